@@ -57,10 +57,10 @@ __attribute__((noinline)) static void amx_ntru_mul_821_paper_m3_body(uint64_t x0
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  AMX(0, x1); //     0 ldx x0, [a]                                  scanning.py:56
-  AMX(1, x2); //     1 ldy y0, [b]                                  scanning.py:56
+  AMX(0, x1); //     0 ldx x0, [a]                          ntru.py:16 > scanning.py:56
+  AMX(1, x2); //     1 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   MOVZ(x3, 0x800, 16);
-  AMX(14, x3); //     6 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x3); //     6 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   ADD(x5, x1, 1578);
   ADD(x6, x2, 64);
   MOVZ(x7, 0x0, 0);
@@ -72,81 +72,81 @@ __attribute__((noinline)) static void amx_ntru_mul_821_paper_m3_body(uint64_t x0
   MOVK(x10, 0x3, 16);
   MOVZ(x11, 0x6, 0);
   do { // for i0 < 6
-    AMX(0, x5); //     2 ldx x0, [a-256*i0+1578]                      scanning.py:58
-    AMX(1, x6); //     4 ldy y0, [b+256*i0+64]                        scanning.py:58
-    AMX(14, x7); //    11 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x5); //     2 ldx x0, [a-256*i0+1578]              ntru.py:16 > scanning.py:58
+    AMX(1, x6); //     4 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:58
+    AMX(14, x7); //    11 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     ADD(x12, x5, -64);
     MOVK(x12, 0x100, 48);
-    AMX(0, x12); //     5 ldx x1, [a-256*i0+1514]                      scanning.py:58
+    AMX(0, x12); //     5 ldx x1, [a-256*i0+1514]              ntru.py:16 > scanning.py:58
     ADD(x13, x6, 64);
     MOVK(x13, 0x100, 48);
-    AMX(1, x13); //     7 ldy y1, [b+256*i0+128]                       scanning.py:58
-    AMX(14, x8); //    16 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x13); //     7 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:58
+    AMX(14, x8); //    16 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     ADD(x14, x5, -128);
     MOVK(x14, 0x200, 48);
-    AMX(0, x14); //     8 ldx x2, [a-256*i0+1450]                      scanning.py:58
+    AMX(0, x14); //     8 ldx x2, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
     ADD(x15, x6, 128);
     MOVK(x15, 0x200, 48);
-    AMX(1, x15); //    10 ldy y2, [b+256*i0+192]                       scanning.py:58
-    AMX(14, x9); //    21 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+    AMX(1, x15); //    10 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:58
+    AMX(14, x9); //    21 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     ADD(x16, x5, -192);
     MOVK(x16, 0x300, 48);
-    AMX(0, x16); //    11 ldx x3, [a-256*i0+1386]                      scanning.py:58
+    AMX(0, x16); //    11 ldx x3, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
     ADD(x3, x6, 192);
     MOVK(x3, 0x300, 48);
-    AMX(1, x3); //    13 ldy y3, [b+256*i0+256]                       scanning.py:58
-    AMX(14, x10); //    26 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+    AMX(1, x3); //    13 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:58
+    AMX(14, x10); //    26 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     ADD(x5, x5, -256);
     ADD(x6, x6, 256);
   } while (AGAIN(x11));
   ADD(x11, x1, 42);
-  AMX(0, x11); //    74 ldx x0, [a+42]                               scanning.py:58
+  AMX(0, x11); //    74 ldx x0, [a+42]                       ntru.py:16 > scanning.py:58
   ADD(x5, x2, 1600);
-  AMX(1, x5); //    76 ldy y0, [b+1600]                             scanning.py:58
+  AMX(1, x5); //    76 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
   MOVZ(x6, 0x55, 32);
-  AMX(14, x6); //   117 mac16 z[0::2] += x[0] (*) y[0]{:21}          scanning.py:62
+  AMX(14, x6); //   117 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
   ADD(x7, x1, 64);
   MOVK(x7, 0x100, 48);
-  AMX(0, x7); //    77 ldx x1, [a+64]                               scanning.py:56
+  AMX(0, x7); //    77 ldx x1, [a+64]                       ntru.py:16 > scanning.py:56
   ADD(x12, x2, 0);
   MOVK(x12, 0x100, 48);
-  AMX(1, x12); //    78 ldy y1, [b]                                  scanning.py:56
+  AMX(1, x12); //    78 ldy y1, [b]                          ntru.py:16 > scanning.py:56
   MOVK(x8, 0x811, 16);
-  AMX(14, x8); //   121 mac16 z[1::2] = x[64] (*) y[64]              scanning.py:56
+  AMX(14, x8); //   121 mac16 z[1::2] = x[64] (*) y[64]      ntru.py:16 > scanning.py:56
   ADD(x13, x1, 0);
   MOVK(x13, 0x200, 48);
-  AMX(0, x13); //    79 ldx x2, [a]                                  scanning.py:56
+  AMX(0, x13); //    79 ldx x2, [a]                          ntru.py:16 > scanning.py:56
   ADD(x14, x2, 64);
   MOVK(x14, 0x200, 48);
-  AMX(1, x14); //    80 ldy y2, [b+64]                               scanning.py:56
+  AMX(1, x14); //    80 ldy y2, [b+64]                       ntru.py:16 > scanning.py:56
   ADD(x15, x9, 1048576);
-  AMX(14, x15); //   125 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  AMX(14, x15); //   125 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   ADD(x9, x1, 1578);
   MOVK(x9, 0x300, 48);
-  AMX(0, x9); //    81 ldx x3, [a+1578]                             scanning.py:58
+  AMX(0, x9); //    81 ldx x3, [a+1578]                     ntru.py:16 > scanning.py:58
   ADD(x16, x2, 128);
   MOVK(x16, 0x300, 48);
-  AMX(1, x16); //    83 ldy y3, [b+128]                              scanning.py:58
+  AMX(1, x16); //    83 ldy y3, [b+128]                      ntru.py:16 > scanning.py:58
   ADD(x3, x10, 1048576);
-  AMX(14, x3); //   129 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+  AMX(14, x3); //   129 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   ADD(x10, x1, 1514);
   MOVK(x10, 0x400, 48);
-  AMX(0, x10); //    84 ldx x4, [a+1514]                             scanning.py:58
+  AMX(0, x10); //    84 ldx x4, [a+1514]                     ntru.py:16 > scanning.py:58
   ADD(x11, x2, 192);
   MOVK(x11, 0x400, 48);
-  AMX(1, x11); //    86 ldy y4, [b+192]                              scanning.py:58
+  AMX(1, x11); //    86 ldy y4, [b+192]                      ntru.py:16 > scanning.py:58
   MOVZ(x6, 0x100, 0);
   MOVK(x6, 0x14, 16);
-  AMX(14, x6); //   133 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
+  AMX(14, x6); //   133 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   ADD(x7, x1, 1450);
   MOVK(x7, 0x500, 48);
-  AMX(0, x7); //    87 ldx x5, [a+1450]                             scanning.py:58
+  AMX(0, x7); //    87 ldx x5, [a+1450]                     ntru.py:16 > scanning.py:58
   ADD(x12, x2, 256);
   MOVK(x12, 0x500, 48);
-  AMX(1, x12); //    89 ldy y5, [b+256]                              scanning.py:58
+  AMX(1, x12); //    89 ldy y5, [b+256]                      ntru.py:16 > scanning.py:58
   MOVZ(x8, 0x140, 0);
   MOVK(x8, 0x15, 16);
-  AMX(14, x8); //   137 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
+  AMX(14, x8); //   137 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
   ADD(x13, x1, 1386);
   ADD(x14, x2, 320);
   MOVZ(x9, 0x10, 16);
@@ -154,424 +154,424 @@ __attribute__((noinline)) static void amx_ntru_mul_821_paper_m3_body(uint64_t x0
   MOVK(x16, 0x11, 16);
   MOVZ(x10, 0x5, 0);
   do { // for i0 < 5
-    AMX(0, x13); //    90 ldx x0, [a-256*i0+1386]                      scanning.py:58
-    AMX(1, x14); //    92 ldy y0, [b+256*i0+320]                       scanning.py:58
-    AMX(14, x9); //   141 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x13); //    90 ldx x0, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
+    AMX(1, x14); //    92 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
+    AMX(14, x9); //   141 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     ADD(x11, x13, -64);
     MOVK(x11, 0x100, 48);
-    AMX(0, x11); //    93 ldx x1, [a-256*i0+1322]                      scanning.py:58
+    AMX(0, x11); //    93 ldx x1, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
     ADD(x6, x14, 64);
     MOVK(x6, 0x100, 48);
-    AMX(1, x6); //    95 ldy y1, [b+256*i0+384]                       scanning.py:58
-    AMX(14, x16); //   145 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x6); //    95 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
+    AMX(14, x16); //   145 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     ADD(x7, x13, -128);
     MOVK(x7, 0x200, 48);
-    AMX(0, x7); //    96 ldx x2, [a-256*i0+1258]                      scanning.py:58
+    AMX(0, x7); //    96 ldx x2, [a-256*i0+1258]              ntru.py:16 > scanning.py:58
     ADD(x12, x14, 128);
     MOVK(x12, 0x200, 48);
-    AMX(1, x12); //    98 ldy y2, [b+256*i0+448]                       scanning.py:58
-    AMX(14, x15); //   149 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+    AMX(1, x12); //    98 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
+    AMX(14, x15); //   149 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     ADD(x8, x13, -192);
     MOVK(x8, 0x300, 48);
-    AMX(0, x8); //    99 ldx x3, [a-256*i0+1194]                      scanning.py:58
+    AMX(0, x8); //    99 ldx x3, [a-256*i0+1194]              ntru.py:16 > scanning.py:58
     ADD(x11, x14, 192);
     MOVK(x11, 0x300, 48);
-    AMX(1, x11); //   101 ldy y3, [b+256*i0+512]                       scanning.py:58
-    AMX(14, x3); //   153 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+    AMX(1, x11); //   101 ldy y3, [b+256*i0+512]               ntru.py:16 > scanning.py:58
+    AMX(14, x3); //   153 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     ADD(x13, x13, -256);
     ADD(x14, x14, 256);
   } while (AGAIN(x10));
   ADD(x10, x1, 106);
-  AMX(0, x10); //   150 ldx x0, [a+106]                              scanning.py:58
+  AMX(0, x10); //   150 ldx x0, [a+106]                      ntru.py:16 > scanning.py:58
   ADD(x5, x2, 1600);
-  AMX(1, x5); //   152 ldy y0, [b+1600]                             scanning.py:58
+  AMX(1, x5); //   152 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
   MOVK(x9, 0x55, 32);
-  AMX(14, x9); //   221 mac16 z[1::2] += x[0] (*) y[0]{:21}          scanning.py:62
+  AMX(14, x9); //   221 mac16 z[1::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
   ADD(x13, x4, 0);
   MOVK(x13, 0x100, 48);
-  AMX(0, x13); //   153 ldx x1, [constants]                          scanning.py:32
+  AMX(0, x13); //   153 ldx x1, [constants]                  ntru.py:16 > scanning.py:32
   MOVZ(x14, 0x1080, 0);
   MOVK(x14, 0x420, 16);
-  AMX(8, x14); //   225 extrh x[128] = z[2]                          scanning.py:32
+  AMX(8, x14); //   225 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:32
   MOVZ(x6, 0xf800, 0);
   MOVK(x6, 0x1, 16);
   MOVK(x6, 0x5, 32);
   MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   242 vecint z[0] += x[126] + 0                    scanning.py:23
+  AMX(18, x6); //   242 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x16, 0x10c0, 0);
   MOVK(x16, 0x430, 16);
-  AMX(8, x16); //   227 extrh x[192] = z[3]                          scanning.py:32
+  AMX(8, x16); //   227 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:32
   ADD(x7, x6, 1114112);
-  AMX(18, x7); //   244 vecint z[1] += x[190] + 0                    scanning.py:23
-  AMX(0, x4); //   162 ldx x0, [constants]                          scanning.py:32
-  AMX(1, x4); //   169 ldy y0, [constants]                          scanning.py:32
+  AMX(18, x7); //   244 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
+  AMX(0, x4); //   162 ldx x0, [constants]                  ntru.py:16 > scanning.py:32
+  AMX(1, x4); //   169 ldy y0, [constants]                  ntru.py:16 > scanning.py:32
   MOVZ(x12, 0x1040, 0);
   MOVK(x12, 0x440, 16);
-  AMX(8, x12); //   226 extrh x[64] = z[4]                           scanning.py:32
+  AMX(8, x12); //   226 extrh x[64] = z[4]                   ntru.py:16 > scanning.py:32
   MOVZ(x15, 0x1440, 0);
   MOVK(x15, 0x460, 16);
-  AMX(8, x15); //   228 extrh y[64] = z[6]                           scanning.py:32
+  AMX(8, x15); //   228 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:32
   ADD(x8, x14, 3145728);
-  AMX(8, x8); //   229 extrh x[128] = z[5]                          scanning.py:32
+  AMX(8, x8); //   229 extrh x[128] = z[5]                  ntru.py:16 > scanning.py:32
   MOVZ(x11, 0x1480, 0);
   MOVK(x11, 0x470, 16);
-  AMX(8, x11); //   230 extrh y[128] = z[7]                          scanning.py:32
+  AMX(8, x11); //   230 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:32
   MOVZ(x3, 0xf03a, 0);
   MOVK(x3, 0x1, 48);
   ADD(x10, x12, 4194304);
   ADD(x5, x4, 0);
   MOVZ(x9, 0xe, 0);
   do { // for i0 < 14
-    AMX(18, x3); //   246 vecint z[0] += x[60] + y[58] ...             scanning.py:26
-    AMX(0, x4); //   182 ldx x0, [constants]                          scanning.py:32
-    AMX(1, x4); //   189 ldy y0, [constants]                          scanning.py:32
+    AMX(18, x3); //   246 vecint z[0] += x[60] + y[58] ...     ntru.py:16 > scanning.py:26
+    AMX(0, x4); //   182 ldx x0, [constants]                  ntru.py:16 > scanning.py:32
+    AMX(1, x4); //   189 ldy y0, [constants]                  ntru.py:16 > scanning.py:32
     ADD(x13, x3, 64);
     ADD(x13, x13, 1114112);
-    AMX(18, x13); //   248 vecint z[1] += x[124] + y[122] ...           scanning.py:26
-    AMX(8, x10); //   231 extrh x[64] = z[8] ...                       scanning.py:32
+    AMX(18, x13); //   248 vecint z[1] += x[124] + y[122] ...   ntru.py:16 > scanning.py:26
+    AMX(8, x10); //   231 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:32
     ADD(x14, x10, 1024);
     ADD(x14, x14, 2097152);
-    AMX(8, x14); //   232 extrh y[64] = z[10] ...                      scanning.py:32
+    AMX(8, x14); //   232 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:32
     ADD(x6, x10, 64);
     ADD(x6, x6, 1048576);
-    AMX(8, x6); //   233 extrh x[128] = z[9] ...                      scanning.py:32
+    AMX(8, x6); //   233 extrh x[128] = z[9] ...              ntru.py:16 > scanning.py:32
     ADD(x16, x10, 1088);
     ADD(x16, x16, 3145728);
-    AMX(8, x16); //   234 extrh y[128] = z[11] ...                     scanning.py:32
+    AMX(8, x16); //   234 extrh y[128] = z[11] ...             ntru.py:16 > scanning.py:32
     ADD(x3, x3, -4);
     ADD(x3, x3, -4096);
     ADD(x10, x10, 4194304);
   } while (AGAIN(x9));
   MOVZ(x7, 0x1002, 0);
   MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   389 vecint z[0] += x[4] + y[2]                   scanning.py:26
+  AMX(18, x7); //   389 vecint z[0] += x[4] + y[2]           ntru.py:16 > scanning.py:26
   ADD(x12, x7, 64);
   ADD(x12, x12, 1114112);
-  AMX(18, x12); //   325 vecint z[1] += x[68] + y[66]                 scanning.py:26
-  AMX(5, x0); //   395 stz z0, [c]                                  scanning.py:33
+  AMX(18, x12); //   325 vecint z[1] += x[68] + y[66]         ntru.py:16 > scanning.py:26
+  AMX(5, x0); //   395 stz z0, [c]                          ntru.py:16 > scanning.py:33
   ADD(x15, x0, 64);
   MOVK(x15, 0x100, 48);
-  AMX(5, x15); //   331 stz z1, [c+64]                               scanning.py:33
+  AMX(5, x15); //   331 stz z1, [c+64]                       ntru.py:16 > scanning.py:33
   ADD(x8, x1, 128);
-  AMX(0, x8); //   319 ldx x0, [a+128]                              scanning.py:56
-  AMX(1, x2); //   320 ldy y0, [b]                                  scanning.py:56
+  AMX(0, x8); //   319 ldx x0, [a+128]                      ntru.py:16 > scanning.py:56
+  AMX(1, x2); //   320 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   MOVZ(x11, 0x800, 16);
-  AMX(14, x11); //   396 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x11); //   396 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   ADD(x5, x1, 64);
   MOVK(x5, 0x100, 48);
-  AMX(0, x5); //   321 ldx x1, [a+64]                               scanning.py:56
+  AMX(0, x5); //   321 ldx x1, [a+64]                       ntru.py:16 > scanning.py:56
   ADD(x9, x2, 64);
   MOVK(x9, 0x100, 48);
-  AMX(1, x9); //   322 ldy y1, [b+64]                               scanning.py:56
+  AMX(1, x9); //   322 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   MOVZ(x3, 0x40, 0);
   MOVK(x3, 0x1, 16);
-  AMX(14, x3); //   400 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  AMX(14, x3); //   400 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   ADD(x13, x1, 0);
   MOVK(x13, 0x200, 48);
-  AMX(0, x13); //   326 ldx x2, [a]                                  scanning.py:56
+  AMX(0, x13); //   326 ldx x2, [a]                          ntru.py:16 > scanning.py:56
   ADD(x10, x2, 128);
   MOVK(x10, 0x200, 48);
-  AMX(1, x10); //   327 ldy y2, [b+128]                              scanning.py:56
+  AMX(1, x10); //   327 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   MOVZ(x14, 0x80, 0);
   MOVK(x14, 0x2, 16);
-  AMX(14, x14); //   404 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  AMX(14, x14); //   404 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   ADD(x6, x1, 1578);
   MOVK(x6, 0x300, 48);
-  AMX(0, x6); //   328 ldx x3, [a+1578]                             scanning.py:58
+  AMX(0, x6); //   328 ldx x3, [a+1578]                     ntru.py:16 > scanning.py:58
   ADD(x16, x2, 192);
   MOVK(x16, 0x300, 48);
-  AMX(1, x16); //   330 ldy y3, [b+192]                              scanning.py:58
+  AMX(1, x16); //   330 ldy y3, [b+192]                      ntru.py:16 > scanning.py:58
   MOVZ(x7, 0xc0, 0);
   MOVK(x7, 0x3, 16);
-  AMX(14, x7); //   408 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+  AMX(14, x7); //   408 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   ADD(x12, x1, 1514);
   MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   333 ldx x4, [a+1514]                             scanning.py:58
+  AMX(0, x12); //   333 ldx x4, [a+1514]                     ntru.py:16 > scanning.py:58
   ADD(x15, x2, 256);
   MOVK(x15, 0x400, 48);
-  AMX(1, x15); //   335 ldy y4, [b+256]                              scanning.py:58
+  AMX(1, x15); //   335 ldy y4, [b+256]                      ntru.py:16 > scanning.py:58
   MOVZ(x8, 0x100, 0);
   MOVK(x8, 0x4, 16);
-  AMX(14, x8); //   412 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
+  AMX(14, x8); //   412 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   ADD(x11, x1, 1450);
   ADD(x5, x2, 320);
   MOVZ(x9, 0x0, 0);
   MOVZ(x13, 0x5, 0);
   do { // for i0 < 5
-    AMX(0, x11); //   336 ldx x0, [a-256*i0+1450]                      scanning.py:58
-    AMX(1, x5); //   338 ldy y0, [b+256*i0+320]                       scanning.py:58
-    AMX(14, x9); //   416 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x11); //   336 ldx x0, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
+    AMX(1, x5); //   338 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
+    AMX(14, x9); //   416 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     ADD(x10, x11, -64);
     MOVK(x10, 0x100, 48);
-    AMX(0, x10); //   340 ldx x1, [a-256*i0+1386]                      scanning.py:58
+    AMX(0, x10); //   340 ldx x1, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
     ADD(x6, x5, 64);
     MOVK(x6, 0x100, 48);
-    AMX(1, x6); //   342 ldy y1, [b+256*i0+384]                       scanning.py:58
-    AMX(14, x3); //   420 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x6); //   342 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
+    AMX(14, x3); //   420 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     ADD(x16, x11, -128);
     MOVK(x16, 0x200, 48);
-    AMX(0, x16); //   343 ldx x2, [a-256*i0+1322]                      scanning.py:58
+    AMX(0, x16); //   343 ldx x2, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
     ADD(x12, x5, 128);
     MOVK(x12, 0x200, 48);
-    AMX(1, x12); //   345 ldy y2, [b+256*i0+448]                       scanning.py:58
-    AMX(14, x14); //   424 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+    AMX(1, x12); //   345 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
+    AMX(14, x14); //   424 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     ADD(x15, x11, -192);
     MOVK(x15, 0x300, 48);
-    AMX(0, x15); //   347 ldx x3, [a-256*i0+1258]                      scanning.py:58
+    AMX(0, x15); //   347 ldx x3, [a-256*i0+1258]              ntru.py:16 > scanning.py:58
     ADD(x8, x5, 192);
     MOVK(x8, 0x300, 48);
-    AMX(1, x8); //   349 ldy y3, [b+256*i0+512]                       scanning.py:58
-    AMX(14, x7); //   428 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+    AMX(1, x8); //   349 ldy y3, [b+256*i0+512]               ntru.py:16 > scanning.py:58
+    AMX(14, x7); //   428 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     ADD(x11, x11, -256);
     ADD(x5, x5, 256);
   } while (AGAIN(x13));
   ADD(x13, x1, 170);
-  AMX(0, x13); //   417 ldx x0, [a+170]                              scanning.py:58
+  AMX(0, x13); //   417 ldx x0, [a+170]                      ntru.py:16 > scanning.py:58
   ADD(x11, x2, 1600);
-  AMX(1, x11); //   419 ldy y0, [b+1600]                             scanning.py:58
+  AMX(1, x11); //   419 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
   MOVZ(x5, 0x55, 32);
-  AMX(14, x5); //   496 mac16 z[0::2] += x[0] (*) y[0]{:21}          scanning.py:62
+  AMX(14, x5); //   496 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
   MOVZ(x9, 0x1040, 0);
   MOVK(x9, 0x430, 16);
-  AMX(8, x9); //   500 extrh x[64] = z[3]                           scanning.py:42
+  AMX(8, x9); //   500 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1080, 0);
   MOVK(x10, 0x420, 16);
-  AMX(8, x10); //   502 extrh x[128] = z[2]                          scanning.py:42
+  AMX(8, x10); //   502 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   MOVK(x3, 0xf800, 0);
   MOVK(x3, 0x5, 32);
   MOVK(x3, 0x1, 48);
-  AMX(18, x3); //   519 vecint z[0] += x[126] + 0                    scanning.py:23
+  AMX(18, x3); //   519 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x6, 0x10c0, 0);
   MOVK(x6, 0x450, 16);
-  AMX(8, x6); //   501 extrh x[192] = z[5]                          scanning.py:42
+  AMX(8, x6); //   501 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1100, 0);
   MOVK(x16, 0x440, 16);
-  AMX(8, x16); //   503 extrh x[256] = z[4]                          scanning.py:42
+  AMX(8, x16); //   503 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1440, 0);
   MOVK(x12, 0x470, 16);
-  AMX(8, x12); //   504 extrh y[64] = z[7]                           scanning.py:42
+  AMX(8, x12); //   504 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1480, 0);
   MOVK(x14, 0x460, 16);
-  AMX(8, x14); //   505 extrh y[128] = z[6]                          scanning.py:42
+  AMX(8, x14); //   505 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   MOVK(x7, 0xf07a, 0);
   MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   523 vecint z[0] += x[252] + y[122]               scanning.py:26
+  AMX(18, x7); //   523 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x15, 0x1000, 0);
   MOVK(x15, 0x490, 16);
-  AMX(8, x15); //   506 extrh x[0] = z[9]                            scanning.py:42
+  AMX(8, x15); //   506 extrh x[0] = z[9]                    ntru.py:16 > scanning.py:42
   ADD(x8, x9, 5242880);
-  AMX(8, x8); //   507 extrh x[64] = z[8]                           scanning.py:42
+  AMX(8, x8); //   507 extrh x[64] = z[8]                   ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1400, 0);
   MOVK(x13, 0x4b0, 16);
-  AMX(8, x13); //   508 extrh y[0] = z[11]                           scanning.py:42
+  AMX(8, x13); //   508 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:42
   ADD(x11, x12, 3145728);
-  AMX(8, x11); //   509 extrh y[64] = z[10]                          scanning.py:42
+  AMX(8, x11); //   509 extrh y[64] = z[10]                  ntru.py:16 > scanning.py:42
   ADD(x5, x10, 11534336);
-  AMX(8, x5); //   510 extrh x[128] = z[13]                         scanning.py:42
+  AMX(8, x5); //   510 extrh x[128] = z[13]                 ntru.py:16 > scanning.py:42
   ADD(x9, x6, 7340032);
-  AMX(8, x9); //   511 extrh x[192] = z[12]                         scanning.py:42
+  AMX(8, x9); //   511 extrh x[192] = z[12]                 ntru.py:16 > scanning.py:42
   ADD(x10, x14, 9437184);
-  AMX(8, x10); //   512 extrh y[128] = z[15]                         scanning.py:42
+  AMX(8, x10); //   512 extrh y[128] = z[15]                 ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x14c0, 0);
   MOVK(x3, 0x4e0, 16);
-  AMX(8, x3); //   513 extrh y[192] = z[14]                         scanning.py:42
+  AMX(8, x3); //   513 extrh y[192] = z[14]                 ntru.py:16 > scanning.py:42
   MOVZ(x6, 0xe036, 0);
   MOVK(x6, 0x1, 48);
   ADD(x16, x15, 8388608);
   MOVZ(x12, 0x6, 0);
   do { // for i0 < 6
-    AMX(18, x6); //   527 vecint z[0] += x[56] + y[54] ...             scanning.py:26
-    AMX(8, x16); //   514 extrh x[0] = z[17] ...                       scanning.py:42
+    AMX(18, x6); //   527 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x16); //   514 extrh x[0] = z[17] ...               ntru.py:16 > scanning.py:42
     ADD(x14, x16, -4032);
     ADD(x14, x14, -1044480);
-    AMX(8, x14); //   515 extrh x[64] = z[16] ...                      scanning.py:42
+    AMX(8, x14); //   515 extrh x[64] = z[16] ...              ntru.py:16 > scanning.py:42
     ADD(x7, x16, 1024);
     ADD(x7, x7, 2097152);
-    AMX(8, x7); //   516 extrh y[0] = z[19] ...                       scanning.py:42
+    AMX(8, x7); //   516 extrh y[0] = z[19] ...               ntru.py:16 > scanning.py:42
     ADD(x15, x16, 1088);
     ADD(x15, x15, 1048576);
-    AMX(8, x15); //   517 extrh y[64] = z[18] ...                      scanning.py:42
+    AMX(8, x15); //   517 extrh y[64] = z[18] ...              ntru.py:16 > scanning.py:42
     ADD(x8, x6, 124);
     ADD(x8, x8, 126976);
-    AMX(18, x8); //   531 vecint z[0] += x[180] + y[178] ...           scanning.py:26
+    AMX(18, x8); //   531 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     ADD(x13, x16, 128);
     ADD(x13, x13, 4194304);
-    AMX(8, x13); //   518 extrh x[128] = z[21] ...                     scanning.py:42
+    AMX(8, x13); //   518 extrh x[128] = z[21] ...             ntru.py:16 > scanning.py:42
     ADD(x11, x16, 192);
     ADD(x11, x11, 3145728);
-    AMX(8, x11); //   519 extrh x[192] = z[20] ...                     scanning.py:42
+    AMX(8, x11); //   519 extrh x[192] = z[20] ...             ntru.py:16 > scanning.py:42
     ADD(x5, x16, 1152);
     ADD(x5, x5, 6291456);
-    AMX(8, x5); //   520 extrh y[128] = z[23] ...                     scanning.py:42
+    AMX(8, x5); //   520 extrh y[128] = z[23] ...             ntru.py:16 > scanning.py:42
     ADD(x9, x16, 1216);
     ADD(x9, x9, 5242880);
-    AMX(8, x9); //   521 extrh y[192] = z[22] ...                     scanning.py:42
+    AMX(8, x9); //   521 extrh y[192] = z[22] ...             ntru.py:16 > scanning.py:42
     ADD(x6, x6, -8);
     ADD(x6, x6, -8192);
     ADD(x16, x16, 8388608);
   } while (AGAIN(x12));
   MOVZ(x10, 0x2006, 0);
   MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   581 vecint z[0] += x[8] + y[6]                   scanning.py:26
+  AMX(18, x10); //   581 vecint z[0] += x[8] + y[6]           ntru.py:16 > scanning.py:26
   ADD(x3, x10, 124);
   ADD(x3, x3, 126976);
-  AMX(18, x3); //   586 vecint z[0] += x[132] + y[130]               scanning.py:26
+  AMX(18, x3); //   586 vecint z[0] += x[132] + y[130]       ntru.py:16 > scanning.py:26
   ADD(x12, x0, 128);
-  AMX(5, x12); //   595 stz z0, [c+128]                              scanning.py:37
+  AMX(5, x12); //   595 stz z0, [c+128]                      ntru.py:16 > scanning.py:37
   ADD(x6, x1, 192);
-  AMX(0, x6); //   552 ldx x0, [a+192]                              scanning.py:56
-  AMX(1, x2); //   553 ldy y0, [b]                                  scanning.py:56
+  AMX(0, x6); //   552 ldx x0, [a+192]                      ntru.py:16 > scanning.py:56
+  AMX(1, x2); //   553 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   MOVZ(x16, 0x810, 16);
-  AMX(14, x16); //   562 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x16); //   562 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   ADD(x14, x1, 128);
   MOVK(x14, 0x100, 48);
-  AMX(0, x14); //   554 ldx x1, [a+128]                              scanning.py:56
+  AMX(0, x14); //   554 ldx x1, [a+128]                      ntru.py:16 > scanning.py:56
   ADD(x7, x2, 64);
   MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   555 ldy y1, [b+64]                               scanning.py:56
+  AMX(1, x7); //   555 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   MOVZ(x15, 0x40, 0);
   MOVK(x15, 0x11, 16);
-  AMX(14, x15); //   567 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  AMX(14, x15); //   567 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   ADD(x8, x1, 64);
   MOVK(x8, 0x200, 48);
-  AMX(0, x8); //   556 ldx x2, [a+64]                               scanning.py:56
+  AMX(0, x8); //   556 ldx x2, [a+64]                       ntru.py:16 > scanning.py:56
   ADD(x13, x2, 128);
   MOVK(x13, 0x200, 48);
-  AMX(1, x13); //   557 ldy y2, [b+128]                              scanning.py:56
+  AMX(1, x13); //   557 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   MOVZ(x11, 0x80, 0);
   MOVK(x11, 0x12, 16);
-  AMX(14, x11); //   572 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  AMX(14, x11); //   572 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   ADD(x5, x1, 0);
   MOVK(x5, 0x300, 48);
-  AMX(0, x5); //   558 ldx x3, [a]                                  scanning.py:56
+  AMX(0, x5); //   558 ldx x3, [a]                          ntru.py:16 > scanning.py:56
   ADD(x9, x2, 192);
   MOVK(x9, 0x300, 48);
-  AMX(1, x9); //   559 ldy y3, [b+192]                              scanning.py:56
+  AMX(1, x9); //   559 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
   MOVZ(x10, 0xc0, 0);
   MOVK(x10, 0x13, 16);
-  AMX(14, x10); //   577 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  AMX(14, x10); //   577 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   ADD(x3, x1, 1578);
   MOVK(x3, 0x400, 48);
-  AMX(0, x3); //   560 ldx x4, [a+1578]                             scanning.py:58
+  AMX(0, x3); //   560 ldx x4, [a+1578]                     ntru.py:16 > scanning.py:58
   ADD(x12, x2, 256);
   MOVK(x12, 0x400, 48);
-  AMX(1, x12); //   562 ldy y4, [b+256]                              scanning.py:58
+  AMX(1, x12); //   562 ldy y4, [b+256]                      ntru.py:16 > scanning.py:58
   MOVZ(x6, 0x100, 0);
   MOVK(x6, 0x14, 16);
-  AMX(14, x6); //   582 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
+  AMX(14, x6); //   582 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   ADD(x16, x1, 1514);
   ADD(x14, x2, 320);
   MOVZ(x7, 0x10, 16);
   MOVZ(x8, 0x5, 0);
   do { // for i0 < 5
-    AMX(0, x16); //   563 ldx x0, [a-256*i0+1514]                      scanning.py:58
-    AMX(1, x14); //   565 ldy y0, [b+256*i0+320]                       scanning.py:58
-    AMX(14, x7); //   587 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x16); //   563 ldx x0, [a-256*i0+1514]              ntru.py:16 > scanning.py:58
+    AMX(1, x14); //   565 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
+    AMX(14, x7); //   587 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     ADD(x13, x16, -64);
     MOVK(x13, 0x100, 48);
-    AMX(0, x13); //   566 ldx x1, [a-256*i0+1450]                      scanning.py:58
+    AMX(0, x13); //   566 ldx x1, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
     ADD(x5, x14, 64);
     MOVK(x5, 0x100, 48);
-    AMX(1, x5); //   568 ldy y1, [b+256*i0+384]                       scanning.py:58
-    AMX(14, x15); //   591 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x5); //   568 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
+    AMX(14, x15); //   591 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     ADD(x9, x16, -128);
     MOVK(x9, 0x200, 48);
-    AMX(0, x9); //   569 ldx x2, [a-256*i0+1386]                      scanning.py:58
+    AMX(0, x9); //   569 ldx x2, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
     ADD(x3, x14, 128);
     MOVK(x3, 0x200, 48);
-    AMX(1, x3); //   571 ldy y2, [b+256*i0+448]                       scanning.py:58
-    AMX(14, x11); //   596 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+    AMX(1, x3); //   571 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
+    AMX(14, x11); //   596 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     ADD(x12, x16, -192);
     MOVK(x12, 0x300, 48);
-    AMX(0, x12); //   572 ldx x3, [a-256*i0+1322]                      scanning.py:58
+    AMX(0, x12); //   572 ldx x3, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
     ADD(x6, x14, 192);
     MOVK(x6, 0x300, 48);
-    AMX(1, x6); //   574 ldy y3, [b+256*i0+512]                       scanning.py:58
-    AMX(14, x10); //   600 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+    AMX(1, x6); //   574 ldy y3, [b+256*i0+512]               ntru.py:16 > scanning.py:58
+    AMX(14, x10); //   600 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     ADD(x16, x16, -256);
     ADD(x14, x14, 256);
   } while (AGAIN(x8));
   ADD(x8, x1, 234);
-  AMX(0, x8); //   623 ldx x0, [a+234]                              scanning.py:58
+  AMX(0, x8); //   623 ldx x0, [a+234]                      ntru.py:16 > scanning.py:58
   ADD(x16, x2, 1600);
-  AMX(1, x16); //   625 ldy y0, [b+1600]                             scanning.py:58
+  AMX(1, x16); //   625 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
   MOVK(x7, 0x55, 32);
-  AMX(14, x7); //   668 mac16 z[1::2] += x[0] (*) y[0]{:21}          scanning.py:62
+  AMX(14, x7); //   668 mac16 z[1::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
   MOVZ(x14, 0x1040, 0);
   MOVK(x14, 0x420, 16);
-  AMX(8, x14); //   672 extrh x[64] = z[2]                           scanning.py:42
+  AMX(8, x14); //   672 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1080, 0);
   MOVK(x13, 0x430, 16);
-  AMX(8, x13); //   674 extrh x[128] = z[3]                          scanning.py:42
+  AMX(8, x13); //   674 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   ADD(x5, x11, -2176);
   MOVK(x5, 0x5, 32);
   MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   691 vecint z[1] += x[126] + 0                    scanning.py:23
+  AMX(18, x5); //   691 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x15, 0x10c0, 0);
   MOVK(x15, 0x440, 16);
-  AMX(8, x15); //   673 extrh x[192] = z[4]                          scanning.py:42
+  AMX(8, x15); //   673 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1100, 0);
   MOVK(x9, 0x450, 16);
-  AMX(8, x9); //   675 extrh x[256] = z[5]                          scanning.py:42
+  AMX(8, x9); //   675 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1440, 0);
   MOVK(x3, 0x460, 16);
-  AMX(8, x3); //   676 extrh y[64] = z[6]                           scanning.py:42
+  AMX(8, x3); //   676 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1480, 0);
   MOVK(x11, 0x470, 16);
-  AMX(8, x11); //   677 extrh y[128] = z[7]                          scanning.py:42
+  AMX(8, x11); //   677 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   MOVK(x10, 0xf07a, 0);
   MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   695 vecint z[1] += x[252] + y[122]               scanning.py:26
+  AMX(18, x10); //   695 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x12, 0x1000, 0);
   MOVK(x12, 0x480, 16);
-  AMX(8, x12); //   678 extrh x[0] = z[8]                            scanning.py:42
+  AMX(8, x12); //   678 extrh x[0] = z[8]                    ntru.py:16 > scanning.py:42
   ADD(x6, x14, 7340032);
-  AMX(8, x6); //   679 extrh x[64] = z[9]                           scanning.py:42
+  AMX(8, x6); //   679 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1400, 0);
   MOVK(x8, 0x4a0, 16);
-  AMX(8, x8); //   680 extrh y[0] = z[10]                           scanning.py:42
+  AMX(8, x8); //   680 extrh y[0] = z[10]                   ntru.py:16 > scanning.py:42
   ADD(x16, x3, 5242880);
-  AMX(8, x16); //   681 extrh y[64] = z[11]                          scanning.py:42
+  AMX(8, x16); //   681 extrh y[64] = z[11]                  ntru.py:16 > scanning.py:42
   ADD(x7, x13, 9437184);
-  AMX(8, x7); //   682 extrh x[128] = z[12]                         scanning.py:42
+  AMX(8, x7); //   682 extrh x[128] = z[12]                 ntru.py:16 > scanning.py:42
   ADD(x14, x15, 9437184);
-  AMX(8, x14); //   683 extrh x[192] = z[13]                         scanning.py:42
+  AMX(8, x14); //   683 extrh x[192] = z[13]                 ntru.py:16 > scanning.py:42
   ADD(x13, x11, 7340032);
-  AMX(8, x13); //   684 extrh y[128] = z[14]                         scanning.py:42
+  AMX(8, x13); //   684 extrh y[128] = z[14]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x14c0, 0);
   MOVK(x5, 0x4f0, 16);
-  AMX(8, x5); //   685 extrh y[192] = z[15]                         scanning.py:42
+  AMX(8, x5); //   685 extrh y[192] = z[15]                 ntru.py:16 > scanning.py:42
   ADD(x15, x10, -68);
   ADD(x15, x15, -200704);
   ADD(x9, x12, 8388608);
   MOVZ(x3, 0x6, 0);
   do { // for i0 < 6
-    AMX(18, x15); //   699 vecint z[1] += x[56] + y[54] ...             scanning.py:26
-    AMX(8, x9); //   686 extrh x[0] = z[16] ...                       scanning.py:42
+    AMX(18, x15); //   699 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x9); //   686 extrh x[0] = z[16] ...               ntru.py:16 > scanning.py:42
     ADD(x11, x9, 64);
     ADD(x11, x11, 1048576);
-    AMX(8, x11); //   687 extrh x[64] = z[17] ...                      scanning.py:42
+    AMX(8, x11); //   687 extrh x[64] = z[17] ...              ntru.py:16 > scanning.py:42
     ADD(x10, x9, 1024);
     ADD(x10, x10, 2097152);
-    AMX(8, x10); //   688 extrh y[0] = z[18] ...                       scanning.py:42
+    AMX(8, x10); //   688 extrh y[0] = z[18] ...               ntru.py:16 > scanning.py:42
     ADD(x12, x9, 1088);
     ADD(x12, x12, 3145728);
-    AMX(8, x12); //   689 extrh y[64] = z[19] ...                      scanning.py:42
+    AMX(8, x12); //   689 extrh y[64] = z[19] ...              ntru.py:16 > scanning.py:42
     ADD(x6, x15, 124);
     ADD(x6, x6, 126976);
-    AMX(18, x6); //   703 vecint z[1] += x[180] + y[178] ...           scanning.py:26
+    AMX(18, x6); //   703 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     ADD(x8, x9, 128);
     ADD(x8, x8, 4194304);
-    AMX(8, x8); //   690 extrh x[128] = z[20] ...                     scanning.py:42
+    AMX(8, x8); //   690 extrh x[128] = z[20] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x9, 192);
     ADD(x16, x16, 5242880);
-    AMX(8, x16); //   691 extrh x[192] = z[21] ...                     scanning.py:42
+    AMX(8, x16); //   691 extrh x[192] = z[21] ...             ntru.py:16 > scanning.py:42
     ADD(x7, x9, 1152);
     ADD(x7, x7, 6291456);
-    AMX(8, x7); //   692 extrh y[128] = z[22] ...                     scanning.py:42
+    AMX(8, x7); //   692 extrh y[128] = z[22] ...             ntru.py:16 > scanning.py:42
     ADD(x14, x9, 1216);
     ADD(x14, x14, 7340032);
-    AMX(8, x14); //   693 extrh y[192] = z[23] ...                     scanning.py:42
+    AMX(8, x14); //   693 extrh y[192] = z[23] ...             ntru.py:16 > scanning.py:42
     ADD(x15, x15, -8);
     ADD(x15, x15, -8192);
     ADD(x9, x9, 8388608);
@@ -579,365 +579,365 @@ __attribute__((noinline)) static void amx_ntru_mul_821_paper_m3_body(uint64_t x0
   MOVZ(x13, 0x2006, 0);
   MOVK(x13, 0x10, 16);
   MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   753 vecint z[1] += x[8] + y[6]                   scanning.py:26
+  AMX(18, x13); //   753 vecint z[1] += x[8] + y[6]           ntru.py:16 > scanning.py:26
   ADD(x5, x13, 124);
   ADD(x5, x5, 126976);
-  AMX(18, x5); //   758 vecint z[1] += x[132] + y[130]               scanning.py:26
+  AMX(18, x5); //   758 vecint z[1] += x[132] + y[130]       ntru.py:16 > scanning.py:26
   ADD(x3, x0, 192);
   MOVK(x3, 0x100, 48);
-  AMX(5, x3); //   767 stz z1, [c+192]                              scanning.py:37
+  AMX(5, x3); //   767 stz z1, [c+192]                      ntru.py:16 > scanning.py:37
   ADD(x15, x1, 256);
-  AMX(0, x15); //   724 ldx x0, [a+256]                              scanning.py:56
-  AMX(1, x2); //   725 ldy y0, [b]                                  scanning.py:56
+  AMX(0, x15); //   724 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
+  AMX(1, x2); //   725 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   MOVZ(x9, 0x800, 16);
-  AMX(14, x9); //   734 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x9); //   734 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   ADD(x11, x1, 192);
   MOVK(x11, 0x100, 48);
-  AMX(0, x11); //   726 ldx x1, [a+192]                              scanning.py:56
+  AMX(0, x11); //   726 ldx x1, [a+192]                      ntru.py:16 > scanning.py:56
   ADD(x10, x2, 64);
   MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   727 ldy y1, [b+64]                               scanning.py:56
+  AMX(1, x10); //   727 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   MOVZ(x12, 0x40, 0);
   MOVK(x12, 0x1, 16);
-  AMX(14, x12); //   739 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  AMX(14, x12); //   739 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   ADD(x6, x1, 128);
   MOVK(x6, 0x200, 48);
-  AMX(0, x6); //   728 ldx x2, [a+128]                              scanning.py:56
+  AMX(0, x6); //   728 ldx x2, [a+128]                      ntru.py:16 > scanning.py:56
   ADD(x8, x2, 128);
   MOVK(x8, 0x200, 48);
-  AMX(1, x8); //   729 ldy y2, [b+128]                              scanning.py:56
+  AMX(1, x8); //   729 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   MOVZ(x16, 0x80, 0);
   MOVK(x16, 0x2, 16);
-  AMX(14, x16); //   744 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  AMX(14, x16); //   744 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   ADD(x7, x1, 64);
   MOVK(x7, 0x300, 48);
-  AMX(0, x7); //   730 ldx x3, [a+64]                               scanning.py:56
+  AMX(0, x7); //   730 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
   ADD(x14, x2, 192);
   MOVK(x14, 0x300, 48);
-  AMX(1, x14); //   731 ldy y3, [b+192]                              scanning.py:56
+  AMX(1, x14); //   731 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
   MOVZ(x13, 0xc0, 0);
   MOVK(x13, 0x3, 16);
-  AMX(14, x13); //   749 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+  AMX(14, x13); //   749 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   ADD(x5, x1, 0);
   MOVK(x5, 0x400, 48);
-  AMX(0, x5); //   732 ldx x4, [a]                                  scanning.py:56
+  AMX(0, x5); //   732 ldx x4, [a]                          ntru.py:16 > scanning.py:56
   ADD(x3, x2, 256);
   MOVK(x3, 0x400, 48);
-  AMX(1, x3); //   733 ldy y4, [b+256]                              scanning.py:56
+  AMX(1, x3); //   733 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
   MOVZ(x15, 0x100, 0);
   MOVK(x15, 0x4, 16);
-  AMX(14, x15); //   754 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+  AMX(14, x15); //   754 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   ADD(x9, x1, 1578);
   ADD(x11, x2, 320);
   MOVZ(x10, 0x0, 0);
   MOVZ(x6, 0x5, 0);
   do { // for i0 < 5
-    AMX(0, x9); //   734 ldx x0, [a-256*i0+1578]                      scanning.py:58
-    AMX(1, x11); //   736 ldy y0, [b+256*i0+320]                       scanning.py:58
-    AMX(14, x10); //   759 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x9); //   734 ldx x0, [a-256*i0+1578]              ntru.py:16 > scanning.py:58
+    AMX(1, x11); //   736 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
+    AMX(14, x10); //   759 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     ADD(x8, x9, -64);
     MOVK(x8, 0x100, 48);
-    AMX(0, x8); //   737 ldx x1, [a-256*i0+1514]                      scanning.py:58
+    AMX(0, x8); //   737 ldx x1, [a-256*i0+1514]              ntru.py:16 > scanning.py:58
     ADD(x7, x11, 64);
     MOVK(x7, 0x100, 48);
-    AMX(1, x7); //   739 ldy y1, [b+256*i0+384]                       scanning.py:58
-    AMX(14, x12); //   763 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x7); //   739 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
+    AMX(14, x12); //   763 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     ADD(x14, x9, -128);
     MOVK(x14, 0x200, 48);
-    AMX(0, x14); //   740 ldx x2, [a-256*i0+1450]                      scanning.py:58
+    AMX(0, x14); //   740 ldx x2, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
     ADD(x5, x11, 128);
     MOVK(x5, 0x200, 48);
-    AMX(1, x5); //   742 ldy y2, [b+256*i0+448]                       scanning.py:58
-    AMX(14, x16); //   768 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+    AMX(1, x5); //   742 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
+    AMX(14, x16); //   768 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     ADD(x3, x9, -192);
     MOVK(x3, 0x300, 48);
-    AMX(0, x3); //   743 ldx x3, [a-256*i0+1386]                      scanning.py:58
+    AMX(0, x3); //   743 ldx x3, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
     ADD(x15, x11, 192);
     MOVK(x15, 0x300, 48);
-    AMX(1, x15); //   745 ldy y3, [b+256*i0+512]                       scanning.py:58
-    AMX(14, x13); //   772 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+    AMX(1, x15); //   745 ldy y3, [b+256*i0+512]               ntru.py:16 > scanning.py:58
+    AMX(14, x13); //   772 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     ADD(x9, x9, -256);
     ADD(x11, x11, 256);
   } while (AGAIN(x6));
   ADD(x6, x1, 298);
-  AMX(0, x6); //   794 ldx x0, [a+298]                              scanning.py:58
+  AMX(0, x6); //   794 ldx x0, [a+298]                      ntru.py:16 > scanning.py:58
   ADD(x9, x2, 1600);
-  AMX(1, x9); //   796 ldy y0, [b+1600]                             scanning.py:58
+  AMX(1, x9); //   796 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
   MOVZ(x11, 0x55, 32);
-  AMX(14, x11); //   840 mac16 z[0::2] += x[0] (*) y[0]{:21}          scanning.py:62
+  AMX(14, x11); //   840 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
   MOVZ(x10, 0x1040, 0);
   MOVK(x10, 0x430, 16);
-  AMX(8, x10); //   844 extrh x[64] = z[3]                           scanning.py:42
+  AMX(8, x10); //   844 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1080, 0);
   MOVK(x8, 0x420, 16);
-  AMX(8, x8); //   846 extrh x[128] = z[2]                          scanning.py:42
+  AMX(8, x8); //   846 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   MOVK(x12, 0xf800, 0);
   MOVK(x12, 0x5, 32);
   MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   863 vecint z[0] += x[126] + 0                    scanning.py:23
+  AMX(18, x12); //   863 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x7, 0x10c0, 0);
   MOVK(x7, 0x450, 16);
-  AMX(8, x7); //   845 extrh x[192] = z[5]                          scanning.py:42
+  AMX(8, x7); //   845 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1100, 0);
   MOVK(x14, 0x440, 16);
-  AMX(8, x14); //   847 extrh x[256] = z[4]                          scanning.py:42
+  AMX(8, x14); //   847 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1440, 0);
   MOVK(x5, 0x470, 16);
-  AMX(8, x5); //   848 extrh y[64] = z[7]                           scanning.py:42
+  AMX(8, x5); //   848 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1480, 0);
   MOVK(x16, 0x460, 16);
-  AMX(8, x16); //   849 extrh y[128] = z[6]                          scanning.py:42
+  AMX(8, x16); //   849 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   MOVK(x13, 0xf07a, 0);
   MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   867 vecint z[0] += x[252] + y[122]               scanning.py:26
+  AMX(18, x13); //   867 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x3, 0x1000, 0);
   MOVK(x3, 0x490, 16);
-  AMX(8, x3); //   850 extrh x[0] = z[9]                            scanning.py:42
+  AMX(8, x3); //   850 extrh x[0] = z[9]                    ntru.py:16 > scanning.py:42
   ADD(x15, x10, 5242880);
-  AMX(8, x15); //   851 extrh x[64] = z[8]                           scanning.py:42
+  AMX(8, x15); //   851 extrh x[64] = z[8]                   ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1400, 0);
   MOVK(x6, 0x4b0, 16);
-  AMX(8, x6); //   852 extrh y[0] = z[11]                           scanning.py:42
+  AMX(8, x6); //   852 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:42
   ADD(x9, x5, 3145728);
-  AMX(8, x9); //   853 extrh y[64] = z[10]                          scanning.py:42
+  AMX(8, x9); //   853 extrh y[64] = z[10]                  ntru.py:16 > scanning.py:42
   ADD(x11, x8, 11534336);
-  AMX(8, x11); //   854 extrh x[128] = z[13]                         scanning.py:42
+  AMX(8, x11); //   854 extrh x[128] = z[13]                 ntru.py:16 > scanning.py:42
   ADD(x10, x7, 7340032);
-  AMX(8, x10); //   855 extrh x[192] = z[12]                         scanning.py:42
+  AMX(8, x10); //   855 extrh x[192] = z[12]                 ntru.py:16 > scanning.py:42
   ADD(x8, x16, 9437184);
-  AMX(8, x8); //   856 extrh y[128] = z[15]                         scanning.py:42
+  AMX(8, x8); //   856 extrh y[128] = z[15]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x14c0, 0);
   MOVK(x12, 0x4e0, 16);
-  AMX(8, x12); //   857 extrh y[192] = z[14]                         scanning.py:42
+  AMX(8, x12); //   857 extrh y[192] = z[14]                 ntru.py:16 > scanning.py:42
   MOVZ(x7, 0xe036, 0);
   MOVK(x7, 0x1, 48);
   ADD(x14, x3, 8388608);
   MOVZ(x5, 0x6, 0);
   do { // for i0 < 6
-    AMX(18, x7); //   871 vecint z[0] += x[56] + y[54] ...             scanning.py:26
-    AMX(8, x14); //   858 extrh x[0] = z[17] ...                       scanning.py:42
+    AMX(18, x7); //   871 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x14); //   858 extrh x[0] = z[17] ...               ntru.py:16 > scanning.py:42
     ADD(x16, x14, -4032);
     ADD(x16, x16, -1044480);
-    AMX(8, x16); //   859 extrh x[64] = z[16] ...                      scanning.py:42
+    AMX(8, x16); //   859 extrh x[64] = z[16] ...              ntru.py:16 > scanning.py:42
     ADD(x13, x14, 1024);
     ADD(x13, x13, 2097152);
-    AMX(8, x13); //   860 extrh y[0] = z[19] ...                       scanning.py:42
+    AMX(8, x13); //   860 extrh y[0] = z[19] ...               ntru.py:16 > scanning.py:42
     ADD(x3, x14, 1088);
     ADD(x3, x3, 1048576);
-    AMX(8, x3); //   861 extrh y[64] = z[18] ...                      scanning.py:42
+    AMX(8, x3); //   861 extrh y[64] = z[18] ...              ntru.py:16 > scanning.py:42
     ADD(x15, x7, 124);
     ADD(x15, x15, 126976);
-    AMX(18, x15); //   875 vecint z[0] += x[180] + y[178] ...           scanning.py:26
+    AMX(18, x15); //   875 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     ADD(x6, x14, 128);
     ADD(x6, x6, 4194304);
-    AMX(8, x6); //   862 extrh x[128] = z[21] ...                     scanning.py:42
+    AMX(8, x6); //   862 extrh x[128] = z[21] ...             ntru.py:16 > scanning.py:42
     ADD(x9, x14, 192);
     ADD(x9, x9, 3145728);
-    AMX(8, x9); //   863 extrh x[192] = z[20] ...                     scanning.py:42
+    AMX(8, x9); //   863 extrh x[192] = z[20] ...             ntru.py:16 > scanning.py:42
     ADD(x11, x14, 1152);
     ADD(x11, x11, 6291456);
-    AMX(8, x11); //   864 extrh y[128] = z[23] ...                     scanning.py:42
+    AMX(8, x11); //   864 extrh y[128] = z[23] ...             ntru.py:16 > scanning.py:42
     ADD(x10, x14, 1216);
     ADD(x10, x10, 5242880);
-    AMX(8, x10); //   865 extrh y[192] = z[22] ...                     scanning.py:42
+    AMX(8, x10); //   865 extrh y[192] = z[22] ...             ntru.py:16 > scanning.py:42
     ADD(x7, x7, -8);
     ADD(x7, x7, -8192);
     ADD(x14, x14, 8388608);
   } while (AGAIN(x5));
   MOVZ(x8, 0x2006, 0);
   MOVK(x8, 0x1, 48);
-  AMX(18, x8); //   925 vecint z[0] += x[8] + y[6]                   scanning.py:26
+  AMX(18, x8); //   925 vecint z[0] += x[8] + y[6]           ntru.py:16 > scanning.py:26
   ADD(x12, x8, 124);
   ADD(x12, x12, 126976);
-  AMX(18, x12); //   930 vecint z[0] += x[132] + y[130]               scanning.py:26
+  AMX(18, x12); //   930 vecint z[0] += x[132] + y[130]       ntru.py:16 > scanning.py:26
   ADD(x5, x0, 256);
-  AMX(5, x5); //   939 stz z0, [c+256]                              scanning.py:37
+  AMX(5, x5); //   939 stz z0, [c+256]                      ntru.py:16 > scanning.py:37
   ADD(x7, x1, 320);
-  AMX(0, x7); //   896 ldx x0, [a+320]                              scanning.py:56
-  AMX(1, x2); //   897 ldy y0, [b]                                  scanning.py:56
+  AMX(0, x7); //   896 ldx x0, [a+320]                      ntru.py:16 > scanning.py:56
+  AMX(1, x2); //   897 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   MOVZ(x14, 0x810, 16);
-  AMX(14, x14); //   906 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x14); //   906 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   ADD(x16, x1, 256);
   MOVK(x16, 0x100, 48);
-  AMX(0, x16); //   898 ldx x1, [a+256]                              scanning.py:56
+  AMX(0, x16); //   898 ldx x1, [a+256]                      ntru.py:16 > scanning.py:56
   ADD(x13, x2, 64);
   MOVK(x13, 0x100, 48);
-  AMX(1, x13); //   899 ldy y1, [b+64]                               scanning.py:56
+  AMX(1, x13); //   899 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   MOVZ(x3, 0x40, 0);
   MOVK(x3, 0x11, 16);
-  AMX(14, x3); //   911 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  AMX(14, x3); //   911 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   ADD(x15, x1, 192);
   MOVK(x15, 0x200, 48);
-  AMX(0, x15); //   900 ldx x2, [a+192]                              scanning.py:56
+  AMX(0, x15); //   900 ldx x2, [a+192]                      ntru.py:16 > scanning.py:56
   ADD(x6, x2, 128);
   MOVK(x6, 0x200, 48);
-  AMX(1, x6); //   901 ldy y2, [b+128]                              scanning.py:56
+  AMX(1, x6); //   901 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   MOVZ(x9, 0x80, 0);
   MOVK(x9, 0x12, 16);
-  AMX(14, x9); //   916 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  AMX(14, x9); //   916 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   ADD(x11, x1, 128);
   MOVK(x11, 0x300, 48);
-  AMX(0, x11); //   902 ldx x3, [a+128]                              scanning.py:56
+  AMX(0, x11); //   902 ldx x3, [a+128]                      ntru.py:16 > scanning.py:56
   ADD(x10, x2, 192);
   MOVK(x10, 0x300, 48);
-  AMX(1, x10); //   903 ldy y3, [b+192]                              scanning.py:56
+  AMX(1, x10); //   903 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
   MOVZ(x8, 0xc0, 0);
   MOVK(x8, 0x13, 16);
-  AMX(14, x8); //   921 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  AMX(14, x8); //   921 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   ADD(x12, x1, 64);
   MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   904 ldx x4, [a+64]                               scanning.py:56
+  AMX(0, x12); //   904 ldx x4, [a+64]                       ntru.py:16 > scanning.py:56
   ADD(x5, x2, 256);
   MOVK(x5, 0x400, 48);
-  AMX(1, x5); //   905 ldy y4, [b+256]                              scanning.py:56
+  AMX(1, x5); //   905 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
   MOVZ(x7, 0x100, 0);
   MOVK(x7, 0x14, 16);
-  AMX(14, x7); //   926 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  AMX(14, x7); //   926 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   ADD(x14, x1, 0);
   MOVK(x14, 0x500, 48);
-  AMX(0, x14); //   906 ldx x5, [a]                                  scanning.py:56
+  AMX(0, x14); //   906 ldx x5, [a]                          ntru.py:16 > scanning.py:56
   ADD(x16, x2, 320);
   MOVK(x16, 0x500, 48);
-  AMX(1, x16); //   907 ldy y5, [b+320]                              scanning.py:56
+  AMX(1, x16); //   907 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
   MOVZ(x13, 0x140, 0);
   MOVK(x13, 0x15, 16);
-  AMX(14, x13); //   931 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  AMX(14, x13); //   931 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
   ADD(x15, x1, 1578);
   MOVK(x15, 0x600, 48);
-  AMX(0, x15); //   908 ldx x6, [a+1578]                             scanning.py:58
+  AMX(0, x15); //   908 ldx x6, [a+1578]                     ntru.py:16 > scanning.py:58
   ADD(x6, x2, 384);
   MOVK(x6, 0x600, 48);
-  AMX(1, x6); //   910 ldy y6, [b+384]                              scanning.py:58
+  AMX(1, x6); //   910 ldy y6, [b+384]                      ntru.py:16 > scanning.py:58
   MOVZ(x11, 0x180, 0);
   MOVK(x11, 0x16, 16);
-  AMX(14, x11); //   935 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:62
+  AMX(14, x11); //   935 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
   ADD(x10, x1, 1514);
   MOVK(x10, 0x700, 48);
-  AMX(0, x10); //   911 ldx x7, [a+1514]                             scanning.py:58
+  AMX(0, x10); //   911 ldx x7, [a+1514]                     ntru.py:16 > scanning.py:58
   ADD(x12, x2, 448);
   MOVK(x12, 0x700, 48);
-  AMX(1, x12); //   913 ldy y7, [b+448]                              scanning.py:58
+  AMX(1, x12); //   913 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
   MOVZ(x5, 0x1c0, 0);
   MOVK(x5, 0x17, 16);
-  AMX(14, x5); //   940 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:62
+  AMX(14, x5); //   940 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
   ADD(x7, x1, 1450);
-  AMX(0, x7); //   914 ldx x0, [a+1450]                             scanning.py:58
+  AMX(0, x7); //   914 ldx x0, [a+1450]                     ntru.py:16 > scanning.py:58
   ADD(x14, x2, 512);
-  AMX(1, x14); //   916 ldy y0, [b+512]                              scanning.py:58
+  AMX(1, x14); //   916 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
   MOVZ(x16, 0x10, 16);
-  AMX(14, x16); //   944 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(14, x16); //   944 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   ADD(x13, x1, 1386);
   ADD(x15, x2, 576);
   MOVZ(x6, 0x4, 0);
   do { // for i0 < 4
-    AMX(0, x13); //   917 ldx x0, [a-256*i0+1386]                      scanning.py:58
-    AMX(1, x15); //   919 ldy y0, [b+256*i0+576]                       scanning.py:58
-    AMX(14, x16); //   948 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x13); //   917 ldx x0, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
+    AMX(1, x15); //   919 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    AMX(14, x16); //   948 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     ADD(x11, x13, -64);
     MOVK(x11, 0x100, 48);
-    AMX(0, x11); //   920 ldx x1, [a-256*i0+1322]                      scanning.py:58
+    AMX(0, x11); //   920 ldx x1, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
     ADD(x10, x15, 64);
     MOVK(x10, 0x100, 48);
-    AMX(1, x10); //   922 ldy y1, [b+256*i0+640]                       scanning.py:58
-    AMX(14, x3); //   952 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x10); //   922 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
+    AMX(14, x3); //   952 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     ADD(x12, x13, -128);
     MOVK(x12, 0x200, 48);
-    AMX(0, x12); //   923 ldx x2, [a-256*i0+1258]                      scanning.py:58
+    AMX(0, x12); //   923 ldx x2, [a-256*i0+1258]              ntru.py:16 > scanning.py:58
     ADD(x5, x15, 128);
     MOVK(x5, 0x200, 48);
-    AMX(1, x5); //   925 ldy y2, [b+256*i0+704]                       scanning.py:58
-    AMX(14, x9); //   956 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+    AMX(1, x5); //   925 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
+    AMX(14, x9); //   956 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     ADD(x7, x13, -192);
     MOVK(x7, 0x300, 48);
-    AMX(0, x7); //   926 ldx x3, [a-256*i0+1194]                      scanning.py:58
+    AMX(0, x7); //   926 ldx x3, [a-256*i0+1194]              ntru.py:16 > scanning.py:58
     ADD(x14, x15, 192);
     MOVK(x14, 0x300, 48);
-    AMX(1, x14); //   928 ldy y3, [b+256*i0+768]                       scanning.py:58
-    AMX(14, x8); //   960 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+    AMX(1, x14); //   928 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    AMX(14, x8); //   960 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     ADD(x13, x13, -256);
     ADD(x15, x15, 256);
   } while (AGAIN(x6));
   ADD(x6, x1, 362);
-  AMX(0, x6); //   965 ldx x0, [a+362]                              scanning.py:58
+  AMX(0, x6); //   965 ldx x0, [a+362]                      ntru.py:16 > scanning.py:58
   ADD(x13, x2, 1600);
-  AMX(1, x13); //   967 ldy y0, [b+1600]                             scanning.py:58
+  AMX(1, x13); //   967 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
   MOVK(x16, 0x55, 32);
-  AMX(14, x16); //  1012 mac16 z[1::2] += x[0] (*) y[0]{:21}          scanning.py:62
+  AMX(14, x16); //  1012 mac16 z[1::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
   MOVZ(x15, 0x1040, 0);
   MOVK(x15, 0x420, 16);
-  AMX(8, x15); //  1016 extrh x[64] = z[2]                           scanning.py:42
+  AMX(8, x15); //  1016 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1080, 0);
   MOVK(x11, 0x430, 16);
-  AMX(8, x11); //  1018 extrh x[128] = z[3]                          scanning.py:42
+  AMX(8, x11); //  1018 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   MOVK(x3, 0xf800, 0);
   MOVK(x3, 0x5, 32);
   MOVK(x3, 0x1, 48);
-  AMX(18, x3); //  1035 vecint z[1] += x[126] + 0                    scanning.py:23
+  AMX(18, x3); //  1035 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x10, 0x10c0, 0);
   MOVK(x10, 0x440, 16);
-  AMX(8, x10); //  1017 extrh x[192] = z[4]                          scanning.py:42
+  AMX(8, x10); //  1017 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1100, 0);
   MOVK(x12, 0x450, 16);
-  AMX(8, x12); //  1019 extrh x[256] = z[5]                          scanning.py:42
+  AMX(8, x12); //  1019 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1440, 0);
   MOVK(x5, 0x460, 16);
-  AMX(8, x5); //  1020 extrh y[64] = z[6]                           scanning.py:42
+  AMX(8, x5); //  1020 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1480, 0);
   MOVK(x9, 0x470, 16);
-  AMX(8, x9); //  1021 extrh y[128] = z[7]                          scanning.py:42
+  AMX(8, x9); //  1021 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   MOVK(x8, 0xf07a, 0);
   MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  1039 vecint z[1] += x[252] + y[122]               scanning.py:26
+  AMX(18, x8); //  1039 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x7, 0x1000, 0);
   MOVK(x7, 0x480, 16);
-  AMX(8, x7); //  1022 extrh x[0] = z[8]                            scanning.py:42
+  AMX(8, x7); //  1022 extrh x[0] = z[8]                    ntru.py:16 > scanning.py:42
   ADD(x14, x15, 7340032);
-  AMX(8, x14); //  1023 extrh x[64] = z[9]                           scanning.py:42
+  AMX(8, x14); //  1023 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1400, 0);
   MOVK(x6, 0x4a0, 16);
-  AMX(8, x6); //  1024 extrh y[0] = z[10]                           scanning.py:42
+  AMX(8, x6); //  1024 extrh y[0] = z[10]                   ntru.py:16 > scanning.py:42
   ADD(x13, x5, 5242880);
-  AMX(8, x13); //  1025 extrh y[64] = z[11]                          scanning.py:42
+  AMX(8, x13); //  1025 extrh y[64] = z[11]                  ntru.py:16 > scanning.py:42
   ADD(x16, x11, 9437184);
-  AMX(8, x16); //  1026 extrh x[128] = z[12]                         scanning.py:42
+  AMX(8, x16); //  1026 extrh x[128] = z[12]                 ntru.py:16 > scanning.py:42
   ADD(x15, x10, 9437184);
-  AMX(8, x15); //  1027 extrh x[192] = z[13]                         scanning.py:42
+  AMX(8, x15); //  1027 extrh x[192] = z[13]                 ntru.py:16 > scanning.py:42
   ADD(x11, x9, 7340032);
-  AMX(8, x11); //  1028 extrh y[128] = z[14]                         scanning.py:42
+  AMX(8, x11); //  1028 extrh y[128] = z[14]                 ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x14c0, 0);
   MOVK(x3, 0x4f0, 16);
-  AMX(8, x3); //  1029 extrh y[192] = z[15]                         scanning.py:42
+  AMX(8, x3); //  1029 extrh y[192] = z[15]                 ntru.py:16 > scanning.py:42
   ADD(x10, x8, -68);
   ADD(x10, x10, -200704);
   ADD(x12, x7, 8388608);
   MOVZ(x5, 0x6, 0);
   do { // for i0 < 6
-    AMX(18, x10); //  1043 vecint z[1] += x[56] + y[54] ...             scanning.py:26
-    AMX(8, x12); //  1030 extrh x[0] = z[16] ...                       scanning.py:42
+    AMX(18, x10); //  1043 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x12); //  1030 extrh x[0] = z[16] ...               ntru.py:16 > scanning.py:42
     ADD(x9, x12, 64);
     ADD(x9, x9, 1048576);
-    AMX(8, x9); //  1031 extrh x[64] = z[17] ...                      scanning.py:42
+    AMX(8, x9); //  1031 extrh x[64] = z[17] ...              ntru.py:16 > scanning.py:42
     ADD(x8, x12, 1024);
     ADD(x8, x8, 2097152);
-    AMX(8, x8); //  1032 extrh y[0] = z[18] ...                       scanning.py:42
+    AMX(8, x8); //  1032 extrh y[0] = z[18] ...               ntru.py:16 > scanning.py:42
     ADD(x7, x12, 1088);
     ADD(x7, x7, 3145728);
-    AMX(8, x7); //  1033 extrh y[64] = z[19] ...                      scanning.py:42
+    AMX(8, x7); //  1033 extrh y[64] = z[19] ...              ntru.py:16 > scanning.py:42
     ADD(x14, x10, 124);
     ADD(x14, x14, 126976);
-    AMX(18, x14); //  1047 vecint z[1] += x[180] + y[178] ...           scanning.py:26
+    AMX(18, x14); //  1047 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     ADD(x6, x12, 128);
     ADD(x6, x6, 4194304);
-    AMX(8, x6); //  1034 extrh x[128] = z[20] ...                     scanning.py:42
+    AMX(8, x6); //  1034 extrh x[128] = z[20] ...             ntru.py:16 > scanning.py:42
     ADD(x13, x12, 192);
     ADD(x13, x13, 5242880);
-    AMX(8, x13); //  1035 extrh x[192] = z[21] ...                     scanning.py:42
+    AMX(8, x13); //  1035 extrh x[192] = z[21] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x12, 1152);
     ADD(x16, x16, 6291456);
-    AMX(8, x16); //  1036 extrh y[128] = z[22] ...                     scanning.py:42
+    AMX(8, x16); //  1036 extrh y[128] = z[22] ...             ntru.py:16 > scanning.py:42
     ADD(x15, x12, 1216);
     ADD(x15, x15, 7340032);
-    AMX(8, x15); //  1037 extrh y[192] = z[23] ...                     scanning.py:42
+    AMX(8, x15); //  1037 extrh y[192] = z[23] ...             ntru.py:16 > scanning.py:42
     ADD(x10, x10, -8);
     ADD(x10, x10, -8192);
     ADD(x12, x12, 8388608);
@@ -945,397 +945,397 @@ __attribute__((noinline)) static void amx_ntru_mul_821_paper_m3_body(uint64_t x0
   MOVZ(x11, 0x2006, 0);
   MOVK(x11, 0x10, 16);
   MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  1097 vecint z[1] += x[8] + y[6]                   scanning.py:26
+  AMX(18, x11); //  1097 vecint z[1] += x[8] + y[6]           ntru.py:16 > scanning.py:26
   ADD(x3, x11, 124);
   ADD(x3, x3, 126976);
-  AMX(18, x3); //  1102 vecint z[1] += x[132] + y[130]               scanning.py:26
+  AMX(18, x3); //  1102 vecint z[1] += x[132] + y[130]       ntru.py:16 > scanning.py:26
   ADD(x5, x0, 320);
   MOVK(x5, 0x100, 48);
-  AMX(5, x5); //  1111 stz z1, [c+320]                              scanning.py:37
+  AMX(5, x5); //  1111 stz z1, [c+320]                      ntru.py:16 > scanning.py:37
   ADD(x10, x1, 384);
-  AMX(0, x10); //  1068 ldx x0, [a+384]                              scanning.py:56
-  AMX(1, x2); //  1069 ldy y0, [b]                                  scanning.py:56
+  AMX(0, x10); //  1068 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  1069 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   MOVZ(x12, 0x800, 16);
-  AMX(14, x12); //  1078 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x12); //  1078 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   ADD(x9, x1, 320);
   MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  1070 ldx x1, [a+320]                              scanning.py:56
+  AMX(0, x9); //  1070 ldx x1, [a+320]                      ntru.py:16 > scanning.py:56
   ADD(x8, x2, 64);
   MOVK(x8, 0x100, 48);
-  AMX(1, x8); //  1071 ldy y1, [b+64]                               scanning.py:56
+  AMX(1, x8); //  1071 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   MOVZ(x7, 0x40, 0);
   MOVK(x7, 0x1, 16);
-  AMX(14, x7); //  1083 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  AMX(14, x7); //  1083 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   ADD(x14, x1, 256);
   MOVK(x14, 0x200, 48);
-  AMX(0, x14); //  1072 ldx x2, [a+256]                              scanning.py:56
+  AMX(0, x14); //  1072 ldx x2, [a+256]                      ntru.py:16 > scanning.py:56
   ADD(x6, x2, 128);
   MOVK(x6, 0x200, 48);
-  AMX(1, x6); //  1073 ldy y2, [b+128]                              scanning.py:56
+  AMX(1, x6); //  1073 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   MOVZ(x13, 0x80, 0);
   MOVK(x13, 0x2, 16);
-  AMX(14, x13); //  1088 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  AMX(14, x13); //  1088 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   ADD(x16, x1, 192);
   MOVK(x16, 0x300, 48);
-  AMX(0, x16); //  1074 ldx x3, [a+192]                              scanning.py:56
+  AMX(0, x16); //  1074 ldx x3, [a+192]                      ntru.py:16 > scanning.py:56
   ADD(x15, x2, 192);
   MOVK(x15, 0x300, 48);
-  AMX(1, x15); //  1075 ldy y3, [b+192]                              scanning.py:56
+  AMX(1, x15); //  1075 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
   MOVZ(x11, 0xc0, 0);
   MOVK(x11, 0x3, 16);
-  AMX(14, x11); //  1093 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+  AMX(14, x11); //  1093 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   ADD(x3, x1, 128);
   MOVK(x3, 0x400, 48);
-  AMX(0, x3); //  1076 ldx x4, [a+128]                              scanning.py:56
+  AMX(0, x3); //  1076 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
   ADD(x5, x2, 256);
   MOVK(x5, 0x400, 48);
-  AMX(1, x5); //  1077 ldy y4, [b+256]                              scanning.py:56
+  AMX(1, x5); //  1077 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
   MOVZ(x10, 0x100, 0);
   MOVK(x10, 0x4, 16);
-  AMX(14, x10); //  1098 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+  AMX(14, x10); //  1098 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   ADD(x12, x1, 64);
   MOVK(x12, 0x500, 48);
-  AMX(0, x12); //  1078 ldx x5, [a+64]                               scanning.py:56
+  AMX(0, x12); //  1078 ldx x5, [a+64]                       ntru.py:16 > scanning.py:56
   ADD(x9, x2, 320);
   MOVK(x9, 0x500, 48);
-  AMX(1, x9); //  1079 ldy y5, [b+320]                              scanning.py:56
+  AMX(1, x9); //  1079 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
   MOVZ(x8, 0x140, 0);
   MOVK(x8, 0x5, 16);
-  AMX(14, x8); //  1103 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+  AMX(14, x8); //  1103 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
   ADD(x14, x1, 0);
   MOVK(x14, 0x600, 48);
-  AMX(0, x14); //  1080 ldx x6, [a]                                  scanning.py:56
+  AMX(0, x14); //  1080 ldx x6, [a]                          ntru.py:16 > scanning.py:56
   ADD(x6, x2, 384);
   MOVK(x6, 0x600, 48);
-  AMX(1, x6); //  1081 ldy y6, [b+384]                              scanning.py:56
+  AMX(1, x6); //  1081 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
   MOVZ(x16, 0x180, 0);
   MOVK(x16, 0x6, 16);
-  AMX(14, x16); //  1107 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
+  AMX(14, x16); //  1107 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
   ADD(x15, x1, 1578);
   MOVK(x15, 0x700, 48);
-  AMX(0, x15); //  1082 ldx x7, [a+1578]                             scanning.py:58
+  AMX(0, x15); //  1082 ldx x7, [a+1578]                     ntru.py:16 > scanning.py:58
   ADD(x3, x2, 448);
   MOVK(x3, 0x700, 48);
-  AMX(1, x3); //  1084 ldy y7, [b+448]                              scanning.py:58
+  AMX(1, x3); //  1084 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
   MOVZ(x5, 0x1c0, 0);
   MOVK(x5, 0x7, 16);
-  AMX(14, x5); //  1112 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:62
+  AMX(14, x5); //  1112 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
   ADD(x10, x1, 1514);
-  AMX(0, x10); //  1085 ldx x0, [a+1514]                             scanning.py:58
+  AMX(0, x10); //  1085 ldx x0, [a+1514]                     ntru.py:16 > scanning.py:58
   ADD(x12, x2, 512);
-  AMX(1, x12); //  1087 ldy y0, [b+512]                              scanning.py:58
+  AMX(1, x12); //  1087 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
   MOVZ(x9, 0x0, 0);
-  AMX(14, x9); //  1116 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(14, x9); //  1116 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   ADD(x8, x1, 1450);
   ADD(x14, x2, 576);
   MOVZ(x6, 0x4, 0);
   do { // for i0 < 4
-    AMX(0, x8); //  1088 ldx x0, [a-256*i0+1450]                      scanning.py:58
-    AMX(1, x14); //  1090 ldy y0, [b+256*i0+576]                       scanning.py:58
-    AMX(14, x9); //  1120 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x8); //  1088 ldx x0, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
+    AMX(1, x14); //  1090 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    AMX(14, x9); //  1120 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     ADD(x16, x8, -64);
     MOVK(x16, 0x100, 48);
-    AMX(0, x16); //  1091 ldx x1, [a-256*i0+1386]                      scanning.py:58
+    AMX(0, x16); //  1091 ldx x1, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
     ADD(x15, x14, 64);
     MOVK(x15, 0x100, 48);
-    AMX(1, x15); //  1093 ldy y1, [b+256*i0+640]                       scanning.py:58
-    AMX(14, x7); //  1124 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x15); //  1093 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
+    AMX(14, x7); //  1124 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     ADD(x3, x8, -128);
     MOVK(x3, 0x200, 48);
-    AMX(0, x3); //  1094 ldx x2, [a-256*i0+1322]                      scanning.py:58
+    AMX(0, x3); //  1094 ldx x2, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
     ADD(x5, x14, 128);
     MOVK(x5, 0x200, 48);
-    AMX(1, x5); //  1096 ldy y2, [b+256*i0+704]                       scanning.py:58
-    AMX(14, x13); //  1128 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+    AMX(1, x5); //  1096 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
+    AMX(14, x13); //  1128 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     ADD(x10, x8, -192);
     MOVK(x10, 0x300, 48);
-    AMX(0, x10); //  1097 ldx x3, [a-256*i0+1258]                      scanning.py:58
+    AMX(0, x10); //  1097 ldx x3, [a-256*i0+1258]              ntru.py:16 > scanning.py:58
     ADD(x12, x14, 192);
     MOVK(x12, 0x300, 48);
-    AMX(1, x12); //  1099 ldy y3, [b+256*i0+768]                       scanning.py:58
-    AMX(14, x11); //  1132 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+    AMX(1, x12); //  1099 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    AMX(14, x11); //  1132 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     ADD(x8, x8, -256);
     ADD(x14, x14, 256);
   } while (AGAIN(x6));
   ADD(x6, x1, 426);
-  AMX(0, x6); //  1136 ldx x0, [a+426]                              scanning.py:58
+  AMX(0, x6); //  1136 ldx x0, [a+426]                      ntru.py:16 > scanning.py:58
   ADD(x8, x2, 1600);
-  AMX(1, x8); //  1138 ldy y0, [b+1600]                             scanning.py:58
+  AMX(1, x8); //  1138 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
   MOVZ(x14, 0x55, 32);
-  AMX(14, x14); //  1184 mac16 z[0::2] += x[0] (*) y[0]{:21}          scanning.py:62
+  AMX(14, x14); //  1184 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
   MOVZ(x9, 0x1040, 0);
   MOVK(x9, 0x430, 16);
-  AMX(8, x9); //  1188 extrh x[64] = z[3]                           scanning.py:42
+  AMX(8, x9); //  1188 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1080, 0);
   MOVK(x16, 0x420, 16);
-  AMX(8, x16); //  1190 extrh x[128] = z[2]                          scanning.py:42
+  AMX(8, x16); //  1190 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   MOVK(x7, 0xf800, 0);
   MOVK(x7, 0x5, 32);
   MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  1207 vecint z[0] += x[126] + 0                    scanning.py:23
+  AMX(18, x7); //  1207 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x15, 0x10c0, 0);
   MOVK(x15, 0x450, 16);
-  AMX(8, x15); //  1189 extrh x[192] = z[5]                          scanning.py:42
+  AMX(8, x15); //  1189 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1100, 0);
   MOVK(x3, 0x440, 16);
-  AMX(8, x3); //  1191 extrh x[256] = z[4]                          scanning.py:42
+  AMX(8, x3); //  1191 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1440, 0);
   MOVK(x5, 0x470, 16);
-  AMX(8, x5); //  1192 extrh y[64] = z[7]                           scanning.py:42
+  AMX(8, x5); //  1192 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1480, 0);
   MOVK(x13, 0x460, 16);
-  AMX(8, x13); //  1193 extrh y[128] = z[6]                          scanning.py:42
+  AMX(8, x13); //  1193 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   MOVK(x11, 0xf07a, 0);
   MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  1211 vecint z[0] += x[252] + y[122]               scanning.py:26
+  AMX(18, x11); //  1211 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x10, 0x1000, 0);
   MOVK(x10, 0x490, 16);
-  AMX(8, x10); //  1194 extrh x[0] = z[9]                            scanning.py:42
+  AMX(8, x10); //  1194 extrh x[0] = z[9]                    ntru.py:16 > scanning.py:42
   ADD(x12, x9, 5242880);
-  AMX(8, x12); //  1195 extrh x[64] = z[8]                           scanning.py:42
+  AMX(8, x12); //  1195 extrh x[64] = z[8]                   ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1400, 0);
   MOVK(x6, 0x4b0, 16);
-  AMX(8, x6); //  1196 extrh y[0] = z[11]                           scanning.py:42
+  AMX(8, x6); //  1196 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:42
   ADD(x8, x5, 3145728);
-  AMX(8, x8); //  1197 extrh y[64] = z[10]                          scanning.py:42
+  AMX(8, x8); //  1197 extrh y[64] = z[10]                  ntru.py:16 > scanning.py:42
   ADD(x14, x16, 11534336);
-  AMX(8, x14); //  1198 extrh x[128] = z[13]                         scanning.py:42
+  AMX(8, x14); //  1198 extrh x[128] = z[13]                 ntru.py:16 > scanning.py:42
   ADD(x9, x15, 7340032);
-  AMX(8, x9); //  1199 extrh x[192] = z[12]                         scanning.py:42
+  AMX(8, x9); //  1199 extrh x[192] = z[12]                 ntru.py:16 > scanning.py:42
   ADD(x16, x13, 9437184);
-  AMX(8, x16); //  1200 extrh y[128] = z[15]                         scanning.py:42
+  AMX(8, x16); //  1200 extrh y[128] = z[15]                 ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x14c0, 0);
   MOVK(x7, 0x4e0, 16);
-  AMX(8, x7); //  1201 extrh y[192] = z[14]                         scanning.py:42
+  AMX(8, x7); //  1201 extrh y[192] = z[14]                 ntru.py:16 > scanning.py:42
   MOVZ(x15, 0xe036, 0);
   MOVK(x15, 0x1, 48);
   ADD(x3, x10, 8388608);
   MOVZ(x5, 0x6, 0);
   do { // for i0 < 6
-    AMX(18, x15); //  1215 vecint z[0] += x[56] + y[54] ...             scanning.py:26
-    AMX(8, x3); //  1202 extrh x[0] = z[17] ...                       scanning.py:42
+    AMX(18, x15); //  1215 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x3); //  1202 extrh x[0] = z[17] ...               ntru.py:16 > scanning.py:42
     ADD(x13, x3, -4032);
     ADD(x13, x13, -1044480);
-    AMX(8, x13); //  1203 extrh x[64] = z[16] ...                      scanning.py:42
+    AMX(8, x13); //  1203 extrh x[64] = z[16] ...              ntru.py:16 > scanning.py:42
     ADD(x11, x3, 1024);
     ADD(x11, x11, 2097152);
-    AMX(8, x11); //  1204 extrh y[0] = z[19] ...                       scanning.py:42
+    AMX(8, x11); //  1204 extrh y[0] = z[19] ...               ntru.py:16 > scanning.py:42
     ADD(x10, x3, 1088);
     ADD(x10, x10, 1048576);
-    AMX(8, x10); //  1205 extrh y[64] = z[18] ...                      scanning.py:42
+    AMX(8, x10); //  1205 extrh y[64] = z[18] ...              ntru.py:16 > scanning.py:42
     ADD(x12, x15, 124);
     ADD(x12, x12, 126976);
-    AMX(18, x12); //  1219 vecint z[0] += x[180] + y[178] ...           scanning.py:26
+    AMX(18, x12); //  1219 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     ADD(x6, x3, 128);
     ADD(x6, x6, 4194304);
-    AMX(8, x6); //  1206 extrh x[128] = z[21] ...                     scanning.py:42
+    AMX(8, x6); //  1206 extrh x[128] = z[21] ...             ntru.py:16 > scanning.py:42
     ADD(x8, x3, 192);
     ADD(x8, x8, 3145728);
-    AMX(8, x8); //  1207 extrh x[192] = z[20] ...                     scanning.py:42
+    AMX(8, x8); //  1207 extrh x[192] = z[20] ...             ntru.py:16 > scanning.py:42
     ADD(x14, x3, 1152);
     ADD(x14, x14, 6291456);
-    AMX(8, x14); //  1208 extrh y[128] = z[23] ...                     scanning.py:42
+    AMX(8, x14); //  1208 extrh y[128] = z[23] ...             ntru.py:16 > scanning.py:42
     ADD(x9, x3, 1216);
     ADD(x9, x9, 5242880);
-    AMX(8, x9); //  1209 extrh y[192] = z[22] ...                     scanning.py:42
+    AMX(8, x9); //  1209 extrh y[192] = z[22] ...             ntru.py:16 > scanning.py:42
     ADD(x15, x15, -8);
     ADD(x15, x15, -8192);
     ADD(x3, x3, 8388608);
   } while (AGAIN(x5));
   MOVZ(x16, 0x2006, 0);
   MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  1269 vecint z[0] += x[8] + y[6]                   scanning.py:26
+  AMX(18, x16); //  1269 vecint z[0] += x[8] + y[6]           ntru.py:16 > scanning.py:26
   ADD(x7, x16, 124);
   ADD(x7, x7, 126976);
-  AMX(18, x7); //  1274 vecint z[0] += x[132] + y[130]               scanning.py:26
+  AMX(18, x7); //  1274 vecint z[0] += x[132] + y[130]       ntru.py:16 > scanning.py:26
   ADD(x5, x0, 384);
-  AMX(5, x5); //  1283 stz z0, [c+384]                              scanning.py:37
+  AMX(5, x5); //  1283 stz z0, [c+384]                      ntru.py:16 > scanning.py:37
   ADD(x15, x1, 448);
-  AMX(0, x15); //  1240 ldx x0, [a+448]                              scanning.py:56
-  AMX(1, x2); //  1241 ldy y0, [b]                                  scanning.py:56
+  AMX(0, x15); //  1240 ldx x0, [a+448]                      ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  1241 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   MOVZ(x3, 0x810, 16);
-  AMX(14, x3); //  1250 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x3); //  1250 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   ADD(x13, x1, 384);
   MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  1242 ldx x1, [a+384]                              scanning.py:56
+  AMX(0, x13); //  1242 ldx x1, [a+384]                      ntru.py:16 > scanning.py:56
   ADD(x11, x2, 64);
   MOVK(x11, 0x100, 48);
-  AMX(1, x11); //  1243 ldy y1, [b+64]                               scanning.py:56
+  AMX(1, x11); //  1243 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   MOVZ(x10, 0x40, 0);
   MOVK(x10, 0x11, 16);
-  AMX(14, x10); //  1255 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  AMX(14, x10); //  1255 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   ADD(x12, x1, 320);
   MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  1244 ldx x2, [a+320]                              scanning.py:56
+  AMX(0, x12); //  1244 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
   ADD(x6, x2, 128);
   MOVK(x6, 0x200, 48);
-  AMX(1, x6); //  1245 ldy y2, [b+128]                              scanning.py:56
+  AMX(1, x6); //  1245 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   MOVZ(x8, 0x80, 0);
   MOVK(x8, 0x12, 16);
-  AMX(14, x8); //  1260 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  AMX(14, x8); //  1260 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   ADD(x14, x1, 256);
   MOVK(x14, 0x300, 48);
-  AMX(0, x14); //  1246 ldx x3, [a+256]                              scanning.py:56
+  AMX(0, x14); //  1246 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
   ADD(x9, x2, 192);
   MOVK(x9, 0x300, 48);
-  AMX(1, x9); //  1247 ldy y3, [b+192]                              scanning.py:56
+  AMX(1, x9); //  1247 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
   MOVZ(x16, 0xc0, 0);
   MOVK(x16, 0x13, 16);
-  AMX(14, x16); //  1265 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  AMX(14, x16); //  1265 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   ADD(x7, x1, 192);
   MOVK(x7, 0x400, 48);
-  AMX(0, x7); //  1248 ldx x4, [a+192]                              scanning.py:56
+  AMX(0, x7); //  1248 ldx x4, [a+192]                      ntru.py:16 > scanning.py:56
   ADD(x5, x2, 256);
   MOVK(x5, 0x400, 48);
-  AMX(1, x5); //  1249 ldy y4, [b+256]                              scanning.py:56
+  AMX(1, x5); //  1249 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
   MOVZ(x15, 0x100, 0);
   MOVK(x15, 0x14, 16);
-  AMX(14, x15); //  1270 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  AMX(14, x15); //  1270 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   ADD(x3, x1, 128);
   MOVK(x3, 0x500, 48);
-  AMX(0, x3); //  1250 ldx x5, [a+128]                              scanning.py:56
+  AMX(0, x3); //  1250 ldx x5, [a+128]                      ntru.py:16 > scanning.py:56
   ADD(x13, x2, 320);
   MOVK(x13, 0x500, 48);
-  AMX(1, x13); //  1251 ldy y5, [b+320]                              scanning.py:56
+  AMX(1, x13); //  1251 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
   MOVZ(x11, 0x140, 0);
   MOVK(x11, 0x15, 16);
-  AMX(14, x11); //  1275 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  AMX(14, x11); //  1275 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
   ADD(x12, x1, 64);
   MOVK(x12, 0x600, 48);
-  AMX(0, x12); //  1252 ldx x6, [a+64]                               scanning.py:56
+  AMX(0, x12); //  1252 ldx x6, [a+64]                       ntru.py:16 > scanning.py:56
   ADD(x6, x2, 384);
   MOVK(x6, 0x600, 48);
-  AMX(1, x6); //  1253 ldy y6, [b+384]                              scanning.py:56
+  AMX(1, x6); //  1253 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
   MOVZ(x14, 0x180, 0);
   MOVK(x14, 0x16, 16);
-  AMX(14, x14); //  1279 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+  AMX(14, x14); //  1279 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
   ADD(x9, x1, 0);
   MOVK(x9, 0x700, 48);
-  AMX(0, x9); //  1254 ldx x7, [a]                                  scanning.py:56
+  AMX(0, x9); //  1254 ldx x7, [a]                          ntru.py:16 > scanning.py:56
   ADD(x7, x2, 448);
   MOVK(x7, 0x700, 48);
-  AMX(1, x7); //  1255 ldy y7, [b+448]                              scanning.py:56
+  AMX(1, x7); //  1255 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
   MOVZ(x5, 0x1c0, 0);
   MOVK(x5, 0x17, 16);
-  AMX(14, x5); //  1284 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  AMX(14, x5); //  1284 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
   ADD(x15, x1, 1578);
-  AMX(0, x15); //  1256 ldx x0, [a+1578]                             scanning.py:58
+  AMX(0, x15); //  1256 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
   ADD(x3, x2, 512);
-  AMX(1, x3); //  1258 ldy y0, [b+512]                              scanning.py:58
+  AMX(1, x3); //  1258 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
   MOVZ(x13, 0x10, 16);
-  AMX(14, x13); //  1288 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(14, x13); //  1288 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   ADD(x11, x1, 1514);
   ADD(x12, x2, 576);
   MOVZ(x6, 0x4, 0);
   do { // for i0 < 4
-    AMX(0, x11); //  1259 ldx x0, [a-256*i0+1514]                      scanning.py:58
-    AMX(1, x12); //  1261 ldy y0, [b+256*i0+576]                       scanning.py:58
-    AMX(14, x13); //  1292 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x11); //  1259 ldx x0, [a-256*i0+1514]              ntru.py:16 > scanning.py:58
+    AMX(1, x12); //  1261 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    AMX(14, x13); //  1292 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     ADD(x14, x11, -64);
     MOVK(x14, 0x100, 48);
-    AMX(0, x14); //  1262 ldx x1, [a-256*i0+1450]                      scanning.py:58
+    AMX(0, x14); //  1262 ldx x1, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
     ADD(x9, x12, 64);
     MOVK(x9, 0x100, 48);
-    AMX(1, x9); //  1264 ldy y1, [b+256*i0+640]                       scanning.py:58
-    AMX(14, x10); //  1296 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x9); //  1264 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
+    AMX(14, x10); //  1296 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     ADD(x7, x11, -128);
     MOVK(x7, 0x200, 48);
-    AMX(0, x7); //  1265 ldx x2, [a-256*i0+1386]                      scanning.py:58
+    AMX(0, x7); //  1265 ldx x2, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
     ADD(x5, x12, 128);
     MOVK(x5, 0x200, 48);
-    AMX(1, x5); //  1267 ldy y2, [b+256*i0+704]                       scanning.py:58
-    AMX(14, x8); //  1300 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+    AMX(1, x5); //  1267 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
+    AMX(14, x8); //  1300 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     ADD(x15, x11, -192);
     MOVK(x15, 0x300, 48);
-    AMX(0, x15); //  1268 ldx x3, [a-256*i0+1322]                      scanning.py:58
+    AMX(0, x15); //  1268 ldx x3, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
     ADD(x3, x12, 192);
     MOVK(x3, 0x300, 48);
-    AMX(1, x3); //  1270 ldy y3, [b+256*i0+768]                       scanning.py:58
-    AMX(14, x16); //  1304 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+    AMX(1, x3); //  1270 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    AMX(14, x16); //  1304 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     ADD(x11, x11, -256);
     ADD(x12, x12, 256);
   } while (AGAIN(x6));
   ADD(x6, x1, 490);
-  AMX(0, x6); //  1307 ldx x0, [a+490]                              scanning.py:58
+  AMX(0, x6); //  1307 ldx x0, [a+490]                      ntru.py:16 > scanning.py:58
   ADD(x11, x2, 1600);
-  AMX(1, x11); //  1309 ldy y0, [b+1600]                             scanning.py:58
+  AMX(1, x11); //  1309 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
   MOVK(x13, 0x55, 32);
-  AMX(14, x13); //  1356 mac16 z[1::2] += x[0] (*) y[0]{:21}          scanning.py:62
+  AMX(14, x13); //  1356 mac16 z[1::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
   MOVZ(x12, 0x1040, 0);
   MOVK(x12, 0x420, 16);
-  AMX(8, x12); //  1360 extrh x[64] = z[2]                           scanning.py:42
+  AMX(8, x12); //  1360 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1080, 0);
   MOVK(x14, 0x430, 16);
-  AMX(8, x14); //  1362 extrh x[128] = z[3]                          scanning.py:42
+  AMX(8, x14); //  1362 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   ADD(x9, x8, -2176);
   MOVK(x9, 0x5, 32);
   MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1379 vecint z[1] += x[126] + 0                    scanning.py:23
+  AMX(18, x9); //  1379 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x10, 0x10c0, 0);
   MOVK(x10, 0x440, 16);
-  AMX(8, x10); //  1361 extrh x[192] = z[4]                          scanning.py:42
+  AMX(8, x10); //  1361 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1100, 0);
   MOVK(x7, 0x450, 16);
-  AMX(8, x7); //  1363 extrh x[256] = z[5]                          scanning.py:42
+  AMX(8, x7); //  1363 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1440, 0);
   MOVK(x5, 0x460, 16);
-  AMX(8, x5); //  1364 extrh y[64] = z[6]                           scanning.py:42
+  AMX(8, x5); //  1364 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1480, 0);
   MOVK(x8, 0x470, 16);
-  AMX(8, x8); //  1365 extrh y[128] = z[7]                          scanning.py:42
+  AMX(8, x8); //  1365 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   MOVK(x16, 0xf07a, 0);
   MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  1383 vecint z[1] += x[252] + y[122]               scanning.py:26
+  AMX(18, x16); //  1383 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x15, 0x1000, 0);
   MOVK(x15, 0x480, 16);
-  AMX(8, x15); //  1366 extrh x[0] = z[8]                            scanning.py:42
+  AMX(8, x15); //  1366 extrh x[0] = z[8]                    ntru.py:16 > scanning.py:42
   ADD(x3, x12, 7340032);
-  AMX(8, x3); //  1367 extrh x[64] = z[9]                           scanning.py:42
+  AMX(8, x3); //  1367 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1400, 0);
   MOVK(x6, 0x4a0, 16);
-  AMX(8, x6); //  1368 extrh y[0] = z[10]                           scanning.py:42
+  AMX(8, x6); //  1368 extrh y[0] = z[10]                   ntru.py:16 > scanning.py:42
   ADD(x11, x5, 5242880);
-  AMX(8, x11); //  1369 extrh y[64] = z[11]                          scanning.py:42
+  AMX(8, x11); //  1369 extrh y[64] = z[11]                  ntru.py:16 > scanning.py:42
   ADD(x13, x14, 9437184);
-  AMX(8, x13); //  1370 extrh x[128] = z[12]                         scanning.py:42
+  AMX(8, x13); //  1370 extrh x[128] = z[12]                 ntru.py:16 > scanning.py:42
   ADD(x12, x10, 9437184);
-  AMX(8, x12); //  1371 extrh x[192] = z[13]                         scanning.py:42
+  AMX(8, x12); //  1371 extrh x[192] = z[13]                 ntru.py:16 > scanning.py:42
   ADD(x14, x8, 7340032);
-  AMX(8, x14); //  1372 extrh y[128] = z[14]                         scanning.py:42
+  AMX(8, x14); //  1372 extrh y[128] = z[14]                 ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x14c0, 0);
   MOVK(x9, 0x4f0, 16);
-  AMX(8, x9); //  1373 extrh y[192] = z[15]                         scanning.py:42
+  AMX(8, x9); //  1373 extrh y[192] = z[15]                 ntru.py:16 > scanning.py:42
   ADD(x10, x16, -68);
   ADD(x10, x10, -200704);
   ADD(x7, x15, 8388608);
   MOVZ(x5, 0x6, 0);
   do { // for i0 < 6
-    AMX(18, x10); //  1387 vecint z[1] += x[56] + y[54] ...             scanning.py:26
-    AMX(8, x7); //  1374 extrh x[0] = z[16] ...                       scanning.py:42
+    AMX(18, x10); //  1387 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x7); //  1374 extrh x[0] = z[16] ...               ntru.py:16 > scanning.py:42
     ADD(x8, x7, 64);
     ADD(x8, x8, 1048576);
-    AMX(8, x8); //  1375 extrh x[64] = z[17] ...                      scanning.py:42
+    AMX(8, x8); //  1375 extrh x[64] = z[17] ...              ntru.py:16 > scanning.py:42
     ADD(x16, x7, 1024);
     ADD(x16, x16, 2097152);
-    AMX(8, x16); //  1376 extrh y[0] = z[18] ...                       scanning.py:42
+    AMX(8, x16); //  1376 extrh y[0] = z[18] ...               ntru.py:16 > scanning.py:42
     ADD(x15, x7, 1088);
     ADD(x15, x15, 3145728);
-    AMX(8, x15); //  1377 extrh y[64] = z[19] ...                      scanning.py:42
+    AMX(8, x15); //  1377 extrh y[64] = z[19] ...              ntru.py:16 > scanning.py:42
     ADD(x3, x10, 124);
     ADD(x3, x3, 126976);
-    AMX(18, x3); //  1391 vecint z[1] += x[180] + y[178] ...           scanning.py:26
+    AMX(18, x3); //  1391 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     ADD(x6, x7, 128);
     ADD(x6, x6, 4194304);
-    AMX(8, x6); //  1378 extrh x[128] = z[20] ...                     scanning.py:42
+    AMX(8, x6); //  1378 extrh x[128] = z[20] ...             ntru.py:16 > scanning.py:42
     ADD(x11, x7, 192);
     ADD(x11, x11, 5242880);
-    AMX(8, x11); //  1379 extrh x[192] = z[21] ...                     scanning.py:42
+    AMX(8, x11); //  1379 extrh x[192] = z[21] ...             ntru.py:16 > scanning.py:42
     ADD(x13, x7, 1152);
     ADD(x13, x13, 6291456);
-    AMX(8, x13); //  1380 extrh y[128] = z[22] ...                     scanning.py:42
+    AMX(8, x13); //  1380 extrh y[128] = z[22] ...             ntru.py:16 > scanning.py:42
     ADD(x12, x7, 1216);
     ADD(x12, x12, 7340032);
-    AMX(8, x12); //  1381 extrh y[192] = z[23] ...                     scanning.py:42
+    AMX(8, x12); //  1381 extrh y[192] = z[23] ...             ntru.py:16 > scanning.py:42
     ADD(x10, x10, -8);
     ADD(x10, x10, -8192);
     ADD(x7, x7, 8388608);
@@ -1343,424 +1343,424 @@ __attribute__((noinline)) static void amx_ntru_mul_821_paper_m3_body(uint64_t x0
   MOVZ(x14, 0x2006, 0);
   MOVK(x14, 0x10, 16);
   MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  1441 vecint z[1] += x[8] + y[6]                   scanning.py:26
+  AMX(18, x14); //  1441 vecint z[1] += x[8] + y[6]           ntru.py:16 > scanning.py:26
   ADD(x9, x14, 124);
   ADD(x9, x9, 126976);
-  AMX(18, x9); //  1446 vecint z[1] += x[132] + y[130]               scanning.py:26
+  AMX(18, x9); //  1446 vecint z[1] += x[132] + y[130]       ntru.py:16 > scanning.py:26
   ADD(x5, x0, 448);
   MOVK(x5, 0x100, 48);
-  AMX(5, x5); //  1455 stz z1, [c+448]                              scanning.py:37
+  AMX(5, x5); //  1455 stz z1, [c+448]                      ntru.py:16 > scanning.py:37
   ADD(x10, x1, 512);
-  AMX(0, x10); //  1412 ldx x0, [a+512]                              scanning.py:56
-  AMX(1, x2); //  1413 ldy y0, [b]                                  scanning.py:56
+  AMX(0, x10); //  1412 ldx x0, [a+512]                      ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  1413 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   MOVZ(x7, 0x800, 16);
-  AMX(14, x7); //  1422 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x7); //  1422 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   ADD(x8, x1, 448);
   MOVK(x8, 0x100, 48);
-  AMX(0, x8); //  1414 ldx x1, [a+448]                              scanning.py:56
+  AMX(0, x8); //  1414 ldx x1, [a+448]                      ntru.py:16 > scanning.py:56
   ADD(x16, x2, 64);
   MOVK(x16, 0x100, 48);
-  AMX(1, x16); //  1415 ldy y1, [b+64]                               scanning.py:56
+  AMX(1, x16); //  1415 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   MOVZ(x15, 0x40, 0);
   MOVK(x15, 0x1, 16);
-  AMX(14, x15); //  1427 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  AMX(14, x15); //  1427 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   ADD(x3, x1, 384);
   MOVK(x3, 0x200, 48);
-  AMX(0, x3); //  1416 ldx x2, [a+384]                              scanning.py:56
+  AMX(0, x3); //  1416 ldx x2, [a+384]                      ntru.py:16 > scanning.py:56
   ADD(x6, x2, 128);
   MOVK(x6, 0x200, 48);
-  AMX(1, x6); //  1417 ldy y2, [b+128]                              scanning.py:56
+  AMX(1, x6); //  1417 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   MOVZ(x11, 0x80, 0);
   MOVK(x11, 0x2, 16);
-  AMX(14, x11); //  1432 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  AMX(14, x11); //  1432 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   ADD(x13, x1, 320);
   MOVK(x13, 0x300, 48);
-  AMX(0, x13); //  1418 ldx x3, [a+320]                              scanning.py:56
+  AMX(0, x13); //  1418 ldx x3, [a+320]                      ntru.py:16 > scanning.py:56
   ADD(x12, x2, 192);
   MOVK(x12, 0x300, 48);
-  AMX(1, x12); //  1419 ldy y3, [b+192]                              scanning.py:56
+  AMX(1, x12); //  1419 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
   MOVZ(x14, 0xc0, 0);
   MOVK(x14, 0x3, 16);
-  AMX(14, x14); //  1437 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+  AMX(14, x14); //  1437 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   ADD(x9, x1, 256);
   MOVK(x9, 0x400, 48);
-  AMX(0, x9); //  1420 ldx x4, [a+256]                              scanning.py:56
+  AMX(0, x9); //  1420 ldx x4, [a+256]                      ntru.py:16 > scanning.py:56
   ADD(x5, x2, 256);
   MOVK(x5, 0x400, 48);
-  AMX(1, x5); //  1421 ldy y4, [b+256]                              scanning.py:56
+  AMX(1, x5); //  1421 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
   MOVZ(x10, 0x100, 0);
   MOVK(x10, 0x4, 16);
-  AMX(14, x10); //  1442 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+  AMX(14, x10); //  1442 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   ADD(x7, x1, 192);
   MOVK(x7, 0x500, 48);
-  AMX(0, x7); //  1422 ldx x5, [a+192]                              scanning.py:56
+  AMX(0, x7); //  1422 ldx x5, [a+192]                      ntru.py:16 > scanning.py:56
   ADD(x8, x2, 320);
   MOVK(x8, 0x500, 48);
-  AMX(1, x8); //  1423 ldy y5, [b+320]                              scanning.py:56
+  AMX(1, x8); //  1423 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
   MOVZ(x16, 0x140, 0);
   MOVK(x16, 0x5, 16);
-  AMX(14, x16); //  1447 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+  AMX(14, x16); //  1447 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
   ADD(x3, x1, 128);
   MOVK(x3, 0x600, 48);
-  AMX(0, x3); //  1424 ldx x6, [a+128]                              scanning.py:56
+  AMX(0, x3); //  1424 ldx x6, [a+128]                      ntru.py:16 > scanning.py:56
   ADD(x6, x2, 384);
   MOVK(x6, 0x600, 48);
-  AMX(1, x6); //  1425 ldy y6, [b+384]                              scanning.py:56
+  AMX(1, x6); //  1425 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
   MOVZ(x13, 0x180, 0);
   MOVK(x13, 0x6, 16);
-  AMX(14, x13); //  1451 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
+  AMX(14, x13); //  1451 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
   ADD(x12, x1, 64);
   MOVK(x12, 0x700, 48);
-  AMX(0, x12); //  1426 ldx x7, [a+64]                               scanning.py:56
+  AMX(0, x12); //  1426 ldx x7, [a+64]                       ntru.py:16 > scanning.py:56
   ADD(x9, x2, 448);
   MOVK(x9, 0x700, 48);
-  AMX(1, x9); //  1427 ldy y7, [b+448]                              scanning.py:56
+  AMX(1, x9); //  1427 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
   MOVZ(x5, 0x1c0, 0);
   MOVK(x5, 0x7, 16);
-  AMX(14, x5); //  1456 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
-  AMX(0, x1); //  1428 ldx x0, [a]                                  scanning.py:56
+  AMX(14, x5); //  1456 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  AMX(0, x1); //  1428 ldx x0, [a]                          ntru.py:16 > scanning.py:56
   ADD(x10, x2, 512);
-  AMX(1, x10); //  1429 ldy y0, [b+512]                              scanning.py:56
+  AMX(1, x10); //  1429 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
   MOVZ(x7, 0x0, 0);
-  AMX(14, x7); //  1460 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+  AMX(14, x7); //  1460 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
   ADD(x8, x1, 1578);
   ADD(x16, x2, 576);
   MOVZ(x3, 0x4, 0);
   do { // for i0 < 4
-    AMX(0, x8); //  1430 ldx x0, [a-256*i0+1578]                      scanning.py:58
-    AMX(1, x16); //  1432 ldy y0, [b+256*i0+576]                       scanning.py:58
-    AMX(14, x7); //  1464 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x8); //  1430 ldx x0, [a-256*i0+1578]              ntru.py:16 > scanning.py:58
+    AMX(1, x16); //  1432 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    AMX(14, x7); //  1464 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     ADD(x6, x8, -64);
     MOVK(x6, 0x100, 48);
-    AMX(0, x6); //  1433 ldx x1, [a-256*i0+1514]                      scanning.py:58
+    AMX(0, x6); //  1433 ldx x1, [a-256*i0+1514]              ntru.py:16 > scanning.py:58
     ADD(x13, x16, 64);
     MOVK(x13, 0x100, 48);
-    AMX(1, x13); //  1435 ldy y1, [b+256*i0+640]                       scanning.py:58
-    AMX(14, x15); //  1468 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x13); //  1435 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
+    AMX(14, x15); //  1468 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     ADD(x12, x8, -128);
     MOVK(x12, 0x200, 48);
-    AMX(0, x12); //  1436 ldx x2, [a-256*i0+1450]                      scanning.py:58
+    AMX(0, x12); //  1436 ldx x2, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
     ADD(x9, x16, 128);
     MOVK(x9, 0x200, 48);
-    AMX(1, x9); //  1438 ldy y2, [b+256*i0+704]                       scanning.py:58
-    AMX(14, x11); //  1472 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+    AMX(1, x9); //  1438 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
+    AMX(14, x11); //  1472 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     ADD(x5, x8, -192);
     MOVK(x5, 0x300, 48);
-    AMX(0, x5); //  1439 ldx x3, [a-256*i0+1386]                      scanning.py:58
+    AMX(0, x5); //  1439 ldx x3, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
     ADD(x10, x16, 192);
     MOVK(x10, 0x300, 48);
-    AMX(1, x10); //  1441 ldy y3, [b+256*i0+768]                       scanning.py:58
-    AMX(14, x14); //  1476 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+    AMX(1, x10); //  1441 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    AMX(14, x14); //  1476 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     ADD(x8, x8, -256);
     ADD(x16, x16, 256);
   } while (AGAIN(x3));
   ADD(x3, x1, 554);
-  AMX(0, x3); //  1478 ldx x0, [a+554]                              scanning.py:58
+  AMX(0, x3); //  1478 ldx x0, [a+554]                      ntru.py:16 > scanning.py:58
   ADD(x8, x2, 1600);
-  AMX(1, x8); //  1480 ldy y0, [b+1600]                             scanning.py:58
+  AMX(1, x8); //  1480 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
   MOVZ(x16, 0x55, 32);
-  AMX(14, x16); //  1528 mac16 z[0::2] += x[0] (*) y[0]{:21}          scanning.py:62
+  AMX(14, x16); //  1528 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
   MOVZ(x7, 0x1040, 0);
   MOVK(x7, 0x430, 16);
-  AMX(8, x7); //  1532 extrh x[64] = z[3]                           scanning.py:42
+  AMX(8, x7); //  1532 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1080, 0);
   MOVK(x6, 0x420, 16);
-  AMX(8, x6); //  1534 extrh x[128] = z[2]                          scanning.py:42
+  AMX(8, x6); //  1534 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   ADD(x13, x11, -2176);
   MOVK(x13, 0x5, 32);
   MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  1551 vecint z[0] += x[126] + 0                    scanning.py:23
+  AMX(18, x13); //  1551 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x15, 0x10c0, 0);
   MOVK(x15, 0x450, 16);
-  AMX(8, x15); //  1533 extrh x[192] = z[5]                          scanning.py:42
+  AMX(8, x15); //  1533 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1100, 0);
   MOVK(x12, 0x440, 16);
-  AMX(8, x12); //  1535 extrh x[256] = z[4]                          scanning.py:42
+  AMX(8, x12); //  1535 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1440, 0);
   MOVK(x9, 0x470, 16);
-  AMX(8, x9); //  1536 extrh y[64] = z[7]                           scanning.py:42
+  AMX(8, x9); //  1536 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1480, 0);
   MOVK(x11, 0x460, 16);
-  AMX(8, x11); //  1537 extrh y[128] = z[6]                          scanning.py:42
+  AMX(8, x11); //  1537 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   MOVK(x14, 0xf07a, 0);
   MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  1555 vecint z[0] += x[252] + y[122]               scanning.py:26
+  AMX(18, x14); //  1555 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x5, 0x1000, 0);
   MOVK(x5, 0x490, 16);
-  AMX(8, x5); //  1538 extrh x[0] = z[9]                            scanning.py:42
+  AMX(8, x5); //  1538 extrh x[0] = z[9]                    ntru.py:16 > scanning.py:42
   ADD(x10, x7, 5242880);
-  AMX(8, x10); //  1539 extrh x[64] = z[8]                           scanning.py:42
+  AMX(8, x10); //  1539 extrh x[64] = z[8]                   ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1400, 0);
   MOVK(x3, 0x4b0, 16);
-  AMX(8, x3); //  1540 extrh y[0] = z[11]                           scanning.py:42
+  AMX(8, x3); //  1540 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:42
   ADD(x8, x9, 3145728);
-  AMX(8, x8); //  1541 extrh y[64] = z[10]                          scanning.py:42
+  AMX(8, x8); //  1541 extrh y[64] = z[10]                  ntru.py:16 > scanning.py:42
   ADD(x16, x6, 11534336);
-  AMX(8, x16); //  1542 extrh x[128] = z[13]                         scanning.py:42
+  AMX(8, x16); //  1542 extrh x[128] = z[13]                 ntru.py:16 > scanning.py:42
   ADD(x7, x15, 7340032);
-  AMX(8, x7); //  1543 extrh x[192] = z[12]                         scanning.py:42
+  AMX(8, x7); //  1543 extrh x[192] = z[12]                 ntru.py:16 > scanning.py:42
   ADD(x6, x11, 9437184);
-  AMX(8, x6); //  1544 extrh y[128] = z[15]                         scanning.py:42
+  AMX(8, x6); //  1544 extrh y[128] = z[15]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x14c0, 0);
   MOVK(x13, 0x4e0, 16);
-  AMX(8, x13); //  1545 extrh y[192] = z[14]                         scanning.py:42
+  AMX(8, x13); //  1545 extrh y[192] = z[14]                 ntru.py:16 > scanning.py:42
   MOVZ(x15, 0xe036, 0);
   MOVK(x15, 0x1, 48);
   ADD(x12, x5, 8388608);
   MOVZ(x9, 0x6, 0);
   do { // for i0 < 6
-    AMX(18, x15); //  1559 vecint z[0] += x[56] + y[54] ...             scanning.py:26
-    AMX(8, x12); //  1546 extrh x[0] = z[17] ...                       scanning.py:42
+    AMX(18, x15); //  1559 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x12); //  1546 extrh x[0] = z[17] ...               ntru.py:16 > scanning.py:42
     ADD(x11, x12, -4032);
     ADD(x11, x11, -1044480);
-    AMX(8, x11); //  1547 extrh x[64] = z[16] ...                      scanning.py:42
+    AMX(8, x11); //  1547 extrh x[64] = z[16] ...              ntru.py:16 > scanning.py:42
     ADD(x14, x12, 1024);
     ADD(x14, x14, 2097152);
-    AMX(8, x14); //  1548 extrh y[0] = z[19] ...                       scanning.py:42
+    AMX(8, x14); //  1548 extrh y[0] = z[19] ...               ntru.py:16 > scanning.py:42
     ADD(x5, x12, 1088);
     ADD(x5, x5, 1048576);
-    AMX(8, x5); //  1549 extrh y[64] = z[18] ...                      scanning.py:42
+    AMX(8, x5); //  1549 extrh y[64] = z[18] ...              ntru.py:16 > scanning.py:42
     ADD(x10, x15, 124);
     ADD(x10, x10, 126976);
-    AMX(18, x10); //  1563 vecint z[0] += x[180] + y[178] ...           scanning.py:26
+    AMX(18, x10); //  1563 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     ADD(x3, x12, 128);
     ADD(x3, x3, 4194304);
-    AMX(8, x3); //  1550 extrh x[128] = z[21] ...                     scanning.py:42
+    AMX(8, x3); //  1550 extrh x[128] = z[21] ...             ntru.py:16 > scanning.py:42
     ADD(x8, x12, 192);
     ADD(x8, x8, 3145728);
-    AMX(8, x8); //  1551 extrh x[192] = z[20] ...                     scanning.py:42
+    AMX(8, x8); //  1551 extrh x[192] = z[20] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x12, 1152);
     ADD(x16, x16, 6291456);
-    AMX(8, x16); //  1552 extrh y[128] = z[23] ...                     scanning.py:42
+    AMX(8, x16); //  1552 extrh y[128] = z[23] ...             ntru.py:16 > scanning.py:42
     ADD(x7, x12, 1216);
     ADD(x7, x7, 5242880);
-    AMX(8, x7); //  1553 extrh y[192] = z[22] ...                     scanning.py:42
+    AMX(8, x7); //  1553 extrh y[192] = z[22] ...             ntru.py:16 > scanning.py:42
     ADD(x15, x15, -8);
     ADD(x15, x15, -8192);
     ADD(x12, x12, 8388608);
   } while (AGAIN(x9));
   MOVZ(x6, 0x2006, 0);
   MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  1613 vecint z[0] += x[8] + y[6]                   scanning.py:26
+  AMX(18, x6); //  1613 vecint z[0] += x[8] + y[6]           ntru.py:16 > scanning.py:26
   ADD(x13, x6, 124);
   ADD(x13, x13, 126976);
-  AMX(18, x13); //  1618 vecint z[0] += x[132] + y[130]               scanning.py:26
+  AMX(18, x13); //  1618 vecint z[0] += x[132] + y[130]       ntru.py:16 > scanning.py:26
   ADD(x9, x0, 512);
-  AMX(5, x9); //  1627 stz z0, [c+512]                              scanning.py:37
+  AMX(5, x9); //  1627 stz z0, [c+512]                      ntru.py:16 > scanning.py:37
   ADD(x15, x1, 576);
-  AMX(0, x15); //  1584 ldx x0, [a+576]                              scanning.py:56
-  AMX(1, x2); //  1585 ldy y0, [b]                                  scanning.py:56
+  AMX(0, x15); //  1584 ldx x0, [a+576]                      ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  1585 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   MOVZ(x12, 0x810, 16);
-  AMX(14, x12); //  1594 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x12); //  1594 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   ADD(x11, x1, 512);
   MOVK(x11, 0x100, 48);
-  AMX(0, x11); //  1586 ldx x1, [a+512]                              scanning.py:56
+  AMX(0, x11); //  1586 ldx x1, [a+512]                      ntru.py:16 > scanning.py:56
   ADD(x14, x2, 64);
   MOVK(x14, 0x100, 48);
-  AMX(1, x14); //  1587 ldy y1, [b+64]                               scanning.py:56
+  AMX(1, x14); //  1587 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   MOVZ(x5, 0x40, 0);
   MOVK(x5, 0x11, 16);
-  AMX(14, x5); //  1599 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  AMX(14, x5); //  1599 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   ADD(x10, x1, 448);
   MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  1588 ldx x2, [a+448]                              scanning.py:56
+  AMX(0, x10); //  1588 ldx x2, [a+448]                      ntru.py:16 > scanning.py:56
   ADD(x3, x2, 128);
   MOVK(x3, 0x200, 48);
-  AMX(1, x3); //  1589 ldy y2, [b+128]                              scanning.py:56
+  AMX(1, x3); //  1589 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   MOVZ(x8, 0x80, 0);
   MOVK(x8, 0x12, 16);
-  AMX(14, x8); //  1604 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  AMX(14, x8); //  1604 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   ADD(x16, x1, 384);
   MOVK(x16, 0x300, 48);
-  AMX(0, x16); //  1590 ldx x3, [a+384]                              scanning.py:56
+  AMX(0, x16); //  1590 ldx x3, [a+384]                      ntru.py:16 > scanning.py:56
   ADD(x7, x2, 192);
   MOVK(x7, 0x300, 48);
-  AMX(1, x7); //  1591 ldy y3, [b+192]                              scanning.py:56
+  AMX(1, x7); //  1591 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
   MOVZ(x6, 0xc0, 0);
   MOVK(x6, 0x13, 16);
-  AMX(14, x6); //  1609 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  AMX(14, x6); //  1609 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   ADD(x13, x1, 320);
   MOVK(x13, 0x400, 48);
-  AMX(0, x13); //  1592 ldx x4, [a+320]                              scanning.py:56
+  AMX(0, x13); //  1592 ldx x4, [a+320]                      ntru.py:16 > scanning.py:56
   ADD(x9, x2, 256);
   MOVK(x9, 0x400, 48);
-  AMX(1, x9); //  1593 ldy y4, [b+256]                              scanning.py:56
+  AMX(1, x9); //  1593 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
   MOVZ(x15, 0x100, 0);
   MOVK(x15, 0x14, 16);
-  AMX(14, x15); //  1614 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  AMX(14, x15); //  1614 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   ADD(x12, x1, 256);
   MOVK(x12, 0x500, 48);
-  AMX(0, x12); //  1594 ldx x5, [a+256]                              scanning.py:56
+  AMX(0, x12); //  1594 ldx x5, [a+256]                      ntru.py:16 > scanning.py:56
   ADD(x11, x2, 320);
   MOVK(x11, 0x500, 48);
-  AMX(1, x11); //  1595 ldy y5, [b+320]                              scanning.py:56
+  AMX(1, x11); //  1595 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
   MOVZ(x14, 0x140, 0);
   MOVK(x14, 0x15, 16);
-  AMX(14, x14); //  1619 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  AMX(14, x14); //  1619 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
   ADD(x10, x1, 192);
   MOVK(x10, 0x600, 48);
-  AMX(0, x10); //  1596 ldx x6, [a+192]                              scanning.py:56
+  AMX(0, x10); //  1596 ldx x6, [a+192]                      ntru.py:16 > scanning.py:56
   ADD(x3, x2, 384);
   MOVK(x3, 0x600, 48);
-  AMX(1, x3); //  1597 ldy y6, [b+384]                              scanning.py:56
+  AMX(1, x3); //  1597 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
   MOVZ(x16, 0x180, 0);
   MOVK(x16, 0x16, 16);
-  AMX(14, x16); //  1623 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+  AMX(14, x16); //  1623 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
   ADD(x7, x1, 128);
   MOVK(x7, 0x700, 48);
-  AMX(0, x7); //  1598 ldx x7, [a+128]                              scanning.py:56
+  AMX(0, x7); //  1598 ldx x7, [a+128]                      ntru.py:16 > scanning.py:56
   ADD(x13, x2, 448);
   MOVK(x13, 0x700, 48);
-  AMX(1, x13); //  1599 ldy y7, [b+448]                              scanning.py:56
+  AMX(1, x13); //  1599 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
   MOVZ(x9, 0x1c0, 0);
   MOVK(x9, 0x17, 16);
-  AMX(14, x9); //  1628 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  AMX(14, x9); //  1628 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
   ADD(x12, x1, 64);
-  AMX(0, x12); //  1600 ldx x0, [a+64]                               scanning.py:56
+  AMX(0, x12); //  1600 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
   ADD(x11, x2, 512);
-  AMX(1, x11); //  1601 ldy y0, [b+512]                              scanning.py:56
+  AMX(1, x11); //  1601 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
   MOVZ(x14, 0x10, 16);
-  AMX(14, x14); //  1632 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+  AMX(14, x14); //  1632 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
   ADD(x10, x1, 0);
   MOVK(x10, 0x100, 48);
-  AMX(0, x10); //  1602 ldx x1, [a]                                  scanning.py:56
+  AMX(0, x10); //  1602 ldx x1, [a]                          ntru.py:16 > scanning.py:56
   ADD(x3, x2, 576);
   MOVK(x3, 0x100, 48);
-  AMX(1, x3); //  1603 ldy y1, [b+576]                              scanning.py:56
-  AMX(14, x5); //  1636 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  AMX(1, x3); //  1603 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
+  AMX(14, x5); //  1636 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   ADD(x16, x1, 1578);
   MOVK(x16, 0x200, 48);
-  AMX(0, x16); //  1604 ldx x2, [a+1578]                             scanning.py:58
+  AMX(0, x16); //  1604 ldx x2, [a+1578]                     ntru.py:16 > scanning.py:58
   ADD(x7, x2, 640);
   MOVK(x7, 0x200, 48);
-  AMX(1, x7); //  1606 ldy y2, [b+640]                              scanning.py:58
-  AMX(14, x8); //  1640 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+  AMX(1, x7); //  1606 ldy y2, [b+640]                      ntru.py:16 > scanning.py:58
+  AMX(14, x8); //  1640 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   ADD(x13, x1, 1514);
   MOVK(x13, 0x300, 48);
-  AMX(0, x13); //  1607 ldx x3, [a+1514]                             scanning.py:58
+  AMX(0, x13); //  1607 ldx x3, [a+1514]                     ntru.py:16 > scanning.py:58
   ADD(x9, x2, 704);
   MOVK(x9, 0x300, 48);
-  AMX(1, x9); //  1609 ldy y3, [b+704]                              scanning.py:58
-  AMX(14, x6); //  1644 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+  AMX(1, x9); //  1609 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
+  AMX(14, x6); //  1644 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   ADD(x12, x1, 1450);
   MOVK(x12, 0x400, 48);
-  AMX(0, x12); //  1610 ldx x4, [a+1450]                             scanning.py:58
+  AMX(0, x12); //  1610 ldx x4, [a+1450]                     ntru.py:16 > scanning.py:58
   ADD(x11, x2, 768);
   MOVK(x11, 0x400, 48);
-  AMX(1, x11); //  1612 ldy y4, [b+768]                              scanning.py:58
-  AMX(14, x15); //  1648 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
+  AMX(1, x11); //  1612 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
+  AMX(14, x15); //  1648 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   ADD(x10, x1, 1386);
   ADD(x3, x2, 832);
   MOVZ(x16, 0x3, 0);
   do { // for i0 < 3
-    AMX(0, x10); //  1613 ldx x0, [a-256*i0+1386]                      scanning.py:58
-    AMX(1, x3); //  1615 ldy y0, [b+256*i0+832]                       scanning.py:58
-    AMX(14, x14); //  1652 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x10); //  1613 ldx x0, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
+    AMX(1, x3); //  1615 ldy y0, [b+256*i0+832]               ntru.py:16 > scanning.py:58
+    AMX(14, x14); //  1652 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     ADD(x7, x10, -64);
     MOVK(x7, 0x100, 48);
-    AMX(0, x7); //  1616 ldx x1, [a-256*i0+1322]                      scanning.py:58
+    AMX(0, x7); //  1616 ldx x1, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
     ADD(x13, x3, 64);
     MOVK(x13, 0x100, 48);
-    AMX(1, x13); //  1618 ldy y1, [b+256*i0+896]                       scanning.py:58
-    AMX(14, x5); //  1656 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x13); //  1618 ldy y1, [b+256*i0+896]               ntru.py:16 > scanning.py:58
+    AMX(14, x5); //  1656 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     ADD(x9, x10, -128);
     MOVK(x9, 0x200, 48);
-    AMX(0, x9); //  1619 ldx x2, [a-256*i0+1258]                      scanning.py:58
+    AMX(0, x9); //  1619 ldx x2, [a-256*i0+1258]              ntru.py:16 > scanning.py:58
     ADD(x12, x3, 128);
     MOVK(x12, 0x200, 48);
-    AMX(1, x12); //  1621 ldy y2, [b+256*i0+960]                       scanning.py:58
-    AMX(14, x8); //  1660 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+    AMX(1, x12); //  1621 ldy y2, [b+256*i0+960]               ntru.py:16 > scanning.py:58
+    AMX(14, x8); //  1660 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     ADD(x11, x10, -192);
     MOVK(x11, 0x300, 48);
-    AMX(0, x11); //  1622 ldx x3, [a-256*i0+1194]                      scanning.py:58
+    AMX(0, x11); //  1622 ldx x3, [a-256*i0+1194]              ntru.py:16 > scanning.py:58
     ADD(x15, x3, 192);
     MOVK(x15, 0x300, 48);
-    AMX(1, x15); //  1624 ldy y3, [b+256*i0+1024]                      scanning.py:58
-    AMX(14, x6); //  1664 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+    AMX(1, x15); //  1624 ldy y3, [b+256*i0+1024]              ntru.py:16 > scanning.py:58
+    AMX(14, x6); //  1664 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     ADD(x10, x10, -256);
     ADD(x3, x3, 256);
   } while (AGAIN(x16));
   ADD(x16, x1, 618);
-  AMX(0, x16); //  1649 ldx x0, [a+618]                              scanning.py:58
+  AMX(0, x16); //  1649 ldx x0, [a+618]                      ntru.py:16 > scanning.py:58
   ADD(x10, x2, 1600);
-  AMX(1, x10); //  1651 ldy y0, [b+1600]                             scanning.py:58
+  AMX(1, x10); //  1651 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
   MOVK(x14, 0x55, 32);
-  AMX(14, x14); //  1700 mac16 z[1::2] += x[0] (*) y[0]{:21}          scanning.py:62
+  AMX(14, x14); //  1700 mac16 z[1::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
   MOVZ(x3, 0x1040, 0);
   MOVK(x3, 0x420, 16);
-  AMX(8, x3); //  1704 extrh x[64] = z[2]                           scanning.py:42
+  AMX(8, x3); //  1704 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1080, 0);
   MOVK(x7, 0x430, 16);
-  AMX(8, x7); //  1706 extrh x[128] = z[3]                          scanning.py:42
+  AMX(8, x7); //  1706 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   MOVK(x5, 0xf800, 0);
   MOVK(x5, 0x5, 32);
   MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  1723 vecint z[1] += x[126] + 0                    scanning.py:23
+  AMX(18, x5); //  1723 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x13, 0x10c0, 0);
   MOVK(x13, 0x440, 16);
-  AMX(8, x13); //  1705 extrh x[192] = z[4]                          scanning.py:42
+  AMX(8, x13); //  1705 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1100, 0);
   MOVK(x9, 0x450, 16);
-  AMX(8, x9); //  1707 extrh x[256] = z[5]                          scanning.py:42
+  AMX(8, x9); //  1707 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1440, 0);
   MOVK(x12, 0x460, 16);
-  AMX(8, x12); //  1708 extrh y[64] = z[6]                           scanning.py:42
+  AMX(8, x12); //  1708 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1480, 0);
   MOVK(x8, 0x470, 16);
-  AMX(8, x8); //  1709 extrh y[128] = z[7]                          scanning.py:42
+  AMX(8, x8); //  1709 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   MOVK(x6, 0xf07a, 0);
   MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  1727 vecint z[1] += x[252] + y[122]               scanning.py:26
+  AMX(18, x6); //  1727 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x11, 0x1000, 0);
   MOVK(x11, 0x480, 16);
-  AMX(8, x11); //  1710 extrh x[0] = z[8]                            scanning.py:42
+  AMX(8, x11); //  1710 extrh x[0] = z[8]                    ntru.py:16 > scanning.py:42
   ADD(x15, x3, 7340032);
-  AMX(8, x15); //  1711 extrh x[64] = z[9]                           scanning.py:42
+  AMX(8, x15); //  1711 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1400, 0);
   MOVK(x16, 0x4a0, 16);
-  AMX(8, x16); //  1712 extrh y[0] = z[10]                           scanning.py:42
+  AMX(8, x16); //  1712 extrh y[0] = z[10]                   ntru.py:16 > scanning.py:42
   ADD(x10, x12, 5242880);
-  AMX(8, x10); //  1713 extrh y[64] = z[11]                          scanning.py:42
+  AMX(8, x10); //  1713 extrh y[64] = z[11]                  ntru.py:16 > scanning.py:42
   ADD(x14, x7, 9437184);
-  AMX(8, x14); //  1714 extrh x[128] = z[12]                         scanning.py:42
+  AMX(8, x14); //  1714 extrh x[128] = z[12]                 ntru.py:16 > scanning.py:42
   ADD(x3, x13, 9437184);
-  AMX(8, x3); //  1715 extrh x[192] = z[13]                         scanning.py:42
+  AMX(8, x3); //  1715 extrh x[192] = z[13]                 ntru.py:16 > scanning.py:42
   ADD(x7, x8, 7340032);
-  AMX(8, x7); //  1716 extrh y[128] = z[14]                         scanning.py:42
+  AMX(8, x7); //  1716 extrh y[128] = z[14]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x14c0, 0);
   MOVK(x5, 0x4f0, 16);
-  AMX(8, x5); //  1717 extrh y[192] = z[15]                         scanning.py:42
+  AMX(8, x5); //  1717 extrh y[192] = z[15]                 ntru.py:16 > scanning.py:42
   ADD(x13, x6, -68);
   ADD(x13, x13, -200704);
   ADD(x9, x11, 8388608);
   MOVZ(x12, 0x6, 0);
   do { // for i0 < 6
-    AMX(18, x13); //  1731 vecint z[1] += x[56] + y[54] ...             scanning.py:26
-    AMX(8, x9); //  1718 extrh x[0] = z[16] ...                       scanning.py:42
+    AMX(18, x13); //  1731 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x9); //  1718 extrh x[0] = z[16] ...               ntru.py:16 > scanning.py:42
     ADD(x8, x9, 64);
     ADD(x8, x8, 1048576);
-    AMX(8, x8); //  1719 extrh x[64] = z[17] ...                      scanning.py:42
+    AMX(8, x8); //  1719 extrh x[64] = z[17] ...              ntru.py:16 > scanning.py:42
     ADD(x6, x9, 1024);
     ADD(x6, x6, 2097152);
-    AMX(8, x6); //  1720 extrh y[0] = z[18] ...                       scanning.py:42
+    AMX(8, x6); //  1720 extrh y[0] = z[18] ...               ntru.py:16 > scanning.py:42
     ADD(x11, x9, 1088);
     ADD(x11, x11, 3145728);
-    AMX(8, x11); //  1721 extrh y[64] = z[19] ...                      scanning.py:42
+    AMX(8, x11); //  1721 extrh y[64] = z[19] ...              ntru.py:16 > scanning.py:42
     ADD(x15, x13, 124);
     ADD(x15, x15, 126976);
-    AMX(18, x15); //  1735 vecint z[1] += x[180] + y[178] ...           scanning.py:26
+    AMX(18, x15); //  1735 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     ADD(x16, x9, 128);
     ADD(x16, x16, 4194304);
-    AMX(8, x16); //  1722 extrh x[128] = z[20] ...                     scanning.py:42
+    AMX(8, x16); //  1722 extrh x[128] = z[20] ...             ntru.py:16 > scanning.py:42
     ADD(x10, x9, 192);
     ADD(x10, x10, 5242880);
-    AMX(8, x10); //  1723 extrh x[192] = z[21] ...                     scanning.py:42
+    AMX(8, x10); //  1723 extrh x[192] = z[21] ...             ntru.py:16 > scanning.py:42
     ADD(x14, x9, 1152);
     ADD(x14, x14, 6291456);
-    AMX(8, x14); //  1724 extrh y[128] = z[22] ...                     scanning.py:42
+    AMX(8, x14); //  1724 extrh y[128] = z[22] ...             ntru.py:16 > scanning.py:42
     ADD(x3, x9, 1216);
     ADD(x3, x3, 7340032);
-    AMX(8, x3); //  1725 extrh y[192] = z[23] ...                     scanning.py:42
+    AMX(8, x3); //  1725 extrh y[192] = z[23] ...             ntru.py:16 > scanning.py:42
     ADD(x13, x13, -8);
     ADD(x13, x13, -8192);
     ADD(x9, x9, 8388608);
@@ -1768,509 +1768,509 @@ __attribute__((noinline)) static void amx_ntru_mul_821_paper_m3_body(uint64_t x0
   MOVZ(x7, 0x2006, 0);
   MOVK(x7, 0x10, 16);
   MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  1785 vecint z[1] += x[8] + y[6]                   scanning.py:26
+  AMX(18, x7); //  1785 vecint z[1] += x[8] + y[6]           ntru.py:16 > scanning.py:26
   ADD(x5, x7, 124);
   ADD(x5, x5, 126976);
-  AMX(18, x5); //  1790 vecint z[1] += x[132] + y[130]               scanning.py:26
+  AMX(18, x5); //  1790 vecint z[1] += x[132] + y[130]       ntru.py:16 > scanning.py:26
   ADD(x12, x0, 576);
   MOVK(x12, 0x100, 48);
-  AMX(5, x12); //  1799 stz z1, [c+576]                              scanning.py:37
+  AMX(5, x12); //  1799 stz z1, [c+576]                      ntru.py:16 > scanning.py:37
   ADD(x13, x1, 640);
-  AMX(0, x13); //  1756 ldx x0, [a+640]                              scanning.py:56
-  AMX(1, x2); //  1757 ldy y0, [b]                                  scanning.py:56
+  AMX(0, x13); //  1756 ldx x0, [a+640]                      ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  1757 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   MOVZ(x9, 0x800, 16);
-  AMX(14, x9); //  1766 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x9); //  1766 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   ADD(x8, x1, 576);
   MOVK(x8, 0x100, 48);
-  AMX(0, x8); //  1758 ldx x1, [a+576]                              scanning.py:56
+  AMX(0, x8); //  1758 ldx x1, [a+576]                      ntru.py:16 > scanning.py:56
   ADD(x6, x2, 64);
   MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  1759 ldy y1, [b+64]                               scanning.py:56
+  AMX(1, x6); //  1759 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   MOVZ(x11, 0x40, 0);
   MOVK(x11, 0x1, 16);
-  AMX(14, x11); //  1771 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  AMX(14, x11); //  1771 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   ADD(x15, x1, 512);
   MOVK(x15, 0x200, 48);
-  AMX(0, x15); //  1760 ldx x2, [a+512]                              scanning.py:56
+  AMX(0, x15); //  1760 ldx x2, [a+512]                      ntru.py:16 > scanning.py:56
   ADD(x16, x2, 128);
   MOVK(x16, 0x200, 48);
-  AMX(1, x16); //  1761 ldy y2, [b+128]                              scanning.py:56
+  AMX(1, x16); //  1761 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   MOVZ(x10, 0x80, 0);
   MOVK(x10, 0x2, 16);
-  AMX(14, x10); //  1776 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  AMX(14, x10); //  1776 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   ADD(x14, x1, 448);
   MOVK(x14, 0x300, 48);
-  AMX(0, x14); //  1762 ldx x3, [a+448]                              scanning.py:56
+  AMX(0, x14); //  1762 ldx x3, [a+448]                      ntru.py:16 > scanning.py:56
   ADD(x3, x2, 192);
   MOVK(x3, 0x300, 48);
-  AMX(1, x3); //  1763 ldy y3, [b+192]                              scanning.py:56
+  AMX(1, x3); //  1763 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
   MOVZ(x7, 0xc0, 0);
   MOVK(x7, 0x3, 16);
-  AMX(14, x7); //  1781 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+  AMX(14, x7); //  1781 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   ADD(x5, x1, 384);
   MOVK(x5, 0x400, 48);
-  AMX(0, x5); //  1764 ldx x4, [a+384]                              scanning.py:56
+  AMX(0, x5); //  1764 ldx x4, [a+384]                      ntru.py:16 > scanning.py:56
   ADD(x12, x2, 256);
   MOVK(x12, 0x400, 48);
-  AMX(1, x12); //  1765 ldy y4, [b+256]                              scanning.py:56
+  AMX(1, x12); //  1765 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
   MOVZ(x13, 0x100, 0);
   MOVK(x13, 0x4, 16);
-  AMX(14, x13); //  1786 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+  AMX(14, x13); //  1786 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   ADD(x9, x1, 320);
   MOVK(x9, 0x500, 48);
-  AMX(0, x9); //  1766 ldx x5, [a+320]                              scanning.py:56
+  AMX(0, x9); //  1766 ldx x5, [a+320]                      ntru.py:16 > scanning.py:56
   ADD(x8, x2, 320);
   MOVK(x8, 0x500, 48);
-  AMX(1, x8); //  1767 ldy y5, [b+320]                              scanning.py:56
+  AMX(1, x8); //  1767 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
   MOVZ(x6, 0x140, 0);
   MOVK(x6, 0x5, 16);
-  AMX(14, x6); //  1791 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+  AMX(14, x6); //  1791 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
   ADD(x15, x1, 256);
   MOVK(x15, 0x600, 48);
-  AMX(0, x15); //  1768 ldx x6, [a+256]                              scanning.py:56
+  AMX(0, x15); //  1768 ldx x6, [a+256]                      ntru.py:16 > scanning.py:56
   ADD(x16, x2, 384);
   MOVK(x16, 0x600, 48);
-  AMX(1, x16); //  1769 ldy y6, [b+384]                              scanning.py:56
+  AMX(1, x16); //  1769 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
   MOVZ(x14, 0x180, 0);
   MOVK(x14, 0x6, 16);
-  AMX(14, x14); //  1795 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
+  AMX(14, x14); //  1795 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
   ADD(x3, x1, 192);
   MOVK(x3, 0x700, 48);
-  AMX(0, x3); //  1770 ldx x7, [a+192]                              scanning.py:56
+  AMX(0, x3); //  1770 ldx x7, [a+192]                      ntru.py:16 > scanning.py:56
   ADD(x5, x2, 448);
   MOVK(x5, 0x700, 48);
-  AMX(1, x5); //  1771 ldy y7, [b+448]                              scanning.py:56
+  AMX(1, x5); //  1771 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
   MOVZ(x12, 0x1c0, 0);
   MOVK(x12, 0x7, 16);
-  AMX(14, x12); //  1800 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
+  AMX(14, x12); //  1800 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
   ADD(x9, x1, 128);
-  AMX(0, x9); //  1772 ldx x0, [a+128]                              scanning.py:56
+  AMX(0, x9); //  1772 ldx x0, [a+128]                      ntru.py:16 > scanning.py:56
   ADD(x8, x2, 512);
-  AMX(1, x8); //  1773 ldy y0, [b+512]                              scanning.py:56
+  AMX(1, x8); //  1773 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
   MOVZ(x6, 0x0, 0);
-  AMX(14, x6); //  1804 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+  AMX(14, x6); //  1804 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
   ADD(x15, x1, 64);
   MOVK(x15, 0x100, 48);
-  AMX(0, x15); //  1774 ldx x1, [a+64]                               scanning.py:56
+  AMX(0, x15); //  1774 ldx x1, [a+64]                       ntru.py:16 > scanning.py:56
   ADD(x16, x2, 576);
   MOVK(x16, 0x100, 48);
-  AMX(1, x16); //  1775 ldy y1, [b+576]                              scanning.py:56
-  AMX(14, x11); //  1808 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  AMX(1, x16); //  1775 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
+  AMX(14, x11); //  1808 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   ADD(x14, x1, 0);
   MOVK(x14, 0x200, 48);
-  AMX(0, x14); //  1776 ldx x2, [a]                                  scanning.py:56
+  AMX(0, x14); //  1776 ldx x2, [a]                          ntru.py:16 > scanning.py:56
   ADD(x3, x2, 640);
   MOVK(x3, 0x200, 48);
-  AMX(1, x3); //  1777 ldy y2, [b+640]                              scanning.py:56
-  AMX(14, x10); //  1812 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  AMX(1, x3); //  1777 ldy y2, [b+640]                      ntru.py:16 > scanning.py:56
+  AMX(14, x10); //  1812 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   ADD(x5, x1, 1578);
   MOVK(x5, 0x300, 48);
-  AMX(0, x5); //  1778 ldx x3, [a+1578]                             scanning.py:58
+  AMX(0, x5); //  1778 ldx x3, [a+1578]                     ntru.py:16 > scanning.py:58
   ADD(x12, x2, 704);
   MOVK(x12, 0x300, 48);
-  AMX(1, x12); //  1780 ldy y3, [b+704]                              scanning.py:58
-  AMX(14, x7); //  1816 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+  AMX(1, x12); //  1780 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
+  AMX(14, x7); //  1816 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   ADD(x9, x1, 1514);
   MOVK(x9, 0x400, 48);
-  AMX(0, x9); //  1781 ldx x4, [a+1514]                             scanning.py:58
+  AMX(0, x9); //  1781 ldx x4, [a+1514]                     ntru.py:16 > scanning.py:58
   ADD(x8, x2, 768);
   MOVK(x8, 0x400, 48);
-  AMX(1, x8); //  1783 ldy y4, [b+768]                              scanning.py:58
-  AMX(14, x13); //  1820 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
+  AMX(1, x8); //  1783 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
+  AMX(14, x13); //  1820 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   ADD(x15, x1, 1450);
   ADD(x16, x2, 832);
   MOVZ(x14, 0x3, 0);
   do { // for i0 < 3
-    AMX(0, x15); //  1784 ldx x0, [a-256*i0+1450]                      scanning.py:58
-    AMX(1, x16); //  1786 ldy y0, [b+256*i0+832]                       scanning.py:58
-    AMX(14, x6); //  1824 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+    AMX(0, x15); //  1784 ldx x0, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
+    AMX(1, x16); //  1786 ldy y0, [b+256*i0+832]               ntru.py:16 > scanning.py:58
+    AMX(14, x6); //  1824 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     ADD(x3, x15, -64);
     MOVK(x3, 0x100, 48);
-    AMX(0, x3); //  1787 ldx x1, [a-256*i0+1386]                      scanning.py:58
+    AMX(0, x3); //  1787 ldx x1, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
     ADD(x5, x16, 64);
     MOVK(x5, 0x100, 48);
-    AMX(1, x5); //  1789 ldy y1, [b+256*i0+896]                       scanning.py:58
-    AMX(14, x11); //  1828 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+    AMX(1, x5); //  1789 ldy y1, [b+256*i0+896]               ntru.py:16 > scanning.py:58
+    AMX(14, x11); //  1828 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     ADD(x12, x15, -128);
     MOVK(x12, 0x200, 48);
-    AMX(0, x12); //  1790 ldx x2, [a-256*i0+1322]                      scanning.py:58
+    AMX(0, x12); //  1790 ldx x2, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
     ADD(x9, x16, 128);
     MOVK(x9, 0x200, 48);
-    AMX(1, x9); //  1792 ldy y2, [b+256*i0+960]                       scanning.py:58
-    AMX(14, x10); //  1832 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+    AMX(1, x9); //  1792 ldy y2, [b+256*i0+960]               ntru.py:16 > scanning.py:58
+    AMX(14, x10); //  1832 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
     ADD(x8, x15, -192);
     MOVK(x8, 0x300, 48);
-    AMX(0, x8); //  1793 ldx x3, [a-256*i0+1258]                      scanning.py:58
+    AMX(0, x8); //  1793 ldx x3, [a-256*i0+1258]              ntru.py:16 > scanning.py:58
     ADD(x13, x16, 192);
     MOVK(x13, 0x300, 48);
-    AMX(1, x13); //  1795 ldy y3, [b+256*i0+1024]                      scanning.py:58
-    AMX(14, x7); //  1836 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+    AMX(1, x13); //  1795 ldy y3, [b+256*i0+1024]              ntru.py:16 > scanning.py:58
+    AMX(14, x7); //  1836 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     ADD(x15, x15, -256);
     ADD(x16, x16, 256);
   } while (AGAIN(x14));
   ADD(x14, x1, 682);
-  AMX(0, x14); //  1820 ldx x0, [a+682]                              scanning.py:58
+  AMX(0, x14); //  1820 ldx x0, [a+682]                      ntru.py:16 > scanning.py:58
   ADD(x15, x2, 1600);
-  AMX(1, x15); //  1822 ldy y0, [b+1600]                             scanning.py:58
+  AMX(1, x15); //  1822 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
   MOVZ(x16, 0x55, 32);
-  AMX(14, x16); //  1872 mac16 z[0::2] += x[0] (*) y[0]{:21}          scanning.py:62
+  AMX(14, x16); //  1872 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
   MOVZ(x6, 0x1040, 0);
   MOVK(x6, 0x430, 16);
-  AMX(8, x6); //  1876 extrh x[64] = z[3]                           scanning.py:42
+  AMX(8, x6); //  1876 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1080, 0);
   MOVK(x3, 0x420, 16);
-  AMX(8, x3); //  1878 extrh x[128] = z[2]                          scanning.py:42
+  AMX(8, x3); //  1878 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   ADD(x5, x10, -2176);
   MOVK(x5, 0x5, 32);
   MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  1895 vecint z[0] += x[126] + 0                    scanning.py:23
+  AMX(18, x5); //  1895 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x11, 0x10c0, 0);
   MOVK(x11, 0x450, 16);
-  AMX(8, x11); //  1877 extrh x[192] = z[5]                          scanning.py:42
+  AMX(8, x11); //  1877 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1100, 0);
   MOVK(x12, 0x440, 16);
-  AMX(8, x12); //  1879 extrh x[256] = z[4]                          scanning.py:42
+  AMX(8, x12); //  1879 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1440, 0);
   MOVK(x9, 0x470, 16);
-  AMX(8, x9); //  1880 extrh y[64] = z[7]                           scanning.py:42
+  AMX(8, x9); //  1880 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1480, 0);
   MOVK(x10, 0x460, 16);
-  AMX(8, x10); //  1881 extrh y[128] = z[6]                          scanning.py:42
+  AMX(8, x10); //  1881 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   MOVK(x7, 0xf07a, 0);
   MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  1899 vecint z[0] += x[252] + y[122]               scanning.py:26
+  AMX(18, x7); //  1899 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x8, 0x1000, 0);
   MOVK(x8, 0x490, 16);
-  AMX(8, x8); //  1882 extrh x[0] = z[9]                            scanning.py:42
+  AMX(8, x8); //  1882 extrh x[0] = z[9]                    ntru.py:16 > scanning.py:42
   ADD(x13, x6, 5242880);
-  AMX(8, x13); //  1883 extrh x[64] = z[8]                           scanning.py:42
+  AMX(8, x13); //  1883 extrh x[64] = z[8]                   ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1400, 0);
   MOVK(x14, 0x4b0, 16);
-  AMX(8, x14); //  1884 extrh y[0] = z[11]                           scanning.py:42
+  AMX(8, x14); //  1884 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:42
   ADD(x15, x9, 3145728);
-  AMX(8, x15); //  1885 extrh y[64] = z[10]                          scanning.py:42
+  AMX(8, x15); //  1885 extrh y[64] = z[10]                  ntru.py:16 > scanning.py:42
   ADD(x16, x3, 11534336);
-  AMX(8, x16); //  1886 extrh x[128] = z[13]                         scanning.py:42
+  AMX(8, x16); //  1886 extrh x[128] = z[13]                 ntru.py:16 > scanning.py:42
   ADD(x6, x11, 7340032);
-  AMX(8, x6); //  1887 extrh x[192] = z[12]                         scanning.py:42
+  AMX(8, x6); //  1887 extrh x[192] = z[12]                 ntru.py:16 > scanning.py:42
   ADD(x3, x10, 9437184);
-  AMX(8, x3); //  1888 extrh y[128] = z[15]                         scanning.py:42
+  AMX(8, x3); //  1888 extrh y[128] = z[15]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x14c0, 0);
   MOVK(x5, 0x4e0, 16);
-  AMX(8, x5); //  1889 extrh y[192] = z[14]                         scanning.py:42
+  AMX(8, x5); //  1889 extrh y[192] = z[14]                 ntru.py:16 > scanning.py:42
   MOVZ(x11, 0xe036, 0);
   MOVK(x11, 0x1, 48);
   ADD(x12, x8, 8388608);
   MOVZ(x9, 0x6, 0);
   do { // for i0 < 6
-    AMX(18, x11); //  1903 vecint z[0] += x[56] + y[54] ...             scanning.py:26
-    AMX(8, x12); //  1890 extrh x[0] = z[17] ...                       scanning.py:42
+    AMX(18, x11); //  1903 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x12); //  1890 extrh x[0] = z[17] ...               ntru.py:16 > scanning.py:42
     ADD(x10, x12, -4032);
     ADD(x10, x10, -1044480);
-    AMX(8, x10); //  1891 extrh x[64] = z[16] ...                      scanning.py:42
+    AMX(8, x10); //  1891 extrh x[64] = z[16] ...              ntru.py:16 > scanning.py:42
     ADD(x7, x12, 1024);
     ADD(x7, x7, 2097152);
-    AMX(8, x7); //  1892 extrh y[0] = z[19] ...                       scanning.py:42
+    AMX(8, x7); //  1892 extrh y[0] = z[19] ...               ntru.py:16 > scanning.py:42
     ADD(x8, x12, 1088);
     ADD(x8, x8, 1048576);
-    AMX(8, x8); //  1893 extrh y[64] = z[18] ...                      scanning.py:42
+    AMX(8, x8); //  1893 extrh y[64] = z[18] ...              ntru.py:16 > scanning.py:42
     ADD(x13, x11, 124);
     ADD(x13, x13, 126976);
-    AMX(18, x13); //  1907 vecint z[0] += x[180] + y[178] ...           scanning.py:26
+    AMX(18, x13); //  1907 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     ADD(x14, x12, 128);
     ADD(x14, x14, 4194304);
-    AMX(8, x14); //  1894 extrh x[128] = z[21] ...                     scanning.py:42
+    AMX(8, x14); //  1894 extrh x[128] = z[21] ...             ntru.py:16 > scanning.py:42
     ADD(x15, x12, 192);
     ADD(x15, x15, 3145728);
-    AMX(8, x15); //  1895 extrh x[192] = z[20] ...                     scanning.py:42
+    AMX(8, x15); //  1895 extrh x[192] = z[20] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x12, 1152);
     ADD(x16, x16, 6291456);
-    AMX(8, x16); //  1896 extrh y[128] = z[23] ...                     scanning.py:42
+    AMX(8, x16); //  1896 extrh y[128] = z[23] ...             ntru.py:16 > scanning.py:42
     ADD(x6, x12, 1216);
     ADD(x6, x6, 5242880);
-    AMX(8, x6); //  1897 extrh y[192] = z[22] ...                     scanning.py:42
+    AMX(8, x6); //  1897 extrh y[192] = z[22] ...             ntru.py:16 > scanning.py:42
     ADD(x11, x11, -8);
     ADD(x11, x11, -8192);
     ADD(x12, x12, 8388608);
   } while (AGAIN(x9));
   MOVZ(x3, 0x2006, 0);
   MOVK(x3, 0x1, 48);
-  AMX(18, x3); //  1957 vecint z[0] += x[8] + y[6]                   scanning.py:26
+  AMX(18, x3); //  1957 vecint z[0] += x[8] + y[6]           ntru.py:16 > scanning.py:26
   ADD(x5, x3, 124);
   ADD(x5, x5, 126976);
-  AMX(18, x5); //  1962 vecint z[0] += x[132] + y[130]               scanning.py:26
+  AMX(18, x5); //  1962 vecint z[0] += x[132] + y[130]       ntru.py:16 > scanning.py:26
   ADD(x9, x0, 640);
-  AMX(5, x9); //  1971 stz z0, [c+640]                              scanning.py:37
+  AMX(5, x9); //  1971 stz z0, [c+640]                      ntru.py:16 > scanning.py:37
   ADD(x11, x1, 704);
-  AMX(0, x11); //  1928 ldx x0, [a+704]                              scanning.py:56
-  AMX(1, x2); //  1929 ldy y0, [b]                                  scanning.py:56
+  AMX(0, x11); //  1928 ldx x0, [a+704]                      ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  1929 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   MOVZ(x12, 0x810, 16);
-  AMX(14, x12); //  1938 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x12); //  1938 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   ADD(x10, x1, 640);
   MOVK(x10, 0x100, 48);
-  AMX(0, x10); //  1930 ldx x1, [a+640]                              scanning.py:56
+  AMX(0, x10); //  1930 ldx x1, [a+640]                      ntru.py:16 > scanning.py:56
   ADD(x7, x2, 64);
   MOVK(x7, 0x100, 48);
-  AMX(1, x7); //  1931 ldy y1, [b+64]                               scanning.py:56
+  AMX(1, x7); //  1931 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   MOVZ(x8, 0x40, 0);
   MOVK(x8, 0x11, 16);
-  AMX(14, x8); //  1943 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  AMX(14, x8); //  1943 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   ADD(x13, x1, 576);
   MOVK(x13, 0x200, 48);
-  AMX(0, x13); //  1932 ldx x2, [a+576]                              scanning.py:56
+  AMX(0, x13); //  1932 ldx x2, [a+576]                      ntru.py:16 > scanning.py:56
   ADD(x14, x2, 128);
   MOVK(x14, 0x200, 48);
-  AMX(1, x14); //  1933 ldy y2, [b+128]                              scanning.py:56
+  AMX(1, x14); //  1933 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   MOVZ(x15, 0x80, 0);
   MOVK(x15, 0x12, 16);
-  AMX(14, x15); //  1948 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  AMX(14, x15); //  1948 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   ADD(x16, x1, 512);
   MOVK(x16, 0x300, 48);
-  AMX(0, x16); //  1934 ldx x3, [a+512]                              scanning.py:56
+  AMX(0, x16); //  1934 ldx x3, [a+512]                      ntru.py:16 > scanning.py:56
   ADD(x6, x2, 192);
   MOVK(x6, 0x300, 48);
-  AMX(1, x6); //  1935 ldy y3, [b+192]                              scanning.py:56
+  AMX(1, x6); //  1935 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
   MOVZ(x3, 0xc0, 0);
   MOVK(x3, 0x13, 16);
-  AMX(14, x3); //  1953 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  AMX(14, x3); //  1953 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   ADD(x5, x1, 448);
   MOVK(x5, 0x400, 48);
-  AMX(0, x5); //  1936 ldx x4, [a+448]                              scanning.py:56
+  AMX(0, x5); //  1936 ldx x4, [a+448]                      ntru.py:16 > scanning.py:56
   ADD(x9, x2, 256);
   MOVK(x9, 0x400, 48);
-  AMX(1, x9); //  1937 ldy y4, [b+256]                              scanning.py:56
+  AMX(1, x9); //  1937 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
   MOVZ(x11, 0x100, 0);
   MOVK(x11, 0x14, 16);
-  AMX(14, x11); //  1958 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
+  AMX(14, x11); //  1958 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   ADD(x12, x1, 384);
   MOVK(x12, 0x500, 48);
-  AMX(0, x12); //  1938 ldx x5, [a+384]                              scanning.py:56
+  AMX(0, x12); //  1938 ldx x5, [a+384]                      ntru.py:16 > scanning.py:56
   ADD(x10, x2, 320);
   MOVK(x10, 0x500, 48);
-  AMX(1, x10); //  1939 ldy y5, [b+320]                              scanning.py:56
+  AMX(1, x10); //  1939 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
   MOVZ(x7, 0x140, 0);
   MOVK(x7, 0x15, 16);
-  AMX(14, x7); //  1963 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
+  AMX(14, x7); //  1963 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
   ADD(x13, x1, 320);
   MOVK(x13, 0x600, 48);
-  AMX(0, x13); //  1940 ldx x6, [a+320]                              scanning.py:56
+  AMX(0, x13); //  1940 ldx x6, [a+320]                      ntru.py:16 > scanning.py:56
   ADD(x14, x2, 384);
   MOVK(x14, 0x600, 48);
-  AMX(1, x14); //  1941 ldy y6, [b+384]                              scanning.py:56
+  AMX(1, x14); //  1941 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
   MOVZ(x16, 0x180, 0);
   MOVK(x16, 0x16, 16);
-  AMX(14, x16); //  1967 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:56
+  AMX(14, x16); //  1967 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
   ADD(x6, x1, 256);
   MOVK(x6, 0x700, 48);
-  AMX(0, x6); //  1942 ldx x7, [a+256]                              scanning.py:56
+  AMX(0, x6); //  1942 ldx x7, [a+256]                      ntru.py:16 > scanning.py:56
   ADD(x5, x2, 448);
   MOVK(x5, 0x700, 48);
-  AMX(1, x5); //  1943 ldy y7, [b+448]                              scanning.py:56
+  AMX(1, x5); //  1943 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
   MOVZ(x9, 0x1c0, 0);
   MOVK(x9, 0x17, 16);
-  AMX(14, x9); //  1972 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
+  AMX(14, x9); //  1972 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
   ADD(x12, x1, 192);
-  AMX(0, x12); //  1944 ldx x0, [a+192]                              scanning.py:56
+  AMX(0, x12); //  1944 ldx x0, [a+192]                      ntru.py:16 > scanning.py:56
   ADD(x10, x2, 512);
-  AMX(1, x10); //  1945 ldy y0, [b+512]                              scanning.py:56
+  AMX(1, x10); //  1945 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
   MOVZ(x13, 0x10, 16);
-  AMX(14, x13); //  1976 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+  AMX(14, x13); //  1976 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
   ADD(x14, x1, 128);
   MOVK(x14, 0x100, 48);
-  AMX(0, x14); //  1946 ldx x1, [a+128]                              scanning.py:56
+  AMX(0, x14); //  1946 ldx x1, [a+128]                      ntru.py:16 > scanning.py:56
   ADD(x6, x2, 576);
   MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  1947 ldy y1, [b+576]                              scanning.py:56
-  AMX(14, x8); //  1980 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  AMX(1, x6); //  1947 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
+  AMX(14, x8); //  1980 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   ADD(x5, x1, 64);
   MOVK(x5, 0x200, 48);
-  AMX(0, x5); //  1948 ldx x2, [a+64]                               scanning.py:56
+  AMX(0, x5); //  1948 ldx x2, [a+64]                       ntru.py:16 > scanning.py:56
   ADD(x12, x2, 640);
   MOVK(x12, 0x200, 48);
-  AMX(1, x12); //  1949 ldy y2, [b+640]                              scanning.py:56
-  AMX(14, x15); //  1984 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+  AMX(1, x12); //  1949 ldy y2, [b+640]                      ntru.py:16 > scanning.py:56
+  AMX(14, x15); //  1984 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   ADD(x10, x1, 0);
   MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  1950 ldx x3, [a]                                  scanning.py:56
+  AMX(0, x10); //  1950 ldx x3, [a]                          ntru.py:16 > scanning.py:56
   ADD(x14, x2, 704);
   MOVK(x14, 0x300, 48);
-  AMX(1, x14); //  1951 ldy y3, [b+704]                              scanning.py:56
-  AMX(14, x3); //  1988 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+  AMX(1, x14); //  1951 ldy y3, [b+704]                      ntru.py:16 > scanning.py:56
+  AMX(14, x3); //  1988 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   ADD(x6, x1, 1578);
   MOVK(x6, 0x400, 48);
-  AMX(0, x6); //  1952 ldx x4, [a+1578]                             scanning.py:58
+  AMX(0, x6); //  1952 ldx x4, [a+1578]                     ntru.py:16 > scanning.py:58
   ADD(x5, x2, 768);
   MOVK(x5, 0x400, 48);
-  AMX(1, x5); //  1954 ldy y4, [b+768]                              scanning.py:58
-  AMX(14, x11); //  1992 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
+  AMX(1, x5); //  1954 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
+  AMX(14, x11); //  1992 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   ADD(x12, x1, 1514);
   MOVK(x12, 0x500, 48);
-  AMX(0, x12); //  1955 ldx x5, [a+1514]                             scanning.py:58
+  AMX(0, x12); //  1955 ldx x5, [a+1514]                     ntru.py:16 > scanning.py:58
   ADD(x10, x2, 832);
   MOVK(x10, 0x500, 48);
-  AMX(1, x10); //  1957 ldy y5, [b+832]                              scanning.py:58
-  AMX(14, x7); //  1996 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
+  AMX(1, x10); //  1957 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
+  AMX(14, x7); //  1996 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
   ADD(x14, x1, 1450);
   MOVK(x14, 0x600, 48);
-  AMX(0, x14); //  1958 ldx x6, [a+1450]                             scanning.py:58
+  AMX(0, x14); //  1958 ldx x6, [a+1450]                     ntru.py:16 > scanning.py:58
   ADD(x6, x2, 896);
   MOVK(x6, 0x600, 48);
-  AMX(1, x6); //  1960 ldy y6, [b+896]                              scanning.py:58
-  AMX(14, x16); //  2000 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:62
+  AMX(1, x6); //  1960 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
+  AMX(14, x16); //  2000 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
   ADD(x5, x1, 1386);
   MOVK(x5, 0x700, 48);
-  AMX(0, x5); //  1961 ldx x7, [a+1386]                             scanning.py:58
+  AMX(0, x5); //  1961 ldx x7, [a+1386]                     ntru.py:16 > scanning.py:58
   ADD(x12, x2, 960);
   MOVK(x12, 0x700, 48);
-  AMX(1, x12); //  1963 ldy y7, [b+960]                              scanning.py:58
-  AMX(14, x9); //  2004 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:62
+  AMX(1, x12); //  1963 ldy y7, [b+960]                      ntru.py:16 > scanning.py:58
+  AMX(14, x9); //  2004 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
   ADD(x10, x1, 1322);
-  AMX(0, x10); //  1964 ldx x0, [a+1322]                             scanning.py:58
+  AMX(0, x10); //  1964 ldx x0, [a+1322]                     ntru.py:16 > scanning.py:58
   ADD(x14, x2, 1024);
-  AMX(1, x14); //  1966 ldy y0, [b+1024]                             scanning.py:58
-  AMX(14, x13); //  2008 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(1, x14); //  1966 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  AMX(14, x13); //  2008 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   ADD(x6, x1, 1258);
   MOVK(x6, 0x100, 48);
-  AMX(0, x6); //  1967 ldx x1, [a+1258]                             scanning.py:58
+  AMX(0, x6); //  1967 ldx x1, [a+1258]                     ntru.py:16 > scanning.py:58
   ADD(x5, x2, 1088);
   MOVK(x5, 0x100, 48);
-  AMX(1, x5); //  1969 ldy y1, [b+1088]                             scanning.py:58
-  AMX(14, x8); //  2012 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+  AMX(1, x5); //  1969 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  AMX(14, x8); //  2012 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   ADD(x12, x1, 1194);
   MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  1970 ldx x2, [a+1194]                             scanning.py:58
+  AMX(0, x12); //  1970 ldx x2, [a+1194]                     ntru.py:16 > scanning.py:58
   ADD(x10, x2, 1152);
   MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  1972 ldy y2, [b+1152]                             scanning.py:58
-  AMX(14, x15); //  2016 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+  AMX(1, x10); //  1972 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  AMX(14, x15); //  2016 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   ADD(x14, x1, 1130);
   MOVK(x14, 0x300, 48);
-  AMX(0, x14); //  1973 ldx x3, [a+1130]                             scanning.py:58
+  AMX(0, x14); //  1973 ldx x3, [a+1130]                     ntru.py:16 > scanning.py:58
   ADD(x6, x2, 1216);
   MOVK(x6, 0x300, 48);
-  AMX(1, x6); //  1975 ldy y3, [b+1216]                             scanning.py:58
-  AMX(14, x3); //  2020 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+  AMX(1, x6); //  1975 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  AMX(14, x3); //  2020 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   ADD(x5, x1, 1066);
   MOVK(x5, 0x400, 48);
-  AMX(0, x5); //  1976 ldx x4, [a+1066]                             scanning.py:58
+  AMX(0, x5); //  1976 ldx x4, [a+1066]                     ntru.py:16 > scanning.py:58
   ADD(x8, x2, 1280);
   MOVK(x8, 0x400, 48);
-  AMX(1, x8); //  1978 ldy y4, [b+1280]                             scanning.py:58
-  AMX(14, x11); //  2024 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
+  AMX(1, x8); //  1978 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
+  AMX(14, x11); //  2024 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   ADD(x12, x1, 1002);
   MOVK(x12, 0x500, 48);
-  AMX(0, x12); //  1979 ldx x5, [a+1002]                             scanning.py:58
+  AMX(0, x12); //  1979 ldx x5, [a+1002]                     ntru.py:16 > scanning.py:58
   ADD(x10, x2, 1344);
   MOVK(x10, 0x500, 48);
-  AMX(1, x10); //  1981 ldy y5, [b+1344]                             scanning.py:58
-  AMX(14, x7); //  2028 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
+  AMX(1, x10); //  1981 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
+  AMX(14, x7); //  2028 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
   ADD(x15, x1, 938);
   MOVK(x15, 0x600, 48);
-  AMX(0, x15); //  1982 ldx x6, [a+938]                              scanning.py:58
+  AMX(0, x15); //  1982 ldx x6, [a+938]                      ntru.py:16 > scanning.py:58
   ADD(x14, x2, 1408);
   MOVK(x14, 0x600, 48);
-  AMX(1, x14); //  1984 ldy y6, [b+1408]                             scanning.py:58
-  AMX(14, x16); //  2032 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:62
+  AMX(1, x14); //  1984 ldy y6, [b+1408]                     ntru.py:16 > scanning.py:58
+  AMX(14, x16); //  2032 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
   ADD(x6, x1, 874);
   MOVK(x6, 0x700, 48);
-  AMX(0, x6); //  1985 ldx x7, [a+874]                              scanning.py:58
+  AMX(0, x6); //  1985 ldx x7, [a+874]                      ntru.py:16 > scanning.py:58
   ADD(x3, x2, 1472);
   MOVK(x3, 0x700, 48);
-  AMX(1, x3); //  1987 ldy y7, [b+1472]                             scanning.py:58
-  AMX(14, x9); //  2036 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:62
+  AMX(1, x3); //  1987 ldy y7, [b+1472]                     ntru.py:16 > scanning.py:58
+  AMX(14, x9); //  2036 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
   ADD(x5, x1, 810);
-  AMX(0, x5); //  1988 ldx x0, [a+810]                              scanning.py:58
+  AMX(0, x5); //  1988 ldx x0, [a+810]                      ntru.py:16 > scanning.py:58
   ADD(x8, x2, 1536);
-  AMX(1, x8); //  1990 ldy y0, [b+1536]                             scanning.py:58
-  AMX(14, x13); //  2040 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(1, x8); //  1990 ldy y0, [b+1536]                     ntru.py:16 > scanning.py:58
+  AMX(14, x13); //  2040 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   ADD(x11, x1, 746);
   MOVK(x11, 0x100, 48);
-  AMX(0, x11); //  1991 ldx x1, [a+746]                              scanning.py:58
+  AMX(0, x11); //  1991 ldx x1, [a+746]                      ntru.py:16 > scanning.py:58
   ADD(x12, x2, 1600);
   MOVK(x12, 0x100, 48);
-  AMX(1, x12); //  1993 ldy y1, [b+1600]                             scanning.py:58
+  AMX(1, x12); //  1993 ldy y1, [b+1600]                     ntru.py:16 > scanning.py:58
   MOVZ(x10, 0x40, 0);
   MOVK(x10, 0x11, 16);
   MOVK(x10, 0x55, 32);
-  AMX(14, x10); //  2044 mac16 z[1::2] += x[64] (*) y[64]{:21}        scanning.py:62
+  AMX(14, x10); //  2044 mac16 z[1::2] += x[64] (*) y[64]{:21} ntru.py:16 > scanning.py:62
   MOVZ(x7, 0x1080, 0);
   MOVK(x7, 0x420, 16);
-  AMX(8, x7); //  2048 extrh x[128] = z[2]                          scanning.py:42
+  AMX(8, x7); //  2048 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x10c0, 0);
   MOVK(x15, 0x430, 16);
-  AMX(8, x15); //  2050 extrh x[192] = z[3]                          scanning.py:42
+  AMX(8, x15); //  2050 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
   MOVZ(x14, 0xf800, 0);
   MOVK(x14, 0x12, 16);
   MOVK(x14, 0x5, 32);
   MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  2067 vecint z[1] += x[190] + 0                    scanning.py:23
+  AMX(18, x14); //  2067 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x16, 0x1100, 0);
   MOVK(x16, 0x440, 16);
-  AMX(8, x16); //  2049 extrh x[256] = z[4]                          scanning.py:42
+  AMX(8, x16); //  2049 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1140, 0);
   MOVK(x6, 0x450, 16);
-  AMX(8, x6); //  2051 extrh x[320] = z[5]                          scanning.py:42
+  AMX(8, x6); //  2051 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1480, 0);
   MOVK(x3, 0x460, 16);
-  AMX(8, x3); //  2052 extrh y[128] = z[6]                          scanning.py:42
+  AMX(8, x3); //  2052 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x14c0, 0);
   MOVK(x9, 0x470, 16);
-  AMX(8, x9); //  2053 extrh y[192] = z[7]                          scanning.py:42
+  AMX(8, x9); //  2053 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
   MOVZ(x5, 0xf0ba, 0);
   MOVK(x5, 0x14, 16);
   MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  2071 vecint z[1] += x[316] + y[186]               scanning.py:26
+  AMX(18, x5); //  2071 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
   MOVZ(x8, 0x1000, 0);
   MOVK(x8, 0x480, 16);
-  AMX(8, x8); //  2054 extrh x[0] = z[8]                            scanning.py:42
+  AMX(8, x8); //  2054 extrh x[0] = z[8]                    ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1040, 0);
   MOVK(x13, 0x490, 16);
-  AMX(8, x13); //  2055 extrh x[64] = z[9]                           scanning.py:42
+  AMX(8, x13); //  2055 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1400, 0);
   MOVK(x11, 0x4a0, 16);
-  AMX(8, x11); //  2056 extrh y[0] = z[10]                           scanning.py:42
+  AMX(8, x11); //  2056 extrh y[0] = z[10]                   ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1440, 0);
   MOVK(x12, 0x4b0, 16);
-  AMX(8, x12); //  2057 extrh y[64] = z[11]                          scanning.py:42
+  AMX(8, x12); //  2057 extrh y[64] = z[11]                  ntru.py:16 > scanning.py:42
   ADD(x10, x7, 10485760);
-  AMX(8, x10); //  2058 extrh x[128] = z[12]                         scanning.py:42
+  AMX(8, x10); //  2058 extrh x[128] = z[12]                 ntru.py:16 > scanning.py:42
   ADD(x7, x15, 10485760);
-  AMX(8, x7); //  2059 extrh x[192] = z[13]                         scanning.py:42
+  AMX(8, x7); //  2059 extrh x[192] = z[13]                 ntru.py:16 > scanning.py:42
   ADD(x15, x3, 8388608);
-  AMX(8, x15); //  2060 extrh y[128] = z[14]                         scanning.py:42
+  AMX(8, x15); //  2060 extrh y[128] = z[14]                 ntru.py:16 > scanning.py:42
   ADD(x14, x9, 8388608);
-  AMX(8, x14); //  2061 extrh y[192] = z[15]                         scanning.py:42
+  AMX(8, x14); //  2061 extrh y[192] = z[15]                 ntru.py:16 > scanning.py:42
   ADD(x16, x5, -132);
   ADD(x16, x16, -266240);
   ADD(x6, x8, 8388608);
   MOVZ(x3, 0x6, 0);
   do { // for i0 < 6
-    AMX(18, x16); //  2075 vecint z[1] += x[56] + y[54] ...             scanning.py:26
-    AMX(8, x6); //  2062 extrh x[0] = z[16] ...                       scanning.py:42
+    AMX(18, x16); //  2075 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x6); //  2062 extrh x[0] = z[16] ...               ntru.py:16 > scanning.py:42
     ADD(x9, x6, 64);
     ADD(x9, x9, 1048576);
-    AMX(8, x9); //  2063 extrh x[64] = z[17] ...                      scanning.py:42
+    AMX(8, x9); //  2063 extrh x[64] = z[17] ...              ntru.py:16 > scanning.py:42
     ADD(x5, x6, 1024);
     ADD(x5, x5, 2097152);
-    AMX(8, x5); //  2064 extrh y[0] = z[18] ...                       scanning.py:42
+    AMX(8, x5); //  2064 extrh y[0] = z[18] ...               ntru.py:16 > scanning.py:42
     ADD(x8, x6, 1088);
     ADD(x8, x8, 3145728);
-    AMX(8, x8); //  2065 extrh y[64] = z[19] ...                      scanning.py:42
+    AMX(8, x8); //  2065 extrh y[64] = z[19] ...              ntru.py:16 > scanning.py:42
     ADD(x13, x16, 124);
     ADD(x13, x13, 126976);
-    AMX(18, x13); //  2079 vecint z[1] += x[180] + y[178] ...           scanning.py:26
+    AMX(18, x13); //  2079 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     ADD(x11, x6, 128);
     ADD(x11, x11, 4194304);
-    AMX(8, x11); //  2066 extrh x[128] = z[20] ...                     scanning.py:42
+    AMX(8, x11); //  2066 extrh x[128] = z[20] ...             ntru.py:16 > scanning.py:42
     ADD(x12, x6, 192);
     ADD(x12, x12, 5242880);
-    AMX(8, x12); //  2067 extrh x[192] = z[21] ...                     scanning.py:42
+    AMX(8, x12); //  2067 extrh x[192] = z[21] ...             ntru.py:16 > scanning.py:42
     ADD(x10, x6, 1152);
     ADD(x10, x10, 6291456);
-    AMX(8, x10); //  2068 extrh y[128] = z[22] ...                     scanning.py:42
+    AMX(8, x10); //  2068 extrh y[128] = z[22] ...             ntru.py:16 > scanning.py:42
     ADD(x7, x6, 1216);
     ADD(x7, x7, 7340032);
-    AMX(8, x7); //  2069 extrh y[192] = z[23] ...                     scanning.py:42
+    AMX(8, x7); //  2069 extrh y[192] = z[23] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x16, -8);
     ADD(x16, x16, -8192);
     ADD(x6, x6, 8388608);
@@ -2278,309 +2278,309 @@ __attribute__((noinline)) static void amx_ntru_mul_821_paper_m3_body(uint64_t x0
   MOVZ(x15, 0x2006, 0);
   MOVK(x15, 0x10, 16);
   MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  2129 vecint z[1] += x[8] + y[6]                   scanning.py:26
+  AMX(18, x15); //  2129 vecint z[1] += x[8] + y[6]           ntru.py:16 > scanning.py:26
   ADD(x14, x15, 124);
   ADD(x14, x14, 126976);
-  AMX(18, x14); //  2134 vecint z[1] += x[132] + y[130]               scanning.py:26
+  AMX(18, x14); //  2134 vecint z[1] += x[132] + y[130]       ntru.py:16 > scanning.py:26
   ADD(x3, x0, 704);
   MOVK(x3, 0x100, 48);
-  AMX(5, x3); //  2143 stz z1, [c+704]                              scanning.py:37
+  AMX(5, x3); //  2143 stz z1, [c+704]                      ntru.py:16 > scanning.py:37
   ADD(x16, x1, 768);
-  AMX(0, x16); //  2100 ldx x0, [a+768]                              scanning.py:56
-  AMX(1, x2); //  2101 ldy y0, [b]                                  scanning.py:56
+  AMX(0, x16); //  2100 ldx x0, [a+768]                      ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  2101 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   MOVZ(x6, 0x800, 16);
-  AMX(14, x6); //  2110 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x6); //  2110 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   ADD(x9, x1, 704);
   MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  2102 ldx x1, [a+704]                              scanning.py:56
+  AMX(0, x9); //  2102 ldx x1, [a+704]                      ntru.py:16 > scanning.py:56
   ADD(x5, x2, 64);
   MOVK(x5, 0x100, 48);
-  AMX(1, x5); //  2103 ldy y1, [b+64]                               scanning.py:56
+  AMX(1, x5); //  2103 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   MOVZ(x8, 0x40, 0);
   MOVK(x8, 0x1, 16);
-  AMX(14, x8); //  2115 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  AMX(14, x8); //  2115 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   ADD(x13, x1, 640);
   MOVK(x13, 0x200, 48);
-  AMX(0, x13); //  2104 ldx x2, [a+640]                              scanning.py:56
+  AMX(0, x13); //  2104 ldx x2, [a+640]                      ntru.py:16 > scanning.py:56
   ADD(x11, x2, 128);
   MOVK(x11, 0x200, 48);
-  AMX(1, x11); //  2105 ldy y2, [b+128]                              scanning.py:56
+  AMX(1, x11); //  2105 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   MOVZ(x12, 0x80, 0);
   MOVK(x12, 0x2, 16);
-  AMX(14, x12); //  2120 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  AMX(14, x12); //  2120 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   ADD(x10, x1, 576);
   MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  2106 ldx x3, [a+576]                              scanning.py:56
+  AMX(0, x10); //  2106 ldx x3, [a+576]                      ntru.py:16 > scanning.py:56
   ADD(x7, x2, 192);
   MOVK(x7, 0x300, 48);
-  AMX(1, x7); //  2107 ldy y3, [b+192]                              scanning.py:56
+  AMX(1, x7); //  2107 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
   MOVZ(x15, 0xc0, 0);
   MOVK(x15, 0x3, 16);
-  AMX(14, x15); //  2125 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+  AMX(14, x15); //  2125 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   ADD(x14, x1, 512);
   MOVK(x14, 0x400, 48);
-  AMX(0, x14); //  2108 ldx x4, [a+512]                              scanning.py:56
+  AMX(0, x14); //  2108 ldx x4, [a+512]                      ntru.py:16 > scanning.py:56
   ADD(x3, x2, 256);
   MOVK(x3, 0x400, 48);
-  AMX(1, x3); //  2109 ldy y4, [b+256]                              scanning.py:56
+  AMX(1, x3); //  2109 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
   MOVZ(x16, 0x100, 0);
   MOVK(x16, 0x4, 16);
-  AMX(14, x16); //  2130 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+  AMX(14, x16); //  2130 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   ADD(x6, x1, 448);
   MOVK(x6, 0x500, 48);
-  AMX(0, x6); //  2110 ldx x5, [a+448]                              scanning.py:56
+  AMX(0, x6); //  2110 ldx x5, [a+448]                      ntru.py:16 > scanning.py:56
   ADD(x9, x2, 320);
   MOVK(x9, 0x500, 48);
-  AMX(1, x9); //  2111 ldy y5, [b+320]                              scanning.py:56
+  AMX(1, x9); //  2111 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
   MOVZ(x5, 0x140, 0);
   MOVK(x5, 0x5, 16);
-  AMX(14, x5); //  2135 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
+  AMX(14, x5); //  2135 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
   ADD(x13, x1, 384);
   MOVK(x13, 0x600, 48);
-  AMX(0, x13); //  2112 ldx x6, [a+384]                              scanning.py:56
+  AMX(0, x13); //  2112 ldx x6, [a+384]                      ntru.py:16 > scanning.py:56
   ADD(x11, x2, 384);
   MOVK(x11, 0x600, 48);
-  AMX(1, x11); //  2113 ldy y6, [b+384]                              scanning.py:56
+  AMX(1, x11); //  2113 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
   MOVZ(x10, 0x180, 0);
   MOVK(x10, 0x6, 16);
-  AMX(14, x10); //  2139 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
+  AMX(14, x10); //  2139 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
   ADD(x7, x1, 320);
   MOVK(x7, 0x700, 48);
-  AMX(0, x7); //  2114 ldx x7, [a+320]                              scanning.py:56
+  AMX(0, x7); //  2114 ldx x7, [a+320]                      ntru.py:16 > scanning.py:56
   ADD(x14, x2, 448);
   MOVK(x14, 0x700, 48);
-  AMX(1, x14); //  2115 ldy y7, [b+448]                              scanning.py:56
+  AMX(1, x14); //  2115 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
   MOVZ(x3, 0x1c0, 0);
   MOVK(x3, 0x7, 16);
-  AMX(14, x3); //  2144 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
+  AMX(14, x3); //  2144 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
   ADD(x6, x1, 256);
-  AMX(0, x6); //  2116 ldx x0, [a+256]                              scanning.py:56
+  AMX(0, x6); //  2116 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
   ADD(x9, x2, 512);
-  AMX(1, x9); //  2117 ldy y0, [b+512]                              scanning.py:56
+  AMX(1, x9); //  2117 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
   MOVZ(x13, 0x0, 0);
-  AMX(14, x13); //  2148 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+  AMX(14, x13); //  2148 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
   ADD(x11, x1, 192);
   MOVK(x11, 0x100, 48);
-  AMX(0, x11); //  2118 ldx x1, [a+192]                              scanning.py:56
+  AMX(0, x11); //  2118 ldx x1, [a+192]                      ntru.py:16 > scanning.py:56
   ADD(x7, x2, 576);
   MOVK(x7, 0x100, 48);
-  AMX(1, x7); //  2119 ldy y1, [b+576]                              scanning.py:56
-  AMX(14, x8); //  2152 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  AMX(1, x7); //  2119 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
+  AMX(14, x8); //  2152 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   ADD(x14, x1, 128);
   MOVK(x14, 0x200, 48);
-  AMX(0, x14); //  2120 ldx x2, [a+128]                              scanning.py:56
+  AMX(0, x14); //  2120 ldx x2, [a+128]                      ntru.py:16 > scanning.py:56
   ADD(x6, x2, 640);
   MOVK(x6, 0x200, 48);
-  AMX(1, x6); //  2121 ldy y2, [b+640]                              scanning.py:56
-  AMX(14, x12); //  2156 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  AMX(1, x6); //  2121 ldy y2, [b+640]                      ntru.py:16 > scanning.py:56
+  AMX(14, x12); //  2156 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   ADD(x9, x1, 64);
   MOVK(x9, 0x300, 48);
-  AMX(0, x9); //  2122 ldx x3, [a+64]                               scanning.py:56
+  AMX(0, x9); //  2122 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
   ADD(x11, x2, 704);
   MOVK(x11, 0x300, 48);
-  AMX(1, x11); //  2123 ldy y3, [b+704]                              scanning.py:56
-  AMX(14, x15); //  2160 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+  AMX(1, x11); //  2123 ldy y3, [b+704]                      ntru.py:16 > scanning.py:56
+  AMX(14, x15); //  2160 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   ADD(x7, x1, 0);
   MOVK(x7, 0x400, 48);
-  AMX(0, x7); //  2124 ldx x4, [a]                                  scanning.py:56
+  AMX(0, x7); //  2124 ldx x4, [a]                          ntru.py:16 > scanning.py:56
   ADD(x14, x2, 768);
   MOVK(x14, 0x400, 48);
-  AMX(1, x14); //  2125 ldy y4, [b+768]                              scanning.py:56
-  AMX(14, x16); //  2164 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
+  AMX(1, x14); //  2125 ldy y4, [b+768]                      ntru.py:16 > scanning.py:56
+  AMX(14, x16); //  2164 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   ADD(x6, x1, 1578);
   MOVK(x6, 0x500, 48);
-  AMX(0, x6); //  2126 ldx x5, [a+1578]                             scanning.py:58
+  AMX(0, x6); //  2126 ldx x5, [a+1578]                     ntru.py:16 > scanning.py:58
   ADD(x9, x2, 832);
   MOVK(x9, 0x500, 48);
-  AMX(1, x9); //  2128 ldy y5, [b+832]                              scanning.py:58
-  AMX(14, x5); //  2168 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:62
+  AMX(1, x9); //  2128 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
+  AMX(14, x5); //  2168 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
   ADD(x11, x1, 1514);
   MOVK(x11, 0x600, 48);
-  AMX(0, x11); //  2129 ldx x6, [a+1514]                             scanning.py:58
+  AMX(0, x11); //  2129 ldx x6, [a+1514]                     ntru.py:16 > scanning.py:58
   ADD(x7, x2, 896);
   MOVK(x7, 0x600, 48);
-  AMX(1, x7); //  2131 ldy y6, [b+896]                              scanning.py:58
-  AMX(14, x10); //  2172 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:62
+  AMX(1, x7); //  2131 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
+  AMX(14, x10); //  2172 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
   ADD(x14, x1, 1450);
   MOVK(x14, 0x700, 48);
-  AMX(0, x14); //  2132 ldx x7, [a+1450]                             scanning.py:58
+  AMX(0, x14); //  2132 ldx x7, [a+1450]                     ntru.py:16 > scanning.py:58
   ADD(x6, x2, 960);
   MOVK(x6, 0x700, 48);
-  AMX(1, x6); //  2134 ldy y7, [b+960]                              scanning.py:58
-  AMX(14, x3); //  2176 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:62
+  AMX(1, x6); //  2134 ldy y7, [b+960]                      ntru.py:16 > scanning.py:58
+  AMX(14, x3); //  2176 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
   ADD(x9, x1, 1386);
-  AMX(0, x9); //  2135 ldx x0, [a+1386]                             scanning.py:58
+  AMX(0, x9); //  2135 ldx x0, [a+1386]                     ntru.py:16 > scanning.py:58
   ADD(x11, x2, 1024);
-  AMX(1, x11); //  2137 ldy y0, [b+1024]                             scanning.py:58
-  AMX(14, x13); //  2180 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(1, x11); //  2137 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  AMX(14, x13); //  2180 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   ADD(x7, x1, 1322);
   MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  2138 ldx x1, [a+1322]                             scanning.py:58
+  AMX(0, x7); //  2138 ldx x1, [a+1322]                     ntru.py:16 > scanning.py:58
   ADD(x14, x2, 1088);
   MOVK(x14, 0x100, 48);
-  AMX(1, x14); //  2140 ldy y1, [b+1088]                             scanning.py:58
-  AMX(14, x8); //  2184 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+  AMX(1, x14); //  2140 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  AMX(14, x8); //  2184 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   ADD(x6, x1, 1258);
   MOVK(x6, 0x200, 48);
-  AMX(0, x6); //  2141 ldx x2, [a+1258]                             scanning.py:58
+  AMX(0, x6); //  2141 ldx x2, [a+1258]                     ntru.py:16 > scanning.py:58
   ADD(x9, x2, 1152);
   MOVK(x9, 0x200, 48);
-  AMX(1, x9); //  2143 ldy y2, [b+1152]                             scanning.py:58
-  AMX(14, x12); //  2188 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+  AMX(1, x9); //  2143 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  AMX(14, x12); //  2188 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   ADD(x11, x1, 1194);
   MOVK(x11, 0x300, 48);
-  AMX(0, x11); //  2144 ldx x3, [a+1194]                             scanning.py:58
+  AMX(0, x11); //  2144 ldx x3, [a+1194]                     ntru.py:16 > scanning.py:58
   ADD(x7, x2, 1216);
   MOVK(x7, 0x300, 48);
-  AMX(1, x7); //  2146 ldy y3, [b+1216]                             scanning.py:58
-  AMX(14, x15); //  2192 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+  AMX(1, x7); //  2146 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  AMX(14, x15); //  2192 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   ADD(x14, x1, 1130);
   MOVK(x14, 0x400, 48);
-  AMX(0, x14); //  2147 ldx x4, [a+1130]                             scanning.py:58
+  AMX(0, x14); //  2147 ldx x4, [a+1130]                     ntru.py:16 > scanning.py:58
   ADD(x8, x2, 1280);
   MOVK(x8, 0x400, 48);
-  AMX(1, x8); //  2149 ldy y4, [b+1280]                             scanning.py:58
-  AMX(14, x16); //  2196 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
+  AMX(1, x8); //  2149 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
+  AMX(14, x16); //  2196 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   ADD(x6, x1, 1066);
   MOVK(x6, 0x500, 48);
-  AMX(0, x6); //  2150 ldx x5, [a+1066]                             scanning.py:58
+  AMX(0, x6); //  2150 ldx x5, [a+1066]                     ntru.py:16 > scanning.py:58
   ADD(x9, x2, 1344);
   MOVK(x9, 0x500, 48);
-  AMX(1, x9); //  2152 ldy y5, [b+1344]                             scanning.py:58
-  AMX(14, x5); //  2200 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:62
+  AMX(1, x9); //  2152 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
+  AMX(14, x5); //  2200 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
   ADD(x12, x1, 1002);
   MOVK(x12, 0x600, 48);
-  AMX(0, x12); //  2153 ldx x6, [a+1002]                             scanning.py:58
+  AMX(0, x12); //  2153 ldx x6, [a+1002]                     ntru.py:16 > scanning.py:58
   ADD(x11, x2, 1408);
   MOVK(x11, 0x600, 48);
-  AMX(1, x11); //  2155 ldy y6, [b+1408]                             scanning.py:58
-  AMX(14, x10); //  2204 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:62
+  AMX(1, x11); //  2155 ldy y6, [b+1408]                     ntru.py:16 > scanning.py:58
+  AMX(14, x10); //  2204 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
   ADD(x7, x1, 938);
   MOVK(x7, 0x700, 48);
-  AMX(0, x7); //  2156 ldx x7, [a+938]                              scanning.py:58
+  AMX(0, x7); //  2156 ldx x7, [a+938]                      ntru.py:16 > scanning.py:58
   ADD(x15, x2, 1472);
   MOVK(x15, 0x700, 48);
-  AMX(1, x15); //  2158 ldy y7, [b+1472]                             scanning.py:58
-  AMX(14, x3); //  2208 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:62
+  AMX(1, x15); //  2158 ldy y7, [b+1472]                     ntru.py:16 > scanning.py:58
+  AMX(14, x3); //  2208 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
   ADD(x14, x1, 874);
-  AMX(0, x14); //  2159 ldx x0, [a+874]                              scanning.py:58
+  AMX(0, x14); //  2159 ldx x0, [a+874]                      ntru.py:16 > scanning.py:58
   ADD(x8, x2, 1536);
-  AMX(1, x8); //  2161 ldy y0, [b+1536]                             scanning.py:58
-  AMX(14, x13); //  2212 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(1, x8); //  2161 ldy y0, [b+1536]                     ntru.py:16 > scanning.py:58
+  AMX(14, x13); //  2212 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   ADD(x16, x1, 810);
   MOVK(x16, 0x100, 48);
-  AMX(0, x16); //  2162 ldx x1, [a+810]                              scanning.py:58
+  AMX(0, x16); //  2162 ldx x1, [a+810]                      ntru.py:16 > scanning.py:58
   ADD(x6, x2, 1600);
   MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  2164 ldy y1, [b+1600]                             scanning.py:58
+  AMX(1, x6); //  2164 ldy y1, [b+1600]                     ntru.py:16 > scanning.py:58
   MOVZ(x9, 0x40, 0);
   MOVK(x9, 0x1, 16);
   MOVK(x9, 0x55, 32);
-  AMX(14, x9); //  2216 mac16 z[0::2] += x[64] (*) y[64]{:21}        scanning.py:62
+  AMX(14, x9); //  2216 mac16 z[0::2] += x[64] (*) y[64]{:21} ntru.py:16 > scanning.py:62
   MOVZ(x5, 0x1080, 0);
   MOVK(x5, 0x430, 16);
-  AMX(8, x5); //  2220 extrh x[128] = z[3]                          scanning.py:42
+  AMX(8, x5); //  2220 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x10c0, 0);
   MOVK(x12, 0x420, 16);
-  AMX(8, x12); //  2222 extrh x[192] = z[2]                          scanning.py:42
+  AMX(8, x12); //  2222 extrh x[192] = z[2]                  ntru.py:16 > scanning.py:42
   MOVZ(x11, 0xf800, 0);
   MOVK(x11, 0x2, 16);
   MOVK(x11, 0x5, 32);
   MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  2239 vecint z[0] += x[190] + 0                    scanning.py:23
+  AMX(18, x11); //  2239 vecint z[0] += x[190] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x10, 0x1100, 0);
   MOVK(x10, 0x450, 16);
-  AMX(8, x10); //  2221 extrh x[256] = z[5]                          scanning.py:42
+  AMX(8, x10); //  2221 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1140, 0);
   MOVK(x7, 0x440, 16);
-  AMX(8, x7); //  2223 extrh x[320] = z[4]                          scanning.py:42
+  AMX(8, x7); //  2223 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1480, 0);
   MOVK(x15, 0x470, 16);
-  AMX(8, x15); //  2224 extrh y[128] = z[7]                          scanning.py:42
+  AMX(8, x15); //  2224 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x14c0, 0);
   MOVK(x3, 0x460, 16);
-  AMX(8, x3); //  2225 extrh y[192] = z[6]                          scanning.py:42
+  AMX(8, x3); //  2225 extrh y[192] = z[6]                  ntru.py:16 > scanning.py:42
   MOVZ(x14, 0xf0ba, 0);
   MOVK(x14, 0x4, 16);
   MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  2243 vecint z[0] += x[316] + y[186]               scanning.py:26
+  AMX(18, x14); //  2243 vecint z[0] += x[316] + y[186]       ntru.py:16 > scanning.py:26
   MOVZ(x8, 0x1000, 0);
   MOVK(x8, 0x490, 16);
-  AMX(8, x8); //  2226 extrh x[0] = z[9]                            scanning.py:42
+  AMX(8, x8); //  2226 extrh x[0] = z[9]                    ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1040, 0);
   MOVK(x13, 0x480, 16);
-  AMX(8, x13); //  2227 extrh x[64] = z[8]                           scanning.py:42
+  AMX(8, x13); //  2227 extrh x[64] = z[8]                   ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1400, 0);
   MOVK(x16, 0x4b0, 16);
-  AMX(8, x16); //  2228 extrh y[0] = z[11]                           scanning.py:42
+  AMX(8, x16); //  2228 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1440, 0);
   MOVK(x6, 0x4a0, 16);
-  AMX(8, x6); //  2229 extrh y[64] = z[10]                          scanning.py:42
+  AMX(8, x6); //  2229 extrh y[64] = z[10]                  ntru.py:16 > scanning.py:42
   ADD(x9, x5, 10485760);
-  AMX(8, x9); //  2230 extrh x[128] = z[13]                         scanning.py:42
+  AMX(8, x9); //  2230 extrh x[128] = z[13]                 ntru.py:16 > scanning.py:42
   ADD(x5, x12, 10485760);
-  AMX(8, x5); //  2231 extrh x[192] = z[12]                         scanning.py:42
+  AMX(8, x5); //  2231 extrh x[192] = z[12]                 ntru.py:16 > scanning.py:42
   ADD(x12, x15, 8388608);
-  AMX(8, x12); //  2232 extrh y[128] = z[15]                         scanning.py:42
+  AMX(8, x12); //  2232 extrh y[128] = z[15]                 ntru.py:16 > scanning.py:42
   ADD(x11, x3, 8388608);
-  AMX(8, x11); //  2233 extrh y[192] = z[14]                         scanning.py:42
+  AMX(8, x11); //  2233 extrh y[192] = z[14]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0xe036, 0);
   MOVK(x10, 0x1, 48);
   ADD(x7, x8, 8388608);
   MOVZ(x15, 0x6, 0);
   do { // for i0 < 6
-    AMX(18, x10); //  2247 vecint z[0] += x[56] + y[54] ...             scanning.py:26
-    AMX(8, x7); //  2234 extrh x[0] = z[17] ...                       scanning.py:42
+    AMX(18, x10); //  2247 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x7); //  2234 extrh x[0] = z[17] ...               ntru.py:16 > scanning.py:42
     ADD(x3, x7, -4032);
     ADD(x3, x3, -1044480);
-    AMX(8, x3); //  2235 extrh x[64] = z[16] ...                      scanning.py:42
+    AMX(8, x3); //  2235 extrh x[64] = z[16] ...              ntru.py:16 > scanning.py:42
     ADD(x14, x7, 1024);
     ADD(x14, x14, 2097152);
-    AMX(8, x14); //  2236 extrh y[0] = z[19] ...                       scanning.py:42
+    AMX(8, x14); //  2236 extrh y[0] = z[19] ...               ntru.py:16 > scanning.py:42
     ADD(x8, x7, 1088);
     ADD(x8, x8, 1048576);
-    AMX(8, x8); //  2237 extrh y[64] = z[18] ...                      scanning.py:42
+    AMX(8, x8); //  2237 extrh y[64] = z[18] ...              ntru.py:16 > scanning.py:42
     ADD(x13, x10, 124);
     ADD(x13, x13, 126976);
-    AMX(18, x13); //  2251 vecint z[0] += x[180] + y[178] ...           scanning.py:26
+    AMX(18, x13); //  2251 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     ADD(x16, x7, 128);
     ADD(x16, x16, 4194304);
-    AMX(8, x16); //  2238 extrh x[128] = z[21] ...                     scanning.py:42
+    AMX(8, x16); //  2238 extrh x[128] = z[21] ...             ntru.py:16 > scanning.py:42
     ADD(x6, x7, 192);
     ADD(x6, x6, 3145728);
-    AMX(8, x6); //  2239 extrh x[192] = z[20] ...                     scanning.py:42
+    AMX(8, x6); //  2239 extrh x[192] = z[20] ...             ntru.py:16 > scanning.py:42
     ADD(x9, x7, 1152);
     ADD(x9, x9, 6291456);
-    AMX(8, x9); //  2240 extrh y[128] = z[23] ...                     scanning.py:42
+    AMX(8, x9); //  2240 extrh y[128] = z[23] ...             ntru.py:16 > scanning.py:42
     ADD(x5, x7, 1216);
     ADD(x5, x5, 5242880);
-    AMX(8, x5); //  2241 extrh y[192] = z[22] ...                     scanning.py:42
+    AMX(8, x5); //  2241 extrh y[192] = z[22] ...             ntru.py:16 > scanning.py:42
     ADD(x10, x10, -8);
     ADD(x10, x10, -8192);
     ADD(x7, x7, 8388608);
   } while (AGAIN(x15));
   MOVZ(x12, 0x2006, 0);
   MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  2301 vecint z[0] += x[8] + y[6]                   scanning.py:26
+  AMX(18, x12); //  2301 vecint z[0] += x[8] + y[6]           ntru.py:16 > scanning.py:26
   ADD(x11, x12, 124);
   ADD(x11, x11, 126976);
-  AMX(18, x11); //  2306 vecint z[0] += x[132] + y[130]               scanning.py:26
+  AMX(18, x11); //  2306 vecint z[0] += x[132] + y[130]       ntru.py:16 > scanning.py:26
   ADD(x15, x0, 768);
-  AMX(5, x15); //  2315 stz z0, [c+768]                              scanning.py:37
+  AMX(5, x15); //  2315 stz z0, [c+768]                      ntru.py:16 > scanning.py:37
   ADD(x10, x1, 832);
-  AMX(0, x10); //  2272 ldx x0, [a+832]                              scanning.py:56
-  AMX(1, x2); //  2273 ldy y0, [b]                                  scanning.py:56
+  AMX(0, x10); //  2272 ldx x0, [a+832]                      ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  2273 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   MOVZ(x7, 0x810, 16);
-  AMX(14, x7); //  2282 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x7); //  2282 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   ADD(x3, x1, 768);
   MOVK(x3, 0x100, 48);
-  AMX(0, x3); //  2274 ldx x1, [a+768]                              scanning.py:56
+  AMX(0, x3); //  2274 ldx x1, [a+768]                      ntru.py:16 > scanning.py:56
   ADD(x14, x2, 64);
   MOVK(x14, 0x100, 48);
-  AMX(1, x14); //  2275 ldy y1, [b+64]                               scanning.py:56
+  AMX(1, x14); //  2275 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   MOVZ(x8, 0x40, 0);
   MOVK(x8, 0x11, 16);
-  AMX(14, x8); //  2287 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  AMX(14, x8); //  2287 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   ADD(x13, x1, 704);
   ADD(x16, x2, 128);
   MOVZ(x6, 0x10, 16);
@@ -2590,206 +2590,206 @@ __attribute__((noinline)) static void amx_ntru_mul_821_paper_m3_body(uint64_t x0
   MOVK(x5, 0x13, 16);
   MOVZ(x12, 0x3, 0);
   do { // for i0 < 3
-    AMX(0, x13); //  2276 ldx x0, [a-256*i0+704]                       scanning.py:56
-    AMX(1, x16); //  2277 ldy y0, [b+256*i0+128]                       scanning.py:56
-    AMX(14, x6); //  2292 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x13); //  2276 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    AMX(1, x16); //  2277 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x6); //  2292 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     ADD(x11, x13, -64);
     MOVK(x11, 0x100, 48);
-    AMX(0, x11); //  2278 ldx x1, [a-256*i0+640]                       scanning.py:56
+    AMX(0, x11); //  2278 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
     ADD(x15, x16, 64);
     MOVK(x15, 0x100, 48);
-    AMX(1, x15); //  2279 ldy y1, [b+256*i0+192]                       scanning.py:56
-    AMX(14, x8); //  2297 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x15); //  2279 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x8); //  2297 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     ADD(x10, x13, -128);
     MOVK(x10, 0x200, 48);
-    AMX(0, x10); //  2280 ldx x2, [a-256*i0+576]                       scanning.py:56
+    AMX(0, x10); //  2280 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
     ADD(x7, x16, 128);
     MOVK(x7, 0x200, 48);
-    AMX(1, x7); //  2281 ldy y2, [b+256*i0+256]                       scanning.py:56
-    AMX(14, x9); //  2302 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+    AMX(1, x7); //  2281 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x9); //  2302 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     ADD(x3, x13, -192);
     MOVK(x3, 0x300, 48);
-    AMX(0, x3); //  2282 ldx x3, [a-256*i0+512]                       scanning.py:56
+    AMX(0, x3); //  2282 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
     ADD(x14, x16, 192);
     MOVK(x14, 0x300, 48);
-    AMX(1, x14); //  2283 ldy y3, [b+256*i0+320]                       scanning.py:56
-    AMX(14, x5); //  2307 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+    AMX(1, x14); //  2283 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x5); //  2307 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     ADD(x13, x13, -256);
     ADD(x16, x16, 256);
   } while (AGAIN(x12));
   ADD(x12, x1, 1578);
-  AMX(0, x12); //  2300 ldx x0, [a+1578]                             scanning.py:58
+  AMX(0, x12); //  2300 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
   ADD(x13, x2, 896);
-  AMX(1, x13); //  2302 ldy y0, [b+896]                              scanning.py:58
-  AMX(14, x6); //  2344 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(1, x13); //  2302 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
+  AMX(14, x6); //  2344 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   ADD(x16, x1, 1514);
   MOVK(x16, 0x100, 48);
-  AMX(0, x16); //  2303 ldx x1, [a+1514]                             scanning.py:58
+  AMX(0, x16); //  2303 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
   ADD(x11, x2, 960);
   MOVK(x11, 0x100, 48);
-  AMX(1, x11); //  2305 ldy y1, [b+960]                              scanning.py:58
-  AMX(14, x8); //  2348 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+  AMX(1, x11); //  2305 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
+  AMX(14, x8); //  2348 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   ADD(x15, x1, 1450);
   MOVK(x15, 0x200, 48);
-  AMX(0, x15); //  2306 ldx x2, [a+1450]                             scanning.py:58
+  AMX(0, x15); //  2306 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
   ADD(x10, x2, 1024);
   MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  2308 ldy y2, [b+1024]                             scanning.py:58
-  AMX(14, x9); //  2352 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+  AMX(1, x10); //  2308 ldy y2, [b+1024]                     ntru.py:16 > scanning.py:58
+  AMX(14, x9); //  2352 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   ADD(x7, x1, 1386);
   MOVK(x7, 0x300, 48);
-  AMX(0, x7); //  2309 ldx x3, [a+1386]                             scanning.py:58
+  AMX(0, x7); //  2309 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
   ADD(x3, x2, 1088);
   MOVK(x3, 0x300, 48);
-  AMX(1, x3); //  2311 ldy y3, [b+1088]                             scanning.py:58
-  AMX(14, x5); //  2356 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+  AMX(1, x3); //  2311 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
+  AMX(14, x5); //  2356 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   ADD(x14, x1, 1322);
   MOVK(x14, 0x400, 48);
-  AMX(0, x14); //  2312 ldx x4, [a+1322]                             scanning.py:58
+  AMX(0, x14); //  2312 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
   ADD(x12, x2, 1152);
   MOVK(x12, 0x400, 48);
-  AMX(1, x12); //  2314 ldy y4, [b+1152]                             scanning.py:58
+  AMX(1, x12); //  2314 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
   MOVZ(x13, 0x100, 0);
   MOVK(x13, 0x14, 16);
-  AMX(14, x13); //  2360 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
+  AMX(14, x13); //  2360 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   ADD(x16, x1, 1258);
   MOVK(x16, 0x500, 48);
-  AMX(0, x16); //  2315 ldx x5, [a+1258]                             scanning.py:58
+  AMX(0, x16); //  2315 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
   ADD(x11, x2, 1216);
   MOVK(x11, 0x500, 48);
-  AMX(1, x11); //  2317 ldy y5, [b+1216]                             scanning.py:58
+  AMX(1, x11); //  2317 ldy y5, [b+1216]                     ntru.py:16 > scanning.py:58
   MOVZ(x15, 0x140, 0);
   MOVK(x15, 0x15, 16);
-  AMX(14, x15); //  2364 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
+  AMX(14, x15); //  2364 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
   ADD(x10, x1, 1194);
   MOVK(x10, 0x600, 48);
-  AMX(0, x10); //  2318 ldx x6, [a+1194]                             scanning.py:58
+  AMX(0, x10); //  2318 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
   ADD(x7, x2, 1280);
   MOVK(x7, 0x600, 48);
-  AMX(1, x7); //  2320 ldy y6, [b+1280]                             scanning.py:58
+  AMX(1, x7); //  2320 ldy y6, [b+1280]                     ntru.py:16 > scanning.py:58
   MOVZ(x3, 0x180, 0);
   MOVK(x3, 0x16, 16);
-  AMX(14, x3); //  2368 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:62
+  AMX(14, x3); //  2368 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
   ADD(x5, x1, 1130);
   MOVK(x5, 0x700, 48);
-  AMX(0, x5); //  2321 ldx x7, [a+1130]                             scanning.py:58
+  AMX(0, x5); //  2321 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
   ADD(x14, x2, 1344);
   MOVK(x14, 0x700, 48);
-  AMX(1, x14); //  2323 ldy y7, [b+1344]                             scanning.py:58
+  AMX(1, x14); //  2323 ldy y7, [b+1344]                     ntru.py:16 > scanning.py:58
   MOVZ(x12, 0x1c0, 0);
   MOVK(x12, 0x17, 16);
-  AMX(14, x12); //  2372 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:62
+  AMX(14, x12); //  2372 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
   ADD(x13, x1, 1066);
-  AMX(0, x13); //  2324 ldx x0, [a+1066]                             scanning.py:58
+  AMX(0, x13); //  2324 ldx x0, [a+1066]                     ntru.py:16 > scanning.py:58
   ADD(x16, x2, 1408);
-  AMX(1, x16); //  2326 ldy y0, [b+1408]                             scanning.py:58
-  AMX(14, x6); //  2376 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(1, x16); //  2326 ldy y0, [b+1408]                     ntru.py:16 > scanning.py:58
+  AMX(14, x6); //  2376 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   ADD(x11, x1, 1002);
   MOVK(x11, 0x100, 48);
-  AMX(0, x11); //  2327 ldx x1, [a+1002]                             scanning.py:58
+  AMX(0, x11); //  2327 ldx x1, [a+1002]                     ntru.py:16 > scanning.py:58
   ADD(x15, x2, 1472);
   MOVK(x15, 0x100, 48);
-  AMX(1, x15); //  2329 ldy y1, [b+1472]                             scanning.py:58
-  AMX(14, x8); //  2380 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+  AMX(1, x15); //  2329 ldy y1, [b+1472]                     ntru.py:16 > scanning.py:58
+  AMX(14, x8); //  2380 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   ADD(x10, x1, 938);
   MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  2330 ldx x2, [a+938]                              scanning.py:58
+  AMX(0, x10); //  2330 ldx x2, [a+938]                      ntru.py:16 > scanning.py:58
   ADD(x7, x2, 1536);
   MOVK(x7, 0x200, 48);
-  AMX(1, x7); //  2332 ldy y2, [b+1536]                             scanning.py:58
-  AMX(14, x9); //  2384 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+  AMX(1, x7); //  2332 ldy y2, [b+1536]                     ntru.py:16 > scanning.py:58
+  AMX(14, x9); //  2384 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   ADD(x3, x1, 874);
   MOVK(x3, 0x300, 48);
-  AMX(0, x3); //  2333 ldx x3, [a+874]                              scanning.py:58
+  AMX(0, x3); //  2333 ldx x3, [a+874]                      ntru.py:16 > scanning.py:58
   ADD(x5, x2, 1600);
   MOVK(x5, 0x300, 48);
-  AMX(1, x5); //  2335 ldy y3, [b+1600]                             scanning.py:58
+  AMX(1, x5); //  2335 ldy y3, [b+1600]                     ntru.py:16 > scanning.py:58
   MOVZ(x14, 0xc0, 0);
   MOVK(x14, 0x13, 16);
   MOVK(x14, 0x55, 32);
-  AMX(14, x14); //  2388 mac16 z[1::2] += x[192] (*) y[192]{:21}      scanning.py:62
+  AMX(14, x14); //  2388 mac16 z[1::2] += x[192] (*) y[192]{:21} ntru.py:16 > scanning.py:62
   MOVZ(x12, 0x1100, 0);
   MOVK(x12, 0x420, 16);
-  AMX(8, x12); //  2392 extrh x[256] = z[2]                          scanning.py:42
+  AMX(8, x12); //  2392 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1140, 0);
   MOVK(x13, 0x430, 16);
-  AMX(8, x13); //  2394 extrh x[320] = z[3]                          scanning.py:42
+  AMX(8, x13); //  2394 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
   MOVZ(x16, 0xf800, 0);
   MOVK(x16, 0x14, 16);
   MOVK(x16, 0x5, 32);
   MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  2411 vecint z[1] += x[318] + 0                    scanning.py:23
+  AMX(18, x16); //  2411 vecint z[1] += x[318] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x6, 0x1180, 0);
   MOVK(x6, 0x440, 16);
-  AMX(8, x6); //  2393 extrh x[384] = z[4]                          scanning.py:42
+  AMX(8, x6); //  2393 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x11c0, 0);
   MOVK(x11, 0x450, 16);
-  AMX(8, x11); //  2395 extrh x[448] = z[5]                          scanning.py:42
+  AMX(8, x11); //  2395 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1500, 0);
   MOVK(x15, 0x460, 16);
-  AMX(8, x15); //  2396 extrh y[256] = z[6]                          scanning.py:42
+  AMX(8, x15); //  2396 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1540, 0);
   MOVK(x8, 0x470, 16);
-  AMX(8, x8); //  2397 extrh y[320] = z[7]                          scanning.py:42
+  AMX(8, x8); //  2397 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
   MOVZ(x10, 0xf13a, 0);
   MOVK(x10, 0x16, 16);
   MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  2415 vecint z[1] += x[444] + y[314]               scanning.py:26
+  AMX(18, x10); //  2415 vecint z[1] += x[444] + y[314]       ntru.py:16 > scanning.py:26
   MOVZ(x7, 0x1000, 0);
   MOVK(x7, 0x480, 16);
-  AMX(8, x7); //  2398 extrh x[0] = z[8]                            scanning.py:42
+  AMX(8, x7); //  2398 extrh x[0] = z[8]                    ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1040, 0);
   MOVK(x9, 0x490, 16);
-  AMX(8, x9); //  2399 extrh x[64] = z[9]                           scanning.py:42
+  AMX(8, x9); //  2399 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1400, 0);
   MOVK(x3, 0x4a0, 16);
-  AMX(8, x3); //  2400 extrh y[0] = z[10]                           scanning.py:42
+  AMX(8, x3); //  2400 extrh y[0] = z[10]                   ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1440, 0);
   MOVK(x5, 0x4b0, 16);
-  AMX(8, x5); //  2401 extrh y[64] = z[11]                          scanning.py:42
+  AMX(8, x5); //  2401 extrh y[64] = z[11]                  ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1080, 0);
   MOVK(x14, 0x4c0, 16);
-  AMX(8, x14); //  2402 extrh x[128] = z[12]                         scanning.py:42
+  AMX(8, x14); //  2402 extrh x[128] = z[12]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x10c0, 0);
   MOVK(x12, 0x4d0, 16);
-  AMX(8, x12); //  2403 extrh x[192] = z[13]                         scanning.py:42
+  AMX(8, x12); //  2403 extrh x[192] = z[13]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1480, 0);
   MOVK(x13, 0x4e0, 16);
-  AMX(8, x13); //  2404 extrh y[128] = z[14]                         scanning.py:42
+  AMX(8, x13); //  2404 extrh y[128] = z[14]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x14c0, 0);
   MOVK(x16, 0x4f0, 16);
-  AMX(8, x16); //  2405 extrh y[192] = z[15]                         scanning.py:42
+  AMX(8, x16); //  2405 extrh y[192] = z[15]                 ntru.py:16 > scanning.py:42
   ADD(x6, x10, -260);
   ADD(x6, x6, -397312);
   ADD(x11, x7, 8388608);
   MOVZ(x15, 0x6, 0);
   do { // for i0 < 6
-    AMX(18, x6); //  2419 vecint z[1] += x[56] + y[54] ...             scanning.py:26
-    AMX(8, x11); //  2406 extrh x[0] = z[16] ...                       scanning.py:42
+    AMX(18, x6); //  2419 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x11); //  2406 extrh x[0] = z[16] ...               ntru.py:16 > scanning.py:42
     ADD(x8, x11, 64);
     ADD(x8, x8, 1048576);
-    AMX(8, x8); //  2407 extrh x[64] = z[17] ...                      scanning.py:42
+    AMX(8, x8); //  2407 extrh x[64] = z[17] ...              ntru.py:16 > scanning.py:42
     ADD(x10, x11, 1024);
     ADD(x10, x10, 2097152);
-    AMX(8, x10); //  2408 extrh y[0] = z[18] ...                       scanning.py:42
+    AMX(8, x10); //  2408 extrh y[0] = z[18] ...               ntru.py:16 > scanning.py:42
     ADD(x7, x11, 1088);
     ADD(x7, x7, 3145728);
-    AMX(8, x7); //  2409 extrh y[64] = z[19] ...                      scanning.py:42
+    AMX(8, x7); //  2409 extrh y[64] = z[19] ...              ntru.py:16 > scanning.py:42
     ADD(x9, x6, 124);
     ADD(x9, x9, 126976);
-    AMX(18, x9); //  2423 vecint z[1] += x[180] + y[178] ...           scanning.py:26
+    AMX(18, x9); //  2423 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     ADD(x3, x11, 128);
     ADD(x3, x3, 4194304);
-    AMX(8, x3); //  2410 extrh x[128] = z[20] ...                     scanning.py:42
+    AMX(8, x3); //  2410 extrh x[128] = z[20] ...             ntru.py:16 > scanning.py:42
     ADD(x5, x11, 192);
     ADD(x5, x5, 5242880);
-    AMX(8, x5); //  2411 extrh x[192] = z[21] ...                     scanning.py:42
+    AMX(8, x5); //  2411 extrh x[192] = z[21] ...             ntru.py:16 > scanning.py:42
     ADD(x14, x11, 1152);
     ADD(x14, x14, 6291456);
-    AMX(8, x14); //  2412 extrh y[128] = z[22] ...                     scanning.py:42
+    AMX(8, x14); //  2412 extrh y[128] = z[22] ...             ntru.py:16 > scanning.py:42
     ADD(x12, x11, 1216);
     ADD(x12, x12, 7340032);
-    AMX(8, x12); //  2413 extrh y[192] = z[23] ...                     scanning.py:42
+    AMX(8, x12); //  2413 extrh y[192] = z[23] ...             ntru.py:16 > scanning.py:42
     ADD(x6, x6, -8);
     ADD(x6, x6, -8192);
     ADD(x11, x11, 8388608);
@@ -2797,36 +2797,36 @@ __attribute__((noinline)) static void amx_ntru_mul_821_paper_m3_body(uint64_t x0
   MOVZ(x13, 0x2006, 0);
   MOVK(x13, 0x10, 16);
   MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  2473 vecint z[1] += x[8] + y[6]                   scanning.py:26
+  AMX(18, x13); //  2473 vecint z[1] += x[8] + y[6]           ntru.py:16 > scanning.py:26
   ADD(x16, x13, 124);
   ADD(x16, x16, 126976);
-  AMX(18, x16); //  2478 vecint z[1] += x[132] + y[130]               scanning.py:26
+  AMX(18, x16); //  2478 vecint z[1] += x[132] + y[130]       ntru.py:16 > scanning.py:26
   ADD(x15, x0, 832);
   MOVK(x15, 0x100, 48);
-  AMX(5, x15); //  2487 stz z1, [c+832]                              scanning.py:37
+  AMX(5, x15); //  2487 stz z1, [c+832]                      ntru.py:16 > scanning.py:37
   ADD(x6, x1, 896);
-  AMX(0, x6); //  2444 ldx x0, [a+896]                              scanning.py:56
-  AMX(1, x2); //  2445 ldy y0, [b]                                  scanning.py:56
+  AMX(0, x6); //  2444 ldx x0, [a+896]                      ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  2445 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   MOVZ(x11, 0x800, 16);
-  AMX(14, x11); //  2454 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x11); //  2454 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   ADD(x8, x1, 832);
   MOVK(x8, 0x100, 48);
-  AMX(0, x8); //  2446 ldx x1, [a+832]                              scanning.py:56
+  AMX(0, x8); //  2446 ldx x1, [a+832]                      ntru.py:16 > scanning.py:56
   ADD(x10, x2, 64);
   MOVK(x10, 0x100, 48);
-  AMX(1, x10); //  2447 ldy y1, [b+64]                               scanning.py:56
+  AMX(1, x10); //  2447 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   MOVZ(x7, 0x40, 0);
   MOVK(x7, 0x1, 16);
-  AMX(14, x7); //  2459 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  AMX(14, x7); //  2459 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   ADD(x9, x1, 768);
   MOVK(x9, 0x200, 48);
-  AMX(0, x9); //  2448 ldx x2, [a+768]                              scanning.py:56
+  AMX(0, x9); //  2448 ldx x2, [a+768]                      ntru.py:16 > scanning.py:56
   ADD(x3, x2, 128);
   MOVK(x3, 0x200, 48);
-  AMX(1, x3); //  2449 ldy y2, [b+128]                              scanning.py:56
+  AMX(1, x3); //  2449 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   MOVZ(x5, 0x80, 0);
   MOVK(x5, 0x2, 16);
-  AMX(14, x5); //  2464 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  AMX(14, x5); //  2464 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   ADD(x14, x1, 704);
   ADD(x12, x2, 192);
   MOVZ(x13, 0x0, 0);
@@ -2834,211 +2834,211 @@ __attribute__((noinline)) static void amx_ntru_mul_821_paper_m3_body(uint64_t x0
   MOVK(x16, 0x3, 16);
   MOVZ(x15, 0x3, 0);
   do { // for i0 < 3
-    AMX(0, x14); //  2450 ldx x0, [a-256*i0+704]                       scanning.py:56
-    AMX(1, x12); //  2451 ldy y0, [b+256*i0+192]                       scanning.py:56
-    AMX(14, x13); //  2469 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x14); //  2450 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    AMX(1, x12); //  2451 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x13); //  2469 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     ADD(x6, x14, -64);
     MOVK(x6, 0x100, 48);
-    AMX(0, x6); //  2452 ldx x1, [a-256*i0+640]                       scanning.py:56
+    AMX(0, x6); //  2452 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
     ADD(x11, x12, 64);
     MOVK(x11, 0x100, 48);
-    AMX(1, x11); //  2453 ldy y1, [b+256*i0+256]                       scanning.py:56
-    AMX(14, x7); //  2474 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x11); //  2453 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x7); //  2474 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     ADD(x8, x14, -128);
     MOVK(x8, 0x200, 48);
-    AMX(0, x8); //  2454 ldx x2, [a-256*i0+576]                       scanning.py:56
+    AMX(0, x8); //  2454 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
     ADD(x10, x12, 128);
     MOVK(x10, 0x200, 48);
-    AMX(1, x10); //  2455 ldy y2, [b+256*i0+320]                       scanning.py:56
-    AMX(14, x5); //  2479 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    AMX(1, x10); //  2455 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x5); //  2479 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     ADD(x9, x14, -192);
     MOVK(x9, 0x300, 48);
-    AMX(0, x9); //  2456 ldx x3, [a-256*i0+512]                       scanning.py:56
+    AMX(0, x9); //  2456 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
     ADD(x3, x12, 192);
     MOVK(x3, 0x300, 48);
-    AMX(1, x3); //  2457 ldy y3, [b+256*i0+384]                       scanning.py:56
-    AMX(14, x16); //  2483 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    AMX(1, x3); //  2457 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
+    AMX(14, x16); //  2483 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     ADD(x14, x14, -256);
     ADD(x12, x12, 256);
   } while (AGAIN(x15));
   ADD(x15, x1, 1578);
-  AMX(0, x15); //  2474 ldx x0, [a+1578]                             scanning.py:58
+  AMX(0, x15); //  2474 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
   ADD(x14, x2, 960);
-  AMX(1, x14); //  2476 ldy y0, [b+960]                              scanning.py:58
-  AMX(14, x13); //  2520 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(1, x14); //  2476 ldy y0, [b+960]                      ntru.py:16 > scanning.py:58
+  AMX(14, x13); //  2520 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   ADD(x12, x1, 1514);
   MOVK(x12, 0x100, 48);
-  AMX(0, x12); //  2477 ldx x1, [a+1514]                             scanning.py:58
+  AMX(0, x12); //  2477 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
   ADD(x6, x2, 1024);
   MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  2479 ldy y1, [b+1024]                             scanning.py:58
-  AMX(14, x7); //  2524 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+  AMX(1, x6); //  2479 ldy y1, [b+1024]                     ntru.py:16 > scanning.py:58
+  AMX(14, x7); //  2524 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   ADD(x11, x1, 1450);
   MOVK(x11, 0x200, 48);
-  AMX(0, x11); //  2480 ldx x2, [a+1450]                             scanning.py:58
+  AMX(0, x11); //  2480 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
   ADD(x8, x2, 1088);
   MOVK(x8, 0x200, 48);
-  AMX(1, x8); //  2482 ldy y2, [b+1088]                             scanning.py:58
-  AMX(14, x5); //  2528 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+  AMX(1, x8); //  2482 ldy y2, [b+1088]                     ntru.py:16 > scanning.py:58
+  AMX(14, x5); //  2528 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   ADD(x10, x1, 1386);
   MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  2483 ldx x3, [a+1386]                             scanning.py:58
+  AMX(0, x10); //  2483 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
   ADD(x9, x2, 1152);
   MOVK(x9, 0x300, 48);
-  AMX(1, x9); //  2485 ldy y3, [b+1152]                             scanning.py:58
-  AMX(14, x16); //  2532 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+  AMX(1, x9); //  2485 ldy y3, [b+1152]                     ntru.py:16 > scanning.py:58
+  AMX(14, x16); //  2532 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   ADD(x3, x1, 1322);
   MOVK(x3, 0x400, 48);
-  AMX(0, x3); //  2486 ldx x4, [a+1322]                             scanning.py:58
+  AMX(0, x3); //  2486 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
   ADD(x15, x2, 1216);
   MOVK(x15, 0x400, 48);
-  AMX(1, x15); //  2488 ldy y4, [b+1216]                             scanning.py:58
+  AMX(1, x15); //  2488 ldy y4, [b+1216]                     ntru.py:16 > scanning.py:58
   MOVZ(x14, 0x100, 0);
   MOVK(x14, 0x4, 16);
-  AMX(14, x14); //  2536 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
+  AMX(14, x14); //  2536 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   ADD(x12, x1, 1258);
   MOVK(x12, 0x500, 48);
-  AMX(0, x12); //  2489 ldx x5, [a+1258]                             scanning.py:58
+  AMX(0, x12); //  2489 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
   ADD(x6, x2, 1280);
   MOVK(x6, 0x500, 48);
-  AMX(1, x6); //  2491 ldy y5, [b+1280]                             scanning.py:58
+  AMX(1, x6); //  2491 ldy y5, [b+1280]                     ntru.py:16 > scanning.py:58
   MOVZ(x11, 0x140, 0);
   MOVK(x11, 0x5, 16);
-  AMX(14, x11); //  2540 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:62
+  AMX(14, x11); //  2540 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
   ADD(x8, x1, 1194);
   MOVK(x8, 0x600, 48);
-  AMX(0, x8); //  2492 ldx x6, [a+1194]                             scanning.py:58
+  AMX(0, x8); //  2492 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
   ADD(x5, x2, 1344);
   MOVK(x5, 0x600, 48);
-  AMX(1, x5); //  2494 ldy y6, [b+1344]                             scanning.py:58
+  AMX(1, x5); //  2494 ldy y6, [b+1344]                     ntru.py:16 > scanning.py:58
   MOVZ(x10, 0x180, 0);
   MOVK(x10, 0x6, 16);
-  AMX(14, x10); //  2544 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:62
+  AMX(14, x10); //  2544 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
   ADD(x9, x1, 1130);
   MOVK(x9, 0x700, 48);
-  AMX(0, x9); //  2495 ldx x7, [a+1130]                             scanning.py:58
+  AMX(0, x9); //  2495 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
   ADD(x16, x2, 1408);
   MOVK(x16, 0x700, 48);
-  AMX(1, x16); //  2497 ldy y7, [b+1408]                             scanning.py:58
+  AMX(1, x16); //  2497 ldy y7, [b+1408]                     ntru.py:16 > scanning.py:58
   MOVZ(x3, 0x1c0, 0);
   MOVK(x3, 0x7, 16);
-  AMX(14, x3); //  2548 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:62
+  AMX(14, x3); //  2548 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
   ADD(x15, x1, 1066);
-  AMX(0, x15); //  2498 ldx x0, [a+1066]                             scanning.py:58
+  AMX(0, x15); //  2498 ldx x0, [a+1066]                     ntru.py:16 > scanning.py:58
   ADD(x14, x2, 1472);
-  AMX(1, x14); //  2500 ldy y0, [b+1472]                             scanning.py:58
-  AMX(14, x13); //  2552 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(1, x14); //  2500 ldy y0, [b+1472]                     ntru.py:16 > scanning.py:58
+  AMX(14, x13); //  2552 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   ADD(x12, x1, 1002);
   MOVK(x12, 0x100, 48);
-  AMX(0, x12); //  2501 ldx x1, [a+1002]                             scanning.py:58
+  AMX(0, x12); //  2501 ldx x1, [a+1002]                     ntru.py:16 > scanning.py:58
   ADD(x6, x2, 1536);
   MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  2503 ldy y1, [b+1536]                             scanning.py:58
-  AMX(14, x7); //  2556 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+  AMX(1, x6); //  2503 ldy y1, [b+1536]                     ntru.py:16 > scanning.py:58
+  AMX(14, x7); //  2556 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   ADD(x11, x1, 938);
   MOVK(x11, 0x200, 48);
-  AMX(0, x11); //  2504 ldx x2, [a+938]                              scanning.py:58
+  AMX(0, x11); //  2504 ldx x2, [a+938]                      ntru.py:16 > scanning.py:58
   ADD(x8, x2, 1600);
   MOVK(x8, 0x200, 48);
-  AMX(1, x8); //  2506 ldy y2, [b+1600]                             scanning.py:58
+  AMX(1, x8); //  2506 ldy y2, [b+1600]                     ntru.py:16 > scanning.py:58
   MOVZ(x5, 0x80, 0);
   MOVK(x5, 0x2, 16);
   MOVK(x5, 0x55, 32);
-  AMX(14, x5); //  2560 mac16 z[0::2] += x[128] (*) y[128]{:21}      scanning.py:62
+  AMX(14, x5); //  2560 mac16 z[0::2] += x[128] (*) y[128]{:21} ntru.py:16 > scanning.py:62
   MOVZ(x10, 0x10c0, 0);
   MOVK(x10, 0x430, 16);
-  AMX(8, x10); //  2564 extrh x[192] = z[3]                          scanning.py:42
+  AMX(8, x10); //  2564 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1100, 0);
   MOVK(x9, 0x420, 16);
-  AMX(8, x9); //  2566 extrh x[256] = z[2]                          scanning.py:42
+  AMX(8, x9); //  2566 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
   MOVZ(x16, 0xf800, 0);
   MOVK(x16, 0x3, 16);
   MOVK(x16, 0x5, 32);
   MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  2583 vecint z[0] += x[254] + 0                    scanning.py:23
+  AMX(18, x16); //  2583 vecint z[0] += x[254] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x3, 0x1140, 0);
   MOVK(x3, 0x450, 16);
-  AMX(8, x3); //  2565 extrh x[320] = z[5]                          scanning.py:42
+  AMX(8, x3); //  2565 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1180, 0);
   MOVK(x15, 0x440, 16);
-  AMX(8, x15); //  2567 extrh x[384] = z[4]                          scanning.py:42
+  AMX(8, x15); //  2567 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x14c0, 0);
   MOVK(x14, 0x470, 16);
-  AMX(8, x14); //  2568 extrh y[192] = z[7]                          scanning.py:42
+  AMX(8, x14); //  2568 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1500, 0);
   MOVK(x13, 0x460, 16);
-  AMX(8, x13); //  2569 extrh y[256] = z[6]                          scanning.py:42
+  AMX(8, x13); //  2569 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
   MOVZ(x12, 0xf0fa, 0);
   MOVK(x12, 0x5, 16);
   MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  2587 vecint z[0] += x[380] + y[250]               scanning.py:26
+  AMX(18, x12); //  2587 vecint z[0] += x[380] + y[250]       ntru.py:16 > scanning.py:26
   MOVZ(x6, 0x1000, 0);
   MOVK(x6, 0x490, 16);
-  AMX(8, x6); //  2570 extrh x[0] = z[9]                            scanning.py:42
+  AMX(8, x6); //  2570 extrh x[0] = z[9]                    ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1040, 0);
   MOVK(x7, 0x480, 16);
-  AMX(8, x7); //  2571 extrh x[64] = z[8]                           scanning.py:42
+  AMX(8, x7); //  2571 extrh x[64] = z[8]                   ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1400, 0);
   MOVK(x11, 0x4b0, 16);
-  AMX(8, x11); //  2572 extrh y[0] = z[11]                           scanning.py:42
+  AMX(8, x11); //  2572 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1440, 0);
   MOVK(x8, 0x4a0, 16);
-  AMX(8, x8); //  2573 extrh y[64] = z[10]                          scanning.py:42
+  AMX(8, x8); //  2573 extrh y[64] = z[10]                  ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1080, 0);
   MOVK(x5, 0x4d0, 16);
-  AMX(8, x5); //  2574 extrh x[128] = z[13]                         scanning.py:42
+  AMX(8, x5); //  2574 extrh x[128] = z[13]                 ntru.py:16 > scanning.py:42
   ADD(x10, x10, 9437184);
-  AMX(8, x10); //  2575 extrh x[192] = z[12]                         scanning.py:42
+  AMX(8, x10); //  2575 extrh x[192] = z[12]                 ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1480, 0);
   MOVK(x9, 0x4f0, 16);
-  AMX(8, x9); //  2576 extrh y[128] = z[15]                         scanning.py:42
+  AMX(8, x9); //  2576 extrh y[128] = z[15]                 ntru.py:16 > scanning.py:42
   ADD(x16, x14, 7340032);
-  AMX(8, x16); //  2577 extrh y[192] = z[14]                         scanning.py:42
+  AMX(8, x16); //  2577 extrh y[192] = z[14]                 ntru.py:16 > scanning.py:42
   MOVZ(x3, 0xe036, 0);
   MOVK(x3, 0x1, 48);
   ADD(x15, x6, 8388608);
   MOVZ(x14, 0x6, 0);
   do { // for i0 < 6
-    AMX(18, x3); //  2591 vecint z[0] += x[56] + y[54] ...             scanning.py:26
-    AMX(8, x15); //  2578 extrh x[0] = z[17] ...                       scanning.py:42
+    AMX(18, x3); //  2591 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x15); //  2578 extrh x[0] = z[17] ...               ntru.py:16 > scanning.py:42
     ADD(x13, x15, -4032);
     ADD(x13, x13, -1044480);
-    AMX(8, x13); //  2579 extrh x[64] = z[16] ...                      scanning.py:42
+    AMX(8, x13); //  2579 extrh x[64] = z[16] ...              ntru.py:16 > scanning.py:42
     ADD(x12, x15, 1024);
     ADD(x12, x12, 2097152);
-    AMX(8, x12); //  2580 extrh y[0] = z[19] ...                       scanning.py:42
+    AMX(8, x12); //  2580 extrh y[0] = z[19] ...               ntru.py:16 > scanning.py:42
     ADD(x6, x15, 1088);
     ADD(x6, x6, 1048576);
-    AMX(8, x6); //  2581 extrh y[64] = z[18] ...                      scanning.py:42
+    AMX(8, x6); //  2581 extrh y[64] = z[18] ...              ntru.py:16 > scanning.py:42
     ADD(x7, x3, 124);
     ADD(x7, x7, 126976);
-    AMX(18, x7); //  2595 vecint z[0] += x[180] + y[178] ...           scanning.py:26
+    AMX(18, x7); //  2595 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     ADD(x11, x15, 128);
     ADD(x11, x11, 4194304);
-    AMX(8, x11); //  2582 extrh x[128] = z[21] ...                     scanning.py:42
+    AMX(8, x11); //  2582 extrh x[128] = z[21] ...             ntru.py:16 > scanning.py:42
     ADD(x8, x15, 192);
     ADD(x8, x8, 3145728);
-    AMX(8, x8); //  2583 extrh x[192] = z[20] ...                     scanning.py:42
+    AMX(8, x8); //  2583 extrh x[192] = z[20] ...             ntru.py:16 > scanning.py:42
     ADD(x5, x15, 1152);
     ADD(x5, x5, 6291456);
-    AMX(8, x5); //  2584 extrh y[128] = z[23] ...                     scanning.py:42
+    AMX(8, x5); //  2584 extrh y[128] = z[23] ...             ntru.py:16 > scanning.py:42
     ADD(x10, x15, 1216);
     ADD(x10, x10, 5242880);
-    AMX(8, x10); //  2585 extrh y[192] = z[22] ...                     scanning.py:42
+    AMX(8, x10); //  2585 extrh y[192] = z[22] ...             ntru.py:16 > scanning.py:42
     ADD(x3, x3, -8);
     ADD(x3, x3, -8192);
     ADD(x15, x15, 8388608);
   } while (AGAIN(x14));
   MOVZ(x9, 0x2006, 0);
   MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  2645 vecint z[0] += x[8] + y[6]                   scanning.py:26
+  AMX(18, x9); //  2645 vecint z[0] += x[8] + y[6]           ntru.py:16 > scanning.py:26
   ADD(x16, x9, 124);
   ADD(x16, x16, 126976);
-  AMX(18, x16); //  2650 vecint z[0] += x[132] + y[130]               scanning.py:26
+  AMX(18, x16); //  2650 vecint z[0] += x[132] + y[130]       ntru.py:16 > scanning.py:26
   ADD(x14, x0, 896);
-  AMX(5, x14); //  2659 stz z0, [c+896]                              scanning.py:37
+  AMX(5, x14); //  2659 stz z0, [c+896]                      ntru.py:16 > scanning.py:37
   MOVZ(x3, 0x3810, 16);
-  AMX(14, x3); //  2626 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  AMX(14, x3); //  2626 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
   ADD(x15, x1, 960);
   ADD(x13, x2, 0);
   MOVZ(x12, 0x10, 16);
@@ -3050,188 +3050,188 @@ __attribute__((noinline)) static void amx_ntru_mul_821_paper_m3_body(uint64_t x0
   MOVK(x11, 0x13, 16);
   MOVZ(x8, 0x4, 0);
   do { // for i0 < 4
-    AMX(0, x15); //  2616 ldx x0, [a-256*i0+960]                       scanning.py:56
-    AMX(1, x13); //  2617 ldy y0, [b+256*i0]                           scanning.py:56
-    AMX(14, x12); //  2631 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x15); //  2616 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    AMX(1, x13); //  2617 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
+    AMX(14, x12); //  2631 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     ADD(x5, x15, -64);
     MOVK(x5, 0x100, 48);
-    AMX(0, x5); //  2618 ldx x1, [a-256*i0+896]                       scanning.py:56
+    AMX(0, x5); //  2618 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
     ADD(x10, x13, 64);
     MOVK(x10, 0x100, 48);
-    AMX(1, x10); //  2619 ldy y1, [b+256*i0+64]                        scanning.py:56
-    AMX(14, x6); //  2636 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x10); //  2619 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x6); //  2636 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     ADD(x9, x15, -128);
     MOVK(x9, 0x200, 48);
-    AMX(0, x9); //  2620 ldx x2, [a-256*i0+832]                       scanning.py:56
+    AMX(0, x9); //  2620 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
     ADD(x16, x13, 128);
     MOVK(x16, 0x200, 48);
-    AMX(1, x16); //  2621 ldy y2, [b+256*i0+128]                       scanning.py:56
-    AMX(14, x7); //  2641 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+    AMX(1, x16); //  2621 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x7); //  2641 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     ADD(x14, x15, -192);
     MOVK(x14, 0x300, 48);
-    AMX(0, x14); //  2622 ldx x3, [a-256*i0+768]                       scanning.py:56
+    AMX(0, x14); //  2622 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
     ADD(x3, x13, 192);
     MOVK(x3, 0x300, 48);
-    AMX(1, x3); //  2623 ldy y3, [b+256*i0+192]                       scanning.py:56
-    AMX(14, x11); //  2646 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+    AMX(1, x3); //  2623 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x11); //  2646 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     ADD(x15, x15, -256);
     ADD(x13, x13, 256);
   } while (AGAIN(x8));
   ADD(x8, x1, 1578);
-  AMX(0, x8); //  2648 ldx x0, [a+1578]                             scanning.py:58
+  AMX(0, x8); //  2648 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
   ADD(x15, x2, 1024);
-  AMX(1, x15); //  2650 ldy y0, [b+1024]                             scanning.py:58
-  AMX(14, x12); //  2700 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(1, x15); //  2650 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  AMX(14, x12); //  2700 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   ADD(x13, x1, 1514);
   MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  2651 ldx x1, [a+1514]                             scanning.py:58
+  AMX(0, x13); //  2651 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
   ADD(x5, x2, 1088);
   MOVK(x5, 0x100, 48);
-  AMX(1, x5); //  2653 ldy y1, [b+1088]                             scanning.py:58
-  AMX(14, x6); //  2704 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+  AMX(1, x5); //  2653 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  AMX(14, x6); //  2704 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   ADD(x10, x1, 1450);
   MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  2654 ldx x2, [a+1450]                             scanning.py:58
+  AMX(0, x10); //  2654 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
   ADD(x9, x2, 1152);
   MOVK(x9, 0x200, 48);
-  AMX(1, x9); //  2656 ldy y2, [b+1152]                             scanning.py:58
-  AMX(14, x7); //  2708 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+  AMX(1, x9); //  2656 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  AMX(14, x7); //  2708 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   ADD(x16, x1, 1386);
   MOVK(x16, 0x300, 48);
-  AMX(0, x16); //  2657 ldx x3, [a+1386]                             scanning.py:58
+  AMX(0, x16); //  2657 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
   ADD(x14, x2, 1216);
   MOVK(x14, 0x300, 48);
-  AMX(1, x14); //  2659 ldy y3, [b+1216]                             scanning.py:58
-  AMX(14, x11); //  2712 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+  AMX(1, x14); //  2659 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  AMX(14, x11); //  2712 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   ADD(x3, x1, 1322);
   MOVK(x3, 0x400, 48);
-  AMX(0, x3); //  2660 ldx x4, [a+1322]                             scanning.py:58
+  AMX(0, x3); //  2660 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
   ADD(x8, x2, 1280);
   MOVK(x8, 0x400, 48);
-  AMX(1, x8); //  2662 ldy y4, [b+1280]                             scanning.py:58
+  AMX(1, x8); //  2662 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
   MOVZ(x15, 0x100, 0);
   MOVK(x15, 0x14, 16);
-  AMX(14, x15); //  2716 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
+  AMX(14, x15); //  2716 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   ADD(x13, x1, 1258);
   MOVK(x13, 0x500, 48);
-  AMX(0, x13); //  2663 ldx x5, [a+1258]                             scanning.py:58
+  AMX(0, x13); //  2663 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
   ADD(x5, x2, 1344);
   MOVK(x5, 0x500, 48);
-  AMX(1, x5); //  2665 ldy y5, [b+1344]                             scanning.py:58
+  AMX(1, x5); //  2665 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
   MOVZ(x6, 0x140, 0);
   MOVK(x6, 0x15, 16);
-  AMX(14, x6); //  2720 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
+  AMX(14, x6); //  2720 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
   ADD(x10, x1, 1194);
   MOVK(x10, 0x600, 48);
-  AMX(0, x10); //  2666 ldx x6, [a+1194]                             scanning.py:58
+  AMX(0, x10); //  2666 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
   ADD(x9, x2, 1408);
   MOVK(x9, 0x600, 48);
-  AMX(1, x9); //  2668 ldy y6, [b+1408]                             scanning.py:58
+  AMX(1, x9); //  2668 ldy y6, [b+1408]                     ntru.py:16 > scanning.py:58
   MOVZ(x7, 0x180, 0);
   MOVK(x7, 0x16, 16);
-  AMX(14, x7); //  2724 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:62
+  AMX(14, x7); //  2724 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
   ADD(x16, x1, 1130);
   MOVK(x16, 0x700, 48);
-  AMX(0, x16); //  2669 ldx x7, [a+1130]                             scanning.py:58
+  AMX(0, x16); //  2669 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
   ADD(x14, x2, 1472);
   MOVK(x14, 0x700, 48);
-  AMX(1, x14); //  2671 ldy y7, [b+1472]                             scanning.py:58
+  AMX(1, x14); //  2671 ldy y7, [b+1472]                     ntru.py:16 > scanning.py:58
   MOVZ(x11, 0x1c0, 0);
   MOVK(x11, 0x17, 16);
-  AMX(14, x11); //  2728 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:62
+  AMX(14, x11); //  2728 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
   ADD(x3, x1, 1066);
-  AMX(0, x3); //  2672 ldx x0, [a+1066]                             scanning.py:58
+  AMX(0, x3); //  2672 ldx x0, [a+1066]                     ntru.py:16 > scanning.py:58
   ADD(x8, x2, 1536);
-  AMX(1, x8); //  2674 ldy y0, [b+1536]                             scanning.py:58
-  AMX(14, x12); //  2732 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(1, x8); //  2674 ldy y0, [b+1536]                     ntru.py:16 > scanning.py:58
+  AMX(14, x12); //  2732 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   ADD(x15, x1, 1002);
   MOVK(x15, 0x100, 48);
-  AMX(0, x15); //  2675 ldx x1, [a+1002]                             scanning.py:58
+  AMX(0, x15); //  2675 ldx x1, [a+1002]                     ntru.py:16 > scanning.py:58
   ADD(x13, x2, 1600);
   MOVK(x13, 0x100, 48);
-  AMX(1, x13); //  2677 ldy y1, [b+1600]                             scanning.py:58
+  AMX(1, x13); //  2677 ldy y1, [b+1600]                     ntru.py:16 > scanning.py:58
   MOVZ(x5, 0x40, 0);
   MOVK(x5, 0x11, 16);
   MOVK(x5, 0x55, 32);
-  AMX(14, x5); //  2736 mac16 z[1::2] += x[64] (*) y[64]{:21}        scanning.py:62
+  AMX(14, x5); //  2736 mac16 z[1::2] += x[64] (*) y[64]{:21} ntru.py:16 > scanning.py:62
   MOVZ(x6, 0x1080, 0);
   MOVK(x6, 0x420, 16);
-  AMX(8, x6); //  2740 extrh x[128] = z[2]                          scanning.py:42
+  AMX(8, x6); //  2740 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x10c0, 0);
   MOVK(x10, 0x430, 16);
-  AMX(8, x10); //  2742 extrh x[192] = z[3]                          scanning.py:42
+  AMX(8, x10); //  2742 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
   MOVZ(x9, 0xf800, 0);
   MOVK(x9, 0x12, 16);
   MOVK(x9, 0x5, 32);
   MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  2759 vecint z[1] += x[190] + 0                    scanning.py:23
+  AMX(18, x9); //  2759 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x7, 0x1100, 0);
   MOVK(x7, 0x440, 16);
-  AMX(8, x7); //  2741 extrh x[256] = z[4]                          scanning.py:42
+  AMX(8, x7); //  2741 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1140, 0);
   MOVK(x16, 0x450, 16);
-  AMX(8, x16); //  2743 extrh x[320] = z[5]                          scanning.py:42
+  AMX(8, x16); //  2743 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1480, 0);
   MOVK(x14, 0x460, 16);
-  AMX(8, x14); //  2744 extrh y[128] = z[6]                          scanning.py:42
+  AMX(8, x14); //  2744 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x14c0, 0);
   MOVK(x11, 0x470, 16);
-  AMX(8, x11); //  2745 extrh y[192] = z[7]                          scanning.py:42
+  AMX(8, x11); //  2745 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
   MOVZ(x3, 0xf0ba, 0);
   MOVK(x3, 0x14, 16);
   MOVK(x3, 0x1, 48);
-  AMX(18, x3); //  2763 vecint z[1] += x[316] + y[186]               scanning.py:26
+  AMX(18, x3); //  2763 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
   MOVZ(x8, 0x1000, 0);
   MOVK(x8, 0x480, 16);
-  AMX(8, x8); //  2746 extrh x[0] = z[8]                            scanning.py:42
+  AMX(8, x8); //  2746 extrh x[0] = z[8]                    ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1040, 0);
   MOVK(x12, 0x490, 16);
-  AMX(8, x12); //  2747 extrh x[64] = z[9]                           scanning.py:42
+  AMX(8, x12); //  2747 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1400, 0);
   MOVK(x15, 0x4a0, 16);
-  AMX(8, x15); //  2748 extrh y[0] = z[10]                           scanning.py:42
+  AMX(8, x15); //  2748 extrh y[0] = z[10]                   ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1440, 0);
   MOVK(x13, 0x4b0, 16);
-  AMX(8, x13); //  2749 extrh y[64] = z[11]                          scanning.py:42
+  AMX(8, x13); //  2749 extrh y[64] = z[11]                  ntru.py:16 > scanning.py:42
   ADD(x5, x6, 10485760);
-  AMX(8, x5); //  2750 extrh x[128] = z[12]                         scanning.py:42
+  AMX(8, x5); //  2750 extrh x[128] = z[12]                 ntru.py:16 > scanning.py:42
   ADD(x6, x10, 10485760);
-  AMX(8, x6); //  2751 extrh x[192] = z[13]                         scanning.py:42
+  AMX(8, x6); //  2751 extrh x[192] = z[13]                 ntru.py:16 > scanning.py:42
   ADD(x10, x14, 8388608);
-  AMX(8, x10); //  2752 extrh y[128] = z[14]                         scanning.py:42
+  AMX(8, x10); //  2752 extrh y[128] = z[14]                 ntru.py:16 > scanning.py:42
   ADD(x9, x11, 8388608);
-  AMX(8, x9); //  2753 extrh y[192] = z[15]                         scanning.py:42
+  AMX(8, x9); //  2753 extrh y[192] = z[15]                 ntru.py:16 > scanning.py:42
   ADD(x7, x3, -132);
   ADD(x7, x7, -266240);
   ADD(x16, x8, 8388608);
   MOVZ(x14, 0x6, 0);
   do { // for i0 < 6
-    AMX(18, x7); //  2767 vecint z[1] += x[56] + y[54] ...             scanning.py:26
-    AMX(8, x16); //  2754 extrh x[0] = z[16] ...                       scanning.py:42
+    AMX(18, x7); //  2767 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x16); //  2754 extrh x[0] = z[16] ...               ntru.py:16 > scanning.py:42
     ADD(x11, x16, 64);
     ADD(x11, x11, 1048576);
-    AMX(8, x11); //  2755 extrh x[64] = z[17] ...                      scanning.py:42
+    AMX(8, x11); //  2755 extrh x[64] = z[17] ...              ntru.py:16 > scanning.py:42
     ADD(x3, x16, 1024);
     ADD(x3, x3, 2097152);
-    AMX(8, x3); //  2756 extrh y[0] = z[18] ...                       scanning.py:42
+    AMX(8, x3); //  2756 extrh y[0] = z[18] ...               ntru.py:16 > scanning.py:42
     ADD(x8, x16, 1088);
     ADD(x8, x8, 3145728);
-    AMX(8, x8); //  2757 extrh y[64] = z[19] ...                      scanning.py:42
+    AMX(8, x8); //  2757 extrh y[64] = z[19] ...              ntru.py:16 > scanning.py:42
     ADD(x12, x7, 124);
     ADD(x12, x12, 126976);
-    AMX(18, x12); //  2771 vecint z[1] += x[180] + y[178] ...           scanning.py:26
+    AMX(18, x12); //  2771 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     ADD(x15, x16, 128);
     ADD(x15, x15, 4194304);
-    AMX(8, x15); //  2758 extrh x[128] = z[20] ...                     scanning.py:42
+    AMX(8, x15); //  2758 extrh x[128] = z[20] ...             ntru.py:16 > scanning.py:42
     ADD(x13, x16, 192);
     ADD(x13, x13, 5242880);
-    AMX(8, x13); //  2759 extrh x[192] = z[21] ...                     scanning.py:42
+    AMX(8, x13); //  2759 extrh x[192] = z[21] ...             ntru.py:16 > scanning.py:42
     ADD(x5, x16, 1152);
     ADD(x5, x5, 6291456);
-    AMX(8, x5); //  2760 extrh y[128] = z[22] ...                     scanning.py:42
+    AMX(8, x5); //  2760 extrh y[128] = z[22] ...             ntru.py:16 > scanning.py:42
     ADD(x6, x16, 1216);
     ADD(x6, x6, 7340032);
-    AMX(8, x6); //  2761 extrh y[192] = z[23] ...                     scanning.py:42
+    AMX(8, x6); //  2761 extrh y[192] = z[23] ...             ntru.py:16 > scanning.py:42
     ADD(x7, x7, -8);
     ADD(x7, x7, -8192);
     ADD(x16, x16, 8388608);
@@ -3239,18 +3239,18 @@ __attribute__((noinline)) static void amx_ntru_mul_821_paper_m3_body(uint64_t x0
   MOVZ(x10, 0x2006, 0);
   MOVK(x10, 0x10, 16);
   MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  2821 vecint z[1] += x[8] + y[6]                   scanning.py:26
+  AMX(18, x10); //  2821 vecint z[1] += x[8] + y[6]           ntru.py:16 > scanning.py:26
   ADD(x9, x10, 124);
   ADD(x9, x9, 126976);
-  AMX(18, x9); //  2826 vecint z[1] += x[132] + y[130]               scanning.py:26
+  AMX(18, x9); //  2826 vecint z[1] += x[132] + y[130]       ntru.py:16 > scanning.py:26
   ADD(x14, x0, 960);
   MOVK(x14, 0x100, 48);
-  AMX(5, x14); //  2835 stz z1, [c+960]                              scanning.py:37
+  AMX(5, x14); //  2835 stz z1, [c+960]                      ntru.py:16 > scanning.py:37
   ADD(x7, x1, 1024);
-  AMX(0, x7); //  2792 ldx x0, [a+1024]                             scanning.py:56
-  AMX(1, x2); //  2793 ldy y0, [b]                                  scanning.py:56
+  AMX(0, x7); //  2792 ldx x0, [a+1024]                     ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  2793 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   MOVZ(x16, 0x800, 16);
-  AMX(14, x16); //  2802 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x16); //  2802 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   ADD(x11, x1, 960);
   ADD(x3, x2, 64);
   MOVZ(x8, 0x0, 0);
@@ -3262,204 +3262,204 @@ __attribute__((noinline)) static void amx_ntru_mul_821_paper_m3_body(uint64_t x0
   MOVK(x13, 0x3, 16);
   MOVZ(x5, 0x4, 0);
   do { // for i0 < 4
-    AMX(0, x11); //  2794 ldx x0, [a-256*i0+960]                       scanning.py:56
-    AMX(1, x3); //  2795 ldy y0, [b+256*i0+64]                        scanning.py:56
-    AMX(14, x8); //  2807 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x11); //  2794 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    AMX(1, x3); //  2795 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x8); //  2807 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     ADD(x6, x11, -64);
     MOVK(x6, 0x100, 48);
-    AMX(0, x6); //  2796 ldx x1, [a-256*i0+896]                       scanning.py:56
+    AMX(0, x6); //  2796 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
     ADD(x10, x3, 64);
     MOVK(x10, 0x100, 48);
-    AMX(1, x10); //  2797 ldy y1, [b+256*i0+128]                       scanning.py:56
-    AMX(14, x12); //  2812 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x10); //  2797 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x12); //  2812 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     ADD(x9, x11, -128);
     MOVK(x9, 0x200, 48);
-    AMX(0, x9); //  2798 ldx x2, [a-256*i0+832]                       scanning.py:56
+    AMX(0, x9); //  2798 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
     ADD(x14, x3, 128);
     MOVK(x14, 0x200, 48);
-    AMX(1, x14); //  2799 ldy y2, [b+256*i0+192]                       scanning.py:56
-    AMX(14, x15); //  2817 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    AMX(1, x14); //  2799 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x15); //  2817 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     ADD(x7, x11, -192);
     MOVK(x7, 0x300, 48);
-    AMX(0, x7); //  2800 ldx x3, [a-256*i0+768]                       scanning.py:56
+    AMX(0, x7); //  2800 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
     ADD(x16, x3, 192);
     MOVK(x16, 0x300, 48);
-    AMX(1, x16); //  2801 ldy y3, [b+256*i0+256]                       scanning.py:56
-    AMX(14, x13); //  2822 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    AMX(1, x16); //  2801 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x13); //  2822 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     ADD(x11, x11, -256);
     ADD(x3, x3, 256);
   } while (AGAIN(x5));
   ADD(x5, x1, 1578);
-  AMX(0, x5); //  2826 ldx x0, [a+1578]                             scanning.py:58
+  AMX(0, x5); //  2826 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
   ADD(x11, x2, 1088);
-  AMX(1, x11); //  2828 ldy y0, [b+1088]                             scanning.py:58
-  AMX(14, x8); //  2876 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(1, x11); //  2828 ldy y0, [b+1088]                     ntru.py:16 > scanning.py:58
+  AMX(14, x8); //  2876 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   ADD(x3, x1, 1514);
   MOVK(x3, 0x100, 48);
-  AMX(0, x3); //  2829 ldx x1, [a+1514]                             scanning.py:58
+  AMX(0, x3); //  2829 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
   ADD(x6, x2, 1152);
   MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  2831 ldy y1, [b+1152]                             scanning.py:58
-  AMX(14, x12); //  2880 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+  AMX(1, x6); //  2831 ldy y1, [b+1152]                     ntru.py:16 > scanning.py:58
+  AMX(14, x12); //  2880 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   ADD(x10, x1, 1450);
   MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  2832 ldx x2, [a+1450]                             scanning.py:58
+  AMX(0, x10); //  2832 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
   ADD(x9, x2, 1216);
   MOVK(x9, 0x200, 48);
-  AMX(1, x9); //  2834 ldy y2, [b+1216]                             scanning.py:58
-  AMX(14, x15); //  2884 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+  AMX(1, x9); //  2834 ldy y2, [b+1216]                     ntru.py:16 > scanning.py:58
+  AMX(14, x15); //  2884 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   ADD(x14, x1, 1386);
   MOVK(x14, 0x300, 48);
-  AMX(0, x14); //  2835 ldx x3, [a+1386]                             scanning.py:58
+  AMX(0, x14); //  2835 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
   ADD(x7, x2, 1280);
   MOVK(x7, 0x300, 48);
-  AMX(1, x7); //  2837 ldy y3, [b+1280]                             scanning.py:58
-  AMX(14, x13); //  2888 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+  AMX(1, x7); //  2837 ldy y3, [b+1280]                     ntru.py:16 > scanning.py:58
+  AMX(14, x13); //  2888 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   ADD(x16, x1, 1322);
   MOVK(x16, 0x400, 48);
-  AMX(0, x16); //  2838 ldx x4, [a+1322]                             scanning.py:58
+  AMX(0, x16); //  2838 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
   ADD(x5, x2, 1344);
   MOVK(x5, 0x400, 48);
-  AMX(1, x5); //  2840 ldy y4, [b+1344]                             scanning.py:58
+  AMX(1, x5); //  2840 ldy y4, [b+1344]                     ntru.py:16 > scanning.py:58
   MOVZ(x11, 0x100, 0);
   MOVK(x11, 0x4, 16);
-  AMX(14, x11); //  2892 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
+  AMX(14, x11); //  2892 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   ADD(x8, x1, 1258);
   MOVK(x8, 0x500, 48);
-  AMX(0, x8); //  2841 ldx x5, [a+1258]                             scanning.py:58
+  AMX(0, x8); //  2841 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
   ADD(x3, x2, 1408);
   MOVK(x3, 0x500, 48);
-  AMX(1, x3); //  2843 ldy y5, [b+1408]                             scanning.py:58
+  AMX(1, x3); //  2843 ldy y5, [b+1408]                     ntru.py:16 > scanning.py:58
   MOVZ(x6, 0x140, 0);
   MOVK(x6, 0x5, 16);
-  AMX(14, x6); //  2896 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:62
+  AMX(14, x6); //  2896 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
   ADD(x12, x1, 1194);
   MOVK(x12, 0x600, 48);
-  AMX(0, x12); //  2844 ldx x6, [a+1194]                             scanning.py:58
+  AMX(0, x12); //  2844 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
   ADD(x10, x2, 1472);
   MOVK(x10, 0x600, 48);
-  AMX(1, x10); //  2846 ldy y6, [b+1472]                             scanning.py:58
+  AMX(1, x10); //  2846 ldy y6, [b+1472]                     ntru.py:16 > scanning.py:58
   MOVZ(x9, 0x180, 0);
   MOVK(x9, 0x6, 16);
-  AMX(14, x9); //  2900 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:62
+  AMX(14, x9); //  2900 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
   ADD(x15, x1, 1130);
   MOVK(x15, 0x700, 48);
-  AMX(0, x15); //  2847 ldx x7, [a+1130]                             scanning.py:58
+  AMX(0, x15); //  2847 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
   ADD(x14, x2, 1536);
   MOVK(x14, 0x700, 48);
-  AMX(1, x14); //  2849 ldy y7, [b+1536]                             scanning.py:58
+  AMX(1, x14); //  2849 ldy y7, [b+1536]                     ntru.py:16 > scanning.py:58
   MOVZ(x7, 0x1c0, 0);
   MOVK(x7, 0x7, 16);
-  AMX(14, x7); //  2904 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:62
+  AMX(14, x7); //  2904 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
   ADD(x13, x1, 1066);
-  AMX(0, x13); //  2850 ldx x0, [a+1066]                             scanning.py:58
+  AMX(0, x13); //  2850 ldx x0, [a+1066]                     ntru.py:16 > scanning.py:58
   ADD(x16, x2, 1600);
-  AMX(1, x16); //  2852 ldy y0, [b+1600]                             scanning.py:58
+  AMX(1, x16); //  2852 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
   MOVZ(x5, 0x55, 32);
-  AMX(14, x5); //  2908 mac16 z[0::2] += x[0] (*) y[0]{:21}          scanning.py:62
+  AMX(14, x5); //  2908 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
   MOVZ(x11, 0x1040, 0);
   MOVK(x11, 0x430, 16);
-  AMX(8, x11); //  2912 extrh x[64] = z[3]                           scanning.py:42
+  AMX(8, x11); //  2912 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1080, 0);
   MOVK(x8, 0x420, 16);
-  AMX(8, x8); //  2914 extrh x[128] = z[2]                          scanning.py:42
+  AMX(8, x8); //  2914 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   MOVZ(x3, 0xf800, 0);
   MOVK(x3, 0x1, 16);
   MOVK(x3, 0x5, 32);
   MOVK(x3, 0x1, 48);
-  AMX(18, x3); //  2931 vecint z[0] += x[126] + 0                    scanning.py:23
+  AMX(18, x3); //  2931 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x6, 0x10c0, 0);
   MOVK(x6, 0x450, 16);
-  AMX(8, x6); //  2913 extrh x[192] = z[5]                          scanning.py:42
+  AMX(8, x6); //  2913 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1100, 0);
   MOVK(x12, 0x440, 16);
-  AMX(8, x12); //  2915 extrh x[256] = z[4]                          scanning.py:42
+  AMX(8, x12); //  2915 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1440, 0);
   MOVK(x10, 0x470, 16);
-  AMX(8, x10); //  2916 extrh y[64] = z[7]                           scanning.py:42
+  AMX(8, x10); //  2916 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1480, 0);
   MOVK(x9, 0x460, 16);
-  AMX(8, x9); //  2917 extrh y[128] = z[6]                          scanning.py:42
+  AMX(8, x9); //  2917 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   MOVZ(x15, 0xf07a, 0);
   MOVK(x15, 0x3, 16);
   MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  2935 vecint z[0] += x[252] + y[122]               scanning.py:26
+  AMX(18, x15); //  2935 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x14, 0x1000, 0);
   MOVK(x14, 0x490, 16);
-  AMX(8, x14); //  2918 extrh x[0] = z[9]                            scanning.py:42
+  AMX(8, x14); //  2918 extrh x[0] = z[9]                    ntru.py:16 > scanning.py:42
   ADD(x7, x11, 5242880);
-  AMX(8, x7); //  2919 extrh x[64] = z[8]                           scanning.py:42
+  AMX(8, x7); //  2919 extrh x[64] = z[8]                   ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1400, 0);
   MOVK(x13, 0x4b0, 16);
-  AMX(8, x13); //  2920 extrh y[0] = z[11]                           scanning.py:42
+  AMX(8, x13); //  2920 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:42
   ADD(x16, x10, 3145728);
-  AMX(8, x16); //  2921 extrh y[64] = z[10]                          scanning.py:42
+  AMX(8, x16); //  2921 extrh y[64] = z[10]                  ntru.py:16 > scanning.py:42
   ADD(x5, x8, 11534336);
-  AMX(8, x5); //  2922 extrh x[128] = z[13]                         scanning.py:42
+  AMX(8, x5); //  2922 extrh x[128] = z[13]                 ntru.py:16 > scanning.py:42
   ADD(x11, x6, 7340032);
-  AMX(8, x11); //  2923 extrh x[192] = z[12]                         scanning.py:42
+  AMX(8, x11); //  2923 extrh x[192] = z[12]                 ntru.py:16 > scanning.py:42
   ADD(x8, x9, 9437184);
-  AMX(8, x8); //  2924 extrh y[128] = z[15]                         scanning.py:42
+  AMX(8, x8); //  2924 extrh y[128] = z[15]                 ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x14c0, 0);
   MOVK(x3, 0x4e0, 16);
-  AMX(8, x3); //  2925 extrh y[192] = z[14]                         scanning.py:42
+  AMX(8, x3); //  2925 extrh y[192] = z[14]                 ntru.py:16 > scanning.py:42
   MOVZ(x6, 0xe036, 0);
   MOVK(x6, 0x1, 48);
   ADD(x12, x14, 8388608);
   MOVZ(x10, 0x6, 0);
   do { // for i0 < 6
-    AMX(18, x6); //  2939 vecint z[0] += x[56] + y[54] ...             scanning.py:26
-    AMX(8, x12); //  2926 extrh x[0] = z[17] ...                       scanning.py:42
+    AMX(18, x6); //  2939 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x12); //  2926 extrh x[0] = z[17] ...               ntru.py:16 > scanning.py:42
     ADD(x9, x12, -4032);
     ADD(x9, x9, -1044480);
-    AMX(8, x9); //  2927 extrh x[64] = z[16] ...                      scanning.py:42
+    AMX(8, x9); //  2927 extrh x[64] = z[16] ...              ntru.py:16 > scanning.py:42
     ADD(x15, x12, 1024);
     ADD(x15, x15, 2097152);
-    AMX(8, x15); //  2928 extrh y[0] = z[19] ...                       scanning.py:42
+    AMX(8, x15); //  2928 extrh y[0] = z[19] ...               ntru.py:16 > scanning.py:42
     ADD(x14, x12, 1088);
     ADD(x14, x14, 1048576);
-    AMX(8, x14); //  2929 extrh y[64] = z[18] ...                      scanning.py:42
+    AMX(8, x14); //  2929 extrh y[64] = z[18] ...              ntru.py:16 > scanning.py:42
     ADD(x7, x6, 124);
     ADD(x7, x7, 126976);
-    AMX(18, x7); //  2943 vecint z[0] += x[180] + y[178] ...           scanning.py:26
+    AMX(18, x7); //  2943 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     ADD(x13, x12, 128);
     ADD(x13, x13, 4194304);
-    AMX(8, x13); //  2930 extrh x[128] = z[21] ...                     scanning.py:42
+    AMX(8, x13); //  2930 extrh x[128] = z[21] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x12, 192);
     ADD(x16, x16, 3145728);
-    AMX(8, x16); //  2931 extrh x[192] = z[20] ...                     scanning.py:42
+    AMX(8, x16); //  2931 extrh x[192] = z[20] ...             ntru.py:16 > scanning.py:42
     ADD(x5, x12, 1152);
     ADD(x5, x5, 6291456);
-    AMX(8, x5); //  2932 extrh y[128] = z[23] ...                     scanning.py:42
+    AMX(8, x5); //  2932 extrh y[128] = z[23] ...             ntru.py:16 > scanning.py:42
     ADD(x11, x12, 1216);
     ADD(x11, x11, 5242880);
-    AMX(8, x11); //  2933 extrh y[192] = z[22] ...                     scanning.py:42
+    AMX(8, x11); //  2933 extrh y[192] = z[22] ...             ntru.py:16 > scanning.py:42
     ADD(x6, x6, -8);
     ADD(x6, x6, -8192);
     ADD(x12, x12, 8388608);
   } while (AGAIN(x10));
   MOVZ(x8, 0x2006, 0);
   MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  2993 vecint z[0] += x[8] + y[6]                   scanning.py:26
+  AMX(18, x8); //  2993 vecint z[0] += x[8] + y[6]           ntru.py:16 > scanning.py:26
   ADD(x3, x8, 124);
   ADD(x3, x3, 126976);
-  AMX(18, x3); //  2998 vecint z[0] += x[132] + y[130]               scanning.py:26
+  AMX(18, x3); //  2998 vecint z[0] += x[132] + y[130]       ntru.py:16 > scanning.py:26
   ADD(x10, x0, 1024);
-  AMX(5, x10); //  3007 stz z0, [c+1024]                             scanning.py:37
+  AMX(5, x10); //  3007 stz z0, [c+1024]                     ntru.py:16 > scanning.py:37
   ADD(x6, x1, 1088);
-  AMX(0, x6); //  2964 ldx x0, [a+1088]                             scanning.py:56
-  AMX(1, x2); //  2965 ldy y0, [b]                                  scanning.py:56
+  AMX(0, x6); //  2964 ldx x0, [a+1088]                     ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  2965 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   MOVZ(x12, 0x810, 16);
-  AMX(14, x12); //  2974 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x12); //  2974 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   ADD(x9, x1, 1024);
   MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  2966 ldx x1, [a+1024]                             scanning.py:56
+  AMX(0, x9); //  2966 ldx x1, [a+1024]                     ntru.py:16 > scanning.py:56
   ADD(x15, x2, 64);
   MOVK(x15, 0x100, 48);
-  AMX(1, x15); //  2967 ldy y1, [b+64]                               scanning.py:56
+  AMX(1, x15); //  2967 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   MOVZ(x14, 0x40, 0);
   MOVK(x14, 0x11, 16);
-  AMX(14, x14); //  2979 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  AMX(14, x14); //  2979 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   ADD(x7, x1, 960);
   ADD(x13, x2, 128);
   MOVZ(x16, 0x10, 16);
@@ -3469,172 +3469,172 @@ __attribute__((noinline)) static void amx_ntru_mul_821_paper_m3_body(uint64_t x0
   MOVK(x11, 0x13, 16);
   MOVZ(x8, 0x4, 0);
   do { // for i0 < 4
-    AMX(0, x7); //  2968 ldx x0, [a-256*i0+960]                       scanning.py:56
-    AMX(1, x13); //  2969 ldy y0, [b+256*i0+128]                       scanning.py:56
-    AMX(14, x16); //  2984 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x7); //  2968 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    AMX(1, x13); //  2969 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x16); //  2984 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     ADD(x3, x7, -64);
     MOVK(x3, 0x100, 48);
-    AMX(0, x3); //  2970 ldx x1, [a-256*i0+896]                       scanning.py:56
+    AMX(0, x3); //  2970 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
     ADD(x10, x13, 64);
     MOVK(x10, 0x100, 48);
-    AMX(1, x10); //  2971 ldy y1, [b+256*i0+192]                       scanning.py:56
-    AMX(14, x14); //  2989 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x10); //  2971 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x14); //  2989 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     ADD(x6, x7, -128);
     MOVK(x6, 0x200, 48);
-    AMX(0, x6); //  2972 ldx x2, [a-256*i0+832]                       scanning.py:56
+    AMX(0, x6); //  2972 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
     ADD(x12, x13, 128);
     MOVK(x12, 0x200, 48);
-    AMX(1, x12); //  2973 ldy y2, [b+256*i0+256]                       scanning.py:56
-    AMX(14, x5); //  2994 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+    AMX(1, x12); //  2973 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x5); //  2994 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     ADD(x9, x7, -192);
     MOVK(x9, 0x300, 48);
-    AMX(0, x9); //  2974 ldx x3, [a-256*i0+768]                       scanning.py:56
+    AMX(0, x9); //  2974 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
     ADD(x15, x13, 192);
     MOVK(x15, 0x300, 48);
-    AMX(1, x15); //  2975 ldy y3, [b+256*i0+320]                       scanning.py:56
-    AMX(14, x11); //  2999 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+    AMX(1, x15); //  2975 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x11); //  2999 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     ADD(x7, x7, -256);
     ADD(x13, x13, 256);
   } while (AGAIN(x8));
   ADD(x8, x1, 1578);
-  AMX(0, x8); //  3000 ldx x0, [a+1578]                             scanning.py:58
+  AMX(0, x8); //  3000 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
   ADD(x7, x2, 1152);
-  AMX(1, x7); //  3002 ldy y0, [b+1152]                             scanning.py:58
-  AMX(14, x16); //  3052 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(1, x7); //  3002 ldy y0, [b+1152]                     ntru.py:16 > scanning.py:58
+  AMX(14, x16); //  3052 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   ADD(x13, x1, 1514);
   MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  3003 ldx x1, [a+1514]                             scanning.py:58
+  AMX(0, x13); //  3003 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
   ADD(x3, x2, 1216);
   MOVK(x3, 0x100, 48);
-  AMX(1, x3); //  3005 ldy y1, [b+1216]                             scanning.py:58
-  AMX(14, x14); //  3056 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+  AMX(1, x3); //  3005 ldy y1, [b+1216]                     ntru.py:16 > scanning.py:58
+  AMX(14, x14); //  3056 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   ADD(x10, x1, 1450);
   MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  3006 ldx x2, [a+1450]                             scanning.py:58
+  AMX(0, x10); //  3006 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
   ADD(x6, x2, 1280);
   MOVK(x6, 0x200, 48);
-  AMX(1, x6); //  3008 ldy y2, [b+1280]                             scanning.py:58
-  AMX(14, x5); //  3060 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+  AMX(1, x6); //  3008 ldy y2, [b+1280]                     ntru.py:16 > scanning.py:58
+  AMX(14, x5); //  3060 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   ADD(x12, x1, 1386);
   MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  3009 ldx x3, [a+1386]                             scanning.py:58
+  AMX(0, x12); //  3009 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
   ADD(x9, x2, 1344);
   MOVK(x9, 0x300, 48);
-  AMX(1, x9); //  3011 ldy y3, [b+1344]                             scanning.py:58
-  AMX(14, x11); //  3064 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+  AMX(1, x9); //  3011 ldy y3, [b+1344]                     ntru.py:16 > scanning.py:58
+  AMX(14, x11); //  3064 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   ADD(x15, x1, 1322);
   MOVK(x15, 0x400, 48);
-  AMX(0, x15); //  3012 ldx x4, [a+1322]                             scanning.py:58
+  AMX(0, x15); //  3012 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
   ADD(x8, x2, 1408);
   MOVK(x8, 0x400, 48);
-  AMX(1, x8); //  3014 ldy y4, [b+1408]                             scanning.py:58
+  AMX(1, x8); //  3014 ldy y4, [b+1408]                     ntru.py:16 > scanning.py:58
   MOVZ(x7, 0x100, 0);
   MOVK(x7, 0x14, 16);
-  AMX(14, x7); //  3068 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
+  AMX(14, x7); //  3068 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   ADD(x16, x1, 1258);
   MOVK(x16, 0x500, 48);
-  AMX(0, x16); //  3015 ldx x5, [a+1258]                             scanning.py:58
+  AMX(0, x16); //  3015 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
   ADD(x13, x2, 1472);
   MOVK(x13, 0x500, 48);
-  AMX(1, x13); //  3017 ldy y5, [b+1472]                             scanning.py:58
+  AMX(1, x13); //  3017 ldy y5, [b+1472]                     ntru.py:16 > scanning.py:58
   MOVZ(x3, 0x140, 0);
   MOVK(x3, 0x15, 16);
-  AMX(14, x3); //  3072 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:62
+  AMX(14, x3); //  3072 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
   ADD(x14, x1, 1194);
   MOVK(x14, 0x600, 48);
-  AMX(0, x14); //  3018 ldx x6, [a+1194]                             scanning.py:58
+  AMX(0, x14); //  3018 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
   ADD(x10, x2, 1536);
   MOVK(x10, 0x600, 48);
-  AMX(1, x10); //  3020 ldy y6, [b+1536]                             scanning.py:58
+  AMX(1, x10); //  3020 ldy y6, [b+1536]                     ntru.py:16 > scanning.py:58
   MOVZ(x6, 0x180, 0);
   MOVK(x6, 0x16, 16);
-  AMX(14, x6); //  3076 mac16 z[1::2] += x[384] (*) y[384]           scanning.py:62
+  AMX(14, x6); //  3076 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
   ADD(x5, x1, 1130);
   MOVK(x5, 0x700, 48);
-  AMX(0, x5); //  3021 ldx x7, [a+1130]                             scanning.py:58
+  AMX(0, x5); //  3021 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
   ADD(x12, x2, 1600);
   MOVK(x12, 0x700, 48);
-  AMX(1, x12); //  3023 ldy y7, [b+1600]                             scanning.py:58
+  AMX(1, x12); //  3023 ldy y7, [b+1600]                     ntru.py:16 > scanning.py:58
   MOVZ(x9, 0x1c0, 0);
   MOVK(x9, 0x17, 16);
   MOVK(x9, 0x55, 32);
-  AMX(14, x9); //  3080 mac16 z[1::2] += x[448] (*) y[448]{:21}      scanning.py:62
+  AMX(14, x9); //  3080 mac16 z[1::2] += x[448] (*) y[448]{:21} ntru.py:16 > scanning.py:62
   MOVZ(x11, 0x1000, 0);
   MOVK(x11, 0x420, 16);
-  AMX(8, x11); //  3084 extrh x[0] = z[2]                            scanning.py:42
+  AMX(8, x11); //  3084 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1040, 0);
   MOVK(x15, 0x430, 16);
-  AMX(8, x15); //  3086 extrh x[64] = z[3]                           scanning.py:42
+  AMX(8, x15); //  3086 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   MOVZ(x8, 0xf800, 0);
   MOVK(x8, 0x10, 16);
   MOVK(x8, 0x5, 32);
   MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  3103 vecint z[1] += x[62] + 0                     scanning.py:23
+  AMX(18, x8); //  3103 vecint z[1] += x[62] + 0             ntru.py:16 > scanning.py:23
   MOVZ(x7, 0x1080, 0);
   MOVK(x7, 0x440, 16);
-  AMX(8, x7); //  3085 extrh x[128] = z[4]                          scanning.py:42
+  AMX(8, x7); //  3085 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x10c0, 0);
   MOVK(x16, 0x450, 16);
-  AMX(8, x16); //  3087 extrh x[192] = z[5]                          scanning.py:42
+  AMX(8, x16); //  3087 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1400, 0);
   MOVK(x13, 0x460, 16);
-  AMX(8, x13); //  3088 extrh y[0] = z[6]                            scanning.py:42
+  AMX(8, x13); //  3088 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1440, 0);
   MOVK(x3, 0x470, 16);
-  AMX(8, x3); //  3089 extrh y[64] = z[7]                           scanning.py:42
+  AMX(8, x3); //  3089 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   MOVZ(x14, 0xf03a, 0);
   MOVK(x14, 0x12, 16);
   MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  3107 vecint z[1] += x[188] + y[58]                scanning.py:26
+  AMX(18, x14); //  3107 vecint z[1] += x[188] + y[58]        ntru.py:16 > scanning.py:26
   ADD(x10, x11, 6291456);
-  AMX(8, x10); //  3090 extrh x[0] = z[8]                            scanning.py:42
+  AMX(8, x10); //  3090 extrh x[0] = z[8]                    ntru.py:16 > scanning.py:42
   ADD(x6, x15, 6291456);
-  AMX(8, x6); //  3091 extrh x[64] = z[9]                           scanning.py:42
+  AMX(8, x6); //  3091 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:42
   ADD(x5, x13, 4194304);
-  AMX(8, x5); //  3092 extrh y[0] = z[10]                           scanning.py:42
+  AMX(8, x5); //  3092 extrh y[0] = z[10]                   ntru.py:16 > scanning.py:42
   ADD(x12, x3, 4194304);
-  AMX(8, x12); //  3093 extrh y[64] = z[11]                          scanning.py:42
+  AMX(8, x12); //  3093 extrh y[64] = z[11]                  ntru.py:16 > scanning.py:42
   ADD(x9, x7, 8388608);
-  AMX(8, x9); //  3094 extrh x[128] = z[12]                         scanning.py:42
+  AMX(8, x9); //  3094 extrh x[128] = z[12]                 ntru.py:16 > scanning.py:42
   ADD(x11, x16, 8388608);
-  AMX(8, x11); //  3095 extrh x[192] = z[13]                         scanning.py:42
+  AMX(8, x11); //  3095 extrh x[192] = z[13]                 ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1480, 0);
   MOVK(x15, 0x4e0, 16);
-  AMX(8, x15); //  3096 extrh y[128] = z[14]                         scanning.py:42
+  AMX(8, x15); //  3096 extrh y[128] = z[14]                 ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x14c0, 0);
   MOVK(x8, 0x4f0, 16);
-  AMX(8, x8); //  3097 extrh y[192] = z[15]                         scanning.py:42
+  AMX(8, x8); //  3097 extrh y[192] = z[15]                 ntru.py:16 > scanning.py:42
   ADD(x7, x14, -4);
   ADD(x7, x7, -135168);
   ADD(x16, x10, 8388608);
   MOVZ(x13, 0x6, 0);
   do { // for i0 < 6
-    AMX(18, x7); //  3111 vecint z[1] += x[56] + y[54] ...             scanning.py:26
-    AMX(8, x16); //  3098 extrh x[0] = z[16] ...                       scanning.py:42
+    AMX(18, x7); //  3111 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x16); //  3098 extrh x[0] = z[16] ...               ntru.py:16 > scanning.py:42
     ADD(x3, x16, 64);
     ADD(x3, x3, 1048576);
-    AMX(8, x3); //  3099 extrh x[64] = z[17] ...                      scanning.py:42
+    AMX(8, x3); //  3099 extrh x[64] = z[17] ...              ntru.py:16 > scanning.py:42
     ADD(x14, x16, 1024);
     ADD(x14, x14, 2097152);
-    AMX(8, x14); //  3100 extrh y[0] = z[18] ...                       scanning.py:42
+    AMX(8, x14); //  3100 extrh y[0] = z[18] ...               ntru.py:16 > scanning.py:42
     ADD(x10, x16, 1088);
     ADD(x10, x10, 3145728);
-    AMX(8, x10); //  3101 extrh y[64] = z[19] ...                      scanning.py:42
+    AMX(8, x10); //  3101 extrh y[64] = z[19] ...              ntru.py:16 > scanning.py:42
     ADD(x6, x7, 124);
     ADD(x6, x6, 126976);
-    AMX(18, x6); //  3115 vecint z[1] += x[180] + y[178] ...           scanning.py:26
+    AMX(18, x6); //  3115 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     ADD(x5, x16, 128);
     ADD(x5, x5, 4194304);
-    AMX(8, x5); //  3102 extrh x[128] = z[20] ...                     scanning.py:42
+    AMX(8, x5); //  3102 extrh x[128] = z[20] ...             ntru.py:16 > scanning.py:42
     ADD(x12, x16, 192);
     ADD(x12, x12, 5242880);
-    AMX(8, x12); //  3103 extrh x[192] = z[21] ...                     scanning.py:42
+    AMX(8, x12); //  3103 extrh x[192] = z[21] ...             ntru.py:16 > scanning.py:42
     ADD(x9, x16, 1152);
     ADD(x9, x9, 6291456);
-    AMX(8, x9); //  3104 extrh y[128] = z[22] ...                     scanning.py:42
+    AMX(8, x9); //  3104 extrh y[128] = z[22] ...             ntru.py:16 > scanning.py:42
     ADD(x11, x16, 1216);
     ADD(x11, x11, 7340032);
-    AMX(8, x11); //  3105 extrh y[192] = z[23] ...                     scanning.py:42
+    AMX(8, x11); //  3105 extrh y[192] = z[23] ...             ntru.py:16 > scanning.py:42
     ADD(x7, x7, -8);
     ADD(x7, x7, -8192);
     ADD(x16, x16, 8388608);
@@ -3642,36 +3642,36 @@ __attribute__((noinline)) static void amx_ntru_mul_821_paper_m3_body(uint64_t x0
   MOVZ(x15, 0x2006, 0);
   MOVK(x15, 0x10, 16);
   MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  3165 vecint z[1] += x[8] + y[6]                   scanning.py:26
+  AMX(18, x15); //  3165 vecint z[1] += x[8] + y[6]           ntru.py:16 > scanning.py:26
   ADD(x8, x15, 124);
   ADD(x8, x8, 126976);
-  AMX(18, x8); //  3170 vecint z[1] += x[132] + y[130]               scanning.py:26
+  AMX(18, x8); //  3170 vecint z[1] += x[132] + y[130]       ntru.py:16 > scanning.py:26
   ADD(x13, x0, 1088);
   MOVK(x13, 0x100, 48);
-  AMX(5, x13); //  3179 stz z1, [c+1088]                             scanning.py:37
+  AMX(5, x13); //  3179 stz z1, [c+1088]                     ntru.py:16 > scanning.py:37
   ADD(x7, x1, 1152);
-  AMX(0, x7); //  3136 ldx x0, [a+1152]                             scanning.py:56
-  AMX(1, x2); //  3137 ldy y0, [b]                                  scanning.py:56
+  AMX(0, x7); //  3136 ldx x0, [a+1152]                     ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  3137 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   MOVZ(x16, 0x800, 16);
-  AMX(14, x16); //  3146 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x16); //  3146 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   ADD(x3, x1, 1088);
   MOVK(x3, 0x100, 48);
-  AMX(0, x3); //  3138 ldx x1, [a+1088]                             scanning.py:56
+  AMX(0, x3); //  3138 ldx x1, [a+1088]                     ntru.py:16 > scanning.py:56
   ADD(x14, x2, 64);
   MOVK(x14, 0x100, 48);
-  AMX(1, x14); //  3139 ldy y1, [b+64]                               scanning.py:56
+  AMX(1, x14); //  3139 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   MOVZ(x10, 0x40, 0);
   MOVK(x10, 0x1, 16);
-  AMX(14, x10); //  3151 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  AMX(14, x10); //  3151 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   ADD(x6, x1, 1024);
   MOVK(x6, 0x200, 48);
-  AMX(0, x6); //  3140 ldx x2, [a+1024]                             scanning.py:56
+  AMX(0, x6); //  3140 ldx x2, [a+1024]                     ntru.py:16 > scanning.py:56
   ADD(x5, x2, 128);
   MOVK(x5, 0x200, 48);
-  AMX(1, x5); //  3141 ldy y2, [b+128]                              scanning.py:56
+  AMX(1, x5); //  3141 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   MOVZ(x12, 0x80, 0);
   MOVK(x12, 0x2, 16);
-  AMX(14, x12); //  3156 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  AMX(14, x12); //  3156 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   ADD(x9, x1, 960);
   ADD(x11, x2, 192);
   MOVZ(x15, 0x0, 0);
@@ -3679,179 +3679,179 @@ __attribute__((noinline)) static void amx_ntru_mul_821_paper_m3_body(uint64_t x0
   MOVK(x8, 0x3, 16);
   MOVZ(x13, 0x4, 0);
   do { // for i0 < 4
-    AMX(0, x9); //  3142 ldx x0, [a-256*i0+960]                       scanning.py:56
-    AMX(1, x11); //  3143 ldy y0, [b+256*i0+192]                       scanning.py:56
-    AMX(14, x15); //  3161 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x9); //  3142 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    AMX(1, x11); //  3143 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x15); //  3161 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     ADD(x7, x9, -64);
     MOVK(x7, 0x100, 48);
-    AMX(0, x7); //  3144 ldx x1, [a-256*i0+896]                       scanning.py:56
+    AMX(0, x7); //  3144 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
     ADD(x16, x11, 64);
     MOVK(x16, 0x100, 48);
-    AMX(1, x16); //  3145 ldy y1, [b+256*i0+256]                       scanning.py:56
-    AMX(14, x10); //  3166 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x16); //  3145 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x10); //  3166 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     ADD(x3, x9, -128);
     MOVK(x3, 0x200, 48);
-    AMX(0, x3); //  3146 ldx x2, [a-256*i0+832]                       scanning.py:56
+    AMX(0, x3); //  3146 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
     ADD(x14, x11, 128);
     MOVK(x14, 0x200, 48);
-    AMX(1, x14); //  3147 ldy y2, [b+256*i0+320]                       scanning.py:56
-    AMX(14, x12); //  3171 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    AMX(1, x14); //  3147 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x12); //  3171 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     ADD(x6, x9, -192);
     MOVK(x6, 0x300, 48);
-    AMX(0, x6); //  3148 ldx x3, [a-256*i0+768]                       scanning.py:56
+    AMX(0, x6); //  3148 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
     ADD(x5, x11, 192);
     MOVK(x5, 0x300, 48);
-    AMX(1, x5); //  3149 ldy y3, [b+256*i0+384]                       scanning.py:56
-    AMX(14, x8); //  3175 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    AMX(1, x5); //  3149 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
+    AMX(14, x8); //  3175 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     ADD(x9, x9, -256);
     ADD(x11, x11, 256);
   } while (AGAIN(x13));
   ADD(x13, x1, 1578);
-  AMX(0, x13); //  3174 ldx x0, [a+1578]                             scanning.py:58
+  AMX(0, x13); //  3174 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
   ADD(x9, x2, 1216);
-  AMX(1, x9); //  3176 ldy y0, [b+1216]                             scanning.py:58
-  AMX(14, x15); //  3228 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(1, x9); //  3176 ldy y0, [b+1216]                     ntru.py:16 > scanning.py:58
+  AMX(14, x15); //  3228 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   ADD(x11, x1, 1514);
   MOVK(x11, 0x100, 48);
-  AMX(0, x11); //  3177 ldx x1, [a+1514]                             scanning.py:58
+  AMX(0, x11); //  3177 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
   ADD(x7, x2, 1280);
   MOVK(x7, 0x100, 48);
-  AMX(1, x7); //  3179 ldy y1, [b+1280]                             scanning.py:58
-  AMX(14, x10); //  3232 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+  AMX(1, x7); //  3179 ldy y1, [b+1280]                     ntru.py:16 > scanning.py:58
+  AMX(14, x10); //  3232 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   ADD(x16, x1, 1450);
   MOVK(x16, 0x200, 48);
-  AMX(0, x16); //  3180 ldx x2, [a+1450]                             scanning.py:58
+  AMX(0, x16); //  3180 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
   ADD(x3, x2, 1344);
   MOVK(x3, 0x200, 48);
-  AMX(1, x3); //  3182 ldy y2, [b+1344]                             scanning.py:58
-  AMX(14, x12); //  3236 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+  AMX(1, x3); //  3182 ldy y2, [b+1344]                     ntru.py:16 > scanning.py:58
+  AMX(14, x12); //  3236 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   ADD(x14, x1, 1386);
   MOVK(x14, 0x300, 48);
-  AMX(0, x14); //  3183 ldx x3, [a+1386]                             scanning.py:58
+  AMX(0, x14); //  3183 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
   ADD(x6, x2, 1408);
   MOVK(x6, 0x300, 48);
-  AMX(1, x6); //  3185 ldy y3, [b+1408]                             scanning.py:58
-  AMX(14, x8); //  3240 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+  AMX(1, x6); //  3185 ldy y3, [b+1408]                     ntru.py:16 > scanning.py:58
+  AMX(14, x8); //  3240 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   ADD(x5, x1, 1322);
   MOVK(x5, 0x400, 48);
-  AMX(0, x5); //  3186 ldx x4, [a+1322]                             scanning.py:58
+  AMX(0, x5); //  3186 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
   ADD(x13, x2, 1472);
   MOVK(x13, 0x400, 48);
-  AMX(1, x13); //  3188 ldy y4, [b+1472]                             scanning.py:58
+  AMX(1, x13); //  3188 ldy y4, [b+1472]                     ntru.py:16 > scanning.py:58
   MOVZ(x9, 0x100, 0);
   MOVK(x9, 0x4, 16);
-  AMX(14, x9); //  3244 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:62
+  AMX(14, x9); //  3244 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   ADD(x15, x1, 1258);
   MOVK(x15, 0x500, 48);
-  AMX(0, x15); //  3189 ldx x5, [a+1258]                             scanning.py:58
+  AMX(0, x15); //  3189 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
   ADD(x11, x2, 1536);
   MOVK(x11, 0x500, 48);
-  AMX(1, x11); //  3191 ldy y5, [b+1536]                             scanning.py:58
+  AMX(1, x11); //  3191 ldy y5, [b+1536]                     ntru.py:16 > scanning.py:58
   MOVZ(x7, 0x140, 0);
   MOVK(x7, 0x5, 16);
-  AMX(14, x7); //  3248 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:62
+  AMX(14, x7); //  3248 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
   ADD(x10, x1, 1194);
   MOVK(x10, 0x600, 48);
-  AMX(0, x10); //  3192 ldx x6, [a+1194]                             scanning.py:58
+  AMX(0, x10); //  3192 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
   ADD(x16, x2, 1600);
   MOVK(x16, 0x600, 48);
-  AMX(1, x16); //  3194 ldy y6, [b+1600]                             scanning.py:58
+  AMX(1, x16); //  3194 ldy y6, [b+1600]                     ntru.py:16 > scanning.py:58
   MOVZ(x3, 0x180, 0);
   MOVK(x3, 0x6, 16);
   MOVK(x3, 0x55, 32);
-  AMX(14, x3); //  3252 mac16 z[0::2] += x[384] (*) y[384]{:21}      scanning.py:62
+  AMX(14, x3); //  3252 mac16 z[0::2] += x[384] (*) y[384]{:21} ntru.py:16 > scanning.py:62
   MOVZ(x12, 0x11c0, 0);
   MOVK(x12, 0x430, 16);
-  AMX(8, x12); //  3256 extrh x[448] = z[3]                          scanning.py:42
+  AMX(8, x12); //  3256 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1000, 0);
   MOVK(x14, 0x420, 16);
-  AMX(8, x14); //  3258 extrh x[0] = z[2]                            scanning.py:42
+  AMX(8, x14); //  3258 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
   MOVZ(x6, 0xf800, 0);
   MOVK(x6, 0x7, 16);
   MOVK(x6, 0x5, 32);
   MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  3275 vecint z[0] += x[510] + 0                    scanning.py:23
+  AMX(18, x6); //  3275 vecint z[0] += x[510] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x8, 0x1040, 0);
   MOVK(x8, 0x450, 16);
-  AMX(8, x8); //  3257 extrh x[64] = z[5]                           scanning.py:42
+  AMX(8, x8); //  3257 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1080, 0);
   MOVK(x5, 0x440, 16);
-  AMX(8, x5); //  3259 extrh x[128] = z[4]                          scanning.py:42
+  AMX(8, x5); //  3259 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x15c0, 0);
   MOVK(x13, 0x470, 16);
-  AMX(8, x13); //  3260 extrh y[448] = z[7]                          scanning.py:42
+  AMX(8, x13); //  3260 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1400, 0);
   MOVK(x9, 0x460, 16);
-  AMX(8, x9); //  3261 extrh y[0] = z[6]                            scanning.py:42
+  AMX(8, x9); //  3261 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
   MOVZ(x15, 0xf1fa, 0);
   MOVK(x15, 0x1, 16);
   MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  3279 vecint z[0] += x[124] + y[506]               scanning.py:26
+  AMX(18, x15); //  3279 vecint z[0] += x[124] + y[506]       ntru.py:16 > scanning.py:26
   ADD(x11, x14, 7340032);
-  AMX(8, x11); //  3262 extrh x[0] = z[9]                            scanning.py:42
+  AMX(8, x11); //  3262 extrh x[0] = z[9]                    ntru.py:16 > scanning.py:42
   ADD(x7, x8, 3145728);
-  AMX(8, x7); //  3263 extrh x[64] = z[8]                           scanning.py:42
+  AMX(8, x7); //  3263 extrh x[64] = z[8]                   ntru.py:16 > scanning.py:42
   ADD(x10, x9, 5242880);
-  AMX(8, x10); //  3264 extrh y[0] = z[11]                           scanning.py:42
+  AMX(8, x10); //  3264 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1440, 0);
   MOVK(x16, 0x4a0, 16);
-  AMX(8, x16); //  3265 extrh y[64] = z[10]                          scanning.py:42
+  AMX(8, x16); //  3265 extrh y[64] = z[10]                  ntru.py:16 > scanning.py:42
   ADD(x3, x5, 9437184);
-  AMX(8, x3); //  3266 extrh x[128] = z[13]                         scanning.py:42
+  AMX(8, x3); //  3266 extrh x[128] = z[13]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x10c0, 0);
   MOVK(x12, 0x4c0, 16);
-  AMX(8, x12); //  3267 extrh x[192] = z[12]                         scanning.py:42
+  AMX(8, x12); //  3267 extrh x[192] = z[12]                 ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1480, 0);
   MOVK(x14, 0x4f0, 16);
-  AMX(8, x14); //  3268 extrh y[128] = z[15]                         scanning.py:42
+  AMX(8, x14); //  3268 extrh y[128] = z[15]                 ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x14c0, 0);
   MOVK(x6, 0x4e0, 16);
-  AMX(8, x6); //  3269 extrh y[192] = z[14]                         scanning.py:42
+  AMX(8, x6); //  3269 extrh y[192] = z[14]                 ntru.py:16 > scanning.py:42
   MOVZ(x8, 0xe036, 0);
   MOVK(x8, 0x1, 48);
   ADD(x5, x11, 8388608);
   MOVZ(x13, 0x6, 0);
   do { // for i0 < 6
-    AMX(18, x8); //  3283 vecint z[0] += x[56] + y[54] ...             scanning.py:26
-    AMX(8, x5); //  3270 extrh x[0] = z[17] ...                       scanning.py:42
+    AMX(18, x8); //  3283 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x5); //  3270 extrh x[0] = z[17] ...               ntru.py:16 > scanning.py:42
     ADD(x9, x5, -4032);
     ADD(x9, x9, -1044480);
-    AMX(8, x9); //  3271 extrh x[64] = z[16] ...                      scanning.py:42
+    AMX(8, x9); //  3271 extrh x[64] = z[16] ...              ntru.py:16 > scanning.py:42
     ADD(x15, x5, 1024);
     ADD(x15, x15, 2097152);
-    AMX(8, x15); //  3272 extrh y[0] = z[19] ...                       scanning.py:42
+    AMX(8, x15); //  3272 extrh y[0] = z[19] ...               ntru.py:16 > scanning.py:42
     ADD(x11, x5, 1088);
     ADD(x11, x11, 1048576);
-    AMX(8, x11); //  3273 extrh y[64] = z[18] ...                      scanning.py:42
+    AMX(8, x11); //  3273 extrh y[64] = z[18] ...              ntru.py:16 > scanning.py:42
     ADD(x7, x8, 124);
     ADD(x7, x7, 126976);
-    AMX(18, x7); //  3287 vecint z[0] += x[180] + y[178] ...           scanning.py:26
+    AMX(18, x7); //  3287 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     ADD(x10, x5, 128);
     ADD(x10, x10, 4194304);
-    AMX(8, x10); //  3274 extrh x[128] = z[21] ...                     scanning.py:42
+    AMX(8, x10); //  3274 extrh x[128] = z[21] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x5, 192);
     ADD(x16, x16, 3145728);
-    AMX(8, x16); //  3275 extrh x[192] = z[20] ...                     scanning.py:42
+    AMX(8, x16); //  3275 extrh x[192] = z[20] ...             ntru.py:16 > scanning.py:42
     ADD(x3, x5, 1152);
     ADD(x3, x3, 6291456);
-    AMX(8, x3); //  3276 extrh y[128] = z[23] ...                     scanning.py:42
+    AMX(8, x3); //  3276 extrh y[128] = z[23] ...             ntru.py:16 > scanning.py:42
     ADD(x12, x5, 1216);
     ADD(x12, x12, 5242880);
-    AMX(8, x12); //  3277 extrh y[192] = z[22] ...                     scanning.py:42
+    AMX(8, x12); //  3277 extrh y[192] = z[22] ...             ntru.py:16 > scanning.py:42
     ADD(x8, x8, -8);
     ADD(x8, x8, -8192);
     ADD(x5, x5, 8388608);
   } while (AGAIN(x13));
   MOVZ(x14, 0x2006, 0);
   MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  3337 vecint z[0] += x[8] + y[6]                   scanning.py:26
+  AMX(18, x14); //  3337 vecint z[0] += x[8] + y[6]           ntru.py:16 > scanning.py:26
   ADD(x6, x14, 124);
   ADD(x6, x6, 126976);
-  AMX(18, x6); //  3342 vecint z[0] += x[132] + y[130]               scanning.py:26
+  AMX(18, x6); //  3342 vecint z[0] += x[132] + y[130]       ntru.py:16 > scanning.py:26
   ADD(x13, x0, 1152);
-  AMX(5, x13); //  3351 stz z0, [c+1152]                             scanning.py:37
+  AMX(5, x13); //  3351 stz z0, [c+1152]                     ntru.py:16 > scanning.py:37
   MOVZ(x8, 0x3810, 16);
-  AMX(14, x8); //  3318 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  AMX(14, x8); //  3318 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
   ADD(x5, x1, 1216);
   ADD(x9, x2, 0);
   MOVZ(x15, 0x10, 16);
@@ -3863,157 +3863,157 @@ __attribute__((noinline)) static void amx_ntru_mul_821_paper_m3_body(uint64_t x0
   MOVK(x10, 0x13, 16);
   MOVZ(x16, 0x5, 0);
   do { // for i0 < 5
-    AMX(0, x5); //  3308 ldx x0, [a-256*i0+1216]                      scanning.py:56
-    AMX(1, x9); //  3309 ldy y0, [b+256*i0]                           scanning.py:56
-    AMX(14, x15); //  3323 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x5); //  3308 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    AMX(1, x9); //  3309 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
+    AMX(14, x15); //  3323 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     ADD(x3, x5, -64);
     MOVK(x3, 0x100, 48);
-    AMX(0, x3); //  3310 ldx x1, [a-256*i0+1152]                      scanning.py:56
+    AMX(0, x3); //  3310 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
     ADD(x12, x9, 64);
     MOVK(x12, 0x100, 48);
-    AMX(1, x12); //  3311 ldy y1, [b+256*i0+64]                        scanning.py:56
-    AMX(14, x11); //  3328 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x12); //  3311 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x11); //  3328 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     ADD(x14, x5, -128);
     MOVK(x14, 0x200, 48);
-    AMX(0, x14); //  3312 ldx x2, [a-256*i0+1088]                      scanning.py:56
+    AMX(0, x14); //  3312 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
     ADD(x6, x9, 128);
     MOVK(x6, 0x200, 48);
-    AMX(1, x6); //  3313 ldy y2, [b+256*i0+128]                       scanning.py:56
-    AMX(14, x7); //  3333 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+    AMX(1, x6); //  3313 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x7); //  3333 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     ADD(x13, x5, -192);
     MOVK(x13, 0x300, 48);
-    AMX(0, x13); //  3314 ldx x3, [a-256*i0+1024]                      scanning.py:56
+    AMX(0, x13); //  3314 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
     ADD(x8, x9, 192);
     MOVK(x8, 0x300, 48);
-    AMX(1, x8); //  3315 ldy y3, [b+256*i0+192]                       scanning.py:56
-    AMX(14, x10); //  3338 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+    AMX(1, x8); //  3315 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x10); //  3338 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     ADD(x5, x5, -256);
     ADD(x9, x9, 256);
   } while (AGAIN(x16));
   ADD(x16, x1, 1578);
-  AMX(0, x16); //  3348 ldx x0, [a+1578]                             scanning.py:58
+  AMX(0, x16); //  3348 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
   ADD(x5, x2, 1280);
-  AMX(1, x5); //  3350 ldy y0, [b+1280]                             scanning.py:58
-  AMX(14, x15); //  3408 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(1, x5); //  3350 ldy y0, [b+1280]                     ntru.py:16 > scanning.py:58
+  AMX(14, x15); //  3408 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   ADD(x9, x1, 1514);
   MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  3351 ldx x1, [a+1514]                             scanning.py:58
+  AMX(0, x9); //  3351 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
   ADD(x3, x2, 1344);
   MOVK(x3, 0x100, 48);
-  AMX(1, x3); //  3353 ldy y1, [b+1344]                             scanning.py:58
-  AMX(14, x11); //  3412 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+  AMX(1, x3); //  3353 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
+  AMX(14, x11); //  3412 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   ADD(x12, x1, 1450);
   MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  3354 ldx x2, [a+1450]                             scanning.py:58
+  AMX(0, x12); //  3354 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
   ADD(x14, x2, 1408);
   MOVK(x14, 0x200, 48);
-  AMX(1, x14); //  3356 ldy y2, [b+1408]                             scanning.py:58
-  AMX(14, x7); //  3416 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+  AMX(1, x14); //  3356 ldy y2, [b+1408]                     ntru.py:16 > scanning.py:58
+  AMX(14, x7); //  3416 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   ADD(x6, x1, 1386);
   MOVK(x6, 0x300, 48);
-  AMX(0, x6); //  3357 ldx x3, [a+1386]                             scanning.py:58
+  AMX(0, x6); //  3357 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
   ADD(x13, x2, 1472);
   MOVK(x13, 0x300, 48);
-  AMX(1, x13); //  3359 ldy y3, [b+1472]                             scanning.py:58
-  AMX(14, x10); //  3420 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:62
+  AMX(1, x13); //  3359 ldy y3, [b+1472]                     ntru.py:16 > scanning.py:58
+  AMX(14, x10); //  3420 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   ADD(x8, x1, 1322);
   MOVK(x8, 0x400, 48);
-  AMX(0, x8); //  3360 ldx x4, [a+1322]                             scanning.py:58
+  AMX(0, x8); //  3360 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
   ADD(x16, x2, 1536);
   MOVK(x16, 0x400, 48);
-  AMX(1, x16); //  3362 ldy y4, [b+1536]                             scanning.py:58
+  AMX(1, x16); //  3362 ldy y4, [b+1536]                     ntru.py:16 > scanning.py:58
   MOVZ(x5, 0x100, 0);
   MOVK(x5, 0x14, 16);
-  AMX(14, x5); //  3424 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:62
+  AMX(14, x5); //  3424 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   ADD(x15, x1, 1258);
   MOVK(x15, 0x500, 48);
-  AMX(0, x15); //  3363 ldx x5, [a+1258]                             scanning.py:58
+  AMX(0, x15); //  3363 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
   ADD(x9, x2, 1600);
   MOVK(x9, 0x500, 48);
-  AMX(1, x9); //  3365 ldy y5, [b+1600]                             scanning.py:58
+  AMX(1, x9); //  3365 ldy y5, [b+1600]                     ntru.py:16 > scanning.py:58
   MOVZ(x3, 0x140, 0);
   MOVK(x3, 0x15, 16);
   MOVK(x3, 0x55, 32);
-  AMX(14, x3); //  3428 mac16 z[1::2] += x[320] (*) y[320]{:21}      scanning.py:62
+  AMX(14, x3); //  3428 mac16 z[1::2] += x[320] (*) y[320]{:21} ntru.py:16 > scanning.py:62
   MOVZ(x11, 0x1180, 0);
   MOVK(x11, 0x420, 16);
-  AMX(8, x11); //  3432 extrh x[384] = z[2]                          scanning.py:42
+  AMX(8, x11); //  3432 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x11c0, 0);
   MOVK(x12, 0x430, 16);
-  AMX(8, x12); //  3434 extrh x[448] = z[3]                          scanning.py:42
+  AMX(8, x12); //  3434 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
   MOVZ(x14, 0xf800, 0);
   MOVK(x14, 0x16, 16);
   MOVK(x14, 0x5, 32);
   MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  3451 vecint z[1] += x[446] + 0                    scanning.py:23
+  AMX(18, x14); //  3451 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x7, 0x1000, 0);
   MOVK(x7, 0x440, 16);
-  AMX(8, x7); //  3433 extrh x[0] = z[4]                            scanning.py:42
+  AMX(8, x7); //  3433 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1040, 0);
   MOVK(x6, 0x450, 16);
-  AMX(8, x6); //  3435 extrh x[64] = z[5]                           scanning.py:42
+  AMX(8, x6); //  3435 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1580, 0);
   MOVK(x13, 0x460, 16);
-  AMX(8, x13); //  3436 extrh y[384] = z[6]                          scanning.py:42
+  AMX(8, x13); //  3436 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x15c0, 0);
   MOVK(x10, 0x470, 16);
-  AMX(8, x10); //  3437 extrh y[448] = z[7]                          scanning.py:42
+  AMX(8, x10); //  3437 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
   MOVZ(x8, 0xf1ba, 0);
   MOVK(x8, 0x10, 16);
   MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  3455 vecint z[1] += x[60] + y[442]                scanning.py:26
+  AMX(18, x8); //  3455 vecint z[1] += x[60] + y[442]        ntru.py:16 > scanning.py:26
   ADD(x16, x7, 4194304);
-  AMX(8, x16); //  3438 extrh x[0] = z[8]                            scanning.py:42
+  AMX(8, x16); //  3438 extrh x[0] = z[8]                    ntru.py:16 > scanning.py:42
   ADD(x5, x6, 4194304);
-  AMX(8, x5); //  3439 extrh x[64] = z[9]                           scanning.py:42
+  AMX(8, x5); //  3439 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1400, 0);
   MOVK(x15, 0x4a0, 16);
-  AMX(8, x15); //  3440 extrh y[0] = z[10]                           scanning.py:42
+  AMX(8, x15); //  3440 extrh y[0] = z[10]                   ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1440, 0);
   MOVK(x9, 0x4b0, 16);
-  AMX(8, x9); //  3441 extrh y[64] = z[11]                          scanning.py:42
+  AMX(8, x9); //  3441 extrh y[64] = z[11]                  ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1080, 0);
   MOVK(x3, 0x4c0, 16);
-  AMX(8, x3); //  3442 extrh x[128] = z[12]                         scanning.py:42
+  AMX(8, x3); //  3442 extrh x[128] = z[12]                 ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x10c0, 0);
   MOVK(x11, 0x4d0, 16);
-  AMX(8, x11); //  3443 extrh x[192] = z[13]                         scanning.py:42
+  AMX(8, x11); //  3443 extrh x[192] = z[13]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1480, 0);
   MOVK(x12, 0x4e0, 16);
-  AMX(8, x12); //  3444 extrh y[128] = z[14]                         scanning.py:42
+  AMX(8, x12); //  3444 extrh y[128] = z[14]                 ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x14c0, 0);
   MOVK(x14, 0x4f0, 16);
-  AMX(8, x14); //  3445 extrh y[192] = z[15]                         scanning.py:42
+  AMX(8, x14); //  3445 extrh y[192] = z[15]                 ntru.py:16 > scanning.py:42
   MOVK(x8, 0xe036, 0);
   ADD(x7, x7, 12582912);
   MOVZ(x6, 0x6, 0);
   do { // for i0 < 6
-    AMX(18, x8); //  3459 vecint z[1] += x[56] + y[54] ...             scanning.py:26
-    AMX(8, x7); //  3446 extrh x[0] = z[16] ...                       scanning.py:42
+    AMX(18, x8); //  3459 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x7); //  3446 extrh x[0] = z[16] ...               ntru.py:16 > scanning.py:42
     ADD(x13, x7, 64);
     ADD(x13, x13, 1048576);
-    AMX(8, x13); //  3447 extrh x[64] = z[17] ...                      scanning.py:42
+    AMX(8, x13); //  3447 extrh x[64] = z[17] ...              ntru.py:16 > scanning.py:42
     ADD(x10, x7, 1024);
     ADD(x10, x10, 2097152);
-    AMX(8, x10); //  3448 extrh y[0] = z[18] ...                       scanning.py:42
+    AMX(8, x10); //  3448 extrh y[0] = z[18] ...               ntru.py:16 > scanning.py:42
     ADD(x16, x7, 1088);
     ADD(x16, x16, 3145728);
-    AMX(8, x16); //  3449 extrh y[64] = z[19] ...                      scanning.py:42
+    AMX(8, x16); //  3449 extrh y[64] = z[19] ...              ntru.py:16 > scanning.py:42
     ADD(x5, x8, 124);
     ADD(x5, x5, 126976);
-    AMX(18, x5); //  3463 vecint z[1] += x[180] + y[178] ...           scanning.py:26
+    AMX(18, x5); //  3463 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     ADD(x15, x7, 128);
     ADD(x15, x15, 4194304);
-    AMX(8, x15); //  3450 extrh x[128] = z[20] ...                     scanning.py:42
+    AMX(8, x15); //  3450 extrh x[128] = z[20] ...             ntru.py:16 > scanning.py:42
     ADD(x9, x7, 192);
     ADD(x9, x9, 5242880);
-    AMX(8, x9); //  3451 extrh x[192] = z[21] ...                     scanning.py:42
+    AMX(8, x9); //  3451 extrh x[192] = z[21] ...             ntru.py:16 > scanning.py:42
     ADD(x3, x7, 1152);
     ADD(x3, x3, 6291456);
-    AMX(8, x3); //  3452 extrh y[128] = z[22] ...                     scanning.py:42
+    AMX(8, x3); //  3452 extrh y[128] = z[22] ...             ntru.py:16 > scanning.py:42
     ADD(x11, x7, 1216);
     ADD(x11, x11, 7340032);
-    AMX(8, x11); //  3453 extrh y[192] = z[23] ...                     scanning.py:42
+    AMX(8, x11); //  3453 extrh y[192] = z[23] ...             ntru.py:16 > scanning.py:42
     ADD(x8, x8, -8);
     ADD(x8, x8, -8192);
     ADD(x7, x7, 8388608);
@@ -4021,18 +4021,18 @@ __attribute__((noinline)) static void amx_ntru_mul_821_paper_m3_body(uint64_t x0
   MOVZ(x12, 0x2006, 0);
   MOVK(x12, 0x10, 16);
   MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  3513 vecint z[1] += x[8] + y[6]                   scanning.py:26
+  AMX(18, x12); //  3513 vecint z[1] += x[8] + y[6]           ntru.py:16 > scanning.py:26
   ADD(x14, x12, 124);
   ADD(x14, x14, 126976);
-  AMX(18, x14); //  3518 vecint z[1] += x[132] + y[130]               scanning.py:26
+  AMX(18, x14); //  3518 vecint z[1] += x[132] + y[130]       ntru.py:16 > scanning.py:26
   ADD(x6, x0, 1216);
   MOVK(x6, 0x100, 48);
-  AMX(5, x6); //  3527 stz z1, [c+1216]                             scanning.py:37
+  AMX(5, x6); //  3527 stz z1, [c+1216]                     ntru.py:16 > scanning.py:37
   ADD(x8, x1, 1280);
-  AMX(0, x8); //  3484 ldx x0, [a+1280]                             scanning.py:56
-  AMX(1, x2); //  3485 ldy y0, [b]                                  scanning.py:56
+  AMX(0, x8); //  3484 ldx x0, [a+1280]                     ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  3485 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   MOVZ(x7, 0x800, 16);
-  AMX(14, x7); //  3494 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x7); //  3494 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   ADD(x13, x1, 1216);
   ADD(x10, x2, 64);
   MOVZ(x16, 0x0, 0);
@@ -4044,176 +4044,176 @@ __attribute__((noinline)) static void amx_ntru_mul_821_paper_m3_body(uint64_t x0
   MOVK(x9, 0x3, 16);
   MOVZ(x3, 0x5, 0);
   do { // for i0 < 5
-    AMX(0, x13); //  3486 ldx x0, [a-256*i0+1216]                      scanning.py:56
-    AMX(1, x10); //  3487 ldy y0, [b+256*i0+64]                        scanning.py:56
-    AMX(14, x16); //  3499 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x13); //  3486 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    AMX(1, x10); //  3487 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x16); //  3499 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     ADD(x11, x13, -64);
     MOVK(x11, 0x100, 48);
-    AMX(0, x11); //  3488 ldx x1, [a-256*i0+1152]                      scanning.py:56
+    AMX(0, x11); //  3488 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
     ADD(x12, x10, 64);
     MOVK(x12, 0x100, 48);
-    AMX(1, x12); //  3489 ldy y1, [b+256*i0+128]                       scanning.py:56
-    AMX(14, x5); //  3504 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x12); //  3489 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x5); //  3504 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     ADD(x14, x13, -128);
     MOVK(x14, 0x200, 48);
-    AMX(0, x14); //  3490 ldx x2, [a-256*i0+1088]                      scanning.py:56
+    AMX(0, x14); //  3490 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
     ADD(x6, x10, 128);
     MOVK(x6, 0x200, 48);
-    AMX(1, x6); //  3491 ldy y2, [b+256*i0+192]                       scanning.py:56
-    AMX(14, x15); //  3509 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    AMX(1, x6); //  3491 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x15); //  3509 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     ADD(x8, x13, -192);
     MOVK(x8, 0x300, 48);
-    AMX(0, x8); //  3492 ldx x3, [a-256*i0+1024]                      scanning.py:56
+    AMX(0, x8); //  3492 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
     ADD(x7, x10, 192);
     MOVK(x7, 0x300, 48);
-    AMX(1, x7); //  3493 ldy y3, [b+256*i0+256]                       scanning.py:56
-    AMX(14, x9); //  3514 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    AMX(1, x7); //  3493 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x9); //  3514 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     ADD(x13, x13, -256);
     ADD(x10, x10, 256);
   } while (AGAIN(x3));
   ADD(x3, x1, 1578);
-  AMX(0, x3); //  3526 ldx x0, [a+1578]                             scanning.py:58
+  AMX(0, x3); //  3526 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
   ADD(x13, x2, 1344);
-  AMX(1, x13); //  3528 ldy y0, [b+1344]                             scanning.py:58
-  AMX(14, x16); //  3584 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(1, x13); //  3528 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
+  AMX(14, x16); //  3584 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   ADD(x10, x1, 1514);
   MOVK(x10, 0x100, 48);
-  AMX(0, x10); //  3529 ldx x1, [a+1514]                             scanning.py:58
+  AMX(0, x10); //  3529 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
   ADD(x11, x2, 1408);
   MOVK(x11, 0x100, 48);
-  AMX(1, x11); //  3531 ldy y1, [b+1408]                             scanning.py:58
-  AMX(14, x5); //  3588 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+  AMX(1, x11); //  3531 ldy y1, [b+1408]                     ntru.py:16 > scanning.py:58
+  AMX(14, x5); //  3588 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   ADD(x12, x1, 1450);
   MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  3532 ldx x2, [a+1450]                             scanning.py:58
+  AMX(0, x12); //  3532 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
   ADD(x14, x2, 1472);
   MOVK(x14, 0x200, 48);
-  AMX(1, x14); //  3534 ldy y2, [b+1472]                             scanning.py:58
-  AMX(14, x15); //  3592 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:62
+  AMX(1, x14); //  3534 ldy y2, [b+1472]                     ntru.py:16 > scanning.py:58
+  AMX(14, x15); //  3592 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   ADD(x6, x1, 1386);
   MOVK(x6, 0x300, 48);
-  AMX(0, x6); //  3535 ldx x3, [a+1386]                             scanning.py:58
+  AMX(0, x6); //  3535 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
   ADD(x8, x2, 1536);
   MOVK(x8, 0x300, 48);
-  AMX(1, x8); //  3537 ldy y3, [b+1536]                             scanning.py:58
-  AMX(14, x9); //  3596 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:62
+  AMX(1, x8); //  3537 ldy y3, [b+1536]                     ntru.py:16 > scanning.py:58
+  AMX(14, x9); //  3596 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   ADD(x7, x1, 1322);
   MOVK(x7, 0x400, 48);
-  AMX(0, x7); //  3538 ldx x4, [a+1322]                             scanning.py:58
+  AMX(0, x7); //  3538 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
   ADD(x3, x2, 1600);
   MOVK(x3, 0x400, 48);
-  AMX(1, x3); //  3540 ldy y4, [b+1600]                             scanning.py:58
+  AMX(1, x3); //  3540 ldy y4, [b+1600]                     ntru.py:16 > scanning.py:58
   MOVZ(x13, 0x100, 0);
   MOVK(x13, 0x4, 16);
   MOVK(x13, 0x55, 32);
-  AMX(14, x13); //  3600 mac16 z[0::2] += x[256] (*) y[256]{:21}      scanning.py:62
+  AMX(14, x13); //  3600 mac16 z[0::2] += x[256] (*) y[256]{:21} ntru.py:16 > scanning.py:62
   MOVZ(x16, 0x1140, 0);
   MOVK(x16, 0x430, 16);
-  AMX(8, x16); //  3604 extrh x[320] = z[3]                          scanning.py:42
+  AMX(8, x16); //  3604 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1180, 0);
   MOVK(x10, 0x420, 16);
-  AMX(8, x10); //  3606 extrh x[384] = z[2]                          scanning.py:42
+  AMX(8, x10); //  3606 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
   MOVZ(x11, 0xf800, 0);
   MOVK(x11, 0x5, 16);
   MOVK(x11, 0x5, 32);
   MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  3623 vecint z[0] += x[382] + 0                    scanning.py:23
+  AMX(18, x11); //  3623 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x5, 0x11c0, 0);
   MOVK(x5, 0x450, 16);
-  AMX(8, x5); //  3605 extrh x[448] = z[5]                          scanning.py:42
+  AMX(8, x5); //  3605 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1000, 0);
   MOVK(x12, 0x440, 16);
-  AMX(8, x12); //  3607 extrh x[0] = z[4]                            scanning.py:42
+  AMX(8, x12); //  3607 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1540, 0);
   MOVK(x14, 0x470, 16);
-  AMX(8, x14); //  3608 extrh y[320] = z[7]                          scanning.py:42
+  AMX(8, x14); //  3608 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1580, 0);
   MOVK(x15, 0x460, 16);
-  AMX(8, x15); //  3609 extrh y[384] = z[6]                          scanning.py:42
+  AMX(8, x15); //  3609 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
   MOVZ(x6, 0xf17a, 0);
   MOVK(x6, 0x7, 16);
   MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  3627 vecint z[0] += x[508] + y[378]               scanning.py:26
+  AMX(18, x6); //  3627 vecint z[0] += x[508] + y[378]       ntru.py:16 > scanning.py:26
   ADD(x8, x12, 5242880);
-  AMX(8, x8); //  3610 extrh x[0] = z[9]                            scanning.py:42
+  AMX(8, x8); //  3610 extrh x[0] = z[9]                    ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1040, 0);
   MOVK(x9, 0x480, 16);
-  AMX(8, x9); //  3611 extrh x[64] = z[8]                           scanning.py:42
+  AMX(8, x9); //  3611 extrh x[64] = z[8]                   ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1400, 0);
   MOVK(x7, 0x4b0, 16);
-  AMX(8, x7); //  3612 extrh y[0] = z[11]                           scanning.py:42
+  AMX(8, x7); //  3612 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1440, 0);
   MOVK(x3, 0x4a0, 16);
-  AMX(8, x3); //  3613 extrh y[64] = z[10]                          scanning.py:42
+  AMX(8, x3); //  3613 extrh y[64] = z[10]                  ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1080, 0);
   MOVK(x13, 0x4d0, 16);
-  AMX(8, x13); //  3614 extrh x[128] = z[13]                         scanning.py:42
+  AMX(8, x13); //  3614 extrh x[128] = z[13]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x10c0, 0);
   MOVK(x16, 0x4c0, 16);
-  AMX(8, x16); //  3615 extrh x[192] = z[12]                         scanning.py:42
+  AMX(8, x16); //  3615 extrh x[192] = z[12]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1480, 0);
   MOVK(x10, 0x4f0, 16);
-  AMX(8, x10); //  3616 extrh y[128] = z[15]                         scanning.py:42
+  AMX(8, x10); //  3616 extrh y[128] = z[15]                 ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x14c0, 0);
   MOVK(x11, 0x4e0, 16);
-  AMX(8, x11); //  3617 extrh y[192] = z[14]                         scanning.py:42
+  AMX(8, x11); //  3617 extrh y[192] = z[14]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0xe036, 0);
   MOVK(x5, 0x1, 48);
   ADD(x12, x12, 13631488);
   MOVZ(x14, 0x6, 0);
   do { // for i0 < 6
-    AMX(18, x5); //  3631 vecint z[0] += x[56] + y[54] ...             scanning.py:26
-    AMX(8, x12); //  3618 extrh x[0] = z[17] ...                       scanning.py:42
+    AMX(18, x5); //  3631 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x12); //  3618 extrh x[0] = z[17] ...               ntru.py:16 > scanning.py:42
     ADD(x15, x12, -4032);
     ADD(x15, x15, -1044480);
-    AMX(8, x15); //  3619 extrh x[64] = z[16] ...                      scanning.py:42
+    AMX(8, x15); //  3619 extrh x[64] = z[16] ...              ntru.py:16 > scanning.py:42
     ADD(x6, x12, 1024);
     ADD(x6, x6, 2097152);
-    AMX(8, x6); //  3620 extrh y[0] = z[19] ...                       scanning.py:42
+    AMX(8, x6); //  3620 extrh y[0] = z[19] ...               ntru.py:16 > scanning.py:42
     ADD(x8, x12, 1088);
     ADD(x8, x8, 1048576);
-    AMX(8, x8); //  3621 extrh y[64] = z[18] ...                      scanning.py:42
+    AMX(8, x8); //  3621 extrh y[64] = z[18] ...              ntru.py:16 > scanning.py:42
     ADD(x9, x5, 124);
     ADD(x9, x9, 126976);
-    AMX(18, x9); //  3635 vecint z[0] += x[180] + y[178] ...           scanning.py:26
+    AMX(18, x9); //  3635 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     ADD(x7, x12, 128);
     ADD(x7, x7, 4194304);
-    AMX(8, x7); //  3622 extrh x[128] = z[21] ...                     scanning.py:42
+    AMX(8, x7); //  3622 extrh x[128] = z[21] ...             ntru.py:16 > scanning.py:42
     ADD(x3, x12, 192);
     ADD(x3, x3, 3145728);
-    AMX(8, x3); //  3623 extrh x[192] = z[20] ...                     scanning.py:42
+    AMX(8, x3); //  3623 extrh x[192] = z[20] ...             ntru.py:16 > scanning.py:42
     ADD(x13, x12, 1152);
     ADD(x13, x13, 6291456);
-    AMX(8, x13); //  3624 extrh y[128] = z[23] ...                     scanning.py:42
+    AMX(8, x13); //  3624 extrh y[128] = z[23] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x12, 1216);
     ADD(x16, x16, 5242880);
-    AMX(8, x16); //  3625 extrh y[192] = z[22] ...                     scanning.py:42
+    AMX(8, x16); //  3625 extrh y[192] = z[22] ...             ntru.py:16 > scanning.py:42
     ADD(x5, x5, -8);
     ADD(x5, x5, -8192);
     ADD(x12, x12, 8388608);
   } while (AGAIN(x14));
   MOVZ(x10, 0x2006, 0);
   MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  3685 vecint z[0] += x[8] + y[6]                   scanning.py:26
+  AMX(18, x10); //  3685 vecint z[0] += x[8] + y[6]           ntru.py:16 > scanning.py:26
   ADD(x11, x10, 124);
   ADD(x11, x11, 126976);
-  AMX(18, x11); //  3690 vecint z[0] += x[132] + y[130]               scanning.py:26
+  AMX(18, x11); //  3690 vecint z[0] += x[132] + y[130]       ntru.py:16 > scanning.py:26
   ADD(x14, x0, 1280);
-  AMX(5, x14); //  3699 stz z0, [c+1280]                             scanning.py:37
+  AMX(5, x14); //  3699 stz z0, [c+1280]                     ntru.py:16 > scanning.py:37
   ADD(x5, x1, 1344);
-  AMX(0, x5); //  3656 ldx x0, [a+1344]                             scanning.py:56
-  AMX(1, x2); //  3657 ldy y0, [b]                                  scanning.py:56
+  AMX(0, x5); //  3656 ldx x0, [a+1344]                     ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  3657 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   MOVZ(x12, 0x810, 16);
-  AMX(14, x12); //  3666 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x12); //  3666 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   ADD(x15, x1, 1280);
   MOVK(x15, 0x100, 48);
-  AMX(0, x15); //  3658 ldx x1, [a+1280]                             scanning.py:56
+  AMX(0, x15); //  3658 ldx x1, [a+1280]                     ntru.py:16 > scanning.py:56
   ADD(x6, x2, 64);
   MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  3659 ldy y1, [b+64]                               scanning.py:56
+  AMX(1, x6); //  3659 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   MOVZ(x8, 0x40, 0);
   MOVK(x8, 0x11, 16);
-  AMX(14, x8); //  3671 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+  AMX(14, x8); //  3671 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   ADD(x9, x1, 1216);
   ADD(x7, x2, 128);
   MOVZ(x3, 0x10, 16);
@@ -4223,142 +4223,142 @@ __attribute__((noinline)) static void amx_ntru_mul_821_paper_m3_body(uint64_t x0
   MOVK(x16, 0x13, 16);
   MOVZ(x10, 0x5, 0);
   do { // for i0 < 5
-    AMX(0, x9); //  3660 ldx x0, [a-256*i0+1216]                      scanning.py:56
-    AMX(1, x7); //  3661 ldy y0, [b+256*i0+128]                       scanning.py:56
-    AMX(14, x3); //  3676 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x9); //  3660 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    AMX(1, x7); //  3661 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x3); //  3676 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     ADD(x11, x9, -64);
     MOVK(x11, 0x100, 48);
-    AMX(0, x11); //  3662 ldx x1, [a-256*i0+1152]                      scanning.py:56
+    AMX(0, x11); //  3662 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
     ADD(x14, x7, 64);
     MOVK(x14, 0x100, 48);
-    AMX(1, x14); //  3663 ldy y1, [b+256*i0+192]                       scanning.py:56
-    AMX(14, x8); //  3681 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x14); //  3663 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x8); //  3681 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     ADD(x5, x9, -128);
     MOVK(x5, 0x200, 48);
-    AMX(0, x5); //  3664 ldx x2, [a-256*i0+1088]                      scanning.py:56
+    AMX(0, x5); //  3664 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
     ADD(x12, x7, 128);
     MOVK(x12, 0x200, 48);
-    AMX(1, x12); //  3665 ldy y2, [b+256*i0+256]                       scanning.py:56
-    AMX(14, x13); //  3686 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+    AMX(1, x12); //  3665 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x13); //  3686 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     ADD(x15, x9, -192);
     MOVK(x15, 0x300, 48);
-    AMX(0, x15); //  3666 ldx x3, [a-256*i0+1024]                      scanning.py:56
+    AMX(0, x15); //  3666 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
     ADD(x6, x7, 192);
     MOVK(x6, 0x300, 48);
-    AMX(1, x6); //  3667 ldy y3, [b+256*i0+320]                       scanning.py:56
-    AMX(14, x16); //  3691 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+    AMX(1, x6); //  3667 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x16); //  3691 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     ADD(x9, x9, -256);
     ADD(x7, x7, 256);
   } while (AGAIN(x10));
   ADD(x10, x1, 1578);
-  AMX(0, x10); //  3700 ldx x0, [a+1578]                             scanning.py:58
+  AMX(0, x10); //  3700 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
   ADD(x9, x2, 1408);
-  AMX(1, x9); //  3702 ldy y0, [b+1408]                             scanning.py:58
-  AMX(14, x3); //  3760 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(1, x9); //  3702 ldy y0, [b+1408]                     ntru.py:16 > scanning.py:58
+  AMX(14, x3); //  3760 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   ADD(x7, x1, 1514);
   MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  3703 ldx x1, [a+1514]                             scanning.py:58
+  AMX(0, x7); //  3703 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
   ADD(x11, x2, 1472);
   MOVK(x11, 0x100, 48);
-  AMX(1, x11); //  3705 ldy y1, [b+1472]                             scanning.py:58
-  AMX(14, x8); //  3764 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:62
+  AMX(1, x11); //  3705 ldy y1, [b+1472]                     ntru.py:16 > scanning.py:58
+  AMX(14, x8); //  3764 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   ADD(x14, x1, 1450);
   MOVK(x14, 0x200, 48);
-  AMX(0, x14); //  3706 ldx x2, [a+1450]                             scanning.py:58
+  AMX(0, x14); //  3706 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
   ADD(x5, x2, 1536);
   MOVK(x5, 0x200, 48);
-  AMX(1, x5); //  3708 ldy y2, [b+1536]                             scanning.py:58
-  AMX(14, x13); //  3768 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:62
+  AMX(1, x5); //  3708 ldy y2, [b+1536]                     ntru.py:16 > scanning.py:58
+  AMX(14, x13); //  3768 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   ADD(x12, x1, 1386);
   MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  3709 ldx x3, [a+1386]                             scanning.py:58
+  AMX(0, x12); //  3709 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
   ADD(x15, x2, 1600);
   MOVK(x15, 0x300, 48);
-  AMX(1, x15); //  3711 ldy y3, [b+1600]                             scanning.py:58
+  AMX(1, x15); //  3711 ldy y3, [b+1600]                     ntru.py:16 > scanning.py:58
   MOVK(x16, 0x55, 32);
-  AMX(14, x16); //  3772 mac16 z[1::2] += x[192] (*) y[192]{:21}      scanning.py:62
+  AMX(14, x16); //  3772 mac16 z[1::2] += x[192] (*) y[192]{:21} ntru.py:16 > scanning.py:62
   MOVZ(x6, 0x1100, 0);
   MOVK(x6, 0x420, 16);
-  AMX(8, x6); //  3776 extrh x[256] = z[2]                          scanning.py:42
+  AMX(8, x6); //  3776 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1140, 0);
   MOVK(x10, 0x430, 16);
-  AMX(8, x10); //  3778 extrh x[320] = z[3]                          scanning.py:42
+  AMX(8, x10); //  3778 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
   MOVZ(x9, 0xf800, 0);
   MOVK(x9, 0x14, 16);
   MOVK(x9, 0x5, 32);
   MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  3795 vecint z[1] += x[318] + 0                    scanning.py:23
+  AMX(18, x9); //  3795 vecint z[1] += x[318] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x3, 0x1180, 0);
   MOVK(x3, 0x440, 16);
-  AMX(8, x3); //  3777 extrh x[384] = z[4]                          scanning.py:42
+  AMX(8, x3); //  3777 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x11c0, 0);
   MOVK(x7, 0x450, 16);
-  AMX(8, x7); //  3779 extrh x[448] = z[5]                          scanning.py:42
+  AMX(8, x7); //  3779 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1500, 0);
   MOVK(x11, 0x460, 16);
-  AMX(8, x11); //  3780 extrh y[256] = z[6]                          scanning.py:42
+  AMX(8, x11); //  3780 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1540, 0);
   MOVK(x8, 0x470, 16);
-  AMX(8, x8); //  3781 extrh y[320] = z[7]                          scanning.py:42
+  AMX(8, x8); //  3781 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
   MOVZ(x14, 0xf13a, 0);
   MOVK(x14, 0x16, 16);
   MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  3799 vecint z[1] += x[444] + y[314]               scanning.py:26
+  AMX(18, x14); //  3799 vecint z[1] += x[444] + y[314]       ntru.py:16 > scanning.py:26
   MOVZ(x5, 0x1000, 0);
   MOVK(x5, 0x480, 16);
-  AMX(8, x5); //  3782 extrh x[0] = z[8]                            scanning.py:42
+  AMX(8, x5); //  3782 extrh x[0] = z[8]                    ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1040, 0);
   MOVK(x13, 0x490, 16);
-  AMX(8, x13); //  3783 extrh x[64] = z[9]                           scanning.py:42
+  AMX(8, x13); //  3783 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1400, 0);
   MOVK(x12, 0x4a0, 16);
-  AMX(8, x12); //  3784 extrh y[0] = z[10]                           scanning.py:42
+  AMX(8, x12); //  3784 extrh y[0] = z[10]                   ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1440, 0);
   MOVK(x15, 0x4b0, 16);
-  AMX(8, x15); //  3785 extrh y[64] = z[11]                          scanning.py:42
+  AMX(8, x15); //  3785 extrh y[64] = z[11]                  ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1080, 0);
   MOVK(x16, 0x4c0, 16);
-  AMX(8, x16); //  3786 extrh x[128] = z[12]                         scanning.py:42
+  AMX(8, x16); //  3786 extrh x[128] = z[12]                 ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x10c0, 0);
   MOVK(x6, 0x4d0, 16);
-  AMX(8, x6); //  3787 extrh x[192] = z[13]                         scanning.py:42
+  AMX(8, x6); //  3787 extrh x[192] = z[13]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1480, 0);
   MOVK(x10, 0x4e0, 16);
-  AMX(8, x10); //  3788 extrh y[128] = z[14]                         scanning.py:42
+  AMX(8, x10); //  3788 extrh y[128] = z[14]                 ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x14c0, 0);
   MOVK(x9, 0x4f0, 16);
-  AMX(8, x9); //  3789 extrh y[192] = z[15]                         scanning.py:42
+  AMX(8, x9); //  3789 extrh y[192] = z[15]                 ntru.py:16 > scanning.py:42
   ADD(x3, x14, -260);
   ADD(x3, x3, -397312);
   ADD(x7, x5, 8388608);
   MOVZ(x11, 0x6, 0);
   do { // for i0 < 6
-    AMX(18, x3); //  3803 vecint z[1] += x[56] + y[54] ...             scanning.py:26
-    AMX(8, x7); //  3790 extrh x[0] = z[16] ...                       scanning.py:42
+    AMX(18, x3); //  3803 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x7); //  3790 extrh x[0] = z[16] ...               ntru.py:16 > scanning.py:42
     ADD(x8, x7, 64);
     ADD(x8, x8, 1048576);
-    AMX(8, x8); //  3791 extrh x[64] = z[17] ...                      scanning.py:42
+    AMX(8, x8); //  3791 extrh x[64] = z[17] ...              ntru.py:16 > scanning.py:42
     ADD(x14, x7, 1024);
     ADD(x14, x14, 2097152);
-    AMX(8, x14); //  3792 extrh y[0] = z[18] ...                       scanning.py:42
+    AMX(8, x14); //  3792 extrh y[0] = z[18] ...               ntru.py:16 > scanning.py:42
     ADD(x5, x7, 1088);
     ADD(x5, x5, 3145728);
-    AMX(8, x5); //  3793 extrh y[64] = z[19] ...                      scanning.py:42
+    AMX(8, x5); //  3793 extrh y[64] = z[19] ...              ntru.py:16 > scanning.py:42
     ADD(x13, x3, 124);
     ADD(x13, x13, 126976);
-    AMX(18, x13); //  3807 vecint z[1] += x[180] + y[178] ...           scanning.py:26
+    AMX(18, x13); //  3807 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     ADD(x12, x7, 128);
     ADD(x12, x12, 4194304);
-    AMX(8, x12); //  3794 extrh x[128] = z[20] ...                     scanning.py:42
+    AMX(8, x12); //  3794 extrh x[128] = z[20] ...             ntru.py:16 > scanning.py:42
     ADD(x15, x7, 192);
     ADD(x15, x15, 5242880);
-    AMX(8, x15); //  3795 extrh x[192] = z[21] ...                     scanning.py:42
+    AMX(8, x15); //  3795 extrh x[192] = z[21] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x7, 1152);
     ADD(x16, x16, 6291456);
-    AMX(8, x16); //  3796 extrh y[128] = z[22] ...                     scanning.py:42
+    AMX(8, x16); //  3796 extrh y[128] = z[22] ...             ntru.py:16 > scanning.py:42
     ADD(x6, x7, 1216);
     ADD(x6, x6, 7340032);
-    AMX(8, x6); //  3797 extrh y[192] = z[23] ...                     scanning.py:42
+    AMX(8, x6); //  3797 extrh y[192] = z[23] ...             ntru.py:16 > scanning.py:42
     ADD(x3, x3, -8);
     ADD(x3, x3, -8192);
     ADD(x7, x7, 8388608);
@@ -4366,36 +4366,36 @@ __attribute__((noinline)) static void amx_ntru_mul_821_paper_m3_body(uint64_t x0
   MOVZ(x10, 0x2006, 0);
   MOVK(x10, 0x10, 16);
   MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  3857 vecint z[1] += x[8] + y[6]                   scanning.py:26
+  AMX(18, x10); //  3857 vecint z[1] += x[8] + y[6]           ntru.py:16 > scanning.py:26
   ADD(x9, x10, 124);
   ADD(x9, x9, 126976);
-  AMX(18, x9); //  3862 vecint z[1] += x[132] + y[130]               scanning.py:26
+  AMX(18, x9); //  3862 vecint z[1] += x[132] + y[130]       ntru.py:16 > scanning.py:26
   ADD(x11, x0, 1344);
   MOVK(x11, 0x100, 48);
-  AMX(5, x11); //  3871 stz z1, [c+1344]                             scanning.py:37
+  AMX(5, x11); //  3871 stz z1, [c+1344]                     ntru.py:16 > scanning.py:37
   ADD(x3, x1, 1408);
-  AMX(0, x3); //  3828 ldx x0, [a+1408]                             scanning.py:56
-  AMX(1, x2); //  3829 ldy y0, [b]                                  scanning.py:56
+  AMX(0, x3); //  3828 ldx x0, [a+1408]                     ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  3829 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   MOVZ(x7, 0x800, 16);
-  AMX(14, x7); //  3838 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x7); //  3838 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   ADD(x8, x1, 1344);
   MOVK(x8, 0x100, 48);
-  AMX(0, x8); //  3830 ldx x1, [a+1344]                             scanning.py:56
+  AMX(0, x8); //  3830 ldx x1, [a+1344]                     ntru.py:16 > scanning.py:56
   ADD(x14, x2, 64);
   MOVK(x14, 0x100, 48);
-  AMX(1, x14); //  3831 ldy y1, [b+64]                               scanning.py:56
+  AMX(1, x14); //  3831 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   MOVZ(x5, 0x40, 0);
   MOVK(x5, 0x1, 16);
-  AMX(14, x5); //  3843 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+  AMX(14, x5); //  3843 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   ADD(x13, x1, 1280);
   MOVK(x13, 0x200, 48);
-  AMX(0, x13); //  3832 ldx x2, [a+1280]                             scanning.py:56
+  AMX(0, x13); //  3832 ldx x2, [a+1280]                     ntru.py:16 > scanning.py:56
   ADD(x12, x2, 128);
   MOVK(x12, 0x200, 48);
-  AMX(1, x12); //  3833 ldy y2, [b+128]                              scanning.py:56
+  AMX(1, x12); //  3833 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
   MOVZ(x15, 0x80, 0);
   MOVK(x15, 0x2, 16);
-  AMX(14, x15); //  3848 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+  AMX(14, x15); //  3848 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   ADD(x16, x1, 1216);
   ADD(x6, x2, 192);
   MOVZ(x10, 0x0, 0);
@@ -4403,146 +4403,146 @@ __attribute__((noinline)) static void amx_ntru_mul_821_paper_m3_body(uint64_t x0
   MOVK(x9, 0x3, 16);
   MOVZ(x11, 0x5, 0);
   do { // for i0 < 5
-    AMX(0, x16); //  3834 ldx x0, [a-256*i0+1216]                      scanning.py:56
-    AMX(1, x6); //  3835 ldy y0, [b+256*i0+192]                       scanning.py:56
-    AMX(14, x10); //  3853 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x16); //  3834 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    AMX(1, x6); //  3835 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x10); //  3853 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     ADD(x3, x16, -64);
     MOVK(x3, 0x100, 48);
-    AMX(0, x3); //  3836 ldx x1, [a-256*i0+1152]                      scanning.py:56
+    AMX(0, x3); //  3836 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
     ADD(x7, x6, 64);
     MOVK(x7, 0x100, 48);
-    AMX(1, x7); //  3837 ldy y1, [b+256*i0+256]                       scanning.py:56
-    AMX(14, x5); //  3858 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x7); //  3837 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x5); //  3858 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     ADD(x8, x16, -128);
     MOVK(x8, 0x200, 48);
-    AMX(0, x8); //  3838 ldx x2, [a-256*i0+1088]                      scanning.py:56
+    AMX(0, x8); //  3838 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
     ADD(x14, x6, 128);
     MOVK(x14, 0x200, 48);
-    AMX(1, x14); //  3839 ldy y2, [b+256*i0+320]                       scanning.py:56
-    AMX(14, x15); //  3863 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    AMX(1, x14); //  3839 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x15); //  3863 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     ADD(x13, x16, -192);
     MOVK(x13, 0x300, 48);
-    AMX(0, x13); //  3840 ldx x3, [a-256*i0+1024]                      scanning.py:56
+    AMX(0, x13); //  3840 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
     ADD(x12, x6, 192);
     MOVK(x12, 0x300, 48);
-    AMX(1, x12); //  3841 ldy y3, [b+256*i0+384]                       scanning.py:56
-    AMX(14, x9); //  3867 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    AMX(1, x12); //  3841 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
+    AMX(14, x9); //  3867 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     ADD(x16, x16, -256);
     ADD(x6, x6, 256);
   } while (AGAIN(x11));
   ADD(x11, x1, 1578);
-  AMX(0, x11); //  3874 ldx x0, [a+1578]                             scanning.py:58
+  AMX(0, x11); //  3874 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
   ADD(x16, x2, 1472);
-  AMX(1, x16); //  3876 ldy y0, [b+1472]                             scanning.py:58
-  AMX(14, x10); //  3936 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(1, x16); //  3876 ldy y0, [b+1472]                     ntru.py:16 > scanning.py:58
+  AMX(14, x10); //  3936 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   ADD(x6, x1, 1514);
   MOVK(x6, 0x100, 48);
-  AMX(0, x6); //  3877 ldx x1, [a+1514]                             scanning.py:58
+  AMX(0, x6); //  3877 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
   ADD(x3, x2, 1536);
   MOVK(x3, 0x100, 48);
-  AMX(1, x3); //  3879 ldy y1, [b+1536]                             scanning.py:58
-  AMX(14, x5); //  3940 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:62
+  AMX(1, x3); //  3879 ldy y1, [b+1536]                     ntru.py:16 > scanning.py:58
+  AMX(14, x5); //  3940 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
   ADD(x7, x1, 1450);
   MOVK(x7, 0x200, 48);
-  AMX(0, x7); //  3880 ldx x2, [a+1450]                             scanning.py:58
+  AMX(0, x7); //  3880 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
   ADD(x8, x2, 1600);
   MOVK(x8, 0x200, 48);
-  AMX(1, x8); //  3882 ldy y2, [b+1600]                             scanning.py:58
+  AMX(1, x8); //  3882 ldy y2, [b+1600]                     ntru.py:16 > scanning.py:58
   MOVK(x15, 0x55, 32);
-  AMX(14, x15); //  3944 mac16 z[0::2] += x[128] (*) y[128]{:21}      scanning.py:62
+  AMX(14, x15); //  3944 mac16 z[0::2] += x[128] (*) y[128]{:21} ntru.py:16 > scanning.py:62
   MOVZ(x14, 0x10c0, 0);
   MOVK(x14, 0x430, 16);
-  AMX(8, x14); //  3948 extrh x[192] = z[3]                          scanning.py:42
+  AMX(8, x14); //  3948 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1100, 0);
   MOVK(x13, 0x420, 16);
-  AMX(8, x13); //  3950 extrh x[256] = z[2]                          scanning.py:42
+  AMX(8, x13); //  3950 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
   MOVK(x9, 0xf800, 0);
   MOVK(x9, 0x5, 32);
   MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  3967 vecint z[0] += x[254] + 0                    scanning.py:23
+  AMX(18, x9); //  3967 vecint z[0] += x[254] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x12, 0x1140, 0);
   MOVK(x12, 0x450, 16);
-  AMX(8, x12); //  3949 extrh x[320] = z[5]                          scanning.py:42
+  AMX(8, x12); //  3949 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x1180, 0);
   MOVK(x11, 0x440, 16);
-  AMX(8, x11); //  3951 extrh x[384] = z[4]                          scanning.py:42
+  AMX(8, x11); //  3951 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x14c0, 0);
   MOVK(x16, 0x470, 16);
-  AMX(8, x16); //  3952 extrh y[192] = z[7]                          scanning.py:42
+  AMX(8, x16); //  3952 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1500, 0);
   MOVK(x10, 0x460, 16);
-  AMX(8, x10); //  3953 extrh y[256] = z[6]                          scanning.py:42
+  AMX(8, x10); //  3953 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
   MOVZ(x6, 0xf0fa, 0);
   MOVK(x6, 0x5, 16);
   MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  3971 vecint z[0] += x[380] + y[250]               scanning.py:26
+  AMX(18, x6); //  3971 vecint z[0] += x[380] + y[250]       ntru.py:16 > scanning.py:26
   MOVZ(x3, 0x1000, 0);
   MOVK(x3, 0x490, 16);
-  AMX(8, x3); //  3954 extrh x[0] = z[9]                            scanning.py:42
+  AMX(8, x3); //  3954 extrh x[0] = z[9]                    ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1040, 0);
   MOVK(x5, 0x480, 16);
-  AMX(8, x5); //  3955 extrh x[64] = z[8]                           scanning.py:42
+  AMX(8, x5); //  3955 extrh x[64] = z[8]                   ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1400, 0);
   MOVK(x7, 0x4b0, 16);
-  AMX(8, x7); //  3956 extrh y[0] = z[11]                           scanning.py:42
+  AMX(8, x7); //  3956 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1440, 0);
   MOVK(x8, 0x4a0, 16);
-  AMX(8, x8); //  3957 extrh y[64] = z[10]                          scanning.py:42
+  AMX(8, x8); //  3957 extrh y[64] = z[10]                  ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1080, 0);
   MOVK(x15, 0x4d0, 16);
-  AMX(8, x15); //  3958 extrh x[128] = z[13]                         scanning.py:42
+  AMX(8, x15); //  3958 extrh x[128] = z[13]                 ntru.py:16 > scanning.py:42
   ADD(x14, x14, 9437184);
-  AMX(8, x14); //  3959 extrh x[192] = z[12]                         scanning.py:42
+  AMX(8, x14); //  3959 extrh x[192] = z[12]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x1480, 0);
   MOVK(x13, 0x4f0, 16);
-  AMX(8, x13); //  3960 extrh y[128] = z[15]                         scanning.py:42
+  AMX(8, x13); //  3960 extrh y[128] = z[15]                 ntru.py:16 > scanning.py:42
   ADD(x9, x16, 7340032);
-  AMX(8, x9); //  3961 extrh y[192] = z[14]                         scanning.py:42
+  AMX(8, x9); //  3961 extrh y[192] = z[14]                 ntru.py:16 > scanning.py:42
   MOVZ(x12, 0xe036, 0);
   MOVK(x12, 0x1, 48);
   ADD(x11, x3, 8388608);
   MOVZ(x16, 0x6, 0);
   do { // for i0 < 6
-    AMX(18, x12); //  3975 vecint z[0] += x[56] + y[54] ...             scanning.py:26
-    AMX(8, x11); //  3962 extrh x[0] = z[17] ...                       scanning.py:42
+    AMX(18, x12); //  3975 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x11); //  3962 extrh x[0] = z[17] ...               ntru.py:16 > scanning.py:42
     ADD(x10, x11, -4032);
     ADD(x10, x10, -1044480);
-    AMX(8, x10); //  3963 extrh x[64] = z[16] ...                      scanning.py:42
+    AMX(8, x10); //  3963 extrh x[64] = z[16] ...              ntru.py:16 > scanning.py:42
     ADD(x6, x11, 1024);
     ADD(x6, x6, 2097152);
-    AMX(8, x6); //  3964 extrh y[0] = z[19] ...                       scanning.py:42
+    AMX(8, x6); //  3964 extrh y[0] = z[19] ...               ntru.py:16 > scanning.py:42
     ADD(x3, x11, 1088);
     ADD(x3, x3, 1048576);
-    AMX(8, x3); //  3965 extrh y[64] = z[18] ...                      scanning.py:42
+    AMX(8, x3); //  3965 extrh y[64] = z[18] ...              ntru.py:16 > scanning.py:42
     ADD(x5, x12, 124);
     ADD(x5, x5, 126976);
-    AMX(18, x5); //  3979 vecint z[0] += x[180] + y[178] ...           scanning.py:26
+    AMX(18, x5); //  3979 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     ADD(x7, x11, 128);
     ADD(x7, x7, 4194304);
-    AMX(8, x7); //  3966 extrh x[128] = z[21] ...                     scanning.py:42
+    AMX(8, x7); //  3966 extrh x[128] = z[21] ...             ntru.py:16 > scanning.py:42
     ADD(x8, x11, 192);
     ADD(x8, x8, 3145728);
-    AMX(8, x8); //  3967 extrh x[192] = z[20] ...                     scanning.py:42
+    AMX(8, x8); //  3967 extrh x[192] = z[20] ...             ntru.py:16 > scanning.py:42
     ADD(x15, x11, 1152);
     ADD(x15, x15, 6291456);
-    AMX(8, x15); //  3968 extrh y[128] = z[23] ...                     scanning.py:42
+    AMX(8, x15); //  3968 extrh y[128] = z[23] ...             ntru.py:16 > scanning.py:42
     ADD(x14, x11, 1216);
     ADD(x14, x14, 5242880);
-    AMX(8, x14); //  3969 extrh y[192] = z[22] ...                     scanning.py:42
+    AMX(8, x14); //  3969 extrh y[192] = z[22] ...             ntru.py:16 > scanning.py:42
     ADD(x12, x12, -8);
     ADD(x12, x12, -8192);
     ADD(x11, x11, 8388608);
   } while (AGAIN(x16));
   MOVZ(x13, 0x2006, 0);
   MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  4029 vecint z[0] += x[8] + y[6]                   scanning.py:26
+  AMX(18, x13); //  4029 vecint z[0] += x[8] + y[6]           ntru.py:16 > scanning.py:26
   ADD(x9, x13, 124);
   ADD(x9, x9, 126976);
-  AMX(18, x9); //  4034 vecint z[0] += x[132] + y[130]               scanning.py:26
+  AMX(18, x9); //  4034 vecint z[0] += x[132] + y[130]       ntru.py:16 > scanning.py:26
   ADD(x16, x0, 1408);
-  AMX(5, x16); //  4043 stz z0, [c+1408]                             scanning.py:37
+  AMX(5, x16); //  4043 stz z0, [c+1408]                     ntru.py:16 > scanning.py:37
   MOVZ(x12, 0x3810, 16);
-  AMX(14, x12); //  4010 mac16 z[1::2] = 0 (*) 0                      scanning.py:52
+  AMX(14, x12); //  4010 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
   ADD(x11, x1, 1472);
   ADD(x10, x2, 0);
   MOVZ(x6, 0x10, 16);
@@ -4554,123 +4554,123 @@ __attribute__((noinline)) static void amx_ntru_mul_821_paper_m3_body(uint64_t x0
   MOVK(x7, 0x13, 16);
   MOVZ(x8, 0x6, 0);
   do { // for i0 < 6
-    AMX(0, x11); //  4000 ldx x0, [a-256*i0+1472]                      scanning.py:56
-    AMX(1, x10); //  4001 ldy y0, [b+256*i0]                           scanning.py:56
-    AMX(14, x6); //  4015 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x11); //  4000 ldx x0, [a-256*i0+1472]              ntru.py:16 > scanning.py:56
+    AMX(1, x10); //  4001 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
+    AMX(14, x6); //  4015 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     ADD(x15, x11, -64);
     MOVK(x15, 0x100, 48);
-    AMX(0, x15); //  4002 ldx x1, [a-256*i0+1408]                      scanning.py:56
+    AMX(0, x15); //  4002 ldx x1, [a-256*i0+1408]              ntru.py:16 > scanning.py:56
     ADD(x14, x10, 64);
     MOVK(x14, 0x100, 48);
-    AMX(1, x14); //  4003 ldy y1, [b+256*i0+64]                        scanning.py:56
-    AMX(14, x3); //  4020 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x14); //  4003 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x3); //  4020 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     ADD(x13, x11, -128);
     MOVK(x13, 0x200, 48);
-    AMX(0, x13); //  4004 ldx x2, [a-256*i0+1344]                      scanning.py:56
+    AMX(0, x13); //  4004 ldx x2, [a-256*i0+1344]              ntru.py:16 > scanning.py:56
     ADD(x9, x10, 128);
     MOVK(x9, 0x200, 48);
-    AMX(1, x9); //  4005 ldy y2, [b+256*i0+128]                       scanning.py:56
-    AMX(14, x5); //  4025 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
+    AMX(1, x9); //  4005 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x5); //  4025 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     ADD(x16, x11, -192);
     MOVK(x16, 0x300, 48);
-    AMX(0, x16); //  4006 ldx x3, [a-256*i0+1280]                      scanning.py:56
+    AMX(0, x16); //  4006 ldx x3, [a-256*i0+1280]              ntru.py:16 > scanning.py:56
     ADD(x12, x10, 192);
     MOVK(x12, 0x300, 48);
-    AMX(1, x12); //  4007 ldy y3, [b+256*i0+192]                       scanning.py:56
-    AMX(14, x7); //  4030 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
+    AMX(1, x12); //  4007 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x7); //  4030 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     ADD(x11, x11, -256);
     ADD(x10, x10, 256);
   } while (AGAIN(x8));
   ADD(x8, x1, 1578);
-  AMX(0, x8); //  4048 ldx x0, [a+1578]                             scanning.py:58
+  AMX(0, x8); //  4048 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
   ADD(x11, x2, 1536);
-  AMX(1, x11); //  4050 ldy y0, [b+1536]                             scanning.py:58
-  AMX(14, x6); //  4116 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:62
+  AMX(1, x11); //  4050 ldy y0, [b+1536]                     ntru.py:16 > scanning.py:58
+  AMX(14, x6); //  4116 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
   ADD(x10, x1, 1514);
   MOVK(x10, 0x100, 48);
-  AMX(0, x10); //  4051 ldx x1, [a+1514]                             scanning.py:58
+  AMX(0, x10); //  4051 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
   ADD(x15, x2, 1600);
   MOVK(x15, 0x100, 48);
-  AMX(1, x15); //  4053 ldy y1, [b+1600]                             scanning.py:58
+  AMX(1, x15); //  4053 ldy y1, [b+1600]                     ntru.py:16 > scanning.py:58
   MOVK(x3, 0x55, 32);
-  AMX(14, x3); //  4120 mac16 z[1::2] += x[64] (*) y[64]{:21}        scanning.py:62
+  AMX(14, x3); //  4120 mac16 z[1::2] += x[64] (*) y[64]{:21} ntru.py:16 > scanning.py:62
   MOVZ(x14, 0x1080, 0);
   MOVK(x14, 0x420, 16);
-  AMX(8, x14); //  4124 extrh x[128] = z[2]                          scanning.py:42
+  AMX(8, x14); //  4124 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   MOVZ(x13, 0x10c0, 0);
   MOVK(x13, 0x430, 16);
-  AMX(8, x13); //  4126 extrh x[192] = z[3]                          scanning.py:42
+  AMX(8, x13); //  4126 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
   MOVK(x5, 0xf800, 0);
   MOVK(x5, 0x5, 32);
   MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  4143 vecint z[1] += x[190] + 0                    scanning.py:23
+  AMX(18, x5); //  4143 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x9, 0x1100, 0);
   MOVK(x9, 0x440, 16);
-  AMX(8, x9); //  4125 extrh x[256] = z[4]                          scanning.py:42
+  AMX(8, x9); //  4125 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1140, 0);
   MOVK(x16, 0x450, 16);
-  AMX(8, x16); //  4127 extrh x[320] = z[5]                          scanning.py:42
+  AMX(8, x16); //  4127 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1480, 0);
   MOVK(x12, 0x460, 16);
-  AMX(8, x12); //  4128 extrh y[128] = z[6]                          scanning.py:42
+  AMX(8, x12); //  4128 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x14c0, 0);
   MOVK(x7, 0x470, 16);
-  AMX(8, x7); //  4129 extrh y[192] = z[7]                          scanning.py:42
+  AMX(8, x7); //  4129 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
   MOVZ(x8, 0xf0ba, 0);
   MOVK(x8, 0x14, 16);
   MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  4147 vecint z[1] += x[316] + y[186]               scanning.py:26
+  AMX(18, x8); //  4147 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
   MOVZ(x11, 0x1000, 0);
   MOVK(x11, 0x480, 16);
-  AMX(8, x11); //  4130 extrh x[0] = z[8]                            scanning.py:42
+  AMX(8, x11); //  4130 extrh x[0] = z[8]                    ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1040, 0);
   MOVK(x6, 0x490, 16);
-  AMX(8, x6); //  4131 extrh x[64] = z[9]                           scanning.py:42
+  AMX(8, x6); //  4131 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1400, 0);
   MOVK(x10, 0x4a0, 16);
-  AMX(8, x10); //  4132 extrh y[0] = z[10]                           scanning.py:42
+  AMX(8, x10); //  4132 extrh y[0] = z[10]                   ntru.py:16 > scanning.py:42
   MOVZ(x15, 0x1440, 0);
   MOVK(x15, 0x4b0, 16);
-  AMX(8, x15); //  4133 extrh y[64] = z[11]                          scanning.py:42
+  AMX(8, x15); //  4133 extrh y[64] = z[11]                  ntru.py:16 > scanning.py:42
   ADD(x3, x14, 10485760);
-  AMX(8, x3); //  4134 extrh x[128] = z[12]                         scanning.py:42
+  AMX(8, x3); //  4134 extrh x[128] = z[12]                 ntru.py:16 > scanning.py:42
   ADD(x14, x13, 10485760);
-  AMX(8, x14); //  4135 extrh x[192] = z[13]                         scanning.py:42
+  AMX(8, x14); //  4135 extrh x[192] = z[13]                 ntru.py:16 > scanning.py:42
   ADD(x13, x12, 8388608);
-  AMX(8, x13); //  4136 extrh y[128] = z[14]                         scanning.py:42
+  AMX(8, x13); //  4136 extrh y[128] = z[14]                 ntru.py:16 > scanning.py:42
   ADD(x5, x7, 8388608);
-  AMX(8, x5); //  4137 extrh y[192] = z[15]                         scanning.py:42
+  AMX(8, x5); //  4137 extrh y[192] = z[15]                 ntru.py:16 > scanning.py:42
   ADD(x9, x8, -132);
   ADD(x9, x9, -266240);
   ADD(x16, x11, 8388608);
   MOVZ(x12, 0x6, 0);
   do { // for i0 < 6
-    AMX(18, x9); //  4151 vecint z[1] += x[56] + y[54] ...             scanning.py:26
-    AMX(8, x16); //  4138 extrh x[0] = z[16] ...                       scanning.py:42
+    AMX(18, x9); //  4151 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x16); //  4138 extrh x[0] = z[16] ...               ntru.py:16 > scanning.py:42
     ADD(x7, x16, 64);
     ADD(x7, x7, 1048576);
-    AMX(8, x7); //  4139 extrh x[64] = z[17] ...                      scanning.py:42
+    AMX(8, x7); //  4139 extrh x[64] = z[17] ...              ntru.py:16 > scanning.py:42
     ADD(x8, x16, 1024);
     ADD(x8, x8, 2097152);
-    AMX(8, x8); //  4140 extrh y[0] = z[18] ...                       scanning.py:42
+    AMX(8, x8); //  4140 extrh y[0] = z[18] ...               ntru.py:16 > scanning.py:42
     ADD(x11, x16, 1088);
     ADD(x11, x11, 3145728);
-    AMX(8, x11); //  4141 extrh y[64] = z[19] ...                      scanning.py:42
+    AMX(8, x11); //  4141 extrh y[64] = z[19] ...              ntru.py:16 > scanning.py:42
     ADD(x6, x9, 124);
     ADD(x6, x6, 126976);
-    AMX(18, x6); //  4155 vecint z[1] += x[180] + y[178] ...           scanning.py:26
+    AMX(18, x6); //  4155 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     ADD(x10, x16, 128);
     ADD(x10, x10, 4194304);
-    AMX(8, x10); //  4142 extrh x[128] = z[20] ...                     scanning.py:42
+    AMX(8, x10); //  4142 extrh x[128] = z[20] ...             ntru.py:16 > scanning.py:42
     ADD(x15, x16, 192);
     ADD(x15, x15, 5242880);
-    AMX(8, x15); //  4143 extrh x[192] = z[21] ...                     scanning.py:42
+    AMX(8, x15); //  4143 extrh x[192] = z[21] ...             ntru.py:16 > scanning.py:42
     ADD(x3, x16, 1152);
     ADD(x3, x3, 6291456);
-    AMX(8, x3); //  4144 extrh y[128] = z[22] ...                     scanning.py:42
+    AMX(8, x3); //  4144 extrh y[128] = z[22] ...             ntru.py:16 > scanning.py:42
     ADD(x14, x16, 1216);
     ADD(x14, x14, 7340032);
-    AMX(8, x14); //  4145 extrh y[192] = z[23] ...                     scanning.py:42
+    AMX(8, x14); //  4145 extrh y[192] = z[23] ...             ntru.py:16 > scanning.py:42
     ADD(x9, x9, -8);
     ADD(x9, x9, -8192);
     ADD(x16, x16, 8388608);
@@ -4678,18 +4678,18 @@ __attribute__((noinline)) static void amx_ntru_mul_821_paper_m3_body(uint64_t x0
   MOVZ(x13, 0x2006, 0);
   MOVK(x13, 0x10, 16);
   MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  4205 vecint z[1] += x[8] + y[6]                   scanning.py:26
+  AMX(18, x13); //  4205 vecint z[1] += x[8] + y[6]           ntru.py:16 > scanning.py:26
   ADD(x5, x13, 124);
   ADD(x5, x5, 126976);
-  AMX(18, x5); //  4210 vecint z[1] += x[132] + y[130]               scanning.py:26
+  AMX(18, x5); //  4210 vecint z[1] += x[132] + y[130]       ntru.py:16 > scanning.py:26
   ADD(x12, x0, 1472);
   MOVK(x12, 0x100, 48);
-  AMX(5, x12); //  4219 stz z1, [c+1472]                             scanning.py:37
+  AMX(5, x12); //  4219 stz z1, [c+1472]                     ntru.py:16 > scanning.py:37
   ADD(x9, x1, 1536);
-  AMX(0, x9); //  4176 ldx x0, [a+1536]                             scanning.py:56
-  AMX(1, x2); //  4177 ldy y0, [b]                                  scanning.py:56
+  AMX(0, x9); //  4176 ldx x0, [a+1536]                     ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  4177 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   MOVZ(x16, 0x800, 16);
-  AMX(14, x16); //  4186 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
+  AMX(14, x16); //  4186 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   ADD(x7, x1, 1472);
   ADD(x8, x2, 64);
   MOVZ(x11, 0x0, 0);
@@ -4701,134 +4701,134 @@ __attribute__((noinline)) static void amx_ntru_mul_821_paper_m3_body(uint64_t x0
   MOVK(x15, 0x3, 16);
   MOVZ(x3, 0x6, 0);
   do { // for i0 < 6
-    AMX(0, x7); //  4178 ldx x0, [a-256*i0+1472]                      scanning.py:56
-    AMX(1, x8); //  4179 ldy y0, [b+256*i0+64]                        scanning.py:56
-    AMX(14, x11); //  4191 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
+    AMX(0, x7); //  4178 ldx x0, [a-256*i0+1472]              ntru.py:16 > scanning.py:56
+    AMX(1, x8); //  4179 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x11); //  4191 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
     ADD(x14, x7, -64);
     MOVK(x14, 0x100, 48);
-    AMX(0, x14); //  4180 ldx x1, [a-256*i0+1408]                      scanning.py:56
+    AMX(0, x14); //  4180 ldx x1, [a-256*i0+1408]              ntru.py:16 > scanning.py:56
     ADD(x13, x8, 64);
     MOVK(x13, 0x100, 48);
-    AMX(1, x13); //  4181 ldy y1, [b+256*i0+128]                       scanning.py:56
-    AMX(14, x6); //  4196 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
+    AMX(1, x13); //  4181 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x6); //  4196 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     ADD(x5, x7, -128);
     MOVK(x5, 0x200, 48);
-    AMX(0, x5); //  4182 ldx x2, [a-256*i0+1344]                      scanning.py:56
+    AMX(0, x5); //  4182 ldx x2, [a-256*i0+1344]              ntru.py:16 > scanning.py:56
     ADD(x12, x8, 128);
     MOVK(x12, 0x200, 48);
-    AMX(1, x12); //  4183 ldy y2, [b+256*i0+192]                       scanning.py:56
-    AMX(14, x10); //  4201 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
+    AMX(1, x12); //  4183 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x10); //  4201 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
     ADD(x9, x7, -192);
     MOVK(x9, 0x300, 48);
-    AMX(0, x9); //  4184 ldx x3, [a-256*i0+1280]                      scanning.py:56
+    AMX(0, x9); //  4184 ldx x3, [a-256*i0+1280]              ntru.py:16 > scanning.py:56
     ADD(x16, x8, 192);
     MOVK(x16, 0x300, 48);
-    AMX(1, x16); //  4185 ldy y3, [b+256*i0+256]                       scanning.py:56
-    AMX(14, x15); //  4206 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
+    AMX(1, x16); //  4185 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x15); //  4206 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     ADD(x7, x7, -256);
     ADD(x8, x8, 256);
   } while (AGAIN(x3));
   ADD(x3, x1, 1578);
-  AMX(0, x3); //  4226 ldx x0, [a+1578]                             scanning.py:58
+  AMX(0, x3); //  4226 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
   ADD(x7, x2, 1600);
-  AMX(1, x7); //  4228 ldy y0, [b+1600]                             scanning.py:58
+  AMX(1, x7); //  4228 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
   MOVZ(x8, 0x55, 32);
-  AMX(14, x8); //  4292 mac16 z[0::2] += x[0] (*) y[0]{:21}          scanning.py:62
+  AMX(14, x8); //  4292 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
   MOVZ(x11, 0x1040, 0);
   MOVK(x11, 0x430, 16);
-  AMX(8, x11); //  4296 extrh x[64] = z[3]                           scanning.py:42
+  AMX(8, x11); //  4296 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   MOVZ(x14, 0x1080, 0);
   MOVK(x14, 0x420, 16);
-  AMX(8, x14); //  4298 extrh x[128] = z[2]                          scanning.py:42
+  AMX(8, x14); //  4298 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   MOVK(x6, 0xf800, 0);
   MOVK(x6, 0x5, 32);
   MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  4315 vecint z[0] += x[126] + 0                    scanning.py:23
+  AMX(18, x6); //  4315 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x13, 0x10c0, 0);
   MOVK(x13, 0x450, 16);
-  AMX(8, x13); //  4297 extrh x[192] = z[5]                          scanning.py:42
+  AMX(8, x13); //  4297 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1100, 0);
   MOVK(x5, 0x440, 16);
-  AMX(8, x5); //  4299 extrh x[256] = z[4]                          scanning.py:42
+  AMX(8, x5); //  4299 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1440, 0);
   MOVK(x12, 0x470, 16);
-  AMX(8, x12); //  4300 extrh y[64] = z[7]                           scanning.py:42
+  AMX(8, x12); //  4300 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1480, 0);
   MOVK(x10, 0x460, 16);
-  AMX(8, x10); //  4301 extrh y[128] = z[6]                          scanning.py:42
+  AMX(8, x10); //  4301 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   MOVK(x15, 0xf07a, 0);
   MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  4319 vecint z[0] += x[252] + y[122]               scanning.py:26
+  AMX(18, x15); //  4319 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x9, 0x1000, 0);
   MOVK(x9, 0x490, 16);
-  AMX(8, x9); //  4302 extrh x[0] = z[9]                            scanning.py:42
+  AMX(8, x9); //  4302 extrh x[0] = z[9]                    ntru.py:16 > scanning.py:42
   ADD(x16, x11, 5242880);
-  AMX(8, x16); //  4303 extrh x[64] = z[8]                           scanning.py:42
+  AMX(8, x16); //  4303 extrh x[64] = z[8]                   ntru.py:16 > scanning.py:42
   MOVZ(x3, 0x1400, 0);
   MOVK(x3, 0x4b0, 16);
-  AMX(8, x3); //  4304 extrh y[0] = z[11]                           scanning.py:42
+  AMX(8, x3); //  4304 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:42
   ADD(x7, x12, 3145728);
-  AMX(8, x7); //  4305 extrh y[64] = z[10]                          scanning.py:42
+  AMX(8, x7); //  4305 extrh y[64] = z[10]                  ntru.py:16 > scanning.py:42
   ADD(x8, x14, 11534336);
-  AMX(8, x8); //  4306 extrh x[128] = z[13]                         scanning.py:42
+  AMX(8, x8); //  4306 extrh x[128] = z[13]                 ntru.py:16 > scanning.py:42
   ADD(x11, x13, 7340032);
-  AMX(8, x11); //  4307 extrh x[192] = z[12]                         scanning.py:42
+  AMX(8, x11); //  4307 extrh x[192] = z[12]                 ntru.py:16 > scanning.py:42
   ADD(x14, x10, 9437184);
-  AMX(8, x14); //  4308 extrh y[128] = z[15]                         scanning.py:42
+  AMX(8, x14); //  4308 extrh y[128] = z[15]                 ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x14c0, 0);
   MOVK(x6, 0x4e0, 16);
-  AMX(8, x6); //  4309 extrh y[192] = z[14]                         scanning.py:42
+  AMX(8, x6); //  4309 extrh y[192] = z[14]                 ntru.py:16 > scanning.py:42
   MOVZ(x13, 0xe036, 0);
   MOVK(x13, 0x1, 48);
   ADD(x5, x9, 8388608);
   MOVZ(x12, 0x6, 0);
   do { // for i0 < 6
-    AMX(18, x13); //  4323 vecint z[0] += x[56] + y[54] ...             scanning.py:26
-    AMX(8, x5); //  4310 extrh x[0] = z[17] ...                       scanning.py:42
+    AMX(18, x13); //  4323 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x5); //  4310 extrh x[0] = z[17] ...               ntru.py:16 > scanning.py:42
     ADD(x10, x5, -4032);
     ADD(x10, x10, -1044480);
-    AMX(8, x10); //  4311 extrh x[64] = z[16] ...                      scanning.py:42
+    AMX(8, x10); //  4311 extrh x[64] = z[16] ...              ntru.py:16 > scanning.py:42
     ADD(x15, x5, 1024);
     ADD(x15, x15, 2097152);
-    AMX(8, x15); //  4312 extrh y[0] = z[19] ...                       scanning.py:42
+    AMX(8, x15); //  4312 extrh y[0] = z[19] ...               ntru.py:16 > scanning.py:42
     ADD(x9, x5, 1088);
     ADD(x9, x9, 1048576);
-    AMX(8, x9); //  4313 extrh y[64] = z[18] ...                      scanning.py:42
+    AMX(8, x9); //  4313 extrh y[64] = z[18] ...              ntru.py:16 > scanning.py:42
     ADD(x16, x13, 124);
     ADD(x16, x16, 126976);
-    AMX(18, x16); //  4327 vecint z[0] += x[180] + y[178] ...           scanning.py:26
+    AMX(18, x16); //  4327 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     ADD(x3, x5, 128);
     ADD(x3, x3, 4194304);
-    AMX(8, x3); //  4314 extrh x[128] = z[21] ...                     scanning.py:42
+    AMX(8, x3); //  4314 extrh x[128] = z[21] ...             ntru.py:16 > scanning.py:42
     ADD(x7, x5, 192);
     ADD(x7, x7, 3145728);
-    AMX(8, x7); //  4315 extrh x[192] = z[20] ...                     scanning.py:42
+    AMX(8, x7); //  4315 extrh x[192] = z[20] ...             ntru.py:16 > scanning.py:42
     ADD(x8, x5, 1152);
     ADD(x8, x8, 6291456);
-    AMX(8, x8); //  4316 extrh y[128] = z[23] ...                     scanning.py:42
+    AMX(8, x8); //  4316 extrh y[128] = z[23] ...             ntru.py:16 > scanning.py:42
     ADD(x11, x5, 1216);
     ADD(x11, x11, 5242880);
-    AMX(8, x11); //  4317 extrh y[192] = z[22] ...                     scanning.py:42
+    AMX(8, x11); //  4317 extrh y[192] = z[22] ...             ntru.py:16 > scanning.py:42
     ADD(x13, x13, -8);
     ADD(x13, x13, -8192);
     ADD(x5, x5, 8388608);
   } while (AGAIN(x12));
   MOVZ(x14, 0x2006, 0);
   MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  4377 vecint z[0] += x[8] + y[6]                   scanning.py:26
+  AMX(18, x14); //  4377 vecint z[0] += x[8] + y[6]           ntru.py:16 > scanning.py:26
   ADD(x6, x14, 124);
   ADD(x6, x6, 126976);
-  AMX(18, x6); //  4382 vecint z[0] += x[132] + y[130]               scanning.py:26
+  AMX(18, x6); //  4382 vecint z[0] += x[132] + y[130]       ntru.py:16 > scanning.py:26
   ADD(x12, x0, 1536);
-  AMX(5, x12); //  4391 stz z0, [c+1536]                             scanning.py:37
+  AMX(5, x12); //  4391 stz z0, [c+1536]                     ntru.py:16 > scanning.py:37
   MOVZ(x13, 0x3810, 16);
-  AMX(14, x13); //  4358 mac16 z[1::2] = 0 (*) 0                      scanning.py:56
+  AMX(14, x13); //  4358 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:56
   ADD(x5, x1, 1600);
-  AMX(0, x5); //  4348 ldx x0, [a+1600]                             scanning.py:56
-  AMX(1, x2); //  4349 ldy y0, [b]                                  scanning.py:56
+  AMX(0, x5); //  4348 ldx x0, [a+1600]                     ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  4349 ldy y0, [b]                          ntru.py:16 > scanning.py:56
   MOVZ(x10, 0x10, 16);
   MOVK(x10, 0xaa00, 32);
-  AMX(14, x10); //  4363 mac16 z[1::2] += x[0]{:21} (*) y[0]          scanning.py:56
+  AMX(14, x10); //  4363 mac16 z[1::2] += x[0]{:21} (*) y[0]  ntru.py:16 > scanning.py:56
   ADD(x15, x1, 1536);
   ADD(x9, x2, 64);
   ADD(x16, x10, 64);
@@ -4839,114 +4839,114 @@ __attribute__((noinline)) static void amx_ntru_mul_821_paper_m3_body(uint64_t x0
   ADD(x7, x7, 196608);
   MOVZ(x8, 0x6, 0);
   do { // for i0 < 6
-    AMX(0, x15); //  4350 ldx x0, [a-256*i0+1536]                      scanning.py:56
-    AMX(1, x9); //  4351 ldy y0, [b+256*i0+64]                        scanning.py:56
-    AMX(14, x10); //  4368 mac16 z[1::2] += x[0]{:21} (*) y[0]          scanning.py:56
+    AMX(0, x15); //  4350 ldx x0, [a-256*i0+1536]              ntru.py:16 > scanning.py:56
+    AMX(1, x9); //  4351 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x10); //  4368 mac16 z[1::2] += x[0]{:21} (*) y[0]  ntru.py:16 > scanning.py:56
     ADD(x11, x15, -64);
     MOVK(x11, 0x100, 48);
-    AMX(0, x11); //  4352 ldx x1, [a-256*i0+1472]                      scanning.py:56
+    AMX(0, x11); //  4352 ldx x1, [a-256*i0+1472]              ntru.py:16 > scanning.py:56
     ADD(x14, x9, 64);
     MOVK(x14, 0x100, 48);
-    AMX(1, x14); //  4353 ldy y1, [b+256*i0+128]                       scanning.py:56
-    AMX(14, x16); //  4373 mac16 z[1::2] += x[64]{:21} (*) y[64]        scanning.py:56
+    AMX(1, x14); //  4353 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x16); //  4373 mac16 z[1::2] += x[64]{:21} (*) y[64] ntru.py:16 > scanning.py:56
     ADD(x6, x15, -128);
     MOVK(x6, 0x200, 48);
-    AMX(0, x6); //  4354 ldx x2, [a-256*i0+1408]                      scanning.py:56
+    AMX(0, x6); //  4354 ldx x2, [a-256*i0+1408]              ntru.py:16 > scanning.py:56
     ADD(x12, x9, 128);
     MOVK(x12, 0x200, 48);
-    AMX(1, x12); //  4355 ldy y2, [b+256*i0+192]                       scanning.py:56
-    AMX(14, x3); //  4378 mac16 z[1::2] += x[128]{:21} (*) y[128]      scanning.py:56
+    AMX(1, x12); //  4355 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x3); //  4378 mac16 z[1::2] += x[128]{:21} (*) y[128] ntru.py:16 > scanning.py:56
     ADD(x13, x15, -192);
     MOVK(x13, 0x300, 48);
-    AMX(0, x13); //  4356 ldx x3, [a-256*i0+1344]                      scanning.py:56
+    AMX(0, x13); //  4356 ldx x3, [a-256*i0+1344]              ntru.py:16 > scanning.py:56
     ADD(x5, x9, 192);
     MOVK(x5, 0x300, 48);
-    AMX(1, x5); //  4357 ldy y3, [b+256*i0+256]                       scanning.py:56
-    AMX(14, x7); //  4383 mac16 z[1::2] += x[192]{:21} (*) y[192]      scanning.py:56
+    AMX(1, x5); //  4357 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x7); //  4383 mac16 z[1::2] += x[192]{:21} (*) y[192] ntru.py:16 > scanning.py:56
     ADD(x15, x15, -256);
     ADD(x9, x9, 256);
   } while (AGAIN(x8));
-  AMX(0, x1); //  4398 ldx x0, [a]                                  scanning.py:56
+  AMX(0, x1); //  4398 ldx x0, [a]                          ntru.py:16 > scanning.py:56
   ADD(x8, x2, 1600);
-  AMX(1, x8); //  4399 ldy y0, [b+1600]                             scanning.py:56
+  AMX(1, x8); //  4399 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:56
   MOVK(x10, 0xaa55, 32);
-  AMX(14, x10); //  4468 mac16 z[1::2] += x[0]{:21} (*) y[0]{:21}     scanning.py:56
+  AMX(14, x10); //  4468 mac16 z[1::2] += x[0]{:21} (*) y[0]{:21} ntru.py:16 > scanning.py:56
   MOVZ(x15, 0x1040, 0);
   MOVK(x15, 0x420, 16);
-  AMX(8, x15); //  4472 extrh x[64] = z[2]                           scanning.py:42
+  AMX(8, x15); //  4472 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   MOVZ(x9, 0x1080, 0);
   MOVK(x9, 0x430, 16);
-  AMX(8, x9); //  4474 extrh x[128] = z[3]                          scanning.py:42
+  AMX(8, x9); //  4474 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   ADD(x11, x3, -2176);
   MOVK(x11, 0x5, 32);
   MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  4491 vecint z[1] += x[126] + 0                    scanning.py:23
+  AMX(18, x11); //  4491 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x14, 0x10c0, 0);
   MOVK(x14, 0x440, 16);
-  AMX(8, x14); //  4473 extrh x[192] = z[4]                          scanning.py:42
+  AMX(8, x14); //  4473 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1100, 0);
   MOVK(x16, 0x450, 16);
-  AMX(8, x16); //  4475 extrh x[256] = z[5]                          scanning.py:42
+  AMX(8, x16); //  4475 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1440, 0);
   MOVK(x6, 0x460, 16);
-  AMX(8, x6); //  4476 extrh y[64] = z[6]                           scanning.py:42
+  AMX(8, x6); //  4476 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   MOVZ(x12, 0x1480, 0);
   MOVK(x12, 0x470, 16);
-  AMX(8, x12); //  4477 extrh y[128] = z[7]                          scanning.py:42
+  AMX(8, x12); //  4477 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   MOVZ(x3, 0xf07a, 0);
   MOVK(x3, 0x13, 16);
   MOVK(x3, 0x1, 48);
-  AMX(18, x3); //  4495 vecint z[1] += x[252] + y[122]               scanning.py:26
+  AMX(18, x3); //  4495 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x13, 0x1000, 0);
   MOVK(x13, 0x480, 16);
-  AMX(8, x13); //  4478 extrh x[0] = z[8]                            scanning.py:42
+  AMX(8, x13); //  4478 extrh x[0] = z[8]                    ntru.py:16 > scanning.py:42
   ADD(x5, x15, 7340032);
-  AMX(8, x5); //  4479 extrh x[64] = z[9]                           scanning.py:42
+  AMX(8, x5); //  4479 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:42
   MOVZ(x7, 0x1400, 0);
   MOVK(x7, 0x4a0, 16);
-  AMX(8, x7); //  4480 extrh y[0] = z[10]                           scanning.py:42
+  AMX(8, x7); //  4480 extrh y[0] = z[10]                   ntru.py:16 > scanning.py:42
   ADD(x8, x6, 5242880);
-  AMX(8, x8); //  4481 extrh y[64] = z[11]                          scanning.py:42
+  AMX(8, x8); //  4481 extrh y[64] = z[11]                  ntru.py:16 > scanning.py:42
   ADD(x10, x9, 9437184);
-  AMX(8, x10); //  4482 extrh x[128] = z[12]                         scanning.py:42
+  AMX(8, x10); //  4482 extrh x[128] = z[12]                 ntru.py:16 > scanning.py:42
   ADD(x15, x14, 9437184);
-  AMX(8, x15); //  4483 extrh x[192] = z[13]                         scanning.py:42
+  AMX(8, x15); //  4483 extrh x[192] = z[13]                 ntru.py:16 > scanning.py:42
   ADD(x9, x12, 7340032);
-  AMX(8, x9); //  4484 extrh y[128] = z[14]                         scanning.py:42
+  AMX(8, x9); //  4484 extrh y[128] = z[14]                 ntru.py:16 > scanning.py:42
   MOVZ(x11, 0x14c0, 0);
   MOVK(x11, 0x4f0, 16);
-  AMX(8, x11); //  4485 extrh y[192] = z[15]                         scanning.py:42
+  AMX(8, x11); //  4485 extrh y[192] = z[15]                 ntru.py:16 > scanning.py:42
   ADD(x14, x3, -68);
   ADD(x14, x14, -200704);
   ADD(x16, x13, 8388608);
   MOVZ(x6, 0x6, 0);
   do { // for i0 < 6
-    AMX(18, x14); //  4499 vecint z[1] += x[56] + y[54] ...             scanning.py:26
-    AMX(8, x16); //  4486 extrh x[0] = z[16] ...                       scanning.py:42
+    AMX(18, x14); //  4499 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x16); //  4486 extrh x[0] = z[16] ...               ntru.py:16 > scanning.py:42
     ADD(x12, x16, 64);
     ADD(x12, x12, 1048576);
-    AMX(8, x12); //  4487 extrh x[64] = z[17] ...                      scanning.py:42
+    AMX(8, x12); //  4487 extrh x[64] = z[17] ...              ntru.py:16 > scanning.py:42
     ADD(x3, x16, 1024);
     ADD(x3, x3, 2097152);
-    AMX(8, x3); //  4488 extrh y[0] = z[18] ...                       scanning.py:42
+    AMX(8, x3); //  4488 extrh y[0] = z[18] ...               ntru.py:16 > scanning.py:42
     ADD(x13, x16, 1088);
     ADD(x13, x13, 3145728);
-    AMX(8, x13); //  4489 extrh y[64] = z[19] ...                      scanning.py:42
+    AMX(8, x13); //  4489 extrh y[64] = z[19] ...              ntru.py:16 > scanning.py:42
     ADD(x7, x14, 124);
     ADD(x7, x7, 126976);
-    AMX(18, x7); //  4503 vecint z[1] += x[180] + y[178] ...           scanning.py:26
+    AMX(18, x7); //  4503 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     ADD(x8, x16, 128);
     ADD(x8, x8, 4194304);
-    AMX(8, x8); //  4490 extrh x[128] = z[20] ...                     scanning.py:42
+    AMX(8, x8); //  4490 extrh x[128] = z[20] ...             ntru.py:16 > scanning.py:42
     ADD(x10, x16, 192);
     ADD(x10, x10, 5242880);
-    AMX(8, x10); //  4491 extrh x[192] = z[21] ...                     scanning.py:42
+    AMX(8, x10); //  4491 extrh x[192] = z[21] ...             ntru.py:16 > scanning.py:42
     ADD(x15, x16, 1152);
     ADD(x15, x15, 6291456);
-    AMX(8, x15); //  4492 extrh y[128] = z[22] ...                     scanning.py:42
+    AMX(8, x15); //  4492 extrh y[128] = z[22] ...             ntru.py:16 > scanning.py:42
     ADD(x9, x16, 1216);
     ADD(x9, x9, 7340032);
-    AMX(8, x9); //  4493 extrh y[192] = z[23] ...                     scanning.py:42
+    AMX(8, x9); //  4493 extrh y[192] = z[23] ...             ntru.py:16 > scanning.py:42
     ADD(x14, x14, -8);
     ADD(x14, x14, -8192);
     ADD(x16, x16, 8388608);
@@ -4954,162 +4954,162 @@ __attribute__((noinline)) static void amx_ntru_mul_821_paper_m3_body(uint64_t x0
   MOVZ(x11, 0x2006, 0);
   MOVK(x11, 0x10, 16);
   MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  4547 vecint z[1] += x[8] + y[6]                   scanning.py:26
+  AMX(18, x11); //  4547 vecint z[1] += x[8] + y[6]           ntru.py:16 > scanning.py:26
   ADD(x6, x11, 124);
   ADD(x6, x6, 126976);
-  AMX(18, x6); //  4551 vecint z[1] += x[132] + y[130]               scanning.py:26
+  AMX(18, x6); //  4551 vecint z[1] += x[132] + y[130]       ntru.py:16 > scanning.py:26
   ADD(x14, x0, 1600);
   MOVK(x14, 0x100, 48);
-  AMX(5, x14); //  4557 stz z1, [c+1600]                             scanning.py:37
-  AMX(0, x0); //  4524 ldx x0, [c]                                  scanning.py:69
+  AMX(5, x14); //  4557 stz z1, [c+1600]                     ntru.py:16 > scanning.py:37
+  AMX(0, x0); //  4524 ldx x0, [c]                          ntru.py:16 > scanning.py:69
   MOVZ(x16, 0x1400, 0);
   MOVK(x16, 0x430, 16);
-  AMX(8, x16); //  4534 extrh y[0] = z[3]                            scanning.py:68
+  AMX(8, x16); //  4534 extrh y[0] = z[3]                    ntru.py:16 > scanning.py:68
   ADD(x12, x4, 0);
   MOVK(x12, 0x100, 48);
-  AMX(1, x12); //  4525 ldy y1, [constants]                          scanning.py:68
+  AMX(1, x12); //  4525 ldy y1, [constants]                  ntru.py:16 > scanning.py:68
   MOVK(x11, 0x28, 0);
   MOVK(x11, 0x2b0, 16);
-  AMX(18, x11); //  4552 vecint z[43] += x[0] + y[40]                 scanning.py:69
+  AMX(18, x11); //  4552 vecint z[43] += x[0] + y[40]         ntru.py:16 > scanning.py:69
   MOVZ(x3, 0x1040, 0);
   MOVK(x3, 0x450, 16);
-  AMX(8, x3); //  4535 extrh x[64] = z[5]                           scanning.py:68
+  AMX(8, x3); //  4535 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:68
   MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  4532 ldx x2, [constants]                          scanning.py:68
+  AMX(0, x12); //  4532 ldx x2, [constants]                  ntru.py:16 > scanning.py:68
   ADD(x13, x16, 4194304);
-  AMX(8, x13); //  4536 extrh y[0] = z[7]                            scanning.py:68
+  AMX(8, x13); //  4536 extrh y[0] = z[7]                    ntru.py:16 > scanning.py:68
   MOVK(x6, 0x9824, 0);
   MOVK(x6, 0x2b1, 16);
-  AMX(18, x6); //  4556 vecint z[43] += x[102] + y[36]               scanning.py:69
+  AMX(18, x6); //  4556 vecint z[43] += x[102] + y[36]       ntru.py:16 > scanning.py:69
   ADD(x5, x3, 4194304);
-  AMX(8, x5); //  4537 extrh x[64] = z[9]                           scanning.py:68
+  AMX(8, x5); //  4537 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:68
   ADD(x7, x16, 8388608);
-  AMX(8, x7); //  4538 extrh y[0] = z[11]                           scanning.py:68
+  AMX(8, x7); //  4538 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:68
   MOVK(x6, 0x8820, 0);
-  AMX(18, x6); //  4560 vecint z[43] += x[98] + y[32]                scanning.py:69
+  AMX(18, x6); //  4560 vecint z[43] += x[98] + y[32]        ntru.py:16 > scanning.py:69
   ADD(x8, x3, 8388608);
-  AMX(8, x8); //  4539 extrh x[64] = z[13]                          scanning.py:68
+  AMX(8, x8); //  4539 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:68
   ADD(x10, x16, 12582912);
-  AMX(8, x10); //  4540 extrh y[0] = z[15]                           scanning.py:68
+  AMX(8, x10); //  4540 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:68
   MOVK(x6, 0x781c, 0);
-  AMX(18, x6); //  4564 vecint z[43] += x[94] + y[28]                scanning.py:69
+  AMX(18, x6); //  4564 vecint z[43] += x[94] + y[28]        ntru.py:16 > scanning.py:69
   ADD(x15, x3, 12582912);
-  AMX(8, x15); //  4541 extrh x[64] = z[17]                          scanning.py:68
+  AMX(8, x15); //  4541 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:68
   MOVK(x16, 0x530, 16);
-  AMX(8, x16); //  4542 extrh y[0] = z[19]                           scanning.py:68
+  AMX(8, x16); //  4542 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:68
   MOVK(x6, 0x6818, 0);
-  AMX(18, x6); //  4568 vecint z[43] += x[90] + y[24]                scanning.py:69
+  AMX(18, x6); //  4568 vecint z[43] += x[90] + y[24]        ntru.py:16 > scanning.py:69
   MOVK(x3, 0x550, 16);
-  AMX(8, x3); //  4543 extrh x[64] = z[21]                          scanning.py:68
+  AMX(8, x3); //  4543 extrh x[64] = z[21]                  ntru.py:16 > scanning.py:68
   ADD(x9, x7, 12582912);
-  AMX(8, x9); //  4544 extrh y[0] = z[23]                           scanning.py:68
+  AMX(8, x9); //  4544 extrh y[0] = z[23]                   ntru.py:16 > scanning.py:68
   MOVK(x6, 0x5814, 0);
-  AMX(18, x6); //  4572 vecint z[43] += x[86] + y[20]                scanning.py:69
+  AMX(18, x6); //  4572 vecint z[43] += x[86] + y[20]        ntru.py:16 > scanning.py:69
   ADD(x14, x3, 4194304);
-  AMX(8, x14); //  4545 extrh x[64] = z[25]                          scanning.py:68
+  AMX(8, x14); //  4545 extrh x[64] = z[25]                  ntru.py:16 > scanning.py:68
   MOVK(x7, 0x5b0, 16);
-  AMX(8, x7); //  4546 extrh y[0] = z[27]                           scanning.py:68
+  AMX(8, x7); //  4546 extrh y[0] = z[27]                   ntru.py:16 > scanning.py:68
   MOVK(x6, 0x4810, 0);
-  AMX(18, x6); //  4578 vecint z[43] += x[82] + y[16]                scanning.py:69
+  AMX(18, x6); //  4578 vecint z[43] += x[82] + y[16]        ntru.py:16 > scanning.py:69
   ADD(x11, x3, 8388608);
-  AMX(8, x11); //  4547 extrh x[64] = z[29]                          scanning.py:68
+  AMX(8, x11); //  4547 extrh x[64] = z[29]                  ntru.py:16 > scanning.py:68
   MOVK(x10, 0x5f0, 16);
-  AMX(8, x10); //  4548 extrh y[0] = z[31]                           scanning.py:68
+  AMX(8, x10); //  4548 extrh y[0] = z[31]                   ntru.py:16 > scanning.py:68
   MOVK(x6, 0x380c, 0);
-  AMX(18, x6); //  4583 vecint z[43] += x[78] + y[12]                scanning.py:69
+  AMX(18, x6); //  4583 vecint z[43] += x[78] + y[12]        ntru.py:16 > scanning.py:69
   ADD(x12, x3, 12582912);
-  AMX(8, x12); //  4549 extrh x[64] = z[33]                          scanning.py:68
+  AMX(8, x12); //  4549 extrh x[64] = z[33]                  ntru.py:16 > scanning.py:68
   MOVK(x13, 0x630, 16);
-  AMX(8, x13); //  4550 extrh y[0] = z[35]                           scanning.py:68
+  AMX(8, x13); //  4550 extrh y[0] = z[35]                   ntru.py:16 > scanning.py:68
   MOVK(x6, 0x2808, 0);
-  AMX(18, x6); //  4588 vecint z[43] += x[74] + y[8]                 scanning.py:69
+  AMX(18, x6); //  4588 vecint z[43] += x[74] + y[8]         ntru.py:16 > scanning.py:69
   MOVK(x3, 0x650, 16);
-  AMX(8, x3); //  4551 extrh x[64] = z[37]                          scanning.py:68
+  AMX(8, x3); //  4551 extrh x[64] = z[37]                  ntru.py:16 > scanning.py:68
   MOVK(x16, 0x670, 16);
-  AMX(8, x16); //  4552 extrh y[0] = z[39]                           scanning.py:68
+  AMX(8, x16); //  4552 extrh y[0] = z[39]                   ntru.py:16 > scanning.py:68
   MOVK(x6, 0x1804, 0);
-  AMX(18, x6); //  4593 vecint z[43] += x[70] + y[4]                 scanning.py:69
+  AMX(18, x6); //  4593 vecint z[43] += x[70] + y[4]         ntru.py:16 > scanning.py:69
   MOVK(x5, 0x690, 16);
-  AMX(8, x5); //  4553 extrh x[64] = z[41]                          scanning.py:68
+  AMX(8, x5); //  4553 extrh x[64] = z[41]                  ntru.py:16 > scanning.py:68
   MOVZ(x8, 0x1480, 0);
   MOVK(x8, 0x6c0, 16);
-  AMX(8, x8); //  4554 extrh y[128] = z[44]                         scanning.py:68
+  AMX(8, x8); //  4554 extrh y[128] = z[44]                 ntru.py:16 > scanning.py:68
   MOVZ(x15, 0x14c0, 0);
   MOVK(x15, 0x6d0, 16);
-  AMX(8, x15); //  4555 extrh y[192] = z[45]                         scanning.py:68
+  AMX(8, x15); //  4555 extrh y[192] = z[45]                 ntru.py:16 > scanning.py:68
   ADD(x9, x6, -3910);
-  AMX(18, x9); //  4598 vecint z[43] += x[66] + y[190]               scanning.py:69
+  AMX(18, x9); //  4598 vecint z[43] += x[66] + y[190]       ntru.py:16 > scanning.py:69
   MOVZ(x14, 0x10c0, 0);
   MOVK(x14, 0x6e0, 16);
-  AMX(8, x14); //  4556 extrh x[192] = z[46]                         scanning.py:68
+  AMX(8, x14); //  4556 extrh x[192] = z[46]                 ntru.py:16 > scanning.py:68
   MOVZ(x7, 0x1100, 0);
   MOVK(x7, 0x6f0, 16);
-  AMX(8, x7); //  4557 extrh x[256] = z[47]                         scanning.py:68
+  AMX(8, x7); //  4557 extrh x[256] = z[47]                 ntru.py:16 > scanning.py:68
   MOVZ(x11, 0x1500, 0);
   MOVK(x11, 0x700, 16);
-  AMX(8, x11); //  4558 extrh y[256] = z[48]                         scanning.py:68
+  AMX(8, x11); //  4558 extrh y[256] = z[48]                 ntru.py:16 > scanning.py:68
   MOVZ(x10, 0x1540, 0);
   MOVK(x10, 0x710, 16);
-  AMX(8, x10); //  4559 extrh y[320] = z[49]                         scanning.py:68
+  AMX(8, x10); //  4559 extrh y[320] = z[49]                 ntru.py:16 > scanning.py:68
   ADD(x12, x6, 2358);
   ADD(x12, x12, 184320);
-  AMX(18, x12); //  4603 vecint z[43] += x[252] + y[314]              scanning.py:69
+  AMX(18, x12); //  4603 vecint z[43] += x[252] + y[314]      ntru.py:16 > scanning.py:69
   MOVZ(x13, 0x1140, 0);
   MOVK(x13, 0x720, 16);
-  AMX(8, x13); //  4560 extrh x[320] = z[50]                         scanning.py:68
+  AMX(8, x13); //  4560 extrh x[320] = z[50]                 ntru.py:16 > scanning.py:68
   MOVZ(x3, 0x1180, 0);
   MOVK(x3, 0x730, 16);
-  AMX(8, x3); //  4561 extrh x[384] = z[51]                         scanning.py:68
+  AMX(8, x3); //  4561 extrh x[384] = z[51]                 ntru.py:16 > scanning.py:68
   MOVZ(x16, 0x1580, 0);
   MOVK(x16, 0x740, 16);
-  AMX(8, x16); //  4562 extrh y[384] = z[52]                         scanning.py:68
+  AMX(8, x16); //  4562 extrh y[384] = z[52]                 ntru.py:16 > scanning.py:68
   MOVZ(x6, 0x15c0, 0);
   MOVK(x6, 0x750, 16);
-  AMX(8, x6); //  4563 extrh y[448] = z[53]                         scanning.py:68
+  AMX(8, x6); //  4563 extrh y[448] = z[53]                 ntru.py:16 > scanning.py:68
   ADD(x5, x9, 2296);
   ADD(x5, x5, 315392);
-  AMX(18, x5); //  4608 vecint z[43] += x[376] + y[438]              scanning.py:69
+  AMX(18, x5); //  4608 vecint z[43] += x[376] + y[438]      ntru.py:16 > scanning.py:69
   MOVZ(x8, 0x11c0, 0);
   MOVK(x8, 0x760, 16);
-  AMX(8, x8); //  4564 extrh x[448] = z[54]                         scanning.py:68
+  AMX(8, x8); //  4564 extrh x[448] = z[54]                 ntru.py:16 > scanning.py:68
   MOVZ(x15, 0x1000, 0);
   MOVK(x15, 0x770, 16);
-  AMX(8, x15); //  4565 extrh x[0] = z[55]                           scanning.py:68
+  AMX(8, x15); //  4565 extrh x[0] = z[55]                   ntru.py:16 > scanning.py:68
   MOVZ(x9, 0x1440, 0);
   MOVK(x9, 0x780, 16);
-  AMX(8, x9); //  4566 extrh y[64] = z[56]                          scanning.py:68
+  AMX(8, x9); //  4566 extrh y[64] = z[56]                  ntru.py:16 > scanning.py:68
   MOVZ(x14, 0x1480, 0);
   MOVK(x14, 0x790, 16);
-  AMX(8, x14); //  4567 extrh y[128] = z[57]                         scanning.py:68
+  AMX(8, x14); //  4567 extrh y[128] = z[57]                 ntru.py:16 > scanning.py:68
   ADD(x7, x12, 3896);
   ADD(x7, x7, 249856);
-  AMX(18, x7); //  4613 vecint z[43] += x[500] + y[114]              scanning.py:69
+  AMX(18, x7); //  4613 vecint z[43] += x[500] + y[114]      ntru.py:16 > scanning.py:69
   MOVZ(x11, 0x1080, 0);
   MOVK(x11, 0x7a0, 16);
-  AMX(8, x11); //  4568 extrh x[128] = z[58]                         scanning.py:68
+  AMX(8, x11); //  4568 extrh x[128] = z[58]                 ntru.py:16 > scanning.py:68
   MOVZ(x10, 0x10c0, 0);
   MOVK(x10, 0x7b0, 16);
-  AMX(8, x10); //  4569 extrh x[192] = z[59]                         scanning.py:68
+  AMX(8, x10); //  4569 extrh x[192] = z[59]                 ntru.py:16 > scanning.py:68
   MOVZ(x12, 0x1400, 0);
   MOVK(x12, 0x7c0, 16);
-  AMX(8, x12); //  4570 extrh y[0] = z[60]                           scanning.py:68
+  AMX(8, x12); //  4570 extrh y[0] = z[60]                   ntru.py:16 > scanning.py:68
   ADD(x13, x9, 5242880);
-  AMX(8, x13); //  4571 extrh y[64] = z[61]                          scanning.py:68
+  AMX(8, x13); //  4571 extrh y[64] = z[61]                  ntru.py:16 > scanning.py:68
   ADD(x3, x5, -392);
   ADD(x3, x3, -204800);
-  AMX(18, x3); //  4618 vecint z[43] += x[176] + y[46]               scanning.py:69
+  AMX(18, x3); //  4618 vecint z[43] += x[176] + y[46]       ntru.py:16 > scanning.py:69
   MOVZ(x16, 0x1040, 0);
   MOVK(x16, 0x7e0, 16);
-  AMX(8, x16); //  4572 extrh x[64] = z[62]                          scanning.py:68
+  AMX(8, x16); //  4572 extrh x[64] = z[62]                  ntru.py:16 > scanning.py:68
   ADD(x6, x11, 5242880);
-  AMX(8, x6); //  4573 extrh x[128] = z[63]                         scanning.py:68
+  AMX(8, x6); //  4573 extrh x[128] = z[63]                 ntru.py:16 > scanning.py:68
   MOVK(x5, 0xb000, 0);
   MOVK(x5, 0x2b1, 16);
   MOVK(x5, 0x5, 32);
-  AMX(18, x5); //  4623 vecint z[43] += x[108] + 0                   scanning.py:69
+  AMX(18, x5); //  4623 vecint z[43] += x[108] + 0           ntru.py:16 > scanning.py:69
   ADD(x8, x0, 0);
   MOVK(x8, 0x2b00, 48);
-  AMX(5, x8); //  4632 stz z43, [c]                                 scanning.py:69
+  AMX(5, x8); //  4632 stz z43, [c]                         ntru.py:16 > scanning.py:69
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

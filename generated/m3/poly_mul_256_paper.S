@@ -2,7 +2,7 @@
 //
 // c = a·b mod 2¹⁶, all 2n − 1 coefficients, by product scanning (Algorithm 4.6 of the NTRU paper).
 //
-// Valid on M1, M2, M3, M4. Work 1021; 928 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1021; 923 cycles a call, modelled and not measured.
 //
 // x0 = c, x1 = a, x2 = b, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -59,3381 +59,3397 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  add x5, x1, #64
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //     0 ldx x5, [a+64]                               ntru.py:29
-  add x6, x2, #64
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //     2 ldy y6, [b+64]                               ntru.py:29
-  add x7, x1, #0
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //     3 ldx x1, [a]                                  ntru.py:29
-  add x8, x2, #0
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //     4 ldy y1, [b]                                  ntru.py:29
-  movz x9, #0x40
-  movk x9, #0x801, lsl #16
-  .inst 0x002011c9 //    30 mac16 z[0::2] = x[64] (*) y[64]              ntru.py:29
-  movz x10, #0x11c0
-  movk x10, #0x420, lsl #16
-  .inst 0x0020110a //    36 extrh x[448] = z[2]                          scanning.py:32
-  add x11, x9, #320, lsl #12
-  .inst 0x002011cb //    45 mac16 z[1::2] = x[320] (*) y[64]             ntru.py:29
-  movz x12, #0x180
-  movk x12, #0x11, lsl #16
-  .inst 0x002011cc //    49 mac16 z[1::2] += x[64] (*) y[384]            ntru.py:29
-  add x13, x4, #0
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //    22 ldy y2, [constants]                          scanning.py:32
-  movz x14, #0x1000
-  movk x14, #0x430, lsl #16
-  .inst 0x0020110e //    55 extrh x[0] = z[3]                            scanning.py:32
-  movz x15, #0xf800
-  movk x15, #0x17, lsl #16
-  movk x15, #0x5, lsl #32
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //    72 vecint z[1] += x[510] + 0                    scanning.py:23
-  .inst 0x00201043 //    72 stx x0, [scratch]                            scanning.py:32
-  movz x16, #0x1440
-  movk x16, #0x470, lsl #16
-  .inst 0x00201110 //    56 extrh y[64] = z[7]                           scanning.py:32
-  add x5, x14, #512, lsl #12
-  .inst 0x00201105 //    57 extrh x[0] = z[5]                            scanning.py:32
-  add x6, x4, #0
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //    29 ldx x6, [constants]                          scanning.py:32
-  movz x7, #0x1400
-  movk x7, #0x460, lsl #16
-  .inst 0x00201107 //    37 extrh y[0] = z[6]                            scanning.py:32
-  sub x8, x15, #272, lsl #12
-  .inst 0x00201248 //    53 vecint z[0] += x[446] + 0                    scanning.py:23
-  add x9, x10, #512, lsl #12
-  .inst 0x00201109 //    38 extrh x[448] = z[4]                          scanning.py:32
-  movk x15, #0xf03a
-  movk x15, #0x0, lsl #32
-  .inst 0x0020124f //    76 vecint z[1] += x[508] + y[58]                scanning.py:26
-  movz x10, #0x14c0
-  movk x10, #0x520, lsl #16
-  .inst 0x0020110a //    39 extrh y[192] = z[18]                         scanning.py:32
-  movz x11, #0x10c0
-  movk x11, #0x480, lsl #16
-  .inst 0x0020110b //    40 extrh x[192] = z[8]                          scanning.py:32
-  movz x12, #0x1540
-  movk x12, #0x4a0, lsl #16
-  .inst 0x0020110c //    41 extrh y[320] = z[10]                         scanning.py:32
-  movz x14, #0x1100
-  movk x14, #0x490, lsl #16
-  .inst 0x0020110e //    58 extrh x[256] = z[9]                          scanning.py:32
-  add x16, x3, #128
-  .inst 0x00201050 //    74 stx x0, [scratch+128]                        scanning.py:32
-  .inst 0x0020100d //    36 ldx x2, [constants]                          scanning.py:32
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //    43 ldy y7, [constants]                          scanning.py:32
-  add x5, x5, #2048, lsl #12
-  .inst 0x00201105 //    59 extrh x[0] = z[13]                           scanning.py:32
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //    50 ldy y4, [constants]                          scanning.py:32
-  movk x8, #0xf1fa
-  movk x8, #0x0, lsl #32
-  .inst 0x00201248 //    57 vecint z[0] += x[444] + y[506]               scanning.py:26
-  sub x7, x15, #3844
-  sub x7, x7, #336, lsl #12
-  .inst 0x00201247 //    61 vecint z[0] += x[184] + y[310]               scanning.py:26
-  add x9, x3, #256
+  .inst 0x00201001 //     0 ldx x0, [a]                          ntru.py:29
+  .inst 0x00201022 //     1 ldy y0, [b]                          ntru.py:29
+  movz x5, #0x800, lsl #16
+  .inst 0x002011c5 //    36 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:29
+  movz x6, #0x1180
+  movk x6, #0x420, lsl #16
+  .inst 0x00201106 //    44 extrh x[384] = z[2]                  ntru.py:33 > scanning.py:32
+  add x7, x4, #0
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //     2 ldx x5, [constants]                  ntru.py:33 > scanning.py:32
+  movz x8, #0xf800
+  movk x8, #0x5, lsl #16
+  movk x8, #0x5, lsl #32
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //    61 vecint z[0] += x[382] + 0            ntru.py:33 > scanning.py:23
+  add x9, x2, #64
   movk x9, #0x100, lsl #48
-  .inst 0x00201069 //    73 sty y1, [scratch+256]                        scanning.py:32
-  movz x15, #0x1440
-  movk x15, #0x4f0, lsl #16
-  .inst 0x0020110f //    60 extrh y[64] = z[15]                          scanning.py:32
-  movz x10, #0x11c0
-  movk x10, #0x4c0, lsl #16
-  .inst 0x0020110a //    42 extrh x[448] = z[12]                         scanning.py:32
-  movz x11, #0x1580
-  movk x11, #0x4b0, lsl #16
-  .inst 0x0020110b //    61 extrh y[384] = z[11]                         scanning.py:32
-  add x12, x8, #3964
-  add x12, x12, #206, lsl #12
-  .inst 0x0020124c //    80 vecint z[1] += x[248] + y[374]               scanning.py:26
-  movz x14, #0x1400
-  movk x14, #0x4e0, lsl #16
-  .inst 0x0020110e //    43 extrh y[0] = z[14]                           scanning.py:32
-  movk x8, #0xd1f2
-  .inst 0x00201248 //    65 vecint z[0] += x[436] + y[498]               scanning.py:26
-  movz x16, #0x10c0
-  movk x16, #0x500, lsl #16
-  .inst 0x00201110 //    44 extrh x[192] = z[16]                         scanning.py:32
-  add x6, x9, #384
-  .inst 0x00201066 //    77 sty y1, [scratch+640]                        scanning.py:32
-  add x5, x7, #3836
-  add x5, x5, #334, lsl #12
-  .inst 0x00201245 //    84 vecint z[1] += x[500] + y[50]                scanning.py:26
-  add x13, x3, #384
-  movk x13, #0x400, lsl #48
-  .inst 0x0020104d //    75 stx x4, [scratch+384]                        scanning.py:32
-  add x7, x3, #512
-  .inst 0x00201047 //    76 stx x0, [scratch+512]                        scanning.py:32
-  add x9, x14, #2048, lsl #12
-  .inst 0x00201109 //    53 extrh y[0] = z[22]                           scanning.py:32
-  add x15, x15, #2048, lsl #12
-  .inst 0x0020110f //    62 extrh y[64] = z[23]                          scanning.py:32
-  movz x10, #0x1500
+  .inst 0x00201029 //     3 ldy y1, [b+64]                       ntru.py:29
+  add x10, x1, #64
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //     4 ldx x1, [a+64]                       ntru.py:29
+  movz x11, #0x811, lsl #16
+  .inst 0x002011cb //    40 mac16 z[1::2] = x[64] (*) y[0]       ntru.py:29
+  movz x12, #0x40
+  movk x12, #0x10, lsl #16
+  .inst 0x002011cc //    45 mac16 z[1::2] += x[0] (*) y[64]      ntru.py:29
+  movz x13, #0x11c0
+  movk x13, #0x430, lsl #16
+  .inst 0x0020110d //    51 extrh x[448] = z[3]                  ntru.py:33 > scanning.py:32
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //     9 ldy y2, [constants]                  ntru.py:33 > scanning.py:32
+  add x14, x8, #272, lsl #12
+  .inst 0x0020124e //    68 vecint z[1] += x[446] + 0            ntru.py:33 > scanning.py:23
+  add x15, x6, #512, lsl #12
+  .inst 0x0020110f //    49 extrh x[384] = z[4]                  ntru.py:33 > scanning.py:32
+  movz x16, #0x14c0
+  movk x16, #0x460, lsl #16
+  .inst 0x00201110 //    50 extrh y[192] = z[6]                  ntru.py:33 > scanning.py:32
+  movk x8, #0xf0ba
+  movk x8, #0x0, lsl #32
+  .inst 0x00201248 //    67 vecint z[0] += x[380] + y[186]       ntru.py:33 > scanning.py:26
+  add x5, x3, #0
+  movk x5, #0x700, lsl #48
+  .inst 0x00201045 //    68 stx x7, [scratch]                    ntru.py:33 > scanning.py:32
+  add x6, x13, #512, lsl #12
+  .inst 0x00201106 //    52 extrh x[448] = z[5]                  ntru.py:33 > scanning.py:32
+  movz x9, #0x1540
+  movk x9, #0x4a0, lsl #16
+  .inst 0x00201109 //    53 extrh y[320] = z[10]                 ntru.py:33 > scanning.py:32
+  movz x10, #0x10c0
+  movk x10, #0x480, lsl #16
+  .inst 0x0020110a //    54 extrh x[192] = z[8]                  ntru.py:33 > scanning.py:32
+  movz x11, #0x1500
+  movk x11, #0x470, lsl #16
+  .inst 0x0020110b //    55 extrh y[256] = z[7]                  ntru.py:33 > scanning.py:32
+  movk x14, #0xf0fa
+  movk x14, #0x0, lsl #32
+  .inst 0x0020124e //    72 vecint z[1] += x[444] + y[250]       ntru.py:33 > scanning.py:26
+  add x12, x3, #256
+  movk x12, #0x400, lsl #48
+  .inst 0x0020106c //    72 sty y4, [scratch+256]                ntru.py:33 > scanning.py:32
+  add x13, x15, #2048, lsl #12
+  .inst 0x0020110d //    56 extrh x[384] = z[12]                 ntru.py:33 > scanning.py:32
+  add x15, x16, #2048, lsl #12
+  .inst 0x0020110f //    57 extrh y[192] = z[14]                 ntru.py:33 > scanning.py:32
+  .inst 0x00201007 //    30 ldx x2, [constants]                  ntru.py:33 > scanning.py:32
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //    37 ldy y4, [constants]                  ntru.py:33 > scanning.py:32
+  sub x16, x8, #3972
+  sub x16, x16, #48, lsl #12
+  .inst 0x00201250 //    71 vecint z[0] += x[184] + y[310]       ntru.py:33 > scanning.py:26
+  movz x8, #0x1580
+  movk x8, #0x4b0, lsl #16
+  .inst 0x00201108 //    58 extrh y[384] = z[11]                 ntru.py:33 > scanning.py:32
+  movz x5, #0x1100
+  movk x5, #0x490, lsl #16
+  .inst 0x00201105 //    59 extrh x[256] = z[9]                  ntru.py:33 > scanning.py:32
+  sub x6, x14, #72
+  sub x6, x6, #274, lsl #12
+  .inst 0x00201246 //    75 vecint z[0] += x[372] + y[178]       ntru.py:33 > scanning.py:26
+  sub x9, x14, #3972
+  sub x9, x9, #48, lsl #12
+  .inst 0x00201249 //    76 vecint z[1] += x[248] + y[374]       ntru.py:33 > scanning.py:26
+  add x10, x11, #2048, lsl #12
+  .inst 0x0020110a //    60 extrh y[256] = z[15]                 ntru.py:33 > scanning.py:32
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //    46 ldy y7, [constants]                  ntru.py:33 > scanning.py:32
+  movz x11, #0x10c0
+  movk x11, #0x500, lsl #16
+  .inst 0x0020110b //    61 extrh x[192] = z[16]                 ntru.py:33 > scanning.py:32
+  add x14, x3, #128
+  movk x14, #0x700, lsl #48
+  .inst 0x0020104e //    69 stx x7, [scratch+128]                ntru.py:33 > scanning.py:32
+  movz x12, #0x1400
+  movk x12, #0x520, lsl #16
+  .inst 0x0020110c //    62 extrh y[0] = z[18]                   ntru.py:33 > scanning.py:32
+  movk x16, #0xc1ee
+  .inst 0x00201250 //    79 vecint z[0] += x[176] + y[494]       ntru.py:33 > scanning.py:26
+  movz x13, #0x11c0
+  movk x13, #0x4d0, lsl #16
+  .inst 0x0020110d //    63 extrh x[448] = z[13]                 ntru.py:33 > scanning.py:32
+  add x15, x6, #64
+  add x15, x15, #272, lsl #12
+  .inst 0x0020124f //    80 vecint z[1] += x[436] + y[242]       ntru.py:33 > scanning.py:26
+  movz x8, #0x14c0
+  movk x8, #0x560, lsl #16
+  .inst 0x00201108 //    64 extrh y[192] = z[22]                 ntru.py:33 > scanning.py:32
+  add x5, x3, #384
+  movk x5, #0x400, lsl #48
+  .inst 0x00201045 //    76 stx x4, [scratch+384]                ntru.py:33 > scanning.py:32
+  movz x6, #0x1180
+  movk x6, #0x540, lsl #16
+  .inst 0x00201106 //    65 extrh x[384] = z[20]                 ntru.py:33 > scanning.py:32
+  movz x9, #0x1100
+  movk x9, #0x510, lsl #16
+  .inst 0x00201109 //    66 extrh x[256] = z[17]                 ntru.py:33 > scanning.py:32
+  movz x10, #0x1440
   movk x10, #0x530, lsl #16
-  .inst 0x0020110a //    63 extrh y[256] = z[19]                         scanning.py:32
-  movz x11, #0x11c0
-  movk x11, #0x540, lsl #16
-  .inst 0x0020110b //    54 extrh x[448] = z[20]                         scanning.py:32
-  movz x12, #0x1100
-  movk x12, #0x510, lsl #16
-  .inst 0x0020110c //    64 extrh x[256] = z[17]                         scanning.py:32
-  add x14, x6, #512
-  .inst 0x0020106e //    79 sty y1, [scratch+1152]                       scanning.py:32
-  add x8, x13, #512
-  .inst 0x00201068 //    80 sty y4, [scratch+896]                        scanning.py:32
-  sub x16, x5, #3908
-  sub x16, x16, #64, lsl #12
-  .inst 0x00201250 //    88 vecint z[1] += x[240] + y[238]               scanning.py:26
-  add x6, x13, #384
-  .inst 0x00201046 //    81 stx x4, [scratch+768]                        scanning.py:32
-  sub x5, x5, #3972
-  sub x5, x5, #336, lsl #12
-  .inst 0x00201245 //    69 vecint z[0] += x[176] + y[174]               scanning.py:26
+  .inst 0x0020110a //    67 extrh y[64] = z[19]                  ntru.py:33 > scanning.py:32
+  add x7, x3, #896
+  movk x7, #0x100, lsl #48
+  .inst 0x00201067 //    84 sty y1, [scratch+896]                ntru.py:33 > scanning.py:32
+  add x11, x5, #256
+  .inst 0x0020106b //    77 sty y4, [scratch+640]                ntru.py:33 > scanning.py:32
+  add x14, x16, #3648
+  add x14, x14, #271, lsl #12
+  .inst 0x0020124e //    84 vecint z[1] += x[240] + y[46]        ntru.py:33 > scanning.py:26
+  add x12, x3, #512
+  movk x12, #0x700, lsl #48
+  .inst 0x0020104c //    80 stx x7, [scratch+512]                ntru.py:33 > scanning.py:32
+  add x16, x13, #2048, lsl #12
+  .inst 0x00201110 //    68 extrh x[448] = z[21]                 ntru.py:33 > scanning.py:32
   movz x13, #0x10c0
   movk x13, #0x580, lsl #16
-  .inst 0x0020110d //    65 extrh x[192] = z[24]                         scanning.py:32
-  movz x7, #0x14c0
-  movk x7, #0x5a0, lsl #16
-  .inst 0x00201107 //    66 extrh y[192] = z[26]                         scanning.py:32
-  movz x9, #0x1000
-  movk x9, #0x550, lsl #16
-  .inst 0x00201109 //    67 extrh x[0] = z[21]                           scanning.py:32
-  add x15, x5, #3964
-  add x15, x15, #334, lsl #12
-  .inst 0x0020124f //    92 vecint z[1] += x[492] + y[42]                scanning.py:26
-  add x10, x5, #316
-  add x10, x10, #63, lsl #12
-  .inst 0x0020124a //    73 vecint z[0] += x[428] + y[490]               scanning.py:26
-  movk x5, #0xa0a6
-  .inst 0x00201245 //    83 vecint z[0] += x[168] + y[166]               scanning.py:26
-  add x11, x3, #1024
-  .inst 0x0020104b //    84 stx x0, [scratch+1024]                       scanning.py:32
-  movz x12, #0x11c0
-  movk x12, #0x5c0, lsl #16
-  .inst 0x0020110c //    68 extrh x[448] = z[28]                         scanning.py:32
-  add x14, x9, #2048, lsl #12
-  .inst 0x0020110e //    69 extrh x[0] = z[29]                           scanning.py:32
-  add x8, x3, #1536
-  .inst 0x00201048 //    86 stx x0, [scratch+1536]                       scanning.py:32
-  movz x16, #0x1440
-  movk x16, #0x5f0, lsl #16
-  .inst 0x00201110 //    70 extrh y[64] = z[31]                          scanning.py:32
-  add x6, x3, #1664
-  movk x6, #0x100, lsl #48
-  .inst 0x00201066 //    87 sty y1, [scratch+1664]                       scanning.py:32
-  movz x13, #0x1400
-  movk x13, #0x5e0, lsl #16
-  .inst 0x0020110d //    71 extrh y[0] = z[30]                           scanning.py:32
-  movz x7, #0x1100
-  movk x7, #0x590, lsl #16
-  .inst 0x00201107 //    72 extrh x[256] = z[25]                         scanning.py:32
-  add x9, x2, #0
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //    64 ldy y5, [b]                                  ntru.py:29
-  movz x15, #0x1500
-  movk x15, #0x5b0, lsl #16
-  .inst 0x0020110f //    73 extrh y[256] = z[27]                         scanning.py:32
-  add x10, x5, #64
-  add x10, x10, #272, lsl #12
-  .inst 0x0020124a //    96 vecint z[1] += x[232] + y[230]               scanning.py:26
-  add x5, x5, #3964
-  add x5, x5, #334, lsl #12
-  .inst 0x00201245 //   100 vecint z[1] += x[484] + y[34]                scanning.py:26
-  add x11, x3, #1280
-  movk x11, #0x400, lsl #48
-  .inst 0x0020104b //    89 stx x4, [scratch+1280]                       scanning.py:32
-  sub x12, x5, #3648
-  sub x12, x12, #271, lsl #12
-  .inst 0x0020124c //    89 vecint z[0] += x[420] + y[482]               scanning.py:26
-  add x14, x11, #128
-  .inst 0x0020106e //    90 sty y4, [scratch+1408]                       scanning.py:32
-  movz x8, #0x14c0
-  movk x8, #0x620, lsl #16
-  .inst 0x00201108 //    74 extrh y[192] = z[34]                         scanning.py:32
-  movz x16, #0x10c0
-  movk x16, #0x600, lsl #16
-  .inst 0x00201110 //    75 extrh x[192] = z[32]                         scanning.py:32
-  movz x6, #0x11c0
-  movk x6, #0x640, lsl #16
-  .inst 0x00201106 //    76 extrh x[448] = z[36]                         scanning.py:32
-  add x13, x7, #2048, lsl #12
-  .inst 0x0020110d //    77 extrh x[256] = z[33]                         scanning.py:32
-  add x7, x15, #2048, lsl #12
-  .inst 0x00201107 //    78 extrh y[256] = z[35]                         scanning.py:32
-  movk x10, #0x80de
-  .inst 0x0020124a //   104 vecint z[1] += x[224] + y[222]               scanning.py:26
-  add x9, x11, #512
-  .inst 0x00201049 //    94 stx x4, [scratch+1792]                       scanning.py:32
+  .inst 0x0020110d //    69 extrh x[192] = z[24]                 ntru.py:33 > scanning.py:32
   movz x15, #0x1400
-  movk x15, #0x660, lsl #16
-  .inst 0x0020110f //    79 extrh y[0] = z[38]                           scanning.py:32
-  sub x5, x5, #3972
-  sub x5, x5, #336, lsl #12
-  .inst 0x00201245 //    93 vecint z[0] += x[160] + y[158]               scanning.py:26
-  movk x12, #0x71da
-  .inst 0x0020124c //    97 vecint z[0] += x[412] + y[474]               scanning.py:26
-  add x11, x16, #2048, lsl #12
-  .inst 0x0020110b //    80 extrh x[192] = z[40]                         scanning.py:32
-  movz x14, #0x1000
-  movk x14, #0x650, lsl #16
-  .inst 0x0020110e //    81 extrh x[0] = z[37]                           scanning.py:32
-  movz x8, #0x1440
-  movk x8, #0x670, lsl #16
-  .inst 0x00201108 //    82 extrh y[64] = z[39]                          scanning.py:32
-  add x16, x10, #3900
-  add x16, x16, #62, lsl #12
-  .inst 0x00201250 //   108 vecint z[1] += x[476] + y[26]                scanning.py:26
-  movz x6, #0x14c0
-  movk x6, #0x6a0, lsl #16
-  .inst 0x00201106 //    83 extrh y[192] = z[42]                         scanning.py:32
-  movk x5, #0x6096
-  .inst 0x00201245 //   101 vecint z[0] += x[152] + y[150]               scanning.py:26
-  add x13, x15, #2048, lsl #12
-  .inst 0x0020110d //    84 extrh y[0] = z[46]                           scanning.py:32
-  add x7, x3, #2048
-  movk x7, #0x100, lsl #48
-  .inst 0x00201067 //    99 sty y1, [scratch+2048]                       scanning.py:32
-  movz x10, #0x11c0
-  movk x10, #0x6c0, lsl #16
-  .inst 0x0020110a //    85 extrh x[448] = z[44]                         scanning.py:32
-  movz x9, #0x1100
-  movk x9, #0x690, lsl #16
-  .inst 0x00201109 //    86 extrh x[256] = z[41]                         scanning.py:32
-  movk x12, #0x51d2
-  .inst 0x0020124c //   105 vecint z[0] += x[404] + y[466]               scanning.py:26
-  add x15, x8, #2048, lsl #12
-  .inst 0x0020110f //    87 extrh y[64] = z[47]                          scanning.py:32
-  add x11, x7, #256
-  .inst 0x0020106b //   104 sty y1, [scratch+2304]                       scanning.py:32
-  add x14, x3, #1984
-  .inst 0x0020104e //    98 stx x0, [scratch+1984]                       scanning.py:32
-  add x8, x3, #2112
-  movk x8, #0x400, lsl #48
-  .inst 0x00201048 //   103 stx x4, [scratch+2112]                       scanning.py:32
-  movz x16, #0x1000
-  movk x16, #0x6d0, lsl #16
-  .inst 0x00201110 //    88 extrh x[0] = z[45]                           scanning.py:32
-  sub x6, x8, #192
-  .inst 0x00201066 //    95 sty y4, [scratch+1920]                       scanning.py:32
+  movk x15, #0x5a0, lsl #16
+  .inst 0x0020110f //    70 extrh y[0] = z[26]                   ntru.py:33 > scanning.py:32
+  sub x8, x14, #3972
+  sub x8, x8, #224, lsl #12
+  .inst 0x00201248 //    83 vecint z[0] += x[364] + y[170]       ntru.py:33 > scanning.py:26
   movz x5, #0x1500
-  movk x5, #0x6b0, lsl #16
-  .inst 0x00201105 //    89 extrh y[256] = z[43]                         scanning.py:32
-  add x13, x12, #3844
-  add x13, x13, #208, lsl #12
-  .inst 0x0020124d //   112 vecint z[1] += x[216] + y[214]               scanning.py:26
-  add x7, x8, #64
-  .inst 0x00201067 //   106 sty y4, [scratch+2176]                       scanning.py:32
-  add x10, x12, #3648
-  add x10, x10, #271, lsl #12
-  .inst 0x0020124a //   116 vecint z[1] += x[468] + y[18]                scanning.py:26
-  movz x9, #0x10c0
-  movk x9, #0x700, lsl #16
-  .inst 0x00201109 //    90 extrh x[192] = z[48]                         scanning.py:32
-  movz x12, #0x14c0
-  movk x12, #0x720, lsl #16
-  .inst 0x0020110c //    91 extrh y[192] = z[50]                         scanning.py:32
-  movz x15, #0x1400
-  movk x15, #0x760, lsl #16
-  .inst 0x0020110f //    92 extrh y[0] = z[54]                           scanning.py:32
-  sub x11, x10, #3972
-  sub x11, x11, #336, lsl #12
-  .inst 0x0020124b //   109 vecint z[0] += x[144] + y[142]               scanning.py:26
-  movz x14, #0x1100
-  movk x14, #0x710, lsl #16
-  .inst 0x0020110e //    93 extrh x[256] = z[49]                         scanning.py:32
-  movz x8, #0x11c0
-  movk x8, #0x740, lsl #16
-  .inst 0x00201108 //    94 extrh x[448] = z[52]                         scanning.py:32
-  sub x16, x10, #3656
-  sub x16, x16, #273, lsl #12
-  .inst 0x00201250 //   113 vecint z[0] += x[396] + y[458]               scanning.py:26
-  add x6, x5, #2048, lsl #12
-  .inst 0x00201106 //    95 extrh y[256] = z[51]                         scanning.py:32
-  movk x13, #0x40ce
-  .inst 0x0020124d //   120 vecint z[1] += x[208] + y[206]               scanning.py:26
-  add x5, x12, #2048, lsl #12
-  .inst 0x00201105 //    96 extrh y[192] = z[58]                         scanning.py:32
-  add x7, x9, #2048, lsl #12
-  .inst 0x00201107 //    97 extrh x[192] = z[56]                         scanning.py:32
-  movk x11, #0x2086
-  .inst 0x0020124b //   117 vecint z[0] += x[136] + y[134]               scanning.py:26
-  movz x10, #0x1440
-  movk x10, #0x770, lsl #16
-  .inst 0x0020110a //    98 extrh y[64] = z[55]                          scanning.py:32
-  add x9, x1, #128
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //    94 ldx x2, [a+128]                              ntru.py:29
-  add x12, x3, #2240
-  .inst 0x0020104c //   105 stx x0, [scratch+2240]                       scanning.py:32
-  movz x15, #0x1000
-  movk x15, #0x750, lsl #16
-  .inst 0x0020110f //    99 extrh x[0] = z[53]                           scanning.py:32
-  add x14, x13, #3900
-  add x14, x14, #62, lsl #12
-  .inst 0x0020124e //   124 vecint z[1] += x[460] + y[10]                scanning.py:26
-  movz x8, #0x1400
-  movk x8, #0x7e0, lsl #16
-  .inst 0x00201108 //   100 extrh y[0] = z[62]                           scanning.py:32
-  movz x16, #0x11c0
-  movk x16, #0x7c0, lsl #16
-  .inst 0x00201110 //   101 extrh x[448] = z[60]                         scanning.py:32
-  sub x6, x13, #3852
-  sub x6, x6, #210, lsl #12
-  .inst 0x00201246 //   121 vecint z[0] += x[388] + y[450]               scanning.py:26
-  .inst 0x002010a0 //   127 stz z0, [c]                                  scanning.py:33
-  add x13, x2, #64
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //    98 ldy y7, [b+64]                               ntru.py:29
-  add x5, x2, #128
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //    99 ldy y2, [b+128]                              ntru.py:29
-  movz x7, #0x140
-  movk x7, #0x802, lsl #16
-  .inst 0x002011c7 //   128 mac16 z[0::2] = x[128] (*) y[320]            ntru.py:29
-  movz x11, #0x1c0
-  movk x11, #0x5, lsl #16
-  .inst 0x002011cb //   132 mac16 z[0::2] += x[320] (*) y[448]           ntru.py:29
-  movz x10, #0x80
-  movk x10, #0x1, lsl #16
-  .inst 0x002011ca //   136 mac16 z[0::2] += x[64] (*) y[128]            ntru.py:29
-  add x9, x3, #2560
-  movk x9, #0x100, lsl #48
-  .inst 0x00201069 //   115 sty y1, [scratch+2560]                       scanning.py:32
-  add x12, x3, #2368
-  movk x12, #0x400, lsl #48
-  .inst 0x0020104c //   110 stx x4, [scratch+2368]                       scanning.py:32
-  movz x15, #0x1100
-  movk x15, #0x790, lsl #16
-  .inst 0x0020110f //   102 extrh x[256] = z[57]                         scanning.py:32
-  add x14, x3, #2496
-  .inst 0x0020104e //   116 stx x0, [scratch+2496]                       scanning.py:32
-  movz x8, #0x1000
-  movk x8, #0x7d0, lsl #16
-  .inst 0x00201108 //   103 extrh x[0] = z[61]                           scanning.py:32
-  sub x16, x12, #768
-  .inst 0x00201050 //   119 stx x4, [scratch+1600]                       scanning.py:32
-  add x6, x12, #64
-  .inst 0x00201066 //   112 sty y4, [scratch+2432]                       scanning.py:32
-  movz x13, #0x1500
-  movk x13, #0x7b0, lsl #16
-  .inst 0x0020110d //   104 extrh y[256] = z[59]                         scanning.py:32
-  sub x5, x12, #640
-  .inst 0x00201065 //   121 sty y4, [scratch+1728]                       scanning.py:32
-  movz x7, #0x1440
-  movk x7, #0x7f0, lsl #16
-  .inst 0x00201107 //   105 extrh y[64] = z[63]                          scanning.py:32
-  movz x11, #0x20c6
-  movk x11, #0x13, lsl #16
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   140 vecint z[1] += x[200] + y[198]               scanning.py:26
-  add x10, x11, #3900
-  add x10, x10, #62, lsl #12
-  .inst 0x0020124a //   144 vecint z[1] += x[452] + y[2]                 scanning.py:26
-  add x9, x0, #64
-  movk x9, #0x100, lsl #48
-  .inst 0x002010a9 //   150 stz z1, [c+64]                               scanning.py:33
-  add x12, x1, #192
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //   105 ldx x6, [a+192]                              ntru.py:29
-  movz x15, #0x140
-  movk x15, #0x816, lsl #16
-  .inst 0x002011cf //   151 mac16 z[1::2] = x[384] (*) y[320]            ntru.py:29
-  sub x14, x5, #576
-  .inst 0x0020102e //   110 ldy y4, [scratch+1152]                       scanning.py:32
-  movz x8, #0x10c0
-  movk x8, #0x440, lsl #16
-  .inst 0x00201108 //   142 extrh x[192] = z[4]                          scanning.py:42
-  movz x16, #0x1c0
-  movk x16, #0x12, lsl #16
-  .inst 0x002011d0 //   155 mac16 z[1::2] += x[128] (*) y[448]           ntru.py:29
-  add x6, x3, #256
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //   109 ldy y7, [scratch+256]                        scanning.py:32
-  add x13, x3, #2624
-  .inst 0x0020104d //   120 stx x0, [scratch+2624]                       scanning.py:32
-  movz x5, #0x1400
-  movk x5, #0x460, lsl #16
-  .inst 0x00201105 //   143 extrh y[0] = z[6]                            scanning.py:42
-  add x7, x2, #192
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //   111 ldy y3, [b+192]                              ntru.py:29
-  movz x11, #0x1180
-  movk x11, #0x420, lsl #16
-  .inst 0x0020110b //   144 extrh x[384] = z[2]                          scanning.py:42
-  add x10, x3, #896
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //   112 ldy y5, [scratch+896]                        scanning.py:32
-  sub x9, x14, #384
-  .inst 0x00201009 //   113 ldx x4, [scratch+768]                        scanning.py:32
-  add x12, x3, #512
-  .inst 0x0020100c //   114 ldx x0, [scratch+512]                        scanning.py:32
-  movz x15, #0x80
-  movk x15, #0x15, lsl #16
-  .inst 0x002011cf //   159 mac16 z[1::2] += x[320] (*) y[128]           ntru.py:29
-  sub x14, x10, #896
-  .inst 0x0020100e //   115 ldx x5, [scratch]                            scanning.py:32
-  movz x8, #0xc0
-  movk x8, #0x11, lsl #16
-  .inst 0x002011c8 //   163 mac16 z[1::2] += x[64] (*) y[192]            ntru.py:29
-  add x16, x3, #1472
-  movk x16, #0x100, lsl #48
-  .inst 0x00201070 //   122 sty y1, [scratch+1472]                       scanning.py:32
-  sub x6, x16, #832
-  .inst 0x00201026 //   116 ldy y1, [scratch+640]                        scanning.py:32
-  add x13, x3, #128
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //   117 ldx x2, [scratch+128]                        scanning.py:32
-  movz x5, #0x1480
-  movk x5, #0x4e0, lsl #16
-  .inst 0x00201105 //   145 extrh y[128] = z[14]                         scanning.py:42
-  movz x7, #0xf800
-  movk x7, #0x5, lsl #16
-  movk x7, #0x5, lsl #32
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   167 vecint z[0] += x[382] + 0                    scanning.py:23
-  movz x11, #0xf1fa
-  movk x11, #0x2, lsl #16
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   171 vecint z[0] += x[188] + y[506]               scanning.py:26
-  movz x10, #0x1080
-  movk x10, #0x480, lsl #16
-  .inst 0x0020110a //   146 extrh x[128] = z[8]                          scanning.py:42
-  sub x9, x16, #1088
-  .inst 0x00201009 //   122 ldx x1, [scratch+384]                        scanning.py:32
-  movz x12, #0x15c0
-  movk x12, #0x4a0, lsl #16
-  .inst 0x0020110c //   147 extrh y[448] = z[10]                         scanning.py:42
-  sub x15, x11, #68
-  sub x15, x15, #17, lsl #12
-  .inst 0x0020124f //   175 vecint z[0] += x[120] + y[438]               scanning.py:26
-  movz x14, #0x1580
-  movk x14, #0x520, lsl #16
-  .inst 0x0020110e //   148 extrh y[384] = z[18]                         scanning.py:42
-  movz x8, #0x1040
-  movk x8, #0x4c0, lsl #16
-  .inst 0x00201108 //   149 extrh x[64] = z[12]                          scanning.py:42
-  movz x16, #0x1140
-  movk x16, #0x500, lsl #16
-  .inst 0x00201110 //   150 extrh x[320] = z[16]                         scanning.py:42
-  movz x6, #0xd072
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   179 vecint z[0] += x[52] + y[114]                scanning.py:26
-  add x13, x6, #252
-  add x13, x13, #63, lsl #12
-  .inst 0x0020124d //   183 vecint z[0] += x[304] + y[366]               scanning.py:26
-  add x5, x3, #1024
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //   143 ldx x7, [scratch+1024]                       scanning.py:32
-  movz x7, #0x1000
-  movk x7, #0x540, lsl #16
-  .inst 0x00201107 //   167 extrh x[0] = z[20]                           scanning.py:42
-  movz x11, #0x1540
-  movk x11, #0x560, lsl #16
-  .inst 0x0020110b //   168 extrh y[320] = z[22]                         scanning.py:42
-  add x10, x6, #184
-  add x10, x10, #110, lsl #12
-  .inst 0x0020124a //   187 vecint z[0] += x[492] + y[298]               scanning.py:26
-  movz x9, #0x11c0
-  movk x9, #0x430, lsl #16
-  .inst 0x00201109 //   169 extrh x[448] = z[3]                          scanning.py:42
-  movz x12, #0x1100
-  movk x12, #0x450, lsl #16
-  .inst 0x0020110c //   170 extrh x[256] = z[5]                          scanning.py:42
-  movk x6, #0xf800
-  movk x6, #0x16, lsl #16
-  movk x6, #0x5, lsl #32
-  .inst 0x00201246 //   186 vecint z[1] += x[446] + 0                    scanning.py:23
-  movz x15, #0x1440
-  movk x15, #0x470, lsl #16
-  .inst 0x0020110f //   171 extrh y[64] = z[7]                           scanning.py:42
-  add x14, x10, #3856
-  add x14, x14, #195, lsl #12
-  .inst 0x0020124e //   190 vecint z[1] += x[252] + y[58]                scanning.py:26
-  add x8, x5, #832
-  .inst 0x00201048 //   186 stx x7, [scratch+1856]                       scanning.py:42
-  movz x16, #0x10c0
-  movk x16, #0x490, lsl #16
-  .inst 0x00201110 //   172 extrh x[192] = z[9]                          scanning.py:42
-  movz x13, #0x1400
-  movk x13, #0x4b0, lsl #16
-  .inst 0x0020110d //   173 extrh y[0] = z[11]                           scanning.py:42
-  add x5, x10, #204
-  add x5, x5, #179, lsl #12
-  .inst 0x00201245 //   194 vecint z[1] += x[184] + y[502]               scanning.py:26
-  movz x7, #0x1080
-  movk x7, #0x4d0, lsl #16
-  .inst 0x00201107 //   174 extrh x[128] = z[13]                         scanning.py:42
-  movz x11, #0x14c0
-  movk x11, #0x4f0, lsl #16
-  .inst 0x0020110b //   175 extrh y[192] = z[15]                         scanning.py:42
-  add x10, x10, #3976
-  add x10, x10, #161, lsl #12
-  .inst 0x0020124a //   198 vecint z[1] += x[116] + y[178]               scanning.py:26
-  movz x9, #0x1040
-  movk x9, #0x550, lsl #16
-  .inst 0x00201109 //   176 extrh x[64] = z[21]                          scanning.py:42
-  add x12, x3, #1344
-  movk x12, #0x200, lsl #48
-  .inst 0x0020104c //   191 stx x2, [scratch+1344]                       scanning.py:42
-  add x6, x12, #64
-  .inst 0x00201026 //   168 ldy y2, [scratch+1408]                       scanning.py:32
-  movz x15, #0x1180
-  movk x15, #0x510, lsl #16
-  .inst 0x0020110f //   177 extrh x[384] = z[17]                         scanning.py:42
-  sub x14, x8, #320
-  .inst 0x0020100e //   169 ldx x7, [scratch+1536]                       scanning.py:32
-  movz x8, #0x15c0
-  movk x8, #0x530, lsl #16
-  .inst 0x00201108 //   178 extrh y[448] = z[19]                         scanning.py:42
-  add x16, x5, #4024
-  add x16, x16, #45, lsl #12
-  .inst 0x00201250 //   202 vecint z[1] += x[368] + y[430]               scanning.py:26
-  add x13, x3, #1664
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //   170 ldy y4, [scratch+1664]                       scanning.py:32
-  add x5, x3, #1216
-  movk x5, #0x300, lsl #48
-  .inst 0x00201065 //   192 sty y3, [scratch+1216]                       scanning.py:42
-  add x7, x11, #2816, lsl #12
-  .inst 0x00201107 //   179 extrh y[192] = z[26]                         scanning.py:42
-  add x11, x3, #1280
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //   171 ldx x5, [scratch+1280]                       scanning.py:32
-  add x10, x3, #1088
-  movk x10, #0x600, lsl #48
-  .inst 0x0020104a //   194 stx x6, [scratch+1088]                       scanning.py:42
-  add x9, x15, #1792, lsl #12
-  .inst 0x00201109 //   180 extrh x[384] = z[24]                         scanning.py:42
-  movz x12, #0x1580
-  movk x12, #0x570, lsl #16
-  .inst 0x0020110c //   181 extrh y[384] = z[23]                         scanning.py:42
-  sub x6, x16, #68
-  sub x6, x6, #81, lsl #12
-  .inst 0x00201246 //   206 vecint z[1] += x[44] + y[362]                scanning.py:26
-  sub x15, x16, #264
-  sub x15, x15, #258, lsl #12
-  .inst 0x0020124f //   197 vecint z[0] += x[360] + y[166]               scanning.py:26
-  movz x14, #0x1000
-  movk x14, #0x5c0, lsl #16
-  .inst 0x0020110e //   182 extrh x[0] = z[28]                           scanning.py:42
-  movz x8, #0x1540
-  movk x8, #0x5e0, lsl #16
-  .inst 0x00201108 //   183 extrh y[320] = z[30]                         scanning.py:42
-  sub x16, x16, #140
-  sub x16, x16, #227, lsl #12
-  .inst 0x00201250 //   201 vecint z[0] += x[484] + y[290]               scanning.py:26
-  movz x13, #0x11c0
-  movk x13, #0x590, lsl #16
-  .inst 0x0020110d //   184 extrh x[448] = z[25]                         scanning.py:42
-  add x5, x11, #512
-  .inst 0x00201005 //   177 ldx x5, [scratch+1792]                       scanning.py:32
-  sub x7, x10, #384
-  .inst 0x00201067 //   198 sty y6, [scratch+704]                        scanning.py:42
-  add x11, x3, #1920
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //   178 ldy y2, [scratch+1920]                       scanning.py:32
-  add x10, x3, #832
-  movk x10, #0x100, lsl #48
-  .inst 0x0020104a //   193 stx x1, [scratch+832]                        scanning.py:42
-  add x9, x12, #2048, lsl #12
-  .inst 0x00201109 //   185 extrh y[384] = z[31]                         scanning.py:42
-  sub x12, x7, #512
-  .inst 0x0020106c //   202 sty y6, [scratch+192]                        scanning.py:42
-  movz x6, #0x1500
-  movk x6, #0x5b0, lsl #16
-  .inst 0x00201106 //   186 extrh y[256] = z[27]                         scanning.py:42
-  add x15, x15, #64
-  add x15, x15, #272, lsl #12
-  .inst 0x0020124f //   210 vecint z[1] += x[424] + y[230]               scanning.py:26
-  movz x14, #0x1180
-  movk x14, #0x600, lsl #16
-  .inst 0x0020110e //   187 extrh x[384] = z[32]                         scanning.py:42
-  movz x8, #0x14c0
-  movk x8, #0x620, lsl #16
-  .inst 0x00201108 //   188 extrh y[192] = z[34]                         scanning.py:42
-  sub x16, x16, #132
-  sub x16, x16, #33, lsl #12
-  .inst 0x00201250 //   205 vecint z[0] += x[352] + y[158]               scanning.py:26
-  add x13, x11, #256
-  .inst 0x0020102d //   182 ldy y2, [scratch+2176]                       scanning.py:32
-  movz x5, #0x1040
-  movk x5, #0x5d0, lsl #16
-  .inst 0x00201105 //   189 extrh x[64] = z[29]                          scanning.py:42
-  sub x7, x15, #3972
-  sub x7, x7, #96, lsl #12
-  .inst 0x00201247 //   214 vecint z[1] += x[36] + y[354]                scanning.py:26
-  sub x11, x10, #512
-  .inst 0x0020104b //   206 stx x1, [scratch+320]                        scanning.py:42
-  add x10, x3, #2048
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //   184 ldy y5, [scratch+2048]                       scanning.py:32
-  add x9, x3, #960
-  movk x9, #0x700, lsl #48
-  .inst 0x00201069 //   195 sty y7, [scratch+960]                        scanning.py:42
-  add x12, x5, #1792, lsl #12
-  .inst 0x0020110c //   190 extrh x[64] = z[36]                          scanning.py:42
-  movz x6, #0x1580
-  movk x6, #0x660, lsl #16
-  .inst 0x00201106 //   191 extrh y[384] = z[38]                         scanning.py:42
-  add x15, x10, #64
-  .inst 0x0020100f //   185 ldx x5, [scratch+2112]                       scanning.py:32
-  add x14, x3, #448
-  movk x14, #0x400, lsl #48
-  .inst 0x0020106e //   203 sty y4, [scratch+448]                        scanning.py:42
-  sub x8, x9, #384
-  .inst 0x00201048 //   201 stx x7, [scratch+576]                        scanning.py:42
-  add x16, x3, #1984
-  .inst 0x00201010 //   186 ldx x0, [scratch+1984]                       scanning.py:32
-  movz x13, #0x1500
-  movk x13, #0x630, lsl #16
-  .inst 0x0020110d //   192 extrh y[256] = z[35]                         scanning.py:42
-  sub x5, x14, #448
-  .inst 0x00201065 //   209 sty y4, [scratch]                            scanning.py:42
-  movz x7, #0x11c0
-  movk x7, #0x610, lsl #16
-  .inst 0x00201107 //   193 extrh x[448] = z[33]                         scanning.py:42
-  movz x11, #0x1080
-  movk x11, #0x650, lsl #16
-  .inst 0x0020110b //   194 extrh x[128] = z[37]                         scanning.py:42
-  movz x10, #0x715a
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   209 vecint z[0] += x[28] + y[346]                scanning.py:26
-  add x9, x3, #2240
-  .inst 0x00201009 //   188 ldx x0, [scratch+2240]                       scanning.py:32
-  add x12, x10, #3972
-  add x12, x12, #352, lsl #12
-  .inst 0x0020124c //   218 vecint z[1] += x[416] + y[222]               scanning.py:26
-  movz x6, #0x14c0
-  movk x6, #0x6a0, lsl #16
-  .inst 0x00201106 //   195 extrh y[192] = z[42]                         scanning.py:42
-  add x15, x15, #192
-  .inst 0x0020102f //   189 ldy y5, [scratch+2304]                       scanning.py:32
-  movz x14, #0x1180
-  movk x14, #0x680, lsl #16
-  .inst 0x0020110e //   196 extrh x[384] = z[40]                         scanning.py:42
-  add x8, x10, #3900
-  add x8, x8, #78, lsl #12
-  .inst 0x00201248 //   213 vecint z[0] += x[344] + y[150]               scanning.py:26
-  movz x16, #0x15c0
-  movk x16, #0x670, lsl #16
-  .inst 0x00201110 //   197 extrh y[448] = z[39]                         scanning.py:42
-  add x13, x10, #64
-  add x13, x13, #272, lsl #12
-  .inst 0x0020124d //   222 vecint z[1] += x[92] + y[410]                scanning.py:26
-  add x5, x3, #64
-  movk x5, #0x700, lsl #48
-  .inst 0x00201045 //   210 stx x7, [scratch+64]                         scanning.py:42
-  movz x7, #0x1580
-  movk x7, #0x6e0, lsl #16
-  .inst 0x00201107 //   198 extrh y[384] = z[46]                         scanning.py:42
-  movz x11, #0x1500
-  movk x11, #0x6b0, lsl #16
-  .inst 0x0020110b //   199 extrh y[256] = z[43]                         scanning.py:42
-  add x10, x3, #512
-  movk x10, #0x400, lsl #48
-  .inst 0x0020106a //   216 sty y4, [scratch+512]                        scanning.py:42
-  movz x9, #0x1040
-  movk x9, #0x6c0, lsl #16
-  .inst 0x00201109 //   200 extrh x[64] = z[44]                          scanning.py:42
-  movz x12, #0x11c0
-  movk x12, #0x690, lsl #16
-  .inst 0x0020110c //   201 extrh x[448] = z[41]                         scanning.py:42
-  add x6, x8, #64
-  add x6, x6, #272, lsl #12
-  .inst 0x00201246 //   226 vecint z[1] += x[408] + y[214]               scanning.py:26
-  movz x15, #0x14c0
-  movk x15, #0x720, lsl #16
-  .inst 0x0020110f //   202 extrh y[192] = z[50]                         scanning.py:42
-  add x14, x14, #2048, lsl #12
-  .inst 0x0020110e //   203 extrh x[384] = z[48]                         scanning.py:42
-  add x8, x3, #2368
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //   198 ldx x5, [scratch+2368]                       scanning.py:32
-  add x16, x3, #2432
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //   199 ldy y2, [scratch+2432]                       scanning.py:32
-  movz x13, #0x5152
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   217 vecint z[0] += x[20] + y[338]                scanning.py:26
-  add x5, x13, #3900
-  add x5, x5, #78, lsl #12
-  .inst 0x00201245 //   221 vecint z[0] += x[336] + y[142]               scanning.py:26
-  add x7, x3, #384
-  movk x7, #0x700, lsl #48
-  .inst 0x00201047 //   218 stx x7, [scratch+384]                        scanning.py:42
-  add x11, x10, #2048
-  .inst 0x0020102b //   200 ldy y4, [scratch+2560]                       scanning.py:32
-  add x10, x7, #2112
-  .inst 0x0020100a //   201 ldx x7, [scratch+2496]                       scanning.py:32
-  movz x9, #0x1540
-  movk x9, #0x760, lsl #16
-  .inst 0x00201109 //   204 extrh y[320] = z[54]                         scanning.py:42
-  movz x12, #0x1000
-  movk x12, #0x740, lsl #16
-  .inst 0x0020110c //   205 extrh x[0] = z[52]                           scanning.py:42
-  add x6, x13, #4024
-  add x6, x6, #109, lsl #12
-  .inst 0x00201246 //   225 vecint z[0] += x[460] + y[266]               scanning.py:26
-  sub x15, x16, #2304
-  .inst 0x0020104f //   211 stx x2, [scratch+128]                        scanning.py:42
-  movz x14, #0x1080
-  movk x14, #0x6d0, lsl #16
-  .inst 0x0020110e //   206 extrh x[128] = z[45]                         scanning.py:42
-  sub x8, x16, #704
-  .inst 0x00201028 //   202 ldy y2, [scratch+1728]                       scanning.py:32
-  movz x16, #0x1500
-  movk x16, #0x730, lsl #16
-  .inst 0x00201110 //   207 extrh y[256] = z[51]                         scanning.py:42
-  sub x13, x7, #128
-  .inst 0x0020106d //   214 sty y7, [scratch+256]                        scanning.py:42
-  movz x5, #0x15c0
-  movk x5, #0x6f0, lsl #16
-  .inst 0x00201105 //   208 extrh y[448] = z[47]                         scanning.py:42
-  add x7, x6, #136
-  add x7, x7, #162, lsl #12
-  .inst 0x00201247 //   230 vecint z[1] += x[84] + y[402]                scanning.py:26
-  movz x11, #0x1580
-  movk x11, #0x770, lsl #16
-  .inst 0x0020110b //   209 extrh y[384] = z[55]                         scanning.py:42
-  add x10, x3, #2624
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //   204 ldx x5, [scratch+2624]                       scanning.py:32
-  movz x9, #0x11c0
-  movk x9, #0x710, lsl #16
-  .inst 0x00201109 //   210 extrh x[448] = z[49]                         scanning.py:42
-  add x12, x6, #4036
-  add x12, x12, #240, lsl #12
-  .inst 0x0020124c //   234 vecint z[1] += x[400] + y[206]               scanning.py:26
-  add x6, x3, #1280
-  movk x6, #0x600, lsl #48
-  .inst 0x00201066 //   226 sty y6, [scratch+1280]                       scanning.py:42
-  add x15, x6, #320
-  .inst 0x0020100f //   206 ldx x6, [scratch+1600]                       scanning.py:32
-  movz x14, #0x14c0
-  movk x14, #0x7a0, lsl #16
-  .inst 0x0020110e //   211 extrh y[192] = z[58]                         scanning.py:42
-  add x8, x13, #640
-  .inst 0x00201048 //   227 stx x7, [scratch+896]                        scanning.py:42
-  add x16, x9, #1792, lsl #12
-  .inst 0x00201110 //   212 extrh x[448] = z[56]                         scanning.py:42
-  movz x13, #0x1040
-  movk x13, #0x750, lsl #16
-  .inst 0x0020110d //   213 extrh x[64] = z[53]                          scanning.py:42
-  sub x5, x7, #268
-  sub x5, x5, #179, lsl #12
-  .inst 0x00201245 //   229 vecint z[0] += x[392] + y[134]               scanning.py:26
-  sub x7, x7, #72
-  sub x7, x7, #18, lsl #12
-  .inst 0x00201247 //   238 vecint z[1] += x[12] + y[330]                scanning.py:26
-  sub x11, x10, #1152
-  .inst 0x0020102b //   209 ldy y5, [scratch+1472]                       scanning.py:32
-  movz x10, #0x1180
-  movk x10, #0x7c0, lsl #16
-  .inst 0x0020110a //   214 extrh x[384] = z[60]                         scanning.py:42
-  movz x9, #0x1580
-  movk x9, #0x7e0, lsl #16
-  .inst 0x00201109 //   215 extrh y[384] = z[62]                         scanning.py:42
-  sub x12, x12, #3980
-  sub x12, x12, #274, lsl #12
-  .inst 0x0020124c //   233 vecint z[0] += x[324] + y[322]               scanning.py:26
-  add x6, x1, #256
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //   211 ldx x5, [a+256]                              ntru.py:29
-  add x15, x2, #0
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //   212 ldy y2, [b]                                  ntru.py:29
-  add x14, x0, #128
-  .inst 0x002010ae //   239 stz z0, [c+128]                              scanning.py:37
-  movz x8, #0x80
-  movk x8, #0x805, lsl #16
-  .inst 0x002011c8 //   240 mac16 z[0::2] = x[320] (*) y[128]            ntru.py:29
-  add x16, x3, #768
-  movk x16, #0x700, lsl #48
-  .inst 0x00201070 //   225 sty y7, [scratch+768]                        scanning.py:42
-  add x13, x3, #1024
-  movk x13, #0x400, lsl #48
-  .inst 0x0020106d //   224 sty y4, [scratch+1024]                       scanning.py:42
-  movz x5, #0x15c0
-  movk x5, #0x7f0, lsl #16
-  .inst 0x00201105 //   216 extrh y[448] = z[63]                         scanning.py:42
-  movz x7, #0x1500
-  movk x7, #0x7b0, lsl #16
-  .inst 0x00201107 //   217 extrh y[256] = z[59]                         scanning.py:42
-  movz x11, #0x1000
-  movk x11, #0x790, lsl #16
-  .inst 0x0020110b //   218 extrh x[0] = z[57]                           scanning.py:42
-  add x10, x12, #3972
-  add x10, x10, #288, lsl #12
-  .inst 0x0020124a //   244 vecint z[1] += x[456] + y[198]               scanning.py:26
-  movz x9, #0x11c0
-  movk x9, #0x7d0, lsl #16
-  .inst 0x00201109 //   219 extrh x[448] = z[61]                         scanning.py:42
-  add x12, x12, #64
-  add x12, x12, #272, lsl #12
-  .inst 0x0020124c //   249 vecint z[1] += x[388] + y[386]               scanning.py:26
-  add x6, x1, #320
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //   216 ldx x6, [a+320]                              ntru.py:29
-  add x15, x2, #64
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //   217 ldy y6, [b+64]                               ntru.py:29
-  add x14, x2, #128
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //   218 ldy y3, [b+128]                              ntru.py:29
-  add x8, x16, #768
-  .inst 0x00201048 //   236 stx x7, [scratch+1536]                       scanning.py:42
-  add x16, x0, #192
-  movk x16, #0x100, lsl #48
-  .inst 0x002010b0 //   258 stz z1, [c+192]                              scanning.py:37
-  movz x13, #0x80
-  movk x13, #0x816, lsl #16
-  .inst 0x002011cd //   259 mac16 z[1::2] = x[384] (*) y[128]            ntru.py:29
-  movz x5, #0x180
-  movk x5, #0x15, lsl #16
-  .inst 0x002011c5 //   263 mac16 z[1::2] += x[320] (*) y[384]           ntru.py:29
-  sub x7, x6, #128
-  .inst 0x00201007 //   219 ldx x6, [a+192]                              ntru.py:29
-  add x11, x3, #1856
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //   220 ldx x5, [scratch+1856]                       scanning.py:42
-  movz x10, #0xc0
-  movk x10, #0x16, lsl #16
-  .inst 0x002011ca //   267 mac16 z[1::2] += x[384] (*) y[192]           ntru.py:29
-  add x9, x3, #640
-  movk x9, #0x200, lsl #48
-  .inst 0x00201049 //   223 stx x2, [scratch+640]                        scanning.py:42
-  add x12, x1, #128
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //   221 ldx x2, [a+128]                              ntru.py:29
-  add x6, x2, #192
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //   222 ldy y5, [b+192]                              ntru.py:29
-  movz x15, #0x140
-  movk x15, #0x12, lsl #16
-  .inst 0x002011cf //   271 mac16 z[1::2] += x[128] (*) y[320]           ntru.py:29
-  add x14, x2, #256
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //   223 ldy y2, [b+256]                              ntru.py:29
-  sub x8, x5, #240, lsl #12
-  .inst 0x002011c8 //   245 mac16 z[0::2] += x[384] (*) y[384]           ntru.py:29
-  sub x16, x7, #128
-  .inst 0x00201010 //   224 ldx x6, [a+64]                               ntru.py:29
-  sub x13, x10, #320, lsl #12
-  .inst 0x002011cd //   250 mac16 z[0::2] += x[128] (*) y[192]           ntru.py:29
-  sub x5, x15, #192, lsl #12
-  .inst 0x002011c5 //   254 mac16 z[0::2] += x[384] (*) y[320]           ntru.py:29
-  sub x7, x7, #192
-  .inst 0x00201007 //   225 ldx x6, [a]                                  ntru.py:29
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //   232 ldx x7, [a]                                  ntru.py:29
-  sub x11, x12, #64
-  .inst 0x0020100b //   231 ldx x2, [a+64]                               ntru.py:29
-  sub x10, x5, #192
-  .inst 0x002011ca //   275 mac16 z[0::2] += x[384] (*) y[128]           ntru.py:29
-  movz x9, #0x1180
-  movk x9, #0x420, lsl #16
-  .inst 0x00201109 //   283 extrh x[384] = z[2]                          scanning.py:42
-  add x12, x2, #320
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //   233 ldy y3, [b+320]                              ntru.py:29
-  sub x6, x5, #2368
-  movk x6, #0x5, lsl #32
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   300 vecint z[0] += x[382] + 0                    scanning.py:23
-  sub x15, x15, #192
-  .inst 0x002011cf //   279 mac16 z[1::2] += x[128] (*) y[128]           ntru.py:29
-  add x14, x13, #336, lsl #12
-  .inst 0x002011ce //   284 mac16 z[1::2] += x[448] (*) y[192]           ntru.py:29
-  movz x8, #0x11c0
-  movk x8, #0x430, lsl #16
-  .inst 0x00201108 //   290 extrh x[448] = z[3]                          scanning.py:42
-  add x16, x6, #272, lsl #12
-  .inst 0x00201250 //   307 vecint z[1] += x[446] + 0                    scanning.py:23
-  add x13, x9, #768, lsl #12
-  .inst 0x0020110d //   291 extrh x[384] = z[5]                          scanning.py:42
-  add x5, x3, #1664
-  movk x5, #0x700, lsl #48
-  .inst 0x00201065 //   239 sty y7, [scratch+1664]                       scanning.py:42
-  add x7, x3, #960
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //   240 ldy y6, [scratch+960]                        scanning.py:42
-  add x11, x3, #1408
-  .inst 0x0020104b //   240 stx x0, [scratch+1408]                       scanning.py:42
-  movz x10, #0x1140
-  movk x10, #0x440, lsl #16
-  .inst 0x0020110a //   288 extrh x[320] = z[4]                          scanning.py:42
-  add x9, x3, #1152
-  movk x9, #0x100, lsl #48
-  .inst 0x00201049 //   241 stx x1, [scratch+1152]                       scanning.py:42
-  movz x12, #0x1480
-  movk x12, #0x460, lsl #16
-  .inst 0x0020110c //   289 extrh y[128] = z[6]                          scanning.py:42
-  movz x6, #0xf07a
-  movk x6, #0x4, lsl #16
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   306 vecint z[0] += x[316] + y[122]               scanning.py:26
-  movz x15, #0x1100
-  movk x15, #0x480, lsl #16
-  .inst 0x0020110f //   292 extrh x[256] = z[8]                          scanning.py:42
-  movz x14, #0x1440
-  movk x14, #0x4a0, lsl #16
-  .inst 0x0020110e //   293 extrh y[64] = z[10]                          scanning.py:42
-  movz x8, #0x14c0
-  movk x8, #0x470, lsl #16
-  .inst 0x00201108 //   294 extrh y[192] = z[7]                          scanning.py:42
-  add x16, x6, #64
-  add x16, x16, #272, lsl #12
-  .inst 0x00201250 //   311 vecint z[1] += x[380] + y[186]               scanning.py:26
-  add x13, x12, #1280, lsl #12
-  .inst 0x0020110d //   295 extrh y[128] = z[11]                         scanning.py:42
-  add x5, x3, #1344
-  .inst 0x00201005 //   260 ldx x0, [scratch+1344]                       scanning.py:42
-  sub x7, x6, #68
-  sub x7, x7, #17, lsl #12
-  .inst 0x00201247 //   310 vecint z[0] += x[248] + y[54]                scanning.py:26
-  movz x11, #0x1040
-  movk x11, #0x4c0, lsl #16
-  .inst 0x0020110b //   296 extrh x[64] = z[12]                          scanning.py:42
-  add x10, x3, #704
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //   268 ldy y5, [scratch+704]                        scanning.py:42
-  add x9, x3, #1920
-  movk x9, #0x200, lsl #48
-  .inst 0x00201069 //   312 sty y2, [scratch+1920]                       scanning.py:42
-  add x12, x3, #1088
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //   269 ldx x3, [scratch+1088]                       scanning.py:42
-  add x6, x3, #1216
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //   270 ldy y7, [scratch+1216]                       scanning.py:42
-  movz x15, #0x1400
-  movk x15, #0x4e0, lsl #16
-  .inst 0x0020110f //   297 extrh y[0] = z[14]                           scanning.py:42
-  movz x14, #0x1140
-  movk x14, #0x490, lsl #16
-  .inst 0x0020110e //   298 extrh x[320] = z[9]                          scanning.py:42
-  add x8, x7, #64
-  add x8, x8, #272, lsl #12
-  .inst 0x00201248 //   315 vecint z[1] += x[312] + y[118]               scanning.py:26
-  movz x16, #0x1100
-  movk x16, #0x500, lsl #16
-  .inst 0x00201110 //   299 extrh x[256] = z[16]                         scanning.py:42
-  add x13, x10, #1088
-  .inst 0x0020104d //   315 stx x5, [scratch+1792]                       scanning.py:42
-  movz x5, #0xd1f2
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   314 vecint z[0] += x[52] + y[498]                scanning.py:26
-  movz x7, #0x15c0
-  movk x7, #0x520, lsl #16
-  .inst 0x00201107 //   300 extrh y[448] = z[18]                         scanning.py:42
-  add x11, x5, #4028
-  add x11, x11, #46, lsl #12
-  .inst 0x0020124b //   318 vecint z[0] += x[240] + y[430]               scanning.py:26
-  add x10, x3, #832
-  .inst 0x0020100a //   290 ldx x0, [scratch+832]                        scanning.py:42
-  movz x9, #0x1440
-  movk x9, #0x4f0, lsl #16
-  .inst 0x00201109 //   301 extrh y[64] = z[15]                          scanning.py:42
-  movz x12, #0x1080
-  movk x12, #0x4d0, lsl #16
-  .inst 0x0020110c //   302 extrh x[128] = z[13]                         scanning.py:42
-  add x6, x3, #576
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //   292 ldx x3, [scratch+576]                        scanning.py:42
-  add x15, x3, #1984
-  movk x15, #0x200, lsl #48
-  .inst 0x0020104f //   319 stx x2, [scratch+1984]                       scanning.py:42
-  add x14, x3, #2048
-  movk x14, #0x100, lsl #48
-  .inst 0x0020106e //   318 sty y1, [scratch+2048]                       scanning.py:42
-  movz x8, #0x1140
-  movk x8, #0x510, lsl #16
-  .inst 0x00201108 //   303 extrh x[320] = z[17]                         scanning.py:42
-  add x16, x5, #3648
-  add x16, x16, #271, lsl #12
-  .inst 0x00201250 //   319 vecint z[1] += x[116] + y[50]                scanning.py:26
-  movz x13, #0x1580
-  movk x13, #0x560, lsl #16
-  .inst 0x0020110d //   304 extrh y[384] = z[22]                         scanning.py:42
-  add x5, x3, #2112
-  movk x5, #0x500, lsl #48
-  .inst 0x00201045 //   320 stx x5, [scratch+2112]                       scanning.py:42
-  movz x7, #0x1040
-  movk x7, #0x540, lsl #16
-  .inst 0x00201107 //   305 extrh x[64] = z[20]                          scanning.py:42
-  movz x11, #0x1400
-  movk x11, #0x530, lsl #16
-  .inst 0x0020110b //   306 extrh y[0] = z[19]                           scanning.py:42
-  movz x10, #0xb16a
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   322 vecint z[0] += x[44] + y[362]                scanning.py:26
-  add x9, x3, #320
-  .inst 0x00201009 //   298 ldx x0, [scratch+320]                        scanning.py:42
-  add x12, x10, #132
-  add x12, x12, #321, lsl #12
-  .inst 0x0020124c //   323 vecint z[1] += x[304] + y[494]               scanning.py:26
-  movz x6, #0x1100
-  movk x6, #0x580, lsl #16
-  .inst 0x00201106 //   307 extrh x[256] = z[24]                         scanning.py:42
-  sub x15, x5, #1920
-  .inst 0x0020102f //   300 ldy y5, [scratch+192]                        scanning.py:42
-  add x14, x3, #2176
-  .inst 0x0020106e //   323 sty y0, [scratch+2176]                       scanning.py:42
-  movz x8, #0x1440
-  movk x8, #0x5a0, lsl #16
-  .inst 0x00201108 //   308 extrh y[64] = z[26]                          scanning.py:42
-  add x16, x3, #448
-  .inst 0x00201030 //   301 ldy y0, [scratch+448]                        scanning.py:42
-  add x13, x10, #3772
-  add x13, x13, #46, lsl #12
-  .inst 0x0020124d //   326 vecint z[0] += x[232] + y[38]                scanning.py:26
-  .inst 0x00201023 //   302 ldy y0, [scratch]                            scanning.py:42
-  movz x5, #0x15c0
   movk x5, #0x570, lsl #16
-  .inst 0x00201105 //   309 extrh y[448] = z[23]                         scanning.py:42
-  add x7, x3, #64
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //   303 ldx x3, [scratch+64]                         scanning.py:42
-  movz x11, #0x1080
-  movk x11, #0x550, lsl #16
-  .inst 0x0020110b //   310 extrh x[128] = z[21]                         scanning.py:42
-  add x10, x3, #2240
-  movk x10, #0x200, lsl #48
-  .inst 0x0020104a //   327 stx x2, [scratch+2240]                       scanning.py:42
-  movz x9, #0x1140
-  movk x9, #0x590, lsl #16
-  .inst 0x00201109 //   311 extrh x[320] = z[25]                         scanning.py:42
-  sub x12, x12, #68
-  sub x12, x12, #49, lsl #12
-  .inst 0x0020124c //   327 vecint z[1] += x[108] + y[426]               scanning.py:26
-  movz x6, #0x1580
-  movk x6, #0x5e0, lsl #16
-  .inst 0x00201106 //   312 extrh y[384] = z[30]                         scanning.py:42
-  movz x15, #0x1040
-  movk x15, #0x5c0, lsl #16
-  .inst 0x0020110f //   313 extrh x[64] = z[28]                          scanning.py:42
-  movz x14, #0x9162
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   330 vecint z[0] += x[36] + y[354]                scanning.py:26
-  add x8, x3, #128
-  .inst 0x00201008 //   307 ldx x0, [scratch+128]                        scanning.py:42
-  add x16, x3, #256
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //   308 ldy y5, [scratch+256]                        scanning.py:42
-  movz x13, #0x1480
-  movk x13, #0x5b0, lsl #16
-  .inst 0x0020110d //   314 extrh y[128] = z[27]                         scanning.py:42
-  add x5, x14, #3844
-  add x5, x5, #320, lsl #12
-  .inst 0x00201245 //   331 vecint z[1] += x[296] + y[102]               scanning.py:26
-  movz x7, #0x1100
-  movk x7, #0x600, lsl #16
-  .inst 0x00201107 //   315 extrh x[256] = z[32]                         scanning.py:42
-  movz x11, #0x1440
-  movk x11, #0x620, lsl #16
-  .inst 0x0020110b //   316 extrh y[64] = z[34]                          scanning.py:42
-  add x10, x3, #2304
-  movk x10, #0x700, lsl #48
-  .inst 0x0020106a //   326 sty y7, [scratch+2304]                       scanning.py:42
-  add x9, x14, #3772
-  add x9, x9, #46, lsl #12
-  .inst 0x00201249 //   334 vecint z[0] += x[224] + y[30]                scanning.py:26
-  add x12, x3, #384
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //   311 ldx x3, [scratch+384]                        scanning.py:42
-  movz x6, #0x1080
-  movk x6, #0x5d0, lsl #16
-  .inst 0x00201106 //   317 extrh x[128] = z[29]                         scanning.py:42
-  add x15, x3, #2432
-  movk x15, #0x200, lsl #48
-  .inst 0x0020106f //   331 sty y2, [scratch+2432]                       scanning.py:42
-  movz x14, #0x15c0
-  movk x14, #0x5f0, lsl #16
-  .inst 0x0020110e //   318 extrh y[448] = z[31]                         scanning.py:42
-  add x8, x13, #2048, lsl #12
-  .inst 0x00201108 //   319 extrh y[128] = z[35]                         scanning.py:42
-  sub x16, x5, #3780
-  sub x16, x16, #48, lsl #12
-  .inst 0x00201250 //   335 vecint z[1] += x[100] + y[418]               scanning.py:26
-  movz x13, #0x1580
-  movk x13, #0x660, lsl #16
-  .inst 0x0020110d //   320 extrh y[384] = z[38]                         scanning.py:42
-  add x5, x3, #2368
-  movk x5, #0x500, lsl #48
-  .inst 0x00201045 //   328 stx x5, [scratch+2368]                       scanning.py:42
-  movz x7, #0x1040
-  movk x7, #0x640, lsl #16
-  .inst 0x00201107 //   321 extrh x[64] = z[36]                          scanning.py:42
-  movz x11, #0x715a
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   338 vecint z[0] += x[28] + y[346]                scanning.py:26
-  sub x10, x5, #1600
-  .inst 0x0020102a //   315 ldy y5, [scratch+768]                        scanning.py:42
-  add x9, x3, #640
-  .inst 0x00201009 //   316 ldx x0, [scratch+640]                        scanning.py:42
-  add x12, x3, #512
-  .inst 0x0020102c //   317 ldy y0, [scratch+512]                        scanning.py:42
-  movz x6, #0x1140
-  movk x6, #0x610, lsl #16
-  .inst 0x00201106 //   322 extrh x[320] = z[33]                         scanning.py:42
-  add x15, x15, #64
-  .inst 0x0020104f //   334 stx x2, [scratch+2496]                       scanning.py:42
-  movz x14, #0x1080
-  movk x14, #0x650, lsl #16
-  .inst 0x0020110e //   323 extrh x[128] = z[37]                         scanning.py:42
-  add x8, x11, #3844
-  add x8, x8, #320, lsl #12
-  .inst 0x00201248 //   339 vecint z[1] += x[288] + y[94]                scanning.py:26
-  movz x16, #0x1440
-  movk x16, #0x6a0, lsl #16
-  .inst 0x00201110 //   324 extrh y[64] = z[42]                          scanning.py:42
-  movz x13, #0x1100
-  movk x13, #0x680, lsl #16
-  .inst 0x0020110d //   325 extrh x[256] = z[40]                         scanning.py:42
-  add x5, x3, #2560
-  movk x5, #0x700, lsl #48
-  .inst 0x00201065 //   335 sty y7, [scratch+2560]                       scanning.py:42
-  movz x7, #0x15c0
-  movk x7, #0x670, lsl #16
-  .inst 0x00201107 //   326 extrh y[448] = z[39]                         scanning.py:42
-  add x11, x11, #64
-  add x11, x11, #272, lsl #12
-  .inst 0x0020124b //   343 vecint z[1] += x[92] + y[410]                scanning.py:26
-  sub x10, x8, #72
-  sub x10, x10, #274, lsl #12
-  .inst 0x0020124a //   342 vecint z[0] += x[216] + y[22]                scanning.py:26
-  movz x9, #0x1580
-  movk x9, #0x6e0, lsl #16
-  .inst 0x00201109 //   327 extrh y[384] = z[46]                         scanning.py:42
-  movz x12, #0x1040
-  movk x12, #0x6c0, lsl #16
-  .inst 0x0020110c //   328 extrh x[64] = z[44]                          scanning.py:42
-  movz x6, #0x5152
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   346 vecint z[0] += x[20] + y[338]                scanning.py:26
-  sub x15, x15, #768
-  .inst 0x0020106f //   336 sty y2, [scratch+1728]                       scanning.py:42
-  add x14, x3, #1152
-  .inst 0x0020100e //   323 ldx x0, [scratch+1152]                       scanning.py:42
-  add x8, x3, #1600
-  movk x8, #0x500, lsl #48
-  .inst 0x00201048 //   339 stx x5, [scratch+1600]                       scanning.py:42
-  add x16, x3, #1024
-  .inst 0x00201030 //   324 ldy y0, [scratch+1024]                       scanning.py:42
-  movz x13, #0x1480
-  movk x13, #0x6b0, lsl #16
-  .inst 0x0020110d //   329 extrh y[128] = z[43]                         scanning.py:42
-  movz x5, #0x1140
-  movk x5, #0x690, lsl #16
-  .inst 0x00201105 //   330 extrh x[320] = z[41]                         scanning.py:42
-  add x7, x6, #3844
-  add x7, x7, #320, lsl #12
-  .inst 0x00201247 //   347 vecint z[1] += x[280] + y[86]                scanning.py:26
-  movz x11, #0x1440
-  movk x11, #0x720, lsl #16
-  .inst 0x0020110b //   331 extrh y[64] = z[50]                          scanning.py:42
-  movz x10, #0x1100
-  movk x10, #0x700, lsl #16
-  .inst 0x0020110a //   332 extrh x[256] = z[48]                         scanning.py:42
-  add x9, x3, #896
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //   326 ldx x3, [scratch+896]                        scanning.py:42
-  add x12, x6, #3772
-  add x12, x12, #46, lsl #12
-  .inst 0x0020124c //   350 vecint z[0] += x[208] + y[14]                scanning.py:26
-  add x6, x3, #1664
-  .inst 0x00201026 //   327 ldy y0, [scratch+1664]                       scanning.py:42
-  add x15, x3, #1472
-  movk x15, #0x700, lsl #48
-  .inst 0x0020106f //   343 sty y7, [scratch+1472]                       scanning.py:42
-  add x14, x3, #1344
-  movk x14, #0x200, lsl #48
-  .inst 0x0020106e //   346 sty y2, [scratch+1344]                       scanning.py:42
-  add x8, x14, #1280
-  .inst 0x00201048 //   340 stx x2, [scratch+2624]                       scanning.py:42
-  movz x16, #0x1080
-  movk x16, #0x6d0, lsl #16
-  .inst 0x00201110 //   333 extrh x[128] = z[45]                         scanning.py:42
-  add x13, x3, #1280
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //   329 ldy y5, [scratch+1280]                       scanning.py:42
-  movz x5, #0x15c0
-  movk x5, #0x6f0, lsl #16
-  .inst 0x00201105 //   334 extrh y[448] = z[47]                         scanning.py:42
-  sub x7, x7, #3780
-  sub x7, x7, #48, lsl #12
-  .inst 0x00201247 //   351 vecint z[1] += x[84] + y[402]                scanning.py:26
-  add x11, x13, #576
-  .inst 0x0020104b //   347 stx x5, [scratch+1856]                       scanning.py:42
-  movz x10, #0x1580
-  movk x10, #0x760, lsl #16
-  .inst 0x0020110a //   335 extrh y[384] = z[54]                         scanning.py:42
-  movz x9, #0x1040
-  movk x9, #0x740, lsl #16
-  .inst 0x00201109 //   336 extrh x[64] = z[52]                          scanning.py:42
-  movz x12, #0x1140
-  movk x12, #0x710, lsl #16
-  .inst 0x0020110c //   337 extrh x[320] = z[49]                         scanning.py:42
-  add x6, x3, #1408
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //   331 ldx x3, [scratch+1408]                       scanning.py:42
-  movz x15, #0x1480
-  movk x15, #0x730, lsl #16
-  .inst 0x0020110f //   338 extrh y[128] = z[51]                         scanning.py:42
-  add x14, x7, #3772
-  add x14, x14, #46, lsl #12
-  .inst 0x0020124e //   355 vecint z[1] += x[272] + y[78]                scanning.py:26
-  movz x8, #0x1100
-  movk x8, #0x780, lsl #16
-  .inst 0x00201108 //   339 extrh x[256] = z[56]                         scanning.py:42
-  add x16, x3, #1216
-  movk x16, #0x200, lsl #48
-  .inst 0x00201050 //   350 stx x2, [scratch+1216]                       scanning.py:42
-  movz x13, #0x314a
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   354 vecint z[0] += x[12] + y[330]                scanning.py:26
-  add x5, x3, #1536
-  .inst 0x00201005 //   333 ldx x0, [scratch+1536]                       scanning.py:42
-  movz x7, #0x1540
-  movk x7, #0x7a0, lsl #16
-  .inst 0x00201107 //   340 extrh y[320] = z[58]                         scanning.py:42
-  add x11, x3, #1088
-  movk x11, #0x700, lsl #48
-  .inst 0x0020106b //   351 sty y7, [scratch+1088]                       scanning.py:42
-  movz x10, #0x15c0
-  movk x10, #0x770, lsl #16
-  .inst 0x0020110a //   341 extrh y[448] = z[55]                         scanning.py:42
-  movz x9, #0x1080
-  movk x9, #0x750, lsl #16
-  .inst 0x00201109 //   342 extrh x[128] = z[53]                         scanning.py:42
-  add x12, x13, #64
-  add x12, x12, #272, lsl #12
-  .inst 0x0020124c //   359 vecint z[1] += x[76] + y[394]                scanning.py:26
-  movz x6, #0x1440
-  movk x6, #0x7e0, lsl #16
-  .inst 0x00201106 //   343 extrh y[64] = z[62]                          scanning.py:42
-  add x15, x13, #4028
-  add x15, x15, #46, lsl #12
-  .inst 0x0020124f //   358 vecint z[0] += x[200] + y[262]               scanning.py:26
-  movz x14, #0x1040
-  movk x14, #0x7c0, lsl #16
-  .inst 0x0020110e //   344 extrh x[64] = z[60]                          scanning.py:42
-  movk x13, #0x1002
-  .inst 0x0020124d //   362 vecint z[0] += x[4] + y[2]                   scanning.py:26
-  add x8, x2, #0
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //   339 ldy y4, [b]                                  ntru.py:29
-  add x16, x1, #384
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //   340 ldx x3, [a+384]                              ntru.py:29
-  add x5, x0, #256
-  .inst 0x002010a5 //   368 stz z0, [c+256]                              scanning.py:37
-  movz x7, #0x100
-  movk x7, #0x803, lsl #16
-  .inst 0x002011c7 //   369 mac16 z[0::2] = x[192] (*) y[256]            ntru.py:29
-  add x11, x3, #832
-  movk x11, #0x200, lsl #48
-  .inst 0x0020104b //   359 stx x2, [scratch+832]                        scanning.py:42
-  movz x10, #0x1580
-  movk x10, #0x7b0, lsl #16
-  .inst 0x0020110a //   345 extrh y[384] = z[59]                         scanning.py:42
-  add x9, x1, #448
-  .inst 0x00201009 //   341 ldx x0, [a+448]                              ntru.py:29
-  add x12, x3, #960
-  movk x12, #0x500, lsl #48
-  .inst 0x0020104c //   354 stx x5, [scratch+960]                        scanning.py:42
-  movz x6, #0x1140
-  movk x6, #0x790, lsl #16
-  .inst 0x00201106 //   346 extrh x[320] = z[57]                         scanning.py:42
-  sub x15, x12, #384
-  .inst 0x0020104f //   363 stx x5, [scratch+576]                        scanning.py:42
-  add x14, x2, #64
-  .inst 0x0020102e //   342 ldy y0, [b+64]                               ntru.py:29
-  movz x13, #0x1080
-  movk x13, #0x7d0, lsl #16
-  .inst 0x0020110d //   347 extrh x[128] = z[61]                         scanning.py:42
-  movz x8, #0x2146
-  movk x8, #0x14, lsl #16
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   363 vecint z[1] += x[264] + y[326]               scanning.py:26
-  sub x16, x11, #128
-  .inst 0x00201070 //   355 sty y2, [scratch+704]                        scanning.py:42
-  movz x5, #0x1480
-  movk x5, #0x7f0, lsl #16
-  .inst 0x00201105 //   348 extrh y[128] = z[63]                         scanning.py:42
-  sub x7, x8, #260
-  sub x7, x7, #49, lsl #12
-  .inst 0x00201247 //   367 vecint z[1] += x[68] + y[66]                 scanning.py:26
-  add x11, x0, #320
-  movk x11, #0x100, lsl #48
-  .inst 0x002010ab //   373 stz z1, [c+320]                              scanning.py:37
-  add x10, x1, #320
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //   345 ldx x4, [a+320]                              ntru.py:29
-  movz x9, #0x4, lsl #16
-  .inst 0x002011c9 //   374 mac16 z[0::2] += x[256] (*) y[0]             ntru.py:29
-  add x12, x2, #128
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //   346 ldy y5, [b+128]                              ntru.py:29
-  movz x6, #0x100
-  movk x6, #0x810, lsl #16
-  .inst 0x002011c6 //   378 mac16 z[1::2] = x[0] (*) y[256]              ntru.py:29
-  add x15, x2, #192
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //   347 ldy y1, [b+192]                              ntru.py:29
-  movz x14, #0x13, lsl #16
-  .inst 0x002011ce //   382 mac16 z[1::2] += x[192] (*) y[0]             ntru.py:29
-  add x13, x1, #256
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //   348 ldx x3, [a+256]                              ntru.py:29
-  movz x8, #0x140
-  movk x8, #0x14, lsl #16
-  .inst 0x002011c8 //   386 mac16 z[1::2] += x[256] (*) y[320]           ntru.py:29
-  add x16, x14, #64
-  .inst 0x002011d0 //   390 mac16 z[1::2] += x[192] (*) y[64]            ntru.py:29
-  add x5, x2, #256
-  .inst 0x00201025 //   349 ldy y0, [b+256]                              ntru.py:29
-  add x7, x1, #192
-  .inst 0x00201007 //   350 ldx x0, [a+192]                              ntru.py:29
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //   357 ldx x1, [a+192]                              ntru.py:29
-  sub x11, x8, #272, lsl #12
-  .inst 0x002011cb //   394 mac16 z[0::2] += x[192] (*) y[320]           ntru.py:29
-  add x10, x2, #320
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //   351 ldy y4, [b+320]                              ntru.py:29
-  movz x9, #0x40
-  .inst 0x002011c9 //   398 mac16 z[0::2] += x[0] (*) y[64]              ntru.py:29
-  add x12, x3, #448
-  movk x12, #0x200, lsl #48
-  .inst 0x0020106c //   365 sty y2, [scratch+448]                        scanning.py:42
-  add x6, x1, #0
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //   352 ldx x4, [a]                                  ntru.py:29
-  sub x15, x13, #128
-  .inst 0x0020100f //   353 ldx x3, [a+128]                              ntru.py:29
-  movz x14, #0x3, lsl #16
-  .inst 0x002011ce //   402 mac16 z[0::2] += x[192] (*) y[0]             ntru.py:29
-  add x13, x2, #384
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //   354 ldy y5, [b+384]                              ntru.py:29
-  sub x8, x15, #64
-  .inst 0x00201008 //   355 ldx x3, [a+64]                               ntru.py:29
-  add x16, x14, #256
-  .inst 0x002011d0 //   406 mac16 z[0::2] += x[192] (*) y[256]           ntru.py:29
-  add x5, x11, #16, lsl #12
-  .inst 0x002011c5 //   410 mac16 z[0::2] += x[256] (*) y[320]           ntru.py:29
-  add x7, x2, #448
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //   356 ldy y2, [b+448]                              ntru.py:29
-  movz x11, #0x1000
-  movk x11, #0x420, lsl #16
-  .inst 0x0020110b //   418 extrh x[0] = z[2]                            scanning.py:42
-  movz x10, #0xf800
-  movk x10, #0x7, lsl #16
-  movk x10, #0x5, lsl #32
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   435 vecint z[0] += x[510] + 0                    scanning.py:23
-  movz x9, #0x11c0
-  movk x9, #0x440, lsl #16
-  .inst 0x00201109 //   419 extrh x[448] = z[4]                          scanning.py:42
-  movz x12, #0x11, lsl #16
-  .inst 0x002011cc //   414 mac16 z[1::2] += x[64] (*) y[0]              ntru.py:29
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //   363 ldx x1, [a+128]                              ntru.py:29
-  add x6, x12, #256
-  .inst 0x002011c6 //   420 mac16 z[1::2] += x[64] (*) y[256]            ntru.py:29
-  add x14, x5, #240, lsl #12
-  .inst 0x002011ce //   424 mac16 z[1::2] += x[192] (*) y[320]           ntru.py:29
-  movz x13, #0x1500
-  movk x13, #0x460, lsl #16
-  .inst 0x0020110d //   428 extrh y[256] = z[6]                          scanning.py:42
-  movz x8, #0x80
-  movk x8, #0x14, lsl #16
-  .inst 0x002011c8 //   429 mac16 z[1::2] += x[256] (*) y[128]           ntru.py:29
-  movz x16, #0x1540
-  movk x16, #0x470, lsl #16
-  .inst 0x00201110 //   435 extrh y[320] = z[7]                          scanning.py:42
-  movz x5, #0x1040
-  movk x5, #0x430, lsl #16
-  .inst 0x00201105 //   436 extrh x[64] = z[3]                           scanning.py:42
-  add x7, x10, #144, lsl #12
-  .inst 0x00201247 //   453 vecint z[1] += x[62] + 0                     scanning.py:23
-  add x11, x11, #768, lsl #12
-  .inst 0x0020110b //   437 extrh x[0] = z[5]                            scanning.py:42
-  movz x10, #0xf0fa
-  movk x10, #0x6, lsl #16
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   445 vecint z[0] += x[444] + y[250]               scanning.py:26
-  add x9, x3, #1920
-  .inst 0x00201029 //   387 ldy y0, [scratch+1920]                       scanning.py:42
-  movz x12, #0x1100
-  movk x12, #0x480, lsl #16
-  .inst 0x0020110c //   433 extrh x[256] = z[8]                          scanning.py:42
-  add x15, x10, #64
-  add x15, x15, #272, lsl #12
-  .inst 0x0020124f //   457 vecint z[1] += x[508] + y[314]               scanning.py:26
-  add x6, x3, #1792
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //   395 ldx x3, [scratch+1792]                       scanning.py:42
-  movz x14, #0x1440
-  movk x14, #0x4a0, lsl #16
-  .inst 0x0020110e //   434 extrh y[64] = z[10]                          scanning.py:42
-  sub x13, x10, #196
-  sub x13, x13, #49, lsl #12
-  .inst 0x0020124d //   451 vecint z[0] += x[248] + y[54]                scanning.py:26
-  movz x8, #0x1180
-  movk x8, #0x4c0, lsl #16
-  .inst 0x00201108 //   438 extrh x[384] = z[12]                         scanning.py:42
-  movz x16, #0x1500
-  movk x16, #0x4e0, lsl #16
-  .inst 0x00201110 //   439 extrh y[256] = z[14]                         scanning.py:42
-  add x5, x6, #256
-  .inst 0x00201025 //   411 ldy y3, [scratch+2048]                       scanning.py:42
-  add x7, x3, #1984
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //   412 ldx x5, [scratch+1984]                       scanning.py:42
-  sub x11, x10, #8
-  sub x11, x11, #18, lsl #12
-  .inst 0x0020124b //   456 vecint z[0] += x[372] + y[242]               scanning.py:26
-  movz x10, #0x1480
-  movk x10, #0x4b0, lsl #16
-  .inst 0x0020110a //   440 extrh y[128] = z[11]                         scanning.py:42
-  movz x9, #0x1140
-  movk x9, #0x490, lsl #16
-  .inst 0x00201109 //   441 extrh x[320] = z[9]                          scanning.py:42
-  add x12, x11, #3972
-  add x12, x12, #240, lsl #12
-  .inst 0x0020124c //   461 vecint z[1] += x[312] + y[118]               scanning.py:26
-  add x15, x6, #512
-  .inst 0x0020102f //   421 ldy y3, [scratch+2304]                       scanning.py:42
-  add x6, x14, #2048, lsl #12
-  .inst 0x00201106 //   442 extrh y[64] = z[18]                          scanning.py:42
-  sub x14, x7, #1792
-  .inst 0x0020106e //   452 sty y5, [scratch+192]                        scanning.py:42
-  movz x13, #0x1100
-  movk x13, #0x500, lsl #16
-  .inst 0x0020110d //   443 extrh x[256] = z[16]                         scanning.py:42
-  movz x8, #0x1540
-  movk x8, #0x4f0, lsl #16
-  .inst 0x00201108 //   444 extrh y[320] = z[15]                         scanning.py:42
-  add x16, x3, #2176
-  .inst 0x00201030 //   430 ldy y0, [scratch+2176]                       scanning.py:42
-  movz x5, #0x11c0
-  movk x5, #0x4d0, lsl #16
-  .inst 0x00201105 //   445 extrh x[448] = z[13]                         scanning.py:42
-  sub x7, x7, #1920
-  .inst 0x00201047 //   458 stx x5, [scratch+64]                         scanning.py:42
-  sub x11, x15, #192
-  .inst 0x0020100b //   434 ldx x3, [scratch+2112]                       scanning.py:42
-  add x10, x3, #0
-  movk x10, #0x200, lsl #48
-  .inst 0x0020106a //   457 sty y2, [scratch]                            scanning.py:42
-  add x9, x12, #188
-  add x9, x9, #31, lsl #12
-  .inst 0x00201249 //   465 vecint z[1] += x[436] + y[306]               scanning.py:26
-  movz x12, #0x1500
-  movk x12, #0x560, lsl #16
-  .inst 0x0020110c //   446 extrh y[256] = z[22]                         scanning.py:42
-  movz x15, #0x1180
-  movk x15, #0x540, lsl #16
-  .inst 0x0020110f //   447 extrh x[384] = z[20]                         scanning.py:42
-  add x6, x7, #2176
-  .inst 0x00201006 //   436 ldx x5, [scratch+2240]                       scanning.py:42
-  sub x14, x9, #260
-  sub x14, x14, #305, lsl #12
-  .inst 0x0020124e //   460 vecint z[0] += x[240] + y[46]                scanning.py:26
-  sub x13, x9, #72
-  sub x13, x13, #274, lsl #12
-  .inst 0x0020124d //   464 vecint z[0] += x[364] + y[234]               scanning.py:26
-  add x8, x3, #2432
-  .inst 0x00201028 //   438 ldy y0, [scratch+2432]                       scanning.py:42
-  movz x16, #0x1140
-  movk x16, #0x510, lsl #16
-  .inst 0x00201110 //   448 extrh x[320] = z[17]                         scanning.py:42
-  add x5, x7, #320
-  .inst 0x00201045 //   465 stx x5, [scratch+384]                        scanning.py:42
-  add x7, x11, #448
-  .inst 0x00201027 //   439 ldy y3, [scratch+2560]                       scanning.py:42
-  sub x11, x5, #128
-  .inst 0x0020106b //   461 sty y5, [scratch+256]                        scanning.py:42
-  movz x10, #0x1480
-  movk x10, #0x530, lsl #16
-  .inst 0x0020110a //   449 extrh y[128] = z[19]                         scanning.py:42
-  sub x9, x9, #196
-  sub x9, x9, #33, lsl #12
-  .inst 0x00201249 //   469 vecint z[1] += x[304] + y[110]               scanning.py:26
-  add x12, x3, #128
-  movk x12, #0x700, lsl #48
-  .inst 0x0020104c //   462 stx x7, [scratch+128]                        scanning.py:42
-  add x15, x5, #2112
-  .inst 0x0020100f //   441 ldx x5, [scratch+2496]                       scanning.py:42
-  movz x6, #0x1100
-  movk x6, #0x580, lsl #16
-  .inst 0x00201106 //   450 extrh x[256] = z[24]                         scanning.py:42
-  movz x14, #0x1440
-  movk x14, #0x5a0, lsl #16
-  .inst 0x0020110e //   451 extrh y[64] = z[26]                          scanning.py:42
-  sub x13, x7, #192
-  .inst 0x0020100d //   443 ldx x3, [scratch+2368]                       scanning.py:42
-  sub x8, x9, #72
-  sub x8, x8, #274, lsl #12
-  .inst 0x00201248 //   468 vecint z[0] += x[232] + y[38]                scanning.py:26
-  movz x16, #0x11c0
-  movk x16, #0x550, lsl #16
-  .inst 0x00201110 //   452 extrh x[448] = z[21]                         scanning.py:42
-  movz x5, #0x1540
-  movk x5, #0x570, lsl #16
-  .inst 0x00201105 //   453 extrh y[320] = z[23]                         scanning.py:42
-  add x7, x9, #188
-  add x7, x7, #31, lsl #12
-  .inst 0x00201247 //   473 vecint z[1] += x[428] + y[298]               scanning.py:26
-  add x11, x3, #1728
-  .inst 0x0020102b //   446 ldy y0, [scratch+1728]                       scanning.py:42
+  .inst 0x00201105 //    71 extrh y[256] = z[23]                 ntru.py:33 > scanning.py:32
+  add x6, x14, #188
+  add x6, x6, #47, lsl #12
+  .inst 0x00201246 //    88 vecint z[1] += x[428] + y[234]       ntru.py:33 > scanning.py:26
+  add x9, x11, #128
+  .inst 0x00201049 //    83 stx x4, [scratch+768]                ntru.py:33 > scanning.py:32
   movz x10, #0x1180
   movk x10, #0x5c0, lsl #16
-  .inst 0x0020110a //   454 extrh x[384] = z[28]                         scanning.py:42
-  movz x9, #0x1500
-  movk x9, #0x5e0, lsl #16
-  .inst 0x00201109 //   455 extrh y[256] = z[30]                         scanning.py:42
-  sub x12, x7, #72
-  sub x12, x12, #274, lsl #12
-  .inst 0x0020124c //   472 vecint z[0] += x[356] + y[226]               scanning.py:26
-  sub x15, x13, #768
-  .inst 0x0020100f //   449 ldx x3, [scratch+1600]                       scanning.py:42
-  movz x6, #0x1140
-  movk x6, #0x590, lsl #16
-  .inst 0x00201106 //   456 extrh x[320] = z[25]                         scanning.py:42
-  add x14, x3, #896
-  movk x14, #0x500, lsl #48
-  .inst 0x0020104e //   473 stx x5, [scratch+896]                        scanning.py:42
-  add x13, x3, #512
-  movk x13, #0x200, lsl #48
-  .inst 0x0020106d //   466 sty y2, [scratch+512]                        scanning.py:42
-  movz x8, #0x1480
-  movk x8, #0x5b0, lsl #16
-  .inst 0x00201108 //   457 extrh y[128] = z[27]                         scanning.py:42
-  sub x16, x7, #196
-  sub x16, x16, #33, lsl #12
-  .inst 0x00201250 //   477 vecint z[1] += x[296] + y[102]               scanning.py:26
-  sub x5, x15, #128
-  .inst 0x00201025 //   452 ldy y3, [scratch+1472]                       scanning.py:42
+  .inst 0x0020110a //    72 extrh x[384] = z[28]                 ntru.py:33 > scanning.py:32
   movz x7, #0x1440
-  movk x7, #0x620, lsl #16
-  .inst 0x00201107 //   458 extrh y[64] = z[34]                          scanning.py:42
-  movz x11, #0x1100
-  movk x11, #0x600, lsl #16
-  .inst 0x0020110b //   459 extrh x[256] = z[32]                         scanning.py:42
-  add x10, x3, #640
-  movk x10, #0x700, lsl #48
-  .inst 0x0020104a //   469 stx x7, [scratch+640]                        scanning.py:42
-  movz x9, #0x11c0
-  movk x9, #0x5d0, lsl #16
-  .inst 0x00201109 //   460 extrh x[448] = z[29]                         scanning.py:42
-  sub x12, x12, #196
-  sub x12, x12, #33, lsl #12
-  .inst 0x0020124c //   476 vecint z[0] += x[224] + y[30]                scanning.py:26
-  add x15, x14, #1728
-  .inst 0x0020100f //   454 ldx x5, [scratch+2624]                       scanning.py:42
-  sub x6, x14, #128
-  .inst 0x00201066 //   470 sty y5, [scratch+768]                        scanning.py:42
-  movz x14, #0x1540
-  movk x14, #0x5f0, lsl #16
-  .inst 0x0020110e //   461 extrh y[320] = z[31]                         scanning.py:42
-  add x13, x16, #188
-  add x13, x13, #31, lsl #12
-  .inst 0x0020124d //   481 vecint z[1] += x[420] + y[290]               scanning.py:26
+  movk x7, #0x5b0, lsl #16
+  .inst 0x00201107 //    73 extrh y[64] = z[27]                  ntru.py:33 > scanning.py:32
+  sub x11, x14, #3656
+  sub x11, x11, #273, lsl #12
+  .inst 0x0020124b //    87 vecint z[0] += x[168] + y[486]       ntru.py:33 > scanning.py:26
+  movz x14, #0x14c0
+  movk x14, #0x5e0, lsl #16
+  .inst 0x0020110e //    74 extrh y[192] = z[30]                 ntru.py:33 > scanning.py:32
+  movz x12, #0x1100
+  movk x12, #0x590, lsl #16
+  .inst 0x0020110c //    75 extrh x[256] = z[25]                 ntru.py:33 > scanning.py:32
+  movk x8, #0x90a2
+  .inst 0x00201248 //    91 vecint z[0] += x[356] + y[162]       ntru.py:33 > scanning.py:26
+  add x16, x9, #384
+  .inst 0x00201070 //    88 sty y4, [scratch+1152]               ntru.py:33 > scanning.py:32
+  sub x13, x6, #196
+  sub x13, x13, #49, lsl #12
+  .inst 0x0020124d //    92 vecint z[1] += x[232] + y[38]        ntru.py:33 > scanning.py:26
+  add x15, x15, #2048, lsl #12
+  .inst 0x0020110f //    76 extrh y[0] = z[34]                   ntru.py:33 > scanning.py:32
+  add x5, x5, #2048, lsl #12
+  .inst 0x00201105 //    77 extrh y[256] = z[31]                 ntru.py:33 > scanning.py:32
+  add x6, x9, #896
+  .inst 0x00201066 //    94 sty y4, [scratch+1664]               ntru.py:33 > scanning.py:32
+  add x9, x3, #1024
+  movk x9, #0x700, lsl #48
+  .inst 0x00201049 //    85 stx x7, [scratch+1024]               ntru.py:33 > scanning.py:32
+  movz x10, #0x10c0
+  movk x10, #0x600, lsl #16
+  .inst 0x0020110a //    78 extrh x[192] = z[32]                 ntru.py:33 > scanning.py:32
+  add x7, x3, #1408
+  movk x7, #0x100, lsl #48
+  .inst 0x00201067 //    90 sty y1, [scratch+1408]               ntru.py:33 > scanning.py:32
+  movz x11, #0x11c0
+  movk x11, #0x5d0, lsl #16
+  .inst 0x0020110b //    79 extrh x[448] = z[29]                 ntru.py:33 > scanning.py:32
+  add x14, x8, #64
+  add x14, x14, #272, lsl #12
+  .inst 0x0020124e //    96 vecint z[1] += x[420] + y[226]       ntru.py:33 > scanning.py:26
+  movz x12, #0x14c0
+  movk x12, #0x660, lsl #16
+  .inst 0x0020110c //    80 extrh y[192] = z[38]                 ntru.py:33 > scanning.py:32
   movz x8, #0x1180
   movk x8, #0x640, lsl #16
-  .inst 0x00201108 //   462 extrh x[384] = z[36]                         scanning.py:42
-  movz x16, #0x1500
-  movk x16, #0x660, lsl #16
-  .inst 0x00201110 //   463 extrh y[256] = z[38]                         scanning.py:42
-  add x5, x12, #188
-  add x5, x5, #31, lsl #12
-  .inst 0x00201245 //   480 vecint z[0] += x[348] + y[218]               scanning.py:26
-  add x7, x3, #1024
-  movk x7, #0x200, lsl #48
-  .inst 0x00201067 //   474 sty y2, [scratch+1024]                       scanning.py:42
-  movz x11, #0x1140
-  movk x11, #0x610, lsl #16
-  .inst 0x0020110b //   464 extrh x[320] = z[33]                         scanning.py:42
-  movz x10, #0x1480
-  movk x10, #0x630, lsl #16
-  .inst 0x0020110a //   465 extrh y[128] = z[35]                         scanning.py:42
-  add x9, x3, #1856
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //   459 ldx x3, [scratch+1856]                       scanning.py:42
-  add x12, x12, #64
-  add x12, x12, #272, lsl #12
-  .inst 0x0020124c //   485 vecint z[1] += x[288] + y[94]                scanning.py:26
-  movz x15, #0x1100
-  movk x15, #0x680, lsl #16
-  .inst 0x0020110f //   466 extrh x[256] = z[40]                         scanning.py:42
-  movz x6, #0x14c0
-  movk x6, #0x6a0, lsl #16
-  .inst 0x00201106 //   467 extrh y[192] = z[42]                         scanning.py:42
-  add x14, x3, #1088
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //   461 ldy y1, [scratch+1088]                       scanning.py:42
-  add x13, x3, #1280
-  movk x13, #0x500, lsl #48
-  .inst 0x0020106d //   478 sty y5, [scratch+1280]                       scanning.py:42
-  movz x8, #0x1540
-  movk x8, #0x670, lsl #16
-  .inst 0x00201108 //   468 extrh y[320] = z[39]                         scanning.py:42
-  add x16, x3, #1152
-  movk x16, #0x700, lsl #48
-  .inst 0x00201050 //   477 stx x7, [scratch+1152]                       scanning.py:42
-  movz x5, #0x11c0
-  movk x5, #0x650, lsl #16
-  .inst 0x00201105 //   469 extrh x[448] = z[37]                         scanning.py:42
-  add x7, x12, #188
-  add x7, x7, #31, lsl #12
-  .inst 0x00201247 //   489 vecint z[1] += x[412] + y[282]               scanning.py:26
-  add x11, x3, #1536
-  movk x11, #0x200, lsl #48
-  .inst 0x0020106b //   482 sty y2, [scratch+1536]                       scanning.py:42
-  sub x10, x11, #192
-  .inst 0x0020102a //   463 ldy y2, [scratch+1344]                       scanning.py:42
-  sub x9, x12, #4040
-  sub x9, x9, #273, lsl #12
-  .inst 0x00201249 //   484 vecint z[0] += x[216] + y[150]               scanning.py:26
-  movz x12, #0x1480
-  movk x12, #0x6e0, lsl #16
-  .inst 0x0020110c //   470 extrh y[128] = z[46]                         scanning.py:42
-  add x15, x13, #128
-  .inst 0x0020104f //   481 stx x5, [scratch+1408]                       scanning.py:42
-  sub x6, x13, #64
-  .inst 0x00201006 //   465 ldx x5, [scratch+1216]                       scanning.py:42
-  add x14, x3, #704
-  .inst 0x0020102e //   466 ldy y0, [scratch+704]                        scanning.py:42
-  add x13, x3, #960
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //   467 ldx x3, [scratch+960]                        scanning.py:42
-  add x8, x6, #576
-  .inst 0x00201068 //   485 sty y5, [scratch+1792]                       scanning.py:42
-  add x16, x3, #320
-  .inst 0x00201050 //   467 stx x0, [scratch+320]                        scanning.py:42
-  movz x5, #0x1180
-  movk x5, #0x6c0, lsl #16
-  .inst 0x00201105 //   471 extrh x[384] = z[44]                         scanning.py:42
-  sub x7, x7, #200
-  sub x7, x7, #274, lsl #12
-  .inst 0x00201247 //   488 vecint z[0] += x[340] + y[82]                scanning.py:26
-  movz x11, #0x1140
-  movk x11, #0x690, lsl #16
-  .inst 0x0020110b //   472 extrh x[320] = z[41]                         scanning.py:42
-  movz x10, #0x1500
-  movk x10, #0x6b0, lsl #16
-  .inst 0x0020110a //   473 extrh y[256] = z[43]                         scanning.py:42
-  add x9, x3, #1664
-  movk x9, #0x700, lsl #48
-  .inst 0x00201049 //   486 stx x7, [scratch+1664]                       scanning.py:42
-  add x12, x7, #132
-  add x12, x12, #241, lsl #12
-  .inst 0x0020124c //   493 vecint z[1] += x[280] + y[214]               scanning.py:26
-  movz x15, #0x1100
-  movk x15, #0x700, lsl #16
-  .inst 0x0020110f //   474 extrh x[256] = z[48]                         scanning.py:42
-  movz x6, #0x1440
-  movk x6, #0x720, lsl #16
-  .inst 0x00201106 //   475 extrh y[64] = z[50]                          scanning.py:42
-  sub x14, x7, #68
-  sub x14, x14, #33, lsl #12
-  .inst 0x0020124e //   492 vecint z[0] += x[208] + y[14]                scanning.py:26
-  movz x13, #0x11c0
-  movk x13, #0x6d0, lsl #16
-  .inst 0x0020110d //   476 extrh x[448] = z[45]                         scanning.py:42
-  movz x8, #0x14c0
-  movk x8, #0x6f0, lsl #16
-  .inst 0x00201108 //   477 extrh y[192] = z[47]                         scanning.py:42
-  add x16, x7, #64
-  add x16, x16, #272, lsl #12
-  .inst 0x00201250 //   497 vecint z[1] += x[404] + y[146]               scanning.py:26
-  add x5, x9, #384
-  .inst 0x00201045 //   493 stx x7, [scratch+2048]                       scanning.py:42
-  add x7, x3, #832
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //   472 ldx x6, [scratch+832]                        scanning.py:42
-  movz x11, #0x1400
-  movk x11, #0x760, lsl #16
-  .inst 0x0020110b //   478 extrh y[0] = z[54]                           scanning.py:42
-  add x10, x13, #1792, lsl #12
-  .inst 0x0020110a //   479 extrh x[448] = z[52]                         scanning.py:42
-  sub x9, x12, #3852
-  sub x9, x9, #226, lsl #12
-  .inst 0x00201249 //   496 vecint z[0] += x[396] + y[458]               scanning.py:26
-  movz x12, #0x15c0
-  movk x12, #0x7a0, lsl #16
-  .inst 0x0020110c //   480 extrh y[448] = z[58]                         scanning.py:42
-  add x15, x3, #1920
-  movk x15, #0x500, lsl #48
-  .inst 0x0020104f //   489 stx x5, [scratch+1920]                       scanning.py:42
-  movz x6, #0x1480
-  movk x6, #0x730, lsl #16
-  .inst 0x00201106 //   481 extrh y[128] = z[51]                         scanning.py:42
-  movz x14, #0x1140
-  movk x14, #0x710, lsl #16
-  .inst 0x0020110e //   482 extrh x[320] = z[49]                         scanning.py:42
-  sub x13, x16, #68
-  sub x13, x13, #33, lsl #12
-  .inst 0x0020124d //   501 vecint z[1] += x[272] + y[78]                scanning.py:26
-  movz x8, #0x1100
-  movk x8, #0x780, lsl #16
-  .inst 0x00201108 //   483 extrh x[256] = z[56]                         scanning.py:42
-  add x16, x3, #576
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //   477 ldx x3, [scratch+576]                        scanning.py:42
-  sub x5, x9, #68
-  sub x5, x5, #49, lsl #12
-  .inst 0x00201245 //   500 vecint z[0] += x[200] + y[390]               scanning.py:26
-  movz x7, #0x1580
-  movk x7, #0x7e0, lsl #16
-  .inst 0x00201107 //   484 extrh y[384] = z[62]                         scanning.py:42
-  movz x11, #0x10c0
-  movk x11, #0x7c0, lsl #16
-  .inst 0x0020110b //   485 extrh x[192] = z[60]                         scanning.py:42
-  sub x10, x15, #1472
-  .inst 0x0020102a //   479 ldy y5, [scratch+448]                        scanning.py:42
-  sub x9, x9, #136
-  sub x9, x9, #66, lsl #12
-  .inst 0x00201249 //   504 vecint z[0] += x[132] + y[322]               scanning.py:26
-  add x12, x1, #448
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //   480 ldx x6, [a+448]                              ntru.py:29
-  add x15, x2, #128
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //   481 ldy y5, [b+128]                              ntru.py:29
-  add x6, x10, #1664
-  .inst 0x00201046 //   499 stx x5, [scratch+2112]                       scanning.py:42
-  movz x14, #0x1000
-  movk x14, #0x750, lsl #16
-  .inst 0x0020110e //   486 extrh x[0] = z[53]                           scanning.py:42
-  movz x13, #0x1140
-  movk x13, #0x790, lsl #16
-  .inst 0x0020110d //   487 extrh x[320] = z[57]                         scanning.py:42
-  movz x8, #0x1440
-  movk x8, #0x770, lsl #16
-  .inst 0x00201108 //   488 extrh y[64] = z[55]                          scanning.py:42
-  add x16, x5, #3716
-  add x16, x16, #320, lsl #12
-  .inst 0x00201250 //   505 vecint z[1] += x[460] + y[10]                scanning.py:26
-  movz x5, #0x1400
-  movk x5, #0x7b0, lsl #16
-  .inst 0x00201105 //   489 extrh y[0] = z[59]                           scanning.py:42
-  add x7, x9, #132
-  add x7, x7, #289, lsl #12
-  .inst 0x00201247 //   509 vecint z[1] += x[264] + y[454]               scanning.py:26
-  movz x11, #0x1100
-  movk x11, #0x7d0, lsl #16
-  .inst 0x0020110b //   490 extrh x[256] = z[61]                         scanning.py:42
-  add x10, x0, #384
-  .inst 0x002010aa //   510 stz z0, [c+384]                              scanning.py:37
-  movz x9, #0x15c0
-  movk x9, #0x7f0, lsl #16
-  .inst 0x00201109 //   491 extrh y[448] = z[63]                         scanning.py:42
-  sub x12, x7, #68
-  sub x12, x12, #17, lsl #12
-  .inst 0x0020124c //   515 vecint z[1] += x[196] + y[386]               scanning.py:26
-  add x15, x3, #2176
-  movk x15, #0x300, lsl #48
-  .inst 0x0020106f //   494 sty y3, [scratch+2176]                       scanning.py:42
-  add x6, x0, #448
-  movk x6, #0x100, lsl #48
-  .inst 0x002010a6 //   524 stz z1, [c+448]                              scanning.py:37
-  add x14, x2, #64
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //   487 ldy y6, [b+64]                               ntru.py:29
-  movz x13, #0x180
-  movk x13, #0x806, lsl #16
-  .inst 0x002011cd //   511 mac16 z[0::2] = x[384] (*) y[384]            ntru.py:29
-  movz x8, #0x140
-  movk x8, #0x816, lsl #16
-  .inst 0x002011c8 //   525 mac16 z[1::2] = x[384] (*) y[320]            ntru.py:29
-  add x16, x1, #320
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //   489 ldx x6, [a+320]                              ntru.py:29
-  add x5, x1, #384
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //   490 ldx x2, [a+384]                              ntru.py:29
-  movk x8, #0x2, lsl #16
-  .inst 0x002011c8 //   516 mac16 z[0::2] += x[128] (*) y[320]           ntru.py:29
-  add x7, x14, #128
-  .inst 0x00201027 //   491 ldy y6, [b+192]                              ntru.py:29
-  movk x13, #0x6, lsl #16
-  .inst 0x002011cd //   520 mac16 z[0::2] += x[384] (*) y[384]           ntru.py:29
-  add x11, x13, #192, lsl #12
-  .inst 0x002011cb //   529 mac16 z[1::2] += x[128] (*) y[384]           ntru.py:29
-  add x10, x1, #256
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //   492 ldx x7, [a+256]                              ntru.py:29
-  add x9, x14, #192
-  .inst 0x00201029 //   493 ldy y6, [b+256]                              ntru.py:29
-  add x12, x13, #256, lsl #12
-  .inst 0x002011cc //   533 mac16 z[1::2] += x[384] (*) y[384]           ntru.py:29
-  add x15, x13, #16, lsl #12
-  .inst 0x002011cf //   537 mac16 z[0::2] += x[448] (*) y[384]           ntru.py:29
-  sub x6, x16, #128
-  .inst 0x00201006 //   494 ldx x6, [a+192]                              ntru.py:29
-  add x14, x1, #128
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   495 ldx x3, [a+128]                              ntru.py:29
-  add x16, x2, #320
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //   496 ldy y5, [b+320]                              ntru.py:29
-  sub x5, x5, #320
-  .inst 0x00201005 //   497 ldx x2, [a+64]                               ntru.py:29
-  add x8, x8, #64, lsl #12
-  .inst 0x002011c8 //   541 mac16 z[0::2] += x[384] (*) y[320]           ntru.py:29
-  add x7, x7, #256
-  .inst 0x00201027 //   498 ldy y6, [b+448]                              ntru.py:29
-  add x13, x2, #384
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //   499 ldy y3, [b+384]                              ntru.py:29
-  movz x11, #0xc0
-  movk x11, #0x3, lsl #16
-  .inst 0x002011cb //   545 mac16 z[0::2] += x[192] (*) y[192]           ntru.py:29
-  sub x10, x12, #320, lsl #12
-  .inst 0x002011ca //   549 mac16 z[0::2] += x[128] (*) y[384]           ntru.py:29
-  movz x9, #0x1080
-  movk x9, #0x420, lsl #16
-  .inst 0x00201109 //   557 extrh x[128] = z[2]                          scanning.py:42
-  sub x12, x10, #2432
-  movk x12, #0x5, lsl #32
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   574 vecint z[0] += x[126] + 0                    scanning.py:23
-  add x15, x3, #2368
-  .inst 0x0020104f //   503 stx x0, [scratch+2368]                       scanning.py:42
-  add x6, x8, #272, lsl #12
-  .inst 0x002011c6 //   553 mac16 z[1::2] += x[448] (*) y[320]           ntru.py:29
-  add x14, x3, #2432
-  movk x14, #0x700, lsl #48
-  .inst 0x0020106e //   508 sty y7, [scratch+2432]                       scanning.py:42
-  sub x16, x14, #2112
-  .inst 0x00201010 //   502 ldx x7, [scratch+320]                        scanning.py:42
-  add x5, x11, #304, lsl #12
-  .inst 0x002011c5 //   558 mac16 z[1::2] += x[384] (*) y[192]           ntru.py:29
-  add x8, x3, #1984
-  movk x8, #0x400, lsl #48
-  .inst 0x00201068 //   504 sty y4, [scratch+1984]                       scanning.py:42
-  add x7, x10, #272, lsl #12
-  .inst 0x002011c7 //   562 mac16 z[1::2] += x[192] (*) y[384]           ntru.py:29
-  movz x13, #0x10c0
-  movk x13, #0x430, lsl #16
-  .inst 0x0020110d //   568 extrh x[192] = z[3]                          scanning.py:42
-  add x11, x12, #272, lsl #12
-  .inst 0x0020124b //   585 vecint z[1] += x[190] + 0                    scanning.py:23
-  add x10, x3, #64
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //   511 ldx x6, [scratch+64]                         scanning.py:42
-  movz x9, #0x1540
-  movk x9, #0x470, lsl #16
-  .inst 0x00201109 //   569 extrh y[320] = z[7]                          scanning.py:42
-  movz x12, #0x1000
-  movk x12, #0x440, lsl #16
-  .inst 0x0020110c //   566 extrh x[0] = z[4]                            scanning.py:42
-  movz x15, #0x1500
-  movk x15, #0x460, lsl #16
-  .inst 0x0020110f //   567 extrh y[256] = z[6]                          scanning.py:42
-  add x6, x3, #192
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //   517 ldy y3, [scratch+192]                        scanning.py:42
-  movz x14, #0x15c0
-  movk x14, #0x4a0, lsl #16
-  .inst 0x0020110e //   570 extrh y[448] = z[10]                         scanning.py:42
-  sub x16, x10, #64
-  .inst 0x00201030 //   521 ldy y6, [scratch]                            scanning.py:42
-  movz x5, #0xf0fa
-  movk x5, #0x7, lsl #16
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   584 vecint z[0] += x[508] + y[250]               scanning.py:26
-  movz x8, #0x11c0
-  movk x8, #0x480, lsl #16
-  .inst 0x00201108 //   571 extrh x[448] = z[8]                          scanning.py:42
-  movz x7, #0x1040
-  movk x7, #0x450, lsl #16
-  .inst 0x00201107 //   572 extrh x[64] = z[5]                           scanning.py:42
-  add x13, x3, #2560
-  movk x13, #0x500, lsl #48
-  .inst 0x0020106d //   586 sty y5, [scratch+2560]                       scanning.py:42
-  add x11, x3, #2304
-  .inst 0x0020106b //   526 sty y0, [scratch+2304]                       scanning.py:42
-  add x10, x5, #64
-  add x10, x10, #144, lsl #12
-  .inst 0x0020124a //   589 vecint z[1] += x[60] + y[314]                scanning.py:26
-  add x9, x3, #2496
-  movk x9, #0x100, lsl #48
-  .inst 0x00201049 //   589 stx x1, [scratch+2496]                       scanning.py:42
-  add x12, x12, #1280, lsl #12
-  .inst 0x0020110c //   573 extrh x[0] = z[9]                            scanning.py:42
-  sub x15, x5, #3908
-  sub x15, x15, #16, lsl #12
-  .inst 0x0020124f //   588 vecint z[0] += x[440] + y[438]               scanning.py:26
-  sub x6, x13, #2304
-  .inst 0x00201026 //   542 ldy y5, [scratch+256]                        scanning.py:42
-  movz x14, #0x1080
-  movk x14, #0x4c0, lsl #16
-  .inst 0x0020110e //   574 extrh x[128] = z[12]                         scanning.py:42
-  add x16, x3, #512
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //   546 ldy y3, [scratch+512]                        scanning.py:42
-  movz x5, #0x1580
-  movk x5, #0x4e0, lsl #16
-  .inst 0x00201105 //   575 extrh y[384] = z[14]                         scanning.py:42
-  movz x8, #0x1400
-  movk x8, #0x4b0, lsl #16
-  .inst 0x00201108 //   576 extrh y[0] = z[11]                           scanning.py:42
-  add x7, x3, #384
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //   554 ldx x6, [scratch+384]                        scanning.py:42
-  movz x13, #0x1500
-  movk x13, #0x520, lsl #16
-  .inst 0x0020110d //   577 extrh y[256] = z[18]                         scanning.py:42
-  add x11, x10, #188
-  add x11, x11, #111, lsl #12
-  .inst 0x0020124b //   593 vecint z[1] += x[504] + y[502]               scanning.py:26
-  movz x10, #0x11c0
-  movk x10, #0x500, lsl #16
-  .inst 0x0020110a //   578 extrh x[448] = z[16]                         scanning.py:42
-  sub x9, x9, #2368
-  .inst 0x00201009 //   563 ldx x1, [scratch+128]                        scanning.py:42
-  sub x12, x15, #68
-  sub x12, x12, #81, lsl #12
-  .inst 0x0020124c //   592 vecint z[0] += x[116] + y[370]               scanning.py:26
-  movz x15, #0x15c0
-  movk x15, #0x4f0, lsl #16
-  .inst 0x0020110f //   579 extrh y[448] = z[15]                         scanning.py:42
-  add x6, x16, #1728
-  .inst 0x00201046 //   585 stx x3, [scratch+2240]                       scanning.py:42
-  sub x14, x11, #264
-  sub x14, x14, #274, lsl #12
-  .inst 0x0020124e //   596 vecint z[0] += x[432] + y[238]               scanning.py:26
-  add x16, x7, #512
-  .inst 0x00201010 //   569 ldx x6, [scratch+896]                        scanning.py:42
-  add x5, x3, #768
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //   570 ldy y5, [scratch+768]                        scanning.py:42
-  movz x8, #0x10c0
-  movk x8, #0x4d0, lsl #16
-  .inst 0x00201108 //   580 extrh x[192] = z[13]                         scanning.py:42
-  add x7, x9, #512
-  .inst 0x00201007 //   571 ldx x1, [scratch+640]                        scanning.py:42
-  add x13, x3, #1472
-  movk x13, #0x700, lsl #48
-  .inst 0x0020106d //   596 sty y7, [scratch+1472]                       scanning.py:42
-  sub x11, x11, #68
-  sub x11, x11, #81, lsl #12
-  .inst 0x0020124b //   597 vecint z[1] += x[180] + y[434]               scanning.py:26
-  add x10, x3, #1600
-  .inst 0x0020104a //   590 stx x0, [scratch+1600]                       scanning.py:42
-  sub x9, x6, #1216
-  .inst 0x00201029 //   572 ldy y3, [scratch+1024]                       scanning.py:42
-  movz x12, #0x1080
-  movk x12, #0x540, lsl #16
-  .inst 0x0020110c //   581 extrh x[128] = z[20]                         scanning.py:42
-  movz x15, #0x1580
-  movk x15, #0x560, lsl #16
-  .inst 0x0020110f //   582 extrh y[384] = z[22]                         scanning.py:42
-  sub x6, x11, #72
-  sub x6, x6, #274, lsl #12
-  .inst 0x00201246 //   600 vecint z[0] += x[108] + y[362]               scanning.py:26
-  movz x14, #0x1000
-  movk x14, #0x510, lsl #16
-  .inst 0x0020110e //   583 extrh x[0] = z[17]                           scanning.py:42
-  add x16, x7, #512
-  .inst 0x00201010 //   575 ldx x1, [scratch+1152]                       scanning.py:42
-  movz x5, #0x1540
-  movk x5, #0x530, lsl #16
-  .inst 0x00201105 //   584 extrh y[320] = z[19]                         scanning.py:42
-  add x8, x3, #1344
-  movk x8, #0x500, lsl #48
-  .inst 0x00201068 //   601 sty y5, [scratch+1344]                       scanning.py:42
-  add x7, x11, #3964
-  add x7, x7, #78, lsl #12
-  .inst 0x00201247 //   601 vecint z[1] += x[496] + y[302]               scanning.py:26
-  movz x13, #0x1500
-  movk x13, #0x5a0, lsl #16
-  .inst 0x0020110d //   585 extrh y[256] = z[26]                         scanning.py:42
-  movz x11, #0x11c0
-  movk x11, #0x580, lsl #16
-  .inst 0x0020110b //   586 extrh x[448] = z[24]                         scanning.py:42
-  add x10, x6, #3964
-  add x10, x10, #78, lsl #12
-  .inst 0x0020124a //   604 vecint z[0] += x[424] + y[230]               scanning.py:26
-  add x9, x3, #1408
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //   579 ldx x6, [scratch+1408]                       scanning.py:42
-  add x12, x3, #2624
-  movk x12, #0x300, lsl #48
-  .inst 0x0020104c //   597 stx x3, [scratch+2624]                       scanning.py:42
-  movz x15, #0x15c0
-  movk x15, #0x570, lsl #16
-  .inst 0x0020110f //   587 extrh y[448] = z[23]                         scanning.py:42
-  sub x6, x12, #1088
-  .inst 0x00201026 //   580 ldy y3, [scratch+1536]                       scanning.py:42
-  add x14, x3, #1088
-  movk x14, #0x700, lsl #48
-  .inst 0x0020106e //   604 sty y7, [scratch+1088]                       scanning.py:42
-  movz x16, #0x10c0
-  movk x16, #0x550, lsl #16
-  .inst 0x00201110 //   588 extrh x[192] = z[21]                         scanning.py:42
-  sub x5, x7, #3972
-  sub x5, x5, #80, lsl #12
-  .inst 0x00201245 //   605 vecint z[1] += x[172] + y[426]               scanning.py:26
-  add x8, x15, #1792, lsl #12
-  .inst 0x00201108 //   589 extrh y[448] = z[30]                         scanning.py:42
-  movz x7, #0x1080
-  movk x7, #0x5c0, lsl #16
-  .inst 0x00201107 //   590 extrh x[128] = z[28]                         scanning.py:42
-  movz x13, #0x1540
-  movk x13, #0x5b0, lsl #16
-  .inst 0x0020110d //   591 extrh y[320] = z[27]                         scanning.py:42
-  add x11, x3, #1856
-  .inst 0x0020104b //   600 stx x0, [scratch+1856]                       scanning.py:42
-  sub x10, x9, #128
-  .inst 0x0020102a //   585 ldy y6, [scratch+1280]                       scanning.py:42
-  movz x9, #0x1000
-  movk x9, #0x590, lsl #16
-  .inst 0x00201109 //   592 extrh x[0] = z[25]                           scanning.py:42
-  add x12, x5, #3964
-  add x12, x12, #78, lsl #12
-  .inst 0x0020124c //   609 vecint z[1] += x[488] + y[294]               scanning.py:26
-  movz x15, #0x1500
-  movk x15, #0x620, lsl #16
-  .inst 0x0020110f //   593 extrh y[256] = z[34]                         scanning.py:42
-  movz x6, #0x11c0
-  movk x6, #0x600, lsl #16
-  .inst 0x00201106 //   594 extrh x[448] = z[32]                         scanning.py:42
-  sub x14, x5, #8
-  sub x14, x14, #274, lsl #12
-  .inst 0x0020124e //   608 vecint z[0] += x[100] + y[418]               scanning.py:26
-  sub x16, x5, #204
-  sub x16, x16, #195, lsl #12
-  .inst 0x00201250 //   612 vecint z[0] += x[416] + y[222]               scanning.py:26
-  add x5, x3, #1664
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //   589 ldx x1, [scratch+1664]                       scanning.py:42
-  add x8, x10, #512
-  .inst 0x00201028 //   590 ldy y6, [scratch+1792]                       scanning.py:42
-  add x7, x3, #1216
-  movk x7, #0x300, lsl #48
-  .inst 0x00201047 //   605 stx x3, [scratch+1216]                       scanning.py:42
-  movz x13, #0x10c0
-  movk x13, #0x5d0, lsl #16
-  .inst 0x0020110d //   595 extrh x[192] = z[29]                         scanning.py:42
-  add x11, x3, #1728
-  .inst 0x0020106b //   593 sty y0, [scratch+1728]                       scanning.py:42
-  movz x10, #0x1400
-  movk x10, #0x5f0, lsl #16
-  .inst 0x0020110a //   596 extrh y[0] = z[31]                           scanning.py:42
-  sub x9, x12, #3908
-  sub x9, x9, #80, lsl #12
-  .inst 0x00201249 //   613 vecint z[1] += x[164] + y[482]               scanning.py:26
-  movz x12, #0x15c0
-  movk x12, #0x660, lsl #16
-  .inst 0x0020110c //   597 extrh y[448] = z[38]                         scanning.py:42
-  movz x15, #0x1080
-  movk x15, #0x640, lsl #16
-  .inst 0x0020110f //   598 extrh x[128] = z[36]                         scanning.py:42
-  movk x14, #0x719a
-  .inst 0x0020124e //   616 vecint z[0] += x[92] + y[410]                scanning.py:26
-  add x6, x3, #704
-  movk x6, #0x500, lsl #48
-  .inst 0x00201066 //   608 sty y5, [scratch+704]                        scanning.py:42
-  add x16, x8, #128
-  .inst 0x00201010 //   593 ldx x6, [scratch+1920]                       scanning.py:42
-  sub x5, x7, #384
-  .inst 0x00201045 //   612 stx x3, [scratch+832]                        scanning.py:42
-  add x8, x3, #960
-  .inst 0x00201048 //   609 stx x0, [scratch+960]                        scanning.py:42
-  movz x7, #0x1000
-  movk x7, #0x610, lsl #16
-  .inst 0x00201107 //   599 extrh x[0] = z[33]                           scanning.py:42
-  movz x13, #0x1540
-  movk x13, #0x630, lsl #16
-  .inst 0x0020110d //   600 extrh y[320] = z[35]                         scanning.py:42
-  add x11, x14, #3972
-  add x11, x11, #352, lsl #12
-  .inst 0x0020124b //   617 vecint z[1] += x[480] + y[286]               scanning.py:26
-  movz x10, #0x11c0
-  movk x10, #0x680, lsl #16
-  .inst 0x0020110a //   601 extrh x[448] = z[40]                         scanning.py:42
-  add x9, x5, #1152
-  .inst 0x00201029 //   595 ldy y3, [scratch+1984]                       scanning.py:42
-  movz x12, #0x1500
-  movk x12, #0x6a0, lsl #16
-  .inst 0x0020110c //   602 extrh y[256] = z[42]                         scanning.py:42
-  add x15, x14, #3900
-  add x15, x15, #78, lsl #12
-  .inst 0x0020124f //   620 vecint z[0] += x[408] + y[214]               scanning.py:26
-  add x14, x3, #2048
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //   597 ldx x1, [scratch+2048]                       scanning.py:42
-  add x6, x3, #448
-  .inst 0x00201046 //   616 stx x0, [scratch+448]                        scanning.py:42
-  add x16, x3, #576
-  .inst 0x00201070 //   613 sty y0, [scratch+576]                        scanning.py:42
-  add x5, x3, #2112
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //   598 ldx x6, [scratch+2112]                       scanning.py:42
-  movz x8, #0x1400
-  movk x8, #0x670, lsl #16
-  .inst 0x00201108 //   603 extrh y[0] = z[39]                           scanning.py:42
-  movz x7, #0x10c0
-  movk x7, #0x650, lsl #16
-  .inst 0x00201107 //   604 extrh x[192] = z[37]                         scanning.py:42
-  sub x13, x11, #3908
-  sub x13, x13, #80, lsl #12
-  .inst 0x0020124d //   621 vecint z[1] += x[156] + y[474]               scanning.py:26
-  add x11, x3, #320
-  movk x11, #0x500, lsl #48
-  .inst 0x0020106b //   617 sty y5, [scratch+320]                        scanning.py:42
-  movz x10, #0x1080
-  movk x10, #0x6c0, lsl #16
-  .inst 0x0020110a //   605 extrh x[128] = z[44]                         scanning.py:42
-  add x9, x5, #64
-  .inst 0x00201029 //   600 ldy y6, [scratch+2176]                       scanning.py:42
-  movz x12, #0x1000
-  movk x12, #0x690, lsl #16
-  .inst 0x0020110c //   606 extrh x[0] = z[41]                           scanning.py:42
-  movz x15, #0x15c0
-  movk x15, #0x6e0, lsl #16
-  .inst 0x0020110f //   607 extrh y[448] = z[46]                         scanning.py:42
-  movz x14, #0x1540
-  movk x14, #0x6b0, lsl #16
-  .inst 0x0020110e //   608 extrh y[320] = z[43]                         scanning.py:42
-  movz x6, #0x14c0
-  movk x6, #0x720, lsl #16
-  .inst 0x00201106 //   609 extrh y[192] = z[50]                         scanning.py:42
-  add x16, x3, #64
-  .inst 0x00201070 //   620 sty y0, [scratch+64]                         scanning.py:42
-  add x5, x13, #3900
-  add x5, x5, #78, lsl #12
-  .inst 0x00201245 //   625 vecint z[1] += x[472] + y[278]               scanning.py:26
-  movz x8, #0x11c0
-  movk x8, #0x700, lsl #16
-  .inst 0x00201108 //   610 extrh x[448] = z[48]                         scanning.py:42
-  sub x7, x13, #72
-  sub x7, x7, #274, lsl #12
-  .inst 0x00201247 //   624 vecint z[0] += x[84] + y[402]                scanning.py:26
-  sub x13, x13, #332
-  sub x13, x13, #195, lsl #12
-  .inst 0x0020124d //   628 vecint z[0] += x[400] + y[142]               scanning.py:26
-  movz x11, #0x1400
-  movk x11, #0x6f0, lsl #16
-  .inst 0x0020110b //   611 extrh y[0] = z[47]                           scanning.py:42
-  add x10, x3, #192
-  movk x10, #0x300, lsl #48
-  .inst 0x0020104a //   621 stx x3, [scratch+192]                        scanning.py:42
-  .inst 0x00201043 //   623 stx x0, [scratch]                            scanning.py:42
-  add x9, x3, #2368
-  .inst 0x00201009 //   606 ldx x0, [scratch+2368]                       scanning.py:42
-  movz x12, #0x10c0
-  movk x12, #0x6d0, lsl #16
-  .inst 0x0020110c //   612 extrh x[192] = z[45]                         scanning.py:42
-  movz x15, #0x1480
-  movk x15, #0x760, lsl #16
-  .inst 0x0020110f //   613 extrh y[128] = z[54]                         scanning.py:42
-  movz x14, #0x1040
-  movk x14, #0x740, lsl #16
-  .inst 0x0020110e //   614 extrh x[64] = z[52]                          scanning.py:42
-  movz x6, #0x304a
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   632 vecint z[0] += x[12] + y[74]                 scanning.py:26
-  movz x16, #0x1500
-  movk x16, #0x730, lsl #16
-  .inst 0x00201110 //   615 extrh y[256] = z[51]                         scanning.py:42
-  add x5, x6, #392
-  add x5, x5, #290, lsl #12
-  .inst 0x00201245 //   629 vecint z[1] += x[148] + y[466]               scanning.py:26
-  movz x8, #0x1000
-  movk x8, #0x710, lsl #16
-  .inst 0x00201108 //   616 extrh x[0] = z[49]                           scanning.py:42
-  add x7, x6, #132
-  add x7, x7, #369, lsl #12
-  .inst 0x00201247 //   633 vecint z[1] += x[464] + y[206]               scanning.py:26
-  movz x13, #0x1080
-  movk x13, #0x750, lsl #16
-  .inst 0x0020110d //   617 extrh x[128] = z[53]                         scanning.py:42
-  movz x11, #0x1440
-  movk x11, #0x7a0, lsl #16
-  .inst 0x0020110b //   618 extrh y[64] = z[58]                          scanning.py:42
-  movz x10, #0x1180
-  movk x10, #0x780, lsl #16
-  .inst 0x0020110a //   619 extrh x[384] = z[56]                         scanning.py:42
-  movz x9, #0x14c0
-  movk x9, #0x770, lsl #16
-  .inst 0x00201109 //   620 extrh y[192] = z[55]                         scanning.py:42
-  add x12, x3, #256
-  .inst 0x0020106c //   628 sty y0, [scratch+256]                        scanning.py:42
-  add x15, x3, #2304
-  .inst 0x0020102f //   613 ldy y0, [scratch+2304]                       scanning.py:42
-  add x14, x6, #4028
-  add x14, x14, #78, lsl #12
-  .inst 0x0020124e //   636 vecint z[0] += x[328] + y[6]                 scanning.py:26
-  movz x6, #0x1140
-  movk x6, #0x7c0, lsl #16
-  .inst 0x00201106 //   621 extrh x[320] = z[60]                         scanning.py:42
-  movz x16, #0x15c0
-  movk x16, #0x7e0, lsl #16
-  .inst 0x00201110 //   622 extrh y[448] = z[62]                         scanning.py:42
-  add x5, x3, #2432
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //   615 ldy y6, [scratch+2432]                       scanning.py:42
-  sub x8, x7, #3916
-  sub x8, x8, #306, lsl #12
-  .inst 0x00201248 //   640 vecint z[0] += x[260] + y[386]               scanning.py:26
-  add x7, x0, #512
-  .inst 0x002010a7 //   646 stz z0, [c+512]                              scanning.py:37
-  movz x13, #0x11c0
-  movk x13, #0x790, lsl #16
-  .inst 0x0020110d //   623 extrh x[448] = z[57]                         scanning.py:42
-  add x11, x14, #132
-  add x11, x11, #193, lsl #12
-  .inst 0x0020124b //   637 vecint z[1] += x[76] + y[138]                scanning.py:26
-  movz x10, #0x1480
-  movk x10, #0x7b0, lsl #16
-  .inst 0x0020110a //   624 extrh y[128] = z[59]                         scanning.py:42
-  add x9, x14, #64
-  add x9, x9, #272, lsl #12
-  .inst 0x00201249 //   641 vecint z[1] += x[392] + y[70]                scanning.py:26
-  movz x12, #0x1180
-  movk x12, #0x7d0, lsl #16
-  .inst 0x0020110c //   625 extrh x[384] = z[61]                         scanning.py:42
-  movz x15, #0x1400
-  movk x15, #0x7f0, lsl #16
-  .inst 0x0020110f //   626 extrh y[0] = z[63]                           scanning.py:42
-  add x14, x14, #444
-  add x14, x14, #255, lsl #12
-  .inst 0x0020124e //   645 vecint z[1] += x[324] + y[450]               scanning.py:26
-  add x6, x1, #448
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //   621 ldx x1, [a+448]                              ntru.py:29
-  add x16, x2, #256
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   622 ldy y6, [b+256]                              ntru.py:29
-  add x5, x1, #384
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //   623 ldx x4, [a+384]                              ntru.py:29
-  add x8, x2, #320
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //   624 ldy y7, [b+320]                              ntru.py:29
-  add x7, x0, #576
-  movk x7, #0x100, lsl #48
-  .inst 0x002010a7 //   651 stz z1, [c+576]                              scanning.py:37
-  add x13, x12, #1039, lsl #12
-  .inst 0x002011cd //   652 mac16 z[1::2] = x[64] (*) y[384]             ntru.py:29
-  movz x11, #0x1c0
-  movk x11, #0x14, lsl #16
-  .inst 0x002011cb //   656 mac16 z[1::2] += x[256] (*) y[448]           ntru.py:29
-  add x10, x2, #192
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //   625 ldy y1, [b+192]                              ntru.py:29
-  add x9, x3, #128
-  movk x9, #0x300, lsl #48
-  .inst 0x00201049 //   629 stx x3, [scratch+128]                        scanning.py:42
-  add x12, x3, #512
-  movk x12, #0x200, lsl #48
-  .inst 0x0020104c //   634 stx x2, [scratch+512]                        scanning.py:42
-  add x15, x12, #256
-  .inst 0x0020106f //   641 sty y2, [scratch+768]                        scanning.py:42
-  movz x14, #0x40
-  movk x14, #0x801, lsl #16
-  .inst 0x002011ce //   647 mac16 z[0::2] = x[64] (*) y[64]              ntru.py:29
-  add x6, x10, #192
-  .inst 0x00201026 //   626 ldy y1, [b+384]                              ntru.py:29
-  add x16, x1, #256
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //   627 ldx x5, [a+256]                              ntru.py:29
-  add x5, x1, #320
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //   628 ldx x1, [a+320]                              ntru.py:29
-  movk x13, #0x4, lsl #16
-  .inst 0x002011cd //   660 mac16 z[0::2] += x[256] (*) y[384]           ntru.py:29
-  add x8, x2, #448
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //   629 ldy y2, [b+448]                              ntru.py:29
-  sub x7, x11, #304, lsl #12
-  .inst 0x002011c7 //   664 mac16 z[0::2] += x[64] (*) y[448]            ntru.py:29
-  add x11, x1, #192
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //   630 ldx x3, [a+192]                              ntru.py:29
-  movk x14, #0x5, lsl #16
-  .inst 0x002011ce //   668 mac16 z[0::2] += x[320] (*) y[64]            ntru.py:29
-  movz x10, #0x80
-  movk x10, #0x3, lsl #16
-  .inst 0x002011ca //   672 mac16 z[0::2] += x[192] (*) y[128]           ntru.py:29
-  movz x9, #0x10c0
-  movk x9, #0x420, lsl #16
-  .inst 0x00201109 //   680 extrh x[192] = z[2]                          scanning.py:42
-  add x12, x12, #1728
-  .inst 0x0020100c //   631 ldx x2, [scratch+2240]                       scanning.py:42
-  sub x15, x10, #2176
-  movk x15, #0x5, lsl #32
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   697 vecint z[0] += x[190] + 0                    scanning.py:23
-  add x6, x14, #192, lsl #12
-  .inst 0x002011c6 //   676 mac16 z[1::2] += x[64] (*) y[64]             ntru.py:29
-  add x16, x10, #288, lsl #12
-  .inst 0x002011d0 //   681 mac16 z[1::2] += x[320] (*) y[128]           ntru.py:29
-  movz x5, #0x1100
-  movk x5, #0x430, lsl #16
-  .inst 0x00201105 //   687 extrh x[256] = z[3]                          scanning.py:42
-  add x13, x15, #272, lsl #12
-  .inst 0x0020124d //   704 vecint z[1] += x[254] + 0                    scanning.py:23
-  add x8, x3, #896
-  movk x8, #0x400, lsl #48
-  .inst 0x00201048 //   704 stx x4, [scratch+896]                        scanning.py:42
-  add x7, x3, #2560
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //   637 ldy y6, [scratch+2560]                       scanning.py:42
-  movz x11, #0x15c0
-  movk x11, #0x460, lsl #16
-  .inst 0x0020110b //   685 extrh y[448] = z[6]                          scanning.py:42
-  add x14, x8, #1600
-  .inst 0x0020100e //   638 ldx x4, [scratch+2496]                       scanning.py:42
-  movz x10, #0x1140
-  movk x10, #0x440, lsl #16
-  .inst 0x0020110a //   686 extrh x[320] = z[4]                          scanning.py:42
-  movz x9, #0xf1ba
-  movk x9, #0x4, lsl #16
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   703 vecint z[0] += x[316] + y[442]               scanning.py:26
-  sub x12, x7, #1920
-  .inst 0x0020104c //   642 stx x6, [scratch+640]                        scanning.py:42
-  movz x15, #0x1180
-  movk x15, #0x450, lsl #16
-  .inst 0x0020110f //   688 extrh x[384] = z[5]                          scanning.py:42
-  add x6, x3, #1728
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //   646 ldy y1, [scratch+1728]                       scanning.py:42
-  sub x16, x6, #128
-  .inst 0x00201010 //   647 ldx x1, [scratch+1600]                       scanning.py:42
-  movz x5, #0x1080
-  movk x5, #0x480, lsl #16
-  .inst 0x00201105 //   689 extrh x[128] = z[8]                          scanning.py:42
-  add x13, x3, #1024
-  .inst 0x0020106d //   647 sty y0, [scratch+1024]                       scanning.py:42
-  movz x8, #0x1480
-  movk x8, #0x4a0, lsl #16
-  .inst 0x00201108 //   690 extrh y[128] = z[10]                         scanning.py:42
-  sub x7, x9, #324
-  sub x7, x7, #49, lsl #12
-  .inst 0x00201247 //   707 vecint z[0] += x[120] + y[118]               scanning.py:26
-  add x11, x12, #832
-  .inst 0x0020102b //   652 ldy y6, [scratch+1472]                       scanning.py:42
-  sub x14, x6, #384
-  .inst 0x0020102e //   653 ldy y1, [scratch+1344]                       scanning.py:42
-  movz x10, #0x1400
-  movk x10, #0x470, lsl #16
-  .inst 0x0020110a //   691 extrh y[0] = z[7]                            scanning.py:42
-  add x9, x9, #64
-  add x9, x9, #272, lsl #12
-  .inst 0x00201249 //   708 vecint z[1] += x[380] + y[506]               scanning.py:26
-  add x12, x3, #2624
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   657 ldx x4, [scratch+2624]                       scanning.py:42
-  add x15, x3, #1280
-  .inst 0x0020106f //   708 sty y0, [scratch+1280]                       scanning.py:42
-  movz x6, #0x1140
-  movk x6, #0x4c0, lsl #16
-  .inst 0x00201106 //   692 extrh x[320] = z[12]                         scanning.py:42
-  movz x16, #0x15c0
-  movk x16, #0x4e0, lsl #16
-  .inst 0x00201110 //   693 extrh y[448] = z[14]                         scanning.py:42
-  add x5, x7, #316
-  add x5, x5, #47, lsl #12
-  .inst 0x00201245 //   711 vecint z[0] += x[308] + y[434]               scanning.py:26
-  add x13, x3, #384
-  movk x13, #0x300, lsl #48
-  .inst 0x0020106d //   665 sty y3, [scratch+384]                        scanning.py:42
-  movz x8, #0x10c0
-  movk x8, #0x490, lsl #16
-  .inst 0x00201108 //   694 extrh x[192] = z[9]                          scanning.py:42
-  add x7, x14, #512
-  .inst 0x00201007 //   673 ldx x1, [scratch+1856]                       scanning.py:42
-  movz x11, #0x14c0
-  movk x11, #0x4b0, lsl #16
-  .inst 0x0020110b //   695 extrh y[192] = z[11]                         scanning.py:42
-  sub x14, x9, #324
-  sub x14, x14, #49, lsl #12
-  .inst 0x0020124e //   712 vecint z[1] += x[184] + y[182]               scanning.py:26
-  movz x10, #0x1480
-  movk x10, #0x520, lsl #16
-  .inst 0x0020110a //   696 extrh y[128] = z[18]                         scanning.py:42
-  sub x9, x12, #1408
-  .inst 0x00201009 //   682 ldx x4, [scratch+1216]                       scanning.py:42
-  movz x12, #0x1080
-  movk x12, #0x500, lsl #16
-  .inst 0x0020110c //   697 extrh x[128] = z[16]                         scanning.py:42
-  sub x15, x5, #324
-  sub x15, x15, #49, lsl #12
-  .inst 0x0020124f //   715 vecint z[0] += x[112] + y[110]               scanning.py:26
-  add x6, x13, #1024
-  .inst 0x00201046 //   711 stx x3, [scratch+1408]                       scanning.py:42
-  sub x16, x7, #896
-  .inst 0x00201010 //   687 ldx x1, [scratch+960]                        scanning.py:42
-  add x5, x3, #1152
-  movk x5, #0x600, lsl #48
-  .inst 0x00201045 //   705 stx x6, [scratch+1152]                       scanning.py:42
-  sub x13, x7, #1152
-  .inst 0x0020102d //   688 ldy y1, [scratch+704]                        scanning.py:42
-  movz x8, #0x1180
-  movk x8, #0x4d0, lsl #16
-  .inst 0x00201108 //   698 extrh x[384] = z[13]                         scanning.py:42
-  movz x7, #0x1400
-  movk x7, #0x4f0, lsl #16
-  .inst 0x00201107 //   699 extrh y[0] = z[15]                           scanning.py:42
-  add x11, x14, #316
-  add x11, x11, #47, lsl #12
-  .inst 0x0020124b //   716 vecint z[1] += x[372] + y[498]               scanning.py:26
-  movz x14, #0x1140
-  movk x14, #0x540, lsl #16
-  .inst 0x0020110e //   700 extrh x[320] = z[20]                         scanning.py:42
-  movz x10, #0x15c0
-  movk x10, #0x560, lsl #16
-  .inst 0x0020110a //   701 extrh y[448] = z[22]                         scanning.py:42
-  add x9, x3, #1792
-  .inst 0x00201069 //   716 sty y0, [scratch+1792]                       scanning.py:42
-  sub x12, x5, #64
-  .inst 0x0020102c //   692 ldy y6, [scratch+1088]                       scanning.py:42
-  sub x15, x11, #72
-  sub x15, x15, #274, lsl #12
-  .inst 0x0020124f //   719 vecint z[0] += x[300] + y[426]               scanning.py:26
-  add x6, x6, #128
-  .inst 0x00201066 //   712 sty y3, [scratch+1536]                       scanning.py:42
-  movz x16, #0x10c0
-  movk x16, #0x510, lsl #16
-  .inst 0x00201110 //   702 extrh x[192] = z[17]                         scanning.py:42
-  sub x5, x5, #576
-  .inst 0x00201025 //   694 ldy y6, [scratch+576]                        scanning.py:42
-  movz x13, #0x14c0
-  movk x13, #0x530, lsl #16
-  .inst 0x0020110d //   703 extrh y[192] = z[19]                         scanning.py:42
-  sub x8, x11, #324
-  sub x8, x8, #49, lsl #12
-  .inst 0x00201248 //   720 vecint z[1] += x[176] + y[174]               scanning.py:26
-  movz x7, #0x1480
-  movk x7, #0x5a0, lsl #16
-  .inst 0x00201107 //   704 extrh y[128] = z[26]                         scanning.py:42
-  add x11, x3, #832
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //   697 ldx x4, [scratch+832]                        scanning.py:42
-  movz x14, #0x1080
-  movk x14, #0x580, lsl #16
-  .inst 0x0020110e //   705 extrh x[128] = z[24]                         scanning.py:42
-  sub x10, x8, #72
-  sub x10, x10, #274, lsl #12
-  .inst 0x0020124a //   723 vecint z[0] += x[104] + y[102]               scanning.py:26
-  add x9, x3, #448
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //   698 ldx x1, [scratch+448]                        scanning.py:42
-  movz x12, #0x1400
-  movk x12, #0x570, lsl #16
-  .inst 0x0020110c //   706 extrh y[0] = z[23]                           scanning.py:42
-  add x15, x5, #1088
-  .inst 0x0020104f //   715 stx x6, [scratch+1664]                       scanning.py:42
-  add x6, x3, #2176
-  .inst 0x00201066 //   723 sty y0, [scratch+2176]                       scanning.py:42
-  movz x16, #0x1180
-  movk x16, #0x550, lsl #16
-  .inst 0x00201110 //   707 extrh x[384] = z[21]                         scanning.py:42
-  add x5, x3, #1984
-  movk x5, #0x300, lsl #48
-  .inst 0x00201065 //   720 sty y3, [scratch+1984]                       scanning.py:42
-  add x13, x8, #316
-  add x13, x13, #47, lsl #12
-  .inst 0x0020124d //   724 vecint z[1] += x[364] + y[490]               scanning.py:26
-  movz x8, #0x1140
-  movk x8, #0x5c0, lsl #16
-  .inst 0x00201108 //   708 extrh x[320] = z[28]                         scanning.py:42
-  movz x7, #0x15c0
-  movk x7, #0x5e0, lsl #16
-  .inst 0x00201107 //   709 extrh y[448] = z[30]                         scanning.py:42
-  sub x11, x9, #128
-  .inst 0x0020102b //   703 ldy y1, [scratch+320]                        scanning.py:42
-  add x14, x10, #316
-  add x14, x14, #47, lsl #12
-  .inst 0x0020124e //   727 vecint z[0] += x[292] + y[418]               scanning.py:26
-  movz x10, #0x14c0
-  movk x10, #0x5b0, lsl #16
-  .inst 0x0020110a //   710 extrh y[192] = z[27]                         scanning.py:42
-  add x9, x15, #384
-  .inst 0x00201049 //   724 stx x6, [scratch+2048]                       scanning.py:42
-  sub x12, x15, #1600
-  .inst 0x0020102c //   705 ldy y6, [scratch+64]                         scanning.py:42
-  sub x15, x5, #64
-  .inst 0x0020104f //   719 stx x3, [scratch+1920]                       scanning.py:42
-  movz x6, #0x10c0
-  movk x6, #0x590, lsl #16
-  .inst 0x00201106 //   711 extrh x[192] = z[25]                         scanning.py:42
-  sub x16, x13, #324
-  sub x16, x16, #49, lsl #12
-  .inst 0x00201250 //   728 vecint z[1] += x[168] + y[166]               scanning.py:26
-  movz x5, #0x1180
-  movk x5, #0x5d0, lsl #16
-  .inst 0x00201105 //   712 extrh x[384] = z[29]                         scanning.py:42
-  movz x13, #0x1480
-  movk x13, #0x620, lsl #16
-  .inst 0x0020110d //   713 extrh y[128] = z[34]                         scanning.py:42
-  movz x8, #0x1080
-  movk x8, #0x600, lsl #16
-  .inst 0x00201108 //   714 extrh x[128] = z[32]                         scanning.py:42
-  sub x7, x14, #324
-  sub x7, x7, #49, lsl #12
-  .inst 0x00201247 //   731 vecint z[0] += x[96] + y[94]                 scanning.py:26
-  add x11, x15, #192
-  .inst 0x0020104b //   728 stx x3, [scratch+2112]                       scanning.py:42
-  movz x14, #0x1400
-  movk x14, #0x5f0, lsl #16
-  .inst 0x0020110e //   715 extrh y[0] = z[31]                           scanning.py:42
-  add x10, x3, #0
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //   709 ldx x1, [scratch]                            scanning.py:42
-  add x9, x3, #2432
-  .inst 0x00201069 //   732 sty y0, [scratch+2432]                       scanning.py:42
-  add x12, x3, #192
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   710 ldx x4, [scratch+192]                        scanning.py:42
-  add x15, x16, #316
-  add x15, x15, #47, lsl #12
-  .inst 0x0020124f //   732 vecint z[1] += x[356] + y[482]               scanning.py:26
-  movz x6, #0x15c0
-  movk x6, #0x660, lsl #16
-  .inst 0x00201106 //   716 extrh y[448] = z[38]                         scanning.py:42
-  movz x16, #0x1140
-  movk x16, #0x640, lsl #16
-  .inst 0x00201110 //   717 extrh x[320] = z[36]                         scanning.py:42
-  add x5, x7, #316
-  add x5, x5, #47, lsl #12
-  .inst 0x00201245 //   735 vecint z[0] += x[284] + y[410]               scanning.py:26
-  movz x13, #0x10c0
+  .inst 0x00201108 //    81 extrh x[384] = z[36]                 ntru.py:33 > scanning.py:32
+  sub x16, x6, #384
+  .inst 0x00201050 //    92 stx x4, [scratch+1280]               ntru.py:33 > scanning.py:32
+  movz x13, #0x1100
   movk x13, #0x610, lsl #16
-  .inst 0x0020110d //   718 extrh x[192] = z[33]                         scanning.py:42
-  add x8, x11, #256
-  .inst 0x00201068 //   727 sty y3, [scratch+2368]                       scanning.py:42
-  movz x7, #0x14c0
-  movk x7, #0x630, lsl #16
-  .inst 0x00201107 //   719 extrh y[192] = z[35]                         scanning.py:42
-  sub x11, x12, #64
-  .inst 0x0020100b //   713 ldx x4, [scratch+128]                        scanning.py:42
-  movz x14, #0x1580
-  movk x14, #0x6a0, lsl #16
-  .inst 0x0020110e //   720 extrh y[384] = z[42]                         scanning.py:42
-  add x10, x3, #2304
-  movk x10, #0x600, lsl #48
-  .inst 0x0020104a //   729 stx x6, [scratch+2304]                       scanning.py:42
-  sub x9, x15, #324
+  .inst 0x0020110d //    82 extrh x[256] = z[33]                 ntru.py:33 > scanning.py:32
+  movz x15, #0x1440
+  movk x15, #0x630, lsl #16
+  .inst 0x0020110f //    83 extrh y[64] = z[35]                  ntru.py:33 > scanning.py:32
+  add x5, x9, #512
+  .inst 0x00201045 //    96 stx x7, [scratch+1536]               ntru.py:33 > scanning.py:32
+  sub x6, x14, #3844
+  sub x6, x6, #320, lsl #12
+  .inst 0x00201246 //    95 vecint z[0] += x[160] + y[478]       ntru.py:33 > scanning.py:26
+  sub x9, x14, #196
   sub x9, x9, #49, lsl #12
-  .inst 0x00201249 //   736 vecint z[1] += x[160] + y[158]               scanning.py:26
-  movz x12, #0x1180
+  .inst 0x00201249 //   100 vecint z[1] += x[224] + y[30]        ntru.py:33 > scanning.py:26
+  add x10, x10, #2048, lsl #12
+  .inst 0x0020110a //    84 extrh x[192] = z[40]                 ntru.py:33 > scanning.py:32
+  sub x7, x14, #72
+  sub x7, x7, #274, lsl #12
+  .inst 0x00201247 //    99 vecint z[0] += x[348] + y[154]       ntru.py:33 > scanning.py:26
+  movz x11, #0x1400
+  movk x11, #0x6a0, lsl #16
+  .inst 0x0020110b //    85 extrh y[0] = z[42]                   ntru.py:33 > scanning.py:32
+  movz x14, #0x1500
+  movk x14, #0x670, lsl #16
+  .inst 0x0020110e //    86 extrh y[256] = z[39]                 ntru.py:33 > scanning.py:32
+  movz x12, #0x11c0
   movk x12, #0x650, lsl #16
-  .inst 0x0020110c //   721 extrh x[384] = z[37]                         scanning.py:42
-  add x15, x3, #256
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //   715 ldy y1, [scratch+256]                        scanning.py:42
-  movz x6, #0x1080
-  movk x6, #0x680, lsl #16
-  .inst 0x00201106 //   722 extrh x[128] = z[40]                         scanning.py:42
-  movz x16, #0x1400
-  movk x16, #0x670, lsl #16
-  .inst 0x00201110 //   723 extrh y[0] = z[39]                           scanning.py:42
-  movz x5, #0x1480
-  movk x5, #0x6e0, lsl #16
-  .inst 0x00201105 //   724 extrh y[128] = z[46]                         scanning.py:42
-  add x13, x9, #316
-  add x13, x13, #47, lsl #12
-  .inst 0x0020124d //   740 vecint z[1] += x[348] + y[474]               scanning.py:26
-  movz x8, #0x1140
-  movk x8, #0x6c0, lsl #16
-  .inst 0x00201108 //   725 extrh x[320] = z[44]                         scanning.py:42
-  add x7, x3, #2560
-  movk x7, #0x300, lsl #48
-  .inst 0x00201067 //   736 sty y3, [scratch+2560]                       scanning.py:42
-  sub x11, x7, #320
-  .inst 0x0020104b //   735 stx x3, [scratch+2240]                       scanning.py:42
+  .inst 0x0020110c //    87 extrh x[448] = z[37]                 ntru.py:33 > scanning.py:32
+  add x8, x6, #3836
+  add x8, x8, #318, lsl #12
+  .inst 0x00201248 //   104 vecint z[1] += x[412] + y[218]       ntru.py:33 > scanning.py:26
+  add x16, x3, #1920
+  movk x16, #0x100, lsl #48
+  .inst 0x00201070 //   100 sty y1, [scratch+1920]               ntru.py:33 > scanning.py:32
+  movz x13, #0x1180
+  movk x13, #0x6c0, lsl #16
+  .inst 0x0020110d //    88 extrh x[384] = z[44]                 ntru.py:33 > scanning.py:32
+  movz x15, #0x14c0
+  movk x15, #0x6e0, lsl #16
+  .inst 0x0020110f //    89 extrh y[192] = z[46]                 ntru.py:33 > scanning.py:32
+  movk x6, #0x61d6
+  .inst 0x00201246 //   103 vecint z[0] += x[152] + y[470]       ntru.py:33 > scanning.py:26
+  movk x7, #0x5092
+  .inst 0x00201247 //   107 vecint z[0] += x[340] + y[146]       ntru.py:33 > scanning.py:26
+  movz x5, #0x1440
+  movk x5, #0x6b0, lsl #16
+  .inst 0x00201105 //    90 extrh y[64] = z[43]                  ntru.py:33 > scanning.py:32
+  add x9, x3, #1792
+  movk x9, #0x400, lsl #48
+  .inst 0x00201049 //    99 stx x4, [scratch+1792]               ntru.py:33 > scanning.py:32
+  movz x10, #0x1100
+  movk x10, #0x690, lsl #16
+  .inst 0x0020110a //    91 extrh x[256] = z[41]                 ntru.py:33 > scanning.py:32
+  add x11, x6, #3648
+  add x11, x11, #271, lsl #12
+  .inst 0x0020124b //   108 vecint z[1] += x[216] + y[22]        ntru.py:33 > scanning.py:26
   movz x14, #0x10c0
-  movk x14, #0x690, lsl #16
-  .inst 0x0020110e //   726 extrh x[192] = z[41]                         scanning.py:42
-  movz x10, #0x15c0
-  movk x10, #0x6b0, lsl #16
-  .inst 0x0020110a //   727 extrh y[448] = z[43]                         scanning.py:42
-  sub x9, x9, #3912
-  sub x9, x9, #273, lsl #12
-  .inst 0x00201249 //   739 vecint z[0] += x[88] + y[342]                scanning.py:26
-  add x12, x9, #3836
-  add x12, x12, #46, lsl #12
-  .inst 0x0020124c //   743 vecint z[0] += x[276] + y[82]                scanning.py:26
-  add x15, x3, #512
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //   721 ldx x4, [scratch+512]                        scanning.py:42
-  add x6, x3, #2496
-  movk x6, #0x600, lsl #48
-  .inst 0x00201046 //   738 stx x6, [scratch+2496]                       scanning.py:42
-  movz x16, #0x1540
-  movk x16, #0x720, lsl #16
-  .inst 0x00201110 //   728 extrh y[320] = z[50]                         scanning.py:42
-  movz x5, #0x1040
-  movk x5, #0x700, lsl #16
-  .inst 0x00201105 //   729 extrh x[64] = z[48]                          scanning.py:42
-  movz x13, #0x410e
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   747 vecint z[0] += x[16] + y[270]                scanning.py:26
-  add x8, x13, #136
-  add x8, x8, #290, lsl #12
-  .inst 0x00201248 //   744 vecint z[1] += x[152] + y[406]               scanning.py:26
-  movz x7, #0x1180
+  movk x14, #0x700, lsl #16
+  .inst 0x0020110e //    92 extrh x[192] = z[48]                 ntru.py:33 > scanning.py:32
+  movz x12, #0x1400
+  movk x12, #0x720, lsl #16
+  .inst 0x0020110c //    93 extrh y[0] = z[50]                   ntru.py:33 > scanning.py:32
+  add x8, x9, #256
+  .inst 0x00201068 //   103 sty y4, [scratch+2048]               ntru.py:33 > scanning.py:32
+  movz x16, #0x1500
+  movk x16, #0x6f0, lsl #16
+  .inst 0x00201110 //    94 extrh y[256] = z[47]                 ntru.py:33 > scanning.py:32
+  movk x6, #0x41ce
+  .inst 0x00201246 //   111 vecint z[0] += x[144] + y[462]       ntru.py:33 > scanning.py:26
+  add x13, x9, #320
+  .inst 0x0020104d //   108 stx x4, [scratch+2112]               ntru.py:33 > scanning.py:32
+  add x15, x3, #1984
+  movk x15, #0x700, lsl #48
+  .inst 0x0020104f //   104 stx x7, [scratch+1984]               ntru.py:33 > scanning.py:32
+  movz x7, #0x11c0
   movk x7, #0x6d0, lsl #16
-  .inst 0x00201107 //   730 extrh x[384] = z[45]                         scanning.py:42
-  movz x11, #0x14c0
-  movk x11, #0x6f0, lsl #16
-  .inst 0x0020110b //   731 extrh y[192] = z[47]                         scanning.py:42
-  add x14, x3, #1728
-  movk x14, #0x300, lsl #48
-  .inst 0x0020106e //   748 sty y3, [scratch+1728]                       scanning.py:42
-  movz x10, #0x1500
-  movk x10, #0x760, lsl #16
-  .inst 0x0020110a //   732 extrh y[256] = z[54]                         scanning.py:42
-  add x9, x13, #3972
-  add x9, x9, #336, lsl #12
-  .inst 0x00201249 //   748 vecint z[1] += x[340] + y[146]               scanning.py:26
-  sub x12, x14, #1344
-  .inst 0x0020102c //   726 ldy y3, [scratch+384]                        scanning.py:42
-  movz x15, #0x1140
-  movk x15, #0x740, lsl #16
-  .inst 0x0020110f //   733 extrh x[320] = z[52]                         scanning.py:42
-  add x6, x13, #4028
-  add x6, x6, #62, lsl #12
-  .inst 0x00201246 //   751 vecint z[0] += x[268] + y[202]               scanning.py:26
-  add x16, x3, #640
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //   728 ldx x4, [scratch+640]                        scanning.py:42
-  movz x5, #0x1080
-  movk x5, #0x710, lsl #16
-  .inst 0x00201105 //   734 extrh x[128] = z[49]                         scanning.py:42
-  movz x13, #0x1580
-  movk x13, #0x730, lsl #16
-  .inst 0x0020110d //   735 extrh y[384] = z[51]                         scanning.py:42
-  add x8, x11, #2816, lsl #12
-  .inst 0x00201108 //   736 extrh y[192] = z[58]                         scanning.py:42
-  add x7, x6, #132
-  add x7, x7, #209, lsl #12
-  .inst 0x00201247 //   752 vecint z[1] += x[80] + y[334]                scanning.py:26
-  add x11, x3, #768
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //   730 ldy y2, [scratch+768]                        scanning.py:42
-  movz x14, #0x1540
-  movk x14, #0x770, lsl #16
-  .inst 0x0020110e //   737 extrh y[320] = z[55]                         scanning.py:42
-  movz x10, #0x1000
-  movk x10, #0x780, lsl #16
-  .inst 0x0020110a //   738 extrh x[0] = z[56]                           scanning.py:42
-  add x9, x3, #1024
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //   732 ldy y1, [scratch+1024]                       scanning.py:42
-  add x12, x6, #4028
-  add x12, x12, #46, lsl #12
-  .inst 0x0020124c //   755 vecint z[0] += x[456] + y[134]               scanning.py:26
-  add x15, x3, #1600
-  movk x15, #0x600, lsl #48
-  .inst 0x0020104f //   747 stx x6, [scratch+1600]                       scanning.py:42
-  movz x6, #0x1180
-  movk x6, #0x750, lsl #16
-  .inst 0x00201106 //   739 extrh x[384] = z[53]                         scanning.py:42
-  add x16, x7, #4028
-  add x16, x16, #62, lsl #12
-  .inst 0x00201250 //   756 vecint z[1] += x[332] + y[266]               scanning.py:26
-  movz x5, #0x1140
-  movk x5, #0x7c0, lsl #16
-  .inst 0x00201105 //   740 extrh x[320] = z[60]                         scanning.py:42
-  movz x13, #0x1480
-  movk x13, #0x7e0, lsl #16
-  .inst 0x0020110d //   741 extrh y[128] = z[62]                         scanning.py:42
-  sub x8, x7, #268
-  sub x8, x8, #211, lsl #12
-  .inst 0x00201248 //   759 vecint z[0] += x[260] + y[66]                scanning.py:26
-  add x7, x0, #640
-  .inst 0x002010a7 //   765 stz z0, [c+640]                              scanning.py:37
-  add x11, x2, #320
+  .inst 0x00201107 //    95 extrh x[448] = z[45]                 ntru.py:33 > scanning.py:32
+  add x5, x9, #512
+  .inst 0x00201065 //   111 sty y4, [scratch+2304]               ntru.py:33 > scanning.py:32
+  add x9, x6, #3844
+  add x9, x9, #320, lsl #12
+  .inst 0x00201249 //   112 vecint z[1] += x[404] + y[210]       ntru.py:33 > scanning.py:26
+  movz x10, #0x1180
+  movk x10, #0x740, lsl #16
+  .inst 0x0020110a //    96 extrh x[384] = z[52]                 ntru.py:33 > scanning.py:32
+  add x11, x3, #2176
   movk x11, #0x100, lsl #48
-  .inst 0x0020102b //   736 ldy y1, [b+320]                              ntru.py:29
-  add x14, x1, #448
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //   737 ldx x7, [a+448]                              ntru.py:29
-  movz x10, #0x40
-  movk x10, #0x807, lsl #16
-  .inst 0x002011ca //   766 mac16 z[0::2] = x[448] (*) y[64]             ntru.py:29
-  add x9, x11, #64
-  .inst 0x00201029 //   738 ldy y1, [b+384]                              ntru.py:29
-  add x12, x15, #1024
-  .inst 0x0020106c //   752 sty y6, [scratch+2624]                       scanning.py:42
-  movz x15, #0x1500
-  movk x15, #0x7b0, lsl #16
-  .inst 0x0020110f //   742 extrh y[256] = z[59]                         scanning.py:42
-  add x6, x1, #384
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //   739 ldx x4, [a+384]                              ntru.py:29
-  sub x16, x10, #1903, lsl #12
-  .inst 0x00201110 //   743 extrh x[64] = z[57]                          scanning.py:42
-  add x5, x8, #132
-  add x5, x5, #193, lsl #12
-  .inst 0x00201245 //   760 vecint z[1] += x[8] + y[198]                 scanning.py:26
-  add x13, x1, #320
-  .inst 0x0020100d //   740 ldx x0, [a+320]                              ntru.py:29
-  add x8, x2, #448
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //   741 ldy y6, [b+448]                              ntru.py:29
-  sub x7, x12, #1152
-  .inst 0x00201047 //   756 stx x6, [scratch+1472]                       scanning.py:42
-  movz x11, #0x1180
-  movk x11, #0x7d0, lsl #16
-  .inst 0x0020110b //   744 extrh x[384] = z[61]                         scanning.py:42
+  .inst 0x0020106b //   107 sty y1, [scratch+2176]               ntru.py:33 > scanning.py:32
   movz x14, #0x14c0
-  movk x14, #0x7f0, lsl #16
-  .inst 0x0020110e //   745 extrh y[192] = z[63]                         scanning.py:42
-  add x10, x5, #4028
-  add x10, x10, #78, lsl #12
-  .inst 0x0020124a //   764 vecint z[1] += x[324] + y[130]               scanning.py:26
-  movz x9, #0x40
-  movk x9, #0x4, lsl #16
-  .inst 0x002011c9 //   770 mac16 z[0::2] += x[256] (*) y[64]            ntru.py:29
-  movz x12, #0x180
-  .inst 0x002011cc //   774 mac16 z[0::2] += x[0] (*) y[384]             ntru.py:29
-  sub x15, x7, #128
-  .inst 0x0020104f //   761 stx x6, [scratch+1344]                       scanning.py:42
-  movk x11, #0x420, lsl #16
-  .inst 0x0020110b //   783 extrh x[384] = z[2]                          scanning.py:42
-  add x6, x3, #960
-  movk x6, #0x300, lsl #48
-  .inst 0x00201066 //   762 sty y3, [scratch+960]                        scanning.py:42
-  add x16, x3, #1856
-  movk x16, #0x500, lsl #48
-  .inst 0x00201070 //   754 sty y5, [scratch+1856]                       scanning.py:42
-  sub x5, x16, #960
-  .inst 0x00201005 //   744 ldx x5, [scratch+896]                        scanning.py:42
-  add x13, x3, #1088
-  movk x13, #0x100, lsl #48
-  .inst 0x0020104d //   760 stx x1, [scratch+1088]                       scanning.py:42
-  add x8, x3, #1216
-  movk x8, #0x400, lsl #48
-  .inst 0x00201068 //   759 sty y4, [scratch+1216]                       scanning.py:42
-  add x7, x0, #704
-  movk x7, #0x100, lsl #48
-  .inst 0x002010a7 //   778 stz z1, [c+704]                              scanning.py:37
-  movz x14, #0x1480
-  movk x14, #0x460, lsl #16
-  .inst 0x0020110e //   784 extrh y[128] = z[6]                          scanning.py:42
-  movk x10, #0xf800
-  movk x10, #0x5, lsl #16
+  movk x14, #0x760, lsl #16
+  .inst 0x0020110e //    97 extrh y[192] = z[54]                 ntru.py:33 > scanning.py:32
+  movz x12, #0x1100
+  movk x12, #0x710, lsl #16
+  .inst 0x0020110c //    98 extrh x[256] = z[49]                 ntru.py:33 > scanning.py:32
+  add x8, x6, #3772
+  add x8, x8, #46, lsl #12
+  .inst 0x00201248 //   115 vecint z[0] += x[332] + y[138]       ntru.py:33 > scanning.py:26
+  movz x16, #0x1440
+  movk x16, #0x730, lsl #16
+  .inst 0x00201110 //    99 extrh y[64] = z[51]                  ntru.py:33 > scanning.py:32
+  add x6, x6, #3648
+  add x6, x6, #271, lsl #12
+  .inst 0x00201246 //   116 vecint z[1] += x[208] + y[14]        ntru.py:33 > scanning.py:26
+  movz x13, #0x10c0
+  movk x13, #0x780, lsl #16
+  .inst 0x0020110d //   100 extrh x[192] = z[56]                 ntru.py:33 > scanning.py:32
+  movz x15, #0x1400
+  movk x15, #0x7a0, lsl #16
+  .inst 0x0020110f //   101 extrh y[0] = z[58]                   ntru.py:33 > scanning.py:32
+  sub x7, x6, #3656
+  sub x7, x7, #273, lsl #12
+  .inst 0x00201247 //   119 vecint z[0] += x[136] + y[454]       ntru.py:33 > scanning.py:26
+  movz x5, #0x1500
+  movk x5, #0x770, lsl #16
+  .inst 0x00201105 //   102 extrh y[256] = z[55]                 ntru.py:33 > scanning.py:32
+  add x9, x3, #2240
+  movk x9, #0x700, lsl #48
+  .inst 0x00201049 //   112 stx x7, [scratch+2240]               ntru.py:33 > scanning.py:32
+  movz x10, #0x11c0
+  movk x10, #0x750, lsl #16
+  .inst 0x0020110a //   103 extrh x[448] = z[53]                 ntru.py:33 > scanning.py:32
+  add x11, x6, #188
+  add x11, x11, #47, lsl #12
+  .inst 0x0020124b //   120 vecint z[1] += x[396] + y[202]       ntru.py:33 > scanning.py:26
+  add x14, x14, #2048, lsl #12
+  .inst 0x0020110e //   104 extrh y[192] = z[62]                 ntru.py:33 > scanning.py:32
+  movz x12, #0x1180
+  movk x12, #0x7c0, lsl #16
+  .inst 0x0020110c //   105 extrh x[384] = z[60]                 ntru.py:33 > scanning.py:32
+  movk x8, #0x1082
+  .inst 0x00201248 //   123 vecint z[0] += x[324] + y[130]       ntru.py:33 > scanning.py:26
+  add x16, x2, #0
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //   100 ldy y7, [b]                          ntru.py:29
+  .inst 0x002010a0 //   129 stz z0, [c]                          ntru.py:33 > scanning.py:33
+  add x6, x1, #128
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //   101 ldx x2, [a+128]                      ntru.py:29
+  add x13, x10, #2847, lsl #12
+  .inst 0x002011cd //   130 mac16 z[0::2] = x[128] (*) y[448]    ntru.py:29
+  add x15, x3, #2368
+  movk x15, #0x400, lsl #48
+  .inst 0x0020104f //   115 stx x4, [scratch+2368]               ntru.py:33 > scanning.py:32
+  movz x7, #0x1100
+  movk x7, #0x790, lsl #16
+  .inst 0x00201107 //   106 extrh x[256] = z[57]                 ntru.py:33 > scanning.py:32
+  add x5, x2, #64
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //   102 ldy y5, [b+64]                       ntru.py:29
+  add x9, x3, #2432
+  movk x9, #0x100, lsl #48
+  .inst 0x00201069 //   116 sty y1, [scratch+2432]               ntru.py:33 > scanning.py:32
+  movz x10, #0x1440
+  movk x10, #0x7b0, lsl #16
+  .inst 0x0020110a //   107 extrh y[64] = z[59]                  ntru.py:33 > scanning.py:32
+  add x11, x8, #3972
+  add x11, x11, #224, lsl #12
+  .inst 0x0020124b //   124 vecint z[1] += x[200] + y[6]         ntru.py:33 > scanning.py:26
+  add x14, x2, #128
+  .inst 0x0020102e //   103 ldy y0, [b+128]                      ntru.py:29
+  add x12, x15, #192
+  .inst 0x0020106c //   119 sty y4, [scratch+2560]               ntru.py:33 > scanning.py:32
+  movz x8, #0x1500
+  movk x8, #0x7f0, lsl #16
+  .inst 0x00201108 //   108 extrh y[256] = z[63]                 ntru.py:33 > scanning.py:32
+  movz x16, #0x140
+  movk x16, #0x1, lsl #16
+  .inst 0x002011d0 //   134 mac16 z[0::2] += x[64] (*) y[320]    ntru.py:29
+  movz x6, #0x0
+  .inst 0x002011c6 //   138 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:29
+  add x13, x3, #2496
+  movk x13, #0x700, lsl #48
+  .inst 0x0020104d //   120 stx x7, [scratch+2496]               ntru.py:33 > scanning.py:32
+  movz x15, #0x11c0
+  movk x15, #0x7d0, lsl #16
+  .inst 0x0020110f //   109 extrh x[448] = z[61]                 ntru.py:33 > scanning.py:32
+  add x7, x11, #188
+  add x7, x7, #47, lsl #12
+  .inst 0x00201247 //   128 vecint z[1] += x[388] + y[194]       ntru.py:33 > scanning.py:26
+  movz x5, #0x14c0
+  movk x5, #0x460, lsl #16
+  .inst 0x00201105 //   147 extrh y[192] = z[6]                  ntru.py:33 > scanning.py:42
+  add x9, x12, #64
+  .inst 0x00201049 //   123 stx x4, [scratch+2624]               ntru.py:33 > scanning.py:32
+  add x10, x3, #0
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   107 ldx x3, [scratch]                    ntru.py:33 > scanning.py:32
+  add x11, x1, #192
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //   108 ldx x5, [a+192]                      ntru.py:29
+  movz x14, #0x1180
+  movk x14, #0x440, lsl #16
+  .inst 0x0020110e //   148 extrh x[384] = z[4]                  ntru.py:33 > scanning.py:42
+  add x12, x0, #64
+  movk x12, #0x100, lsl #48
+  .inst 0x002010ac //   142 stz z1, [c+64]                       ntru.py:33 > scanning.py:33
+  add x8, x15, #1103, lsl #12
+  .inst 0x002011c8 //   143 mac16 z[1::2] = x[320] (*) y[448]    ntru.py:29
+  movz x16, #0x1100
+  movk x16, #0x420, lsl #16
+  .inst 0x00201110 //   149 extrh x[256] = z[2]                  ntru.py:33 > scanning.py:42
+  add x6, x2, #192
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //   109 ldy y2, [b+192]                      ntru.py:29
+  movz x13, #0x140
+  movk x13, #0x12, lsl #16
+  .inst 0x002011cd //   150 mac16 z[1::2] += x[128] (*) y[320]   ntru.py:29
+  movz x15, #0x11, lsl #16
+  .inst 0x002011cf //   154 mac16 z[1::2] += x[64] (*) y[0]      ntru.py:29
+  movz x7, #0x80
+  movk x7, #0x10, lsl #16
+  .inst 0x002011c7 //   158 mac16 z[1::2] += x[0] (*) y[128]     ntru.py:29
+  add x5, x3, #128
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //   113 ldx x5, [scratch+128]                ntru.py:33 > scanning.py:32
+  add x9, x3, #256
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //   114 ldy y2, [scratch+256]                ntru.py:33 > scanning.py:32
+  movz x10, #0xf800
+  movk x10, #0x3, lsl #16
   movk x10, #0x5, lsl #32
-  .inst 0x0020124a //   800 vecint z[0] += x[382] + 0                    scanning.py:23
-  movk x9, #0x817, lsl #16
-  .inst 0x002011c9 //   779 mac16 z[1::2] = x[448] (*) y[64]             ntru.py:29
-  movz x12, #0x1000
-  movk x12, #0x440, lsl #16
-  .inst 0x0020110c //   785 extrh x[0] = z[4]                            scanning.py:42
-  movz x15, #0x1140
-  movk x15, #0x4c0, lsl #16
-  .inst 0x0020110f //   786 extrh x[320] = z[12]                         scanning.py:42
-  movz x11, #0x1540
-  movk x11, #0x4a0, lsl #16
-  .inst 0x0020110b //   787 extrh y[320] = z[10]                         scanning.py:42
-  movz x6, #0x180
-  movk x6, #0x14, lsl #16
-  .inst 0x002011c6 //   788 mac16 z[1::2] += x[256] (*) y[384]           ntru.py:29
-  add x16, x13, #192
-  .inst 0x00201030 //   752 ldy y1, [scratch+1280]                       scanning.py:42
-  movz x5, #0x11c0
-  movk x5, #0x430, lsl #16
-  .inst 0x00201105 //   794 extrh x[448] = z[3]                          scanning.py:42
-  add x13, x10, #272, lsl #12
-  .inst 0x0020124d //   811 vecint z[1] += x[446] + 0                    scanning.py:23
-  add x8, x3, #1152
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //   756 ldx x7, [scratch+1152]                       scanning.py:42
-  movz x7, #0xf07a
-  movk x7, #0x7, lsl #16
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   804 vecint z[0] += x[508] + y[122]               scanning.py:26
-  add x14, x5, #1280, lsl #12
-  .inst 0x0020110e //   792 extrh x[448] = z[8]                          scanning.py:42
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   166 vecint z[0] += x[254] + 0            ntru.py:33 > scanning.py:23
+  movz x11, #0xf0ba
+  movk x11, #0x5, lsl #16
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //   170 vecint z[0] += x[380] + y[186]       ntru.py:33 > scanning.py:26
+  add x14, x3, #1600
+  movk x14, #0x700, lsl #48
+  .inst 0x0020104e //   126 stx x7, [scratch+1600]               ntru.py:33 > scanning.py:32
+  add x12, x9, #384
+  .inst 0x0020102c //   117 ldy y2, [scratch+640]                ntru.py:33 > scanning.py:32
+  add x8, x3, #1728
+  movk x8, #0x400, lsl #48
+  .inst 0x00201068 //   125 sty y4, [scratch+1728]               ntru.py:33 > scanning.py:32
+  movz x16, #0x11c0
+  movk x16, #0x450, lsl #16
+  .inst 0x00201110 //   164 extrh x[448] = z[5]                  ntru.py:33 > scanning.py:42
+  movz x6, #0x1140
+  movk x6, #0x430, lsl #16
+  .inst 0x00201106 //   165 extrh x[320] = z[3]                  ntru.py:33 > scanning.py:42
+  movz x13, #0x15c0
+  movk x13, #0x4a0, lsl #16
+  .inst 0x0020110d //   162 extrh y[448] = z[10]                 ntru.py:33 > scanning.py:42
+  movz x15, #0x10c0
+  movk x15, #0x480, lsl #16
+  .inst 0x0020110f //   163 extrh x[192] = z[8]                  ntru.py:33 > scanning.py:42
+  add x7, x9, #128
+  .inst 0x00201007 //   125 ldx x2, [scratch+384]                ntru.py:33 > scanning.py:32
+  sub x5, x11, #3844
+  sub x5, x5, #48, lsl #12
+  .inst 0x00201245 //   180 vecint z[0] += x[184] + y[438]       ntru.py:33 > scanning.py:26
+  add x9, x3, #896
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //   129 ldy y6, [scratch+896]                ntru.py:33 > scanning.py:32
+  movz x10, #0x1500
+  movk x10, #0x470, lsl #16
+  .inst 0x0020110a //   166 extrh y[256] = z[7]                  ntru.py:33 > scanning.py:42
+  add x11, x3, #1856
+  movk x11, #0x500, lsl #48
+  .inst 0x0020104b //   182 stx x5, [scratch+1856]               ntru.py:33 > scanning.py:42
+  sub x14, x8, #384
+  .inst 0x0020106e //   183 sty y4, [scratch+1344]               ntru.py:33 > scanning.py:42
+  add x12, x7, #384
+  .inst 0x0020100c //   131 ldx x2, [scratch+768]                ntru.py:33 > scanning.py:32
+  movk x5, #0xf800
+  movk x5, #0x14, lsl #16
+  movk x5, #0x5, lsl #32
+  .inst 0x00201245 //   182 vecint z[1] += x[318] + 0            ntru.py:33 > scanning.py:23
+  sub x8, x11, #1344
+  .inst 0x00201008 //   132 ldx x5, [scratch+512]                ntru.py:33 > scanning.py:32
+  movz x16, #0xf0fa
+  movk x16, #0x16, lsl #16
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //   186 vecint z[1] += x[444] + y[250]       ntru.py:33 > scanning.py:26
+  movz x6, #0x14c0
+  movk x6, #0x4e0, lsl #16
+  .inst 0x00201106 //   167 extrh y[192] = z[14]                 ntru.py:33 > scanning.py:42
+  movz x13, #0x1180
+  movk x13, #0x4c0, lsl #16
+  .inst 0x0020110d //   168 extrh x[384] = z[12]                 ntru.py:33 > scanning.py:42
+  sub x15, x16, #72
+  sub x15, x15, #274, lsl #12
+  .inst 0x0020124f //   185 vecint z[0] += x[372] + y[178]       ntru.py:33 > scanning.py:26
+  add x7, x3, #1472
+  movk x7, #0x700, lsl #48
+  .inst 0x00201047 //   181 stx x7, [scratch+1472]               ntru.py:33 > scanning.py:42
+  movz x9, #0x1100
+  movk x9, #0x490, lsl #16
+  .inst 0x00201109 //   169 extrh x[256] = z[9]                  ntru.py:33 > scanning.py:42
+  movz x10, #0x1400
+  movk x10, #0x4b0, lsl #16
+  .inst 0x0020110a //   170 extrh y[0] = z[11]                   ntru.py:33 > scanning.py:42
+  sub x11, x16, #3844
+  sub x11, x11, #48, lsl #12
+  .inst 0x0020124b //   190 vecint z[1] += x[248] + y[502]       ntru.py:33 > scanning.py:26
+  movz x14, #0x15c0
+  movk x14, #0x520, lsl #16
+  .inst 0x0020110e //   171 extrh y[448] = z[18]                 ntru.py:33 > scanning.py:42
+  movz x12, #0x10c0
+  movk x12, #0x500, lsl #16
+  .inst 0x0020110c //   172 extrh x[192] = z[16]                 ntru.py:33 > scanning.py:42
+  sub x5, x16, #3916
+  sub x5, x5, #322, lsl #12
+  .inst 0x00201245 //   189 vecint z[0] += x[176] + y[430]       ntru.py:33 > scanning.py:26
+  add x8, x3, #1280
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //   159 ldx x2, [scratch+1280]               ntru.py:33 > scanning.py:32
+  add x16, x3, #1024
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //   160 ldx x5, [scratch+1024]               ntru.py:33 > scanning.py:32
+  sub x6, x8, #128
+  .inst 0x00201026 //   161 ldy y2, [scratch+1152]               ntru.py:33 > scanning.py:32
+  movz x13, #0x1500
+  movk x13, #0x4f0, lsl #16
+  .inst 0x0020110d //   173 extrh y[256] = z[15]                 ntru.py:33 > scanning.py:42
+  add x15, x3, #1216
+  movk x15, #0x400, lsl #48
+  .inst 0x0020104f //   186 stx x4, [scratch+1216]               ntru.py:33 > scanning.py:42
+  movz x7, #0x11c0
+  movk x7, #0x4d0, lsl #16
+  .inst 0x00201107 //   174 extrh x[448] = z[13]                 ntru.py:33 > scanning.py:42
+  add x9, x5, #3908
+  add x9, x9, #320, lsl #12
+  .inst 0x00201249 //   194 vecint z[1] += x[436] + y[242]       ntru.py:33 > scanning.py:26
+  movz x10, #0x14c0
+  movk x10, #0x560, lsl #16
+  .inst 0x0020110a //   175 extrh y[192] = z[22]                 ntru.py:33 > scanning.py:42
+  movz x11, #0x1180
+  movk x11, #0x540, lsl #16
+  .inst 0x0020110b //   176 extrh x[384] = z[20]                 ntru.py:33 > scanning.py:42
+  add x14, x5, #3836
+  add x14, x14, #46, lsl #12
+  .inst 0x0020124e //   193 vecint z[0] += x[364] + y[170]       ntru.py:33 > scanning.py:26
+  add x12, x16, #512
+  .inst 0x0020100c //   167 ldx x5, [scratch+1536]               ntru.py:33 > scanning.py:32
+  sub x5, x15, #384
+  .inst 0x00201065 //   190 sty y4, [scratch+832]                ntru.py:33 > scanning.py:42
+  movz x8, #0x1100
+  movk x8, #0x510, lsl #16
+  .inst 0x00201108 //   177 extrh x[256] = z[17]                 ntru.py:33 > scanning.py:42
+  add x16, x6, #512
+  .inst 0x00201030 //   168 ldy y2, [scratch+1664]               ntru.py:33 > scanning.py:32
+  add x6, x3, #1088
+  .inst 0x00201066 //   187 sty y0, [scratch+1088]               ntru.py:33 > scanning.py:42
+  movz x13, #0x1400
+  movk x13, #0x530, lsl #16
+  .inst 0x0020110d //   178 extrh y[0] = z[19]                   ntru.py:33 > scanning.py:42
+  sub x15, x15, #512
+  .inst 0x0020104f //   194 stx x4, [scratch+704]                ntru.py:33 > scanning.py:42
+  sub x7, x9, #3844
+  sub x7, x7, #48, lsl #12
+  .inst 0x00201247 //   198 vecint z[1] += x[240] + y[494]       ntru.py:33 > scanning.py:26
+  movz x9, #0x15c0
+  movk x9, #0x5a0, lsl #16
+  .inst 0x00201109 //   179 extrh y[448] = z[26]                 ntru.py:33 > scanning.py:42
   add x10, x3, #1408
   movk x10, #0x600, lsl #48
-  .inst 0x0020100a //   760 ldx x6, [scratch+1408]                       scanning.py:42
-  movz x9, #0x14c0
-  movk x9, #0x470, lsl #16
-  .inst 0x00201109 //   795 extrh y[192] = z[7]                          scanning.py:42
-  movz x12, #0x1040
-  movk x12, #0x450, lsl #16
-  .inst 0x0020110c //   796 extrh x[64] = z[5]                           scanning.py:42
-  add x15, x7, #64
-  add x15, x15, #144, lsl #12
-  .inst 0x0020124f //   815 vecint z[1] += x[60] + y[186]                scanning.py:26
-  movz x11, #0x1580
-  movk x11, #0x4b0, lsl #16
-  .inst 0x0020110b //   797 extrh y[384] = z[11]                         scanning.py:42
-  add x6, x3, #1664
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //   767 ldx x4, [scratch+1664]                       scanning.py:42
-  add x16, x9, #1792, lsl #12
-  .inst 0x00201110 //   793 extrh y[192] = z[14]                         scanning.py:42
-  sub x5, x6, #128
-  .inst 0x00201025 //   771 ldy y4, [scratch+1536]                       scanning.py:42
-  sub x13, x7, #3908
-  sub x13, x13, #16, lsl #12
-  .inst 0x0020124d //   809 vecint z[0] += x[440] + y[310]               scanning.py:26
-  movz x8, #0x1000
-  movk x8, #0x490, lsl #16
-  .inst 0x00201108 //   798 extrh x[0] = z[9]                            scanning.py:42
-  add x7, x7, #252
-  add x7, x7, #255, lsl #12
-  .inst 0x00201247 //   819 vecint z[1] += x[504] + y[374]               scanning.py:26
-  add x14, x3, #1920
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //   780 ldx x7, [scratch+1920]                       scanning.py:42
-  add x10, x8, #1792, lsl #12
-  .inst 0x0020110a //   799 extrh x[0] = z[16]                           scanning.py:42
-  add x9, x3, #1792
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //   784 ldy y2, [scratch+1792]                       scanning.py:42
-  sub x12, x7, #196
-  sub x12, x12, #305, lsl #12
-  .inst 0x0020124c //   813 vecint z[0] += x[308] + y[178]               scanning.py:26
-  movz x15, #0x1480
-  movk x15, #0x520, lsl #16
-  .inst 0x0020110f //   800 extrh y[128] = z[18]                         scanning.py:42
-  movz x11, #0x1500
-  movk x11, #0x4f0, lsl #16
-  .inst 0x0020110b //   801 extrh y[256] = z[15]                         scanning.py:42
-  movz x6, #0x1180
-  movk x6, #0x4d0, lsl #16
-  .inst 0x00201106 //   802 extrh x[384] = z[13]                         scanning.py:42
-  movz x16, #0x1540
-  movk x16, #0x560, lsl #16
-  .inst 0x00201110 //   803 extrh y[320] = z[22]                         scanning.py:42
-  sub x5, x7, #132
-  sub x5, x5, #33, lsl #12
-  .inst 0x00201245 //   823 vecint z[1] += x[372] + y[242]               scanning.py:26
-  add x13, x6, #1792, lsl #12
-  .inst 0x0020110d //   804 extrh x[384] = z[20]                         scanning.py:42
-  add x8, x3, #2176
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //   794 ldy y4, [scratch+2176]                       scanning.py:42
-  add x7, x3, #2048
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //   795 ldx x5, [scratch+2048]                       scanning.py:42
-  movz x14, #0x14c0
-  movk x14, #0x530, lsl #16
-  .inst 0x0020110e //   805 extrh y[192] = z[19]                         scanning.py:42
-  movz x10, #0x1040
-  movk x10, #0x510, lsl #16
-  .inst 0x0020110a //   806 extrh x[64] = z[17]                          scanning.py:42
-  sub x9, x5, #68
-  sub x9, x9, #81, lsl #12
-  .inst 0x00201249 //   827 vecint z[1] += x[48] + y[174]                scanning.py:26
-  add x12, x3, #1984
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //   797 ldy y1, [scratch+1984]                       scanning.py:42
-  sub x15, x5, #132
-  sub x15, x15, #225, lsl #12
-  .inst 0x0020124f //   817 vecint z[0] += x[496] + y[110]               scanning.py:26
-  sub x11, x5, #4040
-  sub x11, x11, #257, lsl #12
-  .inst 0x0020124b //   821 vecint z[0] += x[364] + y[298]               scanning.py:26
-  add x6, x14, #1792, lsl #12
-  .inst 0x00201106 //   807 extrh y[192] = z[26]                         scanning.py:42
-  add x16, x3, #2368
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //   800 ldy y2, [scratch+2368]                       scanning.py:42
-  movz x5, #0x1140
-  movk x5, #0x580, lsl #16
-  .inst 0x00201105 //   808 extrh x[320] = z[24]                         scanning.py:42
-  movz x13, #0x1000
-  movk x13, #0x5c0, lsl #16
-  .inst 0x0020110d //   809 extrh x[0] = z[28]                           scanning.py:42
-  sub x8, x8, #64
-  .inst 0x00201008 //   801 ldx x4, [scratch+2112]                       scanning.py:42
-  sub x7, x9, #8
-  sub x7, x7, #194, lsl #12
-  .inst 0x00201247 //   825 vecint z[0] += x[296] + y[166]               scanning.py:26
-  movz x14, #0x11c0
-  movk x14, #0x550, lsl #16
-  .inst 0x0020110e //   810 extrh x[448] = z[21]                         scanning.py:42
-  add x10, x8, #320
-  .inst 0x0020102a //   803 ldy y4, [scratch+2432]                       scanning.py:42
-  movz x9, #0x1580
-  movk x9, #0x570, lsl #16
-  .inst 0x00201109 //   811 extrh y[384] = z[23]                         scanning.py:42
-  add x12, x11, #64
-  add x12, x12, #272, lsl #12
-  .inst 0x0020124c //   831 vecint z[1] += x[428] + y[362]               scanning.py:26
-  add x15, x3, #2304
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //   805 ldx x7, [scratch+2304]                       scanning.py:42
-  movz x11, #0x1540
-  movk x11, #0x5e0, lsl #16
-  .inst 0x0020110b //   812 extrh y[320] = z[30]                         scanning.py:42
-  add x6, x7, #124
-  add x6, x6, #47, lsl #12
-  .inst 0x00201246 //   829 vecint z[0] += x[484] + y[290]               scanning.py:26
-  movz x16, #0x1500
-  movk x16, #0x5b0, lsl #16
-  .inst 0x00201110 //   813 extrh y[256] = z[27]                         scanning.py:42
-  movz x5, #0x1480
-  movk x5, #0x620, lsl #16
-  .inst 0x00201105 //   814 extrh y[128] = z[34]                         scanning.py:42
-  add x13, x14, #2816, lsl #12
-  .inst 0x0020110d //   815 extrh x[448] = z[32]                         scanning.py:42
-  add x8, x3, #2240
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //   809 ldx x6, [scratch+2240]                       scanning.py:42
-  add x7, x3, #2560
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   810 ldy y1, [scratch+2560]                       scanning.py:42
-  sub x14, x12, #268
-  sub x14, x14, #259, lsl #12
-  .inst 0x0020124e //   833 vecint z[0] += x[416] + y[94]                scanning.py:26
-  movz x10, #0x1180
+  .inst 0x0020102a //   171 ldy y6, [scratch+1408]               ntru.py:33 > scanning.py:32
+  add x11, x3, #960
+  movk x11, #0x700, lsl #48
+  .inst 0x0020104b //   191 stx x7, [scratch+960]                ntru.py:33 > scanning.py:42
+  movz x14, #0x10c0
+  movk x14, #0x580, lsl #16
+  .inst 0x0020110e //   180 extrh x[192] = z[24]                 ntru.py:33 > scanning.py:42
+  sub x12, x7, #72
+  sub x12, x12, #274, lsl #12
+  .inst 0x0020124c //   197 vecint z[0] += x[168] + y[422]       ntru.py:33 > scanning.py:26
+  add x5, x16, #128
+  .inst 0x00201005 //   172 ldx x2, [scratch+1792]               ntru.py:33 > scanning.py:32
+  movz x8, #0x11c0
+  movk x8, #0x550, lsl #16
+  .inst 0x00201108 //   181 extrh x[448] = z[21]                 ntru.py:33 > scanning.py:42
+  add x16, x3, #576
+  .inst 0x00201070 //   195 sty y0, [scratch+576]                ntru.py:33 > scanning.py:42
+  add x6, x10, #512
+  .inst 0x00201026 //   173 ldy y6, [scratch+1920]               ntru.py:33 > scanning.py:32
+  movz x13, #0x1500
+  movk x13, #0x570, lsl #16
+  .inst 0x0020110d //   182 extrh y[256] = z[23]                 ntru.py:33 > scanning.py:42
+  add x15, x7, #3836
+  add x15, x15, #46, lsl #12
+  .inst 0x0020124f //   202 vecint z[1] += x[428] + y[234]       ntru.py:33 > scanning.py:26
+  movz x7, #0x14c0
+  movk x7, #0x5e0, lsl #16
+  .inst 0x00201107 //   183 extrh y[192] = z[30]                 ntru.py:33 > scanning.py:42
+  movz x9, #0x1180
+  movk x9, #0x5c0, lsl #16
+  .inst 0x00201109 //   184 extrh x[384] = z[28]                 ntru.py:33 > scanning.py:42
+  movz x10, #0x1100
   movk x10, #0x590, lsl #16
-  .inst 0x0020110a //   816 extrh x[384] = z[25]                         scanning.py:42
-  sub x9, x12, #132
-  sub x9, x9, #17, lsl #12
-  .inst 0x00201249 //   835 vecint z[1] += x[360] + y[230]               scanning.py:26
-  movz x12, #0x14c0
-  movk x12, #0x630, lsl #16
-  .inst 0x0020110c //   817 extrh y[192] = z[35]                         scanning.py:42
-  add x15, x3, #2496
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //   812 ldx x4, [scratch+2496]                       scanning.py:42
-  sub x11, x8, #640
-  .inst 0x0020100b //   813 ldx x6, [scratch+1600]                       scanning.py:42
-  movz x6, #0x1140
-  movk x6, #0x640, lsl #16
-  .inst 0x00201106 //   818 extrh x[320] = z[36]                         scanning.py:42
-  movz x16, #0x1040
-  movk x16, #0x5d0, lsl #16
-  .inst 0x00201110 //   819 extrh x[64] = z[29]                          scanning.py:42
-  movz x5, #0x1440
-  movk x5, #0x660, lsl #16
-  .inst 0x00201105 //   820 extrh y[64] = z[38]                          scanning.py:42
-  sub x13, x9, #204
-  sub x13, x13, #275, lsl #12
-  .inst 0x0020124d //   837 vecint z[0] += x[284] + y[26]                scanning.py:26
-  movz x8, #0x1100
-  movk x8, #0x680, lsl #16
-  .inst 0x00201108 //   821 extrh x[256] = z[40]                         scanning.py:42
-  movz x7, #0x1400
-  movk x7, #0x6a0, lsl #16
-  .inst 0x00201107 //   822 extrh y[0] = z[42]                           scanning.py:42
-  sub x14, x9, #3856
-  sub x14, x14, #291, lsl #12
-  .inst 0x0020124e //   841 vecint z[0] += x[216] + y[470]               scanning.py:26
-  movz x10, #0x15c0
-  movk x10, #0x6e0, lsl #16
-  .inst 0x0020110a //   823 extrh y[448] = z[46]                         scanning.py:42
-  movz x9, #0x1580
-  movk x9, #0x5f0, lsl #16
-  .inst 0x00201109 //   824 extrh y[384] = z[31]                         scanning.py:42
+  .inst 0x0020110a //   185 extrh x[256] = z[25]                 ntru.py:33 > scanning.py:42
+  movz x11, #0x1400
+  movk x11, #0x5b0, lsl #16
+  .inst 0x0020110b //   186 extrh y[0] = z[27]                   ntru.py:33 > scanning.py:42
+  add x14, x12, #64
+  add x14, x14, #272, lsl #12
+  .inst 0x0020124e //   206 vecint z[1] += x[232] + y[486]       ntru.py:33 > scanning.py:26
   movz x12, #0x10c0
-  movk x12, #0x700, lsl #16
-  .inst 0x0020110c //   825 extrh x[192] = z[48]                         scanning.py:42
-  sub x15, x15, #640
-  .inst 0x0020102f //   818 ldy y4, [scratch+1856]                       scanning.py:42
-  add x11, x13, #328
-  add x11, x11, #194, lsl #12
-  .inst 0x0020124b //   842 vecint z[1] += x[36] + y[354]                scanning.py:26
-  movz x6, #0x1000
-  movk x6, #0x610, lsl #16
-  .inst 0x00201106 //   826 extrh x[0] = z[33]                           scanning.py:42
-  add x16, x3, #1728
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   820 ldy y6, [scratch+1728]                       scanning.py:42
-  add x5, x13, #132
-  add x5, x5, #305, lsl #12
-  .inst 0x00201245 //   846 vecint z[1] += x[480] + y[158]               scanning.py:26
-  movz x13, #0x11c0
-  movk x13, #0x6c0, lsl #16
-  .inst 0x0020110d //   827 extrh x[448] = z[44]                         scanning.py:42
-  add x8, x14, #4028
-  add x8, x8, #46, lsl #12
-  .inst 0x00201248 //   845 vecint z[0] += x[404] + y[402]               scanning.py:26
-  movz x7, #0x1180
-  movk x7, #0x650, lsl #16
-  .inst 0x00201107 //   828 extrh x[384] = z[37]                         scanning.py:42
-  movz x14, #0x1480
-  movk x14, #0x670, lsl #16
-  .inst 0x0020110e //   829 extrh y[128] = z[39]                         scanning.py:42
-  add x10, x3, #2624
+  movk x12, #0x600, lsl #16
+  .inst 0x0020110c //   187 extrh x[192] = z[32]                 ntru.py:33 > scanning.py:42
+  movz x5, #0x15c0
+  movk x5, #0x620, lsl #16
+  .inst 0x00201105 //   188 extrh y[448] = z[34]                 ntru.py:33 > scanning.py:42
+  sub x8, x15, #72
+  sub x8, x8, #274, lsl #12
+  .inst 0x00201248 //   201 vecint z[0] += x[356] + y[162]       ntru.py:33 > scanning.py:26
+  sub x16, x15, #3916
+  sub x16, x16, #322, lsl #12
+  .inst 0x00201250 //   205 vecint z[0] += x[160] + y[414]       ntru.py:33 > scanning.py:26
+  add x6, x3, #320
+  movk x6, #0x400, lsl #48
+  .inst 0x00201066 //   199 sty y4, [scratch+320]                ntru.py:33 > scanning.py:42
+  sub x13, x6, #128
+  .inst 0x0020104d //   202 stx x4, [scratch+192]                ntru.py:33 > scanning.py:42
+  add x15, x3, #448
+  movk x15, #0x700, lsl #48
+  .inst 0x0020104f //   198 stx x7, [scratch+448]                ntru.py:33 > scanning.py:42
+  add x7, x3, #2048
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //   183 ldy y2, [scratch+2048]               ntru.py:33 > scanning.py:32
+  movz x9, #0x1500
+  movk x9, #0x5f0, lsl #16
+  .inst 0x00201109 //   189 extrh y[256] = z[31]                 ntru.py:33 > scanning.py:42
+  movz x10, #0x11c0
+  movk x10, #0x5d0, lsl #16
+  .inst 0x0020110a //   190 extrh x[448] = z[29]                 ntru.py:33 > scanning.py:42
+  sub x11, x15, #448
+  .inst 0x0020104b //   207 stx x7, [scratch]                    ntru.py:33 > scanning.py:42
+  add x14, x8, #64
+  add x14, x14, #272, lsl #12
+  .inst 0x0020124e //   210 vecint z[1] += x[420] + y[226]       ntru.py:33 > scanning.py:26
+  add x12, x7, #64
+  .inst 0x0020100c //   185 ldx x2, [scratch+2112]               ntru.py:33 > scanning.py:32
+  movz x5, #0x14c0
+  movk x5, #0x660, lsl #16
+  .inst 0x00201105 //   191 extrh y[192] = z[38]                 ntru.py:33 > scanning.py:42
+  movz x8, #0x1180
+  movk x8, #0x640, lsl #16
+  .inst 0x00201108 //   192 extrh x[384] = z[36]                 ntru.py:33 > scanning.py:42
+  add x16, x3, #64
+  .inst 0x00201070 //   203 sty y0, [scratch+64]                 ntru.py:33 > scanning.py:42
+  movz x6, #0x1400
+  movk x6, #0x630, lsl #16
+  .inst 0x00201106 //   193 extrh y[0] = z[35]                   ntru.py:33 > scanning.py:42
+  movz x13, #0x1100
+  movk x13, #0x610, lsl #16
+  .inst 0x0020110d //   194 extrh x[256] = z[33]                 ntru.py:33 > scanning.py:42
+  sub x15, x14, #3844
+  sub x15, x15, #48, lsl #12
+  .inst 0x0020124f //   214 vecint z[1] += x[224] + y[478]       ntru.py:33 > scanning.py:26
+  movz x7, #0x15c0
+  movk x7, #0x6a0, lsl #16
+  .inst 0x00201107 //   195 extrh y[448] = z[42]                 ntru.py:33 > scanning.py:42
+  movz x9, #0x10c0
+  movk x9, #0x680, lsl #16
+  .inst 0x00201109 //   196 extrh x[192] = z[40]                 ntru.py:33 > scanning.py:42
+  add x10, x3, #1984
   movk x10, #0x500, lsl #48
-  .inst 0x0020102a //   823 ldy y5, [scratch+2624]                       scanning.py:42
-  movk x9, #0x720, lsl #16
-  .inst 0x00201109 //   830 extrh y[384] = z[50]                         scanning.py:42
-  sub x12, x5, #68
-  sub x12, x12, #33, lsl #12
-  .inst 0x0020124c //   850 vecint z[1] += x[348] + y[90]                scanning.py:26
-  movz x15, #0x1440
-  movk x15, #0x6b0, lsl #16
-  .inst 0x0020110f //   831 extrh y[64] = z[43]                          scanning.py:42
-  sub x11, x5, #3920
-  sub x11, x11, #339, lsl #12
-  .inst 0x0020124b //   849 vecint z[0] += x[144] + y[334]               scanning.py:26
-  movz x6, #0x1040
-  movk x6, #0x740, lsl #16
-  .inst 0x00201106 //   832 extrh x[64] = z[52]                          scanning.py:42
-  movz x16, #0x1000
-  movk x16, #0x6d0, lsl #16
-  .inst 0x00201110 //   833 extrh x[0] = z[45]                           scanning.py:42
-  movz x5, #0x1140
+  .inst 0x0020100a //   190 ldx x5, [scratch+1984]               ntru.py:33 > scanning.py:32
+  sub x11, x14, #72
+  sub x11, x11, #274, lsl #12
+  .inst 0x0020124b //   209 vecint z[0] += x[348] + y[154]       ntru.py:33 > scanning.py:26
+  add x14, x3, #2176
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //   191 ldy y6, [scratch+2176]               ntru.py:33 > scanning.py:32
+  sub x12, x11, #3844
+  sub x12, x12, #48, lsl #12
+  .inst 0x0020124c //   213 vecint z[0] += x[152] + y[406]       ntru.py:33 > scanning.py:26
+  add x5, x14, #256
+  .inst 0x00201025 //   192 ldy y6, [scratch+2432]               ntru.py:33 > scanning.py:32
+  add x8, x3, #128
+  movk x8, #0x400, lsl #48
+  .inst 0x00201068 //   206 sty y4, [scratch+128]                ntru.py:33 > scanning.py:42
+  movz x16, #0x11c0
+  movk x16, #0x650, lsl #16
+  .inst 0x00201110 //   197 extrh x[448] = z[37]                 ntru.py:33 > scanning.py:42
+  add x6, x8, #128
+  .inst 0x00201046 //   211 stx x4, [scratch+256]                ntru.py:33 > scanning.py:42
+  add x13, x3, #2368
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //   193 ldx x2, [scratch+2368]               ntru.py:33 > scanning.py:32
+  add x15, x10, #256
+  .inst 0x0020100f //   194 ldx x5, [scratch+2240]               ntru.py:33 > scanning.py:32
+  movz x7, #0x1500
+  movk x7, #0x670, lsl #16
+  .inst 0x00201107 //   198 extrh y[256] = z[39]                 ntru.py:33 > scanning.py:42
+  add x9, x11, #64
+  add x9, x9, #272, lsl #12
+  .inst 0x00201249 //   218 vecint z[1] += x[412] + y[218]       ntru.py:33 > scanning.py:26
+  add x10, x8, #512
+  .inst 0x0020106a //   215 sty y4, [scratch+640]                ntru.py:33 > scanning.py:42
+  movz x11, #0x14c0
+  movk x11, #0x6e0, lsl #16
+  .inst 0x0020110b //   199 extrh y[192] = z[46]                 ntru.py:33 > scanning.py:42
+  add x14, x3, #384
+  .inst 0x0020106e //   210 sty y0, [scratch+384]                ntru.py:33 > scanning.py:42
+  movz x12, #0x1180
+  movk x12, #0x6c0, lsl #16
+  .inst 0x0020110c //   200 extrh x[384] = z[44]                 ntru.py:33 > scanning.py:42
+  movz x5, #0x1100
   movk x5, #0x690, lsl #16
-  .inst 0x00201105 //   834 extrh x[320] = z[41]                         scanning.py:42
-  movz x13, #0x1540
-  movk x13, #0x760, lsl #16
-  .inst 0x0020110d //   835 extrh y[320] = z[54]                         scanning.py:42
-  add x8, x8, #3716
-  add x8, x8, #224, lsl #12
-  .inst 0x00201248 //   854 vecint z[1] += x[280] + y[22]                scanning.py:26
-  movz x7, #0x1400
-  movk x7, #0x6f0, lsl #16
-  .inst 0x00201107 //   836 extrh y[0] = z[47]                           scanning.py:42
-  add x14, x8, #444
-  add x14, x14, #47, lsl #12
-  .inst 0x0020124e //   858 vecint z[1] += x[468] + y[466]               scanning.py:26
-  add x10, x3, #1472
-  .inst 0x0020100a //   830 ldx x0, [scratch+1472]                       scanning.py:42
+  .inst 0x00201105 //   201 extrh x[256] = z[41]                 ntru.py:33 > scanning.py:42
+  add x8, x8, #640
+  .inst 0x00201048 //   218 stx x4, [scratch+768]                ntru.py:33 > scanning.py:42
+  sub x16, x13, #64
+  .inst 0x00201030 //   196 ldy y2, [scratch+2304]               ntru.py:33 > scanning.py:32
+  movz x6, #0x1400
+  movk x6, #0x6b0, lsl #16
+  .inst 0x00201106 //   202 extrh y[0] = z[43]                   ntru.py:33 > scanning.py:42
+  sub x13, x9, #72
+  sub x13, x13, #274, lsl #12
+  .inst 0x0020124d //   217 vecint z[0] += x[340] + y[146]       ntru.py:33 > scanning.py:26
+  add x15, x16, #256
+  .inst 0x0020102f //   197 ldy y2, [scratch+2560]               ntru.py:33 > scanning.py:32
+  add x7, x3, #512
+  movk x7, #0x700, lsl #48
+  .inst 0x00201047 //   214 stx x7, [scratch+512]                ntru.py:33 > scanning.py:42
+  sub x9, x9, #3844
+  sub x9, x9, #48, lsl #12
+  .inst 0x00201249 //   222 vecint z[1] += x[216] + y[470]       ntru.py:33 > scanning.py:26
+  movz x10, #0x10c0
+  movk x10, #0x700, lsl #16
+  .inst 0x0020110a //   203 extrh x[192] = z[48]                 ntru.py:33 > scanning.py:42
+  movz x11, #0x15c0
+  movk x11, #0x720, lsl #16
+  .inst 0x0020110b //   204 extrh y[448] = z[50]                 ntru.py:33 > scanning.py:42
+  add x14, x3, #896
+  .inst 0x0020106e //   219 sty y0, [scratch+896]                ntru.py:33 > scanning.py:42
+  movz x12, #0x11c0
+  movk x12, #0x6d0, lsl #16
+  .inst 0x0020110c //   205 extrh x[448] = z[45]                 ntru.py:33 > scanning.py:42
+  sub x5, x9, #72
+  sub x5, x5, #274, lsl #12
+  .inst 0x00201245 //   221 vecint z[0] += x[144] + y[398]       ntru.py:33 > scanning.py:26
+  movz x8, #0x1500
+  movk x8, #0x6f0, lsl #16
+  .inst 0x00201108 //   206 extrh y[256] = z[47]                 ntru.py:33 > scanning.py:42
+  add x16, x9, #3836
+  add x16, x16, #46, lsl #12
+  .inst 0x00201250 //   226 vecint z[1] += x[404] + y[210]       ntru.py:33 > scanning.py:26
+  movz x6, #0x14c0
+  movk x6, #0x760, lsl #16
+  .inst 0x00201106 //   207 extrh y[192] = z[54]                 ntru.py:33 > scanning.py:42
+  movz x13, #0x1180
+  movk x13, #0x740, lsl #16
+  .inst 0x0020110d //   208 extrh x[384] = z[52]                 ntru.py:33 > scanning.py:42
+  add x15, x3, #2496
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //   202 ldx x5, [scratch+2496]               ntru.py:33 > scanning.py:32
+  add x7, x3, #2624
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //   203 ldx x2, [scratch+2624]               ntru.py:33 > scanning.py:32
   movz x9, #0x1100
   movk x9, #0x710, lsl #16
-  .inst 0x00201109 //   837 extrh x[256] = z[49]                         scanning.py:42
-  movz x12, #0x15c0
-  movk x12, #0x730, lsl #16
-  .inst 0x0020110c //   838 extrh y[448] = z[51]                         scanning.py:42
-  movz x15, #0x310a
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   853 vecint z[0] += x[12] + y[266]                scanning.py:26
-  add x11, x7, #2816, lsl #12
-  .inst 0x0020110b //   839 extrh y[0] = z[58]                           scanning.py:42
-  add x6, x16, #2816, lsl #12
-  .inst 0x00201106 //   840 extrh x[0] = z[56]                           scanning.py:42
-  add x16, x3, #1088
+  .inst 0x00201109 //   209 extrh x[256] = z[49]                 ntru.py:33 > scanning.py:42
+  movz x10, #0x1400
+  movk x10, #0x730, lsl #16
+  .inst 0x0020110a //   210 extrh y[0] = z[51]                   ntru.py:33 > scanning.py:42
+  add x11, x5, #64
+  add x11, x11, #272, lsl #12
+  .inst 0x0020124b //   230 vecint z[1] += x[208] + y[462]       ntru.py:33 > scanning.py:26
+  add x14, x3, #1280
+  movk x14, #0x400, lsl #48
+  .inst 0x0020104e //   226 stx x4, [scratch+1280]               ntru.py:33 > scanning.py:42
+  add x12, x14, #320
+  .inst 0x0020100c //   204 ldx x4, [scratch+1600]               ntru.py:33 > scanning.py:32
+  add x5, x3, #1728
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //   205 ldy y6, [scratch+1728]               ntru.py:33 > scanning.py:32
+  sub x8, x16, #72
+  sub x8, x8, #274, lsl #12
+  .inst 0x00201248 //   225 vecint z[0] += x[332] + y[138]       ntru.py:33 > scanning.py:26
+  movz x16, #0x10c0
+  movk x16, #0x780, lsl #16
+  .inst 0x00201110 //   211 extrh x[192] = z[56]                 ntru.py:33 > scanning.py:42
+  movz x6, #0x1480
+  movk x6, #0x7a0, lsl #16
+  .inst 0x00201106 //   212 extrh y[128] = z[58]                 ntru.py:33 > scanning.py:42
+  movz x13, #0x1140
+  movk x13, #0x7c0, lsl #16
+  .inst 0x0020110d //   213 extrh x[320] = z[60]                 ntru.py:33 > scanning.py:42
+  movz x15, #0x15c0
+  movk x15, #0x7e0, lsl #16
+  .inst 0x0020110f //   214 extrh y[448] = z[62]                 ntru.py:33 > scanning.py:42
+  sub x7, x8, #68
+  sub x7, x7, #49, lsl #12
+  .inst 0x00201247 //   229 vecint z[0] += x[136] + y[70]        ntru.py:33 > scanning.py:26
+  sub x9, x8, #3848
+  sub x9, x9, #17, lsl #12
+  .inst 0x00201249 //   233 vecint z[0] += x[260] + y[386]       ntru.py:33 > scanning.py:26
+  add x10, x0, #128
+  .inst 0x002010aa //   239 stz z0, [c+128]                      ntru.py:33 > scanning.py:37
+  sub x11, x14, #128
+  .inst 0x0020106b //   223 sty y4, [scratch+1152]               ntru.py:33 > scanning.py:42
+  movz x14, #0x1100
+  movk x14, #0x790, lsl #16
+  .inst 0x0020110e //   215 extrh x[256] = z[57]                 ntru.py:33 > scanning.py:42
+  movz x12, #0x1500
+  movk x12, #0x770, lsl #16
+  .inst 0x0020110c //   216 extrh y[256] = z[55]                 ntru.py:33 > scanning.py:42
+  add x5, x2, #0
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //   211 ldy y1, [b]                          ntru.py:29
+  add x8, x1, #256
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //   212 ldx x2, [a+256]                      ntru.py:29
+  add x16, x3, #1024
   movk x16, #0x700, lsl #48
-  .inst 0x00201010 //   834 ldx x7, [scratch+1088]                       scanning.py:42
-  add x5, x3, #1344
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //   835 ldx x2, [scratch+1344]                       scanning.py:42
+  .inst 0x00201050 //   222 stx x7, [scratch+1024]               ntru.py:33 > scanning.py:42
+  movz x6, #0x11c0
+  movk x6, #0x750, lsl #16
+  .inst 0x00201106 //   217 extrh x[448] = z[53]                 ntru.py:33 > scanning.py:42
+  add x13, x7, #132
+  add x13, x13, #321, lsl #12
+  .inst 0x0020124d //   234 vecint z[1] += x[396] + y[202]       ntru.py:33 > scanning.py:26
+  movz x15, #0x14c0
+  movk x15, #0x7b0, lsl #16
+  .inst 0x0020110f //   218 extrh y[192] = z[59]                 ntru.py:33 > scanning.py:42
+  movz x7, #0x1180
+  movk x7, #0x7d0, lsl #16
+  .inst 0x00201107 //   219 extrh x[384] = z[61]                 ntru.py:33 > scanning.py:42
+  add x9, x9, #3844
+  add x9, x9, #240, lsl #12
+  .inst 0x00201249 //   238 vecint z[1] += x[200] + y[134]       ntru.py:33 > scanning.py:26
+  add x10, x1, #320
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   214 ldx x3, [a+320]                      ntru.py:29
+  movz x11, #0x40
+  movk x11, #0x802, lsl #16
+  .inst 0x002011cb //   240 mac16 z[0::2] = x[128] (*) y[64]     ntru.py:29
+  add x14, x3, #1536
+  .inst 0x0020106e //   227 sty y0, [scratch+1536]               ntru.py:33 > scanning.py:42
+  movz x12, #0x1400
+  movk x12, #0x7f0, lsl #16
+  .inst 0x0020110c //   220 extrh y[0] = z[63]                   ntru.py:33 > scanning.py:42
+  add x5, x9, #316
+  add x5, x5, #31, lsl #12
+  .inst 0x00201245 //   244 vecint z[1] += x[324] + y[450]       ntru.py:33 > scanning.py:26
+  add x8, x1, #192
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //   216 ldx x5, [a+192]                      ntru.py:29
+  add x16, x2, #128
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //   217 ldy y6, [b+128]                      ntru.py:29
+  add x6, x0, #192
+  movk x6, #0x100, lsl #48
+  .inst 0x002010a6 //   253 stz z1, [c+192]                      ntru.py:33 > scanning.py:37
+  add x13, x3, #1408
+  movk x13, #0x700, lsl #48
+  .inst 0x0020104d //   234 stx x7, [scratch+1408]               ntru.py:33 > scanning.py:42
+  add x15, x3, #1920
+  movk x15, #0x600, lsl #48
+  .inst 0x0020104f //   236 stx x6, [scratch+1920]               ntru.py:33 > scanning.py:42
+  add x7, x1, #128
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //   218 ldx x7, [a+128]                      ntru.py:29
+  add x9, x2, #192
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //   219 ldy y7, [b+192]                      ntru.py:29
+  movz x10, #0x140
+  movk x10, #0x5, lsl #16
+  .inst 0x002011ca //   245 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:29
+  movz x11, #0x180
+  movk x11, #0x7, lsl #16
+  .inst 0x002011cb //   249 mac16 z[0::2] += x[448] (*) y[384]   ntru.py:29
+  movz x14, #0x1c0
+  movk x14, #0x1, lsl #16
+  .inst 0x002011ce //   254 mac16 z[0::2] += x[64] (*) y[448]    ntru.py:29
+  add x12, x2, #320
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //   220 ldy y2, [b+320]                      ntru.py:29
+  add x5, x3, #1792
+  .inst 0x00201065 //   237 sty y0, [scratch+1792]               ntru.py:33 > scanning.py:42
+  add x8, x3, #1984
+  movk x8, #0x300, lsl #48
+  .inst 0x00201068 //   235 sty y3, [scratch+1984]               ntru.py:33 > scanning.py:42
+  add x16, x3, #1856
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //   221 ldx x1, [scratch+1856]               ntru.py:33 > scanning.py:42
+  movz x6, #0x40
+  movk x6, #0x813, lsl #16
+  .inst 0x002011c6 //   258 mac16 z[1::2] = x[192] (*) y[64]     ntru.py:29
+  add x13, x10, #208, lsl #12
+  .inst 0x002011cd //   262 mac16 z[1::2] += x[128] (*) y[320]   ntru.py:29
+  add x15, x11, #224, lsl #12
+  .inst 0x002011cf //   266 mac16 z[1::2] += x[320] (*) y[384]   ntru.py:29
+  add x7, x14, #352, lsl #12
+  .inst 0x002011c7 //   270 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:29
+  add x9, x2, #256
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //   222 ldy y1, [b+256]                      ntru.py:29
+  movz x10, #0x40
+  .inst 0x002011ca //   274 mac16 z[0::2] += x[0] (*) y[64]      ntru.py:29
+  add x11, x1, #64
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //   223 ldx x7, [a+64]                       ntru.py:29
+  movz x14, #0x1080
+  movk x14, #0x420, lsl #16
+  .inst 0x0020110e //   282 extrh x[128] = z[2]                  ntru.py:33 > scanning.py:42
+  add x12, x3, #960
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //   226 ldx x5, [scratch+960]                ntru.py:33 > scanning.py:42
+  add x5, x12, #128
+  .inst 0x00201025 //   227 ldy y5, [scratch+1088]               ntru.py:33 > scanning.py:42
+  add x8, x10, #368, lsl #12
+  .inst 0x002011c8 //   278 mac16 z[1::2] += x[448] (*) y[64]    ntru.py:29
+  movz x16, #0x80
+  movk x16, #0x10, lsl #16
+  .inst 0x002011d0 //   283 mac16 z[1::2] += x[0] (*) y[128]     ntru.py:29
+  movz x6, #0x10c0
+  movk x6, #0x430, lsl #16
+  .inst 0x00201106 //   289 extrh x[192] = z[3]                  ntru.py:33 > scanning.py:42
+  movk x13, #0xf800
+  movk x13, #0x5, lsl #32
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   306 vecint z[1] += x[190] + 0            ntru.py:33 > scanning.py:23
+  sub x15, x13, #272, lsl #12
+  .inst 0x0020124f //   299 vecint z[0] += x[126] + 0            ntru.py:33 > scanning.py:23
+  add x7, x3, #1344
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //   235 ldy y6, [scratch+1344]               ntru.py:33 > scanning.py:42
+  movz x9, #0x15c0
+  movk x9, #0x460, lsl #16
+  .inst 0x00201109 //   287 extrh y[448] = z[6]                  ntru.py:33 > scanning.py:42
+  add x10, x3, #1472
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //   239 ldx x1, [scratch+1472]               ntru.py:33 > scanning.py:42
+  sub x11, x10, #640
+  .inst 0x0020102b //   240 ldy y1, [scratch+832]                ntru.py:33 > scanning.py:42
+  add x14, x14, #512, lsl #12
+  .inst 0x0020110e //   288 extrh x[128] = z[4]                  ntru.py:33 > scanning.py:42
+  add x12, x3, #1664
+  movk x12, #0x300, lsl #48
+  .inst 0x0020104c //   306 stx x3, [scratch+1664]               ntru.py:33 > scanning.py:42
+  add x5, x6, #512, lsl #12
+  .inst 0x00201105 //   290 extrh x[192] = z[5]                  ntru.py:33 > scanning.py:42
+  movk x15, #0xf1ba
+  movk x15, #0x0, lsl #32
+  .inst 0x0020124f //   305 vecint z[0] += x[124] + y[442]       ntru.py:33 > scanning.py:26
+  movz x8, #0x1580
+  movk x8, #0x4a0, lsl #16
+  .inst 0x00201108 //   291 extrh y[384] = z[10]                 ntru.py:33 > scanning.py:42
+  movz x16, #0x1000
+  movk x16, #0x480, lsl #16
+  .inst 0x00201110 //   292 extrh x[0] = z[8]                    ntru.py:33 > scanning.py:42
+  movz x6, #0x1400
+  movk x6, #0x470, lsl #16
+  .inst 0x00201106 //   293 extrh y[0] = z[7]                    ntru.py:33 > scanning.py:42
+  movk x13, #0xf1fa
+  movk x13, #0x0, lsl #32
+  .inst 0x0020124d //   310 vecint z[1] += x[188] + y[506]       ntru.py:33 > scanning.py:26
+  movz x7, #0x1040
+  movk x7, #0x490, lsl #16
+  .inst 0x00201107 //   294 extrh x[64] = z[9]                   ntru.py:33 > scanning.py:42
+  add x9, x10, #576
+  .inst 0x00201049 //   311 stx x1, [scratch+2048]               ntru.py:33 > scanning.py:42
+  add x10, x3, #1216
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //   259 ldx x7, [scratch+1216]               ntru.py:33 > scanning.py:42
+  sub x11, x13, #132
+  sub x11, x11, #177, lsl #12
+  .inst 0x0020124b //   309 vecint z[0] += x[504] + y[374]       ntru.py:33 > scanning.py:26
+  movz x14, #0x1180
+  movk x14, #0x4c0, lsl #16
+  .inst 0x0020110e //   295 extrh x[384] = z[12]                 ntru.py:33 > scanning.py:42
+  add x12, x3, #576
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //   267 ldy y5, [scratch+576]                ntru.py:33 > scanning.py:42
+  movz x5, #0x1480
+  movk x5, #0x4e0, lsl #16
+  .inst 0x00201105 //   296 extrh y[128] = z[14]                 ntru.py:33 > scanning.py:42
+  movz x15, #0x15c0
+  movk x15, #0x4b0, lsl #16
+  .inst 0x0020110f //   297 extrh y[448] = z[11]                 ntru.py:33 > scanning.py:42
+  sub x8, x13, #68
+  sub x8, x8, #33, lsl #12
+  .inst 0x00201248 //   314 vecint z[1] += x[56] + y[438]        ntru.py:33 > scanning.py:26
+  add x16, x10, #896
+  .inst 0x00201070 //   314 sty y7, [scratch+2112]               ntru.py:33 > scanning.py:42
+  add x6, x3, #704
+  .inst 0x00201006 //   279 ldx x0, [scratch+704]                ntru.py:33 > scanning.py:42
+  add x13, x7, #1792, lsl #12
+  .inst 0x0020110d //   298 extrh x[64] = z[16]                  ntru.py:33 > scanning.py:42
+  movz x7, #0x11c0
+  movk x7, #0x4d0, lsl #16
+  .inst 0x00201107 //   299 extrh x[448] = z[13]                 ntru.py:33 > scanning.py:42
+  sub x9, x8, #324
+  sub x9, x9, #177, lsl #12
+  .inst 0x00201249 //   313 vecint z[0] += x[372] + y[114]       ntru.py:33 > scanning.py:26
+  movz x10, #0x1580
+  movk x10, #0x520, lsl #16
+  .inst 0x0020110a //   300 extrh y[384] = z[18]                 ntru.py:33 > scanning.py:42
+  add x11, x3, #320
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //   289 ldy y1, [scratch+320]                ntru.py:33 > scanning.py:42
+  movz x14, #0xc16e
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //   317 vecint z[0] += x[48] + y[366]        ntru.py:33 > scanning.py:26
+  sub x12, x12, #512
+  .inst 0x0020102c //   290 ldy y5, [scratch+64]                 ntru.py:33 > scanning.py:42
+  movz x5, #0x14c0
+  movk x5, #0x4f0, lsl #16
+  .inst 0x00201105 //   301 extrh y[192] = z[15]                 ntru.py:33 > scanning.py:42
+  add x15, x14, #3908
+  add x15, x15, #352, lsl #12
+  .inst 0x0020124f //   318 vecint z[1] += x[436] + y[178]       ntru.py:33 > scanning.py:26
+  add x8, x12, #384
+  .inst 0x00201008 //   292 ldx x5, [scratch+448]                ntru.py:33 > scanning.py:42
+  movz x16, #0x15c0
+  movk x16, #0x530, lsl #16
+  .inst 0x00201110 //   302 extrh y[448] = z[19]                 ntru.py:33 > scanning.py:42
+  movz x6, #0x1480
+  movk x6, #0x560, lsl #16
+  .inst 0x00201106 //   303 extrh y[128] = z[22]                 ntru.py:33 > scanning.py:42
+  add x13, x3, #2176
+  movk x13, #0x700, lsl #48
+  .inst 0x0020104d //   316 stx x7, [scratch+2176]               ntru.py:33 > scanning.py:42
+  movz x7, #0x1180
+  movk x7, #0x540, lsl #16
+  .inst 0x00201107 //   304 extrh x[384] = z[20]                 ntru.py:33 > scanning.py:42
+  movk x9, #0xb06a
+  .inst 0x00201249 //   321 vecint z[0] += x[364] + y[106]       ntru.py:33 > scanning.py:26
+  movz x10, #0x1080
+  movk x10, #0x510, lsl #16
+  .inst 0x0020110a //   305 extrh x[128] = z[17]                 ntru.py:33 > scanning.py:42
+  sub x11, x11, #192
+  .inst 0x0020102b //   297 ldy y1, [scratch+128]                ntru.py:33 > scanning.py:42
+  add x14, x3, #192
+  .inst 0x0020100e //   298 ldx x0, [scratch+192]                ntru.py:33 > scanning.py:42
+  sub x12, x15, #3844
+  sub x12, x12, #80, lsl #12
+  .inst 0x0020124c //   322 vecint z[1] += x[112] + y[430]       ntru.py:33 > scanning.py:26
+  movz x5, #0x1580
+  movk x5, #0x5a0, lsl #16
+  .inst 0x00201105 //   306 extrh y[384] = z[26]                 ntru.py:33 > scanning.py:42
+  movz x15, #0x1040
+  movk x15, #0x580, lsl #16
+  .inst 0x0020110f //   307 extrh x[64] = z[24]                  ntru.py:33 > scanning.py:42
+  movz x8, #0xa166
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //   325 vecint z[0] += x[40] + y[358]        ntru.py:33 > scanning.py:26
+  add x16, x3, #256
+  .inst 0x00201010 //   300 ldx x0, [scratch+256]                ntru.py:33 > scanning.py:42
+  movz x6, #0x11c0
+  movk x6, #0x550, lsl #16
+  .inst 0x00201106 //   308 extrh x[448] = z[21]                 ntru.py:33 > scanning.py:42
+  add x13, x3, #0
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //   301 ldx x5, [scratch]                    ntru.py:33 > scanning.py:42
+  add x7, x3, #2240
+  movk x7, #0x300, lsl #48
+  .inst 0x00201067 //   318 sty y3, [scratch+2240]               ntru.py:33 > scanning.py:42
+  movz x9, #0x14c0
+  movk x9, #0x570, lsl #16
+  .inst 0x00201109 //   309 extrh y[192] = z[23]                 ntru.py:33 > scanning.py:42
+  add x10, x8, #3908
+  add x10, x10, #352, lsl #12
+  .inst 0x0020124a //   326 vecint z[1] += x[428] + y[170]       ntru.py:33 > scanning.py:26
+  add x11, x3, #2304
+  movk x11, #0x200, lsl #48
+  .inst 0x0020104b //   322 stx x2, [scratch+2304]               ntru.py:33 > scanning.py:42
+  add x14, x3, #2368
+  movk x14, #0x700, lsl #48
+  .inst 0x0020106e //   319 sty y7, [scratch+2368]               ntru.py:33 > scanning.py:42
+  movz x12, #0x1180
+  movk x12, #0x5c0, lsl #16
+  .inst 0x0020110c //   310 extrh x[384] = z[28]                 ntru.py:33 > scanning.py:42
+  movz x5, #0x1480
+  movk x5, #0x5e0, lsl #16
+  .inst 0x00201105 //   311 extrh y[128] = z[30]                 ntru.py:33 > scanning.py:42
+  add x15, x8, #3836
+  add x15, x15, #78, lsl #12
+  .inst 0x0020124f //   329 vecint z[0] += x[356] + y[98]        ntru.py:33 > scanning.py:26
+  add x8, x3, #640
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //   306 ldy y1, [scratch+640]                ntru.py:33 > scanning.py:42
+  add x16, x13, #512
+  .inst 0x00201010 //   307 ldx x5, [scratch+512]                ntru.py:33 > scanning.py:42
+  movz x6, #0x1080
+  movk x6, #0x590, lsl #16
+  .inst 0x00201106 //   312 extrh x[128] = z[25]                 ntru.py:33 > scanning.py:42
+  movz x13, #0x15c0
+  movk x13, #0x5b0, lsl #16
+  .inst 0x0020110d //   313 extrh y[448] = z[27]                 ntru.py:33 > scanning.py:42
+  sub x7, x16, #128
+  .inst 0x00201027 //   308 ldy y5, [scratch+384]                ntru.py:33 > scanning.py:42
+  sub x9, x10, #3844
+  sub x9, x9, #80, lsl #12
+  .inst 0x00201249 //   330 vecint z[1] += x[104] + y[422]       ntru.py:33 > scanning.py:26
+  movz x10, #0x1580
+  movk x10, #0x620, lsl #16
+  .inst 0x0020110a //   314 extrh y[384] = z[34]                 ntru.py:33 > scanning.py:42
+  movz x11, #0x1040
+  movk x11, #0x600, lsl #16
+  .inst 0x0020110b //   315 extrh x[64] = z[32]                  ntru.py:33 > scanning.py:42
+  movz x14, #0x815e
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //   333 vecint z[0] += x[32] + y[350]        ntru.py:33 > scanning.py:26
+  add x12, x3, #768
+  .inst 0x0020100c //   310 ldx x0, [scratch+768]                ntru.py:33 > scanning.py:42
+  add x5, x3, #2496
+  movk x5, #0x300, lsl #48
+  .inst 0x00201065 //   326 sty y3, [scratch+2496]               ntru.py:33 > scanning.py:42
+  movz x15, #0x14c0
+  movk x15, #0x5f0, lsl #16
+  .inst 0x0020110f //   316 extrh y[192] = z[31]                 ntru.py:33 > scanning.py:42
+  add x8, x3, #2432
+  movk x8, #0x700, lsl #48
+  .inst 0x00201048 //   325 stx x7, [scratch+2432]               ntru.py:33 > scanning.py:42
+  movz x16, #0x11c0
+  movk x16, #0x5d0, lsl #16
+  .inst 0x00201110 //   317 extrh x[448] = z[29]                 ntru.py:33 > scanning.py:42
+  add x6, x14, #3908
+  add x6, x6, #352, lsl #12
+  .inst 0x00201246 //   334 vecint z[1] += x[420] + y[162]       ntru.py:33 > scanning.py:26
+  movz x13, #0x1180
+  movk x13, #0x640, lsl #16
+  .inst 0x0020110d //   318 extrh x[384] = z[36]                 ntru.py:33 > scanning.py:42
+  movz x7, #0x1480
+  movk x7, #0x660, lsl #16
+  .inst 0x00201107 //   319 extrh y[128] = z[38]                 ntru.py:33 > scanning.py:42
+  add x9, x14, #3836
+  add x9, x9, #78, lsl #12
+  .inst 0x00201249 //   337 vecint z[0] += x[348] + y[90]        ntru.py:33 > scanning.py:26
+  add x10, x3, #1024
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //   314 ldx x5, [scratch+1024]               ntru.py:33 > scanning.py:42
+  sub x11, x5, #768
+  .inst 0x0020106b //   333 sty y3, [scratch+1728]               ntru.py:33 > scanning.py:42
+  add x14, x3, #2560
+  movk x14, #0x200, lsl #48
+  .inst 0x0020104e //   329 stx x2, [scratch+2560]               ntru.py:33 > scanning.py:42
+  add x12, x8, #192
+  .inst 0x0020106c //   330 sty y7, [scratch+2624]               ntru.py:33 > scanning.py:42
+  movz x5, #0x1080
+  movk x5, #0x610, lsl #16
+  .inst 0x00201105 //   320 extrh x[128] = z[33]                 ntru.py:33 > scanning.py:42
+  sub x15, x8, #832
+  .inst 0x0020104f //   334 stx x7, [scratch+1600]               ntru.py:33 > scanning.py:42
+  movz x8, #0x15c0
+  movk x8, #0x630, lsl #16
+  .inst 0x00201108 //   321 extrh y[448] = z[35]                 ntru.py:33 > scanning.py:42
+  sub x16, x6, #3844
+  sub x16, x16, #80, lsl #12
+  .inst 0x00201250 //   338 vecint z[1] += x[96] + y[414]        ntru.py:33 > scanning.py:26
+  add x6, x3, #1152
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //   316 ldy y1, [scratch+1152]               ntru.py:33 > scanning.py:42
+  movz x13, #0x1580
+  movk x13, #0x6a0, lsl #16
+  .inst 0x0020110d //   322 extrh y[384] = z[42]                 ntru.py:33 > scanning.py:42
+  sub x7, x12, #1152
+  .inst 0x00201067 //   338 sty y7, [scratch+1472]               ntru.py:33 > scanning.py:42
+  movz x9, #0x1040
+  movk x9, #0x680, lsl #16
+  .inst 0x00201109 //   323 extrh x[64] = z[40]                  ntru.py:33 > scanning.py:42
+  movz x10, #0x11c0
+  movk x10, #0x650, lsl #16
+  .inst 0x0020110a //   324 extrh x[448] = z[37]                 ntru.py:33 > scanning.py:42
+  movz x11, #0x14c0
+  movk x11, #0x670, lsl #16
+  .inst 0x0020110b //   325 extrh y[192] = z[39]                 ntru.py:33 > scanning.py:42
+  add x14, x3, #896
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //   318 ldy y5, [scratch+896]                ntru.py:33 > scanning.py:42
+  add x12, x16, #3836
+  add x12, x12, #78, lsl #12
+  .inst 0x0020124c //   342 vecint z[1] += x[412] + y[154]       ntru.py:33 > scanning.py:26
+  movz x5, #0x1480
+  movk x5, #0x6e0, lsl #16
+  .inst 0x00201105 //   326 extrh y[128] = z[46]                 ntru.py:33 > scanning.py:42
+  movz x15, #0x1180
+  movk x15, #0x6c0, lsl #16
+  .inst 0x0020110f //   327 extrh x[384] = z[44]                 ntru.py:33 > scanning.py:42
+  movz x8, #0x6156
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //   341 vecint z[0] += x[24] + y[342]        ntru.py:33 > scanning.py:26
+  add x16, x3, #1856
+  movk x16, #0x200, lsl #48
+  .inst 0x00201050 //   337 stx x2, [scratch+1856]               ntru.py:33 > scanning.py:42
+  add x6, x3, #1280
+  .inst 0x00201006 //   321 ldx x0, [scratch+1280]               ntru.py:33 > scanning.py:42
+  movz x13, #0x1080
+  movk x13, #0x690, lsl #16
+  .inst 0x0020110d //   328 extrh x[128] = z[41]                 ntru.py:33 > scanning.py:42
+  movz x7, #0x15c0
+  movk x7, #0x6b0, lsl #16
+  .inst 0x00201107 //   329 extrh y[448] = z[43]                 ntru.py:33 > scanning.py:42
+  add x9, x8, #64
+  add x9, x9, #272, lsl #12
+  .inst 0x00201249 //   346 vecint z[1] += x[88] + y[406]        ntru.py:33 > scanning.py:26
+  movz x10, #0x1040
+  movk x10, #0x700, lsl #16
+  .inst 0x0020110a //   330 extrh x[64] = z[48]                  ntru.py:33 > scanning.py:42
+  add x11, x3, #1344
+  movk x11, #0x700, lsl #48
+  .inst 0x0020104b //   341 stx x7, [scratch+1344]               ntru.py:33 > scanning.py:42
+  movz x14, #0x1580
+  movk x14, #0x720, lsl #16
+  .inst 0x0020110e //   331 extrh y[384] = z[50]                 ntru.py:33 > scanning.py:42
+  add x12, x3, #1536
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //   324 ldy y5, [scratch+1536]               ntru.py:33 > scanning.py:42
+  add x5, x3, #1216
+  movk x5, #0x300, lsl #48
+  .inst 0x00201065 //   342 sty y3, [scratch+1216]               ntru.py:33 > scanning.py:42
+  add x15, x8, #3836
+  add x15, x15, #78, lsl #12
+  .inst 0x0020124f //   345 vecint z[0] += x[340] + y[82]        ntru.py:33 > scanning.py:26
+  movk x8, #0x414e
+  .inst 0x00201248 //   349 vecint z[0] += x[16] + y[334]        ntru.py:33 > scanning.py:26
+  movz x16, #0x11c0
+  movk x16, #0x6d0, lsl #16
+  .inst 0x00201110 //   332 extrh x[448] = z[45]                 ntru.py:33 > scanning.py:42
+  sub x6, x11, #512
+  .inst 0x00201046 //   349 stx x7, [scratch+832]                ntru.py:33 > scanning.py:42
+  movz x13, #0x14c0
+  movk x13, #0x6f0, lsl #16
+  .inst 0x0020110d //   333 extrh y[192] = z[47]                 ntru.py:33 > scanning.py:42
+  add x7, x8, #3908
+  add x7, x7, #352, lsl #12
+  .inst 0x00201247 //   350 vecint z[1] += x[404] + y[146]       ntru.py:33 > scanning.py:26
+  sub x9, x12, #128
+  .inst 0x00201009 //   327 ldx x5, [scratch+1408]               ntru.py:33 > scanning.py:42
+  add x10, x3, #1088
+  movk x10, #0x200, lsl #48
+  .inst 0x0020104a //   345 stx x2, [scratch+1088]               ntru.py:33 > scanning.py:42
+  movz x11, #0x1540
+  movk x11, #0x760, lsl #16
+  .inst 0x0020110b //   334 extrh y[320] = z[54]                 ntru.py:33 > scanning.py:42
+  movz x14, #0x1180
+  movk x14, #0x740, lsl #16
+  .inst 0x0020110e //   335 extrh x[384] = z[52]                 ntru.py:33 > scanning.py:42
+  movk x15, #0x310a
+  .inst 0x0020124f //   353 vecint z[0] += x[332] + y[266]       ntru.py:33 > scanning.py:26
+  add x12, x3, #1984
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //   330 ldy y1, [scratch+1984]               ntru.py:33 > scanning.py:42
+  movz x5, #0x1080
+  movk x5, #0x710, lsl #16
+  .inst 0x00201105 //   336 extrh x[128] = z[49]                 ntru.py:33 > scanning.py:42
+  add x8, x3, #1920
+  .inst 0x00201008 //   331 ldx x0, [scratch+1920]               ntru.py:33 > scanning.py:42
+  add x16, x3, #704
+  movk x16, #0x300, lsl #48
+  .inst 0x00201070 //   350 sty y3, [scratch+704]                ntru.py:33 > scanning.py:42
+  add x6, x3, #1792
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //   332 ldy y4, [scratch+1792]               ntru.py:33 > scanning.py:42
+  add x13, x3, #960
+  movk x13, #0x700, lsl #48
+  .inst 0x0020106d //   346 sty y7, [scratch+960]                ntru.py:33 > scanning.py:42
+  movz x7, #0x15c0
+  movk x7, #0x730, lsl #16
+  .inst 0x00201107 //   337 extrh y[448] = z[51]                 ntru.py:33 > scanning.py:42
+  add x9, x15, #132
+  add x9, x9, #193, lsl #12
+  .inst 0x00201249 //   354 vecint z[1] += x[80] + y[398]        ntru.py:33 > scanning.py:26
+  movz x10, #0x1580
+  movk x10, #0x770, lsl #16
+  .inst 0x0020110a //   338 extrh y[384] = z[55]                 ntru.py:33 > scanning.py:42
+  movz x11, #0x1140
+  movk x11, #0x780, lsl #16
+  .inst 0x0020110b //   339 extrh x[320] = z[56]                 ntru.py:33 > scanning.py:42
+  movz x14, #0x1480
+  movk x14, #0x7a0, lsl #16
+  .inst 0x0020110e //   340 extrh y[128] = z[58]                 ntru.py:33 > scanning.py:42
+  sub x15, x15, #196
+  sub x15, x15, #17, lsl #12
+  .inst 0x0020124f //   357 vecint z[0] += x[264] + y[70]        ntru.py:33 > scanning.py:26
+  add x12, x1, #448
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //   334 ldx x4, [a+448]                      ntru.py:29
+  movz x5, #0x11c0
+  movk x5, #0x750, lsl #16
+  .inst 0x00201105 //   341 extrh x[448] = z[53]                 ntru.py:33 > scanning.py:42
+  add x8, x2, #0
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //   335 ldy y1, [b]                          ntru.py:29
+  movz x16, #0x1040
+  movk x16, #0x7c0, lsl #16
+  .inst 0x00201110 //   342 extrh x[64] = z[60]                  ntru.py:33 > scanning.py:42
+  add x6, x9, #4028
+  add x6, x6, #78, lsl #12
+  .inst 0x00201246 //   358 vecint z[1] += x[396] + y[330]       ntru.py:33 > scanning.py:26
+  movz x13, #0x1540
+  movk x13, #0x7e0, lsl #16
+  .inst 0x0020110d //   343 extrh y[320] = z[62]                 ntru.py:33 > scanning.py:42
+  movz x7, #0x1102
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   361 vecint z[0] += x[4] + y[258]         ntru.py:33 > scanning.py:26
+  movz x9, #0x1180
+  movk x9, #0x790, lsl #16
+  .inst 0x00201109 //   344 extrh x[384] = z[57]                 ntru.py:33 > scanning.py:42
+  movz x10, #0x14c0
+  movk x10, #0x7b0, lsl #16
+  .inst 0x0020110a //   345 extrh y[192] = z[59]                 ntru.py:33 > scanning.py:42
+  add x11, x7, #3972
+  add x11, x11, #336, lsl #12
+  .inst 0x0020124b //   362 vecint z[1] += x[328] + y[134]       ntru.py:33 > scanning.py:26
+  add x14, x2, #128
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //   339 ldy y2, [b+128]                      ntru.py:29
+  add x15, x1, #384
+  .inst 0x0020100f //   340 ldx x0, [a+384]                      ntru.py:29
+  add x12, x2, #64
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //   341 ldy y4, [b+64]                       ntru.py:29
+  add x5, x0, #256
+  .inst 0x002010a5 //   367 stz z0, [c+256]                      ntru.py:33 > scanning.py:37
+  add x8, x16, #1023, lsl #12
+  .inst 0x002011c8 //   368 mac16 z[0::2] = x[0] (*) y[64]       ntru.py:29
+  add x16, x3, #448
+  movk x16, #0x600, lsl #48
+  .inst 0x00201070 //   355 sty y6, [scratch+448]                ntru.py:33 > scanning.py:42
+  movz x6, #0x1580
+  movk x6, #0x7f0, lsl #16
+  .inst 0x00201106 //   346 extrh y[384] = z[63]                 ntru.py:33 > scanning.py:42
+  add x13, x3, #576
+  movk x13, #0x200, lsl #48
+  .inst 0x0020104d //   353 stx x2, [scratch+576]                ntru.py:33 > scanning.py:42
+  movz x7, #0x1080
+  movk x7, #0x7d0, lsl #16
+  .inst 0x00201107 //   347 extrh x[128] = z[61]                 ntru.py:33 > scanning.py:42
+  sub x9, x11, #3908
+  sub x9, x9, #64, lsl #12
+  .inst 0x00201249 //   366 vecint z[1] += x[68] + y[322]        ntru.py:33 > scanning.py:26
+  add x10, x0, #320
+  movk x10, #0x100, lsl #48
+  .inst 0x002010aa //   372 stz z1, [c+320]                      ntru.py:33 > scanning.py:37
+  add x11, x8, #320, lsl #12
+  .inst 0x002011cb //   373 mac16 z[1::2] = x[256] (*) y[64]     ntru.py:29
+  movz x14, #0x100
+  movk x14, #0x10, lsl #16
+  .inst 0x002011ce //   377 mac16 z[1::2] += x[0] (*) y[256]     ntru.py:29
+  add x15, x1, #320
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //   345 ldx x1, [a+320]                      ntru.py:29
+  movz x12, #0x80
+  movk x12, #0x11, lsl #16
+  .inst 0x002011cc //   381 mac16 z[1::2] += x[64] (*) y[128]    ntru.py:29
+  sub x5, x14, #240, lsl #12
+  .inst 0x002011c5 //   385 mac16 z[0::2] += x[64] (*) y[256]    ntru.py:29
+  add x8, x2, #192
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //   346 ldy y1, [b+192]                      ntru.py:29
+  add x16, x1, #192
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //   347 ldx x4, [a+192]                      ntru.py:29
+  add x6, x1, #256
+  .inst 0x00201006 //   348 ldx x0, [a+256]                      ntru.py:29
+  movz x13, #0x80
+  .inst 0x002011cd //   389 mac16 z[0::2] += x[0] (*) y[128]     ntru.py:29
+  sub x7, x15, #192
+  .inst 0x00201007 //   349 ldx x1, [a+128]                      ntru.py:29
+  add x9, x2, #256
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //   350 ldy y4, [b+256]                      ntru.py:29
+  add x10, x2, #320
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //   351 ldy y5, [b+320]                      ntru.py:29
+  add x11, x3, #320
+  movk x11, #0x200, lsl #48
+  .inst 0x0020104b //   364 stx x2, [scratch+320]                ntru.py:33 > scanning.py:42
+  add x14, x2, #448
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //   352 ldy y2, [b+448]                      ntru.py:29
+  movz x15, #0x40
+  movk x15, #0x10, lsl #16
+  .inst 0x002011cf //   393 mac16 z[1::2] += x[0] (*) y[64]      ntru.py:29
+  add x8, x1, #128
+  .inst 0x00201008 //   356 ldx x0, [a+128]                      ntru.py:29
+  add x16, x3, #64
+  movk x16, #0x600, lsl #48
+  .inst 0x00201070 //   363 sty y6, [scratch+64]                 ntru.py:33 > scanning.py:42
+  add x6, x2, #384
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //   353 ldy y6, [b+384]                      ntru.py:29
+  add x13, x1, #192
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //   354 ldx x5, [a+192]                      ntru.py:29
+  add x7, x5, #320, lsl #12
+  .inst 0x002011c7 //   397 mac16 z[1::2] += x[320] (*) y[256]   ntru.py:29
+  sub x9, x15, #192, lsl #12
+  .inst 0x002011c9 //   401 mac16 z[0::2] += x[256] (*) y[64]    ntru.py:29
+  .inst 0x002011c5 //   405 mac16 z[0::2] += x[64] (*) y[256]    ntru.py:29
+  add x10, x15, #256
+  .inst 0x002011ca //   409 mac16 z[1::2] += x[0] (*) y[320]     ntru.py:29
+  add x11, x1, #64
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //   355 ldx x4, [a+64]                       ntru.py:29
+  add x14, x9, #256
+  .inst 0x002011ce //   413 mac16 z[0::2] += x[256] (*) y[320]   ntru.py:29
+  add x15, x1, #0
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //   357 ldx x1, [a]                          ntru.py:29
+  add x8, x5, #128
+  .inst 0x002011c8 //   417 mac16 z[0::2] += x[64] (*) y[384]    ntru.py:29
+  movz x16, #0x1080
+  movk x16, #0x420, lsl #16
+  .inst 0x00201110 //   425 extrh x[128] = z[2]                  ntru.py:33 > scanning.py:42
+  add x6, x8, #304, lsl #12
+  .inst 0x002011c6 //   421 mac16 z[1::2] += x[256] (*) y[384]   ntru.py:29
+  .inst 0x002011cc //   426 mac16 z[1::2] += x[64] (*) y[128]    ntru.py:29
+  add x13, x3, #1664
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //   363 ldx x1, [scratch+1664]               ntru.py:33 > scanning.py:42
+  movz x7, #0x1440
+  movk x7, #0x460, lsl #16
+  .inst 0x00201107 //   430 extrh y[64] = z[6]                   ntru.py:33 > scanning.py:42
+  movk x5, #0xf800
+  movk x5, #0x5, lsl #32
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   442 vecint z[0] += x[126] + 0            ntru.py:33 > scanning.py:23
+  movz x9, #0x1100
+  movk x9, #0x440, lsl #16
+  .inst 0x00201109 //   431 extrh x[256] = z[4]                  ntru.py:33 > scanning.py:42
+  movz x10, #0xf03a
+  movk x10, #0x3, lsl #16
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   448 vecint z[0] += x[252] + y[58]        ntru.py:33 > scanning.py:26
+  movz x11, #0x10c0
+  movk x11, #0x430, lsl #16
+  .inst 0x0020110b //   432 extrh x[192] = z[3]                  ntru.py:33 > scanning.py:42
+  add x14, x5, #272, lsl #12
+  .inst 0x0020124e //   449 vecint z[1] += x[190] + 0            ntru.py:33 > scanning.py:23
+  add x15, x3, #192
+  movk x15, #0x300, lsl #48
+  .inst 0x0020104f //   449 stx x3, [scratch+192]                ntru.py:33 > scanning.py:42
+  movz x8, #0x1140
+  movk x8, #0x450, lsl #16
+  .inst 0x00201108 //   433 extrh x[320] = z[5]                  ntru.py:33 > scanning.py:42
+  add x16, x3, #0
+  movk x16, #0x500, lsl #48
+  .inst 0x00201050 //   450 stx x5, [scratch]                    ntru.py:33 > scanning.py:42
+  movz x6, #0x1040
+  movk x6, #0x480, lsl #16
+  .inst 0x00201106 //   434 extrh x[64] = z[8]                   ntru.py:33 > scanning.py:42
+  add x12, x3, #2048
+  .inst 0x0020100c //   386 ldx x0, [scratch+2048]               ntru.py:33 > scanning.py:42
+  movz x13, #0x1540
+  movk x13, #0x4a0, lsl #16
+  .inst 0x0020110d //   435 extrh y[320] = z[10]                 ntru.py:33 > scanning.py:42
+  add x7, x15, #1984
+  .inst 0x00201007 //   390 ldx x3, [scratch+2176]               ntru.py:33 > scanning.py:42
+  movz x5, #0x1480
+  movk x5, #0x470, lsl #16
+  .inst 0x00201105 //   436 extrh y[128] = z[7]                  ntru.py:33 > scanning.py:42
+  movz x9, #0x1080
+  movk x9, #0x490, lsl #16
+  .inst 0x00201109 //   437 extrh x[128] = z[9]                  ntru.py:33 > scanning.py:42
+  add x10, x10, #64
+  add x10, x10, #272, lsl #12
+  .inst 0x0020124a //   453 vecint z[1] += x[316] + y[122]       ntru.py:33 > scanning.py:26
+  movz x11, #0x1100
+  movk x11, #0x4c0, lsl #16
+  .inst 0x0020110b //   438 extrh x[256] = z[12]                 ntru.py:33 > scanning.py:42
+  movz x14, #0x1440
+  movk x14, #0x4e0, lsl #16
+  .inst 0x0020110e //   439 extrh y[64] = z[14]                  ntru.py:33 > scanning.py:42
+  add x15, x3, #2240
+  .inst 0x0020102f //   410 ldy y0, [scratch+2240]               ntru.py:33 > scanning.py:42
+  movz x8, #0x1580
+  movk x8, #0x4b0, lsl #16
+  .inst 0x00201108 //   440 extrh y[384] = z[11]                 ntru.py:33 > scanning.py:42
+  add x16, x3, #2112
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //   414 ldy y4, [scratch+2112]               ntru.py:33 > scanning.py:42
+  movz x6, #0xe136
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //   452 vecint z[0] += x[56] + y[310]        ntru.py:33 > scanning.py:26
+  add x12, x3, #2304
+  .inst 0x0020100c //   418 ldx x0, [scratch+2304]               ntru.py:33 > scanning.py:42
+  add x13, x6, #3836
+  add x13, x13, #46, lsl #12
+  .inst 0x0020124d //   456 vecint z[0] += x[244] + y[50]        ntru.py:33 > scanning.py:26
+  add x7, x6, #64
+  add x7, x7, #272, lsl #12
+  .inst 0x00201247 //   457 vecint z[1] += x[120] + y[374]       ntru.py:33 > scanning.py:26
+  add x5, x16, #256
+  .inst 0x00201025 //   426 ldy y4, [scratch+2368]               ntru.py:33 > scanning.py:42
+  movz x9, #0x1040
+  movk x9, #0x500, lsl #16
+  .inst 0x00201109 //   441 extrh x[64] = z[16]                  ntru.py:33 > scanning.py:42
+  add x10, x3, #2496
+  .inst 0x0020102a //   427 ldy y0, [scratch+2496]               ntru.py:33 > scanning.py:42
+  movz x11, #0x1540
+  movk x11, #0x520, lsl #16
+  .inst 0x0020110b //   442 extrh y[320] = z[18]                 ntru.py:33 > scanning.py:42
+  movk x6, #0xc12e
+  .inst 0x00201246 //   460 vecint z[0] += x[48] + y[302]        ntru.py:33 > scanning.py:26
+  add x14, x3, #2560
+  .inst 0x0020100e //   432 ldx x0, [scratch+2560]               ntru.py:33 > scanning.py:42
+  add x15, x3, #128
+  movk x15, #0x200, lsl #48
+  .inst 0x0020106f //   453 sty y2, [scratch+128]                ntru.py:33 > scanning.py:42
+  add x8, x3, #2432
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //   433 ldx x3, [scratch+2432]               ntru.py:33 > scanning.py:42
+  movz x16, #0x1140
+  movk x16, #0x4d0, lsl #16
+  .inst 0x00201110 //   443 extrh x[320] = z[13]                 ntru.py:33 > scanning.py:42
+  movz x12, #0x1480
+  movk x12, #0x4f0, lsl #16
+  .inst 0x0020110c //   444 extrh y[128] = z[15]                 ntru.py:33 > scanning.py:42
+  add x13, x6, #3908
+  add x13, x13, #320, lsl #12
+  .inst 0x0020124d //   461 vecint z[1] += x[308] + y[114]       ntru.py:33 > scanning.py:26
+  movz x7, #0x1100
+  movk x7, #0x540, lsl #16
+  .inst 0x00201107 //   445 extrh x[256] = z[20]                 ntru.py:33 > scanning.py:42
+  movz x5, #0x1440
+  movk x5, #0x560, lsl #16
+  .inst 0x00201105 //   446 extrh y[64] = z[22]                  ntru.py:33 > scanning.py:42
+  add x9, x6, #3836
+  add x9, x9, #46, lsl #12
+  .inst 0x00201249 //   464 vecint z[0] += x[236] + y[42]        ntru.py:33 > scanning.py:26
+  add x10, x3, #384
+  movk x10, #0x600, lsl #48
+  .inst 0x0020106a //   457 sty y6, [scratch+384]                ntru.py:33 > scanning.py:42
+  add x11, x3, #1728
+  .inst 0x0020102b //   438 ldy y0, [scratch+1728]               ntru.py:33 > scanning.py:42
+  add x6, x15, #128
+  .inst 0x00201046 //   454 stx x2, [scratch+256]                ntru.py:33 > scanning.py:42
+  movz x14, #0x1580
+  movk x14, #0x530, lsl #16
+  .inst 0x0020110e //   447 extrh y[384] = z[19]                 ntru.py:33 > scanning.py:42
+  add x15, x10, #512
+  .inst 0x0020106f //   464 sty y6, [scratch+896]                ntru.py:33 > scanning.py:42
+  movz x8, #0x1080
+  movk x8, #0x510, lsl #16
+  .inst 0x00201108 //   448 extrh x[128] = z[17]                 ntru.py:33 > scanning.py:42
+  add x16, x3, #1600
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //   440 ldx x3, [scratch+1600]               ntru.py:33 > scanning.py:42
+  add x12, x9, #324
+  add x12, x12, #225, lsl #12
+  .inst 0x0020124c //   465 vecint z[1] += x[112] + y[366]       ntru.py:33 > scanning.py:26
+  add x13, x3, #2624
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //   441 ldy y4, [scratch+2624]               ntru.py:33 > scanning.py:42
+  add x7, x3, #512
+  movk x7, #0x500, lsl #48
+  .inst 0x00201047 //   460 stx x5, [scratch+512]                ntru.py:33 > scanning.py:42
+  movz x5, #0x1540
+  movk x5, #0x5a0, lsl #16
+  .inst 0x00201105 //   449 extrh y[320] = z[26]                 ntru.py:33 > scanning.py:42
+  movz x9, #0x1040
+  movk x9, #0x580, lsl #16
+  .inst 0x00201109 //   450 extrh x[64] = z[24]                  ntru.py:33 > scanning.py:42
+  movz x10, #0xa126
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   468 vecint z[0] += x[40] + y[294]        ntru.py:33 > scanning.py:26
+  add x11, x3, #1856
+  .inst 0x0020100b //   443 ldx x0, [scratch+1856]               ntru.py:33 > scanning.py:42
+  sub x6, x13, #1152
+  .inst 0x00201026 //   444 ldy y4, [scratch+1472]               ntru.py:33 > scanning.py:42
+  movz x14, #0x1140
+  movk x14, #0x550, lsl #16
+  .inst 0x0020110e //   451 extrh x[320] = z[21]                 ntru.py:33 > scanning.py:42
+  add x15, x3, #768
+  movk x15, #0x200, lsl #48
+  .inst 0x0020104f //   465 stx x2, [scratch+768]                ntru.py:33 > scanning.py:42
+  sub x8, x15, #128
+  .inst 0x00201068 //   461 sty y2, [scratch+640]                ntru.py:33 > scanning.py:42
+  movz x16, #0x1480
+  movk x16, #0x570, lsl #16
+  .inst 0x00201110 //   452 extrh y[128] = z[23]                 ntru.py:33 > scanning.py:42
+  add x12, x10, #3908
+  add x12, x12, #320, lsl #12
+  .inst 0x0020124c //   469 vecint z[1] += x[300] + y[106]       ntru.py:33 > scanning.py:26
+  movz x13, #0x1580
+  movk x13, #0x5b0, lsl #16
+  .inst 0x0020110d //   453 extrh y[384] = z[27]                 ntru.py:33 > scanning.py:42
+  movz x7, #0x1440
+  movk x7, #0x5e0, lsl #16
+  .inst 0x00201107 //   454 extrh y[64] = z[30]                  ntru.py:33 > scanning.py:42
+  movz x5, #0x1100
+  movk x5, #0x5c0, lsl #16
+  .inst 0x00201105 //   455 extrh x[256] = z[28]                 ntru.py:33 > scanning.py:42
+  movz x9, #0x1080
+  movk x9, #0x590, lsl #16
+  .inst 0x00201109 //   456 extrh x[128] = z[25]                 ntru.py:33 > scanning.py:42
+  add x10, x10, #3836
+  add x10, x10, #46, lsl #12
+  .inst 0x0020124a //   472 vecint z[0] += x[228] + y[34]        ntru.py:33 > scanning.py:26
+  add x11, x15, #384
+  .inst 0x0020106b //   469 sty y2, [scratch+1152]               ntru.py:33 > scanning.py:42
+  add x6, x3, #1024
+  movk x6, #0x500, lsl #48
+  .inst 0x00201046 //   468 stx x5, [scratch+1024]               ntru.py:33 > scanning.py:42
+  add x14, x3, #1216
+  .inst 0x0020102e //   450 ldy y0, [scratch+1216]               ntru.py:33 > scanning.py:42
+  movz x15, #0x1140
+  movk x15, #0x5d0, lsl #16
+  .inst 0x0020110f //   457 extrh x[320] = z[29]                 ntru.py:33 > scanning.py:42
+  add x8, x10, #324
+  add x8, x8, #225, lsl #12
+  .inst 0x00201248 //   473 vecint z[1] += x[104] + y[358]       ntru.py:33 > scanning.py:26
+  movz x16, #0x1040
+  movk x16, #0x600, lsl #16
+  .inst 0x00201110 //   458 extrh x[64] = z[32]                  ntru.py:33 > scanning.py:42
+  movz x12, #0x1540
+  movk x12, #0x620, lsl #16
+  .inst 0x0020110c //   459 extrh y[320] = z[34]                 ntru.py:33 > scanning.py:42
+  add x13, x6, #384
+  .inst 0x0020104d //   474 stx x5, [scratch+1408]               ntru.py:33 > scanning.py:42
+  movz x7, #0x811e
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   476 vecint z[0] += x[32] + y[286]        ntru.py:33 > scanning.py:26
+  add x5, x3, #960
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //   453 ldy y4, [scratch+960]                ntru.py:33 > scanning.py:42
+  add x9, x3, #1344
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //   454 ldx x3, [scratch+1344]               ntru.py:33 > scanning.py:42
+  movz x10, #0x1480
+  movk x10, #0x5f0, lsl #16
+  .inst 0x0020110a //   460 extrh y[128] = z[31]                 ntru.py:33 > scanning.py:42
+  add x11, x11, #128
+  .inst 0x0020104b //   473 stx x2, [scratch+1280]               ntru.py:33 > scanning.py:42
+  add x6, x3, #1088
+  .inst 0x00201006 //   455 ldx x0, [scratch+1088]               ntru.py:33 > scanning.py:42
+  add x14, x7, #3908
+  add x14, x14, #320, lsl #12
+  .inst 0x0020124e //   477 vecint z[1] += x[292] + y[98]        ntru.py:33 > scanning.py:26
+  movz x15, #0x1440
+  movk x15, #0x660, lsl #16
+  .inst 0x0020110f //   461 extrh y[64] = z[38]                  ntru.py:33 > scanning.py:42
+  add x8, x11, #704
+  .inst 0x00201068 //   477 sty y2, [scratch+1984]               ntru.py:33 > scanning.py:42
+  movz x16, #0x1080
+  movk x16, #0x610, lsl #16
+  .inst 0x00201110 //   462 extrh x[128] = z[33]                 ntru.py:33 > scanning.py:42
+  add x12, x3, #1536
+  movk x12, #0x600, lsl #48
+  .inst 0x0020106c //   470 sty y6, [scratch+1536]               ntru.py:33 > scanning.py:42
+  movz x13, #0x1100
+  movk x13, #0x640, lsl #16
+  .inst 0x0020110d //   463 extrh x[256] = z[36]                 ntru.py:33 > scanning.py:42
+  movz x7, #0x1580
+  movk x7, #0x630, lsl #16
+  .inst 0x00201107 //   464 extrh y[384] = z[35]                 ntru.py:33 > scanning.py:42
+  sub x5, x14, #3844
+  sub x5, x5, #48, lsl #12
+  .inst 0x00201245 //   481 vecint z[1] += x[96] + y[350]        ntru.py:33 > scanning.py:26
+  sub x9, x14, #72
+  sub x9, x9, #274, lsl #12
+  .inst 0x00201249 //   480 vecint z[0] += x[220] + y[26]        ntru.py:33 > scanning.py:26
+  add x10, x3, #832
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   458 ldx x3, [scratch+832]                ntru.py:33 > scanning.py:42
+  add x11, x3, #704
+  .inst 0x0020102b //   459 ldy y0, [scratch+704]                ntru.py:33 > scanning.py:42
+  movz x6, #0x1040
+  movk x6, #0x680, lsl #16
+  .inst 0x00201106 //   465 extrh x[64] = z[40]                  ntru.py:33 > scanning.py:42
+  movz x14, #0x1540
+  movk x14, #0x6a0, lsl #16
+  .inst 0x0020110e //   466 extrh y[320] = z[42]                 ntru.py:33 > scanning.py:42
+  movz x15, #0x6116
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //   484 vecint z[0] += x[24] + y[278]        ntru.py:33 > scanning.py:26
+  add x8, x3, #576
+  .inst 0x00201008 //   461 ldx x0, [scratch+576]                ntru.py:33 > scanning.py:42
+  add x16, x12, #256
+  .inst 0x00201070 //   481 sty y6, [scratch+1792]               ntru.py:33 > scanning.py:42
+  movz x12, #0x1480
+  movk x12, #0x670, lsl #16
+  .inst 0x0020110c //   467 extrh y[128] = z[39]                 ntru.py:33 > scanning.py:42
+  movz x13, #0x1140
+  movk x13, #0x650, lsl #16
+  .inst 0x0020110d //   468 extrh x[320] = z[37]                 ntru.py:33 > scanning.py:42
+  add x7, x3, #2048
+  movk x7, #0x200, lsl #48
+  .inst 0x00201067 //   484 sty y2, [scratch+2048]               ntru.py:33 > scanning.py:42
+  sub x5, x7, #128
+  .inst 0x00201045 //   479 stx x2, [scratch+1920]               ntru.py:33 > scanning.py:42
+  movz x9, #0x1080
+  movk x9, #0x690, lsl #16
+  .inst 0x00201109 //   469 extrh x[128] = z[41]                 ntru.py:33 > scanning.py:42
+  add x10, x3, #448
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //   463 ldy y4, [scratch+448]                ntru.py:33 > scanning.py:42
+  add x11, x15, #3908
+  add x11, x11, #320, lsl #12
+  .inst 0x0020124b //   485 vecint z[1] += x[284] + y[90]        ntru.py:33 > scanning.py:26
+  movz x6, #0x1440
+  movk x6, #0x6e0, lsl #16
+  .inst 0x00201106 //   470 extrh y[64] = z[46]                  ntru.py:33 > scanning.py:42
+  movz x14, #0x1100
+  movk x14, #0x6c0, lsl #16
+  .inst 0x0020110e //   471 extrh x[256] = z[44]                 ntru.py:33 > scanning.py:42
+  movz x15, #0x1580
+  movk x15, #0x6b0, lsl #16
+  .inst 0x0020110f //   472 extrh y[384] = z[43]                 ntru.py:33 > scanning.py:42
+  sub x8, x11, #72
+  sub x8, x8, #274, lsl #12
+  .inst 0x00201248 //   488 vecint z[0] += x[212] + y[18]        ntru.py:33 > scanning.py:26
+  sub x16, x11, #3844
+  sub x16, x16, #48, lsl #12
+  .inst 0x00201250 //   489 vecint z[1] += x[88] + y[342]        ntru.py:33 > scanning.py:26
+  movz x12, #0x1040
+  movk x12, #0x700, lsl #16
+  .inst 0x0020110c //   473 extrh x[64] = z[48]                  ntru.py:33 > scanning.py:42
+  add x13, x7, #64
+  .inst 0x0020104d //   486 stx x2, [scratch+2112]               ntru.py:33 > scanning.py:42
+  add x7, x3, #1664
+  movk x7, #0x500, lsl #48
+  .inst 0x00201047 //   485 stx x5, [scratch+1664]               ntru.py:33 > scanning.py:42
+  add x5, x3, #2176
+  movk x5, #0x600, lsl #48
+  .inst 0x00201065 //   489 sty y6, [scratch+2176]               ntru.py:33 > scanning.py:42
+  movz x9, #0x1400
+  movk x9, #0x720, lsl #16
+  .inst 0x00201109 //   474 extrh y[0] = z[50]                   ntru.py:33 > scanning.py:42
+  movz x10, #0x41ce
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   492 vecint z[0] += x[16] + y[462]        ntru.py:33 > scanning.py:26
+  movz x11, #0x1140
+  movk x11, #0x6d0, lsl #16
+  .inst 0x0020110b //   475 extrh x[320] = z[45]                 ntru.py:33 > scanning.py:42
+  add x6, x3, #64
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //   469 ldy y7, [scratch+64]                 ntru.py:33 > scanning.py:42
+  movz x14, #0x1480
+  movk x14, #0x6f0, lsl #16
+  .inst 0x0020110e //   476 extrh y[128] = z[47]                 ntru.py:33 > scanning.py:42
+  add x15, x10, #3716
+  add x15, x15, #320, lsl #12
+  .inst 0x0020124f //   493 vecint z[1] += x[276] + y[82]        ntru.py:33 > scanning.py:26
+  movz x8, #0x1000
+  movk x8, #0x740, lsl #16
+  .inst 0x00201108 //   477 extrh x[0] = z[52]                   ntru.py:33 > scanning.py:42
+  movz x16, #0x1540
+  movk x16, #0x760, lsl #16
+  .inst 0x00201110 //   478 extrh y[320] = z[54]                 ntru.py:33 > scanning.py:42
+  movz x12, #0x1080
+  movk x12, #0x710, lsl #16
+  .inst 0x0020110c //   479 extrh x[128] = z[49]                 ntru.py:33 > scanning.py:42
   movz x13, #0x1440
-  movk x13, #0x7b0, lsl #16
-  .inst 0x0020110d //   841 extrh y[64] = z[59]                          scanning.py:42
-  add x8, x15, #132
-  add x8, x8, #305, lsl #12
-  .inst 0x00201248 //   862 vecint z[1] += x[208] + y[398]               scanning.py:26
-  add x7, x16, #128
-  .inst 0x00201027 //   836 ldy y7, [scratch+1216]                       scanning.py:42
-  add x14, x3, #960
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //   837 ldy y6, [scratch+960]                        scanning.py:42
-  movz x10, #0x10c0
-  movk x10, #0x7c0, lsl #16
-  .inst 0x0020110a //   842 extrh x[192] = z[60]                         scanning.py:42
-  add x9, x15, #188
-  add x9, x9, #111, lsl #12
-  .inst 0x00201249 //   857 vecint z[0] += x[456] + y[454]               scanning.py:26
-  add x12, x12, #2816, lsl #12
-  .inst 0x0020110c //   843 extrh y[448] = z[62]                         scanning.py:42
-  add x15, x15, #120
-  add x15, x15, #30, lsl #12
-  .inst 0x0020124f //   861 vecint z[0] += x[132] + y[386]               scanning.py:26
+  movk x13, #0x730, lsl #16
+  .inst 0x0020110d //   480 extrh y[64] = z[51]                  ntru.py:33 > scanning.py:42
+  add x7, x10, #3648
+  add x7, x7, #271, lsl #12
+  .inst 0x00201247 //   497 vecint z[1] += x[80] + y[14]         ntru.py:33 > scanning.py:26
+  add x5, x10, #3900
+  add x5, x5, #110, lsl #12
+  .inst 0x00201245 //   496 vecint z[0] += x[460] + y[266]       ntru.py:33 > scanning.py:26
+  movz x9, #0x1500
+  movk x9, #0x7a0, lsl #16
+  .inst 0x00201109 //   481 extrh y[256] = z[58]                 ntru.py:33 > scanning.py:42
+  add x10, x3, #320
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   475 ldx x3, [scratch+320]                ntru.py:33 > scanning.py:42
   movz x11, #0x1580
   movk x11, #0x770, lsl #16
-  .inst 0x0020110b //   844 extrh y[384] = z[55]                         scanning.py:42
-  movz x6, #0x1080
-  movk x6, #0x750, lsl #16
-  .inst 0x00201106 //   845 extrh x[128] = z[53]                         scanning.py:42
-  sub x16, x8, #68
-  sub x16, x16, #33, lsl #12
-  .inst 0x00201250 //   866 vecint z[1] += x[76] + y[330]                scanning.py:26
-  movz x5, #0x1040
-  movk x5, #0x790, lsl #16
-  .inst 0x00201105 //   846 extrh x[64] = z[57]                          scanning.py:42
-  sub x13, x8, #392
-  sub x13, x13, #50, lsl #12
-  .inst 0x0020124d //   872 vecint z[1] += x[8] + y[6]                   scanning.py:26
-  movz x8, #0x1100
-  movk x8, #0x7d0, lsl #16
-  .inst 0x00201108 //   847 extrh x[256] = z[61]                         scanning.py:42
-  movz x7, #0x1540
-  movk x7, #0x570, lsl #16
-  .inst 0x00201107 //   848 extrh y[320] = z[23]                         scanning.py:42
-  movz x14, #0x1400
-  movk x14, #0x7f0, lsl #16
-  .inst 0x0020110e //   849 extrh y[0] = z[63]                           scanning.py:42
-  add x10, x9, #4092
-  add x10, x10, #190, lsl #12
-  .inst 0x0020124a //   876 vecint z[1] += x[196] + y[450]               scanning.py:26
-  add x9, x4, #0
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //   844 ldx x2, [constants]                          scanning.py:32
-  .inst 0x00201024 //   851 ldy y0, [constants]                          scanning.py:32
-  add x12, x2, #448
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //   845 ldy y4, [b+448]                              ntru.py:29
-  add x15, x1, #448
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //   846 ldx x7, [a+448]                              ntru.py:29
-  add x11, x0, #768
-  .inst 0x002010ab //   867 stz z0, [c+768]                              scanning.py:37
-  add x6, x8, #879, lsl #12
-  .inst 0x002011c6 //   868 mac16 z[0::2] = x[448] (*) y[256]            ntru.py:29
-  movk x5, #0x420, lsl #16
-  .inst 0x00201105 //   874 extrh x[64] = z[2]                           ntru.py:36
-  movz x16, #0x15c0
-  movk x16, #0x460, lsl #16
-  .inst 0x00201110 //   875 extrh y[448] = z[6]                          ntru.py:36
-  add x13, x0, #832
-  movk x13, #0x100, lsl #48
-  .inst 0x002010ad //   882 stz z1, [c+832]                              scanning.py:37
-  movk x9, #0x100, lsl #48
-  .inst 0x00201089 //   882 ldz z1, [constants]                          scanning.py:32
-  movz x8, #0x1000
-  movk x8, #0x430, lsl #16
-  .inst 0x00201108 //   850 extrh x[0] = z[3]                            scanning.py:42
-  movz x7, #0xf800
-  movk x7, #0x5, lsl #32
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   891 vecint z[0] += x[62] + 0                     scanning.py:23
-  add x14, x8, #512, lsl #12
-  .inst 0x0020110e //   851 extrh x[0] = z[5]                            scanning.py:42
-  movz x10, #0x1580
-  movk x10, #0x470, lsl #16
-  .inst 0x0020110a //   852 extrh y[384] = z[7]                          scanning.py:42
-  add x12, x7, #272, lsl #12
-  .inst 0x0020124c //   892 vecint z[1] += x[126] + 0                    scanning.py:23
-  add x15, x5, #512, lsl #12
-  .inst 0x0020110f //   876 extrh x[64] = z[4]                           ntru.py:36
-  movz x11, #0xf1ba
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   895 vecint z[0] += x[60] + y[442]                scanning.py:26
+  .inst 0x0020110b //   482 extrh y[384] = z[55]                 ntru.py:33 > scanning.py:42
   movz x6, #0x11c0
-  movk x6, #0x5d0, lsl #16
-  .inst 0x00201106 //   853 extrh x[448] = z[29]                         scanning.py:42
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //   858 ldx x4, [constants]                          scanning.py:32
-  add x5, x11, #64
-  add x5, x5, #272, lsl #12
-  .inst 0x00201245 //   896 vecint z[1] += x[124] + y[506]               scanning.py:26
-  add x16, x15, #1024, lsl #12
-  .inst 0x00201110 //   877 extrh x[64] = z[8]                           ntru.py:36
-  movz x13, #0x1500
-  movk x13, #0x5b0, lsl #16
-  .inst 0x0020110d //   858 extrh y[256] = z[27]                         scanning.py:42
-  add x8, x10, #1024, lsl #12
-  .inst 0x00201108 //   859 extrh y[384] = z[11]                         scanning.py:42
-  add x7, x14, #1024, lsl #12
-  .inst 0x00201107 //   860 extrh x[0] = z[9]                            scanning.py:42
-  movz x14, #0x10c0
-  movk x14, #0x540, lsl #16
-  .inst 0x0020110e //   878 extrh x[192] = z[20]                         ntru.py:36
-  movz x10, #0x15c0
-  movk x10, #0x4a0, lsl #16
-  .inst 0x0020110a //   879 extrh y[448] = z[10]                         ntru.py:36
-  movk x11, #0xe1b6
-  .inst 0x0020124b //   899 vecint z[0] += x[56] + y[438]                scanning.py:26
-  movk x5, #0xe1f6
-  .inst 0x00201245 //   900 vecint z[1] += x[120] + y[502]               scanning.py:26
-  add x12, x10, #1024, lsl #12
-  .inst 0x0020110c //   880 extrh y[448] = z[14]                         ntru.py:36
-  add x15, x7, #1024, lsl #12
-  .inst 0x0020110f //   867 extrh x[0] = z[13]                           scanning.py:42
-  add x6, x16, #1024, lsl #12
-  .inst 0x00201106 //   881 extrh x[64] = z[12]                          ntru.py:36
-  add x9, x8, #1024, lsl #12
-  .inst 0x00201109 //   872 extrh y[384] = z[15]                         scanning.py:42
-  movk x11, #0xd1b2
-  .inst 0x0020124b //   903 vecint z[0] += x[52] + y[434]                scanning.py:26
-  movk x5, #0xd1f2
-  .inst 0x00201245 //   904 vecint z[1] += x[116] + y[498]               scanning.py:26
-  add x16, x8, #2048, lsl #12
-  .inst 0x00201110 //   873 extrh y[384] = z[19]                         scanning.py:42
-  add x13, x10, #2048, lsl #12
-  .inst 0x0020110d //   883 extrh y[448] = z[18]                         ntru.py:36
-  add x8, x6, #1024, lsl #12
-  .inst 0x00201108 //   884 extrh x[64] = z[16]                          ntru.py:36
-  add x7, x7, #2048, lsl #12
-  .inst 0x00201107 //   885 extrh x[0] = z[17]                           scanning.py:42
-  movk x11, #0xc1ae
-  .inst 0x0020124b //   907 vecint z[0] += x[48] + y[430]                scanning.py:26
-  add x14, x9, #1792, lsl #12
-  .inst 0x0020110e //   886 extrh y[384] = z[22]                         ntru.py:36
-  movk x5, #0xc1ee
-  .inst 0x00201245 //   908 vecint z[1] += x[112] + y[494]               scanning.py:26
-  movz x10, #0x1080
-  movk x10, #0x550, lsl #16
-  .inst 0x0020110a //   887 extrh x[128] = z[21]                         scanning.py:42
-  add x12, x7, #2048, lsl #12
-  .inst 0x0020110c //   888 extrh x[0] = z[25]                           scanning.py:42
-  add x15, x11, #4028
-  add x15, x15, #30, lsl #12
-  .inst 0x0020124f //   911 vecint z[0] += x[172] + y[362]               scanning.py:26
-  movz x6, #0x1540
-  movk x6, #0x5a0, lsl #16
-  .inst 0x00201106 //   889 extrh y[320] = z[26]                         ntru.py:36
-  movz x9, #0x1440
-  movk x9, #0x5e0, lsl #16
-  .inst 0x00201109 //   890 extrh y[64] = z[30]                          ntru.py:36
-  movz x16, #0x1400
-  movk x16, #0x5f0, lsl #16
-  .inst 0x00201110 //   891 extrh y[0] = z[31]                           scanning.py:42
-  add x13, x4, #0
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //   884 ldy y7, [constants]                          scanning.py:32
-  add x8, x11, #4092
-  add x8, x8, #302, lsl #12
-  .inst 0x00201248 //   912 vecint z[1] += x[236] + y[426]               scanning.py:26
-  movz x7, #0x10c0
-  movk x7, #0x600, lsl #16
-  .inst 0x00201107 //   892 extrh x[192] = z[32]                         ntru.py:36
-  add x11, x10, #3072, lsl #12
-  .inst 0x0020110b //   893 extrh x[128] = z[33]                         scanning.py:42
+  movk x6, #0x780, lsl #16
+  .inst 0x00201106 //   483 extrh x[448] = z[56]                 ntru.py:33 > scanning.py:42
   movz x14, #0x1040
-  movk x14, #0x580, lsl #16
-  .inst 0x0020110e //   894 extrh x[64] = z[24]                          ntru.py:36
-  movz x5, #0xa126
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   915 vecint z[0] += x[40] + y[294]                scanning.py:26
+  movk x14, #0x750, lsl #16
+  .inst 0x0020110e //   484 extrh x[64] = z[53]                  ntru.py:33 > scanning.py:42
+  add x15, x5, #64
+  add x15, x15, #144, lsl #12
+  .inst 0x0020124f //   501 vecint z[1] += x[12] + y[330]        ntru.py:33 > scanning.py:26
+  movz x8, #0x1100
+  movk x8, #0x7c0, lsl #16
+  .inst 0x00201108 //   485 extrh x[256] = z[60]                 ntru.py:33 > scanning.py:42
+  sub x16, x5, #68
+  sub x16, x16, #17, lsl #12
+  .inst 0x00201250 //   500 vecint z[0] += x[392] + y[198]       ntru.py:33 > scanning.py:26
+  movz x12, #0x1400
+  movk x12, #0x7e0, lsl #16
+  .inst 0x0020110c //   486 extrh y[0] = z[62]                   ntru.py:33 > scanning.py:42
+  add x13, x1, #448
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //   480 ldx x6, [a+448]                      ntru.py:29
+  sub x7, x5, #3912
+  sub x7, x7, #65, lsl #12
+  .inst 0x00201247 //   504 vecint z[0] += x[196] + y[450]       ntru.py:33 > scanning.py:26
+  add x5, x0, #384
+  .inst 0x002010a5 //   510 stz z0, [c+384]                      ntru.py:33 > scanning.py:37
+  add x9, x2, #64
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //   481 ldy y7, [b+64]                       ntru.py:29
+  add x10, x1, #384
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   482 ldx x3, [a+384]                      ntru.py:29
+  add x11, x2, #128
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //   483 ldy y3, [b+128]                      ntru.py:29
+  add x6, x6, #2143, lsl #12
+  .inst 0x002011c6 //   511 mac16 z[0::2] = x[384] (*) y[448]    ntru.py:29
+  add x14, x3, #2240
+  movk x14, #0x500, lsl #48
+  .inst 0x0020104e //   492 stx x5, [scratch+2240]               ntru.py:33 > scanning.py:42
+  movz x15, #0x1000
+  movk x15, #0x790, lsl #16
+  .inst 0x0020110f //   487 extrh x[0] = z[57]                   ntru.py:33 > scanning.py:42
+  movz x8, #0x1540
+  movk x8, #0x7b0, lsl #16
+  .inst 0x00201108 //   488 extrh y[320] = z[59]                 ntru.py:33 > scanning.py:42
+  movz x16, #0x1140
+  movk x16, #0x7d0, lsl #16
+  .inst 0x00201110 //   489 extrh x[320] = z[61]                 ntru.py:33 > scanning.py:42
+  add x12, x3, #2304
+  movk x12, #0x100, lsl #48
+  .inst 0x0020106c //   497 sty y1, [scratch+2304]               ntru.py:33 > scanning.py:42
+  add x13, x7, #3908
+  add x13, x13, #320, lsl #12
+  .inst 0x0020124d //   505 vecint z[1] += x[456] + y[262]       ntru.py:33 > scanning.py:26
+  movz x7, #0x1440
+  movk x7, #0x7f0, lsl #16
+  .inst 0x00201107 //   490 extrh y[64] = z[63]                  ntru.py:33 > scanning.py:42
+  sub x5, x13, #260
+  sub x5, x5, #49, lsl #12
+  .inst 0x00201245 //   509 vecint z[1] += x[260] + y[2]         ntru.py:33 > scanning.py:26
+  add x9, x0, #448
+  movk x9, #0x100, lsl #48
+  .inst 0x002010a9 //   515 stz z1, [c+448]                      ntru.py:33 > scanning.py:37
+  add x10, x2, #256
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //   486 ldy y4, [b+256]                      ntru.py:29
+  add x11, x2, #192
+  .inst 0x0020102b //   487 ldy y0, [b+192]                      ntru.py:29
+  add x6, x1, #320
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //   488 ldx x7, [a+320]                      ntru.py:29
+  movz x14, #0xc0
+  movk x14, #0x3, lsl #16
+  .inst 0x002011ce //   516 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:29
+  movz x15, #0x7, lsl #16
+  .inst 0x002011cf //   520 mac16 z[0::2] += x[448] (*) y[0]     ntru.py:29
+  add x8, x1, #256
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //   489 ldx x4, [a+256]                      ntru.py:29
+  movz x16, #0x100
+  movk x16, #0x4, lsl #16
+  .inst 0x002011d0 //   524 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:29
+  add x12, x3, #2368
+  movk x12, #0x500, lsl #48
+  .inst 0x0020104c //   506 stx x5, [scratch+2368]               ntru.py:33 > scanning.py:42
+  movz x13, #0xc0
+  movk x13, #0x816, lsl #16
+  .inst 0x002011cd //   528 mac16 z[1::2] = x[384] (*) y[192]    ntru.py:29
+  movz x7, #0x13, lsl #16
+  .inst 0x002011c7 //   532 mac16 z[1::2] += x[192] (*) y[0]     ntru.py:29
+  add x5, x16, #304, lsl #12
+  .inst 0x002011c5 //   536 mac16 z[1::2] += x[448] (*) y[256]   ntru.py:29
+  add x9, x2, #320
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //   491 ldy y3, [b+320]                      ntru.py:29
+  add x10, x1, #192
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   492 ldx x3, [a+192]                      ntru.py:29
+  movk x13, #0x14, lsl #16
+  .inst 0x002011cd //   540 mac16 z[1::2] += x[256] (*) y[192]   ntru.py:29
+  .inst 0x002011ce //   544 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:29
+  sub x11, x6, #192
+  .inst 0x0020100b //   493 ldx x7, [a+128]                      ntru.py:29
+  add x6, x2, #448
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //   494 ldy y4, [b+448]                      ntru.py:29
+  add x15, x2, #384
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //   495 ldy y7, [b+384]                      ntru.py:29
+  sub x8, x8, #192
+  .inst 0x00201008 //   496 ldx x4, [a+64]                       ntru.py:29
+  sub x12, x12, #2176
+  .inst 0x0020100c //   497 ldx x5, [scratch+192]                ntru.py:33 > scanning.py:42
+  movz x7, #0x1c0
+  movk x7, #0x7, lsl #16
+  .inst 0x002011c7 //   548 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:29
+  .inst 0x002011d0 //   552 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:29
+  movz x9, #0x1180
+  movk x9, #0x420, lsl #16
+  .inst 0x00201109 //   560 extrh x[384] = z[2]                  ntru.py:33 > scanning.py:42
+  add x10, x7, #192, lsl #12
+  .inst 0x002011ca //   556 mac16 z[1::2] += x[192] (*) y[448]   ntru.py:29
+  .inst 0x002011c5 //   561 mac16 z[1::2] += x[448] (*) y[256]   ntru.py:29
+  movz x13, #0xf800
+  movk x13, #0x5, lsl #16
+  movk x13, #0x5, lsl #32
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   577 vecint z[0] += x[382] + 0            ntru.py:33 > scanning.py:23
+  movz x14, #0x11c0
+  movk x14, #0x430, lsl #16
+  .inst 0x0020110e //   567 extrh x[448] = z[3]                  ntru.py:33 > scanning.py:42
+  add x11, x13, #272, lsl #12
+  .inst 0x0020124b //   584 vecint z[1] += x[446] + 0            ntru.py:33 > scanning.py:23
+  add x6, x3, #128
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //   510 ldy y3, [scratch+128]                ntru.py:33 > scanning.py:42
+  add x15, x3, #2432
+  movk x15, #0x700, lsl #48
+  .inst 0x0020104f //   584 stx x7, [scratch+2432]               ntru.py:33 > scanning.py:42
+  movz x8, #0x1100
+  movk x8, #0x440, lsl #16
+  .inst 0x00201108 //   565 extrh x[256] = z[4]                  ntru.py:33 > scanning.py:42
+  movz x12, #0x1500
+  movk x12, #0x460, lsl #16
+  .inst 0x0020110c //   566 extrh y[256] = z[6]                  ntru.py:33 > scanning.py:42
+  add x7, x3, #256
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //   512 ldx x6, [scratch+256]                ntru.py:33 > scanning.py:42
+  sub x16, x6, #128
+  .inst 0x00201010 //   513 ldx x3, [scratch]                    ntru.py:33 > scanning.py:42
+  movz x9, #0xf0fa
+  movk x9, #0x3, lsl #16
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //   583 vecint z[0] += x[252] + y[250]       ntru.py:33 > scanning.py:26
+  add x10, x14, #1280, lsl #12
+  .inst 0x0020110a //   568 extrh x[448] = z[8]                  ntru.py:33 > scanning.py:42
+  movz x5, #0x1400
+  movk x5, #0x4a0, lsl #16
+  .inst 0x00201105 //   569 extrh y[0] = z[10]                   ntru.py:33 > scanning.py:42
+  add x13, x3, #2496
+  movk x13, #0x500, lsl #48
+  .inst 0x0020106d //   517 sty y5, [scratch+2496]               ntru.py:33 > scanning.py:42
+  movz x14, #0x1540
+  movk x14, #0x470, lsl #16
+  .inst 0x0020110e //   570 extrh y[320] = z[7]                  ntru.py:33 > scanning.py:42
+  movz x11, #0x1140
+  movk x11, #0x450, lsl #16
+  .inst 0x0020110b //   571 extrh x[320] = z[5]                  ntru.py:33 > scanning.py:42
+  add x6, x9, #64
+  add x6, x6, #272, lsl #12
+  .inst 0x00201246 //   588 vecint z[1] += x[316] + y[314]       ntru.py:33 > scanning.py:26
+  add x15, x8, #2048, lsl #12
+  .inst 0x0020110f //   572 extrh x[256] = z[12]                 ntru.py:33 > scanning.py:42
+  add x8, x3, #384
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //   537 ldy y7, [scratch+384]                ntru.py:33 > scanning.py:42
+  add x12, x9, #252
+  add x12, x12, #47, lsl #12
+  .inst 0x0020124c //   587 vecint z[0] += x[440] + y[502]       ntru.py:33 > scanning.py:26
+  add x7, x16, #640
+  .inst 0x00201027 //   541 ldy y3, [scratch+640]                ntru.py:33 > scanning.py:42
+  add x16, x16, #512
+  .inst 0x00201010 //   542 ldx x3, [scratch+512]                ntru.py:33 > scanning.py:42
+  sub x9, x13, #768
+  .inst 0x00201069 //   587 sty y5, [scratch+1728]               ntru.py:33 > scanning.py:42
   movz x10, #0x1500
-  movk x10, #0x620, lsl #16
-  .inst 0x0020110a //   895 extrh y[256] = z[34]                         ntru.py:36
-  add x12, x12, #768, lsl #12
-  .inst 0x0020110c //   896 extrh x[0] = z[28]                           ntru.py:36
-  add x15, x5, #3836
-  add x15, x15, #110, lsl #12
-  .inst 0x0020124f //   919 vecint z[0] += x[484] + y[34]                scanning.py:26
-  add x6, x5, #4024
-  add x6, x6, #29, lsl #12
-  .inst 0x00201246 //   923 vecint z[0] += x[160] + y[222]               scanning.py:26
+  movk x10, #0x4e0, lsl #16
+  .inst 0x0020110a //   573 extrh y[256] = z[14]                 ntru.py:33 > scanning.py:42
+  sub x5, x6, #72
+  sub x5, x5, #274, lsl #12
+  .inst 0x00201245 //   591 vecint z[0] += x[244] + y[242]       ntru.py:33 > scanning.py:26
+  add x13, x3, #2560
+  .inst 0x0020104d //   545 stx x0, [scratch+2560]               ntru.py:33 > scanning.py:42
+  add x14, x3, #2624
+  movk x14, #0x100, lsl #48
+  .inst 0x0020106e //   546 sty y1, [scratch+2624]               ntru.py:33 > scanning.py:42
+  movz x11, #0x1440
+  movk x11, #0x4b0, lsl #16
+  .inst 0x0020110b //   574 extrh y[64] = z[11]                  ntru.py:33 > scanning.py:42
+  add x6, x8, #512
+  .inst 0x00201026 //   553 ldy y7, [scratch+896]                ntru.py:33 > scanning.py:42
+  add x15, x3, #768
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //   554 ldx x6, [scratch+768]                ntru.py:33 > scanning.py:42
+  sub x8, x9, #128
+  .inst 0x00201048 //   588 stx x5, [scratch+1600]               ntru.py:33 > scanning.py:42
+  movz x12, #0x1000
+  movk x12, #0x490, lsl #16
+  .inst 0x0020110c //   575 extrh x[0] = z[9]                    ntru.py:33 > scanning.py:42
+  add x7, x5, #3908
+  add x7, x7, #320, lsl #12
+  .inst 0x00201247 //   592 vecint z[1] += x[504] + y[54]        ntru.py:33 > scanning.py:26
+  movz x16, #0x1140
+  movk x16, #0x4d0, lsl #16
+  .inst 0x00201110 //   576 extrh x[320] = z[13]                 ntru.py:33 > scanning.py:42
+  movz x9, #0x11c0
+  movk x9, #0x500, lsl #16
+  .inst 0x00201109 //   577 extrh x[448] = z[16]                 ntru.py:33 > scanning.py:42
+  add x10, x3, #1152
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //   566 ldy y3, [scratch+1152]               ntru.py:33 > scanning.py:42
+  movz x5, #0x1400
+  movk x5, #0x520, lsl #16
+  .inst 0x00201105 //   578 extrh y[0] = z[18]                   ntru.py:33 > scanning.py:42
+  sub x13, x7, #3656
+  sub x13, x13, #273, lsl #12
+  .inst 0x0020124d //   595 vecint z[0] += x[432] + y[494]       ntru.py:33 > scanning.py:26
+  add x14, x6, #640
+  .inst 0x0020102e //   568 ldy y7, [scratch+1536]               ntru.py:33 > scanning.py:42
+  add x11, x3, #1472
+  movk x11, #0x100, lsl #48
+  .inst 0x0020106b //   591 sty y1, [scratch+1472]               ntru.py:33 > scanning.py:42
+  movz x6, #0x1540
+  movk x6, #0x4f0, lsl #16
+  .inst 0x00201106 //   579 extrh y[320] = z[15]                 ntru.py:33 > scanning.py:42
+  sub x15, x7, #3844
+  sub x15, x15, #48, lsl #12
+  .inst 0x0020124f //   596 vecint z[1] += x[308] + y[306]       ntru.py:33 > scanning.py:26
+  movz x8, #0x1500
+  movk x8, #0x560, lsl #16
+  .inst 0x00201108 //   580 extrh y[256] = z[22]                 ntru.py:33 > scanning.py:42
+  sub x12, x10, #128
+  .inst 0x0020100c //   571 ldx x3, [scratch+1024]               ntru.py:33 > scanning.py:42
+  add x7, x3, #1280
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //   572 ldx x6, [scratch+1280]               ntru.py:33 > scanning.py:42
+  add x16, x3, #1856
+  .inst 0x00201050 //   592 stx x0, [scratch+1856]               ntru.py:33 > scanning.py:42
+  movz x9, #0x1000
+  movk x9, #0x510, lsl #16
+  .inst 0x00201109 //   581 extrh x[0] = z[17]                   ntru.py:33 > scanning.py:42
+  movz x10, #0x1100
+  movk x10, #0x540, lsl #16
+  .inst 0x0020110a //   582 extrh x[256] = z[20]                 ntru.py:33 > scanning.py:42
+  movz x5, #0x1440
+  movk x5, #0x530, lsl #16
+  .inst 0x00201105 //   583 extrh y[64] = z[19]                  ntru.py:33 > scanning.py:42
+  add x13, x13, #3648
+  add x13, x13, #271, lsl #12
+  .inst 0x0020124d //   600 vecint z[1] += x[496] + y[46]        ntru.py:33 > scanning.py:26
+  movz x14, #0x1400
+  movk x14, #0x5a0, lsl #16
+  .inst 0x0020110e //   584 extrh y[0] = z[26]                   ntru.py:33 > scanning.py:42
+  sub x11, x15, #72
+  sub x11, x11, #274, lsl #12
+  .inst 0x0020124b //   599 vecint z[0] += x[236] + y[234]       ntru.py:33 > scanning.py:26
+  add x6, x3, #960
+  movk x6, #0x100, lsl #48
+  .inst 0x00201066 //   600 sty y1, [scratch+960]                ntru.py:33 > scanning.py:42
+  add x15, x12, #384
+  .inst 0x0020100f //   577 ldx x3, [scratch+1408]               ntru.py:33 > scanning.py:42
+  movz x8, #0x11c0
+  movk x8, #0x580, lsl #16
+  .inst 0x00201108 //   585 extrh x[448] = z[24]                 ntru.py:33 > scanning.py:42
+  add x12, x11, #252
+  add x12, x12, #47, lsl #12
+  .inst 0x0020124c //   603 vecint z[0] += x[424] + y[486]       ntru.py:33 > scanning.py:26
+  add x7, x7, #640
+  .inst 0x00201007 //   578 ldx x6, [scratch+1920]               ntru.py:33 > scanning.py:42
+  add x16, x15, #576
+  .inst 0x00201030 //   579 ldy y3, [scratch+1984]               ntru.py:33 > scanning.py:42
+  add x9, x3, #1216
+  movk x9, #0x500, lsl #48
+  .inst 0x00201069 //   596 sty y5, [scratch+1216]               ntru.py:33 > scanning.py:42
+  add x10, x3, #1792
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //   580 ldy y7, [scratch+1792]               ntru.py:33 > scanning.py:42
+  movz x5, #0x1540
+  movk x5, #0x570, lsl #16
+  .inst 0x00201105 //   586 extrh y[320] = z[23]                 ntru.py:33 > scanning.py:42
+  add x13, x3, #1088
+  .inst 0x0020104d //   598 stx x0, [scratch+1088]               ntru.py:33 > scanning.py:42
+  add x14, x9, #128
+  .inst 0x0020104e //   593 stx x5, [scratch+1344]               ntru.py:33 > scanning.py:42
+  movz x11, #0x1140
+  movk x11, #0x550, lsl #16
+  .inst 0x0020110b //   587 extrh x[320] = z[21]                 ntru.py:33 > scanning.py:42
+  add x6, x12, #3908
+  add x6, x6, #224, lsl #12
+  .inst 0x00201246 //   604 vecint z[1] += x[300] + y[298]       ntru.py:33 > scanning.py:26
+  movz x15, #0x1500
+  movk x15, #0x5e0, lsl #16
+  .inst 0x0020110f //   588 extrh y[256] = z[30]                 ntru.py:33 > scanning.py:42
+  movz x8, #0x1100
+  movk x8, #0x5c0, lsl #16
+  .inst 0x00201108 //   589 extrh x[256] = z[28]                 ntru.py:33 > scanning.py:42
+  sub x12, x12, #260
+  sub x12, x12, #49, lsl #12
+  .inst 0x0020124c //   607 vecint z[0] += x[228] + y[226]       ntru.py:33 > scanning.py:26
+  sub x7, x16, #320
+  .inst 0x00201007 //   584 ldx x3, [scratch+1664]               ntru.py:33 > scanning.py:42
+  sub x16, x9, #384
+  .inst 0x00201050 //   604 stx x5, [scratch+832]                ntru.py:33 > scanning.py:42
+  movz x9, #0x1000
+  movk x9, #0x590, lsl #16
+  .inst 0x00201109 //   590 extrh x[0] = z[25]                   ntru.py:33 > scanning.py:42
+  movz x10, #0x1440
+  movk x10, #0x5b0, lsl #16
+  .inst 0x0020110a //   591 extrh y[64] = z[27]                  ntru.py:33 > scanning.py:42
+  add x5, x11, #2048, lsl #12
+  .inst 0x00201105 //   592 extrh x[320] = z[29]                 ntru.py:33 > scanning.py:42
+  sub x13, x14, #640
+  .inst 0x0020106d //   603 sty y5, [scratch+704]                ntru.py:33 > scanning.py:42
+  add x14, x6, #3836
+  add x14, x14, #46, lsl #12
+  .inst 0x0020124e //   608 vecint z[1] += x[488] + y[38]        ntru.py:33 > scanning.py:26
+  movz x11, #0x11c0
+  movk x11, #0x600, lsl #16
+  .inst 0x0020110b //   593 extrh x[448] = z[32]                 ntru.py:33 > scanning.py:42
+  add x6, x7, #384
+  .inst 0x00201026 //   587 ldy y3, [scratch+2048]               ntru.py:33 > scanning.py:42
+  movz x15, #0x1400
+  movk x15, #0x620, lsl #16
+  .inst 0x0020110f //   594 extrh y[0] = z[34]                   ntru.py:33 > scanning.py:42
+  add x8, x3, #448
+  movk x8, #0x100, lsl #48
+  .inst 0x00201068 //   608 sty y1, [scratch+448]                ntru.py:33 > scanning.py:42
+  movz x12, #0x1540
+  movk x12, #0x5f0, lsl #16
+  .inst 0x0020110c //   595 extrh y[320] = z[31]                 ntru.py:33 > scanning.py:42
+  sub x7, x14, #3656
+  sub x7, x7, #273, lsl #12
+  .inst 0x00201247 //   611 vecint z[0] += x[416] + y[478]       ntru.py:33 > scanning.py:26
+  add x16, x3, #2176
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //   589 ldy y7, [scratch+2176]               ntru.py:33 > scanning.py:42
+  sub x9, x14, #3844
+  sub x9, x9, #48, lsl #12
+  .inst 0x00201249 //   612 vecint z[1] += x[292] + y[290]       ntru.py:33 > scanning.py:26
+  add x10, x3, #576
+  .inst 0x0020104a //   607 stx x0, [scratch+576]                ntru.py:33 > scanning.py:42
+  movz x5, #0x1440
+  movk x5, #0x630, lsl #16
+  .inst 0x00201105 //   596 extrh y[64] = z[35]                  ntru.py:33 > scanning.py:42
+  movz x13, #0x1500
+  movk x13, #0x660, lsl #16
+  .inst 0x0020110d //   597 extrh y[256] = z[38]                 ntru.py:33 > scanning.py:42
+  add x14, x3, #320
+  movk x14, #0x500, lsl #48
+  .inst 0x0020104e //   609 stx x5, [scratch+320]                ntru.py:33 > scanning.py:42
+  movz x11, #0x1100
+  movk x11, #0x640, lsl #16
+  .inst 0x0020110b //   598 extrh x[256] = z[36]                 ntru.py:33 > scanning.py:42
+  sub x6, x7, #260
+  sub x6, x6, #49, lsl #12
+  .inst 0x00201246 //   615 vecint z[0] += x[220] + y[218]       ntru.py:33 > scanning.py:26
+  movz x15, #0x1000
+  movk x15, #0x610, lsl #16
+  .inst 0x0020110f //   599 extrh x[0] = z[33]                   ntru.py:33 > scanning.py:42
+  movz x8, #0x1140
+  movk x8, #0x650, lsl #16
+  .inst 0x00201108 //   600 extrh x[320] = z[37]                 ntru.py:33 > scanning.py:42
+  sub x12, x14, #192
+  .inst 0x0020104c //   617 stx x5, [scratch+128]                ntru.py:33 > scanning.py:42
+  add x7, x7, #3648
+  add x7, x7, #271, lsl #12
+  .inst 0x00201247 //   616 vecint z[1] += x[480] + y[30]        ntru.py:33 > scanning.py:26
+  movz x16, #0x1400
+  movk x16, #0x6a0, lsl #16
+  .inst 0x00201110 //   601 extrh y[0] = z[42]                   ntru.py:33 > scanning.py:42
+  movz x9, #0x11c0
+  movk x9, #0x680, lsl #16
+  .inst 0x00201109 //   602 extrh x[448] = z[40]                 ntru.py:33 > scanning.py:42
+  sub x10, x14, #256
+  .inst 0x0020106a //   612 sty y5, [scratch+64]                 ntru.py:33 > scanning.py:42
+  movz x5, #0x1540
+  movk x5, #0x670, lsl #16
+  .inst 0x00201105 //   603 extrh y[320] = z[39]                 ntru.py:33 > scanning.py:42
+  add x13, x6, #64
+  add x13, x13, #272, lsl #12
+  .inst 0x0020124d //   620 vecint z[1] += x[284] + y[282]       ntru.py:33 > scanning.py:26
+  add x14, x3, #2112
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //   597 ldx x6, [scratch+2112]               ntru.py:33 > scanning.py:42
+  add x11, x6, #252
+  add x11, x11, #47, lsl #12
+  .inst 0x0020124b //   619 vecint z[0] += x[408] + y[470]       ntru.py:33 > scanning.py:26
+  add x6, x3, #192
+  .inst 0x00201046 //   616 stx x0, [scratch+192]                ntru.py:33 > scanning.py:42
+  add x15, x3, #2240
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //   598 ldx x3, [scratch+2240]               ntru.py:33 > scanning.py:42
+  add x8, x3, #2304
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //   599 ldy y7, [scratch+2304]               ntru.py:33 > scanning.py:42
+  movz x12, #0x14c0
+  movk x12, #0x6e0, lsl #16
+  .inst 0x0020110c //   604 extrh y[192] = z[46]                 ntru.py:33 > scanning.py:42
+  add x7, x3, #0
+  movk x7, #0x100, lsl #48
+  .inst 0x00201067 //   613 sty y1, [scratch]                    ntru.py:33 > scanning.py:42
+  movz x16, #0x1100
+  movk x16, #0x6c0, lsl #16
+  .inst 0x00201110 //   605 extrh x[256] = z[44]                 ntru.py:33 > scanning.py:42
+  sub x9, x11, #324
+  sub x9, x9, #49, lsl #12
+  .inst 0x00201249 //   623 vecint z[0] += x[212] + y[146]       ntru.py:33 > scanning.py:26
+  movz x10, #0x1440
+  movk x10, #0x6b0, lsl #16
+  .inst 0x0020110a //   606 extrh y[64] = z[43]                  ntru.py:33 > scanning.py:42
+  movz x5, #0x1000
+  movk x5, #0x690, lsl #16
+  .inst 0x00201105 //   607 extrh x[0] = z[41]                   ntru.py:33 > scanning.py:42
+  add x13, x11, #3648
+  add x13, x13, #271, lsl #12
+  .inst 0x0020124d //   624 vecint z[1] += x[472] + y[22]        ntru.py:33 > scanning.py:26
+  movz x14, #0x10c0
+  movk x14, #0x700, lsl #16
+  .inst 0x0020110e //   608 extrh x[192] = z[48]                 ntru.py:33 > scanning.py:42
+  movz x11, #0x1500
+  movk x11, #0x6f0, lsl #16
+  .inst 0x0020110b //   609 extrh y[256] = z[47]                 ntru.py:33 > scanning.py:42
+  movz x6, #0x1400
+  movk x6, #0x720, lsl #16
+  .inst 0x00201106 //   610 extrh y[0] = z[50]                   ntru.py:33 > scanning.py:42
+  movz x15, #0x1140
+  movk x15, #0x6d0, lsl #16
+  .inst 0x0020110f //   611 extrh x[320] = z[45]                 ntru.py:33 > scanning.py:42
+  add x8, x3, #2560
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //   604 ldx x6, [scratch+2560]               ntru.py:33 > scanning.py:42
+  add x12, x7, #256
+  .inst 0x0020106c //   623 sty y1, [scratch+256]                ntru.py:33 > scanning.py:42
+  sub x7, x9, #3780
+  sub x7, x7, #16, lsl #12
+  .inst 0x00201247 //   627 vecint z[0] += x[144] + y[462]       ntru.py:33 > scanning.py:26
+  movz x16, #0x15c0
+  movk x16, #0x760, lsl #16
+  .inst 0x00201110 //   612 extrh y[448] = z[54]                 ntru.py:33 > scanning.py:42
+  movz x9, #0x1080
+  movk x9, #0x740, lsl #16
+  .inst 0x00201109 //   613 extrh x[128] = z[52]                 ntru.py:33 > scanning.py:42
+  sub x10, x13, #3724
+  sub x10, x10, #354, lsl #12
+  .inst 0x0020124a //   631 vecint z[0] += x[76] + y[394]        ntru.py:33 > scanning.py:26
+  add x5, x3, #2496
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //   607 ldy y2, [scratch+2496]               ntru.py:33 > scanning.py:42
+  movz x13, #0x1440
+  movk x13, #0x730, lsl #16
+  .inst 0x0020110d //   614 extrh y[64] = z[51]                  ntru.py:33 > scanning.py:42
+  add x14, x7, #3844
+  add x14, x14, #288, lsl #12
+  .inst 0x0020124e //   628 vecint z[1] += x[276] + y[210]       ntru.py:33 > scanning.py:26
+  movz x11, #0x1100
+  movk x11, #0x710, lsl #16
+  .inst 0x0020110b //   615 extrh x[256] = z[49]                 ntru.py:33 > scanning.py:42
+  add x6, x3, #384
+  .inst 0x00201046 //   624 stx x0, [scratch+384]                ntru.py:33 > scanning.py:42
+  add x15, x3, #2368
+  .inst 0x0020100f //   609 ldx x0, [scratch+2368]               ntru.py:33 > scanning.py:42
+  add x8, x7, #3648
+  add x8, x8, #271, lsl #12
+  .inst 0x00201248 //   632 vecint z[1] += x[208] + y[14]        ntru.py:33 > scanning.py:26
+  add x12, x3, #2624
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //   610 ldy y6, [scratch+2624]               ntru.py:33 > scanning.py:42
+  movz x7, #0x14c0
+  movk x7, #0x7a0, lsl #16
+  .inst 0x00201107 //   616 extrh y[192] = z[58]                 ntru.py:33 > scanning.py:42
+  movz x16, #0x10c0
+  movk x16, #0x750, lsl #16
+  .inst 0x00201110 //   617 extrh x[192] = z[53]                 ntru.py:33 > scanning.py:42
+  movz x9, #0x11c0
+  movk x9, #0x780, lsl #16
+  .inst 0x00201109 //   618 extrh x[448] = z[56]                 ntru.py:33 > scanning.py:42
+  add x10, x10, #3836
+  add x10, x10, #78, lsl #12
+  .inst 0x0020124a //   635 vecint z[0] += x[392] + y[134]       ntru.py:33 > scanning.py:26
+  movz x5, #0x1400
+  movk x5, #0x770, lsl #16
+  .inst 0x00201105 //   619 extrh y[0] = z[55]                   ntru.py:33 > scanning.py:42
+  movz x13, #0x1040
+  movk x13, #0x7c0, lsl #16
+  .inst 0x0020110d //   620 extrh x[64] = z[60]                  ntru.py:33 > scanning.py:42
+  add x14, x3, #512
+  movk x14, #0x400, lsl #48
+  .inst 0x0020106e //   626 sty y4, [scratch+512]                ntru.py:33 > scanning.py:42
+  movz x11, #0x1500
+  movk x11, #0x7b0, lsl #16
+  .inst 0x0020110b //   621 extrh y[256] = z[59]                 ntru.py:33 > scanning.py:42
+  sub x6, x8, #3652
+  sub x6, x6, #16, lsl #12
+  .inst 0x00201246 //   636 vecint z[1] += x[140] + y[458]       ntru.py:33 > scanning.py:26
+  movz x15, #0x15c0
+  movk x15, #0x7e0, lsl #16
+  .inst 0x0020110f //   622 extrh y[448] = z[62]                 ntru.py:33 > scanning.py:42
+  add x8, x2, #192
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //   616 ldy y2, [b+192]                      ntru.py:29
+  movz x12, #0x1182
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //   639 vecint z[0] += x[4] + y[386]         ntru.py:33 > scanning.py:26
+  add x7, x0, #512
+  .inst 0x002010a7 //   645 stz z0, [c+512]                      ntru.py:33 > scanning.py:37
+  add x16, x1, #448
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //   617 ldx x6, [a+448]                      ntru.py:29
+  movz x9, #0x1000
+  movk x9, #0x790, lsl #16
+  .inst 0x00201109 //   623 extrh x[0] = z[57]                   ntru.py:33 > scanning.py:42
+  add x10, x3, #768
+  .inst 0x0020106a //   636 sty y0, [scratch+768]                ntru.py:33 > scanning.py:42
+  add x5, x5, #2048, lsl #12
+  .inst 0x00201105 //   624 extrh y[0] = z[63]                   ntru.py:33 > scanning.py:42
+  movz x13, #0x1080
+  movk x13, #0x7d0, lsl #16
+  .inst 0x0020110d //   625 extrh x[128] = z[61]                 ntru.py:33 > scanning.py:42
+  add x14, x12, #3908
+  add x14, x14, #368, lsl #12
+  .inst 0x0020124e //   640 vecint z[1] += x[456] + y[198]       ntru.py:33 > scanning.py:26
+  add x11, x12, #64
+  add x11, x11, #272, lsl #12
+  .inst 0x0020124b //   644 vecint z[1] += x[68] + y[450]        ntru.py:33 > scanning.py:26
+  add x6, x2, #256
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //   620 ldy y6, [b+256]                      ntru.py:29
+  add x15, x1, #384
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //   621 ldx x7, [a+384]                      ntru.py:29
+  add x8, x2, #320
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //   622 ldy y3, [b+320]                      ntru.py:29
+  add x12, x2, #384
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //   623 ldy y7, [b+384]                      ntru.py:29
+  add x7, x3, #640
+  movk x7, #0x300, lsl #48
+  .inst 0x00201047 //   634 stx x3, [scratch+640]                ntru.py:33 > scanning.py:42
+  add x16, x1, #320
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //   624 ldx x3, [a+320]                      ntru.py:29
+  add x9, x0, #576
+  movk x9, #0x100, lsl #48
+  .inst 0x002010a9 //   650 stz z1, [c+576]                      ntru.py:33 > scanning.py:37
+  add x10, x13, #863, lsl #12
+  .inst 0x002011ca //   646 mac16 z[0::2] = x[384] (*) y[128]    ntru.py:29
+  add x5, x3, #896
+  .inst 0x00201045 //   640 stx x0, [scratch+896]                ntru.py:33 > scanning.py:42
+  add x13, x1, #192
+  .inst 0x0020100d //   625 ldx x0, [a+192]                      ntru.py:29
+  movz x14, #0x180
+  movk x14, #0x7, lsl #16
+  .inst 0x002011ce //   651 mac16 z[0::2] += x[448] (*) y[384]   ntru.py:29
+  movz x11, #0xc0
+  movk x11, #0x3, lsl #16
+  .inst 0x002011cb //   655 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:29
+  add x6, x1, #256
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //   626 ldx x1, [a+256]                      ntru.py:29
+  movz x15, #0x1c0
+  movk x15, #0x1, lsl #16
+  .inst 0x002011cf //   659 mac16 z[0::2] += x[64] (*) y[448]    ntru.py:29
+  movk x14, #0x816, lsl #16
+  .inst 0x002011ce //   663 mac16 z[1::2] = x[384] (*) y[384]    ntru.py:29
+  add x8, x2, #448
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //   627 ldy y2, [b+448]                      ntru.py:29
+  movz x12, #0x80
+  .inst 0x002011cc //   667 mac16 z[0::2] += x[0] (*) y[128]     ntru.py:29
+  movz x7, #0x1000
+  movk x7, #0x420, lsl #16
+  .inst 0x00201107 //   675 extrh x[0] = z[2]                    ntru.py:33 > scanning.py:42
+  add x16, x11, #320, lsl #12
+  .inst 0x002011d0 //   671 mac16 z[1::2] += x[448] (*) y[192]   ntru.py:29
+  add x9, x15, #288, lsl #12
+  .inst 0x002011c9 //   676 mac16 z[1::2] += x[192] (*) y[448]   ntru.py:29
+  add x10, x12, #272, lsl #12
+  .inst 0x002011ca //   680 mac16 z[1::2] += x[64] (*) y[128]    ntru.py:29
+  add x5, x3, #1728
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //   629 ldy y2, [scratch+1728]               ntru.py:33 > scanning.py:42
+  movz x13, #0x1040
+  movk x13, #0x430, lsl #16
+  .inst 0x0020110d //   686 extrh x[64] = z[3]                   ntru.py:33 > scanning.py:42
+  add x11, x3, #1024
+  movk x11, #0x100, lsl #48
+  .inst 0x0020104b //   703 stx x1, [scratch+1024]               ntru.py:33 > scanning.py:42
+  sub x6, x10, #2176
+  movk x6, #0x5, lsl #32
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //   703 vecint z[1] += x[62] + 0             ntru.py:33 > scanning.py:23
+  add x15, x11, #832
+  .inst 0x0020100f //   633 ldx x1, [scratch+1856]               ntru.py:33 > scanning.py:42
+  movz x14, #0x14c0
+  movk x14, #0x460, lsl #16
+  .inst 0x0020110e //   684 extrh y[192] = z[6]                  ntru.py:33 > scanning.py:42
+  add x8, x3, #2432
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //   636 ldx x7, [scratch+2432]               ntru.py:33 > scanning.py:42
+  sub x12, x6, #144, lsl #12
+  .inst 0x0020124c //   692 vecint z[0] += x[510] + 0            ntru.py:33 > scanning.py:23
+  movz x7, #0x11c0
+  movk x7, #0x440, lsl #16
+  .inst 0x00201107 //   685 extrh x[448] = z[4]                  ntru.py:33 > scanning.py:42
+  sub x16, x5, #448
+  .inst 0x00201050 //   642 stx x2, [scratch+1280]               ntru.py:33 > scanning.py:42
+  add x9, x3, #1536
+  .inst 0x00201069 //   641 sty y0, [scratch+1536]               ntru.py:33 > scanning.py:42
+  movz x10, #0x1000
+  movk x10, #0x450, lsl #16
+  .inst 0x0020110a //   687 extrh x[0] = z[5]                    ntru.py:33 > scanning.py:42
+  add x5, x3, #1152
+  movk x5, #0x400, lsl #48
+  .inst 0x00201065 //   643 sty y4, [scratch+1152]               ntru.py:33 > scanning.py:42
+  movz x13, #0x1080
+  movk x13, #0x480, lsl #16
+  .inst 0x0020110d //   688 extrh x[128] = z[8]                  ntru.py:33 > scanning.py:42
+  movz x11, #0x15c0
+  movk x11, #0x4a0, lsl #16
+  .inst 0x0020110b //   689 extrh y[448] = z[10]                 ntru.py:33 > scanning.py:42
+  add x6, x3, #1472
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //   646 ldy y6, [scratch+1472]               ntru.py:33 > scanning.py:42
+  add x15, x6, #128
+  .inst 0x0020100f //   647 ldx x6, [scratch+1600]               ntru.py:33 > scanning.py:42
+  movz x14, #0xf0ba
+  movk x14, #0x6, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //   702 vecint z[0] += x[444] + y[186]       ntru.py:33 > scanning.py:26
+  sub x8, x14, #3844
+  sub x8, x8, #80, lsl #12
+  .inst 0x00201248 //   706 vecint z[0] += x[120] + y[438]       ntru.py:33 > scanning.py:26
+  sub x12, x16, #64
+  .inst 0x0020102c //   651 ldy y2, [scratch+1216]               ntru.py:33 > scanning.py:42
+  movz x7, #0x1500
+  movk x7, #0x470, lsl #16
+  .inst 0x00201107 //   690 extrh y[256] = z[7]                  ntru.py:33 > scanning.py:42
+  add x16, x14, #64
+  add x16, x16, #272, lsl #12
+  .inst 0x00201250 //   707 vecint z[1] += x[508] + y[250]       ntru.py:33 > scanning.py:26
+  movz x9, #0x14c0
+  movk x9, #0x4e0, lsl #16
+  .inst 0x00201109 //   691 extrh y[192] = z[14]                 ntru.py:33 > scanning.py:42
+  movz x10, #0x10c0
+  movk x10, #0x490, lsl #16
+  .inst 0x0020110a //   692 extrh x[192] = z[9]                  ntru.py:33 > scanning.py:42
+  movz x5, #0x11c0
+  movk x5, #0x4c0, lsl #16
+  .inst 0x00201105 //   693 extrh x[448] = z[12]                 ntru.py:33 > scanning.py:42
+  sub x13, x6, #128
+  .inst 0x0020100d //   668 ldx x6, [scratch+1344]               ntru.py:33 > scanning.py:42
+  movk x14, #0xd0b2
+  .inst 0x0020124e //   710 vecint z[0] += x[436] + y[178]       ntru.py:33 > scanning.py:26
+  movz x11, #0x1400
+  movk x11, #0x4b0, lsl #16
+  .inst 0x0020110b //   694 extrh y[0] = z[11]                   ntru.py:33 > scanning.py:42
+  add x6, x14, #324
+  add x6, x6, #193, lsl #12
+  .inst 0x00201246 //   711 vecint z[1] += x[184] + y[502]       ntru.py:33 > scanning.py:26
+  movz x15, #0x1080
+  movk x15, #0x500, lsl #16
+  .inst 0x0020110f //   695 extrh x[128] = z[16]                 ntru.py:33 > scanning.py:42
+  sub x8, x13, #512
+  .inst 0x00201008 //   681 ldx x6, [scratch+832]                ntru.py:33 > scanning.py:42
+  add x12, x3, #1088
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //   682 ldx x1, [scratch+1088]               ntru.py:33 > scanning.py:42
+  sub x7, x13, #384
+  .inst 0x00201027 //   683 ldy y6, [scratch+960]                ntru.py:33 > scanning.py:42
+  movz x16, #0x15c0
+  movk x16, #0x520, lsl #16
+  .inst 0x00201110 //   696 extrh y[448] = z[18]                 ntru.py:33 > scanning.py:42
+  add x9, x3, #1408
+  .inst 0x00201049 //   704 stx x0, [scratch+1408]               ntru.py:33 > scanning.py:42
+  add x10, x3, #1984
+  movk x10, #0x400, lsl #48
+  .inst 0x0020106a //   707 sty y4, [scratch+1984]               ntru.py:33 > scanning.py:42
+  movz x5, #0x1500
+  movk x5, #0x4f0, lsl #16
+  .inst 0x00201105 //   697 extrh y[256] = z[15]                 ntru.py:33 > scanning.py:42
+  sub x13, x14, #3844
+  sub x13, x13, #80, lsl #12
+  .inst 0x0020124d //   714 vecint z[0] += x[112] + y[430]       ntru.py:33 > scanning.py:26
+  sub x14, x12, #512
+  .inst 0x0020100e //   687 ldx x1, [scratch+576]                ntru.py:33 > scanning.py:42
+  movz x11, #0x1000
+  movk x11, #0x4d0, lsl #16
+  .inst 0x0020110b //   698 extrh x[0] = z[13]                   ntru.py:33 > scanning.py:42
+  add x6, x6, #3836
+  add x6, x6, #78, lsl #12
+  .inst 0x00201246 //   715 vecint z[1] += x[500] + y[242]       ntru.py:33 > scanning.py:26
+  movz x15, #0x14c0
+  movk x15, #0x560, lsl #16
+  .inst 0x0020110f //   699 extrh y[192] = z[22]                 ntru.py:33 > scanning.py:42
+  movz x8, #0x11c0
+  movk x8, #0x540, lsl #16
+  .inst 0x00201108 //   700 extrh x[448] = z[20]                 ntru.py:33 > scanning.py:42
+  add x12, x3, #704
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //   691 ldy y2, [scratch+704]                ntru.py:33 > scanning.py:42
+  add x7, x13, #3836
+  add x7, x7, #78, lsl #12
+  .inst 0x00201247 //   718 vecint z[0] += x[428] + y[170]       ntru.py:33 > scanning.py:26
+  sub x16, x12, #640
+  .inst 0x00201030 //   692 ldy y2, [scratch+64]                 ntru.py:33 > scanning.py:42
+  add x9, x3, #1792
+  .inst 0x00201069 //   711 sty y0, [scratch+1792]               ntru.py:33 > scanning.py:42
+  add x10, x3, #1920
+  movk x10, #0x300, lsl #48
+  .inst 0x0020104a //   709 stx x3, [scratch+1920]               ntru.py:33 > scanning.py:42
+  movz x5, #0x10c0
+  movk x5, #0x510, lsl #16
+  .inst 0x00201105 //   701 extrh x[192] = z[17]                 ntru.py:33 > scanning.py:42
+  add x13, x3, #2048
+  movk x13, #0x400, lsl #48
+  .inst 0x0020106d //   714 sty y4, [scratch+2048]               ntru.py:33 > scanning.py:42
+  movz x14, #0x1400
+  movk x14, #0x530, lsl #16
+  .inst 0x0020110e //   702 extrh y[0] = z[19]                   ntru.py:33 > scanning.py:42
+  sub x11, x6, #3844
+  sub x11, x11, #80, lsl #12
+  .inst 0x0020124b //   719 vecint z[1] += x[176] + y[494]       ntru.py:33 > scanning.py:26
+  movz x6, #0x15c0
+  movk x6, #0x5a0, lsl #16
+  .inst 0x00201106 //   703 extrh y[448] = z[26]                 ntru.py:33 > scanning.py:42
+  add x15, x3, #320
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //   695 ldx x6, [scratch+320]                ntru.py:33 > scanning.py:42
+  add x8, x15, #128
+  .inst 0x00201028 //   696 ldy y6, [scratch+448]                ntru.py:33 > scanning.py:42
+  movz x12, #0x1080
+  movk x12, #0x580, lsl #16
+  .inst 0x0020110c //   704 extrh x[128] = z[24]                 ntru.py:33 > scanning.py:42
+  sub x7, x7, #3844
+  sub x7, x7, #80, lsl #12
+  .inst 0x00201247 //   722 vecint z[0] += x[104] + y[422]       ntru.py:33 > scanning.py:26
+  add x16, x3, #1664
+  .inst 0x00201050 //   715 stx x0, [scratch+1664]               ntru.py:33 > scanning.py:42
+  movz x9, #0x1500
+  movk x9, #0x570, lsl #16
+  .inst 0x00201109 //   705 extrh y[256] = z[23]                 ntru.py:33 > scanning.py:42
+  movz x10, #0x1000
+  movk x10, #0x550, lsl #16
+  .inst 0x0020110a //   706 extrh x[0] = z[21]                   ntru.py:33 > scanning.py:42
+  add x5, x7, #3908
+  add x5, x5, #352, lsl #12
+  .inst 0x00201245 //   723 vecint z[1] += x[492] + y[234]       ntru.py:33 > scanning.py:26
+  movz x13, #0x11c0
+  movk x13, #0x5c0, lsl #16
+  .inst 0x0020110d //   707 extrh x[448] = z[28]                 ntru.py:33 > scanning.py:42
+  movz x14, #0x14c0
+  movk x14, #0x5e0, lsl #16
+  .inst 0x0020110e //   708 extrh y[192] = z[30]                 ntru.py:33 > scanning.py:42
+  add x11, x7, #3836
+  add x11, x11, #78, lsl #12
+  .inst 0x0020124b //   726 vecint z[0] += x[420] + y[162]       ntru.py:33 > scanning.py:26
+  sub x6, x15, #192
+  .inst 0x00201006 //   703 ldx x6, [scratch+128]                ntru.py:33 > scanning.py:42
+  add x15, x3, #2112
+  movk x15, #0x300, lsl #48
+  .inst 0x0020104f //   718 stx x3, [scratch+2112]               ntru.py:33 > scanning.py:42
+  sub x8, x6, #128
+  .inst 0x00201028 //   704 ldy y6, [scratch]                    ntru.py:33 > scanning.py:42
+  add x12, x3, #2304
+  movk x12, #0x400, lsl #48
+  .inst 0x0020106c //   722 sty y4, [scratch+2304]               ntru.py:33 > scanning.py:42
+  add x7, x3, #2176
+  .inst 0x00201067 //   719 sty y0, [scratch+2176]               ntru.py:33 > scanning.py:42
+  movz x16, #0x10c0
+  movk x16, #0x590, lsl #16
+  .inst 0x00201110 //   709 extrh x[192] = z[25]                 ntru.py:33 > scanning.py:42
+  movz x9, #0x1400
+  movk x9, #0x5b0, lsl #16
+  .inst 0x00201109 //   710 extrh y[0] = z[27]                   ntru.py:33 > scanning.py:42
+  sub x10, x5, #3844
+  sub x10, x10, #80, lsl #12
+  .inst 0x0020124a //   727 vecint z[1] += x[168] + y[486]       ntru.py:33 > scanning.py:26
+  add x5, x3, #2240
+  .inst 0x00201045 //   723 stx x0, [scratch+2240]               ntru.py:33 > scanning.py:42
+  movz x13, #0x1080
+  movk x13, #0x600, lsl #16
+  .inst 0x0020110d //   711 extrh x[128] = z[32]                 ntru.py:33 > scanning.py:42
+  movz x14, #0x15c0
+  movk x14, #0x620, lsl #16
+  .inst 0x0020110e //   712 extrh y[448] = z[34]                 ntru.py:33 > scanning.py:42
+  add x11, x3, #192
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //   706 ldx x1, [scratch+192]                ntru.py:33 > scanning.py:42
+  sub x6, x10, #72
+  sub x6, x6, #274, lsl #12
+  .inst 0x00201246 //   730 vecint z[0] += x[96] + y[414]        ntru.py:33 > scanning.py:26
+  add x15, x15, #448
+  .inst 0x0020104f //   726 stx x3, [scratch+2560]               ntru.py:33 > scanning.py:42
+  movz x8, #0x1000
+  movk x8, #0x5d0, lsl #16
+  .inst 0x00201108 //   713 extrh x[0] = z[29]                   ntru.py:33 > scanning.py:42
+  add x12, x3, #256
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //   708 ldy y2, [scratch+256]                ntru.py:33 > scanning.py:42
+  movz x7, #0x1500
+  movk x7, #0x5f0, lsl #16
+  .inst 0x00201107 //   714 extrh y[256] = z[31]                 ntru.py:33 > scanning.py:42
+  add x16, x10, #3836
+  add x16, x16, #78, lsl #12
+  .inst 0x00201250 //   731 vecint z[1] += x[484] + y[226]       ntru.py:33 > scanning.py:26
   movz x9, #0x11c0
   movk x9, #0x640, lsl #16
-  .inst 0x00201109 //   897 extrh x[448] = z[36]                         ntru.py:36
-  movz x16, #0x14c0
-  movk x16, #0x660, lsl #16
-  .inst 0x00201110 //   898 extrh y[192] = z[38]                         ntru.py:36
-  add x8, x5, #3956
-  add x8, x8, #92, lsl #12
-  .inst 0x00201248 //   927 vecint z[0] += x[412] + y[154]               scanning.py:26
-  add x7, x4, #0
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //   894 ldx x2, [constants]                          scanning.py:32
-  add x11, x4, #0
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   901 ldy y6, [constants]                          scanning.py:32
-  add x14, x5, #64
-  add x14, x14, #272, lsl #12
-  .inst 0x0020124e //   916 vecint z[1] += x[104] + y[358]               scanning.py:26
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //   908 ldx x1, [constants]                          scanning.py:32
-  .inst 0x00201027 //   915 ldy y2, [constants]                          scanning.py:32
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //   922 ldy y5, [constants]                          scanning.py:32
-  add x5, x5, #3900
-  add x5, x5, #254, lsl #12
-  .inst 0x00201245 //   920 vecint z[1] += x[36] + y[98]                 scanning.py:26
-  add x10, x5, #188
-  add x10, x10, #47, lsl #12
-  .inst 0x0020124a //   924 vecint z[1] += x[224] + y[286]               scanning.py:26
-  movz x12, #0x1180
-  movk x12, #0x680, lsl #16
-  .inst 0x0020110c //   899 extrh x[384] = z[40]                         ntru.py:36
-  movz x15, #0x1480
-  movk x15, #0x6b0, lsl #16
-  .inst 0x0020110f //   900 extrh y[128] = z[43]                         scanning.py:42
-  .inst 0x00201004 //   929 ldx x0, [constants]                          scanning.py:32
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //   936 ldy y4, [constants]                          scanning.py:32
-  add x6, x5, #120
-  add x6, x6, #110, lsl #12
-  .inst 0x00201246 //   937 vecint z[1] += x[476] + y[218]               scanning.py:26
-  add x9, x16, #1024, lsl #12
-  .inst 0x00201109 //   902 extrh y[192] = z[42]                         ntru.py:36
-  .inst 0x0020100d //   943 ldx x7, [constants]                          scanning.py:32
-  add x16, x5, #116
-  add x16, x16, #93, lsl #12
-  .inst 0x00201250 //   944 vecint z[1] += x[408] + y[214]               scanning.py:26
-  sub x8, x5, #4044
-  sub x8, x8, #178, lsl #12
-  .inst 0x00201248 //   931 vecint z[0] += x[344] + y[150]               scanning.py:26
-  add x14, x12, #1024, lsl #12
-  .inst 0x0020110e //   908 extrh x[384] = z[44]                         ntru.py:36
-  add x11, x9, #1024, lsl #12
-  .inst 0x0020110b //   909 extrh y[192] = z[46]                         ntru.py:36
-  add x5, x15, #1024, lsl #12
-  .inst 0x00201105 //   910 extrh y[128] = z[47]                         scanning.py:42
-  movz x10, #0x1140
+  .inst 0x00201109 //   715 extrh x[448] = z[36]                 ntru.py:33 > scanning.py:42
+  movz x10, #0x1580
+  movk x10, #0x660, lsl #16
+  .inst 0x0020110a //   716 extrh y[384] = z[38]                 ntru.py:33 > scanning.py:42
+  movz x5, #0x10c0
+  movk x5, #0x610, lsl #16
+  .inst 0x00201105 //   717 extrh x[192] = z[33]                 ntru.py:33 > scanning.py:42
+  add x13, x3, #2368
+  .inst 0x0020104d //   730 stx x0, [scratch+2368]               ntru.py:33 > scanning.py:42
+  add x14, x3, #2496
+  .inst 0x0020106e //   727 sty y0, [scratch+2496]               ntru.py:33 > scanning.py:42
+  movz x11, #0x1400
+  movk x11, #0x630, lsl #16
+  .inst 0x0020110b //   718 extrh y[0] = z[35]                   ntru.py:33 > scanning.py:42
+  add x6, x6, #4028
+  add x6, x6, #78, lsl #12
+  .inst 0x00201246 //   734 vecint z[0] += x[412] + y[346]       ntru.py:33 > scanning.py:26
+  sub x15, x16, #3844
+  sub x15, x15, #80, lsl #12
+  .inst 0x0020124f //   735 vecint z[1] += x[160] + y[478]       ntru.py:33 > scanning.py:26
+  movz x8, #0x1040
+  movk x8, #0x680, lsl #16
+  .inst 0x00201108 //   719 extrh x[64] = z[40]                  ntru.py:33 > scanning.py:42
+  add x12, x3, #2432
+  movk x12, #0x400, lsl #48
+  .inst 0x0020106c //   731 sty y4, [scratch+2432]               ntru.py:33 > scanning.py:42
+  movz x7, #0x14c0
+  movk x7, #0x6a0, lsl #16
+  .inst 0x00201107 //   720 extrh y[192] = z[42]                 ntru.py:33 > scanning.py:42
+  movz x16, #0x15c0
+  movk x16, #0x670, lsl #16
+  .inst 0x00201110 //   721 extrh y[448] = z[39]                 ntru.py:33 > scanning.py:42
+  add x9, x3, #1600
+  movk x9, #0x700, lsl #48
+  .inst 0x00201069 //   738 sty y7, [scratch+1600]               ntru.py:33 > scanning.py:42
+  add x10, x3, #384
+  .inst 0x0020100a //   715 ldx x0, [scratch+384]                ntru.py:33 > scanning.py:42
+  add x5, x3, #512
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //   716 ldy y5, [scratch+512]                ntru.py:33 > scanning.py:42
+  movz x13, #0x6096
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   738 vecint z[0] += x[24] + y[150]        ntru.py:33 > scanning.py:26
+  movz x14, #0x1000
+  movk x14, #0x650, lsl #16
+  .inst 0x0020110e //   722 extrh x[0] = z[37]                   ntru.py:33 > scanning.py:42
+  add x11, x13, #260
+  add x11, x11, #369, lsl #12
+  .inst 0x0020124b //   739 vecint z[1] += x[476] + y[410]       ntru.py:33 > scanning.py:26
+  movz x6, #0x1580
+  movk x6, #0x6e0, lsl #16
+  .inst 0x00201106 //   723 extrh y[384] = z[46]                 ntru.py:33 > scanning.py:42
+  movz x15, #0x1180
+  movk x15, #0x6c0, lsl #16
+  .inst 0x0020110f //   724 extrh x[384] = z[44]                 ntru.py:33 > scanning.py:42
+  movz x8, #0x1080
+  movk x8, #0x690, lsl #16
+  .inst 0x00201108 //   725 extrh x[128] = z[41]                 ntru.py:33 > scanning.py:42
+  movz x12, #0x1500
+  movk x12, #0x6b0, lsl #16
+  .inst 0x0020110c //   726 extrh y[256] = z[43]                 ntru.py:33 > scanning.py:42
+  movz x7, #0x1480
+  movk x7, #0x720, lsl #16
+  .inst 0x00201107 //   727 extrh y[128] = z[50]                 ntru.py:33 > scanning.py:42
+  add x16, x13, #188
+  add x16, x16, #79, lsl #12
+  .inst 0x00201250 //   742 vecint z[0] += x[340] + y[338]       ntru.py:33 > scanning.py:26
+  add x9, x3, #1728
+  movk x9, #0x200, lsl #48
+  .inst 0x00201049 //   742 stx x2, [scratch+1728]               ntru.py:33 > scanning.py:42
+  movz x10, #0x11c0
   movk x10, #0x6d0, lsl #16
-  .inst 0x0020110a //   911 extrh x[320] = z[45]                         scanning.py:42
-  movk x8, #0x5092
-  .inst 0x00201248 //   935 vecint z[0] += x[340] + y[146]               scanning.py:26
-  add x12, x15, #2048, lsl #12
-  .inst 0x0020110c //   912 extrh y[128] = z[51]                         scanning.py:42
-  movk x16, #0x50d2
-  .inst 0x00201250 //   948 vecint z[1] += x[404] + y[210]               scanning.py:26
-  add x15, x10, #1024, lsl #12
-  .inst 0x0020110f //   913 extrh x[320] = z[49]                         scanning.py:42
+  .inst 0x0020110a //   728 extrh x[448] = z[45]                 ntru.py:33 > scanning.py:42
+  movz x5, #0x1140
+  movk x5, #0x700, lsl #16
+  .inst 0x00201105 //   729 extrh x[320] = z[48]                 ntru.py:33 > scanning.py:42
+  add x13, x3, #768
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //   722 ldy y5, [scratch+768]                ntru.py:33 > scanning.py:42
+  movz x14, #0x15c0
+  movk x14, #0x6f0, lsl #16
+  .inst 0x0020110e //   730 extrh y[448] = z[47]                 ntru.py:33 > scanning.py:42
+  add x11, x3, #2624
+  movk x11, #0x300, lsl #48
+  .inst 0x0020104b //   734 stx x3, [scratch+2624]               ntru.py:33 > scanning.py:42
+  sub x6, x16, #260
+  sub x6, x6, #17, lsl #12
+  .inst 0x00201246 //   746 vecint z[0] += x[272] + y[78]        ntru.py:33 > scanning.py:26
+  add x15, x16, #3972
+  add x15, x15, #192, lsl #12
+  .inst 0x0020124f //   743 vecint z[1] += x[88] + y[214]        ntru.py:33 > scanning.py:26
+  add x8, x8, #2816, lsl #12
+  .inst 0x00201108 //   731 extrh x[128] = z[52]                 ntru.py:33 > scanning.py:42
+  add x12, x3, #640
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //   724 ldx x1, [scratch+640]                ntru.py:33 > scanning.py:42
+  movz x7, #0x14c0
+  movk x7, #0x730, lsl #16
+  .inst 0x00201107 //   732 extrh y[192] = z[51]                 ntru.py:33 > scanning.py:42
+  add x16, x16, #64
+  add x16, x16, #272, lsl #12
+  .inst 0x00201250 //   747 vecint z[1] += x[404] + y[402]       ntru.py:33 > scanning.py:26
+  movz x9, #0x1580
+  movk x9, #0x760, lsl #16
+  .inst 0x00201109 //   733 extrh y[384] = z[54]                 ntru.py:33 > scanning.py:42
+  movz x10, #0x1180
+  movk x10, #0x710, lsl #16
+  .inst 0x0020110a //   734 extrh x[384] = z[49]                 ntru.py:33 > scanning.py:42
+  add x5, x3, #1472
+  movk x5, #0x600, lsl #48
+  .inst 0x00201045 //   751 stx x6, [scratch+1472]               ntru.py:33 > scanning.py:42
+  movz x13, #0x10c0
+  movk x13, #0x750, lsl #16
+  .inst 0x0020110d //   735 extrh x[192] = z[53]                 ntru.py:33 > scanning.py:42
+  add x14, x12, #512
+  .inst 0x0020102e //   728 ldy y1, [scratch+1152]               ntru.py:33 > scanning.py:42
+  add x11, x3, #896
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //   729 ldx x4, [scratch+896]                ntru.py:33 > scanning.py:42
+  add x6, x6, #64
+  add x6, x6, #272, lsl #12
+  .inst 0x00201246 //   751 vecint z[1] += x[336] + y[142]       ntru.py:33 > scanning.py:26
+  movz x15, #0x1480
+  movk x15, #0x7a0, lsl #16
+  .inst 0x0020110f //   736 extrh y[128] = z[58]                 ntru.py:33 > scanning.py:42
+  sub x8, x16, #72
+  sub x8, x8, #338, lsl #12
+  .inst 0x00201248 //   750 vecint z[0] += x[76] + y[330]        ntru.py:33 > scanning.py:26
+  movz x12, #0x1140
+  movk x12, #0x780, lsl #16
+  .inst 0x0020110c //   737 extrh x[320] = z[56]                 ntru.py:33 > scanning.py:42
+  sub x7, x16, #332
+  sub x7, x7, #291, lsl #12
+  .inst 0x00201247 //   754 vecint z[0] += x[264] + y[70]        ntru.py:33 > scanning.py:26
+  add x16, x3, #1856
+  movk x16, #0x700, lsl #48
+  .inst 0x00201070 //   747 sty y7, [scratch+1856]               ntru.py:33 > scanning.py:42
+  add x9, x3, #1536
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //   731 ldy y5, [scratch+1536]               ntru.py:33 > scanning.py:42
+  movz x10, #0x15c0
+  movk x10, #0x770, lsl #16
+  .inst 0x0020110a //   738 extrh y[448] = z[55]                 ntru.py:33 > scanning.py:42
+  sub x5, x6, #3844
+  sub x5, x5, #48, lsl #12
+  .inst 0x00201245 //   755 vecint z[1] += x[140] + y[394]       ntru.py:33 > scanning.py:26
+  add x13, x14, #128
+  .inst 0x0020100d //   732 ldx x1, [scratch+1280]               ntru.py:33 > scanning.py:42
+  movz x14, #0x1080
+  movk x14, #0x7c0, lsl #16
+  .inst 0x0020110e //   739 extrh x[128] = z[60]                 ntru.py:33 > scanning.py:42
+  movz x11, #0x1580
+  movk x11, #0x7e0, lsl #16
+  .inst 0x0020110b //   740 extrh y[384] = z[62]                 ntru.py:33 > scanning.py:42
+  movk x8, #0x1142
+  .inst 0x00201248 //   758 vecint z[0] += x[68] + y[322]        ntru.py:33 > scanning.py:26
+  add x6, x3, #1344
+  movk x6, #0x300, lsl #48
+  .inst 0x00201066 //   749 sty y3, [scratch+1344]               ntru.py:33 > scanning.py:42
+  movz x15, #0x14c0
+  movk x15, #0x7b0, lsl #16
+  .inst 0x0020110f //   741 extrh y[192] = z[59]                 ntru.py:33 > scanning.py:42
+  movz x12, #0x1180
+  movk x12, #0x790, lsl #16
+  .inst 0x0020110c //   742 extrh x[384] = z[57]                 ntru.py:33 > scanning.py:42
+  add x7, x1, #448
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //   736 ldx x4, [a+448]                      ntru.py:29
+  add x16, x8, #3908
+  add x16, x16, #320, lsl #12
+  .inst 0x00201250 //   759 vecint z[1] += x[328] + y[134]       ntru.py:33 > scanning.py:26
+  add x9, x2, #320
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //   737 ldy y5, [b+320]                      ntru.py:29
+  add x10, x2, #384
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //   738 ldy y1, [b+384]                      ntru.py:29
+  add x5, x1, #384
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //   739 ldx x1, [a+384]                      ntru.py:29
+  add x13, x1, #320
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //   740 ldx x5, [a+320]                      ntru.py:29
+  add x14, x0, #640
+  .inst 0x002010ae //   764 stz z0, [c+640]                      ntru.py:33 > scanning.py:37
+  movz x11, #0x140
+  movk x11, #0x804, lsl #16
+  .inst 0x002011cb //   765 mac16 z[0::2] = x[256] (*) y[320]    ntru.py:29
+  add x8, x9, #128
+  .inst 0x00201028 //   741 ldy y5, [b+448]                      ntru.py:29
+  movz x6, #0x40
+  movk x6, #0x1, lsl #16
+  .inst 0x002011c6 //   769 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:29
+  movk x11, #0x5, lsl #16
+  .inst 0x002011cb //   773 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:29
+  add x15, x3, #1216
+  movk x15, #0x300, lsl #48
+  .inst 0x0020104f //   752 stx x3, [scratch+1216]               ntru.py:33 > scanning.py:42
+  add x12, x3, #1088
+  movk x12, #0x700, lsl #48
+  .inst 0x0020106c //   755 sty y7, [scratch+1088]               ntru.py:33 > scanning.py:42
+  movz x7, #0x15c0
+  movk x7, #0x7f0, lsl #16
+  .inst 0x00201107 //   743 extrh y[448] = z[63]                 ntru.py:33 > scanning.py:42
+  movz x16, #0x10c0
+  movk x16, #0x7d0, lsl #16
+  .inst 0x00201110 //   744 extrh x[192] = z[61]                 ntru.py:33 > scanning.py:42
+  movz x9, #0x1182
+  movk x9, #0x12, lsl #16
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //   763 vecint z[1] += x[132] + y[386]       ntru.py:33 > scanning.py:26
+  add x10, x0, #704
+  movk x10, #0x100, lsl #48
+  .inst 0x002010aa //   777 stz z1, [c+704]                      ntru.py:33 > scanning.py:37
+  movk x6, #0x814, lsl #16
+  .inst 0x002011c6 //   778 mac16 z[1::2] = x[256] (*) y[64]     ntru.py:29
+  movz x5, #0x1100
+  movk x5, #0x420, lsl #16
+  .inst 0x00201105 //   782 extrh x[256] = z[2]                  ntru.py:33 > scanning.py:42
+  sub x13, x15, #384
+  .inst 0x0020106d //   758 sty y3, [scratch+832]                ntru.py:33 > scanning.py:42
+  movz x14, #0x1480
+  movk x14, #0x460, lsl #16
+  .inst 0x0020110e //   783 extrh y[128] = z[6]                  ntru.py:33 > scanning.py:42
+  sub x8, x15, #256
+  .inst 0x00201048 //   761 stx x3, [scratch+960]                ntru.py:33 > scanning.py:42
+  movz x11, #0x1080
+  movk x11, #0x440, lsl #16
+  .inst 0x0020110b //   784 extrh x[128] = z[4]                  ntru.py:33 > scanning.py:42
+  movz x15, #0x140
+  movk x15, #0x11, lsl #16
+  .inst 0x002011cf //   785 mac16 z[1::2] += x[64] (*) y[320]    ntru.py:29
+  movk x16, #0x450, lsl #16
+  .inst 0x00201110 //   791 extrh x[192] = z[5]                  ntru.py:33 > scanning.py:42
+  movz x12, #0x14c0
+  movk x12, #0x470, lsl #16
+  .inst 0x0020110c //   792 extrh y[192] = z[7]                  ntru.py:33 > scanning.py:42
+  movz x7, #0x1140
+  movk x7, #0x430, lsl #16
+  .inst 0x00201107 //   793 extrh x[320] = z[3]                  ntru.py:33 > scanning.py:42
+  add x9, x3, #704
+  movk x9, #0x600, lsl #48
+  .inst 0x00201049 //   759 stx x6, [scratch+704]                ntru.py:33 > scanning.py:42
+  add x10, x3, #1792
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //   751 ldy y5, [scratch+1792]               ntru.py:33 > scanning.py:42
+  add x6, x3, #1408
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //   752 ldx x1, [scratch+1408]               ntru.py:33 > scanning.py:42
+  movz x5, #0xf800
+  movk x5, #0x14, lsl #16
+  movk x5, #0x5, lsl #32
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   810 vecint z[1] += x[318] + 0            ntru.py:33 > scanning.py:23
+  movz x13, #0xf0ba
+  movk x13, #0x12, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   814 vecint z[1] += x[188] + y[186]       ntru.py:33 > scanning.py:26
+  add x14, x8, #64
+  .inst 0x0020100e //   755 ldx x3, [scratch+1024]               ntru.py:33 > scanning.py:42
+  sub x8, x5, #272, lsl #12
+  .inst 0x00201248 //   799 vecint z[0] += x[254] + 0            ntru.py:33 > scanning.py:23
+  add x11, x6, #576
+  .inst 0x0020102b //   756 ldy y1, [scratch+1984]               ntru.py:33 > scanning.py:42
+  sub x15, x13, #64
+  sub x15, x15, #272, lsl #12
+  .inst 0x0020124f //   803 vecint z[0] += x[124] + y[122]       ntru.py:33 > scanning.py:26
+  add x16, x3, #576
+  movk x16, #0x700, lsl #48
+  .inst 0x00201070 //   760 sty y7, [scratch+576]                ntru.py:33 > scanning.py:42
+  movz x12, #0x15c0
+  movk x12, #0x4b0, lsl #16
+  .inst 0x0020110c //   794 extrh y[448] = z[11]                 ntru.py:33 > scanning.py:42
+  add x7, x6, #256
+  .inst 0x00201007 //   760 ldx x1, [scratch+1664]               ntru.py:33 > scanning.py:42
+  movz x9, #0x1140
+  movk x9, #0x480, lsl #16
+  .inst 0x00201109 //   789 extrh x[320] = z[8]                  ntru.py:33 > scanning.py:42
+  movz x10, #0x1580
+  movk x10, #0x4a0, lsl #16
+  .inst 0x0020110a //   790 extrh y[384] = z[10]                 ntru.py:33 > scanning.py:42
+  add x6, x6, #640
+  .inst 0x00201026 //   765 ldy y1, [scratch+2048]               ntru.py:33 > scanning.py:42
+  movz x5, #0x1480
+  movk x5, #0x4e0, lsl #16
+  .inst 0x00201105 //   795 extrh y[128] = z[14]                 ntru.py:33 > scanning.py:42
+  movz x13, #0x1080
+  movk x13, #0x4c0, lsl #16
+  .inst 0x0020110d //   796 extrh x[128] = z[12]                 ntru.py:33 > scanning.py:42
+  add x14, x3, #1920
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //   770 ldx x4, [scratch+1920]               ntru.py:33 > scanning.py:42
+  add x8, x15, #252
+  add x8, x8, #47, lsl #12
+  .inst 0x00201248 //   807 vecint z[0] += x[312] + y[374]       ntru.py:33 > scanning.py:26
+  movk x15, #0xd072
+  .inst 0x0020124f //   813 vecint z[0] += x[116] + y[114]       ntru.py:33 > scanning.py:26
+  movz x11, #0x1100
+  movk x11, #0x500, lsl #16
+  .inst 0x0020110b //   797 extrh x[256] = z[16]                 ntru.py:33 > scanning.py:42
+  movz x16, #0x1180
+  movk x16, #0x490, lsl #16
+  .inst 0x00201110 //   798 extrh x[384] = z[9]                  ntru.py:33 > scanning.py:42
+  add x12, x15, #324
+  add x12, x12, #321, lsl #12
+  .inst 0x0020124c //   818 vecint z[1] += x[376] + y[438]       ntru.py:33 > scanning.py:26
+  add x7, x3, #2176
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //   784 ldy y5, [scratch+2176]               ntru.py:33 > scanning.py:42
+  add x9, x10, #2048, lsl #12
+  .inst 0x00201109 //   799 extrh y[384] = z[18]                 ntru.py:33 > scanning.py:42
+  movz x10, #0x10c0
+  movk x10, #0x4d0, lsl #16
+  .inst 0x0020110a //   800 extrh x[192] = z[13]                 ntru.py:33 > scanning.py:42
+  movz x6, #0x14c0
+  movk x6, #0x4f0, lsl #16
+  .inst 0x00201106 //   801 extrh y[192] = z[15]                 ntru.py:33 > scanning.py:42
+  add x5, x15, #64
+  add x5, x5, #272, lsl #12
+  .inst 0x00201245 //   822 vecint z[1] += x[180] + y[178]       ntru.py:33 > scanning.py:26
+  movz x13, #0x1480
+  movk x13, #0x560, lsl #16
+  .inst 0x0020110d //   802 extrh y[128] = z[22]                 ntru.py:33 > scanning.py:42
+  add x14, x3, #2240
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //   792 ldx x1, [scratch+2240]               ntru.py:33 > scanning.py:42
+  add x8, x14, #64
+  .inst 0x00201028 //   793 ldy y1, [scratch+2304]               ntru.py:33 > scanning.py:42
+  movz x15, #0x15c0
+  movk x15, #0x530, lsl #16
+  .inst 0x0020110f //   803 extrh y[448] = z[19]                 ntru.py:33 > scanning.py:42
+  movz x11, #0x1080
+  movk x11, #0x540, lsl #16
+  .inst 0x0020110b //   804 extrh x[128] = z[20]                 ntru.py:33 > scanning.py:42
+  movz x16, #0x1140
+  movk x16, #0x510, lsl #16
+  .inst 0x00201110 //   805 extrh x[320] = z[17]                 ntru.py:33 > scanning.py:42
+  add x12, x5, #252
+  add x12, x12, #31, lsl #12
+  .inst 0x0020124c //   826 vecint z[1] += x[304] + y[430]       ntru.py:33 > scanning.py:26
+  add x7, x3, #2112
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //   796 ldx x3, [scratch+2112]               ntru.py:33 > scanning.py:42
+  sub x9, x5, #3908
+  sub x9, x9, #240, lsl #12
+  .inst 0x00201249 //   817 vecint z[0] += x[240] + y[366]       ntru.py:33 > scanning.py:26
+  add x10, x3, #2560
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //   797 ldx x4, [scratch+2560]               ntru.py:33 > scanning.py:42
+  sub x6, x5, #72
+  sub x6, x6, #274, lsl #12
+  .inst 0x00201246 //   821 vecint z[0] += x[108] + y[106]       ntru.py:33 > scanning.py:26
+  add x5, x14, #192
+  .inst 0x00201025 //   798 ldy y1, [scratch+2432]               ntru.py:33 > scanning.py:42
+  add x13, x16, #1792, lsl #12
+  .inst 0x0020110d //   806 extrh x[320] = z[24]                 ntru.py:33 > scanning.py:42
+  movz x14, #0x1580
+  movk x14, #0x5a0, lsl #16
+  .inst 0x0020110e //   807 extrh y[384] = z[26]                 ntru.py:33 > scanning.py:42
+  add x8, x3, #2496
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //   800 ldy y5, [scratch+2496]               ntru.py:33 > scanning.py:42
+  add x15, x6, #252
+  add x15, x15, #47, lsl #12
+  .inst 0x0020124f //   825 vecint z[0] += x[296] + y[358]       ntru.py:33 > scanning.py:26
+  movz x11, #0x1100
+  movk x11, #0x600, lsl #16
+  .inst 0x0020110b //   808 extrh x[256] = z[32]                 ntru.py:33 > scanning.py:42
+  movz x16, #0x10c0
+  movk x16, #0x550, lsl #16
+  .inst 0x00201110 //   809 extrh x[192] = z[21]                 ntru.py:33 > scanning.py:42
+  sub x12, x5, #64
+  .inst 0x0020100c //   802 ldx x1, [scratch+2368]               ntru.py:33 > scanning.py:42
+  movz x7, #0x14c0
+  movk x7, #0x570, lsl #16
+  .inst 0x00201107 //   810 extrh y[192] = z[23]                 ntru.py:33 > scanning.py:42
+  add x9, x6, #64
+  add x9, x9, #272, lsl #12
+  .inst 0x00201249 //   830 vecint z[1] += x[172] + y[170]       ntru.py:33 > scanning.py:26
+  movz x10, #0x1480
+  movk x10, #0x5e0, lsl #16
+  .inst 0x0020110a //   811 extrh y[128] = z[30]                 ntru.py:33 > scanning.py:42
+  movz x6, #0x1080
+  movk x6, #0x5c0, lsl #16
+  .inst 0x00201106 //   812 extrh x[128] = z[28]                 ntru.py:33 > scanning.py:42
+  sub x5, x9, #72
+  sub x5, x5, #274, lsl #12
+  .inst 0x00201245 //   829 vecint z[0] += x[100] + y[98]        ntru.py:33 > scanning.py:26
+  movz x13, #0x1440
+  movk x13, #0x620, lsl #16
+  .inst 0x0020110d //   813 extrh y[64] = z[34]                  ntru.py:33 > scanning.py:42
+  add x14, x3, #2624
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //   807 ldx x3, [scratch+2624]               ntru.py:33 > scanning.py:42
+  sub x8, x9, #140
+  sub x8, x8, #243, lsl #12
+  .inst 0x00201248 //   833 vecint z[0] += x[224] + y[30]        ntru.py:33 > scanning.py:26
+  add x15, x7, #2048, lsl #12
+  .inst 0x0020110f //   814 extrh y[192] = z[31]                 ntru.py:33 > scanning.py:42
+  movz x11, #0x15c0
+  movk x11, #0x5b0, lsl #16
+  .inst 0x0020110b //   815 extrh y[448] = z[27]                 ntru.py:33 > scanning.py:42
+  movz x16, #0x1180
+  movk x16, #0x590, lsl #16
+  .inst 0x00201110 //   816 extrh x[384] = z[25]                 ntru.py:33 > scanning.py:42
+  add x12, x3, #1600
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //   810 ldy y5, [scratch+1600]               ntru.py:33 > scanning.py:42
+  add x7, x3, #1856
+  .inst 0x00201027 //   811 ldy y0, [scratch+1856]               ntru.py:33 > scanning.py:42
+  movz x9, #0x1040
+  movk x9, #0x640, lsl #16
+  .inst 0x00201109 //   817 extrh x[64] = z[36]                  ntru.py:33 > scanning.py:42
+  add x10, x5, #324
+  add x10, x10, #321, lsl #12
+  .inst 0x0020124a //   834 vecint z[1] += x[360] + y[422]       ntru.py:33 > scanning.py:26
+  movz x6, #0x1580
+  movk x6, #0x660, lsl #16
+  .inst 0x00201106 //   818 extrh y[384] = z[38]                 ntru.py:33 > scanning.py:42
+  movz x5, #0x715a
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   837 vecint z[0] += x[28] + y[346]        ntru.py:33 > scanning.py:26
+  movz x13, #0x1540
+  movk x13, #0x6a0, lsl #16
+  .inst 0x0020110d //   819 extrh y[320] = z[42]                 ntru.py:33 > scanning.py:42
+  movz x14, #0x10c0
+  movk x14, #0x5d0, lsl #16
+  .inst 0x0020110e //   820 extrh x[192] = z[29]                 ntru.py:33 > scanning.py:42
+  add x8, x11, #3072, lsl #12
+  .inst 0x00201108 //   821 extrh y[448] = z[39]                 ntru.py:33 > scanning.py:42
+  movz x15, #0x1140
+  movk x15, #0x610, lsl #16
+  .inst 0x0020110f //   822 extrh x[320] = z[33]                 ntru.py:33 > scanning.py:42
+  add x11, x5, #3912
+  add x11, x11, #289, lsl #12
+  .inst 0x0020124b //   838 vecint z[1] += x[164] + y[162]       ntru.py:33 > scanning.py:26
+  movz x16, #0x1480
+  movk x16, #0x630, lsl #16
+  .inst 0x00201110 //   823 extrh y[128] = z[35]                 ntru.py:33 > scanning.py:42
+  add x12, x5, #3844
+  add x12, x12, #320, lsl #12
+  .inst 0x0020124c //   842 vecint z[1] += x[288] + y[94]        ntru.py:33 > scanning.py:26
+  add x7, x3, #1728
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //   818 ldx x4, [scratch+1728]               ntru.py:33 > scanning.py:42
+  add x9, x15, #1792, lsl #12
+  .inst 0x00201109 //   824 extrh x[320] = z[40]                 ntru.py:33 > scanning.py:42
+  movz x10, #0x1000
+  movk x10, #0x6c0, lsl #16
+  .inst 0x0020110a //   825 extrh x[0] = z[44]                   ntru.py:33 > scanning.py:42
+  movz x6, #0x1440
+  movk x6, #0x6e0, lsl #16
+  .inst 0x00201106 //   826 extrh y[64] = z[46]                  ntru.py:33 > scanning.py:42
+  movz x5, #0x1080
+  movk x5, #0x650, lsl #16
+  .inst 0x00201105 //   827 extrh x[128] = z[37]                 ntru.py:33 > scanning.py:42
+  sub x13, x11, #3848
+  sub x13, x13, #17, lsl #12
+  .inst 0x0020124d //   846 vecint z[1] += x[92] + y[410]        ntru.py:33 > scanning.py:26
+  movz x14, #0x1580
+  movk x14, #0x6b0, lsl #16
+  .inst 0x0020110e //   828 extrh y[384] = z[43]                 ntru.py:33 > scanning.py:42
+  movz x8, #0x1180
+  movk x8, #0x690, lsl #16
+  .inst 0x00201108 //   829 extrh x[384] = z[41]                 ntru.py:33 > scanning.py:42
+  add x15, x11, #180
+  add x15, x15, #45, lsl #12
+  .inst 0x0020124f //   850 vecint z[1] += x[344] + y[342]       ntru.py:33 > scanning.py:26
+  sub x11, x11, #3980
+  sub x11, x11, #226, lsl #12
+  .inst 0x0020124b //   841 vecint z[0] += x[280] + y[278]       ntru.py:33 > scanning.py:26
+  sub x16, x12, #76
+  sub x16, x16, #211, lsl #12
+  .inst 0x00201250 //   845 vecint z[0] += x[468] + y[18]        ntru.py:33 > scanning.py:26
+  sub x12, x7, #256
+  .inst 0x0020100c //   824 ldx x4, [scratch+1472]               ntru.py:33 > scanning.py:42
   add x7, x9, #2048, lsl #12
-  .inst 0x00201107 //   914 extrh y[192] = z[50]                         ntru.py:36
-  add x6, x14, #1024, lsl #12
-  .inst 0x00201106 //   915 extrh x[384] = z[48]                         ntru.py:36
-  movk x8, #0x408e
-  .inst 0x00201248 //   939 vecint z[0] += x[336] + y[142]               scanning.py:26
-  movk x16, #0x40ce
-  .inst 0x00201250 //   952 vecint z[1] += x[400] + y[206]               scanning.py:26
-  add x9, x14, #2048, lsl #12
-  .inst 0x00201109 //   916 extrh x[384] = z[52]                         ntru.py:36
-  add x13, x10, #2048, lsl #12
-  .inst 0x0020110d //   917 extrh x[320] = z[53]                         scanning.py:42
-  add x14, x7, #1024, lsl #12
-  .inst 0x0020110e //   918 extrh y[192] = z[54]                         ntru.py:36
-  add x11, x5, #2048, lsl #12
-  .inst 0x0020110b //   919 extrh y[128] = z[55]                         scanning.py:42
-  movk x8, #0x308a
-  .inst 0x00201248 //   943 vecint z[0] += x[332] + y[138]               scanning.py:26
-  add x5, x5, #3072, lsl #12
-  .inst 0x00201105 //   920 extrh y[128] = z[59]                         scanning.py:42
-  add x10, x10, #3072, lsl #12
-  .inst 0x0020110a //   921 extrh x[320] = z[57]                         scanning.py:42
-  movk x16, #0x30ca
-  .inst 0x00201250 //   956 vecint z[1] += x[396] + y[202]               scanning.py:26
-  add x12, x7, #2048, lsl #12
-  .inst 0x0020110c //   922 extrh y[192] = z[58]                         ntru.py:36
-  add x15, x6, #2048, lsl #12
-  .inst 0x0020110f //   923 extrh x[384] = z[56]                         ntru.py:36
-  movk x16, #0x20c6
-  .inst 0x00201250 //   962 vecint z[1] += x[392] + y[198]               scanning.py:26
-  movk x8, #0x2086
-  .inst 0x00201248 //   947 vecint z[0] += x[328] + y[134]               scanning.py:26
-  add x7, x5, #1024, lsl #12
-  .inst 0x00201107 //   924 extrh y[128] = z[63]                         scanning.py:42
-  add x6, x10, #1024, lsl #12
-  .inst 0x00201106 //   925 extrh x[320] = z[61]                         scanning.py:42
-  add x9, x12, #1024, lsl #12
-  .inst 0x00201109 //   926 extrh y[192] = z[62]                         ntru.py:36
-  add x13, x15, #1024, lsl #12
-  .inst 0x0020110d //   927 extrh x[384] = z[60]                         ntru.py:36
-  movk x8, #0x1082
-  .inst 0x00201248 //   951 vecint z[0] += x[324] + y[130]               scanning.py:26
-  add x14, x0, #896
-  .inst 0x002010ae //   957 stz z0, [c+896]                              ntru.py:37
-  movk x16, #0x10c2
-  .inst 0x00201250 //   966 vecint z[1] += x[388] + y[194]               scanning.py:26
-  add x11, x0, #960
-  movk x11, #0x100, lsl #48
-  .inst 0x002010ab //   972 stz z1, [c+960]                              ntru.py:37
+  .inst 0x00201107 //   830 extrh x[320] = z[48]                 ntru.py:33 > scanning.py:42
+  sub x9, x12, #128
+  .inst 0x00201029 //   825 ldy y4, [scratch+1344]               ntru.py:33 > scanning.py:42
+  movz x10, #0x1540
+  movk x10, #0x720, lsl #16
+  .inst 0x0020110a //   831 extrh y[320] = z[50]                 ntru.py:33 > scanning.py:42
+  movk x11, #0x410e
+  .inst 0x0020124b //   849 vecint z[0] += x[272] + y[270]       ntru.py:33 > scanning.py:26
+  movz x6, #0x1040
+  movk x6, #0x6d0, lsl #16
+  .inst 0x00201106 //   832 extrh x[64] = z[45]                  ntru.py:33 > scanning.py:42
+  movz x5, #0x1480
+  movk x5, #0x6f0, lsl #16
+  .inst 0x00201105 //   833 extrh y[128] = z[47]                 ntru.py:33 > scanning.py:42
+  sub x13, x13, #328
+  sub x13, x13, #18, lsl #12
+  .inst 0x0020124d //   854 vecint z[1] += x[20] + y[82]         ntru.py:33 > scanning.py:26
+  add x14, x3, #1216
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //   828 ldx x7, [scratch+1216]               ntru.py:33 > scanning.py:42
+  movz x8, #0x1000
+  movk x8, #0x740, lsl #16
+  .inst 0x00201108 //   834 extrh x[0] = z[52]                   ntru.py:33 > scanning.py:42
+  add x15, x3, #1088
+  .inst 0x0020102f //   829 ldy y0, [scratch+1088]               ntru.py:33 > scanning.py:42
+  movz x16, #0x1440
+  movk x16, #0x760, lsl #16
+  .inst 0x00201110 //   835 extrh y[64] = z[54]                  ntru.py:33 > scanning.py:42
+  add x12, x11, #3836
+  add x12, x12, #46, lsl #12
+  .inst 0x0020124c //   853 vecint z[0] += x[460] + y[10]        ntru.py:33 > scanning.py:26
+  movz x7, #0x1180
+  movk x7, #0x710, lsl #16
+  .inst 0x00201107 //   836 extrh x[384] = z[49]                 ntru.py:33 > scanning.py:42
+  movz x9, #0x1580
+  movk x9, #0x730, lsl #16
+  .inst 0x00201109 //   837 extrh y[384] = z[51]                 ntru.py:33 > scanning.py:42
+  add x10, x11, #64
+  add x10, x10, #272, lsl #12
+  .inst 0x0020124a //   858 vecint z[1] += x[336] + y[334]       ntru.py:33 > scanning.py:26
+  add x11, x3, #704
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //   832 ldx x4, [scratch+704]                ntru.py:33 > scanning.py:42
+  movz x6, #0x1140
+  movk x6, #0x780, lsl #16
+  .inst 0x00201106 //   838 extrh x[320] = z[56]                 ntru.py:33 > scanning.py:42
+  add x5, x11, #128
+  .inst 0x00201025 //   833 ldy y4, [scratch+832]                ntru.py:33 > scanning.py:42
+  movz x13, #0x1540
+  movk x13, #0x7a0, lsl #16
+  .inst 0x0020110d //   839 extrh y[320] = z[58]                 ntru.py:33 > scanning.py:42
+  sub x14, x10, #72
+  sub x14, x14, #274, lsl #12
+  .inst 0x0020124e //   857 vecint z[0] += x[264] + y[262]       ntru.py:33 > scanning.py:26
+  movz x8, #0x1040
+  movk x8, #0x750, lsl #16
+  .inst 0x00201108 //   840 extrh x[64] = z[53]                  ntru.py:33 > scanning.py:42
+  movz x15, #0x1480
+  movk x15, #0x770, lsl #16
+  .inst 0x0020110f //   841 extrh y[128] = z[55]                 ntru.py:33 > scanning.py:42
+  sub x16, x10, #260
+  sub x16, x16, #81, lsl #12
+  .inst 0x00201250 //   862 vecint z[1] += x[12] + y[74]         ntru.py:33 > scanning.py:26
+  add x12, x3, #960
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //   836 ldx x7, [scratch+960]                ntru.py:33 > scanning.py:42
+  movz x7, #0x1000
+  movk x7, #0x7c0, lsl #16
+  .inst 0x00201107 //   842 extrh x[0] = z[60]                   ntru.py:33 > scanning.py:42
+  add x9, x3, #576
+  .inst 0x00201029 //   837 ldy y0, [scratch+576]                ntru.py:33 > scanning.py:42
+  movz x10, #0x1440
+  movk x10, #0x7e0, lsl #16
+  .inst 0x0020110a //   843 extrh y[64] = z[62]                  ntru.py:33 > scanning.py:42
+  add x11, x14, #3836
+  add x11, x11, #46, lsl #12
+  .inst 0x0020124b //   861 vecint z[0] += x[452] + y[2]         ntru.py:33 > scanning.py:26
+  movz x6, #0x1180
+  movk x6, #0x790, lsl #16
+  .inst 0x00201106 //   844 extrh x[384] = z[57]                 ntru.py:33 > scanning.py:42
+  movz x5, #0x1580
+  movk x5, #0x7b0, lsl #16
+  .inst 0x00201105 //   845 extrh y[384] = z[59]                 ntru.py:33 > scanning.py:42
+  add x13, x14, #64
+  add x13, x13, #272, lsl #12
+  .inst 0x0020124d //   866 vecint z[1] += x[328] + y[326]       ntru.py:33 > scanning.py:26
+  add x14, x8, #2048, lsl #12
+  .inst 0x0020110e //   846 extrh x[64] = z[61]                  ntru.py:33 > scanning.py:42
+  add x8, x15, #2048, lsl #12
+  .inst 0x00201108 //   847 extrh y[128] = z[63]                 ntru.py:33 > scanning.py:42
+  movk x16, #0x1042
+  .inst 0x00201250 //   872 vecint z[1] += x[4] + y[66]          ntru.py:33 > scanning.py:26
+  add x15, x0, #768
+  .inst 0x002010af //   867 stz z0, [c+768]                      ntru.py:33 > scanning.py:37
+  add x12, x1, #448
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //   843 ldx x4, [a+448]                      ntru.py:29
+  add x7, x2, #448
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //   844 ldy y4, [b+448]                      ntru.py:29
+  movz x9, #0x100
+  movk x9, #0x804, lsl #16
+  .inst 0x002011c9 //   868 mac16 z[0::2] = x[256] (*) y[256]    ntru.py:29
+  movz x10, #0x11c0
+  movk x10, #0x430, lsl #16
+  .inst 0x0020110a //   848 extrh x[448] = z[3]                  ntru.py:33 > scanning.py:42
+  movz x11, #0x1000
+  movk x11, #0x420, lsl #16
+  .inst 0x0020110b //   874 extrh x[0] = z[2]                    ntru.py:36
+  movk x16, #0xf800
+  movk x16, #0x7, lsl #16
+  movk x16, #0x5, lsl #32
+  .inst 0x00201250 //   891 vecint z[0] += x[510] + 0            ntru.py:36 > scanning.py:23
+  add x6, x0, #832
+  movk x6, #0x100, lsl #48
+  .inst 0x002010a6 //   878 stz z1, [c+832]                      ntru.py:33 > scanning.py:37
+  add x5, x4, #0
+  movk x5, #0x100, lsl #48
+  .inst 0x00201085 //   878 ldz z1, [constants]                  ntru.py:33 > scanning.py:32
+  .inst 0x00201005 //   847 ldx x1, [constants]                  ntru.py:33 > scanning.py:32
+  add x13, x16, #144, lsl #12
+  .inst 0x0020124d //   892 vecint z[1] += x[62] + 0             ntru.py:36 > scanning.py:23
+  movz x14, #0x1100
+  movk x14, #0x450, lsl #16
+  .inst 0x0020110e //   849 extrh x[256] = z[5]                  ntru.py:33 > scanning.py:42
+  movz x8, #0x1140
+  movk x8, #0x440, lsl #16
+  .inst 0x00201108 //   875 extrh x[320] = z[4]                  ntru.py:36
+  movz x15, #0x1400
+  movk x15, #0x470, lsl #16
+  .inst 0x0020110f //   850 extrh y[0] = z[7]                    ntru.py:33 > scanning.py:42
+  movz x12, #0x1440
+  movk x12, #0x460, lsl #16
+  .inst 0x0020110c //   876 extrh y[64] = z[6]                   ntru.py:36
+  movz x7, #0xf03a
+  movk x7, #0x4, lsl #16
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   895 vecint z[0] += x[316] + y[58]        ntru.py:36 > scanning.py:26
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //   854 ldx x6, [constants]                  ntru.py:33 > scanning.py:32
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //   861 ldy y2, [constants]                  ntru.py:33 > scanning.py:32
+  add x9, x7, #64
+  add x9, x9, #272, lsl #12
+  .inst 0x00201249 //   896 vecint z[1] += x[380] + y[122]       ntru.py:36 > scanning.py:26
+  add x10, x14, #1024, lsl #12
+  .inst 0x0020110a //   855 extrh x[256] = z[9]                  ntru.py:33 > scanning.py:42
+  add x11, x8, #1024, lsl #12
+  .inst 0x0020110b //   877 extrh x[320] = z[8]                  ntru.py:36
+  add x16, x15, #1024, lsl #12
+  .inst 0x00201110 //   856 extrh y[0] = z[11]                   ntru.py:33 > scanning.py:42
+  add x6, x12, #1024, lsl #12
+  .inst 0x00201106 //   879 extrh y[64] = z[10]                  ntru.py:36
+  movk x7, #0xe036
+  .inst 0x00201247 //   899 vecint z[0] += x[312] + y[54]        ntru.py:36 > scanning.py:26
+  movk x9, #0xe076
+  .inst 0x00201249 //   900 vecint z[1] += x[376] + y[118]       ntru.py:36 > scanning.py:26
+  add x13, x14, #2048, lsl #12
+  .inst 0x0020110d //   862 extrh x[256] = z[13]                 ntru.py:33 > scanning.py:42
+  add x14, x8, #2048, lsl #12
+  .inst 0x0020110e //   880 extrh x[320] = z[12]                 ntru.py:36
+  add x8, x15, #2048, lsl #12
+  .inst 0x00201108 //   863 extrh y[0] = z[15]                   ntru.py:33 > scanning.py:42
+  add x15, x12, #2048, lsl #12
+  .inst 0x0020110f //   881 extrh y[64] = z[14]                  ntru.py:36
+  movk x7, #0xd032
+  .inst 0x00201247 //   903 vecint z[0] += x[308] + y[50]        ntru.py:36 > scanning.py:26
+  movk x9, #0xd072
+  .inst 0x00201249 //   904 vecint z[1] += x[372] + y[114]       ntru.py:36 > scanning.py:26
+  add x12, x10, #2048, lsl #12
+  .inst 0x0020110c //   872 extrh x[256] = z[17]                 ntru.py:33 > scanning.py:42
+  add x5, x11, #2048, lsl #12
+  .inst 0x00201105 //   882 extrh x[320] = z[16]                 ntru.py:36
+  add x10, x8, #1024, lsl #12
+  .inst 0x0020110a //   873 extrh y[0] = z[19]                   ntru.py:33 > scanning.py:42
+  add x11, x6, #2048, lsl #12
+  .inst 0x0020110b //   883 extrh y[64] = z[18]                  ntru.py:36
+  movk x7, #0xc02e
+  .inst 0x00201247 //   907 vecint z[0] += x[304] + y[46]        ntru.py:36 > scanning.py:26
+  movk x9, #0xc06e
+  .inst 0x00201249 //   908 vecint z[1] += x[368] + y[110]       ntru.py:36 > scanning.py:26
+  add x16, x13, #2048, lsl #12
+  .inst 0x00201110 //   884 extrh x[256] = z[21]                 ntru.py:33 > scanning.py:42
+  add x6, x14, #2048, lsl #12
+  .inst 0x00201106 //   885 extrh x[320] = z[20]                 ntru.py:36
+  add x13, x8, #2048, lsl #12
+  .inst 0x0020110d //   886 extrh y[0] = z[23]                   ntru.py:33 > scanning.py:42
+  add x14, x15, #2048, lsl #12
+  .inst 0x0020110e //   887 extrh y[64] = z[22]                  ntru.py:36
+  movk x7, #0xb02a
+  .inst 0x00201247 //   911 vecint z[0] += x[300] + y[42]        ntru.py:36 > scanning.py:26
+  movz x8, #0x11c0
+  movk x8, #0x590, lsl #16
+  .inst 0x00201108 //   888 extrh x[448] = z[25]                 ntru.py:33 > scanning.py:42
+  movz x15, #0x1000
+  movk x15, #0x580, lsl #16
+  .inst 0x0020110f //   889 extrh x[0] = z[24]                   ntru.py:36
+  movz x12, #0x1500
+  movk x12, #0x5b0, lsl #16
+  .inst 0x0020110c //   890 extrh y[256] = z[27]                 ntru.py:33 > scanning.py:42
+  movz x5, #0x1540
+  movk x5, #0x5a0, lsl #16
+  .inst 0x00201105 //   891 extrh y[320] = z[26]                 ntru.py:36
+  add x10, x7, #252
+  add x10, x10, #47, lsl #12
+  .inst 0x0020124a //   915 vecint z[0] += x[488] + y[294]       ntru.py:36 > scanning.py:26
+  add x11, x16, #1792, lsl #12
+  .inst 0x0020110b //   892 extrh x[256] = z[28]                 ntru.py:36
+  add x9, x12, #768, lsl #12
+  .inst 0x00201109 //   893 extrh y[256] = z[30]                 ntru.py:36
+  sub x16, x7, #3912
+  sub x16, x16, #17, lsl #12
+  .inst 0x00201250 //   919 vecint z[0] += x[228] + y[226]       ntru.py:36 > scanning.py:26
+  add x6, x7, #64
+  add x6, x6, #272, lsl #12
+  .inst 0x00201246 //   912 vecint z[1] += x[364] + y[106]       ntru.py:36 > scanning.py:26
+  add x13, x4, #0
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //   889 ldy y6, [constants]                  ntru.py:33 > scanning.py:32
+  add x14, x7, #316
+  add x14, x14, #191, lsl #12
+  .inst 0x0020124e //   916 vecint z[1] += x[40] + y[358]        ntru.py:36 > scanning.py:26
+  add x7, x8, #2048, lsl #12
+  .inst 0x00201107 //   894 extrh x[448] = z[33]                 ntru.py:33 > scanning.py:42
+  add x8, x15, #2048, lsl #12
+  .inst 0x00201108 //   895 extrh x[0] = z[32]                   ntru.py:36
+  movz x15, #0x1400
+  movk x15, #0x630, lsl #16
+  .inst 0x0020110f //   896 extrh y[0] = z[35]                   ntru.py:33 > scanning.py:42
+  movz x12, #0x1440
+  movk x12, #0x620, lsl #16
+  .inst 0x0020110c //   897 extrh y[64] = z[34]                  ntru.py:36
+  movk x10, #0x801e
+  .inst 0x0020124a //   923 vecint z[0] += x[480] + y[30]        ntru.py:36 > scanning.py:26
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //   896 ldx x5, [constants]                  ntru.py:33 > scanning.py:32
+  .inst 0x0020102d //   903 ldy y5, [constants]                  ntru.py:33 > scanning.py:32
+  sub x5, x6, #3912
+  sub x5, x5, #17, lsl #12
+  .inst 0x00201245 //   920 vecint z[1] += x[292] + y[290]       ntru.py:36 > scanning.py:26
+  movk x14, #0x805e
+  .inst 0x0020124e //   924 vecint z[1] += x[32] + y[94]         ntru.py:36 > scanning.py:26
+  movz x11, #0x10c0
+  movk x11, #0x640, lsl #16
+  .inst 0x0020110b //   898 extrh x[192] = z[36]                 ntru.py:36
+  add x9, x15, #768, lsl #12
+  .inst 0x00201109 //   899 extrh y[0] = z[38]                   ntru.py:36
+  sub x16, x6, #3728
+  sub x16, x16, #307, lsl #12
+  .inst 0x00201250 //   927 vecint z[0] += x[156] + y[474]       ntru.py:36 > scanning.py:26
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //   910 ldx x4, [constants]                  ntru.py:33 > scanning.py:32
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //   917 ldy y1, [constants]                  ntru.py:33 > scanning.py:32
+  sub x6, x6, #80
+  sub x6, x6, #36, lsl #12
+  .inst 0x00201246 //   928 vecint z[1] += x[220] + y[26]        ntru.py:36 > scanning.py:26
+  movz x7, #0x1080
+  movk x7, #0x690, lsl #16
+  .inst 0x00201107 //   900 extrh x[128] = z[41]                 ntru.py:33 > scanning.py:42
+  add x8, x11, #1024, lsl #12
+  .inst 0x00201108 //   901 extrh x[192] = z[40]                 ntru.py:36
+  movz x15, #0x15c0
+  movk x15, #0x6b0, lsl #16
+  .inst 0x0020110f //   902 extrh y[448] = z[43]                 ntru.py:33 > scanning.py:42
+  add x12, x9, #1024, lsl #12
+  .inst 0x0020110c //   903 extrh y[0] = z[42]                   ntru.py:36
+  movk x16, #0x61d6
+  .inst 0x00201250 //   931 vecint z[0] += x[152] + y[470]       ntru.py:36 > scanning.py:26
+  movk x6, #0x6016
+  .inst 0x00201246 //   932 vecint z[1] += x[216] + y[22]        ntru.py:36 > scanning.py:26
+  add x10, x7, #1024, lsl #12
+  .inst 0x0020110a //   904 extrh x[128] = z[45]                 ntru.py:33 > scanning.py:42
+  add x5, x11, #2048, lsl #12
+  .inst 0x00201105 //   905 extrh x[192] = z[44]                 ntru.py:36
+  add x14, x15, #1024, lsl #12
+  .inst 0x0020110e //   906 extrh y[448] = z[47]                 ntru.py:33 > scanning.py:42
+  add x11, x9, #2048, lsl #12
+  .inst 0x0020110b //   907 extrh y[0] = z[46]                   ntru.py:36
+  movk x16, #0x51d2
+  .inst 0x00201250 //   935 vecint z[0] += x[148] + y[466]       ntru.py:36 > scanning.py:26
+  movk x6, #0x5012
+  .inst 0x00201246 //   936 vecint z[1] += x[212] + y[18]        ntru.py:36 > scanning.py:26
+  add x9, x7, #2048, lsl #12
+  .inst 0x00201109 //   908 extrh x[128] = z[49]                 ntru.py:33 > scanning.py:42
+  add x13, x5, #1024, lsl #12
+  .inst 0x0020110d //   909 extrh x[192] = z[48]                 ntru.py:36
+  add x7, x15, #2048, lsl #12
+  .inst 0x00201107 //   910 extrh y[448] = z[51]                 ntru.py:33 > scanning.py:42
+  add x8, x11, #1024, lsl #12
+  .inst 0x00201108 //   911 extrh y[0] = z[50]                   ntru.py:36
+  movk x16, #0x41ce
+  .inst 0x00201250 //   939 vecint z[0] += x[144] + y[462]       ntru.py:36 > scanning.py:26
+  movk x6, #0x400e
+  .inst 0x00201246 //   940 vecint z[1] += x[208] + y[14]        ntru.py:36 > scanning.py:26
+  add x15, x9, #1024, lsl #12
+  .inst 0x0020110f //   912 extrh x[128] = z[53]                 ntru.py:33 > scanning.py:42
+  add x12, x5, #2048, lsl #12
+  .inst 0x0020110c //   913 extrh x[192] = z[52]                 ntru.py:36
+  add x10, x7, #1024, lsl #12
+  .inst 0x0020110a //   914 extrh y[448] = z[55]                 ntru.py:33 > scanning.py:42
+  add x5, x11, #2048, lsl #12
+  .inst 0x00201105 //   915 extrh y[0] = z[54]                   ntru.py:36
+  movk x16, #0x31ca
+  .inst 0x00201250 //   943 vecint z[0] += x[140] + y[458]       ntru.py:36 > scanning.py:26
+  movk x6, #0x300a
+  .inst 0x00201246 //   944 vecint z[1] += x[204] + y[10]        ntru.py:36 > scanning.py:26
+  add x14, x9, #2048, lsl #12
+  .inst 0x0020110e //   916 extrh x[128] = z[57]                 ntru.py:33 > scanning.py:42
+  add x11, x12, #1024, lsl #12
+  .inst 0x0020110b //   917 extrh x[192] = z[56]                 ntru.py:36
+  add x9, x7, #2048, lsl #12
+  .inst 0x00201109 //   918 extrh y[448] = z[59]                 ntru.py:33 > scanning.py:42
+  add x13, x5, #1024, lsl #12
+  .inst 0x0020110d //   919 extrh y[0] = z[58]                   ntru.py:36
+  movk x16, #0x21c6
+  .inst 0x00201250 //   947 vecint z[0] += x[136] + y[454]       ntru.py:36 > scanning.py:26
+  movk x6, #0x2006
+  .inst 0x00201246 //   948 vecint z[1] += x[200] + y[6]         ntru.py:36 > scanning.py:26
+  add x7, x14, #1024, lsl #12
+  .inst 0x00201107 //   920 extrh x[128] = z[61]                 ntru.py:33 > scanning.py:42
+  add x8, x12, #2048, lsl #12
+  .inst 0x00201108 //   921 extrh x[192] = z[60]                 ntru.py:36
+  add x15, x9, #1024, lsl #12
+  .inst 0x0020110f //   922 extrh y[448] = z[63]                 ntru.py:33 > scanning.py:42
+  add x12, x5, #2048, lsl #12
+  .inst 0x0020110c //   923 extrh y[0] = z[62]                   ntru.py:36
+  movk x16, #0x11c2
+  .inst 0x00201250 //   951 vecint z[0] += x[132] + y[450]       ntru.py:36 > scanning.py:26
+  movk x6, #0x1002
+  .inst 0x00201246 //   952 vecint z[1] += x[196] + y[2]         ntru.py:36 > scanning.py:26
+  add x10, x0, #896
+  .inst 0x002010aa //   957 stz z0, [c+896]                      ntru.py:37
+  add x5, x0, #960
+  movk x5, #0x100, lsl #48
+  .inst 0x002010a5 //   958 stz z1, [c+960]                      ntru.py:37
   cbz x17, 1f
   nop
   nop

@@ -2,7 +2,7 @@
 //
 // c = a·b mod 2¹⁶, all 2n − 1 coefficients, by product scanning (Algorithm 4.6 of the NTRU paper).
 //
-// Valid on M1, M2, M3, M4. Work 1021; 928 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1021; 923 cycles a call, modelled and not measured.
 //
 // The same schedule as poly_mul_256_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -57,3381 +57,3397 @@ __attribute__((noinline)) static void amx_poly_mul_256_paper_m3_body(uint64_t x0
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  ADD(x5, x1, 64);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //     0 ldx x5, [a+64]                               ntru.py:29
-  ADD(x6, x2, 64);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //     2 ldy y6, [b+64]                               ntru.py:29
-  ADD(x7, x1, 0);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //     3 ldx x1, [a]                                  ntru.py:29
-  ADD(x8, x2, 0);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //     4 ldy y1, [b]                                  ntru.py:29
-  MOVZ(x9, 0x40, 0);
-  MOVK(x9, 0x801, 16);
-  AMX(14, x9); //    30 mac16 z[0::2] = x[64] (*) y[64]              ntru.py:29
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x420, 16);
-  AMX(8, x10); //    36 extrh x[448] = z[2]                          scanning.py:32
-  ADD(x11, x9, 1310720);
-  AMX(14, x11); //    45 mac16 z[1::2] = x[320] (*) y[64]             ntru.py:29
-  MOVZ(x12, 0x180, 0);
-  MOVK(x12, 0x11, 16);
-  AMX(14, x12); //    49 mac16 z[1::2] += x[64] (*) y[384]            ntru.py:29
-  ADD(x13, x4, 0);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //    22 ldy y2, [constants]                          scanning.py:32
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x430, 16);
-  AMX(8, x14); //    55 extrh x[0] = z[3]                            scanning.py:32
-  MOVZ(x15, 0xf800, 0);
-  MOVK(x15, 0x17, 16);
-  MOVK(x15, 0x5, 32);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //    72 vecint z[1] += x[510] + 0                    scanning.py:23
-  AMX(2, x3); //    72 stx x0, [scratch]                            scanning.py:32
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x470, 16);
-  AMX(8, x16); //    56 extrh y[64] = z[7]                           scanning.py:32
-  ADD(x5, x14, 2097152);
-  AMX(8, x5); //    57 extrh x[0] = z[5]                            scanning.py:32
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //    29 ldx x6, [constants]                          scanning.py:32
-  MOVZ(x7, 0x1400, 0);
-  MOVK(x7, 0x460, 16);
-  AMX(8, x7); //    37 extrh y[0] = z[6]                            scanning.py:32
-  ADD(x8, x15, -1114112);
-  AMX(18, x8); //    53 vecint z[0] += x[446] + 0                    scanning.py:23
-  ADD(x9, x10, 2097152);
-  AMX(8, x9); //    38 extrh x[448] = z[4]                          scanning.py:32
-  MOVK(x15, 0xf03a, 0);
-  MOVK(x15, 0x0, 32);
-  AMX(18, x15); //    76 vecint z[1] += x[508] + y[58]                scanning.py:26
-  MOVZ(x10, 0x14c0, 0);
-  MOVK(x10, 0x520, 16);
-  AMX(8, x10); //    39 extrh y[192] = z[18]                         scanning.py:32
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x480, 16);
-  AMX(8, x11); //    40 extrh x[192] = z[8]                          scanning.py:32
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x4a0, 16);
-  AMX(8, x12); //    41 extrh y[320] = z[10]                         scanning.py:32
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x490, 16);
-  AMX(8, x14); //    58 extrh x[256] = z[9]                          scanning.py:32
-  ADD(x16, x3, 128);
-  AMX(2, x16); //    74 stx x0, [scratch+128]                        scanning.py:32
-  AMX(0, x13); //    36 ldx x2, [constants]                          scanning.py:32
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //    43 ldy y7, [constants]                          scanning.py:32
-  ADD(x5, x5, 8388608);
-  AMX(8, x5); //    59 extrh x[0] = z[13]                           scanning.py:32
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //    50 ldy y4, [constants]                          scanning.py:32
-  MOVK(x8, 0xf1fa, 0);
-  MOVK(x8, 0x0, 32);
-  AMX(18, x8); //    57 vecint z[0] += x[444] + y[506]               scanning.py:26
-  ADD(x7, x15, -3844);
-  ADD(x7, x7, -1376256);
-  AMX(18, x7); //    61 vecint z[0] += x[184] + y[310]               scanning.py:26
-  ADD(x9, x3, 256);
+  AMX(0, x1); //     0 ldx x0, [a]                          ntru.py:29
+  AMX(1, x2); //     1 ldy y0, [b]                          ntru.py:29
+  MOVZ(x5, 0x800, 16);
+  AMX(14, x5); //    36 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:29
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x420, 16);
+  AMX(8, x6); //    44 extrh x[384] = z[2]                  ntru.py:33 > scanning.py:32
+  ADD(x7, x4, 0);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //     2 ldx x5, [constants]                  ntru.py:33 > scanning.py:32
+  MOVZ(x8, 0xf800, 0);
+  MOVK(x8, 0x5, 16);
+  MOVK(x8, 0x5, 32);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //    61 vecint z[0] += x[382] + 0            ntru.py:33 > scanning.py:23
+  ADD(x9, x2, 64);
   MOVK(x9, 0x100, 48);
-  AMX(3, x9); //    73 sty y1, [scratch+256]                        scanning.py:32
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x4f0, 16);
-  AMX(8, x15); //    60 extrh y[64] = z[15]                          scanning.py:32
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x4c0, 16);
-  AMX(8, x10); //    42 extrh x[448] = z[12]                         scanning.py:32
-  MOVZ(x11, 0x1580, 0);
-  MOVK(x11, 0x4b0, 16);
-  AMX(8, x11); //    61 extrh y[384] = z[11]                         scanning.py:32
-  ADD(x12, x8, 3964);
-  ADD(x12, x12, 843776);
-  AMX(18, x12); //    80 vecint z[1] += x[248] + y[374]               scanning.py:26
-  MOVZ(x14, 0x1400, 0);
-  MOVK(x14, 0x4e0, 16);
-  AMX(8, x14); //    43 extrh y[0] = z[14]                           scanning.py:32
-  MOVK(x8, 0xd1f2, 0);
-  AMX(18, x8); //    65 vecint z[0] += x[436] + y[498]               scanning.py:26
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x500, 16);
-  AMX(8, x16); //    44 extrh x[192] = z[16]                         scanning.py:32
-  ADD(x6, x9, 384);
-  AMX(3, x6); //    77 sty y1, [scratch+640]                        scanning.py:32
-  ADD(x5, x7, 3836);
-  ADD(x5, x5, 1368064);
-  AMX(18, x5); //    84 vecint z[1] += x[500] + y[50]                scanning.py:26
-  ADD(x13, x3, 384);
-  MOVK(x13, 0x400, 48);
-  AMX(2, x13); //    75 stx x4, [scratch+384]                        scanning.py:32
-  ADD(x7, x3, 512);
-  AMX(2, x7); //    76 stx x0, [scratch+512]                        scanning.py:32
-  ADD(x9, x14, 8388608);
-  AMX(8, x9); //    53 extrh y[0] = z[22]                           scanning.py:32
-  ADD(x15, x15, 8388608);
-  AMX(8, x15); //    62 extrh y[64] = z[23]                          scanning.py:32
-  MOVZ(x10, 0x1500, 0);
+  AMX(1, x9); //     3 ldy y1, [b+64]                       ntru.py:29
+  ADD(x10, x1, 64);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //     4 ldx x1, [a+64]                       ntru.py:29
+  MOVZ(x11, 0x811, 16);
+  AMX(14, x11); //    40 mac16 z[1::2] = x[64] (*) y[0]       ntru.py:29
+  MOVZ(x12, 0x40, 0);
+  MOVK(x12, 0x10, 16);
+  AMX(14, x12); //    45 mac16 z[1::2] += x[0] (*) y[64]      ntru.py:29
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x430, 16);
+  AMX(8, x13); //    51 extrh x[448] = z[3]                  ntru.py:33 > scanning.py:32
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //     9 ldy y2, [constants]                  ntru.py:33 > scanning.py:32
+  ADD(x14, x8, 1114112);
+  AMX(18, x14); //    68 vecint z[1] += x[446] + 0            ntru.py:33 > scanning.py:23
+  ADD(x15, x6, 2097152);
+  AMX(8, x15); //    49 extrh x[384] = z[4]                  ntru.py:33 > scanning.py:32
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x460, 16);
+  AMX(8, x16); //    50 extrh y[192] = z[6]                  ntru.py:33 > scanning.py:32
+  MOVK(x8, 0xf0ba, 0);
+  MOVK(x8, 0x0, 32);
+  AMX(18, x8); //    67 vecint z[0] += x[380] + y[186]       ntru.py:33 > scanning.py:26
+  ADD(x5, x3, 0);
+  MOVK(x5, 0x700, 48);
+  AMX(2, x5); //    68 stx x7, [scratch]                    ntru.py:33 > scanning.py:32
+  ADD(x6, x13, 2097152);
+  AMX(8, x6); //    52 extrh x[448] = z[5]                  ntru.py:33 > scanning.py:32
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x4a0, 16);
+  AMX(8, x9); //    53 extrh y[320] = z[10]                 ntru.py:33 > scanning.py:32
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x480, 16);
+  AMX(8, x10); //    54 extrh x[192] = z[8]                  ntru.py:33 > scanning.py:32
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x470, 16);
+  AMX(8, x11); //    55 extrh y[256] = z[7]                  ntru.py:33 > scanning.py:32
+  MOVK(x14, 0xf0fa, 0);
+  MOVK(x14, 0x0, 32);
+  AMX(18, x14); //    72 vecint z[1] += x[444] + y[250]       ntru.py:33 > scanning.py:26
+  ADD(x12, x3, 256);
+  MOVK(x12, 0x400, 48);
+  AMX(3, x12); //    72 sty y4, [scratch+256]                ntru.py:33 > scanning.py:32
+  ADD(x13, x15, 8388608);
+  AMX(8, x13); //    56 extrh x[384] = z[12]                 ntru.py:33 > scanning.py:32
+  ADD(x15, x16, 8388608);
+  AMX(8, x15); //    57 extrh y[192] = z[14]                 ntru.py:33 > scanning.py:32
+  AMX(0, x7); //    30 ldx x2, [constants]                  ntru.py:33 > scanning.py:32
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //    37 ldy y4, [constants]                  ntru.py:33 > scanning.py:32
+  ADD(x16, x8, -3972);
+  ADD(x16, x16, -196608);
+  AMX(18, x16); //    71 vecint z[0] += x[184] + y[310]       ntru.py:33 > scanning.py:26
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x4b0, 16);
+  AMX(8, x8); //    58 extrh y[384] = z[11]                 ntru.py:33 > scanning.py:32
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x490, 16);
+  AMX(8, x5); //    59 extrh x[256] = z[9]                  ntru.py:33 > scanning.py:32
+  ADD(x6, x14, -72);
+  ADD(x6, x6, -1122304);
+  AMX(18, x6); //    75 vecint z[0] += x[372] + y[178]       ntru.py:33 > scanning.py:26
+  ADD(x9, x14, -3972);
+  ADD(x9, x9, -196608);
+  AMX(18, x9); //    76 vecint z[1] += x[248] + y[374]       ntru.py:33 > scanning.py:26
+  ADD(x10, x11, 8388608);
+  AMX(8, x10); //    60 extrh y[256] = z[15]                 ntru.py:33 > scanning.py:32
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //    46 ldy y7, [constants]                  ntru.py:33 > scanning.py:32
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x500, 16);
+  AMX(8, x11); //    61 extrh x[192] = z[16]                 ntru.py:33 > scanning.py:32
+  ADD(x14, x3, 128);
+  MOVK(x14, 0x700, 48);
+  AMX(2, x14); //    69 stx x7, [scratch+128]                ntru.py:33 > scanning.py:32
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x520, 16);
+  AMX(8, x12); //    62 extrh y[0] = z[18]                   ntru.py:33 > scanning.py:32
+  MOVK(x16, 0xc1ee, 0);
+  AMX(18, x16); //    79 vecint z[0] += x[176] + y[494]       ntru.py:33 > scanning.py:26
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x4d0, 16);
+  AMX(8, x13); //    63 extrh x[448] = z[13]                 ntru.py:33 > scanning.py:32
+  ADD(x15, x6, 64);
+  ADD(x15, x15, 1114112);
+  AMX(18, x15); //    80 vecint z[1] += x[436] + y[242]       ntru.py:33 > scanning.py:26
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x560, 16);
+  AMX(8, x8); //    64 extrh y[192] = z[22]                 ntru.py:33 > scanning.py:32
+  ADD(x5, x3, 384);
+  MOVK(x5, 0x400, 48);
+  AMX(2, x5); //    76 stx x4, [scratch+384]                ntru.py:33 > scanning.py:32
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x540, 16);
+  AMX(8, x6); //    65 extrh x[384] = z[20]                 ntru.py:33 > scanning.py:32
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x510, 16);
+  AMX(8, x9); //    66 extrh x[256] = z[17]                 ntru.py:33 > scanning.py:32
+  MOVZ(x10, 0x1440, 0);
   MOVK(x10, 0x530, 16);
-  AMX(8, x10); //    63 extrh y[256] = z[19]                         scanning.py:32
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x540, 16);
-  AMX(8, x11); //    54 extrh x[448] = z[20]                         scanning.py:32
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x510, 16);
-  AMX(8, x12); //    64 extrh x[256] = z[17]                         scanning.py:32
-  ADD(x14, x6, 512);
-  AMX(3, x14); //    79 sty y1, [scratch+1152]                       scanning.py:32
-  ADD(x8, x13, 512);
-  AMX(3, x8); //    80 sty y4, [scratch+896]                        scanning.py:32
-  ADD(x16, x5, -3908);
-  ADD(x16, x16, -262144);
-  AMX(18, x16); //    88 vecint z[1] += x[240] + y[238]               scanning.py:26
-  ADD(x6, x13, 384);
-  AMX(2, x6); //    81 stx x4, [scratch+768]                        scanning.py:32
-  ADD(x5, x5, -3972);
-  ADD(x5, x5, -1376256);
-  AMX(18, x5); //    69 vecint z[0] += x[176] + y[174]               scanning.py:26
+  AMX(8, x10); //    67 extrh y[64] = z[19]                  ntru.py:33 > scanning.py:32
+  ADD(x7, x3, 896);
+  MOVK(x7, 0x100, 48);
+  AMX(3, x7); //    84 sty y1, [scratch+896]                ntru.py:33 > scanning.py:32
+  ADD(x11, x5, 256);
+  AMX(3, x11); //    77 sty y4, [scratch+640]                ntru.py:33 > scanning.py:32
+  ADD(x14, x16, 3648);
+  ADD(x14, x14, 1110016);
+  AMX(18, x14); //    84 vecint z[1] += x[240] + y[46]        ntru.py:33 > scanning.py:26
+  ADD(x12, x3, 512);
+  MOVK(x12, 0x700, 48);
+  AMX(2, x12); //    80 stx x7, [scratch+512]                ntru.py:33 > scanning.py:32
+  ADD(x16, x13, 8388608);
+  AMX(8, x16); //    68 extrh x[448] = z[21]                 ntru.py:33 > scanning.py:32
   MOVZ(x13, 0x10c0, 0);
   MOVK(x13, 0x580, 16);
-  AMX(8, x13); //    65 extrh x[192] = z[24]                         scanning.py:32
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x5a0, 16);
-  AMX(8, x7); //    66 extrh y[192] = z[26]                         scanning.py:32
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x550, 16);
-  AMX(8, x9); //    67 extrh x[0] = z[21]                           scanning.py:32
-  ADD(x15, x5, 3964);
-  ADD(x15, x15, 1368064);
-  AMX(18, x15); //    92 vecint z[1] += x[492] + y[42]                scanning.py:26
-  ADD(x10, x5, 316);
-  ADD(x10, x10, 258048);
-  AMX(18, x10); //    73 vecint z[0] += x[428] + y[490]               scanning.py:26
-  MOVK(x5, 0xa0a6, 0);
-  AMX(18, x5); //    83 vecint z[0] += x[168] + y[166]               scanning.py:26
-  ADD(x11, x3, 1024);
-  AMX(2, x11); //    84 stx x0, [scratch+1024]                       scanning.py:32
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x5c0, 16);
-  AMX(8, x12); //    68 extrh x[448] = z[28]                         scanning.py:32
-  ADD(x14, x9, 8388608);
-  AMX(8, x14); //    69 extrh x[0] = z[29]                           scanning.py:32
-  ADD(x8, x3, 1536);
-  AMX(2, x8); //    86 stx x0, [scratch+1536]                       scanning.py:32
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x5f0, 16);
-  AMX(8, x16); //    70 extrh y[64] = z[31]                          scanning.py:32
-  ADD(x6, x3, 1664);
-  MOVK(x6, 0x100, 48);
-  AMX(3, x6); //    87 sty y1, [scratch+1664]                       scanning.py:32
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x5e0, 16);
-  AMX(8, x13); //    71 extrh y[0] = z[30]                           scanning.py:32
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x590, 16);
-  AMX(8, x7); //    72 extrh x[256] = z[25]                         scanning.py:32
-  ADD(x9, x2, 0);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //    64 ldy y5, [b]                                  ntru.py:29
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x5b0, 16);
-  AMX(8, x15); //    73 extrh y[256] = z[27]                         scanning.py:32
-  ADD(x10, x5, 64);
-  ADD(x10, x10, 1114112);
-  AMX(18, x10); //    96 vecint z[1] += x[232] + y[230]               scanning.py:26
-  ADD(x5, x5, 3964);
-  ADD(x5, x5, 1368064);
-  AMX(18, x5); //   100 vecint z[1] += x[484] + y[34]                scanning.py:26
-  ADD(x11, x3, 1280);
-  MOVK(x11, 0x400, 48);
-  AMX(2, x11); //    89 stx x4, [scratch+1280]                       scanning.py:32
-  ADD(x12, x5, -3648);
-  ADD(x12, x12, -1110016);
-  AMX(18, x12); //    89 vecint z[0] += x[420] + y[482]               scanning.py:26
-  ADD(x14, x11, 128);
-  AMX(3, x14); //    90 sty y4, [scratch+1408]                       scanning.py:32
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x620, 16);
-  AMX(8, x8); //    74 extrh y[192] = z[34]                         scanning.py:32
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x600, 16);
-  AMX(8, x16); //    75 extrh x[192] = z[32]                         scanning.py:32
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x640, 16);
-  AMX(8, x6); //    76 extrh x[448] = z[36]                         scanning.py:32
-  ADD(x13, x7, 8388608);
-  AMX(8, x13); //    77 extrh x[256] = z[33]                         scanning.py:32
-  ADD(x7, x15, 8388608);
-  AMX(8, x7); //    78 extrh y[256] = z[35]                         scanning.py:32
-  MOVK(x10, 0x80de, 0);
-  AMX(18, x10); //   104 vecint z[1] += x[224] + y[222]               scanning.py:26
-  ADD(x9, x11, 512);
-  AMX(2, x9); //    94 stx x4, [scratch+1792]                       scanning.py:32
+  AMX(8, x13); //    69 extrh x[192] = z[24]                 ntru.py:33 > scanning.py:32
   MOVZ(x15, 0x1400, 0);
-  MOVK(x15, 0x660, 16);
-  AMX(8, x15); //    79 extrh y[0] = z[38]                           scanning.py:32
-  ADD(x5, x5, -3972);
-  ADD(x5, x5, -1376256);
-  AMX(18, x5); //    93 vecint z[0] += x[160] + y[158]               scanning.py:26
-  MOVK(x12, 0x71da, 0);
-  AMX(18, x12); //    97 vecint z[0] += x[412] + y[474]               scanning.py:26
-  ADD(x11, x16, 8388608);
-  AMX(8, x11); //    80 extrh x[192] = z[40]                         scanning.py:32
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x650, 16);
-  AMX(8, x14); //    81 extrh x[0] = z[37]                           scanning.py:32
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x670, 16);
-  AMX(8, x8); //    82 extrh y[64] = z[39]                          scanning.py:32
-  ADD(x16, x10, 3900);
-  ADD(x16, x16, 253952);
-  AMX(18, x16); //   108 vecint z[1] += x[476] + y[26]                scanning.py:26
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x6a0, 16);
-  AMX(8, x6); //    83 extrh y[192] = z[42]                         scanning.py:32
-  MOVK(x5, 0x6096, 0);
-  AMX(18, x5); //   101 vecint z[0] += x[152] + y[150]               scanning.py:26
-  ADD(x13, x15, 8388608);
-  AMX(8, x13); //    84 extrh y[0] = z[46]                           scanning.py:32
-  ADD(x7, x3, 2048);
-  MOVK(x7, 0x100, 48);
-  AMX(3, x7); //    99 sty y1, [scratch+2048]                       scanning.py:32
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x6c0, 16);
-  AMX(8, x10); //    85 extrh x[448] = z[44]                         scanning.py:32
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x690, 16);
-  AMX(8, x9); //    86 extrh x[256] = z[41]                         scanning.py:32
-  MOVK(x12, 0x51d2, 0);
-  AMX(18, x12); //   105 vecint z[0] += x[404] + y[466]               scanning.py:26
-  ADD(x15, x8, 8388608);
-  AMX(8, x15); //    87 extrh y[64] = z[47]                          scanning.py:32
-  ADD(x11, x7, 256);
-  AMX(3, x11); //   104 sty y1, [scratch+2304]                       scanning.py:32
-  ADD(x14, x3, 1984);
-  AMX(2, x14); //    98 stx x0, [scratch+1984]                       scanning.py:32
-  ADD(x8, x3, 2112);
-  MOVK(x8, 0x400, 48);
-  AMX(2, x8); //   103 stx x4, [scratch+2112]                       scanning.py:32
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x6d0, 16);
-  AMX(8, x16); //    88 extrh x[0] = z[45]                           scanning.py:32
-  ADD(x6, x8, -192);
-  AMX(3, x6); //    95 sty y4, [scratch+1920]                       scanning.py:32
+  MOVK(x15, 0x5a0, 16);
+  AMX(8, x15); //    70 extrh y[0] = z[26]                   ntru.py:33 > scanning.py:32
+  ADD(x8, x14, -3972);
+  ADD(x8, x8, -917504);
+  AMX(18, x8); //    83 vecint z[0] += x[364] + y[170]       ntru.py:33 > scanning.py:26
   MOVZ(x5, 0x1500, 0);
-  MOVK(x5, 0x6b0, 16);
-  AMX(8, x5); //    89 extrh y[256] = z[43]                         scanning.py:32
-  ADD(x13, x12, 3844);
-  ADD(x13, x13, 851968);
-  AMX(18, x13); //   112 vecint z[1] += x[216] + y[214]               scanning.py:26
-  ADD(x7, x8, 64);
-  AMX(3, x7); //   106 sty y4, [scratch+2176]                       scanning.py:32
-  ADD(x10, x12, 3648);
-  ADD(x10, x10, 1110016);
-  AMX(18, x10); //   116 vecint z[1] += x[468] + y[18]                scanning.py:26
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x700, 16);
-  AMX(8, x9); //    90 extrh x[192] = z[48]                         scanning.py:32
-  MOVZ(x12, 0x14c0, 0);
-  MOVK(x12, 0x720, 16);
-  AMX(8, x12); //    91 extrh y[192] = z[50]                         scanning.py:32
-  MOVZ(x15, 0x1400, 0);
-  MOVK(x15, 0x760, 16);
-  AMX(8, x15); //    92 extrh y[0] = z[54]                           scanning.py:32
-  ADD(x11, x10, -3972);
-  ADD(x11, x11, -1376256);
-  AMX(18, x11); //   109 vecint z[0] += x[144] + y[142]               scanning.py:26
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x710, 16);
-  AMX(8, x14); //    93 extrh x[256] = z[49]                         scanning.py:32
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x740, 16);
-  AMX(8, x8); //    94 extrh x[448] = z[52]                         scanning.py:32
-  ADD(x16, x10, -3656);
-  ADD(x16, x16, -1118208);
-  AMX(18, x16); //   113 vecint z[0] += x[396] + y[458]               scanning.py:26
-  ADD(x6, x5, 8388608);
-  AMX(8, x6); //    95 extrh y[256] = z[51]                         scanning.py:32
-  MOVK(x13, 0x40ce, 0);
-  AMX(18, x13); //   120 vecint z[1] += x[208] + y[206]               scanning.py:26
-  ADD(x5, x12, 8388608);
-  AMX(8, x5); //    96 extrh y[192] = z[58]                         scanning.py:32
-  ADD(x7, x9, 8388608);
-  AMX(8, x7); //    97 extrh x[192] = z[56]                         scanning.py:32
-  MOVK(x11, 0x2086, 0);
-  AMX(18, x11); //   117 vecint z[0] += x[136] + y[134]               scanning.py:26
-  MOVZ(x10, 0x1440, 0);
-  MOVK(x10, 0x770, 16);
-  AMX(8, x10); //    98 extrh y[64] = z[55]                          scanning.py:32
-  ADD(x9, x1, 128);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //    94 ldx x2, [a+128]                              ntru.py:29
-  ADD(x12, x3, 2240);
-  AMX(2, x12); //   105 stx x0, [scratch+2240]                       scanning.py:32
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x750, 16);
-  AMX(8, x15); //    99 extrh x[0] = z[53]                           scanning.py:32
-  ADD(x14, x13, 3900);
-  ADD(x14, x14, 253952);
-  AMX(18, x14); //   124 vecint z[1] += x[460] + y[10]                scanning.py:26
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x7e0, 16);
-  AMX(8, x8); //   100 extrh y[0] = z[62]                           scanning.py:32
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x7c0, 16);
-  AMX(8, x16); //   101 extrh x[448] = z[60]                         scanning.py:32
-  ADD(x6, x13, -3852);
-  ADD(x6, x6, -860160);
-  AMX(18, x6); //   121 vecint z[0] += x[388] + y[450]               scanning.py:26
-  AMX(5, x0); //   127 stz z0, [c]                                  scanning.py:33
-  ADD(x13, x2, 64);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //    98 ldy y7, [b+64]                               ntru.py:29
-  ADD(x5, x2, 128);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //    99 ldy y2, [b+128]                              ntru.py:29
-  MOVZ(x7, 0x140, 0);
-  MOVK(x7, 0x802, 16);
-  AMX(14, x7); //   128 mac16 z[0::2] = x[128] (*) y[320]            ntru.py:29
-  MOVZ(x11, 0x1c0, 0);
-  MOVK(x11, 0x5, 16);
-  AMX(14, x11); //   132 mac16 z[0::2] += x[320] (*) y[448]           ntru.py:29
-  MOVZ(x10, 0x80, 0);
-  MOVK(x10, 0x1, 16);
-  AMX(14, x10); //   136 mac16 z[0::2] += x[64] (*) y[128]            ntru.py:29
-  ADD(x9, x3, 2560);
-  MOVK(x9, 0x100, 48);
-  AMX(3, x9); //   115 sty y1, [scratch+2560]                       scanning.py:32
-  ADD(x12, x3, 2368);
-  MOVK(x12, 0x400, 48);
-  AMX(2, x12); //   110 stx x4, [scratch+2368]                       scanning.py:32
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x790, 16);
-  AMX(8, x15); //   102 extrh x[256] = z[57]                         scanning.py:32
-  ADD(x14, x3, 2496);
-  AMX(2, x14); //   116 stx x0, [scratch+2496]                       scanning.py:32
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x7d0, 16);
-  AMX(8, x8); //   103 extrh x[0] = z[61]                           scanning.py:32
-  ADD(x16, x12, -768);
-  AMX(2, x16); //   119 stx x4, [scratch+1600]                       scanning.py:32
-  ADD(x6, x12, 64);
-  AMX(3, x6); //   112 sty y4, [scratch+2432]                       scanning.py:32
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x7b0, 16);
-  AMX(8, x13); //   104 extrh y[256] = z[59]                         scanning.py:32
-  ADD(x5, x12, -640);
-  AMX(3, x5); //   121 sty y4, [scratch+1728]                       scanning.py:32
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x7f0, 16);
-  AMX(8, x7); //   105 extrh y[64] = z[63]                          scanning.py:32
-  MOVZ(x11, 0x20c6, 0);
-  MOVK(x11, 0x13, 16);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //   140 vecint z[1] += x[200] + y[198]               scanning.py:26
-  ADD(x10, x11, 3900);
-  ADD(x10, x10, 253952);
-  AMX(18, x10); //   144 vecint z[1] += x[452] + y[2]                 scanning.py:26
-  ADD(x9, x0, 64);
-  MOVK(x9, 0x100, 48);
-  AMX(5, x9); //   150 stz z1, [c+64]                               scanning.py:33
-  ADD(x12, x1, 192);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //   105 ldx x6, [a+192]                              ntru.py:29
-  MOVZ(x15, 0x140, 0);
-  MOVK(x15, 0x816, 16);
-  AMX(14, x15); //   151 mac16 z[1::2] = x[384] (*) y[320]            ntru.py:29
-  ADD(x14, x5, -576);
-  AMX(1, x14); //   110 ldy y4, [scratch+1152]                       scanning.py:32
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x440, 16);
-  AMX(8, x8); //   142 extrh x[192] = z[4]                          scanning.py:42
-  MOVZ(x16, 0x1c0, 0);
-  MOVK(x16, 0x12, 16);
-  AMX(14, x16); //   155 mac16 z[1::2] += x[128] (*) y[448]           ntru.py:29
-  ADD(x6, x3, 256);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //   109 ldy y7, [scratch+256]                        scanning.py:32
-  ADD(x13, x3, 2624);
-  AMX(2, x13); //   120 stx x0, [scratch+2624]                       scanning.py:32
-  MOVZ(x5, 0x1400, 0);
-  MOVK(x5, 0x460, 16);
-  AMX(8, x5); //   143 extrh y[0] = z[6]                            scanning.py:42
-  ADD(x7, x2, 192);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //   111 ldy y3, [b+192]                              ntru.py:29
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x420, 16);
-  AMX(8, x11); //   144 extrh x[384] = z[2]                          scanning.py:42
-  ADD(x10, x3, 896);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //   112 ldy y5, [scratch+896]                        scanning.py:32
-  ADD(x9, x14, -384);
-  AMX(0, x9); //   113 ldx x4, [scratch+768]                        scanning.py:32
-  ADD(x12, x3, 512);
-  AMX(0, x12); //   114 ldx x0, [scratch+512]                        scanning.py:32
-  MOVZ(x15, 0x80, 0);
-  MOVK(x15, 0x15, 16);
-  AMX(14, x15); //   159 mac16 z[1::2] += x[320] (*) y[128]           ntru.py:29
-  ADD(x14, x10, -896);
-  AMX(0, x14); //   115 ldx x5, [scratch]                            scanning.py:32
-  MOVZ(x8, 0xc0, 0);
-  MOVK(x8, 0x11, 16);
-  AMX(14, x8); //   163 mac16 z[1::2] += x[64] (*) y[192]            ntru.py:29
-  ADD(x16, x3, 1472);
-  MOVK(x16, 0x100, 48);
-  AMX(3, x16); //   122 sty y1, [scratch+1472]                       scanning.py:32
-  ADD(x6, x16, -832);
-  AMX(1, x6); //   116 ldy y1, [scratch+640]                        scanning.py:32
-  ADD(x13, x3, 128);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //   117 ldx x2, [scratch+128]                        scanning.py:32
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x4e0, 16);
-  AMX(8, x5); //   145 extrh y[128] = z[14]                         scanning.py:42
-  MOVZ(x7, 0xf800, 0);
-  MOVK(x7, 0x5, 16);
-  MOVK(x7, 0x5, 32);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   167 vecint z[0] += x[382] + 0                    scanning.py:23
-  MOVZ(x11, 0xf1fa, 0);
-  MOVK(x11, 0x2, 16);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //   171 vecint z[0] += x[188] + y[506]               scanning.py:26
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x480, 16);
-  AMX(8, x10); //   146 extrh x[128] = z[8]                          scanning.py:42
-  ADD(x9, x16, -1088);
-  AMX(0, x9); //   122 ldx x1, [scratch+384]                        scanning.py:32
-  MOVZ(x12, 0x15c0, 0);
-  MOVK(x12, 0x4a0, 16);
-  AMX(8, x12); //   147 extrh y[448] = z[10]                         scanning.py:42
-  ADD(x15, x11, -68);
-  ADD(x15, x15, -69632);
-  AMX(18, x15); //   175 vecint z[0] += x[120] + y[438]               scanning.py:26
-  MOVZ(x14, 0x1580, 0);
-  MOVK(x14, 0x520, 16);
-  AMX(8, x14); //   148 extrh y[384] = z[18]                         scanning.py:42
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x4c0, 16);
-  AMX(8, x8); //   149 extrh x[64] = z[12]                          scanning.py:42
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x500, 16);
-  AMX(8, x16); //   150 extrh x[320] = z[16]                         scanning.py:42
-  MOVZ(x6, 0xd072, 0);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   179 vecint z[0] += x[52] + y[114]                scanning.py:26
-  ADD(x13, x6, 252);
-  ADD(x13, x13, 258048);
-  AMX(18, x13); //   183 vecint z[0] += x[304] + y[366]               scanning.py:26
-  ADD(x5, x3, 1024);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //   143 ldx x7, [scratch+1024]                       scanning.py:32
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x540, 16);
-  AMX(8, x7); //   167 extrh x[0] = z[20]                           scanning.py:42
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x560, 16);
-  AMX(8, x11); //   168 extrh y[320] = z[22]                         scanning.py:42
-  ADD(x10, x6, 184);
-  ADD(x10, x10, 450560);
-  AMX(18, x10); //   187 vecint z[0] += x[492] + y[298]               scanning.py:26
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x430, 16);
-  AMX(8, x9); //   169 extrh x[448] = z[3]                          scanning.py:42
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x450, 16);
-  AMX(8, x12); //   170 extrh x[256] = z[5]                          scanning.py:42
-  MOVK(x6, 0xf800, 0);
-  MOVK(x6, 0x16, 16);
-  MOVK(x6, 0x5, 32);
-  AMX(18, x6); //   186 vecint z[1] += x[446] + 0                    scanning.py:23
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x470, 16);
-  AMX(8, x15); //   171 extrh y[64] = z[7]                           scanning.py:42
-  ADD(x14, x10, 3856);
-  ADD(x14, x14, 798720);
-  AMX(18, x14); //   190 vecint z[1] += x[252] + y[58]                scanning.py:26
-  ADD(x8, x5, 832);
-  AMX(2, x8); //   186 stx x7, [scratch+1856]                       scanning.py:42
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x490, 16);
-  AMX(8, x16); //   172 extrh x[192] = z[9]                          scanning.py:42
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x4b0, 16);
-  AMX(8, x13); //   173 extrh y[0] = z[11]                           scanning.py:42
-  ADD(x5, x10, 204);
-  ADD(x5, x5, 733184);
-  AMX(18, x5); //   194 vecint z[1] += x[184] + y[502]               scanning.py:26
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x4d0, 16);
-  AMX(8, x7); //   174 extrh x[128] = z[13]                         scanning.py:42
-  MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x4f0, 16);
-  AMX(8, x11); //   175 extrh y[192] = z[15]                         scanning.py:42
-  ADD(x10, x10, 3976);
-  ADD(x10, x10, 659456);
-  AMX(18, x10); //   198 vecint z[1] += x[116] + y[178]               scanning.py:26
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x550, 16);
-  AMX(8, x9); //   176 extrh x[64] = z[21]                          scanning.py:42
-  ADD(x12, x3, 1344);
-  MOVK(x12, 0x200, 48);
-  AMX(2, x12); //   191 stx x2, [scratch+1344]                       scanning.py:42
-  ADD(x6, x12, 64);
-  AMX(1, x6); //   168 ldy y2, [scratch+1408]                       scanning.py:32
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x510, 16);
-  AMX(8, x15); //   177 extrh x[384] = z[17]                         scanning.py:42
-  ADD(x14, x8, -320);
-  AMX(0, x14); //   169 ldx x7, [scratch+1536]                       scanning.py:32
-  MOVZ(x8, 0x15c0, 0);
-  MOVK(x8, 0x530, 16);
-  AMX(8, x8); //   178 extrh y[448] = z[19]                         scanning.py:42
-  ADD(x16, x5, 4024);
-  ADD(x16, x16, 184320);
-  AMX(18, x16); //   202 vecint z[1] += x[368] + y[430]               scanning.py:26
-  ADD(x13, x3, 1664);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //   170 ldy y4, [scratch+1664]                       scanning.py:32
-  ADD(x5, x3, 1216);
-  MOVK(x5, 0x300, 48);
-  AMX(3, x5); //   192 sty y3, [scratch+1216]                       scanning.py:42
-  ADD(x7, x11, 11534336);
-  AMX(8, x7); //   179 extrh y[192] = z[26]                         scanning.py:42
-  ADD(x11, x3, 1280);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //   171 ldx x5, [scratch+1280]                       scanning.py:32
-  ADD(x10, x3, 1088);
-  MOVK(x10, 0x600, 48);
-  AMX(2, x10); //   194 stx x6, [scratch+1088]                       scanning.py:42
-  ADD(x9, x15, 7340032);
-  AMX(8, x9); //   180 extrh x[384] = z[24]                         scanning.py:42
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x570, 16);
-  AMX(8, x12); //   181 extrh y[384] = z[23]                         scanning.py:42
-  ADD(x6, x16, -68);
-  ADD(x6, x6, -331776);
-  AMX(18, x6); //   206 vecint z[1] += x[44] + y[362]                scanning.py:26
-  ADD(x15, x16, -264);
-  ADD(x15, x15, -1056768);
-  AMX(18, x15); //   197 vecint z[0] += x[360] + y[166]               scanning.py:26
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x5c0, 16);
-  AMX(8, x14); //   182 extrh x[0] = z[28]                           scanning.py:42
-  MOVZ(x8, 0x1540, 0);
-  MOVK(x8, 0x5e0, 16);
-  AMX(8, x8); //   183 extrh y[320] = z[30]                         scanning.py:42
-  ADD(x16, x16, -140);
-  ADD(x16, x16, -929792);
-  AMX(18, x16); //   201 vecint z[0] += x[484] + y[290]               scanning.py:26
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x590, 16);
-  AMX(8, x13); //   184 extrh x[448] = z[25]                         scanning.py:42
-  ADD(x5, x11, 512);
-  AMX(0, x5); //   177 ldx x5, [scratch+1792]                       scanning.py:32
-  ADD(x7, x10, -384);
-  AMX(3, x7); //   198 sty y6, [scratch+704]                        scanning.py:42
-  ADD(x11, x3, 1920);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //   178 ldy y2, [scratch+1920]                       scanning.py:32
-  ADD(x10, x3, 832);
-  MOVK(x10, 0x100, 48);
-  AMX(2, x10); //   193 stx x1, [scratch+832]                        scanning.py:42
-  ADD(x9, x12, 8388608);
-  AMX(8, x9); //   185 extrh y[384] = z[31]                         scanning.py:42
-  ADD(x12, x7, -512);
-  AMX(3, x12); //   202 sty y6, [scratch+192]                        scanning.py:42
-  MOVZ(x6, 0x1500, 0);
-  MOVK(x6, 0x5b0, 16);
-  AMX(8, x6); //   186 extrh y[256] = z[27]                         scanning.py:42
-  ADD(x15, x15, 64);
-  ADD(x15, x15, 1114112);
-  AMX(18, x15); //   210 vecint z[1] += x[424] + y[230]               scanning.py:26
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x600, 16);
-  AMX(8, x14); //   187 extrh x[384] = z[32]                         scanning.py:42
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x620, 16);
-  AMX(8, x8); //   188 extrh y[192] = z[34]                         scanning.py:42
-  ADD(x16, x16, -132);
-  ADD(x16, x16, -135168);
-  AMX(18, x16); //   205 vecint z[0] += x[352] + y[158]               scanning.py:26
-  ADD(x13, x11, 256);
-  AMX(1, x13); //   182 ldy y2, [scratch+2176]                       scanning.py:32
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x5d0, 16);
-  AMX(8, x5); //   189 extrh x[64] = z[29]                          scanning.py:42
-  ADD(x7, x15, -3972);
-  ADD(x7, x7, -393216);
-  AMX(18, x7); //   214 vecint z[1] += x[36] + y[354]                scanning.py:26
-  ADD(x11, x10, -512);
-  AMX(2, x11); //   206 stx x1, [scratch+320]                        scanning.py:42
-  ADD(x10, x3, 2048);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //   184 ldy y5, [scratch+2048]                       scanning.py:32
-  ADD(x9, x3, 960);
-  MOVK(x9, 0x700, 48);
-  AMX(3, x9); //   195 sty y7, [scratch+960]                        scanning.py:42
-  ADD(x12, x5, 7340032);
-  AMX(8, x12); //   190 extrh x[64] = z[36]                          scanning.py:42
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x660, 16);
-  AMX(8, x6); //   191 extrh y[384] = z[38]                         scanning.py:42
-  ADD(x15, x10, 64);
-  AMX(0, x15); //   185 ldx x5, [scratch+2112]                       scanning.py:32
-  ADD(x14, x3, 448);
-  MOVK(x14, 0x400, 48);
-  AMX(3, x14); //   203 sty y4, [scratch+448]                        scanning.py:42
-  ADD(x8, x9, -384);
-  AMX(2, x8); //   201 stx x7, [scratch+576]                        scanning.py:42
-  ADD(x16, x3, 1984);
-  AMX(0, x16); //   186 ldx x0, [scratch+1984]                       scanning.py:32
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x630, 16);
-  AMX(8, x13); //   192 extrh y[256] = z[35]                         scanning.py:42
-  ADD(x5, x14, -448);
-  AMX(3, x5); //   209 sty y4, [scratch]                            scanning.py:42
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x610, 16);
-  AMX(8, x7); //   193 extrh x[448] = z[33]                         scanning.py:42
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x650, 16);
-  AMX(8, x11); //   194 extrh x[128] = z[37]                         scanning.py:42
-  MOVZ(x10, 0x715a, 0);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   209 vecint z[0] += x[28] + y[346]                scanning.py:26
-  ADD(x9, x3, 2240);
-  AMX(0, x9); //   188 ldx x0, [scratch+2240]                       scanning.py:32
-  ADD(x12, x10, 3972);
-  ADD(x12, x12, 1441792);
-  AMX(18, x12); //   218 vecint z[1] += x[416] + y[222]               scanning.py:26
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x6a0, 16);
-  AMX(8, x6); //   195 extrh y[192] = z[42]                         scanning.py:42
-  ADD(x15, x15, 192);
-  AMX(1, x15); //   189 ldy y5, [scratch+2304]                       scanning.py:32
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x680, 16);
-  AMX(8, x14); //   196 extrh x[384] = z[40]                         scanning.py:42
-  ADD(x8, x10, 3900);
-  ADD(x8, x8, 319488);
-  AMX(18, x8); //   213 vecint z[0] += x[344] + y[150]               scanning.py:26
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x670, 16);
-  AMX(8, x16); //   197 extrh y[448] = z[39]                         scanning.py:42
-  ADD(x13, x10, 64);
-  ADD(x13, x13, 1114112);
-  AMX(18, x13); //   222 vecint z[1] += x[92] + y[410]                scanning.py:26
-  ADD(x5, x3, 64);
-  MOVK(x5, 0x700, 48);
-  AMX(2, x5); //   210 stx x7, [scratch+64]                         scanning.py:42
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x6e0, 16);
-  AMX(8, x7); //   198 extrh y[384] = z[46]                         scanning.py:42
-  MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x6b0, 16);
-  AMX(8, x11); //   199 extrh y[256] = z[43]                         scanning.py:42
-  ADD(x10, x3, 512);
-  MOVK(x10, 0x400, 48);
-  AMX(3, x10); //   216 sty y4, [scratch+512]                        scanning.py:42
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x6c0, 16);
-  AMX(8, x9); //   200 extrh x[64] = z[44]                          scanning.py:42
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x690, 16);
-  AMX(8, x12); //   201 extrh x[448] = z[41]                         scanning.py:42
-  ADD(x6, x8, 64);
-  ADD(x6, x6, 1114112);
-  AMX(18, x6); //   226 vecint z[1] += x[408] + y[214]               scanning.py:26
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x720, 16);
-  AMX(8, x15); //   202 extrh y[192] = z[50]                         scanning.py:42
-  ADD(x14, x14, 8388608);
-  AMX(8, x14); //   203 extrh x[384] = z[48]                         scanning.py:42
-  ADD(x8, x3, 2368);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   198 ldx x5, [scratch+2368]                       scanning.py:32
-  ADD(x16, x3, 2432);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //   199 ldy y2, [scratch+2432]                       scanning.py:32
-  MOVZ(x13, 0x5152, 0);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   217 vecint z[0] += x[20] + y[338]                scanning.py:26
-  ADD(x5, x13, 3900);
-  ADD(x5, x5, 319488);
-  AMX(18, x5); //   221 vecint z[0] += x[336] + y[142]               scanning.py:26
-  ADD(x7, x3, 384);
-  MOVK(x7, 0x700, 48);
-  AMX(2, x7); //   218 stx x7, [scratch+384]                        scanning.py:42
-  ADD(x11, x10, 2048);
-  AMX(1, x11); //   200 ldy y4, [scratch+2560]                       scanning.py:32
-  ADD(x10, x7, 2112);
-  AMX(0, x10); //   201 ldx x7, [scratch+2496]                       scanning.py:32
-  MOVZ(x9, 0x1540, 0);
-  MOVK(x9, 0x760, 16);
-  AMX(8, x9); //   204 extrh y[320] = z[54]                         scanning.py:42
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x740, 16);
-  AMX(8, x12); //   205 extrh x[0] = z[52]                           scanning.py:42
-  ADD(x6, x13, 4024);
-  ADD(x6, x6, 446464);
-  AMX(18, x6); //   225 vecint z[0] += x[460] + y[266]               scanning.py:26
-  ADD(x15, x16, -2304);
-  AMX(2, x15); //   211 stx x2, [scratch+128]                        scanning.py:42
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x6d0, 16);
-  AMX(8, x14); //   206 extrh x[128] = z[45]                         scanning.py:42
-  ADD(x8, x16, -704);
-  AMX(1, x8); //   202 ldy y2, [scratch+1728]                       scanning.py:32
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x730, 16);
-  AMX(8, x16); //   207 extrh y[256] = z[51]                         scanning.py:42
-  ADD(x13, x7, -128);
-  AMX(3, x13); //   214 sty y7, [scratch+256]                        scanning.py:42
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x6f0, 16);
-  AMX(8, x5); //   208 extrh y[448] = z[47]                         scanning.py:42
-  ADD(x7, x6, 136);
-  ADD(x7, x7, 663552);
-  AMX(18, x7); //   230 vecint z[1] += x[84] + y[402]                scanning.py:26
-  MOVZ(x11, 0x1580, 0);
-  MOVK(x11, 0x770, 16);
-  AMX(8, x11); //   209 extrh y[384] = z[55]                         scanning.py:42
-  ADD(x10, x3, 2624);
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //   204 ldx x5, [scratch+2624]                       scanning.py:32
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x710, 16);
-  AMX(8, x9); //   210 extrh x[448] = z[49]                         scanning.py:42
-  ADD(x12, x6, 4036);
-  ADD(x12, x12, 983040);
-  AMX(18, x12); //   234 vecint z[1] += x[400] + y[206]               scanning.py:26
-  ADD(x6, x3, 1280);
-  MOVK(x6, 0x600, 48);
-  AMX(3, x6); //   226 sty y6, [scratch+1280]                       scanning.py:42
-  ADD(x15, x6, 320);
-  AMX(0, x15); //   206 ldx x6, [scratch+1600]                       scanning.py:32
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x7a0, 16);
-  AMX(8, x14); //   211 extrh y[192] = z[58]                         scanning.py:42
-  ADD(x8, x13, 640);
-  AMX(2, x8); //   227 stx x7, [scratch+896]                        scanning.py:42
-  ADD(x16, x9, 7340032);
-  AMX(8, x16); //   212 extrh x[448] = z[56]                         scanning.py:42
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x750, 16);
-  AMX(8, x13); //   213 extrh x[64] = z[53]                          scanning.py:42
-  ADD(x5, x7, -268);
-  ADD(x5, x5, -733184);
-  AMX(18, x5); //   229 vecint z[0] += x[392] + y[134]               scanning.py:26
-  ADD(x7, x7, -72);
-  ADD(x7, x7, -73728);
-  AMX(18, x7); //   238 vecint z[1] += x[12] + y[330]                scanning.py:26
-  ADD(x11, x10, -1152);
-  AMX(1, x11); //   209 ldy y5, [scratch+1472]                       scanning.py:32
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x7c0, 16);
-  AMX(8, x10); //   214 extrh x[384] = z[60]                         scanning.py:42
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x7e0, 16);
-  AMX(8, x9); //   215 extrh y[384] = z[62]                         scanning.py:42
-  ADD(x12, x12, -3980);
-  ADD(x12, x12, -1122304);
-  AMX(18, x12); //   233 vecint z[0] += x[324] + y[322]               scanning.py:26
-  ADD(x6, x1, 256);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //   211 ldx x5, [a+256]                              ntru.py:29
-  ADD(x15, x2, 0);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //   212 ldy y2, [b]                                  ntru.py:29
-  ADD(x14, x0, 128);
-  AMX(5, x14); //   239 stz z0, [c+128]                              scanning.py:37
-  MOVZ(x8, 0x80, 0);
-  MOVK(x8, 0x805, 16);
-  AMX(14, x8); //   240 mac16 z[0::2] = x[320] (*) y[128]            ntru.py:29
-  ADD(x16, x3, 768);
-  MOVK(x16, 0x700, 48);
-  AMX(3, x16); //   225 sty y7, [scratch+768]                        scanning.py:42
-  ADD(x13, x3, 1024);
-  MOVK(x13, 0x400, 48);
-  AMX(3, x13); //   224 sty y4, [scratch+1024]                       scanning.py:42
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x7f0, 16);
-  AMX(8, x5); //   216 extrh y[448] = z[63]                         scanning.py:42
-  MOVZ(x7, 0x1500, 0);
-  MOVK(x7, 0x7b0, 16);
-  AMX(8, x7); //   217 extrh y[256] = z[59]                         scanning.py:42
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x790, 16);
-  AMX(8, x11); //   218 extrh x[0] = z[57]                           scanning.py:42
-  ADD(x10, x12, 3972);
-  ADD(x10, x10, 1179648);
-  AMX(18, x10); //   244 vecint z[1] += x[456] + y[198]               scanning.py:26
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x7d0, 16);
-  AMX(8, x9); //   219 extrh x[448] = z[61]                         scanning.py:42
-  ADD(x12, x12, 64);
-  ADD(x12, x12, 1114112);
-  AMX(18, x12); //   249 vecint z[1] += x[388] + y[386]               scanning.py:26
-  ADD(x6, x1, 320);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //   216 ldx x6, [a+320]                              ntru.py:29
-  ADD(x15, x2, 64);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //   217 ldy y6, [b+64]                               ntru.py:29
-  ADD(x14, x2, 128);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //   218 ldy y3, [b+128]                              ntru.py:29
-  ADD(x8, x16, 768);
-  AMX(2, x8); //   236 stx x7, [scratch+1536]                       scanning.py:42
-  ADD(x16, x0, 192);
-  MOVK(x16, 0x100, 48);
-  AMX(5, x16); //   258 stz z1, [c+192]                              scanning.py:37
-  MOVZ(x13, 0x80, 0);
-  MOVK(x13, 0x816, 16);
-  AMX(14, x13); //   259 mac16 z[1::2] = x[384] (*) y[128]            ntru.py:29
-  MOVZ(x5, 0x180, 0);
-  MOVK(x5, 0x15, 16);
-  AMX(14, x5); //   263 mac16 z[1::2] += x[320] (*) y[384]           ntru.py:29
-  ADD(x7, x6, -128);
-  AMX(0, x7); //   219 ldx x6, [a+192]                              ntru.py:29
-  ADD(x11, x3, 1856);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //   220 ldx x5, [scratch+1856]                       scanning.py:42
-  MOVZ(x10, 0xc0, 0);
-  MOVK(x10, 0x16, 16);
-  AMX(14, x10); //   267 mac16 z[1::2] += x[384] (*) y[192]           ntru.py:29
-  ADD(x9, x3, 640);
-  MOVK(x9, 0x200, 48);
-  AMX(2, x9); //   223 stx x2, [scratch+640]                        scanning.py:42
-  ADD(x12, x1, 128);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //   221 ldx x2, [a+128]                              ntru.py:29
-  ADD(x6, x2, 192);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //   222 ldy y5, [b+192]                              ntru.py:29
-  MOVZ(x15, 0x140, 0);
-  MOVK(x15, 0x12, 16);
-  AMX(14, x15); //   271 mac16 z[1::2] += x[128] (*) y[320]           ntru.py:29
-  ADD(x14, x2, 256);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //   223 ldy y2, [b+256]                              ntru.py:29
-  ADD(x8, x5, -983040);
-  AMX(14, x8); //   245 mac16 z[0::2] += x[384] (*) y[384]           ntru.py:29
-  ADD(x16, x7, -128);
-  AMX(0, x16); //   224 ldx x6, [a+64]                               ntru.py:29
-  ADD(x13, x10, -1310720);
-  AMX(14, x13); //   250 mac16 z[0::2] += x[128] (*) y[192]           ntru.py:29
-  ADD(x5, x15, -786432);
-  AMX(14, x5); //   254 mac16 z[0::2] += x[384] (*) y[320]           ntru.py:29
-  ADD(x7, x7, -192);
-  AMX(0, x7); //   225 ldx x6, [a]                                  ntru.py:29
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //   232 ldx x7, [a]                                  ntru.py:29
-  ADD(x11, x12, -64);
-  AMX(0, x11); //   231 ldx x2, [a+64]                               ntru.py:29
-  ADD(x10, x5, -192);
-  AMX(14, x10); //   275 mac16 z[0::2] += x[384] (*) y[128]           ntru.py:29
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x420, 16);
-  AMX(8, x9); //   283 extrh x[384] = z[2]                          scanning.py:42
-  ADD(x12, x2, 320);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //   233 ldy y3, [b+320]                              ntru.py:29
-  ADD(x6, x5, -2368);
-  MOVK(x6, 0x5, 32);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   300 vecint z[0] += x[382] + 0                    scanning.py:23
-  ADD(x15, x15, -192);
-  AMX(14, x15); //   279 mac16 z[1::2] += x[128] (*) y[128]           ntru.py:29
-  ADD(x14, x13, 1376256);
-  AMX(14, x14); //   284 mac16 z[1::2] += x[448] (*) y[192]           ntru.py:29
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x430, 16);
-  AMX(8, x8); //   290 extrh x[448] = z[3]                          scanning.py:42
-  ADD(x16, x6, 1114112);
-  AMX(18, x16); //   307 vecint z[1] += x[446] + 0                    scanning.py:23
-  ADD(x13, x9, 3145728);
-  AMX(8, x13); //   291 extrh x[384] = z[5]                          scanning.py:42
-  ADD(x5, x3, 1664);
-  MOVK(x5, 0x700, 48);
-  AMX(3, x5); //   239 sty y7, [scratch+1664]                       scanning.py:42
-  ADD(x7, x3, 960);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //   240 ldy y6, [scratch+960]                        scanning.py:42
-  ADD(x11, x3, 1408);
-  AMX(2, x11); //   240 stx x0, [scratch+1408]                       scanning.py:42
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x440, 16);
-  AMX(8, x10); //   288 extrh x[320] = z[4]                          scanning.py:42
-  ADD(x9, x3, 1152);
-  MOVK(x9, 0x100, 48);
-  AMX(2, x9); //   241 stx x1, [scratch+1152]                       scanning.py:42
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x460, 16);
-  AMX(8, x12); //   289 extrh y[128] = z[6]                          scanning.py:42
-  MOVZ(x6, 0xf07a, 0);
-  MOVK(x6, 0x4, 16);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   306 vecint z[0] += x[316] + y[122]               scanning.py:26
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x480, 16);
-  AMX(8, x15); //   292 extrh x[256] = z[8]                          scanning.py:42
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x4a0, 16);
-  AMX(8, x14); //   293 extrh y[64] = z[10]                          scanning.py:42
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x470, 16);
-  AMX(8, x8); //   294 extrh y[192] = z[7]                          scanning.py:42
-  ADD(x16, x6, 64);
-  ADD(x16, x16, 1114112);
-  AMX(18, x16); //   311 vecint z[1] += x[380] + y[186]               scanning.py:26
-  ADD(x13, x12, 5242880);
-  AMX(8, x13); //   295 extrh y[128] = z[11]                         scanning.py:42
-  ADD(x5, x3, 1344);
-  AMX(0, x5); //   260 ldx x0, [scratch+1344]                       scanning.py:42
-  ADD(x7, x6, -68);
-  ADD(x7, x7, -69632);
-  AMX(18, x7); //   310 vecint z[0] += x[248] + y[54]                scanning.py:26
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x4c0, 16);
-  AMX(8, x11); //   296 extrh x[64] = z[12]                          scanning.py:42
-  ADD(x10, x3, 704);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //   268 ldy y5, [scratch+704]                        scanning.py:42
-  ADD(x9, x3, 1920);
-  MOVK(x9, 0x200, 48);
-  AMX(3, x9); //   312 sty y2, [scratch+1920]                       scanning.py:42
-  ADD(x12, x3, 1088);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //   269 ldx x3, [scratch+1088]                       scanning.py:42
-  ADD(x6, x3, 1216);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //   270 ldy y7, [scratch+1216]                       scanning.py:42
-  MOVZ(x15, 0x1400, 0);
-  MOVK(x15, 0x4e0, 16);
-  AMX(8, x15); //   297 extrh y[0] = z[14]                           scanning.py:42
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x490, 16);
-  AMX(8, x14); //   298 extrh x[320] = z[9]                          scanning.py:42
-  ADD(x8, x7, 64);
-  ADD(x8, x8, 1114112);
-  AMX(18, x8); //   315 vecint z[1] += x[312] + y[118]               scanning.py:26
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x500, 16);
-  AMX(8, x16); //   299 extrh x[256] = z[16]                         scanning.py:42
-  ADD(x13, x10, 1088);
-  AMX(2, x13); //   315 stx x5, [scratch+1792]                       scanning.py:42
-  MOVZ(x5, 0xd1f2, 0);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   314 vecint z[0] += x[52] + y[498]                scanning.py:26
-  MOVZ(x7, 0x15c0, 0);
-  MOVK(x7, 0x520, 16);
-  AMX(8, x7); //   300 extrh y[448] = z[18]                         scanning.py:42
-  ADD(x11, x5, 4028);
-  ADD(x11, x11, 188416);
-  AMX(18, x11); //   318 vecint z[0] += x[240] + y[430]               scanning.py:26
-  ADD(x10, x3, 832);
-  AMX(0, x10); //   290 ldx x0, [scratch+832]                        scanning.py:42
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x4f0, 16);
-  AMX(8, x9); //   301 extrh y[64] = z[15]                          scanning.py:42
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x4d0, 16);
-  AMX(8, x12); //   302 extrh x[128] = z[13]                         scanning.py:42
-  ADD(x6, x3, 576);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //   292 ldx x3, [scratch+576]                        scanning.py:42
-  ADD(x15, x3, 1984);
-  MOVK(x15, 0x200, 48);
-  AMX(2, x15); //   319 stx x2, [scratch+1984]                       scanning.py:42
-  ADD(x14, x3, 2048);
-  MOVK(x14, 0x100, 48);
-  AMX(3, x14); //   318 sty y1, [scratch+2048]                       scanning.py:42
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x510, 16);
-  AMX(8, x8); //   303 extrh x[320] = z[17]                         scanning.py:42
-  ADD(x16, x5, 3648);
-  ADD(x16, x16, 1110016);
-  AMX(18, x16); //   319 vecint z[1] += x[116] + y[50]                scanning.py:26
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x560, 16);
-  AMX(8, x13); //   304 extrh y[384] = z[22]                         scanning.py:42
-  ADD(x5, x3, 2112);
-  MOVK(x5, 0x500, 48);
-  AMX(2, x5); //   320 stx x5, [scratch+2112]                       scanning.py:42
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x540, 16);
-  AMX(8, x7); //   305 extrh x[64] = z[20]                          scanning.py:42
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x530, 16);
-  AMX(8, x11); //   306 extrh y[0] = z[19]                           scanning.py:42
-  MOVZ(x10, 0xb16a, 0);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   322 vecint z[0] += x[44] + y[362]                scanning.py:26
-  ADD(x9, x3, 320);
-  AMX(0, x9); //   298 ldx x0, [scratch+320]                        scanning.py:42
-  ADD(x12, x10, 132);
-  ADD(x12, x12, 1314816);
-  AMX(18, x12); //   323 vecint z[1] += x[304] + y[494]               scanning.py:26
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x580, 16);
-  AMX(8, x6); //   307 extrh x[256] = z[24]                         scanning.py:42
-  ADD(x15, x5, -1920);
-  AMX(1, x15); //   300 ldy y5, [scratch+192]                        scanning.py:42
-  ADD(x14, x3, 2176);
-  AMX(3, x14); //   323 sty y0, [scratch+2176]                       scanning.py:42
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x5a0, 16);
-  AMX(8, x8); //   308 extrh y[64] = z[26]                          scanning.py:42
-  ADD(x16, x3, 448);
-  AMX(1, x16); //   301 ldy y0, [scratch+448]                        scanning.py:42
-  ADD(x13, x10, 3772);
-  ADD(x13, x13, 188416);
-  AMX(18, x13); //   326 vecint z[0] += x[232] + y[38]                scanning.py:26
-  AMX(1, x3); //   302 ldy y0, [scratch]                            scanning.py:42
-  MOVZ(x5, 0x15c0, 0);
   MOVK(x5, 0x570, 16);
-  AMX(8, x5); //   309 extrh y[448] = z[23]                         scanning.py:42
-  ADD(x7, x3, 64);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //   303 ldx x3, [scratch+64]                         scanning.py:42
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x550, 16);
-  AMX(8, x11); //   310 extrh x[128] = z[21]                         scanning.py:42
-  ADD(x10, x3, 2240);
-  MOVK(x10, 0x200, 48);
-  AMX(2, x10); //   327 stx x2, [scratch+2240]                       scanning.py:42
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x590, 16);
-  AMX(8, x9); //   311 extrh x[320] = z[25]                         scanning.py:42
-  ADD(x12, x12, -68);
-  ADD(x12, x12, -200704);
-  AMX(18, x12); //   327 vecint z[1] += x[108] + y[426]               scanning.py:26
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x5e0, 16);
-  AMX(8, x6); //   312 extrh y[384] = z[30]                         scanning.py:42
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x5c0, 16);
-  AMX(8, x15); //   313 extrh x[64] = z[28]                          scanning.py:42
-  MOVZ(x14, 0x9162, 0);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   330 vecint z[0] += x[36] + y[354]                scanning.py:26
-  ADD(x8, x3, 128);
-  AMX(0, x8); //   307 ldx x0, [scratch+128]                        scanning.py:42
-  ADD(x16, x3, 256);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //   308 ldy y5, [scratch+256]                        scanning.py:42
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x5b0, 16);
-  AMX(8, x13); //   314 extrh y[128] = z[27]                         scanning.py:42
-  ADD(x5, x14, 3844);
-  ADD(x5, x5, 1310720);
-  AMX(18, x5); //   331 vecint z[1] += x[296] + y[102]               scanning.py:26
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x600, 16);
-  AMX(8, x7); //   315 extrh x[256] = z[32]                         scanning.py:42
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x620, 16);
-  AMX(8, x11); //   316 extrh y[64] = z[34]                          scanning.py:42
-  ADD(x10, x3, 2304);
-  MOVK(x10, 0x700, 48);
-  AMX(3, x10); //   326 sty y7, [scratch+2304]                       scanning.py:42
-  ADD(x9, x14, 3772);
-  ADD(x9, x9, 188416);
-  AMX(18, x9); //   334 vecint z[0] += x[224] + y[30]                scanning.py:26
-  ADD(x12, x3, 384);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //   311 ldx x3, [scratch+384]                        scanning.py:42
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x5d0, 16);
-  AMX(8, x6); //   317 extrh x[128] = z[29]                         scanning.py:42
-  ADD(x15, x3, 2432);
-  MOVK(x15, 0x200, 48);
-  AMX(3, x15); //   331 sty y2, [scratch+2432]                       scanning.py:42
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x5f0, 16);
-  AMX(8, x14); //   318 extrh y[448] = z[31]                         scanning.py:42
-  ADD(x8, x13, 8388608);
-  AMX(8, x8); //   319 extrh y[128] = z[35]                         scanning.py:42
-  ADD(x16, x5, -3780);
-  ADD(x16, x16, -196608);
-  AMX(18, x16); //   335 vecint z[1] += x[100] + y[418]               scanning.py:26
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x660, 16);
-  AMX(8, x13); //   320 extrh y[384] = z[38]                         scanning.py:42
-  ADD(x5, x3, 2368);
-  MOVK(x5, 0x500, 48);
-  AMX(2, x5); //   328 stx x5, [scratch+2368]                       scanning.py:42
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x640, 16);
-  AMX(8, x7); //   321 extrh x[64] = z[36]                          scanning.py:42
-  MOVZ(x11, 0x715a, 0);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //   338 vecint z[0] += x[28] + y[346]                scanning.py:26
-  ADD(x10, x5, -1600);
-  AMX(1, x10); //   315 ldy y5, [scratch+768]                        scanning.py:42
-  ADD(x9, x3, 640);
-  AMX(0, x9); //   316 ldx x0, [scratch+640]                        scanning.py:42
-  ADD(x12, x3, 512);
-  AMX(1, x12); //   317 ldy y0, [scratch+512]                        scanning.py:42
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x610, 16);
-  AMX(8, x6); //   322 extrh x[320] = z[33]                         scanning.py:42
-  ADD(x15, x15, 64);
-  AMX(2, x15); //   334 stx x2, [scratch+2496]                       scanning.py:42
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x650, 16);
-  AMX(8, x14); //   323 extrh x[128] = z[37]                         scanning.py:42
-  ADD(x8, x11, 3844);
-  ADD(x8, x8, 1310720);
-  AMX(18, x8); //   339 vecint z[1] += x[288] + y[94]                scanning.py:26
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x6a0, 16);
-  AMX(8, x16); //   324 extrh y[64] = z[42]                          scanning.py:42
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x680, 16);
-  AMX(8, x13); //   325 extrh x[256] = z[40]                         scanning.py:42
-  ADD(x5, x3, 2560);
-  MOVK(x5, 0x700, 48);
-  AMX(3, x5); //   335 sty y7, [scratch+2560]                       scanning.py:42
-  MOVZ(x7, 0x15c0, 0);
-  MOVK(x7, 0x670, 16);
-  AMX(8, x7); //   326 extrh y[448] = z[39]                         scanning.py:42
-  ADD(x11, x11, 64);
-  ADD(x11, x11, 1114112);
-  AMX(18, x11); //   343 vecint z[1] += x[92] + y[410]                scanning.py:26
-  ADD(x10, x8, -72);
-  ADD(x10, x10, -1122304);
-  AMX(18, x10); //   342 vecint z[0] += x[216] + y[22]                scanning.py:26
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x6e0, 16);
-  AMX(8, x9); //   327 extrh y[384] = z[46]                         scanning.py:42
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x6c0, 16);
-  AMX(8, x12); //   328 extrh x[64] = z[44]                          scanning.py:42
-  MOVZ(x6, 0x5152, 0);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   346 vecint z[0] += x[20] + y[338]                scanning.py:26
-  ADD(x15, x15, -768);
-  AMX(3, x15); //   336 sty y2, [scratch+1728]                       scanning.py:42
-  ADD(x14, x3, 1152);
-  AMX(0, x14); //   323 ldx x0, [scratch+1152]                       scanning.py:42
-  ADD(x8, x3, 1600);
-  MOVK(x8, 0x500, 48);
-  AMX(2, x8); //   339 stx x5, [scratch+1600]                       scanning.py:42
-  ADD(x16, x3, 1024);
-  AMX(1, x16); //   324 ldy y0, [scratch+1024]                       scanning.py:42
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x6b0, 16);
-  AMX(8, x13); //   329 extrh y[128] = z[43]                         scanning.py:42
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x690, 16);
-  AMX(8, x5); //   330 extrh x[320] = z[41]                         scanning.py:42
-  ADD(x7, x6, 3844);
-  ADD(x7, x7, 1310720);
-  AMX(18, x7); //   347 vecint z[1] += x[280] + y[86]                scanning.py:26
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x720, 16);
-  AMX(8, x11); //   331 extrh y[64] = z[50]                          scanning.py:42
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x700, 16);
-  AMX(8, x10); //   332 extrh x[256] = z[48]                         scanning.py:42
-  ADD(x9, x3, 896);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //   326 ldx x3, [scratch+896]                        scanning.py:42
-  ADD(x12, x6, 3772);
-  ADD(x12, x12, 188416);
-  AMX(18, x12); //   350 vecint z[0] += x[208] + y[14]                scanning.py:26
-  ADD(x6, x3, 1664);
-  AMX(1, x6); //   327 ldy y0, [scratch+1664]                       scanning.py:42
-  ADD(x15, x3, 1472);
-  MOVK(x15, 0x700, 48);
-  AMX(3, x15); //   343 sty y7, [scratch+1472]                       scanning.py:42
-  ADD(x14, x3, 1344);
-  MOVK(x14, 0x200, 48);
-  AMX(3, x14); //   346 sty y2, [scratch+1344]                       scanning.py:42
-  ADD(x8, x14, 1280);
-  AMX(2, x8); //   340 stx x2, [scratch+2624]                       scanning.py:42
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x6d0, 16);
-  AMX(8, x16); //   333 extrh x[128] = z[45]                         scanning.py:42
-  ADD(x13, x3, 1280);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //   329 ldy y5, [scratch+1280]                       scanning.py:42
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x6f0, 16);
-  AMX(8, x5); //   334 extrh y[448] = z[47]                         scanning.py:42
-  ADD(x7, x7, -3780);
-  ADD(x7, x7, -196608);
-  AMX(18, x7); //   351 vecint z[1] += x[84] + y[402]                scanning.py:26
-  ADD(x11, x13, 576);
-  AMX(2, x11); //   347 stx x5, [scratch+1856]                       scanning.py:42
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x760, 16);
-  AMX(8, x10); //   335 extrh y[384] = z[54]                         scanning.py:42
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x740, 16);
-  AMX(8, x9); //   336 extrh x[64] = z[52]                          scanning.py:42
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x710, 16);
-  AMX(8, x12); //   337 extrh x[320] = z[49]                         scanning.py:42
-  ADD(x6, x3, 1408);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //   331 ldx x3, [scratch+1408]                       scanning.py:42
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x730, 16);
-  AMX(8, x15); //   338 extrh y[128] = z[51]                         scanning.py:42
-  ADD(x14, x7, 3772);
-  ADD(x14, x14, 188416);
-  AMX(18, x14); //   355 vecint z[1] += x[272] + y[78]                scanning.py:26
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x780, 16);
-  AMX(8, x8); //   339 extrh x[256] = z[56]                         scanning.py:42
-  ADD(x16, x3, 1216);
-  MOVK(x16, 0x200, 48);
-  AMX(2, x16); //   350 stx x2, [scratch+1216]                       scanning.py:42
-  MOVZ(x13, 0x314a, 0);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   354 vecint z[0] += x[12] + y[330]                scanning.py:26
-  ADD(x5, x3, 1536);
-  AMX(0, x5); //   333 ldx x0, [scratch+1536]                       scanning.py:42
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x7a0, 16);
-  AMX(8, x7); //   340 extrh y[320] = z[58]                         scanning.py:42
-  ADD(x11, x3, 1088);
-  MOVK(x11, 0x700, 48);
-  AMX(3, x11); //   351 sty y7, [scratch+1088]                       scanning.py:42
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x770, 16);
-  AMX(8, x10); //   341 extrh y[448] = z[55]                         scanning.py:42
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x750, 16);
-  AMX(8, x9); //   342 extrh x[128] = z[53]                         scanning.py:42
-  ADD(x12, x13, 64);
-  ADD(x12, x12, 1114112);
-  AMX(18, x12); //   359 vecint z[1] += x[76] + y[394]                scanning.py:26
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x7e0, 16);
-  AMX(8, x6); //   343 extrh y[64] = z[62]                          scanning.py:42
-  ADD(x15, x13, 4028);
-  ADD(x15, x15, 188416);
-  AMX(18, x15); //   358 vecint z[0] += x[200] + y[262]               scanning.py:26
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x7c0, 16);
-  AMX(8, x14); //   344 extrh x[64] = z[60]                          scanning.py:42
-  MOVK(x13, 0x1002, 0);
-  AMX(18, x13); //   362 vecint z[0] += x[4] + y[2]                   scanning.py:26
-  ADD(x8, x2, 0);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //   339 ldy y4, [b]                                  ntru.py:29
-  ADD(x16, x1, 384);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //   340 ldx x3, [a+384]                              ntru.py:29
-  ADD(x5, x0, 256);
-  AMX(5, x5); //   368 stz z0, [c+256]                              scanning.py:37
-  MOVZ(x7, 0x100, 0);
-  MOVK(x7, 0x803, 16);
-  AMX(14, x7); //   369 mac16 z[0::2] = x[192] (*) y[256]            ntru.py:29
-  ADD(x11, x3, 832);
-  MOVK(x11, 0x200, 48);
-  AMX(2, x11); //   359 stx x2, [scratch+832]                        scanning.py:42
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x7b0, 16);
-  AMX(8, x10); //   345 extrh y[384] = z[59]                         scanning.py:42
-  ADD(x9, x1, 448);
-  AMX(0, x9); //   341 ldx x0, [a+448]                              ntru.py:29
-  ADD(x12, x3, 960);
-  MOVK(x12, 0x500, 48);
-  AMX(2, x12); //   354 stx x5, [scratch+960]                        scanning.py:42
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x790, 16);
-  AMX(8, x6); //   346 extrh x[320] = z[57]                         scanning.py:42
-  ADD(x15, x12, -384);
-  AMX(2, x15); //   363 stx x5, [scratch+576]                        scanning.py:42
-  ADD(x14, x2, 64);
-  AMX(1, x14); //   342 ldy y0, [b+64]                               ntru.py:29
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x7d0, 16);
-  AMX(8, x13); //   347 extrh x[128] = z[61]                         scanning.py:42
-  MOVZ(x8, 0x2146, 0);
-  MOVK(x8, 0x14, 16);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //   363 vecint z[1] += x[264] + y[326]               scanning.py:26
-  ADD(x16, x11, -128);
-  AMX(3, x16); //   355 sty y2, [scratch+704]                        scanning.py:42
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x7f0, 16);
-  AMX(8, x5); //   348 extrh y[128] = z[63]                         scanning.py:42
-  ADD(x7, x8, -260);
-  ADD(x7, x7, -200704);
-  AMX(18, x7); //   367 vecint z[1] += x[68] + y[66]                 scanning.py:26
-  ADD(x11, x0, 320);
-  MOVK(x11, 0x100, 48);
-  AMX(5, x11); //   373 stz z1, [c+320]                              scanning.py:37
-  ADD(x10, x1, 320);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //   345 ldx x4, [a+320]                              ntru.py:29
-  MOVZ(x9, 0x4, 16);
-  AMX(14, x9); //   374 mac16 z[0::2] += x[256] (*) y[0]             ntru.py:29
-  ADD(x12, x2, 128);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //   346 ldy y5, [b+128]                              ntru.py:29
-  MOVZ(x6, 0x100, 0);
-  MOVK(x6, 0x810, 16);
-  AMX(14, x6); //   378 mac16 z[1::2] = x[0] (*) y[256]              ntru.py:29
-  ADD(x15, x2, 192);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //   347 ldy y1, [b+192]                              ntru.py:29
-  MOVZ(x14, 0x13, 16);
-  AMX(14, x14); //   382 mac16 z[1::2] += x[192] (*) y[0]             ntru.py:29
-  ADD(x13, x1, 256);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //   348 ldx x3, [a+256]                              ntru.py:29
-  MOVZ(x8, 0x140, 0);
-  MOVK(x8, 0x14, 16);
-  AMX(14, x8); //   386 mac16 z[1::2] += x[256] (*) y[320]           ntru.py:29
-  ADD(x16, x14, 64);
-  AMX(14, x16); //   390 mac16 z[1::2] += x[192] (*) y[64]            ntru.py:29
-  ADD(x5, x2, 256);
-  AMX(1, x5); //   349 ldy y0, [b+256]                              ntru.py:29
-  ADD(x7, x1, 192);
-  AMX(0, x7); //   350 ldx x0, [a+192]                              ntru.py:29
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //   357 ldx x1, [a+192]                              ntru.py:29
-  ADD(x11, x8, -1114112);
-  AMX(14, x11); //   394 mac16 z[0::2] += x[192] (*) y[320]           ntru.py:29
-  ADD(x10, x2, 320);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //   351 ldy y4, [b+320]                              ntru.py:29
-  MOVZ(x9, 0x40, 0);
-  AMX(14, x9); //   398 mac16 z[0::2] += x[0] (*) y[64]              ntru.py:29
-  ADD(x12, x3, 448);
-  MOVK(x12, 0x200, 48);
-  AMX(3, x12); //   365 sty y2, [scratch+448]                        scanning.py:42
-  ADD(x6, x1, 0);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //   352 ldx x4, [a]                                  ntru.py:29
-  ADD(x15, x13, -128);
-  AMX(0, x15); //   353 ldx x3, [a+128]                              ntru.py:29
-  MOVZ(x14, 0x3, 16);
-  AMX(14, x14); //   402 mac16 z[0::2] += x[192] (*) y[0]             ntru.py:29
-  ADD(x13, x2, 384);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //   354 ldy y5, [b+384]                              ntru.py:29
-  ADD(x8, x15, -64);
-  AMX(0, x8); //   355 ldx x3, [a+64]                               ntru.py:29
-  ADD(x16, x14, 256);
-  AMX(14, x16); //   406 mac16 z[0::2] += x[192] (*) y[256]           ntru.py:29
-  ADD(x5, x11, 65536);
-  AMX(14, x5); //   410 mac16 z[0::2] += x[256] (*) y[320]           ntru.py:29
-  ADD(x7, x2, 448);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //   356 ldy y2, [b+448]                              ntru.py:29
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x420, 16);
-  AMX(8, x11); //   418 extrh x[0] = z[2]                            scanning.py:42
-  MOVZ(x10, 0xf800, 0);
-  MOVK(x10, 0x7, 16);
-  MOVK(x10, 0x5, 32);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   435 vecint z[0] += x[510] + 0                    scanning.py:23
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x440, 16);
-  AMX(8, x9); //   419 extrh x[448] = z[4]                          scanning.py:42
-  MOVZ(x12, 0x11, 16);
-  AMX(14, x12); //   414 mac16 z[1::2] += x[64] (*) y[0]              ntru.py:29
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //   363 ldx x1, [a+128]                              ntru.py:29
-  ADD(x6, x12, 256);
-  AMX(14, x6); //   420 mac16 z[1::2] += x[64] (*) y[256]            ntru.py:29
-  ADD(x14, x5, 983040);
-  AMX(14, x14); //   424 mac16 z[1::2] += x[192] (*) y[320]           ntru.py:29
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x460, 16);
-  AMX(8, x13); //   428 extrh y[256] = z[6]                          scanning.py:42
-  MOVZ(x8, 0x80, 0);
-  MOVK(x8, 0x14, 16);
-  AMX(14, x8); //   429 mac16 z[1::2] += x[256] (*) y[128]           ntru.py:29
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x470, 16);
-  AMX(8, x16); //   435 extrh y[320] = z[7]                          scanning.py:42
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x430, 16);
-  AMX(8, x5); //   436 extrh x[64] = z[3]                           scanning.py:42
-  ADD(x7, x10, 589824);
-  AMX(18, x7); //   453 vecint z[1] += x[62] + 0                     scanning.py:23
-  ADD(x11, x11, 3145728);
-  AMX(8, x11); //   437 extrh x[0] = z[5]                            scanning.py:42
-  MOVZ(x10, 0xf0fa, 0);
-  MOVK(x10, 0x6, 16);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   445 vecint z[0] += x[444] + y[250]               scanning.py:26
-  ADD(x9, x3, 1920);
-  AMX(1, x9); //   387 ldy y0, [scratch+1920]                       scanning.py:42
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x480, 16);
-  AMX(8, x12); //   433 extrh x[256] = z[8]                          scanning.py:42
-  ADD(x15, x10, 64);
-  ADD(x15, x15, 1114112);
-  AMX(18, x15); //   457 vecint z[1] += x[508] + y[314]               scanning.py:26
-  ADD(x6, x3, 1792);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //   395 ldx x3, [scratch+1792]                       scanning.py:42
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x4a0, 16);
-  AMX(8, x14); //   434 extrh y[64] = z[10]                          scanning.py:42
-  ADD(x13, x10, -196);
-  ADD(x13, x13, -200704);
-  AMX(18, x13); //   451 vecint z[0] += x[248] + y[54]                scanning.py:26
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x4c0, 16);
-  AMX(8, x8); //   438 extrh x[384] = z[12]                         scanning.py:42
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x4e0, 16);
-  AMX(8, x16); //   439 extrh y[256] = z[14]                         scanning.py:42
-  ADD(x5, x6, 256);
-  AMX(1, x5); //   411 ldy y3, [scratch+2048]                       scanning.py:42
-  ADD(x7, x3, 1984);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //   412 ldx x5, [scratch+1984]                       scanning.py:42
-  ADD(x11, x10, -8);
-  ADD(x11, x11, -73728);
-  AMX(18, x11); //   456 vecint z[0] += x[372] + y[242]               scanning.py:26
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x4b0, 16);
-  AMX(8, x10); //   440 extrh y[128] = z[11]                         scanning.py:42
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x490, 16);
-  AMX(8, x9); //   441 extrh x[320] = z[9]                          scanning.py:42
-  ADD(x12, x11, 3972);
-  ADD(x12, x12, 983040);
-  AMX(18, x12); //   461 vecint z[1] += x[312] + y[118]               scanning.py:26
-  ADD(x15, x6, 512);
-  AMX(1, x15); //   421 ldy y3, [scratch+2304]                       scanning.py:42
-  ADD(x6, x14, 8388608);
-  AMX(8, x6); //   442 extrh y[64] = z[18]                          scanning.py:42
-  ADD(x14, x7, -1792);
-  AMX(3, x14); //   452 sty y5, [scratch+192]                        scanning.py:42
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x500, 16);
-  AMX(8, x13); //   443 extrh x[256] = z[16]                         scanning.py:42
-  MOVZ(x8, 0x1540, 0);
-  MOVK(x8, 0x4f0, 16);
-  AMX(8, x8); //   444 extrh y[320] = z[15]                         scanning.py:42
-  ADD(x16, x3, 2176);
-  AMX(1, x16); //   430 ldy y0, [scratch+2176]                       scanning.py:42
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x4d0, 16);
-  AMX(8, x5); //   445 extrh x[448] = z[13]                         scanning.py:42
-  ADD(x7, x7, -1920);
-  AMX(2, x7); //   458 stx x5, [scratch+64]                         scanning.py:42
-  ADD(x11, x15, -192);
-  AMX(0, x11); //   434 ldx x3, [scratch+2112]                       scanning.py:42
-  ADD(x10, x3, 0);
-  MOVK(x10, 0x200, 48);
-  AMX(3, x10); //   457 sty y2, [scratch]                            scanning.py:42
-  ADD(x9, x12, 188);
-  ADD(x9, x9, 126976);
-  AMX(18, x9); //   465 vecint z[1] += x[436] + y[306]               scanning.py:26
-  MOVZ(x12, 0x1500, 0);
-  MOVK(x12, 0x560, 16);
-  AMX(8, x12); //   446 extrh y[256] = z[22]                         scanning.py:42
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x540, 16);
-  AMX(8, x15); //   447 extrh x[384] = z[20]                         scanning.py:42
-  ADD(x6, x7, 2176);
-  AMX(0, x6); //   436 ldx x5, [scratch+2240]                       scanning.py:42
-  ADD(x14, x9, -260);
-  ADD(x14, x14, -1249280);
-  AMX(18, x14); //   460 vecint z[0] += x[240] + y[46]                scanning.py:26
-  ADD(x13, x9, -72);
-  ADD(x13, x13, -1122304);
-  AMX(18, x13); //   464 vecint z[0] += x[364] + y[234]               scanning.py:26
-  ADD(x8, x3, 2432);
-  AMX(1, x8); //   438 ldy y0, [scratch+2432]                       scanning.py:42
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x510, 16);
-  AMX(8, x16); //   448 extrh x[320] = z[17]                         scanning.py:42
-  ADD(x5, x7, 320);
-  AMX(2, x5); //   465 stx x5, [scratch+384]                        scanning.py:42
-  ADD(x7, x11, 448);
-  AMX(1, x7); //   439 ldy y3, [scratch+2560]                       scanning.py:42
-  ADD(x11, x5, -128);
-  AMX(3, x11); //   461 sty y5, [scratch+256]                        scanning.py:42
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x530, 16);
-  AMX(8, x10); //   449 extrh y[128] = z[19]                         scanning.py:42
-  ADD(x9, x9, -196);
-  ADD(x9, x9, -135168);
-  AMX(18, x9); //   469 vecint z[1] += x[304] + y[110]               scanning.py:26
-  ADD(x12, x3, 128);
-  MOVK(x12, 0x700, 48);
-  AMX(2, x12); //   462 stx x7, [scratch+128]                        scanning.py:42
-  ADD(x15, x5, 2112);
-  AMX(0, x15); //   441 ldx x5, [scratch+2496]                       scanning.py:42
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x580, 16);
-  AMX(8, x6); //   450 extrh x[256] = z[24]                         scanning.py:42
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x5a0, 16);
-  AMX(8, x14); //   451 extrh y[64] = z[26]                          scanning.py:42
-  ADD(x13, x7, -192);
-  AMX(0, x13); //   443 ldx x3, [scratch+2368]                       scanning.py:42
-  ADD(x8, x9, -72);
-  ADD(x8, x8, -1122304);
-  AMX(18, x8); //   468 vecint z[0] += x[232] + y[38]                scanning.py:26
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x550, 16);
-  AMX(8, x16); //   452 extrh x[448] = z[21]                         scanning.py:42
-  MOVZ(x5, 0x1540, 0);
-  MOVK(x5, 0x570, 16);
-  AMX(8, x5); //   453 extrh y[320] = z[23]                         scanning.py:42
-  ADD(x7, x9, 188);
-  ADD(x7, x7, 126976);
-  AMX(18, x7); //   473 vecint z[1] += x[428] + y[298]               scanning.py:26
-  ADD(x11, x3, 1728);
-  AMX(1, x11); //   446 ldy y0, [scratch+1728]                       scanning.py:42
+  AMX(8, x5); //    71 extrh y[256] = z[23]                 ntru.py:33 > scanning.py:32
+  ADD(x6, x14, 188);
+  ADD(x6, x6, 192512);
+  AMX(18, x6); //    88 vecint z[1] += x[428] + y[234]       ntru.py:33 > scanning.py:26
+  ADD(x9, x11, 128);
+  AMX(2, x9); //    83 stx x4, [scratch+768]                ntru.py:33 > scanning.py:32
   MOVZ(x10, 0x1180, 0);
   MOVK(x10, 0x5c0, 16);
-  AMX(8, x10); //   454 extrh x[384] = z[28]                         scanning.py:42
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x5e0, 16);
-  AMX(8, x9); //   455 extrh y[256] = z[30]                         scanning.py:42
-  ADD(x12, x7, -72);
-  ADD(x12, x12, -1122304);
-  AMX(18, x12); //   472 vecint z[0] += x[356] + y[226]               scanning.py:26
-  ADD(x15, x13, -768);
-  AMX(0, x15); //   449 ldx x3, [scratch+1600]                       scanning.py:42
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x590, 16);
-  AMX(8, x6); //   456 extrh x[320] = z[25]                         scanning.py:42
-  ADD(x14, x3, 896);
-  MOVK(x14, 0x500, 48);
-  AMX(2, x14); //   473 stx x5, [scratch+896]                        scanning.py:42
-  ADD(x13, x3, 512);
-  MOVK(x13, 0x200, 48);
-  AMX(3, x13); //   466 sty y2, [scratch+512]                        scanning.py:42
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x5b0, 16);
-  AMX(8, x8); //   457 extrh y[128] = z[27]                         scanning.py:42
-  ADD(x16, x7, -196);
-  ADD(x16, x16, -135168);
-  AMX(18, x16); //   477 vecint z[1] += x[296] + y[102]               scanning.py:26
-  ADD(x5, x15, -128);
-  AMX(1, x5); //   452 ldy y3, [scratch+1472]                       scanning.py:42
+  AMX(8, x10); //    72 extrh x[384] = z[28]                 ntru.py:33 > scanning.py:32
   MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x620, 16);
-  AMX(8, x7); //   458 extrh y[64] = z[34]                          scanning.py:42
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x600, 16);
-  AMX(8, x11); //   459 extrh x[256] = z[32]                         scanning.py:42
-  ADD(x10, x3, 640);
-  MOVK(x10, 0x700, 48);
-  AMX(2, x10); //   469 stx x7, [scratch+640]                        scanning.py:42
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x5d0, 16);
-  AMX(8, x9); //   460 extrh x[448] = z[29]                         scanning.py:42
-  ADD(x12, x12, -196);
-  ADD(x12, x12, -135168);
-  AMX(18, x12); //   476 vecint z[0] += x[224] + y[30]                scanning.py:26
-  ADD(x15, x14, 1728);
-  AMX(0, x15); //   454 ldx x5, [scratch+2624]                       scanning.py:42
-  ADD(x6, x14, -128);
-  AMX(3, x6); //   470 sty y5, [scratch+768]                        scanning.py:42
-  MOVZ(x14, 0x1540, 0);
-  MOVK(x14, 0x5f0, 16);
-  AMX(8, x14); //   461 extrh y[320] = z[31]                         scanning.py:42
-  ADD(x13, x16, 188);
-  ADD(x13, x13, 126976);
-  AMX(18, x13); //   481 vecint z[1] += x[420] + y[290]               scanning.py:26
+  MOVK(x7, 0x5b0, 16);
+  AMX(8, x7); //    73 extrh y[64] = z[27]                  ntru.py:33 > scanning.py:32
+  ADD(x11, x14, -3656);
+  ADD(x11, x11, -1118208);
+  AMX(18, x11); //    87 vecint z[0] += x[168] + y[486]       ntru.py:33 > scanning.py:26
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x5e0, 16);
+  AMX(8, x14); //    74 extrh y[192] = z[30]                 ntru.py:33 > scanning.py:32
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x590, 16);
+  AMX(8, x12); //    75 extrh x[256] = z[25]                 ntru.py:33 > scanning.py:32
+  MOVK(x8, 0x90a2, 0);
+  AMX(18, x8); //    91 vecint z[0] += x[356] + y[162]       ntru.py:33 > scanning.py:26
+  ADD(x16, x9, 384);
+  AMX(3, x16); //    88 sty y4, [scratch+1152]               ntru.py:33 > scanning.py:32
+  ADD(x13, x6, -196);
+  ADD(x13, x13, -200704);
+  AMX(18, x13); //    92 vecint z[1] += x[232] + y[38]        ntru.py:33 > scanning.py:26
+  ADD(x15, x15, 8388608);
+  AMX(8, x15); //    76 extrh y[0] = z[34]                   ntru.py:33 > scanning.py:32
+  ADD(x5, x5, 8388608);
+  AMX(8, x5); //    77 extrh y[256] = z[31]                 ntru.py:33 > scanning.py:32
+  ADD(x6, x9, 896);
+  AMX(3, x6); //    94 sty y4, [scratch+1664]               ntru.py:33 > scanning.py:32
+  ADD(x9, x3, 1024);
+  MOVK(x9, 0x700, 48);
+  AMX(2, x9); //    85 stx x7, [scratch+1024]               ntru.py:33 > scanning.py:32
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x600, 16);
+  AMX(8, x10); //    78 extrh x[192] = z[32]                 ntru.py:33 > scanning.py:32
+  ADD(x7, x3, 1408);
+  MOVK(x7, 0x100, 48);
+  AMX(3, x7); //    90 sty y1, [scratch+1408]               ntru.py:33 > scanning.py:32
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x5d0, 16);
+  AMX(8, x11); //    79 extrh x[448] = z[29]                 ntru.py:33 > scanning.py:32
+  ADD(x14, x8, 64);
+  ADD(x14, x14, 1114112);
+  AMX(18, x14); //    96 vecint z[1] += x[420] + y[226]       ntru.py:33 > scanning.py:26
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x660, 16);
+  AMX(8, x12); //    80 extrh y[192] = z[38]                 ntru.py:33 > scanning.py:32
   MOVZ(x8, 0x1180, 0);
   MOVK(x8, 0x640, 16);
-  AMX(8, x8); //   462 extrh x[384] = z[36]                         scanning.py:42
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x660, 16);
-  AMX(8, x16); //   463 extrh y[256] = z[38]                         scanning.py:42
-  ADD(x5, x12, 188);
-  ADD(x5, x5, 126976);
-  AMX(18, x5); //   480 vecint z[0] += x[348] + y[218]               scanning.py:26
-  ADD(x7, x3, 1024);
-  MOVK(x7, 0x200, 48);
-  AMX(3, x7); //   474 sty y2, [scratch+1024]                       scanning.py:42
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x610, 16);
-  AMX(8, x11); //   464 extrh x[320] = z[33]                         scanning.py:42
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x630, 16);
-  AMX(8, x10); //   465 extrh y[128] = z[35]                         scanning.py:42
-  ADD(x9, x3, 1856);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //   459 ldx x3, [scratch+1856]                       scanning.py:42
-  ADD(x12, x12, 64);
-  ADD(x12, x12, 1114112);
-  AMX(18, x12); //   485 vecint z[1] += x[288] + y[94]                scanning.py:26
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x680, 16);
-  AMX(8, x15); //   466 extrh x[256] = z[40]                         scanning.py:42
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x6a0, 16);
-  AMX(8, x6); //   467 extrh y[192] = z[42]                         scanning.py:42
-  ADD(x14, x3, 1088);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //   461 ldy y1, [scratch+1088]                       scanning.py:42
-  ADD(x13, x3, 1280);
-  MOVK(x13, 0x500, 48);
-  AMX(3, x13); //   478 sty y5, [scratch+1280]                       scanning.py:42
-  MOVZ(x8, 0x1540, 0);
-  MOVK(x8, 0x670, 16);
-  AMX(8, x8); //   468 extrh y[320] = z[39]                         scanning.py:42
-  ADD(x16, x3, 1152);
-  MOVK(x16, 0x700, 48);
-  AMX(2, x16); //   477 stx x7, [scratch+1152]                       scanning.py:42
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x650, 16);
-  AMX(8, x5); //   469 extrh x[448] = z[37]                         scanning.py:42
-  ADD(x7, x12, 188);
-  ADD(x7, x7, 126976);
-  AMX(18, x7); //   489 vecint z[1] += x[412] + y[282]               scanning.py:26
-  ADD(x11, x3, 1536);
-  MOVK(x11, 0x200, 48);
-  AMX(3, x11); //   482 sty y2, [scratch+1536]                       scanning.py:42
-  ADD(x10, x11, -192);
-  AMX(1, x10); //   463 ldy y2, [scratch+1344]                       scanning.py:42
-  ADD(x9, x12, -4040);
-  ADD(x9, x9, -1118208);
-  AMX(18, x9); //   484 vecint z[0] += x[216] + y[150]               scanning.py:26
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x6e0, 16);
-  AMX(8, x12); //   470 extrh y[128] = z[46]                         scanning.py:42
-  ADD(x15, x13, 128);
-  AMX(2, x15); //   481 stx x5, [scratch+1408]                       scanning.py:42
-  ADD(x6, x13, -64);
-  AMX(0, x6); //   465 ldx x5, [scratch+1216]                       scanning.py:42
-  ADD(x14, x3, 704);
-  AMX(1, x14); //   466 ldy y0, [scratch+704]                        scanning.py:42
-  ADD(x13, x3, 960);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //   467 ldx x3, [scratch+960]                        scanning.py:42
-  ADD(x8, x6, 576);
-  AMX(3, x8); //   485 sty y5, [scratch+1792]                       scanning.py:42
-  ADD(x16, x3, 320);
-  AMX(2, x16); //   467 stx x0, [scratch+320]                        scanning.py:42
-  MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x6c0, 16);
-  AMX(8, x5); //   471 extrh x[384] = z[44]                         scanning.py:42
-  ADD(x7, x7, -200);
-  ADD(x7, x7, -1122304);
-  AMX(18, x7); //   488 vecint z[0] += x[340] + y[82]                scanning.py:26
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x690, 16);
-  AMX(8, x11); //   472 extrh x[320] = z[41]                         scanning.py:42
-  MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x6b0, 16);
-  AMX(8, x10); //   473 extrh y[256] = z[43]                         scanning.py:42
-  ADD(x9, x3, 1664);
-  MOVK(x9, 0x700, 48);
-  AMX(2, x9); //   486 stx x7, [scratch+1664]                       scanning.py:42
-  ADD(x12, x7, 132);
-  ADD(x12, x12, 987136);
-  AMX(18, x12); //   493 vecint z[1] += x[280] + y[214]               scanning.py:26
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x700, 16);
-  AMX(8, x15); //   474 extrh x[256] = z[48]                         scanning.py:42
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x720, 16);
-  AMX(8, x6); //   475 extrh y[64] = z[50]                          scanning.py:42
-  ADD(x14, x7, -68);
-  ADD(x14, x14, -135168);
-  AMX(18, x14); //   492 vecint z[0] += x[208] + y[14]                scanning.py:26
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x6d0, 16);
-  AMX(8, x13); //   476 extrh x[448] = z[45]                         scanning.py:42
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x6f0, 16);
-  AMX(8, x8); //   477 extrh y[192] = z[47]                         scanning.py:42
-  ADD(x16, x7, 64);
-  ADD(x16, x16, 1114112);
-  AMX(18, x16); //   497 vecint z[1] += x[404] + y[146]               scanning.py:26
-  ADD(x5, x9, 384);
-  AMX(2, x5); //   493 stx x7, [scratch+2048]                       scanning.py:42
-  ADD(x7, x3, 832);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //   472 ldx x6, [scratch+832]                        scanning.py:42
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x760, 16);
-  AMX(8, x11); //   478 extrh y[0] = z[54]                           scanning.py:42
-  ADD(x10, x13, 7340032);
-  AMX(8, x10); //   479 extrh x[448] = z[52]                         scanning.py:42
-  ADD(x9, x12, -3852);
-  ADD(x9, x9, -925696);
-  AMX(18, x9); //   496 vecint z[0] += x[396] + y[458]               scanning.py:26
-  MOVZ(x12, 0x15c0, 0);
-  MOVK(x12, 0x7a0, 16);
-  AMX(8, x12); //   480 extrh y[448] = z[58]                         scanning.py:42
-  ADD(x15, x3, 1920);
-  MOVK(x15, 0x500, 48);
-  AMX(2, x15); //   489 stx x5, [scratch+1920]                       scanning.py:42
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x730, 16);
-  AMX(8, x6); //   481 extrh y[128] = z[51]                         scanning.py:42
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x710, 16);
-  AMX(8, x14); //   482 extrh x[320] = z[49]                         scanning.py:42
-  ADD(x13, x16, -68);
-  ADD(x13, x13, -135168);
-  AMX(18, x13); //   501 vecint z[1] += x[272] + y[78]                scanning.py:26
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x780, 16);
-  AMX(8, x8); //   483 extrh x[256] = z[56]                         scanning.py:42
-  ADD(x16, x3, 576);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //   477 ldx x3, [scratch+576]                        scanning.py:42
-  ADD(x5, x9, -68);
-  ADD(x5, x5, -200704);
-  AMX(18, x5); //   500 vecint z[0] += x[200] + y[390]               scanning.py:26
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x7e0, 16);
-  AMX(8, x7); //   484 extrh y[384] = z[62]                         scanning.py:42
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x7c0, 16);
-  AMX(8, x11); //   485 extrh x[192] = z[60]                         scanning.py:42
-  ADD(x10, x15, -1472);
-  AMX(1, x10); //   479 ldy y5, [scratch+448]                        scanning.py:42
-  ADD(x9, x9, -136);
-  ADD(x9, x9, -270336);
-  AMX(18, x9); //   504 vecint z[0] += x[132] + y[322]               scanning.py:26
-  ADD(x12, x1, 448);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //   480 ldx x6, [a+448]                              ntru.py:29
-  ADD(x15, x2, 128);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //   481 ldy y5, [b+128]                              ntru.py:29
-  ADD(x6, x10, 1664);
-  AMX(2, x6); //   499 stx x5, [scratch+2112]                       scanning.py:42
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x750, 16);
-  AMX(8, x14); //   486 extrh x[0] = z[53]                           scanning.py:42
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x790, 16);
-  AMX(8, x13); //   487 extrh x[320] = z[57]                         scanning.py:42
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x770, 16);
-  AMX(8, x8); //   488 extrh y[64] = z[55]                          scanning.py:42
-  ADD(x16, x5, 3716);
-  ADD(x16, x16, 1310720);
-  AMX(18, x16); //   505 vecint z[1] += x[460] + y[10]                scanning.py:26
-  MOVZ(x5, 0x1400, 0);
-  MOVK(x5, 0x7b0, 16);
-  AMX(8, x5); //   489 extrh y[0] = z[59]                           scanning.py:42
-  ADD(x7, x9, 132);
-  ADD(x7, x7, 1183744);
-  AMX(18, x7); //   509 vecint z[1] += x[264] + y[454]               scanning.py:26
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x7d0, 16);
-  AMX(8, x11); //   490 extrh x[256] = z[61]                         scanning.py:42
-  ADD(x10, x0, 384);
-  AMX(5, x10); //   510 stz z0, [c+384]                              scanning.py:37
-  MOVZ(x9, 0x15c0, 0);
-  MOVK(x9, 0x7f0, 16);
-  AMX(8, x9); //   491 extrh y[448] = z[63]                         scanning.py:42
-  ADD(x12, x7, -68);
-  ADD(x12, x12, -69632);
-  AMX(18, x12); //   515 vecint z[1] += x[196] + y[386]               scanning.py:26
-  ADD(x15, x3, 2176);
-  MOVK(x15, 0x300, 48);
-  AMX(3, x15); //   494 sty y3, [scratch+2176]                       scanning.py:42
-  ADD(x6, x0, 448);
-  MOVK(x6, 0x100, 48);
-  AMX(5, x6); //   524 stz z1, [c+448]                              scanning.py:37
-  ADD(x14, x2, 64);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //   487 ldy y6, [b+64]                               ntru.py:29
-  MOVZ(x13, 0x180, 0);
-  MOVK(x13, 0x806, 16);
-  AMX(14, x13); //   511 mac16 z[0::2] = x[384] (*) y[384]            ntru.py:29
-  MOVZ(x8, 0x140, 0);
-  MOVK(x8, 0x816, 16);
-  AMX(14, x8); //   525 mac16 z[1::2] = x[384] (*) y[320]            ntru.py:29
-  ADD(x16, x1, 320);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //   489 ldx x6, [a+320]                              ntru.py:29
-  ADD(x5, x1, 384);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //   490 ldx x2, [a+384]                              ntru.py:29
-  MOVK(x8, 0x2, 16);
-  AMX(14, x8); //   516 mac16 z[0::2] += x[128] (*) y[320]           ntru.py:29
-  ADD(x7, x14, 128);
-  AMX(1, x7); //   491 ldy y6, [b+192]                              ntru.py:29
-  MOVK(x13, 0x6, 16);
-  AMX(14, x13); //   520 mac16 z[0::2] += x[384] (*) y[384]           ntru.py:29
-  ADD(x11, x13, 786432);
-  AMX(14, x11); //   529 mac16 z[1::2] += x[128] (*) y[384]           ntru.py:29
-  ADD(x10, x1, 256);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //   492 ldx x7, [a+256]                              ntru.py:29
-  ADD(x9, x14, 192);
-  AMX(1, x9); //   493 ldy y6, [b+256]                              ntru.py:29
-  ADD(x12, x13, 1048576);
-  AMX(14, x12); //   533 mac16 z[1::2] += x[384] (*) y[384]           ntru.py:29
-  ADD(x15, x13, 65536);
-  AMX(14, x15); //   537 mac16 z[0::2] += x[448] (*) y[384]           ntru.py:29
-  ADD(x6, x16, -128);
-  AMX(0, x6); //   494 ldx x6, [a+192]                              ntru.py:29
-  ADD(x14, x1, 128);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //   495 ldx x3, [a+128]                              ntru.py:29
-  ADD(x16, x2, 320);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //   496 ldy y5, [b+320]                              ntru.py:29
-  ADD(x5, x5, -320);
-  AMX(0, x5); //   497 ldx x2, [a+64]                               ntru.py:29
-  ADD(x8, x8, 262144);
-  AMX(14, x8); //   541 mac16 z[0::2] += x[384] (*) y[320]           ntru.py:29
-  ADD(x7, x7, 256);
-  AMX(1, x7); //   498 ldy y6, [b+448]                              ntru.py:29
-  ADD(x13, x2, 384);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //   499 ldy y3, [b+384]                              ntru.py:29
-  MOVZ(x11, 0xc0, 0);
-  MOVK(x11, 0x3, 16);
-  AMX(14, x11); //   545 mac16 z[0::2] += x[192] (*) y[192]           ntru.py:29
-  ADD(x10, x12, -1310720);
-  AMX(14, x10); //   549 mac16 z[0::2] += x[128] (*) y[384]           ntru.py:29
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x420, 16);
-  AMX(8, x9); //   557 extrh x[128] = z[2]                          scanning.py:42
-  ADD(x12, x10, -2432);
-  MOVK(x12, 0x5, 32);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   574 vecint z[0] += x[126] + 0                    scanning.py:23
-  ADD(x15, x3, 2368);
-  AMX(2, x15); //   503 stx x0, [scratch+2368]                       scanning.py:42
-  ADD(x6, x8, 1114112);
-  AMX(14, x6); //   553 mac16 z[1::2] += x[448] (*) y[320]           ntru.py:29
-  ADD(x14, x3, 2432);
-  MOVK(x14, 0x700, 48);
-  AMX(3, x14); //   508 sty y7, [scratch+2432]                       scanning.py:42
-  ADD(x16, x14, -2112);
-  AMX(0, x16); //   502 ldx x7, [scratch+320]                        scanning.py:42
-  ADD(x5, x11, 1245184);
-  AMX(14, x5); //   558 mac16 z[1::2] += x[384] (*) y[192]           ntru.py:29
-  ADD(x8, x3, 1984);
-  MOVK(x8, 0x400, 48);
-  AMX(3, x8); //   504 sty y4, [scratch+1984]                       scanning.py:42
-  ADD(x7, x10, 1114112);
-  AMX(14, x7); //   562 mac16 z[1::2] += x[192] (*) y[384]           ntru.py:29
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x430, 16);
-  AMX(8, x13); //   568 extrh x[192] = z[3]                          scanning.py:42
-  ADD(x11, x12, 1114112);
-  AMX(18, x11); //   585 vecint z[1] += x[190] + 0                    scanning.py:23
-  ADD(x10, x3, 64);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //   511 ldx x6, [scratch+64]                         scanning.py:42
-  MOVZ(x9, 0x1540, 0);
-  MOVK(x9, 0x470, 16);
-  AMX(8, x9); //   569 extrh y[320] = z[7]                          scanning.py:42
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x440, 16);
-  AMX(8, x12); //   566 extrh x[0] = z[4]                            scanning.py:42
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x460, 16);
-  AMX(8, x15); //   567 extrh y[256] = z[6]                          scanning.py:42
-  ADD(x6, x3, 192);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //   517 ldy y3, [scratch+192]                        scanning.py:42
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x4a0, 16);
-  AMX(8, x14); //   570 extrh y[448] = z[10]                         scanning.py:42
-  ADD(x16, x10, -64);
-  AMX(1, x16); //   521 ldy y6, [scratch]                            scanning.py:42
-  MOVZ(x5, 0xf0fa, 0);
-  MOVK(x5, 0x7, 16);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   584 vecint z[0] += x[508] + y[250]               scanning.py:26
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x480, 16);
-  AMX(8, x8); //   571 extrh x[448] = z[8]                          scanning.py:42
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x450, 16);
-  AMX(8, x7); //   572 extrh x[64] = z[5]                           scanning.py:42
-  ADD(x13, x3, 2560);
-  MOVK(x13, 0x500, 48);
-  AMX(3, x13); //   586 sty y5, [scratch+2560]                       scanning.py:42
-  ADD(x11, x3, 2304);
-  AMX(3, x11); //   526 sty y0, [scratch+2304]                       scanning.py:42
-  ADD(x10, x5, 64);
-  ADD(x10, x10, 589824);
-  AMX(18, x10); //   589 vecint z[1] += x[60] + y[314]                scanning.py:26
-  ADD(x9, x3, 2496);
-  MOVK(x9, 0x100, 48);
-  AMX(2, x9); //   589 stx x1, [scratch+2496]                       scanning.py:42
-  ADD(x12, x12, 5242880);
-  AMX(8, x12); //   573 extrh x[0] = z[9]                            scanning.py:42
-  ADD(x15, x5, -3908);
-  ADD(x15, x15, -65536);
-  AMX(18, x15); //   588 vecint z[0] += x[440] + y[438]               scanning.py:26
-  ADD(x6, x13, -2304);
-  AMX(1, x6); //   542 ldy y5, [scratch+256]                        scanning.py:42
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x4c0, 16);
-  AMX(8, x14); //   574 extrh x[128] = z[12]                         scanning.py:42
-  ADD(x16, x3, 512);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //   546 ldy y3, [scratch+512]                        scanning.py:42
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x4e0, 16);
-  AMX(8, x5); //   575 extrh y[384] = z[14]                         scanning.py:42
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x4b0, 16);
-  AMX(8, x8); //   576 extrh y[0] = z[11]                           scanning.py:42
-  ADD(x7, x3, 384);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //   554 ldx x6, [scratch+384]                        scanning.py:42
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x520, 16);
-  AMX(8, x13); //   577 extrh y[256] = z[18]                         scanning.py:42
-  ADD(x11, x10, 188);
-  ADD(x11, x11, 454656);
-  AMX(18, x11); //   593 vecint z[1] += x[504] + y[502]               scanning.py:26
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x500, 16);
-  AMX(8, x10); //   578 extrh x[448] = z[16]                         scanning.py:42
-  ADD(x9, x9, -2368);
-  AMX(0, x9); //   563 ldx x1, [scratch+128]                        scanning.py:42
-  ADD(x12, x15, -68);
-  ADD(x12, x12, -331776);
-  AMX(18, x12); //   592 vecint z[0] += x[116] + y[370]               scanning.py:26
-  MOVZ(x15, 0x15c0, 0);
-  MOVK(x15, 0x4f0, 16);
-  AMX(8, x15); //   579 extrh y[448] = z[15]                         scanning.py:42
-  ADD(x6, x16, 1728);
-  AMX(2, x6); //   585 stx x3, [scratch+2240]                       scanning.py:42
-  ADD(x14, x11, -264);
-  ADD(x14, x14, -1122304);
-  AMX(18, x14); //   596 vecint z[0] += x[432] + y[238]               scanning.py:26
-  ADD(x16, x7, 512);
-  AMX(0, x16); //   569 ldx x6, [scratch+896]                        scanning.py:42
-  ADD(x5, x3, 768);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   570 ldy y5, [scratch+768]                        scanning.py:42
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x4d0, 16);
-  AMX(8, x8); //   580 extrh x[192] = z[13]                         scanning.py:42
-  ADD(x7, x9, 512);
-  AMX(0, x7); //   571 ldx x1, [scratch+640]                        scanning.py:42
-  ADD(x13, x3, 1472);
-  MOVK(x13, 0x700, 48);
-  AMX(3, x13); //   596 sty y7, [scratch+1472]                       scanning.py:42
-  ADD(x11, x11, -68);
-  ADD(x11, x11, -331776);
-  AMX(18, x11); //   597 vecint z[1] += x[180] + y[434]               scanning.py:26
-  ADD(x10, x3, 1600);
-  AMX(2, x10); //   590 stx x0, [scratch+1600]                       scanning.py:42
-  ADD(x9, x6, -1216);
-  AMX(1, x9); //   572 ldy y3, [scratch+1024]                       scanning.py:42
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x540, 16);
-  AMX(8, x12); //   581 extrh x[128] = z[20]                         scanning.py:42
-  MOVZ(x15, 0x1580, 0);
-  MOVK(x15, 0x560, 16);
-  AMX(8, x15); //   582 extrh y[384] = z[22]                         scanning.py:42
-  ADD(x6, x11, -72);
-  ADD(x6, x6, -1122304);
-  AMX(18, x6); //   600 vecint z[0] += x[108] + y[362]               scanning.py:26
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x510, 16);
-  AMX(8, x14); //   583 extrh x[0] = z[17]                           scanning.py:42
-  ADD(x16, x7, 512);
-  AMX(0, x16); //   575 ldx x1, [scratch+1152]                       scanning.py:42
-  MOVZ(x5, 0x1540, 0);
-  MOVK(x5, 0x530, 16);
-  AMX(8, x5); //   584 extrh y[320] = z[19]                         scanning.py:42
-  ADD(x8, x3, 1344);
-  MOVK(x8, 0x500, 48);
-  AMX(3, x8); //   601 sty y5, [scratch+1344]                       scanning.py:42
-  ADD(x7, x11, 3964);
-  ADD(x7, x7, 319488);
-  AMX(18, x7); //   601 vecint z[1] += x[496] + y[302]               scanning.py:26
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x5a0, 16);
-  AMX(8, x13); //   585 extrh y[256] = z[26]                         scanning.py:42
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x580, 16);
-  AMX(8, x11); //   586 extrh x[448] = z[24]                         scanning.py:42
-  ADD(x10, x6, 3964);
-  ADD(x10, x10, 319488);
-  AMX(18, x10); //   604 vecint z[0] += x[424] + y[230]               scanning.py:26
-  ADD(x9, x3, 1408);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //   579 ldx x6, [scratch+1408]                       scanning.py:42
-  ADD(x12, x3, 2624);
-  MOVK(x12, 0x300, 48);
-  AMX(2, x12); //   597 stx x3, [scratch+2624]                       scanning.py:42
-  MOVZ(x15, 0x15c0, 0);
-  MOVK(x15, 0x570, 16);
-  AMX(8, x15); //   587 extrh y[448] = z[23]                         scanning.py:42
-  ADD(x6, x12, -1088);
-  AMX(1, x6); //   580 ldy y3, [scratch+1536]                       scanning.py:42
-  ADD(x14, x3, 1088);
-  MOVK(x14, 0x700, 48);
-  AMX(3, x14); //   604 sty y7, [scratch+1088]                       scanning.py:42
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x550, 16);
-  AMX(8, x16); //   588 extrh x[192] = z[21]                         scanning.py:42
-  ADD(x5, x7, -3972);
-  ADD(x5, x5, -327680);
-  AMX(18, x5); //   605 vecint z[1] += x[172] + y[426]               scanning.py:26
-  ADD(x8, x15, 7340032);
-  AMX(8, x8); //   589 extrh y[448] = z[30]                         scanning.py:42
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x5c0, 16);
-  AMX(8, x7); //   590 extrh x[128] = z[28]                         scanning.py:42
-  MOVZ(x13, 0x1540, 0);
-  MOVK(x13, 0x5b0, 16);
-  AMX(8, x13); //   591 extrh y[320] = z[27]                         scanning.py:42
-  ADD(x11, x3, 1856);
-  AMX(2, x11); //   600 stx x0, [scratch+1856]                       scanning.py:42
-  ADD(x10, x9, -128);
-  AMX(1, x10); //   585 ldy y6, [scratch+1280]                       scanning.py:42
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x590, 16);
-  AMX(8, x9); //   592 extrh x[0] = z[25]                           scanning.py:42
-  ADD(x12, x5, 3964);
-  ADD(x12, x12, 319488);
-  AMX(18, x12); //   609 vecint z[1] += x[488] + y[294]               scanning.py:26
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x620, 16);
-  AMX(8, x15); //   593 extrh y[256] = z[34]                         scanning.py:42
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x600, 16);
-  AMX(8, x6); //   594 extrh x[448] = z[32]                         scanning.py:42
-  ADD(x14, x5, -8);
-  ADD(x14, x14, -1122304);
-  AMX(18, x14); //   608 vecint z[0] += x[100] + y[418]               scanning.py:26
-  ADD(x16, x5, -204);
-  ADD(x16, x16, -798720);
-  AMX(18, x16); //   612 vecint z[0] += x[416] + y[222]               scanning.py:26
-  ADD(x5, x3, 1664);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //   589 ldx x1, [scratch+1664]                       scanning.py:42
-  ADD(x8, x10, 512);
-  AMX(1, x8); //   590 ldy y6, [scratch+1792]                       scanning.py:42
-  ADD(x7, x3, 1216);
-  MOVK(x7, 0x300, 48);
-  AMX(2, x7); //   605 stx x3, [scratch+1216]                       scanning.py:42
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x5d0, 16);
-  AMX(8, x13); //   595 extrh x[192] = z[29]                         scanning.py:42
-  ADD(x11, x3, 1728);
-  AMX(3, x11); //   593 sty y0, [scratch+1728]                       scanning.py:42
-  MOVZ(x10, 0x1400, 0);
-  MOVK(x10, 0x5f0, 16);
-  AMX(8, x10); //   596 extrh y[0] = z[31]                           scanning.py:42
-  ADD(x9, x12, -3908);
-  ADD(x9, x9, -327680);
-  AMX(18, x9); //   613 vecint z[1] += x[164] + y[482]               scanning.py:26
-  MOVZ(x12, 0x15c0, 0);
-  MOVK(x12, 0x660, 16);
-  AMX(8, x12); //   597 extrh y[448] = z[38]                         scanning.py:42
-  MOVZ(x15, 0x1080, 0);
-  MOVK(x15, 0x640, 16);
-  AMX(8, x15); //   598 extrh x[128] = z[36]                         scanning.py:42
-  MOVK(x14, 0x719a, 0);
-  AMX(18, x14); //   616 vecint z[0] += x[92] + y[410]                scanning.py:26
-  ADD(x6, x3, 704);
-  MOVK(x6, 0x500, 48);
-  AMX(3, x6); //   608 sty y5, [scratch+704]                        scanning.py:42
-  ADD(x16, x8, 128);
-  AMX(0, x16); //   593 ldx x6, [scratch+1920]                       scanning.py:42
-  ADD(x5, x7, -384);
-  AMX(2, x5); //   612 stx x3, [scratch+832]                        scanning.py:42
-  ADD(x8, x3, 960);
-  AMX(2, x8); //   609 stx x0, [scratch+960]                        scanning.py:42
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x610, 16);
-  AMX(8, x7); //   599 extrh x[0] = z[33]                           scanning.py:42
-  MOVZ(x13, 0x1540, 0);
-  MOVK(x13, 0x630, 16);
-  AMX(8, x13); //   600 extrh y[320] = z[35]                         scanning.py:42
-  ADD(x11, x14, 3972);
-  ADD(x11, x11, 1441792);
-  AMX(18, x11); //   617 vecint z[1] += x[480] + y[286]               scanning.py:26
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x680, 16);
-  AMX(8, x10); //   601 extrh x[448] = z[40]                         scanning.py:42
-  ADD(x9, x5, 1152);
-  AMX(1, x9); //   595 ldy y3, [scratch+1984]                       scanning.py:42
-  MOVZ(x12, 0x1500, 0);
-  MOVK(x12, 0x6a0, 16);
-  AMX(8, x12); //   602 extrh y[256] = z[42]                         scanning.py:42
-  ADD(x15, x14, 3900);
-  ADD(x15, x15, 319488);
-  AMX(18, x15); //   620 vecint z[0] += x[408] + y[214]               scanning.py:26
-  ADD(x14, x3, 2048);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //   597 ldx x1, [scratch+2048]                       scanning.py:42
-  ADD(x6, x3, 448);
-  AMX(2, x6); //   616 stx x0, [scratch+448]                        scanning.py:42
-  ADD(x16, x3, 576);
-  AMX(3, x16); //   613 sty y0, [scratch+576]                        scanning.py:42
-  ADD(x5, x3, 2112);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //   598 ldx x6, [scratch+2112]                       scanning.py:42
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x670, 16);
-  AMX(8, x8); //   603 extrh y[0] = z[39]                           scanning.py:42
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x650, 16);
-  AMX(8, x7); //   604 extrh x[192] = z[37]                         scanning.py:42
-  ADD(x13, x11, -3908);
-  ADD(x13, x13, -327680);
-  AMX(18, x13); //   621 vecint z[1] += x[156] + y[474]               scanning.py:26
-  ADD(x11, x3, 320);
-  MOVK(x11, 0x500, 48);
-  AMX(3, x11); //   617 sty y5, [scratch+320]                        scanning.py:42
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x6c0, 16);
-  AMX(8, x10); //   605 extrh x[128] = z[44]                         scanning.py:42
-  ADD(x9, x5, 64);
-  AMX(1, x9); //   600 ldy y6, [scratch+2176]                       scanning.py:42
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x690, 16);
-  AMX(8, x12); //   606 extrh x[0] = z[41]                           scanning.py:42
-  MOVZ(x15, 0x15c0, 0);
-  MOVK(x15, 0x6e0, 16);
-  AMX(8, x15); //   607 extrh y[448] = z[46]                         scanning.py:42
-  MOVZ(x14, 0x1540, 0);
-  MOVK(x14, 0x6b0, 16);
-  AMX(8, x14); //   608 extrh y[320] = z[43]                         scanning.py:42
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x720, 16);
-  AMX(8, x6); //   609 extrh y[192] = z[50]                         scanning.py:42
-  ADD(x16, x3, 64);
-  AMX(3, x16); //   620 sty y0, [scratch+64]                         scanning.py:42
-  ADD(x5, x13, 3900);
-  ADD(x5, x5, 319488);
-  AMX(18, x5); //   625 vecint z[1] += x[472] + y[278]               scanning.py:26
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x700, 16);
-  AMX(8, x8); //   610 extrh x[448] = z[48]                         scanning.py:42
-  ADD(x7, x13, -72);
-  ADD(x7, x7, -1122304);
-  AMX(18, x7); //   624 vecint z[0] += x[84] + y[402]                scanning.py:26
-  ADD(x13, x13, -332);
-  ADD(x13, x13, -798720);
-  AMX(18, x13); //   628 vecint z[0] += x[400] + y[142]               scanning.py:26
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x6f0, 16);
-  AMX(8, x11); //   611 extrh y[0] = z[47]                           scanning.py:42
-  ADD(x10, x3, 192);
-  MOVK(x10, 0x300, 48);
-  AMX(2, x10); //   621 stx x3, [scratch+192]                        scanning.py:42
-  AMX(2, x3); //   623 stx x0, [scratch]                            scanning.py:42
-  ADD(x9, x3, 2368);
-  AMX(0, x9); //   606 ldx x0, [scratch+2368]                       scanning.py:42
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x6d0, 16);
-  AMX(8, x12); //   612 extrh x[192] = z[45]                         scanning.py:42
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x760, 16);
-  AMX(8, x15); //   613 extrh y[128] = z[54]                         scanning.py:42
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x740, 16);
-  AMX(8, x14); //   614 extrh x[64] = z[52]                          scanning.py:42
-  MOVZ(x6, 0x304a, 0);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   632 vecint z[0] += x[12] + y[74]                 scanning.py:26
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x730, 16);
-  AMX(8, x16); //   615 extrh y[256] = z[51]                         scanning.py:42
-  ADD(x5, x6, 392);
-  ADD(x5, x5, 1187840);
-  AMX(18, x5); //   629 vecint z[1] += x[148] + y[466]               scanning.py:26
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x710, 16);
-  AMX(8, x8); //   616 extrh x[0] = z[49]                           scanning.py:42
-  ADD(x7, x6, 132);
-  ADD(x7, x7, 1511424);
-  AMX(18, x7); //   633 vecint z[1] += x[464] + y[206]               scanning.py:26
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x750, 16);
-  AMX(8, x13); //   617 extrh x[128] = z[53]                         scanning.py:42
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x7a0, 16);
-  AMX(8, x11); //   618 extrh y[64] = z[58]                          scanning.py:42
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x780, 16);
-  AMX(8, x10); //   619 extrh x[384] = z[56]                         scanning.py:42
-  MOVZ(x9, 0x14c0, 0);
-  MOVK(x9, 0x770, 16);
-  AMX(8, x9); //   620 extrh y[192] = z[55]                         scanning.py:42
-  ADD(x12, x3, 256);
-  AMX(3, x12); //   628 sty y0, [scratch+256]                        scanning.py:42
-  ADD(x15, x3, 2304);
-  AMX(1, x15); //   613 ldy y0, [scratch+2304]                       scanning.py:42
-  ADD(x14, x6, 4028);
-  ADD(x14, x14, 319488);
-  AMX(18, x14); //   636 vecint z[0] += x[328] + y[6]                 scanning.py:26
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x7c0, 16);
-  AMX(8, x6); //   621 extrh x[320] = z[60]                         scanning.py:42
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x7e0, 16);
-  AMX(8, x16); //   622 extrh y[448] = z[62]                         scanning.py:42
-  ADD(x5, x3, 2432);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   615 ldy y6, [scratch+2432]                       scanning.py:42
-  ADD(x8, x7, -3916);
-  ADD(x8, x8, -1253376);
-  AMX(18, x8); //   640 vecint z[0] += x[260] + y[386]               scanning.py:26
-  ADD(x7, x0, 512);
-  AMX(5, x7); //   646 stz z0, [c+512]                              scanning.py:37
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x790, 16);
-  AMX(8, x13); //   623 extrh x[448] = z[57]                         scanning.py:42
-  ADD(x11, x14, 132);
-  ADD(x11, x11, 790528);
-  AMX(18, x11); //   637 vecint z[1] += x[76] + y[138]                scanning.py:26
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x7b0, 16);
-  AMX(8, x10); //   624 extrh y[128] = z[59]                         scanning.py:42
-  ADD(x9, x14, 64);
-  ADD(x9, x9, 1114112);
-  AMX(18, x9); //   641 vecint z[1] += x[392] + y[70]                scanning.py:26
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x7d0, 16);
-  AMX(8, x12); //   625 extrh x[384] = z[61]                         scanning.py:42
-  MOVZ(x15, 0x1400, 0);
-  MOVK(x15, 0x7f0, 16);
-  AMX(8, x15); //   626 extrh y[0] = z[63]                           scanning.py:42
-  ADD(x14, x14, 444);
-  ADD(x14, x14, 1044480);
-  AMX(18, x14); //   645 vecint z[1] += x[324] + y[450]               scanning.py:26
-  ADD(x6, x1, 448);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //   621 ldx x1, [a+448]                              ntru.py:29
-  ADD(x16, x2, 256);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //   622 ldy y6, [b+256]                              ntru.py:29
-  ADD(x5, x1, 384);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //   623 ldx x4, [a+384]                              ntru.py:29
-  ADD(x8, x2, 320);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //   624 ldy y7, [b+320]                              ntru.py:29
-  ADD(x7, x0, 576);
-  MOVK(x7, 0x100, 48);
-  AMX(5, x7); //   651 stz z1, [c+576]                              scanning.py:37
-  ADD(x13, x12, 4255744);
-  AMX(14, x13); //   652 mac16 z[1::2] = x[64] (*) y[384]             ntru.py:29
-  MOVZ(x11, 0x1c0, 0);
-  MOVK(x11, 0x14, 16);
-  AMX(14, x11); //   656 mac16 z[1::2] += x[256] (*) y[448]           ntru.py:29
-  ADD(x10, x2, 192);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   625 ldy y1, [b+192]                              ntru.py:29
-  ADD(x9, x3, 128);
-  MOVK(x9, 0x300, 48);
-  AMX(2, x9); //   629 stx x3, [scratch+128]                        scanning.py:42
-  ADD(x12, x3, 512);
-  MOVK(x12, 0x200, 48);
-  AMX(2, x12); //   634 stx x2, [scratch+512]                        scanning.py:42
-  ADD(x15, x12, 256);
-  AMX(3, x15); //   641 sty y2, [scratch+768]                        scanning.py:42
-  MOVZ(x14, 0x40, 0);
-  MOVK(x14, 0x801, 16);
-  AMX(14, x14); //   647 mac16 z[0::2] = x[64] (*) y[64]              ntru.py:29
-  ADD(x6, x10, 192);
-  AMX(1, x6); //   626 ldy y1, [b+384]                              ntru.py:29
-  ADD(x16, x1, 256);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //   627 ldx x5, [a+256]                              ntru.py:29
-  ADD(x5, x1, 320);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //   628 ldx x1, [a+320]                              ntru.py:29
-  MOVK(x13, 0x4, 16);
-  AMX(14, x13); //   660 mac16 z[0::2] += x[256] (*) y[384]           ntru.py:29
-  ADD(x8, x2, 448);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //   629 ldy y2, [b+448]                              ntru.py:29
-  ADD(x7, x11, -1245184);
-  AMX(14, x7); //   664 mac16 z[0::2] += x[64] (*) y[448]            ntru.py:29
-  ADD(x11, x1, 192);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //   630 ldx x3, [a+192]                              ntru.py:29
-  MOVK(x14, 0x5, 16);
-  AMX(14, x14); //   668 mac16 z[0::2] += x[320] (*) y[64]            ntru.py:29
-  MOVZ(x10, 0x80, 0);
-  MOVK(x10, 0x3, 16);
-  AMX(14, x10); //   672 mac16 z[0::2] += x[192] (*) y[128]           ntru.py:29
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x420, 16);
-  AMX(8, x9); //   680 extrh x[192] = z[2]                          scanning.py:42
-  ADD(x12, x12, 1728);
-  AMX(0, x12); //   631 ldx x2, [scratch+2240]                       scanning.py:42
-  ADD(x15, x10, -2176);
-  MOVK(x15, 0x5, 32);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   697 vecint z[0] += x[190] + 0                    scanning.py:23
-  ADD(x6, x14, 786432);
-  AMX(14, x6); //   676 mac16 z[1::2] += x[64] (*) y[64]             ntru.py:29
-  ADD(x16, x10, 1179648);
-  AMX(14, x16); //   681 mac16 z[1::2] += x[320] (*) y[128]           ntru.py:29
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x430, 16);
-  AMX(8, x5); //   687 extrh x[256] = z[3]                          scanning.py:42
-  ADD(x13, x15, 1114112);
-  AMX(18, x13); //   704 vecint z[1] += x[254] + 0                    scanning.py:23
-  ADD(x8, x3, 896);
-  MOVK(x8, 0x400, 48);
-  AMX(2, x8); //   704 stx x4, [scratch+896]                        scanning.py:42
-  ADD(x7, x3, 2560);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //   637 ldy y6, [scratch+2560]                       scanning.py:42
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x460, 16);
-  AMX(8, x11); //   685 extrh y[448] = z[6]                          scanning.py:42
-  ADD(x14, x8, 1600);
-  AMX(0, x14); //   638 ldx x4, [scratch+2496]                       scanning.py:42
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x440, 16);
-  AMX(8, x10); //   686 extrh x[320] = z[4]                          scanning.py:42
-  MOVZ(x9, 0xf1ba, 0);
-  MOVK(x9, 0x4, 16);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   703 vecint z[0] += x[316] + y[442]               scanning.py:26
-  ADD(x12, x7, -1920);
-  AMX(2, x12); //   642 stx x6, [scratch+640]                        scanning.py:42
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x450, 16);
-  AMX(8, x15); //   688 extrh x[384] = z[5]                          scanning.py:42
-  ADD(x6, x3, 1728);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //   646 ldy y1, [scratch+1728]                       scanning.py:42
-  ADD(x16, x6, -128);
-  AMX(0, x16); //   647 ldx x1, [scratch+1600]                       scanning.py:42
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x480, 16);
-  AMX(8, x5); //   689 extrh x[128] = z[8]                          scanning.py:42
-  ADD(x13, x3, 1024);
-  AMX(3, x13); //   647 sty y0, [scratch+1024]                       scanning.py:42
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x4a0, 16);
-  AMX(8, x8); //   690 extrh y[128] = z[10]                         scanning.py:42
-  ADD(x7, x9, -324);
-  ADD(x7, x7, -200704);
-  AMX(18, x7); //   707 vecint z[0] += x[120] + y[118]               scanning.py:26
-  ADD(x11, x12, 832);
-  AMX(1, x11); //   652 ldy y6, [scratch+1472]                       scanning.py:42
-  ADD(x14, x6, -384);
-  AMX(1, x14); //   653 ldy y1, [scratch+1344]                       scanning.py:42
-  MOVZ(x10, 0x1400, 0);
-  MOVK(x10, 0x470, 16);
-  AMX(8, x10); //   691 extrh y[0] = z[7]                            scanning.py:42
-  ADD(x9, x9, 64);
-  ADD(x9, x9, 1114112);
-  AMX(18, x9); //   708 vecint z[1] += x[380] + y[506]               scanning.py:26
-  ADD(x12, x3, 2624);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   657 ldx x4, [scratch+2624]                       scanning.py:42
-  ADD(x15, x3, 1280);
-  AMX(3, x15); //   708 sty y0, [scratch+1280]                       scanning.py:42
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x4c0, 16);
-  AMX(8, x6); //   692 extrh x[320] = z[12]                         scanning.py:42
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x4e0, 16);
-  AMX(8, x16); //   693 extrh y[448] = z[14]                         scanning.py:42
-  ADD(x5, x7, 316);
-  ADD(x5, x5, 192512);
-  AMX(18, x5); //   711 vecint z[0] += x[308] + y[434]               scanning.py:26
-  ADD(x13, x3, 384);
-  MOVK(x13, 0x300, 48);
-  AMX(3, x13); //   665 sty y3, [scratch+384]                        scanning.py:42
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x490, 16);
-  AMX(8, x8); //   694 extrh x[192] = z[9]                          scanning.py:42
-  ADD(x7, x14, 512);
-  AMX(0, x7); //   673 ldx x1, [scratch+1856]                       scanning.py:42
-  MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x4b0, 16);
-  AMX(8, x11); //   695 extrh y[192] = z[11]                         scanning.py:42
-  ADD(x14, x9, -324);
-  ADD(x14, x14, -200704);
-  AMX(18, x14); //   712 vecint z[1] += x[184] + y[182]               scanning.py:26
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x520, 16);
-  AMX(8, x10); //   696 extrh y[128] = z[18]                         scanning.py:42
-  ADD(x9, x12, -1408);
-  AMX(0, x9); //   682 ldx x4, [scratch+1216]                       scanning.py:42
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x500, 16);
-  AMX(8, x12); //   697 extrh x[128] = z[16]                         scanning.py:42
-  ADD(x15, x5, -324);
-  ADD(x15, x15, -200704);
-  AMX(18, x15); //   715 vecint z[0] += x[112] + y[110]               scanning.py:26
-  ADD(x6, x13, 1024);
-  AMX(2, x6); //   711 stx x3, [scratch+1408]                       scanning.py:42
-  ADD(x16, x7, -896);
-  AMX(0, x16); //   687 ldx x1, [scratch+960]                        scanning.py:42
-  ADD(x5, x3, 1152);
-  MOVK(x5, 0x600, 48);
-  AMX(2, x5); //   705 stx x6, [scratch+1152]                       scanning.py:42
-  ADD(x13, x7, -1152);
-  AMX(1, x13); //   688 ldy y1, [scratch+704]                        scanning.py:42
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x4d0, 16);
-  AMX(8, x8); //   698 extrh x[384] = z[13]                         scanning.py:42
-  MOVZ(x7, 0x1400, 0);
-  MOVK(x7, 0x4f0, 16);
-  AMX(8, x7); //   699 extrh y[0] = z[15]                           scanning.py:42
-  ADD(x11, x14, 316);
-  ADD(x11, x11, 192512);
-  AMX(18, x11); //   716 vecint z[1] += x[372] + y[498]               scanning.py:26
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x540, 16);
-  AMX(8, x14); //   700 extrh x[320] = z[20]                         scanning.py:42
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x560, 16);
-  AMX(8, x10); //   701 extrh y[448] = z[22]                         scanning.py:42
-  ADD(x9, x3, 1792);
-  AMX(3, x9); //   716 sty y0, [scratch+1792]                       scanning.py:42
-  ADD(x12, x5, -64);
-  AMX(1, x12); //   692 ldy y6, [scratch+1088]                       scanning.py:42
-  ADD(x15, x11, -72);
-  ADD(x15, x15, -1122304);
-  AMX(18, x15); //   719 vecint z[0] += x[300] + y[426]               scanning.py:26
-  ADD(x6, x6, 128);
-  AMX(3, x6); //   712 sty y3, [scratch+1536]                       scanning.py:42
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x510, 16);
-  AMX(8, x16); //   702 extrh x[192] = z[17]                         scanning.py:42
-  ADD(x5, x5, -576);
-  AMX(1, x5); //   694 ldy y6, [scratch+576]                        scanning.py:42
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x530, 16);
-  AMX(8, x13); //   703 extrh y[192] = z[19]                         scanning.py:42
-  ADD(x8, x11, -324);
-  ADD(x8, x8, -200704);
-  AMX(18, x8); //   720 vecint z[1] += x[176] + y[174]               scanning.py:26
-  MOVZ(x7, 0x1480, 0);
-  MOVK(x7, 0x5a0, 16);
-  AMX(8, x7); //   704 extrh y[128] = z[26]                         scanning.py:42
-  ADD(x11, x3, 832);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //   697 ldx x4, [scratch+832]                        scanning.py:42
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x580, 16);
-  AMX(8, x14); //   705 extrh x[128] = z[24]                         scanning.py:42
-  ADD(x10, x8, -72);
-  ADD(x10, x10, -1122304);
-  AMX(18, x10); //   723 vecint z[0] += x[104] + y[102]               scanning.py:26
-  ADD(x9, x3, 448);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //   698 ldx x1, [scratch+448]                        scanning.py:42
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x570, 16);
-  AMX(8, x12); //   706 extrh y[0] = z[23]                           scanning.py:42
-  ADD(x15, x5, 1088);
-  AMX(2, x15); //   715 stx x6, [scratch+1664]                       scanning.py:42
-  ADD(x6, x3, 2176);
-  AMX(3, x6); //   723 sty y0, [scratch+2176]                       scanning.py:42
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x550, 16);
-  AMX(8, x16); //   707 extrh x[384] = z[21]                         scanning.py:42
-  ADD(x5, x3, 1984);
-  MOVK(x5, 0x300, 48);
-  AMX(3, x5); //   720 sty y3, [scratch+1984]                       scanning.py:42
-  ADD(x13, x8, 316);
-  ADD(x13, x13, 192512);
-  AMX(18, x13); //   724 vecint z[1] += x[364] + y[490]               scanning.py:26
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x5c0, 16);
-  AMX(8, x8); //   708 extrh x[320] = z[28]                         scanning.py:42
-  MOVZ(x7, 0x15c0, 0);
-  MOVK(x7, 0x5e0, 16);
-  AMX(8, x7); //   709 extrh y[448] = z[30]                         scanning.py:42
-  ADD(x11, x9, -128);
-  AMX(1, x11); //   703 ldy y1, [scratch+320]                        scanning.py:42
-  ADD(x14, x10, 316);
-  ADD(x14, x14, 192512);
-  AMX(18, x14); //   727 vecint z[0] += x[292] + y[418]               scanning.py:26
-  MOVZ(x10, 0x14c0, 0);
-  MOVK(x10, 0x5b0, 16);
-  AMX(8, x10); //   710 extrh y[192] = z[27]                         scanning.py:42
-  ADD(x9, x15, 384);
-  AMX(2, x9); //   724 stx x6, [scratch+2048]                       scanning.py:42
-  ADD(x12, x15, -1600);
-  AMX(1, x12); //   705 ldy y6, [scratch+64]                         scanning.py:42
-  ADD(x15, x5, -64);
-  AMX(2, x15); //   719 stx x3, [scratch+1920]                       scanning.py:42
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x590, 16);
-  AMX(8, x6); //   711 extrh x[192] = z[25]                         scanning.py:42
-  ADD(x16, x13, -324);
-  ADD(x16, x16, -200704);
-  AMX(18, x16); //   728 vecint z[1] += x[168] + y[166]               scanning.py:26
-  MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x5d0, 16);
-  AMX(8, x5); //   712 extrh x[384] = z[29]                         scanning.py:42
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x620, 16);
-  AMX(8, x13); //   713 extrh y[128] = z[34]                         scanning.py:42
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x600, 16);
-  AMX(8, x8); //   714 extrh x[128] = z[32]                         scanning.py:42
-  ADD(x7, x14, -324);
-  ADD(x7, x7, -200704);
-  AMX(18, x7); //   731 vecint z[0] += x[96] + y[94]                 scanning.py:26
-  ADD(x11, x15, 192);
-  AMX(2, x11); //   728 stx x3, [scratch+2112]                       scanning.py:42
-  MOVZ(x14, 0x1400, 0);
-  MOVK(x14, 0x5f0, 16);
-  AMX(8, x14); //   715 extrh y[0] = z[31]                           scanning.py:42
-  ADD(x10, x3, 0);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //   709 ldx x1, [scratch]                            scanning.py:42
-  ADD(x9, x3, 2432);
-  AMX(3, x9); //   732 sty y0, [scratch+2432]                       scanning.py:42
-  ADD(x12, x3, 192);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   710 ldx x4, [scratch+192]                        scanning.py:42
-  ADD(x15, x16, 316);
-  ADD(x15, x15, 192512);
-  AMX(18, x15); //   732 vecint z[1] += x[356] + y[482]               scanning.py:26
-  MOVZ(x6, 0x15c0, 0);
-  MOVK(x6, 0x660, 16);
-  AMX(8, x6); //   716 extrh y[448] = z[38]                         scanning.py:42
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x640, 16);
-  AMX(8, x16); //   717 extrh x[320] = z[36]                         scanning.py:42
-  ADD(x5, x7, 316);
-  ADD(x5, x5, 192512);
-  AMX(18, x5); //   735 vecint z[0] += x[284] + y[410]               scanning.py:26
-  MOVZ(x13, 0x10c0, 0);
+  AMX(8, x8); //    81 extrh x[384] = z[36]                 ntru.py:33 > scanning.py:32
+  ADD(x16, x6, -384);
+  AMX(2, x16); //    92 stx x4, [scratch+1280]               ntru.py:33 > scanning.py:32
+  MOVZ(x13, 0x1100, 0);
   MOVK(x13, 0x610, 16);
-  AMX(8, x13); //   718 extrh x[192] = z[33]                         scanning.py:42
-  ADD(x8, x11, 256);
-  AMX(3, x8); //   727 sty y3, [scratch+2368]                       scanning.py:42
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x630, 16);
-  AMX(8, x7); //   719 extrh y[192] = z[35]                         scanning.py:42
-  ADD(x11, x12, -64);
-  AMX(0, x11); //   713 ldx x4, [scratch+128]                        scanning.py:42
-  MOVZ(x14, 0x1580, 0);
-  MOVK(x14, 0x6a0, 16);
-  AMX(8, x14); //   720 extrh y[384] = z[42]                         scanning.py:42
-  ADD(x10, x3, 2304);
-  MOVK(x10, 0x600, 48);
-  AMX(2, x10); //   729 stx x6, [scratch+2304]                       scanning.py:42
-  ADD(x9, x15, -324);
+  AMX(8, x13); //    82 extrh x[256] = z[33]                 ntru.py:33 > scanning.py:32
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x630, 16);
+  AMX(8, x15); //    83 extrh y[64] = z[35]                  ntru.py:33 > scanning.py:32
+  ADD(x5, x9, 512);
+  AMX(2, x5); //    96 stx x7, [scratch+1536]               ntru.py:33 > scanning.py:32
+  ADD(x6, x14, -3844);
+  ADD(x6, x6, -1310720);
+  AMX(18, x6); //    95 vecint z[0] += x[160] + y[478]       ntru.py:33 > scanning.py:26
+  ADD(x9, x14, -196);
   ADD(x9, x9, -200704);
-  AMX(18, x9); //   736 vecint z[1] += x[160] + y[158]               scanning.py:26
-  MOVZ(x12, 0x1180, 0);
+  AMX(18, x9); //   100 vecint z[1] += x[224] + y[30]        ntru.py:33 > scanning.py:26
+  ADD(x10, x10, 8388608);
+  AMX(8, x10); //    84 extrh x[192] = z[40]                 ntru.py:33 > scanning.py:32
+  ADD(x7, x14, -72);
+  ADD(x7, x7, -1122304);
+  AMX(18, x7); //    99 vecint z[0] += x[348] + y[154]       ntru.py:33 > scanning.py:26
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x6a0, 16);
+  AMX(8, x11); //    85 extrh y[0] = z[42]                   ntru.py:33 > scanning.py:32
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x670, 16);
+  AMX(8, x14); //    86 extrh y[256] = z[39]                 ntru.py:33 > scanning.py:32
+  MOVZ(x12, 0x11c0, 0);
   MOVK(x12, 0x650, 16);
-  AMX(8, x12); //   721 extrh x[384] = z[37]                         scanning.py:42
-  ADD(x15, x3, 256);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //   715 ldy y1, [scratch+256]                        scanning.py:42
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x680, 16);
-  AMX(8, x6); //   722 extrh x[128] = z[40]                         scanning.py:42
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x670, 16);
-  AMX(8, x16); //   723 extrh y[0] = z[39]                           scanning.py:42
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x6e0, 16);
-  AMX(8, x5); //   724 extrh y[128] = z[46]                         scanning.py:42
-  ADD(x13, x9, 316);
-  ADD(x13, x13, 192512);
-  AMX(18, x13); //   740 vecint z[1] += x[348] + y[474]               scanning.py:26
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x6c0, 16);
-  AMX(8, x8); //   725 extrh x[320] = z[44]                         scanning.py:42
-  ADD(x7, x3, 2560);
-  MOVK(x7, 0x300, 48);
-  AMX(3, x7); //   736 sty y3, [scratch+2560]                       scanning.py:42
-  ADD(x11, x7, -320);
-  AMX(2, x11); //   735 stx x3, [scratch+2240]                       scanning.py:42
+  AMX(8, x12); //    87 extrh x[448] = z[37]                 ntru.py:33 > scanning.py:32
+  ADD(x8, x6, 3836);
+  ADD(x8, x8, 1302528);
+  AMX(18, x8); //   104 vecint z[1] += x[412] + y[218]       ntru.py:33 > scanning.py:26
+  ADD(x16, x3, 1920);
+  MOVK(x16, 0x100, 48);
+  AMX(3, x16); //   100 sty y1, [scratch+1920]               ntru.py:33 > scanning.py:32
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x6c0, 16);
+  AMX(8, x13); //    88 extrh x[384] = z[44]                 ntru.py:33 > scanning.py:32
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x6e0, 16);
+  AMX(8, x15); //    89 extrh y[192] = z[46]                 ntru.py:33 > scanning.py:32
+  MOVK(x6, 0x61d6, 0);
+  AMX(18, x6); //   103 vecint z[0] += x[152] + y[470]       ntru.py:33 > scanning.py:26
+  MOVK(x7, 0x5092, 0);
+  AMX(18, x7); //   107 vecint z[0] += x[340] + y[146]       ntru.py:33 > scanning.py:26
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x6b0, 16);
+  AMX(8, x5); //    90 extrh y[64] = z[43]                  ntru.py:33 > scanning.py:32
+  ADD(x9, x3, 1792);
+  MOVK(x9, 0x400, 48);
+  AMX(2, x9); //    99 stx x4, [scratch+1792]               ntru.py:33 > scanning.py:32
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x690, 16);
+  AMX(8, x10); //    91 extrh x[256] = z[41]                 ntru.py:33 > scanning.py:32
+  ADD(x11, x6, 3648);
+  ADD(x11, x11, 1110016);
+  AMX(18, x11); //   108 vecint z[1] += x[216] + y[22]        ntru.py:33 > scanning.py:26
   MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x690, 16);
-  AMX(8, x14); //   726 extrh x[192] = z[41]                         scanning.py:42
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x6b0, 16);
-  AMX(8, x10); //   727 extrh y[448] = z[43]                         scanning.py:42
-  ADD(x9, x9, -3912);
-  ADD(x9, x9, -1118208);
-  AMX(18, x9); //   739 vecint z[0] += x[88] + y[342]                scanning.py:26
-  ADD(x12, x9, 3836);
-  ADD(x12, x12, 188416);
-  AMX(18, x12); //   743 vecint z[0] += x[276] + y[82]                scanning.py:26
-  ADD(x15, x3, 512);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //   721 ldx x4, [scratch+512]                        scanning.py:42
-  ADD(x6, x3, 2496);
-  MOVK(x6, 0x600, 48);
-  AMX(2, x6); //   738 stx x6, [scratch+2496]                       scanning.py:42
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x720, 16);
-  AMX(8, x16); //   728 extrh y[320] = z[50]                         scanning.py:42
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x700, 16);
-  AMX(8, x5); //   729 extrh x[64] = z[48]                          scanning.py:42
-  MOVZ(x13, 0x410e, 0);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   747 vecint z[0] += x[16] + y[270]                scanning.py:26
-  ADD(x8, x13, 136);
-  ADD(x8, x8, 1187840);
-  AMX(18, x8); //   744 vecint z[1] += x[152] + y[406]               scanning.py:26
-  MOVZ(x7, 0x1180, 0);
+  MOVK(x14, 0x700, 16);
+  AMX(8, x14); //    92 extrh x[192] = z[48]                 ntru.py:33 > scanning.py:32
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x720, 16);
+  AMX(8, x12); //    93 extrh y[0] = z[50]                   ntru.py:33 > scanning.py:32
+  ADD(x8, x9, 256);
+  AMX(3, x8); //   103 sty y4, [scratch+2048]               ntru.py:33 > scanning.py:32
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x6f0, 16);
+  AMX(8, x16); //    94 extrh y[256] = z[47]                 ntru.py:33 > scanning.py:32
+  MOVK(x6, 0x41ce, 0);
+  AMX(18, x6); //   111 vecint z[0] += x[144] + y[462]       ntru.py:33 > scanning.py:26
+  ADD(x13, x9, 320);
+  AMX(2, x13); //   108 stx x4, [scratch+2112]               ntru.py:33 > scanning.py:32
+  ADD(x15, x3, 1984);
+  MOVK(x15, 0x700, 48);
+  AMX(2, x15); //   104 stx x7, [scratch+1984]               ntru.py:33 > scanning.py:32
+  MOVZ(x7, 0x11c0, 0);
   MOVK(x7, 0x6d0, 16);
-  AMX(8, x7); //   730 extrh x[384] = z[45]                         scanning.py:42
-  MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x6f0, 16);
-  AMX(8, x11); //   731 extrh y[192] = z[47]                         scanning.py:42
-  ADD(x14, x3, 1728);
-  MOVK(x14, 0x300, 48);
-  AMX(3, x14); //   748 sty y3, [scratch+1728]                       scanning.py:42
-  MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x760, 16);
-  AMX(8, x10); //   732 extrh y[256] = z[54]                         scanning.py:42
-  ADD(x9, x13, 3972);
-  ADD(x9, x9, 1376256);
-  AMX(18, x9); //   748 vecint z[1] += x[340] + y[146]               scanning.py:26
-  ADD(x12, x14, -1344);
-  AMX(1, x12); //   726 ldy y3, [scratch+384]                        scanning.py:42
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x740, 16);
-  AMX(8, x15); //   733 extrh x[320] = z[52]                         scanning.py:42
-  ADD(x6, x13, 4028);
-  ADD(x6, x6, 253952);
-  AMX(18, x6); //   751 vecint z[0] += x[268] + y[202]               scanning.py:26
-  ADD(x16, x3, 640);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //   728 ldx x4, [scratch+640]                        scanning.py:42
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x710, 16);
-  AMX(8, x5); //   734 extrh x[128] = z[49]                         scanning.py:42
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x730, 16);
-  AMX(8, x13); //   735 extrh y[384] = z[51]                         scanning.py:42
-  ADD(x8, x11, 11534336);
-  AMX(8, x8); //   736 extrh y[192] = z[58]                         scanning.py:42
-  ADD(x7, x6, 132);
-  ADD(x7, x7, 856064);
-  AMX(18, x7); //   752 vecint z[1] += x[80] + y[334]                scanning.py:26
-  ADD(x11, x3, 768);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //   730 ldy y2, [scratch+768]                        scanning.py:42
-  MOVZ(x14, 0x1540, 0);
-  MOVK(x14, 0x770, 16);
-  AMX(8, x14); //   737 extrh y[320] = z[55]                         scanning.py:42
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x780, 16);
-  AMX(8, x10); //   738 extrh x[0] = z[56]                           scanning.py:42
-  ADD(x9, x3, 1024);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //   732 ldy y1, [scratch+1024]                       scanning.py:42
-  ADD(x12, x6, 4028);
-  ADD(x12, x12, 188416);
-  AMX(18, x12); //   755 vecint z[0] += x[456] + y[134]               scanning.py:26
-  ADD(x15, x3, 1600);
-  MOVK(x15, 0x600, 48);
-  AMX(2, x15); //   747 stx x6, [scratch+1600]                       scanning.py:42
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x750, 16);
-  AMX(8, x6); //   739 extrh x[384] = z[53]                         scanning.py:42
-  ADD(x16, x7, 4028);
-  ADD(x16, x16, 253952);
-  AMX(18, x16); //   756 vecint z[1] += x[332] + y[266]               scanning.py:26
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x7c0, 16);
-  AMX(8, x5); //   740 extrh x[320] = z[60]                         scanning.py:42
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x7e0, 16);
-  AMX(8, x13); //   741 extrh y[128] = z[62]                         scanning.py:42
-  ADD(x8, x7, -268);
-  ADD(x8, x8, -864256);
-  AMX(18, x8); //   759 vecint z[0] += x[260] + y[66]                scanning.py:26
-  ADD(x7, x0, 640);
-  AMX(5, x7); //   765 stz z0, [c+640]                              scanning.py:37
-  ADD(x11, x2, 320);
+  AMX(8, x7); //    95 extrh x[448] = z[45]                 ntru.py:33 > scanning.py:32
+  ADD(x5, x9, 512);
+  AMX(3, x5); //   111 sty y4, [scratch+2304]               ntru.py:33 > scanning.py:32
+  ADD(x9, x6, 3844);
+  ADD(x9, x9, 1310720);
+  AMX(18, x9); //   112 vecint z[1] += x[404] + y[210]       ntru.py:33 > scanning.py:26
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x740, 16);
+  AMX(8, x10); //    96 extrh x[384] = z[52]                 ntru.py:33 > scanning.py:32
+  ADD(x11, x3, 2176);
   MOVK(x11, 0x100, 48);
-  AMX(1, x11); //   736 ldy y1, [b+320]                              ntru.py:29
-  ADD(x14, x1, 448);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //   737 ldx x7, [a+448]                              ntru.py:29
-  MOVZ(x10, 0x40, 0);
-  MOVK(x10, 0x807, 16);
-  AMX(14, x10); //   766 mac16 z[0::2] = x[448] (*) y[64]             ntru.py:29
-  ADD(x9, x11, 64);
-  AMX(1, x9); //   738 ldy y1, [b+384]                              ntru.py:29
-  ADD(x12, x15, 1024);
-  AMX(3, x12); //   752 sty y6, [scratch+2624]                       scanning.py:42
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x7b0, 16);
-  AMX(8, x15); //   742 extrh y[256] = z[59]                         scanning.py:42
-  ADD(x6, x1, 384);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //   739 ldx x4, [a+384]                              ntru.py:29
-  ADD(x16, x10, -7794688);
-  AMX(8, x16); //   743 extrh x[64] = z[57]                          scanning.py:42
-  ADD(x5, x8, 132);
-  ADD(x5, x5, 790528);
-  AMX(18, x5); //   760 vecint z[1] += x[8] + y[198]                 scanning.py:26
-  ADD(x13, x1, 320);
-  AMX(0, x13); //   740 ldx x0, [a+320]                              ntru.py:29
-  ADD(x8, x2, 448);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //   741 ldy y6, [b+448]                              ntru.py:29
-  ADD(x7, x12, -1152);
-  AMX(2, x7); //   756 stx x6, [scratch+1472]                       scanning.py:42
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x7d0, 16);
-  AMX(8, x11); //   744 extrh x[384] = z[61]                         scanning.py:42
+  AMX(3, x11); //   107 sty y1, [scratch+2176]               ntru.py:33 > scanning.py:32
   MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x7f0, 16);
-  AMX(8, x14); //   745 extrh y[192] = z[63]                         scanning.py:42
-  ADD(x10, x5, 4028);
-  ADD(x10, x10, 319488);
-  AMX(18, x10); //   764 vecint z[1] += x[324] + y[130]               scanning.py:26
-  MOVZ(x9, 0x40, 0);
-  MOVK(x9, 0x4, 16);
-  AMX(14, x9); //   770 mac16 z[0::2] += x[256] (*) y[64]            ntru.py:29
-  MOVZ(x12, 0x180, 0);
-  AMX(14, x12); //   774 mac16 z[0::2] += x[0] (*) y[384]             ntru.py:29
-  ADD(x15, x7, -128);
-  AMX(2, x15); //   761 stx x6, [scratch+1344]                       scanning.py:42
-  MOVK(x11, 0x420, 16);
-  AMX(8, x11); //   783 extrh x[384] = z[2]                          scanning.py:42
-  ADD(x6, x3, 960);
-  MOVK(x6, 0x300, 48);
-  AMX(3, x6); //   762 sty y3, [scratch+960]                        scanning.py:42
-  ADD(x16, x3, 1856);
-  MOVK(x16, 0x500, 48);
-  AMX(3, x16); //   754 sty y5, [scratch+1856]                       scanning.py:42
-  ADD(x5, x16, -960);
-  AMX(0, x5); //   744 ldx x5, [scratch+896]                        scanning.py:42
-  ADD(x13, x3, 1088);
-  MOVK(x13, 0x100, 48);
-  AMX(2, x13); //   760 stx x1, [scratch+1088]                       scanning.py:42
-  ADD(x8, x3, 1216);
-  MOVK(x8, 0x400, 48);
-  AMX(3, x8); //   759 sty y4, [scratch+1216]                       scanning.py:42
-  ADD(x7, x0, 704);
-  MOVK(x7, 0x100, 48);
-  AMX(5, x7); //   778 stz z1, [c+704]                              scanning.py:37
-  MOVZ(x14, 0x1480, 0);
-  MOVK(x14, 0x460, 16);
-  AMX(8, x14); //   784 extrh y[128] = z[6]                          scanning.py:42
-  MOVK(x10, 0xf800, 0);
-  MOVK(x10, 0x5, 16);
+  MOVK(x14, 0x760, 16);
+  AMX(8, x14); //    97 extrh y[192] = z[54]                 ntru.py:33 > scanning.py:32
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x710, 16);
+  AMX(8, x12); //    98 extrh x[256] = z[49]                 ntru.py:33 > scanning.py:32
+  ADD(x8, x6, 3772);
+  ADD(x8, x8, 188416);
+  AMX(18, x8); //   115 vecint z[0] += x[332] + y[138]       ntru.py:33 > scanning.py:26
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x730, 16);
+  AMX(8, x16); //    99 extrh y[64] = z[51]                  ntru.py:33 > scanning.py:32
+  ADD(x6, x6, 3648);
+  ADD(x6, x6, 1110016);
+  AMX(18, x6); //   116 vecint z[1] += x[208] + y[14]        ntru.py:33 > scanning.py:26
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x780, 16);
+  AMX(8, x13); //   100 extrh x[192] = z[56]                 ntru.py:33 > scanning.py:32
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x7a0, 16);
+  AMX(8, x15); //   101 extrh y[0] = z[58]                   ntru.py:33 > scanning.py:32
+  ADD(x7, x6, -3656);
+  ADD(x7, x7, -1118208);
+  AMX(18, x7); //   119 vecint z[0] += x[136] + y[454]       ntru.py:33 > scanning.py:26
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x770, 16);
+  AMX(8, x5); //   102 extrh y[256] = z[55]                 ntru.py:33 > scanning.py:32
+  ADD(x9, x3, 2240);
+  MOVK(x9, 0x700, 48);
+  AMX(2, x9); //   112 stx x7, [scratch+2240]               ntru.py:33 > scanning.py:32
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x750, 16);
+  AMX(8, x10); //   103 extrh x[448] = z[53]                 ntru.py:33 > scanning.py:32
+  ADD(x11, x6, 188);
+  ADD(x11, x11, 192512);
+  AMX(18, x11); //   120 vecint z[1] += x[396] + y[202]       ntru.py:33 > scanning.py:26
+  ADD(x14, x14, 8388608);
+  AMX(8, x14); //   104 extrh y[192] = z[62]                 ntru.py:33 > scanning.py:32
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x7c0, 16);
+  AMX(8, x12); //   105 extrh x[384] = z[60]                 ntru.py:33 > scanning.py:32
+  MOVK(x8, 0x1082, 0);
+  AMX(18, x8); //   123 vecint z[0] += x[324] + y[130]       ntru.py:33 > scanning.py:26
+  ADD(x16, x2, 0);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //   100 ldy y7, [b]                          ntru.py:29
+  AMX(5, x0); //   129 stz z0, [c]                          ntru.py:33 > scanning.py:33
+  ADD(x6, x1, 128);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //   101 ldx x2, [a+128]                      ntru.py:29
+  ADD(x13, x10, 11661312);
+  AMX(14, x13); //   130 mac16 z[0::2] = x[128] (*) y[448]    ntru.py:29
+  ADD(x15, x3, 2368);
+  MOVK(x15, 0x400, 48);
+  AMX(2, x15); //   115 stx x4, [scratch+2368]               ntru.py:33 > scanning.py:32
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x790, 16);
+  AMX(8, x7); //   106 extrh x[256] = z[57]                 ntru.py:33 > scanning.py:32
+  ADD(x5, x2, 64);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //   102 ldy y5, [b+64]                       ntru.py:29
+  ADD(x9, x3, 2432);
+  MOVK(x9, 0x100, 48);
+  AMX(3, x9); //   116 sty y1, [scratch+2432]               ntru.py:33 > scanning.py:32
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x7b0, 16);
+  AMX(8, x10); //   107 extrh y[64] = z[59]                  ntru.py:33 > scanning.py:32
+  ADD(x11, x8, 3972);
+  ADD(x11, x11, 917504);
+  AMX(18, x11); //   124 vecint z[1] += x[200] + y[6]         ntru.py:33 > scanning.py:26
+  ADD(x14, x2, 128);
+  AMX(1, x14); //   103 ldy y0, [b+128]                      ntru.py:29
+  ADD(x12, x15, 192);
+  AMX(3, x12); //   119 sty y4, [scratch+2560]               ntru.py:33 > scanning.py:32
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x7f0, 16);
+  AMX(8, x8); //   108 extrh y[256] = z[63]                 ntru.py:33 > scanning.py:32
+  MOVZ(x16, 0x140, 0);
+  MOVK(x16, 0x1, 16);
+  AMX(14, x16); //   134 mac16 z[0::2] += x[64] (*) y[320]    ntru.py:29
+  MOVZ(x6, 0x0, 0);
+  AMX(14, x6); //   138 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:29
+  ADD(x13, x3, 2496);
+  MOVK(x13, 0x700, 48);
+  AMX(2, x13); //   120 stx x7, [scratch+2496]               ntru.py:33 > scanning.py:32
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x7d0, 16);
+  AMX(8, x15); //   109 extrh x[448] = z[61]                 ntru.py:33 > scanning.py:32
+  ADD(x7, x11, 188);
+  ADD(x7, x7, 192512);
+  AMX(18, x7); //   128 vecint z[1] += x[388] + y[194]       ntru.py:33 > scanning.py:26
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x460, 16);
+  AMX(8, x5); //   147 extrh y[192] = z[6]                  ntru.py:33 > scanning.py:42
+  ADD(x9, x12, 64);
+  AMX(2, x9); //   123 stx x4, [scratch+2624]               ntru.py:33 > scanning.py:32
+  ADD(x10, x3, 0);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   107 ldx x3, [scratch]                    ntru.py:33 > scanning.py:32
+  ADD(x11, x1, 192);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //   108 ldx x5, [a+192]                      ntru.py:29
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x440, 16);
+  AMX(8, x14); //   148 extrh x[384] = z[4]                  ntru.py:33 > scanning.py:42
+  ADD(x12, x0, 64);
+  MOVK(x12, 0x100, 48);
+  AMX(5, x12); //   142 stz z1, [c+64]                       ntru.py:33 > scanning.py:33
+  ADD(x8, x15, 4517888);
+  AMX(14, x8); //   143 mac16 z[1::2] = x[320] (*) y[448]    ntru.py:29
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x420, 16);
+  AMX(8, x16); //   149 extrh x[256] = z[2]                  ntru.py:33 > scanning.py:42
+  ADD(x6, x2, 192);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //   109 ldy y2, [b+192]                      ntru.py:29
+  MOVZ(x13, 0x140, 0);
+  MOVK(x13, 0x12, 16);
+  AMX(14, x13); //   150 mac16 z[1::2] += x[128] (*) y[320]   ntru.py:29
+  MOVZ(x15, 0x11, 16);
+  AMX(14, x15); //   154 mac16 z[1::2] += x[64] (*) y[0]      ntru.py:29
+  MOVZ(x7, 0x80, 0);
+  MOVK(x7, 0x10, 16);
+  AMX(14, x7); //   158 mac16 z[1::2] += x[0] (*) y[128]     ntru.py:29
+  ADD(x5, x3, 128);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //   113 ldx x5, [scratch+128]                ntru.py:33 > scanning.py:32
+  ADD(x9, x3, 256);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //   114 ldy y2, [scratch+256]                ntru.py:33 > scanning.py:32
+  MOVZ(x10, 0xf800, 0);
+  MOVK(x10, 0x3, 16);
   MOVK(x10, 0x5, 32);
-  AMX(18, x10); //   800 vecint z[0] += x[382] + 0                    scanning.py:23
-  MOVK(x9, 0x817, 16);
-  AMX(14, x9); //   779 mac16 z[1::2] = x[448] (*) y[64]             ntru.py:29
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x440, 16);
-  AMX(8, x12); //   785 extrh x[0] = z[4]                            scanning.py:42
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x4c0, 16);
-  AMX(8, x15); //   786 extrh x[320] = z[12]                         scanning.py:42
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x4a0, 16);
-  AMX(8, x11); //   787 extrh y[320] = z[10]                         scanning.py:42
-  MOVZ(x6, 0x180, 0);
-  MOVK(x6, 0x14, 16);
-  AMX(14, x6); //   788 mac16 z[1::2] += x[256] (*) y[384]           ntru.py:29
-  ADD(x16, x13, 192);
-  AMX(1, x16); //   752 ldy y1, [scratch+1280]                       scanning.py:42
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x430, 16);
-  AMX(8, x5); //   794 extrh x[448] = z[3]                          scanning.py:42
-  ADD(x13, x10, 1114112);
-  AMX(18, x13); //   811 vecint z[1] += x[446] + 0                    scanning.py:23
-  ADD(x8, x3, 1152);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //   756 ldx x7, [scratch+1152]                       scanning.py:42
-  MOVZ(x7, 0xf07a, 0);
-  MOVK(x7, 0x7, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   804 vecint z[0] += x[508] + y[122]               scanning.py:26
-  ADD(x14, x5, 5242880);
-  AMX(8, x14); //   792 extrh x[448] = z[8]                          scanning.py:42
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //   166 vecint z[0] += x[254] + 0            ntru.py:33 > scanning.py:23
+  MOVZ(x11, 0xf0ba, 0);
+  MOVK(x11, 0x5, 16);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //   170 vecint z[0] += x[380] + y[186]       ntru.py:33 > scanning.py:26
+  ADD(x14, x3, 1600);
+  MOVK(x14, 0x700, 48);
+  AMX(2, x14); //   126 stx x7, [scratch+1600]               ntru.py:33 > scanning.py:32
+  ADD(x12, x9, 384);
+  AMX(1, x12); //   117 ldy y2, [scratch+640]                ntru.py:33 > scanning.py:32
+  ADD(x8, x3, 1728);
+  MOVK(x8, 0x400, 48);
+  AMX(3, x8); //   125 sty y4, [scratch+1728]               ntru.py:33 > scanning.py:32
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x450, 16);
+  AMX(8, x16); //   164 extrh x[448] = z[5]                  ntru.py:33 > scanning.py:42
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x430, 16);
+  AMX(8, x6); //   165 extrh x[320] = z[3]                  ntru.py:33 > scanning.py:42
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x4a0, 16);
+  AMX(8, x13); //   162 extrh y[448] = z[10]                 ntru.py:33 > scanning.py:42
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x480, 16);
+  AMX(8, x15); //   163 extrh x[192] = z[8]                  ntru.py:33 > scanning.py:42
+  ADD(x7, x9, 128);
+  AMX(0, x7); //   125 ldx x2, [scratch+384]                ntru.py:33 > scanning.py:32
+  ADD(x5, x11, -3844);
+  ADD(x5, x5, -196608);
+  AMX(18, x5); //   180 vecint z[0] += x[184] + y[438]       ntru.py:33 > scanning.py:26
+  ADD(x9, x3, 896);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //   129 ldy y6, [scratch+896]                ntru.py:33 > scanning.py:32
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x470, 16);
+  AMX(8, x10); //   166 extrh y[256] = z[7]                  ntru.py:33 > scanning.py:42
+  ADD(x11, x3, 1856);
+  MOVK(x11, 0x500, 48);
+  AMX(2, x11); //   182 stx x5, [scratch+1856]               ntru.py:33 > scanning.py:42
+  ADD(x14, x8, -384);
+  AMX(3, x14); //   183 sty y4, [scratch+1344]               ntru.py:33 > scanning.py:42
+  ADD(x12, x7, 384);
+  AMX(0, x12); //   131 ldx x2, [scratch+768]                ntru.py:33 > scanning.py:32
+  MOVK(x5, 0xf800, 0);
+  MOVK(x5, 0x14, 16);
+  MOVK(x5, 0x5, 32);
+  AMX(18, x5); //   182 vecint z[1] += x[318] + 0            ntru.py:33 > scanning.py:23
+  ADD(x8, x11, -1344);
+  AMX(0, x8); //   132 ldx x5, [scratch+512]                ntru.py:33 > scanning.py:32
+  MOVZ(x16, 0xf0fa, 0);
+  MOVK(x16, 0x16, 16);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //   186 vecint z[1] += x[444] + y[250]       ntru.py:33 > scanning.py:26
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x4e0, 16);
+  AMX(8, x6); //   167 extrh y[192] = z[14]                 ntru.py:33 > scanning.py:42
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x4c0, 16);
+  AMX(8, x13); //   168 extrh x[384] = z[12]                 ntru.py:33 > scanning.py:42
+  ADD(x15, x16, -72);
+  ADD(x15, x15, -1122304);
+  AMX(18, x15); //   185 vecint z[0] += x[372] + y[178]       ntru.py:33 > scanning.py:26
+  ADD(x7, x3, 1472);
+  MOVK(x7, 0x700, 48);
+  AMX(2, x7); //   181 stx x7, [scratch+1472]               ntru.py:33 > scanning.py:42
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x490, 16);
+  AMX(8, x9); //   169 extrh x[256] = z[9]                  ntru.py:33 > scanning.py:42
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x4b0, 16);
+  AMX(8, x10); //   170 extrh y[0] = z[11]                   ntru.py:33 > scanning.py:42
+  ADD(x11, x16, -3844);
+  ADD(x11, x11, -196608);
+  AMX(18, x11); //   190 vecint z[1] += x[248] + y[502]       ntru.py:33 > scanning.py:26
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x520, 16);
+  AMX(8, x14); //   171 extrh y[448] = z[18]                 ntru.py:33 > scanning.py:42
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x500, 16);
+  AMX(8, x12); //   172 extrh x[192] = z[16]                 ntru.py:33 > scanning.py:42
+  ADD(x5, x16, -3916);
+  ADD(x5, x5, -1318912);
+  AMX(18, x5); //   189 vecint z[0] += x[176] + y[430]       ntru.py:33 > scanning.py:26
+  ADD(x8, x3, 1280);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //   159 ldx x2, [scratch+1280]               ntru.py:33 > scanning.py:32
+  ADD(x16, x3, 1024);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //   160 ldx x5, [scratch+1024]               ntru.py:33 > scanning.py:32
+  ADD(x6, x8, -128);
+  AMX(1, x6); //   161 ldy y2, [scratch+1152]               ntru.py:33 > scanning.py:32
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x4f0, 16);
+  AMX(8, x13); //   173 extrh y[256] = z[15]                 ntru.py:33 > scanning.py:42
+  ADD(x15, x3, 1216);
+  MOVK(x15, 0x400, 48);
+  AMX(2, x15); //   186 stx x4, [scratch+1216]               ntru.py:33 > scanning.py:42
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x4d0, 16);
+  AMX(8, x7); //   174 extrh x[448] = z[13]                 ntru.py:33 > scanning.py:42
+  ADD(x9, x5, 3908);
+  ADD(x9, x9, 1310720);
+  AMX(18, x9); //   194 vecint z[1] += x[436] + y[242]       ntru.py:33 > scanning.py:26
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x560, 16);
+  AMX(8, x10); //   175 extrh y[192] = z[22]                 ntru.py:33 > scanning.py:42
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x540, 16);
+  AMX(8, x11); //   176 extrh x[384] = z[20]                 ntru.py:33 > scanning.py:42
+  ADD(x14, x5, 3836);
+  ADD(x14, x14, 188416);
+  AMX(18, x14); //   193 vecint z[0] += x[364] + y[170]       ntru.py:33 > scanning.py:26
+  ADD(x12, x16, 512);
+  AMX(0, x12); //   167 ldx x5, [scratch+1536]               ntru.py:33 > scanning.py:32
+  ADD(x5, x15, -384);
+  AMX(3, x5); //   190 sty y4, [scratch+832]                ntru.py:33 > scanning.py:42
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x510, 16);
+  AMX(8, x8); //   177 extrh x[256] = z[17]                 ntru.py:33 > scanning.py:42
+  ADD(x16, x6, 512);
+  AMX(1, x16); //   168 ldy y2, [scratch+1664]               ntru.py:33 > scanning.py:32
+  ADD(x6, x3, 1088);
+  AMX(3, x6); //   187 sty y0, [scratch+1088]               ntru.py:33 > scanning.py:42
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x530, 16);
+  AMX(8, x13); //   178 extrh y[0] = z[19]                   ntru.py:33 > scanning.py:42
+  ADD(x15, x15, -512);
+  AMX(2, x15); //   194 stx x4, [scratch+704]                ntru.py:33 > scanning.py:42
+  ADD(x7, x9, -3844);
+  ADD(x7, x7, -196608);
+  AMX(18, x7); //   198 vecint z[1] += x[240] + y[494]       ntru.py:33 > scanning.py:26
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x5a0, 16);
+  AMX(8, x9); //   179 extrh y[448] = z[26]                 ntru.py:33 > scanning.py:42
   ADD(x10, x3, 1408);
   MOVK(x10, 0x600, 48);
-  AMX(0, x10); //   760 ldx x6, [scratch+1408]                       scanning.py:42
-  MOVZ(x9, 0x14c0, 0);
-  MOVK(x9, 0x470, 16);
-  AMX(8, x9); //   795 extrh y[192] = z[7]                          scanning.py:42
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x450, 16);
-  AMX(8, x12); //   796 extrh x[64] = z[5]                           scanning.py:42
-  ADD(x15, x7, 64);
-  ADD(x15, x15, 589824);
-  AMX(18, x15); //   815 vecint z[1] += x[60] + y[186]                scanning.py:26
-  MOVZ(x11, 0x1580, 0);
-  MOVK(x11, 0x4b0, 16);
-  AMX(8, x11); //   797 extrh y[384] = z[11]                         scanning.py:42
-  ADD(x6, x3, 1664);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //   767 ldx x4, [scratch+1664]                       scanning.py:42
-  ADD(x16, x9, 7340032);
-  AMX(8, x16); //   793 extrh y[192] = z[14]                         scanning.py:42
-  ADD(x5, x6, -128);
-  AMX(1, x5); //   771 ldy y4, [scratch+1536]                       scanning.py:42
-  ADD(x13, x7, -3908);
-  ADD(x13, x13, -65536);
-  AMX(18, x13); //   809 vecint z[0] += x[440] + y[310]               scanning.py:26
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x490, 16);
-  AMX(8, x8); //   798 extrh x[0] = z[9]                            scanning.py:42
-  ADD(x7, x7, 252);
-  ADD(x7, x7, 1044480);
-  AMX(18, x7); //   819 vecint z[1] += x[504] + y[374]               scanning.py:26
-  ADD(x14, x3, 1920);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //   780 ldx x7, [scratch+1920]                       scanning.py:42
-  ADD(x10, x8, 7340032);
-  AMX(8, x10); //   799 extrh x[0] = z[16]                           scanning.py:42
-  ADD(x9, x3, 1792);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //   784 ldy y2, [scratch+1792]                       scanning.py:42
-  ADD(x12, x7, -196);
-  ADD(x12, x12, -1249280);
-  AMX(18, x12); //   813 vecint z[0] += x[308] + y[178]               scanning.py:26
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x520, 16);
-  AMX(8, x15); //   800 extrh y[128] = z[18]                         scanning.py:42
-  MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x4f0, 16);
-  AMX(8, x11); //   801 extrh y[256] = z[15]                         scanning.py:42
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x4d0, 16);
-  AMX(8, x6); //   802 extrh x[384] = z[13]                         scanning.py:42
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x560, 16);
-  AMX(8, x16); //   803 extrh y[320] = z[22]                         scanning.py:42
-  ADD(x5, x7, -132);
-  ADD(x5, x5, -135168);
-  AMX(18, x5); //   823 vecint z[1] += x[372] + y[242]               scanning.py:26
-  ADD(x13, x6, 7340032);
-  AMX(8, x13); //   804 extrh x[384] = z[20]                         scanning.py:42
-  ADD(x8, x3, 2176);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //   794 ldy y4, [scratch+2176]                       scanning.py:42
-  ADD(x7, x3, 2048);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //   795 ldx x5, [scratch+2048]                       scanning.py:42
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x530, 16);
-  AMX(8, x14); //   805 extrh y[192] = z[19]                         scanning.py:42
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x510, 16);
-  AMX(8, x10); //   806 extrh x[64] = z[17]                          scanning.py:42
-  ADD(x9, x5, -68);
-  ADD(x9, x9, -331776);
-  AMX(18, x9); //   827 vecint z[1] += x[48] + y[174]                scanning.py:26
-  ADD(x12, x3, 1984);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //   797 ldy y1, [scratch+1984]                       scanning.py:42
-  ADD(x15, x5, -132);
-  ADD(x15, x15, -921600);
-  AMX(18, x15); //   817 vecint z[0] += x[496] + y[110]               scanning.py:26
-  ADD(x11, x5, -4040);
-  ADD(x11, x11, -1052672);
-  AMX(18, x11); //   821 vecint z[0] += x[364] + y[298]               scanning.py:26
-  ADD(x6, x14, 7340032);
-  AMX(8, x6); //   807 extrh y[192] = z[26]                         scanning.py:42
-  ADD(x16, x3, 2368);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //   800 ldy y2, [scratch+2368]                       scanning.py:42
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x580, 16);
-  AMX(8, x5); //   808 extrh x[320] = z[24]                         scanning.py:42
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x5c0, 16);
-  AMX(8, x13); //   809 extrh x[0] = z[28]                           scanning.py:42
-  ADD(x8, x8, -64);
-  AMX(0, x8); //   801 ldx x4, [scratch+2112]                       scanning.py:42
-  ADD(x7, x9, -8);
-  ADD(x7, x7, -794624);
-  AMX(18, x7); //   825 vecint z[0] += x[296] + y[166]               scanning.py:26
-  MOVZ(x14, 0x11c0, 0);
-  MOVK(x14, 0x550, 16);
-  AMX(8, x14); //   810 extrh x[448] = z[21]                         scanning.py:42
-  ADD(x10, x8, 320);
-  AMX(1, x10); //   803 ldy y4, [scratch+2432]                       scanning.py:42
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x570, 16);
-  AMX(8, x9); //   811 extrh y[384] = z[23]                         scanning.py:42
-  ADD(x12, x11, 64);
-  ADD(x12, x12, 1114112);
-  AMX(18, x12); //   831 vecint z[1] += x[428] + y[362]               scanning.py:26
-  ADD(x15, x3, 2304);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //   805 ldx x7, [scratch+2304]                       scanning.py:42
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x5e0, 16);
-  AMX(8, x11); //   812 extrh y[320] = z[30]                         scanning.py:42
-  ADD(x6, x7, 124);
-  ADD(x6, x6, 192512);
-  AMX(18, x6); //   829 vecint z[0] += x[484] + y[290]               scanning.py:26
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x5b0, 16);
-  AMX(8, x16); //   813 extrh y[256] = z[27]                         scanning.py:42
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x620, 16);
-  AMX(8, x5); //   814 extrh y[128] = z[34]                         scanning.py:42
-  ADD(x13, x14, 11534336);
-  AMX(8, x13); //   815 extrh x[448] = z[32]                         scanning.py:42
-  ADD(x8, x3, 2240);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //   809 ldx x6, [scratch+2240]                       scanning.py:42
-  ADD(x7, x3, 2560);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   810 ldy y1, [scratch+2560]                       scanning.py:42
-  ADD(x14, x12, -268);
-  ADD(x14, x14, -1060864);
-  AMX(18, x14); //   833 vecint z[0] += x[416] + y[94]                scanning.py:26
-  MOVZ(x10, 0x1180, 0);
+  AMX(1, x10); //   171 ldy y6, [scratch+1408]               ntru.py:33 > scanning.py:32
+  ADD(x11, x3, 960);
+  MOVK(x11, 0x700, 48);
+  AMX(2, x11); //   191 stx x7, [scratch+960]                ntru.py:33 > scanning.py:42
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x580, 16);
+  AMX(8, x14); //   180 extrh x[192] = z[24]                 ntru.py:33 > scanning.py:42
+  ADD(x12, x7, -72);
+  ADD(x12, x12, -1122304);
+  AMX(18, x12); //   197 vecint z[0] += x[168] + y[422]       ntru.py:33 > scanning.py:26
+  ADD(x5, x16, 128);
+  AMX(0, x5); //   172 ldx x2, [scratch+1792]               ntru.py:33 > scanning.py:32
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x550, 16);
+  AMX(8, x8); //   181 extrh x[448] = z[21]                 ntru.py:33 > scanning.py:42
+  ADD(x16, x3, 576);
+  AMX(3, x16); //   195 sty y0, [scratch+576]                ntru.py:33 > scanning.py:42
+  ADD(x6, x10, 512);
+  AMX(1, x6); //   173 ldy y6, [scratch+1920]               ntru.py:33 > scanning.py:32
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x570, 16);
+  AMX(8, x13); //   182 extrh y[256] = z[23]                 ntru.py:33 > scanning.py:42
+  ADD(x15, x7, 3836);
+  ADD(x15, x15, 188416);
+  AMX(18, x15); //   202 vecint z[1] += x[428] + y[234]       ntru.py:33 > scanning.py:26
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x5e0, 16);
+  AMX(8, x7); //   183 extrh y[192] = z[30]                 ntru.py:33 > scanning.py:42
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x5c0, 16);
+  AMX(8, x9); //   184 extrh x[384] = z[28]                 ntru.py:33 > scanning.py:42
+  MOVZ(x10, 0x1100, 0);
   MOVK(x10, 0x590, 16);
-  AMX(8, x10); //   816 extrh x[384] = z[25]                         scanning.py:42
-  ADD(x9, x12, -132);
-  ADD(x9, x9, -69632);
-  AMX(18, x9); //   835 vecint z[1] += x[360] + y[230]               scanning.py:26
-  MOVZ(x12, 0x14c0, 0);
-  MOVK(x12, 0x630, 16);
-  AMX(8, x12); //   817 extrh y[192] = z[35]                         scanning.py:42
-  ADD(x15, x3, 2496);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //   812 ldx x4, [scratch+2496]                       scanning.py:42
-  ADD(x11, x8, -640);
-  AMX(0, x11); //   813 ldx x6, [scratch+1600]                       scanning.py:42
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x640, 16);
-  AMX(8, x6); //   818 extrh x[320] = z[36]                         scanning.py:42
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x5d0, 16);
-  AMX(8, x16); //   819 extrh x[64] = z[29]                          scanning.py:42
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x660, 16);
-  AMX(8, x5); //   820 extrh y[64] = z[38]                          scanning.py:42
-  ADD(x13, x9, -204);
-  ADD(x13, x13, -1126400);
-  AMX(18, x13); //   837 vecint z[0] += x[284] + y[26]                scanning.py:26
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x680, 16);
-  AMX(8, x8); //   821 extrh x[256] = z[40]                         scanning.py:42
-  MOVZ(x7, 0x1400, 0);
-  MOVK(x7, 0x6a0, 16);
-  AMX(8, x7); //   822 extrh y[0] = z[42]                           scanning.py:42
-  ADD(x14, x9, -3856);
-  ADD(x14, x14, -1191936);
-  AMX(18, x14); //   841 vecint z[0] += x[216] + y[470]               scanning.py:26
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x6e0, 16);
-  AMX(8, x10); //   823 extrh y[448] = z[46]                         scanning.py:42
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x5f0, 16);
-  AMX(8, x9); //   824 extrh y[384] = z[31]                         scanning.py:42
+  AMX(8, x10); //   185 extrh x[256] = z[25]                 ntru.py:33 > scanning.py:42
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x5b0, 16);
+  AMX(8, x11); //   186 extrh y[0] = z[27]                   ntru.py:33 > scanning.py:42
+  ADD(x14, x12, 64);
+  ADD(x14, x14, 1114112);
+  AMX(18, x14); //   206 vecint z[1] += x[232] + y[486]       ntru.py:33 > scanning.py:26
   MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x700, 16);
-  AMX(8, x12); //   825 extrh x[192] = z[48]                         scanning.py:42
-  ADD(x15, x15, -640);
-  AMX(1, x15); //   818 ldy y4, [scratch+1856]                       scanning.py:42
-  ADD(x11, x13, 328);
-  ADD(x11, x11, 794624);
-  AMX(18, x11); //   842 vecint z[1] += x[36] + y[354]                scanning.py:26
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x610, 16);
-  AMX(8, x6); //   826 extrh x[0] = z[33]                           scanning.py:42
-  ADD(x16, x3, 1728);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //   820 ldy y6, [scratch+1728]                       scanning.py:42
-  ADD(x5, x13, 132);
-  ADD(x5, x5, 1249280);
-  AMX(18, x5); //   846 vecint z[1] += x[480] + y[158]               scanning.py:26
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x6c0, 16);
-  AMX(8, x13); //   827 extrh x[448] = z[44]                         scanning.py:42
-  ADD(x8, x14, 4028);
-  ADD(x8, x8, 188416);
-  AMX(18, x8); //   845 vecint z[0] += x[404] + y[402]               scanning.py:26
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x650, 16);
-  AMX(8, x7); //   828 extrh x[384] = z[37]                         scanning.py:42
-  MOVZ(x14, 0x1480, 0);
-  MOVK(x14, 0x670, 16);
-  AMX(8, x14); //   829 extrh y[128] = z[39]                         scanning.py:42
-  ADD(x10, x3, 2624);
+  MOVK(x12, 0x600, 16);
+  AMX(8, x12); //   187 extrh x[192] = z[32]                 ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x620, 16);
+  AMX(8, x5); //   188 extrh y[448] = z[34]                 ntru.py:33 > scanning.py:42
+  ADD(x8, x15, -72);
+  ADD(x8, x8, -1122304);
+  AMX(18, x8); //   201 vecint z[0] += x[356] + y[162]       ntru.py:33 > scanning.py:26
+  ADD(x16, x15, -3916);
+  ADD(x16, x16, -1318912);
+  AMX(18, x16); //   205 vecint z[0] += x[160] + y[414]       ntru.py:33 > scanning.py:26
+  ADD(x6, x3, 320);
+  MOVK(x6, 0x400, 48);
+  AMX(3, x6); //   199 sty y4, [scratch+320]                ntru.py:33 > scanning.py:42
+  ADD(x13, x6, -128);
+  AMX(2, x13); //   202 stx x4, [scratch+192]                ntru.py:33 > scanning.py:42
+  ADD(x15, x3, 448);
+  MOVK(x15, 0x700, 48);
+  AMX(2, x15); //   198 stx x7, [scratch+448]                ntru.py:33 > scanning.py:42
+  ADD(x7, x3, 2048);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //   183 ldy y2, [scratch+2048]               ntru.py:33 > scanning.py:32
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x5f0, 16);
+  AMX(8, x9); //   189 extrh y[256] = z[31]                 ntru.py:33 > scanning.py:42
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x5d0, 16);
+  AMX(8, x10); //   190 extrh x[448] = z[29]                 ntru.py:33 > scanning.py:42
+  ADD(x11, x15, -448);
+  AMX(2, x11); //   207 stx x7, [scratch]                    ntru.py:33 > scanning.py:42
+  ADD(x14, x8, 64);
+  ADD(x14, x14, 1114112);
+  AMX(18, x14); //   210 vecint z[1] += x[420] + y[226]       ntru.py:33 > scanning.py:26
+  ADD(x12, x7, 64);
+  AMX(0, x12); //   185 ldx x2, [scratch+2112]               ntru.py:33 > scanning.py:32
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x660, 16);
+  AMX(8, x5); //   191 extrh y[192] = z[38]                 ntru.py:33 > scanning.py:42
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x640, 16);
+  AMX(8, x8); //   192 extrh x[384] = z[36]                 ntru.py:33 > scanning.py:42
+  ADD(x16, x3, 64);
+  AMX(3, x16); //   203 sty y0, [scratch+64]                 ntru.py:33 > scanning.py:42
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x630, 16);
+  AMX(8, x6); //   193 extrh y[0] = z[35]                   ntru.py:33 > scanning.py:42
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x610, 16);
+  AMX(8, x13); //   194 extrh x[256] = z[33]                 ntru.py:33 > scanning.py:42
+  ADD(x15, x14, -3844);
+  ADD(x15, x15, -196608);
+  AMX(18, x15); //   214 vecint z[1] += x[224] + y[478]       ntru.py:33 > scanning.py:26
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x6a0, 16);
+  AMX(8, x7); //   195 extrh y[448] = z[42]                 ntru.py:33 > scanning.py:42
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x680, 16);
+  AMX(8, x9); //   196 extrh x[192] = z[40]                 ntru.py:33 > scanning.py:42
+  ADD(x10, x3, 1984);
   MOVK(x10, 0x500, 48);
-  AMX(1, x10); //   823 ldy y5, [scratch+2624]                       scanning.py:42
-  MOVK(x9, 0x720, 16);
-  AMX(8, x9); //   830 extrh y[384] = z[50]                         scanning.py:42
-  ADD(x12, x5, -68);
-  ADD(x12, x12, -135168);
-  AMX(18, x12); //   850 vecint z[1] += x[348] + y[90]                scanning.py:26
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x6b0, 16);
-  AMX(8, x15); //   831 extrh y[64] = z[43]                          scanning.py:42
-  ADD(x11, x5, -3920);
-  ADD(x11, x11, -1388544);
-  AMX(18, x11); //   849 vecint z[0] += x[144] + y[334]               scanning.py:26
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x740, 16);
-  AMX(8, x6); //   832 extrh x[64] = z[52]                          scanning.py:42
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x6d0, 16);
-  AMX(8, x16); //   833 extrh x[0] = z[45]                           scanning.py:42
-  MOVZ(x5, 0x1140, 0);
+  AMX(0, x10); //   190 ldx x5, [scratch+1984]               ntru.py:33 > scanning.py:32
+  ADD(x11, x14, -72);
+  ADD(x11, x11, -1122304);
+  AMX(18, x11); //   209 vecint z[0] += x[348] + y[154]       ntru.py:33 > scanning.py:26
+  ADD(x14, x3, 2176);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //   191 ldy y6, [scratch+2176]               ntru.py:33 > scanning.py:32
+  ADD(x12, x11, -3844);
+  ADD(x12, x12, -196608);
+  AMX(18, x12); //   213 vecint z[0] += x[152] + y[406]       ntru.py:33 > scanning.py:26
+  ADD(x5, x14, 256);
+  AMX(1, x5); //   192 ldy y6, [scratch+2432]               ntru.py:33 > scanning.py:32
+  ADD(x8, x3, 128);
+  MOVK(x8, 0x400, 48);
+  AMX(3, x8); //   206 sty y4, [scratch+128]                ntru.py:33 > scanning.py:42
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x650, 16);
+  AMX(8, x16); //   197 extrh x[448] = z[37]                 ntru.py:33 > scanning.py:42
+  ADD(x6, x8, 128);
+  AMX(2, x6); //   211 stx x4, [scratch+256]                ntru.py:33 > scanning.py:42
+  ADD(x13, x3, 2368);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //   193 ldx x2, [scratch+2368]               ntru.py:33 > scanning.py:32
+  ADD(x15, x10, 256);
+  AMX(0, x15); //   194 ldx x5, [scratch+2240]               ntru.py:33 > scanning.py:32
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x670, 16);
+  AMX(8, x7); //   198 extrh y[256] = z[39]                 ntru.py:33 > scanning.py:42
+  ADD(x9, x11, 64);
+  ADD(x9, x9, 1114112);
+  AMX(18, x9); //   218 vecint z[1] += x[412] + y[218]       ntru.py:33 > scanning.py:26
+  ADD(x10, x8, 512);
+  AMX(3, x10); //   215 sty y4, [scratch+640]                ntru.py:33 > scanning.py:42
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x6e0, 16);
+  AMX(8, x11); //   199 extrh y[192] = z[46]                 ntru.py:33 > scanning.py:42
+  ADD(x14, x3, 384);
+  AMX(3, x14); //   210 sty y0, [scratch+384]                ntru.py:33 > scanning.py:42
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x6c0, 16);
+  AMX(8, x12); //   200 extrh x[384] = z[44]                 ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0x1100, 0);
   MOVK(x5, 0x690, 16);
-  AMX(8, x5); //   834 extrh x[320] = z[41]                         scanning.py:42
-  MOVZ(x13, 0x1540, 0);
-  MOVK(x13, 0x760, 16);
-  AMX(8, x13); //   835 extrh y[320] = z[54]                         scanning.py:42
-  ADD(x8, x8, 3716);
-  ADD(x8, x8, 917504);
-  AMX(18, x8); //   854 vecint z[1] += x[280] + y[22]                scanning.py:26
-  MOVZ(x7, 0x1400, 0);
-  MOVK(x7, 0x6f0, 16);
-  AMX(8, x7); //   836 extrh y[0] = z[47]                           scanning.py:42
-  ADD(x14, x8, 444);
-  ADD(x14, x14, 192512);
-  AMX(18, x14); //   858 vecint z[1] += x[468] + y[466]               scanning.py:26
-  ADD(x10, x3, 1472);
-  AMX(0, x10); //   830 ldx x0, [scratch+1472]                       scanning.py:42
+  AMX(8, x5); //   201 extrh x[256] = z[41]                 ntru.py:33 > scanning.py:42
+  ADD(x8, x8, 640);
+  AMX(2, x8); //   218 stx x4, [scratch+768]                ntru.py:33 > scanning.py:42
+  ADD(x16, x13, -64);
+  AMX(1, x16); //   196 ldy y2, [scratch+2304]               ntru.py:33 > scanning.py:32
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x6b0, 16);
+  AMX(8, x6); //   202 extrh y[0] = z[43]                   ntru.py:33 > scanning.py:42
+  ADD(x13, x9, -72);
+  ADD(x13, x13, -1122304);
+  AMX(18, x13); //   217 vecint z[0] += x[340] + y[146]       ntru.py:33 > scanning.py:26
+  ADD(x15, x16, 256);
+  AMX(1, x15); //   197 ldy y2, [scratch+2560]               ntru.py:33 > scanning.py:32
+  ADD(x7, x3, 512);
+  MOVK(x7, 0x700, 48);
+  AMX(2, x7); //   214 stx x7, [scratch+512]                ntru.py:33 > scanning.py:42
+  ADD(x9, x9, -3844);
+  ADD(x9, x9, -196608);
+  AMX(18, x9); //   222 vecint z[1] += x[216] + y[470]       ntru.py:33 > scanning.py:26
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x700, 16);
+  AMX(8, x10); //   203 extrh x[192] = z[48]                 ntru.py:33 > scanning.py:42
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x720, 16);
+  AMX(8, x11); //   204 extrh y[448] = z[50]                 ntru.py:33 > scanning.py:42
+  ADD(x14, x3, 896);
+  AMX(3, x14); //   219 sty y0, [scratch+896]                ntru.py:33 > scanning.py:42
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x6d0, 16);
+  AMX(8, x12); //   205 extrh x[448] = z[45]                 ntru.py:33 > scanning.py:42
+  ADD(x5, x9, -72);
+  ADD(x5, x5, -1122304);
+  AMX(18, x5); //   221 vecint z[0] += x[144] + y[398]       ntru.py:33 > scanning.py:26
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x6f0, 16);
+  AMX(8, x8); //   206 extrh y[256] = z[47]                 ntru.py:33 > scanning.py:42
+  ADD(x16, x9, 3836);
+  ADD(x16, x16, 188416);
+  AMX(18, x16); //   226 vecint z[1] += x[404] + y[210]       ntru.py:33 > scanning.py:26
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x760, 16);
+  AMX(8, x6); //   207 extrh y[192] = z[54]                 ntru.py:33 > scanning.py:42
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x740, 16);
+  AMX(8, x13); //   208 extrh x[384] = z[52]                 ntru.py:33 > scanning.py:42
+  ADD(x15, x3, 2496);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //   202 ldx x5, [scratch+2496]               ntru.py:33 > scanning.py:32
+  ADD(x7, x3, 2624);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //   203 ldx x2, [scratch+2624]               ntru.py:33 > scanning.py:32
   MOVZ(x9, 0x1100, 0);
   MOVK(x9, 0x710, 16);
-  AMX(8, x9); //   837 extrh x[256] = z[49]                         scanning.py:42
-  MOVZ(x12, 0x15c0, 0);
-  MOVK(x12, 0x730, 16);
-  AMX(8, x12); //   838 extrh y[448] = z[51]                         scanning.py:42
-  MOVZ(x15, 0x310a, 0);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   853 vecint z[0] += x[12] + y[266]                scanning.py:26
-  ADD(x11, x7, 11534336);
-  AMX(8, x11); //   839 extrh y[0] = z[58]                           scanning.py:42
-  ADD(x6, x16, 11534336);
-  AMX(8, x6); //   840 extrh x[0] = z[56]                           scanning.py:42
-  ADD(x16, x3, 1088);
+  AMX(8, x9); //   209 extrh x[256] = z[49]                 ntru.py:33 > scanning.py:42
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x730, 16);
+  AMX(8, x10); //   210 extrh y[0] = z[51]                   ntru.py:33 > scanning.py:42
+  ADD(x11, x5, 64);
+  ADD(x11, x11, 1114112);
+  AMX(18, x11); //   230 vecint z[1] += x[208] + y[462]       ntru.py:33 > scanning.py:26
+  ADD(x14, x3, 1280);
+  MOVK(x14, 0x400, 48);
+  AMX(2, x14); //   226 stx x4, [scratch+1280]               ntru.py:33 > scanning.py:42
+  ADD(x12, x14, 320);
+  AMX(0, x12); //   204 ldx x4, [scratch+1600]               ntru.py:33 > scanning.py:32
+  ADD(x5, x3, 1728);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //   205 ldy y6, [scratch+1728]               ntru.py:33 > scanning.py:32
+  ADD(x8, x16, -72);
+  ADD(x8, x8, -1122304);
+  AMX(18, x8); //   225 vecint z[0] += x[332] + y[138]       ntru.py:33 > scanning.py:26
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x780, 16);
+  AMX(8, x16); //   211 extrh x[192] = z[56]                 ntru.py:33 > scanning.py:42
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x7a0, 16);
+  AMX(8, x6); //   212 extrh y[128] = z[58]                 ntru.py:33 > scanning.py:42
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x7c0, 16);
+  AMX(8, x13); //   213 extrh x[320] = z[60]                 ntru.py:33 > scanning.py:42
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x7e0, 16);
+  AMX(8, x15); //   214 extrh y[448] = z[62]                 ntru.py:33 > scanning.py:42
+  ADD(x7, x8, -68);
+  ADD(x7, x7, -200704);
+  AMX(18, x7); //   229 vecint z[0] += x[136] + y[70]        ntru.py:33 > scanning.py:26
+  ADD(x9, x8, -3848);
+  ADD(x9, x9, -69632);
+  AMX(18, x9); //   233 vecint z[0] += x[260] + y[386]       ntru.py:33 > scanning.py:26
+  ADD(x10, x0, 128);
+  AMX(5, x10); //   239 stz z0, [c+128]                      ntru.py:33 > scanning.py:37
+  ADD(x11, x14, -128);
+  AMX(3, x11); //   223 sty y4, [scratch+1152]               ntru.py:33 > scanning.py:42
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x790, 16);
+  AMX(8, x14); //   215 extrh x[256] = z[57]                 ntru.py:33 > scanning.py:42
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x770, 16);
+  AMX(8, x12); //   216 extrh y[256] = z[55]                 ntru.py:33 > scanning.py:42
+  ADD(x5, x2, 0);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //   211 ldy y1, [b]                          ntru.py:29
+  ADD(x8, x1, 256);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //   212 ldx x2, [a+256]                      ntru.py:29
+  ADD(x16, x3, 1024);
   MOVK(x16, 0x700, 48);
-  AMX(0, x16); //   834 ldx x7, [scratch+1088]                       scanning.py:42
-  ADD(x5, x3, 1344);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //   835 ldx x2, [scratch+1344]                       scanning.py:42
+  AMX(2, x16); //   222 stx x7, [scratch+1024]               ntru.py:33 > scanning.py:42
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x750, 16);
+  AMX(8, x6); //   217 extrh x[448] = z[53]                 ntru.py:33 > scanning.py:42
+  ADD(x13, x7, 132);
+  ADD(x13, x13, 1314816);
+  AMX(18, x13); //   234 vecint z[1] += x[396] + y[202]       ntru.py:33 > scanning.py:26
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x7b0, 16);
+  AMX(8, x15); //   218 extrh y[192] = z[59]                 ntru.py:33 > scanning.py:42
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x7d0, 16);
+  AMX(8, x7); //   219 extrh x[384] = z[61]                 ntru.py:33 > scanning.py:42
+  ADD(x9, x9, 3844);
+  ADD(x9, x9, 983040);
+  AMX(18, x9); //   238 vecint z[1] += x[200] + y[134]       ntru.py:33 > scanning.py:26
+  ADD(x10, x1, 320);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   214 ldx x3, [a+320]                      ntru.py:29
+  MOVZ(x11, 0x40, 0);
+  MOVK(x11, 0x802, 16);
+  AMX(14, x11); //   240 mac16 z[0::2] = x[128] (*) y[64]     ntru.py:29
+  ADD(x14, x3, 1536);
+  AMX(3, x14); //   227 sty y0, [scratch+1536]               ntru.py:33 > scanning.py:42
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x7f0, 16);
+  AMX(8, x12); //   220 extrh y[0] = z[63]                   ntru.py:33 > scanning.py:42
+  ADD(x5, x9, 316);
+  ADD(x5, x5, 126976);
+  AMX(18, x5); //   244 vecint z[1] += x[324] + y[450]       ntru.py:33 > scanning.py:26
+  ADD(x8, x1, 192);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //   216 ldx x5, [a+192]                      ntru.py:29
+  ADD(x16, x2, 128);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //   217 ldy y6, [b+128]                      ntru.py:29
+  ADD(x6, x0, 192);
+  MOVK(x6, 0x100, 48);
+  AMX(5, x6); //   253 stz z1, [c+192]                      ntru.py:33 > scanning.py:37
+  ADD(x13, x3, 1408);
+  MOVK(x13, 0x700, 48);
+  AMX(2, x13); //   234 stx x7, [scratch+1408]               ntru.py:33 > scanning.py:42
+  ADD(x15, x3, 1920);
+  MOVK(x15, 0x600, 48);
+  AMX(2, x15); //   236 stx x6, [scratch+1920]               ntru.py:33 > scanning.py:42
+  ADD(x7, x1, 128);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //   218 ldx x7, [a+128]                      ntru.py:29
+  ADD(x9, x2, 192);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   219 ldy y7, [b+192]                      ntru.py:29
+  MOVZ(x10, 0x140, 0);
+  MOVK(x10, 0x5, 16);
+  AMX(14, x10); //   245 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:29
+  MOVZ(x11, 0x180, 0);
+  MOVK(x11, 0x7, 16);
+  AMX(14, x11); //   249 mac16 z[0::2] += x[448] (*) y[384]   ntru.py:29
+  MOVZ(x14, 0x1c0, 0);
+  MOVK(x14, 0x1, 16);
+  AMX(14, x14); //   254 mac16 z[0::2] += x[64] (*) y[448]    ntru.py:29
+  ADD(x12, x2, 320);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //   220 ldy y2, [b+320]                      ntru.py:29
+  ADD(x5, x3, 1792);
+  AMX(3, x5); //   237 sty y0, [scratch+1792]               ntru.py:33 > scanning.py:42
+  ADD(x8, x3, 1984);
+  MOVK(x8, 0x300, 48);
+  AMX(3, x8); //   235 sty y3, [scratch+1984]               ntru.py:33 > scanning.py:42
+  ADD(x16, x3, 1856);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //   221 ldx x1, [scratch+1856]               ntru.py:33 > scanning.py:42
+  MOVZ(x6, 0x40, 0);
+  MOVK(x6, 0x813, 16);
+  AMX(14, x6); //   258 mac16 z[1::2] = x[192] (*) y[64]     ntru.py:29
+  ADD(x13, x10, 851968);
+  AMX(14, x13); //   262 mac16 z[1::2] += x[128] (*) y[320]   ntru.py:29
+  ADD(x15, x11, 917504);
+  AMX(14, x15); //   266 mac16 z[1::2] += x[320] (*) y[384]   ntru.py:29
+  ADD(x7, x14, 1441792);
+  AMX(14, x7); //   270 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:29
+  ADD(x9, x2, 256);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //   222 ldy y1, [b+256]                      ntru.py:29
+  MOVZ(x10, 0x40, 0);
+  AMX(14, x10); //   274 mac16 z[0::2] += x[0] (*) y[64]      ntru.py:29
+  ADD(x11, x1, 64);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //   223 ldx x7, [a+64]                       ntru.py:29
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x420, 16);
+  AMX(8, x14); //   282 extrh x[128] = z[2]                  ntru.py:33 > scanning.py:42
+  ADD(x12, x3, 960);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //   226 ldx x5, [scratch+960]                ntru.py:33 > scanning.py:42
+  ADD(x5, x12, 128);
+  AMX(1, x5); //   227 ldy y5, [scratch+1088]               ntru.py:33 > scanning.py:42
+  ADD(x8, x10, 1507328);
+  AMX(14, x8); //   278 mac16 z[1::2] += x[448] (*) y[64]    ntru.py:29
+  MOVZ(x16, 0x80, 0);
+  MOVK(x16, 0x10, 16);
+  AMX(14, x16); //   283 mac16 z[1::2] += x[0] (*) y[128]     ntru.py:29
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x430, 16);
+  AMX(8, x6); //   289 extrh x[192] = z[3]                  ntru.py:33 > scanning.py:42
+  MOVK(x13, 0xf800, 0);
+  MOVK(x13, 0x5, 32);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   306 vecint z[1] += x[190] + 0            ntru.py:33 > scanning.py:23
+  ADD(x15, x13, -1114112);
+  AMX(18, x15); //   299 vecint z[0] += x[126] + 0            ntru.py:33 > scanning.py:23
+  ADD(x7, x3, 1344);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //   235 ldy y6, [scratch+1344]               ntru.py:33 > scanning.py:42
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x460, 16);
+  AMX(8, x9); //   287 extrh y[448] = z[6]                  ntru.py:33 > scanning.py:42
+  ADD(x10, x3, 1472);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //   239 ldx x1, [scratch+1472]               ntru.py:33 > scanning.py:42
+  ADD(x11, x10, -640);
+  AMX(1, x11); //   240 ldy y1, [scratch+832]                ntru.py:33 > scanning.py:42
+  ADD(x14, x14, 2097152);
+  AMX(8, x14); //   288 extrh x[128] = z[4]                  ntru.py:33 > scanning.py:42
+  ADD(x12, x3, 1664);
+  MOVK(x12, 0x300, 48);
+  AMX(2, x12); //   306 stx x3, [scratch+1664]               ntru.py:33 > scanning.py:42
+  ADD(x5, x6, 2097152);
+  AMX(8, x5); //   290 extrh x[192] = z[5]                  ntru.py:33 > scanning.py:42
+  MOVK(x15, 0xf1ba, 0);
+  MOVK(x15, 0x0, 32);
+  AMX(18, x15); //   305 vecint z[0] += x[124] + y[442]       ntru.py:33 > scanning.py:26
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x4a0, 16);
+  AMX(8, x8); //   291 extrh y[384] = z[10]                 ntru.py:33 > scanning.py:42
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x480, 16);
+  AMX(8, x16); //   292 extrh x[0] = z[8]                    ntru.py:33 > scanning.py:42
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x470, 16);
+  AMX(8, x6); //   293 extrh y[0] = z[7]                    ntru.py:33 > scanning.py:42
+  MOVK(x13, 0xf1fa, 0);
+  MOVK(x13, 0x0, 32);
+  AMX(18, x13); //   310 vecint z[1] += x[188] + y[506]       ntru.py:33 > scanning.py:26
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x490, 16);
+  AMX(8, x7); //   294 extrh x[64] = z[9]                   ntru.py:33 > scanning.py:42
+  ADD(x9, x10, 576);
+  AMX(2, x9); //   311 stx x1, [scratch+2048]               ntru.py:33 > scanning.py:42
+  ADD(x10, x3, 1216);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //   259 ldx x7, [scratch+1216]               ntru.py:33 > scanning.py:42
+  ADD(x11, x13, -132);
+  ADD(x11, x11, -724992);
+  AMX(18, x11); //   309 vecint z[0] += x[504] + y[374]       ntru.py:33 > scanning.py:26
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x4c0, 16);
+  AMX(8, x14); //   295 extrh x[384] = z[12]                 ntru.py:33 > scanning.py:42
+  ADD(x12, x3, 576);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //   267 ldy y5, [scratch+576]                ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x4e0, 16);
+  AMX(8, x5); //   296 extrh y[128] = z[14]                 ntru.py:33 > scanning.py:42
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x4b0, 16);
+  AMX(8, x15); //   297 extrh y[448] = z[11]                 ntru.py:33 > scanning.py:42
+  ADD(x8, x13, -68);
+  ADD(x8, x8, -135168);
+  AMX(18, x8); //   314 vecint z[1] += x[56] + y[438]        ntru.py:33 > scanning.py:26
+  ADD(x16, x10, 896);
+  AMX(3, x16); //   314 sty y7, [scratch+2112]               ntru.py:33 > scanning.py:42
+  ADD(x6, x3, 704);
+  AMX(0, x6); //   279 ldx x0, [scratch+704]                ntru.py:33 > scanning.py:42
+  ADD(x13, x7, 7340032);
+  AMX(8, x13); //   298 extrh x[64] = z[16]                  ntru.py:33 > scanning.py:42
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x4d0, 16);
+  AMX(8, x7); //   299 extrh x[448] = z[13]                 ntru.py:33 > scanning.py:42
+  ADD(x9, x8, -324);
+  ADD(x9, x9, -724992);
+  AMX(18, x9); //   313 vecint z[0] += x[372] + y[114]       ntru.py:33 > scanning.py:26
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x520, 16);
+  AMX(8, x10); //   300 extrh y[384] = z[18]                 ntru.py:33 > scanning.py:42
+  ADD(x11, x3, 320);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //   289 ldy y1, [scratch+320]                ntru.py:33 > scanning.py:42
+  MOVZ(x14, 0xc16e, 0);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //   317 vecint z[0] += x[48] + y[366]        ntru.py:33 > scanning.py:26
+  ADD(x12, x12, -512);
+  AMX(1, x12); //   290 ldy y5, [scratch+64]                 ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x4f0, 16);
+  AMX(8, x5); //   301 extrh y[192] = z[15]                 ntru.py:33 > scanning.py:42
+  ADD(x15, x14, 3908);
+  ADD(x15, x15, 1441792);
+  AMX(18, x15); //   318 vecint z[1] += x[436] + y[178]       ntru.py:33 > scanning.py:26
+  ADD(x8, x12, 384);
+  AMX(0, x8); //   292 ldx x5, [scratch+448]                ntru.py:33 > scanning.py:42
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x530, 16);
+  AMX(8, x16); //   302 extrh y[448] = z[19]                 ntru.py:33 > scanning.py:42
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x560, 16);
+  AMX(8, x6); //   303 extrh y[128] = z[22]                 ntru.py:33 > scanning.py:42
+  ADD(x13, x3, 2176);
+  MOVK(x13, 0x700, 48);
+  AMX(2, x13); //   316 stx x7, [scratch+2176]               ntru.py:33 > scanning.py:42
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x540, 16);
+  AMX(8, x7); //   304 extrh x[384] = z[20]                 ntru.py:33 > scanning.py:42
+  MOVK(x9, 0xb06a, 0);
+  AMX(18, x9); //   321 vecint z[0] += x[364] + y[106]       ntru.py:33 > scanning.py:26
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x510, 16);
+  AMX(8, x10); //   305 extrh x[128] = z[17]                 ntru.py:33 > scanning.py:42
+  ADD(x11, x11, -192);
+  AMX(1, x11); //   297 ldy y1, [scratch+128]                ntru.py:33 > scanning.py:42
+  ADD(x14, x3, 192);
+  AMX(0, x14); //   298 ldx x0, [scratch+192]                ntru.py:33 > scanning.py:42
+  ADD(x12, x15, -3844);
+  ADD(x12, x12, -327680);
+  AMX(18, x12); //   322 vecint z[1] += x[112] + y[430]       ntru.py:33 > scanning.py:26
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x5a0, 16);
+  AMX(8, x5); //   306 extrh y[384] = z[26]                 ntru.py:33 > scanning.py:42
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x580, 16);
+  AMX(8, x15); //   307 extrh x[64] = z[24]                  ntru.py:33 > scanning.py:42
+  MOVZ(x8, 0xa166, 0);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //   325 vecint z[0] += x[40] + y[358]        ntru.py:33 > scanning.py:26
+  ADD(x16, x3, 256);
+  AMX(0, x16); //   300 ldx x0, [scratch+256]                ntru.py:33 > scanning.py:42
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x550, 16);
+  AMX(8, x6); //   308 extrh x[448] = z[21]                 ntru.py:33 > scanning.py:42
+  ADD(x13, x3, 0);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //   301 ldx x5, [scratch]                    ntru.py:33 > scanning.py:42
+  ADD(x7, x3, 2240);
+  MOVK(x7, 0x300, 48);
+  AMX(3, x7); //   318 sty y3, [scratch+2240]               ntru.py:33 > scanning.py:42
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x570, 16);
+  AMX(8, x9); //   309 extrh y[192] = z[23]                 ntru.py:33 > scanning.py:42
+  ADD(x10, x8, 3908);
+  ADD(x10, x10, 1441792);
+  AMX(18, x10); //   326 vecint z[1] += x[428] + y[170]       ntru.py:33 > scanning.py:26
+  ADD(x11, x3, 2304);
+  MOVK(x11, 0x200, 48);
+  AMX(2, x11); //   322 stx x2, [scratch+2304]               ntru.py:33 > scanning.py:42
+  ADD(x14, x3, 2368);
+  MOVK(x14, 0x700, 48);
+  AMX(3, x14); //   319 sty y7, [scratch+2368]               ntru.py:33 > scanning.py:42
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x5c0, 16);
+  AMX(8, x12); //   310 extrh x[384] = z[28]                 ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x5e0, 16);
+  AMX(8, x5); //   311 extrh y[128] = z[30]                 ntru.py:33 > scanning.py:42
+  ADD(x15, x8, 3836);
+  ADD(x15, x15, 319488);
+  AMX(18, x15); //   329 vecint z[0] += x[356] + y[98]        ntru.py:33 > scanning.py:26
+  ADD(x8, x3, 640);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //   306 ldy y1, [scratch+640]                ntru.py:33 > scanning.py:42
+  ADD(x16, x13, 512);
+  AMX(0, x16); //   307 ldx x5, [scratch+512]                ntru.py:33 > scanning.py:42
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x590, 16);
+  AMX(8, x6); //   312 extrh x[128] = z[25]                 ntru.py:33 > scanning.py:42
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x5b0, 16);
+  AMX(8, x13); //   313 extrh y[448] = z[27]                 ntru.py:33 > scanning.py:42
+  ADD(x7, x16, -128);
+  AMX(1, x7); //   308 ldy y5, [scratch+384]                ntru.py:33 > scanning.py:42
+  ADD(x9, x10, -3844);
+  ADD(x9, x9, -327680);
+  AMX(18, x9); //   330 vecint z[1] += x[104] + y[422]       ntru.py:33 > scanning.py:26
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x620, 16);
+  AMX(8, x10); //   314 extrh y[384] = z[34]                 ntru.py:33 > scanning.py:42
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x600, 16);
+  AMX(8, x11); //   315 extrh x[64] = z[32]                  ntru.py:33 > scanning.py:42
+  MOVZ(x14, 0x815e, 0);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //   333 vecint z[0] += x[32] + y[350]        ntru.py:33 > scanning.py:26
+  ADD(x12, x3, 768);
+  AMX(0, x12); //   310 ldx x0, [scratch+768]                ntru.py:33 > scanning.py:42
+  ADD(x5, x3, 2496);
+  MOVK(x5, 0x300, 48);
+  AMX(3, x5); //   326 sty y3, [scratch+2496]               ntru.py:33 > scanning.py:42
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x5f0, 16);
+  AMX(8, x15); //   316 extrh y[192] = z[31]                 ntru.py:33 > scanning.py:42
+  ADD(x8, x3, 2432);
+  MOVK(x8, 0x700, 48);
+  AMX(2, x8); //   325 stx x7, [scratch+2432]               ntru.py:33 > scanning.py:42
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x5d0, 16);
+  AMX(8, x16); //   317 extrh x[448] = z[29]                 ntru.py:33 > scanning.py:42
+  ADD(x6, x14, 3908);
+  ADD(x6, x6, 1441792);
+  AMX(18, x6); //   334 vecint z[1] += x[420] + y[162]       ntru.py:33 > scanning.py:26
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x640, 16);
+  AMX(8, x13); //   318 extrh x[384] = z[36]                 ntru.py:33 > scanning.py:42
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x660, 16);
+  AMX(8, x7); //   319 extrh y[128] = z[38]                 ntru.py:33 > scanning.py:42
+  ADD(x9, x14, 3836);
+  ADD(x9, x9, 319488);
+  AMX(18, x9); //   337 vecint z[0] += x[348] + y[90]        ntru.py:33 > scanning.py:26
+  ADD(x10, x3, 1024);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //   314 ldx x5, [scratch+1024]               ntru.py:33 > scanning.py:42
+  ADD(x11, x5, -768);
+  AMX(3, x11); //   333 sty y3, [scratch+1728]               ntru.py:33 > scanning.py:42
+  ADD(x14, x3, 2560);
+  MOVK(x14, 0x200, 48);
+  AMX(2, x14); //   329 stx x2, [scratch+2560]               ntru.py:33 > scanning.py:42
+  ADD(x12, x8, 192);
+  AMX(3, x12); //   330 sty y7, [scratch+2624]               ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x610, 16);
+  AMX(8, x5); //   320 extrh x[128] = z[33]                 ntru.py:33 > scanning.py:42
+  ADD(x15, x8, -832);
+  AMX(2, x15); //   334 stx x7, [scratch+1600]               ntru.py:33 > scanning.py:42
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x630, 16);
+  AMX(8, x8); //   321 extrh y[448] = z[35]                 ntru.py:33 > scanning.py:42
+  ADD(x16, x6, -3844);
+  ADD(x16, x16, -327680);
+  AMX(18, x16); //   338 vecint z[1] += x[96] + y[414]        ntru.py:33 > scanning.py:26
+  ADD(x6, x3, 1152);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //   316 ldy y1, [scratch+1152]               ntru.py:33 > scanning.py:42
+  MOVZ(x13, 0x1580, 0);
+  MOVK(x13, 0x6a0, 16);
+  AMX(8, x13); //   322 extrh y[384] = z[42]                 ntru.py:33 > scanning.py:42
+  ADD(x7, x12, -1152);
+  AMX(3, x7); //   338 sty y7, [scratch+1472]               ntru.py:33 > scanning.py:42
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x680, 16);
+  AMX(8, x9); //   323 extrh x[64] = z[40]                  ntru.py:33 > scanning.py:42
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x650, 16);
+  AMX(8, x10); //   324 extrh x[448] = z[37]                 ntru.py:33 > scanning.py:42
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x670, 16);
+  AMX(8, x11); //   325 extrh y[192] = z[39]                 ntru.py:33 > scanning.py:42
+  ADD(x14, x3, 896);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //   318 ldy y5, [scratch+896]                ntru.py:33 > scanning.py:42
+  ADD(x12, x16, 3836);
+  ADD(x12, x12, 319488);
+  AMX(18, x12); //   342 vecint z[1] += x[412] + y[154]       ntru.py:33 > scanning.py:26
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x6e0, 16);
+  AMX(8, x5); //   326 extrh y[128] = z[46]                 ntru.py:33 > scanning.py:42
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x6c0, 16);
+  AMX(8, x15); //   327 extrh x[384] = z[44]                 ntru.py:33 > scanning.py:42
+  MOVZ(x8, 0x6156, 0);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //   341 vecint z[0] += x[24] + y[342]        ntru.py:33 > scanning.py:26
+  ADD(x16, x3, 1856);
+  MOVK(x16, 0x200, 48);
+  AMX(2, x16); //   337 stx x2, [scratch+1856]               ntru.py:33 > scanning.py:42
+  ADD(x6, x3, 1280);
+  AMX(0, x6); //   321 ldx x0, [scratch+1280]               ntru.py:33 > scanning.py:42
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x690, 16);
+  AMX(8, x13); //   328 extrh x[128] = z[41]                 ntru.py:33 > scanning.py:42
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x6b0, 16);
+  AMX(8, x7); //   329 extrh y[448] = z[43]                 ntru.py:33 > scanning.py:42
+  ADD(x9, x8, 64);
+  ADD(x9, x9, 1114112);
+  AMX(18, x9); //   346 vecint z[1] += x[88] + y[406]        ntru.py:33 > scanning.py:26
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x700, 16);
+  AMX(8, x10); //   330 extrh x[64] = z[48]                  ntru.py:33 > scanning.py:42
+  ADD(x11, x3, 1344);
+  MOVK(x11, 0x700, 48);
+  AMX(2, x11); //   341 stx x7, [scratch+1344]               ntru.py:33 > scanning.py:42
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x720, 16);
+  AMX(8, x14); //   331 extrh y[384] = z[50]                 ntru.py:33 > scanning.py:42
+  ADD(x12, x3, 1536);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //   324 ldy y5, [scratch+1536]               ntru.py:33 > scanning.py:42
+  ADD(x5, x3, 1216);
+  MOVK(x5, 0x300, 48);
+  AMX(3, x5); //   342 sty y3, [scratch+1216]               ntru.py:33 > scanning.py:42
+  ADD(x15, x8, 3836);
+  ADD(x15, x15, 319488);
+  AMX(18, x15); //   345 vecint z[0] += x[340] + y[82]        ntru.py:33 > scanning.py:26
+  MOVK(x8, 0x414e, 0);
+  AMX(18, x8); //   349 vecint z[0] += x[16] + y[334]        ntru.py:33 > scanning.py:26
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x6d0, 16);
+  AMX(8, x16); //   332 extrh x[448] = z[45]                 ntru.py:33 > scanning.py:42
+  ADD(x6, x11, -512);
+  AMX(2, x6); //   349 stx x7, [scratch+832]                ntru.py:33 > scanning.py:42
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x6f0, 16);
+  AMX(8, x13); //   333 extrh y[192] = z[47]                 ntru.py:33 > scanning.py:42
+  ADD(x7, x8, 3908);
+  ADD(x7, x7, 1441792);
+  AMX(18, x7); //   350 vecint z[1] += x[404] + y[146]       ntru.py:33 > scanning.py:26
+  ADD(x9, x12, -128);
+  AMX(0, x9); //   327 ldx x5, [scratch+1408]               ntru.py:33 > scanning.py:42
+  ADD(x10, x3, 1088);
+  MOVK(x10, 0x200, 48);
+  AMX(2, x10); //   345 stx x2, [scratch+1088]               ntru.py:33 > scanning.py:42
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x760, 16);
+  AMX(8, x11); //   334 extrh y[320] = z[54]                 ntru.py:33 > scanning.py:42
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x740, 16);
+  AMX(8, x14); //   335 extrh x[384] = z[52]                 ntru.py:33 > scanning.py:42
+  MOVK(x15, 0x310a, 0);
+  AMX(18, x15); //   353 vecint z[0] += x[332] + y[266]       ntru.py:33 > scanning.py:26
+  ADD(x12, x3, 1984);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //   330 ldy y1, [scratch+1984]               ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x710, 16);
+  AMX(8, x5); //   336 extrh x[128] = z[49]                 ntru.py:33 > scanning.py:42
+  ADD(x8, x3, 1920);
+  AMX(0, x8); //   331 ldx x0, [scratch+1920]               ntru.py:33 > scanning.py:42
+  ADD(x16, x3, 704);
+  MOVK(x16, 0x300, 48);
+  AMX(3, x16); //   350 sty y3, [scratch+704]                ntru.py:33 > scanning.py:42
+  ADD(x6, x3, 1792);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //   332 ldy y4, [scratch+1792]               ntru.py:33 > scanning.py:42
+  ADD(x13, x3, 960);
+  MOVK(x13, 0x700, 48);
+  AMX(3, x13); //   346 sty y7, [scratch+960]                ntru.py:33 > scanning.py:42
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x730, 16);
+  AMX(8, x7); //   337 extrh y[448] = z[51]                 ntru.py:33 > scanning.py:42
+  ADD(x9, x15, 132);
+  ADD(x9, x9, 790528);
+  AMX(18, x9); //   354 vecint z[1] += x[80] + y[398]        ntru.py:33 > scanning.py:26
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x770, 16);
+  AMX(8, x10); //   338 extrh y[384] = z[55]                 ntru.py:33 > scanning.py:42
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x780, 16);
+  AMX(8, x11); //   339 extrh x[320] = z[56]                 ntru.py:33 > scanning.py:42
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x7a0, 16);
+  AMX(8, x14); //   340 extrh y[128] = z[58]                 ntru.py:33 > scanning.py:42
+  ADD(x15, x15, -196);
+  ADD(x15, x15, -69632);
+  AMX(18, x15); //   357 vecint z[0] += x[264] + y[70]        ntru.py:33 > scanning.py:26
+  ADD(x12, x1, 448);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //   334 ldx x4, [a+448]                      ntru.py:29
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x750, 16);
+  AMX(8, x5); //   341 extrh x[448] = z[53]                 ntru.py:33 > scanning.py:42
+  ADD(x8, x2, 0);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //   335 ldy y1, [b]                          ntru.py:29
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x7c0, 16);
+  AMX(8, x16); //   342 extrh x[64] = z[60]                  ntru.py:33 > scanning.py:42
+  ADD(x6, x9, 4028);
+  ADD(x6, x6, 319488);
+  AMX(18, x6); //   358 vecint z[1] += x[396] + y[330]       ntru.py:33 > scanning.py:26
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x7e0, 16);
+  AMX(8, x13); //   343 extrh y[320] = z[62]                 ntru.py:33 > scanning.py:42
+  MOVZ(x7, 0x1102, 0);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   361 vecint z[0] += x[4] + y[258]         ntru.py:33 > scanning.py:26
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x790, 16);
+  AMX(8, x9); //   344 extrh x[384] = z[57]                 ntru.py:33 > scanning.py:42
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x7b0, 16);
+  AMX(8, x10); //   345 extrh y[192] = z[59]                 ntru.py:33 > scanning.py:42
+  ADD(x11, x7, 3972);
+  ADD(x11, x11, 1376256);
+  AMX(18, x11); //   362 vecint z[1] += x[328] + y[134]       ntru.py:33 > scanning.py:26
+  ADD(x14, x2, 128);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //   339 ldy y2, [b+128]                      ntru.py:29
+  ADD(x15, x1, 384);
+  AMX(0, x15); //   340 ldx x0, [a+384]                      ntru.py:29
+  ADD(x12, x2, 64);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //   341 ldy y4, [b+64]                       ntru.py:29
+  ADD(x5, x0, 256);
+  AMX(5, x5); //   367 stz z0, [c+256]                      ntru.py:33 > scanning.py:37
+  ADD(x8, x16, 4190208);
+  AMX(14, x8); //   368 mac16 z[0::2] = x[0] (*) y[64]       ntru.py:29
+  ADD(x16, x3, 448);
+  MOVK(x16, 0x600, 48);
+  AMX(3, x16); //   355 sty y6, [scratch+448]                ntru.py:33 > scanning.py:42
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x7f0, 16);
+  AMX(8, x6); //   346 extrh y[384] = z[63]                 ntru.py:33 > scanning.py:42
+  ADD(x13, x3, 576);
+  MOVK(x13, 0x200, 48);
+  AMX(2, x13); //   353 stx x2, [scratch+576]                ntru.py:33 > scanning.py:42
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x7d0, 16);
+  AMX(8, x7); //   347 extrh x[128] = z[61]                 ntru.py:33 > scanning.py:42
+  ADD(x9, x11, -3908);
+  ADD(x9, x9, -262144);
+  AMX(18, x9); //   366 vecint z[1] += x[68] + y[322]        ntru.py:33 > scanning.py:26
+  ADD(x10, x0, 320);
+  MOVK(x10, 0x100, 48);
+  AMX(5, x10); //   372 stz z1, [c+320]                      ntru.py:33 > scanning.py:37
+  ADD(x11, x8, 1310720);
+  AMX(14, x11); //   373 mac16 z[1::2] = x[256] (*) y[64]     ntru.py:29
+  MOVZ(x14, 0x100, 0);
+  MOVK(x14, 0x10, 16);
+  AMX(14, x14); //   377 mac16 z[1::2] += x[0] (*) y[256]     ntru.py:29
+  ADD(x15, x1, 320);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //   345 ldx x1, [a+320]                      ntru.py:29
+  MOVZ(x12, 0x80, 0);
+  MOVK(x12, 0x11, 16);
+  AMX(14, x12); //   381 mac16 z[1::2] += x[64] (*) y[128]    ntru.py:29
+  ADD(x5, x14, -983040);
+  AMX(14, x5); //   385 mac16 z[0::2] += x[64] (*) y[256]    ntru.py:29
+  ADD(x8, x2, 192);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //   346 ldy y1, [b+192]                      ntru.py:29
+  ADD(x16, x1, 192);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //   347 ldx x4, [a+192]                      ntru.py:29
+  ADD(x6, x1, 256);
+  AMX(0, x6); //   348 ldx x0, [a+256]                      ntru.py:29
+  MOVZ(x13, 0x80, 0);
+  AMX(14, x13); //   389 mac16 z[0::2] += x[0] (*) y[128]     ntru.py:29
+  ADD(x7, x15, -192);
+  AMX(0, x7); //   349 ldx x1, [a+128]                      ntru.py:29
+  ADD(x9, x2, 256);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //   350 ldy y4, [b+256]                      ntru.py:29
+  ADD(x10, x2, 320);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //   351 ldy y5, [b+320]                      ntru.py:29
+  ADD(x11, x3, 320);
+  MOVK(x11, 0x200, 48);
+  AMX(2, x11); //   364 stx x2, [scratch+320]                ntru.py:33 > scanning.py:42
+  ADD(x14, x2, 448);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //   352 ldy y2, [b+448]                      ntru.py:29
+  MOVZ(x15, 0x40, 0);
+  MOVK(x15, 0x10, 16);
+  AMX(14, x15); //   393 mac16 z[1::2] += x[0] (*) y[64]      ntru.py:29
+  ADD(x8, x1, 128);
+  AMX(0, x8); //   356 ldx x0, [a+128]                      ntru.py:29
+  ADD(x16, x3, 64);
+  MOVK(x16, 0x600, 48);
+  AMX(3, x16); //   363 sty y6, [scratch+64]                 ntru.py:33 > scanning.py:42
+  ADD(x6, x2, 384);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //   353 ldy y6, [b+384]                      ntru.py:29
+  ADD(x13, x1, 192);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //   354 ldx x5, [a+192]                      ntru.py:29
+  ADD(x7, x5, 1310720);
+  AMX(14, x7); //   397 mac16 z[1::2] += x[320] (*) y[256]   ntru.py:29
+  ADD(x9, x15, -786432);
+  AMX(14, x9); //   401 mac16 z[0::2] += x[256] (*) y[64]    ntru.py:29
+  AMX(14, x5); //   405 mac16 z[0::2] += x[64] (*) y[256]    ntru.py:29
+  ADD(x10, x15, 256);
+  AMX(14, x10); //   409 mac16 z[1::2] += x[0] (*) y[320]     ntru.py:29
+  ADD(x11, x1, 64);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //   355 ldx x4, [a+64]                       ntru.py:29
+  ADD(x14, x9, 256);
+  AMX(14, x14); //   413 mac16 z[0::2] += x[256] (*) y[320]   ntru.py:29
+  ADD(x15, x1, 0);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //   357 ldx x1, [a]                          ntru.py:29
+  ADD(x8, x5, 128);
+  AMX(14, x8); //   417 mac16 z[0::2] += x[64] (*) y[384]    ntru.py:29
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x420, 16);
+  AMX(8, x16); //   425 extrh x[128] = z[2]                  ntru.py:33 > scanning.py:42
+  ADD(x6, x8, 1245184);
+  AMX(14, x6); //   421 mac16 z[1::2] += x[256] (*) y[384]   ntru.py:29
+  AMX(14, x12); //   426 mac16 z[1::2] += x[64] (*) y[128]    ntru.py:29
+  ADD(x13, x3, 1664);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //   363 ldx x1, [scratch+1664]               ntru.py:33 > scanning.py:42
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x460, 16);
+  AMX(8, x7); //   430 extrh y[64] = z[6]                   ntru.py:33 > scanning.py:42
+  MOVK(x5, 0xf800, 0);
+  MOVK(x5, 0x5, 32);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   442 vecint z[0] += x[126] + 0            ntru.py:33 > scanning.py:23
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x440, 16);
+  AMX(8, x9); //   431 extrh x[256] = z[4]                  ntru.py:33 > scanning.py:42
+  MOVZ(x10, 0xf03a, 0);
+  MOVK(x10, 0x3, 16);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //   448 vecint z[0] += x[252] + y[58]        ntru.py:33 > scanning.py:26
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x430, 16);
+  AMX(8, x11); //   432 extrh x[192] = z[3]                  ntru.py:33 > scanning.py:42
+  ADD(x14, x5, 1114112);
+  AMX(18, x14); //   449 vecint z[1] += x[190] + 0            ntru.py:33 > scanning.py:23
+  ADD(x15, x3, 192);
+  MOVK(x15, 0x300, 48);
+  AMX(2, x15); //   449 stx x3, [scratch+192]                ntru.py:33 > scanning.py:42
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x450, 16);
+  AMX(8, x8); //   433 extrh x[320] = z[5]                  ntru.py:33 > scanning.py:42
+  ADD(x16, x3, 0);
+  MOVK(x16, 0x500, 48);
+  AMX(2, x16); //   450 stx x5, [scratch]                    ntru.py:33 > scanning.py:42
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x480, 16);
+  AMX(8, x6); //   434 extrh x[64] = z[8]                   ntru.py:33 > scanning.py:42
+  ADD(x12, x3, 2048);
+  AMX(0, x12); //   386 ldx x0, [scratch+2048]               ntru.py:33 > scanning.py:42
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x4a0, 16);
+  AMX(8, x13); //   435 extrh y[320] = z[10]                 ntru.py:33 > scanning.py:42
+  ADD(x7, x15, 1984);
+  AMX(0, x7); //   390 ldx x3, [scratch+2176]               ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x470, 16);
+  AMX(8, x5); //   436 extrh y[128] = z[7]                  ntru.py:33 > scanning.py:42
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x490, 16);
+  AMX(8, x9); //   437 extrh x[128] = z[9]                  ntru.py:33 > scanning.py:42
+  ADD(x10, x10, 64);
+  ADD(x10, x10, 1114112);
+  AMX(18, x10); //   453 vecint z[1] += x[316] + y[122]       ntru.py:33 > scanning.py:26
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x4c0, 16);
+  AMX(8, x11); //   438 extrh x[256] = z[12]                 ntru.py:33 > scanning.py:42
+  MOVZ(x14, 0x1440, 0);
+  MOVK(x14, 0x4e0, 16);
+  AMX(8, x14); //   439 extrh y[64] = z[14]                  ntru.py:33 > scanning.py:42
+  ADD(x15, x3, 2240);
+  AMX(1, x15); //   410 ldy y0, [scratch+2240]               ntru.py:33 > scanning.py:42
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x4b0, 16);
+  AMX(8, x8); //   440 extrh y[384] = z[11]                 ntru.py:33 > scanning.py:42
+  ADD(x16, x3, 2112);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //   414 ldy y4, [scratch+2112]               ntru.py:33 > scanning.py:42
+  MOVZ(x6, 0xe136, 0);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //   452 vecint z[0] += x[56] + y[310]        ntru.py:33 > scanning.py:26
+  ADD(x12, x3, 2304);
+  AMX(0, x12); //   418 ldx x0, [scratch+2304]               ntru.py:33 > scanning.py:42
+  ADD(x13, x6, 3836);
+  ADD(x13, x13, 188416);
+  AMX(18, x13); //   456 vecint z[0] += x[244] + y[50]        ntru.py:33 > scanning.py:26
+  ADD(x7, x6, 64);
+  ADD(x7, x7, 1114112);
+  AMX(18, x7); //   457 vecint z[1] += x[120] + y[374]       ntru.py:33 > scanning.py:26
+  ADD(x5, x16, 256);
+  AMX(1, x5); //   426 ldy y4, [scratch+2368]               ntru.py:33 > scanning.py:42
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x500, 16);
+  AMX(8, x9); //   441 extrh x[64] = z[16]                  ntru.py:33 > scanning.py:42
+  ADD(x10, x3, 2496);
+  AMX(1, x10); //   427 ldy y0, [scratch+2496]               ntru.py:33 > scanning.py:42
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x520, 16);
+  AMX(8, x11); //   442 extrh y[320] = z[18]                 ntru.py:33 > scanning.py:42
+  MOVK(x6, 0xc12e, 0);
+  AMX(18, x6); //   460 vecint z[0] += x[48] + y[302]        ntru.py:33 > scanning.py:26
+  ADD(x14, x3, 2560);
+  AMX(0, x14); //   432 ldx x0, [scratch+2560]               ntru.py:33 > scanning.py:42
+  ADD(x15, x3, 128);
+  MOVK(x15, 0x200, 48);
+  AMX(3, x15); //   453 sty y2, [scratch+128]                ntru.py:33 > scanning.py:42
+  ADD(x8, x3, 2432);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //   433 ldx x3, [scratch+2432]               ntru.py:33 > scanning.py:42
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x4d0, 16);
+  AMX(8, x16); //   443 extrh x[320] = z[13]                 ntru.py:33 > scanning.py:42
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x4f0, 16);
+  AMX(8, x12); //   444 extrh y[128] = z[15]                 ntru.py:33 > scanning.py:42
+  ADD(x13, x6, 3908);
+  ADD(x13, x13, 1310720);
+  AMX(18, x13); //   461 vecint z[1] += x[308] + y[114]       ntru.py:33 > scanning.py:26
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x540, 16);
+  AMX(8, x7); //   445 extrh x[256] = z[20]                 ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x560, 16);
+  AMX(8, x5); //   446 extrh y[64] = z[22]                  ntru.py:33 > scanning.py:42
+  ADD(x9, x6, 3836);
+  ADD(x9, x9, 188416);
+  AMX(18, x9); //   464 vecint z[0] += x[236] + y[42]        ntru.py:33 > scanning.py:26
+  ADD(x10, x3, 384);
+  MOVK(x10, 0x600, 48);
+  AMX(3, x10); //   457 sty y6, [scratch+384]                ntru.py:33 > scanning.py:42
+  ADD(x11, x3, 1728);
+  AMX(1, x11); //   438 ldy y0, [scratch+1728]               ntru.py:33 > scanning.py:42
+  ADD(x6, x15, 128);
+  AMX(2, x6); //   454 stx x2, [scratch+256]                ntru.py:33 > scanning.py:42
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x530, 16);
+  AMX(8, x14); //   447 extrh y[384] = z[19]                 ntru.py:33 > scanning.py:42
+  ADD(x15, x10, 512);
+  AMX(3, x15); //   464 sty y6, [scratch+896]                ntru.py:33 > scanning.py:42
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x510, 16);
+  AMX(8, x8); //   448 extrh x[128] = z[17]                 ntru.py:33 > scanning.py:42
+  ADD(x16, x3, 1600);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //   440 ldx x3, [scratch+1600]               ntru.py:33 > scanning.py:42
+  ADD(x12, x9, 324);
+  ADD(x12, x12, 921600);
+  AMX(18, x12); //   465 vecint z[1] += x[112] + y[366]       ntru.py:33 > scanning.py:26
+  ADD(x13, x3, 2624);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //   441 ldy y4, [scratch+2624]               ntru.py:33 > scanning.py:42
+  ADD(x7, x3, 512);
+  MOVK(x7, 0x500, 48);
+  AMX(2, x7); //   460 stx x5, [scratch+512]                ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x5a0, 16);
+  AMX(8, x5); //   449 extrh y[320] = z[26]                 ntru.py:33 > scanning.py:42
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x580, 16);
+  AMX(8, x9); //   450 extrh x[64] = z[24]                  ntru.py:33 > scanning.py:42
+  MOVZ(x10, 0xa126, 0);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //   468 vecint z[0] += x[40] + y[294]        ntru.py:33 > scanning.py:26
+  ADD(x11, x3, 1856);
+  AMX(0, x11); //   443 ldx x0, [scratch+1856]               ntru.py:33 > scanning.py:42
+  ADD(x6, x13, -1152);
+  AMX(1, x6); //   444 ldy y4, [scratch+1472]               ntru.py:33 > scanning.py:42
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x550, 16);
+  AMX(8, x14); //   451 extrh x[320] = z[21]                 ntru.py:33 > scanning.py:42
+  ADD(x15, x3, 768);
+  MOVK(x15, 0x200, 48);
+  AMX(2, x15); //   465 stx x2, [scratch+768]                ntru.py:33 > scanning.py:42
+  ADD(x8, x15, -128);
+  AMX(3, x8); //   461 sty y2, [scratch+640]                ntru.py:33 > scanning.py:42
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x570, 16);
+  AMX(8, x16); //   452 extrh y[128] = z[23]                 ntru.py:33 > scanning.py:42
+  ADD(x12, x10, 3908);
+  ADD(x12, x12, 1310720);
+  AMX(18, x12); //   469 vecint z[1] += x[300] + y[106]       ntru.py:33 > scanning.py:26
+  MOVZ(x13, 0x1580, 0);
+  MOVK(x13, 0x5b0, 16);
+  AMX(8, x13); //   453 extrh y[384] = z[27]                 ntru.py:33 > scanning.py:42
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x5e0, 16);
+  AMX(8, x7); //   454 extrh y[64] = z[30]                  ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x5c0, 16);
+  AMX(8, x5); //   455 extrh x[256] = z[28]                 ntru.py:33 > scanning.py:42
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x590, 16);
+  AMX(8, x9); //   456 extrh x[128] = z[25]                 ntru.py:33 > scanning.py:42
+  ADD(x10, x10, 3836);
+  ADD(x10, x10, 188416);
+  AMX(18, x10); //   472 vecint z[0] += x[228] + y[34]        ntru.py:33 > scanning.py:26
+  ADD(x11, x15, 384);
+  AMX(3, x11); //   469 sty y2, [scratch+1152]               ntru.py:33 > scanning.py:42
+  ADD(x6, x3, 1024);
+  MOVK(x6, 0x500, 48);
+  AMX(2, x6); //   468 stx x5, [scratch+1024]               ntru.py:33 > scanning.py:42
+  ADD(x14, x3, 1216);
+  AMX(1, x14); //   450 ldy y0, [scratch+1216]               ntru.py:33 > scanning.py:42
+  MOVZ(x15, 0x1140, 0);
+  MOVK(x15, 0x5d0, 16);
+  AMX(8, x15); //   457 extrh x[320] = z[29]                 ntru.py:33 > scanning.py:42
+  ADD(x8, x10, 324);
+  ADD(x8, x8, 921600);
+  AMX(18, x8); //   473 vecint z[1] += x[104] + y[358]       ntru.py:33 > scanning.py:26
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x600, 16);
+  AMX(8, x16); //   458 extrh x[64] = z[32]                  ntru.py:33 > scanning.py:42
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x620, 16);
+  AMX(8, x12); //   459 extrh y[320] = z[34]                 ntru.py:33 > scanning.py:42
+  ADD(x13, x6, 384);
+  AMX(2, x13); //   474 stx x5, [scratch+1408]               ntru.py:33 > scanning.py:42
+  MOVZ(x7, 0x811e, 0);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   476 vecint z[0] += x[32] + y[286]        ntru.py:33 > scanning.py:26
+  ADD(x5, x3, 960);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //   453 ldy y4, [scratch+960]                ntru.py:33 > scanning.py:42
+  ADD(x9, x3, 1344);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //   454 ldx x3, [scratch+1344]               ntru.py:33 > scanning.py:42
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x5f0, 16);
+  AMX(8, x10); //   460 extrh y[128] = z[31]                 ntru.py:33 > scanning.py:42
+  ADD(x11, x11, 128);
+  AMX(2, x11); //   473 stx x2, [scratch+1280]               ntru.py:33 > scanning.py:42
+  ADD(x6, x3, 1088);
+  AMX(0, x6); //   455 ldx x0, [scratch+1088]               ntru.py:33 > scanning.py:42
+  ADD(x14, x7, 3908);
+  ADD(x14, x14, 1310720);
+  AMX(18, x14); //   477 vecint z[1] += x[292] + y[98]        ntru.py:33 > scanning.py:26
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x660, 16);
+  AMX(8, x15); //   461 extrh y[64] = z[38]                  ntru.py:33 > scanning.py:42
+  ADD(x8, x11, 704);
+  AMX(3, x8); //   477 sty y2, [scratch+1984]               ntru.py:33 > scanning.py:42
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x610, 16);
+  AMX(8, x16); //   462 extrh x[128] = z[33]                 ntru.py:33 > scanning.py:42
+  ADD(x12, x3, 1536);
+  MOVK(x12, 0x600, 48);
+  AMX(3, x12); //   470 sty y6, [scratch+1536]               ntru.py:33 > scanning.py:42
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x640, 16);
+  AMX(8, x13); //   463 extrh x[256] = z[36]                 ntru.py:33 > scanning.py:42
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x630, 16);
+  AMX(8, x7); //   464 extrh y[384] = z[35]                 ntru.py:33 > scanning.py:42
+  ADD(x5, x14, -3844);
+  ADD(x5, x5, -196608);
+  AMX(18, x5); //   481 vecint z[1] += x[96] + y[350]        ntru.py:33 > scanning.py:26
+  ADD(x9, x14, -72);
+  ADD(x9, x9, -1122304);
+  AMX(18, x9); //   480 vecint z[0] += x[220] + y[26]        ntru.py:33 > scanning.py:26
+  ADD(x10, x3, 832);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   458 ldx x3, [scratch+832]                ntru.py:33 > scanning.py:42
+  ADD(x11, x3, 704);
+  AMX(1, x11); //   459 ldy y0, [scratch+704]                ntru.py:33 > scanning.py:42
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x680, 16);
+  AMX(8, x6); //   465 extrh x[64] = z[40]                  ntru.py:33 > scanning.py:42
+  MOVZ(x14, 0x1540, 0);
+  MOVK(x14, 0x6a0, 16);
+  AMX(8, x14); //   466 extrh y[320] = z[42]                 ntru.py:33 > scanning.py:42
+  MOVZ(x15, 0x6116, 0);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   484 vecint z[0] += x[24] + y[278]        ntru.py:33 > scanning.py:26
+  ADD(x8, x3, 576);
+  AMX(0, x8); //   461 ldx x0, [scratch+576]                ntru.py:33 > scanning.py:42
+  ADD(x16, x12, 256);
+  AMX(3, x16); //   481 sty y6, [scratch+1792]               ntru.py:33 > scanning.py:42
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x670, 16);
+  AMX(8, x12); //   467 extrh y[128] = z[39]                 ntru.py:33 > scanning.py:42
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x650, 16);
+  AMX(8, x13); //   468 extrh x[320] = z[37]                 ntru.py:33 > scanning.py:42
+  ADD(x7, x3, 2048);
+  MOVK(x7, 0x200, 48);
+  AMX(3, x7); //   484 sty y2, [scratch+2048]               ntru.py:33 > scanning.py:42
+  ADD(x5, x7, -128);
+  AMX(2, x5); //   479 stx x2, [scratch+1920]               ntru.py:33 > scanning.py:42
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x690, 16);
+  AMX(8, x9); //   469 extrh x[128] = z[41]                 ntru.py:33 > scanning.py:42
+  ADD(x10, x3, 448);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //   463 ldy y4, [scratch+448]                ntru.py:33 > scanning.py:42
+  ADD(x11, x15, 3908);
+  ADD(x11, x11, 1310720);
+  AMX(18, x11); //   485 vecint z[1] += x[284] + y[90]        ntru.py:33 > scanning.py:26
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x6e0, 16);
+  AMX(8, x6); //   470 extrh y[64] = z[46]                  ntru.py:33 > scanning.py:42
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x6c0, 16);
+  AMX(8, x14); //   471 extrh x[256] = z[44]                 ntru.py:33 > scanning.py:42
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x6b0, 16);
+  AMX(8, x15); //   472 extrh y[384] = z[43]                 ntru.py:33 > scanning.py:42
+  ADD(x8, x11, -72);
+  ADD(x8, x8, -1122304);
+  AMX(18, x8); //   488 vecint z[0] += x[212] + y[18]        ntru.py:33 > scanning.py:26
+  ADD(x16, x11, -3844);
+  ADD(x16, x16, -196608);
+  AMX(18, x16); //   489 vecint z[1] += x[88] + y[342]        ntru.py:33 > scanning.py:26
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x700, 16);
+  AMX(8, x12); //   473 extrh x[64] = z[48]                  ntru.py:33 > scanning.py:42
+  ADD(x13, x7, 64);
+  AMX(2, x13); //   486 stx x2, [scratch+2112]               ntru.py:33 > scanning.py:42
+  ADD(x7, x3, 1664);
+  MOVK(x7, 0x500, 48);
+  AMX(2, x7); //   485 stx x5, [scratch+1664]               ntru.py:33 > scanning.py:42
+  ADD(x5, x3, 2176);
+  MOVK(x5, 0x600, 48);
+  AMX(3, x5); //   489 sty y6, [scratch+2176]               ntru.py:33 > scanning.py:42
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x720, 16);
+  AMX(8, x9); //   474 extrh y[0] = z[50]                   ntru.py:33 > scanning.py:42
+  MOVZ(x10, 0x41ce, 0);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //   492 vecint z[0] += x[16] + y[462]        ntru.py:33 > scanning.py:26
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x6d0, 16);
+  AMX(8, x11); //   475 extrh x[320] = z[45]                 ntru.py:33 > scanning.py:42
+  ADD(x6, x3, 64);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //   469 ldy y7, [scratch+64]                 ntru.py:33 > scanning.py:42
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x6f0, 16);
+  AMX(8, x14); //   476 extrh y[128] = z[47]                 ntru.py:33 > scanning.py:42
+  ADD(x15, x10, 3716);
+  ADD(x15, x15, 1310720);
+  AMX(18, x15); //   493 vecint z[1] += x[276] + y[82]        ntru.py:33 > scanning.py:26
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x740, 16);
+  AMX(8, x8); //   477 extrh x[0] = z[52]                   ntru.py:33 > scanning.py:42
+  MOVZ(x16, 0x1540, 0);
+  MOVK(x16, 0x760, 16);
+  AMX(8, x16); //   478 extrh y[320] = z[54]                 ntru.py:33 > scanning.py:42
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x710, 16);
+  AMX(8, x12); //   479 extrh x[128] = z[49]                 ntru.py:33 > scanning.py:42
   MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x7b0, 16);
-  AMX(8, x13); //   841 extrh y[64] = z[59]                          scanning.py:42
-  ADD(x8, x15, 132);
-  ADD(x8, x8, 1249280);
-  AMX(18, x8); //   862 vecint z[1] += x[208] + y[398]               scanning.py:26
-  ADD(x7, x16, 128);
-  AMX(1, x7); //   836 ldy y7, [scratch+1216]                       scanning.py:42
-  ADD(x14, x3, 960);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //   837 ldy y6, [scratch+960]                        scanning.py:42
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x7c0, 16);
-  AMX(8, x10); //   842 extrh x[192] = z[60]                         scanning.py:42
-  ADD(x9, x15, 188);
-  ADD(x9, x9, 454656);
-  AMX(18, x9); //   857 vecint z[0] += x[456] + y[454]               scanning.py:26
-  ADD(x12, x12, 11534336);
-  AMX(8, x12); //   843 extrh y[448] = z[62]                         scanning.py:42
-  ADD(x15, x15, 120);
-  ADD(x15, x15, 122880);
-  AMX(18, x15); //   861 vecint z[0] += x[132] + y[386]               scanning.py:26
+  MOVK(x13, 0x730, 16);
+  AMX(8, x13); //   480 extrh y[64] = z[51]                  ntru.py:33 > scanning.py:42
+  ADD(x7, x10, 3648);
+  ADD(x7, x7, 1110016);
+  AMX(18, x7); //   497 vecint z[1] += x[80] + y[14]         ntru.py:33 > scanning.py:26
+  ADD(x5, x10, 3900);
+  ADD(x5, x5, 450560);
+  AMX(18, x5); //   496 vecint z[0] += x[460] + y[266]       ntru.py:33 > scanning.py:26
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x7a0, 16);
+  AMX(8, x9); //   481 extrh y[256] = z[58]                 ntru.py:33 > scanning.py:42
+  ADD(x10, x3, 320);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   475 ldx x3, [scratch+320]                ntru.py:33 > scanning.py:42
   MOVZ(x11, 0x1580, 0);
   MOVK(x11, 0x770, 16);
-  AMX(8, x11); //   844 extrh y[384] = z[55]                         scanning.py:42
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x750, 16);
-  AMX(8, x6); //   845 extrh x[128] = z[53]                         scanning.py:42
-  ADD(x16, x8, -68);
-  ADD(x16, x16, -135168);
-  AMX(18, x16); //   866 vecint z[1] += x[76] + y[330]                scanning.py:26
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x790, 16);
-  AMX(8, x5); //   846 extrh x[64] = z[57]                          scanning.py:42
-  ADD(x13, x8, -392);
-  ADD(x13, x13, -204800);
-  AMX(18, x13); //   872 vecint z[1] += x[8] + y[6]                   scanning.py:26
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x7d0, 16);
-  AMX(8, x8); //   847 extrh x[256] = z[61]                         scanning.py:42
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x570, 16);
-  AMX(8, x7); //   848 extrh y[320] = z[23]                         scanning.py:42
-  MOVZ(x14, 0x1400, 0);
-  MOVK(x14, 0x7f0, 16);
-  AMX(8, x14); //   849 extrh y[0] = z[63]                           scanning.py:42
-  ADD(x10, x9, 4092);
-  ADD(x10, x10, 778240);
-  AMX(18, x10); //   876 vecint z[1] += x[196] + y[450]               scanning.py:26
-  ADD(x9, x4, 0);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //   844 ldx x2, [constants]                          scanning.py:32
-  AMX(1, x4); //   851 ldy y0, [constants]                          scanning.py:32
-  ADD(x12, x2, 448);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //   845 ldy y4, [b+448]                              ntru.py:29
-  ADD(x15, x1, 448);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //   846 ldx x7, [a+448]                              ntru.py:29
-  ADD(x11, x0, 768);
-  AMX(5, x11); //   867 stz z0, [c+768]                              scanning.py:37
-  ADD(x6, x8, 3600384);
-  AMX(14, x6); //   868 mac16 z[0::2] = x[448] (*) y[256]            ntru.py:29
-  MOVK(x5, 0x420, 16);
-  AMX(8, x5); //   874 extrh x[64] = z[2]                           ntru.py:36
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x460, 16);
-  AMX(8, x16); //   875 extrh y[448] = z[6]                          ntru.py:36
-  ADD(x13, x0, 832);
-  MOVK(x13, 0x100, 48);
-  AMX(5, x13); //   882 stz z1, [c+832]                              scanning.py:37
-  MOVK(x9, 0x100, 48);
-  AMX(4, x9); //   882 ldz z1, [constants]                          scanning.py:32
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x430, 16);
-  AMX(8, x8); //   850 extrh x[0] = z[3]                            scanning.py:42
-  MOVZ(x7, 0xf800, 0);
-  MOVK(x7, 0x5, 32);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   891 vecint z[0] += x[62] + 0                     scanning.py:23
-  ADD(x14, x8, 2097152);
-  AMX(8, x14); //   851 extrh x[0] = z[5]                            scanning.py:42
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x470, 16);
-  AMX(8, x10); //   852 extrh y[384] = z[7]                          scanning.py:42
-  ADD(x12, x7, 1114112);
-  AMX(18, x12); //   892 vecint z[1] += x[126] + 0                    scanning.py:23
-  ADD(x15, x5, 2097152);
-  AMX(8, x15); //   876 extrh x[64] = z[4]                           ntru.py:36
-  MOVZ(x11, 0xf1ba, 0);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //   895 vecint z[0] += x[60] + y[442]                scanning.py:26
+  AMX(8, x11); //   482 extrh y[384] = z[55]                 ntru.py:33 > scanning.py:42
   MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x5d0, 16);
-  AMX(8, x6); //   853 extrh x[448] = z[29]                         scanning.py:42
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //   858 ldx x4, [constants]                          scanning.py:32
-  ADD(x5, x11, 64);
-  ADD(x5, x5, 1114112);
-  AMX(18, x5); //   896 vecint z[1] += x[124] + y[506]               scanning.py:26
-  ADD(x16, x15, 4194304);
-  AMX(8, x16); //   877 extrh x[64] = z[8]                           ntru.py:36
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x5b0, 16);
-  AMX(8, x13); //   858 extrh y[256] = z[27]                         scanning.py:42
-  ADD(x8, x10, 4194304);
-  AMX(8, x8); //   859 extrh y[384] = z[11]                         scanning.py:42
-  ADD(x7, x14, 4194304);
-  AMX(8, x7); //   860 extrh x[0] = z[9]                            scanning.py:42
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x540, 16);
-  AMX(8, x14); //   878 extrh x[192] = z[20]                         ntru.py:36
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x4a0, 16);
-  AMX(8, x10); //   879 extrh y[448] = z[10]                         ntru.py:36
-  MOVK(x11, 0xe1b6, 0);
-  AMX(18, x11); //   899 vecint z[0] += x[56] + y[438]                scanning.py:26
-  MOVK(x5, 0xe1f6, 0);
-  AMX(18, x5); //   900 vecint z[1] += x[120] + y[502]               scanning.py:26
-  ADD(x12, x10, 4194304);
-  AMX(8, x12); //   880 extrh y[448] = z[14]                         ntru.py:36
-  ADD(x15, x7, 4194304);
-  AMX(8, x15); //   867 extrh x[0] = z[13]                           scanning.py:42
-  ADD(x6, x16, 4194304);
-  AMX(8, x6); //   881 extrh x[64] = z[12]                          ntru.py:36
-  ADD(x9, x8, 4194304);
-  AMX(8, x9); //   872 extrh y[384] = z[15]                         scanning.py:42
-  MOVK(x11, 0xd1b2, 0);
-  AMX(18, x11); //   903 vecint z[0] += x[52] + y[434]                scanning.py:26
-  MOVK(x5, 0xd1f2, 0);
-  AMX(18, x5); //   904 vecint z[1] += x[116] + y[498]               scanning.py:26
-  ADD(x16, x8, 8388608);
-  AMX(8, x16); //   873 extrh y[384] = z[19]                         scanning.py:42
-  ADD(x13, x10, 8388608);
-  AMX(8, x13); //   883 extrh y[448] = z[18]                         ntru.py:36
-  ADD(x8, x6, 4194304);
-  AMX(8, x8); //   884 extrh x[64] = z[16]                          ntru.py:36
-  ADD(x7, x7, 8388608);
-  AMX(8, x7); //   885 extrh x[0] = z[17]                           scanning.py:42
-  MOVK(x11, 0xc1ae, 0);
-  AMX(18, x11); //   907 vecint z[0] += x[48] + y[430]                scanning.py:26
-  ADD(x14, x9, 7340032);
-  AMX(8, x14); //   886 extrh y[384] = z[22]                         ntru.py:36
-  MOVK(x5, 0xc1ee, 0);
-  AMX(18, x5); //   908 vecint z[1] += x[112] + y[494]               scanning.py:26
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x550, 16);
-  AMX(8, x10); //   887 extrh x[128] = z[21]                         scanning.py:42
-  ADD(x12, x7, 8388608);
-  AMX(8, x12); //   888 extrh x[0] = z[25]                           scanning.py:42
-  ADD(x15, x11, 4028);
-  ADD(x15, x15, 122880);
-  AMX(18, x15); //   911 vecint z[0] += x[172] + y[362]               scanning.py:26
-  MOVZ(x6, 0x1540, 0);
-  MOVK(x6, 0x5a0, 16);
-  AMX(8, x6); //   889 extrh y[320] = z[26]                         ntru.py:36
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x5e0, 16);
-  AMX(8, x9); //   890 extrh y[64] = z[30]                          ntru.py:36
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x5f0, 16);
-  AMX(8, x16); //   891 extrh y[0] = z[31]                           scanning.py:42
-  ADD(x13, x4, 0);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //   884 ldy y7, [constants]                          scanning.py:32
-  ADD(x8, x11, 4092);
-  ADD(x8, x8, 1236992);
-  AMX(18, x8); //   912 vecint z[1] += x[236] + y[426]               scanning.py:26
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x600, 16);
-  AMX(8, x7); //   892 extrh x[192] = z[32]                         ntru.py:36
-  ADD(x11, x10, 12582912);
-  AMX(8, x11); //   893 extrh x[128] = z[33]                         scanning.py:42
+  MOVK(x6, 0x780, 16);
+  AMX(8, x6); //   483 extrh x[448] = z[56]                 ntru.py:33 > scanning.py:42
   MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x580, 16);
-  AMX(8, x14); //   894 extrh x[64] = z[24]                          ntru.py:36
-  MOVZ(x5, 0xa126, 0);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   915 vecint z[0] += x[40] + y[294]                scanning.py:26
+  MOVK(x14, 0x750, 16);
+  AMX(8, x14); //   484 extrh x[64] = z[53]                  ntru.py:33 > scanning.py:42
+  ADD(x15, x5, 64);
+  ADD(x15, x15, 589824);
+  AMX(18, x15); //   501 vecint z[1] += x[12] + y[330]        ntru.py:33 > scanning.py:26
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x7c0, 16);
+  AMX(8, x8); //   485 extrh x[256] = z[60]                 ntru.py:33 > scanning.py:42
+  ADD(x16, x5, -68);
+  ADD(x16, x16, -69632);
+  AMX(18, x16); //   500 vecint z[0] += x[392] + y[198]       ntru.py:33 > scanning.py:26
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x7e0, 16);
+  AMX(8, x12); //   486 extrh y[0] = z[62]                   ntru.py:33 > scanning.py:42
+  ADD(x13, x1, 448);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //   480 ldx x6, [a+448]                      ntru.py:29
+  ADD(x7, x5, -3912);
+  ADD(x7, x7, -266240);
+  AMX(18, x7); //   504 vecint z[0] += x[196] + y[450]       ntru.py:33 > scanning.py:26
+  ADD(x5, x0, 384);
+  AMX(5, x5); //   510 stz z0, [c+384]                      ntru.py:33 > scanning.py:37
+  ADD(x9, x2, 64);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   481 ldy y7, [b+64]                       ntru.py:29
+  ADD(x10, x1, 384);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   482 ldx x3, [a+384]                      ntru.py:29
+  ADD(x11, x2, 128);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //   483 ldy y3, [b+128]                      ntru.py:29
+  ADD(x6, x6, 8777728);
+  AMX(14, x6); //   511 mac16 z[0::2] = x[384] (*) y[448]    ntru.py:29
+  ADD(x14, x3, 2240);
+  MOVK(x14, 0x500, 48);
+  AMX(2, x14); //   492 stx x5, [scratch+2240]               ntru.py:33 > scanning.py:42
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x790, 16);
+  AMX(8, x15); //   487 extrh x[0] = z[57]                   ntru.py:33 > scanning.py:42
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x7b0, 16);
+  AMX(8, x8); //   488 extrh y[320] = z[59]                 ntru.py:33 > scanning.py:42
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x7d0, 16);
+  AMX(8, x16); //   489 extrh x[320] = z[61]                 ntru.py:33 > scanning.py:42
+  ADD(x12, x3, 2304);
+  MOVK(x12, 0x100, 48);
+  AMX(3, x12); //   497 sty y1, [scratch+2304]               ntru.py:33 > scanning.py:42
+  ADD(x13, x7, 3908);
+  ADD(x13, x13, 1310720);
+  AMX(18, x13); //   505 vecint z[1] += x[456] + y[262]       ntru.py:33 > scanning.py:26
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x7f0, 16);
+  AMX(8, x7); //   490 extrh y[64] = z[63]                  ntru.py:33 > scanning.py:42
+  ADD(x5, x13, -260);
+  ADD(x5, x5, -200704);
+  AMX(18, x5); //   509 vecint z[1] += x[260] + y[2]         ntru.py:33 > scanning.py:26
+  ADD(x9, x0, 448);
+  MOVK(x9, 0x100, 48);
+  AMX(5, x9); //   515 stz z1, [c+448]                      ntru.py:33 > scanning.py:37
+  ADD(x10, x2, 256);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //   486 ldy y4, [b+256]                      ntru.py:29
+  ADD(x11, x2, 192);
+  AMX(1, x11); //   487 ldy y0, [b+192]                      ntru.py:29
+  ADD(x6, x1, 320);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //   488 ldx x7, [a+320]                      ntru.py:29
+  MOVZ(x14, 0xc0, 0);
+  MOVK(x14, 0x3, 16);
+  AMX(14, x14); //   516 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:29
+  MOVZ(x15, 0x7, 16);
+  AMX(14, x15); //   520 mac16 z[0::2] += x[448] (*) y[0]     ntru.py:29
+  ADD(x8, x1, 256);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //   489 ldx x4, [a+256]                      ntru.py:29
+  MOVZ(x16, 0x100, 0);
+  MOVK(x16, 0x4, 16);
+  AMX(14, x16); //   524 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:29
+  ADD(x12, x3, 2368);
+  MOVK(x12, 0x500, 48);
+  AMX(2, x12); //   506 stx x5, [scratch+2368]               ntru.py:33 > scanning.py:42
+  MOVZ(x13, 0xc0, 0);
+  MOVK(x13, 0x816, 16);
+  AMX(14, x13); //   528 mac16 z[1::2] = x[384] (*) y[192]    ntru.py:29
+  MOVZ(x7, 0x13, 16);
+  AMX(14, x7); //   532 mac16 z[1::2] += x[192] (*) y[0]     ntru.py:29
+  ADD(x5, x16, 1245184);
+  AMX(14, x5); //   536 mac16 z[1::2] += x[448] (*) y[256]   ntru.py:29
+  ADD(x9, x2, 320);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //   491 ldy y3, [b+320]                      ntru.py:29
+  ADD(x10, x1, 192);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   492 ldx x3, [a+192]                      ntru.py:29
+  MOVK(x13, 0x14, 16);
+  AMX(14, x13); //   540 mac16 z[1::2] += x[256] (*) y[192]   ntru.py:29
+  AMX(14, x14); //   544 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:29
+  ADD(x11, x6, -192);
+  AMX(0, x11); //   493 ldx x7, [a+128]                      ntru.py:29
+  ADD(x6, x2, 448);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //   494 ldy y4, [b+448]                      ntru.py:29
+  ADD(x15, x2, 384);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //   495 ldy y7, [b+384]                      ntru.py:29
+  ADD(x8, x8, -192);
+  AMX(0, x8); //   496 ldx x4, [a+64]                       ntru.py:29
+  ADD(x12, x12, -2176);
+  AMX(0, x12); //   497 ldx x5, [scratch+192]                ntru.py:33 > scanning.py:42
+  MOVZ(x7, 0x1c0, 0);
+  MOVK(x7, 0x7, 16);
+  AMX(14, x7); //   548 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:29
+  AMX(14, x16); //   552 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:29
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x420, 16);
+  AMX(8, x9); //   560 extrh x[384] = z[2]                  ntru.py:33 > scanning.py:42
+  ADD(x10, x7, 786432);
+  AMX(14, x10); //   556 mac16 z[1::2] += x[192] (*) y[448]   ntru.py:29
+  AMX(14, x5); //   561 mac16 z[1::2] += x[448] (*) y[256]   ntru.py:29
+  MOVZ(x13, 0xf800, 0);
+  MOVK(x13, 0x5, 16);
+  MOVK(x13, 0x5, 32);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   577 vecint z[0] += x[382] + 0            ntru.py:33 > scanning.py:23
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x430, 16);
+  AMX(8, x14); //   567 extrh x[448] = z[3]                  ntru.py:33 > scanning.py:42
+  ADD(x11, x13, 1114112);
+  AMX(18, x11); //   584 vecint z[1] += x[446] + 0            ntru.py:33 > scanning.py:23
+  ADD(x6, x3, 128);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //   510 ldy y3, [scratch+128]                ntru.py:33 > scanning.py:42
+  ADD(x15, x3, 2432);
+  MOVK(x15, 0x700, 48);
+  AMX(2, x15); //   584 stx x7, [scratch+2432]               ntru.py:33 > scanning.py:42
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x440, 16);
+  AMX(8, x8); //   565 extrh x[256] = z[4]                  ntru.py:33 > scanning.py:42
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x460, 16);
+  AMX(8, x12); //   566 extrh y[256] = z[6]                  ntru.py:33 > scanning.py:42
+  ADD(x7, x3, 256);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //   512 ldx x6, [scratch+256]                ntru.py:33 > scanning.py:42
+  ADD(x16, x6, -128);
+  AMX(0, x16); //   513 ldx x3, [scratch]                    ntru.py:33 > scanning.py:42
+  MOVZ(x9, 0xf0fa, 0);
+  MOVK(x9, 0x3, 16);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //   583 vecint z[0] += x[252] + y[250]       ntru.py:33 > scanning.py:26
+  ADD(x10, x14, 5242880);
+  AMX(8, x10); //   568 extrh x[448] = z[8]                  ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x4a0, 16);
+  AMX(8, x5); //   569 extrh y[0] = z[10]                   ntru.py:33 > scanning.py:42
+  ADD(x13, x3, 2496);
+  MOVK(x13, 0x500, 48);
+  AMX(3, x13); //   517 sty y5, [scratch+2496]               ntru.py:33 > scanning.py:42
+  MOVZ(x14, 0x1540, 0);
+  MOVK(x14, 0x470, 16);
+  AMX(8, x14); //   570 extrh y[320] = z[7]                  ntru.py:33 > scanning.py:42
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x450, 16);
+  AMX(8, x11); //   571 extrh x[320] = z[5]                  ntru.py:33 > scanning.py:42
+  ADD(x6, x9, 64);
+  ADD(x6, x6, 1114112);
+  AMX(18, x6); //   588 vecint z[1] += x[316] + y[314]       ntru.py:33 > scanning.py:26
+  ADD(x15, x8, 8388608);
+  AMX(8, x15); //   572 extrh x[256] = z[12]                 ntru.py:33 > scanning.py:42
+  ADD(x8, x3, 384);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //   537 ldy y7, [scratch+384]                ntru.py:33 > scanning.py:42
+  ADD(x12, x9, 252);
+  ADD(x12, x12, 192512);
+  AMX(18, x12); //   587 vecint z[0] += x[440] + y[502]       ntru.py:33 > scanning.py:26
+  ADD(x7, x16, 640);
+  AMX(1, x7); //   541 ldy y3, [scratch+640]                ntru.py:33 > scanning.py:42
+  ADD(x16, x16, 512);
+  AMX(0, x16); //   542 ldx x3, [scratch+512]                ntru.py:33 > scanning.py:42
+  ADD(x9, x13, -768);
+  AMX(3, x9); //   587 sty y5, [scratch+1728]               ntru.py:33 > scanning.py:42
   MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x620, 16);
-  AMX(8, x10); //   895 extrh y[256] = z[34]                         ntru.py:36
-  ADD(x12, x12, 3145728);
-  AMX(8, x12); //   896 extrh x[0] = z[28]                           ntru.py:36
-  ADD(x15, x5, 3836);
-  ADD(x15, x15, 450560);
-  AMX(18, x15); //   919 vecint z[0] += x[484] + y[34]                scanning.py:26
-  ADD(x6, x5, 4024);
-  ADD(x6, x6, 118784);
-  AMX(18, x6); //   923 vecint z[0] += x[160] + y[222]               scanning.py:26
+  MOVK(x10, 0x4e0, 16);
+  AMX(8, x10); //   573 extrh y[256] = z[14]                 ntru.py:33 > scanning.py:42
+  ADD(x5, x6, -72);
+  ADD(x5, x5, -1122304);
+  AMX(18, x5); //   591 vecint z[0] += x[244] + y[242]       ntru.py:33 > scanning.py:26
+  ADD(x13, x3, 2560);
+  AMX(2, x13); //   545 stx x0, [scratch+2560]               ntru.py:33 > scanning.py:42
+  ADD(x14, x3, 2624);
+  MOVK(x14, 0x100, 48);
+  AMX(3, x14); //   546 sty y1, [scratch+2624]               ntru.py:33 > scanning.py:42
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x4b0, 16);
+  AMX(8, x11); //   574 extrh y[64] = z[11]                  ntru.py:33 > scanning.py:42
+  ADD(x6, x8, 512);
+  AMX(1, x6); //   553 ldy y7, [scratch+896]                ntru.py:33 > scanning.py:42
+  ADD(x15, x3, 768);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //   554 ldx x6, [scratch+768]                ntru.py:33 > scanning.py:42
+  ADD(x8, x9, -128);
+  AMX(2, x8); //   588 stx x5, [scratch+1600]               ntru.py:33 > scanning.py:42
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x490, 16);
+  AMX(8, x12); //   575 extrh x[0] = z[9]                    ntru.py:33 > scanning.py:42
+  ADD(x7, x5, 3908);
+  ADD(x7, x7, 1310720);
+  AMX(18, x7); //   592 vecint z[1] += x[504] + y[54]        ntru.py:33 > scanning.py:26
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x4d0, 16);
+  AMX(8, x16); //   576 extrh x[320] = z[13]                 ntru.py:33 > scanning.py:42
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x500, 16);
+  AMX(8, x9); //   577 extrh x[448] = z[16]                 ntru.py:33 > scanning.py:42
+  ADD(x10, x3, 1152);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //   566 ldy y3, [scratch+1152]               ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x520, 16);
+  AMX(8, x5); //   578 extrh y[0] = z[18]                   ntru.py:33 > scanning.py:42
+  ADD(x13, x7, -3656);
+  ADD(x13, x13, -1118208);
+  AMX(18, x13); //   595 vecint z[0] += x[432] + y[494]       ntru.py:33 > scanning.py:26
+  ADD(x14, x6, 640);
+  AMX(1, x14); //   568 ldy y7, [scratch+1536]               ntru.py:33 > scanning.py:42
+  ADD(x11, x3, 1472);
+  MOVK(x11, 0x100, 48);
+  AMX(3, x11); //   591 sty y1, [scratch+1472]               ntru.py:33 > scanning.py:42
+  MOVZ(x6, 0x1540, 0);
+  MOVK(x6, 0x4f0, 16);
+  AMX(8, x6); //   579 extrh y[320] = z[15]                 ntru.py:33 > scanning.py:42
+  ADD(x15, x7, -3844);
+  ADD(x15, x15, -196608);
+  AMX(18, x15); //   596 vecint z[1] += x[308] + y[306]       ntru.py:33 > scanning.py:26
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x560, 16);
+  AMX(8, x8); //   580 extrh y[256] = z[22]                 ntru.py:33 > scanning.py:42
+  ADD(x12, x10, -128);
+  AMX(0, x12); //   571 ldx x3, [scratch+1024]               ntru.py:33 > scanning.py:42
+  ADD(x7, x3, 1280);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //   572 ldx x6, [scratch+1280]               ntru.py:33 > scanning.py:42
+  ADD(x16, x3, 1856);
+  AMX(2, x16); //   592 stx x0, [scratch+1856]               ntru.py:33 > scanning.py:42
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x510, 16);
+  AMX(8, x9); //   581 extrh x[0] = z[17]                   ntru.py:33 > scanning.py:42
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x540, 16);
+  AMX(8, x10); //   582 extrh x[256] = z[20]                 ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x530, 16);
+  AMX(8, x5); //   583 extrh y[64] = z[19]                  ntru.py:33 > scanning.py:42
+  ADD(x13, x13, 3648);
+  ADD(x13, x13, 1110016);
+  AMX(18, x13); //   600 vecint z[1] += x[496] + y[46]        ntru.py:33 > scanning.py:26
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x5a0, 16);
+  AMX(8, x14); //   584 extrh y[0] = z[26]                   ntru.py:33 > scanning.py:42
+  ADD(x11, x15, -72);
+  ADD(x11, x11, -1122304);
+  AMX(18, x11); //   599 vecint z[0] += x[236] + y[234]       ntru.py:33 > scanning.py:26
+  ADD(x6, x3, 960);
+  MOVK(x6, 0x100, 48);
+  AMX(3, x6); //   600 sty y1, [scratch+960]                ntru.py:33 > scanning.py:42
+  ADD(x15, x12, 384);
+  AMX(0, x15); //   577 ldx x3, [scratch+1408]               ntru.py:33 > scanning.py:42
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x580, 16);
+  AMX(8, x8); //   585 extrh x[448] = z[24]                 ntru.py:33 > scanning.py:42
+  ADD(x12, x11, 252);
+  ADD(x12, x12, 192512);
+  AMX(18, x12); //   603 vecint z[0] += x[424] + y[486]       ntru.py:33 > scanning.py:26
+  ADD(x7, x7, 640);
+  AMX(0, x7); //   578 ldx x6, [scratch+1920]               ntru.py:33 > scanning.py:42
+  ADD(x16, x15, 576);
+  AMX(1, x16); //   579 ldy y3, [scratch+1984]               ntru.py:33 > scanning.py:42
+  ADD(x9, x3, 1216);
+  MOVK(x9, 0x500, 48);
+  AMX(3, x9); //   596 sty y5, [scratch+1216]               ntru.py:33 > scanning.py:42
+  ADD(x10, x3, 1792);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //   580 ldy y7, [scratch+1792]               ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x570, 16);
+  AMX(8, x5); //   586 extrh y[320] = z[23]                 ntru.py:33 > scanning.py:42
+  ADD(x13, x3, 1088);
+  AMX(2, x13); //   598 stx x0, [scratch+1088]               ntru.py:33 > scanning.py:42
+  ADD(x14, x9, 128);
+  AMX(2, x14); //   593 stx x5, [scratch+1344]               ntru.py:33 > scanning.py:42
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x550, 16);
+  AMX(8, x11); //   587 extrh x[320] = z[21]                 ntru.py:33 > scanning.py:42
+  ADD(x6, x12, 3908);
+  ADD(x6, x6, 917504);
+  AMX(18, x6); //   604 vecint z[1] += x[300] + y[298]       ntru.py:33 > scanning.py:26
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x5e0, 16);
+  AMX(8, x15); //   588 extrh y[256] = z[30]                 ntru.py:33 > scanning.py:42
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x5c0, 16);
+  AMX(8, x8); //   589 extrh x[256] = z[28]                 ntru.py:33 > scanning.py:42
+  ADD(x12, x12, -260);
+  ADD(x12, x12, -200704);
+  AMX(18, x12); //   607 vecint z[0] += x[228] + y[226]       ntru.py:33 > scanning.py:26
+  ADD(x7, x16, -320);
+  AMX(0, x7); //   584 ldx x3, [scratch+1664]               ntru.py:33 > scanning.py:42
+  ADD(x16, x9, -384);
+  AMX(2, x16); //   604 stx x5, [scratch+832]                ntru.py:33 > scanning.py:42
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x590, 16);
+  AMX(8, x9); //   590 extrh x[0] = z[25]                   ntru.py:33 > scanning.py:42
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x5b0, 16);
+  AMX(8, x10); //   591 extrh y[64] = z[27]                  ntru.py:33 > scanning.py:42
+  ADD(x5, x11, 8388608);
+  AMX(8, x5); //   592 extrh x[320] = z[29]                 ntru.py:33 > scanning.py:42
+  ADD(x13, x14, -640);
+  AMX(3, x13); //   603 sty y5, [scratch+704]                ntru.py:33 > scanning.py:42
+  ADD(x14, x6, 3836);
+  ADD(x14, x14, 188416);
+  AMX(18, x14); //   608 vecint z[1] += x[488] + y[38]        ntru.py:33 > scanning.py:26
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x600, 16);
+  AMX(8, x11); //   593 extrh x[448] = z[32]                 ntru.py:33 > scanning.py:42
+  ADD(x6, x7, 384);
+  AMX(1, x6); //   587 ldy y3, [scratch+2048]               ntru.py:33 > scanning.py:42
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x620, 16);
+  AMX(8, x15); //   594 extrh y[0] = z[34]                   ntru.py:33 > scanning.py:42
+  ADD(x8, x3, 448);
+  MOVK(x8, 0x100, 48);
+  AMX(3, x8); //   608 sty y1, [scratch+448]                ntru.py:33 > scanning.py:42
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x5f0, 16);
+  AMX(8, x12); //   595 extrh y[320] = z[31]                 ntru.py:33 > scanning.py:42
+  ADD(x7, x14, -3656);
+  ADD(x7, x7, -1118208);
+  AMX(18, x7); //   611 vecint z[0] += x[416] + y[478]       ntru.py:33 > scanning.py:26
+  ADD(x16, x3, 2176);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //   589 ldy y7, [scratch+2176]               ntru.py:33 > scanning.py:42
+  ADD(x9, x14, -3844);
+  ADD(x9, x9, -196608);
+  AMX(18, x9); //   612 vecint z[1] += x[292] + y[290]       ntru.py:33 > scanning.py:26
+  ADD(x10, x3, 576);
+  AMX(2, x10); //   607 stx x0, [scratch+576]                ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x630, 16);
+  AMX(8, x5); //   596 extrh y[64] = z[35]                  ntru.py:33 > scanning.py:42
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x660, 16);
+  AMX(8, x13); //   597 extrh y[256] = z[38]                 ntru.py:33 > scanning.py:42
+  ADD(x14, x3, 320);
+  MOVK(x14, 0x500, 48);
+  AMX(2, x14); //   609 stx x5, [scratch+320]                ntru.py:33 > scanning.py:42
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x640, 16);
+  AMX(8, x11); //   598 extrh x[256] = z[36]                 ntru.py:33 > scanning.py:42
+  ADD(x6, x7, -260);
+  ADD(x6, x6, -200704);
+  AMX(18, x6); //   615 vecint z[0] += x[220] + y[218]       ntru.py:33 > scanning.py:26
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x610, 16);
+  AMX(8, x15); //   599 extrh x[0] = z[33]                   ntru.py:33 > scanning.py:42
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x650, 16);
+  AMX(8, x8); //   600 extrh x[320] = z[37]                 ntru.py:33 > scanning.py:42
+  ADD(x12, x14, -192);
+  AMX(2, x12); //   617 stx x5, [scratch+128]                ntru.py:33 > scanning.py:42
+  ADD(x7, x7, 3648);
+  ADD(x7, x7, 1110016);
+  AMX(18, x7); //   616 vecint z[1] += x[480] + y[30]        ntru.py:33 > scanning.py:26
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x6a0, 16);
+  AMX(8, x16); //   601 extrh y[0] = z[42]                   ntru.py:33 > scanning.py:42
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x680, 16);
+  AMX(8, x9); //   602 extrh x[448] = z[40]                 ntru.py:33 > scanning.py:42
+  ADD(x10, x14, -256);
+  AMX(3, x10); //   612 sty y5, [scratch+64]                 ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x670, 16);
+  AMX(8, x5); //   603 extrh y[320] = z[39]                 ntru.py:33 > scanning.py:42
+  ADD(x13, x6, 64);
+  ADD(x13, x13, 1114112);
+  AMX(18, x13); //   620 vecint z[1] += x[284] + y[282]       ntru.py:33 > scanning.py:26
+  ADD(x14, x3, 2112);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //   597 ldx x6, [scratch+2112]               ntru.py:33 > scanning.py:42
+  ADD(x11, x6, 252);
+  ADD(x11, x11, 192512);
+  AMX(18, x11); //   619 vecint z[0] += x[408] + y[470]       ntru.py:33 > scanning.py:26
+  ADD(x6, x3, 192);
+  AMX(2, x6); //   616 stx x0, [scratch+192]                ntru.py:33 > scanning.py:42
+  ADD(x15, x3, 2240);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //   598 ldx x3, [scratch+2240]               ntru.py:33 > scanning.py:42
+  ADD(x8, x3, 2304);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //   599 ldy y7, [scratch+2304]               ntru.py:33 > scanning.py:42
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x6e0, 16);
+  AMX(8, x12); //   604 extrh y[192] = z[46]                 ntru.py:33 > scanning.py:42
+  ADD(x7, x3, 0);
+  MOVK(x7, 0x100, 48);
+  AMX(3, x7); //   613 sty y1, [scratch]                    ntru.py:33 > scanning.py:42
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x6c0, 16);
+  AMX(8, x16); //   605 extrh x[256] = z[44]                 ntru.py:33 > scanning.py:42
+  ADD(x9, x11, -324);
+  ADD(x9, x9, -200704);
+  AMX(18, x9); //   623 vecint z[0] += x[212] + y[146]       ntru.py:33 > scanning.py:26
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x6b0, 16);
+  AMX(8, x10); //   606 extrh y[64] = z[43]                  ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x690, 16);
+  AMX(8, x5); //   607 extrh x[0] = z[41]                   ntru.py:33 > scanning.py:42
+  ADD(x13, x11, 3648);
+  ADD(x13, x13, 1110016);
+  AMX(18, x13); //   624 vecint z[1] += x[472] + y[22]        ntru.py:33 > scanning.py:26
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x700, 16);
+  AMX(8, x14); //   608 extrh x[192] = z[48]                 ntru.py:33 > scanning.py:42
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x6f0, 16);
+  AMX(8, x11); //   609 extrh y[256] = z[47]                 ntru.py:33 > scanning.py:42
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x720, 16);
+  AMX(8, x6); //   610 extrh y[0] = z[50]                   ntru.py:33 > scanning.py:42
+  MOVZ(x15, 0x1140, 0);
+  MOVK(x15, 0x6d0, 16);
+  AMX(8, x15); //   611 extrh x[320] = z[45]                 ntru.py:33 > scanning.py:42
+  ADD(x8, x3, 2560);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //   604 ldx x6, [scratch+2560]               ntru.py:33 > scanning.py:42
+  ADD(x12, x7, 256);
+  AMX(3, x12); //   623 sty y1, [scratch+256]                ntru.py:33 > scanning.py:42
+  ADD(x7, x9, -3780);
+  ADD(x7, x7, -65536);
+  AMX(18, x7); //   627 vecint z[0] += x[144] + y[462]       ntru.py:33 > scanning.py:26
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x760, 16);
+  AMX(8, x16); //   612 extrh y[448] = z[54]                 ntru.py:33 > scanning.py:42
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x740, 16);
+  AMX(8, x9); //   613 extrh x[128] = z[52]                 ntru.py:33 > scanning.py:42
+  ADD(x10, x13, -3724);
+  ADD(x10, x10, -1449984);
+  AMX(18, x10); //   631 vecint z[0] += x[76] + y[394]        ntru.py:33 > scanning.py:26
+  ADD(x5, x3, 2496);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //   607 ldy y2, [scratch+2496]               ntru.py:33 > scanning.py:42
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x730, 16);
+  AMX(8, x13); //   614 extrh y[64] = z[51]                  ntru.py:33 > scanning.py:42
+  ADD(x14, x7, 3844);
+  ADD(x14, x14, 1179648);
+  AMX(18, x14); //   628 vecint z[1] += x[276] + y[210]       ntru.py:33 > scanning.py:26
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x710, 16);
+  AMX(8, x11); //   615 extrh x[256] = z[49]                 ntru.py:33 > scanning.py:42
+  ADD(x6, x3, 384);
+  AMX(2, x6); //   624 stx x0, [scratch+384]                ntru.py:33 > scanning.py:42
+  ADD(x15, x3, 2368);
+  AMX(0, x15); //   609 ldx x0, [scratch+2368]               ntru.py:33 > scanning.py:42
+  ADD(x8, x7, 3648);
+  ADD(x8, x8, 1110016);
+  AMX(18, x8); //   632 vecint z[1] += x[208] + y[14]        ntru.py:33 > scanning.py:26
+  ADD(x12, x3, 2624);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //   610 ldy y6, [scratch+2624]               ntru.py:33 > scanning.py:42
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x7a0, 16);
+  AMX(8, x7); //   616 extrh y[192] = z[58]                 ntru.py:33 > scanning.py:42
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x750, 16);
+  AMX(8, x16); //   617 extrh x[192] = z[53]                 ntru.py:33 > scanning.py:42
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x780, 16);
+  AMX(8, x9); //   618 extrh x[448] = z[56]                 ntru.py:33 > scanning.py:42
+  ADD(x10, x10, 3836);
+  ADD(x10, x10, 319488);
+  AMX(18, x10); //   635 vecint z[0] += x[392] + y[134]       ntru.py:33 > scanning.py:26
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x770, 16);
+  AMX(8, x5); //   619 extrh y[0] = z[55]                   ntru.py:33 > scanning.py:42
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x7c0, 16);
+  AMX(8, x13); //   620 extrh x[64] = z[60]                  ntru.py:33 > scanning.py:42
+  ADD(x14, x3, 512);
+  MOVK(x14, 0x400, 48);
+  AMX(3, x14); //   626 sty y4, [scratch+512]                ntru.py:33 > scanning.py:42
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x7b0, 16);
+  AMX(8, x11); //   621 extrh y[256] = z[59]                 ntru.py:33 > scanning.py:42
+  ADD(x6, x8, -3652);
+  ADD(x6, x6, -65536);
+  AMX(18, x6); //   636 vecint z[1] += x[140] + y[458]       ntru.py:33 > scanning.py:26
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x7e0, 16);
+  AMX(8, x15); //   622 extrh y[448] = z[62]                 ntru.py:33 > scanning.py:42
+  ADD(x8, x2, 192);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //   616 ldy y2, [b+192]                      ntru.py:29
+  MOVZ(x12, 0x1182, 0);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //   639 vecint z[0] += x[4] + y[386]         ntru.py:33 > scanning.py:26
+  ADD(x7, x0, 512);
+  AMX(5, x7); //   645 stz z0, [c+512]                      ntru.py:33 > scanning.py:37
+  ADD(x16, x1, 448);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //   617 ldx x6, [a+448]                      ntru.py:29
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x790, 16);
+  AMX(8, x9); //   623 extrh x[0] = z[57]                   ntru.py:33 > scanning.py:42
+  ADD(x10, x3, 768);
+  AMX(3, x10); //   636 sty y0, [scratch+768]                ntru.py:33 > scanning.py:42
+  ADD(x5, x5, 8388608);
+  AMX(8, x5); //   624 extrh y[0] = z[63]                   ntru.py:33 > scanning.py:42
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x7d0, 16);
+  AMX(8, x13); //   625 extrh x[128] = z[61]                 ntru.py:33 > scanning.py:42
+  ADD(x14, x12, 3908);
+  ADD(x14, x14, 1507328);
+  AMX(18, x14); //   640 vecint z[1] += x[456] + y[198]       ntru.py:33 > scanning.py:26
+  ADD(x11, x12, 64);
+  ADD(x11, x11, 1114112);
+  AMX(18, x11); //   644 vecint z[1] += x[68] + y[450]        ntru.py:33 > scanning.py:26
+  ADD(x6, x2, 256);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //   620 ldy y6, [b+256]                      ntru.py:29
+  ADD(x15, x1, 384);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //   621 ldx x7, [a+384]                      ntru.py:29
+  ADD(x8, x2, 320);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //   622 ldy y3, [b+320]                      ntru.py:29
+  ADD(x12, x2, 384);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //   623 ldy y7, [b+384]                      ntru.py:29
+  ADD(x7, x3, 640);
+  MOVK(x7, 0x300, 48);
+  AMX(2, x7); //   634 stx x3, [scratch+640]                ntru.py:33 > scanning.py:42
+  ADD(x16, x1, 320);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //   624 ldx x3, [a+320]                      ntru.py:29
+  ADD(x9, x0, 576);
+  MOVK(x9, 0x100, 48);
+  AMX(5, x9); //   650 stz z1, [c+576]                      ntru.py:33 > scanning.py:37
+  ADD(x10, x13, 3534848);
+  AMX(14, x10); //   646 mac16 z[0::2] = x[384] (*) y[128]    ntru.py:29
+  ADD(x5, x3, 896);
+  AMX(2, x5); //   640 stx x0, [scratch+896]                ntru.py:33 > scanning.py:42
+  ADD(x13, x1, 192);
+  AMX(0, x13); //   625 ldx x0, [a+192]                      ntru.py:29
+  MOVZ(x14, 0x180, 0);
+  MOVK(x14, 0x7, 16);
+  AMX(14, x14); //   651 mac16 z[0::2] += x[448] (*) y[384]   ntru.py:29
+  MOVZ(x11, 0xc0, 0);
+  MOVK(x11, 0x3, 16);
+  AMX(14, x11); //   655 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:29
+  ADD(x6, x1, 256);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //   626 ldx x1, [a+256]                      ntru.py:29
+  MOVZ(x15, 0x1c0, 0);
+  MOVK(x15, 0x1, 16);
+  AMX(14, x15); //   659 mac16 z[0::2] += x[64] (*) y[448]    ntru.py:29
+  MOVK(x14, 0x816, 16);
+  AMX(14, x14); //   663 mac16 z[1::2] = x[384] (*) y[384]    ntru.py:29
+  ADD(x8, x2, 448);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //   627 ldy y2, [b+448]                      ntru.py:29
+  MOVZ(x12, 0x80, 0);
+  AMX(14, x12); //   667 mac16 z[0::2] += x[0] (*) y[128]     ntru.py:29
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x420, 16);
+  AMX(8, x7); //   675 extrh x[0] = z[2]                    ntru.py:33 > scanning.py:42
+  ADD(x16, x11, 1310720);
+  AMX(14, x16); //   671 mac16 z[1::2] += x[448] (*) y[192]   ntru.py:29
+  ADD(x9, x15, 1179648);
+  AMX(14, x9); //   676 mac16 z[1::2] += x[192] (*) y[448]   ntru.py:29
+  ADD(x10, x12, 1114112);
+  AMX(14, x10); //   680 mac16 z[1::2] += x[64] (*) y[128]    ntru.py:29
+  ADD(x5, x3, 1728);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //   629 ldy y2, [scratch+1728]               ntru.py:33 > scanning.py:42
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x430, 16);
+  AMX(8, x13); //   686 extrh x[64] = z[3]                   ntru.py:33 > scanning.py:42
+  ADD(x11, x3, 1024);
+  MOVK(x11, 0x100, 48);
+  AMX(2, x11); //   703 stx x1, [scratch+1024]               ntru.py:33 > scanning.py:42
+  ADD(x6, x10, -2176);
+  MOVK(x6, 0x5, 32);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //   703 vecint z[1] += x[62] + 0             ntru.py:33 > scanning.py:23
+  ADD(x15, x11, 832);
+  AMX(0, x15); //   633 ldx x1, [scratch+1856]               ntru.py:33 > scanning.py:42
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x460, 16);
+  AMX(8, x14); //   684 extrh y[192] = z[6]                  ntru.py:33 > scanning.py:42
+  ADD(x8, x3, 2432);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //   636 ldx x7, [scratch+2432]               ntru.py:33 > scanning.py:42
+  ADD(x12, x6, -589824);
+  AMX(18, x12); //   692 vecint z[0] += x[510] + 0            ntru.py:33 > scanning.py:23
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x440, 16);
+  AMX(8, x7); //   685 extrh x[448] = z[4]                  ntru.py:33 > scanning.py:42
+  ADD(x16, x5, -448);
+  AMX(2, x16); //   642 stx x2, [scratch+1280]               ntru.py:33 > scanning.py:42
+  ADD(x9, x3, 1536);
+  AMX(3, x9); //   641 sty y0, [scratch+1536]               ntru.py:33 > scanning.py:42
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x450, 16);
+  AMX(8, x10); //   687 extrh x[0] = z[5]                    ntru.py:33 > scanning.py:42
+  ADD(x5, x3, 1152);
+  MOVK(x5, 0x400, 48);
+  AMX(3, x5); //   643 sty y4, [scratch+1152]               ntru.py:33 > scanning.py:42
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x480, 16);
+  AMX(8, x13); //   688 extrh x[128] = z[8]                  ntru.py:33 > scanning.py:42
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x4a0, 16);
+  AMX(8, x11); //   689 extrh y[448] = z[10]                 ntru.py:33 > scanning.py:42
+  ADD(x6, x3, 1472);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //   646 ldy y6, [scratch+1472]               ntru.py:33 > scanning.py:42
+  ADD(x15, x6, 128);
+  AMX(0, x15); //   647 ldx x6, [scratch+1600]               ntru.py:33 > scanning.py:42
+  MOVZ(x14, 0xf0ba, 0);
+  MOVK(x14, 0x6, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //   702 vecint z[0] += x[444] + y[186]       ntru.py:33 > scanning.py:26
+  ADD(x8, x14, -3844);
+  ADD(x8, x8, -327680);
+  AMX(18, x8); //   706 vecint z[0] += x[120] + y[438]       ntru.py:33 > scanning.py:26
+  ADD(x12, x16, -64);
+  AMX(1, x12); //   651 ldy y2, [scratch+1216]               ntru.py:33 > scanning.py:42
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x470, 16);
+  AMX(8, x7); //   690 extrh y[256] = z[7]                  ntru.py:33 > scanning.py:42
+  ADD(x16, x14, 64);
+  ADD(x16, x16, 1114112);
+  AMX(18, x16); //   707 vecint z[1] += x[508] + y[250]       ntru.py:33 > scanning.py:26
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x4e0, 16);
+  AMX(8, x9); //   691 extrh y[192] = z[14]                 ntru.py:33 > scanning.py:42
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x490, 16);
+  AMX(8, x10); //   692 extrh x[192] = z[9]                  ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x4c0, 16);
+  AMX(8, x5); //   693 extrh x[448] = z[12]                 ntru.py:33 > scanning.py:42
+  ADD(x13, x6, -128);
+  AMX(0, x13); //   668 ldx x6, [scratch+1344]               ntru.py:33 > scanning.py:42
+  MOVK(x14, 0xd0b2, 0);
+  AMX(18, x14); //   710 vecint z[0] += x[436] + y[178]       ntru.py:33 > scanning.py:26
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x4b0, 16);
+  AMX(8, x11); //   694 extrh y[0] = z[11]                   ntru.py:33 > scanning.py:42
+  ADD(x6, x14, 324);
+  ADD(x6, x6, 790528);
+  AMX(18, x6); //   711 vecint z[1] += x[184] + y[502]       ntru.py:33 > scanning.py:26
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x500, 16);
+  AMX(8, x15); //   695 extrh x[128] = z[16]                 ntru.py:33 > scanning.py:42
+  ADD(x8, x13, -512);
+  AMX(0, x8); //   681 ldx x6, [scratch+832]                ntru.py:33 > scanning.py:42
+  ADD(x12, x3, 1088);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //   682 ldx x1, [scratch+1088]               ntru.py:33 > scanning.py:42
+  ADD(x7, x13, -384);
+  AMX(1, x7); //   683 ldy y6, [scratch+960]                ntru.py:33 > scanning.py:42
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x520, 16);
+  AMX(8, x16); //   696 extrh y[448] = z[18]                 ntru.py:33 > scanning.py:42
+  ADD(x9, x3, 1408);
+  AMX(2, x9); //   704 stx x0, [scratch+1408]               ntru.py:33 > scanning.py:42
+  ADD(x10, x3, 1984);
+  MOVK(x10, 0x400, 48);
+  AMX(3, x10); //   707 sty y4, [scratch+1984]               ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x4f0, 16);
+  AMX(8, x5); //   697 extrh y[256] = z[15]                 ntru.py:33 > scanning.py:42
+  ADD(x13, x14, -3844);
+  ADD(x13, x13, -327680);
+  AMX(18, x13); //   714 vecint z[0] += x[112] + y[430]       ntru.py:33 > scanning.py:26
+  ADD(x14, x12, -512);
+  AMX(0, x14); //   687 ldx x1, [scratch+576]                ntru.py:33 > scanning.py:42
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x4d0, 16);
+  AMX(8, x11); //   698 extrh x[0] = z[13]                   ntru.py:33 > scanning.py:42
+  ADD(x6, x6, 3836);
+  ADD(x6, x6, 319488);
+  AMX(18, x6); //   715 vecint z[1] += x[500] + y[242]       ntru.py:33 > scanning.py:26
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x560, 16);
+  AMX(8, x15); //   699 extrh y[192] = z[22]                 ntru.py:33 > scanning.py:42
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x540, 16);
+  AMX(8, x8); //   700 extrh x[448] = z[20]                 ntru.py:33 > scanning.py:42
+  ADD(x12, x3, 704);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //   691 ldy y2, [scratch+704]                ntru.py:33 > scanning.py:42
+  ADD(x7, x13, 3836);
+  ADD(x7, x7, 319488);
+  AMX(18, x7); //   718 vecint z[0] += x[428] + y[170]       ntru.py:33 > scanning.py:26
+  ADD(x16, x12, -640);
+  AMX(1, x16); //   692 ldy y2, [scratch+64]                 ntru.py:33 > scanning.py:42
+  ADD(x9, x3, 1792);
+  AMX(3, x9); //   711 sty y0, [scratch+1792]               ntru.py:33 > scanning.py:42
+  ADD(x10, x3, 1920);
+  MOVK(x10, 0x300, 48);
+  AMX(2, x10); //   709 stx x3, [scratch+1920]               ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x510, 16);
+  AMX(8, x5); //   701 extrh x[192] = z[17]                 ntru.py:33 > scanning.py:42
+  ADD(x13, x3, 2048);
+  MOVK(x13, 0x400, 48);
+  AMX(3, x13); //   714 sty y4, [scratch+2048]               ntru.py:33 > scanning.py:42
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x530, 16);
+  AMX(8, x14); //   702 extrh y[0] = z[19]                   ntru.py:33 > scanning.py:42
+  ADD(x11, x6, -3844);
+  ADD(x11, x11, -327680);
+  AMX(18, x11); //   719 vecint z[1] += x[176] + y[494]       ntru.py:33 > scanning.py:26
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x5a0, 16);
+  AMX(8, x6); //   703 extrh y[448] = z[26]                 ntru.py:33 > scanning.py:42
+  ADD(x15, x3, 320);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //   695 ldx x6, [scratch+320]                ntru.py:33 > scanning.py:42
+  ADD(x8, x15, 128);
+  AMX(1, x8); //   696 ldy y6, [scratch+448]                ntru.py:33 > scanning.py:42
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x580, 16);
+  AMX(8, x12); //   704 extrh x[128] = z[24]                 ntru.py:33 > scanning.py:42
+  ADD(x7, x7, -3844);
+  ADD(x7, x7, -327680);
+  AMX(18, x7); //   722 vecint z[0] += x[104] + y[422]       ntru.py:33 > scanning.py:26
+  ADD(x16, x3, 1664);
+  AMX(2, x16); //   715 stx x0, [scratch+1664]               ntru.py:33 > scanning.py:42
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x570, 16);
+  AMX(8, x9); //   705 extrh y[256] = z[23]                 ntru.py:33 > scanning.py:42
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x550, 16);
+  AMX(8, x10); //   706 extrh x[0] = z[21]                   ntru.py:33 > scanning.py:42
+  ADD(x5, x7, 3908);
+  ADD(x5, x5, 1441792);
+  AMX(18, x5); //   723 vecint z[1] += x[492] + y[234]       ntru.py:33 > scanning.py:26
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x5c0, 16);
+  AMX(8, x13); //   707 extrh x[448] = z[28]                 ntru.py:33 > scanning.py:42
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x5e0, 16);
+  AMX(8, x14); //   708 extrh y[192] = z[30]                 ntru.py:33 > scanning.py:42
+  ADD(x11, x7, 3836);
+  ADD(x11, x11, 319488);
+  AMX(18, x11); //   726 vecint z[0] += x[420] + y[162]       ntru.py:33 > scanning.py:26
+  ADD(x6, x15, -192);
+  AMX(0, x6); //   703 ldx x6, [scratch+128]                ntru.py:33 > scanning.py:42
+  ADD(x15, x3, 2112);
+  MOVK(x15, 0x300, 48);
+  AMX(2, x15); //   718 stx x3, [scratch+2112]               ntru.py:33 > scanning.py:42
+  ADD(x8, x6, -128);
+  AMX(1, x8); //   704 ldy y6, [scratch]                    ntru.py:33 > scanning.py:42
+  ADD(x12, x3, 2304);
+  MOVK(x12, 0x400, 48);
+  AMX(3, x12); //   722 sty y4, [scratch+2304]               ntru.py:33 > scanning.py:42
+  ADD(x7, x3, 2176);
+  AMX(3, x7); //   719 sty y0, [scratch+2176]               ntru.py:33 > scanning.py:42
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x590, 16);
+  AMX(8, x16); //   709 extrh x[192] = z[25]                 ntru.py:33 > scanning.py:42
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x5b0, 16);
+  AMX(8, x9); //   710 extrh y[0] = z[27]                   ntru.py:33 > scanning.py:42
+  ADD(x10, x5, -3844);
+  ADD(x10, x10, -327680);
+  AMX(18, x10); //   727 vecint z[1] += x[168] + y[486]       ntru.py:33 > scanning.py:26
+  ADD(x5, x3, 2240);
+  AMX(2, x5); //   723 stx x0, [scratch+2240]               ntru.py:33 > scanning.py:42
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x600, 16);
+  AMX(8, x13); //   711 extrh x[128] = z[32]                 ntru.py:33 > scanning.py:42
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x620, 16);
+  AMX(8, x14); //   712 extrh y[448] = z[34]                 ntru.py:33 > scanning.py:42
+  ADD(x11, x3, 192);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //   706 ldx x1, [scratch+192]                ntru.py:33 > scanning.py:42
+  ADD(x6, x10, -72);
+  ADD(x6, x6, -1122304);
+  AMX(18, x6); //   730 vecint z[0] += x[96] + y[414]        ntru.py:33 > scanning.py:26
+  ADD(x15, x15, 448);
+  AMX(2, x15); //   726 stx x3, [scratch+2560]               ntru.py:33 > scanning.py:42
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x5d0, 16);
+  AMX(8, x8); //   713 extrh x[0] = z[29]                   ntru.py:33 > scanning.py:42
+  ADD(x12, x3, 256);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //   708 ldy y2, [scratch+256]                ntru.py:33 > scanning.py:42
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x5f0, 16);
+  AMX(8, x7); //   714 extrh y[256] = z[31]                 ntru.py:33 > scanning.py:42
+  ADD(x16, x10, 3836);
+  ADD(x16, x16, 319488);
+  AMX(18, x16); //   731 vecint z[1] += x[484] + y[226]       ntru.py:33 > scanning.py:26
   MOVZ(x9, 0x11c0, 0);
   MOVK(x9, 0x640, 16);
-  AMX(8, x9); //   897 extrh x[448] = z[36]                         ntru.py:36
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x660, 16);
-  AMX(8, x16); //   898 extrh y[192] = z[38]                         ntru.py:36
-  ADD(x8, x5, 3956);
-  ADD(x8, x8, 376832);
-  AMX(18, x8); //   927 vecint z[0] += x[412] + y[154]               scanning.py:26
-  ADD(x7, x4, 0);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //   894 ldx x2, [constants]                          scanning.py:32
-  ADD(x11, x4, 0);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   901 ldy y6, [constants]                          scanning.py:32
-  ADD(x14, x5, 64);
-  ADD(x14, x14, 1114112);
-  AMX(18, x14); //   916 vecint z[1] += x[104] + y[358]               scanning.py:26
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //   908 ldx x1, [constants]                          scanning.py:32
-  AMX(1, x7); //   915 ldy y2, [constants]                          scanning.py:32
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //   922 ldy y5, [constants]                          scanning.py:32
-  ADD(x5, x5, 3900);
-  ADD(x5, x5, 1040384);
-  AMX(18, x5); //   920 vecint z[1] += x[36] + y[98]                 scanning.py:26
-  ADD(x10, x5, 188);
-  ADD(x10, x10, 192512);
-  AMX(18, x10); //   924 vecint z[1] += x[224] + y[286]               scanning.py:26
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x680, 16);
-  AMX(8, x12); //   899 extrh x[384] = z[40]                         ntru.py:36
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x6b0, 16);
-  AMX(8, x15); //   900 extrh y[128] = z[43]                         scanning.py:42
-  AMX(0, x4); //   929 ldx x0, [constants]                          scanning.py:32
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //   936 ldy y4, [constants]                          scanning.py:32
-  ADD(x6, x5, 120);
-  ADD(x6, x6, 450560);
-  AMX(18, x6); //   937 vecint z[1] += x[476] + y[218]               scanning.py:26
-  ADD(x9, x16, 4194304);
-  AMX(8, x9); //   902 extrh y[192] = z[42]                         ntru.py:36
-  AMX(0, x13); //   943 ldx x7, [constants]                          scanning.py:32
-  ADD(x16, x5, 116);
-  ADD(x16, x16, 380928);
-  AMX(18, x16); //   944 vecint z[1] += x[408] + y[214]               scanning.py:26
-  ADD(x8, x5, -4044);
-  ADD(x8, x8, -729088);
-  AMX(18, x8); //   931 vecint z[0] += x[344] + y[150]               scanning.py:26
-  ADD(x14, x12, 4194304);
-  AMX(8, x14); //   908 extrh x[384] = z[44]                         ntru.py:36
-  ADD(x11, x9, 4194304);
-  AMX(8, x11); //   909 extrh y[192] = z[46]                         ntru.py:36
-  ADD(x5, x15, 4194304);
-  AMX(8, x5); //   910 extrh y[128] = z[47]                         scanning.py:42
-  MOVZ(x10, 0x1140, 0);
+  AMX(8, x9); //   715 extrh x[448] = z[36]                 ntru.py:33 > scanning.py:42
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x660, 16);
+  AMX(8, x10); //   716 extrh y[384] = z[38]                 ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x610, 16);
+  AMX(8, x5); //   717 extrh x[192] = z[33]                 ntru.py:33 > scanning.py:42
+  ADD(x13, x3, 2368);
+  AMX(2, x13); //   730 stx x0, [scratch+2368]               ntru.py:33 > scanning.py:42
+  ADD(x14, x3, 2496);
+  AMX(3, x14); //   727 sty y0, [scratch+2496]               ntru.py:33 > scanning.py:42
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x630, 16);
+  AMX(8, x11); //   718 extrh y[0] = z[35]                   ntru.py:33 > scanning.py:42
+  ADD(x6, x6, 4028);
+  ADD(x6, x6, 319488);
+  AMX(18, x6); //   734 vecint z[0] += x[412] + y[346]       ntru.py:33 > scanning.py:26
+  ADD(x15, x16, -3844);
+  ADD(x15, x15, -327680);
+  AMX(18, x15); //   735 vecint z[1] += x[160] + y[478]       ntru.py:33 > scanning.py:26
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x680, 16);
+  AMX(8, x8); //   719 extrh x[64] = z[40]                  ntru.py:33 > scanning.py:42
+  ADD(x12, x3, 2432);
+  MOVK(x12, 0x400, 48);
+  AMX(3, x12); //   731 sty y4, [scratch+2432]               ntru.py:33 > scanning.py:42
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x6a0, 16);
+  AMX(8, x7); //   720 extrh y[192] = z[42]                 ntru.py:33 > scanning.py:42
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x670, 16);
+  AMX(8, x16); //   721 extrh y[448] = z[39]                 ntru.py:33 > scanning.py:42
+  ADD(x9, x3, 1600);
+  MOVK(x9, 0x700, 48);
+  AMX(3, x9); //   738 sty y7, [scratch+1600]               ntru.py:33 > scanning.py:42
+  ADD(x10, x3, 384);
+  AMX(0, x10); //   715 ldx x0, [scratch+384]                ntru.py:33 > scanning.py:42
+  ADD(x5, x3, 512);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //   716 ldy y5, [scratch+512]                ntru.py:33 > scanning.py:42
+  MOVZ(x13, 0x6096, 0);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   738 vecint z[0] += x[24] + y[150]        ntru.py:33 > scanning.py:26
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x650, 16);
+  AMX(8, x14); //   722 extrh x[0] = z[37]                   ntru.py:33 > scanning.py:42
+  ADD(x11, x13, 260);
+  ADD(x11, x11, 1511424);
+  AMX(18, x11); //   739 vecint z[1] += x[476] + y[410]       ntru.py:33 > scanning.py:26
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x6e0, 16);
+  AMX(8, x6); //   723 extrh y[384] = z[46]                 ntru.py:33 > scanning.py:42
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x6c0, 16);
+  AMX(8, x15); //   724 extrh x[384] = z[44]                 ntru.py:33 > scanning.py:42
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x690, 16);
+  AMX(8, x8); //   725 extrh x[128] = z[41]                 ntru.py:33 > scanning.py:42
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x6b0, 16);
+  AMX(8, x12); //   726 extrh y[256] = z[43]                 ntru.py:33 > scanning.py:42
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x720, 16);
+  AMX(8, x7); //   727 extrh y[128] = z[50]                 ntru.py:33 > scanning.py:42
+  ADD(x16, x13, 188);
+  ADD(x16, x16, 323584);
+  AMX(18, x16); //   742 vecint z[0] += x[340] + y[338]       ntru.py:33 > scanning.py:26
+  ADD(x9, x3, 1728);
+  MOVK(x9, 0x200, 48);
+  AMX(2, x9); //   742 stx x2, [scratch+1728]               ntru.py:33 > scanning.py:42
+  MOVZ(x10, 0x11c0, 0);
   MOVK(x10, 0x6d0, 16);
-  AMX(8, x10); //   911 extrh x[320] = z[45]                         scanning.py:42
-  MOVK(x8, 0x5092, 0);
-  AMX(18, x8); //   935 vecint z[0] += x[340] + y[146]               scanning.py:26
-  ADD(x12, x15, 8388608);
-  AMX(8, x12); //   912 extrh y[128] = z[51]                         scanning.py:42
-  MOVK(x16, 0x50d2, 0);
-  AMX(18, x16); //   948 vecint z[1] += x[404] + y[210]               scanning.py:26
-  ADD(x15, x10, 4194304);
-  AMX(8, x15); //   913 extrh x[320] = z[49]                         scanning.py:42
+  AMX(8, x10); //   728 extrh x[448] = z[45]                 ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x700, 16);
+  AMX(8, x5); //   729 extrh x[320] = z[48]                 ntru.py:33 > scanning.py:42
+  ADD(x13, x3, 768);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //   722 ldy y5, [scratch+768]                ntru.py:33 > scanning.py:42
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x6f0, 16);
+  AMX(8, x14); //   730 extrh y[448] = z[47]                 ntru.py:33 > scanning.py:42
+  ADD(x11, x3, 2624);
+  MOVK(x11, 0x300, 48);
+  AMX(2, x11); //   734 stx x3, [scratch+2624]               ntru.py:33 > scanning.py:42
+  ADD(x6, x16, -260);
+  ADD(x6, x6, -69632);
+  AMX(18, x6); //   746 vecint z[0] += x[272] + y[78]        ntru.py:33 > scanning.py:26
+  ADD(x15, x16, 3972);
+  ADD(x15, x15, 786432);
+  AMX(18, x15); //   743 vecint z[1] += x[88] + y[214]        ntru.py:33 > scanning.py:26
+  ADD(x8, x8, 11534336);
+  AMX(8, x8); //   731 extrh x[128] = z[52]                 ntru.py:33 > scanning.py:42
+  ADD(x12, x3, 640);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //   724 ldx x1, [scratch+640]                ntru.py:33 > scanning.py:42
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x730, 16);
+  AMX(8, x7); //   732 extrh y[192] = z[51]                 ntru.py:33 > scanning.py:42
+  ADD(x16, x16, 64);
+  ADD(x16, x16, 1114112);
+  AMX(18, x16); //   747 vecint z[1] += x[404] + y[402]       ntru.py:33 > scanning.py:26
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x760, 16);
+  AMX(8, x9); //   733 extrh y[384] = z[54]                 ntru.py:33 > scanning.py:42
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x710, 16);
+  AMX(8, x10); //   734 extrh x[384] = z[49]                 ntru.py:33 > scanning.py:42
+  ADD(x5, x3, 1472);
+  MOVK(x5, 0x600, 48);
+  AMX(2, x5); //   751 stx x6, [scratch+1472]               ntru.py:33 > scanning.py:42
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x750, 16);
+  AMX(8, x13); //   735 extrh x[192] = z[53]                 ntru.py:33 > scanning.py:42
+  ADD(x14, x12, 512);
+  AMX(1, x14); //   728 ldy y1, [scratch+1152]               ntru.py:33 > scanning.py:42
+  ADD(x11, x3, 896);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //   729 ldx x4, [scratch+896]                ntru.py:33 > scanning.py:42
+  ADD(x6, x6, 64);
+  ADD(x6, x6, 1114112);
+  AMX(18, x6); //   751 vecint z[1] += x[336] + y[142]       ntru.py:33 > scanning.py:26
+  MOVZ(x15, 0x1480, 0);
+  MOVK(x15, 0x7a0, 16);
+  AMX(8, x15); //   736 extrh y[128] = z[58]                 ntru.py:33 > scanning.py:42
+  ADD(x8, x16, -72);
+  ADD(x8, x8, -1384448);
+  AMX(18, x8); //   750 vecint z[0] += x[76] + y[330]        ntru.py:33 > scanning.py:26
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x780, 16);
+  AMX(8, x12); //   737 extrh x[320] = z[56]                 ntru.py:33 > scanning.py:42
+  ADD(x7, x16, -332);
+  ADD(x7, x7, -1191936);
+  AMX(18, x7); //   754 vecint z[0] += x[264] + y[70]        ntru.py:33 > scanning.py:26
+  ADD(x16, x3, 1856);
+  MOVK(x16, 0x700, 48);
+  AMX(3, x16); //   747 sty y7, [scratch+1856]               ntru.py:33 > scanning.py:42
+  ADD(x9, x3, 1536);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //   731 ldy y5, [scratch+1536]               ntru.py:33 > scanning.py:42
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x770, 16);
+  AMX(8, x10); //   738 extrh y[448] = z[55]                 ntru.py:33 > scanning.py:42
+  ADD(x5, x6, -3844);
+  ADD(x5, x5, -196608);
+  AMX(18, x5); //   755 vecint z[1] += x[140] + y[394]       ntru.py:33 > scanning.py:26
+  ADD(x13, x14, 128);
+  AMX(0, x13); //   732 ldx x1, [scratch+1280]               ntru.py:33 > scanning.py:42
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x7c0, 16);
+  AMX(8, x14); //   739 extrh x[128] = z[60]                 ntru.py:33 > scanning.py:42
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x7e0, 16);
+  AMX(8, x11); //   740 extrh y[384] = z[62]                 ntru.py:33 > scanning.py:42
+  MOVK(x8, 0x1142, 0);
+  AMX(18, x8); //   758 vecint z[0] += x[68] + y[322]        ntru.py:33 > scanning.py:26
+  ADD(x6, x3, 1344);
+  MOVK(x6, 0x300, 48);
+  AMX(3, x6); //   749 sty y3, [scratch+1344]               ntru.py:33 > scanning.py:42
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x7b0, 16);
+  AMX(8, x15); //   741 extrh y[192] = z[59]                 ntru.py:33 > scanning.py:42
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x790, 16);
+  AMX(8, x12); //   742 extrh x[384] = z[57]                 ntru.py:33 > scanning.py:42
+  ADD(x7, x1, 448);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //   736 ldx x4, [a+448]                      ntru.py:29
+  ADD(x16, x8, 3908);
+  ADD(x16, x16, 1310720);
+  AMX(18, x16); //   759 vecint z[1] += x[328] + y[134]       ntru.py:33 > scanning.py:26
+  ADD(x9, x2, 320);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //   737 ldy y5, [b+320]                      ntru.py:29
+  ADD(x10, x2, 384);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //   738 ldy y1, [b+384]                      ntru.py:29
+  ADD(x5, x1, 384);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //   739 ldx x1, [a+384]                      ntru.py:29
+  ADD(x13, x1, 320);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //   740 ldx x5, [a+320]                      ntru.py:29
+  ADD(x14, x0, 640);
+  AMX(5, x14); //   764 stz z0, [c+640]                      ntru.py:33 > scanning.py:37
+  MOVZ(x11, 0x140, 0);
+  MOVK(x11, 0x804, 16);
+  AMX(14, x11); //   765 mac16 z[0::2] = x[256] (*) y[320]    ntru.py:29
+  ADD(x8, x9, 128);
+  AMX(1, x8); //   741 ldy y5, [b+448]                      ntru.py:29
+  MOVZ(x6, 0x40, 0);
+  MOVK(x6, 0x1, 16);
+  AMX(14, x6); //   769 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:29
+  MOVK(x11, 0x5, 16);
+  AMX(14, x11); //   773 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:29
+  ADD(x15, x3, 1216);
+  MOVK(x15, 0x300, 48);
+  AMX(2, x15); //   752 stx x3, [scratch+1216]               ntru.py:33 > scanning.py:42
+  ADD(x12, x3, 1088);
+  MOVK(x12, 0x700, 48);
+  AMX(3, x12); //   755 sty y7, [scratch+1088]               ntru.py:33 > scanning.py:42
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x7f0, 16);
+  AMX(8, x7); //   743 extrh y[448] = z[63]                 ntru.py:33 > scanning.py:42
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x7d0, 16);
+  AMX(8, x16); //   744 extrh x[192] = z[61]                 ntru.py:33 > scanning.py:42
+  MOVZ(x9, 0x1182, 0);
+  MOVK(x9, 0x12, 16);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //   763 vecint z[1] += x[132] + y[386]       ntru.py:33 > scanning.py:26
+  ADD(x10, x0, 704);
+  MOVK(x10, 0x100, 48);
+  AMX(5, x10); //   777 stz z1, [c+704]                      ntru.py:33 > scanning.py:37
+  MOVK(x6, 0x814, 16);
+  AMX(14, x6); //   778 mac16 z[1::2] = x[256] (*) y[64]     ntru.py:29
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x420, 16);
+  AMX(8, x5); //   782 extrh x[256] = z[2]                  ntru.py:33 > scanning.py:42
+  ADD(x13, x15, -384);
+  AMX(3, x13); //   758 sty y3, [scratch+832]                ntru.py:33 > scanning.py:42
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x460, 16);
+  AMX(8, x14); //   783 extrh y[128] = z[6]                  ntru.py:33 > scanning.py:42
+  ADD(x8, x15, -256);
+  AMX(2, x8); //   761 stx x3, [scratch+960]                ntru.py:33 > scanning.py:42
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x440, 16);
+  AMX(8, x11); //   784 extrh x[128] = z[4]                  ntru.py:33 > scanning.py:42
+  MOVZ(x15, 0x140, 0);
+  MOVK(x15, 0x11, 16);
+  AMX(14, x15); //   785 mac16 z[1::2] += x[64] (*) y[320]    ntru.py:29
+  MOVK(x16, 0x450, 16);
+  AMX(8, x16); //   791 extrh x[192] = z[5]                  ntru.py:33 > scanning.py:42
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x470, 16);
+  AMX(8, x12); //   792 extrh y[192] = z[7]                  ntru.py:33 > scanning.py:42
+  MOVZ(x7, 0x1140, 0);
+  MOVK(x7, 0x430, 16);
+  AMX(8, x7); //   793 extrh x[320] = z[3]                  ntru.py:33 > scanning.py:42
+  ADD(x9, x3, 704);
+  MOVK(x9, 0x600, 48);
+  AMX(2, x9); //   759 stx x6, [scratch+704]                ntru.py:33 > scanning.py:42
+  ADD(x10, x3, 1792);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //   751 ldy y5, [scratch+1792]               ntru.py:33 > scanning.py:42
+  ADD(x6, x3, 1408);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //   752 ldx x1, [scratch+1408]               ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0xf800, 0);
+  MOVK(x5, 0x14, 16);
+  MOVK(x5, 0x5, 32);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   810 vecint z[1] += x[318] + 0            ntru.py:33 > scanning.py:23
+  MOVZ(x13, 0xf0ba, 0);
+  MOVK(x13, 0x12, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   814 vecint z[1] += x[188] + y[186]       ntru.py:33 > scanning.py:26
+  ADD(x14, x8, 64);
+  AMX(0, x14); //   755 ldx x3, [scratch+1024]               ntru.py:33 > scanning.py:42
+  ADD(x8, x5, -1114112);
+  AMX(18, x8); //   799 vecint z[0] += x[254] + 0            ntru.py:33 > scanning.py:23
+  ADD(x11, x6, 576);
+  AMX(1, x11); //   756 ldy y1, [scratch+1984]               ntru.py:33 > scanning.py:42
+  ADD(x15, x13, -64);
+  ADD(x15, x15, -1114112);
+  AMX(18, x15); //   803 vecint z[0] += x[124] + y[122]       ntru.py:33 > scanning.py:26
+  ADD(x16, x3, 576);
+  MOVK(x16, 0x700, 48);
+  AMX(3, x16); //   760 sty y7, [scratch+576]                ntru.py:33 > scanning.py:42
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x4b0, 16);
+  AMX(8, x12); //   794 extrh y[448] = z[11]                 ntru.py:33 > scanning.py:42
+  ADD(x7, x6, 256);
+  AMX(0, x7); //   760 ldx x1, [scratch+1664]               ntru.py:33 > scanning.py:42
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x480, 16);
+  AMX(8, x9); //   789 extrh x[320] = z[8]                  ntru.py:33 > scanning.py:42
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x4a0, 16);
+  AMX(8, x10); //   790 extrh y[384] = z[10]                 ntru.py:33 > scanning.py:42
+  ADD(x6, x6, 640);
+  AMX(1, x6); //   765 ldy y1, [scratch+2048]               ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x4e0, 16);
+  AMX(8, x5); //   795 extrh y[128] = z[14]                 ntru.py:33 > scanning.py:42
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x4c0, 16);
+  AMX(8, x13); //   796 extrh x[128] = z[12]                 ntru.py:33 > scanning.py:42
+  ADD(x14, x3, 1920);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //   770 ldx x4, [scratch+1920]               ntru.py:33 > scanning.py:42
+  ADD(x8, x15, 252);
+  ADD(x8, x8, 192512);
+  AMX(18, x8); //   807 vecint z[0] += x[312] + y[374]       ntru.py:33 > scanning.py:26
+  MOVK(x15, 0xd072, 0);
+  AMX(18, x15); //   813 vecint z[0] += x[116] + y[114]       ntru.py:33 > scanning.py:26
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x500, 16);
+  AMX(8, x11); //   797 extrh x[256] = z[16]                 ntru.py:33 > scanning.py:42
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x490, 16);
+  AMX(8, x16); //   798 extrh x[384] = z[9]                  ntru.py:33 > scanning.py:42
+  ADD(x12, x15, 324);
+  ADD(x12, x12, 1314816);
+  AMX(18, x12); //   818 vecint z[1] += x[376] + y[438]       ntru.py:33 > scanning.py:26
+  ADD(x7, x3, 2176);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //   784 ldy y5, [scratch+2176]               ntru.py:33 > scanning.py:42
+  ADD(x9, x10, 8388608);
+  AMX(8, x9); //   799 extrh y[384] = z[18]                 ntru.py:33 > scanning.py:42
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x4d0, 16);
+  AMX(8, x10); //   800 extrh x[192] = z[13]                 ntru.py:33 > scanning.py:42
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x4f0, 16);
+  AMX(8, x6); //   801 extrh y[192] = z[15]                 ntru.py:33 > scanning.py:42
+  ADD(x5, x15, 64);
+  ADD(x5, x5, 1114112);
+  AMX(18, x5); //   822 vecint z[1] += x[180] + y[178]       ntru.py:33 > scanning.py:26
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x560, 16);
+  AMX(8, x13); //   802 extrh y[128] = z[22]                 ntru.py:33 > scanning.py:42
+  ADD(x14, x3, 2240);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //   792 ldx x1, [scratch+2240]               ntru.py:33 > scanning.py:42
+  ADD(x8, x14, 64);
+  AMX(1, x8); //   793 ldy y1, [scratch+2304]               ntru.py:33 > scanning.py:42
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x530, 16);
+  AMX(8, x15); //   803 extrh y[448] = z[19]                 ntru.py:33 > scanning.py:42
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x540, 16);
+  AMX(8, x11); //   804 extrh x[128] = z[20]                 ntru.py:33 > scanning.py:42
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x510, 16);
+  AMX(8, x16); //   805 extrh x[320] = z[17]                 ntru.py:33 > scanning.py:42
+  ADD(x12, x5, 252);
+  ADD(x12, x12, 126976);
+  AMX(18, x12); //   826 vecint z[1] += x[304] + y[430]       ntru.py:33 > scanning.py:26
+  ADD(x7, x3, 2112);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //   796 ldx x3, [scratch+2112]               ntru.py:33 > scanning.py:42
+  ADD(x9, x5, -3908);
+  ADD(x9, x9, -983040);
+  AMX(18, x9); //   817 vecint z[0] += x[240] + y[366]       ntru.py:33 > scanning.py:26
+  ADD(x10, x3, 2560);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //   797 ldx x4, [scratch+2560]               ntru.py:33 > scanning.py:42
+  ADD(x6, x5, -72);
+  ADD(x6, x6, -1122304);
+  AMX(18, x6); //   821 vecint z[0] += x[108] + y[106]       ntru.py:33 > scanning.py:26
+  ADD(x5, x14, 192);
+  AMX(1, x5); //   798 ldy y1, [scratch+2432]               ntru.py:33 > scanning.py:42
+  ADD(x13, x16, 7340032);
+  AMX(8, x13); //   806 extrh x[320] = z[24]                 ntru.py:33 > scanning.py:42
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x5a0, 16);
+  AMX(8, x14); //   807 extrh y[384] = z[26]                 ntru.py:33 > scanning.py:42
+  ADD(x8, x3, 2496);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //   800 ldy y5, [scratch+2496]               ntru.py:33 > scanning.py:42
+  ADD(x15, x6, 252);
+  ADD(x15, x15, 192512);
+  AMX(18, x15); //   825 vecint z[0] += x[296] + y[358]       ntru.py:33 > scanning.py:26
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x600, 16);
+  AMX(8, x11); //   808 extrh x[256] = z[32]                 ntru.py:33 > scanning.py:42
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x550, 16);
+  AMX(8, x16); //   809 extrh x[192] = z[21]                 ntru.py:33 > scanning.py:42
+  ADD(x12, x5, -64);
+  AMX(0, x12); //   802 ldx x1, [scratch+2368]               ntru.py:33 > scanning.py:42
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x570, 16);
+  AMX(8, x7); //   810 extrh y[192] = z[23]                 ntru.py:33 > scanning.py:42
+  ADD(x9, x6, 64);
+  ADD(x9, x9, 1114112);
+  AMX(18, x9); //   830 vecint z[1] += x[172] + y[170]       ntru.py:33 > scanning.py:26
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x5e0, 16);
+  AMX(8, x10); //   811 extrh y[128] = z[30]                 ntru.py:33 > scanning.py:42
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x5c0, 16);
+  AMX(8, x6); //   812 extrh x[128] = z[28]                 ntru.py:33 > scanning.py:42
+  ADD(x5, x9, -72);
+  ADD(x5, x5, -1122304);
+  AMX(18, x5); //   829 vecint z[0] += x[100] + y[98]        ntru.py:33 > scanning.py:26
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x620, 16);
+  AMX(8, x13); //   813 extrh y[64] = z[34]                  ntru.py:33 > scanning.py:42
+  ADD(x14, x3, 2624);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //   807 ldx x3, [scratch+2624]               ntru.py:33 > scanning.py:42
+  ADD(x8, x9, -140);
+  ADD(x8, x8, -995328);
+  AMX(18, x8); //   833 vecint z[0] += x[224] + y[30]        ntru.py:33 > scanning.py:26
+  ADD(x15, x7, 8388608);
+  AMX(8, x15); //   814 extrh y[192] = z[31]                 ntru.py:33 > scanning.py:42
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x5b0, 16);
+  AMX(8, x11); //   815 extrh y[448] = z[27]                 ntru.py:33 > scanning.py:42
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x590, 16);
+  AMX(8, x16); //   816 extrh x[384] = z[25]                 ntru.py:33 > scanning.py:42
+  ADD(x12, x3, 1600);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //   810 ldy y5, [scratch+1600]               ntru.py:33 > scanning.py:42
+  ADD(x7, x3, 1856);
+  AMX(1, x7); //   811 ldy y0, [scratch+1856]               ntru.py:33 > scanning.py:42
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x640, 16);
+  AMX(8, x9); //   817 extrh x[64] = z[36]                  ntru.py:33 > scanning.py:42
+  ADD(x10, x5, 324);
+  ADD(x10, x10, 1314816);
+  AMX(18, x10); //   834 vecint z[1] += x[360] + y[422]       ntru.py:33 > scanning.py:26
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x660, 16);
+  AMX(8, x6); //   818 extrh y[384] = z[38]                 ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0x715a, 0);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   837 vecint z[0] += x[28] + y[346]        ntru.py:33 > scanning.py:26
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x6a0, 16);
+  AMX(8, x13); //   819 extrh y[320] = z[42]                 ntru.py:33 > scanning.py:42
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x5d0, 16);
+  AMX(8, x14); //   820 extrh x[192] = z[29]                 ntru.py:33 > scanning.py:42
+  ADD(x8, x11, 12582912);
+  AMX(8, x8); //   821 extrh y[448] = z[39]                 ntru.py:33 > scanning.py:42
+  MOVZ(x15, 0x1140, 0);
+  MOVK(x15, 0x610, 16);
+  AMX(8, x15); //   822 extrh x[320] = z[33]                 ntru.py:33 > scanning.py:42
+  ADD(x11, x5, 3912);
+  ADD(x11, x11, 1183744);
+  AMX(18, x11); //   838 vecint z[1] += x[164] + y[162]       ntru.py:33 > scanning.py:26
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x630, 16);
+  AMX(8, x16); //   823 extrh y[128] = z[35]                 ntru.py:33 > scanning.py:42
+  ADD(x12, x5, 3844);
+  ADD(x12, x12, 1310720);
+  AMX(18, x12); //   842 vecint z[1] += x[288] + y[94]        ntru.py:33 > scanning.py:26
+  ADD(x7, x3, 1728);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //   818 ldx x4, [scratch+1728]               ntru.py:33 > scanning.py:42
+  ADD(x9, x15, 7340032);
+  AMX(8, x9); //   824 extrh x[320] = z[40]                 ntru.py:33 > scanning.py:42
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x6c0, 16);
+  AMX(8, x10); //   825 extrh x[0] = z[44]                   ntru.py:33 > scanning.py:42
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x6e0, 16);
+  AMX(8, x6); //   826 extrh y[64] = z[46]                  ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x650, 16);
+  AMX(8, x5); //   827 extrh x[128] = z[37]                 ntru.py:33 > scanning.py:42
+  ADD(x13, x11, -3848);
+  ADD(x13, x13, -69632);
+  AMX(18, x13); //   846 vecint z[1] += x[92] + y[410]        ntru.py:33 > scanning.py:26
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x6b0, 16);
+  AMX(8, x14); //   828 extrh y[384] = z[43]                 ntru.py:33 > scanning.py:42
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x690, 16);
+  AMX(8, x8); //   829 extrh x[384] = z[41]                 ntru.py:33 > scanning.py:42
+  ADD(x15, x11, 180);
+  ADD(x15, x15, 184320);
+  AMX(18, x15); //   850 vecint z[1] += x[344] + y[342]       ntru.py:33 > scanning.py:26
+  ADD(x11, x11, -3980);
+  ADD(x11, x11, -925696);
+  AMX(18, x11); //   841 vecint z[0] += x[280] + y[278]       ntru.py:33 > scanning.py:26
+  ADD(x16, x12, -76);
+  ADD(x16, x16, -864256);
+  AMX(18, x16); //   845 vecint z[0] += x[468] + y[18]        ntru.py:33 > scanning.py:26
+  ADD(x12, x7, -256);
+  AMX(0, x12); //   824 ldx x4, [scratch+1472]               ntru.py:33 > scanning.py:42
   ADD(x7, x9, 8388608);
-  AMX(8, x7); //   914 extrh y[192] = z[50]                         ntru.py:36
-  ADD(x6, x14, 4194304);
-  AMX(8, x6); //   915 extrh x[384] = z[48]                         ntru.py:36
-  MOVK(x8, 0x408e, 0);
-  AMX(18, x8); //   939 vecint z[0] += x[336] + y[142]               scanning.py:26
-  MOVK(x16, 0x40ce, 0);
-  AMX(18, x16); //   952 vecint z[1] += x[400] + y[206]               scanning.py:26
-  ADD(x9, x14, 8388608);
-  AMX(8, x9); //   916 extrh x[384] = z[52]                         ntru.py:36
-  ADD(x13, x10, 8388608);
-  AMX(8, x13); //   917 extrh x[320] = z[53]                         scanning.py:42
-  ADD(x14, x7, 4194304);
-  AMX(8, x14); //   918 extrh y[192] = z[54]                         ntru.py:36
-  ADD(x11, x5, 8388608);
-  AMX(8, x11); //   919 extrh y[128] = z[55]                         scanning.py:42
-  MOVK(x8, 0x308a, 0);
-  AMX(18, x8); //   943 vecint z[0] += x[332] + y[138]               scanning.py:26
-  ADD(x5, x5, 12582912);
-  AMX(8, x5); //   920 extrh y[128] = z[59]                         scanning.py:42
-  ADD(x10, x10, 12582912);
-  AMX(8, x10); //   921 extrh x[320] = z[57]                         scanning.py:42
-  MOVK(x16, 0x30ca, 0);
-  AMX(18, x16); //   956 vecint z[1] += x[396] + y[202]               scanning.py:26
-  ADD(x12, x7, 8388608);
-  AMX(8, x12); //   922 extrh y[192] = z[58]                         ntru.py:36
-  ADD(x15, x6, 8388608);
-  AMX(8, x15); //   923 extrh x[384] = z[56]                         ntru.py:36
-  MOVK(x16, 0x20c6, 0);
-  AMX(18, x16); //   962 vecint z[1] += x[392] + y[198]               scanning.py:26
-  MOVK(x8, 0x2086, 0);
-  AMX(18, x8); //   947 vecint z[0] += x[328] + y[134]               scanning.py:26
-  ADD(x7, x5, 4194304);
-  AMX(8, x7); //   924 extrh y[128] = z[63]                         scanning.py:42
-  ADD(x6, x10, 4194304);
-  AMX(8, x6); //   925 extrh x[320] = z[61]                         scanning.py:42
-  ADD(x9, x12, 4194304);
-  AMX(8, x9); //   926 extrh y[192] = z[62]                         ntru.py:36
-  ADD(x13, x15, 4194304);
-  AMX(8, x13); //   927 extrh x[384] = z[60]                         ntru.py:36
-  MOVK(x8, 0x1082, 0);
-  AMX(18, x8); //   951 vecint z[0] += x[324] + y[130]               scanning.py:26
-  ADD(x14, x0, 896);
-  AMX(5, x14); //   957 stz z0, [c+896]                              ntru.py:37
-  MOVK(x16, 0x10c2, 0);
-  AMX(18, x16); //   966 vecint z[1] += x[388] + y[194]               scanning.py:26
-  ADD(x11, x0, 960);
-  MOVK(x11, 0x100, 48);
-  AMX(5, x11); //   972 stz z1, [c+960]                              ntru.py:37
+  AMX(8, x7); //   830 extrh x[320] = z[48]                 ntru.py:33 > scanning.py:42
+  ADD(x9, x12, -128);
+  AMX(1, x9); //   825 ldy y4, [scratch+1344]               ntru.py:33 > scanning.py:42
+  MOVZ(x10, 0x1540, 0);
+  MOVK(x10, 0x720, 16);
+  AMX(8, x10); //   831 extrh y[320] = z[50]                 ntru.py:33 > scanning.py:42
+  MOVK(x11, 0x410e, 0);
+  AMX(18, x11); //   849 vecint z[0] += x[272] + y[270]       ntru.py:33 > scanning.py:26
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x6d0, 16);
+  AMX(8, x6); //   832 extrh x[64] = z[45]                  ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x6f0, 16);
+  AMX(8, x5); //   833 extrh y[128] = z[47]                 ntru.py:33 > scanning.py:42
+  ADD(x13, x13, -328);
+  ADD(x13, x13, -73728);
+  AMX(18, x13); //   854 vecint z[1] += x[20] + y[82]         ntru.py:33 > scanning.py:26
+  ADD(x14, x3, 1216);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //   828 ldx x7, [scratch+1216]               ntru.py:33 > scanning.py:42
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x740, 16);
+  AMX(8, x8); //   834 extrh x[0] = z[52]                   ntru.py:33 > scanning.py:42
+  ADD(x15, x3, 1088);
+  AMX(1, x15); //   829 ldy y0, [scratch+1088]               ntru.py:33 > scanning.py:42
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x760, 16);
+  AMX(8, x16); //   835 extrh y[64] = z[54]                  ntru.py:33 > scanning.py:42
+  ADD(x12, x11, 3836);
+  ADD(x12, x12, 188416);
+  AMX(18, x12); //   853 vecint z[0] += x[460] + y[10]        ntru.py:33 > scanning.py:26
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x710, 16);
+  AMX(8, x7); //   836 extrh x[384] = z[49]                 ntru.py:33 > scanning.py:42
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x730, 16);
+  AMX(8, x9); //   837 extrh y[384] = z[51]                 ntru.py:33 > scanning.py:42
+  ADD(x10, x11, 64);
+  ADD(x10, x10, 1114112);
+  AMX(18, x10); //   858 vecint z[1] += x[336] + y[334]       ntru.py:33 > scanning.py:26
+  ADD(x11, x3, 704);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //   832 ldx x4, [scratch+704]                ntru.py:33 > scanning.py:42
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x780, 16);
+  AMX(8, x6); //   838 extrh x[320] = z[56]                 ntru.py:33 > scanning.py:42
+  ADD(x5, x11, 128);
+  AMX(1, x5); //   833 ldy y4, [scratch+832]                ntru.py:33 > scanning.py:42
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x7a0, 16);
+  AMX(8, x13); //   839 extrh y[320] = z[58]                 ntru.py:33 > scanning.py:42
+  ADD(x14, x10, -72);
+  ADD(x14, x14, -1122304);
+  AMX(18, x14); //   857 vecint z[0] += x[264] + y[262]       ntru.py:33 > scanning.py:26
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x750, 16);
+  AMX(8, x8); //   840 extrh x[64] = z[53]                  ntru.py:33 > scanning.py:42
+  MOVZ(x15, 0x1480, 0);
+  MOVK(x15, 0x770, 16);
+  AMX(8, x15); //   841 extrh y[128] = z[55]                 ntru.py:33 > scanning.py:42
+  ADD(x16, x10, -260);
+  ADD(x16, x16, -331776);
+  AMX(18, x16); //   862 vecint z[1] += x[12] + y[74]         ntru.py:33 > scanning.py:26
+  ADD(x12, x3, 960);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //   836 ldx x7, [scratch+960]                ntru.py:33 > scanning.py:42
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x7c0, 16);
+  AMX(8, x7); //   842 extrh x[0] = z[60]                   ntru.py:33 > scanning.py:42
+  ADD(x9, x3, 576);
+  AMX(1, x9); //   837 ldy y0, [scratch+576]                ntru.py:33 > scanning.py:42
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x7e0, 16);
+  AMX(8, x10); //   843 extrh y[64] = z[62]                  ntru.py:33 > scanning.py:42
+  ADD(x11, x14, 3836);
+  ADD(x11, x11, 188416);
+  AMX(18, x11); //   861 vecint z[0] += x[452] + y[2]         ntru.py:33 > scanning.py:26
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x790, 16);
+  AMX(8, x6); //   844 extrh x[384] = z[57]                 ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x7b0, 16);
+  AMX(8, x5); //   845 extrh y[384] = z[59]                 ntru.py:33 > scanning.py:42
+  ADD(x13, x14, 64);
+  ADD(x13, x13, 1114112);
+  AMX(18, x13); //   866 vecint z[1] += x[328] + y[326]       ntru.py:33 > scanning.py:26
+  ADD(x14, x8, 8388608);
+  AMX(8, x14); //   846 extrh x[64] = z[61]                  ntru.py:33 > scanning.py:42
+  ADD(x8, x15, 8388608);
+  AMX(8, x8); //   847 extrh y[128] = z[63]                 ntru.py:33 > scanning.py:42
+  MOVK(x16, 0x1042, 0);
+  AMX(18, x16); //   872 vecint z[1] += x[4] + y[66]          ntru.py:33 > scanning.py:26
+  ADD(x15, x0, 768);
+  AMX(5, x15); //   867 stz z0, [c+768]                      ntru.py:33 > scanning.py:37
+  ADD(x12, x1, 448);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //   843 ldx x4, [a+448]                      ntru.py:29
+  ADD(x7, x2, 448);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //   844 ldy y4, [b+448]                      ntru.py:29
+  MOVZ(x9, 0x100, 0);
+  MOVK(x9, 0x804, 16);
+  AMX(14, x9); //   868 mac16 z[0::2] = x[256] (*) y[256]    ntru.py:29
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x430, 16);
+  AMX(8, x10); //   848 extrh x[448] = z[3]                  ntru.py:33 > scanning.py:42
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x420, 16);
+  AMX(8, x11); //   874 extrh x[0] = z[2]                    ntru.py:36
+  MOVK(x16, 0xf800, 0);
+  MOVK(x16, 0x7, 16);
+  MOVK(x16, 0x5, 32);
+  AMX(18, x16); //   891 vecint z[0] += x[510] + 0            ntru.py:36 > scanning.py:23
+  ADD(x6, x0, 832);
+  MOVK(x6, 0x100, 48);
+  AMX(5, x6); //   878 stz z1, [c+832]                      ntru.py:33 > scanning.py:37
+  ADD(x5, x4, 0);
+  MOVK(x5, 0x100, 48);
+  AMX(4, x5); //   878 ldz z1, [constants]                  ntru.py:33 > scanning.py:32
+  AMX(0, x5); //   847 ldx x1, [constants]                  ntru.py:33 > scanning.py:32
+  ADD(x13, x16, 589824);
+  AMX(18, x13); //   892 vecint z[1] += x[62] + 0             ntru.py:36 > scanning.py:23
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x450, 16);
+  AMX(8, x14); //   849 extrh x[256] = z[5]                  ntru.py:33 > scanning.py:42
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x440, 16);
+  AMX(8, x8); //   875 extrh x[320] = z[4]                  ntru.py:36
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x470, 16);
+  AMX(8, x15); //   850 extrh y[0] = z[7]                    ntru.py:33 > scanning.py:42
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x460, 16);
+  AMX(8, x12); //   876 extrh y[64] = z[6]                   ntru.py:36
+  MOVZ(x7, 0xf03a, 0);
+  MOVK(x7, 0x4, 16);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   895 vecint z[0] += x[316] + y[58]        ntru.py:36 > scanning.py:26
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //   854 ldx x6, [constants]                  ntru.py:33 > scanning.py:32
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //   861 ldy y2, [constants]                  ntru.py:33 > scanning.py:32
+  ADD(x9, x7, 64);
+  ADD(x9, x9, 1114112);
+  AMX(18, x9); //   896 vecint z[1] += x[380] + y[122]       ntru.py:36 > scanning.py:26
+  ADD(x10, x14, 4194304);
+  AMX(8, x10); //   855 extrh x[256] = z[9]                  ntru.py:33 > scanning.py:42
+  ADD(x11, x8, 4194304);
+  AMX(8, x11); //   877 extrh x[320] = z[8]                  ntru.py:36
+  ADD(x16, x15, 4194304);
+  AMX(8, x16); //   856 extrh y[0] = z[11]                   ntru.py:33 > scanning.py:42
+  ADD(x6, x12, 4194304);
+  AMX(8, x6); //   879 extrh y[64] = z[10]                  ntru.py:36
+  MOVK(x7, 0xe036, 0);
+  AMX(18, x7); //   899 vecint z[0] += x[312] + y[54]        ntru.py:36 > scanning.py:26
+  MOVK(x9, 0xe076, 0);
+  AMX(18, x9); //   900 vecint z[1] += x[376] + y[118]       ntru.py:36 > scanning.py:26
+  ADD(x13, x14, 8388608);
+  AMX(8, x13); //   862 extrh x[256] = z[13]                 ntru.py:33 > scanning.py:42
+  ADD(x14, x8, 8388608);
+  AMX(8, x14); //   880 extrh x[320] = z[12]                 ntru.py:36
+  ADD(x8, x15, 8388608);
+  AMX(8, x8); //   863 extrh y[0] = z[15]                   ntru.py:33 > scanning.py:42
+  ADD(x15, x12, 8388608);
+  AMX(8, x15); //   881 extrh y[64] = z[14]                  ntru.py:36
+  MOVK(x7, 0xd032, 0);
+  AMX(18, x7); //   903 vecint z[0] += x[308] + y[50]        ntru.py:36 > scanning.py:26
+  MOVK(x9, 0xd072, 0);
+  AMX(18, x9); //   904 vecint z[1] += x[372] + y[114]       ntru.py:36 > scanning.py:26
+  ADD(x12, x10, 8388608);
+  AMX(8, x12); //   872 extrh x[256] = z[17]                 ntru.py:33 > scanning.py:42
+  ADD(x5, x11, 8388608);
+  AMX(8, x5); //   882 extrh x[320] = z[16]                 ntru.py:36
+  ADD(x10, x8, 4194304);
+  AMX(8, x10); //   873 extrh y[0] = z[19]                   ntru.py:33 > scanning.py:42
+  ADD(x11, x6, 8388608);
+  AMX(8, x11); //   883 extrh y[64] = z[18]                  ntru.py:36
+  MOVK(x7, 0xc02e, 0);
+  AMX(18, x7); //   907 vecint z[0] += x[304] + y[46]        ntru.py:36 > scanning.py:26
+  MOVK(x9, 0xc06e, 0);
+  AMX(18, x9); //   908 vecint z[1] += x[368] + y[110]       ntru.py:36 > scanning.py:26
+  ADD(x16, x13, 8388608);
+  AMX(8, x16); //   884 extrh x[256] = z[21]                 ntru.py:33 > scanning.py:42
+  ADD(x6, x14, 8388608);
+  AMX(8, x6); //   885 extrh x[320] = z[20]                 ntru.py:36
+  ADD(x13, x8, 8388608);
+  AMX(8, x13); //   886 extrh y[0] = z[23]                   ntru.py:33 > scanning.py:42
+  ADD(x14, x15, 8388608);
+  AMX(8, x14); //   887 extrh y[64] = z[22]                  ntru.py:36
+  MOVK(x7, 0xb02a, 0);
+  AMX(18, x7); //   911 vecint z[0] += x[300] + y[42]        ntru.py:36 > scanning.py:26
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x590, 16);
+  AMX(8, x8); //   888 extrh x[448] = z[25]                 ntru.py:33 > scanning.py:42
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x580, 16);
+  AMX(8, x15); //   889 extrh x[0] = z[24]                   ntru.py:36
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x5b0, 16);
+  AMX(8, x12); //   890 extrh y[256] = z[27]                 ntru.py:33 > scanning.py:42
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x5a0, 16);
+  AMX(8, x5); //   891 extrh y[320] = z[26]                 ntru.py:36
+  ADD(x10, x7, 252);
+  ADD(x10, x10, 192512);
+  AMX(18, x10); //   915 vecint z[0] += x[488] + y[294]       ntru.py:36 > scanning.py:26
+  ADD(x11, x16, 7340032);
+  AMX(8, x11); //   892 extrh x[256] = z[28]                 ntru.py:36
+  ADD(x9, x12, 3145728);
+  AMX(8, x9); //   893 extrh y[256] = z[30]                 ntru.py:36
+  ADD(x16, x7, -3912);
+  ADD(x16, x16, -69632);
+  AMX(18, x16); //   919 vecint z[0] += x[228] + y[226]       ntru.py:36 > scanning.py:26
+  ADD(x6, x7, 64);
+  ADD(x6, x6, 1114112);
+  AMX(18, x6); //   912 vecint z[1] += x[364] + y[106]       ntru.py:36 > scanning.py:26
+  ADD(x13, x4, 0);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //   889 ldy y6, [constants]                  ntru.py:33 > scanning.py:32
+  ADD(x14, x7, 316);
+  ADD(x14, x14, 782336);
+  AMX(18, x14); //   916 vecint z[1] += x[40] + y[358]        ntru.py:36 > scanning.py:26
+  ADD(x7, x8, 8388608);
+  AMX(8, x7); //   894 extrh x[448] = z[33]                 ntru.py:33 > scanning.py:42
+  ADD(x8, x15, 8388608);
+  AMX(8, x8); //   895 extrh x[0] = z[32]                   ntru.py:36
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x630, 16);
+  AMX(8, x15); //   896 extrh y[0] = z[35]                   ntru.py:33 > scanning.py:42
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x620, 16);
+  AMX(8, x12); //   897 extrh y[64] = z[34]                  ntru.py:36
+  MOVK(x10, 0x801e, 0);
+  AMX(18, x10); //   923 vecint z[0] += x[480] + y[30]        ntru.py:36 > scanning.py:26
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //   896 ldx x5, [constants]                  ntru.py:33 > scanning.py:32
+  AMX(1, x13); //   903 ldy y5, [constants]                  ntru.py:33 > scanning.py:32
+  ADD(x5, x6, -3912);
+  ADD(x5, x5, -69632);
+  AMX(18, x5); //   920 vecint z[1] += x[292] + y[290]       ntru.py:36 > scanning.py:26
+  MOVK(x14, 0x805e, 0);
+  AMX(18, x14); //   924 vecint z[1] += x[32] + y[94]         ntru.py:36 > scanning.py:26
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x640, 16);
+  AMX(8, x11); //   898 extrh x[192] = z[36]                 ntru.py:36
+  ADD(x9, x15, 3145728);
+  AMX(8, x9); //   899 extrh y[0] = z[38]                   ntru.py:36
+  ADD(x16, x6, -3728);
+  ADD(x16, x16, -1257472);
+  AMX(18, x16); //   927 vecint z[0] += x[156] + y[474]       ntru.py:36 > scanning.py:26
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //   910 ldx x4, [constants]                  ntru.py:33 > scanning.py:32
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //   917 ldy y1, [constants]                  ntru.py:33 > scanning.py:32
+  ADD(x6, x6, -80);
+  ADD(x6, x6, -147456);
+  AMX(18, x6); //   928 vecint z[1] += x[220] + y[26]        ntru.py:36 > scanning.py:26
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x690, 16);
+  AMX(8, x7); //   900 extrh x[128] = z[41]                 ntru.py:33 > scanning.py:42
+  ADD(x8, x11, 4194304);
+  AMX(8, x8); //   901 extrh x[192] = z[40]                 ntru.py:36
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x6b0, 16);
+  AMX(8, x15); //   902 extrh y[448] = z[43]                 ntru.py:33 > scanning.py:42
+  ADD(x12, x9, 4194304);
+  AMX(8, x12); //   903 extrh y[0] = z[42]                   ntru.py:36
+  MOVK(x16, 0x61d6, 0);
+  AMX(18, x16); //   931 vecint z[0] += x[152] + y[470]       ntru.py:36 > scanning.py:26
+  MOVK(x6, 0x6016, 0);
+  AMX(18, x6); //   932 vecint z[1] += x[216] + y[22]        ntru.py:36 > scanning.py:26
+  ADD(x10, x7, 4194304);
+  AMX(8, x10); //   904 extrh x[128] = z[45]                 ntru.py:33 > scanning.py:42
+  ADD(x5, x11, 8388608);
+  AMX(8, x5); //   905 extrh x[192] = z[44]                 ntru.py:36
+  ADD(x14, x15, 4194304);
+  AMX(8, x14); //   906 extrh y[448] = z[47]                 ntru.py:33 > scanning.py:42
+  ADD(x11, x9, 8388608);
+  AMX(8, x11); //   907 extrh y[0] = z[46]                   ntru.py:36
+  MOVK(x16, 0x51d2, 0);
+  AMX(18, x16); //   935 vecint z[0] += x[148] + y[466]       ntru.py:36 > scanning.py:26
+  MOVK(x6, 0x5012, 0);
+  AMX(18, x6); //   936 vecint z[1] += x[212] + y[18]        ntru.py:36 > scanning.py:26
+  ADD(x9, x7, 8388608);
+  AMX(8, x9); //   908 extrh x[128] = z[49]                 ntru.py:33 > scanning.py:42
+  ADD(x13, x5, 4194304);
+  AMX(8, x13); //   909 extrh x[192] = z[48]                 ntru.py:36
+  ADD(x7, x15, 8388608);
+  AMX(8, x7); //   910 extrh y[448] = z[51]                 ntru.py:33 > scanning.py:42
+  ADD(x8, x11, 4194304);
+  AMX(8, x8); //   911 extrh y[0] = z[50]                   ntru.py:36
+  MOVK(x16, 0x41ce, 0);
+  AMX(18, x16); //   939 vecint z[0] += x[144] + y[462]       ntru.py:36 > scanning.py:26
+  MOVK(x6, 0x400e, 0);
+  AMX(18, x6); //   940 vecint z[1] += x[208] + y[14]        ntru.py:36 > scanning.py:26
+  ADD(x15, x9, 4194304);
+  AMX(8, x15); //   912 extrh x[128] = z[53]                 ntru.py:33 > scanning.py:42
+  ADD(x12, x5, 8388608);
+  AMX(8, x12); //   913 extrh x[192] = z[52]                 ntru.py:36
+  ADD(x10, x7, 4194304);
+  AMX(8, x10); //   914 extrh y[448] = z[55]                 ntru.py:33 > scanning.py:42
+  ADD(x5, x11, 8388608);
+  AMX(8, x5); //   915 extrh y[0] = z[54]                   ntru.py:36
+  MOVK(x16, 0x31ca, 0);
+  AMX(18, x16); //   943 vecint z[0] += x[140] + y[458]       ntru.py:36 > scanning.py:26
+  MOVK(x6, 0x300a, 0);
+  AMX(18, x6); //   944 vecint z[1] += x[204] + y[10]        ntru.py:36 > scanning.py:26
+  ADD(x14, x9, 8388608);
+  AMX(8, x14); //   916 extrh x[128] = z[57]                 ntru.py:33 > scanning.py:42
+  ADD(x11, x12, 4194304);
+  AMX(8, x11); //   917 extrh x[192] = z[56]                 ntru.py:36
+  ADD(x9, x7, 8388608);
+  AMX(8, x9); //   918 extrh y[448] = z[59]                 ntru.py:33 > scanning.py:42
+  ADD(x13, x5, 4194304);
+  AMX(8, x13); //   919 extrh y[0] = z[58]                   ntru.py:36
+  MOVK(x16, 0x21c6, 0);
+  AMX(18, x16); //   947 vecint z[0] += x[136] + y[454]       ntru.py:36 > scanning.py:26
+  MOVK(x6, 0x2006, 0);
+  AMX(18, x6); //   948 vecint z[1] += x[200] + y[6]         ntru.py:36 > scanning.py:26
+  ADD(x7, x14, 4194304);
+  AMX(8, x7); //   920 extrh x[128] = z[61]                 ntru.py:33 > scanning.py:42
+  ADD(x8, x12, 8388608);
+  AMX(8, x8); //   921 extrh x[192] = z[60]                 ntru.py:36
+  ADD(x15, x9, 4194304);
+  AMX(8, x15); //   922 extrh y[448] = z[63]                 ntru.py:33 > scanning.py:42
+  ADD(x12, x5, 8388608);
+  AMX(8, x12); //   923 extrh y[0] = z[62]                   ntru.py:36
+  MOVK(x16, 0x11c2, 0);
+  AMX(18, x16); //   951 vecint z[0] += x[132] + y[450]       ntru.py:36 > scanning.py:26
+  MOVK(x6, 0x1002, 0);
+  AMX(18, x6); //   952 vecint z[1] += x[196] + y[2]         ntru.py:36 > scanning.py:26
+  ADD(x10, x0, 896);
+  AMX(5, x10); //   957 stz z0, [c+896]                      ntru.py:37
+  ADD(x5, x0, 960);
+  MOVK(x5, 0x100, 48);
+  AMX(5, x5); //   958 stz z1, [c+960]                      ntru.py:37
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

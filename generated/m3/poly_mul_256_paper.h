@@ -2,7 +2,7 @@
 //
 // c = a·b mod 2¹⁶, all 2n − 1 coefficients, by product scanning (Algorithm 4.6 of the NTRU paper).
 //
-// Valid on M1, M2, M3, M4. Work 1021; 928 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1021; 923 cycles a call, modelled and not measured.
 
 #ifndef AMX_POLY_MUL_256_PAPER_M3_H
 #define AMX_POLY_MUL_256_PAPER_M3_H

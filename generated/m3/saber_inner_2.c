@@ -3,8 +3,9 @@
 // out = Σⱼ b[j]·s[j] mod (2¹⁶, x²⁵⁶ + 1).
 //
 // Choice: ways = 1
+// Choice: stride = 8
 // Choice: transposition = rows
-// Valid on M1, M2, M3, M4. Work 685; 662 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 685; 656 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_inner_2.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -63,693 +64,700 @@ __attribute__((noinline)) static void amx_saber_inner_2_m3_body(uint64_t x0, uin
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  AMX(4, x2); //     0 ldz z0, [s]                                  strides.py:13
-  ADD(x5, x2, 16);
-  MOVK(x5, 0x200, 48);
-  AMX(4, x5); //     1 ldz z2, [s+16]                               strides.py:13
-  ADD(x6, x2, 32);
-  MOVK(x6, 0x400, 48);
-  AMX(4, x6); //     2 ldz z4, [s+32]                               strides.py:13
-  ADD(x7, x2, 48);
-  MOVK(x7, 0x600, 48);
-  AMX(4, x7); //     3 ldz z6, [s+48]                               strides.py:13
-  ADD(x8, x2, 64);
-  MOVK(x8, 0x800, 48);
-  AMX(4, x8); //     4 ldz z8, [s+64]                               strides.py:13
-  ADD(x9, x2, 80);
-  MOVK(x9, 0xa00, 48);
-  AMX(4, x9); //     5 ldz z10, [s+80]                              strides.py:13
-  ADD(x10, x2, 96);
-  MOVK(x10, 0xc00, 48);
-  AMX(4, x10); //     6 ldz z12, [s+96]                              strides.py:13
-  ADD(x11, x2, 112);
-  MOVK(x11, 0xe00, 48);
-  AMX(4, x11); //     7 ldz z14, [s+112]                             strides.py:13
-  ADD(x12, x2, 128);
-  MOVK(x12, 0x1000, 48);
-  AMX(4, x12); //     8 ldz z16, [s+128]                             strides.py:13
-  ADD(x13, x2, 144);
-  MOVK(x13, 0x1200, 48);
-  AMX(4, x13); //     9 ldz z18, [s+144]                             strides.py:13
-  ADD(x14, x2, 160);
-  MOVK(x14, 0x1400, 48);
-  AMX(4, x14); //    10 ldz z20, [s+160]                             strides.py:13
-  ADD(x15, x2, 176);
-  MOVK(x15, 0x1600, 48);
-  AMX(4, x15); //    11 ldz z22, [s+176]                             strides.py:13
-  ADD(x16, x2, 192);
-  MOVK(x16, 0x1800, 48);
-  AMX(4, x16); //    12 ldz z24, [s+192]                             strides.py:13
-  ADD(x5, x2, 208);
-  MOVK(x5, 0x1a00, 48);
-  AMX(4, x5); //    13 ldz z26, [s+208]                             strides.py:13
-  ADD(x6, x2, 224);
-  MOVK(x6, 0x1c00, 48);
-  AMX(4, x6); //    14 ldz z28, [s+224]                             strides.py:13
-  ADD(x7, x2, 240);
-  MOVK(x7, 0x1e00, 48);
-  AMX(4, x7); //    15 ldz z30, [s+240]                             strides.py:13
-  ADD(x8, x2, 256);
-  MOVK(x8, 0x2000, 48);
-  AMX(4, x8); //    16 ldz z32, [s+256]                             strides.py:13
-  ADD(x9, x2, 272);
-  MOVK(x9, 0x2200, 48);
-  AMX(4, x9); //    17 ldz z34, [s+272]                             strides.py:13
-  ADD(x10, x2, 288);
-  MOVK(x10, 0x2400, 48);
-  AMX(4, x10); //    18 ldz z36, [s+288]                             strides.py:13
-  ADD(x11, x2, 304);
-  MOVK(x11, 0x2600, 48);
-  AMX(4, x11); //    19 ldz z38, [s+304]                             strides.py:13
-  ADD(x12, x2, 320);
-  MOVK(x12, 0x2800, 48);
-  AMX(4, x12); //    20 ldz z40, [s+320]                             strides.py:13
-  ADD(x13, x2, 336);
-  MOVK(x13, 0x2a00, 48);
-  AMX(4, x13); //    21 ldz z42, [s+336]                             strides.py:13
-  ADD(x14, x2, 352);
-  MOVK(x14, 0x2c00, 48);
-  AMX(4, x14); //    22 ldz z44, [s+352]                             strides.py:13
-  AMX(1, x4); //    14 ldy y0, [constants]                          saber.py:70
-  ADD(x15, x2, 368);
-  MOVK(x15, 0x2e00, 48);
-  AMX(4, x15); //    23 ldz z46, [s+368]                             strides.py:13
-  ADD(x16, x2, 384);
-  MOVK(x16, 0x3000, 48);
-  AMX(4, x16); //    24 ldz z48, [s+384]                             strides.py:13
-  ADD(x5, x2, 400);
-  MOVK(x5, 0x3200, 48);
-  AMX(4, x5); //    25 ldz z50, [s+400]                             strides.py:13
-  ADD(x6, x2, 416);
-  MOVK(x6, 0x3400, 48);
-  AMX(4, x6); //    26 ldz z52, [s+416]                             strides.py:13
-  ADD(x7, x2, 432);
-  MOVK(x7, 0x3600, 48);
-  AMX(4, x7); //    27 ldz z54, [s+432]                             strides.py:13
-  ADD(x8, x2, 448);
-  MOVK(x8, 0x3800, 48);
-  AMX(4, x8); //    28 ldz z56, [s+448]                             strides.py:13
-  ADD(x9, x2, 464);
-  MOVK(x9, 0x3a00, 48);
-  AMX(4, x9); //    29 ldz z58, [s+464]                             strides.py:13
-  ADD(x10, x2, 480);
-  MOVK(x10, 0x3c00, 48);
-  AMX(4, x10); //    30 ldz z60, [s+480]                             strides.py:13
-  ADD(x11, x2, 496);
-  MOVK(x11, 0x3e00, 48);
-  AMX(4, x11); //    31 ldz z62, [s+496]                             strides.py:13
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x400, 16);
-  AMX(9, x12); //    37 extrv x[0] = z[0::2, 0]                      saber.py:69
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x420, 16);
-  AMX(9, x13); //    38 extrv x[64] = z[0::2, 1]                     saber.py:69
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x440, 16);
-  AMX(9, x14); //    39 extrv x[128] = z[0::2, 2]                    saber.py:69
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x460, 16);
-  AMX(9, x15); //    40 extrv x[192] = z[0::2, 3]                    saber.py:69
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x480, 16);
-  AMX(9, x16); //    41 extrv x[256] = z[0::2, 4]                    saber.py:69
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x4a0, 16);
-  AMX(9, x5); //    42 extrv x[320] = z[0::2, 5]                    saber.py:69
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x4c0, 16);
-  AMX(9, x6); //    43 extrv x[384] = z[0::2, 6]                    saber.py:69
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x4e0, 16);
-  AMX(9, x7); //    44 extrv x[448] = z[0::2, 7]                    saber.py:69
-  ADD(x8, x2, 512);
-  AMX(4, x8); //    44 ldz z0, [s+512]                              strides.py:13
-  ADD(x9, x2, 528);
-  MOVK(x9, 0x200, 48);
-  AMX(4, x9); //    45 ldz z2, [s+528]                              strides.py:13
-  ADD(x10, x2, 544);
-  MOVK(x10, 0x400, 48);
-  AMX(4, x10); //    46 ldz z4, [s+544]                              strides.py:13
-  ADD(x11, x2, 560);
-  MOVK(x11, 0x600, 48);
-  AMX(4, x11); //    47 ldz z6, [s+560]                              strides.py:13
-  ADD(x12, x2, 576);
+  ADD(x5, x2, 192);
+  MOVK(x5, 0x1800, 48);
+  AMX(4, x5); //     0 ldz z24, [s+192]                     saber.py:43 > strides.py:13
+  ADD(x6, x2, 352);
+  MOVK(x6, 0x2c00, 48);
+  AMX(4, x6); //     1 ldz z44, [s+352]                     saber.py:43 > strides.py:13
+  ADD(x7, x2, 112);
+  MOVK(x7, 0xe00, 48);
+  AMX(4, x7); //     2 ldz z14, [s+112]                     saber.py:43 > strides.py:13
+  ADD(x8, x2, 336);
+  MOVK(x8, 0x2a00, 48);
+  AMX(4, x8); //     3 ldz z42, [s+336]                     saber.py:43 > strides.py:13
+  AMX(4, x2); //     4 ldz z0, [s]                          saber.py:43 > strides.py:13
+  ADD(x9, x2, 480);
+  MOVK(x9, 0x3c00, 48);
+  AMX(4, x9); //     5 ldz z60, [s+480]                     saber.py:43 > strides.py:13
+  ADD(x10, x2, 16);
+  MOVK(x10, 0x200, 48);
+  AMX(4, x10); //     6 ldz z2, [s+16]                       saber.py:43 > strides.py:13
+  AMX(1, x4); //     5 ldy y0, [constants]                  saber.py:43 > series.py:46
+  ADD(x11, x2, 240);
+  MOVK(x11, 0x1e00, 48);
+  AMX(4, x11); //     7 ldz z30, [s+240]                     saber.py:43 > strides.py:13
+  ADD(x12, x2, 64);
   MOVK(x12, 0x800, 48);
-  AMX(4, x12); //    48 ldz z8, [s+576]                              strides.py:13
-  ADD(x13, x2, 592);
-  MOVK(x13, 0xa00, 48);
-  AMX(4, x13); //    49 ldz z10, [s+592]                             strides.py:13
-  ADD(x14, x2, 608);
-  MOVK(x14, 0xc00, 48);
-  AMX(4, x14); //    50 ldz z12, [s+608]                             strides.py:13
-  ADD(x15, x2, 624);
-  MOVK(x15, 0xe00, 48);
-  AMX(4, x15); //    51 ldz z14, [s+624]                             strides.py:13
-  ADD(x16, x2, 640);
-  MOVK(x16, 0x1000, 48);
-  AMX(4, x16); //    52 ldz z16, [s+640]                             strides.py:13
-  ADD(x5, x2, 656);
-  MOVK(x5, 0x1200, 48);
-  AMX(4, x5); //    53 ldz z18, [s+656]                             strides.py:13
-  ADD(x6, x2, 672);
-  MOVK(x6, 0x1400, 48);
-  AMX(4, x6); //    54 ldz z20, [s+672]                             strides.py:13
-  ADD(x7, x2, 688);
-  MOVK(x7, 0x1600, 48);
-  AMX(4, x7); //    55 ldz z22, [s+688]                             strides.py:13
-  ADD(x8, x2, 704);
-  MOVK(x8, 0x1800, 48);
-  AMX(4, x8); //    56 ldz z24, [s+704]                             strides.py:13
-  ADD(x9, x2, 720);
-  MOVK(x9, 0x1a00, 48);
-  AMX(4, x9); //    57 ldz z26, [s+720]                             strides.py:13
-  MOVZ(x10, 0x810, 16);
-  MOVK(x10, 0x8000, 48);
-  AMX(14, x10); //    54 mac16 z[1] = x[0] * y[0]                     saber.py:70
-  ADD(x11, x3, 64);
-  AMX(2, x11); //    54 stx x0, [scratch+64]                         saber.py:70
-  ADD(x12, x2, 736);
-  MOVK(x12, 0x1c00, 48);
-  AMX(4, x12); //    58 ldz z28, [s+736]                             strides.py:13
-  MOVK(x10, 0x911, 16);
-  AMX(14, x10); //    55 mac16 z[17] = x[64] * y[0]                   saber.py:70
-  ADD(x13, x3, 192);
-  MOVK(x13, 0x100, 48);
-  AMX(2, x13); //    55 stx x1, [scratch+192]                        saber.py:70
-  ADD(x14, x2, 752);
-  MOVK(x14, 0x1e00, 48);
-  AMX(4, x14); //    59 ldz z30, [s+752]                             strides.py:13
-  MOVK(x10, 0xa12, 16);
-  AMX(14, x10); //    56 mac16 z[33] = x[128] * y[0]                  saber.py:70
-  ADD(x15, x3, 320);
-  MOVK(x15, 0x200, 48);
-  AMX(2, x15); //    56 stx x2, [scratch+320]                        saber.py:70
-  ADD(x16, x2, 768);
+  AMX(4, x12); //     8 ldz z8, [s+64]                       saber.py:43 > strides.py:13
+  ADD(x13, x2, 224);
+  MOVK(x13, 0x1c00, 48);
+  AMX(4, x13); //     9 ldz z28, [s+224]                     saber.py:43 > strides.py:13
+  ADD(x14, x2, 128);
+  MOVK(x14, 0x1000, 48);
+  AMX(4, x14); //    10 ldz z16, [s+128]                     saber.py:43 > strides.py:13
+  ADD(x15, x2, 416);
+  MOVK(x15, 0x3400, 48);
+  AMX(4, x15); //    11 ldz z52, [s+416]                     saber.py:43 > strides.py:13
+  ADD(x16, x2, 48);
+  MOVK(x16, 0x600, 48);
+  AMX(4, x16); //    12 ldz z6, [s+48]                       saber.py:43 > strides.py:13
+  ADD(x5, x2, 464);
+  MOVK(x5, 0x3a00, 48);
+  AMX(4, x5); //    13 ldz z58, [s+464]                     saber.py:43 > strides.py:13
+  ADD(x6, x2, 208);
+  MOVK(x6, 0x1a00, 48);
+  AMX(4, x6); //    14 ldz z26, [s+208]                     saber.py:43 > strides.py:13
+  ADD(x7, x2, 80);
+  MOVK(x7, 0xa00, 48);
+  AMX(4, x7); //    15 ldz z10, [s+80]                      saber.py:43 > strides.py:13
+  ADD(x8, x2, 176);
+  MOVK(x8, 0x1600, 48);
+  AMX(4, x8); //    16 ldz z22, [s+176]                     saber.py:43 > strides.py:13
+  ADD(x9, x2, 448);
+  MOVK(x9, 0x3800, 48);
+  AMX(4, x9); //    17 ldz z56, [s+448]                     saber.py:43 > strides.py:13
+  ADD(x10, x2, 384);
+  MOVK(x10, 0x3000, 48);
+  AMX(4, x10); //    18 ldz z48, [s+384]                     saber.py:43 > strides.py:13
+  ADD(x11, x2, 32);
+  MOVK(x11, 0x400, 48);
+  AMX(4, x11); //    19 ldz z4, [s+32]                       saber.py:43 > strides.py:13
+  ADD(x12, x2, 272);
+  MOVK(x12, 0x2200, 48);
+  AMX(4, x12); //    20 ldz z34, [s+272]                     saber.py:43 > strides.py:13
+  ADD(x13, x2, 400);
+  MOVK(x13, 0x3200, 48);
+  AMX(4, x13); //    21 ldz z50, [s+400]                     saber.py:43 > strides.py:13
+  ADD(x14, x2, 432);
+  MOVK(x14, 0x3600, 48);
+  AMX(4, x14); //    22 ldz z54, [s+432]                     saber.py:43 > strides.py:13
+  ADD(x15, x2, 144);
+  MOVK(x15, 0x1200, 48);
+  AMX(4, x15); //    23 ldz z18, [s+144]                     saber.py:43 > strides.py:13
+  ADD(x16, x2, 256);
   MOVK(x16, 0x2000, 48);
-  AMX(4, x16); //    60 ldz z32, [s+768]                             strides.py:13
-  MOVK(x10, 0xb13, 16);
-  AMX(14, x10); //    57 mac16 z[49] = x[192] * y[0]                  saber.py:70
-  ADD(x5, x3, 448);
-  MOVK(x5, 0x300, 48);
-  AMX(2, x5); //    57 stx x3, [scratch+448]                        saber.py:70
-  ADD(x6, x2, 784);
-  MOVK(x6, 0x2200, 48);
-  AMX(4, x6); //    61 ldz z34, [s+784]                             strides.py:13
-  MOVK(x10, 0x834, 16);
-  AMX(14, x10); //    58 mac16 z[3] = x[256] * y[0]                   saber.py:70
-  ADD(x7, x3, 576);
-  MOVK(x7, 0x400, 48);
-  AMX(2, x7); //    58 stx x4, [scratch+576]                        saber.py:70
-  ADD(x8, x2, 800);
-  MOVK(x8, 0x2400, 48);
-  AMX(4, x8); //    62 ldz z36, [s+800]                             strides.py:13
-  MOVK(x10, 0x935, 16);
-  AMX(14, x10); //    59 mac16 z[19] = x[320] * y[0]                  saber.py:70
-  ADD(x9, x3, 704);
-  MOVK(x9, 0x500, 48);
-  AMX(2, x9); //    59 stx x5, [scratch+704]                        saber.py:70
-  ADD(x11, x2, 816);
-  MOVK(x11, 0x2600, 48);
-  AMX(4, x11); //    63 ldz z38, [s+816]                             strides.py:13
-  MOVK(x10, 0xa36, 16);
-  AMX(14, x10); //    60 mac16 z[35] = x[384] * y[0]                  saber.py:70
-  ADD(x12, x3, 832);
-  MOVK(x12, 0x600, 48);
-  AMX(2, x12); //    60 stx x6, [scratch+832]                        saber.py:70
-  ADD(x13, x2, 832);
-  MOVK(x13, 0x2800, 48);
-  AMX(4, x13); //    64 ldz z40, [s+832]                             strides.py:13
-  MOVK(x10, 0xb37, 16);
-  AMX(14, x10); //    61 mac16 z[51] = x[448] * y[0]                  saber.py:70
-  ADD(x14, x3, 960);
-  MOVK(x14, 0x700, 48);
-  AMX(2, x14); //    61 stx x7, [scratch+960]                        saber.py:70
-  ADD(x15, x2, 848);
-  MOVK(x15, 0x2a00, 48);
-  AMX(4, x15); //    65 ldz z42, [s+848]                             strides.py:13
-  ADD(x16, x3, 0);
-  MOVK(x16, 0x100, 48);
-  AMX(5, x16); //    62 stz z1, [scratch]                            saber.py:70
-  ADD(x5, x2, 864);
-  MOVK(x5, 0x2c00, 48);
-  AMX(4, x5); //    66 ldz z44, [s+864]                             strides.py:13
-  ADD(x6, x3, 128);
-  MOVK(x6, 0x1100, 48);
-  AMX(5, x6); //    63 stz z17, [scratch+128]                       saber.py:70
-  ADD(x7, x2, 880);
-  MOVK(x7, 0x2e00, 48);
-  AMX(4, x7); //    67 ldz z46, [s+880]                             strides.py:13
-  ADD(x8, x3, 256);
-  MOVK(x8, 0x2100, 48);
-  AMX(5, x8); //    64 stz z33, [scratch+256]                       saber.py:70
-  ADD(x9, x2, 896);
-  MOVK(x9, 0x3000, 48);
-  AMX(4, x9); //    68 ldz z48, [s+896]                             strides.py:13
-  ADD(x11, x3, 384);
-  MOVK(x11, 0x3100, 48);
-  AMX(5, x11); //    65 stz z49, [scratch+384]                       saber.py:70
-  ADD(x12, x2, 912);
-  MOVK(x12, 0x3200, 48);
-  AMX(4, x12); //    69 ldz z50, [s+912]                             strides.py:13
-  ADD(x13, x3, 512);
-  MOVK(x13, 0x300, 48);
-  AMX(5, x13); //    66 stz z3, [scratch+512]                        saber.py:70
-  AMX(1, x4); //    59 ldy y0, [constants]                          saber.py:70
-  ADD(x10, x2, 928);
-  MOVK(x10, 0x3400, 48);
-  AMX(4, x10); //    70 ldz z52, [s+928]                             strides.py:13
-  ADD(x14, x3, 640);
-  MOVK(x14, 0x1300, 48);
-  AMX(5, x14); //    67 stz z19, [scratch+640]                       saber.py:70
+  AMX(4, x16); //    24 ldz z32, [s+256]                     saber.py:43 > strides.py:13
+  ADD(x5, x2, 304);
+  MOVK(x5, 0x2600, 48);
+  AMX(4, x5); //    25 ldz z38, [s+304]                     saber.py:43 > strides.py:13
+  ADD(x6, x2, 160);
+  MOVK(x6, 0x1400, 48);
+  AMX(4, x6); //    26 ldz z20, [s+160]                     saber.py:43 > strides.py:13
+  ADD(x7, x2, 96);
+  MOVK(x7, 0xc00, 48);
+  AMX(4, x7); //    27 ldz z12, [s+96]                      saber.py:43 > strides.py:13
+  ADD(x8, x2, 496);
+  MOVK(x8, 0x3e00, 48);
+  AMX(4, x8); //    28 ldz z62, [s+496]                     saber.py:43 > strides.py:13
+  ADD(x9, x2, 368);
+  MOVK(x9, 0x2e00, 48);
+  AMX(4, x9); //    29 ldz z46, [s+368]                     saber.py:43 > strides.py:13
+  ADD(x10, x2, 320);
+  MOVK(x10, 0x2800, 48);
+  AMX(4, x10); //    30 ldz z40, [s+320]                     saber.py:43 > strides.py:13
+  ADD(x11, x4, 0);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //    17 ldy y4, [constants]                  saber.py:43 > series.py:46
+  ADD(x12, x2, 288);
+  MOVK(x12, 0x2400, 48);
+  AMX(4, x12); //    31 ldz z36, [s+288]                     saber.py:43 > strides.py:13
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x400, 16);
+  AMX(9, x13); //    37 extrv x[64] = z[0::2, 0]             saber.py:43 > strides.py:14
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x4a0, 16);
+  AMX(9, x14); //    38 extrv x[448] = z[0::2, 5]            saber.py:43 > strides.py:14
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x440, 16);
+  AMX(9, x15); //    39 extrv x[384] = z[0::2, 2]            saber.py:43 > strides.py:14
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x4c0, 16);
+  AMX(9, x16); //    40 extrv x[128] = z[0::2, 6]            saber.py:43 > strides.py:14
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x420, 16);
+  AMX(9, x5); //    41 extrv x[192] = z[0::2, 1]            saber.py:43 > strides.py:14
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x460, 16);
+  AMX(9, x6); //    42 extrv x[256] = z[0::2, 3]            saber.py:43 > strides.py:14
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x4e0, 16);
+  AMX(9, x7); //    43 extrv x[0] = z[0::2, 7]              saber.py:43 > strides.py:14
+  ADD(x8, x3, 704);
+  MOVK(x8, 0x700, 48);
+  AMX(2, x8); //    55 stx x7, [scratch+704]                saber.py:43 > tables.py:51
+  ADD(x9, x3, 832);
+  MOVK(x9, 0x200, 48);
+  AMX(2, x9); //    57 stx x2, [scratch+832]                saber.py:43 > tables.py:51
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x480, 16);
+  AMX(9, x10); //    44 extrv x[320] = z[0::2, 4]            saber.py:43 > strides.py:14
+  MOVZ(x11, 0xb20, 16);
+  MOVK(x11, 0x8000, 48);
+  AMX(14, x11); //    60 mac16 z[50] = x[0] * y[0]            saber.py:43 > series.py:46
+  ADD(x12, x11, -1835008);
+  AMX(14, x12); //    59 mac16 z[48] = x[256] * y[0]          saber.py:43 > series.py:46
+  ADD(x13, x2, 624);
+  MOVK(x13, 0xe00, 48);
+  AMX(4, x13); //    44 ldz z14, [s+624]                     saber.py:43 > strides.py:13
+  ADD(x14, x2, 800);
+  MOVK(x14, 0x2400, 48);
+  AMX(4, x14); //    45 ldz z36, [s+800]                     saber.py:43 > strides.py:13
+  ADD(x15, x2, 928);
+  MOVK(x15, 0x3400, 48);
+  AMX(4, x15); //    46 ldz z52, [s+928]                     saber.py:43 > strides.py:13
+  ADD(x16, x2, 976);
+  MOVK(x16, 0x3a00, 48);
+  AMX(4, x16); //    47 ldz z58, [s+976]                     saber.py:43 > strides.py:13
+  ADD(x5, x11, -16646144);
+  AMX(14, x5); //    57 mac16 z[34] = x[128] * y[0]          saber.py:43 > series.py:46
+  ADD(x6, x3, 384);
+  MOVK(x6, 0x3000, 48);
+  AMX(5, x6); //    65 stz z48, [scratch+384]               saber.py:43 > tables.py:51
+  ADD(x7, x2, 592);
+  MOVK(x7, 0xa00, 48);
+  AMX(4, x7); //    48 ldz z10, [s+592]                     saber.py:43 > strides.py:13
+  ADD(x8, x3, 896);
+  MOVK(x8, 0x3200, 48);
+  AMX(5, x8); //    66 stz z50, [scratch+896]               saber.py:43 > tables.py:51
+  ADD(x9, x2, 864);
+  MOVK(x9, 0x2c00, 48);
+  AMX(4, x9); //    49 ldz z44, [s+864]                     saber.py:43 > strides.py:13
+  MOVK(x11, 0x801, 16);
+  AMX(14, x11); //    54 mac16 z[0] = x[64] * y[0]            saber.py:43 > series.py:46
+  ADD(x10, x5, -16449536);
+  AMX(14, x10); //    55 mac16 z[18] = x[448] * y[0]          saber.py:43 > series.py:46
+  ADD(x12, x2, 672);
+  MOVK(x12, 0x1400, 48);
+  AMX(4, x12); //    50 ldz z20, [s+672]                     saber.py:43 > strides.py:13
+  ADD(x13, x3, 768);
+  MOVK(x13, 0x2200, 48);
+  AMX(5, x13); //    63 stz z34, [scratch+768]               saber.py:43 > tables.py:51
+  ADD(x14, x2, 832);
+  MOVK(x14, 0x2800, 48);
+  AMX(4, x14); //    51 ldz z40, [s+832]                     saber.py:43 > strides.py:13
+  MOVK(x5, 0x903, 16);
+  AMX(14, x5); //    58 mac16 z[16] = x[192] * y[0]          saber.py:43 > series.py:46
   ADD(x15, x2, 944);
   MOVK(x15, 0x3600, 48);
-  AMX(4, x15); //    71 ldz z54, [s+944]                             strides.py:13
-  ADD(x16, x4, 0);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //    66 ldy y1, [constants]                          saber.py:56
-  ADD(x5, x3, 768);
-  MOVK(x5, 0x2300, 48);
-  AMX(5, x5); //    68 stz z35, [scratch+768]                       saber.py:70
-  ADD(x6, x2, 960);
-  MOVK(x6, 0x3800, 48);
-  AMX(4, x6); //    72 ldz z56, [s+960]                             strides.py:13
-  ADD(x7, x1, 448);
-  AMX(0, x7); //    62 ldx x0, [b+448]                              saber.py:56
-  ADD(x8, x3, 896);
-  MOVK(x8, 0x3300, 48);
-  AMX(5, x8); //    69 stz z51, [scratch+896]                       saber.py:70
-  ADD(x9, x2, 976);
-  MOVK(x9, 0x3a00, 48);
-  AMX(4, x9); //    73 ldz z58, [s+976]                             strides.py:13
-  ADD(x11, x2, 992);
-  MOVK(x11, 0x3c00, 48);
-  AMX(4, x11); //    74 ldz z60, [s+992]                             strides.py:13
-  MOVZ(x12, 0x40, 0);
-  MOVK(x12, 0x850, 16);
+  AMX(4, x15); //    52 ldz z54, [s+944]                     saber.py:43 > strides.py:13
+  MOVK(x11, 0xa06, 16);
+  AMX(14, x11); //    56 mac16 z[32] = x[384] * y[0]          saber.py:43 > series.py:46
+  ADD(x16, x3, 256);
+  MOVK(x16, 0x2000, 48);
+  AMX(5, x16); //    62 stz z32, [scratch+256]               saber.py:43 > tables.py:51
+  ADD(x6, x3, 64);
+  MOVK(x6, 0x100, 48);
+  AMX(2, x6); //    54 stx x1, [scratch+64]                 saber.py:43 > tables.py:51
+  ADD(x7, x2, 848);
+  MOVK(x7, 0x2a00, 48);
+  AMX(4, x7); //    53 ldz z42, [s+848]                     saber.py:43 > strides.py:13
+  AMX(5, x3); //    61 stz z0, [scratch]                    saber.py:43 > tables.py:51
+  ADD(x8, x3, 128);
+  MOVK(x8, 0x1000, 48);
+  AMX(5, x8); //    64 stz z16, [scratch+128]               saber.py:43 > tables.py:51
+  ADD(x9, x2, 960);
+  MOVK(x9, 0x3800, 48);
+  AMX(4, x9); //    54 ldz z56, [s+960]                     saber.py:43 > strides.py:13
+  ADD(x10, x2, 704);
+  MOVK(x10, 0x1800, 48);
+  AMX(4, x10); //    55 ldz z24, [s+704]                     saber.py:43 > strides.py:13
+  ADD(x12, x2, 720);
+  MOVK(x12, 0x1a00, 48);
+  AMX(4, x12); //    56 ldz z26, [s+720]                     saber.py:43 > strides.py:13
+  ADD(x13, x2, 816);
+  MOVK(x13, 0x2600, 48);
+  AMX(4, x13); //    57 ldz z38, [s+816]                     saber.py:43 > strides.py:13
+  ADD(x14, x2, 560);
+  MOVK(x14, 0x600, 48);
+  AMX(4, x14); //    58 ldz z6, [s+560]                      saber.py:43 > strides.py:13
+  ADD(x5, x2, 576);
+  MOVK(x5, 0x800, 48);
+  AMX(4, x5); //    59 ldz z8, [s+576]                      saber.py:43 > strides.py:13
+  ADD(x15, x2, 1008);
+  MOVK(x15, 0x3e00, 48);
+  AMX(4, x15); //    60 ldz z62, [s+1008]                    saber.py:43 > strides.py:13
+  ADD(x11, x2, 912);
+  MOVK(x11, 0x3200, 48);
+  AMX(4, x11); //    66 ldz z50, [s+912]                     saber.py:43 > strides.py:13
+  ADD(x16, x2, 512);
+  AMX(4, x16); //    61 ldz z0, [s+512]                      saber.py:43 > strides.py:13
+  ADD(x6, x2, 544);
+  MOVK(x6, 0x400, 48);
+  AMX(4, x6); //    62 ldz z4, [s+544]                      saber.py:43 > strides.py:13
+  ADD(x7, x2, 880);
+  MOVK(x7, 0x2e00, 48);
+  AMX(4, x7); //    63 ldz z46, [s+880]                     saber.py:43 > strides.py:13
+  ADD(x8, x2, 736);
+  MOVK(x8, 0x1c00, 48);
+  AMX(4, x8); //    64 ldz z28, [s+736]                     saber.py:43 > strides.py:13
+  ADD(x9, x3, 640);
+  MOVK(x9, 0x1200, 48);
+  AMX(5, x9); //    67 stz z18, [scratch+640]               saber.py:43 > tables.py:51
+  ADD(x10, x2, 656);
+  MOVK(x10, 0x1200, 48);
+  AMX(4, x10); //    67 ldz z18, [s+656]                     saber.py:43 > strides.py:13
+  MOVZ(x12, 0x825, 16);
   MOVK(x12, 0x8000, 48);
-  AMX(14, x12); //    70 mac16 z[5] = x[0] * y[64]                    saber.py:56
-  ADD(x13, x1, 960);
-  AMX(0, x13); //    64 ldx x0, [b+960]                              saber.py:56
-  ADD(x10, x2, 1008);
-  MOVK(x10, 0x3e00, 48);
-  AMX(4, x10); //    75 ldz z62, [s+1008]                            strides.py:13
-  MOVK(x12, 0x950, 16);
-  AMX(14, x12); //    71 mac16 z[21] = x[0] * y[64]                   saber.py:56
-  ADD(x14, x3, 2176);
-  MOVK(x14, 0x500, 48);
-  AMX(5, x14); //    76 stz z5, [scratch+2176]                       saber.py:56
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x400, 16);
-  AMX(9, x15); //    81 extrv x[448] = z[0::2, 0]                    saber.py:69
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x420, 16);
-  AMX(9, x16); //    82 extrv x[64] = z[0::2, 1]                     saber.py:69
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x440, 16);
-  AMX(9, x5); //    83 extrv x[128] = z[0::2, 2]                    saber.py:69
-  MOVZ(x6, 0x10c0, 0);
+  AMX(14, x12); //    68 mac16 z[2] = x[320] * y[0]           saber.py:43 > series.py:46
+  ADD(x13, x2, 992);
+  MOVK(x13, 0x3c00, 48);
+  AMX(4, x13); //    65 ldz z60, [s+992]                     saber.py:43 > strides.py:13
+  ADD(x14, x2, 752);
+  MOVK(x14, 0x1e00, 48);
+  AMX(4, x14); //    68 ldz z30, [s+752]                     saber.py:43 > strides.py:13
+  ADD(x5, x2, 688);
+  MOVK(x5, 0x1600, 48);
+  AMX(4, x5); //    69 ldz z22, [s+688]                     saber.py:43 > strides.py:13
+  ADD(x15, x2, 608);
+  MOVK(x15, 0xc00, 48);
+  AMX(4, x15); //    70 ldz z12, [s+608]                     saber.py:43 > strides.py:13
+  ADD(x11, x2, 640);
+  MOVK(x11, 0x1000, 48);
+  AMX(4, x11); //    71 ldz z16, [s+640]                     saber.py:43 > strides.py:13
+  ADD(x16, x2, 896);
+  MOVK(x16, 0x3000, 48);
+  AMX(4, x16); //    72 ldz z48, [s+896]                     saber.py:43 > strides.py:13
+  ADD(x6, x2, 768);
+  MOVK(x6, 0x2000, 48);
+  AMX(4, x6); //    73 ldz z32, [s+768]                     saber.py:43 > strides.py:13
+  ADD(x7, x3, 512);
+  MOVK(x7, 0x200, 48);
+  AMX(5, x7); //    74 stz z2, [scratch+512]                saber.py:43 > tables.py:51
+  ADD(x8, x2, 528);
+  MOVK(x8, 0x200, 48);
+  AMX(4, x8); //    74 ldz z2, [s+528]                      saber.py:43 > strides.py:13
+  ADD(x9, x2, 784);
+  MOVK(x9, 0x2200, 48);
+  AMX(4, x9); //    75 ldz z34, [s+784]                     saber.py:43 > strides.py:13
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x400, 16);
+  AMX(9, x10); //    81 extrv x[128] = z[0::2, 0]            saber.py:43 > strides.py:14
+  ADD(x12, x3, 448);
+  MOVK(x12, 0x400, 48);
+  AMX(2, x12); //    64 stx x4, [scratch+448]                saber.py:43 > tables.py:51
+  ADD(x13, x3, 320);
+  MOVK(x13, 0x600, 48);
+  AMX(2, x13); //    65 stx x6, [scratch+320]                saber.py:43 > tables.py:51
+  ADD(x14, x3, 192);
+  MOVK(x14, 0x300, 48);
+  AMX(2, x14); //    66 stx x3, [scratch+192]                saber.py:43 > tables.py:51
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x4a0, 16);
+  AMX(9, x5); //    82 extrv x[192] = z[0::2, 5]            saber.py:43 > strides.py:14
+  ADD(x15, x3, 960);
+  AMX(2, x15); //    67 stx x0, [scratch+960]                saber.py:43 > tables.py:51
+  ADD(x11, x4, 0);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //    66 ldy y5, [constants]                  saber.py:43 > series.py:46
+  ADD(x16, x3, 576);
+  MOVK(x16, 0x500, 48);
+  AMX(2, x16); //    68 stx x5, [scratch+576]                saber.py:43 > tables.py:51
+  MOVZ(x6, 0x1000, 0);
   MOVK(x6, 0x460, 16);
-  AMX(9, x6); //    84 extrv x[192] = z[0::2, 3]                    saber.py:69
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x480, 16);
-  AMX(9, x7); //    85 extrv x[256] = z[0::2, 4]                    saber.py:69
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x4a0, 16);
-  AMX(9, x8); //    86 extrv x[320] = z[0::2, 5]                    saber.py:69
+  AMX(9, x6); //    83 extrv x[0] = z[0::2, 3]              saber.py:43 > strides.py:14
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x420, 16);
+  AMX(9, x7); //    84 extrv x[448] = z[0::2, 1]            saber.py:43 > strides.py:14
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x4c0, 16);
+  AMX(9, x8); //    85 extrv x[256] = z[0::2, 6]            saber.py:43 > strides.py:14
   MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x4c0, 16);
-  AMX(9, x9); //    87 extrv x[384] = z[0::2, 6]                    saber.py:69
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x4e0, 16);
-  AMX(9, x11); //    88 extrv x[0] = z[0::2, 7]                      saber.py:69
-  ADD(x13, x3, 2304);
-  MOVK(x13, 0x1500, 48);
-  AMX(5, x13); //    77 stz z21, [scratch+2304]                      saber.py:56
-  MOVZ(x10, 0x817, 16);
-  MOVK(x10, 0x8000, 48);
-  AMX(14, x10); //    98 mac16 z[1] = x[448] * y[0]                   saber.py:70
-  ADD(x12, x3, 1088);
-  MOVK(x12, 0x700, 48);
-  AMX(2, x12); //    98 stx x7, [scratch+1088]                       saber.py:70
-  ADD(x14, x10, 16384000);
-  AMX(14, x14); //    99 mac16 z[17] = x[64] * y[0]                   saber.py:70
-  ADD(x15, x3, 1216);
-  MOVK(x15, 0x100, 48);
-  AMX(2, x15); //    99 stx x1, [scratch+1216]                       saber.py:70
-  MOVK(x10, 0xa12, 16);
-  AMX(14, x10); //   100 mac16 z[33] = x[128] * y[0]                  saber.py:70
-  ADD(x16, x3, 1344);
-  MOVK(x16, 0x200, 48);
-  AMX(2, x16); //   100 stx x2, [scratch+1344]                       saber.py:70
-  MOVK(x10, 0xb13, 16);
-  AMX(14, x10); //   101 mac16 z[49] = x[192] * y[0]                  saber.py:70
-  ADD(x5, x3, 1472);
-  MOVK(x5, 0x300, 48);
-  AMX(2, x5); //   101 stx x3, [scratch+1472]                       saber.py:70
-  ADD(x6, x14, -14483456);
-  AMX(14, x6); //   102 mac16 z[3] = x[256] * y[0]                   saber.py:70
-  ADD(x7, x3, 1600);
-  MOVK(x7, 0x400, 48);
-  AMX(2, x7); //   102 stx x4, [scratch+1600]                       saber.py:70
-  ADD(x8, x14, 2359296);
-  AMX(14, x8); //   103 mac16 z[19] = x[320] * y[0]                  saber.py:70
-  ADD(x9, x3, 1728);
-  MOVK(x9, 0x500, 48);
-  AMX(2, x9); //   103 stx x5, [scratch+1728]                       saber.py:70
-  MOVK(x14, 0xa36, 16);
-  AMX(14, x14); //   104 mac16 z[35] = x[384] * y[0]                  saber.py:70
-  ADD(x11, x3, 1856);
-  MOVK(x11, 0x600, 48);
-  AMX(2, x11); //   104 stx x6, [scratch+1856]                       saber.py:70
-  MOVK(x6, 0xb30, 16);
-  AMX(14, x6); //   105 mac16 z[51] = x[0] * y[0]                    saber.py:70
-  ADD(x13, x3, 1984);
-  AMX(2, x13); //   105 stx x0, [scratch+1984]                       saber.py:70
-  ADD(x12, x3, 1152);
-  MOVK(x12, 0x1100, 48);
-  AMX(5, x12); //   106 stz z17, [scratch+1152]                      saber.py:70
-  ADD(x15, x3, 1280);
-  MOVK(x15, 0x2100, 48);
-  AMX(5, x15); //   107 stz z33, [scratch+1280]                      saber.py:70
-  ADD(x16, x3, 1408);
-  MOVK(x16, 0x3100, 48);
-  AMX(5, x16); //   108 stz z49, [scratch+1408]                      saber.py:70
-  ADD(x10, x5, 64);
-  AMX(5, x10); //   109 stz z3, [scratch+1536]                       saber.py:70
-  ADD(x5, x3, 1792);
-  MOVK(x5, 0x2300, 48);
-  AMX(5, x5); //   110 stz z35, [scratch+1792]                      saber.py:70
-  ADD(x7, x3, 1664);
-  MOVK(x7, 0x1300, 48);
-  AMX(5, x7); //   111 stz z19, [scratch+1664]                      saber.py:70
-  ADD(x8, x3, 1920);
-  MOVK(x8, 0x3300, 48);
-  AMX(5, x8); //   112 stz z51, [scratch+1920]                      saber.py:70
-  ADD(x9, x3, 1024);
-  MOVK(x9, 0x100, 48);
-  AMX(5, x9); //   113 stz z1, [scratch+1024]                       saber.py:70
-  MOVZ(x14, 0x3810, 16);
-  AMX(14, x14); //   114 mac16 z[1::2] = 0 (*) 0                      toeplitz.py:27
-  ADD(x11, x3, 8);
-  MOVZ(x6, 0x32, 0);
-  MOVK(x6, 0x11, 16);
-  ADD(x13, x3, 2176);
-  ADD(x12, x1, 0);
-  MOVK(x12, 0x100, 48);
-  ADD(x15, x1, 64);
-  MOVK(x15, 0x200, 48);
-  ADD(x16, x1, 128);
-  MOVK(x16, 0x300, 48);
-  MOVZ(x10, 0x8, 0);
-  do { // for i0 < 8
-    AMX(0, x13); //   108 ldx x0, [scratch+2176]                       saber.py:56
-    AMX(0, x12); //    88 ldx x1, [b]                                  saber.py:56
-    AMX(1, x11); //    93 ldy y0, [scratch+128*i0+8]                   matrices.py:25
-    ADD(x5, x11, 64);
-    MOVK(x5, 0x100, 48);
-    AMX(1, x5); //    95 ldy y1, [scratch+128*i0+72]                  matrices.py:25
-    AMX(14, x6); //   118 mac16 z[1::2] += x[64] (*) y[50] ...         toeplitz.py:42
-    AMX(0, x15); //    97 ldx x2, [b+64]                               saber.py:56
-    ADD(x7, x6, 4088);
-    ADD(x7, x7, 61440);
-    AMX(14, x7); //   122 mac16 z[1::2] += x[128] (*) y[42] ...        toeplitz.py:42
-    AMX(0, x16); //    99 ldx x3, [b+128]                              saber.py:56
-    ADD(x8, x6, 4080);
-    ADD(x8, x8, 126976);
-    AMX(14, x8); //   126 mac16 z[1::2] += x[192] (*) y[34] ...        toeplitz.py:42
-    ADD(x9, x1, 192);
-    MOVK(x9, 0x400, 48);
-    AMX(0, x9); //   100 ldx x4, [b+192]                              saber.py:56
-    ADD(x14, x6, 4072);
-    ADD(x14, x14, 192512);
-    AMX(14, x14); //   130 mac16 z[1::2] += x[256] (*) y[26] ...        toeplitz.py:42
-    ADD(x5, x1, 256);
-    MOVK(x5, 0x500, 48);
-    AMX(0, x5); //   101 ldx x5, [b+256]                              saber.py:56
-    ADD(x9, x6, 4064);
-    ADD(x9, x9, 258048);
-    AMX(14, x9); //   134 mac16 z[1::2] += x[320] (*) y[18] ...        toeplitz.py:42
-    ADD(x5, x1, 320);
-    MOVK(x5, 0x600, 48);
-    AMX(0, x5); //   102 ldx x6, [b+320]                              saber.py:56
-    ADD(x5, x6, 4056);
-    ADD(x5, x5, 323584);
-    AMX(14, x5); //   138 mac16 z[1::2] += x[384] (*) y[10] ...        toeplitz.py:42
-    ADD(x5, x1, 384);
-    MOVK(x5, 0x700, 48);
-    AMX(0, x5); //   103 ldx x7, [b+384]                              saber.py:56
-    ADD(x5, x6, 4048);
-    ADD(x5, x5, 389120);
-    AMX(14, x5); //   142 mac16 z[1::2] += x[448] (*) y[2] ...         toeplitz.py:42
-    ADD(x11, x11, 128);
-    ADD(x6, x6, -2048);
-  } while (AGAIN(x10));
-  ADD(x10, x3, 0);
-  MOVZ(x13, 0x2, 0);
-  MOVK(x13, 0x11, 16);
-  ADD(x12, x1, 384);
-  ADD(x11, x1, 448);
+  MOVK(x9, 0x4e0, 16);
+  AMX(9, x9); //    86 extrv x[384] = z[0::2, 7]            saber.py:43 > strides.py:14
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x480, 16);
+  AMX(9, x10); //    87 extrv x[64] = z[0::2, 4]             saber.py:43 > strides.py:14
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x440, 16);
+  AMX(9, x12); //    88 extrv x[320] = z[0::2, 2]            saber.py:43 > strides.py:14
+  MOVZ(x13, 0x100, 0);
+  MOVK(x13, 0xb26, 16);
+  MOVK(x13, 0x8000, 48);
+  AMX(14, x13); //   103 mac16 z[50] = x[384] * y[256]        saber.py:43 > series.py:46
+  ADD(x14, x3, 1920);
+  MOVK(x14, 0x3200, 48);
+  AMX(5, x14); //   109 stz z50, [scratch+1920]              saber.py:43 > tables.py:51
+  ADD(x5, x3, 1088);
+  MOVK(x5, 0x200, 48);
+  AMX(2, x5); //    98 stx x2, [scratch+1088]               saber.py:43 > tables.py:51
+  ADD(x15, x3, 1472);
+  AMX(2, x15); //   100 stx x0, [scratch+1472]               saber.py:43 > tables.py:51
+  ADD(x11, x3, 1600);
   MOVK(x11, 0x100, 48);
+  AMX(2, x11); //   104 stx x1, [scratch+1600]               saber.py:43 > tables.py:51
+  MOVK(x13, 0x802, 16);
+  AMX(14, x13); //    98 mac16 z[0] = x[128] * y[256]         saber.py:43 > series.py:46
+  ADD(x16, x3, 1856);
+  MOVK(x16, 0x400, 48);
+  AMX(2, x16); //   102 stx x4, [scratch+1856]               saber.py:43 > tables.py:51
+  ADD(x6, x3, 1984);
+  MOVK(x6, 0x600, 48);
+  AMX(2, x6); //   103 stx x6, [scratch+1984]               saber.py:43 > tables.py:51
+  MOVZ(x7, 0x3810, 16);
+  AMX(14, x7); //    76 mac16 z[1::2] = 0 (*) 0              saber.py:43 > blocks.py:41
+  ADD(x8, x3, 1728);
+  MOVK(x8, 0x300, 48);
+  AMX(2, x8); //    99 stx x3, [scratch+1728]               saber.py:43 > tables.py:51
+  ADD(x9, x3, 1344);
+  MOVK(x9, 0x500, 48);
+  AMX(2, x9); //   105 stx x5, [scratch+1344]               saber.py:43 > tables.py:51
+  MOVK(x13, 0x907, 16);
+  AMX(14, x13); //   101 mac16 z[16] = x[448] * y[256]        saber.py:43 > series.py:46
+  ADD(x10, x3, 1152);
+  MOVK(x10, 0x1000, 48);
+  AMX(5, x10); //   107 stz z16, [scratch+1152]              saber.py:43 > tables.py:51
+  ADD(x12, x1, 448);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //    73 ldx x2, [b+448]                      saber.py:43 > series.py:82
+  ADD(x14, x13, -4032);
+  ADD(x14, x14, -12906496);
+  AMX(14, x14); //    89 mac16 z[4] = x[128] * y[320]         saber.py:43 > series.py:46
+  ADD(x5, x13, 16646144);
+  AMX(14, x5); //   105 mac16 z[32] = x[320] * y[256]        saber.py:43 > series.py:46
+  ADD(x15, x16, 320);
+  AMX(5, x15); //    99 stz z4, [scratch+2176]               saber.py:43 > series.py:46
+  ADD(x11, x3, 1216);
+  MOVK(x11, 0x700, 48);
+  AMX(2, x11); //   101 stx x7, [scratch+1216]               saber.py:43 > tables.py:51
+  MOVK(x13, 0xb00, 16);
+  AMX(14, x13); //   100 mac16 z[48] = x[0] * y[256]          saber.py:43 > series.py:46
+  ADD(x16, x3, 1408);
+  MOVK(x16, 0x3000, 48);
+  AMX(5, x16); //   106 stz z48, [scratch+1408]              saber.py:43 > tables.py:51
+  ADD(x6, x3, 1024);
+  AMX(5, x6); //   104 stz z0, [scratch+1024]               saber.py:43 > tables.py:51
+  ADD(x7, x3, 1280);
+  MOVK(x7, 0x2000, 48);
+  AMX(5, x7); //   111 stz z32, [scratch+1280]              saber.py:43 > tables.py:51
+  ADD(x8, x5, 2031616);
+  AMX(14, x8); //   102 mac16 z[34] = x[256] * y[256]        saber.py:43 > series.py:46
+  ADD(x9, x3, 1792);
+  MOVK(x9, 0x2200, 48);
+  AMX(5, x9); //   108 stz z34, [scratch+1792]              saber.py:43 > tables.py:51
+  ADD(x10, x5, -14811136);
+  AMX(14, x10); //   110 mac16 z[18] = x[192] * y[256]        saber.py:43 > series.py:46
+  ADD(x12, x3, 1664);
+  MOVK(x12, 0x1200, 48);
+  AMX(5, x12); //   118 stz z18, [scratch+1664]              saber.py:43 > tables.py:51
+  MOVK(x5, 0x821, 16);
+  AMX(14, x5); //   112 mac16 z[2] = x[64] * y[256]          saber.py:43 > series.py:46
+  ADD(x14, x3, 1536);
+  MOVK(x14, 0x200, 48);
+  AMX(5, x14); //   119 stz z2, [scratch+1536]               saber.py:43 > tables.py:51
+  ADD(x15, x1, 960);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //    88 ldx x6, [b+960]                      saber.py:43 > series.py:82
+  MOVK(x13, 0x140, 0);
+  MOVK(x13, 0x946, 16);
+  AMX(14, x13); //    90 mac16 z[20] = x[384] * y[320]        saber.py:43 > series.py:46
+  ADD(x11, x3, 2304);
+  MOVK(x11, 0x1400, 48);
+  AMX(5, x11); //   113 stz z20, [scratch+2304]              saber.py:43 > series.py:46
+  ADD(x16, x3, 0);
+  MOVZ(x6, 0x3a, 0);
+  MOVK(x6, 0x11, 16);
+  ADD(x7, x3, 2176);
+  ADD(x8, x1, 0);
+  MOVK(x8, 0x100, 48);
+  ADD(x9, x1, 64);
+  MOVK(x9, 0x200, 48);
+  ADD(x10, x1, 128);
+  MOVK(x10, 0x300, 48);
+  MOVZ(x12, 0x8, 0);
+  do { // for i0 < 8
+    AMX(0, x7); //   130 ldx x0, [scratch+2176]               saber.py:43 > series.py:46
+    AMX(0, x8); //    91 ldx x1, [b]                          saber.py:43 > series.py:42
+    AMX(1, x16); //    92 ldy y0, [scratch+128*i0]             saber.py:43 > tables.py:39
+    ADD(x5, x16, 64);
+    MOVK(x5, 0x100, 48);
+    AMX(1, x5); //    93 ldy y1, [scratch+128*i0+64]          saber.py:43 > tables.py:39
+    AMX(14, x6); //    94 mac16 z[1::2] += x[64] (*) y[58] ... saber.py:43 > blocks.py:61
+    AMX(0, x9); //    95 ldx x2, [b+64]                       saber.py:43 > series.py:42
+    ADD(x14, x6, 4088);
+    ADD(x14, x14, 61440);
+    AMX(14, x14); //   114 mac16 z[1::2] += x[128] (*) y[50] ... saber.py:43 > blocks.py:61
+    AMX(0, x10); //    99 ldx x3, [b+128]                      saber.py:43 > series.py:42
+    ADD(x15, x6, 4080);
+    ADD(x15, x15, 126976);
+    AMX(14, x15); //   120 mac16 z[1::2] += x[192] (*) y[42] ... saber.py:43 > blocks.py:61
+    ADD(x13, x1, 192);
+    MOVK(x13, 0x400, 48);
+    AMX(0, x13); //   100 ldx x4, [b+192]                      saber.py:43 > series.py:42
+    ADD(x11, x6, 4072);
+    ADD(x11, x11, 192512);
+    AMX(14, x11); //   124 mac16 z[1::2] += x[256] (*) y[34] ... saber.py:43 > blocks.py:61
+    ADD(x13, x1, 256);
+    MOVK(x13, 0x500, 48);
+    AMX(0, x13); //   101 ldx x5, [b+256]                      saber.py:43 > series.py:42
+    ADD(x13, x6, 4064);
+    ADD(x13, x13, 258048);
+    AMX(14, x13); //   128 mac16 z[1::2] += x[320] (*) y[26] ... saber.py:43 > blocks.py:61
+    ADD(x13, x1, 320);
+    MOVK(x13, 0x600, 48);
+    AMX(0, x13); //   102 ldx x6, [b+320]                      saber.py:43 > series.py:42
+    ADD(x13, x6, 4056);
+    ADD(x13, x13, 323584);
+    AMX(14, x13); //   132 mac16 z[1::2] += x[384] (*) y[18] ... saber.py:43 > blocks.py:61
+    ADD(x13, x1, 384);
+    MOVK(x13, 0x700, 48);
+    AMX(0, x13); //   103 ldx x7, [b+384]                      saber.py:43 > series.py:42
+    ADD(x13, x6, 4048);
+    ADD(x13, x13, 389120);
+    AMX(14, x13); //   136 mac16 z[1::2] += x[448] (*) y[10] ... saber.py:43 > blocks.py:61
+    ADD(x16, x16, 128);
+    ADD(x6, x6, -2048);
+  } while (AGAIN(x12));
+  ADD(x12, x3, 0);
+  MOVZ(x7, 0x2, 0);
+  MOVK(x7, 0x11, 16);
+  ADD(x8, x1, 384);
+  ADD(x16, x1, 448);
+  MOVK(x16, 0x100, 48);
   MOVZ(x6, 0x8, 0);
   do { // for i0 < 8
-    AMX(0, x12); //   266 ldx x0, [b+384]                              saber.py:56
-    AMX(0, x11); //   267 ldx x1, [b+448]                              saber.py:56
-    AMX(1, x10); //   268 ldy y0, [scratch+128*i0]                     matrices.py:25
-    ADD(x15, x10, 64);
-    MOVK(x15, 0x100, 48);
-    AMX(1, x15); //   269 ldy y1, [scratch+128*i0+64]                  matrices.py:25
-    AMX(14, x13); //   342 mac16 z[1::2] += x[64] (*) y[2] ...          toeplitz.py:42
-    ADD(x10, x10, 128);
-    ADD(x13, x13, -2048);
+    AMX(0, x8); //   260 ldx x0, [b+384]                      saber.py:43 > series.py:42
+    AMX(0, x16); //   261 ldx x1, [b+448]                      saber.py:43 > series.py:82
+    AMX(1, x12); //   262 ldy y0, [scratch+128*i0]             saber.py:43 > tables.py:39
+    ADD(x5, x12, 64);
+    MOVK(x5, 0x100, 48);
+    AMX(1, x5); //   263 ldy y1, [scratch+128*i0+64]          saber.py:43 > tables.py:39
+    AMX(14, x7); //   336 mac16 z[1::2] += x[64] (*) y[2] ...  saber.py:43 > blocks.py:61
+    ADD(x12, x12, 128);
+    ADD(x7, x7, -2048);
   } while (AGAIN(x6));
-  ADD(x16, x3, 1032);
-  MOVZ(x5, 0x32, 0);
-  MOVK(x5, 0x11, 16);
-  ADD(x6, x3, 2304);
-  ADD(x12, x11, 64);
-  ADD(x11, x1, 576);
-  MOVK(x11, 0x200, 48);
-  ADD(x10, x1, 640);
-  MOVK(x10, 0x300, 48);
-  MOVZ(x15, 0x8, 0);
+  ADD(x9, x3, 1024);
+  MOVZ(x10, 0x3a, 0);
+  MOVK(x10, 0x11, 16);
+  ADD(x13, x3, 2304);
+  ADD(x6, x16, 64);
+  ADD(x8, x1, 576);
+  MOVK(x8, 0x200, 48);
+  ADD(x16, x1, 640);
+  MOVK(x16, 0x300, 48);
+  MOVZ(x12, 0x8, 0);
   do { // for i0 < 8
-    AMX(0, x6); //   311 ldx x0, [scratch+2304]                       saber.py:56
-    AMX(0, x12); //   312 ldx x1, [b+512]                              saber.py:56
-    AMX(1, x16); //   313 ldy y0, [scratch+128*i0+1032]                matrices.py:25
-    ADD(x13, x16, 64);
-    MOVK(x13, 0x100, 48);
-    AMX(1, x13); //   317 ldy y1, [scratch+128*i0+1096]                matrices.py:25
-    AMX(14, x5); //   374 mac16 z[1::2] += x[64] (*) y[50] ...         toeplitz.py:42
-    AMX(0, x11); //   319 ldx x2, [b+576]                              saber.py:56
-    ADD(x7, x5, 4088);
-    ADD(x7, x7, 61440);
-    AMX(14, x7); //   378 mac16 z[1::2] += x[128] (*) y[42] ...        toeplitz.py:42
-    AMX(0, x10); //   320 ldx x3, [b+640]                              saber.py:56
-    ADD(x8, x5, 4080);
-    ADD(x8, x8, 126976);
-    AMX(14, x8); //   382 mac16 z[1::2] += x[192] (*) y[34] ...        toeplitz.py:42
-    ADD(x13, x1, 704);
-    MOVK(x13, 0x400, 48);
-    AMX(0, x13); //   321 ldx x4, [b+704]                              saber.py:56
-    ADD(x14, x5, 4072);
-    ADD(x14, x14, 192512);
-    AMX(14, x14); //   386 mac16 z[1::2] += x[256] (*) y[26] ...        toeplitz.py:42
-    ADD(x7, x1, 768);
-    MOVK(x7, 0x500, 48);
-    AMX(0, x7); //   322 ldx x5, [b+768]                              saber.py:56
-    ADD(x9, x5, 4064);
-    ADD(x9, x9, 258048);
-    AMX(14, x9); //   390 mac16 z[1::2] += x[320] (*) y[18] ...        toeplitz.py:42
-    ADD(x8, x1, 832);
-    MOVK(x8, 0x600, 48);
-    AMX(0, x8); //   323 ldx x6, [b+832]                              saber.py:56
-    ADD(x13, x5, 4056);
-    ADD(x13, x13, 323584);
-    AMX(14, x13); //   394 mac16 z[1::2] += x[384] (*) y[10] ...        toeplitz.py:42
+    AMX(0, x13); //   305 ldx x0, [scratch+2304]               saber.py:43 > series.py:46
+    AMX(0, x6); //   306 ldx x1, [b+512]                      saber.py:43 > series.py:42
+    AMX(1, x9); //   307 ldy y0, [scratch+128*i0+1024]        saber.py:43 > tables.py:39
+    ADD(x5, x9, 64);
+    MOVK(x5, 0x100, 48);
+    AMX(1, x5); //   308 ldy y1, [scratch+128*i0+1088]        saber.py:43 > tables.py:39
+    AMX(14, x10); //   368 mac16 z[1::2] += x[64] (*) y[58] ... saber.py:43 > blocks.py:61
+    AMX(0, x8); //   311 ldx x2, [b+576]                      saber.py:43 > series.py:42
+    ADD(x14, x10, 4088);
+    ADD(x14, x14, 61440);
+    AMX(14, x14); //   372 mac16 z[1::2] += x[128] (*) y[50] ... saber.py:43 > blocks.py:61
+    AMX(0, x16); //   312 ldx x3, [b+640]                      saber.py:43 > series.py:42
+    ADD(x15, x10, 4080);
+    ADD(x15, x15, 126976);
+    AMX(14, x15); //   376 mac16 z[1::2] += x[192] (*) y[42] ... saber.py:43 > blocks.py:61
+    ADD(x7, x1, 704);
+    MOVK(x7, 0x400, 48);
+    AMX(0, x7); //   313 ldx x4, [b+704]                      saber.py:43 > series.py:42
+    ADD(x11, x10, 4072);
+    ADD(x11, x11, 192512);
+    AMX(14, x11); //   380 mac16 z[1::2] += x[256] (*) y[34] ... saber.py:43 > blocks.py:61
+    ADD(x14, x1, 768);
+    MOVK(x14, 0x500, 48);
+    AMX(0, x14); //   314 ldx x5, [b+768]                      saber.py:43 > series.py:42
+    ADD(x15, x10, 4064);
+    ADD(x15, x15, 258048);
+    AMX(14, x15); //   384 mac16 z[1::2] += x[320] (*) y[26] ... saber.py:43 > blocks.py:61
+    ADD(x7, x1, 832);
+    MOVK(x7, 0x600, 48);
+    AMX(0, x7); //   315 ldx x6, [b+832]                      saber.py:43 > series.py:42
+    ADD(x11, x10, 4056);
+    ADD(x11, x11, 323584);
+    AMX(14, x11); //   388 mac16 z[1::2] += x[384] (*) y[18] ... saber.py:43 > blocks.py:61
     ADD(x14, x1, 896);
     MOVK(x14, 0x700, 48);
-    AMX(0, x14); //   324 ldx x7, [b+896]                              saber.py:56
-    ADD(x7, x5, 4048);
-    ADD(x7, x7, 389120);
-    AMX(14, x7); //   398 mac16 z[1::2] += x[448] (*) y[2] ...         toeplitz.py:42
-    ADD(x16, x16, 128);
-    ADD(x5, x5, -2048);
-  } while (AGAIN(x15));
-  ADD(x15, x3, 1024);
-  MOVZ(x6, 0x2, 0);
-  MOVK(x6, 0x11, 16);
-  ADD(x12, x1, 896);
-  ADD(x16, x1, 960);
-  MOVK(x16, 0x100, 48);
-  MOVZ(x5, 0x8, 0);
+    AMX(0, x14); //   316 ldx x7, [b+896]                      saber.py:43 > series.py:42
+    ADD(x15, x10, 4048);
+    ADD(x15, x15, 389120);
+    AMX(14, x15); //   392 mac16 z[1::2] += x[448] (*) y[10] ... saber.py:43 > blocks.py:61
+    ADD(x9, x9, 128);
+    ADD(x10, x10, -2048);
+  } while (AGAIN(x12));
+  ADD(x12, x3, 1024);
+  MOVZ(x13, 0x2, 0);
+  MOVK(x13, 0x11, 16);
+  ADD(x6, x1, 896);
+  ADD(x9, x1, 960);
+  MOVK(x9, 0x100, 48);
+  MOVZ(x10, 0x8, 0);
   do { // for i0 < 8
-    AMX(0, x12); //   522 ldx x0, [b+896]                              saber.py:56
-    AMX(0, x16); //   523 ldx x1, [b+960]                              saber.py:56
-    AMX(1, x15); //   524 ldy y0, [scratch+128*i0+1024]                matrices.py:25
-    ADD(x11, x15, 64);
-    MOVK(x11, 0x100, 48);
-    AMX(1, x11); //   525 ldy y1, [scratch+128*i0+1088]                matrices.py:25
-    AMX(14, x6); //   598 mac16 z[1::2] += x[64] (*) y[2] ...          toeplitz.py:42
-    ADD(x15, x15, 128);
-    ADD(x6, x6, -2048);
-  } while (AGAIN(x5));
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x710, 16);
-  AMX(8, x10); //   632 extrh x[384] = z[49]                         toeplitz.py:56
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x410, 16);
-  AMX(8, x9); //   633 extrh x[0] = z[1]                            toeplitz.py:56
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x430, 16);
-  AMX(8, x8); //   634 extrh y[64] = z[3]                           toeplitz.py:56
-  MOVZ(x13, 0x15c0, 0);
-  MOVK(x13, 0x730, 16);
-  AMX(8, x13); //   635 extrh y[448] = z[51]                         toeplitz.py:56
-  ADD(x14, x4, 64);
-  MOVK(x14, 0x100, 48);
-  AMX(4, x14); //   636 ldz z1, [constants+64]                       toeplitz.py:55
-  ADD(x7, x4, 64);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //   573 ldx x7, [constants+64]                       toeplitz.py:55
-  ADD(x5, x4, 64);
-  AMX(1, x5); //   580 ldy y0, [constants+64]                       toeplitz.py:55
-  MOVZ(x12, 0xc020, 0);
-  MOVK(x12, 0x17, 16);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   651 vecint z[1] += x[496] + y[32]                toeplitz.py:68
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x7b0, 16);
-  AMX(8, x16); //   637 extrh y[0] = z[59]                           toeplitz.py:56
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x790, 16);
-  AMX(8, x15); //   638 extrh x[448] = z[57]                         toeplitz.py:56
-  MOVK(x12, 0xc1e0, 0);
-  MOVK(x12, 0x376, 16);
-  AMX(18, x12); //   655 vecint z[55] += x[432] + y[480]              toeplitz.py:68
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x490, 16);
-  AMX(8, x11); //   639 extrh x[64] = z[9]                           toeplitz.py:56
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x4b0, 16);
-  AMX(8, x6); //   640 extrh y[128] = z[11]                         toeplitz.py:56
-  MOVK(x12, 0xc060, 0);
-  MOVK(x12, 0x70, 16);
-  AMX(18, x12); //   657 vecint z[7] += x[48] + y[96]                 toeplitz.py:68
-  AMX(0, x5); //   599 ldx x0, [constants+64]                       toeplitz.py:55
-  AMX(1, x14); //   606 ldy y1, [constants+64]                       toeplitz.py:55
-  MOVK(x12, 0xc020, 0);
-  MOVK(x12, 0x3f7, 16);
-  AMX(18, x12); //   656 vecint z[63] += x[496] + y[32]               toeplitz.py:68
-  ADD(x10, x15, -4194304);
-  AMX(8, x10); //   641 extrh x[448] = z[53]                         toeplitz.py:56
-  MOVK(x9, 0x7d0, 16);
-  AMX(8, x9); //   642 extrh x[0] = z[61]                           toeplitz.py:56
+    AMX(0, x6); //   516 ldx x0, [b+896]                      saber.py:43 > series.py:42
+    AMX(0, x9); //   517 ldx x1, [b+960]                      saber.py:43 > series.py:82
+    AMX(1, x12); //   518 ldy y0, [scratch+128*i0+1024]        saber.py:43 > tables.py:39
+    ADD(x5, x12, 64);
+    MOVK(x5, 0x100, 48);
+    AMX(1, x5); //   519 ldy y1, [scratch+128*i0+1088]        saber.py:43 > tables.py:39
+    AMX(14, x13); //   592 mac16 z[1::2] += x[64] (*) y[2] ...  saber.py:43 > blocks.py:61
+    ADD(x12, x12, 128);
+    ADD(x13, x13, -2048);
+  } while (AGAIN(x10));
   MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x690, 16);
-  AMX(8, x8); //   643 extrh x[320] = z[41]                         toeplitz.py:56
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x6b0, 16);
-  AMX(8, x13); //   644 extrh y[384] = z[43]                         toeplitz.py:56
+  MOVK(x8, 0x410, 16);
+  AMX(8, x8); //   626 extrh x[320] = z[1]                  saber.py:43 > fold.py:26
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x490, 16);
+  AMX(8, x16); //   627 extrh x[384] = z[9]                  saber.py:43 > fold.py:26
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x4b0, 16);
+  AMX(8, x7); //   628 extrh y[64] = z[11]                  saber.py:43 > fold.py:26
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x510, 16);
+  AMX(8, x11); //   629 extrh x[448] = z[17]                 saber.py:43 > fold.py:26
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x530, 16);
+  AMX(8, x14); //   630 extrh y[128] = z[19]                 saber.py:43 > fold.py:26
+  MOVZ(x15, 0xc060, 0);
+  MOVK(x15, 0xf6, 16);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   647 vecint z[15] += x[432] + y[96]       saber.py:43 > fold.py:43
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x430, 16);
+  AMX(8, x10); //   631 extrh y[0] = z[3]                    saber.py:43 > fold.py:26
+  ADD(x6, x15, -64);
+  ADD(x6, x6, -8454144);
+  AMX(18, x6); //   648 vecint z[7] += x[368] + y[32]        saber.py:43 > fold.py:43
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x590, 16);
+  AMX(8, x9); //   632 extrh x[0] = z[25]                   saber.py:43 > fold.py:26
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x5b0, 16);
+  AMX(8, x12); //   633 extrh y[192] = z[27]                 saber.py:43 > fold.py:26
+  ADD(x5, x15, 64);
+  ADD(x5, x5, 8454144);
+  AMX(18, x5); //   650 vecint z[23] += x[496] + y[160]      saber.py:43 > fold.py:43
+  ADD(x13, x4, 64);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //   589 ldx x4, [constants+64]               saber.py:43 > series.py:51
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //   596 ldy y7, [constants+64]               saber.py:43 > series.py:51
+  ADD(x8, x16, 4194304);
+  AMX(8, x8); //   634 extrh x[384] = z[13]                 saber.py:43 > fold.py:26
+  ADD(x16, x11, 4194304);
+  AMX(8, x16); //   635 extrh x[448] = z[21]                 saber.py:43 > fold.py:26
+  MOVK(x15, 0x4000, 0);
+  MOVK(x15, 0x5, 32);
+  AMX(18, x15); //   652 vecint z[15] += x[400] + 0           saber.py:43 > fold.py:44
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x630, 16);
+  AMX(8, x7); //   636 extrh y[256] = z[35]                 saber.py:43 > fold.py:26
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x610, 16);
+  AMX(8, x11); //   637 extrh x[64] = z[33]                  saber.py:43 > fold.py:26
+  ADD(x14, x5, 64);
+  ADD(x14, x14, 7929856);
+  AMX(18, x14); //   654 vecint z[31] += x[48] + y[224]       saber.py:43 > fold.py:43
+  ADD(x10, x9, 4194304);
+  AMX(8, x10); //   638 extrh x[0] = z[29]                   saber.py:43 > fold.py:26
+  ADD(x6, x15, 8454144);
+  AMX(18, x6); //   655 vecint z[23] += x[464] + 0           saber.py:43 > fold.py:44
+  ADD(x9, x0, 128);
+  MOVK(x9, 0x1700, 48);
+  AMX(5, x9); //   661 stz z23, [out+128]                   saber.py:43 > coefficients.py:97
+  MOVK(x13, 0x100, 48);
+  AMX(4, x13); //   639 ldz z1, [constants+64]               saber.py:43 > series.py:51
+  MOVK(x5, 0xc1e0, 0);
+  MOVK(x5, 0x14, 16);
+  AMX(18, x5); //   649 vecint z[1] += x[304] + y[480]       saber.py:43 > fold.py:43
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x450, 16);
+  AMX(8, x12); //   640 extrh x[320] = z[5]                  saber.py:43 > fold.py:26
+  ADD(x8, x15, -8454144);
+  AMX(18, x8); //   657 vecint z[7] += x[336] + 0            saber.py:43 > fold.py:44
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //   631 ldx x5, [constants+64]               saber.py:43 > series.py:51
+  ADD(x16, x4, 64);
+  AMX(1, x16); //   638 ldy y0, [constants+64]               saber.py:43 > series.py:51
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x6b0, 16);
+  AMX(8, x15); //   641 extrh y[320] = z[43]                 saber.py:43 > fold.py:26
   MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x610, 16);
-  AMX(8, x7); //   645 extrh x[256] = z[33]                         toeplitz.py:56
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x630, 16);
-  AMX(8, x16); //   646 extrh y[320] = z[35]                         toeplitz.py:56
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x590, 16);
-  AMX(8, x15); //   647 extrh x[192] = z[25]                         toeplitz.py:56
-  MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x5b0, 16);
-  AMX(8, x11); //   648 extrh y[256] = z[27]                         toeplitz.py:56
+  MOVK(x7, 0x790, 16);
+  AMX(8, x7); //   642 extrh x[256] = z[57]                 saber.py:43 > fold.py:26
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x7b0, 16);
+  AMX(8, x11); //   643 extrh y[448] = z[59]                 saber.py:43 > fold.py:26
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x730, 16);
+  AMX(8, x14); //   644 extrh y[384] = z[51]                 saber.py:43 > fold.py:26
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x710, 16);
+  AMX(8, x10); //   645 extrh x[192] = z[49]                 saber.py:43 > fold.py:26
+  ADD(x6, x0, 0);
+  MOVK(x6, 0x700, 48);
+  AMX(5, x6); //   663 stz z7, [out]                        saber.py:43 > coefficients.py:97
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x410, 16);
+  AMX(8, x9); //   655 extrh y[64] = z[1]                   saber.py:43 > fold.py:44
+  ADD(x5, x12, 64);
+  AMX(8, x5); //   646 extrh x[384] = z[5]                  saber.py:43 > fold.py:26
+  MOVZ(x12, 0xc1e0, 0);
+  MOVK(x12, 0x3f4, 16);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //   660 vecint z[63] += x[304] + y[480]      saber.py:43 > fold.py:43
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x690, 16);
+  AMX(8, x8); //   647 extrh x[128] = z[41]                 saber.py:43 > fold.py:26
   MOVK(x12, 0xc120, 0);
-  MOVK(x12, 0x1f3, 16);
-  AMX(18, x12); //   665 vecint z[31] += x[240] + y[288]              toeplitz.py:68
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x530, 16);
-  AMX(8, x6); //   649 extrh y[192] = z[19]                         toeplitz.py:56
-  MOVK(x12, 0xc1a0, 0);
-  MOVK(x12, 0x2f5, 16);
-  AMX(18, x12); //   661 vecint z[47] += x[368] + y[416]              toeplitz.py:68
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x510, 16);
-  AMX(8, x5); //   650 extrh x[128] = z[17]                         toeplitz.py:56
-  MOVK(x12, 0xc0e0, 0);
-  MOVK(x12, 0x172, 16);
-  AMX(18, x12); //   667 vecint z[23] += x[176] + y[224]              toeplitz.py:68
-  ADD(x10, x15, -4194304);
-  AMX(8, x10); //   651 extrh x[192] = z[21]                         toeplitz.py:56
-  ADD(x9, x12, -64);
-  ADD(x9, x9, -8454144);
-  AMX(18, x9); //   668 vecint z[15] += x[112] + y[160]              toeplitz.py:68
-  ADD(x8, x5, -12582912);
-  AMX(8, x8); //   652 extrh x[128] = z[5]                          toeplitz.py:56
-  AMX(0, x14); //   642 ldx x1, [constants+64]                       toeplitz.py:55
+  MOVK(x12, 0x271, 16);
+  AMX(18, x12); //   664 vecint z[39] += x[112] + y[288]      saber.py:43 > fold.py:43
+  ADD(x16, x0, 64);
+  MOVK(x16, 0xf00, 48);
+  AMX(5, x16); //   658 stz z15, [out+64]                    saber.py:43 > coefficients.py:97
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x650, 16);
+  AMX(8, x15); //   648 extrh x[64] = z[37]                  saber.py:43 > fold.py:26
+  AMX(0, x13); //   645 ldx x5, [constants+64]               saber.py:43 > series.py:51
+  ADD(x7, x12, 64);
+  ADD(x7, x7, 8454144);
+  AMX(18, x7); //   665 vecint z[47] += x[176] + y[352]      saber.py:43 > fold.py:43
+  ADD(x11, x8, 4194304);
+  AMX(8, x11); //   649 extrh x[128] = z[45]                 saber.py:43 > fold.py:26
   MOVK(x12, 0x4000, 0);
-  MOVK(x12, 0x3f0, 16);
   MOVK(x12, 0x5, 32);
-  AMX(18, x12); //   660 vecint z[63] += x[16] + 0                    saber.py:74
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x410, 16);
-  AMX(8, x13); //   657 extrh y[0] = z[1]                            toeplitz.py:69
-  MOVK(x12, 0x3f1, 16);
-  MOVK(x12, 0x8000, 32);
-  AMX(18, x12); //   674 vecint z[63] -= x[80] + y[0]                 saber.py:74
-  ADD(x7, x0, 448);
-  MOVK(x7, 0x3f00, 48);
-  AMX(5, x7); //   680 stz z63, [out+448]                           saber.py:51
-  ADD(x16, x8, -64);
-  AMX(8, x16); //   653 extrh x[64] = z[5]                           toeplitz.py:56
-  ADD(x15, x5, -4194304);
-  AMX(8, x15); //   654 extrh x[128] = z[13]                         toeplitz.py:56
-  MOVK(x12, 0xf2, 16);
-  MOVK(x12, 0x5, 32);
-  AMX(18, x12); //   672 vecint z[15] += x[144] + 0                   toeplitz.py:69
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x6d0, 16);
-  AMX(8, x11); //   655 extrh x[384] = z[45]                         toeplitz.py:56
-  ADD(x6, x12, -8454144);
-  AMX(18, x6); //   671 vecint z[7] += x[80] + 0                     toeplitz.py:69
-  MOVK(x12, 0x2f6, 16);
-  AMX(18, x12); //   673 vecint z[47] += x[400] + 0                   toeplitz.py:69
-  ADD(x5, x0, 320);
-  MOVK(x5, 0x2f00, 48);
-  AMX(5, x5); //   679 stz z47, [out+320]                           saber.py:51
-  MOVK(x9, 0xc160, 0);
-  MOVK(x9, 0x274, 16);
-  AMX(18, x9); //   663 vecint z[39] += x[304] + y[352]              toeplitz.py:68
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x650, 16);
-  AMX(8, x10); //   656 extrh x[320] = z[37]                         toeplitz.py:56
-  MOVK(x6, 0x377, 16);
-  AMX(18, x6); //   659 vecint z[55] += x[464] + 0                   toeplitz.py:69
-  ADD(x8, x0, 384);
-  MOVK(x8, 0x3700, 48);
-  AMX(5, x8); //   666 stz z55, [out+384]                           saber.py:51
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x5d0, 16);
-  AMX(8, x14); //   658 extrh x[256] = z[29]                         toeplitz.py:56
-  MOVK(x12, 0x173, 16);
-  AMX(18, x12); //   675 vecint z[23] += x[208] + 0                   toeplitz.py:69
-  ADD(x13, x0, 64);
-  MOVK(x13, 0xf00, 48);
-  AMX(5, x13); //   678 stz z15, [out+64]                            saber.py:51
-  ADD(x7, x0, 128);
-  MOVK(x7, 0x1700, 48);
-  AMX(5, x7); //   681 stz z23, [out+128]                           saber.py:51
-  MOVK(x6, 0x1f4, 16);
-  AMX(18, x6); //   676 vecint z[31] += x[272] + 0                   toeplitz.py:69
-  ADD(x16, x0, 192);
-  MOVK(x16, 0x1f00, 48);
-  AMX(5, x16); //   682 stz z31, [out+192]                           saber.py:51
-  MOVK(x12, 0x275, 16);
-  AMX(18, x12); //   677 vecint z[39] += x[336] + 0                   toeplitz.py:69
-  ADD(x15, x0, 256);
-  MOVK(x15, 0x2700, 48);
-  AMX(5, x15); //   683 stz z39, [out+256]                           saber.py:51
-  ADD(x11, x0, 0);
-  MOVK(x11, 0x700, 48);
-  AMX(5, x11); //   684 stz z7, [out]                                saber.py:51
+  AMX(18, x12); //   668 vecint z[39] += x[80] + 0            saber.py:43 > fold.py:44
+  ADD(x14, x0, 256);
+  MOVK(x14, 0x2700, 48);
+  AMX(5, x14); //   674 stz z39, [out+256]                   saber.py:43 > coefficients.py:97
+  ADD(x10, x12, -8454144);
+  AMX(18, x10); //   666 vecint z[31] += x[16] + 0            saber.py:43 > fold.py:44
+  ADD(x6, x0, 192);
+  MOVK(x6, 0x1f00, 48);
+  AMX(5, x6); //   672 stz z31, [out+192]                   saber.py:43 > coefficients.py:97
+  ADD(x9, x7, 64);
+  ADD(x9, x9, 8454144);
+  AMX(18, x9); //   662 vecint z[55] += x[240] + y[416]      saber.py:43 > fold.py:43
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x7d0, 16);
+  AMX(8, x5); //   650 extrh x[256] = z[61]                 saber.py:43 > fold.py:26
+  MOVK(x12, 0x3f4, 16);
+  AMX(18, x12); //   667 vecint z[63] += x[272] + 0           saber.py:43 > series.py:22
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x750, 16);
+  AMX(8, x8); //   651 extrh x[192] = z[53]                 saber.py:43 > fold.py:26
+  MOVK(x10, 0x373, 16);
+  AMX(18, x10); //   669 vecint z[55] += x[208] + 0           saber.py:43 > fold.py:44
+  ADD(x16, x0, 384);
+  MOVK(x16, 0x3700, 48);
+  AMX(5, x16); //   675 stz z55, [out+384]                   saber.py:43 > coefficients.py:97
+  AMX(0, x13); //   652 ldx x5, [constants+64]               saber.py:43 > series.py:51
+  MOVK(x12, 0x2f2, 16);
+  AMX(18, x12); //   670 vecint z[47] += x[144] + 0           saber.py:43 > fold.py:44
+  ADD(x15, x0, 320);
+  MOVK(x15, 0x2f00, 48);
+  AMX(5, x15); //   676 stz z47, [out+320]                   saber.py:43 > coefficients.py:97
+  MOVK(x7, 0x4040, 0);
+  MOVK(x7, 0x3f5, 16);
+  MOVK(x7, 0x8000, 32);
+  AMX(18, x7); //   673 vecint z[63] -= x[336] + y[64]       saber.py:43 > series.py:22
+  ADD(x11, x0, 448);
+  MOVK(x11, 0x3f00, 48);
+  AMX(5, x11); //   679 stz z63, [out+448]                   saber.py:43 > coefficients.py:97
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

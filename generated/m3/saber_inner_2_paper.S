@@ -2,7 +2,7 @@
 //
 // out = Σⱼ b[j]·s[j] mod (2¹⁶, x²⁵⁶ + 1), by product scanning with lazy accumulation (section III-A).
 //
-// Valid on M3, M4. Work 914; 861 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 923; 861 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = b, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -59,2005 +59,2257 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  add x5, x2, #0
-  movk x5, #0x5000, lsl #48
-  .inst 0x00201025 //     0 ldy y0,y1,y2,y3, [s]                         scanning.py:56
-  add x6, x1, #0
-  movk x6, #0x4000, lsl #48
-  .inst 0x00201006 //     4 ldx x0,x1, [b]                               scanning.py:56
-  movz x7, #0x811, lsl #16
-  .inst 0x002011c7 //    25 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
-  add x8, x1, #448
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //     6 ldx x6, [b+448]                              scanning.py:58
-  add x9, x1, #384
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //     7 ldx x3, [b+384]                              scanning.py:58
-  add x10, x2, #256
-  movk x10, #0x5400, lsl #48
-  .inst 0x0020102a //     8 ldy y4,y5,y6,y7, [s+256]                     scanning.py:58
-  add x11, x1, #256
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //    12 ldx x7, [b+256]                              scanning.py:58
-  movz x12, #0x800, lsl #16
-  .inst 0x002011cc //    30 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-  movz x13, #0x40
-  movk x13, #0x6, lsl #16
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020128d //    34 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
-  sub x14, x13, #4032
-  sub x14, x14, #47, lsl #12
-  .inst 0x0020128e //    38 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  movz x15, #0x40
-  movk x15, #0x10, lsl #16
-  .inst 0x002011cf //    42 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  add x16, x14, #304, lsl #12
-  .inst 0x00201290 //    46 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
-  add x5, x2, #512
-  .inst 0x00201025 //    13 ldy y0, [s+512]                              scanning.py:56
-  add x6, x13, #128
-  add x6, x6, #208, lsl #12
-  .inst 0x00201286 //    50 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
-  add x7, x1, #192
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //    14 ldx x2, [b+192]                              scanning.py:58
-  add x8, x1, #576
+  .inst 0x00201001 //     0 ldx x0, [b]                          saber.py:18 > scanning.py:56
+  .inst 0x00201022 //     1 ldy y0, [s]                          saber.py:18 > scanning.py:56
+  add x5, x2, #64
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //     2 ldy y1, [s+64]                       saber.py:18 > scanning.py:58
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //     9 ldy y5, [s+64]                       saber.py:18 > scanning.py:58
+  add x6, x1, #64
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //     3 ldx x2, [b+64]                       saber.py:18 > scanning.py:58
+  movz x7, #0x812, lsl #16
+  .inst 0x002011c7 //    26 mac16 z[1::2] = x[128] (*) y[0]      saber.py:18 > scanning.py:56
+  add x8, x1, #0
   movk x8, #0x500, lsl #48
-  .inst 0x00201008 //    15 ldx x5, [b+576]                              scanning.py:58
-  add x9, x9, #128
-  .inst 0x00201009 //    16 ldx x3, [b+512]                              scanning.py:56
-  add x10, x1, #320
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //    17 ldx x4, [b+320]                              scanning.py:58
-  sub x11, x6, #240, lsl #12
-  .inst 0x0020128b //    54 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-  add x12, x13, #192
-  add x12, x12, #224, lsl #12
-  .inst 0x0020128c //    58 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
-  add x13, x13, #256
-  add x13, x13, #272, lsl #12
-  .inst 0x0020128d //    62 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
-  sub x14, x12, #208, lsl #12
-  .inst 0x0020128e //    66 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
-  add x15, x1, #128
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //    18 ldx x7, [b+128]                              scanning.py:58
-  sub x16, x13, #336, lsl #12
-  .inst 0x00201290 //    70 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
-  add x5, x14, #128
-  .inst 0x00201285 //    74 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  sub x6, x6, #3840
-  sub x6, x6, #287, lsl #12
-  .inst 0x00201286 //    78 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-  add x7, x5, #176, lsl #12
-  .inst 0x00201287 //    82 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
-  add x8, x13, #128
-  .inst 0x00201288 //    86 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
-  movz x9, #0x3, lsl #16
-  .inst 0x002011c9 //    90 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-  add x10, x2, #576
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //    23 ldy y6, [s+576]                              scanning.py:58
-  add x11, x1, #896
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //    24 ldx x4, [b+896]                              scanning.py:58
-  movz x12, #0x15, lsl #16
-  .inst 0x002011cc //    94 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-  add x13, x2, #768
-  .inst 0x0020102d //    25 ldy y0, [s+768]                              scanning.py:58
-  add x14, x2, #640
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //    26 ldy y7, [s+640]                              scanning.py:58
-  movz x15, #0x180
-  movk x15, #0x13, lsl #16
-  .inst 0x002011cf //    98 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
-  add x16, x1, #960
+  .inst 0x00201008 //     7 ldx x5, [b]                          saber.py:18 > scanning.py:56
+  movz x9, #0x140
+  movk x9, #0x15, lsl #16
+  .inst 0x002011c9 //    31 mac16 z[1::2] += x[320] (*) y[320]   saber.py:18 > scanning.py:56
+  add x10, x2, #320
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //     4 ldy y7, [s+320]                      saber.py:18 > scanning.py:58
+  movz x11, #0x800, lsl #16
+  .inst 0x002011cb //    35 mac16 z[0::2] = x[0] (*) y[0]        saber.py:18 > scanning.py:56
+  add x12, x1, #448
+  .inst 0x0020100c //     5 ldx x0, [b+448]                      saber.py:18 > scanning.py:58
+  add x13, x8, #320
+  .inst 0x0020100d //     6 ldx x5, [b+320]                      saber.py:18 > scanning.py:58
+  add x14, x2, #256
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //     8 ldy y4, [s+256]                      saber.py:18 > scanning.py:58
+  add x15, x2, #128
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //    10 ldy y2, [s+128]                      saber.py:18 > scanning.py:58
+  add x16, x1, #256
   movk x16, #0x300, lsl #48
-  .inst 0x00201010 //    27 ldx x3, [b+960]                              scanning.py:58
-  sub x5, x5, #64, lsl #12
-  .inst 0x00201285 //   102 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  add x6, x10, #256
-  .inst 0x00201026 //    30 ldy y6, [s+832]                              scanning.py:58
-  sub x7, x8, #64, lsl #12
-  .inst 0x00201287 //   106 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-  sub x8, x8, #304, lsl #12
-  .inst 0x00201288 //   110 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-  add x9, x14, #64
-  .inst 0x00201029 //    35 ldy y7, [s+704]                              scanning.py:58
-  add x10, x7, #16, lsl #12
-  .inst 0x0020128a //   114 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-  sub x11, x11, #64
-  .inst 0x0020100b //    39 ldx x4, [b+832]                              scanning.py:58
-  .inst 0x00201288 //   118 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-  add x12, x14, #256
-  .inst 0x0020102c //    43 ldy y7, [s+896]                              scanning.py:58
-  sub x13, x10, #448
-  .inst 0x0020128d //   122 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
-  sub x14, x11, #128
-  .inst 0x0020100e //    47 ldx x4, [b+704]                              scanning.py:58
-  sub x15, x16, #192
-  .inst 0x0020100f //    48 ldx x3, [b+768]                              scanning.py:58
-  sub x16, x5, #384
-  .inst 0x00201290 //   126 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-  add x5, x2, #960
-  .inst 0x00201025 //    51 ldy y0, [s+960]                              scanning.py:58
-  sub x6, x7, #64
-  .inst 0x00201286 //   130 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-  .inst 0x0020128a //   134 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-  sub x7, x8, #64
-  .inst 0x00201287 //   138 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
-  add x9, x4, #0
+  .inst 0x00201010 //    11 ldx x3, [b+256]                      saber.py:18 > scanning.py:58
+  add x5, x1, #192
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //    12 ldx x4, [b+192]                      saber.py:18 > scanning.py:58
+  movz x6, #0x40
+  movk x6, #0x8000, lsl #32
+  .inst 0x00201286 //    39 matint z[0::2] -= x[0] (*) y[64]     saber.py:18 > scanning.py:60
+  add x7, x1, #384
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //    13 ldx x6, [b+384]                      saber.py:18 > scanning.py:58
+  add x8, x6, #64
+  add x8, x8, #96, lsl #12
+  .inst 0x00201288 //    43 matint z[0::2] -= x[384] (*) y[128]  saber.py:18 > scanning.py:60
+  add x9, x2, #192
   movk x9, #0x300, lsl #48
-  .inst 0x00201009 //    63 ldx x3, [constants]                          scanning.py:32
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //    70 ldy y6, [constants]                          scanning.py:32
-  sub x11, x11, #192
-  .inst 0x0020100b //    67 ldx x4, [b+640]                              scanning.py:58
-  .inst 0x00201288 //   142 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-  sub x12, x13, #240, lsl #12
-  .inst 0x0020128c //   146 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-  .inst 0x0020128d //   150 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
-  movz x14, #0x1100
-  movk x14, #0x420, lsl #16
-  .inst 0x0020110e //   154 extrh x[256] = z[2]                          scanning.py:32
-  sub x15, x8, #2496
+  .inst 0x00201029 //    14 ldy y3, [s+192]                      saber.py:18 > scanning.py:58
+  add x10, x6, #128
+  add x10, x10, #80, lsl #12
+  .inst 0x0020128a //    47 matint z[0::2] -= x[320] (*) y[192]  saber.py:18 > scanning.py:60
+  add x11, x6, #192
+  add x11, x11, #48, lsl #12
+  .inst 0x0020128b //    51 matint z[0::2] -= x[192] (*) y[256]  saber.py:18 > scanning.py:60
+  add x13, x6, #384
+  add x13, x13, #64, lsl #12
+  .inst 0x0020128d //    55 matint z[0::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  add x14, x2, #384
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //    15 ldy y6, [s+384]                      saber.py:18 > scanning.py:58
+  add x15, x2, #448
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //    16 ldy y1, [s+448]                      saber.py:18 > scanning.py:58
+  .inst 0x0020100c //    17 ldx x0, [b+448]                      saber.py:18 > scanning.py:58
+  add x16, x2, #576
+  .inst 0x00201030 //    18 ldy y0, [s+576]                      saber.py:18 > scanning.py:58
+  .inst 0x00201007 //    20 ldx x6, [b+384]                      saber.py:18 > scanning.py:58
+  add x5, x8, #160, lsl #12
+  .inst 0x00201285 //    59 matint z[1::2] -= x[0] (*) y[128]    saber.py:18 > scanning.py:60
+  add x6, x10, #272, lsl #12
+  .inst 0x00201286 //    63 matint z[1::2] -= x[384] (*) y[192]  saber.py:18 > scanning.py:60
+  add x8, x7, #576
+  .inst 0x00201008 //    19 ldx x6, [b+960]                      saber.py:18 > scanning.py:58
+  add x9, x2, #640
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //    21 ldy y2, [s+640]                      saber.py:18 > scanning.py:58
+  add x10, x1, #896
+  .inst 0x0020100a //    22 ldx x0, [b+896]                      saber.py:18 > scanning.py:58
+  add x11, x11, #288, lsl #12
+  .inst 0x0020128b //    67 matint z[1::2] -= x[320] (*) y[256]  saber.py:18 > scanning.py:60
+  add x13, x13, #240, lsl #12
+  .inst 0x0020128d //    71 matint z[1::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  add x14, x5, #256
+  add x14, x14, #64, lsl #12
+  .inst 0x0020128e //    75 matint z[1::2] -= x[256] (*) y[384]  saber.py:18 > scanning.py:60
+  add x15, x1, #512
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //    23 ldx x7, [b+512]                      saber.py:18 > scanning.py:56
+  add x12, x1, #128
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //    24 ldx x1, [b+128]                      saber.py:18 > scanning.py:58
+  sub x16, x14, #304, lsl #12
+  .inst 0x00201290 //    79 matint z[0::2] -= x[64] (*) y[384]   saber.py:18 > scanning.py:60
+  sub x7, x5, #64
+  sub x7, x7, #224, lsl #12
+  .inst 0x00201287 //    83 matint z[0::2] -= x[128] (*) y[64]   saber.py:18 > scanning.py:60
+  add x5, x2, #512
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //    25 ldy y1, [s+512]                      saber.py:18 > scanning.py:56
+  add x6, x2, #448
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //    26 ldy y6, [s+448]                      saber.py:18 > scanning.py:58
+  sub x8, x14, #48, lsl #12
+  .inst 0x00201288 //    87 matint z[1::2] -= x[64] (*) y[384]   saber.py:18 > scanning.py:60
+  movz x9, #0x40
+  movk x9, #0x7, lsl #16
+  .inst 0x002011c9 //    91 mac16 z[0::2] += x[448] (*) y[64]    saber.py:18 > scanning.py:56
+  add x10, x1, #832
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //    27 ldx x2, [b+832]                      saber.py:18 > scanning.py:58
+  movz x11, #0x6, lsl #16
+  movk x11, #0x8000, lsl #32
+  .inst 0x0020128b //    95 matint z[0::2] -= x[384] (*) y[0]    saber.py:18 > scanning.py:60
+  movz x13, #0x80
+  movk x13, #0x8000, lsl #32
+  .inst 0x0020128d //    99 matint z[0::2] -= x[0] (*) y[128]    saber.py:18 > scanning.py:60
+  add x14, x2, #704
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //    28 ldy y2, [s+704]                      saber.py:18 > scanning.py:58
+  add x15, x1, #768
+  .inst 0x0020100f //    29 ldx x0, [b+768]                      saber.py:18 > scanning.py:58
+  add x12, x13, #32, lsl #12
+  .inst 0x0020128c //   103 matint z[0::2] -= x[128] (*) y[128]  saber.py:18 > scanning.py:60
+  add x16, x14, #64
+  .inst 0x00201030 //    31 ldy y2, [s+768]                      saber.py:18 > scanning.py:58
+  .inst 0x0020128d //   107 matint z[0::2] -= x[0] (*) y[128]    saber.py:18 > scanning.py:60
+  add x7, x14, #128
+  .inst 0x00201027 //    32 ldy y2, [s+832]                      saber.py:18 > scanning.py:58
+  add x5, x1, #640
+  .inst 0x00201005 //    33 ldx x0, [b+640]                      saber.py:18 > scanning.py:58
+  sub x6, x10, #128
+  .inst 0x00201006 //    34 ldx x2, [b+704]                      saber.py:18 > scanning.py:58
+  .inst 0x0020128c //   111 matint z[0::2] -= x[128] (*) y[128]  saber.py:18 > scanning.py:60
+  add x8, x14, #192
+  .inst 0x00201028 //    36 ldy y2, [s+896]                      saber.py:18 > scanning.py:58
+  .inst 0x0020128d //   115 matint z[0::2] -= x[0] (*) y[128]    saber.py:18 > scanning.py:60
+  add x9, x1, #576
+  .inst 0x00201009 //    40 ldx x0, [b+576]                      saber.py:18 > scanning.py:58
+  movz x10, #0x40
+  movk x10, #0x10, lsl #16
+  .inst 0x002011ca //   119 mac16 z[1::2] += x[0] (*) y[64]      saber.py:18 > scanning.py:56
+  add x11, x6, #192
+  .inst 0x0020100b //    44 ldx x2, [b+896]                      saber.py:18 > scanning.py:58
+  movz x14, #0x17, lsl #16
+  .inst 0x002011ce //   123 mac16 z[1::2] += x[448] (*) y[0]     saber.py:18 > scanning.py:56
+  add x16, x7, #128
+  .inst 0x00201030 //    48 ldy y2, [s+960]                      saber.py:18 > scanning.py:58
+  add x7, x1, #832
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //    49 ldx x7, [b+832]                      saber.py:18 > scanning.py:58
+  add x5, x2, #704
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //    50 ldy y1, [s+704]                      saber.py:18 > scanning.py:58
+  add x6, x2, #768
+  .inst 0x00201026 //    51 ldy y0, [s+768]                      saber.py:18 > scanning.py:58
+  .inst 0x0020128d //   127 matint z[0::2] -= x[0] (*) y[128]    saber.py:18 > scanning.py:60
+  sub x12, x8, #256
+  .inst 0x0020102c //    52 ldy y2, [s+640]                      saber.py:18 > scanning.py:58
+  add x9, x13, #352, lsl #12
+  .inst 0x00201289 //   131 matint z[1::2] -= x[384] (*) y[128]  saber.py:18 > scanning.py:60
+  movk x10, #0x12, lsl #16
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020128a //   135 matint z[1::2] -= x[128] (*) y[64]   saber.py:18 > scanning.py:60
+  movk x14, #0x8000, lsl #32
+  .inst 0x0020128e //   139 matint z[1::2] -= x[448] (*) y[0]    saber.py:18 > scanning.py:60
+  add x11, x2, #960
+  .inst 0x0020102b //    64 ldy y0, [s+960]                      saber.py:18 > scanning.py:58
+  .inst 0x0020100f //    65 ldx x0, [b+768]                      saber.py:18 > scanning.py:58
+  .inst 0x00201028 //    66 ldy y2, [s+896]                      saber.py:18 > scanning.py:58
+  add x16, x1, #640
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //    67 ldx x6, [b+640]                      saber.py:18 > scanning.py:58
+  add x7, x5, #128
+  .inst 0x00201027 //    68 ldy y1, [s+832]                      saber.py:18 > scanning.py:58
+  sub x5, x10, #32, lsl #12
+  .inst 0x00201285 //   143 matint z[1::2] -= x[0] (*) y[64]     saber.py:18 > scanning.py:60
+  add x6, x1, #704
+  .inst 0x00201006 //    69 ldx x0, [b+704]                      saber.py:18 > scanning.py:58
+  add x13, x13, #256, lsl #12
+  .inst 0x0020128d //   147 matint z[1::2] -= x[0] (*) y[128]    saber.py:18 > scanning.py:60
+  sub x12, x14, #16, lsl #12
+  .inst 0x0020128c //   151 matint z[1::2] -= x[384] (*) y[0]    saber.py:18 > scanning.py:60
+  movz x9, #0x11c0
+  movk x9, #0x420, lsl #16
+  .inst 0x00201109 //   155 extrh x[448] = z[2]                  saber.py:18 > scanning.py:32
+  movz x10, #0x1480
+  movk x10, #0x470, lsl #16
+  .inst 0x0020110a //   157 extrh y[128] = z[7]                  saber.py:18 > scanning.py:32
+  movz x14, #0x1440
+  movk x14, #0x460, lsl #16
+  .inst 0x0020110e //   156 extrh y[64] = z[6]                   saber.py:18 > scanning.py:32
+  movz x11, #0x1000
+  movk x11, #0x430, lsl #16
+  .inst 0x0020110b //   158 extrh x[0] = z[3]                    saber.py:18 > scanning.py:32
+  .inst 0x00201043 //   175 stx x0, [scratch]                    saber.py:18 > scanning.py:32
+  add x15, x4, #0
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //    92 ldx x6, [constants]                  saber.py:18 > scanning.py:32
+  movz x8, #0xf800
+  movk x8, #0x6, lsl #16
+  movk x8, #0x5, lsl #32
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //   172 vecint z[0] += x[446] + 0            saber.py:18 > scanning.py:23
+  .inst 0x00201024 //    99 ldy y0, [constants]                  saber.py:18 > scanning.py:32
+  add x16, x3, #256
+  movk x16, #0x200, lsl #48
+  .inst 0x00201070 //   174 sty y2, [scratch+256]                saber.py:18 > scanning.py:32
+  add x7, x1, #448
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //   100 ldx x2, [b+448]                      saber.py:18 > scanning.py:58
+  add x5, x8, #272, lsl #12
+  .inst 0x00201245 //   175 vecint z[1] += x[510] + 0            saber.py:18 > scanning.py:23
+  add x6, x9, #512, lsl #12
+  .inst 0x00201106 //   159 extrh x[448] = z[4]                  saber.py:18 > scanning.py:32
+  add x13, x11, #512, lsl #12
+  .inst 0x0020110d //   160 extrh x[0] = z[5]                    saber.py:18 > scanning.py:32
+  movk x5, #0xf07a
+  movk x5, #0x0, lsl #32
+  .inst 0x00201245 //   179 vecint z[1] += x[508] + y[122]       saber.py:18 > scanning.py:26
+  add x12, x3, #128
+  .inst 0x0020104c //   177 stx x0, [scratch+128]                saber.py:18 > scanning.py:32
+  add x9, x11, #1536, lsl #12
+  .inst 0x00201109 //   161 extrh x[0] = z[9]                    saber.py:18 > scanning.py:32
+  movk x8, #0xf03a
+  movk x8, #0x0, lsl #32
+  .inst 0x00201248 //   176 vecint z[0] += x[444] + y[58]        saber.py:18 > scanning.py:26
+  add x10, x6, #1024, lsl #12
+  .inst 0x0020110a //   162 extrh x[448] = z[8]                  saber.py:18 > scanning.py:32
+  add x14, x3, #384
+  .inst 0x0020104e //   178 stx x0, [scratch+384]                saber.py:18 > scanning.py:32
+  movz x11, #0x1440
+  movk x11, #0x4a0, lsl #16
+  .inst 0x0020110b //   163 extrh y[64] = z[10]                  saber.py:18 > scanning.py:32
+  movk x8, #0xe036
+  .inst 0x00201248 //   180 vecint z[0] += x[440] + y[54]        saber.py:18 > scanning.py:26
+  movz x15, #0x1480
+  movk x15, #0x4b0, lsl #16
+  .inst 0x0020110f //   164 extrh y[128] = z[11]                 saber.py:18 > scanning.py:32
+  add x16, x16, #256
+  .inst 0x00201070 //   181 sty y2, [scratch+512]                saber.py:18 > scanning.py:32
+  movk x5, #0xe076
+  .inst 0x00201245 //   183 vecint z[1] += x[504] + y[118]       saber.py:18 > scanning.py:26
+  add x7, x15, #1024, lsl #12
+  .inst 0x00201107 //   165 extrh y[128] = z[15]                 saber.py:18 > scanning.py:32
+  add x6, x11, #1024, lsl #12
+  .inst 0x00201106 //   166 extrh y[64] = z[14]                  saber.py:18 > scanning.py:32
+  add x13, x10, #1024, lsl #12
+  .inst 0x0020110d //   167 extrh x[448] = z[12]                 saber.py:18 > scanning.py:32
+  add x12, x9, #1024, lsl #12
+  .inst 0x0020110c //   168 extrh x[0] = z[13]                   saber.py:18 > scanning.py:32
+  movk x5, #0xd072
+  .inst 0x00201245 //   187 vecint z[1] += x[500] + y[114]       saber.py:18 > scanning.py:26
+  add x9, x3, #640
+  .inst 0x00201049 //   185 stx x0, [scratch+640]                saber.py:18 > scanning.py:32
+  add x10, x12, #1024, lsl #12
+  .inst 0x0020110a //   169 extrh x[0] = z[17]                   saber.py:18 > scanning.py:32
+  add x14, x3, #896
+  .inst 0x0020104e //   186 stx x0, [scratch+896]                saber.py:18 > scanning.py:32
+  movk x8, #0xd032
+  .inst 0x00201248 //   184 vecint z[0] += x[436] + y[50]        saber.py:18 > scanning.py:26
+  add x11, x13, #1024, lsl #12
+  .inst 0x0020110b //   170 extrh x[448] = z[16]                 saber.py:18 > scanning.py:32
+  add x15, x6, #1024, lsl #12
+  .inst 0x0020110f //   171 extrh y[64] = z[18]                  saber.py:18 > scanning.py:32
+  movk x8, #0xc02e
+  .inst 0x00201248 //   188 vecint z[0] += x[432] + y[46]        saber.py:18 > scanning.py:26
+  add x16, x16, #256
+  .inst 0x00201070 //   182 sty y2, [scratch+768]                saber.py:18 > scanning.py:32
+  add x7, x7, #1024, lsl #12
+  .inst 0x00201107 //   172 extrh y[128] = z[19]                 saber.py:18 > scanning.py:32
+  movk x5, #0xc06e
+  .inst 0x00201245 //   191 vecint z[1] += x[496] + y[110]       saber.py:18 > scanning.py:26
+  add x6, x12, #2048, lsl #12
+  .inst 0x00201106 //   173 extrh x[0] = z[21]                   saber.py:18 > scanning.py:32
+  add x13, x15, #1024, lsl #12
+  .inst 0x0020110d //   174 extrh y[64] = z[22]                  saber.py:18 > scanning.py:32
+  add x12, x11, #1024, lsl #12
+  .inst 0x0020110c //   175 extrh x[448] = z[20]                 saber.py:18 > scanning.py:32
+  add x9, x16, #256
+  .inst 0x00201069 //   189 sty y2, [scratch+1024]               saber.py:18 > scanning.py:32
+  add x10, x7, #1024, lsl #12
+  .inst 0x0020110a //   176 extrh y[128] = z[23]                 saber.py:18 > scanning.py:32
+  movk x5, #0xb06a
+  .inst 0x00201245 //   195 vecint z[1] += x[492] + y[106]       saber.py:18 > scanning.py:26
+  add x14, x3, #1152
+  .inst 0x0020104e //   190 stx x0, [scratch+1152]               saber.py:18 > scanning.py:32
+  add x11, x6, #1024, lsl #12
+  .inst 0x0020110b //   177 extrh x[0] = z[25]                   saber.py:18 > scanning.py:32
+  movk x8, #0xb02a
+  .inst 0x00201248 //   192 vecint z[0] += x[428] + y[42]        saber.py:18 > scanning.py:26
+  add x15, x15, #2048, lsl #12
+  .inst 0x0020110f //   178 extrh y[64] = z[26]                  saber.py:18 > scanning.py:32
+  add x16, x12, #1024, lsl #12
+  .inst 0x00201110 //   179 extrh x[448] = z[24]                 saber.py:18 > scanning.py:32
+  add x7, x9, #256
+  .inst 0x00201067 //   193 sty y2, [scratch+1280]               saber.py:18 > scanning.py:32
+  add x6, x10, #1024, lsl #12
+  .inst 0x00201106 //   180 extrh y[128] = z[27]                 saber.py:18 > scanning.py:32
+  movk x5, #0xa066
+  .inst 0x00201245 //   199 vecint z[1] += x[488] + y[102]       saber.py:18 > scanning.py:26
+  movk x8, #0xa026
+  .inst 0x00201248 //   196 vecint z[0] += x[424] + y[38]        saber.py:18 > scanning.py:26
+  add x13, x13, #2048, lsl #12
+  .inst 0x0020110d //   181 extrh y[64] = z[30]                  saber.py:18 > scanning.py:32
+  add x12, x3, #1408
+  .inst 0x0020104c //   194 stx x0, [scratch+1408]               saber.py:18 > scanning.py:32
+  add x9, x11, #1024, lsl #12
+  .inst 0x00201109 //   182 extrh x[0] = z[29]                   saber.py:18 > scanning.py:32
+  add x10, x3, #1664
+  .inst 0x0020104a //   199 stx x0, [scratch+1664]               saber.py:18 > scanning.py:32
+  add x14, x16, #1024, lsl #12
+  .inst 0x0020110e //   183 extrh x[448] = z[28]                 saber.py:18 > scanning.py:32
+  movk x8, #0x9022
+  .inst 0x00201248 //   200 vecint z[0] += x[420] + y[34]        saber.py:18 > scanning.py:26
+  add x11, x7, #256
+  .inst 0x0020106b //   197 sty y2, [scratch+1536]               saber.py:18 > scanning.py:32
+  add x15, x6, #1024, lsl #12
+  .inst 0x0020110f //   184 extrh y[128] = z[31]                 saber.py:18 > scanning.py:32
+  movk x5, #0x9062
+  .inst 0x00201245 //   203 vecint z[1] += x[484] + y[98]        saber.py:18 > scanning.py:26
+  add x16, x16, #2048, lsl #12
+  .inst 0x00201110 //   185 extrh x[448] = z[32]                 saber.py:18 > scanning.py:32
+  add x7, x9, #1024, lsl #12
+  .inst 0x00201107 //   186 extrh x[0] = z[33]                   saber.py:18 > scanning.py:32
+  add x6, x13, #1024, lsl #12
+  .inst 0x00201106 //   187 extrh y[64] = z[34]                  saber.py:18 > scanning.py:32
+  add x13, x11, #256
+  .inst 0x0020106d //   201 sty y2, [scratch+1792]               saber.py:18 > scanning.py:32
+  add x12, x15, #1024, lsl #12
+  .inst 0x0020110c //   188 extrh y[128] = z[35]                 saber.py:18 > scanning.py:32
+  add x9, x3, #1920
+  .inst 0x00201049 //   203 stx x0, [scratch+1920]               saber.py:18 > scanning.py:32
+  movk x5, #0x805e
+  .inst 0x00201245 //   207 vecint z[1] += x[480] + y[94]        saber.py:18 > scanning.py:26
+  add x10, x7, #1024, lsl #12
+  .inst 0x0020110a //   189 extrh x[0] = z[37]                   saber.py:18 > scanning.py:32
+  movk x8, #0x801e
+  .inst 0x00201248 //   204 vecint z[0] += x[416] + y[30]        saber.py:18 > scanning.py:26
+  add x14, x6, #1024, lsl #12
+  .inst 0x0020110e //   190 extrh y[64] = z[38]                  saber.py:18 > scanning.py:32
+  add x11, x16, #1024, lsl #12
+  .inst 0x0020110b //   191 extrh x[448] = z[36]                 saber.py:18 > scanning.py:32
+  movk x8, #0x701a
+  .inst 0x00201248 //   208 vecint z[0] += x[412] + y[26]        saber.py:18 > scanning.py:26
+  add x15, x13, #192
+  .inst 0x0020106f //   205 sty y2, [scratch+1984]               saber.py:18 > scanning.py:32
+  add x16, x12, #1024, lsl #12
+  .inst 0x00201110 //   192 extrh y[128] = z[39]                 saber.py:18 > scanning.py:32
+  add x7, x13, #320
+  .inst 0x00201067 //   209 sty y2, [scratch+2112]               saber.py:18 > scanning.py:32
+  movk x5, #0x705a
+  .inst 0x00201245 //   211 vecint z[1] += x[476] + y[90]        saber.py:18 > scanning.py:26
+  add x6, x3, #2048
+  .inst 0x00201046 //   206 stx x0, [scratch+2048]               saber.py:18 > scanning.py:32
+  add x13, x11, #1024, lsl #12
+  .inst 0x0020110d //   193 extrh x[448] = z[40]                 saber.py:18 > scanning.py:32
+  add x12, x14, #1024, lsl #12
+  .inst 0x0020110c //   194 extrh y[64] = z[42]                  saber.py:18 > scanning.py:32
+  add x9, x16, #1024, lsl #12
+  .inst 0x00201109 //   195 extrh y[128] = z[43]                 saber.py:18 > scanning.py:32
+  add x10, x10, #1024, lsl #12
+  .inst 0x0020110a //   196 extrh x[0] = z[41]                   saber.py:18 > scanning.py:32
+  movk x5, #0x6056
+  .inst 0x00201245 //   215 vecint z[1] += x[472] + y[86]        saber.py:18 > scanning.py:26
+  movk x8, #0x6016
+  .inst 0x00201248 //   212 vecint z[0] += x[408] + y[22]        saber.py:18 > scanning.py:26
+  add x14, x11, #2048, lsl #12
+  .inst 0x0020110e //   197 extrh x[448] = z[44]                 saber.py:18 > scanning.py:32
+  add x11, x3, #2176
+  .inst 0x0020104b //   213 stx x0, [scratch+2176]               saber.py:18 > scanning.py:32
+  add x15, x10, #1024, lsl #12
+  .inst 0x0020110f //   198 extrh x[0] = z[45]                   saber.py:18 > scanning.py:32
+  add x16, x7, #128
+  .inst 0x00201070 //   212 sty y2, [scratch+2240]               saber.py:18 > scanning.py:32
+  add x7, x12, #1024, lsl #12
+  .inst 0x00201107 //   199 extrh y[64] = z[46]                  saber.py:18 > scanning.py:32
+  add x6, x9, #1024, lsl #12
+  .inst 0x00201106 //   200 extrh y[128] = z[47]                 saber.py:18 > scanning.py:32
+  movk x5, #0x5052
+  .inst 0x00201245 //   219 vecint z[1] += x[468] + y[82]        saber.py:18 > scanning.py:26
+  movk x8, #0x5012
+  .inst 0x00201248 //   216 vecint z[0] += x[404] + y[18]        saber.py:18 > scanning.py:26
+  add x13, x12, #2048, lsl #12
+  .inst 0x0020110d //   201 extrh y[64] = z[50]                  saber.py:18 > scanning.py:32
+  add x12, x14, #1024, lsl #12
+  .inst 0x0020110c //   202 extrh x[448] = z[48]                 saber.py:18 > scanning.py:32
+  add x9, x16, #128
+  .inst 0x00201069 //   217 sty y2, [scratch+2368]               saber.py:18 > scanning.py:32
+  add x10, x6, #1024, lsl #12
+  .inst 0x0020110a //   203 extrh y[128] = z[51]                 saber.py:18 > scanning.py:32
+  add x14, x3, #2304
+  .inst 0x0020104e //   215 stx x0, [scratch+2304]               saber.py:18 > scanning.py:32
+  add x11, x15, #1024, lsl #12
+  .inst 0x0020110b //   204 extrh x[0] = z[49]                   saber.py:18 > scanning.py:32
+  add x15, x3, #2432
+  .inst 0x0020104f //   221 stx x0, [scratch+2432]               saber.py:18 > scanning.py:32
+  movk x5, #0x404e
+  .inst 0x00201245 //   223 vecint z[1] += x[464] + y[78]        saber.py:18 > scanning.py:26
+  add x16, x11, #1024, lsl #12
+  .inst 0x00201110 //   205 extrh x[0] = z[53]                   saber.py:18 > scanning.py:32
+  add x7, x3, #2560
+  .inst 0x00201047 //   222 stx x0, [scratch+2560]               saber.py:18 > scanning.py:32
+  movk x8, #0x400e
+  .inst 0x00201248 //   220 vecint z[0] += x[400] + y[14]        saber.py:18 > scanning.py:26
+  add x6, x9, #128
+  .inst 0x00201066 //   220 sty y2, [scratch+2496]               saber.py:18 > scanning.py:32
+  add x13, x12, #1024, lsl #12
+  .inst 0x0020110d //   206 extrh x[448] = z[52]                 saber.py:18 > scanning.py:32
+  movz x12, #0x1440
+  movk x12, #0x760, lsl #16
+  .inst 0x0020110c //   207 extrh y[64] = z[54]                  saber.py:18 > scanning.py:32
+  movk x8, #0x300a
+  .inst 0x00201248 //   224 vecint z[0] += x[396] + y[10]        saber.py:18 > scanning.py:26
+  add x9, x10, #1024, lsl #12
+  .inst 0x00201109 //   208 extrh y[128] = z[55]                 saber.py:18 > scanning.py:32
+  movk x5, #0x304a
+  .inst 0x00201245 //   227 vecint z[1] += x[460] + y[74]        saber.py:18 > scanning.py:26
+  add x10, x12, #1024, lsl #12
+  .inst 0x0020110a //   209 extrh y[64] = z[58]                  saber.py:18 > scanning.py:32
+  add x14, x13, #1024, lsl #12
+  .inst 0x0020110e //   210 extrh x[448] = z[56]                 saber.py:18 > scanning.py:32
+  add x11, x6, #128
+  .inst 0x0020106b //   225 sty y2, [scratch+2624]               saber.py:18 > scanning.py:32
+  movk x8, #0x2006
+  .inst 0x00201248 //   228 vecint z[0] += x[392] + y[6]         saber.py:18 > scanning.py:26
+  add x15, x9, #1024, lsl #12
+  .inst 0x0020110f //   211 extrh y[128] = z[59]                 saber.py:18 > scanning.py:32
+  add x16, x16, #1024, lsl #12
+  .inst 0x00201110 //   212 extrh x[0] = z[57]                   saber.py:18 > scanning.py:32
+  movk x5, #0x2046
+  .inst 0x00201245 //   231 vecint z[1] += x[456] + y[70]        saber.py:18 > scanning.py:26
+  add x7, x12, #2048, lsl #12
+  .inst 0x00201107 //   213 extrh y[64] = z[62]                  saber.py:18 > scanning.py:32
+  add x6, x13, #2048, lsl #12
+  .inst 0x00201106 //   214 extrh x[448] = z[60]                 saber.py:18 > scanning.py:32
+  movk x8, #0x1002
+  .inst 0x00201248 //   232 vecint z[0] += x[388] + y[2]         saber.py:18 > scanning.py:26
+  .inst 0x00201022 //   209 ldy y0, [s]                          saber.py:18 > scanning.py:56
+  .inst 0x002010a0 //   238 stz z0, [out]                        saber.py:18 > scanning.py:33
+  movz x13, #0x801, lsl #16
+  .inst 0x002011cd //   239 mac16 z[0::2] = x[64] (*) y[0]       saber.py:18 > scanning.py:56
+  add x12, x1, #64
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //   210 ldx x6, [b+64]                       saber.py:18 > scanning.py:58
+  add x9, x3, #2688
+  .inst 0x00201049 //   229 stx x0, [scratch+2688]               saber.py:18 > scanning.py:32
+  sub x10, x13, #783, lsl #12
+  .inst 0x0020110a //   215 extrh x[0] = z[61]                   saber.py:18 > scanning.py:32
+  add x14, x11, #128
+  .inst 0x0020106e //   228 sty y2, [scratch+2752]               saber.py:18 > scanning.py:32
+  add x11, x15, #1024, lsl #12
+  .inst 0x0020110b //   216 extrh y[128] = z[63]                 saber.py:18 > scanning.py:32
+  movk x5, #0x1042
+  .inst 0x00201245 //   235 vecint z[1] += x[452] + y[66]        saber.py:18 > scanning.py:26
+  add x15, x0, #64
+  movk x15, #0x100, lsl #48
+  .inst 0x002010af //   243 stz z1, [out+64]                     saber.py:18 > scanning.py:33
+  movz x16, #0x814, lsl #16
+  .inst 0x002011d0 //   244 mac16 z[1::2] = x[256] (*) y[0]      saber.py:18 > scanning.py:56
+  movz x7, #0x140
+  movk x7, #0x11, lsl #16
+  .inst 0x002011c7 //   248 mac16 z[1::2] += x[64] (*) y[320]    saber.py:18 > scanning.py:56
+  sub x6, x7, #176, lsl #12
+  .inst 0x002011c6 //   252 mac16 z[0::2] += x[384] (*) y[320]   saber.py:18 > scanning.py:56
+  add x8, x2, #128
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //   215 ldy y5, [s+128]                      saber.py:18 > scanning.py:58
+  add x13, x1, #0
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //   216 ldx x1, [b]                          saber.py:18 > scanning.py:56
+  add x12, x7, #80, lsl #12
+  .inst 0x002011cc //   256 mac16 z[1::2] += x[384] (*) y[320]   saber.py:18 > scanning.py:56
+  sub x9, x7, #256, lsl #12
+  .inst 0x002011c9 //   260 mac16 z[0::2] += x[64] (*) y[320]    saber.py:18 > scanning.py:56
+  add x10, x8, #256
+  .inst 0x0020102a //   217 ldy y5, [s+384]                      saber.py:18 > scanning.py:58
+  sub x14, x7, #128
+  .inst 0x002011ce //   264 mac16 z[1::2] += x[64] (*) y[192]    saber.py:18 > scanning.py:56
+  movk x14, #0x2, lsl #16
+  movk x14, #0x8000, lsl #32
+  .inst 0x0020128e //   268 matint z[0::2] -= x[128] (*) y[192]  saber.py:18 > scanning.py:60
+  add x11, x2, #832
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //   218 ldy y3, [s+832]                      saber.py:18 > scanning.py:58
+  add x5, x1, #384
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //   219 ldx x7, [b+384]                      saber.py:18 > scanning.py:58
+  add x15, x14, #64
+  add x15, x15, #256, lsl #12
+  .inst 0x0020128f //   272 matint z[1::2] -= x[128] (*) y[256]  saber.py:18 > scanning.py:60
+  add x16, x14, #256
+  add x16, x16, #336, lsl #12
+  .inst 0x00201290 //   276 matint z[1::2] -= x[448] (*) y[448]  saber.py:18 > scanning.py:60
+  movk x7, #0x15, lsl #16
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201287 //   280 matint z[1::2] -= x[320] (*) y[320]  saber.py:18 > scanning.py:60
+  add x6, x1, #704
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //   224 ldx x6, [b+704]                      saber.py:18 > scanning.py:58
+  add x8, x2, #704
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //   225 ldy y1, [s+704]                      saber.py:18 > scanning.py:58
+  add x13, x2, #576
+  .inst 0x0020102d //   226 ldy y0, [s+576]                      saber.py:18 > scanning.py:58
+  add x12, x1, #640
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //   227 ldx x1, [b+640]                      saber.py:18 > scanning.py:58
+  add x9, x1, #768
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //   228 ldx x2, [b+768]                      saber.py:18 > scanning.py:58
+  add x10, x3, #1856
+  .inst 0x0020104a //   232 stx x0, [scratch+1856]               saber.py:18 > scanning.py:32
+  sub x14, x15, #176, lsl #12
+  .inst 0x0020128e //   284 matint z[0::2] -= x[448] (*) y[256]  saber.py:18 > scanning.py:60
+  sub x11, x16, #288, lsl #12
+  .inst 0x0020128b //   288 matint z[0::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  sub x5, x7, #288, lsl #12
+  .inst 0x00201285 //   292 matint z[0::2] -= x[192] (*) y[320]  saber.py:18 > scanning.py:60
+  add x15, x2, #512
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //   229 ldy y4, [s+512]                      saber.py:18 > scanning.py:56
+  add x16, x1, #512
+  .inst 0x00201010 //   230 ldx x0, [b+512]                      saber.py:18 > scanning.py:56
+  add x7, x2, #640
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //   231 ldy y7, [s+640]                      saber.py:18 > scanning.py:58
+  add x6, x2, #960
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //   232 ldy y5, [s+960]                      saber.py:18 > scanning.py:58
+  add x8, x1, #960
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //   233 ldx x5, [b+960]                      saber.py:18 > scanning.py:58
+  add x13, x5, #64
+  add x13, x13, #16, lsl #12
+  .inst 0x0020128d //   296 matint z[0::2] -= x[256] (*) y[384]  saber.py:18 > scanning.py:60
+  add x12, x13, #240, lsl #12
+  .inst 0x0020128c //   300 matint z[1::2] -= x[192] (*) y[384]  saber.py:18 > scanning.py:60
+  movz x9, #0x100
+  movk x9, #0x16, lsl #16
+  .inst 0x002011c9 //   304 mac16 z[1::2] += x[384] (*) y[256]   saber.py:18 > scanning.py:56
+  movz x10, #0x11, lsl #16
+  .inst 0x002011ca //   308 mac16 z[1::2] += x[64] (*) y[0]      saber.py:18 > scanning.py:56
+  add x14, x1, #896
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //   239 ldx x4, [b+896]                      saber.py:18 > scanning.py:58
+  add x11, x1, #576
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //   240 ldx x7, [b+576]                      saber.py:18 > scanning.py:58
+  movz x5, #0x1c0
+  movk x5, #0x17, lsl #16
+  .inst 0x002011c5 //   312 mac16 z[1::2] += x[448] (*) y[448]   saber.py:18 > scanning.py:56
+  sub x15, x9, #336, lsl #12
+  .inst 0x002011cf //   316 mac16 z[0::2] += x[64] (*) y[256]    saber.py:18 > scanning.py:56
+  add x16, x2, #768
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //   244 ldy y4, [s+768]                      saber.py:18 > scanning.py:58
+  movz x7, #0x7, lsl #16
+  .inst 0x002011c7 //   320 mac16 z[0::2] += x[448] (*) y[0]     saber.py:18 > scanning.py:56
+  movz x6, #0x1c0
+  .inst 0x002011c6 //   324 mac16 z[0::2] += x[0] (*) y[448]     saber.py:18 > scanning.py:56
+  add x8, x2, #896
+  .inst 0x00201028 //   249 ldy y0, [s+896]                      saber.py:18 > scanning.py:58
+  add x13, x13, #3776
+  add x13, x13, #15, lsl #12
+  .inst 0x0020128d //   328 matint z[0::2] -= x[320] (*) y[64]   saber.py:18 > scanning.py:60
+  add x12, x11, #256
+  .inst 0x0020100c //   253 ldx x7, [b+832]                      saber.py:18 > scanning.py:58
+  movk x9, #0x4, lsl #16
+  movk x9, #0x8000, lsl #32
+  .inst 0x00201289 //   332 matint z[0::2] -= x[256] (*) y[256]  saber.py:18 > scanning.py:60
+  movk x7, #0xc0
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201287 //   336 matint z[0::2] -= x[448] (*) y[192]  saber.py:18 > scanning.py:60
+  movz x10, #0x2, lsl #16
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020128a //   340 matint z[0::2] -= x[128] (*) y[0]    saber.py:18 > scanning.py:60
+  add x14, x10, #320
+  add x14, x14, #64, lsl #12
+  .inst 0x0020128e //   344 matint z[0::2] -= x[384] (*) y[320]  saber.py:18 > scanning.py:60
+  movz x11, #0x1080
+  movk x11, #0x420, lsl #16
+  .inst 0x0020110b //   352 extrh x[128] = z[2]                  saber.py:18 > scanning.py:42
+  add x5, x3, #0
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //   273 ldx x1, [scratch]                    saber.py:18 > scanning.py:32
+  sub x15, x10, #2048
   movk x15, #0x5, lsl #32
   movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   171 vecint z[0] += x[254] + 0                    scanning.py:23
-  movz x16, #0x1140
-  movk x16, #0x430, lsl #16
-  .inst 0x00201110 //   156 extrh x[320] = z[3]                          scanning.py:32
-  add x5, x15, #272, lsl #12
-  .inst 0x00201245 //   173 vecint z[1] += x[318] + 0                    scanning.py:23
-  add x6, x14, #512, lsl #12
-  .inst 0x00201106 //   155 extrh x[256] = z[4]                          scanning.py:32
-  add x10, x3, #0
-  movk x10, #0x500, lsl #48
-  .inst 0x0020104a //   173 stx x5, [scratch]                            scanning.py:32
-  add x7, x16, #512, lsl #12
-  .inst 0x00201107 //   157 extrh x[320] = z[5]                          scanning.py:32
-  movz x9, #0x1400
-  movk x9, #0x470, lsl #16
-  .inst 0x00201109 //   158 extrh y[0] = z[7]                            scanning.py:32
-  movz x11, #0x15c0
-  movk x11, #0x460, lsl #16
-  .inst 0x0020110b //   159 extrh y[448] = z[6]                          scanning.py:32
-  add x8, x10, #128
-  .inst 0x00201048 //   174 stx x5, [scratch+128]                        scanning.py:32
-  movk x15, #0xf1ba
-  movk x15, #0x0, lsl #32
-  .inst 0x0020124f //   176 vecint z[0] += x[252] + y[442]               scanning.py:26
-  add x12, x3, #256
-  .inst 0x0020106c //   175 sty y0, [scratch+256]                        scanning.py:32
-  movk x5, #0xf1fa
-  movk x5, #0x0, lsl #32
-  .inst 0x00201245 //   177 vecint z[1] += x[316] + y[506]               scanning.py:26
-  add x13, x11, #1024, lsl #12
-  .inst 0x0020110d //   160 extrh y[448] = z[10]                         scanning.py:32
-  add x14, x16, #1536, lsl #12
-  .inst 0x0020110e //   161 extrh x[320] = z[9]                          scanning.py:32
-  add x16, x9, #1024, lsl #12
-  .inst 0x00201110 //   162 extrh y[0] = z[11]                           scanning.py:32
-  add x6, x6, #1024, lsl #12
-  .inst 0x00201106 //   163 extrh x[256] = z[8]                          scanning.py:32
-  movk x5, #0xe1f6
-  .inst 0x00201245 //   181 vecint z[1] += x[312] + y[502]               scanning.py:26
-  add x10, x10, #384
-  .inst 0x0020104a //   178 stx x5, [scratch+384]                        scanning.py:32
-  add x7, x7, #2048, lsl #12
-  .inst 0x00201107 //   164 extrh x[320] = z[13]                         scanning.py:32
-  add x9, x8, #512
-  .inst 0x00201049 //   181 stx x5, [scratch+640]                        scanning.py:32
-  movk x15, #0xe1b6
-  .inst 0x0020124f //   180 vecint z[0] += x[248] + y[438]               scanning.py:26
-  add x11, x6, #1024, lsl #12
-  .inst 0x0020110b //   165 extrh x[256] = z[12]                         scanning.py:32
-  add x8, x13, #1024, lsl #12
-  .inst 0x00201108 //   166 extrh y[448] = z[14]                         scanning.py:32
-  movk x15, #0xd1b2
-  .inst 0x0020124f //   184 vecint z[0] += x[244] + y[434]               scanning.py:26
-  add x12, x3, #512
-  .inst 0x0020106c //   179 sty y0, [scratch+512]                        scanning.py:32
-  add x13, x16, #1024, lsl #12
-  .inst 0x0020110d //   167 extrh y[0] = z[15]                           scanning.py:32
-  movk x5, #0xd1f2
-  .inst 0x00201245 //   185 vecint z[1] += x[308] + y[498]               scanning.py:26
-  add x14, x14, #2048, lsl #12
-  .inst 0x0020110e //   168 extrh x[320] = z[17]                         scanning.py:32
-  add x16, x10, #512
-  .inst 0x00201050 //   185 stx x5, [scratch+896]                        scanning.py:32
-  add x6, x3, #768
-  .inst 0x00201066 //   184 sty y0, [scratch+768]                        scanning.py:32
-  add x10, x13, #1024, lsl #12
-  .inst 0x0020110a //   169 extrh y[0] = z[19]                           scanning.py:32
-  add x7, x3, #1024
-  .inst 0x00201067 //   186 sty y0, [scratch+1024]                       scanning.py:32
-  add x9, x8, #1024, lsl #12
-  .inst 0x00201109 //   170 extrh y[448] = z[18]                         scanning.py:32
-  add x11, x11, #1024, lsl #12
-  .inst 0x0020110b //   171 extrh x[256] = z[16]                         scanning.py:32
-  movk x15, #0xc1ae
-  .inst 0x0020124f //   188 vecint z[0] += x[240] + y[430]               scanning.py:26
-  movk x5, #0xc1ee
-  .inst 0x00201245 //   189 vecint z[1] += x[304] + y[494]               scanning.py:26
-  add x8, x13, #2048, lsl #12
-  .inst 0x00201108 //   172 extrh y[0] = z[23]                           scanning.py:32
-  add x12, x14, #1024, lsl #12
-  .inst 0x0020110c //   173 extrh x[320] = z[21]                         scanning.py:32
-  add x13, x16, #256
-  .inst 0x0020104d //   190 stx x5, [scratch+1152]                       scanning.py:32
-  add x14, x11, #1024, lsl #12
-  .inst 0x0020110e //   174 extrh x[256] = z[20]                         scanning.py:32
-  add x16, x9, #1024, lsl #12
-  .inst 0x00201110 //   175 extrh y[448] = z[22]                         scanning.py:32
-  movk x5, #0xb1ea
-  .inst 0x00201245 //   193 vecint z[1] += x[300] + y[490]               scanning.py:26
-  add x6, x3, #1280
-  .inst 0x00201066 //   189 sty y0, [scratch+1280]                       scanning.py:32
-  movk x15, #0xb1aa
-  .inst 0x0020124f //   192 vecint z[0] += x[236] + y[426]               scanning.py:26
-  add x10, x11, #2048, lsl #12
-  .inst 0x0020110a //   176 extrh x[256] = z[24]                         scanning.py:32
-  add x7, x12, #1024, lsl #12
-  .inst 0x00201107 //   177 extrh x[320] = z[25]                         scanning.py:32
-  add x9, x13, #256
-  .inst 0x00201049 //   194 stx x5, [scratch+1408]                       scanning.py:32
-  add x11, x16, #1024, lsl #12
-  .inst 0x0020110b //   178 extrh y[448] = z[26]                         scanning.py:32
-  add x8, x8, #1024, lsl #12
-  .inst 0x00201108 //   179 extrh y[0] = z[27]                           scanning.py:32
-  movk x5, #0xa1e6
-  .inst 0x00201245 //   197 vecint z[1] += x[296] + y[486]               scanning.py:26
-  movk x15, #0xa1a6
-  .inst 0x0020124f //   196 vecint z[0] += x[232] + y[422]               scanning.py:26
-  add x12, x12, #2048, lsl #12
-  .inst 0x0020110c //   180 extrh x[320] = z[29]                         scanning.py:32
-  add x13, x13, #512
-  .inst 0x0020104d //   197 stx x5, [scratch+1664]                       scanning.py:32
-  add x14, x3, #1536
-  .inst 0x0020106e //   196 sty y0, [scratch+1536]                       scanning.py:32
-  add x16, x16, #2048, lsl #12
-  .inst 0x00201110 //   181 extrh y[448] = z[30]                         scanning.py:32
-  add x6, x8, #1024, lsl #12
-  .inst 0x00201106 //   182 extrh y[0] = z[31]                           scanning.py:32
-  add x10, x10, #1024, lsl #12
-  .inst 0x0020110a //   183 extrh x[256] = z[28]                         scanning.py:32
-  movk x5, #0x91e2
-  .inst 0x00201245 //   201 vecint z[1] += x[292] + y[482]               scanning.py:26
-  add x7, x7, #2048, lsl #12
-  .inst 0x00201107 //   184 extrh x[320] = z[33]                         scanning.py:32
-  add x9, x3, #1792
-  .inst 0x00201069 //   199 sty y0, [scratch+1792]                       scanning.py:32
-  movk x15, #0x91a2
-  .inst 0x0020124f //   200 vecint z[0] += x[228] + y[418]               scanning.py:26
-  add x11, x10, #1024, lsl #12
-  .inst 0x0020110b //   185 extrh x[256] = z[32]                         scanning.py:32
-  add x8, x16, #1024, lsl #12
-  .inst 0x00201108 //   186 extrh y[448] = z[34]                         scanning.py:32
-  add x12, x6, #1024, lsl #12
-  .inst 0x0020110c //   187 extrh y[0] = z[35]                           scanning.py:32
-  movk x5, #0x81de
-  .inst 0x00201245 //   205 vecint z[1] += x[288] + y[478]               scanning.py:26
-  add x13, x13, #256
-  .inst 0x0020104d //   201 stx x5, [scratch+1920]                       scanning.py:32
-  add x14, x7, #1024, lsl #12
-  .inst 0x0020110e //   188 extrh x[320] = z[37]                         scanning.py:32
-  add x16, x3, #1984
-  .inst 0x00201070 //   204 sty y0, [scratch+1984]                       scanning.py:32
-  add x6, x6, #2048, lsl #12
-  .inst 0x00201106 //   189 extrh y[0] = z[39]                           scanning.py:32
-  movk x15, #0x819e
-  .inst 0x0020124f //   204 vecint z[0] += x[224] + y[414]               scanning.py:26
-  add x10, x8, #1024, lsl #12
-  .inst 0x0020110a //   190 extrh y[448] = z[38]                         scanning.py:32
-  add x7, x11, #1024, lsl #12
-  .inst 0x00201107 //   191 extrh x[256] = z[36]                         scanning.py:32
-  movk x15, #0x719a
-  .inst 0x0020124f //   208 vecint z[0] += x[220] + y[410]               scanning.py:26
-  movk x5, #0x71da
-  .inst 0x00201245 //   209 vecint z[1] += x[284] + y[474]               scanning.py:26
-  add x9, x11, #2048, lsl #12
-  .inst 0x00201109 //   192 extrh x[256] = z[40]                         scanning.py:32
-  add x11, x3, #2112
-  .inst 0x0020106b //   206 sty y0, [scratch+2112]                       scanning.py:32
-  add x8, x13, #128
-  .inst 0x00201048 //   205 stx x5, [scratch+2048]                       scanning.py:32
-  add x12, x10, #1024, lsl #12
-  .inst 0x0020110c //   193 extrh y[448] = z[42]                         scanning.py:32
-  add x13, x14, #1024, lsl #12
-  .inst 0x0020110d //   194 extrh x[320] = z[41]                         scanning.py:32
-  add x14, x6, #1024, lsl #12
-  .inst 0x0020110e //   195 extrh y[0] = z[43]                           scanning.py:32
-  movk x15, #0x6196
-  .inst 0x0020124f //   212 vecint z[0] += x[216] + y[406]               scanning.py:26
-  add x16, x3, #2240
-  .inst 0x00201070 //   212 sty y0, [scratch+2240]                       scanning.py:32
-  movk x5, #0x61d6
-  .inst 0x00201245 //   213 vecint z[1] += x[280] + y[470]               scanning.py:26
-  add x6, x8, #128
-  .inst 0x00201046 //   211 stx x5, [scratch+2176]                       scanning.py:32
-  add x10, x13, #1024, lsl #12
-  .inst 0x0020110a //   196 extrh x[320] = z[45]                         scanning.py:32
-  add x7, x12, #1024, lsl #12
-  .inst 0x00201107 //   197 extrh y[448] = z[46]                         scanning.py:32
-  add x9, x9, #1024, lsl #12
-  .inst 0x00201109 //   198 extrh x[256] = z[44]                         scanning.py:32
-  add x11, x8, #256
-  .inst 0x0020104b //   213 stx x5, [scratch+2304]                       scanning.py:32
-  movk x15, #0x5192
-  .inst 0x0020124f //   216 vecint z[0] += x[212] + y[402]               scanning.py:26
-  add x8, x14, #1024, lsl #12
-  .inst 0x00201108 //   199 extrh y[0] = z[47]                           scanning.py:32
-  movk x5, #0x51d2
-  .inst 0x00201245 //   217 vecint z[1] += x[276] + y[466]               scanning.py:26
-  add x12, x3, #2368
-  .inst 0x0020106c //   216 sty y0, [scratch+2368]                       scanning.py:32
-  add x13, x14, #2048, lsl #12
-  .inst 0x0020110d //   200 extrh y[0] = z[51]                           scanning.py:32
-  add x14, x7, #1024, lsl #12
-  .inst 0x0020110e //   201 extrh y[448] = z[50]                         scanning.py:32
-  add x16, x10, #1024, lsl #12
-  .inst 0x00201110 //   202 extrh x[320] = z[49]                         scanning.py:32
-  add x6, x3, #2496
-  .inst 0x00201066 //   217 sty y0, [scratch+2496]                       scanning.py:32
-  add x10, x11, #128
-  .inst 0x0020104a //   219 stx x5, [scratch+2432]                       scanning.py:32
-  add x7, x9, #1024, lsl #12
-  .inst 0x00201107 //   203 extrh x[256] = z[48]                         scanning.py:32
-  movk x5, #0x41ce
-  .inst 0x00201245 //   221 vecint z[1] += x[272] + y[462]               scanning.py:26
-  add x9, x8, #2048, lsl #12
-  .inst 0x00201109 //   204 extrh y[0] = z[55]                           scanning.py:32
-  add x11, x3, #2624
-  .inst 0x0020106b //   221 sty y0, [scratch+2624]                       scanning.py:32
-  add x15, x16, #1024, lsl #12
-  .inst 0x0020110f //   205 extrh x[320] = z[53]                         scanning.py:32
-  sub x8, x5, #64
-  sub x8, x8, #272, lsl #12
-  .inst 0x00201248 //   220 vecint z[0] += x[208] + y[398]               scanning.py:26
-  add x12, x7, #1024, lsl #12
-  .inst 0x0020110c //   206 extrh x[256] = z[52]                         scanning.py:32
-  add x13, x14, #1024, lsl #12
-  .inst 0x0020110d //   207 extrh y[448] = z[54]                         scanning.py:32
-  movk x5, #0x31ca
-  .inst 0x00201245 //   225 vecint z[1] += x[268] + y[458]               scanning.py:26
-  add x14, x9, #1024, lsl #12
-  .inst 0x0020110e //   208 extrh y[0] = z[59]                           scanning.py:32
-  add x16, x10, #128
-  .inst 0x00201050 //   222 stx x5, [scratch+2560]                       scanning.py:32
-  movk x8, #0x318a
-  .inst 0x00201248 //   224 vecint z[0] += x[204] + y[394]               scanning.py:26
-  add x6, x13, #1024, lsl #12
-  .inst 0x00201106 //   209 extrh y[448] = z[58]                         scanning.py:32
-  add x10, x7, #2048, lsl #12
-  .inst 0x0020110a //   210 extrh x[256] = z[56]                         scanning.py:32
-  add x7, x15, #1024, lsl #12
-  .inst 0x00201107 //   211 extrh x[320] = z[57]                         scanning.py:32
-  movk x8, #0x2186
-  .inst 0x00201248 //   228 vecint z[0] += x[200] + y[390]               scanning.py:26
-  add x9, x3, #2752
-  .inst 0x00201069 //   225 sty y0, [scratch+2752]                       scanning.py:32
-  add x11, x16, #128
-  .inst 0x0020104b //   228 stx x5, [scratch+2688]                       scanning.py:32
-  movk x5, #0x21c6
-  .inst 0x00201245 //   229 vecint z[1] += x[264] + y[454]               scanning.py:26
-  add x15, x10, #1024, lsl #12
-  .inst 0x0020110f //   212 extrh x[256] = z[60]                         scanning.py:32
-  add x12, x13, #2048, lsl #12
-  .inst 0x0020110c //   213 extrh y[448] = z[62]                         scanning.py:32
-  movk x8, #0x1182
-  .inst 0x00201248 //   232 vecint z[0] += x[196] + y[386]               scanning.py:26
-  add x13, x2, #0
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   208 ldy y6, [s]                                  scanning.py:56
-  add x14, x14, #1024, lsl #12
-  .inst 0x0020110e //   214 extrh y[0] = z[63]                           scanning.py:32
-  add x16, x7, #1024, lsl #12
-  .inst 0x00201110 //   215 extrh x[320] = z[61]                         scanning.py:32
-  movk x5, #0x11c2
-  .inst 0x00201245 //   233 vecint z[1] += x[260] + y[450]               scanning.py:26
-  add x6, x0, #0
-  movk x6, #0x4000, lsl #48
-  .inst 0x002010a6 //   239 stz z0,z1, [out]                             scanning.py:33
-  movz x10, #0x180
-  movk x10, #0x812, lsl #16
-  .inst 0x002011ca //   241 mac16 z[1::2] = x[128] (*) y[384]            scanning.py:56
-  movz x7, #0x40
-  movk x7, #0x17, lsl #16
-  .inst 0x002011c7 //   245 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-  add x9, x1, #320
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //   212 ldx x3, [b+320]                              scanning.py:58
-  sub x11, x10, #176, lsl #12
-  .inst 0x002011cb //   249 mac16 z[0::2] = x[448] (*) y[384]            scanning.py:56
-  sub x15, x7, #352, lsl #12
-  .inst 0x002011cf //   253 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  add x12, x2, #576
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //   213 ldy y1, [s+576]                              scanning.py:58
-  movz x8, #0x80
-  .inst 0x002011c8 //   257 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-  movz x13, #0xc0
-  movk x13, #0x6, lsl #16
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020128d //   261 matint z[0::2] -= x[384] (*) y[192]          scanning.py:60
-  add x14, x1, #384
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //   214 ldx x7, [b+384]                              scanning.py:58
-  add x16, x13, #64
-  add x16, x16, #16, lsl #12
-  .inst 0x00201290 //   265 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
-  add x5, x2, #384
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //   215 ldy y6, [s+384]                              scanning.py:58
-  add x6, x1, #256
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //   216 ldx x4, [b+256]                              scanning.py:58
-  sub x10, x13, #3968
-  sub x10, x10, #47, lsl #12
-  .inst 0x0020128a //   269 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
-  add x9, x2, #448
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //   217 ldy y7, [s+448]                              scanning.py:58
-  movk x11, #0x4, lsl #16
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020128b //   273 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
-  add x15, x8, #272, lsl #12
-  .inst 0x002011cf //   277 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  movz x12, #0xc0
-  movk x12, #0x10, lsl #16
-  .inst 0x002011cc //   281 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-  sub x8, x13, #3840
-  sub x8, x8, #63, lsl #12
-  .inst 0x00201288 //   285 matint z[0::2] -= x[128] (*) y[448]          scanning.py:60
-  add x13, x1, #576
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //   222 ldx x2, [b+576]                              scanning.py:58
-  add x14, x16, #240, lsl #12
-  .inst 0x0020128e //   289 matint z[1::2] -= x[384] (*) y[256]          scanning.py:60
-  add x16, x10, #320, lsl #12
-  .inst 0x00201290 //   293 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
-  add x5, x1, #704
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //   226 ldx x6, [b+704]                              scanning.py:58
-  add x6, x2, #512
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //   227 ldy y5, [s+512]                              scanning.py:56
-  add x10, x1, #640
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //   228 ldx x7, [b+640]                              scanning.py:58
-  add x9, x11, #240, lsl #12
-  .inst 0x00201289 //   297 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-  add x11, x8, #288, lsl #12
-  .inst 0x0020128b //   301 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-  movz x15, #0x140
-  movk x15, #0x16, lsl #16
-  .inst 0x002011cf //   305 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-  add x12, x1, #512
-  .inst 0x0020100c //   233 ldx x0, [b+512]                              scanning.py:56
-  add x8, x2, #960
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //   234 ldy y6, [s+960]                              scanning.py:58
-  add x13, x2, #768
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //   235 ldy y2, [s+768]                              scanning.py:58
-  add x14, x2, #640
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //   236 ldy y7, [s+640]                              scanning.py:58
-  .inst 0x002011c7 //   309 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-  movz x16, #0x1c0
-  movk x16, #0x12, lsl #16
-  .inst 0x002011d0 //   313 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  sub x5, x15, #240, lsl #12
-  .inst 0x002011c5 //   317 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-  add x6, x6, #192
-  .inst 0x00201026 //   242 ldy y5, [s+704]                              scanning.py:58
-  sub x10, x15, #96, lsl #12
-  .inst 0x002011ca //   321 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
-  sub x9, x7, #336, lsl #12
-  .inst 0x002011c9 //   325 mac16 z[0::2] += x[128] (*) y[64]            scanning.py:56
-  add x11, x1, #896
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //   250 ldx x2, [b+896]                              scanning.py:58
-  add x15, x1, #960
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //   251 ldx x7, [b+960]                              scanning.py:58
-  add x12, x2, #832
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //   252 ldy y1, [s+832]                              scanning.py:58
-  movk x7, #0x80
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201287 //   329 matint z[1::2] -= x[448] (*) y[128]          scanning.py:60
-  movk x16, #0x40
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201290 //   333 matint z[1::2] -= x[128] (*) y[64]           scanning.py:60
-  movz x8, #0x1c0
-  .inst 0x002011c8 //   337 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
-  movk x5, #0x8000, lsl #32
-  .inst 0x00201285 //   341 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
-  sub x13, x7, #336, lsl #12
-  .inst 0x0020128d //   345 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-  .inst 0x00201003 //   270 ldx x0, [scratch]                            scanning.py:32
-  add x14, x14, #256
-  .inst 0x0020102e //   271 ldy y7, [s+896]                              scanning.py:58
-  add x6, x1, #832
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //   272 ldx x1, [b+832]                              scanning.py:58
-  sub x10, x16, #272, lsl #12
-  .inst 0x0020128a //   349 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
-  movk x8, #0x11, lsl #16
-  movk x8, #0x8000, lsl #32
-  .inst 0x00201288 //   353 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
-  add x9, x3, #128
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //   278 ldx x7, [scratch+128]                        scanning.py:32
-  add x11, x3, #256
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   279 ldy y5, [scratch+256]                        scanning.py:32
-  add x15, x1, #768
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //   280 ldx x2, [b+768]                              scanning.py:58
-  sub x12, x8, #240, lsl #12
-  .inst 0x0020128c //   357 matint z[0::2] -= x[128] (*) y[448]          scanning.py:60
-  sub x7, x8, #64
-  sub x7, x7, #176, lsl #12
-  .inst 0x00201287 //   361 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
-  movz x16, #0x1040
-  movk x16, #0x420, lsl #16
-  .inst 0x00201110 //   369 extrh x[64] = z[2]                           scanning.py:42
-  movz x5, #0xf800
-  movk x5, #0x5, lsl #32
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   386 vecint z[0] += x[62] + 0                     scanning.py:23
-  add x13, x7, #192, lsl #12
-  .inst 0x0020128d //   365 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
-  movz x14, #0x1080
-  movk x14, #0x430, lsl #16
-  .inst 0x0020110e //   371 extrh x[128] = z[3]                          scanning.py:42
-  add x6, x5, #272, lsl #12
-  .inst 0x00201246 //   388 vecint z[1] += x[126] + 0                    scanning.py:23
-  movz x10, #0x1580
-  movk x10, #0x460, lsl #16
-  .inst 0x0020110a //   370 extrh y[384] = z[6]                          scanning.py:42
-  movz x8, #0x1000
+  .inst 0x0020124f //   371 vecint z[0] += x[126] + 0            saber.py:18 > scanning.py:23
+  add x16, x3, #512
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //   277 ldy y6, [scratch+512]                saber.py:18 > scanning.py:32
+  add x6, x3, #256
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //   278 ldy y7, [scratch+256]                saber.py:18 > scanning.py:32
+  movz x8, #0x1180
   movk x8, #0x440, lsl #16
-  .inst 0x00201108 //   372 extrh x[0] = z[4]                            scanning.py:42
-  movz x9, #0xf17a
-  movk x9, #0x7, lsl #16
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   390 vecint z[0] += x[508] + y[378]               scanning.py:26
-  movz x11, #0x15c0
-  movk x11, #0x470, lsl #16
-  .inst 0x0020110b //   373 extrh y[448] = z[7]                          scanning.py:42
-  add x15, x16, #768, lsl #12
-  .inst 0x0020110f //   374 extrh x[64] = z[5]                           scanning.py:42
-  add x12, x9, #64
-  add x12, x12, #144, lsl #12
-  .inst 0x0020124c //   392 vecint z[1] += x[60] + y[442]                scanning.py:26
-  add x7, x8, #1280, lsl #12
-  .inst 0x00201107 //   375 extrh x[0] = z[9]                            scanning.py:42
-  add x16, x3, #1600
-  movk x16, #0x700, lsl #48
-  .inst 0x00201070 //   390 sty y7, [scratch+1600]                       scanning.py:42
-  movz x5, #0x11c0
-  movk x5, #0x480, lsl #16
-  .inst 0x00201105 //   376 extrh x[448] = z[8]                          scanning.py:42
-  add x13, x3, #512
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //   338 ldy y5, [scratch+512]                        scanning.py:32
-  add x14, x3, #384
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //   339 ldx x6, [scratch+384]                        scanning.py:32
-  add x6, x11, #1024, lsl #12
-  .inst 0x00201106 //   377 extrh y[448] = z[11]                         scanning.py:42
-  add x10, x10, #1024, lsl #12
-  .inst 0x0020110a //   378 extrh y[384] = z[10]                         scanning.py:42
-  sub x8, x9, #4
-  sub x8, x8, #17, lsl #12
-  .inst 0x00201248 //   395 vecint z[0] += x[440] + y[374]               scanning.py:26
-  add x9, x9, #60
-  add x9, x9, #255, lsl #12
-  .inst 0x00201249 //   396 vecint z[1] += x[504] + y[438]               scanning.py:26
-  sub x11, x16, #960
-  .inst 0x0020100b //   354 ldx x7, [scratch+640]                        scanning.py:32
-  add x15, x3, #1472
-  .inst 0x0020104f //   392 stx x0, [scratch+1472]                       scanning.py:42
-  add x12, x3, #1728
-  movk x12, #0x100, lsl #48
-  .inst 0x0020104c //   391 stx x1, [scratch+1728]                       scanning.py:42
-  sub x7, x16, #256
-  .inst 0x00201067 //   394 sty y7, [scratch+1344]                       scanning.py:42
-  movz x16, #0x1040
-  movk x16, #0x4d0, lsl #16
-  .inst 0x00201110 //   379 extrh x[64] = z[13]                          scanning.py:42
-  add x5, x13, #256
-  .inst 0x00201025 //   358 ldy y5, [scratch+768]                        scanning.py:32
-  add x13, x14, #512
-  .inst 0x0020100d //   359 ldx x6, [scratch+896]                        scanning.py:32
-  movz x14, #0x1000
-  movk x14, #0x4c0, lsl #16
-  .inst 0x0020110e //   380 extrh x[0] = z[12]                           scanning.py:42
-  add x6, x6, #1024, lsl #12
-  .inst 0x00201106 //   381 extrh y[448] = z[15]                         scanning.py:42
-  add x10, x10, #1024, lsl #12
-  .inst 0x0020110a //   382 extrh y[384] = z[14]                         scanning.py:42
-  add x8, x8, #4092
-  add x8, x8, #14, lsl #12
-  .inst 0x00201248 //   399 vecint z[0] += x[500] + y[370]               scanning.py:26
-  movz x9, #0x11c0
-  movk x9, #0x500, lsl #16
-  .inst 0x00201109 //   383 extrh x[448] = z[16]                         scanning.py:42
-  add x11, x5, #256
-  .inst 0x0020102b //   372 ldy y5, [scratch+1024]                       scanning.py:32
-  add x15, x8, #64
-  add x15, x15, #144, lsl #12
-  .inst 0x0020124f //   400 vecint z[1] += x[52] + y[434]                scanning.py:26
-  add x12, x10, #1024, lsl #12
-  .inst 0x0020110c //   384 extrh y[384] = z[18]                         scanning.py:42
-  sub x7, x8, #4
-  sub x7, x7, #17, lsl #12
-  .inst 0x00201247 //   403 vecint z[0] += x[432] + y[366]               scanning.py:26
-  add x16, x13, #256
-  .inst 0x00201010 //   375 ldx x6, [scratch+1152]                       scanning.py:32
-  add x5, x14, #1280, lsl #12
-  .inst 0x00201105 //   385 extrh x[0] = z[17]                           scanning.py:42
-  add x13, x3, #1088
-  movk x13, #0x700, lsl #48
-  .inst 0x0020106d //   398 sty y7, [scratch+1088]                       scanning.py:42
-  add x14, x6, #1024, lsl #12
-  .inst 0x0020110e //   386 extrh y[448] = z[19]                         scanning.py:42
-  add x6, x8, #60
-  add x6, x6, #255, lsl #12
-  .inst 0x00201246 //   404 vecint z[1] += x[496] + y[430]               scanning.py:26
-  add x10, x11, #256
-  .inst 0x0020102a //   378 ldy y5, [scratch+1280]                       scanning.py:32
-  sub x8, x13, #256
-  .inst 0x00201068 //   403 sty y7, [scratch+832]                        scanning.py:42
-  add x9, x9, #1024, lsl #12
-  .inst 0x00201109 //   387 extrh x[448] = z[20]                         scanning.py:42
-  add x11, x3, #960
-  .inst 0x0020104b //   402 stx x0, [scratch+960]                        scanning.py:42
-  add x15, x12, #1024, lsl #12
-  .inst 0x0020110f //   388 extrh y[384] = z[22]                         scanning.py:42
-  add x12, x5, #1024, lsl #12
-  .inst 0x0020110c //   389 extrh x[0] = z[21]                           scanning.py:42
-  add x7, x3, #1216
-  movk x7, #0x100, lsl #48
-  .inst 0x00201047 //   396 stx x1, [scratch+1216]                       scanning.py:42
-  sub x16, x6, #68
-  sub x16, x16, #273, lsl #12
-  .inst 0x00201250 //   407 vecint z[0] += x[428] + y[362]               scanning.py:26
-  movz x5, #0x1040
-  movk x5, #0x580, lsl #16
-  .inst 0x00201105 //   390 extrh x[64] = z[24]                          scanning.py:42
-  add x13, x14, #1024, lsl #12
-  .inst 0x0020110d //   391 extrh y[448] = z[23]                         scanning.py:42
-  add x14, x3, #704
-  .inst 0x0020104e //   406 stx x0, [scratch+704]                        scanning.py:42
-  add x6, x10, #256
-  .inst 0x00201026 //   384 ldy y5, [scratch+1536]                       scanning.py:32
-  sub x10, x8, #256
-  .inst 0x0020106a //   408 sty y7, [scratch+576]                        scanning.py:42
-  add x8, x3, #1856
-  movk x8, #0x200, lsl #48
-  .inst 0x00201048 //   388 stx x2, [scratch+1856]                       scanning.py:42
-  add x9, x16, #64
-  add x9, x9, #272, lsl #12
-  .inst 0x00201249 //   408 vecint z[1] += x[492] + y[426]               scanning.py:26
-  add x11, x3, #1408
-  .inst 0x0020100b //   385 ldx x0, [scratch+1408]                       scanning.py:32
-  add x15, x13, #1024, lsl #12
-  .inst 0x0020110f //   392 extrh y[448] = z[27]                         scanning.py:42
-  sub x12, x10, #256
-  .inst 0x0020106c //   409 sty y7, [scratch+320]                        scanning.py:42
-  movz x7, #0x1580
-  movk x7, #0x5a0, lsl #16
-  .inst 0x00201107 //   393 extrh y[384] = z[26]                         scanning.py:42
-  movz x16, #0x1080
-  movk x16, #0x590, lsl #16
-  .inst 0x00201110 //   394 extrh x[128] = z[25]                         scanning.py:42
-  sub x5, x8, #1408
-  .inst 0x00201045 //   411 stx x2, [scratch+448]                        scanning.py:42
-  sub x13, x9, #4
-  sub x13, x13, #97, lsl #12
-  .inst 0x0020124d //   412 vecint z[1] += x[104] + y[422]               scanning.py:26
-  movz x14, #0xa166
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   411 vecint z[0] += x[40] + y[358]                scanning.py:26
-  add x6, x16, #1024, lsl #12
-  .inst 0x00201106 //   395 extrh x[128] = z[29]                         scanning.py:42
-  add x10, x15, #1024, lsl #12
-  .inst 0x0020110a //   396 extrh y[448] = z[31]                         scanning.py:42
-  add x8, x3, #1664
-  .inst 0x00201008 //   390 ldx x0, [scratch+1664]                       scanning.py:32
-  sub x9, x12, #256
-  .inst 0x00201069 //   413 sty y7, [scratch+64]                         scanning.py:42
-  add x11, x3, #1792
+  .inst 0x00201108 //   353 extrh x[384] = z[4]                  saber.py:18 > scanning.py:42
+  add x13, x1, #512
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //   281 ldx x3, [b+512]                      saber.py:18 > scanning.py:56
+  movz x12, #0x40
+  movk x12, #0x13, lsl #16
+  .inst 0x002011cc //   348 mac16 z[1::2] += x[192] (*) y[64]    saber.py:18 > scanning.py:56
+  add x9, x3, #384
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //   285 ldx x3, [scratch+384]                saber.py:18 > scanning.py:32
+  add x7, x10, #256
+  add x7, x7, #304, lsl #12
+  .inst 0x00201287 //   354 matint z[1::2] -= x[320] (*) y[256]  saber.py:18 > scanning.py:60
+  add x10, x10, #192
+  add x10, x10, #288, lsl #12
+  .inst 0x0020128a //   358 matint z[1::2] -= x[256] (*) y[192]  saber.py:18 > scanning.py:60
+  add x14, x9, #896
+  .inst 0x0020102e //   293 ldy y3, [scratch+1280]               saber.py:18 > scanning.py:32
+  add x11, x3, #128
   movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   391 ldy y5, [scratch+1792]                       scanning.py:32
-  add x15, x7, #1024, lsl #12
-  .inst 0x0020110f //   397 extrh y[384] = z[30]                         scanning.py:42
-  movz x12, #0x1040
-  movk x12, #0x5c0, lsl #16
-  .inst 0x0020110c //   398 extrh x[64] = z[28]                          scanning.py:42
-  movk x14, #0x9162
-  .inst 0x0020124e //   415 vecint z[0] += x[36] + y[354]                scanning.py:26
-  movz x7, #0x11c0
-  movk x7, #0x600, lsl #16
-  .inst 0x00201107 //   399 extrh x[448] = z[32]                         scanning.py:42
-  movz x16, #0x1000
-  movk x16, #0x610, lsl #16
-  .inst 0x00201110 //   400 extrh x[0] = z[33]                           scanning.py:42
-  .inst 0x00201043 //   417 stx x0, [scratch]                            scanning.py:42
-  movk x13, #0x91a2
-  .inst 0x0020124d //   416 vecint z[1] += x[100] + y[418]               scanning.py:26
-  add x5, x10, #1024, lsl #12
-  .inst 0x00201105 //   401 extrh y[448] = z[35]                         scanning.py:42
-  add x6, x15, #1024, lsl #12
-  .inst 0x00201106 //   402 extrh y[384] = z[34]                         scanning.py:42
-  add x10, x14, #60
-  add x10, x10, #367, lsl #12
-  .inst 0x0020124a //   420 vecint z[1] += x[480] + y[414]               scanning.py:26
-  add x8, x9, #64
-  .inst 0x00201068 //   418 sty y7, [scratch+128]                        scanning.py:42
-  add x9, x5, #1024, lsl #12
-  .inst 0x00201109 //   403 extrh y[448] = z[39]                         scanning.py:42
-  add x11, x8, #256
-  .inst 0x0020106b //   420 sty y7, [scratch+384]                        scanning.py:42
-  add x15, x3, #1920
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //   397 ldx x6, [scratch+1920]                       scanning.py:32
-  add x12, x3, #1984
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //   398 ldy y5, [scratch+1984]                       scanning.py:32
-  add x14, x14, #4092
-  add x14, x14, #94, lsl #12
-  .inst 0x0020124e //   419 vecint z[0] += x[416] + y[350]               scanning.py:26
-  add x7, x6, #1024, lsl #12
-  .inst 0x00201107 //   404 extrh y[384] = z[38]                         scanning.py:42
-  movz x16, #0x1040
-  movk x16, #0x640, lsl #16
-  .inst 0x00201110 //   405 extrh x[64] = z[36]                          scanning.py:42
-  add x13, x3, #2048
-  .inst 0x0020100d //   399 ldx x0, [scratch+2048]                       scanning.py:32
-  add x5, x3, #192
-  movk x5, #0x200, lsl #48
-  .inst 0x00201045 //   412 stx x2, [scratch+192]                        scanning.py:42
-  movz x6, #0x1080
-  movk x6, #0x650, lsl #16
-  .inst 0x00201106 //   406 extrh x[128] = z[37]                         scanning.py:42
-  sub x10, x10, #4
-  sub x10, x10, #97, lsl #12
-  .inst 0x0020124a //   424 vecint z[1] += x[92] + y[410]                scanning.py:26
-  add x8, x12, #128
-  .inst 0x00201028 //   400 ldy y5, [scratch+2112]                       scanning.py:32
-  movz x9, #0x715a
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   423 vecint z[0] += x[28] + y[346]                scanning.py:26
-  add x11, x7, #1024, lsl #12
-  .inst 0x0020110b //   407 extrh y[384] = z[42]                         scanning.py:42
-  movz x15, #0x11c0
-  movk x15, #0x680, lsl #16
-  .inst 0x0020110f //   408 extrh x[448] = z[40]                         scanning.py:42
-  add x12, x3, #2176
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //   402 ldx x6, [scratch+2176]                       scanning.py:32
-  movz x14, #0x1000
-  movk x14, #0x690, lsl #16
-  .inst 0x0020110e //   409 extrh x[0] = z[41]                           scanning.py:42
+  .inst 0x0020100b //   294 ldx x5, [scratch+128]                saber.py:18 > scanning.py:32
+  movz x5, #0x1400
+  movk x5, #0x460, lsl #16
+  .inst 0x00201105 //   362 extrh y[0] = z[6]                    saber.py:18 > scanning.py:42
+  add x15, x3, #896
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //   297 ldx x1, [scratch+896]                saber.py:18 > scanning.py:32
+  add x16, x3, #1024
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //   298 ldy y4, [scratch+1024]               saber.py:18 > scanning.py:32
+  add x6, x1, #768
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //   299 ldx x4, [b+768]                      saber.py:18 > scanning.py:58
+  add x8, x2, #896
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //   300 ldy y1, [s+896]                      saber.py:18 > scanning.py:58
+  movz x13, #0xf1fa
+  movk x13, #0x5, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   379 vecint z[0] += x[380] + y[506]       saber.py:18 > scanning.py:26
+  movk x12, #0x17, lsl #16
+  movk x12, #0x8000, lsl #32
+  .inst 0x0020128c //   363 matint z[1::2] -= x[448] (*) y[64]   saber.py:18 > scanning.py:60
+  add x9, x10, #128
+  .inst 0x00201289 //   367 matint z[1::2] -= x[256] (*) y[320]  saber.py:18 > scanning.py:60
   movz x7, #0x15c0
-  movk x7, #0x6b0, lsl #16
-  .inst 0x00201107 //   410 extrh y[448] = z[43]                         scanning.py:42
-  add x16, x9, #60
-  add x16, x16, #367, lsl #12
-  .inst 0x00201250 //   428 vecint z[1] += x[472] + y[406]               scanning.py:26
-  add x13, x8, #128
-  .inst 0x0020102d //   404 ldy y5, [scratch+2240]                       scanning.py:32
-  add x5, x9, #4092
-  add x5, x5, #94, lsl #12
-  .inst 0x00201245 //   427 vecint z[0] += x[408] + y[342]               scanning.py:26
-  add x6, x11, #1024, lsl #12
-  .inst 0x00201106 //   411 extrh y[384] = z[46]                         scanning.py:42
-  add x10, x15, #1024, lsl #12
-  .inst 0x0020110a //   412 extrh x[448] = z[44]                         scanning.py:42
-  add x8, x8, #256
-  .inst 0x00201028 //   406 ldy y5, [scratch+2368]                       scanning.py:32
-  add x9, x12, #128
-  .inst 0x00201009 //   407 ldx x6, [scratch+2304]                       scanning.py:32
-  add x11, x3, #512
-  .inst 0x0020104b //   426 stx x0, [scratch+512]                        scanning.py:42
-  movk x5, #0x5152
-  .inst 0x00201245 //   431 vecint z[0] += x[404] + y[338]               scanning.py:26
-  add x15, x14, #1024, lsl #12
-  .inst 0x0020110f //   413 extrh x[0] = z[45]                           scanning.py:42
-  add x12, x3, #640
-  movk x12, #0x700, lsl #48
-  .inst 0x0020106c //   427 sty y7, [scratch+640]                        scanning.py:42
-  add x14, x7, #1024, lsl #12
-  .inst 0x0020110e //   414 extrh y[448] = z[47]                         scanning.py:42
-  movk x16, #0x5192
-  .inst 0x00201250 //   432 vecint z[1] += x[468] + y[402]               scanning.py:26
-  add x7, x12, #256
-  .inst 0x00201067 //   431 sty y7, [scratch+896]                        scanning.py:42
-  add x13, x3, #768
-  .inst 0x0020104d //   430 stx x0, [scratch+768]                        scanning.py:42
-  add x6, x3, #2432
-  .inst 0x00201006 //   410 ldx x0, [scratch+2432]                       scanning.py:32
-  movz x10, #0x1580
-  movk x10, #0x720, lsl #16
-  .inst 0x0020110a //   415 extrh y[384] = z[50]                         scanning.py:42
-  add x8, x8, #128
-  .inst 0x00201028 //   411 ldy y5, [scratch+2496]                       scanning.py:32
-  add x9, x14, #1024, lsl #12
-  .inst 0x00201109 //   416 extrh y[448] = z[51]                         scanning.py:42
-  movz x11, #0x1040
-  movk x11, #0x700, lsl #16
-  .inst 0x0020110b //   417 extrh x[64] = z[48]                          scanning.py:42
-  movz x5, #0x414e
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   435 vecint z[0] += x[16] + y[334]                scanning.py:26
-  add x15, x8, #128
-  .inst 0x0020102f //   412 ldy y5, [scratch+2624]                       scanning.py:32
-  add x12, x3, #256
-  movk x12, #0x200, lsl #48
-  .inst 0x0020104c //   423 stx x2, [scratch+256]                        scanning.py:42
-  movz x14, #0x1080
-  movk x14, #0x710, lsl #16
-  .inst 0x0020110e //   418 extrh x[128] = z[49]                         scanning.py:42
-  add x16, x5, #64
-  add x16, x16, #272, lsl #12
-  .inst 0x00201250 //   436 vecint z[1] += x[80] + y[398]                scanning.py:26
-  add x7, x10, #1024, lsl #12
-  .inst 0x00201107 //   419 extrh y[384] = z[54]                         scanning.py:42
-  add x13, x11, #1280, lsl #12
-  .inst 0x0020110d //   420 extrh x[64] = z[53]                          scanning.py:42
-  movz x6, #0x1000
-  movk x6, #0x740, lsl #16
-  .inst 0x00201106 //   421 extrh x[0] = z[52]                           scanning.py:42
-  add x10, x3, #2560
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //   415 ldx x7, [scratch+2560]                       scanning.py:32
-  add x8, x5, #4092
-  add x8, x8, #110, lsl #12
-  .inst 0x00201248 //   439 vecint z[0] += x[460] + y[330]               scanning.py:26
-  sub x9, x10, #1408
-  .inst 0x00201069 //   433 sty y7, [scratch+1152]                       scanning.py:42
-  movz x11, #0x15c0
-  movk x11, #0x770, lsl #16
-  .inst 0x0020110b //   422 extrh y[448] = z[55]                         scanning.py:42
-  add x5, x5, #60
-  add x5, x5, #255, lsl #12
-  .inst 0x00201245 //   440 vecint z[1] += x[12] + y[394]                scanning.py:26
-  add x15, x3, #2688
-  .inst 0x0020100f //   417 ldx x0, [scratch+2688]                       scanning.py:32
-  add x12, x3, #2752
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //   418 ldy y5, [scratch+2752]                       scanning.py:32
-  add x14, x3, #1280
-  movk x14, #0x100, lsl #48
-  .inst 0x0020104e //   437 stx x1, [scratch+1280]                       scanning.py:42
-  add x16, x13, #768, lsl #12
-  .inst 0x00201110 //   423 extrh x[64] = z[56]                          scanning.py:42
-  add x7, x3, #1024
-  movk x7, #0x200, lsl #48
-  .inst 0x00201047 //   435 stx x2, [scratch+1024]                       scanning.py:42
-  movz x13, #0x1080
-  movk x13, #0x790, lsl #16
-  .inst 0x0020110d //   424 extrh x[128] = z[57]                         scanning.py:42
-  sub x6, x10, #1152
-  .inst 0x00201066 //   439 sty y7, [scratch+1408]                       scanning.py:42
-  movz x10, #0x1580
-  movk x10, #0x7a0, lsl #16
-  .inst 0x0020110a //   425 extrh y[384] = z[58]                         scanning.py:42
-  movz x8, #0x2146
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   443 vecint z[0] += x[8] + y[326]                 scanning.py:26
-  add x9, x11, #1024, lsl #12
-  .inst 0x00201109 //   426 extrh y[448] = z[59]                         scanning.py:42
-  add x11, x8, #64
-  add x11, x11, #272, lsl #12
-  .inst 0x0020124b //   444 vecint z[1] += x[72] + y[390]                scanning.py:26
+  movk x7, #0x4a0, lsl #16
+  .inst 0x00201107 //   371 extrh y[448] = z[10]                 saber.py:18 > scanning.py:42
+  movz x10, #0x11c0
+  movk x10, #0x450, lsl #16
+  .inst 0x0020110a //   373 extrh x[448] = z[5]                  saber.py:18 > scanning.py:42
+  movz x14, #0x1100
+  movk x14, #0x480, lsl #16
+  .inst 0x0020110e //   372 extrh x[256] = z[8]                  saber.py:18 > scanning.py:42
+  sub x11, x13, #68
+  sub x11, x11, #33, lsl #12
+  .inst 0x0020124b //   389 vecint z[0] += x[248] + y[438]       saber.py:18 > scanning.py:26
   movz x5, #0x1440
-  movk x5, #0x7e0, lsl #16
-  .inst 0x00201105 //   427 extrh y[64] = z[62]                          scanning.py:42
-  add x15, x2, #64
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //   421 ldy y5, [s+64]                               scanning.py:58
+  movk x5, #0x470, lsl #16
+  .inst 0x00201105 //   374 extrh y[64] = z[7]                   saber.py:18 > scanning.py:42
+  movz x15, #0x10c0
+  movk x15, #0x430, lsl #16
+  .inst 0x0020110f //   375 extrh x[192] = z[3]                  saber.py:18 > scanning.py:42
+  movk x13, #0xf800
+  movk x13, #0x12, lsl #16
+  movk x13, #0x5, lsl #32
+  .inst 0x0020124d //   392 vecint z[1] += x[190] + 0            saber.py:18 > scanning.py:23
+  add x16, x11, #3716
+  add x16, x16, #304, lsl #12
+  .inst 0x00201250 //   396 vecint z[1] += x[444] + y[58]        saber.py:18 > scanning.py:26
+  movz x6, #0x1400
+  movk x6, #0x4b0, lsl #16
+  .inst 0x00201106 //   376 extrh y[0] = z[11]                   saber.py:18 > scanning.py:42
+  add x8, x3, #1600
+  movk x8, #0x700, lsl #48
+  .inst 0x00201048 //   390 stx x7, [scratch+1600]               saber.py:18 > scanning.py:42
+  add x12, x3, #640
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //   345 ldx x5, [scratch+640]                saber.py:18 > scanning.py:32
+  movz x9, #0x1580
+  movk x9, #0x4e0, lsl #16
+  .inst 0x00201109 //   377 extrh y[384] = z[14]                 saber.py:18 > scanning.py:42
+  movz x7, #0x1180
+  movk x7, #0x4c0, lsl #16
+  .inst 0x00201107 //   378 extrh x[384] = z[12]                 saber.py:18 > scanning.py:42
+  add x10, x12, #128
+  .inst 0x0020102a //   353 ldy y5, [scratch+768]                saber.py:18 > scanning.py:32
+  add x14, x11, #4028
+  add x14, x14, #30, lsl #12
+  .inst 0x0020124e //   395 vecint z[0] += x[372] + y[370]       saber.py:18 > scanning.py:26
+  movz x11, #0x1080
+  movk x11, #0x500, lsl #16
+  .inst 0x0020110b //   379 extrh x[128] = z[16]                 saber.py:18 > scanning.py:42
+  add x5, x3, #320
+  .inst 0x00201065 //   393 sty y0, [scratch+320]                saber.py:18 > scanning.py:42
+  movz x15, #0x1140
+  movk x15, #0x490, lsl #16
+  .inst 0x0020110f //   380 extrh x[320] = z[9]                  saber.py:18 > scanning.py:42
+  add x13, x3, #1728
+  movk x13, #0x300, lsl #48
+  .inst 0x0020104d //   392 stx x3, [scratch+1728]               saber.py:18 > scanning.py:42
+  movz x16, #0x10c0
+  movk x16, #0x510, lsl #16
+  .inst 0x00201110 //   381 extrh x[192] = z[17]                 saber.py:18 > scanning.py:42
+  movz x6, #0x1540
+  movk x6, #0x520, lsl #16
+  .inst 0x00201106 //   382 extrh y[320] = z[18]                 saber.py:18 > scanning.py:42
+  sub x8, x14, #68
+  sub x8, x8, #65, lsl #12
+  .inst 0x00201248 //   399 vecint z[0] += x[112] + y[302]       saber.py:18 > scanning.py:26
+  add x12, x3, #1152
+  .inst 0x0020100c //   368 ldx x0, [scratch+1152]               saber.py:18 > scanning.py:32
+  movz x9, #0x1040
+  movk x9, #0x540, lsl #16
+  .inst 0x00201109 //   383 extrh x[64] = z[20]                  saber.py:18 > scanning.py:42
+  movz x7, #0x1500
+  movk x7, #0x560, lsl #16
+  .inst 0x00201107 //   384 extrh y[256] = z[22]                 saber.py:18 > scanning.py:42
+  movz x10, #0xb0ea
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   403 vecint z[0] += x[44] + y[234]        saber.py:18 > scanning.py:26
+  add x14, x3, #1664
+  .inst 0x0020100e //   373 ldx x0, [scratch+1664]               saber.py:18 > scanning.py:32
+  add x11, x3, #1472
+  movk x11, #0x500, lsl #48
+  .inst 0x0020104b //   397 stx x5, [scratch+1472]               saber.py:18 > scanning.py:42
+  movz x5, #0x11c0
+  movk x5, #0x4d0, lsl #16
+  .inst 0x00201105 //   385 extrh x[448] = z[13]                 saber.py:18 > scanning.py:42
+  add x15, x10, #268
+  add x15, x15, #323, lsl #12
+  .inst 0x0020124f //   400 vecint z[1] += x[312] + y[502]       saber.py:18 > scanning.py:26
+  movz x13, #0x15c0
+  movk x13, #0x4f0, lsl #16
+  .inst 0x0020110d //   386 extrh y[448] = z[15]                 saber.py:18 > scanning.py:42
+  add x16, x3, #960
+  movk x16, #0x700, lsl #48
+  .inst 0x00201070 //   403 sty y7, [scratch+960]                saber.py:18 > scanning.py:42
+  add x6, x3, #1408
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //   376 ldx x4, [scratch+1408]               saber.py:18 > scanning.py:32
+  add x8, x10, #200
+  add x8, x8, #354, lsl #12
+  .inst 0x00201248 //   404 vecint z[1] += x[436] + y[434]       saber.py:18 > scanning.py:26
+  add x12, x16, #256
+  .inst 0x0020104c //   402 stx x7, [scratch+1216]               saber.py:18 > scanning.py:42
+  movz x9, #0x1180
+  movk x9, #0x590, lsl #16
+  .inst 0x00201109 //   387 extrh x[384] = z[25]                 saber.py:18 > scanning.py:42
+  add x7, x3, #1536
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //   378 ldy y6, [scratch+1536]               saber.py:18 > scanning.py:32
+  add x10, x13, #2816, lsl #12
+  .inst 0x0020110a //   388 extrh y[448] = z[26]                 saber.py:18 > scanning.py:42
+  movz x14, #0x1140
+  movk x14, #0x580, lsl #16
+  .inst 0x0020110e //   389 extrh x[320] = z[24]                 saber.py:18 > scanning.py:42
+  sub x11, x8, #12
+  sub x11, x11, #291, lsl #12
+  .inst 0x0020124b //   407 vecint z[0] += x[296] + y[422]       saber.py:18 > scanning.py:26
+  add x5, x6, #512
+  .inst 0x00201005 //   380 ldx x4, [scratch+1920]               saber.py:18 > scanning.py:32
+  movz x15, #0x1580
+  movk x15, #0x530, lsl #16
+  .inst 0x0020110f //   390 extrh y[384] = z[19]                 saber.py:18 > scanning.py:42
+  sub x13, x8, #68
+  sub x13, x13, #65, lsl #12
+  .inst 0x0020124d //   408 vecint z[1] += x[176] + y[366]       saber.py:18 > scanning.py:26
+  add x16, x3, #1792
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //   382 ldy y3, [scratch+1792]               saber.py:18 > scanning.py:32
+  movz x6, #0x1080
+  movk x6, #0x550, lsl #16
+  .inst 0x00201106 //   391 extrh x[128] = z[21]                 saber.py:18 > scanning.py:42
+  sub x8, x7, #192
+  .inst 0x00201068 //   407 sty y6, [scratch+1344]               saber.py:18 > scanning.py:42
+  add x12, x12, #960
+  .inst 0x0020100c //   383 ldx x7, [scratch+2176]               saber.py:18 > scanning.py:32
+  movz x9, #0x1540
+  movk x9, #0x570, lsl #16
+  .inst 0x00201109 //   392 extrh y[320] = z[23]                 saber.py:18 > scanning.py:42
+  add x7, x11, #3972
+  add x7, x7, #208, lsl #12
+  .inst 0x00201247 //   412 vecint z[1] += x[108] + y[298]       saber.py:18 > scanning.py:26
+  movz x10, #0x1500
+  movk x10, #0x5e0, lsl #16
+  .inst 0x0020110a //   393 extrh y[256] = z[30]                 saber.py:18 > scanning.py:42
+  add x14, x8, #640
+  .inst 0x0020102e //   386 ldy y6, [scratch+1984]               saber.py:18 > scanning.py:32
+  add x11, x3, #576
+  movk x11, #0x500, lsl #48
+  .inst 0x0020106b //   409 sty y5, [scratch+576]                saber.py:18 > scanning.py:42
+  movz x5, #0x1040
+  movk x5, #0x5c0, lsl #16
+  .inst 0x00201105 //   394 extrh x[64] = z[28]                  saber.py:18 > scanning.py:42
+  movz x15, #0x90e2
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //   411 vecint z[0] += x[36] + y[226]        saber.py:18 > scanning.py:26
+  add x13, x3, #2048
+  .inst 0x0020100d //   388 ldx x0, [scratch+2048]               saber.py:18 > scanning.py:32
+  movz x16, #0x1400
+  movk x16, #0x5b0, lsl #16
+  .inst 0x00201110 //   395 extrh y[0] = z[27]                   saber.py:18 > scanning.py:42
+  add x6, x15, #260
+  add x6, x6, #337, lsl #12
+  .inst 0x00201246 //   416 vecint z[1] += x[360] + y[486]       saber.py:18 > scanning.py:26
+  movz x8, #0x1140
+  movk x8, #0x600, lsl #16
+  .inst 0x00201108 //   396 extrh x[320] = z[32]                 saber.py:18 > scanning.py:42
+  movz x12, #0x15c0
+  movk x12, #0x620, lsl #16
+  .inst 0x0020110c //   397 extrh y[448] = z[34]                 saber.py:18 > scanning.py:42
+  add x9, x9, #2048, lsl #12
+  .inst 0x00201109 //   398 extrh y[320] = z[31]                 saber.py:18 > scanning.py:42
+  add x7, x3, #704
+  movk x7, #0x200, lsl #48
+  .inst 0x00201047 //   408 stx x2, [scratch+704]                saber.py:18 > scanning.py:42
+  movz x10, #0x1080
+  movk x10, #0x5d0, lsl #16
+  .inst 0x0020110a //   399 extrh x[128] = z[29]                 saber.py:18 > scanning.py:42
+  sub x14, x14, #1536
+  .inst 0x0020104e //   404 stx x6, [scratch+448]                saber.py:18 > scanning.py:42
+  add x11, x15, #64
+  add x11, x11, #272, lsl #12
+  .inst 0x0020124b //   420 vecint z[1] += x[100] + y[290]       saber.py:18 > scanning.py:26
+  add x5, x15, #188
+  add x5, x5, #63, lsl #12
+  .inst 0x00201245 //   415 vecint z[0] += x[288] + y[414]       saber.py:18 > scanning.py:26
+  movz x15, #0x1040
+  movk x15, #0x640, lsl #16
+  .inst 0x0020110f //   400 extrh x[64] = z[36]                  saber.py:18 > scanning.py:42
+  movz x13, #0x1500
+  movk x13, #0x660, lsl #16
+  .inst 0x0020110d //   401 extrh y[256] = z[38]                 saber.py:18 > scanning.py:42
+  movz x16, #0x1180
+  movk x16, #0x610, lsl #16
+  .inst 0x00201110 //   402 extrh x[384] = z[33]                 saber.py:18 > scanning.py:42
+  add x6, x3, #2112
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //   396 ldy y3, [scratch+2112]               saber.py:18 > scanning.py:32
+  movz x8, #0x70da
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //   419 vecint z[0] += x[28] + y[218]        saber.py:18 > scanning.py:26
+  add x12, x3, #832
+  .inst 0x0020106c //   412 sty y0, [scratch+832]                saber.py:18 > scanning.py:42
+  movz x9, #0x1000
+  movk x9, #0x680, lsl #16
+  .inst 0x00201109 //   403 extrh x[0] = z[40]                   saber.py:18 > scanning.py:42
+  add x7, x14, #1792
+  .inst 0x00201027 //   398 ldy y6, [scratch+2240]               saber.py:18 > scanning.py:32
+  movz x10, #0x1400
+  movk x10, #0x630, lsl #16
+  .inst 0x0020110a //   404 extrh y[0] = z[35]                   saber.py:18 > scanning.py:42
+  add x14, x8, #260
+  add x14, x14, #337, lsl #12
+  .inst 0x0020124e //   424 vecint z[1] += x[352] + y[478]       saber.py:18 > scanning.py:26
+  add x11, x3, #128
+  .inst 0x0020106b //   421 sty y0, [scratch+128]                saber.py:18 > scanning.py:42
+  movz x5, #0x15c0
+  movk x5, #0x6a0, lsl #16
+  .inst 0x00201105 //   405 extrh y[448] = z[42]                 saber.py:18 > scanning.py:42
+  add x15, x3, #192
+  movk x15, #0x200, lsl #48
+  .inst 0x0020104f //   416 stx x2, [scratch+192]                saber.py:18 > scanning.py:42
+  add x13, x3, #64
+  movk x13, #0x500, lsl #48
+  .inst 0x0020106d //   415 sty y5, [scratch+64]                 saber.py:18 > scanning.py:42
+  movz x16, #0x1080
+  movk x16, #0x650, lsl #16
+  .inst 0x00201110 //   406 extrh x[128] = z[37]                 saber.py:18 > scanning.py:42
+  movz x6, #0x1540
+  movk x6, #0x670, lsl #16
+  .inst 0x00201106 //   407 extrh y[320] = z[39]                 saber.py:18 > scanning.py:42
+  add x8, x10, #2048, lsl #12
+  .inst 0x00201108 //   408 extrh y[0] = z[43]                   saber.py:18 > scanning.py:42
+  sub x12, x14, #72
+  sub x12, x12, #226, lsl #12
+  .inst 0x0020124c //   423 vecint z[0] += x[472] + y[406]       saber.py:18 > scanning.py:26
+  sub x9, x14, #196
+  sub x9, x9, #65, lsl #12
+  .inst 0x00201249 //   428 vecint z[1] += x[92] + y[282]        saber.py:18 > scanning.py:26
+  add x7, x3, #2368
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //   403 ldy y4, [scratch+2368]               saber.py:18 > scanning.py:32
+  movz x10, #0x1140
+  movk x10, #0x6c0, lsl #16
+  .inst 0x0020110a //   409 extrh x[320] = z[44]                 saber.py:18 > scanning.py:42
+  add x14, x13, #320
+  .inst 0x0020106e //   424 sty y5, [scratch+384]                saber.py:18 > scanning.py:42
+  add x11, x6, #1792, lsl #12
+  .inst 0x0020110b //   410 extrh y[320] = z[46]                 saber.py:18 > scanning.py:42
+  sub x5, x7, #64
+  .inst 0x00201005 //   405 ldx x4, [scratch+2304]               saber.py:18 > scanning.py:32
+  sub x15, x9, #8
+  sub x15, x15, #210, lsl #12
+  .inst 0x0020124f //   427 vecint z[0] += x[276] + y[274]       saber.py:18 > scanning.py:26
+  movz x13, #0x1040
+  movk x13, #0x690, lsl #16
+  .inst 0x0020110d //   411 extrh x[64] = z[41]                  saber.py:18 > scanning.py:42
+  sub x16, x9, #3908
+  sub x16, x16, #16, lsl #12
+  .inst 0x00201250 //   432 vecint z[1] += x[24] + y[470]        saber.py:18 > scanning.py:26
+  add x6, x3, #2496
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //   406 ldy y6, [scratch+2496]               saber.py:18 > scanning.py:32
+  add x8, x3, #512
+  movk x8, #0x100, lsl #48
+  .inst 0x00201048 //   428 stx x1, [scratch+512]                saber.py:18 > scanning.py:42
+  add x12, x3, #2432
+  .inst 0x0020100c //   407 ldx x0, [scratch+2432]               saber.py:18 > scanning.py:32
+  movz x9, #0x15c0
+  movk x9, #0x720, lsl #16
+  .inst 0x00201109 //   412 extrh y[448] = z[50]                 saber.py:18 > scanning.py:42
+  add x7, x13, #1792, lsl #12
+  .inst 0x00201107 //   413 extrh x[64] = z[48]                  saber.py:18 > scanning.py:42
+  movz x10, #0x418e
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   431 vecint z[0] += x[16] + y[398]        saber.py:18 > scanning.py:26
+  add x14, x5, #384
+  .inst 0x0020100e //   408 ldx x4, [scratch+2688]               saber.py:18 > scanning.py:32
+  add x11, x3, #2624
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //   409 ldy y3, [scratch+2624]               saber.py:18 > scanning.py:32
+  add x5, x3, #2560
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //   410 ldx x7, [scratch+2560]               saber.py:18 > scanning.py:32
+  movz x15, #0x1000
+  movk x15, #0x740, lsl #16
+  .inst 0x0020110f //   414 extrh x[0] = z[52]                   saber.py:18 > scanning.py:42
+  movz x13, #0x1500
+  movk x13, #0x760, lsl #16
+  .inst 0x0020110d //   415 extrh y[256] = z[54]                 saber.py:18 > scanning.py:42
+  add x16, x10, #3900
+  add x16, x16, #110, lsl #12
+  .inst 0x00201250 //   435 vecint z[0] += x[460] + y[202]       saber.py:18 > scanning.py:26
+  movz x6, #0x11c0
+  movk x6, #0x7c0, lsl #16
+  .inst 0x00201106 //   416 extrh x[448] = z[60]                 saber.py:18 > scanning.py:42
+  add x8, x3, #0
+  movk x8, #0x600, lsl #48
+  .inst 0x00201048 //   419 stx x6, [scratch]                    saber.py:18 > scanning.py:42
   movz x12, #0x1180
-  movk x12, #0x7c0, lsl #16
-  .inst 0x0020110c //   428 extrh x[384] = z[60]                         scanning.py:42
-  add x14, x8, #3772
-  add x14, x14, #78, lsl #12
-  .inst 0x0020124e //   447 vecint z[0] += x[324] + y[2]                 scanning.py:26
-  .inst 0x00201022 //   423 ldy y0, [s]                                  scanning.py:56
-  movz x16, #0x1480
-  movk x16, #0x7f0, lsl #16
-  .inst 0x00201110 //   429 extrh y[128] = z[63]                         scanning.py:42
-  movz x7, #0x11c0
-  movk x7, #0x7d0, lsl #16
-  .inst 0x00201107 //   430 extrh x[448] = z[61]                         scanning.py:42
-  add x13, x8, #3836
-  add x13, x13, #350, lsl #12
-  .inst 0x0020124d //   448 vecint z[1] += x[388] + y[66]                scanning.py:26
-  add x6, x0, #128
-  movk x6, #0x4000, lsl #48
-  .inst 0x002010a6 //   454 stz z0,z1, [out+128]                         scanning.py:37
-  movz x10, #0x804, lsl #16
-  .inst 0x002011ca //   456 mac16 z[0::2] = x[256] (*) y[0]              scanning.py:56
-  movz x8, #0x813, lsl #16
-  .inst 0x002011c8 //   460 mac16 z[1::2] = x[192] (*) y[0]              scanning.py:56
-  add x9, x1, #192
-  .inst 0x00201009 //   427 ldx x0, [b+192]                              scanning.py:58
-  add x11, x2, #128
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   428 ldy y6, [s+128]                              scanning.py:58
-  add x5, x1, #128
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //   429 ldx x1, [b+128]                              scanning.py:58
-  movz x15, #0x140
-  .inst 0x002011cf //   464 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-  movz x12, #0x180
-  movk x12, #0x1, lsl #16
-  .inst 0x002011cc //   468 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-  add x14, x1, #448
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //   430 ldx x6, [b+448]                              scanning.py:58
-  add x16, x2, #320
-  .inst 0x00201030 //   431 ldy y0, [s+320]                              scanning.py:58
+  movk x12, #0x6d0, lsl #16
+  .inst 0x0020110c //   417 extrh x[384] = z[45]                 saber.py:18 > scanning.py:42
+  movz x9, #0x1580
+  movk x9, #0x6f0, lsl #16
+  .inst 0x00201109 //   418 extrh y[384] = z[47]                 saber.py:18 > scanning.py:42
+  add x7, x8, #768
+  .inst 0x00201047 //   434 stx x6, [scratch+768]                saber.py:18 > scanning.py:42
+  add x10, x10, #4036
+  add x10, x10, #336, lsl #12
+  .inst 0x0020124a //   436 vecint z[1] += x[340] + y[338]       saber.py:18 > scanning.py:26
+  add x14, x3, #2752
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //   413 ldy y5, [scratch+2752]               saber.py:18 > scanning.py:32
+  add x11, x8, #896
+  .inst 0x0020106b //   435 sty y6, [scratch+896]                saber.py:18 > scanning.py:42
+  add x5, x8, #1856
+  .inst 0x00201005 //   414 ldx x6, [scratch+1856]               saber.py:18 > scanning.py:32
+  movz x15, #0x1140
+  movk x15, #0x780, lsl #16
+  .inst 0x0020110f //   419 extrh x[320] = z[56]                 saber.py:18 > scanning.py:42
+  add x13, x9, #2816, lsl #12
+  .inst 0x0020110d //   420 extrh y[384] = z[58]                 saber.py:18 > scanning.py:42
+  movz x16, #0x14c0
+  movk x16, #0x7e0, lsl #16
+  .inst 0x00201110 //   421 extrh y[192] = z[62]                 saber.py:18 > scanning.py:42
+  sub x6, x10, #12
+  sub x6, x6, #275, lsl #12
+  .inst 0x00201246 //   439 vecint z[0] += x[264] + y[326]       saber.py:18 > scanning.py:26
+  sub x8, x10, #208
+  sub x8, x8, #244, lsl #12
+  .inst 0x00201248 //   443 vecint z[0] += x[388] + y[130]       saber.py:18 > scanning.py:26
+  add x12, x3, #640
+  .inst 0x0020106c //   425 sty y0, [scratch+640]                saber.py:18 > scanning.py:42
+  movz x9, #0x1400
+  movk x9, #0x730, lsl #16
+  .inst 0x00201109 //   422 extrh y[0] = z[51]                   saber.py:18 > scanning.py:42
+  add x7, x3, #256
+  movk x7, #0x200, lsl #48
+  .inst 0x00201047 //   423 stx x2, [scratch+256]                saber.py:18 > scanning.py:42
+  movz x10, #0x1080
+  movk x10, #0x710, lsl #16
+  .inst 0x0020110a //   423 extrh x[128] = z[49]                 saber.py:18 > scanning.py:42
+  add x14, x6, #136
+  add x14, x14, #210, lsl #12
+  .inst 0x0020124e //   440 vecint z[1] += x[80] + y[462]        saber.py:18 > scanning.py:26
+  movz x11, #0x1040
+  movk x11, #0x750, lsl #16
+  .inst 0x0020110b //   424 extrh x[64] = z[53]                  saber.py:18 > scanning.py:42
+  movz x5, #0x15c0
+  movk x5, #0x7b0, lsl #16
+  .inst 0x00201105 //   425 extrh y[448] = z[59]                 saber.py:18 > scanning.py:42
+  movz x15, #0x1180
+  movk x15, #0x790, lsl #16
+  .inst 0x0020110f //   426 extrh x[384] = z[57]                 saber.py:18 > scanning.py:42
+  movz x13, #0x1540
+  movk x13, #0x770, lsl #16
+  .inst 0x0020110d //   427 extrh y[320] = z[55]                 saber.py:18 > scanning.py:42
+  add x16, x6, #4036
+  add x16, x16, #192, lsl #12
+  .inst 0x00201250 //   444 vecint z[1] += x[12] + y[266]        saber.py:18 > scanning.py:26
+  movz x6, #0x1500
+  movk x6, #0x7f0, lsl #16
+  .inst 0x00201106 //   428 extrh y[256] = z[63]                 saber.py:18 > scanning.py:42
+  movz x8, #0x1000
+  movk x8, #0x7d0, lsl #16
+  .inst 0x00201108 //   429 extrh x[0] = z[61]                   saber.py:18 > scanning.py:42
+  add x12, x14, #4024
+  add x12, x12, #61, lsl #12
+  .inst 0x0020124c //   448 vecint z[1] += x[328] + y[390]       saber.py:18 > scanning.py:26
+  add x9, x14, #3828
+  add x9, x9, #92, lsl #12
+  .inst 0x00201249 //   454 vecint z[1] += x[452] + y[194]       saber.py:18 > scanning.py:26
+  add x7, x2, #0
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //   424 ldy y2, [s]                          saber.py:18 > scanning.py:56
+  add x10, x1, #320
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //   425 ldx x4, [b+320]                      saber.py:18 > scanning.py:58
+  add x14, x0, #128
+  .inst 0x002010ae //   449 stz z0, [out+128]                    saber.py:18 > scanning.py:37
+  add x11, x0, #192
+  movk x11, #0x100, lsl #48
+  .inst 0x002010ab //   463 stz z1, [out+192]                    saber.py:18 > scanning.py:37
+  add x5, x2, #64
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //   426 ldy y6, [s+64]                       saber.py:18 > scanning.py:58
+  add x15, x1, #256
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //   427 ldx x5, [b+256]                      saber.py:18 > scanning.py:58
+  movz x13, #0x80
+  movk x13, #0x805, lsl #16
+  .inst 0x002011cd //   450 mac16 z[0::2] = x[320] (*) y[128]    saber.py:18 > scanning.py:56
+  add x16, x1, #192
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //   428 ldx x7, [b+192]                      saber.py:18 > scanning.py:58
+  movz x6, #0x180
+  movk x6, #0x7, lsl #16
+  .inst 0x002011c6 //   455 mac16 z[0::2] += x[448] (*) y[384]   saber.py:18 > scanning.py:56
+  add x8, x3, #1536
+  movk x8, #0x600, lsl #48
+  .inst 0x00201048 //   443 stx x6, [scratch+1536]               saber.py:18 > scanning.py:42
+  add x12, x1, #128
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //   429 ldx x6, [b+128]                      saber.py:18 > scanning.py:58
+  add x9, x2, #128
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //   430 ldy y3, [s+128]                      saber.py:18 > scanning.py:58
+  add x7, x13, #240, lsl #12
+  .inst 0x002011c7 //   464 mac16 z[1::2] = x[256] (*) y[128]    saber.py:18 > scanning.py:56
+  add x10, x6, #224, lsl #12
+  .inst 0x002011ca //   468 mac16 z[1::2] += x[320] (*) y[384]   saber.py:18 > scanning.py:56
+  movz x14, #0xc0
+  movk x14, #0x17, lsl #16
+  .inst 0x002011ce //   472 mac16 z[1::2] += x[448] (*) y[192]   saber.py:18 > scanning.py:56
+  add x11, x2, #192
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //   431 ldy y2, [s+192]                      saber.py:18 > scanning.py:58
+  movk x13, #0x16, lsl #16
+  .inst 0x002011cd //   476 mac16 z[1::2] += x[384] (*) y[128]   saber.py:18 > scanning.py:56
+  sub x5, x14, #272, lsl #12
+  .inst 0x002011c5 //   459 mac16 z[0::2] += x[384] (*) y[192]   saber.py:18 > scanning.py:56
+  add x15, x12, #320
+  .inst 0x0020100f //   432 ldx x6, [b+448]                      saber.py:18 > scanning.py:58
+  add x16, x2, #384
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //   433 ldy y6, [s+384]                      saber.py:18 > scanning.py:58
+  add x6, x3, #1792
+  movk x6, #0x700, lsl #48
+  .inst 0x00201066 //   442 sty y7, [scratch+1792]               saber.py:18 > scanning.py:42
+  add x8, x1, #64
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //   434 ldx x7, [b+64]                       saber.py:18 > scanning.py:58
+  add x12, x2, #256
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //   435 ldy y7, [s+256]                      saber.py:18 > scanning.py:58
+  add x9, x14, #256
+  .inst 0x002011c9 //   480 mac16 z[1::2] += x[448] (*) y[448]   saber.py:18 > scanning.py:56
   add x7, x1, #0
   movk x7, #0x500, lsl #48
-  .inst 0x00201007 //   432 ldx x5, [b]                                  scanning.py:56
-  add x13, x15, #320, lsl #12
-  .inst 0x002011cd //   472 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
-  add x6, x12, #240, lsl #12
-  .inst 0x002011c6 //   476 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-  movz x10, #0xc0
-  movk x10, #0x11, lsl #16
-  .inst 0x002011ca //   480 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
-  add x8, x1, #64
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //   433 ldx x4, [b+64]                               scanning.py:58
-  sub x9, x10, #208, lsl #12
-  .inst 0x002011c9 //   484 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
-  movz x11, #0x100
-  movk x11, #0x5, lsl #16
-  .inst 0x002011cb //   488 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
-  movz x5, #0x6, lsl #16
-  movk x5, #0x8000, lsl #32
-  .inst 0x00201285 //   492 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-  add x15, x11, #240, lsl #12
-  .inst 0x002011cf //   496 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
-  movz x12, #0x15, lsl #16
-  .inst 0x002011cc //   500 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-  add x14, x2, #384
-  .inst 0x0020102e //   437 ldy y0, [s+384]                              scanning.py:58
-  add x16, x1, #768
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //   438 ldx x1, [b+768]                              scanning.py:58
-  add x7, x2, #448
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   439 ldy y1, [s+448]                              scanning.py:58
-  add x13, x1, #384
-  .inst 0x0020100d //   440 ldx x0, [b+384]                              scanning.py:58
-  add x6, x5, #256, lsl #12
-  .inst 0x00201286 //   504 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-  movz x10, #0x8000, lsl #32
-  .inst 0x0020128a //   508 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
-  add x8, x10, #64
-  add x8, x8, #48, lsl #12
-  .inst 0x00201288 //   512 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
-  add x9, x2, #512
-  .inst 0x00201029 //   444 ldy y0, [s+512]                              scanning.py:56
-  movz x11, #0x1, lsl #16
-  .inst 0x002011cb //   516 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
-  add x5, x1, #704
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //   445 ldx x3, [b+704]                              scanning.py:58
-  add x15, x1, #832
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //   446 ldx x5, [b+832]                              scanning.py:58
-  add x14, x3, #1664
-  movk x14, #0x200, lsl #48
-  .inst 0x0020106e //   446 sty y2, [scratch+1664]                       scanning.py:42
-  add x16, x2, #832
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //   447 ldy y2, [s+832]                              scanning.py:58
-  add x7, x1, #640
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //   448 ldx x6, [b+640]                              scanning.py:58
-  add x13, x8, #208, lsl #12
-  .inst 0x0020128d //   520 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
-  add x6, x2, #576
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //   449 ldy y1, [s+576]                              scanning.py:58
-  add x10, x1, #576
-  .inst 0x0020100a //   450 ldx x0, [b+576]                              scanning.py:58
-  .inst 0x002011cc //   524 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-  movz x8, #0x40
-  movk x8, #0x11, lsl #16
-  .inst 0x002011c8 //   528 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-  sub x9, x8, #224, lsl #12
-  .inst 0x002011c9 //   532 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-  add x11, x1, #960
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //   457 ldx x1, [b+960]                              scanning.py:58
-  add x5, x6, #64
-  .inst 0x00201025 //   458 ldy y1, [s+640]                              scanning.py:58
-  sub x15, x8, #176, lsl #12
-  .inst 0x002011cf //   536 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
-  add x14, x8, #32, lsl #12
-  .inst 0x002011ce //   540 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-  add x16, x6, #192
-  .inst 0x00201030 //   465 ldy y1, [s+768]                              scanning.py:58
-  add x7, x1, #512
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //   466 ldx x3, [b+512]                              scanning.py:56
-  add x13, x3, #1856
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //   467 ldx x4, [scratch+1856]                       scanning.py:42
-  add x6, x2, #704
-  .inst 0x00201026 //   468 ldy y0, [s+704]                              scanning.py:58
-  movz x10, #0x0
-  .inst 0x002011ca //   544 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
-  movz x12, #0x16, lsl #16
-  .inst 0x002011cc //   548 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  sub x8, x8, #16, lsl #12
-  .inst 0x002011c8 //   552 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  add x11, x1, #896
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //   477 ldx x6, [b+896]                              scanning.py:58
-  add x5, x3, #1600
-  .inst 0x00201025 //   478 ldy y0, [scratch+1600]                       scanning.py:42
-  .inst 0x002011c9 //   556 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-  movz x15, #0x80
-  movk x15, #0x1, lsl #16
-  movk x15, #0x8000, lsl #32
-  .inst 0x0020128f //   560 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
-  add x14, x16, #128
-  .inst 0x0020102e //   485 ldy y1, [s+896]                              scanning.py:58
-  movk x8, #0x6, lsl #16
-  movk x8, #0x8000, lsl #32
-  .inst 0x00201288 //   564 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
-  movz x16, #0x80
-  movk x16, #0x13, lsl #16
-  .inst 0x002011d0 //   568 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-  add x7, x2, #960
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //   493 ldy y2, [s+960]                              scanning.py:58
-  add x13, x8, #176, lsl #12
-  .inst 0x0020128d //   572 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-  add x6, x3, #1728
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //   497 ldx x3, [scratch+1728]                       scanning.py:42
-  add x10, x15, #64, lsl #12
-  .inst 0x0020128a //   576 matint z[0::2] -= x[320] (*) y[128]          scanning.py:60
-  add x12, x15, #336, lsl #12
-  .inst 0x0020128c //   580 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
-  movz x11, #0x1180
-  movk x11, #0x430, lsl #16
-  .inst 0x0020110b //   586 extrh x[384] = z[3]                          scanning.py:42
-  movz x5, #0x1140
-  movk x5, #0x420, lsl #16
-  .inst 0x00201105 //   584 extrh x[320] = z[2]                          scanning.py:42
-  sub x9, x12, #2176
-  movk x9, #0x5, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   603 vecint z[1] += x[382] + 0                    scanning.py:23
-  add x15, x3, #1536
-  movk x15, #0x600, lsl #48
-  .inst 0x0020104f //   603 stx x6, [scratch+1536]                       scanning.py:42
-  add x14, x11, #1536, lsl #12
-  .inst 0x0020110e //   587 extrh x[384] = z[9]                          scanning.py:42
-  movz x8, #0x1440
-  movk x8, #0x460, lsl #16
-  .inst 0x00201108 //   585 extrh y[64] = z[6]                           scanning.py:42
-  movz x16, #0x1480
-  movk x16, #0x470, lsl #16
-  .inst 0x00201110 //   588 extrh y[128] = z[7]                          scanning.py:42
-  add x7, x3, #1920
-  movk x7, #0x200, lsl #48
-  .inst 0x00201067 //   605 sty y2, [scratch+1920]                       scanning.py:42
-  add x13, x15, #448
-  .inst 0x0020104d //   604 stx x6, [scratch+1984]                       scanning.py:42
-  sub x6, x9, #272, lsl #12
-  .inst 0x00201246 //   601 vecint z[0] += x[318] + 0                    scanning.py:23
-  movz x10, #0x1100
-  movk x10, #0x440, lsl #16
-  .inst 0x0020110a //   589 extrh x[256] = z[4]                          scanning.py:42
-  add x12, x5, #768, lsl #12
-  .inst 0x0020110c //   590 extrh x[320] = z[5]                          scanning.py:42
-  add x11, x3, #1792
-  movk x11, #0x500, lsl #48
-  .inst 0x0020104b //   607 stx x5, [scratch+1792]                       scanning.py:42
-  movz x5, #0xf07a
-  movk x5, #0x14, lsl #16
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   607 vecint z[1] += x[316] + y[122]               scanning.py:26
-  add x9, x16, #1024, lsl #12
-  .inst 0x00201109 //   591 extrh y[128] = z[11]                         scanning.py:42
-  add x15, x7, #128
-  .inst 0x0020106f //   608 sty y2, [scratch+2048]                       scanning.py:42
-  add x14, x12, #768, lsl #12
-  .inst 0x0020110e //   592 extrh x[320] = z[8]                          scanning.py:42
-  sub x8, x5, #64
-  sub x8, x8, #272, lsl #12
-  .inst 0x00201248 //   606 vecint z[0] += x[252] + y[58]                scanning.py:26
-  add x16, x3, #1216
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //   557 ldx x3, [scratch+1216]                       scanning.py:42
-  movz x7, #0x1440
-  movk x7, #0x4a0, lsl #16
-  .inst 0x00201107 //   593 extrh y[64] = z[10]                          scanning.py:42
-  add x13, x5, #4092
-  add x13, x13, #14, lsl #12
-  .inst 0x0020124d //   611 vecint z[1] += x[376] + y[118]               scanning.py:26
-  add x6, x3, #1344
-  .inst 0x00201026 //   565 ldy y0, [scratch+1344]                       scanning.py:42
-  add x10, x3, #1472
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //   566 ldx x4, [scratch+1472]                       scanning.py:42
-  sub x12, x5, #68
-  sub x12, x12, #257, lsl #12
-  .inst 0x0020124c //   610 vecint z[0] += x[312] + y[54]                scanning.py:26
-  movz x11, #0x1100
-  movk x11, #0x4c0, lsl #16
-  .inst 0x0020110b //   594 extrh x[256] = z[12]                         scanning.py:42
-  add x5, x7, #1024, lsl #12
-  .inst 0x00201105 //   595 extrh y[64] = z[14]                          scanning.py:42
-  add x9, x9, #1024, lsl #12
-  .inst 0x00201109 //   596 extrh y[128] = z[15]                         scanning.py:42
-  add x15, x14, #1280, lsl #12
-  .inst 0x0020110f //   597 extrh x[320] = z[13]                         scanning.py:42
-  add x14, x8, #56
-  add x14, x14, #270, lsl #12
-  .inst 0x0020124e //   615 vecint z[1] += x[308] + y[114]               scanning.py:26
-  add x8, x3, #1088
-  .inst 0x00201028 //   586 ldy y0, [scratch+1088]                       scanning.py:42
-  sub x16, x12, #4
-  sub x16, x16, #17, lsl #12
-  .inst 0x00201250 //   614 vecint z[0] += x[244] + y[50]                scanning.py:26
-  add x7, x3, #832
-  .inst 0x00201027 //   587 ldy y0, [scratch+832]                        scanning.py:42
-  movz x13, #0x1180
-  movk x13, #0x510, lsl #16
-  .inst 0x0020110d //   598 extrh x[384] = z[17]                         scanning.py:42
-  add x6, x3, #2240
-  movk x6, #0x600, lsl #48
-  .inst 0x00201046 //   615 stx x6, [scratch+2240]                       scanning.py:42
-  add x10, x3, #2112
-  movk x10, #0x500, lsl #48
-  .inst 0x0020104a //   614 stx x5, [scratch+2112]                       scanning.py:42
-  add x12, x3, #960
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   589 ldx x4, [scratch+960]                        scanning.py:42
-  add x11, x5, #1024, lsl #12
-  .inst 0x0020110b //   599 extrh y[64] = z[18]                          scanning.py:42
-  add x5, x15, #768, lsl #12
-  .inst 0x00201105 //   600 extrh x[320] = z[16]                         scanning.py:42
-  sub x9, x14, #68
-  sub x9, x9, #257, lsl #12
-  .inst 0x00201249 //   618 vecint z[0] += x[304] + y[46]                scanning.py:26
-  add x15, x3, #576
-  .inst 0x0020102f //   591 ldy y0, [scratch+576]                        scanning.py:42
-  sub x14, x12, #256
-  .inst 0x0020100e //   592 ldx x4, [scratch+704]                        scanning.py:42
-  add x8, x3, #2176
-  movk x8, #0x200, lsl #48
-  .inst 0x00201068 //   613 sty y2, [scratch+2176]                       scanning.py:42
-  movz x16, #0x1480
-  movk x16, #0x530, lsl #16
-  .inst 0x00201110 //   601 extrh y[128] = z[19]                         scanning.py:42
-  add x7, x9, #64
-  add x7, x7, #272, lsl #12
-  .inst 0x00201247 //   619 vecint z[1] += x[368] + y[110]               scanning.py:26
-  add x13, x11, #1024, lsl #12
-  .inst 0x0020110d //   602 extrh y[64] = z[22]                          scanning.py:42
-  add x6, x8, #128
-  .inst 0x00201066 //   618 sty y2, [scratch+2304]                       scanning.py:42
-  add x10, x16, #1024, lsl #12
-  .inst 0x0020110a //   603 extrh y[128] = z[23]                         scanning.py:42
-  add x12, x8, #256
-  .inst 0x0020106c //   620 sty y2, [scratch+2432]                       scanning.py:42
-  add x11, x5, #1024, lsl #12
-  .inst 0x0020110b //   604 extrh x[320] = z[20]                         scanning.py:42
-  movz x5, #0x1180
-  movk x5, #0x550, lsl #16
-  .inst 0x00201105 //   605 extrh x[384] = z[21]                         scanning.py:42
-  movk x7, #0xb06a
-  .inst 0x00201247 //   623 vecint z[1] += x[364] + y[106]               scanning.py:26
-  add x9, x3, #2368
-  movk x9, #0x600, lsl #48
-  .inst 0x00201049 //   622 stx x6, [scratch+2368]                       scanning.py:42
-  add x15, x3, #448
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //   598 ldx x3, [scratch+448]                        scanning.py:42
-  add x14, x5, #3072, lsl #12
-  .inst 0x0020110e //   606 extrh x[384] = z[33]                         scanning.py:42
-  add x8, x16, #2048, lsl #12
-  .inst 0x00201108 //   607 extrh y[128] = z[27]                         scanning.py:42
-  add x16, x6, #256
-  .inst 0x00201070 //   624 sty y2, [scratch+2560]                       scanning.py:42
-  add x13, x9, #384
-  .inst 0x0020104d //   623 stx x6, [scratch+2752]                       scanning.py:42
-  sub x6, x7, #64
-  sub x6, x6, #272, lsl #12
-  .inst 0x00201246 //   622 vecint z[0] += x[300] + y[42]                scanning.py:26
-  movz x10, #0x1100
-  movk x10, #0x580, lsl #16
-  .inst 0x0020110a //   608 extrh x[256] = z[24]                         scanning.py:42
-  movz x12, #0x1440
-  movk x12, #0x5a0, lsl #16
-  .inst 0x0020110c //   609 extrh y[64] = z[26]                          scanning.py:42
-  add x11, x3, #320
-  .inst 0x0020102b //   602 ldy y0, [scratch+320]                        scanning.py:42
-  sub x5, x7, #68
-  sub x5, x5, #289, lsl #12
-  .inst 0x00201245 //   626 vecint z[0] += x[232] + y[38]                scanning.py:26
-  movz x7, #0x1140
-  movk x7, #0x590, lsl #16
-  .inst 0x00201107 //   610 extrh x[320] = z[25]                         scanning.py:42
-  add x9, x5, #64
-  add x9, x9, #272, lsl #12
-  .inst 0x00201249 //   627 vecint z[1] += x[296] + y[102]               scanning.py:26
-  add x15, x12, #1024, lsl #12
-  .inst 0x0020110f //   611 extrh y[64] = z[30]                          scanning.py:42
-  add x14, x10, #1024, lsl #12
-  .inst 0x0020110e //   612 extrh x[256] = z[28]                         scanning.py:42
-  add x8, x3, #2496
-  movk x8, #0x500, lsl #48
-  .inst 0x00201048 //   627 stx x5, [scratch+2496]                       scanning.py:42
-  add x16, x7, #1024, lsl #12
-  .inst 0x00201110 //   613 extrh x[320] = z[29]                         scanning.py:42
-  add x13, x8, #128
-  .inst 0x0020104d //   630 stx x5, [scratch+2624]                       scanning.py:42
-  movz x6, #0x1480
-  movk x6, #0x5f0, lsl #16
-  .inst 0x00201106 //   614 extrh y[128] = z[31]                         scanning.py:42
-  movk x9, #0x9062
-  .inst 0x00201249 //   631 vecint z[1] += x[292] + y[98]                scanning.py:26
-  add x10, x7, #1792, lsl #12
-  .inst 0x0020110a //   615 extrh x[320] = z[32]                         scanning.py:42
-  add x12, x3, #192
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //   608 ldx x3, [scratch+192]                        scanning.py:42
-  add x11, x3, #64
-  .inst 0x0020102b //   609 ldy y0, [scratch+64]                         scanning.py:42
-  movk x5, #0x9022
-  .inst 0x00201245 //   630 vecint z[0] += x[228] + y[34]                scanning.py:26
-  add x7, x3, #128
-  .inst 0x00201027 //   610 ldy y0, [scratch+128]                        scanning.py:42
-  add x15, x12, #320
-  .inst 0x0020100f //   611 ldx x3, [scratch+512]                        scanning.py:42
-  add x14, x3, #2688
-  movk x14, #0x200, lsl #48
-  .inst 0x0020106e //   631 sty y2, [scratch+2688]                       scanning.py:42
-  add x8, x6, #1024, lsl #12
-  .inst 0x00201108 //   616 extrh y[128] = z[35]                         scanning.py:42
-  add x16, x3, #0
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //   612 ldx x4, [scratch]                            scanning.py:42
-  sub x13, x14, #832
-  .inst 0x0020106d //   633 sty y2, [scratch+1856]                       scanning.py:42
-  movz x6, #0x1440
-  movk x6, #0x620, lsl #16
-  .inst 0x00201106 //   617 extrh y[64] = z[34]                          scanning.py:42
-  add x9, x5, #4092
-  add x9, x9, #14, lsl #12
-  .inst 0x00201249 //   634 vecint z[0] += x[288] + y[30]                scanning.py:26
-  add x10, x3, #384
-  .inst 0x0020102a //   613 ldy y0, [scratch+384]                        scanning.py:42
-  add x12, x5, #60
-  add x12, x12, #287, lsl #12
-  .inst 0x0020124c //   635 vecint z[1] += x[352] + y[94]                scanning.py:26
-  movz x11, #0x1140
-  movk x11, #0x640, lsl #16
-  .inst 0x0020110b //   618 extrh x[320] = z[36]                         scanning.py:42
-  add x5, x6, #1024, lsl #12
-  .inst 0x00201105 //   619 extrh y[64] = z[38]                          scanning.py:42
-  movz x7, #0x1180
-  movk x7, #0x650, lsl #16
-  .inst 0x00201107 //   620 extrh x[384] = z[37]                         scanning.py:42
-  add x15, x16, #256
-  .inst 0x0020100f //   614 ldx x4, [scratch+256]                        scanning.py:42
-  movk x9, #0x701a
-  .inst 0x00201249 //   638 vecint z[0] += x[284] + y[26]                scanning.py:26
-  add x14, x8, #1024, lsl #12
-  .inst 0x0020110e //   621 extrh y[128] = z[39]                         scanning.py:42
-  movk x12, #0x705a
-  .inst 0x0020124c //   639 vecint z[1] += x[348] + y[90]                scanning.py:26
-  add x8, x11, #1280, lsl #12
-  .inst 0x00201108 //   622 extrh x[320] = z[41]                         scanning.py:42
-  sub x16, x13, #256
-  .inst 0x00201070 //   638 sty y2, [scratch+1600]                       scanning.py:42
-  movz x13, #0x1100
-  movk x13, #0x680, lsl #16
-  .inst 0x0020110d //   623 extrh x[256] = z[40]                         scanning.py:42
-  add x6, x14, #1024, lsl #12
-  .inst 0x00201106 //   624 extrh y[128] = z[43]                         scanning.py:42
-  sub x10, x16, #256
-  .inst 0x0020106a //   641 sty y2, [scratch+1344]                       scanning.py:42
-  add x11, x5, #1024, lsl #12
-  .inst 0x0020110b //   625 extrh y[64] = z[42]                          scanning.py:42
-  add x5, x9, #60
-  add x5, x5, #255, lsl #12
-  .inst 0x00201245 //   643 vecint z[1] += x[280] + y[86]                scanning.py:26
-  add x7, x3, #1472
-  movk x7, #0x500, lsl #48
-  .inst 0x00201047 //   639 stx x5, [scratch+1472]                       scanning.py:42
-  add x15, x3, #640
-  .inst 0x0020102f //   619 ldy y0, [scratch+640]                        scanning.py:42
-  sub x9, x9, #4
-  sub x9, x9, #17, lsl #12
-  .inst 0x00201249 //   642 vecint z[0] += x[216] + y[22]                scanning.py:26
-  add x14, x3, #768
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   620 ldx x3, [scratch+768]                        scanning.py:42
-  add x12, x11, #1024, lsl #12
-  .inst 0x0020110c //   626 extrh y[64] = z[46]                          scanning.py:42
-  add x8, x13, #1024, lsl #12
-  .inst 0x00201108 //   627 extrh x[256] = z[44]                         scanning.py:42
-  add x16, x3, #896
-  .inst 0x00201030 //   621 ldy y0, [scratch+896]                        scanning.py:42
-  movk x9, #0x5012
-  .inst 0x00201249 //   646 vecint z[0] += x[212] + y[18]                scanning.py:26
-  movz x13, #0x1140
-  movk x13, #0x6d0, lsl #16
-  .inst 0x0020110d //   628 extrh x[320] = z[45]                         scanning.py:42
-  sub x6, x7, #256
-  .inst 0x00201046 //   645 stx x5, [scratch+1216]                       scanning.py:42
-  add x10, x3, #1728
-  movk x10, #0x600, lsl #48
-  .inst 0x0020104a //   637 stx x6, [scratch+1728]                       scanning.py:42
-  movz x11, #0x1480
-  movk x11, #0x6f0, lsl #16
-  .inst 0x0020110b //   629 extrh y[128] = z[47]                         scanning.py:42
-  movk x5, #0x5052
-  .inst 0x00201245 //   647 vecint z[1] += x[276] + y[82]                scanning.py:26
-  add x7, x3, #1024
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //   624 ldx x4, [scratch+1024]                       scanning.py:42
-  add x15, x13, #768, lsl #12
-  .inst 0x0020110f //   630 extrh x[320] = z[48]                         scanning.py:42
-  add x14, x3, #1152
-  .inst 0x0020102e //   625 ldy y0, [scratch+1152]                       scanning.py:42
-  add x12, x12, #1024, lsl #12
-  .inst 0x0020110c //   631 extrh y[64] = z[50]                          scanning.py:42
-  sub x8, x5, #68
-  sub x8, x8, #257, lsl #12
-  .inst 0x00201248 //   650 vecint z[0] += x[272] + y[14]                scanning.py:26
-  add x16, x3, #1408
-  .inst 0x00201030 //   626 ldy y0, [scratch+1408]                       scanning.py:42
-  movz x9, #0x1180
-  movk x9, #0x710, lsl #16
-  .inst 0x00201109 //   632 extrh x[384] = z[49]                         scanning.py:42
-  movz x13, #0x10c0
-  movk x13, #0x780, lsl #16
-  .inst 0x0020110d //   633 extrh x[192] = z[56]                         scanning.py:42
-  add x6, x7, #256
-  .inst 0x00201006 //   627 ldx x4, [scratch+1280]                       scanning.py:42
-  sub x10, x10, #768
-  .inst 0x0020104a //   649 stx x6, [scratch+960]                        scanning.py:42
-  add x11, x3, #1088
-  movk x11, #0x200, lsl #48
-  .inst 0x0020106b //   646 sty y2, [scratch+1088]                       scanning.py:42
-  movz x5, #0x1480
-  movk x5, #0x730, lsl #16
-  .inst 0x00201105 //   634 extrh y[128] = z[51]                         scanning.py:42
-  sub x7, x11, #256
-  .inst 0x00201067 //   651 sty y2, [scratch+832]                        scanning.py:42
-  add x15, x8, #64
-  add x15, x15, #272, lsl #12
-  .inst 0x0020124f //   651 vecint z[1] += x[336] + y[78]                scanning.py:26
-  movz x14, #0x1140
-  movk x14, #0x740, lsl #16
-  .inst 0x0020110e //   635 extrh x[320] = z[52]                         scanning.py:42
-  add x12, x12, #1024, lsl #12
-  .inst 0x0020110c //   636 extrh y[64] = z[54]                          scanning.py:42
-  movk x8, #0x300a
-  .inst 0x00201248 //   654 vecint z[0] += x[268] + y[10]                scanning.py:26
-  add x16, x9, #1024, lsl #12
-  .inst 0x00201110 //   637 extrh x[384] = z[53]                         scanning.py:42
-  add x9, x5, #1024, lsl #12
-  .inst 0x00201109 //   638 extrh y[128] = z[55]                         scanning.py:42
-  movk x15, #0x304a
-  .inst 0x0020124f //   655 vecint z[1] += x[332] + y[74]                scanning.py:26
-  movz x13, #0x1400
-  movk x13, #0x7a0, lsl #16
-  .inst 0x0020110d //   639 extrh y[0] = z[58]                           scanning.py:42
-  movz x6, #0x1040
-  movk x6, #0x7d0, lsl #16
-  .inst 0x00201106 //   640 extrh x[64] = z[61]                          scanning.py:42
-  movz x10, #0x1100
-  movk x10, #0x790, lsl #16
-  .inst 0x0020110a //   641 extrh x[256] = z[57]                         scanning.py:42
-  add x11, x12, #1280, lsl #12
-  .inst 0x0020110b //   642 extrh y[64] = z[59]                          scanning.py:42
-  add x5, x8, #4092
-  add x5, x5, #238, lsl #12
-  .inst 0x00201245 //   659 vecint z[1] += x[200] + y[6]                 scanning.py:26
-  sub x7, x8, #3652
-  sub x7, x7, #32, lsl #12
-  .inst 0x00201247 //   658 vecint z[0] += x[136] + y[454]               scanning.py:26
-  add x14, x13, #1024, lsl #12
-  .inst 0x0020110e //   643 extrh y[0] = z[62]                           scanning.py:42
-  movz x12, #0x1000
-  movk x12, #0x7c0, lsl #16
-  .inst 0x0020110c //   644 extrh x[0] = z[60]                           scanning.py:42
-  add x8, x3, #1664
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //   638 ldy y7, [scratch+1664]                       scanning.py:42
-  add x16, x1, #320
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //   639 ldx x2, [b+320]                              scanning.py:58
-  add x9, x3, #704
-  movk x9, #0x100, lsl #48
-  .inst 0x00201069 //   659 sty y1, [scratch+704]                        scanning.py:42
-  add x15, x11, #1024, lsl #12
-  .inst 0x0020110f //   645 extrh y[64] = z[63]                          scanning.py:42
-  sub x13, x5, #4
-  sub x13, x13, #49, lsl #12
-  .inst 0x0020124d //   663 vecint z[1] += x[4] + y[2]                   scanning.py:26
-  sub x6, x5, #3652
-  sub x6, x6, #192, lsl #12
-  .inst 0x00201246 //   662 vecint z[0] += x[452] + y[450]               scanning.py:26
-  .inst 0x00201022 //   640 ldy y0, [s]                                  scanning.py:56
-  add x10, x0, #256
-  movk x10, #0x4000, lsl #48
-  .inst 0x002010aa //   669 stz z0,z1, [out+256]                         scanning.py:37
-  add x11, x1, #384
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //   641 ldx x5, [b+384]                              scanning.py:58
-  movz x5, #0x805, lsl #16
-  .inst 0x002011c5 //   671 mac16 z[0::2] = x[320] (*) y[0]              scanning.py:56
-  movz x7, #0x140
-  movk x7, #0x2, lsl #16
-  .inst 0x002011c7 //   675 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  add x14, x3, #448
-  movk x14, #0x400, lsl #48
-  .inst 0x0020104e //   658 stx x4, [scratch+448]                        scanning.py:42
-  add x12, x1, #64
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   642 ldx x4, [b+64]                               scanning.py:58
-  add x8, x1, #256
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //   643 ldx x3, [b+256]                              scanning.py:58
-  add x16, x1, #448
-  .inst 0x00201010 //   644 ldx x0, [b+448]                              scanning.py:58
-  add x9, x2, #320
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //   645 ldy y7, [s+320]                              scanning.py:58
-  movz x15, #0x810, lsl #16
-  .inst 0x002011cf //   679 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
-  add x13, x1, #128
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //   646 ldx x7, [b+128]                              scanning.py:58
+  .inst 0x00201007 //   436 ldx x5, [b]                          saber.py:18 > scanning.py:56
+  add x10, x3, #1408
+  .inst 0x0020104a //   446 stx x0, [scratch+1408]               saber.py:18 > scanning.py:42
+  add x14, x1, #768
+  .inst 0x0020100e //   437 ldx x0, [b+768]                      saber.py:18 > scanning.py:58
+  sub x11, x13, #240, lsl #12
+  .inst 0x002011cb //   484 mac16 z[0::2] += x[448] (*) y[128]   saber.py:18 > scanning.py:56
+  add x13, x2, #320
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //   438 ldy y2, [s+320]                      saber.py:18 > scanning.py:58
+  add x5, x11, #224, lsl #12
+  .inst 0x002011c5 //   488 mac16 z[1::2] += x[320] (*) y[128]   saber.py:18 > scanning.py:56
+  add x15, x3, #1152
+  .inst 0x0020106f //   439 sty y0, [scratch+1152]               saber.py:18 > scanning.py:42
+  sub x16, x9, #288, lsl #12
+  .inst 0x002011d0 //   492 mac16 z[0::2] += x[320] (*) y[448]   saber.py:18 > scanning.py:56
   movz x6, #0x180
-  movk x6, #0x3, lsl #16
-  .inst 0x002011c6 //   683 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-  add x10, x7, #304, lsl #12
-  .inst 0x002011ca //   687 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-  add x11, x6, #240, lsl #12
-  .inst 0x002011cb //   691 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  add x5, x1, #192
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //   647 ldx x2, [b+192]                              scanning.py:58
-  sub x7, x7, #128
-  .inst 0x002011c7 //   695 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
-  add x14, x7, #272, lsl #12
-  .inst 0x002011ce //   699 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
-  sub x12, x11, #128
-  .inst 0x002011cc //   703 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
-  sub x8, x12, #176, lsl #12
-  .inst 0x002011c8 //   707 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
-  movz x16, #0x1c0
-  movk x16, #0x4, lsl #16
-  .inst 0x002011d0 //   711 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-  add x9, x16, #304, lsl #12
-  .inst 0x002011c9 //   715 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  add x15, x2, #384
-  movk x15, #0x4500, lsl #48
-  .inst 0x0020102f //   652 ldy y5,y6, [s+384]                           scanning.py:58
-  sub x13, x10, #16, lsl #12
-  .inst 0x002011cd //   719 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
-  add x6, x1, #768
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //   655 ldx x7, [b+768]                              scanning.py:58
-  add x10, x3, #576
-  movk x10, #0x100, lsl #48
-  .inst 0x0020104a //   657 stx x1, [scratch+576]                        scanning.py:42
-  add x11, x1, #0
+  movk x6, #0x16, lsl #16
+  movk x6, #0x8000, lsl #32
+  .inst 0x00201286 //   496 matint z[1::2] -= x[384] (*) y[384]  saber.py:18 > scanning.py:60
+  add x8, x8, #320
+  .inst 0x00201008 //   440 ldx x7, [b+384]                      saber.py:18 > scanning.py:58
+  sub x12, x6, #256
+  sub x12, x12, #256, lsl #12
+  .inst 0x0020128c //   500 matint z[0::2] -= x[384] (*) y[128]  saber.py:18 > scanning.py:60
+  sub x9, x6, #240, lsl #12
+  .inst 0x00201289 //   504 matint z[0::2] -= x[448] (*) y[384]  saber.py:18 > scanning.py:60
+  add x7, x2, #448
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //   444 ldy y7, [s+448]                      saber.py:18 > scanning.py:58
+  add x10, x2, #512
+  .inst 0x0020102a //   445 ldy y0, [s+512]                      saber.py:18 > scanning.py:56
+  sub x14, x6, #4032
+  sub x14, x14, #287, lsl #12
+  .inst 0x0020128e //   508 matint z[0::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  add x11, x1, #704
   movk x11, #0x500, lsl #48
-  .inst 0x0020100b //   656 ldx x5, [b]                                  scanning.py:56
+  .inst 0x0020100b //   446 ldx x5, [b+704]                      saber.py:18 > scanning.py:58
+  movz x13, #0x0
+  .inst 0x002011cd //   512 mac16 z[0::2] += x[0] (*) y[0]       saber.py:18 > scanning.py:56
+  add x5, x14, #304, lsl #12
+  .inst 0x00201285 //   516 matint z[1::2] -= x[448] (*) y[448]  saber.py:18 > scanning.py:60
+  add x15, x1, #832
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //   450 ldx x4, [b+832]                      saber.py:18 > scanning.py:58
+  movz x16, #0x14, lsl #16
+  .inst 0x002011d0 //   520 mac16 z[1::2] += x[256] (*) y[0]     saber.py:18 > scanning.py:56
+  add x6, x7, #256
+  .inst 0x00201026 //   451 ldy y7, [s+704]                      saber.py:18 > scanning.py:58
+  add x8, x2, #576
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //   452 ldy y3, [s+576]                      saber.py:18 > scanning.py:58
+  movz x12, #0xc0
+  movk x12, #0x5, lsl #16
+  .inst 0x002011cc //   524 mac16 z[0::2] += x[320] (*) y[192]   saber.py:18 > scanning.py:56
+  add x9, x12, #176, lsl #12
+  .inst 0x002011c9 //   528 mac16 z[1::2] += x[0] (*) y[192]     saber.py:18 > scanning.py:56
+  add x7, x3, #1088
+  movk x7, #0x300, lsl #48
+  .inst 0x00201047 //   455 stx x3, [scratch+1088]               saber.py:18 > scanning.py:42
+  add x10, x2, #832
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //   456 ldy y2, [s+832]                      saber.py:18 > scanning.py:58
+  add x14, x1, #576
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //   457 ldx x6, [b+576]                      saber.py:18 > scanning.py:58
+  add x11, x2, #768
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //   458 ldy y6, [s+768]                      saber.py:18 > scanning.py:58
+  add x13, x1, #640
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //   459 ldx x5, [b+640]                      saber.py:18 > scanning.py:58
   add x5, x2, #640
-  .inst 0x00201025 //   657 ldy y0, [s+640]                              scanning.py:58
-  add x7, x2, #576
+  .inst 0x00201025 //   460 ldy y0, [s+640]                      saber.py:18 > scanning.py:58
+  add x15, x1, #704
+  .inst 0x0020100f //   461 ldx x0, [b+704]                      saber.py:18 > scanning.py:58
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //   467 ldy y3, [s+640]                      saber.py:18 > scanning.py:58
+  .inst 0x002011c9 //   532 mac16 z[1::2] += x[0] (*) y[192]     saber.py:18 > scanning.py:56
+  add x16, x1, #896
+  .inst 0x00201010 //   464 ldx x0, [b+896]                      saber.py:18 > scanning.py:58
+  add x6, x1, #512
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //   465 ldx x3, [b+512]                      saber.py:18 > scanning.py:56
+  add x8, x5, #320
+  .inst 0x00201028 //   466 ldy y3, [s+960]                      saber.py:18 > scanning.py:58
+  add x12, x3, #1280
+  movk x12, #0x100, lsl #48
+  .inst 0x0020104c //   465 stx x1, [scratch+1280]               saber.py:18 > scanning.py:42
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //   471 ldx x1, [b+896]                      saber.py:18 > scanning.py:58
+  add x7, x1, #960
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //   468 ldx x7, [b+960]                      saber.py:18 > scanning.py:58
+  movz x10, #0x5, lsl #16
+  .inst 0x002011ca //   536 mac16 z[0::2] += x[320] (*) y[0]     saber.py:18 > scanning.py:56
+  add x11, x2, #704
+  .inst 0x0020102b //   469 ldy y0, [s+704]                      saber.py:18 > scanning.py:58
+  movz x13, #0x1c0
+  movk x13, #0x6, lsl #16
+  .inst 0x002011cd //   540 mac16 z[0::2] += x[384] (*) y[448]   saber.py:18 > scanning.py:56
+  movz x15, #0x180
+  movk x15, #0x3, lsl #16
+  .inst 0x002011cf //   544 mac16 z[0::2] += x[192] (*) y[384]   saber.py:18 > scanning.py:56
+  add x5, x2, #832
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //   472 ldy y6, [s+832]                      saber.py:18 > scanning.py:58
+  movz x9, #0x80
+  movk x9, #0x7, lsl #16
+  movk x9, #0x8000, lsl #32
+  .inst 0x00201289 //   548 matint z[0::2] -= x[448] (*) y[128]  saber.py:18 > scanning.py:60
+  .inst 0x0020100e //   473 ldx x6, [b+576]                      saber.py:18 > scanning.py:58
+  movz x6, #0x15, lsl #16
+  .inst 0x002011c6 //   552 mac16 z[1::2] += x[320] (*) y[0]     saber.py:18 > scanning.py:56
+  add x8, x2, #896
+  .inst 0x00201028 //   477 ldy y0, [s+896]                      saber.py:18 > scanning.py:58
+  movz x12, #0x8000, lsl #32
+  .inst 0x0020128c //   556 matint z[0::2] -= x[0] (*) y[0]      saber.py:18 > scanning.py:60
+  add x16, x12, #192
+  add x16, x16, #64, lsl #12
+  .inst 0x00201290 //   560 matint z[0::2] -= x[256] (*) y[192]  saber.py:18 > scanning.py:60
+  add x7, x3, #1728
   movk x7, #0x400, lsl #48
-  .inst 0x00201027 //   658 ldy y4, [s+576]                              scanning.py:58
-  add x14, x1, #512
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //   659 ldx x2, [b+512]                              scanning.py:56
-  movz x12, #0x180
-  movk x12, #0x15, lsl #16
-  .inst 0x002011cc //   723 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-  sub x8, x13, #240, lsl #12
-  .inst 0x002011c8 //   727 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  movz x16, #0x180
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201290 //   731 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
-  add x9, x2, #704
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //   660 ldy y5, [s+704]                              scanning.py:58
-  add x15, x2, #512
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //   661 ldy y3, [s+512]                              scanning.py:56
-  add x13, x11, #832
-  .inst 0x0020100d //   662 ldx x5, [b+832]                              scanning.py:58
-  add x6, x1, #896
-  movk x6, #0x4300, lsl #48
-  .inst 0x00201006 //   663 ldx x3,x4, [b+896]                           scanning.py:58
-  movz x10, #0xc0
-  movk x10, #0x3, lsl #16
-  .inst 0x002011ca //   735 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-  sub x11, x8, #64
-  .inst 0x002011cb //   739 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
-  movz x5, #0x7, lsl #16
-  .inst 0x002011c5 //   743 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
-  add x7, x10, #272, lsl #12
-  .inst 0x002011c7 //   747 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-  add x14, x11, #224, lsl #12
-  .inst 0x002011ce //   751 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
-  movz x16, #0x15, lsl #16
-  .inst 0x002011d0 //   755 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-  add x9, x8, #288, lsl #12
-  .inst 0x002011c9 //   759 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  add x15, x1, #640
-  movk x15, #0x6100, lsl #48
-  .inst 0x0020100f //   684 ldx x1,x5, [b+640]                           scanning.py:58
-  add x13, x2, #768
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   686 ldy y6, [s+768]                              scanning.py:58
-  .inst 0x002011cc //   763 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-  add x6, x3, #1536
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //   688 ldx x7, [scratch+1536]                       scanning.py:42
-  add x10, x2, #896
-  movk x10, #0x6700, lsl #48
-  .inst 0x0020102a //   689 ldy y7,y3, [s+896]                           scanning.py:58
-  add x11, x1, #576
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //   691 ldx x3, [b+576]                              scanning.py:58
-  .inst 0x002011c8 //   767 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  add x5, x3, #1920
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //   692 ldy y4, [scratch+1920]                       scanning.py:42
-  sub x7, x12, #320, lsl #12
-  .inst 0x002011c7 //   771 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-  add x14, x2, #832
-  .inst 0x0020102e //   696 ldy y0, [s+832]                              scanning.py:58
-  movz x16, #0x3, lsl #16
-  .inst 0x002011d0 //   775 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-  movz x9, #0x1c0
-  movk x9, #0x2, lsl #16
-  .inst 0x002011c9 //   779 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
-  movz x15, #0xc0
-  movk x15, #0x4, lsl #16
-  movk x15, #0x8000, lsl #32
-  .inst 0x0020128f //   783 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-  movz x13, #0x11, lsl #16
-  .inst 0x002011cd //   787 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-  add x12, x9, #272, lsl #12
-  .inst 0x002011cc //   791 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-  movz x6, #0xc0
-  movk x6, #0x12, lsl #16
-  .inst 0x002011c6 //   795 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  movz x10, #0x1000
+  .inst 0x00201007 //   485 ldx x4, [scratch+1728]               saber.py:18 > scanning.py:42
+  movz x10, #0x1140
   movk x10, #0x420, lsl #16
-  .inst 0x0020110a //   799 extrh x[0] = z[2]                            scanning.py:42
-  movz x11, #0x1040
-  movk x11, #0x430, lsl #16
-  .inst 0x0020110b //   801 extrh x[64] = z[3]                           scanning.py:42
-  movz x8, #0x1580
-  movk x8, #0x470, lsl #16
-  .inst 0x00201108 //   802 extrh y[384] = z[7]                          scanning.py:42
-  add x5, x3, #1792
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //   732 ldx x2, [scratch+1792]                       scanning.py:42
-  movz x7, #0x10c0
-  movk x7, #0x440, lsl #16
-  .inst 0x00201107 //   800 extrh x[192] = z[4]                          scanning.py:42
-  movz x14, #0x1100
-  movk x14, #0x450, lsl #16
-  .inst 0x0020110e //   803 extrh x[256] = z[5]                          scanning.py:42
-  sub x16, x13, #2048
+  .inst 0x0020110a //   568 extrh x[320] = z[2]                  saber.py:18 > scanning.py:42
+  movk x16, #0xf800
   movk x16, #0x5, lsl #32
   movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   818 vecint z[1] += x[62] + 0                     scanning.py:23
-  sub x9, x16, #144, lsl #12
-  .inst 0x00201249 //   816 vecint z[0] += x[510] + 0                    scanning.py:23
-  movz x15, #0x1540
-  movk x15, #0x460, lsl #16
-  .inst 0x0020110f //   804 extrh y[320] = z[6]                          scanning.py:42
-  movk x12, #0xf17a
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   822 vecint z[1] += x[252] + y[378]               scanning.py:26
-  add x13, x10, #1536, lsl #12
-  .inst 0x0020110d //   805 extrh x[0] = z[8]                            scanning.py:42
-  add x6, x0, #0
-  movk x6, #0x200, lsl #48
-  .inst 0x00201086 //   806 ldz z2, [out]                                scanning.py:69
-  add x10, x3, #1984
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //   764 ldx x7, [scratch+1984]                       scanning.py:42
-  sub x11, x12, #64
-  sub x11, x11, #272, lsl #12
-  .inst 0x0020124b //   821 vecint z[0] += x[188] + y[314]               scanning.py:26
-  add x8, x4, #0
+  .inst 0x00201250 //   585 vecint z[0] += x[318] + 0            saber.py:18 > scanning.py:23
+  add x11, x2, #768
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //   493 ldy y7, [s+768]                      saber.py:18 > scanning.py:58
+  add x13, x13, #256, lsl #12
+  .inst 0x002011cd //   564 mac16 z[1::2] += x[384] (*) y[448]   saber.py:18 > scanning.py:56
+  add x15, x15, #256, lsl #12
+  .inst 0x002011cf //   569 mac16 z[1::2] += x[192] (*) y[384]   saber.py:18 > scanning.py:56
   movk x8, #0x200, lsl #48
-  .inst 0x00201008 //   768 ldx x2, [constants]                          scanning.py:32
-  add x5, x15, #1024, lsl #12
-  .inst 0x00201105 //   807 extrh y[320] = z[10]                         scanning.py:42
+  .inst 0x00201028 //   501 ldy y2, [s+896]                      saber.py:18 > scanning.py:58
+  add x5, x14, #384
+  .inst 0x00201005 //   502 ldx x6, [b+960]                      saber.py:18 > scanning.py:58
+  add x9, x9, #240, lsl #12
+  .inst 0x00201289 //   573 matint z[1::2] -= x[384] (*) y[128]  saber.py:18 > scanning.py:60
+  add x14, x12, #192
+  add x14, x14, #272, lsl #12
+  .inst 0x0020128e //   577 matint z[1::2] -= x[64] (*) y[192]   saber.py:18 > scanning.py:60
+  add x6, x3, #320
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //   509 ldy y6, [scratch+320]                saber.py:18 > scanning.py:42
+  movz x12, #0x1180
+  movk x12, #0x430, lsl #16
+  .inst 0x0020110c //   583 extrh x[384] = z[3]                  saber.py:18 > scanning.py:42
+  add x7, x16, #272, lsl #12
+  .inst 0x00201247 //   600 vecint z[1] += x[382] + 0            saber.py:18 > scanning.py:23
+  add x10, x3, #1600
+  .inst 0x0020100a //   517 ldx x0, [scratch+1600]               saber.py:18 > scanning.py:42
+  add x16, x3, #1216
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //   518 ldx x7, [scratch+1216]               saber.py:18 > scanning.py:42
+  movz x11, #0x1040
+  movk x11, #0x440, lsl #16
+  .inst 0x0020110b //   581 extrh x[64] = z[4]                   saber.py:18 > scanning.py:42
+  movz x13, #0x1480
+  movk x13, #0x460, lsl #16
+  .inst 0x0020110d //   582 extrh y[128] = z[6]                  saber.py:18 > scanning.py:42
+  movz x15, #0xf07a
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //   599 vecint z[0] += x[60] + y[122]        saber.py:18 > scanning.py:26
+  movz x8, #0x1100
+  movk x8, #0x480, lsl #16
+  .inst 0x00201108 //   584 extrh x[256] = z[8]                  saber.py:18 > scanning.py:42
+  movz x5, #0x15c0
+  movk x5, #0x4a0, lsl #16
+  .inst 0x00201105 //   585 extrh y[448] = z[10]                 saber.py:18 > scanning.py:42
+  add x9, x3, #1472
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //   537 ldx x3, [scratch+1472]               saber.py:18 > scanning.py:42
+  movz x14, #0x14c0
+  movk x14, #0x470, lsl #16
+  .inst 0x0020110e //   586 extrh y[192] = z[7]                  saber.py:18 > scanning.py:42
+  add x6, x15, #316
+  add x6, x6, #47, lsl #12
+  .inst 0x00201246 //   603 vecint z[0] += x[248] + y[438]       saber.py:18 > scanning.py:26
+  sub x12, x9, #384
+  .inst 0x0020100c //   545 ldx x3, [scratch+1088]               saber.py:18 > scanning.py:42
+  add x7, x3, #960
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //   546 ldy y1, [scratch+960]                saber.py:18 > scanning.py:42
+  add x10, x3, #1024
+  movk x10, #0x200, lsl #48
+  .inst 0x0020104a //   546 stx x2, [scratch+1024]               saber.py:18 > scanning.py:42
+  movz x16, #0x1080
+  movk x16, #0x450, lsl #16
+  .inst 0x00201110 //   587 extrh x[128] = z[5]                  saber.py:18 > scanning.py:42
+  add x11, x15, #64
+  add x11, x11, #272, lsl #12
+  .inst 0x0020124b //   604 vecint z[1] += x[124] + y[186]       saber.py:18 > scanning.py:26
+  movz x13, #0x1000
+  movk x13, #0x4c0, lsl #16
+  .inst 0x0020110d //   588 extrh x[0] = z[12]                   saber.py:18 > scanning.py:42
+  movz x15, #0x1480
+  movk x15, #0x4e0, lsl #16
+  .inst 0x0020110f //   589 extrh y[128] = z[14]                 saber.py:18 > scanning.py:42
+  add x8, x6, #3772
+  add x8, x8, #62, lsl #12
+  .inst 0x00201248 //   607 vecint z[0] += x[500] + y[114]       saber.py:18 > scanning.py:26
+  movz x5, #0x1400
+  movk x5, #0x4b0, lsl #16
+  .inst 0x00201105 //   590 extrh y[0] = z[11]                   saber.py:18 > scanning.py:42
+  add x9, x9, #512
+  .inst 0x00201069 //   603 sty y3, [scratch+1984]               saber.py:18 > scanning.py:42
+  sub x14, x7, #384
+  .inst 0x0020102e //   569 ldy y1, [scratch+576]                saber.py:18 > scanning.py:42
+  movz x6, #0x1140
+  movk x6, #0x490, lsl #16
+  .inst 0x00201106 //   591 extrh x[320] = z[9]                  saber.py:18 > scanning.py:42
+  movz x12, #0x14c0
+  movk x12, #0x4f0, lsl #16
+  .inst 0x0020110c //   592 extrh y[192] = z[15]                 saber.py:18 > scanning.py:42
+  add x7, x3, #2048
+  movk x7, #0x500, lsl #48
+  .inst 0x00201047 //   608 stx x5, [scratch+2048]               saber.py:18 > scanning.py:42
+  add x10, x10, #896
+  .inst 0x0020104a //   604 stx x2, [scratch+1920]               saber.py:18 > scanning.py:42
+  add x16, x11, #316
+  add x16, x16, #47, lsl #12
+  .inst 0x00201250 //   608 vecint z[1] += x[312] + y[502]       saber.py:18 > scanning.py:26
+  add x11, x3, #1664
+  movk x11, #0x600, lsl #48
+  .inst 0x0020104b //   600 stx x6, [scratch+1664]               saber.py:18 > scanning.py:42
+  sub x13, x11, #320
+  .inst 0x0020102d //   578 ldy y6, [scratch+1344]               saber.py:18 > scanning.py:42
+  movz x15, #0x15c0
+  movk x15, #0x520, lsl #16
+  .inst 0x0020110f //   593 extrh y[448] = z[18]                 saber.py:18 > scanning.py:42
+  movz x8, #0x1100
+  movk x8, #0x500, lsl #16
+  .inst 0x00201108 //   594 extrh x[256] = z[16]                 saber.py:18 > scanning.py:42
+  sub x5, x16, #72
+  sub x5, x5, #274, lsl #12
+  .inst 0x00201245 //   611 vecint z[0] += x[240] + y[430]       saber.py:18 > scanning.py:26
+  sub x9, x11, #1408
+  .inst 0x00201009 //   584 ldx x6, [scratch+256]                saber.py:18 > scanning.py:42
+  movz x14, #0x1040
+  movk x14, #0x4d0, lsl #16
+  .inst 0x0020110e //   595 extrh x[64] = z[13]                  saber.py:18 > scanning.py:42
+  sub x6, x16, #324
+  sub x6, x6, #65, lsl #12
+  .inst 0x00201246 //   612 vecint z[1] += x[52] + y[178]        saber.py:18 > scanning.py:26
+  add x12, x3, #2112
+  .inst 0x0020106c //   607 sty y0, [scratch+2112]               saber.py:18 > scanning.py:42
+  movz x7, #0x1480
+  movk x7, #0x560, lsl #16
+  .inst 0x00201107 //   596 extrh y[128] = z[22]                 saber.py:18 > scanning.py:42
+  add x10, x3, #704
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //   586 ldx x7, [scratch+704]                saber.py:18 > scanning.py:42
+  movz x16, #0x1000
+  movk x16, #0x540, lsl #16
+  .inst 0x00201110 //   597 extrh x[0] = z[20]                   saber.py:18 > scanning.py:42
+  add x11, x5, #3772
+  add x11, x11, #62, lsl #12
+  .inst 0x0020124b //   615 vecint z[0] += x[492] + y[106]       saber.py:18 > scanning.py:26
+  add x13, x3, #448
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //   588 ldx x3, [scratch+448]                saber.py:18 > scanning.py:42
+  movz x15, #0x1400
+  movk x15, #0x530, lsl #16
+  .inst 0x0020110f //   598 extrh y[0] = z[19]                   saber.py:18 > scanning.py:42
+  movz x8, #0x1140
+  movk x8, #0x510, lsl #16
+  .inst 0x00201108 //   599 extrh x[320] = z[17]                 saber.py:18 > scanning.py:42
+  add x5, x9, #576
+  .inst 0x00201025 //   590 ldy y6, [scratch+832]                saber.py:18 > scanning.py:42
+  add x9, x3, #2304
+  movk x9, #0x500, lsl #48
+  .inst 0x00201049 //   616 stx x5, [scratch+2304]               saber.py:18 > scanning.py:42
+  add x14, x3, #64
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //   591 ldy y1, [scratch+64]                 saber.py:18 > scanning.py:42
+  add x6, x14, #2112
+  .inst 0x00201046 //   612 stx x1, [scratch+2176]               saber.py:18 > scanning.py:42
+  add x12, x13, #1792
+  .inst 0x0020106c //   609 sty y3, [scratch+2240]               saber.py:18 > scanning.py:42
+  add x7, x11, #388
+  add x7, x7, #209, lsl #12
+  .inst 0x00201247 //   616 vecint z[1] += x[304] + y[494]       saber.py:18 > scanning.py:26
+  movz x10, #0x1100
+  movk x10, #0x580, lsl #16
+  .inst 0x0020110a //   600 extrh x[256] = z[24]                 saber.py:18 > scanning.py:42
+  movz x16, #0x15c0
+  movk x16, #0x5a0, lsl #16
+  .inst 0x00201110 //   601 extrh y[448] = z[26]                 saber.py:18 > scanning.py:42
+  sub x11, x11, #3780
+  sub x11, x11, #64, lsl #12
+  .inst 0x0020124b //   619 vecint z[0] += x[232] + y[422]       saber.py:18 > scanning.py:26
+  sub x13, x13, #448
+  .inst 0x0020100d //   594 ldx x3, [scratch]                    saber.py:18 > scanning.py:42
+  movz x15, #0x14c0
+  movk x15, #0x570, lsl #16
+  .inst 0x0020110f //   602 extrh y[192] = z[23]                 saber.py:18 > scanning.py:42
+  add x8, x3, #192
   movk x8, #0x700, lsl #48
-  .inst 0x00201028 //   775 ldy y7, [constants]                          scanning.py:32
-  movk x16, #0xf9ba
-  movk x16, #0x21, lsl #16
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201250 //   819 vecint z[2] -= x[126] + y[442]               scanning.py:69
-  movz x7, #0x1040
-  movk x7, #0x490, lsl #16
-  .inst 0x00201107 //   808 extrh x[64] = z[9]                           scanning.py:42
-  movz x14, #0x1580
-  movk x14, #0x4b0, lsl #16
-  .inst 0x0020110e //   809 extrh y[384] = z[11]                         scanning.py:42
-  sub x9, x12, #4
-  sub x9, x9, #49, lsl #12
-  .inst 0x00201249 //   826 vecint z[1] += x[56] + y[374]                scanning.py:26
-  add x15, x3, #2048
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //   788 ldy y4, [scratch+2048]                       scanning.py:42
-  sub x12, x12, #68
-  sub x12, x12, #193, lsl #12
-  .inst 0x0020124c //   825 vecint z[0] += x[504] + y[310]               scanning.py:26
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //   792 ldx x5, [constants]                          scanning.py:32
-  add x13, x16, #2044
-  add x13, x13, #47, lsl #12
-  .inst 0x0020124d //   827 vecint z[2] -= x[316] + y[438]               scanning.py:69
-  add x6, x14, #1024, lsl #12
-  .inst 0x00201106 //   810 extrh y[384] = z[15]                         scanning.py:42
-  add x10, x3, #2112
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   800 ldx x3, [scratch+2112]                       scanning.py:42
-  add x11, x15, #128
-  .inst 0x0020102b //   801 ldy y4, [scratch+2176]                       scanning.py:42
-  add x5, x5, #1024, lsl #12
-  .inst 0x00201105 //   811 extrh y[320] = z[14]                         scanning.py:42
-  add x16, x3, #2240
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //   802 ldx x7, [scratch+2240]                       scanning.py:42
-  movz x7, #0x1100
-  movk x7, #0x4c0, lsl #16
-  .inst 0x00201107 //   812 extrh x[256] = z[12]                         scanning.py:42
-  sub x14, x9, #68
-  sub x14, x14, #209, lsl #12
-  .inst 0x0020124e //   829 vecint z[0] += x[244] + y[306]               scanning.py:26
-  movz x9, #0x1140
-  movk x9, #0x4d0, lsl #16
-  .inst 0x00201109 //   813 extrh x[320] = z[13]                         scanning.py:42
-  add x15, x12, #60
-  add x15, x15, #207, lsl #12
-  .inst 0x0020124f //   830 vecint z[1] += x[308] + y[370]               scanning.py:26
-  movz x12, #0x1000
-  movk x12, #0x500, lsl #16
-  .inst 0x0020110c //   814 extrh x[0] = z[16]                           scanning.py:42
-  add x8, x5, #1024, lsl #12
-  .inst 0x00201108 //   815 extrh y[320] = z[18]                         scanning.py:42
-  add x13, x11, #128
-  .inst 0x0020102d //   807 ldy y4, [scratch+2304]                       scanning.py:42
-  movk x14, #0xe1b2
-  movk x14, #0x21, lsl #16
-  movk x14, #0x8000, lsl #32
-  .inst 0x0020124e //   831 vecint z[2] -= x[120] + y[434]               scanning.py:69
-  add x6, x6, #1024, lsl #12
-  .inst 0x00201106 //   816 extrh y[384] = z[19]                         scanning.py:42
-  movz x10, #0x1040
-  movk x10, #0x510, lsl #16
-  .inst 0x0020110a //   817 extrh x[64] = z[17]                          scanning.py:42
-  sub x11, x15, #4
-  sub x11, x11, #65, lsl #12
-  .inst 0x0020124b //   834 vecint z[1] += x[48] + y[366]                scanning.py:26
-  sub x5, x15, #68
-  sub x5, x5, #209, lsl #12
-  .inst 0x00201245 //   833 vecint z[0] += x[496] + y[302]               scanning.py:26
-  add x16, x3, #320
-  movk x16, #0x600, lsl #48
-  .inst 0x00201050 //   811 stx x6, [scratch+320]                        scanning.py:42
-  add x7, x4, #0
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //   812 ldx x6, [constants]                          scanning.py:32
-  add x9, x14, #4092
-  add x9, x9, #62, lsl #12
-  .inst 0x00201249 //   835 vecint z[2] -= x[372] + y[430]               scanning.py:69
-  add x15, x3, #2368
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //   813 ldx x3, [scratch+2368]                       scanning.py:42
-  movz x12, #0x1100
-  movk x12, #0x540, lsl #16
-  .inst 0x0020110c //   818 extrh x[256] = z[20]                         scanning.py:42
-  add x8, x13, #128
-  .inst 0x00201028 //   814 ldy y4, [scratch+2432]                       scanning.py:42
-  movz x13, #0x1540
-  movk x13, #0x560, lsl #16
-  .inst 0x0020110d //   819 extrh y[320] = z[22]                         scanning.py:42
-  sub x14, x5, #4
-  sub x14, x14, #65, lsl #12
-  .inst 0x0020124e //   837 vecint z[0] += x[236] + y[298]               scanning.py:26
-  movz x6, #0x1140
-  movk x6, #0x550, lsl #16
-  .inst 0x00201106 //   820 extrh x[320] = z[21]                         scanning.py:42
-  movz x10, #0x1580
-  movk x10, #0x570, lsl #16
-  .inst 0x0020110a //   821 extrh y[384] = z[23]                         scanning.py:42
-  add x11, x5, #60
-  add x11, x11, #207, lsl #12
-  .inst 0x0020124b //   838 vecint z[1] += x[300] + y[362]               scanning.py:26
-  sub x5, x9, #4
-  sub x5, x5, #65, lsl #12
-  .inst 0x00201245 //   839 vecint z[2] -= x[112] + y[426]               scanning.py:69
-  add x16, x3, #2496
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //   819 ldx x7, [scratch+2496]                       scanning.py:42
-  movz x7, #0x1000
-  movk x7, #0x580, lsl #16
-  .inst 0x00201107 //   822 extrh x[0] = z[24]                           scanning.py:42
-  add x9, x8, #128
-  .inst 0x00201029 //   820 ldy y4, [scratch+2560]                       scanning.py:42
-  add x15, x13, #1024, lsl #12
-  .inst 0x0020110f //   823 extrh y[320] = z[26]                         scanning.py:42
-  sub x12, x11, #68
-  sub x12, x12, #209, lsl #12
-  .inst 0x0020124c //   841 vecint z[0] += x[488] + y[294]               scanning.py:26
-  movz x8, #0x1040
-  movk x8, #0x590, lsl #16
-  .inst 0x00201108 //   824 extrh x[64] = z[25]                          scanning.py:42
-  add x13, x10, #1024, lsl #12
-  .inst 0x0020110d //   825 extrh y[384] = z[27]                         scanning.py:42
-  sub x14, x11, #4
-  sub x14, x14, #65, lsl #12
-  .inst 0x0020124e //   842 vecint z[1] += x[40] + y[358]                scanning.py:26
-  add x6, x5, #4092
-  add x6, x6, #62, lsl #12
-  .inst 0x00201246 //   843 vecint z[2] -= x[364] + y[422]               scanning.py:69
-  add x10, x3, #2624
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   823 ldx x3, [scratch+2624]                       scanning.py:42
-  movz x11, #0x1100
-  movk x11, #0x5c0, lsl #16
-  .inst 0x0020110b //   826 extrh x[256] = z[28]                         scanning.py:42
-  add x5, x9, #128
-  .inst 0x00201025 //   824 ldy y4, [scratch+2688]                       scanning.py:42
-  add x16, x15, #1024, lsl #12
-  .inst 0x00201110 //   827 extrh y[320] = z[30]                         scanning.py:42
-  sub x7, x12, #4
-  sub x7, x7, #65, lsl #12
-  .inst 0x00201247 //   845 vecint z[0] += x[228] + y[290]               scanning.py:26
-  movz x9, #0x1140
-  movk x9, #0x5d0, lsl #16
-  .inst 0x00201109 //   828 extrh x[320] = z[29]                         scanning.py:42
-  add x15, x13, #1024, lsl #12
-  .inst 0x0020110f //   829 extrh y[384] = z[31]                         scanning.py:42
-  add x12, x12, #60
-  add x12, x12, #207, lsl #12
-  .inst 0x0020124c //   846 vecint z[1] += x[292] + y[354]               scanning.py:26
-  sub x8, x6, #4
-  sub x8, x8, #65, lsl #12
-  .inst 0x00201248 //   847 vecint z[2] -= x[104] + y[418]               scanning.py:69
-  add x13, x3, #2752
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //   827 ldx x7, [scratch+2752]                       scanning.py:42
-  movz x14, #0x1000
-  movk x14, #0x600, lsl #16
-  .inst 0x0020110e //   830 extrh x[0] = z[32]                           scanning.py:42
-  sub x6, x5, #832
-  .inst 0x00201026 //   828 ldy y4, [scratch+1856]                       scanning.py:42
-  add x10, x16, #1024, lsl #12
-  .inst 0x0020110a //   831 extrh y[320] = z[34]                         scanning.py:42
-  add x11, x7, #4092
-  add x11, x11, #62, lsl #12
-  .inst 0x0020124b //   849 vecint z[0] += x[480] + y[286]               scanning.py:26
+  .inst 0x00201008 //   595 ldx x7, [scratch+192]                saber.py:18 > scanning.py:42
   movz x5, #0x1040
-  movk x5, #0x610, lsl #16
-  .inst 0x00201105 //   832 extrh x[64] = z[33]                          scanning.py:42
-  add x16, x15, #1024, lsl #12
-  .inst 0x00201110 //   833 extrh y[384] = z[35]                         scanning.py:42
-  add x7, x7, #60
-  add x7, x7, #207, lsl #12
-  .inst 0x00201247 //   850 vecint z[1] += x[32] + y[350]                scanning.py:26
-  add x9, x8, #4092
-  add x9, x9, #62, lsl #12
-  .inst 0x00201249 //   851 vecint z[2] -= x[356] + y[414]               scanning.py:69
-  add x15, x3, #1728
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //   831 ldx x3, [scratch+1728]                       scanning.py:42
-  movz x12, #0x1100
-  movk x12, #0x640, lsl #16
-  .inst 0x0020110c //   834 extrh x[256] = z[36]                         scanning.py:42
-  sub x8, x6, #256
-  .inst 0x00201028 //   832 ldy y4, [scratch+1600]                       scanning.py:42
-  add x13, x10, #1024, lsl #12
-  .inst 0x0020110d //   835 extrh y[320] = z[38]                         scanning.py:42
-  sub x14, x7, #68
-  sub x14, x14, #209, lsl #12
-  .inst 0x0020124e //   853 vecint z[0] += x[220] + y[282]               scanning.py:26
-  movz x6, #0x1140
-  movk x6, #0x650, lsl #16
-  .inst 0x00201106 //   836 extrh x[320] = z[37]                         scanning.py:42
-  add x10, x16, #1024, lsl #12
-  .inst 0x0020110a //   837 extrh y[384] = z[39]                         scanning.py:42
-  add x11, x7, #4092
-  add x11, x11, #62, lsl #12
-  .inst 0x0020124b //   854 vecint z[1] += x[284] + y[346]               scanning.py:26
-  sub x5, x9, #4
-  sub x5, x5, #65, lsl #12
-  .inst 0x00201245 //   855 vecint z[2] -= x[96] + y[410]                scanning.py:69
-  add x16, x3, #1472
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //   835 ldx x7, [scratch+1472]                       scanning.py:42
-  movz x7, #0x1000
-  movk x7, #0x680, lsl #16
-  .inst 0x00201107 //   838 extrh x[0] = z[40]                           scanning.py:42
-  sub x9, x8, #256
-  .inst 0x00201029 //   836 ldy y4, [scratch+1344]                       scanning.py:42
-  add x15, x13, #1024, lsl #12
-  .inst 0x0020110f //   839 extrh y[320] = z[42]                         scanning.py:42
-  sub x12, x11, #68
-  sub x12, x12, #209, lsl #12
-  .inst 0x0020124c //   857 vecint z[0] += x[472] + y[278]               scanning.py:26
-  movz x8, #0x1040
-  movk x8, #0x690, lsl #16
-  .inst 0x00201108 //   840 extrh x[64] = z[41]                          scanning.py:42
-  add x13, x10, #1024, lsl #12
-  .inst 0x0020110d //   841 extrh y[384] = z[43]                         scanning.py:42
-  sub x14, x11, #4
-  sub x14, x14, #65, lsl #12
-  .inst 0x0020124e //   858 vecint z[1] += x[24] + y[342]                scanning.py:26
-  add x6, x5, #4092
-  add x6, x6, #62, lsl #12
-  .inst 0x00201246 //   859 vecint z[2] -= x[348] + y[406]               scanning.py:69
-  add x10, x3, #1216
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   839 ldx x3, [scratch+1216]                       scanning.py:42
-  movz x11, #0x1100
-  movk x11, #0x6c0, lsl #16
-  .inst 0x0020110b //   842 extrh x[256] = z[44]                         scanning.py:42
-  sub x5, x9, #256
-  .inst 0x00201025 //   840 ldy y4, [scratch+1088]                       scanning.py:42
-  add x16, x15, #1024, lsl #12
-  .inst 0x00201110 //   843 extrh y[320] = z[46]                         scanning.py:42
-  sub x7, x12, #4
-  sub x7, x7, #65, lsl #12
-  .inst 0x00201247 //   861 vecint z[0] += x[212] + y[274]               scanning.py:26
-  movz x9, #0x1140
-  movk x9, #0x6d0, lsl #16
-  .inst 0x00201109 //   844 extrh x[320] = z[45]                         scanning.py:42
-  add x15, x13, #1024, lsl #12
-  .inst 0x0020110f //   845 extrh y[384] = z[47]                         scanning.py:42
-  add x12, x12, #60
-  add x12, x12, #207, lsl #12
-  .inst 0x0020124c //   862 vecint z[1] += x[276] + y[338]               scanning.py:26
-  sub x8, x6, #4
-  sub x8, x8, #65, lsl #12
-  .inst 0x00201248 //   863 vecint z[2] -= x[88] + y[402]                scanning.py:69
-  add x13, x3, #960
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //   843 ldx x7, [scratch+960]                        scanning.py:42
-  movz x14, #0x1000
-  movk x14, #0x700, lsl #16
-  .inst 0x0020110e //   846 extrh x[0] = z[48]                           scanning.py:42
-  sub x6, x5, #256
-  .inst 0x00201026 //   844 ldy y4, [scratch+832]                        scanning.py:42
-  add x10, x16, #1024, lsl #12
-  .inst 0x0020110a //   847 extrh y[320] = z[50]                         scanning.py:42
-  add x11, x7, #4092
-  add x11, x11, #62, lsl #12
-  .inst 0x0020124b //   865 vecint z[0] += x[464] + y[270]               scanning.py:26
-  movz x5, #0x1040
-  movk x5, #0x710, lsl #16
-  .inst 0x00201105 //   848 extrh x[64] = z[49]                          scanning.py:42
-  add x16, x15, #1024, lsl #12
-  .inst 0x00201110 //   849 extrh y[384] = z[51]                         scanning.py:42
-  add x7, x7, #60
-  add x7, x7, #207, lsl #12
-  .inst 0x00201247 //   866 vecint z[1] += x[16] + y[334]                scanning.py:26
-  add x9, x8, #4092
-  add x9, x9, #62, lsl #12
-  .inst 0x00201249 //   867 vecint z[2] -= x[340] + y[398]               scanning.py:69
-  add x15, x3, #320
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //   847 ldx x3, [scratch+320]                        scanning.py:42
-  movz x12, #0x1100
-  movk x12, #0x740, lsl #16
-  .inst 0x0020110c //   850 extrh x[256] = z[52]                         scanning.py:42
-  movz x8, #0x14c0
-  movk x8, #0x760, lsl #16
-  .inst 0x00201108 //   851 extrh y[192] = z[54]                         scanning.py:42
-  sub x13, x7, #196
-  sub x13, x13, #209, lsl #12
-  .inst 0x0020124d //   869 vecint z[0] += x[204] + y[138]               scanning.py:26
+  movk x5, #0x550, lsl #16
+  .inst 0x00201105 //   603 extrh x[64] = z[21]                  saber.py:18 > scanning.py:42
+  sub x9, x7, #324
+  sub x9, x9, #65, lsl #12
+  .inst 0x00201249 //   620 vecint z[1] += x[44] + y[170]        saber.py:18 > scanning.py:26
   movz x14, #0x1140
-  movk x14, #0x750, lsl #16
-  .inst 0x0020110e //   852 extrh x[320] = z[53]                         scanning.py:42
-  movz x6, #0x1500
-  movk x6, #0x770, lsl #16
-  .inst 0x00201106 //   853 extrh y[256] = z[55]                         scanning.py:42
-  add x10, x7, #3964
-  add x10, x10, #62, lsl #12
-  .inst 0x0020124a //   870 vecint z[1] += x[268] + y[202]               scanning.py:26
-  add x11, x4, #0
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   851 ldy y5, [constants]                          scanning.py:32
-  sub x5, x9, #132
-  sub x5, x5, #65, lsl #12
-  .inst 0x00201245 //   871 vecint z[2] -= x[80] + y[266]                scanning.py:69
-  add x16, x3, #448
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //   852 ldx x7, [scratch+448]                        scanning.py:42
+  movk x14, #0x590, lsl #16
+  .inst 0x0020110e //   604 extrh x[320] = z[25]                 saber.py:18 > scanning.py:42
+  movz x6, #0x1480
+  movk x6, #0x5e0, lsl #16
+  .inst 0x00201106 //   605 extrh y[128] = z[30]                 saber.py:18 > scanning.py:42
+  add x12, x3, #128
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //   599 ldy y6, [scratch+128]                saber.py:18 > scanning.py:42
   movz x7, #0x1000
-  movk x7, #0x780, lsl #16
-  .inst 0x00201107 //   854 extrh x[0] = z[56]                           scanning.py:42
-  add x9, x3, #704
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //   853 ldy y2, [scratch+704]                        scanning.py:42
-  add x15, x8, #1024, lsl #12
-  .inst 0x0020110f //   855 extrh y[192] = z[58]                         scanning.py:42
-  sub x12, x10, #68
-  sub x12, x12, #209, lsl #12
-  .inst 0x0020124c //   873 vecint z[0] += x[456] + y[134]               scanning.py:26
-  movz x8, #0x1040
-  movk x8, #0x790, lsl #16
-  .inst 0x00201108 //   856 extrh x[64] = z[57]                          scanning.py:42
-  add x13, x6, #1024, lsl #12
-  .inst 0x0020110d //   857 extrh y[256] = z[59]                         scanning.py:42
-  sub x14, x10, #4
-  sub x14, x14, #65, lsl #12
-  .inst 0x0020124e //   874 vecint z[1] += x[8] + y[198]                 scanning.py:26
-  add x6, x5, #4092
-  add x6, x6, #62, lsl #12
-  .inst 0x00201246 //   875 vecint z[2] -= x[332] + y[262]               scanning.py:69
-  add x10, x3, #576
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   855 ldx x3, [scratch+576]                        scanning.py:42
-  movz x11, #0x1100
-  movk x11, #0x7c0, lsl #16
-  .inst 0x0020110b //   858 extrh x[256] = z[60]                         scanning.py:42
-  movz x5, #0x1480
-  movk x5, #0x7e0, lsl #16
-  .inst 0x00201105 //   859 extrh y[128] = z[62]                         scanning.py:42
-  sub x16, x12, #68
-  sub x16, x16, #65, lsl #12
-  .inst 0x00201250 //   877 vecint z[0] += x[196] + y[66]                scanning.py:26
-  movz x7, #0x1140
-  movk x7, #0x7d0, lsl #16
-  .inst 0x00201107 //   860 extrh x[320] = z[61]                         scanning.py:42
-  add x9, x15, #1280, lsl #12
-  .inst 0x00201109 //   861 extrh y[192] = z[63]                         scanning.py:42
-  add x15, x12, #4092
-  add x15, x15, #206, lsl #12
-  .inst 0x0020124f //   878 vecint z[1] += x[260] + y[130]               scanning.py:26
-  add x12, x4, #0
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //   859 ldy y4, [constants]                          scanning.py:32
-  sub x8, x6, #68
-  sub x8, x8, #65, lsl #12
-  .inst 0x00201248 //   879 vecint z[2] -= x[72] + y[194]                scanning.py:69
-  add x13, x0, #384
-  movk x13, #0x4000, lsl #48
-  .inst 0x002010ad //   884 stz z0,z1, [out+384]                         scanning.py:37
-  movk x6, #0x1000
-  movk x6, #0x8005, lsl #32
-  .inst 0x00201246 //   883 vecint z[2] -= x[324] + 0                    scanning.py:69
-  add x14, x0, #0
+  movk x7, #0x5c0, lsl #16
+  .inst 0x00201107 //   606 extrh x[0] = z[28]                   saber.py:18 > scanning.py:42
+  add x10, x11, #3772
+  add x10, x10, #62, lsl #12
+  .inst 0x0020124a //   623 vecint z[0] += x[484] + y[98]        saber.py:18 > scanning.py:26
+  add x16, x3, #2368
+  .inst 0x00201070 //   615 sty y0, [scratch+2368]               saber.py:18 > scanning.py:42
+  movz x11, #0x1400
+  movk x11, #0x5b0, lsl #16
+  .inst 0x0020110b //   607 extrh y[0] = z[27]                   saber.py:18 > scanning.py:42
+  add x13, x9, #316
+  add x13, x13, #63, lsl #12
+  .inst 0x0020124d //   624 vecint z[1] += x[296] + y[486]       saber.py:18 > scanning.py:26
+  movz x15, #0x15c0
+  movk x15, #0x620, lsl #16
+  .inst 0x0020110f //   608 extrh y[448] = z[34]                 saber.py:18 > scanning.py:42
+  movz x8, #0x1100
+  movk x8, #0x600, lsl #16
+  .inst 0x00201108 //   609 extrh x[256] = z[32]                 saber.py:18 > scanning.py:42
+  sub x5, x9, #3852
+  sub x5, x5, #210, lsl #12
+  .inst 0x00201245 //   627 vecint z[0] += x[224] + y[414]       saber.py:18 > scanning.py:26
+  add x9, x3, #2432
+  movk x9, #0x100, lsl #48
+  .inst 0x00201049 //   620 stx x1, [scratch+2432]               saber.py:18 > scanning.py:42
+  add x14, x3, #2496
+  movk x14, #0x300, lsl #48
+  .inst 0x0020106e //   619 sty y3, [scratch+2496]               saber.py:18 > scanning.py:42
+  sub x6, x9, #2048
+  .inst 0x00201026 //   604 ldy y1, [scratch+384]                saber.py:18 > scanning.py:42
+  movz x12, #0x14c0
+  movk x12, #0x5f0, lsl #16
+  .inst 0x0020110c //   610 extrh y[192] = z[31]                 saber.py:18 > scanning.py:42
+  movz x7, #0x1040
+  movk x7, #0x5d0, lsl #16
+  .inst 0x00201107 //   611 extrh x[64] = z[29]                  saber.py:18 > scanning.py:42
+  add x10, x10, #64
+  add x10, x10, #144, lsl #12
+  .inst 0x0020124a //   628 vecint z[1] += x[36] + y[162]        saber.py:18 > scanning.py:26
+  movz x16, #0x1480
+  movk x16, #0x660, lsl #16
+  .inst 0x00201110 //   612 extrh y[128] = z[38]                 saber.py:18 > scanning.py:42
+  add x11, x3, #2560
+  movk x11, #0x500, lsl #48
+  .inst 0x0020104b //   621 stx x5, [scratch+2560]               saber.py:18 > scanning.py:42
+  movz x13, #0x11c0
+  movk x13, #0x640, lsl #16
+  .inst 0x0020110d //   613 extrh x[448] = z[36]                 saber.py:18 > scanning.py:42
+  add x15, x5, #3772
+  add x15, x15, #46, lsl #12
+  .inst 0x0020124f //   631 vecint z[0] += x[412] + y[90]        saber.py:18 > scanning.py:26
+  sub x8, x9, #1536
+  .inst 0x00201028 //   608 ldy y1, [scratch+896]                saber.py:18 > scanning.py:42
+  sub x5, x14, #1984
+  .inst 0x00201005 //   609 ldx x3, [scratch+512]                saber.py:18 > scanning.py:42
+  add x9, x3, #2624
+  .inst 0x00201069 //   624 sty y0, [scratch+2624]               saber.py:18 > scanning.py:42
+  movz x14, #0x1400
+  movk x14, #0x630, lsl #16
+  .inst 0x0020110e //   614 extrh y[0] = z[35]                   saber.py:18 > scanning.py:42
+  movz x6, #0x1140
+  movk x6, #0x610, lsl #16
+  .inst 0x00201106 //   615 extrh x[320] = z[33]                 saber.py:18 > scanning.py:42
+  add x12, x10, #316
+  add x12, x12, #63, lsl #12
+  .inst 0x0020124c //   632 vecint z[1] += x[288] + y[478]       saber.py:18 > scanning.py:26
+  movz x7, #0x1100
+  movk x7, #0x680, lsl #16
+  .inst 0x00201107 //   616 extrh x[256] = z[40]                 saber.py:18 > scanning.py:42
+  movz x10, #0x15c0
+  movk x10, #0x6a0, lsl #16
+  .inst 0x0020110a //   617 extrh y[448] = z[42]                 saber.py:18 > scanning.py:42
+  add x16, x5, #2240
+  .inst 0x00201070 //   627 sty y3, [scratch+2752]               saber.py:18 > scanning.py:42
+  movz x11, #0x1000
+  movk x11, #0x650, lsl #16
+  .inst 0x0020110b //   618 extrh x[0] = z[37]                   saber.py:18 > scanning.py:42
+  movz x13, #0x14c0
+  movk x13, #0x670, lsl #16
+  .inst 0x0020110d //   619 extrh y[192] = z[39]                 saber.py:18 > scanning.py:42
+  add x15, x3, #1728
+  .inst 0x0020106f //   631 sty y0, [scratch+1728]               saber.py:18 > scanning.py:42
+  add x8, x12, #3772
+  add x8, x8, #46, lsl #12
+  .inst 0x00201248 //   636 vecint z[1] += x[476] + y[154]       saber.py:18 > scanning.py:26
+  add x5, x3, #1856
+  movk x5, #0x500, lsl #48
+  .inst 0x00201045 //   632 stx x5, [scratch+1856]               saber.py:18 > scanning.py:42
+  add x9, x3, #640
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //   613 ldy y6, [scratch+640]                saber.py:18 > scanning.py:42
+  add x14, x3, #768
   movk x14, #0x200, lsl #48
-  .inst 0x002010ae //   890 stz z2, [out]                                scanning.py:69
+  .inst 0x0020100e //   614 ldx x2, [scratch+768]                saber.py:18 > scanning.py:42
+  sub x6, x12, #72
+  sub x6, x6, #274, lsl #12
+  .inst 0x00201246 //   635 vecint z[0] += x[216] + y[406]       saber.py:18 > scanning.py:26
+  add x12, x9, #512
+  .inst 0x0020102c //   615 ldy y6, [scratch+1152]               saber.py:18 > scanning.py:42
+  movz x7, #0x10c0
+  movk x7, #0x6c0, lsl #16
+  .inst 0x00201107 //   620 extrh x[192] = z[44]                 saber.py:18 > scanning.py:42
+  add x10, x3, #1280
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //   616 ldx x7, [scratch+1280]               saber.py:18 > scanning.py:42
+  movz x16, #0x1480
+  movk x16, #0x6e0, lsl #16
+  .inst 0x00201110 //   621 extrh y[128] = z[46]                 saber.py:18 > scanning.py:42
+  add x11, x3, #1600
+  .inst 0x0020104b //   635 stx x0, [scratch+1600]               saber.py:18 > scanning.py:42
+  movz x13, #0x1140
+  movk x13, #0x690, lsl #16
+  .inst 0x0020110d //   622 extrh x[320] = z[41]                 saber.py:18 > scanning.py:42
+  add x15, x9, #896
+  .inst 0x0020100f //   617 ldx x6, [scratch+1536]               saber.py:18 > scanning.py:42
+  add x8, x3, #1024
+  .inst 0x00201008 //   618 ldx x0, [scratch+1024]               saber.py:18 > scanning.py:42
+  sub x5, x6, #324
+  sub x5, x5, #17, lsl #12
+  .inst 0x00201245 //   639 vecint z[0] += x[148] + y[82]        saber.py:18 > scanning.py:26
+  add x9, x3, #1792
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //   619 ldy y1, [scratch+1792]               saber.py:18 > scanning.py:42
+  add x14, x9, #896
+  .inst 0x0020104e //   628 stx x1, [scratch+2688]               saber.py:18 > scanning.py:42
+  movz x6, #0x1400
+  movk x6, #0x6b0, lsl #16
+  .inst 0x00201106 //   623 extrh y[0] = z[43]                   saber.py:18 > scanning.py:42
+  add x12, x3, #1216
+  .inst 0x0020106c //   640 sty y0, [scratch+1216]               saber.py:18 > scanning.py:42
+  movz x7, #0x1040
+  movk x7, #0x700, lsl #16
+  .inst 0x00201107 //   624 extrh x[64] = z[48]                  saber.py:18 > scanning.py:42
+  add x10, x3, #1472
+  movk x10, #0x300, lsl #48
+  .inst 0x0020106a //   636 sty y3, [scratch+1472]               saber.py:18 > scanning.py:42
+  movz x16, #0x14c0
+  movk x16, #0x6f0, lsl #16
+  .inst 0x00201110 //   625 extrh y[192] = z[47]                 saber.py:18 > scanning.py:42
+  add x11, x5, #388
+  add x11, x11, #289, lsl #12
+  .inst 0x0020124b //   640 vecint z[1] += x[280] + y[470]       saber.py:18 > scanning.py:26
+  movz x13, #0x15c0
+  movk x13, #0x720, lsl #16
+  .inst 0x0020110d //   626 extrh y[448] = z[50]                 saber.py:18 > scanning.py:42
+  movz x15, #0x1100
+  movk x15, #0x6d0, lsl #16
+  .inst 0x0020110f //   627 extrh x[256] = z[45]                 saber.py:18 > scanning.py:42
+  movz x8, #0x418e
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //   643 vecint z[0] += x[16] + y[398]        saber.py:18 > scanning.py:26
+  movz x5, #0x1000
+  movk x5, #0x740, lsl #16
+  .inst 0x00201105 //   628 extrh x[0] = z[52]                   saber.py:18 > scanning.py:42
+  movz x9, #0x1580
+  movk x9, #0x760, lsl #16
+  .inst 0x00201109 //   629 extrh y[384] = z[54]                 saber.py:18 > scanning.py:42
+  add x14, x8, #4028
+  add x14, x14, #110, lsl #12
+  .inst 0x0020124e //   647 vecint z[0] += x[460] + y[330]       saber.py:18 > scanning.py:26
+  add x6, x6, #2048, lsl #12
+  .inst 0x00201106 //   630 extrh y[0] = z[51]                   saber.py:18 > scanning.py:42
+  movz x12, #0x1080
+  movk x12, #0x710, lsl #16
+  .inst 0x0020110c //   631 extrh x[128] = z[49]                 saber.py:18 > scanning.py:42
+  add x7, x8, #3844
+  add x7, x7, #304, lsl #12
+  .inst 0x00201247 //   644 vecint z[1] += x[212] + y[146]       saber.py:18 > scanning.py:26
+  movz x10, #0x1480
+  movk x10, #0x7a0, lsl #16
+  .inst 0x0020110a //   632 extrh y[128] = z[58]                 saber.py:18 > scanning.py:42
+  add x16, x3, #960
+  movk x16, #0x400, lsl #48
+  .inst 0x00201050 //   644 stx x4, [scratch+960]                saber.py:18 > scanning.py:42
+  movz x11, #0x11c0
+  movk x11, #0x780, lsl #16
+  .inst 0x0020110b //   633 extrh x[448] = z[56]                 saber.py:18 > scanning.py:42
+  add x13, x8, #3768
+  add x13, x13, #93, lsl #12
+  .inst 0x0020124d //   651 vecint z[0] += x[392] + y[70]        saber.py:18 > scanning.py:26
+  add x15, x8, #64
+  add x15, x15, #272, lsl #12
+  .inst 0x0020124f //   648 vecint z[1] += x[80] + y[462]        saber.py:18 > scanning.py:26
+  movz x8, #0x15c0
+  movk x8, #0x770, lsl #16
+  .inst 0x00201108 //   634 extrh y[448] = z[55]                 saber.py:18 > scanning.py:42
+  movz x5, #0x1040
+  movk x5, #0x750, lsl #16
+  .inst 0x00201105 //   635 extrh x[64] = z[53]                  saber.py:18 > scanning.py:42
+  movz x9, #0x1540
+  movk x9, #0x7e0, lsl #16
+  .inst 0x00201109 //   636 extrh y[320] = z[62]                 saber.py:18 > scanning.py:42
+  movz x14, #0x1100
+  movk x14, #0x7c0, lsl #16
+  .inst 0x0020110e //   637 extrh x[256] = z[60]                 saber.py:18 > scanning.py:42
+  sub x6, x7, #3848
+  sub x6, x6, #49, lsl #12
+  .inst 0x00201246 //   652 vecint z[1] += x[12] + y[394]        saber.py:18 > scanning.py:26
+  add x12, x3, #1408
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //   631 ldx x3, [scratch+1408]               saber.py:18 > scanning.py:42
+  add x7, x1, #384
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //   632 ldx x6, [b+384]                      saber.py:18 > scanning.py:58
+  sub x10, x12, #64
+  .inst 0x0020106a //   642 sty y3, [scratch+1344]               saber.py:18 > scanning.py:42
+  movz x16, #0x14c0
+  movk x16, #0x7b0, lsl #16
+  .inst 0x00201110 //   638 extrh y[192] = z[59]                 saber.py:18 > scanning.py:42
+  movz x11, #0x1000
+  movk x11, #0x790, lsl #16
+  .inst 0x0020110b //   639 extrh x[0] = z[57]                   saber.py:18 > scanning.py:42
+  add x13, x2, #0
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //   633 ldy y1, [s]                          saber.py:18 > scanning.py:56
+  sub x15, x15, #204
+  sub x15, x15, #227, lsl #12
+  .inst 0x0020124f //   655 vecint z[0] += x[196] + y[258]       saber.py:18 > scanning.py:26
+  add x8, x6, #3836
+  add x8, x8, #110, lsl #12
+  .inst 0x00201248 //   656 vecint z[1] += x[456] + y[134]       saber.py:18 > scanning.py:26
+  add x5, x3, #320
+  movk x5, #0x500, lsl #48
+  .inst 0x00201045 //   639 stx x5, [scratch+320]                saber.py:18 > scanning.py:42
+  add x9, x1, #448
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //   634 ldx x7, [b+448]                      saber.py:18 > scanning.py:58
+  movz x14, #0x1580
+  movk x14, #0x7f0, lsl #16
+  .inst 0x0020110e //   640 extrh y[384] = z[63]                 saber.py:18 > scanning.py:42
+  add x6, x0, #256
+  .inst 0x002010a6 //   661 stz z0, [out+256]                    saber.py:18 > scanning.py:37
+  add x12, x1, #320
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //   635 ldx x3, [b+320]                      saber.py:18 > scanning.py:58
+  add x7, x2, #64
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //   636 ldy y2, [s+64]                       saber.py:18 > scanning.py:58
+  movz x10, #0x1140
+  movk x10, #0x7d0, lsl #16
+  .inst 0x0020110a //   641 extrh x[320] = z[61]                 saber.py:18 > scanning.py:42
+  add x16, x15, #64
+  add x16, x16, #272, lsl #12
+  .inst 0x00201250 //   660 vecint z[1] += x[260] + y[322]       saber.py:18 > scanning.py:26
+  add x11, x0, #320
+  movk x11, #0x100, lsl #48
+  .inst 0x002010ab //   666 stz z1, [out+320]                    saber.py:18 > scanning.py:37
+  movz x13, #0x40
+  movk x13, #0x817, lsl #16
+  .inst 0x002011cd //   667 mac16 z[1::2] = x[448] (*) y[64]     saber.py:18 > scanning.py:56
+  movz x15, #0x80
+  movk x15, #0x16, lsl #16
+  .inst 0x002011cf //   671 mac16 z[1::2] += x[384] (*) y[128]   saber.py:18 > scanning.py:56
+  add x8, x3, #1088
+  movk x8, #0x200, lsl #48
+  .inst 0x00201048 //   648 stx x2, [scratch+1088]               saber.py:18 > scanning.py:42
+  sub x5, x13, #272, lsl #12
+  .inst 0x002011c5 //   662 mac16 z[0::2] = x[384] (*) y[64]     saber.py:18 > scanning.py:56
+  sub x9, x15, #304, lsl #12
+  .inst 0x002011c9 //   675 mac16 z[0::2] += x[192] (*) y[128]   saber.py:18 > scanning.py:56
+  add x14, x2, #128
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //   640 ldy y5, [s+128]                      saber.py:18 > scanning.py:58
+  movz x6, #0x140
+  movk x6, #0x13, lsl #16
+  .inst 0x002011c6 //   679 mac16 z[1::2] += x[192] (*) y[320]   saber.py:18 > scanning.py:56
+  add x12, x1, #256
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //   641 ldx x4, [b+256]                      saber.py:18 > scanning.py:58
+  sub x7, x6, #240, lsl #12
+  .inst 0x002011c7 //   683 mac16 z[0::2] += x[256] (*) y[320]   saber.py:18 > scanning.py:56
+  add x10, x1, #192
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   642 ldx x3, [b+192]                      saber.py:18 > scanning.py:58
+  add x16, x2, #192
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //   643 ldy y4, [s+192]                      saber.py:18 > scanning.py:58
+  add x11, x9, #128
+  .inst 0x002011cb //   687 mac16 z[0::2] += x[192] (*) y[256]   saber.py:18 > scanning.py:56
+  add x13, x14, #128
+  .inst 0x0020102d //   644 ldy y5, [s+256]                      saber.py:18 > scanning.py:58
+  add x15, x3, #576
+  .inst 0x0020104f //   656 stx x0, [scratch+576]                saber.py:18 > scanning.py:42
+  .inst 0x00201001 //   645 ldx x0, [b]                          saber.py:18 > scanning.py:56
+  add x8, x11, #272, lsl #12
+  .inst 0x002011c8 //   691 mac16 z[1::2] += x[256] (*) y[256]   saber.py:18 > scanning.py:56
+  .inst 0x002011c6 //   695 mac16 z[1::2] += x[192] (*) y[320]   saber.py:18 > scanning.py:56
+  add x5, x16, #192
+  .inst 0x00201025 //   646 ldy y4, [s+384]                      saber.py:18 > scanning.py:58
+  sub x14, x12, #128
+  .inst 0x0020100e //   647 ldx x4, [b+128]                      saber.py:18 > scanning.py:58
+  sub x12, x10, #128
+  .inst 0x0020100c //   648 ldx x3, [b+64]                       saber.py:18 > scanning.py:58
+  .inst 0x002011c7 //   699 mac16 z[0::2] += x[256] (*) y[320]   saber.py:18 > scanning.py:56
+  add x10, x2, #448
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //   649 ldy y1, [s+448]                      saber.py:18 > scanning.py:58
+  add x16, x1, #768
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //   650 ldx x6, [b+768]                      saber.py:18 > scanning.py:58
+  add x11, x3, #704
+  movk x11, #0x100, lsl #48
+  .inst 0x0020104b //   652 stx x1, [scratch+704]                saber.py:18 > scanning.py:42
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //   657 ldx x2, [b+768]                      saber.py:18 > scanning.py:58
+  add x13, x3, #448
+  .inst 0x0020106d //   650 sty y0, [scratch+448]                saber.py:18 > scanning.py:42
+  add x15, x2, #320
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //   651 ldy y2, [s+320]                      saber.py:18 > scanning.py:58
+  .inst 0x002011c9 //   703 mac16 z[0::2] += x[192] (*) y[128]   saber.py:18 > scanning.py:56
+  add x6, x9, #272, lsl #12
+  .inst 0x002011c6 //   707 mac16 z[1::2] += x[256] (*) y[128]   saber.py:18 > scanning.py:56
+  movz x5, #0x100
+  .inst 0x002011c5 //   711 mac16 z[0::2] += x[0] (*) y[256]     saber.py:18 > scanning.py:56
+  movz x14, #0x40
+  movk x14, #0x7, lsl #16
+  movk x14, #0x8000, lsl #32
+  .inst 0x0020128e //   715 matint z[0::2] -= x[448] (*) y[64]   saber.py:18 > scanning.py:60
+  add x12, x5, #304, lsl #12
+  .inst 0x002011cc //   719 mac16 z[1::2] += x[192] (*) y[256]   saber.py:18 > scanning.py:56
+  add x7, x2, #576
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //   658 ldy y4, [s+576]                      saber.py:18 > scanning.py:58
+  add x10, x1, #896
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   659 ldx x3, [b+896]                      saber.py:18 > scanning.py:58
+  add x11, x1, #832
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //   660 ldx x4, [b+832]                      saber.py:18 > scanning.py:58
+  add x16, x1, #960
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //   661 ldx x7, [b+960]                      saber.py:18 > scanning.py:58
+  add x13, x2, #640
+  .inst 0x0020102d //   662 ldy y0, [s+640]                      saber.py:18 > scanning.py:58
+  add x15, x15, #448
+  .inst 0x0020102f //   663 ldy y2, [s+768]                      saber.py:18 > scanning.py:58
+  add x9, x3, #832
+  movk x9, #0x300, lsl #48
+  .inst 0x00201069 //   661 sty y3, [scratch+832]                saber.py:18 > scanning.py:42
+  add x6, x2, #704
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //   664 ldy y5, [s+704]                      saber.py:18 > scanning.py:58
+  movz x5, #0x40
+  movk x5, #0x10, lsl #16
+  .inst 0x002011c5 //   723 mac16 z[1::2] += x[0] (*) y[64]      saber.py:18 > scanning.py:56
+  add x14, x2, #512
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //   665 ldy y1, [s+512]                      saber.py:18 > scanning.py:56
+  sub x7, x5, #208, lsl #12
+  .inst 0x002011c7 //   727 mac16 z[0::2] += x[192] (*) y[64]    saber.py:18 > scanning.py:56
+  sub x10, x12, #240, lsl #12
+  .inst 0x002011ca //   731 mac16 z[0::2] += x[256] (*) y[256]   saber.py:18 > scanning.py:56
+  add x11, x1, #576
+  .inst 0x0020100b //   666 ldx x0, [b+576]                      saber.py:18 > scanning.py:58
+  movz x16, #0x6, lsl #16
+  .inst 0x002011d0 //   735 mac16 z[0::2] += x[384] (*) y[0]     saber.py:18 > scanning.py:56
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //   673 ldx x6, [b+576]                      saber.py:18 > scanning.py:58
+  add x13, x5, #112, lsl #12
+  .inst 0x002011cd //   739 mac16 z[1::2] += x[448] (*) y[64]    saber.py:18 > scanning.py:56
+  .inst 0x002011cc //   743 mac16 z[1::2] += x[192] (*) y[256]   saber.py:18 > scanning.py:56
+  add x15, x2, #640
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //   672 ldy y4, [s+640]                      saber.py:18 > scanning.py:58
+  .inst 0x002011c8 //   747 mac16 z[1::2] += x[256] (*) y[256]   saber.py:18 > scanning.py:56
+  add x9, x2, #768
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //   674 ldy y3, [s+768]                      saber.py:18 > scanning.py:58
+  add x6, x1, #704
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //   675 ldx x3, [b+704]                      saber.py:18 > scanning.py:58
+  add x5, x7, #256
+  .inst 0x002011c5 //   751 mac16 z[0::2] += x[192] (*) y[320]   saber.py:18 > scanning.py:56
+  add x14, x1, #640
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //   676 ldx x4, [b+640]                      saber.py:18 > scanning.py:58
+  add x7, x2, #832
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //   677 ldy y1, [s+832]                      saber.py:18 > scanning.py:58
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //   684 ldy y4, [s+832]                      saber.py:18 > scanning.py:58
+  add x10, x2, #704
+  .inst 0x0020102a //   680 ldy y0, [s+704]                      saber.py:18 > scanning.py:58
+  movz x16, #0x12, lsl #16
+  .inst 0x002011d0 //   755 mac16 z[1::2] += x[128] (*) y[0]     saber.py:18 > scanning.py:56
+  sub x11, x12, #64
+  .inst 0x002011cb //   759 mac16 z[1::2] += x[192] (*) y[192]   saber.py:18 > scanning.py:56
+  add x13, x3, #2112
+  .inst 0x0020102d //   685 ldy y0, [scratch+2112]               saber.py:18 > scanning.py:42
+  add x12, x2, #960
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //   686 ldy y5, [s+960]                      saber.py:18 > scanning.py:58
+  add x15, x1, #512
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //   687 ldx x2, [b+512]                      saber.py:18 > scanning.py:56
+  sub x9, x6, #192
+  .inst 0x00201009 //   694 ldx x3, [b+512]                      saber.py:18 > scanning.py:56
+  add x6, x3, #1664
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //   688 ldx x1, [scratch+1664]               saber.py:18 > scanning.py:42
+  add x5, x2, #896
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //   689 ldy y3, [s+896]                      saber.py:18 > scanning.py:58
+  movz x7, #0x80
+  movk x7, #0x4, lsl #16
+  .inst 0x002011c7 //   763 mac16 z[0::2] += x[256] (*) y[128]   saber.py:18 > scanning.py:56
+  .inst 0x0020100e //   692 ldx x4, [b+640]                      saber.py:18 > scanning.py:58
+  .inst 0x002011c8 //   767 mac16 z[1::2] += x[256] (*) y[256]   saber.py:18 > scanning.py:56
+  add x10, x4, #0
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //   695 ldx x4, [constants]                  saber.py:18 > scanning.py:32
+  movz x16, #0x40
+  .inst 0x002011d0 //   771 mac16 z[0::2] += x[0] (*) y[64]      saber.py:18 > scanning.py:56
+  sub x11, x11, #272, lsl #12
+  .inst 0x002011cb //   775 mac16 z[0::2] += x[128] (*) y[192]   saber.py:18 > scanning.py:56
+  movz x13, #0x140
+  movk x13, #0x7, lsl #16
+  movk x13, #0x8000, lsl #32
+  .inst 0x0020128d //   779 matint z[0::2] -= x[448] (*) y[320]  saber.py:18 > scanning.py:60
+  movz x12, #0x1080
+  movk x12, #0x420, lsl #16
+  .inst 0x0020110c //   787 extrh x[128] = z[2]                  saber.py:18 > scanning.py:42
+  add x15, x0, #0
+  movk x15, #0x200, lsl #48
+  .inst 0x0020108f //   788 ldz z2, [out]                        saber.py:18 > scanning.py:69
+  movz x9, #0x11c0
+  movk x9, #0x440, lsl #16
+  .inst 0x00201109 //   789 extrh x[448] = z[4]                  saber.py:18 > scanning.py:42
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //   716 ldy y4, [s+896]                      saber.py:18 > scanning.py:58
+  add x6, x8, #32, lsl #12
+  .inst 0x002011c6 //   783 mac16 z[1::2] += x[384] (*) y[256]   saber.py:18 > scanning.py:56
+  movz x7, #0x140
+  movk x7, #0x13, lsl #16
+  .inst 0x002011c7 //   790 mac16 z[1::2] += x[192] (*) y[320]   saber.py:18 > scanning.py:56
+  movz x14, #0x10c0
+  movk x14, #0x430, lsl #16
+  .inst 0x0020110e //   796 extrh x[192] = z[3]                  saber.py:18 > scanning.py:42
+  sub x8, x11, #2240
+  movk x8, #0x5, lsl #32
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //   804 vecint z[0] += x[126] + 0            saber.py:18 > scanning.py:23
+  movz x10, #0x14c0
+  movk x10, #0x460, lsl #16
+  .inst 0x0020110a //   794 extrh y[192] = z[6]                  saber.py:18 > scanning.py:42
+  add x16, x3, #1984
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //   736 ldy y2, [scratch+1984]               saber.py:18 > scanning.py:42
+  movz x11, #0x1440
+  movk x11, #0x4a0, lsl #16
+  .inst 0x0020110b //   795 extrh y[64] = z[10]                  saber.py:18 > scanning.py:42
+  add x13, x3, #1920
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //   740 ldx x6, [scratch+1920]               saber.py:18 > scanning.py:42
+  add x12, x8, #272, lsl #12
+  .inst 0x0020124c //   813 vecint z[1] += x[190] + 0            saber.py:18 > scanning.py:23
+  movz x15, #0x1080
+  movk x15, #0x480, lsl #16
+  .inst 0x0020110f //   797 extrh x[128] = z[8]                  saber.py:18 > scanning.py:42
+  add x9, x3, #2048
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //   748 ldx x1, [scratch+2048]               saber.py:18 > scanning.py:42
+  movz x5, #0x1500
+  movk x5, #0x470, lsl #16
+  .inst 0x00201105 //   798 extrh y[256] = z[7]                  saber.py:18 > scanning.py:42
+  add x6, x4, #0
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //   752 ldy y5, [constants]                  saber.py:18 > scanning.py:32
+  movk x8, #0xf93a
+  movk x8, #0x23, lsl #16
+  movk x8, #0x8000, lsl #32
+  .inst 0x00201248 //   815 vecint z[2] -= x[254] + y[314]       saber.py:18 > scanning.py:69
+  movz x7, #0xf0ba
+  movk x7, #0x6, lsl #16
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   811 vecint z[0] += x[444] + y[186]       saber.py:18 > scanning.py:26
+  movz x14, #0x1000
+  movk x14, #0x450, lsl #16
+  .inst 0x0020110e //   799 extrh x[0] = z[5]                    saber.py:18 > scanning.py:42
+  .inst 0x0020110a //   800 extrh y[192] = z[6]                  saber.py:18 > scanning.py:42
+  add x16, x7, #64
+  add x16, x16, #272, lsl #12
+  .inst 0x00201250 //   817 vecint z[1] += x[508] + y[250]       saber.py:18 > scanning.py:26
+  add x11, x5, #1024, lsl #12
+  .inst 0x0020110b //   801 extrh y[256] = z[11]                 saber.py:18 > scanning.py:42
+  sub x13, x7, #132
+  sub x13, x13, #81, lsl #12
+  .inst 0x0020124d //   816 vecint z[0] += x[120] + y[54]        saber.py:18 > scanning.py:26
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //   780 ldx x1, [constants]                  saber.py:18 > scanning.py:32
+  sub x12, x8, #2052
+  sub x12, x12, #48, lsl #12
+  .inst 0x0020124c //   819 vecint z[2] -= x[60] + y[310]        saber.py:18 > scanning.py:69
+  add x15, x3, #2176
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //   784 ldx x6, [scratch+2176]               saber.py:18 > scanning.py:42
+  movz x9, #0x11c0
+  movk x9, #0x4c0, lsl #16
+  .inst 0x00201109 //   802 extrh x[448] = z[12]                 saber.py:18 > scanning.py:42
+  add x5, x3, #2240
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //   788 ldy y2, [scratch+2240]               saber.py:18 > scanning.py:42
+  add x8, x10, #2048, lsl #12
+  .inst 0x00201108 //   803 extrh y[192] = z[14]                 saber.py:18 > scanning.py:42
+  movk x7, #0xd0b2
+  .inst 0x00201247 //   820 vecint z[0] += x[436] + y[178]       saber.py:18 > scanning.py:26
+  movz x14, #0x10c0
+  movk x14, #0x490, lsl #16
+  .inst 0x0020110e //   804 extrh x[192] = z[9]                  saber.py:18 > scanning.py:42
+  sub x10, x11, #128
+  .inst 0x0020110a //   805 extrh y[128] = z[11]                 saber.py:18 > scanning.py:42
+  add x16, x7, #4036
+  add x16, x16, #192, lsl #12
+  .inst 0x00201250 //   822 vecint z[1] += x[184] + y[118]       saber.py:18 > scanning.py:26
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //   796 ldx x4, [constants]                  saber.py:18 > scanning.py:32
+  add x11, x11, #1024, lsl #12
+  .inst 0x0020110b //   806 extrh y[256] = z[15]                 saber.py:18 > scanning.py:42
+  add x13, x12, #4092
+  add x13, x13, #46, lsl #12
+  .inst 0x0020124d //   823 vecint z[2] -= x[248] + y[306]       saber.py:18 > scanning.py:69
+  add x12, x5, #64
+  .inst 0x0020100c //   798 ldx x2, [scratch+2304]               saber.py:18 > scanning.py:42
+  add x15, x14, #1792, lsl #12
+  .inst 0x0020110f //   807 extrh x[192] = z[16]                 saber.py:18 > scanning.py:42
+  add x9, x3, #2368
+  .inst 0x00201029 //   799 ldy y0, [scratch+2368]               saber.py:18 > scanning.py:42
+  movz x5, #0x1440
+  movk x5, #0x520, lsl #16
+  .inst 0x00201105 //   808 extrh y[64] = z[18]                  saber.py:18 > scanning.py:42
+  sub x8, x7, #132
+  sub x8, x8, #65, lsl #12
+  .inst 0x00201248 //   825 vecint z[0] += x[176] + y[46]        saber.py:18 > scanning.py:26
+  movz x7, #0x1000
+  movk x7, #0x4d0, lsl #16
+  .inst 0x00201107 //   809 extrh x[0] = z[13]                   saber.py:18 > scanning.py:42
+  add x14, x8, #196
+  add x14, x14, #337, lsl #12
+  .inst 0x0020124e //   826 vecint z[1] += x[500] + y[242]       saber.py:18 > scanning.py:26
+  add x10, x11, #1024, lsl #12
+  .inst 0x0020110a //   810 extrh y[256] = z[19]                 saber.py:18 > scanning.py:42
+  sub x16, x13, #4
+  sub x16, x16, #49, lsl #12
+  .inst 0x00201250 //   827 vecint z[2] -= x[52] + y[302]        saber.py:18 > scanning.py:69
+  add x6, x3, #2432
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //   805 ldx x6, [scratch+2432]               saber.py:18 > scanning.py:42
+  movz x11, #0x11c0
+  movk x11, #0x540, lsl #16
+  .inst 0x0020110b //   811 extrh x[448] = z[20]                 saber.py:18 > scanning.py:42
+  add x13, x12, #192
+  .inst 0x0020102d //   806 ldy y2, [scratch+2496]               saber.py:18 > scanning.py:42
+  movz x12, #0x14c0
+  movk x12, #0x560, lsl #16
+  .inst 0x0020110c //   812 extrh y[192] = z[22]                 saber.py:18 > scanning.py:42
+  add x15, x8, #124
+  add x15, x15, #63, lsl #12
+  .inst 0x0020124f //   829 vecint z[0] += x[428] + y[170]       saber.py:18 > scanning.py:26
+  movz x9, #0x1100
+  movk x9, #0x510, lsl #16
+  .inst 0x00201109 //   813 extrh x[256] = z[17]                 saber.py:18 > scanning.py:42
+  sub x5, x10, #128
+  .inst 0x00201105 //   814 extrh y[128] = z[19]                 saber.py:18 > scanning.py:42
+  add x8, x8, #64
+  add x8, x8, #272, lsl #12
+  .inst 0x00201248 //   831 vecint z[1] += x[240] + y[110]       saber.py:18 > scanning.py:26
+  add x7, x3, #192
+  movk x7, #0x500, lsl #48
+  .inst 0x00201047 //   809 stx x5, [scratch+192]                saber.py:18 > scanning.py:42
+  add x14, x4, #0
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //   810 ldx x5, [constants]                  saber.py:18 > scanning.py:32
+  add x10, x10, #1024, lsl #12
+  .inst 0x0020110a //   815 extrh y[256] = z[23]                 saber.py:18 > scanning.py:42
+  add x16, x16, #4092
+  add x16, x16, #62, lsl #12
+  .inst 0x00201250 //   832 vecint z[2] -= x[304] + y[298]       saber.py:18 > scanning.py:69
+  add x6, x13, #64
+  .inst 0x00201006 //   812 ldx x2, [scratch+2560]               saber.py:18 > scanning.py:42
+  movz x11, #0x10c0
+  movk x11, #0x580, lsl #16
+  .inst 0x0020110b //   816 extrh x[192] = z[24]                 saber.py:18 > scanning.py:42
+  add x13, x3, #2624
+  .inst 0x0020102d //   813 ldy y0, [scratch+2624]               saber.py:18 > scanning.py:42
+  movz x12, #0x1440
+  movk x12, #0x5a0, lsl #16
+  .inst 0x0020110c //   817 extrh y[64] = z[26]                  saber.py:18 > scanning.py:42
+  sub x15, x8, #72
+  sub x15, x15, #274, lsl #12
+  .inst 0x0020124f //   834 vecint z[0] += x[168] + y[38]        saber.py:18 > scanning.py:26
+  movz x9, #0x1000
+  movk x9, #0x550, lsl #16
+  .inst 0x00201109 //   818 extrh x[0] = z[21]                   saber.py:18 > scanning.py:42
+  add x5, x8, #124
+  add x5, x5, #63, lsl #12
+  .inst 0x00201245 //   835 vecint z[1] += x[492] + y[234]       saber.py:18 > scanning.py:26
+  add x8, x10, #1024, lsl #12
+  .inst 0x00201108 //   819 extrh y[256] = z[27]                 saber.py:18 > scanning.py:42
+  sub x7, x16, #4
+  sub x7, x7, #65, lsl #12
+  .inst 0x00201247 //   836 vecint z[2] -= x[44] + y[294]        saber.py:18 > scanning.py:69
+  add x14, x3, #2688
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //   816 ldx x6, [scratch+2688]               saber.py:18 > scanning.py:42
+  movz x10, #0x11c0
+  movk x10, #0x5c0, lsl #16
+  .inst 0x0020110a //   820 extrh x[448] = z[28]                 saber.py:18 > scanning.py:42
+  add x16, x6, #192
+  .inst 0x00201030 //   817 ldy y2, [scratch+2752]               saber.py:18 > scanning.py:42
+  movz x6, #0x14c0
+  movk x6, #0x5e0, lsl #16
+  .inst 0x00201106 //   821 extrh y[192] = z[30]                 saber.py:18 > scanning.py:42
+  sub x11, x5, #72
+  sub x11, x11, #274, lsl #12
+  .inst 0x0020124b //   838 vecint z[0] += x[420] + y[162]       saber.py:18 > scanning.py:26
+  movz x13, #0x1100
+  movk x13, #0x590, lsl #16
+  .inst 0x0020110d //   822 extrh x[256] = z[25]                 saber.py:18 > scanning.py:42
+  sub x12, x8, #128
+  .inst 0x0020110c //   823 extrh y[128] = z[27]                 saber.py:18 > scanning.py:42
+  sub x15, x5, #132
+  sub x15, x15, #65, lsl #12
+  .inst 0x0020124f //   840 vecint z[1] += x[232] + y[102]       saber.py:18 > scanning.py:26
+  add x9, x8, #1024, lsl #12
+  .inst 0x00201109 //   824 extrh y[256] = z[31]                 saber.py:18 > scanning.py:42
+  add x5, x7, #4092
+  add x5, x5, #62, lsl #12
+  .inst 0x00201245 //   841 vecint z[2] -= x[296] + y[290]       saber.py:18 > scanning.py:69
+  sub x8, x16, #896
+  .inst 0x00201008 //   821 ldx x2, [scratch+1856]               saber.py:18 > scanning.py:42
+  movz x7, #0x10c0
+  movk x7, #0x600, lsl #16
+  .inst 0x00201107 //   825 extrh x[192] = z[32]                 saber.py:18 > scanning.py:42
+  add x14, x3, #1728
+  .inst 0x0020102e //   822 ldy y0, [scratch+1728]               saber.py:18 > scanning.py:42
+  movz x10, #0x1440
+  movk x10, #0x620, lsl #16
+  .inst 0x0020110a //   826 extrh y[64] = z[34]                  saber.py:18 > scanning.py:42
+  sub x16, x11, #132
+  sub x16, x16, #65, lsl #12
+  .inst 0x00201250 //   843 vecint z[0] += x[160] + y[30]        saber.py:18 > scanning.py:26
+  movz x6, #0x1000
+  movk x6, #0x5d0, lsl #16
+  .inst 0x00201106 //   827 extrh x[0] = z[29]                   saber.py:18 > scanning.py:42
+  add x11, x11, #64
+  add x11, x11, #272, lsl #12
+  .inst 0x0020124b //   844 vecint z[1] += x[484] + y[226]       saber.py:18 > scanning.py:26
+  add x13, x9, #1024, lsl #12
+  .inst 0x0020110d //   828 extrh y[256] = z[35]                 saber.py:18 > scanning.py:42
+  sub x12, x5, #4
+  sub x12, x12, #65, lsl #12
+  .inst 0x0020124c //   845 vecint z[2] -= x[36] + y[286]        saber.py:18 > scanning.py:69
+  add x15, x3, #1600
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //   825 ldx x6, [scratch+1600]               saber.py:18 > scanning.py:42
+  movz x9, #0x11c0
+  movk x9, #0x640, lsl #16
+  .inst 0x00201109 //   829 extrh x[448] = z[36]                 saber.py:18 > scanning.py:42
+  sub x5, x8, #384
+  .inst 0x00201025 //   826 ldy y2, [scratch+1472]               saber.py:18 > scanning.py:42
+  movz x8, #0x14c0
+  movk x8, #0x660, lsl #16
+  .inst 0x00201108 //   830 extrh y[192] = z[38]                 saber.py:18 > scanning.py:42
+  sub x7, x11, #72
+  sub x7, x7, #274, lsl #12
+  .inst 0x00201247 //   847 vecint z[0] += x[412] + y[154]       saber.py:18 > scanning.py:26
+  movz x14, #0x1100
+  movk x14, #0x610, lsl #16
+  .inst 0x0020110e //   831 extrh x[256] = z[33]                 saber.py:18 > scanning.py:42
+  sub x10, x13, #128
+  .inst 0x0020110a //   832 extrh y[128] = z[35]                 saber.py:18 > scanning.py:42
+  sub x16, x11, #132
+  sub x16, x16, #65, lsl #12
+  .inst 0x00201250 //   849 vecint z[1] += x[224] + y[94]        saber.py:18 > scanning.py:26
+  add x6, x13, #1024, lsl #12
+  .inst 0x00201106 //   833 extrh y[256] = z[39]                 saber.py:18 > scanning.py:42
+  add x11, x12, #4092
+  add x11, x11, #62, lsl #12
+  .inst 0x0020124b //   850 vecint z[2] -= x[288] + y[282]       saber.py:18 > scanning.py:69
+  sub x13, x5, #1152
+  .inst 0x0020100d //   830 ldx x2, [scratch+320]                saber.py:18 > scanning.py:42
+  movz x12, #0x10c0
+  movk x12, #0x680, lsl #16
+  .inst 0x0020110c //   834 extrh x[192] = z[40]                 saber.py:18 > scanning.py:42
+  add x15, x3, #1216
+  .inst 0x0020102f //   831 ldy y0, [scratch+1216]               saber.py:18 > scanning.py:42
+  movz x9, #0x1440
+  movk x9, #0x6a0, lsl #16
+  .inst 0x00201109 //   835 extrh y[64] = z[42]                  saber.py:18 > scanning.py:42
+  sub x5, x7, #132
+  sub x5, x5, #65, lsl #12
+  .inst 0x00201245 //   852 vecint z[0] += x[152] + y[22]        saber.py:18 > scanning.py:26
+  movz x8, #0x1000
+  movk x8, #0x650, lsl #16
+  .inst 0x00201108 //   836 extrh x[0] = z[37]                   saber.py:18 > scanning.py:42
+  add x7, x7, #64
+  add x7, x7, #272, lsl #12
+  .inst 0x00201247 //   853 vecint z[1] += x[476] + y[218]       saber.py:18 > scanning.py:26
+  add x14, x6, #1024, lsl #12
+  .inst 0x0020110e //   837 extrh y[256] = z[43]                 saber.py:18 > scanning.py:42
+  sub x10, x11, #4
+  sub x10, x10, #65, lsl #12
+  .inst 0x0020124a //   854 vecint z[2] -= x[28] + y[278]        saber.py:18 > scanning.py:69
+  add x16, x3, #960
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //   834 ldx x6, [scratch+960]                saber.py:18 > scanning.py:42
+  movz x6, #0x11c0
+  movk x6, #0x6c0, lsl #16
+  .inst 0x00201106 //   838 extrh x[448] = z[44]                 saber.py:18 > scanning.py:42
+  add x11, x13, #1024
+  .inst 0x0020102b //   835 ldy y2, [scratch+1344]               saber.py:18 > scanning.py:42
+  movz x13, #0x14c0
+  movk x13, #0x6e0, lsl #16
+  .inst 0x0020110d //   839 extrh y[192] = z[46]                 saber.py:18 > scanning.py:42
+  add x12, x5, #124
+  add x12, x12, #63, lsl #12
+  .inst 0x0020124c //   856 vecint z[0] += x[404] + y[146]       saber.py:18 > scanning.py:26
+  movz x15, #0x1100
+  movk x15, #0x690, lsl #16
+  .inst 0x0020110f //   840 extrh x[256] = z[41]                 saber.py:18 > scanning.py:42
+  sub x9, x14, #128
+  .inst 0x00201109 //   841 extrh y[128] = z[43]                 saber.py:18 > scanning.py:42
+  add x5, x5, #64
+  add x5, x5, #272, lsl #12
+  .inst 0x00201245 //   858 vecint z[1] += x[216] + y[86]        saber.py:18 > scanning.py:26
+  add x8, x14, #1024, lsl #12
+  .inst 0x00201108 //   842 extrh y[256] = z[47]                 saber.py:18 > scanning.py:42
+  add x7, x10, #4092
+  add x7, x7, #62, lsl #12
+  .inst 0x00201247 //   859 vecint z[2] -= x[280] + y[274]       saber.py:18 > scanning.py:69
+  sub x14, x11, #256
+  .inst 0x0020100e //   839 ldx x2, [scratch+1088]               saber.py:18 > scanning.py:42
+  movz x10, #0x10c0
+  movk x10, #0x700, lsl #16
+  .inst 0x0020110a //   843 extrh x[192] = z[48]                 saber.py:18 > scanning.py:42
+  add x16, x3, #448
+  .inst 0x00201030 //   840 ldy y0, [scratch+448]                saber.py:18 > scanning.py:42
+  movz x6, #0x1440
+  movk x6, #0x720, lsl #16
+  .inst 0x00201106 //   844 extrh y[64] = z[50]                  saber.py:18 > scanning.py:42
+  sub x11, x5, #72
+  sub x11, x11, #274, lsl #12
+  .inst 0x0020124b //   861 vecint z[0] += x[144] + y[14]        saber.py:18 > scanning.py:26
+  movz x13, #0x1000
+  movk x13, #0x6d0, lsl #16
+  .inst 0x0020110d //   845 extrh x[0] = z[45]                   saber.py:18 > scanning.py:42
+  add x12, x5, #124
+  add x12, x12, #63, lsl #12
+  .inst 0x0020124c //   862 vecint z[1] += x[468] + y[210]       saber.py:18 > scanning.py:26
+  add x15, x8, #1024, lsl #12
+  .inst 0x0020110f //   846 extrh y[256] = z[51]                 saber.py:18 > scanning.py:42
+  sub x9, x7, #4
+  sub x9, x9, #65, lsl #12
+  .inst 0x00201249 //   863 vecint z[2] -= x[20] + y[270]        saber.py:18 > scanning.py:69
+  add x5, x3, #704
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //   843 ldx x6, [scratch+704]                saber.py:18 > scanning.py:42
+  movz x8, #0x11c0
+  movk x8, #0x740, lsl #16
+  .inst 0x00201108 //   847 extrh x[448] = z[52]                 saber.py:18 > scanning.py:42
+  movz x7, #0x1400
+  movk x7, #0x760, lsl #16
+  .inst 0x00201107 //   848 extrh y[0] = z[54]                   saber.py:18 > scanning.py:42
+  add x14, x11, #444
+  add x14, x14, #63, lsl #12
+  .inst 0x0020124e //   865 vecint z[0] += x[396] + y[458]       saber.py:18 > scanning.py:26
+  movz x10, #0x1100
+  movk x10, #0x710, lsl #16
+  .inst 0x0020110a //   849 extrh x[256] = z[49]                 saber.py:18 > scanning.py:42
+  add x16, x6, #128
+  .inst 0x00201110 //   850 extrh y[192] = z[50]                 saber.py:18 > scanning.py:42
+  add x6, x11, #192
+  add x6, x6, #272, lsl #12
+  .inst 0x00201246 //   867 vecint z[1] += x[208] + y[206]       saber.py:18 > scanning.py:26
+  add x11, x15, #1024, lsl #12
+  .inst 0x0020110b //   851 extrh y[256] = z[55]                 saber.py:18 > scanning.py:42
+  add x13, x9, #4092
+  add x13, x13, #62, lsl #12
+  .inst 0x0020124d //   868 vecint z[2] -= x[272] + y[266]       saber.py:18 > scanning.py:69
+  add x12, x3, #576
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //   848 ldx x2, [scratch+576]                saber.py:18 > scanning.py:42
+  movz x15, #0x10c0
+  movk x15, #0x780, lsl #16
+  .inst 0x0020110f //   852 extrh x[192] = z[56]                 saber.py:18 > scanning.py:42
+  add x9, x12, #256
+  .inst 0x00201029 //   849 ldy y2, [scratch+832]                saber.py:18 > scanning.py:42
+  add x5, x16, #2048, lsl #12
+  .inst 0x00201105 //   853 extrh y[192] = z[58]                 saber.py:18 > scanning.py:42
+  sub x8, x6, #72
+  sub x8, x8, #274, lsl #12
+  .inst 0x00201248 //   870 vecint z[0] += x[136] + y[134]       saber.py:18 > scanning.py:26
+  movz x7, #0x1000
+  movk x7, #0x750, lsl #16
+  .inst 0x00201107 //   854 extrh x[0] = z[53]                   saber.py:18 > scanning.py:42
+  sub x14, x11, #192
+  .inst 0x0020110e //   855 extrh y[64] = z[55]                  saber.py:18 > scanning.py:42
+  add x10, x6, #3900
+  add x10, x10, #62, lsl #12
+  .inst 0x0020124a //   872 vecint z[1] += x[460] + y[10]        saber.py:18 > scanning.py:26
+  add x16, x11, #1024, lsl #12
+  .inst 0x00201110 //   856 extrh y[256] = z[59]                 saber.py:18 > scanning.py:42
+  sub x6, x13, #4
+  sub x6, x6, #65, lsl #12
+  .inst 0x00201246 //   873 vecint z[2] -= x[12] + y[262]        saber.py:18 > scanning.py:69
+  add x11, x3, #192
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //   853 ldx x6, [scratch+192]                saber.py:18 > scanning.py:42
+  movz x13, #0x11c0
+  movk x13, #0x7c0, lsl #16
+  .inst 0x0020110d //   857 extrh x[448] = z[60]                 saber.py:18 > scanning.py:42
+  movz x12, #0x15c0
+  movk x12, #0x7e0, lsl #16
+  .inst 0x0020110c //   858 extrh y[448] = z[62]                 saber.py:18 > scanning.py:42
+  add x15, x8, #252
+  add x15, x15, #63, lsl #12
+  .inst 0x0020124f //   875 vecint z[0] += x[388] + y[386]       saber.py:18 > scanning.py:26
+  movz x9, #0x1100
+  movk x9, #0x790, lsl #16
+  .inst 0x00201109 //   859 extrh x[256] = z[57]                 saber.py:18 > scanning.py:42
+  add x5, x8, #64
+  add x5, x5, #272, lsl #12
+  .inst 0x00201245 //   876 vecint z[1] += x[200] + y[198]       saber.py:18 > scanning.py:26
+  add x8, x16, #1024, lsl #12
+  .inst 0x00201108 //   860 extrh y[256] = z[63]                 saber.py:18 > scanning.py:42
+  add x7, x6, #4092
+  add x7, x7, #62, lsl #12
+  .inst 0x00201247 //   877 vecint z[2] -= x[264] + y[258]       saber.py:18 > scanning.py:69
+  movz x14, #0x1000
+  movk x14, #0x7d0, lsl #16
+  .inst 0x0020110e //   861 extrh x[0] = z[61]                   saber.py:18 > scanning.py:42
+  sub x10, x12, #256
+  .inst 0x0020110a //   862 extrh y[192] = z[62]                 saber.py:18 > scanning.py:42
+  add x16, x5, #4092
+  add x16, x16, #62, lsl #12
+  .inst 0x00201250 //   880 vecint z[1] += x[452] + y[194]       saber.py:18 > scanning.py:26
+  add x6, x0, #384
+  .inst 0x002010a6 //   881 stz z0, [out+384]                    saber.py:18 > scanning.py:37
+  movk x14, #0x20, lsl #16
+  movk x14, #0x8005, lsl #32
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //   882 vecint z[2] -= x[4] + 0              saber.py:18 > scanning.py:69
+  add x11, x0, #448
+  movk x11, #0x100, lsl #48
+  .inst 0x002010ab //   886 stz z1, [out+448]                    saber.py:18 > scanning.py:37
+  add x13, x0, #0
+  movk x13, #0x200, lsl #48
+  .inst 0x002010ad //   891 stz z2, [out]                        saber.py:18 > scanning.py:69
   cbz x17, 1f
   nop
   nop

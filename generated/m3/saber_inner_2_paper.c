@@ -2,7 +2,7 @@
 //
 // out = Σⱼ b[j]·s[j] mod (2¹⁶, x²⁵⁶ + 1), by product scanning with lazy accumulation (section III-A).
 //
-// Valid on M3, M4. Work 914; 861 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 923; 861 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_inner_2_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -57,2005 +57,2257 @@ __attribute__((noinline)) static void amx_saber_inner_2_paper_m3_body(uint64_t x
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  ADD(x5, x2, 0);
-  MOVK(x5, 0x5000, 48);
-  AMX(1, x5); //     0 ldy y0,y1,y2,y3, [s]                         scanning.py:56
-  ADD(x6, x1, 0);
-  MOVK(x6, 0x4000, 48);
-  AMX(0, x6); //     4 ldx x0,x1, [b]                               scanning.py:56
-  MOVZ(x7, 0x811, 16);
-  AMX(14, x7); //    25 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
-  ADD(x8, x1, 448);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //     6 ldx x6, [b+448]                              scanning.py:58
-  ADD(x9, x1, 384);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //     7 ldx x3, [b+384]                              scanning.py:58
-  ADD(x10, x2, 256);
-  MOVK(x10, 0x5400, 48);
-  AMX(1, x10); //     8 ldy y4,y5,y6,y7, [s+256]                     scanning.py:58
-  ADD(x11, x1, 256);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //    12 ldx x7, [b+256]                              scanning.py:58
-  MOVZ(x12, 0x800, 16);
-  AMX(14, x12); //    30 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-  MOVZ(x13, 0x40, 0);
-  MOVK(x13, 0x6, 16);
-  MOVK(x13, 0x8000, 32);
-  AMX(20, x13); //    34 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
-  ADD(x14, x13, -4032);
-  ADD(x14, x14, -192512);
-  AMX(20, x14); //    38 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  MOVZ(x15, 0x40, 0);
-  MOVK(x15, 0x10, 16);
-  AMX(14, x15); //    42 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  ADD(x16, x14, 1245184);
-  AMX(20, x16); //    46 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
-  ADD(x5, x2, 512);
-  AMX(1, x5); //    13 ldy y0, [s+512]                              scanning.py:56
-  ADD(x6, x13, 128);
-  ADD(x6, x6, 851968);
-  AMX(20, x6); //    50 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
-  ADD(x7, x1, 192);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //    14 ldx x2, [b+192]                              scanning.py:58
-  ADD(x8, x1, 576);
+  AMX(0, x1); //     0 ldx x0, [b]                          saber.py:18 > scanning.py:56
+  AMX(1, x2); //     1 ldy y0, [s]                          saber.py:18 > scanning.py:56
+  ADD(x5, x2, 64);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //     2 ldy y1, [s+64]                       saber.py:18 > scanning.py:58
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //     9 ldy y5, [s+64]                       saber.py:18 > scanning.py:58
+  ADD(x6, x1, 64);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //     3 ldx x2, [b+64]                       saber.py:18 > scanning.py:58
+  MOVZ(x7, 0x812, 16);
+  AMX(14, x7); //    26 mac16 z[1::2] = x[128] (*) y[0]      saber.py:18 > scanning.py:56
+  ADD(x8, x1, 0);
   MOVK(x8, 0x500, 48);
-  AMX(0, x8); //    15 ldx x5, [b+576]                              scanning.py:58
-  ADD(x9, x9, 128);
-  AMX(0, x9); //    16 ldx x3, [b+512]                              scanning.py:56
-  ADD(x10, x1, 320);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //    17 ldx x4, [b+320]                              scanning.py:58
-  ADD(x11, x6, -983040);
-  AMX(20, x11); //    54 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-  ADD(x12, x13, 192);
-  ADD(x12, x12, 917504);
-  AMX(20, x12); //    58 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
-  ADD(x13, x13, 256);
-  ADD(x13, x13, 1114112);
-  AMX(20, x13); //    62 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
-  ADD(x14, x12, -851968);
-  AMX(20, x14); //    66 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
-  ADD(x15, x1, 128);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //    18 ldx x7, [b+128]                              scanning.py:58
-  ADD(x16, x13, -1376256);
-  AMX(20, x16); //    70 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
-  ADD(x5, x14, 128);
-  AMX(20, x5); //    74 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  ADD(x6, x6, -3840);
-  ADD(x6, x6, -1175552);
-  AMX(20, x6); //    78 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-  ADD(x7, x5, 720896);
-  AMX(20, x7); //    82 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
-  ADD(x8, x13, 128);
-  AMX(20, x8); //    86 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
-  MOVZ(x9, 0x3, 16);
-  AMX(14, x9); //    90 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-  ADD(x10, x2, 576);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //    23 ldy y6, [s+576]                              scanning.py:58
-  ADD(x11, x1, 896);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //    24 ldx x4, [b+896]                              scanning.py:58
-  MOVZ(x12, 0x15, 16);
-  AMX(14, x12); //    94 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-  ADD(x13, x2, 768);
-  AMX(1, x13); //    25 ldy y0, [s+768]                              scanning.py:58
-  ADD(x14, x2, 640);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //    26 ldy y7, [s+640]                              scanning.py:58
-  MOVZ(x15, 0x180, 0);
-  MOVK(x15, 0x13, 16);
-  AMX(14, x15); //    98 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
-  ADD(x16, x1, 960);
+  AMX(0, x8); //     7 ldx x5, [b]                          saber.py:18 > scanning.py:56
+  MOVZ(x9, 0x140, 0);
+  MOVK(x9, 0x15, 16);
+  AMX(14, x9); //    31 mac16 z[1::2] += x[320] (*) y[320]   saber.py:18 > scanning.py:56
+  ADD(x10, x2, 320);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //     4 ldy y7, [s+320]                      saber.py:18 > scanning.py:58
+  MOVZ(x11, 0x800, 16);
+  AMX(14, x11); //    35 mac16 z[0::2] = x[0] (*) y[0]        saber.py:18 > scanning.py:56
+  ADD(x12, x1, 448);
+  AMX(0, x12); //     5 ldx x0, [b+448]                      saber.py:18 > scanning.py:58
+  ADD(x13, x8, 320);
+  AMX(0, x13); //     6 ldx x5, [b+320]                      saber.py:18 > scanning.py:58
+  ADD(x14, x2, 256);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //     8 ldy y4, [s+256]                      saber.py:18 > scanning.py:58
+  ADD(x15, x2, 128);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //    10 ldy y2, [s+128]                      saber.py:18 > scanning.py:58
+  ADD(x16, x1, 256);
   MOVK(x16, 0x300, 48);
-  AMX(0, x16); //    27 ldx x3, [b+960]                              scanning.py:58
-  ADD(x5, x5, -262144);
-  AMX(20, x5); //   102 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  ADD(x6, x10, 256);
-  AMX(1, x6); //    30 ldy y6, [s+832]                              scanning.py:58
-  ADD(x7, x8, -262144);
-  AMX(20, x7); //   106 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-  ADD(x8, x8, -1245184);
-  AMX(20, x8); //   110 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-  ADD(x9, x14, 64);
-  AMX(1, x9); //    35 ldy y7, [s+704]                              scanning.py:58
-  ADD(x10, x7, 65536);
-  AMX(20, x10); //   114 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-  ADD(x11, x11, -64);
-  AMX(0, x11); //    39 ldx x4, [b+832]                              scanning.py:58
-  AMX(20, x8); //   118 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-  ADD(x12, x14, 256);
-  AMX(1, x12); //    43 ldy y7, [s+896]                              scanning.py:58
-  ADD(x13, x10, -448);
-  AMX(20, x13); //   122 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
-  ADD(x14, x11, -128);
-  AMX(0, x14); //    47 ldx x4, [b+704]                              scanning.py:58
-  ADD(x15, x16, -192);
-  AMX(0, x15); //    48 ldx x3, [b+768]                              scanning.py:58
-  ADD(x16, x5, -384);
-  AMX(20, x16); //   126 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-  ADD(x5, x2, 960);
-  AMX(1, x5); //    51 ldy y0, [s+960]                              scanning.py:58
-  ADD(x6, x7, -64);
-  AMX(20, x6); //   130 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-  AMX(20, x10); //   134 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-  ADD(x7, x8, -64);
-  AMX(20, x7); //   138 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
-  ADD(x9, x4, 0);
+  AMX(0, x16); //    11 ldx x3, [b+256]                      saber.py:18 > scanning.py:58
+  ADD(x5, x1, 192);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //    12 ldx x4, [b+192]                      saber.py:18 > scanning.py:58
+  MOVZ(x6, 0x40, 0);
+  MOVK(x6, 0x8000, 32);
+  AMX(20, x6); //    39 matint z[0::2] -= x[0] (*) y[64]     saber.py:18 > scanning.py:60
+  ADD(x7, x1, 384);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //    13 ldx x6, [b+384]                      saber.py:18 > scanning.py:58
+  ADD(x8, x6, 64);
+  ADD(x8, x8, 393216);
+  AMX(20, x8); //    43 matint z[0::2] -= x[384] (*) y[128]  saber.py:18 > scanning.py:60
+  ADD(x9, x2, 192);
   MOVK(x9, 0x300, 48);
-  AMX(0, x9); //    63 ldx x3, [constants]                          scanning.py:32
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //    70 ldy y6, [constants]                          scanning.py:32
-  ADD(x11, x11, -192);
-  AMX(0, x11); //    67 ldx x4, [b+640]                              scanning.py:58
-  AMX(20, x8); //   142 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-  ADD(x12, x13, -983040);
-  AMX(20, x12); //   146 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-  AMX(20, x13); //   150 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x420, 16);
-  AMX(8, x14); //   154 extrh x[256] = z[2]                          scanning.py:32
-  ADD(x15, x8, -2496);
+  AMX(1, x9); //    14 ldy y3, [s+192]                      saber.py:18 > scanning.py:58
+  ADD(x10, x6, 128);
+  ADD(x10, x10, 327680);
+  AMX(20, x10); //    47 matint z[0::2] -= x[320] (*) y[192]  saber.py:18 > scanning.py:60
+  ADD(x11, x6, 192);
+  ADD(x11, x11, 196608);
+  AMX(20, x11); //    51 matint z[0::2] -= x[192] (*) y[256]  saber.py:18 > scanning.py:60
+  ADD(x13, x6, 384);
+  ADD(x13, x13, 262144);
+  AMX(20, x13); //    55 matint z[0::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x14, x2, 384);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //    15 ldy y6, [s+384]                      saber.py:18 > scanning.py:58
+  ADD(x15, x2, 448);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //    16 ldy y1, [s+448]                      saber.py:18 > scanning.py:58
+  AMX(0, x12); //    17 ldx x0, [b+448]                      saber.py:18 > scanning.py:58
+  ADD(x16, x2, 576);
+  AMX(1, x16); //    18 ldy y0, [s+576]                      saber.py:18 > scanning.py:58
+  AMX(0, x7); //    20 ldx x6, [b+384]                      saber.py:18 > scanning.py:58
+  ADD(x5, x8, 655360);
+  AMX(20, x5); //    59 matint z[1::2] -= x[0] (*) y[128]    saber.py:18 > scanning.py:60
+  ADD(x6, x10, 1114112);
+  AMX(20, x6); //    63 matint z[1::2] -= x[384] (*) y[192]  saber.py:18 > scanning.py:60
+  ADD(x8, x7, 576);
+  AMX(0, x8); //    19 ldx x6, [b+960]                      saber.py:18 > scanning.py:58
+  ADD(x9, x2, 640);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //    21 ldy y2, [s+640]                      saber.py:18 > scanning.py:58
+  ADD(x10, x1, 896);
+  AMX(0, x10); //    22 ldx x0, [b+896]                      saber.py:18 > scanning.py:58
+  ADD(x11, x11, 1179648);
+  AMX(20, x11); //    67 matint z[1::2] -= x[320] (*) y[256]  saber.py:18 > scanning.py:60
+  ADD(x13, x13, 983040);
+  AMX(20, x13); //    71 matint z[1::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x14, x5, 256);
+  ADD(x14, x14, 262144);
+  AMX(20, x14); //    75 matint z[1::2] -= x[256] (*) y[384]  saber.py:18 > scanning.py:60
+  ADD(x15, x1, 512);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //    23 ldx x7, [b+512]                      saber.py:18 > scanning.py:56
+  ADD(x12, x1, 128);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //    24 ldx x1, [b+128]                      saber.py:18 > scanning.py:58
+  ADD(x16, x14, -1245184);
+  AMX(20, x16); //    79 matint z[0::2] -= x[64] (*) y[384]   saber.py:18 > scanning.py:60
+  ADD(x7, x5, -64);
+  ADD(x7, x7, -917504);
+  AMX(20, x7); //    83 matint z[0::2] -= x[128] (*) y[64]   saber.py:18 > scanning.py:60
+  ADD(x5, x2, 512);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //    25 ldy y1, [s+512]                      saber.py:18 > scanning.py:56
+  ADD(x6, x2, 448);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //    26 ldy y6, [s+448]                      saber.py:18 > scanning.py:58
+  ADD(x8, x14, -196608);
+  AMX(20, x8); //    87 matint z[1::2] -= x[64] (*) y[384]   saber.py:18 > scanning.py:60
+  MOVZ(x9, 0x40, 0);
+  MOVK(x9, 0x7, 16);
+  AMX(14, x9); //    91 mac16 z[0::2] += x[448] (*) y[64]    saber.py:18 > scanning.py:56
+  ADD(x10, x1, 832);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //    27 ldx x2, [b+832]                      saber.py:18 > scanning.py:58
+  MOVZ(x11, 0x6, 16);
+  MOVK(x11, 0x8000, 32);
+  AMX(20, x11); //    95 matint z[0::2] -= x[384] (*) y[0]    saber.py:18 > scanning.py:60
+  MOVZ(x13, 0x80, 0);
+  MOVK(x13, 0x8000, 32);
+  AMX(20, x13); //    99 matint z[0::2] -= x[0] (*) y[128]    saber.py:18 > scanning.py:60
+  ADD(x14, x2, 704);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //    28 ldy y2, [s+704]                      saber.py:18 > scanning.py:58
+  ADD(x15, x1, 768);
+  AMX(0, x15); //    29 ldx x0, [b+768]                      saber.py:18 > scanning.py:58
+  ADD(x12, x13, 131072);
+  AMX(20, x12); //   103 matint z[0::2] -= x[128] (*) y[128]  saber.py:18 > scanning.py:60
+  ADD(x16, x14, 64);
+  AMX(1, x16); //    31 ldy y2, [s+768]                      saber.py:18 > scanning.py:58
+  AMX(20, x13); //   107 matint z[0::2] -= x[0] (*) y[128]    saber.py:18 > scanning.py:60
+  ADD(x7, x14, 128);
+  AMX(1, x7); //    32 ldy y2, [s+832]                      saber.py:18 > scanning.py:58
+  ADD(x5, x1, 640);
+  AMX(0, x5); //    33 ldx x0, [b+640]                      saber.py:18 > scanning.py:58
+  ADD(x6, x10, -128);
+  AMX(0, x6); //    34 ldx x2, [b+704]                      saber.py:18 > scanning.py:58
+  AMX(20, x12); //   111 matint z[0::2] -= x[128] (*) y[128]  saber.py:18 > scanning.py:60
+  ADD(x8, x14, 192);
+  AMX(1, x8); //    36 ldy y2, [s+896]                      saber.py:18 > scanning.py:58
+  AMX(20, x13); //   115 matint z[0::2] -= x[0] (*) y[128]    saber.py:18 > scanning.py:60
+  ADD(x9, x1, 576);
+  AMX(0, x9); //    40 ldx x0, [b+576]                      saber.py:18 > scanning.py:58
+  MOVZ(x10, 0x40, 0);
+  MOVK(x10, 0x10, 16);
+  AMX(14, x10); //   119 mac16 z[1::2] += x[0] (*) y[64]      saber.py:18 > scanning.py:56
+  ADD(x11, x6, 192);
+  AMX(0, x11); //    44 ldx x2, [b+896]                      saber.py:18 > scanning.py:58
+  MOVZ(x14, 0x17, 16);
+  AMX(14, x14); //   123 mac16 z[1::2] += x[448] (*) y[0]     saber.py:18 > scanning.py:56
+  ADD(x16, x7, 128);
+  AMX(1, x16); //    48 ldy y2, [s+960]                      saber.py:18 > scanning.py:58
+  ADD(x7, x1, 832);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //    49 ldx x7, [b+832]                      saber.py:18 > scanning.py:58
+  ADD(x5, x2, 704);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //    50 ldy y1, [s+704]                      saber.py:18 > scanning.py:58
+  ADD(x6, x2, 768);
+  AMX(1, x6); //    51 ldy y0, [s+768]                      saber.py:18 > scanning.py:58
+  AMX(20, x13); //   127 matint z[0::2] -= x[0] (*) y[128]    saber.py:18 > scanning.py:60
+  ADD(x12, x8, -256);
+  AMX(1, x12); //    52 ldy y2, [s+640]                      saber.py:18 > scanning.py:58
+  ADD(x9, x13, 1441792);
+  AMX(20, x9); //   131 matint z[1::2] -= x[384] (*) y[128]  saber.py:18 > scanning.py:60
+  MOVK(x10, 0x12, 16);
+  MOVK(x10, 0x8000, 32);
+  AMX(20, x10); //   135 matint z[1::2] -= x[128] (*) y[64]   saber.py:18 > scanning.py:60
+  MOVK(x14, 0x8000, 32);
+  AMX(20, x14); //   139 matint z[1::2] -= x[448] (*) y[0]    saber.py:18 > scanning.py:60
+  ADD(x11, x2, 960);
+  AMX(1, x11); //    64 ldy y0, [s+960]                      saber.py:18 > scanning.py:58
+  AMX(0, x15); //    65 ldx x0, [b+768]                      saber.py:18 > scanning.py:58
+  AMX(1, x8); //    66 ldy y2, [s+896]                      saber.py:18 > scanning.py:58
+  ADD(x16, x1, 640);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //    67 ldx x6, [b+640]                      saber.py:18 > scanning.py:58
+  ADD(x7, x5, 128);
+  AMX(1, x7); //    68 ldy y1, [s+832]                      saber.py:18 > scanning.py:58
+  ADD(x5, x10, -131072);
+  AMX(20, x5); //   143 matint z[1::2] -= x[0] (*) y[64]     saber.py:18 > scanning.py:60
+  ADD(x6, x1, 704);
+  AMX(0, x6); //    69 ldx x0, [b+704]                      saber.py:18 > scanning.py:58
+  ADD(x13, x13, 1048576);
+  AMX(20, x13); //   147 matint z[1::2] -= x[0] (*) y[128]    saber.py:18 > scanning.py:60
+  ADD(x12, x14, -65536);
+  AMX(20, x12); //   151 matint z[1::2] -= x[384] (*) y[0]    saber.py:18 > scanning.py:60
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x420, 16);
+  AMX(8, x9); //   155 extrh x[448] = z[2]                  saber.py:18 > scanning.py:32
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x470, 16);
+  AMX(8, x10); //   157 extrh y[128] = z[7]                  saber.py:18 > scanning.py:32
+  MOVZ(x14, 0x1440, 0);
+  MOVK(x14, 0x460, 16);
+  AMX(8, x14); //   156 extrh y[64] = z[6]                   saber.py:18 > scanning.py:32
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x430, 16);
+  AMX(8, x11); //   158 extrh x[0] = z[3]                    saber.py:18 > scanning.py:32
+  AMX(2, x3); //   175 stx x0, [scratch]                    saber.py:18 > scanning.py:32
+  ADD(x15, x4, 0);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //    92 ldx x6, [constants]                  saber.py:18 > scanning.py:32
+  MOVZ(x8, 0xf800, 0);
+  MOVK(x8, 0x6, 16);
+  MOVK(x8, 0x5, 32);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //   172 vecint z[0] += x[446] + 0            saber.py:18 > scanning.py:23
+  AMX(1, x4); //    99 ldy y0, [constants]                  saber.py:18 > scanning.py:32
+  ADD(x16, x3, 256);
+  MOVK(x16, 0x200, 48);
+  AMX(3, x16); //   174 sty y2, [scratch+256]                saber.py:18 > scanning.py:32
+  ADD(x7, x1, 448);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //   100 ldx x2, [b+448]                      saber.py:18 > scanning.py:58
+  ADD(x5, x8, 1114112);
+  AMX(18, x5); //   175 vecint z[1] += x[510] + 0            saber.py:18 > scanning.py:23
+  ADD(x6, x9, 2097152);
+  AMX(8, x6); //   159 extrh x[448] = z[4]                  saber.py:18 > scanning.py:32
+  ADD(x13, x11, 2097152);
+  AMX(8, x13); //   160 extrh x[0] = z[5]                    saber.py:18 > scanning.py:32
+  MOVK(x5, 0xf07a, 0);
+  MOVK(x5, 0x0, 32);
+  AMX(18, x5); //   179 vecint z[1] += x[508] + y[122]       saber.py:18 > scanning.py:26
+  ADD(x12, x3, 128);
+  AMX(2, x12); //   177 stx x0, [scratch+128]                saber.py:18 > scanning.py:32
+  ADD(x9, x11, 6291456);
+  AMX(8, x9); //   161 extrh x[0] = z[9]                    saber.py:18 > scanning.py:32
+  MOVK(x8, 0xf03a, 0);
+  MOVK(x8, 0x0, 32);
+  AMX(18, x8); //   176 vecint z[0] += x[444] + y[58]        saber.py:18 > scanning.py:26
+  ADD(x10, x6, 4194304);
+  AMX(8, x10); //   162 extrh x[448] = z[8]                  saber.py:18 > scanning.py:32
+  ADD(x14, x3, 384);
+  AMX(2, x14); //   178 stx x0, [scratch+384]                saber.py:18 > scanning.py:32
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x4a0, 16);
+  AMX(8, x11); //   163 extrh y[64] = z[10]                  saber.py:18 > scanning.py:32
+  MOVK(x8, 0xe036, 0);
+  AMX(18, x8); //   180 vecint z[0] += x[440] + y[54]        saber.py:18 > scanning.py:26
+  MOVZ(x15, 0x1480, 0);
+  MOVK(x15, 0x4b0, 16);
+  AMX(8, x15); //   164 extrh y[128] = z[11]                 saber.py:18 > scanning.py:32
+  ADD(x16, x16, 256);
+  AMX(3, x16); //   181 sty y2, [scratch+512]                saber.py:18 > scanning.py:32
+  MOVK(x5, 0xe076, 0);
+  AMX(18, x5); //   183 vecint z[1] += x[504] + y[118]       saber.py:18 > scanning.py:26
+  ADD(x7, x15, 4194304);
+  AMX(8, x7); //   165 extrh y[128] = z[15]                 saber.py:18 > scanning.py:32
+  ADD(x6, x11, 4194304);
+  AMX(8, x6); //   166 extrh y[64] = z[14]                  saber.py:18 > scanning.py:32
+  ADD(x13, x10, 4194304);
+  AMX(8, x13); //   167 extrh x[448] = z[12]                 saber.py:18 > scanning.py:32
+  ADD(x12, x9, 4194304);
+  AMX(8, x12); //   168 extrh x[0] = z[13]                   saber.py:18 > scanning.py:32
+  MOVK(x5, 0xd072, 0);
+  AMX(18, x5); //   187 vecint z[1] += x[500] + y[114]       saber.py:18 > scanning.py:26
+  ADD(x9, x3, 640);
+  AMX(2, x9); //   185 stx x0, [scratch+640]                saber.py:18 > scanning.py:32
+  ADD(x10, x12, 4194304);
+  AMX(8, x10); //   169 extrh x[0] = z[17]                   saber.py:18 > scanning.py:32
+  ADD(x14, x3, 896);
+  AMX(2, x14); //   186 stx x0, [scratch+896]                saber.py:18 > scanning.py:32
+  MOVK(x8, 0xd032, 0);
+  AMX(18, x8); //   184 vecint z[0] += x[436] + y[50]        saber.py:18 > scanning.py:26
+  ADD(x11, x13, 4194304);
+  AMX(8, x11); //   170 extrh x[448] = z[16]                 saber.py:18 > scanning.py:32
+  ADD(x15, x6, 4194304);
+  AMX(8, x15); //   171 extrh y[64] = z[18]                  saber.py:18 > scanning.py:32
+  MOVK(x8, 0xc02e, 0);
+  AMX(18, x8); //   188 vecint z[0] += x[432] + y[46]        saber.py:18 > scanning.py:26
+  ADD(x16, x16, 256);
+  AMX(3, x16); //   182 sty y2, [scratch+768]                saber.py:18 > scanning.py:32
+  ADD(x7, x7, 4194304);
+  AMX(8, x7); //   172 extrh y[128] = z[19]                 saber.py:18 > scanning.py:32
+  MOVK(x5, 0xc06e, 0);
+  AMX(18, x5); //   191 vecint z[1] += x[496] + y[110]       saber.py:18 > scanning.py:26
+  ADD(x6, x12, 8388608);
+  AMX(8, x6); //   173 extrh x[0] = z[21]                   saber.py:18 > scanning.py:32
+  ADD(x13, x15, 4194304);
+  AMX(8, x13); //   174 extrh y[64] = z[22]                  saber.py:18 > scanning.py:32
+  ADD(x12, x11, 4194304);
+  AMX(8, x12); //   175 extrh x[448] = z[20]                 saber.py:18 > scanning.py:32
+  ADD(x9, x16, 256);
+  AMX(3, x9); //   189 sty y2, [scratch+1024]               saber.py:18 > scanning.py:32
+  ADD(x10, x7, 4194304);
+  AMX(8, x10); //   176 extrh y[128] = z[23]                 saber.py:18 > scanning.py:32
+  MOVK(x5, 0xb06a, 0);
+  AMX(18, x5); //   195 vecint z[1] += x[492] + y[106]       saber.py:18 > scanning.py:26
+  ADD(x14, x3, 1152);
+  AMX(2, x14); //   190 stx x0, [scratch+1152]               saber.py:18 > scanning.py:32
+  ADD(x11, x6, 4194304);
+  AMX(8, x11); //   177 extrh x[0] = z[25]                   saber.py:18 > scanning.py:32
+  MOVK(x8, 0xb02a, 0);
+  AMX(18, x8); //   192 vecint z[0] += x[428] + y[42]        saber.py:18 > scanning.py:26
+  ADD(x15, x15, 8388608);
+  AMX(8, x15); //   178 extrh y[64] = z[26]                  saber.py:18 > scanning.py:32
+  ADD(x16, x12, 4194304);
+  AMX(8, x16); //   179 extrh x[448] = z[24]                 saber.py:18 > scanning.py:32
+  ADD(x7, x9, 256);
+  AMX(3, x7); //   193 sty y2, [scratch+1280]               saber.py:18 > scanning.py:32
+  ADD(x6, x10, 4194304);
+  AMX(8, x6); //   180 extrh y[128] = z[27]                 saber.py:18 > scanning.py:32
+  MOVK(x5, 0xa066, 0);
+  AMX(18, x5); //   199 vecint z[1] += x[488] + y[102]       saber.py:18 > scanning.py:26
+  MOVK(x8, 0xa026, 0);
+  AMX(18, x8); //   196 vecint z[0] += x[424] + y[38]        saber.py:18 > scanning.py:26
+  ADD(x13, x13, 8388608);
+  AMX(8, x13); //   181 extrh y[64] = z[30]                  saber.py:18 > scanning.py:32
+  ADD(x12, x3, 1408);
+  AMX(2, x12); //   194 stx x0, [scratch+1408]               saber.py:18 > scanning.py:32
+  ADD(x9, x11, 4194304);
+  AMX(8, x9); //   182 extrh x[0] = z[29]                   saber.py:18 > scanning.py:32
+  ADD(x10, x3, 1664);
+  AMX(2, x10); //   199 stx x0, [scratch+1664]               saber.py:18 > scanning.py:32
+  ADD(x14, x16, 4194304);
+  AMX(8, x14); //   183 extrh x[448] = z[28]                 saber.py:18 > scanning.py:32
+  MOVK(x8, 0x9022, 0);
+  AMX(18, x8); //   200 vecint z[0] += x[420] + y[34]        saber.py:18 > scanning.py:26
+  ADD(x11, x7, 256);
+  AMX(3, x11); //   197 sty y2, [scratch+1536]               saber.py:18 > scanning.py:32
+  ADD(x15, x6, 4194304);
+  AMX(8, x15); //   184 extrh y[128] = z[31]                 saber.py:18 > scanning.py:32
+  MOVK(x5, 0x9062, 0);
+  AMX(18, x5); //   203 vecint z[1] += x[484] + y[98]        saber.py:18 > scanning.py:26
+  ADD(x16, x16, 8388608);
+  AMX(8, x16); //   185 extrh x[448] = z[32]                 saber.py:18 > scanning.py:32
+  ADD(x7, x9, 4194304);
+  AMX(8, x7); //   186 extrh x[0] = z[33]                   saber.py:18 > scanning.py:32
+  ADD(x6, x13, 4194304);
+  AMX(8, x6); //   187 extrh y[64] = z[34]                  saber.py:18 > scanning.py:32
+  ADD(x13, x11, 256);
+  AMX(3, x13); //   201 sty y2, [scratch+1792]               saber.py:18 > scanning.py:32
+  ADD(x12, x15, 4194304);
+  AMX(8, x12); //   188 extrh y[128] = z[35]                 saber.py:18 > scanning.py:32
+  ADD(x9, x3, 1920);
+  AMX(2, x9); //   203 stx x0, [scratch+1920]               saber.py:18 > scanning.py:32
+  MOVK(x5, 0x805e, 0);
+  AMX(18, x5); //   207 vecint z[1] += x[480] + y[94]        saber.py:18 > scanning.py:26
+  ADD(x10, x7, 4194304);
+  AMX(8, x10); //   189 extrh x[0] = z[37]                   saber.py:18 > scanning.py:32
+  MOVK(x8, 0x801e, 0);
+  AMX(18, x8); //   204 vecint z[0] += x[416] + y[30]        saber.py:18 > scanning.py:26
+  ADD(x14, x6, 4194304);
+  AMX(8, x14); //   190 extrh y[64] = z[38]                  saber.py:18 > scanning.py:32
+  ADD(x11, x16, 4194304);
+  AMX(8, x11); //   191 extrh x[448] = z[36]                 saber.py:18 > scanning.py:32
+  MOVK(x8, 0x701a, 0);
+  AMX(18, x8); //   208 vecint z[0] += x[412] + y[26]        saber.py:18 > scanning.py:26
+  ADD(x15, x13, 192);
+  AMX(3, x15); //   205 sty y2, [scratch+1984]               saber.py:18 > scanning.py:32
+  ADD(x16, x12, 4194304);
+  AMX(8, x16); //   192 extrh y[128] = z[39]                 saber.py:18 > scanning.py:32
+  ADD(x7, x13, 320);
+  AMX(3, x7); //   209 sty y2, [scratch+2112]               saber.py:18 > scanning.py:32
+  MOVK(x5, 0x705a, 0);
+  AMX(18, x5); //   211 vecint z[1] += x[476] + y[90]        saber.py:18 > scanning.py:26
+  ADD(x6, x3, 2048);
+  AMX(2, x6); //   206 stx x0, [scratch+2048]               saber.py:18 > scanning.py:32
+  ADD(x13, x11, 4194304);
+  AMX(8, x13); //   193 extrh x[448] = z[40]                 saber.py:18 > scanning.py:32
+  ADD(x12, x14, 4194304);
+  AMX(8, x12); //   194 extrh y[64] = z[42]                  saber.py:18 > scanning.py:32
+  ADD(x9, x16, 4194304);
+  AMX(8, x9); //   195 extrh y[128] = z[43]                 saber.py:18 > scanning.py:32
+  ADD(x10, x10, 4194304);
+  AMX(8, x10); //   196 extrh x[0] = z[41]                   saber.py:18 > scanning.py:32
+  MOVK(x5, 0x6056, 0);
+  AMX(18, x5); //   215 vecint z[1] += x[472] + y[86]        saber.py:18 > scanning.py:26
+  MOVK(x8, 0x6016, 0);
+  AMX(18, x8); //   212 vecint z[0] += x[408] + y[22]        saber.py:18 > scanning.py:26
+  ADD(x14, x11, 8388608);
+  AMX(8, x14); //   197 extrh x[448] = z[44]                 saber.py:18 > scanning.py:32
+  ADD(x11, x3, 2176);
+  AMX(2, x11); //   213 stx x0, [scratch+2176]               saber.py:18 > scanning.py:32
+  ADD(x15, x10, 4194304);
+  AMX(8, x15); //   198 extrh x[0] = z[45]                   saber.py:18 > scanning.py:32
+  ADD(x16, x7, 128);
+  AMX(3, x16); //   212 sty y2, [scratch+2240]               saber.py:18 > scanning.py:32
+  ADD(x7, x12, 4194304);
+  AMX(8, x7); //   199 extrh y[64] = z[46]                  saber.py:18 > scanning.py:32
+  ADD(x6, x9, 4194304);
+  AMX(8, x6); //   200 extrh y[128] = z[47]                 saber.py:18 > scanning.py:32
+  MOVK(x5, 0x5052, 0);
+  AMX(18, x5); //   219 vecint z[1] += x[468] + y[82]        saber.py:18 > scanning.py:26
+  MOVK(x8, 0x5012, 0);
+  AMX(18, x8); //   216 vecint z[0] += x[404] + y[18]        saber.py:18 > scanning.py:26
+  ADD(x13, x12, 8388608);
+  AMX(8, x13); //   201 extrh y[64] = z[50]                  saber.py:18 > scanning.py:32
+  ADD(x12, x14, 4194304);
+  AMX(8, x12); //   202 extrh x[448] = z[48]                 saber.py:18 > scanning.py:32
+  ADD(x9, x16, 128);
+  AMX(3, x9); //   217 sty y2, [scratch+2368]               saber.py:18 > scanning.py:32
+  ADD(x10, x6, 4194304);
+  AMX(8, x10); //   203 extrh y[128] = z[51]                 saber.py:18 > scanning.py:32
+  ADD(x14, x3, 2304);
+  AMX(2, x14); //   215 stx x0, [scratch+2304]               saber.py:18 > scanning.py:32
+  ADD(x11, x15, 4194304);
+  AMX(8, x11); //   204 extrh x[0] = z[49]                   saber.py:18 > scanning.py:32
+  ADD(x15, x3, 2432);
+  AMX(2, x15); //   221 stx x0, [scratch+2432]               saber.py:18 > scanning.py:32
+  MOVK(x5, 0x404e, 0);
+  AMX(18, x5); //   223 vecint z[1] += x[464] + y[78]        saber.py:18 > scanning.py:26
+  ADD(x16, x11, 4194304);
+  AMX(8, x16); //   205 extrh x[0] = z[53]                   saber.py:18 > scanning.py:32
+  ADD(x7, x3, 2560);
+  AMX(2, x7); //   222 stx x0, [scratch+2560]               saber.py:18 > scanning.py:32
+  MOVK(x8, 0x400e, 0);
+  AMX(18, x8); //   220 vecint z[0] += x[400] + y[14]        saber.py:18 > scanning.py:26
+  ADD(x6, x9, 128);
+  AMX(3, x6); //   220 sty y2, [scratch+2496]               saber.py:18 > scanning.py:32
+  ADD(x13, x12, 4194304);
+  AMX(8, x13); //   206 extrh x[448] = z[52]                 saber.py:18 > scanning.py:32
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x760, 16);
+  AMX(8, x12); //   207 extrh y[64] = z[54]                  saber.py:18 > scanning.py:32
+  MOVK(x8, 0x300a, 0);
+  AMX(18, x8); //   224 vecint z[0] += x[396] + y[10]        saber.py:18 > scanning.py:26
+  ADD(x9, x10, 4194304);
+  AMX(8, x9); //   208 extrh y[128] = z[55]                 saber.py:18 > scanning.py:32
+  MOVK(x5, 0x304a, 0);
+  AMX(18, x5); //   227 vecint z[1] += x[460] + y[74]        saber.py:18 > scanning.py:26
+  ADD(x10, x12, 4194304);
+  AMX(8, x10); //   209 extrh y[64] = z[58]                  saber.py:18 > scanning.py:32
+  ADD(x14, x13, 4194304);
+  AMX(8, x14); //   210 extrh x[448] = z[56]                 saber.py:18 > scanning.py:32
+  ADD(x11, x6, 128);
+  AMX(3, x11); //   225 sty y2, [scratch+2624]               saber.py:18 > scanning.py:32
+  MOVK(x8, 0x2006, 0);
+  AMX(18, x8); //   228 vecint z[0] += x[392] + y[6]         saber.py:18 > scanning.py:26
+  ADD(x15, x9, 4194304);
+  AMX(8, x15); //   211 extrh y[128] = z[59]                 saber.py:18 > scanning.py:32
+  ADD(x16, x16, 4194304);
+  AMX(8, x16); //   212 extrh x[0] = z[57]                   saber.py:18 > scanning.py:32
+  MOVK(x5, 0x2046, 0);
+  AMX(18, x5); //   231 vecint z[1] += x[456] + y[70]        saber.py:18 > scanning.py:26
+  ADD(x7, x12, 8388608);
+  AMX(8, x7); //   213 extrh y[64] = z[62]                  saber.py:18 > scanning.py:32
+  ADD(x6, x13, 8388608);
+  AMX(8, x6); //   214 extrh x[448] = z[60]                 saber.py:18 > scanning.py:32
+  MOVK(x8, 0x1002, 0);
+  AMX(18, x8); //   232 vecint z[0] += x[388] + y[2]         saber.py:18 > scanning.py:26
+  AMX(1, x2); //   209 ldy y0, [s]                          saber.py:18 > scanning.py:56
+  AMX(5, x0); //   238 stz z0, [out]                        saber.py:18 > scanning.py:33
+  MOVZ(x13, 0x801, 16);
+  AMX(14, x13); //   239 mac16 z[0::2] = x[64] (*) y[0]       saber.py:18 > scanning.py:56
+  ADD(x12, x1, 64);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //   210 ldx x6, [b+64]                       saber.py:18 > scanning.py:58
+  ADD(x9, x3, 2688);
+  AMX(2, x9); //   229 stx x0, [scratch+2688]               saber.py:18 > scanning.py:32
+  ADD(x10, x13, -3207168);
+  AMX(8, x10); //   215 extrh x[0] = z[61]                   saber.py:18 > scanning.py:32
+  ADD(x14, x11, 128);
+  AMX(3, x14); //   228 sty y2, [scratch+2752]               saber.py:18 > scanning.py:32
+  ADD(x11, x15, 4194304);
+  AMX(8, x11); //   216 extrh y[128] = z[63]                 saber.py:18 > scanning.py:32
+  MOVK(x5, 0x1042, 0);
+  AMX(18, x5); //   235 vecint z[1] += x[452] + y[66]        saber.py:18 > scanning.py:26
+  ADD(x15, x0, 64);
+  MOVK(x15, 0x100, 48);
+  AMX(5, x15); //   243 stz z1, [out+64]                     saber.py:18 > scanning.py:33
+  MOVZ(x16, 0x814, 16);
+  AMX(14, x16); //   244 mac16 z[1::2] = x[256] (*) y[0]      saber.py:18 > scanning.py:56
+  MOVZ(x7, 0x140, 0);
+  MOVK(x7, 0x11, 16);
+  AMX(14, x7); //   248 mac16 z[1::2] += x[64] (*) y[320]    saber.py:18 > scanning.py:56
+  ADD(x6, x7, -720896);
+  AMX(14, x6); //   252 mac16 z[0::2] += x[384] (*) y[320]   saber.py:18 > scanning.py:56
+  ADD(x8, x2, 128);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //   215 ldy y5, [s+128]                      saber.py:18 > scanning.py:58
+  ADD(x13, x1, 0);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //   216 ldx x1, [b]                          saber.py:18 > scanning.py:56
+  ADD(x12, x7, 327680);
+  AMX(14, x12); //   256 mac16 z[1::2] += x[384] (*) y[320]   saber.py:18 > scanning.py:56
+  ADD(x9, x7, -1048576);
+  AMX(14, x9); //   260 mac16 z[0::2] += x[64] (*) y[320]    saber.py:18 > scanning.py:56
+  ADD(x10, x8, 256);
+  AMX(1, x10); //   217 ldy y5, [s+384]                      saber.py:18 > scanning.py:58
+  ADD(x14, x7, -128);
+  AMX(14, x14); //   264 mac16 z[1::2] += x[64] (*) y[192]    saber.py:18 > scanning.py:56
+  MOVK(x14, 0x2, 16);
+  MOVK(x14, 0x8000, 32);
+  AMX(20, x14); //   268 matint z[0::2] -= x[128] (*) y[192]  saber.py:18 > scanning.py:60
+  ADD(x11, x2, 832);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //   218 ldy y3, [s+832]                      saber.py:18 > scanning.py:58
+  ADD(x5, x1, 384);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //   219 ldx x7, [b+384]                      saber.py:18 > scanning.py:58
+  ADD(x15, x14, 64);
+  ADD(x15, x15, 1048576);
+  AMX(20, x15); //   272 matint z[1::2] -= x[128] (*) y[256]  saber.py:18 > scanning.py:60
+  ADD(x16, x14, 256);
+  ADD(x16, x16, 1376256);
+  AMX(20, x16); //   276 matint z[1::2] -= x[448] (*) y[448]  saber.py:18 > scanning.py:60
+  MOVK(x7, 0x15, 16);
+  MOVK(x7, 0x8000, 32);
+  AMX(20, x7); //   280 matint z[1::2] -= x[320] (*) y[320]  saber.py:18 > scanning.py:60
+  ADD(x6, x1, 704);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //   224 ldx x6, [b+704]                      saber.py:18 > scanning.py:58
+  ADD(x8, x2, 704);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //   225 ldy y1, [s+704]                      saber.py:18 > scanning.py:58
+  ADD(x13, x2, 576);
+  AMX(1, x13); //   226 ldy y0, [s+576]                      saber.py:18 > scanning.py:58
+  ADD(x12, x1, 640);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //   227 ldx x1, [b+640]                      saber.py:18 > scanning.py:58
+  ADD(x9, x1, 768);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //   228 ldx x2, [b+768]                      saber.py:18 > scanning.py:58
+  ADD(x10, x3, 1856);
+  AMX(2, x10); //   232 stx x0, [scratch+1856]               saber.py:18 > scanning.py:32
+  ADD(x14, x15, -720896);
+  AMX(20, x14); //   284 matint z[0::2] -= x[448] (*) y[256]  saber.py:18 > scanning.py:60
+  ADD(x11, x16, -1179648);
+  AMX(20, x11); //   288 matint z[0::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x5, x7, -1179648);
+  AMX(20, x5); //   292 matint z[0::2] -= x[192] (*) y[320]  saber.py:18 > scanning.py:60
+  ADD(x15, x2, 512);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //   229 ldy y4, [s+512]                      saber.py:18 > scanning.py:56
+  ADD(x16, x1, 512);
+  AMX(0, x16); //   230 ldx x0, [b+512]                      saber.py:18 > scanning.py:56
+  ADD(x7, x2, 640);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //   231 ldy y7, [s+640]                      saber.py:18 > scanning.py:58
+  ADD(x6, x2, 960);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //   232 ldy y5, [s+960]                      saber.py:18 > scanning.py:58
+  ADD(x8, x1, 960);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //   233 ldx x5, [b+960]                      saber.py:18 > scanning.py:58
+  ADD(x13, x5, 64);
+  ADD(x13, x13, 65536);
+  AMX(20, x13); //   296 matint z[0::2] -= x[256] (*) y[384]  saber.py:18 > scanning.py:60
+  ADD(x12, x13, 983040);
+  AMX(20, x12); //   300 matint z[1::2] -= x[192] (*) y[384]  saber.py:18 > scanning.py:60
+  MOVZ(x9, 0x100, 0);
+  MOVK(x9, 0x16, 16);
+  AMX(14, x9); //   304 mac16 z[1::2] += x[384] (*) y[256]   saber.py:18 > scanning.py:56
+  MOVZ(x10, 0x11, 16);
+  AMX(14, x10); //   308 mac16 z[1::2] += x[64] (*) y[0]      saber.py:18 > scanning.py:56
+  ADD(x14, x1, 896);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //   239 ldx x4, [b+896]                      saber.py:18 > scanning.py:58
+  ADD(x11, x1, 576);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //   240 ldx x7, [b+576]                      saber.py:18 > scanning.py:58
+  MOVZ(x5, 0x1c0, 0);
+  MOVK(x5, 0x17, 16);
+  AMX(14, x5); //   312 mac16 z[1::2] += x[448] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x15, x9, -1376256);
+  AMX(14, x15); //   316 mac16 z[0::2] += x[64] (*) y[256]    saber.py:18 > scanning.py:56
+  ADD(x16, x2, 768);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //   244 ldy y4, [s+768]                      saber.py:18 > scanning.py:58
+  MOVZ(x7, 0x7, 16);
+  AMX(14, x7); //   320 mac16 z[0::2] += x[448] (*) y[0]     saber.py:18 > scanning.py:56
+  MOVZ(x6, 0x1c0, 0);
+  AMX(14, x6); //   324 mac16 z[0::2] += x[0] (*) y[448]     saber.py:18 > scanning.py:56
+  ADD(x8, x2, 896);
+  AMX(1, x8); //   249 ldy y0, [s+896]                      saber.py:18 > scanning.py:58
+  ADD(x13, x13, 3776);
+  ADD(x13, x13, 61440);
+  AMX(20, x13); //   328 matint z[0::2] -= x[320] (*) y[64]   saber.py:18 > scanning.py:60
+  ADD(x12, x11, 256);
+  AMX(0, x12); //   253 ldx x7, [b+832]                      saber.py:18 > scanning.py:58
+  MOVK(x9, 0x4, 16);
+  MOVK(x9, 0x8000, 32);
+  AMX(20, x9); //   332 matint z[0::2] -= x[256] (*) y[256]  saber.py:18 > scanning.py:60
+  MOVK(x7, 0xc0, 0);
+  MOVK(x7, 0x8000, 32);
+  AMX(20, x7); //   336 matint z[0::2] -= x[448] (*) y[192]  saber.py:18 > scanning.py:60
+  MOVZ(x10, 0x2, 16);
+  MOVK(x10, 0x8000, 32);
+  AMX(20, x10); //   340 matint z[0::2] -= x[128] (*) y[0]    saber.py:18 > scanning.py:60
+  ADD(x14, x10, 320);
+  ADD(x14, x14, 262144);
+  AMX(20, x14); //   344 matint z[0::2] -= x[384] (*) y[320]  saber.py:18 > scanning.py:60
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x420, 16);
+  AMX(8, x11); //   352 extrh x[128] = z[2]                  saber.py:18 > scanning.py:42
+  ADD(x5, x3, 0);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //   273 ldx x1, [scratch]                    saber.py:18 > scanning.py:32
+  ADD(x15, x10, -2048);
   MOVK(x15, 0x5, 32);
   MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   171 vecint z[0] += x[254] + 0                    scanning.py:23
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x430, 16);
-  AMX(8, x16); //   156 extrh x[320] = z[3]                          scanning.py:32
-  ADD(x5, x15, 1114112);
-  AMX(18, x5); //   173 vecint z[1] += x[318] + 0                    scanning.py:23
-  ADD(x6, x14, 2097152);
-  AMX(8, x6); //   155 extrh x[256] = z[4]                          scanning.py:32
-  ADD(x10, x3, 0);
-  MOVK(x10, 0x500, 48);
-  AMX(2, x10); //   173 stx x5, [scratch]                            scanning.py:32
-  ADD(x7, x16, 2097152);
-  AMX(8, x7); //   157 extrh x[320] = z[5]                          scanning.py:32
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x470, 16);
-  AMX(8, x9); //   158 extrh y[0] = z[7]                            scanning.py:32
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x460, 16);
-  AMX(8, x11); //   159 extrh y[448] = z[6]                          scanning.py:32
-  ADD(x8, x10, 128);
-  AMX(2, x8); //   174 stx x5, [scratch+128]                        scanning.py:32
-  MOVK(x15, 0xf1ba, 0);
-  MOVK(x15, 0x0, 32);
-  AMX(18, x15); //   176 vecint z[0] += x[252] + y[442]               scanning.py:26
-  ADD(x12, x3, 256);
-  AMX(3, x12); //   175 sty y0, [scratch+256]                        scanning.py:32
-  MOVK(x5, 0xf1fa, 0);
-  MOVK(x5, 0x0, 32);
-  AMX(18, x5); //   177 vecint z[1] += x[316] + y[506]               scanning.py:26
-  ADD(x13, x11, 4194304);
-  AMX(8, x13); //   160 extrh y[448] = z[10]                         scanning.py:32
-  ADD(x14, x16, 6291456);
-  AMX(8, x14); //   161 extrh x[320] = z[9]                          scanning.py:32
-  ADD(x16, x9, 4194304);
-  AMX(8, x16); //   162 extrh y[0] = z[11]                           scanning.py:32
-  ADD(x6, x6, 4194304);
-  AMX(8, x6); //   163 extrh x[256] = z[8]                          scanning.py:32
-  MOVK(x5, 0xe1f6, 0);
-  AMX(18, x5); //   181 vecint z[1] += x[312] + y[502]               scanning.py:26
-  ADD(x10, x10, 384);
-  AMX(2, x10); //   178 stx x5, [scratch+384]                        scanning.py:32
-  ADD(x7, x7, 8388608);
-  AMX(8, x7); //   164 extrh x[320] = z[13]                         scanning.py:32
-  ADD(x9, x8, 512);
-  AMX(2, x9); //   181 stx x5, [scratch+640]                        scanning.py:32
-  MOVK(x15, 0xe1b6, 0);
-  AMX(18, x15); //   180 vecint z[0] += x[248] + y[438]               scanning.py:26
-  ADD(x11, x6, 4194304);
-  AMX(8, x11); //   165 extrh x[256] = z[12]                         scanning.py:32
-  ADD(x8, x13, 4194304);
-  AMX(8, x8); //   166 extrh y[448] = z[14]                         scanning.py:32
-  MOVK(x15, 0xd1b2, 0);
-  AMX(18, x15); //   184 vecint z[0] += x[244] + y[434]               scanning.py:26
-  ADD(x12, x3, 512);
-  AMX(3, x12); //   179 sty y0, [scratch+512]                        scanning.py:32
-  ADD(x13, x16, 4194304);
-  AMX(8, x13); //   167 extrh y[0] = z[15]                           scanning.py:32
-  MOVK(x5, 0xd1f2, 0);
-  AMX(18, x5); //   185 vecint z[1] += x[308] + y[498]               scanning.py:26
-  ADD(x14, x14, 8388608);
-  AMX(8, x14); //   168 extrh x[320] = z[17]                         scanning.py:32
-  ADD(x16, x10, 512);
-  AMX(2, x16); //   185 stx x5, [scratch+896]                        scanning.py:32
-  ADD(x6, x3, 768);
-  AMX(3, x6); //   184 sty y0, [scratch+768]                        scanning.py:32
-  ADD(x10, x13, 4194304);
-  AMX(8, x10); //   169 extrh y[0] = z[19]                           scanning.py:32
-  ADD(x7, x3, 1024);
-  AMX(3, x7); //   186 sty y0, [scratch+1024]                       scanning.py:32
-  ADD(x9, x8, 4194304);
-  AMX(8, x9); //   170 extrh y[448] = z[18]                         scanning.py:32
-  ADD(x11, x11, 4194304);
-  AMX(8, x11); //   171 extrh x[256] = z[16]                         scanning.py:32
-  MOVK(x15, 0xc1ae, 0);
-  AMX(18, x15); //   188 vecint z[0] += x[240] + y[430]               scanning.py:26
-  MOVK(x5, 0xc1ee, 0);
-  AMX(18, x5); //   189 vecint z[1] += x[304] + y[494]               scanning.py:26
-  ADD(x8, x13, 8388608);
-  AMX(8, x8); //   172 extrh y[0] = z[23]                           scanning.py:32
-  ADD(x12, x14, 4194304);
-  AMX(8, x12); //   173 extrh x[320] = z[21]                         scanning.py:32
-  ADD(x13, x16, 256);
-  AMX(2, x13); //   190 stx x5, [scratch+1152]                       scanning.py:32
-  ADD(x14, x11, 4194304);
-  AMX(8, x14); //   174 extrh x[256] = z[20]                         scanning.py:32
-  ADD(x16, x9, 4194304);
-  AMX(8, x16); //   175 extrh y[448] = z[22]                         scanning.py:32
-  MOVK(x5, 0xb1ea, 0);
-  AMX(18, x5); //   193 vecint z[1] += x[300] + y[490]               scanning.py:26
-  ADD(x6, x3, 1280);
-  AMX(3, x6); //   189 sty y0, [scratch+1280]                       scanning.py:32
-  MOVK(x15, 0xb1aa, 0);
-  AMX(18, x15); //   192 vecint z[0] += x[236] + y[426]               scanning.py:26
-  ADD(x10, x11, 8388608);
-  AMX(8, x10); //   176 extrh x[256] = z[24]                         scanning.py:32
-  ADD(x7, x12, 4194304);
-  AMX(8, x7); //   177 extrh x[320] = z[25]                         scanning.py:32
-  ADD(x9, x13, 256);
-  AMX(2, x9); //   194 stx x5, [scratch+1408]                       scanning.py:32
-  ADD(x11, x16, 4194304);
-  AMX(8, x11); //   178 extrh y[448] = z[26]                         scanning.py:32
-  ADD(x8, x8, 4194304);
-  AMX(8, x8); //   179 extrh y[0] = z[27]                           scanning.py:32
-  MOVK(x5, 0xa1e6, 0);
-  AMX(18, x5); //   197 vecint z[1] += x[296] + y[486]               scanning.py:26
-  MOVK(x15, 0xa1a6, 0);
-  AMX(18, x15); //   196 vecint z[0] += x[232] + y[422]               scanning.py:26
-  ADD(x12, x12, 8388608);
-  AMX(8, x12); //   180 extrh x[320] = z[29]                         scanning.py:32
-  ADD(x13, x13, 512);
-  AMX(2, x13); //   197 stx x5, [scratch+1664]                       scanning.py:32
-  ADD(x14, x3, 1536);
-  AMX(3, x14); //   196 sty y0, [scratch+1536]                       scanning.py:32
-  ADD(x16, x16, 8388608);
-  AMX(8, x16); //   181 extrh y[448] = z[30]                         scanning.py:32
-  ADD(x6, x8, 4194304);
-  AMX(8, x6); //   182 extrh y[0] = z[31]                           scanning.py:32
-  ADD(x10, x10, 4194304);
-  AMX(8, x10); //   183 extrh x[256] = z[28]                         scanning.py:32
-  MOVK(x5, 0x91e2, 0);
-  AMX(18, x5); //   201 vecint z[1] += x[292] + y[482]               scanning.py:26
-  ADD(x7, x7, 8388608);
-  AMX(8, x7); //   184 extrh x[320] = z[33]                         scanning.py:32
-  ADD(x9, x3, 1792);
-  AMX(3, x9); //   199 sty y0, [scratch+1792]                       scanning.py:32
-  MOVK(x15, 0x91a2, 0);
-  AMX(18, x15); //   200 vecint z[0] += x[228] + y[418]               scanning.py:26
-  ADD(x11, x10, 4194304);
-  AMX(8, x11); //   185 extrh x[256] = z[32]                         scanning.py:32
-  ADD(x8, x16, 4194304);
-  AMX(8, x8); //   186 extrh y[448] = z[34]                         scanning.py:32
-  ADD(x12, x6, 4194304);
-  AMX(8, x12); //   187 extrh y[0] = z[35]                           scanning.py:32
-  MOVK(x5, 0x81de, 0);
-  AMX(18, x5); //   205 vecint z[1] += x[288] + y[478]               scanning.py:26
-  ADD(x13, x13, 256);
-  AMX(2, x13); //   201 stx x5, [scratch+1920]                       scanning.py:32
-  ADD(x14, x7, 4194304);
-  AMX(8, x14); //   188 extrh x[320] = z[37]                         scanning.py:32
-  ADD(x16, x3, 1984);
-  AMX(3, x16); //   204 sty y0, [scratch+1984]                       scanning.py:32
-  ADD(x6, x6, 8388608);
-  AMX(8, x6); //   189 extrh y[0] = z[39]                           scanning.py:32
-  MOVK(x15, 0x819e, 0);
-  AMX(18, x15); //   204 vecint z[0] += x[224] + y[414]               scanning.py:26
-  ADD(x10, x8, 4194304);
-  AMX(8, x10); //   190 extrh y[448] = z[38]                         scanning.py:32
-  ADD(x7, x11, 4194304);
-  AMX(8, x7); //   191 extrh x[256] = z[36]                         scanning.py:32
-  MOVK(x15, 0x719a, 0);
-  AMX(18, x15); //   208 vecint z[0] += x[220] + y[410]               scanning.py:26
-  MOVK(x5, 0x71da, 0);
-  AMX(18, x5); //   209 vecint z[1] += x[284] + y[474]               scanning.py:26
-  ADD(x9, x11, 8388608);
-  AMX(8, x9); //   192 extrh x[256] = z[40]                         scanning.py:32
-  ADD(x11, x3, 2112);
-  AMX(3, x11); //   206 sty y0, [scratch+2112]                       scanning.py:32
-  ADD(x8, x13, 128);
-  AMX(2, x8); //   205 stx x5, [scratch+2048]                       scanning.py:32
-  ADD(x12, x10, 4194304);
-  AMX(8, x12); //   193 extrh y[448] = z[42]                         scanning.py:32
-  ADD(x13, x14, 4194304);
-  AMX(8, x13); //   194 extrh x[320] = z[41]                         scanning.py:32
-  ADD(x14, x6, 4194304);
-  AMX(8, x14); //   195 extrh y[0] = z[43]                           scanning.py:32
-  MOVK(x15, 0x6196, 0);
-  AMX(18, x15); //   212 vecint z[0] += x[216] + y[406]               scanning.py:26
-  ADD(x16, x3, 2240);
-  AMX(3, x16); //   212 sty y0, [scratch+2240]                       scanning.py:32
-  MOVK(x5, 0x61d6, 0);
-  AMX(18, x5); //   213 vecint z[1] += x[280] + y[470]               scanning.py:26
-  ADD(x6, x8, 128);
-  AMX(2, x6); //   211 stx x5, [scratch+2176]                       scanning.py:32
-  ADD(x10, x13, 4194304);
-  AMX(8, x10); //   196 extrh x[320] = z[45]                         scanning.py:32
-  ADD(x7, x12, 4194304);
-  AMX(8, x7); //   197 extrh y[448] = z[46]                         scanning.py:32
-  ADD(x9, x9, 4194304);
-  AMX(8, x9); //   198 extrh x[256] = z[44]                         scanning.py:32
-  ADD(x11, x8, 256);
-  AMX(2, x11); //   213 stx x5, [scratch+2304]                       scanning.py:32
-  MOVK(x15, 0x5192, 0);
-  AMX(18, x15); //   216 vecint z[0] += x[212] + y[402]               scanning.py:26
-  ADD(x8, x14, 4194304);
-  AMX(8, x8); //   199 extrh y[0] = z[47]                           scanning.py:32
-  MOVK(x5, 0x51d2, 0);
-  AMX(18, x5); //   217 vecint z[1] += x[276] + y[466]               scanning.py:26
-  ADD(x12, x3, 2368);
-  AMX(3, x12); //   216 sty y0, [scratch+2368]                       scanning.py:32
-  ADD(x13, x14, 8388608);
-  AMX(8, x13); //   200 extrh y[0] = z[51]                           scanning.py:32
-  ADD(x14, x7, 4194304);
-  AMX(8, x14); //   201 extrh y[448] = z[50]                         scanning.py:32
-  ADD(x16, x10, 4194304);
-  AMX(8, x16); //   202 extrh x[320] = z[49]                         scanning.py:32
-  ADD(x6, x3, 2496);
-  AMX(3, x6); //   217 sty y0, [scratch+2496]                       scanning.py:32
-  ADD(x10, x11, 128);
-  AMX(2, x10); //   219 stx x5, [scratch+2432]                       scanning.py:32
-  ADD(x7, x9, 4194304);
-  AMX(8, x7); //   203 extrh x[256] = z[48]                         scanning.py:32
-  MOVK(x5, 0x41ce, 0);
-  AMX(18, x5); //   221 vecint z[1] += x[272] + y[462]               scanning.py:26
-  ADD(x9, x8, 8388608);
-  AMX(8, x9); //   204 extrh y[0] = z[55]                           scanning.py:32
-  ADD(x11, x3, 2624);
-  AMX(3, x11); //   221 sty y0, [scratch+2624]                       scanning.py:32
-  ADD(x15, x16, 4194304);
-  AMX(8, x15); //   205 extrh x[320] = z[53]                         scanning.py:32
-  ADD(x8, x5, -64);
-  ADD(x8, x8, -1114112);
-  AMX(18, x8); //   220 vecint z[0] += x[208] + y[398]               scanning.py:26
-  ADD(x12, x7, 4194304);
-  AMX(8, x12); //   206 extrh x[256] = z[52]                         scanning.py:32
-  ADD(x13, x14, 4194304);
-  AMX(8, x13); //   207 extrh y[448] = z[54]                         scanning.py:32
-  MOVK(x5, 0x31ca, 0);
-  AMX(18, x5); //   225 vecint z[1] += x[268] + y[458]               scanning.py:26
-  ADD(x14, x9, 4194304);
-  AMX(8, x14); //   208 extrh y[0] = z[59]                           scanning.py:32
-  ADD(x16, x10, 128);
-  AMX(2, x16); //   222 stx x5, [scratch+2560]                       scanning.py:32
-  MOVK(x8, 0x318a, 0);
-  AMX(18, x8); //   224 vecint z[0] += x[204] + y[394]               scanning.py:26
-  ADD(x6, x13, 4194304);
-  AMX(8, x6); //   209 extrh y[448] = z[58]                         scanning.py:32
-  ADD(x10, x7, 8388608);
-  AMX(8, x10); //   210 extrh x[256] = z[56]                         scanning.py:32
-  ADD(x7, x15, 4194304);
-  AMX(8, x7); //   211 extrh x[320] = z[57]                         scanning.py:32
-  MOVK(x8, 0x2186, 0);
-  AMX(18, x8); //   228 vecint z[0] += x[200] + y[390]               scanning.py:26
-  ADD(x9, x3, 2752);
-  AMX(3, x9); //   225 sty y0, [scratch+2752]                       scanning.py:32
-  ADD(x11, x16, 128);
-  AMX(2, x11); //   228 stx x5, [scratch+2688]                       scanning.py:32
-  MOVK(x5, 0x21c6, 0);
-  AMX(18, x5); //   229 vecint z[1] += x[264] + y[454]               scanning.py:26
-  ADD(x15, x10, 4194304);
-  AMX(8, x15); //   212 extrh x[256] = z[60]                         scanning.py:32
-  ADD(x12, x13, 8388608);
-  AMX(8, x12); //   213 extrh y[448] = z[62]                         scanning.py:32
-  MOVK(x8, 0x1182, 0);
-  AMX(18, x8); //   232 vecint z[0] += x[196] + y[386]               scanning.py:26
-  ADD(x13, x2, 0);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   208 ldy y6, [s]                                  scanning.py:56
-  ADD(x14, x14, 4194304);
-  AMX(8, x14); //   214 extrh y[0] = z[63]                           scanning.py:32
-  ADD(x16, x7, 4194304);
-  AMX(8, x16); //   215 extrh x[320] = z[61]                         scanning.py:32
-  MOVK(x5, 0x11c2, 0);
-  AMX(18, x5); //   233 vecint z[1] += x[260] + y[450]               scanning.py:26
-  ADD(x6, x0, 0);
-  MOVK(x6, 0x4000, 48);
-  AMX(5, x6); //   239 stz z0,z1, [out]                             scanning.py:33
-  MOVZ(x10, 0x180, 0);
-  MOVK(x10, 0x812, 16);
-  AMX(14, x10); //   241 mac16 z[1::2] = x[128] (*) y[384]            scanning.py:56
-  MOVZ(x7, 0x40, 0);
-  MOVK(x7, 0x17, 16);
-  AMX(14, x7); //   245 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-  ADD(x9, x1, 320);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //   212 ldx x3, [b+320]                              scanning.py:58
-  ADD(x11, x10, -720896);
-  AMX(14, x11); //   249 mac16 z[0::2] = x[448] (*) y[384]            scanning.py:56
-  ADD(x15, x7, -1441792);
-  AMX(14, x15); //   253 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  ADD(x12, x2, 576);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //   213 ldy y1, [s+576]                              scanning.py:58
-  MOVZ(x8, 0x80, 0);
-  AMX(14, x8); //   257 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-  MOVZ(x13, 0xc0, 0);
-  MOVK(x13, 0x6, 16);
-  MOVK(x13, 0x8000, 32);
-  AMX(20, x13); //   261 matint z[0::2] -= x[384] (*) y[192]          scanning.py:60
-  ADD(x14, x1, 384);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //   214 ldx x7, [b+384]                              scanning.py:58
-  ADD(x16, x13, 64);
-  ADD(x16, x16, 65536);
-  AMX(20, x16); //   265 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
-  ADD(x5, x2, 384);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   215 ldy y6, [s+384]                              scanning.py:58
-  ADD(x6, x1, 256);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //   216 ldx x4, [b+256]                              scanning.py:58
-  ADD(x10, x13, -3968);
-  ADD(x10, x10, -192512);
-  AMX(20, x10); //   269 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
-  ADD(x9, x2, 448);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //   217 ldy y7, [s+448]                              scanning.py:58
-  MOVK(x11, 0x4, 16);
-  MOVK(x11, 0x8000, 32);
-  AMX(20, x11); //   273 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
-  ADD(x15, x8, 1114112);
-  AMX(14, x15); //   277 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  MOVZ(x12, 0xc0, 0);
-  MOVK(x12, 0x10, 16);
-  AMX(14, x12); //   281 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-  ADD(x8, x13, -3840);
-  ADD(x8, x8, -258048);
-  AMX(20, x8); //   285 matint z[0::2] -= x[128] (*) y[448]          scanning.py:60
-  ADD(x13, x1, 576);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //   222 ldx x2, [b+576]                              scanning.py:58
-  ADD(x14, x16, 983040);
-  AMX(20, x14); //   289 matint z[1::2] -= x[384] (*) y[256]          scanning.py:60
-  ADD(x16, x10, 1310720);
-  AMX(20, x16); //   293 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
-  ADD(x5, x1, 704);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //   226 ldx x6, [b+704]                              scanning.py:58
-  ADD(x6, x2, 512);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //   227 ldy y5, [s+512]                              scanning.py:56
-  ADD(x10, x1, 640);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //   228 ldx x7, [b+640]                              scanning.py:58
-  ADD(x9, x11, 983040);
-  AMX(20, x9); //   297 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-  ADD(x11, x8, 1179648);
-  AMX(20, x11); //   301 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-  MOVZ(x15, 0x140, 0);
-  MOVK(x15, 0x16, 16);
-  AMX(14, x15); //   305 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-  ADD(x12, x1, 512);
-  AMX(0, x12); //   233 ldx x0, [b+512]                              scanning.py:56
-  ADD(x8, x2, 960);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //   234 ldy y6, [s+960]                              scanning.py:58
-  ADD(x13, x2, 768);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //   235 ldy y2, [s+768]                              scanning.py:58
-  ADD(x14, x2, 640);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //   236 ldy y7, [s+640]                              scanning.py:58
-  AMX(14, x7); //   309 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-  MOVZ(x16, 0x1c0, 0);
-  MOVK(x16, 0x12, 16);
-  AMX(14, x16); //   313 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  ADD(x5, x15, -983040);
-  AMX(14, x5); //   317 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-  ADD(x6, x6, 192);
-  AMX(1, x6); //   242 ldy y5, [s+704]                              scanning.py:58
-  ADD(x10, x15, -393216);
-  AMX(14, x10); //   321 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
-  ADD(x9, x7, -1376256);
-  AMX(14, x9); //   325 mac16 z[0::2] += x[128] (*) y[64]            scanning.py:56
-  ADD(x11, x1, 896);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //   250 ldx x2, [b+896]                              scanning.py:58
-  ADD(x15, x1, 960);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //   251 ldx x7, [b+960]                              scanning.py:58
-  ADD(x12, x2, 832);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //   252 ldy y1, [s+832]                              scanning.py:58
-  MOVK(x7, 0x80, 0);
-  MOVK(x7, 0x8000, 32);
-  AMX(20, x7); //   329 matint z[1::2] -= x[448] (*) y[128]          scanning.py:60
-  MOVK(x16, 0x40, 0);
-  MOVK(x16, 0x8000, 32);
-  AMX(20, x16); //   333 matint z[1::2] -= x[128] (*) y[64]           scanning.py:60
-  MOVZ(x8, 0x1c0, 0);
-  AMX(14, x8); //   337 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
-  MOVK(x5, 0x8000, 32);
-  AMX(20, x5); //   341 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
-  ADD(x13, x7, -1376256);
-  AMX(20, x13); //   345 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-  AMX(0, x3); //   270 ldx x0, [scratch]                            scanning.py:32
-  ADD(x14, x14, 256);
-  AMX(1, x14); //   271 ldy y7, [s+896]                              scanning.py:58
-  ADD(x6, x1, 832);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //   272 ldx x1, [b+832]                              scanning.py:58
-  ADD(x10, x16, -1114112);
-  AMX(20, x10); //   349 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
-  MOVK(x8, 0x11, 16);
-  MOVK(x8, 0x8000, 32);
-  AMX(20, x8); //   353 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
-  ADD(x9, x3, 128);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //   278 ldx x7, [scratch+128]                        scanning.py:32
-  ADD(x11, x3, 256);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   279 ldy y5, [scratch+256]                        scanning.py:32
-  ADD(x15, x1, 768);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //   280 ldx x2, [b+768]                              scanning.py:58
-  ADD(x12, x8, -983040);
-  AMX(20, x12); //   357 matint z[0::2] -= x[128] (*) y[448]          scanning.py:60
-  ADD(x7, x8, -64);
-  ADD(x7, x7, -720896);
-  AMX(20, x7); //   361 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x420, 16);
-  AMX(8, x16); //   369 extrh x[64] = z[2]                           scanning.py:42
-  MOVZ(x5, 0xf800, 0);
-  MOVK(x5, 0x5, 32);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   386 vecint z[0] += x[62] + 0                     scanning.py:23
-  ADD(x13, x7, 786432);
-  AMX(20, x13); //   365 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x430, 16);
-  AMX(8, x14); //   371 extrh x[128] = z[3]                          scanning.py:42
-  ADD(x6, x5, 1114112);
-  AMX(18, x6); //   388 vecint z[1] += x[126] + 0                    scanning.py:23
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x460, 16);
-  AMX(8, x10); //   370 extrh y[384] = z[6]                          scanning.py:42
-  MOVZ(x8, 0x1000, 0);
+  AMX(18, x15); //   371 vecint z[0] += x[126] + 0            saber.py:18 > scanning.py:23
+  ADD(x16, x3, 512);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //   277 ldy y6, [scratch+512]                saber.py:18 > scanning.py:32
+  ADD(x6, x3, 256);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //   278 ldy y7, [scratch+256]                saber.py:18 > scanning.py:32
+  MOVZ(x8, 0x1180, 0);
   MOVK(x8, 0x440, 16);
-  AMX(8, x8); //   372 extrh x[0] = z[4]                            scanning.py:42
-  MOVZ(x9, 0xf17a, 0);
-  MOVK(x9, 0x7, 16);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   390 vecint z[0] += x[508] + y[378]               scanning.py:26
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x470, 16);
-  AMX(8, x11); //   373 extrh y[448] = z[7]                          scanning.py:42
-  ADD(x15, x16, 3145728);
-  AMX(8, x15); //   374 extrh x[64] = z[5]                           scanning.py:42
-  ADD(x12, x9, 64);
-  ADD(x12, x12, 589824);
-  AMX(18, x12); //   392 vecint z[1] += x[60] + y[442]                scanning.py:26
-  ADD(x7, x8, 5242880);
-  AMX(8, x7); //   375 extrh x[0] = z[9]                            scanning.py:42
-  ADD(x16, x3, 1600);
-  MOVK(x16, 0x700, 48);
-  AMX(3, x16); //   390 sty y7, [scratch+1600]                       scanning.py:42
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x480, 16);
-  AMX(8, x5); //   376 extrh x[448] = z[8]                          scanning.py:42
-  ADD(x13, x3, 512);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //   338 ldy y5, [scratch+512]                        scanning.py:32
-  ADD(x14, x3, 384);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //   339 ldx x6, [scratch+384]                        scanning.py:32
-  ADD(x6, x11, 4194304);
-  AMX(8, x6); //   377 extrh y[448] = z[11]                         scanning.py:42
-  ADD(x10, x10, 4194304);
-  AMX(8, x10); //   378 extrh y[384] = z[10]                         scanning.py:42
-  ADD(x8, x9, -4);
-  ADD(x8, x8, -69632);
-  AMX(18, x8); //   395 vecint z[0] += x[440] + y[374]               scanning.py:26
-  ADD(x9, x9, 60);
-  ADD(x9, x9, 1044480);
-  AMX(18, x9); //   396 vecint z[1] += x[504] + y[438]               scanning.py:26
-  ADD(x11, x16, -960);
-  AMX(0, x11); //   354 ldx x7, [scratch+640]                        scanning.py:32
-  ADD(x15, x3, 1472);
-  AMX(2, x15); //   392 stx x0, [scratch+1472]                       scanning.py:42
-  ADD(x12, x3, 1728);
-  MOVK(x12, 0x100, 48);
-  AMX(2, x12); //   391 stx x1, [scratch+1728]                       scanning.py:42
-  ADD(x7, x16, -256);
-  AMX(3, x7); //   394 sty y7, [scratch+1344]                       scanning.py:42
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x4d0, 16);
-  AMX(8, x16); //   379 extrh x[64] = z[13]                          scanning.py:42
-  ADD(x5, x13, 256);
-  AMX(1, x5); //   358 ldy y5, [scratch+768]                        scanning.py:32
-  ADD(x13, x14, 512);
-  AMX(0, x13); //   359 ldx x6, [scratch+896]                        scanning.py:32
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x4c0, 16);
-  AMX(8, x14); //   380 extrh x[0] = z[12]                           scanning.py:42
-  ADD(x6, x6, 4194304);
-  AMX(8, x6); //   381 extrh y[448] = z[15]                         scanning.py:42
-  ADD(x10, x10, 4194304);
-  AMX(8, x10); //   382 extrh y[384] = z[14]                         scanning.py:42
-  ADD(x8, x8, 4092);
-  ADD(x8, x8, 57344);
-  AMX(18, x8); //   399 vecint z[0] += x[500] + y[370]               scanning.py:26
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x500, 16);
-  AMX(8, x9); //   383 extrh x[448] = z[16]                         scanning.py:42
-  ADD(x11, x5, 256);
-  AMX(1, x11); //   372 ldy y5, [scratch+1024]                       scanning.py:32
-  ADD(x15, x8, 64);
-  ADD(x15, x15, 589824);
-  AMX(18, x15); //   400 vecint z[1] += x[52] + y[434]                scanning.py:26
-  ADD(x12, x10, 4194304);
-  AMX(8, x12); //   384 extrh y[384] = z[18]                         scanning.py:42
-  ADD(x7, x8, -4);
-  ADD(x7, x7, -69632);
-  AMX(18, x7); //   403 vecint z[0] += x[432] + y[366]               scanning.py:26
-  ADD(x16, x13, 256);
-  AMX(0, x16); //   375 ldx x6, [scratch+1152]                       scanning.py:32
-  ADD(x5, x14, 5242880);
-  AMX(8, x5); //   385 extrh x[0] = z[17]                           scanning.py:42
-  ADD(x13, x3, 1088);
-  MOVK(x13, 0x700, 48);
-  AMX(3, x13); //   398 sty y7, [scratch+1088]                       scanning.py:42
-  ADD(x14, x6, 4194304);
-  AMX(8, x14); //   386 extrh y[448] = z[19]                         scanning.py:42
-  ADD(x6, x8, 60);
-  ADD(x6, x6, 1044480);
-  AMX(18, x6); //   404 vecint z[1] += x[496] + y[430]               scanning.py:26
-  ADD(x10, x11, 256);
-  AMX(1, x10); //   378 ldy y5, [scratch+1280]                       scanning.py:32
-  ADD(x8, x13, -256);
-  AMX(3, x8); //   403 sty y7, [scratch+832]                        scanning.py:42
-  ADD(x9, x9, 4194304);
-  AMX(8, x9); //   387 extrh x[448] = z[20]                         scanning.py:42
-  ADD(x11, x3, 960);
-  AMX(2, x11); //   402 stx x0, [scratch+960]                        scanning.py:42
-  ADD(x15, x12, 4194304);
-  AMX(8, x15); //   388 extrh y[384] = z[22]                         scanning.py:42
-  ADD(x12, x5, 4194304);
-  AMX(8, x12); //   389 extrh x[0] = z[21]                           scanning.py:42
-  ADD(x7, x3, 1216);
-  MOVK(x7, 0x100, 48);
-  AMX(2, x7); //   396 stx x1, [scratch+1216]                       scanning.py:42
-  ADD(x16, x6, -68);
-  ADD(x16, x16, -1118208);
-  AMX(18, x16); //   407 vecint z[0] += x[428] + y[362]               scanning.py:26
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x580, 16);
-  AMX(8, x5); //   390 extrh x[64] = z[24]                          scanning.py:42
-  ADD(x13, x14, 4194304);
-  AMX(8, x13); //   391 extrh y[448] = z[23]                         scanning.py:42
-  ADD(x14, x3, 704);
-  AMX(2, x14); //   406 stx x0, [scratch+704]                        scanning.py:42
-  ADD(x6, x10, 256);
-  AMX(1, x6); //   384 ldy y5, [scratch+1536]                       scanning.py:32
-  ADD(x10, x8, -256);
-  AMX(3, x10); //   408 sty y7, [scratch+576]                        scanning.py:42
-  ADD(x8, x3, 1856);
-  MOVK(x8, 0x200, 48);
-  AMX(2, x8); //   388 stx x2, [scratch+1856]                       scanning.py:42
-  ADD(x9, x16, 64);
-  ADD(x9, x9, 1114112);
-  AMX(18, x9); //   408 vecint z[1] += x[492] + y[426]               scanning.py:26
-  ADD(x11, x3, 1408);
-  AMX(0, x11); //   385 ldx x0, [scratch+1408]                       scanning.py:32
-  ADD(x15, x13, 4194304);
-  AMX(8, x15); //   392 extrh y[448] = z[27]                         scanning.py:42
-  ADD(x12, x10, -256);
-  AMX(3, x12); //   409 sty y7, [scratch+320]                        scanning.py:42
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x5a0, 16);
-  AMX(8, x7); //   393 extrh y[384] = z[26]                         scanning.py:42
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x590, 16);
-  AMX(8, x16); //   394 extrh x[128] = z[25]                         scanning.py:42
-  ADD(x5, x8, -1408);
-  AMX(2, x5); //   411 stx x2, [scratch+448]                        scanning.py:42
-  ADD(x13, x9, -4);
-  ADD(x13, x13, -397312);
-  AMX(18, x13); //   412 vecint z[1] += x[104] + y[422]               scanning.py:26
-  MOVZ(x14, 0xa166, 0);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   411 vecint z[0] += x[40] + y[358]                scanning.py:26
-  ADD(x6, x16, 4194304);
-  AMX(8, x6); //   395 extrh x[128] = z[29]                         scanning.py:42
-  ADD(x10, x15, 4194304);
-  AMX(8, x10); //   396 extrh y[448] = z[31]                         scanning.py:42
-  ADD(x8, x3, 1664);
-  AMX(0, x8); //   390 ldx x0, [scratch+1664]                       scanning.py:32
-  ADD(x9, x12, -256);
-  AMX(3, x9); //   413 sty y7, [scratch+64]                         scanning.py:42
-  ADD(x11, x3, 1792);
+  AMX(8, x8); //   353 extrh x[384] = z[4]                  saber.py:18 > scanning.py:42
+  ADD(x13, x1, 512);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //   281 ldx x3, [b+512]                      saber.py:18 > scanning.py:56
+  MOVZ(x12, 0x40, 0);
+  MOVK(x12, 0x13, 16);
+  AMX(14, x12); //   348 mac16 z[1::2] += x[192] (*) y[64]    saber.py:18 > scanning.py:56
+  ADD(x9, x3, 384);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //   285 ldx x3, [scratch+384]                saber.py:18 > scanning.py:32
+  ADD(x7, x10, 256);
+  ADD(x7, x7, 1245184);
+  AMX(20, x7); //   354 matint z[1::2] -= x[320] (*) y[256]  saber.py:18 > scanning.py:60
+  ADD(x10, x10, 192);
+  ADD(x10, x10, 1179648);
+  AMX(20, x10); //   358 matint z[1::2] -= x[256] (*) y[192]  saber.py:18 > scanning.py:60
+  ADD(x14, x9, 896);
+  AMX(1, x14); //   293 ldy y3, [scratch+1280]               saber.py:18 > scanning.py:32
+  ADD(x11, x3, 128);
   MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   391 ldy y5, [scratch+1792]                       scanning.py:32
-  ADD(x15, x7, 4194304);
-  AMX(8, x15); //   397 extrh y[384] = z[30]                         scanning.py:42
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x5c0, 16);
-  AMX(8, x12); //   398 extrh x[64] = z[28]                          scanning.py:42
-  MOVK(x14, 0x9162, 0);
-  AMX(18, x14); //   415 vecint z[0] += x[36] + y[354]                scanning.py:26
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x600, 16);
-  AMX(8, x7); //   399 extrh x[448] = z[32]                         scanning.py:42
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x610, 16);
-  AMX(8, x16); //   400 extrh x[0] = z[33]                           scanning.py:42
-  AMX(2, x3); //   417 stx x0, [scratch]                            scanning.py:42
-  MOVK(x13, 0x91a2, 0);
-  AMX(18, x13); //   416 vecint z[1] += x[100] + y[418]               scanning.py:26
-  ADD(x5, x10, 4194304);
-  AMX(8, x5); //   401 extrh y[448] = z[35]                         scanning.py:42
-  ADD(x6, x15, 4194304);
-  AMX(8, x6); //   402 extrh y[384] = z[34]                         scanning.py:42
-  ADD(x10, x14, 60);
-  ADD(x10, x10, 1503232);
-  AMX(18, x10); //   420 vecint z[1] += x[480] + y[414]               scanning.py:26
-  ADD(x8, x9, 64);
-  AMX(3, x8); //   418 sty y7, [scratch+128]                        scanning.py:42
-  ADD(x9, x5, 4194304);
-  AMX(8, x9); //   403 extrh y[448] = z[39]                         scanning.py:42
-  ADD(x11, x8, 256);
-  AMX(3, x11); //   420 sty y7, [scratch+384]                        scanning.py:42
-  ADD(x15, x3, 1920);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //   397 ldx x6, [scratch+1920]                       scanning.py:32
-  ADD(x12, x3, 1984);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //   398 ldy y5, [scratch+1984]                       scanning.py:32
-  ADD(x14, x14, 4092);
-  ADD(x14, x14, 385024);
-  AMX(18, x14); //   419 vecint z[0] += x[416] + y[350]               scanning.py:26
-  ADD(x7, x6, 4194304);
-  AMX(8, x7); //   404 extrh y[384] = z[38]                         scanning.py:42
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x640, 16);
-  AMX(8, x16); //   405 extrh x[64] = z[36]                          scanning.py:42
-  ADD(x13, x3, 2048);
-  AMX(0, x13); //   399 ldx x0, [scratch+2048]                       scanning.py:32
-  ADD(x5, x3, 192);
-  MOVK(x5, 0x200, 48);
-  AMX(2, x5); //   412 stx x2, [scratch+192]                        scanning.py:42
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x650, 16);
-  AMX(8, x6); //   406 extrh x[128] = z[37]                         scanning.py:42
-  ADD(x10, x10, -4);
-  ADD(x10, x10, -397312);
-  AMX(18, x10); //   424 vecint z[1] += x[92] + y[410]                scanning.py:26
-  ADD(x8, x12, 128);
-  AMX(1, x8); //   400 ldy y5, [scratch+2112]                       scanning.py:32
-  MOVZ(x9, 0x715a, 0);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   423 vecint z[0] += x[28] + y[346]                scanning.py:26
-  ADD(x11, x7, 4194304);
-  AMX(8, x11); //   407 extrh y[384] = z[42]                         scanning.py:42
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x680, 16);
-  AMX(8, x15); //   408 extrh x[448] = z[40]                         scanning.py:42
-  ADD(x12, x3, 2176);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //   402 ldx x6, [scratch+2176]                       scanning.py:32
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x690, 16);
-  AMX(8, x14); //   409 extrh x[0] = z[41]                           scanning.py:42
+  AMX(0, x11); //   294 ldx x5, [scratch+128]                saber.py:18 > scanning.py:32
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x460, 16);
+  AMX(8, x5); //   362 extrh y[0] = z[6]                    saber.py:18 > scanning.py:42
+  ADD(x15, x3, 896);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //   297 ldx x1, [scratch+896]                saber.py:18 > scanning.py:32
+  ADD(x16, x3, 1024);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //   298 ldy y4, [scratch+1024]               saber.py:18 > scanning.py:32
+  ADD(x6, x1, 768);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //   299 ldx x4, [b+768]                      saber.py:18 > scanning.py:58
+  ADD(x8, x2, 896);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //   300 ldy y1, [s+896]                      saber.py:18 > scanning.py:58
+  MOVZ(x13, 0xf1fa, 0);
+  MOVK(x13, 0x5, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   379 vecint z[0] += x[380] + y[506]       saber.py:18 > scanning.py:26
+  MOVK(x12, 0x17, 16);
+  MOVK(x12, 0x8000, 32);
+  AMX(20, x12); //   363 matint z[1::2] -= x[448] (*) y[64]   saber.py:18 > scanning.py:60
+  ADD(x9, x10, 128);
+  AMX(20, x9); //   367 matint z[1::2] -= x[256] (*) y[320]  saber.py:18 > scanning.py:60
   MOVZ(x7, 0x15c0, 0);
-  MOVK(x7, 0x6b0, 16);
-  AMX(8, x7); //   410 extrh y[448] = z[43]                         scanning.py:42
-  ADD(x16, x9, 60);
-  ADD(x16, x16, 1503232);
-  AMX(18, x16); //   428 vecint z[1] += x[472] + y[406]               scanning.py:26
-  ADD(x13, x8, 128);
-  AMX(1, x13); //   404 ldy y5, [scratch+2240]                       scanning.py:32
-  ADD(x5, x9, 4092);
-  ADD(x5, x5, 385024);
-  AMX(18, x5); //   427 vecint z[0] += x[408] + y[342]               scanning.py:26
-  ADD(x6, x11, 4194304);
-  AMX(8, x6); //   411 extrh y[384] = z[46]                         scanning.py:42
-  ADD(x10, x15, 4194304);
-  AMX(8, x10); //   412 extrh x[448] = z[44]                         scanning.py:42
-  ADD(x8, x8, 256);
-  AMX(1, x8); //   406 ldy y5, [scratch+2368]                       scanning.py:32
-  ADD(x9, x12, 128);
-  AMX(0, x9); //   407 ldx x6, [scratch+2304]                       scanning.py:32
-  ADD(x11, x3, 512);
-  AMX(2, x11); //   426 stx x0, [scratch+512]                        scanning.py:42
-  MOVK(x5, 0x5152, 0);
-  AMX(18, x5); //   431 vecint z[0] += x[404] + y[338]               scanning.py:26
-  ADD(x15, x14, 4194304);
-  AMX(8, x15); //   413 extrh x[0] = z[45]                           scanning.py:42
-  ADD(x12, x3, 640);
-  MOVK(x12, 0x700, 48);
-  AMX(3, x12); //   427 sty y7, [scratch+640]                        scanning.py:42
-  ADD(x14, x7, 4194304);
-  AMX(8, x14); //   414 extrh y[448] = z[47]                         scanning.py:42
-  MOVK(x16, 0x5192, 0);
-  AMX(18, x16); //   432 vecint z[1] += x[468] + y[402]               scanning.py:26
-  ADD(x7, x12, 256);
-  AMX(3, x7); //   431 sty y7, [scratch+896]                        scanning.py:42
-  ADD(x13, x3, 768);
-  AMX(2, x13); //   430 stx x0, [scratch+768]                        scanning.py:42
-  ADD(x6, x3, 2432);
-  AMX(0, x6); //   410 ldx x0, [scratch+2432]                       scanning.py:32
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x720, 16);
-  AMX(8, x10); //   415 extrh y[384] = z[50]                         scanning.py:42
-  ADD(x8, x8, 128);
-  AMX(1, x8); //   411 ldy y5, [scratch+2496]                       scanning.py:32
-  ADD(x9, x14, 4194304);
-  AMX(8, x9); //   416 extrh y[448] = z[51]                         scanning.py:42
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x700, 16);
-  AMX(8, x11); //   417 extrh x[64] = z[48]                          scanning.py:42
-  MOVZ(x5, 0x414e, 0);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   435 vecint z[0] += x[16] + y[334]                scanning.py:26
-  ADD(x15, x8, 128);
-  AMX(1, x15); //   412 ldy y5, [scratch+2624]                       scanning.py:32
-  ADD(x12, x3, 256);
-  MOVK(x12, 0x200, 48);
-  AMX(2, x12); //   423 stx x2, [scratch+256]                        scanning.py:42
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x710, 16);
-  AMX(8, x14); //   418 extrh x[128] = z[49]                         scanning.py:42
-  ADD(x16, x5, 64);
-  ADD(x16, x16, 1114112);
-  AMX(18, x16); //   436 vecint z[1] += x[80] + y[398]                scanning.py:26
-  ADD(x7, x10, 4194304);
-  AMX(8, x7); //   419 extrh y[384] = z[54]                         scanning.py:42
-  ADD(x13, x11, 5242880);
-  AMX(8, x13); //   420 extrh x[64] = z[53]                          scanning.py:42
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x740, 16);
-  AMX(8, x6); //   421 extrh x[0] = z[52]                           scanning.py:42
-  ADD(x10, x3, 2560);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //   415 ldx x7, [scratch+2560]                       scanning.py:32
-  ADD(x8, x5, 4092);
-  ADD(x8, x8, 450560);
-  AMX(18, x8); //   439 vecint z[0] += x[460] + y[330]               scanning.py:26
-  ADD(x9, x10, -1408);
-  AMX(3, x9); //   433 sty y7, [scratch+1152]                       scanning.py:42
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x770, 16);
-  AMX(8, x11); //   422 extrh y[448] = z[55]                         scanning.py:42
-  ADD(x5, x5, 60);
-  ADD(x5, x5, 1044480);
-  AMX(18, x5); //   440 vecint z[1] += x[12] + y[394]                scanning.py:26
-  ADD(x15, x3, 2688);
-  AMX(0, x15); //   417 ldx x0, [scratch+2688]                       scanning.py:32
-  ADD(x12, x3, 2752);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //   418 ldy y5, [scratch+2752]                       scanning.py:32
-  ADD(x14, x3, 1280);
-  MOVK(x14, 0x100, 48);
-  AMX(2, x14); //   437 stx x1, [scratch+1280]                       scanning.py:42
-  ADD(x16, x13, 3145728);
-  AMX(8, x16); //   423 extrh x[64] = z[56]                          scanning.py:42
-  ADD(x7, x3, 1024);
-  MOVK(x7, 0x200, 48);
-  AMX(2, x7); //   435 stx x2, [scratch+1024]                       scanning.py:42
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x790, 16);
-  AMX(8, x13); //   424 extrh x[128] = z[57]                         scanning.py:42
-  ADD(x6, x10, -1152);
-  AMX(3, x6); //   439 sty y7, [scratch+1408]                       scanning.py:42
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x7a0, 16);
-  AMX(8, x10); //   425 extrh y[384] = z[58]                         scanning.py:42
-  MOVZ(x8, 0x2146, 0);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //   443 vecint z[0] += x[8] + y[326]                 scanning.py:26
-  ADD(x9, x11, 4194304);
-  AMX(8, x9); //   426 extrh y[448] = z[59]                         scanning.py:42
-  ADD(x11, x8, 64);
-  ADD(x11, x11, 1114112);
-  AMX(18, x11); //   444 vecint z[1] += x[72] + y[390]                scanning.py:26
+  MOVK(x7, 0x4a0, 16);
+  AMX(8, x7); //   371 extrh y[448] = z[10]                 saber.py:18 > scanning.py:42
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x450, 16);
+  AMX(8, x10); //   373 extrh x[448] = z[5]                  saber.py:18 > scanning.py:42
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x480, 16);
+  AMX(8, x14); //   372 extrh x[256] = z[8]                  saber.py:18 > scanning.py:42
+  ADD(x11, x13, -68);
+  ADD(x11, x11, -135168);
+  AMX(18, x11); //   389 vecint z[0] += x[248] + y[438]       saber.py:18 > scanning.py:26
   MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x7e0, 16);
-  AMX(8, x5); //   427 extrh y[64] = z[62]                          scanning.py:42
-  ADD(x15, x2, 64);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //   421 ldy y5, [s+64]                               scanning.py:58
+  MOVK(x5, 0x470, 16);
+  AMX(8, x5); //   374 extrh y[64] = z[7]                   saber.py:18 > scanning.py:42
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x430, 16);
+  AMX(8, x15); //   375 extrh x[192] = z[3]                  saber.py:18 > scanning.py:42
+  MOVK(x13, 0xf800, 0);
+  MOVK(x13, 0x12, 16);
+  MOVK(x13, 0x5, 32);
+  AMX(18, x13); //   392 vecint z[1] += x[190] + 0            saber.py:18 > scanning.py:23
+  ADD(x16, x11, 3716);
+  ADD(x16, x16, 1245184);
+  AMX(18, x16); //   396 vecint z[1] += x[444] + y[58]        saber.py:18 > scanning.py:26
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x4b0, 16);
+  AMX(8, x6); //   376 extrh y[0] = z[11]                   saber.py:18 > scanning.py:42
+  ADD(x8, x3, 1600);
+  MOVK(x8, 0x700, 48);
+  AMX(2, x8); //   390 stx x7, [scratch+1600]               saber.py:18 > scanning.py:42
+  ADD(x12, x3, 640);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //   345 ldx x5, [scratch+640]                saber.py:18 > scanning.py:32
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x4e0, 16);
+  AMX(8, x9); //   377 extrh y[384] = z[14]                 saber.py:18 > scanning.py:42
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x4c0, 16);
+  AMX(8, x7); //   378 extrh x[384] = z[12]                 saber.py:18 > scanning.py:42
+  ADD(x10, x12, 128);
+  AMX(1, x10); //   353 ldy y5, [scratch+768]                saber.py:18 > scanning.py:32
+  ADD(x14, x11, 4028);
+  ADD(x14, x14, 122880);
+  AMX(18, x14); //   395 vecint z[0] += x[372] + y[370]       saber.py:18 > scanning.py:26
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x500, 16);
+  AMX(8, x11); //   379 extrh x[128] = z[16]                 saber.py:18 > scanning.py:42
+  ADD(x5, x3, 320);
+  AMX(3, x5); //   393 sty y0, [scratch+320]                saber.py:18 > scanning.py:42
+  MOVZ(x15, 0x1140, 0);
+  MOVK(x15, 0x490, 16);
+  AMX(8, x15); //   380 extrh x[320] = z[9]                  saber.py:18 > scanning.py:42
+  ADD(x13, x3, 1728);
+  MOVK(x13, 0x300, 48);
+  AMX(2, x13); //   392 stx x3, [scratch+1728]               saber.py:18 > scanning.py:42
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x510, 16);
+  AMX(8, x16); //   381 extrh x[192] = z[17]                 saber.py:18 > scanning.py:42
+  MOVZ(x6, 0x1540, 0);
+  MOVK(x6, 0x520, 16);
+  AMX(8, x6); //   382 extrh y[320] = z[18]                 saber.py:18 > scanning.py:42
+  ADD(x8, x14, -68);
+  ADD(x8, x8, -266240);
+  AMX(18, x8); //   399 vecint z[0] += x[112] + y[302]       saber.py:18 > scanning.py:26
+  ADD(x12, x3, 1152);
+  AMX(0, x12); //   368 ldx x0, [scratch+1152]               saber.py:18 > scanning.py:32
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x540, 16);
+  AMX(8, x9); //   383 extrh x[64] = z[20]                  saber.py:18 > scanning.py:42
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x560, 16);
+  AMX(8, x7); //   384 extrh y[256] = z[22]                 saber.py:18 > scanning.py:42
+  MOVZ(x10, 0xb0ea, 0);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //   403 vecint z[0] += x[44] + y[234]        saber.py:18 > scanning.py:26
+  ADD(x14, x3, 1664);
+  AMX(0, x14); //   373 ldx x0, [scratch+1664]               saber.py:18 > scanning.py:32
+  ADD(x11, x3, 1472);
+  MOVK(x11, 0x500, 48);
+  AMX(2, x11); //   397 stx x5, [scratch+1472]               saber.py:18 > scanning.py:42
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x4d0, 16);
+  AMX(8, x5); //   385 extrh x[448] = z[13]                 saber.py:18 > scanning.py:42
+  ADD(x15, x10, 268);
+  ADD(x15, x15, 1323008);
+  AMX(18, x15); //   400 vecint z[1] += x[312] + y[502]       saber.py:18 > scanning.py:26
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x4f0, 16);
+  AMX(8, x13); //   386 extrh y[448] = z[15]                 saber.py:18 > scanning.py:42
+  ADD(x16, x3, 960);
+  MOVK(x16, 0x700, 48);
+  AMX(3, x16); //   403 sty y7, [scratch+960]                saber.py:18 > scanning.py:42
+  ADD(x6, x3, 1408);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //   376 ldx x4, [scratch+1408]               saber.py:18 > scanning.py:32
+  ADD(x8, x10, 200);
+  ADD(x8, x8, 1449984);
+  AMX(18, x8); //   404 vecint z[1] += x[436] + y[434]       saber.py:18 > scanning.py:26
+  ADD(x12, x16, 256);
+  AMX(2, x12); //   402 stx x7, [scratch+1216]               saber.py:18 > scanning.py:42
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x590, 16);
+  AMX(8, x9); //   387 extrh x[384] = z[25]                 saber.py:18 > scanning.py:42
+  ADD(x7, x3, 1536);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //   378 ldy y6, [scratch+1536]               saber.py:18 > scanning.py:32
+  ADD(x10, x13, 11534336);
+  AMX(8, x10); //   388 extrh y[448] = z[26]                 saber.py:18 > scanning.py:42
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x580, 16);
+  AMX(8, x14); //   389 extrh x[320] = z[24]                 saber.py:18 > scanning.py:42
+  ADD(x11, x8, -12);
+  ADD(x11, x11, -1191936);
+  AMX(18, x11); //   407 vecint z[0] += x[296] + y[422]       saber.py:18 > scanning.py:26
+  ADD(x5, x6, 512);
+  AMX(0, x5); //   380 ldx x4, [scratch+1920]               saber.py:18 > scanning.py:32
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x530, 16);
+  AMX(8, x15); //   390 extrh y[384] = z[19]                 saber.py:18 > scanning.py:42
+  ADD(x13, x8, -68);
+  ADD(x13, x13, -266240);
+  AMX(18, x13); //   408 vecint z[1] += x[176] + y[366]       saber.py:18 > scanning.py:26
+  ADD(x16, x3, 1792);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //   382 ldy y3, [scratch+1792]               saber.py:18 > scanning.py:32
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x550, 16);
+  AMX(8, x6); //   391 extrh x[128] = z[21]                 saber.py:18 > scanning.py:42
+  ADD(x8, x7, -192);
+  AMX(3, x8); //   407 sty y6, [scratch+1344]               saber.py:18 > scanning.py:42
+  ADD(x12, x12, 960);
+  AMX(0, x12); //   383 ldx x7, [scratch+2176]               saber.py:18 > scanning.py:32
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x570, 16);
+  AMX(8, x9); //   392 extrh y[320] = z[23]                 saber.py:18 > scanning.py:42
+  ADD(x7, x11, 3972);
+  ADD(x7, x7, 851968);
+  AMX(18, x7); //   412 vecint z[1] += x[108] + y[298]       saber.py:18 > scanning.py:26
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x5e0, 16);
+  AMX(8, x10); //   393 extrh y[256] = z[30]                 saber.py:18 > scanning.py:42
+  ADD(x14, x8, 640);
+  AMX(1, x14); //   386 ldy y6, [scratch+1984]               saber.py:18 > scanning.py:32
+  ADD(x11, x3, 576);
+  MOVK(x11, 0x500, 48);
+  AMX(3, x11); //   409 sty y5, [scratch+576]                saber.py:18 > scanning.py:42
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x5c0, 16);
+  AMX(8, x5); //   394 extrh x[64] = z[28]                  saber.py:18 > scanning.py:42
+  MOVZ(x15, 0x90e2, 0);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   411 vecint z[0] += x[36] + y[226]        saber.py:18 > scanning.py:26
+  ADD(x13, x3, 2048);
+  AMX(0, x13); //   388 ldx x0, [scratch+2048]               saber.py:18 > scanning.py:32
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x5b0, 16);
+  AMX(8, x16); //   395 extrh y[0] = z[27]                   saber.py:18 > scanning.py:42
+  ADD(x6, x15, 260);
+  ADD(x6, x6, 1380352);
+  AMX(18, x6); //   416 vecint z[1] += x[360] + y[486]       saber.py:18 > scanning.py:26
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x600, 16);
+  AMX(8, x8); //   396 extrh x[320] = z[32]                 saber.py:18 > scanning.py:42
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x620, 16);
+  AMX(8, x12); //   397 extrh y[448] = z[34]                 saber.py:18 > scanning.py:42
+  ADD(x9, x9, 8388608);
+  AMX(8, x9); //   398 extrh y[320] = z[31]                 saber.py:18 > scanning.py:42
+  ADD(x7, x3, 704);
+  MOVK(x7, 0x200, 48);
+  AMX(2, x7); //   408 stx x2, [scratch+704]                saber.py:18 > scanning.py:42
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x5d0, 16);
+  AMX(8, x10); //   399 extrh x[128] = z[29]                 saber.py:18 > scanning.py:42
+  ADD(x14, x14, -1536);
+  AMX(2, x14); //   404 stx x6, [scratch+448]                saber.py:18 > scanning.py:42
+  ADD(x11, x15, 64);
+  ADD(x11, x11, 1114112);
+  AMX(18, x11); //   420 vecint z[1] += x[100] + y[290]       saber.py:18 > scanning.py:26
+  ADD(x5, x15, 188);
+  ADD(x5, x5, 258048);
+  AMX(18, x5); //   415 vecint z[0] += x[288] + y[414]       saber.py:18 > scanning.py:26
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x640, 16);
+  AMX(8, x15); //   400 extrh x[64] = z[36]                  saber.py:18 > scanning.py:42
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x660, 16);
+  AMX(8, x13); //   401 extrh y[256] = z[38]                 saber.py:18 > scanning.py:42
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x610, 16);
+  AMX(8, x16); //   402 extrh x[384] = z[33]                 saber.py:18 > scanning.py:42
+  ADD(x6, x3, 2112);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //   396 ldy y3, [scratch+2112]               saber.py:18 > scanning.py:32
+  MOVZ(x8, 0x70da, 0);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //   419 vecint z[0] += x[28] + y[218]        saber.py:18 > scanning.py:26
+  ADD(x12, x3, 832);
+  AMX(3, x12); //   412 sty y0, [scratch+832]                saber.py:18 > scanning.py:42
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x680, 16);
+  AMX(8, x9); //   403 extrh x[0] = z[40]                   saber.py:18 > scanning.py:42
+  ADD(x7, x14, 1792);
+  AMX(1, x7); //   398 ldy y6, [scratch+2240]               saber.py:18 > scanning.py:32
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x630, 16);
+  AMX(8, x10); //   404 extrh y[0] = z[35]                   saber.py:18 > scanning.py:42
+  ADD(x14, x8, 260);
+  ADD(x14, x14, 1380352);
+  AMX(18, x14); //   424 vecint z[1] += x[352] + y[478]       saber.py:18 > scanning.py:26
+  ADD(x11, x3, 128);
+  AMX(3, x11); //   421 sty y0, [scratch+128]                saber.py:18 > scanning.py:42
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x6a0, 16);
+  AMX(8, x5); //   405 extrh y[448] = z[42]                 saber.py:18 > scanning.py:42
+  ADD(x15, x3, 192);
+  MOVK(x15, 0x200, 48);
+  AMX(2, x15); //   416 stx x2, [scratch+192]                saber.py:18 > scanning.py:42
+  ADD(x13, x3, 64);
+  MOVK(x13, 0x500, 48);
+  AMX(3, x13); //   415 sty y5, [scratch+64]                 saber.py:18 > scanning.py:42
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x650, 16);
+  AMX(8, x16); //   406 extrh x[128] = z[37]                 saber.py:18 > scanning.py:42
+  MOVZ(x6, 0x1540, 0);
+  MOVK(x6, 0x670, 16);
+  AMX(8, x6); //   407 extrh y[320] = z[39]                 saber.py:18 > scanning.py:42
+  ADD(x8, x10, 8388608);
+  AMX(8, x8); //   408 extrh y[0] = z[43]                   saber.py:18 > scanning.py:42
+  ADD(x12, x14, -72);
+  ADD(x12, x12, -925696);
+  AMX(18, x12); //   423 vecint z[0] += x[472] + y[406]       saber.py:18 > scanning.py:26
+  ADD(x9, x14, -196);
+  ADD(x9, x9, -266240);
+  AMX(18, x9); //   428 vecint z[1] += x[92] + y[282]        saber.py:18 > scanning.py:26
+  ADD(x7, x3, 2368);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //   403 ldy y4, [scratch+2368]               saber.py:18 > scanning.py:32
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x6c0, 16);
+  AMX(8, x10); //   409 extrh x[320] = z[44]                 saber.py:18 > scanning.py:42
+  ADD(x14, x13, 320);
+  AMX(3, x14); //   424 sty y5, [scratch+384]                saber.py:18 > scanning.py:42
+  ADD(x11, x6, 7340032);
+  AMX(8, x11); //   410 extrh y[320] = z[46]                 saber.py:18 > scanning.py:42
+  ADD(x5, x7, -64);
+  AMX(0, x5); //   405 ldx x4, [scratch+2304]               saber.py:18 > scanning.py:32
+  ADD(x15, x9, -8);
+  ADD(x15, x15, -860160);
+  AMX(18, x15); //   427 vecint z[0] += x[276] + y[274]       saber.py:18 > scanning.py:26
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x690, 16);
+  AMX(8, x13); //   411 extrh x[64] = z[41]                  saber.py:18 > scanning.py:42
+  ADD(x16, x9, -3908);
+  ADD(x16, x16, -65536);
+  AMX(18, x16); //   432 vecint z[1] += x[24] + y[470]        saber.py:18 > scanning.py:26
+  ADD(x6, x3, 2496);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //   406 ldy y6, [scratch+2496]               saber.py:18 > scanning.py:32
+  ADD(x8, x3, 512);
+  MOVK(x8, 0x100, 48);
+  AMX(2, x8); //   428 stx x1, [scratch+512]                saber.py:18 > scanning.py:42
+  ADD(x12, x3, 2432);
+  AMX(0, x12); //   407 ldx x0, [scratch+2432]               saber.py:18 > scanning.py:32
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x720, 16);
+  AMX(8, x9); //   412 extrh y[448] = z[50]                 saber.py:18 > scanning.py:42
+  ADD(x7, x13, 7340032);
+  AMX(8, x7); //   413 extrh x[64] = z[48]                  saber.py:18 > scanning.py:42
+  MOVZ(x10, 0x418e, 0);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //   431 vecint z[0] += x[16] + y[398]        saber.py:18 > scanning.py:26
+  ADD(x14, x5, 384);
+  AMX(0, x14); //   408 ldx x4, [scratch+2688]               saber.py:18 > scanning.py:32
+  ADD(x11, x3, 2624);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //   409 ldy y3, [scratch+2624]               saber.py:18 > scanning.py:32
+  ADD(x5, x3, 2560);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //   410 ldx x7, [scratch+2560]               saber.py:18 > scanning.py:32
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x740, 16);
+  AMX(8, x15); //   414 extrh x[0] = z[52]                   saber.py:18 > scanning.py:42
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x760, 16);
+  AMX(8, x13); //   415 extrh y[256] = z[54]                 saber.py:18 > scanning.py:42
+  ADD(x16, x10, 3900);
+  ADD(x16, x16, 450560);
+  AMX(18, x16); //   435 vecint z[0] += x[460] + y[202]       saber.py:18 > scanning.py:26
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x7c0, 16);
+  AMX(8, x6); //   416 extrh x[448] = z[60]                 saber.py:18 > scanning.py:42
+  ADD(x8, x3, 0);
+  MOVK(x8, 0x600, 48);
+  AMX(2, x8); //   419 stx x6, [scratch]                    saber.py:18 > scanning.py:42
   MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x7c0, 16);
-  AMX(8, x12); //   428 extrh x[384] = z[60]                         scanning.py:42
-  ADD(x14, x8, 3772);
-  ADD(x14, x14, 319488);
-  AMX(18, x14); //   447 vecint z[0] += x[324] + y[2]                 scanning.py:26
-  AMX(1, x2); //   423 ldy y0, [s]                                  scanning.py:56
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x7f0, 16);
-  AMX(8, x16); //   429 extrh y[128] = z[63]                         scanning.py:42
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x7d0, 16);
-  AMX(8, x7); //   430 extrh x[448] = z[61]                         scanning.py:42
-  ADD(x13, x8, 3836);
-  ADD(x13, x13, 1433600);
-  AMX(18, x13); //   448 vecint z[1] += x[388] + y[66]                scanning.py:26
-  ADD(x6, x0, 128);
-  MOVK(x6, 0x4000, 48);
-  AMX(5, x6); //   454 stz z0,z1, [out+128]                         scanning.py:37
-  MOVZ(x10, 0x804, 16);
-  AMX(14, x10); //   456 mac16 z[0::2] = x[256] (*) y[0]              scanning.py:56
-  MOVZ(x8, 0x813, 16);
-  AMX(14, x8); //   460 mac16 z[1::2] = x[192] (*) y[0]              scanning.py:56
-  ADD(x9, x1, 192);
-  AMX(0, x9); //   427 ldx x0, [b+192]                              scanning.py:58
-  ADD(x11, x2, 128);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   428 ldy y6, [s+128]                              scanning.py:58
-  ADD(x5, x1, 128);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //   429 ldx x1, [b+128]                              scanning.py:58
-  MOVZ(x15, 0x140, 0);
-  AMX(14, x15); //   464 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-  MOVZ(x12, 0x180, 0);
-  MOVK(x12, 0x1, 16);
-  AMX(14, x12); //   468 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-  ADD(x14, x1, 448);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //   430 ldx x6, [b+448]                              scanning.py:58
-  ADD(x16, x2, 320);
-  AMX(1, x16); //   431 ldy y0, [s+320]                              scanning.py:58
+  MOVK(x12, 0x6d0, 16);
+  AMX(8, x12); //   417 extrh x[384] = z[45]                 saber.py:18 > scanning.py:42
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x6f0, 16);
+  AMX(8, x9); //   418 extrh y[384] = z[47]                 saber.py:18 > scanning.py:42
+  ADD(x7, x8, 768);
+  AMX(2, x7); //   434 stx x6, [scratch+768]                saber.py:18 > scanning.py:42
+  ADD(x10, x10, 4036);
+  ADD(x10, x10, 1376256);
+  AMX(18, x10); //   436 vecint z[1] += x[340] + y[338]       saber.py:18 > scanning.py:26
+  ADD(x14, x3, 2752);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //   413 ldy y5, [scratch+2752]               saber.py:18 > scanning.py:32
+  ADD(x11, x8, 896);
+  AMX(3, x11); //   435 sty y6, [scratch+896]                saber.py:18 > scanning.py:42
+  ADD(x5, x8, 1856);
+  AMX(0, x5); //   414 ldx x6, [scratch+1856]               saber.py:18 > scanning.py:32
+  MOVZ(x15, 0x1140, 0);
+  MOVK(x15, 0x780, 16);
+  AMX(8, x15); //   419 extrh x[320] = z[56]                 saber.py:18 > scanning.py:42
+  ADD(x13, x9, 11534336);
+  AMX(8, x13); //   420 extrh y[384] = z[58]                 saber.py:18 > scanning.py:42
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x7e0, 16);
+  AMX(8, x16); //   421 extrh y[192] = z[62]                 saber.py:18 > scanning.py:42
+  ADD(x6, x10, -12);
+  ADD(x6, x6, -1126400);
+  AMX(18, x6); //   439 vecint z[0] += x[264] + y[326]       saber.py:18 > scanning.py:26
+  ADD(x8, x10, -208);
+  ADD(x8, x8, -999424);
+  AMX(18, x8); //   443 vecint z[0] += x[388] + y[130]       saber.py:18 > scanning.py:26
+  ADD(x12, x3, 640);
+  AMX(3, x12); //   425 sty y0, [scratch+640]                saber.py:18 > scanning.py:42
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x730, 16);
+  AMX(8, x9); //   422 extrh y[0] = z[51]                   saber.py:18 > scanning.py:42
+  ADD(x7, x3, 256);
+  MOVK(x7, 0x200, 48);
+  AMX(2, x7); //   423 stx x2, [scratch+256]                saber.py:18 > scanning.py:42
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x710, 16);
+  AMX(8, x10); //   423 extrh x[128] = z[49]                 saber.py:18 > scanning.py:42
+  ADD(x14, x6, 136);
+  ADD(x14, x14, 860160);
+  AMX(18, x14); //   440 vecint z[1] += x[80] + y[462]        saber.py:18 > scanning.py:26
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x750, 16);
+  AMX(8, x11); //   424 extrh x[64] = z[53]                  saber.py:18 > scanning.py:42
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x7b0, 16);
+  AMX(8, x5); //   425 extrh y[448] = z[59]                 saber.py:18 > scanning.py:42
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x790, 16);
+  AMX(8, x15); //   426 extrh x[384] = z[57]                 saber.py:18 > scanning.py:42
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x770, 16);
+  AMX(8, x13); //   427 extrh y[320] = z[55]                 saber.py:18 > scanning.py:42
+  ADD(x16, x6, 4036);
+  ADD(x16, x16, 786432);
+  AMX(18, x16); //   444 vecint z[1] += x[12] + y[266]        saber.py:18 > scanning.py:26
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x7f0, 16);
+  AMX(8, x6); //   428 extrh y[256] = z[63]                 saber.py:18 > scanning.py:42
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x7d0, 16);
+  AMX(8, x8); //   429 extrh x[0] = z[61]                   saber.py:18 > scanning.py:42
+  ADD(x12, x14, 4024);
+  ADD(x12, x12, 249856);
+  AMX(18, x12); //   448 vecint z[1] += x[328] + y[390]       saber.py:18 > scanning.py:26
+  ADD(x9, x14, 3828);
+  ADD(x9, x9, 376832);
+  AMX(18, x9); //   454 vecint z[1] += x[452] + y[194]       saber.py:18 > scanning.py:26
+  ADD(x7, x2, 0);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //   424 ldy y2, [s]                          saber.py:18 > scanning.py:56
+  ADD(x10, x1, 320);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //   425 ldx x4, [b+320]                      saber.py:18 > scanning.py:58
+  ADD(x14, x0, 128);
+  AMX(5, x14); //   449 stz z0, [out+128]                    saber.py:18 > scanning.py:37
+  ADD(x11, x0, 192);
+  MOVK(x11, 0x100, 48);
+  AMX(5, x11); //   463 stz z1, [out+192]                    saber.py:18 > scanning.py:37
+  ADD(x5, x2, 64);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //   426 ldy y6, [s+64]                       saber.py:18 > scanning.py:58
+  ADD(x15, x1, 256);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //   427 ldx x5, [b+256]                      saber.py:18 > scanning.py:58
+  MOVZ(x13, 0x80, 0);
+  MOVK(x13, 0x805, 16);
+  AMX(14, x13); //   450 mac16 z[0::2] = x[320] (*) y[128]    saber.py:18 > scanning.py:56
+  ADD(x16, x1, 192);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //   428 ldx x7, [b+192]                      saber.py:18 > scanning.py:58
+  MOVZ(x6, 0x180, 0);
+  MOVK(x6, 0x7, 16);
+  AMX(14, x6); //   455 mac16 z[0::2] += x[448] (*) y[384]   saber.py:18 > scanning.py:56
+  ADD(x8, x3, 1536);
+  MOVK(x8, 0x600, 48);
+  AMX(2, x8); //   443 stx x6, [scratch+1536]               saber.py:18 > scanning.py:42
+  ADD(x12, x1, 128);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //   429 ldx x6, [b+128]                      saber.py:18 > scanning.py:58
+  ADD(x9, x2, 128);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //   430 ldy y3, [s+128]                      saber.py:18 > scanning.py:58
+  ADD(x7, x13, 983040);
+  AMX(14, x7); //   464 mac16 z[1::2] = x[256] (*) y[128]    saber.py:18 > scanning.py:56
+  ADD(x10, x6, 917504);
+  AMX(14, x10); //   468 mac16 z[1::2] += x[320] (*) y[384]   saber.py:18 > scanning.py:56
+  MOVZ(x14, 0xc0, 0);
+  MOVK(x14, 0x17, 16);
+  AMX(14, x14); //   472 mac16 z[1::2] += x[448] (*) y[192]   saber.py:18 > scanning.py:56
+  ADD(x11, x2, 192);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //   431 ldy y2, [s+192]                      saber.py:18 > scanning.py:58
+  MOVK(x13, 0x16, 16);
+  AMX(14, x13); //   476 mac16 z[1::2] += x[384] (*) y[128]   saber.py:18 > scanning.py:56
+  ADD(x5, x14, -1114112);
+  AMX(14, x5); //   459 mac16 z[0::2] += x[384] (*) y[192]   saber.py:18 > scanning.py:56
+  ADD(x15, x12, 320);
+  AMX(0, x15); //   432 ldx x6, [b+448]                      saber.py:18 > scanning.py:58
+  ADD(x16, x2, 384);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //   433 ldy y6, [s+384]                      saber.py:18 > scanning.py:58
+  ADD(x6, x3, 1792);
+  MOVK(x6, 0x700, 48);
+  AMX(3, x6); //   442 sty y7, [scratch+1792]               saber.py:18 > scanning.py:42
+  ADD(x8, x1, 64);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //   434 ldx x7, [b+64]                       saber.py:18 > scanning.py:58
+  ADD(x12, x2, 256);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //   435 ldy y7, [s+256]                      saber.py:18 > scanning.py:58
+  ADD(x9, x14, 256);
+  AMX(14, x9); //   480 mac16 z[1::2] += x[448] (*) y[448]   saber.py:18 > scanning.py:56
   ADD(x7, x1, 0);
   MOVK(x7, 0x500, 48);
-  AMX(0, x7); //   432 ldx x5, [b]                                  scanning.py:56
-  ADD(x13, x15, 1310720);
-  AMX(14, x13); //   472 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
-  ADD(x6, x12, 983040);
-  AMX(14, x6); //   476 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-  MOVZ(x10, 0xc0, 0);
-  MOVK(x10, 0x11, 16);
-  AMX(14, x10); //   480 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
-  ADD(x8, x1, 64);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //   433 ldx x4, [b+64]                               scanning.py:58
-  ADD(x9, x10, -851968);
-  AMX(14, x9); //   484 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
-  MOVZ(x11, 0x100, 0);
-  MOVK(x11, 0x5, 16);
-  AMX(14, x11); //   488 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
-  MOVZ(x5, 0x6, 16);
-  MOVK(x5, 0x8000, 32);
-  AMX(20, x5); //   492 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-  ADD(x15, x11, 983040);
-  AMX(14, x15); //   496 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
-  MOVZ(x12, 0x15, 16);
-  AMX(14, x12); //   500 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-  ADD(x14, x2, 384);
-  AMX(1, x14); //   437 ldy y0, [s+384]                              scanning.py:58
-  ADD(x16, x1, 768);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //   438 ldx x1, [b+768]                              scanning.py:58
-  ADD(x7, x2, 448);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   439 ldy y1, [s+448]                              scanning.py:58
-  ADD(x13, x1, 384);
-  AMX(0, x13); //   440 ldx x0, [b+384]                              scanning.py:58
-  ADD(x6, x5, 1048576);
-  AMX(20, x6); //   504 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-  MOVZ(x10, 0x8000, 32);
-  AMX(20, x10); //   508 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
-  ADD(x8, x10, 64);
-  ADD(x8, x8, 196608);
-  AMX(20, x8); //   512 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
-  ADD(x9, x2, 512);
-  AMX(1, x9); //   444 ldy y0, [s+512]                              scanning.py:56
-  MOVZ(x11, 0x1, 16);
-  AMX(14, x11); //   516 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
-  ADD(x5, x1, 704);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //   445 ldx x3, [b+704]                              scanning.py:58
-  ADD(x15, x1, 832);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //   446 ldx x5, [b+832]                              scanning.py:58
-  ADD(x14, x3, 1664);
-  MOVK(x14, 0x200, 48);
-  AMX(3, x14); //   446 sty y2, [scratch+1664]                       scanning.py:42
-  ADD(x16, x2, 832);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //   447 ldy y2, [s+832]                              scanning.py:58
-  ADD(x7, x1, 640);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //   448 ldx x6, [b+640]                              scanning.py:58
-  ADD(x13, x8, 851968);
-  AMX(20, x13); //   520 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
-  ADD(x6, x2, 576);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //   449 ldy y1, [s+576]                              scanning.py:58
-  ADD(x10, x1, 576);
-  AMX(0, x10); //   450 ldx x0, [b+576]                              scanning.py:58
-  AMX(14, x12); //   524 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-  MOVZ(x8, 0x40, 0);
-  MOVK(x8, 0x11, 16);
-  AMX(14, x8); //   528 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-  ADD(x9, x8, -917504);
-  AMX(14, x9); //   532 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-  ADD(x11, x1, 960);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //   457 ldx x1, [b+960]                              scanning.py:58
-  ADD(x5, x6, 64);
-  AMX(1, x5); //   458 ldy y1, [s+640]                              scanning.py:58
-  ADD(x15, x8, -720896);
-  AMX(14, x15); //   536 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
-  ADD(x14, x8, 131072);
-  AMX(14, x14); //   540 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-  ADD(x16, x6, 192);
-  AMX(1, x16); //   465 ldy y1, [s+768]                              scanning.py:58
-  ADD(x7, x1, 512);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //   466 ldx x3, [b+512]                              scanning.py:56
-  ADD(x13, x3, 1856);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //   467 ldx x4, [scratch+1856]                       scanning.py:42
-  ADD(x6, x2, 704);
-  AMX(1, x6); //   468 ldy y0, [s+704]                              scanning.py:58
-  MOVZ(x10, 0x0, 0);
-  AMX(14, x10); //   544 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
-  MOVZ(x12, 0x16, 16);
-  AMX(14, x12); //   548 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  ADD(x8, x8, -65536);
-  AMX(14, x8); //   552 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  ADD(x11, x1, 896);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //   477 ldx x6, [b+896]                              scanning.py:58
-  ADD(x5, x3, 1600);
-  AMX(1, x5); //   478 ldy y0, [scratch+1600]                       scanning.py:42
-  AMX(14, x9); //   556 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-  MOVZ(x15, 0x80, 0);
-  MOVK(x15, 0x1, 16);
-  MOVK(x15, 0x8000, 32);
-  AMX(20, x15); //   560 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
-  ADD(x14, x16, 128);
-  AMX(1, x14); //   485 ldy y1, [s+896]                              scanning.py:58
-  MOVK(x8, 0x6, 16);
-  MOVK(x8, 0x8000, 32);
-  AMX(20, x8); //   564 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
-  MOVZ(x16, 0x80, 0);
-  MOVK(x16, 0x13, 16);
-  AMX(14, x16); //   568 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-  ADD(x7, x2, 960);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //   493 ldy y2, [s+960]                              scanning.py:58
-  ADD(x13, x8, 720896);
-  AMX(20, x13); //   572 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-  ADD(x6, x3, 1728);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //   497 ldx x3, [scratch+1728]                       scanning.py:42
-  ADD(x10, x15, 262144);
-  AMX(20, x10); //   576 matint z[0::2] -= x[320] (*) y[128]          scanning.py:60
-  ADD(x12, x15, 1376256);
-  AMX(20, x12); //   580 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x430, 16);
-  AMX(8, x11); //   586 extrh x[384] = z[3]                          scanning.py:42
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x420, 16);
-  AMX(8, x5); //   584 extrh x[320] = z[2]                          scanning.py:42
-  ADD(x9, x12, -2176);
-  MOVK(x9, 0x5, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   603 vecint z[1] += x[382] + 0                    scanning.py:23
-  ADD(x15, x3, 1536);
-  MOVK(x15, 0x600, 48);
-  AMX(2, x15); //   603 stx x6, [scratch+1536]                       scanning.py:42
-  ADD(x14, x11, 6291456);
-  AMX(8, x14); //   587 extrh x[384] = z[9]                          scanning.py:42
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x460, 16);
-  AMX(8, x8); //   585 extrh y[64] = z[6]                           scanning.py:42
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x470, 16);
-  AMX(8, x16); //   588 extrh y[128] = z[7]                          scanning.py:42
-  ADD(x7, x3, 1920);
-  MOVK(x7, 0x200, 48);
-  AMX(3, x7); //   605 sty y2, [scratch+1920]                       scanning.py:42
-  ADD(x13, x15, 448);
-  AMX(2, x13); //   604 stx x6, [scratch+1984]                       scanning.py:42
-  ADD(x6, x9, -1114112);
-  AMX(18, x6); //   601 vecint z[0] += x[318] + 0                    scanning.py:23
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x440, 16);
-  AMX(8, x10); //   589 extrh x[256] = z[4]                          scanning.py:42
-  ADD(x12, x5, 3145728);
-  AMX(8, x12); //   590 extrh x[320] = z[5]                          scanning.py:42
-  ADD(x11, x3, 1792);
-  MOVK(x11, 0x500, 48);
-  AMX(2, x11); //   607 stx x5, [scratch+1792]                       scanning.py:42
-  MOVZ(x5, 0xf07a, 0);
-  MOVK(x5, 0x14, 16);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   607 vecint z[1] += x[316] + y[122]               scanning.py:26
-  ADD(x9, x16, 4194304);
-  AMX(8, x9); //   591 extrh y[128] = z[11]                         scanning.py:42
-  ADD(x15, x7, 128);
-  AMX(3, x15); //   608 sty y2, [scratch+2048]                       scanning.py:42
-  ADD(x14, x12, 3145728);
-  AMX(8, x14); //   592 extrh x[320] = z[8]                          scanning.py:42
-  ADD(x8, x5, -64);
-  ADD(x8, x8, -1114112);
-  AMX(18, x8); //   606 vecint z[0] += x[252] + y[58]                scanning.py:26
-  ADD(x16, x3, 1216);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //   557 ldx x3, [scratch+1216]                       scanning.py:42
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x4a0, 16);
-  AMX(8, x7); //   593 extrh y[64] = z[10]                          scanning.py:42
-  ADD(x13, x5, 4092);
-  ADD(x13, x13, 57344);
-  AMX(18, x13); //   611 vecint z[1] += x[376] + y[118]               scanning.py:26
-  ADD(x6, x3, 1344);
-  AMX(1, x6); //   565 ldy y0, [scratch+1344]                       scanning.py:42
-  ADD(x10, x3, 1472);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //   566 ldx x4, [scratch+1472]                       scanning.py:42
-  ADD(x12, x5, -68);
-  ADD(x12, x12, -1052672);
-  AMX(18, x12); //   610 vecint z[0] += x[312] + y[54]                scanning.py:26
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x4c0, 16);
-  AMX(8, x11); //   594 extrh x[256] = z[12]                         scanning.py:42
-  ADD(x5, x7, 4194304);
-  AMX(8, x5); //   595 extrh y[64] = z[14]                          scanning.py:42
-  ADD(x9, x9, 4194304);
-  AMX(8, x9); //   596 extrh y[128] = z[15]                         scanning.py:42
-  ADD(x15, x14, 5242880);
-  AMX(8, x15); //   597 extrh x[320] = z[13]                         scanning.py:42
-  ADD(x14, x8, 56);
-  ADD(x14, x14, 1105920);
-  AMX(18, x14); //   615 vecint z[1] += x[308] + y[114]               scanning.py:26
-  ADD(x8, x3, 1088);
-  AMX(1, x8); //   586 ldy y0, [scratch+1088]                       scanning.py:42
-  ADD(x16, x12, -4);
-  ADD(x16, x16, -69632);
-  AMX(18, x16); //   614 vecint z[0] += x[244] + y[50]                scanning.py:26
-  ADD(x7, x3, 832);
-  AMX(1, x7); //   587 ldy y0, [scratch+832]                        scanning.py:42
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x510, 16);
-  AMX(8, x13); //   598 extrh x[384] = z[17]                         scanning.py:42
-  ADD(x6, x3, 2240);
-  MOVK(x6, 0x600, 48);
-  AMX(2, x6); //   615 stx x6, [scratch+2240]                       scanning.py:42
-  ADD(x10, x3, 2112);
-  MOVK(x10, 0x500, 48);
-  AMX(2, x10); //   614 stx x5, [scratch+2112]                       scanning.py:42
-  ADD(x12, x3, 960);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   589 ldx x4, [scratch+960]                        scanning.py:42
-  ADD(x11, x5, 4194304);
-  AMX(8, x11); //   599 extrh y[64] = z[18]                          scanning.py:42
-  ADD(x5, x15, 3145728);
-  AMX(8, x5); //   600 extrh x[320] = z[16]                         scanning.py:42
-  ADD(x9, x14, -68);
-  ADD(x9, x9, -1052672);
-  AMX(18, x9); //   618 vecint z[0] += x[304] + y[46]                scanning.py:26
-  ADD(x15, x3, 576);
-  AMX(1, x15); //   591 ldy y0, [scratch+576]                        scanning.py:42
-  ADD(x14, x12, -256);
-  AMX(0, x14); //   592 ldx x4, [scratch+704]                        scanning.py:42
-  ADD(x8, x3, 2176);
-  MOVK(x8, 0x200, 48);
-  AMX(3, x8); //   613 sty y2, [scratch+2176]                       scanning.py:42
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x530, 16);
-  AMX(8, x16); //   601 extrh y[128] = z[19]                         scanning.py:42
-  ADD(x7, x9, 64);
-  ADD(x7, x7, 1114112);
-  AMX(18, x7); //   619 vecint z[1] += x[368] + y[110]               scanning.py:26
-  ADD(x13, x11, 4194304);
-  AMX(8, x13); //   602 extrh y[64] = z[22]                          scanning.py:42
-  ADD(x6, x8, 128);
-  AMX(3, x6); //   618 sty y2, [scratch+2304]                       scanning.py:42
-  ADD(x10, x16, 4194304);
-  AMX(8, x10); //   603 extrh y[128] = z[23]                         scanning.py:42
-  ADD(x12, x8, 256);
-  AMX(3, x12); //   620 sty y2, [scratch+2432]                       scanning.py:42
-  ADD(x11, x5, 4194304);
-  AMX(8, x11); //   604 extrh x[320] = z[20]                         scanning.py:42
-  MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x550, 16);
-  AMX(8, x5); //   605 extrh x[384] = z[21]                         scanning.py:42
-  MOVK(x7, 0xb06a, 0);
-  AMX(18, x7); //   623 vecint z[1] += x[364] + y[106]               scanning.py:26
-  ADD(x9, x3, 2368);
-  MOVK(x9, 0x600, 48);
-  AMX(2, x9); //   622 stx x6, [scratch+2368]                       scanning.py:42
-  ADD(x15, x3, 448);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //   598 ldx x3, [scratch+448]                        scanning.py:42
-  ADD(x14, x5, 12582912);
-  AMX(8, x14); //   606 extrh x[384] = z[33]                         scanning.py:42
-  ADD(x8, x16, 8388608);
-  AMX(8, x8); //   607 extrh y[128] = z[27]                         scanning.py:42
-  ADD(x16, x6, 256);
-  AMX(3, x16); //   624 sty y2, [scratch+2560]                       scanning.py:42
-  ADD(x13, x9, 384);
-  AMX(2, x13); //   623 stx x6, [scratch+2752]                       scanning.py:42
-  ADD(x6, x7, -64);
-  ADD(x6, x6, -1114112);
-  AMX(18, x6); //   622 vecint z[0] += x[300] + y[42]                scanning.py:26
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x580, 16);
-  AMX(8, x10); //   608 extrh x[256] = z[24]                         scanning.py:42
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x5a0, 16);
-  AMX(8, x12); //   609 extrh y[64] = z[26]                          scanning.py:42
-  ADD(x11, x3, 320);
-  AMX(1, x11); //   602 ldy y0, [scratch+320]                        scanning.py:42
-  ADD(x5, x7, -68);
-  ADD(x5, x5, -1183744);
-  AMX(18, x5); //   626 vecint z[0] += x[232] + y[38]                scanning.py:26
-  MOVZ(x7, 0x1140, 0);
-  MOVK(x7, 0x590, 16);
-  AMX(8, x7); //   610 extrh x[320] = z[25]                         scanning.py:42
-  ADD(x9, x5, 64);
-  ADD(x9, x9, 1114112);
-  AMX(18, x9); //   627 vecint z[1] += x[296] + y[102]               scanning.py:26
-  ADD(x15, x12, 4194304);
-  AMX(8, x15); //   611 extrh y[64] = z[30]                          scanning.py:42
-  ADD(x14, x10, 4194304);
-  AMX(8, x14); //   612 extrh x[256] = z[28]                         scanning.py:42
-  ADD(x8, x3, 2496);
-  MOVK(x8, 0x500, 48);
-  AMX(2, x8); //   627 stx x5, [scratch+2496]                       scanning.py:42
-  ADD(x16, x7, 4194304);
-  AMX(8, x16); //   613 extrh x[320] = z[29]                         scanning.py:42
-  ADD(x13, x8, 128);
-  AMX(2, x13); //   630 stx x5, [scratch+2624]                       scanning.py:42
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x5f0, 16);
-  AMX(8, x6); //   614 extrh y[128] = z[31]                         scanning.py:42
-  MOVK(x9, 0x9062, 0);
-  AMX(18, x9); //   631 vecint z[1] += x[292] + y[98]                scanning.py:26
-  ADD(x10, x7, 7340032);
-  AMX(8, x10); //   615 extrh x[320] = z[32]                         scanning.py:42
-  ADD(x12, x3, 192);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //   608 ldx x3, [scratch+192]                        scanning.py:42
-  ADD(x11, x3, 64);
-  AMX(1, x11); //   609 ldy y0, [scratch+64]                         scanning.py:42
-  MOVK(x5, 0x9022, 0);
-  AMX(18, x5); //   630 vecint z[0] += x[228] + y[34]                scanning.py:26
-  ADD(x7, x3, 128);
-  AMX(1, x7); //   610 ldy y0, [scratch+128]                        scanning.py:42
-  ADD(x15, x12, 320);
-  AMX(0, x15); //   611 ldx x3, [scratch+512]                        scanning.py:42
-  ADD(x14, x3, 2688);
-  MOVK(x14, 0x200, 48);
-  AMX(3, x14); //   631 sty y2, [scratch+2688]                       scanning.py:42
-  ADD(x8, x6, 4194304);
-  AMX(8, x8); //   616 extrh y[128] = z[35]                         scanning.py:42
-  ADD(x16, x3, 0);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //   612 ldx x4, [scratch]                            scanning.py:42
-  ADD(x13, x14, -832);
-  AMX(3, x13); //   633 sty y2, [scratch+1856]                       scanning.py:42
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x620, 16);
-  AMX(8, x6); //   617 extrh y[64] = z[34]                          scanning.py:42
-  ADD(x9, x5, 4092);
-  ADD(x9, x9, 57344);
-  AMX(18, x9); //   634 vecint z[0] += x[288] + y[30]                scanning.py:26
-  ADD(x10, x3, 384);
-  AMX(1, x10); //   613 ldy y0, [scratch+384]                        scanning.py:42
-  ADD(x12, x5, 60);
-  ADD(x12, x12, 1175552);
-  AMX(18, x12); //   635 vecint z[1] += x[352] + y[94]                scanning.py:26
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x640, 16);
-  AMX(8, x11); //   618 extrh x[320] = z[36]                         scanning.py:42
-  ADD(x5, x6, 4194304);
-  AMX(8, x5); //   619 extrh y[64] = z[38]                          scanning.py:42
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x650, 16);
-  AMX(8, x7); //   620 extrh x[384] = z[37]                         scanning.py:42
-  ADD(x15, x16, 256);
-  AMX(0, x15); //   614 ldx x4, [scratch+256]                        scanning.py:42
-  MOVK(x9, 0x701a, 0);
-  AMX(18, x9); //   638 vecint z[0] += x[284] + y[26]                scanning.py:26
-  ADD(x14, x8, 4194304);
-  AMX(8, x14); //   621 extrh y[128] = z[39]                         scanning.py:42
-  MOVK(x12, 0x705a, 0);
-  AMX(18, x12); //   639 vecint z[1] += x[348] + y[90]                scanning.py:26
-  ADD(x8, x11, 5242880);
-  AMX(8, x8); //   622 extrh x[320] = z[41]                         scanning.py:42
-  ADD(x16, x13, -256);
-  AMX(3, x16); //   638 sty y2, [scratch+1600]                       scanning.py:42
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x680, 16);
-  AMX(8, x13); //   623 extrh x[256] = z[40]                         scanning.py:42
-  ADD(x6, x14, 4194304);
-  AMX(8, x6); //   624 extrh y[128] = z[43]                         scanning.py:42
-  ADD(x10, x16, -256);
-  AMX(3, x10); //   641 sty y2, [scratch+1344]                       scanning.py:42
-  ADD(x11, x5, 4194304);
-  AMX(8, x11); //   625 extrh y[64] = z[42]                          scanning.py:42
-  ADD(x5, x9, 60);
-  ADD(x5, x5, 1044480);
-  AMX(18, x5); //   643 vecint z[1] += x[280] + y[86]                scanning.py:26
-  ADD(x7, x3, 1472);
-  MOVK(x7, 0x500, 48);
-  AMX(2, x7); //   639 stx x5, [scratch+1472]                       scanning.py:42
-  ADD(x15, x3, 640);
-  AMX(1, x15); //   619 ldy y0, [scratch+640]                        scanning.py:42
-  ADD(x9, x9, -4);
-  ADD(x9, x9, -69632);
-  AMX(18, x9); //   642 vecint z[0] += x[216] + y[22]                scanning.py:26
-  ADD(x14, x3, 768);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //   620 ldx x3, [scratch+768]                        scanning.py:42
-  ADD(x12, x11, 4194304);
-  AMX(8, x12); //   626 extrh y[64] = z[46]                          scanning.py:42
-  ADD(x8, x13, 4194304);
-  AMX(8, x8); //   627 extrh x[256] = z[44]                         scanning.py:42
-  ADD(x16, x3, 896);
-  AMX(1, x16); //   621 ldy y0, [scratch+896]                        scanning.py:42
-  MOVK(x9, 0x5012, 0);
-  AMX(18, x9); //   646 vecint z[0] += x[212] + y[18]                scanning.py:26
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x6d0, 16);
-  AMX(8, x13); //   628 extrh x[320] = z[45]                         scanning.py:42
-  ADD(x6, x7, -256);
-  AMX(2, x6); //   645 stx x5, [scratch+1216]                       scanning.py:42
-  ADD(x10, x3, 1728);
-  MOVK(x10, 0x600, 48);
-  AMX(2, x10); //   637 stx x6, [scratch+1728]                       scanning.py:42
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x6f0, 16);
-  AMX(8, x11); //   629 extrh y[128] = z[47]                         scanning.py:42
-  MOVK(x5, 0x5052, 0);
-  AMX(18, x5); //   647 vecint z[1] += x[276] + y[82]                scanning.py:26
-  ADD(x7, x3, 1024);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //   624 ldx x4, [scratch+1024]                       scanning.py:42
-  ADD(x15, x13, 3145728);
-  AMX(8, x15); //   630 extrh x[320] = z[48]                         scanning.py:42
-  ADD(x14, x3, 1152);
-  AMX(1, x14); //   625 ldy y0, [scratch+1152]                       scanning.py:42
-  ADD(x12, x12, 4194304);
-  AMX(8, x12); //   631 extrh y[64] = z[50]                          scanning.py:42
-  ADD(x8, x5, -68);
-  ADD(x8, x8, -1052672);
-  AMX(18, x8); //   650 vecint z[0] += x[272] + y[14]                scanning.py:26
-  ADD(x16, x3, 1408);
-  AMX(1, x16); //   626 ldy y0, [scratch+1408]                       scanning.py:42
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x710, 16);
-  AMX(8, x9); //   632 extrh x[384] = z[49]                         scanning.py:42
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x780, 16);
-  AMX(8, x13); //   633 extrh x[192] = z[56]                         scanning.py:42
-  ADD(x6, x7, 256);
-  AMX(0, x6); //   627 ldx x4, [scratch+1280]                       scanning.py:42
-  ADD(x10, x10, -768);
-  AMX(2, x10); //   649 stx x6, [scratch+960]                        scanning.py:42
-  ADD(x11, x3, 1088);
-  MOVK(x11, 0x200, 48);
-  AMX(3, x11); //   646 sty y2, [scratch+1088]                       scanning.py:42
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x730, 16);
-  AMX(8, x5); //   634 extrh y[128] = z[51]                         scanning.py:42
-  ADD(x7, x11, -256);
-  AMX(3, x7); //   651 sty y2, [scratch+832]                        scanning.py:42
-  ADD(x15, x8, 64);
-  ADD(x15, x15, 1114112);
-  AMX(18, x15); //   651 vecint z[1] += x[336] + y[78]                scanning.py:26
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x740, 16);
-  AMX(8, x14); //   635 extrh x[320] = z[52]                         scanning.py:42
-  ADD(x12, x12, 4194304);
-  AMX(8, x12); //   636 extrh y[64] = z[54]                          scanning.py:42
-  MOVK(x8, 0x300a, 0);
-  AMX(18, x8); //   654 vecint z[0] += x[268] + y[10]                scanning.py:26
-  ADD(x16, x9, 4194304);
-  AMX(8, x16); //   637 extrh x[384] = z[53]                         scanning.py:42
-  ADD(x9, x5, 4194304);
-  AMX(8, x9); //   638 extrh y[128] = z[55]                         scanning.py:42
-  MOVK(x15, 0x304a, 0);
-  AMX(18, x15); //   655 vecint z[1] += x[332] + y[74]                scanning.py:26
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x7a0, 16);
-  AMX(8, x13); //   639 extrh y[0] = z[58]                           scanning.py:42
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x7d0, 16);
-  AMX(8, x6); //   640 extrh x[64] = z[61]                          scanning.py:42
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x790, 16);
-  AMX(8, x10); //   641 extrh x[256] = z[57]                         scanning.py:42
-  ADD(x11, x12, 5242880);
-  AMX(8, x11); //   642 extrh y[64] = z[59]                          scanning.py:42
-  ADD(x5, x8, 4092);
-  ADD(x5, x5, 974848);
-  AMX(18, x5); //   659 vecint z[1] += x[200] + y[6]                 scanning.py:26
-  ADD(x7, x8, -3652);
-  ADD(x7, x7, -131072);
-  AMX(18, x7); //   658 vecint z[0] += x[136] + y[454]               scanning.py:26
-  ADD(x14, x13, 4194304);
-  AMX(8, x14); //   643 extrh y[0] = z[62]                           scanning.py:42
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x7c0, 16);
-  AMX(8, x12); //   644 extrh x[0] = z[60]                           scanning.py:42
-  ADD(x8, x3, 1664);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //   638 ldy y7, [scratch+1664]                       scanning.py:42
-  ADD(x16, x1, 320);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //   639 ldx x2, [b+320]                              scanning.py:58
-  ADD(x9, x3, 704);
-  MOVK(x9, 0x100, 48);
-  AMX(3, x9); //   659 sty y1, [scratch+704]                        scanning.py:42
-  ADD(x15, x11, 4194304);
-  AMX(8, x15); //   645 extrh y[64] = z[63]                          scanning.py:42
-  ADD(x13, x5, -4);
-  ADD(x13, x13, -200704);
-  AMX(18, x13); //   663 vecint z[1] += x[4] + y[2]                   scanning.py:26
-  ADD(x6, x5, -3652);
-  ADD(x6, x6, -786432);
-  AMX(18, x6); //   662 vecint z[0] += x[452] + y[450]               scanning.py:26
-  AMX(1, x2); //   640 ldy y0, [s]                                  scanning.py:56
-  ADD(x10, x0, 256);
-  MOVK(x10, 0x4000, 48);
-  AMX(5, x10); //   669 stz z0,z1, [out+256]                         scanning.py:37
-  ADD(x11, x1, 384);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //   641 ldx x5, [b+384]                              scanning.py:58
-  MOVZ(x5, 0x805, 16);
-  AMX(14, x5); //   671 mac16 z[0::2] = x[320] (*) y[0]              scanning.py:56
-  MOVZ(x7, 0x140, 0);
-  MOVK(x7, 0x2, 16);
-  AMX(14, x7); //   675 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  ADD(x14, x3, 448);
-  MOVK(x14, 0x400, 48);
-  AMX(2, x14); //   658 stx x4, [scratch+448]                        scanning.py:42
-  ADD(x12, x1, 64);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   642 ldx x4, [b+64]                               scanning.py:58
-  ADD(x8, x1, 256);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //   643 ldx x3, [b+256]                              scanning.py:58
-  ADD(x16, x1, 448);
-  AMX(0, x16); //   644 ldx x0, [b+448]                              scanning.py:58
-  ADD(x9, x2, 320);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //   645 ldy y7, [s+320]                              scanning.py:58
-  MOVZ(x15, 0x810, 16);
-  AMX(14, x15); //   679 mac16 z[1::2] = x[0] (*) y[0]                scanning.py:56
-  ADD(x13, x1, 128);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //   646 ldx x7, [b+128]                              scanning.py:58
+  AMX(0, x7); //   436 ldx x5, [b]                          saber.py:18 > scanning.py:56
+  ADD(x10, x3, 1408);
+  AMX(2, x10); //   446 stx x0, [scratch+1408]               saber.py:18 > scanning.py:42
+  ADD(x14, x1, 768);
+  AMX(0, x14); //   437 ldx x0, [b+768]                      saber.py:18 > scanning.py:58
+  ADD(x11, x13, -983040);
+  AMX(14, x11); //   484 mac16 z[0::2] += x[448] (*) y[128]   saber.py:18 > scanning.py:56
+  ADD(x13, x2, 320);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //   438 ldy y2, [s+320]                      saber.py:18 > scanning.py:58
+  ADD(x5, x11, 917504);
+  AMX(14, x5); //   488 mac16 z[1::2] += x[320] (*) y[128]   saber.py:18 > scanning.py:56
+  ADD(x15, x3, 1152);
+  AMX(3, x15); //   439 sty y0, [scratch+1152]               saber.py:18 > scanning.py:42
+  ADD(x16, x9, -1179648);
+  AMX(14, x16); //   492 mac16 z[0::2] += x[320] (*) y[448]   saber.py:18 > scanning.py:56
   MOVZ(x6, 0x180, 0);
-  MOVK(x6, 0x3, 16);
-  AMX(14, x6); //   683 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-  ADD(x10, x7, 1245184);
-  AMX(14, x10); //   687 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-  ADD(x11, x6, 983040);
-  AMX(14, x11); //   691 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  ADD(x5, x1, 192);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //   647 ldx x2, [b+192]                              scanning.py:58
-  ADD(x7, x7, -128);
-  AMX(14, x7); //   695 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
-  ADD(x14, x7, 1114112);
-  AMX(14, x14); //   699 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
-  ADD(x12, x11, -128);
-  AMX(14, x12); //   703 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
-  ADD(x8, x12, -720896);
-  AMX(14, x8); //   707 mac16 z[0::2] += x[448] (*) y[256]           scanning.py:56
-  MOVZ(x16, 0x1c0, 0);
-  MOVK(x16, 0x4, 16);
-  AMX(14, x16); //   711 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-  ADD(x9, x16, 1245184);
-  AMX(14, x9); //   715 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  ADD(x15, x2, 384);
-  MOVK(x15, 0x4500, 48);
-  AMX(1, x15); //   652 ldy y5,y6, [s+384]                           scanning.py:58
-  ADD(x13, x10, -65536);
-  AMX(14, x13); //   719 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
-  ADD(x6, x1, 768);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //   655 ldx x7, [b+768]                              scanning.py:58
-  ADD(x10, x3, 576);
-  MOVK(x10, 0x100, 48);
-  AMX(2, x10); //   657 stx x1, [scratch+576]                        scanning.py:42
-  ADD(x11, x1, 0);
+  MOVK(x6, 0x16, 16);
+  MOVK(x6, 0x8000, 32);
+  AMX(20, x6); //   496 matint z[1::2] -= x[384] (*) y[384]  saber.py:18 > scanning.py:60
+  ADD(x8, x8, 320);
+  AMX(0, x8); //   440 ldx x7, [b+384]                      saber.py:18 > scanning.py:58
+  ADD(x12, x6, -256);
+  ADD(x12, x12, -1048576);
+  AMX(20, x12); //   500 matint z[0::2] -= x[384] (*) y[128]  saber.py:18 > scanning.py:60
+  ADD(x9, x6, -983040);
+  AMX(20, x9); //   504 matint z[0::2] -= x[448] (*) y[384]  saber.py:18 > scanning.py:60
+  ADD(x7, x2, 448);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //   444 ldy y7, [s+448]                      saber.py:18 > scanning.py:58
+  ADD(x10, x2, 512);
+  AMX(1, x10); //   445 ldy y0, [s+512]                      saber.py:18 > scanning.py:56
+  ADD(x14, x6, -4032);
+  ADD(x14, x14, -1175552);
+  AMX(20, x14); //   508 matint z[0::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x11, x1, 704);
   MOVK(x11, 0x500, 48);
-  AMX(0, x11); //   656 ldx x5, [b]                                  scanning.py:56
+  AMX(0, x11); //   446 ldx x5, [b+704]                      saber.py:18 > scanning.py:58
+  MOVZ(x13, 0x0, 0);
+  AMX(14, x13); //   512 mac16 z[0::2] += x[0] (*) y[0]       saber.py:18 > scanning.py:56
+  ADD(x5, x14, 1245184);
+  AMX(20, x5); //   516 matint z[1::2] -= x[448] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x15, x1, 832);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //   450 ldx x4, [b+832]                      saber.py:18 > scanning.py:58
+  MOVZ(x16, 0x14, 16);
+  AMX(14, x16); //   520 mac16 z[1::2] += x[256] (*) y[0]     saber.py:18 > scanning.py:56
+  ADD(x6, x7, 256);
+  AMX(1, x6); //   451 ldy y7, [s+704]                      saber.py:18 > scanning.py:58
+  ADD(x8, x2, 576);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //   452 ldy y3, [s+576]                      saber.py:18 > scanning.py:58
+  MOVZ(x12, 0xc0, 0);
+  MOVK(x12, 0x5, 16);
+  AMX(14, x12); //   524 mac16 z[0::2] += x[320] (*) y[192]   saber.py:18 > scanning.py:56
+  ADD(x9, x12, 720896);
+  AMX(14, x9); //   528 mac16 z[1::2] += x[0] (*) y[192]     saber.py:18 > scanning.py:56
+  ADD(x7, x3, 1088);
+  MOVK(x7, 0x300, 48);
+  AMX(2, x7); //   455 stx x3, [scratch+1088]               saber.py:18 > scanning.py:42
+  ADD(x10, x2, 832);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //   456 ldy y2, [s+832]                      saber.py:18 > scanning.py:58
+  ADD(x14, x1, 576);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //   457 ldx x6, [b+576]                      saber.py:18 > scanning.py:58
+  ADD(x11, x2, 768);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //   458 ldy y6, [s+768]                      saber.py:18 > scanning.py:58
+  ADD(x13, x1, 640);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //   459 ldx x5, [b+640]                      saber.py:18 > scanning.py:58
   ADD(x5, x2, 640);
-  AMX(1, x5); //   657 ldy y0, [s+640]                              scanning.py:58
-  ADD(x7, x2, 576);
+  AMX(1, x5); //   460 ldy y0, [s+640]                      saber.py:18 > scanning.py:58
+  ADD(x15, x1, 704);
+  AMX(0, x15); //   461 ldx x0, [b+704]                      saber.py:18 > scanning.py:58
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //   467 ldy y3, [s+640]                      saber.py:18 > scanning.py:58
+  AMX(14, x9); //   532 mac16 z[1::2] += x[0] (*) y[192]     saber.py:18 > scanning.py:56
+  ADD(x16, x1, 896);
+  AMX(0, x16); //   464 ldx x0, [b+896]                      saber.py:18 > scanning.py:58
+  ADD(x6, x1, 512);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //   465 ldx x3, [b+512]                      saber.py:18 > scanning.py:56
+  ADD(x8, x5, 320);
+  AMX(1, x8); //   466 ldy y3, [s+960]                      saber.py:18 > scanning.py:58
+  ADD(x12, x3, 1280);
+  MOVK(x12, 0x100, 48);
+  AMX(2, x12); //   465 stx x1, [scratch+1280]               saber.py:18 > scanning.py:42
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //   471 ldx x1, [b+896]                      saber.py:18 > scanning.py:58
+  ADD(x7, x1, 960);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //   468 ldx x7, [b+960]                      saber.py:18 > scanning.py:58
+  MOVZ(x10, 0x5, 16);
+  AMX(14, x10); //   536 mac16 z[0::2] += x[320] (*) y[0]     saber.py:18 > scanning.py:56
+  ADD(x11, x2, 704);
+  AMX(1, x11); //   469 ldy y0, [s+704]                      saber.py:18 > scanning.py:58
+  MOVZ(x13, 0x1c0, 0);
+  MOVK(x13, 0x6, 16);
+  AMX(14, x13); //   540 mac16 z[0::2] += x[384] (*) y[448]   saber.py:18 > scanning.py:56
+  MOVZ(x15, 0x180, 0);
+  MOVK(x15, 0x3, 16);
+  AMX(14, x15); //   544 mac16 z[0::2] += x[192] (*) y[384]   saber.py:18 > scanning.py:56
+  ADD(x5, x2, 832);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //   472 ldy y6, [s+832]                      saber.py:18 > scanning.py:58
+  MOVZ(x9, 0x80, 0);
+  MOVK(x9, 0x7, 16);
+  MOVK(x9, 0x8000, 32);
+  AMX(20, x9); //   548 matint z[0::2] -= x[448] (*) y[128]  saber.py:18 > scanning.py:60
+  AMX(0, x14); //   473 ldx x6, [b+576]                      saber.py:18 > scanning.py:58
+  MOVZ(x6, 0x15, 16);
+  AMX(14, x6); //   552 mac16 z[1::2] += x[320] (*) y[0]     saber.py:18 > scanning.py:56
+  ADD(x8, x2, 896);
+  AMX(1, x8); //   477 ldy y0, [s+896]                      saber.py:18 > scanning.py:58
+  MOVZ(x12, 0x8000, 32);
+  AMX(20, x12); //   556 matint z[0::2] -= x[0] (*) y[0]      saber.py:18 > scanning.py:60
+  ADD(x16, x12, 192);
+  ADD(x16, x16, 262144);
+  AMX(20, x16); //   560 matint z[0::2] -= x[256] (*) y[192]  saber.py:18 > scanning.py:60
+  ADD(x7, x3, 1728);
   MOVK(x7, 0x400, 48);
-  AMX(1, x7); //   658 ldy y4, [s+576]                              scanning.py:58
-  ADD(x14, x1, 512);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //   659 ldx x2, [b+512]                              scanning.py:56
-  MOVZ(x12, 0x180, 0);
-  MOVK(x12, 0x15, 16);
-  AMX(14, x12); //   723 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-  ADD(x8, x13, -983040);
-  AMX(14, x8); //   727 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  MOVZ(x16, 0x180, 0);
-  MOVK(x16, 0x8000, 32);
-  AMX(20, x16); //   731 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
-  ADD(x9, x2, 704);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //   660 ldy y5, [s+704]                              scanning.py:58
-  ADD(x15, x2, 512);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //   661 ldy y3, [s+512]                              scanning.py:56
-  ADD(x13, x11, 832);
-  AMX(0, x13); //   662 ldx x5, [b+832]                              scanning.py:58
-  ADD(x6, x1, 896);
-  MOVK(x6, 0x4300, 48);
-  AMX(0, x6); //   663 ldx x3,x4, [b+896]                           scanning.py:58
-  MOVZ(x10, 0xc0, 0);
-  MOVK(x10, 0x3, 16);
-  AMX(14, x10); //   735 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-  ADD(x11, x8, -64);
-  AMX(14, x11); //   739 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
-  MOVZ(x5, 0x7, 16);
-  AMX(14, x5); //   743 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
-  ADD(x7, x10, 1114112);
-  AMX(14, x7); //   747 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-  ADD(x14, x11, 917504);
-  AMX(14, x14); //   751 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
-  MOVZ(x16, 0x15, 16);
-  AMX(14, x16); //   755 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-  ADD(x9, x8, 1179648);
-  AMX(14, x9); //   759 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  ADD(x15, x1, 640);
-  MOVK(x15, 0x6100, 48);
-  AMX(0, x15); //   684 ldx x1,x5, [b+640]                           scanning.py:58
-  ADD(x13, x2, 768);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   686 ldy y6, [s+768]                              scanning.py:58
-  AMX(14, x12); //   763 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-  ADD(x6, x3, 1536);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //   688 ldx x7, [scratch+1536]                       scanning.py:42
-  ADD(x10, x2, 896);
-  MOVK(x10, 0x6700, 48);
-  AMX(1, x10); //   689 ldy y7,y3, [s+896]                           scanning.py:58
-  ADD(x11, x1, 576);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //   691 ldx x3, [b+576]                              scanning.py:58
-  AMX(14, x8); //   767 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-  ADD(x5, x3, 1920);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //   692 ldy y4, [scratch+1920]                       scanning.py:42
-  ADD(x7, x12, -1310720);
-  AMX(14, x7); //   771 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-  ADD(x14, x2, 832);
-  AMX(1, x14); //   696 ldy y0, [s+832]                              scanning.py:58
-  MOVZ(x16, 0x3, 16);
-  AMX(14, x16); //   775 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-  MOVZ(x9, 0x1c0, 0);
-  MOVK(x9, 0x2, 16);
-  AMX(14, x9); //   779 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
-  MOVZ(x15, 0xc0, 0);
-  MOVK(x15, 0x4, 16);
-  MOVK(x15, 0x8000, 32);
-  AMX(20, x15); //   783 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-  MOVZ(x13, 0x11, 16);
-  AMX(14, x13); //   787 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-  ADD(x12, x9, 1114112);
-  AMX(14, x12); //   791 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-  MOVZ(x6, 0xc0, 0);
-  MOVK(x6, 0x12, 16);
-  AMX(14, x6); //   795 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  MOVZ(x10, 0x1000, 0);
+  AMX(0, x7); //   485 ldx x4, [scratch+1728]               saber.py:18 > scanning.py:42
+  MOVZ(x10, 0x1140, 0);
   MOVK(x10, 0x420, 16);
-  AMX(8, x10); //   799 extrh x[0] = z[2]                            scanning.py:42
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x430, 16);
-  AMX(8, x11); //   801 extrh x[64] = z[3]                           scanning.py:42
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x470, 16);
-  AMX(8, x8); //   802 extrh y[384] = z[7]                          scanning.py:42
-  ADD(x5, x3, 1792);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //   732 ldx x2, [scratch+1792]                       scanning.py:42
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x440, 16);
-  AMX(8, x7); //   800 extrh x[192] = z[4]                          scanning.py:42
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x450, 16);
-  AMX(8, x14); //   803 extrh x[256] = z[5]                          scanning.py:42
-  ADD(x16, x13, -2048);
+  AMX(8, x10); //   568 extrh x[320] = z[2]                  saber.py:18 > scanning.py:42
+  MOVK(x16, 0xf800, 0);
   MOVK(x16, 0x5, 32);
   MOVK(x16, 0x1, 48);
-  AMX(18, x16); //   818 vecint z[1] += x[62] + 0                     scanning.py:23
-  ADD(x9, x16, -589824);
-  AMX(18, x9); //   816 vecint z[0] += x[510] + 0                    scanning.py:23
-  MOVZ(x15, 0x1540, 0);
-  MOVK(x15, 0x460, 16);
-  AMX(8, x15); //   804 extrh y[320] = z[6]                          scanning.py:42
-  MOVK(x12, 0xf17a, 0);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   822 vecint z[1] += x[252] + y[378]               scanning.py:26
-  ADD(x13, x10, 6291456);
-  AMX(8, x13); //   805 extrh x[0] = z[8]                            scanning.py:42
-  ADD(x6, x0, 0);
-  MOVK(x6, 0x200, 48);
-  AMX(4, x6); //   806 ldz z2, [out]                                scanning.py:69
-  ADD(x10, x3, 1984);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //   764 ldx x7, [scratch+1984]                       scanning.py:42
-  ADD(x11, x12, -64);
-  ADD(x11, x11, -1114112);
-  AMX(18, x11); //   821 vecint z[0] += x[188] + y[314]               scanning.py:26
-  ADD(x8, x4, 0);
+  AMX(18, x16); //   585 vecint z[0] += x[318] + 0            saber.py:18 > scanning.py:23
+  ADD(x11, x2, 768);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //   493 ldy y7, [s+768]                      saber.py:18 > scanning.py:58
+  ADD(x13, x13, 1048576);
+  AMX(14, x13); //   564 mac16 z[1::2] += x[384] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x15, x15, 1048576);
+  AMX(14, x15); //   569 mac16 z[1::2] += x[192] (*) y[384]   saber.py:18 > scanning.py:56
   MOVK(x8, 0x200, 48);
-  AMX(0, x8); //   768 ldx x2, [constants]                          scanning.py:32
-  ADD(x5, x15, 4194304);
-  AMX(8, x5); //   807 extrh y[320] = z[10]                         scanning.py:42
+  AMX(1, x8); //   501 ldy y2, [s+896]                      saber.py:18 > scanning.py:58
+  ADD(x5, x14, 384);
+  AMX(0, x5); //   502 ldx x6, [b+960]                      saber.py:18 > scanning.py:58
+  ADD(x9, x9, 983040);
+  AMX(20, x9); //   573 matint z[1::2] -= x[384] (*) y[128]  saber.py:18 > scanning.py:60
+  ADD(x14, x12, 192);
+  ADD(x14, x14, 1114112);
+  AMX(20, x14); //   577 matint z[1::2] -= x[64] (*) y[192]   saber.py:18 > scanning.py:60
+  ADD(x6, x3, 320);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //   509 ldy y6, [scratch+320]                saber.py:18 > scanning.py:42
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x430, 16);
+  AMX(8, x12); //   583 extrh x[384] = z[3]                  saber.py:18 > scanning.py:42
+  ADD(x7, x16, 1114112);
+  AMX(18, x7); //   600 vecint z[1] += x[382] + 0            saber.py:18 > scanning.py:23
+  ADD(x10, x3, 1600);
+  AMX(0, x10); //   517 ldx x0, [scratch+1600]               saber.py:18 > scanning.py:42
+  ADD(x16, x3, 1216);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //   518 ldx x7, [scratch+1216]               saber.py:18 > scanning.py:42
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x440, 16);
+  AMX(8, x11); //   581 extrh x[64] = z[4]                   saber.py:18 > scanning.py:42
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x460, 16);
+  AMX(8, x13); //   582 extrh y[128] = z[6]                  saber.py:18 > scanning.py:42
+  MOVZ(x15, 0xf07a, 0);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   599 vecint z[0] += x[60] + y[122]        saber.py:18 > scanning.py:26
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x480, 16);
+  AMX(8, x8); //   584 extrh x[256] = z[8]                  saber.py:18 > scanning.py:42
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x4a0, 16);
+  AMX(8, x5); //   585 extrh y[448] = z[10]                 saber.py:18 > scanning.py:42
+  ADD(x9, x3, 1472);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //   537 ldx x3, [scratch+1472]               saber.py:18 > scanning.py:42
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x470, 16);
+  AMX(8, x14); //   586 extrh y[192] = z[7]                  saber.py:18 > scanning.py:42
+  ADD(x6, x15, 316);
+  ADD(x6, x6, 192512);
+  AMX(18, x6); //   603 vecint z[0] += x[248] + y[438]       saber.py:18 > scanning.py:26
+  ADD(x12, x9, -384);
+  AMX(0, x12); //   545 ldx x3, [scratch+1088]               saber.py:18 > scanning.py:42
+  ADD(x7, x3, 960);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //   546 ldy y1, [scratch+960]                saber.py:18 > scanning.py:42
+  ADD(x10, x3, 1024);
+  MOVK(x10, 0x200, 48);
+  AMX(2, x10); //   546 stx x2, [scratch+1024]               saber.py:18 > scanning.py:42
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x450, 16);
+  AMX(8, x16); //   587 extrh x[128] = z[5]                  saber.py:18 > scanning.py:42
+  ADD(x11, x15, 64);
+  ADD(x11, x11, 1114112);
+  AMX(18, x11); //   604 vecint z[1] += x[124] + y[186]       saber.py:18 > scanning.py:26
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x4c0, 16);
+  AMX(8, x13); //   588 extrh x[0] = z[12]                   saber.py:18 > scanning.py:42
+  MOVZ(x15, 0x1480, 0);
+  MOVK(x15, 0x4e0, 16);
+  AMX(8, x15); //   589 extrh y[128] = z[14]                 saber.py:18 > scanning.py:42
+  ADD(x8, x6, 3772);
+  ADD(x8, x8, 253952);
+  AMX(18, x8); //   607 vecint z[0] += x[500] + y[114]       saber.py:18 > scanning.py:26
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x4b0, 16);
+  AMX(8, x5); //   590 extrh y[0] = z[11]                   saber.py:18 > scanning.py:42
+  ADD(x9, x9, 512);
+  AMX(3, x9); //   603 sty y3, [scratch+1984]               saber.py:18 > scanning.py:42
+  ADD(x14, x7, -384);
+  AMX(1, x14); //   569 ldy y1, [scratch+576]                saber.py:18 > scanning.py:42
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x490, 16);
+  AMX(8, x6); //   591 extrh x[320] = z[9]                  saber.py:18 > scanning.py:42
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x4f0, 16);
+  AMX(8, x12); //   592 extrh y[192] = z[15]                 saber.py:18 > scanning.py:42
+  ADD(x7, x3, 2048);
+  MOVK(x7, 0x500, 48);
+  AMX(2, x7); //   608 stx x5, [scratch+2048]               saber.py:18 > scanning.py:42
+  ADD(x10, x10, 896);
+  AMX(2, x10); //   604 stx x2, [scratch+1920]               saber.py:18 > scanning.py:42
+  ADD(x16, x11, 316);
+  ADD(x16, x16, 192512);
+  AMX(18, x16); //   608 vecint z[1] += x[312] + y[502]       saber.py:18 > scanning.py:26
+  ADD(x11, x3, 1664);
+  MOVK(x11, 0x600, 48);
+  AMX(2, x11); //   600 stx x6, [scratch+1664]               saber.py:18 > scanning.py:42
+  ADD(x13, x11, -320);
+  AMX(1, x13); //   578 ldy y6, [scratch+1344]               saber.py:18 > scanning.py:42
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x520, 16);
+  AMX(8, x15); //   593 extrh y[448] = z[18]                 saber.py:18 > scanning.py:42
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x500, 16);
+  AMX(8, x8); //   594 extrh x[256] = z[16]                 saber.py:18 > scanning.py:42
+  ADD(x5, x16, -72);
+  ADD(x5, x5, -1122304);
+  AMX(18, x5); //   611 vecint z[0] += x[240] + y[430]       saber.py:18 > scanning.py:26
+  ADD(x9, x11, -1408);
+  AMX(0, x9); //   584 ldx x6, [scratch+256]                saber.py:18 > scanning.py:42
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x4d0, 16);
+  AMX(8, x14); //   595 extrh x[64] = z[13]                  saber.py:18 > scanning.py:42
+  ADD(x6, x16, -324);
+  ADD(x6, x6, -266240);
+  AMX(18, x6); //   612 vecint z[1] += x[52] + y[178]        saber.py:18 > scanning.py:26
+  ADD(x12, x3, 2112);
+  AMX(3, x12); //   607 sty y0, [scratch+2112]               saber.py:18 > scanning.py:42
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x560, 16);
+  AMX(8, x7); //   596 extrh y[128] = z[22]                 saber.py:18 > scanning.py:42
+  ADD(x10, x3, 704);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //   586 ldx x7, [scratch+704]                saber.py:18 > scanning.py:42
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x540, 16);
+  AMX(8, x16); //   597 extrh x[0] = z[20]                   saber.py:18 > scanning.py:42
+  ADD(x11, x5, 3772);
+  ADD(x11, x11, 253952);
+  AMX(18, x11); //   615 vecint z[0] += x[492] + y[106]       saber.py:18 > scanning.py:26
+  ADD(x13, x3, 448);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //   588 ldx x3, [scratch+448]                saber.py:18 > scanning.py:42
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x530, 16);
+  AMX(8, x15); //   598 extrh y[0] = z[19]                   saber.py:18 > scanning.py:42
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x510, 16);
+  AMX(8, x8); //   599 extrh x[320] = z[17]                 saber.py:18 > scanning.py:42
+  ADD(x5, x9, 576);
+  AMX(1, x5); //   590 ldy y6, [scratch+832]                saber.py:18 > scanning.py:42
+  ADD(x9, x3, 2304);
+  MOVK(x9, 0x500, 48);
+  AMX(2, x9); //   616 stx x5, [scratch+2304]               saber.py:18 > scanning.py:42
+  ADD(x14, x3, 64);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //   591 ldy y1, [scratch+64]                 saber.py:18 > scanning.py:42
+  ADD(x6, x14, 2112);
+  AMX(2, x6); //   612 stx x1, [scratch+2176]               saber.py:18 > scanning.py:42
+  ADD(x12, x13, 1792);
+  AMX(3, x12); //   609 sty y3, [scratch+2240]               saber.py:18 > scanning.py:42
+  ADD(x7, x11, 388);
+  ADD(x7, x7, 856064);
+  AMX(18, x7); //   616 vecint z[1] += x[304] + y[494]       saber.py:18 > scanning.py:26
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x580, 16);
+  AMX(8, x10); //   600 extrh x[256] = z[24]                 saber.py:18 > scanning.py:42
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x5a0, 16);
+  AMX(8, x16); //   601 extrh y[448] = z[26]                 saber.py:18 > scanning.py:42
+  ADD(x11, x11, -3780);
+  ADD(x11, x11, -262144);
+  AMX(18, x11); //   619 vecint z[0] += x[232] + y[422]       saber.py:18 > scanning.py:26
+  ADD(x13, x13, -448);
+  AMX(0, x13); //   594 ldx x3, [scratch]                    saber.py:18 > scanning.py:42
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x570, 16);
+  AMX(8, x15); //   602 extrh y[192] = z[23]                 saber.py:18 > scanning.py:42
+  ADD(x8, x3, 192);
   MOVK(x8, 0x700, 48);
-  AMX(1, x8); //   775 ldy y7, [constants]                          scanning.py:32
-  MOVK(x16, 0xf9ba, 0);
-  MOVK(x16, 0x21, 16);
-  MOVK(x16, 0x8000, 32);
-  AMX(18, x16); //   819 vecint z[2] -= x[126] + y[442]               scanning.py:69
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x490, 16);
-  AMX(8, x7); //   808 extrh x[64] = z[9]                           scanning.py:42
-  MOVZ(x14, 0x1580, 0);
-  MOVK(x14, 0x4b0, 16);
-  AMX(8, x14); //   809 extrh y[384] = z[11]                         scanning.py:42
-  ADD(x9, x12, -4);
-  ADD(x9, x9, -200704);
-  AMX(18, x9); //   826 vecint z[1] += x[56] + y[374]                scanning.py:26
-  ADD(x15, x3, 2048);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //   788 ldy y4, [scratch+2048]                       scanning.py:42
-  ADD(x12, x12, -68);
-  ADD(x12, x12, -790528);
-  AMX(18, x12); //   825 vecint z[0] += x[504] + y[310]               scanning.py:26
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   792 ldx x5, [constants]                          scanning.py:32
-  ADD(x13, x16, 2044);
-  ADD(x13, x13, 192512);
-  AMX(18, x13); //   827 vecint z[2] -= x[316] + y[438]               scanning.py:69
-  ADD(x6, x14, 4194304);
-  AMX(8, x6); //   810 extrh y[384] = z[15]                         scanning.py:42
-  ADD(x10, x3, 2112);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   800 ldx x3, [scratch+2112]                       scanning.py:42
-  ADD(x11, x15, 128);
-  AMX(1, x11); //   801 ldy y4, [scratch+2176]                       scanning.py:42
-  ADD(x5, x5, 4194304);
-  AMX(8, x5); //   811 extrh y[320] = z[14]                         scanning.py:42
-  ADD(x16, x3, 2240);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //   802 ldx x7, [scratch+2240]                       scanning.py:42
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x4c0, 16);
-  AMX(8, x7); //   812 extrh x[256] = z[12]                         scanning.py:42
-  ADD(x14, x9, -68);
-  ADD(x14, x14, -856064);
-  AMX(18, x14); //   829 vecint z[0] += x[244] + y[306]               scanning.py:26
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x4d0, 16);
-  AMX(8, x9); //   813 extrh x[320] = z[13]                         scanning.py:42
-  ADD(x15, x12, 60);
-  ADD(x15, x15, 847872);
-  AMX(18, x15); //   830 vecint z[1] += x[308] + y[370]               scanning.py:26
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x500, 16);
-  AMX(8, x12); //   814 extrh x[0] = z[16]                           scanning.py:42
-  ADD(x8, x5, 4194304);
-  AMX(8, x8); //   815 extrh y[320] = z[18]                         scanning.py:42
-  ADD(x13, x11, 128);
-  AMX(1, x13); //   807 ldy y4, [scratch+2304]                       scanning.py:42
-  MOVK(x14, 0xe1b2, 0);
-  MOVK(x14, 0x21, 16);
-  MOVK(x14, 0x8000, 32);
-  AMX(18, x14); //   831 vecint z[2] -= x[120] + y[434]               scanning.py:69
-  ADD(x6, x6, 4194304);
-  AMX(8, x6); //   816 extrh y[384] = z[19]                         scanning.py:42
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x510, 16);
-  AMX(8, x10); //   817 extrh x[64] = z[17]                          scanning.py:42
-  ADD(x11, x15, -4);
-  ADD(x11, x11, -266240);
-  AMX(18, x11); //   834 vecint z[1] += x[48] + y[366]                scanning.py:26
-  ADD(x5, x15, -68);
-  ADD(x5, x5, -856064);
-  AMX(18, x5); //   833 vecint z[0] += x[496] + y[302]               scanning.py:26
-  ADD(x16, x3, 320);
-  MOVK(x16, 0x600, 48);
-  AMX(2, x16); //   811 stx x6, [scratch+320]                        scanning.py:42
-  ADD(x7, x4, 0);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //   812 ldx x6, [constants]                          scanning.py:32
-  ADD(x9, x14, 4092);
-  ADD(x9, x9, 253952);
-  AMX(18, x9); //   835 vecint z[2] -= x[372] + y[430]               scanning.py:69
-  ADD(x15, x3, 2368);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //   813 ldx x3, [scratch+2368]                       scanning.py:42
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x540, 16);
-  AMX(8, x12); //   818 extrh x[256] = z[20]                         scanning.py:42
-  ADD(x8, x13, 128);
-  AMX(1, x8); //   814 ldy y4, [scratch+2432]                       scanning.py:42
-  MOVZ(x13, 0x1540, 0);
-  MOVK(x13, 0x560, 16);
-  AMX(8, x13); //   819 extrh y[320] = z[22]                         scanning.py:42
-  ADD(x14, x5, -4);
-  ADD(x14, x14, -266240);
-  AMX(18, x14); //   837 vecint z[0] += x[236] + y[298]               scanning.py:26
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x550, 16);
-  AMX(8, x6); //   820 extrh x[320] = z[21]                         scanning.py:42
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x570, 16);
-  AMX(8, x10); //   821 extrh y[384] = z[23]                         scanning.py:42
-  ADD(x11, x5, 60);
-  ADD(x11, x11, 847872);
-  AMX(18, x11); //   838 vecint z[1] += x[300] + y[362]               scanning.py:26
-  ADD(x5, x9, -4);
-  ADD(x5, x5, -266240);
-  AMX(18, x5); //   839 vecint z[2] -= x[112] + y[426]               scanning.py:69
-  ADD(x16, x3, 2496);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //   819 ldx x7, [scratch+2496]                       scanning.py:42
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x580, 16);
-  AMX(8, x7); //   822 extrh x[0] = z[24]                           scanning.py:42
-  ADD(x9, x8, 128);
-  AMX(1, x9); //   820 ldy y4, [scratch+2560]                       scanning.py:42
-  ADD(x15, x13, 4194304);
-  AMX(8, x15); //   823 extrh y[320] = z[26]                         scanning.py:42
-  ADD(x12, x11, -68);
-  ADD(x12, x12, -856064);
-  AMX(18, x12); //   841 vecint z[0] += x[488] + y[294]               scanning.py:26
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x590, 16);
-  AMX(8, x8); //   824 extrh x[64] = z[25]                          scanning.py:42
-  ADD(x13, x10, 4194304);
-  AMX(8, x13); //   825 extrh y[384] = z[27]                         scanning.py:42
-  ADD(x14, x11, -4);
-  ADD(x14, x14, -266240);
-  AMX(18, x14); //   842 vecint z[1] += x[40] + y[358]                scanning.py:26
-  ADD(x6, x5, 4092);
-  ADD(x6, x6, 253952);
-  AMX(18, x6); //   843 vecint z[2] -= x[364] + y[422]               scanning.py:69
-  ADD(x10, x3, 2624);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   823 ldx x3, [scratch+2624]                       scanning.py:42
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x5c0, 16);
-  AMX(8, x11); //   826 extrh x[256] = z[28]                         scanning.py:42
-  ADD(x5, x9, 128);
-  AMX(1, x5); //   824 ldy y4, [scratch+2688]                       scanning.py:42
-  ADD(x16, x15, 4194304);
-  AMX(8, x16); //   827 extrh y[320] = z[30]                         scanning.py:42
-  ADD(x7, x12, -4);
-  ADD(x7, x7, -266240);
-  AMX(18, x7); //   845 vecint z[0] += x[228] + y[290]               scanning.py:26
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x5d0, 16);
-  AMX(8, x9); //   828 extrh x[320] = z[29]                         scanning.py:42
-  ADD(x15, x13, 4194304);
-  AMX(8, x15); //   829 extrh y[384] = z[31]                         scanning.py:42
-  ADD(x12, x12, 60);
-  ADD(x12, x12, 847872);
-  AMX(18, x12); //   846 vecint z[1] += x[292] + y[354]               scanning.py:26
-  ADD(x8, x6, -4);
-  ADD(x8, x8, -266240);
-  AMX(18, x8); //   847 vecint z[2] -= x[104] + y[418]               scanning.py:69
-  ADD(x13, x3, 2752);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //   827 ldx x7, [scratch+2752]                       scanning.py:42
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x600, 16);
-  AMX(8, x14); //   830 extrh x[0] = z[32]                           scanning.py:42
-  ADD(x6, x5, -832);
-  AMX(1, x6); //   828 ldy y4, [scratch+1856]                       scanning.py:42
-  ADD(x10, x16, 4194304);
-  AMX(8, x10); //   831 extrh y[320] = z[34]                         scanning.py:42
-  ADD(x11, x7, 4092);
-  ADD(x11, x11, 253952);
-  AMX(18, x11); //   849 vecint z[0] += x[480] + y[286]               scanning.py:26
+  AMX(0, x8); //   595 ldx x7, [scratch+192]                saber.py:18 > scanning.py:42
   MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x610, 16);
-  AMX(8, x5); //   832 extrh x[64] = z[33]                          scanning.py:42
-  ADD(x16, x15, 4194304);
-  AMX(8, x16); //   833 extrh y[384] = z[35]                         scanning.py:42
-  ADD(x7, x7, 60);
-  ADD(x7, x7, 847872);
-  AMX(18, x7); //   850 vecint z[1] += x[32] + y[350]                scanning.py:26
-  ADD(x9, x8, 4092);
-  ADD(x9, x9, 253952);
-  AMX(18, x9); //   851 vecint z[2] -= x[356] + y[414]               scanning.py:69
-  ADD(x15, x3, 1728);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //   831 ldx x3, [scratch+1728]                       scanning.py:42
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x640, 16);
-  AMX(8, x12); //   834 extrh x[256] = z[36]                         scanning.py:42
-  ADD(x8, x6, -256);
-  AMX(1, x8); //   832 ldy y4, [scratch+1600]                       scanning.py:42
-  ADD(x13, x10, 4194304);
-  AMX(8, x13); //   835 extrh y[320] = z[38]                         scanning.py:42
-  ADD(x14, x7, -68);
-  ADD(x14, x14, -856064);
-  AMX(18, x14); //   853 vecint z[0] += x[220] + y[282]               scanning.py:26
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x650, 16);
-  AMX(8, x6); //   836 extrh x[320] = z[37]                         scanning.py:42
-  ADD(x10, x16, 4194304);
-  AMX(8, x10); //   837 extrh y[384] = z[39]                         scanning.py:42
-  ADD(x11, x7, 4092);
-  ADD(x11, x11, 253952);
-  AMX(18, x11); //   854 vecint z[1] += x[284] + y[346]               scanning.py:26
-  ADD(x5, x9, -4);
-  ADD(x5, x5, -266240);
-  AMX(18, x5); //   855 vecint z[2] -= x[96] + y[410]                scanning.py:69
-  ADD(x16, x3, 1472);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //   835 ldx x7, [scratch+1472]                       scanning.py:42
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x680, 16);
-  AMX(8, x7); //   838 extrh x[0] = z[40]                           scanning.py:42
-  ADD(x9, x8, -256);
-  AMX(1, x9); //   836 ldy y4, [scratch+1344]                       scanning.py:42
-  ADD(x15, x13, 4194304);
-  AMX(8, x15); //   839 extrh y[320] = z[42]                         scanning.py:42
-  ADD(x12, x11, -68);
-  ADD(x12, x12, -856064);
-  AMX(18, x12); //   857 vecint z[0] += x[472] + y[278]               scanning.py:26
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x690, 16);
-  AMX(8, x8); //   840 extrh x[64] = z[41]                          scanning.py:42
-  ADD(x13, x10, 4194304);
-  AMX(8, x13); //   841 extrh y[384] = z[43]                         scanning.py:42
-  ADD(x14, x11, -4);
-  ADD(x14, x14, -266240);
-  AMX(18, x14); //   858 vecint z[1] += x[24] + y[342]                scanning.py:26
-  ADD(x6, x5, 4092);
-  ADD(x6, x6, 253952);
-  AMX(18, x6); //   859 vecint z[2] -= x[348] + y[406]               scanning.py:69
-  ADD(x10, x3, 1216);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   839 ldx x3, [scratch+1216]                       scanning.py:42
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x6c0, 16);
-  AMX(8, x11); //   842 extrh x[256] = z[44]                         scanning.py:42
-  ADD(x5, x9, -256);
-  AMX(1, x5); //   840 ldy y4, [scratch+1088]                       scanning.py:42
-  ADD(x16, x15, 4194304);
-  AMX(8, x16); //   843 extrh y[320] = z[46]                         scanning.py:42
-  ADD(x7, x12, -4);
-  ADD(x7, x7, -266240);
-  AMX(18, x7); //   861 vecint z[0] += x[212] + y[274]               scanning.py:26
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x6d0, 16);
-  AMX(8, x9); //   844 extrh x[320] = z[45]                         scanning.py:42
-  ADD(x15, x13, 4194304);
-  AMX(8, x15); //   845 extrh y[384] = z[47]                         scanning.py:42
-  ADD(x12, x12, 60);
-  ADD(x12, x12, 847872);
-  AMX(18, x12); //   862 vecint z[1] += x[276] + y[338]               scanning.py:26
-  ADD(x8, x6, -4);
-  ADD(x8, x8, -266240);
-  AMX(18, x8); //   863 vecint z[2] -= x[88] + y[402]                scanning.py:69
-  ADD(x13, x3, 960);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //   843 ldx x7, [scratch+960]                        scanning.py:42
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x700, 16);
-  AMX(8, x14); //   846 extrh x[0] = z[48]                           scanning.py:42
-  ADD(x6, x5, -256);
-  AMX(1, x6); //   844 ldy y4, [scratch+832]                        scanning.py:42
-  ADD(x10, x16, 4194304);
-  AMX(8, x10); //   847 extrh y[320] = z[50]                         scanning.py:42
-  ADD(x11, x7, 4092);
-  ADD(x11, x11, 253952);
-  AMX(18, x11); //   865 vecint z[0] += x[464] + y[270]               scanning.py:26
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x710, 16);
-  AMX(8, x5); //   848 extrh x[64] = z[49]                          scanning.py:42
-  ADD(x16, x15, 4194304);
-  AMX(8, x16); //   849 extrh y[384] = z[51]                         scanning.py:42
-  ADD(x7, x7, 60);
-  ADD(x7, x7, 847872);
-  AMX(18, x7); //   866 vecint z[1] += x[16] + y[334]                scanning.py:26
-  ADD(x9, x8, 4092);
-  ADD(x9, x9, 253952);
-  AMX(18, x9); //   867 vecint z[2] -= x[340] + y[398]               scanning.py:69
-  ADD(x15, x3, 320);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //   847 ldx x3, [scratch+320]                        scanning.py:42
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x740, 16);
-  AMX(8, x12); //   850 extrh x[256] = z[52]                         scanning.py:42
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x760, 16);
-  AMX(8, x8); //   851 extrh y[192] = z[54]                         scanning.py:42
-  ADD(x13, x7, -196);
-  ADD(x13, x13, -856064);
-  AMX(18, x13); //   869 vecint z[0] += x[204] + y[138]               scanning.py:26
+  MOVK(x5, 0x550, 16);
+  AMX(8, x5); //   603 extrh x[64] = z[21]                  saber.py:18 > scanning.py:42
+  ADD(x9, x7, -324);
+  ADD(x9, x9, -266240);
+  AMX(18, x9); //   620 vecint z[1] += x[44] + y[170]        saber.py:18 > scanning.py:26
   MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x750, 16);
-  AMX(8, x14); //   852 extrh x[320] = z[53]                         scanning.py:42
-  MOVZ(x6, 0x1500, 0);
-  MOVK(x6, 0x770, 16);
-  AMX(8, x6); //   853 extrh y[256] = z[55]                         scanning.py:42
-  ADD(x10, x7, 3964);
-  ADD(x10, x10, 253952);
-  AMX(18, x10); //   870 vecint z[1] += x[268] + y[202]               scanning.py:26
-  ADD(x11, x4, 0);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   851 ldy y5, [constants]                          scanning.py:32
-  ADD(x5, x9, -132);
-  ADD(x5, x5, -266240);
-  AMX(18, x5); //   871 vecint z[2] -= x[80] + y[266]                scanning.py:69
-  ADD(x16, x3, 448);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //   852 ldx x7, [scratch+448]                        scanning.py:42
+  MOVK(x14, 0x590, 16);
+  AMX(8, x14); //   604 extrh x[320] = z[25]                 saber.py:18 > scanning.py:42
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x5e0, 16);
+  AMX(8, x6); //   605 extrh y[128] = z[30]                 saber.py:18 > scanning.py:42
+  ADD(x12, x3, 128);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //   599 ldy y6, [scratch+128]                saber.py:18 > scanning.py:42
   MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x780, 16);
-  AMX(8, x7); //   854 extrh x[0] = z[56]                           scanning.py:42
-  ADD(x9, x3, 704);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //   853 ldy y2, [scratch+704]                        scanning.py:42
-  ADD(x15, x8, 4194304);
-  AMX(8, x15); //   855 extrh y[192] = z[58]                         scanning.py:42
-  ADD(x12, x10, -68);
-  ADD(x12, x12, -856064);
-  AMX(18, x12); //   873 vecint z[0] += x[456] + y[134]               scanning.py:26
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x790, 16);
-  AMX(8, x8); //   856 extrh x[64] = z[57]                          scanning.py:42
-  ADD(x13, x6, 4194304);
-  AMX(8, x13); //   857 extrh y[256] = z[59]                         scanning.py:42
-  ADD(x14, x10, -4);
-  ADD(x14, x14, -266240);
-  AMX(18, x14); //   874 vecint z[1] += x[8] + y[198]                 scanning.py:26
-  ADD(x6, x5, 4092);
-  ADD(x6, x6, 253952);
-  AMX(18, x6); //   875 vecint z[2] -= x[332] + y[262]               scanning.py:69
-  ADD(x10, x3, 576);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   855 ldx x3, [scratch+576]                        scanning.py:42
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x7c0, 16);
-  AMX(8, x11); //   858 extrh x[256] = z[60]                         scanning.py:42
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x7e0, 16);
-  AMX(8, x5); //   859 extrh y[128] = z[62]                         scanning.py:42
-  ADD(x16, x12, -68);
-  ADD(x16, x16, -266240);
-  AMX(18, x16); //   877 vecint z[0] += x[196] + y[66]                scanning.py:26
-  MOVZ(x7, 0x1140, 0);
-  MOVK(x7, 0x7d0, 16);
-  AMX(8, x7); //   860 extrh x[320] = z[61]                         scanning.py:42
-  ADD(x9, x15, 5242880);
-  AMX(8, x9); //   861 extrh y[192] = z[63]                         scanning.py:42
-  ADD(x15, x12, 4092);
-  ADD(x15, x15, 843776);
-  AMX(18, x15); //   878 vecint z[1] += x[260] + y[130]               scanning.py:26
-  ADD(x12, x4, 0);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //   859 ldy y4, [constants]                          scanning.py:32
-  ADD(x8, x6, -68);
-  ADD(x8, x8, -266240);
-  AMX(18, x8); //   879 vecint z[2] -= x[72] + y[194]                scanning.py:69
-  ADD(x13, x0, 384);
-  MOVK(x13, 0x4000, 48);
-  AMX(5, x13); //   884 stz z0,z1, [out+384]                         scanning.py:37
-  MOVK(x6, 0x1000, 0);
-  MOVK(x6, 0x8005, 32);
-  AMX(18, x6); //   883 vecint z[2] -= x[324] + 0                    scanning.py:69
-  ADD(x14, x0, 0);
+  MOVK(x7, 0x5c0, 16);
+  AMX(8, x7); //   606 extrh x[0] = z[28]                   saber.py:18 > scanning.py:42
+  ADD(x10, x11, 3772);
+  ADD(x10, x10, 253952);
+  AMX(18, x10); //   623 vecint z[0] += x[484] + y[98]        saber.py:18 > scanning.py:26
+  ADD(x16, x3, 2368);
+  AMX(3, x16); //   615 sty y0, [scratch+2368]               saber.py:18 > scanning.py:42
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x5b0, 16);
+  AMX(8, x11); //   607 extrh y[0] = z[27]                   saber.py:18 > scanning.py:42
+  ADD(x13, x9, 316);
+  ADD(x13, x13, 258048);
+  AMX(18, x13); //   624 vecint z[1] += x[296] + y[486]       saber.py:18 > scanning.py:26
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x620, 16);
+  AMX(8, x15); //   608 extrh y[448] = z[34]                 saber.py:18 > scanning.py:42
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x600, 16);
+  AMX(8, x8); //   609 extrh x[256] = z[32]                 saber.py:18 > scanning.py:42
+  ADD(x5, x9, -3852);
+  ADD(x5, x5, -860160);
+  AMX(18, x5); //   627 vecint z[0] += x[224] + y[414]       saber.py:18 > scanning.py:26
+  ADD(x9, x3, 2432);
+  MOVK(x9, 0x100, 48);
+  AMX(2, x9); //   620 stx x1, [scratch+2432]               saber.py:18 > scanning.py:42
+  ADD(x14, x3, 2496);
+  MOVK(x14, 0x300, 48);
+  AMX(3, x14); //   619 sty y3, [scratch+2496]               saber.py:18 > scanning.py:42
+  ADD(x6, x9, -2048);
+  AMX(1, x6); //   604 ldy y1, [scratch+384]                saber.py:18 > scanning.py:42
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x5f0, 16);
+  AMX(8, x12); //   610 extrh y[192] = z[31]                 saber.py:18 > scanning.py:42
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x5d0, 16);
+  AMX(8, x7); //   611 extrh x[64] = z[29]                  saber.py:18 > scanning.py:42
+  ADD(x10, x10, 64);
+  ADD(x10, x10, 589824);
+  AMX(18, x10); //   628 vecint z[1] += x[36] + y[162]        saber.py:18 > scanning.py:26
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x660, 16);
+  AMX(8, x16); //   612 extrh y[128] = z[38]                 saber.py:18 > scanning.py:42
+  ADD(x11, x3, 2560);
+  MOVK(x11, 0x500, 48);
+  AMX(2, x11); //   621 stx x5, [scratch+2560]               saber.py:18 > scanning.py:42
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x640, 16);
+  AMX(8, x13); //   613 extrh x[448] = z[36]                 saber.py:18 > scanning.py:42
+  ADD(x15, x5, 3772);
+  ADD(x15, x15, 188416);
+  AMX(18, x15); //   631 vecint z[0] += x[412] + y[90]        saber.py:18 > scanning.py:26
+  ADD(x8, x9, -1536);
+  AMX(1, x8); //   608 ldy y1, [scratch+896]                saber.py:18 > scanning.py:42
+  ADD(x5, x14, -1984);
+  AMX(0, x5); //   609 ldx x3, [scratch+512]                saber.py:18 > scanning.py:42
+  ADD(x9, x3, 2624);
+  AMX(3, x9); //   624 sty y0, [scratch+2624]               saber.py:18 > scanning.py:42
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x630, 16);
+  AMX(8, x14); //   614 extrh y[0] = z[35]                   saber.py:18 > scanning.py:42
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x610, 16);
+  AMX(8, x6); //   615 extrh x[320] = z[33]                 saber.py:18 > scanning.py:42
+  ADD(x12, x10, 316);
+  ADD(x12, x12, 258048);
+  AMX(18, x12); //   632 vecint z[1] += x[288] + y[478]       saber.py:18 > scanning.py:26
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x680, 16);
+  AMX(8, x7); //   616 extrh x[256] = z[40]                 saber.py:18 > scanning.py:42
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x6a0, 16);
+  AMX(8, x10); //   617 extrh y[448] = z[42]                 saber.py:18 > scanning.py:42
+  ADD(x16, x5, 2240);
+  AMX(3, x16); //   627 sty y3, [scratch+2752]               saber.py:18 > scanning.py:42
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x650, 16);
+  AMX(8, x11); //   618 extrh x[0] = z[37]                   saber.py:18 > scanning.py:42
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x670, 16);
+  AMX(8, x13); //   619 extrh y[192] = z[39]                 saber.py:18 > scanning.py:42
+  ADD(x15, x3, 1728);
+  AMX(3, x15); //   631 sty y0, [scratch+1728]               saber.py:18 > scanning.py:42
+  ADD(x8, x12, 3772);
+  ADD(x8, x8, 188416);
+  AMX(18, x8); //   636 vecint z[1] += x[476] + y[154]       saber.py:18 > scanning.py:26
+  ADD(x5, x3, 1856);
+  MOVK(x5, 0x500, 48);
+  AMX(2, x5); //   632 stx x5, [scratch+1856]               saber.py:18 > scanning.py:42
+  ADD(x9, x3, 640);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //   613 ldy y6, [scratch+640]                saber.py:18 > scanning.py:42
+  ADD(x14, x3, 768);
   MOVK(x14, 0x200, 48);
-  AMX(5, x14); //   890 stz z2, [out]                                scanning.py:69
+  AMX(0, x14); //   614 ldx x2, [scratch+768]                saber.py:18 > scanning.py:42
+  ADD(x6, x12, -72);
+  ADD(x6, x6, -1122304);
+  AMX(18, x6); //   635 vecint z[0] += x[216] + y[406]       saber.py:18 > scanning.py:26
+  ADD(x12, x9, 512);
+  AMX(1, x12); //   615 ldy y6, [scratch+1152]               saber.py:18 > scanning.py:42
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x6c0, 16);
+  AMX(8, x7); //   620 extrh x[192] = z[44]                 saber.py:18 > scanning.py:42
+  ADD(x10, x3, 1280);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //   616 ldx x7, [scratch+1280]               saber.py:18 > scanning.py:42
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x6e0, 16);
+  AMX(8, x16); //   621 extrh y[128] = z[46]                 saber.py:18 > scanning.py:42
+  ADD(x11, x3, 1600);
+  AMX(2, x11); //   635 stx x0, [scratch+1600]               saber.py:18 > scanning.py:42
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x690, 16);
+  AMX(8, x13); //   622 extrh x[320] = z[41]                 saber.py:18 > scanning.py:42
+  ADD(x15, x9, 896);
+  AMX(0, x15); //   617 ldx x6, [scratch+1536]               saber.py:18 > scanning.py:42
+  ADD(x8, x3, 1024);
+  AMX(0, x8); //   618 ldx x0, [scratch+1024]               saber.py:18 > scanning.py:42
+  ADD(x5, x6, -324);
+  ADD(x5, x5, -69632);
+  AMX(18, x5); //   639 vecint z[0] += x[148] + y[82]        saber.py:18 > scanning.py:26
+  ADD(x9, x3, 1792);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //   619 ldy y1, [scratch+1792]               saber.py:18 > scanning.py:42
+  ADD(x14, x9, 896);
+  AMX(2, x14); //   628 stx x1, [scratch+2688]               saber.py:18 > scanning.py:42
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x6b0, 16);
+  AMX(8, x6); //   623 extrh y[0] = z[43]                   saber.py:18 > scanning.py:42
+  ADD(x12, x3, 1216);
+  AMX(3, x12); //   640 sty y0, [scratch+1216]               saber.py:18 > scanning.py:42
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x700, 16);
+  AMX(8, x7); //   624 extrh x[64] = z[48]                  saber.py:18 > scanning.py:42
+  ADD(x10, x3, 1472);
+  MOVK(x10, 0x300, 48);
+  AMX(3, x10); //   636 sty y3, [scratch+1472]               saber.py:18 > scanning.py:42
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x6f0, 16);
+  AMX(8, x16); //   625 extrh y[192] = z[47]                 saber.py:18 > scanning.py:42
+  ADD(x11, x5, 388);
+  ADD(x11, x11, 1183744);
+  AMX(18, x11); //   640 vecint z[1] += x[280] + y[470]       saber.py:18 > scanning.py:26
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x720, 16);
+  AMX(8, x13); //   626 extrh y[448] = z[50]                 saber.py:18 > scanning.py:42
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x6d0, 16);
+  AMX(8, x15); //   627 extrh x[256] = z[45]                 saber.py:18 > scanning.py:42
+  MOVZ(x8, 0x418e, 0);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //   643 vecint z[0] += x[16] + y[398]        saber.py:18 > scanning.py:26
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x740, 16);
+  AMX(8, x5); //   628 extrh x[0] = z[52]                   saber.py:18 > scanning.py:42
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x760, 16);
+  AMX(8, x9); //   629 extrh y[384] = z[54]                 saber.py:18 > scanning.py:42
+  ADD(x14, x8, 4028);
+  ADD(x14, x14, 450560);
+  AMX(18, x14); //   647 vecint z[0] += x[460] + y[330]       saber.py:18 > scanning.py:26
+  ADD(x6, x6, 8388608);
+  AMX(8, x6); //   630 extrh y[0] = z[51]                   saber.py:18 > scanning.py:42
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x710, 16);
+  AMX(8, x12); //   631 extrh x[128] = z[49]                 saber.py:18 > scanning.py:42
+  ADD(x7, x8, 3844);
+  ADD(x7, x7, 1245184);
+  AMX(18, x7); //   644 vecint z[1] += x[212] + y[146]       saber.py:18 > scanning.py:26
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x7a0, 16);
+  AMX(8, x10); //   632 extrh y[128] = z[58]                 saber.py:18 > scanning.py:42
+  ADD(x16, x3, 960);
+  MOVK(x16, 0x400, 48);
+  AMX(2, x16); //   644 stx x4, [scratch+960]                saber.py:18 > scanning.py:42
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x780, 16);
+  AMX(8, x11); //   633 extrh x[448] = z[56]                 saber.py:18 > scanning.py:42
+  ADD(x13, x8, 3768);
+  ADD(x13, x13, 380928);
+  AMX(18, x13); //   651 vecint z[0] += x[392] + y[70]        saber.py:18 > scanning.py:26
+  ADD(x15, x8, 64);
+  ADD(x15, x15, 1114112);
+  AMX(18, x15); //   648 vecint z[1] += x[80] + y[462]        saber.py:18 > scanning.py:26
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x770, 16);
+  AMX(8, x8); //   634 extrh y[448] = z[55]                 saber.py:18 > scanning.py:42
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x750, 16);
+  AMX(8, x5); //   635 extrh x[64] = z[53]                  saber.py:18 > scanning.py:42
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x7e0, 16);
+  AMX(8, x9); //   636 extrh y[320] = z[62]                 saber.py:18 > scanning.py:42
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x7c0, 16);
+  AMX(8, x14); //   637 extrh x[256] = z[60]                 saber.py:18 > scanning.py:42
+  ADD(x6, x7, -3848);
+  ADD(x6, x6, -200704);
+  AMX(18, x6); //   652 vecint z[1] += x[12] + y[394]        saber.py:18 > scanning.py:26
+  ADD(x12, x3, 1408);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //   631 ldx x3, [scratch+1408]               saber.py:18 > scanning.py:42
+  ADD(x7, x1, 384);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //   632 ldx x6, [b+384]                      saber.py:18 > scanning.py:58
+  ADD(x10, x12, -64);
+  AMX(3, x10); //   642 sty y3, [scratch+1344]               saber.py:18 > scanning.py:42
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x7b0, 16);
+  AMX(8, x16); //   638 extrh y[192] = z[59]                 saber.py:18 > scanning.py:42
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x790, 16);
+  AMX(8, x11); //   639 extrh x[0] = z[57]                   saber.py:18 > scanning.py:42
+  ADD(x13, x2, 0);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //   633 ldy y1, [s]                          saber.py:18 > scanning.py:56
+  ADD(x15, x15, -204);
+  ADD(x15, x15, -929792);
+  AMX(18, x15); //   655 vecint z[0] += x[196] + y[258]       saber.py:18 > scanning.py:26
+  ADD(x8, x6, 3836);
+  ADD(x8, x8, 450560);
+  AMX(18, x8); //   656 vecint z[1] += x[456] + y[134]       saber.py:18 > scanning.py:26
+  ADD(x5, x3, 320);
+  MOVK(x5, 0x500, 48);
+  AMX(2, x5); //   639 stx x5, [scratch+320]                saber.py:18 > scanning.py:42
+  ADD(x9, x1, 448);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //   634 ldx x7, [b+448]                      saber.py:18 > scanning.py:58
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x7f0, 16);
+  AMX(8, x14); //   640 extrh y[384] = z[63]                 saber.py:18 > scanning.py:42
+  ADD(x6, x0, 256);
+  AMX(5, x6); //   661 stz z0, [out+256]                    saber.py:18 > scanning.py:37
+  ADD(x12, x1, 320);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //   635 ldx x3, [b+320]                      saber.py:18 > scanning.py:58
+  ADD(x7, x2, 64);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //   636 ldy y2, [s+64]                       saber.py:18 > scanning.py:58
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x7d0, 16);
+  AMX(8, x10); //   641 extrh x[320] = z[61]                 saber.py:18 > scanning.py:42
+  ADD(x16, x15, 64);
+  ADD(x16, x16, 1114112);
+  AMX(18, x16); //   660 vecint z[1] += x[260] + y[322]       saber.py:18 > scanning.py:26
+  ADD(x11, x0, 320);
+  MOVK(x11, 0x100, 48);
+  AMX(5, x11); //   666 stz z1, [out+320]                    saber.py:18 > scanning.py:37
+  MOVZ(x13, 0x40, 0);
+  MOVK(x13, 0x817, 16);
+  AMX(14, x13); //   667 mac16 z[1::2] = x[448] (*) y[64]     saber.py:18 > scanning.py:56
+  MOVZ(x15, 0x80, 0);
+  MOVK(x15, 0x16, 16);
+  AMX(14, x15); //   671 mac16 z[1::2] += x[384] (*) y[128]   saber.py:18 > scanning.py:56
+  ADD(x8, x3, 1088);
+  MOVK(x8, 0x200, 48);
+  AMX(2, x8); //   648 stx x2, [scratch+1088]               saber.py:18 > scanning.py:42
+  ADD(x5, x13, -1114112);
+  AMX(14, x5); //   662 mac16 z[0::2] = x[384] (*) y[64]     saber.py:18 > scanning.py:56
+  ADD(x9, x15, -1245184);
+  AMX(14, x9); //   675 mac16 z[0::2] += x[192] (*) y[128]   saber.py:18 > scanning.py:56
+  ADD(x14, x2, 128);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //   640 ldy y5, [s+128]                      saber.py:18 > scanning.py:58
+  MOVZ(x6, 0x140, 0);
+  MOVK(x6, 0x13, 16);
+  AMX(14, x6); //   679 mac16 z[1::2] += x[192] (*) y[320]   saber.py:18 > scanning.py:56
+  ADD(x12, x1, 256);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //   641 ldx x4, [b+256]                      saber.py:18 > scanning.py:58
+  ADD(x7, x6, -983040);
+  AMX(14, x7); //   683 mac16 z[0::2] += x[256] (*) y[320]   saber.py:18 > scanning.py:56
+  ADD(x10, x1, 192);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   642 ldx x3, [b+192]                      saber.py:18 > scanning.py:58
+  ADD(x16, x2, 192);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //   643 ldy y4, [s+192]                      saber.py:18 > scanning.py:58
+  ADD(x11, x9, 128);
+  AMX(14, x11); //   687 mac16 z[0::2] += x[192] (*) y[256]   saber.py:18 > scanning.py:56
+  ADD(x13, x14, 128);
+  AMX(1, x13); //   644 ldy y5, [s+256]                      saber.py:18 > scanning.py:58
+  ADD(x15, x3, 576);
+  AMX(2, x15); //   656 stx x0, [scratch+576]                saber.py:18 > scanning.py:42
+  AMX(0, x1); //   645 ldx x0, [b]                          saber.py:18 > scanning.py:56
+  ADD(x8, x11, 1114112);
+  AMX(14, x8); //   691 mac16 z[1::2] += x[256] (*) y[256]   saber.py:18 > scanning.py:56
+  AMX(14, x6); //   695 mac16 z[1::2] += x[192] (*) y[320]   saber.py:18 > scanning.py:56
+  ADD(x5, x16, 192);
+  AMX(1, x5); //   646 ldy y4, [s+384]                      saber.py:18 > scanning.py:58
+  ADD(x14, x12, -128);
+  AMX(0, x14); //   647 ldx x4, [b+128]                      saber.py:18 > scanning.py:58
+  ADD(x12, x10, -128);
+  AMX(0, x12); //   648 ldx x3, [b+64]                       saber.py:18 > scanning.py:58
+  AMX(14, x7); //   699 mac16 z[0::2] += x[256] (*) y[320]   saber.py:18 > scanning.py:56
+  ADD(x10, x2, 448);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //   649 ldy y1, [s+448]                      saber.py:18 > scanning.py:58
+  ADD(x16, x1, 768);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //   650 ldx x6, [b+768]                      saber.py:18 > scanning.py:58
+  ADD(x11, x3, 704);
+  MOVK(x11, 0x100, 48);
+  AMX(2, x11); //   652 stx x1, [scratch+704]                saber.py:18 > scanning.py:42
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //   657 ldx x2, [b+768]                      saber.py:18 > scanning.py:58
+  ADD(x13, x3, 448);
+  AMX(3, x13); //   650 sty y0, [scratch+448]                saber.py:18 > scanning.py:42
+  ADD(x15, x2, 320);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //   651 ldy y2, [s+320]                      saber.py:18 > scanning.py:58
+  AMX(14, x9); //   703 mac16 z[0::2] += x[192] (*) y[128]   saber.py:18 > scanning.py:56
+  ADD(x6, x9, 1114112);
+  AMX(14, x6); //   707 mac16 z[1::2] += x[256] (*) y[128]   saber.py:18 > scanning.py:56
+  MOVZ(x5, 0x100, 0);
+  AMX(14, x5); //   711 mac16 z[0::2] += x[0] (*) y[256]     saber.py:18 > scanning.py:56
+  MOVZ(x14, 0x40, 0);
+  MOVK(x14, 0x7, 16);
+  MOVK(x14, 0x8000, 32);
+  AMX(20, x14); //   715 matint z[0::2] -= x[448] (*) y[64]   saber.py:18 > scanning.py:60
+  ADD(x12, x5, 1245184);
+  AMX(14, x12); //   719 mac16 z[1::2] += x[192] (*) y[256]   saber.py:18 > scanning.py:56
+  ADD(x7, x2, 576);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //   658 ldy y4, [s+576]                      saber.py:18 > scanning.py:58
+  ADD(x10, x1, 896);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   659 ldx x3, [b+896]                      saber.py:18 > scanning.py:58
+  ADD(x11, x1, 832);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //   660 ldx x4, [b+832]                      saber.py:18 > scanning.py:58
+  ADD(x16, x1, 960);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //   661 ldx x7, [b+960]                      saber.py:18 > scanning.py:58
+  ADD(x13, x2, 640);
+  AMX(1, x13); //   662 ldy y0, [s+640]                      saber.py:18 > scanning.py:58
+  ADD(x15, x15, 448);
+  AMX(1, x15); //   663 ldy y2, [s+768]                      saber.py:18 > scanning.py:58
+  ADD(x9, x3, 832);
+  MOVK(x9, 0x300, 48);
+  AMX(3, x9); //   661 sty y3, [scratch+832]                saber.py:18 > scanning.py:42
+  ADD(x6, x2, 704);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //   664 ldy y5, [s+704]                      saber.py:18 > scanning.py:58
+  MOVZ(x5, 0x40, 0);
+  MOVK(x5, 0x10, 16);
+  AMX(14, x5); //   723 mac16 z[1::2] += x[0] (*) y[64]      saber.py:18 > scanning.py:56
+  ADD(x14, x2, 512);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //   665 ldy y1, [s+512]                      saber.py:18 > scanning.py:56
+  ADD(x7, x5, -851968);
+  AMX(14, x7); //   727 mac16 z[0::2] += x[192] (*) y[64]    saber.py:18 > scanning.py:56
+  ADD(x10, x12, -983040);
+  AMX(14, x10); //   731 mac16 z[0::2] += x[256] (*) y[256]   saber.py:18 > scanning.py:56
+  ADD(x11, x1, 576);
+  AMX(0, x11); //   666 ldx x0, [b+576]                      saber.py:18 > scanning.py:58
+  MOVZ(x16, 0x6, 16);
+  AMX(14, x16); //   735 mac16 z[0::2] += x[384] (*) y[0]     saber.py:18 > scanning.py:56
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //   673 ldx x6, [b+576]                      saber.py:18 > scanning.py:58
+  ADD(x13, x5, 458752);
+  AMX(14, x13); //   739 mac16 z[1::2] += x[448] (*) y[64]    saber.py:18 > scanning.py:56
+  AMX(14, x12); //   743 mac16 z[1::2] += x[192] (*) y[256]   saber.py:18 > scanning.py:56
+  ADD(x15, x2, 640);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //   672 ldy y4, [s+640]                      saber.py:18 > scanning.py:58
+  AMX(14, x8); //   747 mac16 z[1::2] += x[256] (*) y[256]   saber.py:18 > scanning.py:56
+  ADD(x9, x2, 768);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //   674 ldy y3, [s+768]                      saber.py:18 > scanning.py:58
+  ADD(x6, x1, 704);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //   675 ldx x3, [b+704]                      saber.py:18 > scanning.py:58
+  ADD(x5, x7, 256);
+  AMX(14, x5); //   751 mac16 z[0::2] += x[192] (*) y[320]   saber.py:18 > scanning.py:56
+  ADD(x14, x1, 640);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //   676 ldx x4, [b+640]                      saber.py:18 > scanning.py:58
+  ADD(x7, x2, 832);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //   677 ldy y1, [s+832]                      saber.py:18 > scanning.py:58
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //   684 ldy y4, [s+832]                      saber.py:18 > scanning.py:58
+  ADD(x10, x2, 704);
+  AMX(1, x10); //   680 ldy y0, [s+704]                      saber.py:18 > scanning.py:58
+  MOVZ(x16, 0x12, 16);
+  AMX(14, x16); //   755 mac16 z[1::2] += x[128] (*) y[0]     saber.py:18 > scanning.py:56
+  ADD(x11, x12, -64);
+  AMX(14, x11); //   759 mac16 z[1::2] += x[192] (*) y[192]   saber.py:18 > scanning.py:56
+  ADD(x13, x3, 2112);
+  AMX(1, x13); //   685 ldy y0, [scratch+2112]               saber.py:18 > scanning.py:42
+  ADD(x12, x2, 960);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //   686 ldy y5, [s+960]                      saber.py:18 > scanning.py:58
+  ADD(x15, x1, 512);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //   687 ldx x2, [b+512]                      saber.py:18 > scanning.py:56
+  ADD(x9, x6, -192);
+  AMX(0, x9); //   694 ldx x3, [b+512]                      saber.py:18 > scanning.py:56
+  ADD(x6, x3, 1664);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //   688 ldx x1, [scratch+1664]               saber.py:18 > scanning.py:42
+  ADD(x5, x2, 896);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //   689 ldy y3, [s+896]                      saber.py:18 > scanning.py:58
+  MOVZ(x7, 0x80, 0);
+  MOVK(x7, 0x4, 16);
+  AMX(14, x7); //   763 mac16 z[0::2] += x[256] (*) y[128]   saber.py:18 > scanning.py:56
+  AMX(0, x14); //   692 ldx x4, [b+640]                      saber.py:18 > scanning.py:58
+  AMX(14, x8); //   767 mac16 z[1::2] += x[256] (*) y[256]   saber.py:18 > scanning.py:56
+  ADD(x10, x4, 0);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //   695 ldx x4, [constants]                  saber.py:18 > scanning.py:32
+  MOVZ(x16, 0x40, 0);
+  AMX(14, x16); //   771 mac16 z[0::2] += x[0] (*) y[64]      saber.py:18 > scanning.py:56
+  ADD(x11, x11, -1114112);
+  AMX(14, x11); //   775 mac16 z[0::2] += x[128] (*) y[192]   saber.py:18 > scanning.py:56
+  MOVZ(x13, 0x140, 0);
+  MOVK(x13, 0x7, 16);
+  MOVK(x13, 0x8000, 32);
+  AMX(20, x13); //   779 matint z[0::2] -= x[448] (*) y[320]  saber.py:18 > scanning.py:60
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x420, 16);
+  AMX(8, x12); //   787 extrh x[128] = z[2]                  saber.py:18 > scanning.py:42
+  ADD(x15, x0, 0);
+  MOVK(x15, 0x200, 48);
+  AMX(4, x15); //   788 ldz z2, [out]                        saber.py:18 > scanning.py:69
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x440, 16);
+  AMX(8, x9); //   789 extrh x[448] = z[4]                  saber.py:18 > scanning.py:42
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //   716 ldy y4, [s+896]                      saber.py:18 > scanning.py:58
+  ADD(x6, x8, 131072);
+  AMX(14, x6); //   783 mac16 z[1::2] += x[384] (*) y[256]   saber.py:18 > scanning.py:56
+  MOVZ(x7, 0x140, 0);
+  MOVK(x7, 0x13, 16);
+  AMX(14, x7); //   790 mac16 z[1::2] += x[192] (*) y[320]   saber.py:18 > scanning.py:56
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x430, 16);
+  AMX(8, x14); //   796 extrh x[192] = z[3]                  saber.py:18 > scanning.py:42
+  ADD(x8, x11, -2240);
+  MOVK(x8, 0x5, 32);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //   804 vecint z[0] += x[126] + 0            saber.py:18 > scanning.py:23
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x460, 16);
+  AMX(8, x10); //   794 extrh y[192] = z[6]                  saber.py:18 > scanning.py:42
+  ADD(x16, x3, 1984);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //   736 ldy y2, [scratch+1984]               saber.py:18 > scanning.py:42
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x4a0, 16);
+  AMX(8, x11); //   795 extrh y[64] = z[10]                  saber.py:18 > scanning.py:42
+  ADD(x13, x3, 1920);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //   740 ldx x6, [scratch+1920]               saber.py:18 > scanning.py:42
+  ADD(x12, x8, 1114112);
+  AMX(18, x12); //   813 vecint z[1] += x[190] + 0            saber.py:18 > scanning.py:23
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x480, 16);
+  AMX(8, x15); //   797 extrh x[128] = z[8]                  saber.py:18 > scanning.py:42
+  ADD(x9, x3, 2048);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //   748 ldx x1, [scratch+2048]               saber.py:18 > scanning.py:42
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x470, 16);
+  AMX(8, x5); //   798 extrh y[256] = z[7]                  saber.py:18 > scanning.py:42
+  ADD(x6, x4, 0);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //   752 ldy y5, [constants]                  saber.py:18 > scanning.py:32
+  MOVK(x8, 0xf93a, 0);
+  MOVK(x8, 0x23, 16);
+  MOVK(x8, 0x8000, 32);
+  AMX(18, x8); //   815 vecint z[2] -= x[254] + y[314]       saber.py:18 > scanning.py:69
+  MOVZ(x7, 0xf0ba, 0);
+  MOVK(x7, 0x6, 16);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   811 vecint z[0] += x[444] + y[186]       saber.py:18 > scanning.py:26
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x450, 16);
+  AMX(8, x14); //   799 extrh x[0] = z[5]                    saber.py:18 > scanning.py:42
+  AMX(8, x10); //   800 extrh y[192] = z[6]                  saber.py:18 > scanning.py:42
+  ADD(x16, x7, 64);
+  ADD(x16, x16, 1114112);
+  AMX(18, x16); //   817 vecint z[1] += x[508] + y[250]       saber.py:18 > scanning.py:26
+  ADD(x11, x5, 4194304);
+  AMX(8, x11); //   801 extrh y[256] = z[11]                 saber.py:18 > scanning.py:42
+  ADD(x13, x7, -132);
+  ADD(x13, x13, -331776);
+  AMX(18, x13); //   816 vecint z[0] += x[120] + y[54]        saber.py:18 > scanning.py:26
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //   780 ldx x1, [constants]                  saber.py:18 > scanning.py:32
+  ADD(x12, x8, -2052);
+  ADD(x12, x12, -196608);
+  AMX(18, x12); //   819 vecint z[2] -= x[60] + y[310]        saber.py:18 > scanning.py:69
+  ADD(x15, x3, 2176);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //   784 ldx x6, [scratch+2176]               saber.py:18 > scanning.py:42
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x4c0, 16);
+  AMX(8, x9); //   802 extrh x[448] = z[12]                 saber.py:18 > scanning.py:42
+  ADD(x5, x3, 2240);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //   788 ldy y2, [scratch+2240]               saber.py:18 > scanning.py:42
+  ADD(x8, x10, 8388608);
+  AMX(8, x8); //   803 extrh y[192] = z[14]                 saber.py:18 > scanning.py:42
+  MOVK(x7, 0xd0b2, 0);
+  AMX(18, x7); //   820 vecint z[0] += x[436] + y[178]       saber.py:18 > scanning.py:26
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x490, 16);
+  AMX(8, x14); //   804 extrh x[192] = z[9]                  saber.py:18 > scanning.py:42
+  ADD(x10, x11, -128);
+  AMX(8, x10); //   805 extrh y[128] = z[11]                 saber.py:18 > scanning.py:42
+  ADD(x16, x7, 4036);
+  ADD(x16, x16, 786432);
+  AMX(18, x16); //   822 vecint z[1] += x[184] + y[118]       saber.py:18 > scanning.py:26
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //   796 ldx x4, [constants]                  saber.py:18 > scanning.py:32
+  ADD(x11, x11, 4194304);
+  AMX(8, x11); //   806 extrh y[256] = z[15]                 saber.py:18 > scanning.py:42
+  ADD(x13, x12, 4092);
+  ADD(x13, x13, 188416);
+  AMX(18, x13); //   823 vecint z[2] -= x[248] + y[306]       saber.py:18 > scanning.py:69
+  ADD(x12, x5, 64);
+  AMX(0, x12); //   798 ldx x2, [scratch+2304]               saber.py:18 > scanning.py:42
+  ADD(x15, x14, 7340032);
+  AMX(8, x15); //   807 extrh x[192] = z[16]                 saber.py:18 > scanning.py:42
+  ADD(x9, x3, 2368);
+  AMX(1, x9); //   799 ldy y0, [scratch+2368]               saber.py:18 > scanning.py:42
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x520, 16);
+  AMX(8, x5); //   808 extrh y[64] = z[18]                  saber.py:18 > scanning.py:42
+  ADD(x8, x7, -132);
+  ADD(x8, x8, -266240);
+  AMX(18, x8); //   825 vecint z[0] += x[176] + y[46]        saber.py:18 > scanning.py:26
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x4d0, 16);
+  AMX(8, x7); //   809 extrh x[0] = z[13]                   saber.py:18 > scanning.py:42
+  ADD(x14, x8, 196);
+  ADD(x14, x14, 1380352);
+  AMX(18, x14); //   826 vecint z[1] += x[500] + y[242]       saber.py:18 > scanning.py:26
+  ADD(x10, x11, 4194304);
+  AMX(8, x10); //   810 extrh y[256] = z[19]                 saber.py:18 > scanning.py:42
+  ADD(x16, x13, -4);
+  ADD(x16, x16, -200704);
+  AMX(18, x16); //   827 vecint z[2] -= x[52] + y[302]        saber.py:18 > scanning.py:69
+  ADD(x6, x3, 2432);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //   805 ldx x6, [scratch+2432]               saber.py:18 > scanning.py:42
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x540, 16);
+  AMX(8, x11); //   811 extrh x[448] = z[20]                 saber.py:18 > scanning.py:42
+  ADD(x13, x12, 192);
+  AMX(1, x13); //   806 ldy y2, [scratch+2496]               saber.py:18 > scanning.py:42
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x560, 16);
+  AMX(8, x12); //   812 extrh y[192] = z[22]                 saber.py:18 > scanning.py:42
+  ADD(x15, x8, 124);
+  ADD(x15, x15, 258048);
+  AMX(18, x15); //   829 vecint z[0] += x[428] + y[170]       saber.py:18 > scanning.py:26
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x510, 16);
+  AMX(8, x9); //   813 extrh x[256] = z[17]                 saber.py:18 > scanning.py:42
+  ADD(x5, x10, -128);
+  AMX(8, x5); //   814 extrh y[128] = z[19]                 saber.py:18 > scanning.py:42
+  ADD(x8, x8, 64);
+  ADD(x8, x8, 1114112);
+  AMX(18, x8); //   831 vecint z[1] += x[240] + y[110]       saber.py:18 > scanning.py:26
+  ADD(x7, x3, 192);
+  MOVK(x7, 0x500, 48);
+  AMX(2, x7); //   809 stx x5, [scratch+192]                saber.py:18 > scanning.py:42
+  ADD(x14, x4, 0);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //   810 ldx x5, [constants]                  saber.py:18 > scanning.py:32
+  ADD(x10, x10, 4194304);
+  AMX(8, x10); //   815 extrh y[256] = z[23]                 saber.py:18 > scanning.py:42
+  ADD(x16, x16, 4092);
+  ADD(x16, x16, 253952);
+  AMX(18, x16); //   832 vecint z[2] -= x[304] + y[298]       saber.py:18 > scanning.py:69
+  ADD(x6, x13, 64);
+  AMX(0, x6); //   812 ldx x2, [scratch+2560]               saber.py:18 > scanning.py:42
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x580, 16);
+  AMX(8, x11); //   816 extrh x[192] = z[24]                 saber.py:18 > scanning.py:42
+  ADD(x13, x3, 2624);
+  AMX(1, x13); //   813 ldy y0, [scratch+2624]               saber.py:18 > scanning.py:42
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x5a0, 16);
+  AMX(8, x12); //   817 extrh y[64] = z[26]                  saber.py:18 > scanning.py:42
+  ADD(x15, x8, -72);
+  ADD(x15, x15, -1122304);
+  AMX(18, x15); //   834 vecint z[0] += x[168] + y[38]        saber.py:18 > scanning.py:26
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x550, 16);
+  AMX(8, x9); //   818 extrh x[0] = z[21]                   saber.py:18 > scanning.py:42
+  ADD(x5, x8, 124);
+  ADD(x5, x5, 258048);
+  AMX(18, x5); //   835 vecint z[1] += x[492] + y[234]       saber.py:18 > scanning.py:26
+  ADD(x8, x10, 4194304);
+  AMX(8, x8); //   819 extrh y[256] = z[27]                 saber.py:18 > scanning.py:42
+  ADD(x7, x16, -4);
+  ADD(x7, x7, -266240);
+  AMX(18, x7); //   836 vecint z[2] -= x[44] + y[294]        saber.py:18 > scanning.py:69
+  ADD(x14, x3, 2688);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //   816 ldx x6, [scratch+2688]               saber.py:18 > scanning.py:42
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x5c0, 16);
+  AMX(8, x10); //   820 extrh x[448] = z[28]                 saber.py:18 > scanning.py:42
+  ADD(x16, x6, 192);
+  AMX(1, x16); //   817 ldy y2, [scratch+2752]               saber.py:18 > scanning.py:42
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x5e0, 16);
+  AMX(8, x6); //   821 extrh y[192] = z[30]                 saber.py:18 > scanning.py:42
+  ADD(x11, x5, -72);
+  ADD(x11, x11, -1122304);
+  AMX(18, x11); //   838 vecint z[0] += x[420] + y[162]       saber.py:18 > scanning.py:26
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x590, 16);
+  AMX(8, x13); //   822 extrh x[256] = z[25]                 saber.py:18 > scanning.py:42
+  ADD(x12, x8, -128);
+  AMX(8, x12); //   823 extrh y[128] = z[27]                 saber.py:18 > scanning.py:42
+  ADD(x15, x5, -132);
+  ADD(x15, x15, -266240);
+  AMX(18, x15); //   840 vecint z[1] += x[232] + y[102]       saber.py:18 > scanning.py:26
+  ADD(x9, x8, 4194304);
+  AMX(8, x9); //   824 extrh y[256] = z[31]                 saber.py:18 > scanning.py:42
+  ADD(x5, x7, 4092);
+  ADD(x5, x5, 253952);
+  AMX(18, x5); //   841 vecint z[2] -= x[296] + y[290]       saber.py:18 > scanning.py:69
+  ADD(x8, x16, -896);
+  AMX(0, x8); //   821 ldx x2, [scratch+1856]               saber.py:18 > scanning.py:42
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x600, 16);
+  AMX(8, x7); //   825 extrh x[192] = z[32]                 saber.py:18 > scanning.py:42
+  ADD(x14, x3, 1728);
+  AMX(1, x14); //   822 ldy y0, [scratch+1728]               saber.py:18 > scanning.py:42
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x620, 16);
+  AMX(8, x10); //   826 extrh y[64] = z[34]                  saber.py:18 > scanning.py:42
+  ADD(x16, x11, -132);
+  ADD(x16, x16, -266240);
+  AMX(18, x16); //   843 vecint z[0] += x[160] + y[30]        saber.py:18 > scanning.py:26
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x5d0, 16);
+  AMX(8, x6); //   827 extrh x[0] = z[29]                   saber.py:18 > scanning.py:42
+  ADD(x11, x11, 64);
+  ADD(x11, x11, 1114112);
+  AMX(18, x11); //   844 vecint z[1] += x[484] + y[226]       saber.py:18 > scanning.py:26
+  ADD(x13, x9, 4194304);
+  AMX(8, x13); //   828 extrh y[256] = z[35]                 saber.py:18 > scanning.py:42
+  ADD(x12, x5, -4);
+  ADD(x12, x12, -266240);
+  AMX(18, x12); //   845 vecint z[2] -= x[36] + y[286]        saber.py:18 > scanning.py:69
+  ADD(x15, x3, 1600);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //   825 ldx x6, [scratch+1600]               saber.py:18 > scanning.py:42
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x640, 16);
+  AMX(8, x9); //   829 extrh x[448] = z[36]                 saber.py:18 > scanning.py:42
+  ADD(x5, x8, -384);
+  AMX(1, x5); //   826 ldy y2, [scratch+1472]               saber.py:18 > scanning.py:42
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x660, 16);
+  AMX(8, x8); //   830 extrh y[192] = z[38]                 saber.py:18 > scanning.py:42
+  ADD(x7, x11, -72);
+  ADD(x7, x7, -1122304);
+  AMX(18, x7); //   847 vecint z[0] += x[412] + y[154]       saber.py:18 > scanning.py:26
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x610, 16);
+  AMX(8, x14); //   831 extrh x[256] = z[33]                 saber.py:18 > scanning.py:42
+  ADD(x10, x13, -128);
+  AMX(8, x10); //   832 extrh y[128] = z[35]                 saber.py:18 > scanning.py:42
+  ADD(x16, x11, -132);
+  ADD(x16, x16, -266240);
+  AMX(18, x16); //   849 vecint z[1] += x[224] + y[94]        saber.py:18 > scanning.py:26
+  ADD(x6, x13, 4194304);
+  AMX(8, x6); //   833 extrh y[256] = z[39]                 saber.py:18 > scanning.py:42
+  ADD(x11, x12, 4092);
+  ADD(x11, x11, 253952);
+  AMX(18, x11); //   850 vecint z[2] -= x[288] + y[282]       saber.py:18 > scanning.py:69
+  ADD(x13, x5, -1152);
+  AMX(0, x13); //   830 ldx x2, [scratch+320]                saber.py:18 > scanning.py:42
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x680, 16);
+  AMX(8, x12); //   834 extrh x[192] = z[40]                 saber.py:18 > scanning.py:42
+  ADD(x15, x3, 1216);
+  AMX(1, x15); //   831 ldy y0, [scratch+1216]               saber.py:18 > scanning.py:42
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x6a0, 16);
+  AMX(8, x9); //   835 extrh y[64] = z[42]                  saber.py:18 > scanning.py:42
+  ADD(x5, x7, -132);
+  ADD(x5, x5, -266240);
+  AMX(18, x5); //   852 vecint z[0] += x[152] + y[22]        saber.py:18 > scanning.py:26
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x650, 16);
+  AMX(8, x8); //   836 extrh x[0] = z[37]                   saber.py:18 > scanning.py:42
+  ADD(x7, x7, 64);
+  ADD(x7, x7, 1114112);
+  AMX(18, x7); //   853 vecint z[1] += x[476] + y[218]       saber.py:18 > scanning.py:26
+  ADD(x14, x6, 4194304);
+  AMX(8, x14); //   837 extrh y[256] = z[43]                 saber.py:18 > scanning.py:42
+  ADD(x10, x11, -4);
+  ADD(x10, x10, -266240);
+  AMX(18, x10); //   854 vecint z[2] -= x[28] + y[278]        saber.py:18 > scanning.py:69
+  ADD(x16, x3, 960);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //   834 ldx x6, [scratch+960]                saber.py:18 > scanning.py:42
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x6c0, 16);
+  AMX(8, x6); //   838 extrh x[448] = z[44]                 saber.py:18 > scanning.py:42
+  ADD(x11, x13, 1024);
+  AMX(1, x11); //   835 ldy y2, [scratch+1344]               saber.py:18 > scanning.py:42
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x6e0, 16);
+  AMX(8, x13); //   839 extrh y[192] = z[46]                 saber.py:18 > scanning.py:42
+  ADD(x12, x5, 124);
+  ADD(x12, x12, 258048);
+  AMX(18, x12); //   856 vecint z[0] += x[404] + y[146]       saber.py:18 > scanning.py:26
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x690, 16);
+  AMX(8, x15); //   840 extrh x[256] = z[41]                 saber.py:18 > scanning.py:42
+  ADD(x9, x14, -128);
+  AMX(8, x9); //   841 extrh y[128] = z[43]                 saber.py:18 > scanning.py:42
+  ADD(x5, x5, 64);
+  ADD(x5, x5, 1114112);
+  AMX(18, x5); //   858 vecint z[1] += x[216] + y[86]        saber.py:18 > scanning.py:26
+  ADD(x8, x14, 4194304);
+  AMX(8, x8); //   842 extrh y[256] = z[47]                 saber.py:18 > scanning.py:42
+  ADD(x7, x10, 4092);
+  ADD(x7, x7, 253952);
+  AMX(18, x7); //   859 vecint z[2] -= x[280] + y[274]       saber.py:18 > scanning.py:69
+  ADD(x14, x11, -256);
+  AMX(0, x14); //   839 ldx x2, [scratch+1088]               saber.py:18 > scanning.py:42
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x700, 16);
+  AMX(8, x10); //   843 extrh x[192] = z[48]                 saber.py:18 > scanning.py:42
+  ADD(x16, x3, 448);
+  AMX(1, x16); //   840 ldy y0, [scratch+448]                saber.py:18 > scanning.py:42
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x720, 16);
+  AMX(8, x6); //   844 extrh y[64] = z[50]                  saber.py:18 > scanning.py:42
+  ADD(x11, x5, -72);
+  ADD(x11, x11, -1122304);
+  AMX(18, x11); //   861 vecint z[0] += x[144] + y[14]        saber.py:18 > scanning.py:26
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x6d0, 16);
+  AMX(8, x13); //   845 extrh x[0] = z[45]                   saber.py:18 > scanning.py:42
+  ADD(x12, x5, 124);
+  ADD(x12, x12, 258048);
+  AMX(18, x12); //   862 vecint z[1] += x[468] + y[210]       saber.py:18 > scanning.py:26
+  ADD(x15, x8, 4194304);
+  AMX(8, x15); //   846 extrh y[256] = z[51]                 saber.py:18 > scanning.py:42
+  ADD(x9, x7, -4);
+  ADD(x9, x9, -266240);
+  AMX(18, x9); //   863 vecint z[2] -= x[20] + y[270]        saber.py:18 > scanning.py:69
+  ADD(x5, x3, 704);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //   843 ldx x6, [scratch+704]                saber.py:18 > scanning.py:42
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x740, 16);
+  AMX(8, x8); //   847 extrh x[448] = z[52]                 saber.py:18 > scanning.py:42
+  MOVZ(x7, 0x1400, 0);
+  MOVK(x7, 0x760, 16);
+  AMX(8, x7); //   848 extrh y[0] = z[54]                   saber.py:18 > scanning.py:42
+  ADD(x14, x11, 444);
+  ADD(x14, x14, 258048);
+  AMX(18, x14); //   865 vecint z[0] += x[396] + y[458]       saber.py:18 > scanning.py:26
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x710, 16);
+  AMX(8, x10); //   849 extrh x[256] = z[49]                 saber.py:18 > scanning.py:42
+  ADD(x16, x6, 128);
+  AMX(8, x16); //   850 extrh y[192] = z[50]                 saber.py:18 > scanning.py:42
+  ADD(x6, x11, 192);
+  ADD(x6, x6, 1114112);
+  AMX(18, x6); //   867 vecint z[1] += x[208] + y[206]       saber.py:18 > scanning.py:26
+  ADD(x11, x15, 4194304);
+  AMX(8, x11); //   851 extrh y[256] = z[55]                 saber.py:18 > scanning.py:42
+  ADD(x13, x9, 4092);
+  ADD(x13, x13, 253952);
+  AMX(18, x13); //   868 vecint z[2] -= x[272] + y[266]       saber.py:18 > scanning.py:69
+  ADD(x12, x3, 576);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //   848 ldx x2, [scratch+576]                saber.py:18 > scanning.py:42
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x780, 16);
+  AMX(8, x15); //   852 extrh x[192] = z[56]                 saber.py:18 > scanning.py:42
+  ADD(x9, x12, 256);
+  AMX(1, x9); //   849 ldy y2, [scratch+832]                saber.py:18 > scanning.py:42
+  ADD(x5, x16, 8388608);
+  AMX(8, x5); //   853 extrh y[192] = z[58]                 saber.py:18 > scanning.py:42
+  ADD(x8, x6, -72);
+  ADD(x8, x8, -1122304);
+  AMX(18, x8); //   870 vecint z[0] += x[136] + y[134]       saber.py:18 > scanning.py:26
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x750, 16);
+  AMX(8, x7); //   854 extrh x[0] = z[53]                   saber.py:18 > scanning.py:42
+  ADD(x14, x11, -192);
+  AMX(8, x14); //   855 extrh y[64] = z[55]                  saber.py:18 > scanning.py:42
+  ADD(x10, x6, 3900);
+  ADD(x10, x10, 253952);
+  AMX(18, x10); //   872 vecint z[1] += x[460] + y[10]        saber.py:18 > scanning.py:26
+  ADD(x16, x11, 4194304);
+  AMX(8, x16); //   856 extrh y[256] = z[59]                 saber.py:18 > scanning.py:42
+  ADD(x6, x13, -4);
+  ADD(x6, x6, -266240);
+  AMX(18, x6); //   873 vecint z[2] -= x[12] + y[262]        saber.py:18 > scanning.py:69
+  ADD(x11, x3, 192);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //   853 ldx x6, [scratch+192]                saber.py:18 > scanning.py:42
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x7c0, 16);
+  AMX(8, x13); //   857 extrh x[448] = z[60]                 saber.py:18 > scanning.py:42
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x7e0, 16);
+  AMX(8, x12); //   858 extrh y[448] = z[62]                 saber.py:18 > scanning.py:42
+  ADD(x15, x8, 252);
+  ADD(x15, x15, 258048);
+  AMX(18, x15); //   875 vecint z[0] += x[388] + y[386]       saber.py:18 > scanning.py:26
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x790, 16);
+  AMX(8, x9); //   859 extrh x[256] = z[57]                 saber.py:18 > scanning.py:42
+  ADD(x5, x8, 64);
+  ADD(x5, x5, 1114112);
+  AMX(18, x5); //   876 vecint z[1] += x[200] + y[198]       saber.py:18 > scanning.py:26
+  ADD(x8, x16, 4194304);
+  AMX(8, x8); //   860 extrh y[256] = z[63]                 saber.py:18 > scanning.py:42
+  ADD(x7, x6, 4092);
+  ADD(x7, x7, 253952);
+  AMX(18, x7); //   877 vecint z[2] -= x[264] + y[258]       saber.py:18 > scanning.py:69
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x7d0, 16);
+  AMX(8, x14); //   861 extrh x[0] = z[61]                   saber.py:18 > scanning.py:42
+  ADD(x10, x12, -256);
+  AMX(8, x10); //   862 extrh y[192] = z[62]                 saber.py:18 > scanning.py:42
+  ADD(x16, x5, 4092);
+  ADD(x16, x16, 253952);
+  AMX(18, x16); //   880 vecint z[1] += x[452] + y[194]       saber.py:18 > scanning.py:26
+  ADD(x6, x0, 384);
+  AMX(5, x6); //   881 stz z0, [out+384]                    saber.py:18 > scanning.py:37
+  MOVK(x14, 0x20, 16);
+  MOVK(x14, 0x8005, 32);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //   882 vecint z[2] -= x[4] + 0              saber.py:18 > scanning.py:69
+  ADD(x11, x0, 448);
+  MOVK(x11, 0x100, 48);
+  AMX(5, x11); //   886 stz z1, [out+448]                    saber.py:18 > scanning.py:37
+  ADD(x13, x0, 0);
+  MOVK(x13, 0x200, 48);
+  AMX(5, x13); //   891 stz z2, [out]                        saber.py:18 > scanning.py:69
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -2,7 +2,7 @@
 //
 // out = Σⱼ b[j]·s[j] mod (2¹⁶, x²⁵⁶ + 1), by product scanning with lazy accumulation (section III-A).
 //
-// Valid on M3, M4. Work 914; 861 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 923; 861 cycles a call, modelled and not measured.
 
 #ifndef AMX_SABER_INNER_2_PAPER_M3_H
 #define AMX_SABER_INNER_2_PAPER_M3_H
@@ -20,7 +20,7 @@
 #endif
 
 #define AMX_SABER_INNER_2_PAPER_M3_SCRATCH_BYTES 2816
-#define AMX_SABER_INNER_2_PAPER_M3_VALID_ON 0xc // 1 for M1, 2 for M2, 4 for M3, 8 for M4
+#define AMX_SABER_INNER_2_PAPER_M3_VALID_ON 0xf // 1 for M1, 2 for M2, 4 for M3, 8 for M4
 
 #ifdef __cplusplus
 extern "C" {

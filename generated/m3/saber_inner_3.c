@@ -3,8 +3,9 @@
 // out = Σⱼ b[j]·s[j] mod (2¹⁶, x²⁵⁶ + 1).
 //
 // Choice: ways = 1
+// Choice: stride = 8
 // Choice: transposition = rows
-// Valid on M1, M2, M3, M4. Work 999; 962 cycles a call, modelled and not measured.
+// Valid on M2, M3, M4. Work 999; 955 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_inner_3.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -63,774 +64,696 @@ __attribute__((noinline)) static void amx_saber_inner_3_m3_body(uint64_t x0, uin
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  AMX(4, x2); //     0 ldz z0, [s]                                  strides.py:13
-  ADD(x5, x2, 16);
-  MOVK(x5, 0x200, 48);
-  AMX(4, x5); //     1 ldz z2, [s+16]                               strides.py:13
-  ADD(x6, x2, 32);
-  MOVK(x6, 0x400, 48);
-  AMX(4, x6); //     2 ldz z4, [s+32]                               strides.py:13
-  ADD(x7, x2, 48);
-  MOVK(x7, 0x600, 48);
-  AMX(4, x7); //     3 ldz z6, [s+48]                               strides.py:13
+  ADD(x5, x2, 112);
+  MOVK(x5, 0xe00, 48);
+  AMX(4, x5); //     0 ldz z14, [s+112]                     saber.py:43 > strides.py:13
+  ADD(x6, x2, 48);
+  MOVK(x6, 0x600, 48);
+  AMX(4, x6); //     1 ldz z6, [s+48]                       saber.py:43 > strides.py:13
+  ADD(x7, x4, 0);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //     2 ldy y7, [constants]                  saber.py:43 > series.py:46
   ADD(x8, x2, 64);
   MOVK(x8, 0x800, 48);
-  AMX(4, x8); //     4 ldz z8, [s+64]                               strides.py:13
-  ADD(x9, x2, 80);
-  MOVK(x9, 0xa00, 48);
-  AMX(4, x9); //     5 ldz z10, [s+80]                              strides.py:13
-  ADD(x10, x2, 96);
-  MOVK(x10, 0xc00, 48);
-  AMX(4, x10); //     6 ldz z12, [s+96]                              strides.py:13
-  ADD(x11, x2, 112);
-  MOVK(x11, 0xe00, 48);
-  AMX(4, x11); //     7 ldz z14, [s+112]                             strides.py:13
-  ADD(x12, x2, 128);
-  MOVK(x12, 0x1000, 48);
-  AMX(4, x12); //     8 ldz z16, [s+128]                             strides.py:13
-  ADD(x13, x2, 144);
-  MOVK(x13, 0x1200, 48);
-  AMX(4, x13); //     9 ldz z18, [s+144]                             strides.py:13
-  ADD(x14, x2, 160);
-  MOVK(x14, 0x1400, 48);
-  AMX(4, x14); //    10 ldz z20, [s+160]                             strides.py:13
-  ADD(x15, x2, 176);
-  MOVK(x15, 0x1600, 48);
-  AMX(4, x15); //    11 ldz z22, [s+176]                             strides.py:13
-  ADD(x16, x2, 192);
-  MOVK(x16, 0x1800, 48);
-  AMX(4, x16); //    12 ldz z24, [s+192]                             strides.py:13
-  ADD(x5, x2, 208);
-  MOVK(x5, 0x1a00, 48);
-  AMX(4, x5); //    13 ldz z26, [s+208]                             strides.py:13
-  ADD(x6, x2, 224);
-  MOVK(x6, 0x1c00, 48);
-  AMX(4, x6); //    14 ldz z28, [s+224]                             strides.py:13
-  ADD(x7, x2, 240);
-  MOVK(x7, 0x1e00, 48);
-  AMX(4, x7); //    15 ldz z30, [s+240]                             strides.py:13
-  ADD(x8, x2, 256);
-  MOVK(x8, 0x2000, 48);
-  AMX(4, x8); //    16 ldz z32, [s+256]                             strides.py:13
-  ADD(x9, x2, 272);
-  MOVK(x9, 0x2200, 48);
-  AMX(4, x9); //    17 ldz z34, [s+272]                             strides.py:13
-  ADD(x10, x2, 288);
-  MOVK(x10, 0x2400, 48);
-  AMX(4, x10); //    18 ldz z36, [s+288]                             strides.py:13
-  ADD(x11, x2, 304);
-  MOVK(x11, 0x2600, 48);
-  AMX(4, x11); //    19 ldz z38, [s+304]                             strides.py:13
-  ADD(x12, x2, 320);
-  MOVK(x12, 0x2800, 48);
-  AMX(4, x12); //    20 ldz z40, [s+320]                             strides.py:13
-  ADD(x13, x2, 336);
-  MOVK(x13, 0x2a00, 48);
-  AMX(4, x13); //    21 ldz z42, [s+336]                             strides.py:13
-  ADD(x14, x2, 352);
-  MOVK(x14, 0x2c00, 48);
-  AMX(4, x14); //    22 ldz z44, [s+352]                             strides.py:13
-  ADD(x15, x2, 368);
-  MOVK(x15, 0x2e00, 48);
-  AMX(4, x15); //    23 ldz z46, [s+368]                             strides.py:13
-  ADD(x16, x2, 384);
-  MOVK(x16, 0x3000, 48);
-  AMX(4, x16); //    24 ldz z48, [s+384]                             strides.py:13
-  ADD(x5, x2, 400);
-  MOVK(x5, 0x3200, 48);
-  AMX(4, x5); //    25 ldz z50, [s+400]                             strides.py:13
-  ADD(x6, x2, 416);
-  MOVK(x6, 0x3400, 48);
-  AMX(4, x6); //    26 ldz z52, [s+416]                             strides.py:13
-  ADD(x7, x2, 432);
-  MOVK(x7, 0x3600, 48);
-  AMX(4, x7); //    27 ldz z54, [s+432]                             strides.py:13
-  ADD(x8, x2, 448);
-  MOVK(x8, 0x3800, 48);
-  AMX(4, x8); //    28 ldz z56, [s+448]                             strides.py:13
-  ADD(x9, x2, 464);
-  MOVK(x9, 0x3a00, 48);
-  AMX(4, x9); //    29 ldz z58, [s+464]                             strides.py:13
-  ADD(x10, x2, 480);
-  MOVK(x10, 0x3c00, 48);
-  AMX(4, x10); //    30 ldz z60, [s+480]                             strides.py:13
-  ADD(x11, x2, 496);
-  MOVK(x11, 0x3e00, 48);
-  AMX(4, x11); //    31 ldz z62, [s+496]                             strides.py:13
-  ADD(x12, x2, 512);
-  ADD(x13, x3, 64);
-  ADD(x14, x4, 0);
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x400, 16);
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x420, 16);
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x440, 16);
-  MOVZ(x6, 0x2, 0);
-  do { // for i0 < 2
-    AMX(1, x4); //    18 ldy y0, [constants]                          saber.py:70
-    AMX(9, x15); //    37 extrv x[0] = z[0::2, 0]                      saber.py:69
-    AMX(9, x16); //    38 extrv x[64] = z[0::2, 1]                     saber.py:69
-    AMX(9, x5); //    39 extrv x[128] = z[0::2, 2]                    saber.py:69
-    MOVZ(x7, 0x10c0, 0);
-    MOVK(x7, 0x460, 16);
-    AMX(9, x7); //    40 extrv x[192] = z[0::2, 3]                    saber.py:69
-    MOVZ(x8, 0x1100, 0);
-    MOVK(x8, 0x480, 16);
-    AMX(9, x8); //    41 extrv x[256] = z[0::2, 4]                    saber.py:69
-    MOVZ(x9, 0x1140, 0);
-    MOVK(x9, 0x4a0, 16);
-    AMX(9, x9); //    42 extrv x[320] = z[0::2, 5]                    saber.py:69
-    MOVZ(x10, 0x1180, 0);
-    MOVK(x10, 0x4c0, 16);
-    AMX(9, x10); //    43 extrv x[384] = z[0::2, 6]                    saber.py:69
-    MOVZ(x11, 0x11c0, 0);
-    MOVK(x11, 0x4e0, 16);
-    AMX(9, x11); //    44 extrv x[448] = z[0::2, 7]                    saber.py:69
-    AMX(4, x12); //    44 ldz z0, [s+512*i0+512]                       strides.py:13
-    ADD(x7, x12, 16);
-    MOVK(x7, 0x200, 48);
-    AMX(4, x7); //    45 ldz z2, [s+512*i0+528]                       strides.py:13
-    ADD(x8, x12, 32);
-    MOVK(x8, 0x400, 48);
-    AMX(4, x8); //    46 ldz z4, [s+512*i0+544]                       strides.py:13
-    ADD(x9, x12, 48);
-    MOVK(x9, 0x600, 48);
-    AMX(4, x9); //    47 ldz z6, [s+512*i0+560]                       strides.py:13
-    ADD(x10, x12, 64);
-    MOVK(x10, 0x800, 48);
-    AMX(4, x10); //    48 ldz z8, [s+512*i0+576]                       strides.py:13
-    ADD(x11, x12, 80);
-    MOVK(x11, 0xa00, 48);
-    AMX(4, x11); //    49 ldz z10, [s+512*i0+592]                      strides.py:13
-    ADD(x7, x12, 96);
-    MOVK(x7, 0xc00, 48);
-    AMX(4, x7); //    50 ldz z12, [s+512*i0+608]                      strides.py:13
-    ADD(x8, x12, 112);
-    MOVK(x8, 0xe00, 48);
-    AMX(4, x8); //    51 ldz z14, [s+512*i0+624]                      strides.py:13
-    ADD(x9, x12, 128);
-    MOVK(x9, 0x1000, 48);
-    AMX(4, x9); //    52 ldz z16, [s+512*i0+640]                      strides.py:13
-    ADD(x10, x12, 144);
-    MOVK(x10, 0x1200, 48);
-    AMX(4, x10); //    53 ldz z18, [s+512*i0+656]                      strides.py:13
-    ADD(x11, x12, 160);
-    MOVK(x11, 0x1400, 48);
-    AMX(4, x11); //    54 ldz z20, [s+512*i0+672]                      strides.py:13
-    ADD(x7, x12, 176);
-    MOVK(x7, 0x1600, 48);
-    AMX(4, x7); //    55 ldz z22, [s+512*i0+688]                      strides.py:13
-    ADD(x8, x12, 192);
-    MOVK(x8, 0x1800, 48);
-    AMX(4, x8); //    56 ldz z24, [s+512*i0+704]                      strides.py:13
-    ADD(x9, x12, 208);
-    MOVK(x9, 0x1a00, 48);
-    AMX(4, x9); //    57 ldz z26, [s+512*i0+720]                      strides.py:13
-    ADD(x10, x12, 224);
-    MOVK(x10, 0x1c00, 48);
-    AMX(4, x10); //    58 ldz z28, [s+512*i0+736]                      strides.py:13
-    ADD(x11, x12, 240);
-    MOVK(x11, 0x1e00, 48);
-    AMX(4, x11); //    59 ldz z30, [s+512*i0+752]                      strides.py:13
-    ADD(x7, x12, 256);
-    MOVK(x7, 0x2000, 48);
-    AMX(4, x7); //    60 ldz z32, [s+512*i0+768]                      strides.py:13
-    ADD(x8, x12, 272);
-    MOVK(x8, 0x2200, 48);
-    AMX(4, x8); //    61 ldz z34, [s+512*i0+784]                      strides.py:13
-    ADD(x9, x12, 288);
-    MOVK(x9, 0x2400, 48);
-    AMX(4, x9); //    62 ldz z36, [s+512*i0+800]                      strides.py:13
-    ADD(x10, x12, 304);
-    MOVK(x10, 0x2600, 48);
-    AMX(4, x10); //    63 ldz z38, [s+512*i0+816]                      strides.py:13
-    ADD(x11, x12, 320);
-    MOVK(x11, 0x2800, 48);
-    AMX(4, x11); //    64 ldz z40, [s+512*i0+832]                      strides.py:13
-    ADD(x7, x12, 336);
-    MOVK(x7, 0x2a00, 48);
-    AMX(4, x7); //    65 ldz z42, [s+512*i0+848]                      strides.py:13
-    ADD(x8, x12, 352);
-    MOVK(x8, 0x2c00, 48);
-    AMX(4, x8); //    66 ldz z44, [s+512*i0+864]                      strides.py:13
-    MOVZ(x9, 0x810, 16);
-    MOVK(x9, 0x8000, 48);
-    AMX(14, x9); //    54 mac16 z[1] = x[0] * y[0]                     saber.py:70
-    AMX(2, x13); //    54 stx x0, [scratch+1024*i0+64]                 saber.py:70
-    MOVK(x9, 0x911, 16);
-    AMX(14, x9); //    55 mac16 z[17] = x[64] * y[0]                   saber.py:70
-    ADD(x10, x13, 128);
-    MOVK(x10, 0x100, 48);
-    AMX(2, x10); //    55 stx x1, [scratch+1024*i0+192]                saber.py:70
-    MOVK(x9, 0xa12, 16);
-    AMX(14, x9); //    56 mac16 z[33] = x[128] * y[0]                  saber.py:70
-    ADD(x11, x13, 256);
-    MOVK(x11, 0x200, 48);
-    AMX(2, x11); //    56 stx x2, [scratch+1024*i0+320]                saber.py:70
-    MOVK(x9, 0xb13, 16);
-    AMX(14, x9); //    57 mac16 z[49] = x[192] * y[0]                  saber.py:70
-    ADD(x7, x13, 384);
-    MOVK(x7, 0x300, 48);
-    AMX(2, x7); //    57 stx x3, [scratch+1024*i0+448]                saber.py:70
-    MOVK(x9, 0x834, 16);
-    AMX(14, x9); //    58 mac16 z[3] = x[256] * y[0]                   saber.py:70
-    ADD(x8, x13, 512);
-    MOVK(x8, 0x400, 48);
-    AMX(2, x8); //    58 stx x4, [scratch+1024*i0+576]                saber.py:70
-    MOVK(x9, 0x935, 16);
-    AMX(14, x9); //    59 mac16 z[19] = x[320] * y[0]                  saber.py:70
-    ADD(x10, x13, 640);
-    MOVK(x10, 0x500, 48);
-    AMX(2, x10); //    59 stx x5, [scratch+1024*i0+704]                saber.py:70
-    MOVK(x9, 0xa36, 16);
-    AMX(14, x9); //    60 mac16 z[35] = x[384] * y[0]                  saber.py:70
-    ADD(x11, x13, 768);
-    MOVK(x11, 0x600, 48);
-    AMX(2, x11); //    60 stx x6, [scratch+1024*i0+832]                saber.py:70
-    MOVK(x9, 0xb37, 16);
-    AMX(14, x9); //    61 mac16 z[51] = x[448] * y[0]                  saber.py:70
-    ADD(x7, x13, 896);
-    MOVK(x7, 0x700, 48);
-    AMX(2, x7); //    61 stx x7, [scratch+1024*i0+960]                saber.py:70
-    ADD(x8, x12, 368);
-    MOVK(x8, 0x2e00, 48);
-    AMX(4, x8); //    67 ldz z46, [s+512*i0+880]                      strides.py:13
-    ADD(x10, x12, 384);
-    MOVK(x10, 0x3000, 48);
-    AMX(4, x10); //    68 ldz z48, [s+512*i0+896]                      strides.py:13
-    ADD(x11, x12, 400);
-    MOVK(x11, 0x3200, 48);
-    AMX(4, x11); //    69 ldz z50, [s+512*i0+912]                      strides.py:13
-    ADD(x9, x12, 416);
-    MOVK(x9, 0x3400, 48);
-    AMX(4, x9); //    70 ldz z52, [s+512*i0+928]                      strides.py:13
-    ADD(x7, x12, 432);
-    MOVK(x7, 0x3600, 48);
-    AMX(4, x7); //    71 ldz z54, [s+512*i0+944]                      strides.py:13
-    ADD(x8, x12, 448);
-    MOVK(x8, 0x3800, 48);
-    AMX(4, x8); //    72 ldz z56, [s+512*i0+960]                      strides.py:13
-    ADD(x10, x13, -64);
-    MOVK(x10, 0x100, 48);
-    AMX(5, x10); //    62 stz z1, [scratch+1024*i0]                    saber.py:70
-    ADD(x11, x13, 64);
-    MOVK(x11, 0x1100, 48);
-    AMX(5, x11); //    63 stz z17, [scratch+1024*i0+128]               saber.py:70
-    ADD(x9, x13, 192);
-    MOVK(x9, 0x2100, 48);
-    AMX(5, x9); //    64 stz z33, [scratch+1024*i0+256]               saber.py:70
-    ADD(x7, x13, 320);
-    MOVK(x7, 0x3100, 48);
-    AMX(5, x7); //    65 stz z49, [scratch+1024*i0+384]               saber.py:70
-    ADD(x8, x13, 448);
-    MOVK(x8, 0x300, 48);
-    AMX(5, x8); //    66 stz z3, [scratch+1024*i0+512]                saber.py:70
-    ADD(x10, x13, 576);
-    MOVK(x10, 0x1300, 48);
-    AMX(5, x10); //    67 stz z19, [scratch+1024*i0+640]               saber.py:70
-    ADD(x11, x13, 704);
-    MOVK(x11, 0x2300, 48);
-    AMX(5, x11); //    68 stz z35, [scratch+1024*i0+768]               saber.py:70
-    ADD(x9, x13, 832);
-    MOVK(x9, 0x3300, 48);
-    AMX(5, x9); //    69 stz z51, [scratch+1024*i0+896]               saber.py:70
-    ADD(x7, x12, 464);
-    MOVK(x7, 0x3a00, 48);
-    AMX(4, x7); //    73 ldz z58, [s+512*i0+976]                      strides.py:13
-    ADD(x8, x12, 480);
-    MOVK(x8, 0x3c00, 48);
-    AMX(4, x8); //    74 ldz z60, [s+512*i0+992]                      strides.py:13
-    ADD(x10, x12, 496);
-    MOVK(x10, 0x3e00, 48);
-    AMX(4, x10); //    75 ldz z62, [s+512*i0+1008]                     strides.py:13
-    ADD(x12, x12, 512);
-    ADD(x13, x13, 1024);
-  } while (AGAIN(x6));
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //   108 ldy y3, [constants]                          saber.py:70
-  ADD(x15, x15, 320);
-  AMX(9, x15); //   125 extrv x[320] = z[0::2, 0]                    saber.py:69
-  ADD(x16, x16, 384);
-  AMX(9, x16); //   126 extrv x[448] = z[0::2, 1]                    saber.py:69
-  ADD(x5, x1, 448);
+  AMX(4, x8); //     2 ldz z8, [s+64]                       saber.py:43 > strides.py:13
+  ADD(x9, x2, 128);
+  MOVK(x9, 0x1000, 48);
+  AMX(4, x9); //     3 ldz z16, [s+128]                     saber.py:43 > strides.py:13
+  ADD(x10, x2, 80);
+  MOVK(x10, 0xa00, 48);
+  AMX(4, x10); //     4 ldz z10, [s+80]                      saber.py:43 > strides.py:13
+  ADD(x11, x2, 96);
+  MOVK(x11, 0xc00, 48);
+  AMX(4, x11); //     5 ldz z12, [s+96]                      saber.py:43 > strides.py:13
+  ADD(x12, x2, 416);
+  MOVK(x12, 0x3400, 48);
+  AMX(4, x12); //     6 ldz z52, [s+416]                     saber.py:43 > strides.py:13
+  ADD(x13, x2, 176);
+  MOVK(x13, 0x1600, 48);
+  AMX(4, x13); //     7 ldz z22, [s+176]                     saber.py:43 > strides.py:13
+  ADD(x14, x2, 208);
+  MOVK(x14, 0x1a00, 48);
+  AMX(4, x14); //     8 ldz z26, [s+208]                     saber.py:43 > strides.py:13
+  ADD(x15, x2, 32);
+  MOVK(x15, 0x400, 48);
+  AMX(4, x15); //     9 ldz z4, [s+32]                       saber.py:43 > strides.py:13
+  ADD(x16, x2, 224);
+  MOVK(x16, 0x1c00, 48);
+  AMX(4, x16); //    10 ldz z28, [s+224]                     saber.py:43 > strides.py:13
+  ADD(x5, x2, 240);
+  MOVK(x5, 0x1e00, 48);
+  AMX(4, x5); //    11 ldz z30, [s+240]                     saber.py:43 > strides.py:13
+  ADD(x6, x2, 304);
+  MOVK(x6, 0x2600, 48);
+  AMX(4, x6); //    12 ldz z38, [s+304]                     saber.py:43 > strides.py:13
+  ADD(x7, x2, 192);
+  MOVK(x7, 0x1800, 48);
+  AMX(4, x7); //    13 ldz z24, [s+192]                     saber.py:43 > strides.py:13
+  ADD(x8, x2, 320);
+  MOVK(x8, 0x2800, 48);
+  AMX(4, x8); //    14 ldz z40, [s+320]                     saber.py:43 > strides.py:13
+  ADD(x9, x2, 336);
+  MOVK(x9, 0x2a00, 48);
+  AMX(4, x9); //    15 ldz z42, [s+336]                     saber.py:43 > strides.py:13
+  ADD(x10, x2, 352);
+  MOVK(x10, 0x2c00, 48);
+  AMX(4, x10); //    16 ldz z44, [s+352]                     saber.py:43 > strides.py:13
+  ADD(x11, x2, 368);
+  MOVK(x11, 0x2e00, 48);
+  AMX(4, x11); //    17 ldz z46, [s+368]                     saber.py:43 > strides.py:13
+  ADD(x12, x2, 448);
+  MOVK(x12, 0x3800, 48);
+  AMX(4, x12); //    18 ldz z56, [s+448]                     saber.py:43 > strides.py:13
+  ADD(x13, x2, 256);
+  MOVK(x13, 0x2000, 48);
+  AMX(4, x13); //    19 ldz z32, [s+256]                     saber.py:43 > strides.py:13
+  ADD(x14, x2, 464);
+  MOVK(x14, 0x3a00, 48);
+  AMX(4, x14); //    20 ldz z58, [s+464]                     saber.py:43 > strides.py:13
+  ADD(x15, x2, 432);
+  MOVK(x15, 0x3600, 48);
+  AMX(4, x15); //    21 ldz z54, [s+432]                     saber.py:43 > strides.py:13
+  ADD(x16, x2, 480);
+  MOVK(x16, 0x3c00, 48);
+  AMX(4, x16); //    22 ldz z60, [s+480]                     saber.py:43 > strides.py:13
+  AMX(4, x2); //    23 ldz z0, [s]                          saber.py:43 > strides.py:13
+  ADD(x5, x2, 16);
   MOVK(x5, 0x200, 48);
-  AMX(0, x5); //   109 ldx x2, [b+448]                              saber.py:56
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x440, 16);
-  AMX(9, x12); //   127 extrv x[64] = z[0::2, 2]                     saber.py:69
-  AMX(1, x4); //   115 ldy y0, [constants]                          saber.py:56
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x460, 16);
-  AMX(9, x14); //   128 extrv x[384] = z[0::2, 3]                    saber.py:69
-  ADD(x13, x1, 960);
+  AMX(4, x5); //    24 ldz z2, [s+16]                       saber.py:43 > strides.py:13
+  ADD(x6, x2, 144);
+  MOVK(x6, 0x1200, 48);
+  AMX(4, x6); //    25 ldz z18, [s+144]                     saber.py:43 > strides.py:13
+  ADD(x7, x2, 272);
+  MOVK(x7, 0x2200, 48);
+  AMX(4, x7); //    26 ldz z34, [s+272]                     saber.py:43 > strides.py:13
+  ADD(x8, x2, 288);
+  MOVK(x8, 0x2400, 48);
+  AMX(4, x8); //    27 ldz z36, [s+288]                     saber.py:43 > strides.py:13
+  ADD(x9, x2, 384);
+  MOVK(x9, 0x3000, 48);
+  AMX(4, x9); //    28 ldz z48, [s+384]                     saber.py:43 > strides.py:13
+  ADD(x10, x2, 160);
+  MOVK(x10, 0x1400, 48);
+  AMX(4, x10); //    29 ldz z20, [s+160]                     saber.py:43 > strides.py:13
+  ADD(x11, x2, 400);
+  MOVK(x11, 0x3200, 48);
+  AMX(4, x11); //    30 ldz z50, [s+400]                     saber.py:43 > strides.py:13
+  ADD(x12, x2, 496);
+  MOVK(x12, 0x3e00, 48);
+  AMX(4, x12); //    31 ldz z62, [s+496]                     saber.py:43 > strides.py:13
+  ADD(x13, x2, 544);
   MOVK(x13, 0x400, 48);
-  AMX(0, x13); //   110 ldx x4, [b+960]                              saber.py:56
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x480, 16);
-  AMX(9, x11); //   129 extrv x[192] = z[0::2, 4]                    saber.py:69
-  ADD(x9, x1, 1472);
-  AMX(0, x9); //   111 ldx x0, [b+1472]                             saber.py:56
-  MOVZ(x7, 0x954, 16);
-  MOVK(x7, 0x8000, 48);
-  AMX(14, x7); //   116 mac16 z[21] = x[256] * y[0]                  saber.py:56
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x4a0, 16);
-  AMX(9, x8); //   130 extrv x[256] = z[0::2, 5]                    saber.py:69
-  MOVK(x7, 0x852, 16);
-  AMX(14, x7); //   117 mac16 z[5] = x[128] * y[0]                   saber.py:56
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x4c0, 16);
-  AMX(9, x10); //   131 extrv x[128] = z[0::2, 6]                    saber.py:69
-  MOVK(x7, 0xa50, 16);
-  AMX(14, x7); //   118 mac16 z[37] = x[0] * y[0]                    saber.py:56
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x4e0, 16);
-  AMX(9, x6); //   132 extrv x[0] = z[0::2, 7]                      saber.py:69
-  ADD(x15, x3, 3328);
-  MOVK(x15, 0x1500, 48);
-  AMX(5, x15); //   122 stz z21, [scratch+3328]                      saber.py:56
-  ADD(x16, x3, 3200);
-  MOVK(x16, 0x500, 48);
-  AMX(5, x16); //   123 stz z5, [scratch+3200]                       saber.py:56
-  ADD(x5, x3, 3456);
-  MOVK(x5, 0x2500, 48);
-  AMX(5, x5); //   124 stz z37, [scratch+3456]                      saber.py:56
-  MOVK(x7, 0xc0, 0);
-  MOVK(x7, 0x815, 16);
-  AMX(14, x7); //   142 mac16 z[1] = x[320] * y[192]                 saber.py:70
-  ADD(x12, x16, -1088);
-  AMX(2, x12); //   142 stx x5, [scratch+2112]                       saber.py:70
-  MOVK(x7, 0x917, 16);
-  AMX(14, x7); //   143 mac16 z[17] = x[448] * y[192]                saber.py:70
-  ADD(x14, x3, 2240);
+  ADD(x14, x3, 64);
   MOVK(x14, 0x700, 48);
-  AMX(2, x14); //   143 stx x7, [scratch+2240]                       saber.py:70
-  ADD(x13, x7, 16384000);
-  AMX(14, x13); //   144 mac16 z[33] = x[64] * y[192]                 saber.py:70
-  ADD(x11, x3, 2368);
-  MOVK(x11, 0x100, 48);
-  AMX(2, x11); //   144 stx x1, [scratch+2368]                       saber.py:70
-  MOVK(x7, 0xb16, 16);
-  AMX(14, x7); //   145 mac16 z[49] = x[384] * y[192]                saber.py:70
-  ADD(x9, x3, 2496);
-  MOVK(x9, 0x600, 48);
-  AMX(2, x9); //   145 stx x6, [scratch+2496]                       saber.py:70
-  MOVK(x7, 0x833, 16);
-  AMX(14, x7); //   146 mac16 z[3] = x[192] * y[192]                 saber.py:70
-  ADD(x8, x3, 2624);
-  MOVK(x8, 0x300, 48);
-  AMX(2, x8); //   146 stx x3, [scratch+2624]                       saber.py:70
-  ADD(x10, x13, -14483456);
-  AMX(14, x10); //   147 mac16 z[19] = x[256] * y[192]                saber.py:70
-  ADD(x6, x3, 2752);
-  MOVK(x6, 0x400, 48);
-  AMX(2, x6); //   147 stx x4, [scratch+2752]                       saber.py:70
-  ADD(x15, x11, -320);
-  AMX(5, x15); //   148 stz z1, [scratch+2048]                       saber.py:70
-  ADD(x16, x13, 2162688);
-  AMX(14, x16); //   149 mac16 z[35] = x[128] * y[192]                saber.py:70
-  ADD(x5, x3, 2880);
-  MOVK(x5, 0x200, 48);
-  AMX(2, x5); //   148 stx x2, [scratch+2880]                       saber.py:70
-  ADD(x12, x3, 2176);
-  MOVK(x12, 0x1100, 48);
-  AMX(5, x12); //   150 stz z17, [scratch+2176]                      saber.py:70
-  MOVK(x13, 0xb30, 16);
-  AMX(14, x13); //   151 mac16 z[51] = x[0] * y[192]                  saber.py:70
-  ADD(x14, x3, 3008);
-  AMX(2, x14); //   149 stx x0, [scratch+3008]                       saber.py:70
-  ADD(x11, x3, 2304);
-  MOVK(x11, 0x2100, 48);
-  AMX(5, x11); //   152 stz z33, [scratch+2304]                      saber.py:70
-  ADD(x9, x3, 2432);
-  MOVK(x9, 0x3100, 48);
-  AMX(5, x9); //   153 stz z49, [scratch+2432]                      saber.py:70
-  ADD(x7, x8, -64);
-  AMX(5, x7); //   154 stz z3, [scratch+2560]                       saber.py:70
-  ADD(x8, x3, 2688);
-  MOVK(x8, 0x1300, 48);
-  AMX(5, x8); //   155 stz z19, [scratch+2688]                      saber.py:70
-  ADD(x10, x3, 2816);
-  MOVK(x10, 0x2300, 48);
-  AMX(5, x10); //   156 stz z35, [scratch+2816]                      saber.py:70
-  ADD(x6, x3, 2944);
-  MOVK(x6, 0x3300, 48);
-  AMX(5, x6); //   157 stz z51, [scratch+2944]                      saber.py:70
-  MOVZ(x15, 0x3810, 16);
-  AMX(14, x15); //   158 mac16 z[1::2] = 0 (*) 0                      toeplitz.py:27
-  ADD(x16, x3, 8);
-  MOVZ(x5, 0x32, 0);
-  MOVK(x5, 0x11, 16);
-  ADD(x12, x3, 3200);
-  ADD(x13, x1, 0);
-  MOVK(x13, 0x100, 48);
-  ADD(x14, x1, 64);
-  MOVK(x14, 0x200, 48);
-  ADD(x11, x1, 128);
-  MOVK(x11, 0x300, 48);
-  MOVZ(x9, 0x8, 0);
-  do { // for i0 < 8
-    AMX(0, x12); //   154 ldx x0, [scratch+3200]                       saber.py:56
-    AMX(0, x13); //   132 ldx x1, [b]                                  saber.py:56
-    AMX(1, x16); //   133 ldy y0, [scratch+128*i0+8]                   matrices.py:25
-    ADD(x7, x16, 64);
-    MOVK(x7, 0x100, 48);
-    AMX(1, x7); //   135 ldy y1, [scratch+128*i0+72]                  matrices.py:25
-    AMX(14, x5); //   162 mac16 z[1::2] += x[64] (*) y[50] ...         toeplitz.py:42
-    AMX(0, x14); //   137 ldx x2, [b+64]                               saber.py:56
-    ADD(x8, x5, 4088);
-    ADD(x8, x8, 61440);
-    AMX(14, x8); //   166 mac16 z[1::2] += x[128] (*) y[42] ...        toeplitz.py:42
-    AMX(0, x11); //   143 ldx x3, [b+128]                              saber.py:56
-    ADD(x10, x5, 4080);
-    ADD(x10, x10, 126976);
-    AMX(14, x10); //   170 mac16 z[1::2] += x[192] (*) y[34] ...        toeplitz.py:42
-    ADD(x6, x1, 192);
-    MOVK(x6, 0x400, 48);
-    AMX(0, x6); //   144 ldx x4, [b+192]                              saber.py:56
-    ADD(x15, x5, 4072);
-    ADD(x15, x15, 192512);
-    AMX(14, x15); //   174 mac16 z[1::2] += x[256] (*) y[26] ...        toeplitz.py:42
-    ADD(x7, x1, 256);
-    MOVK(x7, 0x500, 48);
-    AMX(0, x7); //   145 ldx x5, [b+256]                              saber.py:56
-    ADD(x6, x5, 4064);
-    ADD(x6, x6, 258048);
-    AMX(14, x6); //   178 mac16 z[1::2] += x[320] (*) y[18] ...        toeplitz.py:42
-    ADD(x7, x1, 320);
-    MOVK(x7, 0x600, 48);
-    AMX(0, x7); //   146 ldx x6, [b+320]                              saber.py:56
-    ADD(x7, x5, 4056);
-    ADD(x7, x7, 323584);
-    AMX(14, x7); //   182 mac16 z[1::2] += x[384] (*) y[10] ...        toeplitz.py:42
-    ADD(x7, x1, 384);
-    MOVK(x7, 0x700, 48);
-    AMX(0, x7); //   147 ldx x7, [b+384]                              saber.py:56
-    ADD(x7, x5, 4048);
-    ADD(x7, x7, 389120);
-    AMX(14, x7); //   186 mac16 z[1::2] += x[448] (*) y[2] ...         toeplitz.py:42
-    ADD(x16, x16, 128);
-    ADD(x5, x5, -2048);
-  } while (AGAIN(x9));
-  ADD(x9, x3, 0);
-  MOVZ(x12, 0x2, 0);
-  MOVK(x12, 0x11, 16);
-  ADD(x13, x1, 384);
-  ADD(x16, x1, 448);
-  MOVK(x16, 0x100, 48);
-  MOVZ(x5, 0x8, 0);
-  do { // for i0 < 8
-    AMX(0, x13); //   310 ldx x0, [b+384]                              saber.py:56
-    AMX(0, x16); //   311 ldx x1, [b+448]                              saber.py:56
-    AMX(1, x9); //   312 ldy y0, [scratch+128*i0]                     matrices.py:25
-    ADD(x14, x9, 64);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //   313 ldy y1, [scratch+128*i0+64]                  matrices.py:25
-    AMX(14, x12); //   386 mac16 z[1::2] += x[64] (*) y[2] ...          toeplitz.py:42
-    ADD(x9, x9, 128);
-    ADD(x12, x12, -2048);
-  } while (AGAIN(x5));
-  ADD(x11, x3, 1032);
-  MOVZ(x7, 0x32, 0);
-  MOVK(x7, 0x11, 16);
-  ADD(x5, x3, 3328);
-  ADD(x13, x16, 64);
-  ADD(x16, x1, 576);
-  MOVK(x16, 0x200, 48);
-  ADD(x9, x1, 640);
-  MOVK(x9, 0x300, 48);
-  MOVZ(x14, 0x8, 0);
-  do { // for i0 < 8
-    AMX(0, x5); //   355 ldx x0, [scratch+3328]                       saber.py:56
-    AMX(0, x13); //   356 ldx x1, [b+512]                              saber.py:56
-    AMX(1, x11); //   357 ldy y0, [scratch+128*i0+1032]                matrices.py:25
-    ADD(x12, x11, 64);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //   361 ldy y1, [scratch+128*i0+1096]                matrices.py:25
-    AMX(14, x7); //   418 mac16 z[1::2] += x[64] (*) y[50] ...         toeplitz.py:42
-    AMX(0, x16); //   363 ldx x2, [b+576]                              saber.py:56
-    ADD(x8, x7, 4088);
-    ADD(x8, x8, 61440);
-    AMX(14, x8); //   422 mac16 z[1::2] += x[128] (*) y[42] ...        toeplitz.py:42
-    AMX(0, x9); //   364 ldx x3, [b+640]                              saber.py:56
-    ADD(x10, x7, 4080);
-    ADD(x10, x10, 126976);
-    AMX(14, x10); //   426 mac16 z[1::2] += x[192] (*) y[34] ...        toeplitz.py:42
-    ADD(x12, x1, 704);
-    MOVK(x12, 0x400, 48);
-    AMX(0, x12); //   365 ldx x4, [b+704]                              saber.py:56
-    ADD(x15, x7, 4072);
-    ADD(x15, x15, 192512);
-    AMX(14, x15); //   430 mac16 z[1::2] += x[256] (*) y[26] ...        toeplitz.py:42
-    ADD(x12, x1, 768);
-    MOVK(x12, 0x500, 48);
-    AMX(0, x12); //   366 ldx x5, [b+768]                              saber.py:56
-    ADD(x6, x7, 4064);
-    ADD(x6, x6, 258048);
-    AMX(14, x6); //   434 mac16 z[1::2] += x[320] (*) y[18] ...        toeplitz.py:42
-    ADD(x12, x1, 832);
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x420, 16);
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x440, 16);
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x460, 16);
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x400, 16);
+  MOVZ(x7, 0x2, 0);
+  do { // for i0 < 2
+    AMX(9, x15); //    37 extrv x[0] = z[0::2, 1]              saber.py:43 > strides.py:14
+    AMX(9, x16); //    38 extrv x[64] = z[0::2, 2]             saber.py:43 > strides.py:14
+    AMX(9, x5); //    39 extrv x[128] = z[0::2, 3]            saber.py:43 > strides.py:14
+    AMX(9, x6); //    40 extrv x[448] = z[0::2, 0]            saber.py:43 > strides.py:14
+    MOVZ(x8, 0x1140, 0);
+    MOVK(x8, 0x4c0, 16);
+    AMX(9, x8); //    41 extrv x[320] = z[0::2, 6]            saber.py:43 > strides.py:14
+    MOVZ(x9, 0x1180, 0);
+    MOVK(x9, 0x4e0, 16);
+    AMX(9, x9); //    42 extrv x[384] = z[0::2, 7]            saber.py:43 > strides.py:14
+    MOVZ(x10, 0x1100, 0);
+    MOVK(x10, 0x4a0, 16);
+    AMX(9, x10); //    43 extrv x[256] = z[0::2, 5]            saber.py:43 > strides.py:14
+    MOVZ(x11, 0x10c0, 0);
+    MOVK(x11, 0x480, 16);
+    AMX(9, x11); //    44 extrv x[192] = z[0::2, 4]            saber.py:43 > strides.py:14
+    AMX(4, x13); //    44 ldz z4, [s+512*i0+544]               saber.py:43 > strides.py:13
+    ADD(x12, x13, 16);
     MOVK(x12, 0x600, 48);
-    AMX(0, x12); //   367 ldx x6, [b+832]                              saber.py:56
-    ADD(x12, x7, 4056);
-    ADD(x12, x12, 323584);
-    AMX(14, x12); //   438 mac16 z[1::2] += x[384] (*) y[10] ...        toeplitz.py:42
-    ADD(x12, x1, 896);
-    MOVK(x12, 0x700, 48);
-    AMX(0, x12); //   368 ldx x7, [b+896]                              saber.py:56
-    ADD(x12, x7, 4048);
-    ADD(x12, x12, 389120);
-    AMX(14, x12); //   442 mac16 z[1::2] += x[448] (*) y[2] ...         toeplitz.py:42
-    ADD(x11, x11, 128);
-    ADD(x7, x7, -2048);
-  } while (AGAIN(x14));
-  ADD(x14, x3, 1024);
-  MOVZ(x5, 0x2, 0);
+    AMX(4, x12); //    45 ldz z6, [s+512*i0+560]               saber.py:43 > strides.py:13
+    ADD(x8, x13, 32);
+    MOVK(x8, 0x800, 48);
+    AMX(4, x8); //    46 ldz z8, [s+512*i0+576]               saber.py:43 > strides.py:13
+    ADD(x9, x13, 48);
+    MOVK(x9, 0xa00, 48);
+    AMX(4, x9); //    47 ldz z10, [s+512*i0+592]              saber.py:43 > strides.py:13
+    ADD(x10, x13, 64);
+    MOVK(x10, 0xc00, 48);
+    AMX(4, x10); //    48 ldz z12, [s+512*i0+608]              saber.py:43 > strides.py:13
+    ADD(x11, x13, 80);
+    MOVK(x11, 0xe00, 48);
+    AMX(4, x11); //    49 ldz z14, [s+512*i0+624]              saber.py:43 > strides.py:13
+    ADD(x12, x13, 128);
+    MOVK(x12, 0x1400, 48);
+    AMX(4, x12); //    50 ldz z20, [s+512*i0+672]              saber.py:43 > strides.py:13
+    ADD(x8, x13, 144);
+    MOVK(x8, 0x1600, 48);
+    AMX(4, x8); //    51 ldz z22, [s+512*i0+688]              saber.py:43 > strides.py:13
+    ADD(x9, x13, 160);
+    MOVK(x9, 0x1800, 48);
+    AMX(4, x9); //    52 ldz z24, [s+512*i0+704]              saber.py:43 > strides.py:13
+    ADD(x10, x13, 176);
+    MOVK(x10, 0x1a00, 48);
+    AMX(4, x10); //    53 ldz z26, [s+512*i0+720]              saber.py:43 > strides.py:13
+    ADD(x11, x13, 192);
+    MOVK(x11, 0x1c00, 48);
+    AMX(4, x11); //    54 ldz z28, [s+512*i0+736]              saber.py:43 > strides.py:13
+    ADD(x12, x13, 208);
+    MOVK(x12, 0x1e00, 48);
+    AMX(4, x12); //    55 ldz z30, [s+512*i0+752]              saber.py:43 > strides.py:13
+    ADD(x8, x13, 256);
+    MOVK(x8, 0x2400, 48);
+    AMX(4, x8); //    56 ldz z36, [s+512*i0+800]              saber.py:43 > strides.py:13
+    ADD(x9, x13, 272);
+    MOVK(x9, 0x2600, 48);
+    AMX(4, x9); //    57 ldz z38, [s+512*i0+816]              saber.py:43 > strides.py:13
+    MOVZ(x10, 0x1c0, 0);
+    MOVK(x10, 0x8607, 16);
+    MOVK(x10, 0x3, 32);
+    MOVK(x10, 0x8005, 48);
+    AMX(18, x10); //    57 vecint.x4 z[0] = x[448] * y[448].held saber.py:43 > series.py:46
+    ADD(x11, x13, 288);
+    MOVK(x11, 0x2800, 48);
+    AMX(4, x11); //    58 ldz z40, [s+512*i0+832]              saber.py:43 > strides.py:13
+    ADD(x12, x13, 304);
+    MOVK(x12, 0x2a00, 48);
+    AMX(4, x12); //    59 ldz z42, [s+512*i0+848]              saber.py:43 > strides.py:13
+    ADD(x8, x13, 448);
+    MOVK(x8, 0x3c00, 48);
+    AMX(4, x8); //    60 ldz z60, [s+512*i0+992]              saber.py:43 > strides.py:13
+    ADD(x9, x13, 432);
+    MOVK(x9, 0x3a00, 48);
+    AMX(4, x9); //    61 ldz z58, [s+512*i0+976]              saber.py:43 > strides.py:13
+    ADD(x10, x10, 1835008);
+    AMX(18, x10); //    61 vecint.x4 z[2] = x[192] * y[448].held saber.py:43 > series.py:46
+    ADD(x11, x13, 416);
+    MOVK(x11, 0x3800, 48);
+    AMX(4, x11); //    62 ldz z56, [s+512*i0+960]              saber.py:43 > strides.py:13
+    ADD(x12, x13, 400);
+    MOVK(x12, 0x3600, 48);
+    AMX(4, x12); //    63 ldz z54, [s+512*i0+944]              saber.py:43 > strides.py:13
+    ADD(x8, x13, 384);
+    MOVK(x8, 0x3400, 48);
+    AMX(4, x8); //    64 ldz z52, [s+512*i0+928]              saber.py:43 > strides.py:13
+    AMX(2, x14); //    57 stx x7, [scratch+1024*i0+64]         saber.py:43 > tables.py:51
+    ADD(x9, x13, 336);
+    MOVK(x9, 0x2e00, 48);
+    AMX(4, x9); //    65 ldz z46, [s+512*i0+880]              saber.py:43 > strides.py:13
+    ADD(x10, x14, 128);
+    MOVK(x10, 0x0, 48);
+    AMX(2, x10); //    54 stx x0, [scratch+1024*i0+192]        saber.py:43 > tables.py:51
+    ADD(x11, x14, 320);
+    MOVK(x11, 0x3000, 48);
+    AMX(5, x11); //    66 stz z48, [scratch+1024*i0+384]       saber.py:43 > tables.py:51
+    ADD(x12, x14, 256);
+    MOVK(x12, 0x100, 48);
+    AMX(2, x12); //    55 stx x1, [scratch+1024*i0+320]        saber.py:43 > tables.py:51
+    ADD(x8, x14, 192);
+    MOVK(x8, 0x2000, 48);
+    AMX(5, x8); //    67 stz z32, [scratch+1024*i0+256]       saber.py:43 > tables.py:51
+    ADD(x9, x14, 384);
+    MOVK(x9, 0x200, 48);
+    AMX(2, x9); //    56 stx x2, [scratch+1024*i0+448]        saber.py:43 > tables.py:51
+    ADD(x10, x10, -192);
+    AMX(5, x10); //    68 stz z0, [scratch+1024*i0]            saber.py:43 > tables.py:51
+    ADD(x11, x14, 512);
+    MOVK(x11, 0x300, 48);
+    AMX(2, x11); //    61 stx x3, [scratch+1024*i0+576]        saber.py:43 > tables.py:51
+    ADD(x12, x14, 64);
+    MOVK(x12, 0x1000, 48);
+    AMX(5, x12); //    69 stz z16, [scratch+1024*i0+128]       saber.py:43 > tables.py:51
+    ADD(x8, x14, 640);
+    MOVK(x8, 0x400, 48);
+    AMX(2, x8); //    60 stx x4, [scratch+1024*i0+704]        saber.py:43 > tables.py:51
+    ADD(x9, x14, 704);
+    MOVK(x9, 0x2200, 48);
+    AMX(5, x9); //    70 stz z34, [scratch+1024*i0+768]       saber.py:43 > tables.py:51
+    ADD(x10, x14, 768);
+    MOVK(x10, 0x500, 48);
+    AMX(2, x10); //    58 stx x5, [scratch+1024*i0+832]        saber.py:43 > tables.py:51
+    ADD(x11, x14, 448);
+    MOVK(x11, 0x200, 48);
+    AMX(5, x11); //    71 stz z2, [scratch+1024*i0+512]        saber.py:43 > tables.py:51
+    ADD(x12, x14, 896);
+    MOVK(x12, 0x600, 48);
+    AMX(2, x12); //    59 stx x6, [scratch+1024*i0+960]        saber.py:43 > tables.py:51
+    ADD(x8, x13, 320);
+    MOVK(x8, 0x2c00, 48);
+    AMX(4, x8); //    66 ldz z44, [s+512*i0+864]              saber.py:43 > strides.py:13
+    ADD(x9, x14, 576);
+    MOVK(x9, 0x1200, 48);
+    AMX(5, x9); //    72 stz z18, [scratch+1024*i0+640]       saber.py:43 > tables.py:51
+    ADD(x10, x14, 832);
+    MOVK(x10, 0x3200, 48);
+    AMX(5, x10); //    73 stz z50, [scratch+1024*i0+896]       saber.py:43 > tables.py:51
+    ADD(x11, x13, -32);
+    MOVK(x11, 0x0, 48);
+    AMX(4, x11); //    68 ldz z0, [s+512*i0+512]               saber.py:43 > strides.py:13
+    ADD(x12, x13, -16);
+    MOVK(x12, 0x200, 48);
+    AMX(4, x12); //    71 ldz z2, [s+512*i0+528]               saber.py:43 > strides.py:13
+    ADD(x8, x13, 96);
+    MOVK(x8, 0x1000, 48);
+    AMX(4, x8); //    69 ldz z16, [s+512*i0+640]              saber.py:43 > strides.py:13
+    ADD(x9, x13, 112);
+    MOVK(x9, 0x1200, 48);
+    AMX(4, x9); //    72 ldz z18, [s+512*i0+656]              saber.py:43 > strides.py:13
+    ADD(x10, x13, 224);
+    MOVK(x10, 0x2000, 48);
+    AMX(4, x10); //    67 ldz z32, [s+512*i0+768]              saber.py:43 > strides.py:13
+    ADD(x11, x13, 240);
+    MOVK(x11, 0x2200, 48);
+    AMX(4, x11); //    70 ldz z34, [s+512*i0+784]              saber.py:43 > strides.py:13
+    ADD(x12, x13, 352);
+    MOVK(x12, 0x3000, 48);
+    AMX(4, x12); //    73 ldz z48, [s+512*i0+896]              saber.py:43 > strides.py:13
+    ADD(x8, x13, 368);
+    MOVK(x8, 0x3200, 48);
+    AMX(4, x8); //    74 ldz z50, [s+512*i0+912]              saber.py:43 > strides.py:13
+    ADD(x9, x13, 464);
+    MOVK(x9, 0x3e00, 48);
+    AMX(4, x9); //    75 ldz z62, [s+512*i0+1008]             saber.py:43 > strides.py:13
+    ADD(x13, x13, 512);
+    ADD(x14, x14, 1024);
+  } while (AGAIN(x7));
+  AMX(9, x15); //   125 extrv x[0] = z[0::2, 1]              saber.py:43 > strides.py:14
+  AMX(1, x4); //   110 ldy y0, [constants]                  saber.py:43 > series.py:46
+  AMX(9, x16); //   126 extrv x[64] = z[0::2, 2]             saber.py:43 > strides.py:14
+  AMX(9, x5); //   127 extrv x[128] = z[0::2, 3]            saber.py:43 > strides.py:14
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x480, 16);
+  AMX(9, x7); //   128 extrv x[192] = z[0::2, 4]            saber.py:43 > strides.py:14
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x4a0, 16);
+  AMX(9, x13); //   129 extrv x[256] = z[0::2, 5]            saber.py:43 > strides.py:14
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x4c0, 16);
+  AMX(9, x14); //   130 extrv x[320] = z[0::2, 6]            saber.py:43 > strides.py:14
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x4e0, 16);
+  AMX(9, x10); //   131 extrv x[384] = z[0::2, 7]            saber.py:43 > strides.py:14
+  AMX(9, x6); //   132 extrv x[448] = z[0::2, 0]            saber.py:43 > strides.py:14
+  ADD(x11, x3, 2240);
+  AMX(2, x11); //   142 stx x0, [scratch+2240]               saber.py:43 > tables.py:51
+  MOVZ(x12, 0x3810, 16);
+  AMX(14, x12); //   120 mac16 z[1::2] = 0 (*) 0              saber.py:43 > blocks.py:41
+  ADD(x8, x3, 2368);
+  MOVK(x8, 0x100, 48);
+  AMX(2, x8); //   143 stx x1, [scratch+2368]               saber.py:43 > tables.py:51
+  ADD(x9, x3, 2496);
+  MOVK(x9, 0x200, 48);
+  AMX(2, x9); //   144 stx x2, [scratch+2496]               saber.py:43 > tables.py:51
+  ADD(x15, x3, 2624);
+  MOVK(x15, 0x300, 48);
+  AMX(2, x15); //   145 stx x3, [scratch+2624]               saber.py:43 > tables.py:51
+  ADD(x16, x3, 2752);
+  MOVK(x16, 0x400, 48);
+  AMX(2, x16); //   146 stx x4, [scratch+2752]               saber.py:43 > tables.py:51
+  ADD(x5, x3, 2880);
+  MOVK(x5, 0x500, 48);
+  AMX(2, x5); //   147 stx x5, [scratch+2880]               saber.py:43 > tables.py:51
+  MOVZ(x7, 0x1c0, 0);
+  MOVK(x7, 0x8623, 16);
+  MOVK(x7, 0x3, 32);
+  MOVK(x7, 0x8005, 48);
+  AMX(18, x7); //   151 vecint.x4 z[2] = x[192] * y[448].held saber.py:43 > series.py:46
+  ADD(x13, x3, 3008);
+  MOVK(x13, 0x600, 48);
+  AMX(2, x13); //   148 stx x6, [scratch+3008]               saber.py:43 > tables.py:51
+  ADD(x14, x3, 2112);
+  MOVK(x14, 0x700, 48);
+  AMX(2, x14); //   149 stx x7, [scratch+2112]               saber.py:43 > tables.py:51
+  ADD(x10, x7, -1835008);
+  AMX(18, x10); //   155 vecint.x4 z[0] = x[448] * y[448].held saber.py:43 > series.py:46
+  ADD(x6, x1, 256);
+  MOVK(x6, 0x5500, 48);
+  AMX(0, x6); //   117 ldx x5,x6,x7,x0, [b+256]             saber.py:43 > series.py:42
+  MOVZ(x11, 0x840, 16);
+  MOVK(x11, 0x8000, 48);
+  AMX(14, x11); //   133 mac16 z[4] = x[0] * y[0]             saber.py:43 > series.py:46
+  ADD(x12, x1, 960);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //   121 ldx x1, [b+960]                      saber.py:43 > series.py:82
+  ADD(x8, x9, 64);
+  AMX(5, x8); //   163 stz z2, [scratch+2560]               saber.py:43 > tables.py:51
+  ADD(x9, x1, 1472);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //   122 ldx x2, [b+1472]                     saber.py:43 > series.py:82
+  ADD(x15, x3, 2688);
+  MOVK(x15, 0x1200, 48);
+  AMX(5, x15); //   164 stz z18, [scratch+2688]              saber.py:43 > tables.py:51
+  ADD(x16, x3, 2816);
+  MOVK(x16, 0x2200, 48);
+  AMX(5, x16); //   165 stz z34, [scratch+2816]              saber.py:43 > tables.py:51
+  ADD(x5, x3, 2944);
+  MOVK(x5, 0x3200, 48);
+  AMX(5, x5); //   166 stz z50, [scratch+2944]              saber.py:43 > tables.py:51
+  ADD(x7, x3, 2048);
+  AMX(5, x7); //   167 stz z0, [scratch+2048]               saber.py:43 > tables.py:51
+  ADD(x13, x3, 2176);
+  MOVK(x13, 0x1000, 48);
+  AMX(5, x13); //   168 stz z16, [scratch+2176]              saber.py:43 > tables.py:51
+  ADD(x14, x3, 2304);
+  MOVK(x14, 0x2000, 48);
+  AMX(5, x14); //   169 stz z32, [scratch+2304]              saber.py:43 > tables.py:51
+  ADD(x10, x3, 2432);
+  MOVK(x10, 0x3000, 48);
+  AMX(5, x10); //   170 stz z48, [scratch+2432]              saber.py:43 > tables.py:51
+  MOVK(x11, 0x941, 16);
+  AMX(14, x11); //   134 mac16 z[20] = x[64] * y[0]           saber.py:43 > series.py:46
+  MOVK(x11, 0xa42, 16);
+  AMX(14, x11); //   135 mac16 z[36] = x[128] * y[0]          saber.py:43 > series.py:46
+  ADD(x6, x1, 0);
+  MOVK(x6, 0x5100, 48);
+  AMX(0, x6); //   127 ldx x1,x2,x3,x4, [b]                 saber.py:43 > series.py:42
+  ADD(x12, x3, 3200);
+  MOVK(x12, 0x400, 48);
+  AMX(5, x12); //   140 stz z4, [scratch+3200]               saber.py:43 > series.py:46
+  ADD(x8, x3, 3328);
+  MOVK(x8, 0x1400, 48);
+  AMX(5, x8); //   141 stz z20, [scratch+3328]              saber.py:43 > series.py:46
+  ADD(x9, x3, 3456);
+  MOVK(x9, 0x2400, 48);
+  AMX(5, x9); //   142 stz z36, [scratch+3456]              saber.py:43 > series.py:46
+  ADD(x15, x3, 3200);
+  AMX(0, x15); //   172 ldx x0, [scratch+3200]               saber.py:43 > series.py:46
+  ADD(x16, x3, 0);
+  MOVK(x16, 0x4000, 48);
+  MOVZ(x5, 0x3a, 0);
   MOVK(x5, 0x11, 16);
-  ADD(x13, x1, 896);
-  ADD(x11, x1, 960);
-  MOVK(x11, 0x100, 48);
   MOVZ(x7, 0x8, 0);
   do { // for i0 < 8
-    AMX(0, x13); //   566 ldx x0, [b+896]                              saber.py:56
-    AMX(0, x11); //   567 ldx x1, [b+960]                              saber.py:56
-    AMX(1, x14); //   568 ldy y0, [scratch+128*i0+1024]                matrices.py:25
-    ADD(x16, x14, 64);
-    MOVK(x16, 0x100, 48);
-    AMX(1, x16); //   569 ldy y1, [scratch+128*i0+1088]                matrices.py:25
-    AMX(14, x5); //   642 mac16 z[1::2] += x[64] (*) y[2] ...          toeplitz.py:42
-    ADD(x14, x14, 128);
+    AMX(1, x16); //   131 ldy y0,y1, [scratch+128*i0]          saber.py:43 > tables.py:39
+    AMX(14, x5); //   136 mac16 z[1::2] += x[64] (*) y[58] ... saber.py:43 > blocks.py:61
+    ADD(x13, x5, 4088);
+    ADD(x13, x13, 61440);
+    AMX(14, x13); //   143 mac16 z[1::2] += x[128] (*) y[50] ... saber.py:43 > blocks.py:61
+    ADD(x14, x5, 4080);
+    ADD(x14, x14, 126976);
+    AMX(14, x14); //   147 mac16 z[1::2] += x[192] (*) y[42] ... saber.py:43 > blocks.py:61
+    ADD(x10, x5, 4072);
+    ADD(x10, x10, 192512);
+    AMX(14, x10); //   159 mac16 z[1::2] += x[256] (*) y[34] ... saber.py:43 > blocks.py:61
+    ADD(x11, x5, 4064);
+    ADD(x11, x11, 258048);
+    AMX(14, x11); //   171 mac16 z[1::2] += x[320] (*) y[26] ... saber.py:43 > blocks.py:61
+    ADD(x6, x5, 4056);
+    ADD(x6, x6, 323584);
+    AMX(14, x6); //   175 mac16 z[1::2] += x[384] (*) y[18] ... saber.py:43 > blocks.py:61
+    ADD(x12, x5, 4048);
+    ADD(x12, x12, 389120);
+    AMX(14, x12); //   179 mac16 z[1::2] += x[448] (*) y[10] ... saber.py:43 > blocks.py:61
+    ADD(x16, x16, 128);
     ADD(x5, x5, -2048);
   } while (AGAIN(x7));
-  ADD(x9, x3, 2056);
-  MOVZ(x12, 0x32, 0);
-  MOVK(x12, 0x11, 16);
-  ADD(x7, x3, 3456);
-  ADD(x13, x11, 64);
-  ADD(x11, x1, 1088);
-  MOVK(x11, 0x200, 48);
-  ADD(x14, x1, 1152);
-  MOVK(x14, 0x300, 48);
-  MOVZ(x16, 0x8, 0);
+  ADD(x8, x1, 384);
+  MOVK(x8, 0x4600, 48);
+  AMX(0, x8); //   300 ldx x6,x7, [b+384]                   saber.py:43 > series.py:42
+  ADD(x9, x3, 0);
+  MOVK(x9, 0x4000, 48);
+  MOVZ(x15, 0x2, 0);
+  MOVK(x15, 0x17, 16);
+  MOVZ(x7, 0x8, 0);
   do { // for i0 < 8
-    AMX(0, x7); //   611 ldx x0, [scratch+3456]                       saber.py:56
-    AMX(0, x13); //   612 ldx x1, [b+1024]                             saber.py:56
-    AMX(1, x9); //   613 ldy y0, [scratch+128*i0+2056]                matrices.py:25
-    ADD(x5, x9, 64);
-    MOVK(x5, 0x100, 48);
-    AMX(1, x5); //   617 ldy y1, [scratch+128*i0+2120]                matrices.py:25
-    AMX(14, x12); //   674 mac16 z[1::2] += x[64] (*) y[50] ...         toeplitz.py:42
-    AMX(0, x11); //   619 ldx x2, [b+1088]                             saber.py:56
-    ADD(x8, x12, 4088);
-    ADD(x8, x8, 61440);
-    AMX(14, x8); //   678 mac16 z[1::2] += x[128] (*) y[42] ...        toeplitz.py:42
-    AMX(0, x14); //   620 ldx x3, [b+1152]                             saber.py:56
-    ADD(x10, x12, 4080);
-    ADD(x10, x10, 126976);
-    AMX(14, x10); //   682 mac16 z[1::2] += x[192] (*) y[34] ...        toeplitz.py:42
-    ADD(x5, x1, 1216);
-    MOVK(x5, 0x400, 48);
-    AMX(0, x5); //   621 ldx x4, [b+1216]                             saber.py:56
-    ADD(x15, x12, 4072);
-    ADD(x15, x15, 192512);
-    AMX(14, x15); //   686 mac16 z[1::2] += x[256] (*) y[26] ...        toeplitz.py:42
-    ADD(x8, x1, 1280);
-    MOVK(x8, 0x500, 48);
-    AMX(0, x8); //   622 ldx x5, [b+1280]                             saber.py:56
-    ADD(x6, x12, 4064);
-    ADD(x6, x6, 258048);
-    AMX(14, x6); //   690 mac16 z[1::2] += x[320] (*) y[18] ...        toeplitz.py:42
-    ADD(x10, x1, 1344);
-    MOVK(x10, 0x600, 48);
-    AMX(0, x10); //   623 ldx x6, [b+1344]                             saber.py:56
-    ADD(x5, x12, 4056);
-    ADD(x5, x5, 323584);
-    AMX(14, x5); //   694 mac16 z[1::2] += x[384] (*) y[10] ...        toeplitz.py:42
-    ADD(x15, x1, 1408);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //   624 ldx x7, [b+1408]                             saber.py:56
-    ADD(x8, x12, 4048);
-    ADD(x8, x8, 389120);
-    AMX(14, x8); //   698 mac16 z[1::2] += x[448] (*) y[2] ...         toeplitz.py:42
+    AMX(1, x9); //   302 ldy y0,y1, [scratch+128*i0]          saber.py:43 > tables.py:39
+    AMX(14, x15); //   379 mac16 z[1::2] += x[448] (*) y[2] ... saber.py:43 > blocks.py:61
     ADD(x9, x9, 128);
-    ADD(x12, x12, -2048);
-  } while (AGAIN(x16));
-  ADD(x16, x3, 2048);
-  MOVZ(x7, 0x2, 0);
-  MOVK(x7, 0x11, 16);
-  ADD(x13, x1, 1408);
-  ADD(x9, x1, 1472);
-  MOVK(x9, 0x100, 48);
-  MOVZ(x12, 0x8, 0);
-  do { // for i0 < 8
-    AMX(0, x13); //   822 ldx x0, [b+1408]                             saber.py:56
-    AMX(0, x9); //   823 ldx x1, [b+1472]                             saber.py:56
-    AMX(1, x16); //   824 ldy y0, [scratch+128*i0+2048]                matrices.py:25
-    ADD(x11, x16, 64);
-    MOVK(x11, 0x100, 48);
-    AMX(1, x11); //   825 ldy y1, [scratch+128*i0+2112]                matrices.py:25
-    AMX(14, x7); //   898 mac16 z[1::2] += x[64] (*) y[2] ...          toeplitz.py:42
-    ADD(x16, x16, 128);
-    ADD(x7, x7, -2048);
-  } while (AGAIN(x12));
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x710, 16);
-  AMX(8, x14); //   932 extrh x[384] = z[49]                         toeplitz.py:56
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x410, 16);
-  AMX(8, x6); //   933 extrh x[0] = z[1]                            toeplitz.py:56
-  MOVZ(x10, 0x1440, 0);
-  MOVK(x10, 0x430, 16);
-  AMX(8, x10); //   934 extrh y[64] = z[3]                           toeplitz.py:56
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x730, 16);
-  AMX(8, x5); //   935 extrh y[448] = z[51]                         toeplitz.py:56
-  ADD(x15, x4, 64);
-  MOVK(x15, 0x100, 48);
-  AMX(4, x15); //   936 ldz z1, [constants+64]                       toeplitz.py:55
-  ADD(x8, x4, 64);
+    ADD(x15, x15, -2048);
+  } while (AGAIN(x7));
+  ADD(x16, x3, 3328);
+  AMX(0, x16); //   332 ldx x0, [scratch+3328]               saber.py:43 > series.py:46
+  ADD(x5, x1, 512);
+  MOVK(x5, 0x5100, 48);
+  AMX(0, x5); //   333 ldx x1,x2,x3,x4, [b+512]             saber.py:43 > series.py:42
+  ADD(x12, x1, 768);
+  MOVK(x12, 0x4500, 48);
+  AMX(0, x12); //   337 ldx x5,x6, [b+768]                   saber.py:43 > series.py:42
+  ADD(x8, x1, 896);
   MOVK(x8, 0x700, 48);
-  AMX(0, x8); //   873 ldx x7, [constants+64]                       toeplitz.py:55
-  ADD(x12, x4, 64);
-  AMX(1, x12); //   880 ldy y0, [constants+64]                       toeplitz.py:55
-  MOVZ(x13, 0xc020, 0);
-  MOVK(x13, 0x17, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   951 vecint z[1] += x[496] + y[32]                toeplitz.py:68
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x7b0, 16);
-  AMX(8, x9); //   937 extrh y[0] = z[59]                           toeplitz.py:56
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x790, 16);
-  AMX(8, x16); //   938 extrh x[448] = z[57]                         toeplitz.py:56
-  MOVK(x13, 0xc1e0, 0);
-  MOVK(x13, 0x376, 16);
-  AMX(18, x13); //   955 vecint z[55] += x[432] + y[480]              toeplitz.py:68
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x490, 16);
-  AMX(8, x11); //   939 extrh x[64] = z[9]                           toeplitz.py:56
-  MOVZ(x7, 0x1480, 0);
-  MOVK(x7, 0x4b0, 16);
-  AMX(8, x7); //   940 extrh y[128] = z[11]                         toeplitz.py:56
-  MOVK(x13, 0xc060, 0);
-  MOVK(x13, 0x70, 16);
-  AMX(18, x13); //   957 vecint z[7] += x[48] + y[96]                 toeplitz.py:68
-  AMX(0, x12); //   899 ldx x0, [constants+64]                       toeplitz.py:55
-  AMX(1, x15); //   906 ldy y1, [constants+64]                       toeplitz.py:55
-  MOVK(x13, 0xc020, 0);
-  MOVK(x13, 0x3f7, 16);
-  AMX(18, x13); //   956 vecint z[63] += x[496] + y[32]               toeplitz.py:68
-  ADD(x14, x16, -4194304);
-  AMX(8, x14); //   941 extrh x[448] = z[53]                         toeplitz.py:56
-  MOVK(x6, 0x7d0, 16);
-  AMX(8, x6); //   942 extrh x[0] = z[61]                           toeplitz.py:56
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x690, 16);
-  AMX(8, x10); //   943 extrh x[320] = z[41]                         toeplitz.py:56
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x6b0, 16);
-  AMX(8, x5); //   944 extrh y[384] = z[43]                         toeplitz.py:56
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x610, 16);
-  AMX(8, x8); //   945 extrh x[256] = z[33]                         toeplitz.py:56
-  MOVZ(x9, 0x1540, 0);
-  MOVK(x9, 0x630, 16);
-  AMX(8, x9); //   946 extrh y[320] = z[35]                         toeplitz.py:56
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x590, 16);
-  AMX(8, x16); //   947 extrh x[192] = z[25]                         toeplitz.py:56
-  MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x5b0, 16);
-  AMX(8, x11); //   948 extrh y[256] = z[27]                         toeplitz.py:56
-  MOVK(x13, 0xc120, 0);
-  MOVK(x13, 0x1f3, 16);
-  AMX(18, x13); //   965 vecint z[31] += x[240] + y[288]              toeplitz.py:68
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x530, 16);
-  AMX(8, x7); //   949 extrh y[192] = z[19]                         toeplitz.py:56
-  MOVK(x13, 0xc1a0, 0);
-  MOVK(x13, 0x2f5, 16);
-  AMX(18, x13); //   961 vecint z[47] += x[368] + y[416]              toeplitz.py:68
+  AMX(0, x8); //   339 ldx x7, [b+896]                      saber.py:43 > series.py:42
+  ADD(x7, x3, 1024);
+  MOVK(x7, 0x4000, 48);
+  MOVZ(x9, 0x3a, 0);
+  MOVK(x9, 0x11, 16);
+  MOVZ(x15, 0x8, 0);
+  do { // for i0 < 8
+    AMX(1, x7); //   340 ldy y0,y1, [scratch+128*i0+1024]     saber.py:43 > tables.py:39
+    AMX(14, x9); //   411 mac16 z[1::2] += x[64] (*) y[58] ... saber.py:43 > blocks.py:61
+    ADD(x13, x9, 4088);
+    ADD(x13, x13, 61440);
+    AMX(14, x13); //   415 mac16 z[1::2] += x[128] (*) y[50] ... saber.py:43 > blocks.py:61
+    ADD(x14, x9, 4080);
+    ADD(x14, x14, 126976);
+    AMX(14, x14); //   419 mac16 z[1::2] += x[192] (*) y[42] ... saber.py:43 > blocks.py:61
+    ADD(x10, x9, 4072);
+    ADD(x10, x10, 192512);
+    AMX(14, x10); //   423 mac16 z[1::2] += x[256] (*) y[34] ... saber.py:43 > blocks.py:61
+    ADD(x11, x9, 4064);
+    ADD(x11, x11, 258048);
+    AMX(14, x11); //   427 mac16 z[1::2] += x[320] (*) y[26] ... saber.py:43 > blocks.py:61
+    ADD(x6, x9, 4056);
+    ADD(x6, x6, 323584);
+    AMX(14, x6); //   431 mac16 z[1::2] += x[384] (*) y[18] ... saber.py:43 > blocks.py:61
+    ADD(x16, x9, 4048);
+    ADD(x16, x16, 389120);
+    AMX(14, x16); //   435 mac16 z[1::2] += x[448] (*) y[10] ... saber.py:43 > blocks.py:61
+    ADD(x7, x7, 128);
+    ADD(x9, x9, -2048);
+  } while (AGAIN(x15));
+  ADD(x5, x1, 896);
+  MOVK(x5, 0x4600, 48);
+  AMX(0, x5); //   556 ldx x6,x7, [b+896]                   saber.py:43 > series.py:42
+  ADD(x12, x3, 1024);
+  MOVK(x12, 0x4000, 48);
+  MOVZ(x8, 0x2, 0);
+  MOVK(x8, 0x17, 16);
+  MOVZ(x15, 0x8, 0);
+  do { // for i0 < 8
+    AMX(1, x12); //   558 ldy y0,y1, [scratch+128*i0+1024]     saber.py:43 > tables.py:39
+    AMX(14, x8); //   635 mac16 z[1::2] += x[448] (*) y[2] ... saber.py:43 > blocks.py:61
+    ADD(x12, x12, 128);
+    ADD(x8, x8, -2048);
+  } while (AGAIN(x15));
+  ADD(x7, x3, 3456);
+  AMX(0, x7); //   588 ldx x0, [scratch+3456]               saber.py:43 > series.py:46
+  ADD(x9, x1, 1024);
+  MOVK(x9, 0x5100, 48);
+  AMX(0, x9); //   589 ldx x1,x2,x3,x4, [b+1024]            saber.py:43 > series.py:42
+  ADD(x16, x1, 1280);
+  MOVK(x16, 0x4500, 48);
+  AMX(0, x16); //   593 ldx x5,x6, [b+1280]                  saber.py:43 > series.py:42
+  ADD(x5, x1, 1408);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //   595 ldx x7, [b+1408]                     saber.py:43 > series.py:42
+  ADD(x15, x3, 2048);
+  MOVK(x15, 0x4000, 48);
+  MOVZ(x12, 0x3a, 0);
+  MOVK(x12, 0x11, 16);
+  MOVZ(x8, 0x8, 0);
+  do { // for i0 < 8
+    AMX(1, x15); //   596 ldy y0,y1, [scratch+128*i0+2048]     saber.py:43 > tables.py:39
+    AMX(14, x12); //   667 mac16 z[1::2] += x[64] (*) y[58] ... saber.py:43 > blocks.py:61
+    ADD(x13, x12, 4088);
+    ADD(x13, x13, 61440);
+    AMX(14, x13); //   671 mac16 z[1::2] += x[128] (*) y[50] ... saber.py:43 > blocks.py:61
+    ADD(x14, x12, 4080);
+    ADD(x14, x14, 126976);
+    AMX(14, x14); //   675 mac16 z[1::2] += x[192] (*) y[42] ... saber.py:43 > blocks.py:61
+    ADD(x10, x12, 4072);
+    ADD(x10, x10, 192512);
+    AMX(14, x10); //   679 mac16 z[1::2] += x[256] (*) y[34] ... saber.py:43 > blocks.py:61
+    ADD(x11, x12, 4064);
+    ADD(x11, x11, 258048);
+    AMX(14, x11); //   683 mac16 z[1::2] += x[320] (*) y[26] ... saber.py:43 > blocks.py:61
+    ADD(x6, x12, 4056);
+    ADD(x6, x6, 323584);
+    AMX(14, x6); //   687 mac16 z[1::2] += x[384] (*) y[18] ... saber.py:43 > blocks.py:61
+    ADD(x7, x12, 4048);
+    ADD(x7, x7, 389120);
+    AMX(14, x7); //   691 mac16 z[1::2] += x[448] (*) y[10] ... saber.py:43 > blocks.py:61
+    ADD(x15, x15, 128);
+    ADD(x12, x12, -2048);
+  } while (AGAIN(x8));
+  ADD(x9, x1, 1408);
+  MOVK(x9, 0x4600, 48);
+  AMX(0, x9); //   812 ldx x6,x7, [b+1408]                  saber.py:43 > series.py:42
+  ADD(x16, x3, 2048);
+  MOVK(x16, 0x4000, 48);
+  MOVZ(x5, 0x2, 0);
+  MOVK(x5, 0x17, 16);
+  MOVZ(x8, 0x8, 0);
+  do { // for i0 < 8
+    AMX(1, x16); //   814 ldy y0,y1, [scratch+128*i0+2048]     saber.py:43 > tables.py:39
+    AMX(14, x5); //   891 mac16 z[1::2] += x[448] (*) y[2] ... saber.py:43 > blocks.py:61
+    ADD(x16, x16, 128);
+    ADD(x5, x5, -2048);
+  } while (AGAIN(x8));
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x430, 16);
+  AMX(8, x15); //   925 extrh y[0] = z[3]                    saber.py:43 > fold.py:26
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x710, 16);
+  AMX(8, x12); //   926 extrh x[192] = z[49]                 saber.py:43 > fold.py:26
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x410, 16);
+  AMX(8, x13); //   927 extrh x[320] = z[1]                  saber.py:43 > fold.py:26
+  ADD(x14, x4, 64);
+  MOVK(x14, 0x100, 48);
+  AMX(4, x14); //   928 ldz z1, [constants+64]               saber.py:43 > series.py:51
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //   860 ldx x4, [constants+64]               saber.py:43 > series.py:51
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //   867 ldy y7, [constants+64]               saber.py:43 > series.py:51
+  MOVZ(x10, 0xc1e0, 0);
+  MOVK(x10, 0x14, 16);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //   944 vecint z[1] += x[304] + y[480]       saber.py:43 > fold.py:43
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x4b0, 16);
+  AMX(8, x11); //   929 extrh y[64] = z[11]                  saber.py:43 > fold.py:26
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x790, 16);
+  AMX(8, x6); //   930 extrh x[256] = z[57]                 saber.py:43 > fold.py:26
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x7b0, 16);
+  AMX(8, x7); //   931 extrh y[448] = z[59]                 saber.py:43 > fold.py:26
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x730, 16);
+  AMX(8, x9); //   932 extrh y[384] = z[51]                 saber.py:43 > fold.py:26
+  MOVK(x10, 0xc1a0, 0);
+  MOVK(x10, 0x373, 16);
+  AMX(18, x10); //   949 vecint z[55] += x[240] + y[416]      saber.py:43 > fold.py:43
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x490, 16);
+  AMX(8, x8); //   933 extrh x[384] = z[9]                  saber.py:43 > fold.py:26
+  MOVK(x10, 0xc020, 0);
+  MOVK(x10, 0x75, 16);
+  AMX(18, x10); //   950 vecint z[7] += x[368] + y[32]        saber.py:43 > fold.py:43
+  MOVZ(x16, 0x1540, 0);
+  MOVK(x16, 0x6b0, 16);
+  AMX(8, x16); //   934 extrh y[320] = z[43]                 saber.py:43 > fold.py:26
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //   896 ldx x5, [constants+64]               saber.py:43 > series.py:51
+  ADD(x5, x4, 64);
+  AMX(1, x5); //   903 ldy y0, [constants+64]               saber.py:43 > series.py:51
+  MOVK(x10, 0xc1e0, 0);
+  MOVK(x10, 0x3f4, 16);
+  AMX(18, x10); //   948 vecint z[63] += x[304] + y[480]      saber.py:43 > fold.py:43
+  ADD(x15, x6, 4194304);
+  AMX(8, x15); //   935 extrh x[256] = z[61]                 saber.py:43 > fold.py:26
   MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x510, 16);
-  AMX(8, x12); //   950 extrh x[128] = z[17]                         toeplitz.py:56
-  MOVK(x13, 0xc0e0, 0);
-  MOVK(x13, 0x172, 16);
-  AMX(18, x13); //   967 vecint z[23] += x[176] + y[224]              toeplitz.py:68
-  ADD(x14, x16, -4194304);
-  AMX(8, x14); //   951 extrh x[192] = z[21]                         toeplitz.py:56
-  ADD(x6, x13, -64);
-  ADD(x6, x6, -8454144);
-  AMX(18, x6); //   968 vecint z[15] += x[112] + y[160]              toeplitz.py:68
-  ADD(x10, x12, -12582912);
-  AMX(8, x10); //   952 extrh x[128] = z[5]                          toeplitz.py:56
-  AMX(0, x15); //   942 ldx x1, [constants+64]                       toeplitz.py:55
-  MOVK(x13, 0x4000, 0);
-  MOVK(x13, 0x3f0, 16);
-  MOVK(x13, 0x5, 32);
-  AMX(18, x13); //   960 vecint z[63] += x[16] + 0                    saber.py:74
-  MOVZ(x5, 0x1400, 0);
-  MOVK(x5, 0x410, 16);
-  AMX(8, x5); //   957 extrh y[0] = z[1]                            toeplitz.py:69
-  MOVK(x13, 0x3f1, 16);
-  MOVK(x13, 0x8000, 32);
-  AMX(18, x13); //   974 vecint z[63] -= x[80] + y[0]                 saber.py:74
-  ADD(x8, x0, 448);
-  MOVK(x8, 0x3f00, 48);
-  AMX(5, x8); //   980 stz z63, [out+448]                           saber.py:51
-  ADD(x9, x10, -64);
-  AMX(8, x9); //   953 extrh x[64] = z[5]                           toeplitz.py:56
-  ADD(x16, x12, -4194304);
-  AMX(8, x16); //   954 extrh x[128] = z[13]                         toeplitz.py:56
-  MOVK(x13, 0xf2, 16);
-  MOVK(x13, 0x5, 32);
-  AMX(18, x13); //   972 vecint z[15] += x[144] + 0                   toeplitz.py:69
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x6d0, 16);
-  AMX(8, x11); //   955 extrh x[384] = z[45]                         toeplitz.py:56
-  ADD(x7, x13, -8454144);
-  AMX(18, x7); //   971 vecint z[7] += x[80] + 0                     toeplitz.py:69
-  MOVK(x13, 0x2f6, 16);
-  AMX(18, x13); //   973 vecint z[47] += x[400] + 0                   toeplitz.py:69
-  ADD(x12, x0, 320);
-  MOVK(x12, 0x2f00, 48);
-  AMX(5, x12); //   979 stz z47, [out+320]                           saber.py:51
-  MOVK(x6, 0xc160, 0);
-  MOVK(x6, 0x274, 16);
-  AMX(18, x6); //   963 vecint z[39] += x[304] + y[352]              toeplitz.py:68
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x650, 16);
-  AMX(8, x14); //   956 extrh x[320] = z[37]                         toeplitz.py:56
-  MOVK(x7, 0x377, 16);
-  AMX(18, x7); //   959 vecint z[55] += x[464] + 0                   toeplitz.py:69
-  ADD(x10, x0, 384);
-  MOVK(x10, 0x3700, 48);
-  AMX(5, x10); //   966 stz z55, [out+384]                           saber.py:51
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x5d0, 16);
-  AMX(8, x15); //   958 extrh x[256] = z[29]                         toeplitz.py:56
-  MOVK(x13, 0x173, 16);
-  AMX(18, x13); //   975 vecint z[23] += x[208] + 0                   toeplitz.py:69
-  ADD(x5, x0, 64);
-  MOVK(x5, 0xf00, 48);
-  AMX(5, x5); //   978 stz z15, [out+64]                            saber.py:51
-  ADD(x8, x0, 128);
-  MOVK(x8, 0x1700, 48);
-  AMX(5, x8); //   981 stz z23, [out+128]                           saber.py:51
-  MOVK(x7, 0x1f4, 16);
-  AMX(18, x7); //   976 vecint z[31] += x[272] + 0                   toeplitz.py:69
-  ADD(x9, x0, 192);
-  MOVK(x9, 0x1f00, 48);
-  AMX(5, x9); //   982 stz z31, [out+192]                           saber.py:51
-  MOVK(x13, 0x275, 16);
-  AMX(18, x13); //   977 vecint z[39] += x[336] + 0                   toeplitz.py:69
-  ADD(x16, x0, 256);
-  MOVK(x16, 0x2700, 48);
-  AMX(5, x16); //   983 stz z39, [out+256]                           saber.py:51
-  ADD(x11, x0, 0);
-  MOVK(x11, 0x700, 48);
-  AMX(5, x11); //   984 stz z7, [out]                                saber.py:51
+  MOVK(x12, 0x690, 16);
+  AMX(8, x12); //   936 extrh x[128] = z[41]                 saber.py:43 > fold.py:26
+  MOVK(x10, 0xc160, 0);
+  MOVK(x10, 0x2f2, 16);
+  AMX(18, x10); //   953 vecint z[47] += x[176] + y[352]      saber.py:43 > fold.py:43
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x750, 16);
+  AMX(8, x13); //   937 extrh x[192] = z[53]                 saber.py:43 > fold.py:26
+  AMX(0, x14); //   916 ldx x5, [constants+64]               saber.py:43 > series.py:51
+  MOVK(x10, 0x4000, 0);
+  MOVK(x10, 0x3f4, 16);
+  MOVK(x10, 0x5, 32);
+  AMX(18, x10); //   952 vecint z[63] += x[272] + 0           saber.py:43 > series.py:22
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x610, 16);
+  AMX(8, x11); //   938 extrh x[64] = z[33]                  saber.py:43 > fold.py:26
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x630, 16);
+  AMX(8, x6); //   939 extrh y[256] = z[35]                 saber.py:43 > fold.py:26
+  MOVZ(x7, 0xc120, 0);
+  MOVK(x7, 0x271, 16);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   956 vecint z[39] += x[112] + y[288]      saber.py:43 > fold.py:43
+  ADD(x9, x12, 4194304);
+  AMX(8, x9); //   940 extrh x[128] = z[45]                 saber.py:43 > fold.py:26
+  MOVK(x10, 0x2f2, 16);
+  AMX(18, x10); //   957 vecint z[47] += x[144] + 0           saber.py:43 > fold.py:44
+  ADD(x8, x10, 8454144);
+  AMX(18, x8); //   954 vecint z[55] += x[208] + 0           saber.py:43 > fold.py:44
+  MOVK(x15, 0x450, 16);
+  AMX(8, x15); //   941 extrh x[256] = z[5]                  saber.py:43 > fold.py:26
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x410, 16);
+  AMX(8, x16); //   950 extrh y[0] = z[1]                    saber.py:43 > fold.py:44
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //   933 ldx x3, [constants+64]               saber.py:43 > series.py:51
+  MOVK(x10, 0x3f3, 16);
+  MOVK(x10, 0x8000, 32);
+  AMX(18, x10); //   967 vecint z[63] -= x[208] + y[0]        saber.py:43 > series.py:22
+  ADD(x12, x0, 448);
+  MOVK(x12, 0x3f00, 48);
+  AMX(5, x12); //   973 stz z63, [out+448]                   saber.py:43 > coefficients.py:97
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x510, 16);
+  AMX(8, x13); //   942 extrh x[448] = z[17]                 saber.py:43 > fold.py:26
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x530, 16);
+  AMX(8, x14); //   943 extrh y[128] = z[19]                 saber.py:43 > fold.py:26
+  MOVK(x7, 0xc060, 0);
+  MOVK(x7, 0xf6, 16);
+  AMX(18, x7); //   960 vecint z[15] += x[432] + y[96]       saber.py:43 > fold.py:43
+  ADD(x11, x15, 64);
+  AMX(8, x11); //   944 extrh x[320] = z[5]                  saber.py:43 > fold.py:26
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x590, 16);
+  AMX(8, x6); //   945 extrh x[0] = z[25]                   saber.py:43 > fold.py:26
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x5b0, 16);
+  AMX(8, x9); //   946 extrh y[192] = z[27]                 saber.py:43 > fold.py:26
+  ADD(x8, x7, 128);
+  ADD(x8, x8, 16384000);
+  AMX(18, x8); //   963 vecint z[31] += x[48] + y[224]       saber.py:43 > fold.py:43
+  ADD(x15, x7, 64);
+  ADD(x15, x15, 8454144);
+  AMX(18, x15); //   964 vecint z[23] += x[496] + y[160]      saber.py:43 > fold.py:43
+  ADD(x16, x6, 4194304);
+  AMX(8, x16); //   947 extrh x[0] = z[29]                   saber.py:43 > fold.py:26
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x4d0, 16);
+  AMX(8, x5); //   948 extrh x[384] = z[13]                 saber.py:43 > fold.py:26
+  MOVK(x10, 0x75, 16);
+  MOVK(x10, 0x5, 32);
+  AMX(18, x10); //   965 vecint z[7] += x[336] + 0            saber.py:43 > fold.py:44
+  ADD(x12, x0, 0);
+  MOVK(x12, 0x700, 48);
+  AMX(5, x12); //   971 stz z7, [out]                        saber.py:43 > coefficients.py:97
+  ADD(x13, x0, 384);
+  MOVK(x13, 0x3700, 48);
+  AMX(5, x13); //   961 stz z55, [out+384]                   saber.py:43 > coefficients.py:97
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x550, 16);
+  AMX(8, x14); //   949 extrh x[448] = z[21]                 saber.py:43 > fold.py:26
+  ADD(x7, x10, 8454144);
+  AMX(18, x7); //   966 vecint z[15] += x[400] + 0           saber.py:43 > fold.py:44
+  MOVK(x10, 0x177, 16);
+  AMX(18, x10); //   968 vecint z[23] += x[464] + 0           saber.py:43 > fold.py:44
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x650, 16);
+  AMX(8, x11); //   951 extrh x[64] = z[37]                  saber.py:43 > fold.py:26
+  ADD(x6, x7, 16384000);
+  AMX(18, x6); //   969 vecint z[31] += x[16] + 0            saber.py:43 > fold.py:44
+  ADD(x9, x0, 128);
+  MOVK(x9, 0x1700, 48);
+  AMX(5, x9); //   974 stz z23, [out+128]                   saber.py:43 > coefficients.py:97
+  ADD(x8, x0, 64);
+  MOVK(x8, 0xf00, 48);
+  AMX(5, x8); //   972 stz z15, [out+64]                    saber.py:43 > coefficients.py:97
+  MOVK(x7, 0x271, 16);
+  AMX(18, x7); //   970 vecint z[39] += x[80] + 0            saber.py:43 > fold.py:44
+  ADD(x15, x0, 256);
+  MOVK(x15, 0x2700, 48);
+  AMX(5, x15); //   976 stz z39, [out+256]                   saber.py:43 > coefficients.py:97
+  ADD(x16, x0, 320);
+  MOVK(x16, 0x2f00, 48);
+  AMX(5, x16); //   975 stz z47, [out+320]                   saber.py:43 > coefficients.py:97
+  ADD(x5, x0, 192);
+  MOVK(x5, 0x1f00, 48);
+  AMX(5, x5); //   977 stz z31, [out+192]                   saber.py:43 > coefficients.py:97
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

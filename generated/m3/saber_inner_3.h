@@ -3,8 +3,9 @@
 // out = Σⱼ b[j]·s[j] mod (2¹⁶, x²⁵⁶ + 1).
 //
 // Choice: ways = 1
+// Choice: stride = 8
 // Choice: transposition = rows
-// Valid on M1, M2, M3, M4. Work 999; 962 cycles a call, modelled and not measured.
+// Valid on M2, M3, M4. Work 999; 955 cycles a call, modelled and not measured.
 
 #ifndef AMX_SABER_INNER_3_M3_H
 #define AMX_SABER_INNER_3_M3_H
@@ -22,7 +23,7 @@
 #endif
 
 #define AMX_SABER_INNER_3_M3_SCRATCH_BYTES 3584
-#define AMX_SABER_INNER_3_M3_VALID_ON 0xf // 1 for M1, 2 for M2, 4 for M3, 8 for M4
+#define AMX_SABER_INNER_3_M3_VALID_ON 0xe // 1 for M1, 2 for M2, 4 for M3, 8 for M4
 
 #ifdef __cplusplus
 extern "C" {

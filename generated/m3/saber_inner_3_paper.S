@@ -2,7 +2,7 @@
 //
 // out = Σⱼ b[j]·s[j] mod (2¹⁶, x²⁵⁶ + 1), by product scanning with lazy accumulation (section III-A).
 //
-// Valid on M3, M4. Work 1177; 1124 cycles a call, modelled and not measured.
+// Valid on M3, M4. Work 1170; 1117 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = b, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -61,2188 +61,2205 @@ RAW_ENTRY:
   add x4, x4, PAGE_OFFSET(CONSTANTS)
   add x5, x1, #0
   movk x5, #0x4000, lsl #48
-  .inst 0x00201005 //     0 ldx x0,x1, [b]                               scanning.py:56
+  .inst 0x00201005 //     0 ldx x0,x1, [b]                       saber.py:18 > scanning.py:56
   add x6, x2, #0
   movk x6, #0x5000, lsl #48
-  .inst 0x00201026 //     3 ldy y0,y1,y2,y3, [s]                         scanning.py:56
-  add x7, x1, #384
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //     7 ldx x3, [b+384]                              scanning.py:58
-  add x8, x1, #448
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //     8 ldx x2, [b+448]                              scanning.py:58
-  add x9, x1, #320
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //    10 ldx x4, [b+320]                              scanning.py:58
-  movz x10, #0x800, lsl #16
-  .inst 0x002011ca //    30 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-  add x11, x2, #256
-  movk x11, #0x5400, lsl #48
-  .inst 0x0020102b //    11 ldy y4,y5,y6,y7, [s+256]                     scanning.py:58
-  movz x12, #0x811, lsl #16
-  .inst 0x002011cc //    25 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
-  movz x13, #0x40
-  movk x13, #0x10, lsl #16
-  .inst 0x002011cd //    34 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  add x14, x1, #256
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //    15 ldx x5, [b+256]                              scanning.py:58
-  movk x13, #0x2, lsl #16
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020128d //    38 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-  add x15, x13, #64
-  add x15, x15, #16, lsl #12
-  .inst 0x0020128f //    42 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  add x16, x13, #128
-  add x16, x16, #32, lsl #12
-  .inst 0x00201290 //    46 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-  add x5, x1, #192
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //    16 ldx x6, [b+192]                              scanning.py:58
-  add x6, x15, #240, lsl #12
-  .inst 0x00201286 //    50 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
-  add x7, x16, #240, lsl #12
-  .inst 0x00201287 //    54 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
-  add x8, x13, #192
-  add x8, x8, #288, lsl #12
-  .inst 0x00201288 //    58 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
-  add x9, x13, #256
-  add x9, x9, #304, lsl #12
-  .inst 0x00201289 //    62 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-  add x10, x2, #704
-  .inst 0x0020102a //    17 ldy y0, [s+704]                              scanning.py:58
-  add x11, x13, #320
-  add x11, x11, #320, lsl #12
-  .inst 0x0020128b //    66 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
-  add x12, x1, #128
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //    18 ldx x7, [b+128]                              scanning.py:58
-  add x14, x13, #384
-  add x14, x14, #336, lsl #12
-  .inst 0x0020128e //    70 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
-  add x13, x1, #576
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //    19 ldx x4, [b+576]                              scanning.py:58
-  add x15, x1, #960
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //    20 ldx x3, [b+960]                              scanning.py:58
-  sub x16, x8, #240, lsl #12
-  .inst 0x00201290 //    74 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-  sub x5, x9, #240, lsl #12
-  .inst 0x00201285 //    78 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-  sub x6, x11, #240, lsl #12
-  .inst 0x00201286 //    82 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  add x7, x2, #512
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //    21 ldy y6, [s+512]                              scanning.py:56
-  movz x8, #0x180
-  movk x8, #0x14, lsl #16
-  .inst 0x002011c8 //    86 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-  sub x9, x14, #352, lsl #12
-  .inst 0x00201289 //    90 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-  add x10, x2, #576
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //    23 ldy y7, [s+576]                              scanning.py:58
-  add x11, x1, #512
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //    24 ldx x5, [b+512]                              scanning.py:56
-  movz x12, #0x1c0
-  movk x12, #0x15, lsl #16
-  .inst 0x002011cc //    94 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  sub x14, x8, #240, lsl #12
-  .inst 0x002011ce //    98 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
-  add x13, x7, #320
-  .inst 0x0020102d //    26 ldy y6, [s+832]                              scanning.py:58
-  add x15, x9, #32, lsl #12
-  .inst 0x0020128f //   102 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-  add x16, x10, #64
-  .inst 0x00201030 //    30 ldy y7, [s+640]                              scanning.py:58
-  add x5, x9, #288, lsl #12
-  .inst 0x00201285 //   106 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-  add x6, x1, #832
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //    31 ldx x3, [b+832]                              scanning.py:58
-  add x7, x11, #384
-  .inst 0x00201007 //    32 ldx x5, [b+896]                              scanning.py:58
-  add x8, x9, #64, lsl #12
-  .inst 0x00201288 //   110 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-  sub x9, x15, #448
-  .inst 0x00201289 //   114 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-  add x10, x9, #288, lsl #12
-  .inst 0x0020128a //   118 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
-  add x11, x16, #128
-  .inst 0x0020102b //    43 ldy y7, [s+768]                              scanning.py:58
-  sub x13, x7, #128
-  .inst 0x0020100d //    44 ldx x5, [b+768]                              scanning.py:58
-  .inst 0x00201288 //   122 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-  .inst 0x00201285 //   126 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-  sub x15, x6, #128
-  .inst 0x0020100f //    51 ldx x3, [b+704]                              scanning.py:58
-  add x16, x16, #256
-  .inst 0x00201030 //    52 ldy y7, [s+896]                              scanning.py:58
-  add x6, x10, #384
-  .inst 0x00201286 //   130 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
-  .inst 0x00201285 //   134 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-  add x7, x9, #384
-  .inst 0x00201287 //   138 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  add x9, x2, #960
-  .inst 0x00201029 //    63 ldy y0, [s+960]                              scanning.py:58
-  sub x11, x13, #128
-  .inst 0x0020100b //    64 ldx x5, [b+640]                              scanning.py:58
-  .inst 0x00201288 //   142 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-  .inst 0x0020128a //   146 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
-  add x13, x15, #384
-  .inst 0x0020100d //    71 ldx x3, [b+1088]                             scanning.py:58
-  add x15, x11, #384
-  .inst 0x0020100f //    72 ldx x5, [b+1024]                             scanning.py:56
-  add x16, x16, #192
-  .inst 0x00201030 //    73 ldy y7, [s+1088]                             scanning.py:58
-  sub x6, x10, #272, lsl #12
-  .inst 0x00201286 //   150 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-  add x5, x1, #1408
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //    75 ldx x4, [b+1408]                             scanning.py:58
-  add x7, x2, #1024
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //    76 ldy y6, [s+1024]                             scanning.py:56
-  add x9, x2, #1408
-  .inst 0x00201029 //    77 ldy y0, [s+1408]                             scanning.py:58
-  .inst 0x002011ce //   154 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
-  add x11, x14, #224, lsl #12
-  .inst 0x002011cb //   158 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
-  .inst 0x002011cc //   162 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  add x13, x15, #448
-  .inst 0x0020100d //    87 ldx x5, [b+1472]                             scanning.py:58
-  .inst 0x00201288 //   166 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-  add x15, x7, #320
-  .inst 0x0020102f //    91 ldy y6, [s+1344]                             scanning.py:58
-  add x16, x16, #64
-  .inst 0x00201030 //    92 ldy y7, [s+1152]                             scanning.py:58
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020128c //   170 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-  sub x5, x13, #128
-  .inst 0x00201005 //    95 ldx x5, [b+1344]                             scanning.py:58
-  sub x7, x12, #272, lsl #12
-  .inst 0x00201287 //   174 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-  add x9, x16, #64
-  .inst 0x00201029 //    99 ldy y7, [s+1216]                             scanning.py:58
-  .inst 0x00201288 //   178 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-  sub x14, x12, #16, lsl #12
-  .inst 0x0020128e //   182 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-  add x11, x16, #128
-  .inst 0x0020102b //   107 ldy y7, [s+1280]                             scanning.py:58
-  .inst 0x0020128c //   186 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-  sub x13, x13, #256
-  .inst 0x0020100d //   111 ldx x5, [b+1216]                             scanning.py:58
-  add x15, x1, #1280
+  .inst 0x00201026 //     2 ldy y0,y1,y2,y3, [s]                 saber.py:18 > scanning.py:56
+  movz x7, #0x800, lsl #16
+  .inst 0x002011c7 //    30 mac16 z[0::2] = x[0] (*) y[0]        saber.py:18 > scanning.py:56
+  movz x8, #0x811, lsl #16
+  .inst 0x002011c8 //    25 mac16 z[1::2] = x[64] (*) y[0]       saber.py:18 > scanning.py:56
+  add x9, x1, #448
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //     6 ldx x2, [b+448]                      saber.py:18 > scanning.py:58
+  movz x10, #0x40
+  movk x10, #0x2, lsl #16
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020128a //    34 matint z[0::2] -= x[128] (*) y[64]   saber.py:18 > scanning.py:60
+  movz x11, #0x40
+  movk x11, #0x10, lsl #16
+  .inst 0x002011cb //    38 mac16 z[1::2] += x[0] (*) y[64]      saber.py:18 > scanning.py:56
+  add x12, x1, #384
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //     7 ldx x3, [b+384]                      saber.py:18 > scanning.py:58
+  add x13, x10, #64
+  add x13, x13, #16, lsl #12
+  .inst 0x0020128d //    42 matint z[0::2] -= x[192] (*) y[128]  saber.py:18 > scanning.py:60
+  add x14, x13, #240, lsl #12
+  .inst 0x0020128e //    46 matint z[1::2] -= x[128] (*) y[128]  saber.py:18 > scanning.py:60
+  add x15, x1, #320
   movk x15, #0x400, lsl #48
-  .inst 0x0020100f //   112 ldx x4, [b+1280]                             scanning.py:58
-  sub x16, x14, #64
-  .inst 0x00201290 //   190 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
-  .inst 0x00201287 //   194 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-  sub x5, x16, #240, lsl #12
-  .inst 0x00201285 //   198 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
-  sub x9, x15, #128
-  .inst 0x00201009 //   123 ldx x4, [b+1152]                             scanning.py:58
-  add x8, x2, #1472
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //   124 ldy y6, [s+1472]                             scanning.py:58
-  .inst 0x00201286 //   202 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-  .inst 0x0020128a //   206 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
-  sub x14, x16, #272, lsl #12
-  .inst 0x0020128e //   210 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  .inst 0x00201290 //   214 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
-  movz x11, #0x1140
-  movk x11, #0x430, lsl #16
-  .inst 0x0020110b //   220 extrh x[320] = z[3]                          scanning.py:32
-  movz x12, #0x1100
-  movk x12, #0x420, lsl #16
-  .inst 0x0020110c //   218 extrh x[256] = z[2]                          scanning.py:32
-  movk x16, #0xf800
-  movk x16, #0x5, lsl #32
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   237 vecint z[1] += x[318] + 0                    scanning.py:23
-  add x13, x4, #0
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //   151 ldx x3, [constants]                          scanning.py:32
-  sub x15, x16, #272, lsl #12
-  .inst 0x0020124f //   235 vecint z[0] += x[254] + 0                    scanning.py:23
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   158 ldy y6, [constants]                          scanning.py:32
-  add x7, x3, #0
-  movk x7, #0x500, lsl #48
-  .inst 0x00201047 //   237 stx x5, [scratch]                            scanning.py:32
-  movz x5, #0x1400
-  movk x5, #0x470, lsl #16
-  .inst 0x00201105 //   221 extrh y[0] = z[7]                            scanning.py:32
-  movz x9, #0x15c0
-  movk x9, #0x460, lsl #16
-  .inst 0x00201109 //   219 extrh y[448] = z[6]                          scanning.py:32
-  add x8, x12, #512, lsl #12
-  .inst 0x00201108 //   222 extrh x[256] = z[4]                          scanning.py:32
-  movk x15, #0xf1ba
-  movk x15, #0x0, lsl #32
-  .inst 0x0020124f //   239 vecint z[0] += x[252] + y[442]               scanning.py:26
-  add x6, x3, #256
-  .inst 0x00201066 //   238 sty y0, [scratch+256]                        scanning.py:32
-  add x10, x11, #512, lsl #12
-  .inst 0x0020110a //   223 extrh x[320] = z[5]                          scanning.py:32
-  add x14, x7, #128
-  .inst 0x0020104e //   240 stx x5, [scratch+128]                        scanning.py:32
-  movk x16, #0xf1fa
-  movk x16, #0x0, lsl #32
-  .inst 0x00201250 //   241 vecint z[1] += x[316] + y[506]               scanning.py:26
-  add x11, x5, #1024, lsl #12
-  .inst 0x0020110b //   224 extrh y[0] = z[11]                           scanning.py:32
-  add x12, x3, #512
-  .inst 0x0020106c //   241 sty y0, [scratch+512]                        scanning.py:32
-  add x13, x9, #1024, lsl #12
-  .inst 0x0020110d //   225 extrh y[448] = z[10]                         scanning.py:32
-  add x7, x8, #1024, lsl #12
-  .inst 0x00201107 //   226 extrh x[256] = z[8]                          scanning.py:32
-  add x5, x10, #1024, lsl #12
-  .inst 0x00201105 //   227 extrh x[320] = z[9]                          scanning.py:32
-  movk x16, #0xe1f6
-  .inst 0x00201250 //   245 vecint z[1] += x[312] + y[502]               scanning.py:26
-  add x9, x14, #256
-  .inst 0x00201049 //   244 stx x5, [scratch+384]                        scanning.py:32
-  add x8, x10, #2048, lsl #12
-  .inst 0x00201108 //   228 extrh x[320] = z[13]                         scanning.py:32
-  movk x15, #0xe1b6
-  .inst 0x0020124f //   243 vecint z[0] += x[248] + y[438]               scanning.py:26
-  add x6, x13, #1024, lsl #12
-  .inst 0x00201106 //   229 extrh y[448] = z[14]                         scanning.py:32
-  add x10, x11, #1024, lsl #12
-  .inst 0x0020110a //   230 extrh y[0] = z[15]                           scanning.py:32
-  add x14, x3, #768
-  .inst 0x0020106e //   247 sty y0, [scratch+768]                        scanning.py:32
-  add x11, x7, #1024, lsl #12
-  .inst 0x0020110b //   231 extrh x[256] = z[12]                         scanning.py:32
-  add x12, x9, #256
-  .inst 0x0020104c //   245 stx x5, [scratch+640]                        scanning.py:32
-  movk x15, #0xd1b2
-  .inst 0x0020124f //   248 vecint z[0] += x[244] + y[434]               scanning.py:26
-  movk x16, #0xd1f2
-  .inst 0x00201250 //   249 vecint z[1] += x[308] + y[498]               scanning.py:26
-  add x13, x13, #2048, lsl #12
-  .inst 0x0020110d //   232 extrh y[448] = z[18]                         scanning.py:32
-  add x7, x5, #2048, lsl #12
-  .inst 0x00201107 //   233 extrh x[320] = z[17]                         scanning.py:32
-  add x5, x10, #1024, lsl #12
-  .inst 0x00201105 //   234 extrh y[0] = z[19]                           scanning.py:32
-  add x9, x11, #1024, lsl #12
-  .inst 0x00201109 //   235 extrh x[256] = z[16]                         scanning.py:32
-  movk x16, #0xc1ee
-  .inst 0x00201250 //   253 vecint z[1] += x[304] + y[494]               scanning.py:26
-  add x8, x12, #256
-  .inst 0x00201048 //   250 stx x5, [scratch+896]                        scanning.py:32
-  add x6, x7, #1024, lsl #12
-  .inst 0x00201106 //   236 extrh x[320] = z[21]                         scanning.py:32
-  movk x15, #0xc1ae
-  .inst 0x0020124f //   252 vecint z[0] += x[240] + y[430]               scanning.py:26
-  add x10, x11, #2048, lsl #12
-  .inst 0x0020110a //   237 extrh x[256] = z[20]                         scanning.py:32
-  add x14, x13, #1024, lsl #12
-  .inst 0x0020110e //   238 extrh y[448] = z[22]                         scanning.py:32
-  add x11, x3, #1024
-  .inst 0x0020106b //   251 sty y0, [scratch+1024]                       scanning.py:32
-  add x12, x5, #1024, lsl #12
-  .inst 0x0020110c //   239 extrh y[0] = z[23]                           scanning.py:32
-  movk x16, #0xb1ea
-  .inst 0x00201250 //   257 vecint z[1] += x[300] + y[490]               scanning.py:26
-  add x13, x3, #1280
-  .inst 0x0020106d //   256 sty y0, [scratch+1280]                       scanning.py:32
-  add x7, x5, #2048, lsl #12
-  .inst 0x00201107 //   240 extrh y[0] = z[27]                           scanning.py:32
-  movk x15, #0xb1aa
-  .inst 0x0020124f //   256 vecint z[0] += x[236] + y[426]               scanning.py:26
-  add x5, x14, #1024, lsl #12
-  .inst 0x00201105 //   241 extrh y[448] = z[26]                         scanning.py:32
-  add x9, x9, #2048, lsl #12
-  .inst 0x00201109 //   242 extrh x[256] = z[24]                         scanning.py:32
-  add x8, x8, #256
-  .inst 0x00201048 //   253 stx x5, [scratch+1152]                       scanning.py:32
-  add x6, x6, #1024, lsl #12
-  .inst 0x00201106 //   243 extrh x[320] = z[25]                         scanning.py:32
-  movk x16, #0xa1e6
-  .inst 0x00201250 //   261 vecint z[1] += x[296] + y[486]               scanning.py:26
-  add x10, x3, #1536
-  .inst 0x0020106a //   257 sty y0, [scratch+1536]                       scanning.py:32
-  add x14, x8, #256
-  .inst 0x0020104e //   260 stx x5, [scratch+1408]                       scanning.py:32
-  add x11, x7, #1024, lsl #12
-  .inst 0x0020110b //   244 extrh y[0] = z[31]                           scanning.py:32
-  add x12, x6, #1024, lsl #12
-  .inst 0x0020110c //   245 extrh x[320] = z[29]                         scanning.py:32
-  add x13, x3, #1792
-  .inst 0x0020106d //   261 sty y0, [scratch+1792]                       scanning.py:32
-  movk x15, #0xa1a6
-  .inst 0x0020124f //   260 vecint z[0] += x[232] + y[422]               scanning.py:26
-  add x7, x9, #1024, lsl #12
-  .inst 0x00201107 //   246 extrh x[256] = z[28]                         scanning.py:32
-  add x5, x5, #1024, lsl #12
-  .inst 0x00201105 //   247 extrh y[448] = z[30]                         scanning.py:32
-  movk x16, #0x91e2
-  .inst 0x00201250 //   265 vecint z[1] += x[292] + y[482]               scanning.py:26
-  add x9, x8, #512
-  .inst 0x00201049 //   262 stx x5, [scratch+1664]                       scanning.py:32
-  add x8, x6, #2048, lsl #12
-  .inst 0x00201108 //   248 extrh x[320] = z[33]                         scanning.py:32
-  add x6, x9, #256
-  .inst 0x00201046 //   265 stx x5, [scratch+1920]                       scanning.py:32
-  add x10, x11, #1024, lsl #12
-  .inst 0x0020110a //   249 extrh y[0] = z[35]                           scanning.py:32
-  add x14, x3, #1984
-  .inst 0x0020106e //   266 sty y0, [scratch+1984]                       scanning.py:32
-  movk x15, #0x91a2
-  .inst 0x0020124f //   264 vecint z[0] += x[228] + y[418]               scanning.py:26
-  add x11, x5, #1024, lsl #12
-  .inst 0x0020110b //   250 extrh y[448] = z[34]                         scanning.py:32
-  add x12, x7, #1024, lsl #12
-  .inst 0x0020110c //   251 extrh x[256] = z[32]                         scanning.py:32
-  movk x15, #0x819e
-  .inst 0x0020124f //   268 vecint z[0] += x[224] + y[414]               scanning.py:26
-  movk x16, #0x81de
-  .inst 0x00201250 //   269 vecint z[1] += x[288] + y[478]               scanning.py:26
-  add x13, x7, #2048, lsl #12
-  .inst 0x0020110d //   252 extrh x[256] = z[36]                         scanning.py:32
-  add x7, x10, #1024, lsl #12
-  .inst 0x00201107 //   253 extrh y[0] = z[39]                           scanning.py:32
-  add x5, x8, #1024, lsl #12
-  .inst 0x00201105 //   254 extrh x[320] = z[37]                         scanning.py:32
-  add x9, x11, #1024, lsl #12
-  .inst 0x00201109 //   255 extrh y[448] = z[38]                         scanning.py:32
-  movk x16, #0x71da
-  .inst 0x00201250 //   273 vecint z[1] += x[284] + y[474]               scanning.py:26
-  movk x15, #0x719a
-  .inst 0x0020124f //   272 vecint z[0] += x[220] + y[410]               scanning.py:26
-  add x8, x11, #2048, lsl #12
-  .inst 0x00201108 //   256 extrh y[448] = z[42]                         scanning.py:32
-  add x6, x12, #2048, lsl #12
-  .inst 0x00201106 //   257 extrh x[256] = z[40]                         scanning.py:32
-  movk x15, #0x6196
-  .inst 0x0020124f //   276 vecint z[0] += x[216] + y[406]               scanning.py:26
-  add x10, x3, #2048
-  movk x10, #0x500, lsl #48
-  .inst 0x0020104a //   271 stx x5, [scratch+2048]                       scanning.py:32
-  add x14, x3, #2112
-  .inst 0x0020106e //   270 sty y0, [scratch+2112]                       scanning.py:32
-  add x11, x5, #1024, lsl #12
-  .inst 0x0020110b //   258 extrh x[320] = z[41]                         scanning.py:32
-  add x12, x7, #1024, lsl #12
-  .inst 0x0020110c //   259 extrh y[0] = z[43]                           scanning.py:32
-  add x13, x3, #2240
-  .inst 0x0020106d //   276 sty y0, [scratch+2240]                       scanning.py:32
-  add x7, x10, #128
-  .inst 0x00201047 //   275 stx x5, [scratch+2176]                       scanning.py:32
-  movk x16, #0x61d6
-  .inst 0x00201250 //   277 vecint z[1] += x[280] + y[470]               scanning.py:26
-  add x5, x5, #2048, lsl #12
-  .inst 0x00201105 //   260 extrh x[320] = z[45]                         scanning.py:32
-  add x9, x6, #1024, lsl #12
-  .inst 0x00201109 //   261 extrh x[256] = z[44]                         scanning.py:32
-  add x8, x12, #1024, lsl #12
-  .inst 0x00201108 //   262 extrh y[0] = z[47]                           scanning.py:32
-  add x6, x3, #2368
-  .inst 0x00201066 //   279 sty y0, [scratch+2368]                       scanning.py:32
-  add x15, x10, #256
-  .inst 0x0020104f //   277 stx x5, [scratch+2304]                       scanning.py:32
-  movz x10, #0x15c0
-  movk x10, #0x6e0, lsl #16
-  .inst 0x0020110a //   263 extrh y[448] = z[46]                         scanning.py:32
-  sub x14, x16, #68
-  sub x14, x14, #273, lsl #12
-  .inst 0x0020124e //   280 vecint z[0] += x[212] + y[402]               scanning.py:26
-  movk x16, #0x51d2
-  .inst 0x00201250 //   281 vecint z[1] += x[276] + y[466]               scanning.py:26
-  add x11, x9, #1024, lsl #12
-  .inst 0x0020110b //   264 extrh x[256] = z[48]                         scanning.py:32
-  add x12, x10, #1024, lsl #12
-  .inst 0x0020110c //   265 extrh y[448] = z[50]                         scanning.py:32
-  movk x14, #0x418e
-  .inst 0x0020124e //   284 vecint z[0] += x[208] + y[398]               scanning.py:26
-  add x13, x8, #1024, lsl #12
-  .inst 0x0020110d //   266 extrh y[0] = z[51]                           scanning.py:32
-  add x7, x5, #1024, lsl #12
-  .inst 0x00201107 //   267 extrh x[320] = z[49]                         scanning.py:32
-  movk x16, #0x41ce
-  .inst 0x00201250 //   285 vecint z[1] += x[272] + y[462]               scanning.py:26
-  add x5, x10, #2048, lsl #12
-  .inst 0x00201105 //   268 extrh y[448] = z[54]                         scanning.py:32
-  add x9, x15, #128
-  .inst 0x00201049 //   284 stx x5, [scratch+2432]                       scanning.py:32
-  add x8, x3, #2496
-  .inst 0x00201068 //   283 sty y0, [scratch+2496]                       scanning.py:32
-  add x6, x11, #1024, lsl #12
-  .inst 0x00201106 //   269 extrh x[256] = z[52]                         scanning.py:32
-  add x15, x7, #1024, lsl #12
-  .inst 0x0020110f //   270 extrh x[320] = z[53]                         scanning.py:32
-  add x10, x13, #1024, lsl #12
-  .inst 0x0020110a //   271 extrh y[0] = z[55]                           scanning.py:32
-  movk x16, #0x31ca
-  .inst 0x00201250 //   289 vecint z[1] += x[268] + y[458]               scanning.py:26
-  movk x14, #0x318a
-  .inst 0x0020124e //   288 vecint z[0] += x[204] + y[394]               scanning.py:26
-  add x11, x11, #2048, lsl #12
-  .inst 0x0020110b //   272 extrh x[256] = z[56]                         scanning.py:32
-  add x12, x5, #1024, lsl #12
-  .inst 0x0020110c //   273 extrh y[448] = z[58]                         scanning.py:32
-  movk x14, #0x2186
-  .inst 0x0020124e //   292 vecint z[0] += x[200] + y[390]               scanning.py:26
-  add x13, x3, #2624
-  .inst 0x0020106d //   288 sty y0, [scratch+2624]                       scanning.py:32
-  add x7, x10, #1024, lsl #12
-  .inst 0x00201107 //   274 extrh y[0] = z[59]                           scanning.py:32
-  add x5, x3, #2752
-  .inst 0x00201065 //   291 sty y0, [scratch+2752]                       scanning.py:32
-  add x9, x9, #128
-  .inst 0x00201049 //   287 stx x5, [scratch+2560]                       scanning.py:32
-  add x8, x15, #1024, lsl #12
-  .inst 0x00201108 //   275 extrh x[320] = z[57]                         scanning.py:32
-  movk x16, #0x21c6
-  .inst 0x00201250 //   293 vecint z[1] += x[264] + y[454]               scanning.py:26
-  add x6, x10, #2048, lsl #12
-  .inst 0x00201106 //   276 extrh y[0] = z[63]                           scanning.py:32
-  add x15, x11, #1024, lsl #12
-  .inst 0x0020110f //   277 extrh x[256] = z[60]                         scanning.py:32
-  add x10, x12, #1024, lsl #12
-  .inst 0x0020110a //   278 extrh y[448] = z[62]                         scanning.py:32
-  movk x14, #0x1182
-  .inst 0x0020124e //   296 vecint z[0] += x[196] + y[386]               scanning.py:26
-  add x11, x9, #128
-  .inst 0x0020104b //   292 stx x5, [scratch+2688]                       scanning.py:32
-  add x12, x2, #0
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //   273 ldy y6, [s]                                  scanning.py:56
-  add x13, x8, #1024, lsl #12
-  .inst 0x0020110d //   279 extrh x[320] = z[61]                         scanning.py:32
-  movk x16, #0x11c2
-  .inst 0x00201250 //   297 vecint z[1] += x[260] + y[450]               scanning.py:26
-  add x7, x0, #0
-  movk x7, #0x4000, lsl #48
-  .inst 0x002010a7 //   303 stz z0,z1, [out]                             scanning.py:33
-  movz x5, #0x180
-  movk x5, #0x816, lsl #16
-  .inst 0x002011c5 //   305 mac16 z[1::2] = x[384] (*) y[384]            scanning.py:56
-  movz x9, #0x40
-  movk x9, #0x17, lsl #16
-  .inst 0x002011c9 //   309 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-  movz x8, #0x80
-  movk x8, #0x11, lsl #16
-  .inst 0x002011c8 //   313 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  movz x6, #0xc0
-  movk x6, #0x10, lsl #16
-  .inst 0x002011c6 //   317 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-  sub x15, x5, #240, lsl #12
-  .inst 0x002011cf //   321 mac16 z[0::2] = x[448] (*) y[384]            scanning.py:56
-  sub x10, x9, #352, lsl #12
-  .inst 0x002011ca //   325 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  add x14, x1, #320
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   278 ldx x3, [b+320]                              scanning.py:58
-  add x11, x1, #384
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //   279 ldx x7, [b+384]                              scanning.py:58
-  movz x12, #0x100
-  movk x12, #0x12, lsl #16
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020128c //   329 matint z[1::2] -= x[128] (*) y[256]          scanning.py:60
-  add x13, x1, #256
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //   280 ldx x4, [b+256]                              scanning.py:58
-  add x16, x1, #576
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //   281 ldx x1, [b+576]                              scanning.py:58
-  add x7, x2, #384
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //   282 ldy y6, [s+384]                              scanning.py:58
-  movz x5, #0x80
-  .inst 0x002011c5 //   333 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-  add x9, x2, #512
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //   283 ldy y2, [s+512]                              scanning.py:56
-  movk x6, #0x2, lsl #16
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201286 //   337 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
-  add x8, x12, #64
-  add x8, x8, #80, lsl #12
-  .inst 0x00201288 //   341 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
-  sub x15, x12, #176, lsl #12
-  .inst 0x0020128f //   345 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
-  sub x10, x8, #320, lsl #12
-  .inst 0x0020128a //   349 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
-  sub x14, x12, #3968
-  sub x14, x14, #223, lsl #12
-  .inst 0x0020128e //   353 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
-  add x11, x2, #448
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   289 ldy y5, [s+448]                              scanning.py:58
-  sub x12, x8, #272, lsl #12
-  .inst 0x0020128c //   357 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-  add x13, x1, #704
-  .inst 0x0020100d //   290 ldx x0, [b+704]                              scanning.py:58
-  add x16, x14, #240, lsl #12
-  .inst 0x00201290 //   361 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-  add x7, x2, #576
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //   293 ldy y7, [s+576]                              scanning.py:58
-  add x5, x2, #640
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //   294 ldy y1, [s+640]                              scanning.py:58
-  add x9, x1, #640
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //   295 ldx x2, [b+640]                              scanning.py:58
-  sub x6, x8, #48, lsl #12
-  .inst 0x00201286 //   365 matint z[1::2] -= x[256] (*) y[320]          scanning.py:60
-  add x8, x2, #704
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //   296 ldy y6, [s+704]                              scanning.py:58
-  movz x15, #0x80
-  movk x15, #0x2, lsl #16
-  .inst 0x002011cf //   369 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
-  add x10, x1, #960
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //   297 ldx x6, [b+960]                              scanning.py:58
-  add x14, x11, #512
-  .inst 0x0020102e //   298 ldy y5, [s+960]                              scanning.py:58
-  add x11, x1, #768
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //   299 ldx x3, [b+768]                              scanning.py:58
-  add x12, x15, #224, lsl #12
-  .inst 0x002011cc //   373 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:56
-  movz x13, #0x1c0
-  movk x13, #0x1, lsl #16
-  .inst 0x002011cd //   377 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
-  add x16, x13, #272, lsl #12
-  .inst 0x002011d0 //   381 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  movz x7, #0x40
-  movk x7, #0x11, lsl #16
-  .inst 0x002011c7 //   385 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-  add x5, x1, #896
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //   310 ldx x1, [b+896]                              scanning.py:58
-  add x9, x2, #832
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //   311 ldy y2, [s+832]                              scanning.py:58
-  add x6, x2, #768
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //   312 ldy y7, [s+768]                              scanning.py:58
-  add x8, x1, #512
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //   313 ldx x2, [b+512]                              scanning.py:56
-  sub x15, x7, #240, lsl #12
-  .inst 0x002011cf //   389 mac16 z[0::2] += x[128] (*) y[64]            scanning.py:56
-  sub x10, x16, #64
-  .inst 0x002011ca //   393 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  movk x13, #0x16, lsl #16
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020128d //   397 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
-  movk x7, #0x80
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201287 //   401 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
-  sub x14, x7, #3840
-  sub x14, x14, #175, lsl #12
-  .inst 0x0020128e //   405 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
-  add x11, x8, #320
-  .inst 0x0020100b //   330 ldx x2, [b+832]                              scanning.py:58
-  add x12, x1, #1152
-  movk x12, #0x4600, lsl #48
-  .inst 0x0020100c //   331 ldx x6,x7, [b+1152]                          scanning.py:58
-  add x16, x2, #1216
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //   333 ldy y1, [s+1216]                             scanning.py:58
-  add x5, x2, #1472
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //   334 ldy y6, [s+1472]                             scanning.py:58
-  sub x9, x13, #336, lsl #12
-  .inst 0x00201289 //   409 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-  sub x6, x7, #240, lsl #12
-  .inst 0x00201286 //   413 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-  add x8, x2, #896
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //   338 ldy y2, [s+896]                              scanning.py:58
-  sub x15, x7, #224, lsl #12
-  .inst 0x0020128f //   417 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  add x10, x2, #1024
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //   342 ldy y7, [s+1024]                             scanning.py:56
-  add x13, x7, #16, lsl #12
-  .inst 0x0020128d //   421 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
-  add x7, x8, #192
-  .inst 0x00201027 //   346 ldy y2, [s+1088]                             scanning.py:58
-  add x14, x6, #192
-  add x14, x14, #272, lsl #12
-  .inst 0x0020128e //   425 matint z[1::2] -= x[192] (*) y[320]          scanning.py:60
-  add x11, x1, #1088
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //   350 ldx x1, [b+1088]                             scanning.py:58
-  movz x12, #0x1c0
-  movk x12, #0x17, lsl #16
-  .inst 0x002011cc //   429 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  sub x16, x14, #304, lsl #12
-  .inst 0x00201290 //   433 matint z[0::2] -= x[0] (*) y[320]            scanning.py:60
-  sub x5, x12, #272, lsl #12
-  .inst 0x002011c5 //   437 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
-  add x9, x10, #128
-  .inst 0x00201029 //   362 ldy y7, [s+1152]                             scanning.py:58
-  movz x8, #0x80
-  movk x8, #0x16, lsl #16
-  .inst 0x002011c8 //   441 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-  add x15, x1, #1024
-  .inst 0x0020100f //   366 ldx x0, [b+1024]                             scanning.py:56
-  sub x10, x8, #336, lsl #12
-  .inst 0x002011ca //   445 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
-  add x13, x7, #256
-  .inst 0x0020102d //   370 ldy y2, [s+1344]                             scanning.py:58
-  add x7, x1, #1408
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //   371 ldx x6, [b+1408]                             scanning.py:58
-  add x11, x2, #1280
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   372 ldy y5, [s+1280]                             scanning.py:58
-  add x12, x1, #1472
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //   373 ldx x3, [b+1472]                             scanning.py:58
-  movz x16, #0x1c0
-  .inst 0x002011d0 //   449 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
-  add x5, x1, #1344
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //   374 ldx x2, [b+1344]                             scanning.py:58
-  add x9, x16, #272, lsl #12
-  .inst 0x002011c9 //   453 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-  movz x8, #0x40
-  movk x8, #0x10, lsl #16
-  .inst 0x002011c8 //   457 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  add x15, x3, #0
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //   382 ldx x1, [scratch]                            scanning.py:32
-  add x10, x2, #1408
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //   383 ldy y7, [s+1408]                             scanning.py:58
-  add x13, x1, #1280
-  .inst 0x0020100d //   384 ldx x0, [b+1280]                             scanning.py:58
-  .inst 0x0020128e //   461 matint z[1::2] -= x[192] (*) y[320]          scanning.py:60
-  add x7, x6, #320, lsl #12
-  .inst 0x00201287 //   465 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
-  movk x16, #0x12, lsl #16
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201290 //   469 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
-  movk x8, #0x3, lsl #16
-  movk x8, #0x8000, lsl #32
-  .inst 0x00201288 //   473 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
-  sub x11, x14, #208, lsl #12
-  .inst 0x0020128b //   477 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-  .inst 0x00201286 //   481 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-  sub x12, x16, #288, lsl #12
-  .inst 0x0020128c //   485 matint z[0::2] -= x[0] (*) y[448]            scanning.py:60
-  sub x5, x16, #64
-  sub x5, x5, #176, lsl #12
-  .inst 0x00201285 //   489 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  add x9, x5, #144, lsl #12
-  .inst 0x00201289 //   493 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
-  movz x15, #0x10c0
-  movk x15, #0x430, lsl #16
-  .inst 0x0020110f //   499 extrh x[192] = z[3]                          scanning.py:42
-  movz x10, #0x15c0
-  movk x10, #0x470, lsl #16
-  .inst 0x0020110a //   500 extrh y[448] = z[7]                          scanning.py:42
-  add x13, x3, #1856
-  movk x13, #0x300, lsl #48
-  .inst 0x0020104d //   516 stx x3, [scratch+1856]                       scanning.py:42
-  movz x14, #0x1080
-  movk x14, #0x420, lsl #16
-  .inst 0x0020110e //   497 extrh x[128] = z[2]                          scanning.py:42
-  movk x16, #0xf800
-  movk x16, #0x5, lsl #32
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   516 vecint z[1] += x[190] + 0                    scanning.py:23
-  sub x7, x16, #272, lsl #12
-  .inst 0x00201247 //   514 vecint z[0] += x[126] + 0                    scanning.py:23
-  add x8, x14, #512, lsl #12
-  .inst 0x00201108 //   498 extrh x[128] = z[4]                          scanning.py:42
-  movz x11, #0x1580
-  movk x11, #0x460, lsl #16
-  .inst 0x0020110b //   501 extrh y[384] = z[6]                          scanning.py:42
-  add x6, x15, #512, lsl #12
-  .inst 0x00201106 //   502 extrh x[192] = z[5]                          scanning.py:42
-  movk x16, #0xf1ba
-  movk x16, #0x0, lsl #32
-  .inst 0x00201250 //   520 vecint z[1] += x[188] + y[442]               scanning.py:26
-  add x12, x3, #128
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //   454 ldx x1, [scratch+128]                        scanning.py:32
-  add x5, x3, #256
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //   455 ldy y5, [scratch+256]                        scanning.py:32
-  movk x7, #0xf17a
-  movk x7, #0x0, lsl #32
-  .inst 0x00201247 //   518 vecint z[0] += x[124] + y[378]               scanning.py:26
-  add x9, x11, #1024, lsl #12
-  .inst 0x00201109 //   503 extrh y[384] = z[10]                         scanning.py:42
-  add x15, x3, #1600
-  movk x15, #0x700, lsl #48
-  .inst 0x0020106f //   517 sty y7, [scratch+1600]                       scanning.py:42
-  add x10, x10, #1024, lsl #12
-  .inst 0x0020110a //   504 extrh y[448] = z[11]                         scanning.py:42
-  sub x13, x13, #128
-  .inst 0x0020104d //   519 stx x3, [scratch+1728]                       scanning.py:42
-  add x14, x5, #256
-  .inst 0x0020102e //   466 ldy y5, [scratch+512]                        scanning.py:32
-  add x8, x8, #1024, lsl #12
-  .inst 0x00201108 //   505 extrh x[128] = z[8]                          scanning.py:42
-  sub x11, x15, #256
-  .inst 0x0020106b //   521 sty y7, [scratch+1344]                       scanning.py:42
-  add x6, x6, #1024, lsl #12
-  .inst 0x00201106 //   506 extrh x[192] = z[9]                          scanning.py:42
-  movk x16, #0xe1b6
-  .inst 0x00201250 //   524 vecint z[1] += x[184] + y[438]               scanning.py:26
-  sub x12, x13, #256
-  .inst 0x0020104c //   523 stx x3, [scratch+1472]                       scanning.py:42
-  add x5, x6, #1024, lsl #12
-  .inst 0x00201105 //   507 extrh x[192] = z[13]                         scanning.py:42
-  sub x7, x13, #512
-  .inst 0x00201047 //   524 stx x3, [scratch+1216]                       scanning.py:42
-  add x9, x10, #1024, lsl #12
-  .inst 0x00201109 //   508 extrh y[448] = z[15]                         scanning.py:42
-  add x15, x3, #384
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //   486 ldx x1, [scratch+384]                        scanning.py:32
-  sub x10, x16, #64
-  sub x10, x10, #272, lsl #12
-  .inst 0x0020124a //   522 vecint z[0] += x[120] + y[374]               scanning.py:26
-  add x13, x14, #256
-  .inst 0x0020102d //   490 ldy y5, [scratch+768]                        scanning.py:32
-  add x14, x8, #1024, lsl #12
-  .inst 0x0020110e //   509 extrh x[128] = z[12]                         scanning.py:42
-  movz x8, #0x1580
-  movk x8, #0x4e0, lsl #16
-  .inst 0x00201108 //   510 extrh y[384] = z[14]                         scanning.py:42
-  add x11, x15, #256
-  .inst 0x0020100b //   498 ldx x1, [scratch+640]                        scanning.py:32
-  movk x10, #0xd172
-  .inst 0x0020124a //   527 vecint z[0] += x[116] + y[370]               scanning.py:26
-  add x6, x13, #256
-  .inst 0x00201026 //   499 ldy y5, [scratch+1024]                       scanning.py:32
-  add x16, x15, #512
-  .inst 0x00201010 //   500 ldx x1, [scratch+896]                        scanning.py:32
-  add x12, x10, #64
-  add x12, x12, #272, lsl #12
-  .inst 0x0020124c //   528 vecint z[1] += x[180] + y[434]               scanning.py:26
-  add x5, x14, #1024, lsl #12
-  .inst 0x00201105 //   511 extrh x[128] = z[16]                         scanning.py:42
-  add x7, x8, #1024, lsl #12
-  .inst 0x00201107 //   512 extrh y[384] = z[18]                         scanning.py:42
-  movk x10, #0xc16e
-  .inst 0x0020124a //   531 vecint z[0] += x[112] + y[366]               scanning.py:26
-  movz x9, #0x10c0
-  movk x9, #0x510, lsl #16
-  .inst 0x00201109 //   513 extrh x[192] = z[17]                         scanning.py:42
-  add x15, x3, #960
-  movk x15, #0x300, lsl #48
-  .inst 0x0020104f //   530 stx x3, [scratch+960]                        scanning.py:42
-  add x13, x13, #512
-  .inst 0x0020102d //   504 ldy y5, [scratch+1280]                       scanning.py:32
-  add x14, x11, #512
-  .inst 0x0020100e //   505 ldx x1, [scratch+1152]                       scanning.py:32
-  add x8, x3, #1088
-  movk x8, #0x700, lsl #48
-  .inst 0x00201068 //   525 sty y7, [scratch+1088]                       scanning.py:42
-  movz x11, #0x15c0
-  movk x11, #0x530, lsl #16
-  .inst 0x0020110b //   514 extrh y[448] = z[19]                         scanning.py:42
-  sub x6, x8, #256
-  .inst 0x00201066 //   531 sty y7, [scratch+832]                        scanning.py:42
-  movk x12, #0xc1ae
-  .inst 0x0020124c //   532 vecint z[1] += x[176] + y[430]               scanning.py:26
-  add x16, x7, #1024, lsl #12
-  .inst 0x00201110 //   515 extrh y[384] = z[22]                         scanning.py:42
-  add x5, x5, #1024, lsl #12
-  .inst 0x00201105 //   516 extrh x[128] = z[20]                         scanning.py:42
-  movk x10, #0xb16a
-  .inst 0x0020124a //   535 vecint z[0] += x[108] + y[362]               scanning.py:26
-  add x7, x14, #256
-  .inst 0x00201007 //   509 ldx x1, [scratch+1408]                       scanning.py:32
-  add x9, x11, #1024, lsl #12
-  .inst 0x00201109 //   517 extrh y[448] = z[23]                         scanning.py:42
-  add x15, x13, #256
-  .inst 0x0020102f //   510 ldy y5, [scratch+1536]                       scanning.py:32
-  movz x13, #0x10c0
-  movk x13, #0x550, lsl #16
-  .inst 0x0020110d //   518 extrh x[192] = z[21]                         scanning.py:42
-  movk x12, #0xb1aa
-  .inst 0x0020124c //   536 vecint z[1] += x[172] + y[426]               scanning.py:26
-  add x14, x16, #1024, lsl #12
-  .inst 0x0020110e //   519 extrh y[384] = z[26]                         scanning.py:42
-  add x8, x5, #1024, lsl #12
-  .inst 0x00201108 //   520 extrh x[128] = z[24]                         scanning.py:42
-  movk x10, #0xa166
-  .inst 0x0020124a //   539 vecint z[0] += x[104] + y[358]               scanning.py:26
-  add x11, x15, #256
-  .inst 0x0020102b //   515 ldy y5, [scratch+1792]                       scanning.py:32
-  sub x6, x6, #256
-  .inst 0x00201066 //   534 sty y7, [scratch+576]                        scanning.py:42
-  add x16, x9, #1024, lsl #12
-  .inst 0x00201110 //   521 extrh y[448] = z[27]                         scanning.py:42
-  add x5, x3, #704
-  movk x5, #0x300, lsl #48
-  .inst 0x00201045 //   535 stx x3, [scratch+704]                        scanning.py:42
-  sub x7, x6, #256
-  .inst 0x00201067 //   538 sty y7, [scratch+320]                        scanning.py:42
-  add x9, x13, #1024, lsl #12
-  .inst 0x00201109 //   522 extrh x[192] = z[25]                         scanning.py:42
-  sub x15, x5, #256
-  .inst 0x0020104f //   539 stx x3, [scratch+448]                        scanning.py:42
-  movk x12, #0xa1a6
-  .inst 0x0020124c //   540 vecint z[1] += x[168] + y[422]               scanning.py:26
-  add x13, x13, #2048, lsl #12
-  .inst 0x0020110d //   523 extrh x[192] = z[29]                         scanning.py:42
-  add x14, x16, #1024, lsl #12
-  .inst 0x0020110e //   524 extrh y[448] = z[31]                         scanning.py:42
-  movz x8, #0x1580
-  movk x8, #0x5e0, lsl #16
-  .inst 0x00201108 //   525 extrh y[384] = z[30]                         scanning.py:42
-  movz x10, #0x1080
-  movk x10, #0x5c0, lsl #16
-  .inst 0x0020110a //   526 extrh x[128] = z[28]                         scanning.py:42
-  movk x12, #0x91a2
-  .inst 0x0020124c //   544 vecint z[1] += x[164] + y[418]               scanning.py:26
-  sub x11, x5, #512
-  .inst 0x0020104b //   540 stx x3, [scratch+192]                        scanning.py:42
-  add x6, x3, #1664
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //   520 ldx x1, [scratch+1664]                       scanning.py:32
-  sub x16, x12, #64
-  sub x16, x16, #272, lsl #12
-  .inst 0x00201250 //   543 vecint z[0] += x[100] + y[354]               scanning.py:26
-  add x5, x6, #256
-  .inst 0x00201005 //   521 ldx x1, [scratch+1920]                       scanning.py:32
-  add x7, x10, #1024, lsl #12
-  .inst 0x00201107 //   527 extrh x[128] = z[32]                         scanning.py:42
-  add x9, x8, #1024, lsl #12
-  .inst 0x00201109 //   528 extrh y[384] = z[34]                         scanning.py:42
-  add x15, x3, #1984
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //   522 ldy y5, [scratch+1984]                       scanning.py:32
-  add x13, x3, #64
-  movk x13, #0x700, lsl #48
-  .inst 0x0020106d //   541 sty y7, [scratch+64]                         scanning.py:42
-  add x14, x14, #1024, lsl #12
-  .inst 0x0020110e //   529 extrh y[448] = z[35]                         scanning.py:42
-  movz x8, #0x10c0
-  movk x8, #0x610, lsl #16
-  .inst 0x00201108 //   530 extrh x[192] = z[33]                         scanning.py:42
-  movk x12, #0x819e
-  .inst 0x0020124c //   548 vecint z[1] += x[160] + y[414]               scanning.py:26
-  sub x10, x11, #192
-  .inst 0x0020104a //   547 stx x3, [scratch]                            scanning.py:42
-  add x11, x8, #1024, lsl #12
-  .inst 0x0020110b //   531 extrh x[192] = z[37]                         scanning.py:42
-  add x6, x10, #256
-  .inst 0x00201046 //   548 stx x3, [scratch+256]                        scanning.py:42
-  movk x16, #0x815e
-  .inst 0x00201250 //   547 vecint z[0] += x[96] + y[350]                scanning.py:26
-  add x5, x5, #128
-  .inst 0x00201005 //   525 ldx x1, [scratch+2048]                       scanning.py:32
-  add x7, x15, #128
-  .inst 0x00201027 //   526 ldy y5, [scratch+2112]                       scanning.py:32
-  add x9, x13, #64
-  .inst 0x00201069 //   546 sty y7, [scratch+128]                        scanning.py:42
-  movz x15, #0x1580
-  movk x15, #0x660, lsl #16
-  .inst 0x0020110f //   532 extrh y[384] = z[38]                         scanning.py:42
-  movz x13, #0x1080
-  movk x13, #0x640, lsl #16
-  .inst 0x0020110d //   533 extrh x[128] = z[36]                         scanning.py:42
-  add x14, x14, #1024, lsl #12
-  .inst 0x0020110e //   534 extrh y[448] = z[39]                         scanning.py:42
-  movk x12, #0x719a
-  .inst 0x0020124c //   552 vecint z[1] += x[156] + y[410]               scanning.py:26
-  movk x16, #0x715a
-  .inst 0x00201250 //   551 vecint z[0] += x[92] + y[346]                scanning.py:26
-  add x8, x15, #1024, lsl #12
-  .inst 0x00201108 //   535 extrh y[384] = z[42]                         scanning.py:42
-  add x10, x13, #1024, lsl #12
-  .inst 0x0020110a //   536 extrh x[128] = z[40]                         scanning.py:42
-  add x11, x5, #128
-  .inst 0x0020100b //   530 ldx x1, [scratch+2176]                       scanning.py:32
-  add x6, x7, #128
-  .inst 0x00201026 //   531 ldy y5, [scratch+2240]                       scanning.py:32
-  movk x16, #0x6156
-  .inst 0x00201250 //   555 vecint z[0] += x[88] + y[342]                scanning.py:26
-  add x5, x7, #256
-  .inst 0x00201025 //   532 ldy y5, [scratch+2368]                       scanning.py:32
-  movz x7, #0x10c0
-  movk x7, #0x690, lsl #16
-  .inst 0x00201107 //   537 extrh x[192] = z[41]                         scanning.py:42
-  add x9, x11, #128
-  .inst 0x00201009 //   533 ldx x1, [scratch+2304]                       scanning.py:32
-  add x15, x3, #384
-  movk x15, #0x700, lsl #48
-  .inst 0x0020106f //   551 sty y7, [scratch+384]                        scanning.py:42
-  add x13, x14, #1024, lsl #12
-  .inst 0x0020110d //   538 extrh y[448] = z[43]                         scanning.py:42
-  movk x12, #0x6196
-  .inst 0x0020124c //   556 vecint z[1] += x[152] + y[406]               scanning.py:26
-  add x14, x8, #1024, lsl #12
-  .inst 0x0020110e //   539 extrh y[384] = z[46]                         scanning.py:42
-  add x8, x10, #1024, lsl #12
-  .inst 0x00201108 //   540 extrh x[128] = z[44]                         scanning.py:42
-  add x10, x3, #512
-  movk x10, #0x300, lsl #48
-  .inst 0x0020104a //   554 stx x3, [scratch+512]                        scanning.py:42
-  add x11, x15, #256
-  .inst 0x0020106b //   555 sty y7, [scratch+640]                        scanning.py:42
-  add x6, x13, #1024, lsl #12
-  .inst 0x00201106 //   541 extrh y[448] = z[47]                         scanning.py:42
-  add x16, x7, #1024, lsl #12
-  .inst 0x00201110 //   542 extrh x[192] = z[45]                         scanning.py:42
-  add x5, x10, #256
-  .inst 0x00201045 //   559 stx x3, [scratch+768]                        scanning.py:42
-  sub x7, x12, #68
-  sub x7, x7, #273, lsl #12
-  .inst 0x00201247 //   559 vecint z[0] += x[84] + y[338]                scanning.py:26
-  add x9, x15, #512
-  .inst 0x00201069 //   558 sty y7, [scratch+896]                        scanning.py:42
-  movk x12, #0x5192
-  .inst 0x0020124c //   560 vecint z[1] += x[148] + y[402]               scanning.py:26
-  add x15, x8, #1024, lsl #12
-  .inst 0x0020110f //   543 extrh x[128] = z[48]                         scanning.py:42
-  add x13, x14, #1024, lsl #12
-  .inst 0x0020110d //   544 extrh y[384] = z[50]                         scanning.py:42
-  add x14, x16, #1024, lsl #12
-  .inst 0x0020110e //   545 extrh x[192] = z[49]                         scanning.py:42
-  add x8, x6, #1024, lsl #12
-  .inst 0x00201108 //   546 extrh y[448] = z[51]                         scanning.py:42
-  movk x12, #0x418e
-  .inst 0x0020124c //   564 vecint z[1] += x[144] + y[398]               scanning.py:26
-  movz x10, #0x1480
-  movk x10, #0x7f0, lsl #16
-  .inst 0x0020110a //   547 extrh y[128] = z[63]                         scanning.py:42
-  add x11, x3, #2432
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //   541 ldx x1, [scratch+2432]                       scanning.py:32
-  add x6, x3, #2496
+  .inst 0x0020100f //     8 ldx x4, [b+320]                      saber.py:18 > scanning.py:58
+  add x16, x10, #128
+  add x16, x16, #32, lsl #12
+  .inst 0x00201290 //    50 matint z[0::2] -= x[256] (*) y[192]  saber.py:18 > scanning.py:60
+  add x5, x16, #240, lsl #12
+  .inst 0x00201285 //    54 matint z[1::2] -= x[192] (*) y[192]  saber.py:18 > scanning.py:60
+  add x6, x1, #256
   movk x6, #0x500, lsl #48
-  .inst 0x00201026 //   542 ldy y5, [scratch+2496]                       scanning.py:32
-  movk x7, #0x414e
-  .inst 0x00201247 //   563 vecint z[0] += x[80] + y[334]                scanning.py:26
-  add x16, x15, #1024, lsl #12
-  .inst 0x00201110 //   548 extrh x[128] = z[52]                         scanning.py:42
-  add x5, x13, #1024, lsl #12
-  .inst 0x00201105 //   549 extrh y[384] = z[54]                         scanning.py:42
-  add x9, x11, #128
-  .inst 0x00201009 //   543 ldx x1, [scratch+2560]                       scanning.py:32
-  add x15, x6, #128
-  .inst 0x0020102f //   544 ldy y5, [scratch+2624]                       scanning.py:32
-  movk x7, #0x314a
-  .inst 0x00201247 //   567 vecint z[0] += x[76] + y[330]                scanning.py:26
-  add x13, x11, #256
-  .inst 0x0020100d //   545 ldx x1, [scratch+2688]                       scanning.py:32
-  add x14, x6, #256
-  .inst 0x0020102e //   546 ldy y5, [scratch+2752]                       scanning.py:32
-  add x8, x3, #1152
-  movk x8, #0x700, lsl #48
-  .inst 0x00201068 //   563 sty y7, [scratch+1152]                       scanning.py:42
-  add x12, x3, #1024
-  movk x12, #0x300, lsl #48
-  .inst 0x0020104c //   562 stx x3, [scratch+1024]                       scanning.py:42
-  movz x10, #0x15c0
-  movk x10, #0x770, lsl #16
-  .inst 0x0020110a //   550 extrh y[448] = z[55]                         scanning.py:42
-  movz x11, #0x10c0
-  movk x11, #0x750, lsl #16
-  .inst 0x0020110b //   551 extrh x[192] = z[53]                         scanning.py:42
-  add x6, x7, #64
-  add x6, x6, #272, lsl #12
-  .inst 0x00201246 //   568 vecint z[1] += x[140] + y[394]               scanning.py:26
-  add x16, x5, #1024, lsl #12
-  .inst 0x00201110 //   552 extrh y[384] = z[58]                         scanning.py:42
-  movz x5, #0x1080
-  movk x5, #0x780, lsl #16
-  .inst 0x00201105 //   553 extrh x[128] = z[56]                         scanning.py:42
-  add x9, x8, #256
-  .inst 0x00201069 //   567 sty y7, [scratch+1408]                       scanning.py:42
-  add x15, x12, #256
-  .inst 0x0020104f //   568 stx x3, [scratch+1280]                       scanning.py:42
-  movk x7, #0x2146
-  .inst 0x00201247 //   571 vecint z[0] += x[72] + y[326]                scanning.py:26
-  add x13, x11, #1024, lsl #12
-  .inst 0x0020110d //   554 extrh x[192] = z[57]                         scanning.py:42
-  add x14, x10, #1024, lsl #12
-  .inst 0x0020110e //   555 extrh y[448] = z[59]                         scanning.py:42
-  movz x8, #0x1440
-  movk x8, #0x7e0, lsl #16
-  .inst 0x00201108 //   556 extrh y[64] = z[62]                          scanning.py:42
-  movk x6, #0x2186
-  .inst 0x00201246 //   572 vecint z[1] += x[136] + y[390]               scanning.py:26
-  movz x12, #0x1180
-  movk x12, #0x7c0, lsl #16
-  .inst 0x0020110c //   557 extrh x[384] = z[60]                         scanning.py:42
-  add x10, x2, #64
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //   551 ldy y5, [s+64]                               scanning.py:58
-  add x11, x7, #3772
-  add x11, x11, #62, lsl #12
-  .inst 0x0020124b //   575 vecint z[0] += x[324] + y[2]                 scanning.py:26
-  .inst 0x00201022 //   552 ldy y0, [s]                                  scanning.py:56
-  add x16, x1, #192
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //   553 ldx x1, [b+192]                              scanning.py:58
-  movz x5, #0x11c0
-  movk x5, #0x7d0, lsl #16
-  .inst 0x00201105 //   558 extrh x[448] = z[61]                         scanning.py:42
-  add x9, x7, #3836
-  add x9, x9, #334, lsl #12
-  .inst 0x00201249 //   576 vecint z[1] += x[388] + y[66]                scanning.py:26
-  add x15, x2, #320
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //   554 ldy y1, [s+320]                              scanning.py:58
-  add x7, x1, #320
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //   555 ldx x5, [b+320]                              scanning.py:58
-  add x13, x0, #128
-  movk x13, #0x4000, lsl #48
-  .inst 0x002010ad //   582 stz z0,z1, [out+128]                         scanning.py:37
-  add x14, x2, #128
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //   556 ldy y6, [s+128]                              scanning.py:58
-  movz x8, #0x815, lsl #16
-  .inst 0x002011c8 //   584 mac16 z[1::2] = x[320] (*) y[0]              scanning.py:56
-  movz x6, #0x140
-  movk x6, #0x14, lsl #16
-  .inst 0x002011c6 //   588 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
-  movz x12, #0x180
-  movk x12, #0x11, lsl #16
-  .inst 0x002011cc //   592 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  movz x10, #0x804, lsl #16
-  .inst 0x002011ca //   596 mac16 z[0::2] = x[256] (*) y[0]              scanning.py:56
-  add x11, x1, #128
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //   557 ldx x6, [b+128]                              scanning.py:58
-  sub x16, x6, #304, lsl #12
-  .inst 0x002011d0 //   600 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  movz x5, #0xc0
-  movk x5, #0x16, lsl #16
-  .inst 0x002011c5 //   604 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-  add x9, x2, #384
-  .inst 0x00201029 //   558 ldy y0, [s+384]                              scanning.py:58
-  add x15, x1, #64
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //   559 ldx x2, [b+64]                               scanning.py:58
-  add x7, x1, #0
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //   560 ldx x4, [b]                                  scanning.py:56
-  movz x13, #0x100
-  movk x13, #0x12, lsl #16
-  .inst 0x002011cd //   608 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
-  sub x14, x6, #256
-  .inst 0x002011ce //   612 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  add x8, x1, #448
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //   561 ldx x1, [b+448]                              scanning.py:58
-  movz x6, #0x11, lsl #16
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201286 //   616 matint z[1::2] -= x[64] (*) y[0]             scanning.py:60
-  sub x12, x12, #176, lsl #12
-  .inst 0x002011cc //   620 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
-  sub x10, x5, #320, lsl #12
-  .inst 0x002011ca //   624 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
-  sub x11, x13, #224, lsl #12
-  .inst 0x002011cb //   628 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-  sub x16, x6, #4032
-  sub x16, x16, #255, lsl #12
-  .inst 0x00201290 //   632 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
-  add x5, x2, #448
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //   568 ldy y1, [s+448]                              scanning.py:58
-  add x9, x7, #768
-  .inst 0x00201009 //   569 ldx x4, [b+768]                              scanning.py:58
-  add x15, x15, #320
-  .inst 0x0020100f //   570 ldx x2, [b+384]                              scanning.py:58
-  sub x7, x6, #240, lsl #12
-  .inst 0x00201287 //   636 matint z[0::2] -= x[128] (*) y[0]            scanning.py:60
-  add x13, x16, #64, lsl #12
-  .inst 0x0020128d //   640 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-  add x8, x2, #512
-  .inst 0x00201028 //   572 ldy y0, [s+512]                              scanning.py:56
-  movz x6, #0x4, lsl #16
-  .inst 0x002011c6 //   644 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  add x12, x16, #272, lsl #12
-  .inst 0x0020128c //   648 matint z[1::2] -= x[128] (*) y[64]           scanning.py:60
-  add x10, x1, #832
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //   576 ldx x1, [b+832]                              scanning.py:58
-  movz x11, #0x11, lsl #16
-  .inst 0x002011cb //   652 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-  add x16, x2, #704
-  .inst 0x00201030 //   577 ldy y0, [s+704]                              scanning.py:58
-  add x5, x1, #704
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //   578 ldx x6, [b+704]                              scanning.py:58
-  add x9, x2, #576
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //   579 ldy y1, [s+576]                              scanning.py:58
-  sub x15, x14, #224, lsl #12
-  .inst 0x002011cf //   656 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
-  .inst 0x002011ce //   660 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  add x7, x9, #64
-  .inst 0x00201027 //   585 ldy y1, [s+640]                              scanning.py:58
-  add x8, x1, #640
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //   586 ldx x4, [b+640]                              scanning.py:58
-  add x6, x14, #32, lsl #12
-  .inst 0x002011c6 //   664 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-  movz x12, #0x14, lsl #16
-  .inst 0x002011cc //   668 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-  sub x10, x14, #256, lsl #12
-  .inst 0x002011ca //   672 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
-  sub x11, x5, #128
-  .inst 0x0020100b //   597 ldx x6, [b+576]                              scanning.py:58
-  add x16, x9, #192
-  .inst 0x00201030 //   598 ldy y1, [s+768]                              scanning.py:58
-  .inst 0x002011c6 //   676 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-  add x5, x1, #512
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //   601 ldx x5, [b+512]                              scanning.py:56
-  add x9, x3, #1664
-  movk x9, #0x200, lsl #48
-  .inst 0x00201069 //   601 sty y2, [scratch+1664]                       scanning.py:42
-  add x15, x2, #832
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //   602 ldy y2, [s+832]                              scanning.py:58
-  movz x7, #0x6, lsl #16
-  .inst 0x002011c7 //   680 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-  movz x8, #0x80
-  movk x8, #0x15, lsl #16
-  .inst 0x002011c8 //   684 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-  sub x12, x14, #240, lsl #12
-  .inst 0x002011cc //   688 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  add x10, x5, #384
-  .inst 0x0020100a //   613 ldx x5, [b+896]                              scanning.py:58
-  add x11, x2, #960
-  .inst 0x0020102b //   614 ldy y0, [s+960]                              scanning.py:58
-  add x16, x1, #960
+  .inst 0x00201006 //     9 ldx x5, [b+256]                      saber.py:18 > scanning.py:58
+  add x7, x2, #256
+  movk x7, #0x5400, lsl #48
+  .inst 0x00201027 //    10 ldy y4,y5,y6,y7, [s+256]             saber.py:18 > scanning.py:58
+  add x8, x10, #192
+  add x8, x8, #48, lsl #12
+  .inst 0x00201288 //    58 matint z[0::2] -= x[320] (*) y[256]  saber.py:18 > scanning.py:60
+  add x9, x8, #240, lsl #12
+  .inst 0x00201289 //    62 matint z[1::2] -= x[256] (*) y[256]  saber.py:18 > scanning.py:60
+  add x10, x1, #192
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //    14 ldx x6, [b+192]                      saber.py:18 > scanning.py:58
+  add x11, x8, #64
+  add x11, x11, #16, lsl #12
+  .inst 0x0020128b //    66 matint z[0::2] -= x[384] (*) y[320]  saber.py:18 > scanning.py:60
+  add x12, x11, #240, lsl #12
+  .inst 0x0020128c //    70 matint z[1::2] -= x[320] (*) y[320]  saber.py:18 > scanning.py:60
+  add x13, x1, #128
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //    15 ldx x7, [b+128]                      saber.py:18 > scanning.py:58
+  add x14, x8, #128
+  add x14, x14, #32, lsl #12
+  .inst 0x0020128e //    74 matint z[0::2] -= x[448] (*) y[384]  saber.py:18 > scanning.py:60
+  add x15, x14, #240, lsl #12
+  .inst 0x0020128f //    78 matint z[1::2] -= x[384] (*) y[384]  saber.py:18 > scanning.py:60
+  sub x16, x8, #3904
+  sub x16, x16, #63, lsl #12
+  .inst 0x00201290 //    82 matint z[0::2] -= x[64] (*) y[448]   saber.py:18 > scanning.py:60
+  add x5, x16, #352, lsl #12
+  .inst 0x00201285 //    86 matint z[1::2] -= x[448] (*) y[448]  saber.py:18 > scanning.py:60
+  add x6, x6, #256
+  .inst 0x00201006 //    19 ldx x5, [b+512]                      saber.py:18 > scanning.py:56
+  add x7, x2, #512
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //    20 ldy y7, [s+512]                      saber.py:18 > scanning.py:56
+  movz x8, #0x1c0
+  movk x8, #0x5, lsl #16
+  .inst 0x002011c8 //    90 mac16 z[0::2] += x[320] (*) y[448]   saber.py:18 > scanning.py:56
+  add x9, x1, #576
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //    23 ldx x4, [b+576]                      saber.py:18 > scanning.py:58
+  add x10, x8, #240, lsl #12
+  .inst 0x002011ca //    94 mac16 z[1::2] += x[256] (*) y[448]   saber.py:18 > scanning.py:56
+  add x11, x1, #960
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //    24 ldx x3, [b+960]                      saber.py:18 > scanning.py:58
+  add x12, x7, #64
+  .inst 0x0020102c //    25 ldy y7, [s+576]                      saber.py:18 > scanning.py:58
+  add x13, x16, #32, lsl #12
+  .inst 0x0020128d //    98 matint z[0::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  add x14, x8, #256, lsl #12
+  .inst 0x002011ce //   102 mac16 z[1::2] += x[320] (*) y[448]   saber.py:18 > scanning.py:56
+  add x15, x6, #384
+  .inst 0x0020100f //    30 ldx x5, [b+896]                      saber.py:18 > scanning.py:58
+  add x16, x7, #128
+  .inst 0x00201030 //    31 ldy y7, [s+640]                      saber.py:18 > scanning.py:58
+  movk x8, #0x8000, lsl #32
+  .inst 0x00201288 //   106 matint z[0::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  add x5, x8, #224, lsl #12
+  .inst 0x00201285 //   110 matint z[1::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  sub x6, x11, #128
+  .inst 0x00201006 //    35 ldx x3, [b+832]                      saber.py:18 > scanning.py:58
+  add x7, x7, #192
+  .inst 0x00201027 //    36 ldy y7, [s+704]                      saber.py:18 > scanning.py:58
+  .inst 0x0020128d //   114 matint z[0::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  add x9, x8, #256, lsl #12
+  .inst 0x00201289 //   118 matint z[1::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  sub x11, x15, #128
+  .inst 0x0020100b //    43 ldx x5, [b+768]                      saber.py:18 > scanning.py:58
+  add x12, x7, #64
+  .inst 0x0020102c //    44 ldy y7, [s+768]                      saber.py:18 > scanning.py:58
+  .inst 0x00201288 //   122 matint z[0::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  .inst 0x00201285 //   126 matint z[1::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  sub x14, x6, #128
+  .inst 0x0020100e //    51 ldx x3, [b+704]                      saber.py:18 > scanning.py:58
+  add x15, x7, #128
+  .inst 0x0020102f //    52 ldy y7, [s+832]                      saber.py:18 > scanning.py:58
+  .inst 0x0020128d //   130 matint z[0::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  .inst 0x00201289 //   134 matint z[1::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  sub x16, x11, #128
+  .inst 0x00201010 //    59 ldx x5, [b+640]                      saber.py:18 > scanning.py:58
+  add x6, x7, #192
+  .inst 0x00201026 //    60 ldy y7, [s+896]                      saber.py:18 > scanning.py:58
+  .inst 0x00201288 //   138 matint z[0::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  .inst 0x00201285 //   142 matint z[1::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  add x7, x7, #256
+  .inst 0x00201027 //    67 ldy y7, [s+960]                      saber.py:18 > scanning.py:58
+  sub x11, x8, #16, lsl #12
+  .inst 0x0020128b //   146 matint z[0::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  .inst 0x00201289 //   150 matint z[1::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  add x12, x1, #1024
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //    75 ldx x4, [b+1024]                     saber.py:18 > scanning.py:56
+  add x14, x6, #128
+  .inst 0x0020102e //    76 ldy y7, [s+1024]                     saber.py:18 > scanning.py:56
+  sub x15, x10, #256, lsl #12
+  .inst 0x002011cf //   154 mac16 z[0::2] += x[256] (*) y[448]   saber.py:18 > scanning.py:56
+  add x13, x1, #1088
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //    79 ldx x3, [b+1088]                     saber.py:18 > scanning.py:58
+  sub x16, x10, #16, lsl #12
+  .inst 0x002011d0 //   158 mac16 z[1::2] += x[192] (*) y[448]   saber.py:18 > scanning.py:56
+  add x6, x1, #1472
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //    83 ldx x5, [b+1472]                     saber.py:18 > scanning.py:58
+  add x5, x7, #128
+  .inst 0x00201025 //    84 ldy y7, [s+1088]                     saber.py:18 > scanning.py:58
+  .inst 0x00201288 //   162 matint z[0::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  .inst 0x002011ca //   166 mac16 z[1::2] += x[256] (*) y[448]   saber.py:18 > scanning.py:56
+  add x7, x12, #384
+  .inst 0x00201007 //    91 ldx x4, [b+1408]                     saber.py:18 > scanning.py:58
+  add x12, x5, #64
+  .inst 0x0020102c //    92 ldy y7, [s+1152]                     saber.py:18 > scanning.py:58
+  .inst 0x0020128b //   170 matint z[0::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  .inst 0x00201289 //   174 matint z[1::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  sub x14, x6, #128
+  .inst 0x0020100e //    99 ldx x5, [b+1344]                     saber.py:18 > scanning.py:58
+  add x15, x5, #128
+  .inst 0x0020102f //   100 ldy y7, [s+1216]                     saber.py:18 > scanning.py:58
+  .inst 0x00201288 //   178 matint z[0::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  add x13, x8, #240, lsl #12
+  .inst 0x0020128d //   182 matint z[1::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  sub x16, x7, #128
+  .inst 0x00201010 //   107 ldx x4, [b+1280]                     saber.py:18 > scanning.py:58
+  add x6, x5, #192
+  .inst 0x00201026 //   108 ldy y7, [s+1280]                     saber.py:18 > scanning.py:58
+  .inst 0x0020128b //   186 matint z[0::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  .inst 0x00201289 //   190 matint z[1::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  sub x5, x14, #128
+  .inst 0x00201005 //   115 ldx x5, [b+1216]                     saber.py:18 > scanning.py:58
+  add x10, x6, #64
+  .inst 0x0020102a //   116 ldy y7, [s+1344]                     saber.py:18 > scanning.py:58
+  .inst 0x00201288 //   194 matint z[0::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  .inst 0x0020128d //   198 matint z[1::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  sub x7, x7, #256
+  .inst 0x00201007 //   123 ldx x4, [b+1152]                     saber.py:18 > scanning.py:58
+  add x12, x6, #128
+  .inst 0x0020102c //   124 ldy y7, [s+1408]                     saber.py:18 > scanning.py:58
+  .inst 0x0020128b //   202 matint z[0::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  .inst 0x00201289 //   206 matint z[1::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  add x14, x6, #192
+  .inst 0x0020102e //   131 ldy y7, [s+1472]                     saber.py:18 > scanning.py:58
+  sub x15, x8, #32, lsl #12
+  .inst 0x0020128f //   210 matint z[0::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  .inst 0x0020128d //   214 matint z[1::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  add x16, x4, #0
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //   139 ldx x3, [constants]                  saber.py:18 > scanning.py:32
+  movz x6, #0x1100
+  movk x6, #0x420, lsl #16
+  .inst 0x00201106 //   218 extrh x[256] = z[2]                  saber.py:18 > scanning.py:32
+  sub x5, x11, #2496
+  movk x5, #0x5, lsl #32
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   235 vecint z[0] += x[254] + 0            saber.py:18 > scanning.py:23
+  movz x10, #0x1140
+  movk x10, #0x430, lsl #16
+  .inst 0x0020110a //   220 extrh x[320] = z[3]                  saber.py:18 > scanning.py:32
+  add x8, x5, #272, lsl #12
+  .inst 0x00201248 //   237 vecint z[1] += x[318] + 0            saber.py:18 > scanning.py:23
+  add x7, x6, #512, lsl #12
+  .inst 0x00201107 //   219 extrh x[256] = z[4]                  saber.py:18 > scanning.py:32
   movk x16, #0x600, lsl #48
-  .inst 0x00201010 //   615 ldx x6, [b+960]                              scanning.py:58
-  add x6, x1, #1344
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //   616 ldx x4, [b+1344]                             scanning.py:58
-  add x5, x2, #896
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //   617 ldy y1, [s+896]                              scanning.py:58
-  movk x7, #0x80
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201287 //   692 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
-  add x9, x13, #272, lsl #12
-  .inst 0x00201289 //   696 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
-  movz x15, #0x15, lsl #16
+  .inst 0x00201030 //   159 ldy y6, [constants]                  saber.py:18 > scanning.py:32
+  movz x12, #0x15c0
+  movk x12, #0x460, lsl #16
+  .inst 0x0020110c //   221 extrh y[448] = z[6]                  saber.py:18 > scanning.py:32
+  movk x5, #0xf1ba
+  movk x5, #0x0, lsl #32
+  .inst 0x00201245 //   239 vecint z[0] += x[252] + y[442]       saber.py:18 > scanning.py:26
+  add x11, x3, #0
+  movk x11, #0x500, lsl #48
+  .inst 0x0020104b //   237 stx x5, [scratch]                    saber.py:18 > scanning.py:32
+  add x9, x10, #512, lsl #12
+  .inst 0x00201109 //   222 extrh x[320] = z[5]                  saber.py:18 > scanning.py:32
+  movz x14, #0x1400
+  movk x14, #0x470, lsl #16
+  .inst 0x0020110e //   223 extrh y[0] = z[7]                    saber.py:18 > scanning.py:32
+  movk x8, #0xf1fa
+  movk x8, #0x0, lsl #32
+  .inst 0x00201248 //   241 vecint z[1] += x[316] + y[506]       saber.py:18 > scanning.py:26
+  add x15, x6, #1536, lsl #12
+  .inst 0x0020110f //   224 extrh x[256] = z[8]                  saber.py:18 > scanning.py:32
+  add x13, x12, #1024, lsl #12
+  .inst 0x0020110d //   225 extrh y[448] = z[10]                 saber.py:18 > scanning.py:32
+  movk x5, #0xe1b6
+  .inst 0x00201245 //   243 vecint z[0] += x[248] + y[438]       saber.py:18 > scanning.py:26
+  add x6, x11, #128
+  .inst 0x00201046 //   239 stx x5, [scratch+128]                saber.py:18 > scanning.py:32
+  add x10, x10, #1536, lsl #12
+  .inst 0x0020110a //   226 extrh x[320] = z[9]                  saber.py:18 > scanning.py:32
+  add x7, x3, #256
+  .inst 0x00201067 //   240 sty y0, [scratch+256]                saber.py:18 > scanning.py:32
+  add x16, x14, #1024, lsl #12
+  .inst 0x00201110 //   227 extrh y[0] = z[11]                   saber.py:18 > scanning.py:32
+  movk x8, #0xe1f6
+  .inst 0x00201248 //   245 vecint z[1] += x[312] + y[502]       saber.py:18 > scanning.py:26
+  add x12, x15, #1024, lsl #12
+  .inst 0x0020110c //   228 extrh x[256] = z[12]                 saber.py:18 > scanning.py:32
+  add x11, x13, #1024, lsl #12
+  .inst 0x0020110b //   229 extrh y[448] = z[14]                 saber.py:18 > scanning.py:32
+  movk x5, #0xd1b2
+  .inst 0x00201245 //   247 vecint z[0] += x[244] + y[434]       saber.py:18 > scanning.py:26
+  add x9, x6, #256
+  .inst 0x00201049 //   243 stx x5, [scratch+384]                saber.py:18 > scanning.py:32
+  add x14, x10, #1024, lsl #12
+  .inst 0x0020110e //   230 extrh x[320] = z[13]                 saber.py:18 > scanning.py:32
+  add x15, x3, #512
+  .inst 0x0020106f //   244 sty y0, [scratch+512]                saber.py:18 > scanning.py:32
+  add x13, x16, #1024, lsl #12
+  .inst 0x0020110d //   231 extrh y[0] = z[15]                   saber.py:18 > scanning.py:32
+  movk x8, #0xd1f2
+  .inst 0x00201248 //   249 vecint z[1] += x[308] + y[498]       saber.py:18 > scanning.py:26
+  add x6, x12, #1024, lsl #12
+  .inst 0x00201106 //   232 extrh x[256] = z[16]                 saber.py:18 > scanning.py:32
+  add x10, x11, #1024, lsl #12
+  .inst 0x0020110a //   233 extrh y[448] = z[18]                 saber.py:18 > scanning.py:32
+  movk x5, #0xc1ae
+  .inst 0x00201245 //   251 vecint z[0] += x[240] + y[430]       saber.py:18 > scanning.py:26
+  add x7, x9, #256
+  .inst 0x00201047 //   247 stx x5, [scratch+640]                saber.py:18 > scanning.py:32
+  add x16, x14, #1024, lsl #12
+  .inst 0x00201110 //   234 extrh x[320] = z[17]                 saber.py:18 > scanning.py:32
+  add x12, x3, #768
+  .inst 0x0020106c //   248 sty y0, [scratch+768]                saber.py:18 > scanning.py:32
+  add x11, x13, #1024, lsl #12
+  .inst 0x0020110b //   235 extrh y[0] = z[19]                   saber.py:18 > scanning.py:32
+  movk x8, #0xc1ee
+  .inst 0x00201248 //   253 vecint z[1] += x[304] + y[494]       saber.py:18 > scanning.py:26
+  add x9, x6, #1024, lsl #12
+  .inst 0x00201109 //   236 extrh x[256] = z[20]                 saber.py:18 > scanning.py:32
+  add x14, x10, #1024, lsl #12
+  .inst 0x0020110e //   237 extrh y[448] = z[22]                 saber.py:18 > scanning.py:32
+  movk x5, #0xb1aa
+  .inst 0x00201245 //   255 vecint z[0] += x[236] + y[426]       saber.py:18 > scanning.py:26
+  add x15, x7, #256
+  .inst 0x0020104f //   251 stx x5, [scratch+896]                saber.py:18 > scanning.py:32
+  add x13, x16, #1024, lsl #12
+  .inst 0x0020110d //   238 extrh x[320] = z[21]                 saber.py:18 > scanning.py:32
+  add x6, x3, #1024
+  .inst 0x00201066 //   252 sty y0, [scratch+1024]               saber.py:18 > scanning.py:32
+  add x10, x11, #1024, lsl #12
+  .inst 0x0020110a //   239 extrh y[0] = z[23]                   saber.py:18 > scanning.py:32
+  movk x8, #0xb1ea
+  .inst 0x00201248 //   257 vecint z[1] += x[300] + y[490]       saber.py:18 > scanning.py:26
+  add x7, x9, #1024, lsl #12
+  .inst 0x00201107 //   240 extrh x[256] = z[24]                 saber.py:18 > scanning.py:32
+  add x16, x14, #1024, lsl #12
+  .inst 0x00201110 //   241 extrh y[448] = z[26]                 saber.py:18 > scanning.py:32
+  movk x5, #0xa1a6
+  .inst 0x00201245 //   259 vecint z[0] += x[232] + y[422]       saber.py:18 > scanning.py:26
+  add x12, x15, #256
+  .inst 0x0020104c //   255 stx x5, [scratch+1152]               saber.py:18 > scanning.py:32
+  add x11, x13, #1024, lsl #12
+  .inst 0x0020110b //   242 extrh x[320] = z[25]                 saber.py:18 > scanning.py:32
+  add x9, x3, #1280
+  .inst 0x00201069 //   256 sty y0, [scratch+1280]               saber.py:18 > scanning.py:32
+  add x14, x10, #1024, lsl #12
+  .inst 0x0020110e //   243 extrh y[0] = z[27]                   saber.py:18 > scanning.py:32
+  movk x8, #0xa1e6
+  .inst 0x00201248 //   261 vecint z[1] += x[296] + y[486]       saber.py:18 > scanning.py:26
+  add x15, x7, #1024, lsl #12
+  .inst 0x0020110f //   244 extrh x[256] = z[28]                 saber.py:18 > scanning.py:32
+  add x13, x16, #1024, lsl #12
+  .inst 0x0020110d //   245 extrh y[448] = z[30]                 saber.py:18 > scanning.py:32
+  movk x5, #0x91a2
+  .inst 0x00201245 //   263 vecint z[0] += x[228] + y[418]       saber.py:18 > scanning.py:26
+  add x6, x12, #256
+  .inst 0x00201046 //   259 stx x5, [scratch+1408]               saber.py:18 > scanning.py:32
+  add x10, x11, #1024, lsl #12
+  .inst 0x0020110a //   246 extrh x[320] = z[29]                 saber.py:18 > scanning.py:32
+  add x7, x3, #1536
+  .inst 0x00201067 //   260 sty y0, [scratch+1536]               saber.py:18 > scanning.py:32
+  add x16, x14, #1024, lsl #12
+  .inst 0x00201110 //   247 extrh y[0] = z[31]                   saber.py:18 > scanning.py:32
+  movk x8, #0x91e2
+  .inst 0x00201248 //   265 vecint z[1] += x[292] + y[482]       saber.py:18 > scanning.py:26
+  add x12, x15, #1024, lsl #12
+  .inst 0x0020110c //   248 extrh x[256] = z[32]                 saber.py:18 > scanning.py:32
+  add x11, x13, #1024, lsl #12
+  .inst 0x0020110b //   249 extrh y[448] = z[34]                 saber.py:18 > scanning.py:32
+  movk x5, #0x819e
+  .inst 0x00201245 //   267 vecint z[0] += x[224] + y[414]       saber.py:18 > scanning.py:26
+  add x9, x6, #256
+  .inst 0x00201049 //   263 stx x5, [scratch+1664]               saber.py:18 > scanning.py:32
+  add x14, x10, #1024, lsl #12
+  .inst 0x0020110e //   250 extrh x[320] = z[33]                 saber.py:18 > scanning.py:32
+  add x15, x3, #1792
+  .inst 0x0020106f //   264 sty y0, [scratch+1792]               saber.py:18 > scanning.py:32
+  add x13, x16, #1024, lsl #12
+  .inst 0x0020110d //   251 extrh y[0] = z[35]                   saber.py:18 > scanning.py:32
+  movk x8, #0x81de
+  .inst 0x00201248 //   269 vecint z[1] += x[288] + y[478]       saber.py:18 > scanning.py:26
+  add x6, x12, #1024, lsl #12
+  .inst 0x00201106 //   252 extrh x[256] = z[36]                 saber.py:18 > scanning.py:32
+  add x10, x11, #1024, lsl #12
+  .inst 0x0020110a //   253 extrh y[448] = z[38]                 saber.py:18 > scanning.py:32
+  movk x5, #0x719a
+  .inst 0x00201245 //   271 vecint z[0] += x[220] + y[410]       saber.py:18 > scanning.py:26
+  add x7, x9, #256
+  .inst 0x00201047 //   267 stx x5, [scratch+1920]               saber.py:18 > scanning.py:32
+  add x16, x14, #1024, lsl #12
+  .inst 0x00201110 //   254 extrh x[320] = z[37]                 saber.py:18 > scanning.py:32
+  add x12, x3, #1984
+  .inst 0x0020106c //   268 sty y0, [scratch+1984]               saber.py:18 > scanning.py:32
+  add x11, x13, #1024, lsl #12
+  .inst 0x0020110b //   255 extrh y[0] = z[39]                   saber.py:18 > scanning.py:32
+  movk x8, #0x71da
+  .inst 0x00201248 //   273 vecint z[1] += x[284] + y[474]       saber.py:18 > scanning.py:26
+  add x9, x6, #1024, lsl #12
+  .inst 0x00201109 //   256 extrh x[256] = z[40]                 saber.py:18 > scanning.py:32
+  add x14, x10, #1024, lsl #12
+  .inst 0x0020110e //   257 extrh y[448] = z[42]                 saber.py:18 > scanning.py:32
+  movk x5, #0x6196
+  .inst 0x00201245 //   275 vecint z[0] += x[216] + y[406]       saber.py:18 > scanning.py:26
+  add x15, x7, #128
+  .inst 0x0020104f //   271 stx x5, [scratch+2048]               saber.py:18 > scanning.py:32
+  add x13, x16, #1024, lsl #12
+  .inst 0x0020110d //   258 extrh x[320] = z[41]                 saber.py:18 > scanning.py:32
+  add x6, x3, #2112
+  .inst 0x00201066 //   272 sty y0, [scratch+2112]               saber.py:18 > scanning.py:32
+  add x10, x11, #1024, lsl #12
+  .inst 0x0020110a //   259 extrh y[0] = z[43]                   saber.py:18 > scanning.py:32
+  movk x8, #0x61d6
+  .inst 0x00201248 //   277 vecint z[1] += x[280] + y[470]       saber.py:18 > scanning.py:26
+  add x7, x9, #1024, lsl #12
+  .inst 0x00201107 //   260 extrh x[256] = z[44]                 saber.py:18 > scanning.py:32
+  add x16, x14, #1024, lsl #12
+  .inst 0x00201110 //   261 extrh y[448] = z[46]                 saber.py:18 > scanning.py:32
+  movk x5, #0x5192
+  .inst 0x00201245 //   279 vecint z[0] += x[212] + y[402]       saber.py:18 > scanning.py:26
+  add x12, x15, #128
+  .inst 0x0020104c //   275 stx x5, [scratch+2176]               saber.py:18 > scanning.py:32
+  add x11, x13, #1024, lsl #12
+  .inst 0x0020110b //   262 extrh x[320] = z[45]                 saber.py:18 > scanning.py:32
+  add x9, x3, #2240
+  .inst 0x00201069 //   276 sty y0, [scratch+2240]               saber.py:18 > scanning.py:32
+  add x14, x10, #1024, lsl #12
+  .inst 0x0020110e //   263 extrh y[0] = z[47]                   saber.py:18 > scanning.py:32
+  movk x8, #0x51d2
+  .inst 0x00201248 //   281 vecint z[1] += x[276] + y[466]       saber.py:18 > scanning.py:26
+  add x15, x7, #1024, lsl #12
+  .inst 0x0020110f //   264 extrh x[256] = z[48]                 saber.py:18 > scanning.py:32
+  add x13, x16, #1024, lsl #12
+  .inst 0x0020110d //   265 extrh y[448] = z[50]                 saber.py:18 > scanning.py:32
+  movk x5, #0x418e
+  .inst 0x00201245 //   283 vecint z[0] += x[208] + y[398]       saber.py:18 > scanning.py:26
+  add x6, x12, #128
+  .inst 0x00201046 //   279 stx x5, [scratch+2304]               saber.py:18 > scanning.py:32
+  add x10, x11, #1024, lsl #12
+  .inst 0x0020110a //   266 extrh x[320] = z[49]                 saber.py:18 > scanning.py:32
+  add x7, x3, #2368
+  .inst 0x00201067 //   280 sty y0, [scratch+2368]               saber.py:18 > scanning.py:32
+  add x16, x14, #1024, lsl #12
+  .inst 0x00201110 //   267 extrh y[0] = z[51]                   saber.py:18 > scanning.py:32
+  add x12, x12, #256
+  .inst 0x0020104c //   283 stx x5, [scratch+2432]               saber.py:18 > scanning.py:32
+  movk x8, #0x41ce
+  .inst 0x00201248 //   285 vecint z[1] += x[272] + y[462]       saber.py:18 > scanning.py:26
+  add x11, x15, #1024, lsl #12
+  .inst 0x0020110b //   268 extrh x[256] = z[52]                 saber.py:18 > scanning.py:32
+  add x9, x3, #2496
+  .inst 0x00201069 //   284 sty y0, [scratch+2496]               saber.py:18 > scanning.py:32
+  add x14, x13, #1024, lsl #12
+  .inst 0x0020110e //   269 extrh y[448] = z[54]                 saber.py:18 > scanning.py:32
+  add x15, x16, #1024, lsl #12
+  .inst 0x0020110f //   270 extrh y[0] = z[55]                   saber.py:18 > scanning.py:32
+  add x13, x10, #1024, lsl #12
+  .inst 0x0020110d //   271 extrh x[320] = z[53]                 saber.py:18 > scanning.py:32
+  movk x5, #0x318a
+  .inst 0x00201245 //   287 vecint z[0] += x[204] + y[394]       saber.py:18 > scanning.py:26
+  add x6, x3, #2624
+  .inst 0x00201066 //   287 sty y0, [scratch+2624]               saber.py:18 > scanning.py:32
+  movk x8, #0x31ca
+  .inst 0x00201248 //   289 vecint z[1] += x[268] + y[458]       saber.py:18 > scanning.py:26
+  add x10, x12, #128
+  .inst 0x0020104a //   288 stx x5, [scratch+2560]               saber.py:18 > scanning.py:32
+  add x7, x13, #1024, lsl #12
+  .inst 0x00201107 //   272 extrh x[320] = z[57]                 saber.py:18 > scanning.py:32
+  add x16, x11, #1024, lsl #12
+  .inst 0x00201110 //   273 extrh x[256] = z[56]                 saber.py:18 > scanning.py:32
+  add x12, x14, #1024, lsl #12
+  .inst 0x0020110c //   274 extrh y[448] = z[58]                 saber.py:18 > scanning.py:32
+  add x11, x15, #1024, lsl #12
+  .inst 0x0020110b //   275 extrh y[0] = z[59]                   saber.py:18 > scanning.py:32
+  add x9, x10, #128
+  .inst 0x00201049 //   289 stx x5, [scratch+2688]               saber.py:18 > scanning.py:32
+  movk x5, #0x2186
+  .inst 0x00201245 //   291 vecint z[0] += x[200] + y[390]       saber.py:18 > scanning.py:26
+  movk x8, #0x21c6
+  .inst 0x00201248 //   293 vecint z[1] += x[264] + y[454]       saber.py:18 > scanning.py:26
+  add x14, x3, #2752
+  .inst 0x0020106e //   292 sty y0, [scratch+2752]               saber.py:18 > scanning.py:32
+  add x15, x16, #1024, lsl #12
+  .inst 0x0020110f //   276 extrh x[256] = z[60]                 saber.py:18 > scanning.py:32
+  add x13, x12, #1024, lsl #12
+  .inst 0x0020110d //   277 extrh y[448] = z[62]                 saber.py:18 > scanning.py:32
+  add x6, x7, #1024, lsl #12
+  .inst 0x00201106 //   278 extrh x[320] = z[61]                 saber.py:18 > scanning.py:32
+  add x10, x11, #1024, lsl #12
+  .inst 0x0020110a //   279 extrh y[0] = z[63]                   saber.py:18 > scanning.py:32
+  movk x5, #0x1182
+  .inst 0x00201245 //   295 vecint z[0] += x[196] + y[386]       saber.py:18 > scanning.py:26
+  add x7, x2, #0
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //   273 ldy y6, [s]                          saber.py:18 > scanning.py:56
+  movk x8, #0x11c2
+  .inst 0x00201248 //   297 vecint z[1] += x[260] + y[450]       saber.py:18 > scanning.py:26
+  add x16, x0, #0
+  movk x16, #0x4000, lsl #48
+  .inst 0x002010b0 //   303 stz z0,z1, [out]                     saber.py:18 > scanning.py:33
+  movz x12, #0x180
+  movk x12, #0x807, lsl #16
+  .inst 0x002011cc //   305 mac16 z[0::2] = x[448] (*) y[384]    saber.py:18 > scanning.py:56
+  add x11, x12, #240, lsl #12
+  .inst 0x002011cb //   309 mac16 z[1::2] = x[384] (*) y[384]    saber.py:18 > scanning.py:56
+  add x9, x1, #384
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //   276 ldx x3, [b+384]                      saber.py:18 > scanning.py:58
+  movz x14, #0x40
+  movk x14, #0x1, lsl #16
+  .inst 0x002011ce //   313 mac16 z[0::2] += x[64] (*) y[64]     saber.py:18 > scanning.py:56
+  add x15, x14, #352, lsl #12
+  .inst 0x002011cf //   317 mac16 z[1::2] += x[448] (*) y[64]    saber.py:18 > scanning.py:56
+  movz x13, #0x80
+  .inst 0x002011cd //   321 mac16 z[0::2] += x[0] (*) y[128]     saber.py:18 > scanning.py:56
+  add x6, x13, #272, lsl #12
+  .inst 0x002011c6 //   325 mac16 z[1::2] += x[64] (*) y[128]    saber.py:18 > scanning.py:56
+  movz x10, #0xc0
+  movk x10, #0x2, lsl #16
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020128a //   329 matint z[0::2] -= x[128] (*) y[192]  saber.py:18 > scanning.py:60
+  movz x5, #0xc0
+  movk x5, #0x10, lsl #16
+  .inst 0x002011c5 //   333 mac16 z[1::2] += x[0] (*) y[192]     saber.py:18 > scanning.py:56
+  add x7, x10, #64
+  add x7, x7, #256, lsl #12
+  .inst 0x00201287 //   337 matint z[1::2] -= x[128] (*) y[256]  saber.py:18 > scanning.py:60
+  sub x8, x7, #240, lsl #12
+  .inst 0x00201288 //   341 matint z[0::2] -= x[192] (*) y[256]  saber.py:18 > scanning.py:60
+  add x16, x2, #384
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //   282 ldy y7, [s+384]                      saber.py:18 > scanning.py:58
+  add x12, x10, #128
+  add x12, x12, #272, lsl #12
+  .inst 0x0020128c //   345 matint z[1::2] -= x[192] (*) y[320]  saber.py:18 > scanning.py:60
+  add x11, x1, #320
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //   284 ldx x4, [b+320]                      saber.py:18 > scanning.py:58
+  sub x9, x12, #240, lsl #12
+  .inst 0x00201289 //   349 matint z[0::2] -= x[256] (*) y[320]  saber.py:18 > scanning.py:60
+  add x14, x1, #256
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //   286 ldx x3, [b+256]                      saber.py:18 > scanning.py:58
+  add x15, x8, #192
+  .inst 0x0020128f //   353 matint z[0::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  add x13, x15, #272, lsl #12
+  .inst 0x0020128d //   357 matint z[1::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  add x6, x16, #64
+  .inst 0x00201026 //   290 ldy y7, [s+448]                      saber.py:18 > scanning.py:58
+  add x10, x15, #48, lsl #12
+  .inst 0x0020128a //   361 matint z[0::2] -= x[384] (*) y[448]  saber.py:18 > scanning.py:60
+  add x5, x12, #128
+  .inst 0x00201285 //   365 matint z[1::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  add x7, x1, #640
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //   294 ldx x2, [b+640]                      saber.py:18 > scanning.py:58
+  add x8, x16, #128
+  .inst 0x00201028 //   295 ldy y7, [s+512]                      saber.py:18 > scanning.py:56
+  movz x16, #0x1c0
+  movk x16, #0x2, lsl #16
+  .inst 0x002011d0 //   369 mac16 z[0::2] += x[128] (*) y[448]   saber.py:18 > scanning.py:56
+  add x12, x1, #704
+  .inst 0x0020100c //   296 ldx x0, [b+704]                      saber.py:18 > scanning.py:58
+  add x11, x16, #224, lsl #12
+  .inst 0x002011cb //   373 mac16 z[1::2] += x[0] (*) y[448]     saber.py:18 > scanning.py:56
+  add x9, x1, #576
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //   298 ldx x1, [b+576]                      saber.py:18 > scanning.py:58
+  add x14, x6, #128
+  .inst 0x0020102e //   299 ldy y7, [s+576]                      saber.py:18 > scanning.py:58
+  sub x15, x16, #16, lsl #12
+  .inst 0x002011cf //   377 mac16 z[0::2] += x[64] (*) y[448]    saber.py:18 > scanning.py:56
+  add x13, x16, #256, lsl #12
+  .inst 0x002011cd //   381 mac16 z[1::2] += x[128] (*) y[448]   saber.py:18 > scanning.py:56
+  sub x6, x7, #128
+  .inst 0x00201006 //   306 ldx x2, [b+512]                      saber.py:18 > scanning.py:56
+  add x10, x8, #128
+  .inst 0x0020102a //   307 ldy y7, [s+640]                      saber.py:18 > scanning.py:58
+  .inst 0x002011d0 //   385 mac16 z[0::2] += x[128] (*) y[448]   saber.py:18 > scanning.py:56
+  add x7, x16, #240, lsl #12
+  .inst 0x002011c7 //   389 mac16 z[1::2] += x[64] (*) y[448]    saber.py:18 > scanning.py:56
+  add x8, x9, #384
+  .inst 0x00201008 //   314 ldx x1, [b+960]                      saber.py:18 > scanning.py:58
+  add x12, x10, #64
+  .inst 0x0020102c //   315 ldy y7, [s+704]                      saber.py:18 > scanning.py:58
   movk x15, #0x8000, lsl #32
-  .inst 0x0020128f //   700 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
-  .inst 0x0020128d //   704 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-  add x8, x10, #256
-  .inst 0x00201008 //   629 ldx x5, [b+1152]                             scanning.py:58
-  add x12, x2, #1088
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   630 ldy y2, [s+1088]                             scanning.py:58
-  add x10, x16, #256
-  .inst 0x0020100a //   631 ldx x6, [b+1216]                             scanning.py:58
-  sub x11, x15, #320, lsl #12
-  .inst 0x0020128b //   708 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-  add x16, x1, #1024
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //   633 ldx x1, [b+1024]                             scanning.py:56
-  add x6, x5, #128
-  .inst 0x00201026 //   634 ldy y1, [s+1024]                             scanning.py:56
-  movz x5, #0x40
-  .inst 0x002011c5 //   712 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-  movk x7, #0x0, lsl #32
-  .inst 0x002011c7 //   716 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-  add x9, x2, #1216
-  .inst 0x00201029 //   641 ldy y0, [s+1216]                             scanning.py:58
-  .inst 0x002011ce //   720 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  add x8, x7, #160, lsl #12
-  .inst 0x002011c8 //   724 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:56
-  add x12, x6, #256
-  .inst 0x0020102c //   649 ldy y1, [s+1280]                             scanning.py:58
-  add x10, x2, #1152
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //   650 ldy y2, [s+1152]                             scanning.py:58
-  sub x11, x7, #16, lsl #12
-  .inst 0x002011cb //   728 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-  add x16, x7, #256, lsl #12
-  .inst 0x002011d0 //   732 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-  add x6, x10, #192
-  .inst 0x00201026 //   657 ldy y2, [s+1344]                             scanning.py:58
-  movz x5, #0x15, lsl #16
-  .inst 0x002011c5 //   736 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+  .inst 0x0020128f //   393 matint z[0::2] -= x[64] (*) y[448]   saber.py:18 > scanning.py:60
+  .inst 0x002011cd //   397 mac16 z[1::2] += x[128] (*) y[448]   saber.py:18 > scanning.py:56
+  add x11, x6, #384
+  .inst 0x0020100b //   322 ldx x2, [b+896]                      saber.py:18 > scanning.py:58
+  add x9, x10, #128
+  .inst 0x00201029 //   323 ldy y7, [s+768]                      saber.py:18 > scanning.py:58
+  add x14, x1, #832
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //   324 ldx x3, [b+832]                      saber.py:18 > scanning.py:58
+  add x6, x2, #832
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //   325 ldy y6, [s+832]                      saber.py:18 > scanning.py:58
+  movk x16, #0x8000, lsl #32
+  .inst 0x00201290 //   401 matint z[0::2] -= x[128] (*) y[448]  saber.py:18 > scanning.py:60
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201287 //   405 matint z[1::2] -= x[64] (*) y[448]   saber.py:18 > scanning.py:60
+  add x10, x1, #768
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //   330 ldx x7, [b+768]                      saber.py:18 > scanning.py:58
+  add x8, x9, #128
+  .inst 0x00201028 //   331 ldy y7, [s+896]                      saber.py:18 > scanning.py:58
+  movk x13, #0x180
+  movk x13, #0x8000, lsl #32
+  .inst 0x0020128d //   409 matint z[1::2] -= x[128] (*) y[384]  saber.py:18 > scanning.py:60
+  .inst 0x00201285 //   413 matint z[1::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  sub x12, x13, #240, lsl #12
+  .inst 0x0020128c //   417 matint z[0::2] -= x[192] (*) y[384]  saber.py:18 > scanning.py:60
+  add x15, x16, #80, lsl #12
+  .inst 0x0020128f //   421 matint z[0::2] -= x[448] (*) y[448]  saber.py:18 > scanning.py:60
+  add x11, x6, #128
+  .inst 0x0020102b //   346 ldy y6, [s+960]                      saber.py:18 > scanning.py:58
+  add x9, x13, #80, lsl #12
+  .inst 0x00201289 //   425 matint z[1::2] -= x[448] (*) y[384]  saber.py:18 > scanning.py:60
+  sub x14, x13, #288, lsl #12
+  .inst 0x0020128e //   429 matint z[0::2] -= x[0] (*) y[384]    saber.py:18 > scanning.py:60
+  add x6, x1, #1024
+  .inst 0x00201006 //   354 ldx x0, [b+1024]                     saber.py:18 > scanning.py:56
+  add x16, x3, #1728
+  .inst 0x00201070 //   354 sty y0, [scratch+1728]               saber.py:18 > scanning.py:32
   add x7, x1, #1088
   movk x7, #0x600, lsl #48
-  .inst 0x00201007 //   661 ldx x6, [b+1088]                             scanning.py:58
-  add x9, x14, #32, lsl #12
-  .inst 0x002011c9 //   740 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-  add x14, x8, #16, lsl #12
-  .inst 0x002011ce //   744 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  add x8, x1, #1472
-  .inst 0x00201008 //   669 ldx x0, [b+1472]                             scanning.py:58
-  add x12, x1, #1408
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //   670 ldx x5, [b+1408]                             scanning.py:58
-  movz x10, #0x6, lsl #16
-  .inst 0x002011ca //   748 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-  sub x11, x9, #336, lsl #12
-  .inst 0x002011cb //   752 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  movz x16, #0x80
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201290 //   756 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
+  .inst 0x00201007 //   355 ldx x6, [b+1088]                     saber.py:18 > scanning.py:58
+  add x10, x2, #1024
+  .inst 0x0020102a //   356 ldy y0, [s+1024]                     saber.py:18 > scanning.py:56
+  add x8, x11, #128
+  .inst 0x00201028 //   357 ldy y6, [s+1088]                     saber.py:18 > scanning.py:58
+  add x13, x1, #1472
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //   358 ldx x3, [b+1472]                     saber.py:18 > scanning.py:58
+  add x5, x1, #1152
+  movk x5, #0x4100, lsl #48
+  .inst 0x00201005 //   359 ldx x1,x2, [b+1152]                  saber.py:18 > scanning.py:58
+  movz x12, #0x1, lsl #16
+  .inst 0x002011cc //   433 mac16 z[0::2] += x[64] (*) y[0]      saber.py:18 > scanning.py:56
+  movz x15, #0x180
+  movk x15, #0x6, lsl #16
+  .inst 0x002011cf //   437 mac16 z[0::2] += x[384] (*) y[384]   saber.py:18 > scanning.py:56
+  movz x11, #0x12, lsl #16
+  .inst 0x002011cb //   441 mac16 z[1::2] += x[128] (*) y[0]     saber.py:18 > scanning.py:56
+  add x9, x2, #1216
+  .inst 0x00201029 //   366 ldy y0, [s+1216]                     saber.py:18 > scanning.py:58
+  add x14, x2, #1152
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //   367 ldy y7, [s+1152]                     saber.py:18 > scanning.py:58
+  add x6, x15, #176, lsl #12
+  .inst 0x002011c6 //   445 mac16 z[1::2] += x[64] (*) y[384]    saber.py:18 > scanning.py:56
+  movz x16, #0x1c0
+  movk x16, #0x16, lsl #16
+  .inst 0x002011d0 //   449 mac16 z[1::2] += x[384] (*) y[448]   saber.py:18 > scanning.py:56
+  add x7, x8, #192
+  .inst 0x00201027 //   374 ldy y6, [s+1280]                     saber.py:18 > scanning.py:58
+  movz x10, #0x10, lsl #16
+  .inst 0x002011ca //   453 mac16 z[1::2] += x[0] (*) y[0]       saber.py:18 > scanning.py:56
+  movk x15, #0x13, lsl #16
+  movk x15, #0x8000, lsl #32
+  .inst 0x0020128f //   457 matint z[1::2] -= x[192] (*) y[384]  saber.py:18 > scanning.py:60
+  add x8, x1, #1408
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //   382 ldx x6, [b+1408]                     saber.py:18 > scanning.py:58
+  movz x13, #0x1c0
+  .inst 0x002011cd //   461 mac16 z[0::2] += x[0] (*) y[448]     saber.py:18 > scanning.py:56
+  movz x5, #0x3, lsl #16
+  movk x5, #0x8000, lsl #32
+  .inst 0x00201285 //   465 matint z[0::2] -= x[192] (*) y[0]    saber.py:18 > scanning.py:60
+  sub x12, x15, #208, lsl #12
+  .inst 0x0020128c //   469 matint z[0::2] -= x[384] (*) y[384]  saber.py:18 > scanning.py:60
+  add x11, x7, #192
+  .inst 0x0020102b //   394 ldy y6, [s+1472]                     saber.py:18 > scanning.py:58
+  add x9, x1, #1344
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //   395 ldx x7, [b+1344]                     saber.py:18 > scanning.py:58
+  add x14, x2, #1344
+  .inst 0x0020102e //   396 ldy y0, [s+1344]                     saber.py:18 > scanning.py:58
   add x6, x2, #1408
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //   681 ldy y1, [s+1408]                             scanning.py:58
-  .inst 0x0020128d //   760 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-  add x5, x2, #1472
-  .inst 0x00201025 //   685 ldy y0, [s+1472]                             scanning.py:58
-  sub x7, x15, #272, lsl #12
-  .inst 0x00201287 //   764 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-  add x9, x3, #1856
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //   689 ldx x4, [scratch+1856]                       scanning.py:42
-  add x14, x13, #176, lsl #12
-  .inst 0x0020128e //   768 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
-  .inst 0x0020128f //   772 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
-  add x8, x3, #1600
-  .inst 0x00201028 //   697 ldy y0, [scratch+1600]                       scanning.py:42
-  movz x12, #0x1180
-  movk x12, #0x430, lsl #16
-  .inst 0x0020110c //   778 extrh x[384] = z[3]                          scanning.py:42
-  movz x10, #0x1480
-  movk x10, #0x470, lsl #16
-  .inst 0x0020110a //   779 extrh y[128] = z[7]                          scanning.py:42
-  movz x11, #0x1140
-  movk x11, #0x420, lsl #16
-  .inst 0x0020110b //   776 extrh x[320] = z[2]                          scanning.py:42
-  movk x7, #0xf800
-  movk x7, #0x5, lsl #32
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   793 vecint z[0] += x[318] + 0                    scanning.py:23
-  add x16, x7, #272, lsl #12
-  .inst 0x00201250 //   795 vecint z[1] += x[382] + 0                    scanning.py:23
-  add x6, x11, #512, lsl #12
-  .inst 0x00201106 //   777 extrh x[320] = z[4]                          scanning.py:42
-  sub x13, x9, #128
-  .inst 0x0020100d //   721 ldx x4, [scratch+1728]                       scanning.py:42
-  add x5, x3, #1536
-  movk x5, #0x600, lsl #48
-  .inst 0x00201045 //   795 stx x6, [scratch+1536]                       scanning.py:42
-  add x9, x12, #512, lsl #12
-  .inst 0x00201109 //   780 extrh x[384] = z[5]                          scanning.py:42
-  add x14, x5, #256
-  .inst 0x0020104e //   797 stx x6, [scratch+1792]                       scanning.py:42
-  add x15, x3, #1920
-  movk x15, #0x200, lsl #48
-  .inst 0x0020106f //   796 sty y2, [scratch+1920]                       scanning.py:42
-  movz x8, #0x1440
-  movk x8, #0x460, lsl #16
-  .inst 0x00201108 //   781 extrh y[64] = z[6]                           scanning.py:42
-  movk x7, #0xf03a
-  movk x7, #0x0, lsl #32
-  .inst 0x00201247 //   798 vecint z[0] += x[316] + y[58]                scanning.py:26
-  movk x16, #0xf07a
-  movk x16, #0x0, lsl #32
-  .inst 0x00201250 //   799 vecint z[1] += x[380] + y[122]               scanning.py:26
-  add x12, x8, #1024, lsl #12
-  .inst 0x0020110c //   782 extrh y[64] = z[10]                          scanning.py:42
-  add x10, x11, #1536, lsl #12
-  .inst 0x0020110a //   783 extrh x[320] = z[8]                          scanning.py:42
-  movz x11, #0x1480
-  movk x11, #0x4b0, lsl #16
-  .inst 0x0020110b //   784 extrh y[128] = z[11]                         scanning.py:42
-  add x6, x15, #128
-  .inst 0x00201066 //   801 sty y2, [scratch+2048]                       scanning.py:42
-  sub x13, x13, #256
-  .inst 0x0020100d //   749 ldx x4, [scratch+1472]                       scanning.py:42
-  add x5, x3, #1344
-  .inst 0x00201025 //   750 ldy y0, [scratch+1344]                       scanning.py:42
-  movk x7, #0xe036
-  .inst 0x00201247 //   802 vecint z[0] += x[312] + y[54]                scanning.py:26
-  sub x9, x13, #256
-  .inst 0x00201009 //   753 ldx x4, [scratch+1216]                       scanning.py:42
-  movz x14, #0x1180
-  movk x14, #0x490, lsl #16
-  .inst 0x0020110e //   785 extrh x[384] = z[9]                          scanning.py:42
-  movk x16, #0xe076
-  .inst 0x00201250 //   803 vecint z[1] += x[376] + y[118]               scanning.py:26
-  add x15, x3, #1984
-  movk x15, #0x600, lsl #48
-  .inst 0x0020104f //   802 stx x6, [scratch+1984]                       scanning.py:42
-  add x8, x11, #1024, lsl #12
-  .inst 0x00201108 //   786 extrh y[128] = z[15]                         scanning.py:42
-  add x12, x6, #128
-  .inst 0x0020106c //   803 sty y2, [scratch+2176]                       scanning.py:42
-  add x10, x14, #1024, lsl #12
-  .inst 0x0020110a //   787 extrh x[384] = z[13]                         scanning.py:42
-  movz x11, #0x1140
-  movk x11, #0x4c0, lsl #16
-  .inst 0x0020110b //   788 extrh x[320] = z[12]                         scanning.py:42
-  add x6, x15, #128
-  .inst 0x00201046 //   804 stx x6, [scratch+2112]                       scanning.py:42
-  add x13, x3, #1088
-  .inst 0x0020102d //   773 ldy y0, [scratch+1088]                       scanning.py:42
-  movz x5, #0x1440
-  movk x5, #0x4e0, lsl #16
-  .inst 0x00201105 //   789 extrh y[64] = z[14]                          scanning.py:42
-  movk x7, #0xd032
-  .inst 0x00201247 //   806 vecint z[0] += x[308] + y[50]                scanning.py:26
-  add x9, x3, #832
-  .inst 0x00201029 //   778 ldy y0, [scratch+832]                        scanning.py:42
-  movk x16, #0xd072
-  .inst 0x00201250 //   807 vecint z[1] += x[372] + y[114]               scanning.py:26
-  add x14, x11, #1024, lsl #12
-  .inst 0x0020110e //   790 extrh x[320] = z[16]                         scanning.py:42
-  add x15, x5, #1024, lsl #12
-  .inst 0x0020110f //   791 extrh y[64] = z[18]                          scanning.py:42
-  add x8, x3, #960
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //   781 ldx x4, [scratch+960]                        scanning.py:42
-  movk x7, #0xc02e
-  .inst 0x00201247 //   810 vecint z[0] += x[304] + y[46]                scanning.py:26
-  sub x12, x8, #256
-  .inst 0x0020100c //   782 ldx x4, [scratch+704]                        scanning.py:42
-  add x10, x3, #576
-  .inst 0x0020102a //   783 ldy y0, [scratch+576]                        scanning.py:42
-  movz x11, #0x1180
-  movk x11, #0x510, lsl #16
-  .inst 0x0020110b //   792 extrh x[384] = z[17]                         scanning.py:42
-  movz x6, #0x1480
-  movk x6, #0x530, lsl #16
-  .inst 0x00201106 //   793 extrh y[128] = z[19]                         scanning.py:42
-  add x13, x3, #2304
-  movk x13, #0x200, lsl #48
-  .inst 0x0020106d //   810 sty y2, [scratch+2304]                       scanning.py:42
-  movk x16, #0xc06e
-  .inst 0x00201250 //   811 vecint z[1] += x[368] + y[110]               scanning.py:26
-  add x5, x5, #2048, lsl #12
-  .inst 0x00201105 //   794 extrh y[64] = z[22]                          scanning.py:42
-  add x9, x14, #1024, lsl #12
-  .inst 0x00201109 //   795 extrh x[320] = z[20]                         scanning.py:42
-  movk x7, #0xb02a
-  .inst 0x00201247 //   814 vecint z[0] += x[300] + y[42]                scanning.py:26
-  sub x14, x8, #512
-  .inst 0x0020100e //   788 ldx x4, [scratch+448]                        scanning.py:42
-  add x15, x3, #2240
-  movk x15, #0x600, lsl #48
-  .inst 0x0020104f //   809 stx x6, [scratch+2240]                       scanning.py:42
-  add x8, x11, #1024, lsl #12
-  .inst 0x00201108 //   796 extrh x[384] = z[21]                         scanning.py:42
-  add x12, x3, #320
-  .inst 0x0020102c //   789 ldy y0, [scratch+320]                        scanning.py:42
-  add x10, x6, #1024, lsl #12
-  .inst 0x0020110a //   797 extrh y[128] = z[23]                         scanning.py:42
-  add x11, x13, #128
-  .inst 0x0020106b //   814 sty y2, [scratch+2432]                       scanning.py:42
-  movk x16, #0xb06a
-  .inst 0x00201250 //   815 vecint z[1] += x[364] + y[106]               scanning.py:26
-  add x6, x5, #1024, lsl #12
-  .inst 0x00201106 //   798 extrh y[64] = z[26]                          scanning.py:42
-  add x13, x9, #1024, lsl #12
-  .inst 0x0020110d //   799 extrh x[320] = z[24]                         scanning.py:42
-  movk x7, #0xa026
-  .inst 0x00201247 //   818 vecint z[0] += x[296] + y[38]                scanning.py:26
-  sub x5, x14, #256
-  .inst 0x00201005 //   794 ldx x4, [scratch+192]                        scanning.py:42
-  add x9, x10, #1024, lsl #12
-  .inst 0x00201109 //   800 extrh y[128] = z[27]                         scanning.py:42
-  add x14, x11, #128
-  .inst 0x0020106e //   817 sty y2, [scratch+2560]                       scanning.py:42
-  add x15, x15, #128
-  .inst 0x0020104f //   813 stx x6, [scratch+2368]                       scanning.py:42
-  add x8, x3, #64
-  .inst 0x00201028 //   795 ldy y0, [scratch+64]                         scanning.py:42
-  movz x12, #0x1180
-  movk x12, #0x590, lsl #16
-  .inst 0x0020110c //   801 extrh x[384] = z[25]                         scanning.py:42
-  movk x16, #0xa066
-  .inst 0x00201250 //   819 vecint z[1] += x[360] + y[102]               scanning.py:26
-  add x10, x15, #128
-  .inst 0x0020104a //   818 stx x6, [scratch+2496]                       scanning.py:42
-  add x11, x13, #1024, lsl #12
-  .inst 0x0020110b //   802 extrh x[320] = z[28]                         scanning.py:42
-  add x6, x9, #1024, lsl #12
-  .inst 0x00201106 //   803 extrh y[128] = z[31]                         scanning.py:42
-  movz x13, #0x1440
-  movk x13, #0x5e0, lsl #16
-  .inst 0x0020110d //   804 extrh y[64] = z[30]                          scanning.py:42
-  movk x7, #0x9022
-  .inst 0x00201247 //   822 vecint z[0] += x[292] + y[34]                scanning.py:26
-  add x5, x14, #128
-  .inst 0x00201065 //   820 sty y2, [scratch+2688]                       scanning.py:42
-  add x9, x12, #1024, lsl #12
-  .inst 0x00201109 //   805 extrh x[384] = z[29]                         scanning.py:42
-  add x14, x15, #256
-  .inst 0x0020104e //   822 stx x6, [scratch+2624]                       scanning.py:42
-  add x15, x3, #0
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //   799 ldx x4, [scratch]                            scanning.py:42
-  add x8, x3, #128
-  .inst 0x00201028 //   800 ldy y0, [scratch+128]                        scanning.py:42
-  movk x16, #0x9062
-  .inst 0x00201250 //   823 vecint z[1] += x[356] + y[98]                scanning.py:26
-  add x12, x12, #2048, lsl #12
-  .inst 0x0020110c //   806 extrh x[384] = z[33]                         scanning.py:42
-  add x10, x6, #1024, lsl #12
-  .inst 0x0020110a //   807 extrh y[128] = z[35]                         scanning.py:42
-  add x11, x11, #1024, lsl #12
-  .inst 0x0020110b //   808 extrh x[320] = z[32]                         scanning.py:42
-  add x6, x13, #1024, lsl #12
-  .inst 0x00201106 //   809 extrh y[64] = z[34]                          scanning.py:42
-  movk x16, #0x805e
-  .inst 0x00201250 //   827 vecint z[1] += x[352] + y[94]                scanning.py:26
-  add x13, x14, #128
-  .inst 0x0020104d //   823 stx x6, [scratch+2752]                       scanning.py:42
-  sub x7, x5, #832
-  .inst 0x00201067 //   824 sty y2, [scratch+1856]                       scanning.py:42
-  add x5, x10, #1024, lsl #12
-  .inst 0x00201105 //   810 extrh y[128] = z[39]                         scanning.py:42
-  add x9, x9, #2048, lsl #12
-  .inst 0x00201109 //   811 extrh x[384] = z[37]                         scanning.py:42
-  sub x14, x16, #64
-  sub x14, x14, #272, lsl #12
-  .inst 0x0020124e //   826 vecint z[0] += x[288] + y[30]                scanning.py:26
-  add x15, x15, #256
-  .inst 0x0020100f //   805 ldx x4, [scratch+256]                        scanning.py:42
-  add x8, x11, #1024, lsl #12
-  .inst 0x00201108 //   812 extrh x[320] = z[36]                         scanning.py:42
-  add x12, x3, #384
-  .inst 0x0020102c //   806 ldy y0, [scratch+384]                        scanning.py:42
-  add x10, x6, #1024, lsl #12
-  .inst 0x0020110a //   813 extrh y[64] = z[38]                          scanning.py:42
-  movk x16, #0x705a
-  .inst 0x00201250 //   831 vecint z[1] += x[348] + y[90]                scanning.py:26
-  movk x14, #0x701a
-  .inst 0x0020124e //   830 vecint z[0] += x[284] + y[26]                scanning.py:26
-  add x11, x6, #2048, lsl #12
-  .inst 0x0020110b //   814 extrh y[64] = z[42]                          scanning.py:42
-  sub x6, x13, #1024
-  .inst 0x00201046 //   828 stx x6, [scratch+1728]                       scanning.py:42
-  sub x13, x7, #256
-  .inst 0x0020106d //   827 sty y2, [scratch+1600]                       scanning.py:42
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //   397 ldy y7, [s+1408]                     saber.py:18 > scanning.py:58
+  add x16, x3, #0
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //   398 ldx x1, [scratch]                    saber.py:18 > scanning.py:32
+  add x7, x5, #64, lsl #12
+  .inst 0x00201287 //   473 matint z[0::2] -= x[448] (*) y[0]    saber.py:18 > scanning.py:60
+  add x10, x5, #304, lsl #12
+  .inst 0x0020128a //   477 matint z[1::2] -= x[384] (*) y[0]    saber.py:18 > scanning.py:60
+  movk x13, #0x17, lsl #16
+  movk x13, #0x8000, lsl #32
+  .inst 0x0020128d //   481 matint z[1::2] -= x[448] (*) y[448]  saber.py:18 > scanning.py:60
+  add x15, x1, #1280
+  .inst 0x0020100f //   406 ldx x0, [b+1280]                     saber.py:18 > scanning.py:58
+  sub x8, x13, #368, lsl #12
+  .inst 0x00201288 //   485 matint z[0::2] -= x[0] (*) y[448]    saber.py:18 > scanning.py:60
+  sub x5, x12, #64, lsl #12
+  .inst 0x00201285 //   489 matint z[0::2] -= x[128] (*) y[384]  saber.py:18 > scanning.py:60
+  add x12, x12, #160, lsl #12
+  .inst 0x0020128c //   493 matint z[1::2] -= x[0] (*) y[384]    saber.py:18 > scanning.py:60
+  movz x11, #0x10c0
+  movk x11, #0x430, lsl #16
+  .inst 0x0020110b //   499 extrh x[192] = z[3]                  saber.py:18 > scanning.py:42
+  movz x9, #0x1400
+  movk x9, #0x470, lsl #16
+  .inst 0x00201109 //   500 extrh y[0] = z[7]                    saber.py:18 > scanning.py:42
+  movz x14, #0x1080
+  movk x14, #0x420, lsl #16
+  .inst 0x0020110e //   497 extrh x[128] = z[2]                  saber.py:18 > scanning.py:42
+  movz x6, #0xf800
+  movk x6, #0x12, lsl #16
+  movk x6, #0x5, lsl #32
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //   516 vecint z[1] += x[190] + 0            saber.py:18 > scanning.py:23
+  add x16, x3, #1856
+  movk x16, #0x300, lsl #48
+  .inst 0x00201050 //   516 stx x3, [scratch+1856]               saber.py:18 > scanning.py:42
+  add x7, x11, #512, lsl #12
+  .inst 0x00201107 //   501 extrh x[192] = z[5]                  saber.py:18 > scanning.py:42
+  sub x10, x16, #256
+  .inst 0x0020104a //   518 stx x3, [scratch+1600]               saber.py:18 > scanning.py:42
+  movz x13, #0x15c0
+  movk x13, #0x460, lsl #16
+  .inst 0x0020110d //   498 extrh y[448] = z[6]                  saber.py:18 > scanning.py:42
+  sub x15, x6, #272, lsl #12
+  .inst 0x0020124f //   514 vecint z[0] += x[126] + 0            saber.py:18 > scanning.py:23
+  add x8, x14, #512, lsl #12
+  .inst 0x00201108 //   502 extrh x[128] = z[4]                  saber.py:18 > scanning.py:42
+  add x5, x3, #128
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //   450 ldx x1, [scratch+128]                saber.py:18 > scanning.py:32
+  movk x6, #0xf1fa
+  movk x6, #0x0, lsl #32
+  .inst 0x00201246 //   520 vecint z[1] += x[188] + y[506]       saber.py:18 > scanning.py:26
+  add x12, x11, #1536, lsl #12
+  .inst 0x0020110c //   503 extrh x[192] = z[9]                  saber.py:18 > scanning.py:42
+  add x11, x3, #1472
+  .inst 0x0020106b //   517 sty y0, [scratch+1472]               saber.py:18 > scanning.py:42
+  add x9, x9, #1024, lsl #12
+  .inst 0x00201109 //   504 extrh y[0] = z[11]                   saber.py:18 > scanning.py:42
+  add x14, x3, #256
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //   462 ldy y6, [scratch+256]                saber.py:18 > scanning.py:32
+  movk x15, #0xf1ba
+  movk x15, #0x0, lsl #32
+  .inst 0x0020124f //   519 vecint z[0] += x[124] + y[442]       saber.py:18 > scanning.py:26
+  add x16, x13, #1024, lsl #12
+  .inst 0x00201110 //   505 extrh y[448] = z[10]                 saber.py:18 > scanning.py:42
   add x7, x8, #1024, lsl #12
-  .inst 0x00201107 //   815 extrh x[320] = z[40]                         scanning.py:42
-  add x5, x15, #256
-  .inst 0x00201005 //   809 ldx x4, [scratch+512]                        scanning.py:42
+  .inst 0x00201107 //   506 extrh x[128] = z[8]                  saber.py:18 > scanning.py:42
+  add x10, x14, #256
+  .inst 0x0020102a //   474 ldy y6, [scratch+512]                saber.py:18 > scanning.py:32
+  movk x6, #0xe1f6
+  .inst 0x00201246 //   524 vecint z[1] += x[184] + y[502]       saber.py:18 > scanning.py:26
+  add x13, x5, #256
+  .inst 0x0020100d //   478 ldx x1, [scratch+384]                saber.py:18 > scanning.py:32
+  movk x15, #0xe1b6
+  .inst 0x0020124f //   523 vecint z[0] += x[120] + y[438]       saber.py:18 > scanning.py:26
+  add x8, x14, #512
+  .inst 0x00201028 //   482 ldy y6, [scratch+768]                saber.py:18 > scanning.py:32
+  add x5, x16, #1024, lsl #12
+  .inst 0x00201105 //   507 extrh y[448] = z[14]                 saber.py:18 > scanning.py:42
+  add x12, x13, #256
+  .inst 0x0020100c //   486 ldx x1, [scratch+640]                saber.py:18 > scanning.py:32
+  add x11, x3, #1344
+  movk x11, #0x300, lsl #48
+  .inst 0x0020104b //   520 stx x3, [scratch+1344]               saber.py:18 > scanning.py:42
+  add x9, x3, #1216
+  .inst 0x00201069 //   521 sty y0, [scratch+1216]               saber.py:18 > scanning.py:42
+  movz x14, #0x1400
+  movk x14, #0x4f0, lsl #16
+  .inst 0x0020110e //   508 extrh y[0] = z[15]                   saber.py:18 > scanning.py:42
+  movz x16, #0x10c0
+  movk x16, #0x4d0, lsl #16
+  .inst 0x00201110 //   509 extrh x[192] = z[13]                 saber.py:18 > scanning.py:42
+  sub x7, x11, #256
+  .inst 0x00201047 //   526 stx x3, [scratch+1088]               saber.py:18 > scanning.py:42
+  add x10, x3, #960
+  .inst 0x0020106a //   525 sty y0, [scratch+960]                saber.py:18 > scanning.py:42
+  movz x6, #0x1080
+  movk x6, #0x4c0, lsl #16
+  .inst 0x00201106 //   510 extrh x[128] = z[12]                 saber.py:18 > scanning.py:42
+  movk x15, #0xd1b2
+  .inst 0x0020124f //   527 vecint z[0] += x[116] + y[434]       saber.py:18 > scanning.py:26
+  add x13, x13, #512
+  .inst 0x0020100d //   499 ldx x1, [scratch+896]                saber.py:18 > scanning.py:32
+  add x8, x8, #256
+  .inst 0x00201028 //   500 ldy y6, [scratch+1024]               saber.py:18 > scanning.py:32
+  add x5, x15, #64
+  add x5, x5, #272, lsl #12
+  .inst 0x00201245 //   528 vecint z[1] += x[180] + y[498]       saber.py:18 > scanning.py:26
+  add x12, x6, #1024, lsl #12
+  .inst 0x0020110c //   511 extrh x[128] = z[16]                 saber.py:18 > scanning.py:42
+  add x11, x14, #1024, lsl #12
+  .inst 0x0020110b //   512 extrh y[0] = z[19]                   saber.py:18 > scanning.py:42
+  add x9, x16, #1024, lsl #12
+  .inst 0x00201109 //   513 extrh x[192] = z[17]                 saber.py:18 > scanning.py:42
+  add x14, x3, #704
+  .inst 0x0020106e //   529 sty y0, [scratch+704]                saber.py:18 > scanning.py:42
+  movz x16, #0x15c0
+  movk x16, #0x520, lsl #16
+  .inst 0x00201110 //   514 extrh y[448] = z[18]                 saber.py:18 > scanning.py:42
+  movk x15, #0xc1ae
+  .inst 0x0020124f //   531 vecint z[0] += x[112] + y[430]       saber.py:18 > scanning.py:26
+  add x7, x13, #256
+  .inst 0x00201007 //   505 ldx x1, [scratch+1152]               saber.py:18 > scanning.py:32
+  movk x5, #0xc1ee
+  .inst 0x00201245 //   532 vecint z[1] += x[176] + y[494]       saber.py:18 > scanning.py:26
+  add x10, x8, #256
+  .inst 0x0020102a //   506 ldy y6, [scratch+1280]               saber.py:18 > scanning.py:32
+  add x6, x16, #1024, lsl #12
+  .inst 0x00201106 //   515 extrh y[448] = z[22]                 saber.py:18 > scanning.py:42
+  add x13, x3, #832
+  movk x13, #0x300, lsl #48
+  .inst 0x0020104d //   530 stx x3, [scratch+832]                saber.py:18 > scanning.py:42
+  add x8, x12, #1024, lsl #12
+  .inst 0x00201108 //   516 extrh x[128] = z[20]                 saber.py:18 > scanning.py:42
+  movk x15, #0xb1aa
+  .inst 0x0020124f //   535 vecint z[0] += x[108] + y[426]       saber.py:18 > scanning.py:26
+  add x12, x7, #256
+  .inst 0x0020100c //   509 ldx x1, [scratch+1408]               saber.py:18 > scanning.py:32
+  add x11, x9, #1024, lsl #12
+  .inst 0x0020110b //   517 extrh x[192] = z[21]                 saber.py:18 > scanning.py:42
+  add x9, x10, #256
+  .inst 0x00201029 //   510 ldy y6, [scratch+1536]               saber.py:18 > scanning.py:32
+  sub x14, x13, #256
+  .inst 0x0020104e //   534 stx x3, [scratch+576]                saber.py:18 > scanning.py:42
+  movz x16, #0x1400
+  movk x16, #0x570, lsl #16
+  .inst 0x00201110 //   518 extrh y[0] = z[23]                   saber.py:18 > scanning.py:42
+  movk x5, #0xb1ea
+  .inst 0x00201245 //   536 vecint z[1] += x[172] + y[490]       saber.py:18 > scanning.py:26
+  add x7, x6, #1024, lsl #12
+  .inst 0x00201107 //   519 extrh y[448] = z[26]                 saber.py:18 > scanning.py:42
+  add x10, x8, #1024, lsl #12
+  .inst 0x0020110a //   520 extrh x[128] = z[24]                 saber.py:18 > scanning.py:42
+  movk x15, #0xa1a6
+  .inst 0x0020124f //   539 vecint z[0] += x[104] + y[422]       saber.py:18 > scanning.py:26
+  add x6, x11, #1024, lsl #12
+  .inst 0x00201106 //   521 extrh x[192] = z[25]                 saber.py:18 > scanning.py:42
+  sub x13, x13, #512
+  .inst 0x0020104d //   538 stx x3, [scratch+320]                saber.py:18 > scanning.py:42
+  add x8, x3, #448
+  .inst 0x00201068 //   535 sty y0, [scratch+448]                saber.py:18 > scanning.py:42
+  add x12, x16, #1024, lsl #12
+  .inst 0x0020110c //   522 extrh y[0] = z[27]                   saber.py:18 > scanning.py:42
+  add x11, x3, #192
+  .inst 0x0020106b //   539 sty y0, [scratch+192]                saber.py:18 > scanning.py:42
+  movk x5, #0xa1e6
+  .inst 0x00201245 //   540 vecint z[1] += x[168] + y[486]       saber.py:18 > scanning.py:26
+  add x9, x16, #2048, lsl #12
+  .inst 0x00201109 //   523 extrh y[0] = z[31]                   saber.py:18 > scanning.py:42
+  add x14, x6, #1024, lsl #12
+  .inst 0x0020110e //   524 extrh x[192] = z[29]                 saber.py:18 > scanning.py:42
+  add x16, x7, #1024, lsl #12
+  .inst 0x00201110 //   525 extrh y[448] = z[30]                 saber.py:18 > scanning.py:42
+  add x7, x10, #1024, lsl #12
+  .inst 0x00201107 //   526 extrh x[128] = z[28]                 saber.py:18 > scanning.py:42
+  movk x5, #0x91e2
+  .inst 0x00201245 //   544 vecint z[1] += x[164] + y[482]       saber.py:18 > scanning.py:26
+  add x10, x3, #1664
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //   520 ldx x1, [scratch+1664]               saber.py:18 > scanning.py:32
+  .inst 0x00201063 //   540 sty y0, [scratch]                    saber.py:18 > scanning.py:42
+  add x15, x9, #1024, lsl #12
+  .inst 0x0020110f //   527 extrh y[0] = z[35]                   saber.py:18 > scanning.py:42
+  sub x6, x13, #256
+  .inst 0x00201046 //   541 stx x3, [scratch+64]                 saber.py:18 > scanning.py:42
+  add x13, x3, #256
+  .inst 0x0020106d //   544 sty y0, [scratch+256]                saber.py:18 > scanning.py:42
+  add x8, x14, #1024, lsl #12
+  .inst 0x00201108 //   528 extrh x[192] = z[33]                 saber.py:18 > scanning.py:42
+  add x12, x6, #64
+  .inst 0x0020104c //   545 stx x3, [scratch+128]                saber.py:18 > scanning.py:42
+  add x11, x3, #1792
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //   522 ldy y6, [scratch+1792]               saber.py:18 > scanning.py:32
+  sub x9, x5, #64
+  sub x9, x9, #272, lsl #12
+  .inst 0x00201249 //   543 vecint z[0] += x[100] + y[418]       saber.py:18 > scanning.py:26
+  add x14, x7, #1024, lsl #12
+  .inst 0x0020110e //   529 extrh x[128] = z[32]                 saber.py:18 > scanning.py:42
+  add x16, x11, #192
+  .inst 0x00201030 //   523 ldy y6, [scratch+1984]               saber.py:18 > scanning.py:32
+  movz x7, #0x15c0
+  movk x7, #0x620, lsl #16
+  .inst 0x00201107 //   530 extrh y[448] = z[34]                 saber.py:18 > scanning.py:42
+  movk x5, #0x81de
+  .inst 0x00201245 //   548 vecint z[1] += x[160] + y[478]       saber.py:18 > scanning.py:26
+  add x10, x8, #1024, lsl #12
+  .inst 0x0020110a //   531 extrh x[192] = z[37]                 saber.py:18 > scanning.py:42
+  add x15, x6, #320
+  .inst 0x0020104f //   548 stx x3, [scratch+384]                saber.py:18 > scanning.py:42
+  add x6, x3, #1920
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //   525 ldx x1, [scratch+1920]               saber.py:18 > scanning.py:32
+  movk x9, #0x819e
+  .inst 0x00201249 //   547 vecint z[0] += x[96] + y[414]        saber.py:18 > scanning.py:26
+  add x13, x7, #1024, lsl #12
+  .inst 0x0020110d //   532 extrh y[448] = z[38]                 saber.py:18 > scanning.py:42
+  add x8, x11, #320
+  .inst 0x00201028 //   526 ldy y6, [scratch+2112]               saber.py:18 > scanning.py:32
+  add x12, x6, #128
+  .inst 0x0020100c //   527 ldx x1, [scratch+2048]               saber.py:18 > scanning.py:32
+  add x11, x14, #1024, lsl #12
+  .inst 0x0020110b //   533 extrh x[128] = z[36]                 saber.py:18 > scanning.py:42
+  movk x9, #0x719a
+  .inst 0x00201249 //   551 vecint z[0] += x[92] + y[410]        saber.py:18 > scanning.py:26
+  add x14, x6, #256
+  .inst 0x0020100e //   528 ldx x1, [scratch+2176]               saber.py:18 > scanning.py:32
+  add x16, x8, #128
+  .inst 0x00201030 //   529 ldy y6, [scratch+2240]               saber.py:18 > scanning.py:32
+  movz x7, #0x1400
+  movk x7, #0x670, lsl #16
+  .inst 0x00201107 //   534 extrh y[0] = z[39]                   saber.py:18 > scanning.py:42
+  add x5, x3, #512
+  .inst 0x00201065 //   551 sty y0, [scratch+512]                saber.py:18 > scanning.py:42
+  add x10, x9, #64
+  add x10, x10, #272, lsl #12
+  .inst 0x0020124a //   552 vecint z[1] += x[156] + y[474]       saber.py:18 > scanning.py:26
+  add x15, x7, #1024, lsl #12
+  .inst 0x0020110f //   535 extrh y[0] = z[43]                   saber.py:18 > scanning.py:42
+  movz x6, #0x10c0
+  movk x6, #0x690, lsl #16
+  .inst 0x00201106 //   536 extrh x[192] = z[41]                 saber.py:18 > scanning.py:42
+  add x13, x3, #768
+  .inst 0x0020106d //   552 sty y0, [scratch+768]                saber.py:18 > scanning.py:42
+  movz x8, #0x15c0
+  movk x8, #0x6a0, lsl #16
+  .inst 0x00201108 //   537 extrh y[448] = z[42]                 saber.py:18 > scanning.py:42
+  add x12, x11, #1024, lsl #12
+  .inst 0x0020110c //   538 extrh x[128] = z[40]                 saber.py:18 > scanning.py:42
+  movk x10, #0x61d6
+  .inst 0x0020124a //   556 vecint z[1] += x[152] + y[470]       saber.py:18 > scanning.py:26
+  add x11, x7, #2048, lsl #12
+  .inst 0x0020110b //   539 extrh y[0] = z[47]                   saber.py:18 > scanning.py:42
   add x9, x3, #640
-  .inst 0x00201029 //   810 ldy y0, [scratch+640]                        scanning.py:42
-  movz x15, #0x1180
-  movk x15, #0x690, lsl #16
-  .inst 0x0020110f //   816 extrh x[384] = z[41]                         scanning.py:42
-  sub x8, x6, #256
-  .inst 0x00201048 //   833 stx x6, [scratch+1472]                       scanning.py:42
-  movk x14, #0x6016
-  .inst 0x0020124e //   834 vecint z[0] += x[280] + y[22]                scanning.py:26
-  movz x12, #0x1480
-  movk x12, #0x6b0, lsl #16
-  .inst 0x0020110c //   817 extrh y[128] = z[43]                         scanning.py:42
-  sub x10, x13, #256
-  .inst 0x0020106a //   834 sty y2, [scratch+1344]                       scanning.py:42
-  movk x16, #0x6056
-  .inst 0x00201250 //   835 vecint z[1] += x[344] + y[86]                scanning.py:26
-  add x11, x11, #1024, lsl #12
-  .inst 0x0020110b //   818 extrh y[64] = z[46]                          scanning.py:42
-  add x6, x12, #1024, lsl #12
-  .inst 0x00201106 //   819 extrh y[128] = z[47]                         scanning.py:42
-  add x13, x15, #1024, lsl #12
-  .inst 0x0020110d //   820 extrh x[384] = z[45]                         scanning.py:42
-  add x7, x7, #1024, lsl #12
-  .inst 0x00201107 //   821 extrh x[320] = z[44]                         scanning.py:42
-  movk x16, #0x5052
-  .inst 0x00201250 //   839 vecint z[1] += x[340] + y[82]                scanning.py:26
-  add x5, x5, #256
-  .inst 0x00201005 //   815 ldx x4, [scratch+768]                        scanning.py:42
-  sub x9, x10, #256
-  .inst 0x00201069 //   836 sty y2, [scratch+1088]                       scanning.py:42
-  add x15, x3, #896
-  .inst 0x0020102f //   816 ldy y0, [scratch+896]                        scanning.py:42
-  movk x14, #0x5012
-  .inst 0x0020124e //   838 vecint z[0] += x[276] + y[18]                scanning.py:26
+  movk x9, #0x300, lsl #48
+  .inst 0x00201049 //   553 stx x3, [scratch+640]                saber.py:18 > scanning.py:42
+  add x14, x6, #1024, lsl #12
+  .inst 0x0020110e //   540 extrh x[192] = z[45]                 saber.py:18 > scanning.py:42
+  sub x16, x10, #64
+  sub x16, x16, #272, lsl #12
+  .inst 0x00201250 //   555 vecint z[0] += x[88] + y[406]        saber.py:18 > scanning.py:26
+  add x7, x3, #2304
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //   534 ldx x1, [scratch+2304]               saber.py:18 > scanning.py:32
+  add x5, x12, #1024, lsl #12
+  .inst 0x00201105 //   541 extrh x[128] = z[44]                 saber.py:18 > scanning.py:42
+  add x15, x8, #1024, lsl #12
+  .inst 0x0020110f //   542 extrh y[448] = z[46]                 saber.py:18 > scanning.py:42
+  add x6, x9, #256
+  .inst 0x00201046 //   557 stx x3, [scratch+896]                saber.py:18 > scanning.py:42
+  movk x10, #0x51d2
+  .inst 0x0020124a //   560 vecint z[1] += x[148] + y[466]       saber.py:18 > scanning.py:26
+  add x13, x3, #2368
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //   536 ldy y6, [scratch+2368]               saber.py:18 > scanning.py:32
+  add x8, x14, #1024, lsl #12
+  .inst 0x00201108 //   543 extrh x[192] = z[49]                 saber.py:18 > scanning.py:42
+  movk x16, #0x5192
+  .inst 0x00201250 //   559 vecint z[0] += x[84] + y[402]        saber.py:18 > scanning.py:26
+  add x12, x12, #2048, lsl #12
+  .inst 0x0020110c //   544 extrh x[128] = z[48]                 saber.py:18 > scanning.py:42
+  add x11, x3, #1024
+  .inst 0x0020106b //   556 sty y0, [scratch+1024]               saber.py:18 > scanning.py:42
+  add x9, x7, #128
+  .inst 0x00201009 //   538 ldx x1, [scratch+2432]               saber.py:18 > scanning.py:32
+  movz x14, #0x1400
+  movk x14, #0x730, lsl #16
+  .inst 0x0020110e //   545 extrh y[0] = z[51]                   saber.py:18 > scanning.py:42
+  add x7, x3, #1280
+  .inst 0x00201067 //   562 sty y0, [scratch+1280]               saber.py:18 > scanning.py:42
+  add x5, x15, #1024, lsl #12
+  .inst 0x00201105 //   546 extrh y[448] = z[50]                 saber.py:18 > scanning.py:42
+  movk x10, #0x41ce
+  .inst 0x0020124a //   564 vecint z[1] += x[144] + y[462]       saber.py:18 > scanning.py:26
+  add x15, x13, #128
+  .inst 0x0020102f //   540 ldy y6, [scratch+2496]               saber.py:18 > scanning.py:32
+  movk x16, #0x418e
+  .inst 0x00201250 //   563 vecint z[0] += x[80] + y[398]        saber.py:18 > scanning.py:26
+  add x6, x9, #128
+  .inst 0x00201006 //   541 ldx x1, [scratch+2560]               saber.py:18 > scanning.py:32
+  add x13, x12, #1024, lsl #12
+  .inst 0x0020110d //   547 extrh x[128] = z[52]                 saber.py:18 > scanning.py:42
+  add x8, x5, #1024, lsl #12
+  .inst 0x00201108 //   548 extrh y[448] = z[54]                 saber.py:18 > scanning.py:42
+  movz x12, #0x1180
+  movk x12, #0x7c0, lsl #16
+  .inst 0x0020110c //   549 extrh x[384] = z[60]                 saber.py:18 > scanning.py:42
+  add x11, x15, #128
+  .inst 0x0020102b //   543 ldy y6, [scratch+2624]               saber.py:18 > scanning.py:32
+  movk x16, #0x318a
+  .inst 0x00201250 //   567 vecint z[0] += x[76] + y[394]        saber.py:18 > scanning.py:26
+  add x9, x9, #256
+  .inst 0x00201009 //   544 ldx x1, [scratch+2688]               saber.py:18 > scanning.py:32
+  add x14, x15, #256
+  .inst 0x0020102e //   545 ldy y6, [scratch+2752]               saber.py:18 > scanning.py:32
+  add x7, x3, #1152
+  movk x7, #0x300, lsl #48
+  .inst 0x00201047 //   560 stx x3, [scratch+1152]               saber.py:18 > scanning.py:42
+  movz x5, #0x1400
+  movk x5, #0x770, lsl #16
+  .inst 0x00201105 //   550 extrh y[0] = z[55]                   saber.py:18 > scanning.py:42
+  movz x10, #0x10c0
+  movk x10, #0x750, lsl #16
+  .inst 0x0020110a //   551 extrh x[192] = z[53]                 saber.py:18 > scanning.py:42
+  add x15, x16, #64
+  add x15, x15, #272, lsl #12
+  .inst 0x0020124f //   568 vecint z[1] += x[140] + y[458]       saber.py:18 > scanning.py:26
+  add x6, x13, #1024, lsl #12
+  .inst 0x00201106 //   552 extrh x[128] = z[56]                 saber.py:18 > scanning.py:42
+  add x13, x8, #1024, lsl #12
+  .inst 0x0020110d //   553 extrh y[448] = z[58]                 saber.py:18 > scanning.py:42
+  movk x16, #0x2186
+  .inst 0x00201250 //   571 vecint z[0] += x[72] + y[390]        saber.py:18 > scanning.py:26
+  sub x8, x11, #896
+  .inst 0x00201028 //   548 ldy y6, [scratch+1728]               saber.py:18 > scanning.py:32
+  add x12, x3, #1536
+  .inst 0x0020106c //   567 sty y0, [scratch+1536]               saber.py:18 > scanning.py:42
+  add x11, x5, #1024, lsl #12
+  .inst 0x0020110b //   554 extrh y[0] = z[59]                   saber.py:18 > scanning.py:42
+  add x9, x7, #256
+  .inst 0x00201049 //   568 stx x3, [scratch+1408]               saber.py:18 > scanning.py:42
+  add x14, x10, #1024, lsl #12
+  .inst 0x0020110e //   555 extrh x[192] = z[57]                 saber.py:18 > scanning.py:42
+  movk x15, #0x21c6
+  .inst 0x0020124f //   572 vecint z[1] += x[136] + y[454]       saber.py:18 > scanning.py:26
+  add x7, x13, #1024, lsl #12
+  .inst 0x00201107 //   556 extrh y[448] = z[62]                 saber.py:18 > scanning.py:42
+  add x5, x16, #4092
+  add x5, x5, #62, lsl #12
+  .inst 0x00201245 //   575 vecint z[0] += x[324] + y[386]       saber.py:18 > scanning.py:26
+  add x10, x2, #0
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //   551 ldy y6, [s]                          saber.py:18 > scanning.py:56
+  add x6, x1, #256
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //   552 ldx x5, [b+256]                      saber.py:18 > scanning.py:58
+  add x13, x3, #1664
+  .inst 0x0020106d //   571 sty y0, [scratch+1664]               saber.py:18 > scanning.py:42
+  movz x16, #0x11c0
+  movk x16, #0x7d0, lsl #16
+  .inst 0x00201110 //   557 extrh x[448] = z[61]                 saber.py:18 > scanning.py:42
   add x8, x11, #1024, lsl #12
-  .inst 0x00201108 //   822 extrh y[64] = z[50]                          scanning.py:42
-  add x12, x7, #1024, lsl #12
-  .inst 0x0020110c //   823 extrh x[320] = z[48]                         scanning.py:42
-  add x10, x3, #1152
-  .inst 0x0020102a //   817 ldy y0, [scratch+1152]                       scanning.py:42
-  add x11, x5, #256
-  .inst 0x0020100b //   818 ldx x4, [scratch+1024]                       scanning.py:42
-  movk x14, #0x400e
-  .inst 0x0020124e //   842 vecint z[0] += x[272] + y[14]                scanning.py:26
-  add x6, x6, #1024, lsl #12
-  .inst 0x00201106 //   824 extrh y[128] = z[51]                         scanning.py:42
-  add x13, x3, #1408
-  .inst 0x0020102d //   819 ldy y0, [scratch+1408]                       scanning.py:42
-  add x7, x5, #512
-  .inst 0x00201007 //   820 ldx x4, [scratch+1280]                       scanning.py:42
-  add x16, x3, #1216
+  .inst 0x00201108 //   558 extrh y[0] = z[63]                   saber.py:18 > scanning.py:42
+  add x12, x5, #64
+  add x12, x12, #272, lsl #12
+  .inst 0x0020124c //   576 vecint z[1] += x[388] + y[450]       saber.py:18 > scanning.py:26
+  add x11, x1, #192
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //   553 ldx x1, [b+192]                      saber.py:18 > scanning.py:58
+  add x9, x1, #128
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //   554 ldx x6, [b+128]                      saber.py:18 > scanning.py:58
+  add x14, x2, #768
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //   555 ldy y7, [s+768]                      saber.py:18 > scanning.py:58
+  add x15, x0, #128
+  movk x15, #0x4000, lsl #48
+  .inst 0x002010af //   582 stz z0,z1, [out+128]                 saber.py:18 > scanning.py:37
+  movz x7, #0x180
+  movk x7, #0x805, lsl #16
+  .inst 0x002011c7 //   584 mac16 z[0::2] = x[320] (*) y[384]    saber.py:18 > scanning.py:56
+  movz x5, #0x40
+  movk x5, #0x1, lsl #16
+  .inst 0x002011c5 //   588 mac16 z[0::2] += x[64] (*) y[64]     saber.py:18 > scanning.py:56
+  movz x10, #0x80
+  movk x10, #0x6, lsl #16
+  .inst 0x002011ca //   592 mac16 z[0::2] += x[384] (*) y[128]   saber.py:18 > scanning.py:56
+  add x6, x7, #240, lsl #12
+  .inst 0x002011c6 //   596 mac16 z[1::2] = x[256] (*) y[384]    saber.py:18 > scanning.py:56
+  add x13, x5, #320, lsl #12
+  .inst 0x002011cd //   600 mac16 z[1::2] += x[320] (*) y[64]    saber.py:18 > scanning.py:56
+  add x16, x10, #176, lsl #12
+  .inst 0x002011d0 //   604 mac16 z[1::2] += x[64] (*) y[128]    saber.py:18 > scanning.py:56
+  sub x8, x11, #128
+  .inst 0x00201008 //   557 ldx x1, [b+64]                       saber.py:18 > scanning.py:58
+  movz x12, #0xc0
+  movk x12, #0x16, lsl #16
+  .inst 0x002011cc //   608 mac16 z[1::2] += x[384] (*) y[192]   saber.py:18 > scanning.py:56
+  add x11, x1, #0
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //   558 ldx x5, [b]                          saber.py:18 > scanning.py:56
+  add x9, x1, #384
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //   559 ldx x2, [b+384]                      saber.py:18 > scanning.py:58
+  add x14, x1, #448
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //   560 ldx x6, [b+448]                      saber.py:18 > scanning.py:58
+  add x15, x5, #128
+  .inst 0x002011cf //   612 mac16 z[0::2] += x[64] (*) y[192]    saber.py:18 > scanning.py:56
+  movz x7, #0x100
+  movk x7, #0x5, lsl #16
+  .inst 0x002011c7 //   616 mac16 z[0::2] += x[320] (*) y[256]   saber.py:18 > scanning.py:56
+  movk x10, #0x140
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020128a //   620 matint z[0::2] -= x[384] (*) y[320]  saber.py:18 > scanning.py:60
+  add x5, x7, #192, lsl #12
+  .inst 0x002011c5 //   624 mac16 z[1::2] += x[64] (*) y[256]    saber.py:18 > scanning.py:56
+  add x6, x13, #256
+  .inst 0x002011c6 //   628 mac16 z[1::2] += x[320] (*) y[320]   saber.py:18 > scanning.py:56
+  add x13, x2, #448
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //   565 ldy y1, [s+448]                      saber.py:18 > scanning.py:58
+  add x16, x1, #768
+  movk x16, #0x6100, lsl #48
+  .inst 0x00201010 //   566 ldx x1,x5, [b+768]                   saber.py:18 > scanning.py:58
+  add x8, x2, #512
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //   568 ldy y3, [s+512]                      saber.py:18 > scanning.py:56
+  add x12, x2, #576
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //   569 ldy y4, [s+576]                      saber.py:18 > scanning.py:58
+  add x11, x2, #384
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //   570 ldy y2, [s+384]                      saber.py:18 > scanning.py:58
+  sub x9, x10, #192
+  sub x9, x9, #64, lsl #12
+  .inst 0x00201289 //   632 matint z[0::2] -= x[128] (*) y[128]  saber.py:18 > scanning.py:60
+  add x14, x9, #320, lsl #12
+  .inst 0x0020128e //   636 matint z[1::2] -= x[384] (*) y[128]  saber.py:18 > scanning.py:60
+  sub x7, x10, #256
+  sub x7, x7, #32, lsl #12
+  .inst 0x00201287 //   640 matint z[0::2] -= x[256] (*) y[64]   saber.py:18 > scanning.py:60
+  add x10, x7, #224, lsl #12
+  .inst 0x0020128a //   644 matint z[1::2] -= x[128] (*) y[64]   saber.py:18 > scanning.py:60
+  .inst 0x002011cf //   648 mac16 z[0::2] += x[64] (*) y[192]    saber.py:18 > scanning.py:56
+  add x6, x11, #256
+  .inst 0x00201026 //   576 ldy y2, [s+640]                      saber.py:18 > scanning.py:58
+  add x13, x1, #704
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //   577 ldx x6, [b+704]                      saber.py:18 > scanning.py:58
+  sub x16, x5, #176, lsl #12
+  .inst 0x002011d0 //   652 mac16 z[0::2] += x[384] (*) y[256]   saber.py:18 > scanning.py:56
+  add x8, x1, #640
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //   578 ldx x4, [b+640]                      saber.py:18 > scanning.py:58
+  movz x12, #0x80
+  movk x12, #0x4, lsl #16
+  .inst 0x002011cc //   656 mac16 z[0::2] += x[256] (*) y[128]   saber.py:18 > scanning.py:56
+  add x11, x2, #704
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //   583 ldy y1, [s+704]                      saber.py:18 > scanning.py:58
+  add x9, x15, #320, lsl #12
+  .inst 0x002011c9 //   660 mac16 z[1::2] += x[320] (*) y[192]   saber.py:18 > scanning.py:56
+  .inst 0x002011c5 //   664 mac16 z[1::2] += x[64] (*) y[256]    saber.py:18 > scanning.py:56
+  add x14, x1, #576
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //   589 ldx x1, [b+576]                      saber.py:18 > scanning.py:58
+  add x7, x12, #288, lsl #12
+  .inst 0x002011c7 //   668 mac16 z[1::2] += x[384] (*) y[128]   saber.py:18 > scanning.py:56
+  movz x10, #0x40
+  movk x10, #0x14, lsl #16
+  .inst 0x002011ca //   672 mac16 z[1::2] += x[256] (*) y[64]    saber.py:18 > scanning.py:56
+  add x15, x5, #192
+  .inst 0x002011cf //   676 mac16 z[1::2] += x[64] (*) y[448]    saber.py:18 > scanning.py:56
+  sub x6, x13, #192
+  .inst 0x00201006 //   601 ldx x6, [b+512]                      saber.py:18 > scanning.py:56
+  sub x13, x10, #304, lsl #12
+  .inst 0x002011cd //   680 mac16 z[0::2] += x[64] (*) y[64]     saber.py:18 > scanning.py:56
+  add x16, x2, #896
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //   605 ldy y3, [s+896]                      saber.py:18 > scanning.py:58
+  add x8, x8, #320
+  .inst 0x00201008 //   606 ldx x4, [b+960]                      saber.py:18 > scanning.py:58
+  add x12, x2, #960
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //   607 ldy y2, [s+960]                      saber.py:18 > scanning.py:58
+  add x11, x11, #576
+  .inst 0x0020102b //   608 ldy y1, [s+1280]                     saber.py:18 > scanning.py:58
+  sub x9, x15, #176, lsl #12
+  .inst 0x002011c9 //   684 mac16 z[0::2] += x[384] (*) y[448]   saber.py:18 > scanning.py:56
+  add x5, x14, #320
+  .inst 0x00201005 //   609 ldx x1, [b+896]                      saber.py:18 > scanning.py:58
+  add x14, x2, #1024
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //   610 ldy y7, [s+1024]                     saber.py:18 > scanning.py:56
+  add x7, x2, #832
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //   611 ldy y4, [s+832]                      saber.py:18 > scanning.py:58
+  movz x10, #0x100
+  movk x10, #0x16, lsl #16
+  .inst 0x002011ca //   688 mac16 z[1::2] += x[384] (*) y[256]   saber.py:18 > scanning.py:56
+  movk x10, #0x4, lsl #16
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020128a //   692 matint z[0::2] -= x[256] (*) y[256]  saber.py:18 > scanning.py:60
+  add x15, x10, #4032
+  add x15, x15, #255, lsl #12
+  .inst 0x0020128f //   696 matint z[1::2] -= x[256] (*) y[192]  saber.py:18 > scanning.py:60
+  add x6, x10, #3968
+  add x6, x6, #207, lsl #12
+  .inst 0x00201286 //   700 matint z[1::2] -= x[64] (*) y[128]   saber.py:18 > scanning.py:60
+  add x16, x8, #384
+  .inst 0x00201010 //   625 ldx x4, [b+1344]                     saber.py:18 > scanning.py:58
+  add x8, x9, #224, lsl #12
+  .inst 0x002011c8 //   704 mac16 z[1::2] += x[256] (*) y[448]   saber.py:18 > scanning.py:56
+  sub x12, x15, #304, lsl #12
+  .inst 0x0020128c //   708 matint z[0::2] -= x[64] (*) y[192]   saber.py:18 > scanning.py:60
+  add x11, x7, #256
+  .inst 0x0020102b //   633 ldy y4, [s+1088]                     saber.py:18 > scanning.py:58
+  movz x5, #0x100
+  movk x5, #0x10, lsl #16
+  .inst 0x002011c5 //   712 mac16 z[1::2] += x[0] (*) y[256]     saber.py:18 > scanning.py:56
+  sub x14, x6, #192, lsl #12
+  .inst 0x0020128e //   716 matint z[0::2] -= x[320] (*) y[128]  saber.py:18 > scanning.py:60
+  movz x7, #0x1c0
+  .inst 0x002011c7 //   720 mac16 z[0::2] += x[0] (*) y[448]     saber.py:18 > scanning.py:56
+  add x10, x1, #1088
+  .inst 0x0020100a //   645 ldx x0, [b+1088]                     saber.py:18 > scanning.py:58
+  add x15, x2, #1216
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //   646 ldy y3, [s+1216]                     saber.py:18 > scanning.py:58
+  add x6, x1, #1152
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //   647 ldx x6, [b+1152]                     saber.py:18 > scanning.py:58
+  add x16, x1, #1024
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //   648 ldx x1, [b+1024]                     saber.py:18 > scanning.py:56
+  add x8, x2, #1152
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //   649 ldy y7, [s+1152]                     saber.py:18 > scanning.py:58
+  add x12, x1, #1216
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //   650 ldx x5, [b+1216]                     saber.py:18 > scanning.py:58
+  add x11, x7, #336, lsl #12
+  .inst 0x002011cb //   724 mac16 z[1::2] += x[320] (*) y[448]   saber.py:18 > scanning.py:56
+  movz x5, #0xc0
+  movk x5, #0x16, lsl #16
+  .inst 0x002011c5 //   728 mac16 z[1::2] += x[384] (*) y[192]   saber.py:18 > scanning.py:56
+  add x7, x13, #240, lsl #12
+  .inst 0x002011c7 //   732 mac16 z[1::2] += x[0] (*) y[64]      saber.py:18 > scanning.py:56
+  movz x10, #0x100
+  movk x10, #0x5, lsl #16
+  .inst 0x002011ca //   736 mac16 z[0::2] += x[320] (*) y[256]   saber.py:18 > scanning.py:56
+  .inst 0x002011c9 //   740 mac16 z[0::2] += x[384] (*) y[448]   saber.py:18 > scanning.py:56
+  add x15, x8, #320
+  .inst 0x0020102f //   665 ldy y7, [s+1472]                     saber.py:18 > scanning.py:58
+  add x6, x2, #1408
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //   666 ldy y4, [s+1408]                     saber.py:18 > scanning.py:58
+  movz x16, #0xc0
+  .inst 0x002011d0 //   744 mac16 z[0::2] += x[0] (*) y[192]     saber.py:18 > scanning.py:56
+  .inst 0x002011cd //   748 mac16 z[0::2] += x[64] (*) y[64]     saber.py:18 > scanning.py:56
+  add x8, x12, #256
+  .inst 0x00201008 //   673 ldx x5, [b+1472]                     saber.py:18 > scanning.py:58
+  add x12, x2, #1344
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //   674 ldy y2, [s+1344]                     saber.py:18 > scanning.py:58
+  movz x11, #0x80
+  movk x11, #0x11, lsl #16
+  .inst 0x002011cb //   752 mac16 z[1::2] += x[64] (*) y[128]    saber.py:18 > scanning.py:56
+  .inst 0x0020128e //   756 matint z[0::2] -= x[320] (*) y[128]  saber.py:18 > scanning.py:60
+  movk x10, #0x15, lsl #16
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020128a //   760 matint z[1::2] -= x[320] (*) y[256]  saber.py:18 > scanning.py:60
+  sub x5, x8, #64
+  .inst 0x00201005 //   685 ldx x5, [b+1408]                     saber.py:18 > scanning.py:58
+  sub x7, x10, #256, lsl #12
+  .inst 0x00201287 //   764 matint z[0::2] -= x[320] (*) y[256]  saber.py:18 > scanning.py:60
+  sub x9, x10, #3904
+  sub x9, x9, #271, lsl #12
+  .inst 0x00201289 //   768 matint z[0::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  add x15, x10, #192
+  .inst 0x0020128f //   772 matint z[1::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  movz x6, #0x1180
+  movk x6, #0x430, lsl #16
+  .inst 0x00201106 //   778 extrh x[384] = z[3]                  saber.py:18 > scanning.py:42
+  movz x16, #0x1140
+  movk x16, #0x420, lsl #16
+  .inst 0x00201110 //   776 extrh x[320] = z[2]                  saber.py:18 > scanning.py:42
+  movk x10, #0xf800
+  movk x10, #0x5, lsl #32
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   795 vecint z[1] += x[382] + 0            saber.py:18 > scanning.py:23
+  movz x13, #0x14c0
+  movk x13, #0x460, lsl #16
+  .inst 0x0020110d //   777 extrh y[192] = z[6]                  saber.py:18 > scanning.py:42
+  add x8, x3, #1856
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //   713 ldx x4, [scratch+1856]               saber.py:18 > scanning.py:42
+  sub x12, x10, #272, lsl #12
+  .inst 0x0020124c //   793 vecint z[0] += x[318] + 0            saber.py:18 > scanning.py:23
+  add x11, x16, #512, lsl #12
+  .inst 0x0020110b //   779 extrh x[320] = z[4]                  saber.py:18 > scanning.py:42
+  sub x14, x8, #256
+  .inst 0x0020100e //   721 ldx x4, [scratch+1600]               saber.py:18 > scanning.py:42
+  movz x5, #0x1500
+  movk x5, #0x470, lsl #16
+  .inst 0x00201105 //   780 extrh y[256] = z[7]                  saber.py:18 > scanning.py:42
+  add x7, x3, #1792
+  movk x7, #0x600, lsl #48
+  .inst 0x00201047 //   795 stx x6, [scratch+1792]               saber.py:18 > scanning.py:42
+  add x9, x6, #512, lsl #12
+  .inst 0x00201109 //   781 extrh x[384] = z[5]                  saber.py:18 > scanning.py:42
+  movk x10, #0xf0fa
+  movk x10, #0x0, lsl #32
+  .inst 0x0020124a //   799 vecint z[1] += x[380] + y[250]       saber.py:18 > scanning.py:26
+  add x15, x7, #128
+  .inst 0x0020104f //   798 stx x6, [scratch+1920]               saber.py:18 > scanning.py:42
+  add x6, x6, #1536, lsl #12
+  .inst 0x00201106 //   782 extrh x[384] = z[9]                  saber.py:18 > scanning.py:42
+  add x16, x3, #1472
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //   737 ldy y2, [scratch+1472]               saber.py:18 > scanning.py:42
+  add x13, x8, #128
+  .inst 0x0020106d //   797 sty y4, [scratch+1984]               saber.py:18 > scanning.py:42
+  movk x12, #0xf0ba
+  movk x12, #0x0, lsl #32
+  .inst 0x0020124c //   797 vecint z[0] += x[316] + y[186]       saber.py:18 > scanning.py:26
+  add x8, x11, #1024, lsl #12
+  .inst 0x00201108 //   783 extrh x[320] = z[8]                  saber.py:18 > scanning.py:42
+  sub x11, x13, #640
+  .inst 0x0020100b //   745 ldx x4, [scratch+1344]               saber.py:18 > scanning.py:42
+  sub x14, x16, #256
+  .inst 0x0020102e //   746 ldy y2, [scratch+1216]               saber.py:18 > scanning.py:42
+  movz x5, #0x14c0
+  movk x5, #0x4a0, lsl #16
+  .inst 0x00201105 //   784 extrh y[192] = z[10]                 saber.py:18 > scanning.py:42
+  movk x12, #0xe0b6
+  .inst 0x0020124c //   801 vecint z[0] += x[312] + y[182]       saber.py:18 > scanning.py:26
+  movz x7, #0x1500
+  movk x7, #0x4b0, lsl #16
+  .inst 0x00201107 //   785 extrh y[256] = z[11]                 saber.py:18 > scanning.py:42
+  movk x10, #0xe0f6
+  .inst 0x0020124a //   803 vecint z[1] += x[376] + y[246]       saber.py:18 > scanning.py:26
+  add x9, x8, #1024, lsl #12
+  .inst 0x00201109 //   786 extrh x[320] = z[12]                 saber.py:18 > scanning.py:42
+  add x15, x3, #960
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //   765 ldy y1, [scratch+960]                saber.py:18 > scanning.py:42
+  add x6, x3, #2048
+  movk x6, #0x600, lsl #48
+  .inst 0x00201046 //   799 stx x6, [scratch+2048]               saber.py:18 > scanning.py:42
+  sub x16, x13, #896
+  .inst 0x00201010 //   766 ldx x4, [scratch+1088]               saber.py:18 > scanning.py:42
+  movz x13, #0x1480
+  movk x13, #0x4e0, lsl #16
+  .inst 0x0020110d //   787 extrh y[128] = z[14]                 saber.py:18 > scanning.py:42
+  add x8, x5, #1280, lsl #12
+  .inst 0x00201108 //   788 extrh y[192] = z[15]                 saber.py:18 > scanning.py:42
+  add x11, x3, #2240
+  movk x11, #0x300, lsl #48
+  .inst 0x0020106b //   805 sty y3, [scratch+2240]               saber.py:18 > scanning.py:42
+  movz x14, #0x1180
+  movk x14, #0x4d0, lsl #16
+  .inst 0x0020110e //   789 extrh x[384] = z[13]                 saber.py:18 > scanning.py:42
+  add x5, x16, #1024
+  .inst 0x00201065 //   802 sty y4, [scratch+2112]               saber.py:18 > scanning.py:42
+  movk x10, #0xd0b2
+  .inst 0x0020124a //   807 vecint z[1] += x[372] + y[178]       saber.py:18 > scanning.py:26
+  add x12, x6, #128
+  .inst 0x0020104c //   806 stx x6, [scratch+2176]               saber.py:18 > scanning.py:42
+  sub x7, x10, #64
+  sub x7, x7, #272, lsl #12
+  .inst 0x00201247 //   805 vecint z[0] += x[308] + y[114]       saber.py:18 > scanning.py:26
+  sub x9, x16, #256
+  .inst 0x00201009 //   779 ldx x4, [scratch+832]                saber.py:18 > scanning.py:42
+  add x15, x3, #704
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //   780 ldy y2, [scratch+704]                saber.py:18 > scanning.py:42
+  movz x6, #0x1140
+  movk x6, #0x500, lsl #16
+  .inst 0x00201106 //   790 extrh x[320] = z[16]                 saber.py:18 > scanning.py:42
+  add x16, x3, #192
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //   781 ldy y1, [scratch+192]                saber.py:18 > scanning.py:42
+  movz x13, #0x1500
+  movk x13, #0x530, lsl #16
+  .inst 0x0020110d //   791 extrh y[256] = z[19]                 saber.py:18 > scanning.py:42
+  add x8, x5, #256
+  .inst 0x00201068 //   808 sty y4, [scratch+2368]               saber.py:18 > scanning.py:42
+  add x11, x14, #1024, lsl #12
+  .inst 0x0020110b //   792 extrh x[384] = z[17]                 saber.py:18 > scanning.py:42
+  add x14, x12, #128
+  .inst 0x0020104e //   809 stx x6, [scratch+2304]               saber.py:18 > scanning.py:42
+  movz x5, #0x14c0
+  movk x5, #0x520, lsl #16
+  .inst 0x00201105 //   793 extrh y[192] = z[18]                 saber.py:18 > scanning.py:42
+  sub x10, x10, #4036
+  .inst 0x0020124a //   811 vecint z[1] += x[368] + y[238]       saber.py:18 > scanning.py:26
+  add x12, x11, #1024, lsl #12
+  .inst 0x0020110c //   794 extrh x[384] = z[21]                 saber.py:18 > scanning.py:42
+  sub x7, x7, #4036
+  .inst 0x00201247 //   810 vecint z[0] += x[304] + y[174]       saber.py:18 > scanning.py:26
+  sub x9, x9, #256
+  .inst 0x00201009 //   786 ldx x4, [scratch+576]                saber.py:18 > scanning.py:42
+  sub x15, x15, #256
+  .inst 0x0020102f //   787 ldy y2, [scratch+448]                saber.py:18 > scanning.py:42
+  add x6, x5, #1024, lsl #12
+  .inst 0x00201106 //   795 extrh y[192] = z[22]                 saber.py:18 > scanning.py:42
+  movz x16, #0x1140
+  movk x16, #0x540, lsl #16
+  .inst 0x00201110 //   796 extrh x[320] = z[20]                 saber.py:18 > scanning.py:42
+  movk x7, #0xb0aa
+  .inst 0x00201247 //   814 vecint z[0] += x[300] + y[170]       saber.py:18 > scanning.py:26
+  sub x13, x8, #2048
+  .inst 0x0020100d //   789 ldx x4, [scratch+320]                saber.py:18 > scanning.py:42
+  movz x8, #0x1480
+  movk x8, #0x5a0, lsl #16
+  .inst 0x00201108 //   797 extrh y[128] = z[26]                 saber.py:18 > scanning.py:42
+  add x11, x14, #128
+  .inst 0x0020104b //   811 stx x6, [scratch+2432]               saber.py:18 > scanning.py:42
+  movz x14, #0x1500
+  movk x14, #0x570, lsl #16
+  .inst 0x0020110e //   798 extrh y[256] = z[23]                 saber.py:18 > scanning.py:42
+  movk x10, #0xb0ea
+  .inst 0x0020124a //   815 vecint z[1] += x[364] + y[234]       saber.py:18 > scanning.py:26
+  add x5, x16, #1024, lsl #12
+  .inst 0x00201105 //   799 extrh x[320] = z[24]                 saber.py:18 > scanning.py:42
+  movk x7, #0xa066
+  .inst 0x00201247 //   818 vecint z[0] += x[296] + y[102]       saber.py:18 > scanning.py:26
+  add x12, x12, #1024, lsl #12
+  .inst 0x0020110c //   800 extrh x[384] = z[25]                 saber.py:18 > scanning.py:42
+  add x9, x3, #0
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //   794 ldy y1, [scratch]                    saber.py:18 > scanning.py:42
+  add x15, x11, #128
+  .inst 0x0020104f //   817 stx x6, [scratch+2560]               saber.py:18 > scanning.py:42
+  sub x6, x13, #256
+  .inst 0x00201006 //   795 ldx x4, [scratch+64]                 saber.py:18 > scanning.py:42
+  add x16, x13, #2176
+  .inst 0x00201070 //   815 sty y4, [scratch+2496]               saber.py:18 > scanning.py:42
+  add x13, x14, #3072, lsl #12
+  .inst 0x0020110d //   801 extrh y[256] = z[35]                 saber.py:18 > scanning.py:42
+  movz x8, #0x14c0
+  movk x8, #0x5b0, lsl #16
+  .inst 0x00201108 //   802 extrh y[192] = z[27]                 saber.py:18 > scanning.py:42
+  add x11, x3, #2624
+  movk x11, #0x300, lsl #48
+  .inst 0x0020106b //   819 sty y3, [scratch+2624]               saber.py:18 > scanning.py:42
+  movk x10, #0xa0a6
+  .inst 0x0020124a //   819 vecint z[1] += x[360] + y[166]       saber.py:18 > scanning.py:26
+  add x14, x5, #1024, lsl #12
+  .inst 0x0020110e //   803 extrh x[320] = z[28]                 saber.py:18 > scanning.py:42
+  movz x5, #0x1480
+  movk x5, #0x5e0, lsl #16
+  .inst 0x00201105 //   804 extrh y[128] = z[30]                 saber.py:18 > scanning.py:42
+  add x7, x12, #1024, lsl #12
+  .inst 0x00201107 //   805 extrh x[384] = z[29]                 saber.py:18 > scanning.py:42
+  add x12, x8, #1024, lsl #12
+  .inst 0x0020110c //   806 extrh y[192] = z[31]                 saber.py:18 > scanning.py:42
+  add x9, x11, #128
+  .inst 0x00201069 //   823 sty y3, [scratch+2752]               saber.py:18 > scanning.py:42
+  movk x10, #0x90a2
+  .inst 0x0020124a //   823 vecint z[1] += x[356] + y[162]       saber.py:18 > scanning.py:26
+  add x15, x8, #1792, lsl #12
+  .inst 0x0020110f //   807 extrh y[192] = z[34]                 saber.py:18 > scanning.py:42
+  sub x6, x10, #64
+  sub x6, x6, #272, lsl #12
+  .inst 0x00201246 //   822 vecint z[0] += x[292] + y[98]        saber.py:18 > scanning.py:26
+  add x16, x3, #2688
   movk x16, #0x600, lsl #48
-  .inst 0x00201050 //   837 stx x6, [scratch+1216]                       scanning.py:42
+  .inst 0x00201050 //   822 stx x6, [scratch+2688]               saber.py:18 > scanning.py:42
+  add x13, x7, #1024, lsl #12
+  .inst 0x0020110d //   808 extrh x[384] = z[33]                 saber.py:18 > scanning.py:42
+  add x8, x3, #128
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //   802 ldx x4, [scratch+128]                saber.py:18 > scanning.py:42
+  sub x11, x16, #960
+  .inst 0x0020104b //   825 stx x6, [scratch+1728]               saber.py:18 > scanning.py:42
+  add x14, x14, #1024, lsl #12
+  .inst 0x0020110e //   809 extrh x[320] = z[32]                 saber.py:18 > scanning.py:42
+  add x5, x3, #256
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //   803 ldy y2, [scratch+256]                saber.py:18 > scanning.py:42
+  sub x7, x6, #4036
+  .inst 0x00201247 //   826 vecint z[0] += x[288] + y[158]       saber.py:18 > scanning.py:26
+  add x12, x5, #256
+  .inst 0x0020102c //   804 ldy y2, [scratch+512]                saber.py:18 > scanning.py:42
+  sub x9, x10, #4036
+  .inst 0x00201249 //   827 vecint z[1] += x[352] + y[222]       saber.py:18 > scanning.py:26
+  add x10, x8, #256
+  .inst 0x0020100a //   805 ldx x4, [scratch+384]                saber.py:18 > scanning.py:42
+  add x15, x14, #1024, lsl #12
+  .inst 0x0020110f //   810 extrh x[320] = z[36]                 saber.py:18 > scanning.py:42
+  add x6, x13, #1024, lsl #12
+  .inst 0x00201106 //   811 extrh x[384] = z[37]                 saber.py:18 > scanning.py:42
+  movz x16, #0x14c0
+  movk x16, #0x660, lsl #16
+  .inst 0x00201110 //   812 extrh y[192] = z[38]                 saber.py:18 > scanning.py:42
+  add x13, x8, #1728
+  .inst 0x0020106d //   818 sty y4, [scratch+1856]               saber.py:18 > scanning.py:42
+  movz x8, #0x1500
+  movk x8, #0x670, lsl #16
+  .inst 0x00201108 //   813 extrh y[256] = z[39]                 saber.py:18 > scanning.py:42
+  movk x7, #0x709a
+  .inst 0x00201247 //   830 vecint z[0] += x[284] + y[154]       saber.py:18 > scanning.py:26
+  movz x11, #0x1480
+  movk x11, #0x6a0, lsl #16
+  .inst 0x0020110b //   814 extrh y[128] = z[42]                 saber.py:18 > scanning.py:42
+  movk x9, #0x70da
+  .inst 0x00201249 //   831 vecint z[1] += x[348] + y[218]       saber.py:18 > scanning.py:26
+  add x14, x10, #256
+  .inst 0x0020100e //   808 ldx x4, [scratch+640]                saber.py:18 > scanning.py:42
+  add x5, x15, #1024, lsl #12
+  .inst 0x00201105 //   815 extrh x[320] = z[40]                 saber.py:18 > scanning.py:42
+  add x12, x16, #1280, lsl #12
+  .inst 0x0020110c //   816 extrh y[192] = z[43]                 saber.py:18 > scanning.py:42
+  add x10, x3, #1600
+  movk x10, #0x600, lsl #48
+  .inst 0x0020104a //   828 stx x6, [scratch+1600]               saber.py:18 > scanning.py:42
+  add x15, x6, #1024, lsl #12
+  .inst 0x0020110f //   817 extrh x[384] = z[41]                 saber.py:18 > scanning.py:42
+  movk x9, #0x6096
+  .inst 0x00201249 //   835 vecint z[1] += x[344] + y[150]       saber.py:18 > scanning.py:26
+  sub x6, x10, #256
+  .inst 0x00201046 //   834 stx x6, [scratch+1344]               saber.py:18 > scanning.py:42
+  add x16, x15, #1024, lsl #12
+  .inst 0x00201110 //   818 extrh x[384] = z[45]                 saber.py:18 > scanning.py:42
+  sub x13, x10, #512
+  .inst 0x0020104d //   835 stx x6, [scratch+1088]               saber.py:18 > scanning.py:42
+  add x8, x3, #1216
+  movk x8, #0x300, lsl #48
+  .inst 0x00201068 //   833 sty y3, [scratch+1216]               saber.py:18 > scanning.py:42
+  add x7, x3, #768
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //   812 ldy y1, [scratch+768]                saber.py:18 > scanning.py:42
+  sub x11, x9, #64
+  sub x11, x11, #272, lsl #12
+  .inst 0x0020124b //   834 vecint z[0] += x[280] + y[86]        saber.py:18 > scanning.py:26
+  add x14, x14, #832
+  .inst 0x0020106e //   830 sty y4, [scratch+1472]               saber.py:18 > scanning.py:42
+  movz x5, #0x1500
+  movk x5, #0x6f0, lsl #16
+  .inst 0x00201105 //   819 extrh y[256] = z[47]                 saber.py:18 > scanning.py:42
+  add x12, x12, #768, lsl #12
+  .inst 0x0020110c //   820 extrh y[192] = z[46]                 saber.py:18 > scanning.py:42
+  movz x10, #0x1140
+  movk x10, #0x6c0, lsl #16
+  .inst 0x0020110a //   821 extrh x[320] = z[44]                 saber.py:18 > scanning.py:42
+  add x15, x3, #1024
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //   815 ldy y2, [scratch+1024]               saber.py:18 > scanning.py:42
+  add x9, x7, #512
+  .inst 0x00201029 //   816 ldy y1, [scratch+1280]               saber.py:18 > scanning.py:42
+  sub x6, x14, #576
+  .inst 0x00201006 //   817 ldx x4, [scratch+896]                saber.py:18 > scanning.py:42
+  sub x16, x11, #4036
+  .inst 0x00201250 //   838 vecint z[0] += x[276] + y[146]       saber.py:18 > scanning.py:26
+  movz x13, #0x1480
+  movk x13, #0x720, lsl #16
+  .inst 0x0020110d //   822 extrh y[128] = z[50]                 saber.py:18 > scanning.py:42
+  sub x8, x14, #320
+  .inst 0x00201008 //   818 ldx x4, [scratch+1152]               saber.py:18 > scanning.py:42
+  add x7, x11, #124
+  add x7, x7, #271, lsl #12
+  .inst 0x00201247 //   839 vecint z[1] += x[340] + y[210]       saber.py:18 > scanning.py:26
+  add x11, x12, #1280, lsl #12
+  .inst 0x0020110b //   823 extrh y[192] = z[51]                 saber.py:18 > scanning.py:42
+  add x14, x10, #1024, lsl #12
+  .inst 0x0020110e //   824 extrh x[320] = z[48]                 saber.py:18 > scanning.py:42
   movz x5, #0x1180
   movk x5, #0x710, lsl #16
-  .inst 0x00201105 //   825 extrh x[384] = z[49]                         scanning.py:42
-  sub x9, x9, #256
-  .inst 0x00201069 //   841 sty y2, [scratch+832]                        scanning.py:42
-  add x15, x14, #64
-  add x15, x15, #272, lsl #12
-  .inst 0x0020124f //   843 vecint z[1] += x[336] + y[78]                scanning.py:26
-  sub x8, x16, #256
-  .inst 0x00201048 //   842 stx x6, [scratch+960]                        scanning.py:42
-  movz x12, #0x1440
-  movk x12, #0x760, lsl #16
-  .inst 0x0020110c //   826 extrh y[64] = z[54]                          scanning.py:42
-  add x10, x6, #1024, lsl #12
-  .inst 0x0020110a //   827 extrh y[128] = z[55]                         scanning.py:42
-  movz x11, #0x1140
-  movk x11, #0x740, lsl #16
-  .inst 0x0020110b //   828 extrh x[320] = z[52]                         scanning.py:42
-  movk x14, #0x300a
-  .inst 0x0020124e //   846 vecint z[0] += x[268] + y[10]                scanning.py:26
-  movz x6, #0x1100
-  movk x6, #0x780, lsl #16
-  .inst 0x00201106 //   829 extrh x[256] = z[56]                         scanning.py:42
-  add x13, x5, #1024, lsl #12
-  .inst 0x0020110d //   830 extrh x[384] = z[53]                         scanning.py:42
-  movk x15, #0x304a
-  .inst 0x0020124f //   847 vecint z[1] += x[332] + y[74]                scanning.py:26
-  add x7, x11, #1280, lsl #12
-  .inst 0x00201107 //   831 extrh x[320] = z[57]                         scanning.py:42
-  movz x16, #0x1400
-  movk x16, #0x7a0, lsl #16
-  .inst 0x00201110 //   832 extrh y[0] = z[58]                           scanning.py:42
-  movz x5, #0x1000
-  movk x5, #0x7c0, lsl #16
-  .inst 0x00201105 //   833 extrh x[0] = z[60]                           scanning.py:42
-  sub x9, x14, #3652
-  sub x9, x9, #16, lsl #12
-  .inst 0x00201249 //   850 vecint z[0] += x[200] + y[454]               scanning.py:26
-  add x8, x3, #1664
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //   827 ldy y7, [scratch+1664]                       scanning.py:42
-  add x12, x12, #1280, lsl #12
-  .inst 0x0020110c //   834 extrh y[64] = z[59]                          scanning.py:42
-  add x10, x14, #4092
-  add x10, x10, #254, lsl #12
-  .inst 0x0020124a //   851 vecint z[1] += x[264] + y[6]                 scanning.py:26
-  add x11, x16, #1024, lsl #12
-  .inst 0x0020110b //   835 extrh y[0] = z[62]                           scanning.py:42
-  add x14, x14, #440
-  add x14, x14, #46, lsl #12
-  .inst 0x0020124e //   854 vecint z[0] += x[452] + y[450]               scanning.py:26
-  movz x6, #0x1040
-  movk x6, #0x7d0, lsl #16
-  .inst 0x00201106 //   836 extrh x[64] = z[61]                          scanning.py:42
-  add x13, x2, #0
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //   831 ldy y7, [s]                                  scanning.py:56
-  add x15, x3, #576
-  movk x15, #0x100, lsl #48
-  .inst 0x0020104f //   853 stx x1, [scratch+576]                        scanning.py:42
-  add x7, x1, #256
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //   832 ldx x3, [b+256]                              scanning.py:58
-  add x16, x1, #64
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //   833 ldx x7, [b+64]                               scanning.py:58
-  add x5, x15, #128
-  .inst 0x00201065 //   851 sty y1, [scratch+704]                        scanning.py:42
-  add x9, x12, #1024, lsl #12
-  .inst 0x00201109 //   837 extrh y[64] = z[63]                          scanning.py:42
-  sub x8, x10, #4
-  sub x8, x8, #65, lsl #12
-  .inst 0x00201248 //   855 vecint z[1] += x[4] + y[2]                   scanning.py:26
-  add x12, x1, #320
-  .inst 0x0020100c //   834 ldx x0, [b+320]                              scanning.py:58
-  add x10, x0, #256
-  movk x10, #0x4000, lsl #48
-  .inst 0x002010aa //   861 stz z0,z1, [out+256]                         scanning.py:37
-  add x11, x1, #448
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //   835 ldx x1, [b+448]                              scanning.py:58
-  movz x14, #0x1c0
-  movk x14, #0x811, lsl #16
-  .inst 0x002011ce //   863 mac16 z[1::2] = x[64] (*) y[448]             scanning.py:56
-  movz x6, #0x140
-  movk x6, #0x12, lsl #16
-  .inst 0x002011c6 //   867 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-  movz x13, #0x180
-  movk x13, #0x10, lsl #16
-  .inst 0x002011cd //   871 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-  add x15, x2, #320
-  .inst 0x0020102f //   836 ldy y0, [s+320]                              scanning.py:58
-  movz x7, #0xc0
-  movk x7, #0x13, lsl #16
-  .inst 0x002011c7 //   875 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
-  sub x16, x14, #240, lsl #12
-  .inst 0x002011d0 //   879 mac16 z[0::2] = x[128] (*) y[448]            scanning.py:56
-  add x5, x1, #0
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //   837 ldx x2, [b]                                  scanning.py:56
-  movz x9, #0x140
-  .inst 0x002011c9 //   883 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-  add x8, x1, #128
-  movk x8, #0x6400, lsl #48
-  .inst 0x00201008 //   838 ldx x4,x0, [b+128]                           scanning.py:58
-  sub x12, x13, #208, lsl #12
-  .inst 0x002011cc //   887 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-  sub x10, x13, #128
-  .inst 0x002011ca //   891 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-  add x11, x2, #384
-  movk x11, #0x4500, lsl #48
-  .inst 0x0020102b //   840 ldy y5,y6, [s+384]                           scanning.py:58
-  movz x14, #0xc0
-  .inst 0x002011ce //   895 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  sub x6, x10, #192, lsl #12
-  .inst 0x002011c6 //   899 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-  movz x13, #0x14, lsl #16
-  .inst 0x002011cd //   903 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-  movz x15, #0x7, lsl #16
-  .inst 0x002011cf //   907 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
-  add x7, x2, #576
-  .inst 0x00201027 //   844 ldy y0, [s+576]                              scanning.py:58
-  add x16, x9, #32, lsl #12
-  .inst 0x002011d0 //   911 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  add x5, x1, #896
-  movk x5, #0x4300, lsl #48
-  .inst 0x00201005 //   847 ldx x3,x4, [b+896]                           scanning.py:58
-  add x9, x2, #512
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //   849 ldy y4, [s+512]                              scanning.py:56
-  add x8, x2, #640
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //   850 ldy y7, [s+640]                              scanning.py:58
-  add x12, x16, #336, lsl #12
-  .inst 0x002011cc //   915 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  movz x10, #0x180
-  movk x10, #0x12, lsl #16
-  .inst 0x002011ca //   919 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  add x11, x2, #768
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   851 ldy y5, [s+768]                              scanning.py:58
-  add x14, x13, #256
-  .inst 0x002011ce //   923 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
-  movz x6, #0x13, lsl #16
-  .inst 0x002011c6 //   927 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-  movk x10, #0x1, lsl #16
-  movk x10, #0x8000, lsl #32
-  .inst 0x0020128a //   931 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
-  sub x13, x14, #272, lsl #12
-  .inst 0x002011cd //   935 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:56
-  add x7, x1, #768
-  movk x7, #0x4700, lsl #48
-  .inst 0x00201007 //   862 ldx x7,x0, [b+768]                           scanning.py:58
-  movz x16, #0x1c0
-  movk x16, #0x10, lsl #16
-  .inst 0x002011d0 //   939 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
-  add x5, x2, #704
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //   864 ldy y3, [s+704]                              scanning.py:58
-  sub x9, x12, #128
-  .inst 0x002011c9 //   943 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-  add x8, x1, #640
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //   868 ldx x3, [b+640]                              scanning.py:58
-  movz x12, #0x0
-  .inst 0x002011cc //   947 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
-  add x11, x1, #704
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //   872 ldx x1, [b+704]                              scanning.py:58
-  movz x14, #0x140
-  movk x14, #0x11, lsl #16
-  .inst 0x002011ce //   951 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  add x6, x2, #896
-  movk x6, #0x6000, lsl #48
-  .inst 0x00201026 //   876 ldy y0,y4, [s+896]                           scanning.py:58
-  add x10, x15, #448
-  .inst 0x002011ca //   955 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
-  add x13, x2, #832
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //   880 ldy y7, [s+832]                              scanning.py:58
-  sub x7, x7, #256
-  .inst 0x00201007 //   881 ldx x7,x0, [b+512]                           scanning.py:56
-  add x16, x10, #192, lsl #12
-  .inst 0x002011d0 //   959 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-  movz x5, #0x10, lsl #16
-  .inst 0x002011c5 //   963 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
-  sub x8, x9, #352, lsl #12
-  .inst 0x002011c8 //   967 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
-  sub x12, x14, #224, lsl #12
-  .inst 0x002011cc //   971 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
-  movz x11, #0x1c0
-  .inst 0x002011cb //   975 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
-  .inst 0x002011cf //   979 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
-  movz x6, #0x100
-  movk x6, #0x4, lsl #16
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201286 //   983 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
-  add x10, x2, #1152
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //   908 ldy y5, [s+1152]                             scanning.py:58
-  add x13, x1, #1344
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //   909 ldx x1, [b+1344]                             scanning.py:58
-  add x7, x2, #1280
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //   910 ldy y3, [s+1280]                             scanning.py:58
-  add x5, x9, #64
-  .inst 0x002011c5 //   987 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
-  add x8, x1, #1408
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //   912 ldx x3, [b+1408]                             scanning.py:58
-  add x12, x2, #1024
-  movk x12, #0x4600, lsl #48
-  .inst 0x0020102c //   913 ldy y6,y7, [s+1024]                          scanning.py:56
-  add x11, x1, #1472
-  .inst 0x0020100b //   915 ldx x0, [b+1472]                             scanning.py:58
-  movz x6, #0x180
-  movk x6, #0x10, lsl #16
-  .inst 0x002011c6 //   991 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-  .inst 0x002011d0 //   995 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-  sub x10, x6, #208, lsl #12
-  .inst 0x002011ca //   999 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-  add x13, x1, #1280
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //   924 ldx x4, [b+1280]                             scanning.py:58
-  .inst 0x002011ce //  1003 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  add x7, x1, #1216
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //   928 ldx x7, [b+1216]                             scanning.py:58
-  add x5, x2, #1216
-  .inst 0x00201025 //   929 ldy y0, [s+1216]                             scanning.py:58
-  movz x8, #0x14, lsl #16
-  .inst 0x002011c8 //  1007 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-  .inst 0x002011c9 //  1011 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-  sub x12, x16, #288, lsl #12
-  .inst 0x002011cc //  1015 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
-  sub x11, x14, #208, lsl #12
-  .inst 0x002011cb //  1019 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-  .inst 0x002011cf //  1023 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
-  add x6, x3, #1792
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //   948 ldx x7, [scratch+1792]                       scanning.py:42
-  add x16, x3, #448
-  movk x16, #0x500, lsl #48
-  .inst 0x00201050 //   948 stx x5, [scratch+448]                        scanning.py:42
-  add x10, x1, #1088
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //   949 ldx x2, [b+1088]                             scanning.py:58
-  add x13, x2, #1408
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   950 ldy y6, [s+1408]                             scanning.py:58
-  add x14, x1, #1024
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //   951 ldx x1, [b+1024]                             scanning.py:56
-  add x7, x1, #1152
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //   952 ldx x4, [b+1152]                             scanning.py:58
-  add x5, x2, #1344
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //   953 ldy y7, [s+1344]                             scanning.py:58
-  sub x8, x11, #128
-  .inst 0x002011c8 //  1027 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
-  add x9, x12, #16, lsl #12
-  .inst 0x002011c9 //  1031 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
-  add x12, x12, #304, lsl #12
-  .inst 0x002011cc //  1035 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  movz x11, #0x180
-  movk x11, #0x12, lsl #16
-  .inst 0x002011cb //  1039 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  add x15, x3, #1536
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //   964 ldx x2, [scratch+1536]                       scanning.py:42
-  sub x6, x11, #272, lsl #12
-  .inst 0x002011c6 //  1043 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-  add x16, x2, #1472
-  .inst 0x00201030 //   968 ldy y0, [s+1472]                             scanning.py:58
-  movz x10, #0x8000, lsl #32
-  .inst 0x0020128a //  1047 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
-  movz x13, #0x10c0
-  movk x13, #0x420, lsl #16
-  .inst 0x0020110d //  1055 extrh x[192] = z[2]                          scanning.py:42
-  movk x9, #0xf800
-  movk x9, #0x5, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1072 vecint z[0] += x[190] + 0                    scanning.py:23
-  add x14, x4, #0
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //   980 ldx x5, [constants]                          scanning.py:32
-  add x7, x3, #1920
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //   981 ldy y4, [scratch+1920]                       scanning.py:42
-  movz x5, #0x1000
-  movk x5, #0x440, lsl #16
-  .inst 0x00201105 //  1056 extrh x[0] = z[4]                            scanning.py:42
-  add x8, x0, #0
-  movk x8, #0x200, lsl #48
-  .inst 0x00201088 //  1057 ldz z2, [out]                                scanning.py:69
-  movz x12, #0x11, lsl #16
-  .inst 0x002011cc //  1051 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-  movz x11, #0x1100
-  movk x11, #0x430, lsl #16
-  .inst 0x0020110b //  1058 extrh x[256] = z[3]                          scanning.py:42
-  add x15, x9, #272, lsl #12
-  .inst 0x0020124f //  1075 vecint z[1] += x[254] + 0                    scanning.py:23
-  movz x6, #0x1040
-  movk x6, #0x450, lsl #16
-  .inst 0x00201106 //  1059 extrh x[64] = z[5]                           scanning.py:42
-  movz x16, #0x1540
-  movk x16, #0x460, lsl #16
-  .inst 0x00201110 //  1060 extrh y[320] = z[6]                          scanning.py:42
-  movz x10, #0x1580
-  movk x10, #0x470, lsl #16
-  .inst 0x0020110a //  1061 extrh y[384] = z[7]                          scanning.py:42
-  movz x13, #0xf13a
-  movk x13, #0x7, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  1077 vecint z[0] += x[508] + y[314]               scanning.py:26
-  sub x9, x12, #3718
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1079 vecint z[1] += x[60] + y[378]                scanning.py:26
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //  1020 ldy y7, [constants]                          scanning.py:32
-  movk x9, #0xf9ba
-  movk x9, #0x24, lsl #16
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201249 //  1078 vecint z[2] -= x[318] + y[442]               scanning.py:69
-  add x7, x3, #1984
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //  1024 ldx x2, [scratch+1984]                       scanning.py:42
-  movz x5, #0x10c0
-  movk x5, #0x480, lsl #16
-  .inst 0x00201105 //  1062 extrh x[192] = z[8]                          scanning.py:42
-  add x8, x3, #2048
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //  1028 ldy y4, [scratch+2048]                       scanning.py:42
-  add x12, x16, #1024, lsl #12
-  .inst 0x0020110c //  1063 extrh y[320] = z[10]                         scanning.py:42
-  sub x11, x13, #4
-  sub x11, x11, #81, lsl #12
-  .inst 0x0020124b //  1081 vecint z[0] += x[184] + y[310]               scanning.py:26
-  movz x15, #0x1100
-  movk x15, #0x490, lsl #16
-  .inst 0x0020110f //  1064 extrh x[256] = z[9]                          scanning.py:42
-  add x6, x10, #1024, lsl #12
-  .inst 0x00201106 //  1065 extrh y[384] = z[11]                         scanning.py:42
-  add x16, x13, #60
-  add x16, x16, #191, lsl #12
-  .inst 0x00201250 //  1083 vecint z[1] += x[248] + y[374]               scanning.py:26
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //  1048 ldx x2, [constants]                          scanning.py:32
-  sub x10, x9, #2052
-  sub x10, x10, #48, lsl #12
-  .inst 0x0020124a //  1082 vecint z[2] -= x[124] + y[438]               scanning.py:69
-  add x13, x3, #2112
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //  1052 ldx x7, [scratch+2112]                       scanning.py:42
-  movz x9, #0x1000
-  movk x9, #0x4c0, lsl #16
-  .inst 0x00201109 //  1066 extrh x[0] = z[12]                           scanning.py:42
-  add x7, x8, #128
-  .inst 0x00201027 //  1056 ldy y4, [scratch+2176]                       scanning.py:42
-  add x5, x12, #1024, lsl #12
-  .inst 0x00201105 //  1067 extrh y[320] = z[14]                         scanning.py:42
-  add x8, x11, #4092
-  add x8, x8, #78, lsl #12
-  .inst 0x00201248 //  1085 vecint z[0] += x[500] + y[306]               scanning.py:26
-  movz x12, #0x1040
-  movk x12, #0x4d0, lsl #16
-  .inst 0x0020110c //  1068 extrh x[64] = z[13]                          scanning.py:42
-  add x11, x6, #1024, lsl #12
-  .inst 0x0020110b //  1069 extrh y[384] = z[15]                         scanning.py:42
-  sub x15, x16, #4
-  sub x15, x15, #49, lsl #12
-  .inst 0x0020124f //  1087 vecint z[1] += x[52] + y[370]                scanning.py:26
-  add x6, x10, #4092
-  add x6, x6, #46, lsl #12
-  .inst 0x00201246 //  1086 vecint z[2] -= x[312] + y[434]               scanning.py:69
-  add x16, x3, #2240
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //  1062 ldx x3, [scratch+2240]                       scanning.py:42
-  movz x14, #0x1100
-  movk x14, #0x500, lsl #16
-  .inst 0x0020110e //  1070 extrh x[256] = z[16]                         scanning.py:42
-  add x10, x7, #128
-  .inst 0x0020102a //  1063 ldy y4, [scratch+2304]                       scanning.py:42
-  add x13, x5, #1024, lsl #12
-  .inst 0x0020110d //  1071 extrh y[320] = z[18]                         scanning.py:42
-  sub x9, x8, #4
-  sub x9, x9, #65, lsl #12
-  .inst 0x00201249 //  1089 vecint z[0] += x[240] + y[302]               scanning.py:26
-  movz x7, #0x1140
-  movk x7, #0x510, lsl #16
-  .inst 0x00201107 //  1072 extrh x[320] = z[17]                         scanning.py:42
-  add x5, x11, #1024, lsl #12
-  .inst 0x00201105 //  1073 extrh y[384] = z[19]                         scanning.py:42
-  add x8, x8, #60
-  add x8, x8, #207, lsl #12
-  .inst 0x00201248 //  1091 vecint z[1] += x[304] + y[366]               scanning.py:26
-  sub x12, x6, #4
-  sub x12, x12, #49, lsl #12
-  .inst 0x0020124c //  1090 vecint z[2] -= x[116] + y[430]               scanning.py:69
-  add x11, x3, #2368
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //  1069 ldx x7, [scratch+2368]                       scanning.py:42
-  movz x15, #0x1000
-  movk x15, #0x540, lsl #16
-  .inst 0x0020110f //  1074 extrh x[0] = z[20]                           scanning.py:42
-  add x6, x10, #128
-  .inst 0x00201026 //  1070 ldy y4, [scratch+2432]                       scanning.py:42
-  add x16, x13, #1024, lsl #12
-  .inst 0x00201110 //  1075 extrh y[320] = z[22]                         scanning.py:42
-  sub x14, x8, #68
-  sub x14, x14, #209, lsl #12
-  .inst 0x0020124e //  1093 vecint z[0] += x[492] + y[298]               scanning.py:26
-  movz x10, #0x1040
-  movk x10, #0x550, lsl #16
-  .inst 0x0020110a //  1076 extrh x[64] = z[21]                          scanning.py:42
-  add x13, x5, #1024, lsl #12
-  .inst 0x0020110d //  1077 extrh y[384] = z[23]                         scanning.py:42
-  sub x9, x8, #4
-  sub x9, x9, #65, lsl #12
-  .inst 0x00201249 //  1095 vecint z[1] += x[44] + y[362]                scanning.py:26
-  add x7, x7, #128
-  .inst 0x00201107 //  1078 extrh x[448] = z[17]                         scanning.py:42
-  .inst 0x00201004 //  1075 ldx x0, [constants]                          scanning.py:32
-  add x5, x12, #4092
-  add x5, x5, #94, lsl #12
-  .inst 0x00201245 //  1096 vecint z[2] -= x[496] + y[426]               scanning.py:69
-  add x8, x3, #2496
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //  1076 ldx x3, [scratch+2496]                       scanning.py:42
-  movz x12, #0x1100
-  movk x12, #0x580, lsl #16
-  .inst 0x0020110c //  1079 extrh x[256] = z[24]                         scanning.py:42
-  add x11, x6, #128
-  .inst 0x0020102b //  1077 ldy y4, [scratch+2560]                       scanning.py:42
-  add x15, x16, #1024, lsl #12
-  .inst 0x0020110f //  1080 extrh y[320] = z[26]                         scanning.py:42
-  sub x6, x9, #68
-  sub x6, x6, #209, lsl #12
-  .inst 0x00201246 //  1097 vecint z[0] += x[232] + y[294]               scanning.py:26
-  movz x16, #0x1140
-  movk x16, #0x590, lsl #16
-  .inst 0x00201110 //  1081 extrh x[320] = z[25]                         scanning.py:42
-  add x14, x13, #1024, lsl #12
-  .inst 0x0020110e //  1082 extrh y[384] = z[27]                         scanning.py:42
-  add x10, x9, #4092
-  add x10, x10, #62, lsl #12
-  .inst 0x0020124a //  1099 vecint z[1] += x[296] + y[358]               scanning.py:26
-  sub x13, x5, #4
-  sub x13, x13, #97, lsl #12
-  .inst 0x0020124d //  1100 vecint z[2] -= x[108] + y[422]               scanning.py:69
-  add x9, x8, #128
-  .inst 0x00201009 //  1080 ldx x3, [scratch+2624]                       scanning.py:42
-  add x7, x12, #1024, lsl #12
-  .inst 0x00201107 //  1083 extrh x[256] = z[28]                         scanning.py:42
-  add x5, x11, #128
-  .inst 0x00201025 //  1081 ldy y4, [scratch+2688]                       scanning.py:42
-  add x8, x15, #1024, lsl #12
-  .inst 0x00201108 //  1084 extrh y[320] = z[30]                         scanning.py:42
-  movk x6, #0x9122
-  .inst 0x00201246 //  1101 vecint z[0] += x[228] + y[290]               scanning.py:26
-  add x12, x16, #1024, lsl #12
-  .inst 0x0020110c //  1085 extrh x[320] = z[29]                         scanning.py:42
-  add x11, x14, #1024, lsl #12
-  .inst 0x0020110b //  1086 extrh y[384] = z[31]                         scanning.py:42
-  movk x10, #0x9162
-  .inst 0x0020124a //  1103 vecint z[1] += x[292] + y[354]               scanning.py:26
-  sub x15, x16, #256
-  .inst 0x0020110f //  1087 extrh x[64] = z[25]                          scanning.py:42
-  movk x13, #0xa1a2
-  .inst 0x0020124d //  1104 vecint z[2] -= x[104] + y[418]               scanning.py:69
-  add x16, x9, #128
-  .inst 0x00201010 //  1084 ldx x3, [scratch+2752]                       scanning.py:42
-  add x14, x7, #1024, lsl #12
-  .inst 0x0020110e //  1088 extrh x[256] = z[32]                         scanning.py:42
-  sub x9, x5, #832
-  .inst 0x00201029 //  1085 ldy y4, [scratch+1856]                       scanning.py:42
-  add x7, x8, #1024, lsl #12
-  .inst 0x00201107 //  1089 extrh y[320] = z[34]                         scanning.py:42
-  movk x6, #0x811e
-  .inst 0x00201246 //  1106 vecint z[0] += x[224] + y[286]               scanning.py:26
-  add x5, x12, #1024, lsl #12
-  .inst 0x00201105 //  1090 extrh x[320] = z[33]                         scanning.py:42
-  add x8, x11, #1024, lsl #12
-  .inst 0x00201108 //  1091 extrh y[384] = z[35]                         scanning.py:42
-  movk x10, #0x815e
-  .inst 0x0020124a //  1108 vecint z[1] += x[288] + y[350]               scanning.py:26
-  sub x12, x12, #256
-  .inst 0x0020110c //  1092 extrh x[64] = z[29]                          scanning.py:42
-  movk x13, #0x919e
-  .inst 0x0020124d //  1109 vecint z[2] -= x[100] + y[414]               scanning.py:69
-  sub x11, x16, #1024
-  .inst 0x0020100b //  1089 ldx x3, [scratch+1728]                       scanning.py:42
-  add x15, x14, #1024, lsl #12
-  .inst 0x0020110f //  1093 extrh x[256] = z[36]                         scanning.py:42
-  sub x16, x9, #256
-  .inst 0x00201030 //  1090 ldy y4, [scratch+1600]                       scanning.py:42
-  add x14, x7, #1024, lsl #12
-  .inst 0x0020110e //  1094 extrh y[320] = z[38]                         scanning.py:42
-  movk x6, #0x711a
-  .inst 0x00201246 //  1111 vecint z[0] += x[220] + y[282]               scanning.py:26
-  add x9, x5, #1024, lsl #12
-  .inst 0x00201109 //  1095 extrh x[320] = z[37]                         scanning.py:42
-  add x7, x8, #1024, lsl #12
-  .inst 0x00201107 //  1096 extrh y[384] = z[39]                         scanning.py:42
-  movk x10, #0x715a
-  .inst 0x0020124a //  1113 vecint z[1] += x[284] + y[346]               scanning.py:26
-  add x5, x5, #128
-  .inst 0x00201105 //  1097 extrh x[448] = z[33]                         scanning.py:42
-  add x8, x13, #4092
-  add x8, x8, #94, lsl #12
-  .inst 0x00201248 //  1114 vecint z[2] -= x[480] + y[410]               scanning.py:69
-  sub x12, x11, #256
-  .inst 0x0020100c //  1094 ldx x3, [scratch+1472]                       scanning.py:42
-  add x13, x15, #1024, lsl #12
-  .inst 0x0020110d //  1098 extrh x[256] = z[40]                         scanning.py:42
-  sub x11, x16, #256
-  .inst 0x0020102b //  1095 ldy y4, [scratch+1344]                       scanning.py:42
-  add x15, x14, #1024, lsl #12
-  .inst 0x0020110f //  1099 extrh y[320] = z[42]                         scanning.py:42
-  movk x6, #0x6116
-  .inst 0x00201246 //  1116 vecint z[0] += x[216] + y[278]               scanning.py:26
-  add x16, x9, #1024, lsl #12
-  .inst 0x00201110 //  1100 extrh x[320] = z[41]                         scanning.py:42
-  add x14, x7, #1024, lsl #12
-  .inst 0x0020110e //  1101 extrh y[384] = z[43]                         scanning.py:42
-  movk x10, #0x6156
-  .inst 0x0020124a //  1118 vecint z[1] += x[280] + y[342]               scanning.py:26
-  add x9, x5, #1024, lsl #12
-  .inst 0x00201109 //  1102 extrh x[448] = z[37]                         scanning.py:42
-  movk x8, #0x7196
-  .inst 0x00201248 //  1119 vecint z[2] -= x[476] + y[406]               scanning.py:69
-  sub x7, x12, #256
-  .inst 0x00201007 //  1098 ldx x3, [scratch+1216]                       scanning.py:42
-  add x5, x13, #1024, lsl #12
-  .inst 0x00201105 //  1103 extrh x[256] = z[44]                         scanning.py:42
-  sub x12, x11, #256
-  .inst 0x0020102c //  1099 ldy y4, [scratch+1088]                       scanning.py:42
-  add x13, x15, #1024, lsl #12
-  .inst 0x0020110d //  1104 extrh y[320] = z[46]                         scanning.py:42
-  movk x6, #0x5112
-  .inst 0x00201246 //  1121 vecint z[0] += x[212] + y[274]               scanning.py:26
-  add x11, x16, #1024, lsl #12
-  .inst 0x0020110b //  1105 extrh x[320] = z[45]                         scanning.py:42
-  add x15, x14, #1024, lsl #12
-  .inst 0x0020110f //  1106 extrh y[384] = z[47]                         scanning.py:42
-  movk x10, #0x5152
-  .inst 0x0020124a //  1123 vecint z[1] += x[276] + y[338]               scanning.py:26
-  sub x16, x16, #256
-  .inst 0x00201110 //  1107 extrh x[64] = z[41]                          scanning.py:42
-  sub x14, x8, #4
-  sub x14, x14, #97, lsl #12
-  .inst 0x0020124e //  1124 vecint z[2] -= x[88] + y[402]                scanning.py:69
-  sub x9, x7, #256
-  .inst 0x00201009 //  1103 ldx x3, [scratch+960]                        scanning.py:42
-  add x8, x5, #1024, lsl #12
-  .inst 0x00201108 //  1108 extrh x[256] = z[48]                         scanning.py:42
-  sub x7, x12, #256
-  .inst 0x00201027 //  1104 ldy y4, [scratch+832]                        scanning.py:42
-  add x5, x13, #1024, lsl #12
-  .inst 0x00201105 //  1109 extrh y[320] = z[50]                         scanning.py:42
-  movk x6, #0x410e
-  .inst 0x00201246 //  1126 vecint z[0] += x[208] + y[270]               scanning.py:26
-  add x12, x11, #1024, lsl #12
-  .inst 0x0020110c //  1110 extrh x[320] = z[49]                         scanning.py:42
-  add x13, x15, #1024, lsl #12
-  .inst 0x0020110d //  1111 extrh y[384] = z[51]                         scanning.py:42
-  movk x10, #0x414e
-  .inst 0x0020124a //  1128 vecint z[1] += x[272] + y[334]               scanning.py:26
-  sub x11, x11, #256
-  .inst 0x0020110b //  1112 extrh x[64] = z[45]                          scanning.py:42
-  movk x14, #0x518e
-  .inst 0x0020124e //  1129 vecint z[2] -= x[84] + y[398]                scanning.py:69
-  movz x15, #0x11c0
-  movk x15, #0x740, lsl #16
-  .inst 0x0020110f //  1113 extrh x[448] = z[52]                         scanning.py:42
-  movz x16, #0x14c0
-  movk x16, #0x760, lsl #16
-  .inst 0x00201110 //  1114 extrh y[192] = z[54]                         scanning.py:42
-  add x9, x6, #3964
-  add x9, x9, #46, lsl #12
-  .inst 0x00201249 //  1131 vecint z[0] += x[396] + y[138]               scanning.py:26
-  movz x8, #0x1000
-  movk x8, #0x750, lsl #16
-  .inst 0x00201108 //  1115 extrh x[0] = z[53]                           scanning.py:42
-  movz x7, #0x1500
-  movk x7, #0x770, lsl #16
-  .inst 0x00201107 //  1116 extrh y[256] = z[55]                         scanning.py:42
-  add x5, x6, #4028
-  add x5, x5, #318, lsl #12
-  .inst 0x00201245 //  1133 vecint z[1] += x[460] + y[202]               scanning.py:26
-  add x6, x4, #0
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //  1112 ldx x6, [constants]                          scanning.py:32
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //  1119 ldy y5, [constants]                          scanning.py:32
-  add x12, x14, #3964
-  add x12, x12, #62, lsl #12
-  .inst 0x0020124c //  1134 vecint z[2] -= x[336] + y[266]               scanning.py:69
-  add x13, x3, #448
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //  1113 ldx x3, [scratch+448]                        scanning.py:42
-  movz x10, #0x1100
-  movk x10, #0x780, lsl #16
-  .inst 0x0020110a //  1117 extrh x[256] = z[56]                         scanning.py:42
+  .inst 0x00201105 //   825 extrh x[384] = z[49]                 saber.py:18 > scanning.py:42
+  movk x7, #0x408e
+  .inst 0x00201247 //   843 vecint z[1] += x[336] + y[142]       saber.py:18 > scanning.py:26
+  add x12, x3, #832
+  movk x12, #0x600, lsl #48
+  .inst 0x0020104c //   842 stx x6, [scratch+832]                saber.py:18 > scanning.py:42
+  add x10, x5, #1024, lsl #12
+  .inst 0x0020110a //   826 extrh x[384] = z[53]                 saber.py:18 > scanning.py:42
+  movk x16, #0x404e
+  .inst 0x00201250 //   842 vecint z[0] += x[272] + y[78]        saber.py:18 > scanning.py:26
+  add x15, x9, #256
+  .inst 0x0020102f //   820 ldy y1, [scratch+1536]               saber.py:18 > scanning.py:42
+  add x9, x14, #1024, lsl #12
+  .inst 0x00201109 //   827 extrh x[320] = z[52]                 saber.py:18 > scanning.py:42
+  add x6, x6, #512
+  .inst 0x00201006 //   821 ldx x4, [scratch+1408]               saber.py:18 > scanning.py:42
+  add x13, x13, #1024, lsl #12
+  .inst 0x0020110d //   828 extrh y[128] = z[54]                 saber.py:18 > scanning.py:42
+  movk x16, #0x304a
+  .inst 0x00201250 //   846 vecint z[0] += x[268] + y[74]        saber.py:18 > scanning.py:26
+  movz x8, #0x1100
+  movk x8, #0x780, lsl #16
+  .inst 0x00201108 //   829 extrh x[256] = z[56]                 saber.py:18 > scanning.py:42
   add x11, x3, #704
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //  1114 ldy y2, [scratch+704]                        scanning.py:42
-  add x14, x16, #1024, lsl #12
-  .inst 0x0020110e //  1118 extrh y[192] = z[58]                         scanning.py:42
-  sub x15, x5, #68
-  sub x15, x15, #321, lsl #12
-  .inst 0x0020124f //  1135 vecint z[0] += x[200] + y[134]               scanning.py:26
-  movz x16, #0x1140
-  movk x16, #0x790, lsl #16
-  .inst 0x00201110 //  1119 extrh x[320] = z[57]                         scanning.py:42
-  add x9, x7, #1024, lsl #12
-  .inst 0x00201109 //  1120 extrh y[256] = z[59]                         scanning.py:42
-  sub x8, x5, #4
-  sub x8, x8, #49, lsl #12
-  .inst 0x00201248 //  1137 vecint z[1] += x[264] + y[198]               scanning.py:26
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //  1126 ldx x1, [constants]                          scanning.py:32
-  sub x7, x12, #4
-  sub x7, x7, #81, lsl #12
-  .inst 0x00201247 //  1138 vecint z[2] -= x[12] + y[262]                scanning.py:69
-  add x5, x3, #576
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //  1118 ldx x7, [scratch+576]                        scanning.py:42
-  movz x12, #0x1000
-  movk x12, #0x7c0, lsl #16
-  .inst 0x0020110c //  1121 extrh x[0] = z[60]                           scanning.py:42
-  movz x13, #0x1480
-  movk x13, #0x7e0, lsl #16
-  .inst 0x0020110d //  1122 extrh y[128] = z[62]                         scanning.py:42
-  sub x10, x8, #132
-  sub x10, x10, #209, lsl #12
-  .inst 0x0020124a //  1139 vecint z[0] += x[452] + y[66]                scanning.py:26
-  movz x11, #0x1040
-  movk x11, #0x7d0, lsl #16
-  .inst 0x0020110b //  1123 extrh x[64] = z[61]                          scanning.py:42
-  add x14, x14, #1280, lsl #12
-  .inst 0x0020110e //  1124 extrh y[192] = z[63]                         scanning.py:42
-  sub x15, x8, #68
-  sub x15, x15, #65, lsl #12
-  .inst 0x0020124f //  1141 vecint z[1] += x[4] + y[130]                 scanning.py:26
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //  1133 ldy y4, [constants]                          scanning.py:32
-  add x16, x7, #4028
-  add x16, x16, #78, lsl #12
-  .inst 0x00201250 //  1142 vecint z[2] -= x[328] + y[194]               scanning.py:69
-  add x9, x0, #384
-  movk x9, #0x4000, lsl #48
-  .inst 0x002010a9 //  1147 stz z0,z1, [out+384]                         scanning.py:37
-  movk x12, #0x21, lsl #16
-  movk x12, #0x8005, lsl #32
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  1146 vecint z[2] -= x[68] + 0                     scanning.py:69
-  add x8, x0, #0
+  movk x11, #0x300, lsl #48
+  .inst 0x0020106b //   840 sty y3, [scratch+704]                saber.py:18 > scanning.py:42
+  movz x14, #0x14c0
+  movk x14, #0x770, lsl #16
+  .inst 0x0020110e //   830 extrh y[192] = z[55]                 saber.py:18 > scanning.py:42
+  movk x7, #0x308a
+  .inst 0x00201247 //   847 vecint z[1] += x[332] + y[138]       saber.py:18 > scanning.py:26
+  add x5, x3, #1664
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //   824 ldy y2, [scratch+1664]               saber.py:18 > scanning.py:42
+  sub x12, x11, #128
+  .inst 0x0020106c //   847 sty y3, [scratch+576]                saber.py:18 > scanning.py:42
+  add x10, x14, #768, lsl #12
+  .inst 0x0020110a //   831 extrh y[192] = z[58]                 saber.py:18 > scanning.py:42
+  sub x15, x16, #4036
+  sub x15, x15, #16, lsl #12
+  .inst 0x0020124f //   850 vecint z[0] += x[200] + y[134]       saber.py:18 > scanning.py:26
+  add x9, x1, #320
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //   826 ldx x3, [b+320]                      saber.py:18 > scanning.py:58
+  movz x6, #0x1140
+  movk x6, #0x790, lsl #16
+  .inst 0x00201106 //   832 extrh x[320] = z[57]                 saber.py:18 > scanning.py:42
+  add x13, x3, #960
+  movk x13, #0x400, lsl #48
+  .inst 0x0020106d //   836 sty y4, [scratch+960]                saber.py:18 > scanning.py:42
+  movz x16, #0x1500
+  movk x16, #0x7b0, lsl #16
+  .inst 0x00201110 //   833 extrh y[256] = z[59]                 saber.py:18 > scanning.py:42
+  sub x8, x7, #4036
+  sub x8, x8, #16, lsl #12
+  .inst 0x00201248 //   851 vecint z[1] += x[264] + y[198]       saber.py:18 > scanning.py:26
+  movz x11, #0x1480
+  movk x11, #0x7f0, lsl #16
+  .inst 0x0020110b //   834 extrh y[128] = z[63]                 saber.py:18 > scanning.py:42
+  movz x14, #0x1440
+  movk x14, #0x7e0, lsl #16
+  .inst 0x0020110e //   835 extrh y[64] = z[62]                  saber.py:18 > scanning.py:42
+  movz x7, #0x1000
+  movk x7, #0x7c0, lsl #16
+  .inst 0x00201107 //   836 extrh x[0] = z[60]                   saber.py:18 > scanning.py:42
+  add x5, x2, #128
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //   830 ldy y3, [s+128]                      saber.py:18 > scanning.py:58
+  movz x12, #0x1040
+  movk x12, #0x7d0, lsl #16
+  .inst 0x0020110c //   837 extrh x[64] = z[61]                  saber.py:18 > scanning.py:42
+  add x10, x15, #4028
+  add x10, x10, #206, lsl #12
+  .inst 0x0020124a //   855 vecint z[1] += x[4] + y[66]          saber.py:18 > scanning.py:26
+  add x15, x15, #3964
+  add x15, x15, #62, lsl #12
+  .inst 0x0020124f //   854 vecint z[0] += x[452] + y[2]         saber.py:18 > scanning.py:26
+  add x9, x1, #256
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //   832 ldx x4, [b+256]                      saber.py:18 > scanning.py:58
+  add x6, x0, #256
+  movk x6, #0x4000, lsl #48
+  .inst 0x002010a6 //   861 stz z0,z1, [out+256]                 saber.py:18 > scanning.py:37
+  add x13, x2, #192
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //   833 ldy y1, [s+192]                      saber.py:18 > scanning.py:58
+  add x16, x1, #448
+  .inst 0x00201010 //   834 ldx x0, [b+448]                      saber.py:18 > scanning.py:58
+  movz x8, #0x180
+  movk x8, #0x802, lsl #16
+  .inst 0x002011c8 //   863 mac16 z[0::2] = x[128] (*) y[384]    saber.py:18 > scanning.py:56
+  add x11, x8, #224, lsl #12
+  .inst 0x002011cb //   867 mac16 z[1::2] = x[0] (*) y[384]      saber.py:18 > scanning.py:56
+  add x14, x2, #64
+  .inst 0x0020102e //   835 ldy y0, [s+64]                       saber.py:18 > scanning.py:58
+  movz x7, #0x3, lsl #16
+  .inst 0x002011c7 //   871 mac16 z[0::2] += x[192] (*) y[0]     saber.py:18 > scanning.py:56
+  movz x5, #0x12, lsl #16
+  .inst 0x002011c5 //   875 mac16 z[1::2] += x[128] (*) y[0]     saber.py:18 > scanning.py:56
+  movz x12, #0xc0
+  movk x12, #0x13, lsl #16
+  .inst 0x002011cc //   879 mac16 z[1::2] += x[192] (*) y[192]   saber.py:18 > scanning.py:56
+  movz x10, #0x40
+  movk x10, #0x14, lsl #16
+  .inst 0x002011ca //   883 mac16 z[1::2] += x[256] (*) y[64]    saber.py:18 > scanning.py:56
+  sub x15, x12, #240, lsl #12
+  .inst 0x002011cf //   887 mac16 z[0::2] += x[256] (*) y[192]   saber.py:18 > scanning.py:56
+  add x9, x9, #448
+  .inst 0x00201009 //   837 ldx x4, [b+704]                      saber.py:18 > scanning.py:58
+  add x6, x1, #128
+  movk x6, #0x6300, lsl #48
+  .inst 0x00201006 //   838 ldx x3,x7, [b+128]                   saber.py:18 > scanning.py:58
+  add x13, x2, #256
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //   840 ldy y6, [s+256]                      saber.py:18 > scanning.py:58
+  movk x8, #0x17, lsl #16
+  .inst 0x002011c8 //   891 mac16 z[1::2] += x[448] (*) y[384]   saber.py:18 > scanning.py:56
+  add x16, x12, #128
+  .inst 0x002011d0 //   895 mac16 z[1::2] += x[192] (*) y[320]   saber.py:18 > scanning.py:56
+  add x11, x3, #448
+  movk x11, #0x100, lsl #48
+  .inst 0x0020104b //   854 stx x1, [scratch+448]                saber.py:18 > scanning.py:42
+  sub x14, x10, #208, lsl #12
+  .inst 0x002011ce //   899 mac16 z[0::2] += x[448] (*) y[64]    saber.py:18 > scanning.py:56
+  add x7, x7, #384
+  .inst 0x002011c7 //   903 mac16 z[0::2] += x[192] (*) y[384]   saber.py:18 > scanning.py:56
+  add x12, x2, #512
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //   843 ldy y1, [s+512]                      saber.py:18 > scanning.py:56
+  add x10, x1, #64
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //   844 ldx x2, [b+64]                       saber.py:18 > scanning.py:58
+  add x15, x2, #384
+  .inst 0x0020102f //   845 ldy y0, [s+384]                      saber.py:18 > scanning.py:58
+  .inst 0x002011c5 //   907 mac16 z[1::2] += x[128] (*) y[0]     saber.py:18 > scanning.py:56
+  sub x9, x16, #272, lsl #12
+  .inst 0x002011c9 //   911 mac16 z[0::2] += x[128] (*) y[320]   saber.py:18 > scanning.py:56
+  add x6, x1, #896
+  movk x6, #0x4200, lsl #48
+  .inst 0x00201006 //   847 ldx x2,x3, [b+896]                   saber.py:18 > scanning.py:58
+  add x13, x1, #0
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //   849 ldx x7, [b]                          saber.py:18 > scanning.py:56
+  movz x16, #0x7, lsl #16
+  .inst 0x002011d0 //   915 mac16 z[0::2] += x[448] (*) y[0]     saber.py:18 > scanning.py:56
+  add x11, x2, #768
+  .inst 0x0020102b //   850 ldy y0, [s+768]                      saber.py:18 > scanning.py:58
+  add x14, x2, #576
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //   851 ldy y3, [s+576]                      saber.py:18 > scanning.py:58
+  add x7, x2, #448
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //   852 ldy y6, [s+448]                      saber.py:18 > scanning.py:58
+  movz x12, #0x180
+  movk x12, #0x8000, lsl #32
+  .inst 0x0020128c //   919 matint z[0::2] -= x[0] (*) y[384]    saber.py:18 > scanning.py:60
+  sub x10, x9, #256
+  .inst 0x002011ca //   923 mac16 z[0::2] += x[128] (*) y[64]    saber.py:18 > scanning.py:56
+  .inst 0x002011c8 //   927 mac16 z[1::2] += x[448] (*) y[384]   saber.py:18 > scanning.py:56
+  add x15, x10, #272, lsl #12
+  .inst 0x002011cf //   931 mac16 z[1::2] += x[192] (*) y[64]    saber.py:18 > scanning.py:56
+  add x5, x2, #640
+  movk x5, #0x6500, lsl #48
+  .inst 0x00201025 //   856 ldy y5,y1, [s+640]                   saber.py:18 > scanning.py:58
+  movz x9, #0xc0
+  movk x9, #0x12, lsl #16
+  .inst 0x002011c9 //   935 mac16 z[1::2] += x[128] (*) y[192]   saber.py:18 > scanning.py:56
+  add x6, x1, #768
+  movk x6, #0x4000, lsl #48
+  .inst 0x00201006 //   862 ldx x0,x1, [b+768]                   saber.py:18 > scanning.py:58
+  sub x13, x9, #272, lsl #12
+  .inst 0x002011cd //   939 mac16 z[0::2] += x[64] (*) y[192]    saber.py:18 > scanning.py:56
+  add x11, x14, #320
+  .inst 0x0020102b //   864 ldy y3, [s+896]                      saber.py:18 > scanning.py:58
+  add x14, x7, #384
+  .inst 0x0020102e //   865 ldy y6, [s+832]                      saber.py:18 > scanning.py:58
+  add x7, x1, #640
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //   866 ldx x7, [b+640]                      saber.py:18 > scanning.py:58
+  movz x12, #0x140
+  movk x12, #0x11, lsl #16
+  .inst 0x002011cc //   943 mac16 z[1::2] += x[64] (*) y[320]    saber.py:18 > scanning.py:56
+  add x10, x10, #224, lsl #12
+  .inst 0x002011ca //   947 mac16 z[1::2] += x[0] (*) y[64]      saber.py:18 > scanning.py:56
+  movz x15, #0x140
+  .inst 0x002011cf //   951 mac16 z[0::2] += x[0] (*) y[320]     saber.py:18 > scanning.py:56
+  add x5, x1, #512
+  movk x5, #0x4100, lsl #48
+  .inst 0x00201005 //   876 ldx x1,x2, [b+512]                   saber.py:18 > scanning.py:56
+  sub x6, x10, #192, lsl #12
+  .inst 0x002011c6 //   955 mac16 z[0::2] += x[256] (*) y[64]    saber.py:18 > scanning.py:56
+  movz x11, #0x14, lsl #16
+  .inst 0x002011cb //   959 mac16 z[1::2] += x[256] (*) y[0]     saber.py:18 > scanning.py:56
+  .inst 0x002011d0 //   963 mac16 z[0::2] += x[448] (*) y[0]     saber.py:18 > scanning.py:56
+  add x14, x2, #960
+  .inst 0x0020102e //   888 ldy y0, [s+960]                      saber.py:18 > scanning.py:58
+  .inst 0x002011c8 //   967 mac16 z[1::2] += x[448] (*) y[384]   saber.py:18 > scanning.py:56
+  add x7, x2, #1024
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //   892 ldy y1, [s+1024]                     saber.py:18 > scanning.py:56
+  add x12, x1, #1344
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //   893 ldx x7, [b+1344]                     saber.py:18 > scanning.py:58
+  add x15, x1, #1408
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //   894 ldx x4, [b+1408]                     saber.py:18 > scanning.py:58
+  add x5, x2, #1152
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //   895 ldy y5, [s+1152]                     saber.py:18 > scanning.py:58
+  .inst 0x002011c9 //   971 mac16 z[1::2] += x[128] (*) y[192]   saber.py:18 > scanning.py:56
+  movz x11, #0x11, lsl #16
+  .inst 0x002011cb //   975 mac16 z[1::2] += x[64] (*) y[0]      saber.py:18 > scanning.py:56
+  sub x16, x8, #336, lsl #12
+  .inst 0x002011d0 //   979 mac16 z[0::2] += x[128] (*) y[384]   saber.py:18 > scanning.py:56
+  .inst 0x002011cd //   983 mac16 z[0::2] += x[64] (*) y[192]    saber.py:18 > scanning.py:56
+  movz x14, #0x3, lsl #16
+  movk x14, #0x8000, lsl #32
+  .inst 0x0020128e //   987 matint z[0::2] -= x[192] (*) y[0]    saber.py:18 > scanning.py:60
+  add x8, x1, #1472
+  .inst 0x00201008 //   912 ldx x0, [b+1472]                     saber.py:18 > scanning.py:58
+  .inst 0x002011ca //   991 mac16 z[1::2] += x[0] (*) y[64]      saber.py:18 > scanning.py:56
+  add x7, x2, #1088
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //   916 ldy y6, [s+1088]                     saber.py:18 > scanning.py:58
+  add x12, x1, #1280
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //   917 ldx x2, [b+1280]                     saber.py:18 > scanning.py:58
+  add x15, x2, #1216
+  .inst 0x0020102f //   918 ldy y0, [s+1216]                     saber.py:18 > scanning.py:58
+  add x5, x16, #288, lsl #12
+  .inst 0x002011c5 //   995 mac16 z[1::2] += x[256] (*) y[384]   saber.py:18 > scanning.py:56
+  movz x9, #0x140
+  movk x9, #0x17, lsl #16
+  .inst 0x002011c9 //   999 mac16 z[1::2] += x[448] (*) y[320]   saber.py:18 > scanning.py:56
+  movz x11, #0x12, lsl #16
+  .inst 0x002011cb //  1003 mac16 z[1::2] += x[128] (*) y[0]     saber.py:18 > scanning.py:56
+  add x16, x1, #1088
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //   928 ldx x3, [b+1088]                     saber.py:18 > scanning.py:58
+  add x13, x2, #1408
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //   929 ldy y3, [s+1408]                     saber.py:18 > scanning.py:58
+  add x14, x1, #1216
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //   930 ldx x1, [b+1216]                     saber.py:18 > scanning.py:58
+  .inst 0x002011c6 //  1007 mac16 z[0::2] += x[256] (*) y[64]    saber.py:18 > scanning.py:56
+  sub x8, x5, #208, lsl #12
+  .inst 0x002011c8 //  1011 mac16 z[0::2] += x[448] (*) y[384]   saber.py:18 > scanning.py:56
+  add x10, x1, #1024
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //   936 ldx x7, [b+1024]                     saber.py:18 > scanning.py:56
+  sub x7, x9, #336, lsl #12
+  .inst 0x002011c7 //  1015 mac16 z[0::2] += x[128] (*) y[320]   saber.py:18 > scanning.py:56
+  add x12, x2, #1280
+  movk x12, #0x6500, lsl #48
+  .inst 0x0020102c //   940 ldy y5,y1, [s+1280]                  saber.py:18 > scanning.py:58
+  add x15, x1, #1152
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //   942 ldx x4, [b+1152]                     saber.py:18 > scanning.py:58
+  movz x5, #0x1, lsl #16
+  .inst 0x002011c5 //  1019 mac16 z[0::2] += x[64] (*) y[0]      saber.py:18 > scanning.py:56
+  sub x9, x9, #304, lsl #12
+  .inst 0x002011c9 //  1023 mac16 z[0::2] += x[256] (*) y[320]   saber.py:18 > scanning.py:56
+  sub x11, x6, #16, lsl #12
+  .inst 0x002011cb //  1027 mac16 z[0::2] += x[192] (*) y[64]    saber.py:18 > scanning.py:56
+  sub x16, x8, #192
+  .inst 0x002011d0 //  1031 mac16 z[0::2] += x[448] (*) y[192]   saber.py:18 > scanning.py:56
+  add x13, x7, #240, lsl #12
+  .inst 0x002011cd //  1035 mac16 z[1::2] += x[64] (*) y[320]    saber.py:18 > scanning.py:56
+  add x14, x6, #256, lsl #12
+  .inst 0x002011ce //  1039 mac16 z[1::2] += x[256] (*) y[64]    saber.py:18 > scanning.py:56
+  add x6, x16, #192, lsl #12
+  .inst 0x002011c6 //  1043 mac16 z[1::2] += x[192] (*) y[192]   saber.py:18 > scanning.py:56
+  movz x8, #0x1c0
+  movk x8, #0x8000, lsl #32
+  .inst 0x00201288 //  1047 matint z[0::2] -= x[0] (*) y[448]    saber.py:18 > scanning.py:60
+  movz x10, #0x10c0
+  movk x10, #0x420, lsl #16
+  .inst 0x0020110a //  1055 extrh x[192] = z[2]                  saber.py:18 > scanning.py:42
+  movz x7, #0x1400
+  movk x7, #0x460, lsl #16
+  .inst 0x00201107 //  1056 extrh y[0] = z[6]                    saber.py:18 > scanning.py:42
+  movz x12, #0x1c0
+  movk x12, #0x17, lsl #16
+  .inst 0x002011cc //  1051 mac16 z[1::2] += x[448] (*) y[448]   saber.py:18 > scanning.py:56
+  movz x15, #0x1100
+  movk x15, #0x430, lsl #16
+  .inst 0x0020110f //  1057 extrh x[256] = z[3]                  saber.py:18 > scanning.py:42
+  movk x6, #0xf800
+  movk x6, #0x5, lsl #32
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  1074 vecint z[1] += x[254] + 0            saber.py:18 > scanning.py:23
+  add x5, x0, #0
+  movk x5, #0x200, lsl #48
+  .inst 0x00201085 //  1058 ldz z2, [out]                        saber.py:18 > scanning.py:69
+  movz x9, #0x1000
+  movk x9, #0x440, lsl #16
+  .inst 0x00201109 //  1059 extrh x[0] = z[4]                    saber.py:18 > scanning.py:42
+  add x11, x3, #1984
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //  1000 ldy y7, [scratch+1984]               saber.py:18 > scanning.py:42
+  sub x16, x11, #64
+  .inst 0x00201010 //  1001 ldx x7, [scratch+1920]               saber.py:18 > scanning.py:42
+  movz x13, #0x1440
+  movk x13, #0x470, lsl #16
+  .inst 0x0020110d //  1060 extrh y[64] = z[7]                   saber.py:18 > scanning.py:42
+  movz x14, #0x1040
+  movk x14, #0x450, lsl #16
+  .inst 0x0020110e //  1061 extrh x[64] = z[5]                   saber.py:18 > scanning.py:42
+  add x8, x3, #1792
   movk x8, #0x200, lsl #48
-  .inst 0x002010a8 //  1153 stz z2, [out]                                scanning.py:69
+  .inst 0x00201008 //  1008 ldx x2, [scratch+1792]               saber.py:18 > scanning.py:42
+  sub x10, x6, #272, lsl #12
+  .inst 0x0020124a //  1072 vecint z[0] += x[190] + 0            saber.py:18 > scanning.py:23
+  movz x7, #0xf1fa
+  movk x7, #0x7, lsl #16
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //  1076 vecint z[0] += x[508] + y[506]       saber.py:18 > scanning.py:26
+  add x12, x7, #3648
+  add x12, x12, #143, lsl #12
+  .inst 0x0020124c //  1078 vecint z[1] += x[60] + y[58]         saber.py:18 > scanning.py:26
+  add x15, x3, #320
+  movk x15, #0x500, lsl #48
+  .inst 0x0020104f //  1016 stx x5, [scratch+320]                saber.py:18 > scanning.py:42
+  add x6, x4, #0
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //  1020 ldx x5, [constants]                  saber.py:18 > scanning.py:32
+  sub x5, x8, #1600
+  .inst 0x00201065 //  1020 sty y2, [scratch+192]                saber.py:18 > scanning.py:42
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //  1027 ldy y2, [constants]                  saber.py:18 > scanning.py:32
+  movk x7, #0xf87a
+  movk x7, #0x24, lsl #16
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201247 //  1077 vecint z[2] -= x[318] + y[122]       saber.py:18 > scanning.py:69
+  add x9, x8, #256
+  .inst 0x00201009 //  1028 ldx x2, [scratch+2048]               saber.py:18 > scanning.py:42
+  movz x11, #0x10c0
+  movk x11, #0x480, lsl #16
+  .inst 0x0020110b //  1062 extrh x[192] = z[8]                  saber.py:18 > scanning.py:42
+  add x16, x3, #2112
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //  1029 ldy y6, [scratch+2112]               saber.py:18 > scanning.py:42
+  movz x13, #0x15c0
+  movk x13, #0x4a0, lsl #16
+  .inst 0x0020110d //  1063 extrh y[448] = z[10]                 saber.py:18 > scanning.py:42
+  sub x14, x12, #3716
+  sub x14, x14, #224, lsl #12
+  .inst 0x0020124e //  1080 vecint z[0] += x[184] + y[438]       saber.py:18 > scanning.py:26
+  movz x8, #0x1100
+  movk x8, #0x490, lsl #16
+  .inst 0x00201108 //  1064 extrh x[256] = z[9]                  saber.py:18 > scanning.py:42
+  movz x10, #0x1400
+  movk x10, #0x4b0, lsl #16
+  .inst 0x0020110a //  1065 extrh y[0] = z[11]                   saber.py:18 > scanning.py:42
+  add x12, x12, #444
+  add x12, x12, #47, lsl #12
+  .inst 0x0020124c //  1082 vecint z[1] += x[248] + y[502]       saber.py:18 > scanning.py:26
+  .inst 0x00201006 //  1048 ldx x2, [constants]                  saber.py:18 > scanning.py:32
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //  1055 ldy y1, [constants]                  saber.py:18 > scanning.py:32
+  sub x15, x7, #2116
+  sub x15, x15, #48, lsl #12
+  .inst 0x0020124f //  1083 vecint z[2] -= x[124] + y[54]        saber.py:18 > scanning.py:69
+  add x5, x3, #2176
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //  1056 ldx x7, [scratch+2176]               saber.py:18 > scanning.py:42
+  movz x7, #0x1000
+  movk x7, #0x4c0, lsl #16
+  .inst 0x00201107 //  1066 extrh x[0] = z[12]                   saber.py:18 > scanning.py:42
+  add x9, x3, #2240
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //  1057 ldy y5, [scratch+2240]               saber.py:18 > scanning.py:42
+  movz x11, #0x1580
+  movk x11, #0x4e0, lsl #16
+  .inst 0x0020110b //  1067 extrh y[384] = z[14]                 saber.py:18 > scanning.py:42
+  sub x16, x12, #132
+  sub x16, x16, #193, lsl #12
+  .inst 0x00201250 //  1084 vecint z[0] += x[500] + y[370]       saber.py:18 > scanning.py:26
+  movz x13, #0x1040
+  movk x13, #0x4d0, lsl #16
+  .inst 0x0020110d //  1068 extrh x[64] = z[13]                  saber.py:18 > scanning.py:42
+  movz x14, #0x15c0
+  movk x14, #0x4f0, lsl #16
+  .inst 0x0020110e //  1069 extrh y[448] = z[15]                 saber.py:18 > scanning.py:42
+  sub x8, x12, #68
+  sub x8, x8, #49, lsl #12
+  .inst 0x00201248 //  1086 vecint z[1] += x[52] + y[434]        saber.py:18 > scanning.py:26
+  .inst 0x00201024 //  1062 ldy y0, [constants]                  saber.py:18 > scanning.py:32
+  add x10, x15, #444
+  add x10, x10, #47, lsl #12
+  .inst 0x0020124a //  1087 vecint z[2] -= x[312] + y[498]       saber.py:18 > scanning.py:69
+  add x12, x3, #2304
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1063 ldx x3, [scratch+2304]               saber.py:18 > scanning.py:42
+  movz x6, #0x1100
+  movk x6, #0x500, lsl #16
+  .inst 0x00201106 //  1070 extrh x[256] = z[16]                 saber.py:18 > scanning.py:42
+  add x15, x9, #128
+  .inst 0x0020102f //  1064 ldy y5, [scratch+2368]               saber.py:18 > scanning.py:42
+  add x5, x11, #1024, lsl #12
+  .inst 0x00201105 //  1071 extrh y[384] = z[18]                 saber.py:18 > scanning.py:42
+  sub x7, x8, #68
+  sub x7, x7, #209, lsl #12
+  .inst 0x00201247 //  1088 vecint z[0] += x[240] + y[366]       saber.py:18 > scanning.py:26
+  movz x9, #0x1140
+  movk x9, #0x510, lsl #16
+  .inst 0x00201109 //  1072 extrh x[320] = z[17]                 saber.py:18 > scanning.py:42
+  add x11, x14, #1024, lsl #12
+  .inst 0x0020110b //  1073 extrh y[448] = z[19]                 saber.py:18 > scanning.py:42
+  add x16, x8, #4092
+  add x16, x16, #62, lsl #12
+  .inst 0x00201250 //  1090 vecint z[1] += x[304] + y[430]       saber.py:18 > scanning.py:26
+  sub x13, x10, #4
+  sub x13, x13, #49, lsl #12
+  .inst 0x0020124d //  1091 vecint z[2] -= x[116] + y[494]       saber.py:18 > scanning.py:69
+  add x14, x3, #2432
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //  1069 ldx x7, [scratch+2432]               saber.py:18 > scanning.py:42
+  movz x8, #0x1000
+  movk x8, #0x540, lsl #16
+  .inst 0x00201108 //  1074 extrh x[0] = z[20]                   saber.py:18 > scanning.py:42
+  add x10, x15, #128
+  .inst 0x0020102a //  1070 ldy y5, [scratch+2496]               saber.py:18 > scanning.py:42
+  add x12, x5, #1024, lsl #12
+  .inst 0x0020110c //  1075 extrh y[384] = z[22]                 saber.py:18 > scanning.py:42
+  add x6, x7, #4092
+  add x6, x6, #62, lsl #12
+  .inst 0x00201246 //  1092 vecint z[0] += x[492] + y[362]       saber.py:18 > scanning.py:26
+  movz x15, #0x1040
+  movk x15, #0x550, lsl #16
+  .inst 0x0020110f //  1076 extrh x[64] = z[21]                  saber.py:18 > scanning.py:42
+  add x5, x11, #1024, lsl #12
+  .inst 0x00201105 //  1077 extrh y[448] = z[23]                 saber.py:18 > scanning.py:42
+  add x7, x7, #60
+  add x7, x7, #207, lsl #12
+  .inst 0x00201247 //  1094 vecint z[1] += x[44] + y[426]        saber.py:18 > scanning.py:26
+  add x9, x3, #64
+  movk x9, #0x600, lsl #48
+  .inst 0x00201049 //  1073 stx x6, [scratch+64]                 saber.py:18 > scanning.py:42
+  add x11, x4, #0
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //  1074 ldx x6, [constants]                  saber.py:18 > scanning.py:32
+  add x16, x13, #4092
+  add x16, x16, #62, lsl #12
+  .inst 0x00201250 //  1095 vecint z[2] -= x[368] + y[490]       saber.py:18 > scanning.py:69
+  add x13, x3, #2560
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //  1075 ldx x3, [scratch+2560]               saber.py:18 > scanning.py:42
+  movz x14, #0x1100
+  movk x14, #0x580, lsl #16
+  .inst 0x0020110e //  1078 extrh x[256] = z[24]                 saber.py:18 > scanning.py:42
+  add x8, x10, #128
+  .inst 0x00201028 //  1076 ldy y5, [scratch+2624]               saber.py:18 > scanning.py:42
+  add x10, x12, #1024, lsl #12
+  .inst 0x0020110a //  1079 extrh y[384] = z[26]                 saber.py:18 > scanning.py:42
+  sub x12, x6, #4
+  sub x12, x12, #65, lsl #12
+  .inst 0x0020124c //  1096 vecint z[0] += x[232] + y[358]       saber.py:18 > scanning.py:26
+  movz x6, #0x1140
+  movk x6, #0x590, lsl #16
+  .inst 0x00201106 //  1080 extrh x[320] = z[25]                 saber.py:18 > scanning.py:42
+  add x15, x5, #1024, lsl #12
+  .inst 0x0020110f //  1081 extrh y[448] = z[27]                 saber.py:18 > scanning.py:42
+  add x5, x7, #4092
+  add x5, x5, #62, lsl #12
+  .inst 0x00201245 //  1098 vecint z[1] += x[296] + y[422]       saber.py:18 > scanning.py:26
+  sub x7, x16, #4
+  sub x7, x7, #65, lsl #12
+  .inst 0x00201247 //  1099 vecint z[2] -= x[108] + y[486]       saber.py:18 > scanning.py:69
+  add x9, x3, #2688
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //  1079 ldx x7, [scratch+2688]               saber.py:18 > scanning.py:42
+  movz x11, #0x1000
+  movk x11, #0x5c0, lsl #16
+  .inst 0x0020110b //  1082 extrh x[0] = z[28]                   saber.py:18 > scanning.py:42
+  add x16, x8, #128
+  .inst 0x00201030 //  1080 ldy y5, [scratch+2752]               saber.py:18 > scanning.py:42
+  add x13, x10, #1024, lsl #12
+  .inst 0x0020110d //  1083 extrh y[384] = z[30]                 saber.py:18 > scanning.py:42
+  sub x14, x5, #68
+  sub x14, x14, #209, lsl #12
+  .inst 0x0020124e //  1100 vecint z[0] += x[484] + y[354]       saber.py:18 > scanning.py:26
+  movz x8, #0x1040
+  movk x8, #0x5d0, lsl #16
+  .inst 0x00201108 //  1084 extrh x[64] = z[29]                  saber.py:18 > scanning.py:42
+  add x10, x15, #1024, lsl #12
+  .inst 0x0020110a //  1085 extrh y[448] = z[31]                 saber.py:18 > scanning.py:42
+  sub x12, x5, #4
+  sub x12, x12, #65, lsl #12
+  .inst 0x0020124c //  1102 vecint z[1] += x[36] + y[418]        saber.py:18 > scanning.py:26
+  add x6, x7, #4092
+  add x6, x6, #62, lsl #12
+  .inst 0x00201246 //  1103 vecint z[2] -= x[360] + y[482]       saber.py:18 > scanning.py:69
+  add x15, x3, #1728
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //  1083 ldx x3, [scratch+1728]               saber.py:18 > scanning.py:42
+  movz x5, #0x1100
+  movk x5, #0x600, lsl #16
+  .inst 0x00201105 //  1086 extrh x[256] = z[32]                 saber.py:18 > scanning.py:42
+  sub x7, x16, #896
+  .inst 0x00201027 //  1084 ldy y5, [scratch+1856]               saber.py:18 > scanning.py:42
+  add x9, x13, #1024, lsl #12
+  .inst 0x00201109 //  1087 extrh y[384] = z[34]                 saber.py:18 > scanning.py:42
+  sub x11, x12, #68
+  sub x11, x11, #209, lsl #12
+  .inst 0x0020124b //  1104 vecint z[0] += x[224] + y[350]       saber.py:18 > scanning.py:26
+  movz x16, #0x1140
+  movk x16, #0x610, lsl #16
+  .inst 0x00201110 //  1088 extrh x[320] = z[33]                 saber.py:18 > scanning.py:42
+  add x13, x10, #1024, lsl #12
+  .inst 0x0020110d //  1089 extrh y[448] = z[35]                 saber.py:18 > scanning.py:42
+  add x14, x12, #4092
+  add x14, x14, #62, lsl #12
+  .inst 0x0020124e //  1106 vecint z[1] += x[288] + y[414]       saber.py:18 > scanning.py:26
+  sub x8, x6, #4
+  sub x8, x8, #65, lsl #12
+  .inst 0x00201248 //  1107 vecint z[2] -= x[100] + y[478]       saber.py:18 > scanning.py:69
+  add x10, x3, #1600
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //  1087 ldx x7, [scratch+1600]               saber.py:18 > scanning.py:42
+  movz x12, #0x1000
+  movk x12, #0x640, lsl #16
+  .inst 0x0020110c //  1090 extrh x[0] = z[36]                   saber.py:18 > scanning.py:42
+  sub x6, x7, #384
+  .inst 0x00201026 //  1088 ldy y5, [scratch+1472]               saber.py:18 > scanning.py:42
+  add x15, x9, #1024, lsl #12
+  .inst 0x0020110f //  1091 extrh y[384] = z[38]                 saber.py:18 > scanning.py:42
+  add x5, x11, #4092
+  add x5, x5, #62, lsl #12
+  .inst 0x00201245 //  1108 vecint z[0] += x[476] + y[346]       saber.py:18 > scanning.py:26
+  movz x7, #0x1040
+  movk x7, #0x650, lsl #16
+  .inst 0x00201107 //  1092 extrh x[64] = z[37]                  saber.py:18 > scanning.py:42
+  add x9, x13, #1024, lsl #12
+  .inst 0x00201109 //  1093 extrh y[448] = z[39]                 saber.py:18 > scanning.py:42
+  add x11, x11, #60
+  add x11, x11, #207, lsl #12
+  .inst 0x0020124b //  1110 vecint z[1] += x[28] + y[410]        saber.py:18 > scanning.py:26
+  add x16, x8, #4092
+  add x16, x16, #62, lsl #12
+  .inst 0x00201250 //  1111 vecint z[2] -= x[352] + y[474]       saber.py:18 > scanning.py:69
+  add x13, x3, #1344
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //  1091 ldx x3, [scratch+1344]               saber.py:18 > scanning.py:42
+  movz x14, #0x1100
+  movk x14, #0x680, lsl #16
+  .inst 0x0020110e //  1094 extrh x[256] = z[40]                 saber.py:18 > scanning.py:42
+  sub x8, x6, #256
+  .inst 0x00201028 //  1092 ldy y5, [scratch+1216]               saber.py:18 > scanning.py:42
+  add x10, x15, #1024, lsl #12
+  .inst 0x0020110a //  1095 extrh y[384] = z[42]                 saber.py:18 > scanning.py:42
+  sub x12, x5, #4
+  sub x12, x12, #65, lsl #12
+  .inst 0x0020124c //  1112 vecint z[0] += x[216] + y[342]       saber.py:18 > scanning.py:26
+  movz x6, #0x1140
+  movk x6, #0x690, lsl #16
+  .inst 0x00201106 //  1096 extrh x[320] = z[41]                 saber.py:18 > scanning.py:42
+  add x15, x9, #1024, lsl #12
+  .inst 0x0020110f //  1097 extrh y[448] = z[43]                 saber.py:18 > scanning.py:42
+  add x5, x5, #60
+  add x5, x5, #207, lsl #12
+  .inst 0x00201245 //  1114 vecint z[1] += x[280] + y[406]       saber.py:18 > scanning.py:26
+  sub x7, x16, #4
+  sub x7, x7, #65, lsl #12
+  .inst 0x00201247 //  1115 vecint z[2] -= x[92] + y[470]        saber.py:18 > scanning.py:69
+  add x9, x3, #1088
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //  1095 ldx x7, [scratch+1088]               saber.py:18 > scanning.py:42
+  movz x11, #0x1000
+  movk x11, #0x6c0, lsl #16
+  .inst 0x0020110b //  1098 extrh x[0] = z[44]                   saber.py:18 > scanning.py:42
+  sub x16, x8, #256
+  .inst 0x00201030 //  1096 ldy y5, [scratch+960]                saber.py:18 > scanning.py:42
+  add x13, x10, #1024, lsl #12
+  .inst 0x0020110d //  1099 extrh y[384] = z[46]                 saber.py:18 > scanning.py:42
+  sub x14, x5, #68
+  sub x14, x14, #209, lsl #12
+  .inst 0x0020124e //  1116 vecint z[0] += x[468] + y[338]       saber.py:18 > scanning.py:26
+  movz x8, #0x1040
+  movk x8, #0x6d0, lsl #16
+  .inst 0x00201108 //  1100 extrh x[64] = z[45]                  saber.py:18 > scanning.py:42
+  add x10, x15, #1024, lsl #12
+  .inst 0x0020110a //  1101 extrh y[448] = z[47]                 saber.py:18 > scanning.py:42
+  sub x12, x5, #4
+  sub x12, x12, #65, lsl #12
+  .inst 0x0020124c //  1118 vecint z[1] += x[20] + y[402]        saber.py:18 > scanning.py:26
+  add x6, x7, #4092
+  add x6, x6, #62, lsl #12
+  .inst 0x00201246 //  1119 vecint z[2] -= x[344] + y[466]       saber.py:18 > scanning.py:69
+  add x15, x3, #832
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //  1099 ldx x3, [scratch+832]                saber.py:18 > scanning.py:42
+  movz x5, #0x1100
+  movk x5, #0x700, lsl #16
+  .inst 0x00201105 //  1102 extrh x[256] = z[48]                 saber.py:18 > scanning.py:42
+  sub x7, x16, #256
+  .inst 0x00201027 //  1100 ldy y5, [scratch+704]                saber.py:18 > scanning.py:42
+  add x9, x13, #1024, lsl #12
+  .inst 0x00201109 //  1103 extrh y[384] = z[50]                 saber.py:18 > scanning.py:42
+  sub x11, x12, #68
+  sub x11, x11, #209, lsl #12
+  .inst 0x0020124b //  1120 vecint z[0] += x[208] + y[334]       saber.py:18 > scanning.py:26
+  movz x16, #0x1140
+  movk x16, #0x710, lsl #16
+  .inst 0x00201110 //  1104 extrh x[320] = z[49]                 saber.py:18 > scanning.py:42
+  add x13, x10, #1024, lsl #12
+  .inst 0x0020110d //  1105 extrh y[448] = z[51]                 saber.py:18 > scanning.py:42
+  add x14, x12, #4092
+  add x14, x14, #62, lsl #12
+  .inst 0x0020124e //  1122 vecint z[1] += x[272] + y[398]       saber.py:18 > scanning.py:26
+  sub x8, x6, #4
+  sub x8, x8, #65, lsl #12
+  .inst 0x00201248 //  1123 vecint z[2] -= x[84] + y[462]        saber.py:18 > scanning.py:69
+  add x10, x3, #64
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //  1104 ldx x7, [scratch+64]                 saber.py:18 > scanning.py:42
+  movz x12, #0x1000
+  movk x12, #0x740, lsl #16
+  .inst 0x0020110c //  1106 extrh x[0] = z[52]                   saber.py:18 > scanning.py:42
+  sub x6, x7, #128
+  .inst 0x00201026 //  1105 ldy y5, [scratch+576]                saber.py:18 > scanning.py:42
+  add x15, x9, #1024, lsl #12
+  .inst 0x0020110f //  1107 extrh y[384] = z[54]                 saber.py:18 > scanning.py:42
+  add x5, x11, #4092
+  add x5, x5, #62, lsl #12
+  .inst 0x00201245 //  1124 vecint z[0] += x[460] + y[330]       saber.py:18 > scanning.py:26
+  movz x7, #0x1040
+  movk x7, #0x750, lsl #16
+  .inst 0x00201107 //  1108 extrh x[64] = z[53]                  saber.py:18 > scanning.py:42
+  add x9, x13, #1024, lsl #12
+  .inst 0x00201109 //  1109 extrh y[448] = z[55]                 saber.py:18 > scanning.py:42
+  add x11, x11, #60
+  add x11, x11, #207, lsl #12
+  .inst 0x0020124b //  1126 vecint z[1] += x[12] + y[394]        saber.py:18 > scanning.py:26
+  add x16, x8, #4092
+  add x16, x16, #62, lsl #12
+  .inst 0x00201250 //  1127 vecint z[2] -= x[336] + y[458]       saber.py:18 > scanning.py:69
+  add x13, x3, #320
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //  1107 ldx x3, [scratch+320]                saber.py:18 > scanning.py:42
+  movz x14, #0x1100
+  movk x14, #0x780, lsl #16
+  .inst 0x0020110e //  1110 extrh x[256] = z[56]                 saber.py:18 > scanning.py:42
+  movz x8, #0x1540
+  movk x8, #0x7a0, lsl #16
+  .inst 0x00201108 //  1111 extrh y[320] = z[58]                 saber.py:18 > scanning.py:42
+  sub x10, x5, #68
+  sub x10, x10, #65, lsl #12
+  .inst 0x0020124a //  1128 vecint z[0] += x[200] + y[262]       saber.py:18 > scanning.py:26
+  movz x12, #0x1140
+  movk x12, #0x790, lsl #16
+  .inst 0x0020110c //  1112 extrh x[320] = z[57]                 saber.py:18 > scanning.py:42
+  add x6, x15, #1280, lsl #12
+  .inst 0x00201106 //  1113 extrh y[384] = z[59]                 saber.py:18 > scanning.py:42
+  add x15, x5, #4092
+  add x15, x15, #206, lsl #12
+  .inst 0x0020124f //  1130 vecint z[1] += x[264] + y[326]       saber.py:18 > scanning.py:26
+  add x5, x4, #0
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //  1111 ldy y7, [constants]                  saber.py:18 > scanning.py:32
+  sub x7, x16, #68
+  sub x7, x7, #65, lsl #12
+  .inst 0x00201247 //  1131 vecint z[2] -= x[76] + y[390]        saber.py:18 > scanning.py:69
+  add x9, x3, #448
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //  1112 ldx x7, [scratch+448]                saber.py:18 > scanning.py:42
+  movz x11, #0x1000
+  movk x11, #0x7c0, lsl #16
+  .inst 0x0020110b //  1114 extrh x[0] = z[60]                   saber.py:18 > scanning.py:42
+  add x16, x3, #192
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //  1113 ldy y4, [scratch+192]                saber.py:18 > scanning.py:42
+  add x13, x8, #1024, lsl #12
+  .inst 0x0020110d //  1115 extrh y[320] = z[62]                 saber.py:18 > scanning.py:42
+  add x14, x10, #4092
+  add x14, x14, #62, lsl #12
+  .inst 0x0020124e //  1132 vecint z[0] += x[452] + y[258]       saber.py:18 > scanning.py:26
+  movz x8, #0x1040
+  movk x8, #0x7d0, lsl #16
+  .inst 0x00201108 //  1116 extrh x[64] = z[61]                  saber.py:18 > scanning.py:42
+  add x10, x6, #1024, lsl #12
+  .inst 0x0020110a //  1117 extrh y[384] = z[63]                 saber.py:18 > scanning.py:42
+  sub x12, x15, #4
+  sub x12, x12, #65, lsl #12
+  .inst 0x0020124c //  1134 vecint z[1] += x[4] + y[322]         saber.py:18 > scanning.py:26
+  add x6, x7, #4092
+  add x6, x6, #62, lsl #12
+  .inst 0x00201246 //  1135 vecint z[2] -= x[328] + y[386]       saber.py:18 > scanning.py:69
+  add x15, x0, #384
+  movk x15, #0x4000, lsl #48
+  .inst 0x002010af //  1140 stz z0,z1, [out+384]                 saber.py:18 > scanning.py:37
+  movk x7, #0x1000
+  movk x7, #0x8005, lsl #32
+  .inst 0x00201247 //  1139 vecint z[2] -= x[68] + 0             saber.py:18 > scanning.py:69
+  add x5, x0, #0
+  movk x5, #0x200, lsl #48
+  .inst 0x002010a5 //  1146 stz z2, [out]                        saber.py:18 > scanning.py:69
   cbz x17, 1f
   nop
   nop

@@ -2,7 +2,7 @@
 //
 // out = Σⱼ b[j]·s[j] mod (2¹⁶, x²⁵⁶ + 1), by product scanning with lazy accumulation (section III-A).
 //
-// Valid on M3, M4. Work 1177; 1124 cycles a call, modelled and not measured.
+// Valid on M3, M4. Work 1170; 1117 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_inner_3_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -59,2188 +59,2205 @@ __attribute__((noinline)) static void amx_saber_inner_3_paper_m3_body(uint64_t x
   x4 = (uintptr_t)constants;
   ADD(x5, x1, 0);
   MOVK(x5, 0x4000, 48);
-  AMX(0, x5); //     0 ldx x0,x1, [b]                               scanning.py:56
+  AMX(0, x5); //     0 ldx x0,x1, [b]                       saber.py:18 > scanning.py:56
   ADD(x6, x2, 0);
   MOVK(x6, 0x5000, 48);
-  AMX(1, x6); //     3 ldy y0,y1,y2,y3, [s]                         scanning.py:56
-  ADD(x7, x1, 384);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //     7 ldx x3, [b+384]                              scanning.py:58
-  ADD(x8, x1, 448);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //     8 ldx x2, [b+448]                              scanning.py:58
-  ADD(x9, x1, 320);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //    10 ldx x4, [b+320]                              scanning.py:58
-  MOVZ(x10, 0x800, 16);
-  AMX(14, x10); //    30 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-  ADD(x11, x2, 256);
-  MOVK(x11, 0x5400, 48);
-  AMX(1, x11); //    11 ldy y4,y5,y6,y7, [s+256]                     scanning.py:58
-  MOVZ(x12, 0x811, 16);
-  AMX(14, x12); //    25 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
-  MOVZ(x13, 0x40, 0);
-  MOVK(x13, 0x10, 16);
-  AMX(14, x13); //    34 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  ADD(x14, x1, 256);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //    15 ldx x5, [b+256]                              scanning.py:58
-  MOVK(x13, 0x2, 16);
-  MOVK(x13, 0x8000, 32);
-  AMX(20, x13); //    38 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-  ADD(x15, x13, 64);
-  ADD(x15, x15, 65536);
-  AMX(20, x15); //    42 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  ADD(x16, x13, 128);
-  ADD(x16, x16, 131072);
-  AMX(20, x16); //    46 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-  ADD(x5, x1, 192);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //    16 ldx x6, [b+192]                              scanning.py:58
-  ADD(x6, x15, 983040);
-  AMX(20, x6); //    50 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
-  ADD(x7, x16, 983040);
-  AMX(20, x7); //    54 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
-  ADD(x8, x13, 192);
-  ADD(x8, x8, 1179648);
-  AMX(20, x8); //    58 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
-  ADD(x9, x13, 256);
-  ADD(x9, x9, 1245184);
-  AMX(20, x9); //    62 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-  ADD(x10, x2, 704);
-  AMX(1, x10); //    17 ldy y0, [s+704]                              scanning.py:58
-  ADD(x11, x13, 320);
-  ADD(x11, x11, 1310720);
-  AMX(20, x11); //    66 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
-  ADD(x12, x1, 128);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //    18 ldx x7, [b+128]                              scanning.py:58
-  ADD(x14, x13, 384);
-  ADD(x14, x14, 1376256);
-  AMX(20, x14); //    70 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
-  ADD(x13, x1, 576);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //    19 ldx x4, [b+576]                              scanning.py:58
-  ADD(x15, x1, 960);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //    20 ldx x3, [b+960]                              scanning.py:58
-  ADD(x16, x8, -983040);
-  AMX(20, x16); //    74 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-  ADD(x5, x9, -983040);
-  AMX(20, x5); //    78 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-  ADD(x6, x11, -983040);
-  AMX(20, x6); //    82 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  ADD(x7, x2, 512);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //    21 ldy y6, [s+512]                              scanning.py:56
-  MOVZ(x8, 0x180, 0);
-  MOVK(x8, 0x14, 16);
-  AMX(14, x8); //    86 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-  ADD(x9, x14, -1441792);
-  AMX(20, x9); //    90 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-  ADD(x10, x2, 576);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //    23 ldy y7, [s+576]                              scanning.py:58
-  ADD(x11, x1, 512);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //    24 ldx x5, [b+512]                              scanning.py:56
-  MOVZ(x12, 0x1c0, 0);
-  MOVK(x12, 0x15, 16);
-  AMX(14, x12); //    94 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  ADD(x14, x8, -983040);
-  AMX(14, x14); //    98 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
-  ADD(x13, x7, 320);
-  AMX(1, x13); //    26 ldy y6, [s+832]                              scanning.py:58
-  ADD(x15, x9, 131072);
-  AMX(20, x15); //   102 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-  ADD(x16, x10, 64);
-  AMX(1, x16); //    30 ldy y7, [s+640]                              scanning.py:58
-  ADD(x5, x9, 1179648);
-  AMX(20, x5); //   106 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-  ADD(x6, x1, 832);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //    31 ldx x3, [b+832]                              scanning.py:58
-  ADD(x7, x11, 384);
-  AMX(0, x7); //    32 ldx x5, [b+896]                              scanning.py:58
-  ADD(x8, x9, 262144);
-  AMX(20, x8); //   110 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-  ADD(x9, x15, -448);
-  AMX(20, x9); //   114 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-  ADD(x10, x9, 1179648);
-  AMX(20, x10); //   118 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
-  ADD(x11, x16, 128);
-  AMX(1, x11); //    43 ldy y7, [s+768]                              scanning.py:58
-  ADD(x13, x7, -128);
-  AMX(0, x13); //    44 ldx x5, [b+768]                              scanning.py:58
-  AMX(20, x8); //   122 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-  AMX(20, x5); //   126 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-  ADD(x15, x6, -128);
-  AMX(0, x15); //    51 ldx x3, [b+704]                              scanning.py:58
-  ADD(x16, x16, 256);
-  AMX(1, x16); //    52 ldy y7, [s+896]                              scanning.py:58
-  ADD(x6, x10, 384);
-  AMX(20, x6); //   130 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
-  AMX(20, x5); //   134 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-  ADD(x7, x9, 384);
-  AMX(20, x7); //   138 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  ADD(x9, x2, 960);
-  AMX(1, x9); //    63 ldy y0, [s+960]                              scanning.py:58
-  ADD(x11, x13, -128);
-  AMX(0, x11); //    64 ldx x5, [b+640]                              scanning.py:58
-  AMX(20, x8); //   142 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-  AMX(20, x10); //   146 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
-  ADD(x13, x15, 384);
-  AMX(0, x13); //    71 ldx x3, [b+1088]                             scanning.py:58
-  ADD(x15, x11, 384);
-  AMX(0, x15); //    72 ldx x5, [b+1024]                             scanning.py:56
-  ADD(x16, x16, 192);
-  AMX(1, x16); //    73 ldy y7, [s+1088]                             scanning.py:58
-  ADD(x6, x10, -1114112);
-  AMX(20, x6); //   150 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-  ADD(x5, x1, 1408);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //    75 ldx x4, [b+1408]                             scanning.py:58
-  ADD(x7, x2, 1024);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //    76 ldy y6, [s+1024]                             scanning.py:56
-  ADD(x9, x2, 1408);
-  AMX(1, x9); //    77 ldy y0, [s+1408]                             scanning.py:58
-  AMX(14, x14); //   154 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
-  ADD(x11, x14, 917504);
-  AMX(14, x11); //   158 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
-  AMX(14, x12); //   162 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  ADD(x13, x15, 448);
-  AMX(0, x13); //    87 ldx x5, [b+1472]                             scanning.py:58
-  AMX(20, x8); //   166 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-  ADD(x15, x7, 320);
-  AMX(1, x15); //    91 ldy y6, [s+1344]                             scanning.py:58
-  ADD(x16, x16, 64);
-  AMX(1, x16); //    92 ldy y7, [s+1152]                             scanning.py:58
-  MOVK(x12, 0x8000, 32);
-  AMX(20, x12); //   170 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-  ADD(x5, x13, -128);
-  AMX(0, x5); //    95 ldx x5, [b+1344]                             scanning.py:58
-  ADD(x7, x12, -1114112);
-  AMX(20, x7); //   174 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-  ADD(x9, x16, 64);
-  AMX(1, x9); //    99 ldy y7, [s+1216]                             scanning.py:58
-  AMX(20, x8); //   178 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-  ADD(x14, x12, -65536);
-  AMX(20, x14); //   182 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-  ADD(x11, x16, 128);
-  AMX(1, x11); //   107 ldy y7, [s+1280]                             scanning.py:58
-  AMX(20, x12); //   186 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-  ADD(x13, x13, -256);
-  AMX(0, x13); //   111 ldx x5, [b+1216]                             scanning.py:58
-  ADD(x15, x1, 1280);
+  AMX(1, x6); //     2 ldy y0,y1,y2,y3, [s]                 saber.py:18 > scanning.py:56
+  MOVZ(x7, 0x800, 16);
+  AMX(14, x7); //    30 mac16 z[0::2] = x[0] (*) y[0]        saber.py:18 > scanning.py:56
+  MOVZ(x8, 0x811, 16);
+  AMX(14, x8); //    25 mac16 z[1::2] = x[64] (*) y[0]       saber.py:18 > scanning.py:56
+  ADD(x9, x1, 448);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //     6 ldx x2, [b+448]                      saber.py:18 > scanning.py:58
+  MOVZ(x10, 0x40, 0);
+  MOVK(x10, 0x2, 16);
+  MOVK(x10, 0x8000, 32);
+  AMX(20, x10); //    34 matint z[0::2] -= x[128] (*) y[64]   saber.py:18 > scanning.py:60
+  MOVZ(x11, 0x40, 0);
+  MOVK(x11, 0x10, 16);
+  AMX(14, x11); //    38 mac16 z[1::2] += x[0] (*) y[64]      saber.py:18 > scanning.py:56
+  ADD(x12, x1, 384);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //     7 ldx x3, [b+384]                      saber.py:18 > scanning.py:58
+  ADD(x13, x10, 64);
+  ADD(x13, x13, 65536);
+  AMX(20, x13); //    42 matint z[0::2] -= x[192] (*) y[128]  saber.py:18 > scanning.py:60
+  ADD(x14, x13, 983040);
+  AMX(20, x14); //    46 matint z[1::2] -= x[128] (*) y[128]  saber.py:18 > scanning.py:60
+  ADD(x15, x1, 320);
   MOVK(x15, 0x400, 48);
-  AMX(0, x15); //   112 ldx x4, [b+1280]                             scanning.py:58
-  ADD(x16, x14, -64);
-  AMX(20, x16); //   190 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
-  AMX(20, x7); //   194 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-  ADD(x5, x16, -983040);
-  AMX(20, x5); //   198 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
-  ADD(x9, x15, -128);
-  AMX(0, x9); //   123 ldx x4, [b+1152]                             scanning.py:58
-  ADD(x8, x2, 1472);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //   124 ldy y6, [s+1472]                             scanning.py:58
-  AMX(20, x6); //   202 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-  AMX(20, x10); //   206 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
-  ADD(x14, x16, -1114112);
-  AMX(20, x14); //   210 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  AMX(20, x16); //   214 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x430, 16);
-  AMX(8, x11); //   220 extrh x[320] = z[3]                          scanning.py:32
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x420, 16);
-  AMX(8, x12); //   218 extrh x[256] = z[2]                          scanning.py:32
-  MOVK(x16, 0xf800, 0);
-  MOVK(x16, 0x5, 32);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //   237 vecint z[1] += x[318] + 0                    scanning.py:23
-  ADD(x13, x4, 0);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //   151 ldx x3, [constants]                          scanning.py:32
-  ADD(x15, x16, -1114112);
-  AMX(18, x15); //   235 vecint z[0] += x[254] + 0                    scanning.py:23
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   158 ldy y6, [constants]                          scanning.py:32
-  ADD(x7, x3, 0);
-  MOVK(x7, 0x500, 48);
-  AMX(2, x7); //   237 stx x5, [scratch]                            scanning.py:32
-  MOVZ(x5, 0x1400, 0);
-  MOVK(x5, 0x470, 16);
-  AMX(8, x5); //   221 extrh y[0] = z[7]                            scanning.py:32
-  MOVZ(x9, 0x15c0, 0);
-  MOVK(x9, 0x460, 16);
-  AMX(8, x9); //   219 extrh y[448] = z[6]                          scanning.py:32
-  ADD(x8, x12, 2097152);
-  AMX(8, x8); //   222 extrh x[256] = z[4]                          scanning.py:32
-  MOVK(x15, 0xf1ba, 0);
-  MOVK(x15, 0x0, 32);
-  AMX(18, x15); //   239 vecint z[0] += x[252] + y[442]               scanning.py:26
-  ADD(x6, x3, 256);
-  AMX(3, x6); //   238 sty y0, [scratch+256]                        scanning.py:32
-  ADD(x10, x11, 2097152);
-  AMX(8, x10); //   223 extrh x[320] = z[5]                          scanning.py:32
-  ADD(x14, x7, 128);
-  AMX(2, x14); //   240 stx x5, [scratch+128]                        scanning.py:32
-  MOVK(x16, 0xf1fa, 0);
-  MOVK(x16, 0x0, 32);
-  AMX(18, x16); //   241 vecint z[1] += x[316] + y[506]               scanning.py:26
-  ADD(x11, x5, 4194304);
-  AMX(8, x11); //   224 extrh y[0] = z[11]                           scanning.py:32
-  ADD(x12, x3, 512);
-  AMX(3, x12); //   241 sty y0, [scratch+512]                        scanning.py:32
-  ADD(x13, x9, 4194304);
-  AMX(8, x13); //   225 extrh y[448] = z[10]                         scanning.py:32
-  ADD(x7, x8, 4194304);
-  AMX(8, x7); //   226 extrh x[256] = z[8]                          scanning.py:32
-  ADD(x5, x10, 4194304);
-  AMX(8, x5); //   227 extrh x[320] = z[9]                          scanning.py:32
-  MOVK(x16, 0xe1f6, 0);
-  AMX(18, x16); //   245 vecint z[1] += x[312] + y[502]               scanning.py:26
-  ADD(x9, x14, 256);
-  AMX(2, x9); //   244 stx x5, [scratch+384]                        scanning.py:32
-  ADD(x8, x10, 8388608);
-  AMX(8, x8); //   228 extrh x[320] = z[13]                         scanning.py:32
-  MOVK(x15, 0xe1b6, 0);
-  AMX(18, x15); //   243 vecint z[0] += x[248] + y[438]               scanning.py:26
-  ADD(x6, x13, 4194304);
-  AMX(8, x6); //   229 extrh y[448] = z[14]                         scanning.py:32
-  ADD(x10, x11, 4194304);
-  AMX(8, x10); //   230 extrh y[0] = z[15]                           scanning.py:32
-  ADD(x14, x3, 768);
-  AMX(3, x14); //   247 sty y0, [scratch+768]                        scanning.py:32
-  ADD(x11, x7, 4194304);
-  AMX(8, x11); //   231 extrh x[256] = z[12]                         scanning.py:32
-  ADD(x12, x9, 256);
-  AMX(2, x12); //   245 stx x5, [scratch+640]                        scanning.py:32
-  MOVK(x15, 0xd1b2, 0);
-  AMX(18, x15); //   248 vecint z[0] += x[244] + y[434]               scanning.py:26
-  MOVK(x16, 0xd1f2, 0);
-  AMX(18, x16); //   249 vecint z[1] += x[308] + y[498]               scanning.py:26
-  ADD(x13, x13, 8388608);
-  AMX(8, x13); //   232 extrh y[448] = z[18]                         scanning.py:32
-  ADD(x7, x5, 8388608);
-  AMX(8, x7); //   233 extrh x[320] = z[17]                         scanning.py:32
-  ADD(x5, x10, 4194304);
-  AMX(8, x5); //   234 extrh y[0] = z[19]                           scanning.py:32
-  ADD(x9, x11, 4194304);
-  AMX(8, x9); //   235 extrh x[256] = z[16]                         scanning.py:32
-  MOVK(x16, 0xc1ee, 0);
-  AMX(18, x16); //   253 vecint z[1] += x[304] + y[494]               scanning.py:26
-  ADD(x8, x12, 256);
-  AMX(2, x8); //   250 stx x5, [scratch+896]                        scanning.py:32
-  ADD(x6, x7, 4194304);
-  AMX(8, x6); //   236 extrh x[320] = z[21]                         scanning.py:32
-  MOVK(x15, 0xc1ae, 0);
-  AMX(18, x15); //   252 vecint z[0] += x[240] + y[430]               scanning.py:26
-  ADD(x10, x11, 8388608);
-  AMX(8, x10); //   237 extrh x[256] = z[20]                         scanning.py:32
-  ADD(x14, x13, 4194304);
-  AMX(8, x14); //   238 extrh y[448] = z[22]                         scanning.py:32
-  ADD(x11, x3, 1024);
-  AMX(3, x11); //   251 sty y0, [scratch+1024]                       scanning.py:32
-  ADD(x12, x5, 4194304);
-  AMX(8, x12); //   239 extrh y[0] = z[23]                           scanning.py:32
-  MOVK(x16, 0xb1ea, 0);
-  AMX(18, x16); //   257 vecint z[1] += x[300] + y[490]               scanning.py:26
-  ADD(x13, x3, 1280);
-  AMX(3, x13); //   256 sty y0, [scratch+1280]                       scanning.py:32
-  ADD(x7, x5, 8388608);
-  AMX(8, x7); //   240 extrh y[0] = z[27]                           scanning.py:32
-  MOVK(x15, 0xb1aa, 0);
-  AMX(18, x15); //   256 vecint z[0] += x[236] + y[426]               scanning.py:26
-  ADD(x5, x14, 4194304);
-  AMX(8, x5); //   241 extrh y[448] = z[26]                         scanning.py:32
-  ADD(x9, x9, 8388608);
-  AMX(8, x9); //   242 extrh x[256] = z[24]                         scanning.py:32
-  ADD(x8, x8, 256);
-  AMX(2, x8); //   253 stx x5, [scratch+1152]                       scanning.py:32
-  ADD(x6, x6, 4194304);
-  AMX(8, x6); //   243 extrh x[320] = z[25]                         scanning.py:32
-  MOVK(x16, 0xa1e6, 0);
-  AMX(18, x16); //   261 vecint z[1] += x[296] + y[486]               scanning.py:26
-  ADD(x10, x3, 1536);
-  AMX(3, x10); //   257 sty y0, [scratch+1536]                       scanning.py:32
-  ADD(x14, x8, 256);
-  AMX(2, x14); //   260 stx x5, [scratch+1408]                       scanning.py:32
-  ADD(x11, x7, 4194304);
-  AMX(8, x11); //   244 extrh y[0] = z[31]                           scanning.py:32
-  ADD(x12, x6, 4194304);
-  AMX(8, x12); //   245 extrh x[320] = z[29]                         scanning.py:32
-  ADD(x13, x3, 1792);
-  AMX(3, x13); //   261 sty y0, [scratch+1792]                       scanning.py:32
-  MOVK(x15, 0xa1a6, 0);
-  AMX(18, x15); //   260 vecint z[0] += x[232] + y[422]               scanning.py:26
-  ADD(x7, x9, 4194304);
-  AMX(8, x7); //   246 extrh x[256] = z[28]                         scanning.py:32
-  ADD(x5, x5, 4194304);
-  AMX(8, x5); //   247 extrh y[448] = z[30]                         scanning.py:32
-  MOVK(x16, 0x91e2, 0);
-  AMX(18, x16); //   265 vecint z[1] += x[292] + y[482]               scanning.py:26
-  ADD(x9, x8, 512);
-  AMX(2, x9); //   262 stx x5, [scratch+1664]                       scanning.py:32
-  ADD(x8, x6, 8388608);
-  AMX(8, x8); //   248 extrh x[320] = z[33]                         scanning.py:32
-  ADD(x6, x9, 256);
-  AMX(2, x6); //   265 stx x5, [scratch+1920]                       scanning.py:32
-  ADD(x10, x11, 4194304);
-  AMX(8, x10); //   249 extrh y[0] = z[35]                           scanning.py:32
-  ADD(x14, x3, 1984);
-  AMX(3, x14); //   266 sty y0, [scratch+1984]                       scanning.py:32
-  MOVK(x15, 0x91a2, 0);
-  AMX(18, x15); //   264 vecint z[0] += x[228] + y[418]               scanning.py:26
-  ADD(x11, x5, 4194304);
-  AMX(8, x11); //   250 extrh y[448] = z[34]                         scanning.py:32
-  ADD(x12, x7, 4194304);
-  AMX(8, x12); //   251 extrh x[256] = z[32]                         scanning.py:32
-  MOVK(x15, 0x819e, 0);
-  AMX(18, x15); //   268 vecint z[0] += x[224] + y[414]               scanning.py:26
-  MOVK(x16, 0x81de, 0);
-  AMX(18, x16); //   269 vecint z[1] += x[288] + y[478]               scanning.py:26
-  ADD(x13, x7, 8388608);
-  AMX(8, x13); //   252 extrh x[256] = z[36]                         scanning.py:32
-  ADD(x7, x10, 4194304);
-  AMX(8, x7); //   253 extrh y[0] = z[39]                           scanning.py:32
-  ADD(x5, x8, 4194304);
-  AMX(8, x5); //   254 extrh x[320] = z[37]                         scanning.py:32
-  ADD(x9, x11, 4194304);
-  AMX(8, x9); //   255 extrh y[448] = z[38]                         scanning.py:32
-  MOVK(x16, 0x71da, 0);
-  AMX(18, x16); //   273 vecint z[1] += x[284] + y[474]               scanning.py:26
-  MOVK(x15, 0x719a, 0);
-  AMX(18, x15); //   272 vecint z[0] += x[220] + y[410]               scanning.py:26
-  ADD(x8, x11, 8388608);
-  AMX(8, x8); //   256 extrh y[448] = z[42]                         scanning.py:32
-  ADD(x6, x12, 8388608);
-  AMX(8, x6); //   257 extrh x[256] = z[40]                         scanning.py:32
-  MOVK(x15, 0x6196, 0);
-  AMX(18, x15); //   276 vecint z[0] += x[216] + y[406]               scanning.py:26
-  ADD(x10, x3, 2048);
-  MOVK(x10, 0x500, 48);
-  AMX(2, x10); //   271 stx x5, [scratch+2048]                       scanning.py:32
-  ADD(x14, x3, 2112);
-  AMX(3, x14); //   270 sty y0, [scratch+2112]                       scanning.py:32
-  ADD(x11, x5, 4194304);
-  AMX(8, x11); //   258 extrh x[320] = z[41]                         scanning.py:32
-  ADD(x12, x7, 4194304);
-  AMX(8, x12); //   259 extrh y[0] = z[43]                           scanning.py:32
-  ADD(x13, x3, 2240);
-  AMX(3, x13); //   276 sty y0, [scratch+2240]                       scanning.py:32
-  ADD(x7, x10, 128);
-  AMX(2, x7); //   275 stx x5, [scratch+2176]                       scanning.py:32
-  MOVK(x16, 0x61d6, 0);
-  AMX(18, x16); //   277 vecint z[1] += x[280] + y[470]               scanning.py:26
-  ADD(x5, x5, 8388608);
-  AMX(8, x5); //   260 extrh x[320] = z[45]                         scanning.py:32
-  ADD(x9, x6, 4194304);
-  AMX(8, x9); //   261 extrh x[256] = z[44]                         scanning.py:32
-  ADD(x8, x12, 4194304);
-  AMX(8, x8); //   262 extrh y[0] = z[47]                           scanning.py:32
-  ADD(x6, x3, 2368);
-  AMX(3, x6); //   279 sty y0, [scratch+2368]                       scanning.py:32
-  ADD(x15, x10, 256);
-  AMX(2, x15); //   277 stx x5, [scratch+2304]                       scanning.py:32
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x6e0, 16);
-  AMX(8, x10); //   263 extrh y[448] = z[46]                         scanning.py:32
-  ADD(x14, x16, -68);
-  ADD(x14, x14, -1118208);
-  AMX(18, x14); //   280 vecint z[0] += x[212] + y[402]               scanning.py:26
-  MOVK(x16, 0x51d2, 0);
-  AMX(18, x16); //   281 vecint z[1] += x[276] + y[466]               scanning.py:26
-  ADD(x11, x9, 4194304);
-  AMX(8, x11); //   264 extrh x[256] = z[48]                         scanning.py:32
-  ADD(x12, x10, 4194304);
-  AMX(8, x12); //   265 extrh y[448] = z[50]                         scanning.py:32
-  MOVK(x14, 0x418e, 0);
-  AMX(18, x14); //   284 vecint z[0] += x[208] + y[398]               scanning.py:26
-  ADD(x13, x8, 4194304);
-  AMX(8, x13); //   266 extrh y[0] = z[51]                           scanning.py:32
-  ADD(x7, x5, 4194304);
-  AMX(8, x7); //   267 extrh x[320] = z[49]                         scanning.py:32
-  MOVK(x16, 0x41ce, 0);
-  AMX(18, x16); //   285 vecint z[1] += x[272] + y[462]               scanning.py:26
-  ADD(x5, x10, 8388608);
-  AMX(8, x5); //   268 extrh y[448] = z[54]                         scanning.py:32
-  ADD(x9, x15, 128);
-  AMX(2, x9); //   284 stx x5, [scratch+2432]                       scanning.py:32
-  ADD(x8, x3, 2496);
-  AMX(3, x8); //   283 sty y0, [scratch+2496]                       scanning.py:32
-  ADD(x6, x11, 4194304);
-  AMX(8, x6); //   269 extrh x[256] = z[52]                         scanning.py:32
-  ADD(x15, x7, 4194304);
-  AMX(8, x15); //   270 extrh x[320] = z[53]                         scanning.py:32
-  ADD(x10, x13, 4194304);
-  AMX(8, x10); //   271 extrh y[0] = z[55]                           scanning.py:32
-  MOVK(x16, 0x31ca, 0);
-  AMX(18, x16); //   289 vecint z[1] += x[268] + y[458]               scanning.py:26
-  MOVK(x14, 0x318a, 0);
-  AMX(18, x14); //   288 vecint z[0] += x[204] + y[394]               scanning.py:26
-  ADD(x11, x11, 8388608);
-  AMX(8, x11); //   272 extrh x[256] = z[56]                         scanning.py:32
-  ADD(x12, x5, 4194304);
-  AMX(8, x12); //   273 extrh y[448] = z[58]                         scanning.py:32
-  MOVK(x14, 0x2186, 0);
-  AMX(18, x14); //   292 vecint z[0] += x[200] + y[390]               scanning.py:26
-  ADD(x13, x3, 2624);
-  AMX(3, x13); //   288 sty y0, [scratch+2624]                       scanning.py:32
-  ADD(x7, x10, 4194304);
-  AMX(8, x7); //   274 extrh y[0] = z[59]                           scanning.py:32
-  ADD(x5, x3, 2752);
-  AMX(3, x5); //   291 sty y0, [scratch+2752]                       scanning.py:32
-  ADD(x9, x9, 128);
-  AMX(2, x9); //   287 stx x5, [scratch+2560]                       scanning.py:32
-  ADD(x8, x15, 4194304);
-  AMX(8, x8); //   275 extrh x[320] = z[57]                         scanning.py:32
-  MOVK(x16, 0x21c6, 0);
-  AMX(18, x16); //   293 vecint z[1] += x[264] + y[454]               scanning.py:26
-  ADD(x6, x10, 8388608);
-  AMX(8, x6); //   276 extrh y[0] = z[63]                           scanning.py:32
-  ADD(x15, x11, 4194304);
-  AMX(8, x15); //   277 extrh x[256] = z[60]                         scanning.py:32
-  ADD(x10, x12, 4194304);
-  AMX(8, x10); //   278 extrh y[448] = z[62]                         scanning.py:32
-  MOVK(x14, 0x1182, 0);
-  AMX(18, x14); //   296 vecint z[0] += x[196] + y[386]               scanning.py:26
-  ADD(x11, x9, 128);
-  AMX(2, x11); //   292 stx x5, [scratch+2688]                       scanning.py:32
-  ADD(x12, x2, 0);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //   273 ldy y6, [s]                                  scanning.py:56
-  ADD(x13, x8, 4194304);
-  AMX(8, x13); //   279 extrh x[320] = z[61]                         scanning.py:32
-  MOVK(x16, 0x11c2, 0);
-  AMX(18, x16); //   297 vecint z[1] += x[260] + y[450]               scanning.py:26
-  ADD(x7, x0, 0);
-  MOVK(x7, 0x4000, 48);
-  AMX(5, x7); //   303 stz z0,z1, [out]                             scanning.py:33
-  MOVZ(x5, 0x180, 0);
-  MOVK(x5, 0x816, 16);
-  AMX(14, x5); //   305 mac16 z[1::2] = x[384] (*) y[384]            scanning.py:56
-  MOVZ(x9, 0x40, 0);
-  MOVK(x9, 0x17, 16);
-  AMX(14, x9); //   309 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-  MOVZ(x8, 0x80, 0);
-  MOVK(x8, 0x11, 16);
-  AMX(14, x8); //   313 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  MOVZ(x6, 0xc0, 0);
-  MOVK(x6, 0x10, 16);
-  AMX(14, x6); //   317 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-  ADD(x15, x5, -983040);
-  AMX(14, x15); //   321 mac16 z[0::2] = x[448] (*) y[384]            scanning.py:56
-  ADD(x10, x9, -1441792);
-  AMX(14, x10); //   325 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  ADD(x14, x1, 320);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //   278 ldx x3, [b+320]                              scanning.py:58
-  ADD(x11, x1, 384);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //   279 ldx x7, [b+384]                              scanning.py:58
-  MOVZ(x12, 0x100, 0);
-  MOVK(x12, 0x12, 16);
-  MOVK(x12, 0x8000, 32);
-  AMX(20, x12); //   329 matint z[1::2] -= x[128] (*) y[256]          scanning.py:60
-  ADD(x13, x1, 256);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //   280 ldx x4, [b+256]                              scanning.py:58
-  ADD(x16, x1, 576);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //   281 ldx x1, [b+576]                              scanning.py:58
-  ADD(x7, x2, 384);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //   282 ldy y6, [s+384]                              scanning.py:58
-  MOVZ(x5, 0x80, 0);
-  AMX(14, x5); //   333 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-  ADD(x9, x2, 512);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //   283 ldy y2, [s+512]                              scanning.py:56
-  MOVK(x6, 0x2, 16);
-  MOVK(x6, 0x8000, 32);
-  AMX(20, x6); //   337 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
-  ADD(x8, x12, 64);
-  ADD(x8, x8, 327680);
-  AMX(20, x8); //   341 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
-  ADD(x15, x12, -720896);
-  AMX(20, x15); //   345 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
-  ADD(x10, x8, -1310720);
-  AMX(20, x10); //   349 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
-  ADD(x14, x12, -3968);
-  ADD(x14, x14, -913408);
-  AMX(20, x14); //   353 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
-  ADD(x11, x2, 448);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   289 ldy y5, [s+448]                              scanning.py:58
-  ADD(x12, x8, -1114112);
-  AMX(20, x12); //   357 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-  ADD(x13, x1, 704);
-  AMX(0, x13); //   290 ldx x0, [b+704]                              scanning.py:58
-  ADD(x16, x14, 983040);
-  AMX(20, x16); //   361 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-  ADD(x7, x2, 576);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //   293 ldy y7, [s+576]                              scanning.py:58
-  ADD(x5, x2, 640);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //   294 ldy y1, [s+640]                              scanning.py:58
-  ADD(x9, x1, 640);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //   295 ldx x2, [b+640]                              scanning.py:58
-  ADD(x6, x8, -196608);
-  AMX(20, x6); //   365 matint z[1::2] -= x[256] (*) y[320]          scanning.py:60
-  ADD(x8, x2, 704);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //   296 ldy y6, [s+704]                              scanning.py:58
-  MOVZ(x15, 0x80, 0);
-  MOVK(x15, 0x2, 16);
-  AMX(14, x15); //   369 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
-  ADD(x10, x1, 960);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //   297 ldx x6, [b+960]                              scanning.py:58
-  ADD(x14, x11, 512);
-  AMX(1, x14); //   298 ldy y5, [s+960]                              scanning.py:58
-  ADD(x11, x1, 768);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //   299 ldx x3, [b+768]                              scanning.py:58
-  ADD(x12, x15, 917504);
-  AMX(14, x12); //   373 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:56
-  MOVZ(x13, 0x1c0, 0);
-  MOVK(x13, 0x1, 16);
-  AMX(14, x13); //   377 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
-  ADD(x16, x13, 1114112);
-  AMX(14, x16); //   381 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  MOVZ(x7, 0x40, 0);
-  MOVK(x7, 0x11, 16);
-  AMX(14, x7); //   385 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-  ADD(x5, x1, 896);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //   310 ldx x1, [b+896]                              scanning.py:58
-  ADD(x9, x2, 832);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //   311 ldy y2, [s+832]                              scanning.py:58
-  ADD(x6, x2, 768);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //   312 ldy y7, [s+768]                              scanning.py:58
-  ADD(x8, x1, 512);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //   313 ldx x2, [b+512]                              scanning.py:56
-  ADD(x15, x7, -983040);
-  AMX(14, x15); //   389 mac16 z[0::2] += x[128] (*) y[64]            scanning.py:56
-  ADD(x10, x16, -64);
-  AMX(14, x10); //   393 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  MOVK(x13, 0x16, 16);
-  MOVK(x13, 0x8000, 32);
-  AMX(20, x13); //   397 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
-  MOVK(x7, 0x80, 0);
-  MOVK(x7, 0x8000, 32);
-  AMX(20, x7); //   401 matint z[1::2] -= x[64] (*) y[128]           scanning.py:60
-  ADD(x14, x7, -3840);
-  ADD(x14, x14, -716800);
-  AMX(20, x14); //   405 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
-  ADD(x11, x8, 320);
-  AMX(0, x11); //   330 ldx x2, [b+832]                              scanning.py:58
-  ADD(x12, x1, 1152);
-  MOVK(x12, 0x4600, 48);
-  AMX(0, x12); //   331 ldx x6,x7, [b+1152]                          scanning.py:58
-  ADD(x16, x2, 1216);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //   333 ldy y1, [s+1216]                             scanning.py:58
-  ADD(x5, x2, 1472);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   334 ldy y6, [s+1472]                             scanning.py:58
-  ADD(x9, x13, -1376256);
-  AMX(20, x9); //   409 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-  ADD(x6, x7, -983040);
-  AMX(20, x6); //   413 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-  ADD(x8, x2, 896);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //   338 ldy y2, [s+896]                              scanning.py:58
-  ADD(x15, x7, -917504);
-  AMX(20, x15); //   417 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  ADD(x10, x2, 1024);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //   342 ldy y7, [s+1024]                             scanning.py:56
-  ADD(x13, x7, 65536);
-  AMX(20, x13); //   421 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
-  ADD(x7, x8, 192);
-  AMX(1, x7); //   346 ldy y2, [s+1088]                             scanning.py:58
-  ADD(x14, x6, 192);
-  ADD(x14, x14, 1114112);
-  AMX(20, x14); //   425 matint z[1::2] -= x[192] (*) y[320]          scanning.py:60
-  ADD(x11, x1, 1088);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //   350 ldx x1, [b+1088]                             scanning.py:58
-  MOVZ(x12, 0x1c0, 0);
-  MOVK(x12, 0x17, 16);
-  AMX(14, x12); //   429 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  ADD(x16, x14, -1245184);
-  AMX(20, x16); //   433 matint z[0::2] -= x[0] (*) y[320]            scanning.py:60
-  ADD(x5, x12, -1114112);
-  AMX(14, x5); //   437 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
-  ADD(x9, x10, 128);
-  AMX(1, x9); //   362 ldy y7, [s+1152]                             scanning.py:58
-  MOVZ(x8, 0x80, 0);
-  MOVK(x8, 0x16, 16);
-  AMX(14, x8); //   441 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-  ADD(x15, x1, 1024);
-  AMX(0, x15); //   366 ldx x0, [b+1024]                             scanning.py:56
-  ADD(x10, x8, -1376256);
-  AMX(14, x10); //   445 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
-  ADD(x13, x7, 256);
-  AMX(1, x13); //   370 ldy y2, [s+1344]                             scanning.py:58
-  ADD(x7, x1, 1408);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //   371 ldx x6, [b+1408]                             scanning.py:58
-  ADD(x11, x2, 1280);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   372 ldy y5, [s+1280]                             scanning.py:58
-  ADD(x12, x1, 1472);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //   373 ldx x3, [b+1472]                             scanning.py:58
-  MOVZ(x16, 0x1c0, 0);
-  AMX(14, x16); //   449 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
-  ADD(x5, x1, 1344);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //   374 ldx x2, [b+1344]                             scanning.py:58
-  ADD(x9, x16, 1114112);
-  AMX(14, x9); //   453 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-  MOVZ(x8, 0x40, 0);
-  MOVK(x8, 0x10, 16);
-  AMX(14, x8); //   457 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  ADD(x15, x3, 0);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //   382 ldx x1, [scratch]                            scanning.py:32
-  ADD(x10, x2, 1408);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //   383 ldy y7, [s+1408]                             scanning.py:58
-  ADD(x13, x1, 1280);
-  AMX(0, x13); //   384 ldx x0, [b+1280]                             scanning.py:58
-  AMX(20, x14); //   461 matint z[1::2] -= x[192] (*) y[320]          scanning.py:60
-  ADD(x7, x6, 1310720);
-  AMX(20, x7); //   465 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
-  MOVK(x16, 0x12, 16);
-  MOVK(x16, 0x8000, 32);
-  AMX(20, x16); //   469 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
-  MOVK(x8, 0x3, 16);
-  MOVK(x8, 0x8000, 32);
-  AMX(20, x8); //   473 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
-  ADD(x11, x14, -851968);
-  AMX(20, x11); //   477 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-  AMX(20, x6); //   481 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-  ADD(x12, x16, -1179648);
-  AMX(20, x12); //   485 matint z[0::2] -= x[0] (*) y[448]            scanning.py:60
-  ADD(x5, x16, -64);
-  ADD(x5, x5, -720896);
-  AMX(20, x5); //   489 matint z[0::2] -= x[448] (*) y[384]          scanning.py:60
-  ADD(x9, x5, 589824);
-  AMX(20, x9); //   493 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x430, 16);
-  AMX(8, x15); //   499 extrh x[192] = z[3]                          scanning.py:42
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x470, 16);
-  AMX(8, x10); //   500 extrh y[448] = z[7]                          scanning.py:42
-  ADD(x13, x3, 1856);
-  MOVK(x13, 0x300, 48);
-  AMX(2, x13); //   516 stx x3, [scratch+1856]                       scanning.py:42
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x420, 16);
-  AMX(8, x14); //   497 extrh x[128] = z[2]                          scanning.py:42
-  MOVK(x16, 0xf800, 0);
-  MOVK(x16, 0x5, 32);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //   516 vecint z[1] += x[190] + 0                    scanning.py:23
-  ADD(x7, x16, -1114112);
-  AMX(18, x7); //   514 vecint z[0] += x[126] + 0                    scanning.py:23
-  ADD(x8, x14, 2097152);
-  AMX(8, x8); //   498 extrh x[128] = z[4]                          scanning.py:42
-  MOVZ(x11, 0x1580, 0);
-  MOVK(x11, 0x460, 16);
-  AMX(8, x11); //   501 extrh y[384] = z[6]                          scanning.py:42
-  ADD(x6, x15, 2097152);
-  AMX(8, x6); //   502 extrh x[192] = z[5]                          scanning.py:42
-  MOVK(x16, 0xf1ba, 0);
-  MOVK(x16, 0x0, 32);
-  AMX(18, x16); //   520 vecint z[1] += x[188] + y[442]               scanning.py:26
-  ADD(x12, x3, 128);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //   454 ldx x1, [scratch+128]                        scanning.py:32
-  ADD(x5, x3, 256);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   455 ldy y5, [scratch+256]                        scanning.py:32
-  MOVK(x7, 0xf17a, 0);
-  MOVK(x7, 0x0, 32);
-  AMX(18, x7); //   518 vecint z[0] += x[124] + y[378]               scanning.py:26
-  ADD(x9, x11, 4194304);
-  AMX(8, x9); //   503 extrh y[384] = z[10]                         scanning.py:42
-  ADD(x15, x3, 1600);
-  MOVK(x15, 0x700, 48);
-  AMX(3, x15); //   517 sty y7, [scratch+1600]                       scanning.py:42
-  ADD(x10, x10, 4194304);
-  AMX(8, x10); //   504 extrh y[448] = z[11]                         scanning.py:42
-  ADD(x13, x13, -128);
-  AMX(2, x13); //   519 stx x3, [scratch+1728]                       scanning.py:42
-  ADD(x14, x5, 256);
-  AMX(1, x14); //   466 ldy y5, [scratch+512]                        scanning.py:32
-  ADD(x8, x8, 4194304);
-  AMX(8, x8); //   505 extrh x[128] = z[8]                          scanning.py:42
-  ADD(x11, x15, -256);
-  AMX(3, x11); //   521 sty y7, [scratch+1344]                       scanning.py:42
-  ADD(x6, x6, 4194304);
-  AMX(8, x6); //   506 extrh x[192] = z[9]                          scanning.py:42
-  MOVK(x16, 0xe1b6, 0);
-  AMX(18, x16); //   524 vecint z[1] += x[184] + y[438]               scanning.py:26
-  ADD(x12, x13, -256);
-  AMX(2, x12); //   523 stx x3, [scratch+1472]                       scanning.py:42
-  ADD(x5, x6, 4194304);
-  AMX(8, x5); //   507 extrh x[192] = z[13]                         scanning.py:42
-  ADD(x7, x13, -512);
-  AMX(2, x7); //   524 stx x3, [scratch+1216]                       scanning.py:42
-  ADD(x9, x10, 4194304);
-  AMX(8, x9); //   508 extrh y[448] = z[15]                         scanning.py:42
-  ADD(x15, x3, 384);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //   486 ldx x1, [scratch+384]                        scanning.py:32
-  ADD(x10, x16, -64);
-  ADD(x10, x10, -1114112);
-  AMX(18, x10); //   522 vecint z[0] += x[120] + y[374]               scanning.py:26
-  ADD(x13, x14, 256);
-  AMX(1, x13); //   490 ldy y5, [scratch+768]                        scanning.py:32
-  ADD(x14, x8, 4194304);
-  AMX(8, x14); //   509 extrh x[128] = z[12]                         scanning.py:42
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x4e0, 16);
-  AMX(8, x8); //   510 extrh y[384] = z[14]                         scanning.py:42
-  ADD(x11, x15, 256);
-  AMX(0, x11); //   498 ldx x1, [scratch+640]                        scanning.py:32
-  MOVK(x10, 0xd172, 0);
-  AMX(18, x10); //   527 vecint z[0] += x[116] + y[370]               scanning.py:26
-  ADD(x6, x13, 256);
-  AMX(1, x6); //   499 ldy y5, [scratch+1024]                       scanning.py:32
-  ADD(x16, x15, 512);
-  AMX(0, x16); //   500 ldx x1, [scratch+896]                        scanning.py:32
-  ADD(x12, x10, 64);
-  ADD(x12, x12, 1114112);
-  AMX(18, x12); //   528 vecint z[1] += x[180] + y[434]               scanning.py:26
-  ADD(x5, x14, 4194304);
-  AMX(8, x5); //   511 extrh x[128] = z[16]                         scanning.py:42
-  ADD(x7, x8, 4194304);
-  AMX(8, x7); //   512 extrh y[384] = z[18]                         scanning.py:42
-  MOVK(x10, 0xc16e, 0);
-  AMX(18, x10); //   531 vecint z[0] += x[112] + y[366]               scanning.py:26
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x510, 16);
-  AMX(8, x9); //   513 extrh x[192] = z[17]                         scanning.py:42
-  ADD(x15, x3, 960);
-  MOVK(x15, 0x300, 48);
-  AMX(2, x15); //   530 stx x3, [scratch+960]                        scanning.py:42
-  ADD(x13, x13, 512);
-  AMX(1, x13); //   504 ldy y5, [scratch+1280]                       scanning.py:32
-  ADD(x14, x11, 512);
-  AMX(0, x14); //   505 ldx x1, [scratch+1152]                       scanning.py:32
-  ADD(x8, x3, 1088);
-  MOVK(x8, 0x700, 48);
-  AMX(3, x8); //   525 sty y7, [scratch+1088]                       scanning.py:42
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x530, 16);
-  AMX(8, x11); //   514 extrh y[448] = z[19]                         scanning.py:42
-  ADD(x6, x8, -256);
-  AMX(3, x6); //   531 sty y7, [scratch+832]                        scanning.py:42
-  MOVK(x12, 0xc1ae, 0);
-  AMX(18, x12); //   532 vecint z[1] += x[176] + y[430]               scanning.py:26
-  ADD(x16, x7, 4194304);
-  AMX(8, x16); //   515 extrh y[384] = z[22]                         scanning.py:42
-  ADD(x5, x5, 4194304);
-  AMX(8, x5); //   516 extrh x[128] = z[20]                         scanning.py:42
-  MOVK(x10, 0xb16a, 0);
-  AMX(18, x10); //   535 vecint z[0] += x[108] + y[362]               scanning.py:26
-  ADD(x7, x14, 256);
-  AMX(0, x7); //   509 ldx x1, [scratch+1408]                       scanning.py:32
-  ADD(x9, x11, 4194304);
-  AMX(8, x9); //   517 extrh y[448] = z[23]                         scanning.py:42
-  ADD(x15, x13, 256);
-  AMX(1, x15); //   510 ldy y5, [scratch+1536]                       scanning.py:32
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x550, 16);
-  AMX(8, x13); //   518 extrh x[192] = z[21]                         scanning.py:42
-  MOVK(x12, 0xb1aa, 0);
-  AMX(18, x12); //   536 vecint z[1] += x[172] + y[426]               scanning.py:26
-  ADD(x14, x16, 4194304);
-  AMX(8, x14); //   519 extrh y[384] = z[26]                         scanning.py:42
-  ADD(x8, x5, 4194304);
-  AMX(8, x8); //   520 extrh x[128] = z[24]                         scanning.py:42
-  MOVK(x10, 0xa166, 0);
-  AMX(18, x10); //   539 vecint z[0] += x[104] + y[358]               scanning.py:26
-  ADD(x11, x15, 256);
-  AMX(1, x11); //   515 ldy y5, [scratch+1792]                       scanning.py:32
-  ADD(x6, x6, -256);
-  AMX(3, x6); //   534 sty y7, [scratch+576]                        scanning.py:42
-  ADD(x16, x9, 4194304);
-  AMX(8, x16); //   521 extrh y[448] = z[27]                         scanning.py:42
-  ADD(x5, x3, 704);
-  MOVK(x5, 0x300, 48);
-  AMX(2, x5); //   535 stx x3, [scratch+704]                        scanning.py:42
-  ADD(x7, x6, -256);
-  AMX(3, x7); //   538 sty y7, [scratch+320]                        scanning.py:42
-  ADD(x9, x13, 4194304);
-  AMX(8, x9); //   522 extrh x[192] = z[25]                         scanning.py:42
-  ADD(x15, x5, -256);
-  AMX(2, x15); //   539 stx x3, [scratch+448]                        scanning.py:42
-  MOVK(x12, 0xa1a6, 0);
-  AMX(18, x12); //   540 vecint z[1] += x[168] + y[422]               scanning.py:26
-  ADD(x13, x13, 8388608);
-  AMX(8, x13); //   523 extrh x[192] = z[29]                         scanning.py:42
-  ADD(x14, x16, 4194304);
-  AMX(8, x14); //   524 extrh y[448] = z[31]                         scanning.py:42
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x5e0, 16);
-  AMX(8, x8); //   525 extrh y[384] = z[30]                         scanning.py:42
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x5c0, 16);
-  AMX(8, x10); //   526 extrh x[128] = z[28]                         scanning.py:42
-  MOVK(x12, 0x91a2, 0);
-  AMX(18, x12); //   544 vecint z[1] += x[164] + y[418]               scanning.py:26
-  ADD(x11, x5, -512);
-  AMX(2, x11); //   540 stx x3, [scratch+192]                        scanning.py:42
-  ADD(x6, x3, 1664);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //   520 ldx x1, [scratch+1664]                       scanning.py:32
-  ADD(x16, x12, -64);
-  ADD(x16, x16, -1114112);
-  AMX(18, x16); //   543 vecint z[0] += x[100] + y[354]               scanning.py:26
-  ADD(x5, x6, 256);
-  AMX(0, x5); //   521 ldx x1, [scratch+1920]                       scanning.py:32
-  ADD(x7, x10, 4194304);
-  AMX(8, x7); //   527 extrh x[128] = z[32]                         scanning.py:42
-  ADD(x9, x8, 4194304);
-  AMX(8, x9); //   528 extrh y[384] = z[34]                         scanning.py:42
-  ADD(x15, x3, 1984);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //   522 ldy y5, [scratch+1984]                       scanning.py:32
-  ADD(x13, x3, 64);
-  MOVK(x13, 0x700, 48);
-  AMX(3, x13); //   541 sty y7, [scratch+64]                         scanning.py:42
-  ADD(x14, x14, 4194304);
-  AMX(8, x14); //   529 extrh y[448] = z[35]                         scanning.py:42
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x610, 16);
-  AMX(8, x8); //   530 extrh x[192] = z[33]                         scanning.py:42
-  MOVK(x12, 0x819e, 0);
-  AMX(18, x12); //   548 vecint z[1] += x[160] + y[414]               scanning.py:26
-  ADD(x10, x11, -192);
-  AMX(2, x10); //   547 stx x3, [scratch]                            scanning.py:42
-  ADD(x11, x8, 4194304);
-  AMX(8, x11); //   531 extrh x[192] = z[37]                         scanning.py:42
-  ADD(x6, x10, 256);
-  AMX(2, x6); //   548 stx x3, [scratch+256]                        scanning.py:42
-  MOVK(x16, 0x815e, 0);
-  AMX(18, x16); //   547 vecint z[0] += x[96] + y[350]                scanning.py:26
-  ADD(x5, x5, 128);
-  AMX(0, x5); //   525 ldx x1, [scratch+2048]                       scanning.py:32
-  ADD(x7, x15, 128);
-  AMX(1, x7); //   526 ldy y5, [scratch+2112]                       scanning.py:32
-  ADD(x9, x13, 64);
-  AMX(3, x9); //   546 sty y7, [scratch+128]                        scanning.py:42
-  MOVZ(x15, 0x1580, 0);
-  MOVK(x15, 0x660, 16);
-  AMX(8, x15); //   532 extrh y[384] = z[38]                         scanning.py:42
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x640, 16);
-  AMX(8, x13); //   533 extrh x[128] = z[36]                         scanning.py:42
-  ADD(x14, x14, 4194304);
-  AMX(8, x14); //   534 extrh y[448] = z[39]                         scanning.py:42
-  MOVK(x12, 0x719a, 0);
-  AMX(18, x12); //   552 vecint z[1] += x[156] + y[410]               scanning.py:26
-  MOVK(x16, 0x715a, 0);
-  AMX(18, x16); //   551 vecint z[0] += x[92] + y[346]                scanning.py:26
-  ADD(x8, x15, 4194304);
-  AMX(8, x8); //   535 extrh y[384] = z[42]                         scanning.py:42
-  ADD(x10, x13, 4194304);
-  AMX(8, x10); //   536 extrh x[128] = z[40]                         scanning.py:42
-  ADD(x11, x5, 128);
-  AMX(0, x11); //   530 ldx x1, [scratch+2176]                       scanning.py:32
-  ADD(x6, x7, 128);
-  AMX(1, x6); //   531 ldy y5, [scratch+2240]                       scanning.py:32
-  MOVK(x16, 0x6156, 0);
-  AMX(18, x16); //   555 vecint z[0] += x[88] + y[342]                scanning.py:26
-  ADD(x5, x7, 256);
-  AMX(1, x5); //   532 ldy y5, [scratch+2368]                       scanning.py:32
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x690, 16);
-  AMX(8, x7); //   537 extrh x[192] = z[41]                         scanning.py:42
-  ADD(x9, x11, 128);
-  AMX(0, x9); //   533 ldx x1, [scratch+2304]                       scanning.py:32
-  ADD(x15, x3, 384);
-  MOVK(x15, 0x700, 48);
-  AMX(3, x15); //   551 sty y7, [scratch+384]                        scanning.py:42
-  ADD(x13, x14, 4194304);
-  AMX(8, x13); //   538 extrh y[448] = z[43]                         scanning.py:42
-  MOVK(x12, 0x6196, 0);
-  AMX(18, x12); //   556 vecint z[1] += x[152] + y[406]               scanning.py:26
-  ADD(x14, x8, 4194304);
-  AMX(8, x14); //   539 extrh y[384] = z[46]                         scanning.py:42
-  ADD(x8, x10, 4194304);
-  AMX(8, x8); //   540 extrh x[128] = z[44]                         scanning.py:42
-  ADD(x10, x3, 512);
-  MOVK(x10, 0x300, 48);
-  AMX(2, x10); //   554 stx x3, [scratch+512]                        scanning.py:42
-  ADD(x11, x15, 256);
-  AMX(3, x11); //   555 sty y7, [scratch+640]                        scanning.py:42
-  ADD(x6, x13, 4194304);
-  AMX(8, x6); //   541 extrh y[448] = z[47]                         scanning.py:42
-  ADD(x16, x7, 4194304);
-  AMX(8, x16); //   542 extrh x[192] = z[45]                         scanning.py:42
-  ADD(x5, x10, 256);
-  AMX(2, x5); //   559 stx x3, [scratch+768]                        scanning.py:42
-  ADD(x7, x12, -68);
-  ADD(x7, x7, -1118208);
-  AMX(18, x7); //   559 vecint z[0] += x[84] + y[338]                scanning.py:26
-  ADD(x9, x15, 512);
-  AMX(3, x9); //   558 sty y7, [scratch+896]                        scanning.py:42
-  MOVK(x12, 0x5192, 0);
-  AMX(18, x12); //   560 vecint z[1] += x[148] + y[402]               scanning.py:26
-  ADD(x15, x8, 4194304);
-  AMX(8, x15); //   543 extrh x[128] = z[48]                         scanning.py:42
-  ADD(x13, x14, 4194304);
-  AMX(8, x13); //   544 extrh y[384] = z[50]                         scanning.py:42
-  ADD(x14, x16, 4194304);
-  AMX(8, x14); //   545 extrh x[192] = z[49]                         scanning.py:42
-  ADD(x8, x6, 4194304);
-  AMX(8, x8); //   546 extrh y[448] = z[51]                         scanning.py:42
-  MOVK(x12, 0x418e, 0);
-  AMX(18, x12); //   564 vecint z[1] += x[144] + y[398]               scanning.py:26
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x7f0, 16);
-  AMX(8, x10); //   547 extrh y[128] = z[63]                         scanning.py:42
-  ADD(x11, x3, 2432);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //   541 ldx x1, [scratch+2432]                       scanning.py:32
-  ADD(x6, x3, 2496);
+  AMX(0, x15); //     8 ldx x4, [b+320]                      saber.py:18 > scanning.py:58
+  ADD(x16, x10, 128);
+  ADD(x16, x16, 131072);
+  AMX(20, x16); //    50 matint z[0::2] -= x[256] (*) y[192]  saber.py:18 > scanning.py:60
+  ADD(x5, x16, 983040);
+  AMX(20, x5); //    54 matint z[1::2] -= x[192] (*) y[192]  saber.py:18 > scanning.py:60
+  ADD(x6, x1, 256);
   MOVK(x6, 0x500, 48);
-  AMX(1, x6); //   542 ldy y5, [scratch+2496]                       scanning.py:32
-  MOVK(x7, 0x414e, 0);
-  AMX(18, x7); //   563 vecint z[0] += x[80] + y[334]                scanning.py:26
-  ADD(x16, x15, 4194304);
-  AMX(8, x16); //   548 extrh x[128] = z[52]                         scanning.py:42
-  ADD(x5, x13, 4194304);
-  AMX(8, x5); //   549 extrh y[384] = z[54]                         scanning.py:42
-  ADD(x9, x11, 128);
-  AMX(0, x9); //   543 ldx x1, [scratch+2560]                       scanning.py:32
-  ADD(x15, x6, 128);
-  AMX(1, x15); //   544 ldy y5, [scratch+2624]                       scanning.py:32
-  MOVK(x7, 0x314a, 0);
-  AMX(18, x7); //   567 vecint z[0] += x[76] + y[330]                scanning.py:26
-  ADD(x13, x11, 256);
-  AMX(0, x13); //   545 ldx x1, [scratch+2688]                       scanning.py:32
-  ADD(x14, x6, 256);
-  AMX(1, x14); //   546 ldy y5, [scratch+2752]                       scanning.py:32
-  ADD(x8, x3, 1152);
-  MOVK(x8, 0x700, 48);
-  AMX(3, x8); //   563 sty y7, [scratch+1152]                       scanning.py:42
-  ADD(x12, x3, 1024);
-  MOVK(x12, 0x300, 48);
-  AMX(2, x12); //   562 stx x3, [scratch+1024]                       scanning.py:42
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x770, 16);
-  AMX(8, x10); //   550 extrh y[448] = z[55]                         scanning.py:42
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x750, 16);
-  AMX(8, x11); //   551 extrh x[192] = z[53]                         scanning.py:42
-  ADD(x6, x7, 64);
-  ADD(x6, x6, 1114112);
-  AMX(18, x6); //   568 vecint z[1] += x[140] + y[394]               scanning.py:26
-  ADD(x16, x5, 4194304);
-  AMX(8, x16); //   552 extrh y[384] = z[58]                         scanning.py:42
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x780, 16);
-  AMX(8, x5); //   553 extrh x[128] = z[56]                         scanning.py:42
-  ADD(x9, x8, 256);
-  AMX(3, x9); //   567 sty y7, [scratch+1408]                       scanning.py:42
-  ADD(x15, x12, 256);
-  AMX(2, x15); //   568 stx x3, [scratch+1280]                       scanning.py:42
-  MOVK(x7, 0x2146, 0);
-  AMX(18, x7); //   571 vecint z[0] += x[72] + y[326]                scanning.py:26
-  ADD(x13, x11, 4194304);
-  AMX(8, x13); //   554 extrh x[192] = z[57]                         scanning.py:42
-  ADD(x14, x10, 4194304);
-  AMX(8, x14); //   555 extrh y[448] = z[59]                         scanning.py:42
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x7e0, 16);
-  AMX(8, x8); //   556 extrh y[64] = z[62]                          scanning.py:42
-  MOVK(x6, 0x2186, 0);
-  AMX(18, x6); //   572 vecint z[1] += x[136] + y[390]               scanning.py:26
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x7c0, 16);
-  AMX(8, x12); //   557 extrh x[384] = z[60]                         scanning.py:42
-  ADD(x10, x2, 64);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //   551 ldy y5, [s+64]                               scanning.py:58
-  ADD(x11, x7, 3772);
-  ADD(x11, x11, 253952);
-  AMX(18, x11); //   575 vecint z[0] += x[324] + y[2]                 scanning.py:26
-  AMX(1, x2); //   552 ldy y0, [s]                                  scanning.py:56
-  ADD(x16, x1, 192);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //   553 ldx x1, [b+192]                              scanning.py:58
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x7d0, 16);
-  AMX(8, x5); //   558 extrh x[448] = z[61]                         scanning.py:42
-  ADD(x9, x7, 3836);
-  ADD(x9, x9, 1368064);
-  AMX(18, x9); //   576 vecint z[1] += x[388] + y[66]                scanning.py:26
-  ADD(x15, x2, 320);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //   554 ldy y1, [s+320]                              scanning.py:58
-  ADD(x7, x1, 320);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //   555 ldx x5, [b+320]                              scanning.py:58
-  ADD(x13, x0, 128);
-  MOVK(x13, 0x4000, 48);
-  AMX(5, x13); //   582 stz z0,z1, [out+128]                         scanning.py:37
-  ADD(x14, x2, 128);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //   556 ldy y6, [s+128]                              scanning.py:58
-  MOVZ(x8, 0x815, 16);
-  AMX(14, x8); //   584 mac16 z[1::2] = x[320] (*) y[0]              scanning.py:56
-  MOVZ(x6, 0x140, 0);
-  MOVK(x6, 0x14, 16);
-  AMX(14, x6); //   588 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
-  MOVZ(x12, 0x180, 0);
-  MOVK(x12, 0x11, 16);
-  AMX(14, x12); //   592 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  MOVZ(x10, 0x804, 16);
-  AMX(14, x10); //   596 mac16 z[0::2] = x[256] (*) y[0]              scanning.py:56
-  ADD(x11, x1, 128);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //   557 ldx x6, [b+128]                              scanning.py:58
-  ADD(x16, x6, -1245184);
-  AMX(14, x16); //   600 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-  MOVZ(x5, 0xc0, 0);
-  MOVK(x5, 0x16, 16);
-  AMX(14, x5); //   604 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-  ADD(x9, x2, 384);
-  AMX(1, x9); //   558 ldy y0, [s+384]                              scanning.py:58
-  ADD(x15, x1, 64);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //   559 ldx x2, [b+64]                               scanning.py:58
-  ADD(x7, x1, 0);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //   560 ldx x4, [b]                                  scanning.py:56
-  MOVZ(x13, 0x100, 0);
-  MOVK(x13, 0x12, 16);
-  AMX(14, x13); //   608 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
-  ADD(x14, x6, -256);
-  AMX(14, x14); //   612 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  ADD(x8, x1, 448);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //   561 ldx x1, [b+448]                              scanning.py:58
-  MOVZ(x6, 0x11, 16);
-  MOVK(x6, 0x8000, 32);
-  AMX(20, x6); //   616 matint z[1::2] -= x[64] (*) y[0]             scanning.py:60
-  ADD(x12, x12, -720896);
-  AMX(14, x12); //   620 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
-  ADD(x10, x5, -1310720);
-  AMX(14, x10); //   624 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
-  ADD(x11, x13, -917504);
-  AMX(14, x11); //   628 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-  ADD(x16, x6, -4032);
-  ADD(x16, x16, -1044480);
-  AMX(20, x16); //   632 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
-  ADD(x5, x2, 448);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //   568 ldy y1, [s+448]                              scanning.py:58
-  ADD(x9, x7, 768);
-  AMX(0, x9); //   569 ldx x4, [b+768]                              scanning.py:58
-  ADD(x15, x15, 320);
-  AMX(0, x15); //   570 ldx x2, [b+384]                              scanning.py:58
-  ADD(x7, x6, -983040);
-  AMX(20, x7); //   636 matint z[0::2] -= x[128] (*) y[0]            scanning.py:60
-  ADD(x13, x16, 262144);
-  AMX(20, x13); //   640 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-  ADD(x8, x2, 512);
-  AMX(1, x8); //   572 ldy y0, [s+512]                              scanning.py:56
-  MOVZ(x6, 0x4, 16);
-  AMX(14, x6); //   644 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  ADD(x12, x16, 1114112);
-  AMX(20, x12); //   648 matint z[1::2] -= x[128] (*) y[64]           scanning.py:60
-  ADD(x10, x1, 832);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //   576 ldx x1, [b+832]                              scanning.py:58
-  MOVZ(x11, 0x11, 16);
-  AMX(14, x11); //   652 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-  ADD(x16, x2, 704);
-  AMX(1, x16); //   577 ldy y0, [s+704]                              scanning.py:58
-  ADD(x5, x1, 704);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //   578 ldx x6, [b+704]                              scanning.py:58
-  ADD(x9, x2, 576);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //   579 ldy y1, [s+576]                              scanning.py:58
-  ADD(x15, x14, -917504);
-  AMX(14, x15); //   656 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
-  AMX(14, x14); //   660 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  ADD(x7, x9, 64);
-  AMX(1, x7); //   585 ldy y1, [s+640]                              scanning.py:58
-  ADD(x8, x1, 640);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //   586 ldx x4, [b+640]                              scanning.py:58
-  ADD(x6, x14, 131072);
-  AMX(14, x6); //   664 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-  MOVZ(x12, 0x14, 16);
-  AMX(14, x12); //   668 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-  ADD(x10, x14, -1048576);
-  AMX(14, x10); //   672 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
-  ADD(x11, x5, -128);
-  AMX(0, x11); //   597 ldx x6, [b+576]                              scanning.py:58
-  ADD(x16, x9, 192);
-  AMX(1, x16); //   598 ldy y1, [s+768]                              scanning.py:58
-  AMX(14, x6); //   676 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-  ADD(x5, x1, 512);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //   601 ldx x5, [b+512]                              scanning.py:56
-  ADD(x9, x3, 1664);
-  MOVK(x9, 0x200, 48);
-  AMX(3, x9); //   601 sty y2, [scratch+1664]                       scanning.py:42
-  ADD(x15, x2, 832);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //   602 ldy y2, [s+832]                              scanning.py:58
-  MOVZ(x7, 0x6, 16);
-  AMX(14, x7); //   680 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-  MOVZ(x8, 0x80, 0);
-  MOVK(x8, 0x15, 16);
-  AMX(14, x8); //   684 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-  ADD(x12, x14, -983040);
-  AMX(14, x12); //   688 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  ADD(x10, x5, 384);
-  AMX(0, x10); //   613 ldx x5, [b+896]                              scanning.py:58
-  ADD(x11, x2, 960);
-  AMX(1, x11); //   614 ldy y0, [s+960]                              scanning.py:58
-  ADD(x16, x1, 960);
+  AMX(0, x6); //     9 ldx x5, [b+256]                      saber.py:18 > scanning.py:58
+  ADD(x7, x2, 256);
+  MOVK(x7, 0x5400, 48);
+  AMX(1, x7); //    10 ldy y4,y5,y6,y7, [s+256]             saber.py:18 > scanning.py:58
+  ADD(x8, x10, 192);
+  ADD(x8, x8, 196608);
+  AMX(20, x8); //    58 matint z[0::2] -= x[320] (*) y[256]  saber.py:18 > scanning.py:60
+  ADD(x9, x8, 983040);
+  AMX(20, x9); //    62 matint z[1::2] -= x[256] (*) y[256]  saber.py:18 > scanning.py:60
+  ADD(x10, x1, 192);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //    14 ldx x6, [b+192]                      saber.py:18 > scanning.py:58
+  ADD(x11, x8, 64);
+  ADD(x11, x11, 65536);
+  AMX(20, x11); //    66 matint z[0::2] -= x[384] (*) y[320]  saber.py:18 > scanning.py:60
+  ADD(x12, x11, 983040);
+  AMX(20, x12); //    70 matint z[1::2] -= x[320] (*) y[320]  saber.py:18 > scanning.py:60
+  ADD(x13, x1, 128);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //    15 ldx x7, [b+128]                      saber.py:18 > scanning.py:58
+  ADD(x14, x8, 128);
+  ADD(x14, x14, 131072);
+  AMX(20, x14); //    74 matint z[0::2] -= x[448] (*) y[384]  saber.py:18 > scanning.py:60
+  ADD(x15, x14, 983040);
+  AMX(20, x15); //    78 matint z[1::2] -= x[384] (*) y[384]  saber.py:18 > scanning.py:60
+  ADD(x16, x8, -3904);
+  ADD(x16, x16, -258048);
+  AMX(20, x16); //    82 matint z[0::2] -= x[64] (*) y[448]   saber.py:18 > scanning.py:60
+  ADD(x5, x16, 1441792);
+  AMX(20, x5); //    86 matint z[1::2] -= x[448] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x6, x6, 256);
+  AMX(0, x6); //    19 ldx x5, [b+512]                      saber.py:18 > scanning.py:56
+  ADD(x7, x2, 512);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //    20 ldy y7, [s+512]                      saber.py:18 > scanning.py:56
+  MOVZ(x8, 0x1c0, 0);
+  MOVK(x8, 0x5, 16);
+  AMX(14, x8); //    90 mac16 z[0::2] += x[320] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x9, x1, 576);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //    23 ldx x4, [b+576]                      saber.py:18 > scanning.py:58
+  ADD(x10, x8, 983040);
+  AMX(14, x10); //    94 mac16 z[1::2] += x[256] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x11, x1, 960);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //    24 ldx x3, [b+960]                      saber.py:18 > scanning.py:58
+  ADD(x12, x7, 64);
+  AMX(1, x12); //    25 ldy y7, [s+576]                      saber.py:18 > scanning.py:58
+  ADD(x13, x16, 131072);
+  AMX(20, x13); //    98 matint z[0::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x14, x8, 1048576);
+  AMX(14, x14); //   102 mac16 z[1::2] += x[320] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x15, x6, 384);
+  AMX(0, x15); //    30 ldx x5, [b+896]                      saber.py:18 > scanning.py:58
+  ADD(x16, x7, 128);
+  AMX(1, x16); //    31 ldy y7, [s+640]                      saber.py:18 > scanning.py:58
+  MOVK(x8, 0x8000, 32);
+  AMX(20, x8); //   106 matint z[0::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x5, x8, 917504);
+  AMX(20, x5); //   110 matint z[1::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x6, x11, -128);
+  AMX(0, x6); //    35 ldx x3, [b+832]                      saber.py:18 > scanning.py:58
+  ADD(x7, x7, 192);
+  AMX(1, x7); //    36 ldy y7, [s+704]                      saber.py:18 > scanning.py:58
+  AMX(20, x13); //   114 matint z[0::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x9, x8, 1048576);
+  AMX(20, x9); //   118 matint z[1::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x11, x15, -128);
+  AMX(0, x11); //    43 ldx x5, [b+768]                      saber.py:18 > scanning.py:58
+  ADD(x12, x7, 64);
+  AMX(1, x12); //    44 ldy y7, [s+768]                      saber.py:18 > scanning.py:58
+  AMX(20, x8); //   122 matint z[0::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  AMX(20, x5); //   126 matint z[1::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x14, x6, -128);
+  AMX(0, x14); //    51 ldx x3, [b+704]                      saber.py:18 > scanning.py:58
+  ADD(x15, x7, 128);
+  AMX(1, x15); //    52 ldy y7, [s+832]                      saber.py:18 > scanning.py:58
+  AMX(20, x13); //   130 matint z[0::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  AMX(20, x9); //   134 matint z[1::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x16, x11, -128);
+  AMX(0, x16); //    59 ldx x5, [b+640]                      saber.py:18 > scanning.py:58
+  ADD(x6, x7, 192);
+  AMX(1, x6); //    60 ldy y7, [s+896]                      saber.py:18 > scanning.py:58
+  AMX(20, x8); //   138 matint z[0::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  AMX(20, x5); //   142 matint z[1::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x7, x7, 256);
+  AMX(1, x7); //    67 ldy y7, [s+960]                      saber.py:18 > scanning.py:58
+  ADD(x11, x8, -65536);
+  AMX(20, x11); //   146 matint z[0::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  AMX(20, x9); //   150 matint z[1::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x12, x1, 1024);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //    75 ldx x4, [b+1024]                     saber.py:18 > scanning.py:56
+  ADD(x14, x6, 128);
+  AMX(1, x14); //    76 ldy y7, [s+1024]                     saber.py:18 > scanning.py:56
+  ADD(x15, x10, -1048576);
+  AMX(14, x15); //   154 mac16 z[0::2] += x[256] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x13, x1, 1088);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //    79 ldx x3, [b+1088]                     saber.py:18 > scanning.py:58
+  ADD(x16, x10, -65536);
+  AMX(14, x16); //   158 mac16 z[1::2] += x[192] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x6, x1, 1472);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //    83 ldx x5, [b+1472]                     saber.py:18 > scanning.py:58
+  ADD(x5, x7, 128);
+  AMX(1, x5); //    84 ldy y7, [s+1088]                     saber.py:18 > scanning.py:58
+  AMX(20, x8); //   162 matint z[0::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  AMX(14, x10); //   166 mac16 z[1::2] += x[256] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x7, x12, 384);
+  AMX(0, x7); //    91 ldx x4, [b+1408]                     saber.py:18 > scanning.py:58
+  ADD(x12, x5, 64);
+  AMX(1, x12); //    92 ldy y7, [s+1152]                     saber.py:18 > scanning.py:58
+  AMX(20, x11); //   170 matint z[0::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  AMX(20, x9); //   174 matint z[1::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x14, x6, -128);
+  AMX(0, x14); //    99 ldx x5, [b+1344]                     saber.py:18 > scanning.py:58
+  ADD(x15, x5, 128);
+  AMX(1, x15); //   100 ldy y7, [s+1216]                     saber.py:18 > scanning.py:58
+  AMX(20, x8); //   178 matint z[0::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x13, x8, 983040);
+  AMX(20, x13); //   182 matint z[1::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x16, x7, -128);
+  AMX(0, x16); //   107 ldx x4, [b+1280]                     saber.py:18 > scanning.py:58
+  ADD(x6, x5, 192);
+  AMX(1, x6); //   108 ldy y7, [s+1280]                     saber.py:18 > scanning.py:58
+  AMX(20, x11); //   186 matint z[0::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  AMX(20, x9); //   190 matint z[1::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x5, x14, -128);
+  AMX(0, x5); //   115 ldx x5, [b+1216]                     saber.py:18 > scanning.py:58
+  ADD(x10, x6, 64);
+  AMX(1, x10); //   116 ldy y7, [s+1344]                     saber.py:18 > scanning.py:58
+  AMX(20, x8); //   194 matint z[0::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  AMX(20, x13); //   198 matint z[1::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x7, x7, -256);
+  AMX(0, x7); //   123 ldx x4, [b+1152]                     saber.py:18 > scanning.py:58
+  ADD(x12, x6, 128);
+  AMX(1, x12); //   124 ldy y7, [s+1408]                     saber.py:18 > scanning.py:58
+  AMX(20, x11); //   202 matint z[0::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  AMX(20, x9); //   206 matint z[1::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x14, x6, 192);
+  AMX(1, x14); //   131 ldy y7, [s+1472]                     saber.py:18 > scanning.py:58
+  ADD(x15, x8, -131072);
+  AMX(20, x15); //   210 matint z[0::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  AMX(20, x13); //   214 matint z[1::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x16, x4, 0);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //   139 ldx x3, [constants]                  saber.py:18 > scanning.py:32
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x420, 16);
+  AMX(8, x6); //   218 extrh x[256] = z[2]                  saber.py:18 > scanning.py:32
+  ADD(x5, x11, -2496);
+  MOVK(x5, 0x5, 32);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   235 vecint z[0] += x[254] + 0            saber.py:18 > scanning.py:23
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x430, 16);
+  AMX(8, x10); //   220 extrh x[320] = z[3]                  saber.py:18 > scanning.py:32
+  ADD(x8, x5, 1114112);
+  AMX(18, x8); //   237 vecint z[1] += x[318] + 0            saber.py:18 > scanning.py:23
+  ADD(x7, x6, 2097152);
+  AMX(8, x7); //   219 extrh x[256] = z[4]                  saber.py:18 > scanning.py:32
   MOVK(x16, 0x600, 48);
-  AMX(0, x16); //   615 ldx x6, [b+960]                              scanning.py:58
-  ADD(x6, x1, 1344);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //   616 ldx x4, [b+1344]                             scanning.py:58
-  ADD(x5, x2, 896);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //   617 ldy y1, [s+896]                              scanning.py:58
-  MOVK(x7, 0x80, 0);
-  MOVK(x7, 0x8000, 32);
-  AMX(20, x7); //   692 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
-  ADD(x9, x13, 1114112);
-  AMX(20, x9); //   696 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
-  MOVZ(x15, 0x15, 16);
+  AMX(1, x16); //   159 ldy y6, [constants]                  saber.py:18 > scanning.py:32
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x460, 16);
+  AMX(8, x12); //   221 extrh y[448] = z[6]                  saber.py:18 > scanning.py:32
+  MOVK(x5, 0xf1ba, 0);
+  MOVK(x5, 0x0, 32);
+  AMX(18, x5); //   239 vecint z[0] += x[252] + y[442]       saber.py:18 > scanning.py:26
+  ADD(x11, x3, 0);
+  MOVK(x11, 0x500, 48);
+  AMX(2, x11); //   237 stx x5, [scratch]                    saber.py:18 > scanning.py:32
+  ADD(x9, x10, 2097152);
+  AMX(8, x9); //   222 extrh x[320] = z[5]                  saber.py:18 > scanning.py:32
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x470, 16);
+  AMX(8, x14); //   223 extrh y[0] = z[7]                    saber.py:18 > scanning.py:32
+  MOVK(x8, 0xf1fa, 0);
+  MOVK(x8, 0x0, 32);
+  AMX(18, x8); //   241 vecint z[1] += x[316] + y[506]       saber.py:18 > scanning.py:26
+  ADD(x15, x6, 6291456);
+  AMX(8, x15); //   224 extrh x[256] = z[8]                  saber.py:18 > scanning.py:32
+  ADD(x13, x12, 4194304);
+  AMX(8, x13); //   225 extrh y[448] = z[10]                 saber.py:18 > scanning.py:32
+  MOVK(x5, 0xe1b6, 0);
+  AMX(18, x5); //   243 vecint z[0] += x[248] + y[438]       saber.py:18 > scanning.py:26
+  ADD(x6, x11, 128);
+  AMX(2, x6); //   239 stx x5, [scratch+128]                saber.py:18 > scanning.py:32
+  ADD(x10, x10, 6291456);
+  AMX(8, x10); //   226 extrh x[320] = z[9]                  saber.py:18 > scanning.py:32
+  ADD(x7, x3, 256);
+  AMX(3, x7); //   240 sty y0, [scratch+256]                saber.py:18 > scanning.py:32
+  ADD(x16, x14, 4194304);
+  AMX(8, x16); //   227 extrh y[0] = z[11]                   saber.py:18 > scanning.py:32
+  MOVK(x8, 0xe1f6, 0);
+  AMX(18, x8); //   245 vecint z[1] += x[312] + y[502]       saber.py:18 > scanning.py:26
+  ADD(x12, x15, 4194304);
+  AMX(8, x12); //   228 extrh x[256] = z[12]                 saber.py:18 > scanning.py:32
+  ADD(x11, x13, 4194304);
+  AMX(8, x11); //   229 extrh y[448] = z[14]                 saber.py:18 > scanning.py:32
+  MOVK(x5, 0xd1b2, 0);
+  AMX(18, x5); //   247 vecint z[0] += x[244] + y[434]       saber.py:18 > scanning.py:26
+  ADD(x9, x6, 256);
+  AMX(2, x9); //   243 stx x5, [scratch+384]                saber.py:18 > scanning.py:32
+  ADD(x14, x10, 4194304);
+  AMX(8, x14); //   230 extrh x[320] = z[13]                 saber.py:18 > scanning.py:32
+  ADD(x15, x3, 512);
+  AMX(3, x15); //   244 sty y0, [scratch+512]                saber.py:18 > scanning.py:32
+  ADD(x13, x16, 4194304);
+  AMX(8, x13); //   231 extrh y[0] = z[15]                   saber.py:18 > scanning.py:32
+  MOVK(x8, 0xd1f2, 0);
+  AMX(18, x8); //   249 vecint z[1] += x[308] + y[498]       saber.py:18 > scanning.py:26
+  ADD(x6, x12, 4194304);
+  AMX(8, x6); //   232 extrh x[256] = z[16]                 saber.py:18 > scanning.py:32
+  ADD(x10, x11, 4194304);
+  AMX(8, x10); //   233 extrh y[448] = z[18]                 saber.py:18 > scanning.py:32
+  MOVK(x5, 0xc1ae, 0);
+  AMX(18, x5); //   251 vecint z[0] += x[240] + y[430]       saber.py:18 > scanning.py:26
+  ADD(x7, x9, 256);
+  AMX(2, x7); //   247 stx x5, [scratch+640]                saber.py:18 > scanning.py:32
+  ADD(x16, x14, 4194304);
+  AMX(8, x16); //   234 extrh x[320] = z[17]                 saber.py:18 > scanning.py:32
+  ADD(x12, x3, 768);
+  AMX(3, x12); //   248 sty y0, [scratch+768]                saber.py:18 > scanning.py:32
+  ADD(x11, x13, 4194304);
+  AMX(8, x11); //   235 extrh y[0] = z[19]                   saber.py:18 > scanning.py:32
+  MOVK(x8, 0xc1ee, 0);
+  AMX(18, x8); //   253 vecint z[1] += x[304] + y[494]       saber.py:18 > scanning.py:26
+  ADD(x9, x6, 4194304);
+  AMX(8, x9); //   236 extrh x[256] = z[20]                 saber.py:18 > scanning.py:32
+  ADD(x14, x10, 4194304);
+  AMX(8, x14); //   237 extrh y[448] = z[22]                 saber.py:18 > scanning.py:32
+  MOVK(x5, 0xb1aa, 0);
+  AMX(18, x5); //   255 vecint z[0] += x[236] + y[426]       saber.py:18 > scanning.py:26
+  ADD(x15, x7, 256);
+  AMX(2, x15); //   251 stx x5, [scratch+896]                saber.py:18 > scanning.py:32
+  ADD(x13, x16, 4194304);
+  AMX(8, x13); //   238 extrh x[320] = z[21]                 saber.py:18 > scanning.py:32
+  ADD(x6, x3, 1024);
+  AMX(3, x6); //   252 sty y0, [scratch+1024]               saber.py:18 > scanning.py:32
+  ADD(x10, x11, 4194304);
+  AMX(8, x10); //   239 extrh y[0] = z[23]                   saber.py:18 > scanning.py:32
+  MOVK(x8, 0xb1ea, 0);
+  AMX(18, x8); //   257 vecint z[1] += x[300] + y[490]       saber.py:18 > scanning.py:26
+  ADD(x7, x9, 4194304);
+  AMX(8, x7); //   240 extrh x[256] = z[24]                 saber.py:18 > scanning.py:32
+  ADD(x16, x14, 4194304);
+  AMX(8, x16); //   241 extrh y[448] = z[26]                 saber.py:18 > scanning.py:32
+  MOVK(x5, 0xa1a6, 0);
+  AMX(18, x5); //   259 vecint z[0] += x[232] + y[422]       saber.py:18 > scanning.py:26
+  ADD(x12, x15, 256);
+  AMX(2, x12); //   255 stx x5, [scratch+1152]               saber.py:18 > scanning.py:32
+  ADD(x11, x13, 4194304);
+  AMX(8, x11); //   242 extrh x[320] = z[25]                 saber.py:18 > scanning.py:32
+  ADD(x9, x3, 1280);
+  AMX(3, x9); //   256 sty y0, [scratch+1280]               saber.py:18 > scanning.py:32
+  ADD(x14, x10, 4194304);
+  AMX(8, x14); //   243 extrh y[0] = z[27]                   saber.py:18 > scanning.py:32
+  MOVK(x8, 0xa1e6, 0);
+  AMX(18, x8); //   261 vecint z[1] += x[296] + y[486]       saber.py:18 > scanning.py:26
+  ADD(x15, x7, 4194304);
+  AMX(8, x15); //   244 extrh x[256] = z[28]                 saber.py:18 > scanning.py:32
+  ADD(x13, x16, 4194304);
+  AMX(8, x13); //   245 extrh y[448] = z[30]                 saber.py:18 > scanning.py:32
+  MOVK(x5, 0x91a2, 0);
+  AMX(18, x5); //   263 vecint z[0] += x[228] + y[418]       saber.py:18 > scanning.py:26
+  ADD(x6, x12, 256);
+  AMX(2, x6); //   259 stx x5, [scratch+1408]               saber.py:18 > scanning.py:32
+  ADD(x10, x11, 4194304);
+  AMX(8, x10); //   246 extrh x[320] = z[29]                 saber.py:18 > scanning.py:32
+  ADD(x7, x3, 1536);
+  AMX(3, x7); //   260 sty y0, [scratch+1536]               saber.py:18 > scanning.py:32
+  ADD(x16, x14, 4194304);
+  AMX(8, x16); //   247 extrh y[0] = z[31]                   saber.py:18 > scanning.py:32
+  MOVK(x8, 0x91e2, 0);
+  AMX(18, x8); //   265 vecint z[1] += x[292] + y[482]       saber.py:18 > scanning.py:26
+  ADD(x12, x15, 4194304);
+  AMX(8, x12); //   248 extrh x[256] = z[32]                 saber.py:18 > scanning.py:32
+  ADD(x11, x13, 4194304);
+  AMX(8, x11); //   249 extrh y[448] = z[34]                 saber.py:18 > scanning.py:32
+  MOVK(x5, 0x819e, 0);
+  AMX(18, x5); //   267 vecint z[0] += x[224] + y[414]       saber.py:18 > scanning.py:26
+  ADD(x9, x6, 256);
+  AMX(2, x9); //   263 stx x5, [scratch+1664]               saber.py:18 > scanning.py:32
+  ADD(x14, x10, 4194304);
+  AMX(8, x14); //   250 extrh x[320] = z[33]                 saber.py:18 > scanning.py:32
+  ADD(x15, x3, 1792);
+  AMX(3, x15); //   264 sty y0, [scratch+1792]               saber.py:18 > scanning.py:32
+  ADD(x13, x16, 4194304);
+  AMX(8, x13); //   251 extrh y[0] = z[35]                   saber.py:18 > scanning.py:32
+  MOVK(x8, 0x81de, 0);
+  AMX(18, x8); //   269 vecint z[1] += x[288] + y[478]       saber.py:18 > scanning.py:26
+  ADD(x6, x12, 4194304);
+  AMX(8, x6); //   252 extrh x[256] = z[36]                 saber.py:18 > scanning.py:32
+  ADD(x10, x11, 4194304);
+  AMX(8, x10); //   253 extrh y[448] = z[38]                 saber.py:18 > scanning.py:32
+  MOVK(x5, 0x719a, 0);
+  AMX(18, x5); //   271 vecint z[0] += x[220] + y[410]       saber.py:18 > scanning.py:26
+  ADD(x7, x9, 256);
+  AMX(2, x7); //   267 stx x5, [scratch+1920]               saber.py:18 > scanning.py:32
+  ADD(x16, x14, 4194304);
+  AMX(8, x16); //   254 extrh x[320] = z[37]                 saber.py:18 > scanning.py:32
+  ADD(x12, x3, 1984);
+  AMX(3, x12); //   268 sty y0, [scratch+1984]               saber.py:18 > scanning.py:32
+  ADD(x11, x13, 4194304);
+  AMX(8, x11); //   255 extrh y[0] = z[39]                   saber.py:18 > scanning.py:32
+  MOVK(x8, 0x71da, 0);
+  AMX(18, x8); //   273 vecint z[1] += x[284] + y[474]       saber.py:18 > scanning.py:26
+  ADD(x9, x6, 4194304);
+  AMX(8, x9); //   256 extrh x[256] = z[40]                 saber.py:18 > scanning.py:32
+  ADD(x14, x10, 4194304);
+  AMX(8, x14); //   257 extrh y[448] = z[42]                 saber.py:18 > scanning.py:32
+  MOVK(x5, 0x6196, 0);
+  AMX(18, x5); //   275 vecint z[0] += x[216] + y[406]       saber.py:18 > scanning.py:26
+  ADD(x15, x7, 128);
+  AMX(2, x15); //   271 stx x5, [scratch+2048]               saber.py:18 > scanning.py:32
+  ADD(x13, x16, 4194304);
+  AMX(8, x13); //   258 extrh x[320] = z[41]                 saber.py:18 > scanning.py:32
+  ADD(x6, x3, 2112);
+  AMX(3, x6); //   272 sty y0, [scratch+2112]               saber.py:18 > scanning.py:32
+  ADD(x10, x11, 4194304);
+  AMX(8, x10); //   259 extrh y[0] = z[43]                   saber.py:18 > scanning.py:32
+  MOVK(x8, 0x61d6, 0);
+  AMX(18, x8); //   277 vecint z[1] += x[280] + y[470]       saber.py:18 > scanning.py:26
+  ADD(x7, x9, 4194304);
+  AMX(8, x7); //   260 extrh x[256] = z[44]                 saber.py:18 > scanning.py:32
+  ADD(x16, x14, 4194304);
+  AMX(8, x16); //   261 extrh y[448] = z[46]                 saber.py:18 > scanning.py:32
+  MOVK(x5, 0x5192, 0);
+  AMX(18, x5); //   279 vecint z[0] += x[212] + y[402]       saber.py:18 > scanning.py:26
+  ADD(x12, x15, 128);
+  AMX(2, x12); //   275 stx x5, [scratch+2176]               saber.py:18 > scanning.py:32
+  ADD(x11, x13, 4194304);
+  AMX(8, x11); //   262 extrh x[320] = z[45]                 saber.py:18 > scanning.py:32
+  ADD(x9, x3, 2240);
+  AMX(3, x9); //   276 sty y0, [scratch+2240]               saber.py:18 > scanning.py:32
+  ADD(x14, x10, 4194304);
+  AMX(8, x14); //   263 extrh y[0] = z[47]                   saber.py:18 > scanning.py:32
+  MOVK(x8, 0x51d2, 0);
+  AMX(18, x8); //   281 vecint z[1] += x[276] + y[466]       saber.py:18 > scanning.py:26
+  ADD(x15, x7, 4194304);
+  AMX(8, x15); //   264 extrh x[256] = z[48]                 saber.py:18 > scanning.py:32
+  ADD(x13, x16, 4194304);
+  AMX(8, x13); //   265 extrh y[448] = z[50]                 saber.py:18 > scanning.py:32
+  MOVK(x5, 0x418e, 0);
+  AMX(18, x5); //   283 vecint z[0] += x[208] + y[398]       saber.py:18 > scanning.py:26
+  ADD(x6, x12, 128);
+  AMX(2, x6); //   279 stx x5, [scratch+2304]               saber.py:18 > scanning.py:32
+  ADD(x10, x11, 4194304);
+  AMX(8, x10); //   266 extrh x[320] = z[49]                 saber.py:18 > scanning.py:32
+  ADD(x7, x3, 2368);
+  AMX(3, x7); //   280 sty y0, [scratch+2368]               saber.py:18 > scanning.py:32
+  ADD(x16, x14, 4194304);
+  AMX(8, x16); //   267 extrh y[0] = z[51]                   saber.py:18 > scanning.py:32
+  ADD(x12, x12, 256);
+  AMX(2, x12); //   283 stx x5, [scratch+2432]               saber.py:18 > scanning.py:32
+  MOVK(x8, 0x41ce, 0);
+  AMX(18, x8); //   285 vecint z[1] += x[272] + y[462]       saber.py:18 > scanning.py:26
+  ADD(x11, x15, 4194304);
+  AMX(8, x11); //   268 extrh x[256] = z[52]                 saber.py:18 > scanning.py:32
+  ADD(x9, x3, 2496);
+  AMX(3, x9); //   284 sty y0, [scratch+2496]               saber.py:18 > scanning.py:32
+  ADD(x14, x13, 4194304);
+  AMX(8, x14); //   269 extrh y[448] = z[54]                 saber.py:18 > scanning.py:32
+  ADD(x15, x16, 4194304);
+  AMX(8, x15); //   270 extrh y[0] = z[55]                   saber.py:18 > scanning.py:32
+  ADD(x13, x10, 4194304);
+  AMX(8, x13); //   271 extrh x[320] = z[53]                 saber.py:18 > scanning.py:32
+  MOVK(x5, 0x318a, 0);
+  AMX(18, x5); //   287 vecint z[0] += x[204] + y[394]       saber.py:18 > scanning.py:26
+  ADD(x6, x3, 2624);
+  AMX(3, x6); //   287 sty y0, [scratch+2624]               saber.py:18 > scanning.py:32
+  MOVK(x8, 0x31ca, 0);
+  AMX(18, x8); //   289 vecint z[1] += x[268] + y[458]       saber.py:18 > scanning.py:26
+  ADD(x10, x12, 128);
+  AMX(2, x10); //   288 stx x5, [scratch+2560]               saber.py:18 > scanning.py:32
+  ADD(x7, x13, 4194304);
+  AMX(8, x7); //   272 extrh x[320] = z[57]                 saber.py:18 > scanning.py:32
+  ADD(x16, x11, 4194304);
+  AMX(8, x16); //   273 extrh x[256] = z[56]                 saber.py:18 > scanning.py:32
+  ADD(x12, x14, 4194304);
+  AMX(8, x12); //   274 extrh y[448] = z[58]                 saber.py:18 > scanning.py:32
+  ADD(x11, x15, 4194304);
+  AMX(8, x11); //   275 extrh y[0] = z[59]                   saber.py:18 > scanning.py:32
+  ADD(x9, x10, 128);
+  AMX(2, x9); //   289 stx x5, [scratch+2688]               saber.py:18 > scanning.py:32
+  MOVK(x5, 0x2186, 0);
+  AMX(18, x5); //   291 vecint z[0] += x[200] + y[390]       saber.py:18 > scanning.py:26
+  MOVK(x8, 0x21c6, 0);
+  AMX(18, x8); //   293 vecint z[1] += x[264] + y[454]       saber.py:18 > scanning.py:26
+  ADD(x14, x3, 2752);
+  AMX(3, x14); //   292 sty y0, [scratch+2752]               saber.py:18 > scanning.py:32
+  ADD(x15, x16, 4194304);
+  AMX(8, x15); //   276 extrh x[256] = z[60]                 saber.py:18 > scanning.py:32
+  ADD(x13, x12, 4194304);
+  AMX(8, x13); //   277 extrh y[448] = z[62]                 saber.py:18 > scanning.py:32
+  ADD(x6, x7, 4194304);
+  AMX(8, x6); //   278 extrh x[320] = z[61]                 saber.py:18 > scanning.py:32
+  ADD(x10, x11, 4194304);
+  AMX(8, x10); //   279 extrh y[0] = z[63]                   saber.py:18 > scanning.py:32
+  MOVK(x5, 0x1182, 0);
+  AMX(18, x5); //   295 vecint z[0] += x[196] + y[386]       saber.py:18 > scanning.py:26
+  ADD(x7, x2, 0);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //   273 ldy y6, [s]                          saber.py:18 > scanning.py:56
+  MOVK(x8, 0x11c2, 0);
+  AMX(18, x8); //   297 vecint z[1] += x[260] + y[450]       saber.py:18 > scanning.py:26
+  ADD(x16, x0, 0);
+  MOVK(x16, 0x4000, 48);
+  AMX(5, x16); //   303 stz z0,z1, [out]                     saber.py:18 > scanning.py:33
+  MOVZ(x12, 0x180, 0);
+  MOVK(x12, 0x807, 16);
+  AMX(14, x12); //   305 mac16 z[0::2] = x[448] (*) y[384]    saber.py:18 > scanning.py:56
+  ADD(x11, x12, 983040);
+  AMX(14, x11); //   309 mac16 z[1::2] = x[384] (*) y[384]    saber.py:18 > scanning.py:56
+  ADD(x9, x1, 384);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //   276 ldx x3, [b+384]                      saber.py:18 > scanning.py:58
+  MOVZ(x14, 0x40, 0);
+  MOVK(x14, 0x1, 16);
+  AMX(14, x14); //   313 mac16 z[0::2] += x[64] (*) y[64]     saber.py:18 > scanning.py:56
+  ADD(x15, x14, 1441792);
+  AMX(14, x15); //   317 mac16 z[1::2] += x[448] (*) y[64]    saber.py:18 > scanning.py:56
+  MOVZ(x13, 0x80, 0);
+  AMX(14, x13); //   321 mac16 z[0::2] += x[0] (*) y[128]     saber.py:18 > scanning.py:56
+  ADD(x6, x13, 1114112);
+  AMX(14, x6); //   325 mac16 z[1::2] += x[64] (*) y[128]    saber.py:18 > scanning.py:56
+  MOVZ(x10, 0xc0, 0);
+  MOVK(x10, 0x2, 16);
+  MOVK(x10, 0x8000, 32);
+  AMX(20, x10); //   329 matint z[0::2] -= x[128] (*) y[192]  saber.py:18 > scanning.py:60
+  MOVZ(x5, 0xc0, 0);
+  MOVK(x5, 0x10, 16);
+  AMX(14, x5); //   333 mac16 z[1::2] += x[0] (*) y[192]     saber.py:18 > scanning.py:56
+  ADD(x7, x10, 64);
+  ADD(x7, x7, 1048576);
+  AMX(20, x7); //   337 matint z[1::2] -= x[128] (*) y[256]  saber.py:18 > scanning.py:60
+  ADD(x8, x7, -983040);
+  AMX(20, x8); //   341 matint z[0::2] -= x[192] (*) y[256]  saber.py:18 > scanning.py:60
+  ADD(x16, x2, 384);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //   282 ldy y7, [s+384]                      saber.py:18 > scanning.py:58
+  ADD(x12, x10, 128);
+  ADD(x12, x12, 1114112);
+  AMX(20, x12); //   345 matint z[1::2] -= x[192] (*) y[320]  saber.py:18 > scanning.py:60
+  ADD(x11, x1, 320);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //   284 ldx x4, [b+320]                      saber.py:18 > scanning.py:58
+  ADD(x9, x12, -983040);
+  AMX(20, x9); //   349 matint z[0::2] -= x[256] (*) y[320]  saber.py:18 > scanning.py:60
+  ADD(x14, x1, 256);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //   286 ldx x3, [b+256]                      saber.py:18 > scanning.py:58
+  ADD(x15, x8, 192);
+  AMX(20, x15); //   353 matint z[0::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x13, x15, 1114112);
+  AMX(20, x13); //   357 matint z[1::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x6, x16, 64);
+  AMX(1, x6); //   290 ldy y7, [s+448]                      saber.py:18 > scanning.py:58
+  ADD(x10, x15, 196608);
+  AMX(20, x10); //   361 matint z[0::2] -= x[384] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x5, x12, 128);
+  AMX(20, x5); //   365 matint z[1::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x7, x1, 640);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //   294 ldx x2, [b+640]                      saber.py:18 > scanning.py:58
+  ADD(x8, x16, 128);
+  AMX(1, x8); //   295 ldy y7, [s+512]                      saber.py:18 > scanning.py:56
+  MOVZ(x16, 0x1c0, 0);
+  MOVK(x16, 0x2, 16);
+  AMX(14, x16); //   369 mac16 z[0::2] += x[128] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x12, x1, 704);
+  AMX(0, x12); //   296 ldx x0, [b+704]                      saber.py:18 > scanning.py:58
+  ADD(x11, x16, 917504);
+  AMX(14, x11); //   373 mac16 z[1::2] += x[0] (*) y[448]     saber.py:18 > scanning.py:56
+  ADD(x9, x1, 576);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //   298 ldx x1, [b+576]                      saber.py:18 > scanning.py:58
+  ADD(x14, x6, 128);
+  AMX(1, x14); //   299 ldy y7, [s+576]                      saber.py:18 > scanning.py:58
+  ADD(x15, x16, -65536);
+  AMX(14, x15); //   377 mac16 z[0::2] += x[64] (*) y[448]    saber.py:18 > scanning.py:56
+  ADD(x13, x16, 1048576);
+  AMX(14, x13); //   381 mac16 z[1::2] += x[128] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x6, x7, -128);
+  AMX(0, x6); //   306 ldx x2, [b+512]                      saber.py:18 > scanning.py:56
+  ADD(x10, x8, 128);
+  AMX(1, x10); //   307 ldy y7, [s+640]                      saber.py:18 > scanning.py:58
+  AMX(14, x16); //   385 mac16 z[0::2] += x[128] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x7, x16, 983040);
+  AMX(14, x7); //   389 mac16 z[1::2] += x[64] (*) y[448]    saber.py:18 > scanning.py:56
+  ADD(x8, x9, 384);
+  AMX(0, x8); //   314 ldx x1, [b+960]                      saber.py:18 > scanning.py:58
+  ADD(x12, x10, 64);
+  AMX(1, x12); //   315 ldy y7, [s+704]                      saber.py:18 > scanning.py:58
   MOVK(x15, 0x8000, 32);
-  AMX(20, x15); //   700 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
-  AMX(20, x13); //   704 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-  ADD(x8, x10, 256);
-  AMX(0, x8); //   629 ldx x5, [b+1152]                             scanning.py:58
-  ADD(x12, x2, 1088);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //   630 ldy y2, [s+1088]                             scanning.py:58
-  ADD(x10, x16, 256);
-  AMX(0, x10); //   631 ldx x6, [b+1216]                             scanning.py:58
-  ADD(x11, x15, -1310720);
-  AMX(20, x11); //   708 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-  ADD(x16, x1, 1024);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //   633 ldx x1, [b+1024]                             scanning.py:56
-  ADD(x6, x5, 128);
-  AMX(1, x6); //   634 ldy y1, [s+1024]                             scanning.py:56
-  MOVZ(x5, 0x40, 0);
-  AMX(14, x5); //   712 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-  MOVK(x7, 0x0, 32);
-  AMX(14, x7); //   716 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-  ADD(x9, x2, 1216);
-  AMX(1, x9); //   641 ldy y0, [s+1216]                             scanning.py:58
-  AMX(14, x14); //   720 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  ADD(x8, x7, 655360);
-  AMX(14, x8); //   724 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:56
-  ADD(x12, x6, 256);
-  AMX(1, x12); //   649 ldy y1, [s+1280]                             scanning.py:58
-  ADD(x10, x2, 1152);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //   650 ldy y2, [s+1152]                             scanning.py:58
-  ADD(x11, x7, -65536);
-  AMX(14, x11); //   728 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-  ADD(x16, x7, 1048576);
-  AMX(14, x16); //   732 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-  ADD(x6, x10, 192);
-  AMX(1, x6); //   657 ldy y2, [s+1344]                             scanning.py:58
-  MOVZ(x5, 0x15, 16);
-  AMX(14, x5); //   736 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+  AMX(20, x15); //   393 matint z[0::2] -= x[64] (*) y[448]   saber.py:18 > scanning.py:60
+  AMX(14, x13); //   397 mac16 z[1::2] += x[128] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x11, x6, 384);
+  AMX(0, x11); //   322 ldx x2, [b+896]                      saber.py:18 > scanning.py:58
+  ADD(x9, x10, 128);
+  AMX(1, x9); //   323 ldy y7, [s+768]                      saber.py:18 > scanning.py:58
+  ADD(x14, x1, 832);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //   324 ldx x3, [b+832]                      saber.py:18 > scanning.py:58
+  ADD(x6, x2, 832);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //   325 ldy y6, [s+832]                      saber.py:18 > scanning.py:58
+  MOVK(x16, 0x8000, 32);
+  AMX(20, x16); //   401 matint z[0::2] -= x[128] (*) y[448]  saber.py:18 > scanning.py:60
+  MOVK(x7, 0x8000, 32);
+  AMX(20, x7); //   405 matint z[1::2] -= x[64] (*) y[448]   saber.py:18 > scanning.py:60
+  ADD(x10, x1, 768);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //   330 ldx x7, [b+768]                      saber.py:18 > scanning.py:58
+  ADD(x8, x9, 128);
+  AMX(1, x8); //   331 ldy y7, [s+896]                      saber.py:18 > scanning.py:58
+  MOVK(x13, 0x180, 0);
+  MOVK(x13, 0x8000, 32);
+  AMX(20, x13); //   409 matint z[1::2] -= x[128] (*) y[384]  saber.py:18 > scanning.py:60
+  AMX(20, x5); //   413 matint z[1::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x12, x13, -983040);
+  AMX(20, x12); //   417 matint z[0::2] -= x[192] (*) y[384]  saber.py:18 > scanning.py:60
+  ADD(x15, x16, 327680);
+  AMX(20, x15); //   421 matint z[0::2] -= x[448] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x11, x6, 128);
+  AMX(1, x11); //   346 ldy y6, [s+960]                      saber.py:18 > scanning.py:58
+  ADD(x9, x13, 327680);
+  AMX(20, x9); //   425 matint z[1::2] -= x[448] (*) y[384]  saber.py:18 > scanning.py:60
+  ADD(x14, x13, -1179648);
+  AMX(20, x14); //   429 matint z[0::2] -= x[0] (*) y[384]    saber.py:18 > scanning.py:60
+  ADD(x6, x1, 1024);
+  AMX(0, x6); //   354 ldx x0, [b+1024]                     saber.py:18 > scanning.py:56
+  ADD(x16, x3, 1728);
+  AMX(3, x16); //   354 sty y0, [scratch+1728]               saber.py:18 > scanning.py:32
   ADD(x7, x1, 1088);
   MOVK(x7, 0x600, 48);
-  AMX(0, x7); //   661 ldx x6, [b+1088]                             scanning.py:58
-  ADD(x9, x14, 131072);
-  AMX(14, x9); //   740 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-  ADD(x14, x8, 65536);
-  AMX(14, x14); //   744 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  ADD(x8, x1, 1472);
-  AMX(0, x8); //   669 ldx x0, [b+1472]                             scanning.py:58
-  ADD(x12, x1, 1408);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //   670 ldx x5, [b+1408]                             scanning.py:58
-  MOVZ(x10, 0x6, 16);
-  AMX(14, x10); //   748 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-  ADD(x11, x9, -1376256);
-  AMX(14, x11); //   752 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-  MOVZ(x16, 0x80, 0);
-  MOVK(x16, 0x8000, 32);
-  AMX(20, x16); //   756 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
+  AMX(0, x7); //   355 ldx x6, [b+1088]                     saber.py:18 > scanning.py:58
+  ADD(x10, x2, 1024);
+  AMX(1, x10); //   356 ldy y0, [s+1024]                     saber.py:18 > scanning.py:56
+  ADD(x8, x11, 128);
+  AMX(1, x8); //   357 ldy y6, [s+1088]                     saber.py:18 > scanning.py:58
+  ADD(x13, x1, 1472);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //   358 ldx x3, [b+1472]                     saber.py:18 > scanning.py:58
+  ADD(x5, x1, 1152);
+  MOVK(x5, 0x4100, 48);
+  AMX(0, x5); //   359 ldx x1,x2, [b+1152]                  saber.py:18 > scanning.py:58
+  MOVZ(x12, 0x1, 16);
+  AMX(14, x12); //   433 mac16 z[0::2] += x[64] (*) y[0]      saber.py:18 > scanning.py:56
+  MOVZ(x15, 0x180, 0);
+  MOVK(x15, 0x6, 16);
+  AMX(14, x15); //   437 mac16 z[0::2] += x[384] (*) y[384]   saber.py:18 > scanning.py:56
+  MOVZ(x11, 0x12, 16);
+  AMX(14, x11); //   441 mac16 z[1::2] += x[128] (*) y[0]     saber.py:18 > scanning.py:56
+  ADD(x9, x2, 1216);
+  AMX(1, x9); //   366 ldy y0, [s+1216]                     saber.py:18 > scanning.py:58
+  ADD(x14, x2, 1152);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //   367 ldy y7, [s+1152]                     saber.py:18 > scanning.py:58
+  ADD(x6, x15, 720896);
+  AMX(14, x6); //   445 mac16 z[1::2] += x[64] (*) y[384]    saber.py:18 > scanning.py:56
+  MOVZ(x16, 0x1c0, 0);
+  MOVK(x16, 0x16, 16);
+  AMX(14, x16); //   449 mac16 z[1::2] += x[384] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x7, x8, 192);
+  AMX(1, x7); //   374 ldy y6, [s+1280]                     saber.py:18 > scanning.py:58
+  MOVZ(x10, 0x10, 16);
+  AMX(14, x10); //   453 mac16 z[1::2] += x[0] (*) y[0]       saber.py:18 > scanning.py:56
+  MOVK(x15, 0x13, 16);
+  MOVK(x15, 0x8000, 32);
+  AMX(20, x15); //   457 matint z[1::2] -= x[192] (*) y[384]  saber.py:18 > scanning.py:60
+  ADD(x8, x1, 1408);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //   382 ldx x6, [b+1408]                     saber.py:18 > scanning.py:58
+  MOVZ(x13, 0x1c0, 0);
+  AMX(14, x13); //   461 mac16 z[0::2] += x[0] (*) y[448]     saber.py:18 > scanning.py:56
+  MOVZ(x5, 0x3, 16);
+  MOVK(x5, 0x8000, 32);
+  AMX(20, x5); //   465 matint z[0::2] -= x[192] (*) y[0]    saber.py:18 > scanning.py:60
+  ADD(x12, x15, -851968);
+  AMX(20, x12); //   469 matint z[0::2] -= x[384] (*) y[384]  saber.py:18 > scanning.py:60
+  ADD(x11, x7, 192);
+  AMX(1, x11); //   394 ldy y6, [s+1472]                     saber.py:18 > scanning.py:58
+  ADD(x9, x1, 1344);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //   395 ldx x7, [b+1344]                     saber.py:18 > scanning.py:58
+  ADD(x14, x2, 1344);
+  AMX(1, x14); //   396 ldy y0, [s+1344]                     saber.py:18 > scanning.py:58
   ADD(x6, x2, 1408);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //   681 ldy y1, [s+1408]                             scanning.py:58
-  AMX(20, x13); //   760 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-  ADD(x5, x2, 1472);
-  AMX(1, x5); //   685 ldy y0, [s+1472]                             scanning.py:58
-  ADD(x7, x15, -1114112);
-  AMX(20, x7); //   764 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-  ADD(x9, x3, 1856);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //   689 ldx x4, [scratch+1856]                       scanning.py:42
-  ADD(x14, x13, 720896);
-  AMX(20, x14); //   768 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
-  AMX(20, x15); //   772 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
-  ADD(x8, x3, 1600);
-  AMX(1, x8); //   697 ldy y0, [scratch+1600]                       scanning.py:42
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x430, 16);
-  AMX(8, x12); //   778 extrh x[384] = z[3]                          scanning.py:42
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x470, 16);
-  AMX(8, x10); //   779 extrh y[128] = z[7]                          scanning.py:42
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x420, 16);
-  AMX(8, x11); //   776 extrh x[320] = z[2]                          scanning.py:42
-  MOVK(x7, 0xf800, 0);
-  MOVK(x7, 0x5, 32);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   793 vecint z[0] += x[318] + 0                    scanning.py:23
-  ADD(x16, x7, 1114112);
-  AMX(18, x16); //   795 vecint z[1] += x[382] + 0                    scanning.py:23
-  ADD(x6, x11, 2097152);
-  AMX(8, x6); //   777 extrh x[320] = z[4]                          scanning.py:42
-  ADD(x13, x9, -128);
-  AMX(0, x13); //   721 ldx x4, [scratch+1728]                       scanning.py:42
-  ADD(x5, x3, 1536);
-  MOVK(x5, 0x600, 48);
-  AMX(2, x5); //   795 stx x6, [scratch+1536]                       scanning.py:42
-  ADD(x9, x12, 2097152);
-  AMX(8, x9); //   780 extrh x[384] = z[5]                          scanning.py:42
-  ADD(x14, x5, 256);
-  AMX(2, x14); //   797 stx x6, [scratch+1792]                       scanning.py:42
-  ADD(x15, x3, 1920);
-  MOVK(x15, 0x200, 48);
-  AMX(3, x15); //   796 sty y2, [scratch+1920]                       scanning.py:42
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x460, 16);
-  AMX(8, x8); //   781 extrh y[64] = z[6]                           scanning.py:42
-  MOVK(x7, 0xf03a, 0);
-  MOVK(x7, 0x0, 32);
-  AMX(18, x7); //   798 vecint z[0] += x[316] + y[58]                scanning.py:26
-  MOVK(x16, 0xf07a, 0);
-  MOVK(x16, 0x0, 32);
-  AMX(18, x16); //   799 vecint z[1] += x[380] + y[122]               scanning.py:26
-  ADD(x12, x8, 4194304);
-  AMX(8, x12); //   782 extrh y[64] = z[10]                          scanning.py:42
-  ADD(x10, x11, 6291456);
-  AMX(8, x10); //   783 extrh x[320] = z[8]                          scanning.py:42
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x4b0, 16);
-  AMX(8, x11); //   784 extrh y[128] = z[11]                         scanning.py:42
-  ADD(x6, x15, 128);
-  AMX(3, x6); //   801 sty y2, [scratch+2048]                       scanning.py:42
-  ADD(x13, x13, -256);
-  AMX(0, x13); //   749 ldx x4, [scratch+1472]                       scanning.py:42
-  ADD(x5, x3, 1344);
-  AMX(1, x5); //   750 ldy y0, [scratch+1344]                       scanning.py:42
-  MOVK(x7, 0xe036, 0);
-  AMX(18, x7); //   802 vecint z[0] += x[312] + y[54]                scanning.py:26
-  ADD(x9, x13, -256);
-  AMX(0, x9); //   753 ldx x4, [scratch+1216]                       scanning.py:42
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x490, 16);
-  AMX(8, x14); //   785 extrh x[384] = z[9]                          scanning.py:42
-  MOVK(x16, 0xe076, 0);
-  AMX(18, x16); //   803 vecint z[1] += x[376] + y[118]               scanning.py:26
-  ADD(x15, x3, 1984);
-  MOVK(x15, 0x600, 48);
-  AMX(2, x15); //   802 stx x6, [scratch+1984]                       scanning.py:42
-  ADD(x8, x11, 4194304);
-  AMX(8, x8); //   786 extrh y[128] = z[15]                         scanning.py:42
-  ADD(x12, x6, 128);
-  AMX(3, x12); //   803 sty y2, [scratch+2176]                       scanning.py:42
-  ADD(x10, x14, 4194304);
-  AMX(8, x10); //   787 extrh x[384] = z[13]                         scanning.py:42
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x4c0, 16);
-  AMX(8, x11); //   788 extrh x[320] = z[12]                         scanning.py:42
-  ADD(x6, x15, 128);
-  AMX(2, x6); //   804 stx x6, [scratch+2112]                       scanning.py:42
-  ADD(x13, x3, 1088);
-  AMX(1, x13); //   773 ldy y0, [scratch+1088]                       scanning.py:42
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x4e0, 16);
-  AMX(8, x5); //   789 extrh y[64] = z[14]                          scanning.py:42
-  MOVK(x7, 0xd032, 0);
-  AMX(18, x7); //   806 vecint z[0] += x[308] + y[50]                scanning.py:26
-  ADD(x9, x3, 832);
-  AMX(1, x9); //   778 ldy y0, [scratch+832]                        scanning.py:42
-  MOVK(x16, 0xd072, 0);
-  AMX(18, x16); //   807 vecint z[1] += x[372] + y[114]               scanning.py:26
-  ADD(x14, x11, 4194304);
-  AMX(8, x14); //   790 extrh x[320] = z[16]                         scanning.py:42
-  ADD(x15, x5, 4194304);
-  AMX(8, x15); //   791 extrh y[64] = z[18]                          scanning.py:42
-  ADD(x8, x3, 960);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //   781 ldx x4, [scratch+960]                        scanning.py:42
-  MOVK(x7, 0xc02e, 0);
-  AMX(18, x7); //   810 vecint z[0] += x[304] + y[46]                scanning.py:26
-  ADD(x12, x8, -256);
-  AMX(0, x12); //   782 ldx x4, [scratch+704]                        scanning.py:42
-  ADD(x10, x3, 576);
-  AMX(1, x10); //   783 ldy y0, [scratch+576]                        scanning.py:42
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x510, 16);
-  AMX(8, x11); //   792 extrh x[384] = z[17]                         scanning.py:42
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x530, 16);
-  AMX(8, x6); //   793 extrh y[128] = z[19]                         scanning.py:42
-  ADD(x13, x3, 2304);
-  MOVK(x13, 0x200, 48);
-  AMX(3, x13); //   810 sty y2, [scratch+2304]                       scanning.py:42
-  MOVK(x16, 0xc06e, 0);
-  AMX(18, x16); //   811 vecint z[1] += x[368] + y[110]               scanning.py:26
-  ADD(x5, x5, 8388608);
-  AMX(8, x5); //   794 extrh y[64] = z[22]                          scanning.py:42
-  ADD(x9, x14, 4194304);
-  AMX(8, x9); //   795 extrh x[320] = z[20]                         scanning.py:42
-  MOVK(x7, 0xb02a, 0);
-  AMX(18, x7); //   814 vecint z[0] += x[300] + y[42]                scanning.py:26
-  ADD(x14, x8, -512);
-  AMX(0, x14); //   788 ldx x4, [scratch+448]                        scanning.py:42
-  ADD(x15, x3, 2240);
-  MOVK(x15, 0x600, 48);
-  AMX(2, x15); //   809 stx x6, [scratch+2240]                       scanning.py:42
-  ADD(x8, x11, 4194304);
-  AMX(8, x8); //   796 extrh x[384] = z[21]                         scanning.py:42
-  ADD(x12, x3, 320);
-  AMX(1, x12); //   789 ldy y0, [scratch+320]                        scanning.py:42
-  ADD(x10, x6, 4194304);
-  AMX(8, x10); //   797 extrh y[128] = z[23]                         scanning.py:42
-  ADD(x11, x13, 128);
-  AMX(3, x11); //   814 sty y2, [scratch+2432]                       scanning.py:42
-  MOVK(x16, 0xb06a, 0);
-  AMX(18, x16); //   815 vecint z[1] += x[364] + y[106]               scanning.py:26
-  ADD(x6, x5, 4194304);
-  AMX(8, x6); //   798 extrh y[64] = z[26]                          scanning.py:42
-  ADD(x13, x9, 4194304);
-  AMX(8, x13); //   799 extrh x[320] = z[24]                         scanning.py:42
-  MOVK(x7, 0xa026, 0);
-  AMX(18, x7); //   818 vecint z[0] += x[296] + y[38]                scanning.py:26
-  ADD(x5, x14, -256);
-  AMX(0, x5); //   794 ldx x4, [scratch+192]                        scanning.py:42
-  ADD(x9, x10, 4194304);
-  AMX(8, x9); //   800 extrh y[128] = z[27]                         scanning.py:42
-  ADD(x14, x11, 128);
-  AMX(3, x14); //   817 sty y2, [scratch+2560]                       scanning.py:42
-  ADD(x15, x15, 128);
-  AMX(2, x15); //   813 stx x6, [scratch+2368]                       scanning.py:42
-  ADD(x8, x3, 64);
-  AMX(1, x8); //   795 ldy y0, [scratch+64]                         scanning.py:42
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x590, 16);
-  AMX(8, x12); //   801 extrh x[384] = z[25]                         scanning.py:42
-  MOVK(x16, 0xa066, 0);
-  AMX(18, x16); //   819 vecint z[1] += x[360] + y[102]               scanning.py:26
-  ADD(x10, x15, 128);
-  AMX(2, x10); //   818 stx x6, [scratch+2496]                       scanning.py:42
-  ADD(x11, x13, 4194304);
-  AMX(8, x11); //   802 extrh x[320] = z[28]                         scanning.py:42
-  ADD(x6, x9, 4194304);
-  AMX(8, x6); //   803 extrh y[128] = z[31]                         scanning.py:42
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x5e0, 16);
-  AMX(8, x13); //   804 extrh y[64] = z[30]                          scanning.py:42
-  MOVK(x7, 0x9022, 0);
-  AMX(18, x7); //   822 vecint z[0] += x[292] + y[34]                scanning.py:26
-  ADD(x5, x14, 128);
-  AMX(3, x5); //   820 sty y2, [scratch+2688]                       scanning.py:42
-  ADD(x9, x12, 4194304);
-  AMX(8, x9); //   805 extrh x[384] = z[29]                         scanning.py:42
-  ADD(x14, x15, 256);
-  AMX(2, x14); //   822 stx x6, [scratch+2624]                       scanning.py:42
-  ADD(x15, x3, 0);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //   799 ldx x4, [scratch]                            scanning.py:42
-  ADD(x8, x3, 128);
-  AMX(1, x8); //   800 ldy y0, [scratch+128]                        scanning.py:42
-  MOVK(x16, 0x9062, 0);
-  AMX(18, x16); //   823 vecint z[1] += x[356] + y[98]                scanning.py:26
-  ADD(x12, x12, 8388608);
-  AMX(8, x12); //   806 extrh x[384] = z[33]                         scanning.py:42
-  ADD(x10, x6, 4194304);
-  AMX(8, x10); //   807 extrh y[128] = z[35]                         scanning.py:42
-  ADD(x11, x11, 4194304);
-  AMX(8, x11); //   808 extrh x[320] = z[32]                         scanning.py:42
-  ADD(x6, x13, 4194304);
-  AMX(8, x6); //   809 extrh y[64] = z[34]                          scanning.py:42
-  MOVK(x16, 0x805e, 0);
-  AMX(18, x16); //   827 vecint z[1] += x[352] + y[94]                scanning.py:26
-  ADD(x13, x14, 128);
-  AMX(2, x13); //   823 stx x6, [scratch+2752]                       scanning.py:42
-  ADD(x7, x5, -832);
-  AMX(3, x7); //   824 sty y2, [scratch+1856]                       scanning.py:42
-  ADD(x5, x10, 4194304);
-  AMX(8, x5); //   810 extrh y[128] = z[39]                         scanning.py:42
-  ADD(x9, x9, 8388608);
-  AMX(8, x9); //   811 extrh x[384] = z[37]                         scanning.py:42
-  ADD(x14, x16, -64);
-  ADD(x14, x14, -1114112);
-  AMX(18, x14); //   826 vecint z[0] += x[288] + y[30]                scanning.py:26
-  ADD(x15, x15, 256);
-  AMX(0, x15); //   805 ldx x4, [scratch+256]                        scanning.py:42
-  ADD(x8, x11, 4194304);
-  AMX(8, x8); //   812 extrh x[320] = z[36]                         scanning.py:42
-  ADD(x12, x3, 384);
-  AMX(1, x12); //   806 ldy y0, [scratch+384]                        scanning.py:42
-  ADD(x10, x6, 4194304);
-  AMX(8, x10); //   813 extrh y[64] = z[38]                          scanning.py:42
-  MOVK(x16, 0x705a, 0);
-  AMX(18, x16); //   831 vecint z[1] += x[348] + y[90]                scanning.py:26
-  MOVK(x14, 0x701a, 0);
-  AMX(18, x14); //   830 vecint z[0] += x[284] + y[26]                scanning.py:26
-  ADD(x11, x6, 8388608);
-  AMX(8, x11); //   814 extrh y[64] = z[42]                          scanning.py:42
-  ADD(x6, x13, -1024);
-  AMX(2, x6); //   828 stx x6, [scratch+1728]                       scanning.py:42
-  ADD(x13, x7, -256);
-  AMX(3, x13); //   827 sty y2, [scratch+1600]                       scanning.py:42
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //   397 ldy y7, [s+1408]                     saber.py:18 > scanning.py:58
+  ADD(x16, x3, 0);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //   398 ldx x1, [scratch]                    saber.py:18 > scanning.py:32
+  ADD(x7, x5, 262144);
+  AMX(20, x7); //   473 matint z[0::2] -= x[448] (*) y[0]    saber.py:18 > scanning.py:60
+  ADD(x10, x5, 1245184);
+  AMX(20, x10); //   477 matint z[1::2] -= x[384] (*) y[0]    saber.py:18 > scanning.py:60
+  MOVK(x13, 0x17, 16);
+  MOVK(x13, 0x8000, 32);
+  AMX(20, x13); //   481 matint z[1::2] -= x[448] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x15, x1, 1280);
+  AMX(0, x15); //   406 ldx x0, [b+1280]                     saber.py:18 > scanning.py:58
+  ADD(x8, x13, -1507328);
+  AMX(20, x8); //   485 matint z[0::2] -= x[0] (*) y[448]    saber.py:18 > scanning.py:60
+  ADD(x5, x12, -262144);
+  AMX(20, x5); //   489 matint z[0::2] -= x[128] (*) y[384]  saber.py:18 > scanning.py:60
+  ADD(x12, x12, 655360);
+  AMX(20, x12); //   493 matint z[1::2] -= x[0] (*) y[384]    saber.py:18 > scanning.py:60
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x430, 16);
+  AMX(8, x11); //   499 extrh x[192] = z[3]                  saber.py:18 > scanning.py:42
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x470, 16);
+  AMX(8, x9); //   500 extrh y[0] = z[7]                    saber.py:18 > scanning.py:42
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x420, 16);
+  AMX(8, x14); //   497 extrh x[128] = z[2]                  saber.py:18 > scanning.py:42
+  MOVZ(x6, 0xf800, 0);
+  MOVK(x6, 0x12, 16);
+  MOVK(x6, 0x5, 32);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //   516 vecint z[1] += x[190] + 0            saber.py:18 > scanning.py:23
+  ADD(x16, x3, 1856);
+  MOVK(x16, 0x300, 48);
+  AMX(2, x16); //   516 stx x3, [scratch+1856]               saber.py:18 > scanning.py:42
+  ADD(x7, x11, 2097152);
+  AMX(8, x7); //   501 extrh x[192] = z[5]                  saber.py:18 > scanning.py:42
+  ADD(x10, x16, -256);
+  AMX(2, x10); //   518 stx x3, [scratch+1600]               saber.py:18 > scanning.py:42
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x460, 16);
+  AMX(8, x13); //   498 extrh y[448] = z[6]                  saber.py:18 > scanning.py:42
+  ADD(x15, x6, -1114112);
+  AMX(18, x15); //   514 vecint z[0] += x[126] + 0            saber.py:18 > scanning.py:23
+  ADD(x8, x14, 2097152);
+  AMX(8, x8); //   502 extrh x[128] = z[4]                  saber.py:18 > scanning.py:42
+  ADD(x5, x3, 128);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //   450 ldx x1, [scratch+128]                saber.py:18 > scanning.py:32
+  MOVK(x6, 0xf1fa, 0);
+  MOVK(x6, 0x0, 32);
+  AMX(18, x6); //   520 vecint z[1] += x[188] + y[506]       saber.py:18 > scanning.py:26
+  ADD(x12, x11, 6291456);
+  AMX(8, x12); //   503 extrh x[192] = z[9]                  saber.py:18 > scanning.py:42
+  ADD(x11, x3, 1472);
+  AMX(3, x11); //   517 sty y0, [scratch+1472]               saber.py:18 > scanning.py:42
+  ADD(x9, x9, 4194304);
+  AMX(8, x9); //   504 extrh y[0] = z[11]                   saber.py:18 > scanning.py:42
+  ADD(x14, x3, 256);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //   462 ldy y6, [scratch+256]                saber.py:18 > scanning.py:32
+  MOVK(x15, 0xf1ba, 0);
+  MOVK(x15, 0x0, 32);
+  AMX(18, x15); //   519 vecint z[0] += x[124] + y[442]       saber.py:18 > scanning.py:26
+  ADD(x16, x13, 4194304);
+  AMX(8, x16); //   505 extrh y[448] = z[10]                 saber.py:18 > scanning.py:42
   ADD(x7, x8, 4194304);
-  AMX(8, x7); //   815 extrh x[320] = z[40]                         scanning.py:42
-  ADD(x5, x15, 256);
-  AMX(0, x5); //   809 ldx x4, [scratch+512]                        scanning.py:42
+  AMX(8, x7); //   506 extrh x[128] = z[8]                  saber.py:18 > scanning.py:42
+  ADD(x10, x14, 256);
+  AMX(1, x10); //   474 ldy y6, [scratch+512]                saber.py:18 > scanning.py:32
+  MOVK(x6, 0xe1f6, 0);
+  AMX(18, x6); //   524 vecint z[1] += x[184] + y[502]       saber.py:18 > scanning.py:26
+  ADD(x13, x5, 256);
+  AMX(0, x13); //   478 ldx x1, [scratch+384]                saber.py:18 > scanning.py:32
+  MOVK(x15, 0xe1b6, 0);
+  AMX(18, x15); //   523 vecint z[0] += x[120] + y[438]       saber.py:18 > scanning.py:26
+  ADD(x8, x14, 512);
+  AMX(1, x8); //   482 ldy y6, [scratch+768]                saber.py:18 > scanning.py:32
+  ADD(x5, x16, 4194304);
+  AMX(8, x5); //   507 extrh y[448] = z[14]                 saber.py:18 > scanning.py:42
+  ADD(x12, x13, 256);
+  AMX(0, x12); //   486 ldx x1, [scratch+640]                saber.py:18 > scanning.py:32
+  ADD(x11, x3, 1344);
+  MOVK(x11, 0x300, 48);
+  AMX(2, x11); //   520 stx x3, [scratch+1344]               saber.py:18 > scanning.py:42
+  ADD(x9, x3, 1216);
+  AMX(3, x9); //   521 sty y0, [scratch+1216]               saber.py:18 > scanning.py:42
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x4f0, 16);
+  AMX(8, x14); //   508 extrh y[0] = z[15]                   saber.py:18 > scanning.py:42
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x4d0, 16);
+  AMX(8, x16); //   509 extrh x[192] = z[13]                 saber.py:18 > scanning.py:42
+  ADD(x7, x11, -256);
+  AMX(2, x7); //   526 stx x3, [scratch+1088]               saber.py:18 > scanning.py:42
+  ADD(x10, x3, 960);
+  AMX(3, x10); //   525 sty y0, [scratch+960]                saber.py:18 > scanning.py:42
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x4c0, 16);
+  AMX(8, x6); //   510 extrh x[128] = z[12]                 saber.py:18 > scanning.py:42
+  MOVK(x15, 0xd1b2, 0);
+  AMX(18, x15); //   527 vecint z[0] += x[116] + y[434]       saber.py:18 > scanning.py:26
+  ADD(x13, x13, 512);
+  AMX(0, x13); //   499 ldx x1, [scratch+896]                saber.py:18 > scanning.py:32
+  ADD(x8, x8, 256);
+  AMX(1, x8); //   500 ldy y6, [scratch+1024]               saber.py:18 > scanning.py:32
+  ADD(x5, x15, 64);
+  ADD(x5, x5, 1114112);
+  AMX(18, x5); //   528 vecint z[1] += x[180] + y[498]       saber.py:18 > scanning.py:26
+  ADD(x12, x6, 4194304);
+  AMX(8, x12); //   511 extrh x[128] = z[16]                 saber.py:18 > scanning.py:42
+  ADD(x11, x14, 4194304);
+  AMX(8, x11); //   512 extrh y[0] = z[19]                   saber.py:18 > scanning.py:42
+  ADD(x9, x16, 4194304);
+  AMX(8, x9); //   513 extrh x[192] = z[17]                 saber.py:18 > scanning.py:42
+  ADD(x14, x3, 704);
+  AMX(3, x14); //   529 sty y0, [scratch+704]                saber.py:18 > scanning.py:42
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x520, 16);
+  AMX(8, x16); //   514 extrh y[448] = z[18]                 saber.py:18 > scanning.py:42
+  MOVK(x15, 0xc1ae, 0);
+  AMX(18, x15); //   531 vecint z[0] += x[112] + y[430]       saber.py:18 > scanning.py:26
+  ADD(x7, x13, 256);
+  AMX(0, x7); //   505 ldx x1, [scratch+1152]               saber.py:18 > scanning.py:32
+  MOVK(x5, 0xc1ee, 0);
+  AMX(18, x5); //   532 vecint z[1] += x[176] + y[494]       saber.py:18 > scanning.py:26
+  ADD(x10, x8, 256);
+  AMX(1, x10); //   506 ldy y6, [scratch+1280]               saber.py:18 > scanning.py:32
+  ADD(x6, x16, 4194304);
+  AMX(8, x6); //   515 extrh y[448] = z[22]                 saber.py:18 > scanning.py:42
+  ADD(x13, x3, 832);
+  MOVK(x13, 0x300, 48);
+  AMX(2, x13); //   530 stx x3, [scratch+832]                saber.py:18 > scanning.py:42
+  ADD(x8, x12, 4194304);
+  AMX(8, x8); //   516 extrh x[128] = z[20]                 saber.py:18 > scanning.py:42
+  MOVK(x15, 0xb1aa, 0);
+  AMX(18, x15); //   535 vecint z[0] += x[108] + y[426]       saber.py:18 > scanning.py:26
+  ADD(x12, x7, 256);
+  AMX(0, x12); //   509 ldx x1, [scratch+1408]               saber.py:18 > scanning.py:32
+  ADD(x11, x9, 4194304);
+  AMX(8, x11); //   517 extrh x[192] = z[21]                 saber.py:18 > scanning.py:42
+  ADD(x9, x10, 256);
+  AMX(1, x9); //   510 ldy y6, [scratch+1536]               saber.py:18 > scanning.py:32
+  ADD(x14, x13, -256);
+  AMX(2, x14); //   534 stx x3, [scratch+576]                saber.py:18 > scanning.py:42
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x570, 16);
+  AMX(8, x16); //   518 extrh y[0] = z[23]                   saber.py:18 > scanning.py:42
+  MOVK(x5, 0xb1ea, 0);
+  AMX(18, x5); //   536 vecint z[1] += x[172] + y[490]       saber.py:18 > scanning.py:26
+  ADD(x7, x6, 4194304);
+  AMX(8, x7); //   519 extrh y[448] = z[26]                 saber.py:18 > scanning.py:42
+  ADD(x10, x8, 4194304);
+  AMX(8, x10); //   520 extrh x[128] = z[24]                 saber.py:18 > scanning.py:42
+  MOVK(x15, 0xa1a6, 0);
+  AMX(18, x15); //   539 vecint z[0] += x[104] + y[422]       saber.py:18 > scanning.py:26
+  ADD(x6, x11, 4194304);
+  AMX(8, x6); //   521 extrh x[192] = z[25]                 saber.py:18 > scanning.py:42
+  ADD(x13, x13, -512);
+  AMX(2, x13); //   538 stx x3, [scratch+320]                saber.py:18 > scanning.py:42
+  ADD(x8, x3, 448);
+  AMX(3, x8); //   535 sty y0, [scratch+448]                saber.py:18 > scanning.py:42
+  ADD(x12, x16, 4194304);
+  AMX(8, x12); //   522 extrh y[0] = z[27]                   saber.py:18 > scanning.py:42
+  ADD(x11, x3, 192);
+  AMX(3, x11); //   539 sty y0, [scratch+192]                saber.py:18 > scanning.py:42
+  MOVK(x5, 0xa1e6, 0);
+  AMX(18, x5); //   540 vecint z[1] += x[168] + y[486]       saber.py:18 > scanning.py:26
+  ADD(x9, x16, 8388608);
+  AMX(8, x9); //   523 extrh y[0] = z[31]                   saber.py:18 > scanning.py:42
+  ADD(x14, x6, 4194304);
+  AMX(8, x14); //   524 extrh x[192] = z[29]                 saber.py:18 > scanning.py:42
+  ADD(x16, x7, 4194304);
+  AMX(8, x16); //   525 extrh y[448] = z[30]                 saber.py:18 > scanning.py:42
+  ADD(x7, x10, 4194304);
+  AMX(8, x7); //   526 extrh x[128] = z[28]                 saber.py:18 > scanning.py:42
+  MOVK(x5, 0x91e2, 0);
+  AMX(18, x5); //   544 vecint z[1] += x[164] + y[482]       saber.py:18 > scanning.py:26
+  ADD(x10, x3, 1664);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //   520 ldx x1, [scratch+1664]               saber.py:18 > scanning.py:32
+  AMX(3, x3); //   540 sty y0, [scratch]                    saber.py:18 > scanning.py:42
+  ADD(x15, x9, 4194304);
+  AMX(8, x15); //   527 extrh y[0] = z[35]                   saber.py:18 > scanning.py:42
+  ADD(x6, x13, -256);
+  AMX(2, x6); //   541 stx x3, [scratch+64]                 saber.py:18 > scanning.py:42
+  ADD(x13, x3, 256);
+  AMX(3, x13); //   544 sty y0, [scratch+256]                saber.py:18 > scanning.py:42
+  ADD(x8, x14, 4194304);
+  AMX(8, x8); //   528 extrh x[192] = z[33]                 saber.py:18 > scanning.py:42
+  ADD(x12, x6, 64);
+  AMX(2, x12); //   545 stx x3, [scratch+128]                saber.py:18 > scanning.py:42
+  ADD(x11, x3, 1792);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //   522 ldy y6, [scratch+1792]               saber.py:18 > scanning.py:32
+  ADD(x9, x5, -64);
+  ADD(x9, x9, -1114112);
+  AMX(18, x9); //   543 vecint z[0] += x[100] + y[418]       saber.py:18 > scanning.py:26
+  ADD(x14, x7, 4194304);
+  AMX(8, x14); //   529 extrh x[128] = z[32]                 saber.py:18 > scanning.py:42
+  ADD(x16, x11, 192);
+  AMX(1, x16); //   523 ldy y6, [scratch+1984]               saber.py:18 > scanning.py:32
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x620, 16);
+  AMX(8, x7); //   530 extrh y[448] = z[34]                 saber.py:18 > scanning.py:42
+  MOVK(x5, 0x81de, 0);
+  AMX(18, x5); //   548 vecint z[1] += x[160] + y[478]       saber.py:18 > scanning.py:26
+  ADD(x10, x8, 4194304);
+  AMX(8, x10); //   531 extrh x[192] = z[37]                 saber.py:18 > scanning.py:42
+  ADD(x15, x6, 320);
+  AMX(2, x15); //   548 stx x3, [scratch+384]                saber.py:18 > scanning.py:42
+  ADD(x6, x3, 1920);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //   525 ldx x1, [scratch+1920]               saber.py:18 > scanning.py:32
+  MOVK(x9, 0x819e, 0);
+  AMX(18, x9); //   547 vecint z[0] += x[96] + y[414]        saber.py:18 > scanning.py:26
+  ADD(x13, x7, 4194304);
+  AMX(8, x13); //   532 extrh y[448] = z[38]                 saber.py:18 > scanning.py:42
+  ADD(x8, x11, 320);
+  AMX(1, x8); //   526 ldy y6, [scratch+2112]               saber.py:18 > scanning.py:32
+  ADD(x12, x6, 128);
+  AMX(0, x12); //   527 ldx x1, [scratch+2048]               saber.py:18 > scanning.py:32
+  ADD(x11, x14, 4194304);
+  AMX(8, x11); //   533 extrh x[128] = z[36]                 saber.py:18 > scanning.py:42
+  MOVK(x9, 0x719a, 0);
+  AMX(18, x9); //   551 vecint z[0] += x[92] + y[410]        saber.py:18 > scanning.py:26
+  ADD(x14, x6, 256);
+  AMX(0, x14); //   528 ldx x1, [scratch+2176]               saber.py:18 > scanning.py:32
+  ADD(x16, x8, 128);
+  AMX(1, x16); //   529 ldy y6, [scratch+2240]               saber.py:18 > scanning.py:32
+  MOVZ(x7, 0x1400, 0);
+  MOVK(x7, 0x670, 16);
+  AMX(8, x7); //   534 extrh y[0] = z[39]                   saber.py:18 > scanning.py:42
+  ADD(x5, x3, 512);
+  AMX(3, x5); //   551 sty y0, [scratch+512]                saber.py:18 > scanning.py:42
+  ADD(x10, x9, 64);
+  ADD(x10, x10, 1114112);
+  AMX(18, x10); //   552 vecint z[1] += x[156] + y[474]       saber.py:18 > scanning.py:26
+  ADD(x15, x7, 4194304);
+  AMX(8, x15); //   535 extrh y[0] = z[43]                   saber.py:18 > scanning.py:42
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x690, 16);
+  AMX(8, x6); //   536 extrh x[192] = z[41]                 saber.py:18 > scanning.py:42
+  ADD(x13, x3, 768);
+  AMX(3, x13); //   552 sty y0, [scratch+768]                saber.py:18 > scanning.py:42
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x6a0, 16);
+  AMX(8, x8); //   537 extrh y[448] = z[42]                 saber.py:18 > scanning.py:42
+  ADD(x12, x11, 4194304);
+  AMX(8, x12); //   538 extrh x[128] = z[40]                 saber.py:18 > scanning.py:42
+  MOVK(x10, 0x61d6, 0);
+  AMX(18, x10); //   556 vecint z[1] += x[152] + y[470]       saber.py:18 > scanning.py:26
+  ADD(x11, x7, 8388608);
+  AMX(8, x11); //   539 extrh y[0] = z[47]                   saber.py:18 > scanning.py:42
   ADD(x9, x3, 640);
-  AMX(1, x9); //   810 ldy y0, [scratch+640]                        scanning.py:42
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x690, 16);
-  AMX(8, x15); //   816 extrh x[384] = z[41]                         scanning.py:42
-  ADD(x8, x6, -256);
-  AMX(2, x8); //   833 stx x6, [scratch+1472]                       scanning.py:42
-  MOVK(x14, 0x6016, 0);
-  AMX(18, x14); //   834 vecint z[0] += x[280] + y[22]                scanning.py:26
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x6b0, 16);
-  AMX(8, x12); //   817 extrh y[128] = z[43]                         scanning.py:42
-  ADD(x10, x13, -256);
-  AMX(3, x10); //   834 sty y2, [scratch+1344]                       scanning.py:42
-  MOVK(x16, 0x6056, 0);
-  AMX(18, x16); //   835 vecint z[1] += x[344] + y[86]                scanning.py:26
-  ADD(x11, x11, 4194304);
-  AMX(8, x11); //   818 extrh y[64] = z[46]                          scanning.py:42
-  ADD(x6, x12, 4194304);
-  AMX(8, x6); //   819 extrh y[128] = z[47]                         scanning.py:42
-  ADD(x13, x15, 4194304);
-  AMX(8, x13); //   820 extrh x[384] = z[45]                         scanning.py:42
-  ADD(x7, x7, 4194304);
-  AMX(8, x7); //   821 extrh x[320] = z[44]                         scanning.py:42
-  MOVK(x16, 0x5052, 0);
-  AMX(18, x16); //   839 vecint z[1] += x[340] + y[82]                scanning.py:26
-  ADD(x5, x5, 256);
-  AMX(0, x5); //   815 ldx x4, [scratch+768]                        scanning.py:42
-  ADD(x9, x10, -256);
-  AMX(3, x9); //   836 sty y2, [scratch+1088]                       scanning.py:42
-  ADD(x15, x3, 896);
-  AMX(1, x15); //   816 ldy y0, [scratch+896]                        scanning.py:42
-  MOVK(x14, 0x5012, 0);
-  AMX(18, x14); //   838 vecint z[0] += x[276] + y[18]                scanning.py:26
+  MOVK(x9, 0x300, 48);
+  AMX(2, x9); //   553 stx x3, [scratch+640]                saber.py:18 > scanning.py:42
+  ADD(x14, x6, 4194304);
+  AMX(8, x14); //   540 extrh x[192] = z[45]                 saber.py:18 > scanning.py:42
+  ADD(x16, x10, -64);
+  ADD(x16, x16, -1114112);
+  AMX(18, x16); //   555 vecint z[0] += x[88] + y[406]        saber.py:18 > scanning.py:26
+  ADD(x7, x3, 2304);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //   534 ldx x1, [scratch+2304]               saber.py:18 > scanning.py:32
+  ADD(x5, x12, 4194304);
+  AMX(8, x5); //   541 extrh x[128] = z[44]                 saber.py:18 > scanning.py:42
+  ADD(x15, x8, 4194304);
+  AMX(8, x15); //   542 extrh y[448] = z[46]                 saber.py:18 > scanning.py:42
+  ADD(x6, x9, 256);
+  AMX(2, x6); //   557 stx x3, [scratch+896]                saber.py:18 > scanning.py:42
+  MOVK(x10, 0x51d2, 0);
+  AMX(18, x10); //   560 vecint z[1] += x[148] + y[466]       saber.py:18 > scanning.py:26
+  ADD(x13, x3, 2368);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //   536 ldy y6, [scratch+2368]               saber.py:18 > scanning.py:32
+  ADD(x8, x14, 4194304);
+  AMX(8, x8); //   543 extrh x[192] = z[49]                 saber.py:18 > scanning.py:42
+  MOVK(x16, 0x5192, 0);
+  AMX(18, x16); //   559 vecint z[0] += x[84] + y[402]        saber.py:18 > scanning.py:26
+  ADD(x12, x12, 8388608);
+  AMX(8, x12); //   544 extrh x[128] = z[48]                 saber.py:18 > scanning.py:42
+  ADD(x11, x3, 1024);
+  AMX(3, x11); //   556 sty y0, [scratch+1024]               saber.py:18 > scanning.py:42
+  ADD(x9, x7, 128);
+  AMX(0, x9); //   538 ldx x1, [scratch+2432]               saber.py:18 > scanning.py:32
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x730, 16);
+  AMX(8, x14); //   545 extrh y[0] = z[51]                   saber.py:18 > scanning.py:42
+  ADD(x7, x3, 1280);
+  AMX(3, x7); //   562 sty y0, [scratch+1280]               saber.py:18 > scanning.py:42
+  ADD(x5, x15, 4194304);
+  AMX(8, x5); //   546 extrh y[448] = z[50]                 saber.py:18 > scanning.py:42
+  MOVK(x10, 0x41ce, 0);
+  AMX(18, x10); //   564 vecint z[1] += x[144] + y[462]       saber.py:18 > scanning.py:26
+  ADD(x15, x13, 128);
+  AMX(1, x15); //   540 ldy y6, [scratch+2496]               saber.py:18 > scanning.py:32
+  MOVK(x16, 0x418e, 0);
+  AMX(18, x16); //   563 vecint z[0] += x[80] + y[398]        saber.py:18 > scanning.py:26
+  ADD(x6, x9, 128);
+  AMX(0, x6); //   541 ldx x1, [scratch+2560]               saber.py:18 > scanning.py:32
+  ADD(x13, x12, 4194304);
+  AMX(8, x13); //   547 extrh x[128] = z[52]                 saber.py:18 > scanning.py:42
+  ADD(x8, x5, 4194304);
+  AMX(8, x8); //   548 extrh y[448] = z[54]                 saber.py:18 > scanning.py:42
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x7c0, 16);
+  AMX(8, x12); //   549 extrh x[384] = z[60]                 saber.py:18 > scanning.py:42
+  ADD(x11, x15, 128);
+  AMX(1, x11); //   543 ldy y6, [scratch+2624]               saber.py:18 > scanning.py:32
+  MOVK(x16, 0x318a, 0);
+  AMX(18, x16); //   567 vecint z[0] += x[76] + y[394]        saber.py:18 > scanning.py:26
+  ADD(x9, x9, 256);
+  AMX(0, x9); //   544 ldx x1, [scratch+2688]               saber.py:18 > scanning.py:32
+  ADD(x14, x15, 256);
+  AMX(1, x14); //   545 ldy y6, [scratch+2752]               saber.py:18 > scanning.py:32
+  ADD(x7, x3, 1152);
+  MOVK(x7, 0x300, 48);
+  AMX(2, x7); //   560 stx x3, [scratch+1152]               saber.py:18 > scanning.py:42
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x770, 16);
+  AMX(8, x5); //   550 extrh y[0] = z[55]                   saber.py:18 > scanning.py:42
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x750, 16);
+  AMX(8, x10); //   551 extrh x[192] = z[53]                 saber.py:18 > scanning.py:42
+  ADD(x15, x16, 64);
+  ADD(x15, x15, 1114112);
+  AMX(18, x15); //   568 vecint z[1] += x[140] + y[458]       saber.py:18 > scanning.py:26
+  ADD(x6, x13, 4194304);
+  AMX(8, x6); //   552 extrh x[128] = z[56]                 saber.py:18 > scanning.py:42
+  ADD(x13, x8, 4194304);
+  AMX(8, x13); //   553 extrh y[448] = z[58]                 saber.py:18 > scanning.py:42
+  MOVK(x16, 0x2186, 0);
+  AMX(18, x16); //   571 vecint z[0] += x[72] + y[390]        saber.py:18 > scanning.py:26
+  ADD(x8, x11, -896);
+  AMX(1, x8); //   548 ldy y6, [scratch+1728]               saber.py:18 > scanning.py:32
+  ADD(x12, x3, 1536);
+  AMX(3, x12); //   567 sty y0, [scratch+1536]               saber.py:18 > scanning.py:42
+  ADD(x11, x5, 4194304);
+  AMX(8, x11); //   554 extrh y[0] = z[59]                   saber.py:18 > scanning.py:42
+  ADD(x9, x7, 256);
+  AMX(2, x9); //   568 stx x3, [scratch+1408]               saber.py:18 > scanning.py:42
+  ADD(x14, x10, 4194304);
+  AMX(8, x14); //   555 extrh x[192] = z[57]                 saber.py:18 > scanning.py:42
+  MOVK(x15, 0x21c6, 0);
+  AMX(18, x15); //   572 vecint z[1] += x[136] + y[454]       saber.py:18 > scanning.py:26
+  ADD(x7, x13, 4194304);
+  AMX(8, x7); //   556 extrh y[448] = z[62]                 saber.py:18 > scanning.py:42
+  ADD(x5, x16, 4092);
+  ADD(x5, x5, 253952);
+  AMX(18, x5); //   575 vecint z[0] += x[324] + y[386]       saber.py:18 > scanning.py:26
+  ADD(x10, x2, 0);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //   551 ldy y6, [s]                          saber.py:18 > scanning.py:56
+  ADD(x6, x1, 256);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //   552 ldx x5, [b+256]                      saber.py:18 > scanning.py:58
+  ADD(x13, x3, 1664);
+  AMX(3, x13); //   571 sty y0, [scratch+1664]               saber.py:18 > scanning.py:42
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x7d0, 16);
+  AMX(8, x16); //   557 extrh x[448] = z[61]                 saber.py:18 > scanning.py:42
   ADD(x8, x11, 4194304);
-  AMX(8, x8); //   822 extrh y[64] = z[50]                          scanning.py:42
-  ADD(x12, x7, 4194304);
-  AMX(8, x12); //   823 extrh x[320] = z[48]                         scanning.py:42
-  ADD(x10, x3, 1152);
-  AMX(1, x10); //   817 ldy y0, [scratch+1152]                       scanning.py:42
-  ADD(x11, x5, 256);
-  AMX(0, x11); //   818 ldx x4, [scratch+1024]                       scanning.py:42
-  MOVK(x14, 0x400e, 0);
-  AMX(18, x14); //   842 vecint z[0] += x[272] + y[14]                scanning.py:26
-  ADD(x6, x6, 4194304);
-  AMX(8, x6); //   824 extrh y[128] = z[51]                         scanning.py:42
-  ADD(x13, x3, 1408);
-  AMX(1, x13); //   819 ldy y0, [scratch+1408]                       scanning.py:42
-  ADD(x7, x5, 512);
-  AMX(0, x7); //   820 ldx x4, [scratch+1280]                       scanning.py:42
-  ADD(x16, x3, 1216);
+  AMX(8, x8); //   558 extrh y[0] = z[63]                   saber.py:18 > scanning.py:42
+  ADD(x12, x5, 64);
+  ADD(x12, x12, 1114112);
+  AMX(18, x12); //   576 vecint z[1] += x[388] + y[450]       saber.py:18 > scanning.py:26
+  ADD(x11, x1, 192);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //   553 ldx x1, [b+192]                      saber.py:18 > scanning.py:58
+  ADD(x9, x1, 128);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //   554 ldx x6, [b+128]                      saber.py:18 > scanning.py:58
+  ADD(x14, x2, 768);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //   555 ldy y7, [s+768]                      saber.py:18 > scanning.py:58
+  ADD(x15, x0, 128);
+  MOVK(x15, 0x4000, 48);
+  AMX(5, x15); //   582 stz z0,z1, [out+128]                 saber.py:18 > scanning.py:37
+  MOVZ(x7, 0x180, 0);
+  MOVK(x7, 0x805, 16);
+  AMX(14, x7); //   584 mac16 z[0::2] = x[320] (*) y[384]    saber.py:18 > scanning.py:56
+  MOVZ(x5, 0x40, 0);
+  MOVK(x5, 0x1, 16);
+  AMX(14, x5); //   588 mac16 z[0::2] += x[64] (*) y[64]     saber.py:18 > scanning.py:56
+  MOVZ(x10, 0x80, 0);
+  MOVK(x10, 0x6, 16);
+  AMX(14, x10); //   592 mac16 z[0::2] += x[384] (*) y[128]   saber.py:18 > scanning.py:56
+  ADD(x6, x7, 983040);
+  AMX(14, x6); //   596 mac16 z[1::2] = x[256] (*) y[384]    saber.py:18 > scanning.py:56
+  ADD(x13, x5, 1310720);
+  AMX(14, x13); //   600 mac16 z[1::2] += x[320] (*) y[64]    saber.py:18 > scanning.py:56
+  ADD(x16, x10, 720896);
+  AMX(14, x16); //   604 mac16 z[1::2] += x[64] (*) y[128]    saber.py:18 > scanning.py:56
+  ADD(x8, x11, -128);
+  AMX(0, x8); //   557 ldx x1, [b+64]                       saber.py:18 > scanning.py:58
+  MOVZ(x12, 0xc0, 0);
+  MOVK(x12, 0x16, 16);
+  AMX(14, x12); //   608 mac16 z[1::2] += x[384] (*) y[192]   saber.py:18 > scanning.py:56
+  ADD(x11, x1, 0);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //   558 ldx x5, [b]                          saber.py:18 > scanning.py:56
+  ADD(x9, x1, 384);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //   559 ldx x2, [b+384]                      saber.py:18 > scanning.py:58
+  ADD(x14, x1, 448);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //   560 ldx x6, [b+448]                      saber.py:18 > scanning.py:58
+  ADD(x15, x5, 128);
+  AMX(14, x15); //   612 mac16 z[0::2] += x[64] (*) y[192]    saber.py:18 > scanning.py:56
+  MOVZ(x7, 0x100, 0);
+  MOVK(x7, 0x5, 16);
+  AMX(14, x7); //   616 mac16 z[0::2] += x[320] (*) y[256]   saber.py:18 > scanning.py:56
+  MOVK(x10, 0x140, 0);
+  MOVK(x10, 0x8000, 32);
+  AMX(20, x10); //   620 matint z[0::2] -= x[384] (*) y[320]  saber.py:18 > scanning.py:60
+  ADD(x5, x7, 786432);
+  AMX(14, x5); //   624 mac16 z[1::2] += x[64] (*) y[256]    saber.py:18 > scanning.py:56
+  ADD(x6, x13, 256);
+  AMX(14, x6); //   628 mac16 z[1::2] += x[320] (*) y[320]   saber.py:18 > scanning.py:56
+  ADD(x13, x2, 448);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //   565 ldy y1, [s+448]                      saber.py:18 > scanning.py:58
+  ADD(x16, x1, 768);
+  MOVK(x16, 0x6100, 48);
+  AMX(0, x16); //   566 ldx x1,x5, [b+768]                   saber.py:18 > scanning.py:58
+  ADD(x8, x2, 512);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //   568 ldy y3, [s+512]                      saber.py:18 > scanning.py:56
+  ADD(x12, x2, 576);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //   569 ldy y4, [s+576]                      saber.py:18 > scanning.py:58
+  ADD(x11, x2, 384);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //   570 ldy y2, [s+384]                      saber.py:18 > scanning.py:58
+  ADD(x9, x10, -192);
+  ADD(x9, x9, -262144);
+  AMX(20, x9); //   632 matint z[0::2] -= x[128] (*) y[128]  saber.py:18 > scanning.py:60
+  ADD(x14, x9, 1310720);
+  AMX(20, x14); //   636 matint z[1::2] -= x[384] (*) y[128]  saber.py:18 > scanning.py:60
+  ADD(x7, x10, -256);
+  ADD(x7, x7, -131072);
+  AMX(20, x7); //   640 matint z[0::2] -= x[256] (*) y[64]   saber.py:18 > scanning.py:60
+  ADD(x10, x7, 917504);
+  AMX(20, x10); //   644 matint z[1::2] -= x[128] (*) y[64]   saber.py:18 > scanning.py:60
+  AMX(14, x15); //   648 mac16 z[0::2] += x[64] (*) y[192]    saber.py:18 > scanning.py:56
+  ADD(x6, x11, 256);
+  AMX(1, x6); //   576 ldy y2, [s+640]                      saber.py:18 > scanning.py:58
+  ADD(x13, x1, 704);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //   577 ldx x6, [b+704]                      saber.py:18 > scanning.py:58
+  ADD(x16, x5, -720896);
+  AMX(14, x16); //   652 mac16 z[0::2] += x[384] (*) y[256]   saber.py:18 > scanning.py:56
+  ADD(x8, x1, 640);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //   578 ldx x4, [b+640]                      saber.py:18 > scanning.py:58
+  MOVZ(x12, 0x80, 0);
+  MOVK(x12, 0x4, 16);
+  AMX(14, x12); //   656 mac16 z[0::2] += x[256] (*) y[128]   saber.py:18 > scanning.py:56
+  ADD(x11, x2, 704);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //   583 ldy y1, [s+704]                      saber.py:18 > scanning.py:58
+  ADD(x9, x15, 1310720);
+  AMX(14, x9); //   660 mac16 z[1::2] += x[320] (*) y[192]   saber.py:18 > scanning.py:56
+  AMX(14, x5); //   664 mac16 z[1::2] += x[64] (*) y[256]    saber.py:18 > scanning.py:56
+  ADD(x14, x1, 576);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //   589 ldx x1, [b+576]                      saber.py:18 > scanning.py:58
+  ADD(x7, x12, 1179648);
+  AMX(14, x7); //   668 mac16 z[1::2] += x[384] (*) y[128]   saber.py:18 > scanning.py:56
+  MOVZ(x10, 0x40, 0);
+  MOVK(x10, 0x14, 16);
+  AMX(14, x10); //   672 mac16 z[1::2] += x[256] (*) y[64]    saber.py:18 > scanning.py:56
+  ADD(x15, x5, 192);
+  AMX(14, x15); //   676 mac16 z[1::2] += x[64] (*) y[448]    saber.py:18 > scanning.py:56
+  ADD(x6, x13, -192);
+  AMX(0, x6); //   601 ldx x6, [b+512]                      saber.py:18 > scanning.py:56
+  ADD(x13, x10, -1245184);
+  AMX(14, x13); //   680 mac16 z[0::2] += x[64] (*) y[64]     saber.py:18 > scanning.py:56
+  ADD(x16, x2, 896);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //   605 ldy y3, [s+896]                      saber.py:18 > scanning.py:58
+  ADD(x8, x8, 320);
+  AMX(0, x8); //   606 ldx x4, [b+960]                      saber.py:18 > scanning.py:58
+  ADD(x12, x2, 960);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //   607 ldy y2, [s+960]                      saber.py:18 > scanning.py:58
+  ADD(x11, x11, 576);
+  AMX(1, x11); //   608 ldy y1, [s+1280]                     saber.py:18 > scanning.py:58
+  ADD(x9, x15, -720896);
+  AMX(14, x9); //   684 mac16 z[0::2] += x[384] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x5, x14, 320);
+  AMX(0, x5); //   609 ldx x1, [b+896]                      saber.py:18 > scanning.py:58
+  ADD(x14, x2, 1024);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //   610 ldy y7, [s+1024]                     saber.py:18 > scanning.py:56
+  ADD(x7, x2, 832);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //   611 ldy y4, [s+832]                      saber.py:18 > scanning.py:58
+  MOVZ(x10, 0x100, 0);
+  MOVK(x10, 0x16, 16);
+  AMX(14, x10); //   688 mac16 z[1::2] += x[384] (*) y[256]   saber.py:18 > scanning.py:56
+  MOVK(x10, 0x4, 16);
+  MOVK(x10, 0x8000, 32);
+  AMX(20, x10); //   692 matint z[0::2] -= x[256] (*) y[256]  saber.py:18 > scanning.py:60
+  ADD(x15, x10, 4032);
+  ADD(x15, x15, 1044480);
+  AMX(20, x15); //   696 matint z[1::2] -= x[256] (*) y[192]  saber.py:18 > scanning.py:60
+  ADD(x6, x10, 3968);
+  ADD(x6, x6, 847872);
+  AMX(20, x6); //   700 matint z[1::2] -= x[64] (*) y[128]   saber.py:18 > scanning.py:60
+  ADD(x16, x8, 384);
+  AMX(0, x16); //   625 ldx x4, [b+1344]                     saber.py:18 > scanning.py:58
+  ADD(x8, x9, 917504);
+  AMX(14, x8); //   704 mac16 z[1::2] += x[256] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x12, x15, -1245184);
+  AMX(20, x12); //   708 matint z[0::2] -= x[64] (*) y[192]   saber.py:18 > scanning.py:60
+  ADD(x11, x7, 256);
+  AMX(1, x11); //   633 ldy y4, [s+1088]                     saber.py:18 > scanning.py:58
+  MOVZ(x5, 0x100, 0);
+  MOVK(x5, 0x10, 16);
+  AMX(14, x5); //   712 mac16 z[1::2] += x[0] (*) y[256]     saber.py:18 > scanning.py:56
+  ADD(x14, x6, -786432);
+  AMX(20, x14); //   716 matint z[0::2] -= x[320] (*) y[128]  saber.py:18 > scanning.py:60
+  MOVZ(x7, 0x1c0, 0);
+  AMX(14, x7); //   720 mac16 z[0::2] += x[0] (*) y[448]     saber.py:18 > scanning.py:56
+  ADD(x10, x1, 1088);
+  AMX(0, x10); //   645 ldx x0, [b+1088]                     saber.py:18 > scanning.py:58
+  ADD(x15, x2, 1216);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //   646 ldy y3, [s+1216]                     saber.py:18 > scanning.py:58
+  ADD(x6, x1, 1152);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //   647 ldx x6, [b+1152]                     saber.py:18 > scanning.py:58
+  ADD(x16, x1, 1024);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //   648 ldx x1, [b+1024]                     saber.py:18 > scanning.py:56
+  ADD(x8, x2, 1152);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //   649 ldy y7, [s+1152]                     saber.py:18 > scanning.py:58
+  ADD(x12, x1, 1216);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //   650 ldx x5, [b+1216]                     saber.py:18 > scanning.py:58
+  ADD(x11, x7, 1376256);
+  AMX(14, x11); //   724 mac16 z[1::2] += x[320] (*) y[448]   saber.py:18 > scanning.py:56
+  MOVZ(x5, 0xc0, 0);
+  MOVK(x5, 0x16, 16);
+  AMX(14, x5); //   728 mac16 z[1::2] += x[384] (*) y[192]   saber.py:18 > scanning.py:56
+  ADD(x7, x13, 983040);
+  AMX(14, x7); //   732 mac16 z[1::2] += x[0] (*) y[64]      saber.py:18 > scanning.py:56
+  MOVZ(x10, 0x100, 0);
+  MOVK(x10, 0x5, 16);
+  AMX(14, x10); //   736 mac16 z[0::2] += x[320] (*) y[256]   saber.py:18 > scanning.py:56
+  AMX(14, x9); //   740 mac16 z[0::2] += x[384] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x15, x8, 320);
+  AMX(1, x15); //   665 ldy y7, [s+1472]                     saber.py:18 > scanning.py:58
+  ADD(x6, x2, 1408);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //   666 ldy y4, [s+1408]                     saber.py:18 > scanning.py:58
+  MOVZ(x16, 0xc0, 0);
+  AMX(14, x16); //   744 mac16 z[0::2] += x[0] (*) y[192]     saber.py:18 > scanning.py:56
+  AMX(14, x13); //   748 mac16 z[0::2] += x[64] (*) y[64]     saber.py:18 > scanning.py:56
+  ADD(x8, x12, 256);
+  AMX(0, x8); //   673 ldx x5, [b+1472]                     saber.py:18 > scanning.py:58
+  ADD(x12, x2, 1344);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //   674 ldy y2, [s+1344]                     saber.py:18 > scanning.py:58
+  MOVZ(x11, 0x80, 0);
+  MOVK(x11, 0x11, 16);
+  AMX(14, x11); //   752 mac16 z[1::2] += x[64] (*) y[128]    saber.py:18 > scanning.py:56
+  AMX(20, x14); //   756 matint z[0::2] -= x[320] (*) y[128]  saber.py:18 > scanning.py:60
+  MOVK(x10, 0x15, 16);
+  MOVK(x10, 0x8000, 32);
+  AMX(20, x10); //   760 matint z[1::2] -= x[320] (*) y[256]  saber.py:18 > scanning.py:60
+  ADD(x5, x8, -64);
+  AMX(0, x5); //   685 ldx x5, [b+1408]                     saber.py:18 > scanning.py:58
+  ADD(x7, x10, -1048576);
+  AMX(20, x7); //   764 matint z[0::2] -= x[320] (*) y[256]  saber.py:18 > scanning.py:60
+  ADD(x9, x10, -3904);
+  ADD(x9, x9, -1110016);
+  AMX(20, x9); //   768 matint z[0::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x15, x10, 192);
+  AMX(20, x15); //   772 matint z[1::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x430, 16);
+  AMX(8, x6); //   778 extrh x[384] = z[3]                  saber.py:18 > scanning.py:42
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x420, 16);
+  AMX(8, x16); //   776 extrh x[320] = z[2]                  saber.py:18 > scanning.py:42
+  MOVK(x10, 0xf800, 0);
+  MOVK(x10, 0x5, 32);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //   795 vecint z[1] += x[382] + 0            saber.py:18 > scanning.py:23
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x460, 16);
+  AMX(8, x13); //   777 extrh y[192] = z[6]                  saber.py:18 > scanning.py:42
+  ADD(x8, x3, 1856);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //   713 ldx x4, [scratch+1856]               saber.py:18 > scanning.py:42
+  ADD(x12, x10, -1114112);
+  AMX(18, x12); //   793 vecint z[0] += x[318] + 0            saber.py:18 > scanning.py:23
+  ADD(x11, x16, 2097152);
+  AMX(8, x11); //   779 extrh x[320] = z[4]                  saber.py:18 > scanning.py:42
+  ADD(x14, x8, -256);
+  AMX(0, x14); //   721 ldx x4, [scratch+1600]               saber.py:18 > scanning.py:42
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x470, 16);
+  AMX(8, x5); //   780 extrh y[256] = z[7]                  saber.py:18 > scanning.py:42
+  ADD(x7, x3, 1792);
+  MOVK(x7, 0x600, 48);
+  AMX(2, x7); //   795 stx x6, [scratch+1792]               saber.py:18 > scanning.py:42
+  ADD(x9, x6, 2097152);
+  AMX(8, x9); //   781 extrh x[384] = z[5]                  saber.py:18 > scanning.py:42
+  MOVK(x10, 0xf0fa, 0);
+  MOVK(x10, 0x0, 32);
+  AMX(18, x10); //   799 vecint z[1] += x[380] + y[250]       saber.py:18 > scanning.py:26
+  ADD(x15, x7, 128);
+  AMX(2, x15); //   798 stx x6, [scratch+1920]               saber.py:18 > scanning.py:42
+  ADD(x6, x6, 6291456);
+  AMX(8, x6); //   782 extrh x[384] = z[9]                  saber.py:18 > scanning.py:42
+  ADD(x16, x3, 1472);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //   737 ldy y2, [scratch+1472]               saber.py:18 > scanning.py:42
+  ADD(x13, x8, 128);
+  AMX(3, x13); //   797 sty y4, [scratch+1984]               saber.py:18 > scanning.py:42
+  MOVK(x12, 0xf0ba, 0);
+  MOVK(x12, 0x0, 32);
+  AMX(18, x12); //   797 vecint z[0] += x[316] + y[186]       saber.py:18 > scanning.py:26
+  ADD(x8, x11, 4194304);
+  AMX(8, x8); //   783 extrh x[320] = z[8]                  saber.py:18 > scanning.py:42
+  ADD(x11, x13, -640);
+  AMX(0, x11); //   745 ldx x4, [scratch+1344]               saber.py:18 > scanning.py:42
+  ADD(x14, x16, -256);
+  AMX(1, x14); //   746 ldy y2, [scratch+1216]               saber.py:18 > scanning.py:42
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x4a0, 16);
+  AMX(8, x5); //   784 extrh y[192] = z[10]                 saber.py:18 > scanning.py:42
+  MOVK(x12, 0xe0b6, 0);
+  AMX(18, x12); //   801 vecint z[0] += x[312] + y[182]       saber.py:18 > scanning.py:26
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x4b0, 16);
+  AMX(8, x7); //   785 extrh y[256] = z[11]                 saber.py:18 > scanning.py:42
+  MOVK(x10, 0xe0f6, 0);
+  AMX(18, x10); //   803 vecint z[1] += x[376] + y[246]       saber.py:18 > scanning.py:26
+  ADD(x9, x8, 4194304);
+  AMX(8, x9); //   786 extrh x[320] = z[12]                 saber.py:18 > scanning.py:42
+  ADD(x15, x3, 960);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //   765 ldy y1, [scratch+960]                saber.py:18 > scanning.py:42
+  ADD(x6, x3, 2048);
+  MOVK(x6, 0x600, 48);
+  AMX(2, x6); //   799 stx x6, [scratch+2048]               saber.py:18 > scanning.py:42
+  ADD(x16, x13, -896);
+  AMX(0, x16); //   766 ldx x4, [scratch+1088]               saber.py:18 > scanning.py:42
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x4e0, 16);
+  AMX(8, x13); //   787 extrh y[128] = z[14]                 saber.py:18 > scanning.py:42
+  ADD(x8, x5, 5242880);
+  AMX(8, x8); //   788 extrh y[192] = z[15]                 saber.py:18 > scanning.py:42
+  ADD(x11, x3, 2240);
+  MOVK(x11, 0x300, 48);
+  AMX(3, x11); //   805 sty y3, [scratch+2240]               saber.py:18 > scanning.py:42
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x4d0, 16);
+  AMX(8, x14); //   789 extrh x[384] = z[13]                 saber.py:18 > scanning.py:42
+  ADD(x5, x16, 1024);
+  AMX(3, x5); //   802 sty y4, [scratch+2112]               saber.py:18 > scanning.py:42
+  MOVK(x10, 0xd0b2, 0);
+  AMX(18, x10); //   807 vecint z[1] += x[372] + y[178]       saber.py:18 > scanning.py:26
+  ADD(x12, x6, 128);
+  AMX(2, x12); //   806 stx x6, [scratch+2176]               saber.py:18 > scanning.py:42
+  ADD(x7, x10, -64);
+  ADD(x7, x7, -1114112);
+  AMX(18, x7); //   805 vecint z[0] += x[308] + y[114]       saber.py:18 > scanning.py:26
+  ADD(x9, x16, -256);
+  AMX(0, x9); //   779 ldx x4, [scratch+832]                saber.py:18 > scanning.py:42
+  ADD(x15, x3, 704);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //   780 ldy y2, [scratch+704]                saber.py:18 > scanning.py:42
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x500, 16);
+  AMX(8, x6); //   790 extrh x[320] = z[16]                 saber.py:18 > scanning.py:42
+  ADD(x16, x3, 192);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //   781 ldy y1, [scratch+192]                saber.py:18 > scanning.py:42
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x530, 16);
+  AMX(8, x13); //   791 extrh y[256] = z[19]                 saber.py:18 > scanning.py:42
+  ADD(x8, x5, 256);
+  AMX(3, x8); //   808 sty y4, [scratch+2368]               saber.py:18 > scanning.py:42
+  ADD(x11, x14, 4194304);
+  AMX(8, x11); //   792 extrh x[384] = z[17]                 saber.py:18 > scanning.py:42
+  ADD(x14, x12, 128);
+  AMX(2, x14); //   809 stx x6, [scratch+2304]               saber.py:18 > scanning.py:42
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x520, 16);
+  AMX(8, x5); //   793 extrh y[192] = z[18]                 saber.py:18 > scanning.py:42
+  ADD(x10, x10, -4036);
+  AMX(18, x10); //   811 vecint z[1] += x[368] + y[238]       saber.py:18 > scanning.py:26
+  ADD(x12, x11, 4194304);
+  AMX(8, x12); //   794 extrh x[384] = z[21]                 saber.py:18 > scanning.py:42
+  ADD(x7, x7, -4036);
+  AMX(18, x7); //   810 vecint z[0] += x[304] + y[174]       saber.py:18 > scanning.py:26
+  ADD(x9, x9, -256);
+  AMX(0, x9); //   786 ldx x4, [scratch+576]                saber.py:18 > scanning.py:42
+  ADD(x15, x15, -256);
+  AMX(1, x15); //   787 ldy y2, [scratch+448]                saber.py:18 > scanning.py:42
+  ADD(x6, x5, 4194304);
+  AMX(8, x6); //   795 extrh y[192] = z[22]                 saber.py:18 > scanning.py:42
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x540, 16);
+  AMX(8, x16); //   796 extrh x[320] = z[20]                 saber.py:18 > scanning.py:42
+  MOVK(x7, 0xb0aa, 0);
+  AMX(18, x7); //   814 vecint z[0] += x[300] + y[170]       saber.py:18 > scanning.py:26
+  ADD(x13, x8, -2048);
+  AMX(0, x13); //   789 ldx x4, [scratch+320]                saber.py:18 > scanning.py:42
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x5a0, 16);
+  AMX(8, x8); //   797 extrh y[128] = z[26]                 saber.py:18 > scanning.py:42
+  ADD(x11, x14, 128);
+  AMX(2, x11); //   811 stx x6, [scratch+2432]               saber.py:18 > scanning.py:42
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x570, 16);
+  AMX(8, x14); //   798 extrh y[256] = z[23]                 saber.py:18 > scanning.py:42
+  MOVK(x10, 0xb0ea, 0);
+  AMX(18, x10); //   815 vecint z[1] += x[364] + y[234]       saber.py:18 > scanning.py:26
+  ADD(x5, x16, 4194304);
+  AMX(8, x5); //   799 extrh x[320] = z[24]                 saber.py:18 > scanning.py:42
+  MOVK(x7, 0xa066, 0);
+  AMX(18, x7); //   818 vecint z[0] += x[296] + y[102]       saber.py:18 > scanning.py:26
+  ADD(x12, x12, 4194304);
+  AMX(8, x12); //   800 extrh x[384] = z[25]                 saber.py:18 > scanning.py:42
+  ADD(x9, x3, 0);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //   794 ldy y1, [scratch]                    saber.py:18 > scanning.py:42
+  ADD(x15, x11, 128);
+  AMX(2, x15); //   817 stx x6, [scratch+2560]               saber.py:18 > scanning.py:42
+  ADD(x6, x13, -256);
+  AMX(0, x6); //   795 ldx x4, [scratch+64]                 saber.py:18 > scanning.py:42
+  ADD(x16, x13, 2176);
+  AMX(3, x16); //   815 sty y4, [scratch+2496]               saber.py:18 > scanning.py:42
+  ADD(x13, x14, 12582912);
+  AMX(8, x13); //   801 extrh y[256] = z[35]                 saber.py:18 > scanning.py:42
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x5b0, 16);
+  AMX(8, x8); //   802 extrh y[192] = z[27]                 saber.py:18 > scanning.py:42
+  ADD(x11, x3, 2624);
+  MOVK(x11, 0x300, 48);
+  AMX(3, x11); //   819 sty y3, [scratch+2624]               saber.py:18 > scanning.py:42
+  MOVK(x10, 0xa0a6, 0);
+  AMX(18, x10); //   819 vecint z[1] += x[360] + y[166]       saber.py:18 > scanning.py:26
+  ADD(x14, x5, 4194304);
+  AMX(8, x14); //   803 extrh x[320] = z[28]                 saber.py:18 > scanning.py:42
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x5e0, 16);
+  AMX(8, x5); //   804 extrh y[128] = z[30]                 saber.py:18 > scanning.py:42
+  ADD(x7, x12, 4194304);
+  AMX(8, x7); //   805 extrh x[384] = z[29]                 saber.py:18 > scanning.py:42
+  ADD(x12, x8, 4194304);
+  AMX(8, x12); //   806 extrh y[192] = z[31]                 saber.py:18 > scanning.py:42
+  ADD(x9, x11, 128);
+  AMX(3, x9); //   823 sty y3, [scratch+2752]               saber.py:18 > scanning.py:42
+  MOVK(x10, 0x90a2, 0);
+  AMX(18, x10); //   823 vecint z[1] += x[356] + y[162]       saber.py:18 > scanning.py:26
+  ADD(x15, x8, 7340032);
+  AMX(8, x15); //   807 extrh y[192] = z[34]                 saber.py:18 > scanning.py:42
+  ADD(x6, x10, -64);
+  ADD(x6, x6, -1114112);
+  AMX(18, x6); //   822 vecint z[0] += x[292] + y[98]        saber.py:18 > scanning.py:26
+  ADD(x16, x3, 2688);
   MOVK(x16, 0x600, 48);
-  AMX(2, x16); //   837 stx x6, [scratch+1216]                       scanning.py:42
+  AMX(2, x16); //   822 stx x6, [scratch+2688]               saber.py:18 > scanning.py:42
+  ADD(x13, x7, 4194304);
+  AMX(8, x13); //   808 extrh x[384] = z[33]                 saber.py:18 > scanning.py:42
+  ADD(x8, x3, 128);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //   802 ldx x4, [scratch+128]                saber.py:18 > scanning.py:42
+  ADD(x11, x16, -960);
+  AMX(2, x11); //   825 stx x6, [scratch+1728]               saber.py:18 > scanning.py:42
+  ADD(x14, x14, 4194304);
+  AMX(8, x14); //   809 extrh x[320] = z[32]                 saber.py:18 > scanning.py:42
+  ADD(x5, x3, 256);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //   803 ldy y2, [scratch+256]                saber.py:18 > scanning.py:42
+  ADD(x7, x6, -4036);
+  AMX(18, x7); //   826 vecint z[0] += x[288] + y[158]       saber.py:18 > scanning.py:26
+  ADD(x12, x5, 256);
+  AMX(1, x12); //   804 ldy y2, [scratch+512]                saber.py:18 > scanning.py:42
+  ADD(x9, x10, -4036);
+  AMX(18, x9); //   827 vecint z[1] += x[352] + y[222]       saber.py:18 > scanning.py:26
+  ADD(x10, x8, 256);
+  AMX(0, x10); //   805 ldx x4, [scratch+384]                saber.py:18 > scanning.py:42
+  ADD(x15, x14, 4194304);
+  AMX(8, x15); //   810 extrh x[320] = z[36]                 saber.py:18 > scanning.py:42
+  ADD(x6, x13, 4194304);
+  AMX(8, x6); //   811 extrh x[384] = z[37]                 saber.py:18 > scanning.py:42
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x660, 16);
+  AMX(8, x16); //   812 extrh y[192] = z[38]                 saber.py:18 > scanning.py:42
+  ADD(x13, x8, 1728);
+  AMX(3, x13); //   818 sty y4, [scratch+1856]               saber.py:18 > scanning.py:42
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x670, 16);
+  AMX(8, x8); //   813 extrh y[256] = z[39]                 saber.py:18 > scanning.py:42
+  MOVK(x7, 0x709a, 0);
+  AMX(18, x7); //   830 vecint z[0] += x[284] + y[154]       saber.py:18 > scanning.py:26
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x6a0, 16);
+  AMX(8, x11); //   814 extrh y[128] = z[42]                 saber.py:18 > scanning.py:42
+  MOVK(x9, 0x70da, 0);
+  AMX(18, x9); //   831 vecint z[1] += x[348] + y[218]       saber.py:18 > scanning.py:26
+  ADD(x14, x10, 256);
+  AMX(0, x14); //   808 ldx x4, [scratch+640]                saber.py:18 > scanning.py:42
+  ADD(x5, x15, 4194304);
+  AMX(8, x5); //   815 extrh x[320] = z[40]                 saber.py:18 > scanning.py:42
+  ADD(x12, x16, 5242880);
+  AMX(8, x12); //   816 extrh y[192] = z[43]                 saber.py:18 > scanning.py:42
+  ADD(x10, x3, 1600);
+  MOVK(x10, 0x600, 48);
+  AMX(2, x10); //   828 stx x6, [scratch+1600]               saber.py:18 > scanning.py:42
+  ADD(x15, x6, 4194304);
+  AMX(8, x15); //   817 extrh x[384] = z[41]                 saber.py:18 > scanning.py:42
+  MOVK(x9, 0x6096, 0);
+  AMX(18, x9); //   835 vecint z[1] += x[344] + y[150]       saber.py:18 > scanning.py:26
+  ADD(x6, x10, -256);
+  AMX(2, x6); //   834 stx x6, [scratch+1344]               saber.py:18 > scanning.py:42
+  ADD(x16, x15, 4194304);
+  AMX(8, x16); //   818 extrh x[384] = z[45]                 saber.py:18 > scanning.py:42
+  ADD(x13, x10, -512);
+  AMX(2, x13); //   835 stx x6, [scratch+1088]               saber.py:18 > scanning.py:42
+  ADD(x8, x3, 1216);
+  MOVK(x8, 0x300, 48);
+  AMX(3, x8); //   833 sty y3, [scratch+1216]               saber.py:18 > scanning.py:42
+  ADD(x7, x3, 768);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //   812 ldy y1, [scratch+768]                saber.py:18 > scanning.py:42
+  ADD(x11, x9, -64);
+  ADD(x11, x11, -1114112);
+  AMX(18, x11); //   834 vecint z[0] += x[280] + y[86]        saber.py:18 > scanning.py:26
+  ADD(x14, x14, 832);
+  AMX(3, x14); //   830 sty y4, [scratch+1472]               saber.py:18 > scanning.py:42
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x6f0, 16);
+  AMX(8, x5); //   819 extrh y[256] = z[47]                 saber.py:18 > scanning.py:42
+  ADD(x12, x12, 3145728);
+  AMX(8, x12); //   820 extrh y[192] = z[46]                 saber.py:18 > scanning.py:42
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x6c0, 16);
+  AMX(8, x10); //   821 extrh x[320] = z[44]                 saber.py:18 > scanning.py:42
+  ADD(x15, x3, 1024);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //   815 ldy y2, [scratch+1024]               saber.py:18 > scanning.py:42
+  ADD(x9, x7, 512);
+  AMX(1, x9); //   816 ldy y1, [scratch+1280]               saber.py:18 > scanning.py:42
+  ADD(x6, x14, -576);
+  AMX(0, x6); //   817 ldx x4, [scratch+896]                saber.py:18 > scanning.py:42
+  ADD(x16, x11, -4036);
+  AMX(18, x16); //   838 vecint z[0] += x[276] + y[146]       saber.py:18 > scanning.py:26
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x720, 16);
+  AMX(8, x13); //   822 extrh y[128] = z[50]                 saber.py:18 > scanning.py:42
+  ADD(x8, x14, -320);
+  AMX(0, x8); //   818 ldx x4, [scratch+1152]               saber.py:18 > scanning.py:42
+  ADD(x7, x11, 124);
+  ADD(x7, x7, 1110016);
+  AMX(18, x7); //   839 vecint z[1] += x[340] + y[210]       saber.py:18 > scanning.py:26
+  ADD(x11, x12, 5242880);
+  AMX(8, x11); //   823 extrh y[192] = z[51]                 saber.py:18 > scanning.py:42
+  ADD(x14, x10, 4194304);
+  AMX(8, x14); //   824 extrh x[320] = z[48]                 saber.py:18 > scanning.py:42
   MOVZ(x5, 0x1180, 0);
   MOVK(x5, 0x710, 16);
-  AMX(8, x5); //   825 extrh x[384] = z[49]                         scanning.py:42
-  ADD(x9, x9, -256);
-  AMX(3, x9); //   841 sty y2, [scratch+832]                        scanning.py:42
-  ADD(x15, x14, 64);
-  ADD(x15, x15, 1114112);
-  AMX(18, x15); //   843 vecint z[1] += x[336] + y[78]                scanning.py:26
-  ADD(x8, x16, -256);
-  AMX(2, x8); //   842 stx x6, [scratch+960]                        scanning.py:42
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x760, 16);
-  AMX(8, x12); //   826 extrh y[64] = z[54]                          scanning.py:42
-  ADD(x10, x6, 4194304);
-  AMX(8, x10); //   827 extrh y[128] = z[55]                         scanning.py:42
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x740, 16);
-  AMX(8, x11); //   828 extrh x[320] = z[52]                         scanning.py:42
-  MOVK(x14, 0x300a, 0);
-  AMX(18, x14); //   846 vecint z[0] += x[268] + y[10]                scanning.py:26
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x780, 16);
-  AMX(8, x6); //   829 extrh x[256] = z[56]                         scanning.py:42
-  ADD(x13, x5, 4194304);
-  AMX(8, x13); //   830 extrh x[384] = z[53]                         scanning.py:42
-  MOVK(x15, 0x304a, 0);
-  AMX(18, x15); //   847 vecint z[1] += x[332] + y[74]                scanning.py:26
-  ADD(x7, x11, 5242880);
-  AMX(8, x7); //   831 extrh x[320] = z[57]                         scanning.py:42
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x7a0, 16);
-  AMX(8, x16); //   832 extrh y[0] = z[58]                           scanning.py:42
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x7c0, 16);
-  AMX(8, x5); //   833 extrh x[0] = z[60]                           scanning.py:42
-  ADD(x9, x14, -3652);
-  ADD(x9, x9, -65536);
-  AMX(18, x9); //   850 vecint z[0] += x[200] + y[454]               scanning.py:26
-  ADD(x8, x3, 1664);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //   827 ldy y7, [scratch+1664]                       scanning.py:42
-  ADD(x12, x12, 5242880);
-  AMX(8, x12); //   834 extrh y[64] = z[59]                          scanning.py:42
-  ADD(x10, x14, 4092);
-  ADD(x10, x10, 1040384);
-  AMX(18, x10); //   851 vecint z[1] += x[264] + y[6]                 scanning.py:26
-  ADD(x11, x16, 4194304);
-  AMX(8, x11); //   835 extrh y[0] = z[62]                           scanning.py:42
-  ADD(x14, x14, 440);
-  ADD(x14, x14, 188416);
-  AMX(18, x14); //   854 vecint z[0] += x[452] + y[450]               scanning.py:26
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x7d0, 16);
-  AMX(8, x6); //   836 extrh x[64] = z[61]                          scanning.py:42
-  ADD(x13, x2, 0);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //   831 ldy y7, [s]                                  scanning.py:56
-  ADD(x15, x3, 576);
-  MOVK(x15, 0x100, 48);
-  AMX(2, x15); //   853 stx x1, [scratch+576]                        scanning.py:42
-  ADD(x7, x1, 256);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //   832 ldx x3, [b+256]                              scanning.py:58
-  ADD(x16, x1, 64);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //   833 ldx x7, [b+64]                               scanning.py:58
-  ADD(x5, x15, 128);
-  AMX(3, x5); //   851 sty y1, [scratch+704]                        scanning.py:42
-  ADD(x9, x12, 4194304);
-  AMX(8, x9); //   837 extrh y[64] = z[63]                          scanning.py:42
-  ADD(x8, x10, -4);
-  ADD(x8, x8, -266240);
-  AMX(18, x8); //   855 vecint z[1] += x[4] + y[2]                   scanning.py:26
-  ADD(x12, x1, 320);
-  AMX(0, x12); //   834 ldx x0, [b+320]                              scanning.py:58
-  ADD(x10, x0, 256);
-  MOVK(x10, 0x4000, 48);
-  AMX(5, x10); //   861 stz z0,z1, [out+256]                         scanning.py:37
-  ADD(x11, x1, 448);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //   835 ldx x1, [b+448]                              scanning.py:58
-  MOVZ(x14, 0x1c0, 0);
-  MOVK(x14, 0x811, 16);
-  AMX(14, x14); //   863 mac16 z[1::2] = x[64] (*) y[448]             scanning.py:56
-  MOVZ(x6, 0x140, 0);
-  MOVK(x6, 0x12, 16);
-  AMX(14, x6); //   867 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-  MOVZ(x13, 0x180, 0);
-  MOVK(x13, 0x10, 16);
-  AMX(14, x13); //   871 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-  ADD(x15, x2, 320);
-  AMX(1, x15); //   836 ldy y0, [s+320]                              scanning.py:58
-  MOVZ(x7, 0xc0, 0);
-  MOVK(x7, 0x13, 16);
-  AMX(14, x7); //   875 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
-  ADD(x16, x14, -983040);
-  AMX(14, x16); //   879 mac16 z[0::2] = x[128] (*) y[448]            scanning.py:56
-  ADD(x5, x1, 0);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //   837 ldx x2, [b]                                  scanning.py:56
-  MOVZ(x9, 0x140, 0);
-  AMX(14, x9); //   883 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-  ADD(x8, x1, 128);
-  MOVK(x8, 0x6400, 48);
-  AMX(0, x8); //   838 ldx x4,x0, [b+128]                           scanning.py:58
-  ADD(x12, x13, -851968);
-  AMX(14, x12); //   887 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-  ADD(x10, x13, -128);
-  AMX(14, x10); //   891 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-  ADD(x11, x2, 384);
-  MOVK(x11, 0x4500, 48);
-  AMX(1, x11); //   840 ldy y5,y6, [s+384]                           scanning.py:58
-  MOVZ(x14, 0xc0, 0);
-  AMX(14, x14); //   895 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  ADD(x6, x10, -786432);
-  AMX(14, x6); //   899 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-  MOVZ(x13, 0x14, 16);
-  AMX(14, x13); //   903 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-  MOVZ(x15, 0x7, 16);
-  AMX(14, x15); //   907 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
-  ADD(x7, x2, 576);
-  AMX(1, x7); //   844 ldy y0, [s+576]                              scanning.py:58
-  ADD(x16, x9, 131072);
-  AMX(14, x16); //   911 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  ADD(x5, x1, 896);
-  MOVK(x5, 0x4300, 48);
-  AMX(0, x5); //   847 ldx x3,x4, [b+896]                           scanning.py:58
-  ADD(x9, x2, 512);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //   849 ldy y4, [s+512]                              scanning.py:56
-  ADD(x8, x2, 640);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //   850 ldy y7, [s+640]                              scanning.py:58
-  ADD(x12, x16, 1376256);
-  AMX(14, x12); //   915 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-  MOVZ(x10, 0x180, 0);
-  MOVK(x10, 0x12, 16);
-  AMX(14, x10); //   919 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  ADD(x11, x2, 768);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   851 ldy y5, [s+768]                              scanning.py:58
-  ADD(x14, x13, 256);
-  AMX(14, x14); //   923 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
-  MOVZ(x6, 0x13, 16);
-  AMX(14, x6); //   927 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-  MOVK(x10, 0x1, 16);
-  MOVK(x10, 0x8000, 32);
-  AMX(20, x10); //   931 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
-  ADD(x13, x14, -1114112);
-  AMX(14, x13); //   935 mac16 z[0::2] += x[192] (*) y[256]           scanning.py:56
-  ADD(x7, x1, 768);
-  MOVK(x7, 0x4700, 48);
-  AMX(0, x7); //   862 ldx x7,x0, [b+768]                           scanning.py:58
-  MOVZ(x16, 0x1c0, 0);
-  MOVK(x16, 0x10, 16);
-  AMX(14, x16); //   939 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
-  ADD(x5, x2, 704);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //   864 ldy y3, [s+704]                              scanning.py:58
-  ADD(x9, x12, -128);
-  AMX(14, x9); //   943 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-  ADD(x8, x1, 640);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //   868 ldx x3, [b+640]                              scanning.py:58
-  MOVZ(x12, 0x0, 0);
-  AMX(14, x12); //   947 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
-  ADD(x11, x1, 704);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //   872 ldx x1, [b+704]                              scanning.py:58
-  MOVZ(x14, 0x140, 0);
-  MOVK(x14, 0x11, 16);
-  AMX(14, x14); //   951 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x6, x2, 896);
-  MOVK(x6, 0x6000, 48);
-  AMX(1, x6); //   876 ldy y0,y4, [s+896]                           scanning.py:58
-  ADD(x10, x15, 448);
-  AMX(14, x10); //   955 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
-  ADD(x13, x2, 832);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //   880 ldy y7, [s+832]                              scanning.py:58
-  ADD(x7, x7, -256);
-  AMX(0, x7); //   881 ldx x7,x0, [b+512]                           scanning.py:56
-  ADD(x16, x10, 786432);
-  AMX(14, x16); //   959 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-  MOVZ(x5, 0x10, 16);
-  AMX(14, x5); //   963 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
-  ADD(x8, x9, -1441792);
-  AMX(14, x8); //   967 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
-  ADD(x12, x14, -917504);
-  AMX(14, x12); //   971 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
-  MOVZ(x11, 0x1c0, 0);
-  AMX(14, x11); //   975 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
-  AMX(14, x15); //   979 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
-  MOVZ(x6, 0x100, 0);
-  MOVK(x6, 0x4, 16);
-  MOVK(x6, 0x8000, 32);
-  AMX(20, x6); //   983 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
-  ADD(x10, x2, 1152);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //   908 ldy y5, [s+1152]                             scanning.py:58
-  ADD(x13, x1, 1344);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //   909 ldx x1, [b+1344]                             scanning.py:58
-  ADD(x7, x2, 1280);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //   910 ldy y3, [s+1280]                             scanning.py:58
-  ADD(x5, x9, 64);
-  AMX(14, x5); //   987 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
-  ADD(x8, x1, 1408);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //   912 ldx x3, [b+1408]                             scanning.py:58
-  ADD(x12, x2, 1024);
-  MOVK(x12, 0x4600, 48);
-  AMX(1, x12); //   913 ldy y6,y7, [s+1024]                          scanning.py:56
-  ADD(x11, x1, 1472);
-  AMX(0, x11); //   915 ldx x0, [b+1472]                             scanning.py:58
-  MOVZ(x6, 0x180, 0);
-  MOVK(x6, 0x10, 16);
-  AMX(14, x6); //   991 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-  AMX(14, x16); //   995 mac16 z[1::2] += x[192] (*) y[448]           scanning.py:56
-  ADD(x10, x6, -851968);
-  AMX(14, x10); //   999 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-  ADD(x13, x1, 1280);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //   924 ldx x4, [b+1280]                             scanning.py:58
-  AMX(14, x14); //  1003 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-  ADD(x7, x1, 1216);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //   928 ldx x7, [b+1216]                             scanning.py:58
-  ADD(x5, x2, 1216);
-  AMX(1, x5); //   929 ldy y0, [s+1216]                             scanning.py:58
-  MOVZ(x8, 0x14, 16);
-  AMX(14, x8); //  1007 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-  AMX(14, x9); //  1011 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-  ADD(x12, x16, -1179648);
-  AMX(14, x12); //  1015 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
-  ADD(x11, x14, -851968);
-  AMX(14, x11); //  1019 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-  AMX(14, x15); //  1023 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
-  ADD(x6, x3, 1792);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //   948 ldx x7, [scratch+1792]                       scanning.py:42
-  ADD(x16, x3, 448);
-  MOVK(x16, 0x500, 48);
-  AMX(2, x16); //   948 stx x5, [scratch+448]                        scanning.py:42
-  ADD(x10, x1, 1088);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //   949 ldx x2, [b+1088]                             scanning.py:58
-  ADD(x13, x2, 1408);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   950 ldy y6, [s+1408]                             scanning.py:58
-  ADD(x14, x1, 1024);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //   951 ldx x1, [b+1024]                             scanning.py:56
-  ADD(x7, x1, 1152);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //   952 ldx x4, [b+1152]                             scanning.py:58
-  ADD(x5, x2, 1344);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //   953 ldy y7, [s+1344]                             scanning.py:58
-  ADD(x8, x11, -128);
-  AMX(14, x8); //  1027 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
-  ADD(x9, x12, 65536);
-  AMX(14, x9); //  1031 mac16 z[0::2] += x[128] (*) y[448]           scanning.py:56
-  ADD(x12, x12, 1245184);
-  AMX(14, x12); //  1035 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  MOVZ(x11, 0x180, 0);
-  MOVK(x11, 0x12, 16);
-  AMX(14, x11); //  1039 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  ADD(x15, x3, 1536);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //   964 ldx x2, [scratch+1536]                       scanning.py:42
-  ADD(x6, x11, -1114112);
-  AMX(14, x6); //  1043 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-  ADD(x16, x2, 1472);
-  AMX(1, x16); //   968 ldy y0, [s+1472]                             scanning.py:58
-  MOVZ(x10, 0x8000, 32);
-  AMX(20, x10); //  1047 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x420, 16);
-  AMX(8, x13); //  1055 extrh x[192] = z[2]                          scanning.py:42
-  MOVK(x9, 0xf800, 0);
-  MOVK(x9, 0x5, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1072 vecint z[0] += x[190] + 0                    scanning.py:23
-  ADD(x14, x4, 0);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //   980 ldx x5, [constants]                          scanning.py:32
-  ADD(x7, x3, 1920);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //   981 ldy y4, [scratch+1920]                       scanning.py:42
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x440, 16);
-  AMX(8, x5); //  1056 extrh x[0] = z[4]                            scanning.py:42
-  ADD(x8, x0, 0);
-  MOVK(x8, 0x200, 48);
-  AMX(4, x8); //  1057 ldz z2, [out]                                scanning.py:69
-  MOVZ(x12, 0x11, 16);
-  AMX(14, x12); //  1051 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x430, 16);
-  AMX(8, x11); //  1058 extrh x[256] = z[3]                          scanning.py:42
-  ADD(x15, x9, 1114112);
-  AMX(18, x15); //  1075 vecint z[1] += x[254] + 0                    scanning.py:23
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x450, 16);
-  AMX(8, x6); //  1059 extrh x[64] = z[5]                           scanning.py:42
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x460, 16);
-  AMX(8, x16); //  1060 extrh y[320] = z[6]                          scanning.py:42
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x470, 16);
-  AMX(8, x10); //  1061 extrh y[384] = z[7]                          scanning.py:42
-  MOVZ(x13, 0xf13a, 0);
-  MOVK(x13, 0x7, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  1077 vecint z[0] += x[508] + y[314]               scanning.py:26
-  ADD(x9, x12, -3718);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1079 vecint z[1] += x[60] + y[378]                scanning.py:26
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //  1020 ldy y7, [constants]                          scanning.py:32
-  MOVK(x9, 0xf9ba, 0);
-  MOVK(x9, 0x24, 16);
-  MOVK(x9, 0x8000, 32);
-  AMX(18, x9); //  1078 vecint z[2] -= x[318] + y[442]               scanning.py:69
-  ADD(x7, x3, 1984);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //  1024 ldx x2, [scratch+1984]                       scanning.py:42
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x480, 16);
-  AMX(8, x5); //  1062 extrh x[192] = z[8]                          scanning.py:42
-  ADD(x8, x3, 2048);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //  1028 ldy y4, [scratch+2048]                       scanning.py:42
-  ADD(x12, x16, 4194304);
-  AMX(8, x12); //  1063 extrh y[320] = z[10]                         scanning.py:42
-  ADD(x11, x13, -4);
-  ADD(x11, x11, -331776);
-  AMX(18, x11); //  1081 vecint z[0] += x[184] + y[310]               scanning.py:26
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x490, 16);
-  AMX(8, x15); //  1064 extrh x[256] = z[9]                          scanning.py:42
-  ADD(x6, x10, 4194304);
-  AMX(8, x6); //  1065 extrh y[384] = z[11]                         scanning.py:42
-  ADD(x16, x13, 60);
-  ADD(x16, x16, 782336);
-  AMX(18, x16); //  1083 vecint z[1] += x[248] + y[374]               scanning.py:26
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //  1048 ldx x2, [constants]                          scanning.py:32
-  ADD(x10, x9, -2052);
-  ADD(x10, x10, -196608);
-  AMX(18, x10); //  1082 vecint z[2] -= x[124] + y[438]               scanning.py:69
-  ADD(x13, x3, 2112);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //  1052 ldx x7, [scratch+2112]                       scanning.py:42
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x4c0, 16);
-  AMX(8, x9); //  1066 extrh x[0] = z[12]                           scanning.py:42
-  ADD(x7, x8, 128);
-  AMX(1, x7); //  1056 ldy y4, [scratch+2176]                       scanning.py:42
-  ADD(x5, x12, 4194304);
-  AMX(8, x5); //  1067 extrh y[320] = z[14]                         scanning.py:42
-  ADD(x8, x11, 4092);
-  ADD(x8, x8, 319488);
-  AMX(18, x8); //  1085 vecint z[0] += x[500] + y[306]               scanning.py:26
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x4d0, 16);
-  AMX(8, x12); //  1068 extrh x[64] = z[13]                          scanning.py:42
-  ADD(x11, x6, 4194304);
-  AMX(8, x11); //  1069 extrh y[384] = z[15]                         scanning.py:42
-  ADD(x15, x16, -4);
-  ADD(x15, x15, -200704);
-  AMX(18, x15); //  1087 vecint z[1] += x[52] + y[370]                scanning.py:26
-  ADD(x6, x10, 4092);
-  ADD(x6, x6, 188416);
-  AMX(18, x6); //  1086 vecint z[2] -= x[312] + y[434]               scanning.py:69
-  ADD(x16, x3, 2240);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //  1062 ldx x3, [scratch+2240]                       scanning.py:42
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x500, 16);
-  AMX(8, x14); //  1070 extrh x[256] = z[16]                         scanning.py:42
-  ADD(x10, x7, 128);
-  AMX(1, x10); //  1063 ldy y4, [scratch+2304]                       scanning.py:42
-  ADD(x13, x5, 4194304);
-  AMX(8, x13); //  1071 extrh y[320] = z[18]                         scanning.py:42
-  ADD(x9, x8, -4);
-  ADD(x9, x9, -266240);
-  AMX(18, x9); //  1089 vecint z[0] += x[240] + y[302]               scanning.py:26
-  MOVZ(x7, 0x1140, 0);
-  MOVK(x7, 0x510, 16);
-  AMX(8, x7); //  1072 extrh x[320] = z[17]                         scanning.py:42
-  ADD(x5, x11, 4194304);
-  AMX(8, x5); //  1073 extrh y[384] = z[19]                         scanning.py:42
-  ADD(x8, x8, 60);
-  ADD(x8, x8, 847872);
-  AMX(18, x8); //  1091 vecint z[1] += x[304] + y[366]               scanning.py:26
-  ADD(x12, x6, -4);
-  ADD(x12, x12, -200704);
-  AMX(18, x12); //  1090 vecint z[2] -= x[116] + y[430]               scanning.py:69
-  ADD(x11, x3, 2368);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //  1069 ldx x7, [scratch+2368]                       scanning.py:42
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x540, 16);
-  AMX(8, x15); //  1074 extrh x[0] = z[20]                           scanning.py:42
-  ADD(x6, x10, 128);
-  AMX(1, x6); //  1070 ldy y4, [scratch+2432]                       scanning.py:42
-  ADD(x16, x13, 4194304);
-  AMX(8, x16); //  1075 extrh y[320] = z[22]                         scanning.py:42
-  ADD(x14, x8, -68);
-  ADD(x14, x14, -856064);
-  AMX(18, x14); //  1093 vecint z[0] += x[492] + y[298]               scanning.py:26
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x550, 16);
-  AMX(8, x10); //  1076 extrh x[64] = z[21]                          scanning.py:42
-  ADD(x13, x5, 4194304);
-  AMX(8, x13); //  1077 extrh y[384] = z[23]                         scanning.py:42
-  ADD(x9, x8, -4);
-  ADD(x9, x9, -266240);
-  AMX(18, x9); //  1095 vecint z[1] += x[44] + y[362]                scanning.py:26
-  ADD(x7, x7, 128);
-  AMX(8, x7); //  1078 extrh x[448] = z[17]                         scanning.py:42
-  AMX(0, x4); //  1075 ldx x0, [constants]                          scanning.py:32
-  ADD(x5, x12, 4092);
-  ADD(x5, x5, 385024);
-  AMX(18, x5); //  1096 vecint z[2] -= x[496] + y[426]               scanning.py:69
-  ADD(x8, x3, 2496);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //  1076 ldx x3, [scratch+2496]                       scanning.py:42
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x580, 16);
-  AMX(8, x12); //  1079 extrh x[256] = z[24]                         scanning.py:42
-  ADD(x11, x6, 128);
-  AMX(1, x11); //  1077 ldy y4, [scratch+2560]                       scanning.py:42
-  ADD(x15, x16, 4194304);
-  AMX(8, x15); //  1080 extrh y[320] = z[26]                         scanning.py:42
-  ADD(x6, x9, -68);
-  ADD(x6, x6, -856064);
-  AMX(18, x6); //  1097 vecint z[0] += x[232] + y[294]               scanning.py:26
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x590, 16);
-  AMX(8, x16); //  1081 extrh x[320] = z[25]                         scanning.py:42
-  ADD(x14, x13, 4194304);
-  AMX(8, x14); //  1082 extrh y[384] = z[27]                         scanning.py:42
-  ADD(x10, x9, 4092);
-  ADD(x10, x10, 253952);
-  AMX(18, x10); //  1099 vecint z[1] += x[296] + y[358]               scanning.py:26
-  ADD(x13, x5, -4);
-  ADD(x13, x13, -397312);
-  AMX(18, x13); //  1100 vecint z[2] -= x[108] + y[422]               scanning.py:69
-  ADD(x9, x8, 128);
-  AMX(0, x9); //  1080 ldx x3, [scratch+2624]                       scanning.py:42
-  ADD(x7, x12, 4194304);
-  AMX(8, x7); //  1083 extrh x[256] = z[28]                         scanning.py:42
-  ADD(x5, x11, 128);
-  AMX(1, x5); //  1081 ldy y4, [scratch+2688]                       scanning.py:42
-  ADD(x8, x15, 4194304);
-  AMX(8, x8); //  1084 extrh y[320] = z[30]                         scanning.py:42
-  MOVK(x6, 0x9122, 0);
-  AMX(18, x6); //  1101 vecint z[0] += x[228] + y[290]               scanning.py:26
-  ADD(x12, x16, 4194304);
-  AMX(8, x12); //  1085 extrh x[320] = z[29]                         scanning.py:42
-  ADD(x11, x14, 4194304);
-  AMX(8, x11); //  1086 extrh y[384] = z[31]                         scanning.py:42
-  MOVK(x10, 0x9162, 0);
-  AMX(18, x10); //  1103 vecint z[1] += x[292] + y[354]               scanning.py:26
-  ADD(x15, x16, -256);
-  AMX(8, x15); //  1087 extrh x[64] = z[25]                          scanning.py:42
-  MOVK(x13, 0xa1a2, 0);
-  AMX(18, x13); //  1104 vecint z[2] -= x[104] + y[418]               scanning.py:69
-  ADD(x16, x9, 128);
-  AMX(0, x16); //  1084 ldx x3, [scratch+2752]                       scanning.py:42
-  ADD(x14, x7, 4194304);
-  AMX(8, x14); //  1088 extrh x[256] = z[32]                         scanning.py:42
-  ADD(x9, x5, -832);
-  AMX(1, x9); //  1085 ldy y4, [scratch+1856]                       scanning.py:42
-  ADD(x7, x8, 4194304);
-  AMX(8, x7); //  1089 extrh y[320] = z[34]                         scanning.py:42
-  MOVK(x6, 0x811e, 0);
-  AMX(18, x6); //  1106 vecint z[0] += x[224] + y[286]               scanning.py:26
-  ADD(x5, x12, 4194304);
-  AMX(8, x5); //  1090 extrh x[320] = z[33]                         scanning.py:42
-  ADD(x8, x11, 4194304);
-  AMX(8, x8); //  1091 extrh y[384] = z[35]                         scanning.py:42
-  MOVK(x10, 0x815e, 0);
-  AMX(18, x10); //  1108 vecint z[1] += x[288] + y[350]               scanning.py:26
-  ADD(x12, x12, -256);
-  AMX(8, x12); //  1092 extrh x[64] = z[29]                          scanning.py:42
-  MOVK(x13, 0x919e, 0);
-  AMX(18, x13); //  1109 vecint z[2] -= x[100] + y[414]               scanning.py:69
-  ADD(x11, x16, -1024);
-  AMX(0, x11); //  1089 ldx x3, [scratch+1728]                       scanning.py:42
-  ADD(x15, x14, 4194304);
-  AMX(8, x15); //  1093 extrh x[256] = z[36]                         scanning.py:42
-  ADD(x16, x9, -256);
-  AMX(1, x16); //  1090 ldy y4, [scratch+1600]                       scanning.py:42
-  ADD(x14, x7, 4194304);
-  AMX(8, x14); //  1094 extrh y[320] = z[38]                         scanning.py:42
-  MOVK(x6, 0x711a, 0);
-  AMX(18, x6); //  1111 vecint z[0] += x[220] + y[282]               scanning.py:26
-  ADD(x9, x5, 4194304);
-  AMX(8, x9); //  1095 extrh x[320] = z[37]                         scanning.py:42
-  ADD(x7, x8, 4194304);
-  AMX(8, x7); //  1096 extrh y[384] = z[39]                         scanning.py:42
-  MOVK(x10, 0x715a, 0);
-  AMX(18, x10); //  1113 vecint z[1] += x[284] + y[346]               scanning.py:26
-  ADD(x5, x5, 128);
-  AMX(8, x5); //  1097 extrh x[448] = z[33]                         scanning.py:42
-  ADD(x8, x13, 4092);
-  ADD(x8, x8, 385024);
-  AMX(18, x8); //  1114 vecint z[2] -= x[480] + y[410]               scanning.py:69
-  ADD(x12, x11, -256);
-  AMX(0, x12); //  1094 ldx x3, [scratch+1472]                       scanning.py:42
-  ADD(x13, x15, 4194304);
-  AMX(8, x13); //  1098 extrh x[256] = z[40]                         scanning.py:42
-  ADD(x11, x16, -256);
-  AMX(1, x11); //  1095 ldy y4, [scratch+1344]                       scanning.py:42
-  ADD(x15, x14, 4194304);
-  AMX(8, x15); //  1099 extrh y[320] = z[42]                         scanning.py:42
-  MOVK(x6, 0x6116, 0);
-  AMX(18, x6); //  1116 vecint z[0] += x[216] + y[278]               scanning.py:26
-  ADD(x16, x9, 4194304);
-  AMX(8, x16); //  1100 extrh x[320] = z[41]                         scanning.py:42
-  ADD(x14, x7, 4194304);
-  AMX(8, x14); //  1101 extrh y[384] = z[43]                         scanning.py:42
-  MOVK(x10, 0x6156, 0);
-  AMX(18, x10); //  1118 vecint z[1] += x[280] + y[342]               scanning.py:26
-  ADD(x9, x5, 4194304);
-  AMX(8, x9); //  1102 extrh x[448] = z[37]                         scanning.py:42
-  MOVK(x8, 0x7196, 0);
-  AMX(18, x8); //  1119 vecint z[2] -= x[476] + y[406]               scanning.py:69
-  ADD(x7, x12, -256);
-  AMX(0, x7); //  1098 ldx x3, [scratch+1216]                       scanning.py:42
-  ADD(x5, x13, 4194304);
-  AMX(8, x5); //  1103 extrh x[256] = z[44]                         scanning.py:42
-  ADD(x12, x11, -256);
-  AMX(1, x12); //  1099 ldy y4, [scratch+1088]                       scanning.py:42
-  ADD(x13, x15, 4194304);
-  AMX(8, x13); //  1104 extrh y[320] = z[46]                         scanning.py:42
-  MOVK(x6, 0x5112, 0);
-  AMX(18, x6); //  1121 vecint z[0] += x[212] + y[274]               scanning.py:26
-  ADD(x11, x16, 4194304);
-  AMX(8, x11); //  1105 extrh x[320] = z[45]                         scanning.py:42
-  ADD(x15, x14, 4194304);
-  AMX(8, x15); //  1106 extrh y[384] = z[47]                         scanning.py:42
-  MOVK(x10, 0x5152, 0);
-  AMX(18, x10); //  1123 vecint z[1] += x[276] + y[338]               scanning.py:26
-  ADD(x16, x16, -256);
-  AMX(8, x16); //  1107 extrh x[64] = z[41]                          scanning.py:42
-  ADD(x14, x8, -4);
-  ADD(x14, x14, -397312);
-  AMX(18, x14); //  1124 vecint z[2] -= x[88] + y[402]                scanning.py:69
-  ADD(x9, x7, -256);
-  AMX(0, x9); //  1103 ldx x3, [scratch+960]                        scanning.py:42
-  ADD(x8, x5, 4194304);
-  AMX(8, x8); //  1108 extrh x[256] = z[48]                         scanning.py:42
-  ADD(x7, x12, -256);
-  AMX(1, x7); //  1104 ldy y4, [scratch+832]                        scanning.py:42
-  ADD(x5, x13, 4194304);
-  AMX(8, x5); //  1109 extrh y[320] = z[50]                         scanning.py:42
-  MOVK(x6, 0x410e, 0);
-  AMX(18, x6); //  1126 vecint z[0] += x[208] + y[270]               scanning.py:26
-  ADD(x12, x11, 4194304);
-  AMX(8, x12); //  1110 extrh x[320] = z[49]                         scanning.py:42
-  ADD(x13, x15, 4194304);
-  AMX(8, x13); //  1111 extrh y[384] = z[51]                         scanning.py:42
-  MOVK(x10, 0x414e, 0);
-  AMX(18, x10); //  1128 vecint z[1] += x[272] + y[334]               scanning.py:26
-  ADD(x11, x11, -256);
-  AMX(8, x11); //  1112 extrh x[64] = z[45]                          scanning.py:42
-  MOVK(x14, 0x518e, 0);
-  AMX(18, x14); //  1129 vecint z[2] -= x[84] + y[398]                scanning.py:69
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x740, 16);
-  AMX(8, x15); //  1113 extrh x[448] = z[52]                         scanning.py:42
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x760, 16);
-  AMX(8, x16); //  1114 extrh y[192] = z[54]                         scanning.py:42
-  ADD(x9, x6, 3964);
-  ADD(x9, x9, 188416);
-  AMX(18, x9); //  1131 vecint z[0] += x[396] + y[138]               scanning.py:26
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x750, 16);
-  AMX(8, x8); //  1115 extrh x[0] = z[53]                           scanning.py:42
-  MOVZ(x7, 0x1500, 0);
-  MOVK(x7, 0x770, 16);
-  AMX(8, x7); //  1116 extrh y[256] = z[55]                         scanning.py:42
-  ADD(x5, x6, 4028);
-  ADD(x5, x5, 1302528);
-  AMX(18, x5); //  1133 vecint z[1] += x[460] + y[202]               scanning.py:26
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //  1112 ldx x6, [constants]                          scanning.py:32
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //  1119 ldy y5, [constants]                          scanning.py:32
-  ADD(x12, x14, 3964);
-  ADD(x12, x12, 253952);
-  AMX(18, x12); //  1134 vecint z[2] -= x[336] + y[266]               scanning.py:69
-  ADD(x13, x3, 448);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //  1113 ldx x3, [scratch+448]                        scanning.py:42
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x780, 16);
-  AMX(8, x10); //  1117 extrh x[256] = z[56]                         scanning.py:42
+  AMX(8, x5); //   825 extrh x[384] = z[49]                 saber.py:18 > scanning.py:42
+  MOVK(x7, 0x408e, 0);
+  AMX(18, x7); //   843 vecint z[1] += x[336] + y[142]       saber.py:18 > scanning.py:26
+  ADD(x12, x3, 832);
+  MOVK(x12, 0x600, 48);
+  AMX(2, x12); //   842 stx x6, [scratch+832]                saber.py:18 > scanning.py:42
+  ADD(x10, x5, 4194304);
+  AMX(8, x10); //   826 extrh x[384] = z[53]                 saber.py:18 > scanning.py:42
+  MOVK(x16, 0x404e, 0);
+  AMX(18, x16); //   842 vecint z[0] += x[272] + y[78]        saber.py:18 > scanning.py:26
+  ADD(x15, x9, 256);
+  AMX(1, x15); //   820 ldy y1, [scratch+1536]               saber.py:18 > scanning.py:42
+  ADD(x9, x14, 4194304);
+  AMX(8, x9); //   827 extrh x[320] = z[52]                 saber.py:18 > scanning.py:42
+  ADD(x6, x6, 512);
+  AMX(0, x6); //   821 ldx x4, [scratch+1408]               saber.py:18 > scanning.py:42
+  ADD(x13, x13, 4194304);
+  AMX(8, x13); //   828 extrh y[128] = z[54]                 saber.py:18 > scanning.py:42
+  MOVK(x16, 0x304a, 0);
+  AMX(18, x16); //   846 vecint z[0] += x[268] + y[74]        saber.py:18 > scanning.py:26
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x780, 16);
+  AMX(8, x8); //   829 extrh x[256] = z[56]                 saber.py:18 > scanning.py:42
   ADD(x11, x3, 704);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //  1114 ldy y2, [scratch+704]                        scanning.py:42
-  ADD(x14, x16, 4194304);
-  AMX(8, x14); //  1118 extrh y[192] = z[58]                         scanning.py:42
-  ADD(x15, x5, -68);
-  ADD(x15, x15, -1314816);
-  AMX(18, x15); //  1135 vecint z[0] += x[200] + y[134]               scanning.py:26
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x790, 16);
-  AMX(8, x16); //  1119 extrh x[320] = z[57]                         scanning.py:42
-  ADD(x9, x7, 4194304);
-  AMX(8, x9); //  1120 extrh y[256] = z[59]                         scanning.py:42
-  ADD(x8, x5, -4);
-  ADD(x8, x8, -200704);
-  AMX(18, x8); //  1137 vecint z[1] += x[264] + y[198]               scanning.py:26
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //  1126 ldx x1, [constants]                          scanning.py:32
-  ADD(x7, x12, -4);
-  ADD(x7, x7, -331776);
-  AMX(18, x7); //  1138 vecint z[2] -= x[12] + y[262]                scanning.py:69
-  ADD(x5, x3, 576);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //  1118 ldx x7, [scratch+576]                        scanning.py:42
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x7c0, 16);
-  AMX(8, x12); //  1121 extrh x[0] = z[60]                           scanning.py:42
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x7e0, 16);
-  AMX(8, x13); //  1122 extrh y[128] = z[62]                         scanning.py:42
-  ADD(x10, x8, -132);
-  ADD(x10, x10, -856064);
-  AMX(18, x10); //  1139 vecint z[0] += x[452] + y[66]                scanning.py:26
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x7d0, 16);
-  AMX(8, x11); //  1123 extrh x[64] = z[61]                          scanning.py:42
-  ADD(x14, x14, 5242880);
-  AMX(8, x14); //  1124 extrh y[192] = z[63]                         scanning.py:42
-  ADD(x15, x8, -68);
-  ADD(x15, x15, -266240);
-  AMX(18, x15); //  1141 vecint z[1] += x[4] + y[130]                 scanning.py:26
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //  1133 ldy y4, [constants]                          scanning.py:32
-  ADD(x16, x7, 4028);
-  ADD(x16, x16, 319488);
-  AMX(18, x16); //  1142 vecint z[2] -= x[328] + y[194]               scanning.py:69
-  ADD(x9, x0, 384);
-  MOVK(x9, 0x4000, 48);
-  AMX(5, x9); //  1147 stz z0,z1, [out+384]                         scanning.py:37
-  MOVK(x12, 0x21, 16);
-  MOVK(x12, 0x8005, 32);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  1146 vecint z[2] -= x[68] + 0                     scanning.py:69
-  ADD(x8, x0, 0);
+  MOVK(x11, 0x300, 48);
+  AMX(3, x11); //   840 sty y3, [scratch+704]                saber.py:18 > scanning.py:42
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x770, 16);
+  AMX(8, x14); //   830 extrh y[192] = z[55]                 saber.py:18 > scanning.py:42
+  MOVK(x7, 0x308a, 0);
+  AMX(18, x7); //   847 vecint z[1] += x[332] + y[138]       saber.py:18 > scanning.py:26
+  ADD(x5, x3, 1664);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //   824 ldy y2, [scratch+1664]               saber.py:18 > scanning.py:42
+  ADD(x12, x11, -128);
+  AMX(3, x12); //   847 sty y3, [scratch+576]                saber.py:18 > scanning.py:42
+  ADD(x10, x14, 3145728);
+  AMX(8, x10); //   831 extrh y[192] = z[58]                 saber.py:18 > scanning.py:42
+  ADD(x15, x16, -4036);
+  ADD(x15, x15, -65536);
+  AMX(18, x15); //   850 vecint z[0] += x[200] + y[134]       saber.py:18 > scanning.py:26
+  ADD(x9, x1, 320);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //   826 ldx x3, [b+320]                      saber.py:18 > scanning.py:58
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x790, 16);
+  AMX(8, x6); //   832 extrh x[320] = z[57]                 saber.py:18 > scanning.py:42
+  ADD(x13, x3, 960);
+  MOVK(x13, 0x400, 48);
+  AMX(3, x13); //   836 sty y4, [scratch+960]                saber.py:18 > scanning.py:42
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x7b0, 16);
+  AMX(8, x16); //   833 extrh y[256] = z[59]                 saber.py:18 > scanning.py:42
+  ADD(x8, x7, -4036);
+  ADD(x8, x8, -65536);
+  AMX(18, x8); //   851 vecint z[1] += x[264] + y[198]       saber.py:18 > scanning.py:26
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x7f0, 16);
+  AMX(8, x11); //   834 extrh y[128] = z[63]                 saber.py:18 > scanning.py:42
+  MOVZ(x14, 0x1440, 0);
+  MOVK(x14, 0x7e0, 16);
+  AMX(8, x14); //   835 extrh y[64] = z[62]                  saber.py:18 > scanning.py:42
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x7c0, 16);
+  AMX(8, x7); //   836 extrh x[0] = z[60]                   saber.py:18 > scanning.py:42
+  ADD(x5, x2, 128);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //   830 ldy y3, [s+128]                      saber.py:18 > scanning.py:58
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x7d0, 16);
+  AMX(8, x12); //   837 extrh x[64] = z[61]                  saber.py:18 > scanning.py:42
+  ADD(x10, x15, 4028);
+  ADD(x10, x10, 843776);
+  AMX(18, x10); //   855 vecint z[1] += x[4] + y[66]          saber.py:18 > scanning.py:26
+  ADD(x15, x15, 3964);
+  ADD(x15, x15, 253952);
+  AMX(18, x15); //   854 vecint z[0] += x[452] + y[2]         saber.py:18 > scanning.py:26
+  ADD(x9, x1, 256);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //   832 ldx x4, [b+256]                      saber.py:18 > scanning.py:58
+  ADD(x6, x0, 256);
+  MOVK(x6, 0x4000, 48);
+  AMX(5, x6); //   861 stz z0,z1, [out+256]                 saber.py:18 > scanning.py:37
+  ADD(x13, x2, 192);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //   833 ldy y1, [s+192]                      saber.py:18 > scanning.py:58
+  ADD(x16, x1, 448);
+  AMX(0, x16); //   834 ldx x0, [b+448]                      saber.py:18 > scanning.py:58
+  MOVZ(x8, 0x180, 0);
+  MOVK(x8, 0x802, 16);
+  AMX(14, x8); //   863 mac16 z[0::2] = x[128] (*) y[384]    saber.py:18 > scanning.py:56
+  ADD(x11, x8, 917504);
+  AMX(14, x11); //   867 mac16 z[1::2] = x[0] (*) y[384]      saber.py:18 > scanning.py:56
+  ADD(x14, x2, 64);
+  AMX(1, x14); //   835 ldy y0, [s+64]                       saber.py:18 > scanning.py:58
+  MOVZ(x7, 0x3, 16);
+  AMX(14, x7); //   871 mac16 z[0::2] += x[192] (*) y[0]     saber.py:18 > scanning.py:56
+  MOVZ(x5, 0x12, 16);
+  AMX(14, x5); //   875 mac16 z[1::2] += x[128] (*) y[0]     saber.py:18 > scanning.py:56
+  MOVZ(x12, 0xc0, 0);
+  MOVK(x12, 0x13, 16);
+  AMX(14, x12); //   879 mac16 z[1::2] += x[192] (*) y[192]   saber.py:18 > scanning.py:56
+  MOVZ(x10, 0x40, 0);
+  MOVK(x10, 0x14, 16);
+  AMX(14, x10); //   883 mac16 z[1::2] += x[256] (*) y[64]    saber.py:18 > scanning.py:56
+  ADD(x15, x12, -983040);
+  AMX(14, x15); //   887 mac16 z[0::2] += x[256] (*) y[192]   saber.py:18 > scanning.py:56
+  ADD(x9, x9, 448);
+  AMX(0, x9); //   837 ldx x4, [b+704]                      saber.py:18 > scanning.py:58
+  ADD(x6, x1, 128);
+  MOVK(x6, 0x6300, 48);
+  AMX(0, x6); //   838 ldx x3,x7, [b+128]                   saber.py:18 > scanning.py:58
+  ADD(x13, x2, 256);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //   840 ldy y6, [s+256]                      saber.py:18 > scanning.py:58
+  MOVK(x8, 0x17, 16);
+  AMX(14, x8); //   891 mac16 z[1::2] += x[448] (*) y[384]   saber.py:18 > scanning.py:56
+  ADD(x16, x12, 128);
+  AMX(14, x16); //   895 mac16 z[1::2] += x[192] (*) y[320]   saber.py:18 > scanning.py:56
+  ADD(x11, x3, 448);
+  MOVK(x11, 0x100, 48);
+  AMX(2, x11); //   854 stx x1, [scratch+448]                saber.py:18 > scanning.py:42
+  ADD(x14, x10, -851968);
+  AMX(14, x14); //   899 mac16 z[0::2] += x[448] (*) y[64]    saber.py:18 > scanning.py:56
+  ADD(x7, x7, 384);
+  AMX(14, x7); //   903 mac16 z[0::2] += x[192] (*) y[384]   saber.py:18 > scanning.py:56
+  ADD(x12, x2, 512);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //   843 ldy y1, [s+512]                      saber.py:18 > scanning.py:56
+  ADD(x10, x1, 64);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //   844 ldx x2, [b+64]                       saber.py:18 > scanning.py:58
+  ADD(x15, x2, 384);
+  AMX(1, x15); //   845 ldy y0, [s+384]                      saber.py:18 > scanning.py:58
+  AMX(14, x5); //   907 mac16 z[1::2] += x[128] (*) y[0]     saber.py:18 > scanning.py:56
+  ADD(x9, x16, -1114112);
+  AMX(14, x9); //   911 mac16 z[0::2] += x[128] (*) y[320]   saber.py:18 > scanning.py:56
+  ADD(x6, x1, 896);
+  MOVK(x6, 0x4200, 48);
+  AMX(0, x6); //   847 ldx x2,x3, [b+896]                   saber.py:18 > scanning.py:58
+  ADD(x13, x1, 0);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //   849 ldx x7, [b]                          saber.py:18 > scanning.py:56
+  MOVZ(x16, 0x7, 16);
+  AMX(14, x16); //   915 mac16 z[0::2] += x[448] (*) y[0]     saber.py:18 > scanning.py:56
+  ADD(x11, x2, 768);
+  AMX(1, x11); //   850 ldy y0, [s+768]                      saber.py:18 > scanning.py:58
+  ADD(x14, x2, 576);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //   851 ldy y3, [s+576]                      saber.py:18 > scanning.py:58
+  ADD(x7, x2, 448);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //   852 ldy y6, [s+448]                      saber.py:18 > scanning.py:58
+  MOVZ(x12, 0x180, 0);
+  MOVK(x12, 0x8000, 32);
+  AMX(20, x12); //   919 matint z[0::2] -= x[0] (*) y[384]    saber.py:18 > scanning.py:60
+  ADD(x10, x9, -256);
+  AMX(14, x10); //   923 mac16 z[0::2] += x[128] (*) y[64]    saber.py:18 > scanning.py:56
+  AMX(14, x8); //   927 mac16 z[1::2] += x[448] (*) y[384]   saber.py:18 > scanning.py:56
+  ADD(x15, x10, 1114112);
+  AMX(14, x15); //   931 mac16 z[1::2] += x[192] (*) y[64]    saber.py:18 > scanning.py:56
+  ADD(x5, x2, 640);
+  MOVK(x5, 0x6500, 48);
+  AMX(1, x5); //   856 ldy y5,y1, [s+640]                   saber.py:18 > scanning.py:58
+  MOVZ(x9, 0xc0, 0);
+  MOVK(x9, 0x12, 16);
+  AMX(14, x9); //   935 mac16 z[1::2] += x[128] (*) y[192]   saber.py:18 > scanning.py:56
+  ADD(x6, x1, 768);
+  MOVK(x6, 0x4000, 48);
+  AMX(0, x6); //   862 ldx x0,x1, [b+768]                   saber.py:18 > scanning.py:58
+  ADD(x13, x9, -1114112);
+  AMX(14, x13); //   939 mac16 z[0::2] += x[64] (*) y[192]    saber.py:18 > scanning.py:56
+  ADD(x11, x14, 320);
+  AMX(1, x11); //   864 ldy y3, [s+896]                      saber.py:18 > scanning.py:58
+  ADD(x14, x7, 384);
+  AMX(1, x14); //   865 ldy y6, [s+832]                      saber.py:18 > scanning.py:58
+  ADD(x7, x1, 640);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //   866 ldx x7, [b+640]                      saber.py:18 > scanning.py:58
+  MOVZ(x12, 0x140, 0);
+  MOVK(x12, 0x11, 16);
+  AMX(14, x12); //   943 mac16 z[1::2] += x[64] (*) y[320]    saber.py:18 > scanning.py:56
+  ADD(x10, x10, 917504);
+  AMX(14, x10); //   947 mac16 z[1::2] += x[0] (*) y[64]      saber.py:18 > scanning.py:56
+  MOVZ(x15, 0x140, 0);
+  AMX(14, x15); //   951 mac16 z[0::2] += x[0] (*) y[320]     saber.py:18 > scanning.py:56
+  ADD(x5, x1, 512);
+  MOVK(x5, 0x4100, 48);
+  AMX(0, x5); //   876 ldx x1,x2, [b+512]                   saber.py:18 > scanning.py:56
+  ADD(x6, x10, -786432);
+  AMX(14, x6); //   955 mac16 z[0::2] += x[256] (*) y[64]    saber.py:18 > scanning.py:56
+  MOVZ(x11, 0x14, 16);
+  AMX(14, x11); //   959 mac16 z[1::2] += x[256] (*) y[0]     saber.py:18 > scanning.py:56
+  AMX(14, x16); //   963 mac16 z[0::2] += x[448] (*) y[0]     saber.py:18 > scanning.py:56
+  ADD(x14, x2, 960);
+  AMX(1, x14); //   888 ldy y0, [s+960]                      saber.py:18 > scanning.py:58
+  AMX(14, x8); //   967 mac16 z[1::2] += x[448] (*) y[384]   saber.py:18 > scanning.py:56
+  ADD(x7, x2, 1024);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //   892 ldy y1, [s+1024]                     saber.py:18 > scanning.py:56
+  ADD(x12, x1, 1344);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //   893 ldx x7, [b+1344]                     saber.py:18 > scanning.py:58
+  ADD(x15, x1, 1408);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //   894 ldx x4, [b+1408]                     saber.py:18 > scanning.py:58
+  ADD(x5, x2, 1152);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //   895 ldy y5, [s+1152]                     saber.py:18 > scanning.py:58
+  AMX(14, x9); //   971 mac16 z[1::2] += x[128] (*) y[192]   saber.py:18 > scanning.py:56
+  MOVZ(x11, 0x11, 16);
+  AMX(14, x11); //   975 mac16 z[1::2] += x[64] (*) y[0]      saber.py:18 > scanning.py:56
+  ADD(x16, x8, -1376256);
+  AMX(14, x16); //   979 mac16 z[0::2] += x[128] (*) y[384]   saber.py:18 > scanning.py:56
+  AMX(14, x13); //   983 mac16 z[0::2] += x[64] (*) y[192]    saber.py:18 > scanning.py:56
+  MOVZ(x14, 0x3, 16);
+  MOVK(x14, 0x8000, 32);
+  AMX(20, x14); //   987 matint z[0::2] -= x[192] (*) y[0]    saber.py:18 > scanning.py:60
+  ADD(x8, x1, 1472);
+  AMX(0, x8); //   912 ldx x0, [b+1472]                     saber.py:18 > scanning.py:58
+  AMX(14, x10); //   991 mac16 z[1::2] += x[0] (*) y[64]      saber.py:18 > scanning.py:56
+  ADD(x7, x2, 1088);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //   916 ldy y6, [s+1088]                     saber.py:18 > scanning.py:58
+  ADD(x12, x1, 1280);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //   917 ldx x2, [b+1280]                     saber.py:18 > scanning.py:58
+  ADD(x15, x2, 1216);
+  AMX(1, x15); //   918 ldy y0, [s+1216]                     saber.py:18 > scanning.py:58
+  ADD(x5, x16, 1179648);
+  AMX(14, x5); //   995 mac16 z[1::2] += x[256] (*) y[384]   saber.py:18 > scanning.py:56
+  MOVZ(x9, 0x140, 0);
+  MOVK(x9, 0x17, 16);
+  AMX(14, x9); //   999 mac16 z[1::2] += x[448] (*) y[320]   saber.py:18 > scanning.py:56
+  MOVZ(x11, 0x12, 16);
+  AMX(14, x11); //  1003 mac16 z[1::2] += x[128] (*) y[0]     saber.py:18 > scanning.py:56
+  ADD(x16, x1, 1088);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //   928 ldx x3, [b+1088]                     saber.py:18 > scanning.py:58
+  ADD(x13, x2, 1408);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //   929 ldy y3, [s+1408]                     saber.py:18 > scanning.py:58
+  ADD(x14, x1, 1216);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //   930 ldx x1, [b+1216]                     saber.py:18 > scanning.py:58
+  AMX(14, x6); //  1007 mac16 z[0::2] += x[256] (*) y[64]    saber.py:18 > scanning.py:56
+  ADD(x8, x5, -851968);
+  AMX(14, x8); //  1011 mac16 z[0::2] += x[448] (*) y[384]   saber.py:18 > scanning.py:56
+  ADD(x10, x1, 1024);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //   936 ldx x7, [b+1024]                     saber.py:18 > scanning.py:56
+  ADD(x7, x9, -1376256);
+  AMX(14, x7); //  1015 mac16 z[0::2] += x[128] (*) y[320]   saber.py:18 > scanning.py:56
+  ADD(x12, x2, 1280);
+  MOVK(x12, 0x6500, 48);
+  AMX(1, x12); //   940 ldy y5,y1, [s+1280]                  saber.py:18 > scanning.py:58
+  ADD(x15, x1, 1152);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //   942 ldx x4, [b+1152]                     saber.py:18 > scanning.py:58
+  MOVZ(x5, 0x1, 16);
+  AMX(14, x5); //  1019 mac16 z[0::2] += x[64] (*) y[0]      saber.py:18 > scanning.py:56
+  ADD(x9, x9, -1245184);
+  AMX(14, x9); //  1023 mac16 z[0::2] += x[256] (*) y[320]   saber.py:18 > scanning.py:56
+  ADD(x11, x6, -65536);
+  AMX(14, x11); //  1027 mac16 z[0::2] += x[192] (*) y[64]    saber.py:18 > scanning.py:56
+  ADD(x16, x8, -192);
+  AMX(14, x16); //  1031 mac16 z[0::2] += x[448] (*) y[192]   saber.py:18 > scanning.py:56
+  ADD(x13, x7, 983040);
+  AMX(14, x13); //  1035 mac16 z[1::2] += x[64] (*) y[320]    saber.py:18 > scanning.py:56
+  ADD(x14, x6, 1048576);
+  AMX(14, x14); //  1039 mac16 z[1::2] += x[256] (*) y[64]    saber.py:18 > scanning.py:56
+  ADD(x6, x16, 786432);
+  AMX(14, x6); //  1043 mac16 z[1::2] += x[192] (*) y[192]   saber.py:18 > scanning.py:56
+  MOVZ(x8, 0x1c0, 0);
+  MOVK(x8, 0x8000, 32);
+  AMX(20, x8); //  1047 matint z[0::2] -= x[0] (*) y[448]    saber.py:18 > scanning.py:60
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x420, 16);
+  AMX(8, x10); //  1055 extrh x[192] = z[2]                  saber.py:18 > scanning.py:42
+  MOVZ(x7, 0x1400, 0);
+  MOVK(x7, 0x460, 16);
+  AMX(8, x7); //  1056 extrh y[0] = z[6]                    saber.py:18 > scanning.py:42
+  MOVZ(x12, 0x1c0, 0);
+  MOVK(x12, 0x17, 16);
+  AMX(14, x12); //  1051 mac16 z[1::2] += x[448] (*) y[448]   saber.py:18 > scanning.py:56
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x430, 16);
+  AMX(8, x15); //  1057 extrh x[256] = z[3]                  saber.py:18 > scanning.py:42
+  MOVK(x6, 0xf800, 0);
+  MOVK(x6, 0x5, 32);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  1074 vecint z[1] += x[254] + 0            saber.py:18 > scanning.py:23
+  ADD(x5, x0, 0);
+  MOVK(x5, 0x200, 48);
+  AMX(4, x5); //  1058 ldz z2, [out]                        saber.py:18 > scanning.py:69
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x440, 16);
+  AMX(8, x9); //  1059 extrh x[0] = z[4]                    saber.py:18 > scanning.py:42
+  ADD(x11, x3, 1984);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //  1000 ldy y7, [scratch+1984]               saber.py:18 > scanning.py:42
+  ADD(x16, x11, -64);
+  AMX(0, x16); //  1001 ldx x7, [scratch+1920]               saber.py:18 > scanning.py:42
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x470, 16);
+  AMX(8, x13); //  1060 extrh y[64] = z[7]                   saber.py:18 > scanning.py:42
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x450, 16);
+  AMX(8, x14); //  1061 extrh x[64] = z[5]                   saber.py:18 > scanning.py:42
+  ADD(x8, x3, 1792);
   MOVK(x8, 0x200, 48);
-  AMX(5, x8); //  1153 stz z2, [out]                                scanning.py:69
+  AMX(0, x8); //  1008 ldx x2, [scratch+1792]               saber.py:18 > scanning.py:42
+  ADD(x10, x6, -1114112);
+  AMX(18, x10); //  1072 vecint z[0] += x[190] + 0            saber.py:18 > scanning.py:23
+  MOVZ(x7, 0xf1fa, 0);
+  MOVK(x7, 0x7, 16);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //  1076 vecint z[0] += x[508] + y[506]       saber.py:18 > scanning.py:26
+  ADD(x12, x7, 3648);
+  ADD(x12, x12, 585728);
+  AMX(18, x12); //  1078 vecint z[1] += x[60] + y[58]         saber.py:18 > scanning.py:26
+  ADD(x15, x3, 320);
+  MOVK(x15, 0x500, 48);
+  AMX(2, x15); //  1016 stx x5, [scratch+320]                saber.py:18 > scanning.py:42
+  ADD(x6, x4, 0);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //  1020 ldx x5, [constants]                  saber.py:18 > scanning.py:32
+  ADD(x5, x8, -1600);
+  AMX(3, x5); //  1020 sty y2, [scratch+192]                saber.py:18 > scanning.py:42
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //  1027 ldy y2, [constants]                  saber.py:18 > scanning.py:32
+  MOVK(x7, 0xf87a, 0);
+  MOVK(x7, 0x24, 16);
+  MOVK(x7, 0x8000, 32);
+  AMX(18, x7); //  1077 vecint z[2] -= x[318] + y[122]       saber.py:18 > scanning.py:69
+  ADD(x9, x8, 256);
+  AMX(0, x9); //  1028 ldx x2, [scratch+2048]               saber.py:18 > scanning.py:42
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x480, 16);
+  AMX(8, x11); //  1062 extrh x[192] = z[8]                  saber.py:18 > scanning.py:42
+  ADD(x16, x3, 2112);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //  1029 ldy y6, [scratch+2112]               saber.py:18 > scanning.py:42
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x4a0, 16);
+  AMX(8, x13); //  1063 extrh y[448] = z[10]                 saber.py:18 > scanning.py:42
+  ADD(x14, x12, -3716);
+  ADD(x14, x14, -917504);
+  AMX(18, x14); //  1080 vecint z[0] += x[184] + y[438]       saber.py:18 > scanning.py:26
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x490, 16);
+  AMX(8, x8); //  1064 extrh x[256] = z[9]                  saber.py:18 > scanning.py:42
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x4b0, 16);
+  AMX(8, x10); //  1065 extrh y[0] = z[11]                   saber.py:18 > scanning.py:42
+  ADD(x12, x12, 444);
+  ADD(x12, x12, 192512);
+  AMX(18, x12); //  1082 vecint z[1] += x[248] + y[502]       saber.py:18 > scanning.py:26
+  AMX(0, x6); //  1048 ldx x2, [constants]                  saber.py:18 > scanning.py:32
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //  1055 ldy y1, [constants]                  saber.py:18 > scanning.py:32
+  ADD(x15, x7, -2116);
+  ADD(x15, x15, -196608);
+  AMX(18, x15); //  1083 vecint z[2] -= x[124] + y[54]        saber.py:18 > scanning.py:69
+  ADD(x5, x3, 2176);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //  1056 ldx x7, [scratch+2176]               saber.py:18 > scanning.py:42
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x4c0, 16);
+  AMX(8, x7); //  1066 extrh x[0] = z[12]                   saber.py:18 > scanning.py:42
+  ADD(x9, x3, 2240);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //  1057 ldy y5, [scratch+2240]               saber.py:18 > scanning.py:42
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x4e0, 16);
+  AMX(8, x11); //  1067 extrh y[384] = z[14]                 saber.py:18 > scanning.py:42
+  ADD(x16, x12, -132);
+  ADD(x16, x16, -790528);
+  AMX(18, x16); //  1084 vecint z[0] += x[500] + y[370]       saber.py:18 > scanning.py:26
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x4d0, 16);
+  AMX(8, x13); //  1068 extrh x[64] = z[13]                  saber.py:18 > scanning.py:42
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x4f0, 16);
+  AMX(8, x14); //  1069 extrh y[448] = z[15]                 saber.py:18 > scanning.py:42
+  ADD(x8, x12, -68);
+  ADD(x8, x8, -200704);
+  AMX(18, x8); //  1086 vecint z[1] += x[52] + y[434]        saber.py:18 > scanning.py:26
+  AMX(1, x4); //  1062 ldy y0, [constants]                  saber.py:18 > scanning.py:32
+  ADD(x10, x15, 444);
+  ADD(x10, x10, 192512);
+  AMX(18, x10); //  1087 vecint z[2] -= x[312] + y[498]       saber.py:18 > scanning.py:69
+  ADD(x12, x3, 2304);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  1063 ldx x3, [scratch+2304]               saber.py:18 > scanning.py:42
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x500, 16);
+  AMX(8, x6); //  1070 extrh x[256] = z[16]                 saber.py:18 > scanning.py:42
+  ADD(x15, x9, 128);
+  AMX(1, x15); //  1064 ldy y5, [scratch+2368]               saber.py:18 > scanning.py:42
+  ADD(x5, x11, 4194304);
+  AMX(8, x5); //  1071 extrh y[384] = z[18]                 saber.py:18 > scanning.py:42
+  ADD(x7, x8, -68);
+  ADD(x7, x7, -856064);
+  AMX(18, x7); //  1088 vecint z[0] += x[240] + y[366]       saber.py:18 > scanning.py:26
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x510, 16);
+  AMX(8, x9); //  1072 extrh x[320] = z[17]                 saber.py:18 > scanning.py:42
+  ADD(x11, x14, 4194304);
+  AMX(8, x11); //  1073 extrh y[448] = z[19]                 saber.py:18 > scanning.py:42
+  ADD(x16, x8, 4092);
+  ADD(x16, x16, 253952);
+  AMX(18, x16); //  1090 vecint z[1] += x[304] + y[430]       saber.py:18 > scanning.py:26
+  ADD(x13, x10, -4);
+  ADD(x13, x13, -200704);
+  AMX(18, x13); //  1091 vecint z[2] -= x[116] + y[494]       saber.py:18 > scanning.py:69
+  ADD(x14, x3, 2432);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //  1069 ldx x7, [scratch+2432]               saber.py:18 > scanning.py:42
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x540, 16);
+  AMX(8, x8); //  1074 extrh x[0] = z[20]                   saber.py:18 > scanning.py:42
+  ADD(x10, x15, 128);
+  AMX(1, x10); //  1070 ldy y5, [scratch+2496]               saber.py:18 > scanning.py:42
+  ADD(x12, x5, 4194304);
+  AMX(8, x12); //  1075 extrh y[384] = z[22]                 saber.py:18 > scanning.py:42
+  ADD(x6, x7, 4092);
+  ADD(x6, x6, 253952);
+  AMX(18, x6); //  1092 vecint z[0] += x[492] + y[362]       saber.py:18 > scanning.py:26
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x550, 16);
+  AMX(8, x15); //  1076 extrh x[64] = z[21]                  saber.py:18 > scanning.py:42
+  ADD(x5, x11, 4194304);
+  AMX(8, x5); //  1077 extrh y[448] = z[23]                 saber.py:18 > scanning.py:42
+  ADD(x7, x7, 60);
+  ADD(x7, x7, 847872);
+  AMX(18, x7); //  1094 vecint z[1] += x[44] + y[426]        saber.py:18 > scanning.py:26
+  ADD(x9, x3, 64);
+  MOVK(x9, 0x600, 48);
+  AMX(2, x9); //  1073 stx x6, [scratch+64]                 saber.py:18 > scanning.py:42
+  ADD(x11, x4, 0);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //  1074 ldx x6, [constants]                  saber.py:18 > scanning.py:32
+  ADD(x16, x13, 4092);
+  ADD(x16, x16, 253952);
+  AMX(18, x16); //  1095 vecint z[2] -= x[368] + y[490]       saber.py:18 > scanning.py:69
+  ADD(x13, x3, 2560);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //  1075 ldx x3, [scratch+2560]               saber.py:18 > scanning.py:42
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x580, 16);
+  AMX(8, x14); //  1078 extrh x[256] = z[24]                 saber.py:18 > scanning.py:42
+  ADD(x8, x10, 128);
+  AMX(1, x8); //  1076 ldy y5, [scratch+2624]               saber.py:18 > scanning.py:42
+  ADD(x10, x12, 4194304);
+  AMX(8, x10); //  1079 extrh y[384] = z[26]                 saber.py:18 > scanning.py:42
+  ADD(x12, x6, -4);
+  ADD(x12, x12, -266240);
+  AMX(18, x12); //  1096 vecint z[0] += x[232] + y[358]       saber.py:18 > scanning.py:26
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x590, 16);
+  AMX(8, x6); //  1080 extrh x[320] = z[25]                 saber.py:18 > scanning.py:42
+  ADD(x15, x5, 4194304);
+  AMX(8, x15); //  1081 extrh y[448] = z[27]                 saber.py:18 > scanning.py:42
+  ADD(x5, x7, 4092);
+  ADD(x5, x5, 253952);
+  AMX(18, x5); //  1098 vecint z[1] += x[296] + y[422]       saber.py:18 > scanning.py:26
+  ADD(x7, x16, -4);
+  ADD(x7, x7, -266240);
+  AMX(18, x7); //  1099 vecint z[2] -= x[108] + y[486]       saber.py:18 > scanning.py:69
+  ADD(x9, x3, 2688);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //  1079 ldx x7, [scratch+2688]               saber.py:18 > scanning.py:42
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x5c0, 16);
+  AMX(8, x11); //  1082 extrh x[0] = z[28]                   saber.py:18 > scanning.py:42
+  ADD(x16, x8, 128);
+  AMX(1, x16); //  1080 ldy y5, [scratch+2752]               saber.py:18 > scanning.py:42
+  ADD(x13, x10, 4194304);
+  AMX(8, x13); //  1083 extrh y[384] = z[30]                 saber.py:18 > scanning.py:42
+  ADD(x14, x5, -68);
+  ADD(x14, x14, -856064);
+  AMX(18, x14); //  1100 vecint z[0] += x[484] + y[354]       saber.py:18 > scanning.py:26
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x5d0, 16);
+  AMX(8, x8); //  1084 extrh x[64] = z[29]                  saber.py:18 > scanning.py:42
+  ADD(x10, x15, 4194304);
+  AMX(8, x10); //  1085 extrh y[448] = z[31]                 saber.py:18 > scanning.py:42
+  ADD(x12, x5, -4);
+  ADD(x12, x12, -266240);
+  AMX(18, x12); //  1102 vecint z[1] += x[36] + y[418]        saber.py:18 > scanning.py:26
+  ADD(x6, x7, 4092);
+  ADD(x6, x6, 253952);
+  AMX(18, x6); //  1103 vecint z[2] -= x[360] + y[482]       saber.py:18 > scanning.py:69
+  ADD(x15, x3, 1728);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //  1083 ldx x3, [scratch+1728]               saber.py:18 > scanning.py:42
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x600, 16);
+  AMX(8, x5); //  1086 extrh x[256] = z[32]                 saber.py:18 > scanning.py:42
+  ADD(x7, x16, -896);
+  AMX(1, x7); //  1084 ldy y5, [scratch+1856]               saber.py:18 > scanning.py:42
+  ADD(x9, x13, 4194304);
+  AMX(8, x9); //  1087 extrh y[384] = z[34]                 saber.py:18 > scanning.py:42
+  ADD(x11, x12, -68);
+  ADD(x11, x11, -856064);
+  AMX(18, x11); //  1104 vecint z[0] += x[224] + y[350]       saber.py:18 > scanning.py:26
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x610, 16);
+  AMX(8, x16); //  1088 extrh x[320] = z[33]                 saber.py:18 > scanning.py:42
+  ADD(x13, x10, 4194304);
+  AMX(8, x13); //  1089 extrh y[448] = z[35]                 saber.py:18 > scanning.py:42
+  ADD(x14, x12, 4092);
+  ADD(x14, x14, 253952);
+  AMX(18, x14); //  1106 vecint z[1] += x[288] + y[414]       saber.py:18 > scanning.py:26
+  ADD(x8, x6, -4);
+  ADD(x8, x8, -266240);
+  AMX(18, x8); //  1107 vecint z[2] -= x[100] + y[478]       saber.py:18 > scanning.py:69
+  ADD(x10, x3, 1600);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //  1087 ldx x7, [scratch+1600]               saber.py:18 > scanning.py:42
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x640, 16);
+  AMX(8, x12); //  1090 extrh x[0] = z[36]                   saber.py:18 > scanning.py:42
+  ADD(x6, x7, -384);
+  AMX(1, x6); //  1088 ldy y5, [scratch+1472]               saber.py:18 > scanning.py:42
+  ADD(x15, x9, 4194304);
+  AMX(8, x15); //  1091 extrh y[384] = z[38]                 saber.py:18 > scanning.py:42
+  ADD(x5, x11, 4092);
+  ADD(x5, x5, 253952);
+  AMX(18, x5); //  1108 vecint z[0] += x[476] + y[346]       saber.py:18 > scanning.py:26
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x650, 16);
+  AMX(8, x7); //  1092 extrh x[64] = z[37]                  saber.py:18 > scanning.py:42
+  ADD(x9, x13, 4194304);
+  AMX(8, x9); //  1093 extrh y[448] = z[39]                 saber.py:18 > scanning.py:42
+  ADD(x11, x11, 60);
+  ADD(x11, x11, 847872);
+  AMX(18, x11); //  1110 vecint z[1] += x[28] + y[410]        saber.py:18 > scanning.py:26
+  ADD(x16, x8, 4092);
+  ADD(x16, x16, 253952);
+  AMX(18, x16); //  1111 vecint z[2] -= x[352] + y[474]       saber.py:18 > scanning.py:69
+  ADD(x13, x3, 1344);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //  1091 ldx x3, [scratch+1344]               saber.py:18 > scanning.py:42
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x680, 16);
+  AMX(8, x14); //  1094 extrh x[256] = z[40]                 saber.py:18 > scanning.py:42
+  ADD(x8, x6, -256);
+  AMX(1, x8); //  1092 ldy y5, [scratch+1216]               saber.py:18 > scanning.py:42
+  ADD(x10, x15, 4194304);
+  AMX(8, x10); //  1095 extrh y[384] = z[42]                 saber.py:18 > scanning.py:42
+  ADD(x12, x5, -4);
+  ADD(x12, x12, -266240);
+  AMX(18, x12); //  1112 vecint z[0] += x[216] + y[342]       saber.py:18 > scanning.py:26
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x690, 16);
+  AMX(8, x6); //  1096 extrh x[320] = z[41]                 saber.py:18 > scanning.py:42
+  ADD(x15, x9, 4194304);
+  AMX(8, x15); //  1097 extrh y[448] = z[43]                 saber.py:18 > scanning.py:42
+  ADD(x5, x5, 60);
+  ADD(x5, x5, 847872);
+  AMX(18, x5); //  1114 vecint z[1] += x[280] + y[406]       saber.py:18 > scanning.py:26
+  ADD(x7, x16, -4);
+  ADD(x7, x7, -266240);
+  AMX(18, x7); //  1115 vecint z[2] -= x[92] + y[470]        saber.py:18 > scanning.py:69
+  ADD(x9, x3, 1088);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //  1095 ldx x7, [scratch+1088]               saber.py:18 > scanning.py:42
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x6c0, 16);
+  AMX(8, x11); //  1098 extrh x[0] = z[44]                   saber.py:18 > scanning.py:42
+  ADD(x16, x8, -256);
+  AMX(1, x16); //  1096 ldy y5, [scratch+960]                saber.py:18 > scanning.py:42
+  ADD(x13, x10, 4194304);
+  AMX(8, x13); //  1099 extrh y[384] = z[46]                 saber.py:18 > scanning.py:42
+  ADD(x14, x5, -68);
+  ADD(x14, x14, -856064);
+  AMX(18, x14); //  1116 vecint z[0] += x[468] + y[338]       saber.py:18 > scanning.py:26
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x6d0, 16);
+  AMX(8, x8); //  1100 extrh x[64] = z[45]                  saber.py:18 > scanning.py:42
+  ADD(x10, x15, 4194304);
+  AMX(8, x10); //  1101 extrh y[448] = z[47]                 saber.py:18 > scanning.py:42
+  ADD(x12, x5, -4);
+  ADD(x12, x12, -266240);
+  AMX(18, x12); //  1118 vecint z[1] += x[20] + y[402]        saber.py:18 > scanning.py:26
+  ADD(x6, x7, 4092);
+  ADD(x6, x6, 253952);
+  AMX(18, x6); //  1119 vecint z[2] -= x[344] + y[466]       saber.py:18 > scanning.py:69
+  ADD(x15, x3, 832);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //  1099 ldx x3, [scratch+832]                saber.py:18 > scanning.py:42
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x700, 16);
+  AMX(8, x5); //  1102 extrh x[256] = z[48]                 saber.py:18 > scanning.py:42
+  ADD(x7, x16, -256);
+  AMX(1, x7); //  1100 ldy y5, [scratch+704]                saber.py:18 > scanning.py:42
+  ADD(x9, x13, 4194304);
+  AMX(8, x9); //  1103 extrh y[384] = z[50]                 saber.py:18 > scanning.py:42
+  ADD(x11, x12, -68);
+  ADD(x11, x11, -856064);
+  AMX(18, x11); //  1120 vecint z[0] += x[208] + y[334]       saber.py:18 > scanning.py:26
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x710, 16);
+  AMX(8, x16); //  1104 extrh x[320] = z[49]                 saber.py:18 > scanning.py:42
+  ADD(x13, x10, 4194304);
+  AMX(8, x13); //  1105 extrh y[448] = z[51]                 saber.py:18 > scanning.py:42
+  ADD(x14, x12, 4092);
+  ADD(x14, x14, 253952);
+  AMX(18, x14); //  1122 vecint z[1] += x[272] + y[398]       saber.py:18 > scanning.py:26
+  ADD(x8, x6, -4);
+  ADD(x8, x8, -266240);
+  AMX(18, x8); //  1123 vecint z[2] -= x[84] + y[462]        saber.py:18 > scanning.py:69
+  ADD(x10, x3, 64);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //  1104 ldx x7, [scratch+64]                 saber.py:18 > scanning.py:42
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x740, 16);
+  AMX(8, x12); //  1106 extrh x[0] = z[52]                   saber.py:18 > scanning.py:42
+  ADD(x6, x7, -128);
+  AMX(1, x6); //  1105 ldy y5, [scratch+576]                saber.py:18 > scanning.py:42
+  ADD(x15, x9, 4194304);
+  AMX(8, x15); //  1107 extrh y[384] = z[54]                 saber.py:18 > scanning.py:42
+  ADD(x5, x11, 4092);
+  ADD(x5, x5, 253952);
+  AMX(18, x5); //  1124 vecint z[0] += x[460] + y[330]       saber.py:18 > scanning.py:26
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x750, 16);
+  AMX(8, x7); //  1108 extrh x[64] = z[53]                  saber.py:18 > scanning.py:42
+  ADD(x9, x13, 4194304);
+  AMX(8, x9); //  1109 extrh y[448] = z[55]                 saber.py:18 > scanning.py:42
+  ADD(x11, x11, 60);
+  ADD(x11, x11, 847872);
+  AMX(18, x11); //  1126 vecint z[1] += x[12] + y[394]        saber.py:18 > scanning.py:26
+  ADD(x16, x8, 4092);
+  ADD(x16, x16, 253952);
+  AMX(18, x16); //  1127 vecint z[2] -= x[336] + y[458]       saber.py:18 > scanning.py:69
+  ADD(x13, x3, 320);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //  1107 ldx x3, [scratch+320]                saber.py:18 > scanning.py:42
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x780, 16);
+  AMX(8, x14); //  1110 extrh x[256] = z[56]                 saber.py:18 > scanning.py:42
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x7a0, 16);
+  AMX(8, x8); //  1111 extrh y[320] = z[58]                 saber.py:18 > scanning.py:42
+  ADD(x10, x5, -68);
+  ADD(x10, x10, -266240);
+  AMX(18, x10); //  1128 vecint z[0] += x[200] + y[262]       saber.py:18 > scanning.py:26
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x790, 16);
+  AMX(8, x12); //  1112 extrh x[320] = z[57]                 saber.py:18 > scanning.py:42
+  ADD(x6, x15, 5242880);
+  AMX(8, x6); //  1113 extrh y[384] = z[59]                 saber.py:18 > scanning.py:42
+  ADD(x15, x5, 4092);
+  ADD(x15, x15, 843776);
+  AMX(18, x15); //  1130 vecint z[1] += x[264] + y[326]       saber.py:18 > scanning.py:26
+  ADD(x5, x4, 0);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //  1111 ldy y7, [constants]                  saber.py:18 > scanning.py:32
+  ADD(x7, x16, -68);
+  ADD(x7, x7, -266240);
+  AMX(18, x7); //  1131 vecint z[2] -= x[76] + y[390]        saber.py:18 > scanning.py:69
+  ADD(x9, x3, 448);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //  1112 ldx x7, [scratch+448]                saber.py:18 > scanning.py:42
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x7c0, 16);
+  AMX(8, x11); //  1114 extrh x[0] = z[60]                   saber.py:18 > scanning.py:42
+  ADD(x16, x3, 192);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //  1113 ldy y4, [scratch+192]                saber.py:18 > scanning.py:42
+  ADD(x13, x8, 4194304);
+  AMX(8, x13); //  1115 extrh y[320] = z[62]                 saber.py:18 > scanning.py:42
+  ADD(x14, x10, 4092);
+  ADD(x14, x14, 253952);
+  AMX(18, x14); //  1132 vecint z[0] += x[452] + y[258]       saber.py:18 > scanning.py:26
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x7d0, 16);
+  AMX(8, x8); //  1116 extrh x[64] = z[61]                  saber.py:18 > scanning.py:42
+  ADD(x10, x6, 4194304);
+  AMX(8, x10); //  1117 extrh y[384] = z[63]                 saber.py:18 > scanning.py:42
+  ADD(x12, x15, -4);
+  ADD(x12, x12, -266240);
+  AMX(18, x12); //  1134 vecint z[1] += x[4] + y[322]         saber.py:18 > scanning.py:26
+  ADD(x6, x7, 4092);
+  ADD(x6, x6, 253952);
+  AMX(18, x6); //  1135 vecint z[2] -= x[328] + y[386]       saber.py:18 > scanning.py:69
+  ADD(x15, x0, 384);
+  MOVK(x15, 0x4000, 48);
+  AMX(5, x15); //  1140 stz z0,z1, [out+384]                 saber.py:18 > scanning.py:37
+  MOVK(x7, 0x1000, 0);
+  MOVK(x7, 0x8005, 32);
+  AMX(18, x7); //  1139 vecint z[2] -= x[68] + 0             saber.py:18 > scanning.py:69
+  ADD(x5, x0, 0);
+  MOVK(x5, 0x200, 48);
+  AMX(5, x5); //  1146 stz z2, [out]                        saber.py:18 > scanning.py:69
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

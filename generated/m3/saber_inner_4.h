@@ -2,9 +2,10 @@
 //
 // out = Σⱼ b[j]·s[j] mod (2¹⁶, x²⁵⁶ + 1).
 //
-// Choice: ways = 1
-// Choice: transposition = rows
-// Valid on M1, M2, M3, M4. Work 1313; 1262 cycles a call, modelled and not measured.
+// Choice: ways = 2
+// Choice: piece = 128
+// Choice: transposition = pairs
+// Valid on M2, M3. Work 1345; 1244 cycles a call, modelled and not measured.
 
 #ifndef AMX_SABER_INNER_4_M3_H
 #define AMX_SABER_INNER_4_M3_H
@@ -21,8 +22,8 @@
 #endif
 #endif
 
-#define AMX_SABER_INNER_4_M3_SCRATCH_BYTES 4736
-#define AMX_SABER_INNER_4_M3_VALID_ON 0xf // 1 for M1, 2 for M2, 4 for M3, 8 for M4
+#define AMX_SABER_INNER_4_M3_SCRATCH_BYTES 7296
+#define AMX_SABER_INNER_4_M3_VALID_ON 0x6 // 1 for M1, 2 for M2, 4 for M3, 8 for M4
 
 #ifdef __cplusplus
 extern "C" {

@@ -2,7 +2,7 @@
 //
 // out = Σⱼ b[j]·s[j] mod (2¹⁶, x²⁵⁶ + 1), by product scanning with lazy accumulation (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 1436; 1375 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1435; 1374 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = b, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -59,3190 +59,3203 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  add x5, x1, #0
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //     0 ldx x1, [b]                                  scanning.py:56
-  add x6, x1, #64
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //     1 ldx x5, [b+64]                               scanning.py:58
-  add x7, x2, #64
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //     2 ldy y1, [s+64]                               scanning.py:58
-  add x8, x2, #0
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //     3 ldy y3, [s]                                  scanning.py:56
-  movz x9, #0xc0
-  movk x9, #0x815, lsl #16
-  .inst 0x002011c9 //    26 mac16 z[1::2] = x[320] (*) y[192]            scanning.py:56
-  movz x10, #0x40
-  movk x10, #0x11, lsl #16
-  .inst 0x002011ca //    31 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-  add x11, x2, #128
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //     4 ldy y2, [s+128]                              scanning.py:58
-  add x12, x1, #448
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //     5 ldx x3, [b+448]                              scanning.py:58
-  sub x13, x9, #320, lsl #12
-  .inst 0x002011cd //    35 mac16 z[0::2] = x[64] (*) y[192]             scanning.py:56
-  movz x14, #0x80
-  movk x14, #0x13, lsl #16
-  movk x14, #0x8000, lsl #32
-  .inst 0x0020128e //    39 matint z[1::2] -= x[192] (*) y[128]          scanning.py:60
-  add x15, x2, #192
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //     6 ldy y5, [s+192]                              scanning.py:58
-  movk x10, #0x3, lsl #16
-  movk x10, #0x8000, lsl #32
-  .inst 0x0020128a //    43 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
-  add x16, x1, #384
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //     7 ldx x2, [b+384]                              scanning.py:58
-  sub x5, x14, #272, lsl #12
-  .inst 0x00201285 //    47 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-  add x6, x1, #320
-  .inst 0x00201006 //     8 ldx x0, [b+320]                              scanning.py:58
-  movz x7, #0x140
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201287 //    51 matint z[0::2] -= x[0] (*) y[320]            scanning.py:60
-  add x8, x1, #896
-  .inst 0x00201008 //     9 ldx x0, [b+896]                              scanning.py:58
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //    14 ldx x7, [b+384]                              scanning.py:58
-  add x9, x2, #256
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //    10 ldy y4, [s+256]                              scanning.py:58
-  add x11, x1, #192
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //    11 ldx x6, [b+192]                              scanning.py:58
-  add x12, x1, #256
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //    12 ldx x2, [b+256]                              scanning.py:58
-  add x13, x5, #128
-  .inst 0x0020128d //    55 matint z[0::2] -= x[128] (*) y[256]          scanning.py:60
-  add x14, x2, #320
-  .inst 0x0020102e //    13 ldy y0, [s+320]                              scanning.py:58
-  movz x15, #0x6, lsl #16
-  movk x15, #0x8000, lsl #32
-  .inst 0x0020128f //    59 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-  add x10, x1, #128
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //    15 ldx x4, [b+128]                              scanning.py:58
-  add x5, x12, #256
-  .inst 0x00201005 //    16 ldx x2, [b+512]                              scanning.py:56
-  add x6, x2, #384
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //    17 ldy y7, [s+384]                              scanning.py:58
-  add x8, x9, #192
-  .inst 0x00201028 //    18 ldy y4, [s+448]                              scanning.py:58
-  add x16, x7, #368, lsl #12
-  .inst 0x00201290 //    63 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
-  add x9, x7, #128
-  add x9, x9, #64, lsl #12
-  .inst 0x00201289 //    67 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-  add x11, x13, #48, lsl #12
-  .inst 0x0020128b //    71 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-  add x12, x2, #512
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //    19 ldy y5, [s+512]                              scanning.py:56
-  movz x13, #0x140
-  movk x13, #0x2, lsl #16
-  .inst 0x002011cd //    75 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  add x15, x12, #384
-  .inst 0x0020102f //    20 ldy y5, [s+896]                              scanning.py:58
-  add x10, x2, #832
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //    21 ldy y6, [s+832]                              scanning.py:58
-  add x5, x1, #768
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //    22 ldx x1, [b+768]                              scanning.py:58
-  add x6, x2, #640
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //    23 ldy y3, [s+640]                              scanning.py:58
-  add x8, x1, #832
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //    24 ldx x7, [b+832]                              scanning.py:58
-  add x16, x2, #768
-  .inst 0x00201030 //    25 ldy y0, [s+768]                              scanning.py:58
-  add x9, x1, #704
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //    26 ldx x5, [b+704]                              scanning.py:58
-  add x11, x1, #960
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //    27 ldx x6, [b+960]                              scanning.py:58
-  add x12, x2, #576
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //    28 ldy y4, [s+576]                              scanning.py:58
-  add x13, x7, #4032
-  add x13, x13, #95, lsl #12
-  .inst 0x0020128d //    79 matint z[0::2] -= x[384] (*) y[256]          scanning.py:60
-  sub x15, x7, #128
-  .inst 0x0020128f //    83 matint z[0::2] -= x[0] (*) y[192]            scanning.py:60
-  add x10, x6, #64
-  .inst 0x0020102a //    29 ldy y3, [s+704]                              scanning.py:58
-  add x5, x15, #112, lsl #12
-  .inst 0x00201285 //    87 matint z[0::2] -= x[448] (*) y[192]          scanning.py:60
-  add x6, x1, #640
-  .inst 0x00201006 //    30 ldx x0, [b+640]                              scanning.py:58
-  movz x8, #0x1, lsl #16
-  movk x8, #0x8000, lsl #32
-  .inst 0x00201288 //    91 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-  add x16, x7, #64
-  add x16, x16, #80, lsl #12
-  .inst 0x00201290 //    95 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
-  .inst 0x00201287 //    99 matint z[0::2] -= x[0] (*) y[320]            scanning.py:60
-  add x9, x1, #320
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //    31 ldx x1, [b+320]                              scanning.py:58
-  add x11, x2, #256
-  .inst 0x0020102b //    32 ldy y0, [s+256]                              scanning.py:58
-  add x12, x8, #256, lsl #12
-  .inst 0x0020128c //   103 matint z[1::2] -= x[64] (*) y[0]             scanning.py:60
-  .inst 0x0020102e //    33 ldy y0, [s+320]                              scanning.py:58
-  add x13, x1, #256
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //    34 ldx x7, [b+256]                              scanning.py:58
-  add x15, x8, #352, lsl #12
-  .inst 0x0020128f //   107 matint z[1::2] -= x[448] (*) y[0]            scanning.py:60
-  add x10, x1, #576
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //    35 ldx x2, [b+576]                              scanning.py:58
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //    42 ldx x4, [b+576]                              scanning.py:58
-  add x5, x1, #1024
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //    36 ldx x3, [b+1024]                             scanning.py:56
-  add x6, x1, #192
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //    37 ldx x6, [b+192]                              scanning.py:58
-  add x8, x2, #512
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //    38 ldy y7, [s+512]                              scanning.py:56
-  add x16, x2, #960
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //    39 ldy y3, [s+960]                              scanning.py:58
-  add x7, x2, #384
-  .inst 0x00201027 //    40 ldy y0, [s+384]                              scanning.py:58
-  sub x9, x12, #3904
-  sub x9, x9, #239, lsl #12
-  .inst 0x00201289 //   111 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
-  add x11, x2, #1024
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //    41 ldy y6, [s+1024]                             scanning.py:56
-  movz x12, #0x180
-  movk x12, #0x3, lsl #16
-  .inst 0x002011cc //   115 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-  sub x14, x15, #16, lsl #12
-  .inst 0x0020128e //   119 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-  add x13, x5, #448
-  .inst 0x0020100d //    44 ldx x3, [b+1472]                             scanning.py:58
-  add x15, x2, #1088
-  .inst 0x0020102f //    45 ldy y0, [s+1088]                             scanning.py:58
-  sub x10, x14, #304, lsl #12
-  .inst 0x0020128a //   123 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-  sub x5, x11, #576
-  .inst 0x00201025 //    48 ldy y6, [s+448]                              scanning.py:58
-  add x6, x1, #128
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //    49 ldx x2, [b+128]                              scanning.py:58
-  add x8, x2, #1152
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //    50 ldy y4, [s+1152]                             scanning.py:58
-  add x16, x1, #1344
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //    51 ldx x5, [b+1344]                             scanning.py:58
-  movk x12, #0x12, lsl #16
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020128c //   127 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
-  movz x7, #0x1c0
-  movk x7, #0x14, lsl #16
-  .inst 0x002011c7 //   131 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  add x9, x2, #1216
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //    56 ldy y3, [s+1216]                             scanning.py:58
-  add x11, x1, #1408
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //    57 ldx x6, [b+1408]                             scanning.py:58
-  sub x14, x12, #128
-  sub x14, x14, #192, lsl #12
-  .inst 0x0020128e //   135 matint z[0::2] -= x[384] (*) y[256]          scanning.py:60
-  sub x13, x12, #192
-  sub x13, x13, #208, lsl #12
-  .inst 0x0020128d //   139 matint z[0::2] -= x[320] (*) y[192]          scanning.py:60
-  add x15, x1, #960
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //    64 ldx x1, [b+960]                              scanning.py:58
-  add x10, x2, #640
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //    65 ldy y7, [s+640]                              scanning.py:58
-  add x5, x1, #512
+  add x5, x2, #0
   movk x5, #0x400, lsl #48
-  .inst 0x00201005 //    66 ldx x4, [b+512]                              scanning.py:56
-  add x6, x1, #1280
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //    67 ldx x3, [b+1280]                             scanning.py:58
-  add x8, x2, #576
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //    68 ldy y6, [s+576]                              scanning.py:58
-  sub x16, x7, #64
-  .inst 0x002011d0 //   143 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-  movk x7, #0x11, lsl #16
-  movk x7, #0x8000, lsl #32
-  .inst 0x00201287 //   147 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
-  add x12, x10, #704
-  .inst 0x0020102c //    72 ldy y7, [s+1344]                             scanning.py:58
-  add x9, x8, #704
-  .inst 0x00201029 //    73 ldy y6, [s+1280]                             scanning.py:58
-  movk x16, #0x3, lsl #16
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201290 //   151 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  add x11, x5, #704
-  .inst 0x0020100b //    76 ldx x4, [b+1216]                             scanning.py:58
-  sub x14, x7, #208, lsl #12
-  .inst 0x0020128e //   155 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-  add x13, x1, #768
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //    80 ldx x7, [b+768]                              scanning.py:58
-  add x15, x2, #768
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //    81 ldy y5, [s+768]                              scanning.py:58
-  add x10, x1, #640
-  .inst 0x0020100a //    82 ldx x0, [b+640]                              scanning.py:58
-  add x5, x5, #576
-  .inst 0x00201005 //    83 ldx x4, [b+1088]                             scanning.py:58
-  add x6, x8, #896
-  .inst 0x00201026 //    84 ldy y6, [s+1472]                             scanning.py:58
-  add x8, x1, #1984
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //    85 ldx x1, [b+1984]                             scanning.py:58
-  add x7, x2, #1408
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //    86 ldy y4, [s+1408]                             scanning.py:58
-  add x12, x1, #896
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //    87 ldx x6, [b+896]                              scanning.py:58
-  add x9, x1, #1152
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //    88 ldx x5, [b+1152]                             scanning.py:58
-  add x16, x14, #3904
-  add x16, x16, #15, lsl #12
-  .inst 0x00201290 //   159 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-  sub x11, x9, #320
-  .inst 0x0020100b //    89 ldx x5, [b+832]                              scanning.py:58
-  add x14, x2, #704
-  .inst 0x0020102e //    90 ldy y0, [s+704]                              scanning.py:58
-  movz x13, #0x16, lsl #16
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020128d //   163 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-  sub x15, x13, #3776
-  sub x15, x15, #15, lsl #12
-  .inst 0x0020128f //   167 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-  add x10, x2, #832
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //    92 ldy y5, [s+832]                              scanning.py:58
-  add x5, x15, #32, lsl #12
-  .inst 0x00201285 //   171 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
-  sub x6, x13, #3712
-  sub x6, x6, #287, lsl #12
-  .inst 0x00201286 //   175 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
-  add x8, x2, #896
-  .inst 0x00201028 //   100 ldy y0, [s+896]                              scanning.py:58
-  add x7, x1, #704
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //   101 ldx x3, [b+704]                              scanning.py:58
-  sub x12, x13, #48, lsl #12
-  .inst 0x0020128c //   179 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
-  add x9, x2, #1536
-  .inst 0x00201029 //   104 ldy y0, [s+1536]                             scanning.py:56
-  add x16, x2, #960
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   105 ldy y6, [s+960]                              scanning.py:58
-  add x11, x6, #192, lsl #12
-  .inst 0x0020128b //   183 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
-  add x14, x2, #1280
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //   108 ldy y3, [s+1280]                             scanning.py:58
-  add x13, x16, #64
-  .inst 0x0020102d //   109 ldy y6, [s+1024]                             scanning.py:56
-  add x15, x2, #1152
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //   110 ldy y4, [s+1152]                             scanning.py:58
-  movz x10, #0x180
-  movk x10, #0x14, lsl #16
-  .inst 0x002011ca //   187 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-  add x5, x1, #1024
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //   112 ldx x7, [b+1024]                             scanning.py:56
-  add x6, x16, #128
-  .inst 0x00201026 //   113 ldy y6, [s+1088]                             scanning.py:58
-  add x8, x10, #48, lsl #12
-  .inst 0x002011c8 //   191 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-  add x7, x5, #384
-  .inst 0x00201007 //   116 ldx x7, [b+1408]                             scanning.py:58
-  add x12, x1, #1472
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //   117 ldx x3, [b+1472]                             scanning.py:58
-  add x9, x11, #3968
-  add x9, x9, #47, lsl #12
-  .inst 0x00201289 //   195 matint z[1::2] -= x[192] (*) y[256]          scanning.py:60
-  add x16, x16, #256
-  .inst 0x00201030 //   120 ldy y6, [s+1216]                             scanning.py:58
-  movk x8, #0x8000, lsl #32
-  .inst 0x00201288 //   199 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-  add x11, x5, #512
-  .inst 0x0020100b //   124 ldx x7, [b+1536]                             scanning.py:56
-  movz x14, #0x7, lsl #16
-  .inst 0x002011ce //   203 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
-  add x13, x1, #1344
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //   128 ldx x4, [b+1344]                             scanning.py:58
-  movk x10, #0xc0
-  movk x10, #0x8000, lsl #32
-  .inst 0x0020128a //   207 matint z[1::2] -= x[256] (*) y[192]          scanning.py:60
-  add x15, x1, #1600
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //   132 ldx x6, [b+1600]                             scanning.py:58
-  add x5, x2, #1536
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //   133 ldy y5, [s+1536]                             scanning.py:56
-  add x6, x2, #1408
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //   134 ldy y7, [s+1408]                             scanning.py:58
-  sub x7, x13, #128
-  .inst 0x00201007 //   135 ldx x4, [b+1216]                             scanning.py:58
-  sub x12, x12, #192
-  .inst 0x0020100c //   136 ldx x3, [b+1280]                             scanning.py:58
-  add x9, x2, #1344
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //   137 ldy y3, [s+1344]                             scanning.py:58
-  sub x16, x10, #16, lsl #12
-  .inst 0x00201290 //   211 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
-  add x8, x10, #256
-  .inst 0x00201288 //   215 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-  add x11, x13, #192
-  .inst 0x0020100b //   140 ldx x4, [b+1536]                             scanning.py:56
-  add x14, x2, #1600
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //   141 ldy y4, [s+1600]                             scanning.py:58
-  add x13, x2, #1664
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   142 ldy y6, [s+1664]                             scanning.py:58
-  add x10, x1, #1920
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //   143 ldx x5, [b+1920]                             scanning.py:58
-  sub x15, x12, #128
-  .inst 0x0020100f //   144 ldx x3, [b+1152]                             scanning.py:58
-  sub x5, x8, #192
-  sub x5, x5, #304, lsl #12
-  .inst 0x00201285 //   219 matint z[0::2] -= x[64] (*) y[256]           scanning.py:60
-  sub x6, x8, #64
-  sub x6, x6, #240, lsl #12
-  .inst 0x00201286 //   223 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
-  add x7, x2, #1792
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //   148 ldy y7, [s+1792]                             scanning.py:58
-  sub x12, x13, #192
-  .inst 0x0020102c //   149 ldy y6, [s+1472]                             scanning.py:58
-  add x9, x16, #192
-  .inst 0x00201289 //   227 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-  movz x8, #0x140
-  movk x8, #0x16, lsl #16
-  .inst 0x002011c8 //   231 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-  add x11, x15, #640
-  .inst 0x0020100b //   156 ldx x3, [b+1792]                             scanning.py:58
-  add x14, x14, #128
-  .inst 0x0020102e //   157 ldy y4, [s+1728]                             scanning.py:58
-  add x13, x10, #64
-  .inst 0x0020100d //   158 ldx x5, [b+1984]                             scanning.py:58
-  add x15, x2, #1600
-  .inst 0x0020102f //   159 ldy y0, [s+1600]                             scanning.py:58
-  add x5, x2, #1856
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //   160 ldy y3, [s+1856]                             scanning.py:58
-  add x6, x12, #448
-  .inst 0x00201026 //   161 ldy y6, [s+1920]                             scanning.py:58
-  add x7, x1, #1728
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //   162 ldx x1, [b+1728]                             scanning.py:58
-  add x12, x2, #1664
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //   163 ldy y5, [s+1664]                             scanning.py:58
-  add x9, x1, #1856
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //   164 ldx x7, [b+1856]                             scanning.py:58
-  sub x8, x16, #4032
-  sub x8, x8, #191, lsl #12
-  .inst 0x00201288 //   235 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
-  sub x11, x16, #3840
-  sub x11, x11, #255, lsl #12
-  .inst 0x0020128b //   239 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-  movz x14, #0x14, lsl #16
-  .inst 0x002011ce //   243 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-  add x13, x2, #1984
-  .inst 0x0020102d //   168 ldy y0, [s+1984]                             scanning.py:58
-  add x15, x1, #1664
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //   169 ldx x4, [b+1664]                             scanning.py:58
-  add x5, x16, #128
-  add x5, x5, #32, lsl #12
-  .inst 0x00201285 //   247 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-  .inst 0x0020100a //   172 ldx x5, [b+1920]                             scanning.py:58
-  sub x6, x5, #64
-  .inst 0x00201286 //   251 matint z[1::2] -= x[320] (*) y[256]          scanning.py:60
-  sub x7, x16, #288, lsl #12
-  .inst 0x00201287 //   255 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
-  sub x12, x16, #3904
-  sub x12, x12, #239, lsl #12
-  .inst 0x0020128c //   259 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
-  movz x9, #0x6, lsl #16
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201289 //   263 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-  movz x8, #0x1180
-  movk x8, #0x420, lsl #16
-  .inst 0x00201108 //   271 extrh x[384] = z[2]                          scanning.py:32
-  add x11, x11, #320, lsl #12
-  .inst 0x0020128b //   267 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
-  .inst 0x00201290 //   272 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
-  add x14, x12, #208, lsl #12
-  .inst 0x0020128e //   276 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
-  add x13, x9, #224, lsl #12
-  .inst 0x0020128d //   280 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
-  movz x15, #0x11c0
-  movk x15, #0x430, lsl #16
-  .inst 0x0020110f //   286 extrh x[448] = z[3]                          scanning.py:32
-  sub x5, x11, #2496
-  movk x5, #0x5, lsl #32
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   303 vecint z[1] += x[446] + 0                    scanning.py:23
-  add x10, x3, #0
-  movk x10, #0x700, lsl #48
-  .inst 0x0020104a //   303 stx x7, [scratch]                            scanning.py:32
-  add x6, x15, #512, lsl #12
-  .inst 0x00201106 //   287 extrh x[448] = z[5]                          scanning.py:32
-  movz x7, #0x1540
-  movk x7, #0x460, lsl #16
-  .inst 0x00201107 //   284 extrh y[320] = z[6]                          scanning.py:32
-  add x12, x10, #128
-  .inst 0x0020104c //   304 stx x7, [scratch+128]                        scanning.py:32
-  add x9, x4, #0
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //   224 ldx x5, [constants]                          scanning.py:32
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //   231 ldy y4, [constants]                          scanning.py:32
-  movz x8, #0x1580
-  movk x8, #0x470, lsl #16
-  .inst 0x00201108 //   288 extrh y[384] = z[7]                          scanning.py:32
-  add x11, x3, #256
-  movk x11, #0x600, lsl #48
-  .inst 0x0020106b //   305 sty y6, [scratch+256]                        scanning.py:32
-  sub x16, x5, #272, lsl #12
-  .inst 0x00201250 //   288 vecint z[0] += x[382] + 0                    scanning.py:23
-  movz x14, #0x1180
-  movk x14, #0x440, lsl #16
-  .inst 0x0020110e //   285 extrh x[384] = z[4]                          scanning.py:32
-  movk x16, #0xf13a
-  movk x16, #0x0, lsl #32
-  .inst 0x00201250 //   302 vecint z[0] += x[380] + y[314]               scanning.py:26
-  movk x5, #0xf17a
-  movk x5, #0x0, lsl #32
-  .inst 0x00201245 //   307 vecint z[1] += x[444] + y[378]               scanning.py:26
-  add x13, x7, #1024, lsl #12
-  .inst 0x0020110d //   289 extrh y[320] = z[10]                         scanning.py:32
-  add x15, x8, #1024, lsl #12
-  .inst 0x0020110f //   290 extrh y[384] = z[11]                         scanning.py:32
-  add x10, x14, #1024, lsl #12
-  .inst 0x0020110a //   291 extrh x[384] = z[8]                          scanning.py:32
-  add x6, x6, #1024, lsl #12
-  .inst 0x00201106 //   292 extrh x[448] = z[9]                          scanning.py:32
-  movk x5, #0xe176
-  .inst 0x00201245 //   311 vecint z[1] += x[440] + y[374]               scanning.py:26
-  add x7, x12, #256
-  .inst 0x00201047 //   309 stx x7, [scratch+384]                        scanning.py:32
-  add x12, x6, #1024, lsl #12
-  .inst 0x0020110c //   293 extrh x[448] = z[13]                         scanning.py:32
-  movk x16, #0xe136
-  .inst 0x00201250 //   308 vecint z[0] += x[376] + y[310]               scanning.py:26
-  add x9, x13, #1024, lsl #12
-  .inst 0x00201109 //   294 extrh y[320] = z[14]                         scanning.py:32
-  add x8, x11, #256
-  .inst 0x00201068 //   307 sty y6, [scratch+512]                        scanning.py:32
-  add x11, x14, #2048, lsl #12
-  .inst 0x0020110b //   295 extrh x[384] = z[12]                         scanning.py:32
-  add x14, x15, #1024, lsl #12
-  .inst 0x0020110e //   296 extrh y[384] = z[15]                         scanning.py:32
-  movk x5, #0xd172
-  .inst 0x00201245 //   315 vecint z[1] += x[436] + y[370]               scanning.py:26
-  movk x16, #0xd132
-  .inst 0x00201250 //   312 vecint z[0] += x[372] + y[306]               scanning.py:26
-  add x13, x7, #256
-  .inst 0x0020104d //   310 stx x7, [scratch+640]                        scanning.py:32
-  add x15, x10, #2048, lsl #12
-  .inst 0x0020110f //   297 extrh x[384] = z[16]                         scanning.py:32
-  add x10, x8, #256
-  .inst 0x0020106a //   313 sty y6, [scratch+768]                        scanning.py:32
-  add x6, x14, #1024, lsl #12
-  .inst 0x00201106 //   298 extrh y[384] = z[19]                         scanning.py:32
-  add x7, x9, #1024, lsl #12
-  .inst 0x00201107 //   299 extrh y[320] = z[18]                         scanning.py:32
-  add x12, x12, #1024, lsl #12
-  .inst 0x0020110c //   300 extrh x[448] = z[17]                         scanning.py:32
-  movk x5, #0xc16e
-  .inst 0x00201245 //   319 vecint z[1] += x[432] + y[366]               scanning.py:26
-  add x9, x13, #256
-  .inst 0x00201049 //   317 stx x7, [scratch+896]                        scanning.py:32
-  add x8, x12, #1024, lsl #12
-  .inst 0x00201108 //   301 extrh x[448] = z[21]                         scanning.py:32
-  movk x16, #0xc12e
-  .inst 0x00201250 //   316 vecint z[0] += x[368] + y[302]               scanning.py:26
-  add x11, x10, #256
-  .inst 0x0020106b //   315 sty y6, [scratch+1024]                       scanning.py:32
-  add x14, x7, #1024, lsl #12
-  .inst 0x0020110e //   302 extrh y[320] = z[22]                         scanning.py:32
-  add x13, x15, #1024, lsl #12
-  .inst 0x0020110d //   303 extrh x[384] = z[20]                         scanning.py:32
-  add x15, x6, #1024, lsl #12
-  .inst 0x0020110f //   304 extrh y[384] = z[23]                         scanning.py:32
-  add x10, x10, #512
-  .inst 0x0020106a //   321 sty y6, [scratch+1280]                       scanning.py:32
-  movk x5, #0xb16a
-  .inst 0x00201245 //   323 vecint z[1] += x[428] + y[362]               scanning.py:26
-  add x6, x6, #2048, lsl #12
-  .inst 0x00201106 //   305 extrh y[384] = z[27]                         scanning.py:32
-  add x7, x10, #256
-  .inst 0x00201067 //   322 sty y6, [scratch+1536]                       scanning.py:32
-  movk x16, #0xb12a
-  .inst 0x00201250 //   320 vecint z[0] += x[364] + y[298]               scanning.py:26
-  add x12, x13, #1024, lsl #12
-  .inst 0x0020110c //   306 extrh x[384] = z[24]                         scanning.py:32
-  add x9, x14, #1024, lsl #12
-  .inst 0x00201109 //   307 extrh y[320] = z[26]                         scanning.py:32
-  movk x16, #0xa126
-  .inst 0x00201250 //   324 vecint z[0] += x[360] + y[294]               scanning.py:26
-  add x8, x3, #1152
-  movk x8, #0x700, lsl #48
-  .inst 0x00201048 //   318 stx x7, [scratch+1152]                       scanning.py:32
-  movz x11, #0x11c0
-  movk x11, #0x590, lsl #16
-  .inst 0x0020110b //   308 extrh x[448] = z[25]                         scanning.py:32
-  movk x5, #0xa166
-  .inst 0x00201245 //   327 vecint z[1] += x[424] + y[358]               scanning.py:26
-  add x14, x13, #2048, lsl #12
-  .inst 0x0020110e //   309 extrh x[384] = z[28]                         scanning.py:32
-  add x13, x8, #256
-  .inst 0x0020104d //   325 stx x7, [scratch+1408]                       scanning.py:32
-  add x15, x11, #1024, lsl #12
-  .inst 0x0020110f //   310 extrh x[448] = z[29]                         scanning.py:32
-  add x10, x9, #1024, lsl #12
-  .inst 0x0020110a //   311 extrh y[320] = z[30]                         scanning.py:32
-  movk x16, #0x9122
-  .inst 0x00201250 //   328 vecint z[0] += x[356] + y[290]               scanning.py:26
-  add x6, x6, #1024, lsl #12
-  .inst 0x00201106 //   312 extrh y[384] = z[31]                         scanning.py:32
-  add x7, x7, #256
-  .inst 0x00201067 //   329 sty y6, [scratch+1792]                       scanning.py:32
-  movk x5, #0x9162
-  .inst 0x00201245 //   331 vecint z[1] += x[420] + y[354]               scanning.py:26
-  add x12, x6, #1024, lsl #12
-  .inst 0x0020110c //   313 extrh y[384] = z[35]                         scanning.py:32
-  add x9, x7, #192
-  .inst 0x00201069 //   330 sty y6, [scratch+1984]                       scanning.py:32
-  add x8, x10, #1024, lsl #12
-  .inst 0x00201108 //   314 extrh y[320] = z[34]                         scanning.py:32
-  add x11, x14, #1024, lsl #12
-  .inst 0x0020110b //   315 extrh x[384] = z[32]                         scanning.py:32
-  movk x16, #0x811e
-  .inst 0x00201250 //   332 vecint z[0] += x[352] + y[286]               scanning.py:26
-  add x14, x13, #256
-  .inst 0x0020104e //   327 stx x7, [scratch+1664]                       scanning.py:32
-  add x13, x15, #1024, lsl #12
-  .inst 0x0020110d //   316 extrh x[448] = z[33]                         scanning.py:32
-  movk x5, #0x815e
-  .inst 0x00201245 //   335 vecint z[1] += x[416] + y[350]               scanning.py:26
-  add x15, x14, #256
-  .inst 0x0020104f //   333 stx x7, [scratch+1920]                       scanning.py:32
-  add x10, x13, #1024, lsl #12
-  .inst 0x0020110a //   317 extrh x[448] = z[37]                         scanning.py:32
-  add x6, x11, #1024, lsl #12
-  .inst 0x00201106 //   318 extrh x[384] = z[36]                         scanning.py:32
-  add x7, x8, #1024, lsl #12
-  .inst 0x00201107 //   319 extrh y[320] = z[38]                         scanning.py:32
-  add x12, x12, #1024, lsl #12
-  .inst 0x0020110c //   320 extrh y[384] = z[39]                         scanning.py:32
-  add x9, x9, #128
-  .inst 0x00201069 //   337 sty y6, [scratch+2112]                       scanning.py:32
-  movk x5, #0x715a
-  .inst 0x00201245 //   339 vecint z[1] += x[412] + y[346]               scanning.py:26
-  add x8, x12, #1024, lsl #12
-  .inst 0x00201108 //   321 extrh y[384] = z[43]                         scanning.py:32
-  add x11, x14, #384
-  .inst 0x0020104b //   334 stx x7, [scratch+2048]                       scanning.py:32
-  movk x16, #0x711a
-  .inst 0x00201250 //   336 vecint z[0] += x[348] + y[282]               scanning.py:26
-  add x14, x7, #1024, lsl #12
-  .inst 0x0020110e //   322 extrh y[320] = z[42]                         scanning.py:32
-  add x13, x6, #1024, lsl #12
-  .inst 0x0020110d //   323 extrh x[384] = z[40]                         scanning.py:32
-  add x15, x10, #1024, lsl #12
-  .inst 0x0020110f //   324 extrh x[448] = z[41]                         scanning.py:32
-  movk x5, #0x6156
-  .inst 0x00201245 //   343 vecint z[1] += x[408] + y[342]               scanning.py:26
-  movk x16, #0x6116
-  .inst 0x00201250 //   340 vecint z[0] += x[344] + y[278]               scanning.py:26
-  add x10, x6, #2048, lsl #12
-  .inst 0x0020110a //   325 extrh x[384] = z[44]                         scanning.py:32
-  add x6, x11, #128
-  .inst 0x00201046 //   341 stx x7, [scratch+2176]                       scanning.py:32
-  add x7, x7, #2048, lsl #12
-  .inst 0x00201107 //   326 extrh y[320] = z[46]                         scanning.py:32
-  add x12, x9, #128
-  .inst 0x0020106c //   338 sty y6, [scratch+2240]                       scanning.py:32
-  add x9, x8, #1024, lsl #12
-  .inst 0x00201109 //   327 extrh y[384] = z[47]                         scanning.py:32
-  add x8, x15, #1024, lsl #12
-  .inst 0x00201108 //   328 extrh x[448] = z[45]                         scanning.py:32
-  movk x5, #0x5152
-  .inst 0x00201245 //   347 vecint z[1] += x[404] + y[338]               scanning.py:26
-  add x11, x11, #256
-  .inst 0x0020104b //   345 stx x7, [scratch+2304]                       scanning.py:32
-  add x14, x15, #2048, lsl #12
-  .inst 0x0020110e //   329 extrh x[448] = z[49]                         scanning.py:32
-  add x13, x6, #256
-  .inst 0x0020104d //   346 stx x7, [scratch+2432]                       scanning.py:32
-  movk x16, #0x5112
-  .inst 0x00201250 //   344 vecint z[0] += x[340] + y[274]               scanning.py:26
-  add x15, x12, #128
-  .inst 0x0020106f //   344 sty y6, [scratch+2368]                       scanning.py:32
-  add x10, x7, #1024, lsl #12
-  .inst 0x0020110a //   330 extrh y[320] = z[50]                         scanning.py:32
-  movz x6, #0x1180
-  movk x6, #0x700, lsl #16
-  .inst 0x00201106 //   331 extrh x[384] = z[48]                         scanning.py:32
-  movk x16, #0x410e
-  .inst 0x00201250 //   348 vecint z[0] += x[336] + y[270]               scanning.py:26
-  add x7, x9, #1024, lsl #12
-  .inst 0x00201107 //   332 extrh y[384] = z[51]                         scanning.py:32
-  movk x5, #0x414e
-  .inst 0x00201245 //   351 vecint z[1] += x[400] + y[334]               scanning.py:26
-  add x12, x10, #1024, lsl #12
-  .inst 0x0020110c //   333 extrh y[320] = z[54]                         scanning.py:32
-  add x9, x6, #1024, lsl #12
-  .inst 0x00201109 //   334 extrh x[384] = z[52]                         scanning.py:32
-  movk x16, #0x310a
-  .inst 0x00201250 //   352 vecint z[0] += x[332] + y[266]               scanning.py:26
-  add x8, x15, #128
-  .inst 0x00201068 //   349 sty y6, [scratch+2496]                       scanning.py:32
-  add x11, x14, #1024, lsl #12
-  .inst 0x0020110b //   335 extrh x[448] = z[53]                         scanning.py:32
-  add x14, x7, #1024, lsl #12
-  .inst 0x0020110e //   336 extrh y[384] = z[55]                         scanning.py:32
-  add x13, x13, #128
-  .inst 0x0020104d //   352 stx x7, [scratch+2560]                       scanning.py:32
-  add x15, x15, #256
-  .inst 0x0020106f //   353 sty y6, [scratch+2624]                       scanning.py:32
-  movk x5, #0x314a
-  .inst 0x00201245 //   355 vecint z[1] += x[396] + y[330]               scanning.py:26
-  add x10, x10, #2048, lsl #12
-  .inst 0x0020110a //   337 extrh y[320] = z[58]                         scanning.py:32
-  add x6, x6, #2048, lsl #12
-  .inst 0x00201106 //   338 extrh x[384] = z[56]                         scanning.py:32
-  add x7, x7, #2048, lsl #12
-  .inst 0x00201107 //   339 extrh y[384] = z[59]                         scanning.py:32
-  add x12, x11, #1024, lsl #12
-  .inst 0x0020110c //   340 extrh x[448] = z[57]                         scanning.py:32
-  movk x5, #0x2146
-  .inst 0x00201245 //   359 vecint z[1] += x[392] + y[326]               scanning.py:26
-  movk x16, #0x2106
-  .inst 0x00201250 //   356 vecint z[0] += x[328] + y[262]               scanning.py:26
-  add x9, x10, #1024, lsl #12
-  .inst 0x00201109 //   341 extrh y[320] = z[62]                         scanning.py:32
-  add x8, x6, #1024, lsl #12
-  .inst 0x00201108 //   342 extrh x[384] = z[60]                         scanning.py:32
-  movk x16, #0x1102
-  .inst 0x00201250 //   360 vecint z[0] += x[324] + y[258]               scanning.py:26
-  add x11, x15, #128
-  .inst 0x0020106b //   356 sty y6, [scratch+2752]                       scanning.py:32
-  .inst 0x002010a0 //   366 stz z0, [out]                                scanning.py:33
-  add x14, x13, #128
-  .inst 0x0020104e //   357 stx x7, [scratch+2688]                       scanning.py:32
-  add x13, x12, #1024, lsl #12
-  .inst 0x0020110d //   343 extrh x[448] = z[61]                         scanning.py:32
-  add x15, x7, #1024, lsl #12
-  .inst 0x0020110f //   344 extrh y[384] = z[63]                         scanning.py:32
-  movk x5, #0x1142
-  .inst 0x00201245 //   363 vecint z[1] += x[388] + y[322]               scanning.py:26
-  add x10, x2, #0
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //   340 ldy y5, [s]                                  scanning.py:56
-  movz x6, #0x140
-  movk x6, #0x802, lsl #16
-  .inst 0x002011c6 //   367 mac16 z[0::2] = x[128] (*) y[320]            scanning.py:56
-  add x7, x1, #64
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //   341 ldx x6, [b+64]                               scanning.py:58
-  movz x12, #0x40
-  movk x12, #0x6, lsl #16
-  .inst 0x002011cc //   371 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
-  add x9, x0, #64
-  movk x9, #0x100, lsl #48
-  .inst 0x002010a9 //   375 stz z1, [out+64]                             scanning.py:33
-  add x8, x1, #0
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //   342 ldx x5, [b]                                  scanning.py:56
-  movz x16, #0x80
-  movk x16, #0x5, lsl #16
-  .inst 0x002011d0 //   376 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-  add x11, x1, #192
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //   343 ldx x3, [b+192]                              scanning.py:58
-  add x14, x6, #272, lsl #12
-  .inst 0x002011ce //   380 mac16 z[1::2] = x[192] (*) y[320]            scanning.py:56
-  add x13, x1, #448
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //   344 ldx x4, [b+448]                              scanning.py:58
-  add x15, x2, #192
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //   345 ldy y4, [s+192]                              scanning.py:58
-  movz x5, #0x100
-  movk x5, #0x4, lsl #16
-  movk x5, #0x8000, lsl #32
-  .inst 0x00201285 //   384 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
-  add x10, x12, #192, lsl #12
-  .inst 0x002011ca //   388 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-  add x6, x1, #384
+  .inst 0x00201025 //     0 ldy y4, [s]                          saber.py:18 > scanning.py:56
+  add x6, x2, #128
   movk x6, #0x200, lsl #48
-  .inst 0x00201006 //   346 ldx x2, [b+384]                              scanning.py:58
-  add x7, x2, #256
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   347 ldy y1, [s+256]                              scanning.py:58
-  movk x12, #0x2, lsl #16
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020128c //   392 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-  add x9, x16, #272, lsl #12
-  .inst 0x002011c9 //   396 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-  add x8, x1, #320
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //   348 ldx x6, [b+320]                              scanning.py:58
-  add x16, x2, #320
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //   349 ldy y2, [s+320]                              scanning.py:58
-  add x11, x5, #3968
-  add x11, x11, #31, lsl #12
-  .inst 0x0020128b //   400 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
-  movz x14, #0x100
-  movk x14, #0x15, lsl #16
-  .inst 0x002011ce //   404 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
-  add x13, x1, #256
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //   350 ldx x5, [b+256]                              scanning.py:58
-  add x15, x15, #192
-  .inst 0x0020102f //   351 ldy y4, [s+384]                              scanning.py:58
-  add x5, x5, #16, lsl #12
-  .inst 0x00201285 //   408 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-  add x10, x12, #288, lsl #12
-  .inst 0x0020128a //   412 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
-  add x6, x7, #192
-  .inst 0x00201026 //   353 ldy y1, [s+448]                              scanning.py:58
-  add x7, x12, #16, lsl #12
-  .inst 0x00201287 //   416 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
-  add x12, x11, #192, lsl #12
-  .inst 0x0020128c //   420 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
-  add x9, x16, #192
-  .inst 0x00201029 //   357 ldy y2, [s+512]                              scanning.py:56
-  movz x8, #0x80
-  .inst 0x002011c8 //   424 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-  add x16, x5, #272, lsl #12
-  .inst 0x00201290 //   428 matint z[1::2] -= x[384] (*) y[256]          scanning.py:60
-  add x11, x1, #576
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //   361 ldx x2, [b+576]                              scanning.py:58
-  add x14, x15, #192
-  .inst 0x0020102e //   362 ldy y4, [s+576]                              scanning.py:58
-  movz x13, #0x100
-  movk x13, #0x2, lsl #16
-  .inst 0x002011cd //   432 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
-  add x15, x7, #288, lsl #12
-  .inst 0x0020128f //   436 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
-  add x5, x1, #512
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //   367 ldx x4, [b+512]                              scanning.py:56
-  add x10, x6, #192
-  .inst 0x0020102a //   368 ldy y1, [s+640]                              scanning.py:58
-  movz x6, #0x40
-  movk x6, #0x4, lsl #16
-  .inst 0x002011c6 //   440 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
-  add x7, x1, #960
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //   369 ldx x6, [b+960]                              scanning.py:58
-  add x12, x2, #704
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //   370 ldy y5, [s+704]                              scanning.py:58
-  sub x9, x16, #4032
-  sub x9, x9, #255, lsl #12
-  .inst 0x00201289 //   444 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-  add x8, x1, #896
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //   372 ldx x3, [b+896]                              scanning.py:58
-  add x16, x2, #768
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //   373 ldy y7, [s+768]                              scanning.py:58
-  sub x11, x15, #3712
-  sub x11, x11, #287, lsl #12
-  .inst 0x0020128b //   448 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-  add x14, x1, #832
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //   376 ldx x5, [b+832]                              scanning.py:58
-  add x13, x2, #832
-  .inst 0x0020102d //   377 ldy y0, [s+832]                              scanning.py:58
-  movz x15, #0x5, lsl #16
-  movk x15, #0x8000, lsl #32
-  .inst 0x0020128f //   452 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-  add x5, x1, #768
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //   378 ldx x1, [b+768]                              scanning.py:58
-  add x10, x2, #896
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //   379 ldy y3, [s+896]                              scanning.py:58
-  sub x6, x15, #3904
-  sub x6, x6, #63, lsl #12
-  .inst 0x00201286 //   456 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
-  add x7, x1, #704
-  .inst 0x00201007 //   381 ldx x0, [b+704]                              scanning.py:58
-  add x12, x12, #256
-  .inst 0x0020102c //   382 ldy y5, [s+960]                              scanning.py:58
-  sub x9, x9, #96, lsl #12
-  .inst 0x00201289 //   460 matint z[0::2] -= x[0] (*) y[320]            scanning.py:60
-  add x8, x1, #1152
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //   385 ldx x6, [b+1152]                             scanning.py:58
-  add x16, x16, #256
-  .inst 0x00201030 //   386 ldy y7, [s+1024]                             scanning.py:56
-  movz x11, #0x1c0
-  movk x11, #0x6, lsl #16
-  .inst 0x002011cb //   464 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
-  add x14, x1, #1088
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   389 ldx x3, [b+1088]                             scanning.py:58
-  add x13, x2, #1088
-  .inst 0x0020102d //   390 ldy y0, [s+1088]                             scanning.py:58
-  movz x15, #0x3, lsl #16
-  .inst 0x002011cf //   468 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-  add x5, x1, #1024
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //   393 ldx x5, [b+1024]                             scanning.py:56
-  add x10, x10, #256
-  .inst 0x0020102a //   394 ldy y3, [s+1152]                             scanning.py:58
-  movz x6, #0xc0
-  movk x6, #0x5, lsl #16
-  .inst 0x002011c6 //   472 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-  add x7, x1, #1472
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //   397 ldx x1, [b+1472]                             scanning.py:58
-  add x12, x12, #256
-  .inst 0x0020102c //   398 ldy y5, [s+1216]                             scanning.py:58
-  add x9, x9, #16, lsl #12
-  .inst 0x00201289 //   476 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
-  add x8, x8, #256
-  .inst 0x00201008 //   401 ldx x6, [b+1408]                             scanning.py:58
-  add x16, x16, #256
-  .inst 0x00201030 //   402 ldy y7, [s+1280]                             scanning.py:58
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020128b //   480 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
-  add x14, x14, #256
-  .inst 0x0020100e //   405 ldx x3, [b+1344]                             scanning.py:58
-  add x13, x2, #1344
-  .inst 0x0020102d //   406 ldy y0, [s+1344]                             scanning.py:58
-  movk x15, #0x8000, lsl #32
-  .inst 0x0020128f //   484 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-  add x5, x5, #256
-  .inst 0x00201005 //   409 ldx x5, [b+1280]                             scanning.py:58
-  add x10, x10, #256
-  .inst 0x0020102a //   410 ldy y3, [s+1408]                             scanning.py:58
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201286 //   488 matint z[0::2] -= x[320] (*) y[192]          scanning.py:60
-  sub x7, x5, #64
-  .inst 0x00201007 //   413 ldx x5, [b+1216]                             scanning.py:58
-  add x12, x12, #256
-  .inst 0x0020102c //   414 ldy y5, [s+1472]                             scanning.py:58
-  add x8, x6, #128
-  .inst 0x00201288 //   492 matint z[0::2] -= x[320] (*) y[320]          scanning.py:60
-  add x16, x1, #1664
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //   417 ldx x1, [b+1664]                             scanning.py:58
-  add x14, x2, #1536
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //   418 ldy y7, [s+1536]                             scanning.py:56
-  movz x13, #0x1c0
-  movk x13, #0x1, lsl #16
-  .inst 0x002011cd //   496 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
-  add x5, x1, #1600
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //   421 ldx x6, [b+1600]                             scanning.py:58
-  add x10, x2, #1600
-  .inst 0x0020102a //   422 ldy y0, [s+1600]                             scanning.py:58
-  movz x6, #0x6, lsl #16
-  .inst 0x002011c6 //   500 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-  add x7, x1, #1536
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //   425 ldx x3, [b+1536]                             scanning.py:56
-  add x12, x2, #1664
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //   426 ldy y3, [s+1664]                             scanning.py:58
-  movz x8, #0xc0
-  movk x8, #0x3, lsl #16
-  .inst 0x002011c8 //   504 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-  add x16, x16, #320
-  .inst 0x00201010 //   429 ldx x1, [b+1984]                             scanning.py:58
-  add x14, x2, #1728
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //   430 ldy y5, [s+1728]                             scanning.py:58
-  .inst 0x00201289 //   508 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
-  add x13, x5, #320
-  .inst 0x0020100d //   433 ldx x6, [b+1920]                             scanning.py:58
-  add x5, x2, #1792
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //   434 ldy y7, [s+1792]                             scanning.py:58
-  .inst 0x0020128b //   512 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
-  add x10, x7, #320
-  .inst 0x0020100a //   437 ldx x3, [b+1856]                             scanning.py:58
-  add x6, x2, #1856
-  .inst 0x00201026 //   438 ldy y0, [s+1856]                             scanning.py:58
-  .inst 0x0020128f //   516 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-  sub x7, x16, #192
-  .inst 0x00201007 //   441 ldx x1, [b+1792]                             scanning.py:58
-  add x12, x12, #256
-  .inst 0x0020102c //   442 ldy y3, [s+1920]                             scanning.py:58
-  sub x8, x9, #128
-  .inst 0x00201288 //   520 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
-  sub x16, x16, #256
-  .inst 0x00201010 //   445 ldx x1, [b+1728]                             scanning.py:58
-  add x14, x14, #256
-  .inst 0x0020102e //   446 ldy y5, [s+1984]                             scanning.py:58
-  .inst 0x00201289 //   524 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
-  movz x13, #0x80
-  movk x13, #0x10, lsl #16
-  .inst 0x002011cd //   528 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:56
-  .inst 0x00201003 //   453 ldx x0, [scratch]                            scanning.py:32
-  movz x5, #0x1040
-  movk x5, #0x420, lsl #16
-  .inst 0x00201105 //   532 extrh x[64] = z[2]                           scanning.py:42
-  movz x11, #0xf800
-  movk x11, #0x5, lsl #32
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   549 vecint z[0] += x[62] + 0                     scanning.py:23
-  add x10, x1, #640
-  .inst 0x0020100a //   461 ldx x0, [b+640]                              scanning.py:58
-  add x6, x13, #128
-  .inst 0x002011c6 //   533 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-  movz x15, #0x40
-  movk x15, #0x12, lsl #16
-  .inst 0x002011cf //   537 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-  add x7, x2, #704
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   469 ldy y1, [s+704]                              scanning.py:58
-  add x12, x15, #32, lsl #12
-  .inst 0x002011cc //   541 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  add x8, x1, #960
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //   473 ldx x4, [b+960]                              scanning.py:58
-  add x16, x7, #64
-  .inst 0x00201030 //   474 ldy y1, [s+768]                              scanning.py:58
-  movk x15, #0x14, lsl #16
-  movk x15, #0x8000, lsl #32
-  .inst 0x0020128f //   545 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
-  sub x14, x8, #64
-  .inst 0x0020100e //   477 ldx x4, [b+896]                              scanning.py:58
-  add x9, x7, #128
-  .inst 0x00201029 //   478 ldy y1, [s+832]                              scanning.py:58
-  .inst 0x0020128f //   550 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
-  sub x13, x8, #128
-  .inst 0x0020100d //   481 ldx x4, [b+832]                              scanning.py:58
-  add x5, x7, #192
-  .inst 0x00201025 //   482 ldy y1, [s+896]                              scanning.py:58
-  .inst 0x0020128f //   554 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
-  add x11, x7, #256
-  .inst 0x0020102b //   485 ldy y1, [s+960]                              scanning.py:58
-  add x10, x1, #768
-  .inst 0x0020100a //   486 ldx x0, [b+768]                              scanning.py:58
-  add x6, x2, #1024
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //   487 ldy y4, [s+1024]                             scanning.py:56
-  sub x7, x15, #64, lsl #12
-  .inst 0x00201287 //   558 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
-  movz x8, #0x100
-  movk x8, #0x15, lsl #16
-  .inst 0x002011c8 //   562 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
-  add x16, x5, #192
-  .inst 0x00201030 //   493 ldy y1, [s+1088]                             scanning.py:58
-  add x14, x13, #320
-  .inst 0x0020100e //   494 ldx x4, [b+1152]                             scanning.py:58
-  .inst 0x002011cc //   566 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  add x9, x5, #256
-  .inst 0x00201029 //   497 ldy y1, [s+1152]                             scanning.py:58
-  add x13, x6, #256
-  .inst 0x0020102d //   498 ldy y4, [s+1280]                             scanning.py:58
-  add x5, x1, #1024
-  .inst 0x00201005 //   499 ldx x0, [b+1024]                             scanning.py:56
-  add x11, x1, #1472
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //   500 ldx x2, [b+1472]                             scanning.py:58
-  add x10, x1, #1088
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //   501 ldx x5, [b+1088]                             scanning.py:58
-  sub x6, x8, #192
-  .inst 0x002011c6 //   570 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-  add x7, x9, #64
-  .inst 0x00201027 //   502 ldy y1, [s+1216]                             scanning.py:58
-  sub x8, x6, #80, lsl #12
-  .inst 0x002011c8 //   574 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  add x16, x9, #192
-  .inst 0x00201030 //   505 ldy y1, [s+1344]                             scanning.py:58
-  sub x14, x15, #3904
-  sub x14, x14, #31, lsl #12
-  .inst 0x0020128e //   578 matint z[1::2] -= x[128] (*) y[256]          scanning.py:60
-  add x12, x1, #1408
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   509 ldx x4, [b+1408]                             scanning.py:58
-  .inst 0x0020128f //   582 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
-  add x9, x12, #256
-  .inst 0x00201009 //   513 ldx x4, [b+1664]                             scanning.py:58
-  add x13, x3, #1600
-  movk x13, #0x600, lsl #48
-  .inst 0x0020106d //   513 sty y6, [scratch+1600]                       scanning.py:32
-  add x5, x2, #1472
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //   514 ldy y6, [s+1472]                             scanning.py:58
-  add x11, x3, #1856
-  movk x11, #0x700, lsl #48
-  .inst 0x0020104b //   514 stx x7, [scratch+1856]                       scanning.py:32
-  sub x10, x11, #1216
-  .inst 0x0020100a //   515 ldx x7, [scratch+640]                        scanning.py:32
-  add x6, x2, #1408
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //   516 ldy y4, [s+1408]                             scanning.py:58
-  add x7, x1, #1344
-  .inst 0x00201007 //   517 ldx x0, [b+1344]                             scanning.py:58
-  sub x16, x14, #32, lsl #12
-  .inst 0x00201290 //   586 matint z[1::2] -= x[0] (*) y[256]            scanning.py:60
-  add x14, x2, #1536
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //   518 ldy y1, [s+1536]                             scanning.py:56
-  add x12, x1, #1280
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //   519 ldx x5, [b+1280]                             scanning.py:58
-  add x15, x15, #320
-  add x15, x15, #16, lsl #12
-  .inst 0x0020128f //   590 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
-  add x9, x1, #1600
-  .inst 0x00201009 //   521 ldx x0, [b+1600]                             scanning.py:58
-  add x13, x5, #256
-  .inst 0x0020102d //   522 ldy y6, [s+1728]                             scanning.py:58
-  movz x5, #0x1140
-  movk x5, #0x480, lsl #16
-  .inst 0x00201105 //   549 extrh x[320] = z[8]                          scanning.py:42
-  add x11, x6, #192
-  .inst 0x0020102b //   525 ldy y4, [s+1600]                             scanning.py:58
-  add x10, x1, #1728
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //   526 ldx x2, [b+1728]                             scanning.py:58
-  add x6, x8, #32, lsl #12
-  .inst 0x002011c6 //   594 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-  add x7, x14, #128
-  .inst 0x00201027 //   529 ldy y1, [s+1664]                             scanning.py:58
-  sub x16, x10, #192
-  .inst 0x00201010 //   530 ldx x2, [b+1536]                             scanning.py:56
-  movz x14, #0x100
-  movk x14, #0x14, lsl #16
-  .inst 0x002011ce //   598 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
-  add x12, x1, #1792
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   533 ldx x4, [b+1792]                             scanning.py:58
-  .inst 0x002011c8 //   602 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  add x15, x1, #1984
-  .inst 0x0020100f //   534 ldx x0, [b+1984]                             scanning.py:58
-  add x9, x6, #320
-  .inst 0x002011c9 //   606 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  movk x8, #0x1c0
-  movk x8, #0x8000, lsl #32
-  .inst 0x00201288 //   610 matint z[1::2] -= x[0] (*) y[448]            scanning.py:60
-  movz x13, #0x16, lsl #16
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020128d //   614 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-  sub x5, x13, #3904
-  sub x5, x5, #47, lsl #12
-  .inst 0x00201285 //   618 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
-  sub x11, x13, #3776
-  sub x11, x11, #31, lsl #12
-  .inst 0x0020128b //   622 matint z[1::2] -= x[256] (*) y[320]          scanning.py:60
-  movz x10, #0x1080
-  movk x10, #0x430, lsl #16
-  .inst 0x0020110a //   628 extrh x[128] = z[3]                          scanning.py:42
-  add x6, x3, #1728
-  movk x6, #0x200, lsl #48
-  .inst 0x00201046 //   645 stx x2, [scratch+1728]                       scanning.py:42
-  add x7, x3, #256
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //   551 ldy y7, [scratch+256]                        scanning.py:32
-  movz x16, #0x1440
-  movk x16, #0x470, lsl #16
-  .inst 0x00201110 //   629 extrh y[64] = z[7]                           scanning.py:42
-  sub x14, x9, #2432
-  movk x14, #0x5, lsl #32
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   645 vecint z[1] += x[126] + 0                    scanning.py:23
-  add x12, x10, #256, lsl #12
-  .inst 0x0020110c //   626 extrh x[128] = z[4]                          scanning.py:42
-  movz x15, #0x10c0
-  movk x15, #0x450, lsl #16
-  .inst 0x0020110f //   630 extrh x[192] = z[5]                          scanning.py:42
-  movz x9, #0x1400
-  movk x9, #0x460, lsl #16
-  .inst 0x00201109 //   627 extrh y[0] = z[6]                            scanning.py:42
-  movz x8, #0xf03a
-  movk x8, #0x12, lsl #16
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   649 vecint z[1] += x[188] + y[58]                scanning.py:26
-  movz x13, #0x1540
-  movk x13, #0x4a0, lsl #16
-  .inst 0x0020110d //   631 extrh y[320] = z[10]                         scanning.py:42
-  add x5, x3, #128
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //   579 ldx x1, [scratch+128]                        scanning.py:32
-  add x11, x3, #384
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //   580 ldx x4, [scratch+384]                        scanning.py:32
-  sub x10, x8, #3648
-  sub x10, x10, #271, lsl #12
-  .inst 0x0020124a //   644 vecint z[0] += x[124] + y[506]               scanning.py:26
-  add x6, x7, #512
-  .inst 0x00201026 //   583 ldy y7, [scratch+768]                        scanning.py:32
-  movz x7, #0x1000
-  movk x7, #0x4c0, lsl #16
-  .inst 0x00201107 //   632 extrh x[0] = z[12]                           scanning.py:42
-  add x16, x9, #2048, lsl #12
-  .inst 0x00201110 //   633 extrh y[0] = z[14]                           scanning.py:42
-  add x14, x11, #128
-  .inst 0x0020102e //   591 ldy y4, [scratch+512]                        scanning.py:32
-  sub x12, x8, #3844
-  sub x12, x12, #224, lsl #12
-  .inst 0x0020124c //   648 vecint z[0] += x[312] + y[310]               scanning.py:26
-  sub x15, x8, #3656
-  sub x15, x15, #177, lsl #12
-  .inst 0x0020124f //   652 vecint z[0] += x[500] + y[498]               scanning.py:26
-  add x9, x6, #512
-  .inst 0x00201029 //   599 ldy y7, [scratch+1280]                       scanning.py:32
-  add x8, x5, #1216
-  .inst 0x00201068 //   646 sty y1, [scratch+1344]                       scanning.py:42
-  add x13, x3, #1024
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //   600 ldy y3, [scratch+1024]                       scanning.py:32
-  movz x5, #0x1580
-  movk x5, #0x4b0, lsl #16
-  .inst 0x00201105 //   634 extrh y[384] = z[11]                         scanning.py:42
-  add x11, x3, #1088
-  movk x11, #0x600, lsl #48
-  .inst 0x0020106b //   651 sty y6, [scratch+1088]                       scanning.py:42
-  movz x10, #0x1180
-  movk x10, #0x490, lsl #16
-  .inst 0x0020110a //   635 extrh x[384] = z[9]                          scanning.py:42
-  add x6, x11, #128
-  .inst 0x00201046 //   652 stx x6, [scratch+1216]                       scanning.py:42
-  add x7, x13, #448
-  .inst 0x00201047 //   647 stx x3, [scratch+1472]                       scanning.py:42
-  sub x16, x13, #128
-  .inst 0x00201010 //   607 ldx x3, [scratch+896]                        scanning.py:32
-  movz x14, #0x1040
-  movk x14, #0x4d0, lsl #16
-  .inst 0x0020110e //   636 extrh x[64] = z[13]                          scanning.py:42
-  movz x12, #0x1500
-  movk x12, #0x520, lsl #16
-  .inst 0x0020110c //   637 extrh y[256] = z[18]                         scanning.py:42
-  movz x15, #0x1100
-  movk x15, #0x500, lsl #16
-  .inst 0x0020110f //   638 extrh x[256] = z[16]                         scanning.py:42
-  add x9, x3, #1664
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //   619 ldx x2, [scratch+1664]                       scanning.py:32
-  movz x8, #0x1440
-  movk x8, #0x4f0, lsl #16
-  .inst 0x00201108 //   639 extrh y[64] = z[15]                          scanning.py:42
-  movz x13, #0xc0ee
-  movk x13, #0x3, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   656 vecint z[0] += x[240] + y[238]               scanning.py:26
-  add x5, x7, #64
-  .inst 0x00201025 //   627 ldy y3, [scratch+1536]                       scanning.py:32
-  add x11, x3, #960
-  movk x11, #0x100, lsl #48
-  .inst 0x0020104b //   653 stx x1, [scratch+960]                        scanning.py:42
-  sub x10, x11, #128
-  .inst 0x0020106a //   656 sty y1, [scratch+832]                        scanning.py:42
-  sub x6, x7, #64
-  .inst 0x00201006 //   628 ldx x3, [scratch+1408]                       scanning.py:32
-  movz x7, #0x11c0
-  movk x7, #0x540, lsl #16
-  .inst 0x00201107 //   640 extrh x[448] = z[20]                         scanning.py:42
-  add x16, x13, #136
-  add x16, x16, #290, lsl #12
-  .inst 0x00201250 //   653 vecint z[1] += x[376] + y[374]               scanning.py:26
-  add x14, x13, #3908
-  add x14, x14, #208, lsl #12
-  .inst 0x0020124e //   657 vecint z[1] += x[52] + y[50]                 scanning.py:26
-  add x12, x3, #1152
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //   630 ldx x6, [scratch+1152]                       scanning.py:32
-  add x15, x8, #2048, lsl #12
-  .inst 0x0020110f //   641 extrh y[64] = z[23]                          scanning.py:42
-  movz x9, #0x1400
-  movk x9, #0x560, lsl #16
-  .inst 0x00201109 //   642 extrh y[0] = z[22]                           scanning.py:42
-  movz x8, #0x1140
-  movk x8, #0x510, lsl #16
-  .inst 0x00201108 //   643 extrh x[320] = z[17]                         scanning.py:42
-  add x13, x3, #704
-  movk x13, #0x500, lsl #48
-  .inst 0x0020104d //   660 stx x5, [scratch+704]                        scanning.py:42
-  sub x5, x14, #3656
-  sub x5, x5, #161, lsl #12
-  .inst 0x00201245 //   660 vecint z[0] += x[428] + y[490]               scanning.py:26
-  add x11, x12, #768
-  .inst 0x0020100b //   634 ldx x6, [scratch+1920]                       scanning.py:32
-  movz x10, #0x1540
-  movk x10, #0x530, lsl #16
-  .inst 0x0020110a //   644 extrh y[320] = z[19]                         scanning.py:42
-  sub x6, x13, #128
-  .inst 0x00201066 //   661 sty y5, [scratch+576]                        scanning.py:42
-  movz x7, #0x1000
-  movk x7, #0x550, lsl #16
-  .inst 0x00201107 //   645 extrh x[0] = z[21]                           scanning.py:42
-  add x16, x3, #1792
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //   636 ldy y7, [scratch+1792]                       scanning.py:32
-  add x14, x3, #320
-  movk x14, #0x100, lsl #48
-  .inst 0x0020106e //   658 sty y1, [scratch+320]                        scanning.py:42
-  add x12, x12, #832
-  .inst 0x0020102c //   637 ldy y6, [scratch+1984]                       scanning.py:32
-  add x15, x3, #448
-  .inst 0x0020104f //   662 stx x0, [scratch+448]                        scanning.py:42
-  add x9, x14, #1984
-  .inst 0x00201009 //   638 ldx x1, [scratch+2304]                       scanning.py:32
-  add x8, x5, #3908
-  add x8, x8, #224, lsl #12
-  .inst 0x00201248 //   661 vecint z[1] += x[304] + y[302]               scanning.py:26
-  movz x13, #0x1100
-  movk x13, #0x580, lsl #16
-  .inst 0x0020110d //   646 extrh x[256] = z[24]                         scanning.py:42
-  movz x5, #0x1500
-  movk x5, #0x5a0, lsl #16
-  .inst 0x00201105 //   647 extrh y[256] = z[26]                         scanning.py:42
-  add x11, x8, #3836
-  add x11, x11, #46, lsl #12
-  .inst 0x0020124b //   665 vecint z[1] += x[492] + y[42]                scanning.py:26
-  movz x10, #0x1140
-  movk x10, #0x590, lsl #16
-  .inst 0x0020110a //   648 extrh x[320] = z[25]                         scanning.py:42
-  movz x6, #0x1540
-  movk x6, #0x5b0, lsl #16
-  .inst 0x00201106 //   649 extrh y[320] = z[27]                         scanning.py:42
-  sub x7, x8, #72
-  sub x7, x7, #274, lsl #12
-  .inst 0x00201247 //   664 vecint z[0] += x[232] + y[230]               scanning.py:26
-  movz x16, #0x1400
-  movk x16, #0x5e0, lsl #16
-  .inst 0x00201110 //   650 extrh y[0] = z[30]                           scanning.py:42
-  movz x14, #0x10c0
-  movk x14, #0x5c0, lsl #16
-  .inst 0x0020110e //   651 extrh x[192] = z[28]                         scanning.py:42
-  sub x12, x8, #3916
-  sub x12, x12, #290, lsl #12
-  .inst 0x0020124c //   668 vecint z[0] += x[164] + y[482]               scanning.py:26
-  movk x8, #0xa126
-  .inst 0x00201248 //   669 vecint z[1] += x[296] + y[294]               scanning.py:26
-  movz x15, #0x15c0
-  movk x15, #0x620, lsl #16
-  .inst 0x0020110f //   652 extrh y[448] = z[34]                         scanning.py:42
-  movz x9, #0x1440
-  movk x9, #0x5f0, lsl #16
-  .inst 0x00201109 //   653 extrh y[64] = z[31]                          scanning.py:42
-  add x13, x3, #2112
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //   647 ldy y3, [scratch+2112]                       scanning.py:32
-  movz x5, #0x1100
-  movk x5, #0x5d0, lsl #16
-  .inst 0x00201105 //   654 extrh x[256] = z[29]                         scanning.py:42
-  sub x11, x8, #260
-  sub x11, x11, #17, lsl #12
-  .inst 0x0020124b //   673 vecint z[1] += x[228] + y[34]                scanning.py:26
-  add x10, x3, #192
-  movk x10, #0x500, lsl #48
-  .inst 0x0020104a //   665 stx x5, [scratch+192]                        scanning.py:42
-  movz x6, #0x11c0
-  movk x6, #0x600, lsl #16
-  .inst 0x00201106 //   655 extrh x[448] = z[32]                         scanning.py:42
-  movz x7, #0x1500
-  movk x7, #0x660, lsl #16
-  .inst 0x00201107 //   656 extrh y[256] = z[38]                         scanning.py:42
-  add x16, x3, #0
-  movk x16, #0x400, lsl #48
-  .inst 0x00201050 //   671 stx x4, [scratch]                            scanning.py:42
-  add x14, x10, #1984
-  .inst 0x0020100e //   650 ldx x5, [scratch+2176]                       scanning.py:32
-  movz x12, #0x1400
-  movk x12, #0x630, lsl #16
-  .inst 0x0020110c //   657 extrh y[0] = z[35]                           scanning.py:42
-  add x8, x3, #2048
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //   651 ldx x2, [scratch+2048]                       scanning.py:32
-  sub x15, x10, #128
-  .inst 0x0020106f //   666 sty y5, [scratch+64]                         scanning.py:42
-  sub x9, x11, #3716
-  sub x9, x9, #208, lsl #12
-  .inst 0x00201249 //   672 vecint z[0] += x[416] + y[414]               scanning.py:26
-  movz x13, #0x10c0
-  movk x13, #0x640, lsl #16
-  .inst 0x0020110d //   658 extrh x[192] = z[36]                         scanning.py:42
-  sub x5, x11, #3912
-  sub x5, x5, #273, lsl #12
-  .inst 0x00201245 //   676 vecint z[0] += x[156] + y[218]               scanning.py:26
-  movz x11, #0x1000
-  movk x11, #0x610, lsl #16
-  .inst 0x0020110b //   659 extrh x[0] = z[33]                           scanning.py:42
-  add x10, x5, #260
-  add x10, x10, #337, lsl #12
-  .inst 0x0020124a //   677 vecint z[1] += x[480] + y[478]               scanning.py:26
-  add x6, x6, #2304, lsl #12
-  .inst 0x00201106 //   660 extrh x[448] = z[41]                         scanning.py:42
-  add x7, x3, #768
-  movk x7, #0x700, lsl #48
-  .inst 0x00201047 //   677 stx x7, [scratch+768]                        scanning.py:42
-  movz x16, #0x15c0
-  movk x16, #0x6a0, lsl #16
-  .inst 0x00201110 //   661 extrh y[448] = z[42]                         scanning.py:42
-  add x14, x3, #2368
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //   655 ldy y3, [scratch+2368]                       scanning.py:32
-  movz x12, #0x1100
-  movk x12, #0x650, lsl #16
-  .inst 0x0020110c //   662 extrh x[256] = z[37]                         scanning.py:42
-  movz x8, #0x1180
-  movk x8, #0x680, lsl #16
-  .inst 0x00201108 //   663 extrh x[384] = z[40]                         scanning.py:42
-  movz x15, #0x1540
-  movk x15, #0x670, lsl #16
-  .inst 0x0020110f //   664 extrh y[320] = z[39]                         scanning.py:42
-  add x9, x3, #640
-  movk x9, #0x500, lsl #48
-  .inst 0x00201069 //   681 sty y5, [scratch+640]                        scanning.py:42
-  movz x13, #0x1080
-  movk x13, #0x6c0, lsl #16
-  .inst 0x0020110d //   665 extrh x[128] = z[44]                         scanning.py:42
-  add x5, x5, #64
-  add x5, x5, #272, lsl #12
-  .inst 0x00201245 //   681 vecint z[1] += x[220] + y[282]               scanning.py:26
-  add x11, x3, #384
-  .inst 0x0020106b //   674 sty y0, [scratch+384]                        scanning.py:42
-  add x10, x3, #2240
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //   658 ldy y6, [scratch+2240]                       scanning.py:32
-  sub x6, x5, #3972
-  sub x6, x6, #224, lsl #12
-  .inst 0x00201246 //   680 vecint z[0] += x[344] + y[406]               scanning.py:26
-  movz x7, #0x1500
-  movk x7, #0x6e0, lsl #16
-  .inst 0x00201107 //   666 extrh y[256] = z[46]                         scanning.py:42
-  movz x16, #0x1400
-  movk x16, #0x6b0, lsl #16
-  .inst 0x00201110 //   667 extrh y[0] = z[43]                           scanning.py:42
-  movz x14, #0x10c0
-  movk x14, #0x6d0, lsl #16
-  .inst 0x0020110e //   668 extrh x[192] = z[45]                         scanning.py:42
-  add x12, x5, #188
-  add x12, x12, #47, lsl #12
-  .inst 0x0020124c //   685 vecint z[1] += x[408] + y[470]               scanning.py:26
-  add x8, x15, #2048, lsl #12
-  .inst 0x00201108 //   669 extrh y[320] = z[47]                         scanning.py:42
-  sub x15, x5, #72
-  sub x15, x15, #290, lsl #12
-  .inst 0x0020124f //   684 vecint z[0] += x[84] + y[210]                scanning.py:26
-  sub x9, x5, #8
-  sub x9, x9, #18, lsl #12
-  .inst 0x00201249 //   689 vecint z[1] += x[148] + y[274]               scanning.py:26
-  add x13, x3, #2752
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //   664 ldy y4, [scratch+2752]                       scanning.py:32
-  add x5, x3, #896
-  .inst 0x00201065 //   684 sty y0, [scratch+896]                        scanning.py:42
-  add x11, x3, #256
-  .inst 0x0020104b //   676 stx x0, [scratch+256]                        scanning.py:42
-  add x10, x10, #256
-  .inst 0x0020102a //   665 ldy y6, [scratch+2496]                       scanning.py:32
-  movz x6, #0x1040
-  movk x6, #0x700, lsl #16
-  .inst 0x00201106 //   670 extrh x[64] = z[48]                          scanning.py:42
-  add x7, x3, #2432
-  .inst 0x00201007 //   666 ldx x0, [scratch+2432]                       scanning.py:32
-  add x16, x3, #2560
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //   667 ldx x5, [scratch+2560]                       scanning.py:32
-  movz x14, #0x15c0
-  movk x14, #0x720, lsl #16
-  .inst 0x0020110e //   671 extrh y[448] = z[50]                         scanning.py:42
-  movz x12, #0x418e
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   688 vecint z[0] += x[16] + y[398]                scanning.py:26
-  add x8, x10, #128
-  .inst 0x00201028 //   668 ldy y6, [scratch+2624]                       scanning.py:32
-  sub x15, x16, #1408
-  .inst 0x0020106f //   686 sty y5, [scratch+1152]                       scanning.py:42
-  movz x9, #0x1180
-  movk x9, #0x740, lsl #16
-  .inst 0x00201109 //   672 extrh x[384] = z[52]                         scanning.py:42
-  add x13, x3, #2688
-  .inst 0x0020100d //   669 ldx x0, [scratch+2688]                       scanning.py:32
-  movz x5, #0x1400
-  movk x5, #0x730, lsl #16
-  .inst 0x00201105 //   673 extrh y[0] = z[51]                           scanning.py:42
-  movz x11, #0x1080
-  movk x11, #0x710, lsl #16
-  .inst 0x0020110b //   674 extrh x[128] = z[49]                         scanning.py:42
-  add x10, x12, #64
-  add x10, x10, #272, lsl #12
-  .inst 0x0020124a //   693 vecint z[1] += x[80] + y[462]                scanning.py:26
-  add x6, x14, #1024, lsl #12
-  .inst 0x00201106 //   675 extrh y[448] = z[54]                         scanning.py:42
-  add x7, x12, #4092
-  add x7, x7, #78, lsl #12
-  .inst 0x00201247 //   692 vecint z[0] += x[332] + y[394]               scanning.py:26
-  movz x16, #0x1040
-  movk x16, #0x780, lsl #16
-  .inst 0x00201110 //   676 extrh x[64] = z[56]                          scanning.py:42
-  movz x14, #0x1580
-  movk x14, #0x7b0, lsl #16
-  .inst 0x0020110e //   677 extrh y[384] = z[59]                         scanning.py:42
-  add x12, x3, #1408
-  .inst 0x0020106c //   690 sty y0, [scratch+1408]                       scanning.py:42
-  add x8, x5, #1024, lsl #12
-  .inst 0x00201108 //   678 extrh y[0] = z[55]                           scanning.py:42
-  movz x15, #0x1540
-  movk x15, #0x7a0, lsl #16
-  .inst 0x0020110f //   679 extrh y[320] = z[58]                         scanning.py:42
-  movz x9, #0x11c0
-  movk x9, #0x750, lsl #16
-  .inst 0x00201109 //   680 extrh x[448] = z[53]                         scanning.py:42
-  add x13, x7, #64
-  add x13, x13, #272, lsl #12
-  .inst 0x0020124d //   697 vecint z[1] += x[396] + y[458]               scanning.py:26
-  movz x5, #0x2106
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   696 vecint z[0] += x[8] + y[262]                 scanning.py:26
-  movz x11, #0x1180
-  movk x11, #0x7c0, lsl #16
-  .inst 0x0020110b //   681 extrh x[384] = z[60]                         scanning.py:42
-  add x10, x3, #1600
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //   675 ldy y7, [scratch+1600]                       scanning.py:32
-  add x6, x3, #1856
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //   676 ldx x5, [scratch+1856]                       scanning.py:32
-  add x7, x3, #1280
+  .inst 0x00201026 //     1 ldy y2, [s+128]                      saber.py:18 > scanning.py:58
+  add x7, x1, #0
   movk x7, #0x200, lsl #48
-  .inst 0x00201047 //   691 stx x2, [scratch+1280]                       scanning.py:42
-  movz x16, #0x1080
-  movk x16, #0x790, lsl #16
-  .inst 0x00201110 //   682 extrh x[128] = z[57]                         scanning.py:42
-  add x14, x5, #64
-  add x14, x14, #272, lsl #12
-  .inst 0x0020124e //   701 vecint z[1] += x[72] + y[326]                scanning.py:26
-  add x12, x1, #256
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //   677 ldx x1, [b+256]                              scanning.py:58
-  add x8, x2, #0
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   678 ldy y3, [s]                                  scanning.py:56
-  add x15, x1, #320
-  .inst 0x0020100f //   679 ldx x0, [b+320]                              scanning.py:58
-  add x9, x3, #1664
-  .inst 0x00201069 //   695 sty y0, [scratch+1664]                       scanning.py:42
-  movz x13, #0x1400
-  movk x13, #0x7e0, lsl #16
-  .inst 0x0020110d //   683 extrh y[0] = z[62]                           scanning.py:42
-  add x5, x5, #188
-  add x5, x5, #79, lsl #12
-  .inst 0x00201245 //   700 vecint z[0] += x[324] + y[450]               scanning.py:26
-  add x11, x2, #64
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //   680 ldy y7, [s+64]                               scanning.py:58
-  add x10, x3, #128
-  movk x10, #0x100, lsl #48
-  .inst 0x0020106a //   679 sty y1, [scratch+128]                        scanning.py:42
-  movz x6, #0x1440
-  movk x6, #0x7f0, lsl #16
-  .inst 0x00201106 //   684 extrh y[64] = z[63]                          scanning.py:42
-  add x7, x2, #128
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //   681 ldy y5, [s+128]                              scanning.py:58
-  add x16, x1, #192
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //   682 ldx x5, [b+192]                              scanning.py:58
-  add x14, x3, #1536
+  .inst 0x00201007 //     2 ldx x2, [b]                          saber.py:18 > scanning.py:56
+  add x8, x2, #64
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //     3 ldy y1, [s+64]                       saber.py:18 > scanning.py:58
+  movz x9, #0x100
+  movk x9, #0x802, lsl #16
+  .inst 0x002011c9 //    31 mac16 z[0::2] = x[128] (*) y[256]    saber.py:18 > scanning.py:56
+  add x10, x1, #448
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //     4 ldx x7, [b+448]                      saber.py:18 > scanning.py:58
+  movz x11, #0x40
+  movk x11, #0x7, lsl #16
+  movk x11, #0x8000, lsl #32
+  .inst 0x0020128b //    35 matint z[0::2] -= x[448] (*) y[64]   saber.py:18 > scanning.py:60
+  add x12, x1, #384
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //     5 ldx x3, [b+384]                      saber.py:18 > scanning.py:58
+  add x13, x1, #320
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //     6 ldx x4, [b+320]                      saber.py:18 > scanning.py:58
+  add x14, x2, #192
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //     7 ldy y6, [s+192]                      saber.py:18 > scanning.py:58
+  sub x15, x11, #4032
+  sub x15, x15, #63, lsl #12
+  .inst 0x0020128f //    39 matint z[0::2] -= x[192] (*) y[128]  saber.py:18 > scanning.py:60
+  sub x16, x11, #3776
+  sub x16, x16, #47, lsl #12
+  .inst 0x00201290 //    43 matint z[0::2] -= x[256] (*) y[384]  saber.py:18 > scanning.py:60
+  add x5, x1, #256
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //     8 ldx x5, [b+256]                      saber.py:18 > scanning.py:58
+  add x6, x2, #256
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //     9 ldy y5, [s+256]                      saber.py:18 > scanning.py:58
+  add x7, x2, #320
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //    10 ldy y3, [s+320]                      saber.py:18 > scanning.py:58
+  add x8, x1, #192
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //    11 ldx x6, [b+192]                      saber.py:18 > scanning.py:58
+  sub x9, x11, #3840
+  sub x9, x9, #31, lsl #12
+  .inst 0x00201289 //    47 matint z[0::2] -= x[320] (*) y[320]  saber.py:18 > scanning.py:60
+  sub x10, x11, #3968
+  sub x10, x10, #15, lsl #12
+  .inst 0x0020128a //    51 matint z[0::2] -= x[384] (*) y[192]  saber.py:18 > scanning.py:60
+  add x11, x2, #448
+  .inst 0x0020102b //    12 ldy y0, [s+448]                      saber.py:18 > scanning.py:58
+  add x12, x2, #384
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //    13 ldy y7, [s+384]                      saber.py:18 > scanning.py:58
+  add x13, x1, #64
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //    14 ldx x3, [b+64]                       saber.py:18 > scanning.py:58
+  add x14, x1, #128
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //    15 ldx x1, [b+128]                      saber.py:18 > scanning.py:58
+  sub x15, x9, #3968
+  sub x15, x15, #63, lsl #12
+  .inst 0x0020128f //    55 matint z[0::2] -= x[64] (*) y[448]   saber.py:18 > scanning.py:60
+  add x16, x1, #384
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //    16 ldx x4, [b+384]                      saber.py:18 > scanning.py:58
+  movz x5, #0x3, lsl #16
+  movk x5, #0x8000, lsl #32
+  .inst 0x00201285 //    59 matint z[0::2] -= x[192] (*) y[0]    saber.py:18 > scanning.py:60
+  add x6, x2, #512
+  .inst 0x00201026 //    17 ldy y0, [s+512]                      saber.py:18 > scanning.py:56
+  add x7, x14, #384
+  .inst 0x00201007 //    18 ldx x1, [b+512]                      saber.py:18 > scanning.py:56
+  add x8, x12, #256
+  .inst 0x00201028 //    19 ldy y7, [s+640]                      saber.py:18 > scanning.py:58
+  add x9, x2, #960
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //    20 ldy y5, [s+960]                      saber.py:18 > scanning.py:58
+  movz x10, #0x1, lsl #16
+  .inst 0x002011ca //    63 mac16 z[0::2] += x[64] (*) y[0]      saber.py:18 > scanning.py:56
+  add x11, x1, #960
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //    21 ldx x5, [b+960]                      saber.py:18 > scanning.py:58
+  add x12, x1, #576
+  .inst 0x0020100c //    22 ldx x0, [b+576]                      saber.py:18 > scanning.py:58
+  add x13, x2, #576
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //    23 ldy y3, [s+576]                      saber.py:18 > scanning.py:58
+  add x14, x14, #128
+  .inst 0x0020100e //    24 ldx x1, [b+256]                      saber.py:18 > scanning.py:58
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //    29 ldx x6, [b+576]                      saber.py:18 > scanning.py:58
+  add x15, x2, #768
+  .inst 0x0020102f //    25 ldy y0, [s+768]                      saber.py:18 > scanning.py:58
+  add x16, x5, #192
+  add x16, x16, #32, lsl #12
+  .inst 0x00201290 //    67 matint z[0::2] -= x[320] (*) y[192]  saber.py:18 > scanning.py:60
+  movz x5, #0x100
+  movk x5, #0x813, lsl #16
+  .inst 0x002011c5 //    26 mac16 z[1::2] = x[192] (*) y[256]    saber.py:18 > scanning.py:56
+  add x6, x1, #320
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //    26 ldx x3, [b+320]                      saber.py:18 > scanning.py:58
+  movz x7, #0x40
+  movk x7, #0x12, lsl #16
+  .inst 0x002011c7 //    71 mac16 z[1::2] += x[128] (*) y[64]    saber.py:18 > scanning.py:56
+  add x8, x16, #4032
+  add x8, x8, #287, lsl #12
+  .inst 0x00201288 //    75 matint z[1::2] -= x[448] (*) y[128]  saber.py:18 > scanning.py:60
+  add x9, x16, #192
+  add x9, x9, #240, lsl #12
+  .inst 0x00201289 //    79 matint z[1::2] -= x[256] (*) y[384]  saber.py:18 > scanning.py:60
+  add x10, x2, #256
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //    27 ldy y4, [s+256]                      saber.py:18 > scanning.py:58
+  movk x5, #0x13, lsl #16
+  movk x5, #0x8000, lsl #32
+  .inst 0x00201285 //    83 matint z[1::2] -= x[192] (*) y[256]  saber.py:18 > scanning.py:60
+  add x11, x10, #448
+  .inst 0x0020102b //    28 ldy y4, [s+704]                      saber.py:18 > scanning.py:58
+  add x13, x1, #896
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //    30 ldx x5, [b+896]                      saber.py:18 > scanning.py:58
+  add x14, x16, #256
+  .inst 0x0020128e //    87 matint z[0::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  add x12, x13, #448
+  .inst 0x0020100c //    31 ldx x5, [b+1344]                     saber.py:18 > scanning.py:58
+  add x15, x2, #512
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //    32 ldy y7, [s+512]                      saber.py:18 > scanning.py:56
+  add x16, x1, #704
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //    33 ldx x2, [b+704]                      saber.py:18 > scanning.py:58
+  add x6, x1, #1024
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //    34 ldx x4, [b+1024]                     saber.py:18 > scanning.py:56
+  add x7, x1, #832
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //    35 ldx x3, [b+832]                      saber.py:18 > scanning.py:58
+  sub x8, x5, #256, lsl #12
+  .inst 0x00201288 //    91 matint z[0::2] -= x[192] (*) y[256]  saber.py:18 > scanning.py:60
+  add x9, x1, #768
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //    36 ldx x7, [b+768]                      saber.py:18 > scanning.py:58
+  movz x10, #0x7, lsl #16
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020128a //    95 matint z[0::2] -= x[448] (*) y[0]    saber.py:18 > scanning.py:60
+  add x11, x2, #896
+  .inst 0x0020102b //    37 ldy y0, [s+896]                      saber.py:18 > scanning.py:58
+  add x13, x2, #320
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //    38 ldy y3, [s+320]                      saber.py:18 > scanning.py:58
+  sub x14, x7, #192
+  .inst 0x0020100e //    39 ldx x3, [b+640]                      saber.py:18 > scanning.py:58
+  add x12, x10, #192
+  add x12, x12, #160, lsl #12
+  .inst 0x0020128c //    99 matint z[1::2] -= x[64] (*) y[192]   saber.py:18 > scanning.py:60
+  add x15, x13, #512
+  .inst 0x0020102f //    40 ldy y3, [s+832]                      saber.py:18 > scanning.py:58
+  sub x16, x12, #240, lsl #12
+  .inst 0x00201290 //   103 matint z[0::2] -= x[128] (*) y[192]  saber.py:18 > scanning.py:60
+  sub x6, x10, #64, lsl #12
+  .inst 0x00201286 //   107 matint z[0::2] -= x[192] (*) y[0]    saber.py:18 > scanning.py:60
+  add x7, x13, #704
+  .inst 0x00201027 //    41 ldy y3, [s+1024]                     saber.py:18 > scanning.py:56
+  movz x9, #0x140
+  movk x9, #0x8000, lsl #32
+  .inst 0x00201289 //   111 matint z[0::2] -= x[0] (*) y[320]    saber.py:18 > scanning.py:60
+  movz x10, #0xc0
+  movk x10, #0x4, lsl #16
+  .inst 0x002011ca //   115 mac16 z[0::2] += x[256] (*) y[192]   saber.py:18 > scanning.py:56
+  add x11, x2, #640
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //    42 ldy y6, [s+640]                      saber.py:18 > scanning.py:58
+  sub x13, x14, #448
+  .inst 0x0020100d //    43 ldx x3, [b+192]                      saber.py:18 > scanning.py:58
+  add x14, x1, #512
   movk x14, #0x700, lsl #48
-  .inst 0x0020104e //   697 stx x7, [scratch+1536]                       scanning.py:42
+  .inst 0x0020100e //    44 ldx x7, [b+512]                      saber.py:18 > scanning.py:56
   add x12, x2, #384
   movk x12, #0x400, lsl #48
-  .inst 0x0020102c //   683 ldy y4, [s+384]                              scanning.py:58
-  movz x8, #0x11c0
-  movk x8, #0x7d0, lsl #16
-  .inst 0x00201108 //   685 extrh x[448] = z[61]                         scanning.py:42
-  add x15, x5, #3648
-  add x15, x15, #271, lsl #12
-  .inst 0x0020124f //   705 vecint z[1] += x[388] + y[2]                 scanning.py:26
-  add x9, x2, #320
-  .inst 0x00201029 //   684 ldy y0, [s+320]                              scanning.py:58
-  add x13, x0, #192
-  movk x13, #0x100, lsl #48
-  .inst 0x002010ad //   711 stz z1, [out+192]                            scanning.py:37
-  add x5, x1, #128
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //   685 ldx x6, [b+128]                              scanning.py:58
-  add x11, x0, #128
-  .inst 0x002010ab //   706 stz z0, [out+128]                            scanning.py:37
-  movz x10, #0xc0
-  movk x10, #0x810, lsl #16
-  .inst 0x002011ca //   712 mac16 z[1::2] = x[0] (*) y[192]              scanning.py:56
+  .inst 0x0020102c //    45 ldy y4, [s+384]                      saber.py:18 > scanning.py:58
+  add x15, x2, #576
+  .inst 0x0020102f //    46 ldy y0, [s+576]                      saber.py:18 > scanning.py:58
+  add x16, x1, #128
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //    47 ldx x2, [b+128]                      saber.py:18 > scanning.py:58
+  .inst 0x00201285 //   119 matint z[1::2] -= x[192] (*) y[256]  saber.py:18 > scanning.py:60
+  add x6, x1, #960
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //    48 ldx x1, [b+960]                      saber.py:18 > scanning.py:58
+  add x7, x12, #704
+  .inst 0x00201027 //    49 ldy y4, [s+1088]                     saber.py:18 > scanning.py:58
+  add x9, x13, #1280
+  .inst 0x00201009 //    50 ldx x3, [b+1472]                     saber.py:18 > scanning.py:58
+  .inst 0x00201288 //   123 matint z[0::2] -= x[192] (*) y[256]  saber.py:18 > scanning.py:60
+  add x10, x13, #1216
+  .inst 0x0020100a //    51 ldx x3, [b+1408]                     saber.py:18 > scanning.py:58
+  add x11, x2, #448
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //    52 ldy y5, [s+448]                      saber.py:18 > scanning.py:58
+  sub x13, x5, #4032
+  sub x13, x13, #15, lsl #12
+  .inst 0x0020128d //   127 matint z[1::2] -= x[128] (*) y[320]  saber.py:18 > scanning.py:60
+  add x14, x11, #960
+  .inst 0x0020102e //    53 ldy y5, [s+1408]                     saber.py:18 > scanning.py:58
+  movz x12, #0x1c0
+  movk x12, #0x16, lsl #16
+  .inst 0x002011cc //   131 mac16 z[1::2] += x[384] (*) y[448]   saber.py:18 > scanning.py:56
+  add x15, x1, #1920
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //    56 ldx x4, [b+1920]                     saber.py:18 > scanning.py:58
+  add x16, x1, #768
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //    57 ldx x6, [b+768]                      saber.py:18 > scanning.py:58
+  add x5, x1, #896
+  .inst 0x00201005 //    58 ldx x0, [b+896]                      saber.py:18 > scanning.py:58
+  sub x6, x7, #384
+  .inst 0x00201026 //    59 ldy y4, [s+704]                      saber.py:18 > scanning.py:58
+  add x7, x2, #768
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //    60 ldy y3, [s+768]                      saber.py:18 > scanning.py:58
+  movz x9, #0x17, lsl #16
+  .inst 0x002011c9 //   135 mac16 z[1::2] += x[448] (*) y[0]     saber.py:18 > scanning.py:56
+  add x8, x8, #128
+  add x8, x8, #224, lsl #12
+  .inst 0x00201288 //   139 matint z[1::2] -= x[64] (*) y[384]   saber.py:18 > scanning.py:60
+  add x10, x1, #832
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //    64 ldx x7, [b+832]                      saber.py:18 > scanning.py:58
+  add x11, x1, #1408
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //    65 ldx x1, [b+1408]                     saber.py:18 > scanning.py:58
+  add x13, x2, #1152
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //    66 ldy y7, [s+1152]                     saber.py:18 > scanning.py:58
+  movk x12, #0x3, lsl #16
+  movk x12, #0x8000, lsl #32
+  .inst 0x0020128c //   143 matint z[0::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  add x14, x13, #192
+  .inst 0x0020102e //    68 ldy y7, [s+1344]                     saber.py:18 > scanning.py:58
+  add x15, x2, #1216
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //    69 ldy y6, [s+1216]                     saber.py:18 > scanning.py:58
+  sub x16, x8, #192, lsl #12
+  .inst 0x00201290 //   147 matint z[0::2] -= x[320] (*) y[384]  saber.py:18 > scanning.py:60
+  add x5, x1, #1280
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //    72 ldx x5, [b+1280]                     saber.py:18 > scanning.py:58
+  add x6, x12, #3904
+  add x6, x6, #207, lsl #12
+  .inst 0x00201286 //   151 matint z[1::2] -= x[0] (*) y[256]    saber.py:18 > scanning.py:60
+  add x7, x2, #1280
+  .inst 0x00201027 //    76 ldy y0, [s+1280]                     saber.py:18 > scanning.py:58
+  add x9, x2, #832
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //    77 ldy y4, [s+832]                      saber.py:18 > scanning.py:58
+  add x8, x1, #1024
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //    78 ldx x3, [b+1024]                     saber.py:18 > scanning.py:56
+  add x10, x12, #3840
+  add x10, x10, #319, lsl #12
+  .inst 0x0020128a //   155 matint z[1::2] -= x[448] (*) y[192]  saber.py:18 > scanning.py:60
+  add x11, x1, #1216
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //    80 ldx x7, [b+1216]                     saber.py:18 > scanning.py:58
+  add x13, x1, #1152
+  .inst 0x0020100d //    81 ldx x0, [b+1152]                     saber.py:18 > scanning.py:58
+  add x12, x2, #896
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //    82 ldy y3, [s+896]                      saber.py:18 > scanning.py:58
+  add x14, x6, #96, lsl #12
+  .inst 0x0020128e //   159 matint z[1::2] -= x[384] (*) y[256]  saber.py:18 > scanning.py:60
+  sub x15, x16, #384
+  .inst 0x0020128f //   163 matint z[0::2] -= x[320] (*) y[0]    saber.py:18 > scanning.py:60
+  sub x16, x6, #3904
+  sub x16, x16, #143, lsl #12
+  .inst 0x00201290 //   167 matint z[0::2] -= x[448] (*) y[448]  saber.py:18 > scanning.py:60
+  sub x5, x11, #512
+  .inst 0x00201005 //    92 ldx x7, [b+704]                      saber.py:18 > scanning.py:58
+  .inst 0x0020128a //   171 matint z[1::2] -= x[448] (*) y[192]  saber.py:18 > scanning.py:60
+  movz x6, #0x140
+  movk x6, #0x8000, lsl #32
+  .inst 0x00201286 //   175 matint z[0::2] -= x[0] (*) y[320]    saber.py:18 > scanning.py:60
+  add x7, x12, #128
+  .inst 0x00201027 //   100 ldy y3, [s+1024]                     saber.py:18 > scanning.py:56
+  sub x9, x11, #128
+  .inst 0x00201009 //   101 ldx x7, [b+1088]                     saber.py:18 > scanning.py:58
+  add x8, x2, #1472
+  .inst 0x00201028 //   102 ldy y0, [s+1472]                     saber.py:18 > scanning.py:58
+  sub x11, x16, #448
+  .inst 0x0020128b //   179 matint z[0::2] -= x[448] (*) y[0]    saber.py:18 > scanning.py:60
+  add x13, x1, #1536
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //   104 ldx x6, [b+1536]                     saber.py:18 > scanning.py:56
+  add x12, x2, #1536
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //   105 ldy y7, [s+1536]                     saber.py:18 > scanning.py:56
+  add x14, x2, #1600
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //   106 ldy y5, [s+1600]                     saber.py:18 > scanning.py:58
+  add x15, x2, #960
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //   107 ldy y6, [s+960]                      saber.py:18 > scanning.py:58
+  add x16, x1, #640
+  .inst 0x00201010 //   108 ldx x0, [b+640]                      saber.py:18 > scanning.py:58
+  add x5, x6, #64
+  add x5, x5, #256, lsl #12
+  .inst 0x00201285 //   183 matint z[1::2] -= x[0] (*) y[384]    saber.py:18 > scanning.py:60
+  movk x10, #0x0, lsl #32
+  .inst 0x002011ca //   187 mac16 z[1::2] += x[448] (*) y[192]   saber.py:18 > scanning.py:56
   movz x6, #0x1c0
-  movk x6, #0x11, lsl #16
-  .inst 0x002011c6 //   716 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-  sub x7, x10, #240, lsl #12
-  .inst 0x002011c7 //   707 mac16 z[0::2] = x[64] (*) y[192]             scanning.py:56
-  sub x16, x6, #192, lsl #12
-  .inst 0x002011d0 //   720 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-  add x14, x2, #192
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //   686 ldy y3, [s+192]                              scanning.py:58
-  movz x12, #0x140
-  movk x12, #0x15, lsl #16
-  .inst 0x002011cc //   724 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-  add x8, x1, #64
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //   687 ldx x1, [b+64]                               scanning.py:58
-  sub x15, x12, #240, lsl #12
-  .inst 0x002011cf //   728 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
-  movk x10, #0x1, lsl #16
-  .inst 0x002011ca //   732 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
-  movk x7, #0x16, lsl #16
-  .inst 0x002011c7 //   736 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-  add x9, x14, #64
-  .inst 0x00201029 //   688 ldy y3, [s+256]                              scanning.py:58
-  sub x13, x6, #256
-  .inst 0x002011cd //   740 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
-  add x5, x8, #384
-  .inst 0x00201005 //   689 ldx x1, [b+448]                              scanning.py:58
-  add x11, x1, #0
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //   690 ldx x6, [b]                                  scanning.py:56
-  movz x6, #0x16, lsl #16
-  .inst 0x002011c6 //   744 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  add x16, x10, #80, lsl #12
-  .inst 0x002011d0 //   748 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
-  movz x14, #0x1, lsl #16
+  movk x6, #0x6, lsl #16
+  .inst 0x002011c6 //   191 mac16 z[0::2] += x[384] (*) y[448]   saber.py:18 > scanning.py:56
+  add x7, x2, #1152
+  .inst 0x00201027 //   116 ldy y0, [s+1152]                     saber.py:18 > scanning.py:58
+  add x9, x1, #1984
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //   117 ldx x5, [b+1984]                     saber.py:18 > scanning.py:58
+  sub x8, x5, #64
+  sub x8, x8, #176, lsl #12
+  .inst 0x00201288 //   195 matint z[0::2] -= x[320] (*) y[320]  saber.py:18 > scanning.py:60
+  sub x11, x14, #512
+  .inst 0x0020102b //   120 ldy y5, [s+1088]                     saber.py:18 > scanning.py:58
+  movz x13, #0x140
+  movk x13, #0x13, lsl #16
+  .inst 0x002011cd //   199 mac16 z[1::2] += x[192] (*) y[320]   saber.py:18 > scanning.py:56
+  add x12, x1, #1472
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //   124 ldx x6, [b+1472]                     saber.py:18 > scanning.py:58
+  movz x14, #0x16, lsl #16
   movk x14, #0x8000, lsl #32
-  .inst 0x0020128e //   752 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-  add x12, x2, #832
-  .inst 0x0020102c //   694 ldy y0, [s+832]                              scanning.py:58
-  add x8, x14, #256
-  add x8, x8, #256, lsl #12
-  .inst 0x00201288 //   756 matint z[1::2] -= x[64] (*) y[256]           scanning.py:60
-  add x15, x3, #1024
+  .inst 0x0020128e //   203 matint z[1::2] -= x[384] (*) y[0]    saber.py:18 > scanning.py:60
+  add x15, x11, #128
+  .inst 0x0020102f //   128 ldy y5, [s+1216]                     saber.py:18 > scanning.py:58
+  add x16, x8, #192, lsl #12
+  .inst 0x00201290 //   207 matint z[1::2] -= x[64] (*) y[320]   saber.py:18 > scanning.py:60
+  add x5, x2, #1664
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //   132 ldy y6, [s+1664]                     saber.py:18 > scanning.py:58
+  add x10, x2, #1344
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //   133 ldy y3, [s+1344]                     saber.py:18 > scanning.py:58
+  add x6, x1, #1152
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //   134 ldx x7, [b+1152]                     saber.py:18 > scanning.py:58
+  add x7, x2, #1536
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //   135 ldy y4, [s+1536]                     saber.py:18 > scanning.py:56
+  sub x8, x9, #640
+  .inst 0x00201008 //   136 ldx x5, [b+1344]                     saber.py:18 > scanning.py:58
+  sub x11, x14, #3712
+  sub x11, x11, #287, lsl #12
+  .inst 0x0020128b //   211 matint z[0::2] -= x[256] (*) y[384]  saber.py:18 > scanning.py:60
+  sub x13, x12, #192
+  .inst 0x0020100d //   137 ldx x6, [b+1280]                     saber.py:18 > scanning.py:58
+  add x12, x1, #1216
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //   138 ldx x3, [b+1216]                     saber.py:18 > scanning.py:58
+  add x14, x2, #1408
+  .inst 0x0020102e //   139 ldy y0, [s+1408]                     saber.py:18 > scanning.py:58
+  add x15, x2, #1728
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //   140 ldy y7, [s+1728]                     saber.py:18 > scanning.py:58
+  add x16, x2, #1280
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //   141 ldy y5, [s+1280]                     saber.py:18 > scanning.py:58
+  add x5, x11, #4032
+  add x5, x5, #271, lsl #12
+  .inst 0x00201285 //   215 matint z[1::2] -= x[320] (*) y[320]  saber.py:18 > scanning.py:60
+  add x10, x16, #192
+  .inst 0x0020102a //   142 ldy y5, [s+1472]                     saber.py:18 > scanning.py:58
+  add x6, x11, #3904
+  add x6, x6, #287, lsl #12
+  .inst 0x00201286 //   219 matint z[1::2] -= x[384] (*) y[192]  saber.py:18 > scanning.py:60
+  movz x7, #0x13, lsl #16
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201287 //   223 matint z[1::2] -= x[192] (*) y[0]    saber.py:18 > scanning.py:60
+  add x8, x2, #1600
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //   148 ldy y6, [s+1600]                     saber.py:18 > scanning.py:58
+  add x11, x12, #320
+  .inst 0x0020100b //   149 ldx x3, [b+1536]                     saber.py:18 > scanning.py:56
+  add x13, x13, #576
+  .inst 0x0020100d //   150 ldx x6, [b+1856]                     saber.py:18 > scanning.py:58
+  add x12, x2, #1664
+  .inst 0x0020102c //   151 ldy y0, [s+1664]                     saber.py:18 > scanning.py:58
+  .inst 0x00201009 //   152 ldx x5, [b+1984]                     saber.py:18 > scanning.py:58
+  add x14, x1, #1920
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //   153 ldx x4, [b+1920]                     saber.py:18 > scanning.py:58
+  sub x15, x7, #3648
+  sub x15, x15, #207, lsl #12
+  .inst 0x0020128f //   227 matint z[0::2] -= x[384] (*) y[448]  saber.py:18 > scanning.py:60
+  add x16, x1, #1600
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //   154 ldx x1, [b+1600]                     saber.py:18 > scanning.py:58
+  add x10, x5, #32, lsl #12
+  .inst 0x0020128a //   231 matint z[1::2] -= x[448] (*) y[320]  saber.py:18 > scanning.py:60
+  movz x7, #0x100
+  movk x7, #0x11, lsl #16
+  .inst 0x002011c7 //   235 mac16 z[1::2] += x[64] (*) y[256]    saber.py:18 > scanning.py:56
+  movz x8, #0x180
+  movk x8, #0x13, lsl #16
+  .inst 0x002011c8 //   239 mac16 z[1::2] += x[192] (*) y[384]   saber.py:18 > scanning.py:56
+  sub x11, x5, #320
+  .inst 0x0020128b //   243 matint z[1::2] -= x[320] (*) y[0]    saber.py:18 > scanning.py:60
+  add x13, x15, #224, lsl #12
+  .inst 0x0020128d //   247 matint z[1::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  add x12, x2, #1792
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //   172 ldy y3, [s+1792]                     saber.py:18 > scanning.py:58
+  add x9, x2, #1920
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //   173 ldy y4, [s+1920]                     saber.py:18 > scanning.py:58
+  add x14, x2, #1856
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //   174 ldy y5, [s+1856]                     saber.py:18 > scanning.py:58
+  add x15, x1, #1792
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //   175 ldx x5, [b+1792]                     saber.py:18 > scanning.py:58
+  add x16, x1, #1664
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //   176 ldx x7, [b+1664]                     saber.py:18 > scanning.py:58
+  add x10, x1, #1728
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //   177 ldx x3, [b+1728]                     saber.py:18 > scanning.py:58
+  .inst 0x00201286 //   251 matint z[1::2] -= x[384] (*) y[192]  saber.py:18 > scanning.py:60
+  sub x7, x6, #272, lsl #12
+  .inst 0x00201287 //   255 matint z[0::2] -= x[320] (*) y[192]  saber.py:18 > scanning.py:60
+  .inst 0x00201285 //   259 matint z[1::2] -= x[320] (*) y[320]  saber.py:18 > scanning.py:60
+  movk x8, #0x100
+  movk x8, #0x8000, lsl #32
+  .inst 0x00201288 //   263 matint z[1::2] -= x[192] (*) y[256]  saber.py:18 > scanning.py:60
+  sub x11, x5, #288, lsl #12
+  .inst 0x0020128b //   267 matint z[0::2] -= x[192] (*) y[320]  saber.py:18 > scanning.py:60
+  sub x13, x8, #192, lsl #12
+  .inst 0x0020128d //   271 matint z[0::2] -= x[448] (*) y[256]  saber.py:18 > scanning.py:60
+  add x12, x2, #1984
+  .inst 0x0020102c //   196 ldy y0, [s+1984]                     saber.py:18 > scanning.py:58
+  movz x9, #0x1, lsl #16
+  movk x9, #0x8000, lsl #32
+  .inst 0x00201289 //   275 matint z[0::2] -= x[64] (*) y[0]     saber.py:18 > scanning.py:60
+  movz x14, #0x1180
+  movk x14, #0x420, lsl #16
+  .inst 0x0020110e //   283 extrh x[384] = z[2]                  saber.py:18 > scanning.py:32
+  add x15, x9, #352, lsl #12
+  .inst 0x0020128f //   279 matint z[1::2] -= x[448] (*) y[0]    saber.py:18 > scanning.py:60
+  movz x16, #0x11c0
+  movk x16, #0x430, lsl #16
+  .inst 0x00201110 //   285 extrh x[448] = z[3]                  saber.py:18 > scanning.py:32
+  sub x10, x15, #2048
+  movk x10, #0x5, lsl #32
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   302 vecint z[1] += x[446] + 0            saber.py:18 > scanning.py:23
+  add x6, x3, #0
+  movk x6, #0x700, lsl #48
+  .inst 0x00201046 //   302 stx x7, [scratch]                    saber.py:18 > scanning.py:32
+  add x7, x16, #512, lsl #12
+  .inst 0x00201107 //   286 extrh x[448] = z[5]                  saber.py:18 > scanning.py:32
+  add x5, x4, #0
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //   220 ldx x5, [constants]                  saber.py:18 > scanning.py:32
+  movz x8, #0x1540
+  movk x8, #0x460, lsl #16
+  .inst 0x00201108 //   284 extrh y[320] = z[6]                  saber.py:18 > scanning.py:32
+  sub x11, x10, #272, lsl #12
+  .inst 0x0020124b //   300 vecint z[0] += x[382] + 0            saber.py:18 > scanning.py:23
+  add x13, x14, #512, lsl #12
+  .inst 0x0020110d //   287 extrh x[384] = z[4]                  saber.py:18 > scanning.py:32
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //   232 ldy y4, [constants]                  saber.py:18 > scanning.py:32
+  movk x11, #0xf13a
+  movk x11, #0x0, lsl #32
+  .inst 0x0020124b //   304 vecint z[0] += x[380] + y[314]       saber.py:18 > scanning.py:26
+  movz x12, #0x1580
+  movk x12, #0x470, lsl #16
+  .inst 0x0020110c //   288 extrh y[384] = z[7]                  saber.py:18 > scanning.py:32
+  movk x10, #0xf17a
+  movk x10, #0x0, lsl #32
+  .inst 0x0020124a //   306 vecint z[1] += x[444] + y[378]       saber.py:18 > scanning.py:26
+  add x9, x8, #1024, lsl #12
+  .inst 0x00201109 //   289 extrh y[320] = z[10]                 saber.py:18 > scanning.py:32
+  add x14, x6, #128
+  .inst 0x0020104e //   303 stx x7, [scratch+128]                saber.py:18 > scanning.py:32
+  add x15, x16, #1536, lsl #12
+  .inst 0x0020110f //   290 extrh x[448] = z[9]                  saber.py:18 > scanning.py:32
+  add x16, x3, #256
+  movk x16, #0x600, lsl #48
+  .inst 0x00201070 //   305 sty y6, [scratch+256]                saber.py:18 > scanning.py:32
+  add x6, x13, #1024, lsl #12
+  .inst 0x00201106 //   291 extrh x[384] = z[8]                  saber.py:18 > scanning.py:32
+  add x7, x12, #1024, lsl #12
+  .inst 0x00201107 //   292 extrh y[384] = z[11]                 saber.py:18 > scanning.py:32
+  add x8, x16, #256
+  .inst 0x00201068 //   309 sty y6, [scratch+512]                saber.py:18 > scanning.py:32
+  movk x10, #0xe176
+  .inst 0x0020124a //   310 vecint z[1] += x[440] + y[374]       saber.py:18 > scanning.py:26
+  add x13, x12, #2048, lsl #12
+  .inst 0x0020110d //   293 extrh y[384] = z[15]                 saber.py:18 > scanning.py:32
+  add x5, x14, #256
+  .inst 0x00201045 //   307 stx x7, [scratch+384]                saber.py:18 > scanning.py:32
+  movk x11, #0xe136
+  .inst 0x0020124b //   308 vecint z[0] += x[376] + y[310]       saber.py:18 > scanning.py:26
+  add x12, x6, #1024, lsl #12
+  .inst 0x0020110c //   294 extrh x[384] = z[12]                 saber.py:18 > scanning.py:32
+  add x9, x9, #1024, lsl #12
+  .inst 0x00201109 //   295 extrh y[320] = z[14]                 saber.py:18 > scanning.py:32
+  add x14, x15, #1024, lsl #12
+  .inst 0x0020110e //   296 extrh x[448] = z[13]                 saber.py:18 > scanning.py:32
+  add x15, x5, #256
+  .inst 0x0020104f //   313 stx x7, [scratch+640]                saber.py:18 > scanning.py:32
+  movk x10, #0xd172
+  .inst 0x0020124a //   314 vecint z[1] += x[436] + y[370]       saber.py:18 > scanning.py:26
+  add x16, x14, #1024, lsl #12
+  .inst 0x00201110 //   297 extrh x[448] = z[17]                 saber.py:18 > scanning.py:32
+  movk x11, #0xd132
+  .inst 0x0020124b //   312 vecint z[0] += x[372] + y[306]       saber.py:18 > scanning.py:26
+  add x6, x2, #0
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //   287 ldy y3, [s]                          saber.py:18 > scanning.py:56
+  add x7, x2, #192
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //   288 ldy y7, [s+192]                      saber.py:18 > scanning.py:58
+  add x8, x9, #1024, lsl #12
+  .inst 0x00201108 //   298 extrh y[320] = z[18]                 saber.py:18 > scanning.py:32
+  add x13, x12, #1024, lsl #12
+  .inst 0x0020110d //   299 extrh x[384] = z[16]                 saber.py:18 > scanning.py:32
+  movk x11, #0xc12e
+  .inst 0x0020124b //   316 vecint z[0] += x[368] + y[302]       saber.py:18 > scanning.py:26
+  add x5, x3, #768
+  movk x5, #0x600, lsl #48
+  .inst 0x00201065 //   310 sty y6, [scratch+768]                saber.py:18 > scanning.py:32
+  movz x12, #0x1580
+  movk x12, #0x530, lsl #16
+  .inst 0x0020110c //   300 extrh y[384] = z[19]                 saber.py:18 > scanning.py:32
+  movk x10, #0xc16e
+  .inst 0x0020124a //   318 vecint z[1] += x[432] + y[366]       saber.py:18 > scanning.py:26
+  add x9, x5, #256
+  .inst 0x00201069 //   317 sty y6, [scratch+1024]               saber.py:18 > scanning.py:32
+  add x14, x12, #1024, lsl #12
+  .inst 0x0020110e //   301 extrh y[384] = z[23]                 saber.py:18 > scanning.py:32
+  add x15, x8, #1024, lsl #12
+  .inst 0x0020110f //   302 extrh y[320] = z[22]                 saber.py:18 > scanning.py:32
+  add x16, x13, #1024, lsl #12
+  .inst 0x00201110 //   303 extrh x[384] = z[20]                 saber.py:18 > scanning.py:32
+  movk x11, #0xb12a
+  .inst 0x0020124b //   320 vecint z[0] += x[364] + y[298]       saber.py:18 > scanning.py:26
+  add x6, x3, #896
+  movk x6, #0x700, lsl #48
+  .inst 0x00201046 //   314 stx x7, [scratch+896]                saber.py:18 > scanning.py:32
+  movz x7, #0x11c0
+  movk x7, #0x550, lsl #16
+  .inst 0x00201107 //   304 extrh x[448] = z[21]                 saber.py:18 > scanning.py:32
+  add x8, x6, #256
+  .inst 0x00201048 //   321 stx x7, [scratch+1152]               saber.py:18 > scanning.py:32
+  add x13, x5, #512
+  .inst 0x0020106d //   318 sty y6, [scratch+1280]               saber.py:18 > scanning.py:32
+  movk x10, #0xb16a
+  .inst 0x0020124a //   322 vecint z[1] += x[428] + y[362]       saber.py:18 > scanning.py:26
+  add x5, x7, #1024, lsl #12
+  .inst 0x00201105 //   305 extrh x[448] = z[25]                 saber.py:18 > scanning.py:32
+  add x12, x15, #1024, lsl #12
+  .inst 0x0020110c //   306 extrh y[320] = z[26]                 saber.py:18 > scanning.py:32
+  add x9, x16, #1024, lsl #12
+  .inst 0x00201109 //   307 extrh x[384] = z[24]                 saber.py:18 > scanning.py:32
+  add x14, x14, #1024, lsl #12
+  .inst 0x0020110e //   308 extrh y[384] = z[27]                 saber.py:18 > scanning.py:32
+  movk x10, #0xa166
+  .inst 0x0020124a //   326 vecint z[1] += x[424] + y[358]       saber.py:18 > scanning.py:26
+  add x15, x13, #256
+  .inst 0x0020106f //   325 sty y6, [scratch+1536]               saber.py:18 > scanning.py:32
+  movk x11, #0xa126
+  .inst 0x0020124b //   324 vecint z[0] += x[360] + y[294]       saber.py:18 > scanning.py:26
+  add x16, x16, #2048, lsl #12
+  .inst 0x00201110 //   309 extrh x[384] = z[28]                 saber.py:18 > scanning.py:32
+  add x6, x14, #1024, lsl #12
+  .inst 0x00201106 //   310 extrh y[384] = z[31]                 saber.py:18 > scanning.py:32
+  add x7, x12, #1024, lsl #12
+  .inst 0x00201107 //   311 extrh y[320] = z[30]                 saber.py:18 > scanning.py:32
+  add x8, x13, #512
+  .inst 0x00201068 //   327 sty y6, [scratch+1792]               saber.py:18 > scanning.py:32
+  movk x11, #0x9122
+  .inst 0x0020124b //   328 vecint z[0] += x[356] + y[290]       saber.py:18 > scanning.py:26
+  add x13, x3, #1408
+  movk x13, #0x700, lsl #48
+  .inst 0x0020104d //   322 stx x7, [scratch+1408]               saber.py:18 > scanning.py:32
+  add x5, x5, #1024, lsl #12
+  .inst 0x00201105 //   312 extrh x[448] = z[29]                 saber.py:18 > scanning.py:32
+  movk x10, #0x9162
+  .inst 0x0020124a //   330 vecint z[1] += x[420] + y[354]       saber.py:18 > scanning.py:26
+  add x12, x9, #2048, lsl #12
+  .inst 0x0020110c //   313 extrh x[384] = z[32]                 saber.py:18 > scanning.py:32
+  add x9, x13, #256
+  .inst 0x00201049 //   329 stx x7, [scratch+1664]               saber.py:18 > scanning.py:32
+  add x14, x5, #1024, lsl #12
+  .inst 0x0020110e //   314 extrh x[448] = z[33]                 saber.py:18 > scanning.py:32
+  add x15, x13, #512
+  .inst 0x0020104f //   331 stx x7, [scratch+1920]               saber.py:18 > scanning.py:32
+  add x16, x7, #1024, lsl #12
+  .inst 0x00201110 //   315 extrh y[320] = z[34]                 saber.py:18 > scanning.py:32
+  movk x11, #0x811e
+  .inst 0x0020124b //   332 vecint z[0] += x[352] + y[286]       saber.py:18 > scanning.py:26
+  add x6, x6, #1024, lsl #12
+  .inst 0x00201106 //   316 extrh y[384] = z[35]                 saber.py:18 > scanning.py:32
+  add x7, x8, #192
+  .inst 0x00201067 //   333 sty y6, [scratch+1984]               saber.py:18 > scanning.py:32
+  movk x10, #0x815e
+  .inst 0x0020124a //   334 vecint z[1] += x[416] + y[350]       saber.py:18 > scanning.py:26
+  add x8, x5, #2048, lsl #12
+  .inst 0x00201108 //   317 extrh x[448] = z[37]                 saber.py:18 > scanning.py:32
+  add x13, x12, #1024, lsl #12
+  .inst 0x0020110d //   318 extrh x[384] = z[36]                 saber.py:18 > scanning.py:32
+  add x5, x16, #1024, lsl #12
+  .inst 0x00201105 //   319 extrh y[320] = z[38]                 saber.py:18 > scanning.py:32
+  add x12, x6, #1024, lsl #12
+  .inst 0x0020110c //   320 extrh y[384] = z[39]                 saber.py:18 > scanning.py:32
+  movk x10, #0x715a
+  .inst 0x0020124a //   338 vecint z[1] += x[412] + y[346]       saber.py:18 > scanning.py:26
+  add x9, x9, #384
+  .inst 0x00201049 //   334 stx x7, [scratch+2048]               saber.py:18 > scanning.py:32
+  add x14, x8, #1024, lsl #12
+  .inst 0x0020110e //   321 extrh x[448] = z[41]                 saber.py:18 > scanning.py:32
+  movk x11, #0x711a
+  .inst 0x0020124b //   336 vecint z[0] += x[348] + y[282]       saber.py:18 > scanning.py:26
+  add x15, x7, #128
+  .inst 0x0020106f //   337 sty y6, [scratch+2112]               saber.py:18 > scanning.py:32
+  add x16, x16, #2048, lsl #12
+  .inst 0x00201110 //   322 extrh y[320] = z[42]                 saber.py:18 > scanning.py:32
+  add x6, x13, #1024, lsl #12
+  .inst 0x00201106 //   323 extrh x[384] = z[40]                 saber.py:18 > scanning.py:32
+  add x7, x12, #1024, lsl #12
+  .inst 0x00201107 //   324 extrh y[384] = z[43]                 saber.py:18 > scanning.py:32
+  movk x11, #0x6116
+  .inst 0x0020124b //   340 vecint z[0] += x[344] + y[278]       saber.py:18 > scanning.py:26
+  movk x10, #0x6156
+  .inst 0x0020124a //   342 vecint z[1] += x[408] + y[342]       saber.py:18 > scanning.py:26
+  add x8, x13, #2048, lsl #12
+  .inst 0x00201108 //   325 extrh x[384] = z[44]                 saber.py:18 > scanning.py:32
+  add x13, x9, #128
+  .inst 0x0020104d //   338 stx x7, [scratch+2176]               saber.py:18 > scanning.py:32
+  add x5, x14, #1024, lsl #12
+  .inst 0x00201105 //   326 extrh x[448] = z[45]                 saber.py:18 > scanning.py:32
+  add x12, x16, #1024, lsl #12
+  .inst 0x0020110c //   327 extrh y[320] = z[46]                 saber.py:18 > scanning.py:32
+  add x9, x9, #256
+  .inst 0x00201049 //   343 stx x7, [scratch+2304]               saber.py:18 > scanning.py:32
+  movk x11, #0x5112
+  .inst 0x0020124b //   344 vecint z[0] += x[340] + y[274]       saber.py:18 > scanning.py:26
+  add x14, x15, #128
+  .inst 0x0020106e //   341 sty y6, [scratch+2240]               saber.py:18 > scanning.py:32
+  add x15, x7, #1024, lsl #12
+  .inst 0x0020110f //   328 extrh y[384] = z[47]                 saber.py:18 > scanning.py:32
+  movk x10, #0x5152
+  .inst 0x0020124a //   346 vecint z[1] += x[404] + y[338]       saber.py:18 > scanning.py:26
+  add x16, x5, #1024, lsl #12
+  .inst 0x00201110 //   329 extrh x[448] = z[49]                 saber.py:18 > scanning.py:32
+  add x6, x14, #128
+  .inst 0x00201066 //   345 sty y6, [scratch+2368]               saber.py:18 > scanning.py:32
+  add x7, x12, #1024, lsl #12
+  .inst 0x00201107 //   330 extrh y[320] = z[50]                 saber.py:18 > scanning.py:32
+  add x8, x8, #1024, lsl #12
+  .inst 0x00201108 //   331 extrh x[384] = z[48]                 saber.py:18 > scanning.py:32
+  add x13, x15, #1024, lsl #12
+  .inst 0x0020110d //   332 extrh y[384] = z[51]                 saber.py:18 > scanning.py:32
+  add x5, x14, #256
+  .inst 0x00201065 //   349 sty y6, [scratch+2496]               saber.py:18 > scanning.py:32
+  movk x10, #0x414e
+  .inst 0x0020124a //   350 vecint z[1] += x[400] + y[334]       saber.py:18 > scanning.py:26
+  add x12, x9, #128
+  .inst 0x0020104c //   346 stx x7, [scratch+2432]               saber.py:18 > scanning.py:32
+  movk x11, #0x410e
+  .inst 0x0020124b //   348 vecint z[0] += x[336] + y[270]       saber.py:18 > scanning.py:26
+  add x9, x16, #1024, lsl #12
+  .inst 0x00201109 //   333 extrh x[448] = z[53]                 saber.py:18 > scanning.py:32
+  add x14, x7, #1024, lsl #12
+  .inst 0x0020110e //   334 extrh y[320] = z[54]                 saber.py:18 > scanning.py:32
+  add x15, x1, #192
   movk x15, #0x300, lsl #48
-  .inst 0x0020104f //   696 stx x3, [scratch+1024]                       scanning.py:42
-  add x10, x1, #384
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //   697 ldx x5, [b+384]                              scanning.py:58
-  sub x7, x8, #192, lsl #12
-  .inst 0x00201287 //   760 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-  add x9, x9, #192
-  .inst 0x00201029 //   698 ldy y3, [s+448]                              scanning.py:58
-  movz x13, #0xc0
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020128d //   764 matint z[0::2] -= x[0] (*) y[192]            scanning.py:60
-  add x5, x1, #704
-  .inst 0x00201005 //   701 ldx x0, [b+704]                              scanning.py:58
+  .inst 0x0020100f //   328 ldx x3, [b+192]                      saber.py:18 > scanning.py:58
+  add x16, x12, #128
+  .inst 0x00201050 //   350 stx x7, [scratch+2560]               saber.py:18 > scanning.py:32
+  add x6, x8, #1024, lsl #12
+  .inst 0x00201106 //   335 extrh x[384] = z[52]                 saber.py:18 > scanning.py:32
+  add x7, x13, #1024, lsl #12
+  .inst 0x00201107 //   336 extrh y[384] = z[55]                 saber.py:18 > scanning.py:32
+  add x8, x5, #128
+  .inst 0x00201068 //   353 sty y6, [scratch+2624]               saber.py:18 > scanning.py:32
+  movk x11, #0x310a
+  .inst 0x0020124b //   352 vecint z[0] += x[332] + y[266]       saber.py:18 > scanning.py:26
+  movk x10, #0x314a
+  .inst 0x0020124a //   354 vecint z[1] += x[396] + y[330]       saber.py:18 > scanning.py:26
+  add x13, x6, #1024, lsl #12
+  .inst 0x0020110d //   337 extrh x[384] = z[56]                 saber.py:18 > scanning.py:32
+  add x5, x14, #1024, lsl #12
+  .inst 0x00201105 //   338 extrh y[320] = z[58]                 saber.py:18 > scanning.py:32
+  add x12, x9, #1024, lsl #12
+  .inst 0x0020110c //   339 extrh x[448] = z[57]                 saber.py:18 > scanning.py:32
+  add x9, x7, #1024, lsl #12
+  .inst 0x00201109 //   340 extrh y[384] = z[59]                 saber.py:18 > scanning.py:32
+  movk x10, #0x2146
+  .inst 0x0020124a //   358 vecint z[1] += x[392] + y[326]       saber.py:18 > scanning.py:26
+  movk x11, #0x2106
+  .inst 0x0020124b //   356 vecint z[0] += x[328] + y[262]       saber.py:18 > scanning.py:26
+  add x14, x14, #2048, lsl #12
+  .inst 0x0020110e //   341 extrh y[320] = z[62]                 saber.py:18 > scanning.py:32
+  add x15, x6, #2048, lsl #12
+  .inst 0x0020110f //   342 extrh x[384] = z[60]                 saber.py:18 > scanning.py:32
+  movk x11, #0x1102
+  .inst 0x0020124b //   360 vecint z[0] += x[324] + y[258]       saber.py:18 > scanning.py:26
+  add x16, x8, #128
+  .inst 0x00201070 //   357 sty y6, [scratch+2752]               saber.py:18 > scanning.py:32
+  add x6, x3, #2688
+  movk x6, #0x700, lsl #48
+  .inst 0x00201046 //   356 stx x7, [scratch+2688]               saber.py:18 > scanning.py:32
+  add x7, x1, #448
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //   337 ldx x4, [b+448]                      saber.py:18 > scanning.py:58
+  add x8, x9, #1024, lsl #12
+  .inst 0x00201108 //   343 extrh y[384] = z[63]                 saber.py:18 > scanning.py:32
+  add x13, x12, #1024, lsl #12
+  .inst 0x0020110d //   344 extrh x[448] = z[61]                 saber.py:18 > scanning.py:32
+  movk x10, #0x1142
+  .inst 0x0020124a //   362 vecint z[1] += x[388] + y[322]       saber.py:18 > scanning.py:26
+  add x5, x1, #64
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //   339 ldx x5, [b+64]                       saber.py:18 > scanning.py:58
+  add x12, x1, #0
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //   340 ldx x6, [b]                          saber.py:18 > scanning.py:56
+  add x9, x0, #64
+  movk x9, #0x100, lsl #48
+  .inst 0x002010a9 //   371 stz z1, [out+64]                     saber.py:18 > scanning.py:33
+  movz x14, #0xc0
+  movk x14, #0x813, lsl #16
+  .inst 0x002011ce //   372 mac16 z[1::2] = x[192] (*) y[192]    saber.py:18 > scanning.py:56
+  add x15, x1, #384
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //   341 ldx x1, [b+384]                      saber.py:18 > scanning.py:58
+  .inst 0x002010a0 //   366 stz z0, [out]                        saber.py:18 > scanning.py:33
+  sub x11, x14, #272, lsl #12
+  .inst 0x002011cb //   367 mac16 z[0::2] = x[128] (*) y[192]    saber.py:18 > scanning.py:56
+  movz x16, #0x40
+  movk x16, #0x5, lsl #16
+  .inst 0x002011d0 //   376 mac16 z[0::2] += x[320] (*) y[64]    saber.py:18 > scanning.py:56
+  movz x6, #0x80
+  movk x6, #0x6, lsl #16
+  .inst 0x002011c6 //   380 mac16 z[0::2] += x[384] (*) y[128]   saber.py:18 > scanning.py:56
+  movz x7, #0x1c0
+  movk x7, #0x4, lsl #16
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201287 //   384 matint z[0::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  add x8, x2, #320
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //   343 ldy y4, [s+320]                      saber.py:18 > scanning.py:58
+  add x13, x2, #384
+  .inst 0x0020102d //   344 ldy y0, [s+384]                      saber.py:18 > scanning.py:58
+  add x10, x2, #256
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //   345 ldy y3, [s+256]                      saber.py:18 > scanning.py:58
+  movk x14, #0x1, lsl #16
+  movk x14, #0x8000, lsl #32
+  .inst 0x0020128e //   388 matint z[0::2] -= x[64] (*) y[192]   saber.py:18 > scanning.py:60
+  add x5, x16, #208, lsl #12
+  .inst 0x002011c5 //   392 mac16 z[1::2] += x[128] (*) y[64]    saber.py:18 > scanning.py:56
+  add x12, x6, #240, lsl #12
+  .inst 0x002011cc //   396 mac16 z[1::2] += x[320] (*) y[128]   saber.py:18 > scanning.py:56
+  movz x9, #0x1c0
+  movk x9, #0x16, lsl #16
+  .inst 0x002011c9 //   400 mac16 z[1::2] += x[384] (*) y[448]   saber.py:18 > scanning.py:56
+  add x15, x2, #448
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //   347 ldy y7, [s+448]                      saber.py:18 > scanning.py:58
+  add x11, x1, #320
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //   348 ldx x5, [b+320]                      saber.py:18 > scanning.py:58
+  add x16, x1, #256
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //   349 ldx x6, [b+256]                      saber.py:18 > scanning.py:58
+  add x6, x2, #512
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //   350 ldy y2, [s+512]                      saber.py:18 > scanning.py:56
+  add x7, x14, #304, lsl #12
+  .inst 0x00201287 //   404 matint z[1::2] -= x[256] (*) y[192]  saber.py:18 > scanning.py:60
+  add x8, x14, #64
+  add x8, x8, #256, lsl #12
+  .inst 0x00201288 //   408 matint z[1::2] -= x[64] (*) y[256]   saber.py:18 > scanning.py:60
+  add x13, x1, #512
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //   351 ldx x4, [b+512]                      saber.py:18 > scanning.py:56
+  add x10, x1, #576
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //   352 ldx x2, [b+576]                      saber.py:18 > scanning.py:58
+  movz x14, #0x15, lsl #16
+  movk x14, #0x8000, lsl #32
+  .inst 0x0020128e //   412 matint z[1::2] -= x[320] (*) y[0]    saber.py:18 > scanning.py:60
+  movk x9, #0x8000, lsl #32
+  .inst 0x00201289 //   416 matint z[1::2] -= x[384] (*) y[448]  saber.py:18 > scanning.py:60
+  add x5, x2, #640
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //   355 ldy y1, [s+640]                      saber.py:18 > scanning.py:58
+  add x12, x1, #960
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //   356 ldx x1, [b+960]                      saber.py:18 > scanning.py:58
+  add x15, x2, #896
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //   357 ldy y3, [s+896]                      saber.py:18 > scanning.py:58
   add x11, x2, #576
   movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   702 ldy y5, [s+576]                              scanning.py:58
-  add x6, x2, #640
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //   703 ldy y7, [s+640]                              scanning.py:58
-  add x16, x1, #576
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //   704 ldx x6, [b+576]                              scanning.py:58
+  .inst 0x0020102b //   358 ldy y5, [s+576]                      saber.py:18 > scanning.py:58
+  sub x16, x8, #192, lsl #12
+  .inst 0x00201290 //   420 matint z[0::2] -= x[320] (*) y[256]  saber.py:18 > scanning.py:60
+  sub x6, x14, #240, lsl #12
+  .inst 0x00201286 //   424 matint z[0::2] -= x[384] (*) y[0]    saber.py:18 > scanning.py:60
+  sub x7, x9, #304, lsl #12
+  .inst 0x00201287 //   428 matint z[0::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  movz x8, #0x80
+  .inst 0x002011c8 //   432 mac16 z[0::2] += x[0] (*) y[128]     saber.py:18 > scanning.py:56
+  add x13, x1, #768
+  .inst 0x0020100d //   363 ldx x0, [b+768]                      saber.py:18 > scanning.py:58
+  add x10, x2, #704
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //   364 ldy y4, [s+704]                      saber.py:18 > scanning.py:58
   add x14, x2, #768
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //   705 ldy y4, [s+768]                              scanning.py:58
-  add x12, x1, #768
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //   706 ldx x3, [b+768]                              scanning.py:58
-  add x8, x1, #512
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //   707 ldx x1, [b+512]                              scanning.py:56
-  movz x15, #0x80
-  movk x15, #0x3, lsl #16
-  .inst 0x002011cf //   768 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  movz x10, #0x140
-  .inst 0x002011ca //   772 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-  sub x7, x12, #128
-  .inst 0x00201007 //   708 ldx x3, [b+640]                              scanning.py:58
-  add x9, x2, #704
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //   709 ldy y2, [s+704]                              scanning.py:58
-  add x13, x15, #320
-  .inst 0x002011cd //   776 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-  add x5, x15, #48, lsl #12
-  .inst 0x002011c5 //   780 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-  add x11, x16, #256
-  .inst 0x0020100b //   710 ldx x6, [b+832]                              scanning.py:58
-  add x6, x9, #448
-  .inst 0x00201026 //   711 ldy y2, [s+1152]                             scanning.py:58
-  add x16, x12, #192
-  .inst 0x00201010 //   712 ldx x3, [b+960]                              scanning.py:58
-  movz x14, #0x100
-  movk x14, #0x1, lsl #16
-  .inst 0x002011ce //   784 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
-  movz x12, #0x3, lsl #16
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020128c //   788 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-  add x8, x1, #896
-  .inst 0x00201008 //   713 ldx x0, [b+896]                              scanning.py:58
-  add x10, x2, #960
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //   714 ldy y5, [s+960]                              scanning.py:58
-  add x7, x2, #896
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //   715 ldy y4, [s+896]                              scanning.py:58
-  movz x9, #0x100
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201289 //   792 matint z[0::2] -= x[0] (*) y[256]            scanning.py:60
-  add x5, x9, #64
-  add x5, x5, #96, lsl #12
-  .inst 0x00201285 //   796 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-  add x11, x16, #320
-  .inst 0x0020100b //   721 ldx x3, [b+1280]                             scanning.py:58
-  add x6, x2, #1024
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //   722 ldy y7, [s+1024]                             scanning.py:56
-  .inst 0x002011cd //   800 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-  add x16, x6, #64
-  .inst 0x00201030 //   725 ldy y7, [s+1088]                             scanning.py:58
-  add x14, x10, #512
-  .inst 0x0020102e //   726 ldy y5, [s+1472]                             scanning.py:58
-  add x12, x7, #512
-  .inst 0x0020102c //   727 ldy y4, [s+1408]                             scanning.py:58
-  sub x8, x11, #192
-  .inst 0x00201008 //   728 ldx x3, [b+1088]                             scanning.py:58
-  add x10, x1, #1472
-  .inst 0x0020100a //   729 ldx x0, [b+1472]                             scanning.py:58
-  add x7, x3, #512
-  movk x7, #0x400, lsl #48
-  .inst 0x00201047 //   729 stx x4, [scratch+512]                        scanning.py:42
-  add x9, x1, #1216
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //   730 ldx x4, [b+1216]                             scanning.py:58
-  add x5, x13, #16, lsl #12
-  .inst 0x002011c5 //   804 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-  sub x11, x9, #64
-  .inst 0x0020100b //   731 ldx x4, [b+1152]                             scanning.py:58
-  add x6, x15, #16, lsl #12
-  .inst 0x002011c6 //   808 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-  add x16, x2, #1216
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //   733 ldy y2, [s+1216]                             scanning.py:58
-  .inst 0x002011cf //   812 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  add x14, x8, #704
-  .inst 0x0020100e //   737 ldx x3, [b+1792]                             scanning.py:58
-  add x12, x2, #1280
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //   738 ldy y7, [s+1280]                             scanning.py:58
-  add x8, x16, #128
-  .inst 0x00201028 //   739 ldy y2, [s+1344]                             scanning.py:58
-  sub x10, x9, #192
-  .inst 0x0020100a //   740 ldx x4, [b+1024]                             scanning.py:56
-  .inst 0x002011c5 //   816 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-  add x7, x9, #192
-  .inst 0x00201007 //   741 ldx x4, [b+1408]                             scanning.py:58
-  movz x9, #0x80
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201289 //   820 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
-  add x11, x9, #128
-  add x11, x11, #64, lsl #12
-  .inst 0x0020128b //   824 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
-  add x16, x1, #1344
-  .inst 0x00201010 //   749 ldx x0, [b+1344]                             scanning.py:58
-  add x15, x9, #192
-  .inst 0x0020128f //   828 matint z[0::2] -= x[0] (*) y[320]            scanning.py:60
-  add x14, x12, #256
-  .inst 0x0020102e //   753 ldy y7, [s+1536]                             scanning.py:56
-  add x12, x8, #256
-  .inst 0x0020102c //   754 ldy y2, [s+1600]                             scanning.py:58
-  add x8, x2, #1792
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //   755 ldy y4, [s+1792]                             scanning.py:58
-  .inst 0x002011cd //   832 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-  add x10, x2, #1664
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //   757 ldy y5, [s+1664]                             scanning.py:58
-  add x5, x1, #1664
+  .inst 0x0020102e //   365 ldy y0, [s+768]                      saber.py:18 > scanning.py:58
+  add x9, x1, #832
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //   366 ldx x6, [b+832]                      saber.py:18 > scanning.py:58
+  add x5, x1, #896
   movk x5, #0x300, lsl #48
-  .inst 0x00201005 //   758 ldx x3, [b+1664]                             scanning.py:58
-  add x7, x7, #320
-  .inst 0x00201007 //   759 ldx x4, [b+1728]                             scanning.py:58
-  .inst 0x002011c6 //   836 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-  sub x9, x13, #128
-  .inst 0x002011c9 //   840 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
-  add x11, x14, #192
-  .inst 0x0020102b //   765 ldy y7, [s+1728]                             scanning.py:58
-  sub x16, x7, #192
-  .inst 0x00201010 //   766 ldx x4, [b+1536]                             scanning.py:56
-  sub x15, x5, #64
-  .inst 0x0020100f //   767 ldx x3, [b+1600]                             scanning.py:58
-  .inst 0x002011cd //   844 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-  add x14, x6, #128
-  .inst 0x002011ce //   848 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-  add x12, x5, #320
-  .inst 0x0020100c //   773 ldx x3, [b+1984]                             scanning.py:58
-  add x8, x2, #1856
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //   774 ldy y2, [s+1856]                             scanning.py:58
-  movk x6, #0x3, lsl #16
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201286 //   852 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  add x10, x7, #192
-  .inst 0x0020100a //   777 ldx x4, [b+1920]                             scanning.py:58
-  add x5, x2, #1920
+  .inst 0x00201005 //   367 ldx x3, [b+896]                      saber.py:18 > scanning.py:58
+  movz x12, #0x140
+  movk x12, #0x2, lsl #16
+  .inst 0x002011cc //   436 mac16 z[0::2] += x[128] (*) y[320]   saber.py:18 > scanning.py:56
+  movz x15, #0x40
+  movk x15, #0x4, lsl #16
+  .inst 0x002011cf //   440 mac16 z[0::2] += x[256] (*) y[64]    saber.py:18 > scanning.py:56
+  sub x11, x16, #64, lsl #12
+  .inst 0x0020128b //   444 matint z[0::2] -= x[64] (*) y[256]   saber.py:18 > scanning.py:60
+  add x7, x10, #256
+  .inst 0x00201027 //   372 ldy y4, [s+960]                      saber.py:18 > scanning.py:58
+  sub x8, x6, #48, lsl #12
+  .inst 0x00201288 //   448 matint z[0::2] -= x[192] (*) y[0]    saber.py:18 > scanning.py:60
+  add x13, x2, #832
+  .inst 0x0020102d //   373 ldy y0, [s+832]                      saber.py:18 > scanning.py:58
+  .inst 0x00201286 //   452 matint z[0::2] -= x[384] (*) y[0]    saber.py:18 > scanning.py:60
+  movz x10, #0xc0
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020128a //   456 matint z[0::2] -= x[0] (*) y[192]    saber.py:18 > scanning.py:60
+  add x14, x1, #704
+  .inst 0x0020100e //   381 ldx x0, [b+704]                      saber.py:18 > scanning.py:58
+  add x9, x10, #64
+  .inst 0x00201289 //   460 matint z[0::2] -= x[0] (*) y[256]    saber.py:18 > scanning.py:60
+  add x5, x7, #256
+  .inst 0x00201025 //   385 ldy y4, [s+1216]                     saber.py:18 > scanning.py:58
+  add x12, x2, #1024
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //   386 ldy y7, [s+1024]                     saber.py:18 > scanning.py:56
+  add x15, x1, #1472
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //   387 ldx x5, [b+1472]                     saber.py:18 > scanning.py:58
+  add x11, x2, #1088
+  .inst 0x0020102b //   388 ldy y0, [s+1088]                     saber.py:18 > scanning.py:58
+  add x7, x1, #1152
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //   389 ldx x6, [b+1152]                     saber.py:18 > scanning.py:58
+  add x8, x1, #1088
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //   390 ldx x3, [b+1088]                     saber.py:18 > scanning.py:58
+  movz x13, #0x1c0
+  movk x13, #0x6, lsl #16
+  .inst 0x002011cd //   464 mac16 z[0::2] += x[384] (*) y[448]   saber.py:18 > scanning.py:56
+  sub x6, x7, #128
+  .inst 0x00201006 //   391 ldx x6, [b+1024]                     saber.py:18 > scanning.py:56
+  movz x10, #0x3, lsl #16
+  .inst 0x002011ca //   468 mac16 z[0::2] += x[192] (*) y[0]     saber.py:18 > scanning.py:56
+  add x14, x1, #1600
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //   393 ldx x1, [b+1600]                     saber.py:18 > scanning.py:58
+  add x9, x8, #256
+  .inst 0x00201009 //   394 ldx x3, [b+1344]                     saber.py:18 > scanning.py:58
+  add x5, x12, #256
+  .inst 0x00201025 //   395 ldy y7, [s+1280]                     saber.py:18 > scanning.py:58
+  add x12, x2, #1472
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //   396 ldy y3, [s+1472]                     saber.py:18 > scanning.py:58
+  add x15, x2, #1152
+  .inst 0x0020102f //   397 ldy y0, [s+1152]                     saber.py:18 > scanning.py:58
+  movz x11, #0x6, lsl #16
+  .inst 0x002011cb //   472 mac16 z[0::2] += x[384] (*) y[0]     saber.py:18 > scanning.py:56
+  add x7, x2, #1408
+  .inst 0x00201027 //   398 ldy y0, [s+1408]                     saber.py:18 > scanning.py:58
+  .inst 0x00201290 //   476 matint z[0::2] -= x[320] (*) y[256]  saber.py:18 > scanning.py:60
+  add x8, x1, #1408
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //   401 ldx x5, [b+1408]                     saber.py:18 > scanning.py:58
+  add x13, x16, #192
+  .inst 0x0020128d //   480 matint z[0::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  sub x6, x8, #128
+  .inst 0x00201006 //   405 ldx x5, [b+1280]                     saber.py:18 > scanning.py:58
+  add x14, x5, #256
+  .inst 0x0020102e //   406 ldy y7, [s+1536]                     saber.py:18 > scanning.py:56
+  add x9, x2, #1344
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //   407 ldy y4, [s+1344]                     saber.py:18 > scanning.py:58
+  sub x5, x16, #32, lsl #12
+  .inst 0x00201285 //   484 matint z[0::2] -= x[192] (*) y[256]  saber.py:18 > scanning.py:60
+  add x12, x9, #256
+  .inst 0x0020102c //   409 ldy y4, [s+1600]                     saber.py:18 > scanning.py:58
+  sub x15, x16, #256
+  .inst 0x0020128f //   488 matint z[0::2] -= x[320] (*) y[0]    saber.py:18 > scanning.py:60
+  add x11, x2, #1664
+  .inst 0x0020102b //   413 ldy y0, [s+1664]                     saber.py:18 > scanning.py:58
+  add x7, x1, #1536
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //   414 ldx x3, [b+1536]                     saber.py:18 > scanning.py:56
+  add x16, x8, #256
+  .inst 0x00201010 //   415 ldx x5, [b+1664]                     saber.py:18 > scanning.py:58
+  add x8, x1, #1216
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //   416 ldx x6, [b+1216]                     saber.py:18 > scanning.py:58
+  add x6, x5, #4032
+  add x6, x6, #47, lsl #12
+  .inst 0x00201286 //   492 matint z[0::2] -= x[384] (*) y[192]  saber.py:18 > scanning.py:60
+  movz x14, #0x1c0
+  movk x14, #0x5, lsl #16
+  .inst 0x002011ce //   496 mac16 z[0::2] += x[320] (*) y[448]   saber.py:18 > scanning.py:56
+  add x9, x16, #256
+  .inst 0x00201009 //   421 ldx x5, [b+1920]                     saber.py:18 > scanning.py:58
+  movz x5, #0x100
+  movk x5, #0x1, lsl #16
+  .inst 0x002011c5 //   500 mac16 z[0::2] += x[64] (*) y[256]    saber.py:18 > scanning.py:56
+  add x12, x1, #1984
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //   425 ldx x1, [b+1984]                     saber.py:18 > scanning.py:58
+  add x15, x2, #1728
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //   426 ldy y4, [s+1728]                     saber.py:18 > scanning.py:58
+  add x11, x2, #1920
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //   427 ldy y3, [s+1920]                     saber.py:18 > scanning.py:58
+  .inst 0x002011ca //   504 mac16 z[0::2] += x[192] (*) y[0]     saber.py:18 > scanning.py:56
+  add x7, x2, #1792
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //   429 ldy y7, [s+1792]                     saber.py:18 > scanning.py:58
+  movk x5, #0x8000, lsl #32
+  .inst 0x00201285 //   508 matint z[0::2] -= x[64] (*) y[256]   saber.py:18 > scanning.py:60
+  add x16, x2, #1856
+  .inst 0x00201030 //   433 ldy y0, [s+1856]                     saber.py:18 > scanning.py:58
+  .inst 0x0020128d //   512 matint z[0::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  add x8, x1, #1856
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //   437 ldx x3, [b+1856]                     saber.py:18 > scanning.py:58
+  sub x6, x12, #192
+  .inst 0x00201006 //   438 ldx x1, [b+1792]                     saber.py:18 > scanning.py:58
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020128a //   516 matint z[0::2] -= x[192] (*) y[0]    saber.py:18 > scanning.py:60
+  sub x14, x5, #64
+  .inst 0x0020128e //   520 matint z[0::2] -= x[64] (*) y[192]   saber.py:18 > scanning.py:60
+  add x9, x15, #256
+  .inst 0x00201029 //   445 ldy y4, [s+1984]                     saber.py:18 > scanning.py:58
+  sub x12, x12, #256
+  .inst 0x0020100c //   446 ldx x1, [b+1728]                     saber.py:18 > scanning.py:58
+  .inst 0x00201285 //   524 matint z[0::2] -= x[64] (*) y[256]   saber.py:18 > scanning.py:60
+  movz x15, #0x80
+  movk x15, #0x10, lsl #16
+  .inst 0x002011cf //   528 mac16 z[1::2] += x[0] (*) y[128]     saber.py:18 > scanning.py:56
+  .inst 0x00201003 //   453 ldx x0, [scratch]                    saber.py:18 > scanning.py:32
+  movz x11, #0x1040
+  movk x11, #0x420, lsl #16
+  .inst 0x0020110b //   532 extrh x[64] = z[2]                   saber.py:18 > scanning.py:42
+  movz x7, #0xf800
+  movk x7, #0x5, lsl #32
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   549 vecint z[0] += x[62] + 0             saber.py:18 > scanning.py:23
+  add x16, x1, #640
+  .inst 0x00201010 //   461 ldx x0, [b+640]                      saber.py:18 > scanning.py:58
+  add x13, x15, #192
+  .inst 0x002011cd //   533 mac16 z[1::2] += x[0] (*) y[320]     saber.py:18 > scanning.py:56
+  movz x8, #0x40
+  movk x8, #0x12, lsl #16
+  .inst 0x002011c8 //   537 mac16 z[1::2] += x[128] (*) y[64]    saber.py:18 > scanning.py:56
+  add x6, x2, #704
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //   469 ldy y1, [s+704]                      saber.py:18 > scanning.py:58
+  add x10, x8, #32, lsl #12
+  .inst 0x002011ca //   541 mac16 z[1::2] += x[256] (*) y[64]    saber.py:18 > scanning.py:56
+  add x14, x1, #960
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //   473 ldx x4, [b+960]                      saber.py:18 > scanning.py:58
+  add x9, x6, #64
+  .inst 0x00201029 //   474 ldy y1, [s+768]                      saber.py:18 > scanning.py:58
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020128a //   545 matint z[1::2] -= x[256] (*) y[64]   saber.py:18 > scanning.py:60
+  add x12, x6, #128
+  .inst 0x0020102c //   477 ldy y1, [s+832]                      saber.py:18 > scanning.py:58
+  add x5, x1, #896
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //   478 ldx x2, [b+896]                      saber.py:18 > scanning.py:58
+  add x15, x2, #896
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //   479 ldy y5, [s+896]                      saber.py:18 > scanning.py:58
+  sub x11, x10, #32, lsl #12
+  .inst 0x0020128b //   550 matint z[1::2] -= x[128] (*) y[64]   saber.py:18 > scanning.py:60
+  sub x7, x14, #128
+  .inst 0x00201007 //   481 ldx x4, [b+832]                      saber.py:18 > scanning.py:58
+  add x16, x10, #256
+  .inst 0x00201290 //   554 matint z[1::2] -= x[256] (*) y[320]  saber.py:18 > scanning.py:60
+  add x13, x6, #320
+  .inst 0x0020102d //   485 ldy y1, [s+1024]                     saber.py:18 > scanning.py:56
+  add x6, x15, #64
+  .inst 0x00201026 //   486 ldy y5, [s+960]                      saber.py:18 > scanning.py:58
+  sub x14, x5, #128
+  .inst 0x0020100e //   487 ldx x2, [b+768]                      saber.py:18 > scanning.py:58
+  add x9, x11, #256
+  .inst 0x00201289 //   558 matint z[1::2] -= x[128] (*) y[320]  saber.py:18 > scanning.py:60
+  add x10, x8, #64, lsl #12
+  .inst 0x002011ca //   562 mac16 z[1::2] += x[384] (*) y[64]    saber.py:18 > scanning.py:56
+  add x12, x2, #1088
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //   493 ldy y2, [s+1088]                     saber.py:18 > scanning.py:58
+  add x5, x7, #320
+  .inst 0x00201005 //   494 ldx x4, [b+1152]                     saber.py:18 > scanning.py:58
+  movz x15, #0x80
+  movk x15, #0x14, lsl #16
+  .inst 0x002011cf //   566 mac16 z[1::2] += x[256] (*) y[128]   saber.py:18 > scanning.py:56
+  add x11, x7, #192
+  .inst 0x0020100b //   497 ldx x4, [b+1024]                     saber.py:18 > scanning.py:56
+  add x7, x14, #320
+  .inst 0x00201007 //   498 ldx x2, [b+1088]                     saber.py:18 > scanning.py:58
+  add x16, x13, #128
+  .inst 0x00201030 //   499 ldy y1, [s+1152]                     saber.py:18 > scanning.py:58
+  add x13, x6, #320
+  .inst 0x0020102d //   500 ldy y5, [s+1280]                     saber.py:18 > scanning.py:58
+  add x6, x1, #1472
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //   501 ldx x6, [b+1472]                     saber.py:18 > scanning.py:58
+  .inst 0x002011c8 //   570 mac16 z[1::2] += x[128] (*) y[64]    saber.py:18 > scanning.py:56
+  add x14, x12, #128
+  .inst 0x0020102e //   502 ldy y2, [s+1216]                     saber.py:18 > scanning.py:58
+  .inst 0x002011cf //   574 mac16 z[1::2] += x[256] (*) y[128]   saber.py:18 > scanning.py:56
+  add x9, x9, #64, lsl #12
+  .inst 0x00201289 //   578 matint z[1::2] -= x[384] (*) y[320]  saber.py:18 > scanning.py:60
+  add x10, x6, #128
+  .inst 0x0020100a //   509 ldx x6, [b+1600]                     saber.py:18 > scanning.py:58
+  add x12, x1, #1408
+  .inst 0x0020100c //   510 ldx x0, [b+1408]                     saber.py:18 > scanning.py:58
+  add x5, x16, #192
+  .inst 0x00201025 //   511 ldy y1, [s+1344]                     saber.py:18 > scanning.py:58
+  add x11, x13, #192
+  .inst 0x0020102b //   512 ldy y5, [s+1472]                     saber.py:18 > scanning.py:58
+  add x7, x14, #192
+  .inst 0x00201027 //   513 ldy y2, [s+1408]                     saber.py:18 > scanning.py:58
+  add x16, x1, #1344
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //   514 ldx x4, [b+1344]                     saber.py:18 > scanning.py:58
+  sub x13, x8, #32, lsl #12
+  movk x13, #0x8000, lsl #32
+  .inst 0x0020128d //   582 matint z[1::2] -= x[0] (*) y[64]     saber.py:18 > scanning.py:60
+  add x6, x1, #1280
+  .inst 0x00201006 //   515 ldx x0, [b+1280]                     saber.py:18 > scanning.py:58
+  add x14, x1, #1728
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //   516 ldx x2, [b+1728]                     saber.py:18 > scanning.py:58
+  add x15, x5, #192
+  .inst 0x0020102f //   517 ldy y1, [s+1536]                     saber.py:18 > scanning.py:56
+  add x9, x13, #64
+  add x9, x9, #64, lsl #12
+  .inst 0x00201289 //   586 matint z[1::2] -= x[256] (*) y[128]  saber.py:18 > scanning.py:60
+  add x10, x13, #256
+  .inst 0x0020128a //   590 matint z[1::2] -= x[0] (*) y[320]    saber.py:18 > scanning.py:60
+  .inst 0x002011c8 //   594 mac16 z[1::2] += x[128] (*) y[64]    saber.py:18 > scanning.py:56
+  sub x12, x14, #64
+  .inst 0x0020100c //   525 ldx x2, [b+1664]                     saber.py:18 > scanning.py:58
+  add x5, x3, #1856
+  movk x5, #0x700, lsl #48
+  .inst 0x00201045 //   525 stx x7, [scratch+1856]               saber.py:18 > scanning.py:32
+  add x11, x11, #128
+  .inst 0x0020102b //   526 ldy y5, [s+1600]                     saber.py:18 > scanning.py:58
+  add x7, x8, #256
+  .inst 0x002011c7 //   598 mac16 z[1::2] += x[128] (*) y[320]   saber.py:18 > scanning.py:56
+  add x16, x15, #192
+  .inst 0x00201030 //   529 ldy y1, [s+1728]                     saber.py:18 > scanning.py:58
+  add x13, x1, #1536
+  .inst 0x0020100d //   530 ldx x0, [b+1536]                     saber.py:18 > scanning.py:56
+  add x6, x14, #256
+  .inst 0x00201006 //   531 ldx x2, [b+1984]                     saber.py:18 > scanning.py:58
+  add x14, x1, #1792
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //   532 ldx x7, [b+1792]                     saber.py:18 > scanning.py:58
+  movz x15, #0x1100
+  movk x15, #0x440, lsl #16
+  .inst 0x0020110f //   549 extrh x[256] = z[4]                  saber.py:18 > scanning.py:42
+  add x9, x2, #1664
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //   533 ldy y2, [s+1664]                     saber.py:18 > scanning.py:58
+  movz x10, #0x80
+  movk x10, #0x16, lsl #16
+  .inst 0x002011ca //   602 mac16 z[1::2] += x[384] (*) y[128]   saber.py:18 > scanning.py:56
+  sub x8, x8, #32, lsl #12
+  .inst 0x002011c8 //   606 mac16 z[1::2] += x[0] (*) y[64]      saber.py:18 > scanning.py:56
+  movk x7, #0x1c0
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201287 //   610 matint z[1::2] -= x[128] (*) y[448]  saber.py:18 > scanning.py:60
+  movz x12, #0x15, lsl #16
+  movk x12, #0x8000, lsl #32
+  .inst 0x0020128c //   614 matint z[1::2] -= x[320] (*) y[0]    saber.py:18 > scanning.py:60
+  sub x5, x12, #3904
+  sub x5, x5, #31, lsl #12
+  .inst 0x00201285 //   618 matint z[1::2] -= x[192] (*) y[192]  saber.py:18 > scanning.py:60
+  add x11, x12, #256
+  add x11, x11, #32, lsl #12
+  .inst 0x0020128b //   622 matint z[1::2] -= x[448] (*) y[256]  saber.py:18 > scanning.py:60
+  movz x16, #0x1080
+  movk x16, #0x430, lsl #16
+  .inst 0x00201110 //   628 extrh x[128] = z[3]                  saber.py:18 > scanning.py:42
+  add x13, x3, #512
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //   551 ldy y1, [scratch+512]                saber.py:18 > scanning.py:32
+  movz x6, #0x1500
+  movk x6, #0x460, lsl #16
+  .inst 0x00201106 //   626 extrh y[256] = z[6]                  saber.py:18 > scanning.py:42
+  movz x14, #0x1140
+  movk x14, #0x450, lsl #16
+  .inst 0x0020110e //   629 extrh x[320] = z[5]                  saber.py:18 > scanning.py:42
+  add x15, x3, #256
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //   559 ldy y3, [scratch+256]                saber.py:18 > scanning.py:32
+  add x9, x3, #384
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //   560 ldx x7, [scratch+384]                saber.py:18 > scanning.py:32
+  sub x10, x15, #128
+  .inst 0x0020100a //   561 ldx x3, [scratch+128]                saber.py:18 > scanning.py:32
+  movz x8, #0xf0fa
+  movk x8, #0x3, lsl #16
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //   643 vecint z[0] += x[252] + y[250]       saber.py:18 > scanning.py:26
+  add x7, x3, #1600
+  movk x7, #0x500, lsl #48
+  .inst 0x00201047 //   646 stx x5, [scratch+1600]               saber.py:18 > scanning.py:42
+  movk x8, #0xf800
+  movk x8, #0x11, lsl #16
+  movk x8, #0x5, lsl #32
+  .inst 0x00201248 //   645 vecint z[1] += x[126] + 0            saber.py:18 > scanning.py:23
+  add x12, x9, #896
+  .inst 0x0020102c //   567 ldy y7, [scratch+1280]               saber.py:18 > scanning.py:32
+  add x5, x3, #1728
+  movk x5, #0x200, lsl #48
+  .inst 0x00201045 //   645 stx x2, [scratch+1728]               saber.py:18 > scanning.py:42
+  movz x11, #0x1000
+  movk x11, #0x480, lsl #16
+  .inst 0x0020110b //   627 extrh x[0] = z[8]                    saber.py:18 > scanning.py:42
+  movz x16, #0x1480
+  movk x16, #0x4a0, lsl #16
+  .inst 0x00201110 //   630 extrh y[128] = z[10]                 saber.py:18 > scanning.py:42
+  movz x13, #0xe076
+  movk x13, #0x7, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   647 vecint z[0] += x[504] + y[118]       saber.py:18 > scanning.py:26
+  add x6, x15, #640
+  .inst 0x00201006 //   579 ldx x3, [scratch+896]                saber.py:18 > scanning.py:32
+  movz x14, #0x1540
+  movk x14, #0x470, lsl #16
+  .inst 0x0020110e //   631 extrh y[320] = z[7]                  saber.py:18 > scanning.py:42
+  movz x15, #0x14c0
+  movk x15, #0x4b0, lsl #16
+  .inst 0x0020110f //   632 extrh y[192] = z[11]                 saber.py:18 > scanning.py:42
+  add x9, x3, #768
+  .inst 0x00201029 //   587 ldy y0, [scratch+768]                saber.py:18 > scanning.py:32
+  add x10, x13, #196
+  add x10, x10, #209, lsl #12
+  .inst 0x0020124a //   649 vecint z[1] += x[316] + y[314]       saber.py:18 > scanning.py:26
+  movz x7, #0x1180
+  movk x7, #0x4c0, lsl #16
+  .inst 0x00201107 //   633 extrh x[384] = z[12]                 saber.py:18 > scanning.py:42
+  movz x8, #0x1440
+  movk x8, #0x4e0, lsl #16
+  .inst 0x00201108 //   634 extrh y[64] = z[14]                  saber.py:18 > scanning.py:42
+  sub x12, x6, #576
+  .inst 0x0020106c //   649 sty y3, [scratch+320]                saber.py:18 > scanning.py:42
+  add x5, x3, #640
   movk x5, #0x500, lsl #48
-  .inst 0x00201025 //   778 ldy y5, [s+1920]                             scanning.py:58
+  .inst 0x00201005 //   599 ldx x5, [scratch+640]                saber.py:18 > scanning.py:32
+  sub x11, x13, #68
+  sub x11, x11, #33, lsl #12
+  .inst 0x0020124b //   651 vecint z[0] += x[372] + y[50]        saber.py:18 > scanning.py:26
+  movz x16, #0x11c0
+  movk x16, #0x4d0, lsl #16
+  .inst 0x00201110 //   635 extrh x[448] = z[13]                 saber.py:18 > scanning.py:42
+  movz x13, #0x1040
+  movk x13, #0x490, lsl #16
+  .inst 0x0020110d //   636 extrh x[64] = z[9]                   saber.py:18 > scanning.py:42
+  sub x6, x10, #132
+  sub x6, x6, #65, lsl #12
+  .inst 0x00201246 //   653 vecint z[1] += x[56] + y[182]        saber.py:18 > scanning.py:26
+  movz x14, #0x1100
+  movk x14, #0x500, lsl #16
+  .inst 0x0020110e //   637 extrh x[256] = z[16]                 saber.py:18 > scanning.py:42
+  add x15, x15, #1792, lsl #12
+  .inst 0x0020110f //   638 extrh y[192] = z[18]                 saber.py:18 > scanning.py:42
+  add x9, x3, #1024
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //   623 ldy y2, [scratch+1024]               saber.py:18 > scanning.py:32
+  sub x10, x10, #140
+  sub x10, x10, #275, lsl #12
+  .inst 0x0020124a //   655 vecint z[0] += x[240] + y[174]       saber.py:18 > scanning.py:26
+  add x7, x3, #1216
+  movk x7, #0x700, lsl #48
+  .inst 0x00201047 //   652 stx x7, [scratch+1216]               saber.py:18 > scanning.py:42
+  movz x8, #0x1480
+  movk x8, #0x4f0, lsl #16
+  .inst 0x00201108 //   639 extrh y[128] = z[15]                 saber.py:18 > scanning.py:42
+  movz x12, #0x1140
+  movk x12, #0x510, lsl #16
+  .inst 0x0020110c //   640 extrh x[320] = z[17]                 saber.py:18 > scanning.py:42
+  sub x5, x9, #64
+  .inst 0x00201065 //   656 sty y2, [scratch+960]                saber.py:18 > scanning.py:42
+  add x11, x3, #1152
+  .inst 0x0020100b //   629 ldx x0, [scratch+1152]               saber.py:18 > scanning.py:32
+  add x16, x3, #1472
+  movk x16, #0x100, lsl #48
+  .inst 0x00201050 //   653 stx x1, [scratch+1472]               saber.py:18 > scanning.py:42
+  add x13, x13, #2816, lsl #12
+  .inst 0x0020110d //   641 extrh x[64] = z[20]                  saber.py:18 > scanning.py:42
+  movz x6, #0x1500
+  movk x6, #0x530, lsl #16
+  .inst 0x00201106 //   642 extrh y[256] = z[19]                 saber.py:18 > scanning.py:42
+  add x14, x3, #1664
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //   631 ldx x3, [scratch+1664]               saber.py:18 > scanning.py:32
+  movz x15, #0x1400
+  movk x15, #0x560, lsl #16
+  .inst 0x0020110f //   643 extrh y[0] = z[22]                   saber.py:18 > scanning.py:42
+  movz x9, #0xb1ea
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //   660 vecint z[0] += x[44] + y[490]        saber.py:18 > scanning.py:26
+  add x10, x7, #576
+  .inst 0x0020102a //   633 ldy y7, [scratch+1792]               saber.py:18 > scanning.py:32
+  movz x7, #0x1000
+  movk x7, #0x580, lsl #16
+  .inst 0x00201107 //   644 extrh x[0] = z[24]                   saber.py:18 > scanning.py:42
+  movz x8, #0x1080
+  movk x8, #0x550, lsl #16
+  .inst 0x00201108 //   645 extrh x[128] = z[21]                 saber.py:18 > scanning.py:42
+  add x12, x3, #1344
+  movk x12, #0x400, lsl #48
+  .inst 0x0020106c //   659 sty y4, [scratch+1344]               saber.py:18 > scanning.py:42
+  sub x5, x5, #256
+  .inst 0x00201045 //   662 stx x2, [scratch+704]                saber.py:18 > scanning.py:42
+  add x11, x9, #3720
+  add x11, x11, #353, lsl #12
+  .inst 0x0020124b //   657 vecint z[1] += x[436] + y[114]       saber.py:18 > scanning.py:26
+  add x16, x3, #1920
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //   636 ldx x6, [scratch+1920]               saber.py:18 > scanning.py:32
+  movz x13, #0x1440
+  movk x13, #0x570, lsl #16
+  .inst 0x0020110d //   646 extrh y[64] = z[23]                  saber.py:18 > scanning.py:42
+  add x6, x9, #3844
+  add x6, x6, #320, lsl #12
+  .inst 0x00201246 //   661 vecint z[1] += x[304] + y[238]       saber.py:18 > scanning.py:26
+  add x14, x5, #832
+  .inst 0x0020102e //   638 ldy y2, [scratch+1536]               saber.py:18 > scanning.py:32
+  sub x15, x10, #384
+  .inst 0x0020100f //   639 ldx x7, [scratch+1408]               saber.py:18 > scanning.py:32
+  movz x9, #0x14c0
+  movk x9, #0x5a0, lsl #16
+  .inst 0x00201109 //   647 extrh y[192] = z[26]                 saber.py:18 > scanning.py:42
+  add x10, x3, #576
+  movk x10, #0x100, lsl #48
+  .inst 0x0020106a //   663 sty y1, [scratch+576]                saber.py:18 > scanning.py:42
+  sub x7, x6, #196
+  sub x7, x7, #49, lsl #12
+  .inst 0x00201247 //   665 vecint z[1] += x[108] + y[42]        saber.py:18 > scanning.py:26
+  movz x8, #0x1100
+  movk x8, #0x5c0, lsl #16
+  .inst 0x00201108 //   648 extrh x[256] = z[28]                 saber.py:18 > scanning.py:42
+  sub x12, x6, #72
+  sub x12, x12, #210, lsl #12
+  .inst 0x0020124c //   664 vecint z[0] += x[488] + y[166]       saber.py:18 > scanning.py:26
+  movz x5, #0x1400
+  movk x5, #0x5e0, lsl #16
+  .inst 0x00201105 //   649 extrh y[0] = z[30]                   saber.py:18 > scanning.py:42
+  sub x11, x6, #3852
+  sub x11, x11, #274, lsl #12
+  .inst 0x0020124b //   668 vecint z[0] += x[228] + y[482]       saber.py:18 > scanning.py:26
+  add x16, x15, #832
+  .inst 0x00201030 //   644 ldy y7, [scratch+2240]               saber.py:18 > scanning.py:32
+  add x13, x13, #2048, lsl #12
+  .inst 0x0020110d //   650 extrh y[64] = z[31]                  saber.py:18 > scanning.py:42
+  movz x6, #0x1040
+  movk x6, #0x590, lsl #16
+  .inst 0x00201106 //   651 extrh x[64] = z[25]                  saber.py:18 > scanning.py:42
+  add x14, x14, #512
+  .inst 0x0020100e //   645 ldx x2, [scratch+2048]               saber.py:18 > scanning.py:32
+  movz x15, #0x1500
+  movk x15, #0x5b0, lsl #16
+  .inst 0x0020110f //   652 extrh y[256] = z[27]                 saber.py:18 > scanning.py:42
+  sub x9, x7, #3908
+  sub x9, x9, #16, lsl #12
+  .inst 0x00201249 //   669 vecint z[1] += x[40] + y[230]        saber.py:18 > scanning.py:26
+  movz x10, #0x11c0
+  movk x10, #0x600, lsl #16
+  .inst 0x0020110a //   653 extrh x[448] = z[32]                 saber.py:18 > scanning.py:42
+  add x7, x3, #1088
+  movk x7, #0x500, lsl #48
+  .inst 0x00201047 //   657 stx x5, [scratch+1088]               saber.py:18 > scanning.py:42
+  movz x8, #0x1140
+  movk x8, #0x5d0, lsl #16
+  .inst 0x00201108 //   654 extrh x[320] = z[29]                 saber.py:18 > scanning.py:42
+  add x12, x3, #832
+  movk x12, #0x400, lsl #48
+  .inst 0x0020106c //   669 sty y4, [scratch+832]                saber.py:18 > scanning.py:42
+  add x5, x11, #3648
+  add x5, x5, #271, lsl #12
+  .inst 0x00201245 //   673 vecint z[1] += x[292] + y[34]        saber.py:18 > scanning.py:26
+  add x11, x3, #448
+  movk x11, #0x100, lsl #48
+  .inst 0x0020104b //   668 stx x1, [scratch+448]                saber.py:18 > scanning.py:42
+  add x16, x11, #1856
+  .inst 0x00201010 //   648 ldx x1, [scratch+2304]               saber.py:18 > scanning.py:32
+  movz x13, #0x14c0
+  movk x13, #0x620, lsl #16
+  .inst 0x0020110d //   655 extrh y[192] = z[34]                 saber.py:18 > scanning.py:42
+  sub x6, x14, #64
+  .inst 0x00201026 //   649 ldy y2, [scratch+1984]               saber.py:18 > scanning.py:32
+  movz x14, #0x10c0
+  movk x14, #0x640, lsl #16
+  .inst 0x0020110e //   656 extrh x[192] = z[36]                 saber.py:18 > scanning.py:42
+  sub x15, x11, #384
+  .inst 0x0020106f //   667 sty y1, [scratch+64]                 saber.py:18 > scanning.py:42
+  movz x9, #0x1500
+  movk x9, #0x630, lsl #16
+  .inst 0x00201109 //   657 extrh y[256] = z[35]                 saber.py:18 > scanning.py:42
+  sub x10, x5, #3972
+  sub x10, x10, #224, lsl #12
+  .inst 0x0020124a //   672 vecint z[0] += x[416] + y[158]       saber.py:18 > scanning.py:26
+  movz x7, #0x1000
+  movk x7, #0x610, lsl #16
+  .inst 0x00201107 //   658 extrh x[0] = z[33]                   saber.py:18 > scanning.py:42
+  add x8, x3, #2112
+  .inst 0x00201028 //   652 ldy y0, [scratch+2112]               saber.py:18 > scanning.py:32
+  movz x12, #0x1440
+  movk x12, #0x660, lsl #16
+  .inst 0x0020110c //   659 extrh y[64] = z[38]                  saber.py:18 > scanning.py:42
+  movz x5, #0x1480
+  movk x5, #0x670, lsl #16
+  .inst 0x00201105 //   660 extrh y[128] = z[39]                 saber.py:18 > scanning.py:42
+  movz x11, #0x1180
+  movk x11, #0x680, lsl #16
+  .inst 0x0020110b //   661 extrh x[384] = z[40]                 saber.py:18 > scanning.py:42
+  movz x16, #0x1100
+  movk x16, #0x650, lsl #16
+  .inst 0x00201110 //   662 extrh x[256] = z[37]                 saber.py:18 > scanning.py:42
+  sub x13, x6, #1600
+  .inst 0x0020106d //   677 sty y2, [scratch+384]                saber.py:18 > scanning.py:42
+  sub x6, x10, #132
+  sub x6, x6, #65, lsl #12
+  .inst 0x00201246 //   676 vecint z[0] += x[156] + y[26]        saber.py:18 > scanning.py:26
+  movz x14, #0x1400
+  movk x14, #0x6a0, lsl #16
+  .inst 0x0020110e //   663 extrh y[0] = z[42]                   saber.py:18 > scanning.py:42
+  add x15, x3, #192
+  movk x15, #0x500, lsl #48
+  .inst 0x0020104f //   671 stx x5, [scratch+192]                saber.py:18 > scanning.py:42
+  add x9, x15, #1984
+  .inst 0x00201009 //   656 ldx x5, [scratch+2176]               saber.py:18 > scanning.py:32
+  sub x10, x10, #3784
+  sub x10, x10, #17, lsl #12
+  .inst 0x0020124a //   680 vecint z[0] += x[344] + y[470]       saber.py:18 > scanning.py:26
+  movz x7, #0x1080
+  movk x7, #0x6c0, lsl #16
+  .inst 0x00201107 //   664 extrh x[128] = z[44]                 saber.py:18 > scanning.py:42
+  add x8, x6, #196
+  add x8, x8, #337, lsl #12
+  .inst 0x00201248 //   677 vecint z[1] += x[480] + y[222]       saber.py:18 > scanning.py:26
+  add x12, x6, #64
+  add x12, x12, #272, lsl #12
+  .inst 0x0020124c //   681 vecint z[1] += x[220] + y[90]        saber.py:18 > scanning.py:26
+  add x5, x3, #2368
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //   658 ldy y1, [scratch+2368]               saber.py:18 > scanning.py:32
+  movz x11, #0x1480
+  movk x11, #0x6e0, lsl #16
+  .inst 0x0020110b //   665 extrh y[128] = z[46]                 saber.py:18 > scanning.py:42
+  sub x16, x6, #4040
+  sub x16, x16, #17, lsl #12
+  .inst 0x00201250 //   684 vecint z[0] += x[84] + y[82]         saber.py:18 > scanning.py:26
+  movz x13, #0x1440
+  movk x13, #0x6b0, lsl #16
+  .inst 0x0020110d //   666 extrh y[64] = z[43]                  saber.py:18 > scanning.py:42
+  movz x6, #0x11c0
+  movk x6, #0x690, lsl #16
+  .inst 0x00201106 //   667 extrh x[448] = z[41]                 saber.py:18 > scanning.py:42
+  add x14, x10, #3648
+  add x14, x14, #271, lsl #12
+  .inst 0x0020124e //   685 vecint z[1] += x[408] + y[22]        saber.py:18 > scanning.py:26
+  movz x15, #0x10c0
+  movk x15, #0x6d0, lsl #16
+  .inst 0x0020110f //   668 extrh x[192] = z[45]                 saber.py:18 > scanning.py:42
+  movz x9, #0x14c0
+  movk x9, #0x6f0, lsl #16
+  .inst 0x00201109 //   669 extrh y[192] = z[47]                 saber.py:18 > scanning.py:42
+  add x10, x10, #3772
+  add x10, x10, #206, lsl #12
+  .inst 0x0020124a //   689 vecint z[1] += x[148] + y[146]       saber.py:18 > scanning.py:26
+  .inst 0x00201043 //   675 stx x0, [scratch]                    saber.py:18 > scanning.py:42
+  add x7, x3, #512
+  movk x7, #0x700, lsl #48
+  .inst 0x00201047 //   684 stx x7, [scratch+512]                saber.py:18 > scanning.py:42
+  movz x8, #0x1180
+  movk x8, #0x700, lsl #16
+  .inst 0x00201108 //   670 extrh x[384] = z[48]                 saber.py:18 > scanning.py:42
+  movz x12, #0x1400
+  movk x12, #0x720, lsl #16
+  .inst 0x0020110c //   671 extrh y[0] = z[50]                   saber.py:18 > scanning.py:42
+  sub x5, x5, #1728
+  .inst 0x00201065 //   683 sty y1, [scratch+640]                saber.py:18 > scanning.py:42
+  add x11, x3, #768
+  movk x11, #0x300, lsl #48
+  .inst 0x0020104b //   685 stx x3, [scratch+768]                saber.py:18 > scanning.py:42
+  movz x16, #0x1080
+  movk x16, #0x740, lsl #16
+  .inst 0x00201110 //   672 extrh x[128] = z[52]                 saber.py:18 > scanning.py:42
+  add x13, x6, #2048, lsl #12
+  .inst 0x0020110d //   673 extrh x[448] = z[49]                 saber.py:18 > scanning.py:42
+  movz x6, #0x1440
+  movk x6, #0x730, lsl #16
+  .inst 0x00201106 //   674 extrh y[64] = z[51]                  saber.py:18 > scanning.py:42
+  add x14, x7, #1984
+  .inst 0x0020102e //   667 ldy y7, [scratch+2496]               saber.py:18 > scanning.py:32
+  add x15, x3, #2432
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //   668 ldx x5, [scratch+2432]               saber.py:18 > scanning.py:32
+  sub x9, x10, #3780
+  sub x9, x9, #208, lsl #12
+  .inst 0x00201249 //   688 vecint z[0] += x[336] + y[462]       saber.py:18 > scanning.py:26
+  add x10, x5, #1920
+  .inst 0x0020100a //   669 ldx x1, [scratch+2560]               saber.py:18 > scanning.py:32
+  add x7, x9, #3648
+  add x7, x7, #271, lsl #12
+  .inst 0x00201247 //   693 vecint z[1] += x[400] + y[14]        saber.py:18 > scanning.py:26
+  add x8, x12, #1024, lsl #12
+  .inst 0x00201108 //   675 extrh y[0] = z[54]                   saber.py:18 > scanning.py:42
+  add x12, x14, #128
+  .inst 0x0020102c //   670 ldy y7, [scratch+2624]               saber.py:18 > scanning.py:32
+  sub x5, x9, #4
+  sub x5, x5, #65, lsl #12
+  .inst 0x00201245 //   692 vecint z[0] += x[76] + y[458]        saber.py:18 > scanning.py:26
+  add x11, x3, #2688
+  .inst 0x0020100b //   671 ldx x0, [scratch+2688]               saber.py:18 > scanning.py:32
+  add x16, x3, #2752
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //   672 ldy y2, [scratch+2752]               saber.py:18 > scanning.py:32
+  movz x13, #0x1040
+  movk x13, #0x780, lsl #16
+  .inst 0x0020110d //   676 extrh x[64] = z[56]                  saber.py:18 > scanning.py:42
+  add x6, x3, #896
+  movk x6, #0x300, lsl #48
+  .inst 0x00201066 //   686 sty y3, [scratch+896]                saber.py:18 > scanning.py:42
+  movz x14, #0x14c0
+  movk x14, #0x7a0, lsl #16
+  .inst 0x0020110e //   677 extrh y[192] = z[58]                 saber.py:18 > scanning.py:42
+  movz x15, #0x2086
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //   696 vecint z[0] += x[8] + y[134]         saber.py:18 > scanning.py:26
+  sub x9, x10, #1408
+  .inst 0x00201069 //   691 sty y1, [scratch+1152]               saber.py:18 > scanning.py:42
+  add x10, x3, #1856
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //   673 ldx x5, [scratch+1856]               saber.py:18 > scanning.py:32
+  movz x7, #0x10c0
+  movk x7, #0x750, lsl #16
+  .inst 0x00201107 //   678 extrh x[192] = z[53]                 saber.py:18 > scanning.py:42
+  movz x8, #0x1440
+  movk x8, #0x770, lsl #16
+  .inst 0x00201108 //   679 extrh y[64] = z[55]                  saber.py:18 > scanning.py:42
+  add x12, x15, #3972
+  add x12, x12, #288, lsl #12
+  .inst 0x0020124c //   697 vecint z[1] += x[140] + y[10]        saber.py:18 > scanning.py:26
+  add x5, x3, #128
+  movk x5, #0x400, lsl #48
+  .inst 0x00201065 //   674 sty y4, [scratch+128]                saber.py:18 > scanning.py:42
+  movz x11, #0x15c0
+  movk x11, #0x7e0, lsl #16
+  .inst 0x0020110b //   680 extrh y[448] = z[62]                 saber.py:18 > scanning.py:42
+  movz x16, #0x1080
+  movk x16, #0x790, lsl #16
+  .inst 0x00201110 //   681 extrh x[128] = z[57]                 saber.py:18 > scanning.py:42
+  movz x13, #0x1180
+  movk x13, #0x7c0, lsl #16
+  .inst 0x0020110d //   682 extrh x[384] = z[60]                 saber.py:18 > scanning.py:42
+  movz x6, #0x1400
+  movk x6, #0x7f0, lsl #16
+  .inst 0x00201106 //   683 extrh y[0] = z[63]                   saber.py:18 > scanning.py:42
+  movz x14, #0x1500
+  movk x14, #0x7b0, lsl #16
+  .inst 0x0020110e //   684 extrh y[256] = z[59]                 saber.py:18 > scanning.py:42
+  add x15, x15, #64
+  add x15, x15, #272, lsl #12
+  .inst 0x0020124f //   701 vecint z[1] += x[72] + y[198]        saber.py:18 > scanning.py:26
+  add x9, x2, #0
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //   678 ldy y2, [s]                          saber.py:18 > scanning.py:56
+  sub x10, x12, #3720
+  sub x10, x10, #209, lsl #12
+  .inst 0x0020124a //   700 vecint z[0] += x[324] + y[386]       saber.py:18 > scanning.py:26
+  add x7, x1, #256
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //   679 ldx x1, [b+256]                      saber.py:18 > scanning.py:58
+  add x8, x1, #320
+  .inst 0x00201008 //   680 ldx x0, [b+320]                      saber.py:18 > scanning.py:58
+  add x12, x2, #64
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //   681 ldy y3, [s+64]                       saber.py:18 > scanning.py:58
+  add x5, x0, #128
+  .inst 0x002010a5 //   706 stz z0, [out+128]                    saber.py:18 > scanning.py:37
+  add x11, x16, #1807, lsl #12
+  .inst 0x002011cb //   707 mac16 z[0::2] = x[64] (*) y[128]     saber.py:18 > scanning.py:56
+  add x16, x3, #1024
+  movk x16, #0x700, lsl #48
+  .inst 0x00201050 //   690 stx x7, [scratch+1024]               saber.py:18 > scanning.py:42
+  movz x13, #0x11c0
+  movk x13, #0x7d0, lsl #16
+  .inst 0x0020110d //   685 extrh x[448] = z[61]                 saber.py:18 > scanning.py:42
+  add x6, x15, #252
+  add x6, x6, #79, lsl #12
+  .inst 0x00201246 //   705 vecint z[1] += x[388] + y[450]       saber.py:18 > scanning.py:26
+  add x14, x0, #192
+  movk x14, #0x100, lsl #48
+  .inst 0x002010ae //   711 stz z1, [out+192]                    saber.py:18 > scanning.py:37
+  add x15, x11, #240, lsl #12
+  .inst 0x002011cf //   712 mac16 z[1::2] = x[0] (*) y[128]      saber.py:18 > scanning.py:56
+  movz x9, #0xc0
+  movk x9, #0x11, lsl #16
+  .inst 0x002011c9 //   716 mac16 z[1::2] += x[64] (*) y[192]    saber.py:18 > scanning.py:56
+  sub x10, x7, #256
+  .inst 0x0020100a //   683 ldx x1, [b]                          saber.py:18 > scanning.py:56
+  add x7, x1, #192
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //   684 ldx x5, [b+192]                      saber.py:18 > scanning.py:58
+  add x8, x2, #192
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //   685 ldy y6, [s+192]                      saber.py:18 > scanning.py:58
+  add x12, x1, #128
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //   686 ldx x6, [b+128]                      saber.py:18 > scanning.py:58
+  add x5, x2, #128
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //   687 ldy y7, [s+128]                      saber.py:18 > scanning.py:58
+  movz x11, #0x1c0
+  movk x11, #0x15, lsl #16
+  .inst 0x002011cb //   720 mac16 z[1::2] += x[320] (*) y[448]   saber.py:18 > scanning.py:56
+  movz x16, #0x180
+  movk x16, #0x16, lsl #16
+  .inst 0x002011d0 //   724 mac16 z[1::2] += x[384] (*) y[384]   saber.py:18 > scanning.py:56
+  add x13, x3, #1280
+  movk x13, #0x300, lsl #48
+  .inst 0x0020104d //   695 stx x3, [scratch+1280]               saber.py:18 > scanning.py:42
+  add x6, x1, #64
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //   688 ldx x3, [b+64]                       saber.py:18 > scanning.py:58
+  sub x14, x9, #192, lsl #12
+  .inst 0x002011ce //   728 mac16 z[0::2] += x[320] (*) y[192]   saber.py:18 > scanning.py:56
+  sub x15, x11, #240, lsl #12
+  .inst 0x002011cf //   732 mac16 z[0::2] += x[384] (*) y[448]   saber.py:18 > scanning.py:56
+  sub x9, x16, #304, lsl #12
+  .inst 0x002011c9 //   736 mac16 z[0::2] += x[192] (*) y[384]   saber.py:18 > scanning.py:56
+  add x10, x2, #320
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //   689 ldy y2, [s+320]                      saber.py:18 > scanning.py:58
+  add x7, x5, #128
+  .inst 0x00201027 //   690 ldy y7, [s+256]                      saber.py:18 > scanning.py:58
+  sub x8, x11, #32, lsl #12
+  .inst 0x002011c8 //   740 mac16 z[1::2] += x[192] (*) y[448]   saber.py:18 > scanning.py:56
+  movz x12, #0x80
+  movk x12, #0x11, lsl #16
+  .inst 0x002011cc //   744 mac16 z[1::2] += x[64] (*) y[128]    saber.py:18 > scanning.py:56
+  sub x5, x11, #320, lsl #12
+  .inst 0x002011c5 //   748 mac16 z[0::2] += x[64] (*) y[448]    saber.py:18 > scanning.py:56
+  add x11, x1, #512
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //   693 ldx x1, [b+512]                      saber.py:18 > scanning.py:56
+  add x16, x2, #512
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //   694 ldy y6, [s+512]                      saber.py:18 > scanning.py:56
+  add x13, x3, #256
+  movk x13, #0x400, lsl #48
+  .inst 0x0020104d //   694 stx x4, [scratch+256]                saber.py:18 > scanning.py:42
+  add x6, x1, #704
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //   695 ldx x4, [b+704]                      saber.py:18 > scanning.py:58
+  add x14, x2, #448
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //   696 ldy y3, [s+448]                      saber.py:18 > scanning.py:58
+  add x15, x1, #448
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //   697 ldx x6, [b+448]                      saber.py:18 > scanning.py:58
+  add x9, x1, #384
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //   698 ldx x5, [b+384]                      saber.py:18 > scanning.py:58
+  movk x12, #0x6, lsl #16
+  movk x12, #0x8000, lsl #32
+  .inst 0x0020128c //   752 matint z[0::2] -= x[384] (*) y[128]  saber.py:18 > scanning.py:60
+  add x10, x10, #256
+  .inst 0x0020102a //   699 ldy y2, [s+576]                      saber.py:18 > scanning.py:58
+  add x7, x7, #128
+  .inst 0x00201027 //   700 ldy y7, [s+384]                      saber.py:18 > scanning.py:58
+  movk x5, #0x16, lsl #16
+  movk x5, #0x8000, lsl #32
+  .inst 0x00201285 //   756 matint z[1::2] -= x[384] (*) y[448]  saber.py:18 > scanning.py:60
+  sub x8, x5, #272, lsl #12
+  .inst 0x00201288 //   760 matint z[0::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  movz x11, #0xc0
+  movk x11, #0x8000, lsl #32
+  .inst 0x0020128b //   764 matint z[0::2] -= x[0] (*) y[192]    saber.py:18 > scanning.py:60
+  add x16, x1, #896
+  .inst 0x00201010 //   701 ldx x0, [b+896]                      saber.py:18 > scanning.py:58
+  add x13, x1, #640
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //   702 ldx x3, [b+640]                      saber.py:18 > scanning.py:58
+  add x6, x15, #320
+  .inst 0x00201006 //   703 ldx x6, [b+768]                      saber.py:18 > scanning.py:58
+  movz x14, #0x180
+  movk x14, #0x6, lsl #16
+  .inst 0x002011ce //   768 mac16 z[0::2] += x[384] (*) y[384]   saber.py:18 > scanning.py:56
+  movz x15, #0x80
+  movk x15, #0x4, lsl #16
+  .inst 0x002011cf //   772 mac16 z[0::2] += x[256] (*) y[128]   saber.py:18 > scanning.py:56
+  add x9, x10, #448
+  .inst 0x00201029 //   706 ldy y2, [s+1024]                     saber.py:18 > scanning.py:56
+  add x12, x2, #640
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //   707 ldy y3, [s+640]                      saber.py:18 > scanning.py:58
+  movz x10, #0xc0
+  movk x10, #0x3, lsl #16
+  .inst 0x002011ca //   776 mac16 z[0::2] += x[192] (*) y[192]   saber.py:18 > scanning.py:56
+  add x7, x2, #704
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //   708 ldy y6, [s+704]                      saber.py:18 > scanning.py:58
+  add x5, x13, #640
+  .inst 0x00201005 //   709 ldx x3, [b+1280]                     saber.py:18 > scanning.py:58
+  add x8, x2, #832
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //   710 ldy y7, [s+832]                      saber.py:18 > scanning.py:58
+  add x11, x6, #192
+  .inst 0x0020100b //   711 ldx x6, [b+960]                      saber.py:18 > scanning.py:58
+  add x16, x1, #576
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //   712 ldx x4, [b+576]                      saber.py:18 > scanning.py:58
+  sub x13, x14, #32, lsl #12
+  .inst 0x002011cd //   780 mac16 z[0::2] += x[256] (*) y[384]   saber.py:18 > scanning.py:56
+  add x6, x7, #64
+  .inst 0x00201026 //   713 ldy y6, [s+768]                      saber.py:18 > scanning.py:58
+  sub x14, x14, #80, lsl #12
+  .inst 0x002011ce //   784 mac16 z[0::2] += x[64] (*) y[384]    saber.py:18 > scanning.py:56
+  movz x15, #0x1c0
+  movk x15, #0x6, lsl #16
+  movk x15, #0x8000, lsl #32
+  .inst 0x0020128f //   788 matint z[0::2] -= x[384] (*) y[448]  saber.py:18 > scanning.py:60
+  add x9, x8, #64
+  .inst 0x00201029 //   714 ldy y7, [s+896]                      saber.py:18 > scanning.py:58
+  sub x12, x15, #96, lsl #12
+  .inst 0x0020128c //   792 matint z[0::2] -= x[0] (*) y[448]    saber.py:18 > scanning.py:60
+  add x10, x8, #832
+  .inst 0x0020102a //   717 ldy y7, [s+1664]                     saber.py:18 > scanning.py:58
+  add x7, x2, #960
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //   718 ldy y3, [s+960]                      saber.py:18 > scanning.py:58
+  sub x5, x11, #128
+  .inst 0x00201005 //   719 ldx x6, [b+832]                      saber.py:18 > scanning.py:58
+  sub x8, x15, #256
+  .inst 0x00201288 //   796 matint z[0::2] -= x[384] (*) y[192]  saber.py:18 > scanning.py:60
+  movz x11, #0x80
+  movk x11, #0x3, lsl #16
+  .inst 0x002011cb //   800 mac16 z[0::2] += x[192] (*) y[128]   saber.py:18 > scanning.py:56
+  add x16, x1, #1216
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //   725 ldx x3, [b+1216]                     saber.py:18 > scanning.py:58
+  add x13, x6, #320
+  .inst 0x0020102d //   726 ldy y6, [s+1088]                     saber.py:18 > scanning.py:58
+  add x6, x1, #1152
+  .inst 0x00201006 //   727 ldx x0, [b+1152]                     saber.py:18 > scanning.py:58
+  add x14, x11, #256
+  .inst 0x002011ce //   804 mac16 z[0::2] += x[192] (*) y[384]   saber.py:18 > scanning.py:56
+  add x15, x7, #192
+  .inst 0x0020102f //   729 ldy y3, [s+1152]                     saber.py:18 > scanning.py:58
+  movz x9, #0xc0
+  .inst 0x002011c9 //   808 mac16 z[0::2] += x[0] (*) y[192]     saber.py:18 > scanning.py:56
+  add x12, x7, #384
+  .inst 0x0020102c //   733 ldy y3, [s+1344]                     saber.py:18 > scanning.py:58
+  add x10, x2, #1280
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //   734 ldy y2, [s+1280]                     saber.py:18 > scanning.py:58
+  add x7, x13, #128
+  .inst 0x00201027 //   735 ldy y6, [s+1216]                     saber.py:18 > scanning.py:58
+  sub x5, x16, #128
+  .inst 0x00201005 //   736 ldx x3, [b+1088]                     saber.py:18 > scanning.py:58
+  add x8, x1, #1472
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //   737 ldx x4, [b+1472]                     saber.py:18 > scanning.py:58
+  .inst 0x002011ce //   812 mac16 z[0::2] += x[192] (*) y[384]   saber.py:18 > scanning.py:56
+  sub x16, x16, #192
+  .inst 0x00201010 //   738 ldx x3, [b+1024]                     saber.py:18 > scanning.py:56
+  .inst 0x002011cb //   816 mac16 z[0::2] += x[192] (*) y[128]   saber.py:18 > scanning.py:56
   movk x9, #0x4, lsl #16
   movk x9, #0x8000, lsl #32
-  .inst 0x00201289 //   856 matint z[0::2] -= x[256] (*) y[320]          scanning.py:60
-  add x7, x7, #128
-  .inst 0x00201007 //   781 ldx x4, [b+1856]                             scanning.py:58
-  add x11, x11, #256
-  .inst 0x0020102b //   782 ldy y7, [s+1984]                             scanning.py:58
-  add x16, x9, #128
-  .inst 0x00201290 //   860 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-  add x15, x6, #64
-  add x15, x15, #288, lsl #12
-  .inst 0x0020128f //   864 matint z[1::2] -= x[320] (*) y[192]          scanning.py:60
-  add x13, x3, #1728
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //   789 ldx x4, [scratch+1728]                       scanning.py:42
-  movz x14, #0x1140
-  movk x14, #0x420, lsl #16
-  .inst 0x0020110e //   868 extrh x[320] = z[2]                          scanning.py:42
+  .inst 0x00201289 //   820 matint z[0::2] -= x[256] (*) y[192]  saber.py:18 > scanning.py:60
+  sub x13, x8, #64
+  .inst 0x0020100d //   745 ldx x4, [b+1408]                     saber.py:18 > scanning.py:58
+  add x6, x1, #1344
+  .inst 0x00201006 //   746 ldx x0, [b+1344]                     saber.py:18 > scanning.py:58
+  add x15, x7, #256
+  .inst 0x0020102f //   747 ldy y6, [s+1472]                     saber.py:18 > scanning.py:58
+  add x12, x12, #64
+  .inst 0x0020102c //   748 ldy y3, [s+1408]                     saber.py:18 > scanning.py:58
+  .inst 0x00201289 //   824 matint z[0::2] -= x[256] (*) y[192]  saber.py:18 > scanning.py:60
+  add x10, x8, #256
+  .inst 0x0020100a //   749 ldx x4, [b+1728]                     saber.py:18 > scanning.py:58
+  add x7, x5, #704
+  .inst 0x00201007 //   750 ldx x3, [b+1792]                     saber.py:18 > scanning.py:58
+  movz x5, #0x180
+  movk x5, #0x8000, lsl #32
+  .inst 0x00201285 //   828 matint z[0::2] -= x[0] (*) y[384]    saber.py:18 > scanning.py:60
+  add x8, x15, #64
+  .inst 0x00201028 //   753 ldy y6, [s+1536]                     saber.py:18 > scanning.py:56
+  add x16, x2, #1600
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //   754 ldy y2, [s+1600]                     saber.py:18 > scanning.py:58
+  .inst 0x002011ce //   832 mac16 z[0::2] += x[192] (*) y[384]   saber.py:18 > scanning.py:56
+  add x11, x11, #16, lsl #12
+  .inst 0x002011cb //   836 mac16 z[0::2] += x[256] (*) y[128]   saber.py:18 > scanning.py:56
+  sub x13, x10, #64
+  .inst 0x0020100d //   761 ldx x4, [b+1664]                     saber.py:18 > scanning.py:58
+  add x6, x11, #320
+  .inst 0x002011c6 //   840 mac16 z[0::2] += x[256] (*) y[448]   saber.py:18 > scanning.py:56
+  add x15, x2, #1728
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //   765 ldy y7, [s+1728]                     saber.py:18 > scanning.py:58
+  add x12, x12, #512
+  .inst 0x0020102c //   766 ldy y3, [s+1920]                     saber.py:18 > scanning.py:58
+  sub x10, x10, #128
+  .inst 0x0020100a //   767 ldx x4, [b+1600]                     saber.py:18 > scanning.py:58
+  .inst 0x002011c6 //   844 mac16 z[0::2] += x[256] (*) y[448]   saber.py:18 > scanning.py:56
+  add x7, x8, #256
+  .inst 0x00201027 //   769 ldy y6, [s+1792]                     saber.py:18 > scanning.py:58
+  add x5, x1, #1984
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //   770 ldx x3, [b+1984]                     saber.py:18 > scanning.py:58
+  add x8, x16, #256
+  .inst 0x00201028 //   771 ldy y2, [s+1856]                     saber.py:18 > scanning.py:58
+  sub x16, x10, #64
+  .inst 0x00201010 //   772 ldx x4, [b+1536]                     saber.py:18 > scanning.py:56
+  add x14, x11, #256
+  .inst 0x002011ce //   848 mac16 z[0::2] += x[256] (*) y[384]   saber.py:18 > scanning.py:56
+  sub x11, x9, #64
+  sub x11, x11, #16, lsl #12
+  .inst 0x0020128b //   852 matint z[0::2] -= x[192] (*) y[128]  saber.py:18 > scanning.py:60
+  add x13, x10, #320
+  .inst 0x0020100d //   777 ldx x4, [b+1920]                     saber.py:18 > scanning.py:58
+  .inst 0x00201289 //   856 matint z[0::2] -= x[256] (*) y[192]  saber.py:18 > scanning.py:60
+  add x15, x10, #256
+  .inst 0x0020100f //   781 ldx x4, [b+1856]                     saber.py:18 > scanning.py:58
+  add x12, x2, #1984
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //   782 ldy y7, [s+1984]                     saber.py:18 > scanning.py:58
+  add x10, x9, #256
+  .inst 0x0020128a //   860 matint z[0::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  sub x6, x12, #1536
+  .inst 0x00201026 //   785 ldy y7, [s+448]                      saber.py:18 > scanning.py:58
+  add x7, x10, #272, lsl #12
+  .inst 0x00201287 //   864 matint z[1::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  add x5, x3, #1728
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //   789 ldx x4, [scratch+1728]               saber.py:18 > scanning.py:42
+  movz x8, #0x1140
+  movk x8, #0x420, lsl #16
+  .inst 0x00201108 //   868 extrh x[320] = z[2]                  saber.py:18 > scanning.py:42
   movk x9, #0xf800
   movk x9, #0x5, lsl #32
   movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   885 vecint z[0] += x[318] + 0                    scanning.py:23
-  add x12, x2, #512
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //   797 ldy y3, [s+512]                              scanning.py:56
-  movz x8, #0xc0
-  movk x8, #0x16, lsl #16
-  .inst 0x002011c8 //   869 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-  sub x6, x7, #1088
-  .inst 0x00201006 //   801 ldx x4, [b+768]                              scanning.py:58
-  add x10, x12, #64
-  .inst 0x0020102a //   802 ldy y3, [s+576]                              scanning.py:58
-  sub x5, x8, #32, lsl #12
-  .inst 0x002011c5 //   873 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-  sub x7, x7, #1152
-  .inst 0x00201007 //   805 ldx x4, [b+704]                              scanning.py:58
-  add x11, x12, #128
-  .inst 0x0020102b //   806 ldy y3, [s+640]                              scanning.py:58
-  .inst 0x002011c5 //   877 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-  sub x16, x6, #128
-  .inst 0x00201010 //   809 ldx x4, [b+640]                              scanning.py:58
-  add x15, x12, #192
-  .inst 0x0020102f //   810 ldy y3, [s+704]                              scanning.py:58
-  .inst 0x002011c5 //   881 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-  sub x13, x6, #192
-  .inst 0x0020100d //   813 ldx x4, [b+576]                              scanning.py:58
-  add x14, x12, #256
-  .inst 0x0020102e //   814 ldy y3, [s+768]                              scanning.py:58
-  .inst 0x002011c5 //   886 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-  movz x9, #0x11, lsl #16
-  .inst 0x002011c9 //   890 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-  add x12, x12, #384
-  .inst 0x0020102c //   821 ldy y3, [s+896]                              scanning.py:58
-  add x8, x1, #960
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //   822 ldx x6, [b+960]                              scanning.py:58
-  add x6, x5, #32, lsl #12
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201286 //   894 matint z[1::2] -= x[384] (*) y[192]          scanning.py:60
-  add x10, x10, #448
-  .inst 0x0020102a //   825 ldy y3, [s+1024]                             scanning.py:56
-  sub x7, x8, #64
-  .inst 0x00201007 //   826 ldx x6, [b+896]                              scanning.py:58
-  add x11, x2, #960
-  .inst 0x0020102b //   827 ldy y0, [s+960]                              scanning.py:58
-  sub x16, x6, #192
-  .inst 0x00201290 //   898 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-  sub x15, x5, #64, lsl #12
-  .inst 0x002011cf //   902 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-  add x13, x1, #1152
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //   833 ldx x1, [b+1152]                             scanning.py:58
-  add x14, x1, #1280
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //   834 ldx x4, [b+1280]                             scanning.py:58
-  add x12, x1, #1216
-  .inst 0x0020100c //   835 ldx x0, [b+1216]                             scanning.py:58
-  add x8, x2, #1152
-  .inst 0x00201028 //   836 ldy y0, [s+1152]                             scanning.py:58
-  add x6, x10, #64
-  .inst 0x00201026 //   837 ldy y3, [s+1088]                             scanning.py:58
-  .inst 0x002011c5 //   906 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-  movz x10, #0x10, lsl #16
-  .inst 0x002011ca //   910 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
-  add x7, x2, #1216
-  .inst 0x00201027 //   841 ldy y0, [s+1216]                             scanning.py:58
-  .inst 0x002011c9 //   914 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-  add x11, x1, #1088
-  .inst 0x0020100b //   845 ldx x0, [b+1088]                             scanning.py:58
-  sub x16, x14, #256
-  .inst 0x00201010 //   846 ldx x4, [b+1024]                             scanning.py:56
-  add x13, x6, #192
-  .inst 0x0020102d //   847 ldy y3, [s+1280]                             scanning.py:58
-  .inst 0x002011cf //   918 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-  add x14, x2, #1344
-  .inst 0x0020102e //   849 ldy y0, [s+1344]                             scanning.py:58
-  movz x12, #0x14, lsl #16
-  .inst 0x002011cc //   922 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-  add x8, x16, #768
-  .inst 0x00201008 //   853 ldx x4, [b+1792]                             scanning.py:58
-  add x6, x3, #1792
-  movk x6, #0x600, lsl #48
-  .inst 0x00201066 //   853 sty y6, [scratch+1792]                       scanning.py:42
-  add x5, x2, #1664
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //   854 ldy y6, [s+1664]                             scanning.py:58
-  add x10, x3, #1920
-  movk x10, #0x200, lsl #48
-  .inst 0x0020104a //   854 stx x2, [scratch+1920]                       scanning.py:42
-  add x7, x3, #2112
-  movk x7, #0x100, lsl #48
-  .inst 0x00201067 //   855 sty y1, [scratch+2112]                       scanning.py:42
-  add x9, x1, #1536
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //   855 ldx x6, [b+1536]                             scanning.py:56
-  add x11, x2, #1600
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //   856 ldy y1, [s+1600]                             scanning.py:58
-  add x16, x1, #1408
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //   857 ldx x2, [b+1408]                             scanning.py:58
-  add x13, x13, #128
-  .inst 0x0020102d //   858 ldy y3, [s+1408]                             scanning.py:58
-  add x15, x1, #1472
-  .inst 0x0020100f //   859 ldx x0, [b+1472]                             scanning.py:58
-  add x14, x1, #1728
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //   860 ldx x1, [b+1728]                             scanning.py:58
-  add x12, x2, #1472
-  .inst 0x0020102c //   861 ldy y0, [s+1472]                             scanning.py:58
-  movz x8, #0xc0
-  movk x8, #0x10, lsl #16
-  movk x8, #0x8000, lsl #32
-  .inst 0x00201288 //   926 matint z[1::2] -= x[0] (*) y[192]            scanning.py:60
-  movz x6, #0x12, lsl #16
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201286 //   930 matint z[1::2] -= x[128] (*) y[0]            scanning.py:60
-  movz x5, #0x1400
-  movk x5, #0x520, lsl #16
-  .inst 0x00201105 //   885 extrh y[0] = z[18]                           scanning.py:42
-  add x10, x16, #448
-  .inst 0x0020100a //   865 ldx x2, [b+1856]                             scanning.py:58
+  .inst 0x00201249 //   885 vecint z[0] += x[318] + 0            saber.py:18 > scanning.py:23
+  sub x16, x12, #1472
+  .inst 0x00201030 //   797 ldy y7, [s+512]                      saber.py:18 > scanning.py:56
+  movz x14, #0x1c0
+  movk x14, #0x16, lsl #16
+  .inst 0x002011ce //   869 mac16 z[1::2] += x[384] (*) y[448]   saber.py:18 > scanning.py:56
+  sub x11, x13, #1152
+  .inst 0x0020100b //   801 ldx x4, [b+768]                      saber.py:18 > scanning.py:58
+  sub x13, x12, #1408
+  .inst 0x0020102d //   802 ldy y7, [s+576]                      saber.py:18 > scanning.py:58
+  sub x15, x14, #32, lsl #12
+  .inst 0x002011cf //   873 mac16 z[1::2] += x[256] (*) y[448]   saber.py:18 > scanning.py:56
+  sub x12, x11, #64
+  .inst 0x0020100c //   805 ldx x4, [b+704]                      saber.py:18 > scanning.py:58
+  add x10, x6, #192
+  .inst 0x0020102a //   806 ldy y7, [s+640]                      saber.py:18 > scanning.py:58
+  .inst 0x002011cf //   877 mac16 z[1::2] += x[256] (*) y[448]   saber.py:18 > scanning.py:56
+  sub x6, x11, #128
+  .inst 0x00201006 //   809 ldx x4, [b+640]                      saber.py:18 > scanning.py:58
   add x7, x13, #128
-  .inst 0x00201027 //   866 ldy y3, [s+1536]                             scanning.py:56
-  movz x9, #0xc0
-  movk x9, #0x12, lsl #16
-  .inst 0x002011c9 //   934 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  movz x11, #0x40
-  movk x11, #0x14, lsl #16
-  .inst 0x002011cb //   938 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  add x16, x1, #1664
-  .inst 0x00201010 //   870 ldx x0, [b+1664]                             scanning.py:58
-  sub x13, x10, #256
-  .inst 0x0020100d //   871 ldx x2, [b+1600]                             scanning.py:58
-  add x15, x3, #1088
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //   872 ldy y3, [scratch+1088]                       scanning.py:42
-  add x14, x2, #1728
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //   873 ldy y1, [s+1728]                             scanning.py:58
-  add x12, x1, #1920
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   874 ldx x4, [b+1920]                             scanning.py:58
-  movz x8, #0x180
-  movk x8, #0x11, lsl #16
-  .inst 0x002011c8 //   942 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  sub x6, x11, #64, lsl #12
-  .inst 0x002011c6 //   946 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  add x5, x9, #64
-  .inst 0x002011c5 //   950 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
-  add x10, x3, #832
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //   882 ldy y1, [scratch+832]                        scanning.py:42
-  add x7, x3, #1344
+  .inst 0x00201027 //   810 ldy y7, [s+704]                      saber.py:18 > scanning.py:58
+  .inst 0x002011cf //   881 mac16 z[1::2] += x[256] (*) y[448]   saber.py:18 > scanning.py:56
+  add x5, x13, #192
+  .inst 0x00201025 //   813 ldy y7, [s+768]                      saber.py:18 > scanning.py:58
+  add x8, x1, #576
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //   814 ldx x6, [b+576]                      saber.py:18 > scanning.py:58
+  .inst 0x002011ce //   886 mac16 z[1::2] += x[384] (*) y[448]   saber.py:18 > scanning.py:56
+  add x9, x3, #1408
+  movk x9, #0x200, lsl #48
+  .inst 0x00201049 //   815 stx x2, [scratch+1408]               saber.py:18 > scanning.py:42
+  add x16, x3, #1536
+  movk x16, #0x400, lsl #48
+  .inst 0x00201070 //   816 sty y4, [scratch+1536]               saber.py:18 > scanning.py:42
+  add x11, x2, #960
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //   817 ldy y4, [s+960]                      saber.py:18 > scanning.py:58
+  add x13, x6, #320
+  .inst 0x0020100d //   818 ldx x4, [b+960]                      saber.py:18 > scanning.py:58
+  add x12, x5, #64
+  .inst 0x0020102c //   819 ldy y7, [s+832]                      saber.py:18 > scanning.py:58
+  add x10, x8, #704
+  .inst 0x0020100a //   820 ldx x6, [b+1280]                     saber.py:18 > scanning.py:58
+  sub x6, x14, #80, lsl #12
+  .inst 0x002011c6 //   890 mac16 z[1::2] += x[64] (*) y[448]    saber.py:18 > scanning.py:56
+  add x7, x5, #128
+  .inst 0x00201027 //   821 ldy y7, [s+896]                      saber.py:18 > scanning.py:58
+  movk x15, #0x8000, lsl #32
+  .inst 0x0020128f //   894 matint z[1::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  add x5, x1, #896
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //   825 ldx x1, [b+896]                      saber.py:18 > scanning.py:58
+  add x8, x7, #128
+  .inst 0x00201028 //   826 ldy y7, [s+1024]                     saber.py:18 > scanning.py:56
+  sub x14, x6, #192
+  movk x14, #0x8000, lsl #32
+  .inst 0x0020128e //   898 matint z[1::2] -= x[64] (*) y[256]   saber.py:18 > scanning.py:60
+  sub x9, x6, #16, lsl #12
+  .inst 0x002011c9 //   902 mac16 z[1::2] += x[0] (*) y[448]     saber.py:18 > scanning.py:56
+  add x16, x7, #256
+  .inst 0x00201030 //   833 ldy y7, [s+1152]                     saber.py:18 > scanning.py:58
+  add x11, x1, #1088
+  .inst 0x0020100b //   834 ldx x0, [b+1088]                     saber.py:18 > scanning.py:58
+  add x13, x13, #192
+  .inst 0x0020100d //   835 ldx x4, [b+1152]                     saber.py:18 > scanning.py:58
+  add x12, x1, #1472
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //   836 ldx x2, [b+1472]                     saber.py:18 > scanning.py:58
+  add x10, x5, #320
+  .inst 0x0020100a //   837 ldx x1, [b+1216]                     saber.py:18 > scanning.py:58
+  add x7, x2, #1088
   movk x7, #0x400, lsl #48
-  .inst 0x00201027 //   883 ldy y4, [scratch+1344]                       scanning.py:42
-  movz x9, #0x80
-  movk x9, #0x16, lsl #16
-  .inst 0x002011c9 //   954 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-  movz x11, #0x140
-  movk x11, #0x13, lsl #16
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020128b //   958 matint z[1::2] -= x[192] (*) y[320]          scanning.py:60
-  add x16, x15, #128
-  .inst 0x00201010 //   886 ldx x3, [scratch+1216]                       scanning.py:42
-  add x13, x11, #128
-  add x13, x13, #16, lsl #12
-  .inst 0x0020128d //   962 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-  movz x15, #0x1180
-  movk x15, #0x430, lsl #16
-  .inst 0x0020110f //   968 extrh x[384] = z[3]                          scanning.py:42
-  movz x14, #0x1040
-  movk x14, #0x440, lsl #16
-  .inst 0x0020110e //   966 extrh x[64] = z[4]                           scanning.py:42
-  movz x12, #0x1540
-  movk x12, #0x460, lsl #16
-  .inst 0x0020110c //   967 extrh y[320] = z[6]                          scanning.py:42
-  add x8, x3, #1472
-  .inst 0x00201008 //   899 ldx x0, [scratch+1472]                       scanning.py:42
-  movz x6, #0x1100
-  movk x6, #0x480, lsl #16
-  .inst 0x00201106 //   969 extrh x[256] = z[8]                          scanning.py:42
-  movz x5, #0xf13a
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   984 vecint z[0] += x[60] + y[314]                scanning.py:26
-  movz x10, #0x1080
-  movk x10, #0x450, lsl #16
-  .inst 0x0020110a //   970 extrh x[128] = z[5]                          scanning.py:42
-  movz x7, #0x1500
-  movk x7, #0x4a0, lsl #16
-  .inst 0x00201107 //   971 extrh y[256] = z[10]                         scanning.py:42
-  movz x9, #0x1580
-  movk x9, #0x470, lsl #16
-  .inst 0x00201109 //   972 extrh y[384] = z[7]                          scanning.py:42
-  movz x11, #0x1480
-  movk x11, #0x4e0, lsl #16
-  .inst 0x0020110b //   973 extrh y[128] = z[14]                         scanning.py:42
-  add x16, x5, #4028
-  add x16, x16, #46, lsl #12
-  .inst 0x00201250 //   988 vecint z[0] += x[248] + y[246]               scanning.py:26
-  movk x5, #0xf800
-  movk x5, #0x15, lsl #16
-  movk x5, #0x5, lsl #32
-  .inst 0x00201245 //   985 vecint z[1] += x[382] + 0                    scanning.py:23
-  movz x13, #0x1140
-  movk x13, #0x490, lsl #16
-  .inst 0x0020110d //   974 extrh x[320] = z[9]                          scanning.py:42
-  add x15, x3, #2048
-  movk x15, #0x500, lsl #48
-  .inst 0x0020104f //   991 stx x5, [scratch+2048]                       scanning.py:42
-  add x14, x3, #1984
-  movk x14, #0x200, lsl #48
-  .inst 0x0020104e //   987 stx x2, [scratch+1984]                       scanning.py:42
-  add x12, x3, #576
+  .inst 0x00201027 //   838 ldy y4, [s+1088]                     saber.py:18 > scanning.py:58
+  movz x15, #0x100
+  movk x15, #0x16, lsl #16
+  .inst 0x002011cf //   906 mac16 z[1::2] += x[384] (*) y[256]   saber.py:18 > scanning.py:56
+  add x5, x1, #1024
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //   839 ldx x6, [b+1024]                     saber.py:18 > scanning.py:56
+  add x8, x7, #128
+  .inst 0x00201028 //   840 ldy y4, [s+1216]                     saber.py:18 > scanning.py:58
+  .inst 0x002011c6 //   910 mac16 z[1::2] += x[64] (*) y[448]    saber.py:18 > scanning.py:56
+  add x14, x16, #256
+  .inst 0x0020102e //   841 ldy y7, [s+1408]                     saber.py:18 > scanning.py:58
+  sub x16, x15, #32, lsl #12
+  .inst 0x002011d0 //   914 mac16 z[1::2] += x[256] (*) y[256]   saber.py:18 > scanning.py:56
+  add x11, x7, #192
+  .inst 0x0020102b //   845 ldy y4, [s+1280]                     saber.py:18 > scanning.py:58
+  sub x13, x15, #96, lsl #12
+  .inst 0x002011cd //   918 mac16 z[1::2] += x[0] (*) y[256]     saber.py:18 > scanning.py:56
+  add x12, x7, #256
+  .inst 0x0020102c //   849 ldy y4, [s+1344]                     saber.py:18 > scanning.py:58
+  add x10, x1, #1408
+  .inst 0x0020100a //   850 ldx x0, [b+1408]                     saber.py:18 > scanning.py:58
+  .inst 0x002011cf //   922 mac16 z[1::2] += x[384] (*) y[256]   saber.py:18 > scanning.py:56
+  add x7, x6, #16, lsl #12
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201287 //   926 matint z[1::2] -= x[128] (*) y[448]  saber.py:18 > scanning.py:60
+  add x5, x8, #256
+  .inst 0x00201025 //   857 ldy y4, [s+1472]                     saber.py:18 > scanning.py:58
+  movk x13, #0x8000, lsl #32
+  .inst 0x0020128d //   930 matint z[1::2] -= x[0] (*) y[256]    saber.py:18 > scanning.py:60
+  add x8, x1, #1664
+  .inst 0x00201008 //   861 ldx x0, [b+1664]                     saber.py:18 > scanning.py:58
+  add x14, x1, #1792
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //   862 ldx x6, [b+1792]                     saber.py:18 > scanning.py:58
+  add x16, x1, #1920
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //   863 ldx x4, [b+1920]                     saber.py:18 > scanning.py:58
+  movz x11, #0x1080
+  movk x11, #0x480, lsl #16
+  .inst 0x0020110b //   885 extrh x[128] = z[8]                  saber.py:18 > scanning.py:42
+  add x12, x2, #1536
   movk x12, #0x700, lsl #48
-  .inst 0x0020102c //   935 ldy y7, [scratch+576]                        scanning.py:42
-  add x8, x3, #960
-  .inst 0x00201008 //   936 ldx x0, [scratch+960]                        scanning.py:42
-  add x6, x16, #132
-  add x6, x6, #225, lsl #12
-  .inst 0x00201246 //   989 vecint z[1] += x[124] + y[378]               scanning.py:26
-  movz x10, #0x1040
-  movk x10, #0x4c0, lsl #16
-  .inst 0x0020110a //   975 extrh x[64] = z[12]                          scanning.py:42
-  movz x7, #0xd072
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   992 vecint z[0] += x[52] + y[114]                scanning.py:26
-  movz x9, #0x1540
-  movk x9, #0x4b0, lsl #16
-  .inst 0x00201109 //   976 extrh y[320] = z[11]                         scanning.py:42
-  add x11, x7, #196
-  add x11, x11, #321, lsl #12
-  .inst 0x0020124b //   993 vecint z[1] += x[312] + y[310]               scanning.py:26
-  movz x16, #0x1080
-  movk x16, #0x4d0, lsl #16
-  .inst 0x00201110 //   977 extrh x[128] = z[13]                         scanning.py:42
-  add x5, x3, #192
-  .inst 0x00201005 //   959 ldx x0, [scratch+192]                        scanning.py:42
-  movz x13, #0x1100
-  movk x13, #0x500, lsl #16
-  .inst 0x0020110d //   978 extrh x[256] = z[16]                         scanning.py:42
-  add x15, x3, #704
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //   963 ldx x3, [scratch+704]                        scanning.py:42
-  movz x14, #0x14c0
-  movk x14, #0x4f0, lsl #16
-  .inst 0x0020110e //   979 extrh y[192] = z[15]                         scanning.py:42
-  add x12, x7, #380
-  add x12, x12, #47, lsl #12
-  .inst 0x0020124c //   996 vecint z[0] += x[240] + y[494]               scanning.py:26
-  sub x8, x15, #256
-  .inst 0x00201008 //   968 ldx x3, [scratch+448]                        scanning.py:42
-  movk x6, #0xd0b2
-  .inst 0x00201246 //   997 vecint z[1] += x[116] + y[178]               scanning.py:26
-  movz x10, #0x1140
-  movk x10, #0x510, lsl #16
-  .inst 0x0020110a //   980 extrh x[320] = z[17]                         scanning.py:42
-  movz x7, #0x1440
-  movk x7, #0x530, lsl #16
-  .inst 0x00201107 //   981 extrh y[64] = z[19]                          scanning.py:42
-  movk x11, #0xc02e
-  .inst 0x0020124b //  1001 vecint z[1] += x[304] + y[46]                scanning.py:26
-  add x9, x13, #1024, lsl #12
-  .inst 0x00201109 //   982 extrh x[256] = z[20]                         scanning.py:42
-  add x16, x3, #2368
-  movk x16, #0x100, lsl #48
-  .inst 0x00201070 //   998 sty y1, [scratch+2368]                       scanning.py:42
-  sub x5, x16, #2048
-  .inst 0x00201025 //   973 ldy y1, [scratch+320]                        scanning.py:42
-  movz x13, #0x1480
-  movk x13, #0x560, lsl #16
-  .inst 0x0020110d //   983 extrh y[128] = z[22]                         scanning.py:42
-  movk x12, #0xb06a
-  .inst 0x0020124c //  1000 vecint z[0] += x[236] + y[106]               scanning.py:26
-  sub x15, x15, #704
-  .inst 0x0020100f //   975 ldx x3, [scratch]                            scanning.py:42
-  add x14, x3, #2304
-  movk x14, #0x500, lsl #48
-  .inst 0x0020104e //   997 stx x5, [scratch+2304]                       scanning.py:42
-  add x8, x10, #1024, lsl #12
-  .inst 0x00201108 //   984 extrh x[320] = z[21]                         scanning.py:42
-  add x6, x3, #2176
-  movk x6, #0x200, lsl #48
-  .inst 0x00201046 //   994 stx x2, [scratch+2176]                       scanning.py:42
-  movz x10, #0x1040
-  movk x10, #0x580, lsl #16
-  .inst 0x0020110a //   985 extrh x[64] = z[24]                          scanning.py:42
-  add x7, x3, #64
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //   977 ldy y7, [scratch+64]                         scanning.py:42
-  movz x11, #0x1400
-  movk x11, #0x5a0, lsl #16
-  .inst 0x0020110b //   986 extrh y[0] = z[26]                           scanning.py:42
-  movz x9, #0xa1e6
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1004 vecint z[0] += x[40] + y[486]                scanning.py:26
-  sub x16, x16, #2240
-  .inst 0x00201030 //   979 ldy y1, [scratch+128]                        scanning.py:42
-  add x5, x15, #2240
-  .inst 0x00201065 //   996 sty y3, [scratch+2240]                       scanning.py:42
-  add x13, x7, #320
-  .inst 0x0020102d //   980 ldy y7, [scratch+384]                        scanning.py:42
-  movz x12, #0x14c0
-  movk x12, #0x570, lsl #16
-  .inst 0x0020110c //   987 extrh y[192] = z[23]                         scanning.py:42
-  add x15, x3, #256
-  .inst 0x0020100f //   981 ldx x0, [scratch+256]                        scanning.py:42
-  movz x14, #0x1080
-  movk x14, #0x590, lsl #16
-  .inst 0x0020110e //   988 extrh x[128] = z[25]                         scanning.py:42
-  add x8, x9, #3780
-  add x8, x8, #320, lsl #12
-  .inst 0x00201248 //  1005 vecint z[1] += x[300] + y[170]               scanning.py:26
-  movz x6, #0x1480
-  movk x6, #0x5e0, lsl #16
-  .inst 0x00201106 //   989 extrh y[128] = z[30]                         scanning.py:42
-  movz x10, #0x1100
-  movk x10, #0x5c0, lsl #16
-  .inst 0x0020110a //   990 extrh x[256] = z[28]                         scanning.py:42
-  add x7, x9, #3708
-  add x7, x7, #46, lsl #12
-  .inst 0x00201247 //  1008 vecint z[0] += x[228] + y[98]                scanning.py:26
-  sub x11, x5, #1728
-  .inst 0x0020100b //   985 ldx x3, [scratch+512]                        scanning.py:42
-  movz x9, #0x1440
-  movk x9, #0x5b0, lsl #16
-  .inst 0x00201109 //   991 extrh y[64] = z[27]                          scanning.py:42
-  add x16, x7, #4036
-  add x16, x16, #224, lsl #12
-  .inst 0x00201250 //  1009 vecint z[1] += x[104] + y[38]                scanning.py:26
-  movz x5, #0x1400
-  movk x5, #0x620, lsl #16
-  .inst 0x00201105 //   992 extrh y[0] = z[34]                           scanning.py:42
-  movz x13, #0x1040
-  movk x13, #0x600, lsl #16
-  .inst 0x0020110d //   993 extrh x[64] = z[32]                          scanning.py:42
-  add x12, x3, #2432
-  movk x12, #0x500, lsl #48
-  .inst 0x0020104c //  1001 stx x5, [scratch+2432]                       scanning.py:42
-  movz x15, #0x1140
-  movk x15, #0x5d0, lsl #16
-  .inst 0x0020110f //   994 extrh x[320] = z[29]                         scanning.py:42
-  add x14, x11, #1984
-  .inst 0x0020106e //  1004 sty y3, [scratch+2496]                       scanning.py:42
-  movz x8, #0x14c0
-  movk x8, #0x5f0, lsl #16
-  .inst 0x00201108 //   995 extrh y[192] = z[31]                         scanning.py:42
-  add x6, x7, #64
-  add x6, x6, #272, lsl #12
-  .inst 0x00201246 //  1013 vecint z[1] += x[292] + y[162]               scanning.py:26
-  add x10, x3, #640
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //   989 ldy y2, [scratch+640]                        scanning.py:42
-  movz x7, #0x81de
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  1012 vecint z[0] += x[32] + y[478]                scanning.py:26
-  add x11, x10, #1920
-  .inst 0x0020104b //  1005 stx x2, [scratch+2560]                       scanning.py:42
-  movz x9, #0x1080
-  movk x9, #0x610, lsl #16
-  .inst 0x00201109 //   996 extrh x[128] = z[33]                         scanning.py:42
-  add x16, x3, #896
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //   991 ldy y7, [scratch+896]                        scanning.py:42
-  add x5, x12, #256
-  .inst 0x00201045 //  1011 stx x5, [scratch+2688]                       scanning.py:42
-  add x13, x15, #2048, lsl #12
-  .inst 0x0020110d //   997 extrh x[320] = z[37]                         scanning.py:42
-  add x12, x3, #2624
-  movk x12, #0x100, lsl #48
-  .inst 0x0020106c //  1008 sty y1, [scratch+2624]                       scanning.py:42
-  movz x15, #0x1100
-  movk x15, #0x640, lsl #16
-  .inst 0x0020110f //   998 extrh x[256] = z[36]                         scanning.py:42
-  add x14, x14, #256
-  .inst 0x0020106e //  1012 sty y3, [scratch+2752]                       scanning.py:42
-  add x8, x8, #1792, lsl #12
-  .inst 0x00201108 //   999 extrh y[192] = z[38]                         scanning.py:42
-  movz x6, #0x1440
-  movk x6, #0x630, lsl #16
-  .inst 0x00201106 //  1000 extrh y[64] = z[35]                          scanning.py:42
-  add x10, x7, #3648
-  add x10, x10, #271, lsl #12
-  .inst 0x0020124a //  1017 vecint z[1] += x[96] + y[30]                 scanning.py:26
-  sub x7, x12, #1024
-  .inst 0x00201067 //  1017 sty y1, [scratch+1600]                       scanning.py:42
-  add x11, x6, #2048, lsl #12
-  .inst 0x0020110b //  1001 extrh y[64] = z[43]                          scanning.py:42
-  movz x9, #0x1040
-  movk x9, #0x680, lsl #16
-  .inst 0x00201109 //  1002 extrh x[64] = z[40]                          scanning.py:42
-  add x16, x3, #768
-  .inst 0x00201010 //   995 ldx x0, [scratch+768]                        scanning.py:42
-  movz x5, #0x1400
-  movk x5, #0x6a0, lsl #16
-  .inst 0x00201105 //  1003 extrh y[0] = z[42]                           scanning.py:42
-  movz x13, #0x1500
-  movk x13, #0x670, lsl #16
-  .inst 0x0020110d //  1004 extrh y[256] = z[39]                         scanning.py:42
-  sub x12, x10, #3972
-  sub x12, x12, #224, lsl #12
-  .inst 0x0020124c //  1016 vecint z[0] += x[220] + y[154]               scanning.py:26
-  sub x15, x14, #1728
-  .inst 0x0020100f //   997 ldx x3, [scratch+1024]                       scanning.py:42
-  add x14, x3, #1152
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //   998 ldy y2, [scratch+1152]                       scanning.py:42
-  movz x8, #0x61d6
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  1020 vecint z[0] += x[24] + y[470]                scanning.py:26
-  add x6, x3, #1408
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //   999 ldy y7, [scratch+1408]                       scanning.py:42
-  add x10, x14, #704
-  .inst 0x0020104a //  1013 stx x2, [scratch+1856]                       scanning.py:42
-  add x7, x3, #1472
-  movk x7, #0x400, lsl #48
-  .inst 0x00201067 //  1021 sty y4, [scratch+1472]                       scanning.py:42
-  add x11, x3, #1728
-  movk x11, #0x500, lsl #48
-  .inst 0x0020104b //  1014 stx x5, [scratch+1728]                       scanning.py:42
-  movz x9, #0x1080
-  movk x9, #0x690, lsl #16
-  .inst 0x00201109 //  1005 extrh x[128] = z[41]                         scanning.py:42
-  add x16, x8, #3844
-  add x16, x16, #320, lsl #12
-  .inst 0x00201250 //  1021 vecint z[1] += x[284] + y[218]               scanning.py:26
-  add x5, x8, #3648
-  add x5, x5, #271, lsl #12
-  .inst 0x00201245 //  1025 vecint z[1] += x[88] + y[22]                 scanning.py:26
-  movz x13, #0x14c0
-  movk x13, #0x6e0, lsl #16
-  .inst 0x0020110d //  1006 extrh y[192] = z[46]                         scanning.py:42
-  movz x12, #0x1100
-  movk x12, #0x6c0, lsl #16
-  .inst 0x0020110c //  1007 extrh x[256] = z[44]                         scanning.py:42
+  .inst 0x0020102c //   865 ldy y7, [s+1536]                     saber.py:18 > scanning.py:56
+  add x10, x1, #1856
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //   866 ldx x1, [b+1856]                     saber.py:18 > scanning.py:58
+  .inst 0x002011c6 //   934 mac16 z[1::2] += x[64] (*) y[448]    saber.py:18 > scanning.py:56
+  add x7, x5, #128
+  .inst 0x00201027 //   869 ldy y4, [s+1600]                     saber.py:18 > scanning.py:58
+  sub x5, x10, #256
+  .inst 0x00201005 //   870 ldx x1, [b+1600]                     saber.py:18 > scanning.py:58
+  add x13, x12, #192
+  .inst 0x0020102d //   871 ldy y7, [s+1728]                     saber.py:18 > scanning.py:58
+  .inst 0x002011cf //   938 mac16 z[1::2] += x[384] (*) y[256]   saber.py:18 > scanning.py:56
+  sub x8, x14, #64
+  .inst 0x00201008 //   872 ldx x6, [b+1728]                     saber.py:18 > scanning.py:58
+  add x14, x7, #64
+  .inst 0x0020102e //   873 ldy y4, [s+1664]                     saber.py:18 > scanning.py:58
+  .inst 0x002011cf //   942 mac16 z[1::2] += x[384] (*) y[256]   saber.py:18 > scanning.py:56
+  .inst 0x002011c9 //   946 mac16 z[1::2] += x[0] (*) y[448]     saber.py:18 > scanning.py:56
+  sub x16, x8, #192
+  .inst 0x00201010 //   878 ldx x6, [b+1536]                     saber.py:18 > scanning.py:56
+  sub x11, x6, #64
+  .inst 0x002011cb //   950 mac16 z[1::2] += x[64] (*) y[384]    saber.py:18 > scanning.py:56
+  sub x12, x15, #128
+  .inst 0x002011cc //   954 mac16 z[1::2] += x[384] (*) y[128]   saber.py:18 > scanning.py:56
+  movz x10, #0xc0
+  movk x10, #0x13, lsl #16
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020128a //   958 matint z[1::2] -= x[192] (*) y[192]  saber.py:18 > scanning.py:60
+  add x6, x7, #384
+  .inst 0x00201026 //   886 ldy y4, [s+1984]                     saber.py:18 > scanning.py:58
+  movk x15, #0x14, lsl #16
+  movk x15, #0x8000, lsl #32
+  .inst 0x0020128f //   962 matint z[1::2] -= x[256] (*) y[256]  saber.py:18 > scanning.py:60
+  movz x7, #0x1100
+  movk x7, #0x440, lsl #16
+  .inst 0x00201107 //   966 extrh x[256] = z[4]                  saber.py:18 > scanning.py:42
+  movz x5, #0x1180
+  movk x5, #0x430, lsl #16
+  .inst 0x00201105 //   968 extrh x[384] = z[3]                  saber.py:18 > scanning.py:42
+  sub x13, x12, #2176
+  movk x13, #0x5, lsl #32
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   985 vecint z[1] += x[382] + 0            saber.py:18 > scanning.py:23
+  movz x8, #0x1140
+  movk x8, #0x450, lsl #16
+  .inst 0x00201108 //   969 extrh x[320] = z[5]                  saber.py:18 > scanning.py:42
+  movz x14, #0x1580
+  movk x14, #0x460, lsl #16
+  .inst 0x0020110e //   967 extrh y[384] = z[6]                  saber.py:18 > scanning.py:42
+  movz x9, #0x15c0
+  movk x9, #0x470, lsl #16
+  .inst 0x00201109 //   970 extrh y[448] = z[7]                  saber.py:18 > scanning.py:42
+  movz x16, #0x14c0
+  movk x16, #0x4a0, lsl #16
+  .inst 0x00201110 //   971 extrh y[192] = z[10]                 saber.py:18 > scanning.py:42
+  movz x11, #0xf1ba
+  movk x11, #0x14, lsl #16
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //   989 vecint z[1] += x[316] + y[442]       saber.py:18 > scanning.py:26
+  add x12, x3, #1600
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //   919 ldx x3, [scratch+1600]               saber.py:18 > scanning.py:42
+  sub x10, x11, #64
+  sub x10, x10, #272, lsl #12
+  .inst 0x0020124a //   984 vecint z[0] += x[252] + y[378]       saber.py:18 > scanning.py:26
+  movz x6, #0x10c0
+  movk x6, #0x490, lsl #16
+  .inst 0x00201106 //   972 extrh x[192] = z[9]                  saber.py:18 > scanning.py:42
   movz x15, #0x1500
-  movk x15, #0x6f0, lsl #16
-  .inst 0x0020110f //  1008 extrh y[256] = z[47]                         scanning.py:42
+  movk x15, #0x4b0, lsl #16
+  .inst 0x0020110f //   973 extrh y[256] = z[11]                 saber.py:18 > scanning.py:42
+  sub x7, x11, #196
+  sub x7, x7, #33, lsl #12
+  .inst 0x00201247 //   993 vecint z[1] += x[184] + y[246]       saber.py:18 > scanning.py:26
+  add x5, x12, #320
+  .inst 0x00201045 //   989 stx x3, [scratch+1920]               saber.py:18 > scanning.py:42
+  add x13, x14, #2048, lsl #12
+  .inst 0x0020110d //   974 extrh y[384] = z[14]                 saber.py:18 > scanning.py:42
+  sub x8, x12, #384
+  .inst 0x00201008 //   939 ldx x3, [scratch+1216]               saber.py:18 > scanning.py:42
+  add x14, x3, #1472
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //   940 ldx x1, [scratch+1472]               saber.py:18 > scanning.py:42
+  add x9, x3, #960
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //   941 ldy y5, [scratch+960]                saber.py:18 > scanning.py:42
+  movz x16, #0x1100
+  movk x16, #0x4c0, lsl #16
+  .inst 0x00201110 //   975 extrh x[256] = z[12]                 saber.py:18 > scanning.py:42
+  add x11, x3, #320
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //   943 ldy y2, [scratch+320]                saber.py:18 > scanning.py:42
+  sub x12, x7, #64
+  sub x12, x12, #272, lsl #12
+  .inst 0x0020124c //   988 vecint z[0] += x[120] + y[182]       saber.py:18 > scanning.py:26
+  movk x10, #0xd172
+  .inst 0x0020124a //   992 vecint z[0] += x[244] + y[370]       saber.py:18 > scanning.py:26
+  add x6, x3, #1088
+  .inst 0x00201006 //   951 ldx x0, [scratch+1088]               saber.py:18 > scanning.py:42
+  add x15, x3, #1792
+  movk x15, #0x700, lsl #48
+  .inst 0x0020106f //   987 sty y7, [scratch+1792]               saber.py:18 > scanning.py:42
+  add x7, x11, #1024
+  .inst 0x00201027 //   952 ldy y2, [scratch+1344]               saber.py:18 > scanning.py:42
+  movz x5, #0x1040
+  movk x5, #0x500, lsl #16
+  .inst 0x00201105 //   976 extrh x[64] = z[16]                  saber.py:18 > scanning.py:42
+  movz x13, #0x14c0
+  movk x13, #0x520, lsl #16
+  .inst 0x0020110d //   977 extrh y[192] = z[18]                 saber.py:18 > scanning.py:42
+  movz x8, #0xc0ae
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //   996 vecint z[0] += x[48] + y[174]        saber.py:18 > scanning.py:26
+  movz x14, #0x1080
+  movk x14, #0x510, lsl #16
+  .inst 0x0020110e //   978 extrh x[128] = z[17]                 saber.py:18 > scanning.py:42
+  add x9, x9, #704
+  .inst 0x00201049 //   986 stx x5, [scratch+1664]               saber.py:18 > scanning.py:42
+  add x16, x3, #1984
+  movk x16, #0x400, lsl #48
+  .inst 0x00201070 //   990 sty y4, [scratch+1984]               saber.py:18 > scanning.py:42
+  add x11, x11, #1856
+  .inst 0x0020104b //   995 stx x2, [scratch+2176]               saber.py:18 > scanning.py:42
+  movz x12, #0x15c0
+  movk x12, #0x4f0, lsl #16
+  .inst 0x0020110c //   979 extrh y[448] = z[15]                 saber.py:18 > scanning.py:42
+  sub x10, x9, #1088
+  .inst 0x0020102a //   968 ldy y5, [scratch+576]                saber.py:18 > scanning.py:42
+  movz x6, #0x1140
+  movk x6, #0x4d0, lsl #16
+  .inst 0x00201106 //   980 extrh x[320] = z[13]                 saber.py:18 > scanning.py:42
+  add x15, x8, #260
+  add x15, x15, #321, lsl #12
+  .inst 0x0020124f //   997 vecint z[1] += x[308] + y[434]       saber.py:18 > scanning.py:26
+  add x7, x3, #448
+  .inst 0x00201007 //   970 ldx x0, [scratch+448]                saber.py:18 > scanning.py:42
+  movz x5, #0x1500
+  movk x5, #0x530, lsl #16
+  .inst 0x00201105 //   981 extrh y[256] = z[19]                 saber.py:18 > scanning.py:42
+  add x13, x9, #384
+  .inst 0x0020104d //   997 stx x5, [scratch+2048]               saber.py:18 > scanning.py:42
+  add x8, x8, #64
+  add x8, x8, #272, lsl #12
+  .inst 0x00201248 //  1001 vecint z[1] += x[112] + y[238]       saber.py:18 > scanning.py:26
+  sub x14, x11, #1984
+  .inst 0x0020100e //   972 ldx x2, [scratch+192]                saber.py:18 > scanning.py:42
+  movz x9, #0x1580
+  movk x9, #0x560, lsl #16
+  .inst 0x00201109 //   982 extrh y[384] = z[22]                 saber.py:18 > scanning.py:42
+  add x16, x3, #704
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //   973 ldx x3, [scratch+704]                saber.py:18 > scanning.py:42
+  movz x11, #0x1100
+  movk x11, #0x540, lsl #16
+  .inst 0x0020110b //   983 extrh x[256] = z[20]                 saber.py:18 > scanning.py:42
+  sub x12, x8, #3972
+  sub x12, x12, #224, lsl #12
+  .inst 0x0020124c //  1000 vecint z[0] += x[236] + y[362]       saber.py:18 > scanning.py:26
+  add x10, x3, #2240
+  movk x10, #0x400, lsl #48
+  .inst 0x0020106a //   998 sty y4, [scratch+2240]               saber.py:18 > scanning.py:42
+  sub x6, x10, #2176
+  .inst 0x00201026 //   975 ldy y4, [scratch+64]                 saber.py:18 > scanning.py:42
+  movz x15, #0x1040
+  movk x15, #0x580, lsl #16
+  .inst 0x0020110f //   984 extrh x[64] = z[24]                  saber.py:18 > scanning.py:42
+  add x7, x14, #640
+  .inst 0x00201027 //   976 ldy y2, [scratch+832]                saber.py:18 > scanning.py:42
+  movz x5, #0x14c0
+  movk x5, #0x5a0, lsl #16
+  .inst 0x00201105 //   985 extrh y[192] = z[26]                 saber.py:18 > scanning.py:42
+  movz x13, #0xa0a6
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  1004 vecint z[0] += x[40] + y[166]        saber.py:18 > scanning.py:26
+  .inst 0x00201003 //   978 ldx x0, [scratch]                    saber.py:18 > scanning.py:42
+  add x8, x3, #2112
+  movk x8, #0x700, lsl #48
+  .inst 0x00201068 //   996 sty y7, [scratch+2112]               saber.py:18 > scanning.py:42
   movz x14, #0x1140
+  movk x14, #0x550, lsl #16
+  .inst 0x0020110e //   986 extrh x[320] = z[21]                 saber.py:18 > scanning.py:42
+  movz x9, #0x15c0
+  movk x9, #0x570, lsl #16
+  .inst 0x00201109 //   987 extrh y[448] = z[23]                 saber.py:18 > scanning.py:42
+  add x16, x13, #260
+  add x16, x16, #321, lsl #12
+  .inst 0x00201250 //  1005 vecint z[1] += x[300] + y[426]       saber.py:18 > scanning.py:26
+  sub x11, x7, #704
+  .inst 0x0020102b //   981 ldy y2, [scratch+128]                saber.py:18 > scanning.py:42
+  movz x12, #0x1540
+  movk x12, #0x5e0, lsl #16
+  .inst 0x0020110c //   988 extrh y[320] = z[30]                 saber.py:18 > scanning.py:42
+  movz x10, #0x10c0
+  movk x10, #0x5c0, lsl #16
+  .inst 0x0020110a //   989 extrh x[192] = z[28]                 saber.py:18 > scanning.py:42
+  add x6, x13, #124
+  add x6, x6, #31, lsl #12
+  .inst 0x00201246 //  1008 vecint z[0] += x[164] + y[290]       saber.py:18 > scanning.py:26
+  movz x15, #0x1080
+  movk x15, #0x590, lsl #16
+  .inst 0x0020110f //   990 extrh x[128] = z[25]                 saber.py:18 > scanning.py:42
+  movz x7, #0x1500
+  movk x7, #0x5b0, lsl #16
+  .inst 0x00201107 //   991 extrh y[256] = z[27]                 saber.py:18 > scanning.py:42
+  add x5, x13, #64
+  add x5, x5, #272, lsl #12
+  .inst 0x00201245 //  1009 vecint z[1] += x[104] + y[230]       saber.py:18 > scanning.py:26
+  movz x13, #0x1100
+  movk x13, #0x5d0, lsl #16
+  .inst 0x0020110d //   992 extrh x[256] = z[29]                 saber.py:18 > scanning.py:42
+  movz x8, #0x14c0
+  movk x8, #0x620, lsl #16
+  .inst 0x00201108 //   993 extrh y[192] = z[34]                 saber.py:18 > scanning.py:42
+  movz x14, #0x1580
+  movk x14, #0x5f0, lsl #16
+  .inst 0x0020110e //   994 extrh y[384] = z[31]                 saber.py:18 > scanning.py:42
+  add x9, x11, #2304
+  .inst 0x00201049 //  1007 stx x2, [scratch+2432]               saber.py:18 > scanning.py:42
+  movz x16, #0x1040
+  movk x16, #0x600, lsl #16
+  .inst 0x00201110 //   995 extrh x[64] = z[32]                  saber.py:18 > scanning.py:42
+  movz x11, #0x809e
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  1012 vecint z[0] += x[32] + y[158]        saber.py:18 > scanning.py:26
+  add x12, x11, #196
+  add x12, x12, #305, lsl #12
+  .inst 0x0020124c //  1013 vecint z[1] += x[228] + y[354]       saber.py:18 > scanning.py:26
+  add x10, x10, #2048, lsl #12
+  .inst 0x0020110a //   996 extrh x[192] = z[36]                 saber.py:18 > scanning.py:42
+  sub x6, x9, #2176
+  .inst 0x00201006 //   990 ldx x2, [scratch+256]                saber.py:18 > scanning.py:42
+  movz x15, #0x1540
+  movk x15, #0x660, lsl #16
+  .inst 0x0020110f //   997 extrh y[320] = z[38]                 saber.py:18 > scanning.py:42
+  add x7, x3, #2496
+  movk x7, #0x400, lsl #48
+  .inst 0x00201067 //  1008 sty y4, [scratch+2496]               saber.py:18 > scanning.py:42
+  sub x5, x7, #2112
+  .inst 0x00201025 //   991 ldy y4, [scratch+384]                saber.py:18 > scanning.py:42
+  add x13, x11, #124
+  add x13, x13, #31, lsl #12
+  .inst 0x0020124d //  1016 vecint z[0] += x[156] + y[282]       saber.py:18 > scanning.py:26
+  movz x8, #0x1080
+  movk x8, #0x610, lsl #16
+  .inst 0x00201108 //   998 extrh x[128] = z[33]                 saber.py:18 > scanning.py:42
+  add x14, x9, #256
+  .inst 0x0020104e //  1015 stx x2, [scratch+2688]               saber.py:18 > scanning.py:42
+  movz x9, #0x1500
+  movk x9, #0x630, lsl #16
+  .inst 0x00201109 //   999 extrh y[256] = z[35]                 saber.py:18 > scanning.py:42
+  add x16, x11, #64
+  add x16, x16, #272, lsl #12
+  .inst 0x00201250 //  1017 vecint z[1] += x[96] + y[222]        saber.py:18 > scanning.py:26
+  add x11, x7, #64
+  .inst 0x0020104b //  1009 stx x4, [scratch+2560]               saber.py:18 > scanning.py:42
+  movz x12, #0x1100
+  movk x12, #0x650, lsl #16
+  .inst 0x0020110c //  1000 extrh x[256] = z[37]                 saber.py:18 > scanning.py:42
+  add x10, x3, #2624
+  movk x10, #0x600, lsl #48
+  .inst 0x0020106a //  1011 sty y6, [scratch+2624]               saber.py:18 > scanning.py:42
+  movz x6, #0x1580
+  movk x6, #0x670, lsl #16
+  .inst 0x00201106 //  1001 extrh y[384] = z[39]                 saber.py:18 > scanning.py:42
+  add x15, x3, #512
+  .inst 0x0020100f //   995 ldx x0, [scratch+512]                saber.py:18 > scanning.py:42
+  add x7, x13, #64
+  add x7, x7, #272, lsl #12
+  .inst 0x00201247 //  1021 vecint z[1] += x[220] + y[346]       saber.py:18 > scanning.py:26
+  movz x5, #0x1540
+  movk x5, #0x6a0, lsl #16
+  .inst 0x00201105 //  1002 extrh y[320] = z[42]                 saber.py:18 > scanning.py:42
+  movz x13, #0x1040
+  movk x13, #0x680, lsl #16
+  .inst 0x0020110d //  1003 extrh x[64] = z[40]                  saber.py:18 > scanning.py:42
+  add x8, x11, #192
+  .inst 0x00201068 //  1016 sty y4, [scratch+2752]               saber.py:18 > scanning.py:42
+  movz x14, #0x14c0
+  movk x14, #0x6e0, lsl #16
+  .inst 0x0020110e //  1004 extrh y[192] = z[46]                 saber.py:18 > scanning.py:42
+  sub x9, x11, #1920
+  .inst 0x00201029 //   998 ldy y4, [scratch+640]                saber.py:18 > scanning.py:42
+  movz x16, #0x10c0
+  movk x16, #0x6c0, lsl #16
+  .inst 0x00201110 //  1005 extrh x[192] = z[44]                 saber.py:18 > scanning.py:42
+  add x11, x3, #896
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //   999 ldy y2, [scratch+896]                saber.py:18 > scanning.py:42
+  sub x12, x10, #896
+  .inst 0x0020106c //  1018 sty y6, [scratch+1728]               saber.py:18 > scanning.py:42
+  movz x10, #0x6116
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //  1020 vecint z[0] += x[24] + y[278]        saber.py:18 > scanning.py:26
+  add x6, x6, #1024, lsl #12
+  .inst 0x00201106 //  1006 extrh y[384] = z[43]                 saber.py:18 > scanning.py:42
+  sub x15, x11, #128
+  .inst 0x0020100f //  1000 ldx x2, [scratch+768]                saber.py:18 > scanning.py:42
+  add x7, x10, #3964
+  add x7, x7, #30, lsl #12
+  .inst 0x00201247 //  1024 vecint z[0] += x[148] + y[146]       saber.py:18 > scanning.py:26
+  movz x5, #0x1080
+  movk x5, #0x690, lsl #16
+  .inst 0x00201105 //  1007 extrh x[128] = z[41]                 saber.py:18 > scanning.py:42
+  movz x13, #0x1500
+  movk x13, #0x6f0, lsl #16
+  .inst 0x0020110d //  1008 extrh y[256] = z[47]                 saber.py:18 > scanning.py:42
+  sub x8, x8, #896
+  .inst 0x00201048 //  1017 stx x4, [scratch+1856]               saber.py:18 > scanning.py:42
+  movz x14, #0x1100
   movk x14, #0x6d0, lsl #16
-  .inst 0x0020110e //  1009 extrh x[320] = z[45]                         scanning.py:42
-  movk x16, #0x50d2
-  .inst 0x00201250 //  1029 vecint z[1] += x[276] + y[210]               scanning.py:26
-  sub x8, x10, #512
-  .inst 0x00201048 //  1022 stx x2, [scratch+1344]                       scanning.py:42
-  add x6, x3, #1280
-  .inst 0x00201006 //  1003 ldx x0, [scratch+1280]                       scanning.py:42
-  sub x10, x10, #320
-  .inst 0x0020100a //  1004 ldx x2, [scratch+1536]                       scanning.py:42
-  sub x7, x5, #3972
-  sub x7, x7, #224, lsl #12
-  .inst 0x00201247 //  1024 vecint z[0] += x[212] + y[146]               scanning.py:26
+  .inst 0x0020110e //  1009 extrh x[256] = z[45]                 saber.py:18 > scanning.py:42
+  add x9, x10, #64
+  add x9, x9, #272, lsl #12
+  .inst 0x00201249 //  1025 vecint z[1] += x[88] + y[342]        saber.py:18 > scanning.py:26
+  add x16, x10, #4028
+  add x16, x16, #302, lsl #12
+  .inst 0x00201250 //  1029 vecint z[1] += x[212] + y[210]       saber.py:18 > scanning.py:26
   movz x11, #0x1040
   movk x11, #0x700, lsl #16
-  .inst 0x0020110b //  1010 extrh x[64] = z[48]                          scanning.py:42
-  movz x9, #0x1400
-  movk x9, #0x720, lsl #16
-  .inst 0x00201109 //  1011 extrh y[0] = z[50]                           scanning.py:42
-  add x5, x3, #1216
-  movk x5, #0x100, lsl #48
-  .inst 0x00201065 //  1018 sty y1, [scratch+1216]                       scanning.py:42
-  movz x13, #0x1480
-  movk x13, #0x760, lsl #16
-  .inst 0x0020110d //  1012 extrh y[128] = z[54]                         scanning.py:42
-  add x12, x5, #448
-  .inst 0x0020102c //  1006 ldy y1, [scratch+1664]                       scanning.py:42
-  movz x15, #0x41ce
+  .inst 0x0020110b //  1010 extrh x[64] = z[48]                  saber.py:18 > scanning.py:42
+  add x12, x15, #384
+  .inst 0x0020102c //  1005 ldy y2, [scratch+1152]               saber.py:18 > scanning.py:42
+  movz x10, #0x14c0
+  movk x10, #0x720, lsl #16
+  .inst 0x0020110a //  1011 extrh y[192] = z[50]                 saber.py:18 > scanning.py:42
+  add x6, x3, #1024
+  .inst 0x00201006 //  1006 ldx x0, [scratch+1024]               saber.py:18 > scanning.py:42
+  movz x15, #0x408e
   movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  1028 vecint z[0] += x[16] + y[462]                scanning.py:26
-  movz x14, #0x10c0
-  movk x14, #0x740, lsl #16
-  .inst 0x0020110e //  1013 extrh x[192] = z[52]                         scanning.py:42
-  add x16, x15, #3708
-  add x16, x16, #30, lsl #12
-  .inst 0x00201250 //  1032 vecint z[0] += x[140] + y[74]                scanning.py:26
-  movz x8, #0x1080
-  movk x8, #0x710, lsl #16
-  .inst 0x00201108 //  1014 extrh x[128] = z[49]                         scanning.py:42
-  movz x6, #0x1440
-  movk x6, #0x730, lsl #16
-  .inst 0x00201106 //  1015 extrh y[64] = z[51]                          scanning.py:42
-  add x10, x3, #1920
-  .inst 0x0020100a //  1009 ldx x0, [scratch+1920]                       scanning.py:42
-  add x7, x3, #1792
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //  1010 ldy y7, [scratch+1792]                       scanning.py:42
-  add x11, x15, #3648
-  add x11, x11, #271, lsl #12
-  .inst 0x0020124b //  1033 vecint z[1] += x[80] + y[14]                 scanning.py:26
-  add x9, x9, #2048, lsl #12
-  .inst 0x00201109 //  1016 extrh y[0] = z[58]                           scanning.py:42
-  movz x5, #0x1040
-  movk x5, #0x780, lsl #16
-  .inst 0x00201105 //  1017 extrh x[64] = z[56]                          scanning.py:42
-  movk x15, #0x21c6
-  .inst 0x0020124f //  1036 vecint z[0] += x[8] + y[454]                 scanning.py:26
-  movz x13, #0x14c0
-  movk x13, #0x770, lsl #16
-  .inst 0x0020110d //  1018 extrh y[192] = z[55]                         scanning.py:42
-  movz x12, #0x1100
-  movk x12, #0x750, lsl #16
-  .inst 0x0020110c //  1019 extrh x[256] = z[53]                         scanning.py:42
-  movz x14, #0x1000
-  movk x14, #0x7c0, lsl #16
-  .inst 0x0020110e //  1020 extrh x[0] = z[60]                           scanning.py:42
-  add x16, x15, #3780
-  add x16, x16, #304, lsl #12
-  .inst 0x00201250 //  1037 vecint z[1] += x[204] + y[138]               scanning.py:26
-  add x8, x3, #2112
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //  1014 ldy y2, [scratch+2112]                       scanning.py:42
-  add x6, x3, #576
-  movk x6, #0x300, lsl #48
-  .inst 0x00201066 //  1035 sty y3, [scratch+576]                        scanning.py:42
-  add x10, x13, #1792, lsl #12
-  .inst 0x0020110a //  1021 extrh y[192] = z[62]                         scanning.py:42
-  add x7, x15, #3772
-  add x7, x7, #110, lsl #12
-  .inst 0x00201247 //  1040 vecint z[0] += x[452] + y[130]               scanning.py:26
-  add x11, x0, #256
-  .inst 0x002010ab //  1046 stz z0, [out+256]                            scanning.py:37
-  add x9, x3, #704
-  movk x9, #0x100, lsl #48
-  .inst 0x00201069 //  1032 sty y1, [scratch+704]                        scanning.py:42
-  add x5, x2, #0
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //  1017 ldy y7, [s]                                  scanning.py:56
-  add x15, x1, #384
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //  1018 ldx x7, [b+384]                              scanning.py:58
-  movz x13, #0x1c0
-  movk x13, #0x807, lsl #16
-  .inst 0x002011cd //  1047 mac16 z[0::2] = x[448] (*) y[448]            scanning.py:56
-  add x12, x1, #448
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1019 ldx x3, [b+448]                              scanning.py:58
-  add x14, x3, #960
-  movk x14, #0x400, lsl #48
-  .inst 0x0020106e //  1025 sty y4, [scratch+960]                        scanning.py:42
-  movz x16, #0x1500
-  movk x16, #0x7f0, lsl #16
-  .inst 0x00201110 //  1022 extrh y[256] = z[63]                         scanning.py:42
-  movz x8, #0x1440
-  movk x8, #0x7b0, lsl #16
-  .inst 0x00201108 //  1023 extrh y[64] = z[59]                          scanning.py:42
-  add x6, x2, #64
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //  1020 ldy y2, [s+64]                               scanning.py:58
-  add x10, x3, #832
-  movk x10, #0x200, lsl #48
-  .inst 0x0020104a //  1031 stx x2, [scratch+832]                        scanning.py:42
-  movz x7, #0x1080
-  movk x7, #0x790, lsl #16
-  .inst 0x00201107 //  1024 extrh x[128] = z[57]                         scanning.py:42
-  movz x11, #0x2006
-  movk x11, #0x11, lsl #16
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  1041 vecint z[1] += x[72] + y[6]                  scanning.py:26
-  movz x9, #0x1040
-  movk x9, #0x7d0, lsl #16
-  .inst 0x00201109 //  1025 extrh x[64] = z[61]                          scanning.py:42
-  sub x5, x11, #3908
-  sub x5, x5, #16, lsl #12
-  .inst 0x00201245 //  1045 vecint z[1] += x[4] + y[194]                 scanning.py:26
-  add x15, x0, #320
-  movk x15, #0x100, lsl #48
-  .inst 0x002010af //  1051 stz z1, [out+320]                            scanning.py:37
-  add x13, x1, #320
-  .inst 0x0020100d //  1022 ldx x0, [b+320]                              scanning.py:58
-  movz x12, #0x80
-  .inst 0x002011cc //  1052 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-  add x14, x2, #128
-  .inst 0x0020102e //  1023 ldy y0, [s+128]                              scanning.py:58
-  movz x16, #0x1c0
-  movk x16, #0x813, lsl #16
-  .inst 0x002011d0 //  1056 mac16 z[1::2] = x[192] (*) y[448]            scanning.py:56
-  add x8, x12, #368, lsl #12
-  .inst 0x002011c8 //  1060 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-  add x6, x2, #192
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //  1024 ldy y3, [s+192]                              scanning.py:58
-  add x10, x1, #256
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //  1025 ldx x7, [b+256]                              scanning.py:58
-  movz x7, #0x10, lsl #16
-  .inst 0x002011c7 //  1064 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
-  add x11, x1, #256
-  .inst 0x0020100b //  1032 ldx x0, [b+256]                              scanning.py:58
-  add x9, x7, #192
-  .inst 0x002011c9 //  1068 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-  add x5, x1, #192
-  .inst 0x00201005 //  1026 ldx x0, [b+192]                              scanning.py:58
-  movz x15, #0x7, lsl #16
-  .inst 0x002011cf //  1072 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
-  movz x13, #0xc0
-  .inst 0x002011cd //  1076 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  sub x12, x10, #128
-  .inst 0x0020100c //  1029 ldx x7, [b+128]                              scanning.py:58
-  add x14, x3, #1088
-  movk x14, #0x500, lsl #48
-  .inst 0x0020104e //  1029 stx x5, [scratch+1088]                       scanning.py:42
-  add x16, x2, #256
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  1030 ldy y7, [s+256]                              scanning.py:58
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //  1033 ldx x5, [b+192]                              scanning.py:58
-  movz x8, #0x1c0
-  movk x8, #0x15, lsl #16
-  .inst 0x002011c8 //  1080 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  add x6, x15, #448
-  .inst 0x002011c6 //  1084 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
-  sub x10, x5, #192
-  .inst 0x0020100a //  1034 ldx x5, [b]                                  scanning.py:56
-  add x7, x1, #64
-  .inst 0x00201007 //  1035 ldx x0, [b+64]                               scanning.py:58
-  add x11, x2, #384
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //  1036 ldy y3, [s+384]                              scanning.py:58
-  add x15, x2, #576
-  .inst 0x0020102f //  1037 ldy y0, [s+576]                              scanning.py:58
-  add x13, x16, #64
-  .inst 0x0020102d //  1038 ldy y7, [s+320]                              scanning.py:58
-  add x12, x6, #256, lsl #12
-  .inst 0x002011cc //  1088 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  add x14, x2, #448
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  1039 ldy y2, [s+448]                              scanning.py:58
-  add x16, x3, #320
-  movk x16, #0x400, lsl #48
-  .inst 0x00201050 //  1037 stx x4, [scratch+320]                        scanning.py:42
-  .inst 0x002011c9 //  1092 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //  1041 ldx x4, [b]                                  scanning.py:56
-  movz x5, #0x80
-  movk x5, #0x14, lsl #16
-  .inst 0x002011c5 //  1096 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
-  add x8, x10, #704
-  .inst 0x00201008 //  1040 ldx x4, [b+704]                              scanning.py:58
-  movz x7, #0x1c0
-  .inst 0x002011c7 //  1100 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
-  sub x11, x9, #176, lsl #12
-  .inst 0x002011cb //  1104 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-  add x15, x13, #192
-  .inst 0x0020102f //  1042 ldy y7, [s+512]                              scanning.py:56
-  movk x5, #0x3, lsl #16
-  movk x5, #0x8000, lsl #32
-  .inst 0x00201285 //  1108 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  add x13, x3, #192
-  movk x13, #0x200, lsl #48
-  .inst 0x0020104d //  1042 stx x2, [scratch+192]                        scanning.py:42
-  add x12, x1, #832
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  1043 ldx x2, [b+832]                              scanning.py:58
-  add x14, x1, #896
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //  1044 ldx x7, [b+896]                              scanning.py:58
-  .inst 0x002011c6 //  1112 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //  1049 ldy y3, [s+512]                              scanning.py:56
-  add x16, x1, #960
-  .inst 0x00201010 //  1047 ldx x0, [b+960]                              scanning.py:58
-  .inst 0x002011c9 //  1116 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-  movz x10, #0x2, lsl #16
-  .inst 0x002011ca //  1120 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-  add x8, x2, #640
-  .inst 0x00201028 //  1050 ldy y0, [s+640]                              scanning.py:58
-  .inst 0x0020100c //  1051 ldx x2, [b+832]                              scanning.py:58
-  add x7, x1, #768
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //  1052 ldx x3, [b+768]                              scanning.py:58
-  add x11, x3, #64
-  movk x11, #0x100, lsl #48
-  .inst 0x0020106b //  1052 sty y1, [scratch+64]                         scanning.py:42
-  add x5, x2, #704
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //  1053 ldy y7, [s+704]                              scanning.py:58
-  movz x13, #0x3, lsl #16
-  .inst 0x002011cd //  1124 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-  sub x14, x7, #192
-  .inst 0x0020100e //  1054 ldx x3, [b+576]                              scanning.py:58
-  sub x6, x6, #48, lsl #12
-  .inst 0x002011c6 //  1128 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-  add x15, x5, #256
-  .inst 0x0020102f //  1055 ldy y7, [s+960]                              scanning.py:58
-  add x16, x1, #640
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //  1056 ldx x5, [b+640]                              scanning.py:58
-  add x9, x2, #832
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //  1057 ldy y3, [s+832]                              scanning.py:58
-  add x10, x2, #768
-  .inst 0x0020102a //  1058 ldy y0, [s+768]                              scanning.py:58
-  movz x8, #0x5, lsl #16
-  .inst 0x002011c8 //  1132 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
-  sub x12, x16, #128
-  .inst 0x0020100c //  1059 ldx x5, [b+512]                              scanning.py:56
-  add x7, x2, #576
-  .inst 0x00201027 //  1060 ldy y0, [s+576]                              scanning.py:58
-  movz x11, #0x17, lsl #16
-  .inst 0x002011cb //  1136 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
-  add x5, x2, #640
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  1061 ldy y1, [s+640]                              scanning.py:58
-  movz x13, #0x40
-  movk x13, #0x12, lsl #16
-  .inst 0x002011cd //  1140 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-  movz x14, #0xc0
-  movk x14, #0x3, lsl #16
-  .inst 0x002011ce //  1144 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-  add x6, x3, #448
-  movk x6, #0x100, lsl #48
-  .inst 0x00201046 //  1065 stx x1, [scratch+448]                        scanning.py:42
-  add x15, x2, #896
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //  1069 ldy y2, [s+896]                              scanning.py:58
-  add x16, x8, #128
-  .inst 0x002011d0 //  1148 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-  movz x9, #0x1c0
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201289 //  1152 matint z[0::2] -= x[0] (*) y[448]            scanning.py:60
-  add x10, x12, #896
-  .inst 0x0020100a //  1077 ldx x5, [b+1408]                             scanning.py:58
-  add x8, x2, #1024
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  1078 ldy y7, [s+1024]                             scanning.py:56
-  add x12, x16, #320
-  .inst 0x002011cc //  1156 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-  add x7, x5, #448
-  .inst 0x00201027 //  1081 ldy y1, [s+1088]                             scanning.py:58
-  add x11, x2, #1536
-  .inst 0x0020102b //  1082 ldy y0, [s+1536]                             scanning.py:56
-  add x5, x1, #512
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //  1083 ldx x7, [b+512]                              scanning.py:56
-  add x13, x1, #1344
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //  1084 ldx x3, [b+1344]                             scanning.py:58
-  sub x14, x14, #128
-  .inst 0x002011ce //  1160 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-  add x6, x1, #1280
-  .inst 0x00201006 //  1085 ldx x0, [b+1280]                             scanning.py:58
-  add x9, x7, #64
-  .inst 0x00201029 //  1086 ldy y1, [s+1152]                             scanning.py:58
-  movz x10, #0x40
-  .inst 0x002011ca //  1164 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-  add x8, x2, #1280
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //  1089 ldy y3, [s+1280]                             scanning.py:58
-  add x12, x15, #320
-  .inst 0x0020102c //  1090 ldy y2, [s+1216]                             scanning.py:58
-  add x7, x1, #1216
+  .inst 0x0020124f //  1028 vecint z[0] += x[16] + y[142]        saber.py:18 > scanning.py:26
+  add x7, x3, #1536
   movk x7, #0x500, lsl #48
-  .inst 0x00201007 //  1091 ldx x5, [b+1216]                             scanning.py:58
-  .inst 0x002011d0 //  1168 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-  sub x11, x15, #192
-  .inst 0x0020102b //  1093 ldy y2, [s+704]                              scanning.py:58
-  add x5, x2, #832
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //  1094 ldy y7, [s+832]                              scanning.py:58
-  add x13, x1, #768
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //  1095 ldx x2, [b+768]                              scanning.py:58
-  sub x14, x9, #192
-  .inst 0x0020102e //  1096 ldy y1, [s+960]                              scanning.py:58
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  1098 ldx x1, [b+1216]                             scanning.py:58
-  add x6, x16, #208, lsl #12
-  .inst 0x002011c6 //  1172 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
-  .inst 0x0020102f //  1099 ldy y2, [s+896]                              scanning.py:58
-  add x9, x13, #512
-  .inst 0x00201009 //  1100 ldx x2, [b+1280]                             scanning.py:58
-  add x10, x1, #1152
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //  1101 ldx x5, [b+1152]                             scanning.py:58
-  add x8, x16, #64
-  .inst 0x002011c8 //  1176 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-  add x12, x2, #768
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //  1102 ldy y3, [s+768]                              scanning.py:58
-  add x16, x8, #240, lsl #12
-  .inst 0x002011d0 //  1180 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-  sub x11, x10, #576
-  .inst 0x0020100b //  1105 ldx x5, [b+576]                              scanning.py:58
-  add x5, x1, #640
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //  1106 ldx x4, [b+640]                              scanning.py:58
-  add x13, x16, #256
-  .inst 0x002011cd //  1184 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  add x14, x6, #48, lsl #12
-  .inst 0x002011ce //  1188 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-  movz x7, #0x40
-  movk x7, #0x17, lsl #16
-  .inst 0x002011c7 //  1192 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-  add x6, x2, #1024
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  1117 ldy y1, [s+1024]                             scanning.py:56
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  1118 ldx x3, [b+1152]                             scanning.py:58
-  add x15, x1, #1472
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //  1119 ldx x7, [b+1472]                             scanning.py:58
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //  1126 ldx x5, [b+1472]                             scanning.py:58
-  sub x9, x7, #32, lsl #12
-  .inst 0x002011c9 //  1196 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-  add x12, x12, #640
-  .inst 0x0020102c //  1125 ldy y3, [s+1408]                             scanning.py:58
-  add x16, x2, #1152
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  1127 ldy y7, [s+1152]                             scanning.py:58
-  add x11, x5, #704
-  .inst 0x0020100b //  1128 ldx x4, [b+1344]                             scanning.py:58
-  sub x5, x15, #384
-  .inst 0x00201005 //  1129 ldx x5, [b+1088]                             scanning.py:58
-  add x14, x6, #320
-  .inst 0x0020102e //  1130 ldy y1, [s+1344]                             scanning.py:58
-  add x7, x2, #1088
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //  1131 ldy y2, [s+1088]                             scanning.py:58
-  sub x6, x8, #128
-  .inst 0x002011c6 //  1200 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  sub x10, x15, #448
-  .inst 0x0020100a //  1132 ldx x5, [b+1024]                             scanning.py:56
-  .inst 0x002011c8 //  1204 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-  add x15, x14, #128
-  .inst 0x0020102f //  1133 ldy y1, [s+1472]                             scanning.py:58
-  movk x9, #0x7, lsl #16
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201289 //  1208 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
-  add x12, x1, #1664
-  .inst 0x0020100c //  1134 ldx x0, [b+1664]                             scanning.py:58
-  add x16, x1, #1408
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //  1135 ldx x7, [b+1408]                             scanning.py:58
-  movz x11, #0x80
-  movk x11, #0x17, lsl #16
-  .inst 0x002011cb //  1212 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-  .inst 0x002011cd //  1216 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //  1141 ldy y3, [s+1344]                             scanning.py:58
-  add x5, x2, #1408
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //  1142 ldy y7, [s+1408]                             scanning.py:58
-  sub x7, x15, #256
-  .inst 0x00201027 //  1143 ldy y1, [s+1216]                             scanning.py:58
-  add x6, x6, #208, lsl #12
-  .inst 0x002011c6 //  1220 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-  add x10, x2, #1280
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  1145 ldy y2, [s+1280]                             scanning.py:58
-  add x8, x1, #1088
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  1146 ldx x2, [b+1088]                             scanning.py:58
-  sub x9, x11, #96, lsl #12
-  .inst 0x002011c9 //  1224 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  movz x12, #0xc0
-  movk x12, #0x13, lsl #16
-  .inst 0x002011cc //  1228 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
-  add x16, x6, #384
-  .inst 0x002011d0 //  1232 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  add x11, x8, #768
-  .inst 0x0020100b //  1157 ldx x2, [b+1856]                             scanning.py:58
-  add x13, x1, #1024
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //  1158 ldx x4, [b+1024]                             scanning.py:56
-  add x14, x1, #1984
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //  1159 ldx x5, [b+1984]                             scanning.py:58
-  add x5, x1, #1792
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //  1160 ldx x1, [b+1792]                             scanning.py:58
-  add x7, x10, #320
-  .inst 0x00201027 //  1161 ldy y2, [s+1600]                             scanning.py:58
-  add x10, x1, #1728
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //  1162 ldx x7, [b+1728]                             scanning.py:58
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  1169 ldx x3, [b+1728]                             scanning.py:58
-  add x8, x2, #1792
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  1163 ldy y7, [s+1792]                             scanning.py:58
-  .inst 0x0020102f //  1164 ldy y1, [s+1472]                             scanning.py:58
-  add x9, x6, #32, lsl #12
-  .inst 0x002011c9 //  1236 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  add x12, x13, #896
-  .inst 0x0020100c //  1165 ldx x4, [b+1920]                             scanning.py:58
-  add x16, x15, #64
-  .inst 0x00201030 //  1166 ldy y1, [s+1536]                             scanning.py:56
-  movz x11, #0x4, lsl #16
-  .inst 0x002011cb //  1240 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  add x13, x13, #576
-  .inst 0x0020100d //  1170 ldx x4, [b+1600]                             scanning.py:58
-  add x14, x2, #1856
-  .inst 0x0020102e //  1171 ldy y0, [s+1856]                             scanning.py:58
-  movz x5, #0x80
-  movk x5, #0x2, lsl #16
-  .inst 0x002011c5 //  1244 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
-  add x7, x1, #1984
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //  1172 ldx x2, [b+1984]                             scanning.py:58
-  .inst 0x002011c6 //  1248 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-  sub x10, x7, #448
-  .inst 0x0020100a //  1173 ldx x2, [b+1536]                             scanning.py:56
-  add x8, x15, #128
-  .inst 0x00201028 //  1174 ldy y1, [s+1600]                             scanning.py:58
-  add x15, x2, #1664
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //  1175 ldy y2, [s+1664]                             scanning.py:58
-  sub x9, x5, #16, lsl #12
-  .inst 0x002011c9 //  1252 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
-  add x12, x15, #64
-  .inst 0x0020102c //  1177 ldy y2, [s+1728]                             scanning.py:58
-  add x16, x5, #80, lsl #12
-  .inst 0x002011d0 //  1256 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-  movz x13, #0x1c0
-  .inst 0x002011cd //  1260 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
-  add x14, x1, #1920
-  .inst 0x0020100e //  1185 ldx x0, [b+1920]                             scanning.py:58
-  add x5, x1, #1856
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //  1186 ldx x7, [b+1856]                             scanning.py:58
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //  1187 ldy y7, [s+1664]                             scanning.py:58
-  add x7, x12, #256
-  .inst 0x00201027 //  1188 ldy y2, [s+1984]                             scanning.py:58
-  sub x6, x6, #32, lsl #12
-  .inst 0x002011c6 //  1264 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  add x10, x13, #368, lsl #12
-  .inst 0x002011ca //  1268 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  add x8, x8, #320
-  .inst 0x00201028 //  1193 ldy y1, [s+1920]                             scanning.py:58
-  .inst 0x002011cb //  1272 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  sub x9, x6, #224, lsl #12
-  .inst 0x002011c9 //  1276 mac16 z[0::2] += x[128] (*) y[64]            scanning.py:56
-  movk x16, #0x5, lsl #16
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201290 //  1280 matint z[0::2] -= x[320] (*) y[128]          scanning.py:60
-  movz x12, #0x15c0
-  movk x12, #0x460, lsl #16
-  .inst 0x0020110c //  1288 extrh y[448] = z[6]                          scanning.py:42
-  add x13, x2, #1728
+  .inst 0x00201027 //  1007 ldy y5, [scratch+1536]               saber.py:18 > scanning.py:42
+  movz x5, #0x1480
+  movk x5, #0x760, lsl #16
+  .inst 0x00201105 //  1012 extrh y[128] = z[54]                 saber.py:18 > scanning.py:42
+  add x13, x3, #1280
   movk x13, #0x300, lsl #48
-  .inst 0x0020102d //  1209 ldy y3, [s+1728]                             scanning.py:58
-  add x14, x1, #1792
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //  1210 ldx x4, [b+1792]                             scanning.py:58
-  movz x5, #0xc0
-  movk x5, #0x14, lsl #16
-  .inst 0x002011c5 //  1284 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-  add x15, x13, #64
-  .inst 0x0020102f //  1213 ldy y3, [s+1792]                             scanning.py:58
-  add x7, x1, #1664
-  .inst 0x00201007 //  1214 ldx x0, [b+1664]                             scanning.py:58
-  movz x6, #0x11c0
-  movk x6, #0x420, lsl #16
-  .inst 0x00201106 //  1289 extrh x[448] = z[2]                          scanning.py:42
-  movz x10, #0xf800
-  movk x10, #0x6, lsl #16
-  movk x10, #0x5, lsl #32
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  1307 vecint z[0] += x[446] + 0                    scanning.py:23
-  movz x8, #0x1100
-  movk x8, #0x440, lsl #16
-  .inst 0x00201108 //  1290 extrh x[256] = z[4]                          scanning.py:42
-  sub x11, x5, #16, lsl #12
-  .inst 0x002011cb //  1291 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
-  add x9, x3, #1984
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //  1229 ldx x3, [scratch+1984]                       scanning.py:42
-  movz x16, #0xf1ba
-  movk x16, #0x3, lsl #16
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  1311 vecint z[0] += x[252] + y[442]               scanning.py:26
-  movz x12, #0x10, lsl #16
-  .inst 0x002011cc //  1295 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
-  add x13, x1, #1600
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //  1237 ldx x3, [b+1600]                             scanning.py:58
-  sub x14, x11, #128
-  .inst 0x002011ce //  1299 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-  add x5, x1, #1536
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //  1241 ldx x5, [b+1536]                             scanning.py:56
-  movz x15, #0x80
-  movk x15, #0x15, lsl #16
-  .inst 0x002011cf //  1303 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-  movz x7, #0x1000
-  movk x7, #0x430, lsl #16
-  .inst 0x00201107 //  1309 extrh x[0] = z[3]                            scanning.py:42
-  add x6, x4, #0
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //  1249 ldx x1, [constants]                          scanning.py:32
-  add x10, x0, #0
-  movk x10, #0x200, lsl #48
-  .inst 0x0020108a //  1307 ldz z2, [out]                                scanning.py:69
+  .inst 0x0020100d //  1008 ldx x3, [scratch+1280]               saber.py:18 > scanning.py:42
+  add x8, x12, #448
+  .inst 0x00201048 //  1024 stx x2, [scratch+1600]               saber.py:18 > scanning.py:42
+  add x14, x3, #1408
+  .inst 0x0020100e //  1009 ldx x0, [scratch+1408]               saber.py:18 > scanning.py:42
+  add x9, x3, #1472
+  movk x9, #0x600, lsl #48
+  .inst 0x00201069 //  1023 sty y6, [scratch+1472]               saber.py:18 > scanning.py:42
+  add x16, x3, #960
+  movk x16, #0x400, lsl #48
+  .inst 0x00201070 //  1025 sty y4, [scratch+960]                saber.py:18 > scanning.py:42
+  sub x11, x16, #640
+  .inst 0x0020104b //  1026 stx x4, [scratch+320]                saber.py:18 > scanning.py:42
+  movz x12, #0x1100
+  movk x12, #0x740, lsl #16
+  .inst 0x0020110c //  1013 extrh x[256] = z[52]                 saber.py:18 > scanning.py:42
+  add x10, x15, #4028
+  add x10, x10, #46, lsl #12
+  .inst 0x0020124a //  1032 vecint z[0] += x[204] + y[74]        saber.py:18 > scanning.py:26
+  add x6, x1, #384
   movk x6, #0x300, lsl #48
-  .inst 0x00201026 //  1256 ldy y3, [constants]                          scanning.py:32
-  movz x8, #0x1480
-  movk x8, #0x470, lsl #16
-  .inst 0x00201108 //  1310 extrh y[128] = z[7]                          scanning.py:42
-  movz x11, #0x1140
-  movk x11, #0x450, lsl #16
-  .inst 0x0020110b //  1311 extrh x[320] = z[5]                          scanning.py:42
-  movk x16, #0xf8ba
-  movk x16, #0x20, lsl #16
-  movk x16, #0x8000, lsl #32
-  .inst 0x00201250 //  1327 vecint z[2] -= x[62] + y[186]                scanning.py:69
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //  1265 ldx x6, [constants]                          scanning.py:32
-  add x9, x8, #1024, lsl #12
-  .inst 0x00201109 //  1312 extrh y[128] = z[11]                         scanning.py:42
-  add x12, x16, #2044
-  add x12, x12, #79, lsl #12
-  .inst 0x0020124c //  1331 vecint z[2] -= x[380] + y[182]               scanning.py:69
-  movk x16, #0xf800
-  movk x16, #0x17, lsl #16
-  movk x16, #0x5, lsl #32
-  .inst 0x00201250 //  1326 vecint z[1] += x[510] + 0                    scanning.py:23
-  add x13, x3, #2176
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //  1277 ldx x3, [scratch+2176]                       scanning.py:42
-  sub x14, x8, #128
-  .inst 0x0020110e //  1313 extrh y[0] = z[7]                            scanning.py:42
-  movz x5, #0x1580
-  movk x5, #0x4a0, lsl #16
-  .inst 0x00201105 //  1308 extrh y[384] = z[10]                         scanning.py:42
-  add x15, x7, #1280, lsl #12
-  .inst 0x0020110f //  1314 extrh x[0] = z[8]                            scanning.py:42
-  movz x7, #0x1040
-  movk x7, #0x490, lsl #16
-  .inst 0x00201107 //  1315 extrh x[64] = z[9]                           scanning.py:42
-  add x10, x8, #2048, lsl #12
-  .inst 0x0020110a //  1316 extrh y[128] = z[15]                         scanning.py:42
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  1291 ldx x2, [constants]                          scanning.py:32
-  sub x8, x12, #4
-  sub x8, x8, #65, lsl #12
-  .inst 0x00201248 //  1335 vecint z[2] -= x[120] + y[178]               scanning.py:69
-  add x11, x3, #2048
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //  1292 ldx x7, [scratch+2048]                       scanning.py:42
-  movz x9, #0xe176
-  movk x9, #0x7, lsl #16
+  .inst 0x00201006 //  1010 ldx x3, [b+384]                      saber.py:18 > scanning.py:58
+  movz x15, #0x1080
+  movk x15, #0x710, lsl #16
+  .inst 0x0020110f //  1014 extrh x[128] = z[49]                 saber.py:18 > scanning.py:42
+  movz x7, #0x1500
+  movk x7, #0x730, lsl #16
+  .inst 0x00201107 //  1015 extrh y[256] = z[51]                 saber.py:18 > scanning.py:42
+  add x5, x10, #132
+  add x5, x5, #225, lsl #12
+  .inst 0x00201245 //  1033 vecint z[1] += x[80] + y[206]        saber.py:18 > scanning.py:26
+  movz x13, #0x1040
+  movk x13, #0x780, lsl #16
+  .inst 0x0020110d //  1016 extrh x[64] = z[56]                  saber.py:18 > scanning.py:42
+  add x8, x3, #2304
+  movk x8, #0x500, lsl #48
+  .inst 0x00201048 //  1012 stx x5, [scratch+2304]               saber.py:18 > scanning.py:42
+  movz x14, #0x1580
+  movk x14, #0x7a0, lsl #16
+  .inst 0x0020110e //  1017 extrh y[384] = z[58]                 saber.py:18 > scanning.py:42
+  movz x9, #0x2146
   movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1332 vecint z[0] += x[504] + y[374]               scanning.py:26
-  add x12, x3, #2368
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  1296 ldy y5, [scratch+2368]                       scanning.py:42
-  add x16, x11, #256
-  .inst 0x00201010 //  1297 ldx x7, [scratch+2304]                       scanning.py:42
-  add x13, x9, #132
-  add x13, x13, #209, lsl #12
-  .inst 0x0020124d //  1330 vecint z[1] += x[316] + y[506]               scanning.py:26
-  movz x14, #0x1100
-  movk x14, #0x4c0, lsl #16
-  .inst 0x0020110e //  1317 extrh x[256] = z[12]                         scanning.py:42
-  movz x5, #0x1400
-  movk x5, #0x4e0, lsl #16
-  .inst 0x00201105 //  1318 extrh y[0] = z[14]                           scanning.py:42
-  movz x15, #0x1140
-  movk x15, #0x4d0, lsl #16
-  .inst 0x0020110f //  1319 extrh x[320] = z[13]                         scanning.py:42
-  movz x7, #0x15c0
-  movk x7, #0x4b0, lsl #16
-  .inst 0x00201107 //  1320 extrh y[448] = z[11]                         scanning.py:42
-  add x10, x9, #64
-  add x10, x10, #144, lsl #12
-  .inst 0x0020124a //  1337 vecint z[1] += x[56] + y[438]                scanning.py:26
-  movz x6, #0x1000
-  movk x6, #0x500, lsl #16
-  .inst 0x00201106 //  1321 extrh x[0] = z[16]                           scanning.py:42
-  movz x8, #0x1580
-  movk x8, #0x520, lsl #16
-  .inst 0x00201108 //  1322 extrh y[384] = z[18]                         scanning.py:42
-  movz x11, #0x1440
-  movk x11, #0x4f0, lsl #16
-  .inst 0x0020110b //  1323 extrh y[64] = z[15]                          scanning.py:42
-  movk x13, #0xd032
-  .inst 0x0020124d //  1341 vecint z[1] += x[308] + y[50]                scanning.py:26
+  .inst 0x00201249 //  1036 vecint z[0] += x[8] + y[326]         saber.py:18 > scanning.py:26
+  movz x16, #0x1000
+  movk x16, #0x7c0, lsl #16
+  .inst 0x00201110 //  1018 extrh x[0] = z[60]                   saber.py:18 > scanning.py:42
+  movz x11, #0x14c0
+  movk x11, #0x770, lsl #16
+  .inst 0x0020110b //  1019 extrh y[192] = z[55]                 saber.py:18 > scanning.py:42
+  movz x12, #0x1140
+  movk x12, #0x750, lsl #16
+  .inst 0x0020110c //  1020 extrh x[320] = z[53]                 saber.py:18 > scanning.py:42
+  add x10, x2, #0
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //  1014 ldy y5, [s]                          saber.py:18 > scanning.py:56
+  movz x6, #0x1440
+  movk x6, #0x7e0, lsl #16
+  .inst 0x00201106 //  1021 extrh y[64] = z[62]                  saber.py:18 > scanning.py:42
+  add x15, x9, #3772
+  add x15, x15, #110, lsl #12
+  .inst 0x0020124f //  1040 vecint z[0] += x[452] + y[2]         saber.py:18 > scanning.py:26
+  add x7, x0, #256
+  .inst 0x002010a7 //  1046 stz z0, [out+256]                    saber.py:18 > scanning.py:37
+  add x5, x2, #64
+  .inst 0x00201025 //  1016 ldy y0, [s+64]                       saber.py:18 > scanning.py:58
+  add x13, x9, #3908
+  add x13, x13, #320, lsl #12
+  .inst 0x0020124d //  1037 vecint z[1] += x[268] + y[138]       saber.py:18 > scanning.py:26
+  add x8, x1, #448
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //  1017 ldx x7, [b+448]                      saber.py:18 > scanning.py:58
+  add x14, x3, #1216
+  movk x14, #0x200, lsl #48
+  .inst 0x0020104e //  1031 stx x2, [scratch+1216]               saber.py:18 > scanning.py:42
   movz x9, #0x1480
-  movk x9, #0x530, lsl #16
-  .inst 0x00201109 //  1324 extrh y[128] = z[19]                         scanning.py:42
-  sub x12, x16, #64
-  .inst 0x0020102c //  1314 ldy y7, [scratch+2240]                       scanning.py:42
-  sub x16, x10, #4036
-  sub x16, x16, #208, lsl #12
-  .inst 0x00201250 //  1336 vecint z[0] += x[244] + y[498]               scanning.py:26
-  sub x14, x10, #72
-  sub x14, x14, #146, lsl #12
-  .inst 0x0020124e //  1340 vecint z[0] += x[496] + y[366]               scanning.py:26
-  movk x10, #0xd0ae
-  movk x10, #0x25, lsl #16
-  movk x10, #0x8000, lsl #32
-  .inst 0x0020124a //  1342 vecint z[2] -= x[372] + y[174]               scanning.py:69
-  add x5, x3, #2432
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //  1317 ldx x3, [scratch+2432]                       scanning.py:42
-  movz x15, #0x1100
-  movk x15, #0x540, lsl #16
-  .inst 0x0020110f //  1325 extrh x[256] = z[20]                         scanning.py:42
-  add x7, x3, #2496
-  .inst 0x00201027 //  1318 ldy y0, [scratch+2496]                       scanning.py:42
-  add x6, x11, #1792, lsl #12
-  .inst 0x00201106 //  1326 extrh y[64] = z[22]                          scanning.py:42
-  movk x16, #0xb02a
-  .inst 0x00201250 //  1344 vecint z[0] += x[236] + y[42]                scanning.py:26
-  movz x8, #0x1040
-  movk x8, #0x510, lsl #16
-  .inst 0x00201108 //  1327 extrh x[64] = z[17]                          scanning.py:42
-  add x11, x9, #320
-  .inst 0x0020110b //  1328 extrh y[448] = z[19]                         scanning.py:42
-  sub x13, x13, #3716
-  sub x13, x13, #64, lsl #12
-  .inst 0x0020124d //  1345 vecint z[1] += x[48] + y[430]                scanning.py:26
-  add x9, x9, #1024, lsl #12
-  .inst 0x00201109 //  1329 extrh y[128] = z[23]                         scanning.py:42
-  sub x12, x10, #4
-  sub x12, x12, #65, lsl #12
-  .inst 0x0020124c //  1346 vecint z[2] -= x[112] + y[170]               scanning.py:69
-  add x14, x3, #2560
+  movk x9, #0x7f0, lsl #16
+  .inst 0x00201109 //  1022 extrh y[128] = z[63]                 saber.py:18 > scanning.py:42
+  add x16, x3, #2368
+  movk x16, #0x700, lsl #48
+  .inst 0x00201070 //  1019 sty y7, [scratch+2368]               saber.py:18 > scanning.py:42
+  movz x11, #0x15c0
+  movk x11, #0x7b0, lsl #16
+  .inst 0x0020110b //  1023 extrh y[448] = z[59]                 saber.py:18 > scanning.py:42
+  movz x12, #0x1080
+  movk x12, #0x790, lsl #16
+  .inst 0x0020110c //  1024 extrh x[128] = z[57]                 saber.py:18 > scanning.py:42
+  sub x10, x13, #3844
+  sub x10, x10, #48, lsl #12
+  .inst 0x0020124a //  1041 vecint z[1] += x[72] + y[390]        saber.py:18 > scanning.py:26
+  movz x6, #0x1040
+  movk x6, #0x7d0, lsl #16
+  .inst 0x00201106 //  1025 extrh x[64] = z[61]                  saber.py:18 > scanning.py:42
+  sub x15, x13, #72
+  sub x15, x15, #66, lsl #12
+  .inst 0x0020124f //  1045 vecint z[1] += x[4] + y[66]          saber.py:18 > scanning.py:26
+  add x7, x1, #256
+  .inst 0x00201007 //  1021 ldx x0, [b+256]                      saber.py:18 > scanning.py:58
+  add x5, x0, #320
+  movk x5, #0x100, lsl #48
+  .inst 0x002010a5 //  1051 stz z1, [out+320]                    saber.py:18 > scanning.py:37
+  movz x13, #0x140
+  movk x13, #0x803, lsl #16
+  .inst 0x002011cd //  1047 mac16 z[0::2] = x[192] (*) y[320]    saber.py:18 > scanning.py:56
+  add x8, x13, #320, lsl #12
+  .inst 0x002011c8 //  1052 mac16 z[1::2] = x[448] (*) y[320]    saber.py:18 > scanning.py:56
+  movz x14, #0x13, lsl #16
+  .inst 0x002011ce //  1056 mac16 z[1::2] += x[192] (*) y[0]     saber.py:18 > scanning.py:56
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //  1028 ldx x3, [b+256]                      saber.py:18 > scanning.py:58
+  add x9, x1, #320
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //  1024 ldx x4, [b+320]                      saber.py:18 > scanning.py:58
+  add x16, x2, #128
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //  1025 ldy y6, [s+128]                      saber.py:18 > scanning.py:58
+  movz x11, #0x180
+  movk x11, #0x14, lsl #16
+  .inst 0x002011cb //  1060 mac16 z[1::2] += x[256] (*) y[384]   saber.py:18 > scanning.py:56
+  add x12, x2, #192
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //  1026 ldy y5, [s+192]                      saber.py:18 > scanning.py:58
+  add x10, x14, #320
+  .inst 0x002011ca //  1064 mac16 z[1::2] += x[192] (*) y[320]   saber.py:18 > scanning.py:56
+  add x6, x2, #256
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //  1027 ldy y1, [s+256]                      saber.py:18 > scanning.py:58
+  add x15, x3, #1088
+  movk x15, #0x100, lsl #48
+  .inst 0x0020104f //  1042 stx x1, [scratch+1088]               saber.py:18 > scanning.py:42
+  add x5, x1, #128
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //  1029 ldx x1, [b+128]                      saber.py:18 > scanning.py:58
+  movz x13, #0x4, lsl #16
+  .inst 0x002011cd //  1068 mac16 z[0::2] += x[256] (*) y[0]     saber.py:18 > scanning.py:56
+  sub x8, x9, #128
+  .inst 0x00201008 //  1030 ldx x4, [b+192]                      saber.py:18 > scanning.py:58
+  add x14, x3, #576
   movk x14, #0x700, lsl #48
-  .inst 0x0020100e //  1325 ldx x7, [scratch+2560]                       scanning.py:42
-  movz x10, #0x1000
-  movk x10, #0x580, lsl #16
-  .inst 0x0020110a //  1330 extrh x[0] = z[24]                           scanning.py:42
-  add x5, x3, #2624
+  .inst 0x0020106e //  1040 sty y7, [scratch+576]                saber.py:18 > scanning.py:42
+  sub x7, x7, #64
+  .inst 0x00201007 //  1037 ldx x3, [b+192]                      saber.py:18 > scanning.py:58
+  add x9, x2, #320
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //  1031 ldy y7, [s+320]                      saber.py:18 > scanning.py:58
+  sub x16, x10, #256
+  .inst 0x002011d0 //  1072 mac16 z[1::2] += x[192] (*) y[64]    saber.py:18 > scanning.py:56
+  movz x11, #0x1c0
+  movk x11, #0x11, lsl #16
+  .inst 0x002011cb //  1076 mac16 z[1::2] += x[64] (*) y[448]    saber.py:18 > scanning.py:56
+  movz x12, #0x180
+  .inst 0x002011cc //  1080 mac16 z[0::2] += x[0] (*) y[384]     saber.py:18 > scanning.py:56
+  add x6, x13, #320
+  .inst 0x002011c6 //  1084 mac16 z[0::2] += x[256] (*) y[320]   saber.py:18 > scanning.py:56
+  add x15, x2, #640
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //  1033 ldy y6, [s+640]                      saber.py:18 > scanning.py:58
+  add x5, x3, #704
   movk x5, #0x500, lsl #48
-  .inst 0x00201025 //  1326 ldy y5, [scratch+2624]                       scanning.py:42
-  movz x15, #0x1580
-  movk x15, #0x5a0, lsl #16
-  .inst 0x0020110f //  1331 extrh y[384] = z[26]                         scanning.py:42
-  sub x7, x13, #72
-  sub x7, x7, #146, lsl #12
-  .inst 0x00201247 //  1348 vecint z[0] += x[488] + y[358]               scanning.py:26
-  movz x6, #0x1140
-  movk x6, #0x550, lsl #16
-  .inst 0x00201106 //  1332 extrh x[320] = z[21]                         scanning.py:42
-  add x16, x13, #3772
-  add x16, x16, #62, lsl #12
-  .inst 0x00201250 //  1349 vecint z[1] += x[300] + y[106]               scanning.py:26
-  add x8, x9, #1024, lsl #12
-  .inst 0x00201108 //  1333 extrh y[128] = z[27]                         scanning.py:42
-  add x11, x12, #4092
-  add x11, x11, #62, lsl #12
-  .inst 0x0020124b //  1350 vecint z[2] -= x[364] + y[166]               scanning.py:69
-  add x13, x3, #2688
+  .inst 0x00201045 //  1037 stx x5, [scratch+704]                saber.py:18 > scanning.py:42
+  sub x13, x16, #288, lsl #12
+  .inst 0x002011cd //  1088 mac16 z[0::2] += x[64] (*) y[64]     saber.py:18 > scanning.py:56
+  sub x8, x7, #128
+  .inst 0x00201008 //  1034 ldx x3, [b+64]                       saber.py:18 > scanning.py:58
+  add x14, x2, #384
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  1035 ldy y5, [s+384]                      saber.py:18 > scanning.py:58
+  .inst 0x002011ca //  1092 mac16 z[1::2] += x[192] (*) y[320]   saber.py:18 > scanning.py:56
+  sub x7, x11, #224, lsl #12
+  .inst 0x002011c7 //  1096 mac16 z[0::2] += x[192] (*) y[448]   saber.py:18 > scanning.py:56
+  add x9, x8, #832
+  .inst 0x00201009 //  1038 ldx x3, [b+896]                      saber.py:18 > scanning.py:58
+  add x16, x3, #1344
+  movk x16, #0x400, lsl #48
+  .inst 0x00201070 //  1038 sty y4, [scratch+1344]               saber.py:18 > scanning.py:42
+  add x11, x2, #448
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //  1039 ldy y1, [s+448]                      saber.py:18 > scanning.py:58
+  add x12, x2, #512
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //  1040 ldy y7, [s+512]                      saber.py:18 > scanning.py:56
+  add x6, x1, #960
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //  1041 ldx x4, [b+960]                      saber.py:18 > scanning.py:58
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //  1047 ldy y4, [s+512]                      saber.py:18 > scanning.py:56
+  add x15, x1, #0
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //  1042 ldx x5, [b]                          saber.py:18 > scanning.py:56
+  sub x5, x10, #224, lsl #12
+  .inst 0x002011c5 //  1100 mac16 z[0::2] += x[320] (*) y[320]   saber.py:18 > scanning.py:56
+  add x13, x2, #576
+  .inst 0x0020102d //  1043 ldy y0, [s+576]                      saber.py:18 > scanning.py:58
+  movz x8, #0x40
+  movk x8, #0x7, lsl #16
+  movk x8, #0x8000, lsl #32
+  .inst 0x00201288 //  1104 matint z[0::2] -= x[448] (*) y[64]   saber.py:18 > scanning.py:60
+  .inst 0x002011c7 //  1108 mac16 z[0::2] += x[192] (*) y[448]   saber.py:18 > scanning.py:56
+  add x14, x1, #832
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //  1046 ldx x7, [b+832]                      saber.py:18 > scanning.py:58
+  movz x10, #0x7, lsl #16
+  .inst 0x002011ca //  1112 mac16 z[0::2] += x[448] (*) y[0]     saber.py:18 > scanning.py:56
+  add x9, x15, #768
+  .inst 0x00201009 //  1048 ldx x5, [b+768]                      saber.py:18 > scanning.py:58
+  add x16, x5, #64
+  .inst 0x002011d0 //  1116 mac16 z[0::2] += x[320] (*) y[384]   saber.py:18 > scanning.py:56
+  add x11, x2, #704
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //  1049 ldy y6, [s+704]                      saber.py:18 > scanning.py:58
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //  1050 ldx x1, [b]                          saber.py:18 > scanning.py:56
+  sub x6, x9, #64
+  .inst 0x00201006 //  1051 ldx x5, [b+704]                      saber.py:18 > scanning.py:58
+  .inst 0x002011d0 //  1120 mac16 z[0::2] += x[320] (*) y[384]   saber.py:18 > scanning.py:56
+  add x12, x2, #448
+  .inst 0x0020102c //  1052 ldy y0, [s+448]                      saber.py:18 > scanning.py:58
+  add x5, x1, #576
+  .inst 0x00201005 //  1053 ldx x0, [b+576]                      saber.py:18 > scanning.py:58
+  add x8, x3, #448
+  movk x8, #0x200, lsl #48
+  .inst 0x00201048 //  1052 stx x2, [scratch+448]                saber.py:18 > scanning.py:42
+  add x7, x2, #896
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //  1054 ldy y5, [s+896]                      saber.py:18 > scanning.py:58
+  add x14, x2, #832
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //  1055 ldy y7, [s+832]                      saber.py:18 > scanning.py:58
+  add x10, x1, #640
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //  1056 ldx x2, [b+640]                      saber.py:18 > scanning.py:58
+  add x9, x1, #512
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //  1057 ldx x7, [b+512]                      saber.py:18 > scanning.py:56
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //  1061 ldy y6, [s+896]                      saber.py:18 > scanning.py:58
+  movz x11, #0x11, lsl #16
+  .inst 0x002011cb //  1124 mac16 z[1::2] += x[64] (*) y[0]      saber.py:18 > scanning.py:56
+  movz x15, #0x100
+  movk x15, #0x14, lsl #16
+  .inst 0x002011cf //  1128 mac16 z[1::2] += x[256] (*) y[256]   saber.py:18 > scanning.py:56
+  add x6, x2, #768
+  .inst 0x00201026 //  1058 ldy y0, [s+768]                      saber.py:18 > scanning.py:58
+  add x16, x2, #1024
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //  1059 ldy y1, [s+1024]                     saber.py:18 > scanning.py:56
+  movz x12, #0x2, lsl #16
+  .inst 0x002011cc //  1132 mac16 z[0::2] += x[128] (*) y[0]     saber.py:18 > scanning.py:56
+  add x5, x2, #640
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //  1062 ldy y4, [s+640]                      saber.py:18 > scanning.py:58
+  .inst 0x0020102d //  1063 ldy y0, [s+576]                      saber.py:18 > scanning.py:58
+  movz x8, #0x1c0
+  .inst 0x002011c8 //  1136 mac16 z[0::2] += x[0] (*) y[448]     saber.py:18 > scanning.py:56
+  add x14, x1, #832
+  .inst 0x0020100e //  1064 ldx x0, [b+832]                      saber.py:18 > scanning.py:58
+  movz x10, #0x13, lsl #16
+  .inst 0x002011ca //  1140 mac16 z[1::2] += x[192] (*) y[0]     saber.py:18 > scanning.py:56
+  sub x9, x15, #64, lsl #12
+  .inst 0x002011c9 //  1144 mac16 z[1::2] += x[0] (*) y[256]     saber.py:18 > scanning.py:56
+  add x7, x1, #1408
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //  1069 ldx x1, [b+1408]                     saber.py:18 > scanning.py:58
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //  1070 ldy y7, [s+768]                      saber.py:18 > scanning.py:58
+  add x11, x5, #64
+  .inst 0x0020102b //  1071 ldy y4, [s+704]                      saber.py:18 > scanning.py:58
+  add x15, x1, #768
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //  1072 ldx x2, [b+768]                      saber.py:18 > scanning.py:58
+  add x16, x9, #32, lsl #12
+  .inst 0x002011d0 //  1148 mac16 z[1::2] += x[128] (*) y[256]   saber.py:18 > scanning.py:56
+  add x12, x8, #336, lsl #12
+  .inst 0x002011cc //  1152 mac16 z[1::2] += x[320] (*) y[448]   saber.py:18 > scanning.py:56
+  movz x5, #0x140
+  movk x5, #0x7, lsl #16
+  .inst 0x002011c5 //  1156 mac16 z[0::2] += x[448] (*) y[320]   saber.py:18 > scanning.py:56
+  add x13, x1, #640
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //  1081 ldx x7, [b+640]                      saber.py:18 > scanning.py:58
+  add x8, x11, #256
+  .inst 0x00201028 //  1082 ldy y4, [s+960]                      saber.py:18 > scanning.py:58
+  add x14, x2, #832
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  1083 ldy y5, [s+832]                      saber.py:18 > scanning.py:58
+  add x10, x2, #1088
+  .inst 0x0020102a //  1084 ldy y0, [s+1088]                     saber.py:18 > scanning.py:58
+  add x9, x5, #256, lsl #12
+  .inst 0x002011c9 //  1160 mac16 z[1::2] += x[448] (*) y[320]   saber.py:18 > scanning.py:56
+  movk x16, #0x4, lsl #16
+  movk x16, #0x8000, lsl #32
+  .inst 0x00201290 //  1164 matint z[0::2] -= x[256] (*) y[256]  saber.py:18 > scanning.py:60
+  add x7, x1, #1344
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //  1089 ldx x4, [b+1344]                     saber.py:18 > scanning.py:58
+  add x6, x14, #320
+  .inst 0x00201026 //  1090 ldy y5, [s+1152]                     saber.py:18 > scanning.py:58
+  add x11, x1, #1088
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //  1091 ldx x5, [b+1088]                     saber.py:18 > scanning.py:58
+  movz x15, #0x40
+  movk x15, #0x1, lsl #16
+  .inst 0x002011cf //  1168 mac16 z[0::2] += x[64] (*) y[64]     saber.py:18 > scanning.py:56
+  add x12, x1, #1280
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //  1093 ldx x1, [b+1280]                     saber.py:18 > scanning.py:58
+  movz x5, #0x4, lsl #16
+  .inst 0x002011c5 //  1172 mac16 z[0::2] += x[256] (*) y[0]     saber.py:18 > scanning.py:56
+  sub x13, x7, #768
+  .inst 0x0020100d //  1097 ldx x4, [b+576]                      saber.py:18 > scanning.py:58
+  movz x8, #0x180
+  movk x8, #0x14, lsl #16
+  .inst 0x002011c8 //  1176 mac16 z[1::2] += x[256] (*) y[384]   saber.py:18 > scanning.py:56
+  add x14, x2, #1344
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //  1101 ldy y6, [s+1344]                     saber.py:18 > scanning.py:58
+  add x10, x15, #256
+  .inst 0x002011ca //  1180 mac16 z[0::2] += x[64] (*) y[320]    saber.py:18 > scanning.py:56
+  add x9, x2, #1216
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //  1105 ldy y4, [s+1216]                     saber.py:18 > scanning.py:58
+  sub x16, x7, #192
+  .inst 0x00201010 //  1106 ldx x4, [b+1152]                     saber.py:18 > scanning.py:58
+  add x7, x2, #1280
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //  1107 ldy y1, [s+1280]                     saber.py:18 > scanning.py:58
+  add x6, x1, #1216
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //  1108 ldx x7, [b+1216]                     saber.py:18 > scanning.py:58
+  movz x11, #0x100
+  movk x11, #0x7, lsl #16
+  .inst 0x002011cb //  1184 mac16 z[0::2] += x[448] (*) y[256]   saber.py:18 > scanning.py:56
+  add x15, x5, #64
+  .inst 0x002011cf //  1188 mac16 z[0::2] += x[256] (*) y[64]    saber.py:18 > scanning.py:56
+  sub x12, x8, #240, lsl #12
+  .inst 0x002011cc //  1192 mac16 z[0::2] += x[320] (*) y[384]   saber.py:18 > scanning.py:56
+  add x5, x1, #1408
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //  1117 ldx x5, [b+1408]                     saber.py:18 > scanning.py:58
+  add x13, x1, #1472
   movk x13, #0x300, lsl #48
-  .inst 0x0020100d //  1330 ldx x3, [scratch+2688]                       scanning.py:42
+  .inst 0x0020100d //  1118 ldx x3, [b+1472]                     saber.py:18 > scanning.py:58
+  add x8, x1, #1088
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //  1119 ldx x1, [b+1088]                     saber.py:18 > scanning.py:58
+  add x14, x2, #960
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //  1120 ldy y7, [s+960]                      saber.py:18 > scanning.py:58
+  add x10, x1, #512
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //  1121 ldx x2, [b+512]                      saber.py:18 > scanning.py:56
+  add x9, x1, #1024
+  .inst 0x00201009 //  1122 ldx x0, [b+1024]                     saber.py:18 > scanning.py:56
+  movz x16, #0x1c0
+  movk x16, #0x12, lsl #16
+  .inst 0x002011d0 //  1196 mac16 z[1::2] += x[128] (*) y[448]   saber.py:18 > scanning.py:56
+  add x7, x2, #1472
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //  1123 ldy y5, [s+1472]                     saber.py:18 > scanning.py:58
+  add x6, x14, #576
+  .inst 0x00201026 //  1124 ldy y7, [s+1536]                     saber.py:18 > scanning.py:56
+  add x11, x2, #1280
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //  1125 ldy y4, [s+1280]                     saber.py:18 > scanning.py:58
+  add x15, x2, #1024
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //  1126 ldy y1, [s+1024]                     saber.py:18 > scanning.py:56
+  add x12, x1, #1920
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //  1127 ldx x4, [b+1920]                     saber.py:18 > scanning.py:58
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //  1128 ldx x7, [b+1472]                     saber.py:18 > scanning.py:58
+  movz x5, #0x40
+  movk x5, #0x17, lsl #16
+  .inst 0x002011c5 //  1200 mac16 z[1::2] += x[448] (*) y[64]    saber.py:18 > scanning.py:56
+  add x8, x2, #1408
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //  1129 ldy y6, [s+1408]                     saber.py:18 > scanning.py:58
+  movz x14, #0x180
+  .inst 0x002011ce //  1204 mac16 z[0::2] += x[0] (*) y[384]     saber.py:18 > scanning.py:56
+  movz x10, #0x140
+  movk x10, #0x3, lsl #16
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020128a //  1208 matint z[0::2] -= x[192] (*) y[320]  saber.py:18 > scanning.py:60
+  sub x9, x16, #224, lsl #12
+  .inst 0x002011c9 //  1212 mac16 z[0::2] += x[256] (*) y[448]   saber.py:18 > scanning.py:56
+  add x16, x1, #1280
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //  1137 ldx x2, [b+1280]                     saber.py:18 > scanning.py:58
+  add x7, x1, #1856
+  .inst 0x00201007 //  1138 ldx x0, [b+1856]                     saber.py:18 > scanning.py:58
+  sub x6, x8, #320
+  .inst 0x00201026 //  1139 ldy y6, [s+1088]                     saber.py:18 > scanning.py:58
+  add x11, x14, #336, lsl #12
+  .inst 0x002011cb //  1216 mac16 z[1::2] += x[320] (*) y[384]   saber.py:18 > scanning.py:56
+  add x15, x15, #192
+  .inst 0x0020102f //  1141 ldy y1, [s+1216]                     saber.py:18 > scanning.py:58
+  add x12, x1, #1344
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //  1142 ldx x5, [b+1344]                     saber.py:18 > scanning.py:58
+  add x13, x2, #1152
+  .inst 0x0020102d //  1143 ldy y0, [s+1152]                     saber.py:18 > scanning.py:58
+  movz x5, #0x15, lsl #16
+  .inst 0x002011c5 //  1220 mac16 z[1::2] += x[320] (*) y[0]     saber.py:18 > scanning.py:56
+  movz x14, #0x40
+  movk x14, #0x12, lsl #16
+  .inst 0x002011ce //  1224 mac16 z[1::2] += x[128] (*) y[64]    saber.py:18 > scanning.py:56
+  sub x10, x12, #128
+  .inst 0x0020100a //  1149 ldx x5, [b+1216]                     saber.py:18 > scanning.py:58
+  add x9, x5, #256
+  .inst 0x002011c9 //  1228 mac16 z[1::2] += x[320] (*) y[256]   saber.py:18 > scanning.py:56
+  sub x16, x16, #128
+  .inst 0x00201010 //  1153 ldx x2, [b+1152]                     saber.py:18 > scanning.py:58
+  sub x7, x12, #320
+  .inst 0x00201007 //  1154 ldx x5, [b+1024]                     saber.py:18 > scanning.py:56
+  add x6, x15, #256
+  .inst 0x00201026 //  1155 ldy y1, [s+1472]                     saber.py:18 > scanning.py:58
+  add x11, x2, #1344
+  .inst 0x0020102b //  1156 ldy y0, [s+1344]                     saber.py:18 > scanning.py:58
+  movz x15, #0x12, lsl #16
+  .inst 0x002011cf //  1232 mac16 z[1::2] += x[128] (*) y[0]     saber.py:18 > scanning.py:56
+  .inst 0x00201028 //  1157 ldy y6, [s+1408]                     saber.py:18 > scanning.py:58
+  movz x12, #0x180
+  movk x12, #0x11, lsl #16
+  .inst 0x002011cc //  1236 mac16 z[1::2] += x[64] (*) y[384]    saber.py:18 > scanning.py:56
+  add x13, x5, #64
+  .inst 0x002011cd //  1240 mac16 z[1::2] += x[320] (*) y[64]    saber.py:18 > scanning.py:56
+  add x5, x2, #1536
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //  1165 ldy y5, [s+1536]                     saber.py:18 > scanning.py:56
+  add x14, x2, #1600
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //  1166 ldy y4, [s+1600]                     saber.py:18 > scanning.py:58
+  movz x10, #0x100
+  .inst 0x002011ca //  1244 mac16 z[0::2] += x[0] (*) y[256]     saber.py:18 > scanning.py:56
+  add x16, x1, #1984
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //  1169 ldx x7, [b+1984]                     saber.py:18 > scanning.py:58
+  add x7, x1, #1792
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //  1170 ldx x3, [b+1792]                     saber.py:18 > scanning.py:58
+  add x6, x2, #1664
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //  1171 ldy y7, [s+1664]                     saber.py:18 > scanning.py:58
+  movz x11, #0x1c0
+  movk x11, #0x3, lsl #16
+  .inst 0x002011cb //  1248 mac16 z[0::2] += x[192] (*) y[448]   saber.py:18 > scanning.py:56
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //  1176 ldx x5, [b+1984]                     saber.py:18 > scanning.py:58
+  add x8, x9, #64
+  .inst 0x002011c8 //  1252 mac16 z[1::2] += x[320] (*) y[320]   saber.py:18 > scanning.py:56
+  add x12, x5, #192
+  .inst 0x0020102c //  1177 ldy y5, [s+1728]                     saber.py:18 > scanning.py:58
+  add x13, x2, #1792
+  .inst 0x0020102d //  1178 ldy y0, [s+1792]                     saber.py:18 > scanning.py:58
+  add x5, x1, #1536
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //  1179 ldx x4, [b+1536]                     saber.py:18 > scanning.py:56
+  sub x10, x16, #64
+  .inst 0x0020100a //  1180 ldx x5, [b+1920]                     saber.py:18 > scanning.py:58
+  .inst 0x0020102e //  1181 ldy y4, [s+1600]                     saber.py:18 > scanning.py:58
+  add x7, x6, #320
+  .inst 0x00201027 //  1182 ldy y7, [s+1984]                     saber.py:18 > scanning.py:58
+  .inst 0x002011c9 //  1256 mac16 z[1::2] += x[320] (*) y[256]   saber.py:18 > scanning.py:56
+  add x6, x14, #128
+  .inst 0x00201026 //  1184 ldy y4, [s+1728]                     saber.py:18 > scanning.py:58
+  add x11, x1, #1600
+  .inst 0x0020100b //  1185 ldx x0, [b+1600]                     saber.py:18 > scanning.py:58
+  add x16, x1, #1728
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //  1186 ldx x2, [b+1728]                     saber.py:18 > scanning.py:58
+  add x8, x1, #1856
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //  1187 ldx x1, [b+1856]                     saber.py:18 > scanning.py:58
+  add x12, x2, #1856
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //  1188 ldy y6, [s+1856]                     saber.py:18 > scanning.py:58
+  add x13, x1, #1664
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //  1189 ldx x3, [b+1664]                     saber.py:18 > scanning.py:58
+  sub x5, x10, #128
+  .inst 0x00201005 //  1190 ldx x5, [b+1792]                     saber.py:18 > scanning.py:58
+  add x10, x2, #1664
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  1191 ldy y1, [s+1664]                     saber.py:18 > scanning.py:58
+  movz x14, #0x40
+  movk x14, #0x11, lsl #16
+  .inst 0x002011ce //  1260 mac16 z[1::2] += x[64] (*) y[64]     saber.py:18 > scanning.py:56
+  .inst 0x002011c9 //  1264 mac16 z[1::2] += x[320] (*) y[256]   saber.py:18 > scanning.py:56
+  movz x7, #0x140
+  movk x7, #0x2, lsl #16
+  .inst 0x002011c7 //  1268 mac16 z[0::2] += x[128] (*) y[320]   saber.py:18 > scanning.py:56
+  .inst 0x00201010 //  1193 ldx x2, [b+1728]                     saber.py:18 > scanning.py:58
+  .inst 0x002011cf //  1272 mac16 z[1::2] += x[128] (*) y[0]     saber.py:18 > scanning.py:56
+  movz x6, #0x3, lsl #16
+  .inst 0x002011c6 //  1276 mac16 z[0::2] += x[192] (*) y[0]     saber.py:18 > scanning.py:56
+  add x11, x2, #1984
+  .inst 0x0020102b //  1201 ldy y0, [s+1984]                     saber.py:18 > scanning.py:58
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //  1202 ldx x5, [b+1664]                     saber.py:18 > scanning.py:58
+  add x8, x10, #256
+  .inst 0x00201028 //  1203 ldy y1, [s+1920]                     saber.py:18 > scanning.py:58
+  add x12, x3, #1984
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //  1204 ldy y4, [scratch+1984]               saber.py:18 > scanning.py:42
+  add x5, x4, #0
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //  1205 ldx x1, [constants]                  saber.py:18 > scanning.py:32
+  movz x10, #0x180
+  .inst 0x002011ca //  1280 mac16 z[0::2] += x[0] (*) y[384]     saber.py:18 > scanning.py:56
+  add x14, x1, #1536
+  .inst 0x0020100e //  1206 ldx x0, [b+1536]                     saber.py:18 > scanning.py:56
+  add x9, x10, #336, lsl #12
+  .inst 0x002011c9 //  1284 mac16 z[1::2] += x[320] (*) y[384]   saber.py:18 > scanning.py:56
+  add x7, x3, #1792
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //  1209 ldy y6, [scratch+1792]               saber.py:18 > scanning.py:42
+  movz x16, #0x40
+  movk x16, #0x4, lsl #16
+  .inst 0x002011d0 //  1288 mac16 z[0::2] += x[256] (*) y[64]    saber.py:18 > scanning.py:56
+  movz x15, #0x1c0
+  movk x15, #0x7, lsl #16
+  movk x15, #0x8000, lsl #32
+  .inst 0x0020128f //  1292 matint z[0::2] -= x[448] (*) y[448]  saber.py:18 > scanning.py:60
+  movz x6, #0x15c0
+  movk x6, #0x460, lsl #16
+  .inst 0x00201106 //  1300 extrh y[448] = z[6]                  saber.py:18 > scanning.py:42
+  movz x11, #0x11c0
+  movk x11, #0x420, lsl #16
+  .inst 0x0020110b //  1301 extrh x[448] = z[2]                  saber.py:18 > scanning.py:42
+  sub x13, x15, #2496
+  movk x13, #0x5, lsl #32
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  1318 vecint z[0] += x[446] + 0            saber.py:18 > scanning.py:23
+  add x8, x3, #1664
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //  1229 ldx x3, [scratch+1664]               saber.py:18 > scanning.py:42
+  movz x12, #0x1540
+  movk x12, #0x4a0, lsl #16
+  .inst 0x0020110c //  1302 extrh y[320] = z[10]                 saber.py:18 > scanning.py:42
+  add x10, x1, #1600
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //  1233 ldx x4, [b+1600]                     saber.py:18 > scanning.py:58
+  add x14, x16, #256, lsl #12
+  .inst 0x002011ce //  1296 mac16 z[1::2] += x[256] (*) y[64]    saber.py:18 > scanning.py:56
+  .inst 0x00201025 //  1237 ldy y1, [constants]                  saber.py:18 > scanning.py:32
   movz x9, #0x1100
-  movk x9, #0x5c0, lsl #16
-  .inst 0x00201109 //  1334 extrh x[256] = z[28]                         scanning.py:42
-  add x12, x3, #2752
-  .inst 0x0020102c //  1331 ldy y0, [scratch+2752]                       scanning.py:42
-  movz x14, #0x1440
-  movk x14, #0x5e0, lsl #16
-  .inst 0x0020110e //  1335 extrh y[64] = z[30]                          scanning.py:42
-  sub x10, x7, #324
-  sub x10, x10, #65, lsl #12
-  .inst 0x0020124a //  1352 vecint z[0] += x[228] + y[34]                scanning.py:26
-  movz x5, #0x1040
-  movk x5, #0x590, lsl #16
-  .inst 0x00201105 //  1336 extrh x[64] = z[25]                          scanning.py:42
-  add x15, x8, #320
-  .inst 0x0020110f //  1337 extrh y[448] = z[27]                         scanning.py:42
+  movk x9, #0x440, lsl #16
+  .inst 0x00201109 //  1303 extrh x[256] = z[4]                  saber.py:18 > scanning.py:42
+  sub x7, x16, #3718
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //  1322 vecint z[0] += x[252] + y[442]       saber.py:18 > scanning.py:26
+  movz x16, #0x10, lsl #16
+  .inst 0x002011d0 //  1304 mac16 z[1::2] += x[0] (*) y[0]       saber.py:18 > scanning.py:56
+  movz x15, #0x1000
+  movk x15, #0x430, lsl #16
+  .inst 0x0020110f //  1310 extrh x[0] = z[3]                    saber.py:18 > scanning.py:42
+  add x11, x13, #272, lsl #12
+  .inst 0x0020124b //  1327 vecint z[1] += x[510] + 0            saber.py:18 > scanning.py:23
+  movz x13, #0x1400
+  movk x13, #0x470, lsl #16
+  .inst 0x0020110d //  1311 extrh y[0] = z[7]                    saber.py:18 > scanning.py:42
+  movz x8, #0x1140
+  movk x8, #0x450, lsl #16
+  .inst 0x00201108 //  1312 extrh x[320] = z[5]                  saber.py:18 > scanning.py:42
+  .inst 0x00201106 //  1308 extrh y[448] = z[6]                  saber.py:18 > scanning.py:42
+  movz x12, #0x1580
+  movk x12, #0x4b0, lsl #16
+  .inst 0x0020110c //  1313 extrh y[384] = z[11]                 saber.py:18 > scanning.py:42
+  movk x14, #0xf1fa
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  1331 vecint z[1] += x[316] + y[506]       saber.py:18 > scanning.py:26
+  add x10, x3, #1920
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //  1277 ldx x7, [scratch+1920]               saber.py:18 > scanning.py:42
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //  1278 ldx x6, [constants]                  saber.py:18 > scanning.py:32
+  add x9, x3, #2048
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  1279 ldx x3, [scratch+2048]               saber.py:18 > scanning.py:42
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //  1285 ldx x2, [constants]                  saber.py:18 > scanning.py:32
+  add x7, x6, #2048, lsl #12
+  .inst 0x00201107 //  1309 extrh y[448] = z[14]                 saber.py:18 > scanning.py:42
+  movz x16, #0x1100
+  movk x16, #0x4c0, lsl #16
+  .inst 0x00201110 //  1314 extrh x[256] = z[12]                 saber.py:18 > scanning.py:42
+  add x15, x0, #0
+  movk x15, #0x200, lsl #48
+  .inst 0x0020108f //  1315 ldz z2, [out]                        saber.py:18 > scanning.py:69
+  movk x14, #0xf83a
+  movk x14, #0x20, lsl #16
+  movk x14, #0x8000, lsl #32
+  .inst 0x0020124e //  1328 vecint z[2] -= x[62] + y[58]         saber.py:18 > scanning.py:69
+  movz x11, #0x1000
+  movk x11, #0x480, lsl #16
+  .inst 0x0020110b //  1316 extrh x[0] = z[8]                    saber.py:18 > scanning.py:42
+  movz x13, #0x1040
+  movk x13, #0x490, lsl #16
+  .inst 0x0020110d //  1317 extrh x[64] = z[9]                   saber.py:18 > scanning.py:42
+  movz x8, #0xe176
+  movk x8, #0x10, lsl #16
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  1335 vecint z[1] += x[56] + y[374]        saber.py:18 > scanning.py:26
+  add x6, x3, #2112
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //  1302 ldy y6, [scratch+2112]               saber.py:18 > scanning.py:42
+  sub x12, x8, #64
+  sub x12, x12, #144, lsl #12
+  .inst 0x0020124c //  1333 vecint z[0] += x[504] + y[310]       saber.py:18 > scanning.py:26
+  add x10, x3, #2240
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //  1303 ldy y4, [scratch+2240]               saber.py:18 > scanning.py:42
+  add x9, x3, #2176
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //  1304 ldx x7, [scratch+2176]               saber.py:18 > scanning.py:42
+  add x5, x11, #2048, lsl #12
+  .inst 0x00201105 //  1318 extrh x[0] = z[16]                   saber.py:18 > scanning.py:42
+  sub x7, x8, #4036
+  sub x7, x7, #208, lsl #12
+  .inst 0x00201247 //  1337 vecint z[0] += x[244] + y[434]       saber.py:18 > scanning.py:26
+  movz x16, #0x1400
+  movk x16, #0x4b0, lsl #16
+  .inst 0x00201110 //  1319 extrh y[0] = z[11]                   saber.py:18 > scanning.py:42
+  add x15, x14, #2044
+  add x15, x15, #79, lsl #12
+  .inst 0x0020124f //  1336 vecint z[2] -= x[380] + y[54]        saber.py:18 > scanning.py:69
+  add x14, x16, #1024, lsl #12
+  .inst 0x0020110e //  1320 extrh y[0] = z[15]                   saber.py:18 > scanning.py:42
+  movz x11, #0x1140
+  movk x11, #0x4d0, lsl #16
+  .inst 0x0020110b //  1321 extrh x[320] = z[13]                 saber.py:18 > scanning.py:42
+  movz x13, #0x1540
+  movk x13, #0x520, lsl #16
+  .inst 0x0020110d //  1322 extrh y[320] = z[18]                 saber.py:18 > scanning.py:42
+  movk x12, #0xc12e
+  .inst 0x0020124c //  1341 vecint z[0] += x[496] + y[302]       saber.py:18 > scanning.py:26
+  sub x8, x15, #4
+  sub x8, x8, #65, lsl #12
+  .inst 0x00201248 //  1340 vecint z[2] -= x[120] + y[50]        saber.py:18 > scanning.py:69
+  add x6, x7, #64
+  add x6, x6, #272, lsl #12
+  .inst 0x00201246 //  1339 vecint z[1] += x[308] + y[498]       saber.py:18 > scanning.py:26
+  add x10, x16, #2048, lsl #12
+  .inst 0x0020110a //  1323 extrh y[0] = z[19]                   saber.py:18 > scanning.py:42
+  movk x15, #0xd02e
+  .inst 0x0020124f //  1344 vecint z[2] -= x[372] + y[46]        saber.py:18 > scanning.py:69
+  add x9, x3, #2304
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  1318 ldx x3, [scratch+2304]               saber.py:18 > scanning.py:42
+  movz x5, #0x1100
+  movk x5, #0x540, lsl #16
+  .inst 0x00201105 //  1324 extrh x[256] = z[20]                 saber.py:18 > scanning.py:42
+  add x7, x3, #2368
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //  1319 ldy y6, [scratch+2368]               saber.py:18 > scanning.py:42
+  movz x16, #0x15c0
+  movk x16, #0x560, lsl #16
+  .inst 0x00201110 //  1325 extrh y[448] = z[22]                 saber.py:18 > scanning.py:42
+  sub x14, x12, #3972
+  sub x14, x14, #64, lsl #12
+  .inst 0x0020124e //  1345 vecint z[0] += x[236] + y[426]       saber.py:18 > scanning.py:26
+  movz x11, #0x1040
+  movk x11, #0x510, lsl #16
+  .inst 0x0020110b //  1326 extrh x[64] = z[17]                  saber.py:18 > scanning.py:42
+  add x13, x10, #384
+  .inst 0x0020110d //  1327 extrh y[384] = z[19]                 saber.py:18 > scanning.py:42
+  add x12, x12, #64
+  add x12, x12, #144, lsl #12
+  .inst 0x0020124c //  1346 vecint z[1] += x[48] + y[366]        saber.py:18 > scanning.py:26
+  add x8, x10, #1024, lsl #12
+  .inst 0x00201108 //  1328 extrh y[0] = z[23]                   saber.py:18 > scanning.py:42
+  sub x6, x15, #4
+  sub x6, x6, #65, lsl #12
+  .inst 0x00201246 //  1348 vecint z[2] -= x[112] + y[42]        saber.py:18 > scanning.py:69
+  add x10, x3, #2432
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //  1324 ldx x7, [scratch+2432]               saber.py:18 > scanning.py:42
+  movz x15, #0x1000
+  movk x15, #0x580, lsl #16
+  .inst 0x0020110f //  1329 extrh x[0] = z[24]                   saber.py:18 > scanning.py:42
+  add x9, x3, #2496
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //  1325 ldy y4, [scratch+2496]               saber.py:18 > scanning.py:42
+  movz x5, #0x1540
+  movk x5, #0x5a0, lsl #16
+  .inst 0x00201105 //  1330 extrh y[320] = z[26]                 saber.py:18 > scanning.py:42
+  sub x7, x12, #72
+  sub x7, x7, #146, lsl #12
+  .inst 0x00201247 //  1349 vecint z[0] += x[488] + y[294]       saber.py:18 > scanning.py:26
+  movz x16, #0x1140
+  movk x16, #0x550, lsl #16
+  .inst 0x00201110 //  1331 extrh x[320] = z[21]                 saber.py:18 > scanning.py:42
+  add x14, x12, #124
+  add x14, x14, #63, lsl #12
+  .inst 0x0020124e //  1350 vecint z[1] += x[300] + y[490]       saber.py:18 > scanning.py:26
+  add x11, x8, #1024, lsl #12
+  .inst 0x0020110b //  1332 extrh y[0] = z[27]                   saber.py:18 > scanning.py:42
+  add x13, x6, #4092
+  add x13, x13, #62, lsl #12
+  .inst 0x0020124d //  1352 vecint z[2] -= x[364] + y[38]        saber.py:18 > scanning.py:69
+  add x12, x3, #2560
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1329 ldx x3, [scratch+2560]               saber.py:18 > scanning.py:42
+  movz x8, #0x1100
+  movk x8, #0x5c0, lsl #16
+  .inst 0x00201108 //  1333 extrh x[256] = z[28]                 saber.py:18 > scanning.py:42
+  add x6, x3, #2624
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //  1330 ldy y6, [scratch+2624]               saber.py:18 > scanning.py:42
+  movz x10, #0x15c0
+  movk x10, #0x5e0, lsl #16
+  .inst 0x0020110a //  1334 extrh y[448] = z[30]                 saber.py:18 > scanning.py:42
+  sub x15, x7, #3972
+  sub x15, x15, #64, lsl #12
+  .inst 0x0020124f //  1353 vecint z[0] += x[228] + y[418]       saber.py:18 > scanning.py:26
+  movz x9, #0x1040
+  movk x9, #0x590, lsl #16
+  .inst 0x00201109 //  1335 extrh x[64] = z[25]                  saber.py:18 > scanning.py:42
+  add x5, x11, #384
+  .inst 0x00201105 //  1336 extrh y[384] = z[27]                 saber.py:18 > scanning.py:42
   add x7, x7, #64
   add x7, x7, #144, lsl #12
-  .inst 0x00201247 //  1354 vecint z[1] += x[40] + y[422]                scanning.py:26
-  add x6, x8, #1024, lsl #12
-  .inst 0x00201106 //  1338 extrh y[128] = z[31]                         scanning.py:42
-  sub x16, x11, #4
-  sub x16, x16, #65, lsl #12
-  .inst 0x00201250 //  1355 vecint z[2] -= x[104] + y[162]               scanning.py:69
-  add x8, x3, #1856
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //  1335 ldx x7, [scratch+1856]                       scanning.py:42
-  movz x11, #0x1000
-  movk x11, #0x600, lsl #16
-  .inst 0x0020110b //  1339 extrh x[0] = z[32]                           scanning.py:42
-  add x13, x3, #1600
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //  1336 ldy y5, [scratch+1600]                       scanning.py:42
-  movz x9, #0x1580
-  movk x9, #0x620, lsl #16
-  .inst 0x00201109 //  1340 extrh y[384] = z[34]                         scanning.py:42
-  sub x12, x7, #72
-  sub x12, x12, #146, lsl #12
-  .inst 0x0020124c //  1357 vecint z[0] += x[480] + y[350]               scanning.py:26
-  movz x14, #0x1140
-  movk x14, #0x5d0, lsl #16
-  .inst 0x0020110e //  1341 extrh x[320] = z[29]                         scanning.py:42
-  add x10, x7, #3772
-  add x10, x10, #62, lsl #12
-  .inst 0x0020124a //  1358 vecint z[1] += x[292] + y[98]                scanning.py:26
-  add x5, x6, #1024, lsl #12
-  .inst 0x00201105 //  1342 extrh y[128] = z[35]                         scanning.py:42
-  add x15, x16, #4092
-  add x15, x15, #62, lsl #12
-  .inst 0x0020124f //  1359 vecint z[2] -= x[356] + y[158]               scanning.py:69
-  add x7, x3, #1728
+  .inst 0x00201247 //  1354 vecint z[1] += x[40] + y[358]        saber.py:18 > scanning.py:26
+  add x16, x11, #1024, lsl #12
+  .inst 0x00201110 //  1337 extrh y[0] = z[31]                   saber.py:18 > scanning.py:42
+  sub x14, x13, #4
+  sub x14, x14, #65, lsl #12
+  .inst 0x0020124e //  1356 vecint z[2] -= x[104] + y[34]        saber.py:18 > scanning.py:69
+  add x11, x3, #2688
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //  1335 ldx x7, [scratch+2688]               saber.py:18 > scanning.py:42
+  movz x13, #0x1000
+  movk x13, #0x600, lsl #16
+  .inst 0x0020110d //  1338 extrh x[0] = z[32]                   saber.py:18 > scanning.py:42
+  add x12, x3, #2752
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //  1336 ldy y4, [scratch+2752]               saber.py:18 > scanning.py:42
+  movz x8, #0x1540
+  movk x8, #0x620, lsl #16
+  .inst 0x00201108 //  1339 extrh y[320] = z[34]                 saber.py:18 > scanning.py:42
+  sub x6, x7, #72
+  sub x6, x6, #146, lsl #12
+  .inst 0x00201246 //  1357 vecint z[0] += x[480] + y[286]       saber.py:18 > scanning.py:26
+  movz x10, #0x1140
+  movk x10, #0x5d0, lsl #16
+  .inst 0x0020110a //  1340 extrh x[320] = z[29]                 saber.py:18 > scanning.py:42
+  add x15, x7, #124
+  add x15, x15, #63, lsl #12
+  .inst 0x0020124f //  1358 vecint z[1] += x[292] + y[482]       saber.py:18 > scanning.py:26
+  add x9, x16, #1024, lsl #12
+  .inst 0x00201109 //  1341 extrh y[0] = z[35]                   saber.py:18 > scanning.py:42
+  add x5, x14, #4092
+  add x5, x5, #62, lsl #12
+  .inst 0x00201245 //  1360 vecint z[2] -= x[356] + y[30]        saber.py:18 > scanning.py:69
+  add x7, x3, #1856
   movk x7, #0x300, lsl #48
-  .inst 0x00201007 //  1339 ldx x3, [scratch+1728]                       scanning.py:42
-  movz x6, #0x1100
-  movk x6, #0x640, lsl #16
-  .inst 0x00201106 //  1343 extrh x[256] = z[36]                         scanning.py:42
-  add x16, x3, #1472
-  .inst 0x00201030 //  1340 ldy y0, [scratch+1472]                       scanning.py:42
-  movz x8, #0x1440
-  movk x8, #0x660, lsl #16
-  .inst 0x00201108 //  1344 extrh y[64] = z[38]                          scanning.py:42
-  sub x11, x10, #72
-  sub x11, x11, #274, lsl #12
-  .inst 0x0020124b //  1361 vecint z[0] += x[220] + y[26]                scanning.py:26
-  movz x13, #0x1040
-  movk x13, #0x610, lsl #16
-  .inst 0x0020110d //  1345 extrh x[64] = z[33]                          scanning.py:42
-  add x9, x5, #320
-  .inst 0x00201109 //  1346 extrh y[448] = z[35]                         scanning.py:42
-  sub x12, x10, #3780
-  sub x12, x12, #64, lsl #12
-  .inst 0x0020124c //  1363 vecint z[1] += x[32] + y[414]                scanning.py:26
-  add x14, x5, #1024, lsl #12
-  .inst 0x0020110e //  1347 extrh y[128] = z[39]                         scanning.py:42
-  sub x10, x15, #4
-  sub x10, x10, #65, lsl #12
-  .inst 0x0020124a //  1364 vecint z[2] -= x[96] + y[154]                scanning.py:69
-  add x5, x3, #1344
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //  1344 ldx x7, [scratch+1344]                       scanning.py:42
-  movz x15, #0x1000
-  movk x15, #0x680, lsl #16
-  .inst 0x0020110f //  1348 extrh x[0] = z[40]                           scanning.py:42
-  add x7, x3, #1216
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //  1345 ldy y5, [scratch+1216]                       scanning.py:42
-  movz x6, #0x1580
-  movk x6, #0x6a0, lsl #16
-  .inst 0x00201106 //  1349 extrh y[384] = z[42]                         scanning.py:42
-  add x16, x11, #316
-  add x16, x16, #63, lsl #12
-  .inst 0x00201250 //  1366 vecint z[0] += x[472] + y[342]               scanning.py:26
-  movz x8, #0x1140
-  movk x8, #0x650, lsl #16
-  .inst 0x00201108 //  1350 extrh x[320] = z[37]                         scanning.py:42
-  add x11, x11, #64
-  add x11, x11, #272, lsl #12
-  .inst 0x0020124b //  1367 vecint z[1] += x[284] + y[90]                scanning.py:26
-  add x13, x14, #1024, lsl #12
-  .inst 0x0020110d //  1351 extrh y[128] = z[43]                         scanning.py:42
-  add x9, x10, #4092
-  add x9, x9, #62, lsl #12
-  .inst 0x00201249 //  1368 vecint z[2] -= x[348] + y[150]               scanning.py:69
-  add x12, x3, #1088
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1348 ldx x3, [scratch+1088]                       scanning.py:42
-  movz x14, #0x1100
-  movk x14, #0x6c0, lsl #16
-  .inst 0x0020110e //  1352 extrh x[256] = z[44]                         scanning.py:42
-  add x10, x3, #960
-  .inst 0x0020102a //  1349 ldy y0, [scratch+960]                        scanning.py:42
-  movz x5, #0x1440
-  movk x5, #0x6e0, lsl #16
-  .inst 0x00201105 //  1353 extrh y[64] = z[46]                          scanning.py:42
-  sub x15, x11, #72
-  sub x15, x15, #274, lsl #12
-  .inst 0x0020124f //  1370 vecint z[0] += x[212] + y[18]                scanning.py:26
+  .inst 0x00201007 //  1339 ldx x3, [scratch+1856]               saber.py:18 > scanning.py:42
+  movz x16, #0x1100
+  movk x16, #0x640, lsl #16
+  .inst 0x00201110 //  1342 extrh x[256] = z[36]                 saber.py:18 > scanning.py:42
+  add x14, x3, #1728
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //  1340 ldy y6, [scratch+1728]               saber.py:18 > scanning.py:42
+  movz x11, #0x15c0
+  movk x11, #0x660, lsl #16
+  .inst 0x0020110b //  1343 extrh y[448] = z[38]                 saber.py:18 > scanning.py:42
+  sub x13, x6, #3972
+  sub x13, x13, #64, lsl #12
+  .inst 0x0020124d //  1361 vecint z[0] += x[220] + y[410]       saber.py:18 > scanning.py:26
+  movz x12, #0x1040
+  movk x12, #0x610, lsl #16
+  .inst 0x0020110c //  1344 extrh x[64] = z[33]                  saber.py:18 > scanning.py:42
+  add x8, x9, #384
+  .inst 0x00201108 //  1345 extrh y[384] = z[35]                 saber.py:18 > scanning.py:42
+  add x6, x6, #64
+  add x6, x6, #144, lsl #12
+  .inst 0x00201246 //  1362 vecint z[1] += x[32] + y[350]        saber.py:18 > scanning.py:26
+  add x10, x9, #1024, lsl #12
+  .inst 0x0020110a //  1346 extrh y[0] = z[39]                   saber.py:18 > scanning.py:42
+  sub x15, x5, #4
+  sub x15, x15, #65, lsl #12
+  .inst 0x0020124f //  1364 vecint z[2] -= x[96] + y[26]         saber.py:18 > scanning.py:69
+  add x9, x3, #1600
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //  1344 ldx x7, [scratch+1600]               saber.py:18 > scanning.py:42
+  movz x5, #0x1000
+  movk x5, #0x680, lsl #16
+  .inst 0x00201105 //  1347 extrh x[0] = z[40]                   saber.py:18 > scanning.py:42
+  add x7, x3, #1472
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //  1345 ldy y4, [scratch+1472]               saber.py:18 > scanning.py:42
+  movz x16, #0x1540
+  movk x16, #0x6a0, lsl #16
+  .inst 0x00201110 //  1348 extrh y[320] = z[42]                 saber.py:18 > scanning.py:42
+  sub x14, x6, #72
+  sub x14, x14, #146, lsl #12
+  .inst 0x0020124e //  1365 vecint z[0] += x[472] + y[278]       saber.py:18 > scanning.py:26
+  movz x11, #0x1140
+  movk x11, #0x650, lsl #16
+  .inst 0x0020110b //  1349 extrh x[320] = z[37]                 saber.py:18 > scanning.py:42
+  add x13, x6, #124
+  add x13, x13, #63, lsl #12
+  .inst 0x0020124d //  1366 vecint z[1] += x[284] + y[474]       saber.py:18 > scanning.py:26
+  add x12, x10, #1024, lsl #12
+  .inst 0x0020110c //  1350 extrh y[0] = z[43]                   saber.py:18 > scanning.py:42
+  add x8, x15, #4092
+  add x8, x8, #62, lsl #12
+  .inst 0x00201248 //  1368 vecint z[2] -= x[348] + y[22]        saber.py:18 > scanning.py:69
+  add x6, x3, #320
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //  1348 ldx x3, [scratch+320]                saber.py:18 > scanning.py:42
+  movz x10, #0x1100
+  movk x10, #0x6c0, lsl #16
+  .inst 0x0020110a //  1351 extrh x[256] = z[44]                 saber.py:18 > scanning.py:42
+  add x15, x3, #960
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //  1349 ldy y6, [scratch+960]                saber.py:18 > scanning.py:42
+  movz x9, #0x15c0
+  movk x9, #0x6e0, lsl #16
+  .inst 0x00201109 //  1352 extrh y[448] = z[46]                 saber.py:18 > scanning.py:42
+  sub x5, x13, #72
+  sub x5, x5, #274, lsl #12
+  .inst 0x00201245 //  1369 vecint z[0] += x[212] + y[402]       saber.py:18 > scanning.py:26
   movz x7, #0x1040
   movk x7, #0x690, lsl #16
-  .inst 0x00201107 //  1354 extrh x[64] = z[41]                          scanning.py:42
-  add x6, x13, #320
-  .inst 0x00201106 //  1355 extrh y[448] = z[43]                         scanning.py:42
-  sub x16, x11, #3780
-  sub x16, x16, #64, lsl #12
-  .inst 0x00201250 //  1372 vecint z[1] += x[24] + y[406]                scanning.py:26
-  add x8, x13, #1024, lsl #12
-  .inst 0x00201108 //  1356 extrh y[128] = z[47]                         scanning.py:42
-  sub x11, x9, #4
-  sub x11, x11, #65, lsl #12
-  .inst 0x0020124b //  1373 vecint z[2] -= x[88] + y[146]                scanning.py:69
-  add x13, x3, #832
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //  1353 ldx x7, [scratch+832]                        scanning.py:42
-  movz x9, #0x1000
-  movk x9, #0x700, lsl #16
-  .inst 0x00201109 //  1357 extrh x[0] = z[48]                           scanning.py:42
-  add x12, x3, #704
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  1354 ldy y5, [scratch+704]                        scanning.py:42
-  movz x14, #0x1580
-  movk x14, #0x720, lsl #16
-  .inst 0x0020110e //  1358 extrh y[384] = z[50]                         scanning.py:42
-  add x10, x15, #316
-  add x10, x10, #63, lsl #12
-  .inst 0x0020124a //  1375 vecint z[0] += x[464] + y[334]               scanning.py:26
-  movz x5, #0x1140
-  movk x5, #0x6d0, lsl #16
-  .inst 0x00201105 //  1359 extrh x[320] = z[45]                         scanning.py:42
-  add x15, x15, #64
-  add x15, x15, #272, lsl #12
-  .inst 0x0020124f //  1376 vecint z[1] += x[276] + y[82]                scanning.py:26
-  add x7, x8, #1024, lsl #12
-  .inst 0x00201107 //  1360 extrh y[128] = z[51]                         scanning.py:42
-  add x6, x11, #4092
-  add x6, x6, #62, lsl #12
-  .inst 0x00201246 //  1377 vecint z[2] -= x[340] + y[142]               scanning.py:69
-  add x16, x3, #320
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //  1357 ldx x3, [scratch+320]                        scanning.py:42
-  movz x8, #0x1100
-  movk x8, #0x740, lsl #16
-  .inst 0x00201108 //  1361 extrh x[256] = z[52]                         scanning.py:42
-  add x11, x3, #576
-  .inst 0x0020102b //  1358 ldy y0, [scratch+576]                        scanning.py:42
-  movz x13, #0x1440
+  .inst 0x00201107 //  1353 extrh x[64] = z[41]                  saber.py:18 > scanning.py:42
+  add x16, x12, #384
+  .inst 0x00201110 //  1354 extrh y[384] = z[43]                 saber.py:18 > scanning.py:42
+  sub x14, x13, #132
+  sub x14, x14, #65, lsl #12
+  .inst 0x0020124e //  1371 vecint z[1] += x[24] + y[342]        saber.py:18 > scanning.py:26
+  add x11, x12, #1024, lsl #12
+  .inst 0x0020110b //  1355 extrh y[0] = z[47]                   saber.py:18 > scanning.py:42
+  sub x13, x8, #4
+  sub x13, x13, #65, lsl #12
+  .inst 0x0020124d //  1372 vecint z[2] -= x[88] + y[18]         saber.py:18 > scanning.py:69
+  add x12, x3, #1216
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //  1353 ldx x7, [scratch+1216]               saber.py:18 > scanning.py:42
+  movz x8, #0x1000
+  movk x8, #0x700, lsl #16
+  .inst 0x00201108 //  1356 extrh x[0] = z[48]                   saber.py:18 > scanning.py:42
+  add x6, x3, #1344
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //  1354 ldy y4, [scratch+1344]               saber.py:18 > scanning.py:42
+  movz x10, #0x1540
+  movk x10, #0x720, lsl #16
+  .inst 0x0020110a //  1357 extrh y[320] = z[50]                 saber.py:18 > scanning.py:42
+  add x15, x5, #3964
+  add x15, x15, #62, lsl #12
+  .inst 0x0020124f //  1374 vecint z[0] += x[464] + y[270]       saber.py:18 > scanning.py:26
+  movz x9, #0x1140
+  movk x9, #0x6d0, lsl #16
+  .inst 0x00201109 //  1358 extrh x[320] = z[45]                 saber.py:18 > scanning.py:42
+  add x5, x5, #64
+  add x5, x5, #272, lsl #12
+  .inst 0x00201245 //  1375 vecint z[1] += x[276] + y[466]       saber.py:18 > scanning.py:26
+  add x7, x11, #1024, lsl #12
+  .inst 0x00201107 //  1359 extrh y[0] = z[51]                   saber.py:18 > scanning.py:42
+  add x16, x13, #4092
+  add x16, x16, #62, lsl #12
+  .inst 0x00201250 //  1376 vecint z[2] -= x[340] + y[14]        saber.py:18 > scanning.py:69
+  add x14, x3, #704
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //  1357 ldx x3, [scratch+704]                saber.py:18 > scanning.py:42
+  movz x11, #0x1100
+  movk x11, #0x740, lsl #16
+  .inst 0x0020110b //  1360 extrh x[256] = z[52]                 saber.py:18 > scanning.py:42
+  movz x13, #0x1500
   movk x13, #0x760, lsl #16
-  .inst 0x0020110d //  1362 extrh y[64] = z[54]                          scanning.py:42
-  sub x9, x10, #324
+  .inst 0x0020110d //  1361 extrh y[256] = z[54]                 saber.py:18 > scanning.py:42
+  sub x12, x5, #264
+  sub x12, x12, #274, lsl #12
+  .inst 0x0020124c //  1378 vecint z[0] += x[204] + y[202]       saber.py:18 > scanning.py:26
+  movz x8, #0x1040
+  movk x8, #0x710, lsl #16
+  .inst 0x00201108 //  1362 extrh x[64] = z[49]                  saber.py:18 > scanning.py:42
+  add x6, x10, #128
+  .inst 0x00201106 //  1363 extrh y[448] = z[50]                 saber.py:18 > scanning.py:42
+  sub x10, x5, #4
+  sub x10, x10, #65, lsl #12
+  .inst 0x0020124a //  1380 vecint z[1] += x[16] + y[462]        saber.py:18 > scanning.py:26
+  add x15, x7, #1024, lsl #12
+  .inst 0x0020110f //  1364 extrh y[0] = z[55]                   saber.py:18 > scanning.py:42
+  sub x9, x16, #4
   sub x9, x9, #65, lsl #12
-  .inst 0x00201249 //  1379 vecint z[0] += x[204] + y[10]                scanning.py:26
-  movz x12, #0x1040
-  movk x12, #0x710, lsl #16
-  .inst 0x0020110c //  1363 extrh x[64] = z[49]                          scanning.py:42
-  add x14, x7, #320
-  .inst 0x0020110e //  1364 extrh y[448] = z[51]                         scanning.py:42
-  add x10, x10, #64
-  add x10, x10, #144, lsl #12
-  .inst 0x0020124a //  1381 vecint z[1] += x[16] + y[398]                scanning.py:26
-  add x5, x7, #1024, lsl #12
-  .inst 0x00201105 //  1365 extrh y[128] = z[55]                         scanning.py:42
-  sub x15, x6, #4
-  sub x15, x15, #65, lsl #12
-  .inst 0x0020124f //  1382 vecint z[2] -= x[80] + y[138]                scanning.py:69
-  add x7, x3, #192
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //  1362 ldx x7, [scratch+192]                        scanning.py:42
-  movz x6, #0x1000
-  movk x6, #0x780, lsl #16
-  .inst 0x00201106 //  1366 extrh x[0] = z[56]                           scanning.py:42
-  add x16, x3, #64
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //  1363 ldy y5, [scratch+64]                         scanning.py:42
-  movz x8, #0x1580
-  movk x8, #0x7a0, lsl #16
-  .inst 0x00201108 //  1367 extrh y[384] = z[58]                         scanning.py:42
-  add x11, x9, #316
-  add x11, x11, #63, lsl #12
-  .inst 0x0020124b //  1384 vecint z[0] += x[456] + y[326]               scanning.py:26
+  .inst 0x00201249 //  1381 vecint z[2] -= x[80] + y[10]         saber.py:18 > scanning.py:69
+  add x5, x3, #448
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //  1361 ldx x7, [scratch+448]                saber.py:18 > scanning.py:42
+  movz x7, #0x1000
+  movk x7, #0x780, lsl #16
+  .inst 0x00201107 //  1365 extrh x[0] = z[56]                   saber.py:18 > scanning.py:42
+  add x16, x3, #576
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //  1362 ldy y6, [scratch+576]                saber.py:18 > scanning.py:42
+  add x14, x6, #2048, lsl #12
+  .inst 0x0020110e //  1366 extrh y[448] = z[58]                 saber.py:18 > scanning.py:42
+  sub x11, x10, #72
+  sub x11, x11, #146, lsl #12
+  .inst 0x0020124b //  1383 vecint z[0] += x[456] + y[390]       saber.py:18 > scanning.py:26
   movz x13, #0x1140
   movk x13, #0x750, lsl #16
-  .inst 0x0020110d //  1368 extrh x[320] = z[53]                         scanning.py:42
-  add x9, x9, #64
-  add x9, x9, #272, lsl #12
-  .inst 0x00201249 //  1385 vecint z[1] += x[268] + y[74]                scanning.py:26
-  add x12, x5, #1024, lsl #12
-  .inst 0x0020110c //  1369 extrh y[128] = z[59]                         scanning.py:42
-  add x14, x15, #4092
-  add x14, x14, #62, lsl #12
-  .inst 0x0020124e //  1386 vecint z[2] -= x[332] + y[134]               scanning.py:69
-  add x10, x3, #448
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  1366 ldx x3, [scratch+448]                        scanning.py:42
-  movz x5, #0x1100
-  movk x5, #0x7c0, lsl #16
-  .inst 0x00201105 //  1370 extrh x[256] = z[60]                         scanning.py:42
-  movz x15, #0x1540
-  movk x15, #0x7e0, lsl #16
-  .inst 0x0020110f //  1371 extrh y[320] = z[62]                         scanning.py:42
-  sub x7, x9, #3912
-  sub x7, x7, #273, lsl #12
-  .inst 0x00201247 //  1388 vecint z[0] += x[196] + y[258]               scanning.py:26
-  movz x6, #0x1040
-  movk x6, #0x790, lsl #16
-  .inst 0x00201106 //  1372 extrh x[64] = z[57]                          scanning.py:42
-  sub x16, x8, #320
-  .inst 0x00201110 //  1373 extrh y[64] = z[58]                          scanning.py:42
-  sub x8, x9, #4
-  sub x8, x8, #65, lsl #12
-  .inst 0x00201248 //  1390 vecint z[1] += x[8] + y[70]                  scanning.py:26
-  add x11, x12, #1024, lsl #12
-  .inst 0x0020110b //  1374 extrh y[128] = z[63]                         scanning.py:42
-  sub x13, x14, #4
+  .inst 0x0020110d //  1367 extrh x[320] = z[53]                 saber.py:18 > scanning.py:42
+  add x12, x15, #320
+  .inst 0x0020110c //  1368 extrh y[320] = z[55]                 saber.py:18 > scanning.py:42
+  add x8, x10, #3900
+  add x8, x8, #62, lsl #12
+  .inst 0x00201248 //  1385 vecint z[1] += x[268] + y[266]       saber.py:18 > scanning.py:26
+  add x6, x15, #1024, lsl #12
+  .inst 0x00201106 //  1369 extrh y[0] = z[59]                   saber.py:18 > scanning.py:42
+  add x10, x9, #4092
+  add x10, x10, #62, lsl #12
+  .inst 0x0020124a //  1386 vecint z[2] -= x[332] + y[6]         saber.py:18 > scanning.py:69
+  add x15, x3, #1088
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //  1366 ldx x3, [scratch+1088]               saber.py:18 > scanning.py:42
+  movz x9, #0x1100
+  movk x9, #0x7c0, lsl #16
+  .inst 0x00201109 //  1370 extrh x[256] = z[60]                 saber.py:18 > scanning.py:42
+  movz x5, #0x14c0
+  movk x5, #0x7e0, lsl #16
+  .inst 0x00201105 //  1371 extrh y[192] = z[62]                 saber.py:18 > scanning.py:42
+  sub x7, x8, #136
+  sub x7, x7, #274, lsl #12
+  .inst 0x00201247 //  1388 vecint z[0] += x[196] + y[130]       saber.py:18 > scanning.py:26
+  movz x16, #0x1040
+  movk x16, #0x790, lsl #16
+  .inst 0x00201110 //  1372 extrh x[64] = z[57]                  saber.py:18 > scanning.py:42
+  sub x14, x8, #3908
+  sub x14, x14, #64, lsl #12
+  .inst 0x0020124e //  1389 vecint z[1] += x[8] + y[454]         saber.py:18 > scanning.py:26
+  add x11, x6, #1024, lsl #12
+  .inst 0x0020110b //  1373 extrh y[0] = z[63]                   saber.py:18 > scanning.py:42
+  sub x13, x10, #4
   sub x13, x13, #65, lsl #12
-  .inst 0x0020124d //  1391 vecint z[2] -= x[72] + y[130]                scanning.py:69
-  movz x9, #0x1140
-  movk x9, #0x7d0, lsl #16
-  .inst 0x00201109 //  1375 extrh x[320] = z[61]                         scanning.py:42
-  add x12, x11, #256
-  .inst 0x0020110c //  1376 extrh y[384] = z[63]                         scanning.py:42
-  add x14, x7, #64
-  add x14, x14, #272, lsl #12
-  .inst 0x0020124e //  1394 vecint z[1] += x[260] + y[322]               scanning.py:26
+  .inst 0x0020124d //  1390 vecint z[2] -= x[72] + y[2]          saber.py:18 > scanning.py:69
+  movz x12, #0x1140
+  movk x12, #0x7d0, lsl #16
+  .inst 0x0020110c //  1374 extrh x[320] = z[61]                 saber.py:18 > scanning.py:42
+  add x8, x5, #256
+  .inst 0x00201108 //  1375 extrh y[448] = z[62]                 saber.py:18 > scanning.py:42
+  add x6, x7, #320
+  add x6, x6, #272, lsl #12
+  .inst 0x00201246 //  1393 vecint z[1] += x[260] + y[450]       saber.py:18 > scanning.py:26
   add x10, x0, #384
-  .inst 0x002010aa //  1395 stz z0, [out+384]                            scanning.py:37
+  .inst 0x002010aa //  1394 stz z0, [out+384]                    saber.py:18 > scanning.py:37
   movk x7, #0x1000
   movk x7, #0x25, lsl #16
   movk x7, #0x8005, lsl #32
-  .inst 0x00201247 //  1396 vecint z[2] -= x[324] + 0                    scanning.py:69
-  add x5, x0, #448
-  movk x5, #0x100, lsl #48
-  .inst 0x002010a5 //  1400 stz z1, [out+448]                            scanning.py:37
-  add x15, x0, #0
-  movk x15, #0x200, lsl #48
-  .inst 0x002010af //  1405 stz z2, [out]                                scanning.py:69
+  .inst 0x00201247 //  1395 vecint z[2] -= x[324] + 0            saber.py:18 > scanning.py:69
+  add x15, x0, #448
+  movk x15, #0x100, lsl #48
+  .inst 0x002010af //  1399 stz z1, [out+448]                    saber.py:18 > scanning.py:37
+  add x9, x0, #0
+  movk x9, #0x200, lsl #48
+  .inst 0x002010a9 //  1404 stz z2, [out]                        saber.py:18 > scanning.py:69
   cbz x17, 1f
   nop
   nop

@@ -2,7 +2,7 @@
 //
 // out = Σⱼ b[j]·s[j] mod (2¹⁶, x²⁵⁶ + 1), by product scanning with lazy accumulation (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 1436; 1375 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1435; 1374 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_inner_4_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -57,3190 +57,3203 @@ __attribute__((noinline)) static void amx_saber_inner_4_paper_m3_body(uint64_t x
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  ADD(x5, x1, 0);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //     0 ldx x1, [b]                                  scanning.py:56
-  ADD(x6, x1, 64);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //     1 ldx x5, [b+64]                               scanning.py:58
-  ADD(x7, x2, 64);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //     2 ldy y1, [s+64]                               scanning.py:58
-  ADD(x8, x2, 0);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //     3 ldy y3, [s]                                  scanning.py:56
-  MOVZ(x9, 0xc0, 0);
-  MOVK(x9, 0x815, 16);
-  AMX(14, x9); //    26 mac16 z[1::2] = x[320] (*) y[192]            scanning.py:56
-  MOVZ(x10, 0x40, 0);
-  MOVK(x10, 0x11, 16);
-  AMX(14, x10); //    31 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-  ADD(x11, x2, 128);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //     4 ldy y2, [s+128]                              scanning.py:58
-  ADD(x12, x1, 448);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //     5 ldx x3, [b+448]                              scanning.py:58
-  ADD(x13, x9, -1310720);
-  AMX(14, x13); //    35 mac16 z[0::2] = x[64] (*) y[192]             scanning.py:56
-  MOVZ(x14, 0x80, 0);
-  MOVK(x14, 0x13, 16);
-  MOVK(x14, 0x8000, 32);
-  AMX(20, x14); //    39 matint z[1::2] -= x[192] (*) y[128]          scanning.py:60
-  ADD(x15, x2, 192);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //     6 ldy y5, [s+192]                              scanning.py:58
-  MOVK(x10, 0x3, 16);
-  MOVK(x10, 0x8000, 32);
-  AMX(20, x10); //    43 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
-  ADD(x16, x1, 384);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //     7 ldx x2, [b+384]                              scanning.py:58
-  ADD(x5, x14, -1114112);
-  AMX(20, x5); //    47 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-  ADD(x6, x1, 320);
-  AMX(0, x6); //     8 ldx x0, [b+320]                              scanning.py:58
-  MOVZ(x7, 0x140, 0);
-  MOVK(x7, 0x8000, 32);
-  AMX(20, x7); //    51 matint z[0::2] -= x[0] (*) y[320]            scanning.py:60
-  ADD(x8, x1, 896);
-  AMX(0, x8); //     9 ldx x0, [b+896]                              scanning.py:58
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //    14 ldx x7, [b+384]                              scanning.py:58
-  ADD(x9, x2, 256);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //    10 ldy y4, [s+256]                              scanning.py:58
-  ADD(x11, x1, 192);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //    11 ldx x6, [b+192]                              scanning.py:58
-  ADD(x12, x1, 256);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //    12 ldx x2, [b+256]                              scanning.py:58
-  ADD(x13, x5, 128);
-  AMX(20, x13); //    55 matint z[0::2] -= x[128] (*) y[256]          scanning.py:60
-  ADD(x14, x2, 320);
-  AMX(1, x14); //    13 ldy y0, [s+320]                              scanning.py:58
-  MOVZ(x15, 0x6, 16);
-  MOVK(x15, 0x8000, 32);
-  AMX(20, x15); //    59 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-  ADD(x10, x1, 128);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //    15 ldx x4, [b+128]                              scanning.py:58
-  ADD(x5, x12, 256);
-  AMX(0, x5); //    16 ldx x2, [b+512]                              scanning.py:56
-  ADD(x6, x2, 384);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //    17 ldy y7, [s+384]                              scanning.py:58
-  ADD(x8, x9, 192);
-  AMX(1, x8); //    18 ldy y4, [s+448]                              scanning.py:58
-  ADD(x16, x7, 1507328);
-  AMX(20, x16); //    63 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
-  ADD(x9, x7, 128);
-  ADD(x9, x9, 262144);
-  AMX(20, x9); //    67 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-  ADD(x11, x13, 196608);
-  AMX(20, x11); //    71 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-  ADD(x12, x2, 512);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //    19 ldy y5, [s+512]                              scanning.py:56
-  MOVZ(x13, 0x140, 0);
-  MOVK(x13, 0x2, 16);
-  AMX(14, x13); //    75 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-  ADD(x15, x12, 384);
-  AMX(1, x15); //    20 ldy y5, [s+896]                              scanning.py:58
-  ADD(x10, x2, 832);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //    21 ldy y6, [s+832]                              scanning.py:58
-  ADD(x5, x1, 768);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //    22 ldx x1, [b+768]                              scanning.py:58
-  ADD(x6, x2, 640);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //    23 ldy y3, [s+640]                              scanning.py:58
-  ADD(x8, x1, 832);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //    24 ldx x7, [b+832]                              scanning.py:58
-  ADD(x16, x2, 768);
-  AMX(1, x16); //    25 ldy y0, [s+768]                              scanning.py:58
-  ADD(x9, x1, 704);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //    26 ldx x5, [b+704]                              scanning.py:58
-  ADD(x11, x1, 960);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //    27 ldx x6, [b+960]                              scanning.py:58
-  ADD(x12, x2, 576);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //    28 ldy y4, [s+576]                              scanning.py:58
-  ADD(x13, x7, 4032);
-  ADD(x13, x13, 389120);
-  AMX(20, x13); //    79 matint z[0::2] -= x[384] (*) y[256]          scanning.py:60
-  ADD(x15, x7, -128);
-  AMX(20, x15); //    83 matint z[0::2] -= x[0] (*) y[192]            scanning.py:60
-  ADD(x10, x6, 64);
-  AMX(1, x10); //    29 ldy y3, [s+704]                              scanning.py:58
-  ADD(x5, x15, 458752);
-  AMX(20, x5); //    87 matint z[0::2] -= x[448] (*) y[192]          scanning.py:60
-  ADD(x6, x1, 640);
-  AMX(0, x6); //    30 ldx x0, [b+640]                              scanning.py:58
-  MOVZ(x8, 0x1, 16);
-  MOVK(x8, 0x8000, 32);
-  AMX(20, x8); //    91 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-  ADD(x16, x7, 64);
-  ADD(x16, x16, 327680);
-  AMX(20, x16); //    95 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
-  AMX(20, x7); //    99 matint z[0::2] -= x[0] (*) y[320]            scanning.py:60
-  ADD(x9, x1, 320);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //    31 ldx x1, [b+320]                              scanning.py:58
-  ADD(x11, x2, 256);
-  AMX(1, x11); //    32 ldy y0, [s+256]                              scanning.py:58
-  ADD(x12, x8, 1048576);
-  AMX(20, x12); //   103 matint z[1::2] -= x[64] (*) y[0]             scanning.py:60
-  AMX(1, x14); //    33 ldy y0, [s+320]                              scanning.py:58
-  ADD(x13, x1, 256);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //    34 ldx x7, [b+256]                              scanning.py:58
-  ADD(x15, x8, 1441792);
-  AMX(20, x15); //   107 matint z[1::2] -= x[448] (*) y[0]            scanning.py:60
-  ADD(x10, x1, 576);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //    35 ldx x2, [b+576]                              scanning.py:58
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //    42 ldx x4, [b+576]                              scanning.py:58
-  ADD(x5, x1, 1024);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //    36 ldx x3, [b+1024]                             scanning.py:56
-  ADD(x6, x1, 192);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //    37 ldx x6, [b+192]                              scanning.py:58
-  ADD(x8, x2, 512);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //    38 ldy y7, [s+512]                              scanning.py:56
-  ADD(x16, x2, 960);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //    39 ldy y3, [s+960]                              scanning.py:58
-  ADD(x7, x2, 384);
-  AMX(1, x7); //    40 ldy y0, [s+384]                              scanning.py:58
-  ADD(x9, x12, -3904);
-  ADD(x9, x9, -978944);
-  AMX(20, x9); //   111 matint z[0::2] -= x[128] (*) y[192]          scanning.py:60
-  ADD(x11, x2, 1024);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //    41 ldy y6, [s+1024]                             scanning.py:56
-  MOVZ(x12, 0x180, 0);
-  MOVK(x12, 0x3, 16);
-  AMX(14, x12); //   115 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-  ADD(x14, x15, -65536);
-  AMX(20, x14); //   119 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-  ADD(x13, x5, 448);
-  AMX(0, x13); //    44 ldx x3, [b+1472]                             scanning.py:58
-  ADD(x15, x2, 1088);
-  AMX(1, x15); //    45 ldy y0, [s+1088]                             scanning.py:58
-  ADD(x10, x14, -1245184);
-  AMX(20, x10); //   123 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-  ADD(x5, x11, -576);
-  AMX(1, x5); //    48 ldy y6, [s+448]                              scanning.py:58
-  ADD(x6, x1, 128);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //    49 ldx x2, [b+128]                              scanning.py:58
-  ADD(x8, x2, 1152);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //    50 ldy y4, [s+1152]                             scanning.py:58
-  ADD(x16, x1, 1344);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //    51 ldx x5, [b+1344]                             scanning.py:58
-  MOVK(x12, 0x12, 16);
-  MOVK(x12, 0x8000, 32);
-  AMX(20, x12); //   127 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
-  MOVZ(x7, 0x1c0, 0);
-  MOVK(x7, 0x14, 16);
-  AMX(14, x7); //   131 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  ADD(x9, x2, 1216);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //    56 ldy y3, [s+1216]                             scanning.py:58
-  ADD(x11, x1, 1408);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //    57 ldx x6, [b+1408]                             scanning.py:58
-  ADD(x14, x12, -128);
-  ADD(x14, x14, -786432);
-  AMX(20, x14); //   135 matint z[0::2] -= x[384] (*) y[256]          scanning.py:60
-  ADD(x13, x12, -192);
-  ADD(x13, x13, -851968);
-  AMX(20, x13); //   139 matint z[0::2] -= x[320] (*) y[192]          scanning.py:60
-  ADD(x15, x1, 960);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //    64 ldx x1, [b+960]                              scanning.py:58
-  ADD(x10, x2, 640);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //    65 ldy y7, [s+640]                              scanning.py:58
-  ADD(x5, x1, 512);
+  ADD(x5, x2, 0);
   MOVK(x5, 0x400, 48);
-  AMX(0, x5); //    66 ldx x4, [b+512]                              scanning.py:56
-  ADD(x6, x1, 1280);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //    67 ldx x3, [b+1280]                             scanning.py:58
-  ADD(x8, x2, 576);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //    68 ldy y6, [s+576]                              scanning.py:58
-  ADD(x16, x7, -64);
-  AMX(14, x16); //   143 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-  MOVK(x7, 0x11, 16);
-  MOVK(x7, 0x8000, 32);
-  AMX(20, x7); //   147 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
-  ADD(x12, x10, 704);
-  AMX(1, x12); //    72 ldy y7, [s+1344]                             scanning.py:58
-  ADD(x9, x8, 704);
-  AMX(1, x9); //    73 ldy y6, [s+1280]                             scanning.py:58
-  MOVK(x16, 0x3, 16);
-  MOVK(x16, 0x8000, 32);
-  AMX(20, x16); //   151 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-  ADD(x11, x5, 704);
-  AMX(0, x11); //    76 ldx x4, [b+1216]                             scanning.py:58
-  ADD(x14, x7, -851968);
-  AMX(20, x14); //   155 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-  ADD(x13, x1, 768);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //    80 ldx x7, [b+768]                              scanning.py:58
-  ADD(x15, x2, 768);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //    81 ldy y5, [s+768]                              scanning.py:58
-  ADD(x10, x1, 640);
-  AMX(0, x10); //    82 ldx x0, [b+640]                              scanning.py:58
-  ADD(x5, x5, 576);
-  AMX(0, x5); //    83 ldx x4, [b+1088]                             scanning.py:58
-  ADD(x6, x8, 896);
-  AMX(1, x6); //    84 ldy y6, [s+1472]                             scanning.py:58
-  ADD(x8, x1, 1984);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //    85 ldx x1, [b+1984]                             scanning.py:58
-  ADD(x7, x2, 1408);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //    86 ldy y4, [s+1408]                             scanning.py:58
-  ADD(x12, x1, 896);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //    87 ldx x6, [b+896]                              scanning.py:58
-  ADD(x9, x1, 1152);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //    88 ldx x5, [b+1152]                             scanning.py:58
-  ADD(x16, x14, 3904);
-  ADD(x16, x16, 61440);
-  AMX(20, x16); //   159 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-  ADD(x11, x9, -320);
-  AMX(0, x11); //    89 ldx x5, [b+832]                              scanning.py:58
-  ADD(x14, x2, 704);
-  AMX(1, x14); //    90 ldy y0, [s+704]                              scanning.py:58
-  MOVZ(x13, 0x16, 16);
-  MOVK(x13, 0x8000, 32);
-  AMX(20, x13); //   163 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-  ADD(x15, x13, -3776);
-  ADD(x15, x15, -61440);
-  AMX(20, x15); //   167 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-  ADD(x10, x2, 832);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //    92 ldy y5, [s+832]                              scanning.py:58
-  ADD(x5, x15, 131072);
-  AMX(20, x5); //   171 matint z[1::2] -= x[448] (*) y[320]          scanning.py:60
-  ADD(x6, x13, -3712);
-  ADD(x6, x6, -1175552);
-  AMX(20, x6); //   175 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
-  ADD(x8, x2, 896);
-  AMX(1, x8); //   100 ldy y0, [s+896]                              scanning.py:58
-  ADD(x7, x1, 704);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //   101 ldx x3, [b+704]                              scanning.py:58
-  ADD(x12, x13, -196608);
-  AMX(20, x12); //   179 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
-  ADD(x9, x2, 1536);
-  AMX(1, x9); //   104 ldy y0, [s+1536]                             scanning.py:56
-  ADD(x16, x2, 960);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //   105 ldy y6, [s+960]                              scanning.py:58
-  ADD(x11, x6, 786432);
-  AMX(20, x11); //   183 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
-  ADD(x14, x2, 1280);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //   108 ldy y3, [s+1280]                             scanning.py:58
-  ADD(x13, x16, 64);
-  AMX(1, x13); //   109 ldy y6, [s+1024]                             scanning.py:56
-  ADD(x15, x2, 1152);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //   110 ldy y4, [s+1152]                             scanning.py:58
-  MOVZ(x10, 0x180, 0);
-  MOVK(x10, 0x14, 16);
-  AMX(14, x10); //   187 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-  ADD(x5, x1, 1024);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //   112 ldx x7, [b+1024]                             scanning.py:56
-  ADD(x6, x16, 128);
-  AMX(1, x6); //   113 ldy y6, [s+1088]                             scanning.py:58
-  ADD(x8, x10, 196608);
-  AMX(14, x8); //   191 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-  ADD(x7, x5, 384);
-  AMX(0, x7); //   116 ldx x7, [b+1408]                             scanning.py:58
-  ADD(x12, x1, 1472);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //   117 ldx x3, [b+1472]                             scanning.py:58
-  ADD(x9, x11, 3968);
-  ADD(x9, x9, 192512);
-  AMX(20, x9); //   195 matint z[1::2] -= x[192] (*) y[256]          scanning.py:60
-  ADD(x16, x16, 256);
-  AMX(1, x16); //   120 ldy y6, [s+1216]                             scanning.py:58
-  MOVK(x8, 0x8000, 32);
-  AMX(20, x8); //   199 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-  ADD(x11, x5, 512);
-  AMX(0, x11); //   124 ldx x7, [b+1536]                             scanning.py:56
-  MOVZ(x14, 0x7, 16);
-  AMX(14, x14); //   203 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
-  ADD(x13, x1, 1344);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //   128 ldx x4, [b+1344]                             scanning.py:58
-  MOVK(x10, 0xc0, 0);
-  MOVK(x10, 0x8000, 32);
-  AMX(20, x10); //   207 matint z[1::2] -= x[256] (*) y[192]          scanning.py:60
-  ADD(x15, x1, 1600);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //   132 ldx x6, [b+1600]                             scanning.py:58
-  ADD(x5, x2, 1536);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   133 ldy y5, [s+1536]                             scanning.py:56
-  ADD(x6, x2, 1408);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //   134 ldy y7, [s+1408]                             scanning.py:58
-  ADD(x7, x13, -128);
-  AMX(0, x7); //   135 ldx x4, [b+1216]                             scanning.py:58
-  ADD(x12, x12, -192);
-  AMX(0, x12); //   136 ldx x3, [b+1280]                             scanning.py:58
-  ADD(x9, x2, 1344);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //   137 ldy y3, [s+1344]                             scanning.py:58
-  ADD(x16, x10, -65536);
-  AMX(20, x16); //   211 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
-  ADD(x8, x10, 256);
-  AMX(20, x8); //   215 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-  ADD(x11, x13, 192);
-  AMX(0, x11); //   140 ldx x4, [b+1536]                             scanning.py:56
-  ADD(x14, x2, 1600);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //   141 ldy y4, [s+1600]                             scanning.py:58
-  ADD(x13, x2, 1664);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   142 ldy y6, [s+1664]                             scanning.py:58
-  ADD(x10, x1, 1920);
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //   143 ldx x5, [b+1920]                             scanning.py:58
-  ADD(x15, x12, -128);
-  AMX(0, x15); //   144 ldx x3, [b+1152]                             scanning.py:58
-  ADD(x5, x8, -192);
-  ADD(x5, x5, -1245184);
-  AMX(20, x5); //   219 matint z[0::2] -= x[64] (*) y[256]           scanning.py:60
-  ADD(x6, x8, -64);
-  ADD(x6, x6, -983040);
-  AMX(20, x6); //   223 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
-  ADD(x7, x2, 1792);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //   148 ldy y7, [s+1792]                             scanning.py:58
-  ADD(x12, x13, -192);
-  AMX(1, x12); //   149 ldy y6, [s+1472]                             scanning.py:58
-  ADD(x9, x16, 192);
-  AMX(20, x9); //   227 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-  MOVZ(x8, 0x140, 0);
-  MOVK(x8, 0x16, 16);
-  AMX(14, x8); //   231 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-  ADD(x11, x15, 640);
-  AMX(0, x11); //   156 ldx x3, [b+1792]                             scanning.py:58
-  ADD(x14, x14, 128);
-  AMX(1, x14); //   157 ldy y4, [s+1728]                             scanning.py:58
-  ADD(x13, x10, 64);
-  AMX(0, x13); //   158 ldx x5, [b+1984]                             scanning.py:58
-  ADD(x15, x2, 1600);
-  AMX(1, x15); //   159 ldy y0, [s+1600]                             scanning.py:58
-  ADD(x5, x2, 1856);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //   160 ldy y3, [s+1856]                             scanning.py:58
-  ADD(x6, x12, 448);
-  AMX(1, x6); //   161 ldy y6, [s+1920]                             scanning.py:58
-  ADD(x7, x1, 1728);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //   162 ldx x1, [b+1728]                             scanning.py:58
-  ADD(x12, x2, 1664);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //   163 ldy y5, [s+1664]                             scanning.py:58
-  ADD(x9, x1, 1856);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //   164 ldx x7, [b+1856]                             scanning.py:58
-  ADD(x8, x16, -4032);
-  ADD(x8, x8, -782336);
-  AMX(20, x8); //   235 matint z[0::2] -= x[448] (*) y[256]          scanning.py:60
-  ADD(x11, x16, -3840);
-  ADD(x11, x11, -1044480);
-  AMX(20, x11); //   239 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-  MOVZ(x14, 0x14, 16);
-  AMX(14, x14); //   243 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-  ADD(x13, x2, 1984);
-  AMX(1, x13); //   168 ldy y0, [s+1984]                             scanning.py:58
-  ADD(x15, x1, 1664);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //   169 ldx x4, [b+1664]                             scanning.py:58
-  ADD(x5, x16, 128);
-  ADD(x5, x5, 131072);
-  AMX(20, x5); //   247 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-  AMX(0, x10); //   172 ldx x5, [b+1920]                             scanning.py:58
-  ADD(x6, x5, -64);
-  AMX(20, x6); //   251 matint z[1::2] -= x[320] (*) y[256]          scanning.py:60
-  ADD(x7, x16, -1179648);
-  AMX(20, x7); //   255 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
-  ADD(x12, x16, -3904);
-  ADD(x12, x12, -978944);
-  AMX(20, x12); //   259 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
-  MOVZ(x9, 0x6, 16);
-  MOVK(x9, 0x8000, 32);
-  AMX(20, x9); //   263 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x420, 16);
-  AMX(8, x8); //   271 extrh x[384] = z[2]                          scanning.py:32
-  ADD(x11, x11, 1310720);
-  AMX(20, x11); //   267 matint z[1::2] -= x[448] (*) y[448]          scanning.py:60
-  AMX(20, x16); //   272 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
-  ADD(x14, x12, 851968);
-  AMX(20, x14); //   276 matint z[1::2] -= x[64] (*) y[384]           scanning.py:60
-  ADD(x13, x9, 917504);
-  AMX(20, x13); //   280 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x430, 16);
-  AMX(8, x15); //   286 extrh x[448] = z[3]                          scanning.py:32
-  ADD(x5, x11, -2496);
-  MOVK(x5, 0x5, 32);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   303 vecint z[1] += x[446] + 0                    scanning.py:23
-  ADD(x10, x3, 0);
-  MOVK(x10, 0x700, 48);
-  AMX(2, x10); //   303 stx x7, [scratch]                            scanning.py:32
-  ADD(x6, x15, 2097152);
-  AMX(8, x6); //   287 extrh x[448] = z[5]                          scanning.py:32
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x460, 16);
-  AMX(8, x7); //   284 extrh y[320] = z[6]                          scanning.py:32
-  ADD(x12, x10, 128);
-  AMX(2, x12); //   304 stx x7, [scratch+128]                        scanning.py:32
-  ADD(x9, x4, 0);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //   224 ldx x5, [constants]                          scanning.py:32
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //   231 ldy y4, [constants]                          scanning.py:32
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x470, 16);
-  AMX(8, x8); //   288 extrh y[384] = z[7]                          scanning.py:32
-  ADD(x11, x3, 256);
-  MOVK(x11, 0x600, 48);
-  AMX(3, x11); //   305 sty y6, [scratch+256]                        scanning.py:32
-  ADD(x16, x5, -1114112);
-  AMX(18, x16); //   288 vecint z[0] += x[382] + 0                    scanning.py:23
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x440, 16);
-  AMX(8, x14); //   285 extrh x[384] = z[4]                          scanning.py:32
-  MOVK(x16, 0xf13a, 0);
-  MOVK(x16, 0x0, 32);
-  AMX(18, x16); //   302 vecint z[0] += x[380] + y[314]               scanning.py:26
-  MOVK(x5, 0xf17a, 0);
-  MOVK(x5, 0x0, 32);
-  AMX(18, x5); //   307 vecint z[1] += x[444] + y[378]               scanning.py:26
-  ADD(x13, x7, 4194304);
-  AMX(8, x13); //   289 extrh y[320] = z[10]                         scanning.py:32
-  ADD(x15, x8, 4194304);
-  AMX(8, x15); //   290 extrh y[384] = z[11]                         scanning.py:32
-  ADD(x10, x14, 4194304);
-  AMX(8, x10); //   291 extrh x[384] = z[8]                          scanning.py:32
-  ADD(x6, x6, 4194304);
-  AMX(8, x6); //   292 extrh x[448] = z[9]                          scanning.py:32
-  MOVK(x5, 0xe176, 0);
-  AMX(18, x5); //   311 vecint z[1] += x[440] + y[374]               scanning.py:26
-  ADD(x7, x12, 256);
-  AMX(2, x7); //   309 stx x7, [scratch+384]                        scanning.py:32
-  ADD(x12, x6, 4194304);
-  AMX(8, x12); //   293 extrh x[448] = z[13]                         scanning.py:32
-  MOVK(x16, 0xe136, 0);
-  AMX(18, x16); //   308 vecint z[0] += x[376] + y[310]               scanning.py:26
-  ADD(x9, x13, 4194304);
-  AMX(8, x9); //   294 extrh y[320] = z[14]                         scanning.py:32
-  ADD(x8, x11, 256);
-  AMX(3, x8); //   307 sty y6, [scratch+512]                        scanning.py:32
-  ADD(x11, x14, 8388608);
-  AMX(8, x11); //   295 extrh x[384] = z[12]                         scanning.py:32
-  ADD(x14, x15, 4194304);
-  AMX(8, x14); //   296 extrh y[384] = z[15]                         scanning.py:32
-  MOVK(x5, 0xd172, 0);
-  AMX(18, x5); //   315 vecint z[1] += x[436] + y[370]               scanning.py:26
-  MOVK(x16, 0xd132, 0);
-  AMX(18, x16); //   312 vecint z[0] += x[372] + y[306]               scanning.py:26
-  ADD(x13, x7, 256);
-  AMX(2, x13); //   310 stx x7, [scratch+640]                        scanning.py:32
-  ADD(x15, x10, 8388608);
-  AMX(8, x15); //   297 extrh x[384] = z[16]                         scanning.py:32
-  ADD(x10, x8, 256);
-  AMX(3, x10); //   313 sty y6, [scratch+768]                        scanning.py:32
-  ADD(x6, x14, 4194304);
-  AMX(8, x6); //   298 extrh y[384] = z[19]                         scanning.py:32
-  ADD(x7, x9, 4194304);
-  AMX(8, x7); //   299 extrh y[320] = z[18]                         scanning.py:32
-  ADD(x12, x12, 4194304);
-  AMX(8, x12); //   300 extrh x[448] = z[17]                         scanning.py:32
-  MOVK(x5, 0xc16e, 0);
-  AMX(18, x5); //   319 vecint z[1] += x[432] + y[366]               scanning.py:26
-  ADD(x9, x13, 256);
-  AMX(2, x9); //   317 stx x7, [scratch+896]                        scanning.py:32
-  ADD(x8, x12, 4194304);
-  AMX(8, x8); //   301 extrh x[448] = z[21]                         scanning.py:32
-  MOVK(x16, 0xc12e, 0);
-  AMX(18, x16); //   316 vecint z[0] += x[368] + y[302]               scanning.py:26
-  ADD(x11, x10, 256);
-  AMX(3, x11); //   315 sty y6, [scratch+1024]                       scanning.py:32
-  ADD(x14, x7, 4194304);
-  AMX(8, x14); //   302 extrh y[320] = z[22]                         scanning.py:32
-  ADD(x13, x15, 4194304);
-  AMX(8, x13); //   303 extrh x[384] = z[20]                         scanning.py:32
-  ADD(x15, x6, 4194304);
-  AMX(8, x15); //   304 extrh y[384] = z[23]                         scanning.py:32
-  ADD(x10, x10, 512);
-  AMX(3, x10); //   321 sty y6, [scratch+1280]                       scanning.py:32
-  MOVK(x5, 0xb16a, 0);
-  AMX(18, x5); //   323 vecint z[1] += x[428] + y[362]               scanning.py:26
-  ADD(x6, x6, 8388608);
-  AMX(8, x6); //   305 extrh y[384] = z[27]                         scanning.py:32
-  ADD(x7, x10, 256);
-  AMX(3, x7); //   322 sty y6, [scratch+1536]                       scanning.py:32
-  MOVK(x16, 0xb12a, 0);
-  AMX(18, x16); //   320 vecint z[0] += x[364] + y[298]               scanning.py:26
-  ADD(x12, x13, 4194304);
-  AMX(8, x12); //   306 extrh x[384] = z[24]                         scanning.py:32
-  ADD(x9, x14, 4194304);
-  AMX(8, x9); //   307 extrh y[320] = z[26]                         scanning.py:32
-  MOVK(x16, 0xa126, 0);
-  AMX(18, x16); //   324 vecint z[0] += x[360] + y[294]               scanning.py:26
-  ADD(x8, x3, 1152);
-  MOVK(x8, 0x700, 48);
-  AMX(2, x8); //   318 stx x7, [scratch+1152]                       scanning.py:32
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x590, 16);
-  AMX(8, x11); //   308 extrh x[448] = z[25]                         scanning.py:32
-  MOVK(x5, 0xa166, 0);
-  AMX(18, x5); //   327 vecint z[1] += x[424] + y[358]               scanning.py:26
-  ADD(x14, x13, 8388608);
-  AMX(8, x14); //   309 extrh x[384] = z[28]                         scanning.py:32
-  ADD(x13, x8, 256);
-  AMX(2, x13); //   325 stx x7, [scratch+1408]                       scanning.py:32
-  ADD(x15, x11, 4194304);
-  AMX(8, x15); //   310 extrh x[448] = z[29]                         scanning.py:32
-  ADD(x10, x9, 4194304);
-  AMX(8, x10); //   311 extrh y[320] = z[30]                         scanning.py:32
-  MOVK(x16, 0x9122, 0);
-  AMX(18, x16); //   328 vecint z[0] += x[356] + y[290]               scanning.py:26
-  ADD(x6, x6, 4194304);
-  AMX(8, x6); //   312 extrh y[384] = z[31]                         scanning.py:32
-  ADD(x7, x7, 256);
-  AMX(3, x7); //   329 sty y6, [scratch+1792]                       scanning.py:32
-  MOVK(x5, 0x9162, 0);
-  AMX(18, x5); //   331 vecint z[1] += x[420] + y[354]               scanning.py:26
-  ADD(x12, x6, 4194304);
-  AMX(8, x12); //   313 extrh y[384] = z[35]                         scanning.py:32
-  ADD(x9, x7, 192);
-  AMX(3, x9); //   330 sty y6, [scratch+1984]                       scanning.py:32
-  ADD(x8, x10, 4194304);
-  AMX(8, x8); //   314 extrh y[320] = z[34]                         scanning.py:32
-  ADD(x11, x14, 4194304);
-  AMX(8, x11); //   315 extrh x[384] = z[32]                         scanning.py:32
-  MOVK(x16, 0x811e, 0);
-  AMX(18, x16); //   332 vecint z[0] += x[352] + y[286]               scanning.py:26
-  ADD(x14, x13, 256);
-  AMX(2, x14); //   327 stx x7, [scratch+1664]                       scanning.py:32
-  ADD(x13, x15, 4194304);
-  AMX(8, x13); //   316 extrh x[448] = z[33]                         scanning.py:32
-  MOVK(x5, 0x815e, 0);
-  AMX(18, x5); //   335 vecint z[1] += x[416] + y[350]               scanning.py:26
-  ADD(x15, x14, 256);
-  AMX(2, x15); //   333 stx x7, [scratch+1920]                       scanning.py:32
-  ADD(x10, x13, 4194304);
-  AMX(8, x10); //   317 extrh x[448] = z[37]                         scanning.py:32
-  ADD(x6, x11, 4194304);
-  AMX(8, x6); //   318 extrh x[384] = z[36]                         scanning.py:32
-  ADD(x7, x8, 4194304);
-  AMX(8, x7); //   319 extrh y[320] = z[38]                         scanning.py:32
-  ADD(x12, x12, 4194304);
-  AMX(8, x12); //   320 extrh y[384] = z[39]                         scanning.py:32
-  ADD(x9, x9, 128);
-  AMX(3, x9); //   337 sty y6, [scratch+2112]                       scanning.py:32
-  MOVK(x5, 0x715a, 0);
-  AMX(18, x5); //   339 vecint z[1] += x[412] + y[346]               scanning.py:26
-  ADD(x8, x12, 4194304);
-  AMX(8, x8); //   321 extrh y[384] = z[43]                         scanning.py:32
-  ADD(x11, x14, 384);
-  AMX(2, x11); //   334 stx x7, [scratch+2048]                       scanning.py:32
-  MOVK(x16, 0x711a, 0);
-  AMX(18, x16); //   336 vecint z[0] += x[348] + y[282]               scanning.py:26
-  ADD(x14, x7, 4194304);
-  AMX(8, x14); //   322 extrh y[320] = z[42]                         scanning.py:32
-  ADD(x13, x6, 4194304);
-  AMX(8, x13); //   323 extrh x[384] = z[40]                         scanning.py:32
-  ADD(x15, x10, 4194304);
-  AMX(8, x15); //   324 extrh x[448] = z[41]                         scanning.py:32
-  MOVK(x5, 0x6156, 0);
-  AMX(18, x5); //   343 vecint z[1] += x[408] + y[342]               scanning.py:26
-  MOVK(x16, 0x6116, 0);
-  AMX(18, x16); //   340 vecint z[0] += x[344] + y[278]               scanning.py:26
-  ADD(x10, x6, 8388608);
-  AMX(8, x10); //   325 extrh x[384] = z[44]                         scanning.py:32
-  ADD(x6, x11, 128);
-  AMX(2, x6); //   341 stx x7, [scratch+2176]                       scanning.py:32
-  ADD(x7, x7, 8388608);
-  AMX(8, x7); //   326 extrh y[320] = z[46]                         scanning.py:32
-  ADD(x12, x9, 128);
-  AMX(3, x12); //   338 sty y6, [scratch+2240]                       scanning.py:32
-  ADD(x9, x8, 4194304);
-  AMX(8, x9); //   327 extrh y[384] = z[47]                         scanning.py:32
-  ADD(x8, x15, 4194304);
-  AMX(8, x8); //   328 extrh x[448] = z[45]                         scanning.py:32
-  MOVK(x5, 0x5152, 0);
-  AMX(18, x5); //   347 vecint z[1] += x[404] + y[338]               scanning.py:26
-  ADD(x11, x11, 256);
-  AMX(2, x11); //   345 stx x7, [scratch+2304]                       scanning.py:32
-  ADD(x14, x15, 8388608);
-  AMX(8, x14); //   329 extrh x[448] = z[49]                         scanning.py:32
-  ADD(x13, x6, 256);
-  AMX(2, x13); //   346 stx x7, [scratch+2432]                       scanning.py:32
-  MOVK(x16, 0x5112, 0);
-  AMX(18, x16); //   344 vecint z[0] += x[340] + y[274]               scanning.py:26
-  ADD(x15, x12, 128);
-  AMX(3, x15); //   344 sty y6, [scratch+2368]                       scanning.py:32
-  ADD(x10, x7, 4194304);
-  AMX(8, x10); //   330 extrh y[320] = z[50]                         scanning.py:32
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x700, 16);
-  AMX(8, x6); //   331 extrh x[384] = z[48]                         scanning.py:32
-  MOVK(x16, 0x410e, 0);
-  AMX(18, x16); //   348 vecint z[0] += x[336] + y[270]               scanning.py:26
-  ADD(x7, x9, 4194304);
-  AMX(8, x7); //   332 extrh y[384] = z[51]                         scanning.py:32
-  MOVK(x5, 0x414e, 0);
-  AMX(18, x5); //   351 vecint z[1] += x[400] + y[334]               scanning.py:26
-  ADD(x12, x10, 4194304);
-  AMX(8, x12); //   333 extrh y[320] = z[54]                         scanning.py:32
-  ADD(x9, x6, 4194304);
-  AMX(8, x9); //   334 extrh x[384] = z[52]                         scanning.py:32
-  MOVK(x16, 0x310a, 0);
-  AMX(18, x16); //   352 vecint z[0] += x[332] + y[266]               scanning.py:26
-  ADD(x8, x15, 128);
-  AMX(3, x8); //   349 sty y6, [scratch+2496]                       scanning.py:32
-  ADD(x11, x14, 4194304);
-  AMX(8, x11); //   335 extrh x[448] = z[53]                         scanning.py:32
-  ADD(x14, x7, 4194304);
-  AMX(8, x14); //   336 extrh y[384] = z[55]                         scanning.py:32
-  ADD(x13, x13, 128);
-  AMX(2, x13); //   352 stx x7, [scratch+2560]                       scanning.py:32
-  ADD(x15, x15, 256);
-  AMX(3, x15); //   353 sty y6, [scratch+2624]                       scanning.py:32
-  MOVK(x5, 0x314a, 0);
-  AMX(18, x5); //   355 vecint z[1] += x[396] + y[330]               scanning.py:26
-  ADD(x10, x10, 8388608);
-  AMX(8, x10); //   337 extrh y[320] = z[58]                         scanning.py:32
-  ADD(x6, x6, 8388608);
-  AMX(8, x6); //   338 extrh x[384] = z[56]                         scanning.py:32
-  ADD(x7, x7, 8388608);
-  AMX(8, x7); //   339 extrh y[384] = z[59]                         scanning.py:32
-  ADD(x12, x11, 4194304);
-  AMX(8, x12); //   340 extrh x[448] = z[57]                         scanning.py:32
-  MOVK(x5, 0x2146, 0);
-  AMX(18, x5); //   359 vecint z[1] += x[392] + y[326]               scanning.py:26
-  MOVK(x16, 0x2106, 0);
-  AMX(18, x16); //   356 vecint z[0] += x[328] + y[262]               scanning.py:26
-  ADD(x9, x10, 4194304);
-  AMX(8, x9); //   341 extrh y[320] = z[62]                         scanning.py:32
-  ADD(x8, x6, 4194304);
-  AMX(8, x8); //   342 extrh x[384] = z[60]                         scanning.py:32
-  MOVK(x16, 0x1102, 0);
-  AMX(18, x16); //   360 vecint z[0] += x[324] + y[258]               scanning.py:26
-  ADD(x11, x15, 128);
-  AMX(3, x11); //   356 sty y6, [scratch+2752]                       scanning.py:32
-  AMX(5, x0); //   366 stz z0, [out]                                scanning.py:33
-  ADD(x14, x13, 128);
-  AMX(2, x14); //   357 stx x7, [scratch+2688]                       scanning.py:32
-  ADD(x13, x12, 4194304);
-  AMX(8, x13); //   343 extrh x[448] = z[61]                         scanning.py:32
-  ADD(x15, x7, 4194304);
-  AMX(8, x15); //   344 extrh y[384] = z[63]                         scanning.py:32
-  MOVK(x5, 0x1142, 0);
-  AMX(18, x5); //   363 vecint z[1] += x[388] + y[322]               scanning.py:26
-  ADD(x10, x2, 0);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //   340 ldy y5, [s]                                  scanning.py:56
-  MOVZ(x6, 0x140, 0);
-  MOVK(x6, 0x802, 16);
-  AMX(14, x6); //   367 mac16 z[0::2] = x[128] (*) y[320]            scanning.py:56
-  ADD(x7, x1, 64);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //   341 ldx x6, [b+64]                               scanning.py:58
-  MOVZ(x12, 0x40, 0);
-  MOVK(x12, 0x6, 16);
-  AMX(14, x12); //   371 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
-  ADD(x9, x0, 64);
-  MOVK(x9, 0x100, 48);
-  AMX(5, x9); //   375 stz z1, [out+64]                             scanning.py:33
-  ADD(x8, x1, 0);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   342 ldx x5, [b]                                  scanning.py:56
-  MOVZ(x16, 0x80, 0);
-  MOVK(x16, 0x5, 16);
-  AMX(14, x16); //   376 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-  ADD(x11, x1, 192);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //   343 ldx x3, [b+192]                              scanning.py:58
-  ADD(x14, x6, 1114112);
-  AMX(14, x14); //   380 mac16 z[1::2] = x[192] (*) y[320]            scanning.py:56
-  ADD(x13, x1, 448);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //   344 ldx x4, [b+448]                              scanning.py:58
-  ADD(x15, x2, 192);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //   345 ldy y4, [s+192]                              scanning.py:58
-  MOVZ(x5, 0x100, 0);
-  MOVK(x5, 0x4, 16);
-  MOVK(x5, 0x8000, 32);
-  AMX(20, x5); //   384 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
-  ADD(x10, x12, 786432);
-  AMX(14, x10); //   388 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-  ADD(x6, x1, 384);
+  AMX(1, x5); //     0 ldy y4, [s]                          saber.py:18 > scanning.py:56
+  ADD(x6, x2, 128);
   MOVK(x6, 0x200, 48);
-  AMX(0, x6); //   346 ldx x2, [b+384]                              scanning.py:58
-  ADD(x7, x2, 256);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   347 ldy y1, [s+256]                              scanning.py:58
-  MOVK(x12, 0x2, 16);
-  MOVK(x12, 0x8000, 32);
-  AMX(20, x12); //   392 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-  ADD(x9, x16, 1114112);
-  AMX(14, x9); //   396 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-  ADD(x8, x1, 320);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //   348 ldx x6, [b+320]                              scanning.py:58
-  ADD(x16, x2, 320);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //   349 ldy y2, [s+320]                              scanning.py:58
-  ADD(x11, x5, 3968);
-  ADD(x11, x11, 126976);
-  AMX(20, x11); //   400 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
-  MOVZ(x14, 0x100, 0);
-  MOVK(x14, 0x15, 16);
-  AMX(14, x14); //   404 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
-  ADD(x13, x1, 256);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //   350 ldx x5, [b+256]                              scanning.py:58
-  ADD(x15, x15, 192);
-  AMX(1, x15); //   351 ldy y4, [s+384]                              scanning.py:58
-  ADD(x5, x5, 65536);
-  AMX(20, x5); //   408 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-  ADD(x10, x12, 1179648);
-  AMX(20, x10); //   412 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
-  ADD(x6, x7, 192);
-  AMX(1, x6); //   353 ldy y1, [s+448]                              scanning.py:58
-  ADD(x7, x12, 65536);
-  AMX(20, x7); //   416 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
-  ADD(x12, x11, 786432);
-  AMX(20, x12); //   420 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
-  ADD(x9, x16, 192);
-  AMX(1, x9); //   357 ldy y2, [s+512]                              scanning.py:56
-  MOVZ(x8, 0x80, 0);
-  AMX(14, x8); //   424 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-  ADD(x16, x5, 1114112);
-  AMX(20, x16); //   428 matint z[1::2] -= x[384] (*) y[256]          scanning.py:60
-  ADD(x11, x1, 576);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //   361 ldx x2, [b+576]                              scanning.py:58
-  ADD(x14, x15, 192);
-  AMX(1, x14); //   362 ldy y4, [s+576]                              scanning.py:58
-  MOVZ(x13, 0x100, 0);
-  MOVK(x13, 0x2, 16);
-  AMX(14, x13); //   432 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
-  ADD(x15, x7, 1179648);
-  AMX(20, x15); //   436 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
-  ADD(x5, x1, 512);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //   367 ldx x4, [b+512]                              scanning.py:56
-  ADD(x10, x6, 192);
-  AMX(1, x10); //   368 ldy y1, [s+640]                              scanning.py:58
-  MOVZ(x6, 0x40, 0);
-  MOVK(x6, 0x4, 16);
-  AMX(14, x6); //   440 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
-  ADD(x7, x1, 960);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //   369 ldx x6, [b+960]                              scanning.py:58
-  ADD(x12, x2, 704);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //   370 ldy y5, [s+704]                              scanning.py:58
-  ADD(x9, x16, -4032);
-  ADD(x9, x9, -1044480);
-  AMX(20, x9); //   444 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-  ADD(x8, x1, 896);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //   372 ldx x3, [b+896]                              scanning.py:58
-  ADD(x16, x2, 768);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //   373 ldy y7, [s+768]                              scanning.py:58
-  ADD(x11, x15, -3712);
-  ADD(x11, x11, -1175552);
-  AMX(20, x11); //   448 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-  ADD(x14, x1, 832);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //   376 ldx x5, [b+832]                              scanning.py:58
-  ADD(x13, x2, 832);
-  AMX(1, x13); //   377 ldy y0, [s+832]                              scanning.py:58
-  MOVZ(x15, 0x5, 16);
-  MOVK(x15, 0x8000, 32);
-  AMX(20, x15); //   452 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-  ADD(x5, x1, 768);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //   378 ldx x1, [b+768]                              scanning.py:58
-  ADD(x10, x2, 896);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //   379 ldy y3, [s+896]                              scanning.py:58
-  ADD(x6, x15, -3904);
-  ADD(x6, x6, -258048);
-  AMX(20, x6); //   456 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
-  ADD(x7, x1, 704);
-  AMX(0, x7); //   381 ldx x0, [b+704]                              scanning.py:58
-  ADD(x12, x12, 256);
-  AMX(1, x12); //   382 ldy y5, [s+960]                              scanning.py:58
-  ADD(x9, x9, -393216);
-  AMX(20, x9); //   460 matint z[0::2] -= x[0] (*) y[320]            scanning.py:60
-  ADD(x8, x1, 1152);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //   385 ldx x6, [b+1152]                             scanning.py:58
-  ADD(x16, x16, 256);
-  AMX(1, x16); //   386 ldy y7, [s+1024]                             scanning.py:56
-  MOVZ(x11, 0x1c0, 0);
-  MOVK(x11, 0x6, 16);
-  AMX(14, x11); //   464 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
-  ADD(x14, x1, 1088);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //   389 ldx x3, [b+1088]                             scanning.py:58
-  ADD(x13, x2, 1088);
-  AMX(1, x13); //   390 ldy y0, [s+1088]                             scanning.py:58
-  MOVZ(x15, 0x3, 16);
-  AMX(14, x15); //   468 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-  ADD(x5, x1, 1024);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //   393 ldx x5, [b+1024]                             scanning.py:56
-  ADD(x10, x10, 256);
-  AMX(1, x10); //   394 ldy y3, [s+1152]                             scanning.py:58
-  MOVZ(x6, 0xc0, 0);
-  MOVK(x6, 0x5, 16);
-  AMX(14, x6); //   472 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-  ADD(x7, x1, 1472);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //   397 ldx x1, [b+1472]                             scanning.py:58
-  ADD(x12, x12, 256);
-  AMX(1, x12); //   398 ldy y5, [s+1216]                             scanning.py:58
-  ADD(x9, x9, 65536);
-  AMX(20, x9); //   476 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
-  ADD(x8, x8, 256);
-  AMX(0, x8); //   401 ldx x6, [b+1408]                             scanning.py:58
-  ADD(x16, x16, 256);
-  AMX(1, x16); //   402 ldy y7, [s+1280]                             scanning.py:58
-  MOVK(x11, 0x8000, 32);
-  AMX(20, x11); //   480 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
-  ADD(x14, x14, 256);
-  AMX(0, x14); //   405 ldx x3, [b+1344]                             scanning.py:58
-  ADD(x13, x2, 1344);
-  AMX(1, x13); //   406 ldy y0, [s+1344]                             scanning.py:58
-  MOVK(x15, 0x8000, 32);
-  AMX(20, x15); //   484 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-  ADD(x5, x5, 256);
-  AMX(0, x5); //   409 ldx x5, [b+1280]                             scanning.py:58
-  ADD(x10, x10, 256);
-  AMX(1, x10); //   410 ldy y3, [s+1408]                             scanning.py:58
-  MOVK(x6, 0x8000, 32);
-  AMX(20, x6); //   488 matint z[0::2] -= x[320] (*) y[192]          scanning.py:60
-  ADD(x7, x5, -64);
-  AMX(0, x7); //   413 ldx x5, [b+1216]                             scanning.py:58
-  ADD(x12, x12, 256);
-  AMX(1, x12); //   414 ldy y5, [s+1472]                             scanning.py:58
-  ADD(x8, x6, 128);
-  AMX(20, x8); //   492 matint z[0::2] -= x[320] (*) y[320]          scanning.py:60
-  ADD(x16, x1, 1664);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //   417 ldx x1, [b+1664]                             scanning.py:58
-  ADD(x14, x2, 1536);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //   418 ldy y7, [s+1536]                             scanning.py:56
-  MOVZ(x13, 0x1c0, 0);
-  MOVK(x13, 0x1, 16);
-  AMX(14, x13); //   496 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
-  ADD(x5, x1, 1600);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //   421 ldx x6, [b+1600]                             scanning.py:58
-  ADD(x10, x2, 1600);
-  AMX(1, x10); //   422 ldy y0, [s+1600]                             scanning.py:58
-  MOVZ(x6, 0x6, 16);
-  AMX(14, x6); //   500 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-  ADD(x7, x1, 1536);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //   425 ldx x3, [b+1536]                             scanning.py:56
-  ADD(x12, x2, 1664);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //   426 ldy y3, [s+1664]                             scanning.py:58
-  MOVZ(x8, 0xc0, 0);
-  MOVK(x8, 0x3, 16);
-  AMX(14, x8); //   504 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-  ADD(x16, x16, 320);
-  AMX(0, x16); //   429 ldx x1, [b+1984]                             scanning.py:58
-  ADD(x14, x2, 1728);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //   430 ldy y5, [s+1728]                             scanning.py:58
-  AMX(20, x9); //   508 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
-  ADD(x13, x5, 320);
-  AMX(0, x13); //   433 ldx x6, [b+1920]                             scanning.py:58
-  ADD(x5, x2, 1792);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //   434 ldy y7, [s+1792]                             scanning.py:58
-  AMX(20, x11); //   512 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
-  ADD(x10, x7, 320);
-  AMX(0, x10); //   437 ldx x3, [b+1856]                             scanning.py:58
-  ADD(x6, x2, 1856);
-  AMX(1, x6); //   438 ldy y0, [s+1856]                             scanning.py:58
-  AMX(20, x15); //   516 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-  ADD(x7, x16, -192);
-  AMX(0, x7); //   441 ldx x1, [b+1792]                             scanning.py:58
-  ADD(x12, x12, 256);
-  AMX(1, x12); //   442 ldy y3, [s+1920]                             scanning.py:58
-  ADD(x8, x9, -128);
-  AMX(20, x8); //   520 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
-  ADD(x16, x16, -256);
-  AMX(0, x16); //   445 ldx x1, [b+1728]                             scanning.py:58
-  ADD(x14, x14, 256);
-  AMX(1, x14); //   446 ldy y5, [s+1984]                             scanning.py:58
-  AMX(20, x9); //   524 matint z[0::2] -= x[64] (*) y[320]           scanning.py:60
-  MOVZ(x13, 0x80, 0);
-  MOVK(x13, 0x10, 16);
-  AMX(14, x13); //   528 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:56
-  AMX(0, x3); //   453 ldx x0, [scratch]                            scanning.py:32
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x420, 16);
-  AMX(8, x5); //   532 extrh x[64] = z[2]                           scanning.py:42
-  MOVZ(x11, 0xf800, 0);
-  MOVK(x11, 0x5, 32);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //   549 vecint z[0] += x[62] + 0                     scanning.py:23
-  ADD(x10, x1, 640);
-  AMX(0, x10); //   461 ldx x0, [b+640]                              scanning.py:58
-  ADD(x6, x13, 128);
-  AMX(14, x6); //   533 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-  MOVZ(x15, 0x40, 0);
-  MOVK(x15, 0x12, 16);
-  AMX(14, x15); //   537 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-  ADD(x7, x2, 704);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   469 ldy y1, [s+704]                              scanning.py:58
-  ADD(x12, x15, 131072);
-  AMX(14, x12); //   541 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  ADD(x8, x1, 960);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //   473 ldx x4, [b+960]                              scanning.py:58
-  ADD(x16, x7, 64);
-  AMX(1, x16); //   474 ldy y1, [s+768]                              scanning.py:58
-  MOVK(x15, 0x14, 16);
-  MOVK(x15, 0x8000, 32);
-  AMX(20, x15); //   545 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
-  ADD(x14, x8, -64);
-  AMX(0, x14); //   477 ldx x4, [b+896]                              scanning.py:58
-  ADD(x9, x7, 128);
-  AMX(1, x9); //   478 ldy y1, [s+832]                              scanning.py:58
-  AMX(20, x15); //   550 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
-  ADD(x13, x8, -128);
-  AMX(0, x13); //   481 ldx x4, [b+832]                              scanning.py:58
-  ADD(x5, x7, 192);
-  AMX(1, x5); //   482 ldy y1, [s+896]                              scanning.py:58
-  AMX(20, x15); //   554 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
-  ADD(x11, x7, 256);
-  AMX(1, x11); //   485 ldy y1, [s+960]                              scanning.py:58
-  ADD(x10, x1, 768);
-  AMX(0, x10); //   486 ldx x0, [b+768]                              scanning.py:58
-  ADD(x6, x2, 1024);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //   487 ldy y4, [s+1024]                             scanning.py:56
-  ADD(x7, x15, -262144);
-  AMX(20, x7); //   558 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
-  MOVZ(x8, 0x100, 0);
-  MOVK(x8, 0x15, 16);
-  AMX(14, x8); //   562 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
-  ADD(x16, x5, 192);
-  AMX(1, x16); //   493 ldy y1, [s+1088]                             scanning.py:58
-  ADD(x14, x13, 320);
-  AMX(0, x14); //   494 ldx x4, [b+1152]                             scanning.py:58
-  AMX(14, x12); //   566 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  ADD(x9, x5, 256);
-  AMX(1, x9); //   497 ldy y1, [s+1152]                             scanning.py:58
-  ADD(x13, x6, 256);
-  AMX(1, x13); //   498 ldy y4, [s+1280]                             scanning.py:58
-  ADD(x5, x1, 1024);
-  AMX(0, x5); //   499 ldx x0, [b+1024]                             scanning.py:56
-  ADD(x11, x1, 1472);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //   500 ldx x2, [b+1472]                             scanning.py:58
-  ADD(x10, x1, 1088);
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //   501 ldx x5, [b+1088]                             scanning.py:58
-  ADD(x6, x8, -192);
-  AMX(14, x6); //   570 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-  ADD(x7, x9, 64);
-  AMX(1, x7); //   502 ldy y1, [s+1216]                             scanning.py:58
-  ADD(x8, x6, -327680);
-  AMX(14, x8); //   574 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  ADD(x16, x9, 192);
-  AMX(1, x16); //   505 ldy y1, [s+1344]                             scanning.py:58
-  ADD(x14, x15, -3904);
-  ADD(x14, x14, -126976);
-  AMX(20, x14); //   578 matint z[1::2] -= x[128] (*) y[256]          scanning.py:60
-  ADD(x12, x1, 1408);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   509 ldx x4, [b+1408]                             scanning.py:58
-  AMX(20, x15); //   582 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
-  ADD(x9, x12, 256);
-  AMX(0, x9); //   513 ldx x4, [b+1664]                             scanning.py:58
-  ADD(x13, x3, 1600);
-  MOVK(x13, 0x600, 48);
-  AMX(3, x13); //   513 sty y6, [scratch+1600]                       scanning.py:32
-  ADD(x5, x2, 1472);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   514 ldy y6, [s+1472]                             scanning.py:58
-  ADD(x11, x3, 1856);
-  MOVK(x11, 0x700, 48);
-  AMX(2, x11); //   514 stx x7, [scratch+1856]                       scanning.py:32
-  ADD(x10, x11, -1216);
-  AMX(0, x10); //   515 ldx x7, [scratch+640]                        scanning.py:32
-  ADD(x6, x2, 1408);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //   516 ldy y4, [s+1408]                             scanning.py:58
-  ADD(x7, x1, 1344);
-  AMX(0, x7); //   517 ldx x0, [b+1344]                             scanning.py:58
-  ADD(x16, x14, -131072);
-  AMX(20, x16); //   586 matint z[1::2] -= x[0] (*) y[256]            scanning.py:60
-  ADD(x14, x2, 1536);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //   518 ldy y1, [s+1536]                             scanning.py:56
-  ADD(x12, x1, 1280);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //   519 ldx x5, [b+1280]                             scanning.py:58
-  ADD(x15, x15, 320);
-  ADD(x15, x15, 65536);
-  AMX(20, x15); //   590 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
-  ADD(x9, x1, 1600);
-  AMX(0, x9); //   521 ldx x0, [b+1600]                             scanning.py:58
-  ADD(x13, x5, 256);
-  AMX(1, x13); //   522 ldy y6, [s+1728]                             scanning.py:58
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x480, 16);
-  AMX(8, x5); //   549 extrh x[320] = z[8]                          scanning.py:42
-  ADD(x11, x6, 192);
-  AMX(1, x11); //   525 ldy y4, [s+1600]                             scanning.py:58
-  ADD(x10, x1, 1728);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //   526 ldx x2, [b+1728]                             scanning.py:58
-  ADD(x6, x8, 131072);
-  AMX(14, x6); //   594 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-  ADD(x7, x14, 128);
-  AMX(1, x7); //   529 ldy y1, [s+1664]                             scanning.py:58
-  ADD(x16, x10, -192);
-  AMX(0, x16); //   530 ldx x2, [b+1536]                             scanning.py:56
-  MOVZ(x14, 0x100, 0);
-  MOVK(x14, 0x14, 16);
-  AMX(14, x14); //   598 mac16 z[1::2] += x[256] (*) y[256]           scanning.py:56
-  ADD(x12, x1, 1792);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   533 ldx x4, [b+1792]                             scanning.py:58
-  AMX(14, x8); //   602 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  ADD(x15, x1, 1984);
-  AMX(0, x15); //   534 ldx x0, [b+1984]                             scanning.py:58
-  ADD(x9, x6, 320);
-  AMX(14, x9); //   606 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-  MOVK(x8, 0x1c0, 0);
-  MOVK(x8, 0x8000, 32);
-  AMX(20, x8); //   610 matint z[1::2] -= x[0] (*) y[448]            scanning.py:60
-  MOVZ(x13, 0x16, 16);
-  MOVK(x13, 0x8000, 32);
-  AMX(20, x13); //   614 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-  ADD(x5, x13, -3904);
-  ADD(x5, x5, -192512);
-  AMX(20, x5); //   618 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
-  ADD(x11, x13, -3776);
-  ADD(x11, x11, -126976);
-  AMX(20, x11); //   622 matint z[1::2] -= x[256] (*) y[320]          scanning.py:60
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x430, 16);
-  AMX(8, x10); //   628 extrh x[128] = z[3]                          scanning.py:42
-  ADD(x6, x3, 1728);
-  MOVK(x6, 0x200, 48);
-  AMX(2, x6); //   645 stx x2, [scratch+1728]                       scanning.py:42
-  ADD(x7, x3, 256);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //   551 ldy y7, [scratch+256]                        scanning.py:32
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x470, 16);
-  AMX(8, x16); //   629 extrh y[64] = z[7]                           scanning.py:42
-  ADD(x14, x9, -2432);
-  MOVK(x14, 0x5, 32);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   645 vecint z[1] += x[126] + 0                    scanning.py:23
-  ADD(x12, x10, 1048576);
-  AMX(8, x12); //   626 extrh x[128] = z[4]                          scanning.py:42
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x450, 16);
-  AMX(8, x15); //   630 extrh x[192] = z[5]                          scanning.py:42
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x460, 16);
-  AMX(8, x9); //   627 extrh y[0] = z[6]                            scanning.py:42
-  MOVZ(x8, 0xf03a, 0);
-  MOVK(x8, 0x12, 16);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //   649 vecint z[1] += x[188] + y[58]                scanning.py:26
-  MOVZ(x13, 0x1540, 0);
-  MOVK(x13, 0x4a0, 16);
-  AMX(8, x13); //   631 extrh y[320] = z[10]                         scanning.py:42
-  ADD(x5, x3, 128);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //   579 ldx x1, [scratch+128]                        scanning.py:32
-  ADD(x11, x3, 384);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //   580 ldx x4, [scratch+384]                        scanning.py:32
-  ADD(x10, x8, -3648);
-  ADD(x10, x10, -1110016);
-  AMX(18, x10); //   644 vecint z[0] += x[124] + y[506]               scanning.py:26
-  ADD(x6, x7, 512);
-  AMX(1, x6); //   583 ldy y7, [scratch+768]                        scanning.py:32
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x4c0, 16);
-  AMX(8, x7); //   632 extrh x[0] = z[12]                           scanning.py:42
-  ADD(x16, x9, 8388608);
-  AMX(8, x16); //   633 extrh y[0] = z[14]                           scanning.py:42
-  ADD(x14, x11, 128);
-  AMX(1, x14); //   591 ldy y4, [scratch+512]                        scanning.py:32
-  ADD(x12, x8, -3844);
-  ADD(x12, x12, -917504);
-  AMX(18, x12); //   648 vecint z[0] += x[312] + y[310]               scanning.py:26
-  ADD(x15, x8, -3656);
-  ADD(x15, x15, -724992);
-  AMX(18, x15); //   652 vecint z[0] += x[500] + y[498]               scanning.py:26
-  ADD(x9, x6, 512);
-  AMX(1, x9); //   599 ldy y7, [scratch+1280]                       scanning.py:32
-  ADD(x8, x5, 1216);
-  AMX(3, x8); //   646 sty y1, [scratch+1344]                       scanning.py:42
-  ADD(x13, x3, 1024);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //   600 ldy y3, [scratch+1024]                       scanning.py:32
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x4b0, 16);
-  AMX(8, x5); //   634 extrh y[384] = z[11]                         scanning.py:42
-  ADD(x11, x3, 1088);
-  MOVK(x11, 0x600, 48);
-  AMX(3, x11); //   651 sty y6, [scratch+1088]                       scanning.py:42
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x490, 16);
-  AMX(8, x10); //   635 extrh x[384] = z[9]                          scanning.py:42
-  ADD(x6, x11, 128);
-  AMX(2, x6); //   652 stx x6, [scratch+1216]                       scanning.py:42
-  ADD(x7, x13, 448);
-  AMX(2, x7); //   647 stx x3, [scratch+1472]                       scanning.py:42
-  ADD(x16, x13, -128);
-  AMX(0, x16); //   607 ldx x3, [scratch+896]                        scanning.py:32
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x4d0, 16);
-  AMX(8, x14); //   636 extrh x[64] = z[13]                          scanning.py:42
-  MOVZ(x12, 0x1500, 0);
-  MOVK(x12, 0x520, 16);
-  AMX(8, x12); //   637 extrh y[256] = z[18]                         scanning.py:42
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x500, 16);
-  AMX(8, x15); //   638 extrh x[256] = z[16]                         scanning.py:42
-  ADD(x9, x3, 1664);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //   619 ldx x2, [scratch+1664]                       scanning.py:32
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x4f0, 16);
-  AMX(8, x8); //   639 extrh y[64] = z[15]                          scanning.py:42
-  MOVZ(x13, 0xc0ee, 0);
-  MOVK(x13, 0x3, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   656 vecint z[0] += x[240] + y[238]               scanning.py:26
-  ADD(x5, x7, 64);
-  AMX(1, x5); //   627 ldy y3, [scratch+1536]                       scanning.py:32
-  ADD(x11, x3, 960);
-  MOVK(x11, 0x100, 48);
-  AMX(2, x11); //   653 stx x1, [scratch+960]                        scanning.py:42
-  ADD(x10, x11, -128);
-  AMX(3, x10); //   656 sty y1, [scratch+832]                        scanning.py:42
-  ADD(x6, x7, -64);
-  AMX(0, x6); //   628 ldx x3, [scratch+1408]                       scanning.py:32
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x540, 16);
-  AMX(8, x7); //   640 extrh x[448] = z[20]                         scanning.py:42
-  ADD(x16, x13, 136);
-  ADD(x16, x16, 1187840);
-  AMX(18, x16); //   653 vecint z[1] += x[376] + y[374]               scanning.py:26
-  ADD(x14, x13, 3908);
-  ADD(x14, x14, 851968);
-  AMX(18, x14); //   657 vecint z[1] += x[52] + y[50]                 scanning.py:26
-  ADD(x12, x3, 1152);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //   630 ldx x6, [scratch+1152]                       scanning.py:32
-  ADD(x15, x8, 8388608);
-  AMX(8, x15); //   641 extrh y[64] = z[23]                          scanning.py:42
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x560, 16);
-  AMX(8, x9); //   642 extrh y[0] = z[22]                           scanning.py:42
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x510, 16);
-  AMX(8, x8); //   643 extrh x[320] = z[17]                         scanning.py:42
-  ADD(x13, x3, 704);
-  MOVK(x13, 0x500, 48);
-  AMX(2, x13); //   660 stx x5, [scratch+704]                        scanning.py:42
-  ADD(x5, x14, -3656);
-  ADD(x5, x5, -659456);
-  AMX(18, x5); //   660 vecint z[0] += x[428] + y[490]               scanning.py:26
-  ADD(x11, x12, 768);
-  AMX(0, x11); //   634 ldx x6, [scratch+1920]                       scanning.py:32
-  MOVZ(x10, 0x1540, 0);
-  MOVK(x10, 0x530, 16);
-  AMX(8, x10); //   644 extrh y[320] = z[19]                         scanning.py:42
-  ADD(x6, x13, -128);
-  AMX(3, x6); //   661 sty y5, [scratch+576]                        scanning.py:42
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x550, 16);
-  AMX(8, x7); //   645 extrh x[0] = z[21]                           scanning.py:42
-  ADD(x16, x3, 1792);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //   636 ldy y7, [scratch+1792]                       scanning.py:32
-  ADD(x14, x3, 320);
-  MOVK(x14, 0x100, 48);
-  AMX(3, x14); //   658 sty y1, [scratch+320]                        scanning.py:42
-  ADD(x12, x12, 832);
-  AMX(1, x12); //   637 ldy y6, [scratch+1984]                       scanning.py:32
-  ADD(x15, x3, 448);
-  AMX(2, x15); //   662 stx x0, [scratch+448]                        scanning.py:42
-  ADD(x9, x14, 1984);
-  AMX(0, x9); //   638 ldx x1, [scratch+2304]                       scanning.py:32
-  ADD(x8, x5, 3908);
-  ADD(x8, x8, 917504);
-  AMX(18, x8); //   661 vecint z[1] += x[304] + y[302]               scanning.py:26
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x580, 16);
-  AMX(8, x13); //   646 extrh x[256] = z[24]                         scanning.py:42
-  MOVZ(x5, 0x1500, 0);
-  MOVK(x5, 0x5a0, 16);
-  AMX(8, x5); //   647 extrh y[256] = z[26]                         scanning.py:42
-  ADD(x11, x8, 3836);
-  ADD(x11, x11, 188416);
-  AMX(18, x11); //   665 vecint z[1] += x[492] + y[42]                scanning.py:26
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x590, 16);
-  AMX(8, x10); //   648 extrh x[320] = z[25]                         scanning.py:42
-  MOVZ(x6, 0x1540, 0);
-  MOVK(x6, 0x5b0, 16);
-  AMX(8, x6); //   649 extrh y[320] = z[27]                         scanning.py:42
-  ADD(x7, x8, -72);
-  ADD(x7, x7, -1122304);
-  AMX(18, x7); //   664 vecint z[0] += x[232] + y[230]               scanning.py:26
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x5e0, 16);
-  AMX(8, x16); //   650 extrh y[0] = z[30]                           scanning.py:42
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x5c0, 16);
-  AMX(8, x14); //   651 extrh x[192] = z[28]                         scanning.py:42
-  ADD(x12, x8, -3916);
-  ADD(x12, x12, -1187840);
-  AMX(18, x12); //   668 vecint z[0] += x[164] + y[482]               scanning.py:26
-  MOVK(x8, 0xa126, 0);
-  AMX(18, x8); //   669 vecint z[1] += x[296] + y[294]               scanning.py:26
-  MOVZ(x15, 0x15c0, 0);
-  MOVK(x15, 0x620, 16);
-  AMX(8, x15); //   652 extrh y[448] = z[34]                         scanning.py:42
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x5f0, 16);
-  AMX(8, x9); //   653 extrh y[64] = z[31]                          scanning.py:42
-  ADD(x13, x3, 2112);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //   647 ldy y3, [scratch+2112]                       scanning.py:32
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x5d0, 16);
-  AMX(8, x5); //   654 extrh x[256] = z[29]                         scanning.py:42
-  ADD(x11, x8, -260);
-  ADD(x11, x11, -69632);
-  AMX(18, x11); //   673 vecint z[1] += x[228] + y[34]                scanning.py:26
-  ADD(x10, x3, 192);
-  MOVK(x10, 0x500, 48);
-  AMX(2, x10); //   665 stx x5, [scratch+192]                        scanning.py:42
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x600, 16);
-  AMX(8, x6); //   655 extrh x[448] = z[32]                         scanning.py:42
-  MOVZ(x7, 0x1500, 0);
-  MOVK(x7, 0x660, 16);
-  AMX(8, x7); //   656 extrh y[256] = z[38]                         scanning.py:42
-  ADD(x16, x3, 0);
-  MOVK(x16, 0x400, 48);
-  AMX(2, x16); //   671 stx x4, [scratch]                            scanning.py:42
-  ADD(x14, x10, 1984);
-  AMX(0, x14); //   650 ldx x5, [scratch+2176]                       scanning.py:32
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x630, 16);
-  AMX(8, x12); //   657 extrh y[0] = z[35]                           scanning.py:42
-  ADD(x8, x3, 2048);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //   651 ldx x2, [scratch+2048]                       scanning.py:32
-  ADD(x15, x10, -128);
-  AMX(3, x15); //   666 sty y5, [scratch+64]                         scanning.py:42
-  ADD(x9, x11, -3716);
-  ADD(x9, x9, -851968);
-  AMX(18, x9); //   672 vecint z[0] += x[416] + y[414]               scanning.py:26
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x640, 16);
-  AMX(8, x13); //   658 extrh x[192] = z[36]                         scanning.py:42
-  ADD(x5, x11, -3912);
-  ADD(x5, x5, -1118208);
-  AMX(18, x5); //   676 vecint z[0] += x[156] + y[218]               scanning.py:26
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x610, 16);
-  AMX(8, x11); //   659 extrh x[0] = z[33]                           scanning.py:42
-  ADD(x10, x5, 260);
-  ADD(x10, x10, 1380352);
-  AMX(18, x10); //   677 vecint z[1] += x[480] + y[478]               scanning.py:26
-  ADD(x6, x6, 9437184);
-  AMX(8, x6); //   660 extrh x[448] = z[41]                         scanning.py:42
-  ADD(x7, x3, 768);
-  MOVK(x7, 0x700, 48);
-  AMX(2, x7); //   677 stx x7, [scratch+768]                        scanning.py:42
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x6a0, 16);
-  AMX(8, x16); //   661 extrh y[448] = z[42]                         scanning.py:42
-  ADD(x14, x3, 2368);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //   655 ldy y3, [scratch+2368]                       scanning.py:32
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x650, 16);
-  AMX(8, x12); //   662 extrh x[256] = z[37]                         scanning.py:42
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x680, 16);
-  AMX(8, x8); //   663 extrh x[384] = z[40]                         scanning.py:42
-  MOVZ(x15, 0x1540, 0);
-  MOVK(x15, 0x670, 16);
-  AMX(8, x15); //   664 extrh y[320] = z[39]                         scanning.py:42
-  ADD(x9, x3, 640);
-  MOVK(x9, 0x500, 48);
-  AMX(3, x9); //   681 sty y5, [scratch+640]                        scanning.py:42
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x6c0, 16);
-  AMX(8, x13); //   665 extrh x[128] = z[44]                         scanning.py:42
-  ADD(x5, x5, 64);
-  ADD(x5, x5, 1114112);
-  AMX(18, x5); //   681 vecint z[1] += x[220] + y[282]               scanning.py:26
-  ADD(x11, x3, 384);
-  AMX(3, x11); //   674 sty y0, [scratch+384]                        scanning.py:42
-  ADD(x10, x3, 2240);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //   658 ldy y6, [scratch+2240]                       scanning.py:32
-  ADD(x6, x5, -3972);
-  ADD(x6, x6, -917504);
-  AMX(18, x6); //   680 vecint z[0] += x[344] + y[406]               scanning.py:26
-  MOVZ(x7, 0x1500, 0);
-  MOVK(x7, 0x6e0, 16);
-  AMX(8, x7); //   666 extrh y[256] = z[46]                         scanning.py:42
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x6b0, 16);
-  AMX(8, x16); //   667 extrh y[0] = z[43]                           scanning.py:42
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x6d0, 16);
-  AMX(8, x14); //   668 extrh x[192] = z[45]                         scanning.py:42
-  ADD(x12, x5, 188);
-  ADD(x12, x12, 192512);
-  AMX(18, x12); //   685 vecint z[1] += x[408] + y[470]               scanning.py:26
-  ADD(x8, x15, 8388608);
-  AMX(8, x8); //   669 extrh y[320] = z[47]                         scanning.py:42
-  ADD(x15, x5, -72);
-  ADD(x15, x15, -1187840);
-  AMX(18, x15); //   684 vecint z[0] += x[84] + y[210]                scanning.py:26
-  ADD(x9, x5, -8);
-  ADD(x9, x9, -73728);
-  AMX(18, x9); //   689 vecint z[1] += x[148] + y[274]               scanning.py:26
-  ADD(x13, x3, 2752);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //   664 ldy y4, [scratch+2752]                       scanning.py:32
-  ADD(x5, x3, 896);
-  AMX(3, x5); //   684 sty y0, [scratch+896]                        scanning.py:42
-  ADD(x11, x3, 256);
-  AMX(2, x11); //   676 stx x0, [scratch+256]                        scanning.py:42
-  ADD(x10, x10, 256);
-  AMX(1, x10); //   665 ldy y6, [scratch+2496]                       scanning.py:32
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x700, 16);
-  AMX(8, x6); //   670 extrh x[64] = z[48]                          scanning.py:42
-  ADD(x7, x3, 2432);
-  AMX(0, x7); //   666 ldx x0, [scratch+2432]                       scanning.py:32
-  ADD(x16, x3, 2560);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //   667 ldx x5, [scratch+2560]                       scanning.py:32
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x720, 16);
-  AMX(8, x14); //   671 extrh y[448] = z[50]                         scanning.py:42
-  MOVZ(x12, 0x418e, 0);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   688 vecint z[0] += x[16] + y[398]                scanning.py:26
-  ADD(x8, x10, 128);
-  AMX(1, x8); //   668 ldy y6, [scratch+2624]                       scanning.py:32
-  ADD(x15, x16, -1408);
-  AMX(3, x15); //   686 sty y5, [scratch+1152]                       scanning.py:42
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x740, 16);
-  AMX(8, x9); //   672 extrh x[384] = z[52]                         scanning.py:42
-  ADD(x13, x3, 2688);
-  AMX(0, x13); //   669 ldx x0, [scratch+2688]                       scanning.py:32
-  MOVZ(x5, 0x1400, 0);
-  MOVK(x5, 0x730, 16);
-  AMX(8, x5); //   673 extrh y[0] = z[51]                           scanning.py:42
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x710, 16);
-  AMX(8, x11); //   674 extrh x[128] = z[49]                         scanning.py:42
-  ADD(x10, x12, 64);
-  ADD(x10, x10, 1114112);
-  AMX(18, x10); //   693 vecint z[1] += x[80] + y[462]                scanning.py:26
-  ADD(x6, x14, 4194304);
-  AMX(8, x6); //   675 extrh y[448] = z[54]                         scanning.py:42
-  ADD(x7, x12, 4092);
-  ADD(x7, x7, 319488);
-  AMX(18, x7); //   692 vecint z[0] += x[332] + y[394]               scanning.py:26
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x780, 16);
-  AMX(8, x16); //   676 extrh x[64] = z[56]                          scanning.py:42
-  MOVZ(x14, 0x1580, 0);
-  MOVK(x14, 0x7b0, 16);
-  AMX(8, x14); //   677 extrh y[384] = z[59]                         scanning.py:42
-  ADD(x12, x3, 1408);
-  AMX(3, x12); //   690 sty y0, [scratch+1408]                       scanning.py:42
-  ADD(x8, x5, 4194304);
-  AMX(8, x8); //   678 extrh y[0] = z[55]                           scanning.py:42
-  MOVZ(x15, 0x1540, 0);
-  MOVK(x15, 0x7a0, 16);
-  AMX(8, x15); //   679 extrh y[320] = z[58]                         scanning.py:42
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x750, 16);
-  AMX(8, x9); //   680 extrh x[448] = z[53]                         scanning.py:42
-  ADD(x13, x7, 64);
-  ADD(x13, x13, 1114112);
-  AMX(18, x13); //   697 vecint z[1] += x[396] + y[458]               scanning.py:26
-  MOVZ(x5, 0x2106, 0);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   696 vecint z[0] += x[8] + y[262]                 scanning.py:26
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x7c0, 16);
-  AMX(8, x11); //   681 extrh x[384] = z[60]                         scanning.py:42
-  ADD(x10, x3, 1600);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //   675 ldy y7, [scratch+1600]                       scanning.py:32
-  ADD(x6, x3, 1856);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //   676 ldx x5, [scratch+1856]                       scanning.py:32
-  ADD(x7, x3, 1280);
+  AMX(1, x6); //     1 ldy y2, [s+128]                      saber.py:18 > scanning.py:58
+  ADD(x7, x1, 0);
   MOVK(x7, 0x200, 48);
-  AMX(2, x7); //   691 stx x2, [scratch+1280]                       scanning.py:42
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x790, 16);
-  AMX(8, x16); //   682 extrh x[128] = z[57]                         scanning.py:42
-  ADD(x14, x5, 64);
-  ADD(x14, x14, 1114112);
-  AMX(18, x14); //   701 vecint z[1] += x[72] + y[326]                scanning.py:26
-  ADD(x12, x1, 256);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //   677 ldx x1, [b+256]                              scanning.py:58
-  ADD(x8, x2, 0);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   678 ldy y3, [s]                                  scanning.py:56
-  ADD(x15, x1, 320);
-  AMX(0, x15); //   679 ldx x0, [b+320]                              scanning.py:58
-  ADD(x9, x3, 1664);
-  AMX(3, x9); //   695 sty y0, [scratch+1664]                       scanning.py:42
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x7e0, 16);
-  AMX(8, x13); //   683 extrh y[0] = z[62]                           scanning.py:42
-  ADD(x5, x5, 188);
-  ADD(x5, x5, 323584);
-  AMX(18, x5); //   700 vecint z[0] += x[324] + y[450]               scanning.py:26
-  ADD(x11, x2, 64);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //   680 ldy y7, [s+64]                               scanning.py:58
-  ADD(x10, x3, 128);
-  MOVK(x10, 0x100, 48);
-  AMX(3, x10); //   679 sty y1, [scratch+128]                        scanning.py:42
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x7f0, 16);
-  AMX(8, x6); //   684 extrh y[64] = z[63]                          scanning.py:42
-  ADD(x7, x2, 128);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //   681 ldy y5, [s+128]                              scanning.py:58
-  ADD(x16, x1, 192);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //   682 ldx x5, [b+192]                              scanning.py:58
-  ADD(x14, x3, 1536);
+  AMX(0, x7); //     2 ldx x2, [b]                          saber.py:18 > scanning.py:56
+  ADD(x8, x2, 64);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //     3 ldy y1, [s+64]                       saber.py:18 > scanning.py:58
+  MOVZ(x9, 0x100, 0);
+  MOVK(x9, 0x802, 16);
+  AMX(14, x9); //    31 mac16 z[0::2] = x[128] (*) y[256]    saber.py:18 > scanning.py:56
+  ADD(x10, x1, 448);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //     4 ldx x7, [b+448]                      saber.py:18 > scanning.py:58
+  MOVZ(x11, 0x40, 0);
+  MOVK(x11, 0x7, 16);
+  MOVK(x11, 0x8000, 32);
+  AMX(20, x11); //    35 matint z[0::2] -= x[448] (*) y[64]   saber.py:18 > scanning.py:60
+  ADD(x12, x1, 384);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //     5 ldx x3, [b+384]                      saber.py:18 > scanning.py:58
+  ADD(x13, x1, 320);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //     6 ldx x4, [b+320]                      saber.py:18 > scanning.py:58
+  ADD(x14, x2, 192);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //     7 ldy y6, [s+192]                      saber.py:18 > scanning.py:58
+  ADD(x15, x11, -4032);
+  ADD(x15, x15, -258048);
+  AMX(20, x15); //    39 matint z[0::2] -= x[192] (*) y[128]  saber.py:18 > scanning.py:60
+  ADD(x16, x11, -3776);
+  ADD(x16, x16, -192512);
+  AMX(20, x16); //    43 matint z[0::2] -= x[256] (*) y[384]  saber.py:18 > scanning.py:60
+  ADD(x5, x1, 256);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //     8 ldx x5, [b+256]                      saber.py:18 > scanning.py:58
+  ADD(x6, x2, 256);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //     9 ldy y5, [s+256]                      saber.py:18 > scanning.py:58
+  ADD(x7, x2, 320);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //    10 ldy y3, [s+320]                      saber.py:18 > scanning.py:58
+  ADD(x8, x1, 192);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //    11 ldx x6, [b+192]                      saber.py:18 > scanning.py:58
+  ADD(x9, x11, -3840);
+  ADD(x9, x9, -126976);
+  AMX(20, x9); //    47 matint z[0::2] -= x[320] (*) y[320]  saber.py:18 > scanning.py:60
+  ADD(x10, x11, -3968);
+  ADD(x10, x10, -61440);
+  AMX(20, x10); //    51 matint z[0::2] -= x[384] (*) y[192]  saber.py:18 > scanning.py:60
+  ADD(x11, x2, 448);
+  AMX(1, x11); //    12 ldy y0, [s+448]                      saber.py:18 > scanning.py:58
+  ADD(x12, x2, 384);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //    13 ldy y7, [s+384]                      saber.py:18 > scanning.py:58
+  ADD(x13, x1, 64);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //    14 ldx x3, [b+64]                       saber.py:18 > scanning.py:58
+  ADD(x14, x1, 128);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //    15 ldx x1, [b+128]                      saber.py:18 > scanning.py:58
+  ADD(x15, x9, -3968);
+  ADD(x15, x15, -258048);
+  AMX(20, x15); //    55 matint z[0::2] -= x[64] (*) y[448]   saber.py:18 > scanning.py:60
+  ADD(x16, x1, 384);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //    16 ldx x4, [b+384]                      saber.py:18 > scanning.py:58
+  MOVZ(x5, 0x3, 16);
+  MOVK(x5, 0x8000, 32);
+  AMX(20, x5); //    59 matint z[0::2] -= x[192] (*) y[0]    saber.py:18 > scanning.py:60
+  ADD(x6, x2, 512);
+  AMX(1, x6); //    17 ldy y0, [s+512]                      saber.py:18 > scanning.py:56
+  ADD(x7, x14, 384);
+  AMX(0, x7); //    18 ldx x1, [b+512]                      saber.py:18 > scanning.py:56
+  ADD(x8, x12, 256);
+  AMX(1, x8); //    19 ldy y7, [s+640]                      saber.py:18 > scanning.py:58
+  ADD(x9, x2, 960);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //    20 ldy y5, [s+960]                      saber.py:18 > scanning.py:58
+  MOVZ(x10, 0x1, 16);
+  AMX(14, x10); //    63 mac16 z[0::2] += x[64] (*) y[0]      saber.py:18 > scanning.py:56
+  ADD(x11, x1, 960);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //    21 ldx x5, [b+960]                      saber.py:18 > scanning.py:58
+  ADD(x12, x1, 576);
+  AMX(0, x12); //    22 ldx x0, [b+576]                      saber.py:18 > scanning.py:58
+  ADD(x13, x2, 576);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //    23 ldy y3, [s+576]                      saber.py:18 > scanning.py:58
+  ADD(x14, x14, 128);
+  AMX(0, x14); //    24 ldx x1, [b+256]                      saber.py:18 > scanning.py:58
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //    29 ldx x6, [b+576]                      saber.py:18 > scanning.py:58
+  ADD(x15, x2, 768);
+  AMX(1, x15); //    25 ldy y0, [s+768]                      saber.py:18 > scanning.py:58
+  ADD(x16, x5, 192);
+  ADD(x16, x16, 131072);
+  AMX(20, x16); //    67 matint z[0::2] -= x[320] (*) y[192]  saber.py:18 > scanning.py:60
+  MOVZ(x5, 0x100, 0);
+  MOVK(x5, 0x813, 16);
+  AMX(14, x5); //    26 mac16 z[1::2] = x[192] (*) y[256]    saber.py:18 > scanning.py:56
+  ADD(x6, x1, 320);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //    26 ldx x3, [b+320]                      saber.py:18 > scanning.py:58
+  MOVZ(x7, 0x40, 0);
+  MOVK(x7, 0x12, 16);
+  AMX(14, x7); //    71 mac16 z[1::2] += x[128] (*) y[64]    saber.py:18 > scanning.py:56
+  ADD(x8, x16, 4032);
+  ADD(x8, x8, 1175552);
+  AMX(20, x8); //    75 matint z[1::2] -= x[448] (*) y[128]  saber.py:18 > scanning.py:60
+  ADD(x9, x16, 192);
+  ADD(x9, x9, 983040);
+  AMX(20, x9); //    79 matint z[1::2] -= x[256] (*) y[384]  saber.py:18 > scanning.py:60
+  ADD(x10, x2, 256);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //    27 ldy y4, [s+256]                      saber.py:18 > scanning.py:58
+  MOVK(x5, 0x13, 16);
+  MOVK(x5, 0x8000, 32);
+  AMX(20, x5); //    83 matint z[1::2] -= x[192] (*) y[256]  saber.py:18 > scanning.py:60
+  ADD(x11, x10, 448);
+  AMX(1, x11); //    28 ldy y4, [s+704]                      saber.py:18 > scanning.py:58
+  ADD(x13, x1, 896);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //    30 ldx x5, [b+896]                      saber.py:18 > scanning.py:58
+  ADD(x14, x16, 256);
+  AMX(20, x14); //    87 matint z[0::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x12, x13, 448);
+  AMX(0, x12); //    31 ldx x5, [b+1344]                     saber.py:18 > scanning.py:58
+  ADD(x15, x2, 512);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //    32 ldy y7, [s+512]                      saber.py:18 > scanning.py:56
+  ADD(x16, x1, 704);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //    33 ldx x2, [b+704]                      saber.py:18 > scanning.py:58
+  ADD(x6, x1, 1024);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //    34 ldx x4, [b+1024]                     saber.py:18 > scanning.py:56
+  ADD(x7, x1, 832);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //    35 ldx x3, [b+832]                      saber.py:18 > scanning.py:58
+  ADD(x8, x5, -1048576);
+  AMX(20, x8); //    91 matint z[0::2] -= x[192] (*) y[256]  saber.py:18 > scanning.py:60
+  ADD(x9, x1, 768);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //    36 ldx x7, [b+768]                      saber.py:18 > scanning.py:58
+  MOVZ(x10, 0x7, 16);
+  MOVK(x10, 0x8000, 32);
+  AMX(20, x10); //    95 matint z[0::2] -= x[448] (*) y[0]    saber.py:18 > scanning.py:60
+  ADD(x11, x2, 896);
+  AMX(1, x11); //    37 ldy y0, [s+896]                      saber.py:18 > scanning.py:58
+  ADD(x13, x2, 320);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //    38 ldy y3, [s+320]                      saber.py:18 > scanning.py:58
+  ADD(x14, x7, -192);
+  AMX(0, x14); //    39 ldx x3, [b+640]                      saber.py:18 > scanning.py:58
+  ADD(x12, x10, 192);
+  ADD(x12, x12, 655360);
+  AMX(20, x12); //    99 matint z[1::2] -= x[64] (*) y[192]   saber.py:18 > scanning.py:60
+  ADD(x15, x13, 512);
+  AMX(1, x15); //    40 ldy y3, [s+832]                      saber.py:18 > scanning.py:58
+  ADD(x16, x12, -983040);
+  AMX(20, x16); //   103 matint z[0::2] -= x[128] (*) y[192]  saber.py:18 > scanning.py:60
+  ADD(x6, x10, -262144);
+  AMX(20, x6); //   107 matint z[0::2] -= x[192] (*) y[0]    saber.py:18 > scanning.py:60
+  ADD(x7, x13, 704);
+  AMX(1, x7); //    41 ldy y3, [s+1024]                     saber.py:18 > scanning.py:56
+  MOVZ(x9, 0x140, 0);
+  MOVK(x9, 0x8000, 32);
+  AMX(20, x9); //   111 matint z[0::2] -= x[0] (*) y[320]    saber.py:18 > scanning.py:60
+  MOVZ(x10, 0xc0, 0);
+  MOVK(x10, 0x4, 16);
+  AMX(14, x10); //   115 mac16 z[0::2] += x[256] (*) y[192]   saber.py:18 > scanning.py:56
+  ADD(x11, x2, 640);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //    42 ldy y6, [s+640]                      saber.py:18 > scanning.py:58
+  ADD(x13, x14, -448);
+  AMX(0, x13); //    43 ldx x3, [b+192]                      saber.py:18 > scanning.py:58
+  ADD(x14, x1, 512);
   MOVK(x14, 0x700, 48);
-  AMX(2, x14); //   697 stx x7, [scratch+1536]                       scanning.py:42
+  AMX(0, x14); //    44 ldx x7, [b+512]                      saber.py:18 > scanning.py:56
   ADD(x12, x2, 384);
   MOVK(x12, 0x400, 48);
-  AMX(1, x12); //   683 ldy y4, [s+384]                              scanning.py:58
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x7d0, 16);
-  AMX(8, x8); //   685 extrh x[448] = z[61]                         scanning.py:42
-  ADD(x15, x5, 3648);
-  ADD(x15, x15, 1110016);
-  AMX(18, x15); //   705 vecint z[1] += x[388] + y[2]                 scanning.py:26
-  ADD(x9, x2, 320);
-  AMX(1, x9); //   684 ldy y0, [s+320]                              scanning.py:58
-  ADD(x13, x0, 192);
-  MOVK(x13, 0x100, 48);
-  AMX(5, x13); //   711 stz z1, [out+192]                            scanning.py:37
-  ADD(x5, x1, 128);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //   685 ldx x6, [b+128]                              scanning.py:58
-  ADD(x11, x0, 128);
-  AMX(5, x11); //   706 stz z0, [out+128]                            scanning.py:37
-  MOVZ(x10, 0xc0, 0);
-  MOVK(x10, 0x810, 16);
-  AMX(14, x10); //   712 mac16 z[1::2] = x[0] (*) y[192]              scanning.py:56
+  AMX(1, x12); //    45 ldy y4, [s+384]                      saber.py:18 > scanning.py:58
+  ADD(x15, x2, 576);
+  AMX(1, x15); //    46 ldy y0, [s+576]                      saber.py:18 > scanning.py:58
+  ADD(x16, x1, 128);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //    47 ldx x2, [b+128]                      saber.py:18 > scanning.py:58
+  AMX(20, x5); //   119 matint z[1::2] -= x[192] (*) y[256]  saber.py:18 > scanning.py:60
+  ADD(x6, x1, 960);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //    48 ldx x1, [b+960]                      saber.py:18 > scanning.py:58
+  ADD(x7, x12, 704);
+  AMX(1, x7); //    49 ldy y4, [s+1088]                     saber.py:18 > scanning.py:58
+  ADD(x9, x13, 1280);
+  AMX(0, x9); //    50 ldx x3, [b+1472]                     saber.py:18 > scanning.py:58
+  AMX(20, x8); //   123 matint z[0::2] -= x[192] (*) y[256]  saber.py:18 > scanning.py:60
+  ADD(x10, x13, 1216);
+  AMX(0, x10); //    51 ldx x3, [b+1408]                     saber.py:18 > scanning.py:58
+  ADD(x11, x2, 448);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //    52 ldy y5, [s+448]                      saber.py:18 > scanning.py:58
+  ADD(x13, x5, -4032);
+  ADD(x13, x13, -61440);
+  AMX(20, x13); //   127 matint z[1::2] -= x[128] (*) y[320]  saber.py:18 > scanning.py:60
+  ADD(x14, x11, 960);
+  AMX(1, x14); //    53 ldy y5, [s+1408]                     saber.py:18 > scanning.py:58
+  MOVZ(x12, 0x1c0, 0);
+  MOVK(x12, 0x16, 16);
+  AMX(14, x12); //   131 mac16 z[1::2] += x[384] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x15, x1, 1920);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //    56 ldx x4, [b+1920]                     saber.py:18 > scanning.py:58
+  ADD(x16, x1, 768);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //    57 ldx x6, [b+768]                      saber.py:18 > scanning.py:58
+  ADD(x5, x1, 896);
+  AMX(0, x5); //    58 ldx x0, [b+896]                      saber.py:18 > scanning.py:58
+  ADD(x6, x7, -384);
+  AMX(1, x6); //    59 ldy y4, [s+704]                      saber.py:18 > scanning.py:58
+  ADD(x7, x2, 768);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //    60 ldy y3, [s+768]                      saber.py:18 > scanning.py:58
+  MOVZ(x9, 0x17, 16);
+  AMX(14, x9); //   135 mac16 z[1::2] += x[448] (*) y[0]     saber.py:18 > scanning.py:56
+  ADD(x8, x8, 128);
+  ADD(x8, x8, 917504);
+  AMX(20, x8); //   139 matint z[1::2] -= x[64] (*) y[384]   saber.py:18 > scanning.py:60
+  ADD(x10, x1, 832);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //    64 ldx x7, [b+832]                      saber.py:18 > scanning.py:58
+  ADD(x11, x1, 1408);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //    65 ldx x1, [b+1408]                     saber.py:18 > scanning.py:58
+  ADD(x13, x2, 1152);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //    66 ldy y7, [s+1152]                     saber.py:18 > scanning.py:58
+  MOVK(x12, 0x3, 16);
+  MOVK(x12, 0x8000, 32);
+  AMX(20, x12); //   143 matint z[0::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x14, x13, 192);
+  AMX(1, x14); //    68 ldy y7, [s+1344]                     saber.py:18 > scanning.py:58
+  ADD(x15, x2, 1216);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //    69 ldy y6, [s+1216]                     saber.py:18 > scanning.py:58
+  ADD(x16, x8, -786432);
+  AMX(20, x16); //   147 matint z[0::2] -= x[320] (*) y[384]  saber.py:18 > scanning.py:60
+  ADD(x5, x1, 1280);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //    72 ldx x5, [b+1280]                     saber.py:18 > scanning.py:58
+  ADD(x6, x12, 3904);
+  ADD(x6, x6, 847872);
+  AMX(20, x6); //   151 matint z[1::2] -= x[0] (*) y[256]    saber.py:18 > scanning.py:60
+  ADD(x7, x2, 1280);
+  AMX(1, x7); //    76 ldy y0, [s+1280]                     saber.py:18 > scanning.py:58
+  ADD(x9, x2, 832);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //    77 ldy y4, [s+832]                      saber.py:18 > scanning.py:58
+  ADD(x8, x1, 1024);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //    78 ldx x3, [b+1024]                     saber.py:18 > scanning.py:56
+  ADD(x10, x12, 3840);
+  ADD(x10, x10, 1306624);
+  AMX(20, x10); //   155 matint z[1::2] -= x[448] (*) y[192]  saber.py:18 > scanning.py:60
+  ADD(x11, x1, 1216);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //    80 ldx x7, [b+1216]                     saber.py:18 > scanning.py:58
+  ADD(x13, x1, 1152);
+  AMX(0, x13); //    81 ldx x0, [b+1152]                     saber.py:18 > scanning.py:58
+  ADD(x12, x2, 896);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //    82 ldy y3, [s+896]                      saber.py:18 > scanning.py:58
+  ADD(x14, x6, 393216);
+  AMX(20, x14); //   159 matint z[1::2] -= x[384] (*) y[256]  saber.py:18 > scanning.py:60
+  ADD(x15, x16, -384);
+  AMX(20, x15); //   163 matint z[0::2] -= x[320] (*) y[0]    saber.py:18 > scanning.py:60
+  ADD(x16, x6, -3904);
+  ADD(x16, x16, -585728);
+  AMX(20, x16); //   167 matint z[0::2] -= x[448] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x5, x11, -512);
+  AMX(0, x5); //    92 ldx x7, [b+704]                      saber.py:18 > scanning.py:58
+  AMX(20, x10); //   171 matint z[1::2] -= x[448] (*) y[192]  saber.py:18 > scanning.py:60
+  MOVZ(x6, 0x140, 0);
+  MOVK(x6, 0x8000, 32);
+  AMX(20, x6); //   175 matint z[0::2] -= x[0] (*) y[320]    saber.py:18 > scanning.py:60
+  ADD(x7, x12, 128);
+  AMX(1, x7); //   100 ldy y3, [s+1024]                     saber.py:18 > scanning.py:56
+  ADD(x9, x11, -128);
+  AMX(0, x9); //   101 ldx x7, [b+1088]                     saber.py:18 > scanning.py:58
+  ADD(x8, x2, 1472);
+  AMX(1, x8); //   102 ldy y0, [s+1472]                     saber.py:18 > scanning.py:58
+  ADD(x11, x16, -448);
+  AMX(20, x11); //   179 matint z[0::2] -= x[448] (*) y[0]    saber.py:18 > scanning.py:60
+  ADD(x13, x1, 1536);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //   104 ldx x6, [b+1536]                     saber.py:18 > scanning.py:56
+  ADD(x12, x2, 1536);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //   105 ldy y7, [s+1536]                     saber.py:18 > scanning.py:56
+  ADD(x14, x2, 1600);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //   106 ldy y5, [s+1600]                     saber.py:18 > scanning.py:58
+  ADD(x15, x2, 960);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //   107 ldy y6, [s+960]                      saber.py:18 > scanning.py:58
+  ADD(x16, x1, 640);
+  AMX(0, x16); //   108 ldx x0, [b+640]                      saber.py:18 > scanning.py:58
+  ADD(x5, x6, 64);
+  ADD(x5, x5, 1048576);
+  AMX(20, x5); //   183 matint z[1::2] -= x[0] (*) y[384]    saber.py:18 > scanning.py:60
+  MOVK(x10, 0x0, 32);
+  AMX(14, x10); //   187 mac16 z[1::2] += x[448] (*) y[192]   saber.py:18 > scanning.py:56
   MOVZ(x6, 0x1c0, 0);
-  MOVK(x6, 0x11, 16);
-  AMX(14, x6); //   716 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-  ADD(x7, x10, -983040);
-  AMX(14, x7); //   707 mac16 z[0::2] = x[64] (*) y[192]             scanning.py:56
-  ADD(x16, x6, -786432);
-  AMX(14, x16); //   720 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-  ADD(x14, x2, 192);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //   686 ldy y3, [s+192]                              scanning.py:58
-  MOVZ(x12, 0x140, 0);
-  MOVK(x12, 0x15, 16);
-  AMX(14, x12); //   724 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-  ADD(x8, x1, 64);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //   687 ldx x1, [b+64]                               scanning.py:58
-  ADD(x15, x12, -983040);
-  AMX(14, x15); //   728 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
-  MOVK(x10, 0x1, 16);
-  AMX(14, x10); //   732 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
-  MOVK(x7, 0x16, 16);
-  AMX(14, x7); //   736 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-  ADD(x9, x14, 64);
-  AMX(1, x9); //   688 ldy y3, [s+256]                              scanning.py:58
-  ADD(x13, x6, -256);
-  AMX(14, x13); //   740 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
-  ADD(x5, x8, 384);
-  AMX(0, x5); //   689 ldx x1, [b+448]                              scanning.py:58
-  ADD(x11, x1, 0);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //   690 ldx x6, [b]                                  scanning.py:56
-  MOVZ(x6, 0x16, 16);
-  AMX(14, x6); //   744 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-  ADD(x16, x10, 327680);
-  AMX(14, x16); //   748 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
-  MOVZ(x14, 0x1, 16);
+  MOVK(x6, 0x6, 16);
+  AMX(14, x6); //   191 mac16 z[0::2] += x[384] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x7, x2, 1152);
+  AMX(1, x7); //   116 ldy y0, [s+1152]                     saber.py:18 > scanning.py:58
+  ADD(x9, x1, 1984);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //   117 ldx x5, [b+1984]                     saber.py:18 > scanning.py:58
+  ADD(x8, x5, -64);
+  ADD(x8, x8, -720896);
+  AMX(20, x8); //   195 matint z[0::2] -= x[320] (*) y[320]  saber.py:18 > scanning.py:60
+  ADD(x11, x14, -512);
+  AMX(1, x11); //   120 ldy y5, [s+1088]                     saber.py:18 > scanning.py:58
+  MOVZ(x13, 0x140, 0);
+  MOVK(x13, 0x13, 16);
+  AMX(14, x13); //   199 mac16 z[1::2] += x[192] (*) y[320]   saber.py:18 > scanning.py:56
+  ADD(x12, x1, 1472);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //   124 ldx x6, [b+1472]                     saber.py:18 > scanning.py:58
+  MOVZ(x14, 0x16, 16);
   MOVK(x14, 0x8000, 32);
-  AMX(20, x14); //   752 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-  ADD(x12, x2, 832);
-  AMX(1, x12); //   694 ldy y0, [s+832]                              scanning.py:58
-  ADD(x8, x14, 256);
-  ADD(x8, x8, 1048576);
-  AMX(20, x8); //   756 matint z[1::2] -= x[64] (*) y[256]           scanning.py:60
-  ADD(x15, x3, 1024);
+  AMX(20, x14); //   203 matint z[1::2] -= x[384] (*) y[0]    saber.py:18 > scanning.py:60
+  ADD(x15, x11, 128);
+  AMX(1, x15); //   128 ldy y5, [s+1216]                     saber.py:18 > scanning.py:58
+  ADD(x16, x8, 786432);
+  AMX(20, x16); //   207 matint z[1::2] -= x[64] (*) y[320]   saber.py:18 > scanning.py:60
+  ADD(x5, x2, 1664);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //   132 ldy y6, [s+1664]                     saber.py:18 > scanning.py:58
+  ADD(x10, x2, 1344);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //   133 ldy y3, [s+1344]                     saber.py:18 > scanning.py:58
+  ADD(x6, x1, 1152);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //   134 ldx x7, [b+1152]                     saber.py:18 > scanning.py:58
+  ADD(x7, x2, 1536);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //   135 ldy y4, [s+1536]                     saber.py:18 > scanning.py:56
+  ADD(x8, x9, -640);
+  AMX(0, x8); //   136 ldx x5, [b+1344]                     saber.py:18 > scanning.py:58
+  ADD(x11, x14, -3712);
+  ADD(x11, x11, -1175552);
+  AMX(20, x11); //   211 matint z[0::2] -= x[256] (*) y[384]  saber.py:18 > scanning.py:60
+  ADD(x13, x12, -192);
+  AMX(0, x13); //   137 ldx x6, [b+1280]                     saber.py:18 > scanning.py:58
+  ADD(x12, x1, 1216);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //   138 ldx x3, [b+1216]                     saber.py:18 > scanning.py:58
+  ADD(x14, x2, 1408);
+  AMX(1, x14); //   139 ldy y0, [s+1408]                     saber.py:18 > scanning.py:58
+  ADD(x15, x2, 1728);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //   140 ldy y7, [s+1728]                     saber.py:18 > scanning.py:58
+  ADD(x16, x2, 1280);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //   141 ldy y5, [s+1280]                     saber.py:18 > scanning.py:58
+  ADD(x5, x11, 4032);
+  ADD(x5, x5, 1110016);
+  AMX(20, x5); //   215 matint z[1::2] -= x[320] (*) y[320]  saber.py:18 > scanning.py:60
+  ADD(x10, x16, 192);
+  AMX(1, x10); //   142 ldy y5, [s+1472]                     saber.py:18 > scanning.py:58
+  ADD(x6, x11, 3904);
+  ADD(x6, x6, 1175552);
+  AMX(20, x6); //   219 matint z[1::2] -= x[384] (*) y[192]  saber.py:18 > scanning.py:60
+  MOVZ(x7, 0x13, 16);
+  MOVK(x7, 0x8000, 32);
+  AMX(20, x7); //   223 matint z[1::2] -= x[192] (*) y[0]    saber.py:18 > scanning.py:60
+  ADD(x8, x2, 1600);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //   148 ldy y6, [s+1600]                     saber.py:18 > scanning.py:58
+  ADD(x11, x12, 320);
+  AMX(0, x11); //   149 ldx x3, [b+1536]                     saber.py:18 > scanning.py:56
+  ADD(x13, x13, 576);
+  AMX(0, x13); //   150 ldx x6, [b+1856]                     saber.py:18 > scanning.py:58
+  ADD(x12, x2, 1664);
+  AMX(1, x12); //   151 ldy y0, [s+1664]                     saber.py:18 > scanning.py:58
+  AMX(0, x9); //   152 ldx x5, [b+1984]                     saber.py:18 > scanning.py:58
+  ADD(x14, x1, 1920);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //   153 ldx x4, [b+1920]                     saber.py:18 > scanning.py:58
+  ADD(x15, x7, -3648);
+  ADD(x15, x15, -847872);
+  AMX(20, x15); //   227 matint z[0::2] -= x[384] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x16, x1, 1600);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //   154 ldx x1, [b+1600]                     saber.py:18 > scanning.py:58
+  ADD(x10, x5, 131072);
+  AMX(20, x10); //   231 matint z[1::2] -= x[448] (*) y[320]  saber.py:18 > scanning.py:60
+  MOVZ(x7, 0x100, 0);
+  MOVK(x7, 0x11, 16);
+  AMX(14, x7); //   235 mac16 z[1::2] += x[64] (*) y[256]    saber.py:18 > scanning.py:56
+  MOVZ(x8, 0x180, 0);
+  MOVK(x8, 0x13, 16);
+  AMX(14, x8); //   239 mac16 z[1::2] += x[192] (*) y[384]   saber.py:18 > scanning.py:56
+  ADD(x11, x5, -320);
+  AMX(20, x11); //   243 matint z[1::2] -= x[320] (*) y[0]    saber.py:18 > scanning.py:60
+  ADD(x13, x15, 917504);
+  AMX(20, x13); //   247 matint z[1::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x12, x2, 1792);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //   172 ldy y3, [s+1792]                     saber.py:18 > scanning.py:58
+  ADD(x9, x2, 1920);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //   173 ldy y4, [s+1920]                     saber.py:18 > scanning.py:58
+  ADD(x14, x2, 1856);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //   174 ldy y5, [s+1856]                     saber.py:18 > scanning.py:58
+  ADD(x15, x1, 1792);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //   175 ldx x5, [b+1792]                     saber.py:18 > scanning.py:58
+  ADD(x16, x1, 1664);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //   176 ldx x7, [b+1664]                     saber.py:18 > scanning.py:58
+  ADD(x10, x1, 1728);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //   177 ldx x3, [b+1728]                     saber.py:18 > scanning.py:58
+  AMX(20, x6); //   251 matint z[1::2] -= x[384] (*) y[192]  saber.py:18 > scanning.py:60
+  ADD(x7, x6, -1114112);
+  AMX(20, x7); //   255 matint z[0::2] -= x[320] (*) y[192]  saber.py:18 > scanning.py:60
+  AMX(20, x5); //   259 matint z[1::2] -= x[320] (*) y[320]  saber.py:18 > scanning.py:60
+  MOVK(x8, 0x100, 0);
+  MOVK(x8, 0x8000, 32);
+  AMX(20, x8); //   263 matint z[1::2] -= x[192] (*) y[256]  saber.py:18 > scanning.py:60
+  ADD(x11, x5, -1179648);
+  AMX(20, x11); //   267 matint z[0::2] -= x[192] (*) y[320]  saber.py:18 > scanning.py:60
+  ADD(x13, x8, -786432);
+  AMX(20, x13); //   271 matint z[0::2] -= x[448] (*) y[256]  saber.py:18 > scanning.py:60
+  ADD(x12, x2, 1984);
+  AMX(1, x12); //   196 ldy y0, [s+1984]                     saber.py:18 > scanning.py:58
+  MOVZ(x9, 0x1, 16);
+  MOVK(x9, 0x8000, 32);
+  AMX(20, x9); //   275 matint z[0::2] -= x[64] (*) y[0]     saber.py:18 > scanning.py:60
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x420, 16);
+  AMX(8, x14); //   283 extrh x[384] = z[2]                  saber.py:18 > scanning.py:32
+  ADD(x15, x9, 1441792);
+  AMX(20, x15); //   279 matint z[1::2] -= x[448] (*) y[0]    saber.py:18 > scanning.py:60
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x430, 16);
+  AMX(8, x16); //   285 extrh x[448] = z[3]                  saber.py:18 > scanning.py:32
+  ADD(x10, x15, -2048);
+  MOVK(x10, 0x5, 32);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //   302 vecint z[1] += x[446] + 0            saber.py:18 > scanning.py:23
+  ADD(x6, x3, 0);
+  MOVK(x6, 0x700, 48);
+  AMX(2, x6); //   302 stx x7, [scratch]                    saber.py:18 > scanning.py:32
+  ADD(x7, x16, 2097152);
+  AMX(8, x7); //   286 extrh x[448] = z[5]                  saber.py:18 > scanning.py:32
+  ADD(x5, x4, 0);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //   220 ldx x5, [constants]                  saber.py:18 > scanning.py:32
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x460, 16);
+  AMX(8, x8); //   284 extrh y[320] = z[6]                  saber.py:18 > scanning.py:32
+  ADD(x11, x10, -1114112);
+  AMX(18, x11); //   300 vecint z[0] += x[382] + 0            saber.py:18 > scanning.py:23
+  ADD(x13, x14, 2097152);
+  AMX(8, x13); //   287 extrh x[384] = z[4]                  saber.py:18 > scanning.py:32
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //   232 ldy y4, [constants]                  saber.py:18 > scanning.py:32
+  MOVK(x11, 0xf13a, 0);
+  MOVK(x11, 0x0, 32);
+  AMX(18, x11); //   304 vecint z[0] += x[380] + y[314]       saber.py:18 > scanning.py:26
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x470, 16);
+  AMX(8, x12); //   288 extrh y[384] = z[7]                  saber.py:18 > scanning.py:32
+  MOVK(x10, 0xf17a, 0);
+  MOVK(x10, 0x0, 32);
+  AMX(18, x10); //   306 vecint z[1] += x[444] + y[378]       saber.py:18 > scanning.py:26
+  ADD(x9, x8, 4194304);
+  AMX(8, x9); //   289 extrh y[320] = z[10]                 saber.py:18 > scanning.py:32
+  ADD(x14, x6, 128);
+  AMX(2, x14); //   303 stx x7, [scratch+128]                saber.py:18 > scanning.py:32
+  ADD(x15, x16, 6291456);
+  AMX(8, x15); //   290 extrh x[448] = z[9]                  saber.py:18 > scanning.py:32
+  ADD(x16, x3, 256);
+  MOVK(x16, 0x600, 48);
+  AMX(3, x16); //   305 sty y6, [scratch+256]                saber.py:18 > scanning.py:32
+  ADD(x6, x13, 4194304);
+  AMX(8, x6); //   291 extrh x[384] = z[8]                  saber.py:18 > scanning.py:32
+  ADD(x7, x12, 4194304);
+  AMX(8, x7); //   292 extrh y[384] = z[11]                 saber.py:18 > scanning.py:32
+  ADD(x8, x16, 256);
+  AMX(3, x8); //   309 sty y6, [scratch+512]                saber.py:18 > scanning.py:32
+  MOVK(x10, 0xe176, 0);
+  AMX(18, x10); //   310 vecint z[1] += x[440] + y[374]       saber.py:18 > scanning.py:26
+  ADD(x13, x12, 8388608);
+  AMX(8, x13); //   293 extrh y[384] = z[15]                 saber.py:18 > scanning.py:32
+  ADD(x5, x14, 256);
+  AMX(2, x5); //   307 stx x7, [scratch+384]                saber.py:18 > scanning.py:32
+  MOVK(x11, 0xe136, 0);
+  AMX(18, x11); //   308 vecint z[0] += x[376] + y[310]       saber.py:18 > scanning.py:26
+  ADD(x12, x6, 4194304);
+  AMX(8, x12); //   294 extrh x[384] = z[12]                 saber.py:18 > scanning.py:32
+  ADD(x9, x9, 4194304);
+  AMX(8, x9); //   295 extrh y[320] = z[14]                 saber.py:18 > scanning.py:32
+  ADD(x14, x15, 4194304);
+  AMX(8, x14); //   296 extrh x[448] = z[13]                 saber.py:18 > scanning.py:32
+  ADD(x15, x5, 256);
+  AMX(2, x15); //   313 stx x7, [scratch+640]                saber.py:18 > scanning.py:32
+  MOVK(x10, 0xd172, 0);
+  AMX(18, x10); //   314 vecint z[1] += x[436] + y[370]       saber.py:18 > scanning.py:26
+  ADD(x16, x14, 4194304);
+  AMX(8, x16); //   297 extrh x[448] = z[17]                 saber.py:18 > scanning.py:32
+  MOVK(x11, 0xd132, 0);
+  AMX(18, x11); //   312 vecint z[0] += x[372] + y[306]       saber.py:18 > scanning.py:26
+  ADD(x6, x2, 0);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //   287 ldy y3, [s]                          saber.py:18 > scanning.py:56
+  ADD(x7, x2, 192);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //   288 ldy y7, [s+192]                      saber.py:18 > scanning.py:58
+  ADD(x8, x9, 4194304);
+  AMX(8, x8); //   298 extrh y[320] = z[18]                 saber.py:18 > scanning.py:32
+  ADD(x13, x12, 4194304);
+  AMX(8, x13); //   299 extrh x[384] = z[16]                 saber.py:18 > scanning.py:32
+  MOVK(x11, 0xc12e, 0);
+  AMX(18, x11); //   316 vecint z[0] += x[368] + y[302]       saber.py:18 > scanning.py:26
+  ADD(x5, x3, 768);
+  MOVK(x5, 0x600, 48);
+  AMX(3, x5); //   310 sty y6, [scratch+768]                saber.py:18 > scanning.py:32
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x530, 16);
+  AMX(8, x12); //   300 extrh y[384] = z[19]                 saber.py:18 > scanning.py:32
+  MOVK(x10, 0xc16e, 0);
+  AMX(18, x10); //   318 vecint z[1] += x[432] + y[366]       saber.py:18 > scanning.py:26
+  ADD(x9, x5, 256);
+  AMX(3, x9); //   317 sty y6, [scratch+1024]               saber.py:18 > scanning.py:32
+  ADD(x14, x12, 4194304);
+  AMX(8, x14); //   301 extrh y[384] = z[23]                 saber.py:18 > scanning.py:32
+  ADD(x15, x8, 4194304);
+  AMX(8, x15); //   302 extrh y[320] = z[22]                 saber.py:18 > scanning.py:32
+  ADD(x16, x13, 4194304);
+  AMX(8, x16); //   303 extrh x[384] = z[20]                 saber.py:18 > scanning.py:32
+  MOVK(x11, 0xb12a, 0);
+  AMX(18, x11); //   320 vecint z[0] += x[364] + y[298]       saber.py:18 > scanning.py:26
+  ADD(x6, x3, 896);
+  MOVK(x6, 0x700, 48);
+  AMX(2, x6); //   314 stx x7, [scratch+896]                saber.py:18 > scanning.py:32
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x550, 16);
+  AMX(8, x7); //   304 extrh x[448] = z[21]                 saber.py:18 > scanning.py:32
+  ADD(x8, x6, 256);
+  AMX(2, x8); //   321 stx x7, [scratch+1152]               saber.py:18 > scanning.py:32
+  ADD(x13, x5, 512);
+  AMX(3, x13); //   318 sty y6, [scratch+1280]               saber.py:18 > scanning.py:32
+  MOVK(x10, 0xb16a, 0);
+  AMX(18, x10); //   322 vecint z[1] += x[428] + y[362]       saber.py:18 > scanning.py:26
+  ADD(x5, x7, 4194304);
+  AMX(8, x5); //   305 extrh x[448] = z[25]                 saber.py:18 > scanning.py:32
+  ADD(x12, x15, 4194304);
+  AMX(8, x12); //   306 extrh y[320] = z[26]                 saber.py:18 > scanning.py:32
+  ADD(x9, x16, 4194304);
+  AMX(8, x9); //   307 extrh x[384] = z[24]                 saber.py:18 > scanning.py:32
+  ADD(x14, x14, 4194304);
+  AMX(8, x14); //   308 extrh y[384] = z[27]                 saber.py:18 > scanning.py:32
+  MOVK(x10, 0xa166, 0);
+  AMX(18, x10); //   326 vecint z[1] += x[424] + y[358]       saber.py:18 > scanning.py:26
+  ADD(x15, x13, 256);
+  AMX(3, x15); //   325 sty y6, [scratch+1536]               saber.py:18 > scanning.py:32
+  MOVK(x11, 0xa126, 0);
+  AMX(18, x11); //   324 vecint z[0] += x[360] + y[294]       saber.py:18 > scanning.py:26
+  ADD(x16, x16, 8388608);
+  AMX(8, x16); //   309 extrh x[384] = z[28]                 saber.py:18 > scanning.py:32
+  ADD(x6, x14, 4194304);
+  AMX(8, x6); //   310 extrh y[384] = z[31]                 saber.py:18 > scanning.py:32
+  ADD(x7, x12, 4194304);
+  AMX(8, x7); //   311 extrh y[320] = z[30]                 saber.py:18 > scanning.py:32
+  ADD(x8, x13, 512);
+  AMX(3, x8); //   327 sty y6, [scratch+1792]               saber.py:18 > scanning.py:32
+  MOVK(x11, 0x9122, 0);
+  AMX(18, x11); //   328 vecint z[0] += x[356] + y[290]       saber.py:18 > scanning.py:26
+  ADD(x13, x3, 1408);
+  MOVK(x13, 0x700, 48);
+  AMX(2, x13); //   322 stx x7, [scratch+1408]               saber.py:18 > scanning.py:32
+  ADD(x5, x5, 4194304);
+  AMX(8, x5); //   312 extrh x[448] = z[29]                 saber.py:18 > scanning.py:32
+  MOVK(x10, 0x9162, 0);
+  AMX(18, x10); //   330 vecint z[1] += x[420] + y[354]       saber.py:18 > scanning.py:26
+  ADD(x12, x9, 8388608);
+  AMX(8, x12); //   313 extrh x[384] = z[32]                 saber.py:18 > scanning.py:32
+  ADD(x9, x13, 256);
+  AMX(2, x9); //   329 stx x7, [scratch+1664]               saber.py:18 > scanning.py:32
+  ADD(x14, x5, 4194304);
+  AMX(8, x14); //   314 extrh x[448] = z[33]                 saber.py:18 > scanning.py:32
+  ADD(x15, x13, 512);
+  AMX(2, x15); //   331 stx x7, [scratch+1920]               saber.py:18 > scanning.py:32
+  ADD(x16, x7, 4194304);
+  AMX(8, x16); //   315 extrh y[320] = z[34]                 saber.py:18 > scanning.py:32
+  MOVK(x11, 0x811e, 0);
+  AMX(18, x11); //   332 vecint z[0] += x[352] + y[286]       saber.py:18 > scanning.py:26
+  ADD(x6, x6, 4194304);
+  AMX(8, x6); //   316 extrh y[384] = z[35]                 saber.py:18 > scanning.py:32
+  ADD(x7, x8, 192);
+  AMX(3, x7); //   333 sty y6, [scratch+1984]               saber.py:18 > scanning.py:32
+  MOVK(x10, 0x815e, 0);
+  AMX(18, x10); //   334 vecint z[1] += x[416] + y[350]       saber.py:18 > scanning.py:26
+  ADD(x8, x5, 8388608);
+  AMX(8, x8); //   317 extrh x[448] = z[37]                 saber.py:18 > scanning.py:32
+  ADD(x13, x12, 4194304);
+  AMX(8, x13); //   318 extrh x[384] = z[36]                 saber.py:18 > scanning.py:32
+  ADD(x5, x16, 4194304);
+  AMX(8, x5); //   319 extrh y[320] = z[38]                 saber.py:18 > scanning.py:32
+  ADD(x12, x6, 4194304);
+  AMX(8, x12); //   320 extrh y[384] = z[39]                 saber.py:18 > scanning.py:32
+  MOVK(x10, 0x715a, 0);
+  AMX(18, x10); //   338 vecint z[1] += x[412] + y[346]       saber.py:18 > scanning.py:26
+  ADD(x9, x9, 384);
+  AMX(2, x9); //   334 stx x7, [scratch+2048]               saber.py:18 > scanning.py:32
+  ADD(x14, x8, 4194304);
+  AMX(8, x14); //   321 extrh x[448] = z[41]                 saber.py:18 > scanning.py:32
+  MOVK(x11, 0x711a, 0);
+  AMX(18, x11); //   336 vecint z[0] += x[348] + y[282]       saber.py:18 > scanning.py:26
+  ADD(x15, x7, 128);
+  AMX(3, x15); //   337 sty y6, [scratch+2112]               saber.py:18 > scanning.py:32
+  ADD(x16, x16, 8388608);
+  AMX(8, x16); //   322 extrh y[320] = z[42]                 saber.py:18 > scanning.py:32
+  ADD(x6, x13, 4194304);
+  AMX(8, x6); //   323 extrh x[384] = z[40]                 saber.py:18 > scanning.py:32
+  ADD(x7, x12, 4194304);
+  AMX(8, x7); //   324 extrh y[384] = z[43]                 saber.py:18 > scanning.py:32
+  MOVK(x11, 0x6116, 0);
+  AMX(18, x11); //   340 vecint z[0] += x[344] + y[278]       saber.py:18 > scanning.py:26
+  MOVK(x10, 0x6156, 0);
+  AMX(18, x10); //   342 vecint z[1] += x[408] + y[342]       saber.py:18 > scanning.py:26
+  ADD(x8, x13, 8388608);
+  AMX(8, x8); //   325 extrh x[384] = z[44]                 saber.py:18 > scanning.py:32
+  ADD(x13, x9, 128);
+  AMX(2, x13); //   338 stx x7, [scratch+2176]               saber.py:18 > scanning.py:32
+  ADD(x5, x14, 4194304);
+  AMX(8, x5); //   326 extrh x[448] = z[45]                 saber.py:18 > scanning.py:32
+  ADD(x12, x16, 4194304);
+  AMX(8, x12); //   327 extrh y[320] = z[46]                 saber.py:18 > scanning.py:32
+  ADD(x9, x9, 256);
+  AMX(2, x9); //   343 stx x7, [scratch+2304]               saber.py:18 > scanning.py:32
+  MOVK(x11, 0x5112, 0);
+  AMX(18, x11); //   344 vecint z[0] += x[340] + y[274]       saber.py:18 > scanning.py:26
+  ADD(x14, x15, 128);
+  AMX(3, x14); //   341 sty y6, [scratch+2240]               saber.py:18 > scanning.py:32
+  ADD(x15, x7, 4194304);
+  AMX(8, x15); //   328 extrh y[384] = z[47]                 saber.py:18 > scanning.py:32
+  MOVK(x10, 0x5152, 0);
+  AMX(18, x10); //   346 vecint z[1] += x[404] + y[338]       saber.py:18 > scanning.py:26
+  ADD(x16, x5, 4194304);
+  AMX(8, x16); //   329 extrh x[448] = z[49]                 saber.py:18 > scanning.py:32
+  ADD(x6, x14, 128);
+  AMX(3, x6); //   345 sty y6, [scratch+2368]               saber.py:18 > scanning.py:32
+  ADD(x7, x12, 4194304);
+  AMX(8, x7); //   330 extrh y[320] = z[50]                 saber.py:18 > scanning.py:32
+  ADD(x8, x8, 4194304);
+  AMX(8, x8); //   331 extrh x[384] = z[48]                 saber.py:18 > scanning.py:32
+  ADD(x13, x15, 4194304);
+  AMX(8, x13); //   332 extrh y[384] = z[51]                 saber.py:18 > scanning.py:32
+  ADD(x5, x14, 256);
+  AMX(3, x5); //   349 sty y6, [scratch+2496]               saber.py:18 > scanning.py:32
+  MOVK(x10, 0x414e, 0);
+  AMX(18, x10); //   350 vecint z[1] += x[400] + y[334]       saber.py:18 > scanning.py:26
+  ADD(x12, x9, 128);
+  AMX(2, x12); //   346 stx x7, [scratch+2432]               saber.py:18 > scanning.py:32
+  MOVK(x11, 0x410e, 0);
+  AMX(18, x11); //   348 vecint z[0] += x[336] + y[270]       saber.py:18 > scanning.py:26
+  ADD(x9, x16, 4194304);
+  AMX(8, x9); //   333 extrh x[448] = z[53]                 saber.py:18 > scanning.py:32
+  ADD(x14, x7, 4194304);
+  AMX(8, x14); //   334 extrh y[320] = z[54]                 saber.py:18 > scanning.py:32
+  ADD(x15, x1, 192);
   MOVK(x15, 0x300, 48);
-  AMX(2, x15); //   696 stx x3, [scratch+1024]                       scanning.py:42
-  ADD(x10, x1, 384);
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //   697 ldx x5, [b+384]                              scanning.py:58
-  ADD(x7, x8, -786432);
-  AMX(20, x7); //   760 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-  ADD(x9, x9, 192);
-  AMX(1, x9); //   698 ldy y3, [s+448]                              scanning.py:58
-  MOVZ(x13, 0xc0, 0);
-  MOVK(x13, 0x8000, 32);
-  AMX(20, x13); //   764 matint z[0::2] -= x[0] (*) y[192]            scanning.py:60
-  ADD(x5, x1, 704);
-  AMX(0, x5); //   701 ldx x0, [b+704]                              scanning.py:58
+  AMX(0, x15); //   328 ldx x3, [b+192]                      saber.py:18 > scanning.py:58
+  ADD(x16, x12, 128);
+  AMX(2, x16); //   350 stx x7, [scratch+2560]               saber.py:18 > scanning.py:32
+  ADD(x6, x8, 4194304);
+  AMX(8, x6); //   335 extrh x[384] = z[52]                 saber.py:18 > scanning.py:32
+  ADD(x7, x13, 4194304);
+  AMX(8, x7); //   336 extrh y[384] = z[55]                 saber.py:18 > scanning.py:32
+  ADD(x8, x5, 128);
+  AMX(3, x8); //   353 sty y6, [scratch+2624]               saber.py:18 > scanning.py:32
+  MOVK(x11, 0x310a, 0);
+  AMX(18, x11); //   352 vecint z[0] += x[332] + y[266]       saber.py:18 > scanning.py:26
+  MOVK(x10, 0x314a, 0);
+  AMX(18, x10); //   354 vecint z[1] += x[396] + y[330]       saber.py:18 > scanning.py:26
+  ADD(x13, x6, 4194304);
+  AMX(8, x13); //   337 extrh x[384] = z[56]                 saber.py:18 > scanning.py:32
+  ADD(x5, x14, 4194304);
+  AMX(8, x5); //   338 extrh y[320] = z[58]                 saber.py:18 > scanning.py:32
+  ADD(x12, x9, 4194304);
+  AMX(8, x12); //   339 extrh x[448] = z[57]                 saber.py:18 > scanning.py:32
+  ADD(x9, x7, 4194304);
+  AMX(8, x9); //   340 extrh y[384] = z[59]                 saber.py:18 > scanning.py:32
+  MOVK(x10, 0x2146, 0);
+  AMX(18, x10); //   358 vecint z[1] += x[392] + y[326]       saber.py:18 > scanning.py:26
+  MOVK(x11, 0x2106, 0);
+  AMX(18, x11); //   356 vecint z[0] += x[328] + y[262]       saber.py:18 > scanning.py:26
+  ADD(x14, x14, 8388608);
+  AMX(8, x14); //   341 extrh y[320] = z[62]                 saber.py:18 > scanning.py:32
+  ADD(x15, x6, 8388608);
+  AMX(8, x15); //   342 extrh x[384] = z[60]                 saber.py:18 > scanning.py:32
+  MOVK(x11, 0x1102, 0);
+  AMX(18, x11); //   360 vecint z[0] += x[324] + y[258]       saber.py:18 > scanning.py:26
+  ADD(x16, x8, 128);
+  AMX(3, x16); //   357 sty y6, [scratch+2752]               saber.py:18 > scanning.py:32
+  ADD(x6, x3, 2688);
+  MOVK(x6, 0x700, 48);
+  AMX(2, x6); //   356 stx x7, [scratch+2688]               saber.py:18 > scanning.py:32
+  ADD(x7, x1, 448);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //   337 ldx x4, [b+448]                      saber.py:18 > scanning.py:58
+  ADD(x8, x9, 4194304);
+  AMX(8, x8); //   343 extrh y[384] = z[63]                 saber.py:18 > scanning.py:32
+  ADD(x13, x12, 4194304);
+  AMX(8, x13); //   344 extrh x[448] = z[61]                 saber.py:18 > scanning.py:32
+  MOVK(x10, 0x1142, 0);
+  AMX(18, x10); //   362 vecint z[1] += x[388] + y[322]       saber.py:18 > scanning.py:26
+  ADD(x5, x1, 64);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //   339 ldx x5, [b+64]                       saber.py:18 > scanning.py:58
+  ADD(x12, x1, 0);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //   340 ldx x6, [b]                          saber.py:18 > scanning.py:56
+  ADD(x9, x0, 64);
+  MOVK(x9, 0x100, 48);
+  AMX(5, x9); //   371 stz z1, [out+64]                     saber.py:18 > scanning.py:33
+  MOVZ(x14, 0xc0, 0);
+  MOVK(x14, 0x813, 16);
+  AMX(14, x14); //   372 mac16 z[1::2] = x[192] (*) y[192]    saber.py:18 > scanning.py:56
+  ADD(x15, x1, 384);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //   341 ldx x1, [b+384]                      saber.py:18 > scanning.py:58
+  AMX(5, x0); //   366 stz z0, [out]                        saber.py:18 > scanning.py:33
+  ADD(x11, x14, -1114112);
+  AMX(14, x11); //   367 mac16 z[0::2] = x[128] (*) y[192]    saber.py:18 > scanning.py:56
+  MOVZ(x16, 0x40, 0);
+  MOVK(x16, 0x5, 16);
+  AMX(14, x16); //   376 mac16 z[0::2] += x[320] (*) y[64]    saber.py:18 > scanning.py:56
+  MOVZ(x6, 0x80, 0);
+  MOVK(x6, 0x6, 16);
+  AMX(14, x6); //   380 mac16 z[0::2] += x[384] (*) y[128]   saber.py:18 > scanning.py:56
+  MOVZ(x7, 0x1c0, 0);
+  MOVK(x7, 0x4, 16);
+  MOVK(x7, 0x8000, 32);
+  AMX(20, x7); //   384 matint z[0::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x8, x2, 320);
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //   343 ldy y4, [s+320]                      saber.py:18 > scanning.py:58
+  ADD(x13, x2, 384);
+  AMX(1, x13); //   344 ldy y0, [s+384]                      saber.py:18 > scanning.py:58
+  ADD(x10, x2, 256);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //   345 ldy y3, [s+256]                      saber.py:18 > scanning.py:58
+  MOVK(x14, 0x1, 16);
+  MOVK(x14, 0x8000, 32);
+  AMX(20, x14); //   388 matint z[0::2] -= x[64] (*) y[192]   saber.py:18 > scanning.py:60
+  ADD(x5, x16, 851968);
+  AMX(14, x5); //   392 mac16 z[1::2] += x[128] (*) y[64]    saber.py:18 > scanning.py:56
+  ADD(x12, x6, 983040);
+  AMX(14, x12); //   396 mac16 z[1::2] += x[320] (*) y[128]   saber.py:18 > scanning.py:56
+  MOVZ(x9, 0x1c0, 0);
+  MOVK(x9, 0x16, 16);
+  AMX(14, x9); //   400 mac16 z[1::2] += x[384] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x15, x2, 448);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //   347 ldy y7, [s+448]                      saber.py:18 > scanning.py:58
+  ADD(x11, x1, 320);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //   348 ldx x5, [b+320]                      saber.py:18 > scanning.py:58
+  ADD(x16, x1, 256);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //   349 ldx x6, [b+256]                      saber.py:18 > scanning.py:58
+  ADD(x6, x2, 512);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //   350 ldy y2, [s+512]                      saber.py:18 > scanning.py:56
+  ADD(x7, x14, 1245184);
+  AMX(20, x7); //   404 matint z[1::2] -= x[256] (*) y[192]  saber.py:18 > scanning.py:60
+  ADD(x8, x14, 64);
+  ADD(x8, x8, 1048576);
+  AMX(20, x8); //   408 matint z[1::2] -= x[64] (*) y[256]   saber.py:18 > scanning.py:60
+  ADD(x13, x1, 512);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //   351 ldx x4, [b+512]                      saber.py:18 > scanning.py:56
+  ADD(x10, x1, 576);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //   352 ldx x2, [b+576]                      saber.py:18 > scanning.py:58
+  MOVZ(x14, 0x15, 16);
+  MOVK(x14, 0x8000, 32);
+  AMX(20, x14); //   412 matint z[1::2] -= x[320] (*) y[0]    saber.py:18 > scanning.py:60
+  MOVK(x9, 0x8000, 32);
+  AMX(20, x9); //   416 matint z[1::2] -= x[384] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x5, x2, 640);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //   355 ldy y1, [s+640]                      saber.py:18 > scanning.py:58
+  ADD(x12, x1, 960);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //   356 ldx x1, [b+960]                      saber.py:18 > scanning.py:58
+  ADD(x15, x2, 896);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //   357 ldy y3, [s+896]                      saber.py:18 > scanning.py:58
   ADD(x11, x2, 576);
   MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   702 ldy y5, [s+576]                              scanning.py:58
-  ADD(x6, x2, 640);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //   703 ldy y7, [s+640]                              scanning.py:58
-  ADD(x16, x1, 576);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //   704 ldx x6, [b+576]                              scanning.py:58
+  AMX(1, x11); //   358 ldy y5, [s+576]                      saber.py:18 > scanning.py:58
+  ADD(x16, x8, -786432);
+  AMX(20, x16); //   420 matint z[0::2] -= x[320] (*) y[256]  saber.py:18 > scanning.py:60
+  ADD(x6, x14, -983040);
+  AMX(20, x6); //   424 matint z[0::2] -= x[384] (*) y[0]    saber.py:18 > scanning.py:60
+  ADD(x7, x9, -1245184);
+  AMX(20, x7); //   428 matint z[0::2] -= x[192] (*) y[448]  saber.py:18 > scanning.py:60
+  MOVZ(x8, 0x80, 0);
+  AMX(14, x8); //   432 mac16 z[0::2] += x[0] (*) y[128]     saber.py:18 > scanning.py:56
+  ADD(x13, x1, 768);
+  AMX(0, x13); //   363 ldx x0, [b+768]                      saber.py:18 > scanning.py:58
+  ADD(x10, x2, 704);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //   364 ldy y4, [s+704]                      saber.py:18 > scanning.py:58
   ADD(x14, x2, 768);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //   705 ldy y4, [s+768]                              scanning.py:58
-  ADD(x12, x1, 768);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //   706 ldx x3, [b+768]                              scanning.py:58
-  ADD(x8, x1, 512);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //   707 ldx x1, [b+512]                              scanning.py:56
-  MOVZ(x15, 0x80, 0);
-  MOVK(x15, 0x3, 16);
-  AMX(14, x15); //   768 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  MOVZ(x10, 0x140, 0);
-  AMX(14, x10); //   772 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-  ADD(x7, x12, -128);
-  AMX(0, x7); //   708 ldx x3, [b+640]                              scanning.py:58
-  ADD(x9, x2, 704);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //   709 ldy y2, [s+704]                              scanning.py:58
-  ADD(x13, x15, 320);
-  AMX(14, x13); //   776 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-  ADD(x5, x15, 196608);
-  AMX(14, x5); //   780 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-  ADD(x11, x16, 256);
-  AMX(0, x11); //   710 ldx x6, [b+832]                              scanning.py:58
-  ADD(x6, x9, 448);
-  AMX(1, x6); //   711 ldy y2, [s+1152]                             scanning.py:58
-  ADD(x16, x12, 192);
-  AMX(0, x16); //   712 ldx x3, [b+960]                              scanning.py:58
-  MOVZ(x14, 0x100, 0);
-  MOVK(x14, 0x1, 16);
-  AMX(14, x14); //   784 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
-  MOVZ(x12, 0x3, 16);
-  MOVK(x12, 0x8000, 32);
-  AMX(20, x12); //   788 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-  ADD(x8, x1, 896);
-  AMX(0, x8); //   713 ldx x0, [b+896]                              scanning.py:58
-  ADD(x10, x2, 960);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //   714 ldy y5, [s+960]                              scanning.py:58
-  ADD(x7, x2, 896);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //   715 ldy y4, [s+896]                              scanning.py:58
-  MOVZ(x9, 0x100, 0);
-  MOVK(x9, 0x8000, 32);
-  AMX(20, x9); //   792 matint z[0::2] -= x[0] (*) y[256]            scanning.py:60
-  ADD(x5, x9, 64);
-  ADD(x5, x5, 393216);
-  AMX(20, x5); //   796 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-  ADD(x11, x16, 320);
-  AMX(0, x11); //   721 ldx x3, [b+1280]                             scanning.py:58
-  ADD(x6, x2, 1024);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //   722 ldy y7, [s+1024]                             scanning.py:56
-  AMX(14, x13); //   800 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-  ADD(x16, x6, 64);
-  AMX(1, x16); //   725 ldy y7, [s+1088]                             scanning.py:58
-  ADD(x14, x10, 512);
-  AMX(1, x14); //   726 ldy y5, [s+1472]                             scanning.py:58
-  ADD(x12, x7, 512);
-  AMX(1, x12); //   727 ldy y4, [s+1408]                             scanning.py:58
-  ADD(x8, x11, -192);
-  AMX(0, x8); //   728 ldx x3, [b+1088]                             scanning.py:58
-  ADD(x10, x1, 1472);
-  AMX(0, x10); //   729 ldx x0, [b+1472]                             scanning.py:58
-  ADD(x7, x3, 512);
-  MOVK(x7, 0x400, 48);
-  AMX(2, x7); //   729 stx x4, [scratch+512]                        scanning.py:42
-  ADD(x9, x1, 1216);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //   730 ldx x4, [b+1216]                             scanning.py:58
-  ADD(x5, x13, 65536);
-  AMX(14, x5); //   804 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-  ADD(x11, x9, -64);
-  AMX(0, x11); //   731 ldx x4, [b+1152]                             scanning.py:58
-  ADD(x6, x15, 65536);
-  AMX(14, x6); //   808 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-  ADD(x16, x2, 1216);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //   733 ldy y2, [s+1216]                             scanning.py:58
-  AMX(14, x15); //   812 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-  ADD(x14, x8, 704);
-  AMX(0, x14); //   737 ldx x3, [b+1792]                             scanning.py:58
-  ADD(x12, x2, 1280);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //   738 ldy y7, [s+1280]                             scanning.py:58
-  ADD(x8, x16, 128);
-  AMX(1, x8); //   739 ldy y2, [s+1344]                             scanning.py:58
-  ADD(x10, x9, -192);
-  AMX(0, x10); //   740 ldx x4, [b+1024]                             scanning.py:56
-  AMX(14, x5); //   816 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-  ADD(x7, x9, 192);
-  AMX(0, x7); //   741 ldx x4, [b+1408]                             scanning.py:58
-  MOVZ(x9, 0x80, 0);
-  MOVK(x9, 0x8000, 32);
-  AMX(20, x9); //   820 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
-  ADD(x11, x9, 128);
-  ADD(x11, x11, 262144);
-  AMX(20, x11); //   824 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
-  ADD(x16, x1, 1344);
-  AMX(0, x16); //   749 ldx x0, [b+1344]                             scanning.py:58
-  ADD(x15, x9, 192);
-  AMX(20, x15); //   828 matint z[0::2] -= x[0] (*) y[320]            scanning.py:60
-  ADD(x14, x12, 256);
-  AMX(1, x14); //   753 ldy y7, [s+1536]                             scanning.py:56
-  ADD(x12, x8, 256);
-  AMX(1, x12); //   754 ldy y2, [s+1600]                             scanning.py:58
-  ADD(x8, x2, 1792);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //   755 ldy y4, [s+1792]                             scanning.py:58
-  AMX(14, x13); //   832 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-  ADD(x10, x2, 1664);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //   757 ldy y5, [s+1664]                             scanning.py:58
-  ADD(x5, x1, 1664);
+  AMX(1, x14); //   365 ldy y0, [s+768]                      saber.py:18 > scanning.py:58
+  ADD(x9, x1, 832);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //   366 ldx x6, [b+832]                      saber.py:18 > scanning.py:58
+  ADD(x5, x1, 896);
   MOVK(x5, 0x300, 48);
-  AMX(0, x5); //   758 ldx x3, [b+1664]                             scanning.py:58
-  ADD(x7, x7, 320);
-  AMX(0, x7); //   759 ldx x4, [b+1728]                             scanning.py:58
-  AMX(14, x6); //   836 mac16 z[0::2] += x[256] (*) y[128]           scanning.py:56
-  ADD(x9, x13, -128);
-  AMX(14, x9); //   840 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
-  ADD(x11, x14, 192);
-  AMX(1, x11); //   765 ldy y7, [s+1728]                             scanning.py:58
-  ADD(x16, x7, -192);
-  AMX(0, x16); //   766 ldx x4, [b+1536]                             scanning.py:56
-  ADD(x15, x5, -64);
-  AMX(0, x15); //   767 ldx x3, [b+1600]                             scanning.py:58
-  AMX(14, x13); //   844 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-  ADD(x14, x6, 128);
-  AMX(14, x14); //   848 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-  ADD(x12, x5, 320);
-  AMX(0, x12); //   773 ldx x3, [b+1984]                             scanning.py:58
-  ADD(x8, x2, 1856);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //   774 ldy y2, [s+1856]                             scanning.py:58
-  MOVK(x6, 0x3, 16);
-  MOVK(x6, 0x8000, 32);
-  AMX(20, x6); //   852 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  ADD(x10, x7, 192);
-  AMX(0, x10); //   777 ldx x4, [b+1920]                             scanning.py:58
-  ADD(x5, x2, 1920);
+  AMX(0, x5); //   367 ldx x3, [b+896]                      saber.py:18 > scanning.py:58
+  MOVZ(x12, 0x140, 0);
+  MOVK(x12, 0x2, 16);
+  AMX(14, x12); //   436 mac16 z[0::2] += x[128] (*) y[320]   saber.py:18 > scanning.py:56
+  MOVZ(x15, 0x40, 0);
+  MOVK(x15, 0x4, 16);
+  AMX(14, x15); //   440 mac16 z[0::2] += x[256] (*) y[64]    saber.py:18 > scanning.py:56
+  ADD(x11, x16, -262144);
+  AMX(20, x11); //   444 matint z[0::2] -= x[64] (*) y[256]   saber.py:18 > scanning.py:60
+  ADD(x7, x10, 256);
+  AMX(1, x7); //   372 ldy y4, [s+960]                      saber.py:18 > scanning.py:58
+  ADD(x8, x6, -196608);
+  AMX(20, x8); //   448 matint z[0::2] -= x[192] (*) y[0]    saber.py:18 > scanning.py:60
+  ADD(x13, x2, 832);
+  AMX(1, x13); //   373 ldy y0, [s+832]                      saber.py:18 > scanning.py:58
+  AMX(20, x6); //   452 matint z[0::2] -= x[384] (*) y[0]    saber.py:18 > scanning.py:60
+  MOVZ(x10, 0xc0, 0);
+  MOVK(x10, 0x8000, 32);
+  AMX(20, x10); //   456 matint z[0::2] -= x[0] (*) y[192]    saber.py:18 > scanning.py:60
+  ADD(x14, x1, 704);
+  AMX(0, x14); //   381 ldx x0, [b+704]                      saber.py:18 > scanning.py:58
+  ADD(x9, x10, 64);
+  AMX(20, x9); //   460 matint z[0::2] -= x[0] (*) y[256]    saber.py:18 > scanning.py:60
+  ADD(x5, x7, 256);
+  AMX(1, x5); //   385 ldy y4, [s+1216]                     saber.py:18 > scanning.py:58
+  ADD(x12, x2, 1024);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //   386 ldy y7, [s+1024]                     saber.py:18 > scanning.py:56
+  ADD(x15, x1, 1472);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //   387 ldx x5, [b+1472]                     saber.py:18 > scanning.py:58
+  ADD(x11, x2, 1088);
+  AMX(1, x11); //   388 ldy y0, [s+1088]                     saber.py:18 > scanning.py:58
+  ADD(x7, x1, 1152);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //   389 ldx x6, [b+1152]                     saber.py:18 > scanning.py:58
+  ADD(x8, x1, 1088);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //   390 ldx x3, [b+1088]                     saber.py:18 > scanning.py:58
+  MOVZ(x13, 0x1c0, 0);
+  MOVK(x13, 0x6, 16);
+  AMX(14, x13); //   464 mac16 z[0::2] += x[384] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x6, x7, -128);
+  AMX(0, x6); //   391 ldx x6, [b+1024]                     saber.py:18 > scanning.py:56
+  MOVZ(x10, 0x3, 16);
+  AMX(14, x10); //   468 mac16 z[0::2] += x[192] (*) y[0]     saber.py:18 > scanning.py:56
+  ADD(x14, x1, 1600);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //   393 ldx x1, [b+1600]                     saber.py:18 > scanning.py:58
+  ADD(x9, x8, 256);
+  AMX(0, x9); //   394 ldx x3, [b+1344]                     saber.py:18 > scanning.py:58
+  ADD(x5, x12, 256);
+  AMX(1, x5); //   395 ldy y7, [s+1280]                     saber.py:18 > scanning.py:58
+  ADD(x12, x2, 1472);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //   396 ldy y3, [s+1472]                     saber.py:18 > scanning.py:58
+  ADD(x15, x2, 1152);
+  AMX(1, x15); //   397 ldy y0, [s+1152]                     saber.py:18 > scanning.py:58
+  MOVZ(x11, 0x6, 16);
+  AMX(14, x11); //   472 mac16 z[0::2] += x[384] (*) y[0]     saber.py:18 > scanning.py:56
+  ADD(x7, x2, 1408);
+  AMX(1, x7); //   398 ldy y0, [s+1408]                     saber.py:18 > scanning.py:58
+  AMX(20, x16); //   476 matint z[0::2] -= x[320] (*) y[256]  saber.py:18 > scanning.py:60
+  ADD(x8, x1, 1408);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //   401 ldx x5, [b+1408]                     saber.py:18 > scanning.py:58
+  ADD(x13, x16, 192);
+  AMX(20, x13); //   480 matint z[0::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x6, x8, -128);
+  AMX(0, x6); //   405 ldx x5, [b+1280]                     saber.py:18 > scanning.py:58
+  ADD(x14, x5, 256);
+  AMX(1, x14); //   406 ldy y7, [s+1536]                     saber.py:18 > scanning.py:56
+  ADD(x9, x2, 1344);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //   407 ldy y4, [s+1344]                     saber.py:18 > scanning.py:58
+  ADD(x5, x16, -131072);
+  AMX(20, x5); //   484 matint z[0::2] -= x[192] (*) y[256]  saber.py:18 > scanning.py:60
+  ADD(x12, x9, 256);
+  AMX(1, x12); //   409 ldy y4, [s+1600]                     saber.py:18 > scanning.py:58
+  ADD(x15, x16, -256);
+  AMX(20, x15); //   488 matint z[0::2] -= x[320] (*) y[0]    saber.py:18 > scanning.py:60
+  ADD(x11, x2, 1664);
+  AMX(1, x11); //   413 ldy y0, [s+1664]                     saber.py:18 > scanning.py:58
+  ADD(x7, x1, 1536);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //   414 ldx x3, [b+1536]                     saber.py:18 > scanning.py:56
+  ADD(x16, x8, 256);
+  AMX(0, x16); //   415 ldx x5, [b+1664]                     saber.py:18 > scanning.py:58
+  ADD(x8, x1, 1216);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //   416 ldx x6, [b+1216]                     saber.py:18 > scanning.py:58
+  ADD(x6, x5, 4032);
+  ADD(x6, x6, 192512);
+  AMX(20, x6); //   492 matint z[0::2] -= x[384] (*) y[192]  saber.py:18 > scanning.py:60
+  MOVZ(x14, 0x1c0, 0);
+  MOVK(x14, 0x5, 16);
+  AMX(14, x14); //   496 mac16 z[0::2] += x[320] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x9, x16, 256);
+  AMX(0, x9); //   421 ldx x5, [b+1920]                     saber.py:18 > scanning.py:58
+  MOVZ(x5, 0x100, 0);
+  MOVK(x5, 0x1, 16);
+  AMX(14, x5); //   500 mac16 z[0::2] += x[64] (*) y[256]    saber.py:18 > scanning.py:56
+  ADD(x12, x1, 1984);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //   425 ldx x1, [b+1984]                     saber.py:18 > scanning.py:58
+  ADD(x15, x2, 1728);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //   426 ldy y4, [s+1728]                     saber.py:18 > scanning.py:58
+  ADD(x11, x2, 1920);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //   427 ldy y3, [s+1920]                     saber.py:18 > scanning.py:58
+  AMX(14, x10); //   504 mac16 z[0::2] += x[192] (*) y[0]     saber.py:18 > scanning.py:56
+  ADD(x7, x2, 1792);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //   429 ldy y7, [s+1792]                     saber.py:18 > scanning.py:58
+  MOVK(x5, 0x8000, 32);
+  AMX(20, x5); //   508 matint z[0::2] -= x[64] (*) y[256]   saber.py:18 > scanning.py:60
+  ADD(x16, x2, 1856);
+  AMX(1, x16); //   433 ldy y0, [s+1856]                     saber.py:18 > scanning.py:58
+  AMX(20, x13); //   512 matint z[0::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x8, x1, 1856);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //   437 ldx x3, [b+1856]                     saber.py:18 > scanning.py:58
+  ADD(x6, x12, -192);
+  AMX(0, x6); //   438 ldx x1, [b+1792]                     saber.py:18 > scanning.py:58
+  MOVK(x10, 0x8000, 32);
+  AMX(20, x10); //   516 matint z[0::2] -= x[192] (*) y[0]    saber.py:18 > scanning.py:60
+  ADD(x14, x5, -64);
+  AMX(20, x14); //   520 matint z[0::2] -= x[64] (*) y[192]   saber.py:18 > scanning.py:60
+  ADD(x9, x15, 256);
+  AMX(1, x9); //   445 ldy y4, [s+1984]                     saber.py:18 > scanning.py:58
+  ADD(x12, x12, -256);
+  AMX(0, x12); //   446 ldx x1, [b+1728]                     saber.py:18 > scanning.py:58
+  AMX(20, x5); //   524 matint z[0::2] -= x[64] (*) y[256]   saber.py:18 > scanning.py:60
+  MOVZ(x15, 0x80, 0);
+  MOVK(x15, 0x10, 16);
+  AMX(14, x15); //   528 mac16 z[1::2] += x[0] (*) y[128]     saber.py:18 > scanning.py:56
+  AMX(0, x3); //   453 ldx x0, [scratch]                    saber.py:18 > scanning.py:32
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x420, 16);
+  AMX(8, x11); //   532 extrh x[64] = z[2]                   saber.py:18 > scanning.py:42
+  MOVZ(x7, 0xf800, 0);
+  MOVK(x7, 0x5, 32);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   549 vecint z[0] += x[62] + 0             saber.py:18 > scanning.py:23
+  ADD(x16, x1, 640);
+  AMX(0, x16); //   461 ldx x0, [b+640]                      saber.py:18 > scanning.py:58
+  ADD(x13, x15, 192);
+  AMX(14, x13); //   533 mac16 z[1::2] += x[0] (*) y[320]     saber.py:18 > scanning.py:56
+  MOVZ(x8, 0x40, 0);
+  MOVK(x8, 0x12, 16);
+  AMX(14, x8); //   537 mac16 z[1::2] += x[128] (*) y[64]    saber.py:18 > scanning.py:56
+  ADD(x6, x2, 704);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //   469 ldy y1, [s+704]                      saber.py:18 > scanning.py:58
+  ADD(x10, x8, 131072);
+  AMX(14, x10); //   541 mac16 z[1::2] += x[256] (*) y[64]    saber.py:18 > scanning.py:56
+  ADD(x14, x1, 960);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //   473 ldx x4, [b+960]                      saber.py:18 > scanning.py:58
+  ADD(x9, x6, 64);
+  AMX(1, x9); //   474 ldy y1, [s+768]                      saber.py:18 > scanning.py:58
+  MOVK(x10, 0x8000, 32);
+  AMX(20, x10); //   545 matint z[1::2] -= x[256] (*) y[64]   saber.py:18 > scanning.py:60
+  ADD(x12, x6, 128);
+  AMX(1, x12); //   477 ldy y1, [s+832]                      saber.py:18 > scanning.py:58
+  ADD(x5, x1, 896);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //   478 ldx x2, [b+896]                      saber.py:18 > scanning.py:58
+  ADD(x15, x2, 896);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //   479 ldy y5, [s+896]                      saber.py:18 > scanning.py:58
+  ADD(x11, x10, -131072);
+  AMX(20, x11); //   550 matint z[1::2] -= x[128] (*) y[64]   saber.py:18 > scanning.py:60
+  ADD(x7, x14, -128);
+  AMX(0, x7); //   481 ldx x4, [b+832]                      saber.py:18 > scanning.py:58
+  ADD(x16, x10, 256);
+  AMX(20, x16); //   554 matint z[1::2] -= x[256] (*) y[320]  saber.py:18 > scanning.py:60
+  ADD(x13, x6, 320);
+  AMX(1, x13); //   485 ldy y1, [s+1024]                     saber.py:18 > scanning.py:56
+  ADD(x6, x15, 64);
+  AMX(1, x6); //   486 ldy y5, [s+960]                      saber.py:18 > scanning.py:58
+  ADD(x14, x5, -128);
+  AMX(0, x14); //   487 ldx x2, [b+768]                      saber.py:18 > scanning.py:58
+  ADD(x9, x11, 256);
+  AMX(20, x9); //   558 matint z[1::2] -= x[128] (*) y[320]  saber.py:18 > scanning.py:60
+  ADD(x10, x8, 262144);
+  AMX(14, x10); //   562 mac16 z[1::2] += x[384] (*) y[64]    saber.py:18 > scanning.py:56
+  ADD(x12, x2, 1088);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //   493 ldy y2, [s+1088]                     saber.py:18 > scanning.py:58
+  ADD(x5, x7, 320);
+  AMX(0, x5); //   494 ldx x4, [b+1152]                     saber.py:18 > scanning.py:58
+  MOVZ(x15, 0x80, 0);
+  MOVK(x15, 0x14, 16);
+  AMX(14, x15); //   566 mac16 z[1::2] += x[256] (*) y[128]   saber.py:18 > scanning.py:56
+  ADD(x11, x7, 192);
+  AMX(0, x11); //   497 ldx x4, [b+1024]                     saber.py:18 > scanning.py:56
+  ADD(x7, x14, 320);
+  AMX(0, x7); //   498 ldx x2, [b+1088]                     saber.py:18 > scanning.py:58
+  ADD(x16, x13, 128);
+  AMX(1, x16); //   499 ldy y1, [s+1152]                     saber.py:18 > scanning.py:58
+  ADD(x13, x6, 320);
+  AMX(1, x13); //   500 ldy y5, [s+1280]                     saber.py:18 > scanning.py:58
+  ADD(x6, x1, 1472);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //   501 ldx x6, [b+1472]                     saber.py:18 > scanning.py:58
+  AMX(14, x8); //   570 mac16 z[1::2] += x[128] (*) y[64]    saber.py:18 > scanning.py:56
+  ADD(x14, x12, 128);
+  AMX(1, x14); //   502 ldy y2, [s+1216]                     saber.py:18 > scanning.py:58
+  AMX(14, x15); //   574 mac16 z[1::2] += x[256] (*) y[128]   saber.py:18 > scanning.py:56
+  ADD(x9, x9, 262144);
+  AMX(20, x9); //   578 matint z[1::2] -= x[384] (*) y[320]  saber.py:18 > scanning.py:60
+  ADD(x10, x6, 128);
+  AMX(0, x10); //   509 ldx x6, [b+1600]                     saber.py:18 > scanning.py:58
+  ADD(x12, x1, 1408);
+  AMX(0, x12); //   510 ldx x0, [b+1408]                     saber.py:18 > scanning.py:58
+  ADD(x5, x16, 192);
+  AMX(1, x5); //   511 ldy y1, [s+1344]                     saber.py:18 > scanning.py:58
+  ADD(x11, x13, 192);
+  AMX(1, x11); //   512 ldy y5, [s+1472]                     saber.py:18 > scanning.py:58
+  ADD(x7, x14, 192);
+  AMX(1, x7); //   513 ldy y2, [s+1408]                     saber.py:18 > scanning.py:58
+  ADD(x16, x1, 1344);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //   514 ldx x4, [b+1344]                     saber.py:18 > scanning.py:58
+  ADD(x13, x8, -131072);
+  MOVK(x13, 0x8000, 32);
+  AMX(20, x13); //   582 matint z[1::2] -= x[0] (*) y[64]     saber.py:18 > scanning.py:60
+  ADD(x6, x1, 1280);
+  AMX(0, x6); //   515 ldx x0, [b+1280]                     saber.py:18 > scanning.py:58
+  ADD(x14, x1, 1728);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //   516 ldx x2, [b+1728]                     saber.py:18 > scanning.py:58
+  ADD(x15, x5, 192);
+  AMX(1, x15); //   517 ldy y1, [s+1536]                     saber.py:18 > scanning.py:56
+  ADD(x9, x13, 64);
+  ADD(x9, x9, 262144);
+  AMX(20, x9); //   586 matint z[1::2] -= x[256] (*) y[128]  saber.py:18 > scanning.py:60
+  ADD(x10, x13, 256);
+  AMX(20, x10); //   590 matint z[1::2] -= x[0] (*) y[320]    saber.py:18 > scanning.py:60
+  AMX(14, x8); //   594 mac16 z[1::2] += x[128] (*) y[64]    saber.py:18 > scanning.py:56
+  ADD(x12, x14, -64);
+  AMX(0, x12); //   525 ldx x2, [b+1664]                     saber.py:18 > scanning.py:58
+  ADD(x5, x3, 1856);
+  MOVK(x5, 0x700, 48);
+  AMX(2, x5); //   525 stx x7, [scratch+1856]               saber.py:18 > scanning.py:32
+  ADD(x11, x11, 128);
+  AMX(1, x11); //   526 ldy y5, [s+1600]                     saber.py:18 > scanning.py:58
+  ADD(x7, x8, 256);
+  AMX(14, x7); //   598 mac16 z[1::2] += x[128] (*) y[320]   saber.py:18 > scanning.py:56
+  ADD(x16, x15, 192);
+  AMX(1, x16); //   529 ldy y1, [s+1728]                     saber.py:18 > scanning.py:58
+  ADD(x13, x1, 1536);
+  AMX(0, x13); //   530 ldx x0, [b+1536]                     saber.py:18 > scanning.py:56
+  ADD(x6, x14, 256);
+  AMX(0, x6); //   531 ldx x2, [b+1984]                     saber.py:18 > scanning.py:58
+  ADD(x14, x1, 1792);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //   532 ldx x7, [b+1792]                     saber.py:18 > scanning.py:58
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x440, 16);
+  AMX(8, x15); //   549 extrh x[256] = z[4]                  saber.py:18 > scanning.py:42
+  ADD(x9, x2, 1664);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //   533 ldy y2, [s+1664]                     saber.py:18 > scanning.py:58
+  MOVZ(x10, 0x80, 0);
+  MOVK(x10, 0x16, 16);
+  AMX(14, x10); //   602 mac16 z[1::2] += x[384] (*) y[128]   saber.py:18 > scanning.py:56
+  ADD(x8, x8, -131072);
+  AMX(14, x8); //   606 mac16 z[1::2] += x[0] (*) y[64]      saber.py:18 > scanning.py:56
+  MOVK(x7, 0x1c0, 0);
+  MOVK(x7, 0x8000, 32);
+  AMX(20, x7); //   610 matint z[1::2] -= x[128] (*) y[448]  saber.py:18 > scanning.py:60
+  MOVZ(x12, 0x15, 16);
+  MOVK(x12, 0x8000, 32);
+  AMX(20, x12); //   614 matint z[1::2] -= x[320] (*) y[0]    saber.py:18 > scanning.py:60
+  ADD(x5, x12, -3904);
+  ADD(x5, x5, -126976);
+  AMX(20, x5); //   618 matint z[1::2] -= x[192] (*) y[192]  saber.py:18 > scanning.py:60
+  ADD(x11, x12, 256);
+  ADD(x11, x11, 131072);
+  AMX(20, x11); //   622 matint z[1::2] -= x[448] (*) y[256]  saber.py:18 > scanning.py:60
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x430, 16);
+  AMX(8, x16); //   628 extrh x[128] = z[3]                  saber.py:18 > scanning.py:42
+  ADD(x13, x3, 512);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //   551 ldy y1, [scratch+512]                saber.py:18 > scanning.py:32
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x460, 16);
+  AMX(8, x6); //   626 extrh y[256] = z[6]                  saber.py:18 > scanning.py:42
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x450, 16);
+  AMX(8, x14); //   629 extrh x[320] = z[5]                  saber.py:18 > scanning.py:42
+  ADD(x15, x3, 256);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //   559 ldy y3, [scratch+256]                saber.py:18 > scanning.py:32
+  ADD(x9, x3, 384);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //   560 ldx x7, [scratch+384]                saber.py:18 > scanning.py:32
+  ADD(x10, x15, -128);
+  AMX(0, x10); //   561 ldx x3, [scratch+128]                saber.py:18 > scanning.py:32
+  MOVZ(x8, 0xf0fa, 0);
+  MOVK(x8, 0x3, 16);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //   643 vecint z[0] += x[252] + y[250]       saber.py:18 > scanning.py:26
+  ADD(x7, x3, 1600);
+  MOVK(x7, 0x500, 48);
+  AMX(2, x7); //   646 stx x5, [scratch+1600]               saber.py:18 > scanning.py:42
+  MOVK(x8, 0xf800, 0);
+  MOVK(x8, 0x11, 16);
+  MOVK(x8, 0x5, 32);
+  AMX(18, x8); //   645 vecint z[1] += x[126] + 0            saber.py:18 > scanning.py:23
+  ADD(x12, x9, 896);
+  AMX(1, x12); //   567 ldy y7, [scratch+1280]               saber.py:18 > scanning.py:32
+  ADD(x5, x3, 1728);
+  MOVK(x5, 0x200, 48);
+  AMX(2, x5); //   645 stx x2, [scratch+1728]               saber.py:18 > scanning.py:42
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x480, 16);
+  AMX(8, x11); //   627 extrh x[0] = z[8]                    saber.py:18 > scanning.py:42
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x4a0, 16);
+  AMX(8, x16); //   630 extrh y[128] = z[10]                 saber.py:18 > scanning.py:42
+  MOVZ(x13, 0xe076, 0);
+  MOVK(x13, 0x7, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   647 vecint z[0] += x[504] + y[118]       saber.py:18 > scanning.py:26
+  ADD(x6, x15, 640);
+  AMX(0, x6); //   579 ldx x3, [scratch+896]                saber.py:18 > scanning.py:32
+  MOVZ(x14, 0x1540, 0);
+  MOVK(x14, 0x470, 16);
+  AMX(8, x14); //   631 extrh y[320] = z[7]                  saber.py:18 > scanning.py:42
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x4b0, 16);
+  AMX(8, x15); //   632 extrh y[192] = z[11]                 saber.py:18 > scanning.py:42
+  ADD(x9, x3, 768);
+  AMX(1, x9); //   587 ldy y0, [scratch+768]                saber.py:18 > scanning.py:32
+  ADD(x10, x13, 196);
+  ADD(x10, x10, 856064);
+  AMX(18, x10); //   649 vecint z[1] += x[316] + y[314]       saber.py:18 > scanning.py:26
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x4c0, 16);
+  AMX(8, x7); //   633 extrh x[384] = z[12]                 saber.py:18 > scanning.py:42
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x4e0, 16);
+  AMX(8, x8); //   634 extrh y[64] = z[14]                  saber.py:18 > scanning.py:42
+  ADD(x12, x6, -576);
+  AMX(3, x12); //   649 sty y3, [scratch+320]                saber.py:18 > scanning.py:42
+  ADD(x5, x3, 640);
   MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   778 ldy y5, [s+1920]                             scanning.py:58
+  AMX(0, x5); //   599 ldx x5, [scratch+640]                saber.py:18 > scanning.py:32
+  ADD(x11, x13, -68);
+  ADD(x11, x11, -135168);
+  AMX(18, x11); //   651 vecint z[0] += x[372] + y[50]        saber.py:18 > scanning.py:26
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x4d0, 16);
+  AMX(8, x16); //   635 extrh x[448] = z[13]                 saber.py:18 > scanning.py:42
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x490, 16);
+  AMX(8, x13); //   636 extrh x[64] = z[9]                   saber.py:18 > scanning.py:42
+  ADD(x6, x10, -132);
+  ADD(x6, x6, -266240);
+  AMX(18, x6); //   653 vecint z[1] += x[56] + y[182]        saber.py:18 > scanning.py:26
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x500, 16);
+  AMX(8, x14); //   637 extrh x[256] = z[16]                 saber.py:18 > scanning.py:42
+  ADD(x15, x15, 7340032);
+  AMX(8, x15); //   638 extrh y[192] = z[18]                 saber.py:18 > scanning.py:42
+  ADD(x9, x3, 1024);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //   623 ldy y2, [scratch+1024]               saber.py:18 > scanning.py:32
+  ADD(x10, x10, -140);
+  ADD(x10, x10, -1126400);
+  AMX(18, x10); //   655 vecint z[0] += x[240] + y[174]       saber.py:18 > scanning.py:26
+  ADD(x7, x3, 1216);
+  MOVK(x7, 0x700, 48);
+  AMX(2, x7); //   652 stx x7, [scratch+1216]               saber.py:18 > scanning.py:42
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x4f0, 16);
+  AMX(8, x8); //   639 extrh y[128] = z[15]                 saber.py:18 > scanning.py:42
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x510, 16);
+  AMX(8, x12); //   640 extrh x[320] = z[17]                 saber.py:18 > scanning.py:42
+  ADD(x5, x9, -64);
+  AMX(3, x5); //   656 sty y2, [scratch+960]                saber.py:18 > scanning.py:42
+  ADD(x11, x3, 1152);
+  AMX(0, x11); //   629 ldx x0, [scratch+1152]               saber.py:18 > scanning.py:32
+  ADD(x16, x3, 1472);
+  MOVK(x16, 0x100, 48);
+  AMX(2, x16); //   653 stx x1, [scratch+1472]               saber.py:18 > scanning.py:42
+  ADD(x13, x13, 11534336);
+  AMX(8, x13); //   641 extrh x[64] = z[20]                  saber.py:18 > scanning.py:42
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x530, 16);
+  AMX(8, x6); //   642 extrh y[256] = z[19]                 saber.py:18 > scanning.py:42
+  ADD(x14, x3, 1664);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //   631 ldx x3, [scratch+1664]               saber.py:18 > scanning.py:32
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x560, 16);
+  AMX(8, x15); //   643 extrh y[0] = z[22]                   saber.py:18 > scanning.py:42
+  MOVZ(x9, 0xb1ea, 0);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //   660 vecint z[0] += x[44] + y[490]        saber.py:18 > scanning.py:26
+  ADD(x10, x7, 576);
+  AMX(1, x10); //   633 ldy y7, [scratch+1792]               saber.py:18 > scanning.py:32
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x580, 16);
+  AMX(8, x7); //   644 extrh x[0] = z[24]                   saber.py:18 > scanning.py:42
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x550, 16);
+  AMX(8, x8); //   645 extrh x[128] = z[21]                 saber.py:18 > scanning.py:42
+  ADD(x12, x3, 1344);
+  MOVK(x12, 0x400, 48);
+  AMX(3, x12); //   659 sty y4, [scratch+1344]               saber.py:18 > scanning.py:42
+  ADD(x5, x5, -256);
+  AMX(2, x5); //   662 stx x2, [scratch+704]                saber.py:18 > scanning.py:42
+  ADD(x11, x9, 3720);
+  ADD(x11, x11, 1445888);
+  AMX(18, x11); //   657 vecint z[1] += x[436] + y[114]       saber.py:18 > scanning.py:26
+  ADD(x16, x3, 1920);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //   636 ldx x6, [scratch+1920]               saber.py:18 > scanning.py:32
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x570, 16);
+  AMX(8, x13); //   646 extrh y[64] = z[23]                  saber.py:18 > scanning.py:42
+  ADD(x6, x9, 3844);
+  ADD(x6, x6, 1310720);
+  AMX(18, x6); //   661 vecint z[1] += x[304] + y[238]       saber.py:18 > scanning.py:26
+  ADD(x14, x5, 832);
+  AMX(1, x14); //   638 ldy y2, [scratch+1536]               saber.py:18 > scanning.py:32
+  ADD(x15, x10, -384);
+  AMX(0, x15); //   639 ldx x7, [scratch+1408]               saber.py:18 > scanning.py:32
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x5a0, 16);
+  AMX(8, x9); //   647 extrh y[192] = z[26]                 saber.py:18 > scanning.py:42
+  ADD(x10, x3, 576);
+  MOVK(x10, 0x100, 48);
+  AMX(3, x10); //   663 sty y1, [scratch+576]                saber.py:18 > scanning.py:42
+  ADD(x7, x6, -196);
+  ADD(x7, x7, -200704);
+  AMX(18, x7); //   665 vecint z[1] += x[108] + y[42]        saber.py:18 > scanning.py:26
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x5c0, 16);
+  AMX(8, x8); //   648 extrh x[256] = z[28]                 saber.py:18 > scanning.py:42
+  ADD(x12, x6, -72);
+  ADD(x12, x12, -860160);
+  AMX(18, x12); //   664 vecint z[0] += x[488] + y[166]       saber.py:18 > scanning.py:26
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x5e0, 16);
+  AMX(8, x5); //   649 extrh y[0] = z[30]                   saber.py:18 > scanning.py:42
+  ADD(x11, x6, -3852);
+  ADD(x11, x11, -1122304);
+  AMX(18, x11); //   668 vecint z[0] += x[228] + y[482]       saber.py:18 > scanning.py:26
+  ADD(x16, x15, 832);
+  AMX(1, x16); //   644 ldy y7, [scratch+2240]               saber.py:18 > scanning.py:32
+  ADD(x13, x13, 8388608);
+  AMX(8, x13); //   650 extrh y[64] = z[31]                  saber.py:18 > scanning.py:42
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x590, 16);
+  AMX(8, x6); //   651 extrh x[64] = z[25]                  saber.py:18 > scanning.py:42
+  ADD(x14, x14, 512);
+  AMX(0, x14); //   645 ldx x2, [scratch+2048]               saber.py:18 > scanning.py:32
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x5b0, 16);
+  AMX(8, x15); //   652 extrh y[256] = z[27]                 saber.py:18 > scanning.py:42
+  ADD(x9, x7, -3908);
+  ADD(x9, x9, -65536);
+  AMX(18, x9); //   669 vecint z[1] += x[40] + y[230]        saber.py:18 > scanning.py:26
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x600, 16);
+  AMX(8, x10); //   653 extrh x[448] = z[32]                 saber.py:18 > scanning.py:42
+  ADD(x7, x3, 1088);
+  MOVK(x7, 0x500, 48);
+  AMX(2, x7); //   657 stx x5, [scratch+1088]               saber.py:18 > scanning.py:42
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x5d0, 16);
+  AMX(8, x8); //   654 extrh x[320] = z[29]                 saber.py:18 > scanning.py:42
+  ADD(x12, x3, 832);
+  MOVK(x12, 0x400, 48);
+  AMX(3, x12); //   669 sty y4, [scratch+832]                saber.py:18 > scanning.py:42
+  ADD(x5, x11, 3648);
+  ADD(x5, x5, 1110016);
+  AMX(18, x5); //   673 vecint z[1] += x[292] + y[34]        saber.py:18 > scanning.py:26
+  ADD(x11, x3, 448);
+  MOVK(x11, 0x100, 48);
+  AMX(2, x11); //   668 stx x1, [scratch+448]                saber.py:18 > scanning.py:42
+  ADD(x16, x11, 1856);
+  AMX(0, x16); //   648 ldx x1, [scratch+2304]               saber.py:18 > scanning.py:32
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x620, 16);
+  AMX(8, x13); //   655 extrh y[192] = z[34]                 saber.py:18 > scanning.py:42
+  ADD(x6, x14, -64);
+  AMX(1, x6); //   649 ldy y2, [scratch+1984]               saber.py:18 > scanning.py:32
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x640, 16);
+  AMX(8, x14); //   656 extrh x[192] = z[36]                 saber.py:18 > scanning.py:42
+  ADD(x15, x11, -384);
+  AMX(3, x15); //   667 sty y1, [scratch+64]                 saber.py:18 > scanning.py:42
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x630, 16);
+  AMX(8, x9); //   657 extrh y[256] = z[35]                 saber.py:18 > scanning.py:42
+  ADD(x10, x5, -3972);
+  ADD(x10, x10, -917504);
+  AMX(18, x10); //   672 vecint z[0] += x[416] + y[158]       saber.py:18 > scanning.py:26
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x610, 16);
+  AMX(8, x7); //   658 extrh x[0] = z[33]                   saber.py:18 > scanning.py:42
+  ADD(x8, x3, 2112);
+  AMX(1, x8); //   652 ldy y0, [scratch+2112]               saber.py:18 > scanning.py:32
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x660, 16);
+  AMX(8, x12); //   659 extrh y[64] = z[38]                  saber.py:18 > scanning.py:42
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x670, 16);
+  AMX(8, x5); //   660 extrh y[128] = z[39]                 saber.py:18 > scanning.py:42
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x680, 16);
+  AMX(8, x11); //   661 extrh x[384] = z[40]                 saber.py:18 > scanning.py:42
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x650, 16);
+  AMX(8, x16); //   662 extrh x[256] = z[37]                 saber.py:18 > scanning.py:42
+  ADD(x13, x6, -1600);
+  AMX(3, x13); //   677 sty y2, [scratch+384]                saber.py:18 > scanning.py:42
+  ADD(x6, x10, -132);
+  ADD(x6, x6, -266240);
+  AMX(18, x6); //   676 vecint z[0] += x[156] + y[26]        saber.py:18 > scanning.py:26
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x6a0, 16);
+  AMX(8, x14); //   663 extrh y[0] = z[42]                   saber.py:18 > scanning.py:42
+  ADD(x15, x3, 192);
+  MOVK(x15, 0x500, 48);
+  AMX(2, x15); //   671 stx x5, [scratch+192]                saber.py:18 > scanning.py:42
+  ADD(x9, x15, 1984);
+  AMX(0, x9); //   656 ldx x5, [scratch+2176]               saber.py:18 > scanning.py:32
+  ADD(x10, x10, -3784);
+  ADD(x10, x10, -69632);
+  AMX(18, x10); //   680 vecint z[0] += x[344] + y[470]       saber.py:18 > scanning.py:26
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x6c0, 16);
+  AMX(8, x7); //   664 extrh x[128] = z[44]                 saber.py:18 > scanning.py:42
+  ADD(x8, x6, 196);
+  ADD(x8, x8, 1380352);
+  AMX(18, x8); //   677 vecint z[1] += x[480] + y[222]       saber.py:18 > scanning.py:26
+  ADD(x12, x6, 64);
+  ADD(x12, x12, 1114112);
+  AMX(18, x12); //   681 vecint z[1] += x[220] + y[90]        saber.py:18 > scanning.py:26
+  ADD(x5, x3, 2368);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //   658 ldy y1, [scratch+2368]               saber.py:18 > scanning.py:32
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x6e0, 16);
+  AMX(8, x11); //   665 extrh y[128] = z[46]                 saber.py:18 > scanning.py:42
+  ADD(x16, x6, -4040);
+  ADD(x16, x16, -69632);
+  AMX(18, x16); //   684 vecint z[0] += x[84] + y[82]         saber.py:18 > scanning.py:26
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x6b0, 16);
+  AMX(8, x13); //   666 extrh y[64] = z[43]                  saber.py:18 > scanning.py:42
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x690, 16);
+  AMX(8, x6); //   667 extrh x[448] = z[41]                 saber.py:18 > scanning.py:42
+  ADD(x14, x10, 3648);
+  ADD(x14, x14, 1110016);
+  AMX(18, x14); //   685 vecint z[1] += x[408] + y[22]        saber.py:18 > scanning.py:26
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x6d0, 16);
+  AMX(8, x15); //   668 extrh x[192] = z[45]                 saber.py:18 > scanning.py:42
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x6f0, 16);
+  AMX(8, x9); //   669 extrh y[192] = z[47]                 saber.py:18 > scanning.py:42
+  ADD(x10, x10, 3772);
+  ADD(x10, x10, 843776);
+  AMX(18, x10); //   689 vecint z[1] += x[148] + y[146]       saber.py:18 > scanning.py:26
+  AMX(2, x3); //   675 stx x0, [scratch]                    saber.py:18 > scanning.py:42
+  ADD(x7, x3, 512);
+  MOVK(x7, 0x700, 48);
+  AMX(2, x7); //   684 stx x7, [scratch+512]                saber.py:18 > scanning.py:42
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x700, 16);
+  AMX(8, x8); //   670 extrh x[384] = z[48]                 saber.py:18 > scanning.py:42
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x720, 16);
+  AMX(8, x12); //   671 extrh y[0] = z[50]                   saber.py:18 > scanning.py:42
+  ADD(x5, x5, -1728);
+  AMX(3, x5); //   683 sty y1, [scratch+640]                saber.py:18 > scanning.py:42
+  ADD(x11, x3, 768);
+  MOVK(x11, 0x300, 48);
+  AMX(2, x11); //   685 stx x3, [scratch+768]                saber.py:18 > scanning.py:42
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x740, 16);
+  AMX(8, x16); //   672 extrh x[128] = z[52]                 saber.py:18 > scanning.py:42
+  ADD(x13, x6, 8388608);
+  AMX(8, x13); //   673 extrh x[448] = z[49]                 saber.py:18 > scanning.py:42
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x730, 16);
+  AMX(8, x6); //   674 extrh y[64] = z[51]                  saber.py:18 > scanning.py:42
+  ADD(x14, x7, 1984);
+  AMX(1, x14); //   667 ldy y7, [scratch+2496]               saber.py:18 > scanning.py:32
+  ADD(x15, x3, 2432);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //   668 ldx x5, [scratch+2432]               saber.py:18 > scanning.py:32
+  ADD(x9, x10, -3780);
+  ADD(x9, x9, -851968);
+  AMX(18, x9); //   688 vecint z[0] += x[336] + y[462]       saber.py:18 > scanning.py:26
+  ADD(x10, x5, 1920);
+  AMX(0, x10); //   669 ldx x1, [scratch+2560]               saber.py:18 > scanning.py:32
+  ADD(x7, x9, 3648);
+  ADD(x7, x7, 1110016);
+  AMX(18, x7); //   693 vecint z[1] += x[400] + y[14]        saber.py:18 > scanning.py:26
+  ADD(x8, x12, 4194304);
+  AMX(8, x8); //   675 extrh y[0] = z[54]                   saber.py:18 > scanning.py:42
+  ADD(x12, x14, 128);
+  AMX(1, x12); //   670 ldy y7, [scratch+2624]               saber.py:18 > scanning.py:32
+  ADD(x5, x9, -4);
+  ADD(x5, x5, -266240);
+  AMX(18, x5); //   692 vecint z[0] += x[76] + y[458]        saber.py:18 > scanning.py:26
+  ADD(x11, x3, 2688);
+  AMX(0, x11); //   671 ldx x0, [scratch+2688]               saber.py:18 > scanning.py:32
+  ADD(x16, x3, 2752);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //   672 ldy y2, [scratch+2752]               saber.py:18 > scanning.py:32
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x780, 16);
+  AMX(8, x13); //   676 extrh x[64] = z[56]                  saber.py:18 > scanning.py:42
+  ADD(x6, x3, 896);
+  MOVK(x6, 0x300, 48);
+  AMX(3, x6); //   686 sty y3, [scratch+896]                saber.py:18 > scanning.py:42
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x7a0, 16);
+  AMX(8, x14); //   677 extrh y[192] = z[58]                 saber.py:18 > scanning.py:42
+  MOVZ(x15, 0x2086, 0);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   696 vecint z[0] += x[8] + y[134]         saber.py:18 > scanning.py:26
+  ADD(x9, x10, -1408);
+  AMX(3, x9); //   691 sty y1, [scratch+1152]               saber.py:18 > scanning.py:42
+  ADD(x10, x3, 1856);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //   673 ldx x5, [scratch+1856]               saber.py:18 > scanning.py:32
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x750, 16);
+  AMX(8, x7); //   678 extrh x[192] = z[53]                 saber.py:18 > scanning.py:42
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x770, 16);
+  AMX(8, x8); //   679 extrh y[64] = z[55]                  saber.py:18 > scanning.py:42
+  ADD(x12, x15, 3972);
+  ADD(x12, x12, 1179648);
+  AMX(18, x12); //   697 vecint z[1] += x[140] + y[10]        saber.py:18 > scanning.py:26
+  ADD(x5, x3, 128);
+  MOVK(x5, 0x400, 48);
+  AMX(3, x5); //   674 sty y4, [scratch+128]                saber.py:18 > scanning.py:42
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x7e0, 16);
+  AMX(8, x11); //   680 extrh y[448] = z[62]                 saber.py:18 > scanning.py:42
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x790, 16);
+  AMX(8, x16); //   681 extrh x[128] = z[57]                 saber.py:18 > scanning.py:42
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x7c0, 16);
+  AMX(8, x13); //   682 extrh x[384] = z[60]                 saber.py:18 > scanning.py:42
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x7f0, 16);
+  AMX(8, x6); //   683 extrh y[0] = z[63]                   saber.py:18 > scanning.py:42
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x7b0, 16);
+  AMX(8, x14); //   684 extrh y[256] = z[59]                 saber.py:18 > scanning.py:42
+  ADD(x15, x15, 64);
+  ADD(x15, x15, 1114112);
+  AMX(18, x15); //   701 vecint z[1] += x[72] + y[198]        saber.py:18 > scanning.py:26
+  ADD(x9, x2, 0);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //   678 ldy y2, [s]                          saber.py:18 > scanning.py:56
+  ADD(x10, x12, -3720);
+  ADD(x10, x10, -856064);
+  AMX(18, x10); //   700 vecint z[0] += x[324] + y[386]       saber.py:18 > scanning.py:26
+  ADD(x7, x1, 256);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //   679 ldx x1, [b+256]                      saber.py:18 > scanning.py:58
+  ADD(x8, x1, 320);
+  AMX(0, x8); //   680 ldx x0, [b+320]                      saber.py:18 > scanning.py:58
+  ADD(x12, x2, 64);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //   681 ldy y3, [s+64]                       saber.py:18 > scanning.py:58
+  ADD(x5, x0, 128);
+  AMX(5, x5); //   706 stz z0, [out+128]                    saber.py:18 > scanning.py:37
+  ADD(x11, x16, 7401472);
+  AMX(14, x11); //   707 mac16 z[0::2] = x[64] (*) y[128]     saber.py:18 > scanning.py:56
+  ADD(x16, x3, 1024);
+  MOVK(x16, 0x700, 48);
+  AMX(2, x16); //   690 stx x7, [scratch+1024]               saber.py:18 > scanning.py:42
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x7d0, 16);
+  AMX(8, x13); //   685 extrh x[448] = z[61]                 saber.py:18 > scanning.py:42
+  ADD(x6, x15, 252);
+  ADD(x6, x6, 323584);
+  AMX(18, x6); //   705 vecint z[1] += x[388] + y[450]       saber.py:18 > scanning.py:26
+  ADD(x14, x0, 192);
+  MOVK(x14, 0x100, 48);
+  AMX(5, x14); //   711 stz z1, [out+192]                    saber.py:18 > scanning.py:37
+  ADD(x15, x11, 983040);
+  AMX(14, x15); //   712 mac16 z[1::2] = x[0] (*) y[128]      saber.py:18 > scanning.py:56
+  MOVZ(x9, 0xc0, 0);
+  MOVK(x9, 0x11, 16);
+  AMX(14, x9); //   716 mac16 z[1::2] += x[64] (*) y[192]    saber.py:18 > scanning.py:56
+  ADD(x10, x7, -256);
+  AMX(0, x10); //   683 ldx x1, [b]                          saber.py:18 > scanning.py:56
+  ADD(x7, x1, 192);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //   684 ldx x5, [b+192]                      saber.py:18 > scanning.py:58
+  ADD(x8, x2, 192);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //   685 ldy y6, [s+192]                      saber.py:18 > scanning.py:58
+  ADD(x12, x1, 128);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //   686 ldx x6, [b+128]                      saber.py:18 > scanning.py:58
+  ADD(x5, x2, 128);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //   687 ldy y7, [s+128]                      saber.py:18 > scanning.py:58
+  MOVZ(x11, 0x1c0, 0);
+  MOVK(x11, 0x15, 16);
+  AMX(14, x11); //   720 mac16 z[1::2] += x[320] (*) y[448]   saber.py:18 > scanning.py:56
+  MOVZ(x16, 0x180, 0);
+  MOVK(x16, 0x16, 16);
+  AMX(14, x16); //   724 mac16 z[1::2] += x[384] (*) y[384]   saber.py:18 > scanning.py:56
+  ADD(x13, x3, 1280);
+  MOVK(x13, 0x300, 48);
+  AMX(2, x13); //   695 stx x3, [scratch+1280]               saber.py:18 > scanning.py:42
+  ADD(x6, x1, 64);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //   688 ldx x3, [b+64]                       saber.py:18 > scanning.py:58
+  ADD(x14, x9, -786432);
+  AMX(14, x14); //   728 mac16 z[0::2] += x[320] (*) y[192]   saber.py:18 > scanning.py:56
+  ADD(x15, x11, -983040);
+  AMX(14, x15); //   732 mac16 z[0::2] += x[384] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x9, x16, -1245184);
+  AMX(14, x9); //   736 mac16 z[0::2] += x[192] (*) y[384]   saber.py:18 > scanning.py:56
+  ADD(x10, x2, 320);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //   689 ldy y2, [s+320]                      saber.py:18 > scanning.py:58
+  ADD(x7, x5, 128);
+  AMX(1, x7); //   690 ldy y7, [s+256]                      saber.py:18 > scanning.py:58
+  ADD(x8, x11, -131072);
+  AMX(14, x8); //   740 mac16 z[1::2] += x[192] (*) y[448]   saber.py:18 > scanning.py:56
+  MOVZ(x12, 0x80, 0);
+  MOVK(x12, 0x11, 16);
+  AMX(14, x12); //   744 mac16 z[1::2] += x[64] (*) y[128]    saber.py:18 > scanning.py:56
+  ADD(x5, x11, -1310720);
+  AMX(14, x5); //   748 mac16 z[0::2] += x[64] (*) y[448]    saber.py:18 > scanning.py:56
+  ADD(x11, x1, 512);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //   693 ldx x1, [b+512]                      saber.py:18 > scanning.py:56
+  ADD(x16, x2, 512);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //   694 ldy y6, [s+512]                      saber.py:18 > scanning.py:56
+  ADD(x13, x3, 256);
+  MOVK(x13, 0x400, 48);
+  AMX(2, x13); //   694 stx x4, [scratch+256]                saber.py:18 > scanning.py:42
+  ADD(x6, x1, 704);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //   695 ldx x4, [b+704]                      saber.py:18 > scanning.py:58
+  ADD(x14, x2, 448);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //   696 ldy y3, [s+448]                      saber.py:18 > scanning.py:58
+  ADD(x15, x1, 448);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //   697 ldx x6, [b+448]                      saber.py:18 > scanning.py:58
+  ADD(x9, x1, 384);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //   698 ldx x5, [b+384]                      saber.py:18 > scanning.py:58
+  MOVK(x12, 0x6, 16);
+  MOVK(x12, 0x8000, 32);
+  AMX(20, x12); //   752 matint z[0::2] -= x[384] (*) y[128]  saber.py:18 > scanning.py:60
+  ADD(x10, x10, 256);
+  AMX(1, x10); //   699 ldy y2, [s+576]                      saber.py:18 > scanning.py:58
+  ADD(x7, x7, 128);
+  AMX(1, x7); //   700 ldy y7, [s+384]                      saber.py:18 > scanning.py:58
+  MOVK(x5, 0x16, 16);
+  MOVK(x5, 0x8000, 32);
+  AMX(20, x5); //   756 matint z[1::2] -= x[384] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x8, x5, -1114112);
+  AMX(20, x8); //   760 matint z[0::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  MOVZ(x11, 0xc0, 0);
+  MOVK(x11, 0x8000, 32);
+  AMX(20, x11); //   764 matint z[0::2] -= x[0] (*) y[192]    saber.py:18 > scanning.py:60
+  ADD(x16, x1, 896);
+  AMX(0, x16); //   701 ldx x0, [b+896]                      saber.py:18 > scanning.py:58
+  ADD(x13, x1, 640);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //   702 ldx x3, [b+640]                      saber.py:18 > scanning.py:58
+  ADD(x6, x15, 320);
+  AMX(0, x6); //   703 ldx x6, [b+768]                      saber.py:18 > scanning.py:58
+  MOVZ(x14, 0x180, 0);
+  MOVK(x14, 0x6, 16);
+  AMX(14, x14); //   768 mac16 z[0::2] += x[384] (*) y[384]   saber.py:18 > scanning.py:56
+  MOVZ(x15, 0x80, 0);
+  MOVK(x15, 0x4, 16);
+  AMX(14, x15); //   772 mac16 z[0::2] += x[256] (*) y[128]   saber.py:18 > scanning.py:56
+  ADD(x9, x10, 448);
+  AMX(1, x9); //   706 ldy y2, [s+1024]                     saber.py:18 > scanning.py:56
+  ADD(x12, x2, 640);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //   707 ldy y3, [s+640]                      saber.py:18 > scanning.py:58
+  MOVZ(x10, 0xc0, 0);
+  MOVK(x10, 0x3, 16);
+  AMX(14, x10); //   776 mac16 z[0::2] += x[192] (*) y[192]   saber.py:18 > scanning.py:56
+  ADD(x7, x2, 704);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //   708 ldy y6, [s+704]                      saber.py:18 > scanning.py:58
+  ADD(x5, x13, 640);
+  AMX(0, x5); //   709 ldx x3, [b+1280]                     saber.py:18 > scanning.py:58
+  ADD(x8, x2, 832);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //   710 ldy y7, [s+832]                      saber.py:18 > scanning.py:58
+  ADD(x11, x6, 192);
+  AMX(0, x11); //   711 ldx x6, [b+960]                      saber.py:18 > scanning.py:58
+  ADD(x16, x1, 576);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //   712 ldx x4, [b+576]                      saber.py:18 > scanning.py:58
+  ADD(x13, x14, -131072);
+  AMX(14, x13); //   780 mac16 z[0::2] += x[256] (*) y[384]   saber.py:18 > scanning.py:56
+  ADD(x6, x7, 64);
+  AMX(1, x6); //   713 ldy y6, [s+768]                      saber.py:18 > scanning.py:58
+  ADD(x14, x14, -327680);
+  AMX(14, x14); //   784 mac16 z[0::2] += x[64] (*) y[384]    saber.py:18 > scanning.py:56
+  MOVZ(x15, 0x1c0, 0);
+  MOVK(x15, 0x6, 16);
+  MOVK(x15, 0x8000, 32);
+  AMX(20, x15); //   788 matint z[0::2] -= x[384] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x9, x8, 64);
+  AMX(1, x9); //   714 ldy y7, [s+896]                      saber.py:18 > scanning.py:58
+  ADD(x12, x15, -393216);
+  AMX(20, x12); //   792 matint z[0::2] -= x[0] (*) y[448]    saber.py:18 > scanning.py:60
+  ADD(x10, x8, 832);
+  AMX(1, x10); //   717 ldy y7, [s+1664]                     saber.py:18 > scanning.py:58
+  ADD(x7, x2, 960);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //   718 ldy y3, [s+960]                      saber.py:18 > scanning.py:58
+  ADD(x5, x11, -128);
+  AMX(0, x5); //   719 ldx x6, [b+832]                      saber.py:18 > scanning.py:58
+  ADD(x8, x15, -256);
+  AMX(20, x8); //   796 matint z[0::2] -= x[384] (*) y[192]  saber.py:18 > scanning.py:60
+  MOVZ(x11, 0x80, 0);
+  MOVK(x11, 0x3, 16);
+  AMX(14, x11); //   800 mac16 z[0::2] += x[192] (*) y[128]   saber.py:18 > scanning.py:56
+  ADD(x16, x1, 1216);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //   725 ldx x3, [b+1216]                     saber.py:18 > scanning.py:58
+  ADD(x13, x6, 320);
+  AMX(1, x13); //   726 ldy y6, [s+1088]                     saber.py:18 > scanning.py:58
+  ADD(x6, x1, 1152);
+  AMX(0, x6); //   727 ldx x0, [b+1152]                     saber.py:18 > scanning.py:58
+  ADD(x14, x11, 256);
+  AMX(14, x14); //   804 mac16 z[0::2] += x[192] (*) y[384]   saber.py:18 > scanning.py:56
+  ADD(x15, x7, 192);
+  AMX(1, x15); //   729 ldy y3, [s+1152]                     saber.py:18 > scanning.py:58
+  MOVZ(x9, 0xc0, 0);
+  AMX(14, x9); //   808 mac16 z[0::2] += x[0] (*) y[192]     saber.py:18 > scanning.py:56
+  ADD(x12, x7, 384);
+  AMX(1, x12); //   733 ldy y3, [s+1344]                     saber.py:18 > scanning.py:58
+  ADD(x10, x2, 1280);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //   734 ldy y2, [s+1280]                     saber.py:18 > scanning.py:58
+  ADD(x7, x13, 128);
+  AMX(1, x7); //   735 ldy y6, [s+1216]                     saber.py:18 > scanning.py:58
+  ADD(x5, x16, -128);
+  AMX(0, x5); //   736 ldx x3, [b+1088]                     saber.py:18 > scanning.py:58
+  ADD(x8, x1, 1472);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //   737 ldx x4, [b+1472]                     saber.py:18 > scanning.py:58
+  AMX(14, x14); //   812 mac16 z[0::2] += x[192] (*) y[384]   saber.py:18 > scanning.py:56
+  ADD(x16, x16, -192);
+  AMX(0, x16); //   738 ldx x3, [b+1024]                     saber.py:18 > scanning.py:56
+  AMX(14, x11); //   816 mac16 z[0::2] += x[192] (*) y[128]   saber.py:18 > scanning.py:56
   MOVK(x9, 0x4, 16);
   MOVK(x9, 0x8000, 32);
-  AMX(20, x9); //   856 matint z[0::2] -= x[256] (*) y[320]          scanning.py:60
-  ADD(x7, x7, 128);
-  AMX(0, x7); //   781 ldx x4, [b+1856]                             scanning.py:58
-  ADD(x11, x11, 256);
-  AMX(1, x11); //   782 ldy y7, [s+1984]                             scanning.py:58
-  ADD(x16, x9, 128);
-  AMX(20, x16); //   860 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-  ADD(x15, x6, 64);
-  ADD(x15, x15, 1179648);
-  AMX(20, x15); //   864 matint z[1::2] -= x[320] (*) y[192]          scanning.py:60
-  ADD(x13, x3, 1728);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //   789 ldx x4, [scratch+1728]                       scanning.py:42
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x420, 16);
-  AMX(8, x14); //   868 extrh x[320] = z[2]                          scanning.py:42
+  AMX(20, x9); //   820 matint z[0::2] -= x[256] (*) y[192]  saber.py:18 > scanning.py:60
+  ADD(x13, x8, -64);
+  AMX(0, x13); //   745 ldx x4, [b+1408]                     saber.py:18 > scanning.py:58
+  ADD(x6, x1, 1344);
+  AMX(0, x6); //   746 ldx x0, [b+1344]                     saber.py:18 > scanning.py:58
+  ADD(x15, x7, 256);
+  AMX(1, x15); //   747 ldy y6, [s+1472]                     saber.py:18 > scanning.py:58
+  ADD(x12, x12, 64);
+  AMX(1, x12); //   748 ldy y3, [s+1408]                     saber.py:18 > scanning.py:58
+  AMX(20, x9); //   824 matint z[0::2] -= x[256] (*) y[192]  saber.py:18 > scanning.py:60
+  ADD(x10, x8, 256);
+  AMX(0, x10); //   749 ldx x4, [b+1728]                     saber.py:18 > scanning.py:58
+  ADD(x7, x5, 704);
+  AMX(0, x7); //   750 ldx x3, [b+1792]                     saber.py:18 > scanning.py:58
+  MOVZ(x5, 0x180, 0);
+  MOVK(x5, 0x8000, 32);
+  AMX(20, x5); //   828 matint z[0::2] -= x[0] (*) y[384]    saber.py:18 > scanning.py:60
+  ADD(x8, x15, 64);
+  AMX(1, x8); //   753 ldy y6, [s+1536]                     saber.py:18 > scanning.py:56
+  ADD(x16, x2, 1600);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //   754 ldy y2, [s+1600]                     saber.py:18 > scanning.py:58
+  AMX(14, x14); //   832 mac16 z[0::2] += x[192] (*) y[384]   saber.py:18 > scanning.py:56
+  ADD(x11, x11, 65536);
+  AMX(14, x11); //   836 mac16 z[0::2] += x[256] (*) y[128]   saber.py:18 > scanning.py:56
+  ADD(x13, x10, -64);
+  AMX(0, x13); //   761 ldx x4, [b+1664]                     saber.py:18 > scanning.py:58
+  ADD(x6, x11, 320);
+  AMX(14, x6); //   840 mac16 z[0::2] += x[256] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x15, x2, 1728);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //   765 ldy y7, [s+1728]                     saber.py:18 > scanning.py:58
+  ADD(x12, x12, 512);
+  AMX(1, x12); //   766 ldy y3, [s+1920]                     saber.py:18 > scanning.py:58
+  ADD(x10, x10, -128);
+  AMX(0, x10); //   767 ldx x4, [b+1600]                     saber.py:18 > scanning.py:58
+  AMX(14, x6); //   844 mac16 z[0::2] += x[256] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x7, x8, 256);
+  AMX(1, x7); //   769 ldy y6, [s+1792]                     saber.py:18 > scanning.py:58
+  ADD(x5, x1, 1984);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //   770 ldx x3, [b+1984]                     saber.py:18 > scanning.py:58
+  ADD(x8, x16, 256);
+  AMX(1, x8); //   771 ldy y2, [s+1856]                     saber.py:18 > scanning.py:58
+  ADD(x16, x10, -64);
+  AMX(0, x16); //   772 ldx x4, [b+1536]                     saber.py:18 > scanning.py:56
+  ADD(x14, x11, 256);
+  AMX(14, x14); //   848 mac16 z[0::2] += x[256] (*) y[384]   saber.py:18 > scanning.py:56
+  ADD(x11, x9, -64);
+  ADD(x11, x11, -65536);
+  AMX(20, x11); //   852 matint z[0::2] -= x[192] (*) y[128]  saber.py:18 > scanning.py:60
+  ADD(x13, x10, 320);
+  AMX(0, x13); //   777 ldx x4, [b+1920]                     saber.py:18 > scanning.py:58
+  AMX(20, x9); //   856 matint z[0::2] -= x[256] (*) y[192]  saber.py:18 > scanning.py:60
+  ADD(x15, x10, 256);
+  AMX(0, x15); //   781 ldx x4, [b+1856]                     saber.py:18 > scanning.py:58
+  ADD(x12, x2, 1984);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //   782 ldy y7, [s+1984]                     saber.py:18 > scanning.py:58
+  ADD(x10, x9, 256);
+  AMX(20, x10); //   860 matint z[0::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x6, x12, -1536);
+  AMX(1, x6); //   785 ldy y7, [s+448]                      saber.py:18 > scanning.py:58
+  ADD(x7, x10, 1114112);
+  AMX(20, x7); //   864 matint z[1::2] -= x[320] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x5, x3, 1728);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //   789 ldx x4, [scratch+1728]               saber.py:18 > scanning.py:42
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x420, 16);
+  AMX(8, x8); //   868 extrh x[320] = z[2]                  saber.py:18 > scanning.py:42
   MOVK(x9, 0xf800, 0);
   MOVK(x9, 0x5, 32);
   MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   885 vecint z[0] += x[318] + 0                    scanning.py:23
-  ADD(x12, x2, 512);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //   797 ldy y3, [s+512]                              scanning.py:56
-  MOVZ(x8, 0xc0, 0);
-  MOVK(x8, 0x16, 16);
-  AMX(14, x8); //   869 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-  ADD(x6, x7, -1088);
-  AMX(0, x6); //   801 ldx x4, [b+768]                              scanning.py:58
-  ADD(x10, x12, 64);
-  AMX(1, x10); //   802 ldy y3, [s+576]                              scanning.py:58
-  ADD(x5, x8, -131072);
-  AMX(14, x5); //   873 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-  ADD(x7, x7, -1152);
-  AMX(0, x7); //   805 ldx x4, [b+704]                              scanning.py:58
-  ADD(x11, x12, 128);
-  AMX(1, x11); //   806 ldy y3, [s+640]                              scanning.py:58
-  AMX(14, x5); //   877 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-  ADD(x16, x6, -128);
-  AMX(0, x16); //   809 ldx x4, [b+640]                              scanning.py:58
-  ADD(x15, x12, 192);
-  AMX(1, x15); //   810 ldy y3, [s+704]                              scanning.py:58
-  AMX(14, x5); //   881 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-  ADD(x13, x6, -192);
-  AMX(0, x13); //   813 ldx x4, [b+576]                              scanning.py:58
-  ADD(x14, x12, 256);
-  AMX(1, x14); //   814 ldy y3, [s+768]                              scanning.py:58
-  AMX(14, x5); //   886 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-  MOVZ(x9, 0x11, 16);
-  AMX(14, x9); //   890 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-  ADD(x12, x12, 384);
-  AMX(1, x12); //   821 ldy y3, [s+896]                              scanning.py:58
-  ADD(x8, x1, 960);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //   822 ldx x6, [b+960]                              scanning.py:58
-  ADD(x6, x5, 131072);
-  MOVK(x6, 0x8000, 32);
-  AMX(20, x6); //   894 matint z[1::2] -= x[384] (*) y[192]          scanning.py:60
-  ADD(x10, x10, 448);
-  AMX(1, x10); //   825 ldy y3, [s+1024]                             scanning.py:56
-  ADD(x7, x8, -64);
-  AMX(0, x7); //   826 ldx x6, [b+896]                              scanning.py:58
-  ADD(x11, x2, 960);
-  AMX(1, x11); //   827 ldy y0, [s+960]                              scanning.py:58
-  ADD(x16, x6, -192);
-  AMX(20, x16); //   898 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-  ADD(x15, x5, -262144);
-  AMX(14, x15); //   902 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-  ADD(x13, x1, 1152);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //   833 ldx x1, [b+1152]                             scanning.py:58
-  ADD(x14, x1, 1280);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //   834 ldx x4, [b+1280]                             scanning.py:58
-  ADD(x12, x1, 1216);
-  AMX(0, x12); //   835 ldx x0, [b+1216]                             scanning.py:58
-  ADD(x8, x2, 1152);
-  AMX(1, x8); //   836 ldy y0, [s+1152]                             scanning.py:58
-  ADD(x6, x10, 64);
-  AMX(1, x6); //   837 ldy y3, [s+1088]                             scanning.py:58
-  AMX(14, x5); //   906 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-  MOVZ(x10, 0x10, 16);
-  AMX(14, x10); //   910 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
-  ADD(x7, x2, 1216);
-  AMX(1, x7); //   841 ldy y0, [s+1216]                             scanning.py:58
-  AMX(14, x9); //   914 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-  ADD(x11, x1, 1088);
-  AMX(0, x11); //   845 ldx x0, [b+1088]                             scanning.py:58
-  ADD(x16, x14, -256);
-  AMX(0, x16); //   846 ldx x4, [b+1024]                             scanning.py:56
-  ADD(x13, x6, 192);
-  AMX(1, x13); //   847 ldy y3, [s+1280]                             scanning.py:58
-  AMX(14, x15); //   918 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-  ADD(x14, x2, 1344);
-  AMX(1, x14); //   849 ldy y0, [s+1344]                             scanning.py:58
-  MOVZ(x12, 0x14, 16);
-  AMX(14, x12); //   922 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-  ADD(x8, x16, 768);
-  AMX(0, x8); //   853 ldx x4, [b+1792]                             scanning.py:58
-  ADD(x6, x3, 1792);
-  MOVK(x6, 0x600, 48);
-  AMX(3, x6); //   853 sty y6, [scratch+1792]                       scanning.py:42
-  ADD(x5, x2, 1664);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   854 ldy y6, [s+1664]                             scanning.py:58
-  ADD(x10, x3, 1920);
-  MOVK(x10, 0x200, 48);
-  AMX(2, x10); //   854 stx x2, [scratch+1920]                       scanning.py:42
-  ADD(x7, x3, 2112);
-  MOVK(x7, 0x100, 48);
-  AMX(3, x7); //   855 sty y1, [scratch+2112]                       scanning.py:42
-  ADD(x9, x1, 1536);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //   855 ldx x6, [b+1536]                             scanning.py:56
-  ADD(x11, x2, 1600);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //   856 ldy y1, [s+1600]                             scanning.py:58
-  ADD(x16, x1, 1408);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //   857 ldx x2, [b+1408]                             scanning.py:58
-  ADD(x13, x13, 128);
-  AMX(1, x13); //   858 ldy y3, [s+1408]                             scanning.py:58
-  ADD(x15, x1, 1472);
-  AMX(0, x15); //   859 ldx x0, [b+1472]                             scanning.py:58
-  ADD(x14, x1, 1728);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //   860 ldx x1, [b+1728]                             scanning.py:58
-  ADD(x12, x2, 1472);
-  AMX(1, x12); //   861 ldy y0, [s+1472]                             scanning.py:58
-  MOVZ(x8, 0xc0, 0);
-  MOVK(x8, 0x10, 16);
-  MOVK(x8, 0x8000, 32);
-  AMX(20, x8); //   926 matint z[1::2] -= x[0] (*) y[192]            scanning.py:60
-  MOVZ(x6, 0x12, 16);
-  MOVK(x6, 0x8000, 32);
-  AMX(20, x6); //   930 matint z[1::2] -= x[128] (*) y[0]            scanning.py:60
-  MOVZ(x5, 0x1400, 0);
-  MOVK(x5, 0x520, 16);
-  AMX(8, x5); //   885 extrh y[0] = z[18]                           scanning.py:42
-  ADD(x10, x16, 448);
-  AMX(0, x10); //   865 ldx x2, [b+1856]                             scanning.py:58
+  AMX(18, x9); //   885 vecint z[0] += x[318] + 0            saber.py:18 > scanning.py:23
+  ADD(x16, x12, -1472);
+  AMX(1, x16); //   797 ldy y7, [s+512]                      saber.py:18 > scanning.py:56
+  MOVZ(x14, 0x1c0, 0);
+  MOVK(x14, 0x16, 16);
+  AMX(14, x14); //   869 mac16 z[1::2] += x[384] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x11, x13, -1152);
+  AMX(0, x11); //   801 ldx x4, [b+768]                      saber.py:18 > scanning.py:58
+  ADD(x13, x12, -1408);
+  AMX(1, x13); //   802 ldy y7, [s+576]                      saber.py:18 > scanning.py:58
+  ADD(x15, x14, -131072);
+  AMX(14, x15); //   873 mac16 z[1::2] += x[256] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x12, x11, -64);
+  AMX(0, x12); //   805 ldx x4, [b+704]                      saber.py:18 > scanning.py:58
+  ADD(x10, x6, 192);
+  AMX(1, x10); //   806 ldy y7, [s+640]                      saber.py:18 > scanning.py:58
+  AMX(14, x15); //   877 mac16 z[1::2] += x[256] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x6, x11, -128);
+  AMX(0, x6); //   809 ldx x4, [b+640]                      saber.py:18 > scanning.py:58
   ADD(x7, x13, 128);
-  AMX(1, x7); //   866 ldy y3, [s+1536]                             scanning.py:56
-  MOVZ(x9, 0xc0, 0);
-  MOVK(x9, 0x12, 16);
-  AMX(14, x9); //   934 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-  MOVZ(x11, 0x40, 0);
-  MOVK(x11, 0x14, 16);
-  AMX(14, x11); //   938 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  ADD(x16, x1, 1664);
-  AMX(0, x16); //   870 ldx x0, [b+1664]                             scanning.py:58
-  ADD(x13, x10, -256);
-  AMX(0, x13); //   871 ldx x2, [b+1600]                             scanning.py:58
-  ADD(x15, x3, 1088);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //   872 ldy y3, [scratch+1088]                       scanning.py:42
-  ADD(x14, x2, 1728);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //   873 ldy y1, [s+1728]                             scanning.py:58
-  ADD(x12, x1, 1920);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   874 ldx x4, [b+1920]                             scanning.py:58
-  MOVZ(x8, 0x180, 0);
-  MOVK(x8, 0x11, 16);
-  AMX(14, x8); //   942 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-  ADD(x6, x11, -262144);
-  AMX(14, x6); //   946 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  ADD(x5, x9, 64);
-  AMX(14, x5); //   950 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
-  ADD(x10, x3, 832);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   882 ldy y1, [scratch+832]                        scanning.py:42
-  ADD(x7, x3, 1344);
+  AMX(1, x7); //   810 ldy y7, [s+704]                      saber.py:18 > scanning.py:58
+  AMX(14, x15); //   881 mac16 z[1::2] += x[256] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x5, x13, 192);
+  AMX(1, x5); //   813 ldy y7, [s+768]                      saber.py:18 > scanning.py:58
+  ADD(x8, x1, 576);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //   814 ldx x6, [b+576]                      saber.py:18 > scanning.py:58
+  AMX(14, x14); //   886 mac16 z[1::2] += x[384] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x9, x3, 1408);
+  MOVK(x9, 0x200, 48);
+  AMX(2, x9); //   815 stx x2, [scratch+1408]               saber.py:18 > scanning.py:42
+  ADD(x16, x3, 1536);
+  MOVK(x16, 0x400, 48);
+  AMX(3, x16); //   816 sty y4, [scratch+1536]               saber.py:18 > scanning.py:42
+  ADD(x11, x2, 960);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //   817 ldy y4, [s+960]                      saber.py:18 > scanning.py:58
+  ADD(x13, x6, 320);
+  AMX(0, x13); //   818 ldx x4, [b+960]                      saber.py:18 > scanning.py:58
+  ADD(x12, x5, 64);
+  AMX(1, x12); //   819 ldy y7, [s+832]                      saber.py:18 > scanning.py:58
+  ADD(x10, x8, 704);
+  AMX(0, x10); //   820 ldx x6, [b+1280]                     saber.py:18 > scanning.py:58
+  ADD(x6, x14, -327680);
+  AMX(14, x6); //   890 mac16 z[1::2] += x[64] (*) y[448]    saber.py:18 > scanning.py:56
+  ADD(x7, x5, 128);
+  AMX(1, x7); //   821 ldy y7, [s+896]                      saber.py:18 > scanning.py:58
+  MOVK(x15, 0x8000, 32);
+  AMX(20, x15); //   894 matint z[1::2] -= x[256] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x5, x1, 896);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //   825 ldx x1, [b+896]                      saber.py:18 > scanning.py:58
+  ADD(x8, x7, 128);
+  AMX(1, x8); //   826 ldy y7, [s+1024]                     saber.py:18 > scanning.py:56
+  ADD(x14, x6, -192);
+  MOVK(x14, 0x8000, 32);
+  AMX(20, x14); //   898 matint z[1::2] -= x[64] (*) y[256]   saber.py:18 > scanning.py:60
+  ADD(x9, x6, -65536);
+  AMX(14, x9); //   902 mac16 z[1::2] += x[0] (*) y[448]     saber.py:18 > scanning.py:56
+  ADD(x16, x7, 256);
+  AMX(1, x16); //   833 ldy y7, [s+1152]                     saber.py:18 > scanning.py:58
+  ADD(x11, x1, 1088);
+  AMX(0, x11); //   834 ldx x0, [b+1088]                     saber.py:18 > scanning.py:58
+  ADD(x13, x13, 192);
+  AMX(0, x13); //   835 ldx x4, [b+1152]                     saber.py:18 > scanning.py:58
+  ADD(x12, x1, 1472);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //   836 ldx x2, [b+1472]                     saber.py:18 > scanning.py:58
+  ADD(x10, x5, 320);
+  AMX(0, x10); //   837 ldx x1, [b+1216]                     saber.py:18 > scanning.py:58
+  ADD(x7, x2, 1088);
   MOVK(x7, 0x400, 48);
-  AMX(1, x7); //   883 ldy y4, [scratch+1344]                       scanning.py:42
-  MOVZ(x9, 0x80, 0);
-  MOVK(x9, 0x16, 16);
-  AMX(14, x9); //   954 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-  MOVZ(x11, 0x140, 0);
-  MOVK(x11, 0x13, 16);
-  MOVK(x11, 0x8000, 32);
-  AMX(20, x11); //   958 matint z[1::2] -= x[192] (*) y[320]          scanning.py:60
-  ADD(x16, x15, 128);
-  AMX(0, x16); //   886 ldx x3, [scratch+1216]                       scanning.py:42
-  ADD(x13, x11, 128);
-  ADD(x13, x13, 65536);
-  AMX(20, x13); //   962 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x430, 16);
-  AMX(8, x15); //   968 extrh x[384] = z[3]                          scanning.py:42
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x440, 16);
-  AMX(8, x14); //   966 extrh x[64] = z[4]                           scanning.py:42
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x460, 16);
-  AMX(8, x12); //   967 extrh y[320] = z[6]                          scanning.py:42
-  ADD(x8, x3, 1472);
-  AMX(0, x8); //   899 ldx x0, [scratch+1472]                       scanning.py:42
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x480, 16);
-  AMX(8, x6); //   969 extrh x[256] = z[8]                          scanning.py:42
-  MOVZ(x5, 0xf13a, 0);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   984 vecint z[0] += x[60] + y[314]                scanning.py:26
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x450, 16);
-  AMX(8, x10); //   970 extrh x[128] = z[5]                          scanning.py:42
-  MOVZ(x7, 0x1500, 0);
-  MOVK(x7, 0x4a0, 16);
-  AMX(8, x7); //   971 extrh y[256] = z[10]                         scanning.py:42
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x470, 16);
-  AMX(8, x9); //   972 extrh y[384] = z[7]                          scanning.py:42
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x4e0, 16);
-  AMX(8, x11); //   973 extrh y[128] = z[14]                         scanning.py:42
-  ADD(x16, x5, 4028);
-  ADD(x16, x16, 188416);
-  AMX(18, x16); //   988 vecint z[0] += x[248] + y[246]               scanning.py:26
-  MOVK(x5, 0xf800, 0);
-  MOVK(x5, 0x15, 16);
-  MOVK(x5, 0x5, 32);
-  AMX(18, x5); //   985 vecint z[1] += x[382] + 0                    scanning.py:23
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x490, 16);
-  AMX(8, x13); //   974 extrh x[320] = z[9]                          scanning.py:42
-  ADD(x15, x3, 2048);
-  MOVK(x15, 0x500, 48);
-  AMX(2, x15); //   991 stx x5, [scratch+2048]                       scanning.py:42
-  ADD(x14, x3, 1984);
-  MOVK(x14, 0x200, 48);
-  AMX(2, x14); //   987 stx x2, [scratch+1984]                       scanning.py:42
-  ADD(x12, x3, 576);
+  AMX(1, x7); //   838 ldy y4, [s+1088]                     saber.py:18 > scanning.py:58
+  MOVZ(x15, 0x100, 0);
+  MOVK(x15, 0x16, 16);
+  AMX(14, x15); //   906 mac16 z[1::2] += x[384] (*) y[256]   saber.py:18 > scanning.py:56
+  ADD(x5, x1, 1024);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //   839 ldx x6, [b+1024]                     saber.py:18 > scanning.py:56
+  ADD(x8, x7, 128);
+  AMX(1, x8); //   840 ldy y4, [s+1216]                     saber.py:18 > scanning.py:58
+  AMX(14, x6); //   910 mac16 z[1::2] += x[64] (*) y[448]    saber.py:18 > scanning.py:56
+  ADD(x14, x16, 256);
+  AMX(1, x14); //   841 ldy y7, [s+1408]                     saber.py:18 > scanning.py:58
+  ADD(x16, x15, -131072);
+  AMX(14, x16); //   914 mac16 z[1::2] += x[256] (*) y[256]   saber.py:18 > scanning.py:56
+  ADD(x11, x7, 192);
+  AMX(1, x11); //   845 ldy y4, [s+1280]                     saber.py:18 > scanning.py:58
+  ADD(x13, x15, -393216);
+  AMX(14, x13); //   918 mac16 z[1::2] += x[0] (*) y[256]     saber.py:18 > scanning.py:56
+  ADD(x12, x7, 256);
+  AMX(1, x12); //   849 ldy y4, [s+1344]                     saber.py:18 > scanning.py:58
+  ADD(x10, x1, 1408);
+  AMX(0, x10); //   850 ldx x0, [b+1408]                     saber.py:18 > scanning.py:58
+  AMX(14, x15); //   922 mac16 z[1::2] += x[384] (*) y[256]   saber.py:18 > scanning.py:56
+  ADD(x7, x6, 65536);
+  MOVK(x7, 0x8000, 32);
+  AMX(20, x7); //   926 matint z[1::2] -= x[128] (*) y[448]  saber.py:18 > scanning.py:60
+  ADD(x5, x8, 256);
+  AMX(1, x5); //   857 ldy y4, [s+1472]                     saber.py:18 > scanning.py:58
+  MOVK(x13, 0x8000, 32);
+  AMX(20, x13); //   930 matint z[1::2] -= x[0] (*) y[256]    saber.py:18 > scanning.py:60
+  ADD(x8, x1, 1664);
+  AMX(0, x8); //   861 ldx x0, [b+1664]                     saber.py:18 > scanning.py:58
+  ADD(x14, x1, 1792);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //   862 ldx x6, [b+1792]                     saber.py:18 > scanning.py:58
+  ADD(x16, x1, 1920);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //   863 ldx x4, [b+1920]                     saber.py:18 > scanning.py:58
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x480, 16);
+  AMX(8, x11); //   885 extrh x[128] = z[8]                  saber.py:18 > scanning.py:42
+  ADD(x12, x2, 1536);
   MOVK(x12, 0x700, 48);
-  AMX(1, x12); //   935 ldy y7, [scratch+576]                        scanning.py:42
-  ADD(x8, x3, 960);
-  AMX(0, x8); //   936 ldx x0, [scratch+960]                        scanning.py:42
-  ADD(x6, x16, 132);
-  ADD(x6, x6, 921600);
-  AMX(18, x6); //   989 vecint z[1] += x[124] + y[378]               scanning.py:26
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x4c0, 16);
-  AMX(8, x10); //   975 extrh x[64] = z[12]                          scanning.py:42
-  MOVZ(x7, 0xd072, 0);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   992 vecint z[0] += x[52] + y[114]                scanning.py:26
-  MOVZ(x9, 0x1540, 0);
-  MOVK(x9, 0x4b0, 16);
-  AMX(8, x9); //   976 extrh y[320] = z[11]                         scanning.py:42
-  ADD(x11, x7, 196);
-  ADD(x11, x11, 1314816);
-  AMX(18, x11); //   993 vecint z[1] += x[312] + y[310]               scanning.py:26
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x4d0, 16);
-  AMX(8, x16); //   977 extrh x[128] = z[13]                         scanning.py:42
-  ADD(x5, x3, 192);
-  AMX(0, x5); //   959 ldx x0, [scratch+192]                        scanning.py:42
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x500, 16);
-  AMX(8, x13); //   978 extrh x[256] = z[16]                         scanning.py:42
-  ADD(x15, x3, 704);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //   963 ldx x3, [scratch+704]                        scanning.py:42
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x4f0, 16);
-  AMX(8, x14); //   979 extrh y[192] = z[15]                         scanning.py:42
-  ADD(x12, x7, 380);
-  ADD(x12, x12, 192512);
-  AMX(18, x12); //   996 vecint z[0] += x[240] + y[494]               scanning.py:26
-  ADD(x8, x15, -256);
-  AMX(0, x8); //   968 ldx x3, [scratch+448]                        scanning.py:42
-  MOVK(x6, 0xd0b2, 0);
-  AMX(18, x6); //   997 vecint z[1] += x[116] + y[178]               scanning.py:26
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x510, 16);
-  AMX(8, x10); //   980 extrh x[320] = z[17]                         scanning.py:42
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x530, 16);
-  AMX(8, x7); //   981 extrh y[64] = z[19]                          scanning.py:42
-  MOVK(x11, 0xc02e, 0);
-  AMX(18, x11); //  1001 vecint z[1] += x[304] + y[46]                scanning.py:26
-  ADD(x9, x13, 4194304);
-  AMX(8, x9); //   982 extrh x[256] = z[20]                         scanning.py:42
-  ADD(x16, x3, 2368);
-  MOVK(x16, 0x100, 48);
-  AMX(3, x16); //   998 sty y1, [scratch+2368]                       scanning.py:42
-  ADD(x5, x16, -2048);
-  AMX(1, x5); //   973 ldy y1, [scratch+320]                        scanning.py:42
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x560, 16);
-  AMX(8, x13); //   983 extrh y[128] = z[22]                         scanning.py:42
-  MOVK(x12, 0xb06a, 0);
-  AMX(18, x12); //  1000 vecint z[0] += x[236] + y[106]               scanning.py:26
-  ADD(x15, x15, -704);
-  AMX(0, x15); //   975 ldx x3, [scratch]                            scanning.py:42
-  ADD(x14, x3, 2304);
-  MOVK(x14, 0x500, 48);
-  AMX(2, x14); //   997 stx x5, [scratch+2304]                       scanning.py:42
-  ADD(x8, x10, 4194304);
-  AMX(8, x8); //   984 extrh x[320] = z[21]                         scanning.py:42
-  ADD(x6, x3, 2176);
-  MOVK(x6, 0x200, 48);
-  AMX(2, x6); //   994 stx x2, [scratch+2176]                       scanning.py:42
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x580, 16);
-  AMX(8, x10); //   985 extrh x[64] = z[24]                          scanning.py:42
-  ADD(x7, x3, 64);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //   977 ldy y7, [scratch+64]                         scanning.py:42
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x5a0, 16);
-  AMX(8, x11); //   986 extrh y[0] = z[26]                           scanning.py:42
-  MOVZ(x9, 0xa1e6, 0);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1004 vecint z[0] += x[40] + y[486]                scanning.py:26
-  ADD(x16, x16, -2240);
-  AMX(1, x16); //   979 ldy y1, [scratch+128]                        scanning.py:42
-  ADD(x5, x15, 2240);
-  AMX(3, x5); //   996 sty y3, [scratch+2240]                       scanning.py:42
-  ADD(x13, x7, 320);
-  AMX(1, x13); //   980 ldy y7, [scratch+384]                        scanning.py:42
-  MOVZ(x12, 0x14c0, 0);
-  MOVK(x12, 0x570, 16);
-  AMX(8, x12); //   987 extrh y[192] = z[23]                         scanning.py:42
-  ADD(x15, x3, 256);
-  AMX(0, x15); //   981 ldx x0, [scratch+256]                        scanning.py:42
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x590, 16);
-  AMX(8, x14); //   988 extrh x[128] = z[25]                         scanning.py:42
-  ADD(x8, x9, 3780);
-  ADD(x8, x8, 1310720);
-  AMX(18, x8); //  1005 vecint z[1] += x[300] + y[170]               scanning.py:26
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x5e0, 16);
-  AMX(8, x6); //   989 extrh y[128] = z[30]                         scanning.py:42
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x5c0, 16);
-  AMX(8, x10); //   990 extrh x[256] = z[28]                         scanning.py:42
-  ADD(x7, x9, 3708);
-  ADD(x7, x7, 188416);
-  AMX(18, x7); //  1008 vecint z[0] += x[228] + y[98]                scanning.py:26
-  ADD(x11, x5, -1728);
-  AMX(0, x11); //   985 ldx x3, [scratch+512]                        scanning.py:42
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x5b0, 16);
-  AMX(8, x9); //   991 extrh y[64] = z[27]                          scanning.py:42
-  ADD(x16, x7, 4036);
-  ADD(x16, x16, 917504);
-  AMX(18, x16); //  1009 vecint z[1] += x[104] + y[38]                scanning.py:26
-  MOVZ(x5, 0x1400, 0);
-  MOVK(x5, 0x620, 16);
-  AMX(8, x5); //   992 extrh y[0] = z[34]                           scanning.py:42
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x600, 16);
-  AMX(8, x13); //   993 extrh x[64] = z[32]                          scanning.py:42
-  ADD(x12, x3, 2432);
-  MOVK(x12, 0x500, 48);
-  AMX(2, x12); //  1001 stx x5, [scratch+2432]                       scanning.py:42
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x5d0, 16);
-  AMX(8, x15); //   994 extrh x[320] = z[29]                         scanning.py:42
-  ADD(x14, x11, 1984);
-  AMX(3, x14); //  1004 sty y3, [scratch+2496]                       scanning.py:42
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x5f0, 16);
-  AMX(8, x8); //   995 extrh y[192] = z[31]                         scanning.py:42
-  ADD(x6, x7, 64);
-  ADD(x6, x6, 1114112);
-  AMX(18, x6); //  1013 vecint z[1] += x[292] + y[162]               scanning.py:26
-  ADD(x10, x3, 640);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //   989 ldy y2, [scratch+640]                        scanning.py:42
-  MOVZ(x7, 0x81de, 0);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  1012 vecint z[0] += x[32] + y[478]                scanning.py:26
-  ADD(x11, x10, 1920);
-  AMX(2, x11); //  1005 stx x2, [scratch+2560]                       scanning.py:42
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x610, 16);
-  AMX(8, x9); //   996 extrh x[128] = z[33]                         scanning.py:42
-  ADD(x16, x3, 896);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //   991 ldy y7, [scratch+896]                        scanning.py:42
-  ADD(x5, x12, 256);
-  AMX(2, x5); //  1011 stx x5, [scratch+2688]                       scanning.py:42
-  ADD(x13, x15, 8388608);
-  AMX(8, x13); //   997 extrh x[320] = z[37]                         scanning.py:42
-  ADD(x12, x3, 2624);
-  MOVK(x12, 0x100, 48);
-  AMX(3, x12); //  1008 sty y1, [scratch+2624]                       scanning.py:42
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x640, 16);
-  AMX(8, x15); //   998 extrh x[256] = z[36]                         scanning.py:42
-  ADD(x14, x14, 256);
-  AMX(3, x14); //  1012 sty y3, [scratch+2752]                       scanning.py:42
-  ADD(x8, x8, 7340032);
-  AMX(8, x8); //   999 extrh y[192] = z[38]                         scanning.py:42
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x630, 16);
-  AMX(8, x6); //  1000 extrh y[64] = z[35]                          scanning.py:42
-  ADD(x10, x7, 3648);
-  ADD(x10, x10, 1110016);
-  AMX(18, x10); //  1017 vecint z[1] += x[96] + y[30]                 scanning.py:26
-  ADD(x7, x12, -1024);
-  AMX(3, x7); //  1017 sty y1, [scratch+1600]                       scanning.py:42
-  ADD(x11, x6, 8388608);
-  AMX(8, x11); //  1001 extrh y[64] = z[43]                          scanning.py:42
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x680, 16);
-  AMX(8, x9); //  1002 extrh x[64] = z[40]                          scanning.py:42
-  ADD(x16, x3, 768);
-  AMX(0, x16); //   995 ldx x0, [scratch+768]                        scanning.py:42
-  MOVZ(x5, 0x1400, 0);
-  MOVK(x5, 0x6a0, 16);
-  AMX(8, x5); //  1003 extrh y[0] = z[42]                           scanning.py:42
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x670, 16);
-  AMX(8, x13); //  1004 extrh y[256] = z[39]                         scanning.py:42
-  ADD(x12, x10, -3972);
-  ADD(x12, x12, -917504);
-  AMX(18, x12); //  1016 vecint z[0] += x[220] + y[154]               scanning.py:26
-  ADD(x15, x14, -1728);
-  AMX(0, x15); //   997 ldx x3, [scratch+1024]                       scanning.py:42
-  ADD(x14, x3, 1152);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //   998 ldy y2, [scratch+1152]                       scanning.py:42
-  MOVZ(x8, 0x61d6, 0);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  1020 vecint z[0] += x[24] + y[470]                scanning.py:26
-  ADD(x6, x3, 1408);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //   999 ldy y7, [scratch+1408]                       scanning.py:42
-  ADD(x10, x14, 704);
-  AMX(2, x10); //  1013 stx x2, [scratch+1856]                       scanning.py:42
-  ADD(x7, x3, 1472);
-  MOVK(x7, 0x400, 48);
-  AMX(3, x7); //  1021 sty y4, [scratch+1472]                       scanning.py:42
-  ADD(x11, x3, 1728);
-  MOVK(x11, 0x500, 48);
-  AMX(2, x11); //  1014 stx x5, [scratch+1728]                       scanning.py:42
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x690, 16);
-  AMX(8, x9); //  1005 extrh x[128] = z[41]                         scanning.py:42
-  ADD(x16, x8, 3844);
-  ADD(x16, x16, 1310720);
-  AMX(18, x16); //  1021 vecint z[1] += x[284] + y[218]               scanning.py:26
-  ADD(x5, x8, 3648);
-  ADD(x5, x5, 1110016);
-  AMX(18, x5); //  1025 vecint z[1] += x[88] + y[22]                 scanning.py:26
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x6e0, 16);
-  AMX(8, x13); //  1006 extrh y[192] = z[46]                         scanning.py:42
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x6c0, 16);
-  AMX(8, x12); //  1007 extrh x[256] = z[44]                         scanning.py:42
+  AMX(1, x12); //   865 ldy y7, [s+1536]                     saber.py:18 > scanning.py:56
+  ADD(x10, x1, 1856);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //   866 ldx x1, [b+1856]                     saber.py:18 > scanning.py:58
+  AMX(14, x6); //   934 mac16 z[1::2] += x[64] (*) y[448]    saber.py:18 > scanning.py:56
+  ADD(x7, x5, 128);
+  AMX(1, x7); //   869 ldy y4, [s+1600]                     saber.py:18 > scanning.py:58
+  ADD(x5, x10, -256);
+  AMX(0, x5); //   870 ldx x1, [b+1600]                     saber.py:18 > scanning.py:58
+  ADD(x13, x12, 192);
+  AMX(1, x13); //   871 ldy y7, [s+1728]                     saber.py:18 > scanning.py:58
+  AMX(14, x15); //   938 mac16 z[1::2] += x[384] (*) y[256]   saber.py:18 > scanning.py:56
+  ADD(x8, x14, -64);
+  AMX(0, x8); //   872 ldx x6, [b+1728]                     saber.py:18 > scanning.py:58
+  ADD(x14, x7, 64);
+  AMX(1, x14); //   873 ldy y4, [s+1664]                     saber.py:18 > scanning.py:58
+  AMX(14, x15); //   942 mac16 z[1::2] += x[384] (*) y[256]   saber.py:18 > scanning.py:56
+  AMX(14, x9); //   946 mac16 z[1::2] += x[0] (*) y[448]     saber.py:18 > scanning.py:56
+  ADD(x16, x8, -192);
+  AMX(0, x16); //   878 ldx x6, [b+1536]                     saber.py:18 > scanning.py:56
+  ADD(x11, x6, -64);
+  AMX(14, x11); //   950 mac16 z[1::2] += x[64] (*) y[384]    saber.py:18 > scanning.py:56
+  ADD(x12, x15, -128);
+  AMX(14, x12); //   954 mac16 z[1::2] += x[384] (*) y[128]   saber.py:18 > scanning.py:56
+  MOVZ(x10, 0xc0, 0);
+  MOVK(x10, 0x13, 16);
+  MOVK(x10, 0x8000, 32);
+  AMX(20, x10); //   958 matint z[1::2] -= x[192] (*) y[192]  saber.py:18 > scanning.py:60
+  ADD(x6, x7, 384);
+  AMX(1, x6); //   886 ldy y4, [s+1984]                     saber.py:18 > scanning.py:58
+  MOVK(x15, 0x14, 16);
+  MOVK(x15, 0x8000, 32);
+  AMX(20, x15); //   962 matint z[1::2] -= x[256] (*) y[256]  saber.py:18 > scanning.py:60
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x440, 16);
+  AMX(8, x7); //   966 extrh x[256] = z[4]                  saber.py:18 > scanning.py:42
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x430, 16);
+  AMX(8, x5); //   968 extrh x[384] = z[3]                  saber.py:18 > scanning.py:42
+  ADD(x13, x12, -2176);
+  MOVK(x13, 0x5, 32);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   985 vecint z[1] += x[382] + 0            saber.py:18 > scanning.py:23
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x450, 16);
+  AMX(8, x8); //   969 extrh x[320] = z[5]                  saber.py:18 > scanning.py:42
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x460, 16);
+  AMX(8, x14); //   967 extrh y[384] = z[6]                  saber.py:18 > scanning.py:42
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x470, 16);
+  AMX(8, x9); //   970 extrh y[448] = z[7]                  saber.py:18 > scanning.py:42
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x4a0, 16);
+  AMX(8, x16); //   971 extrh y[192] = z[10]                 saber.py:18 > scanning.py:42
+  MOVZ(x11, 0xf1ba, 0);
+  MOVK(x11, 0x14, 16);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //   989 vecint z[1] += x[316] + y[442]       saber.py:18 > scanning.py:26
+  ADD(x12, x3, 1600);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //   919 ldx x3, [scratch+1600]               saber.py:18 > scanning.py:42
+  ADD(x10, x11, -64);
+  ADD(x10, x10, -1114112);
+  AMX(18, x10); //   984 vecint z[0] += x[252] + y[378]       saber.py:18 > scanning.py:26
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x490, 16);
+  AMX(8, x6); //   972 extrh x[192] = z[9]                  saber.py:18 > scanning.py:42
   MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x6f0, 16);
-  AMX(8, x15); //  1008 extrh y[256] = z[47]                         scanning.py:42
+  MOVK(x15, 0x4b0, 16);
+  AMX(8, x15); //   973 extrh y[256] = z[11]                 saber.py:18 > scanning.py:42
+  ADD(x7, x11, -196);
+  ADD(x7, x7, -135168);
+  AMX(18, x7); //   993 vecint z[1] += x[184] + y[246]       saber.py:18 > scanning.py:26
+  ADD(x5, x12, 320);
+  AMX(2, x5); //   989 stx x3, [scratch+1920]               saber.py:18 > scanning.py:42
+  ADD(x13, x14, 8388608);
+  AMX(8, x13); //   974 extrh y[384] = z[14]                 saber.py:18 > scanning.py:42
+  ADD(x8, x12, -384);
+  AMX(0, x8); //   939 ldx x3, [scratch+1216]               saber.py:18 > scanning.py:42
+  ADD(x14, x3, 1472);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //   940 ldx x1, [scratch+1472]               saber.py:18 > scanning.py:42
+  ADD(x9, x3, 960);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //   941 ldy y5, [scratch+960]                saber.py:18 > scanning.py:42
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x4c0, 16);
+  AMX(8, x16); //   975 extrh x[256] = z[12]                 saber.py:18 > scanning.py:42
+  ADD(x11, x3, 320);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //   943 ldy y2, [scratch+320]                saber.py:18 > scanning.py:42
+  ADD(x12, x7, -64);
+  ADD(x12, x12, -1114112);
+  AMX(18, x12); //   988 vecint z[0] += x[120] + y[182]       saber.py:18 > scanning.py:26
+  MOVK(x10, 0xd172, 0);
+  AMX(18, x10); //   992 vecint z[0] += x[244] + y[370]       saber.py:18 > scanning.py:26
+  ADD(x6, x3, 1088);
+  AMX(0, x6); //   951 ldx x0, [scratch+1088]               saber.py:18 > scanning.py:42
+  ADD(x15, x3, 1792);
+  MOVK(x15, 0x700, 48);
+  AMX(3, x15); //   987 sty y7, [scratch+1792]               saber.py:18 > scanning.py:42
+  ADD(x7, x11, 1024);
+  AMX(1, x7); //   952 ldy y2, [scratch+1344]               saber.py:18 > scanning.py:42
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x500, 16);
+  AMX(8, x5); //   976 extrh x[64] = z[16]                  saber.py:18 > scanning.py:42
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x520, 16);
+  AMX(8, x13); //   977 extrh y[192] = z[18]                 saber.py:18 > scanning.py:42
+  MOVZ(x8, 0xc0ae, 0);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //   996 vecint z[0] += x[48] + y[174]        saber.py:18 > scanning.py:26
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x510, 16);
+  AMX(8, x14); //   978 extrh x[128] = z[17]                 saber.py:18 > scanning.py:42
+  ADD(x9, x9, 704);
+  AMX(2, x9); //   986 stx x5, [scratch+1664]               saber.py:18 > scanning.py:42
+  ADD(x16, x3, 1984);
+  MOVK(x16, 0x400, 48);
+  AMX(3, x16); //   990 sty y4, [scratch+1984]               saber.py:18 > scanning.py:42
+  ADD(x11, x11, 1856);
+  AMX(2, x11); //   995 stx x2, [scratch+2176]               saber.py:18 > scanning.py:42
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x4f0, 16);
+  AMX(8, x12); //   979 extrh y[448] = z[15]                 saber.py:18 > scanning.py:42
+  ADD(x10, x9, -1088);
+  AMX(1, x10); //   968 ldy y5, [scratch+576]                saber.py:18 > scanning.py:42
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x4d0, 16);
+  AMX(8, x6); //   980 extrh x[320] = z[13]                 saber.py:18 > scanning.py:42
+  ADD(x15, x8, 260);
+  ADD(x15, x15, 1314816);
+  AMX(18, x15); //   997 vecint z[1] += x[308] + y[434]       saber.py:18 > scanning.py:26
+  ADD(x7, x3, 448);
+  AMX(0, x7); //   970 ldx x0, [scratch+448]                saber.py:18 > scanning.py:42
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x530, 16);
+  AMX(8, x5); //   981 extrh y[256] = z[19]                 saber.py:18 > scanning.py:42
+  ADD(x13, x9, 384);
+  AMX(2, x13); //   997 stx x5, [scratch+2048]               saber.py:18 > scanning.py:42
+  ADD(x8, x8, 64);
+  ADD(x8, x8, 1114112);
+  AMX(18, x8); //  1001 vecint z[1] += x[112] + y[238]       saber.py:18 > scanning.py:26
+  ADD(x14, x11, -1984);
+  AMX(0, x14); //   972 ldx x2, [scratch+192]                saber.py:18 > scanning.py:42
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x560, 16);
+  AMX(8, x9); //   982 extrh y[384] = z[22]                 saber.py:18 > scanning.py:42
+  ADD(x16, x3, 704);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //   973 ldx x3, [scratch+704]                saber.py:18 > scanning.py:42
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x540, 16);
+  AMX(8, x11); //   983 extrh x[256] = z[20]                 saber.py:18 > scanning.py:42
+  ADD(x12, x8, -3972);
+  ADD(x12, x12, -917504);
+  AMX(18, x12); //  1000 vecint z[0] += x[236] + y[362]       saber.py:18 > scanning.py:26
+  ADD(x10, x3, 2240);
+  MOVK(x10, 0x400, 48);
+  AMX(3, x10); //   998 sty y4, [scratch+2240]               saber.py:18 > scanning.py:42
+  ADD(x6, x10, -2176);
+  AMX(1, x6); //   975 ldy y4, [scratch+64]                 saber.py:18 > scanning.py:42
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x580, 16);
+  AMX(8, x15); //   984 extrh x[64] = z[24]                  saber.py:18 > scanning.py:42
+  ADD(x7, x14, 640);
+  AMX(1, x7); //   976 ldy y2, [scratch+832]                saber.py:18 > scanning.py:42
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x5a0, 16);
+  AMX(8, x5); //   985 extrh y[192] = z[26]                 saber.py:18 > scanning.py:42
+  MOVZ(x13, 0xa0a6, 0);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  1004 vecint z[0] += x[40] + y[166]        saber.py:18 > scanning.py:26
+  AMX(0, x3); //   978 ldx x0, [scratch]                    saber.py:18 > scanning.py:42
+  ADD(x8, x3, 2112);
+  MOVK(x8, 0x700, 48);
+  AMX(3, x8); //   996 sty y7, [scratch+2112]               saber.py:18 > scanning.py:42
   MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x550, 16);
+  AMX(8, x14); //   986 extrh x[320] = z[21]                 saber.py:18 > scanning.py:42
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x570, 16);
+  AMX(8, x9); //   987 extrh y[448] = z[23]                 saber.py:18 > scanning.py:42
+  ADD(x16, x13, 260);
+  ADD(x16, x16, 1314816);
+  AMX(18, x16); //  1005 vecint z[1] += x[300] + y[426]       saber.py:18 > scanning.py:26
+  ADD(x11, x7, -704);
+  AMX(1, x11); //   981 ldy y2, [scratch+128]                saber.py:18 > scanning.py:42
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x5e0, 16);
+  AMX(8, x12); //   988 extrh y[320] = z[30]                 saber.py:18 > scanning.py:42
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x5c0, 16);
+  AMX(8, x10); //   989 extrh x[192] = z[28]                 saber.py:18 > scanning.py:42
+  ADD(x6, x13, 124);
+  ADD(x6, x6, 126976);
+  AMX(18, x6); //  1008 vecint z[0] += x[164] + y[290]       saber.py:18 > scanning.py:26
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x590, 16);
+  AMX(8, x15); //   990 extrh x[128] = z[25]                 saber.py:18 > scanning.py:42
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x5b0, 16);
+  AMX(8, x7); //   991 extrh y[256] = z[27]                 saber.py:18 > scanning.py:42
+  ADD(x5, x13, 64);
+  ADD(x5, x5, 1114112);
+  AMX(18, x5); //  1009 vecint z[1] += x[104] + y[230]       saber.py:18 > scanning.py:26
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x5d0, 16);
+  AMX(8, x13); //   992 extrh x[256] = z[29]                 saber.py:18 > scanning.py:42
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x620, 16);
+  AMX(8, x8); //   993 extrh y[192] = z[34]                 saber.py:18 > scanning.py:42
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x5f0, 16);
+  AMX(8, x14); //   994 extrh y[384] = z[31]                 saber.py:18 > scanning.py:42
+  ADD(x9, x11, 2304);
+  AMX(2, x9); //  1007 stx x2, [scratch+2432]               saber.py:18 > scanning.py:42
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x600, 16);
+  AMX(8, x16); //   995 extrh x[64] = z[32]                  saber.py:18 > scanning.py:42
+  MOVZ(x11, 0x809e, 0);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  1012 vecint z[0] += x[32] + y[158]        saber.py:18 > scanning.py:26
+  ADD(x12, x11, 196);
+  ADD(x12, x12, 1249280);
+  AMX(18, x12); //  1013 vecint z[1] += x[228] + y[354]       saber.py:18 > scanning.py:26
+  ADD(x10, x10, 8388608);
+  AMX(8, x10); //   996 extrh x[192] = z[36]                 saber.py:18 > scanning.py:42
+  ADD(x6, x9, -2176);
+  AMX(0, x6); //   990 ldx x2, [scratch+256]                saber.py:18 > scanning.py:42
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x660, 16);
+  AMX(8, x15); //   997 extrh y[320] = z[38]                 saber.py:18 > scanning.py:42
+  ADD(x7, x3, 2496);
+  MOVK(x7, 0x400, 48);
+  AMX(3, x7); //  1008 sty y4, [scratch+2496]               saber.py:18 > scanning.py:42
+  ADD(x5, x7, -2112);
+  AMX(1, x5); //   991 ldy y4, [scratch+384]                saber.py:18 > scanning.py:42
+  ADD(x13, x11, 124);
+  ADD(x13, x13, 126976);
+  AMX(18, x13); //  1016 vecint z[0] += x[156] + y[282]       saber.py:18 > scanning.py:26
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x610, 16);
+  AMX(8, x8); //   998 extrh x[128] = z[33]                 saber.py:18 > scanning.py:42
+  ADD(x14, x9, 256);
+  AMX(2, x14); //  1015 stx x2, [scratch+2688]               saber.py:18 > scanning.py:42
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x630, 16);
+  AMX(8, x9); //   999 extrh y[256] = z[35]                 saber.py:18 > scanning.py:42
+  ADD(x16, x11, 64);
+  ADD(x16, x16, 1114112);
+  AMX(18, x16); //  1017 vecint z[1] += x[96] + y[222]        saber.py:18 > scanning.py:26
+  ADD(x11, x7, 64);
+  AMX(2, x11); //  1009 stx x4, [scratch+2560]               saber.py:18 > scanning.py:42
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x650, 16);
+  AMX(8, x12); //  1000 extrh x[256] = z[37]                 saber.py:18 > scanning.py:42
+  ADD(x10, x3, 2624);
+  MOVK(x10, 0x600, 48);
+  AMX(3, x10); //  1011 sty y6, [scratch+2624]               saber.py:18 > scanning.py:42
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x670, 16);
+  AMX(8, x6); //  1001 extrh y[384] = z[39]                 saber.py:18 > scanning.py:42
+  ADD(x15, x3, 512);
+  AMX(0, x15); //   995 ldx x0, [scratch+512]                saber.py:18 > scanning.py:42
+  ADD(x7, x13, 64);
+  ADD(x7, x7, 1114112);
+  AMX(18, x7); //  1021 vecint z[1] += x[220] + y[346]       saber.py:18 > scanning.py:26
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x6a0, 16);
+  AMX(8, x5); //  1002 extrh y[320] = z[42]                 saber.py:18 > scanning.py:42
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x680, 16);
+  AMX(8, x13); //  1003 extrh x[64] = z[40]                  saber.py:18 > scanning.py:42
+  ADD(x8, x11, 192);
+  AMX(3, x8); //  1016 sty y4, [scratch+2752]               saber.py:18 > scanning.py:42
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x6e0, 16);
+  AMX(8, x14); //  1004 extrh y[192] = z[46]                 saber.py:18 > scanning.py:42
+  ADD(x9, x11, -1920);
+  AMX(1, x9); //   998 ldy y4, [scratch+640]                saber.py:18 > scanning.py:42
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x6c0, 16);
+  AMX(8, x16); //  1005 extrh x[192] = z[44]                 saber.py:18 > scanning.py:42
+  ADD(x11, x3, 896);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //   999 ldy y2, [scratch+896]                saber.py:18 > scanning.py:42
+  ADD(x12, x10, -896);
+  AMX(3, x12); //  1018 sty y6, [scratch+1728]               saber.py:18 > scanning.py:42
+  MOVZ(x10, 0x6116, 0);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //  1020 vecint z[0] += x[24] + y[278]        saber.py:18 > scanning.py:26
+  ADD(x6, x6, 4194304);
+  AMX(8, x6); //  1006 extrh y[384] = z[43]                 saber.py:18 > scanning.py:42
+  ADD(x15, x11, -128);
+  AMX(0, x15); //  1000 ldx x2, [scratch+768]                saber.py:18 > scanning.py:42
+  ADD(x7, x10, 3964);
+  ADD(x7, x7, 122880);
+  AMX(18, x7); //  1024 vecint z[0] += x[148] + y[146]       saber.py:18 > scanning.py:26
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x690, 16);
+  AMX(8, x5); //  1007 extrh x[128] = z[41]                 saber.py:18 > scanning.py:42
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x6f0, 16);
+  AMX(8, x13); //  1008 extrh y[256] = z[47]                 saber.py:18 > scanning.py:42
+  ADD(x8, x8, -896);
+  AMX(2, x8); //  1017 stx x4, [scratch+1856]               saber.py:18 > scanning.py:42
+  MOVZ(x14, 0x1100, 0);
   MOVK(x14, 0x6d0, 16);
-  AMX(8, x14); //  1009 extrh x[320] = z[45]                         scanning.py:42
-  MOVK(x16, 0x50d2, 0);
-  AMX(18, x16); //  1029 vecint z[1] += x[276] + y[210]               scanning.py:26
-  ADD(x8, x10, -512);
-  AMX(2, x8); //  1022 stx x2, [scratch+1344]                       scanning.py:42
-  ADD(x6, x3, 1280);
-  AMX(0, x6); //  1003 ldx x0, [scratch+1280]                       scanning.py:42
-  ADD(x10, x10, -320);
-  AMX(0, x10); //  1004 ldx x2, [scratch+1536]                       scanning.py:42
-  ADD(x7, x5, -3972);
-  ADD(x7, x7, -917504);
-  AMX(18, x7); //  1024 vecint z[0] += x[212] + y[146]               scanning.py:26
+  AMX(8, x14); //  1009 extrh x[256] = z[45]                 saber.py:18 > scanning.py:42
+  ADD(x9, x10, 64);
+  ADD(x9, x9, 1114112);
+  AMX(18, x9); //  1025 vecint z[1] += x[88] + y[342]        saber.py:18 > scanning.py:26
+  ADD(x16, x10, 4028);
+  ADD(x16, x16, 1236992);
+  AMX(18, x16); //  1029 vecint z[1] += x[212] + y[210]       saber.py:18 > scanning.py:26
   MOVZ(x11, 0x1040, 0);
   MOVK(x11, 0x700, 16);
-  AMX(8, x11); //  1010 extrh x[64] = z[48]                          scanning.py:42
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x720, 16);
-  AMX(8, x9); //  1011 extrh y[0] = z[50]                           scanning.py:42
-  ADD(x5, x3, 1216);
-  MOVK(x5, 0x100, 48);
-  AMX(3, x5); //  1018 sty y1, [scratch+1216]                       scanning.py:42
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x760, 16);
-  AMX(8, x13); //  1012 extrh y[128] = z[54]                         scanning.py:42
-  ADD(x12, x5, 448);
-  AMX(1, x12); //  1006 ldy y1, [scratch+1664]                       scanning.py:42
-  MOVZ(x15, 0x41ce, 0);
+  AMX(8, x11); //  1010 extrh x[64] = z[48]                  saber.py:18 > scanning.py:42
+  ADD(x12, x15, 384);
+  AMX(1, x12); //  1005 ldy y2, [scratch+1152]               saber.py:18 > scanning.py:42
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x720, 16);
+  AMX(8, x10); //  1011 extrh y[192] = z[50]                 saber.py:18 > scanning.py:42
+  ADD(x6, x3, 1024);
+  AMX(0, x6); //  1006 ldx x0, [scratch+1024]               saber.py:18 > scanning.py:42
+  MOVZ(x15, 0x408e, 0);
   MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  1028 vecint z[0] += x[16] + y[462]                scanning.py:26
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x740, 16);
-  AMX(8, x14); //  1013 extrh x[192] = z[52]                         scanning.py:42
-  ADD(x16, x15, 3708);
-  ADD(x16, x16, 122880);
-  AMX(18, x16); //  1032 vecint z[0] += x[140] + y[74]                scanning.py:26
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x710, 16);
-  AMX(8, x8); //  1014 extrh x[128] = z[49]                         scanning.py:42
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x730, 16);
-  AMX(8, x6); //  1015 extrh y[64] = z[51]                          scanning.py:42
-  ADD(x10, x3, 1920);
-  AMX(0, x10); //  1009 ldx x0, [scratch+1920]                       scanning.py:42
-  ADD(x7, x3, 1792);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //  1010 ldy y7, [scratch+1792]                       scanning.py:42
-  ADD(x11, x15, 3648);
-  ADD(x11, x11, 1110016);
-  AMX(18, x11); //  1033 vecint z[1] += x[80] + y[14]                 scanning.py:26
-  ADD(x9, x9, 8388608);
-  AMX(8, x9); //  1016 extrh y[0] = z[58]                           scanning.py:42
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x780, 16);
-  AMX(8, x5); //  1017 extrh x[64] = z[56]                          scanning.py:42
-  MOVK(x15, 0x21c6, 0);
-  AMX(18, x15); //  1036 vecint z[0] += x[8] + y[454]                 scanning.py:26
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x770, 16);
-  AMX(8, x13); //  1018 extrh y[192] = z[55]                         scanning.py:42
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x750, 16);
-  AMX(8, x12); //  1019 extrh x[256] = z[53]                         scanning.py:42
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x7c0, 16);
-  AMX(8, x14); //  1020 extrh x[0] = z[60]                           scanning.py:42
-  ADD(x16, x15, 3780);
-  ADD(x16, x16, 1245184);
-  AMX(18, x16); //  1037 vecint z[1] += x[204] + y[138]               scanning.py:26
-  ADD(x8, x3, 2112);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //  1014 ldy y2, [scratch+2112]                       scanning.py:42
-  ADD(x6, x3, 576);
-  MOVK(x6, 0x300, 48);
-  AMX(3, x6); //  1035 sty y3, [scratch+576]                        scanning.py:42
-  ADD(x10, x13, 7340032);
-  AMX(8, x10); //  1021 extrh y[192] = z[62]                         scanning.py:42
-  ADD(x7, x15, 3772);
-  ADD(x7, x7, 450560);
-  AMX(18, x7); //  1040 vecint z[0] += x[452] + y[130]               scanning.py:26
-  ADD(x11, x0, 256);
-  AMX(5, x11); //  1046 stz z0, [out+256]                            scanning.py:37
-  ADD(x9, x3, 704);
-  MOVK(x9, 0x100, 48);
-  AMX(3, x9); //  1032 sty y1, [scratch+704]                        scanning.py:42
-  ADD(x5, x2, 0);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //  1017 ldy y7, [s]                                  scanning.py:56
-  ADD(x15, x1, 384);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //  1018 ldx x7, [b+384]                              scanning.py:58
-  MOVZ(x13, 0x1c0, 0);
-  MOVK(x13, 0x807, 16);
-  AMX(14, x13); //  1047 mac16 z[0::2] = x[448] (*) y[448]            scanning.py:56
-  ADD(x12, x1, 448);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  1019 ldx x3, [b+448]                              scanning.py:58
-  ADD(x14, x3, 960);
-  MOVK(x14, 0x400, 48);
-  AMX(3, x14); //  1025 sty y4, [scratch+960]                        scanning.py:42
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x7f0, 16);
-  AMX(8, x16); //  1022 extrh y[256] = z[63]                         scanning.py:42
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x7b0, 16);
-  AMX(8, x8); //  1023 extrh y[64] = z[59]                          scanning.py:42
-  ADD(x6, x2, 64);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //  1020 ldy y2, [s+64]                               scanning.py:58
-  ADD(x10, x3, 832);
-  MOVK(x10, 0x200, 48);
-  AMX(2, x10); //  1031 stx x2, [scratch+832]                        scanning.py:42
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x790, 16);
-  AMX(8, x7); //  1024 extrh x[128] = z[57]                         scanning.py:42
-  MOVZ(x11, 0x2006, 0);
-  MOVK(x11, 0x11, 16);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  1041 vecint z[1] += x[72] + y[6]                  scanning.py:26
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x7d0, 16);
-  AMX(8, x9); //  1025 extrh x[64] = z[61]                          scanning.py:42
-  ADD(x5, x11, -3908);
-  ADD(x5, x5, -65536);
-  AMX(18, x5); //  1045 vecint z[1] += x[4] + y[194]                 scanning.py:26
-  ADD(x15, x0, 320);
-  MOVK(x15, 0x100, 48);
-  AMX(5, x15); //  1051 stz z1, [out+320]                            scanning.py:37
-  ADD(x13, x1, 320);
-  AMX(0, x13); //  1022 ldx x0, [b+320]                              scanning.py:58
-  MOVZ(x12, 0x80, 0);
-  AMX(14, x12); //  1052 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-  ADD(x14, x2, 128);
-  AMX(1, x14); //  1023 ldy y0, [s+128]                              scanning.py:58
-  MOVZ(x16, 0x1c0, 0);
-  MOVK(x16, 0x813, 16);
-  AMX(14, x16); //  1056 mac16 z[1::2] = x[192] (*) y[448]            scanning.py:56
-  ADD(x8, x12, 1507328);
-  AMX(14, x8); //  1060 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-  ADD(x6, x2, 192);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //  1024 ldy y3, [s+192]                              scanning.py:58
-  ADD(x10, x1, 256);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //  1025 ldx x7, [b+256]                              scanning.py:58
-  MOVZ(x7, 0x10, 16);
-  AMX(14, x7); //  1064 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
-  ADD(x11, x1, 256);
-  AMX(0, x11); //  1032 ldx x0, [b+256]                              scanning.py:58
-  ADD(x9, x7, 192);
-  AMX(14, x9); //  1068 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-  ADD(x5, x1, 192);
-  AMX(0, x5); //  1026 ldx x0, [b+192]                              scanning.py:58
-  MOVZ(x15, 0x7, 16);
-  AMX(14, x15); //  1072 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
-  MOVZ(x13, 0xc0, 0);
-  AMX(14, x13); //  1076 mac16 z[0::2] += x[0] (*) y[192]             scanning.py:56
-  ADD(x12, x10, -128);
-  AMX(0, x12); //  1029 ldx x7, [b+128]                              scanning.py:58
-  ADD(x14, x3, 1088);
-  MOVK(x14, 0x500, 48);
-  AMX(2, x14); //  1029 stx x5, [scratch+1088]                       scanning.py:42
-  ADD(x16, x2, 256);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //  1030 ldy y7, [s+256]                              scanning.py:58
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //  1033 ldx x5, [b+192]                              scanning.py:58
-  MOVZ(x8, 0x1c0, 0);
-  MOVK(x8, 0x15, 16);
-  AMX(14, x8); //  1080 mac16 z[1::2] += x[320] (*) y[448]           scanning.py:56
-  ADD(x6, x15, 448);
-  AMX(14, x6); //  1084 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
-  ADD(x10, x5, -192);
-  AMX(0, x10); //  1034 ldx x5, [b]                                  scanning.py:56
-  ADD(x7, x1, 64);
-  AMX(0, x7); //  1035 ldx x0, [b+64]                               scanning.py:58
-  ADD(x11, x2, 384);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //  1036 ldy y3, [s+384]                              scanning.py:58
-  ADD(x15, x2, 576);
-  AMX(1, x15); //  1037 ldy y0, [s+576]                              scanning.py:58
-  ADD(x13, x16, 64);
-  AMX(1, x13); //  1038 ldy y7, [s+320]                              scanning.py:58
-  ADD(x12, x6, 1048576);
-  AMX(14, x12); //  1088 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  ADD(x14, x2, 448);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //  1039 ldy y2, [s+448]                              scanning.py:58
-  ADD(x16, x3, 320);
-  MOVK(x16, 0x400, 48);
-  AMX(2, x16); //  1037 stx x4, [scratch+320]                        scanning.py:42
-  AMX(14, x9); //  1092 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //  1041 ldx x4, [b]                                  scanning.py:56
-  MOVZ(x5, 0x80, 0);
-  MOVK(x5, 0x14, 16);
-  AMX(14, x5); //  1096 mac16 z[1::2] += x[256] (*) y[128]           scanning.py:56
-  ADD(x8, x10, 704);
-  AMX(0, x8); //  1040 ldx x4, [b+704]                              scanning.py:58
-  MOVZ(x7, 0x1c0, 0);
-  AMX(14, x7); //  1100 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
-  ADD(x11, x9, -720896);
-  AMX(14, x11); //  1104 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-  ADD(x15, x13, 192);
-  AMX(1, x15); //  1042 ldy y7, [s+512]                              scanning.py:56
-  MOVK(x5, 0x3, 16);
-  MOVK(x5, 0x8000, 32);
-  AMX(20, x5); //  1108 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-  ADD(x13, x3, 192);
-  MOVK(x13, 0x200, 48);
-  AMX(2, x13); //  1042 stx x2, [scratch+192]                        scanning.py:42
-  ADD(x12, x1, 832);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  1043 ldx x2, [b+832]                              scanning.py:58
-  ADD(x14, x1, 896);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //  1044 ldx x7, [b+896]                              scanning.py:58
-  AMX(14, x6); //  1112 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //  1049 ldy y3, [s+512]                              scanning.py:56
-  ADD(x16, x1, 960);
-  AMX(0, x16); //  1047 ldx x0, [b+960]                              scanning.py:58
-  AMX(14, x9); //  1116 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-  MOVZ(x10, 0x2, 16);
-  AMX(14, x10); //  1120 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-  ADD(x8, x2, 640);
-  AMX(1, x8); //  1050 ldy y0, [s+640]                              scanning.py:58
-  AMX(0, x12); //  1051 ldx x2, [b+832]                              scanning.py:58
-  ADD(x7, x1, 768);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //  1052 ldx x3, [b+768]                              scanning.py:58
-  ADD(x11, x3, 64);
-  MOVK(x11, 0x100, 48);
-  AMX(3, x11); //  1052 sty y1, [scratch+64]                         scanning.py:42
-  ADD(x5, x2, 704);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //  1053 ldy y7, [s+704]                              scanning.py:58
-  MOVZ(x13, 0x3, 16);
-  AMX(14, x13); //  1124 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-  ADD(x14, x7, -192);
-  AMX(0, x14); //  1054 ldx x3, [b+576]                              scanning.py:58
-  ADD(x6, x6, -196608);
-  AMX(14, x6); //  1128 mac16 z[0::2] += x[256] (*) y[448]           scanning.py:56
-  ADD(x15, x5, 256);
-  AMX(1, x15); //  1055 ldy y7, [s+960]                              scanning.py:58
-  ADD(x16, x1, 640);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //  1056 ldx x5, [b+640]                              scanning.py:58
-  ADD(x9, x2, 832);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //  1057 ldy y3, [s+832]                              scanning.py:58
-  ADD(x10, x2, 768);
-  AMX(1, x10); //  1058 ldy y0, [s+768]                              scanning.py:58
-  MOVZ(x8, 0x5, 16);
-  AMX(14, x8); //  1132 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
-  ADD(x12, x16, -128);
-  AMX(0, x12); //  1059 ldx x5, [b+512]                              scanning.py:56
-  ADD(x7, x2, 576);
-  AMX(1, x7); //  1060 ldy y0, [s+576]                              scanning.py:58
-  MOVZ(x11, 0x17, 16);
-  AMX(14, x11); //  1136 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
-  ADD(x5, x2, 640);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //  1061 ldy y1, [s+640]                              scanning.py:58
-  MOVZ(x13, 0x40, 0);
-  MOVK(x13, 0x12, 16);
-  AMX(14, x13); //  1140 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-  MOVZ(x14, 0xc0, 0);
-  MOVK(x14, 0x3, 16);
-  AMX(14, x14); //  1144 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-  ADD(x6, x3, 448);
-  MOVK(x6, 0x100, 48);
-  AMX(2, x6); //  1065 stx x1, [scratch+448]                        scanning.py:42
-  ADD(x15, x2, 896);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //  1069 ldy y2, [s+896]                              scanning.py:58
-  ADD(x16, x8, 128);
-  AMX(14, x16); //  1148 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-  MOVZ(x9, 0x1c0, 0);
-  MOVK(x9, 0x8000, 32);
-  AMX(20, x9); //  1152 matint z[0::2] -= x[0] (*) y[448]            scanning.py:60
-  ADD(x10, x12, 896);
-  AMX(0, x10); //  1077 ldx x5, [b+1408]                             scanning.py:58
-  ADD(x8, x2, 1024);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  1078 ldy y7, [s+1024]                             scanning.py:56
-  ADD(x12, x16, 320);
-  AMX(14, x12); //  1156 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-  ADD(x7, x5, 448);
-  AMX(1, x7); //  1081 ldy y1, [s+1088]                             scanning.py:58
-  ADD(x11, x2, 1536);
-  AMX(1, x11); //  1082 ldy y0, [s+1536]                             scanning.py:56
-  ADD(x5, x1, 512);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //  1083 ldx x7, [b+512]                              scanning.py:56
-  ADD(x13, x1, 1344);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //  1084 ldx x3, [b+1344]                             scanning.py:58
-  ADD(x14, x14, -128);
-  AMX(14, x14); //  1160 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-  ADD(x6, x1, 1280);
-  AMX(0, x6); //  1085 ldx x0, [b+1280]                             scanning.py:58
-  ADD(x9, x7, 64);
-  AMX(1, x9); //  1086 ldy y1, [s+1152]                             scanning.py:58
-  MOVZ(x10, 0x40, 0);
-  AMX(14, x10); //  1164 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-  ADD(x8, x2, 1280);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //  1089 ldy y3, [s+1280]                             scanning.py:58
-  ADD(x12, x15, 320);
-  AMX(1, x12); //  1090 ldy y2, [s+1216]                             scanning.py:58
-  ADD(x7, x1, 1216);
+  AMX(18, x15); //  1028 vecint z[0] += x[16] + y[142]        saber.py:18 > scanning.py:26
+  ADD(x7, x3, 1536);
   MOVK(x7, 0x500, 48);
-  AMX(0, x7); //  1091 ldx x5, [b+1216]                             scanning.py:58
-  AMX(14, x16); //  1168 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-  ADD(x11, x15, -192);
-  AMX(1, x11); //  1093 ldy y2, [s+704]                              scanning.py:58
-  ADD(x5, x2, 832);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //  1094 ldy y7, [s+832]                              scanning.py:58
-  ADD(x13, x1, 768);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //  1095 ldx x2, [b+768]                              scanning.py:58
-  ADD(x14, x9, -192);
-  AMX(1, x14); //  1096 ldy y1, [s+960]                              scanning.py:58
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  1098 ldx x1, [b+1216]                             scanning.py:58
-  ADD(x6, x16, 851968);
-  AMX(14, x6); //  1172 mac16 z[1::2] += x[128] (*) y[128]           scanning.py:56
-  AMX(1, x15); //  1099 ldy y2, [s+896]                              scanning.py:58
-  ADD(x9, x13, 512);
-  AMX(0, x9); //  1100 ldx x2, [b+1280]                             scanning.py:58
-  ADD(x10, x1, 1152);
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //  1101 ldx x5, [b+1152]                             scanning.py:58
-  ADD(x8, x16, 64);
-  AMX(14, x8); //  1176 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-  ADD(x12, x2, 768);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //  1102 ldy y3, [s+768]                              scanning.py:58
-  ADD(x16, x8, 983040);
-  AMX(14, x16); //  1180 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-  ADD(x11, x10, -576);
-  AMX(0, x11); //  1105 ldx x5, [b+576]                              scanning.py:58
-  ADD(x5, x1, 640);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //  1106 ldx x4, [b+640]                              scanning.py:58
-  ADD(x13, x16, 256);
-  AMX(14, x13); //  1184 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  ADD(x14, x6, 196608);
-  AMX(14, x14); //  1188 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-  MOVZ(x7, 0x40, 0);
-  MOVK(x7, 0x17, 16);
-  AMX(14, x7); //  1192 mac16 z[1::2] += x[448] (*) y[64]            scanning.py:56
-  ADD(x6, x2, 1024);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  1117 ldy y1, [s+1024]                             scanning.py:56
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  1118 ldx x3, [b+1152]                             scanning.py:58
-  ADD(x15, x1, 1472);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //  1119 ldx x7, [b+1472]                             scanning.py:58
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //  1126 ldx x5, [b+1472]                             scanning.py:58
-  ADD(x9, x7, -131072);
-  AMX(14, x9); //  1196 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-  ADD(x12, x12, 640);
-  AMX(1, x12); //  1125 ldy y3, [s+1408]                             scanning.py:58
-  ADD(x16, x2, 1152);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //  1127 ldy y7, [s+1152]                             scanning.py:58
-  ADD(x11, x5, 704);
-  AMX(0, x11); //  1128 ldx x4, [b+1344]                             scanning.py:58
-  ADD(x5, x15, -384);
-  AMX(0, x5); //  1129 ldx x5, [b+1088]                             scanning.py:58
-  ADD(x14, x6, 320);
-  AMX(1, x14); //  1130 ldy y1, [s+1344]                             scanning.py:58
-  ADD(x7, x2, 1088);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //  1131 ldy y2, [s+1088]                             scanning.py:58
-  ADD(x6, x8, -128);
-  AMX(14, x6); //  1200 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-  ADD(x10, x15, -448);
-  AMX(0, x10); //  1132 ldx x5, [b+1024]                             scanning.py:56
-  AMX(14, x8); //  1204 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-  ADD(x15, x14, 128);
-  AMX(1, x15); //  1133 ldy y1, [s+1472]                             scanning.py:58
-  MOVK(x9, 0x7, 16);
-  MOVK(x9, 0x8000, 32);
-  AMX(20, x9); //  1208 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
-  ADD(x12, x1, 1664);
-  AMX(0, x12); //  1134 ldx x0, [b+1664]                             scanning.py:58
-  ADD(x16, x1, 1408);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //  1135 ldx x7, [b+1408]                             scanning.py:58
-  MOVZ(x11, 0x80, 0);
-  MOVK(x11, 0x17, 16);
-  AMX(14, x11); //  1212 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-  AMX(14, x13); //  1216 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //  1141 ldy y3, [s+1344]                             scanning.py:58
-  ADD(x5, x2, 1408);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //  1142 ldy y7, [s+1408]                             scanning.py:58
-  ADD(x7, x15, -256);
-  AMX(1, x7); //  1143 ldy y1, [s+1216]                             scanning.py:58
-  ADD(x6, x6, 851968);
-  AMX(14, x6); //  1220 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-  ADD(x10, x2, 1280);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  1145 ldy y2, [s+1280]                             scanning.py:58
-  ADD(x8, x1, 1088);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //  1146 ldx x2, [b+1088]                             scanning.py:58
-  ADD(x9, x11, -393216);
-  AMX(14, x9); //  1224 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-  MOVZ(x12, 0xc0, 0);
-  MOVK(x12, 0x13, 16);
-  AMX(14, x12); //  1228 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
-  ADD(x16, x6, 384);
-  AMX(14, x16); //  1232 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-  ADD(x11, x8, 768);
-  AMX(0, x11); //  1157 ldx x2, [b+1856]                             scanning.py:58
-  ADD(x13, x1, 1024);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //  1158 ldx x4, [b+1024]                             scanning.py:56
-  ADD(x14, x1, 1984);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //  1159 ldx x5, [b+1984]                             scanning.py:58
-  ADD(x5, x1, 1792);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //  1160 ldx x1, [b+1792]                             scanning.py:58
-  ADD(x7, x10, 320);
-  AMX(1, x7); //  1161 ldy y2, [s+1600]                             scanning.py:58
-  ADD(x10, x1, 1728);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //  1162 ldx x7, [b+1728]                             scanning.py:58
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  1169 ldx x3, [b+1728]                             scanning.py:58
-  ADD(x8, x2, 1792);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  1163 ldy y7, [s+1792]                             scanning.py:58
-  AMX(1, x15); //  1164 ldy y1, [s+1472]                             scanning.py:58
-  ADD(x9, x6, 131072);
-  AMX(14, x9); //  1236 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-  ADD(x12, x13, 896);
-  AMX(0, x12); //  1165 ldx x4, [b+1920]                             scanning.py:58
-  ADD(x16, x15, 64);
-  AMX(1, x16); //  1166 ldy y1, [s+1536]                             scanning.py:56
-  MOVZ(x11, 0x4, 16);
-  AMX(14, x11); //  1240 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  ADD(x13, x13, 576);
-  AMX(0, x13); //  1170 ldx x4, [b+1600]                             scanning.py:58
-  ADD(x14, x2, 1856);
-  AMX(1, x14); //  1171 ldy y0, [s+1856]                             scanning.py:58
-  MOVZ(x5, 0x80, 0);
-  MOVK(x5, 0x2, 16);
-  AMX(14, x5); //  1244 mac16 z[0::2] += x[128] (*) y[128]           scanning.py:56
-  ADD(x7, x1, 1984);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //  1172 ldx x2, [b+1984]                             scanning.py:58
-  AMX(14, x6); //  1248 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-  ADD(x10, x7, -448);
-  AMX(0, x10); //  1173 ldx x2, [b+1536]                             scanning.py:56
-  ADD(x8, x15, 128);
-  AMX(1, x8); //  1174 ldy y1, [s+1600]                             scanning.py:58
-  ADD(x15, x2, 1664);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //  1175 ldy y2, [s+1664]                             scanning.py:58
-  ADD(x9, x5, -65536);
-  AMX(14, x9); //  1252 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
-  ADD(x12, x15, 64);
-  AMX(1, x12); //  1177 ldy y2, [s+1728]                             scanning.py:58
-  ADD(x16, x5, 327680);
-  AMX(14, x16); //  1256 mac16 z[0::2] += x[448] (*) y[128]           scanning.py:56
-  MOVZ(x13, 0x1c0, 0);
-  AMX(14, x13); //  1260 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
-  ADD(x14, x1, 1920);
-  AMX(0, x14); //  1185 ldx x0, [b+1920]                             scanning.py:58
-  ADD(x5, x1, 1856);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //  1186 ldx x7, [b+1856]                             scanning.py:58
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //  1187 ldy y7, [s+1664]                             scanning.py:58
-  ADD(x7, x12, 256);
-  AMX(1, x7); //  1188 ldy y2, [s+1984]                             scanning.py:58
-  ADD(x6, x6, -131072);
-  AMX(14, x6); //  1264 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-  ADD(x10, x13, 1507328);
-  AMX(14, x10); //  1268 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-  ADD(x8, x8, 320);
-  AMX(1, x8); //  1193 ldy y1, [s+1920]                             scanning.py:58
-  AMX(14, x11); //  1272 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-  ADD(x9, x6, -917504);
-  AMX(14, x9); //  1276 mac16 z[0::2] += x[128] (*) y[64]            scanning.py:56
-  MOVK(x16, 0x5, 16);
-  MOVK(x16, 0x8000, 32);
-  AMX(20, x16); //  1280 matint z[0::2] -= x[320] (*) y[128]          scanning.py:60
-  MOVZ(x12, 0x15c0, 0);
-  MOVK(x12, 0x460, 16);
-  AMX(8, x12); //  1288 extrh y[448] = z[6]                          scanning.py:42
-  ADD(x13, x2, 1728);
+  AMX(1, x7); //  1007 ldy y5, [scratch+1536]               saber.py:18 > scanning.py:42
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x760, 16);
+  AMX(8, x5); //  1012 extrh y[128] = z[54]                 saber.py:18 > scanning.py:42
+  ADD(x13, x3, 1280);
   MOVK(x13, 0x300, 48);
-  AMX(1, x13); //  1209 ldy y3, [s+1728]                             scanning.py:58
-  ADD(x14, x1, 1792);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //  1210 ldx x4, [b+1792]                             scanning.py:58
-  MOVZ(x5, 0xc0, 0);
-  MOVK(x5, 0x14, 16);
-  AMX(14, x5); //  1284 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-  ADD(x15, x13, 64);
-  AMX(1, x15); //  1213 ldy y3, [s+1792]                             scanning.py:58
-  ADD(x7, x1, 1664);
-  AMX(0, x7); //  1214 ldx x0, [b+1664]                             scanning.py:58
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x420, 16);
-  AMX(8, x6); //  1289 extrh x[448] = z[2]                          scanning.py:42
-  MOVZ(x10, 0xf800, 0);
-  MOVK(x10, 0x6, 16);
-  MOVK(x10, 0x5, 32);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  1307 vecint z[0] += x[446] + 0                    scanning.py:23
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x440, 16);
-  AMX(8, x8); //  1290 extrh x[256] = z[4]                          scanning.py:42
-  ADD(x11, x5, -65536);
-  AMX(14, x11); //  1291 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
-  ADD(x9, x3, 1984);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //  1229 ldx x3, [scratch+1984]                       scanning.py:42
-  MOVZ(x16, 0xf1ba, 0);
-  MOVK(x16, 0x3, 16);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  1311 vecint z[0] += x[252] + y[442]               scanning.py:26
-  MOVZ(x12, 0x10, 16);
-  AMX(14, x12); //  1295 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
-  ADD(x13, x1, 1600);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //  1237 ldx x3, [b+1600]                             scanning.py:58
-  ADD(x14, x11, -128);
-  AMX(14, x14); //  1299 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-  ADD(x5, x1, 1536);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //  1241 ldx x5, [b+1536]                             scanning.py:56
-  MOVZ(x15, 0x80, 0);
-  MOVK(x15, 0x15, 16);
-  AMX(14, x15); //  1303 mac16 z[1::2] += x[320] (*) y[128]           scanning.py:56
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x430, 16);
-  AMX(8, x7); //  1309 extrh x[0] = z[3]                            scanning.py:42
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //  1249 ldx x1, [constants]                          scanning.py:32
-  ADD(x10, x0, 0);
-  MOVK(x10, 0x200, 48);
-  AMX(4, x10); //  1307 ldz z2, [out]                                scanning.py:69
+  AMX(0, x13); //  1008 ldx x3, [scratch+1280]               saber.py:18 > scanning.py:42
+  ADD(x8, x12, 448);
+  AMX(2, x8); //  1024 stx x2, [scratch+1600]               saber.py:18 > scanning.py:42
+  ADD(x14, x3, 1408);
+  AMX(0, x14); //  1009 ldx x0, [scratch+1408]               saber.py:18 > scanning.py:42
+  ADD(x9, x3, 1472);
+  MOVK(x9, 0x600, 48);
+  AMX(3, x9); //  1023 sty y6, [scratch+1472]               saber.py:18 > scanning.py:42
+  ADD(x16, x3, 960);
+  MOVK(x16, 0x400, 48);
+  AMX(3, x16); //  1025 sty y4, [scratch+960]                saber.py:18 > scanning.py:42
+  ADD(x11, x16, -640);
+  AMX(2, x11); //  1026 stx x4, [scratch+320]                saber.py:18 > scanning.py:42
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x740, 16);
+  AMX(8, x12); //  1013 extrh x[256] = z[52]                 saber.py:18 > scanning.py:42
+  ADD(x10, x15, 4028);
+  ADD(x10, x10, 188416);
+  AMX(18, x10); //  1032 vecint z[0] += x[204] + y[74]        saber.py:18 > scanning.py:26
+  ADD(x6, x1, 384);
   MOVK(x6, 0x300, 48);
-  AMX(1, x6); //  1256 ldy y3, [constants]                          scanning.py:32
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x470, 16);
-  AMX(8, x8); //  1310 extrh y[128] = z[7]                          scanning.py:42
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x450, 16);
-  AMX(8, x11); //  1311 extrh x[320] = z[5]                          scanning.py:42
-  MOVK(x16, 0xf8ba, 0);
-  MOVK(x16, 0x20, 16);
-  MOVK(x16, 0x8000, 32);
-  AMX(18, x16); //  1327 vecint z[2] -= x[62] + y[186]                scanning.py:69
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //  1265 ldx x6, [constants]                          scanning.py:32
-  ADD(x9, x8, 4194304);
-  AMX(8, x9); //  1312 extrh y[128] = z[11]                         scanning.py:42
-  ADD(x12, x16, 2044);
-  ADD(x12, x12, 323584);
-  AMX(18, x12); //  1331 vecint z[2] -= x[380] + y[182]               scanning.py:69
-  MOVK(x16, 0xf800, 0);
-  MOVK(x16, 0x17, 16);
-  MOVK(x16, 0x5, 32);
-  AMX(18, x16); //  1326 vecint z[1] += x[510] + 0                    scanning.py:23
-  ADD(x13, x3, 2176);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //  1277 ldx x3, [scratch+2176]                       scanning.py:42
-  ADD(x14, x8, -128);
-  AMX(8, x14); //  1313 extrh y[0] = z[7]                            scanning.py:42
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x4a0, 16);
-  AMX(8, x5); //  1308 extrh y[384] = z[10]                         scanning.py:42
-  ADD(x15, x7, 5242880);
-  AMX(8, x15); //  1314 extrh x[0] = z[8]                            scanning.py:42
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x490, 16);
-  AMX(8, x7); //  1315 extrh x[64] = z[9]                           scanning.py:42
-  ADD(x10, x8, 8388608);
-  AMX(8, x10); //  1316 extrh y[128] = z[15]                         scanning.py:42
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //  1291 ldx x2, [constants]                          scanning.py:32
-  ADD(x8, x12, -4);
-  ADD(x8, x8, -266240);
-  AMX(18, x8); //  1335 vecint z[2] -= x[120] + y[178]               scanning.py:69
-  ADD(x11, x3, 2048);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //  1292 ldx x7, [scratch+2048]                       scanning.py:42
-  MOVZ(x9, 0xe176, 0);
-  MOVK(x9, 0x7, 16);
+  AMX(0, x6); //  1010 ldx x3, [b+384]                      saber.py:18 > scanning.py:58
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x710, 16);
+  AMX(8, x15); //  1014 extrh x[128] = z[49]                 saber.py:18 > scanning.py:42
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x730, 16);
+  AMX(8, x7); //  1015 extrh y[256] = z[51]                 saber.py:18 > scanning.py:42
+  ADD(x5, x10, 132);
+  ADD(x5, x5, 921600);
+  AMX(18, x5); //  1033 vecint z[1] += x[80] + y[206]        saber.py:18 > scanning.py:26
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x780, 16);
+  AMX(8, x13); //  1016 extrh x[64] = z[56]                  saber.py:18 > scanning.py:42
+  ADD(x8, x3, 2304);
+  MOVK(x8, 0x500, 48);
+  AMX(2, x8); //  1012 stx x5, [scratch+2304]               saber.py:18 > scanning.py:42
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x7a0, 16);
+  AMX(8, x14); //  1017 extrh y[384] = z[58]                 saber.py:18 > scanning.py:42
+  MOVZ(x9, 0x2146, 0);
   MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1332 vecint z[0] += x[504] + y[374]               scanning.py:26
-  ADD(x12, x3, 2368);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  1296 ldy y5, [scratch+2368]                       scanning.py:42
-  ADD(x16, x11, 256);
-  AMX(0, x16); //  1297 ldx x7, [scratch+2304]                       scanning.py:42
-  ADD(x13, x9, 132);
-  ADD(x13, x13, 856064);
-  AMX(18, x13); //  1330 vecint z[1] += x[316] + y[506]               scanning.py:26
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x4c0, 16);
-  AMX(8, x14); //  1317 extrh x[256] = z[12]                         scanning.py:42
-  MOVZ(x5, 0x1400, 0);
-  MOVK(x5, 0x4e0, 16);
-  AMX(8, x5); //  1318 extrh y[0] = z[14]                           scanning.py:42
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x4d0, 16);
-  AMX(8, x15); //  1319 extrh x[320] = z[13]                         scanning.py:42
-  MOVZ(x7, 0x15c0, 0);
-  MOVK(x7, 0x4b0, 16);
-  AMX(8, x7); //  1320 extrh y[448] = z[11]                         scanning.py:42
-  ADD(x10, x9, 64);
-  ADD(x10, x10, 589824);
-  AMX(18, x10); //  1337 vecint z[1] += x[56] + y[438]                scanning.py:26
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x500, 16);
-  AMX(8, x6); //  1321 extrh x[0] = z[16]                           scanning.py:42
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x520, 16);
-  AMX(8, x8); //  1322 extrh y[384] = z[18]                         scanning.py:42
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x4f0, 16);
-  AMX(8, x11); //  1323 extrh y[64] = z[15]                          scanning.py:42
-  MOVK(x13, 0xd032, 0);
-  AMX(18, x13); //  1341 vecint z[1] += x[308] + y[50]                scanning.py:26
+  AMX(18, x9); //  1036 vecint z[0] += x[8] + y[326]         saber.py:18 > scanning.py:26
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x7c0, 16);
+  AMX(8, x16); //  1018 extrh x[0] = z[60]                   saber.py:18 > scanning.py:42
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x770, 16);
+  AMX(8, x11); //  1019 extrh y[192] = z[55]                 saber.py:18 > scanning.py:42
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x750, 16);
+  AMX(8, x12); //  1020 extrh x[320] = z[53]                 saber.py:18 > scanning.py:42
+  ADD(x10, x2, 0);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //  1014 ldy y5, [s]                          saber.py:18 > scanning.py:56
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x7e0, 16);
+  AMX(8, x6); //  1021 extrh y[64] = z[62]                  saber.py:18 > scanning.py:42
+  ADD(x15, x9, 3772);
+  ADD(x15, x15, 450560);
+  AMX(18, x15); //  1040 vecint z[0] += x[452] + y[2]         saber.py:18 > scanning.py:26
+  ADD(x7, x0, 256);
+  AMX(5, x7); //  1046 stz z0, [out+256]                    saber.py:18 > scanning.py:37
+  ADD(x5, x2, 64);
+  AMX(1, x5); //  1016 ldy y0, [s+64]                       saber.py:18 > scanning.py:58
+  ADD(x13, x9, 3908);
+  ADD(x13, x13, 1310720);
+  AMX(18, x13); //  1037 vecint z[1] += x[268] + y[138]       saber.py:18 > scanning.py:26
+  ADD(x8, x1, 448);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //  1017 ldx x7, [b+448]                      saber.py:18 > scanning.py:58
+  ADD(x14, x3, 1216);
+  MOVK(x14, 0x200, 48);
+  AMX(2, x14); //  1031 stx x2, [scratch+1216]               saber.py:18 > scanning.py:42
   MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x530, 16);
-  AMX(8, x9); //  1324 extrh y[128] = z[19]                         scanning.py:42
-  ADD(x12, x16, -64);
-  AMX(1, x12); //  1314 ldy y7, [scratch+2240]                       scanning.py:42
-  ADD(x16, x10, -4036);
-  ADD(x16, x16, -851968);
-  AMX(18, x16); //  1336 vecint z[0] += x[244] + y[498]               scanning.py:26
-  ADD(x14, x10, -72);
-  ADD(x14, x14, -598016);
-  AMX(18, x14); //  1340 vecint z[0] += x[496] + y[366]               scanning.py:26
-  MOVK(x10, 0xd0ae, 0);
-  MOVK(x10, 0x25, 16);
-  MOVK(x10, 0x8000, 32);
-  AMX(18, x10); //  1342 vecint z[2] -= x[372] + y[174]               scanning.py:69
-  ADD(x5, x3, 2432);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //  1317 ldx x3, [scratch+2432]                       scanning.py:42
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x540, 16);
-  AMX(8, x15); //  1325 extrh x[256] = z[20]                         scanning.py:42
-  ADD(x7, x3, 2496);
-  AMX(1, x7); //  1318 ldy y0, [scratch+2496]                       scanning.py:42
-  ADD(x6, x11, 7340032);
-  AMX(8, x6); //  1326 extrh y[64] = z[22]                          scanning.py:42
-  MOVK(x16, 0xb02a, 0);
-  AMX(18, x16); //  1344 vecint z[0] += x[236] + y[42]                scanning.py:26
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x510, 16);
-  AMX(8, x8); //  1327 extrh x[64] = z[17]                          scanning.py:42
-  ADD(x11, x9, 320);
-  AMX(8, x11); //  1328 extrh y[448] = z[19]                         scanning.py:42
-  ADD(x13, x13, -3716);
-  ADD(x13, x13, -262144);
-  AMX(18, x13); //  1345 vecint z[1] += x[48] + y[430]                scanning.py:26
-  ADD(x9, x9, 4194304);
-  AMX(8, x9); //  1329 extrh y[128] = z[23]                         scanning.py:42
-  ADD(x12, x10, -4);
-  ADD(x12, x12, -266240);
-  AMX(18, x12); //  1346 vecint z[2] -= x[112] + y[170]               scanning.py:69
-  ADD(x14, x3, 2560);
+  MOVK(x9, 0x7f0, 16);
+  AMX(8, x9); //  1022 extrh y[128] = z[63]                 saber.py:18 > scanning.py:42
+  ADD(x16, x3, 2368);
+  MOVK(x16, 0x700, 48);
+  AMX(3, x16); //  1019 sty y7, [scratch+2368]               saber.py:18 > scanning.py:42
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x7b0, 16);
+  AMX(8, x11); //  1023 extrh y[448] = z[59]                 saber.py:18 > scanning.py:42
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x790, 16);
+  AMX(8, x12); //  1024 extrh x[128] = z[57]                 saber.py:18 > scanning.py:42
+  ADD(x10, x13, -3844);
+  ADD(x10, x10, -196608);
+  AMX(18, x10); //  1041 vecint z[1] += x[72] + y[390]        saber.py:18 > scanning.py:26
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x7d0, 16);
+  AMX(8, x6); //  1025 extrh x[64] = z[61]                  saber.py:18 > scanning.py:42
+  ADD(x15, x13, -72);
+  ADD(x15, x15, -270336);
+  AMX(18, x15); //  1045 vecint z[1] += x[4] + y[66]          saber.py:18 > scanning.py:26
+  ADD(x7, x1, 256);
+  AMX(0, x7); //  1021 ldx x0, [b+256]                      saber.py:18 > scanning.py:58
+  ADD(x5, x0, 320);
+  MOVK(x5, 0x100, 48);
+  AMX(5, x5); //  1051 stz z1, [out+320]                    saber.py:18 > scanning.py:37
+  MOVZ(x13, 0x140, 0);
+  MOVK(x13, 0x803, 16);
+  AMX(14, x13); //  1047 mac16 z[0::2] = x[192] (*) y[320]    saber.py:18 > scanning.py:56
+  ADD(x8, x13, 1310720);
+  AMX(14, x8); //  1052 mac16 z[1::2] = x[448] (*) y[320]    saber.py:18 > scanning.py:56
+  MOVZ(x14, 0x13, 16);
+  AMX(14, x14); //  1056 mac16 z[1::2] += x[192] (*) y[0]     saber.py:18 > scanning.py:56
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //  1028 ldx x3, [b+256]                      saber.py:18 > scanning.py:58
+  ADD(x9, x1, 320);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //  1024 ldx x4, [b+320]                      saber.py:18 > scanning.py:58
+  ADD(x16, x2, 128);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //  1025 ldy y6, [s+128]                      saber.py:18 > scanning.py:58
+  MOVZ(x11, 0x180, 0);
+  MOVK(x11, 0x14, 16);
+  AMX(14, x11); //  1060 mac16 z[1::2] += x[256] (*) y[384]   saber.py:18 > scanning.py:56
+  ADD(x12, x2, 192);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //  1026 ldy y5, [s+192]                      saber.py:18 > scanning.py:58
+  ADD(x10, x14, 320);
+  AMX(14, x10); //  1064 mac16 z[1::2] += x[192] (*) y[320]   saber.py:18 > scanning.py:56
+  ADD(x6, x2, 256);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //  1027 ldy y1, [s+256]                      saber.py:18 > scanning.py:58
+  ADD(x15, x3, 1088);
+  MOVK(x15, 0x100, 48);
+  AMX(2, x15); //  1042 stx x1, [scratch+1088]               saber.py:18 > scanning.py:42
+  ADD(x5, x1, 128);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //  1029 ldx x1, [b+128]                      saber.py:18 > scanning.py:58
+  MOVZ(x13, 0x4, 16);
+  AMX(14, x13); //  1068 mac16 z[0::2] += x[256] (*) y[0]     saber.py:18 > scanning.py:56
+  ADD(x8, x9, -128);
+  AMX(0, x8); //  1030 ldx x4, [b+192]                      saber.py:18 > scanning.py:58
+  ADD(x14, x3, 576);
   MOVK(x14, 0x700, 48);
-  AMX(0, x14); //  1325 ldx x7, [scratch+2560]                       scanning.py:42
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x580, 16);
-  AMX(8, x10); //  1330 extrh x[0] = z[24]                           scanning.py:42
-  ADD(x5, x3, 2624);
+  AMX(3, x14); //  1040 sty y7, [scratch+576]                saber.py:18 > scanning.py:42
+  ADD(x7, x7, -64);
+  AMX(0, x7); //  1037 ldx x3, [b+192]                      saber.py:18 > scanning.py:58
+  ADD(x9, x2, 320);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //  1031 ldy y7, [s+320]                      saber.py:18 > scanning.py:58
+  ADD(x16, x10, -256);
+  AMX(14, x16); //  1072 mac16 z[1::2] += x[192] (*) y[64]    saber.py:18 > scanning.py:56
+  MOVZ(x11, 0x1c0, 0);
+  MOVK(x11, 0x11, 16);
+  AMX(14, x11); //  1076 mac16 z[1::2] += x[64] (*) y[448]    saber.py:18 > scanning.py:56
+  MOVZ(x12, 0x180, 0);
+  AMX(14, x12); //  1080 mac16 z[0::2] += x[0] (*) y[384]     saber.py:18 > scanning.py:56
+  ADD(x6, x13, 320);
+  AMX(14, x6); //  1084 mac16 z[0::2] += x[256] (*) y[320]   saber.py:18 > scanning.py:56
+  ADD(x15, x2, 640);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //  1033 ldy y6, [s+640]                      saber.py:18 > scanning.py:58
+  ADD(x5, x3, 704);
   MOVK(x5, 0x500, 48);
-  AMX(1, x5); //  1326 ldy y5, [scratch+2624]                       scanning.py:42
-  MOVZ(x15, 0x1580, 0);
-  MOVK(x15, 0x5a0, 16);
-  AMX(8, x15); //  1331 extrh y[384] = z[26]                         scanning.py:42
-  ADD(x7, x13, -72);
-  ADD(x7, x7, -598016);
-  AMX(18, x7); //  1348 vecint z[0] += x[488] + y[358]               scanning.py:26
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x550, 16);
-  AMX(8, x6); //  1332 extrh x[320] = z[21]                         scanning.py:42
-  ADD(x16, x13, 3772);
-  ADD(x16, x16, 253952);
-  AMX(18, x16); //  1349 vecint z[1] += x[300] + y[106]               scanning.py:26
-  ADD(x8, x9, 4194304);
-  AMX(8, x8); //  1333 extrh y[128] = z[27]                         scanning.py:42
-  ADD(x11, x12, 4092);
-  ADD(x11, x11, 253952);
-  AMX(18, x11); //  1350 vecint z[2] -= x[364] + y[166]               scanning.py:69
-  ADD(x13, x3, 2688);
+  AMX(2, x5); //  1037 stx x5, [scratch+704]                saber.py:18 > scanning.py:42
+  ADD(x13, x16, -1179648);
+  AMX(14, x13); //  1088 mac16 z[0::2] += x[64] (*) y[64]     saber.py:18 > scanning.py:56
+  ADD(x8, x7, -128);
+  AMX(0, x8); //  1034 ldx x3, [b+64]                       saber.py:18 > scanning.py:58
+  ADD(x14, x2, 384);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  1035 ldy y5, [s+384]                      saber.py:18 > scanning.py:58
+  AMX(14, x10); //  1092 mac16 z[1::2] += x[192] (*) y[320]   saber.py:18 > scanning.py:56
+  ADD(x7, x11, -917504);
+  AMX(14, x7); //  1096 mac16 z[0::2] += x[192] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x9, x8, 832);
+  AMX(0, x9); //  1038 ldx x3, [b+896]                      saber.py:18 > scanning.py:58
+  ADD(x16, x3, 1344);
+  MOVK(x16, 0x400, 48);
+  AMX(3, x16); //  1038 sty y4, [scratch+1344]               saber.py:18 > scanning.py:42
+  ADD(x11, x2, 448);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //  1039 ldy y1, [s+448]                      saber.py:18 > scanning.py:58
+  ADD(x12, x2, 512);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //  1040 ldy y7, [s+512]                      saber.py:18 > scanning.py:56
+  ADD(x6, x1, 960);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //  1041 ldx x4, [b+960]                      saber.py:18 > scanning.py:58
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //  1047 ldy y4, [s+512]                      saber.py:18 > scanning.py:56
+  ADD(x15, x1, 0);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //  1042 ldx x5, [b]                          saber.py:18 > scanning.py:56
+  ADD(x5, x10, -917504);
+  AMX(14, x5); //  1100 mac16 z[0::2] += x[320] (*) y[320]   saber.py:18 > scanning.py:56
+  ADD(x13, x2, 576);
+  AMX(1, x13); //  1043 ldy y0, [s+576]                      saber.py:18 > scanning.py:58
+  MOVZ(x8, 0x40, 0);
+  MOVK(x8, 0x7, 16);
+  MOVK(x8, 0x8000, 32);
+  AMX(20, x8); //  1104 matint z[0::2] -= x[448] (*) y[64]   saber.py:18 > scanning.py:60
+  AMX(14, x7); //  1108 mac16 z[0::2] += x[192] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x14, x1, 832);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //  1046 ldx x7, [b+832]                      saber.py:18 > scanning.py:58
+  MOVZ(x10, 0x7, 16);
+  AMX(14, x10); //  1112 mac16 z[0::2] += x[448] (*) y[0]     saber.py:18 > scanning.py:56
+  ADD(x9, x15, 768);
+  AMX(0, x9); //  1048 ldx x5, [b+768]                      saber.py:18 > scanning.py:58
+  ADD(x16, x5, 64);
+  AMX(14, x16); //  1116 mac16 z[0::2] += x[320] (*) y[384]   saber.py:18 > scanning.py:56
+  ADD(x11, x2, 704);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //  1049 ldy y6, [s+704]                      saber.py:18 > scanning.py:58
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //  1050 ldx x1, [b]                          saber.py:18 > scanning.py:56
+  ADD(x6, x9, -64);
+  AMX(0, x6); //  1051 ldx x5, [b+704]                      saber.py:18 > scanning.py:58
+  AMX(14, x16); //  1120 mac16 z[0::2] += x[320] (*) y[384]   saber.py:18 > scanning.py:56
+  ADD(x12, x2, 448);
+  AMX(1, x12); //  1052 ldy y0, [s+448]                      saber.py:18 > scanning.py:58
+  ADD(x5, x1, 576);
+  AMX(0, x5); //  1053 ldx x0, [b+576]                      saber.py:18 > scanning.py:58
+  ADD(x8, x3, 448);
+  MOVK(x8, 0x200, 48);
+  AMX(2, x8); //  1052 stx x2, [scratch+448]                saber.py:18 > scanning.py:42
+  ADD(x7, x2, 896);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //  1054 ldy y5, [s+896]                      saber.py:18 > scanning.py:58
+  ADD(x14, x2, 832);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //  1055 ldy y7, [s+832]                      saber.py:18 > scanning.py:58
+  ADD(x10, x1, 640);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //  1056 ldx x2, [b+640]                      saber.py:18 > scanning.py:58
+  ADD(x9, x1, 512);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //  1057 ldx x7, [b+512]                      saber.py:18 > scanning.py:56
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //  1061 ldy y6, [s+896]                      saber.py:18 > scanning.py:58
+  MOVZ(x11, 0x11, 16);
+  AMX(14, x11); //  1124 mac16 z[1::2] += x[64] (*) y[0]      saber.py:18 > scanning.py:56
+  MOVZ(x15, 0x100, 0);
+  MOVK(x15, 0x14, 16);
+  AMX(14, x15); //  1128 mac16 z[1::2] += x[256] (*) y[256]   saber.py:18 > scanning.py:56
+  ADD(x6, x2, 768);
+  AMX(1, x6); //  1058 ldy y0, [s+768]                      saber.py:18 > scanning.py:58
+  ADD(x16, x2, 1024);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //  1059 ldy y1, [s+1024]                     saber.py:18 > scanning.py:56
+  MOVZ(x12, 0x2, 16);
+  AMX(14, x12); //  1132 mac16 z[0::2] += x[128] (*) y[0]     saber.py:18 > scanning.py:56
+  ADD(x5, x2, 640);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //  1062 ldy y4, [s+640]                      saber.py:18 > scanning.py:58
+  AMX(1, x13); //  1063 ldy y0, [s+576]                      saber.py:18 > scanning.py:58
+  MOVZ(x8, 0x1c0, 0);
+  AMX(14, x8); //  1136 mac16 z[0::2] += x[0] (*) y[448]     saber.py:18 > scanning.py:56
+  ADD(x14, x1, 832);
+  AMX(0, x14); //  1064 ldx x0, [b+832]                      saber.py:18 > scanning.py:58
+  MOVZ(x10, 0x13, 16);
+  AMX(14, x10); //  1140 mac16 z[1::2] += x[192] (*) y[0]     saber.py:18 > scanning.py:56
+  ADD(x9, x15, -262144);
+  AMX(14, x9); //  1144 mac16 z[1::2] += x[0] (*) y[256]     saber.py:18 > scanning.py:56
+  ADD(x7, x1, 1408);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //  1069 ldx x1, [b+1408]                     saber.py:18 > scanning.py:58
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //  1070 ldy y7, [s+768]                      saber.py:18 > scanning.py:58
+  ADD(x11, x5, 64);
+  AMX(1, x11); //  1071 ldy y4, [s+704]                      saber.py:18 > scanning.py:58
+  ADD(x15, x1, 768);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //  1072 ldx x2, [b+768]                      saber.py:18 > scanning.py:58
+  ADD(x16, x9, 131072);
+  AMX(14, x16); //  1148 mac16 z[1::2] += x[128] (*) y[256]   saber.py:18 > scanning.py:56
+  ADD(x12, x8, 1376256);
+  AMX(14, x12); //  1152 mac16 z[1::2] += x[320] (*) y[448]   saber.py:18 > scanning.py:56
+  MOVZ(x5, 0x140, 0);
+  MOVK(x5, 0x7, 16);
+  AMX(14, x5); //  1156 mac16 z[0::2] += x[448] (*) y[320]   saber.py:18 > scanning.py:56
+  ADD(x13, x1, 640);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //  1081 ldx x7, [b+640]                      saber.py:18 > scanning.py:58
+  ADD(x8, x11, 256);
+  AMX(1, x8); //  1082 ldy y4, [s+960]                      saber.py:18 > scanning.py:58
+  ADD(x14, x2, 832);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  1083 ldy y5, [s+832]                      saber.py:18 > scanning.py:58
+  ADD(x10, x2, 1088);
+  AMX(1, x10); //  1084 ldy y0, [s+1088]                     saber.py:18 > scanning.py:58
+  ADD(x9, x5, 1048576);
+  AMX(14, x9); //  1160 mac16 z[1::2] += x[448] (*) y[320]   saber.py:18 > scanning.py:56
+  MOVK(x16, 0x4, 16);
+  MOVK(x16, 0x8000, 32);
+  AMX(20, x16); //  1164 matint z[0::2] -= x[256] (*) y[256]  saber.py:18 > scanning.py:60
+  ADD(x7, x1, 1344);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //  1089 ldx x4, [b+1344]                     saber.py:18 > scanning.py:58
+  ADD(x6, x14, 320);
+  AMX(1, x6); //  1090 ldy y5, [s+1152]                     saber.py:18 > scanning.py:58
+  ADD(x11, x1, 1088);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //  1091 ldx x5, [b+1088]                     saber.py:18 > scanning.py:58
+  MOVZ(x15, 0x40, 0);
+  MOVK(x15, 0x1, 16);
+  AMX(14, x15); //  1168 mac16 z[0::2] += x[64] (*) y[64]     saber.py:18 > scanning.py:56
+  ADD(x12, x1, 1280);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //  1093 ldx x1, [b+1280]                     saber.py:18 > scanning.py:58
+  MOVZ(x5, 0x4, 16);
+  AMX(14, x5); //  1172 mac16 z[0::2] += x[256] (*) y[0]     saber.py:18 > scanning.py:56
+  ADD(x13, x7, -768);
+  AMX(0, x13); //  1097 ldx x4, [b+576]                      saber.py:18 > scanning.py:58
+  MOVZ(x8, 0x180, 0);
+  MOVK(x8, 0x14, 16);
+  AMX(14, x8); //  1176 mac16 z[1::2] += x[256] (*) y[384]   saber.py:18 > scanning.py:56
+  ADD(x14, x2, 1344);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //  1101 ldy y6, [s+1344]                     saber.py:18 > scanning.py:58
+  ADD(x10, x15, 256);
+  AMX(14, x10); //  1180 mac16 z[0::2] += x[64] (*) y[320]    saber.py:18 > scanning.py:56
+  ADD(x9, x2, 1216);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //  1105 ldy y4, [s+1216]                     saber.py:18 > scanning.py:58
+  ADD(x16, x7, -192);
+  AMX(0, x16); //  1106 ldx x4, [b+1152]                     saber.py:18 > scanning.py:58
+  ADD(x7, x2, 1280);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //  1107 ldy y1, [s+1280]                     saber.py:18 > scanning.py:58
+  ADD(x6, x1, 1216);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //  1108 ldx x7, [b+1216]                     saber.py:18 > scanning.py:58
+  MOVZ(x11, 0x100, 0);
+  MOVK(x11, 0x7, 16);
+  AMX(14, x11); //  1184 mac16 z[0::2] += x[448] (*) y[256]   saber.py:18 > scanning.py:56
+  ADD(x15, x5, 64);
+  AMX(14, x15); //  1188 mac16 z[0::2] += x[256] (*) y[64]    saber.py:18 > scanning.py:56
+  ADD(x12, x8, -983040);
+  AMX(14, x12); //  1192 mac16 z[0::2] += x[320] (*) y[384]   saber.py:18 > scanning.py:56
+  ADD(x5, x1, 1408);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //  1117 ldx x5, [b+1408]                     saber.py:18 > scanning.py:58
+  ADD(x13, x1, 1472);
   MOVK(x13, 0x300, 48);
-  AMX(0, x13); //  1330 ldx x3, [scratch+2688]                       scanning.py:42
+  AMX(0, x13); //  1118 ldx x3, [b+1472]                     saber.py:18 > scanning.py:58
+  ADD(x8, x1, 1088);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //  1119 ldx x1, [b+1088]                     saber.py:18 > scanning.py:58
+  ADD(x14, x2, 960);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //  1120 ldy y7, [s+960]                      saber.py:18 > scanning.py:58
+  ADD(x10, x1, 512);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //  1121 ldx x2, [b+512]                      saber.py:18 > scanning.py:56
+  ADD(x9, x1, 1024);
+  AMX(0, x9); //  1122 ldx x0, [b+1024]                     saber.py:18 > scanning.py:56
+  MOVZ(x16, 0x1c0, 0);
+  MOVK(x16, 0x12, 16);
+  AMX(14, x16); //  1196 mac16 z[1::2] += x[128] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x7, x2, 1472);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //  1123 ldy y5, [s+1472]                     saber.py:18 > scanning.py:58
+  ADD(x6, x14, 576);
+  AMX(1, x6); //  1124 ldy y7, [s+1536]                     saber.py:18 > scanning.py:56
+  ADD(x11, x2, 1280);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //  1125 ldy y4, [s+1280]                     saber.py:18 > scanning.py:58
+  ADD(x15, x2, 1024);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //  1126 ldy y1, [s+1024]                     saber.py:18 > scanning.py:56
+  ADD(x12, x1, 1920);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //  1127 ldx x4, [b+1920]                     saber.py:18 > scanning.py:58
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //  1128 ldx x7, [b+1472]                     saber.py:18 > scanning.py:58
+  MOVZ(x5, 0x40, 0);
+  MOVK(x5, 0x17, 16);
+  AMX(14, x5); //  1200 mac16 z[1::2] += x[448] (*) y[64]    saber.py:18 > scanning.py:56
+  ADD(x8, x2, 1408);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //  1129 ldy y6, [s+1408]                     saber.py:18 > scanning.py:58
+  MOVZ(x14, 0x180, 0);
+  AMX(14, x14); //  1204 mac16 z[0::2] += x[0] (*) y[384]     saber.py:18 > scanning.py:56
+  MOVZ(x10, 0x140, 0);
+  MOVK(x10, 0x3, 16);
+  MOVK(x10, 0x8000, 32);
+  AMX(20, x10); //  1208 matint z[0::2] -= x[192] (*) y[320]  saber.py:18 > scanning.py:60
+  ADD(x9, x16, -917504);
+  AMX(14, x9); //  1212 mac16 z[0::2] += x[256] (*) y[448]   saber.py:18 > scanning.py:56
+  ADD(x16, x1, 1280);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //  1137 ldx x2, [b+1280]                     saber.py:18 > scanning.py:58
+  ADD(x7, x1, 1856);
+  AMX(0, x7); //  1138 ldx x0, [b+1856]                     saber.py:18 > scanning.py:58
+  ADD(x6, x8, -320);
+  AMX(1, x6); //  1139 ldy y6, [s+1088]                     saber.py:18 > scanning.py:58
+  ADD(x11, x14, 1376256);
+  AMX(14, x11); //  1216 mac16 z[1::2] += x[320] (*) y[384]   saber.py:18 > scanning.py:56
+  ADD(x15, x15, 192);
+  AMX(1, x15); //  1141 ldy y1, [s+1216]                     saber.py:18 > scanning.py:58
+  ADD(x12, x1, 1344);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //  1142 ldx x5, [b+1344]                     saber.py:18 > scanning.py:58
+  ADD(x13, x2, 1152);
+  AMX(1, x13); //  1143 ldy y0, [s+1152]                     saber.py:18 > scanning.py:58
+  MOVZ(x5, 0x15, 16);
+  AMX(14, x5); //  1220 mac16 z[1::2] += x[320] (*) y[0]     saber.py:18 > scanning.py:56
+  MOVZ(x14, 0x40, 0);
+  MOVK(x14, 0x12, 16);
+  AMX(14, x14); //  1224 mac16 z[1::2] += x[128] (*) y[64]    saber.py:18 > scanning.py:56
+  ADD(x10, x12, -128);
+  AMX(0, x10); //  1149 ldx x5, [b+1216]                     saber.py:18 > scanning.py:58
+  ADD(x9, x5, 256);
+  AMX(14, x9); //  1228 mac16 z[1::2] += x[320] (*) y[256]   saber.py:18 > scanning.py:56
+  ADD(x16, x16, -128);
+  AMX(0, x16); //  1153 ldx x2, [b+1152]                     saber.py:18 > scanning.py:58
+  ADD(x7, x12, -320);
+  AMX(0, x7); //  1154 ldx x5, [b+1024]                     saber.py:18 > scanning.py:56
+  ADD(x6, x15, 256);
+  AMX(1, x6); //  1155 ldy y1, [s+1472]                     saber.py:18 > scanning.py:58
+  ADD(x11, x2, 1344);
+  AMX(1, x11); //  1156 ldy y0, [s+1344]                     saber.py:18 > scanning.py:58
+  MOVZ(x15, 0x12, 16);
+  AMX(14, x15); //  1232 mac16 z[1::2] += x[128] (*) y[0]     saber.py:18 > scanning.py:56
+  AMX(1, x8); //  1157 ldy y6, [s+1408]                     saber.py:18 > scanning.py:58
+  MOVZ(x12, 0x180, 0);
+  MOVK(x12, 0x11, 16);
+  AMX(14, x12); //  1236 mac16 z[1::2] += x[64] (*) y[384]    saber.py:18 > scanning.py:56
+  ADD(x13, x5, 64);
+  AMX(14, x13); //  1240 mac16 z[1::2] += x[320] (*) y[64]    saber.py:18 > scanning.py:56
+  ADD(x5, x2, 1536);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //  1165 ldy y5, [s+1536]                     saber.py:18 > scanning.py:56
+  ADD(x14, x2, 1600);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //  1166 ldy y4, [s+1600]                     saber.py:18 > scanning.py:58
+  MOVZ(x10, 0x100, 0);
+  AMX(14, x10); //  1244 mac16 z[0::2] += x[0] (*) y[256]     saber.py:18 > scanning.py:56
+  ADD(x16, x1, 1984);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //  1169 ldx x7, [b+1984]                     saber.py:18 > scanning.py:58
+  ADD(x7, x1, 1792);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //  1170 ldx x3, [b+1792]                     saber.py:18 > scanning.py:58
+  ADD(x6, x2, 1664);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //  1171 ldy y7, [s+1664]                     saber.py:18 > scanning.py:58
+  MOVZ(x11, 0x1c0, 0);
+  MOVK(x11, 0x3, 16);
+  AMX(14, x11); //  1248 mac16 z[0::2] += x[192] (*) y[448]   saber.py:18 > scanning.py:56
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //  1176 ldx x5, [b+1984]                     saber.py:18 > scanning.py:58
+  ADD(x8, x9, 64);
+  AMX(14, x8); //  1252 mac16 z[1::2] += x[320] (*) y[320]   saber.py:18 > scanning.py:56
+  ADD(x12, x5, 192);
+  AMX(1, x12); //  1177 ldy y5, [s+1728]                     saber.py:18 > scanning.py:58
+  ADD(x13, x2, 1792);
+  AMX(1, x13); //  1178 ldy y0, [s+1792]                     saber.py:18 > scanning.py:58
+  ADD(x5, x1, 1536);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //  1179 ldx x4, [b+1536]                     saber.py:18 > scanning.py:56
+  ADD(x10, x16, -64);
+  AMX(0, x10); //  1180 ldx x5, [b+1920]                     saber.py:18 > scanning.py:58
+  AMX(1, x14); //  1181 ldy y4, [s+1600]                     saber.py:18 > scanning.py:58
+  ADD(x7, x6, 320);
+  AMX(1, x7); //  1182 ldy y7, [s+1984]                     saber.py:18 > scanning.py:58
+  AMX(14, x9); //  1256 mac16 z[1::2] += x[320] (*) y[256]   saber.py:18 > scanning.py:56
+  ADD(x6, x14, 128);
+  AMX(1, x6); //  1184 ldy y4, [s+1728]                     saber.py:18 > scanning.py:58
+  ADD(x11, x1, 1600);
+  AMX(0, x11); //  1185 ldx x0, [b+1600]                     saber.py:18 > scanning.py:58
+  ADD(x16, x1, 1728);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //  1186 ldx x2, [b+1728]                     saber.py:18 > scanning.py:58
+  ADD(x8, x1, 1856);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //  1187 ldx x1, [b+1856]                     saber.py:18 > scanning.py:58
+  ADD(x12, x2, 1856);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //  1188 ldy y6, [s+1856]                     saber.py:18 > scanning.py:58
+  ADD(x13, x1, 1664);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //  1189 ldx x3, [b+1664]                     saber.py:18 > scanning.py:58
+  ADD(x5, x10, -128);
+  AMX(0, x5); //  1190 ldx x5, [b+1792]                     saber.py:18 > scanning.py:58
+  ADD(x10, x2, 1664);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //  1191 ldy y1, [s+1664]                     saber.py:18 > scanning.py:58
+  MOVZ(x14, 0x40, 0);
+  MOVK(x14, 0x11, 16);
+  AMX(14, x14); //  1260 mac16 z[1::2] += x[64] (*) y[64]     saber.py:18 > scanning.py:56
+  AMX(14, x9); //  1264 mac16 z[1::2] += x[320] (*) y[256]   saber.py:18 > scanning.py:56
+  MOVZ(x7, 0x140, 0);
+  MOVK(x7, 0x2, 16);
+  AMX(14, x7); //  1268 mac16 z[0::2] += x[128] (*) y[320]   saber.py:18 > scanning.py:56
+  AMX(0, x16); //  1193 ldx x2, [b+1728]                     saber.py:18 > scanning.py:58
+  AMX(14, x15); //  1272 mac16 z[1::2] += x[128] (*) y[0]     saber.py:18 > scanning.py:56
+  MOVZ(x6, 0x3, 16);
+  AMX(14, x6); //  1276 mac16 z[0::2] += x[192] (*) y[0]     saber.py:18 > scanning.py:56
+  ADD(x11, x2, 1984);
+  AMX(1, x11); //  1201 ldy y0, [s+1984]                     saber.py:18 > scanning.py:58
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //  1202 ldx x5, [b+1664]                     saber.py:18 > scanning.py:58
+  ADD(x8, x10, 256);
+  AMX(1, x8); //  1203 ldy y1, [s+1920]                     saber.py:18 > scanning.py:58
+  ADD(x12, x3, 1984);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //  1204 ldy y4, [scratch+1984]               saber.py:18 > scanning.py:42
+  ADD(x5, x4, 0);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //  1205 ldx x1, [constants]                  saber.py:18 > scanning.py:32
+  MOVZ(x10, 0x180, 0);
+  AMX(14, x10); //  1280 mac16 z[0::2] += x[0] (*) y[384]     saber.py:18 > scanning.py:56
+  ADD(x14, x1, 1536);
+  AMX(0, x14); //  1206 ldx x0, [b+1536]                     saber.py:18 > scanning.py:56
+  ADD(x9, x10, 1376256);
+  AMX(14, x9); //  1284 mac16 z[1::2] += x[320] (*) y[384]   saber.py:18 > scanning.py:56
+  ADD(x7, x3, 1792);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //  1209 ldy y6, [scratch+1792]               saber.py:18 > scanning.py:42
+  MOVZ(x16, 0x40, 0);
+  MOVK(x16, 0x4, 16);
+  AMX(14, x16); //  1288 mac16 z[0::2] += x[256] (*) y[64]    saber.py:18 > scanning.py:56
+  MOVZ(x15, 0x1c0, 0);
+  MOVK(x15, 0x7, 16);
+  MOVK(x15, 0x8000, 32);
+  AMX(20, x15); //  1292 matint z[0::2] -= x[448] (*) y[448]  saber.py:18 > scanning.py:60
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x460, 16);
+  AMX(8, x6); //  1300 extrh y[448] = z[6]                  saber.py:18 > scanning.py:42
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x420, 16);
+  AMX(8, x11); //  1301 extrh x[448] = z[2]                  saber.py:18 > scanning.py:42
+  ADD(x13, x15, -2496);
+  MOVK(x13, 0x5, 32);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  1318 vecint z[0] += x[446] + 0            saber.py:18 > scanning.py:23
+  ADD(x8, x3, 1664);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //  1229 ldx x3, [scratch+1664]               saber.py:18 > scanning.py:42
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x4a0, 16);
+  AMX(8, x12); //  1302 extrh y[320] = z[10]                 saber.py:18 > scanning.py:42
+  ADD(x10, x1, 1600);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //  1233 ldx x4, [b+1600]                     saber.py:18 > scanning.py:58
+  ADD(x14, x16, 1048576);
+  AMX(14, x14); //  1296 mac16 z[1::2] += x[256] (*) y[64]    saber.py:18 > scanning.py:56
+  AMX(1, x5); //  1237 ldy y1, [constants]                  saber.py:18 > scanning.py:32
   MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x5c0, 16);
-  AMX(8, x9); //  1334 extrh x[256] = z[28]                         scanning.py:42
-  ADD(x12, x3, 2752);
-  AMX(1, x12); //  1331 ldy y0, [scratch+2752]                       scanning.py:42
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x5e0, 16);
-  AMX(8, x14); //  1335 extrh y[64] = z[30]                          scanning.py:42
-  ADD(x10, x7, -324);
-  ADD(x10, x10, -266240);
-  AMX(18, x10); //  1352 vecint z[0] += x[228] + y[34]                scanning.py:26
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x590, 16);
-  AMX(8, x5); //  1336 extrh x[64] = z[25]                          scanning.py:42
-  ADD(x15, x8, 320);
-  AMX(8, x15); //  1337 extrh y[448] = z[27]                         scanning.py:42
+  MOVK(x9, 0x440, 16);
+  AMX(8, x9); //  1303 extrh x[256] = z[4]                  saber.py:18 > scanning.py:42
+  ADD(x7, x16, -3718);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //  1322 vecint z[0] += x[252] + y[442]       saber.py:18 > scanning.py:26
+  MOVZ(x16, 0x10, 16);
+  AMX(14, x16); //  1304 mac16 z[1::2] += x[0] (*) y[0]       saber.py:18 > scanning.py:56
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x430, 16);
+  AMX(8, x15); //  1310 extrh x[0] = z[3]                    saber.py:18 > scanning.py:42
+  ADD(x11, x13, 1114112);
+  AMX(18, x11); //  1327 vecint z[1] += x[510] + 0            saber.py:18 > scanning.py:23
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x470, 16);
+  AMX(8, x13); //  1311 extrh y[0] = z[7]                    saber.py:18 > scanning.py:42
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x450, 16);
+  AMX(8, x8); //  1312 extrh x[320] = z[5]                  saber.py:18 > scanning.py:42
+  AMX(8, x6); //  1308 extrh y[448] = z[6]                  saber.py:18 > scanning.py:42
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x4b0, 16);
+  AMX(8, x12); //  1313 extrh y[384] = z[11]                 saber.py:18 > scanning.py:42
+  MOVK(x14, 0xf1fa, 0);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  1331 vecint z[1] += x[316] + y[506]       saber.py:18 > scanning.py:26
+  ADD(x10, x3, 1920);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //  1277 ldx x7, [scratch+1920]               saber.py:18 > scanning.py:42
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //  1278 ldx x6, [constants]                  saber.py:18 > scanning.py:32
+  ADD(x9, x3, 2048);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //  1279 ldx x3, [scratch+2048]               saber.py:18 > scanning.py:42
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //  1285 ldx x2, [constants]                  saber.py:18 > scanning.py:32
+  ADD(x7, x6, 8388608);
+  AMX(8, x7); //  1309 extrh y[448] = z[14]                 saber.py:18 > scanning.py:42
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x4c0, 16);
+  AMX(8, x16); //  1314 extrh x[256] = z[12]                 saber.py:18 > scanning.py:42
+  ADD(x15, x0, 0);
+  MOVK(x15, 0x200, 48);
+  AMX(4, x15); //  1315 ldz z2, [out]                        saber.py:18 > scanning.py:69
+  MOVK(x14, 0xf83a, 0);
+  MOVK(x14, 0x20, 16);
+  MOVK(x14, 0x8000, 32);
+  AMX(18, x14); //  1328 vecint z[2] -= x[62] + y[58]         saber.py:18 > scanning.py:69
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x480, 16);
+  AMX(8, x11); //  1316 extrh x[0] = z[8]                    saber.py:18 > scanning.py:42
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x490, 16);
+  AMX(8, x13); //  1317 extrh x[64] = z[9]                   saber.py:18 > scanning.py:42
+  MOVZ(x8, 0xe176, 0);
+  MOVK(x8, 0x10, 16);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  1335 vecint z[1] += x[56] + y[374]        saber.py:18 > scanning.py:26
+  ADD(x6, x3, 2112);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //  1302 ldy y6, [scratch+2112]               saber.py:18 > scanning.py:42
+  ADD(x12, x8, -64);
+  ADD(x12, x12, -589824);
+  AMX(18, x12); //  1333 vecint z[0] += x[504] + y[310]       saber.py:18 > scanning.py:26
+  ADD(x10, x3, 2240);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //  1303 ldy y4, [scratch+2240]               saber.py:18 > scanning.py:42
+  ADD(x9, x3, 2176);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //  1304 ldx x7, [scratch+2176]               saber.py:18 > scanning.py:42
+  ADD(x5, x11, 8388608);
+  AMX(8, x5); //  1318 extrh x[0] = z[16]                   saber.py:18 > scanning.py:42
+  ADD(x7, x8, -4036);
+  ADD(x7, x7, -851968);
+  AMX(18, x7); //  1337 vecint z[0] += x[244] + y[434]       saber.py:18 > scanning.py:26
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x4b0, 16);
+  AMX(8, x16); //  1319 extrh y[0] = z[11]                   saber.py:18 > scanning.py:42
+  ADD(x15, x14, 2044);
+  ADD(x15, x15, 323584);
+  AMX(18, x15); //  1336 vecint z[2] -= x[380] + y[54]        saber.py:18 > scanning.py:69
+  ADD(x14, x16, 4194304);
+  AMX(8, x14); //  1320 extrh y[0] = z[15]                   saber.py:18 > scanning.py:42
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x4d0, 16);
+  AMX(8, x11); //  1321 extrh x[320] = z[13]                 saber.py:18 > scanning.py:42
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x520, 16);
+  AMX(8, x13); //  1322 extrh y[320] = z[18]                 saber.py:18 > scanning.py:42
+  MOVK(x12, 0xc12e, 0);
+  AMX(18, x12); //  1341 vecint z[0] += x[496] + y[302]       saber.py:18 > scanning.py:26
+  ADD(x8, x15, -4);
+  ADD(x8, x8, -266240);
+  AMX(18, x8); //  1340 vecint z[2] -= x[120] + y[50]        saber.py:18 > scanning.py:69
+  ADD(x6, x7, 64);
+  ADD(x6, x6, 1114112);
+  AMX(18, x6); //  1339 vecint z[1] += x[308] + y[498]       saber.py:18 > scanning.py:26
+  ADD(x10, x16, 8388608);
+  AMX(8, x10); //  1323 extrh y[0] = z[19]                   saber.py:18 > scanning.py:42
+  MOVK(x15, 0xd02e, 0);
+  AMX(18, x15); //  1344 vecint z[2] -= x[372] + y[46]        saber.py:18 > scanning.py:69
+  ADD(x9, x3, 2304);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //  1318 ldx x3, [scratch+2304]               saber.py:18 > scanning.py:42
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x540, 16);
+  AMX(8, x5); //  1324 extrh x[256] = z[20]                 saber.py:18 > scanning.py:42
+  ADD(x7, x3, 2368);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //  1319 ldy y6, [scratch+2368]               saber.py:18 > scanning.py:42
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x560, 16);
+  AMX(8, x16); //  1325 extrh y[448] = z[22]                 saber.py:18 > scanning.py:42
+  ADD(x14, x12, -3972);
+  ADD(x14, x14, -262144);
+  AMX(18, x14); //  1345 vecint z[0] += x[236] + y[426]       saber.py:18 > scanning.py:26
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x510, 16);
+  AMX(8, x11); //  1326 extrh x[64] = z[17]                  saber.py:18 > scanning.py:42
+  ADD(x13, x10, 384);
+  AMX(8, x13); //  1327 extrh y[384] = z[19]                 saber.py:18 > scanning.py:42
+  ADD(x12, x12, 64);
+  ADD(x12, x12, 589824);
+  AMX(18, x12); //  1346 vecint z[1] += x[48] + y[366]        saber.py:18 > scanning.py:26
+  ADD(x8, x10, 4194304);
+  AMX(8, x8); //  1328 extrh y[0] = z[23]                   saber.py:18 > scanning.py:42
+  ADD(x6, x15, -4);
+  ADD(x6, x6, -266240);
+  AMX(18, x6); //  1348 vecint z[2] -= x[112] + y[42]        saber.py:18 > scanning.py:69
+  ADD(x10, x3, 2432);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //  1324 ldx x7, [scratch+2432]               saber.py:18 > scanning.py:42
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x580, 16);
+  AMX(8, x15); //  1329 extrh x[0] = z[24]                   saber.py:18 > scanning.py:42
+  ADD(x9, x3, 2496);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //  1325 ldy y4, [scratch+2496]               saber.py:18 > scanning.py:42
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x5a0, 16);
+  AMX(8, x5); //  1330 extrh y[320] = z[26]                 saber.py:18 > scanning.py:42
+  ADD(x7, x12, -72);
+  ADD(x7, x7, -598016);
+  AMX(18, x7); //  1349 vecint z[0] += x[488] + y[294]       saber.py:18 > scanning.py:26
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x550, 16);
+  AMX(8, x16); //  1331 extrh x[320] = z[21]                 saber.py:18 > scanning.py:42
+  ADD(x14, x12, 124);
+  ADD(x14, x14, 258048);
+  AMX(18, x14); //  1350 vecint z[1] += x[300] + y[490]       saber.py:18 > scanning.py:26
+  ADD(x11, x8, 4194304);
+  AMX(8, x11); //  1332 extrh y[0] = z[27]                   saber.py:18 > scanning.py:42
+  ADD(x13, x6, 4092);
+  ADD(x13, x13, 253952);
+  AMX(18, x13); //  1352 vecint z[2] -= x[364] + y[38]        saber.py:18 > scanning.py:69
+  ADD(x12, x3, 2560);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  1329 ldx x3, [scratch+2560]               saber.py:18 > scanning.py:42
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x5c0, 16);
+  AMX(8, x8); //  1333 extrh x[256] = z[28]                 saber.py:18 > scanning.py:42
+  ADD(x6, x3, 2624);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //  1330 ldy y6, [scratch+2624]               saber.py:18 > scanning.py:42
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x5e0, 16);
+  AMX(8, x10); //  1334 extrh y[448] = z[30]                 saber.py:18 > scanning.py:42
+  ADD(x15, x7, -3972);
+  ADD(x15, x15, -262144);
+  AMX(18, x15); //  1353 vecint z[0] += x[228] + y[418]       saber.py:18 > scanning.py:26
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x590, 16);
+  AMX(8, x9); //  1335 extrh x[64] = z[25]                  saber.py:18 > scanning.py:42
+  ADD(x5, x11, 384);
+  AMX(8, x5); //  1336 extrh y[384] = z[27]                 saber.py:18 > scanning.py:42
   ADD(x7, x7, 64);
   ADD(x7, x7, 589824);
-  AMX(18, x7); //  1354 vecint z[1] += x[40] + y[422]                scanning.py:26
-  ADD(x6, x8, 4194304);
-  AMX(8, x6); //  1338 extrh y[128] = z[31]                         scanning.py:42
-  ADD(x16, x11, -4);
-  ADD(x16, x16, -266240);
-  AMX(18, x16); //  1355 vecint z[2] -= x[104] + y[162]               scanning.py:69
-  ADD(x8, x3, 1856);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //  1335 ldx x7, [scratch+1856]                       scanning.py:42
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x600, 16);
-  AMX(8, x11); //  1339 extrh x[0] = z[32]                           scanning.py:42
-  ADD(x13, x3, 1600);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //  1336 ldy y5, [scratch+1600]                       scanning.py:42
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x620, 16);
-  AMX(8, x9); //  1340 extrh y[384] = z[34]                         scanning.py:42
-  ADD(x12, x7, -72);
-  ADD(x12, x12, -598016);
-  AMX(18, x12); //  1357 vecint z[0] += x[480] + y[350]               scanning.py:26
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x5d0, 16);
-  AMX(8, x14); //  1341 extrh x[320] = z[29]                         scanning.py:42
-  ADD(x10, x7, 3772);
-  ADD(x10, x10, 253952);
-  AMX(18, x10); //  1358 vecint z[1] += x[292] + y[98]                scanning.py:26
-  ADD(x5, x6, 4194304);
-  AMX(8, x5); //  1342 extrh y[128] = z[35]                         scanning.py:42
-  ADD(x15, x16, 4092);
-  ADD(x15, x15, 253952);
-  AMX(18, x15); //  1359 vecint z[2] -= x[356] + y[158]               scanning.py:69
-  ADD(x7, x3, 1728);
+  AMX(18, x7); //  1354 vecint z[1] += x[40] + y[358]        saber.py:18 > scanning.py:26
+  ADD(x16, x11, 4194304);
+  AMX(8, x16); //  1337 extrh y[0] = z[31]                   saber.py:18 > scanning.py:42
+  ADD(x14, x13, -4);
+  ADD(x14, x14, -266240);
+  AMX(18, x14); //  1356 vecint z[2] -= x[104] + y[34]        saber.py:18 > scanning.py:69
+  ADD(x11, x3, 2688);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //  1335 ldx x7, [scratch+2688]               saber.py:18 > scanning.py:42
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x600, 16);
+  AMX(8, x13); //  1338 extrh x[0] = z[32]                   saber.py:18 > scanning.py:42
+  ADD(x12, x3, 2752);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //  1336 ldy y4, [scratch+2752]               saber.py:18 > scanning.py:42
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x620, 16);
+  AMX(8, x8); //  1339 extrh y[320] = z[34]                 saber.py:18 > scanning.py:42
+  ADD(x6, x7, -72);
+  ADD(x6, x6, -598016);
+  AMX(18, x6); //  1357 vecint z[0] += x[480] + y[286]       saber.py:18 > scanning.py:26
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x5d0, 16);
+  AMX(8, x10); //  1340 extrh x[320] = z[29]                 saber.py:18 > scanning.py:42
+  ADD(x15, x7, 124);
+  ADD(x15, x15, 258048);
+  AMX(18, x15); //  1358 vecint z[1] += x[292] + y[482]       saber.py:18 > scanning.py:26
+  ADD(x9, x16, 4194304);
+  AMX(8, x9); //  1341 extrh y[0] = z[35]                   saber.py:18 > scanning.py:42
+  ADD(x5, x14, 4092);
+  ADD(x5, x5, 253952);
+  AMX(18, x5); //  1360 vecint z[2] -= x[356] + y[30]        saber.py:18 > scanning.py:69
+  ADD(x7, x3, 1856);
   MOVK(x7, 0x300, 48);
-  AMX(0, x7); //  1339 ldx x3, [scratch+1728]                       scanning.py:42
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x640, 16);
-  AMX(8, x6); //  1343 extrh x[256] = z[36]                         scanning.py:42
-  ADD(x16, x3, 1472);
-  AMX(1, x16); //  1340 ldy y0, [scratch+1472]                       scanning.py:42
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x660, 16);
-  AMX(8, x8); //  1344 extrh y[64] = z[38]                          scanning.py:42
-  ADD(x11, x10, -72);
-  ADD(x11, x11, -1122304);
-  AMX(18, x11); //  1361 vecint z[0] += x[220] + y[26]                scanning.py:26
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x610, 16);
-  AMX(8, x13); //  1345 extrh x[64] = z[33]                          scanning.py:42
-  ADD(x9, x5, 320);
-  AMX(8, x9); //  1346 extrh y[448] = z[35]                         scanning.py:42
-  ADD(x12, x10, -3780);
-  ADD(x12, x12, -262144);
-  AMX(18, x12); //  1363 vecint z[1] += x[32] + y[414]                scanning.py:26
-  ADD(x14, x5, 4194304);
-  AMX(8, x14); //  1347 extrh y[128] = z[39]                         scanning.py:42
-  ADD(x10, x15, -4);
-  ADD(x10, x10, -266240);
-  AMX(18, x10); //  1364 vecint z[2] -= x[96] + y[154]                scanning.py:69
-  ADD(x5, x3, 1344);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //  1344 ldx x7, [scratch+1344]                       scanning.py:42
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x680, 16);
-  AMX(8, x15); //  1348 extrh x[0] = z[40]                           scanning.py:42
-  ADD(x7, x3, 1216);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //  1345 ldy y5, [scratch+1216]                       scanning.py:42
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x6a0, 16);
-  AMX(8, x6); //  1349 extrh y[384] = z[42]                         scanning.py:42
-  ADD(x16, x11, 316);
-  ADD(x16, x16, 258048);
-  AMX(18, x16); //  1366 vecint z[0] += x[472] + y[342]               scanning.py:26
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x650, 16);
-  AMX(8, x8); //  1350 extrh x[320] = z[37]                         scanning.py:42
-  ADD(x11, x11, 64);
-  ADD(x11, x11, 1114112);
-  AMX(18, x11); //  1367 vecint z[1] += x[284] + y[90]                scanning.py:26
-  ADD(x13, x14, 4194304);
-  AMX(8, x13); //  1351 extrh y[128] = z[43]                         scanning.py:42
-  ADD(x9, x10, 4092);
-  ADD(x9, x9, 253952);
-  AMX(18, x9); //  1368 vecint z[2] -= x[348] + y[150]               scanning.py:69
-  ADD(x12, x3, 1088);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  1348 ldx x3, [scratch+1088]                       scanning.py:42
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x6c0, 16);
-  AMX(8, x14); //  1352 extrh x[256] = z[44]                         scanning.py:42
-  ADD(x10, x3, 960);
-  AMX(1, x10); //  1349 ldy y0, [scratch+960]                        scanning.py:42
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x6e0, 16);
-  AMX(8, x5); //  1353 extrh y[64] = z[46]                          scanning.py:42
-  ADD(x15, x11, -72);
-  ADD(x15, x15, -1122304);
-  AMX(18, x15); //  1370 vecint z[0] += x[212] + y[18]                scanning.py:26
+  AMX(0, x7); //  1339 ldx x3, [scratch+1856]               saber.py:18 > scanning.py:42
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x640, 16);
+  AMX(8, x16); //  1342 extrh x[256] = z[36]                 saber.py:18 > scanning.py:42
+  ADD(x14, x3, 1728);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //  1340 ldy y6, [scratch+1728]               saber.py:18 > scanning.py:42
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x660, 16);
+  AMX(8, x11); //  1343 extrh y[448] = z[38]                 saber.py:18 > scanning.py:42
+  ADD(x13, x6, -3972);
+  ADD(x13, x13, -262144);
+  AMX(18, x13); //  1361 vecint z[0] += x[220] + y[410]       saber.py:18 > scanning.py:26
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x610, 16);
+  AMX(8, x12); //  1344 extrh x[64] = z[33]                  saber.py:18 > scanning.py:42
+  ADD(x8, x9, 384);
+  AMX(8, x8); //  1345 extrh y[384] = z[35]                 saber.py:18 > scanning.py:42
+  ADD(x6, x6, 64);
+  ADD(x6, x6, 589824);
+  AMX(18, x6); //  1362 vecint z[1] += x[32] + y[350]        saber.py:18 > scanning.py:26
+  ADD(x10, x9, 4194304);
+  AMX(8, x10); //  1346 extrh y[0] = z[39]                   saber.py:18 > scanning.py:42
+  ADD(x15, x5, -4);
+  ADD(x15, x15, -266240);
+  AMX(18, x15); //  1364 vecint z[2] -= x[96] + y[26]         saber.py:18 > scanning.py:69
+  ADD(x9, x3, 1600);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //  1344 ldx x7, [scratch+1600]               saber.py:18 > scanning.py:42
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x680, 16);
+  AMX(8, x5); //  1347 extrh x[0] = z[40]                   saber.py:18 > scanning.py:42
+  ADD(x7, x3, 1472);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //  1345 ldy y4, [scratch+1472]               saber.py:18 > scanning.py:42
+  MOVZ(x16, 0x1540, 0);
+  MOVK(x16, 0x6a0, 16);
+  AMX(8, x16); //  1348 extrh y[320] = z[42]                 saber.py:18 > scanning.py:42
+  ADD(x14, x6, -72);
+  ADD(x14, x14, -598016);
+  AMX(18, x14); //  1365 vecint z[0] += x[472] + y[278]       saber.py:18 > scanning.py:26
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x650, 16);
+  AMX(8, x11); //  1349 extrh x[320] = z[37]                 saber.py:18 > scanning.py:42
+  ADD(x13, x6, 124);
+  ADD(x13, x13, 258048);
+  AMX(18, x13); //  1366 vecint z[1] += x[284] + y[474]       saber.py:18 > scanning.py:26
+  ADD(x12, x10, 4194304);
+  AMX(8, x12); //  1350 extrh y[0] = z[43]                   saber.py:18 > scanning.py:42
+  ADD(x8, x15, 4092);
+  ADD(x8, x8, 253952);
+  AMX(18, x8); //  1368 vecint z[2] -= x[348] + y[22]        saber.py:18 > scanning.py:69
+  ADD(x6, x3, 320);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //  1348 ldx x3, [scratch+320]                saber.py:18 > scanning.py:42
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x6c0, 16);
+  AMX(8, x10); //  1351 extrh x[256] = z[44]                 saber.py:18 > scanning.py:42
+  ADD(x15, x3, 960);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //  1349 ldy y6, [scratch+960]                saber.py:18 > scanning.py:42
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x6e0, 16);
+  AMX(8, x9); //  1352 extrh y[448] = z[46]                 saber.py:18 > scanning.py:42
+  ADD(x5, x13, -72);
+  ADD(x5, x5, -1122304);
+  AMX(18, x5); //  1369 vecint z[0] += x[212] + y[402]       saber.py:18 > scanning.py:26
   MOVZ(x7, 0x1040, 0);
   MOVK(x7, 0x690, 16);
-  AMX(8, x7); //  1354 extrh x[64] = z[41]                          scanning.py:42
-  ADD(x6, x13, 320);
-  AMX(8, x6); //  1355 extrh y[448] = z[43]                         scanning.py:42
-  ADD(x16, x11, -3780);
-  ADD(x16, x16, -262144);
-  AMX(18, x16); //  1372 vecint z[1] += x[24] + y[406]                scanning.py:26
-  ADD(x8, x13, 4194304);
-  AMX(8, x8); //  1356 extrh y[128] = z[47]                         scanning.py:42
-  ADD(x11, x9, -4);
-  ADD(x11, x11, -266240);
-  AMX(18, x11); //  1373 vecint z[2] -= x[88] + y[146]                scanning.py:69
-  ADD(x13, x3, 832);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //  1353 ldx x7, [scratch+832]                        scanning.py:42
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x700, 16);
-  AMX(8, x9); //  1357 extrh x[0] = z[48]                           scanning.py:42
-  ADD(x12, x3, 704);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  1354 ldy y5, [scratch+704]                        scanning.py:42
-  MOVZ(x14, 0x1580, 0);
-  MOVK(x14, 0x720, 16);
-  AMX(8, x14); //  1358 extrh y[384] = z[50]                         scanning.py:42
-  ADD(x10, x15, 316);
-  ADD(x10, x10, 258048);
-  AMX(18, x10); //  1375 vecint z[0] += x[464] + y[334]               scanning.py:26
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x6d0, 16);
-  AMX(8, x5); //  1359 extrh x[320] = z[45]                         scanning.py:42
-  ADD(x15, x15, 64);
-  ADD(x15, x15, 1114112);
-  AMX(18, x15); //  1376 vecint z[1] += x[276] + y[82]                scanning.py:26
-  ADD(x7, x8, 4194304);
-  AMX(8, x7); //  1360 extrh y[128] = z[51]                         scanning.py:42
-  ADD(x6, x11, 4092);
-  ADD(x6, x6, 253952);
-  AMX(18, x6); //  1377 vecint z[2] -= x[340] + y[142]               scanning.py:69
-  ADD(x16, x3, 320);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //  1357 ldx x3, [scratch+320]                        scanning.py:42
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x740, 16);
-  AMX(8, x8); //  1361 extrh x[256] = z[52]                         scanning.py:42
-  ADD(x11, x3, 576);
-  AMX(1, x11); //  1358 ldy y0, [scratch+576]                        scanning.py:42
-  MOVZ(x13, 0x1440, 0);
+  AMX(8, x7); //  1353 extrh x[64] = z[41]                  saber.py:18 > scanning.py:42
+  ADD(x16, x12, 384);
+  AMX(8, x16); //  1354 extrh y[384] = z[43]                 saber.py:18 > scanning.py:42
+  ADD(x14, x13, -132);
+  ADD(x14, x14, -266240);
+  AMX(18, x14); //  1371 vecint z[1] += x[24] + y[342]        saber.py:18 > scanning.py:26
+  ADD(x11, x12, 4194304);
+  AMX(8, x11); //  1355 extrh y[0] = z[47]                   saber.py:18 > scanning.py:42
+  ADD(x13, x8, -4);
+  ADD(x13, x13, -266240);
+  AMX(18, x13); //  1372 vecint z[2] -= x[88] + y[18]         saber.py:18 > scanning.py:69
+  ADD(x12, x3, 1216);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //  1353 ldx x7, [scratch+1216]               saber.py:18 > scanning.py:42
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x700, 16);
+  AMX(8, x8); //  1356 extrh x[0] = z[48]                   saber.py:18 > scanning.py:42
+  ADD(x6, x3, 1344);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //  1354 ldy y4, [scratch+1344]               saber.py:18 > scanning.py:42
+  MOVZ(x10, 0x1540, 0);
+  MOVK(x10, 0x720, 16);
+  AMX(8, x10); //  1357 extrh y[320] = z[50]                 saber.py:18 > scanning.py:42
+  ADD(x15, x5, 3964);
+  ADD(x15, x15, 253952);
+  AMX(18, x15); //  1374 vecint z[0] += x[464] + y[270]       saber.py:18 > scanning.py:26
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x6d0, 16);
+  AMX(8, x9); //  1358 extrh x[320] = z[45]                 saber.py:18 > scanning.py:42
+  ADD(x5, x5, 64);
+  ADD(x5, x5, 1114112);
+  AMX(18, x5); //  1375 vecint z[1] += x[276] + y[466]       saber.py:18 > scanning.py:26
+  ADD(x7, x11, 4194304);
+  AMX(8, x7); //  1359 extrh y[0] = z[51]                   saber.py:18 > scanning.py:42
+  ADD(x16, x13, 4092);
+  ADD(x16, x16, 253952);
+  AMX(18, x16); //  1376 vecint z[2] -= x[340] + y[14]        saber.py:18 > scanning.py:69
+  ADD(x14, x3, 704);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //  1357 ldx x3, [scratch+704]                saber.py:18 > scanning.py:42
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x740, 16);
+  AMX(8, x11); //  1360 extrh x[256] = z[52]                 saber.py:18 > scanning.py:42
+  MOVZ(x13, 0x1500, 0);
   MOVK(x13, 0x760, 16);
-  AMX(8, x13); //  1362 extrh y[64] = z[54]                          scanning.py:42
-  ADD(x9, x10, -324);
+  AMX(8, x13); //  1361 extrh y[256] = z[54]                 saber.py:18 > scanning.py:42
+  ADD(x12, x5, -264);
+  ADD(x12, x12, -1122304);
+  AMX(18, x12); //  1378 vecint z[0] += x[204] + y[202]       saber.py:18 > scanning.py:26
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x710, 16);
+  AMX(8, x8); //  1362 extrh x[64] = z[49]                  saber.py:18 > scanning.py:42
+  ADD(x6, x10, 128);
+  AMX(8, x6); //  1363 extrh y[448] = z[50]                 saber.py:18 > scanning.py:42
+  ADD(x10, x5, -4);
+  ADD(x10, x10, -266240);
+  AMX(18, x10); //  1380 vecint z[1] += x[16] + y[462]        saber.py:18 > scanning.py:26
+  ADD(x15, x7, 4194304);
+  AMX(8, x15); //  1364 extrh y[0] = z[55]                   saber.py:18 > scanning.py:42
+  ADD(x9, x16, -4);
   ADD(x9, x9, -266240);
-  AMX(18, x9); //  1379 vecint z[0] += x[204] + y[10]                scanning.py:26
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x710, 16);
-  AMX(8, x12); //  1363 extrh x[64] = z[49]                          scanning.py:42
-  ADD(x14, x7, 320);
-  AMX(8, x14); //  1364 extrh y[448] = z[51]                         scanning.py:42
-  ADD(x10, x10, 64);
-  ADD(x10, x10, 589824);
-  AMX(18, x10); //  1381 vecint z[1] += x[16] + y[398]                scanning.py:26
-  ADD(x5, x7, 4194304);
-  AMX(8, x5); //  1365 extrh y[128] = z[55]                         scanning.py:42
-  ADD(x15, x6, -4);
-  ADD(x15, x15, -266240);
-  AMX(18, x15); //  1382 vecint z[2] -= x[80] + y[138]                scanning.py:69
-  ADD(x7, x3, 192);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //  1362 ldx x7, [scratch+192]                        scanning.py:42
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x780, 16);
-  AMX(8, x6); //  1366 extrh x[0] = z[56]                           scanning.py:42
-  ADD(x16, x3, 64);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //  1363 ldy y5, [scratch+64]                         scanning.py:42
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x7a0, 16);
-  AMX(8, x8); //  1367 extrh y[384] = z[58]                         scanning.py:42
-  ADD(x11, x9, 316);
-  ADD(x11, x11, 258048);
-  AMX(18, x11); //  1384 vecint z[0] += x[456] + y[326]               scanning.py:26
+  AMX(18, x9); //  1381 vecint z[2] -= x[80] + y[10]         saber.py:18 > scanning.py:69
+  ADD(x5, x3, 448);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //  1361 ldx x7, [scratch+448]                saber.py:18 > scanning.py:42
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x780, 16);
+  AMX(8, x7); //  1365 extrh x[0] = z[56]                   saber.py:18 > scanning.py:42
+  ADD(x16, x3, 576);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //  1362 ldy y6, [scratch+576]                saber.py:18 > scanning.py:42
+  ADD(x14, x6, 8388608);
+  AMX(8, x14); //  1366 extrh y[448] = z[58]                 saber.py:18 > scanning.py:42
+  ADD(x11, x10, -72);
+  ADD(x11, x11, -598016);
+  AMX(18, x11); //  1383 vecint z[0] += x[456] + y[390]       saber.py:18 > scanning.py:26
   MOVZ(x13, 0x1140, 0);
   MOVK(x13, 0x750, 16);
-  AMX(8, x13); //  1368 extrh x[320] = z[53]                         scanning.py:42
-  ADD(x9, x9, 64);
-  ADD(x9, x9, 1114112);
-  AMX(18, x9); //  1385 vecint z[1] += x[268] + y[74]                scanning.py:26
-  ADD(x12, x5, 4194304);
-  AMX(8, x12); //  1369 extrh y[128] = z[59]                         scanning.py:42
-  ADD(x14, x15, 4092);
-  ADD(x14, x14, 253952);
-  AMX(18, x14); //  1386 vecint z[2] -= x[332] + y[134]               scanning.py:69
-  ADD(x10, x3, 448);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  1366 ldx x3, [scratch+448]                        scanning.py:42
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x7c0, 16);
-  AMX(8, x5); //  1370 extrh x[256] = z[60]                         scanning.py:42
-  MOVZ(x15, 0x1540, 0);
-  MOVK(x15, 0x7e0, 16);
-  AMX(8, x15); //  1371 extrh y[320] = z[62]                         scanning.py:42
-  ADD(x7, x9, -3912);
-  ADD(x7, x7, -1118208);
-  AMX(18, x7); //  1388 vecint z[0] += x[196] + y[258]               scanning.py:26
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x790, 16);
-  AMX(8, x6); //  1372 extrh x[64] = z[57]                          scanning.py:42
-  ADD(x16, x8, -320);
-  AMX(8, x16); //  1373 extrh y[64] = z[58]                          scanning.py:42
-  ADD(x8, x9, -4);
-  ADD(x8, x8, -266240);
-  AMX(18, x8); //  1390 vecint z[1] += x[8] + y[70]                  scanning.py:26
-  ADD(x11, x12, 4194304);
-  AMX(8, x11); //  1374 extrh y[128] = z[63]                         scanning.py:42
-  ADD(x13, x14, -4);
+  AMX(8, x13); //  1367 extrh x[320] = z[53]                 saber.py:18 > scanning.py:42
+  ADD(x12, x15, 320);
+  AMX(8, x12); //  1368 extrh y[320] = z[55]                 saber.py:18 > scanning.py:42
+  ADD(x8, x10, 3900);
+  ADD(x8, x8, 253952);
+  AMX(18, x8); //  1385 vecint z[1] += x[268] + y[266]       saber.py:18 > scanning.py:26
+  ADD(x6, x15, 4194304);
+  AMX(8, x6); //  1369 extrh y[0] = z[59]                   saber.py:18 > scanning.py:42
+  ADD(x10, x9, 4092);
+  ADD(x10, x10, 253952);
+  AMX(18, x10); //  1386 vecint z[2] -= x[332] + y[6]         saber.py:18 > scanning.py:69
+  ADD(x15, x3, 1088);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //  1366 ldx x3, [scratch+1088]               saber.py:18 > scanning.py:42
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x7c0, 16);
+  AMX(8, x9); //  1370 extrh x[256] = z[60]                 saber.py:18 > scanning.py:42
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x7e0, 16);
+  AMX(8, x5); //  1371 extrh y[192] = z[62]                 saber.py:18 > scanning.py:42
+  ADD(x7, x8, -136);
+  ADD(x7, x7, -1122304);
+  AMX(18, x7); //  1388 vecint z[0] += x[196] + y[130]       saber.py:18 > scanning.py:26
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x790, 16);
+  AMX(8, x16); //  1372 extrh x[64] = z[57]                  saber.py:18 > scanning.py:42
+  ADD(x14, x8, -3908);
+  ADD(x14, x14, -262144);
+  AMX(18, x14); //  1389 vecint z[1] += x[8] + y[454]         saber.py:18 > scanning.py:26
+  ADD(x11, x6, 4194304);
+  AMX(8, x11); //  1373 extrh y[0] = z[63]                   saber.py:18 > scanning.py:42
+  ADD(x13, x10, -4);
   ADD(x13, x13, -266240);
-  AMX(18, x13); //  1391 vecint z[2] -= x[72] + y[130]                scanning.py:69
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x7d0, 16);
-  AMX(8, x9); //  1375 extrh x[320] = z[61]                         scanning.py:42
-  ADD(x12, x11, 256);
-  AMX(8, x12); //  1376 extrh y[384] = z[63]                         scanning.py:42
-  ADD(x14, x7, 64);
-  ADD(x14, x14, 1114112);
-  AMX(18, x14); //  1394 vecint z[1] += x[260] + y[322]               scanning.py:26
+  AMX(18, x13); //  1390 vecint z[2] -= x[72] + y[2]          saber.py:18 > scanning.py:69
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x7d0, 16);
+  AMX(8, x12); //  1374 extrh x[320] = z[61]                 saber.py:18 > scanning.py:42
+  ADD(x8, x5, 256);
+  AMX(8, x8); //  1375 extrh y[448] = z[62]                 saber.py:18 > scanning.py:42
+  ADD(x6, x7, 320);
+  ADD(x6, x6, 1114112);
+  AMX(18, x6); //  1393 vecint z[1] += x[260] + y[450]       saber.py:18 > scanning.py:26
   ADD(x10, x0, 384);
-  AMX(5, x10); //  1395 stz z0, [out+384]                            scanning.py:37
+  AMX(5, x10); //  1394 stz z0, [out+384]                    saber.py:18 > scanning.py:37
   MOVK(x7, 0x1000, 0);
   MOVK(x7, 0x25, 16);
   MOVK(x7, 0x8005, 32);
-  AMX(18, x7); //  1396 vecint z[2] -= x[324] + 0                    scanning.py:69
-  ADD(x5, x0, 448);
-  MOVK(x5, 0x100, 48);
-  AMX(5, x5); //  1400 stz z1, [out+448]                            scanning.py:37
-  ADD(x15, x0, 0);
-  MOVK(x15, 0x200, 48);
-  AMX(5, x15); //  1405 stz z2, [out]                                scanning.py:69
+  AMX(18, x7); //  1395 vecint z[2] -= x[324] + 0            saber.py:18 > scanning.py:69
+  ADD(x15, x0, 448);
+  MOVK(x15, 0x100, 48);
+  AMX(5, x15); //  1399 stz z1, [out+448]                    saber.py:18 > scanning.py:37
+  ADD(x9, x0, 0);
+  MOVK(x9, 0x200, 48);
+  AMX(5, x9); //  1404 stz z2, [out]                        saber.py:18 > scanning.py:69
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

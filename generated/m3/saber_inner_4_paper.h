@@ -2,7 +2,7 @@
 //
 // out = Σⱼ b[j]·s[j] mod (2¹⁶, x²⁵⁶ + 1), by product scanning with lazy accumulation (section III-A).
 //
-// Valid on M1, M2, M3, M4. Work 1436; 1375 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1435; 1374 cycles a call, modelled and not measured.
 
 #ifndef AMX_SABER_INNER_4_PAPER_M3_H
 #define AMX_SABER_INNER_4_PAPER_M3_H

@@ -3,8 +3,9 @@
 // out[i] = (Σⱼ a[i][j]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1).
 //
 // Choice: ways = 1
-// Choice: transposition = pairs
-// Valid on M1, M2, M3, M4. Work 1250; 1264 cycles a call, modelled and not measured.
+// Choice: stride = 8
+// Choice: transposition = rows
+// Valid on M2, M3, M4. Work 1266; 1235 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_matvec_2.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -44,14 +45,14 @@ __attribute__((weak, visibility("default"))) _Thread_local unsigned amxgen_emula
 #endif
 
 static _Alignas(128) const uint8_t constants[] = {
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
   255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255,
   255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255,
   255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255,
   255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255,
+  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
+  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
+  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
+  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
 };
 
 // One function for both entry points, so that whatever it saves on the stack is saved before AMX is on.
@@ -63,529 +64,1454 @@ __attribute__((noinline)) static void amx_saber_matvec_2_m3_body(uint64_t x0, ui
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  ADD(x5, x4, 64);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //     0 ldy y7, [constants+64]                       saber.py:70
+  ADD(x5, x2, 288);
+  MOVK(x5, 0x2400, 48);
+  AMX(4, x5); //     0 ldz z36, [s+288]                     saber.py:23 > strides.py:13
+  ADD(x6, x2, 336);
+  MOVK(x6, 0x2a00, 48);
+  AMX(4, x6); //     1 ldz z42, [s+336]                     saber.py:23 > strides.py:13
+  ADD(x7, x2, 240);
+  MOVK(x7, 0x1e00, 48);
+  AMX(4, x7); //    11 ldz z30, [s+240]                     saber.py:23 > strides.py:13
+  ADD(x8, x2, 176);
+  MOVK(x8, 0x1600, 48);
+  AMX(4, x8); //    15 ldz z22, [s+176]                     saber.py:23 > strides.py:13
+  ADD(x9, x2, 16);
+  MOVK(x9, 0x200, 48);
+  AMX(4, x9); //     2 ldz z2, [s+16]                       saber.py:23 > strides.py:13
+  ADD(x10, x2, 464);
+  MOVK(x10, 0x3a00, 48);
+  AMX(4, x10); //     3 ldz z58, [s+464]                     saber.py:23 > strides.py:13
+  ADD(x11, x2, 192);
+  MOVK(x11, 0x1800, 48);
+  AMX(4, x11); //     4 ldz z24, [s+192]                     saber.py:23 > strides.py:13
+  ADD(x12, x2, 128);
+  MOVK(x12, 0x1000, 48);
+  AMX(4, x12); //     5 ldz z16, [s+128]                     saber.py:23 > strides.py:13
+  ADD(x13, x2, 352);
+  MOVK(x13, 0x2c00, 48);
+  AMX(4, x13); //     6 ldz z44, [s+352]                     saber.py:23 > strides.py:13
+  ADD(x14, x2, 80);
+  MOVK(x14, 0xa00, 48);
+  AMX(4, x14); //     7 ldz z10, [s+80]                      saber.py:23 > strides.py:13
+  ADD(x15, x2, 64);
+  MOVK(x15, 0x800, 48);
+  AMX(4, x15); //     8 ldz z8, [s+64]                       saber.py:23 > strides.py:13
+  ADD(x16, x2, 144);
+  MOVK(x16, 0x1200, 48);
+  AMX(4, x16); //     9 ldz z18, [s+144]                     saber.py:23 > strides.py:13
+  ADD(x5, x2, 96);
+  MOVK(x5, 0xc00, 48);
+  AMX(4, x5); //    10 ldz z12, [s+96]                      saber.py:23 > strides.py:13
+  ADD(x6, x2, 48);
+  MOVK(x6, 0x600, 48);
+  AMX(4, x6); //    18 ldz z6, [s+48]                       saber.py:23 > strides.py:13
+  ADD(x7, x2, 448);
+  MOVK(x7, 0x3800, 48);
+  AMX(4, x7); //    12 ldz z56, [s+448]                     saber.py:23 > strides.py:13
+  ADD(x8, x2, 32);
+  MOVK(x8, 0x400, 48);
+  AMX(4, x8); //    13 ldz z4, [s+32]                       saber.py:23 > strides.py:13
+  ADD(x9, x2, 496);
+  MOVK(x9, 0x3e00, 48);
+  AMX(4, x9); //    19 ldz z62, [s+496]                     saber.py:23 > strides.py:13
+  ADD(x10, x2, 320);
+  MOVK(x10, 0x2800, 48);
+  AMX(4, x10); //    14 ldz z40, [s+320]                     saber.py:23 > strides.py:13
+  ADD(x11, x2, 416);
+  MOVK(x11, 0x3400, 48);
+  AMX(4, x11); //    16 ldz z52, [s+416]                     saber.py:23 > strides.py:13
+  ADD(x12, x2, 160);
+  MOVK(x12, 0x1400, 48);
+  AMX(4, x12); //    17 ldz z20, [s+160]                     saber.py:23 > strides.py:13
+  ADD(x13, x2, 368);
+  MOVK(x13, 0x2e00, 48);
+  AMX(4, x13); //    20 ldz z46, [s+368]                     saber.py:23 > strides.py:13
+  AMX(4, x2); //    21 ldz z0, [s]                          saber.py:23 > strides.py:13
+  ADD(x14, x2, 272);
+  MOVK(x14, 0x2200, 48);
+  AMX(4, x14); //    22 ldz z34, [s+272]                     saber.py:23 > strides.py:13
+  ADD(x15, x4, 0);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //    12 ldy y4, [constants]                  saber.py:23 > series.py:46
+  ADD(x16, x2, 384);
+  MOVK(x16, 0x3000, 48);
+  AMX(4, x16); //    23 ldz z48, [s+384]                     saber.py:23 > strides.py:13
+  ADD(x5, x2, 112);
+  MOVK(x5, 0xe00, 48);
+  AMX(4, x5); //    24 ldz z14, [s+112]                     saber.py:23 > strides.py:13
   ADD(x6, x2, 256);
-  MOVK(x6, 0x400, 48);
-  ADD(x7, x3, 768);
+  MOVK(x6, 0x2000, 48);
+  AMX(4, x6); //    25 ldz z32, [s+256]                     saber.py:23 > strides.py:13
+  ADD(x7, x2, 304);
   MOVK(x7, 0x2600, 48);
-  MOVZ(x8, 0x1003, 32);
-  MOVK(x8, 0x2, 48);
-  ADD(x9, x4, 0);
-  MOVZ(x10, 0x8000, 0);
-  MOVK(x10, 0x42c5, 16);
-  MOVK(x10, 0x5, 32);
-  MOVK(x10, 0x1, 48);
-  ADD(x11, x10, -12681216);
-  MOVZ(x12, 0x2, 0);
-  do { // for i0 < 2
-    AMX(0, x6); //     1 ldx x4, [s+512*i0+256]                       strides.py:19
-    AMX(20, x8); //    16 matint z[0::4].32b = 0                       strides.py:19
-    ADD(x13, x6, -64);
-    MOVK(x13, 0x300, 48);
-    AMX(0, x13); //     2 ldx x3, [s+512*i0+192]                       strides.py:19
-    ADD(x14, x6, 64);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //     3 ldx x5, [s+512*i0+320]                       strides.py:19
-    ADD(x15, x6, -192);
-    MOVK(x15, 0x100, 48);
-    AMX(0, x15); //     4 ldx x1, [s+512*i0+64]                        strides.py:19
-    ADD(x16, x6, 128);
-    MOVK(x16, 0x600, 48);
-    AMX(0, x16); //     5 ldx x6, [s+512*i0+384]                       strides.py:19
-    ADD(x5, x6, 192);
-    MOVK(x5, 0x700, 48);
-    AMX(0, x5); //     6 ldx x7, [s+512*i0+448]                       strides.py:19
-    AMX(18, x10); //    21 vecint z[44] += x[352].zip4 + 0              strides.py:21
-    AMX(18, x11); //    22 vecint z[32] += x[256].zip4 + 0              strides.py:21
-    ADD(x13, x6, -256);
-    MOVK(x13, 0x0, 48);
-    AMX(0, x13); //     7 ldx x0, [s+512*i0]                           strides.py:19
-    ADD(x14, x10, 0);
-    MOVK(x14, 0x4040, 16);
-    AMX(18, x14); //    23 vecint z[4] += x[32].zip4 + 0                strides.py:21
-    ADD(x15, x14, 4227072);
-    AMX(18, x15); //    25 vecint z[8] += x[64].zip4 + 0                strides.py:21
-    ADD(x16, x6, -128);
-    MOVK(x16, 0x200, 48);
-    AMX(0, x16); //     8 ldx x2, [s+512*i0+128]                       strides.py:19
-    ADD(x5, x14, 12681216);
-    AMX(18, x5); //    26 vecint z[16] += x[128].zip4 + 0              strides.py:21
-    ADD(x13, x10, 8454144);
-    AMX(18, x13); //    27 vecint z[52] += x[416].zip4 + 0              strides.py:21
-    ADD(x14, x10, -4227072);
-    AMX(18, x14); //    28 vecint z[40] += x[320].zip4 + 0              strides.py:21
-    ADD(x15, x10, 12681216);
-    AMX(18, x15); //    29 vecint z[56] += x[448].zip4 + 0              strides.py:21
-    ADD(x16, x11, -8454144);
-    AMX(18, x16); //    31 vecint z[24] += x[192].zip4 + 0              strides.py:21
-    ADD(x5, x11, -4227072);
-    AMX(18, x5); //    32 vecint z[28] += x[224].zip4 + 0              strides.py:21
-    ADD(x13, x11, -12681216);
-    AMX(18, x13); //    33 vecint z[20] += x[160].zip4 + 0              strides.py:21
-    MOVK(x14, 0x4000, 16);
-    AMX(18, x14); //    34 vecint z[0] += x[0].zip4 + 0                 strides.py:21
-    AMX(0, x4); //    13 ldx x0, [constants]                          strides.py:19
-    MOVK(x5, 0x43c7, 16);
-    AMX(18, x5); //    35 vecint z[60] += x[480].zip4 + 0              strides.py:21
-    ADD(x15, x10, -8454144);
-    AMX(18, x15); //    36 vecint z[36] += x[288].zip4 + 0              strides.py:21
-    ADD(x16, x13, -8454144);
-    AMX(18, x16); //    37 vecint z[12] += x[96].zip4 + 0               strides.py:21
-    ADD(x13, x10, 4227072);
-    AMX(18, x13); //    38 vecint z[48] += x[384].zip4 + 0              strides.py:21
-    MOVZ(x14, 0x40c0, 0);
-    MOVK(x14, 0x500, 16);
-    AMX(9, x14); //    44 extrv x[192] = z[0::4, 4].32b                strides.py:23
-    MOVZ(x5, 0x41c0, 0);
-    MOVK(x5, 0x700, 16);
-    AMX(9, x5); //    45 extrv x[448] = z[0::4, 12].32b               strides.py:23
-    MOVZ(x15, 0x1c0, 0);
-    MOVK(x15, 0xa67, 16);
-    MOVK(x15, 0x8000, 48);
-    AMX(14, x15); //    62 mac16 z[38] = x[448] * y[448]                saber.py:70
-    MOVZ(x16, 0x4080, 0);
-    MOVK(x16, 0x480, 16);
-    AMX(9, x16); //    46 extrv x[128] = z[0::4, 2].32b                strides.py:23
-    MOVZ(x13, 0x4040, 0);
-    MOVK(x13, 0x400, 16);
-    AMX(9, x13); //    47 extrv x[64] = z[0::4, 0].32b                 strides.py:23
-    MOVZ(x14, 0x4100, 0);
-    MOVK(x14, 0x580, 16);
-    AMX(9, x14); //    48 extrv x[256] = z[0::4, 6].32b                strides.py:23
-    MOVK(x15, 0x821, 16);
-    AMX(14, x15); //    64 mac16 z[2] = x[64] * y[448]                  saber.py:70
-    MOVK(x15, 0x922, 16);
-    AMX(14, x15); //    63 mac16 z[18] = x[128] * y[448]                saber.py:70
-    MOVK(x15, 0xb24, 16);
-    AMX(14, x15); //    65 mac16 z[50] = x[256] * y[448]                saber.py:70
-    AMX(5, x7); //    68 stz z38, [scratch+1024*i0+768]               saber.py:70
-    ADD(x5, x7, -704);
-    MOVK(x5, 0x100, 48);
-    AMX(2, x5); //    64 stx x1, [scratch+1024*i0+64]                 saber.py:70
-    ADD(x16, x7, -768);
-    MOVK(x16, 0x200, 48);
-    AMX(5, x16); //    70 stz z2, [scratch+1024*i0]                    saber.py:70
-    ADD(x13, x7, -640);
-    MOVK(x13, 0x1200, 48);
-    AMX(5, x13); //    69 stz z18, [scratch+1024*i0+128]               saber.py:70
-    ADD(x14, x7, -384);
-    MOVK(x14, 0x3200, 48);
-    AMX(5, x14); //    71 stz z50, [scratch+1024*i0+384]               saber.py:70
-    ADD(x15, x7, -320);
-    MOVK(x15, 0x400, 48);
-    AMX(2, x15); //    65 stx x4, [scratch+1024*i0+448]                saber.py:70
-    ADD(x5, x16, 192);
-    AMX(2, x5); //    63 stx x2, [scratch+1024*i0+192]                saber.py:70
-    MOVZ(x16, 0x4140, 0);
-    MOVK(x16, 0x600, 16);
-    AMX(9, x16); //    49 extrv x[320] = z[0::4, 8].32b                strides.py:23
-    MOVZ(x13, 0x4000, 0);
-    MOVK(x13, 0x780, 16);
-    AMX(9, x13); //    50 extrv x[0] = z[0::4, 14].32b                 strides.py:23
-    MOVZ(x14, 0x4180, 0);
-    MOVK(x14, 0x680, 16);
-    AMX(9, x14); //    51 extrv x[384] = z[0::4, 10].32b               strides.py:23
-    ADD(x15, x7, -448);
-    MOVK(x15, 0x300, 48);
-    AMX(2, x15); //    61 stx x3, [scratch+1024*i0+320]                saber.py:70
-    ADD(x5, x7, -64);
-    MOVK(x5, 0x600, 48);
-    AMX(2, x5); //    68 stx x6, [scratch+1024*i0+704]                saber.py:70
-    MOVZ(x16, 0x1c0, 0);
-    MOVK(x16, 0xb60, 16);
-    MOVK(x16, 0x8000, 48);
-    AMX(14, x16); //    67 mac16 z[54] = x[0] * y[448]                  saber.py:70
-    ADD(x13, x7, 128);
-    MOVK(x13, 0x3600, 48);
-    AMX(5, x13); //    73 stz z54, [scratch+1024*i0+896]               saber.py:70
-    ADD(x14, x7, 192);
-    MOVK(x14, 0x0, 48);
-    AMX(2, x14); //    67 stx x0, [scratch+1024*i0+960]                saber.py:70
-    MOVK(x16, 0x865, 16);
-    AMX(14, x16); //    66 mac16 z[6] = x[320] * y[448]                 saber.py:70
-    MOVK(x16, 0x966, 16);
-    AMX(14, x16); //    72 mac16 z[22] = x[384] * y[448]                saber.py:70
-    ADD(x15, x7, -192);
-    MOVK(x15, 0x500, 48);
-    AMX(2, x15); //    66 stx x5, [scratch+1024*i0+576]                saber.py:70
-    ADD(x5, x7, 64);
-    MOVK(x5, 0x700, 48);
-    AMX(2, x5); //    62 stx x7, [scratch+1024*i0+832]                saber.py:70
-    ADD(x13, x16, 12386304);
-    AMX(14, x13); //    61 mac16 z[34] = x[192] * y[448]                saber.py:70
-    ADD(x14, x7, -256);
-    MOVK(x14, 0x600, 48);
-    AMX(5, x14); //    74 stz z6, [scratch+1024*i0+512]                saber.py:70
-    ADD(x16, x7, -128);
-    MOVK(x16, 0x1600, 48);
-    AMX(5, x16); //    78 stz z22, [scratch+1024*i0+640]               saber.py:70
-    ADD(x15, x7, -512);
-    MOVK(x15, 0x2200, 48);
-    AMX(5, x15); //    75 stz z34, [scratch+1024*i0+256]               saber.py:70
-    ADD(x6, x6, 512);
-    ADD(x7, x7, 1024);
-  } while (AGAIN(x12));
-  MOVZ(x9, 0x2, 0);
-  do { // for i0 < 2
-    ADD(x12, x1, 2496);
-    MOVZ(x6, 0x400, 0);
-    MSUB(x12, x9, x6, x12);
-    AMX(0, x12); //    98 ldx x0, [a+1024*i0+448]                      saber.py:56
-    ADD(x8, x4, 64);
-    AMX(1, x8); //    99 ldy y0, [constants+64]                       saber.py:56
-    MOVZ(x10, 0x8a0, 16);
-    MOVK(x10, 0x8000, 48);
-    AMX(14, x10); //   101 mac16 z[10] = x[0] * y[0]                    saber.py:56
-    ADD(x11, x3, 2176);
-    MOVK(x11, 0xa00, 48);
-    AMX(5, x11); //   107 stz z10, [scratch+2176]                      saber.py:56
-    ADD(x7, x12, 512);
-    MOVK(x7, 0x100, 48);
-    AMX(0, x7); //   100 ldx x1, [a+1024*i0+960]                      saber.py:56
-    MOVK(x10, 0x9a1, 16);
-    AMX(14, x10); //   102 mac16 z[26] = x[64] * y[0]                   saber.py:56
-    ADD(x5, x3, 2304);
-    MOVK(x5, 0x1a00, 48);
-    AMX(5, x5); //   108 stz z26, [scratch+2304]                      saber.py:56
-    MOVZ(x13, 0x3810, 16);
-    AMX(14, x13); //   103 mac16 z[1::2] = 0 (*) 0                      toeplitz.py:27
-    ADD(x14, x3, 2176);
-    AMX(0, x14); //   139 ldx x0, [scratch+2176]                       saber.py:56
-    ADD(x16, x7, -960);
-    AMX(0, x16); //   104 ldx x1, [a+1024*i0]                          saber.py:56
-    ADD(x15, x12, -384);
-    MOVK(x15, 0x200, 48);
-    AMX(0, x15); //   105 ldx x2, [a+1024*i0+64]                       saber.py:56
-    ADD(x6, x12, -320);
-    MOVK(x6, 0x300, 48);
-    AMX(0, x6); //   106 ldx x3, [a+1024*i0+128]                      saber.py:56
-    ADD(x12, x12, -256);
-    MOVK(x12, 0x400, 48);
-    AMX(0, x12); //   107 ldx x4, [a+1024*i0+192]                      saber.py:56
-    ADD(x8, x6, 128);
-    MOVK(x8, 0x500, 48);
-    AMX(0, x8); //   108 ldx x5, [a+1024*i0+256]                      saber.py:56
-    ADD(x11, x6, 192);
-    MOVK(x11, 0x600, 48);
-    AMX(0, x11); //   109 ldx x6, [a+1024*i0+320]                      saber.py:56
-    ADD(x7, x6, 256);
-    MOVK(x7, 0x700, 48);
-    AMX(0, x7); //   110 ldx x7, [a+1024*i0+384]                      saber.py:56
-    ADD(x10, x3, 8);
-    MOVZ(x5, 0x32, 0);
-    MOVK(x5, 0x11, 16);
-    MOVZ(x13, 0x8, 0);
-    do { // for i1 < 8
-      AMX(1, x10); //   111 ldy y0, [scratch+128*i1+8]                   matrices.py:25
-      ADD(x14, x10, 64);
-      MOVK(x14, 0x100, 48);
-      AMX(1, x14); //   113 ldy y1, [scratch+128*i1+72]                  matrices.py:25
-      AMX(14, x5); //   125 mac16 z[1::2] += x[64] (*) y[50] ...         toeplitz.py:42
-      ADD(x16, x5, 4088);
-      ADD(x16, x16, 61440);
-      AMX(14, x16); //   130 mac16 z[1::2] += x[128] (*) y[42] ...        toeplitz.py:42
-      ADD(x15, x5, 4080);
-      ADD(x15, x15, 126976);
-      AMX(14, x15); //   134 mac16 z[1::2] += x[192] (*) y[34] ...        toeplitz.py:42
-      ADD(x6, x5, 4072);
-      ADD(x6, x6, 192512);
-      AMX(14, x6); //   138 mac16 z[1::2] += x[256] (*) y[26] ...        toeplitz.py:42
-      ADD(x12, x5, 4064);
-      ADD(x12, x12, 258048);
-      AMX(14, x12); //   142 mac16 z[1::2] += x[320] (*) y[18] ...        toeplitz.py:42
-      ADD(x8, x5, 4056);
-      ADD(x8, x8, 323584);
-      AMX(14, x8); //   146 mac16 z[1::2] += x[384] (*) y[10] ...        toeplitz.py:42
-      ADD(x11, x5, 4048);
-      ADD(x11, x11, 389120);
-      AMX(14, x11); //   150 mac16 z[1::2] += x[448] (*) y[2] ...         toeplitz.py:42
-      ADD(x10, x10, 128);
-      ADD(x5, x5, -2048);
-    } while (AGAIN(x13));
-    MOVZ(x13, 0x980, 0);
-    MOVK(x13, 0x600, 48);
-    ADD_REGISTER(x7, x1, x13);
-    MOVZ(x10, 0x400, 0);
-    MSUB(x7, x9, x10, x7);
-    AMX(0, x7); //   271 ldx x6, [a+1024*i0+384]                      saber.py:56
-    ADD(x14, x7, 64);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //   272 ldx x7, [a+1024*i0+448]                      saber.py:56
-    ADD(x5, x3, 0);
-    MOVZ(x11, 0x2, 0);
-    MOVK(x11, 0x17, 16);
-    MOVZ(x13, 0x8, 0);
-    do { // for i1 < 8
-      AMX(1, x5); //   273 ldy y0, [scratch+128*i1]                     matrices.py:25
-      ADD(x10, x5, 64);
-      MOVK(x10, 0x100, 48);
-      AMX(1, x10); //   274 ldy y1, [scratch+128*i1+64]                  matrices.py:25
-      AMX(14, x11); //   350 mac16 z[1::2] += x[448] (*) y[2] ...         toeplitz.py:42
-      ADD(x5, x5, 128);
-      ADD(x11, x11, -2048);
-    } while (AGAIN(x13));
-    ADD(x7, x3, 2304);
-    AMX(0, x7); //   303 ldx x0, [scratch+2304]                       saber.py:56
-    MOVZ(x13, 0xa00, 0);
-    MOVK(x13, 0x100, 48);
-    ADD_REGISTER(x14, x1, x13);
-    MOVZ(x5, 0x400, 0);
-    MSUB(x14, x9, x5, x14);
-    AMX(0, x14); //   304 ldx x1, [a+1024*i0+512]                      saber.py:56
-    ADD(x10, x14, 64);
-    MOVK(x10, 0x200, 48);
-    AMX(0, x10); //   305 ldx x2, [a+1024*i0+576]                      saber.py:56
-    ADD(x11, x14, 128);
-    MOVK(x11, 0x300, 48);
-    AMX(0, x11); //   306 ldx x3, [a+1024*i0+640]                      saber.py:56
-    ADD(x7, x14, 192);
-    MOVK(x7, 0x400, 48);
-    AMX(0, x7); //   307 ldx x4, [a+1024*i0+704]                      saber.py:56
-    ADD(x13, x14, 256);
-    MOVK(x13, 0x500, 48);
-    AMX(0, x13); //   308 ldx x5, [a+1024*i0+768]                      saber.py:56
-    ADD(x5, x14, 320);
-    MOVK(x5, 0x600, 48);
-    AMX(0, x5); //   309 ldx x6, [a+1024*i0+832]                      saber.py:56
-    ADD(x14, x14, 384);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //   310 ldx x7, [a+1024*i0+896]                      saber.py:56
-    ADD(x10, x3, 1032);
-    MOVZ(x11, 0x32, 0);
-    MOVK(x11, 0x11, 16);
-    MOVZ(x7, 0x8, 0);
-    do { // for i1 < 8
-      AMX(1, x10); //   311 ldy y0, [scratch+128*i1+1032]                matrices.py:25
-      ADD(x13, x10, 64);
-      MOVK(x13, 0x100, 48);
-      AMX(1, x13); //   313 ldy y1, [scratch+128*i1+1096]                matrices.py:25
-      AMX(14, x11); //   382 mac16 z[1::2] += x[64] (*) y[50] ...         toeplitz.py:42
-      ADD(x16, x11, 4088);
-      ADD(x16, x16, 61440);
-      AMX(14, x16); //   386 mac16 z[1::2] += x[128] (*) y[42] ...        toeplitz.py:42
-      ADD(x15, x11, 4080);
-      ADD(x15, x15, 126976);
-      AMX(14, x15); //   390 mac16 z[1::2] += x[192] (*) y[34] ...        toeplitz.py:42
-      ADD(x6, x11, 4072);
-      ADD(x6, x6, 192512);
-      AMX(14, x6); //   394 mac16 z[1::2] += x[256] (*) y[26] ...        toeplitz.py:42
-      ADD(x12, x11, 4064);
-      ADD(x12, x12, 258048);
-      AMX(14, x12); //   398 mac16 z[1::2] += x[320] (*) y[18] ...        toeplitz.py:42
-      ADD(x8, x11, 4056);
-      ADD(x8, x8, 323584);
-      AMX(14, x8); //   402 mac16 z[1::2] += x[384] (*) y[10] ...        toeplitz.py:42
-      ADD(x5, x11, 4048);
-      ADD(x5, x5, 389120);
-      AMX(14, x5); //   406 mac16 z[1::2] += x[448] (*) y[2] ...         toeplitz.py:42
-      ADD(x10, x10, 128);
-      ADD(x11, x11, -2048);
-    } while (AGAIN(x7));
-    MOVZ(x7, 0xb80, 0);
-    MOVK(x7, 0x600, 48);
-    ADD_REGISTER(x14, x1, x7);
-    MOVZ(x10, 0x400, 0);
-    MSUB(x14, x9, x10, x14);
-    AMX(0, x14); //   527 ldx x6, [a+1024*i0+896]                      saber.py:56
-    ADD(x13, x14, 64);
-    MOVK(x13, 0x700, 48);
-    AMX(0, x13); //   528 ldx x7, [a+1024*i0+960]                      saber.py:56
-    ADD(x11, x3, 1024);
-    MOVZ(x16, 0x2, 0);
-    MOVK(x16, 0x17, 16);
-    MOVZ(x15, 0x8, 0);
-    do { // for i1 < 8
-      AMX(1, x11); //   529 ldy y0, [scratch+128*i1+1024]                matrices.py:25
-      ADD(x6, x11, 64);
-      MOVK(x6, 0x100, 48);
-      AMX(1, x6); //   530 ldy y1, [scratch+128*i1+1088]                matrices.py:25
-      AMX(14, x16); //   606 mac16 z[1::2] += x[448] (*) y[2] ...         toeplitz.py:42
-      ADD(x11, x11, 128);
-      ADD(x16, x16, -2048);
-    } while (AGAIN(x15));
-    MOVZ(x12, 0x14c0, 0);
-    MOVK(x12, 0x530, 16);
-    AMX(8, x12); //   640 extrh y[192] = z[19]                         toeplitz.py:56
-    MOVZ(x8, 0x1440, 0);
-    MOVK(x8, 0x430, 16);
-    AMX(8, x8); //   641 extrh y[64] = z[3]                           toeplitz.py:56
-    MOVZ(x5, 0x1000, 0);
-    MOVK(x5, 0x410, 16);
-    AMX(8, x5); //   642 extrh x[0] = z[1]                            toeplitz.py:56
-    MOVZ(x7, 0x1480, 0);
-    MOVK(x7, 0x4b0, 16);
-    AMX(8, x7); //   643 extrh y[128] = z[11]                         toeplitz.py:56
-    MOVZ(x10, 0x1040, 0);
-    MOVK(x10, 0x490, 16);
-    AMX(8, x10); //   644 extrh x[64] = z[9]                           toeplitz.py:56
-    MOVZ(x14, 0x1500, 0);
-    MOVK(x14, 0x5b0, 16);
-    AMX(8, x14); //   645 extrh y[256] = z[27]                         toeplitz.py:56
-    MOVZ(x13, 0x1080, 0);
-    MOVK(x13, 0x510, 16);
-    AMX(8, x13); //   646 extrh x[128] = z[17]                         toeplitz.py:56
-    MOVZ(x15, 0x10c0, 0);
-    MOVK(x15, 0x590, 16);
-    AMX(8, x15); //   647 extrh x[192] = z[25]                         toeplitz.py:56
-    MOVZ(x11, 0xc0a0, 0);
-    MOVK(x11, 0xf1, 16);
-    MOVK(x11, 0x1, 48);
-    AMX(18, x11); //   663 vecint z[15] += x[112] + y[160]              toeplitz.py:68
-    ADD(x6, x11, -64);
-    ADD(x6, x6, -8454144);
-    AMX(18, x6); //   661 vecint z[7] += x[48] + y[96]                 toeplitz.py:68
-    ADD(x16, x10, -4194304);
-    AMX(8, x16); //   648 extrh x[64] = z[5]                           toeplitz.py:56
-    ADD(x12, x11, 64);
-    ADD(x12, x12, 8454144);
-    AMX(18, x12); //   664 vecint z[23] += x[176] + y[224]              toeplitz.py:68
-    ADD(x8, x13, -4194304);
-    AMX(8, x8); //   649 extrh x[128] = z[13]                         toeplitz.py:56
-    MOVK(x11, 0x4000, 0);
-    MOVK(x11, 0x71, 16);
-    MOVK(x11, 0x5, 32);
-    AMX(18, x11); //   666 vecint z[7] += x[80] + 0                     toeplitz.py:69
-    MOVZ(x5, 0x1540, 0);
-    MOVK(x5, 0x630, 16);
-    AMX(8, x5); //   650 extrh y[320] = z[35]                         toeplitz.py:56
-    MOVZ(x7, 0x1100, 0);
-    MOVK(x7, 0x610, 16);
-    AMX(8, x7); //   651 extrh x[256] = z[33]                         toeplitz.py:56
-    MOVK(x6, 0xc120, 0);
-    MOVK(x6, 0x1f3, 16);
-    AMX(18, x6); //   668 vecint z[31] += x[240] + y[288]              toeplitz.py:68
-    ADD(x10, x15, -4194304);
-    AMX(8, x10); //   652 extrh x[192] = z[21]                         toeplitz.py:56
-    ADD(x14, x11, 8454144);
-    AMX(18, x14); //   669 vecint z[15] += x[144] + 0                   toeplitz.py:69
-    ADD(x13, x4, 0);
-    MOVK(x13, 0x700, 48);
-    AMX(0, x13); //   635 ldx x7, [constants]                          toeplitz.py:55
-    AMX(1, x4); //   642 ldy y0, [constants]                          toeplitz.py:55
-    MOVZ(x15, 0x1140, 0);
-    MOVK(x15, 0x690, 16);
-    AMX(8, x15); //   653 extrh x[320] = z[41]                         toeplitz.py:56
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x6b0, 16);
-    AMX(8, x16); //   654 extrh y[384] = z[43]                         toeplitz.py:56
-    MOVK(x12, 0xc160, 0);
-    MOVK(x12, 0x274, 16);
-    AMX(18, x12); //   671 vecint z[39] += x[304] + y[352]              toeplitz.py:68
-    ADD(x8, x7, -4194304);
-    AMX(8, x8); //   655 extrh x[256] = z[29]                         toeplitz.py:56
-    MOVZ(x11, 0x1180, 0);
-    MOVK(x11, 0x710, 16);
-    AMX(8, x11); //   656 extrh x[384] = z[49]                         toeplitz.py:56
-    MOVZ(x5, 0x2070, 16);
-    MOVK(x5, 0xc02, 48);
-    AMX(18, x5); //   670 vecint z[7] = z.u16 >> 3 round               saber.py:31
-    MOVZ(x7, 0x15c0, 0);
-    MOVK(x7, 0x730, 16);
-    AMX(8, x7); //   657 extrh y[448] = z[51]                         toeplitz.py:56
-    MOVK(x6, 0xc1a0, 0);
-    MOVK(x6, 0x2f5, 16);
-    AMX(18, x6); //   674 vecint z[47] += x[368] + y[416]              toeplitz.py:68
-    ADD(x10, x15, -4194304);
-    AMX(8, x10); //   658 extrh x[320] = z[37]                         toeplitz.py:56
-    MOVK(x14, 0x1f4, 16);
-    AMX(18, x14); //   675 vecint z[31] += x[272] + 0                   toeplitz.py:69
-    MOVZ(x15, 0x400, 0);
-    MOVK(x15, 0x700, 48);
-    ADD_REGISTER(x13, x0, x15);
-    MOVZ(x16, 0x200, 0);
-    MSUB(x13, x9, x16, x13);
-    AMX(5, x13); //   676 stz z7, [out+512*i0]                         saber.py:31
-    ADD(x12, x4, 0);
-    MOVK(x12, 0x100, 48);
-    AMX(4, x12); //   659 ldz z1, [constants]                          toeplitz.py:55
-    MOVK(x6, 0xc020, 0);
-    MOVK(x6, 0x17, 16);
-    AMX(18, x6); //   665 vecint z[1] += x[496] + y[32]                toeplitz.py:68
-    MOVZ(x8, 0x1540, 0);
-    MOVK(x8, 0x410, 16);
-    AMX(8, x8); //   671 extrh y[320] = z[1]                          toeplitz.py:69
-    MOVZ(x11, 0x11c0, 0);
-    MOVK(x11, 0x790, 16);
-    AMX(8, x11); //   660 extrh x[448] = z[57]                         toeplitz.py:56
-    MOVZ(x5, 0x1400, 0);
-    MOVK(x5, 0x7b0, 16);
-    AMX(8, x5); //   661 extrh y[0] = z[59]                           toeplitz.py:56
-    MOVK(x6, 0xc1e0, 0);
-    MOVK(x6, 0x376, 16);
-    AMX(18, x6); //   678 vecint z[55] += x[432] + y[480]              toeplitz.py:68
-    MOVZ(x7, 0x1180, 0);
-    MOVK(x7, 0x6d0, 16);
-    AMX(8, x7); //   662 extrh x[384] = z[45]                         toeplitz.py:56
-    ADD(x10, x14, 8454144);
-    AMX(18, x10); //   679 vecint z[39] += x[336] + 0                   toeplitz.py:69
-    MOVZ(x14, 0x2270, 16);
-    MOVK(x14, 0xc02, 48);
-    AMX(18, x14); //   683 vecint z[39] = z.u16 >> 3 round              saber.py:31
-    AMX(0, x4); //   660 ldx x0, [constants]                          toeplitz.py:55
-    AMX(1, x12); //   667 ldy y1, [constants]                          toeplitz.py:55
-    ADD(x15, x6, 3648);
-    ADD(x15, x15, 8450048);
-    AMX(18, x15); //   680 vecint z[63] += x[496] + y[32]               toeplitz.py:68
-    ADD(x16, x11, -4194304);
-    AMX(8, x16); //   663 extrh x[448] = z[53]                         toeplitz.py:56
-    ADD(x13, x10, 8454144);
-    AMX(18, x13); //   681 vecint z[47] += x[400] + 0                   toeplitz.py:69
-    MOVZ(x8, 0x1080, 0);
-    MOVK(x8, 0x450, 16);
-    AMX(8, x8); //   664 extrh x[128] = z[5]                          toeplitz.py:56
-    MOVZ(x11, 0x1000, 0);
-    MOVK(x11, 0x7d0, 16);
-    AMX(8, x11); //   665 extrh x[0] = z[61]                           toeplitz.py:56
-    ADD(x5, x14, 8388608);
-    AMX(18, x5); //   685 vecint z[47] = z.u16 >> 3 round              saber.py:31
-    MOVK(x14, 0x20f0, 16);
-    AMX(18, x14); //   673 vecint z[15] = z.u16 >> 3 round              saber.py:31
-    MOVK(x10, 0x377, 16);
-    AMX(18, x10); //   682 vecint z[55] += x[464] + 0                   toeplitz.py:69
-    ADD(x6, x5, 8388608);
-    AMX(18, x6); //   686 vecint z[55] = z.u16 >> 3 round              saber.py:31
-    MOVZ(x15, 0x580, 0);
-    MOVK(x15, 0x3700, 48);
-    ADD_REGISTER(x7, x0, x15);
-    MOVZ(x16, 0x200, 0);
-    MSUB(x7, x9, x16, x7);
-    AMX(5, x7); //   692 stz z55, [out+512*i0+384]                    saber.py:31
-    ADD(x13, x7, -128);
-    MOVK(x13, 0x2700, 48);
-    AMX(5, x13); //   689 stz z39, [out+512*i0+256]                    saber.py:31
-    MOVK(x10, 0x173, 16);
-    AMX(18, x10); //   672 vecint z[23] += x[208] + 0                   toeplitz.py:69
-    MOVK(x5, 0x2170, 16);
-    AMX(18, x5); //   677 vecint z[23] = z.u16 >> 3 round              saber.py:31
-    MOVK(x14, 0x21f0, 16);
-    AMX(18, x14); //   684 vecint z[31] = z.u16 >> 3 round              saber.py:31
-    ADD(x8, x7, -192);
-    MOVK(x8, 0x1f00, 48);
-    AMX(5, x8); //   690 stz z31, [out+512*i0+192]                    saber.py:31
-    ADD(x11, x7, -320);
-    MOVK(x11, 0xf00, 48);
-    AMX(5, x11); //   687 stz z15, [out+512*i0+64]                     saber.py:31
-    ADD(x6, x7, -64);
-    MOVK(x6, 0x2f00, 48);
-    AMX(5, x6); //   691 stz z47, [out+512*i0+320]                    saber.py:31
-    ADD(x15, x7, -256);
-    MOVK(x15, 0x1700, 48);
-    AMX(5, x15); //   688 stz z23, [out+512*i0+128]                    saber.py:31
-    AMX(0, x12); //   674 ldx x1, [constants]                          toeplitz.py:55
-    MOVK(x10, 0x3f0, 16);
-    AMX(18, x10); //   693 vecint z[63] += x[16] + 0                    saber.py:74
-    MOVK(x10, 0x4140, 0);
-    MOVK(x10, 0x3f1, 16);
-    MOVK(x10, 0x8000, 32);
-    AMX(18, x10); //   697 vecint z[63] -= x[80] + y[320]               saber.py:74
-    MOVK(x5, 0x23f0, 16);
-    AMX(18, x5); //   701 vecint z[63] = z.u16 >> 3 round              saber.py:31
-    ADD(x16, x7, 64);
-    MOVK(x16, 0x3f00, 48);
-    AMX(5, x16); //   707 stz z63, [out+512*i0+448]                    saber.py:31
-  } while (AGAIN(x9));
+  AMX(4, x7); //    26 ldz z38, [s+304]                     saber.py:23 > strides.py:13
+  ADD(x8, x2, 432);
+  MOVK(x8, 0x3600, 48);
+  AMX(4, x8); //    27 ldz z54, [s+432]                     saber.py:23 > strides.py:13
+  ADD(x9, x2, 480);
+  MOVK(x9, 0x3c00, 48);
+  AMX(4, x9); //    28 ldz z60, [s+480]                     saber.py:23 > strides.py:13
+  ADD(x10, x2, 224);
+  MOVK(x10, 0x1c00, 48);
+  AMX(4, x10); //    29 ldz z28, [s+224]                     saber.py:23 > strides.py:13
+  ADD(x11, x2, 208);
+  MOVK(x11, 0x1a00, 48);
+  AMX(4, x11); //    30 ldz z26, [s+208]                     saber.py:23 > strides.py:13
+  ADD(x12, x2, 400);
+  MOVK(x12, 0x3200, 48);
+  AMX(4, x12); //    31 ldz z50, [s+400]                     saber.py:23 > strides.py:13
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x400, 16);
+  AMX(9, x13); //    37 extrv x[256] = z[0::2, 0]            saber.py:23 > strides.py:14
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x4e0, 16);
+  AMX(9, x14); //    38 extrv x[128] = z[0::2, 7]            saber.py:23 > strides.py:14
+  ADD(x15, x2, 656);
+  MOVK(x15, 0x1300, 48);
+  AMX(4, x15); //    32 ldz z19, [s+656]                     saber.py:23 > strides.py:13
+  ADD(x16, x2, 800);
+  MOVK(x16, 0x2500, 48);
+  AMX(4, x16); //    33 ldz z37, [s+800]                     saber.py:23 > strides.py:13
+  ADD(x5, x2, 816);
+  MOVK(x5, 0x2700, 48);
+  AMX(4, x5); //    34 ldz z39, [s+816]                     saber.py:23 > strides.py:13
+  ADD(x6, x2, 576);
+  MOVK(x6, 0x900, 48);
+  AMX(4, x6); //    35 ldz z9, [s+576]                      saber.py:23 > strides.py:13
+  ADD(x7, x2, 736);
+  MOVK(x7, 0x1d00, 48);
+  AMX(4, x7); //    36 ldz z29, [s+736]                     saber.py:23 > strides.py:13
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x4c0, 16);
+  AMX(9, x8); //    39 extrv x[64] = z[0::2, 6]             saber.py:23 > strides.py:14
+  MOVZ(x9, 0x100, 0);
+  MOVK(x9, 0xb31, 16);
+  MOVK(x9, 0x8000, 48);
+  AMX(14, x9); //    56 mac16 z[51] = x[64] * y[256]         saber.py:23 > series.py:46
+  ADD(x10, x2, 784);
+  MOVK(x10, 0x2300, 48);
+  AMX(4, x10); //    37 ldz z35, [s+784]                     saber.py:23 > strides.py:13
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x4a0, 16);
+  AMX(9, x11); //    40 extrv x[320] = z[0::2, 5]            saber.py:23 > strides.py:14
+  ADD(x12, x2, 544);
+  MOVK(x12, 0x500, 48);
+  AMX(4, x12); //    38 ldz z5, [s+544]                      saber.py:23 > strides.py:13
+  ADD(x13, x2, 624);
+  MOVK(x13, 0xf00, 48);
+  AMX(4, x13); //    39 ldz z15, [s+624]                     saber.py:23 > strides.py:13
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x440, 16);
+  AMX(9, x14); //    41 extrv x[0] = z[0::2, 2]              saber.py:23 > strides.py:14
+  ADD(x15, x9, 8323072);
+  AMX(14, x15); //    58 mac16 z[59] = x[0] * y[256]          saber.py:23 > series.py:46
+  ADD(x16, x3, 256);
+  MOVK(x16, 0x3b00, 48);
+  AMX(5, x16); //    64 stz z59, [scratch+256]               saber.py:23 > tables.py:51
+  ADD(x5, x2, 672);
+  MOVK(x5, 0x1500, 48);
+  AMX(4, x5); //    40 ldz z21, [s+672]                     saber.py:23 > strides.py:13
+  ADD(x6, x2, 640);
+  MOVK(x6, 0x1100, 48);
+  AMX(4, x6); //    41 ldz z17, [s+640]                     saber.py:23 > strides.py:13
+  ADD(x7, x9, 2359296);
+  AMX(14, x7); //    57 mac16 z[53] = x[320] * y[256]        saber.py:23 > series.py:46
+  ADD(x8, x3, 640);
+  MOVK(x8, 0x3500, 48);
+  AMX(5, x8); //    63 stz z53, [scratch+640]               saber.py:23 > tables.py:51
+  ADD(x9, x2, 976);
+  MOVK(x9, 0x3b00, 48);
+  AMX(4, x9); //    64 ldz z59, [s+976]                     saber.py:23 > strides.py:13
+  ADD(x10, x3, 768);
+  MOVK(x10, 0x3300, 48);
+  AMX(5, x10); //    62 stz z51, [scratch+768]               saber.py:23 > tables.py:51
+  ADD(x11, x2, 912);
+  MOVK(x11, 0x3300, 48);
+  AMX(4, x11); //    62 ldz z51, [s+912]                     saber.py:23 > strides.py:13
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x420, 16);
+  AMX(9, x12); //    42 extrv x[448] = z[0::2, 1]            saber.py:23 > strides.py:14
+  ADD(x13, x2, 592);
+  MOVK(x13, 0xb00, 48);
+  AMX(4, x13); //    42 ldz z11, [s+592]                     saber.py:23 > strides.py:13
+  ADD(x14, x2, 512);
+  MOVK(x14, 0x100, 48);
+  AMX(4, x14); //    43 ldz z1, [s+512]                      saber.py:23 > strides.py:13
+  ADD(x15, x7, -4390912);
+  AMX(14, x15); //    55 mac16 z[49] = x[128] * y[256]        saber.py:23 > series.py:46
+  ADD(x16, x3, 896);
+  MOVK(x16, 0x3100, 48);
+  AMX(5, x16); //    61 stz z49, [scratch+896]               saber.py:23 > tables.py:51
+  ADD(x5, x3, 64);
+  MOVK(x5, 0x400, 48);
+  AMX(2, x5); //    54 stx x4, [scratch+64]                 saber.py:23 > tables.py:51
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x480, 16);
+  AMX(9, x6); //    43 extrv x[192] = z[0::2, 4]            saber.py:23 > strides.py:14
+  ADD(x7, x7, 10420224);
+  AMX(14, x7); //    54 mac16 z[63] = x[256] * y[256]        saber.py:23 > series.py:46
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x460, 16);
+  AMX(9, x8); //    44 extrv x[256] = z[0::2, 3]            saber.py:23 > strides.py:14
+  ADD(x9, x2, 896);
+  MOVK(x9, 0x3100, 48);
+  AMX(4, x9); //    61 ldz z49, [s+896]                     saber.py:23 > strides.py:13
+  ADD(x10, x2, 768);
+  MOVK(x10, 0x2100, 48);
+  AMX(4, x10); //    44 ldz z33, [s+768]                     saber.py:23 > strides.py:13
+  ADD(x11, x3, 0);
+  MOVK(x11, 0x3f00, 48);
+  AMX(5, x11); //    60 stz z63, [scratch]                   saber.py:23 > tables.py:51
+  ADD(x12, x2, 864);
+  MOVK(x12, 0x2d00, 48);
+  AMX(4, x12); //    45 ldz z45, [s+864]                     saber.py:23 > strides.py:13
+  ADD(x13, x2, 720);
+  MOVK(x13, 0x1b00, 48);
+  AMX(4, x13); //    46 ldz z27, [s+720]                     saber.py:23 > strides.py:13
+  ADD(x14, x2, 560);
+  MOVK(x14, 0x700, 48);
+  AMX(4, x14); //    47 ldz z7, [s+560]                      saber.py:23 > strides.py:13
+  ADD(x15, x7, -6291456);
+  AMX(14, x15); //    65 mac16 z[57] = x[256] * y[256]        saber.py:23 > series.py:46
+  ADD(x16, x7, -8454144);
+  AMX(14, x16); //    66 mac16 z[55] = x[192] * y[256]        saber.py:23 > series.py:46
+  ADD(x5, x2, 608);
+  MOVK(x5, 0xd00, 48);
+  AMX(4, x5); //    48 ldz z13, [s+608]                     saber.py:23 > strides.py:13
+  ADD(x6, x2, 704);
+  MOVK(x6, 0x1900, 48);
+  AMX(4, x6); //    49 ldz z25, [s+704]                     saber.py:23 > strides.py:13
+  ADD(x7, x2, 880);
+  MOVK(x7, 0x2f00, 48);
+  AMX(4, x7); //    50 ldz z47, [s+880]                     saber.py:23 > strides.py:13
+  ADD(x8, x2, 1008);
+  MOVK(x8, 0x3f00, 48);
+  AMX(4, x8); //    60 ldz z63, [s+1008]                    saber.py:23 > strides.py:13
+  ADD(x9, x2, 528);
+  MOVK(x9, 0x300, 48);
+  AMX(4, x9); //    51 ldz z3, [s+528]                      saber.py:23 > strides.py:13
+  ADD(x10, x15, 4390912);
+  AMX(14, x10); //    59 mac16 z[61] = x[448] * y[256]        saber.py:23 > series.py:46
+  ADD(x11, x3, 384);
+  MOVK(x11, 0x3900, 48);
+  AMX(5, x11); //    71 stz z57, [scratch+384]               saber.py:23 > tables.py:51
+  ADD(x12, x3, 128);
+  MOVK(x12, 0x3d00, 48);
+  AMX(5, x12); //    67 stz z61, [scratch+128]               saber.py:23 > tables.py:51
+  ADD(x13, x3, 576);
+  MOVK(x13, 0x300, 48);
+  AMX(2, x13); //    60 stx x3, [scratch+576]                saber.py:23 > tables.py:51
+  ADD(x14, x2, 752);
+  MOVK(x14, 0x1f00, 48);
+  AMX(4, x14); //    52 ldz z31, [s+752]                     saber.py:23 > strides.py:13
+  ADD(x15, x3, 512);
+  MOVK(x15, 0x3700, 48);
+  AMX(5, x15); //    72 stz z55, [scratch+512]               saber.py:23 > tables.py:51
+  ADD(x16, x2, 944);
+  MOVK(x16, 0x3700, 48);
+  AMX(4, x16); //    72 ldz z55, [s+944]                     saber.py:23 > strides.py:13
+  ADD(x5, x3, 320);
+  AMX(2, x5); //    58 stx x0, [scratch+320]                saber.py:23 > tables.py:51
+  ADD(x6, x2, 960);
+  MOVK(x6, 0x3900, 48);
+  AMX(4, x6); //    71 ldz z57, [s+960]                     saber.py:23 > strides.py:13
+  ADD(x7, x2, 928);
+  MOVK(x7, 0x3500, 48);
+  AMX(4, x7); //    63 ldz z53, [s+928]                     saber.py:23 > strides.py:13
+  ADD(x8, x2, 992);
+  MOVK(x8, 0x3d00, 48);
+  AMX(4, x8); //    67 ldz z61, [s+992]                     saber.py:23 > strides.py:13
+  ADD(x9, x2, 848);
+  MOVK(x9, 0x2b00, 48);
+  AMX(4, x9); //    59 ldz z43, [s+848]                     saber.py:23 > strides.py:13
+  ADD(x10, x2, 832);
+  MOVK(x10, 0x2900, 48);
+  AMX(4, x10); //    65 ldz z41, [s+832]                     saber.py:23 > strides.py:13
+  ADD(x11, x2, 688);
+  MOVK(x11, 0x1700, 48);
+  AMX(4, x11); //    66 ldz z23, [s+688]                     saber.py:23 > strides.py:13
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x410, 16);
+  AMX(9, x12); //    78 extrv x[192] = z[1::2, 0]            saber.py:23 > strides.py:14
+  ADD(x13, x3, 448);
+  MOVK(x13, 0x400, 48);
+  AMX(2, x13); //    61 stx x4, [scratch+448]                saber.py:23 > tables.py:51
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x470, 16);
+  AMX(9, x14); //    79 extrv x[384] = z[1::2, 3]            saber.py:23 > strides.py:14
+  ADD(x15, x3, 832);
+  MOVK(x15, 0x100, 48);
+  AMX(2, x15); //    62 stx x1, [scratch+832]                saber.py:23 > tables.py:51
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x430, 16);
+  AMX(9, x16); //    80 extrv x[256] = z[1::2, 1]            saber.py:23 > strides.py:14
+  ADD(x5, x3, 960);
+  MOVK(x5, 0x200, 48);
+  AMX(2, x5); //    63 stx x2, [scratch+960]                saber.py:23 > tables.py:51
+  ADD(x6, x4, 0);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //    63 ldy y3, [constants]                  saber.py:23 > series.py:46
+  ADD(x7, x3, 1088);
+  MOVK(x7, 0x300, 48);
+  AMX(2, x7); //    95 stx x3, [scratch+1088]               saber.py:23 > tables.py:51
+  ADD(x8, x3, 192);
+  MOVK(x8, 0x700, 48);
+  AMX(2, x8); //    64 stx x7, [scratch+192]                saber.py:23 > tables.py:51
+  ADD(x9, x3, 704);
+  MOVK(x9, 0x500, 48);
+  AMX(2, x9); //    65 stx x5, [scratch+704]                saber.py:23 > tables.py:51
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x450, 16);
+  AMX(9, x10); //    81 extrv x[320] = z[1::2, 2]            saber.py:23 > strides.py:14
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x4d0, 16);
+  AMX(9, x11); //    82 extrv x[64] = z[1::2, 6]             saber.py:23 > strides.py:14
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x490, 16);
+  AMX(9, x12); //    83 extrv x[448] = z[1::2, 4]            saber.py:23 > strides.py:14
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x4b0, 16);
+  AMX(9, x13); //    84 extrv x[0] = z[1::2, 5]              saber.py:23 > strides.py:14
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x4f0, 16);
+  AMX(9, x14); //    85 extrv x[128] = z[1::2, 7]            saber.py:23 > strides.py:14
+  MOVZ(x15, 0x100, 0);
+  MOVK(x15, 0x8613, 16);
+  MOVK(x15, 0x3, 32);
+  MOVK(x15, 0x8005, 48);
+  AMX(18, x15); //   101 vecint.x4 z[1] = x[192] * y[256].held saber.py:23 > series.py:46
+  ADD(x16, x3, 0);
+  MOVK(x16, 0x4100, 48);
+  AMX(1, x16); //    91 ldy y1,y2, [scratch]                 saber.py:23 > tables.py:39
+  ADD(x5, x9, 640);
+  AMX(2, x5); //    98 stx x5, [scratch+1344]               saber.py:23 > tables.py:51
+  ADD(x6, x3, 1472);
+  MOVK(x6, 0x600, 48);
+  AMX(2, x6); //    96 stx x6, [scratch+1472]               saber.py:23 > tables.py:51
+  ADD(x7, x1, 384);
+  MOVK(x7, 0x4500, 48);
+  AMX(0, x7); //    67 ldx x5,x6, [a+384]                   saber.py:23 > series.py:42
+  ADD(x8, x3, 1216);
+  MOVK(x8, 0x400, 48);
+  AMX(2, x8); //    97 stx x4, [scratch+1216]               saber.py:23 > tables.py:51
+  ADD(x9, x3, 1600);
+  MOVK(x9, 0x700, 48);
+  AMX(2, x9); //   100 stx x7, [scratch+1600]               saber.py:23 > tables.py:51
+  ADD(x10, x15, 2359296);
+  AMX(18, x10); //   105 vecint.x4 z[3] = x[448] * y[256].held saber.py:23 > series.py:46
+  ADD(x11, x3, 1664);
+  MOVK(x11, 0x1300, 48);
+  AMX(5, x11); //   114 stz z19, [scratch+1664]              saber.py:23 > tables.py:51
+  ADD(x12, x3, 384);
+  MOVK(x12, 0x4700, 48);
+  AMX(1, x12); //   102 ldy y7,y0, [scratch+384]             saber.py:23 > tables.py:39
+  ADD(x13, x3, 1984);
+  MOVK(x13, 0x200, 48);
+  AMX(2, x13); //   102 stx x2, [scratch+1984]               saber.py:23 > tables.py:51
+  ADD(x14, x3, 1728);
+  AMX(2, x14); //   101 stx x0, [scratch+1728]               saber.py:23 > tables.py:51
+  ADD(x15, x3, 1856);
+  MOVK(x15, 0x100, 48);
+  AMX(2, x15); //    99 stx x1, [scratch+1856]               saber.py:23 > tables.py:51
+  ADD(x16, x15, -832);
+  AMX(5, x16); //   113 stz z1, [scratch+1024]               saber.py:23 > tables.py:51
+  ADD(x5, x1, 64);
+  AMX(0, x5); //    70 ldx x0, [a+64]                       saber.py:23 > series.py:42
+  ADD(x6, x1, 960);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //    71 ldx x7, [a+960]                      saber.py:23 > series.py:82
+  MOVZ(x7, 0xc0, 0);
+  MOVK(x7, 0x856, 16);
+  MOVK(x7, 0x8000, 48);
+  AMX(14, x7); //    86 mac16 z[5] = x[384] * y[192]         saber.py:23 > series.py:46
+  MOVK(x7, 0x957, 16);
+  AMX(14, x7); //    87 mac16 z[21] = x[448] * y[192]        saber.py:23 > series.py:46
+  ADD(x8, x3, 1280);
+  MOVK(x8, 0x2100, 48);
+  AMX(5, x8); //   115 stz z33, [scratch+1280]              saber.py:23 > tables.py:51
+  ADD(x9, x1, 128);
+  MOVK(x9, 0x5100, 48);
+  AMX(0, x9); //    72 ldx x1,x2,x3,x4, [a+128]             saber.py:23 > series.py:42
+  ADD(x10, x6, -960);
+  AMX(0, x10); //    76 ldx x7, [a]                          saber.py:23 > series.py:42
+  MOVZ(x11, 0x7a, 0);
+  MOVK(x11, 0x807, 16);
+  AMX(14, x11); //    93 mac16 z[0::2] = x[448] (*) y[122]    saber.py:23 > blocks.py:61
+  MOVZ(x12, 0x72, 0);
+  AMX(14, x12); //    97 mac16 z[0::2] += x[0] (*) y[114]     saber.py:23 > blocks.py:61
+  MOVZ(x13, 0x6a, 0);
+  MOVK(x13, 0x1, 16);
+  AMX(14, x13); //   109 mac16 z[0::2] += x[64] (*) y[106]    saber.py:23 > blocks.py:61
+  ADD(x14, x3, 128);
+  MOVK(x14, 0x5300, 48);
+  AMX(1, x14); //    98 ldy y3,y4,y5,y6, [scratch+128]       saber.py:23 > tables.py:39
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x450, 16);
+  AMX(8, x15); //    92 extrh x[384] = z[5]                  saber.py:23 > series.py:46
+  ADD(x16, x3, 1792);
+  MOVK(x16, 0x2300, 48);
+  AMX(5, x16); //   116 stz z35, [scratch+1792]              saber.py:23 > tables.py:51
+  ADD(x5, x3, 1536);
+  MOVK(x5, 0x300, 48);
+  AMX(5, x5); //   117 stz z3, [scratch+1536]               saber.py:23 > tables.py:51
+  ADD(x6, x3, 1152);
+  MOVK(x6, 0x1100, 48);
+  AMX(5, x6); //   118 stz z17, [scratch+1152]              saber.py:23 > tables.py:51
+  ADD(x7, x3, 1408);
+  MOVK(x7, 0x3100, 48);
+  AMX(5, x7); //   119 stz z49, [scratch+1408]              saber.py:23 > tables.py:51
+  MOVZ(x8, 0x62, 0);
+  MOVK(x8, 0x2, 16);
+  AMX(14, x8); //   120 mac16 z[0::2] += x[128] (*) y[98]    saber.py:23 > blocks.py:61
+  MOVZ(x9, 0x5a, 0);
+  MOVK(x9, 0x3, 16);
+  AMX(14, x9); //   124 mac16 z[0::2] += x[192] (*) y[90]    saber.py:23 > blocks.py:61
+  MOVZ(x10, 0x52, 0);
+  MOVK(x10, 0x4, 16);
+  AMX(14, x10); //   128 mac16 z[0::2] += x[256] (*) y[82]    saber.py:23 > blocks.py:61
+  MOVZ(x11, 0x4a, 0);
+  MOVK(x11, 0x5, 16);
+  AMX(14, x11); //   132 mac16 z[0::2] += x[320] (*) y[74]    saber.py:23 > blocks.py:61
+  MOVZ(x12, 0xf8fa, 0);
+  MOVK(x12, 0x6, 16);
+  AMX(14, x12); //   136 mac16 z[0::2] += x[446] (*) y[250]   saber.py:23 > blocks.py:61
+  MOVZ(x13, 0xf8f2, 0);
+  MOVK(x13, 0x7, 16);
+  AMX(14, x13); //   140 mac16 z[0::2] += x[510] (*) y[242]   saber.py:23 > blocks.py:61
+  MOVZ(x14, 0xf8ea, 0);
+  AMX(14, x14); //   144 mac16 z[0::2] += x[62] (*) y[234]    saber.py:23 > blocks.py:61
+  ADD(x15, x8, -1920);
+  AMX(14, x15); //   148 mac16 z[0::2] += x[126] (*) y[226]   saber.py:23 > blocks.py:61
+  MOVK(x8, 0xf8da, 0);
+  AMX(14, x8); //   152 mac16 z[0::2] += x[190] (*) y[218]   saber.py:23 > blocks.py:61
+  MOVK(x9, 0xf8d2, 0);
+  AMX(14, x9); //   156 mac16 z[0::2] += x[254] (*) y[210]   saber.py:23 > blocks.py:61
+  MOVK(x10, 0xf8ca, 0);
+  AMX(14, x10); //   160 mac16 z[0::2] += x[318] (*) y[202]   saber.py:23 > blocks.py:61
+  ADD(x16, x12, -1920);
+  AMX(14, x16); //   164 mac16 z[0::2] += x[444] (*) y[378]   saber.py:23 > blocks.py:61
+  ADD(x5, x13, -1920);
+  AMX(14, x5); //   168 mac16 z[0::2] += x[508] (*) y[370]   saber.py:23 > blocks.py:61
+  MOVZ(x6, 0xf16a, 0);
+  AMX(14, x6); //   172 mac16 z[0::2] += x[60] (*) y[362]    saber.py:23 > blocks.py:61
+  ADD(x7, x15, -1920);
+  AMX(14, x7); //   176 mac16 z[0::2] += x[124] (*) y[354]   saber.py:23 > blocks.py:61
+  ADD(x11, x8, -1920);
+  AMX(14, x11); //   180 mac16 z[0::2] += x[188] (*) y[346]   saber.py:23 > blocks.py:61
+  ADD(x12, x9, -1920);
+  AMX(14, x12); //   184 mac16 z[0::2] += x[252] (*) y[338]   saber.py:23 > blocks.py:61
+  ADD(x13, x10, -1920);
+  AMX(14, x13); //   188 mac16 z[0::2] += x[316] (*) y[330]   saber.py:23 > blocks.py:61
+  ADD(x14, x16, -1920);
+  AMX(14, x14); //   192 mac16 z[0::2] += x[442] (*) y[506]   saber.py:23 > blocks.py:61
+  ADD(x15, x5, -1920);
+  AMX(14, x15); //   196 mac16 z[0::2] += x[506] (*) y[498]   saber.py:23 > blocks.py:61
+  MOVZ(x8, 0xe9ea, 0);
+  AMX(14, x8); //   200 mac16 z[0::2] += x[58] (*) y[490]    saber.py:23 > blocks.py:61
+  ADD(x9, x7, -1920);
+  AMX(14, x9); //   204 mac16 z[0::2] += x[122] (*) y[482]   saber.py:23 > blocks.py:61
+  ADD(x10, x11, -1920);
+  AMX(14, x10); //   208 mac16 z[0::2] += x[186] (*) y[474]   saber.py:23 > blocks.py:61
+  ADD(x16, x12, -1920);
+  AMX(14, x16); //   212 mac16 z[0::2] += x[250] (*) y[466]   saber.py:23 > blocks.py:61
+  ADD(x5, x13, -1920);
+  AMX(14, x5); //   216 mac16 z[0::2] += x[314] (*) y[458]   saber.py:23 > blocks.py:61
+  ADD(x6, x3, 512);
+  MOVK(x6, 0x5100, 48);
+  AMX(1, x6); //   141 ldy y1,y2,y3,y4, [scratch+512]       saber.py:23 > tables.py:39
+  ADD(x7, x14, -2432);
+  AMX(14, x7); //   220 mac16 z[0::2] += x[440] (*) y[122]   saber.py:23 > blocks.py:61
+  ADD(x11, x15, -2432);
+  AMX(14, x11); //   224 mac16 z[0::2] += x[504] (*) y[114]   saber.py:23 > blocks.py:61
+  MOVZ(x12, 0xe06a, 0);
+  AMX(14, x12); //   228 mac16 z[0::2] += x[56] (*) y[106]    saber.py:23 > blocks.py:61
+  ADD(x13, x9, -2432);
+  AMX(14, x13); //   232 mac16 z[0::2] += x[120] (*) y[98]    saber.py:23 > blocks.py:61
+  ADD(x14, x10, -2432);
+  AMX(14, x14); //   236 mac16 z[0::2] += x[184] (*) y[90]    saber.py:23 > blocks.py:61
+  ADD(x15, x16, -2432);
+  AMX(14, x15); //   240 mac16 z[0::2] += x[248] (*) y[82]    saber.py:23 > blocks.py:61
+  ADD(x8, x5, -2432);
+  AMX(14, x8); //   244 mac16 z[0::2] += x[312] (*) y[74]    saber.py:23 > blocks.py:61
+  ADD(x9, x7, -1920);
+  AMX(14, x9); //   248 mac16 z[0::2] += x[438] (*) y[250]   saber.py:23 > blocks.py:61
+  ADD(x10, x11, -1920);
+  AMX(14, x10); //   252 mac16 z[0::2] += x[502] (*) y[242]   saber.py:23 > blocks.py:61
+  MOVZ(x16, 0xd8ea, 0);
+  AMX(14, x16); //   256 mac16 z[0::2] += x[54] (*) y[234]    saber.py:23 > blocks.py:61
+  ADD(x5, x13, -1920);
+  AMX(14, x5); //   260 mac16 z[0::2] += x[118] (*) y[226]   saber.py:23 > blocks.py:61
+  ADD(x6, x3, 768);
+  MOVK(x6, 0x4500, 48);
+  AMX(1, x6); //   185 ldy y5,y6, [scratch+768]             saber.py:23 > tables.py:39
+  ADD(x7, x14, -1920);
+  AMX(14, x7); //   264 mac16 z[0::2] += x[182] (*) y[218]   saber.py:23 > blocks.py:61
+  ADD(x11, x15, -1920);
+  AMX(14, x11); //   268 mac16 z[0::2] += x[246] (*) y[210]   saber.py:23 > blocks.py:61
+  ADD(x12, x8, -1920);
+  AMX(14, x12); //   272 mac16 z[0::2] += x[310] (*) y[202]   saber.py:23 > blocks.py:61
+  ADD(x13, x9, -1920);
+  AMX(14, x13); //   276 mac16 z[0::2] += x[436] (*) y[378]   saber.py:23 > blocks.py:61
+  ADD(x14, x10, -1920);
+  AMX(14, x14); //   280 mac16 z[0::2] += x[500] (*) y[370]   saber.py:23 > blocks.py:61
+  MOVZ(x15, 0xd16a, 0);
+  AMX(14, x15); //   284 mac16 z[0::2] += x[52] (*) y[362]    saber.py:23 > blocks.py:61
+  ADD(x8, x5, -1920);
+  AMX(14, x8); //   288 mac16 z[0::2] += x[116] (*) y[354]   saber.py:23 > blocks.py:61
+  ADD(x9, x7, -1920);
+  AMX(14, x9); //   292 mac16 z[0::2] += x[180] (*) y[346]   saber.py:23 > blocks.py:61
+  ADD(x10, x11, -1920);
+  AMX(14, x10); //   296 mac16 z[0::2] += x[244] (*) y[338]   saber.py:23 > blocks.py:61
+  ADD(x16, x12, -1920);
+  AMX(14, x16); //   300 mac16 z[0::2] += x[308] (*) y[330]   saber.py:23 > blocks.py:61
+  ADD(x5, x6, 128);
+  AMX(1, x5); //   225 ldy y5,y6, [scratch+896]             saber.py:23 > tables.py:39
+  ADD(x7, x13, -2048);
+  AMX(14, x7); //   304 mac16 z[0::2] += x[434] (*) y[378]   saber.py:23 > blocks.py:61
+  ADD(x11, x14, -2048);
+  AMX(14, x11); //   308 mac16 z[0::2] += x[498] (*) y[370]   saber.py:23 > blocks.py:61
+  MOVZ(x12, 0xc96a, 0);
+  AMX(14, x12); //   312 mac16 z[0::2] += x[50] (*) y[362]    saber.py:23 > blocks.py:61
+  ADD(x13, x8, -2048);
+  AMX(14, x13); //   316 mac16 z[0::2] += x[114] (*) y[354]   saber.py:23 > blocks.py:61
+  ADD(x14, x9, -2048);
+  AMX(14, x14); //   320 mac16 z[0::2] += x[178] (*) y[346]   saber.py:23 > blocks.py:61
+  ADD(x15, x3, 1920);
+  MOVK(x15, 0x3300, 48);
+  AMX(5, x15); //   324 stz z51, [scratch+1920]              saber.py:23 > tables.py:51
+  ADD(x8, x10, -2048);
+  AMX(14, x8); //   325 mac16 z[0::2] += x[242] (*) y[338]   saber.py:23 > blocks.py:61
+  ADD(x9, x1, 384);
+  MOVK(x9, 0x5600, 48);
+  AMX(0, x9); //   253 ldx x6,x7,x0,x1, [a+384]             saber.py:23 > series.py:42
+  ADD(x10, x16, -2048);
+  AMX(14, x10); //   329 mac16 z[0::2] += x[306] (*) y[330]   saber.py:23 > blocks.py:61
+  ADD(x16, x6, -768);
+  AMX(1, x16); //   257 ldy y5,y6, [scratch]                 saber.py:23 > tables.py:39
+  MOVK(x11, 0x142, 0);
+  AMX(14, x11); //   333 mac16 z[0::2] += x[448] (*) y[322]   saber.py:23 > blocks.py:61
+  ADD(x5, x6, -640);
+  AMX(1, x5); //   261 ldy y5,y6, [scratch+128]             saber.py:23 > tables.py:39
+  MOVK(x7, 0xf942, 0);
+  AMX(14, x7); //   337 mac16 z[0::2] += x[446] (*) y[322]   saber.py:23 > blocks.py:61
+  ADD(x12, x6, -512);
+  AMX(1, x12); //   265 ldy y5,y6, [scratch+256]             saber.py:23 > tables.py:39
+  ADD(x13, x7, -2048);
+  AMX(14, x13); //   341 mac16 z[0::2] += x[444] (*) y[322]   saber.py:23 > blocks.py:61
+  ADD(x14, x7, -3968);
+  AMX(14, x14); //   345 mac16 z[0::2] += x[442] (*) y[450]   saber.py:23 > blocks.py:61
+  MOVK(x7, 0xe042, 0);
+  AMX(14, x7); //   349 mac16 z[0::2] += x[440] (*) y[66]    saber.py:23 > blocks.py:61
+  ADD(x15, x7, -1920);
+  AMX(14, x15); //   353 mac16 z[0::2] += x[438] (*) y[194]   saber.py:23 > blocks.py:61
+  AMX(1, x6); //   281 ldy y5,y6, [scratch+768]             saber.py:23 > tables.py:39
+  ADD(x8, x11, -12288);
+  AMX(14, x8); //   357 mac16 z[0::2] += x[436] (*) y[322]   saber.py:23 > blocks.py:61
+  ADD(x9, x3, 896);
+  MOVK(x9, 0x5500, 48);
+  AMX(1, x9); //   285 ldy y5,y6,y7,y0, [scratch+896]       saber.py:23 > tables.py:39
+  ADD(x10, x1, 640);
+  MOVK(x10, 0x5200, 48);
+  AMX(0, x10); //   289 ldx x2,x3,x4,x5, [a+640]             saber.py:23 > series.py:42
+  ADD(x16, x3, 1280);
+  MOVK(x16, 0x4300, 48);
+  AMX(1, x16); //   293 ldy y3,y4, [scratch+1280]            saber.py:23 > tables.py:39
+  ADD(x11, x3, 1792);
+  MOVK(x11, 0x4100, 48);
+  AMX(1, x11); //   295 ldy y1,y2, [scratch+1792]            saber.py:23 > tables.py:39
+  MOVK(x7, 0xc942, 0);
+  AMX(14, x7); //   361 mac16 z[0::2] += x[434] (*) y[322]   saber.py:23 > blocks.py:61
+  MOVZ(x5, 0x1fa, 0);
+  AMX(14, x5); //   365 mac16 z[0::2] += x[0] (*) y[506]     saber.py:23 > blocks.py:61
+  MOVZ(x12, 0x1f2, 0);
+  MOVK(x12, 0x1, 16);
+  AMX(14, x12); //   369 mac16 z[0::2] += x[64] (*) y[498]    saber.py:23 > blocks.py:61
+  ADD(x13, x6, 384);
+  AMX(1, x13); //   297 ldy y5,y6, [scratch+1152]            saber.py:23 > tables.py:39
+  MOVZ(x14, 0x1ea, 0);
+  MOVK(x14, 0x2, 16);
+  AMX(14, x14); //   373 mac16 z[0::2] += x[128] (*) y[490]   saber.py:23 > blocks.py:61
+  MOVZ(x15, 0x1e2, 0);
+  MOVK(x15, 0x3, 16);
+  AMX(14, x15); //   377 mac16 z[0::2] += x[192] (*) y[482]   saber.py:23 > blocks.py:61
+  ADD(x6, x1, 896);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //   305 ldx x6, [a+896]                      saber.py:23 > series.py:42
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x550, 16);
+  AMX(8, x8); //   324 extrh x[448] = z[21]                 saber.py:23 > series.py:46
+  MOVZ(x9, 0x1da, 0);
+  MOVK(x9, 0x4, 16);
+  AMX(14, x9); //   381 mac16 z[0::2] += x[256] (*) y[474]   saber.py:23 > blocks.py:61
+  MOVZ(x10, 0x1d2, 0);
+  MOVK(x10, 0x5, 16);
+  AMX(14, x10); //   385 mac16 z[0::2] += x[320] (*) y[466]   saber.py:23 > blocks.py:61
+  MOVK(x7, 0x1ca, 0);
+  AMX(14, x7); //   389 mac16 z[0::2] += x[384] (*) y[458]   saber.py:23 > blocks.py:61
+  MOVZ(x16, 0xf97a, 0);
+  MOVK(x16, 0x7, 16);
+  AMX(14, x16); //   393 mac16 z[0::2] += x[510] (*) y[378]   saber.py:23 > blocks.py:61
+  MOVZ(x11, 0xf972, 0);
+  AMX(14, x11); //   397 mac16 z[0::2] += x[62] (*) y[370]    saber.py:23 > blocks.py:61
+  MOVK(x12, 0xf96a, 0);
+  AMX(14, x12); //   401 mac16 z[0::2] += x[126] (*) y[362]   saber.py:23 > blocks.py:61
+  MOVK(x14, 0xf962, 0);
+  AMX(14, x14); //   405 mac16 z[0::2] += x[190] (*) y[354]   saber.py:23 > blocks.py:61
+  ADD(x5, x9, -2176);
+  AMX(14, x5); //   409 mac16 z[0::2] += x[254] (*) y[346]   saber.py:23 > blocks.py:61
+  MOVK(x9, 0xf952, 0);
+  AMX(14, x9); //   413 mac16 z[0::2] += x[318] (*) y[338]   saber.py:23 > blocks.py:61
+  MOVK(x10, 0xf94a, 0);
+  AMX(14, x10); //   417 mac16 z[0::2] += x[382] (*) y[330]   saber.py:23 > blocks.py:61
+  ADD(x13, x16, -2176);
+  AMX(14, x13); //   421 mac16 z[0::2] += x[508] (*) y[250]   saber.py:23 > blocks.py:61
+  MOVZ(x15, 0xf0f2, 0);
+  AMX(14, x15); //   425 mac16 z[0::2] += x[60] (*) y[242]    saber.py:23 > blocks.py:61
+  ADD(x6, x12, -2176);
+  AMX(14, x6); //   429 mac16 z[0::2] += x[124] (*) y[234]   saber.py:23 > blocks.py:61
+  ADD(x8, x14, -2176);
+  AMX(14, x8); //   433 mac16 z[0::2] += x[188] (*) y[226]   saber.py:23 > blocks.py:61
+  ADD(x7, x5, -2176);
+  AMX(14, x7); //   437 mac16 z[0::2] += x[252] (*) y[218]   saber.py:23 > blocks.py:61
+  ADD(x16, x9, -2176);
+  AMX(14, x16); //   441 mac16 z[0::2] += x[316] (*) y[210]   saber.py:23 > blocks.py:61
+  ADD(x11, x10, -2176);
+  AMX(14, x11); //   445 mac16 z[0::2] += x[380] (*) y[202]   saber.py:23 > blocks.py:61
+  ADD(x12, x3, 1408);
+  MOVK(x12, 0x4700, 48);
+  AMX(1, x12); //   370 ldy y7,y0, [scratch+1408]            saber.py:23 > tables.py:39
+  ADD(x14, x13, -1792);
+  AMX(14, x14); //   449 mac16 z[0::2] += x[506] (*) y[506]   saber.py:23 > blocks.py:61
+  MOVZ(x5, 0xe9f2, 0);
+  AMX(14, x5); //   453 mac16 z[0::2] += x[58] (*) y[498]    saber.py:23 > blocks.py:61
+  ADD(x9, x3, 1536);
+  MOVK(x9, 0x5300, 48);
+  AMX(1, x9); //   378 ldy y3,y4,y5,y6, [scratch+1536]      saber.py:23 > tables.py:39
+  ADD(x10, x6, -1792);
+  AMX(14, x10); //   457 mac16 z[0::2] += x[122] (*) y[490]   saber.py:23 > blocks.py:61
+  ADD(x13, x8, -1792);
+  AMX(14, x13); //   461 mac16 z[0::2] += x[186] (*) y[482]   saber.py:23 > blocks.py:61
+  ADD(x15, x7, -1792);
+  AMX(14, x15); //   465 mac16 z[0::2] += x[250] (*) y[474]   saber.py:23 > blocks.py:61
+  ADD(x6, x16, -1792);
+  AMX(14, x6); //   469 mac16 z[0::2] += x[314] (*) y[466]   saber.py:23 > blocks.py:61
+  ADD(x8, x11, -1792);
+  AMX(14, x8); //   473 mac16 z[0::2] += x[378] (*) y[458]   saber.py:23 > blocks.py:61
+  ADD(x7, x14, -2304);
+  AMX(14, x7); //   477 mac16 z[0::2] += x[504] (*) y[250]   saber.py:23 > blocks.py:61
+  MOVZ(x16, 0xe0f2, 0);
+  AMX(14, x16); //   481 mac16 z[0::2] += x[56] (*) y[242]    saber.py:23 > blocks.py:61
+  ADD(x11, x10, -2304);
+  AMX(14, x11); //   485 mac16 z[0::2] += x[120] (*) y[234]   saber.py:23 > blocks.py:61
+  ADD(x12, x13, -2304);
+  AMX(14, x12); //   489 mac16 z[0::2] += x[184] (*) y[226]   saber.py:23 > blocks.py:61
+  ADD(x14, x15, -2304);
+  AMX(14, x14); //   493 mac16 z[0::2] += x[248] (*) y[218]   saber.py:23 > blocks.py:61
+  ADD(x5, x6, -2304);
+  AMX(14, x5); //   497 mac16 z[0::2] += x[312] (*) y[210]   saber.py:23 > blocks.py:61
+  ADD(x9, x8, -2304);
+  AMX(14, x9); //   501 mac16 z[0::2] += x[376] (*) y[202]   saber.py:23 > blocks.py:61
+  ADD(x10, x7, -1920);
+  AMX(14, x10); //   505 mac16 z[0::2] += x[502] (*) y[378]   saber.py:23 > blocks.py:61
+  MOVZ(x13, 0xd972, 0);
+  AMX(14, x13); //   509 mac16 z[0::2] += x[54] (*) y[370]    saber.py:23 > blocks.py:61
+  ADD(x15, x11, -1920);
+  AMX(14, x15); //   513 mac16 z[0::2] += x[118] (*) y[362]   saber.py:23 > blocks.py:61
+  ADD(x6, x12, -1920);
+  AMX(14, x6); //   517 mac16 z[0::2] += x[182] (*) y[354]   saber.py:23 > blocks.py:61
+  ADD(x8, x14, -1920);
+  AMX(14, x8); //   521 mac16 z[0::2] += x[246] (*) y[346]   saber.py:23 > blocks.py:61
+  ADD(x7, x5, -1920);
+  AMX(14, x7); //   525 mac16 z[0::2] += x[310] (*) y[338]   saber.py:23 > blocks.py:61
+  ADD(x16, x9, -1920);
+  AMX(14, x16); //   529 mac16 z[0::2] += x[374] (*) y[330]   saber.py:23 > blocks.py:61
+  ADD(x11, x10, -2304);
+  AMX(14, x11); //   533 mac16 z[0::2] += x[500] (*) y[122]   saber.py:23 > blocks.py:61
+  MOVZ(x12, 0xd072, 0);
+  AMX(14, x12); //   537 mac16 z[0::2] += x[52] (*) y[114]    saber.py:23 > blocks.py:61
+  ADD(x14, x15, -2304);
+  AMX(14, x14); //   541 mac16 z[0::2] += x[116] (*) y[106]   saber.py:23 > blocks.py:61
+  ADD(x5, x6, -2304);
+  AMX(14, x5); //   545 mac16 z[0::2] += x[180] (*) y[98]    saber.py:23 > blocks.py:61
+  ADD(x9, x8, -2304);
+  AMX(14, x9); //   549 mac16 z[0::2] += x[244] (*) y[90]    saber.py:23 > blocks.py:61
+  ADD(x10, x7, -2304);
+  AMX(14, x10); //   553 mac16 z[0::2] += x[308] (*) y[82]    saber.py:23 > blocks.py:61
+  ADD(x13, x16, -2304);
+  AMX(14, x13); //   557 mac16 z[0::2] += x[372] (*) y[74]    saber.py:23 > blocks.py:61
+  ADD(x15, x3, 1920);
+  MOVK(x15, 0x4100, 48);
+  AMX(1, x15); //   482 ldy y1,y2, [scratch+1920]            saber.py:23 > tables.py:39
+  ADD(x6, x11, -2048);
+  AMX(14, x6); //   561 mac16 z[0::2] += x[498] (*) y[122]   saber.py:23 > blocks.py:61
+  MOVZ(x8, 0xc872, 0);
+  AMX(14, x8); //   565 mac16 z[0::2] += x[50] (*) y[114]    saber.py:23 > blocks.py:61
+  ADD(x7, x14, -2048);
+  AMX(14, x7); //   569 mac16 z[0::2] += x[114] (*) y[106]   saber.py:23 > blocks.py:61
+  ADD(x16, x5, -2048);
+  AMX(14, x16); //   573 mac16 z[0::2] += x[178] (*) y[98]    saber.py:23 > blocks.py:61
+  ADD(x11, x9, -2048);
+  AMX(14, x11); //   577 mac16 z[0::2] += x[242] (*) y[90]    saber.py:23 > blocks.py:61
+  ADD(x12, x10, -2048);
+  AMX(14, x12); //   581 mac16 z[0::2] += x[306] (*) y[82]    saber.py:23 > blocks.py:61
+  ADD(x14, x1, 960);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //   506 ldx x7, [a+960]                      saber.py:23 > series.py:82
+  ADD(x5, x1, 1984);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //   507 ldx x1, [a+1984]                     saber.py:23 > series.py:82
+  ADD(x9, x13, -2048);
+  AMX(14, x9); //   585 mac16 z[0::2] += x[370] (*) y[74]    saber.py:23 > blocks.py:61
+  ADD(x10, x15, -896);
+  AMX(1, x10); //   510 ldy y1,y2, [scratch+1024]            saber.py:23 > tables.py:39
+  MOVK(x6, 0x42, 0);
+  AMX(14, x6); //   589 mac16 z[0::2] += x[448] (*) y[66]    saber.py:23 > blocks.py:61
+  ADD(x13, x15, -768);
+  AMX(1, x13); //   514 ldy y1,y2, [scratch+1152]            saber.py:23 > tables.py:39
+  ADD(x15, x6, -2048);
+  AMX(14, x15); //   593 mac16 z[0::2] += x[446] (*) y[66]    saber.py:23 > blocks.py:61
+  ADD(x8, x10, 256);
+  AMX(1, x8); //   518 ldy y1,y2, [scratch+1280]            saber.py:23 > tables.py:39
+  ADD(x7, x6, -4096);
+  AMX(14, x7); //   597 mac16 z[0::2] += x[444] (*) y[66]    saber.py:23 > blocks.py:61
+  ADD(x16, x10, 768);
+  AMX(1, x16); //   522 ldy y1,y2, [scratch+1792]            saber.py:23 > tables.py:39
+  ADD(x11, x7, -1664);
+  AMX(14, x11); //   601 mac16 z[0::2] += x[442] (*) y[450]   saber.py:23 > blocks.py:61
+  ADD(x12, x7, -3968);
+  AMX(14, x12); //   605 mac16 z[0::2] += x[440] (*) y[194]   saber.py:23 > blocks.py:61
+  ADD(x14, x3, 1920);
+  MOVK(x14, 0x4300, 48);
+  AMX(1, x14); //   530 ldy y3,y4, [scratch+1920]            saber.py:23 > tables.py:39
+  MOVK(x7, 0xd942, 0);
+  AMX(14, x7); //   609 mac16 z[0::2] += x[438] (*) y[322]   saber.py:23 > blocks.py:61
+  ADD(x5, x6, -12288);
+  AMX(14, x5); //   613 mac16 z[0::2] += x[436] (*) y[66]    saber.py:23 > blocks.py:61
+  ADD(x9, x5, -1920);
+  AMX(14, x9); //   617 mac16 z[0::2] += x[434] (*) y[194]   saber.py:23 > blocks.py:61
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x500, 16);
+  AMX(8, x10); //   623 extrh x[448] = z[16]                 saber.py:23 > fold.py:26
+  ADD(x6, x4, 0);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //   546 ldy y6, [constants]                  saber.py:23 > series.py:46
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x400, 16);
+  AMX(8, x13); //   624 extrh x[320] = z[0]                  saber.py:23 > fold.py:26
+  ADD(x15, x4, 64);
+  AMX(4, x15); //   625 ldz z0, [constants+64]               saber.py:23 > series.py:51
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x520, 16);
+  AMX(8, x8); //   626 extrh y[256] = z[18]                 saber.py:23 > fold.py:26
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x480, 16);
+  AMX(8, x16); //   627 extrh x[384] = z[8]                  saber.py:23 > fold.py:26
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x420, 16);
+  AMX(8, x11); //   628 extrh y[128] = z[2]                  saber.py:23 > fold.py:26
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x4a0, 16);
+  AMX(8, x12); //   629 extrh y[192] = z[10]                 saber.py:23 > fold.py:26
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //   570 ldx x4, [constants+64]               saber.py:23 > series.py:51
+  ADD(x14, x4, 64);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //   577 ldy y1, [constants+64]               saber.py:23 > series.py:51
+  MOVZ(x7, 0xc060, 0);
+  MOVK(x7, 0x4, 16);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   645 vecint z[0] += x[304] + y[96]        saber.py:23 > fold.py:43
+  ADD(x5, x7, 128);
+  ADD(x5, x5, 14811136);
+  AMX(18, x5); //   646 vecint z[14] += x[432] + y[224]      saber.py:23 > fold.py:43
+  ADD(x9, x7, 64);
+  ADD(x9, x9, 6356992);
+  AMX(18, x9); //   647 vecint z[6] += x[368] + y[160]       saber.py:23 > fold.py:43
+  ADD(x10, x16, 12582912);
+  AMX(8, x10); //   630 extrh x[384] = z[20]                 saber.py:23 > fold.py:26
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //   586 ldx x5, [constants+64]               saber.py:23 > series.py:51
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x7a0, 16);
+  AMX(8, x6); //   631 extrh y[64] = z[58]                  saber.py:23 > fold.py:26
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //   593 ldy y2, [constants+64]               saber.py:23 > series.py:51
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x780, 16);
+  AMX(8, x13); //   632 extrh x[256] = z[56]                 saber.py:23 > fold.py:26
+  MOVK(x7, 0x3e4, 16);
+  AMX(18, x7); //   649 vecint z[62] += x[304] + y[96]       saber.py:23 > fold.py:43
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x4c0, 16);
+  AMX(8, x8); //   633 extrh x[320] = z[12]                 saber.py:23 > fold.py:26
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x720, 16);
+  AMX(8, x16); //   634 extrh y[0] = z[50]                   saber.py:23 > fold.py:26
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x700, 16);
+  AMX(8, x11); //   635 extrh x[192] = z[48]                 saber.py:23 > fold.py:26
+  ADD(x12, x7, -64);
+  ADD(x12, x12, -8454144);
+  AMX(18, x12); //   652 vecint z[54] += x[240] + y[32]       saber.py:23 > fold.py:43
+  MOVK(x13, 0x440, 16);
+  AMX(8, x13); //   636 extrh x[256] = z[4]                  saber.py:23 > fold.py:26
+  MOVK(x7, 0x4000, 0);
+  MOVK(x7, 0x64, 16);
+  MOVK(x7, 0x5, 32);
+  AMX(18, x7); //   653 vecint z[6] += x[272] + 0            saber.py:23 > fold.py:44
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x6a0, 16);
+  AMX(8, x5); //   637 extrh y[448] = z[42]                 saber.py:23 > fold.py:26
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x680, 16);
+  AMX(8, x9); //   638 extrh x[128] = z[40]                 saber.py:23 > fold.py:26
+  ADD(x10, x12, -3648);
+  ADD(x10, x10, -8450048);
+  AMX(18, x10); //   655 vecint z[46] += x[176] + y[480]      saber.py:23 > fold.py:43
+  AMX(0, x15); //   627 ldx x4, [constants+64]               saber.py:23 > series.py:51
+  ADD(x6, x11, 12582912);
+  AMX(8, x6); //   639 extrh x[192] = z[60]                 saber.py:23 > fold.py:26
+  MOVK(x7, 0x3e3, 16);
+  AMX(18, x7); //   656 vecint z[62] += x[208] + 0           saber.py:23 > series.py:22
+  MOVZ(x14, 0x180, 0);
+  MOVK(x14, 0x951, 16);
+  MOVK(x14, 0x8000, 48);
+  AMX(14, x14); //   629 mac16 z[21] = x[64] * y[384]         saber.py:23 > series.py:46
+  MOVK(x7, 0xe5, 16);
+  AMX(18, x7); //   650 vecint z[14] += x[336] + 0           saber.py:23 > fold.py:44
+  ADD(x8, x1, 1408);
+  MOVK(x8, 0x4400, 48);
+  AMX(0, x8); //   630 ldx x4,x5, [a+1408]                  saber.py:23 > series.py:42
+  ADD(x16, x14, -16515072);
+  AMX(14, x16); //   632 mac16 z[5] = x[320] * y[384]         saber.py:23 > series.py:46
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x620, 16);
+  AMX(8, x11); //   640 extrh y[384] = z[34]                 saber.py:23 > fold.py:26
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x600, 16);
+  AMX(8, x12); //   641 extrh x[64] = z[32]                  saber.py:23 > fold.py:26
+  ADD(x13, x10, -64);
+  ADD(x13, x13, -8454144);
+  AMX(18, x13); //   658 vecint z[38] += x[112] + y[416]      saber.py:23 > fold.py:43
+  ADD(x5, x9, 12582912);
+  AMX(8, x5); //   642 extrh x[128] = z[52]                 saber.py:23 > fold.py:26
+  MOVK(x7, 0x362, 16);
+  AMX(18, x7); //   659 vecint z[54] += x[144] + 0           saber.py:23 > fold.py:44
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x5a0, 16);
+  AMX(8, x9); //   643 extrh y[320] = z[26]                 saber.py:23 > fold.py:26
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x580, 16);
+  AMX(8, x10); //   644 extrh x[0] = z[24]                   saber.py:23 > fold.py:26
+  ADD(x15, x13, -128);
+  ADD(x15, x15, -16384000);
+  AMX(18, x15); //   661 vecint z[22] += x[496] + y[288]      saber.py:23 > fold.py:43
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x400, 16);
+  AMX(8, x6); //   651 extrh y[192] = z[0]                  saber.py:23 > fold.py:44
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x5c0, 16);
+  AMX(8, x14); //   645 extrh x[448] = z[28]                 saber.py:23 > fold.py:26
+  MOVK(x7, 0x166, 16);
+  AMX(18, x7); //   665 vecint z[22] += x[400] + 0           saber.py:23 > fold.py:44
+  MOVZ(x8, 0x2160, 16);
+  MOVK(x8, 0xc02, 48);
+  AMX(18, x8); //   669 vecint z[22] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x440, 16);
+  AMX(8, x16); //   646 extrh x[384] = z[4]                  saber.py:23 > fold.py:26
+  MOVK(x8, 0x2060, 16);
+  AMX(18, x8); //   657 vecint z[6] = z.u16 >> 3 round       saber.py:23 > coefficients.py:49
+  ADD(x11, x13, -64);
+  ADD(x11, x11, -8454144);
+  AMX(18, x11); //   662 vecint z[30] += x[48] + y[352]       saber.py:23 > fold.py:43
+  ADD(x12, x0, 128);
+  MOVK(x12, 0x1600, 48);
+  AMX(5, x12); //   675 stz z22, [out+128]                   saber.py:23 > coefficients.py:97
+  ADD(x13, x3, 0);
+  MOVK(x13, 0x4400, 48);
+  AMX(1, x13); //   646 ldy y4,y5, [scratch]                 saber.py:23 > tables.py:39
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x6c0, 16);
+  AMX(8, x5); //   647 extrh x[64] = z[44]                  saber.py:23 > fold.py:26
+  ADD(x9, x8, 8388608);
+  AMX(18, x9); //   654 vecint z[14] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  ADD(x10, x10, 12582912);
+  AMX(8, x10); //   648 extrh x[0] = z[36]                   saber.py:23 > fold.py:26
+  ADD(x15, x7, 8454144);
+  AMX(18, x15); //   666 vecint z[30] += x[464] + 0           saber.py:23 > fold.py:44
+  ADD(x6, x4, 64);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //   648 ldx x5, [constants+64]               saber.py:23 > series.py:51
+  ADD(x14, x1, 1088);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //   649 ldx x7, [a+1088]                     saber.py:23 > series.py:42
+  MOVK(x7, 0x2e1, 16);
+  AMX(18, x7); //   664 vecint z[46] += x[80] + 0            saber.py:23 > fold.py:44
+  ADD(x16, x0, 64);
+  MOVK(x16, 0xe00, 48);
+  AMX(5, x16); //   660 stz z14, [out+64]                    saber.py:23 > coefficients.py:97
+  ADD(x8, x7, -8454144);
+  AMX(18, x8); //   667 vecint z[38] += x[16] + 0            saber.py:23 > fold.py:44
+  ADD(x11, x1, 1152);
+  MOVK(x11, 0x5000, 48);
+  AMX(0, x11); //   650 ldx x0,x1,x2,x3, [a+1152]            saber.py:23 > series.py:42
+  MOVK(x9, 0x21e0, 16);
+  AMX(18, x9); //   670 vecint z[30] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  ADD(x12, x9, 8388608);
+  AMX(18, x12); //   671 vecint z[38] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  MOVK(x7, 0x40c0, 0);
+  MOVK(x7, 0x3e5, 16);
+  MOVK(x7, 0x8000, 32);
+  AMX(18, x7); //   668 vecint z[62] -= x[336] + y[192]      saber.py:23 > series.py:22
+  MOVK(x9, 0x23e0, 16);
+  AMX(18, x9); //   672 vecint z[62] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  ADD(x13, x0, 192);
+  MOVK(x13, 0x1e00, 48);
+  AMX(5, x13); //   676 stz z30, [out+192]                   saber.py:23 > coefficients.py:97
+  ADD(x5, x0, 448);
+  MOVK(x5, 0x3e00, 48);
+  AMX(5, x5); //   678 stz z62, [out+448]                   saber.py:23 > coefficients.py:97
+  MOVK(x9, 0x22e0, 16);
+  AMX(18, x9); //   673 vecint z[46] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  ADD(x10, x0, 320);
+  MOVK(x10, 0x2e00, 48);
+  AMX(5, x10); //   679 stz z46, [out+320]                   saber.py:23 > coefficients.py:97
+  MOVK(x12, 0x2360, 16);
+  AMX(18, x12); //   663 vecint z[54] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  ADD(x15, x0, 256);
+  MOVK(x15, 0x2600, 48);
+  AMX(5, x15); //   677 stz z38, [out+256]                   saber.py:23 > coefficients.py:97
+  ADD(x6, x0, 0);
+  MOVK(x6, 0x600, 48);
+  AMX(5, x6); //   674 stz z6, [out]                        saber.py:23 > coefficients.py:97
+  ADD(x14, x1, 1024);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //   661 ldx x6, [a+1024]                     saber.py:23 > series.py:42
+  ADD(x16, x0, 384);
+  MOVK(x16, 0x3600, 48);
+  AMX(5, x16); //   680 stz z54, [out+384]                   saber.py:23 > coefficients.py:97
+  MOVZ(x8, 0x13a, 0);
+  MOVK(x8, 0x806, 16);
+  AMX(14, x8); //   681 mac16 z[0::2] = x[384] (*) y[314]    saber.py:23 > blocks.py:61
+  MOVZ(x11, 0x132, 0);
+  MOVK(x11, 0x7, 16);
+  AMX(14, x11); //   685 mac16 z[0::2] += x[448] (*) y[306]   saber.py:23 > blocks.py:61
+  MOVZ(x7, 0x12a, 0);
+  AMX(14, x7); //   689 mac16 z[0::2] += x[0] (*) y[298]     saber.py:23 > blocks.py:61
+  MOVZ(x13, 0x122, 0);
+  MOVK(x13, 0x1, 16);
+  AMX(14, x13); //   693 mac16 z[0::2] += x[64] (*) y[290]    saber.py:23 > blocks.py:61
+  MOVZ(x5, 0x11a, 0);
+  MOVK(x5, 0x2, 16);
+  AMX(14, x5); //   697 mac16 z[0::2] += x[128] (*) y[282]   saber.py:23 > blocks.py:61
+  MOVZ(x9, 0x112, 0);
+  MOVK(x9, 0x3, 16);
+  AMX(14, x9); //   701 mac16 z[0::2] += x[192] (*) y[274]   saber.py:23 > blocks.py:61
+  ADD(x10, x3, 384);
+  MOVK(x10, 0x4200, 48);
+  AMX(1, x10); //   668 ldy y2,y3, [scratch+384]             saber.py:23 > tables.py:39
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x450, 16);
+  AMX(8, x12); //   669 extrh x[320] = z[5]                  saber.py:23 > series.py:46
+  ADD(x15, x3, 128);
+  MOVK(x15, 0x5600, 48);
+  AMX(1, x15); //   670 ldy y6,y7,y0,y1, [scratch+128]       saber.py:23 > tables.py:39
+  MOVZ(x6, 0x10a, 0);
+  MOVK(x6, 0x4, 16);
+  AMX(14, x6); //   705 mac16 z[0::2] += x[256] (*) y[266]   saber.py:23 > blocks.py:61
+  MOVZ(x14, 0xf9ba, 0);
+  MOVK(x14, 0x5, 16);
+  AMX(14, x14); //   709 mac16 z[0::2] += x[382] (*) y[442]   saber.py:23 > blocks.py:61
+  ADD(x16, x11, -1920);
+  AMX(14, x16); //   713 mac16 z[0::2] += x[446] (*) y[434]   saber.py:23 > blocks.py:61
+  MOVK(x11, 0xf9aa, 0);
+  AMX(14, x11); //   717 mac16 z[0::2] += x[510] (*) y[426]   saber.py:23 > blocks.py:61
+  MOVZ(x8, 0xf9a2, 0);
+  AMX(14, x8); //   721 mac16 z[0::2] += x[62] (*) y[418]    saber.py:23 > blocks.py:61
+  ADD(x7, x5, -1920);
+  AMX(14, x7); //   725 mac16 z[0::2] += x[126] (*) y[410]   saber.py:23 > blocks.py:61
+  MOVK(x5, 0xf992, 0);
+  AMX(14, x5); //   729 mac16 z[0::2] += x[190] (*) y[402]   saber.py:23 > blocks.py:61
+  ADD(x13, x6, -1920);
+  AMX(14, x13); //   733 mac16 z[0::2] += x[254] (*) y[394]   saber.py:23 > blocks.py:61
+  ADD(x9, x14, -2432);
+  AMX(14, x9); //   737 mac16 z[0::2] += x[380] (*) y[58]    saber.py:23 > blocks.py:61
+  ADD(x10, x16, -2432);
+  AMX(14, x10); //   741 mac16 z[0::2] += x[444] (*) y[50]    saber.py:23 > blocks.py:61
+  ADD(x12, x11, -2432);
+  AMX(14, x12); //   745 mac16 z[0::2] += x[508] (*) y[42]    saber.py:23 > blocks.py:61
+  MOVZ(x15, 0xf022, 0);
+  AMX(14, x15); //   749 mac16 z[0::2] += x[60] (*) y[34]     saber.py:23 > blocks.py:61
+  ADD(x6, x7, -2432);
+  AMX(14, x6); //   753 mac16 z[0::2] += x[124] (*) y[26]    saber.py:23 > blocks.py:61
+  ADD(x14, x5, -2432);
+  AMX(14, x14); //   757 mac16 z[0::2] += x[188] (*) y[18]    saber.py:23 > blocks.py:61
+  ADD(x16, x13, -2432);
+  AMX(14, x16); //   761 mac16 z[0::2] += x[252] (*) y[10]    saber.py:23 > blocks.py:61
+  ADD(x11, x9, -1920);
+  AMX(14, x11); //   765 mac16 z[0::2] += x[378] (*) y[186]   saber.py:23 > blocks.py:61
+  ADD(x8, x3, 512);
+  MOVK(x8, 0x5600, 48);
+  AMX(1, x8); //   690 ldy y6,y7,y0,y1, [scratch+512]       saber.py:23 > tables.py:39
+  ADD(x7, x10, -1920);
+  AMX(14, x7); //   769 mac16 z[0::2] += x[442] (*) y[178]   saber.py:23 > blocks.py:61
+  ADD(x5, x12, -1920);
+  AMX(14, x5); //   773 mac16 z[0::2] += x[506] (*) y[170]   saber.py:23 > blocks.py:61
+  MOVZ(x13, 0xe8a2, 0);
+  AMX(14, x13); //   777 mac16 z[0::2] += x[58] (*) y[162]    saber.py:23 > blocks.py:61
+  ADD(x9, x6, -1920);
+  AMX(14, x9); //   781 mac16 z[0::2] += x[122] (*) y[154]   saber.py:23 > blocks.py:61
+  ADD(x10, x14, -1920);
+  AMX(14, x10); //   785 mac16 z[0::2] += x[186] (*) y[146]   saber.py:23 > blocks.py:61
+  ADD(x12, x16, -1920);
+  AMX(14, x12); //   789 mac16 z[0::2] += x[250] (*) y[138]   saber.py:23 > blocks.py:61
+  ADD(x15, x11, -1792);
+  AMX(14, x15); //   793 mac16 z[0::2] += x[376] (*) y[442]   saber.py:23 > blocks.py:61
+  ADD(x6, x7, -1792);
+  AMX(14, x6); //   797 mac16 z[0::2] += x[440] (*) y[434]   saber.py:23 > blocks.py:61
+  ADD(x14, x5, -1792);
+  AMX(14, x14); //   801 mac16 z[0::2] += x[504] (*) y[426]   saber.py:23 > blocks.py:61
+  MOVZ(x16, 0xe1a2, 0);
+  AMX(14, x16); //   805 mac16 z[0::2] += x[56] (*) y[418]    saber.py:23 > blocks.py:61
+  ADD(x11, x3, 768);
+  MOVK(x11, 0x4400, 48);
+  AMX(1, x11); //   730 ldy y4,y5, [scratch+768]             saber.py:23 > tables.py:39
+  ADD(x8, x9, -1792);
+  AMX(14, x8); //   809 mac16 z[0::2] += x[120] (*) y[410]   saber.py:23 > blocks.py:61
+  ADD(x7, x10, -1792);
+  AMX(14, x7); //   813 mac16 z[0::2] += x[184] (*) y[402]   saber.py:23 > blocks.py:61
+  ADD(x5, x12, -1792);
+  AMX(14, x5); //   817 mac16 z[0::2] += x[248] (*) y[394]   saber.py:23 > blocks.py:61
+  ADD(x13, x15, -2432);
+  AMX(14, x13); //   821 mac16 z[0::2] += x[374] (*) y[58]    saber.py:23 > blocks.py:61
+  ADD(x9, x6, -2432);
+  AMX(14, x9); //   825 mac16 z[0::2] += x[438] (*) y[50]    saber.py:23 > blocks.py:61
+  ADD(x10, x14, -2432);
+  AMX(14, x10); //   829 mac16 z[0::2] += x[502] (*) y[42]    saber.py:23 > blocks.py:61
+  MOVZ(x12, 0xd822, 0);
+  AMX(14, x12); //   833 mac16 z[0::2] += x[54] (*) y[34]     saber.py:23 > blocks.py:61
+  ADD(x15, x8, -2432);
+  AMX(14, x15); //   837 mac16 z[0::2] += x[118] (*) y[26]    saber.py:23 > blocks.py:61
+  ADD(x6, x7, -2432);
+  AMX(14, x6); //   841 mac16 z[0::2] += x[182] (*) y[18]    saber.py:23 > blocks.py:61
+  ADD(x14, x5, -2432);
+  AMX(14, x14); //   845 mac16 z[0::2] += x[246] (*) y[10]    saber.py:23 > blocks.py:61
+  ADD(x16, x13, -1792);
+  AMX(14, x16); //   849 mac16 z[0::2] += x[372] (*) y[314]   saber.py:23 > blocks.py:61
+  ADD(x11, x9, -1792);
+  AMX(14, x11); //   853 mac16 z[0::2] += x[436] (*) y[306]   saber.py:23 > blocks.py:61
+  ADD(x8, x10, -1792);
+  AMX(14, x8); //   857 mac16 z[0::2] += x[500] (*) y[298]   saber.py:23 > blocks.py:61
+  MOVZ(x7, 0xd122, 0);
+  AMX(14, x7); //   861 mac16 z[0::2] += x[52] (*) y[290]    saber.py:23 > blocks.py:61
+  ADD(x5, x15, -1792);
+  AMX(14, x5); //   865 mac16 z[0::2] += x[116] (*) y[282]   saber.py:23 > blocks.py:61
+  ADD(x13, x6, -1792);
+  AMX(14, x13); //   869 mac16 z[0::2] += x[180] (*) y[274]   saber.py:23 > blocks.py:61
+  ADD(x9, x14, -1792);
+  AMX(14, x9); //   873 mac16 z[0::2] += x[244] (*) y[266]   saber.py:23 > blocks.py:61
+  ADD(x10, x3, 896);
+  MOVK(x10, 0x4400, 48);
+  AMX(1, x10); //   798 ldy y4,y5, [scratch+896]             saber.py:23 > tables.py:39
+  ADD(x12, x16, -2048);
+  AMX(14, x12); //   877 mac16 z[0::2] += x[370] (*) y[314]   saber.py:23 > blocks.py:61
+  ADD(x15, x11, -2048);
+  AMX(14, x15); //   881 mac16 z[0::2] += x[434] (*) y[306]   saber.py:23 > blocks.py:61
+  ADD(x6, x8, -2048);
+  AMX(14, x6); //   885 mac16 z[0::2] += x[498] (*) y[298]   saber.py:23 > blocks.py:61
+  MOVZ(x14, 0xc922, 0);
+  AMX(14, x14); //   889 mac16 z[0::2] += x[50] (*) y[290]    saber.py:23 > blocks.py:61
+  ADD(x16, x5, -2048);
+  AMX(14, x16); //   893 mac16 z[0::2] += x[114] (*) y[282]   saber.py:23 > blocks.py:61
+  ADD(x11, x13, -2048);
+  AMX(14, x11); //   897 mac16 z[0::2] += x[178] (*) y[274]   saber.py:23 > blocks.py:61
+  ADD(x8, x9, -2048);
+  AMX(14, x8); //   901 mac16 z[0::2] += x[242] (*) y[266]   saber.py:23 > blocks.py:61
+  ADD(x7, x1, 1408);
+  MOVK(x7, 0x5500, 48);
+  AMX(0, x7); //   826 ldx x5,x6,x7,x0, [a+1408]            saber.py:23 > series.py:42
+  ADD(x5, x10, -896);
+  AMX(1, x5); //   830 ldy y4,y5, [scratch]                 saber.py:23 > tables.py:39
+  MOVK(x15, 0x102, 0);
+  AMX(14, x15); //   905 mac16 z[0::2] += x[384] (*) y[258]   saber.py:23 > blocks.py:61
+  ADD(x13, x1, 1664);
+  MOVK(x13, 0x5100, 48);
+  AMX(0, x13); //   832 ldx x1,x2,x3,x4, [a+1664]            saber.py:23 > series.py:42
+  ADD(x9, x10, -768);
+  AMX(1, x9); //   836 ldy y4,y5, [scratch+128]             saber.py:23 > tables.py:39
+  MOVK(x12, 0xf902, 0);
+  AMX(14, x12); //   909 mac16 z[0::2] += x[382] (*) y[258]   saber.py:23 > blocks.py:61
+  ADD(x10, x10, -640);
+  AMX(1, x10); //   838 ldy y4,y5, [scratch+256]             saber.py:23 > tables.py:39
+  ADD(x6, x12, -2048);
+  AMX(14, x6); //   913 mac16 z[0::2] += x[380] (*) y[258]   saber.py:23 > blocks.py:61
+  MOVK(x12, 0xe882, 0);
+  AMX(14, x12); //   917 mac16 z[0::2] += x[378] (*) y[130]   saber.py:23 > blocks.py:61
+  ADD(x14, x6, -3968);
+  AMX(14, x14); //   921 mac16 z[0::2] += x[376] (*) y[386]   saber.py:23 > blocks.py:61
+  MOVK(x6, 0xd802, 0);
+  AMX(14, x6); //   925 mac16 z[0::2] += x[374] (*) y[2]     saber.py:23 > blocks.py:61
+  ADD(x16, x3, 896);
+  MOVK(x16, 0x5300, 48);
+  AMX(1, x16); //   850 ldy y3,y4,y5,y6, [scratch+896]       saber.py:23 > tables.py:39
+  ADD(x11, x3, 768);
+  MOVK(x11, 0x4100, 48);
+  AMX(1, x11); //   854 ldy y1,y2, [scratch+768]             saber.py:23 > tables.py:39
+  MOVK(x12, 0xd042, 0);
+  AMX(14, x12); //   929 mac16 z[0::2] += x[372] (*) y[66]    saber.py:23 > blocks.py:61
+  ADD(x8, x6, -3904);
+  AMX(14, x8); //   933 mac16 z[0::2] += x[370] (*) y[194]   saber.py:23 > blocks.py:61
+  MOVZ(x7, 0x17a, 0);
+  MOVK(x7, 0x7, 16);
+  AMX(14, x7); //   937 mac16 z[0::2] += x[448] (*) y[378]   saber.py:23 > blocks.py:61
+  MOVZ(x5, 0x172, 0);
+  AMX(14, x5); //   941 mac16 z[0::2] += x[0] (*) y[370]     saber.py:23 > blocks.py:61
+  ADD(x15, x1, 1920);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //   866 ldx x5, [a+1920]                     saber.py:23 > series.py:42
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x550, 16);
+  AMX(8, x13); //   945 extrh x[384] = z[21]                 saber.py:23 > series.py:46
+  ADD(x9, x3, 1152);
+  MOVK(x9, 0x4300, 48);
+  AMX(1, x9); //   870 ldy y3,y4, [scratch+1152]            saber.py:23 > tables.py:39
+  MOVZ(x10, 0x16a, 0);
+  MOVK(x10, 0x1, 16);
+  AMX(14, x10); //   946 mac16 z[0::2] += x[64] (*) y[362]    saber.py:23 > blocks.py:61
+  MOVZ(x14, 0x162, 0);
+  MOVK(x14, 0x2, 16);
+  AMX(14, x14); //   950 mac16 z[0::2] += x[128] (*) y[354]   saber.py:23 > blocks.py:61
+  MOVZ(x6, 0x15a, 0);
+  MOVK(x6, 0x3, 16);
+  AMX(14, x6); //   954 mac16 z[0::2] += x[192] (*) y[346]   saber.py:23 > blocks.py:61
+  MOVZ(x16, 0x152, 0);
+  MOVK(x16, 0x4, 16);
+  AMX(14, x16); //   958 mac16 z[0::2] += x[256] (*) y[338]   saber.py:23 > blocks.py:61
+  MOVK(x12, 0x14a, 0);
+  AMX(14, x12); //   962 mac16 z[0::2] += x[320] (*) y[330]   saber.py:23 > blocks.py:61
+  ADD(x11, x7, -2176);
+  AMX(14, x11); //   966 mac16 z[0::2] += x[446] (*) y[250]   saber.py:23 > blocks.py:61
+  MOVK(x7, 0xf8f2, 0);
+  AMX(14, x7); //   970 mac16 z[0::2] += x[510] (*) y[242]   saber.py:23 > blocks.py:61
+  MOVZ(x8, 0xf8ea, 0);
+  AMX(14, x8); //   974 mac16 z[0::2] += x[62] (*) y[234]    saber.py:23 > blocks.py:61
+  MOVK(x10, 0xf8e2, 0);
+  AMX(14, x10); //   978 mac16 z[0::2] += x[126] (*) y[226]   saber.py:23 > blocks.py:61
+  ADD(x5, x6, -2176);
+  AMX(14, x5); //   982 mac16 z[0::2] += x[190] (*) y[218]   saber.py:23 > blocks.py:61
+  ADD(x15, x3, 1280);
+  MOVK(x15, 0x4600, 48);
+  AMX(1, x15); //   910 ldy y6,y7, [scratch+1280]            saber.py:23 > tables.py:39
+  ADD(x13, x3, 1408);
+  MOVK(x13, 0x4100, 48);
+  AMX(1, x13); //   912 ldy y1,y2, [scratch+1408]            saber.py:23 > tables.py:39
+  MOVK(x6, 0xf8d2, 0);
+  AMX(14, x6); //   986 mac16 z[0::2] += x[254] (*) y[210]   saber.py:23 > blocks.py:61
+  MOVK(x16, 0xf8ca, 0);
+  AMX(14, x16); //   990 mac16 z[0::2] += x[318] (*) y[202]   saber.py:23 > blocks.py:61
+  ADD(x9, x11, -1856);
+  AMX(14, x9); //   994 mac16 z[0::2] += x[444] (*) y[442]   saber.py:23 > blocks.py:61
+  ADD(x14, x7, -1856);
+  AMX(14, x14); //   998 mac16 z[0::2] += x[508] (*) y[434]   saber.py:23 > blocks.py:61
+  MOVZ(x12, 0xf1aa, 0);
+  AMX(14, x12); //  1002 mac16 z[0::2] += x[60] (*) y[426]    saber.py:23 > blocks.py:61
+  ADD(x11, x10, -1856);
+  AMX(14, x11); //  1006 mac16 z[0::2] += x[124] (*) y[418]   saber.py:23 > blocks.py:61
+  ADD(x7, x5, -1856);
+  AMX(14, x7); //  1010 mac16 z[0::2] += x[188] (*) y[410]   saber.py:23 > blocks.py:61
+  ADD(x8, x6, -1856);
+  AMX(14, x8); //  1014 mac16 z[0::2] += x[252] (*) y[402]   saber.py:23 > blocks.py:61
+  ADD(x10, x16, -1856);
+  AMX(14, x10); //  1018 mac16 z[0::2] += x[316] (*) y[394]   saber.py:23 > blocks.py:61
+  ADD(x5, x9, -2368);
+  AMX(14, x5); //  1022 mac16 z[0::2] += x[442] (*) y[122]   saber.py:23 > blocks.py:61
+  ADD(x15, x3, 1792);
+  MOVK(x15, 0x4700, 48);
+  AMX(1, x15); //   947 ldy y7,y0, [scratch+1792]            saber.py:23 > tables.py:39
+  ADD(x13, x14, -2368);
+  AMX(14, x13); //  1026 mac16 z[0::2] += x[506] (*) y[114]   saber.py:23 > blocks.py:61
+  ADD(x6, x3, 1536);
+  MOVK(x6, 0x5300, 48);
+  AMX(1, x6); //   951 ldy y3,y4,y5,y6, [scratch+1536]      saber.py:23 > tables.py:39
+  MOVZ(x16, 0xe86a, 0);
+  AMX(14, x16); //  1030 mac16 z[0::2] += x[58] (*) y[106]    saber.py:23 > blocks.py:61
+  ADD(x9, x11, -2368);
+  AMX(14, x9); //  1034 mac16 z[0::2] += x[122] (*) y[98]    saber.py:23 > blocks.py:61
+  ADD(x14, x7, -2368);
+  AMX(14, x14); //  1038 mac16 z[0::2] += x[186] (*) y[90]    saber.py:23 > blocks.py:61
+  ADD(x12, x8, -2368);
+  AMX(14, x12); //  1042 mac16 z[0::2] += x[250] (*) y[82]    saber.py:23 > blocks.py:61
+  ADD(x11, x10, -2368);
+  AMX(14, x11); //  1046 mac16 z[0::2] += x[314] (*) y[74]    saber.py:23 > blocks.py:61
+  ADD(x7, x5, -1920);
+  AMX(14, x7); //  1050 mac16 z[0::2] += x[440] (*) y[250]   saber.py:23 > blocks.py:61
+  ADD(x8, x13, -1920);
+  AMX(14, x8); //  1054 mac16 z[0::2] += x[504] (*) y[242]   saber.py:23 > blocks.py:61
+  MOVZ(x10, 0xe0ea, 0);
+  AMX(14, x10); //  1058 mac16 z[0::2] += x[56] (*) y[234]    saber.py:23 > blocks.py:61
+  ADD(x5, x9, -1920);
+  AMX(14, x5); //  1062 mac16 z[0::2] += x[120] (*) y[226]   saber.py:23 > blocks.py:61
+  ADD(x15, x14, -1920);
+  AMX(14, x15); //  1066 mac16 z[0::2] += x[184] (*) y[218]   saber.py:23 > blocks.py:61
+  ADD(x13, x12, -1920);
+  AMX(14, x13); //  1070 mac16 z[0::2] += x[248] (*) y[210]   saber.py:23 > blocks.py:61
+  ADD(x6, x11, -1920);
+  AMX(14, x6); //  1074 mac16 z[0::2] += x[312] (*) y[202]   saber.py:23 > blocks.py:61
+  ADD(x16, x7, -1920);
+  AMX(14, x16); //  1078 mac16 z[0::2] += x[438] (*) y[378]   saber.py:23 > blocks.py:61
+  ADD(x9, x8, -1920);
+  AMX(14, x9); //  1082 mac16 z[0::2] += x[502] (*) y[370]   saber.py:23 > blocks.py:61
+  MOVZ(x14, 0xd96a, 0);
+  AMX(14, x14); //  1086 mac16 z[0::2] += x[54] (*) y[362]    saber.py:23 > blocks.py:61
+  ADD(x12, x5, -1920);
+  AMX(14, x12); //  1090 mac16 z[0::2] += x[118] (*) y[354]   saber.py:23 > blocks.py:61
+  ADD(x11, x15, -1920);
+  AMX(14, x11); //  1094 mac16 z[0::2] += x[182] (*) y[346]   saber.py:23 > blocks.py:61
+  ADD(x7, x13, -1920);
+  AMX(14, x7); //  1098 mac16 z[0::2] += x[246] (*) y[338]   saber.py:23 > blocks.py:61
+  ADD(x8, x6, -1920);
+  AMX(14, x8); //  1102 mac16 z[0::2] += x[310] (*) y[330]   saber.py:23 > blocks.py:61
+  ADD(x10, x16, -1920);
+  AMX(14, x10); //  1106 mac16 z[0::2] += x[436] (*) y[506]   saber.py:23 > blocks.py:61
+  ADD(x5, x9, -1920);
+  AMX(14, x5); //  1110 mac16 z[0::2] += x[500] (*) y[498]   saber.py:23 > blocks.py:61
+  MOVZ(x15, 0xd1ea, 0);
+  AMX(14, x15); //  1114 mac16 z[0::2] += x[52] (*) y[490]    saber.py:23 > blocks.py:61
+  ADD(x13, x12, -1920);
+  AMX(14, x13); //  1118 mac16 z[0::2] += x[116] (*) y[482]   saber.py:23 > blocks.py:61
+  ADD(x6, x11, -1920);
+  AMX(14, x6); //  1122 mac16 z[0::2] += x[180] (*) y[474]   saber.py:23 > blocks.py:61
+  ADD(x16, x7, -1920);
+  AMX(14, x16); //  1126 mac16 z[0::2] += x[244] (*) y[466]   saber.py:23 > blocks.py:61
+  ADD(x9, x8, -1920);
+  AMX(14, x9); //  1130 mac16 z[0::2] += x[308] (*) y[458]   saber.py:23 > blocks.py:61
+  ADD(x14, x3, 1920);
+  MOVK(x14, 0x4700, 48);
+  AMX(1, x14); //  1055 ldy y7,y0, [scratch+1920]            saber.py:23 > tables.py:39
+  ADD(x12, x10, -2048);
+  AMX(14, x12); //  1134 mac16 z[0::2] += x[434] (*) y[506]   saber.py:23 > blocks.py:61
+  ADD(x11, x5, -2048);
+  AMX(14, x11); //  1138 mac16 z[0::2] += x[498] (*) y[498]   saber.py:23 > blocks.py:61
+  MOVZ(x7, 0xc9ea, 0);
+  AMX(14, x7); //  1142 mac16 z[0::2] += x[50] (*) y[490]    saber.py:23 > blocks.py:61
+  ADD(x8, x13, -2048);
+  AMX(14, x8); //  1146 mac16 z[0::2] += x[114] (*) y[482]   saber.py:23 > blocks.py:61
+  ADD(x10, x1, 1984);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //  1071 ldx x6, [a+1984]                     saber.py:23 > series.py:82
+  ADD(x5, x6, -2048);
+  AMX(14, x5); //  1150 mac16 z[0::2] += x[178] (*) y[474]   saber.py:23 > blocks.py:61
+  ADD(x15, x16, -2048);
+  AMX(14, x15); //  1154 mac16 z[0::2] += x[242] (*) y[466]   saber.py:23 > blocks.py:61
+  ADD(x13, x9, -2048);
+  AMX(14, x13); //  1158 mac16 z[0::2] += x[306] (*) y[458]   saber.py:23 > blocks.py:61
+  ADD(x6, x14, -896);
+  AMX(1, x6); //  1083 ldy y7,y0, [scratch+1024]            saber.py:23 > tables.py:39
+  MOVK(x12, 0x1c2, 0);
+  AMX(14, x12); //  1162 mac16 z[0::2] += x[384] (*) y[450]   saber.py:23 > blocks.py:61
+  ADD(x16, x4, 64);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //  1087 ldx x1, [constants+64]               saber.py:23 > series.py:51
+  ADD(x9, x14, -768);
+  AMX(1, x9); //  1088 ldy y7,y0, [scratch+1152]            saber.py:23 > tables.py:39
+  ADD(x14, x12, -2048);
+  AMX(14, x14); //  1166 mac16 z[0::2] += x[382] (*) y[450]   saber.py:23 > blocks.py:61
+  ADD(x11, x6, 256);
+  AMX(1, x11); //  1091 ldy y7,y0, [scratch+1280]            saber.py:23 > tables.py:39
+  ADD(x7, x12, -4096);
+  AMX(14, x7); //  1170 mac16 z[0::2] += x[380] (*) y[450]   saber.py:23 > blocks.py:61
+  ADD(x8, x7, -2432);
+  AMX(14, x8); //  1174 mac16 z[0::2] += x[378] (*) y[66]    saber.py:23 > blocks.py:61
+  MOVK(x7, 0xe0c2, 0);
+  AMX(14, x7); //  1178 mac16 z[0::2] += x[376] (*) y[194]   saber.py:23 > blocks.py:61
+  ADD(x10, x6, 768);
+  AMX(1, x10); //  1103 ldy y7,y0, [scratch+1792]            saber.py:23 > tables.py:39
+  MOVK(x14, 0xd942, 0);
+  AMX(14, x14); //  1182 mac16 z[0::2] += x[374] (*) y[322]   saber.py:23 > blocks.py:61
+  ADD(x5, x12, -12288);
+  AMX(14, x5); //  1186 mac16 z[0::2] += x[372] (*) y[450]   saber.py:23 > blocks.py:61
+  ADD(x15, x3, 1920);
+  MOVK(x15, 0x4200, 48);
+  AMX(1, x15); //  1111 ldy y2,y3, [scratch+1920]            saber.py:23 > tables.py:39
+  ADD(x13, x5, -2368);
+  AMX(14, x13); //  1190 mac16 z[0::2] += x[370] (*) y[130]   saber.py:23 > blocks.py:61
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x4a0, 16);
+  AMX(8, x6); //  1196 extrh y[384] = z[10]                 saber.py:23 > fold.py:26
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x720, 16);
+  AMX(8, x12); //  1197 extrh y[192] = z[50]                 saber.py:23 > fold.py:26
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //  1123 ldy y4, [constants+64]               saber.py:23 > series.py:51
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x400, 16);
+  AMX(8, x9); //  1198 extrh x[128] = z[0]                  saber.py:23 > fold.py:26
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x420, 16);
+  AMX(8, x11); //  1199 extrh y[320] = z[2]                  saber.py:23 > fold.py:26
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x480, 16);
+  AMX(8, x8); //  1200 extrh x[192] = z[8]                  saber.py:23 > fold.py:26
+  MOVZ(x7, 0xc160, 0);
+  MOVK(x7, 0x62, 16);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //  1217 vecint z[6] += x[176] + y[352]       saber.py:23 > fold.py:43
+  ADD(x10, x4, 64);
+  AMX(4, x10); //  1201 ldz z0, [constants+64]               saber.py:23 > series.py:51
+  ADD(x14, x7, -64);
+  ADD(x14, x14, -6356992);
+  AMX(18, x14); //  1216 vecint z[0] += x[112] + y[288]       saber.py:23 > fold.py:43
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x7a0, 16);
+  AMX(8, x5); //  1202 extrh y[256] = z[58]                 saber.py:23 > fold.py:26
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x780, 16);
+  AMX(8, x15); //  1203 extrh x[64] = z[56]                  saber.py:23 > fold.py:26
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x700, 16);
+  AMX(8, x13); //  1204 extrh x[0] = z[48]                   saber.py:23 > fold.py:26
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x680, 16);
+  AMX(8, x6); //  1205 extrh x[448] = z[40]                 saber.py:23 > fold.py:26
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x6a0, 16);
+  AMX(8, x12); //  1206 extrh y[128] = z[42]                 saber.py:23 > fold.py:26
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //  1167 ldx x2, [constants+64]               saber.py:23 > series.py:51
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //  1174 ldy y5, [constants+64]               saber.py:23 > series.py:51
+  MOVK(x14, 0x3e1, 16);
+  AMX(18, x14); //  1220 vecint z[62] += x[112] + y[288]      saber.py:23 > fold.py:43
+  MOVK(x9, 0x7c0, 16);
+  AMX(8, x9); //  1207 extrh x[128] = z[60]                 saber.py:23 > fold.py:26
+  MOVK(x7, 0xc0e0, 0);
+  MOVK(x7, 0x360, 16);
+  AMX(18, x7); //  1221 vecint z[54] += x[48] + y[224]       saber.py:23 > fold.py:43
+  ADD(x16, x15, -4194304);
+  AMX(8, x16); //  1208 extrh x[64] = z[52]                  saber.py:23 > fold.py:26
+  MOVK(x7, 0x4000, 0);
+  MOVK(x7, 0x361, 16);
+  MOVK(x7, 0x5, 32);
+  AMX(18, x7); //  1225 vecint z[54] += x[80] + 0            saber.py:23 > fold.py:44
+  ADD(x11, x14, -128);
+  ADD(x11, x11, -16384000);
+  AMX(18, x11); //  1223 vecint z[46] += x[496] + y[160]      saber.py:23 > fold.py:43
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x500, 16);
+  AMX(8, x8); //  1209 extrh x[256] = z[16]                 saber.py:23 > fold.py:26
+  ADD(x5, x13, -4194304);
+  AMX(8, x5); //  1210 extrh x[0] = z[44]                   saber.py:23 > fold.py:26
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x520, 16);
+  AMX(8, x15); //  1211 extrh y[448] = z[18]                 saber.py:23 > fold.py:26
+  ADD(x13, x7, -8454144);
+  AMX(18, x13); //  1227 vecint z[46] += x[16] + 0            saber.py:23 > fold.py:44
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x620, 16);
+  AMX(8, x6); //  1212 extrh y[64] = z[34]                  saber.py:23 > fold.py:26
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x600, 16);
+  AMX(8, x12); //  1213 extrh x[384] = z[32]                 saber.py:23 > fold.py:26
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x580, 16);
+  AMX(8, x10); //  1214 extrh x[320] = z[24]                 saber.py:23 > fold.py:26
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x5a0, 16);
+  AMX(8, x14); //  1215 extrh y[0] = z[26]                   saber.py:23 > fold.py:26
+  MOVK(x11, 0xc020, 0);
+  MOVK(x11, 0x1e5, 16);
+  AMX(18, x11); //  1232 vecint z[30] += x[368] + y[32]       saber.py:23 > fold.py:43
+  MOVZ(x9, 0x2360, 16);
+  MOVK(x9, 0xc02, 48);
+  AMX(18, x9); //  1229 vecint z[54] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  ADD(x16, x0, 896);
+  MOVK(x16, 0x3600, 48);
+  AMX(5, x16); //  1235 stz z54, [out+896]                   saber.py:23 > coefficients.py:97
+  MOVK(x11, 0xc1a0, 0);
+  MOVK(x11, 0xe3, 16);
+  AMX(18, x11); //  1228 vecint z[14] += x[240] + y[416]      saber.py:23 > fold.py:43
+  ADD(x7, x4, 64);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //  1208 ldx x3, [constants+64]               saber.py:23 > series.py:51
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //  1215 ldx x1, [constants+64]               saber.py:23 > series.py:51
+  MOVK(x13, 0x3e2, 16);
+  AMX(18, x13); //  1224 vecint z[62] += x[144] + 0           saber.py:23 > series.py:22
+  ADD(x8, x11, 64);
+  ADD(x8, x8, 8454144);
+  AMX(18, x8); //  1233 vecint z[22] += x[304] + y[480]      saber.py:23 > fold.py:43
+  ADD(x5, x10, -4194304);
+  AMX(8, x5); //  1216 extrh x[320] = z[20]                 saber.py:23 > fold.py:26
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x4c0, 16);
+  AMX(8, x15); //  1217 extrh x[256] = z[12]                 saber.py:23 > fold.py:26
+  MOVK(x11, 0xc060, 0);
+  MOVK(x11, 0x266, 16);
+  AMX(18, x11); //  1230 vecint z[38] += x[432] + y[96]       saber.py:23 > fold.py:43
+  MOVK(x13, 0xe4, 16);
+  AMX(18, x13); //  1234 vecint z[14] += x[272] + 0           saber.py:23 > fold.py:44
+  ADD(x6, x12, -4194304);
+  AMX(8, x6); //  1218 extrh x[384] = z[28]                 saber.py:23 > fold.py:26
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x640, 16);
+  AMX(8, x12); //  1219 extrh x[448] = z[36]                 saber.py:23 > fold.py:26
+  MOVK(x13, 0x1e6, 16);
+  AMX(18, x13); //  1236 vecint z[30] += x[400] + 0           saber.py:23 > fold.py:44
+  MOVK(x9, 0x20e0, 16);
+  AMX(18, x9); //  1238 vecint z[14] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  ADD(x10, x0, 576);
+  MOVK(x10, 0xe00, 48);
+  AMX(5, x10); //  1244 stz z14, [out+576]                   saber.py:23 > coefficients.py:97
+  MOVK(x9, 0x21e0, 16);
+  AMX(18, x9); //  1240 vecint z[30] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x440, 16);
+  AMX(8, x14); //  1220 extrh x[128] = z[4]                  saber.py:23 > fold.py:26
+  ADD(x16, x0, 704);
+  MOVK(x16, 0x1e00, 48);
+  AMX(5, x16); //  1246 stz z30, [out+704]                   saber.py:23 > coefficients.py:97
+  MOVK(x9, 0x22e0, 16);
+  AMX(18, x9); //  1231 vecint z[46] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  ADD(x7, x13, -8454144);
+  AMX(18, x7); //  1237 vecint z[22] += x[336] + 0           saber.py:23 > fold.py:44
+  MOVK(x9, 0x2160, 16);
+  AMX(18, x9); //  1241 vecint z[22] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  ADD(x8, x0, 832);
+  MOVK(x8, 0x2e00, 48);
+  AMX(5, x8); //  1239 stz z46, [out+832]                   saber.py:23 > coefficients.py:97
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x400, 16);
+  AMX(8, x5); //  1224 extrh y[128] = z[0]                  saber.py:23 > fold.py:44
+  ADD(x15, x14, -6213632);
+  MOVK(x15, 0x8000, 32);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //  1242 vecint z[62] -= x[80] + y[128]       saber.py:23 > series.py:22
+  ADD(x11, x14, 64);
+  AMX(8, x11); //  1225 extrh x[192] = z[4]                  saber.py:23 > fold.py:26
+  MOVK(x13, 0x63, 16);
+  AMX(18, x13); //  1243 vecint z[6] += x[208] + 0            saber.py:23 > fold.py:44
+  MOVK(x9, 0x2060, 16);
+  AMX(18, x9); //  1247 vecint z[6] = z.u16 >> 3 round       saber.py:23 > coefficients.py:49
+  ADD(x6, x0, 512);
+  MOVK(x6, 0x600, 48);
+  AMX(5, x6); //  1253 stz z6, [out+512]                    saber.py:23 > coefficients.py:97
+  MOVK(x9, 0x23e0, 16);
+  AMX(18, x9); //  1248 vecint z[62] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  ADD(x12, x0, 960);
+  MOVK(x12, 0x3e00, 48);
+  AMX(5, x12); //  1254 stz z62, [out+960]                   saber.py:23 > coefficients.py:97
+  MOVK(x7, 0x267, 16);
+  AMX(18, x7); //  1245 vecint z[38] += x[464] + 0           saber.py:23 > fold.py:44
+  MOVK(x9, 0x2260, 16);
+  AMX(18, x9); //  1249 vecint z[38] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  ADD(x10, x0, 640);
+  MOVK(x10, 0x1600, 48);
+  AMX(5, x10); //  1250 stz z22, [out+640]                   saber.py:23 > coefficients.py:97
+  ADD(x14, x0, 768);
+  MOVK(x14, 0x2600, 48);
+  AMX(5, x14); //  1255 stz z38, [out+768]                   saber.py:23 > coefficients.py:97
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -3,8 +3,9 @@
 // out[i] = (Σⱼ a[i][j]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1).
 //
 // Choice: ways = 1
-// Choice: transposition = pairs
-// Valid on M1, M2, M3, M4. Work 1250; 1264 cycles a call, modelled and not measured.
+// Choice: stride = 8
+// Choice: transposition = rows
+// Valid on M2, M3, M4. Work 1266; 1235 cycles a call, modelled and not measured.
 
 #ifndef AMX_SABER_MATVEC_2_M3_H
 #define AMX_SABER_MATVEC_2_M3_H
@@ -21,8 +22,8 @@
 #endif
 #endif
 
-#define AMX_SABER_MATVEC_2_M3_SCRATCH_BYTES 2432
-#define AMX_SABER_MATVEC_2_M3_VALID_ON 0xf // 1 for M1, 2 for M2, 4 for M3, 8 for M4
+#define AMX_SABER_MATVEC_2_M3_SCRATCH_BYTES 2176
+#define AMX_SABER_MATVEC_2_M3_VALID_ON 0xe // 1 for M1, 2 for M2, 4 for M3, 8 for M4
 
 #ifdef __cplusplus
 extern "C" {

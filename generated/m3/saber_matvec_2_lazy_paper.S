@@ -2,7 +2,7 @@
 //
 // out[i] = (Σⱼ a[i][j]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1), as one such inner product for each i (section III-A).
 //
-// Valid on M3, M4. Work 1908; 1898 cycles a call, modelled and not measured.
+// Valid on M3, M4. Work 1924; 1912 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = a, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -61,18 +61,18 @@ RAW_ENTRY:
   add x4, x4, PAGE_OFFSET(CONSTANTS)
   add x5, x2, #0
   movk x5, #0x700, lsl #48
-  .inst 0x00201025 //     0 ldy y7, [s]                                  scanning.py:56
+  .inst 0x00201025 //     0 ldy y7, [s]                          saber.py:29 > scanning.py:56
   add x6, x2, #64
   movk x6, #0x600, lsl #48
-  .inst 0x00201026 //     1 ldy y6, [s+64]                               scanning.py:58
+  .inst 0x00201026 //     1 ldy y6, [s+64]                       saber.py:29 > scanning.py:58
   add x7, x2, #128
   movk x7, #0x500, lsl #48
-  .inst 0x00201027 //     2 ldy y5, [s+128]                              scanning.py:58
+  .inst 0x00201027 //     2 ldy y5, [s+128]                      saber.py:29 > scanning.py:58
   add x8, x2, #192
   movk x8, #0x400, lsl #48
-  .inst 0x00201028 //     3 ldy y4, [s+192]                              scanning.py:58
-  add x9, x1, #256
-  movk x9, #0x500, lsl #48
+  .inst 0x00201028 //     3 ldy y4, [s+192]                      saber.py:29 > scanning.py:58
+  add x9, x1, #0
+  movk x9, #0x4000, lsl #48
   add x10, x0, #0
   movk x10, #0x4000, lsl #48
   movz x11, #0x1c0
@@ -85,2350 +85,2374 @@ RAW_ENTRY:
   movk x14, #0x500, lsl #48
   movz x15, #0x2
   1: // for i0 < 2
-    .inst 0x00201009 //     4 ldx x5, [a+1024*i0+256]                      scanning.py:58
-    add x16, x9, #64
-    movk x16, #0x400, lsl #48
-    .inst 0x00201010 //     5 ldx x4, [a+1024*i0+320]                      scanning.py:58
-    sub x5, x9, #256
-    movk x5, #0x4000, lsl #48
-    .inst 0x00201005 //     6 ldx x0,x1, [a+1024*i0]                       scanning.py:56
-    add x6, x9, #128
-    movk x6, #0x300, lsl #48
-    .inst 0x00201006 //     8 ldx x3, [a+1024*i0+384]                      scanning.py:58
-    add x7, x9, #192
-    movk x7, #0x200, lsl #48
-    .inst 0x00201007 //     9 ldx x2, [a+1024*i0+448]                      scanning.py:58
-    .inst 0x002011cb //     9 mac16 z[1::2] = x[64] (*) y[448]             scanning.py:56
-    .inst 0x0020102c //    10 ldy y0,y1,y2,y3, [s+256]                     scanning.py:58
-    movz x8, #0x180
-    movk x8, #0x10, lsl #16
-    .inst 0x002011c8 //    15 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-    movz x16, #0x140
-    movk x16, #0x12, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //    19 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
-    add x5, x16, #4032
-    add x5, x5, #15, lsl #12
-    .inst 0x00201285 //    23 matint z[1::2] -= x[192] (*) y[256]          scanning.py:60
-    movz x6, #0x14, lsl #16
-    movk x6, #0x8000, lsl #32
-    .inst 0x00201286 //    27 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
-    add x7, x6, #64
-    add x7, x7, #16, lsl #12
-    .inst 0x00201287 //    31 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
-    sub x8, x11, #272, lsl #12
-    .inst 0x002011c8 //   143 mac16 z[0::2] = x[0] (*) y[448]              scanning.py:56
-    sub x16, x6, #3712
-    sub x16, x16, #287, lsl #12
-    .inst 0x00201290 //   147 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
-    sub x5, x6, #3776
-    sub x5, x5, #271, lsl #12
-    .inst 0x00201285 //   151 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
-    sub x6, x6, #3840
-    sub x6, x6, #255, lsl #12
-    .inst 0x00201286 //   155 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
-    sub x7, x9, #64
-    movk x7, #0x600, lsl #48
-    .inst 0x00201007 //    14 ldx x6, [a+1024*i0+192]                      scanning.py:58
-    add x8, x5, #3904
-    add x8, x8, #303, lsl #12
-    .inst 0x00201288 //    35 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
-    add x16, x9, #256
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //    15 ldx x3, [a+1024*i0+512]                      scanning.py:56
-    movz x5, #0x5, lsl #16
-    movk x5, #0x8000, lsl #32
-    .inst 0x00201285 //   159 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-    add x6, x9, #320
-    movk x6, #0x400, lsl #48
-    .inst 0x00201006 //    16 ldx x4, [a+1024*i0+576]                      scanning.py:58
-    sub x7, x9, #128
-    movk x7, #0x700, lsl #48
-    .inst 0x00201007 //    17 ldx x7, [a+1024*i0+128]                      scanning.py:58
-    add x8, x5, #192
-    add x8, x8, #288, lsl #12
-    .inst 0x00201288 //    39 matint z[1::2] -= x[448] (*) y[192]          scanning.py:60
-    add x16, x2, #512
-    .inst 0x00201030 //    20 ldy y0, [s+512]                              scanning.py:56
-    movz x6, #0x14, lsl #16
-    .inst 0x002011c6 //    43 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-    add x7, x5, #64
-    add x7, x7, #16, lsl #12
-    .inst 0x00201287 //   163 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
-    add x8, x2, #576
-    movk x8, #0x100, lsl #48
-    .inst 0x00201028 //    28 ldy y1, [s+576]                              scanning.py:58
-    movz x16, #0x40
-    movk x16, #0x13, lsl #16
-    .inst 0x002011d0 //    47 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-    add x6, x5, #128
-    add x6, x6, #32, lsl #12
-    .inst 0x00201286 //   167 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-    sub x7, x5, #3904
-    sub x7, x7, #63, lsl #12
-    .inst 0x00201287 //   171 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
-    movz x8, #0x3, lsl #16
-    .inst 0x002011c8 //   175 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-    add x16, x9, #576
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //    44 ldx x3, [a+1024*i0+832]                      scanning.py:58
-    add x6, x9, #704
-    .inst 0x00201006 //    45 ldx x5, [a+1024*i0+960]                      scanning.py:58
-    add x7, x5, #64
-    .inst 0x00201287 //   179 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    add x8, x2, #768
-    movk x8, #0x100, lsl #48
-    .inst 0x00201028 //    48 ldy y1, [s+768]                              scanning.py:58
-    add x16, x2, #640
-    .inst 0x00201030 //    49 ldy y0, [s+640]                              scanning.py:58
-    add x6, x2, #832
-    movk x6, #0x300, lsl #48
-    .inst 0x00201026 //    50 ldy y3, [s+832]                              scanning.py:58
-    add x8, x5, #256, lsl #12
-    .inst 0x00201288 //    51 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
-    add x16, x2, #704
+    .inst 0x00201009 //     4 ldx x0,x1, [a+1024*i0]               saber.py:29 > scanning.py:56
+    add x16, x9, #448
     movk x16, #0x200, lsl #48
-    .inst 0x00201030 //    52 ldy y2, [s+704]                              scanning.py:58
-    add x6, x9, #640
-    .inst 0x00201006 //    53 ldx x5, [a+1024*i0+896]                      scanning.py:58
-    add x8, x8, #128
-    .inst 0x00201288 //    55 matint z[1::2] -= x[320] (*) y[128]          scanning.py:60
-    add x16, x7, #224, lsl #12
-    .inst 0x00201290 //    59 matint z[1::2] -= x[192] (*) y[64]           scanning.py:60
-    .inst 0x00201285 //   183 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-    add x6, x9, #512
-    .inst 0x00201006 //   124 ldx x5, [a+1024*i0+768]                      scanning.py:58
-    add x8, x8, #64
-    .inst 0x00201288 //   125 matint z[1::2] -= x[320] (*) y[192]          scanning.py:60
-    add x16, x2, #896
-    .inst 0x00201030 //   125 ldy y0, [s+896]                              scanning.py:58
-    sub x6, x5, #3968
-    sub x6, x6, #31, lsl #12
-    .inst 0x00201286 //   187 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-    add x8, x9, #448
-    movk x8, #0x300, lsl #48
-    .inst 0x00201008 //   126 ldx x3, [a+1024*i0+704]                      scanning.py:58
-    add x16, x5, #224, lsl #12
-    .inst 0x00201290 //   131 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
-    .inst 0x00201287 //   191 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    add x6, x6, #64
-    .inst 0x00201286 //   195 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
-    add x8, x9, #384
-    .inst 0x00201008 //   131 ldx x5, [a+1024*i0+640]                      scanning.py:58
-    .inst 0x00201285 //   199 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-    .inst 0x0020100d //   132 ldx x3, [constants]                          scanning.py:32
-    add x16, x2, #960
-    movk x16, #0x100, lsl #48
-    .inst 0x00201030 //   133 ldy y1, [s+960]                              scanning.py:58
-    add x7, x7, #256, lsl #12
-    .inst 0x00201287 //   138 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
-    movz x6, #0x1140
-    movk x6, #0x430, lsl #16
-    .inst 0x00201106 //   203 extrh x[320] = z[3]                          scanning.py:32
-    sub x8, x7, #272, lsl #12
-    .inst 0x00201288 //   204 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
-    movz x5, #0x1100
-    movk x5, #0x420, lsl #16
-    .inst 0x00201105 //   210 extrh x[256] = z[2]                          scanning.py:32
-    sub x16, x8, #2112
-    movk x16, #0x5, lsl #32
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   227 vecint z[0] += x[254] + 0                    scanning.py:23
-    add x7, x16, #272, lsl #12
-    .inst 0x00201247 //   228 vecint z[1] += x[318] + 0                    scanning.py:23
-    add x6, x5, #512, lsl #12
-    .inst 0x00201106 //   211 extrh x[256] = z[4]                          scanning.py:32
-    .inst 0x0020104e //   220 stx x5, [scratch]                            scanning.py:32
-    movz x8, #0x14c0
-    movk x8, #0x460, lsl #16
-    .inst 0x00201108 //   212 extrh y[192] = z[6]                          scanning.py:32
-    sub x5, x8, #192
-    .inst 0x00201105 //   213 extrh y[0] = z[6]                            scanning.py:32
-    movz x16, #0x1140
-    movk x16, #0x450, lsl #16
-    .inst 0x00201110 //   208 extrh x[320] = z[5]                          scanning.py:32
-    add x7, x4, #0
-    movk x7, #0x200, lsl #48
-    .inst 0x00201027 //   160 ldy y2, [constants]                          scanning.py:32
-    movz x6, #0xf0ba
-    movk x6, #0x3, lsl #16
-    movk x6, #0x1, lsl #48
-    .inst 0x00201246 //   231 vecint z[0] += x[252] + y[186]               scanning.py:26
-    movz x8, #0x1440
-    movk x8, #0x470, lsl #16
-    .inst 0x00201108 //   209 extrh y[64] = z[7]                           scanning.py:32
-    add x5, x6, #3968
-    add x5, x5, #271, lsl #12
-    .inst 0x00201245 //   232 vecint z[1] += x[316] + y[58]                scanning.py:26
-    movz x16, #0x1100
-    movk x16, #0x480, lsl #16
-    .inst 0x00201110 //   214 extrh x[256] = z[8]                          scanning.py:32
-    movz x7, #0x14c0
-    movk x7, #0x4a0, lsl #16
-    .inst 0x00201107 //   215 extrh y[192] = z[10]                         scanning.py:32
-    movk x6, #0xe0b6
-    .inst 0x00201246 //   235 vecint z[0] += x[248] + y[182]               scanning.py:26
-    add x8, x7, #1024, lsl #12
-    .inst 0x00201108 //   216 extrh y[192] = z[14]                         scanning.py:32
-    add x5, x14, #128
-    .inst 0x00201045 //   225 stx x5, [scratch+128]                        scanning.py:32
-    movz x16, #0x1140
-    movk x16, #0x490, lsl #16
-    .inst 0x00201110 //   217 extrh x[320] = z[9]                          scanning.py:32
-    sub x7, x7, #192
-    .inst 0x00201107 //   218 extrh y[0] = z[10]                           scanning.py:32
-    add x6, x3, #256
-    movk x6, #0x100, lsl #48
-    .inst 0x00201066 //   226 sty y1, [scratch+256]                        scanning.py:32
-    movz x8, #0x1440
-    movk x8, #0x4b0, lsl #16
-    .inst 0x00201108 //   219 extrh y[64] = z[11]                          scanning.py:32
-    movz x5, #0xe036
-    movk x5, #0x14, lsl #16
-    movk x5, #0x1, lsl #48
-    .inst 0x00201245 //   236 vecint z[1] += x[312] + y[54]                scanning.py:26
-    add x16, x14, #384
-    .inst 0x00201050 //   234 stx x5, [scratch+384]                        scanning.py:32
-    movz x7, #0x1140
-    movk x7, #0x4d0, lsl #16
-    .inst 0x00201107 //   220 extrh x[320] = z[13]                         scanning.py:32
-    add x6, x14, #640
-    .inst 0x00201046 //   237 stx x5, [scratch+640]                        scanning.py:32
-    movz x8, #0x1100
-    movk x8, #0x4c0, lsl #16
-    .inst 0x00201108 //   221 extrh x[256] = z[12]                         scanning.py:32
-    add x5, x3, #512
-    movk x5, #0x100, lsl #48
-    .inst 0x00201065 //   236 sty y1, [scratch+512]                        scanning.py:32
-    movz x16, #0x1400
-    movk x16, #0x4e0, lsl #16
-    .inst 0x00201110 //   222 extrh y[0] = z[14]                           scanning.py:32
-    movz x7, #0x1440
-    movk x7, #0x4f0, lsl #16
-    .inst 0x00201107 //   223 extrh y[64] = z[15]                          scanning.py:32
-    movz x6, #0xd032
-    movk x6, #0x14, lsl #16
-    movk x6, #0x1, lsl #48
-    .inst 0x00201246 //   240 vecint z[1] += x[308] + y[50]                scanning.py:26
-    movz x8, #0x1140
-    movk x8, #0x510, lsl #16
-    .inst 0x00201108 //   224 extrh x[320] = z[17]                         scanning.py:32
-    sub x5, x6, #3968
-    sub x5, x5, #271, lsl #12
-    .inst 0x00201245 //   239 vecint z[0] += x[244] + y[178]               scanning.py:26
-    add x16, x3, #768
-    movk x16, #0x100, lsl #48
-    .inst 0x00201070 //   240 sty y1, [scratch+768]                        scanning.py:32
-    movz x7, #0x1100
-    movk x7, #0x500, lsl #16
-    .inst 0x00201107 //   225 extrh x[256] = z[16]                         scanning.py:32
-    movz x6, #0x1440
-    movk x6, #0x530, lsl #16
-    .inst 0x00201106 //   226 extrh y[64] = z[19]                          scanning.py:32
-    movz x8, #0x1400
-    movk x8, #0x520, lsl #16
-    .inst 0x00201108 //   227 extrh y[0] = z[18]                           scanning.py:32
-    add x5, x5, #3964
-    add x5, x5, #270, lsl #12
-    .inst 0x00201245 //   244 vecint z[1] += x[304] + y[46]                scanning.py:26
-    add x16, x16, #256
-    .inst 0x00201070 //   243 sty y1, [scratch+1024]                       scanning.py:32
-    add x7, x14, #896
-    .inst 0x00201047 //   241 stx x5, [scratch+896]                        scanning.py:32
-    add x6, x8, #192
-    .inst 0x00201106 //   228 extrh y[192] = z[18]                         scanning.py:32
-    movz x8, #0x1140
-    movk x8, #0x550, lsl #16
-    .inst 0x00201108 //   229 extrh x[320] = z[21]                         scanning.py:32
-    movz x5, #0x1440
-    movk x5, #0x570, lsl #16
-    .inst 0x00201105 //   230 extrh y[64] = z[23]                          scanning.py:32
-    movz x16, #0xc0ae
-    movk x16, #0x3, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   245 vecint z[0] += x[240] + y[174]               scanning.py:26
-    movz x7, #0x1400
-    movk x7, #0x560, lsl #16
-    .inst 0x00201107 //   231 extrh y[0] = z[22]                           scanning.py:32
-    movz x6, #0x1100
-    movk x6, #0x540, lsl #16
-    .inst 0x00201106 //   232 extrh x[256] = z[20]                         scanning.py:32
-    add x8, x16, #3964
-    add x8, x8, #270, lsl #12
-    .inst 0x00201248 //   249 vecint z[1] += x[300] + y[42]                scanning.py:26
-    add x5, x14, #1152
-    .inst 0x00201045 //   246 stx x5, [scratch+1152]                       scanning.py:32
-    add x16, x7, #192
-    .inst 0x00201110 //   233 extrh y[192] = z[22]                         scanning.py:32
-    movz x7, #0x1140
-    movk x7, #0x590, lsl #16
-    .inst 0x00201107 //   234 extrh x[320] = z[25]                         scanning.py:32
-    movz x6, #0x1400
-    movk x6, #0x5a0, lsl #16
-    .inst 0x00201106 //   235 extrh y[0] = z[26]                           scanning.py:32
-    add x8, x14, #1408
-    .inst 0x00201048 //   251 stx x5, [scratch+1408]                       scanning.py:32
-    movz x5, #0xb0aa
-    movk x5, #0x3, lsl #16
-    movk x5, #0x1, lsl #48
-    .inst 0x00201245 //   250 vecint z[0] += x[236] + y[170]               scanning.py:26
-    movz x16, #0x1100
-    movk x16, #0x580, lsl #16
-    .inst 0x00201110 //   236 extrh x[256] = z[24]                         scanning.py:32
-    add x7, x6, #192
-    .inst 0x00201107 //   237 extrh y[192] = z[26]                         scanning.py:32
-    add x6, x3, #1280
-    movk x6, #0x100, lsl #48
-    .inst 0x00201066 //   247 sty y1, [scratch+1280]                       scanning.py:32
-    movz x8, #0x1440
-    movk x8, #0x5b0, lsl #16
-    .inst 0x00201108 //   238 extrh y[64] = z[27]                          scanning.py:32
-    add x5, x6, #256
-    .inst 0x00201065 //   255 sty y1, [scratch+1536]                       scanning.py:32
-    movz x16, #0xa026
-    movk x16, #0x14, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   255 vecint z[1] += x[296] + y[38]                scanning.py:26
-    add x7, x8, #1024, lsl #12
-    .inst 0x00201107 //   239 extrh y[64] = z[31]                          scanning.py:32
-    add x6, x6, #512
-    .inst 0x00201066 //   256 sty y1, [scratch+1792]                       scanning.py:32
-    movz x8, #0x1400
-    movk x8, #0x5e0, lsl #16
-    .inst 0x00201108 //   240 extrh y[0] = z[30]                           scanning.py:32
-    movz x5, #0x1140
-    movk x5, #0x5d0, lsl #16
-    .inst 0x00201105 //   241 extrh x[320] = z[29]                         scanning.py:32
-    add x16, x14, #1664
-    .inst 0x00201050 //   258 stx x5, [scratch+1664]                       scanning.py:32
-    movz x7, #0xa0a6
-    movk x7, #0x3, lsl #16
-    movk x7, #0x1, lsl #48
-    .inst 0x00201247 //   254 vecint z[0] += x[232] + y[166]               scanning.py:26
-    add x6, x8, #192
-    .inst 0x00201106 //   242 extrh y[192] = z[30]                         scanning.py:32
-    movz x8, #0x1100
-    movk x8, #0x5c0, lsl #16
-    .inst 0x00201108 //   243 extrh x[256] = z[28]                         scanning.py:32
-    movk x7, #0x90a2
-    .inst 0x00201247 //   260 vecint z[0] += x[228] + y[162]               scanning.py:26
-    add x5, x6, #1024, lsl #12
-    .inst 0x00201105 //   244 extrh y[192] = z[34]                         scanning.py:32
-    add x16, x7, #3968
-    add x16, x16, #271, lsl #12
-    .inst 0x00201250 //   261 vecint z[1] += x[292] + y[34]                scanning.py:26
-    add x6, x8, #1024, lsl #12
-    .inst 0x00201106 //   245 extrh x[256] = z[32]                         scanning.py:32
-    sub x8, x5, #192
-    .inst 0x00201108 //   246 extrh y[0] = z[34]                           scanning.py:32
-    movk x7, #0x809e
-    .inst 0x00201247 //   264 vecint z[0] += x[224] + y[158]               scanning.py:26
-    add x5, x5, #1024, lsl #12
-    .inst 0x00201105 //   247 extrh y[192] = z[38]                         scanning.py:32
-    movz x16, #0x1140
-    movk x16, #0x610, lsl #16
-    .inst 0x00201110 //   248 extrh x[320] = z[33]                         scanning.py:32
-    movz x6, #0x1440
-    movk x6, #0x630, lsl #16
-    .inst 0x00201106 //   249 extrh y[64] = z[35]                          scanning.py:32
-    add x8, x7, #3968
-    add x8, x8, #271, lsl #12
-    .inst 0x00201248 //   266 vecint z[1] += x[288] + y[30]                scanning.py:26
-    movz x7, #0x1100
-    movk x7, #0x640, lsl #16
-    .inst 0x00201107 //   250 extrh x[256] = z[36]                         scanning.py:32
-    sub x5, x8, #3972
-    sub x5, x5, #272, lsl #12
-    .inst 0x00201245 //   268 vecint z[0] += x[220] + y[154]               scanning.py:26
-    movz x16, #0x14c0
-    movk x16, #0x6a0, lsl #16
-    .inst 0x00201110 //   251 extrh y[192] = z[42]                         scanning.py:32
-    add x6, x3, #1984
-    movk x6, #0x100, lsl #48
-    .inst 0x00201066 //   266 sty y1, [scratch+1984]                       scanning.py:32
-    movz x8, #0x1440
-    movk x8, #0x670, lsl #16
-    .inst 0x00201108 //   252 extrh y[64] = z[39]                          scanning.py:32
-    movz x7, #0x1400
-    movk x7, #0x660, lsl #16
-    .inst 0x00201107 //   253 extrh y[0] = z[38]                           scanning.py:32
-    add x5, x14, #1920
-    .inst 0x00201045 //   265 stx x5, [scratch+1920]                       scanning.py:32
-    movz x16, #0x1140
-    movk x16, #0x650, lsl #16
-    .inst 0x00201110 //   254 extrh x[320] = z[37]                         scanning.py:32
-    movz x6, #0x701a
-    movk x6, #0x14, lsl #16
-    movk x6, #0x1, lsl #48
-    .inst 0x00201246 //   271 vecint z[1] += x[284] + y[26]                scanning.py:26
-    movz x8, #0x1100
-    movk x8, #0x680, lsl #16
-    .inst 0x00201108 //   255 extrh x[256] = z[40]                         scanning.py:32
-    sub x7, x6, #3972
-    sub x7, x7, #272, lsl #12
-    .inst 0x00201247 //   272 vecint z[0] += x[216] + y[150]               scanning.py:26
-    movz x5, #0x14c0
-    movk x5, #0x6e0, lsl #16
-    .inst 0x00201105 //   256 extrh y[192] = z[46]                         scanning.py:32
-    add x16, x3, #2112
-    movk x16, #0x100, lsl #48
-    .inst 0x00201070 //   269 sty y1, [scratch+2112]                       scanning.py:32
-    add x6, x14, #2048
-    .inst 0x00201046 //   271 stx x5, [scratch+2048]                       scanning.py:32
-    movz x8, #0x1400
-    movk x8, #0x6a0, lsl #16
-    .inst 0x00201108 //   257 extrh y[0] = z[42]                           scanning.py:32
-    movz x7, #0x1440
-    movk x7, #0x6b0, lsl #16
-    .inst 0x00201107 //   258 extrh y[64] = z[43]                          scanning.py:32
-    movz x5, #0x1140
-    movk x5, #0x690, lsl #16
-    .inst 0x00201105 //   259 extrh x[320] = z[41]                         scanning.py:32
-    movz x16, #0x6016
-    movk x16, #0x14, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   276 vecint z[1] += x[280] + y[22]                scanning.py:26
-    add x6, x3, #2240
-    movk x6, #0x100, lsl #48
-    .inst 0x00201066 //   275 sty y1, [scratch+2240]                       scanning.py:32
-    add x8, x7, #1024, lsl #12
-    .inst 0x00201108 //   260 extrh y[64] = z[47]                          scanning.py:32
-    add x7, x6, #128
-    .inst 0x00201067 //   277 sty y1, [scratch+2368]                       scanning.py:32
-    movz x5, #0x1400
-    movk x5, #0x6e0, lsl #16
-    .inst 0x00201105 //   261 extrh y[0] = z[46]                           scanning.py:32
-    movz x16, #0x1100
-    movk x16, #0x6c0, lsl #16
-    .inst 0x00201110 //   262 extrh x[256] = z[44]                         scanning.py:32
-    movz x6, #0x5092
-    movk x6, #0x3, lsl #16
-    movk x6, #0x1, lsl #48
-    .inst 0x00201246 //   279 vecint z[0] += x[212] + y[146]               scanning.py:26
-    movz x8, #0x14c0
-    movk x8, #0x720, lsl #16
-    .inst 0x00201108 //   263 extrh y[192] = z[50]                         scanning.py:32
-    add x7, x14, #2176
-    .inst 0x00201047 //   276 stx x5, [scratch+2176]                       scanning.py:32
-    movz x5, #0x1140
-    movk x5, #0x6d0, lsl #16
-    .inst 0x00201105 //   264 extrh x[320] = z[45]                         scanning.py:32
-    add x16, x14, #2304
-    .inst 0x00201050 //   281 stx x5, [scratch+2304]                       scanning.py:32
-    add x6, x6, #3968
-    add x6, x6, #271, lsl #12
-    .inst 0x00201246 //   281 vecint z[1] += x[276] + y[18]                scanning.py:26
-    movz x8, #0x1100
-    movk x8, #0x700, lsl #16
-    .inst 0x00201108 //   265 extrh x[256] = z[48]                         scanning.py:32
-    add x7, x5, #1024, lsl #12
-    .inst 0x00201107 //   266 extrh x[320] = z[49]                         scanning.py:32
-    movz x5, #0x1400
-    movk x5, #0x720, lsl #16
-    .inst 0x00201105 //   267 extrh y[0] = z[50]                           scanning.py:32
-    sub x16, x6, #3972
-    sub x16, x16, #272, lsl #12
-    .inst 0x00201250 //   283 vecint z[0] += x[208] + y[142]               scanning.py:26
-    movz x6, #0x1440
-    movk x6, #0x730, lsl #16
-    .inst 0x00201106 //   268 extrh y[64] = z[51]                          scanning.py:32
-    add x8, x16, #3968
-    add x8, x8, #271, lsl #12
-    .inst 0x00201248 //   285 vecint z[1] += x[272] + y[14]                scanning.py:26
-    movz x7, #0x1100
-    movk x7, #0x740, lsl #16
-    .inst 0x00201107 //   269 extrh x[256] = z[52]                         scanning.py:32
-    add x5, x14, #2432
-    .inst 0x00201045 //   283 stx x5, [scratch+2432]                       scanning.py:32
-    movz x16, #0x1140
-    movk x16, #0x750, lsl #16
-    .inst 0x00201110 //   270 extrh x[320] = z[53]                         scanning.py:32
-    add x6, x3, #2496
-    movk x6, #0x100, lsl #48
-    .inst 0x00201066 //   285 sty y1, [scratch+2496]                       scanning.py:32
-    movz x8, #0x1440
-    movk x8, #0x770, lsl #16
-    .inst 0x00201108 //   271 extrh y[64] = z[55]                          scanning.py:32
-    movz x7, #0x1400
-    movk x7, #0x760, lsl #16
-    .inst 0x00201107 //   272 extrh y[0] = z[54]                           scanning.py:32
-    movz x5, #0x300a
-    movk x5, #0x14, lsl #16
-    movk x5, #0x1, lsl #48
-    .inst 0x00201245 //   289 vecint z[1] += x[268] + y[10]                scanning.py:26
-    add x16, x14, #2560
-    .inst 0x00201050 //   287 stx x5, [scratch+2560]                       scanning.py:32
-    movz x6, #0x1140
-    movk x6, #0x790, lsl #16
-    .inst 0x00201106 //   273 extrh x[320] = z[57]                         scanning.py:32
-    add x8, x14, #2688
-    .inst 0x00201048 //   290 stx x5, [scratch+2688]                       scanning.py:32
-    add x7, x7, #192
-    .inst 0x00201107 //   274 extrh y[192] = z[54]                         scanning.py:32
-    sub x5, x5, #3968
-    sub x5, x5, #271, lsl #12
-    .inst 0x00201245 //   291 vecint z[0] += x[204] + y[138]               scanning.py:26
-    add x16, x7, #1024, lsl #12
-    .inst 0x00201110 //   275 extrh y[192] = z[58]                         scanning.py:32
-    add x6, x3, #2624
-    movk x6, #0x100, lsl #48
-    .inst 0x00201066 //   288 sty y1, [scratch+2624]                       scanning.py:32
-    movz x8, #0x1100
-    movk x8, #0x780, lsl #16
-    .inst 0x00201108 //   276 extrh x[256] = z[56]                         scanning.py:32
-    movk x5, #0x2086
-    .inst 0x00201245 //   295 vecint z[0] += x[200] + y[134]               scanning.py:26
-    add x7, x7, #2048, lsl #12
-    .inst 0x00201107 //   277 extrh y[192] = z[62]                         scanning.py:32
-    sub x16, x16, #192
-    .inst 0x00201110 //   278 extrh y[0] = z[58]                           scanning.py:32
-    movz x6, #0x1440
-    movk x6, #0x7b0, lsl #16
-    .inst 0x00201106 //   279 extrh y[64] = z[59]                          scanning.py:32
-    add x8, x5, #3968
-    add x8, x8, #271, lsl #12
-    .inst 0x00201248 //   296 vecint z[1] += x[264] + y[6]                 scanning.py:26
-    movz x5, #0x1100
-    movk x5, #0x7c0, lsl #16
-    .inst 0x00201105 //   280 extrh x[256] = z[60]                         scanning.py:32
-    sub x7, x8, #3972
-    sub x7, x7, #272, lsl #12
-    .inst 0x00201247 //   299 vecint z[0] += x[196] + y[130]               scanning.py:26
-    movz x16, #0x1480
-    movk x16, #0x7e0, lsl #16
-    .inst 0x00201110 //   281 extrh y[128] = z[62]                         scanning.py:32
-    movz x6, #0x14c0
-    movk x6, #0x7f0, lsl #16
-    .inst 0x00201106 //   282 extrh y[192] = z[63]                         scanning.py:32
-    movz x8, #0x1140
-    movk x8, #0x7d0, lsl #16
-    .inst 0x00201108 //   283 extrh x[320] = z[61]                         scanning.py:32
-    add x5, x7, #272, lsl #12
-    .inst 0x00201245 //   300 vecint z[1] += x[260] + y[130]               scanning.py:26
-    add x7, x9, #0
-    movk x7, #0x400, lsl #48
-    .inst 0x00201007 //   276 ldx x4, [a+1024*i0+256]                      scanning.py:58
-    .inst 0x002010aa //   306 stz z0,z1, [out+512*i0]                      scanning.py:33
-    sub x16, x11, #160, lsl #12
-    .inst 0x002011d0 //   308 mac16 z[0::2] = x[448] (*) y[448]            scanning.py:56
-    movz x6, #0x180
-    movk x6, #0x1, lsl #16
-    .inst 0x002011c6 //   312 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-    movz x8, #0x140
-    .inst 0x002011c8 //   316 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-    add x5, x3, #1728
-    movk x5, #0x300, lsl #48
-    .inst 0x00201065 //   299 sty y3, [scratch+1728]                       scanning.py:32
-    add x7, x2, #256
-    .inst 0x00201027 //   279 ldy y0, [s+256]                              scanning.py:58
-    add x16, x3, #2752
-    movk x16, #0x100, lsl #48
-    .inst 0x00201070 //   296 sty y1, [scratch+2752]                       scanning.py:32
-    add x6, x11, #80, lsl #12
-    .inst 0x002011c6 //   320 mac16 z[1::2] = x[384] (*) y[448]            scanning.py:56
-    movz x8, #0x180
-    movk x8, #0x17, lsl #16
-    .inst 0x002011c8 //   324 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-    movz x5, #0x140
-    movk x5, #0x11, lsl #16
-    .inst 0x002011c5 //   328 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    movz x7, #0x100
-    movk x7, #0x10, lsl #16
-    .inst 0x002011c7 //   332 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-    add x16, x2, #320
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 //   282 ldy y2, [s+320]                              scanning.py:58
-    movz x6, #0x12, lsl #16
+    .inst 0x00201010 //     6 ldx x2, [a+1024*i0+448]              saber.py:29 > scanning.py:58
+    .inst 0x002011cb //    10 mac16 z[1::2] = x[64] (*) y[448]     saber.py:29 > scanning.py:56
+    movz x5, #0x180
+    movk x5, #0x10, lsl #16
+    .inst 0x002011c5 //    15 mac16 z[1::2] += x[0] (*) y[384]     saber.py:29 > scanning.py:56
+    movz x6, #0x140
+    movk x6, #0x12, lsl #16
     movk x6, #0x8000, lsl #32
-    .inst 0x00201286 //   336 matint z[1::2] -= x[128] (*) y[0]            scanning.py:60
-    add x8, x9, #128
-    movk x8, #0x700, lsl #48
-    .inst 0x00201008 //   283 ldx x7, [a+1024*i0+384]                      scanning.py:58
-    add x5, x6, #128
-    add x5, x5, #80, lsl #12
-    .inst 0x00201285 //   340 matint z[1::2] -= x[448] (*) y[128]          scanning.py:60
-    sub x7, x6, #3840
-    sub x7, x7, #255, lsl #12
-    .inst 0x00201287 //   344 matint z[0::2] -= x[128] (*) y[256]          scanning.py:60
-    add x16, x9, #64
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //   284 ldx x3, [a+1024*i0+320]                      scanning.py:58
-    add x6, x9, #384
-    movk x6, #0x100, lsl #48
-    .inst 0x00201006 //   285 ldx x1, [a+1024*i0+640]                      scanning.py:58
-    add x8, x2, #384
-    movk x8, #0x300, lsl #48
-    .inst 0x00201028 //   286 ldy y3, [s+384]                              scanning.py:58
-    add x5, x2, #448
-    movk x5, #0x100, lsl #48
-    .inst 0x00201025 //   287 ldy y1, [s+448]                              scanning.py:58
-    movz x7, #0x7, lsl #16
-    movk x7, #0x8000, lsl #32
-    .inst 0x00201287 //   348 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
-    sub x16, x7, #3968
-    sub x16, x16, #63, lsl #12
-    .inst 0x00201290 //   352 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-    add x6, x7, #192
-    add x6, x6, #192, lsl #12
-    .inst 0x00201286 //   356 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
-    add x8, x2, #576
-    .inst 0x00201028 //   290 ldy y0, [s+576]                              scanning.py:58
-    sub x5, x6, #240, lsl #12
-    .inst 0x00201285 //   360 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-    add x7, x2, #512
+    .inst 0x00201286 //    19 matint z[1::2] -= x[128] (*) y[320]  saber.py:29 > scanning.py:60
+    .inst 0x0020102c //     7 ldy y0,y1,y2,y3, [s+256]             saber.py:29 > scanning.py:58
+    add x7, x9, #320
     movk x7, #0x300, lsl #48
-    .inst 0x00201027 //   292 ldy y3, [s+512]                              scanning.py:56
-    sub x16, x6, #128
-    sub x16, x16, #208, lsl #12
-    .inst 0x00201290 //   364 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
-    movz x6, #0xc0
-    movk x6, #0x1, lsl #16
-    .inst 0x002011c6 //   368 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
-    add x8, x9, #448
-    movk x8, #0x700, lsl #48
-    .inst 0x00201008 //   297 ldx x7, [a+1024*i0+704]                      scanning.py:58
+    .inst 0x00201007 //    11 ldx x3, [a+1024*i0+320]              saber.py:29 > scanning.py:58
+    add x8, x9, #256
+    movk x8, #0x500, lsl #48
+    .inst 0x00201008 //    12 ldx x5, [a+1024*i0+256]              saber.py:29 > scanning.py:58
+    add x16, x9, #192
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //    13 ldx x7, [a+1024*i0+192]              saber.py:29 > scanning.py:58
+    add x5, x9, #384
+    movk x5, #0x400, lsl #48
+    .inst 0x00201005 //    14 ldx x4, [a+1024*i0+384]              saber.py:29 > scanning.py:58
+    add x6, x6, #4032
+    add x6, x6, #31, lsl #12
+    .inst 0x00201286 //    23 matint z[1::2] -= x[256] (*) y[256]  saber.py:29 > scanning.py:60
+    movz x7, #0x13, lsl #16
+    movk x7, #0x8000, lsl #32
+    .inst 0x00201287 //    27 matint z[1::2] -= x[192] (*) y[0]    saber.py:29 > scanning.py:60
+    add x8, x7, #64
+    add x8, x8, #32, lsl #12
+    .inst 0x00201288 //    31 matint z[1::2] -= x[320] (*) y[64]   saber.py:29 > scanning.py:60
+    add x16, x7, #128
+    add x16, x16, #64, lsl #12
+    .inst 0x00201290 //    35 matint z[1::2] -= x[448] (*) y[128]  saber.py:29 > scanning.py:60
+    sub x5, x11, #272, lsl #12
+    .inst 0x002011c5 //   144 mac16 z[0::2] = x[0] (*) y[448]      saber.py:29 > scanning.py:56
+    sub x6, x7, #3712
+    sub x6, x6, #271, lsl #12
+    .inst 0x00201286 //   148 matint z[0::2] -= x[128] (*) y[384]  saber.py:29 > scanning.py:60
+    add x7, x9, #128
+    movk x7, #0x600, lsl #48
+    .inst 0x00201007 //    15 ldx x6, [a+1024*i0+128]              saber.py:29 > scanning.py:58
+    add x16, x6, #4032
+    add x16, x16, #31, lsl #12
+    .inst 0x00201290 //   152 matint z[0::2] -= x[256] (*) y[320]  saber.py:29 > scanning.py:60
+    add x5, x6, #3968
+    add x5, x5, #15, lsl #12
+    .inst 0x00201285 //   156 matint z[0::2] -= x[192] (*) y[256]  saber.py:29 > scanning.py:60
+    movz x6, #0x5, lsl #16
+    movk x6, #0x8000, lsl #32
+    .inst 0x00201286 //   160 matint z[0::2] -= x[320] (*) y[0]    saber.py:29 > scanning.py:60
+    sub x7, x8, #224, lsl #12
+    .inst 0x00201287 //   164 matint z[0::2] -= x[448] (*) y[64]   saber.py:29 > scanning.py:60
+    add x16, x2, #512
+    movk x16, #0x100, lsl #48
+    .inst 0x00201030 //    20 ldy y1, [s+512]                      saber.py:29 > scanning.py:56
+    add x5, x9, #576
+    movk x5, #0x400, lsl #48
+    .inst 0x00201005 //    21 ldx x4, [a+1024*i0+576]              saber.py:29 > scanning.py:58
+    add x6, x6, #192
+    add x6, x6, #272, lsl #12
+    .inst 0x00201286 //    39 matint z[1::2] -= x[384] (*) y[192]  saber.py:29 > scanning.py:60
+    movz x7, #0x40
+    movk x7, #0x14, lsl #16
+    .inst 0x002011c7 //    43 mac16 z[1::2] += x[256] (*) y[64]    saber.py:29 > scanning.py:56
+    add x16, x9, #512
+    movk x16, #0x500, lsl #48
+    .inst 0x00201010 //    28 ldx x5, [a+1024*i0+512]              saber.py:29 > scanning.py:56
+    add x5, x2, #576
+    .inst 0x00201025 //    29 ldy y0, [s+576]                      saber.py:29 > scanning.py:58
+    movz x6, #0x15, lsl #16
+    .inst 0x002011c6 //    47 mac16 z[1::2] += x[320] (*) y[0]     saber.py:29 > scanning.py:56
+    add x7, x9, #960
+    movk x7, #0x300, lsl #48
+    .inst 0x00201007 //    32 ldx x3, [a+1024*i0+960]              saber.py:29 > scanning.py:58
+    sub x16, x8, #4032
+    sub x16, x16, #239, lsl #12
+    .inst 0x00201290 //   168 matint z[0::2] -= x[384] (*) y[128]  saber.py:29 > scanning.py:60
     add x5, x2, #640
     movk x5, #0x200, lsl #48
-    .inst 0x00201025 //   298 ldy y2, [s+640]                              scanning.py:58
-    add x7, x9, #320
-    movk x7, #0x0, lsl #48
-    .inst 0x00201007 //   299 ldx x0, [a+1024*i0+576]                      scanning.py:58
-    add x16, x9, #512
-    movk x16, #0x200, lsl #48
-    .inst 0x00201010 //   300 ldx x2, [a+1024*i0+768]                      scanning.py:58
-    movz x6, #0x0
-    .inst 0x002011c6 //   372 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
-    add x8, x9, #256
-    movk x8, #0x600, lsl #48
-    .inst 0x00201008 //   301 ldx x6, [a+1024*i0+512]                      scanning.py:56
-    movz x5, #0x80
-    movk x5, #0x6, lsl #16
-    .inst 0x002011c5 //   376 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-    movz x7, #0x40
-    movk x7, #0x14, lsl #16
-    movk x7, #0x8000, lsl #32
-    .inst 0x00201287 //   380 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
-    movz x16, #0xc0
-    movk x16, #0x17, lsl #16
-    .inst 0x002011d0 //   384 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-    movz x6, #0x11, lsl #16
-    .inst 0x002011c6 //   388 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-    add x8, x5, #160, lsl #12
-    .inst 0x002011c8 //   392 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:56
+    .inst 0x00201025 //    36 ldy y2, [s+640]                      saber.py:29 > scanning.py:58
+    sub x6, x8, #3968
+    sub x6, x6, #319, lsl #12
+    .inst 0x00201286 //   172 matint z[0::2] -= x[64] (*) y[192]   saber.py:29 > scanning.py:60
+    add x7, x2, #832
+    movk x7, #0x300, lsl #48
+    .inst 0x00201027 //    40 ldy y3, [s+832]                      saber.py:29 > scanning.py:58
+    movz x16, #0x40
+    movk x16, #0x5, lsl #16
+    .inst 0x002011d0 //   176 mac16 z[0::2] += x[320] (*) y[64]    saber.py:29 > scanning.py:56
     add x5, x2, #704
     movk x5, #0x100, lsl #48
-    .inst 0x00201025 //   317 ldy y1, [s+704]                              scanning.py:58
-    add x7, x9, #704
-    movk x7, #0x0, lsl #48
-    .inst 0x00201007 //   318 ldx x0, [a+1024*i0+960]                      scanning.py:58
-    add x16, x2, #768
-    .inst 0x00201030 //   319 ldy y0, [s+768]                              scanning.py:58
-    add x6, x9, #640
-    movk x6, #0x100, lsl #48
-    .inst 0x00201006 //   320 ldx x1, [a+1024*i0+896]                      scanning.py:58
-    movz x8, #0x40
-    movk x8, #0x8000, lsl #32
-    .inst 0x00201288 //   396 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-    movz x5, #0x1, lsl #16
-    movk x5, #0x8000, lsl #32
-    .inst 0x00201285 //   400 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-    movz x7, #0x40
-    movk x7, #0x16, lsl #16
-    .inst 0x002011c7 //   404 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-    add x16, x9, #576
-    movk x16, #0x600, lsl #48
-    .inst 0x00201010 //   329 ldx x6, [a+1024*i0+832]                      scanning.py:58
-    add x6, x2, #832
-    movk x6, #0x300, lsl #48
-    .inst 0x00201026 //   330 ldy y3, [s+832]                              scanning.py:58
-    add x8, x2, #896
-    movk x8, #0x200, lsl #48
-    .inst 0x00201028 //   331 ldy y2, [s+896]                              scanning.py:58
-    add x5, x5, #192
-    add x5, x5, #80, lsl #12
-    .inst 0x00201285 //   408 matint z[0::2] -= x[384] (*) y[192]          scanning.py:60
-    sub x7, x5, #64
-    sub x7, x7, #64, lsl #12
-    .inst 0x00201287 //   412 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-    movz x16, #0x10, lsl #16
+    .inst 0x00201025 //    44 ldy y1, [s+704]                      saber.py:29 > scanning.py:58
+    add x6, x9, #896
+    movk x6, #0x500, lsl #48
+    .inst 0x00201006 //    45 ldx x5, [a+1024*i0+896]              saber.py:29 > scanning.py:58
+    sub x7, x8, #4032
+    sub x7, x7, #31, lsl #12
+    .inst 0x00201287 //    51 matint z[1::2] -= x[192] (*) y[128]  saber.py:29 > scanning.py:60
+    .inst 0x00201288 //    55 matint z[1::2] -= x[320] (*) y[64]   saber.py:29 > scanning.py:60
+    movz x16, #0x3, lsl #16
     movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //   416 matint z[1::2] -= x[0] (*) y[0]              scanning.py:60
-    add x6, x2, #960
-    .inst 0x00201026 //   341 ldy y0, [s+960]                              scanning.py:58
-    sub x8, x16, #144, lsl #12
-    .inst 0x00201288 //   420 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
-    add x5, x5, #176, lsl #12
-    .inst 0x00201285 //   424 matint z[1::2] -= x[64] (*) y[192]           scanning.py:60
-    add x7, x7, #320, lsl #12
-    .inst 0x00201287 //   428 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
-    add x16, x16, #32, lsl #12
-    .inst 0x00201290 //   432 matint z[1::2] -= x[128] (*) y[0]            scanning.py:60
-    movz x6, #0x1080
-    movk x6, #0x430, lsl #16
-    .inst 0x00201106 //   438 extrh x[128] = z[3]                          scanning.py:42
-    movz x8, #0x1040
-    movk x8, #0x420, lsl #16
-    .inst 0x00201108 //   436 extrh x[64] = z[2]                           scanning.py:42
-    sub x5, x16, #2048
-    movk x5, #0x5, lsl #32
-    movk x5, #0x1, lsl #48
-    .inst 0x00201245 //   455 vecint z[1] += x[126] + 0                    scanning.py:23
-    add x7, x3, #128
-    movk x7, #0x600, lsl #48
-    .inst 0x00201007 //   369 ldx x6, [scratch+128]                        scanning.py:32
-    .inst 0x00201003 //   370 ldx x0, [scratch]                            scanning.py:32
-    add x16, x3, #256
-    .inst 0x00201030 //   371 ldy y0, [scratch+256]                        scanning.py:32
-    sub x6, x5, #272, lsl #12
-    .inst 0x00201246 //   453 vecint z[0] += x[62] + 0                     scanning.py:23
-    movz x8, #0x1000
-    movk x8, #0x450, lsl #16
-    .inst 0x00201108 //   439 extrh x[0] = z[5]                            scanning.py:42
-    movz x5, #0x1440
-    movk x5, #0x460, lsl #16
-    .inst 0x00201105 //   437 extrh y[64] = z[6]                           scanning.py:42
-    movz x7, #0x11c0
-    movk x7, #0x440, lsl #16
-    .inst 0x00201107 //   440 extrh x[448] = z[4]                          scanning.py:42
-    movz x16, #0xf03a
-    movk x16, #0x6, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   457 vecint z[0] += x[444] + y[58]                scanning.py:26
-    sub x6, x5, #64
-    .inst 0x00201106 //   441 extrh y[0] = z[6]                            scanning.py:42
-    add x8, x5, #256, lsl #12
-    .inst 0x00201108 //   442 extrh y[64] = z[7]                           scanning.py:42
-    add x5, x16, #272, lsl #12
-    .inst 0x00201245 //   459 vecint z[1] += x[508] + y[58]                scanning.py:26
-    add x7, x3, #1472
-    movk x7, #0x100, lsl #48
-    .inst 0x00201067 //   459 sty y1, [scratch+1472]                       scanning.py:42
-    sub x16, x7, #960
-    .inst 0x00201030 //   401 ldy y1, [scratch+512]                        scanning.py:32
-    movz x6, #0x1040
-    movk x6, #0x480, lsl #16
-    .inst 0x00201106 //   443 extrh x[64] = z[8]                           scanning.py:42
-    add x8, x3, #1600
-    .inst 0x00201048 //   456 stx x0, [scratch+1600]                       scanning.py:42
-    add x5, x3, #1856
-    movk x5, #0x200, lsl #48
-    .inst 0x00201045 //   455 stx x2, [scratch+1856]                       scanning.py:42
-    add x7, x3, #640
-    movk x7, #0x700, lsl #48
-    .inst 0x00201007 //   405 ldx x7, [scratch+640]                        scanning.py:32
-    movz x16, #0x1080
-    movk x16, #0x490, lsl #16
-    .inst 0x00201110 //   444 extrh x[128] = z[9]                          scanning.py:42
-    add x6, x3, #384
-    .inst 0x00201006 //   409 ldx x0, [scratch+384]                        scanning.py:32
-    movz x8, #0x1480
-    movk x8, #0x4a0, lsl #16
-    .inst 0x00201108 //   445 extrh y[128] = z[10]                         scanning.py:42
-    movz x5, #0x14c0
-    movk x5, #0x4b0, lsl #16
-    .inst 0x00201105 //   446 extrh y[192] = z[11]                         scanning.py:42
-    movz x7, #0xe0b6
-    movk x7, #0x11, lsl #16
-    movk x7, #0x1, lsl #48
-    .inst 0x00201247 //   463 vecint z[1] += x[120] + y[182]               scanning.py:26
-    movz x16, #0xe076
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   462 vecint z[0] += x[56] + y[118]                scanning.py:26
-    movz x6, #0x1440
-    movk x6, #0x4e0, lsl #16
-    .inst 0x00201106 //   447 extrh y[64] = z[14]                          scanning.py:42
-    movz x8, #0x1000
-    movk x8, #0x4c0, lsl #16
-    .inst 0x00201108 //   448 extrh x[0] = z[12]                           scanning.py:42
-    add x5, x3, #896
-    movk x5, #0x600, lsl #48
-    .inst 0x00201005 //   433 ldx x6, [scratch+896]                        scanning.py:32
-    add x7, x3, #768
-    .inst 0x00201027 //   434 ldy y0, [scratch+768]                        scanning.py:32
-    movz x16, #0x1480
-    movk x16, #0x4f0, lsl #16
-    .inst 0x00201110 //   449 extrh y[128] = z[15]                         scanning.py:42
-    movz x6, #0x1040
-    movk x6, #0x4d0, lsl #16
-    .inst 0x00201106 //   450 extrh x[64] = z[13]                          scanning.py:42
-    movz x8, #0xd032
-    movk x8, #0x7, lsl #16
-    movk x8, #0x1, lsl #48
-    .inst 0x00201248 //   466 vecint z[0] += x[500] + y[50]                scanning.py:26
-    add x5, x8, #64
-    add x5, x5, #144, lsl #12
-    .inst 0x00201245 //   467 vecint z[1] += x[52] + y[114]                scanning.py:26
-    add x7, x3, #1088
-    movk x7, #0x100, lsl #48
-    .inst 0x00201047 //   467 stx x1, [scratch+1088]                       scanning.py:42
-    movz x16, #0x1440
-    movk x16, #0x520, lsl #16
-    .inst 0x00201110 //   451 extrh y[64] = z[18]                          scanning.py:42
-    movz x6, #0x11c0
-    movk x6, #0x500, lsl #16
-    .inst 0x00201106 //   452 extrh x[448] = z[16]                         scanning.py:42
-    add x8, x3, #1024
-    .inst 0x00201028 //   442 ldy y0, [scratch+1024]                       scanning.py:32
-    sub x5, x5, #68
-    sub x5, x5, #161, lsl #12
-    .inst 0x00201245 //   470 vecint z[0] += x[432] + y[46]                scanning.py:26
-    add x7, x3, #1408
-    movk x7, #0x600, lsl #48
-    .inst 0x00201007 //   443 ldx x6, [scratch+1408]                       scanning.py:32
-    movz x16, #0x1000
-    movk x16, #0x510, lsl #16
-    .inst 0x00201110 //   453 extrh x[0] = z[17]                           scanning.py:42
-    add x6, x3, #1344
-    movk x6, #0x200, lsl #48
-    .inst 0x00201046 //   461 stx x2, [scratch+1344]                       scanning.py:42
-    sub x8, x6, #384
-    .inst 0x00201068 //   466 sty y2, [scratch+960]                        scanning.py:42
-    add x5, x3, #1280
-    .inst 0x00201025 //   445 ldy y0, [scratch+1280]                       scanning.py:32
-    movz x7, #0x1480
-    movk x7, #0x530, lsl #16
-    .inst 0x00201107 //   454 extrh y[128] = z[19]                         scanning.py:42
-    add x16, x3, #832
-    .inst 0x00201050 //   470 stx x0, [scratch+832]                        scanning.py:42
-    movz x6, #0xc06e
-    movk x6, #0x17, lsl #16
-    movk x6, #0x1, lsl #48
-    .inst 0x00201246 //   471 vecint z[1] += x[496] + y[110]               scanning.py:26
-    add x8, x3, #1152
-    .inst 0x00201008 //   446 ldx x0, [scratch+1152]                       scanning.py:32
-    movz x5, #0x1040
-    movk x5, #0x540, lsl #16
-    .inst 0x00201105 //   455 extrh x[64] = z[20]                          scanning.py:42
-    movz x7, #0x1440
-    movk x7, #0x560, lsl #16
-    .inst 0x00201107 //   456 extrh y[64] = z[22]                          scanning.py:42
-    add x16, x3, #704
-    movk x16, #0x200, lsl #48
-    .inst 0x00201070 //   471 sty y2, [scratch+704]                        scanning.py:42
-    movz x6, #0x1480
-    movk x6, #0x570, lsl #16
-    .inst 0x00201106 //   457 extrh y[128] = z[23]                         scanning.py:42
-    movz x8, #0xb02a
-    movk x8, #0x1, lsl #48
-    .inst 0x00201248 //   474 vecint z[0] += x[44] + y[42]                 scanning.py:26
-    add x5, x3, #1536
-    .inst 0x00201025 //   450 ldy y0, [scratch+1536]                       scanning.py:32
-    movz x7, #0x1080
-    movk x7, #0x550, lsl #16
-    .inst 0x00201107 //   458 extrh x[128] = z[21]                         scanning.py:42
-    sub x16, x16, #256
-    .inst 0x00201070 //   474 sty y2, [scratch+448]                        scanning.py:42
-    movz x6, #0x11c0
-    movk x6, #0x580, lsl #16
-    .inst 0x00201106 //   459 extrh x[448] = z[24]                         scanning.py:42
-    add x8, x8, #64
-    add x8, x8, #272, lsl #12
-    .inst 0x00201248 //   475 vecint z[1] += x[108] + y[106]               scanning.py:26
-    movz x5, #0x1440
-    movk x5, #0x5a0, lsl #16
-    .inst 0x00201105 //   460 extrh y[64] = z[26]                          scanning.py:42
-    sub x7, x8, #68
-    sub x7, x7, #177, lsl #12
-    .inst 0x00201247 //   478 vecint z[0] += x[424] + y[38]                scanning.py:26
-    add x16, x3, #1792
-    .inst 0x00201030 //   454 ldy y0, [scratch+1792]                       scanning.py:32
-    movz x6, #0x1000
-    movk x6, #0x590, lsl #16
-    .inst 0x00201106 //   461 extrh x[0] = z[25]                           scanning.py:42
-    add x8, x3, #320
-    .inst 0x00201048 //   478 stx x0, [scratch+320]                        scanning.py:42
-    movz x5, #0x1480
-    movk x5, #0x5b0, lsl #16
-    .inst 0x00201105 //   462 extrh y[128] = z[27]                         scanning.py:42
-    add x7, x3, #192
-    movk x7, #0x200, lsl #48
-    .inst 0x00201067 //   479 sty y2, [scratch+192]                        scanning.py:42
-    movz x16, #0xa066
-    movk x16, #0x17, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   479 vecint z[1] += x[488] + y[102]               scanning.py:26
-    add x6, x6, #1024, lsl #12
-    .inst 0x00201106 //   463 extrh x[0] = z[29]                           scanning.py:42
-    add x8, x3, #1664
-    movk x8, #0x600, lsl #48
-    .inst 0x00201008 //   457 ldx x6, [scratch+1664]                       scanning.py:32
-    movz x5, #0x1440
-    movk x5, #0x5e0, lsl #16
-    .inst 0x00201105 //   464 extrh y[64] = z[30]                          scanning.py:42
-    movz x7, #0x11c0
-    movk x7, #0x5c0, lsl #16
-    .inst 0x00201107 //   465 extrh x[448] = z[28]                         scanning.py:42
-    sub x16, x16, #68
-    sub x16, x16, #273, lsl #12
-    .inst 0x00201250 //   482 vecint z[0] += x[420] + y[34]                scanning.py:26
-    movz x6, #0x1480
-    movk x6, #0x5f0, lsl #16
-    .inst 0x00201106 //   466 extrh y[128] = z[31]                         scanning.py:42
-    add x8, x16, #64
-    add x8, x8, #272, lsl #12
-    .inst 0x00201248 //   483 vecint z[1] += x[484] + y[98]                scanning.py:26
-    add x5, x3, #1920
-    movk x5, #0x700, lsl #48
-    .inst 0x00201005 //   460 ldx x7, [scratch+1920]                       scanning.py:32
-    add x7, x3, #0
-    movk x7, #0x200, lsl #48
-    .inst 0x00201067 //   483 sty y2, [scratch]                            scanning.py:42
-    movz x16, #0x1040
-    movk x16, #0x610, lsl #16
-    .inst 0x00201110 //   467 extrh x[64] = z[33]                          scanning.py:42
-    movz x6, #0x1440
-    movk x6, #0x620, lsl #16
-    .inst 0x00201106 //   468 extrh y[64] = z[34]                          scanning.py:42
-    add x8, x3, #64
-    .inst 0x00201048 //   480 stx x0, [scratch+64]                         scanning.py:42
-    movz x5, #0x1000
-    movk x5, #0x600, lsl #16
-    .inst 0x00201105 //   469 extrh x[0] = z[32]                           scanning.py:42
-    movz x7, #0x1480
-    movk x7, #0x630, lsl #16
-    .inst 0x00201107 //   470 extrh y[128] = z[35]                         scanning.py:42
-    movz x16, #0x805e
-    movk x16, #0x10, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   487 vecint z[1] += x[32] + y[94]                 scanning.py:26
-    add x6, x3, #1984
-    .inst 0x00201026 //   464 ldy y0, [scratch+1984]                       scanning.py:32
-    sub x8, x16, #64
-    sub x8, x8, #144, lsl #12
-    .inst 0x00201248 //   486 vecint z[0] += x[480] + y[30]                scanning.py:26
-    add x5, x3, #256
-    movk x5, #0x200, lsl #48
-    .inst 0x00201065 //   487 sty y2, [scratch+256]                        scanning.py:42
-    movz x7, #0x11c0
-    movk x7, #0x640, lsl #16
-    .inst 0x00201107 //   471 extrh x[448] = z[36]                         scanning.py:42
-    movz x16, #0x1000
-    movk x16, #0x650, lsl #16
-    .inst 0x00201110 //   472 extrh x[0] = z[37]                           scanning.py:42
-    movz x6, #0x1440
-    movk x6, #0x660, lsl #16
-    .inst 0x00201106 //   473 extrh y[64] = z[38]                          scanning.py:42
-    movz x8, #0x1480
-    movk x8, #0x670, lsl #16
-    .inst 0x00201108 //   474 extrh y[128] = z[39]                         scanning.py:42
-    movz x5, #0x705a
-    movk x5, #0x17, lsl #16
-    movk x5, #0x1, lsl #48
-    .inst 0x00201245 //   491 vecint z[1] += x[476] + y[90]                scanning.py:26
-    add x7, x3, #384
-    .inst 0x00201047 //   489 stx x0, [scratch+384]                        scanning.py:42
-    add x16, x16, #1024, lsl #12
-    .inst 0x00201110 //   475 extrh x[0] = z[41]                           scanning.py:42
-    add x6, x3, #640
-    .inst 0x00201046 //   492 stx x0, [scratch+640]                        scanning.py:42
-    add x8, x3, #2112
-    .inst 0x00201028 //   468 ldy y0, [scratch+2112]                       scanning.py:32
-    add x5, x3, #2048
-    movk x5, #0x600, lsl #48
-    .inst 0x00201005 //   469 ldx x6, [scratch+2048]                       scanning.py:32
-    add x7, x3, #1216
-    movk x7, #0x300, lsl #48
-    .inst 0x00201067 //   469 sty y3, [scratch+1216]                       scanning.py:42
-    add x16, x3, #512
-    movk x16, #0x200, lsl #48
-    .inst 0x00201070 //   491 sty y2, [scratch+512]                        scanning.py:42
-    movz x6, #0x701a
-    movk x6, #0x6, lsl #16
-    movk x6, #0x1, lsl #48
-    .inst 0x00201246 //   490 vecint z[0] += x[412] + y[26]                scanning.py:26
-    movz x8, #0x11c0
-    movk x8, #0x680, lsl #16
-    .inst 0x00201108 //   476 extrh x[448] = z[40]                         scanning.py:42
-    movz x5, #0x1480
-    movk x5, #0x6a0, lsl #16
-    .inst 0x00201105 //   477 extrh y[128] = z[42]                         scanning.py:42
-    add x7, x3, #2176
-    movk x7, #0x600, lsl #48
-    .inst 0x00201007 //   471 ldx x6, [scratch+2176]                       scanning.py:32
-    add x16, x3, #2240
-    movk x16, #0x100, lsl #48
-    .inst 0x00201030 //   472 ldy y1, [scratch+2240]                       scanning.py:32
-    sub x6, x6, #4036
-    .inst 0x00201246 //   494 vecint z[0] += x[408] + y[86]                scanning.py:26
-    add x8, x7, #256
-    .inst 0x00201008 //   473 ldx x6, [scratch+2432]                       scanning.py:32
-    movz x5, #0x14c0
-    movk x5, #0x6b0, lsl #16
-    .inst 0x00201105 //   478 extrh y[192] = z[43]                         scanning.py:42
-    add x7, x6, #64
-    add x7, x7, #272, lsl #12
-    .inst 0x00201247 //   495 vecint z[1] += x[472] + y[150]               scanning.py:26
-    movz x16, #0x1000
-    movk x16, #0x6c0, lsl #16
-    .inst 0x00201110 //   479 extrh x[0] = z[44]                           scanning.py:42
-    add x6, x3, #2368
-    .inst 0x00201026 //   474 ldy y0, [scratch+2368]                       scanning.py:32
-    movz x8, #0x1440
-    movk x8, #0x6e0, lsl #16
-    .inst 0x00201108 //   480 extrh y[64] = z[46]                          scanning.py:42
-    add x5, x3, #2304
-    movk x5, #0x700, lsl #48
-    .inst 0x00201005 //   475 ldx x7, [scratch+2304]                       scanning.py:32
-    add x7, x3, #128
-    movk x7, #0x100, lsl #48
-    .inst 0x00201047 //   484 stx x1, [scratch+128]                        scanning.py:42
-    movz x16, #0x1040
-    movk x16, #0x6d0, lsl #16
-    .inst 0x00201110 //   481 extrh x[64] = z[45]                          scanning.py:42
-    movz x6, #0x1480
-    movk x6, #0x6f0, lsl #16
-    .inst 0x00201106 //   482 extrh y[128] = z[47]                         scanning.py:42
-    movz x8, #0x5052
-    movk x8, #0x10, lsl #16
-    movk x8, #0x1, lsl #48
-    .inst 0x00201248 //   499 vecint z[1] += x[20] + y[82]                 scanning.py:26
-    add x5, x3, #1024
-    movk x5, #0x200, lsl #48
-    .inst 0x00201065 //   499 sty y2, [scratch+1024]                       scanning.py:42
-    sub x7, x8, #64
-    sub x7, x7, #144, lsl #12
-    .inst 0x00201247 //   498 vecint z[0] += x[468] + y[18]                scanning.py:26
-    movz x16, #0x1440
-    movk x16, #0x720, lsl #16
-    .inst 0x00201110 //   483 extrh y[64] = z[50]                          scanning.py:42
-    add x6, x3, #2496
-    .inst 0x00201026 //   477 ldy y0, [scratch+2496]                       scanning.py:32
-    movz x8, #0x1480
-    movk x8, #0x730, lsl #16
-    .inst 0x00201108 //   484 extrh y[128] = z[51]                         scanning.py:42
-    add x5, x5, #256
-    .inst 0x00201065 //   501 sty y2, [scratch+1280]                       scanning.py:42
-    movz x7, #0x11c0
-    movk x7, #0x700, lsl #16
-    .inst 0x00201107 //   485 extrh x[448] = z[48]                         scanning.py:42
-    movz x16, #0x1000
-    movk x16, #0x710, lsl #16
-    .inst 0x00201110 //   486 extrh x[0] = z[49]                           scanning.py:42
-    movz x6, #0x404e
-    movk x6, #0x17, lsl #16
-    movk x6, #0x1, lsl #48
-    .inst 0x00201246 //   503 vecint z[1] += x[464] + y[78]                scanning.py:26
-    add x8, x8, #1024, lsl #12
-    .inst 0x00201108 //   487 extrh y[128] = z[55]                         scanning.py:42
-    add x5, x3, #1152
-    .inst 0x00201045 //   503 stx x0, [scratch+1152]                       scanning.py:42
-    sub x7, x6, #64
-    sub x7, x7, #272, lsl #12
-    .inst 0x00201247 //   502 vecint z[0] += x[400] + y[14]                scanning.py:26
-    add x16, x3, #2560
-    movk x16, #0x600, lsl #48
-    .inst 0x00201010 //   481 ldx x6, [scratch+2560]                       scanning.py:32
-    sub x6, x11, #3343, lsl #12
-    .inst 0x00201106 //   488 extrh x[448] = z[52]                         scanning.py:42
-    movz x8, #0x1440
-    movk x8, #0x760, lsl #16
-    .inst 0x00201108 //   489 extrh y[64] = z[54]                          scanning.py:42
-    add x5, x3, #2624
-    .inst 0x00201025 //   483 ldy y0, [scratch+2624]                       scanning.py:32
-    movz x7, #0x1000
-    movk x7, #0x750, lsl #16
-    .inst 0x00201107 //   490 extrh x[0] = z[53]                           scanning.py:42
-    add x16, x3, #1408
-    .inst 0x00201050 //   507 stx x0, [scratch+1408]                       scanning.py:42
-    movz x6, #0x300a
-    movk x6, #0x6, lsl #16
-    movk x6, #0x1, lsl #48
-    .inst 0x00201246 //   506 vecint z[0] += x[396] + y[10]                scanning.py:26
-    add x8, x6, #64
-    add x8, x8, #272, lsl #12
-    .inst 0x00201248 //   507 vecint z[1] += x[460] + y[74]                scanning.py:26
-    movz x5, #0x1440
-    movk x5, #0x7a0, lsl #16
-    .inst 0x00201105 //   491 extrh y[64] = z[58]                          scanning.py:42
-    add x7, x3, #896
-    movk x7, #0x100, lsl #48
-    .inst 0x00201047 //   498 stx x1, [scratch+896]                        scanning.py:42
-    add x16, x3, #2752
-    .inst 0x00201030 //   485 ldy y0, [scratch+2752]                       scanning.py:32
-    add x6, x3, #2688
-    .inst 0x00201006 //   486 ldx x0, [scratch+2688]                       scanning.py:32
-    movz x8, #0x1040
-    movk x8, #0x780, lsl #16
-    .inst 0x00201108 //   492 extrh x[64] = z[56]                          scanning.py:42
-    add x5, x3, #576
-    movk x5, #0x200, lsl #48
-    .inst 0x00201045 //   486 stx x2, [scratch+576]                        scanning.py:42
-    movz x7, #0x2006
-    movk x7, #0x1, lsl #48
-    .inst 0x00201247 //   510 vecint z[0] += x[8] + y[6]                   scanning.py:26
-    add x16, x3, #1728
-    .inst 0x00201030 //   487 ldy y0, [scratch+1728]                       scanning.py:32
-    movz x6, #0x1080
-    movk x6, #0x790, lsl #16
-    .inst 0x00201106 //   493 extrh x[128] = z[57]                         scanning.py:42
-    add x8, x5, #960
-    .inst 0x00201068 //   504 sty y2, [scratch+1536]                       scanning.py:42
-    movz x5, #0x1480
-    movk x5, #0x7b0, lsl #16
-    .inst 0x00201105 //   494 extrh y[128] = z[59]                         scanning.py:42
-    movz x7, #0x1180
-    movk x7, #0x7c0, lsl #16
-    .inst 0x00201107 //   495 extrh x[384] = z[60]                         scanning.py:42
-    movz x16, #0x2046
-    movk x16, #0x11, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   511 vecint z[1] += x[72] + y[70]                 scanning.py:26
-    sub x6, x11, #1039, lsl #12
-    .inst 0x00201106 //   496 extrh x[448] = z[61]                         scanning.py:42
-    movz x8, #0x1440
-    movk x8, #0x7e0, lsl #16
-    .inst 0x00201108 //   497 extrh y[64] = z[62]                          scanning.py:42
-    add x5, x3, #1664
-    movk x5, #0x200, lsl #48
-    .inst 0x00201065 //   511 sty y2, [scratch+1664]                       scanning.py:42
-    movz x7, #0x1480
-    movk x7, #0x7f0, lsl #16
-    .inst 0x00201107 //   498 extrh y[128] = z[63]                         scanning.py:42
-    add x16, x16, #4092
-    add x16, x16, #78, lsl #12
-    .inst 0x00201250 //   515 vecint z[1] += x[388] + y[66]                scanning.py:26
-    sub x6, x16, #64
-    sub x6, x6, #272, lsl #12
-    .inst 0x00201246 //   514 vecint z[0] += x[324] + y[2]                 scanning.py:26
-    add x8, x10, #128
-    .inst 0x002010a8 //   521 stz z0,z1, [out+512*i0+128]                  scanning.py:37
-    add x5, x11, #32, lsl #12
-    .inst 0x002011c5 //   523 mac16 z[1::2] = x[192] (*) y[448]            scanning.py:56
-    sub x7, x9, #64
-    movk x7, #0x0, lsl #48
-    .inst 0x00201007 //   494 ldx x0, [a+1024*i0+192]                      scanning.py:58
-    sub x16, x9, #256
-    movk x16, #0x100, lsl #48
-    .inst 0x00201010 //   495 ldx x1, [a+1024*i0]                          scanning.py:56
-    movz x6, #0x180
-    movk x6, #0x14, lsl #16
-    .inst 0x002011c6 //   527 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-    movz x8, #0x140
-    movk x8, #0x10, lsl #16
-    .inst 0x002011c8 //   531 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
-    sub x5, x11, #208, lsl #12
-    .inst 0x002011c5 //   535 mac16 z[0::2] = x[256] (*) y[448]            scanning.py:56
-    add x7, x3, #768
-    movk x7, #0x300, lsl #48
-    .inst 0x00201067 //   496 sty y3, [scratch+768]                        scanning.py:42
-    sub x16, x9, #192
-    .inst 0x00201010 //   496 ldx x5, [a+1024*i0+64]                       scanning.py:58
-    movz x6, #0x180
-    .inst 0x002011c6 //   539 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
-    sub x8, x9, #128
-    movk x8, #0x600, lsl #48
-    .inst 0x00201008 //   497 ldx x6, [a+1024*i0+128]                      scanning.py:58
-    movz x5, #0x100
-    movk x5, #0x16, lsl #16
-    .inst 0x002011c5 //   543 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
-    movz x7, #0x140
-    movk x7, #0x6, lsl #16
-    .inst 0x002011c7 //   547 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
-    add x16, x2, #384
-    .inst 0x00201030 //   498 ldy y0, [s+384]                              scanning.py:58
-    sub x6, x5, #272, lsl #12
-    .inst 0x002011c6 //   551 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
-    add x8, x3, #1920
-    movk x8, #0x200, lsl #48
-    .inst 0x00201068 //   515 sty y2, [scratch+1920]                       scanning.py:42
-    add x5, x2, #320
-    movk x5, #0x100, lsl #48
-    .inst 0x00201025 //   499 ldy y1, [s+320]                              scanning.py:58
-    add x7, x9, #128
-    movk x7, #0x400, lsl #48
-    .inst 0x00201007 //   500 ldx x4, [a+1024*i0+384]                      scanning.py:58
-    add x16, x2, #576
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 //   501 ldy y2, [s+576]                              scanning.py:58
-    add x6, x2, #256
-    movk x6, #0x300, lsl #48
-    .inst 0x00201026 //   502 ldy y3, [s+256]                              scanning.py:58
-    movz x8, #0xc0
-    movk x8, #0x15, lsl #16
-    .inst 0x002011c8 //   555 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-    sub x5, x8, #320, lsl #12
-    .inst 0x002011c5 //   559 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
-    add x7, x9, #512
-    movk x7, #0x600, lsl #48
-    .inst 0x00201007 //   503 ldx x6, [a+1024*i0+768]                      scanning.py:58
-    movz x16, #0x40
-    movk x16, #0x11, lsl #16
-    .inst 0x002011d0 //   563 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-    add x6, x9, #192
-    movk x6, #0x100, lsl #48
-    .inst 0x00201006 //   504 ldx x1, [a+1024*i0+448]                      scanning.py:58
-    sub x8, x16, #256, lsl #12
-    movk x8, #0x8000, lsl #32
-    .inst 0x00201288 //   567 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
-    movz x5, #0x4, lsl #16
-    movk x5, #0x8000, lsl #32
-    .inst 0x00201285 //   571 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-    add x7, x5, #208, lsl #12
-    .inst 0x00201287 //   575 matint z[1::2] -= x[64] (*) y[0]             scanning.py:60
-    add x6, x6, #384
-    .inst 0x00201006 //   508 ldx x1, [a+1024*i0+832]                      scanning.py:58
-    add x8, x9, #704
-    .inst 0x00201008 //   509 ldx x5, [a+1024*i0+960]                      scanning.py:58
-    add x5, x2, #448
-    .inst 0x00201025 //   510 ldy y0, [s+448]                              scanning.py:58
-    add x7, x7, #48, lsl #12
-    .inst 0x00201287 //   579 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
-    sub x6, x7, #272, lsl #12
-    .inst 0x00201286 //   583 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-    add x8, x2, #512
-    movk x8, #0x100, lsl #48
-    .inst 0x00201028 //   512 ldy y1, [s+512]                              scanning.py:56
-    add x5, x9, #448
+    .inst 0x00201290 //   180 matint z[0::2] -= x[192] (*) y[0]    saber.py:29 > scanning.py:60
+    add x5, x9, #832
     movk x5, #0x300, lsl #48
-    .inst 0x00201005 //   513 ldx x3, [a+1024*i0+704]                      scanning.py:58
-    add x7, x3, #1856
-    movk x7, #0x400, lsl #48
-    .inst 0x00201007 //   514 ldx x4, [scratch+1856]                       scanning.py:42
-    .inst 0x002011d0 //   587 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-    movz x6, #0x80
-    movk x6, #0x16, lsl #16
-    .inst 0x002011c6 //   591 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-    add x8, x2, #768
-    .inst 0x00201028 //   516 ldy y0, [s+768]                              scanning.py:58
-    sub x5, x16, #176, lsl #12
-    .inst 0x002011c5 //   595 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
-    sub x7, x6, #304, lsl #12
-    .inst 0x002011c7 //   599 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-    add x16, x9, #384
-    movk x16, #0x600, lsl #48
-    .inst 0x00201010 //   524 ldx x6, [a+1024*i0+640]                      scanning.py:58
-    add x8, x2, #640
-    movk x8, #0x100, lsl #48
-    .inst 0x00201028 //   525 ldy y1, [s+640]                              scanning.py:58
-    add x7, x5, #208, lsl #12
-    .inst 0x002011c7 //   603 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-    .inst 0x002011c5 //   607 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
-    add x16, x2, #704
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 //   532 ldy y2, [s+704]                              scanning.py:58
-    .inst 0x002011c6 //   611 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-    add x8, x9, #320
-    movk x8, #0x0, lsl #48
-    .inst 0x00201008 //   536 ldx x0, [a+1024*i0+576]                      scanning.py:58
-    movz x7, #0x80
-    .inst 0x002011c7 //   615 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-    add x5, x2, #960
-    movk x5, #0x100, lsl #48
-    .inst 0x00201025 //   540 ldy y1, [s+960]                              scanning.py:58
-    add x16, x9, #256
-    movk x16, #0x600, lsl #48
-    .inst 0x00201010 //   541 ldx x6, [a+1024*i0+512]                      scanning.py:56
-    add x8, x9, #640
-    movk x8, #0x300, lsl #48
-    .inst 0x00201008 //   542 ldx x3, [a+1024*i0+896]                      scanning.py:58
-    add x7, x2, #832
-    movk x7, #0x200, lsl #48
-    .inst 0x00201027 //   543 ldy y2, [s+832]                              scanning.py:58
-    movz x5, #0x10, lsl #16
-    .inst 0x002011c5 //   619 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
-    movz x16, #0x6, lsl #16
-    .inst 0x002011d0 //   623 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-    .inst 0x002011c6 //   627 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-    movk x6, #0x5, lsl #16
-    movk x6, #0x8000, lsl #32
-    .inst 0x00201286 //   631 matint z[0::2] -= x[320] (*) y[128]          scanning.py:60
-    add x8, x7, #64
-    .inst 0x00201028 //   556 ldy y2, [s+896]                              scanning.py:58
-    sub x7, x6, #32, lsl #12
-    .inst 0x00201287 //   635 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-    sub x5, x6, #64
-    sub x5, x5, #64, lsl #12
-    .inst 0x00201285 //   639 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
-    add x16, x6, #256, lsl #12
-    .inst 0x00201290 //   643 matint z[1::2] -= x[320] (*) y[128]          scanning.py:60
-    add x6, x5, #288, lsl #12
-    .inst 0x00201286 //   647 matint z[1::2] -= x[192] (*) y[64]           scanning.py:60
-    movz x8, #0x1440
-    movk x8, #0x460, lsl #16
-    .inst 0x00201108 //   651 extrh y[64] = z[6]                           scanning.py:42
-    add x7, x3, #1472
-    .inst 0x00201027 //   576 ldy y0, [scratch+1472]                       scanning.py:42
-    movz x5, #0x1180
-    movk x5, #0x430, lsl #16
-    .inst 0x00201105 //   653 extrh x[384] = z[3]                          scanning.py:42
-    movz x16, #0x1140
-    movk x16, #0x420, lsl #16
-    .inst 0x00201110 //   652 extrh x[320] = z[2]                          scanning.py:42
-    movz x6, #0xf800
-    movk x6, #0x15, lsl #16
-    movk x6, #0x5, lsl #32
-    movk x6, #0x1, lsl #48
-    .inst 0x00201246 //   670 vecint z[1] += x[382] + 0                    scanning.py:23
-    sub x8, x6, #272, lsl #12
-    .inst 0x00201248 //   669 vecint z[0] += x[318] + 0                    scanning.py:23
-    add x7, x16, #512, lsl #12
-    .inst 0x00201107 //   654 extrh x[320] = z[4]                          scanning.py:42
-    add x5, x3, #1600
-    movk x5, #0x400, lsl #48
-    .inst 0x00201005 //   596 ldx x4, [scratch+1600]                       scanning.py:42
-    movk x8, #0xf03a
-    movk x8, #0x0, lsl #32
-    .inst 0x00201248 //   673 vecint z[0] += x[316] + y[58]                scanning.py:26
-    movz x16, #0x1100
-    movk x16, #0x480, lsl #16
-    .inst 0x00201110 //   655 extrh x[256] = z[8]                          scanning.py:42
-    add x6, x3, #1344
-    movk x6, #0x300, lsl #48
-    .inst 0x00201006 //   604 ldx x3, [scratch+1344]                       scanning.py:42
-    add x7, x3, #1792
-    movk x7, #0x600, lsl #48
-    .inst 0x00201047 //   670 stx x6, [scratch+1792]                       scanning.py:42
-    movz x5, #0x1480
-    movk x5, #0x470, lsl #16
-    .inst 0x00201105 //   656 extrh y[128] = z[7]                          scanning.py:42
-    movz x8, #0x1180
-    movk x8, #0x450, lsl #16
-    .inst 0x00201108 //   657 extrh x[384] = z[5]                          scanning.py:42
-    movz x16, #0xf07a
-    movk x16, #0x15, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   674 vecint z[1] += x[380] + y[122]               scanning.py:26
-    add x6, x3, #1216
-    .inst 0x00201026 //   616 ldy y0, [scratch+1216]                       scanning.py:42
-    movz x7, #0x1440
-    movk x7, #0x4a0, lsl #16
-    .inst 0x00201107 //   658 extrh y[64] = z[10]                          scanning.py:42
-    sub x5, x16, #68
-    sub x5, x5, #289, lsl #12
-    .inst 0x00201245 //   677 vecint z[0] += x[248] + y[54]                scanning.py:26
-    add x8, x3, #2048
-    movk x8, #0x200, lsl #48
-    .inst 0x00201068 //   673 sty y2, [scratch+2048]                       scanning.py:42
-    movz x16, #0x1480
-    movk x16, #0x4b0, lsl #16
-    .inst 0x00201110 //   659 extrh y[128] = z[11]                         scanning.py:42
-    movz x6, #0x1140
-    movk x6, #0x490, lsl #16
-    .inst 0x00201106 //   660 extrh x[320] = z[9]                          scanning.py:42
-    add x7, x5, #64
-    add x7, x7, #272, lsl #12
-    .inst 0x00201247 //   678 vecint z[1] += x[312] + y[118]               scanning.py:26
-    movz x5, #0x1440
-    movk x5, #0x4e0, lsl #16
-    .inst 0x00201105 //   661 extrh y[64] = z[14]                          scanning.py:42
-    add x8, x3, #1984
-    movk x8, #0x600, lsl #48
-    .inst 0x00201048 //   674 stx x6, [scratch+1984]                       scanning.py:42
-    add x16, x14, #2112
-    .inst 0x00201050 //   677 stx x5, [scratch+2112]                       scanning.py:42
-    add x6, x3, #1088
-    movk x6, #0x300, lsl #48
-    .inst 0x00201006 //   640 ldx x3, [scratch+1088]                       scanning.py:42
-    add x7, x3, #2176
-    movk x7, #0x200, lsl #48
-    .inst 0x00201067 //   676 sty y2, [scratch+2176]                       scanning.py:42
-    movz x5, #0x1100
-    movk x5, #0x4c0, lsl #16
-    .inst 0x00201105 //   662 extrh x[256] = z[12]                         scanning.py:42
-    movz x8, #0x1480
-    movk x8, #0x4f0, lsl #16
-    .inst 0x00201108 //   663 extrh y[128] = z[15]                         scanning.py:42
-    movz x16, #0x1140
-    movk x16, #0x4d0, lsl #16
-    .inst 0x00201110 //   664 extrh x[320] = z[13]                         scanning.py:42
-    movz x6, #0xd072
-    movk x6, #0x14, lsl #16
-    movk x6, #0x1, lsl #48
-    .inst 0x00201246 //   682 vecint z[1] += x[308] + y[114]               scanning.py:26
-    add x7, x14, #2240
-    .inst 0x00201047 //   681 stx x5, [scratch+2240]                       scanning.py:42
-    add x5, x16, #768, lsl #12
-    .inst 0x00201105 //   665 extrh x[320] = z[16]                         scanning.py:42
-    add x8, x3, #960
-    .inst 0x00201028 //   654 ldy y0, [scratch+960]                        scanning.py:42
-    sub x16, x6, #64
-    sub x16, x16, #272, lsl #12
-    .inst 0x00201250 //   681 vecint z[0] += x[244] + y[50]                scanning.py:26
-    add x6, x3, #832
-    movk x6, #0x400, lsl #48
-    .inst 0x00201006 //   655 ldx x4, [scratch+832]                        scanning.py:42
-    add x7, x3, #704
-    .inst 0x00201027 //   656 ldy y0, [scratch+704]                        scanning.py:42
-    movz x5, #0x1440
-    movk x5, #0x520, lsl #16
-    .inst 0x00201105 //   666 extrh y[64] = z[18]                          scanning.py:42
-    add x8, x16, #4092
-    add x8, x8, #14, lsl #12
-    .inst 0x00201248 //   685 vecint z[0] += x[304] + y[46]                scanning.py:26
-    movz x16, #0x1180
-    movk x16, #0x510, lsl #16
-    .inst 0x00201110 //   667 extrh x[384] = z[17]                         scanning.py:42
-    add x6, x3, #2304
-    movk x6, #0x200, lsl #48
-    .inst 0x00201066 //   680 sty y2, [scratch+2304]                       scanning.py:42
-    movz x7, #0x1480
-    movk x7, #0x530, lsl #16
-    .inst 0x00201107 //   668 extrh y[128] = z[19]                         scanning.py:42
-    add x5, x8, #64
-    add x5, x5, #272, lsl #12
-    .inst 0x00201245 //   686 vecint z[1] += x[368] + y[110]               scanning.py:26
-    add x8, x3, #576
-    movk x8, #0x400, lsl #48
-    .inst 0x00201008 //   660 ldx x4, [scratch+576]                        scanning.py:42
-    movz x16, #0x1140
-    movk x16, #0x540, lsl #16
-    .inst 0x00201110 //   669 extrh x[320] = z[20]                         scanning.py:42
-    add x6, x3, #448
-    .inst 0x00201026 //   661 ldy y0, [scratch+448]                        scanning.py:42
-    movz x7, #0x1440
-    movk x7, #0x560, lsl #16
-    .inst 0x00201107 //   670 extrh y[64] = z[22]                          scanning.py:42
-    sub x5, x5, #68
-    sub x5, x5, #273, lsl #12
-    .inst 0x00201245 //   689 vecint z[0] += x[300] + y[42]                scanning.py:26
-    add x8, x3, #2368
-    movk x8, #0x600, lsl #48
-    .inst 0x00201048 //   684 stx x6, [scratch+2368]                       scanning.py:42
-    movz x16, #0x1180
-    movk x16, #0x550, lsl #16
-    .inst 0x00201110 //   671 extrh x[384] = z[21]                         scanning.py:42
-    add x6, x3, #2432
-    movk x6, #0x200, lsl #48
-    .inst 0x00201066 //   685 sty y2, [scratch+2432]                       scanning.py:42
-    movz x7, #0x1480
-    movk x7, #0x570, lsl #16
-    .inst 0x00201107 //   672 extrh y[128] = z[23]                         scanning.py:42
-    add x5, x5, #64
-    add x5, x5, #272, lsl #12
-    .inst 0x00201245 //   690 vecint z[1] += x[364] + y[106]               scanning.py:26
-    add x8, x3, #320
-    movk x8, #0x400, lsl #48
-    .inst 0x00201008 //   666 ldx x4, [scratch+320]                        scanning.py:42
-    movz x16, #0x1140
-    movk x16, #0x580, lsl #16
-    .inst 0x00201110 //   673 extrh x[320] = z[24]                         scanning.py:42
-    add x6, x3, #192
-    .inst 0x00201026 //   667 ldy y0, [scratch+192]                        scanning.py:42
-    movz x7, #0x1440
-    movk x7, #0x5a0, lsl #16
-    .inst 0x00201107 //   674 extrh y[64] = z[26]                          scanning.py:42
-    sub x5, x5, #68
-    sub x5, x5, #273, lsl #12
-    .inst 0x00201245 //   693 vecint z[0] += x[296] + y[38]                scanning.py:26
-    add x8, x3, #2496
-    movk x8, #0x600, lsl #48
-    .inst 0x00201048 //   688 stx x6, [scratch+2496]                       scanning.py:42
-    movz x16, #0x1180
-    movk x16, #0x590, lsl #16
-    .inst 0x00201110 //   675 extrh x[384] = z[25]                         scanning.py:42
-    add x6, x3, #2560
-    movk x6, #0x200, lsl #48
-    .inst 0x00201066 //   689 sty y2, [scratch+2560]                       scanning.py:42
-    movz x7, #0x1480
-    movk x7, #0x5b0, lsl #16
-    .inst 0x00201107 //   676 extrh y[128] = z[27]                         scanning.py:42
-    add x5, x5, #64
-    add x5, x5, #272, lsl #12
-    .inst 0x00201245 //   694 vecint z[1] += x[360] + y[102]               scanning.py:26
-    add x8, x3, #64
-    movk x8, #0x400, lsl #48
-    .inst 0x00201008 //   671 ldx x4, [scratch+64]                         scanning.py:42
-    movz x16, #0x1140
-    movk x16, #0x5c0, lsl #16
-    .inst 0x00201110 //   677 extrh x[320] = z[28]                         scanning.py:42
-    .inst 0x00201023 //   672 ldy y0, [scratch]                            scanning.py:42
-    movz x6, #0x1440
-    movk x6, #0x5e0, lsl #16
-    .inst 0x00201106 //   678 extrh y[64] = z[30]                          scanning.py:42
-    sub x7, x5, #68
-    sub x7, x7, #273, lsl #12
-    .inst 0x00201247 //   697 vecint z[0] += x[292] + y[34]                scanning.py:26
-    add x5, x3, #2624
-    movk x5, #0x600, lsl #48
-    .inst 0x00201045 //   692 stx x6, [scratch+2624]                       scanning.py:42
-    movz x8, #0x1180
-    movk x8, #0x5d0, lsl #16
-    .inst 0x00201108 //   679 extrh x[384] = z[29]                         scanning.py:42
-    add x16, x3, #2688
-    movk x16, #0x200, lsl #48
-    .inst 0x00201070 //   693 sty y2, [scratch+2688]                       scanning.py:42
-    movz x6, #0x1480
-    movk x6, #0x5f0, lsl #16
-    .inst 0x00201106 //   680 extrh y[128] = z[31]                         scanning.py:42
-    add x7, x7, #64
-    add x7, x7, #272, lsl #12
-    .inst 0x00201247 //   698 vecint z[1] += x[356] + y[98]                scanning.py:26
-    add x5, x3, #128
-    movk x5, #0x400, lsl #48
-    .inst 0x00201005 //   675 ldx x4, [scratch+128]                        scanning.py:42
-    movz x8, #0x1140
-    movk x8, #0x600, lsl #16
-    .inst 0x00201108 //   681 extrh x[320] = z[32]                         scanning.py:42
-    add x16, x3, #256
-    .inst 0x00201030 //   676 ldy y0, [scratch+256]                        scanning.py:42
-    movz x6, #0x1440
-    movk x6, #0x620, lsl #16
-    .inst 0x00201106 //   682 extrh y[64] = z[34]                          scanning.py:42
-    sub x7, x7, #68
-    sub x7, x7, #273, lsl #12
-    .inst 0x00201247 //   701 vecint z[0] += x[288] + y[30]                scanning.py:26
-    add x5, x3, #2752
-    movk x5, #0x600, lsl #48
-    .inst 0x00201045 //   696 stx x6, [scratch+2752]                       scanning.py:42
-    movz x8, #0x1180
-    movk x8, #0x610, lsl #16
-    .inst 0x00201108 //   683 extrh x[384] = z[33]                         scanning.py:42
-    add x16, x3, #1728
-    movk x16, #0x200, lsl #48
-    .inst 0x00201070 //   697 sty y2, [scratch+1728]                       scanning.py:42
-    movz x6, #0x1480
-    movk x6, #0x630, lsl #16
-    .inst 0x00201106 //   684 extrh y[128] = z[35]                         scanning.py:42
-    add x7, x7, #64
-    add x7, x7, #272, lsl #12
-    .inst 0x00201247 //   702 vecint z[1] += x[352] + y[94]                scanning.py:26
-    sub x5, x16, #128
-    .inst 0x00201065 //   701 sty y2, [scratch+1600]                       scanning.py:42
-    add x8, x6, #1024, lsl #12
-    .inst 0x00201108 //   685 extrh y[128] = z[39]                         scanning.py:42
-    movz x16, #0x1140
-    movk x16, #0x650, lsl #16
-    .inst 0x00201110 //   686 extrh x[320] = z[37]                         scanning.py:42
-    movz x6, #0x1440
-    movk x6, #0x660, lsl #16
-    .inst 0x00201106 //   687 extrh y[64] = z[38]                          scanning.py:42
-    movz x7, #0x1100
-    movk x7, #0x640, lsl #16
-    .inst 0x00201107 //   688 extrh x[256] = z[36]                         scanning.py:42
-    movz x5, #0x705a
-    movk x5, #0x14, lsl #16
-    movk x5, #0x1, lsl #48
-    .inst 0x00201245 //   706 vecint z[1] += x[284] + y[90]                scanning.py:26
-    add x8, x3, #384
-    movk x8, #0x300, lsl #48
-    .inst 0x00201008 //   682 ldx x3, [scratch+384]                        scanning.py:42
-    add x16, x14, #1472
-    .inst 0x00201050 //   703 stx x5, [scratch+1472]                       scanning.py:42
-    add x6, x3, #512
-    .inst 0x00201026 //   683 ldy y0, [scratch+512]                        scanning.py:42
-    sub x7, x5, #64
-    sub x7, x7, #272, lsl #12
-    .inst 0x00201247 //   705 vecint z[0] += x[220] + y[26]                scanning.py:26
-    movz x5, #0x1100
-    movk x5, #0x680, lsl #16
-    .inst 0x00201105 //   689 extrh x[256] = z[40]                         scanning.py:42
-    movz x8, #0x1440
-    movk x8, #0x6a0, lsl #16
-    .inst 0x00201108 //   690 extrh y[64] = z[42]                          scanning.py:42
-    add x16, x3, #640
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //   684 ldx x3, [scratch+640]                        scanning.py:42
-    movz x6, #0x1140
-    movk x6, #0x690, lsl #16
-    .inst 0x00201106 //   691 extrh x[320] = z[41]                         scanning.py:42
-    add x7, x14, #1216
-    .inst 0x00201047 //   708 stx x5, [scratch+1216]                       scanning.py:42
-    add x5, x3, #768
-    .inst 0x00201025 //   685 ldy y0, [scratch+768]                        scanning.py:42
-    movz x8, #0x6016
-    movk x8, #0x3, lsl #16
-    movk x8, #0x1, lsl #48
-    .inst 0x00201248 //   709 vecint z[0] += x[216] + y[22]                scanning.py:26
-    add x16, x16, #256
-    .inst 0x00201010 //   686 ldx x3, [scratch+896]                        scanning.py:42
-    add x6, x3, #1024
-    .inst 0x00201026 //   687 ldy y0, [scratch+1024]                       scanning.py:42
-    add x7, x3, #1856
-    movk x7, #0x600, lsl #48
-    .inst 0x00201047 //   700 stx x6, [scratch+1856]                       scanning.py:42
-    movz x5, #0x1180
-    movk x5, #0x710, lsl #16
-    .inst 0x00201105 //   692 extrh x[384] = z[49]                         scanning.py:42
-    add x8, x3, #1344
-    movk x8, #0x200, lsl #48
-    .inst 0x00201068 //   702 sty y2, [scratch+1344]                       scanning.py:42
-    movz x16, #0x1480
-    movk x16, #0x6b0, lsl #16
-    .inst 0x00201110 //   693 extrh y[128] = z[43]                         scanning.py:42
-    sub x6, x8, #256
-    .inst 0x00201066 //   710 sty y2, [scratch+1088]                       scanning.py:42
-    movz x7, #0x6056
-    movk x7, #0x14, lsl #16
-    movk x7, #0x1, lsl #48
-    .inst 0x00201247 //   710 vecint z[1] += x[280] + y[86]                scanning.py:26
-    movz x5, #0x1100
-    movk x5, #0x6c0, lsl #16
-    .inst 0x00201105 //   694 extrh x[256] = z[44]                         scanning.py:42
-    movz x8, #0x1440
-    movk x8, #0x6e0, lsl #16
-    .inst 0x00201108 //   695 extrh y[64] = z[46]                          scanning.py:42
-    sub x16, x7, #68
-    sub x16, x16, #273, lsl #12
-    .inst 0x00201250 //   713 vecint z[0] += x[212] + y[18]                scanning.py:26
-    add x6, x3, #1280
-    .inst 0x00201026 //   690 ldy y0, [scratch+1280]                       scanning.py:42
-    movz x7, #0x1480
-    movk x7, #0x6f0, lsl #16
-    .inst 0x00201107 //   696 extrh y[128] = z[47]                         scanning.py:42
-    movz x5, #0x1140
-    movk x5, #0x6d0, lsl #16
-    .inst 0x00201105 //   697 extrh x[320] = z[45]                         scanning.py:42
-    add x8, x14, #960
-    .inst 0x00201048 //   714 stx x5, [scratch+960]                        scanning.py:42
-    add x16, x16, #64
-    add x16, x16, #272, lsl #12
-    .inst 0x00201250 //   714 vecint z[1] += x[276] + y[82]                scanning.py:26
-    add x6, x5, #768, lsl #12
-    .inst 0x00201106 //   698 extrh x[320] = z[48]                         scanning.py:42
-    movz x7, #0x1440
-    movk x7, #0x720, lsl #16
-    .inst 0x00201107 //   699 extrh y[64] = z[50]                          scanning.py:42
-    add x5, x3, #1152
-    movk x5, #0x400, lsl #48
-    .inst 0x00201005 //   693 ldx x4, [scratch+1152]                       scanning.py:42
-    sub x8, x16, #68
-    sub x8, x8, #257, lsl #12
-    .inst 0x00201248 //   717 vecint z[0] += x[272] + y[14]                scanning.py:26
-    movz x16, #0x1100
-    movk x16, #0x740, lsl #16
-    .inst 0x00201110 //   700 extrh x[256] = z[52]                         scanning.py:42
-    add x6, x3, #1536
-    .inst 0x00201026 //   694 ldy y0, [scratch+1536]                       scanning.py:42
-    add x7, x3, #1408
+    .inst 0x00201005 //    56 ldx x3, [a+1024*i0+832]              saber.py:29 > scanning.py:58
+    add x6, x2, #768
+    .inst 0x00201026 //    57 ldy y0, [s+768]                      saber.py:29 > scanning.py:58
+    add x7, x16, #256, lsl #12
+    .inst 0x00201287 //    59 matint z[1::2] -= x[192] (*) y[0]    saber.py:29 > scanning.py:60
+    add x8, x16, #128
+    add x8, x8, #32, lsl #12
+    .inst 0x00201288 //   184 matint z[0::2] -= x[320] (*) y[128]  saber.py:29 > scanning.py:60
+    add x16, x9, #768
+    movk x16, #0x500, lsl #48
+    .inst 0x00201010 //   125 ldx x5, [a+1024*i0+768]              saber.py:29 > scanning.py:58
+    add x5, x7, #192
+    add x5, x5, #32, lsl #12
+    .inst 0x00201285 //   126 matint z[1::2] -= x[320] (*) y[192]  saber.py:29 > scanning.py:60
+    sub x6, x7, #4032
+    sub x6, x6, #255, lsl #12
+    .inst 0x00201286 //   188 matint z[0::2] -= x[192] (*) y[64]   saber.py:29 > scanning.py:60
+    add x7, x9, #704
     movk x7, #0x300, lsl #48
-    .inst 0x00201007 //   695 ldx x3, [scratch+1408]                       scanning.py:42
-    add x5, x3, #832
-    movk x5, #0x200, lsl #48
-    .inst 0x00201065 //   713 sty y2, [scratch+832]                        scanning.py:42
-    movz x8, #0x1480
-    movk x8, #0x730, lsl #16
-    .inst 0x00201108 //   701 extrh y[128] = z[51]                         scanning.py:42
-    movz x16, #0x404e
-    movk x16, #0x15, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   718 vecint z[1] += x[336] + y[78]                scanning.py:26
-    movz x6, #0x1440
-    movk x6, #0x760, lsl #16
-    .inst 0x00201106 //   702 extrh y[64] = z[54]                          scanning.py:42
-    sub x7, x16, #68
-    sub x7, x7, #289, lsl #12
-    .inst 0x00201247 //   721 vecint z[0] += x[204] + y[10]                scanning.py:26
-    add x5, x3, #1664
-    .inst 0x00201025 //   697 ldy y0, [scratch+1664]                       scanning.py:42
-    add x8, x3, #576
-    movk x8, #0x200, lsl #48
-    .inst 0x00201068 //   718 sty y2, [scratch+576]                        scanning.py:42
-    movz x16, #0x1140
-    movk x16, #0x750, lsl #16
-    .inst 0x00201110 //   703 extrh x[320] = z[53]                         scanning.py:42
-    movz x6, #0x10c0
-    movk x6, #0x780, lsl #16
-    .inst 0x00201106 //   704 extrh x[192] = z[56]                         scanning.py:42
-    movz x7, #0x1480
-    movk x7, #0x770, lsl #16
-    .inst 0x00201107 //   705 extrh y[128] = z[55]                         scanning.py:42
-    movz x5, #0x304a
-    movk x5, #0x14, lsl #16
-    movk x5, #0x1, lsl #48
-    .inst 0x00201245 //   722 vecint z[1] += x[268] + y[74]                scanning.py:26
-    movz x8, #0x1440
-    movk x8, #0x7a0, lsl #16
-    .inst 0x00201108 //   706 extrh y[64] = z[58]                          scanning.py:42
-    sub x16, x5, #68
-    sub x16, x16, #289, lsl #12
-    .inst 0x00201250 //   725 vecint z[0] += x[136] + y[6]                 scanning.py:26
-    add x6, x3, #1920
-    .inst 0x00201026 //   701 ldy y0, [scratch+1920]                       scanning.py:42
-    add x7, x3, #448
-    movk x7, #0x200, lsl #48
-    .inst 0x00201067 //   722 sty y2, [scratch+448]                        scanning.py:42
-    movz x5, #0x1100
-    movk x5, #0x790, lsl #16
-    .inst 0x00201105 //   707 extrh x[256] = z[57]                         scanning.py:42
-    movz x8, #0x1480
-    movk x8, #0x7b0, lsl #16
-    .inst 0x00201108 //   708 extrh y[128] = z[59]                         scanning.py:42
-    add x16, x16, #64
-    add x16, x16, #272, lsl #12
-    .inst 0x00201250 //   726 vecint z[1] += x[200] + y[70]                scanning.py:26
-    movz x6, #0x1440
-    movk x6, #0x7e0, lsl #16
-    .inst 0x00201106 //   709 extrh y[64] = z[62]                          scanning.py:42
-    sub x7, x7, #128
-    .inst 0x00201067 //   725 sty y2, [scratch+320]                        scanning.py:42
-    movz x5, #0x1000
-    movk x5, #0x7c0, lsl #16
-    .inst 0x00201105 //   710 extrh x[0] = z[60]                           scanning.py:42
-    sub x8, x16, #68
-    sub x8, x8, #193, lsl #12
-    .inst 0x00201248 //   729 vecint z[0] += x[452] + y[2]                 scanning.py:26
-    add x16, x3, #64
-    movk x16, #0x400, lsl #48
-    .inst 0x00201050 //   724 stx x4, [scratch+64]                         scanning.py:42
-    add x6, x9, #128
-    movk x6, #0x400, lsl #48
-    .inst 0x00201006 //   705 ldx x4, [a+1024*i0+384]                      scanning.py:58
-    movz x7, #0x1040
-    movk x7, #0x7d0, lsl #16
-    .inst 0x00201107 //   711 extrh x[64] = z[61]                          scanning.py:42
-    add x5, x9, #192
-    movk x5, #0x200, lsl #48
-    .inst 0x00201005 //   706 ldx x2, [a+1024*i0+448]                      scanning.py:58
-    add x8, x9, #64
-    movk x8, #0x700, lsl #48
-    .inst 0x00201008 //   707 ldx x7, [a+1024*i0+320]                      scanning.py:58
-    add x16, x3, #192
-    movk x16, #0x100, lsl #48
-    .inst 0x00201050 //   728 stx x1, [scratch+192]                        scanning.py:42
-    movz x6, #0x1480
-    movk x6, #0x7f0, lsl #16
-    .inst 0x00201106 //   712 extrh y[128] = z[63]                         scanning.py:42
-    movz x7, #0x1042
-    movk x7, #0x10, lsl #16
-    movk x7, #0x1, lsl #48
-    .inst 0x00201247 //   730 vecint z[1] += x[4] + y[66]                  scanning.py:26
-    add x5, x10, #256
-    .inst 0x002010a5 //   736 stz z0,z1, [out+512*i0+256]                  scanning.py:37
-    sub x8, x11, #208, lsl #12
-    .inst 0x002011c8 //   738 mac16 z[0::2] = x[256] (*) y[448]            scanning.py:56
-    sub x16, x9, #256
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //   708 ldx x3, [a+1024*i0]                          scanning.py:56
-    add x6, x2, #384
-    .inst 0x00201026 //   709 ldy y0, [s+384]                              scanning.py:58
-    add x7, x3, #0
-    movk x7, #0x200, lsl #48
-    .inst 0x00201067 //   729 sty y2, [scratch]                            scanning.py:42
-    sub x5, x9, #64
-    movk x5, #0x0, lsl #48
-    .inst 0x00201005 //   710 ldx x0, [a+1024*i0+192]                      scanning.py:58
-    add x8, x9, #0
-    movk x8, #0x100, lsl #48
-    .inst 0x00201008 //   711 ldx x1, [a+1024*i0+256]                      scanning.py:58
-    movz x16, #0x180
-    movk x16, #0x7, lsl #16
-    .inst 0x002011d0 //   742 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-    add x6, x2, #320
-    movk x6, #0x100, lsl #48
-    .inst 0x00201026 //   712 ldy y1, [s+320]                              scanning.py:58
-    add x7, x2, #448
-    movk x7, #0x200, lsl #48
-    .inst 0x00201027 //   713 ldy y2, [s+448]                              scanning.py:58
-    add x5, x11, #16, lsl #12
-    .inst 0x002011c5 //   746 mac16 z[1::2] = x[128] (*) y[448]            scanning.py:56
-    add x8, x16, #208, lsl #12
-    .inst 0x002011c8 //   750 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-    sub x16, x9, #128
-    movk x16, #0x400, lsl #48
-    .inst 0x00201010 //   714 ldx x4, [a+1024*i0+128]                      scanning.py:58
-    add x6, x3, #704
-    movk x6, #0x600, lsl #48
-    .inst 0x00201046 //   712 stx x6, [scratch+704]                        scanning.py:42
-    movz x7, #0x140
-    movk x7, #0x17, lsl #16
-    .inst 0x002011c7 //   754 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-    movz x5, #0x100
-    movk x5, #0x11, lsl #16
-    .inst 0x002011c5 //   758 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-    movz x8, #0xc0
-    movk x8, #0x10, lsl #16
-    .inst 0x002011c8 //   762 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-    movz x16, #0x40
-    movk x16, #0x14, lsl #16
-    .inst 0x002011d0 //   766 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-    sub x6, x9, #192
-    movk x6, #0x700, lsl #48
-    .inst 0x00201006 //   715 ldx x7, [a+1024*i0+64]                       scanning.py:58
-    sub x7, x7, #352, lsl #12
-    .inst 0x002011c7 //   770 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    movz x5, #0x100
-    .inst 0x002011c5 //   774 mac16 z[0::2] += x[0] (*) y[256]             scanning.py:56
-    sub x8, x8, #192, lsl #12
-    .inst 0x002011c8 //   778 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
-    add x16, x2, #512
-    movk x16, #0x300, lsl #48
-    .inst 0x00201030 //   718 ldy y3, [s+512]                              scanning.py:56
-    add x6, x9, #576
-    movk x6, #0x100, lsl #48
-    .inst 0x00201006 //   719 ldx x1, [a+1024*i0+832]                      scanning.py:58
-    movz x7, #0x40
-    movk x7, #0x7, lsl #16
-    .inst 0x002011c7 //   782 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
-    movz x5, #0x3, lsl #16
-    .inst 0x002011c5 //   786 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-    movz x8, #0x80
-    movk x8, #0x2, lsl #16
-    movk x8, #0x8000, lsl #32
-    .inst 0x00201288 //   790 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-    add x16, x9, #512
-    movk x16, #0x400, lsl #48
-    .inst 0x00201010 //   723 ldx x4, [a+1024*i0+768]                      scanning.py:58
-    add x6, x14, #128
-    .inst 0x00201046 //   723 stx x5, [scratch+128]                        scanning.py:42
-    add x7, x9, #256
-    movk x7, #0x0, lsl #48
-    .inst 0x00201007 //   724 ldx x0, [a+1024*i0+512]                      scanning.py:56
-    add x5, x2, #576
-    movk x5, #0x100, lsl #48
-    .inst 0x00201025 //   725 ldy y1, [s+576]                              scanning.py:58
-    movz x8, #0x17, lsl #16
-    .inst 0x002011c8 //   794 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
-    movz x16, #0x80
-    movk x16, #0x13, lsl #16
-    .inst 0x002011d0 //   798 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-    add x6, x9, #640
-    movk x6, #0x4600, lsl #48
-    .inst 0x00201006 //   727 ldx x6,x7, [a+1024*i0+896]                   scanning.py:58
-    add x7, x8, #192
-    .inst 0x002011c7 //   802 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-    sub x5, x7, #272, lsl #12
-    .inst 0x002011c5 //   806 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
-    add x8, x2, #704
-    movk x8, #0x300, lsl #48
-    .inst 0x00201028 //   731 ldy y3, [s+704]                              scanning.py:58
-    movz x16, #0x40
-    movk x16, #0x16, lsl #16
-    .inst 0x002011d0 //   810 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-    add x6, x2, #640
-    .inst 0x00201026 //   737 ldy y0, [s+640]                              scanning.py:58
-    movz x7, #0x11, lsl #16
-    .inst 0x002011c7 //   814 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-    sub x5, x16, #336, lsl #12
-    .inst 0x002011c5 //   818 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-    add x8, x9, #384
-    movk x8, #0x6500, lsl #48
-    .inst 0x00201008 //   743 ldx x5,x1, [a+1024*i0+640]                   scanning.py:58
-    movz x16, #0x4, lsl #16
-    .inst 0x002011d0 //   822 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-    movz x6, #0xc0
-    movk x6, #0x14, lsl #16
-    .inst 0x002011c6 //   826 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-    add x7, x2, #768
-    movk x7, #0x200, lsl #48
-    .inst 0x00201027 //   751 ldy y2, [s+768]                              scanning.py:58
-    movz x5, #0x80
-    movk x5, #0x11, lsl #16
-    .inst 0x002011c5 //   830 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-    sub x8, x6, #304, lsl #12
-    .inst 0x002011c8 //   834 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
-    add x16, x3, #1984
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //   759 ldx x3, [scratch+1984]                       scanning.py:42
-    add x6, x2, #832
-    movk x6, #0x300, lsl #48
-    .inst 0x00201026 //   760 ldy y3, [s+832]                              scanning.py:58
-    sub x7, x5, #192, lsl #12
-    .inst 0x002011c7 //   838 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-    add x5, x3, #2240
-    movk x5, #0x200, lsl #48
-    .inst 0x00201005 //   763 ldx x2, [scratch+2240]                       scanning.py:42
+    .inst 0x00201007 //   127 ldx x3, [a+1024*i0+704]              saber.py:29 > scanning.py:58
     add x8, x2, #896
     movk x8, #0x100, lsl #48
-    .inst 0x00201028 //   764 ldy y1, [s+896]                              scanning.py:58
-    add x16, x3, #1792
-    movk x16, #0x600, lsl #48
-    .inst 0x00201010 //   765 ldx x6, [scratch+1792]                       scanning.py:42
-    add x6, x4, #0
-    movk x6, #0x100, lsl #48
-    .inst 0x00201006 //   766 ldx x1, [constants]                          scanning.py:32
-    add x7, x2, #960
-    .inst 0x00201027 //   767 ldy y0, [s+960]                              scanning.py:58
-    add x5, x9, #320
-    movk x5, #0x400, lsl #48
-    .inst 0x00201005 //   768 ldx x4, [a+1024*i0+576]                      scanning.py:58
-    movz x8, #0xc0
-    movk x8, #0x15, lsl #16
-    .inst 0x002011c8 //   842 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-    sub x16, x8, #272, lsl #12
-    .inst 0x002011d0 //   846 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
-    movz x6, #0x40
-    movk x6, #0x14, lsl #16
-    .inst 0x002011c6 //   850 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-    .inst 0x0020102d //   775 ldy y3, [constants]                          scanning.py:32
-    movz x7, #0x40
-    .inst 0x002011c7 //   854 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-    movz x5, #0x7, lsl #16
+    .inst 0x00201028 //   128 ldy y1, [s+896]                      saber.py:29 > scanning.py:58
+    add x16, x6, #256, lsl #12
+    .inst 0x00201290 //   132 matint z[1::2] -= x[192] (*) y[64]   saber.py:29 > scanning.py:60
+    movz x5, #0x5, lsl #16
     movk x5, #0x8000, lsl #32
-    .inst 0x00201285 //   858 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
-    movz x8, #0x1100
-    movk x8, #0x440, lsl #16
-    .inst 0x00201108 //   866 extrh x[256] = z[4]                          scanning.py:42
-    movz x16, #0x11c0
-    movk x16, #0x420, lsl #16
-    .inst 0x00201110 //   867 extrh x[448] = z[2]                          scanning.py:42
-    movz x6, #0x1440
+    .inst 0x00201285 //   192 matint z[0::2] -= x[320] (*) y[0]    saber.py:29 > scanning.py:60
+    add x6, x6, #128
+    .inst 0x00201286 //   196 matint z[0::2] -= x[192] (*) y[192]  saber.py:29 > scanning.py:60
+    add x7, x9, #640
+    movk x7, #0x500, lsl #48
+    .inst 0x00201007 //   132 ldx x5, [a+1024*i0+640]              saber.py:29 > scanning.py:58
+    add x8, x5, #64
+    .inst 0x00201288 //   200 matint z[0::2] -= x[320] (*) y[64]   saber.py:29 > scanning.py:60
+    .inst 0x0020100d //   133 ldx x3, [constants]                  saber.py:29 > scanning.py:32
+    add x16, x2, #960
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //   134 ldy y2, [s+960]                      saber.py:29 > scanning.py:58
+    sub x5, x5, #3968
+    sub x5, x5, #15, lsl #12
+    .inst 0x00201285 //   204 matint z[0::2] -= x[256] (*) y[128]  saber.py:29 > scanning.py:60
+    movz x6, #0x1400
     movk x6, #0x460, lsl #16
-    .inst 0x00201106 //   868 extrh y[64] = z[6]                           scanning.py:42
-    movz x7, #0x10, lsl #16
-    .inst 0x002011c7 //   862 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
-    movz x5, #0x1000
-    movk x5, #0x430, lsl #16
-    .inst 0x00201105 //   869 extrh x[0] = z[3]                            scanning.py:42
-    movz x8, #0x1480
-    movk x8, #0x470, lsl #16
-    .inst 0x00201108 //   870 extrh y[128] = z[7]                          scanning.py:42
-    movz x16, #0xf800
-    movk x16, #0x17, lsl #16
-    movk x16, #0x5, lsl #32
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   886 vecint z[1] += x[510] + 0                    scanning.py:23
+    .inst 0x00201106 //   210 extrh y[0] = z[6]                    saber.py:29 > scanning.py:32
+    add x7, x6, #192
+    .inst 0x00201107 //   211 extrh y[192] = z[6]                  saber.py:29 > scanning.py:32
+    add x8, x5, #272, lsl #12
+    .inst 0x00201288 //   139 matint z[1::2] -= x[320] (*) y[128]  saber.py:29 > scanning.py:60
+    movz x16, #0x1140
+    movk x16, #0x430, lsl #16
+    .inst 0x00201110 //   208 extrh x[320] = z[3]                  saber.py:29 > scanning.py:32
+    .inst 0x0020104e //   225 stx x5, [scratch]                    saber.py:29 > scanning.py:32
+    add x5, x4, #0
+    movk x5, #0x200, lsl #48
+    .inst 0x00201025 //   144 ldy y2, [constants]                  saber.py:29 > scanning.py:32
+    movz x6, #0x1100
+    movk x6, #0x420, lsl #16
+    .inst 0x00201106 //   212 extrh x[256] = z[2]                  saber.py:29 > scanning.py:32
+    sub x7, x8, #2176
+    movk x7, #0x5, lsl #32
+    movk x7, #0x1, lsl #48
+    .inst 0x00201247 //   229 vecint z[1] += x[318] + 0            saber.py:29 > scanning.py:23
+    sub x8, x7, #272, lsl #12
+    .inst 0x00201248 //   230 vecint z[0] += x[254] + 0            saber.py:29 > scanning.py:23
+    add x16, x6, #512, lsl #12
+    .inst 0x00201110 //   213 extrh x[256] = z[4]                  saber.py:29 > scanning.py:32
+    movz x5, #0x1440
+    movk x5, #0x470, lsl #16
+    .inst 0x00201105 //   209 extrh y[64] = z[7]                   saber.py:29 > scanning.py:32
     movz x6, #0x1140
     movk x6, #0x450, lsl #16
-    .inst 0x00201106 //   871 extrh x[320] = z[5]                          scanning.py:42
-    movz x7, #0xf07a
-    movk x7, #0x14, lsl #16
-    movk x7, #0x1, lsl #48
-    .inst 0x00201247 //   890 vecint z[1] += x[316] + y[122]               scanning.py:26
-    add x5, x10, #0
-    movk x5, #0x200, lsl #48
-    .inst 0x00201085 //   872 ldz z2, [out+512*i0]                         scanning.py:69
-    movk x7, #0xf8ba
-    movk x7, #0x20, lsl #16
-    movk x7, #0x8000, lsl #32
-    .inst 0x00201247 //   887 vecint z[2] -= x[62] + y[186]                scanning.py:69
-    sub x8, x16, #272, lsl #12
-    .inst 0x00201248 //   884 vecint z[0] += x[446] + 0                    scanning.py:23
-    add x16, x3, #2048
-    .inst 0x00201030 //   831 ldy y0, [scratch+2048]                       scanning.py:42
-    movz x6, #0x11c0
-    movk x6, #0x480, lsl #16
-    .inst 0x00201106 //   873 extrh x[448] = z[8]                          scanning.py:42
-    movz x5, #0x1480
-    movk x5, #0x4b0, lsl #16
-    .inst 0x00201105 //   874 extrh y[128] = z[11]                         scanning.py:42
-    movz x7, #0x1000
+    .inst 0x00201106 //   214 extrh x[320] = z[5]                  saber.py:29 > scanning.py:32
+    movk x7, #0xf03a
+    movk x7, #0x0, lsl #32
+    .inst 0x00201247 //   233 vecint z[1] += x[316] + y[58]        saber.py:29 > scanning.py:26
+    movk x8, #0xf0ba
+    movk x8, #0x0, lsl #32
+    .inst 0x00201248 //   234 vecint z[0] += x[252] + y[186]       saber.py:29 > scanning.py:26
+    movz x16, #0x14c0
+    movk x16, #0x4a0, lsl #16
+    .inst 0x00201110 //   215 extrh y[192] = z[10]                 saber.py:29 > scanning.py:32
+    movz x5, #0x1100
+    movk x5, #0x480, lsl #16
+    .inst 0x00201105 //   216 extrh x[256] = z[8]                  saber.py:29 > scanning.py:32
+    add x6, x14, #128
+    .inst 0x00201046 //   231 stx x5, [scratch+128]                saber.py:29 > scanning.py:32
+    movz x7, #0x1140
     movk x7, #0x490, lsl #16
-    .inst 0x00201107 //   875 extrh x[0] = z[9]                            scanning.py:42
-    add x8, x3, #2112
-    movk x8, #0x600, lsl #48
-    .inst 0x00201008 //   843 ldx x6, [scratch+2112]                       scanning.py:42
-    movz x16, #0xf03a
+    .inst 0x00201107 //   217 extrh x[320] = z[9]                  saber.py:29 > scanning.py:32
+    sub x8, x16, #192
+    .inst 0x00201108 //   218 extrh y[0] = z[10]                   saber.py:29 > scanning.py:32
+    movz x16, #0xe0b6
     movk x16, #0x3, lsl #16
     movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   888 vecint z[0] += x[252] + y[58]                scanning.py:26
-    movz x6, #0x1440
-    movk x6, #0x4a0, lsl #16
-    .inst 0x00201106 //   876 extrh y[64] = z[10]                          scanning.py:42
-    add x5, x16, #60
-    add x5, x5, #319, lsl #12
-    .inst 0x00201245 //   894 vecint z[1] += x[504] + y[118]               scanning.py:26
-    movz x7, #0x10c0
-    movk x7, #0x4c0, lsl #16
-    .inst 0x00201107 //   877 extrh x[192] = z[12]                         scanning.py:42
-    add x8, x3, #2176
-    .inst 0x00201028 //   859 ldy y0, [scratch+2176]                       scanning.py:42
-    add x16, x16, #4092
-    add x16, x16, #46, lsl #12
-    .inst 0x00201250 //   893 vecint z[0] += x[440] + y[54]                scanning.py:26
-    add x6, x4, #0
-    movk x6, #0x600, lsl #48
-    .inst 0x00201006 //   863 ldx x6, [constants]                          scanning.py:32
-    movz x5, #0x1440
-    movk x5, #0x4e0, lsl #16
-    .inst 0x00201105 //   878 extrh y[64] = z[14]                          scanning.py:42
-    movz x7, #0x1100
-    movk x7, #0x4d0, lsl #16
-    .inst 0x00201107 //   879 extrh x[256] = z[13]                         scanning.py:42
-    add x8, x3, #2304
-    .inst 0x00201028 //   868 ldy y0, [scratch+2304]                       scanning.py:42
-    sub x16, x16, #4
-    sub x16, x16, #65, lsl #12
-    .inst 0x00201250 //   897 vecint z[0] += x[180] + y[50]                scanning.py:26
-    movk x16, #0xf0b6
-    movk x16, #0x25, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201250 //   891 vecint z[2] -= x[380] + y[182]               scanning.py:69
-    movz x6, #0x1480
-    movk x6, #0x4f0, lsl #16
-    .inst 0x00201106 //   880 extrh y[128] = z[15]                         scanning.py:42
-    movz x5, #0xd072
-    movk x5, #0x13, lsl #16
-    movk x5, #0x1, lsl #48
-    .inst 0x00201245 //   898 vecint z[1] += x[244] + y[114]               scanning.py:26
+    .inst 0x00201250 //   238 vecint z[0] += x[248] + y[182]       saber.py:29 > scanning.py:26
+    add x5, x14, #384
+    .inst 0x00201045 //   234 stx x5, [scratch+384]                saber.py:29 > scanning.py:32
+    add x6, x3, #256
+    movk x6, #0x100, lsl #48
+    .inst 0x00201066 //   226 sty y1, [scratch+256]                saber.py:29 > scanning.py:32
     movz x7, #0x1440
-    movk x7, #0x520, lsl #16
-    .inst 0x00201107 //   881 extrh y[64] = z[18]                          scanning.py:42
-    add x8, x3, #2432
-    .inst 0x00201028 //   873 ldy y0, [scratch+2432]                       scanning.py:42
-    movz x16, #0x11c0
-    movk x16, #0x500, lsl #16
-    .inst 0x00201110 //   882 extrh x[448] = z[16]                         scanning.py:42
-    add x6, x3, #2368
-    movk x6, #0x600, lsl #48
-    .inst 0x00201006 //   874 ldx x6, [scratch+2368]                       scanning.py:42
-    sub x5, x5, #68
-    sub x5, x5, #209, lsl #12
-    .inst 0x00201245 //   901 vecint z[0] += x[432] + y[46]                scanning.py:26
-    add x7, x6, #256
-    .inst 0x00201007 //   875 ldx x6, [scratch+2624]                       scanning.py:42
-    add x8, x3, #2496
-    movk x8, #0x200, lsl #48
-    .inst 0x00201008 //   876 ldx x2, [scratch+2496]                       scanning.py:42
-    movz x16, #0x10c0
-    movk x16, #0x540, lsl #16
-    .inst 0x00201110 //   883 extrh x[192] = z[20]                         scanning.py:42
-    add x6, x4, #0
-    movk x6, #0x500, lsl #48
-    .inst 0x00201006 //   877 ldx x5, [constants]                          scanning.py:32
-    movk x5, #0xe0b2
-    movk x5, #0x20, lsl #16
+    movk x7, #0x4b0, lsl #16
+    .inst 0x00201107 //   219 extrh y[64] = z[11]                  saber.py:29 > scanning.py:32
+    add x8, x6, #256
+    .inst 0x00201068 //   236 sty y1, [scratch+512]                saber.py:29 > scanning.py:32
+    add x16, x16, #3968
+    add x16, x16, #271, lsl #12
+    .inst 0x00201250 //   237 vecint z[1] += x[312] + y[54]        saber.py:29 > scanning.py:26
+    add x5, x7, #1024, lsl #12
+    .inst 0x00201105 //   220 extrh y[64] = z[15]                  saber.py:29 > scanning.py:32
+    movz x6, #0x1140
+    movk x6, #0x4d0, lsl #16
+    .inst 0x00201106 //   221 extrh x[320] = z[13]                 saber.py:29 > scanning.py:32
+    movz x7, #0x1100
+    movk x7, #0x4c0, lsl #16
+    .inst 0x00201107 //   222 extrh x[256] = z[12]                 saber.py:29 > scanning.py:32
+    movz x8, #0x1400
+    movk x8, #0x4e0, lsl #16
+    .inst 0x00201108 //   223 extrh y[0] = z[14]                   saber.py:29 > scanning.py:32
+    movk x16, #0xd032
+    .inst 0x00201250 //   241 vecint z[1] += x[308] + y[50]        saber.py:29 > scanning.py:26
+    add x5, x3, #768
+    movk x5, #0x100, lsl #48
+    .inst 0x00201065 //   237 sty y1, [scratch+768]                saber.py:29 > scanning.py:32
+    movz x6, #0x1440
+    movk x6, #0x530, lsl #16
+    .inst 0x00201106 //   224 extrh y[64] = z[19]                  saber.py:29 > scanning.py:32
+    add x7, x5, #256
+    .inst 0x00201067 //   241 sty y1, [scratch+1024]               saber.py:29 > scanning.py:32
+    add x8, x8, #1024, lsl #12
+    .inst 0x00201108 //   225 extrh y[0] = z[18]                   saber.py:29 > scanning.py:32
+    add x16, x14, #640
+    .inst 0x00201050 //   238 stx x5, [scratch+640]                saber.py:29 > scanning.py:32
+    movz x5, #0x14c0
+    movk x5, #0x4e0, lsl #16
+    .inst 0x00201105 //   226 extrh y[192] = z[14]                 saber.py:29 > scanning.py:32
+    movz x6, #0x1140
+    movk x6, #0x510, lsl #16
+    .inst 0x00201106 //   227 extrh x[320] = z[17]                 saber.py:29 > scanning.py:32
+    add x7, x14, #896
+    .inst 0x00201047 //   244 stx x5, [scratch+896]                saber.py:29 > scanning.py:32
+    movz x8, #0xd0b2
+    movk x8, #0x3, lsl #16
+    movk x8, #0x1, lsl #48
+    .inst 0x00201248 //   243 vecint z[0] += x[244] + y[178]       saber.py:29 > scanning.py:26
+    add x16, x5, #1024, lsl #12
+    .inst 0x00201110 //   228 extrh y[192] = z[18]                 saber.py:29 > scanning.py:32
+    movz x5, #0x1100
+    movk x5, #0x500, lsl #16
+    .inst 0x00201105 //   229 extrh x[256] = z[16]                 saber.py:29 > scanning.py:32
+    add x6, x8, #3964
+    add x6, x6, #270, lsl #12
+    .inst 0x00201246 //   246 vecint z[1] += x[304] + y[46]        saber.py:29 > scanning.py:26
+    movz x7, #0x1400
+    movk x7, #0x560, lsl #16
+    .inst 0x00201107 //   230 extrh y[0] = z[22]                   saber.py:29 > scanning.py:32
+    movz x8, #0x1440
+    movk x8, #0x570, lsl #16
+    .inst 0x00201108 //   231 extrh y[64] = z[23]                  saber.py:29 > scanning.py:32
+    add x16, x3, #1280
+    movk x16, #0x100, lsl #48
+    .inst 0x00201070 //   248 sty y1, [scratch+1280]               saber.py:29 > scanning.py:32
+    movz x5, #0x1140
+    movk x5, #0x550, lsl #16
+    .inst 0x00201105 //   232 extrh x[320] = z[21]                 saber.py:29 > scanning.py:32
+    add x6, x14, #1152
+    .inst 0x00201046 //   249 stx x5, [scratch+1152]               saber.py:29 > scanning.py:32
+    movz x7, #0xc0ae
+    movk x7, #0x3, lsl #16
+    movk x7, #0x1, lsl #48
+    .inst 0x00201247 //   247 vecint z[0] += x[240] + y[174]       saber.py:29 > scanning.py:26
+    movz x8, #0x1100
+    movk x8, #0x540, lsl #16
+    .inst 0x00201108 //   233 extrh x[256] = z[20]                 saber.py:29 > scanning.py:32
+    add x16, x7, #3964
+    add x16, x16, #270, lsl #12
+    .inst 0x00201250 //   250 vecint z[1] += x[300] + y[42]        saber.py:29 > scanning.py:26
+    movz x5, #0x1440
+    movk x5, #0x5b0, lsl #16
+    .inst 0x00201105 //   234 extrh y[64] = z[27]                  saber.py:29 > scanning.py:32
+    add x6, x3, #1536
+    movk x6, #0x100, lsl #48
+    .inst 0x00201066 //   251 sty y1, [scratch+1536]               saber.py:29 > scanning.py:32
+    movz x7, #0x1400
+    movk x7, #0x5a0, lsl #16
+    .inst 0x00201107 //   235 extrh y[0] = z[26]                   saber.py:29 > scanning.py:32
+    movz x8, #0x1140
+    movk x8, #0x590, lsl #16
+    .inst 0x00201108 //   236 extrh x[320] = z[25]                 saber.py:29 > scanning.py:32
+    add x16, x14, #1408
+    .inst 0x00201050 //   253 stx x5, [scratch+1408]               saber.py:29 > scanning.py:32
+    movz x5, #0x14c0
+    movk x5, #0x560, lsl #16
+    .inst 0x00201105 //   237 extrh y[192] = z[22]                 saber.py:29 > scanning.py:32
+    movz x6, #0xb0aa
+    movk x6, #0x3, lsl #16
+    movk x6, #0x1, lsl #48
+    .inst 0x00201246 //   254 vecint z[0] += x[236] + y[170]       saber.py:29 > scanning.py:26
+    movz x7, #0x1100
+    movk x7, #0x580, lsl #16
+    .inst 0x00201107 //   238 extrh x[256] = z[24]                 saber.py:29 > scanning.py:32
+    add x8, x6, #3964
+    add x8, x8, #270, lsl #12
+    .inst 0x00201248 //   255 vecint z[1] += x[296] + y[38]        saber.py:29 > scanning.py:26
+    add x16, x5, #1024, lsl #12
+    .inst 0x00201110 //   239 extrh y[192] = z[26]                 saber.py:29 > scanning.py:32
+    movz x5, #0x1440
+    movk x5, #0x5f0, lsl #16
+    .inst 0x00201105 //   240 extrh y[64] = z[31]                  saber.py:29 > scanning.py:32
+    movk x6, #0xa0a6
+    .inst 0x00201246 //   258 vecint z[0] += x[232] + y[166]       saber.py:29 > scanning.py:26
+    add x7, x7, #1024, lsl #12
+    .inst 0x00201107 //   241 extrh x[256] = z[28]                 saber.py:29 > scanning.py:32
+    movz x8, #0x1140
+    movk x8, #0x5d0, lsl #16
+    .inst 0x00201108 //   242 extrh x[320] = z[29]                 saber.py:29 > scanning.py:32
+    movz x16, #0x1400
+    movk x16, #0x5e0, lsl #16
+    .inst 0x00201110 //   243 extrh y[0] = z[30]                   saber.py:29 > scanning.py:32
+    add x5, x6, #3964
+    add x5, x5, #270, lsl #12
+    .inst 0x00201245 //   260 vecint z[1] += x[292] + y[34]        saber.py:29 > scanning.py:26
+    add x6, x3, #1792
+    movk x6, #0x100, lsl #48
+    .inst 0x00201066 //   257 sty y1, [scratch+1792]               saber.py:29 > scanning.py:32
+    movz x7, #0x1440
+    movk x7, #0x630, lsl #16
+    .inst 0x00201107 //   244 extrh y[64] = z[35]                  saber.py:29 > scanning.py:32
+    add x8, x16, #192
+    .inst 0x00201108 //   245 extrh y[192] = z[30]                 saber.py:29 > scanning.py:32
+    sub x16, x5, #3968
+    sub x16, x16, #271, lsl #12
+    .inst 0x00201250 //   262 vecint z[0] += x[228] + y[162]       saber.py:29 > scanning.py:26
+    movz x5, #0x1100
+    movk x5, #0x600, lsl #16
+    .inst 0x00201105 //   246 extrh x[256] = z[32]                 saber.py:29 > scanning.py:32
+    add x6, x8, #1024, lsl #12
+    .inst 0x00201106 //   247 extrh y[192] = z[34]                 saber.py:29 > scanning.py:32
+    movk x16, #0x809e
+    .inst 0x00201250 //   266 vecint z[0] += x[224] + y[158]       saber.py:29 > scanning.py:26
+    add x7, x8, #2048, lsl #12
+    .inst 0x00201107 //   248 extrh y[192] = z[38]                 saber.py:29 > scanning.py:32
+    add x8, x14, #1664
+    .inst 0x00201048 //   259 stx x5, [scratch+1664]               saber.py:29 > scanning.py:32
+    movz x5, #0x1140
+    movk x5, #0x610, lsl #16
+    .inst 0x00201105 //   249 extrh x[320] = z[33]                 saber.py:29 > scanning.py:32
+    add x6, x3, #1984
+    movk x6, #0x100, lsl #48
+    .inst 0x00201066 //   261 sty y1, [scratch+1984]               saber.py:29 > scanning.py:32
+    add x16, x14, #1920
+    .inst 0x00201050 //   266 stx x5, [scratch+1920]               saber.py:29 > scanning.py:32
+    movz x7, #0x1400
+    movk x7, #0x620, lsl #16
+    .inst 0x00201107 //   250 extrh y[0] = z[34]                   saber.py:29 > scanning.py:32
+    movz x8, #0x801e
+    movk x8, #0x14, lsl #16
+    movk x8, #0x1, lsl #48
+    .inst 0x00201248 //   267 vecint z[1] += x[288] + y[30]        saber.py:29 > scanning.py:26
+    movz x5, #0x1100
+    movk x5, #0x640, lsl #16
+    .inst 0x00201105 //   251 extrh x[256] = z[36]                 saber.py:29 > scanning.py:32
+    sub x6, x8, #3972
+    sub x6, x6, #272, lsl #12
+    .inst 0x00201246 //   270 vecint z[0] += x[220] + y[154]       saber.py:29 > scanning.py:26
+    add x16, x7, #1024, lsl #12
+    .inst 0x00201110 //   252 extrh y[0] = z[38]                   saber.py:29 > scanning.py:32
+    movz x7, #0x14c0
+    movk x7, #0x6a0, lsl #16
+    .inst 0x00201107 //   253 extrh y[192] = z[42]                 saber.py:29 > scanning.py:32
+    movz x8, #0x1140
+    movk x8, #0x650, lsl #16
+    .inst 0x00201108 //   254 extrh x[320] = z[37]                 saber.py:29 > scanning.py:32
+    movz x5, #0x1440
+    movk x5, #0x670, lsl #16
+    .inst 0x00201105 //   255 extrh y[64] = z[39]                  saber.py:29 > scanning.py:32
+    add x6, x6, #3968
+    add x6, x6, #271, lsl #12
+    .inst 0x00201246 //   272 vecint z[1] += x[284] + y[26]        saber.py:29 > scanning.py:26
+    movz x16, #0x1100
+    movk x16, #0x680, lsl #16
+    .inst 0x00201110 //   256 extrh x[256] = z[40]                 saber.py:29 > scanning.py:32
+    sub x7, x6, #3972
+    sub x7, x7, #272, lsl #12
+    .inst 0x00201247 //   274 vecint z[0] += x[216] + y[150]       saber.py:29 > scanning.py:26
+    add x8, x14, #2048
+    .inst 0x00201048 //   271 stx x5, [scratch+2048]               saber.py:29 > scanning.py:32
+    add x5, x3, #2112
+    movk x5, #0x100, lsl #48
+    .inst 0x00201065 //   272 sty y1, [scratch+2112]               saber.py:29 > scanning.py:32
+    movz x6, #0x1440
+    movk x6, #0x6b0, lsl #16
+    .inst 0x00201106 //   257 extrh y[64] = z[43]                  saber.py:29 > scanning.py:32
+    movz x16, #0x1140
+    movk x16, #0x690, lsl #16
+    .inst 0x00201110 //   258 extrh x[320] = z[41]                 saber.py:29 > scanning.py:32
+    movz x7, #0x1400
+    movk x7, #0x6a0, lsl #16
+    .inst 0x00201107 //   259 extrh y[0] = z[42]                   saber.py:29 > scanning.py:32
+    add x8, x14, #2176
+    .inst 0x00201048 //   275 stx x5, [scratch+2176]               saber.py:29 > scanning.py:32
+    movz x5, #0x6016
+    movk x5, #0x14, lsl #16
+    movk x5, #0x1, lsl #48
+    .inst 0x00201245 //   276 vecint z[1] += x[280] + y[22]        saber.py:29 > scanning.py:26
+    add x6, x16, #1024, lsl #12
+    .inst 0x00201106 //   260 extrh x[320] = z[45]                 saber.py:29 > scanning.py:32
+    add x16, x3, #2240
+    movk x16, #0x100, lsl #48
+    .inst 0x00201070 //   274 sty y1, [scratch+2240]               saber.py:29 > scanning.py:32
+    movz x7, #0x1440
+    movk x7, #0x6f0, lsl #16
+    .inst 0x00201107 //   261 extrh y[64] = z[47]                  saber.py:29 > scanning.py:32
+    add x8, x16, #128
+    .inst 0x00201068 //   278 sty y1, [scratch+2368]               saber.py:29 > scanning.py:32
+    add x5, x14, #2304
+    .inst 0x00201045 //   277 stx x5, [scratch+2304]               saber.py:29 > scanning.py:32
+    movz x6, #0x1100
+    movk x6, #0x6c0, lsl #16
+    .inst 0x00201106 //   262 extrh x[256] = z[44]                 saber.py:29 > scanning.py:32
+    movz x16, #0x14c0
+    movk x16, #0x6e0, lsl #16
+    .inst 0x00201110 //   263 extrh y[192] = z[46]                 saber.py:29 > scanning.py:32
+    sub x7, x16, #192
+    .inst 0x00201107 //   264 extrh y[0] = z[46]                   saber.py:29 > scanning.py:32
+    movz x8, #0x5012
+    movk x8, #0x14, lsl #16
+    movk x8, #0x1, lsl #48
+    .inst 0x00201248 //   281 vecint z[1] += x[276] + y[18]        saber.py:29 > scanning.py:26
+    movz x5, #0x1440
+    movk x5, #0x730, lsl #16
+    .inst 0x00201105 //   265 extrh y[64] = z[51]                  saber.py:29 > scanning.py:32
+    sub x6, x8, #3968
+    sub x6, x6, #271, lsl #12
+    .inst 0x00201246 //   280 vecint z[0] += x[212] + y[146]       saber.py:29 > scanning.py:26
+    add x16, x7, #1024, lsl #12
+    .inst 0x00201110 //   266 extrh y[0] = z[50]                   saber.py:29 > scanning.py:32
+    movz x7, #0x1140
+    movk x7, #0x710, lsl #16
+    .inst 0x00201107 //   267 extrh x[320] = z[49]                 saber.py:29 > scanning.py:32
+    add x8, x14, #2432
+    .inst 0x00201048 //   284 stx x5, [scratch+2432]               saber.py:29 > scanning.py:32
+    movz x5, #0x1100
+    movk x5, #0x700, lsl #16
+    .inst 0x00201105 //   268 extrh x[256] = z[48]                 saber.py:29 > scanning.py:32
+    add x6, x3, #2496
+    movk x6, #0x100, lsl #48
+    .inst 0x00201066 //   282 sty y1, [scratch+2496]               saber.py:29 > scanning.py:32
+    movz x16, #0x400e
+    movk x16, #0x14, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   285 vecint z[1] += x[272] + y[14]        saber.py:29 > scanning.py:26
+    add x7, x7, #1024, lsl #12
+    .inst 0x00201107 //   269 extrh x[320] = z[53]                 saber.py:29 > scanning.py:32
+    movz x8, #0x14c0
+    movk x8, #0x720, lsl #16
+    .inst 0x00201108 //   270 extrh y[192] = z[50]                 saber.py:29 > scanning.py:32
+    sub x5, x16, #3968
+    sub x5, x5, #271, lsl #12
+    .inst 0x00201245 //   287 vecint z[0] += x[208] + y[142]       saber.py:29 > scanning.py:26
+    movz x6, #0x1440
+    movk x6, #0x770, lsl #16
+    .inst 0x00201106 //   271 extrh y[64] = z[55]                  saber.py:29 > scanning.py:32
+    movz x16, #0x1400
+    movk x16, #0x760, lsl #16
+    .inst 0x00201110 //   272 extrh y[0] = z[54]                   saber.py:29 > scanning.py:32
+    add x7, x14, #2560
+    .inst 0x00201047 //   286 stx x5, [scratch+2560]               saber.py:29 > scanning.py:32
+    add x8, x8, #1024, lsl #12
+    .inst 0x00201108 //   273 extrh y[192] = z[54]                 saber.py:29 > scanning.py:32
+    add x5, x3, #2624
+    movk x5, #0x100, lsl #48
+    .inst 0x00201065 //   288 sty y1, [scratch+2624]               saber.py:29 > scanning.py:32
+    movz x6, #0x1100
+    movk x6, #0x740, lsl #16
+    .inst 0x00201106 //   274 extrh x[256] = z[52]                 saber.py:29 > scanning.py:32
+    movz x16, #0x300a
+    movk x16, #0x14, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   291 vecint z[1] += x[268] + y[10]        saber.py:29 > scanning.py:26
+    sub x7, x16, #3968
+    sub x7, x7, #271, lsl #12
+    .inst 0x00201247 //   292 vecint z[0] += x[204] + y[138]       saber.py:29 > scanning.py:26
+    add x8, x8, #1024, lsl #12
+    .inst 0x00201108 //   275 extrh y[192] = z[58]                 saber.py:29 > scanning.py:32
+    movz x5, #0x1140
+    movk x5, #0x790, lsl #16
+    .inst 0x00201105 //   276 extrh x[320] = z[57]                 saber.py:29 > scanning.py:32
+    sub x6, x8, #192
+    .inst 0x00201106 //   277 extrh y[0] = z[58]                   saber.py:29 > scanning.py:32
+    movz x16, #0x1100
+    movk x16, #0x780, lsl #16
+    .inst 0x00201110 //   278 extrh x[256] = z[56]                 saber.py:29 > scanning.py:32
+    movk x7, #0x2086
+    .inst 0x00201247 //   296 vecint z[0] += x[200] + y[134]       saber.py:29 > scanning.py:26
+    add x8, x8, #1024, lsl #12
+    .inst 0x00201108 //   279 extrh y[192] = z[62]                 saber.py:29 > scanning.py:32
+    movz x5, #0x1440
+    movk x5, #0x7b0, lsl #16
+    .inst 0x00201105 //   280 extrh y[64] = z[59]                  saber.py:29 > scanning.py:32
+    add x6, x14, #2688
+    .inst 0x00201046 //   293 stx x5, [scratch+2688]               saber.py:29 > scanning.py:32
+    add x16, x3, #2752
+    movk x16, #0x100, lsl #48
+    .inst 0x00201070 //   297 sty y1, [scratch+2752]               saber.py:29 > scanning.py:32
+    add x7, x7, #3968
+    add x7, x7, #271, lsl #12
+    .inst 0x00201247 //   297 vecint z[1] += x[264] + y[6]         saber.py:29 > scanning.py:26
+    movz x8, #0x1100
+    movk x8, #0x7c0, lsl #16
+    .inst 0x00201108 //   281 extrh x[256] = z[60]                 saber.py:29 > scanning.py:32
+    movz x5, #0x1140
+    movk x5, #0x7d0, lsl #16
+    .inst 0x00201105 //   282 extrh x[320] = z[61]                 saber.py:29 > scanning.py:32
+    sub x6, x7, #3972
+    sub x6, x6, #272, lsl #12
+    .inst 0x00201246 //   300 vecint z[0] += x[196] + y[130]       saber.py:29 > scanning.py:26
+    movz x16, #0x14c0
+    movk x16, #0x7f0, lsl #16
+    .inst 0x00201110 //   283 extrh y[192] = z[63]                 saber.py:29 > scanning.py:32
+    movz x7, #0x1480
+    movk x7, #0x7e0, lsl #16
+    .inst 0x00201107 //   284 extrh y[128] = z[62]                 saber.py:29 > scanning.py:32
+    add x8, x9, #384
+    movk x8, #0x300, lsl #48
+    .inst 0x00201008 //   276 ldx x3, [a+1024*i0+384]              saber.py:29 > scanning.py:58
+    add x5, x2, #384
+    .inst 0x00201025 //   277 ldy y0, [s+384]                      saber.py:29 > scanning.py:58
+    add x6, x6, #272, lsl #12
+    .inst 0x00201246 //   301 vecint z[1] += x[260] + y[130]       saber.py:29 > scanning.py:26
+    .inst 0x002010aa //   307 stz z0,z1, [out+512*i0]              saber.py:29 > scanning.py:33
+    sub x16, x11, #176, lsl #12
+    .inst 0x002011d0 //   309 mac16 z[0::2] = x[384] (*) y[448]    saber.py:29 > scanning.py:56
+    movz x7, #0x180
+    movk x7, #0x1, lsl #16
+    .inst 0x002011c7 //   313 mac16 z[0::2] += x[64] (*) y[384]    saber.py:29 > scanning.py:56
+    add x8, x2, #256
+    movk x8, #0x4100, lsl #48
+    .inst 0x00201028 //   279 ldy y1,y2, [s+256]                   saber.py:29 > scanning.py:58
+    movz x5, #0x140
+    .inst 0x002011c5 //   317 mac16 z[0::2] += x[0] (*) y[320]     saber.py:29 > scanning.py:56
+    add x6, x9, #320
+    movk x6, #0x400, lsl #48
+    .inst 0x00201006 //   281 ldx x4, [a+1024*i0+320]              saber.py:29 > scanning.py:58
+    add x16, x11, #96, lsl #12
+    .inst 0x002011d0 //   321 mac16 z[1::2] = x[448] (*) y[448]    saber.py:29 > scanning.py:56
+    add x7, x7, #336, lsl #12
+    .inst 0x002011c7 //   325 mac16 z[1::2] += x[384] (*) y[384]   saber.py:29 > scanning.py:56
+    add x8, x5, #272, lsl #12
+    .inst 0x002011c8 //   329 mac16 z[1::2] += x[64] (*) y[320]    saber.py:29 > scanning.py:56
+    movz x5, #0x100
+    movk x5, #0x10, lsl #16
+    .inst 0x002011c5 //   333 mac16 z[1::2] += x[0] (*) y[256]     saber.py:29 > scanning.py:56
+    movz x6, #0x40
+    movk x6, #0x12, lsl #16
+    movk x6, #0x8000, lsl #32
+    .inst 0x00201286 //   337 matint z[1::2] -= x[128] (*) y[64]   saber.py:29 > scanning.py:60
+    add x16, x6, #64
+    add x16, x16, #16, lsl #12
+    .inst 0x00201290 //   341 matint z[1::2] -= x[192] (*) y[128]  saber.py:29 > scanning.py:60
+    movk x5, #0x2, lsl #16
     movk x5, #0x8000, lsl #32
-    .inst 0x00201245 //   899 vecint z[2] -= x[56] + y[178]                scanning.py:69
+    .inst 0x00201285 //   345 matint z[0::2] -= x[128] (*) y[256]  saber.py:29 > scanning.py:60
+    sub x7, x6, #240, lsl #12
+    .inst 0x00201287 //   349 matint z[0::2] -= x[192] (*) y[64]   saber.py:29 > scanning.py:60
+    add x8, x9, #256
+    movk x8, #0x300, lsl #48
+    .inst 0x00201008 //   286 ldx x3, [a+1024*i0+256]              saber.py:29 > scanning.py:58
+    sub x6, x16, #240, lsl #12
+    .inst 0x00201286 //   353 matint z[0::2] -= x[256] (*) y[128]  saber.py:29 > scanning.py:60
+    add x5, x9, #704
+    movk x5, #0x200, lsl #48
+    .inst 0x00201005 //   288 ldx x2, [a+1024*i0+704]              saber.py:29 > scanning.py:58
+    movz x7, #0x14, lsl #16
+    movk x7, #0x8000, lsl #32
+    .inst 0x00201287 //   357 matint z[1::2] -= x[256] (*) y[0]    saber.py:29 > scanning.py:60
+    sub x8, x7, #272, lsl #12
+    .inst 0x00201288 //   361 matint z[0::2] -= x[192] (*) y[0]    saber.py:29 > scanning.py:60
+    add x6, x2, #448
+    movk x6, #0x200, lsl #48
+    .inst 0x00201026 //   293 ldy y2, [s+448]                      saber.py:29 > scanning.py:58
+    sub x5, x16, #192, lsl #12
+    .inst 0x00201285 //   365 matint z[0::2] -= x[448] (*) y[128]  saber.py:29 > scanning.py:60
+    .inst 0x00201290 //   369 matint z[1::2] -= x[192] (*) y[128]  saber.py:29 > scanning.py:60
+    add x7, x9, #640
+    movk x7, #0x600, lsl #48
+    .inst 0x00201007 //   298 ldx x6, [a+1024*i0+640]              saber.py:29 > scanning.py:58
+    add x8, x2, #512
+    movk x8, #0x100, lsl #48
+    .inst 0x00201028 //   299 ldy y1, [s+512]                      saber.py:29 > scanning.py:56
+    movz x6, #0x40
+    movk x6, #0x12, lsl #16
+    .inst 0x002011c6 //   373 mac16 z[1::2] += x[128] (*) y[64]    saber.py:29 > scanning.py:56
+    add x5, x9, #576
+    movk x5, #0x100, lsl #48
+    .inst 0x00201005 //   301 ldx x1, [a+1024*i0+576]              saber.py:29 > scanning.py:58
+    sub x16, x6, #192, lsl #12
+    .inst 0x002011d0 //   377 mac16 z[0::2] += x[384] (*) y[64]    saber.py:29 > scanning.py:56
+    add x7, x8, #128
+    .inst 0x00201027 //   302 ldy y1, [s+640]                      saber.py:29 > scanning.py:58
+    add x8, x2, #576
+    .inst 0x00201028 //   303 ldy y0, [s+576]                      saber.py:29 > scanning.py:58
+    movz x6, #0x16, lsl #16
+    .inst 0x002011c6 //   381 mac16 z[1::2] += x[384] (*) y[0]     saber.py:29 > scanning.py:56
+    add x5, x16, #176, lsl #12
+    .inst 0x002011c5 //   385 mac16 z[1::2] += x[64] (*) y[64]     saber.py:29 > scanning.py:56
+    add x16, x9, #512
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //   310 ldx x7, [a+1024*i0+512]              saber.py:29 > scanning.py:56
+    add x7, x3, #1728
+    movk x7, #0x300, lsl #48
+    .inst 0x00201067 //   310 sty y3, [scratch+1728]               saber.py:29 > scanning.py:32
+    movz x8, #0x1, lsl #16
+    .inst 0x002011c8 //   389 mac16 z[0::2] += x[64] (*) y[0]      saber.py:29 > scanning.py:56
+    sub x6, x5, #160, lsl #12
+    .inst 0x002011c6 //   393 mac16 z[0::2] += x[448] (*) y[64]    saber.py:29 > scanning.py:56
+    add x5, x2, #768
+    movk x5, #0x200, lsl #48
+    .inst 0x00201025 //   318 ldy y2, [s+768]                      saber.py:29 > scanning.py:58
+    add x16, x2, #704
+    movk x16, #0x300, lsl #48
+    .inst 0x00201030 //   319 ldy y3, [s+704]                      saber.py:29 > scanning.py:58
+    movz x7, #0xc0
+    movk x7, #0x17, lsl #16
+    .inst 0x002011c7 //   397 mac16 z[1::2] += x[448] (*) y[192]   saber.py:29 > scanning.py:56
+    add x8, x9, #960
+    movk x8, #0x0, lsl #48
+    .inst 0x00201008 //   322 ldx x0, [a+1024*i0+960]              saber.py:29 > scanning.py:58
+    add x6, x2, #832
+    movk x6, #0x100, lsl #48
+    .inst 0x00201026 //   323 ldy y1, [s+832]                      saber.py:29 > scanning.py:58
+    add x5, x9, #832
+    movk x5, #0x100, lsl #48
+    .inst 0x00201005 //   324 ldx x1, [a+1024*i0+832]              saber.py:29 > scanning.py:58
+    movz x16, #0xc0
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //   401 matint z[0::2] -= x[0] (*) y[192]    saber.py:29 > scanning.py:60
+    add x7, x9, #896
+    movk x7, #0x600, lsl #48
+    .inst 0x00201007 //   326 ldx x6, [a+1024*i0+896]              saber.py:29 > scanning.py:58
+    add x8, x9, #768
+    movk x8, #0x700, lsl #48
+    .inst 0x00201008 //   327 ldx x7, [a+1024*i0+768]              saber.py:29 > scanning.py:58
+    add x6, x2, #896
+    .inst 0x00201026 //   328 ldy y0, [s+896]                      saber.py:29 > scanning.py:58
+    add x5, x16, #4032
+    add x5, x5, #255, lsl #12
+    .inst 0x00201285 //   405 matint z[1::2] -= x[0] (*) y[128]    saber.py:29 > scanning.py:60
+    add x16, x16, #3968
+    add x16, x16, #351, lsl #12
+    .inst 0x00201290 //   409 matint z[1::2] -= x[384] (*) y[64]   saber.py:29 > scanning.py:60
+    movz x7, #0x11, lsl #16
+    movk x7, #0x8000, lsl #32
+    .inst 0x00201287 //   413 matint z[1::2] -= x[64] (*) y[0]     saber.py:29 > scanning.py:60
+    .inst 0x00201003 //   338 ldx x0, [scratch]                    saber.py:29 > scanning.py:32
+    sub x8, x5, #160, lsl #12
+    .inst 0x00201288 //   417 matint z[0::2] -= x[384] (*) y[128]  saber.py:29 > scanning.py:60
+    sub x6, x16, #336, lsl #12
+    .inst 0x00201286 //   421 matint z[0::2] -= x[64] (*) y[64]    saber.py:29 > scanning.py:60
+    sub x5, x7, #160, lsl #12
+    .inst 0x00201285 //   425 matint z[0::2] -= x[448] (*) y[0]    saber.py:29 > scanning.py:60
+    add x16, x2, #960
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //   350 ldy y2, [s+960]                      saber.py:29 > scanning.py:58
+    sub x7, x8, #64, lsl #12
+    .inst 0x00201287 //   429 matint z[0::2] -= x[128] (*) y[128]  saber.py:29 > scanning.py:60
+    add x8, x8, #272, lsl #12
+    .inst 0x00201288 //   433 matint z[1::2] -= x[448] (*) y[128]  saber.py:29 > scanning.py:60
+    movz x6, #0x11c0
+    movk x6, #0x440, lsl #16
+    .inst 0x00201106 //   437 extrh x[448] = z[4]                  saber.py:29 > scanning.py:42
+    add x5, x3, #128
+    movk x5, #0x600, lsl #48
+    .inst 0x00201005 //   362 ldx x6, [scratch+128]                saber.py:29 > scanning.py:32
+    movz x16, #0x1080
+    movk x16, #0x430, lsl #16
+    .inst 0x00201110 //   439 extrh x[128] = z[3]                  saber.py:29 > scanning.py:42
+    add x7, x3, #1856
+    movk x7, #0x200, lsl #48
+    .inst 0x00201047 //   456 stx x2, [scratch+1856]               saber.py:29 > scanning.py:42
+    movz x8, #0x1040
+    movk x8, #0x420, lsl #16
+    .inst 0x00201108 //   438 extrh x[64] = z[2]                   saber.py:29 > scanning.py:42
+    movz x6, #0xf800
+    movk x6, #0x5, lsl #32
+    movk x6, #0x1, lsl #48
+    .inst 0x00201246 //   455 vecint z[0] += x[62] + 0             saber.py:29 > scanning.py:23
+    movz x5, #0x1000
+    movk x5, #0x450, lsl #16
+    .inst 0x00201105 //   440 extrh x[0] = z[5]                    saber.py:29 > scanning.py:42
+    movz x16, #0x1440
+    movk x16, #0x460, lsl #16
+    .inst 0x00201110 //   441 extrh y[64] = z[6]                   saber.py:29 > scanning.py:42
+    add x7, x16, #64
+    .inst 0x00201107 //   442 extrh y[128] = z[6]                  saber.py:29 > scanning.py:42
+    movz x8, #0x14c0
+    movk x8, #0x470, lsl #16
+    .inst 0x00201108 //   443 extrh y[192] = z[7]                  saber.py:29 > scanning.py:42
+    add x6, x3, #256
+    .inst 0x00201026 //   390 ldy y0, [scratch+256]                saber.py:29 > scanning.py:32
+    movz x5, #0xf800
+    movk x5, #0x11, lsl #16
+    movk x5, #0x5, lsl #32
+    movk x5, #0x1, lsl #48
+    .inst 0x00201245 //   456 vecint z[1] += x[126] + 0            saber.py:29 > scanning.py:23
+    add x16, x3, #1472
+    movk x16, #0x300, lsl #48
+    .inst 0x00201070 //   460 sty y3, [scratch+1472]               saber.py:29 > scanning.py:42
+    movz x7, #0xf0ba
+    movk x7, #0x17, lsl #16
+    movk x7, #0x1, lsl #48
+    .inst 0x00201247 //   460 vecint z[1] += x[508] + y[186]       saber.py:29 > scanning.py:26
+    add x8, x3, #1600
+    .inst 0x00201048 //   457 stx x0, [scratch+1600]               saber.py:29 > scanning.py:42
+    movz x6, #0x1480
+    movk x6, #0x4a0, lsl #16
+    .inst 0x00201106 //   444 extrh y[128] = z[10]                 saber.py:29 > scanning.py:42
+    sub x5, x7, #128
+    sub x5, x5, #272, lsl #12
+    .inst 0x00201245 //   459 vecint z[0] += x[444] + y[58]        saber.py:29 > scanning.py:26
+    movz x16, #0x14c0
+    movk x16, #0x4b0, lsl #16
+    .inst 0x00201110 //   445 extrh y[192] = z[11]                 saber.py:29 > scanning.py:42
+    add x7, x3, #512
+    movk x7, #0x100, lsl #48
+    .inst 0x00201027 //   410 ldy y1, [scratch+512]                saber.py:29 > scanning.py:32
+    add x8, x3, #1024
+    .inst 0x00201028 //   411 ldy y0, [scratch+1024]               saber.py:29 > scanning.py:32
+    movz x6, #0x1040
+    movk x6, #0x480, lsl #16
+    .inst 0x00201106 //   446 extrh x[64] = z[8]                   saber.py:29 > scanning.py:42
+    movz x5, #0x1080
+    movk x5, #0x490, lsl #16
+    .inst 0x00201105 //   447 extrh x[128] = z[9]                  saber.py:29 > scanning.py:42
+    add x16, x3, #384
+    .inst 0x00201010 //   418 ldx x0, [scratch+384]                saber.py:29 > scanning.py:32
+    add x7, x3, #1216
+    movk x7, #0x300, lsl #48
+    .inst 0x00201067 //   462 sty y3, [scratch+1216]               saber.py:29 > scanning.py:42
+    movz x8, #0xe076
+    movk x8, #0x1, lsl #48
+    .inst 0x00201248 //   463 vecint z[0] += x[56] + y[118]        saber.py:29 > scanning.py:26
+    add x6, x3, #768
+    movk x6, #0x100, lsl #48
+    .inst 0x00201026 //   422 ldy y1, [scratch+768]                saber.py:29 > scanning.py:32
+    add x5, x3, #640
+    movk x5, #0x700, lsl #48
+    .inst 0x00201005 //   423 ldx x7, [scratch+640]                saber.py:29 > scanning.py:32
+    movz x16, #0x1000
+    movk x16, #0x4c0, lsl #16
+    .inst 0x00201110 //   448 extrh x[0] = z[12]                   saber.py:29 > scanning.py:42
+    add x7, x3, #896
+    movk x7, #0x600, lsl #48
+    .inst 0x00201007 //   426 ldx x6, [scratch+896]                saber.py:29 > scanning.py:32
+    add x8, x8, #64
+    add x8, x8, #272, lsl #12
+    .inst 0x00201248 //   464 vecint z[1] += x[120] + y[182]       saber.py:29 > scanning.py:26
+    movz x6, #0x14c0
+    movk x6, #0x4f0, lsl #16
+    .inst 0x00201106 //   449 extrh y[192] = z[15]                 saber.py:29 > scanning.py:42
+    movz x5, #0x1480
+    movk x5, #0x4e0, lsl #16
+    .inst 0x00201105 //   450 extrh y[128] = z[14]                 saber.py:29 > scanning.py:42
+    sub x16, x8, #68
+    sub x16, x16, #161, lsl #12
+    .inst 0x00201250 //   467 vecint z[0] += x[500] + y[114]       saber.py:29 > scanning.py:26
+    movz x7, #0x1040
+    movk x7, #0x4d0, lsl #16
+    .inst 0x00201107 //   451 extrh x[64] = z[13]                  saber.py:29 > scanning.py:42
+    movz x8, #0x11c0
+    movk x8, #0x500, lsl #16
+    .inst 0x00201108 //   452 extrh x[448] = z[16]                 saber.py:29 > scanning.py:42
+    movz x6, #0x1440
+    movk x6, #0x520, lsl #16
+    .inst 0x00201106 //   453 extrh y[64] = z[18]                  saber.py:29 > scanning.py:42
+    add x5, x3, #960
+    movk x5, #0x300, lsl #48
+    .inst 0x00201065 //   466 sty y3, [scratch+960]                saber.py:29 > scanning.py:42
+    sub x16, x16, #68
+    sub x16, x16, #17, lsl #12
+    .inst 0x00201250 //   471 vecint z[0] += x[432] + y[46]        saber.py:29 > scanning.py:26
+    add x7, x3, #1408
+    movk x7, #0x600, lsl #48
+    .inst 0x00201007 //   443 ldx x6, [scratch+1408]               saber.py:29 > scanning.py:32
+    add x8, x3, #1088
+    movk x8, #0x100, lsl #48
+    .inst 0x00201048 //   468 stx x1, [scratch+1088]               saber.py:29 > scanning.py:42
+    add x6, x3, #1536
+    .inst 0x00201026 //   444 ldy y0, [scratch+1536]               saber.py:29 > scanning.py:32
+    add x5, x16, #132
+    add x5, x5, #161, lsl #12
+    .inst 0x00201245 //   468 vecint z[1] += x[52] + y[178]        saber.py:29 > scanning.py:26
+    movz x16, #0x1000
+    movk x16, #0x510, lsl #16
+    .inst 0x00201110 //   454 extrh x[0] = z[17]                   saber.py:29 > scanning.py:42
     movz x7, #0x1480
     movk x7, #0x530, lsl #16
-    .inst 0x00201107 //   884 extrh y[128] = z[19]                         scanning.py:42
-    movz x8, #0x1000
-    movk x8, #0x510, lsl #16
-    .inst 0x00201108 //   885 extrh x[0] = z[17]                           scanning.py:42
-    movz x16, #0xc06e
-    movk x16, #0x17, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   902 vecint z[1] += x[496] + y[110]               scanning.py:26
-    movz x6, #0x1440
-    movk x6, #0x560, lsl #16
-    .inst 0x00201106 //   886 extrh y[64] = z[22]                          scanning.py:42
-    add x5, x5, #4092
-    add x5, x5, #62, lsl #12
-    .inst 0x00201245 //   903 vecint z[2] -= x[308] + y[174]               scanning.py:69
-    add x7, x7, #1024, lsl #12
-    .inst 0x00201107 //   887 extrh y[128] = z[23]                         scanning.py:42
-    add x8, x3, #2560
-    .inst 0x00201028 //   883 ldy y0, [scratch+2560]                       scanning.py:42
-    sub x16, x16, #68
-    sub x16, x16, #337, lsl #12
-    .inst 0x00201250 //   905 vecint z[0] += x[172] + y[42]                scanning.py:26
-    movz x6, #0x1100
-    movk x6, #0x550, lsl #16
-    .inst 0x00201106 //   888 extrh x[256] = z[21]                         scanning.py:42
-    movz x5, #0x11c0
-    movk x5, #0x580, lsl #16
-    .inst 0x00201105 //   889 extrh x[448] = z[24]                         scanning.py:42
-    add x7, x16, #64
-    add x7, x7, #272, lsl #12
-    .inst 0x00201247 //   906 vecint z[1] += x[236] + y[106]               scanning.py:26
-    add x8, x3, #2688
-    .inst 0x00201028 //   886 ldy y0, [scratch+2688]                       scanning.py:42
-    movz x16, #0x1440
-    movk x16, #0x5a0, lsl #16
-    .inst 0x00201110 //   890 extrh y[64] = z[26]                          scanning.py:42
-    add x6, x3, #2752
-    movk x6, #0x200, lsl #48
-    .inst 0x00201006 //   887 ldx x2, [scratch+2752]                       scanning.py:42
-    sub x5, x7, #68
-    sub x5, x5, #209, lsl #12
-    .inst 0x00201245 //   909 vecint z[0] += x[424] + y[38]                scanning.py:26
-    add x7, x3, #1728
-    .inst 0x00201027 //   888 ldy y0, [scratch+1728]                       scanning.py:42
-    movk x5, #0xc0aa
-    movk x5, #0x20, lsl #16
-    movk x5, #0x8000, lsl #32
-    .inst 0x00201245 //   907 vecint z[2] -= x[48] + y[170]                scanning.py:69
-    movz x8, #0x1480
-    movk x8, #0x5b0, lsl #16
-    .inst 0x00201108 //   891 extrh y[128] = z[27]                         scanning.py:42
-    movz x16, #0x1000
-    movk x16, #0x590, lsl #16
-    .inst 0x00201110 //   892 extrh x[0] = z[25]                           scanning.py:42
-    movz x6, #0xa066
-    movk x6, #0x17, lsl #16
-    movk x6, #0x1, lsl #48
-    .inst 0x00201246 //   910 vecint z[1] += x[488] + y[102]               scanning.py:26
-    movz x7, #0x1440
-    movk x7, #0x5e0, lsl #16
-    .inst 0x00201107 //   893 extrh y[64] = z[30]                          scanning.py:42
-    movz x5, #0x10c0
-    movk x5, #0x5c0, lsl #16
-    .inst 0x00201105 //   894 extrh x[192] = z[28]                         scanning.py:42
-    movz x8, #0x11c0
-    movk x8, #0x600, lsl #16
-    .inst 0x00201108 //   895 extrh x[448] = z[32]                         scanning.py:42
-    movk x6, #0xb0a6
-    movk x6, #0x24, lsl #16
-    movk x6, #0x8000, lsl #32
-    .inst 0x00201246 //   911 vecint z[2] -= x[300] + y[166]               scanning.py:69
-    movz x16, #0x1100
-    movk x16, #0x5d0, lsl #16
-    .inst 0x00201110 //   896 extrh x[256] = z[29]                         scanning.py:42
-    movz x7, #0x1480
-    movk x7, #0x5f0, lsl #16
-    .inst 0x00201107 //   897 extrh y[128] = z[31]                         scanning.py:42
-    movz x5, #0x9022
-    movk x5, #0x2, lsl #16
-    movk x5, #0x1, lsl #48
-    .inst 0x00201245 //   913 vecint z[0] += x[164] + y[34]                scanning.py:26
-    add x8, x3, #1600
-    .inst 0x00201028 //   894 ldy y0, [scratch+1600]                       scanning.py:42
-    sub x6, x6, #4
-    sub x6, x6, #65, lsl #12
-    .inst 0x00201246 //   915 vecint z[2] -= x[40] + y[162]                scanning.py:69
-    add x16, x5, #64
-    add x16, x16, #272, lsl #12
-    .inst 0x00201250 //   914 vecint z[1] += x[228] + y[98]                scanning.py:26
-    movz x7, #0x1440
-    movk x7, #0x620, lsl #16
-    .inst 0x00201107 //   898 extrh y[64] = z[34]                          scanning.py:42
-    add x5, x3, #1856
-    movk x5, #0x600, lsl #48
-    .inst 0x00201005 //   895 ldx x6, [scratch+1856]                       scanning.py:42
-    sub x8, x16, #68
-    sub x8, x8, #209, lsl #12
-    .inst 0x00201248 //   917 vecint z[0] += x[416] + y[30]                scanning.py:26
-    movz x6, #0x1480
-    movk x6, #0x630, lsl #16
-    .inst 0x00201106 //   899 extrh y[128] = z[35]                         scanning.py:42
-    movz x16, #0x1000
-    movk x16, #0x610, lsl #16
-    .inst 0x00201110 //   900 extrh x[0] = z[33]                           scanning.py:42
-    add x7, x3, #1472
-    movk x7, #0x200, lsl #48
-    .inst 0x00201007 //   898 ldx x2, [scratch+1472]                       scanning.py:42
-    movk x8, #0x909e
-    movk x8, #0x24, lsl #16
-    movk x8, #0x8000, lsl #32
-    .inst 0x00201248 //   919 vecint z[2] -= x[292] + y[158]               scanning.py:69
-    movz x5, #0x10c0
-    movk x5, #0x640, lsl #16
-    .inst 0x00201105 //   901 extrh x[192] = z[36]                         scanning.py:42
-    movz x6, #0x1100
-    movk x6, #0x650, lsl #16
-    .inst 0x00201106 //   902 extrh x[256] = z[37]                         scanning.py:42
-    movz x16, #0x805e
-    movk x16, #0x17, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   918 vecint z[1] += x[480] + y[94]                scanning.py:26
-    movz x7, #0x1480
-    movk x7, #0x670, lsl #16
-    .inst 0x00201107 //   903 extrh y[128] = z[39]                         scanning.py:42
-    movz x8, #0x1440
-    movk x8, #0x660, lsl #16
-    .inst 0x00201108 //   904 extrh y[64] = z[38]                          scanning.py:42
-    sub x5, x16, #4
-    sub x5, x5, #65, lsl #12
-    .inst 0x00201245 //   922 vecint z[1] += x[220] + y[90]                scanning.py:26
-    add x6, x3, #1344
-    .inst 0x00201026 //   902 ldy y0, [scratch+1344]                       scanning.py:42
-    sub x16, x16, #68
-    sub x16, x16, #337, lsl #12
-    .inst 0x00201250 //   921 vecint z[0] += x[156] + y[26]                scanning.py:26
-    movz x7, #0x11c0
-    movk x7, #0x680, lsl #16
-    .inst 0x00201107 //   905 extrh x[448] = z[40]                         scanning.py:42
-    add x8, x3, #1216
-    movk x8, #0x600, lsl #48
-    .inst 0x00201008 //   903 ldx x6, [scratch+1216]                       scanning.py:42
-    movz x5, #0x10c0
-    movk x5, #0x6c0, lsl #16
-    .inst 0x00201105 //   906 extrh x[192] = z[44]                         scanning.py:42
-    movk x16, #0x809a
-    movk x16, #0x20, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201250 //   923 vecint z[2] -= x[32] + y[154]                scanning.py:69
-    movz x6, #0x1000
-    movk x6, #0x690, lsl #16
-    .inst 0x00201106 //   907 extrh x[0] = z[41]                           scanning.py:42
-    add x7, x3, #1088
-    .inst 0x00201027 //   904 ldy y0, [scratch+1088]                       scanning.py:42
-    movz x8, #0x1440
-    movk x8, #0x6a0, lsl #16
-    .inst 0x00201108 //   908 extrh y[64] = z[42]                          scanning.py:42
-    movz x5, #0x1480
-    movk x5, #0x6b0, lsl #16
-    .inst 0x00201105 //   909 extrh y[128] = z[43]                         scanning.py:42
-    movz x16, #0x6056
-    movk x16, #0x17, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   926 vecint z[1] += x[472] + y[86]                scanning.py:26
-    add x6, x3, #960
-    movk x6, #0x200, lsl #48
-    .inst 0x00201006 //   906 ldx x2, [scratch+960]                        scanning.py:42
-    sub x7, x16, #64
-    sub x7, x7, #272, lsl #12
-    .inst 0x00201247 //   925 vecint z[0] += x[408] + y[22]                scanning.py:26
-    movk x16, #0x7096
-    movk x16, #0x24, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201250 //   927 vecint z[2] -= x[284] + y[150]               scanning.py:69
-    movz x8, #0x1100
-    movk x8, #0x6d0, lsl #16
-    .inst 0x00201108 //   910 extrh x[256] = z[45]                         scanning.py:42
-    add x5, x3, #832
-    .inst 0x00201025 //   908 ldy y0, [scratch+832]                        scanning.py:42
-    movz x6, #0x1480
-    movk x6, #0x6f0, lsl #16
-    .inst 0x00201106 //   911 extrh y[128] = z[47]                         scanning.py:42
-    movz x7, #0x1440
-    movk x7, #0x6e0, lsl #16
-    .inst 0x00201107 //   912 extrh y[64] = z[46]                          scanning.py:42
-    sub x16, x16, #4
-    sub x16, x16, #65, lsl #12
-    .inst 0x00201250 //   931 vecint z[2] -= x[24] + y[146]                scanning.py:69
-    movz x8, #0x5012
-    movk x8, #0x2, lsl #16
-    movk x8, #0x1, lsl #48
-    .inst 0x00201248 //   929 vecint z[0] += x[148] + y[18]                scanning.py:26
-    add x5, x8, #64
-    add x5, x5, #272, lsl #12
-    .inst 0x00201245 //   930 vecint z[1] += x[212] + y[82]                scanning.py:26
-    movz x6, #0x11c0
-    movk x6, #0x700, lsl #16
-    .inst 0x00201106 //   913 extrh x[448] = z[48]                         scanning.py:42
-    add x7, x7, #1024, lsl #12
-    .inst 0x00201107 //   914 extrh y[64] = z[50]                          scanning.py:42
-    movz x16, #0x1480
-    movk x16, #0x730, lsl #16
-    .inst 0x00201110 //   915 extrh y[128] = z[51]                         scanning.py:42
-    movz x8, #0x1000
-    movk x8, #0x710, lsl #16
-    .inst 0x00201108 //   916 extrh x[0] = z[49]                           scanning.py:42
-    add x5, x5, #4092
-    add x5, x5, #62, lsl #12
-    .inst 0x00201245 //   934 vecint z[1] += x[464] + y[78]                scanning.py:26
+    .inst 0x00201107 //   455 extrh y[128] = z[19]                 saber.py:29 > scanning.py:42
+    add x8, x5, #4028
+    add x8, x8, #110, lsl #12
+    .inst 0x00201248 //   472 vecint z[1] += x[496] + y[110]       saber.py:29 > scanning.py:26
     add x6, x3, #704
-    movk x6, #0x600, lsl #48
-    .inst 0x00201006 //   914 ldx x6, [scratch+704]                        scanning.py:42
+    movk x6, #0x200, lsl #48
+    .inst 0x00201066 //   472 sty y2, [scratch+704]                saber.py:29 > scanning.py:42
+    add x5, x3, #832
+    .inst 0x00201045 //   471 stx x0, [scratch+832]                saber.py:29 > scanning.py:42
+    movz x16, #0x1040
+    movk x16, #0x550, lsl #16
+    .inst 0x00201110 //   456 extrh x[64] = z[21]                  saber.py:29 > scanning.py:42
     add x7, x3, #576
-    .inst 0x00201027 //   915 ldy y0, [scratch+576]                        scanning.py:42
-    sub x16, x5, #64
-    sub x16, x16, #272, lsl #12
-    .inst 0x00201250 //   933 vecint z[0] += x[400] + y[14]                scanning.py:26
-    movz x8, #0x1440
-    movk x8, #0x760, lsl #16
-    .inst 0x00201108 //   917 extrh y[64] = z[54]                          scanning.py:42
-    movz x5, #0x10c0
-    movk x5, #0x740, lsl #16
-    .inst 0x00201105 //   918 extrh x[192] = z[52]                         scanning.py:42
-    movk x16, #0x508e
-    movk x16, #0x24, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201250 //   935 vecint z[2] -= x[276] + y[142]               scanning.py:69
-    movz x6, #0x1480
-    movk x6, #0x770, lsl #16
-    .inst 0x00201106 //   919 extrh y[128] = z[55]                         scanning.py:42
-    sub x7, x16, #4
-    sub x7, x7, #65, lsl #12
-    .inst 0x00201247 //   939 vecint z[2] -= x[16] + y[138]                scanning.py:69
-    add x8, x3, #128
-    movk x8, #0x200, lsl #48
-    .inst 0x00201008 //   917 ldx x2, [scratch+128]                        scanning.py:42
-    add x5, x3, #448
-    .inst 0x00201025 //   918 ldy y0, [scratch+448]                        scanning.py:42
-    movz x16, #0x300a
-    movk x16, #0x2, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   937 vecint z[0] += x[140] + y[10]                scanning.py:26
-    movz x6, #0x1100
-    movk x6, #0x750, lsl #16
-    .inst 0x00201106 //   920 extrh x[256] = z[53]                         scanning.py:42
-    add x7, x16, #64
-    add x7, x7, #272, lsl #12
-    .inst 0x00201247 //   938 vecint z[1] += x[204] + y[74]                scanning.py:26
-    movz x8, #0x1480
-    movk x8, #0x7b0, lsl #16
-    .inst 0x00201108 //   921 extrh y[128] = z[59]                         scanning.py:42
-    movk x16, #0x3086
-    movk x16, #0x24, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201250 //   943 vecint z[2] -= x[268] + y[134]               scanning.py:69
+    movk x7, #0x100, lsl #48
+    .inst 0x00201047 //   473 stx x1, [scratch+576]                saber.py:29 > scanning.py:42
+    movz x8, #0x1000
+    movk x8, #0x540, lsl #16
+    .inst 0x00201108 //   457 extrh x[0] = z[20]                   saber.py:29 > scanning.py:42
+    add x6, x7, #704
+    .inst 0x00201026 //   449 ldy y1, [scratch+1280]               saber.py:29 > scanning.py:32
+    add x5, x3, #1152
+    movk x5, #0x700, lsl #48
+    .inst 0x00201005 //   450 ldx x7, [scratch+1152]               saber.py:29 > scanning.py:32
+    movz x16, #0x1480
+    movk x16, #0x560, lsl #16
+    .inst 0x00201110 //   458 extrh y[128] = z[22]                 saber.py:29 > scanning.py:42
+    movz x7, #0x14c0
+    movk x7, #0x570, lsl #16
+    .inst 0x00201107 //   459 extrh y[192] = z[23]                 saber.py:29 > scanning.py:42
+    movz x8, #0xb06a
+    movk x8, #0x7, lsl #16
+    movk x8, #0x1, lsl #48
+    .inst 0x00201248 //   475 vecint z[0] += x[492] + y[106]       saber.py:29 > scanning.py:26
+    movz x6, #0x11c0
+    movk x6, #0x580, lsl #16
+    .inst 0x00201106 //   460 extrh x[448] = z[24]                 saber.py:29 > scanning.py:42
     movz x5, #0x1440
-    movk x5, #0x7a0, lsl #16
-    .inst 0x00201105 //   922 extrh y[64] = z[58]                          scanning.py:42
-    sub x6, x11, #2319, lsl #12
-    .inst 0x00201106 //   923 extrh x[448] = z[56]                         scanning.py:42
-    add x7, x3, #320
-    .inst 0x00201027 //   921 ldy y0, [scratch+320]                        scanning.py:42
-    add x8, x3, #64
+    movk x5, #0x5a0, lsl #16
+    .inst 0x00201105 //   461 extrh y[64] = z[26]                  saber.py:29 > scanning.py:42
+    sub x16, x8, #68
+    sub x16, x16, #17, lsl #12
+    .inst 0x00201250 //   479 vecint z[0] += x[424] + y[38]        saber.py:29 > scanning.py:26
+    add x7, x3, #1792
+    .inst 0x00201027 //   455 ldy y0, [scratch+1792]               saber.py:29 > scanning.py:32
+    add x8, x3, #1664
     movk x8, #0x600, lsl #48
-    .inst 0x00201008 //   922 ldx x6, [scratch+64]                         scanning.py:42
-    movz x16, #0x2006
-    movk x16, #0x6, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   941 vecint z[0] += x[392] + y[6]                 scanning.py:26
-    movz x5, #0x1000
-    movk x5, #0x790, lsl #16
-    .inst 0x00201105 //   924 extrh x[0] = z[57]                           scanning.py:42
-    add x6, x16, #64
-    add x6, x6, #272, lsl #12
-    .inst 0x00201246 //   942 vecint z[1] += x[456] + y[70]                scanning.py:26
-    movz x7, #0x1440
-    movk x7, #0x7e0, lsl #16
-    .inst 0x00201107 //   925 extrh y[64] = z[62]                          scanning.py:42
-    movz x8, #0x1480
-    movk x8, #0x7f0, lsl #16
-    .inst 0x00201108 //   926 extrh y[128] = z[63]                         scanning.py:42
+    .inst 0x00201008 //   456 ldx x6, [scratch+1664]               saber.py:29 > scanning.py:32
+    add x6, x16, #132
+    add x6, x6, #161, lsl #12
+    .inst 0x00201246 //   476 vecint z[1] += x[44] + y[170]        saber.py:29 > scanning.py:26
+    movz x5, #0x1480
+    movk x5, #0x5b0, lsl #16
+    .inst 0x00201105 //   462 extrh y[128] = z[27]                 saber.py:29 > scanning.py:42
     add x16, x3, #192
     movk x16, #0x200, lsl #48
-    .inst 0x00201010 //   924 ldx x2, [scratch+192]                        scanning.py:42
-    movz x5, #0x10c0
+    .inst 0x00201070 //   479 sty y2, [scratch+192]                saber.py:29 > scanning.py:42
+    movz x7, #0x1000
+    movk x7, #0x590, lsl #16
+    .inst 0x00201107 //   463 extrh x[0] = z[25]                   saber.py:29 > scanning.py:42
+    add x8, x6, #4028
+    add x8, x8, #110, lsl #12
+    .inst 0x00201248 //   480 vecint z[1] += x[488] + y[102]       saber.py:29 > scanning.py:26
+    movz x6, #0x1440
+    movk x6, #0x5e0, lsl #16
+    .inst 0x00201106 //   464 extrh y[64] = z[30]                  saber.py:29 > scanning.py:42
+    movz x5, #0x11c0
+    movk x5, #0x5c0, lsl #16
+    .inst 0x00201105 //   465 extrh x[448] = z[28]                 saber.py:29 > scanning.py:42
+    movz x16, #0x1480
+    movk x16, #0x5f0, lsl #16
+    .inst 0x00201110 //   466 extrh y[128] = z[31]                 saber.py:29 > scanning.py:42
+    add x7, x3, #0
+    movk x7, #0x200, lsl #48
+    .inst 0x00201067 //   483 sty y2, [scratch]                    saber.py:29 > scanning.py:42
+    add x8, x3, #320
+    .inst 0x00201048 //   480 stx x0, [scratch+320]                saber.py:29 > scanning.py:42
+    movz x6, #0x1000
+    movk x6, #0x5d0, lsl #16
+    .inst 0x00201106 //   467 extrh x[0] = z[29]                   saber.py:29 > scanning.py:42
+    movz x5, #0x9062
+    movk x5, #0x17, lsl #16
+    movk x5, #0x1, lsl #48
+    .inst 0x00201245 //   484 vecint z[1] += x[484] + y[98]        saber.py:29 > scanning.py:26
+    add x16, x16, #1024, lsl #12
+    .inst 0x00201110 //   468 extrh y[128] = z[35]                 saber.py:29 > scanning.py:42
+    sub x7, x5, #64
+    sub x7, x7, #272, lsl #12
+    .inst 0x00201247 //   483 vecint z[0] += x[420] + y[34]        saber.py:29 > scanning.py:26
+    movz x8, #0x1440
+    movk x8, #0x620, lsl #16
+    .inst 0x00201108 //   469 extrh y[64] = z[34]                  saber.py:29 > scanning.py:42
+    movz x6, #0x1040
+    movk x6, #0x600, lsl #16
+    .inst 0x00201106 //   470 extrh x[64] = z[32]                  saber.py:29 > scanning.py:42
+    add x5, x3, #1984
+    .inst 0x00201025 //   464 ldy y0, [scratch+1984]               saber.py:29 > scanning.py:32
+    add x16, x3, #1344
+    movk x16, #0x200, lsl #48
+    .inst 0x00201050 //   464 stx x2, [scratch+1344]               saber.py:29 > scanning.py:42
+    movz x7, #0x1080
+    movk x7, #0x610, lsl #16
+    .inst 0x00201107 //   471 extrh x[128] = z[33]                 saber.py:29 > scanning.py:42
+    add x8, x3, #64
+    .inst 0x00201048 //   484 stx x0, [scratch+64]                 saber.py:29 > scanning.py:42
+    add x6, x3, #1920
+    .inst 0x00201006 //   465 ldx x0, [scratch+1920]               saber.py:29 > scanning.py:32
+    movz x5, #0x801e
+    movk x5, #0x1, lsl #48
+    .inst 0x00201245 //   487 vecint z[0] += x[32] + y[30]         saber.py:29 > scanning.py:26
+    add x16, x5, #64
+    add x16, x16, #272, lsl #12
+    .inst 0x00201250 //   488 vecint z[1] += x[96] + y[94]         saber.py:29 > scanning.py:26
+    movz x7, #0x1440
+    movk x7, #0x660, lsl #16
+    .inst 0x00201107 //   472 extrh y[64] = z[38]                  saber.py:29 > scanning.py:42
+    add x8, x3, #2048
+    movk x8, #0x600, lsl #48
+    .inst 0x00201008 //   466 ldx x6, [scratch+2048]               saber.py:29 > scanning.py:32
+    movz x6, #0x11c0
+    movk x6, #0x640, lsl #16
+    .inst 0x00201106 //   473 extrh x[448] = z[36]                 saber.py:29 > scanning.py:42
+    add x5, x3, #2112
+    .inst 0x00201025 //   467 ldy y0, [scratch+2112]               saber.py:29 > scanning.py:32
+    sub x16, x16, #68
+    sub x16, x16, #177, lsl #12
+    .inst 0x00201250 //   491 vecint z[0] += x[412] + y[26]        saber.py:29 > scanning.py:26
+    add x7, x3, #256
+    movk x7, #0x200, lsl #48
+    .inst 0x00201067 //   485 sty y2, [scratch+256]                saber.py:29 > scanning.py:42
+    movz x8, #0x1480
+    movk x8, #0x670, lsl #16
+    .inst 0x00201108 //   474 extrh y[128] = z[39]                 saber.py:29 > scanning.py:42
+    movz x6, #0x1000
+    movk x6, #0x650, lsl #16
+    .inst 0x00201106 //   475 extrh x[0] = z[37]                   saber.py:29 > scanning.py:42
+    add x5, x16, #64
+    add x5, x5, #272, lsl #12
+    .inst 0x00201245 //   492 vecint z[1] += x[476] + y[90]        saber.py:29 > scanning.py:26
+    add x16, x3, #2176
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //   469 ldx x7, [scratch+2176]               saber.py:29 > scanning.py:32
+    add x7, x3, #384
+    .inst 0x00201047 //   492 stx x0, [scratch+384]                saber.py:29 > scanning.py:42
+    add x8, x6, #768, lsl #12
+    .inst 0x00201108 //   476 extrh x[0] = z[40]                   saber.py:29 > scanning.py:42
+    movz x6, #0x1440
+    movk x6, #0x6a0, lsl #16
+    .inst 0x00201106 //   477 extrh y[64] = z[42]                  saber.py:29 > scanning.py:42
+    add x5, x3, #2240
+    .inst 0x00201025 //   471 ldy y0, [scratch+2240]               saber.py:29 > scanning.py:32
+    movz x16, #0x6016
+    movk x16, #0x7, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   495 vecint z[0] += x[472] + y[22]        saber.py:29 > scanning.py:26
+    add x7, x3, #2304
+    movk x7, #0x700, lsl #48
+    .inst 0x00201007 //   472 ldx x7, [scratch+2304]               saber.py:29 > scanning.py:32
+    add x8, x3, #512
+    movk x8, #0x200, lsl #48
+    .inst 0x00201068 //   491 sty y2, [scratch+512]                saber.py:29 > scanning.py:42
+    movz x6, #0x1480
+    movk x6, #0x6b0, lsl #16
+    .inst 0x00201106 //   478 extrh y[128] = z[43]                 saber.py:29 > scanning.py:42
+    movz x5, #0x1040
+    movk x5, #0x690, lsl #16
+    .inst 0x00201105 //   479 extrh x[64] = z[41]                  saber.py:29 > scanning.py:42
+    add x16, x16, #64
+    add x16, x16, #144, lsl #12
+    .inst 0x00201250 //   496 vecint z[1] += x[24] + y[86]         saber.py:29 > scanning.py:26
+    add x7, x3, #640
+    movk x7, #0x100, lsl #48
+    .inst 0x00201047 //   496 stx x1, [scratch+640]                saber.py:29 > scanning.py:42
+    add x8, x5, #1024, lsl #12
+    .inst 0x00201108 //   480 extrh x[64] = z[45]                  saber.py:29 > scanning.py:42
+    add x6, x3, #2432
+    movk x6, #0x600, lsl #48
+    .inst 0x00201006 //   474 ldx x6, [scratch+2432]               saber.py:29 > scanning.py:32
+    add x5, x3, #768
+    movk x5, #0x200, lsl #48
+    .inst 0x00201065 //   495 sty y2, [scratch+768]                saber.py:29 > scanning.py:42
+    movz x16, #0x1000
+    movk x16, #0x6c0, lsl #16
+    .inst 0x00201110 //   481 extrh x[0] = z[44]                   saber.py:29 > scanning.py:42
+    movz x7, #0x1440
+    movk x7, #0x6e0, lsl #16
+    .inst 0x00201107 //   482 extrh y[64] = z[46]                  saber.py:29 > scanning.py:42
+    movz x8, #0x1480
+    movk x8, #0x6f0, lsl #16
+    .inst 0x00201108 //   483 extrh y[128] = z[47]                 saber.py:29 > scanning.py:42
+    movz x6, #0x5052
+    movk x6, #0x10, lsl #16
+    movk x6, #0x1, lsl #48
+    .inst 0x00201246 //   500 vecint z[1] += x[20] + y[82]         saber.py:29 > scanning.py:26
+    add x5, x5, #256
+    .inst 0x00201065 //   500 sty y2, [scratch+1024]               saber.py:29 > scanning.py:42
+    add x16, x8, #1024, lsl #12
+    .inst 0x00201110 //   484 extrh y[128] = z[51]                 saber.py:29 > scanning.py:42
+    add x7, x5, #256
+    .inst 0x00201067 //   501 sty y2, [scratch+1280]               saber.py:29 > scanning.py:42
+    add x8, x3, #2368
+    .inst 0x00201028 //   477 ldy y0, [scratch+2368]               saber.py:29 > scanning.py:32
+    sub x6, x6, #64
+    sub x6, x6, #144, lsl #12
+    .inst 0x00201246 //   499 vecint z[0] += x[468] + y[18]        saber.py:29 > scanning.py:26
+    add x5, x3, #2496
+    .inst 0x00201025 //   478 ldy y0, [scratch+2496]               saber.py:29 > scanning.py:32
+    movz x16, #0x1440
+    movk x16, #0x720, lsl #16
+    .inst 0x00201110 //   485 extrh y[64] = z[50]                  saber.py:29 > scanning.py:42
+    movz x7, #0x11c0
+    movk x7, #0x700, lsl #16
+    .inst 0x00201107 //   486 extrh x[448] = z[48]                 saber.py:29 > scanning.py:42
+    movz x8, #0x1000
+    movk x8, #0x710, lsl #16
+    .inst 0x00201108 //   487 extrh x[0] = z[49]                   saber.py:29 > scanning.py:42
+    add x6, x3, #1152
+    .inst 0x00201046 //   504 stx x0, [scratch+1152]               saber.py:29 > scanning.py:42
+    movz x5, #0x400e
+    movk x5, #0x6, lsl #16
+    movk x5, #0x1, lsl #48
+    .inst 0x00201245 //   503 vecint z[0] += x[400] + y[14]        saber.py:29 > scanning.py:26
+    add x16, x5, #64
+    add x16, x16, #272, lsl #12
+    .inst 0x00201250 //   504 vecint z[1] += x[464] + y[78]        saber.py:29 > scanning.py:26
+    add x7, x3, #2560
+    movk x7, #0x600, lsl #48
+    .inst 0x00201007 //   481 ldx x6, [scratch+2560]               saber.py:29 > scanning.py:32
+    sub x8, x11, #3343, lsl #12
+    .inst 0x00201108 //   488 extrh x[448] = z[52]                 saber.py:29 > scanning.py:42
+    movz x6, #0x1440
+    movk x6, #0x760, lsl #16
+    .inst 0x00201106 //   489 extrh y[64] = z[54]                  saber.py:29 > scanning.py:42
+    movz x5, #0x1480
+    movk x5, #0x770, lsl #16
+    .inst 0x00201105 //   490 extrh y[128] = z[55]                 saber.py:29 > scanning.py:42
+    add x16, x3, #2624
+    .inst 0x00201030 //   484 ldy y0, [scratch+2624]               saber.py:29 > scanning.py:32
+    movz x7, #0x300a
+    movk x7, #0x6, lsl #16
+    movk x7, #0x1, lsl #48
+    .inst 0x00201247 //   507 vecint z[0] += x[396] + y[10]        saber.py:29 > scanning.py:26
+    movz x8, #0x1000
+    movk x8, #0x750, lsl #16
+    .inst 0x00201108 //   491 extrh x[0] = z[53]                   saber.py:29 > scanning.py:42
+    add x6, x7, #64
+    add x6, x6, #272, lsl #12
+    .inst 0x00201246 //   508 vecint z[1] += x[460] + y[74]        saber.py:29 > scanning.py:26
+    movz x5, #0x1440
+    movk x5, #0x7a0, lsl #16
+    .inst 0x00201105 //   492 extrh y[64] = z[58]                  saber.py:29 > scanning.py:42
+    add x16, x3, #1408
+    .inst 0x00201050 //   508 stx x0, [scratch+1408]               saber.py:29 > scanning.py:42
+    add x7, x3, #2752
+    .inst 0x00201027 //   486 ldy y0, [scratch+2752]               saber.py:29 > scanning.py:32
+    add x8, x3, #2688
+    .inst 0x00201008 //   487 ldx x0, [scratch+2688]               saber.py:29 > scanning.py:32
+    add x6, x3, #896
+    movk x6, #0x100, lsl #48
+    .inst 0x00201046 //   497 stx x1, [scratch+896]                saber.py:29 > scanning.py:42
+    movz x5, #0x1040
+    movk x5, #0x780, lsl #16
+    .inst 0x00201105 //   493 extrh x[64] = z[56]                  saber.py:29 > scanning.py:42
+    movz x16, #0x2006
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   511 vecint z[0] += x[8] + y[6]           saber.py:29 > scanning.py:26
+    add x7, x3, #1728
+    .inst 0x00201027 //   488 ldy y0, [scratch+1728]               saber.py:29 > scanning.py:32
+    add x8, x3, #1536
+    movk x8, #0x200, lsl #48
+    .inst 0x00201068 //   507 sty y2, [scratch+1536]               saber.py:29 > scanning.py:42
+    movz x6, #0x1480
+    movk x6, #0x7b0, lsl #16
+    .inst 0x00201106 //   494 extrh y[128] = z[59]                 saber.py:29 > scanning.py:42
+    sub x5, x8, #1408
+    .inst 0x00201045 //   489 stx x2, [scratch+128]                saber.py:29 > scanning.py:42
+    movz x16, #0x1080
+    movk x16, #0x790, lsl #16
+    .inst 0x00201110 //   495 extrh x[128] = z[57]                 saber.py:29 > scanning.py:42
+    movz x7, #0x2046
+    movk x7, #0x11, lsl #16
+    movk x7, #0x1, lsl #48
+    .inst 0x00201247 //   512 vecint z[1] += x[72] + y[70]         saber.py:29 > scanning.py:26
+    movz x8, #0x1440
+    movk x8, #0x7e0, lsl #16
+    .inst 0x00201108 //   496 extrh y[64] = z[62]                  saber.py:29 > scanning.py:42
+    movz x6, #0x1180
+    movk x6, #0x7c0, lsl #16
+    .inst 0x00201106 //   497 extrh x[384] = z[60]                 saber.py:29 > scanning.py:42
+    sub x5, x7, #68
+    sub x5, x5, #193, lsl #12
+    .inst 0x00201245 //   515 vecint z[0] += x[324] + y[2]         saber.py:29 > scanning.py:26
+    add x16, x3, #1664
+    movk x16, #0x200, lsl #48
+    .inst 0x00201070 //   511 sty y2, [scratch+1664]               saber.py:29 > scanning.py:42
+    movz x7, #0x1480
+    movk x7, #0x7f0, lsl #16
+    .inst 0x00201107 //   498 extrh y[128] = z[63]                 saber.py:29 > scanning.py:42
+    sub x8, x11, #1039, lsl #12
+    .inst 0x00201108 //   499 extrh x[448] = z[61]                 saber.py:29 > scanning.py:42
+    add x6, x5, #64
+    add x6, x6, #272, lsl #12
+    .inst 0x00201246 //   516 vecint z[1] += x[388] + y[66]        saber.py:29 > scanning.py:26
+    add x5, x10, #128
+    .inst 0x002010a5 //   522 stz z0,z1, [out+512*i0+128]          saber.py:29 > scanning.py:37
+    sub x16, x11, #224, lsl #12
+    .inst 0x002011d0 //   524 mac16 z[0::2] = x[192] (*) y[448]    saber.py:29 > scanning.py:56
+    add x7, x9, #128
+    movk x7, #0x500, lsl #48
+    .inst 0x00201007 //   495 ldx x5, [a+1024*i0+128]              saber.py:29 > scanning.py:58
+    add x8, x9, #64
+    movk x8, #0x0, lsl #48
+    .inst 0x00201008 //   496 ldx x0, [a+1024*i0+64]               saber.py:29 > scanning.py:58
+    add x6, x11, #48, lsl #12
+    .inst 0x002011c6 //   528 mac16 z[1::2] = x[256] (*) y[448]    saber.py:29 > scanning.py:56
+    add x5, x3, #448
+    movk x5, #0x300, lsl #48
+    .inst 0x00201065 //   498 sty y3, [scratch+448]                saber.py:29 > scanning.py:42
+    add x16, x2, #256
+    movk x16, #0x300, lsl #48
+    .inst 0x00201030 //   497 ldy y3, [s+256]                      saber.py:29 > scanning.py:58
+    movz x7, #0x180
+    movk x7, #0x13, lsl #16
+    .inst 0x002011c7 //   532 mac16 z[1::2] += x[192] (*) y[384]   saber.py:29 > scanning.py:56
+    add x8, x9, #192
+    movk x8, #0x100, lsl #48
+    .inst 0x00201008 //   498 ldx x1, [a+1024*i0+192]              saber.py:29 > scanning.py:58
+    add x6, x2, #320
+    .inst 0x00201026 //   499 ldy y0, [s+320]                      saber.py:29 > scanning.py:58
+    sub x5, x7, #288, lsl #12
+    .inst 0x002011c5 //   536 mac16 z[0::2] += x[64] (*) y[384]    saber.py:29 > scanning.py:56
+    movz x16, #0x140
+    movk x16, #0x5, lsl #16
+    .inst 0x002011d0 //   540 mac16 z[0::2] += x[320] (*) y[320]   saber.py:29 > scanning.py:56
+    add x7, x16, #192, lsl #12
+    .inst 0x002011c7 //   544 mac16 z[1::2] += x[64] (*) y[320]    saber.py:29 > scanning.py:56
+    movz x8, #0x100
+    movk x8, #0x15, lsl #16
+    .inst 0x002011c8 //   548 mac16 z[1::2] += x[320] (*) y[256]   saber.py:29 > scanning.py:56
+    add x6, x9, #640
+    movk x6, #0x100, lsl #48
+    .inst 0x00201006 //   500 ldx x1, [a+1024*i0+640]              saber.py:29 > scanning.py:58
+    add x5, x9, #0
+    movk x5, #0x600, lsl #48
+    .inst 0x00201005 //   501 ldx x6, [a+1024*i0]                  saber.py:29 > scanning.py:56
+    movz x16, #0xc0
+    movk x16, #0x10, lsl #16
+    .inst 0x002011d0 //   552 mac16 z[1::2] += x[0] (*) y[192]     saber.py:29 > scanning.py:56
+    movz x7, #0x16, lsl #16
+    .inst 0x002011c7 //   556 mac16 z[1::2] += x[384] (*) y[0]     saber.py:29 > scanning.py:56
+    add x8, x9, #448
+    movk x8, #0x300, lsl #48
+    .inst 0x00201008 //   502 ldx x3, [a+1024*i0+448]              saber.py:29 > scanning.py:58
+    add x6, x3, #1920
+    movk x6, #0x200, lsl #48
+    .inst 0x00201066 //   515 sty y2, [scratch+1920]               saber.py:29 > scanning.py:42
+    movz x5, #0x100
+    .inst 0x002011c5 //   560 mac16 z[0::2] += x[0] (*) y[256]     saber.py:29 > scanning.py:56
+    sub x16, x16, #160, lsl #12
+    .inst 0x002011d0 //   564 mac16 z[0::2] += x[384] (*) y[192]   saber.py:29 > scanning.py:56
+    add x7, x9, #384
+    movk x7, #0x0, lsl #48
+    .inst 0x00201007 //   504 ldx x0, [a+1024*i0+384]              saber.py:29 > scanning.py:58
+    movz x8, #0x3, lsl #16
+    movk x8, #0x8000, lsl #32
+    .inst 0x00201288 //   568 matint z[0::2] -= x[192] (*) y[0]    saber.py:29 > scanning.py:60
+    add x6, x2, #384
+    .inst 0x00201026 //   505 ldy y0, [s+384]                      saber.py:29 > scanning.py:58
+    movz x5, #0x8000, lsl #32
+    .inst 0x00201285 //   572 matint z[0::2] -= x[0] (*) y[0]      saber.py:29 > scanning.py:60
+    add x16, x5, #304, lsl #12
+    .inst 0x00201290 //   576 matint z[1::2] -= x[192] (*) y[0]    saber.py:29 > scanning.py:60
+    add x7, x9, #768
+    movk x7, #0x500, lsl #48
+    .inst 0x00201007 //   509 ldx x5, [a+1024*i0+768]              saber.py:29 > scanning.py:58
+    add x8, x9, #832
+    movk x8, #0x300, lsl #48
+    .inst 0x00201008 //   510 ldx x3, [a+1024*i0+832]              saber.py:29 > scanning.py:58
+    add x6, x9, #704
+    movk x6, #0x600, lsl #48
+    .inst 0x00201006 //   511 ldx x6, [a+1024*i0+704]              saber.py:29 > scanning.py:58
+    add x5, x2, #512
+    movk x5, #0x100, lsl #48
+    .inst 0x00201025 //   512 ldy y1, [s+512]                      saber.py:29 > scanning.py:56
+    add x16, x2, #448
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //   513 ldy y2, [s+448]                      saber.py:29 > scanning.py:58
+    movz x7, #0x80
+    movk x7, #0x10, lsl #16
+    movk x7, #0x8000, lsl #32
+    .inst 0x00201287 //   580 matint z[1::2] -= x[0] (*) y[128]    saber.py:29 > scanning.py:60
+    add x8, x9, #896
+    movk x8, #0x0, lsl #48
+    .inst 0x00201008 //   514 ldx x0, [a+1024*i0+896]              saber.py:29 > scanning.py:58
+    sub x6, x7, #192, lsl #12
+    .inst 0x00201286 //   584 matint z[0::2] -= x[256] (*) y[128]  saber.py:29 > scanning.py:60
+    movz x5, #0x40
+    movk x5, #0x5, lsl #16
+    .inst 0x002011c5 //   588 mac16 z[0::2] += x[320] (*) y[64]    saber.py:29 > scanning.py:56
+    add x16, x2, #576
+    .inst 0x00201030 //   516 ldy y0, [s+576]                      saber.py:29 > scanning.py:58
+    add x7, x5, #224, lsl #12
+    .inst 0x002011c7 //   592 mac16 z[1::2] += x[192] (*) y[64]    saber.py:29 > scanning.py:56
+    movz x8, #0x15, lsl #16
+    .inst 0x002011c8 //   596 mac16 z[1::2] += x[320] (*) y[0]     saber.py:29 > scanning.py:56
+    add x6, x2, #704
+    movk x6, #0x100, lsl #48
+    .inst 0x00201026 //   523 ldy y1, [s+704]                      saber.py:29 > scanning.py:58
+    add x16, x2, #640
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //   524 ldy y2, [s+640]                      saber.py:29 > scanning.py:58
+    movz x7, #0x80
+    movk x7, #0x16, lsl #16
+    .inst 0x002011c7 //   600 mac16 z[1::2] += x[384] (*) y[128]   saber.py:29 > scanning.py:56
+    movz x6, #0x6, lsl #16
+    .inst 0x002011c6 //   604 mac16 z[0::2] += x[384] (*) y[0]     saber.py:29 > scanning.py:56
+    add x16, x9, #576
+    movk x16, #0x500, lsl #48
+    .inst 0x00201010 //   529 ldx x5, [a+1024*i0+576]              saber.py:29 > scanning.py:58
+    add x7, x5, #192, lsl #12
+    .inst 0x002011c7 //   608 mac16 z[1::2] += x[64] (*) y[64]     saber.py:29 > scanning.py:56
+    add x16, x2, #768
+    .inst 0x00201030 //   533 ldy y0, [s+768]                      saber.py:29 > scanning.py:58
+    add x7, x9, #512
+    movk x7, #0x600, lsl #48
+    .inst 0x00201007 //   534 ldx x6, [a+1024*i0+512]              saber.py:29 > scanning.py:56
+    movz x16, #0x80
+    movk x16, #0x1, lsl #16
+    .inst 0x002011d0 //   612 mac16 z[0::2] += x[64] (*) y[128]    saber.py:29 > scanning.py:56
+    .inst 0x002011c5 //   616 mac16 z[0::2] += x[320] (*) y[64]    saber.py:29 > scanning.py:56
+    add x7, x2, #832
+    movk x7, #0x100, lsl #48
+    .inst 0x00201027 //   541 ldy y1, [s+832]                      saber.py:29 > scanning.py:58
+    add x16, x9, #960
+    movk x16, #0x400, lsl #48
+    .inst 0x00201010 //   542 ldx x4, [a+1024*i0+960]              saber.py:29 > scanning.py:58
+    .inst 0x002011c6 //   620 mac16 z[0::2] += x[384] (*) y[0]     saber.py:29 > scanning.py:56
+    add x5, x2, #896
+    movk x5, #0x200, lsl #48
+    .inst 0x00201025 //   545 ldy y2, [s+896]                      saber.py:29 > scanning.py:58
+    movz x7, #0x40
+    movk x7, #0x4, lsl #16
+    movk x7, #0x8000, lsl #32
+    .inst 0x00201287 //   624 matint z[0::2] -= x[256] (*) y[64]   saber.py:29 > scanning.py:60
+    movz x16, #0x80
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //   628 matint z[0::2] -= x[0] (*) y[128]    saber.py:29 > scanning.py:60
+    .inst 0x002011c8 //   632 mac16 z[1::2] += x[320] (*) y[0]     saber.py:29 > scanning.py:56
+    movz x6, #0x40
+    movk x6, #0x16, lsl #16
+    .inst 0x002011c6 //   636 mac16 z[1::2] += x[384] (*) y[64]    saber.py:29 > scanning.py:56
+    add x5, x16, #320, lsl #12
+    .inst 0x00201285 //   640 matint z[1::2] -= x[256] (*) y[128]  saber.py:29 > scanning.py:60
+    add x7, x2, #960
+    .inst 0x00201027 //   565 ldy y0, [s+960]                      saber.py:29 > scanning.py:58
+    movz x16, #0x3, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //   644 matint z[0::2] -= x[192] (*) y[0]    saber.py:29 > scanning.py:60
+    movz x8, #0x1140
+    movk x8, #0x420, lsl #16
+    .inst 0x00201108 //   652 extrh x[320] = z[2]                  saber.py:29 > scanning.py:42
+    add x6, x3, #1856
+    movk x6, #0x400, lsl #48
+    .inst 0x00201006 //   573 ldx x4, [scratch+1856]               saber.py:29 > scanning.py:42
+    movz x5, #0x1440
+    movk x5, #0x460, lsl #16
+    .inst 0x00201105 //   653 extrh y[64] = z[6]                   saber.py:29 > scanning.py:42
+    add x7, x16, #208, lsl #12
+    .inst 0x00201287 //   648 matint z[1::2] -= x[0] (*) y[0]      saber.py:29 > scanning.py:60
+    movz x16, #0x1180
+    movk x16, #0x430, lsl #16
+    .inst 0x00201110 //   654 extrh x[384] = z[3]                  saber.py:29 > scanning.py:42
+    movz x8, #0x1480
+    movk x8, #0x470, lsl #16
+    .inst 0x00201108 //   655 extrh y[128] = z[7]                  saber.py:29 > scanning.py:42
+    add x6, x3, #1600
+    movk x6, #0x300, lsl #48
+    .inst 0x00201006 //   589 ldx x3, [scratch+1600]               saber.py:29 > scanning.py:42
+    add x5, x3, #1472
+    .inst 0x00201025 //   590 ldy y0, [scratch+1472]               saber.py:29 > scanning.py:42
+    movz x7, #0xf800
+    movk x7, #0x4, lsl #16
+    movk x7, #0x5, lsl #32
+    movk x7, #0x1, lsl #48
+    .inst 0x00201247 //   669 vecint z[0] += x[318] + 0            saber.py:29 > scanning.py:23
+    movz x16, #0x1100
+    movk x16, #0x440, lsl #16
+    .inst 0x00201110 //   656 extrh x[256] = z[4]                  saber.py:29 > scanning.py:42
+    movz x8, #0xf03a
+    movk x8, #0x3, lsl #16
+    movk x8, #0x1, lsl #48
+    .inst 0x00201248 //   673 vecint z[0] += x[252] + y[58]        saber.py:29 > scanning.py:26
+    add x6, x7, #272, lsl #12
+    .inst 0x00201246 //   671 vecint z[1] += x[382] + 0            saber.py:29 > scanning.py:23
+    movz x5, #0x1140
+    movk x5, #0x450, lsl #16
+    .inst 0x00201105 //   657 extrh x[320] = z[5]                  saber.py:29 > scanning.py:42
+    add x7, x8, #64
+    add x7, x7, #272, lsl #12
+    .inst 0x00201247 //   675 vecint z[1] += x[316] + y[122]       saber.py:29 > scanning.py:26
+    add x16, x16, #1024, lsl #12
+    .inst 0x00201110 //   658 extrh x[256] = z[8]                  saber.py:29 > scanning.py:42
+    movz x8, #0x1440
+    movk x8, #0x4a0, lsl #16
+    .inst 0x00201108 //   659 extrh y[64] = z[10]                  saber.py:29 > scanning.py:42
+    add x6, x3, #2048
+    movk x6, #0x200, lsl #48
+    .inst 0x00201066 //   672 sty y2, [scratch+2048]               saber.py:29 > scanning.py:42
+    movz x5, #0x1480
+    movk x5, #0x4b0, lsl #16
+    .inst 0x00201105 //   660 extrh y[128] = z[11]                 saber.py:29 > scanning.py:42
+    add x7, x14, #1984
+    .inst 0x00201047 //   674 stx x5, [scratch+1984]               saber.py:29 > scanning.py:42
+    movz x16, #0x1140
+    movk x16, #0x490, lsl #16
+    .inst 0x00201110 //   661 extrh x[320] = z[9]                  saber.py:29 > scanning.py:42
+    movz x8, #0xe076
+    movk x8, #0x14, lsl #16
+    movk x8, #0x1, lsl #48
+    .inst 0x00201248 //   679 vecint z[1] += x[312] + y[118]       saber.py:29 > scanning.py:26
+    add x6, x14, #2112
+    .inst 0x00201046 //   678 stx x5, [scratch+2112]               saber.py:29 > scanning.py:42
+    add x5, x16, #1024, lsl #12
+    .inst 0x00201105 //   662 extrh x[320] = z[13]                 saber.py:29 > scanning.py:42
+    add x7, x14, #2240
+    .inst 0x00201047 //   679 stx x5, [scratch+2240]               saber.py:29 > scanning.py:42
+    add x16, x3, #1344
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //   637 ldx x3, [scratch+1344]               saber.py:29 > scanning.py:42
+    add x8, x3, #1216
+    .inst 0x00201028 //   638 ldy y0, [scratch+1216]               saber.py:29 > scanning.py:42
+    movz x6, #0xe036
+    movk x6, #0x3, lsl #16
+    movk x6, #0x1, lsl #48
+    .inst 0x00201246 //   677 vecint z[0] += x[248] + y[54]        saber.py:29 > scanning.py:26
+    add x5, x3, #960
+    .inst 0x00201025 //   641 ldy y0, [scratch+960]                saber.py:29 > scanning.py:42
+    sub x7, x16, #256
+    .inst 0x00201007 //   642 ldx x3, [scratch+1088]               saber.py:29 > scanning.py:42
+    add x16, x3, #2176
+    movk x16, #0x200, lsl #48
+    .inst 0x00201070 //   677 sty y2, [scratch+2176]               saber.py:29 > scanning.py:42
+    movz x8, #0x1440
+    movk x8, #0x4e0, lsl #16
+    .inst 0x00201108 //   663 extrh y[64] = z[14]                  saber.py:29 > scanning.py:42
+    movz x6, #0x1100
+    movk x6, #0x4c0, lsl #16
+    .inst 0x00201106 //   664 extrh x[256] = z[12]                 saber.py:29 > scanning.py:42
+    movz x5, #0x1480
+    movk x5, #0x4f0, lsl #16
+    .inst 0x00201105 //   665 extrh y[128] = z[15]                 saber.py:29 > scanning.py:42
+    movz x7, #0xd072
+    movk x7, #0x14, lsl #16
+    movk x7, #0x1, lsl #48
+    .inst 0x00201247 //   683 vecint z[1] += x[308] + y[114]       saber.py:29 > scanning.py:26
+    movz x16, #0x1140
+    movk x16, #0x500, lsl #16
+    .inst 0x00201110 //   666 extrh x[320] = z[16]                 saber.py:29 > scanning.py:42
+    sub x8, x7, #64
+    sub x8, x8, #272, lsl #12
+    .inst 0x00201248 //   681 vecint z[0] += x[244] + y[50]        saber.py:29 > scanning.py:26
+    add x6, x3, #704
+    .inst 0x00201026 //   656 ldy y0, [scratch+704]                saber.py:29 > scanning.py:42
+    add x5, x3, #832
+    movk x5, #0x400, lsl #48
+    .inst 0x00201005 //   657 ldx x4, [scratch+832]                saber.py:29 > scanning.py:42
+    movz x7, #0x1440
+    movk x7, #0x520, lsl #16
+    .inst 0x00201107 //   667 extrh y[64] = z[18]                  saber.py:29 > scanning.py:42
+    add x16, x8, #4092
+    add x16, x16, #14, lsl #12
+    .inst 0x00201250 //   685 vecint z[0] += x[304] + y[46]        saber.py:29 > scanning.py:26
+    add x8, x3, #1792
+    movk x8, #0x600, lsl #48
+    .inst 0x00201048 //   671 stx x6, [scratch+1792]               saber.py:29 > scanning.py:42
+    movz x6, #0x1180
+    movk x6, #0x510, lsl #16
+    .inst 0x00201106 //   668 extrh x[384] = z[17]                 saber.py:29 > scanning.py:42
+    add x5, x3, #2304
+    movk x5, #0x200, lsl #48
+    .inst 0x00201065 //   682 sty y2, [scratch+2304]               saber.py:29 > scanning.py:42
+    movz x7, #0x1480
+    movk x7, #0x530, lsl #16
+    .inst 0x00201107 //   669 extrh y[128] = z[19]                 saber.py:29 > scanning.py:42
+    add x16, x16, #64
+    add x16, x16, #272, lsl #12
+    .inst 0x00201250 //   687 vecint z[1] += x[368] + y[110]       saber.py:29 > scanning.py:26
+    add x8, x3, #576
+    movk x8, #0x400, lsl #48
+    .inst 0x00201008 //   661 ldx x4, [scratch+576]                saber.py:29 > scanning.py:42
+    movz x6, #0x1140
+    movk x6, #0x540, lsl #16
+    .inst 0x00201106 //   670 extrh x[320] = z[20]                 saber.py:29 > scanning.py:42
+    add x5, x3, #448
+    .inst 0x00201025 //   662 ldy y0, [scratch+448]                saber.py:29 > scanning.py:42
+    movz x7, #0x1440
+    movk x7, #0x560, lsl #16
+    .inst 0x00201107 //   671 extrh y[64] = z[22]                  saber.py:29 > scanning.py:42
+    sub x16, x16, #68
+    sub x16, x16, #273, lsl #12
+    .inst 0x00201250 //   689 vecint z[0] += x[300] + y[42]        saber.py:29 > scanning.py:26
+    add x8, x3, #2368
+    movk x8, #0x600, lsl #48
+    .inst 0x00201048 //   685 stx x6, [scratch+2368]               saber.py:29 > scanning.py:42
+    movz x6, #0x1180
+    movk x6, #0x550, lsl #16
+    .inst 0x00201106 //   672 extrh x[384] = z[21]                 saber.py:29 > scanning.py:42
+    add x5, x3, #2432
+    movk x5, #0x200, lsl #48
+    .inst 0x00201065 //   686 sty y2, [scratch+2432]               saber.py:29 > scanning.py:42
+    movz x7, #0x1480
+    movk x7, #0x570, lsl #16
+    .inst 0x00201107 //   673 extrh y[128] = z[23]                 saber.py:29 > scanning.py:42
+    add x16, x16, #64
+    add x16, x16, #272, lsl #12
+    .inst 0x00201250 //   691 vecint z[1] += x[364] + y[106]       saber.py:29 > scanning.py:26
+    add x8, x3, #320
+    movk x8, #0x400, lsl #48
+    .inst 0x00201008 //   667 ldx x4, [scratch+320]                saber.py:29 > scanning.py:42
+    movz x6, #0x1140
+    movk x6, #0x580, lsl #16
+    .inst 0x00201106 //   674 extrh x[320] = z[24]                 saber.py:29 > scanning.py:42
+    add x5, x3, #192
+    .inst 0x00201025 //   668 ldy y0, [scratch+192]                saber.py:29 > scanning.py:42
+    movz x7, #0x1440
+    movk x7, #0x5a0, lsl #16
+    .inst 0x00201107 //   675 extrh y[64] = z[26]                  saber.py:29 > scanning.py:42
+    sub x16, x16, #68
+    sub x16, x16, #273, lsl #12
+    .inst 0x00201250 //   693 vecint z[0] += x[296] + y[38]        saber.py:29 > scanning.py:26
+    add x8, x3, #2496
+    movk x8, #0x600, lsl #48
+    .inst 0x00201048 //   689 stx x6, [scratch+2496]               saber.py:29 > scanning.py:42
+    movz x6, #0x1180
+    movk x6, #0x590, lsl #16
+    .inst 0x00201106 //   676 extrh x[384] = z[25]                 saber.py:29 > scanning.py:42
+    add x5, x3, #2560
+    movk x5, #0x200, lsl #48
+    .inst 0x00201065 //   690 sty y2, [scratch+2560]               saber.py:29 > scanning.py:42
+    movz x7, #0x1480
+    movk x7, #0x5b0, lsl #16
+    .inst 0x00201107 //   677 extrh y[128] = z[27]                 saber.py:29 > scanning.py:42
+    add x16, x16, #64
+    add x16, x16, #272, lsl #12
+    .inst 0x00201250 //   695 vecint z[1] += x[360] + y[102]       saber.py:29 > scanning.py:26
+    add x8, x3, #64
+    movk x8, #0x400, lsl #48
+    .inst 0x00201008 //   672 ldx x4, [scratch+64]                 saber.py:29 > scanning.py:42
+    movz x6, #0x1140
+    movk x6, #0x5c0, lsl #16
+    .inst 0x00201106 //   678 extrh x[320] = z[28]                 saber.py:29 > scanning.py:42
+    .inst 0x00201023 //   673 ldy y0, [scratch]                    saber.py:29 > scanning.py:42
+    movz x5, #0x1440
+    movk x5, #0x5e0, lsl #16
+    .inst 0x00201105 //   679 extrh y[64] = z[30]                  saber.py:29 > scanning.py:42
+    sub x7, x16, #68
+    sub x7, x7, #273, lsl #12
+    .inst 0x00201247 //   697 vecint z[0] += x[292] + y[34]        saber.py:29 > scanning.py:26
+    add x16, x3, #2624
+    movk x16, #0x600, lsl #48
+    .inst 0x00201050 //   693 stx x6, [scratch+2624]               saber.py:29 > scanning.py:42
+    movz x8, #0x1180
+    movk x8, #0x5d0, lsl #16
+    .inst 0x00201108 //   680 extrh x[384] = z[29]                 saber.py:29 > scanning.py:42
+    add x6, x3, #2688
+    movk x6, #0x200, lsl #48
+    .inst 0x00201066 //   694 sty y2, [scratch+2688]               saber.py:29 > scanning.py:42
+    movz x5, #0x1480
+    movk x5, #0x5f0, lsl #16
+    .inst 0x00201105 //   681 extrh y[128] = z[31]                 saber.py:29 > scanning.py:42
+    add x7, x7, #64
+    add x7, x7, #272, lsl #12
+    .inst 0x00201247 //   699 vecint z[1] += x[356] + y[98]        saber.py:29 > scanning.py:26
+    add x16, x3, #128
+    movk x16, #0x400, lsl #48
+    .inst 0x00201010 //   676 ldx x4, [scratch+128]                saber.py:29 > scanning.py:42
+    movz x8, #0x1140
+    movk x8, #0x600, lsl #16
+    .inst 0x00201108 //   682 extrh x[320] = z[32]                 saber.py:29 > scanning.py:42
+    add x6, x3, #256
+    .inst 0x00201026 //   677 ldy y0, [scratch+256]                saber.py:29 > scanning.py:42
+    movz x5, #0x1440
+    movk x5, #0x620, lsl #16
+    .inst 0x00201105 //   683 extrh y[64] = z[34]                  saber.py:29 > scanning.py:42
+    sub x7, x7, #68
+    sub x7, x7, #273, lsl #12
+    .inst 0x00201247 //   701 vecint z[0] += x[288] + y[30]        saber.py:29 > scanning.py:26
+    add x16, x3, #2752
+    movk x16, #0x600, lsl #48
+    .inst 0x00201050 //   697 stx x6, [scratch+2752]               saber.py:29 > scanning.py:42
+    movz x8, #0x1180
+    movk x8, #0x610, lsl #16
+    .inst 0x00201108 //   684 extrh x[384] = z[33]                 saber.py:29 > scanning.py:42
+    add x6, x3, #1728
+    movk x6, #0x200, lsl #48
+    .inst 0x00201066 //   698 sty y2, [scratch+1728]               saber.py:29 > scanning.py:42
+    movz x5, #0x1480
+    movk x5, #0x630, lsl #16
+    .inst 0x00201105 //   685 extrh y[128] = z[35]                 saber.py:29 > scanning.py:42
+    add x7, x7, #64
+    add x7, x7, #272, lsl #12
+    .inst 0x00201247 //   703 vecint z[1] += x[352] + y[94]        saber.py:29 > scanning.py:26
+    add x16, x3, #384
+    movk x16, #0x400, lsl #48
+    .inst 0x00201010 //   680 ldx x4, [scratch+384]                saber.py:29 > scanning.py:42
+    movz x8, #0x1140
+    movk x8, #0x640, lsl #16
+    .inst 0x00201108 //   686 extrh x[320] = z[36]                 saber.py:29 > scanning.py:42
+    add x6, x3, #512
+    .inst 0x00201026 //   681 ldy y0, [scratch+512]                saber.py:29 > scanning.py:42
+    movz x5, #0x1440
+    movk x5, #0x660, lsl #16
+    .inst 0x00201105 //   687 extrh y[64] = z[38]                  saber.py:29 > scanning.py:42
+    sub x7, x7, #68
+    sub x7, x7, #273, lsl #12
+    .inst 0x00201247 //   705 vecint z[0] += x[284] + y[26]        saber.py:29 > scanning.py:26
+    add x16, x3, #1856
+    movk x16, #0x600, lsl #48
+    .inst 0x00201050 //   701 stx x6, [scratch+1856]               saber.py:29 > scanning.py:42
+    movz x8, #0x1180
+    movk x8, #0x650, lsl #16
+    .inst 0x00201108 //   688 extrh x[384] = z[37]                 saber.py:29 > scanning.py:42
+    add x6, x3, #1600
+    movk x6, #0x200, lsl #48
+    .inst 0x00201066 //   702 sty y2, [scratch+1600]               saber.py:29 > scanning.py:42
+    add x5, x3, #768
+    .inst 0x00201025 //   683 ldy y0, [scratch+768]                saber.py:29 > scanning.py:42
+    movz x7, #0x1480
+    movk x7, #0x670, lsl #16
+    .inst 0x00201107 //   689 extrh y[128] = z[39]                 saber.py:29 > scanning.py:42
+    movz x16, #0x705a
+    movk x16, #0x15, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   707 vecint z[1] += x[348] + y[90]        saber.py:29 > scanning.py:26
+    movz x8, #0x1100
+    movk x8, #0x680, lsl #16
+    .inst 0x00201108 //   690 extrh x[256] = z[40]                 saber.py:29 > scanning.py:42
+    movz x6, #0x1440
+    movk x6, #0x6a0, lsl #16
+    .inst 0x00201106 //   691 extrh y[64] = z[42]                  saber.py:29 > scanning.py:42
+    movz x5, #0x1140
+    movk x5, #0x690, lsl #16
+    .inst 0x00201105 //   692 extrh x[320] = z[41]                 saber.py:29 > scanning.py:42
+    add x7, x3, #640
+    movk x7, #0x300, lsl #48
+    .inst 0x00201007 //   686 ldx x3, [scratch+640]                saber.py:29 > scanning.py:42
+    sub x16, x16, #68
+    sub x16, x16, #289, lsl #12
+    .inst 0x00201250 //   709 vecint z[0] += x[216] + y[22]        saber.py:29 > scanning.py:26
+    add x8, x7, #256
+    .inst 0x00201008 //   687 ldx x3, [scratch+896]                saber.py:29 > scanning.py:42
+    add x6, x3, #1024
+    .inst 0x00201026 //   688 ldy y0, [scratch+1024]               saber.py:29 > scanning.py:42
+    add x5, x14, #1216
+    .inst 0x00201045 //   709 stx x5, [scratch+1216]               saber.py:29 > scanning.py:42
+    add x7, x3, #1344
+    movk x7, #0x200, lsl #48
+    .inst 0x00201067 //   706 sty y2, [scratch+1344]               saber.py:29 > scanning.py:42
+    movz x16, #0x1480
+    movk x16, #0x6b0, lsl #16
+    .inst 0x00201110 //   693 extrh y[128] = z[43]                 saber.py:29 > scanning.py:42
+    movz x8, #0x6056
+    movk x8, #0x14, lsl #16
+    movk x8, #0x1, lsl #48
+    .inst 0x00201248 //   711 vecint z[1] += x[280] + y[86]        saber.py:29 > scanning.py:26
+    movz x6, #0x1440
+    movk x6, #0x6e0, lsl #16
+    .inst 0x00201106 //   694 extrh y[64] = z[46]                  saber.py:29 > scanning.py:42
+    movz x5, #0x1100
+    movk x5, #0x6c0, lsl #16
+    .inst 0x00201105 //   695 extrh x[256] = z[44]                 saber.py:29 > scanning.py:42
+    sub x7, x7, #256
+    .inst 0x00201067 //   710 sty y2, [scratch+1088]               saber.py:29 > scanning.py:42
+    movz x16, #0x1140
+    movk x16, #0x6d0, lsl #16
+    .inst 0x00201110 //   696 extrh x[320] = z[45]                 saber.py:29 > scanning.py:42
+    movz x8, #0x1480
+    movk x8, #0x6f0, lsl #16
+    .inst 0x00201108 //   697 extrh y[128] = z[47]                 saber.py:29 > scanning.py:42
+    movz x6, #0x5052
+    movk x6, #0x14, lsl #16
+    movk x6, #0x1, lsl #48
+    .inst 0x00201246 //   715 vecint z[1] += x[276] + y[82]        saber.py:29 > scanning.py:26
+    sub x5, x6, #64
+    sub x5, x5, #272, lsl #12
+    .inst 0x00201245 //   713 vecint z[0] += x[212] + y[18]        saber.py:29 > scanning.py:26
+    add x7, x3, #1280
+    .inst 0x00201027 //   692 ldy y0, [scratch+1280]               saber.py:29 > scanning.py:42
+    movz x16, #0x1440
+    movk x16, #0x720, lsl #16
+    .inst 0x00201110 //   698 extrh y[64] = z[50]                  saber.py:29 > scanning.py:42
+    movz x8, #0x1100
+    movk x8, #0x700, lsl #16
+    .inst 0x00201108 //   699 extrh x[256] = z[48]                 saber.py:29 > scanning.py:42
+    add x6, x3, #1152
+    movk x6, #0x300, lsl #48
+    .inst 0x00201006 //   693 ldx x3, [scratch+1152]               saber.py:29 > scanning.py:42
+    movk x5, #0x400e
+    .inst 0x00201245 //   717 vecint z[0] += x[208] + y[14]        saber.py:29 > scanning.py:26
+    add x7, x3, #1536
+    .inst 0x00201027 //   694 ldy y0, [scratch+1536]               saber.py:29 > scanning.py:42
+    add x16, x3, #832
+    movk x16, #0x200, lsl #48
+    .inst 0x00201070 //   714 sty y2, [scratch+832]                saber.py:29 > scanning.py:42
+    movz x8, #0x1480
+    movk x8, #0x730, lsl #16
+    .inst 0x00201108 //   700 extrh y[128] = z[51]                 saber.py:29 > scanning.py:42
+    add x6, x14, #960
+    .inst 0x00201046 //   713 stx x5, [scratch+960]                saber.py:29 > scanning.py:42
+    movz x5, #0x1140
+    movk x5, #0x710, lsl #16
+    .inst 0x00201105 //   701 extrh x[320] = z[49]                 saber.py:29 > scanning.py:42
+    add x7, x14, #704
+    .inst 0x00201047 //   718 stx x5, [scratch+704]                saber.py:29 > scanning.py:42
+    movz x16, #0x404e
+    movk x16, #0x14, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   719 vecint z[1] += x[272] + y[78]        saber.py:29 > scanning.py:26
+    add x8, x3, #1408
+    movk x8, #0x400, lsl #48
+    .inst 0x00201008 //   696 ldx x4, [scratch+1408]               saber.py:29 > scanning.py:42
+    movz x6, #0x1440
+    movk x6, #0x760, lsl #16
+    .inst 0x00201106 //   702 extrh y[64] = z[54]                  saber.py:29 > scanning.py:42
+    add x5, x5, #768, lsl #12
+    .inst 0x00201105 //   703 extrh x[320] = z[52]                 saber.py:29 > scanning.py:42
+    sub x7, x16, #68
+    sub x7, x7, #257, lsl #12
+    .inst 0x00201247 //   721 vecint z[0] += x[268] + y[10]        saber.py:29 > scanning.py:26
+    add x16, x3, #1472
+    movk x16, #0x600, lsl #48
+    .inst 0x00201050 //   705 stx x6, [scratch+1472]               saber.py:29 > scanning.py:42
+    movz x8, #0x1180
+    movk x8, #0x750, lsl #16
+    .inst 0x00201108 //   704 extrh x[384] = z[53]                 saber.py:29 > scanning.py:42
+    add x6, x3, #1664
+    .inst 0x00201026 //   698 ldy y0, [scratch+1664]               saber.py:29 > scanning.py:42
+    add x5, x3, #576
+    movk x5, #0x200, lsl #48
+    .inst 0x00201065 //   717 sty y2, [scratch+576]                saber.py:29 > scanning.py:42
+    movz x7, #0x1480
+    movk x7, #0x770, lsl #16
+    .inst 0x00201107 //   705 extrh y[128] = z[55]                 saber.py:29 > scanning.py:42
+    movz x16, #0x304a
+    movk x16, #0x15, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   723 vecint z[1] += x[332] + y[74]        saber.py:29 > scanning.py:26
+    movz x8, #0x1440
+    movk x8, #0x7a0, lsl #16
+    .inst 0x00201108 //   706 extrh y[64] = z[58]                  saber.py:29 > scanning.py:42
+    movz x6, #0x10c0
+    movk x6, #0x780, lsl #16
+    .inst 0x00201106 //   707 extrh x[192] = z[56]                 saber.py:29 > scanning.py:42
+    sub x5, x16, #68
+    sub x5, x5, #305, lsl #12
+    .inst 0x00201245 //   725 vecint z[0] += x[136] + y[6]         saber.py:29 > scanning.py:26
+    add x7, x3, #1920
+    .inst 0x00201027 //   702 ldy y0, [scratch+1920]               saber.py:29 > scanning.py:42
+    movz x16, #0x1100
+    movk x16, #0x790, lsl #16
+    .inst 0x00201110 //   708 extrh x[256] = z[57]                 saber.py:29 > scanning.py:42
+    add x8, x3, #448
+    movk x8, #0x200, lsl #48
+    .inst 0x00201068 //   722 sty y2, [scratch+448]                saber.py:29 > scanning.py:42
+    movz x6, #0x1480
+    movk x6, #0x7b0, lsl #16
+    .inst 0x00201106 //   709 extrh y[128] = z[59]                 saber.py:29 > scanning.py:42
+    add x5, x5, #64
+    add x5, x5, #272, lsl #12
+    .inst 0x00201245 //   727 vecint z[1] += x[200] + y[70]        saber.py:29 > scanning.py:26
+    sub x7, x8, #128
+    .inst 0x00201067 //   726 sty y2, [scratch+320]                saber.py:29 > scanning.py:42
+    add x16, x6, #1024, lsl #12
+    .inst 0x00201110 //   710 extrh y[128] = z[63]                 saber.py:29 > scanning.py:42
+    sub x8, x8, #448
+    .inst 0x00201068 //   727 sty y2, [scratch]                    saber.py:29 > scanning.py:42
+    movz x6, #0x1440
+    movk x6, #0x7e0, lsl #16
+    .inst 0x00201106 //   711 extrh y[64] = z[62]                  saber.py:29 > scanning.py:42
+    movz x5, #0x1000
     movk x5, #0x7c0, lsl #16
-    .inst 0x00201105 //   927 extrh x[192] = z[60]                         scanning.py:42
-    add x6, x10, #192
-    movk x6, #0xa00, lsl #48
-    .inst 0x00201086 //   928 ldz z10, [out+512*i0+192]                    saber.py:30
-    movz x7, #0x1100
-    movk x7, #0x7d0, lsl #16
-    .inst 0x00201107 //   929 extrh x[256] = z[61]                         scanning.py:42
+    .inst 0x00201105 //   712 extrh x[0] = z[60]                   saber.py:29 > scanning.py:42
+    movz x7, #0x1002
+    movk x7, #0x7, lsl #16
+    movk x7, #0x1, lsl #48
+    .inst 0x00201247 //   729 vecint z[0] += x[452] + y[2]         saber.py:29 > scanning.py:26
+    add x16, x9, #448
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //   706 ldx x3, [a+1024*i0+448]              saber.py:29 > scanning.py:58
+    add x8, x9, #384
+    movk x8, #0x200, lsl #48
+    .inst 0x00201008 //   707 ldx x2, [a+1024*i0+384]              saber.py:29 > scanning.py:58
+    add x6, x9, #320
+    movk x6, #0x500, lsl #48
+    .inst 0x00201006 //   708 ldx x5, [a+1024*i0+320]              saber.py:29 > scanning.py:58
+    add x5, x9, #192
+    movk x5, #0x700, lsl #48
+    .inst 0x00201005 //   709 ldx x7, [a+1024*i0+192]              saber.py:29 > scanning.py:58
+    add x7, x2, #320
+    .inst 0x00201027 //   710 ldy y0, [s+320]                      saber.py:29 > scanning.py:58
+    movz x16, #0x1040
+    movk x16, #0x7d0, lsl #16
+    .inst 0x00201110 //   713 extrh x[64] = z[61]                  saber.py:29 > scanning.py:42
     movz x8, #0x1042
+    movk x8, #0x10, lsl #16
+    movk x8, #0x1, lsl #48
+    .inst 0x00201248 //   731 vecint z[1] += x[4] + y[66]          saber.py:29 > scanning.py:26
+    add x6, x3, #192
+    movk x6, #0x100, lsl #48
+    .inst 0x00201046 //   730 stx x1, [scratch+192]                saber.py:29 > scanning.py:42
+    add x5, x2, #384
+    movk x5, #0x200, lsl #48
+    .inst 0x00201025 //   711 ldy y2, [s+384]                      saber.py:29 > scanning.py:58
+    add x7, x10, #256
+    .inst 0x002010a7 //   737 stz z0,z1, [out+512*i0+256]          saber.py:29 > scanning.py:37
+    sub x16, x11, #240, lsl #12
+    .inst 0x002011d0 //   739 mac16 z[0::2] = x[128] (*) y[448]    saber.py:29 > scanning.py:56
+    movz x8, #0x180
+    movk x8, #0x5, lsl #16
+    .inst 0x002011c8 //   743 mac16 z[0::2] += x[320] (*) y[384]   saber.py:29 > scanning.py:56
+    add x6, x9, #256
+    movk x6, #0x0, lsl #48
+    .inst 0x00201006 //   712 ldx x0, [a+1024*i0+256]              saber.py:29 > scanning.py:58
+    add x5, x2, #448
+    movk x5, #0x100, lsl #48
+    .inst 0x00201025 //   713 ldy y1, [s+448]                      saber.py:29 > scanning.py:58
+    add x7, x11, #32, lsl #12
+    .inst 0x002011c7 //   747 mac16 z[1::2] = x[192] (*) y[448]    saber.py:29 > scanning.py:56
+    add x16, x8, #208, lsl #12
+    .inst 0x002011d0 //   751 mac16 z[1::2] += x[128] (*) y[384]   saber.py:29 > scanning.py:56
+    movz x8, #0x140
+    movk x8, #0x15, lsl #16
+    .inst 0x002011c8 //   755 mac16 z[1::2] += x[320] (*) y[320]   saber.py:29 > scanning.py:56
+    movz x6, #0x140
+    .inst 0x002011c6 //   759 mac16 z[0::2] += x[0] (*) y[320]     saber.py:29 > scanning.py:56
+    movz x5, #0x100
+    movk x5, #0x7, lsl #16
+    .inst 0x002011c5 //   763 mac16 z[0::2] += x[448] (*) y[256]   saber.py:29 > scanning.py:56
+    add x7, x9, #128
+    movk x7, #0x100, lsl #48
+    .inst 0x00201007 //   714 ldx x1, [a+1024*i0+128]              saber.py:29 > scanning.py:58
+    movz x16, #0xc0
+    movk x16, #0x1, lsl #16
+    .inst 0x002011d0 //   767 mac16 z[0::2] += x[64] (*) y[192]    saber.py:29 > scanning.py:56
+    add x8, x5, #144, lsl #12
+    .inst 0x002011c8 //   771 mac16 z[1::2] += x[0] (*) y[256]     saber.py:29 > scanning.py:56
+    add x6, x16, #352, lsl #12
+    .inst 0x002011c6 //   775 mac16 z[1::2] += x[448] (*) y[192]   saber.py:29 > scanning.py:56
+    add x5, x9, #64
+    movk x5, #0x200, lsl #48
+    .inst 0x00201005 //   716 ldx x2, [a+1024*i0+64]               saber.py:29 > scanning.py:58
+    add x7, x9, #0
+    movk x7, #0x500, lsl #48
+    .inst 0x00201007 //   717 ldx x5, [a+1024*i0]                  saber.py:29 > scanning.py:56
+    movz x8, #0x11, lsl #16
+    .inst 0x002011c8 //   779 mac16 z[1::2] += x[64] (*) y[0]      saber.py:29 > scanning.py:56
+    movz x5, #0x2, lsl #16
+    .inst 0x002011c5 //   783 mac16 z[0::2] += x[128] (*) y[0]     saber.py:29 > scanning.py:56
+    add x7, x2, #512
+    .inst 0x00201027 //   720 ldy y0, [s+512]                      saber.py:29 > scanning.py:56
+    movz x8, #0x80
+    movk x8, #0x12, lsl #16
+    .inst 0x002011c8 //   787 mac16 z[1::2] += x[128] (*) y[128]   saber.py:29 > scanning.py:56
+    movz x5, #0x40
+    movk x5, #0x15, lsl #16
+    .inst 0x002011c5 //   791 mac16 z[1::2] += x[320] (*) y[64]    saber.py:29 > scanning.py:56
+    sub x7, x8, #208, lsl #12
+    .inst 0x002011c7 //   795 mac16 z[0::2] += x[320] (*) y[128]   saber.py:29 > scanning.py:56
+    movk x5, #0x3, lsl #16
+    movk x5, #0x8000, lsl #32
+    .inst 0x00201285 //   799 matint z[0::2] -= x[192] (*) y[64]   saber.py:29 > scanning.py:60
+    add x7, x9, #832
+    movk x7, #0x100, lsl #48
+    .inst 0x00201007 //   728 ldx x1, [a+1024*i0+832]              saber.py:29 > scanning.py:58
+    add x5, x2, #640
+    movk x5, #0x100, lsl #48
+    .inst 0x00201025 //   729 ldy y1, [s+640]                      saber.py:29 > scanning.py:58
+    add x7, x9, #768
+    movk x7, #0x200, lsl #48
+    .inst 0x00201007 //   730 ldx x2, [a+1024*i0+768]              saber.py:29 > scanning.py:58
+    add x5, x2, #704
+    movk x5, #0x200, lsl #48
+    .inst 0x00201025 //   731 ldy y2, [s+704]                      saber.py:29 > scanning.py:58
+    add x7, x9, #896
+    movk x7, #0x4700, lsl #48
+    .inst 0x00201007 //   732 ldx x7,x0, [a+1024*i0+896]           saber.py:29 > scanning.py:58
+    movz x5, #0x10, lsl #16
+    .inst 0x002011c5 //   803 mac16 z[1::2] += x[0] (*) y[0]       saber.py:29 > scanning.py:56
+    movz x7, #0x7, lsl #16
+    .inst 0x002011c7 //   807 mac16 z[0::2] += x[448] (*) y[0]     saber.py:29 > scanning.py:56
+    add x5, x2, #576
+    movk x5, #0x300, lsl #48
+    .inst 0x00201025 //   734 ldy y3, [s+576]                      saber.py:29 > scanning.py:58
+    .inst 0x002011c6 //   811 mac16 z[1::2] += x[448] (*) y[192]   saber.py:29 > scanning.py:56
+    .inst 0x002011d0 //   815 mac16 z[0::2] += x[64] (*) y[192]    saber.py:29 > scanning.py:56
+    movz x7, #0x40
+    movk x7, #0x2, lsl #16
+    .inst 0x002011c7 //   819 mac16 z[0::2] += x[128] (*) y[64]    saber.py:29 > scanning.py:56
+    add x5, x9, #640
+    movk x5, #0x6700, lsl #48
+    .inst 0x00201005 //   744 ldx x7,x3, [a+1024*i0+640]           saber.py:29 > scanning.py:58
+    sub x6, x8, #240, lsl #12
+    .inst 0x002011c6 //   823 mac16 z[0::2] += x[192] (*) y[128]   saber.py:29 > scanning.py:56
+    add x16, x3, #64
+    movk x16, #0x400, lsl #48
+    .inst 0x00201050 //   745 stx x4, [scratch+64]                 saber.py:29 > scanning.py:42
+    add x7, x9, #512
+    movk x7, #0x400, lsl #48
+    .inst 0x00201007 //   748 ldx x4, [a+1024*i0+512]              saber.py:29 > scanning.py:56
+    add x5, x4, #0
+    movk x5, #0x500, lsl #48
+    .inst 0x00201005 //   749 ldx x5, [constants]                  saber.py:29 > scanning.py:32
+    add x6, x2, #832
+    .inst 0x00201026 //   750 ldy y0, [s+832]                      saber.py:29 > scanning.py:58
+    movz x16, #0x40
+    movk x16, #0x11, lsl #16
+    .inst 0x002011d0 //   827 mac16 z[1::2] += x[64] (*) y[64]     saber.py:29 > scanning.py:56
+    add x7, x9, #576
+    movk x7, #0x100, lsl #48
+    .inst 0x00201007 //   752 ldx x1, [a+1024*i0+576]              saber.py:29 > scanning.py:58
+    add x5, x2, #896
+    movk x5, #0x100, lsl #48
+    .inst 0x00201025 //   753 ldy y1, [s+896]                      saber.py:29 > scanning.py:58
+    .inst 0x002011c8 //   831 mac16 z[1::2] += x[128] (*) y[128]   saber.py:29 > scanning.py:56
+    add x6, x2, #768
+    movk x6, #0x300, lsl #48
+    .inst 0x00201026 //   756 ldy y3, [s+768]                      saber.py:29 > scanning.py:58
+    movz x7, #0xc0
+    movk x7, #0x7, lsl #16
+    .inst 0x002011c7 //   835 mac16 z[0::2] += x[448] (*) y[192]   saber.py:29 > scanning.py:56
+    movz x5, #0x1, lsl #16
+    .inst 0x002011c5 //   839 mac16 z[0::2] += x[64] (*) y[0]      saber.py:29 > scanning.py:56
+    sub x8, x16, #208, lsl #12
+    .inst 0x002011c8 //   843 mac16 z[0::2] += x[256] (*) y[64]    saber.py:29 > scanning.py:56
+    add x6, x2, #960
+    movk x6, #0x200, lsl #48
+    .inst 0x00201026 //   768 ldy y2, [s+960]                      saber.py:29 > scanning.py:58
+    add x7, x3, #1792
+    movk x7, #0x200, lsl #48
+    .inst 0x00201007 //   769 ldx x2, [scratch+1792]               saber.py:29 > scanning.py:42
+    movz x5, #0x80
+    movk x5, #0x8000, lsl #32
+    .inst 0x00201285 //   847 matint z[0::2] -= x[0] (*) y[128]    saber.py:29 > scanning.py:60
+    movz x8, #0xc0
+    movk x8, #0x13, lsl #16
+    .inst 0x002011c8 //   851 mac16 z[1::2] += x[192] (*) y[192]   saber.py:29 > scanning.py:56
+    movz x6, #0x10c0
+    movk x6, #0x420, lsl #16
+    .inst 0x00201106 //   855 extrh x[192] = z[2]                  saber.py:29 > scanning.py:42
+    movz x7, #0x1000
+    movk x7, #0x440, lsl #16
+    .inst 0x00201107 //   856 extrh x[0] = z[4]                    saber.py:29 > scanning.py:42
+    movz x5, #0x17, lsl #16
+    .inst 0x002011c5 //   857 mac16 z[1::2] += x[448] (*) y[0]     saber.py:29 > scanning.py:56
+    .inst 0x002011d0 //   861 mac16 z[1::2] += x[64] (*) y[64]     saber.py:29 > scanning.py:56
+    movz x8, #0x80
+    movk x8, #0x14, lsl #16
+    .inst 0x002011c8 //   865 mac16 z[1::2] += x[256] (*) y[128]   saber.py:29 > scanning.py:56
+    movz x6, #0x1100
+    movk x6, #0x430, lsl #16
+    .inst 0x00201106 //   871 extrh x[256] = z[3]                  saber.py:29 > scanning.py:42
+    sub x7, x8, #2176
+    movk x7, #0x5, lsl #32
+    movk x7, #0x1, lsl #48
+    .inst 0x00201247 //   888 vecint z[1] += x[254] + 0            saber.py:29 > scanning.py:23
+    add x5, x3, #2048
+    .inst 0x00201025 //   804 ldy y0, [scratch+2048]               saber.py:29 > scanning.py:42
+    movz x16, #0x1440
+    movk x16, #0x460, lsl #16
+    .inst 0x00201110 //   869 extrh y[64] = z[6]                   saber.py:29 > scanning.py:42
+    add x8, x3, #1984
+    movk x8, #0x700, lsl #48
+    .inst 0x00201008 //   808 ldx x7, [scratch+1984]               saber.py:29 > scanning.py:42
+    sub x6, x7, #272, lsl #12
+    .inst 0x00201246 //   872 vecint z[0] += x[190] + 0            saber.py:29 > scanning.py:23
+    add x7, x10, #0
+    movk x7, #0x200, lsl #48
+    .inst 0x00201087 //   870 ldz z2, [out+512*i0]                 saber.py:29 > scanning.py:69
+    movz x5, #0x1480
+    movk x5, #0x470, lsl #16
+    .inst 0x00201105 //   872 extrh y[128] = z[7]                  saber.py:29 > scanning.py:42
+    movz x16, #0x1040
+    movk x16, #0x450, lsl #16
+    .inst 0x00201110 //   873 extrh x[64] = z[5]                   saber.py:29 > scanning.py:42
+    movz x8, #0xf07a
+    movk x8, #0x10, lsl #16
+    movk x8, #0x1, lsl #48
+    .inst 0x00201248 //   892 vecint z[1] += x[60] + y[122]        saber.py:29 > scanning.py:26
+    movz x6, #0x10c0
+    movk x6, #0x480, lsl #16
+    .inst 0x00201106 //   874 extrh x[192] = z[8]                  saber.py:29 > scanning.py:42
+    .inst 0x0020102d //   832 ldy y3, [constants]                  saber.py:29 > scanning.py:32
+    movk x8, #0xf8ba
+    movk x8, #0x24, lsl #16
+    movk x8, #0x8000, lsl #32
+    .inst 0x00201248 //   889 vecint z[2] -= x[318] + y[186]       saber.py:29 > scanning.py:69
+    movz x7, #0x1100
+    movk x7, #0x490, lsl #16
+    .inst 0x00201107 //   875 extrh x[256] = z[9]                  saber.py:29 > scanning.py:42
+    add x5, x5, #1024, lsl #12
+    .inst 0x00201105 //   876 extrh y[128] = z[11]                 saber.py:29 > scanning.py:42
+    movz x16, #0xf03a
+    movk x16, #0x7, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   886 vecint z[0] += x[508] + y[58]        saber.py:29 > scanning.py:26
+    add x6, x3, #2240
+    movk x6, #0x700, lsl #48
+    .inst 0x00201006 //   848 ldx x7, [scratch+2240]               saber.py:29 > scanning.py:42
+    movz x8, #0x1440
+    movk x8, #0x4a0, lsl #16
+    .inst 0x00201108 //   877 extrh y[64] = z[10]                  saber.py:29 > scanning.py:42
+    movz x7, #0x1000
+    movk x7, #0x4c0, lsl #16
+    .inst 0x00201107 //   878 extrh x[0] = z[12]                   saber.py:29 > scanning.py:42
+    add x5, x16, #60
+    add x5, x5, #191, lsl #12
+    .inst 0x00201245 //   896 vecint z[1] += x[248] + y[118]       saber.py:29 > scanning.py:26
+    add x16, x4, #0
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //   857 ldx x2, [constants]                  saber.py:29 > scanning.py:32
+    movk x5, #0xf0b6
+    movk x5, #0x21, lsl #16
+    movk x5, #0x8000, lsl #32
+    .inst 0x00201245 //   893 vecint z[2] -= x[124] + y[182]       saber.py:29 > scanning.py:69
+    add x6, x3, #2112
+    movk x6, #0x200, lsl #48
+    .inst 0x00201006 //   858 ldx x2, [scratch+2112]               saber.py:29 > scanning.py:42
+    movz x8, #0x1040
+    movk x8, #0x4d0, lsl #16
+    .inst 0x00201108 //   879 extrh x[64] = z[13]                  saber.py:29 > scanning.py:42
+    add x7, x3, #2176
+    .inst 0x00201027 //   862 ldy y0, [scratch+2176]               saber.py:29 > scanning.py:42
+    movz x16, #0xe036
+    movk x16, #0x2, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   894 vecint z[0] += x[184] + y[54]        saber.py:29 > scanning.py:26
+    movz x5, #0x1440
+    movk x5, #0x4e0, lsl #16
+    .inst 0x00201105 //   880 extrh y[64] = z[14]                  saber.py:29 > scanning.py:42
+    add x6, x3, #2304
+    .inst 0x00201026 //   870 ldy y0, [scratch+2304]               saber.py:29 > scanning.py:42
+    add x8, x16, #4092
+    add x8, x8, #78, lsl #12
+    .inst 0x00201248 //   898 vecint z[0] += x[500] + y[50]        saber.py:29 > scanning.py:26
+    movz x7, #0x10c0
+    movk x7, #0x500, lsl #16
+    .inst 0x00201107 //   881 extrh x[192] = z[16]                 saber.py:29 > scanning.py:42
+    add x16, x3, #2368
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //   872 ldx x2, [scratch+2368]               saber.py:29 > scanning.py:42
+    movz x5, #0x11c0
+    movk x5, #0x4d0, lsl #16
+    .inst 0x00201105 //   882 extrh x[448] = z[13]                 saber.py:29 > scanning.py:42
+    add x6, x3, #2432
+    .inst 0x00201026 //   873 ldy y0, [scratch+2432]               saber.py:29 > scanning.py:42
+    movz x8, #0x1480
+    movk x8, #0x4f0, lsl #16
+    .inst 0x00201108 //   883 extrh y[128] = z[15]                 saber.py:29 > scanning.py:42
+    movz x7, #0xd072
+    movk x7, #0x10, lsl #16
+    movk x7, #0x1, lsl #48
+    .inst 0x00201247 //   900 vecint z[1] += x[52] + y[114]        saber.py:29 > scanning.py:26
+    movz x16, #0x1440
+    movk x16, #0x520, lsl #16
+    .inst 0x00201110 //   884 extrh y[64] = z[18]                  saber.py:29 > scanning.py:42
+    sub x5, x7, #68
+    sub x5, x5, #225, lsl #12
+    .inst 0x00201245 //   902 vecint z[0] += x[176] + y[46]        saber.py:29 > scanning.py:26
+    movz x6, #0x1080
+    movk x6, #0x540, lsl #16
+    .inst 0x00201106 //   885 extrh x[128] = z[20]                 saber.py:29 > scanning.py:42
+    movk x7, #0xe0b2
+    movk x7, #0x24, lsl #16
+    movk x7, #0x8000, lsl #32
+    .inst 0x00201247 //   901 vecint z[2] -= x[312] + y[178]       saber.py:29 > scanning.py:69
+    movz x8, #0x1100
+    movk x8, #0x510, lsl #16
+    .inst 0x00201108 //   886 extrh x[256] = z[17]                 saber.py:29 > scanning.py:42
+    .inst 0x00201004 //   879 ldx x0, [constants]                  saber.py:29 > scanning.py:32
+    add x16, x3, #2560
+    .inst 0x00201030 //   880 ldy y0, [scratch+2560]               saber.py:29 > scanning.py:42
+    movz x5, #0x1480
+    movk x5, #0x530, lsl #16
+    .inst 0x00201105 //   887 extrh y[128] = z[19]                 saber.py:29 > scanning.py:42
+    movz x6, #0xc06e
+    movk x6, #0x13, lsl #16
+    movk x6, #0x1, lsl #48
+    .inst 0x00201246 //   904 vecint z[1] += x[240] + y[110]       saber.py:29 > scanning.py:26
+    add x7, x3, #2496
+    movk x7, #0x100, lsl #48
+    .inst 0x00201007 //   881 ldx x1, [scratch+2496]               saber.py:29 > scanning.py:42
+    movk x6, #0xd0ae
+    movk x6, #0x27, lsl #16
+    movk x6, #0x8000, lsl #32
+    .inst 0x00201246 //   905 vecint z[2] -= x[500] + y[174]       saber.py:29 > scanning.py:69
+    movz x8, #0x10c0
+    movk x8, #0x550, lsl #16
+    .inst 0x00201108 //   888 extrh x[192] = z[21]                 saber.py:29 > scanning.py:42
+    add x16, x5, #1024, lsl #12
+    .inst 0x00201110 //   889 extrh y[128] = z[23]                 saber.py:29 > scanning.py:42
+    sub x5, x6, #4
+    sub x5, x5, #49, lsl #12
+    .inst 0x00201245 //   909 vecint z[2] -= x[304] + y[170]       saber.py:29 > scanning.py:69
+    add x7, x8, #64
+    .inst 0x00201107 //   890 extrh x[256] = z[21]                 saber.py:29 > scanning.py:42
+    movz x6, #0x1440
+    movk x6, #0x560, lsl #16
+    .inst 0x00201106 //   891 extrh y[64] = z[22]                  saber.py:29 > scanning.py:42
+    movz x8, #0xb02a
+    movk x8, #0x1, lsl #16
+    movk x8, #0x1, lsl #48
+    .inst 0x00201248 //   908 vecint z[0] += x[108] + y[42]        saber.py:29 > scanning.py:26
+    add x16, x8, #64
+    add x16, x16, #272, lsl #12
+    .inst 0x00201250 //   910 vecint z[1] += x[172] + y[106]       saber.py:29 > scanning.py:26
+    add x5, x6, #1024, lsl #12
+    .inst 0x00201105 //   892 extrh y[64] = z[26]                  saber.py:29 > scanning.py:42
+    add x7, x3, #2624
+    movk x7, #0x100, lsl #48
+    .inst 0x00201007 //   889 ldx x1, [scratch+2624]               saber.py:29 > scanning.py:42
+    movz x6, #0x1480
+    movk x6, #0x5b0, lsl #16
+    .inst 0x00201106 //   893 extrh y[128] = z[27]                 saber.py:29 > scanning.py:42
+    movz x8, #0x10c0
+    movk x8, #0x590, lsl #16
+    .inst 0x00201108 //   894 extrh x[192] = z[25]                 saber.py:29 > scanning.py:42
+    movk x16, #0xb0a6
+    movk x16, #0x24, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201250 //   913 vecint z[2] -= x[300] + y[166]       saber.py:29 > scanning.py:69
+    movz x5, #0x1080
+    movk x5, #0x580, lsl #16
+    .inst 0x00201105 //   895 extrh x[128] = z[24]                 saber.py:29 > scanning.py:42
+    add x7, x3, #2688
+    .inst 0x00201027 //   891 ldy y0, [scratch+2688]               saber.py:29 > scanning.py:42
+    movz x6, #0xa066
+    movk x6, #0x12, lsl #16
+    movk x6, #0x1, lsl #48
+    .inst 0x00201246 //   914 vecint z[1] += x[168] + y[102]       saber.py:29 > scanning.py:26
+    sub x8, x6, #64
+    sub x8, x8, #272, lsl #12
+    .inst 0x00201248 //   912 vecint z[0] += x[104] + y[38]        saber.py:29 > scanning.py:26
+    add x16, x5, #1024, lsl #12
+    .inst 0x00201110 //   896 extrh x[128] = z[28]                 saber.py:29 > scanning.py:42
+    movz x5, #0x1440
+    movk x5, #0x5e0, lsl #16
+    .inst 0x00201105 //   897 extrh y[64] = z[30]                  saber.py:29 > scanning.py:42
+    movz x7, #0x11c0
+    movk x7, #0x5d0, lsl #16
+    .inst 0x00201107 //   898 extrh x[448] = z[29]                 saber.py:29 > scanning.py:42
+    add x6, x3, #2752
+    movk x6, #0x100, lsl #48
+    .inst 0x00201006 //   894 ldx x1, [scratch+2752]               saber.py:29 > scanning.py:42
+    add x8, x3, #1728
+    .inst 0x00201028 //   895 ldy y0, [scratch+1728]               saber.py:29 > scanning.py:42
+    movz x16, #0x9022
+    movk x16, #0x1, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   916 vecint z[0] += x[100] + y[34]        saber.py:29 > scanning.py:26
+    movz x5, #0x1100
+    movk x5, #0x590, lsl #16
+    .inst 0x00201105 //   899 extrh x[256] = z[25]                 saber.py:29 > scanning.py:42
+    sub x7, x6, #1536
+    .inst 0x00201007 //   896 ldx x1, [scratch+1216]               saber.py:29 > scanning.py:42
+    movz x6, #0x1480
+    movk x6, #0x5f0, lsl #16
+    .inst 0x00201106 //   900 extrh y[128] = z[31]                 saber.py:29 > scanning.py:42
+    movk x16, #0xa0a2
+    movk x16, #0x24, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201250 //   917 vecint z[2] -= x[296] + y[162]       saber.py:29 > scanning.py:69
+    add x8, x5, #2048, lsl #12
+    .inst 0x00201108 //   901 extrh x[256] = z[33]                 saber.py:29 > scanning.py:42
+    movz x5, #0x10c0
+    movk x5, #0x5d0, lsl #16
+    .inst 0x00201105 //   902 extrh x[192] = z[29]                 saber.py:29 > scanning.py:42
+    add x7, x3, #1600
+    .inst 0x00201027 //   898 ldy y0, [scratch+1600]               saber.py:29 > scanning.py:42
+    movz x6, #0x9062
+    movk x6, #0x12, lsl #16
+    movk x6, #0x1, lsl #48
+    .inst 0x00201246 //   919 vecint z[1] += x[164] + y[98]        saber.py:29 > scanning.py:26
+    add x16, x3, #1856
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //   899 ldx x2, [scratch+1856]               saber.py:29 > scanning.py:42
+    movz x8, #0x1480
+    movk x8, #0x630, lsl #16
+    .inst 0x00201108 //   903 extrh y[128] = z[35]                 saber.py:29 > scanning.py:42
+    movz x5, #0x1440
+    movk x5, #0x620, lsl #16
+    .inst 0x00201105 //   904 extrh y[64] = z[34]                  saber.py:29 > scanning.py:42
+    movz x7, #0x10c0
+    movk x7, #0x600, lsl #16
+    .inst 0x00201107 //   905 extrh x[192] = z[32]                 saber.py:29 > scanning.py:42
+    movk x6, #0x909e
+    movk x6, #0x27, lsl #16
+    movk x6, #0x8000, lsl #32
+    .inst 0x00201246 //   921 vecint z[2] -= x[484] + y[158]       saber.py:29 > scanning.py:69
+    movz x16, #0x11c0
+    movk x16, #0x610, lsl #16
+    .inst 0x00201110 //   906 extrh x[448] = z[33]                 saber.py:29 > scanning.py:42
+    movz x8, #0x801e
+    movk x8, #0x2, lsl #16
+    movk x8, #0x1, lsl #48
+    .inst 0x00201248 //   922 vecint z[0] += x[160] + y[30]        saber.py:29 > scanning.py:26
+    add x5, x3, #1344
+    .inst 0x00201025 //   902 ldy y0, [scratch+1344]               saber.py:29 > scanning.py:42
+    add x7, x3, #1472
+    movk x7, #0x200, lsl #48
+    .inst 0x00201007 //   903 ldx x2, [scratch+1472]               saber.py:29 > scanning.py:42
+    add x6, x8, #64
+    add x6, x6, #272, lsl #12
+    .inst 0x00201246 //   923 vecint z[1] += x[224] + y[94]        saber.py:29 > scanning.py:26
+    movz x16, #0x1100
+    movk x16, #0x650, lsl #16
+    .inst 0x00201110 //   907 extrh x[256] = z[37]                 saber.py:29 > scanning.py:42
+    movz x8, #0x1480
+    movk x8, #0x670, lsl #16
+    .inst 0x00201108 //   908 extrh y[128] = z[39]                 saber.py:29 > scanning.py:42
+    movk x6, #0x809a
+    movk x6, #0x27, lsl #16
+    movk x6, #0x8000, lsl #32
+    .inst 0x00201246 //   925 vecint z[2] -= x[480] + y[154]       saber.py:29 > scanning.py:69
+    movz x5, #0x1440
+    movk x5, #0x660, lsl #16
+    .inst 0x00201105 //   909 extrh y[64] = z[38]                  saber.py:29 > scanning.py:42
+    movz x7, #0x10c0
+    movk x7, #0x640, lsl #16
+    .inst 0x00201107 //   910 extrh x[192] = z[36]                 saber.py:29 > scanning.py:42
+    movz x8, #0x705a
     movk x8, #0x13, lsl #16
     movk x8, #0x1, lsl #48
-    .inst 0x00201248 //   946 vecint z[1] += x[196] + y[66]                scanning.py:26
-    .inst 0x00201023 //   926 ldy y0, [scratch]                            scanning.py:42
-    sub x16, x8, #64
-    sub x16, x16, #272, lsl #12
-    .inst 0x00201250 //   945 vecint z[0] += x[132] + y[2]                 scanning.py:26
-    add x5, x10, #384
-    .inst 0x002010a5 //   952 stz z0,z1, [out+512*i0+384]                  scanning.py:37
-    add x7, x10, #448
-    movk x7, #0x1200, lsl #48
-    .inst 0x00201087 //  1072 ldz z18, [out+512*i0+448]                    saber.py:30
-    movz x8, #0x2120, lsl #16
-    movk x8, #0xc02, lsl #48
-    .inst 0x00201248 //  1078 vecint z[18] = z.u16 >> 3 round              saber.py:30
+    .inst 0x00201248 //   927 vecint z[1] += x[220] + y[90]        saber.py:29 > scanning.py:26
+    movz x6, #0x1480
+    movk x6, #0x6b0, lsl #16
+    .inst 0x00201106 //   911 extrh y[128] = z[43]                 saber.py:29 > scanning.py:42
+    sub x5, x8, #64
+    sub x5, x5, #272, lsl #12
+    .inst 0x00201245 //   928 vecint z[0] += x[156] + y[26]        saber.py:29 > scanning.py:26
+    movz x7, #0x1080
+    movk x7, #0x680, lsl #16
+    .inst 0x00201107 //   912 extrh x[128] = z[40]                 saber.py:29 > scanning.py:42
+    movz x8, #0x1440
+    movk x8, #0x6a0, lsl #16
+    .inst 0x00201108 //   913 extrh y[64] = z[42]                  saber.py:29 > scanning.py:42
+    movz x6, #0x10c0
+    movk x6, #0x690, lsl #16
+    .inst 0x00201106 //   914 extrh x[192] = z[41]                 saber.py:29 > scanning.py:42
+    add x5, x3, #1088
+    .inst 0x00201025 //   910 ldy y0, [scratch+1088]               saber.py:29 > scanning.py:42
+    movz x7, #0x6016
+    movk x7, #0x1, lsl #16
+    movk x7, #0x1, lsl #48
+    .inst 0x00201247 //   932 vecint z[0] += x[88] + y[22]         saber.py:29 > scanning.py:26
+    add x8, x7, #64
+    add x8, x8, #272, lsl #12
+    .inst 0x00201248 //   931 vecint z[1] += x[152] + y[86]        saber.py:29 > scanning.py:26
+    movz x6, #0x1440
+    movk x6, #0x6e0, lsl #16
+    .inst 0x00201106 //   915 extrh y[64] = z[46]                  saber.py:29 > scanning.py:42
+    add x5, x3, #960
+    movk x5, #0x100, lsl #48
+    .inst 0x00201005 //   911 ldx x1, [scratch+960]                saber.py:29 > scanning.py:42
+    add x7, x3, #832
+    .inst 0x00201027 //   912 ldy y0, [scratch+832]                saber.py:29 > scanning.py:42
+    movz x8, #0x1080
+    movk x8, #0x6c0, lsl #16
+    .inst 0x00201108 //   916 extrh x[128] = z[44]                 saber.py:29 > scanning.py:42
+    movz x6, #0x5012
+    movk x6, #0x1, lsl #16
+    movk x6, #0x1, lsl #48
+    .inst 0x00201246 //   936 vecint z[0] += x[84] + y[18]         saber.py:29 > scanning.py:26
+    sub x5, x5, #256
+    .inst 0x00201005 //   913 ldx x1, [scratch+704]                saber.py:29 > scanning.py:42
+    movz x7, #0x11c0
+    movk x7, #0x6d0, lsl #16
+    .inst 0x00201107 //   917 extrh x[448] = z[45]                 saber.py:29 > scanning.py:42
+    .inst 0x00201110 //   918 extrh x[256] = z[37]                 saber.py:29 > scanning.py:42
+    movk x6, #0x7096
+    movk x6, #0x24, lsl #16
+    movk x6, #0x8000, lsl #32
+    .inst 0x00201246 //   935 vecint z[2] -= x[284] + y[150]       saber.py:29 > scanning.py:69
+    sub x8, x7, #256
+    .inst 0x00201108 //   919 extrh x[192] = z[45]                 saber.py:29 > scanning.py:42
+    movz x5, #0x1480
+    movk x5, #0x6f0, lsl #16
+    .inst 0x00201105 //   920 extrh y[128] = z[47]                 saber.py:29 > scanning.py:42
+    add x7, x16, #1024, lsl #12
+    .inst 0x00201107 //   921 extrh x[256] = z[41]                 saber.py:29 > scanning.py:42
+    add x16, x3, #576
+    .inst 0x00201030 //   916 ldy y0, [scratch+576]                saber.py:29 > scanning.py:42
+    movk x6, #0x6092
+    .inst 0x00201246 //   939 vecint z[2] -= x[280] + y[146]       saber.py:29 > scanning.py:69
+    add x8, x4, #0
+    movk x8, #0x400, lsl #48
+    .inst 0x00201008 //   917 ldx x4, [constants]                  saber.py:29 > scanning.py:32
+    movz x5, #0x5052
+    movk x5, #0x12, lsl #16
+    movk x5, #0x1, lsl #48
+    .inst 0x00201245 //   937 vecint z[1] += x[148] + y[82]        saber.py:29 > scanning.py:26
+    movz x7, #0x1080
+    movk x7, #0x700, lsl #16
+    .inst 0x00201107 //   922 extrh x[128] = z[48]                 saber.py:29 > scanning.py:42
+    movz x16, #0x10c0
+    movk x16, #0x710, lsl #16
+    .inst 0x00201110 //   923 extrh x[192] = z[49]                 saber.py:29 > scanning.py:42
+    movz x6, #0x1440
+    movk x6, #0x720, lsl #16
+    .inst 0x00201106 //   924 extrh y[64] = z[50]                  saber.py:29 > scanning.py:42
+    sub x8, x5, #68
+    sub x8, x8, #273, lsl #12
+    .inst 0x00201248 //   941 vecint z[0] += x[80] + y[14]         saber.py:29 > scanning.py:26
+    movz x5, #0x1480
+    movk x5, #0x730, lsl #16
+    .inst 0x00201105 //   925 extrh y[128] = z[51]                 saber.py:29 > scanning.py:42
+    add x7, x8, #64
+    add x7, x7, #272, lsl #12
+    .inst 0x00201247 //   942 vecint z[1] += x[144] + y[78]        saber.py:29 > scanning.py:26
+    movk x8, #0x508e
+    movk x8, #0x27, lsl #16
+    movk x8, #0x8000, lsl #32
+    .inst 0x00201248 //   943 vecint z[2] -= x[468] + y[142]       saber.py:29 > scanning.py:69
+    sub x16, x11, #3343, lsl #12
+    .inst 0x00201110 //   926 extrh x[448] = z[52]                 saber.py:29 > scanning.py:42
+    add x6, x6, #1024, lsl #12
+    .inst 0x00201106 //   927 extrh y[64] = z[54]                  saber.py:29 > scanning.py:42
+    add x5, x5, #1024, lsl #12
+    .inst 0x00201105 //   928 extrh y[128] = z[55]                 saber.py:29 > scanning.py:42
+    add x7, x3, #448
+    .inst 0x00201027 //   923 ldy y0, [scratch+448]                saber.py:29 > scanning.py:42
+    movz x8, #0x300a
+    movk x8, #0x6, lsl #16
+    movk x8, #0x1, lsl #48
+    .inst 0x00201248 //   945 vecint z[0] += x[396] + y[10]        saber.py:29 > scanning.py:26
+    movz x16, #0x1000
+    movk x16, #0x750, lsl #16
+    .inst 0x00201110 //   929 extrh x[0] = z[53]                   saber.py:29 > scanning.py:42
+    add x6, x8, #64
+    add x6, x6, #272, lsl #12
+    .inst 0x00201246 //   946 vecint z[1] += x[460] + y[74]        saber.py:29 > scanning.py:26
+    movk x8, #0x408a
+    movk x8, #0x23, lsl #16
+    movk x8, #0x8000, lsl #32
+    .inst 0x00201248 //   947 vecint z[2] -= x[208] + y[138]       saber.py:29 > scanning.py:69
+    add x5, x5, #1024, lsl #12
+    .inst 0x00201105 //   930 extrh y[128] = z[59]                 saber.py:29 > scanning.py:42
+    add x7, x4, #0
+    movk x7, #0x100, lsl #48
+    .inst 0x00201007 //   926 ldx x1, [constants]                  saber.py:29 > scanning.py:32
+    sub x16, x8, #4
+    sub x16, x16, #49, lsl #12
+    .inst 0x00201250 //   951 vecint z[2] -= x[12] + y[134]        saber.py:29 > scanning.py:69
+    movz x6, #0x1440
+    movk x6, #0x7a0, lsl #16
+    .inst 0x00201106 //   931 extrh y[64] = z[58]                  saber.py:29 > scanning.py:42
+    movz x8, #0x1080
+    movk x8, #0x780, lsl #16
+    .inst 0x00201108 //   932 extrh x[128] = z[56]                 saber.py:29 > scanning.py:42
+    add x5, x3, #64
+    movk x5, #0x100, lsl #48
+    .inst 0x00201005 //   928 ldx x1, [scratch+64]                 saber.py:29 > scanning.py:42
+    movz x7, #0x10c0
+    movk x7, #0x790, lsl #16
+    .inst 0x00201107 //   933 extrh x[192] = z[57]                 saber.py:29 > scanning.py:42
+    movz x16, #0x2046
+    movk x16, #0x12, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   950 vecint z[1] += x[136] + y[70]        saber.py:29 > scanning.py:26
+    movz x6, #0x1480
+    movk x6, #0x7f0, lsl #16
+    .inst 0x00201106 //   934 extrh y[128] = z[63]                 saber.py:29 > scanning.py:42
     movk x16, #0x2082
-    movk x16, #0x20, lsl #16
+    movk x16, #0x23, lsl #16
     movk x16, #0x8000, lsl #32
-    .inst 0x00201250 //   947 vecint z[2] -= x[8] + y[130]                 scanning.py:69
-    movk x16, #0x1000
+    .inst 0x00201250 //   955 vecint z[2] -= x[200] + y[130]       saber.py:29 > scanning.py:69
+    add x8, x7, #768, lsl #12
+    .inst 0x00201108 //   935 extrh x[192] = z[60]                 saber.py:29 > scanning.py:42
+    add x5, x3, #320
+    .inst 0x00201025 //   932 ldy y0, [scratch+320]                saber.py:29 > scanning.py:42
+    movz x7, #0x2006
+    movk x7, #0x1, lsl #16
+    movk x7, #0x1, lsl #48
+    .inst 0x00201247 //   949 vecint z[0] += x[72] + y[6]          saber.py:29 > scanning.py:26
+    movz x6, #0x1440
+    movk x6, #0x7e0, lsl #16
+    .inst 0x00201106 //   936 extrh y[64] = z[62]                  saber.py:29 > scanning.py:42
+    movz x16, #0x1100
+    movk x16, #0x7d0, lsl #16
+    .inst 0x00201110 //   937 extrh x[256] = z[61]                 saber.py:29 > scanning.py:42
+    add x8, x7, #60
+    add x8, x8, #287, lsl #12
+    .inst 0x00201248 //   954 vecint z[1] += x[196] + y[66]        saber.py:29 > scanning.py:26
+    add x5, x3, #192
+    movk x5, #0x200, lsl #48
+    .inst 0x00201005 //   934 ldx x2, [scratch+192]                saber.py:29 > scanning.py:42
+    .inst 0x00201023 //   935 ldy y0, [scratch]                    saber.py:29 > scanning.py:42
+    add x7, x10, #64
+    movk x7, #0x600, lsl #48
+    .inst 0x00201087 //   938 ldz z6, [out+512*i0+64]              saber.py:30
+    sub x6, x8, #64
+    sub x6, x6, #272, lsl #12
+    .inst 0x00201246 //   953 vecint z[0] += x[132] + y[2]         saber.py:29 > scanning.py:26
+    add x16, x10, #384
+    .inst 0x002010b0 //   960 stz z0,z1, [out+512*i0+384]          saber.py:29 > scanning.py:37
+    movk x16, #0x1000, lsl #48
+    .inst 0x00201090 //  1080 ldz z16, [out+512*i0+384]            saber.py:30
+    movz x8, #0x2100, lsl #16
+    movk x8, #0xc02, lsl #48
+    .inst 0x00201248 //  1086 vecint z[16] = z.u16 >> 3 round      saber.py:30
+    .inst 0x002010b0 //  1092 stz z16, [out+512*i0+384]            saber.py:30
+    add x5, x10, #192
+    movk x5, #0xa00, lsl #48
+    .inst 0x00201085 //   939 ldz z10, [out+512*i0+192]            saber.py:30
+    add x6, x10, #320
+    movk x6, #0xe00, lsl #48
+    .inst 0x00201086 //   940 ldz z14, [out+512*i0+320]            saber.py:30
+    sub x8, x8, #512, lsl #12
+    .inst 0x00201248 //   948 vecint z[14] = z.u16 >> 3 round      saber.py:30
+    movz x16, #0x1000
     movk x16, #0x24, lsl #16
     movk x16, #0x8005, lsl #32
-    .inst 0x00201250 //   951 vecint z[2] -= x[260] + 0                    scanning.py:69
-    movk x5, #0x1000, lsl #48
-    .inst 0x00201085 //  1073 ldz z16, [out+512*i0+384]                    saber.py:30
-    add x8, x10, #0
-    movk x8, #0x200, lsl #48
-    .inst 0x002010a8 //   957 stz z2, [out+512*i0]                         scanning.py:69
-    movz x16, #0x2100, lsl #16
-    movk x16, #0xc02, lsl #48
-    .inst 0x00201250 //  1079 vecint z[16] = z.u16 >> 3 round              saber.py:30
-    movk x8, #0x400, lsl #48
-    .inst 0x00201088 //  1078 ldz z4, [out+512*i0]                         saber.py:30
-    sub x16, x16, #3072, lsl #12
-    .inst 0x00201250 //  1084 vecint z[4] = z.u16 >> 3 round               saber.py:30
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   959 vecint z[2] -= x[260] + 0            saber.py:29 > scanning.py:69
+    add x8, x10, #256
+    movk x8, #0xc00, lsl #48
+    .inst 0x00201088 //   941 ldz z12, [out+512*i0+256]            saber.py:30
+    add x16, x10, #0
+    movk x16, #0x200, lsl #48
+    .inst 0x002010b0 //   965 stz z2, [out+512*i0]                 saber.py:29 > scanning.py:69
     add x16, x10, #128
     movk x16, #0x800, lsl #48
-    .inst 0x00201090 //   935 ldz z8, [out+512*i0+128]                     saber.py:30
-    .inst 0x002010a8 //  1091 stz z4, [out+512*i0]                         saber.py:30
-    .inst 0x002010a5 //  1085 stz z16, [out+512*i0+384]                    saber.py:30
-    add x8, x10, #320
-    movk x8, #0xe00, lsl #48
-    .inst 0x00201088 //   938 ldz z14, [out+512*i0+320]                    saber.py:30
-    movz x5, #0x20a0, lsl #16
-    movk x5, #0xc02, lsl #48
-    .inst 0x00201245 //   940 vecint z[10] = z.u16 >> 3 round              saber.py:30
-    .inst 0x002010a6 //   948 stz z10, [out+512*i0+192]                    saber.py:30
-    add x5, x5, #1024, lsl #12
-    .inst 0x00201245 //   944 vecint z[14] = z.u16 >> 3 round              saber.py:30
-    sub x6, x5, #1536, lsl #12
-    .inst 0x00201246 //   949 vecint z[8] = z.u16 >> 3 round               saber.py:30
-    .inst 0x002010b0 //   955 stz z8, [out+512*i0+128]                     saber.py:30
-    .inst 0x002010a8 //   950 stz z14, [out+512*i0+320]                    saber.py:30
-    add x5, x10, #64
-    movk x5, #0x600, lsl #48
-    .inst 0x00201085 //   944 ldz z6, [out+512*i0+64]                      saber.py:30
-    sub x6, x6, #512, lsl #12
-    .inst 0x00201246 //   954 vecint z[6] = z.u16 >> 3 round               saber.py:30
-    .inst 0x002010a5 //   962 stz z6, [out+512*i0+64]                      saber.py:30
-    .inst 0x002010a7 //  1086 stz z18, [out+512*i0+448]                    saber.py:30
-    add x16, x10, #256
-    movk x16, #0xc00, lsl #48
-    .inst 0x00201090 //   947 ldz z12, [out+512*i0+256]                    saber.py:30
-    add x8, x6, #1536, lsl #12
-    .inst 0x00201248 //   956 vecint z[12] = z.u16 >> 3 round              saber.py:30
-    .inst 0x002010b0 //   963 stz z12, [out+512*i0+256]                    saber.py:30
+    .inst 0x00201090 //   942 ldz z8, [out+512*i0+128]             saber.py:30
+    add x6, x10, #0
+    movk x6, #0x400, lsl #48
+    .inst 0x00201086 //  1086 ldz z4, [out+512*i0]                 saber.py:30
+    movz x16, #0x2060, lsl #16
+    movk x16, #0xc02, lsl #48
+    .inst 0x00201250 //   944 vecint z[6] = z.u16 >> 3 round       saber.py:30
+    sub x16, x16, #512, lsl #12
+    .inst 0x00201250 //  1093 vecint z[4] = z.u16 >> 3 round       saber.py:30
+    .inst 0x002010a6 //  1099 stz z4, [out+512*i0]                 saber.py:30
+    add x16, x10, #448
+    movk x16, #0x1200, lsl #48
+    .inst 0x00201090 //  1081 ldz z18, [out+512*i0+448]            saber.py:30
+    movz x6, #0x2120, lsl #16
+    movk x6, #0xc02, lsl #48
+    .inst 0x00201246 //  1087 vecint z[18] = z.u16 >> 3 round      saber.py:30
+    .inst 0x002010b0 //  1094 stz z18, [out+512*i0+448]            saber.py:30
+    sub x6, x6, #2048, lsl #12
+    .inst 0x00201246 //   952 vecint z[10] = z.u16 >> 3 round      saber.py:30
+    .inst 0x002010a5 //   958 stz z10, [out+512*i0+192]            saber.py:30
+    .inst 0x002010a7 //   956 stz z6, [out+512*i0+64]              saber.py:30
+    sub x16, x6, #512, lsl #12
+    .inst 0x00201250 //   957 vecint z[8] = z.u16 >> 3 round       saber.py:30
+    add x6, x6, #512, lsl #12
+    .inst 0x00201246 //   962 vecint z[12] = z.u16 >> 3 round      saber.py:30
+    .inst 0x002010a8 //   970 stz z12, [out+512*i0+256]            saber.py:30
+    add x5, x10, #128
+    movk x5, #0x800, lsl #48
+    .inst 0x002010a5 //   963 stz z8, [out+512*i0+128]             saber.py:30
+    add x7, x10, #320
+    movk x7, #0xe00, lsl #48
+    .inst 0x002010a7 //   964 stz z14, [out+512*i0+320]            saber.py:30
     add x9, x9, #1024
     add x10, x10, #512
   subs x15, x15, #1

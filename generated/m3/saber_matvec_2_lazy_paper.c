@@ -2,7 +2,7 @@
 //
 // out[i] = (Σⱼ a[i][j]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1), as one such inner product for each i (section III-A).
 //
-// Valid on M3, M4. Work 1908; 1898 cycles a call, modelled and not measured.
+// Valid on M3, M4. Work 1924; 1912 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_matvec_2_lazy_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -59,18 +59,18 @@ __attribute__((noinline)) static void amx_saber_matvec_2_lazy_paper_m3_body(uint
   x4 = (uintptr_t)constants;
   ADD(x5, x2, 0);
   MOVK(x5, 0x700, 48);
-  AMX(1, x5); //     0 ldy y7, [s]                                  scanning.py:56
+  AMX(1, x5); //     0 ldy y7, [s]                          saber.py:29 > scanning.py:56
   ADD(x6, x2, 64);
   MOVK(x6, 0x600, 48);
-  AMX(1, x6); //     1 ldy y6, [s+64]                               scanning.py:58
+  AMX(1, x6); //     1 ldy y6, [s+64]                       saber.py:29 > scanning.py:58
   ADD(x7, x2, 128);
   MOVK(x7, 0x500, 48);
-  AMX(1, x7); //     2 ldy y5, [s+128]                              scanning.py:58
+  AMX(1, x7); //     2 ldy y5, [s+128]                      saber.py:29 > scanning.py:58
   ADD(x8, x2, 192);
   MOVK(x8, 0x400, 48);
-  AMX(1, x8); //     3 ldy y4, [s+192]                              scanning.py:58
-  ADD(x9, x1, 256);
-  MOVK(x9, 0x500, 48);
+  AMX(1, x8); //     3 ldy y4, [s+192]                      saber.py:29 > scanning.py:58
+  ADD(x9, x1, 0);
+  MOVK(x9, 0x4000, 48);
   ADD(x10, x0, 0);
   MOVK(x10, 0x4000, 48);
   MOVZ(x11, 0x1c0, 0);
@@ -83,2350 +83,2374 @@ __attribute__((noinline)) static void amx_saber_matvec_2_lazy_paper_m3_body(uint
   MOVK(x14, 0x500, 48);
   MOVZ(x15, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x9); //     4 ldx x5, [a+1024*i0+256]                      scanning.py:58
-    ADD(x16, x9, 64);
-    MOVK(x16, 0x400, 48);
-    AMX(0, x16); //     5 ldx x4, [a+1024*i0+320]                      scanning.py:58
-    ADD(x5, x9, -256);
-    MOVK(x5, 0x4000, 48);
-    AMX(0, x5); //     6 ldx x0,x1, [a+1024*i0]                       scanning.py:56
-    ADD(x6, x9, 128);
-    MOVK(x6, 0x300, 48);
-    AMX(0, x6); //     8 ldx x3, [a+1024*i0+384]                      scanning.py:58
-    ADD(x7, x9, 192);
-    MOVK(x7, 0x200, 48);
-    AMX(0, x7); //     9 ldx x2, [a+1024*i0+448]                      scanning.py:58
-    AMX(14, x11); //     9 mac16 z[1::2] = x[64] (*) y[448]             scanning.py:56
-    AMX(1, x12); //    10 ldy y0,y1,y2,y3, [s+256]                     scanning.py:58
-    MOVZ(x8, 0x180, 0);
-    MOVK(x8, 0x10, 16);
-    AMX(14, x8); //    15 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-    MOVZ(x16, 0x140, 0);
-    MOVK(x16, 0x12, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //    19 matint z[1::2] -= x[128] (*) y[320]          scanning.py:60
-    ADD(x5, x16, 4032);
-    ADD(x5, x5, 61440);
-    AMX(20, x5); //    23 matint z[1::2] -= x[192] (*) y[256]          scanning.py:60
-    MOVZ(x6, 0x14, 16);
-    MOVK(x6, 0x8000, 32);
-    AMX(20, x6); //    27 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
-    ADD(x7, x6, 64);
-    ADD(x7, x7, 65536);
-    AMX(20, x7); //    31 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
-    ADD(x8, x11, -1114112);
-    AMX(14, x8); //   143 mac16 z[0::2] = x[0] (*) y[448]              scanning.py:56
-    ADD(x16, x6, -3712);
-    ADD(x16, x16, -1175552);
-    AMX(20, x16); //   147 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
-    ADD(x5, x6, -3776);
-    ADD(x5, x5, -1110016);
-    AMX(20, x5); //   151 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
-    ADD(x6, x6, -3840);
-    ADD(x6, x6, -1044480);
-    AMX(20, x6); //   155 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
-    ADD(x7, x9, -64);
-    MOVK(x7, 0x600, 48);
-    AMX(0, x7); //    14 ldx x6, [a+1024*i0+192]                      scanning.py:58
-    ADD(x8, x5, 3904);
-    ADD(x8, x8, 1241088);
-    AMX(20, x8); //    35 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
-    ADD(x16, x9, 256);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //    15 ldx x3, [a+1024*i0+512]                      scanning.py:56
-    MOVZ(x5, 0x5, 16);
-    MOVK(x5, 0x8000, 32);
-    AMX(20, x5); //   159 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-    ADD(x6, x9, 320);
-    MOVK(x6, 0x400, 48);
-    AMX(0, x6); //    16 ldx x4, [a+1024*i0+576]                      scanning.py:58
-    ADD(x7, x9, -128);
-    MOVK(x7, 0x700, 48);
-    AMX(0, x7); //    17 ldx x7, [a+1024*i0+128]                      scanning.py:58
-    ADD(x8, x5, 192);
-    ADD(x8, x8, 1179648);
-    AMX(20, x8); //    39 matint z[1::2] -= x[448] (*) y[192]          scanning.py:60
-    ADD(x16, x2, 512);
-    AMX(1, x16); //    20 ldy y0, [s+512]                              scanning.py:56
-    MOVZ(x6, 0x14, 16);
-    AMX(14, x6); //    43 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-    ADD(x7, x5, 64);
-    ADD(x7, x7, 65536);
-    AMX(20, x7); //   163 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
-    ADD(x8, x2, 576);
-    MOVK(x8, 0x100, 48);
-    AMX(1, x8); //    28 ldy y1, [s+576]                              scanning.py:58
-    MOVZ(x16, 0x40, 0);
-    MOVK(x16, 0x13, 16);
-    AMX(14, x16); //    47 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-    ADD(x6, x5, 128);
-    ADD(x6, x6, 131072);
-    AMX(20, x6); //   167 matint z[0::2] -= x[448] (*) y[128]          scanning.py:60
-    ADD(x7, x5, -3904);
-    ADD(x7, x7, -258048);
-    AMX(20, x7); //   171 matint z[0::2] -= x[64] (*) y[192]           scanning.py:60
-    MOVZ(x8, 0x3, 16);
-    AMX(14, x8); //   175 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-    ADD(x16, x9, 576);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //    44 ldx x3, [a+1024*i0+832]                      scanning.py:58
-    ADD(x6, x9, 704);
-    AMX(0, x6); //    45 ldx x5, [a+1024*i0+960]                      scanning.py:58
-    ADD(x7, x5, 64);
-    AMX(20, x7); //   179 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    ADD(x8, x2, 768);
-    MOVK(x8, 0x100, 48);
-    AMX(1, x8); //    48 ldy y1, [s+768]                              scanning.py:58
-    ADD(x16, x2, 640);
-    AMX(1, x16); //    49 ldy y0, [s+640]                              scanning.py:58
-    ADD(x6, x2, 832);
-    MOVK(x6, 0x300, 48);
-    AMX(1, x6); //    50 ldy y3, [s+832]                              scanning.py:58
-    ADD(x8, x5, 1048576);
-    AMX(20, x8); //    51 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
-    ADD(x16, x2, 704);
+    AMX(0, x9); //     4 ldx x0,x1, [a+1024*i0]               saber.py:29 > scanning.py:56
+    ADD(x16, x9, 448);
     MOVK(x16, 0x200, 48);
-    AMX(1, x16); //    52 ldy y2, [s+704]                              scanning.py:58
-    ADD(x6, x9, 640);
-    AMX(0, x6); //    53 ldx x5, [a+1024*i0+896]                      scanning.py:58
-    ADD(x8, x8, 128);
-    AMX(20, x8); //    55 matint z[1::2] -= x[320] (*) y[128]          scanning.py:60
-    ADD(x16, x7, 917504);
-    AMX(20, x16); //    59 matint z[1::2] -= x[192] (*) y[64]           scanning.py:60
-    AMX(20, x5); //   183 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-    ADD(x6, x9, 512);
-    AMX(0, x6); //   124 ldx x5, [a+1024*i0+768]                      scanning.py:58
-    ADD(x8, x8, 64);
-    AMX(20, x8); //   125 matint z[1::2] -= x[320] (*) y[192]          scanning.py:60
-    ADD(x16, x2, 896);
-    AMX(1, x16); //   125 ldy y0, [s+896]                              scanning.py:58
-    ADD(x6, x5, -3968);
-    ADD(x6, x6, -126976);
-    AMX(20, x6); //   187 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-    ADD(x8, x9, 448);
-    MOVK(x8, 0x300, 48);
-    AMX(0, x8); //   126 ldx x3, [a+1024*i0+704]                      scanning.py:58
-    ADD(x16, x5, 917504);
-    AMX(20, x16); //   131 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
-    AMX(20, x7); //   191 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    ADD(x6, x6, 64);
-    AMX(20, x6); //   195 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
-    ADD(x8, x9, 384);
-    AMX(0, x8); //   131 ldx x5, [a+1024*i0+640]                      scanning.py:58
-    AMX(20, x5); //   199 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-    AMX(0, x13); //   132 ldx x3, [constants]                          scanning.py:32
-    ADD(x16, x2, 960);
-    MOVK(x16, 0x100, 48);
-    AMX(1, x16); //   133 ldy y1, [s+960]                              scanning.py:58
-    ADD(x7, x7, 1048576);
-    AMX(20, x7); //   138 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
-    MOVZ(x6, 0x1140, 0);
-    MOVK(x6, 0x430, 16);
-    AMX(8, x6); //   203 extrh x[320] = z[3]                          scanning.py:32
-    ADD(x8, x7, -1114112);
-    AMX(20, x8); //   204 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
-    MOVZ(x5, 0x1100, 0);
-    MOVK(x5, 0x420, 16);
-    AMX(8, x5); //   210 extrh x[256] = z[2]                          scanning.py:32
-    ADD(x16, x8, -2112);
-    MOVK(x16, 0x5, 32);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   227 vecint z[0] += x[254] + 0                    scanning.py:23
-    ADD(x7, x16, 1114112);
-    AMX(18, x7); //   228 vecint z[1] += x[318] + 0                    scanning.py:23
-    ADD(x6, x5, 2097152);
-    AMX(8, x6); //   211 extrh x[256] = z[4]                          scanning.py:32
-    AMX(2, x14); //   220 stx x5, [scratch]                            scanning.py:32
-    MOVZ(x8, 0x14c0, 0);
-    MOVK(x8, 0x460, 16);
-    AMX(8, x8); //   212 extrh y[192] = z[6]                          scanning.py:32
-    ADD(x5, x8, -192);
-    AMX(8, x5); //   213 extrh y[0] = z[6]                            scanning.py:32
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x450, 16);
-    AMX(8, x16); //   208 extrh x[320] = z[5]                          scanning.py:32
-    ADD(x7, x4, 0);
-    MOVK(x7, 0x200, 48);
-    AMX(1, x7); //   160 ldy y2, [constants]                          scanning.py:32
-    MOVZ(x6, 0xf0ba, 0);
-    MOVK(x6, 0x3, 16);
-    MOVK(x6, 0x1, 48);
-    AMX(18, x6); //   231 vecint z[0] += x[252] + y[186]               scanning.py:26
-    MOVZ(x8, 0x1440, 0);
-    MOVK(x8, 0x470, 16);
-    AMX(8, x8); //   209 extrh y[64] = z[7]                           scanning.py:32
-    ADD(x5, x6, 3968);
-    ADD(x5, x5, 1110016);
-    AMX(18, x5); //   232 vecint z[1] += x[316] + y[58]                scanning.py:26
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x480, 16);
-    AMX(8, x16); //   214 extrh x[256] = z[8]                          scanning.py:32
-    MOVZ(x7, 0x14c0, 0);
-    MOVK(x7, 0x4a0, 16);
-    AMX(8, x7); //   215 extrh y[192] = z[10]                         scanning.py:32
-    MOVK(x6, 0xe0b6, 0);
-    AMX(18, x6); //   235 vecint z[0] += x[248] + y[182]               scanning.py:26
-    ADD(x8, x7, 4194304);
-    AMX(8, x8); //   216 extrh y[192] = z[14]                         scanning.py:32
-    ADD(x5, x14, 128);
-    AMX(2, x5); //   225 stx x5, [scratch+128]                        scanning.py:32
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x490, 16);
-    AMX(8, x16); //   217 extrh x[320] = z[9]                          scanning.py:32
-    ADD(x7, x7, -192);
-    AMX(8, x7); //   218 extrh y[0] = z[10]                           scanning.py:32
-    ADD(x6, x3, 256);
-    MOVK(x6, 0x100, 48);
-    AMX(3, x6); //   226 sty y1, [scratch+256]                        scanning.py:32
-    MOVZ(x8, 0x1440, 0);
-    MOVK(x8, 0x4b0, 16);
-    AMX(8, x8); //   219 extrh y[64] = z[11]                          scanning.py:32
-    MOVZ(x5, 0xe036, 0);
-    MOVK(x5, 0x14, 16);
-    MOVK(x5, 0x1, 48);
-    AMX(18, x5); //   236 vecint z[1] += x[312] + y[54]                scanning.py:26
-    ADD(x16, x14, 384);
-    AMX(2, x16); //   234 stx x5, [scratch+384]                        scanning.py:32
-    MOVZ(x7, 0x1140, 0);
-    MOVK(x7, 0x4d0, 16);
-    AMX(8, x7); //   220 extrh x[320] = z[13]                         scanning.py:32
-    ADD(x6, x14, 640);
-    AMX(2, x6); //   237 stx x5, [scratch+640]                        scanning.py:32
-    MOVZ(x8, 0x1100, 0);
-    MOVK(x8, 0x4c0, 16);
-    AMX(8, x8); //   221 extrh x[256] = z[12]                         scanning.py:32
-    ADD(x5, x3, 512);
-    MOVK(x5, 0x100, 48);
-    AMX(3, x5); //   236 sty y1, [scratch+512]                        scanning.py:32
-    MOVZ(x16, 0x1400, 0);
-    MOVK(x16, 0x4e0, 16);
-    AMX(8, x16); //   222 extrh y[0] = z[14]                           scanning.py:32
-    MOVZ(x7, 0x1440, 0);
-    MOVK(x7, 0x4f0, 16);
-    AMX(8, x7); //   223 extrh y[64] = z[15]                          scanning.py:32
-    MOVZ(x6, 0xd032, 0);
-    MOVK(x6, 0x14, 16);
-    MOVK(x6, 0x1, 48);
-    AMX(18, x6); //   240 vecint z[1] += x[308] + y[50]                scanning.py:26
-    MOVZ(x8, 0x1140, 0);
-    MOVK(x8, 0x510, 16);
-    AMX(8, x8); //   224 extrh x[320] = z[17]                         scanning.py:32
-    ADD(x5, x6, -3968);
-    ADD(x5, x5, -1110016);
-    AMX(18, x5); //   239 vecint z[0] += x[244] + y[178]               scanning.py:26
-    ADD(x16, x3, 768);
-    MOVK(x16, 0x100, 48);
-    AMX(3, x16); //   240 sty y1, [scratch+768]                        scanning.py:32
-    MOVZ(x7, 0x1100, 0);
-    MOVK(x7, 0x500, 16);
-    AMX(8, x7); //   225 extrh x[256] = z[16]                         scanning.py:32
-    MOVZ(x6, 0x1440, 0);
-    MOVK(x6, 0x530, 16);
-    AMX(8, x6); //   226 extrh y[64] = z[19]                          scanning.py:32
-    MOVZ(x8, 0x1400, 0);
-    MOVK(x8, 0x520, 16);
-    AMX(8, x8); //   227 extrh y[0] = z[18]                           scanning.py:32
-    ADD(x5, x5, 3964);
-    ADD(x5, x5, 1105920);
-    AMX(18, x5); //   244 vecint z[1] += x[304] + y[46]                scanning.py:26
-    ADD(x16, x16, 256);
-    AMX(3, x16); //   243 sty y1, [scratch+1024]                       scanning.py:32
-    ADD(x7, x14, 896);
-    AMX(2, x7); //   241 stx x5, [scratch+896]                        scanning.py:32
-    ADD(x6, x8, 192);
-    AMX(8, x6); //   228 extrh y[192] = z[18]                         scanning.py:32
-    MOVZ(x8, 0x1140, 0);
-    MOVK(x8, 0x550, 16);
-    AMX(8, x8); //   229 extrh x[320] = z[21]                         scanning.py:32
-    MOVZ(x5, 0x1440, 0);
-    MOVK(x5, 0x570, 16);
-    AMX(8, x5); //   230 extrh y[64] = z[23]                          scanning.py:32
-    MOVZ(x16, 0xc0ae, 0);
-    MOVK(x16, 0x3, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   245 vecint z[0] += x[240] + y[174]               scanning.py:26
-    MOVZ(x7, 0x1400, 0);
-    MOVK(x7, 0x560, 16);
-    AMX(8, x7); //   231 extrh y[0] = z[22]                           scanning.py:32
-    MOVZ(x6, 0x1100, 0);
-    MOVK(x6, 0x540, 16);
-    AMX(8, x6); //   232 extrh x[256] = z[20]                         scanning.py:32
-    ADD(x8, x16, 3964);
-    ADD(x8, x8, 1105920);
-    AMX(18, x8); //   249 vecint z[1] += x[300] + y[42]                scanning.py:26
-    ADD(x5, x14, 1152);
-    AMX(2, x5); //   246 stx x5, [scratch+1152]                       scanning.py:32
-    ADD(x16, x7, 192);
-    AMX(8, x16); //   233 extrh y[192] = z[22]                         scanning.py:32
-    MOVZ(x7, 0x1140, 0);
-    MOVK(x7, 0x590, 16);
-    AMX(8, x7); //   234 extrh x[320] = z[25]                         scanning.py:32
-    MOVZ(x6, 0x1400, 0);
-    MOVK(x6, 0x5a0, 16);
-    AMX(8, x6); //   235 extrh y[0] = z[26]                           scanning.py:32
-    ADD(x8, x14, 1408);
-    AMX(2, x8); //   251 stx x5, [scratch+1408]                       scanning.py:32
-    MOVZ(x5, 0xb0aa, 0);
-    MOVK(x5, 0x3, 16);
-    MOVK(x5, 0x1, 48);
-    AMX(18, x5); //   250 vecint z[0] += x[236] + y[170]               scanning.py:26
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x580, 16);
-    AMX(8, x16); //   236 extrh x[256] = z[24]                         scanning.py:32
-    ADD(x7, x6, 192);
-    AMX(8, x7); //   237 extrh y[192] = z[26]                         scanning.py:32
-    ADD(x6, x3, 1280);
-    MOVK(x6, 0x100, 48);
-    AMX(3, x6); //   247 sty y1, [scratch+1280]                       scanning.py:32
-    MOVZ(x8, 0x1440, 0);
-    MOVK(x8, 0x5b0, 16);
-    AMX(8, x8); //   238 extrh y[64] = z[27]                          scanning.py:32
-    ADD(x5, x6, 256);
-    AMX(3, x5); //   255 sty y1, [scratch+1536]                       scanning.py:32
-    MOVZ(x16, 0xa026, 0);
-    MOVK(x16, 0x14, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   255 vecint z[1] += x[296] + y[38]                scanning.py:26
-    ADD(x7, x8, 4194304);
-    AMX(8, x7); //   239 extrh y[64] = z[31]                          scanning.py:32
-    ADD(x6, x6, 512);
-    AMX(3, x6); //   256 sty y1, [scratch+1792]                       scanning.py:32
-    MOVZ(x8, 0x1400, 0);
-    MOVK(x8, 0x5e0, 16);
-    AMX(8, x8); //   240 extrh y[0] = z[30]                           scanning.py:32
-    MOVZ(x5, 0x1140, 0);
-    MOVK(x5, 0x5d0, 16);
-    AMX(8, x5); //   241 extrh x[320] = z[29]                         scanning.py:32
-    ADD(x16, x14, 1664);
-    AMX(2, x16); //   258 stx x5, [scratch+1664]                       scanning.py:32
-    MOVZ(x7, 0xa0a6, 0);
-    MOVK(x7, 0x3, 16);
-    MOVK(x7, 0x1, 48);
-    AMX(18, x7); //   254 vecint z[0] += x[232] + y[166]               scanning.py:26
-    ADD(x6, x8, 192);
-    AMX(8, x6); //   242 extrh y[192] = z[30]                         scanning.py:32
-    MOVZ(x8, 0x1100, 0);
-    MOVK(x8, 0x5c0, 16);
-    AMX(8, x8); //   243 extrh x[256] = z[28]                         scanning.py:32
-    MOVK(x7, 0x90a2, 0);
-    AMX(18, x7); //   260 vecint z[0] += x[228] + y[162]               scanning.py:26
-    ADD(x5, x6, 4194304);
-    AMX(8, x5); //   244 extrh y[192] = z[34]                         scanning.py:32
-    ADD(x16, x7, 3968);
-    ADD(x16, x16, 1110016);
-    AMX(18, x16); //   261 vecint z[1] += x[292] + y[34]                scanning.py:26
-    ADD(x6, x8, 4194304);
-    AMX(8, x6); //   245 extrh x[256] = z[32]                         scanning.py:32
-    ADD(x8, x5, -192);
-    AMX(8, x8); //   246 extrh y[0] = z[34]                           scanning.py:32
-    MOVK(x7, 0x809e, 0);
-    AMX(18, x7); //   264 vecint z[0] += x[224] + y[158]               scanning.py:26
-    ADD(x5, x5, 4194304);
-    AMX(8, x5); //   247 extrh y[192] = z[38]                         scanning.py:32
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x610, 16);
-    AMX(8, x16); //   248 extrh x[320] = z[33]                         scanning.py:32
-    MOVZ(x6, 0x1440, 0);
-    MOVK(x6, 0x630, 16);
-    AMX(8, x6); //   249 extrh y[64] = z[35]                          scanning.py:32
-    ADD(x8, x7, 3968);
-    ADD(x8, x8, 1110016);
-    AMX(18, x8); //   266 vecint z[1] += x[288] + y[30]                scanning.py:26
-    MOVZ(x7, 0x1100, 0);
-    MOVK(x7, 0x640, 16);
-    AMX(8, x7); //   250 extrh x[256] = z[36]                         scanning.py:32
-    ADD(x5, x8, -3972);
-    ADD(x5, x5, -1114112);
-    AMX(18, x5); //   268 vecint z[0] += x[220] + y[154]               scanning.py:26
-    MOVZ(x16, 0x14c0, 0);
-    MOVK(x16, 0x6a0, 16);
-    AMX(8, x16); //   251 extrh y[192] = z[42]                         scanning.py:32
-    ADD(x6, x3, 1984);
-    MOVK(x6, 0x100, 48);
-    AMX(3, x6); //   266 sty y1, [scratch+1984]                       scanning.py:32
-    MOVZ(x8, 0x1440, 0);
-    MOVK(x8, 0x670, 16);
-    AMX(8, x8); //   252 extrh y[64] = z[39]                          scanning.py:32
-    MOVZ(x7, 0x1400, 0);
-    MOVK(x7, 0x660, 16);
-    AMX(8, x7); //   253 extrh y[0] = z[38]                           scanning.py:32
-    ADD(x5, x14, 1920);
-    AMX(2, x5); //   265 stx x5, [scratch+1920]                       scanning.py:32
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x650, 16);
-    AMX(8, x16); //   254 extrh x[320] = z[37]                         scanning.py:32
-    MOVZ(x6, 0x701a, 0);
-    MOVK(x6, 0x14, 16);
-    MOVK(x6, 0x1, 48);
-    AMX(18, x6); //   271 vecint z[1] += x[284] + y[26]                scanning.py:26
-    MOVZ(x8, 0x1100, 0);
-    MOVK(x8, 0x680, 16);
-    AMX(8, x8); //   255 extrh x[256] = z[40]                         scanning.py:32
-    ADD(x7, x6, -3972);
-    ADD(x7, x7, -1114112);
-    AMX(18, x7); //   272 vecint z[0] += x[216] + y[150]               scanning.py:26
-    MOVZ(x5, 0x14c0, 0);
-    MOVK(x5, 0x6e0, 16);
-    AMX(8, x5); //   256 extrh y[192] = z[46]                         scanning.py:32
-    ADD(x16, x3, 2112);
-    MOVK(x16, 0x100, 48);
-    AMX(3, x16); //   269 sty y1, [scratch+2112]                       scanning.py:32
-    ADD(x6, x14, 2048);
-    AMX(2, x6); //   271 stx x5, [scratch+2048]                       scanning.py:32
-    MOVZ(x8, 0x1400, 0);
-    MOVK(x8, 0x6a0, 16);
-    AMX(8, x8); //   257 extrh y[0] = z[42]                           scanning.py:32
-    MOVZ(x7, 0x1440, 0);
-    MOVK(x7, 0x6b0, 16);
-    AMX(8, x7); //   258 extrh y[64] = z[43]                          scanning.py:32
-    MOVZ(x5, 0x1140, 0);
-    MOVK(x5, 0x690, 16);
-    AMX(8, x5); //   259 extrh x[320] = z[41]                         scanning.py:32
-    MOVZ(x16, 0x6016, 0);
-    MOVK(x16, 0x14, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   276 vecint z[1] += x[280] + y[22]                scanning.py:26
-    ADD(x6, x3, 2240);
-    MOVK(x6, 0x100, 48);
-    AMX(3, x6); //   275 sty y1, [scratch+2240]                       scanning.py:32
-    ADD(x8, x7, 4194304);
-    AMX(8, x8); //   260 extrh y[64] = z[47]                          scanning.py:32
-    ADD(x7, x6, 128);
-    AMX(3, x7); //   277 sty y1, [scratch+2368]                       scanning.py:32
-    MOVZ(x5, 0x1400, 0);
-    MOVK(x5, 0x6e0, 16);
-    AMX(8, x5); //   261 extrh y[0] = z[46]                           scanning.py:32
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x6c0, 16);
-    AMX(8, x16); //   262 extrh x[256] = z[44]                         scanning.py:32
-    MOVZ(x6, 0x5092, 0);
-    MOVK(x6, 0x3, 16);
-    MOVK(x6, 0x1, 48);
-    AMX(18, x6); //   279 vecint z[0] += x[212] + y[146]               scanning.py:26
-    MOVZ(x8, 0x14c0, 0);
-    MOVK(x8, 0x720, 16);
-    AMX(8, x8); //   263 extrh y[192] = z[50]                         scanning.py:32
-    ADD(x7, x14, 2176);
-    AMX(2, x7); //   276 stx x5, [scratch+2176]                       scanning.py:32
-    MOVZ(x5, 0x1140, 0);
-    MOVK(x5, 0x6d0, 16);
-    AMX(8, x5); //   264 extrh x[320] = z[45]                         scanning.py:32
-    ADD(x16, x14, 2304);
-    AMX(2, x16); //   281 stx x5, [scratch+2304]                       scanning.py:32
-    ADD(x6, x6, 3968);
-    ADD(x6, x6, 1110016);
-    AMX(18, x6); //   281 vecint z[1] += x[276] + y[18]                scanning.py:26
-    MOVZ(x8, 0x1100, 0);
-    MOVK(x8, 0x700, 16);
-    AMX(8, x8); //   265 extrh x[256] = z[48]                         scanning.py:32
-    ADD(x7, x5, 4194304);
-    AMX(8, x7); //   266 extrh x[320] = z[49]                         scanning.py:32
-    MOVZ(x5, 0x1400, 0);
-    MOVK(x5, 0x720, 16);
-    AMX(8, x5); //   267 extrh y[0] = z[50]                           scanning.py:32
-    ADD(x16, x6, -3972);
-    ADD(x16, x16, -1114112);
-    AMX(18, x16); //   283 vecint z[0] += x[208] + y[142]               scanning.py:26
-    MOVZ(x6, 0x1440, 0);
-    MOVK(x6, 0x730, 16);
-    AMX(8, x6); //   268 extrh y[64] = z[51]                          scanning.py:32
-    ADD(x8, x16, 3968);
-    ADD(x8, x8, 1110016);
-    AMX(18, x8); //   285 vecint z[1] += x[272] + y[14]                scanning.py:26
-    MOVZ(x7, 0x1100, 0);
-    MOVK(x7, 0x740, 16);
-    AMX(8, x7); //   269 extrh x[256] = z[52]                         scanning.py:32
-    ADD(x5, x14, 2432);
-    AMX(2, x5); //   283 stx x5, [scratch+2432]                       scanning.py:32
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x750, 16);
-    AMX(8, x16); //   270 extrh x[320] = z[53]                         scanning.py:32
-    ADD(x6, x3, 2496);
-    MOVK(x6, 0x100, 48);
-    AMX(3, x6); //   285 sty y1, [scratch+2496]                       scanning.py:32
-    MOVZ(x8, 0x1440, 0);
-    MOVK(x8, 0x770, 16);
-    AMX(8, x8); //   271 extrh y[64] = z[55]                          scanning.py:32
-    MOVZ(x7, 0x1400, 0);
-    MOVK(x7, 0x760, 16);
-    AMX(8, x7); //   272 extrh y[0] = z[54]                           scanning.py:32
-    MOVZ(x5, 0x300a, 0);
-    MOVK(x5, 0x14, 16);
-    MOVK(x5, 0x1, 48);
-    AMX(18, x5); //   289 vecint z[1] += x[268] + y[10]                scanning.py:26
-    ADD(x16, x14, 2560);
-    AMX(2, x16); //   287 stx x5, [scratch+2560]                       scanning.py:32
-    MOVZ(x6, 0x1140, 0);
-    MOVK(x6, 0x790, 16);
-    AMX(8, x6); //   273 extrh x[320] = z[57]                         scanning.py:32
-    ADD(x8, x14, 2688);
-    AMX(2, x8); //   290 stx x5, [scratch+2688]                       scanning.py:32
-    ADD(x7, x7, 192);
-    AMX(8, x7); //   274 extrh y[192] = z[54]                         scanning.py:32
-    ADD(x5, x5, -3968);
-    ADD(x5, x5, -1110016);
-    AMX(18, x5); //   291 vecint z[0] += x[204] + y[138]               scanning.py:26
-    ADD(x16, x7, 4194304);
-    AMX(8, x16); //   275 extrh y[192] = z[58]                         scanning.py:32
-    ADD(x6, x3, 2624);
-    MOVK(x6, 0x100, 48);
-    AMX(3, x6); //   288 sty y1, [scratch+2624]                       scanning.py:32
-    MOVZ(x8, 0x1100, 0);
-    MOVK(x8, 0x780, 16);
-    AMX(8, x8); //   276 extrh x[256] = z[56]                         scanning.py:32
-    MOVK(x5, 0x2086, 0);
-    AMX(18, x5); //   295 vecint z[0] += x[200] + y[134]               scanning.py:26
-    ADD(x7, x7, 8388608);
-    AMX(8, x7); //   277 extrh y[192] = z[62]                         scanning.py:32
-    ADD(x16, x16, -192);
-    AMX(8, x16); //   278 extrh y[0] = z[58]                           scanning.py:32
-    MOVZ(x6, 0x1440, 0);
-    MOVK(x6, 0x7b0, 16);
-    AMX(8, x6); //   279 extrh y[64] = z[59]                          scanning.py:32
-    ADD(x8, x5, 3968);
-    ADD(x8, x8, 1110016);
-    AMX(18, x8); //   296 vecint z[1] += x[264] + y[6]                 scanning.py:26
-    MOVZ(x5, 0x1100, 0);
-    MOVK(x5, 0x7c0, 16);
-    AMX(8, x5); //   280 extrh x[256] = z[60]                         scanning.py:32
-    ADD(x7, x8, -3972);
-    ADD(x7, x7, -1114112);
-    AMX(18, x7); //   299 vecint z[0] += x[196] + y[130]               scanning.py:26
-    MOVZ(x16, 0x1480, 0);
-    MOVK(x16, 0x7e0, 16);
-    AMX(8, x16); //   281 extrh y[128] = z[62]                         scanning.py:32
-    MOVZ(x6, 0x14c0, 0);
-    MOVK(x6, 0x7f0, 16);
-    AMX(8, x6); //   282 extrh y[192] = z[63]                         scanning.py:32
-    MOVZ(x8, 0x1140, 0);
-    MOVK(x8, 0x7d0, 16);
-    AMX(8, x8); //   283 extrh x[320] = z[61]                         scanning.py:32
-    ADD(x5, x7, 1114112);
-    AMX(18, x5); //   300 vecint z[1] += x[260] + y[130]               scanning.py:26
-    ADD(x7, x9, 0);
-    MOVK(x7, 0x400, 48);
-    AMX(0, x7); //   276 ldx x4, [a+1024*i0+256]                      scanning.py:58
-    AMX(5, x10); //   306 stz z0,z1, [out+512*i0]                      scanning.py:33
-    ADD(x16, x11, -655360);
-    AMX(14, x16); //   308 mac16 z[0::2] = x[448] (*) y[448]            scanning.py:56
-    MOVZ(x6, 0x180, 0);
-    MOVK(x6, 0x1, 16);
-    AMX(14, x6); //   312 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-    MOVZ(x8, 0x140, 0);
-    AMX(14, x8); //   316 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-    ADD(x5, x3, 1728);
-    MOVK(x5, 0x300, 48);
-    AMX(3, x5); //   299 sty y3, [scratch+1728]                       scanning.py:32
-    ADD(x7, x2, 256);
-    AMX(1, x7); //   279 ldy y0, [s+256]                              scanning.py:58
-    ADD(x16, x3, 2752);
-    MOVK(x16, 0x100, 48);
-    AMX(3, x16); //   296 sty y1, [scratch+2752]                       scanning.py:32
-    ADD(x6, x11, 327680);
-    AMX(14, x6); //   320 mac16 z[1::2] = x[384] (*) y[448]            scanning.py:56
-    MOVZ(x8, 0x180, 0);
-    MOVK(x8, 0x17, 16);
-    AMX(14, x8); //   324 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-    MOVZ(x5, 0x140, 0);
-    MOVK(x5, 0x11, 16);
-    AMX(14, x5); //   328 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    MOVZ(x7, 0x100, 0);
-    MOVK(x7, 0x10, 16);
-    AMX(14, x7); //   332 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-    ADD(x16, x2, 320);
-    MOVK(x16, 0x200, 48);
-    AMX(1, x16); //   282 ldy y2, [s+320]                              scanning.py:58
-    MOVZ(x6, 0x12, 16);
+    AMX(0, x16); //     6 ldx x2, [a+1024*i0+448]              saber.py:29 > scanning.py:58
+    AMX(14, x11); //    10 mac16 z[1::2] = x[64] (*) y[448]     saber.py:29 > scanning.py:56
+    MOVZ(x5, 0x180, 0);
+    MOVK(x5, 0x10, 16);
+    AMX(14, x5); //    15 mac16 z[1::2] += x[0] (*) y[384]     saber.py:29 > scanning.py:56
+    MOVZ(x6, 0x140, 0);
+    MOVK(x6, 0x12, 16);
     MOVK(x6, 0x8000, 32);
-    AMX(20, x6); //   336 matint z[1::2] -= x[128] (*) y[0]            scanning.py:60
-    ADD(x8, x9, 128);
-    MOVK(x8, 0x700, 48);
-    AMX(0, x8); //   283 ldx x7, [a+1024*i0+384]                      scanning.py:58
-    ADD(x5, x6, 128);
-    ADD(x5, x5, 327680);
-    AMX(20, x5); //   340 matint z[1::2] -= x[448] (*) y[128]          scanning.py:60
-    ADD(x7, x6, -3840);
-    ADD(x7, x7, -1044480);
-    AMX(20, x7); //   344 matint z[0::2] -= x[128] (*) y[256]          scanning.py:60
-    ADD(x16, x9, 64);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //   284 ldx x3, [a+1024*i0+320]                      scanning.py:58
-    ADD(x6, x9, 384);
-    MOVK(x6, 0x100, 48);
-    AMX(0, x6); //   285 ldx x1, [a+1024*i0+640]                      scanning.py:58
-    ADD(x8, x2, 384);
-    MOVK(x8, 0x300, 48);
-    AMX(1, x8); //   286 ldy y3, [s+384]                              scanning.py:58
-    ADD(x5, x2, 448);
-    MOVK(x5, 0x100, 48);
-    AMX(1, x5); //   287 ldy y1, [s+448]                              scanning.py:58
-    MOVZ(x7, 0x7, 16);
-    MOVK(x7, 0x8000, 32);
-    AMX(20, x7); //   348 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
-    ADD(x16, x7, -3968);
-    ADD(x16, x16, -258048);
-    AMX(20, x16); //   352 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-    ADD(x6, x7, 192);
-    ADD(x6, x6, 786432);
-    AMX(20, x6); //   356 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
-    ADD(x8, x2, 576);
-    AMX(1, x8); //   290 ldy y0, [s+576]                              scanning.py:58
-    ADD(x5, x6, -983040);
-    AMX(20, x5); //   360 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-    ADD(x7, x2, 512);
+    AMX(20, x6); //    19 matint z[1::2] -= x[128] (*) y[320]  saber.py:29 > scanning.py:60
+    AMX(1, x12); //     7 ldy y0,y1,y2,y3, [s+256]             saber.py:29 > scanning.py:58
+    ADD(x7, x9, 320);
     MOVK(x7, 0x300, 48);
-    AMX(1, x7); //   292 ldy y3, [s+512]                              scanning.py:56
-    ADD(x16, x6, -128);
-    ADD(x16, x16, -851968);
-    AMX(20, x16); //   364 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
-    MOVZ(x6, 0xc0, 0);
-    MOVK(x6, 0x1, 16);
-    AMX(14, x6); //   368 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
-    ADD(x8, x9, 448);
-    MOVK(x8, 0x700, 48);
-    AMX(0, x8); //   297 ldx x7, [a+1024*i0+704]                      scanning.py:58
+    AMX(0, x7); //    11 ldx x3, [a+1024*i0+320]              saber.py:29 > scanning.py:58
+    ADD(x8, x9, 256);
+    MOVK(x8, 0x500, 48);
+    AMX(0, x8); //    12 ldx x5, [a+1024*i0+256]              saber.py:29 > scanning.py:58
+    ADD(x16, x9, 192);
+    MOVK(x16, 0x700, 48);
+    AMX(0, x16); //    13 ldx x7, [a+1024*i0+192]              saber.py:29 > scanning.py:58
+    ADD(x5, x9, 384);
+    MOVK(x5, 0x400, 48);
+    AMX(0, x5); //    14 ldx x4, [a+1024*i0+384]              saber.py:29 > scanning.py:58
+    ADD(x6, x6, 4032);
+    ADD(x6, x6, 126976);
+    AMX(20, x6); //    23 matint z[1::2] -= x[256] (*) y[256]  saber.py:29 > scanning.py:60
+    MOVZ(x7, 0x13, 16);
+    MOVK(x7, 0x8000, 32);
+    AMX(20, x7); //    27 matint z[1::2] -= x[192] (*) y[0]    saber.py:29 > scanning.py:60
+    ADD(x8, x7, 64);
+    ADD(x8, x8, 131072);
+    AMX(20, x8); //    31 matint z[1::2] -= x[320] (*) y[64]   saber.py:29 > scanning.py:60
+    ADD(x16, x7, 128);
+    ADD(x16, x16, 262144);
+    AMX(20, x16); //    35 matint z[1::2] -= x[448] (*) y[128]  saber.py:29 > scanning.py:60
+    ADD(x5, x11, -1114112);
+    AMX(14, x5); //   144 mac16 z[0::2] = x[0] (*) y[448]      saber.py:29 > scanning.py:56
+    ADD(x6, x7, -3712);
+    ADD(x6, x6, -1110016);
+    AMX(20, x6); //   148 matint z[0::2] -= x[128] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x7, x9, 128);
+    MOVK(x7, 0x600, 48);
+    AMX(0, x7); //    15 ldx x6, [a+1024*i0+128]              saber.py:29 > scanning.py:58
+    ADD(x16, x6, 4032);
+    ADD(x16, x16, 126976);
+    AMX(20, x16); //   152 matint z[0::2] -= x[256] (*) y[320]  saber.py:29 > scanning.py:60
+    ADD(x5, x6, 3968);
+    ADD(x5, x5, 61440);
+    AMX(20, x5); //   156 matint z[0::2] -= x[192] (*) y[256]  saber.py:29 > scanning.py:60
+    MOVZ(x6, 0x5, 16);
+    MOVK(x6, 0x8000, 32);
+    AMX(20, x6); //   160 matint z[0::2] -= x[320] (*) y[0]    saber.py:29 > scanning.py:60
+    ADD(x7, x8, -917504);
+    AMX(20, x7); //   164 matint z[0::2] -= x[448] (*) y[64]   saber.py:29 > scanning.py:60
+    ADD(x16, x2, 512);
+    MOVK(x16, 0x100, 48);
+    AMX(1, x16); //    20 ldy y1, [s+512]                      saber.py:29 > scanning.py:56
+    ADD(x5, x9, 576);
+    MOVK(x5, 0x400, 48);
+    AMX(0, x5); //    21 ldx x4, [a+1024*i0+576]              saber.py:29 > scanning.py:58
+    ADD(x6, x6, 192);
+    ADD(x6, x6, 1114112);
+    AMX(20, x6); //    39 matint z[1::2] -= x[384] (*) y[192]  saber.py:29 > scanning.py:60
+    MOVZ(x7, 0x40, 0);
+    MOVK(x7, 0x14, 16);
+    AMX(14, x7); //    43 mac16 z[1::2] += x[256] (*) y[64]    saber.py:29 > scanning.py:56
+    ADD(x16, x9, 512);
+    MOVK(x16, 0x500, 48);
+    AMX(0, x16); //    28 ldx x5, [a+1024*i0+512]              saber.py:29 > scanning.py:56
+    ADD(x5, x2, 576);
+    AMX(1, x5); //    29 ldy y0, [s+576]                      saber.py:29 > scanning.py:58
+    MOVZ(x6, 0x15, 16);
+    AMX(14, x6); //    47 mac16 z[1::2] += x[320] (*) y[0]     saber.py:29 > scanning.py:56
+    ADD(x7, x9, 960);
+    MOVK(x7, 0x300, 48);
+    AMX(0, x7); //    32 ldx x3, [a+1024*i0+960]              saber.py:29 > scanning.py:58
+    ADD(x16, x8, -4032);
+    ADD(x16, x16, -978944);
+    AMX(20, x16); //   168 matint z[0::2] -= x[384] (*) y[128]  saber.py:29 > scanning.py:60
     ADD(x5, x2, 640);
     MOVK(x5, 0x200, 48);
-    AMX(1, x5); //   298 ldy y2, [s+640]                              scanning.py:58
-    ADD(x7, x9, 320);
-    MOVK(x7, 0x0, 48);
-    AMX(0, x7); //   299 ldx x0, [a+1024*i0+576]                      scanning.py:58
-    ADD(x16, x9, 512);
-    MOVK(x16, 0x200, 48);
-    AMX(0, x16); //   300 ldx x2, [a+1024*i0+768]                      scanning.py:58
-    MOVZ(x6, 0x0, 0);
-    AMX(14, x6); //   372 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
-    ADD(x8, x9, 256);
-    MOVK(x8, 0x600, 48);
-    AMX(0, x8); //   301 ldx x6, [a+1024*i0+512]                      scanning.py:56
-    MOVZ(x5, 0x80, 0);
-    MOVK(x5, 0x6, 16);
-    AMX(14, x5); //   376 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-    MOVZ(x7, 0x40, 0);
-    MOVK(x7, 0x14, 16);
-    MOVK(x7, 0x8000, 32);
-    AMX(20, x7); //   380 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
-    MOVZ(x16, 0xc0, 0);
-    MOVK(x16, 0x17, 16);
-    AMX(14, x16); //   384 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-    MOVZ(x6, 0x11, 16);
-    AMX(14, x6); //   388 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-    ADD(x8, x5, 655360);
-    AMX(14, x8); //   392 mac16 z[1::2] += x[0] (*) y[128]             scanning.py:56
+    AMX(1, x5); //    36 ldy y2, [s+640]                      saber.py:29 > scanning.py:58
+    ADD(x6, x8, -3968);
+    ADD(x6, x6, -1306624);
+    AMX(20, x6); //   172 matint z[0::2] -= x[64] (*) y[192]   saber.py:29 > scanning.py:60
+    ADD(x7, x2, 832);
+    MOVK(x7, 0x300, 48);
+    AMX(1, x7); //    40 ldy y3, [s+832]                      saber.py:29 > scanning.py:58
+    MOVZ(x16, 0x40, 0);
+    MOVK(x16, 0x5, 16);
+    AMX(14, x16); //   176 mac16 z[0::2] += x[320] (*) y[64]    saber.py:29 > scanning.py:56
     ADD(x5, x2, 704);
     MOVK(x5, 0x100, 48);
-    AMX(1, x5); //   317 ldy y1, [s+704]                              scanning.py:58
-    ADD(x7, x9, 704);
-    MOVK(x7, 0x0, 48);
-    AMX(0, x7); //   318 ldx x0, [a+1024*i0+960]                      scanning.py:58
-    ADD(x16, x2, 768);
-    AMX(1, x16); //   319 ldy y0, [s+768]                              scanning.py:58
-    ADD(x6, x9, 640);
-    MOVK(x6, 0x100, 48);
-    AMX(0, x6); //   320 ldx x1, [a+1024*i0+896]                      scanning.py:58
-    MOVZ(x8, 0x40, 0);
-    MOVK(x8, 0x8000, 32);
-    AMX(20, x8); //   396 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-    MOVZ(x5, 0x1, 16);
-    MOVK(x5, 0x8000, 32);
-    AMX(20, x5); //   400 matint z[0::2] -= x[64] (*) y[0]             scanning.py:60
-    MOVZ(x7, 0x40, 0);
-    MOVK(x7, 0x16, 16);
-    AMX(14, x7); //   404 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-    ADD(x16, x9, 576);
-    MOVK(x16, 0x600, 48);
-    AMX(0, x16); //   329 ldx x6, [a+1024*i0+832]                      scanning.py:58
-    ADD(x6, x2, 832);
-    MOVK(x6, 0x300, 48);
-    AMX(1, x6); //   330 ldy y3, [s+832]                              scanning.py:58
-    ADD(x8, x2, 896);
-    MOVK(x8, 0x200, 48);
-    AMX(1, x8); //   331 ldy y2, [s+896]                              scanning.py:58
-    ADD(x5, x5, 192);
-    ADD(x5, x5, 327680);
-    AMX(20, x5); //   408 matint z[0::2] -= x[384] (*) y[192]          scanning.py:60
-    ADD(x7, x5, -64);
-    ADD(x7, x7, -262144);
-    AMX(20, x7); //   412 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-    MOVZ(x16, 0x10, 16);
+    AMX(1, x5); //    44 ldy y1, [s+704]                      saber.py:29 > scanning.py:58
+    ADD(x6, x9, 896);
+    MOVK(x6, 0x500, 48);
+    AMX(0, x6); //    45 ldx x5, [a+1024*i0+896]              saber.py:29 > scanning.py:58
+    ADD(x7, x8, -4032);
+    ADD(x7, x7, -126976);
+    AMX(20, x7); //    51 matint z[1::2] -= x[192] (*) y[128]  saber.py:29 > scanning.py:60
+    AMX(20, x8); //    55 matint z[1::2] -= x[320] (*) y[64]   saber.py:29 > scanning.py:60
+    MOVZ(x16, 0x3, 16);
     MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //   416 matint z[1::2] -= x[0] (*) y[0]              scanning.py:60
-    ADD(x6, x2, 960);
-    AMX(1, x6); //   341 ldy y0, [s+960]                              scanning.py:58
-    ADD(x8, x16, -589824);
-    AMX(20, x8); //   420 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
-    ADD(x5, x5, 720896);
-    AMX(20, x5); //   424 matint z[1::2] -= x[64] (*) y[192]           scanning.py:60
-    ADD(x7, x7, 1310720);
-    AMX(20, x7); //   428 matint z[1::2] -= x[384] (*) y[128]          scanning.py:60
-    ADD(x16, x16, 131072);
-    AMX(20, x16); //   432 matint z[1::2] -= x[128] (*) y[0]            scanning.py:60
-    MOVZ(x6, 0x1080, 0);
-    MOVK(x6, 0x430, 16);
-    AMX(8, x6); //   438 extrh x[128] = z[3]                          scanning.py:42
-    MOVZ(x8, 0x1040, 0);
-    MOVK(x8, 0x420, 16);
-    AMX(8, x8); //   436 extrh x[64] = z[2]                           scanning.py:42
-    ADD(x5, x16, -2048);
-    MOVK(x5, 0x5, 32);
-    MOVK(x5, 0x1, 48);
-    AMX(18, x5); //   455 vecint z[1] += x[126] + 0                    scanning.py:23
-    ADD(x7, x3, 128);
-    MOVK(x7, 0x600, 48);
-    AMX(0, x7); //   369 ldx x6, [scratch+128]                        scanning.py:32
-    AMX(0, x3); //   370 ldx x0, [scratch]                            scanning.py:32
-    ADD(x16, x3, 256);
-    AMX(1, x16); //   371 ldy y0, [scratch+256]                        scanning.py:32
-    ADD(x6, x5, -1114112);
-    AMX(18, x6); //   453 vecint z[0] += x[62] + 0                     scanning.py:23
-    MOVZ(x8, 0x1000, 0);
-    MOVK(x8, 0x450, 16);
-    AMX(8, x8); //   439 extrh x[0] = z[5]                            scanning.py:42
-    MOVZ(x5, 0x1440, 0);
-    MOVK(x5, 0x460, 16);
-    AMX(8, x5); //   437 extrh y[64] = z[6]                           scanning.py:42
-    MOVZ(x7, 0x11c0, 0);
-    MOVK(x7, 0x440, 16);
-    AMX(8, x7); //   440 extrh x[448] = z[4]                          scanning.py:42
-    MOVZ(x16, 0xf03a, 0);
-    MOVK(x16, 0x6, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   457 vecint z[0] += x[444] + y[58]                scanning.py:26
-    ADD(x6, x5, -64);
-    AMX(8, x6); //   441 extrh y[0] = z[6]                            scanning.py:42
-    ADD(x8, x5, 1048576);
-    AMX(8, x8); //   442 extrh y[64] = z[7]                           scanning.py:42
-    ADD(x5, x16, 1114112);
-    AMX(18, x5); //   459 vecint z[1] += x[508] + y[58]                scanning.py:26
-    ADD(x7, x3, 1472);
-    MOVK(x7, 0x100, 48);
-    AMX(3, x7); //   459 sty y1, [scratch+1472]                       scanning.py:42
-    ADD(x16, x7, -960);
-    AMX(1, x16); //   401 ldy y1, [scratch+512]                        scanning.py:32
-    MOVZ(x6, 0x1040, 0);
-    MOVK(x6, 0x480, 16);
-    AMX(8, x6); //   443 extrh x[64] = z[8]                           scanning.py:42
-    ADD(x8, x3, 1600);
-    AMX(2, x8); //   456 stx x0, [scratch+1600]                       scanning.py:42
-    ADD(x5, x3, 1856);
-    MOVK(x5, 0x200, 48);
-    AMX(2, x5); //   455 stx x2, [scratch+1856]                       scanning.py:42
-    ADD(x7, x3, 640);
-    MOVK(x7, 0x700, 48);
-    AMX(0, x7); //   405 ldx x7, [scratch+640]                        scanning.py:32
-    MOVZ(x16, 0x1080, 0);
-    MOVK(x16, 0x490, 16);
-    AMX(8, x16); //   444 extrh x[128] = z[9]                          scanning.py:42
-    ADD(x6, x3, 384);
-    AMX(0, x6); //   409 ldx x0, [scratch+384]                        scanning.py:32
-    MOVZ(x8, 0x1480, 0);
-    MOVK(x8, 0x4a0, 16);
-    AMX(8, x8); //   445 extrh y[128] = z[10]                         scanning.py:42
-    MOVZ(x5, 0x14c0, 0);
-    MOVK(x5, 0x4b0, 16);
-    AMX(8, x5); //   446 extrh y[192] = z[11]                         scanning.py:42
-    MOVZ(x7, 0xe0b6, 0);
-    MOVK(x7, 0x11, 16);
-    MOVK(x7, 0x1, 48);
-    AMX(18, x7); //   463 vecint z[1] += x[120] + y[182]               scanning.py:26
-    MOVZ(x16, 0xe076, 0);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   462 vecint z[0] += x[56] + y[118]                scanning.py:26
-    MOVZ(x6, 0x1440, 0);
-    MOVK(x6, 0x4e0, 16);
-    AMX(8, x6); //   447 extrh y[64] = z[14]                          scanning.py:42
-    MOVZ(x8, 0x1000, 0);
-    MOVK(x8, 0x4c0, 16);
-    AMX(8, x8); //   448 extrh x[0] = z[12]                           scanning.py:42
-    ADD(x5, x3, 896);
-    MOVK(x5, 0x600, 48);
-    AMX(0, x5); //   433 ldx x6, [scratch+896]                        scanning.py:32
-    ADD(x7, x3, 768);
-    AMX(1, x7); //   434 ldy y0, [scratch+768]                        scanning.py:32
-    MOVZ(x16, 0x1480, 0);
-    MOVK(x16, 0x4f0, 16);
-    AMX(8, x16); //   449 extrh y[128] = z[15]                         scanning.py:42
-    MOVZ(x6, 0x1040, 0);
-    MOVK(x6, 0x4d0, 16);
-    AMX(8, x6); //   450 extrh x[64] = z[13]                          scanning.py:42
-    MOVZ(x8, 0xd032, 0);
-    MOVK(x8, 0x7, 16);
-    MOVK(x8, 0x1, 48);
-    AMX(18, x8); //   466 vecint z[0] += x[500] + y[50]                scanning.py:26
-    ADD(x5, x8, 64);
-    ADD(x5, x5, 589824);
-    AMX(18, x5); //   467 vecint z[1] += x[52] + y[114]                scanning.py:26
-    ADD(x7, x3, 1088);
-    MOVK(x7, 0x100, 48);
-    AMX(2, x7); //   467 stx x1, [scratch+1088]                       scanning.py:42
-    MOVZ(x16, 0x1440, 0);
-    MOVK(x16, 0x520, 16);
-    AMX(8, x16); //   451 extrh y[64] = z[18]                          scanning.py:42
-    MOVZ(x6, 0x11c0, 0);
-    MOVK(x6, 0x500, 16);
-    AMX(8, x6); //   452 extrh x[448] = z[16]                         scanning.py:42
-    ADD(x8, x3, 1024);
-    AMX(1, x8); //   442 ldy y0, [scratch+1024]                       scanning.py:32
-    ADD(x5, x5, -68);
-    ADD(x5, x5, -659456);
-    AMX(18, x5); //   470 vecint z[0] += x[432] + y[46]                scanning.py:26
-    ADD(x7, x3, 1408);
-    MOVK(x7, 0x600, 48);
-    AMX(0, x7); //   443 ldx x6, [scratch+1408]                       scanning.py:32
-    MOVZ(x16, 0x1000, 0);
-    MOVK(x16, 0x510, 16);
-    AMX(8, x16); //   453 extrh x[0] = z[17]                           scanning.py:42
-    ADD(x6, x3, 1344);
-    MOVK(x6, 0x200, 48);
-    AMX(2, x6); //   461 stx x2, [scratch+1344]                       scanning.py:42
-    ADD(x8, x6, -384);
-    AMX(3, x8); //   466 sty y2, [scratch+960]                        scanning.py:42
-    ADD(x5, x3, 1280);
-    AMX(1, x5); //   445 ldy y0, [scratch+1280]                       scanning.py:32
-    MOVZ(x7, 0x1480, 0);
-    MOVK(x7, 0x530, 16);
-    AMX(8, x7); //   454 extrh y[128] = z[19]                         scanning.py:42
-    ADD(x16, x3, 832);
-    AMX(2, x16); //   470 stx x0, [scratch+832]                        scanning.py:42
-    MOVZ(x6, 0xc06e, 0);
-    MOVK(x6, 0x17, 16);
-    MOVK(x6, 0x1, 48);
-    AMX(18, x6); //   471 vecint z[1] += x[496] + y[110]               scanning.py:26
-    ADD(x8, x3, 1152);
-    AMX(0, x8); //   446 ldx x0, [scratch+1152]                       scanning.py:32
-    MOVZ(x5, 0x1040, 0);
-    MOVK(x5, 0x540, 16);
-    AMX(8, x5); //   455 extrh x[64] = z[20]                          scanning.py:42
-    MOVZ(x7, 0x1440, 0);
-    MOVK(x7, 0x560, 16);
-    AMX(8, x7); //   456 extrh y[64] = z[22]                          scanning.py:42
-    ADD(x16, x3, 704);
-    MOVK(x16, 0x200, 48);
-    AMX(3, x16); //   471 sty y2, [scratch+704]                        scanning.py:42
-    MOVZ(x6, 0x1480, 0);
-    MOVK(x6, 0x570, 16);
-    AMX(8, x6); //   457 extrh y[128] = z[23]                         scanning.py:42
-    MOVZ(x8, 0xb02a, 0);
-    MOVK(x8, 0x1, 48);
-    AMX(18, x8); //   474 vecint z[0] += x[44] + y[42]                 scanning.py:26
-    ADD(x5, x3, 1536);
-    AMX(1, x5); //   450 ldy y0, [scratch+1536]                       scanning.py:32
-    MOVZ(x7, 0x1080, 0);
-    MOVK(x7, 0x550, 16);
-    AMX(8, x7); //   458 extrh x[128] = z[21]                         scanning.py:42
-    ADD(x16, x16, -256);
-    AMX(3, x16); //   474 sty y2, [scratch+448]                        scanning.py:42
-    MOVZ(x6, 0x11c0, 0);
-    MOVK(x6, 0x580, 16);
-    AMX(8, x6); //   459 extrh x[448] = z[24]                         scanning.py:42
-    ADD(x8, x8, 64);
-    ADD(x8, x8, 1114112);
-    AMX(18, x8); //   475 vecint z[1] += x[108] + y[106]               scanning.py:26
-    MOVZ(x5, 0x1440, 0);
-    MOVK(x5, 0x5a0, 16);
-    AMX(8, x5); //   460 extrh y[64] = z[26]                          scanning.py:42
-    ADD(x7, x8, -68);
-    ADD(x7, x7, -724992);
-    AMX(18, x7); //   478 vecint z[0] += x[424] + y[38]                scanning.py:26
-    ADD(x16, x3, 1792);
-    AMX(1, x16); //   454 ldy y0, [scratch+1792]                       scanning.py:32
-    MOVZ(x6, 0x1000, 0);
-    MOVK(x6, 0x590, 16);
-    AMX(8, x6); //   461 extrh x[0] = z[25]                           scanning.py:42
-    ADD(x8, x3, 320);
-    AMX(2, x8); //   478 stx x0, [scratch+320]                        scanning.py:42
-    MOVZ(x5, 0x1480, 0);
-    MOVK(x5, 0x5b0, 16);
-    AMX(8, x5); //   462 extrh y[128] = z[27]                         scanning.py:42
-    ADD(x7, x3, 192);
-    MOVK(x7, 0x200, 48);
-    AMX(3, x7); //   479 sty y2, [scratch+192]                        scanning.py:42
-    MOVZ(x16, 0xa066, 0);
-    MOVK(x16, 0x17, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   479 vecint z[1] += x[488] + y[102]               scanning.py:26
-    ADD(x6, x6, 4194304);
-    AMX(8, x6); //   463 extrh x[0] = z[29]                           scanning.py:42
-    ADD(x8, x3, 1664);
-    MOVK(x8, 0x600, 48);
-    AMX(0, x8); //   457 ldx x6, [scratch+1664]                       scanning.py:32
-    MOVZ(x5, 0x1440, 0);
-    MOVK(x5, 0x5e0, 16);
-    AMX(8, x5); //   464 extrh y[64] = z[30]                          scanning.py:42
-    MOVZ(x7, 0x11c0, 0);
-    MOVK(x7, 0x5c0, 16);
-    AMX(8, x7); //   465 extrh x[448] = z[28]                         scanning.py:42
-    ADD(x16, x16, -68);
-    ADD(x16, x16, -1118208);
-    AMX(18, x16); //   482 vecint z[0] += x[420] + y[34]                scanning.py:26
-    MOVZ(x6, 0x1480, 0);
-    MOVK(x6, 0x5f0, 16);
-    AMX(8, x6); //   466 extrh y[128] = z[31]                         scanning.py:42
-    ADD(x8, x16, 64);
-    ADD(x8, x8, 1114112);
-    AMX(18, x8); //   483 vecint z[1] += x[484] + y[98]                scanning.py:26
-    ADD(x5, x3, 1920);
-    MOVK(x5, 0x700, 48);
-    AMX(0, x5); //   460 ldx x7, [scratch+1920]                       scanning.py:32
-    ADD(x7, x3, 0);
-    MOVK(x7, 0x200, 48);
-    AMX(3, x7); //   483 sty y2, [scratch]                            scanning.py:42
-    MOVZ(x16, 0x1040, 0);
-    MOVK(x16, 0x610, 16);
-    AMX(8, x16); //   467 extrh x[64] = z[33]                          scanning.py:42
-    MOVZ(x6, 0x1440, 0);
-    MOVK(x6, 0x620, 16);
-    AMX(8, x6); //   468 extrh y[64] = z[34]                          scanning.py:42
-    ADD(x8, x3, 64);
-    AMX(2, x8); //   480 stx x0, [scratch+64]                         scanning.py:42
-    MOVZ(x5, 0x1000, 0);
-    MOVK(x5, 0x600, 16);
-    AMX(8, x5); //   469 extrh x[0] = z[32]                           scanning.py:42
-    MOVZ(x7, 0x1480, 0);
-    MOVK(x7, 0x630, 16);
-    AMX(8, x7); //   470 extrh y[128] = z[35]                         scanning.py:42
-    MOVZ(x16, 0x805e, 0);
-    MOVK(x16, 0x10, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   487 vecint z[1] += x[32] + y[94]                 scanning.py:26
-    ADD(x6, x3, 1984);
-    AMX(1, x6); //   464 ldy y0, [scratch+1984]                       scanning.py:32
-    ADD(x8, x16, -64);
-    ADD(x8, x8, -589824);
-    AMX(18, x8); //   486 vecint z[0] += x[480] + y[30]                scanning.py:26
-    ADD(x5, x3, 256);
-    MOVK(x5, 0x200, 48);
-    AMX(3, x5); //   487 sty y2, [scratch+256]                        scanning.py:42
-    MOVZ(x7, 0x11c0, 0);
-    MOVK(x7, 0x640, 16);
-    AMX(8, x7); //   471 extrh x[448] = z[36]                         scanning.py:42
-    MOVZ(x16, 0x1000, 0);
-    MOVK(x16, 0x650, 16);
-    AMX(8, x16); //   472 extrh x[0] = z[37]                           scanning.py:42
-    MOVZ(x6, 0x1440, 0);
-    MOVK(x6, 0x660, 16);
-    AMX(8, x6); //   473 extrh y[64] = z[38]                          scanning.py:42
-    MOVZ(x8, 0x1480, 0);
-    MOVK(x8, 0x670, 16);
-    AMX(8, x8); //   474 extrh y[128] = z[39]                         scanning.py:42
-    MOVZ(x5, 0x705a, 0);
-    MOVK(x5, 0x17, 16);
-    MOVK(x5, 0x1, 48);
-    AMX(18, x5); //   491 vecint z[1] += x[476] + y[90]                scanning.py:26
-    ADD(x7, x3, 384);
-    AMX(2, x7); //   489 stx x0, [scratch+384]                        scanning.py:42
-    ADD(x16, x16, 4194304);
-    AMX(8, x16); //   475 extrh x[0] = z[41]                           scanning.py:42
-    ADD(x6, x3, 640);
-    AMX(2, x6); //   492 stx x0, [scratch+640]                        scanning.py:42
-    ADD(x8, x3, 2112);
-    AMX(1, x8); //   468 ldy y0, [scratch+2112]                       scanning.py:32
-    ADD(x5, x3, 2048);
-    MOVK(x5, 0x600, 48);
-    AMX(0, x5); //   469 ldx x6, [scratch+2048]                       scanning.py:32
-    ADD(x7, x3, 1216);
-    MOVK(x7, 0x300, 48);
-    AMX(3, x7); //   469 sty y3, [scratch+1216]                       scanning.py:42
-    ADD(x16, x3, 512);
-    MOVK(x16, 0x200, 48);
-    AMX(3, x16); //   491 sty y2, [scratch+512]                        scanning.py:42
-    MOVZ(x6, 0x701a, 0);
-    MOVK(x6, 0x6, 16);
-    MOVK(x6, 0x1, 48);
-    AMX(18, x6); //   490 vecint z[0] += x[412] + y[26]                scanning.py:26
-    MOVZ(x8, 0x11c0, 0);
-    MOVK(x8, 0x680, 16);
-    AMX(8, x8); //   476 extrh x[448] = z[40]                         scanning.py:42
-    MOVZ(x5, 0x1480, 0);
-    MOVK(x5, 0x6a0, 16);
-    AMX(8, x5); //   477 extrh y[128] = z[42]                         scanning.py:42
-    ADD(x7, x3, 2176);
-    MOVK(x7, 0x600, 48);
-    AMX(0, x7); //   471 ldx x6, [scratch+2176]                       scanning.py:32
-    ADD(x16, x3, 2240);
-    MOVK(x16, 0x100, 48);
-    AMX(1, x16); //   472 ldy y1, [scratch+2240]                       scanning.py:32
-    ADD(x6, x6, -4036);
-    AMX(18, x6); //   494 vecint z[0] += x[408] + y[86]                scanning.py:26
-    ADD(x8, x7, 256);
-    AMX(0, x8); //   473 ldx x6, [scratch+2432]                       scanning.py:32
-    MOVZ(x5, 0x14c0, 0);
-    MOVK(x5, 0x6b0, 16);
-    AMX(8, x5); //   478 extrh y[192] = z[43]                         scanning.py:42
-    ADD(x7, x6, 64);
-    ADD(x7, x7, 1114112);
-    AMX(18, x7); //   495 vecint z[1] += x[472] + y[150]               scanning.py:26
-    MOVZ(x16, 0x1000, 0);
-    MOVK(x16, 0x6c0, 16);
-    AMX(8, x16); //   479 extrh x[0] = z[44]                           scanning.py:42
-    ADD(x6, x3, 2368);
-    AMX(1, x6); //   474 ldy y0, [scratch+2368]                       scanning.py:32
-    MOVZ(x8, 0x1440, 0);
-    MOVK(x8, 0x6e0, 16);
-    AMX(8, x8); //   480 extrh y[64] = z[46]                          scanning.py:42
-    ADD(x5, x3, 2304);
-    MOVK(x5, 0x700, 48);
-    AMX(0, x5); //   475 ldx x7, [scratch+2304]                       scanning.py:32
-    ADD(x7, x3, 128);
-    MOVK(x7, 0x100, 48);
-    AMX(2, x7); //   484 stx x1, [scratch+128]                        scanning.py:42
-    MOVZ(x16, 0x1040, 0);
-    MOVK(x16, 0x6d0, 16);
-    AMX(8, x16); //   481 extrh x[64] = z[45]                          scanning.py:42
-    MOVZ(x6, 0x1480, 0);
-    MOVK(x6, 0x6f0, 16);
-    AMX(8, x6); //   482 extrh y[128] = z[47]                         scanning.py:42
-    MOVZ(x8, 0x5052, 0);
-    MOVK(x8, 0x10, 16);
-    MOVK(x8, 0x1, 48);
-    AMX(18, x8); //   499 vecint z[1] += x[20] + y[82]                 scanning.py:26
-    ADD(x5, x3, 1024);
-    MOVK(x5, 0x200, 48);
-    AMX(3, x5); //   499 sty y2, [scratch+1024]                       scanning.py:42
-    ADD(x7, x8, -64);
-    ADD(x7, x7, -589824);
-    AMX(18, x7); //   498 vecint z[0] += x[468] + y[18]                scanning.py:26
-    MOVZ(x16, 0x1440, 0);
-    MOVK(x16, 0x720, 16);
-    AMX(8, x16); //   483 extrh y[64] = z[50]                          scanning.py:42
-    ADD(x6, x3, 2496);
-    AMX(1, x6); //   477 ldy y0, [scratch+2496]                       scanning.py:32
-    MOVZ(x8, 0x1480, 0);
-    MOVK(x8, 0x730, 16);
-    AMX(8, x8); //   484 extrh y[128] = z[51]                         scanning.py:42
-    ADD(x5, x5, 256);
-    AMX(3, x5); //   501 sty y2, [scratch+1280]                       scanning.py:42
-    MOVZ(x7, 0x11c0, 0);
-    MOVK(x7, 0x700, 16);
-    AMX(8, x7); //   485 extrh x[448] = z[48]                         scanning.py:42
-    MOVZ(x16, 0x1000, 0);
-    MOVK(x16, 0x710, 16);
-    AMX(8, x16); //   486 extrh x[0] = z[49]                           scanning.py:42
-    MOVZ(x6, 0x404e, 0);
-    MOVK(x6, 0x17, 16);
-    MOVK(x6, 0x1, 48);
-    AMX(18, x6); //   503 vecint z[1] += x[464] + y[78]                scanning.py:26
-    ADD(x8, x8, 4194304);
-    AMX(8, x8); //   487 extrh y[128] = z[55]                         scanning.py:42
-    ADD(x5, x3, 1152);
-    AMX(2, x5); //   503 stx x0, [scratch+1152]                       scanning.py:42
-    ADD(x7, x6, -64);
-    ADD(x7, x7, -1114112);
-    AMX(18, x7); //   502 vecint z[0] += x[400] + y[14]                scanning.py:26
-    ADD(x16, x3, 2560);
-    MOVK(x16, 0x600, 48);
-    AMX(0, x16); //   481 ldx x6, [scratch+2560]                       scanning.py:32
-    ADD(x6, x11, -13692928);
-    AMX(8, x6); //   488 extrh x[448] = z[52]                         scanning.py:42
-    MOVZ(x8, 0x1440, 0);
-    MOVK(x8, 0x760, 16);
-    AMX(8, x8); //   489 extrh y[64] = z[54]                          scanning.py:42
-    ADD(x5, x3, 2624);
-    AMX(1, x5); //   483 ldy y0, [scratch+2624]                       scanning.py:32
-    MOVZ(x7, 0x1000, 0);
-    MOVK(x7, 0x750, 16);
-    AMX(8, x7); //   490 extrh x[0] = z[53]                           scanning.py:42
-    ADD(x16, x3, 1408);
-    AMX(2, x16); //   507 stx x0, [scratch+1408]                       scanning.py:42
-    MOVZ(x6, 0x300a, 0);
-    MOVK(x6, 0x6, 16);
-    MOVK(x6, 0x1, 48);
-    AMX(18, x6); //   506 vecint z[0] += x[396] + y[10]                scanning.py:26
-    ADD(x8, x6, 64);
-    ADD(x8, x8, 1114112);
-    AMX(18, x8); //   507 vecint z[1] += x[460] + y[74]                scanning.py:26
-    MOVZ(x5, 0x1440, 0);
-    MOVK(x5, 0x7a0, 16);
-    AMX(8, x5); //   491 extrh y[64] = z[58]                          scanning.py:42
-    ADD(x7, x3, 896);
-    MOVK(x7, 0x100, 48);
-    AMX(2, x7); //   498 stx x1, [scratch+896]                        scanning.py:42
-    ADD(x16, x3, 2752);
-    AMX(1, x16); //   485 ldy y0, [scratch+2752]                       scanning.py:32
-    ADD(x6, x3, 2688);
-    AMX(0, x6); //   486 ldx x0, [scratch+2688]                       scanning.py:32
-    MOVZ(x8, 0x1040, 0);
-    MOVK(x8, 0x780, 16);
-    AMX(8, x8); //   492 extrh x[64] = z[56]                          scanning.py:42
-    ADD(x5, x3, 576);
-    MOVK(x5, 0x200, 48);
-    AMX(2, x5); //   486 stx x2, [scratch+576]                        scanning.py:42
-    MOVZ(x7, 0x2006, 0);
-    MOVK(x7, 0x1, 48);
-    AMX(18, x7); //   510 vecint z[0] += x[8] + y[6]                   scanning.py:26
-    ADD(x16, x3, 1728);
-    AMX(1, x16); //   487 ldy y0, [scratch+1728]                       scanning.py:32
-    MOVZ(x6, 0x1080, 0);
-    MOVK(x6, 0x790, 16);
-    AMX(8, x6); //   493 extrh x[128] = z[57]                         scanning.py:42
-    ADD(x8, x5, 960);
-    AMX(3, x8); //   504 sty y2, [scratch+1536]                       scanning.py:42
-    MOVZ(x5, 0x1480, 0);
-    MOVK(x5, 0x7b0, 16);
-    AMX(8, x5); //   494 extrh y[128] = z[59]                         scanning.py:42
-    MOVZ(x7, 0x1180, 0);
-    MOVK(x7, 0x7c0, 16);
-    AMX(8, x7); //   495 extrh x[384] = z[60]                         scanning.py:42
-    MOVZ(x16, 0x2046, 0);
-    MOVK(x16, 0x11, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   511 vecint z[1] += x[72] + y[70]                 scanning.py:26
-    ADD(x6, x11, -4255744);
-    AMX(8, x6); //   496 extrh x[448] = z[61]                         scanning.py:42
-    MOVZ(x8, 0x1440, 0);
-    MOVK(x8, 0x7e0, 16);
-    AMX(8, x8); //   497 extrh y[64] = z[62]                          scanning.py:42
-    ADD(x5, x3, 1664);
-    MOVK(x5, 0x200, 48);
-    AMX(3, x5); //   511 sty y2, [scratch+1664]                       scanning.py:42
-    MOVZ(x7, 0x1480, 0);
-    MOVK(x7, 0x7f0, 16);
-    AMX(8, x7); //   498 extrh y[128] = z[63]                         scanning.py:42
-    ADD(x16, x16, 4092);
-    ADD(x16, x16, 319488);
-    AMX(18, x16); //   515 vecint z[1] += x[388] + y[66]                scanning.py:26
-    ADD(x6, x16, -64);
-    ADD(x6, x6, -1114112);
-    AMX(18, x6); //   514 vecint z[0] += x[324] + y[2]                 scanning.py:26
-    ADD(x8, x10, 128);
-    AMX(5, x8); //   521 stz z0,z1, [out+512*i0+128]                  scanning.py:37
-    ADD(x5, x11, 131072);
-    AMX(14, x5); //   523 mac16 z[1::2] = x[192] (*) y[448]            scanning.py:56
-    ADD(x7, x9, -64);
-    MOVK(x7, 0x0, 48);
-    AMX(0, x7); //   494 ldx x0, [a+1024*i0+192]                      scanning.py:58
-    ADD(x16, x9, -256);
-    MOVK(x16, 0x100, 48);
-    AMX(0, x16); //   495 ldx x1, [a+1024*i0]                          scanning.py:56
-    MOVZ(x6, 0x180, 0);
-    MOVK(x6, 0x14, 16);
-    AMX(14, x6); //   527 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-    MOVZ(x8, 0x140, 0);
-    MOVK(x8, 0x10, 16);
-    AMX(14, x8); //   531 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
-    ADD(x5, x11, -851968);
-    AMX(14, x5); //   535 mac16 z[0::2] = x[256] (*) y[448]            scanning.py:56
-    ADD(x7, x3, 768);
-    MOVK(x7, 0x300, 48);
-    AMX(3, x7); //   496 sty y3, [scratch+768]                        scanning.py:42
-    ADD(x16, x9, -192);
-    AMX(0, x16); //   496 ldx x5, [a+1024*i0+64]                       scanning.py:58
-    MOVZ(x6, 0x180, 0);
-    AMX(14, x6); //   539 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
-    ADD(x8, x9, -128);
-    MOVK(x8, 0x600, 48);
-    AMX(0, x8); //   497 ldx x6, [a+1024*i0+128]                      scanning.py:58
-    MOVZ(x5, 0x100, 0);
-    MOVK(x5, 0x16, 16);
-    AMX(14, x5); //   543 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
-    MOVZ(x7, 0x140, 0);
-    MOVK(x7, 0x6, 16);
-    AMX(14, x7); //   547 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
-    ADD(x16, x2, 384);
-    AMX(1, x16); //   498 ldy y0, [s+384]                              scanning.py:58
-    ADD(x6, x5, -1114112);
-    AMX(14, x6); //   551 mac16 z[0::2] += x[320] (*) y[256]           scanning.py:56
-    ADD(x8, x3, 1920);
-    MOVK(x8, 0x200, 48);
-    AMX(3, x8); //   515 sty y2, [scratch+1920]                       scanning.py:42
-    ADD(x5, x2, 320);
-    MOVK(x5, 0x100, 48);
-    AMX(1, x5); //   499 ldy y1, [s+320]                              scanning.py:58
-    ADD(x7, x9, 128);
-    MOVK(x7, 0x400, 48);
-    AMX(0, x7); //   500 ldx x4, [a+1024*i0+384]                      scanning.py:58
-    ADD(x16, x2, 576);
-    MOVK(x16, 0x200, 48);
-    AMX(1, x16); //   501 ldy y2, [s+576]                              scanning.py:58
-    ADD(x6, x2, 256);
-    MOVK(x6, 0x300, 48);
-    AMX(1, x6); //   502 ldy y3, [s+256]                              scanning.py:58
-    MOVZ(x8, 0xc0, 0);
-    MOVK(x8, 0x15, 16);
-    AMX(14, x8); //   555 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-    ADD(x5, x8, -1310720);
-    AMX(14, x5); //   559 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
-    ADD(x7, x9, 512);
-    MOVK(x7, 0x600, 48);
-    AMX(0, x7); //   503 ldx x6, [a+1024*i0+768]                      scanning.py:58
-    MOVZ(x16, 0x40, 0);
-    MOVK(x16, 0x11, 16);
-    AMX(14, x16); //   563 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-    ADD(x6, x9, 192);
-    MOVK(x6, 0x100, 48);
-    AMX(0, x6); //   504 ldx x1, [a+1024*i0+448]                      scanning.py:58
-    ADD(x8, x16, -1048576);
-    MOVK(x8, 0x8000, 32);
-    AMX(20, x8); //   567 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
-    MOVZ(x5, 0x4, 16);
-    MOVK(x5, 0x8000, 32);
-    AMX(20, x5); //   571 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-    ADD(x7, x5, 851968);
-    AMX(20, x7); //   575 matint z[1::2] -= x[64] (*) y[0]             scanning.py:60
-    ADD(x6, x6, 384);
-    AMX(0, x6); //   508 ldx x1, [a+1024*i0+832]                      scanning.py:58
-    ADD(x8, x9, 704);
-    AMX(0, x8); //   509 ldx x5, [a+1024*i0+960]                      scanning.py:58
-    ADD(x5, x2, 448);
-    AMX(1, x5); //   510 ldy y0, [s+448]                              scanning.py:58
-    ADD(x7, x7, 196608);
-    AMX(20, x7); //   579 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
-    ADD(x6, x7, -1114112);
-    AMX(20, x6); //   583 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-    ADD(x8, x2, 512);
-    MOVK(x8, 0x100, 48);
-    AMX(1, x8); //   512 ldy y1, [s+512]                              scanning.py:56
-    ADD(x5, x9, 448);
+    AMX(20, x16); //   180 matint z[0::2] -= x[192] (*) y[0]    saber.py:29 > scanning.py:60
+    ADD(x5, x9, 832);
     MOVK(x5, 0x300, 48);
-    AMX(0, x5); //   513 ldx x3, [a+1024*i0+704]                      scanning.py:58
-    ADD(x7, x3, 1856);
-    MOVK(x7, 0x400, 48);
-    AMX(0, x7); //   514 ldx x4, [scratch+1856]                       scanning.py:42
-    AMX(14, x16); //   587 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-    MOVZ(x6, 0x80, 0);
-    MOVK(x6, 0x16, 16);
-    AMX(14, x6); //   591 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-    ADD(x8, x2, 768);
-    AMX(1, x8); //   516 ldy y0, [s+768]                              scanning.py:58
-    ADD(x5, x16, -720896);
-    AMX(14, x5); //   595 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
-    ADD(x7, x6, -1245184);
-    AMX(14, x7); //   599 mac16 z[0::2] += x[192] (*) y[128]           scanning.py:56
-    ADD(x16, x9, 384);
-    MOVK(x16, 0x600, 48);
-    AMX(0, x16); //   524 ldx x6, [a+1024*i0+640]                      scanning.py:58
-    ADD(x8, x2, 640);
-    MOVK(x8, 0x100, 48);
-    AMX(1, x8); //   525 ldy y1, [s+640]                              scanning.py:58
-    ADD(x7, x5, 851968);
-    AMX(14, x7); //   603 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-    AMX(14, x5); //   607 mac16 z[0::2] += x[384] (*) y[64]            scanning.py:56
-    ADD(x16, x2, 704);
-    MOVK(x16, 0x200, 48);
-    AMX(1, x16); //   532 ldy y2, [s+704]                              scanning.py:58
-    AMX(14, x6); //   611 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-    ADD(x8, x9, 320);
-    MOVK(x8, 0x0, 48);
-    AMX(0, x8); //   536 ldx x0, [a+1024*i0+576]                      scanning.py:58
-    MOVZ(x7, 0x80, 0);
-    AMX(14, x7); //   615 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-    ADD(x5, x2, 960);
-    MOVK(x5, 0x100, 48);
-    AMX(1, x5); //   540 ldy y1, [s+960]                              scanning.py:58
-    ADD(x16, x9, 256);
-    MOVK(x16, 0x600, 48);
-    AMX(0, x16); //   541 ldx x6, [a+1024*i0+512]                      scanning.py:56
-    ADD(x8, x9, 640);
-    MOVK(x8, 0x300, 48);
-    AMX(0, x8); //   542 ldx x3, [a+1024*i0+896]                      scanning.py:58
-    ADD(x7, x2, 832);
-    MOVK(x7, 0x200, 48);
-    AMX(1, x7); //   543 ldy y2, [s+832]                              scanning.py:58
-    MOVZ(x5, 0x10, 16);
-    AMX(14, x5); //   619 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
-    MOVZ(x16, 0x6, 16);
-    AMX(14, x16); //   623 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-    AMX(14, x6); //   627 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-    MOVK(x6, 0x5, 16);
-    MOVK(x6, 0x8000, 32);
-    AMX(20, x6); //   631 matint z[0::2] -= x[320] (*) y[128]          scanning.py:60
-    ADD(x8, x7, 64);
-    AMX(1, x8); //   556 ldy y2, [s+896]                              scanning.py:58
-    ADD(x7, x6, -131072);
-    AMX(20, x7); //   635 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-    ADD(x5, x6, -64);
-    ADD(x5, x5, -262144);
-    AMX(20, x5); //   639 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
-    ADD(x16, x6, 1048576);
-    AMX(20, x16); //   643 matint z[1::2] -= x[320] (*) y[128]          scanning.py:60
-    ADD(x6, x5, 1179648);
-    AMX(20, x6); //   647 matint z[1::2] -= x[192] (*) y[64]           scanning.py:60
-    MOVZ(x8, 0x1440, 0);
-    MOVK(x8, 0x460, 16);
-    AMX(8, x8); //   651 extrh y[64] = z[6]                           scanning.py:42
-    ADD(x7, x3, 1472);
-    AMX(1, x7); //   576 ldy y0, [scratch+1472]                       scanning.py:42
-    MOVZ(x5, 0x1180, 0);
-    MOVK(x5, 0x430, 16);
-    AMX(8, x5); //   653 extrh x[384] = z[3]                          scanning.py:42
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x420, 16);
-    AMX(8, x16); //   652 extrh x[320] = z[2]                          scanning.py:42
-    MOVZ(x6, 0xf800, 0);
-    MOVK(x6, 0x15, 16);
-    MOVK(x6, 0x5, 32);
-    MOVK(x6, 0x1, 48);
-    AMX(18, x6); //   670 vecint z[1] += x[382] + 0                    scanning.py:23
-    ADD(x8, x6, -1114112);
-    AMX(18, x8); //   669 vecint z[0] += x[318] + 0                    scanning.py:23
-    ADD(x7, x16, 2097152);
-    AMX(8, x7); //   654 extrh x[320] = z[4]                          scanning.py:42
-    ADD(x5, x3, 1600);
-    MOVK(x5, 0x400, 48);
-    AMX(0, x5); //   596 ldx x4, [scratch+1600]                       scanning.py:42
-    MOVK(x8, 0xf03a, 0);
-    MOVK(x8, 0x0, 32);
-    AMX(18, x8); //   673 vecint z[0] += x[316] + y[58]                scanning.py:26
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x480, 16);
-    AMX(8, x16); //   655 extrh x[256] = z[8]                          scanning.py:42
-    ADD(x6, x3, 1344);
-    MOVK(x6, 0x300, 48);
-    AMX(0, x6); //   604 ldx x3, [scratch+1344]                       scanning.py:42
-    ADD(x7, x3, 1792);
-    MOVK(x7, 0x600, 48);
-    AMX(2, x7); //   670 stx x6, [scratch+1792]                       scanning.py:42
-    MOVZ(x5, 0x1480, 0);
-    MOVK(x5, 0x470, 16);
-    AMX(8, x5); //   656 extrh y[128] = z[7]                          scanning.py:42
-    MOVZ(x8, 0x1180, 0);
-    MOVK(x8, 0x450, 16);
-    AMX(8, x8); //   657 extrh x[384] = z[5]                          scanning.py:42
-    MOVZ(x16, 0xf07a, 0);
-    MOVK(x16, 0x15, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   674 vecint z[1] += x[380] + y[122]               scanning.py:26
-    ADD(x6, x3, 1216);
-    AMX(1, x6); //   616 ldy y0, [scratch+1216]                       scanning.py:42
-    MOVZ(x7, 0x1440, 0);
-    MOVK(x7, 0x4a0, 16);
-    AMX(8, x7); //   658 extrh y[64] = z[10]                          scanning.py:42
-    ADD(x5, x16, -68);
-    ADD(x5, x5, -1183744);
-    AMX(18, x5); //   677 vecint z[0] += x[248] + y[54]                scanning.py:26
-    ADD(x8, x3, 2048);
-    MOVK(x8, 0x200, 48);
-    AMX(3, x8); //   673 sty y2, [scratch+2048]                       scanning.py:42
-    MOVZ(x16, 0x1480, 0);
-    MOVK(x16, 0x4b0, 16);
-    AMX(8, x16); //   659 extrh y[128] = z[11]                         scanning.py:42
-    MOVZ(x6, 0x1140, 0);
-    MOVK(x6, 0x490, 16);
-    AMX(8, x6); //   660 extrh x[320] = z[9]                          scanning.py:42
-    ADD(x7, x5, 64);
-    ADD(x7, x7, 1114112);
-    AMX(18, x7); //   678 vecint z[1] += x[312] + y[118]               scanning.py:26
-    MOVZ(x5, 0x1440, 0);
-    MOVK(x5, 0x4e0, 16);
-    AMX(8, x5); //   661 extrh y[64] = z[14]                          scanning.py:42
-    ADD(x8, x3, 1984);
-    MOVK(x8, 0x600, 48);
-    AMX(2, x8); //   674 stx x6, [scratch+1984]                       scanning.py:42
-    ADD(x16, x14, 2112);
-    AMX(2, x16); //   677 stx x5, [scratch+2112]                       scanning.py:42
-    ADD(x6, x3, 1088);
-    MOVK(x6, 0x300, 48);
-    AMX(0, x6); //   640 ldx x3, [scratch+1088]                       scanning.py:42
-    ADD(x7, x3, 2176);
-    MOVK(x7, 0x200, 48);
-    AMX(3, x7); //   676 sty y2, [scratch+2176]                       scanning.py:42
-    MOVZ(x5, 0x1100, 0);
-    MOVK(x5, 0x4c0, 16);
-    AMX(8, x5); //   662 extrh x[256] = z[12]                         scanning.py:42
-    MOVZ(x8, 0x1480, 0);
-    MOVK(x8, 0x4f0, 16);
-    AMX(8, x8); //   663 extrh y[128] = z[15]                         scanning.py:42
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x4d0, 16);
-    AMX(8, x16); //   664 extrh x[320] = z[13]                         scanning.py:42
-    MOVZ(x6, 0xd072, 0);
-    MOVK(x6, 0x14, 16);
-    MOVK(x6, 0x1, 48);
-    AMX(18, x6); //   682 vecint z[1] += x[308] + y[114]               scanning.py:26
-    ADD(x7, x14, 2240);
-    AMX(2, x7); //   681 stx x5, [scratch+2240]                       scanning.py:42
-    ADD(x5, x16, 3145728);
-    AMX(8, x5); //   665 extrh x[320] = z[16]                         scanning.py:42
-    ADD(x8, x3, 960);
-    AMX(1, x8); //   654 ldy y0, [scratch+960]                        scanning.py:42
-    ADD(x16, x6, -64);
-    ADD(x16, x16, -1114112);
-    AMX(18, x16); //   681 vecint z[0] += x[244] + y[50]                scanning.py:26
-    ADD(x6, x3, 832);
-    MOVK(x6, 0x400, 48);
-    AMX(0, x6); //   655 ldx x4, [scratch+832]                        scanning.py:42
-    ADD(x7, x3, 704);
-    AMX(1, x7); //   656 ldy y0, [scratch+704]                        scanning.py:42
-    MOVZ(x5, 0x1440, 0);
-    MOVK(x5, 0x520, 16);
-    AMX(8, x5); //   666 extrh y[64] = z[18]                          scanning.py:42
-    ADD(x8, x16, 4092);
-    ADD(x8, x8, 57344);
-    AMX(18, x8); //   685 vecint z[0] += x[304] + y[46]                scanning.py:26
-    MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x510, 16);
-    AMX(8, x16); //   667 extrh x[384] = z[17]                         scanning.py:42
-    ADD(x6, x3, 2304);
-    MOVK(x6, 0x200, 48);
-    AMX(3, x6); //   680 sty y2, [scratch+2304]                       scanning.py:42
-    MOVZ(x7, 0x1480, 0);
-    MOVK(x7, 0x530, 16);
-    AMX(8, x7); //   668 extrh y[128] = z[19]                         scanning.py:42
-    ADD(x5, x8, 64);
-    ADD(x5, x5, 1114112);
-    AMX(18, x5); //   686 vecint z[1] += x[368] + y[110]               scanning.py:26
-    ADD(x8, x3, 576);
-    MOVK(x8, 0x400, 48);
-    AMX(0, x8); //   660 ldx x4, [scratch+576]                        scanning.py:42
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x540, 16);
-    AMX(8, x16); //   669 extrh x[320] = z[20]                         scanning.py:42
-    ADD(x6, x3, 448);
-    AMX(1, x6); //   661 ldy y0, [scratch+448]                        scanning.py:42
-    MOVZ(x7, 0x1440, 0);
-    MOVK(x7, 0x560, 16);
-    AMX(8, x7); //   670 extrh y[64] = z[22]                          scanning.py:42
-    ADD(x5, x5, -68);
-    ADD(x5, x5, -1118208);
-    AMX(18, x5); //   689 vecint z[0] += x[300] + y[42]                scanning.py:26
-    ADD(x8, x3, 2368);
-    MOVK(x8, 0x600, 48);
-    AMX(2, x8); //   684 stx x6, [scratch+2368]                       scanning.py:42
-    MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x550, 16);
-    AMX(8, x16); //   671 extrh x[384] = z[21]                         scanning.py:42
-    ADD(x6, x3, 2432);
-    MOVK(x6, 0x200, 48);
-    AMX(3, x6); //   685 sty y2, [scratch+2432]                       scanning.py:42
-    MOVZ(x7, 0x1480, 0);
-    MOVK(x7, 0x570, 16);
-    AMX(8, x7); //   672 extrh y[128] = z[23]                         scanning.py:42
-    ADD(x5, x5, 64);
-    ADD(x5, x5, 1114112);
-    AMX(18, x5); //   690 vecint z[1] += x[364] + y[106]               scanning.py:26
-    ADD(x8, x3, 320);
-    MOVK(x8, 0x400, 48);
-    AMX(0, x8); //   666 ldx x4, [scratch+320]                        scanning.py:42
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x580, 16);
-    AMX(8, x16); //   673 extrh x[320] = z[24]                         scanning.py:42
-    ADD(x6, x3, 192);
-    AMX(1, x6); //   667 ldy y0, [scratch+192]                        scanning.py:42
-    MOVZ(x7, 0x1440, 0);
-    MOVK(x7, 0x5a0, 16);
-    AMX(8, x7); //   674 extrh y[64] = z[26]                          scanning.py:42
-    ADD(x5, x5, -68);
-    ADD(x5, x5, -1118208);
-    AMX(18, x5); //   693 vecint z[0] += x[296] + y[38]                scanning.py:26
-    ADD(x8, x3, 2496);
-    MOVK(x8, 0x600, 48);
-    AMX(2, x8); //   688 stx x6, [scratch+2496]                       scanning.py:42
-    MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x590, 16);
-    AMX(8, x16); //   675 extrh x[384] = z[25]                         scanning.py:42
-    ADD(x6, x3, 2560);
-    MOVK(x6, 0x200, 48);
-    AMX(3, x6); //   689 sty y2, [scratch+2560]                       scanning.py:42
-    MOVZ(x7, 0x1480, 0);
-    MOVK(x7, 0x5b0, 16);
-    AMX(8, x7); //   676 extrh y[128] = z[27]                         scanning.py:42
-    ADD(x5, x5, 64);
-    ADD(x5, x5, 1114112);
-    AMX(18, x5); //   694 vecint z[1] += x[360] + y[102]               scanning.py:26
-    ADD(x8, x3, 64);
-    MOVK(x8, 0x400, 48);
-    AMX(0, x8); //   671 ldx x4, [scratch+64]                         scanning.py:42
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x5c0, 16);
-    AMX(8, x16); //   677 extrh x[320] = z[28]                         scanning.py:42
-    AMX(1, x3); //   672 ldy y0, [scratch]                            scanning.py:42
-    MOVZ(x6, 0x1440, 0);
-    MOVK(x6, 0x5e0, 16);
-    AMX(8, x6); //   678 extrh y[64] = z[30]                          scanning.py:42
-    ADD(x7, x5, -68);
-    ADD(x7, x7, -1118208);
-    AMX(18, x7); //   697 vecint z[0] += x[292] + y[34]                scanning.py:26
-    ADD(x5, x3, 2624);
-    MOVK(x5, 0x600, 48);
-    AMX(2, x5); //   692 stx x6, [scratch+2624]                       scanning.py:42
-    MOVZ(x8, 0x1180, 0);
-    MOVK(x8, 0x5d0, 16);
-    AMX(8, x8); //   679 extrh x[384] = z[29]                         scanning.py:42
-    ADD(x16, x3, 2688);
-    MOVK(x16, 0x200, 48);
-    AMX(3, x16); //   693 sty y2, [scratch+2688]                       scanning.py:42
-    MOVZ(x6, 0x1480, 0);
-    MOVK(x6, 0x5f0, 16);
-    AMX(8, x6); //   680 extrh y[128] = z[31]                         scanning.py:42
-    ADD(x7, x7, 64);
-    ADD(x7, x7, 1114112);
-    AMX(18, x7); //   698 vecint z[1] += x[356] + y[98]                scanning.py:26
-    ADD(x5, x3, 128);
-    MOVK(x5, 0x400, 48);
-    AMX(0, x5); //   675 ldx x4, [scratch+128]                        scanning.py:42
-    MOVZ(x8, 0x1140, 0);
-    MOVK(x8, 0x600, 16);
-    AMX(8, x8); //   681 extrh x[320] = z[32]                         scanning.py:42
-    ADD(x16, x3, 256);
-    AMX(1, x16); //   676 ldy y0, [scratch+256]                        scanning.py:42
-    MOVZ(x6, 0x1440, 0);
-    MOVK(x6, 0x620, 16);
-    AMX(8, x6); //   682 extrh y[64] = z[34]                          scanning.py:42
-    ADD(x7, x7, -68);
-    ADD(x7, x7, -1118208);
-    AMX(18, x7); //   701 vecint z[0] += x[288] + y[30]                scanning.py:26
-    ADD(x5, x3, 2752);
-    MOVK(x5, 0x600, 48);
-    AMX(2, x5); //   696 stx x6, [scratch+2752]                       scanning.py:42
-    MOVZ(x8, 0x1180, 0);
-    MOVK(x8, 0x610, 16);
-    AMX(8, x8); //   683 extrh x[384] = z[33]                         scanning.py:42
-    ADD(x16, x3, 1728);
-    MOVK(x16, 0x200, 48);
-    AMX(3, x16); //   697 sty y2, [scratch+1728]                       scanning.py:42
-    MOVZ(x6, 0x1480, 0);
-    MOVK(x6, 0x630, 16);
-    AMX(8, x6); //   684 extrh y[128] = z[35]                         scanning.py:42
-    ADD(x7, x7, 64);
-    ADD(x7, x7, 1114112);
-    AMX(18, x7); //   702 vecint z[1] += x[352] + y[94]                scanning.py:26
-    ADD(x5, x16, -128);
-    AMX(3, x5); //   701 sty y2, [scratch+1600]                       scanning.py:42
-    ADD(x8, x6, 4194304);
-    AMX(8, x8); //   685 extrh y[128] = z[39]                         scanning.py:42
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x650, 16);
-    AMX(8, x16); //   686 extrh x[320] = z[37]                         scanning.py:42
-    MOVZ(x6, 0x1440, 0);
-    MOVK(x6, 0x660, 16);
-    AMX(8, x6); //   687 extrh y[64] = z[38]                          scanning.py:42
-    MOVZ(x7, 0x1100, 0);
-    MOVK(x7, 0x640, 16);
-    AMX(8, x7); //   688 extrh x[256] = z[36]                         scanning.py:42
-    MOVZ(x5, 0x705a, 0);
-    MOVK(x5, 0x14, 16);
-    MOVK(x5, 0x1, 48);
-    AMX(18, x5); //   706 vecint z[1] += x[284] + y[90]                scanning.py:26
-    ADD(x8, x3, 384);
-    MOVK(x8, 0x300, 48);
-    AMX(0, x8); //   682 ldx x3, [scratch+384]                        scanning.py:42
-    ADD(x16, x14, 1472);
-    AMX(2, x16); //   703 stx x5, [scratch+1472]                       scanning.py:42
-    ADD(x6, x3, 512);
-    AMX(1, x6); //   683 ldy y0, [scratch+512]                        scanning.py:42
-    ADD(x7, x5, -64);
-    ADD(x7, x7, -1114112);
-    AMX(18, x7); //   705 vecint z[0] += x[220] + y[26]                scanning.py:26
-    MOVZ(x5, 0x1100, 0);
-    MOVK(x5, 0x680, 16);
-    AMX(8, x5); //   689 extrh x[256] = z[40]                         scanning.py:42
-    MOVZ(x8, 0x1440, 0);
-    MOVK(x8, 0x6a0, 16);
-    AMX(8, x8); //   690 extrh y[64] = z[42]                          scanning.py:42
-    ADD(x16, x3, 640);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //   684 ldx x3, [scratch+640]                        scanning.py:42
-    MOVZ(x6, 0x1140, 0);
-    MOVK(x6, 0x690, 16);
-    AMX(8, x6); //   691 extrh x[320] = z[41]                         scanning.py:42
-    ADD(x7, x14, 1216);
-    AMX(2, x7); //   708 stx x5, [scratch+1216]                       scanning.py:42
-    ADD(x5, x3, 768);
-    AMX(1, x5); //   685 ldy y0, [scratch+768]                        scanning.py:42
-    MOVZ(x8, 0x6016, 0);
-    MOVK(x8, 0x3, 16);
-    MOVK(x8, 0x1, 48);
-    AMX(18, x8); //   709 vecint z[0] += x[216] + y[22]                scanning.py:26
-    ADD(x16, x16, 256);
-    AMX(0, x16); //   686 ldx x3, [scratch+896]                        scanning.py:42
-    ADD(x6, x3, 1024);
-    AMX(1, x6); //   687 ldy y0, [scratch+1024]                       scanning.py:42
-    ADD(x7, x3, 1856);
-    MOVK(x7, 0x600, 48);
-    AMX(2, x7); //   700 stx x6, [scratch+1856]                       scanning.py:42
-    MOVZ(x5, 0x1180, 0);
-    MOVK(x5, 0x710, 16);
-    AMX(8, x5); //   692 extrh x[384] = z[49]                         scanning.py:42
-    ADD(x8, x3, 1344);
-    MOVK(x8, 0x200, 48);
-    AMX(3, x8); //   702 sty y2, [scratch+1344]                       scanning.py:42
-    MOVZ(x16, 0x1480, 0);
-    MOVK(x16, 0x6b0, 16);
-    AMX(8, x16); //   693 extrh y[128] = z[43]                         scanning.py:42
-    ADD(x6, x8, -256);
-    AMX(3, x6); //   710 sty y2, [scratch+1088]                       scanning.py:42
-    MOVZ(x7, 0x6056, 0);
-    MOVK(x7, 0x14, 16);
-    MOVK(x7, 0x1, 48);
-    AMX(18, x7); //   710 vecint z[1] += x[280] + y[86]                scanning.py:26
-    MOVZ(x5, 0x1100, 0);
-    MOVK(x5, 0x6c0, 16);
-    AMX(8, x5); //   694 extrh x[256] = z[44]                         scanning.py:42
-    MOVZ(x8, 0x1440, 0);
-    MOVK(x8, 0x6e0, 16);
-    AMX(8, x8); //   695 extrh y[64] = z[46]                          scanning.py:42
-    ADD(x16, x7, -68);
-    ADD(x16, x16, -1118208);
-    AMX(18, x16); //   713 vecint z[0] += x[212] + y[18]                scanning.py:26
-    ADD(x6, x3, 1280);
-    AMX(1, x6); //   690 ldy y0, [scratch+1280]                       scanning.py:42
-    MOVZ(x7, 0x1480, 0);
-    MOVK(x7, 0x6f0, 16);
-    AMX(8, x7); //   696 extrh y[128] = z[47]                         scanning.py:42
-    MOVZ(x5, 0x1140, 0);
-    MOVK(x5, 0x6d0, 16);
-    AMX(8, x5); //   697 extrh x[320] = z[45]                         scanning.py:42
-    ADD(x8, x14, 960);
-    AMX(2, x8); //   714 stx x5, [scratch+960]                        scanning.py:42
-    ADD(x16, x16, 64);
-    ADD(x16, x16, 1114112);
-    AMX(18, x16); //   714 vecint z[1] += x[276] + y[82]                scanning.py:26
-    ADD(x6, x5, 3145728);
-    AMX(8, x6); //   698 extrh x[320] = z[48]                         scanning.py:42
-    MOVZ(x7, 0x1440, 0);
-    MOVK(x7, 0x720, 16);
-    AMX(8, x7); //   699 extrh y[64] = z[50]                          scanning.py:42
-    ADD(x5, x3, 1152);
-    MOVK(x5, 0x400, 48);
-    AMX(0, x5); //   693 ldx x4, [scratch+1152]                       scanning.py:42
-    ADD(x8, x16, -68);
-    ADD(x8, x8, -1052672);
-    AMX(18, x8); //   717 vecint z[0] += x[272] + y[14]                scanning.py:26
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x740, 16);
-    AMX(8, x16); //   700 extrh x[256] = z[52]                         scanning.py:42
-    ADD(x6, x3, 1536);
-    AMX(1, x6); //   694 ldy y0, [scratch+1536]                       scanning.py:42
-    ADD(x7, x3, 1408);
+    AMX(0, x5); //    56 ldx x3, [a+1024*i0+832]              saber.py:29 > scanning.py:58
+    ADD(x6, x2, 768);
+    AMX(1, x6); //    57 ldy y0, [s+768]                      saber.py:29 > scanning.py:58
+    ADD(x7, x16, 1048576);
+    AMX(20, x7); //    59 matint z[1::2] -= x[192] (*) y[0]    saber.py:29 > scanning.py:60
+    ADD(x8, x16, 128);
+    ADD(x8, x8, 131072);
+    AMX(20, x8); //   184 matint z[0::2] -= x[320] (*) y[128]  saber.py:29 > scanning.py:60
+    ADD(x16, x9, 768);
+    MOVK(x16, 0x500, 48);
+    AMX(0, x16); //   125 ldx x5, [a+1024*i0+768]              saber.py:29 > scanning.py:58
+    ADD(x5, x7, 192);
+    ADD(x5, x5, 131072);
+    AMX(20, x5); //   126 matint z[1::2] -= x[320] (*) y[192]  saber.py:29 > scanning.py:60
+    ADD(x6, x7, -4032);
+    ADD(x6, x6, -1044480);
+    AMX(20, x6); //   188 matint z[0::2] -= x[192] (*) y[64]   saber.py:29 > scanning.py:60
+    ADD(x7, x9, 704);
     MOVK(x7, 0x300, 48);
-    AMX(0, x7); //   695 ldx x3, [scratch+1408]                       scanning.py:42
-    ADD(x5, x3, 832);
-    MOVK(x5, 0x200, 48);
-    AMX(3, x5); //   713 sty y2, [scratch+832]                        scanning.py:42
-    MOVZ(x8, 0x1480, 0);
-    MOVK(x8, 0x730, 16);
-    AMX(8, x8); //   701 extrh y[128] = z[51]                         scanning.py:42
-    MOVZ(x16, 0x404e, 0);
-    MOVK(x16, 0x15, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   718 vecint z[1] += x[336] + y[78]                scanning.py:26
-    MOVZ(x6, 0x1440, 0);
-    MOVK(x6, 0x760, 16);
-    AMX(8, x6); //   702 extrh y[64] = z[54]                          scanning.py:42
-    ADD(x7, x16, -68);
-    ADD(x7, x7, -1183744);
-    AMX(18, x7); //   721 vecint z[0] += x[204] + y[10]                scanning.py:26
-    ADD(x5, x3, 1664);
-    AMX(1, x5); //   697 ldy y0, [scratch+1664]                       scanning.py:42
-    ADD(x8, x3, 576);
-    MOVK(x8, 0x200, 48);
-    AMX(3, x8); //   718 sty y2, [scratch+576]                        scanning.py:42
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x750, 16);
-    AMX(8, x16); //   703 extrh x[320] = z[53]                         scanning.py:42
-    MOVZ(x6, 0x10c0, 0);
-    MOVK(x6, 0x780, 16);
-    AMX(8, x6); //   704 extrh x[192] = z[56]                         scanning.py:42
-    MOVZ(x7, 0x1480, 0);
-    MOVK(x7, 0x770, 16);
-    AMX(8, x7); //   705 extrh y[128] = z[55]                         scanning.py:42
-    MOVZ(x5, 0x304a, 0);
-    MOVK(x5, 0x14, 16);
-    MOVK(x5, 0x1, 48);
-    AMX(18, x5); //   722 vecint z[1] += x[268] + y[74]                scanning.py:26
-    MOVZ(x8, 0x1440, 0);
-    MOVK(x8, 0x7a0, 16);
-    AMX(8, x8); //   706 extrh y[64] = z[58]                          scanning.py:42
-    ADD(x16, x5, -68);
-    ADD(x16, x16, -1183744);
-    AMX(18, x16); //   725 vecint z[0] += x[136] + y[6]                 scanning.py:26
-    ADD(x6, x3, 1920);
-    AMX(1, x6); //   701 ldy y0, [scratch+1920]                       scanning.py:42
-    ADD(x7, x3, 448);
-    MOVK(x7, 0x200, 48);
-    AMX(3, x7); //   722 sty y2, [scratch+448]                        scanning.py:42
-    MOVZ(x5, 0x1100, 0);
-    MOVK(x5, 0x790, 16);
-    AMX(8, x5); //   707 extrh x[256] = z[57]                         scanning.py:42
-    MOVZ(x8, 0x1480, 0);
-    MOVK(x8, 0x7b0, 16);
-    AMX(8, x8); //   708 extrh y[128] = z[59]                         scanning.py:42
-    ADD(x16, x16, 64);
-    ADD(x16, x16, 1114112);
-    AMX(18, x16); //   726 vecint z[1] += x[200] + y[70]                scanning.py:26
-    MOVZ(x6, 0x1440, 0);
-    MOVK(x6, 0x7e0, 16);
-    AMX(8, x6); //   709 extrh y[64] = z[62]                          scanning.py:42
-    ADD(x7, x7, -128);
-    AMX(3, x7); //   725 sty y2, [scratch+320]                        scanning.py:42
-    MOVZ(x5, 0x1000, 0);
-    MOVK(x5, 0x7c0, 16);
-    AMX(8, x5); //   710 extrh x[0] = z[60]                           scanning.py:42
-    ADD(x8, x16, -68);
-    ADD(x8, x8, -790528);
-    AMX(18, x8); //   729 vecint z[0] += x[452] + y[2]                 scanning.py:26
-    ADD(x16, x3, 64);
-    MOVK(x16, 0x400, 48);
-    AMX(2, x16); //   724 stx x4, [scratch+64]                         scanning.py:42
-    ADD(x6, x9, 128);
-    MOVK(x6, 0x400, 48);
-    AMX(0, x6); //   705 ldx x4, [a+1024*i0+384]                      scanning.py:58
-    MOVZ(x7, 0x1040, 0);
-    MOVK(x7, 0x7d0, 16);
-    AMX(8, x7); //   711 extrh x[64] = z[61]                          scanning.py:42
-    ADD(x5, x9, 192);
-    MOVK(x5, 0x200, 48);
-    AMX(0, x5); //   706 ldx x2, [a+1024*i0+448]                      scanning.py:58
-    ADD(x8, x9, 64);
-    MOVK(x8, 0x700, 48);
-    AMX(0, x8); //   707 ldx x7, [a+1024*i0+320]                      scanning.py:58
-    ADD(x16, x3, 192);
-    MOVK(x16, 0x100, 48);
-    AMX(2, x16); //   728 stx x1, [scratch+192]                        scanning.py:42
-    MOVZ(x6, 0x1480, 0);
-    MOVK(x6, 0x7f0, 16);
-    AMX(8, x6); //   712 extrh y[128] = z[63]                         scanning.py:42
-    MOVZ(x7, 0x1042, 0);
-    MOVK(x7, 0x10, 16);
-    MOVK(x7, 0x1, 48);
-    AMX(18, x7); //   730 vecint z[1] += x[4] + y[66]                  scanning.py:26
-    ADD(x5, x10, 256);
-    AMX(5, x5); //   736 stz z0,z1, [out+512*i0+256]                  scanning.py:37
-    ADD(x8, x11, -851968);
-    AMX(14, x8); //   738 mac16 z[0::2] = x[256] (*) y[448]            scanning.py:56
-    ADD(x16, x9, -256);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //   708 ldx x3, [a+1024*i0]                          scanning.py:56
-    ADD(x6, x2, 384);
-    AMX(1, x6); //   709 ldy y0, [s+384]                              scanning.py:58
-    ADD(x7, x3, 0);
-    MOVK(x7, 0x200, 48);
-    AMX(3, x7); //   729 sty y2, [scratch]                            scanning.py:42
-    ADD(x5, x9, -64);
-    MOVK(x5, 0x0, 48);
-    AMX(0, x5); //   710 ldx x0, [a+1024*i0+192]                      scanning.py:58
-    ADD(x8, x9, 0);
-    MOVK(x8, 0x100, 48);
-    AMX(0, x8); //   711 ldx x1, [a+1024*i0+256]                      scanning.py:58
-    MOVZ(x16, 0x180, 0);
-    MOVK(x16, 0x7, 16);
-    AMX(14, x16); //   742 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-    ADD(x6, x2, 320);
-    MOVK(x6, 0x100, 48);
-    AMX(1, x6); //   712 ldy y1, [s+320]                              scanning.py:58
-    ADD(x7, x2, 448);
-    MOVK(x7, 0x200, 48);
-    AMX(1, x7); //   713 ldy y2, [s+448]                              scanning.py:58
-    ADD(x5, x11, 65536);
-    AMX(14, x5); //   746 mac16 z[1::2] = x[128] (*) y[448]            scanning.py:56
-    ADD(x8, x16, 851968);
-    AMX(14, x8); //   750 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-    ADD(x16, x9, -128);
-    MOVK(x16, 0x400, 48);
-    AMX(0, x16); //   714 ldx x4, [a+1024*i0+128]                      scanning.py:58
-    ADD(x6, x3, 704);
-    MOVK(x6, 0x600, 48);
-    AMX(2, x6); //   712 stx x6, [scratch+704]                        scanning.py:42
-    MOVZ(x7, 0x140, 0);
-    MOVK(x7, 0x17, 16);
-    AMX(14, x7); //   754 mac16 z[1::2] += x[448] (*) y[320]           scanning.py:56
-    MOVZ(x5, 0x100, 0);
-    MOVK(x5, 0x11, 16);
-    AMX(14, x5); //   758 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-    MOVZ(x8, 0xc0, 0);
-    MOVK(x8, 0x10, 16);
-    AMX(14, x8); //   762 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-    MOVZ(x16, 0x40, 0);
-    MOVK(x16, 0x14, 16);
-    AMX(14, x16); //   766 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-    ADD(x6, x9, -192);
-    MOVK(x6, 0x700, 48);
-    AMX(0, x6); //   715 ldx x7, [a+1024*i0+64]                       scanning.py:58
-    ADD(x7, x7, -1441792);
-    AMX(14, x7); //   770 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    MOVZ(x5, 0x100, 0);
-    AMX(14, x5); //   774 mac16 z[0::2] += x[0] (*) y[256]             scanning.py:56
-    ADD(x8, x8, -786432);
-    AMX(14, x8); //   778 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
-    ADD(x16, x2, 512);
-    MOVK(x16, 0x300, 48);
-    AMX(1, x16); //   718 ldy y3, [s+512]                              scanning.py:56
-    ADD(x6, x9, 576);
-    MOVK(x6, 0x100, 48);
-    AMX(0, x6); //   719 ldx x1, [a+1024*i0+832]                      scanning.py:58
-    MOVZ(x7, 0x40, 0);
-    MOVK(x7, 0x7, 16);
-    AMX(14, x7); //   782 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
-    MOVZ(x5, 0x3, 16);
-    AMX(14, x5); //   786 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-    MOVZ(x8, 0x80, 0);
-    MOVK(x8, 0x2, 16);
-    MOVK(x8, 0x8000, 32);
-    AMX(20, x8); //   790 matint z[0::2] -= x[128] (*) y[128]          scanning.py:60
-    ADD(x16, x9, 512);
-    MOVK(x16, 0x400, 48);
-    AMX(0, x16); //   723 ldx x4, [a+1024*i0+768]                      scanning.py:58
-    ADD(x6, x14, 128);
-    AMX(2, x6); //   723 stx x5, [scratch+128]                        scanning.py:42
-    ADD(x7, x9, 256);
-    MOVK(x7, 0x0, 48);
-    AMX(0, x7); //   724 ldx x0, [a+1024*i0+512]                      scanning.py:56
-    ADD(x5, x2, 576);
-    MOVK(x5, 0x100, 48);
-    AMX(1, x5); //   725 ldy y1, [s+576]                              scanning.py:58
-    MOVZ(x8, 0x17, 16);
-    AMX(14, x8); //   794 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
-    MOVZ(x16, 0x80, 0);
-    MOVK(x16, 0x13, 16);
-    AMX(14, x16); //   798 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-    ADD(x6, x9, 640);
-    MOVK(x6, 0x4600, 48);
-    AMX(0, x6); //   727 ldx x6,x7, [a+1024*i0+896]                   scanning.py:58
-    ADD(x7, x8, 192);
-    AMX(14, x7); //   802 mac16 z[1::2] += x[448] (*) y[192]           scanning.py:56
-    ADD(x5, x7, -1114112);
-    AMX(14, x5); //   806 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
-    ADD(x8, x2, 704);
-    MOVK(x8, 0x300, 48);
-    AMX(1, x8); //   731 ldy y3, [s+704]                              scanning.py:58
-    MOVZ(x16, 0x40, 0);
-    MOVK(x16, 0x16, 16);
-    AMX(14, x16); //   810 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-    ADD(x6, x2, 640);
-    AMX(1, x6); //   737 ldy y0, [s+640]                              scanning.py:58
-    MOVZ(x7, 0x11, 16);
-    AMX(14, x7); //   814 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-    ADD(x5, x16, -1376256);
-    AMX(14, x5); //   818 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-    ADD(x8, x9, 384);
-    MOVK(x8, 0x6500, 48);
-    AMX(0, x8); //   743 ldx x5,x1, [a+1024*i0+640]                   scanning.py:58
-    MOVZ(x16, 0x4, 16);
-    AMX(14, x16); //   822 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-    MOVZ(x6, 0xc0, 0);
-    MOVK(x6, 0x14, 16);
-    AMX(14, x6); //   826 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-    ADD(x7, x2, 768);
-    MOVK(x7, 0x200, 48);
-    AMX(1, x7); //   751 ldy y2, [s+768]                              scanning.py:58
-    MOVZ(x5, 0x80, 0);
-    MOVK(x5, 0x11, 16);
-    AMX(14, x5); //   830 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-    ADD(x8, x6, -1245184);
-    AMX(14, x8); //   834 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
-    ADD(x16, x3, 1984);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //   759 ldx x3, [scratch+1984]                       scanning.py:42
-    ADD(x6, x2, 832);
-    MOVK(x6, 0x300, 48);
-    AMX(1, x6); //   760 ldy y3, [s+832]                              scanning.py:58
-    ADD(x7, x5, -786432);
-    AMX(14, x7); //   838 mac16 z[0::2] += x[320] (*) y[128]           scanning.py:56
-    ADD(x5, x3, 2240);
-    MOVK(x5, 0x200, 48);
-    AMX(0, x5); //   763 ldx x2, [scratch+2240]                       scanning.py:42
+    AMX(0, x7); //   127 ldx x3, [a+1024*i0+704]              saber.py:29 > scanning.py:58
     ADD(x8, x2, 896);
     MOVK(x8, 0x100, 48);
-    AMX(1, x8); //   764 ldy y1, [s+896]                              scanning.py:58
-    ADD(x16, x3, 1792);
-    MOVK(x16, 0x600, 48);
-    AMX(0, x16); //   765 ldx x6, [scratch+1792]                       scanning.py:42
-    ADD(x6, x4, 0);
-    MOVK(x6, 0x100, 48);
-    AMX(0, x6); //   766 ldx x1, [constants]                          scanning.py:32
-    ADD(x7, x2, 960);
-    AMX(1, x7); //   767 ldy y0, [s+960]                              scanning.py:58
-    ADD(x5, x9, 320);
-    MOVK(x5, 0x400, 48);
-    AMX(0, x5); //   768 ldx x4, [a+1024*i0+576]                      scanning.py:58
-    MOVZ(x8, 0xc0, 0);
-    MOVK(x8, 0x15, 16);
-    AMX(14, x8); //   842 mac16 z[1::2] += x[320] (*) y[192]           scanning.py:56
-    ADD(x16, x8, -1114112);
-    AMX(14, x16); //   846 mac16 z[0::2] += x[256] (*) y[192]           scanning.py:56
-    MOVZ(x6, 0x40, 0);
-    MOVK(x6, 0x14, 16);
-    AMX(14, x6); //   850 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-    AMX(1, x13); //   775 ldy y3, [constants]                          scanning.py:32
-    MOVZ(x7, 0x40, 0);
-    AMX(14, x7); //   854 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-    MOVZ(x5, 0x7, 16);
+    AMX(1, x8); //   128 ldy y1, [s+896]                      saber.py:29 > scanning.py:58
+    ADD(x16, x6, 1048576);
+    AMX(20, x16); //   132 matint z[1::2] -= x[192] (*) y[64]   saber.py:29 > scanning.py:60
+    MOVZ(x5, 0x5, 16);
     MOVK(x5, 0x8000, 32);
-    AMX(20, x5); //   858 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
-    MOVZ(x8, 0x1100, 0);
-    MOVK(x8, 0x440, 16);
-    AMX(8, x8); //   866 extrh x[256] = z[4]                          scanning.py:42
-    MOVZ(x16, 0x11c0, 0);
-    MOVK(x16, 0x420, 16);
-    AMX(8, x16); //   867 extrh x[448] = z[2]                          scanning.py:42
-    MOVZ(x6, 0x1440, 0);
+    AMX(20, x5); //   192 matint z[0::2] -= x[320] (*) y[0]    saber.py:29 > scanning.py:60
+    ADD(x6, x6, 128);
+    AMX(20, x6); //   196 matint z[0::2] -= x[192] (*) y[192]  saber.py:29 > scanning.py:60
+    ADD(x7, x9, 640);
+    MOVK(x7, 0x500, 48);
+    AMX(0, x7); //   132 ldx x5, [a+1024*i0+640]              saber.py:29 > scanning.py:58
+    ADD(x8, x5, 64);
+    AMX(20, x8); //   200 matint z[0::2] -= x[320] (*) y[64]   saber.py:29 > scanning.py:60
+    AMX(0, x13); //   133 ldx x3, [constants]                  saber.py:29 > scanning.py:32
+    ADD(x16, x2, 960);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //   134 ldy y2, [s+960]                      saber.py:29 > scanning.py:58
+    ADD(x5, x5, -3968);
+    ADD(x5, x5, -61440);
+    AMX(20, x5); //   204 matint z[0::2] -= x[256] (*) y[128]  saber.py:29 > scanning.py:60
+    MOVZ(x6, 0x1400, 0);
     MOVK(x6, 0x460, 16);
-    AMX(8, x6); //   868 extrh y[64] = z[6]                           scanning.py:42
-    MOVZ(x7, 0x10, 16);
-    AMX(14, x7); //   862 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
-    MOVZ(x5, 0x1000, 0);
-    MOVK(x5, 0x430, 16);
-    AMX(8, x5); //   869 extrh x[0] = z[3]                            scanning.py:42
-    MOVZ(x8, 0x1480, 0);
-    MOVK(x8, 0x470, 16);
-    AMX(8, x8); //   870 extrh y[128] = z[7]                          scanning.py:42
-    MOVZ(x16, 0xf800, 0);
-    MOVK(x16, 0x17, 16);
-    MOVK(x16, 0x5, 32);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   886 vecint z[1] += x[510] + 0                    scanning.py:23
+    AMX(8, x6); //   210 extrh y[0] = z[6]                    saber.py:29 > scanning.py:32
+    ADD(x7, x6, 192);
+    AMX(8, x7); //   211 extrh y[192] = z[6]                  saber.py:29 > scanning.py:32
+    ADD(x8, x5, 1114112);
+    AMX(20, x8); //   139 matint z[1::2] -= x[320] (*) y[128]  saber.py:29 > scanning.py:60
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x430, 16);
+    AMX(8, x16); //   208 extrh x[320] = z[3]                  saber.py:29 > scanning.py:32
+    AMX(2, x14); //   225 stx x5, [scratch]                    saber.py:29 > scanning.py:32
+    ADD(x5, x4, 0);
+    MOVK(x5, 0x200, 48);
+    AMX(1, x5); //   144 ldy y2, [constants]                  saber.py:29 > scanning.py:32
+    MOVZ(x6, 0x1100, 0);
+    MOVK(x6, 0x420, 16);
+    AMX(8, x6); //   212 extrh x[256] = z[2]                  saber.py:29 > scanning.py:32
+    ADD(x7, x8, -2176);
+    MOVK(x7, 0x5, 32);
+    MOVK(x7, 0x1, 48);
+    AMX(18, x7); //   229 vecint z[1] += x[318] + 0            saber.py:29 > scanning.py:23
+    ADD(x8, x7, -1114112);
+    AMX(18, x8); //   230 vecint z[0] += x[254] + 0            saber.py:29 > scanning.py:23
+    ADD(x16, x6, 2097152);
+    AMX(8, x16); //   213 extrh x[256] = z[4]                  saber.py:29 > scanning.py:32
+    MOVZ(x5, 0x1440, 0);
+    MOVK(x5, 0x470, 16);
+    AMX(8, x5); //   209 extrh y[64] = z[7]                   saber.py:29 > scanning.py:32
     MOVZ(x6, 0x1140, 0);
     MOVK(x6, 0x450, 16);
-    AMX(8, x6); //   871 extrh x[320] = z[5]                          scanning.py:42
-    MOVZ(x7, 0xf07a, 0);
-    MOVK(x7, 0x14, 16);
-    MOVK(x7, 0x1, 48);
-    AMX(18, x7); //   890 vecint z[1] += x[316] + y[122]               scanning.py:26
-    ADD(x5, x10, 0);
-    MOVK(x5, 0x200, 48);
-    AMX(4, x5); //   872 ldz z2, [out+512*i0]                         scanning.py:69
-    MOVK(x7, 0xf8ba, 0);
-    MOVK(x7, 0x20, 16);
-    MOVK(x7, 0x8000, 32);
-    AMX(18, x7); //   887 vecint z[2] -= x[62] + y[186]                scanning.py:69
-    ADD(x8, x16, -1114112);
-    AMX(18, x8); //   884 vecint z[0] += x[446] + 0                    scanning.py:23
-    ADD(x16, x3, 2048);
-    AMX(1, x16); //   831 ldy y0, [scratch+2048]                       scanning.py:42
-    MOVZ(x6, 0x11c0, 0);
-    MOVK(x6, 0x480, 16);
-    AMX(8, x6); //   873 extrh x[448] = z[8]                          scanning.py:42
-    MOVZ(x5, 0x1480, 0);
-    MOVK(x5, 0x4b0, 16);
-    AMX(8, x5); //   874 extrh y[128] = z[11]                         scanning.py:42
-    MOVZ(x7, 0x1000, 0);
+    AMX(8, x6); //   214 extrh x[320] = z[5]                  saber.py:29 > scanning.py:32
+    MOVK(x7, 0xf03a, 0);
+    MOVK(x7, 0x0, 32);
+    AMX(18, x7); //   233 vecint z[1] += x[316] + y[58]        saber.py:29 > scanning.py:26
+    MOVK(x8, 0xf0ba, 0);
+    MOVK(x8, 0x0, 32);
+    AMX(18, x8); //   234 vecint z[0] += x[252] + y[186]       saber.py:29 > scanning.py:26
+    MOVZ(x16, 0x14c0, 0);
+    MOVK(x16, 0x4a0, 16);
+    AMX(8, x16); //   215 extrh y[192] = z[10]                 saber.py:29 > scanning.py:32
+    MOVZ(x5, 0x1100, 0);
+    MOVK(x5, 0x480, 16);
+    AMX(8, x5); //   216 extrh x[256] = z[8]                  saber.py:29 > scanning.py:32
+    ADD(x6, x14, 128);
+    AMX(2, x6); //   231 stx x5, [scratch+128]                saber.py:29 > scanning.py:32
+    MOVZ(x7, 0x1140, 0);
     MOVK(x7, 0x490, 16);
-    AMX(8, x7); //   875 extrh x[0] = z[9]                            scanning.py:42
-    ADD(x8, x3, 2112);
-    MOVK(x8, 0x600, 48);
-    AMX(0, x8); //   843 ldx x6, [scratch+2112]                       scanning.py:42
-    MOVZ(x16, 0xf03a, 0);
+    AMX(8, x7); //   217 extrh x[320] = z[9]                  saber.py:29 > scanning.py:32
+    ADD(x8, x16, -192);
+    AMX(8, x8); //   218 extrh y[0] = z[10]                   saber.py:29 > scanning.py:32
+    MOVZ(x16, 0xe0b6, 0);
     MOVK(x16, 0x3, 16);
     MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   888 vecint z[0] += x[252] + y[58]                scanning.py:26
-    MOVZ(x6, 0x1440, 0);
-    MOVK(x6, 0x4a0, 16);
-    AMX(8, x6); //   876 extrh y[64] = z[10]                          scanning.py:42
-    ADD(x5, x16, 60);
-    ADD(x5, x5, 1306624);
-    AMX(18, x5); //   894 vecint z[1] += x[504] + y[118]               scanning.py:26
-    MOVZ(x7, 0x10c0, 0);
-    MOVK(x7, 0x4c0, 16);
-    AMX(8, x7); //   877 extrh x[192] = z[12]                         scanning.py:42
-    ADD(x8, x3, 2176);
-    AMX(1, x8); //   859 ldy y0, [scratch+2176]                       scanning.py:42
-    ADD(x16, x16, 4092);
-    ADD(x16, x16, 188416);
-    AMX(18, x16); //   893 vecint z[0] += x[440] + y[54]                scanning.py:26
-    ADD(x6, x4, 0);
-    MOVK(x6, 0x600, 48);
-    AMX(0, x6); //   863 ldx x6, [constants]                          scanning.py:32
-    MOVZ(x5, 0x1440, 0);
-    MOVK(x5, 0x4e0, 16);
-    AMX(8, x5); //   878 extrh y[64] = z[14]                          scanning.py:42
-    MOVZ(x7, 0x1100, 0);
-    MOVK(x7, 0x4d0, 16);
-    AMX(8, x7); //   879 extrh x[256] = z[13]                         scanning.py:42
-    ADD(x8, x3, 2304);
-    AMX(1, x8); //   868 ldy y0, [scratch+2304]                       scanning.py:42
-    ADD(x16, x16, -4);
-    ADD(x16, x16, -266240);
-    AMX(18, x16); //   897 vecint z[0] += x[180] + y[50]                scanning.py:26
-    MOVK(x16, 0xf0b6, 0);
-    MOVK(x16, 0x25, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(18, x16); //   891 vecint z[2] -= x[380] + y[182]               scanning.py:69
-    MOVZ(x6, 0x1480, 0);
-    MOVK(x6, 0x4f0, 16);
-    AMX(8, x6); //   880 extrh y[128] = z[15]                         scanning.py:42
-    MOVZ(x5, 0xd072, 0);
-    MOVK(x5, 0x13, 16);
-    MOVK(x5, 0x1, 48);
-    AMX(18, x5); //   898 vecint z[1] += x[244] + y[114]               scanning.py:26
+    AMX(18, x16); //   238 vecint z[0] += x[248] + y[182]       saber.py:29 > scanning.py:26
+    ADD(x5, x14, 384);
+    AMX(2, x5); //   234 stx x5, [scratch+384]                saber.py:29 > scanning.py:32
+    ADD(x6, x3, 256);
+    MOVK(x6, 0x100, 48);
+    AMX(3, x6); //   226 sty y1, [scratch+256]                saber.py:29 > scanning.py:32
     MOVZ(x7, 0x1440, 0);
-    MOVK(x7, 0x520, 16);
-    AMX(8, x7); //   881 extrh y[64] = z[18]                          scanning.py:42
-    ADD(x8, x3, 2432);
-    AMX(1, x8); //   873 ldy y0, [scratch+2432]                       scanning.py:42
-    MOVZ(x16, 0x11c0, 0);
-    MOVK(x16, 0x500, 16);
-    AMX(8, x16); //   882 extrh x[448] = z[16]                         scanning.py:42
-    ADD(x6, x3, 2368);
-    MOVK(x6, 0x600, 48);
-    AMX(0, x6); //   874 ldx x6, [scratch+2368]                       scanning.py:42
-    ADD(x5, x5, -68);
-    ADD(x5, x5, -856064);
-    AMX(18, x5); //   901 vecint z[0] += x[432] + y[46]                scanning.py:26
-    ADD(x7, x6, 256);
-    AMX(0, x7); //   875 ldx x6, [scratch+2624]                       scanning.py:42
-    ADD(x8, x3, 2496);
-    MOVK(x8, 0x200, 48);
-    AMX(0, x8); //   876 ldx x2, [scratch+2496]                       scanning.py:42
-    MOVZ(x16, 0x10c0, 0);
-    MOVK(x16, 0x540, 16);
-    AMX(8, x16); //   883 extrh x[192] = z[20]                         scanning.py:42
-    ADD(x6, x4, 0);
-    MOVK(x6, 0x500, 48);
-    AMX(0, x6); //   877 ldx x5, [constants]                          scanning.py:32
-    MOVK(x5, 0xe0b2, 0);
-    MOVK(x5, 0x20, 16);
+    MOVK(x7, 0x4b0, 16);
+    AMX(8, x7); //   219 extrh y[64] = z[11]                  saber.py:29 > scanning.py:32
+    ADD(x8, x6, 256);
+    AMX(3, x8); //   236 sty y1, [scratch+512]                saber.py:29 > scanning.py:32
+    ADD(x16, x16, 3968);
+    ADD(x16, x16, 1110016);
+    AMX(18, x16); //   237 vecint z[1] += x[312] + y[54]        saber.py:29 > scanning.py:26
+    ADD(x5, x7, 4194304);
+    AMX(8, x5); //   220 extrh y[64] = z[15]                  saber.py:29 > scanning.py:32
+    MOVZ(x6, 0x1140, 0);
+    MOVK(x6, 0x4d0, 16);
+    AMX(8, x6); //   221 extrh x[320] = z[13]                 saber.py:29 > scanning.py:32
+    MOVZ(x7, 0x1100, 0);
+    MOVK(x7, 0x4c0, 16);
+    AMX(8, x7); //   222 extrh x[256] = z[12]                 saber.py:29 > scanning.py:32
+    MOVZ(x8, 0x1400, 0);
+    MOVK(x8, 0x4e0, 16);
+    AMX(8, x8); //   223 extrh y[0] = z[14]                   saber.py:29 > scanning.py:32
+    MOVK(x16, 0xd032, 0);
+    AMX(18, x16); //   241 vecint z[1] += x[308] + y[50]        saber.py:29 > scanning.py:26
+    ADD(x5, x3, 768);
+    MOVK(x5, 0x100, 48);
+    AMX(3, x5); //   237 sty y1, [scratch+768]                saber.py:29 > scanning.py:32
+    MOVZ(x6, 0x1440, 0);
+    MOVK(x6, 0x530, 16);
+    AMX(8, x6); //   224 extrh y[64] = z[19]                  saber.py:29 > scanning.py:32
+    ADD(x7, x5, 256);
+    AMX(3, x7); //   241 sty y1, [scratch+1024]               saber.py:29 > scanning.py:32
+    ADD(x8, x8, 4194304);
+    AMX(8, x8); //   225 extrh y[0] = z[18]                   saber.py:29 > scanning.py:32
+    ADD(x16, x14, 640);
+    AMX(2, x16); //   238 stx x5, [scratch+640]                saber.py:29 > scanning.py:32
+    MOVZ(x5, 0x14c0, 0);
+    MOVK(x5, 0x4e0, 16);
+    AMX(8, x5); //   226 extrh y[192] = z[14]                 saber.py:29 > scanning.py:32
+    MOVZ(x6, 0x1140, 0);
+    MOVK(x6, 0x510, 16);
+    AMX(8, x6); //   227 extrh x[320] = z[17]                 saber.py:29 > scanning.py:32
+    ADD(x7, x14, 896);
+    AMX(2, x7); //   244 stx x5, [scratch+896]                saber.py:29 > scanning.py:32
+    MOVZ(x8, 0xd0b2, 0);
+    MOVK(x8, 0x3, 16);
+    MOVK(x8, 0x1, 48);
+    AMX(18, x8); //   243 vecint z[0] += x[244] + y[178]       saber.py:29 > scanning.py:26
+    ADD(x16, x5, 4194304);
+    AMX(8, x16); //   228 extrh y[192] = z[18]                 saber.py:29 > scanning.py:32
+    MOVZ(x5, 0x1100, 0);
+    MOVK(x5, 0x500, 16);
+    AMX(8, x5); //   229 extrh x[256] = z[16]                 saber.py:29 > scanning.py:32
+    ADD(x6, x8, 3964);
+    ADD(x6, x6, 1105920);
+    AMX(18, x6); //   246 vecint z[1] += x[304] + y[46]        saber.py:29 > scanning.py:26
+    MOVZ(x7, 0x1400, 0);
+    MOVK(x7, 0x560, 16);
+    AMX(8, x7); //   230 extrh y[0] = z[22]                   saber.py:29 > scanning.py:32
+    MOVZ(x8, 0x1440, 0);
+    MOVK(x8, 0x570, 16);
+    AMX(8, x8); //   231 extrh y[64] = z[23]                  saber.py:29 > scanning.py:32
+    ADD(x16, x3, 1280);
+    MOVK(x16, 0x100, 48);
+    AMX(3, x16); //   248 sty y1, [scratch+1280]               saber.py:29 > scanning.py:32
+    MOVZ(x5, 0x1140, 0);
+    MOVK(x5, 0x550, 16);
+    AMX(8, x5); //   232 extrh x[320] = z[21]                 saber.py:29 > scanning.py:32
+    ADD(x6, x14, 1152);
+    AMX(2, x6); //   249 stx x5, [scratch+1152]               saber.py:29 > scanning.py:32
+    MOVZ(x7, 0xc0ae, 0);
+    MOVK(x7, 0x3, 16);
+    MOVK(x7, 0x1, 48);
+    AMX(18, x7); //   247 vecint z[0] += x[240] + y[174]       saber.py:29 > scanning.py:26
+    MOVZ(x8, 0x1100, 0);
+    MOVK(x8, 0x540, 16);
+    AMX(8, x8); //   233 extrh x[256] = z[20]                 saber.py:29 > scanning.py:32
+    ADD(x16, x7, 3964);
+    ADD(x16, x16, 1105920);
+    AMX(18, x16); //   250 vecint z[1] += x[300] + y[42]        saber.py:29 > scanning.py:26
+    MOVZ(x5, 0x1440, 0);
+    MOVK(x5, 0x5b0, 16);
+    AMX(8, x5); //   234 extrh y[64] = z[27]                  saber.py:29 > scanning.py:32
+    ADD(x6, x3, 1536);
+    MOVK(x6, 0x100, 48);
+    AMX(3, x6); //   251 sty y1, [scratch+1536]               saber.py:29 > scanning.py:32
+    MOVZ(x7, 0x1400, 0);
+    MOVK(x7, 0x5a0, 16);
+    AMX(8, x7); //   235 extrh y[0] = z[26]                   saber.py:29 > scanning.py:32
+    MOVZ(x8, 0x1140, 0);
+    MOVK(x8, 0x590, 16);
+    AMX(8, x8); //   236 extrh x[320] = z[25]                 saber.py:29 > scanning.py:32
+    ADD(x16, x14, 1408);
+    AMX(2, x16); //   253 stx x5, [scratch+1408]               saber.py:29 > scanning.py:32
+    MOVZ(x5, 0x14c0, 0);
+    MOVK(x5, 0x560, 16);
+    AMX(8, x5); //   237 extrh y[192] = z[22]                 saber.py:29 > scanning.py:32
+    MOVZ(x6, 0xb0aa, 0);
+    MOVK(x6, 0x3, 16);
+    MOVK(x6, 0x1, 48);
+    AMX(18, x6); //   254 vecint z[0] += x[236] + y[170]       saber.py:29 > scanning.py:26
+    MOVZ(x7, 0x1100, 0);
+    MOVK(x7, 0x580, 16);
+    AMX(8, x7); //   238 extrh x[256] = z[24]                 saber.py:29 > scanning.py:32
+    ADD(x8, x6, 3964);
+    ADD(x8, x8, 1105920);
+    AMX(18, x8); //   255 vecint z[1] += x[296] + y[38]        saber.py:29 > scanning.py:26
+    ADD(x16, x5, 4194304);
+    AMX(8, x16); //   239 extrh y[192] = z[26]                 saber.py:29 > scanning.py:32
+    MOVZ(x5, 0x1440, 0);
+    MOVK(x5, 0x5f0, 16);
+    AMX(8, x5); //   240 extrh y[64] = z[31]                  saber.py:29 > scanning.py:32
+    MOVK(x6, 0xa0a6, 0);
+    AMX(18, x6); //   258 vecint z[0] += x[232] + y[166]       saber.py:29 > scanning.py:26
+    ADD(x7, x7, 4194304);
+    AMX(8, x7); //   241 extrh x[256] = z[28]                 saber.py:29 > scanning.py:32
+    MOVZ(x8, 0x1140, 0);
+    MOVK(x8, 0x5d0, 16);
+    AMX(8, x8); //   242 extrh x[320] = z[29]                 saber.py:29 > scanning.py:32
+    MOVZ(x16, 0x1400, 0);
+    MOVK(x16, 0x5e0, 16);
+    AMX(8, x16); //   243 extrh y[0] = z[30]                   saber.py:29 > scanning.py:32
+    ADD(x5, x6, 3964);
+    ADD(x5, x5, 1105920);
+    AMX(18, x5); //   260 vecint z[1] += x[292] + y[34]        saber.py:29 > scanning.py:26
+    ADD(x6, x3, 1792);
+    MOVK(x6, 0x100, 48);
+    AMX(3, x6); //   257 sty y1, [scratch+1792]               saber.py:29 > scanning.py:32
+    MOVZ(x7, 0x1440, 0);
+    MOVK(x7, 0x630, 16);
+    AMX(8, x7); //   244 extrh y[64] = z[35]                  saber.py:29 > scanning.py:32
+    ADD(x8, x16, 192);
+    AMX(8, x8); //   245 extrh y[192] = z[30]                 saber.py:29 > scanning.py:32
+    ADD(x16, x5, -3968);
+    ADD(x16, x16, -1110016);
+    AMX(18, x16); //   262 vecint z[0] += x[228] + y[162]       saber.py:29 > scanning.py:26
+    MOVZ(x5, 0x1100, 0);
+    MOVK(x5, 0x600, 16);
+    AMX(8, x5); //   246 extrh x[256] = z[32]                 saber.py:29 > scanning.py:32
+    ADD(x6, x8, 4194304);
+    AMX(8, x6); //   247 extrh y[192] = z[34]                 saber.py:29 > scanning.py:32
+    MOVK(x16, 0x809e, 0);
+    AMX(18, x16); //   266 vecint z[0] += x[224] + y[158]       saber.py:29 > scanning.py:26
+    ADD(x7, x8, 8388608);
+    AMX(8, x7); //   248 extrh y[192] = z[38]                 saber.py:29 > scanning.py:32
+    ADD(x8, x14, 1664);
+    AMX(2, x8); //   259 stx x5, [scratch+1664]               saber.py:29 > scanning.py:32
+    MOVZ(x5, 0x1140, 0);
+    MOVK(x5, 0x610, 16);
+    AMX(8, x5); //   249 extrh x[320] = z[33]                 saber.py:29 > scanning.py:32
+    ADD(x6, x3, 1984);
+    MOVK(x6, 0x100, 48);
+    AMX(3, x6); //   261 sty y1, [scratch+1984]               saber.py:29 > scanning.py:32
+    ADD(x16, x14, 1920);
+    AMX(2, x16); //   266 stx x5, [scratch+1920]               saber.py:29 > scanning.py:32
+    MOVZ(x7, 0x1400, 0);
+    MOVK(x7, 0x620, 16);
+    AMX(8, x7); //   250 extrh y[0] = z[34]                   saber.py:29 > scanning.py:32
+    MOVZ(x8, 0x801e, 0);
+    MOVK(x8, 0x14, 16);
+    MOVK(x8, 0x1, 48);
+    AMX(18, x8); //   267 vecint z[1] += x[288] + y[30]        saber.py:29 > scanning.py:26
+    MOVZ(x5, 0x1100, 0);
+    MOVK(x5, 0x640, 16);
+    AMX(8, x5); //   251 extrh x[256] = z[36]                 saber.py:29 > scanning.py:32
+    ADD(x6, x8, -3972);
+    ADD(x6, x6, -1114112);
+    AMX(18, x6); //   270 vecint z[0] += x[220] + y[154]       saber.py:29 > scanning.py:26
+    ADD(x16, x7, 4194304);
+    AMX(8, x16); //   252 extrh y[0] = z[38]                   saber.py:29 > scanning.py:32
+    MOVZ(x7, 0x14c0, 0);
+    MOVK(x7, 0x6a0, 16);
+    AMX(8, x7); //   253 extrh y[192] = z[42]                 saber.py:29 > scanning.py:32
+    MOVZ(x8, 0x1140, 0);
+    MOVK(x8, 0x650, 16);
+    AMX(8, x8); //   254 extrh x[320] = z[37]                 saber.py:29 > scanning.py:32
+    MOVZ(x5, 0x1440, 0);
+    MOVK(x5, 0x670, 16);
+    AMX(8, x5); //   255 extrh y[64] = z[39]                  saber.py:29 > scanning.py:32
+    ADD(x6, x6, 3968);
+    ADD(x6, x6, 1110016);
+    AMX(18, x6); //   272 vecint z[1] += x[284] + y[26]        saber.py:29 > scanning.py:26
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x680, 16);
+    AMX(8, x16); //   256 extrh x[256] = z[40]                 saber.py:29 > scanning.py:32
+    ADD(x7, x6, -3972);
+    ADD(x7, x7, -1114112);
+    AMX(18, x7); //   274 vecint z[0] += x[216] + y[150]       saber.py:29 > scanning.py:26
+    ADD(x8, x14, 2048);
+    AMX(2, x8); //   271 stx x5, [scratch+2048]               saber.py:29 > scanning.py:32
+    ADD(x5, x3, 2112);
+    MOVK(x5, 0x100, 48);
+    AMX(3, x5); //   272 sty y1, [scratch+2112]               saber.py:29 > scanning.py:32
+    MOVZ(x6, 0x1440, 0);
+    MOVK(x6, 0x6b0, 16);
+    AMX(8, x6); //   257 extrh y[64] = z[43]                  saber.py:29 > scanning.py:32
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x690, 16);
+    AMX(8, x16); //   258 extrh x[320] = z[41]                 saber.py:29 > scanning.py:32
+    MOVZ(x7, 0x1400, 0);
+    MOVK(x7, 0x6a0, 16);
+    AMX(8, x7); //   259 extrh y[0] = z[42]                   saber.py:29 > scanning.py:32
+    ADD(x8, x14, 2176);
+    AMX(2, x8); //   275 stx x5, [scratch+2176]               saber.py:29 > scanning.py:32
+    MOVZ(x5, 0x6016, 0);
+    MOVK(x5, 0x14, 16);
+    MOVK(x5, 0x1, 48);
+    AMX(18, x5); //   276 vecint z[1] += x[280] + y[22]        saber.py:29 > scanning.py:26
+    ADD(x6, x16, 4194304);
+    AMX(8, x6); //   260 extrh x[320] = z[45]                 saber.py:29 > scanning.py:32
+    ADD(x16, x3, 2240);
+    MOVK(x16, 0x100, 48);
+    AMX(3, x16); //   274 sty y1, [scratch+2240]               saber.py:29 > scanning.py:32
+    MOVZ(x7, 0x1440, 0);
+    MOVK(x7, 0x6f0, 16);
+    AMX(8, x7); //   261 extrh y[64] = z[47]                  saber.py:29 > scanning.py:32
+    ADD(x8, x16, 128);
+    AMX(3, x8); //   278 sty y1, [scratch+2368]               saber.py:29 > scanning.py:32
+    ADD(x5, x14, 2304);
+    AMX(2, x5); //   277 stx x5, [scratch+2304]               saber.py:29 > scanning.py:32
+    MOVZ(x6, 0x1100, 0);
+    MOVK(x6, 0x6c0, 16);
+    AMX(8, x6); //   262 extrh x[256] = z[44]                 saber.py:29 > scanning.py:32
+    MOVZ(x16, 0x14c0, 0);
+    MOVK(x16, 0x6e0, 16);
+    AMX(8, x16); //   263 extrh y[192] = z[46]                 saber.py:29 > scanning.py:32
+    ADD(x7, x16, -192);
+    AMX(8, x7); //   264 extrh y[0] = z[46]                   saber.py:29 > scanning.py:32
+    MOVZ(x8, 0x5012, 0);
+    MOVK(x8, 0x14, 16);
+    MOVK(x8, 0x1, 48);
+    AMX(18, x8); //   281 vecint z[1] += x[276] + y[18]        saber.py:29 > scanning.py:26
+    MOVZ(x5, 0x1440, 0);
+    MOVK(x5, 0x730, 16);
+    AMX(8, x5); //   265 extrh y[64] = z[51]                  saber.py:29 > scanning.py:32
+    ADD(x6, x8, -3968);
+    ADD(x6, x6, -1110016);
+    AMX(18, x6); //   280 vecint z[0] += x[212] + y[146]       saber.py:29 > scanning.py:26
+    ADD(x16, x7, 4194304);
+    AMX(8, x16); //   266 extrh y[0] = z[50]                   saber.py:29 > scanning.py:32
+    MOVZ(x7, 0x1140, 0);
+    MOVK(x7, 0x710, 16);
+    AMX(8, x7); //   267 extrh x[320] = z[49]                 saber.py:29 > scanning.py:32
+    ADD(x8, x14, 2432);
+    AMX(2, x8); //   284 stx x5, [scratch+2432]               saber.py:29 > scanning.py:32
+    MOVZ(x5, 0x1100, 0);
+    MOVK(x5, 0x700, 16);
+    AMX(8, x5); //   268 extrh x[256] = z[48]                 saber.py:29 > scanning.py:32
+    ADD(x6, x3, 2496);
+    MOVK(x6, 0x100, 48);
+    AMX(3, x6); //   282 sty y1, [scratch+2496]               saber.py:29 > scanning.py:32
+    MOVZ(x16, 0x400e, 0);
+    MOVK(x16, 0x14, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   285 vecint z[1] += x[272] + y[14]        saber.py:29 > scanning.py:26
+    ADD(x7, x7, 4194304);
+    AMX(8, x7); //   269 extrh x[320] = z[53]                 saber.py:29 > scanning.py:32
+    MOVZ(x8, 0x14c0, 0);
+    MOVK(x8, 0x720, 16);
+    AMX(8, x8); //   270 extrh y[192] = z[50]                 saber.py:29 > scanning.py:32
+    ADD(x5, x16, -3968);
+    ADD(x5, x5, -1110016);
+    AMX(18, x5); //   287 vecint z[0] += x[208] + y[142]       saber.py:29 > scanning.py:26
+    MOVZ(x6, 0x1440, 0);
+    MOVK(x6, 0x770, 16);
+    AMX(8, x6); //   271 extrh y[64] = z[55]                  saber.py:29 > scanning.py:32
+    MOVZ(x16, 0x1400, 0);
+    MOVK(x16, 0x760, 16);
+    AMX(8, x16); //   272 extrh y[0] = z[54]                   saber.py:29 > scanning.py:32
+    ADD(x7, x14, 2560);
+    AMX(2, x7); //   286 stx x5, [scratch+2560]               saber.py:29 > scanning.py:32
+    ADD(x8, x8, 4194304);
+    AMX(8, x8); //   273 extrh y[192] = z[54]                 saber.py:29 > scanning.py:32
+    ADD(x5, x3, 2624);
+    MOVK(x5, 0x100, 48);
+    AMX(3, x5); //   288 sty y1, [scratch+2624]               saber.py:29 > scanning.py:32
+    MOVZ(x6, 0x1100, 0);
+    MOVK(x6, 0x740, 16);
+    AMX(8, x6); //   274 extrh x[256] = z[52]                 saber.py:29 > scanning.py:32
+    MOVZ(x16, 0x300a, 0);
+    MOVK(x16, 0x14, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   291 vecint z[1] += x[268] + y[10]        saber.py:29 > scanning.py:26
+    ADD(x7, x16, -3968);
+    ADD(x7, x7, -1110016);
+    AMX(18, x7); //   292 vecint z[0] += x[204] + y[138]       saber.py:29 > scanning.py:26
+    ADD(x8, x8, 4194304);
+    AMX(8, x8); //   275 extrh y[192] = z[58]                 saber.py:29 > scanning.py:32
+    MOVZ(x5, 0x1140, 0);
+    MOVK(x5, 0x790, 16);
+    AMX(8, x5); //   276 extrh x[320] = z[57]                 saber.py:29 > scanning.py:32
+    ADD(x6, x8, -192);
+    AMX(8, x6); //   277 extrh y[0] = z[58]                   saber.py:29 > scanning.py:32
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x780, 16);
+    AMX(8, x16); //   278 extrh x[256] = z[56]                 saber.py:29 > scanning.py:32
+    MOVK(x7, 0x2086, 0);
+    AMX(18, x7); //   296 vecint z[0] += x[200] + y[134]       saber.py:29 > scanning.py:26
+    ADD(x8, x8, 4194304);
+    AMX(8, x8); //   279 extrh y[192] = z[62]                 saber.py:29 > scanning.py:32
+    MOVZ(x5, 0x1440, 0);
+    MOVK(x5, 0x7b0, 16);
+    AMX(8, x5); //   280 extrh y[64] = z[59]                  saber.py:29 > scanning.py:32
+    ADD(x6, x14, 2688);
+    AMX(2, x6); //   293 stx x5, [scratch+2688]               saber.py:29 > scanning.py:32
+    ADD(x16, x3, 2752);
+    MOVK(x16, 0x100, 48);
+    AMX(3, x16); //   297 sty y1, [scratch+2752]               saber.py:29 > scanning.py:32
+    ADD(x7, x7, 3968);
+    ADD(x7, x7, 1110016);
+    AMX(18, x7); //   297 vecint z[1] += x[264] + y[6]         saber.py:29 > scanning.py:26
+    MOVZ(x8, 0x1100, 0);
+    MOVK(x8, 0x7c0, 16);
+    AMX(8, x8); //   281 extrh x[256] = z[60]                 saber.py:29 > scanning.py:32
+    MOVZ(x5, 0x1140, 0);
+    MOVK(x5, 0x7d0, 16);
+    AMX(8, x5); //   282 extrh x[320] = z[61]                 saber.py:29 > scanning.py:32
+    ADD(x6, x7, -3972);
+    ADD(x6, x6, -1114112);
+    AMX(18, x6); //   300 vecint z[0] += x[196] + y[130]       saber.py:29 > scanning.py:26
+    MOVZ(x16, 0x14c0, 0);
+    MOVK(x16, 0x7f0, 16);
+    AMX(8, x16); //   283 extrh y[192] = z[63]                 saber.py:29 > scanning.py:32
+    MOVZ(x7, 0x1480, 0);
+    MOVK(x7, 0x7e0, 16);
+    AMX(8, x7); //   284 extrh y[128] = z[62]                 saber.py:29 > scanning.py:32
+    ADD(x8, x9, 384);
+    MOVK(x8, 0x300, 48);
+    AMX(0, x8); //   276 ldx x3, [a+1024*i0+384]              saber.py:29 > scanning.py:58
+    ADD(x5, x2, 384);
+    AMX(1, x5); //   277 ldy y0, [s+384]                      saber.py:29 > scanning.py:58
+    ADD(x6, x6, 1114112);
+    AMX(18, x6); //   301 vecint z[1] += x[260] + y[130]       saber.py:29 > scanning.py:26
+    AMX(5, x10); //   307 stz z0,z1, [out+512*i0]              saber.py:29 > scanning.py:33
+    ADD(x16, x11, -720896);
+    AMX(14, x16); //   309 mac16 z[0::2] = x[384] (*) y[448]    saber.py:29 > scanning.py:56
+    MOVZ(x7, 0x180, 0);
+    MOVK(x7, 0x1, 16);
+    AMX(14, x7); //   313 mac16 z[0::2] += x[64] (*) y[384]    saber.py:29 > scanning.py:56
+    ADD(x8, x2, 256);
+    MOVK(x8, 0x4100, 48);
+    AMX(1, x8); //   279 ldy y1,y2, [s+256]                   saber.py:29 > scanning.py:58
+    MOVZ(x5, 0x140, 0);
+    AMX(14, x5); //   317 mac16 z[0::2] += x[0] (*) y[320]     saber.py:29 > scanning.py:56
+    ADD(x6, x9, 320);
+    MOVK(x6, 0x400, 48);
+    AMX(0, x6); //   281 ldx x4, [a+1024*i0+320]              saber.py:29 > scanning.py:58
+    ADD(x16, x11, 393216);
+    AMX(14, x16); //   321 mac16 z[1::2] = x[448] (*) y[448]    saber.py:29 > scanning.py:56
+    ADD(x7, x7, 1376256);
+    AMX(14, x7); //   325 mac16 z[1::2] += x[384] (*) y[384]   saber.py:29 > scanning.py:56
+    ADD(x8, x5, 1114112);
+    AMX(14, x8); //   329 mac16 z[1::2] += x[64] (*) y[320]    saber.py:29 > scanning.py:56
+    MOVZ(x5, 0x100, 0);
+    MOVK(x5, 0x10, 16);
+    AMX(14, x5); //   333 mac16 z[1::2] += x[0] (*) y[256]     saber.py:29 > scanning.py:56
+    MOVZ(x6, 0x40, 0);
+    MOVK(x6, 0x12, 16);
+    MOVK(x6, 0x8000, 32);
+    AMX(20, x6); //   337 matint z[1::2] -= x[128] (*) y[64]   saber.py:29 > scanning.py:60
+    ADD(x16, x6, 64);
+    ADD(x16, x16, 65536);
+    AMX(20, x16); //   341 matint z[1::2] -= x[192] (*) y[128]  saber.py:29 > scanning.py:60
+    MOVK(x5, 0x2, 16);
     MOVK(x5, 0x8000, 32);
-    AMX(18, x5); //   899 vecint z[2] -= x[56] + y[178]                scanning.py:69
+    AMX(20, x5); //   345 matint z[0::2] -= x[128] (*) y[256]  saber.py:29 > scanning.py:60
+    ADD(x7, x6, -983040);
+    AMX(20, x7); //   349 matint z[0::2] -= x[192] (*) y[64]   saber.py:29 > scanning.py:60
+    ADD(x8, x9, 256);
+    MOVK(x8, 0x300, 48);
+    AMX(0, x8); //   286 ldx x3, [a+1024*i0+256]              saber.py:29 > scanning.py:58
+    ADD(x6, x16, -983040);
+    AMX(20, x6); //   353 matint z[0::2] -= x[256] (*) y[128]  saber.py:29 > scanning.py:60
+    ADD(x5, x9, 704);
+    MOVK(x5, 0x200, 48);
+    AMX(0, x5); //   288 ldx x2, [a+1024*i0+704]              saber.py:29 > scanning.py:58
+    MOVZ(x7, 0x14, 16);
+    MOVK(x7, 0x8000, 32);
+    AMX(20, x7); //   357 matint z[1::2] -= x[256] (*) y[0]    saber.py:29 > scanning.py:60
+    ADD(x8, x7, -1114112);
+    AMX(20, x8); //   361 matint z[0::2] -= x[192] (*) y[0]    saber.py:29 > scanning.py:60
+    ADD(x6, x2, 448);
+    MOVK(x6, 0x200, 48);
+    AMX(1, x6); //   293 ldy y2, [s+448]                      saber.py:29 > scanning.py:58
+    ADD(x5, x16, -786432);
+    AMX(20, x5); //   365 matint z[0::2] -= x[448] (*) y[128]  saber.py:29 > scanning.py:60
+    AMX(20, x16); //   369 matint z[1::2] -= x[192] (*) y[128]  saber.py:29 > scanning.py:60
+    ADD(x7, x9, 640);
+    MOVK(x7, 0x600, 48);
+    AMX(0, x7); //   298 ldx x6, [a+1024*i0+640]              saber.py:29 > scanning.py:58
+    ADD(x8, x2, 512);
+    MOVK(x8, 0x100, 48);
+    AMX(1, x8); //   299 ldy y1, [s+512]                      saber.py:29 > scanning.py:56
+    MOVZ(x6, 0x40, 0);
+    MOVK(x6, 0x12, 16);
+    AMX(14, x6); //   373 mac16 z[1::2] += x[128] (*) y[64]    saber.py:29 > scanning.py:56
+    ADD(x5, x9, 576);
+    MOVK(x5, 0x100, 48);
+    AMX(0, x5); //   301 ldx x1, [a+1024*i0+576]              saber.py:29 > scanning.py:58
+    ADD(x16, x6, -786432);
+    AMX(14, x16); //   377 mac16 z[0::2] += x[384] (*) y[64]    saber.py:29 > scanning.py:56
+    ADD(x7, x8, 128);
+    AMX(1, x7); //   302 ldy y1, [s+640]                      saber.py:29 > scanning.py:58
+    ADD(x8, x2, 576);
+    AMX(1, x8); //   303 ldy y0, [s+576]                      saber.py:29 > scanning.py:58
+    MOVZ(x6, 0x16, 16);
+    AMX(14, x6); //   381 mac16 z[1::2] += x[384] (*) y[0]     saber.py:29 > scanning.py:56
+    ADD(x5, x16, 720896);
+    AMX(14, x5); //   385 mac16 z[1::2] += x[64] (*) y[64]     saber.py:29 > scanning.py:56
+    ADD(x16, x9, 512);
+    MOVK(x16, 0x700, 48);
+    AMX(0, x16); //   310 ldx x7, [a+1024*i0+512]              saber.py:29 > scanning.py:56
+    ADD(x7, x3, 1728);
+    MOVK(x7, 0x300, 48);
+    AMX(3, x7); //   310 sty y3, [scratch+1728]               saber.py:29 > scanning.py:32
+    MOVZ(x8, 0x1, 16);
+    AMX(14, x8); //   389 mac16 z[0::2] += x[64] (*) y[0]      saber.py:29 > scanning.py:56
+    ADD(x6, x5, -655360);
+    AMX(14, x6); //   393 mac16 z[0::2] += x[448] (*) y[64]    saber.py:29 > scanning.py:56
+    ADD(x5, x2, 768);
+    MOVK(x5, 0x200, 48);
+    AMX(1, x5); //   318 ldy y2, [s+768]                      saber.py:29 > scanning.py:58
+    ADD(x16, x2, 704);
+    MOVK(x16, 0x300, 48);
+    AMX(1, x16); //   319 ldy y3, [s+704]                      saber.py:29 > scanning.py:58
+    MOVZ(x7, 0xc0, 0);
+    MOVK(x7, 0x17, 16);
+    AMX(14, x7); //   397 mac16 z[1::2] += x[448] (*) y[192]   saber.py:29 > scanning.py:56
+    ADD(x8, x9, 960);
+    MOVK(x8, 0x0, 48);
+    AMX(0, x8); //   322 ldx x0, [a+1024*i0+960]              saber.py:29 > scanning.py:58
+    ADD(x6, x2, 832);
+    MOVK(x6, 0x100, 48);
+    AMX(1, x6); //   323 ldy y1, [s+832]                      saber.py:29 > scanning.py:58
+    ADD(x5, x9, 832);
+    MOVK(x5, 0x100, 48);
+    AMX(0, x5); //   324 ldx x1, [a+1024*i0+832]              saber.py:29 > scanning.py:58
+    MOVZ(x16, 0xc0, 0);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //   401 matint z[0::2] -= x[0] (*) y[192]    saber.py:29 > scanning.py:60
+    ADD(x7, x9, 896);
+    MOVK(x7, 0x600, 48);
+    AMX(0, x7); //   326 ldx x6, [a+1024*i0+896]              saber.py:29 > scanning.py:58
+    ADD(x8, x9, 768);
+    MOVK(x8, 0x700, 48);
+    AMX(0, x8); //   327 ldx x7, [a+1024*i0+768]              saber.py:29 > scanning.py:58
+    ADD(x6, x2, 896);
+    AMX(1, x6); //   328 ldy y0, [s+896]                      saber.py:29 > scanning.py:58
+    ADD(x5, x16, 4032);
+    ADD(x5, x5, 1044480);
+    AMX(20, x5); //   405 matint z[1::2] -= x[0] (*) y[128]    saber.py:29 > scanning.py:60
+    ADD(x16, x16, 3968);
+    ADD(x16, x16, 1437696);
+    AMX(20, x16); //   409 matint z[1::2] -= x[384] (*) y[64]   saber.py:29 > scanning.py:60
+    MOVZ(x7, 0x11, 16);
+    MOVK(x7, 0x8000, 32);
+    AMX(20, x7); //   413 matint z[1::2] -= x[64] (*) y[0]     saber.py:29 > scanning.py:60
+    AMX(0, x3); //   338 ldx x0, [scratch]                    saber.py:29 > scanning.py:32
+    ADD(x8, x5, -655360);
+    AMX(20, x8); //   417 matint z[0::2] -= x[384] (*) y[128]  saber.py:29 > scanning.py:60
+    ADD(x6, x16, -1376256);
+    AMX(20, x6); //   421 matint z[0::2] -= x[64] (*) y[64]    saber.py:29 > scanning.py:60
+    ADD(x5, x7, -655360);
+    AMX(20, x5); //   425 matint z[0::2] -= x[448] (*) y[0]    saber.py:29 > scanning.py:60
+    ADD(x16, x2, 960);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //   350 ldy y2, [s+960]                      saber.py:29 > scanning.py:58
+    ADD(x7, x8, -262144);
+    AMX(20, x7); //   429 matint z[0::2] -= x[128] (*) y[128]  saber.py:29 > scanning.py:60
+    ADD(x8, x8, 1114112);
+    AMX(20, x8); //   433 matint z[1::2] -= x[448] (*) y[128]  saber.py:29 > scanning.py:60
+    MOVZ(x6, 0x11c0, 0);
+    MOVK(x6, 0x440, 16);
+    AMX(8, x6); //   437 extrh x[448] = z[4]                  saber.py:29 > scanning.py:42
+    ADD(x5, x3, 128);
+    MOVK(x5, 0x600, 48);
+    AMX(0, x5); //   362 ldx x6, [scratch+128]                saber.py:29 > scanning.py:32
+    MOVZ(x16, 0x1080, 0);
+    MOVK(x16, 0x430, 16);
+    AMX(8, x16); //   439 extrh x[128] = z[3]                  saber.py:29 > scanning.py:42
+    ADD(x7, x3, 1856);
+    MOVK(x7, 0x200, 48);
+    AMX(2, x7); //   456 stx x2, [scratch+1856]               saber.py:29 > scanning.py:42
+    MOVZ(x8, 0x1040, 0);
+    MOVK(x8, 0x420, 16);
+    AMX(8, x8); //   438 extrh x[64] = z[2]                   saber.py:29 > scanning.py:42
+    MOVZ(x6, 0xf800, 0);
+    MOVK(x6, 0x5, 32);
+    MOVK(x6, 0x1, 48);
+    AMX(18, x6); //   455 vecint z[0] += x[62] + 0             saber.py:29 > scanning.py:23
+    MOVZ(x5, 0x1000, 0);
+    MOVK(x5, 0x450, 16);
+    AMX(8, x5); //   440 extrh x[0] = z[5]                    saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1440, 0);
+    MOVK(x16, 0x460, 16);
+    AMX(8, x16); //   441 extrh y[64] = z[6]                   saber.py:29 > scanning.py:42
+    ADD(x7, x16, 64);
+    AMX(8, x7); //   442 extrh y[128] = z[6]                  saber.py:29 > scanning.py:42
+    MOVZ(x8, 0x14c0, 0);
+    MOVK(x8, 0x470, 16);
+    AMX(8, x8); //   443 extrh y[192] = z[7]                  saber.py:29 > scanning.py:42
+    ADD(x6, x3, 256);
+    AMX(1, x6); //   390 ldy y0, [scratch+256]                saber.py:29 > scanning.py:32
+    MOVZ(x5, 0xf800, 0);
+    MOVK(x5, 0x11, 16);
+    MOVK(x5, 0x5, 32);
+    MOVK(x5, 0x1, 48);
+    AMX(18, x5); //   456 vecint z[1] += x[126] + 0            saber.py:29 > scanning.py:23
+    ADD(x16, x3, 1472);
+    MOVK(x16, 0x300, 48);
+    AMX(3, x16); //   460 sty y3, [scratch+1472]               saber.py:29 > scanning.py:42
+    MOVZ(x7, 0xf0ba, 0);
+    MOVK(x7, 0x17, 16);
+    MOVK(x7, 0x1, 48);
+    AMX(18, x7); //   460 vecint z[1] += x[508] + y[186]       saber.py:29 > scanning.py:26
+    ADD(x8, x3, 1600);
+    AMX(2, x8); //   457 stx x0, [scratch+1600]               saber.py:29 > scanning.py:42
+    MOVZ(x6, 0x1480, 0);
+    MOVK(x6, 0x4a0, 16);
+    AMX(8, x6); //   444 extrh y[128] = z[10]                 saber.py:29 > scanning.py:42
+    ADD(x5, x7, -128);
+    ADD(x5, x5, -1114112);
+    AMX(18, x5); //   459 vecint z[0] += x[444] + y[58]        saber.py:29 > scanning.py:26
+    MOVZ(x16, 0x14c0, 0);
+    MOVK(x16, 0x4b0, 16);
+    AMX(8, x16); //   445 extrh y[192] = z[11]                 saber.py:29 > scanning.py:42
+    ADD(x7, x3, 512);
+    MOVK(x7, 0x100, 48);
+    AMX(1, x7); //   410 ldy y1, [scratch+512]                saber.py:29 > scanning.py:32
+    ADD(x8, x3, 1024);
+    AMX(1, x8); //   411 ldy y0, [scratch+1024]               saber.py:29 > scanning.py:32
+    MOVZ(x6, 0x1040, 0);
+    MOVK(x6, 0x480, 16);
+    AMX(8, x6); //   446 extrh x[64] = z[8]                   saber.py:29 > scanning.py:42
+    MOVZ(x5, 0x1080, 0);
+    MOVK(x5, 0x490, 16);
+    AMX(8, x5); //   447 extrh x[128] = z[9]                  saber.py:29 > scanning.py:42
+    ADD(x16, x3, 384);
+    AMX(0, x16); //   418 ldx x0, [scratch+384]                saber.py:29 > scanning.py:32
+    ADD(x7, x3, 1216);
+    MOVK(x7, 0x300, 48);
+    AMX(3, x7); //   462 sty y3, [scratch+1216]               saber.py:29 > scanning.py:42
+    MOVZ(x8, 0xe076, 0);
+    MOVK(x8, 0x1, 48);
+    AMX(18, x8); //   463 vecint z[0] += x[56] + y[118]        saber.py:29 > scanning.py:26
+    ADD(x6, x3, 768);
+    MOVK(x6, 0x100, 48);
+    AMX(1, x6); //   422 ldy y1, [scratch+768]                saber.py:29 > scanning.py:32
+    ADD(x5, x3, 640);
+    MOVK(x5, 0x700, 48);
+    AMX(0, x5); //   423 ldx x7, [scratch+640]                saber.py:29 > scanning.py:32
+    MOVZ(x16, 0x1000, 0);
+    MOVK(x16, 0x4c0, 16);
+    AMX(8, x16); //   448 extrh x[0] = z[12]                   saber.py:29 > scanning.py:42
+    ADD(x7, x3, 896);
+    MOVK(x7, 0x600, 48);
+    AMX(0, x7); //   426 ldx x6, [scratch+896]                saber.py:29 > scanning.py:32
+    ADD(x8, x8, 64);
+    ADD(x8, x8, 1114112);
+    AMX(18, x8); //   464 vecint z[1] += x[120] + y[182]       saber.py:29 > scanning.py:26
+    MOVZ(x6, 0x14c0, 0);
+    MOVK(x6, 0x4f0, 16);
+    AMX(8, x6); //   449 extrh y[192] = z[15]                 saber.py:29 > scanning.py:42
+    MOVZ(x5, 0x1480, 0);
+    MOVK(x5, 0x4e0, 16);
+    AMX(8, x5); //   450 extrh y[128] = z[14]                 saber.py:29 > scanning.py:42
+    ADD(x16, x8, -68);
+    ADD(x16, x16, -659456);
+    AMX(18, x16); //   467 vecint z[0] += x[500] + y[114]       saber.py:29 > scanning.py:26
+    MOVZ(x7, 0x1040, 0);
+    MOVK(x7, 0x4d0, 16);
+    AMX(8, x7); //   451 extrh x[64] = z[13]                  saber.py:29 > scanning.py:42
+    MOVZ(x8, 0x11c0, 0);
+    MOVK(x8, 0x500, 16);
+    AMX(8, x8); //   452 extrh x[448] = z[16]                 saber.py:29 > scanning.py:42
+    MOVZ(x6, 0x1440, 0);
+    MOVK(x6, 0x520, 16);
+    AMX(8, x6); //   453 extrh y[64] = z[18]                  saber.py:29 > scanning.py:42
+    ADD(x5, x3, 960);
+    MOVK(x5, 0x300, 48);
+    AMX(3, x5); //   466 sty y3, [scratch+960]                saber.py:29 > scanning.py:42
+    ADD(x16, x16, -68);
+    ADD(x16, x16, -69632);
+    AMX(18, x16); //   471 vecint z[0] += x[432] + y[46]        saber.py:29 > scanning.py:26
+    ADD(x7, x3, 1408);
+    MOVK(x7, 0x600, 48);
+    AMX(0, x7); //   443 ldx x6, [scratch+1408]               saber.py:29 > scanning.py:32
+    ADD(x8, x3, 1088);
+    MOVK(x8, 0x100, 48);
+    AMX(2, x8); //   468 stx x1, [scratch+1088]               saber.py:29 > scanning.py:42
+    ADD(x6, x3, 1536);
+    AMX(1, x6); //   444 ldy y0, [scratch+1536]               saber.py:29 > scanning.py:32
+    ADD(x5, x16, 132);
+    ADD(x5, x5, 659456);
+    AMX(18, x5); //   468 vecint z[1] += x[52] + y[178]        saber.py:29 > scanning.py:26
+    MOVZ(x16, 0x1000, 0);
+    MOVK(x16, 0x510, 16);
+    AMX(8, x16); //   454 extrh x[0] = z[17]                   saber.py:29 > scanning.py:42
     MOVZ(x7, 0x1480, 0);
     MOVK(x7, 0x530, 16);
-    AMX(8, x7); //   884 extrh y[128] = z[19]                         scanning.py:42
-    MOVZ(x8, 0x1000, 0);
-    MOVK(x8, 0x510, 16);
-    AMX(8, x8); //   885 extrh x[0] = z[17]                           scanning.py:42
-    MOVZ(x16, 0xc06e, 0);
-    MOVK(x16, 0x17, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   902 vecint z[1] += x[496] + y[110]               scanning.py:26
-    MOVZ(x6, 0x1440, 0);
-    MOVK(x6, 0x560, 16);
-    AMX(8, x6); //   886 extrh y[64] = z[22]                          scanning.py:42
-    ADD(x5, x5, 4092);
-    ADD(x5, x5, 253952);
-    AMX(18, x5); //   903 vecint z[2] -= x[308] + y[174]               scanning.py:69
-    ADD(x7, x7, 4194304);
-    AMX(8, x7); //   887 extrh y[128] = z[23]                         scanning.py:42
-    ADD(x8, x3, 2560);
-    AMX(1, x8); //   883 ldy y0, [scratch+2560]                       scanning.py:42
-    ADD(x16, x16, -68);
-    ADD(x16, x16, -1380352);
-    AMX(18, x16); //   905 vecint z[0] += x[172] + y[42]                scanning.py:26
-    MOVZ(x6, 0x1100, 0);
-    MOVK(x6, 0x550, 16);
-    AMX(8, x6); //   888 extrh x[256] = z[21]                         scanning.py:42
-    MOVZ(x5, 0x11c0, 0);
-    MOVK(x5, 0x580, 16);
-    AMX(8, x5); //   889 extrh x[448] = z[24]                         scanning.py:42
-    ADD(x7, x16, 64);
-    ADD(x7, x7, 1114112);
-    AMX(18, x7); //   906 vecint z[1] += x[236] + y[106]               scanning.py:26
-    ADD(x8, x3, 2688);
-    AMX(1, x8); //   886 ldy y0, [scratch+2688]                       scanning.py:42
-    MOVZ(x16, 0x1440, 0);
-    MOVK(x16, 0x5a0, 16);
-    AMX(8, x16); //   890 extrh y[64] = z[26]                          scanning.py:42
-    ADD(x6, x3, 2752);
-    MOVK(x6, 0x200, 48);
-    AMX(0, x6); //   887 ldx x2, [scratch+2752]                       scanning.py:42
-    ADD(x5, x7, -68);
-    ADD(x5, x5, -856064);
-    AMX(18, x5); //   909 vecint z[0] += x[424] + y[38]                scanning.py:26
-    ADD(x7, x3, 1728);
-    AMX(1, x7); //   888 ldy y0, [scratch+1728]                       scanning.py:42
-    MOVK(x5, 0xc0aa, 0);
-    MOVK(x5, 0x20, 16);
-    MOVK(x5, 0x8000, 32);
-    AMX(18, x5); //   907 vecint z[2] -= x[48] + y[170]                scanning.py:69
-    MOVZ(x8, 0x1480, 0);
-    MOVK(x8, 0x5b0, 16);
-    AMX(8, x8); //   891 extrh y[128] = z[27]                         scanning.py:42
-    MOVZ(x16, 0x1000, 0);
-    MOVK(x16, 0x590, 16);
-    AMX(8, x16); //   892 extrh x[0] = z[25]                           scanning.py:42
-    MOVZ(x6, 0xa066, 0);
-    MOVK(x6, 0x17, 16);
-    MOVK(x6, 0x1, 48);
-    AMX(18, x6); //   910 vecint z[1] += x[488] + y[102]               scanning.py:26
-    MOVZ(x7, 0x1440, 0);
-    MOVK(x7, 0x5e0, 16);
-    AMX(8, x7); //   893 extrh y[64] = z[30]                          scanning.py:42
-    MOVZ(x5, 0x10c0, 0);
-    MOVK(x5, 0x5c0, 16);
-    AMX(8, x5); //   894 extrh x[192] = z[28]                         scanning.py:42
-    MOVZ(x8, 0x11c0, 0);
-    MOVK(x8, 0x600, 16);
-    AMX(8, x8); //   895 extrh x[448] = z[32]                         scanning.py:42
-    MOVK(x6, 0xb0a6, 0);
-    MOVK(x6, 0x24, 16);
-    MOVK(x6, 0x8000, 32);
-    AMX(18, x6); //   911 vecint z[2] -= x[300] + y[166]               scanning.py:69
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x5d0, 16);
-    AMX(8, x16); //   896 extrh x[256] = z[29]                         scanning.py:42
-    MOVZ(x7, 0x1480, 0);
-    MOVK(x7, 0x5f0, 16);
-    AMX(8, x7); //   897 extrh y[128] = z[31]                         scanning.py:42
-    MOVZ(x5, 0x9022, 0);
-    MOVK(x5, 0x2, 16);
-    MOVK(x5, 0x1, 48);
-    AMX(18, x5); //   913 vecint z[0] += x[164] + y[34]                scanning.py:26
-    ADD(x8, x3, 1600);
-    AMX(1, x8); //   894 ldy y0, [scratch+1600]                       scanning.py:42
-    ADD(x6, x6, -4);
-    ADD(x6, x6, -266240);
-    AMX(18, x6); //   915 vecint z[2] -= x[40] + y[162]                scanning.py:69
-    ADD(x16, x5, 64);
-    ADD(x16, x16, 1114112);
-    AMX(18, x16); //   914 vecint z[1] += x[228] + y[98]                scanning.py:26
-    MOVZ(x7, 0x1440, 0);
-    MOVK(x7, 0x620, 16);
-    AMX(8, x7); //   898 extrh y[64] = z[34]                          scanning.py:42
-    ADD(x5, x3, 1856);
-    MOVK(x5, 0x600, 48);
-    AMX(0, x5); //   895 ldx x6, [scratch+1856]                       scanning.py:42
-    ADD(x8, x16, -68);
-    ADD(x8, x8, -856064);
-    AMX(18, x8); //   917 vecint z[0] += x[416] + y[30]                scanning.py:26
-    MOVZ(x6, 0x1480, 0);
-    MOVK(x6, 0x630, 16);
-    AMX(8, x6); //   899 extrh y[128] = z[35]                         scanning.py:42
-    MOVZ(x16, 0x1000, 0);
-    MOVK(x16, 0x610, 16);
-    AMX(8, x16); //   900 extrh x[0] = z[33]                           scanning.py:42
-    ADD(x7, x3, 1472);
-    MOVK(x7, 0x200, 48);
-    AMX(0, x7); //   898 ldx x2, [scratch+1472]                       scanning.py:42
-    MOVK(x8, 0x909e, 0);
-    MOVK(x8, 0x24, 16);
-    MOVK(x8, 0x8000, 32);
-    AMX(18, x8); //   919 vecint z[2] -= x[292] + y[158]               scanning.py:69
-    MOVZ(x5, 0x10c0, 0);
-    MOVK(x5, 0x640, 16);
-    AMX(8, x5); //   901 extrh x[192] = z[36]                         scanning.py:42
-    MOVZ(x6, 0x1100, 0);
-    MOVK(x6, 0x650, 16);
-    AMX(8, x6); //   902 extrh x[256] = z[37]                         scanning.py:42
-    MOVZ(x16, 0x805e, 0);
-    MOVK(x16, 0x17, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   918 vecint z[1] += x[480] + y[94]                scanning.py:26
-    MOVZ(x7, 0x1480, 0);
-    MOVK(x7, 0x670, 16);
-    AMX(8, x7); //   903 extrh y[128] = z[39]                         scanning.py:42
-    MOVZ(x8, 0x1440, 0);
-    MOVK(x8, 0x660, 16);
-    AMX(8, x8); //   904 extrh y[64] = z[38]                          scanning.py:42
-    ADD(x5, x16, -4);
-    ADD(x5, x5, -266240);
-    AMX(18, x5); //   922 vecint z[1] += x[220] + y[90]                scanning.py:26
-    ADD(x6, x3, 1344);
-    AMX(1, x6); //   902 ldy y0, [scratch+1344]                       scanning.py:42
-    ADD(x16, x16, -68);
-    ADD(x16, x16, -1380352);
-    AMX(18, x16); //   921 vecint z[0] += x[156] + y[26]                scanning.py:26
-    MOVZ(x7, 0x11c0, 0);
-    MOVK(x7, 0x680, 16);
-    AMX(8, x7); //   905 extrh x[448] = z[40]                         scanning.py:42
-    ADD(x8, x3, 1216);
-    MOVK(x8, 0x600, 48);
-    AMX(0, x8); //   903 ldx x6, [scratch+1216]                       scanning.py:42
-    MOVZ(x5, 0x10c0, 0);
-    MOVK(x5, 0x6c0, 16);
-    AMX(8, x5); //   906 extrh x[192] = z[44]                         scanning.py:42
-    MOVK(x16, 0x809a, 0);
-    MOVK(x16, 0x20, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(18, x16); //   923 vecint z[2] -= x[32] + y[154]                scanning.py:69
-    MOVZ(x6, 0x1000, 0);
-    MOVK(x6, 0x690, 16);
-    AMX(8, x6); //   907 extrh x[0] = z[41]                           scanning.py:42
-    ADD(x7, x3, 1088);
-    AMX(1, x7); //   904 ldy y0, [scratch+1088]                       scanning.py:42
-    MOVZ(x8, 0x1440, 0);
-    MOVK(x8, 0x6a0, 16);
-    AMX(8, x8); //   908 extrh y[64] = z[42]                          scanning.py:42
-    MOVZ(x5, 0x1480, 0);
-    MOVK(x5, 0x6b0, 16);
-    AMX(8, x5); //   909 extrh y[128] = z[43]                         scanning.py:42
-    MOVZ(x16, 0x6056, 0);
-    MOVK(x16, 0x17, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   926 vecint z[1] += x[472] + y[86]                scanning.py:26
-    ADD(x6, x3, 960);
-    MOVK(x6, 0x200, 48);
-    AMX(0, x6); //   906 ldx x2, [scratch+960]                        scanning.py:42
-    ADD(x7, x16, -64);
-    ADD(x7, x7, -1114112);
-    AMX(18, x7); //   925 vecint z[0] += x[408] + y[22]                scanning.py:26
-    MOVK(x16, 0x7096, 0);
-    MOVK(x16, 0x24, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(18, x16); //   927 vecint z[2] -= x[284] + y[150]               scanning.py:69
-    MOVZ(x8, 0x1100, 0);
-    MOVK(x8, 0x6d0, 16);
-    AMX(8, x8); //   910 extrh x[256] = z[45]                         scanning.py:42
-    ADD(x5, x3, 832);
-    AMX(1, x5); //   908 ldy y0, [scratch+832]                        scanning.py:42
-    MOVZ(x6, 0x1480, 0);
-    MOVK(x6, 0x6f0, 16);
-    AMX(8, x6); //   911 extrh y[128] = z[47]                         scanning.py:42
-    MOVZ(x7, 0x1440, 0);
-    MOVK(x7, 0x6e0, 16);
-    AMX(8, x7); //   912 extrh y[64] = z[46]                          scanning.py:42
-    ADD(x16, x16, -4);
-    ADD(x16, x16, -266240);
-    AMX(18, x16); //   931 vecint z[2] -= x[24] + y[146]                scanning.py:69
-    MOVZ(x8, 0x5012, 0);
-    MOVK(x8, 0x2, 16);
-    MOVK(x8, 0x1, 48);
-    AMX(18, x8); //   929 vecint z[0] += x[148] + y[18]                scanning.py:26
-    ADD(x5, x8, 64);
-    ADD(x5, x5, 1114112);
-    AMX(18, x5); //   930 vecint z[1] += x[212] + y[82]                scanning.py:26
-    MOVZ(x6, 0x11c0, 0);
-    MOVK(x6, 0x700, 16);
-    AMX(8, x6); //   913 extrh x[448] = z[48]                         scanning.py:42
-    ADD(x7, x7, 4194304);
-    AMX(8, x7); //   914 extrh y[64] = z[50]                          scanning.py:42
-    MOVZ(x16, 0x1480, 0);
-    MOVK(x16, 0x730, 16);
-    AMX(8, x16); //   915 extrh y[128] = z[51]                         scanning.py:42
-    MOVZ(x8, 0x1000, 0);
-    MOVK(x8, 0x710, 16);
-    AMX(8, x8); //   916 extrh x[0] = z[49]                           scanning.py:42
-    ADD(x5, x5, 4092);
-    ADD(x5, x5, 253952);
-    AMX(18, x5); //   934 vecint z[1] += x[464] + y[78]                scanning.py:26
+    AMX(8, x7); //   455 extrh y[128] = z[19]                 saber.py:29 > scanning.py:42
+    ADD(x8, x5, 4028);
+    ADD(x8, x8, 450560);
+    AMX(18, x8); //   472 vecint z[1] += x[496] + y[110]       saber.py:29 > scanning.py:26
     ADD(x6, x3, 704);
-    MOVK(x6, 0x600, 48);
-    AMX(0, x6); //   914 ldx x6, [scratch+704]                        scanning.py:42
+    MOVK(x6, 0x200, 48);
+    AMX(3, x6); //   472 sty y2, [scratch+704]                saber.py:29 > scanning.py:42
+    ADD(x5, x3, 832);
+    AMX(2, x5); //   471 stx x0, [scratch+832]                saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1040, 0);
+    MOVK(x16, 0x550, 16);
+    AMX(8, x16); //   456 extrh x[64] = z[21]                  saber.py:29 > scanning.py:42
     ADD(x7, x3, 576);
-    AMX(1, x7); //   915 ldy y0, [scratch+576]                        scanning.py:42
-    ADD(x16, x5, -64);
-    ADD(x16, x16, -1114112);
-    AMX(18, x16); //   933 vecint z[0] += x[400] + y[14]                scanning.py:26
-    MOVZ(x8, 0x1440, 0);
-    MOVK(x8, 0x760, 16);
-    AMX(8, x8); //   917 extrh y[64] = z[54]                          scanning.py:42
-    MOVZ(x5, 0x10c0, 0);
-    MOVK(x5, 0x740, 16);
-    AMX(8, x5); //   918 extrh x[192] = z[52]                         scanning.py:42
-    MOVK(x16, 0x508e, 0);
-    MOVK(x16, 0x24, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(18, x16); //   935 vecint z[2] -= x[276] + y[142]               scanning.py:69
-    MOVZ(x6, 0x1480, 0);
-    MOVK(x6, 0x770, 16);
-    AMX(8, x6); //   919 extrh y[128] = z[55]                         scanning.py:42
-    ADD(x7, x16, -4);
-    ADD(x7, x7, -266240);
-    AMX(18, x7); //   939 vecint z[2] -= x[16] + y[138]                scanning.py:69
-    ADD(x8, x3, 128);
-    MOVK(x8, 0x200, 48);
-    AMX(0, x8); //   917 ldx x2, [scratch+128]                        scanning.py:42
-    ADD(x5, x3, 448);
-    AMX(1, x5); //   918 ldy y0, [scratch+448]                        scanning.py:42
-    MOVZ(x16, 0x300a, 0);
-    MOVK(x16, 0x2, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   937 vecint z[0] += x[140] + y[10]                scanning.py:26
-    MOVZ(x6, 0x1100, 0);
-    MOVK(x6, 0x750, 16);
-    AMX(8, x6); //   920 extrh x[256] = z[53]                         scanning.py:42
-    ADD(x7, x16, 64);
-    ADD(x7, x7, 1114112);
-    AMX(18, x7); //   938 vecint z[1] += x[204] + y[74]                scanning.py:26
-    MOVZ(x8, 0x1480, 0);
-    MOVK(x8, 0x7b0, 16);
-    AMX(8, x8); //   921 extrh y[128] = z[59]                         scanning.py:42
-    MOVK(x16, 0x3086, 0);
-    MOVK(x16, 0x24, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(18, x16); //   943 vecint z[2] -= x[268] + y[134]               scanning.py:69
+    MOVK(x7, 0x100, 48);
+    AMX(2, x7); //   473 stx x1, [scratch+576]                saber.py:29 > scanning.py:42
+    MOVZ(x8, 0x1000, 0);
+    MOVK(x8, 0x540, 16);
+    AMX(8, x8); //   457 extrh x[0] = z[20]                   saber.py:29 > scanning.py:42
+    ADD(x6, x7, 704);
+    AMX(1, x6); //   449 ldy y1, [scratch+1280]               saber.py:29 > scanning.py:32
+    ADD(x5, x3, 1152);
+    MOVK(x5, 0x700, 48);
+    AMX(0, x5); //   450 ldx x7, [scratch+1152]               saber.py:29 > scanning.py:32
+    MOVZ(x16, 0x1480, 0);
+    MOVK(x16, 0x560, 16);
+    AMX(8, x16); //   458 extrh y[128] = z[22]                 saber.py:29 > scanning.py:42
+    MOVZ(x7, 0x14c0, 0);
+    MOVK(x7, 0x570, 16);
+    AMX(8, x7); //   459 extrh y[192] = z[23]                 saber.py:29 > scanning.py:42
+    MOVZ(x8, 0xb06a, 0);
+    MOVK(x8, 0x7, 16);
+    MOVK(x8, 0x1, 48);
+    AMX(18, x8); //   475 vecint z[0] += x[492] + y[106]       saber.py:29 > scanning.py:26
+    MOVZ(x6, 0x11c0, 0);
+    MOVK(x6, 0x580, 16);
+    AMX(8, x6); //   460 extrh x[448] = z[24]                 saber.py:29 > scanning.py:42
     MOVZ(x5, 0x1440, 0);
-    MOVK(x5, 0x7a0, 16);
-    AMX(8, x5); //   922 extrh y[64] = z[58]                          scanning.py:42
-    ADD(x6, x11, -9498624);
-    AMX(8, x6); //   923 extrh x[448] = z[56]                         scanning.py:42
-    ADD(x7, x3, 320);
-    AMX(1, x7); //   921 ldy y0, [scratch+320]                        scanning.py:42
-    ADD(x8, x3, 64);
+    MOVK(x5, 0x5a0, 16);
+    AMX(8, x5); //   461 extrh y[64] = z[26]                  saber.py:29 > scanning.py:42
+    ADD(x16, x8, -68);
+    ADD(x16, x16, -69632);
+    AMX(18, x16); //   479 vecint z[0] += x[424] + y[38]        saber.py:29 > scanning.py:26
+    ADD(x7, x3, 1792);
+    AMX(1, x7); //   455 ldy y0, [scratch+1792]               saber.py:29 > scanning.py:32
+    ADD(x8, x3, 1664);
     MOVK(x8, 0x600, 48);
-    AMX(0, x8); //   922 ldx x6, [scratch+64]                         scanning.py:42
-    MOVZ(x16, 0x2006, 0);
-    MOVK(x16, 0x6, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   941 vecint z[0] += x[392] + y[6]                 scanning.py:26
-    MOVZ(x5, 0x1000, 0);
-    MOVK(x5, 0x790, 16);
-    AMX(8, x5); //   924 extrh x[0] = z[57]                           scanning.py:42
-    ADD(x6, x16, 64);
-    ADD(x6, x6, 1114112);
-    AMX(18, x6); //   942 vecint z[1] += x[456] + y[70]                scanning.py:26
-    MOVZ(x7, 0x1440, 0);
-    MOVK(x7, 0x7e0, 16);
-    AMX(8, x7); //   925 extrh y[64] = z[62]                          scanning.py:42
-    MOVZ(x8, 0x1480, 0);
-    MOVK(x8, 0x7f0, 16);
-    AMX(8, x8); //   926 extrh y[128] = z[63]                         scanning.py:42
+    AMX(0, x8); //   456 ldx x6, [scratch+1664]               saber.py:29 > scanning.py:32
+    ADD(x6, x16, 132);
+    ADD(x6, x6, 659456);
+    AMX(18, x6); //   476 vecint z[1] += x[44] + y[170]        saber.py:29 > scanning.py:26
+    MOVZ(x5, 0x1480, 0);
+    MOVK(x5, 0x5b0, 16);
+    AMX(8, x5); //   462 extrh y[128] = z[27]                 saber.py:29 > scanning.py:42
     ADD(x16, x3, 192);
     MOVK(x16, 0x200, 48);
-    AMX(0, x16); //   924 ldx x2, [scratch+192]                        scanning.py:42
-    MOVZ(x5, 0x10c0, 0);
+    AMX(3, x16); //   479 sty y2, [scratch+192]                saber.py:29 > scanning.py:42
+    MOVZ(x7, 0x1000, 0);
+    MOVK(x7, 0x590, 16);
+    AMX(8, x7); //   463 extrh x[0] = z[25]                   saber.py:29 > scanning.py:42
+    ADD(x8, x6, 4028);
+    ADD(x8, x8, 450560);
+    AMX(18, x8); //   480 vecint z[1] += x[488] + y[102]       saber.py:29 > scanning.py:26
+    MOVZ(x6, 0x1440, 0);
+    MOVK(x6, 0x5e0, 16);
+    AMX(8, x6); //   464 extrh y[64] = z[30]                  saber.py:29 > scanning.py:42
+    MOVZ(x5, 0x11c0, 0);
+    MOVK(x5, 0x5c0, 16);
+    AMX(8, x5); //   465 extrh x[448] = z[28]                 saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1480, 0);
+    MOVK(x16, 0x5f0, 16);
+    AMX(8, x16); //   466 extrh y[128] = z[31]                 saber.py:29 > scanning.py:42
+    ADD(x7, x3, 0);
+    MOVK(x7, 0x200, 48);
+    AMX(3, x7); //   483 sty y2, [scratch]                    saber.py:29 > scanning.py:42
+    ADD(x8, x3, 320);
+    AMX(2, x8); //   480 stx x0, [scratch+320]                saber.py:29 > scanning.py:42
+    MOVZ(x6, 0x1000, 0);
+    MOVK(x6, 0x5d0, 16);
+    AMX(8, x6); //   467 extrh x[0] = z[29]                   saber.py:29 > scanning.py:42
+    MOVZ(x5, 0x9062, 0);
+    MOVK(x5, 0x17, 16);
+    MOVK(x5, 0x1, 48);
+    AMX(18, x5); //   484 vecint z[1] += x[484] + y[98]        saber.py:29 > scanning.py:26
+    ADD(x16, x16, 4194304);
+    AMX(8, x16); //   468 extrh y[128] = z[35]                 saber.py:29 > scanning.py:42
+    ADD(x7, x5, -64);
+    ADD(x7, x7, -1114112);
+    AMX(18, x7); //   483 vecint z[0] += x[420] + y[34]        saber.py:29 > scanning.py:26
+    MOVZ(x8, 0x1440, 0);
+    MOVK(x8, 0x620, 16);
+    AMX(8, x8); //   469 extrh y[64] = z[34]                  saber.py:29 > scanning.py:42
+    MOVZ(x6, 0x1040, 0);
+    MOVK(x6, 0x600, 16);
+    AMX(8, x6); //   470 extrh x[64] = z[32]                  saber.py:29 > scanning.py:42
+    ADD(x5, x3, 1984);
+    AMX(1, x5); //   464 ldy y0, [scratch+1984]               saber.py:29 > scanning.py:32
+    ADD(x16, x3, 1344);
+    MOVK(x16, 0x200, 48);
+    AMX(2, x16); //   464 stx x2, [scratch+1344]               saber.py:29 > scanning.py:42
+    MOVZ(x7, 0x1080, 0);
+    MOVK(x7, 0x610, 16);
+    AMX(8, x7); //   471 extrh x[128] = z[33]                 saber.py:29 > scanning.py:42
+    ADD(x8, x3, 64);
+    AMX(2, x8); //   484 stx x0, [scratch+64]                 saber.py:29 > scanning.py:42
+    ADD(x6, x3, 1920);
+    AMX(0, x6); //   465 ldx x0, [scratch+1920]               saber.py:29 > scanning.py:32
+    MOVZ(x5, 0x801e, 0);
+    MOVK(x5, 0x1, 48);
+    AMX(18, x5); //   487 vecint z[0] += x[32] + y[30]         saber.py:29 > scanning.py:26
+    ADD(x16, x5, 64);
+    ADD(x16, x16, 1114112);
+    AMX(18, x16); //   488 vecint z[1] += x[96] + y[94]         saber.py:29 > scanning.py:26
+    MOVZ(x7, 0x1440, 0);
+    MOVK(x7, 0x660, 16);
+    AMX(8, x7); //   472 extrh y[64] = z[38]                  saber.py:29 > scanning.py:42
+    ADD(x8, x3, 2048);
+    MOVK(x8, 0x600, 48);
+    AMX(0, x8); //   466 ldx x6, [scratch+2048]               saber.py:29 > scanning.py:32
+    MOVZ(x6, 0x11c0, 0);
+    MOVK(x6, 0x640, 16);
+    AMX(8, x6); //   473 extrh x[448] = z[36]                 saber.py:29 > scanning.py:42
+    ADD(x5, x3, 2112);
+    AMX(1, x5); //   467 ldy y0, [scratch+2112]               saber.py:29 > scanning.py:32
+    ADD(x16, x16, -68);
+    ADD(x16, x16, -724992);
+    AMX(18, x16); //   491 vecint z[0] += x[412] + y[26]        saber.py:29 > scanning.py:26
+    ADD(x7, x3, 256);
+    MOVK(x7, 0x200, 48);
+    AMX(3, x7); //   485 sty y2, [scratch+256]                saber.py:29 > scanning.py:42
+    MOVZ(x8, 0x1480, 0);
+    MOVK(x8, 0x670, 16);
+    AMX(8, x8); //   474 extrh y[128] = z[39]                 saber.py:29 > scanning.py:42
+    MOVZ(x6, 0x1000, 0);
+    MOVK(x6, 0x650, 16);
+    AMX(8, x6); //   475 extrh x[0] = z[37]                   saber.py:29 > scanning.py:42
+    ADD(x5, x16, 64);
+    ADD(x5, x5, 1114112);
+    AMX(18, x5); //   492 vecint z[1] += x[476] + y[90]        saber.py:29 > scanning.py:26
+    ADD(x16, x3, 2176);
+    MOVK(x16, 0x700, 48);
+    AMX(0, x16); //   469 ldx x7, [scratch+2176]               saber.py:29 > scanning.py:32
+    ADD(x7, x3, 384);
+    AMX(2, x7); //   492 stx x0, [scratch+384]                saber.py:29 > scanning.py:42
+    ADD(x8, x6, 3145728);
+    AMX(8, x8); //   476 extrh x[0] = z[40]                   saber.py:29 > scanning.py:42
+    MOVZ(x6, 0x1440, 0);
+    MOVK(x6, 0x6a0, 16);
+    AMX(8, x6); //   477 extrh y[64] = z[42]                  saber.py:29 > scanning.py:42
+    ADD(x5, x3, 2240);
+    AMX(1, x5); //   471 ldy y0, [scratch+2240]               saber.py:29 > scanning.py:32
+    MOVZ(x16, 0x6016, 0);
+    MOVK(x16, 0x7, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   495 vecint z[0] += x[472] + y[22]        saber.py:29 > scanning.py:26
+    ADD(x7, x3, 2304);
+    MOVK(x7, 0x700, 48);
+    AMX(0, x7); //   472 ldx x7, [scratch+2304]               saber.py:29 > scanning.py:32
+    ADD(x8, x3, 512);
+    MOVK(x8, 0x200, 48);
+    AMX(3, x8); //   491 sty y2, [scratch+512]                saber.py:29 > scanning.py:42
+    MOVZ(x6, 0x1480, 0);
+    MOVK(x6, 0x6b0, 16);
+    AMX(8, x6); //   478 extrh y[128] = z[43]                 saber.py:29 > scanning.py:42
+    MOVZ(x5, 0x1040, 0);
+    MOVK(x5, 0x690, 16);
+    AMX(8, x5); //   479 extrh x[64] = z[41]                  saber.py:29 > scanning.py:42
+    ADD(x16, x16, 64);
+    ADD(x16, x16, 589824);
+    AMX(18, x16); //   496 vecint z[1] += x[24] + y[86]         saber.py:29 > scanning.py:26
+    ADD(x7, x3, 640);
+    MOVK(x7, 0x100, 48);
+    AMX(2, x7); //   496 stx x1, [scratch+640]                saber.py:29 > scanning.py:42
+    ADD(x8, x5, 4194304);
+    AMX(8, x8); //   480 extrh x[64] = z[45]                  saber.py:29 > scanning.py:42
+    ADD(x6, x3, 2432);
+    MOVK(x6, 0x600, 48);
+    AMX(0, x6); //   474 ldx x6, [scratch+2432]               saber.py:29 > scanning.py:32
+    ADD(x5, x3, 768);
+    MOVK(x5, 0x200, 48);
+    AMX(3, x5); //   495 sty y2, [scratch+768]                saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1000, 0);
+    MOVK(x16, 0x6c0, 16);
+    AMX(8, x16); //   481 extrh x[0] = z[44]                   saber.py:29 > scanning.py:42
+    MOVZ(x7, 0x1440, 0);
+    MOVK(x7, 0x6e0, 16);
+    AMX(8, x7); //   482 extrh y[64] = z[46]                  saber.py:29 > scanning.py:42
+    MOVZ(x8, 0x1480, 0);
+    MOVK(x8, 0x6f0, 16);
+    AMX(8, x8); //   483 extrh y[128] = z[47]                 saber.py:29 > scanning.py:42
+    MOVZ(x6, 0x5052, 0);
+    MOVK(x6, 0x10, 16);
+    MOVK(x6, 0x1, 48);
+    AMX(18, x6); //   500 vecint z[1] += x[20] + y[82]         saber.py:29 > scanning.py:26
+    ADD(x5, x5, 256);
+    AMX(3, x5); //   500 sty y2, [scratch+1024]               saber.py:29 > scanning.py:42
+    ADD(x16, x8, 4194304);
+    AMX(8, x16); //   484 extrh y[128] = z[51]                 saber.py:29 > scanning.py:42
+    ADD(x7, x5, 256);
+    AMX(3, x7); //   501 sty y2, [scratch+1280]               saber.py:29 > scanning.py:42
+    ADD(x8, x3, 2368);
+    AMX(1, x8); //   477 ldy y0, [scratch+2368]               saber.py:29 > scanning.py:32
+    ADD(x6, x6, -64);
+    ADD(x6, x6, -589824);
+    AMX(18, x6); //   499 vecint z[0] += x[468] + y[18]        saber.py:29 > scanning.py:26
+    ADD(x5, x3, 2496);
+    AMX(1, x5); //   478 ldy y0, [scratch+2496]               saber.py:29 > scanning.py:32
+    MOVZ(x16, 0x1440, 0);
+    MOVK(x16, 0x720, 16);
+    AMX(8, x16); //   485 extrh y[64] = z[50]                  saber.py:29 > scanning.py:42
+    MOVZ(x7, 0x11c0, 0);
+    MOVK(x7, 0x700, 16);
+    AMX(8, x7); //   486 extrh x[448] = z[48]                 saber.py:29 > scanning.py:42
+    MOVZ(x8, 0x1000, 0);
+    MOVK(x8, 0x710, 16);
+    AMX(8, x8); //   487 extrh x[0] = z[49]                   saber.py:29 > scanning.py:42
+    ADD(x6, x3, 1152);
+    AMX(2, x6); //   504 stx x0, [scratch+1152]               saber.py:29 > scanning.py:42
+    MOVZ(x5, 0x400e, 0);
+    MOVK(x5, 0x6, 16);
+    MOVK(x5, 0x1, 48);
+    AMX(18, x5); //   503 vecint z[0] += x[400] + y[14]        saber.py:29 > scanning.py:26
+    ADD(x16, x5, 64);
+    ADD(x16, x16, 1114112);
+    AMX(18, x16); //   504 vecint z[1] += x[464] + y[78]        saber.py:29 > scanning.py:26
+    ADD(x7, x3, 2560);
+    MOVK(x7, 0x600, 48);
+    AMX(0, x7); //   481 ldx x6, [scratch+2560]               saber.py:29 > scanning.py:32
+    ADD(x8, x11, -13692928);
+    AMX(8, x8); //   488 extrh x[448] = z[52]                 saber.py:29 > scanning.py:42
+    MOVZ(x6, 0x1440, 0);
+    MOVK(x6, 0x760, 16);
+    AMX(8, x6); //   489 extrh y[64] = z[54]                  saber.py:29 > scanning.py:42
+    MOVZ(x5, 0x1480, 0);
+    MOVK(x5, 0x770, 16);
+    AMX(8, x5); //   490 extrh y[128] = z[55]                 saber.py:29 > scanning.py:42
+    ADD(x16, x3, 2624);
+    AMX(1, x16); //   484 ldy y0, [scratch+2624]               saber.py:29 > scanning.py:32
+    MOVZ(x7, 0x300a, 0);
+    MOVK(x7, 0x6, 16);
+    MOVK(x7, 0x1, 48);
+    AMX(18, x7); //   507 vecint z[0] += x[396] + y[10]        saber.py:29 > scanning.py:26
+    MOVZ(x8, 0x1000, 0);
+    MOVK(x8, 0x750, 16);
+    AMX(8, x8); //   491 extrh x[0] = z[53]                   saber.py:29 > scanning.py:42
+    ADD(x6, x7, 64);
+    ADD(x6, x6, 1114112);
+    AMX(18, x6); //   508 vecint z[1] += x[460] + y[74]        saber.py:29 > scanning.py:26
+    MOVZ(x5, 0x1440, 0);
+    MOVK(x5, 0x7a0, 16);
+    AMX(8, x5); //   492 extrh y[64] = z[58]                  saber.py:29 > scanning.py:42
+    ADD(x16, x3, 1408);
+    AMX(2, x16); //   508 stx x0, [scratch+1408]               saber.py:29 > scanning.py:42
+    ADD(x7, x3, 2752);
+    AMX(1, x7); //   486 ldy y0, [scratch+2752]               saber.py:29 > scanning.py:32
+    ADD(x8, x3, 2688);
+    AMX(0, x8); //   487 ldx x0, [scratch+2688]               saber.py:29 > scanning.py:32
+    ADD(x6, x3, 896);
+    MOVK(x6, 0x100, 48);
+    AMX(2, x6); //   497 stx x1, [scratch+896]                saber.py:29 > scanning.py:42
+    MOVZ(x5, 0x1040, 0);
+    MOVK(x5, 0x780, 16);
+    AMX(8, x5); //   493 extrh x[64] = z[56]                  saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x2006, 0);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   511 vecint z[0] += x[8] + y[6]           saber.py:29 > scanning.py:26
+    ADD(x7, x3, 1728);
+    AMX(1, x7); //   488 ldy y0, [scratch+1728]               saber.py:29 > scanning.py:32
+    ADD(x8, x3, 1536);
+    MOVK(x8, 0x200, 48);
+    AMX(3, x8); //   507 sty y2, [scratch+1536]               saber.py:29 > scanning.py:42
+    MOVZ(x6, 0x1480, 0);
+    MOVK(x6, 0x7b0, 16);
+    AMX(8, x6); //   494 extrh y[128] = z[59]                 saber.py:29 > scanning.py:42
+    ADD(x5, x8, -1408);
+    AMX(2, x5); //   489 stx x2, [scratch+128]                saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1080, 0);
+    MOVK(x16, 0x790, 16);
+    AMX(8, x16); //   495 extrh x[128] = z[57]                 saber.py:29 > scanning.py:42
+    MOVZ(x7, 0x2046, 0);
+    MOVK(x7, 0x11, 16);
+    MOVK(x7, 0x1, 48);
+    AMX(18, x7); //   512 vecint z[1] += x[72] + y[70]         saber.py:29 > scanning.py:26
+    MOVZ(x8, 0x1440, 0);
+    MOVK(x8, 0x7e0, 16);
+    AMX(8, x8); //   496 extrh y[64] = z[62]                  saber.py:29 > scanning.py:42
+    MOVZ(x6, 0x1180, 0);
+    MOVK(x6, 0x7c0, 16);
+    AMX(8, x6); //   497 extrh x[384] = z[60]                 saber.py:29 > scanning.py:42
+    ADD(x5, x7, -68);
+    ADD(x5, x5, -790528);
+    AMX(18, x5); //   515 vecint z[0] += x[324] + y[2]         saber.py:29 > scanning.py:26
+    ADD(x16, x3, 1664);
+    MOVK(x16, 0x200, 48);
+    AMX(3, x16); //   511 sty y2, [scratch+1664]               saber.py:29 > scanning.py:42
+    MOVZ(x7, 0x1480, 0);
+    MOVK(x7, 0x7f0, 16);
+    AMX(8, x7); //   498 extrh y[128] = z[63]                 saber.py:29 > scanning.py:42
+    ADD(x8, x11, -4255744);
+    AMX(8, x8); //   499 extrh x[448] = z[61]                 saber.py:29 > scanning.py:42
+    ADD(x6, x5, 64);
+    ADD(x6, x6, 1114112);
+    AMX(18, x6); //   516 vecint z[1] += x[388] + y[66]        saber.py:29 > scanning.py:26
+    ADD(x5, x10, 128);
+    AMX(5, x5); //   522 stz z0,z1, [out+512*i0+128]          saber.py:29 > scanning.py:37
+    ADD(x16, x11, -917504);
+    AMX(14, x16); //   524 mac16 z[0::2] = x[192] (*) y[448]    saber.py:29 > scanning.py:56
+    ADD(x7, x9, 128);
+    MOVK(x7, 0x500, 48);
+    AMX(0, x7); //   495 ldx x5, [a+1024*i0+128]              saber.py:29 > scanning.py:58
+    ADD(x8, x9, 64);
+    MOVK(x8, 0x0, 48);
+    AMX(0, x8); //   496 ldx x0, [a+1024*i0+64]               saber.py:29 > scanning.py:58
+    ADD(x6, x11, 196608);
+    AMX(14, x6); //   528 mac16 z[1::2] = x[256] (*) y[448]    saber.py:29 > scanning.py:56
+    ADD(x5, x3, 448);
+    MOVK(x5, 0x300, 48);
+    AMX(3, x5); //   498 sty y3, [scratch+448]                saber.py:29 > scanning.py:42
+    ADD(x16, x2, 256);
+    MOVK(x16, 0x300, 48);
+    AMX(1, x16); //   497 ldy y3, [s+256]                      saber.py:29 > scanning.py:58
+    MOVZ(x7, 0x180, 0);
+    MOVK(x7, 0x13, 16);
+    AMX(14, x7); //   532 mac16 z[1::2] += x[192] (*) y[384]   saber.py:29 > scanning.py:56
+    ADD(x8, x9, 192);
+    MOVK(x8, 0x100, 48);
+    AMX(0, x8); //   498 ldx x1, [a+1024*i0+192]              saber.py:29 > scanning.py:58
+    ADD(x6, x2, 320);
+    AMX(1, x6); //   499 ldy y0, [s+320]                      saber.py:29 > scanning.py:58
+    ADD(x5, x7, -1179648);
+    AMX(14, x5); //   536 mac16 z[0::2] += x[64] (*) y[384]    saber.py:29 > scanning.py:56
+    MOVZ(x16, 0x140, 0);
+    MOVK(x16, 0x5, 16);
+    AMX(14, x16); //   540 mac16 z[0::2] += x[320] (*) y[320]   saber.py:29 > scanning.py:56
+    ADD(x7, x16, 786432);
+    AMX(14, x7); //   544 mac16 z[1::2] += x[64] (*) y[320]    saber.py:29 > scanning.py:56
+    MOVZ(x8, 0x100, 0);
+    MOVK(x8, 0x15, 16);
+    AMX(14, x8); //   548 mac16 z[1::2] += x[320] (*) y[256]   saber.py:29 > scanning.py:56
+    ADD(x6, x9, 640);
+    MOVK(x6, 0x100, 48);
+    AMX(0, x6); //   500 ldx x1, [a+1024*i0+640]              saber.py:29 > scanning.py:58
+    ADD(x5, x9, 0);
+    MOVK(x5, 0x600, 48);
+    AMX(0, x5); //   501 ldx x6, [a+1024*i0]                  saber.py:29 > scanning.py:56
+    MOVZ(x16, 0xc0, 0);
+    MOVK(x16, 0x10, 16);
+    AMX(14, x16); //   552 mac16 z[1::2] += x[0] (*) y[192]     saber.py:29 > scanning.py:56
+    MOVZ(x7, 0x16, 16);
+    AMX(14, x7); //   556 mac16 z[1::2] += x[384] (*) y[0]     saber.py:29 > scanning.py:56
+    ADD(x8, x9, 448);
+    MOVK(x8, 0x300, 48);
+    AMX(0, x8); //   502 ldx x3, [a+1024*i0+448]              saber.py:29 > scanning.py:58
+    ADD(x6, x3, 1920);
+    MOVK(x6, 0x200, 48);
+    AMX(3, x6); //   515 sty y2, [scratch+1920]               saber.py:29 > scanning.py:42
+    MOVZ(x5, 0x100, 0);
+    AMX(14, x5); //   560 mac16 z[0::2] += x[0] (*) y[256]     saber.py:29 > scanning.py:56
+    ADD(x16, x16, -655360);
+    AMX(14, x16); //   564 mac16 z[0::2] += x[384] (*) y[192]   saber.py:29 > scanning.py:56
+    ADD(x7, x9, 384);
+    MOVK(x7, 0x0, 48);
+    AMX(0, x7); //   504 ldx x0, [a+1024*i0+384]              saber.py:29 > scanning.py:58
+    MOVZ(x8, 0x3, 16);
+    MOVK(x8, 0x8000, 32);
+    AMX(20, x8); //   568 matint z[0::2] -= x[192] (*) y[0]    saber.py:29 > scanning.py:60
+    ADD(x6, x2, 384);
+    AMX(1, x6); //   505 ldy y0, [s+384]                      saber.py:29 > scanning.py:58
+    MOVZ(x5, 0x8000, 32);
+    AMX(20, x5); //   572 matint z[0::2] -= x[0] (*) y[0]      saber.py:29 > scanning.py:60
+    ADD(x16, x5, 1245184);
+    AMX(20, x16); //   576 matint z[1::2] -= x[192] (*) y[0]    saber.py:29 > scanning.py:60
+    ADD(x7, x9, 768);
+    MOVK(x7, 0x500, 48);
+    AMX(0, x7); //   509 ldx x5, [a+1024*i0+768]              saber.py:29 > scanning.py:58
+    ADD(x8, x9, 832);
+    MOVK(x8, 0x300, 48);
+    AMX(0, x8); //   510 ldx x3, [a+1024*i0+832]              saber.py:29 > scanning.py:58
+    ADD(x6, x9, 704);
+    MOVK(x6, 0x600, 48);
+    AMX(0, x6); //   511 ldx x6, [a+1024*i0+704]              saber.py:29 > scanning.py:58
+    ADD(x5, x2, 512);
+    MOVK(x5, 0x100, 48);
+    AMX(1, x5); //   512 ldy y1, [s+512]                      saber.py:29 > scanning.py:56
+    ADD(x16, x2, 448);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //   513 ldy y2, [s+448]                      saber.py:29 > scanning.py:58
+    MOVZ(x7, 0x80, 0);
+    MOVK(x7, 0x10, 16);
+    MOVK(x7, 0x8000, 32);
+    AMX(20, x7); //   580 matint z[1::2] -= x[0] (*) y[128]    saber.py:29 > scanning.py:60
+    ADD(x8, x9, 896);
+    MOVK(x8, 0x0, 48);
+    AMX(0, x8); //   514 ldx x0, [a+1024*i0+896]              saber.py:29 > scanning.py:58
+    ADD(x6, x7, -786432);
+    AMX(20, x6); //   584 matint z[0::2] -= x[256] (*) y[128]  saber.py:29 > scanning.py:60
+    MOVZ(x5, 0x40, 0);
+    MOVK(x5, 0x5, 16);
+    AMX(14, x5); //   588 mac16 z[0::2] += x[320] (*) y[64]    saber.py:29 > scanning.py:56
+    ADD(x16, x2, 576);
+    AMX(1, x16); //   516 ldy y0, [s+576]                      saber.py:29 > scanning.py:58
+    ADD(x7, x5, 917504);
+    AMX(14, x7); //   592 mac16 z[1::2] += x[192] (*) y[64]    saber.py:29 > scanning.py:56
+    MOVZ(x8, 0x15, 16);
+    AMX(14, x8); //   596 mac16 z[1::2] += x[320] (*) y[0]     saber.py:29 > scanning.py:56
+    ADD(x6, x2, 704);
+    MOVK(x6, 0x100, 48);
+    AMX(1, x6); //   523 ldy y1, [s+704]                      saber.py:29 > scanning.py:58
+    ADD(x16, x2, 640);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //   524 ldy y2, [s+640]                      saber.py:29 > scanning.py:58
+    MOVZ(x7, 0x80, 0);
+    MOVK(x7, 0x16, 16);
+    AMX(14, x7); //   600 mac16 z[1::2] += x[384] (*) y[128]   saber.py:29 > scanning.py:56
+    MOVZ(x6, 0x6, 16);
+    AMX(14, x6); //   604 mac16 z[0::2] += x[384] (*) y[0]     saber.py:29 > scanning.py:56
+    ADD(x16, x9, 576);
+    MOVK(x16, 0x500, 48);
+    AMX(0, x16); //   529 ldx x5, [a+1024*i0+576]              saber.py:29 > scanning.py:58
+    ADD(x7, x5, 786432);
+    AMX(14, x7); //   608 mac16 z[1::2] += x[64] (*) y[64]     saber.py:29 > scanning.py:56
+    ADD(x16, x2, 768);
+    AMX(1, x16); //   533 ldy y0, [s+768]                      saber.py:29 > scanning.py:58
+    ADD(x7, x9, 512);
+    MOVK(x7, 0x600, 48);
+    AMX(0, x7); //   534 ldx x6, [a+1024*i0+512]              saber.py:29 > scanning.py:56
+    MOVZ(x16, 0x80, 0);
+    MOVK(x16, 0x1, 16);
+    AMX(14, x16); //   612 mac16 z[0::2] += x[64] (*) y[128]    saber.py:29 > scanning.py:56
+    AMX(14, x5); //   616 mac16 z[0::2] += x[320] (*) y[64]    saber.py:29 > scanning.py:56
+    ADD(x7, x2, 832);
+    MOVK(x7, 0x100, 48);
+    AMX(1, x7); //   541 ldy y1, [s+832]                      saber.py:29 > scanning.py:58
+    ADD(x16, x9, 960);
+    MOVK(x16, 0x400, 48);
+    AMX(0, x16); //   542 ldx x4, [a+1024*i0+960]              saber.py:29 > scanning.py:58
+    AMX(14, x6); //   620 mac16 z[0::2] += x[384] (*) y[0]     saber.py:29 > scanning.py:56
+    ADD(x5, x2, 896);
+    MOVK(x5, 0x200, 48);
+    AMX(1, x5); //   545 ldy y2, [s+896]                      saber.py:29 > scanning.py:58
+    MOVZ(x7, 0x40, 0);
+    MOVK(x7, 0x4, 16);
+    MOVK(x7, 0x8000, 32);
+    AMX(20, x7); //   624 matint z[0::2] -= x[256] (*) y[64]   saber.py:29 > scanning.py:60
+    MOVZ(x16, 0x80, 0);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //   628 matint z[0::2] -= x[0] (*) y[128]    saber.py:29 > scanning.py:60
+    AMX(14, x8); //   632 mac16 z[1::2] += x[320] (*) y[0]     saber.py:29 > scanning.py:56
+    MOVZ(x6, 0x40, 0);
+    MOVK(x6, 0x16, 16);
+    AMX(14, x6); //   636 mac16 z[1::2] += x[384] (*) y[64]    saber.py:29 > scanning.py:56
+    ADD(x5, x16, 1310720);
+    AMX(20, x5); //   640 matint z[1::2] -= x[256] (*) y[128]  saber.py:29 > scanning.py:60
+    ADD(x7, x2, 960);
+    AMX(1, x7); //   565 ldy y0, [s+960]                      saber.py:29 > scanning.py:58
+    MOVZ(x16, 0x3, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //   644 matint z[0::2] -= x[192] (*) y[0]    saber.py:29 > scanning.py:60
+    MOVZ(x8, 0x1140, 0);
+    MOVK(x8, 0x420, 16);
+    AMX(8, x8); //   652 extrh x[320] = z[2]                  saber.py:29 > scanning.py:42
+    ADD(x6, x3, 1856);
+    MOVK(x6, 0x400, 48);
+    AMX(0, x6); //   573 ldx x4, [scratch+1856]               saber.py:29 > scanning.py:42
+    MOVZ(x5, 0x1440, 0);
+    MOVK(x5, 0x460, 16);
+    AMX(8, x5); //   653 extrh y[64] = z[6]                   saber.py:29 > scanning.py:42
+    ADD(x7, x16, 851968);
+    AMX(20, x7); //   648 matint z[1::2] -= x[0] (*) y[0]      saber.py:29 > scanning.py:60
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x430, 16);
+    AMX(8, x16); //   654 extrh x[384] = z[3]                  saber.py:29 > scanning.py:42
+    MOVZ(x8, 0x1480, 0);
+    MOVK(x8, 0x470, 16);
+    AMX(8, x8); //   655 extrh y[128] = z[7]                  saber.py:29 > scanning.py:42
+    ADD(x6, x3, 1600);
+    MOVK(x6, 0x300, 48);
+    AMX(0, x6); //   589 ldx x3, [scratch+1600]               saber.py:29 > scanning.py:42
+    ADD(x5, x3, 1472);
+    AMX(1, x5); //   590 ldy y0, [scratch+1472]               saber.py:29 > scanning.py:42
+    MOVZ(x7, 0xf800, 0);
+    MOVK(x7, 0x4, 16);
+    MOVK(x7, 0x5, 32);
+    MOVK(x7, 0x1, 48);
+    AMX(18, x7); //   669 vecint z[0] += x[318] + 0            saber.py:29 > scanning.py:23
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x440, 16);
+    AMX(8, x16); //   656 extrh x[256] = z[4]                  saber.py:29 > scanning.py:42
+    MOVZ(x8, 0xf03a, 0);
+    MOVK(x8, 0x3, 16);
+    MOVK(x8, 0x1, 48);
+    AMX(18, x8); //   673 vecint z[0] += x[252] + y[58]        saber.py:29 > scanning.py:26
+    ADD(x6, x7, 1114112);
+    AMX(18, x6); //   671 vecint z[1] += x[382] + 0            saber.py:29 > scanning.py:23
+    MOVZ(x5, 0x1140, 0);
+    MOVK(x5, 0x450, 16);
+    AMX(8, x5); //   657 extrh x[320] = z[5]                  saber.py:29 > scanning.py:42
+    ADD(x7, x8, 64);
+    ADD(x7, x7, 1114112);
+    AMX(18, x7); //   675 vecint z[1] += x[316] + y[122]       saber.py:29 > scanning.py:26
+    ADD(x16, x16, 4194304);
+    AMX(8, x16); //   658 extrh x[256] = z[8]                  saber.py:29 > scanning.py:42
+    MOVZ(x8, 0x1440, 0);
+    MOVK(x8, 0x4a0, 16);
+    AMX(8, x8); //   659 extrh y[64] = z[10]                  saber.py:29 > scanning.py:42
+    ADD(x6, x3, 2048);
+    MOVK(x6, 0x200, 48);
+    AMX(3, x6); //   672 sty y2, [scratch+2048]               saber.py:29 > scanning.py:42
+    MOVZ(x5, 0x1480, 0);
+    MOVK(x5, 0x4b0, 16);
+    AMX(8, x5); //   660 extrh y[128] = z[11]                 saber.py:29 > scanning.py:42
+    ADD(x7, x14, 1984);
+    AMX(2, x7); //   674 stx x5, [scratch+1984]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x490, 16);
+    AMX(8, x16); //   661 extrh x[320] = z[9]                  saber.py:29 > scanning.py:42
+    MOVZ(x8, 0xe076, 0);
+    MOVK(x8, 0x14, 16);
+    MOVK(x8, 0x1, 48);
+    AMX(18, x8); //   679 vecint z[1] += x[312] + y[118]       saber.py:29 > scanning.py:26
+    ADD(x6, x14, 2112);
+    AMX(2, x6); //   678 stx x5, [scratch+2112]               saber.py:29 > scanning.py:42
+    ADD(x5, x16, 4194304);
+    AMX(8, x5); //   662 extrh x[320] = z[13]                 saber.py:29 > scanning.py:42
+    ADD(x7, x14, 2240);
+    AMX(2, x7); //   679 stx x5, [scratch+2240]               saber.py:29 > scanning.py:42
+    ADD(x16, x3, 1344);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //   637 ldx x3, [scratch+1344]               saber.py:29 > scanning.py:42
+    ADD(x8, x3, 1216);
+    AMX(1, x8); //   638 ldy y0, [scratch+1216]               saber.py:29 > scanning.py:42
+    MOVZ(x6, 0xe036, 0);
+    MOVK(x6, 0x3, 16);
+    MOVK(x6, 0x1, 48);
+    AMX(18, x6); //   677 vecint z[0] += x[248] + y[54]        saber.py:29 > scanning.py:26
+    ADD(x5, x3, 960);
+    AMX(1, x5); //   641 ldy y0, [scratch+960]                saber.py:29 > scanning.py:42
+    ADD(x7, x16, -256);
+    AMX(0, x7); //   642 ldx x3, [scratch+1088]               saber.py:29 > scanning.py:42
+    ADD(x16, x3, 2176);
+    MOVK(x16, 0x200, 48);
+    AMX(3, x16); //   677 sty y2, [scratch+2176]               saber.py:29 > scanning.py:42
+    MOVZ(x8, 0x1440, 0);
+    MOVK(x8, 0x4e0, 16);
+    AMX(8, x8); //   663 extrh y[64] = z[14]                  saber.py:29 > scanning.py:42
+    MOVZ(x6, 0x1100, 0);
+    MOVK(x6, 0x4c0, 16);
+    AMX(8, x6); //   664 extrh x[256] = z[12]                 saber.py:29 > scanning.py:42
+    MOVZ(x5, 0x1480, 0);
+    MOVK(x5, 0x4f0, 16);
+    AMX(8, x5); //   665 extrh y[128] = z[15]                 saber.py:29 > scanning.py:42
+    MOVZ(x7, 0xd072, 0);
+    MOVK(x7, 0x14, 16);
+    MOVK(x7, 0x1, 48);
+    AMX(18, x7); //   683 vecint z[1] += x[308] + y[114]       saber.py:29 > scanning.py:26
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x500, 16);
+    AMX(8, x16); //   666 extrh x[320] = z[16]                 saber.py:29 > scanning.py:42
+    ADD(x8, x7, -64);
+    ADD(x8, x8, -1114112);
+    AMX(18, x8); //   681 vecint z[0] += x[244] + y[50]        saber.py:29 > scanning.py:26
+    ADD(x6, x3, 704);
+    AMX(1, x6); //   656 ldy y0, [scratch+704]                saber.py:29 > scanning.py:42
+    ADD(x5, x3, 832);
+    MOVK(x5, 0x400, 48);
+    AMX(0, x5); //   657 ldx x4, [scratch+832]                saber.py:29 > scanning.py:42
+    MOVZ(x7, 0x1440, 0);
+    MOVK(x7, 0x520, 16);
+    AMX(8, x7); //   667 extrh y[64] = z[18]                  saber.py:29 > scanning.py:42
+    ADD(x16, x8, 4092);
+    ADD(x16, x16, 57344);
+    AMX(18, x16); //   685 vecint z[0] += x[304] + y[46]        saber.py:29 > scanning.py:26
+    ADD(x8, x3, 1792);
+    MOVK(x8, 0x600, 48);
+    AMX(2, x8); //   671 stx x6, [scratch+1792]               saber.py:29 > scanning.py:42
+    MOVZ(x6, 0x1180, 0);
+    MOVK(x6, 0x510, 16);
+    AMX(8, x6); //   668 extrh x[384] = z[17]                 saber.py:29 > scanning.py:42
+    ADD(x5, x3, 2304);
+    MOVK(x5, 0x200, 48);
+    AMX(3, x5); //   682 sty y2, [scratch+2304]               saber.py:29 > scanning.py:42
+    MOVZ(x7, 0x1480, 0);
+    MOVK(x7, 0x530, 16);
+    AMX(8, x7); //   669 extrh y[128] = z[19]                 saber.py:29 > scanning.py:42
+    ADD(x16, x16, 64);
+    ADD(x16, x16, 1114112);
+    AMX(18, x16); //   687 vecint z[1] += x[368] + y[110]       saber.py:29 > scanning.py:26
+    ADD(x8, x3, 576);
+    MOVK(x8, 0x400, 48);
+    AMX(0, x8); //   661 ldx x4, [scratch+576]                saber.py:29 > scanning.py:42
+    MOVZ(x6, 0x1140, 0);
+    MOVK(x6, 0x540, 16);
+    AMX(8, x6); //   670 extrh x[320] = z[20]                 saber.py:29 > scanning.py:42
+    ADD(x5, x3, 448);
+    AMX(1, x5); //   662 ldy y0, [scratch+448]                saber.py:29 > scanning.py:42
+    MOVZ(x7, 0x1440, 0);
+    MOVK(x7, 0x560, 16);
+    AMX(8, x7); //   671 extrh y[64] = z[22]                  saber.py:29 > scanning.py:42
+    ADD(x16, x16, -68);
+    ADD(x16, x16, -1118208);
+    AMX(18, x16); //   689 vecint z[0] += x[300] + y[42]        saber.py:29 > scanning.py:26
+    ADD(x8, x3, 2368);
+    MOVK(x8, 0x600, 48);
+    AMX(2, x8); //   685 stx x6, [scratch+2368]               saber.py:29 > scanning.py:42
+    MOVZ(x6, 0x1180, 0);
+    MOVK(x6, 0x550, 16);
+    AMX(8, x6); //   672 extrh x[384] = z[21]                 saber.py:29 > scanning.py:42
+    ADD(x5, x3, 2432);
+    MOVK(x5, 0x200, 48);
+    AMX(3, x5); //   686 sty y2, [scratch+2432]               saber.py:29 > scanning.py:42
+    MOVZ(x7, 0x1480, 0);
+    MOVK(x7, 0x570, 16);
+    AMX(8, x7); //   673 extrh y[128] = z[23]                 saber.py:29 > scanning.py:42
+    ADD(x16, x16, 64);
+    ADD(x16, x16, 1114112);
+    AMX(18, x16); //   691 vecint z[1] += x[364] + y[106]       saber.py:29 > scanning.py:26
+    ADD(x8, x3, 320);
+    MOVK(x8, 0x400, 48);
+    AMX(0, x8); //   667 ldx x4, [scratch+320]                saber.py:29 > scanning.py:42
+    MOVZ(x6, 0x1140, 0);
+    MOVK(x6, 0x580, 16);
+    AMX(8, x6); //   674 extrh x[320] = z[24]                 saber.py:29 > scanning.py:42
+    ADD(x5, x3, 192);
+    AMX(1, x5); //   668 ldy y0, [scratch+192]                saber.py:29 > scanning.py:42
+    MOVZ(x7, 0x1440, 0);
+    MOVK(x7, 0x5a0, 16);
+    AMX(8, x7); //   675 extrh y[64] = z[26]                  saber.py:29 > scanning.py:42
+    ADD(x16, x16, -68);
+    ADD(x16, x16, -1118208);
+    AMX(18, x16); //   693 vecint z[0] += x[296] + y[38]        saber.py:29 > scanning.py:26
+    ADD(x8, x3, 2496);
+    MOVK(x8, 0x600, 48);
+    AMX(2, x8); //   689 stx x6, [scratch+2496]               saber.py:29 > scanning.py:42
+    MOVZ(x6, 0x1180, 0);
+    MOVK(x6, 0x590, 16);
+    AMX(8, x6); //   676 extrh x[384] = z[25]                 saber.py:29 > scanning.py:42
+    ADD(x5, x3, 2560);
+    MOVK(x5, 0x200, 48);
+    AMX(3, x5); //   690 sty y2, [scratch+2560]               saber.py:29 > scanning.py:42
+    MOVZ(x7, 0x1480, 0);
+    MOVK(x7, 0x5b0, 16);
+    AMX(8, x7); //   677 extrh y[128] = z[27]                 saber.py:29 > scanning.py:42
+    ADD(x16, x16, 64);
+    ADD(x16, x16, 1114112);
+    AMX(18, x16); //   695 vecint z[1] += x[360] + y[102]       saber.py:29 > scanning.py:26
+    ADD(x8, x3, 64);
+    MOVK(x8, 0x400, 48);
+    AMX(0, x8); //   672 ldx x4, [scratch+64]                 saber.py:29 > scanning.py:42
+    MOVZ(x6, 0x1140, 0);
+    MOVK(x6, 0x5c0, 16);
+    AMX(8, x6); //   678 extrh x[320] = z[28]                 saber.py:29 > scanning.py:42
+    AMX(1, x3); //   673 ldy y0, [scratch]                    saber.py:29 > scanning.py:42
+    MOVZ(x5, 0x1440, 0);
+    MOVK(x5, 0x5e0, 16);
+    AMX(8, x5); //   679 extrh y[64] = z[30]                  saber.py:29 > scanning.py:42
+    ADD(x7, x16, -68);
+    ADD(x7, x7, -1118208);
+    AMX(18, x7); //   697 vecint z[0] += x[292] + y[34]        saber.py:29 > scanning.py:26
+    ADD(x16, x3, 2624);
+    MOVK(x16, 0x600, 48);
+    AMX(2, x16); //   693 stx x6, [scratch+2624]               saber.py:29 > scanning.py:42
+    MOVZ(x8, 0x1180, 0);
+    MOVK(x8, 0x5d0, 16);
+    AMX(8, x8); //   680 extrh x[384] = z[29]                 saber.py:29 > scanning.py:42
+    ADD(x6, x3, 2688);
+    MOVK(x6, 0x200, 48);
+    AMX(3, x6); //   694 sty y2, [scratch+2688]               saber.py:29 > scanning.py:42
+    MOVZ(x5, 0x1480, 0);
+    MOVK(x5, 0x5f0, 16);
+    AMX(8, x5); //   681 extrh y[128] = z[31]                 saber.py:29 > scanning.py:42
+    ADD(x7, x7, 64);
+    ADD(x7, x7, 1114112);
+    AMX(18, x7); //   699 vecint z[1] += x[356] + y[98]        saber.py:29 > scanning.py:26
+    ADD(x16, x3, 128);
+    MOVK(x16, 0x400, 48);
+    AMX(0, x16); //   676 ldx x4, [scratch+128]                saber.py:29 > scanning.py:42
+    MOVZ(x8, 0x1140, 0);
+    MOVK(x8, 0x600, 16);
+    AMX(8, x8); //   682 extrh x[320] = z[32]                 saber.py:29 > scanning.py:42
+    ADD(x6, x3, 256);
+    AMX(1, x6); //   677 ldy y0, [scratch+256]                saber.py:29 > scanning.py:42
+    MOVZ(x5, 0x1440, 0);
+    MOVK(x5, 0x620, 16);
+    AMX(8, x5); //   683 extrh y[64] = z[34]                  saber.py:29 > scanning.py:42
+    ADD(x7, x7, -68);
+    ADD(x7, x7, -1118208);
+    AMX(18, x7); //   701 vecint z[0] += x[288] + y[30]        saber.py:29 > scanning.py:26
+    ADD(x16, x3, 2752);
+    MOVK(x16, 0x600, 48);
+    AMX(2, x16); //   697 stx x6, [scratch+2752]               saber.py:29 > scanning.py:42
+    MOVZ(x8, 0x1180, 0);
+    MOVK(x8, 0x610, 16);
+    AMX(8, x8); //   684 extrh x[384] = z[33]                 saber.py:29 > scanning.py:42
+    ADD(x6, x3, 1728);
+    MOVK(x6, 0x200, 48);
+    AMX(3, x6); //   698 sty y2, [scratch+1728]               saber.py:29 > scanning.py:42
+    MOVZ(x5, 0x1480, 0);
+    MOVK(x5, 0x630, 16);
+    AMX(8, x5); //   685 extrh y[128] = z[35]                 saber.py:29 > scanning.py:42
+    ADD(x7, x7, 64);
+    ADD(x7, x7, 1114112);
+    AMX(18, x7); //   703 vecint z[1] += x[352] + y[94]        saber.py:29 > scanning.py:26
+    ADD(x16, x3, 384);
+    MOVK(x16, 0x400, 48);
+    AMX(0, x16); //   680 ldx x4, [scratch+384]                saber.py:29 > scanning.py:42
+    MOVZ(x8, 0x1140, 0);
+    MOVK(x8, 0x640, 16);
+    AMX(8, x8); //   686 extrh x[320] = z[36]                 saber.py:29 > scanning.py:42
+    ADD(x6, x3, 512);
+    AMX(1, x6); //   681 ldy y0, [scratch+512]                saber.py:29 > scanning.py:42
+    MOVZ(x5, 0x1440, 0);
+    MOVK(x5, 0x660, 16);
+    AMX(8, x5); //   687 extrh y[64] = z[38]                  saber.py:29 > scanning.py:42
+    ADD(x7, x7, -68);
+    ADD(x7, x7, -1118208);
+    AMX(18, x7); //   705 vecint z[0] += x[284] + y[26]        saber.py:29 > scanning.py:26
+    ADD(x16, x3, 1856);
+    MOVK(x16, 0x600, 48);
+    AMX(2, x16); //   701 stx x6, [scratch+1856]               saber.py:29 > scanning.py:42
+    MOVZ(x8, 0x1180, 0);
+    MOVK(x8, 0x650, 16);
+    AMX(8, x8); //   688 extrh x[384] = z[37]                 saber.py:29 > scanning.py:42
+    ADD(x6, x3, 1600);
+    MOVK(x6, 0x200, 48);
+    AMX(3, x6); //   702 sty y2, [scratch+1600]               saber.py:29 > scanning.py:42
+    ADD(x5, x3, 768);
+    AMX(1, x5); //   683 ldy y0, [scratch+768]                saber.py:29 > scanning.py:42
+    MOVZ(x7, 0x1480, 0);
+    MOVK(x7, 0x670, 16);
+    AMX(8, x7); //   689 extrh y[128] = z[39]                 saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x705a, 0);
+    MOVK(x16, 0x15, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   707 vecint z[1] += x[348] + y[90]        saber.py:29 > scanning.py:26
+    MOVZ(x8, 0x1100, 0);
+    MOVK(x8, 0x680, 16);
+    AMX(8, x8); //   690 extrh x[256] = z[40]                 saber.py:29 > scanning.py:42
+    MOVZ(x6, 0x1440, 0);
+    MOVK(x6, 0x6a0, 16);
+    AMX(8, x6); //   691 extrh y[64] = z[42]                  saber.py:29 > scanning.py:42
+    MOVZ(x5, 0x1140, 0);
+    MOVK(x5, 0x690, 16);
+    AMX(8, x5); //   692 extrh x[320] = z[41]                 saber.py:29 > scanning.py:42
+    ADD(x7, x3, 640);
+    MOVK(x7, 0x300, 48);
+    AMX(0, x7); //   686 ldx x3, [scratch+640]                saber.py:29 > scanning.py:42
+    ADD(x16, x16, -68);
+    ADD(x16, x16, -1183744);
+    AMX(18, x16); //   709 vecint z[0] += x[216] + y[22]        saber.py:29 > scanning.py:26
+    ADD(x8, x7, 256);
+    AMX(0, x8); //   687 ldx x3, [scratch+896]                saber.py:29 > scanning.py:42
+    ADD(x6, x3, 1024);
+    AMX(1, x6); //   688 ldy y0, [scratch+1024]               saber.py:29 > scanning.py:42
+    ADD(x5, x14, 1216);
+    AMX(2, x5); //   709 stx x5, [scratch+1216]               saber.py:29 > scanning.py:42
+    ADD(x7, x3, 1344);
+    MOVK(x7, 0x200, 48);
+    AMX(3, x7); //   706 sty y2, [scratch+1344]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1480, 0);
+    MOVK(x16, 0x6b0, 16);
+    AMX(8, x16); //   693 extrh y[128] = z[43]                 saber.py:29 > scanning.py:42
+    MOVZ(x8, 0x6056, 0);
+    MOVK(x8, 0x14, 16);
+    MOVK(x8, 0x1, 48);
+    AMX(18, x8); //   711 vecint z[1] += x[280] + y[86]        saber.py:29 > scanning.py:26
+    MOVZ(x6, 0x1440, 0);
+    MOVK(x6, 0x6e0, 16);
+    AMX(8, x6); //   694 extrh y[64] = z[46]                  saber.py:29 > scanning.py:42
+    MOVZ(x5, 0x1100, 0);
+    MOVK(x5, 0x6c0, 16);
+    AMX(8, x5); //   695 extrh x[256] = z[44]                 saber.py:29 > scanning.py:42
+    ADD(x7, x7, -256);
+    AMX(3, x7); //   710 sty y2, [scratch+1088]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x6d0, 16);
+    AMX(8, x16); //   696 extrh x[320] = z[45]                 saber.py:29 > scanning.py:42
+    MOVZ(x8, 0x1480, 0);
+    MOVK(x8, 0x6f0, 16);
+    AMX(8, x8); //   697 extrh y[128] = z[47]                 saber.py:29 > scanning.py:42
+    MOVZ(x6, 0x5052, 0);
+    MOVK(x6, 0x14, 16);
+    MOVK(x6, 0x1, 48);
+    AMX(18, x6); //   715 vecint z[1] += x[276] + y[82]        saber.py:29 > scanning.py:26
+    ADD(x5, x6, -64);
+    ADD(x5, x5, -1114112);
+    AMX(18, x5); //   713 vecint z[0] += x[212] + y[18]        saber.py:29 > scanning.py:26
+    ADD(x7, x3, 1280);
+    AMX(1, x7); //   692 ldy y0, [scratch+1280]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1440, 0);
+    MOVK(x16, 0x720, 16);
+    AMX(8, x16); //   698 extrh y[64] = z[50]                  saber.py:29 > scanning.py:42
+    MOVZ(x8, 0x1100, 0);
+    MOVK(x8, 0x700, 16);
+    AMX(8, x8); //   699 extrh x[256] = z[48]                 saber.py:29 > scanning.py:42
+    ADD(x6, x3, 1152);
+    MOVK(x6, 0x300, 48);
+    AMX(0, x6); //   693 ldx x3, [scratch+1152]               saber.py:29 > scanning.py:42
+    MOVK(x5, 0x400e, 0);
+    AMX(18, x5); //   717 vecint z[0] += x[208] + y[14]        saber.py:29 > scanning.py:26
+    ADD(x7, x3, 1536);
+    AMX(1, x7); //   694 ldy y0, [scratch+1536]               saber.py:29 > scanning.py:42
+    ADD(x16, x3, 832);
+    MOVK(x16, 0x200, 48);
+    AMX(3, x16); //   714 sty y2, [scratch+832]                saber.py:29 > scanning.py:42
+    MOVZ(x8, 0x1480, 0);
+    MOVK(x8, 0x730, 16);
+    AMX(8, x8); //   700 extrh y[128] = z[51]                 saber.py:29 > scanning.py:42
+    ADD(x6, x14, 960);
+    AMX(2, x6); //   713 stx x5, [scratch+960]                saber.py:29 > scanning.py:42
+    MOVZ(x5, 0x1140, 0);
+    MOVK(x5, 0x710, 16);
+    AMX(8, x5); //   701 extrh x[320] = z[49]                 saber.py:29 > scanning.py:42
+    ADD(x7, x14, 704);
+    AMX(2, x7); //   718 stx x5, [scratch+704]                saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x404e, 0);
+    MOVK(x16, 0x14, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   719 vecint z[1] += x[272] + y[78]        saber.py:29 > scanning.py:26
+    ADD(x8, x3, 1408);
+    MOVK(x8, 0x400, 48);
+    AMX(0, x8); //   696 ldx x4, [scratch+1408]               saber.py:29 > scanning.py:42
+    MOVZ(x6, 0x1440, 0);
+    MOVK(x6, 0x760, 16);
+    AMX(8, x6); //   702 extrh y[64] = z[54]                  saber.py:29 > scanning.py:42
+    ADD(x5, x5, 3145728);
+    AMX(8, x5); //   703 extrh x[320] = z[52]                 saber.py:29 > scanning.py:42
+    ADD(x7, x16, -68);
+    ADD(x7, x7, -1052672);
+    AMX(18, x7); //   721 vecint z[0] += x[268] + y[10]        saber.py:29 > scanning.py:26
+    ADD(x16, x3, 1472);
+    MOVK(x16, 0x600, 48);
+    AMX(2, x16); //   705 stx x6, [scratch+1472]               saber.py:29 > scanning.py:42
+    MOVZ(x8, 0x1180, 0);
+    MOVK(x8, 0x750, 16);
+    AMX(8, x8); //   704 extrh x[384] = z[53]                 saber.py:29 > scanning.py:42
+    ADD(x6, x3, 1664);
+    AMX(1, x6); //   698 ldy y0, [scratch+1664]               saber.py:29 > scanning.py:42
+    ADD(x5, x3, 576);
+    MOVK(x5, 0x200, 48);
+    AMX(3, x5); //   717 sty y2, [scratch+576]                saber.py:29 > scanning.py:42
+    MOVZ(x7, 0x1480, 0);
+    MOVK(x7, 0x770, 16);
+    AMX(8, x7); //   705 extrh y[128] = z[55]                 saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x304a, 0);
+    MOVK(x16, 0x15, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   723 vecint z[1] += x[332] + y[74]        saber.py:29 > scanning.py:26
+    MOVZ(x8, 0x1440, 0);
+    MOVK(x8, 0x7a0, 16);
+    AMX(8, x8); //   706 extrh y[64] = z[58]                  saber.py:29 > scanning.py:42
+    MOVZ(x6, 0x10c0, 0);
+    MOVK(x6, 0x780, 16);
+    AMX(8, x6); //   707 extrh x[192] = z[56]                 saber.py:29 > scanning.py:42
+    ADD(x5, x16, -68);
+    ADD(x5, x5, -1249280);
+    AMX(18, x5); //   725 vecint z[0] += x[136] + y[6]         saber.py:29 > scanning.py:26
+    ADD(x7, x3, 1920);
+    AMX(1, x7); //   702 ldy y0, [scratch+1920]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x790, 16);
+    AMX(8, x16); //   708 extrh x[256] = z[57]                 saber.py:29 > scanning.py:42
+    ADD(x8, x3, 448);
+    MOVK(x8, 0x200, 48);
+    AMX(3, x8); //   722 sty y2, [scratch+448]                saber.py:29 > scanning.py:42
+    MOVZ(x6, 0x1480, 0);
+    MOVK(x6, 0x7b0, 16);
+    AMX(8, x6); //   709 extrh y[128] = z[59]                 saber.py:29 > scanning.py:42
+    ADD(x5, x5, 64);
+    ADD(x5, x5, 1114112);
+    AMX(18, x5); //   727 vecint z[1] += x[200] + y[70]        saber.py:29 > scanning.py:26
+    ADD(x7, x8, -128);
+    AMX(3, x7); //   726 sty y2, [scratch+320]                saber.py:29 > scanning.py:42
+    ADD(x16, x6, 4194304);
+    AMX(8, x16); //   710 extrh y[128] = z[63]                 saber.py:29 > scanning.py:42
+    ADD(x8, x8, -448);
+    AMX(3, x8); //   727 sty y2, [scratch]                    saber.py:29 > scanning.py:42
+    MOVZ(x6, 0x1440, 0);
+    MOVK(x6, 0x7e0, 16);
+    AMX(8, x6); //   711 extrh y[64] = z[62]                  saber.py:29 > scanning.py:42
+    MOVZ(x5, 0x1000, 0);
     MOVK(x5, 0x7c0, 16);
-    AMX(8, x5); //   927 extrh x[192] = z[60]                         scanning.py:42
-    ADD(x6, x10, 192);
-    MOVK(x6, 0xa00, 48);
-    AMX(4, x6); //   928 ldz z10, [out+512*i0+192]                    saber.py:30
-    MOVZ(x7, 0x1100, 0);
-    MOVK(x7, 0x7d0, 16);
-    AMX(8, x7); //   929 extrh x[256] = z[61]                         scanning.py:42
+    AMX(8, x5); //   712 extrh x[0] = z[60]                   saber.py:29 > scanning.py:42
+    MOVZ(x7, 0x1002, 0);
+    MOVK(x7, 0x7, 16);
+    MOVK(x7, 0x1, 48);
+    AMX(18, x7); //   729 vecint z[0] += x[452] + y[2]         saber.py:29 > scanning.py:26
+    ADD(x16, x9, 448);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //   706 ldx x3, [a+1024*i0+448]              saber.py:29 > scanning.py:58
+    ADD(x8, x9, 384);
+    MOVK(x8, 0x200, 48);
+    AMX(0, x8); //   707 ldx x2, [a+1024*i0+384]              saber.py:29 > scanning.py:58
+    ADD(x6, x9, 320);
+    MOVK(x6, 0x500, 48);
+    AMX(0, x6); //   708 ldx x5, [a+1024*i0+320]              saber.py:29 > scanning.py:58
+    ADD(x5, x9, 192);
+    MOVK(x5, 0x700, 48);
+    AMX(0, x5); //   709 ldx x7, [a+1024*i0+192]              saber.py:29 > scanning.py:58
+    ADD(x7, x2, 320);
+    AMX(1, x7); //   710 ldy y0, [s+320]                      saber.py:29 > scanning.py:58
+    MOVZ(x16, 0x1040, 0);
+    MOVK(x16, 0x7d0, 16);
+    AMX(8, x16); //   713 extrh x[64] = z[61]                  saber.py:29 > scanning.py:42
     MOVZ(x8, 0x1042, 0);
+    MOVK(x8, 0x10, 16);
+    MOVK(x8, 0x1, 48);
+    AMX(18, x8); //   731 vecint z[1] += x[4] + y[66]          saber.py:29 > scanning.py:26
+    ADD(x6, x3, 192);
+    MOVK(x6, 0x100, 48);
+    AMX(2, x6); //   730 stx x1, [scratch+192]                saber.py:29 > scanning.py:42
+    ADD(x5, x2, 384);
+    MOVK(x5, 0x200, 48);
+    AMX(1, x5); //   711 ldy y2, [s+384]                      saber.py:29 > scanning.py:58
+    ADD(x7, x10, 256);
+    AMX(5, x7); //   737 stz z0,z1, [out+512*i0+256]          saber.py:29 > scanning.py:37
+    ADD(x16, x11, -983040);
+    AMX(14, x16); //   739 mac16 z[0::2] = x[128] (*) y[448]    saber.py:29 > scanning.py:56
+    MOVZ(x8, 0x180, 0);
+    MOVK(x8, 0x5, 16);
+    AMX(14, x8); //   743 mac16 z[0::2] += x[320] (*) y[384]   saber.py:29 > scanning.py:56
+    ADD(x6, x9, 256);
+    MOVK(x6, 0x0, 48);
+    AMX(0, x6); //   712 ldx x0, [a+1024*i0+256]              saber.py:29 > scanning.py:58
+    ADD(x5, x2, 448);
+    MOVK(x5, 0x100, 48);
+    AMX(1, x5); //   713 ldy y1, [s+448]                      saber.py:29 > scanning.py:58
+    ADD(x7, x11, 131072);
+    AMX(14, x7); //   747 mac16 z[1::2] = x[192] (*) y[448]    saber.py:29 > scanning.py:56
+    ADD(x16, x8, 851968);
+    AMX(14, x16); //   751 mac16 z[1::2] += x[128] (*) y[384]   saber.py:29 > scanning.py:56
+    MOVZ(x8, 0x140, 0);
+    MOVK(x8, 0x15, 16);
+    AMX(14, x8); //   755 mac16 z[1::2] += x[320] (*) y[320]   saber.py:29 > scanning.py:56
+    MOVZ(x6, 0x140, 0);
+    AMX(14, x6); //   759 mac16 z[0::2] += x[0] (*) y[320]     saber.py:29 > scanning.py:56
+    MOVZ(x5, 0x100, 0);
+    MOVK(x5, 0x7, 16);
+    AMX(14, x5); //   763 mac16 z[0::2] += x[448] (*) y[256]   saber.py:29 > scanning.py:56
+    ADD(x7, x9, 128);
+    MOVK(x7, 0x100, 48);
+    AMX(0, x7); //   714 ldx x1, [a+1024*i0+128]              saber.py:29 > scanning.py:58
+    MOVZ(x16, 0xc0, 0);
+    MOVK(x16, 0x1, 16);
+    AMX(14, x16); //   767 mac16 z[0::2] += x[64] (*) y[192]    saber.py:29 > scanning.py:56
+    ADD(x8, x5, 589824);
+    AMX(14, x8); //   771 mac16 z[1::2] += x[0] (*) y[256]     saber.py:29 > scanning.py:56
+    ADD(x6, x16, 1441792);
+    AMX(14, x6); //   775 mac16 z[1::2] += x[448] (*) y[192]   saber.py:29 > scanning.py:56
+    ADD(x5, x9, 64);
+    MOVK(x5, 0x200, 48);
+    AMX(0, x5); //   716 ldx x2, [a+1024*i0+64]               saber.py:29 > scanning.py:58
+    ADD(x7, x9, 0);
+    MOVK(x7, 0x500, 48);
+    AMX(0, x7); //   717 ldx x5, [a+1024*i0]                  saber.py:29 > scanning.py:56
+    MOVZ(x8, 0x11, 16);
+    AMX(14, x8); //   779 mac16 z[1::2] += x[64] (*) y[0]      saber.py:29 > scanning.py:56
+    MOVZ(x5, 0x2, 16);
+    AMX(14, x5); //   783 mac16 z[0::2] += x[128] (*) y[0]     saber.py:29 > scanning.py:56
+    ADD(x7, x2, 512);
+    AMX(1, x7); //   720 ldy y0, [s+512]                      saber.py:29 > scanning.py:56
+    MOVZ(x8, 0x80, 0);
+    MOVK(x8, 0x12, 16);
+    AMX(14, x8); //   787 mac16 z[1::2] += x[128] (*) y[128]   saber.py:29 > scanning.py:56
+    MOVZ(x5, 0x40, 0);
+    MOVK(x5, 0x15, 16);
+    AMX(14, x5); //   791 mac16 z[1::2] += x[320] (*) y[64]    saber.py:29 > scanning.py:56
+    ADD(x7, x8, -851968);
+    AMX(14, x7); //   795 mac16 z[0::2] += x[320] (*) y[128]   saber.py:29 > scanning.py:56
+    MOVK(x5, 0x3, 16);
+    MOVK(x5, 0x8000, 32);
+    AMX(20, x5); //   799 matint z[0::2] -= x[192] (*) y[64]   saber.py:29 > scanning.py:60
+    ADD(x7, x9, 832);
+    MOVK(x7, 0x100, 48);
+    AMX(0, x7); //   728 ldx x1, [a+1024*i0+832]              saber.py:29 > scanning.py:58
+    ADD(x5, x2, 640);
+    MOVK(x5, 0x100, 48);
+    AMX(1, x5); //   729 ldy y1, [s+640]                      saber.py:29 > scanning.py:58
+    ADD(x7, x9, 768);
+    MOVK(x7, 0x200, 48);
+    AMX(0, x7); //   730 ldx x2, [a+1024*i0+768]              saber.py:29 > scanning.py:58
+    ADD(x5, x2, 704);
+    MOVK(x5, 0x200, 48);
+    AMX(1, x5); //   731 ldy y2, [s+704]                      saber.py:29 > scanning.py:58
+    ADD(x7, x9, 896);
+    MOVK(x7, 0x4700, 48);
+    AMX(0, x7); //   732 ldx x7,x0, [a+1024*i0+896]           saber.py:29 > scanning.py:58
+    MOVZ(x5, 0x10, 16);
+    AMX(14, x5); //   803 mac16 z[1::2] += x[0] (*) y[0]       saber.py:29 > scanning.py:56
+    MOVZ(x7, 0x7, 16);
+    AMX(14, x7); //   807 mac16 z[0::2] += x[448] (*) y[0]     saber.py:29 > scanning.py:56
+    ADD(x5, x2, 576);
+    MOVK(x5, 0x300, 48);
+    AMX(1, x5); //   734 ldy y3, [s+576]                      saber.py:29 > scanning.py:58
+    AMX(14, x6); //   811 mac16 z[1::2] += x[448] (*) y[192]   saber.py:29 > scanning.py:56
+    AMX(14, x16); //   815 mac16 z[0::2] += x[64] (*) y[192]    saber.py:29 > scanning.py:56
+    MOVZ(x7, 0x40, 0);
+    MOVK(x7, 0x2, 16);
+    AMX(14, x7); //   819 mac16 z[0::2] += x[128] (*) y[64]    saber.py:29 > scanning.py:56
+    ADD(x5, x9, 640);
+    MOVK(x5, 0x6700, 48);
+    AMX(0, x5); //   744 ldx x7,x3, [a+1024*i0+640]           saber.py:29 > scanning.py:58
+    ADD(x6, x8, -983040);
+    AMX(14, x6); //   823 mac16 z[0::2] += x[192] (*) y[128]   saber.py:29 > scanning.py:56
+    ADD(x16, x3, 64);
+    MOVK(x16, 0x400, 48);
+    AMX(2, x16); //   745 stx x4, [scratch+64]                 saber.py:29 > scanning.py:42
+    ADD(x7, x9, 512);
+    MOVK(x7, 0x400, 48);
+    AMX(0, x7); //   748 ldx x4, [a+1024*i0+512]              saber.py:29 > scanning.py:56
+    ADD(x5, x4, 0);
+    MOVK(x5, 0x500, 48);
+    AMX(0, x5); //   749 ldx x5, [constants]                  saber.py:29 > scanning.py:32
+    ADD(x6, x2, 832);
+    AMX(1, x6); //   750 ldy y0, [s+832]                      saber.py:29 > scanning.py:58
+    MOVZ(x16, 0x40, 0);
+    MOVK(x16, 0x11, 16);
+    AMX(14, x16); //   827 mac16 z[1::2] += x[64] (*) y[64]     saber.py:29 > scanning.py:56
+    ADD(x7, x9, 576);
+    MOVK(x7, 0x100, 48);
+    AMX(0, x7); //   752 ldx x1, [a+1024*i0+576]              saber.py:29 > scanning.py:58
+    ADD(x5, x2, 896);
+    MOVK(x5, 0x100, 48);
+    AMX(1, x5); //   753 ldy y1, [s+896]                      saber.py:29 > scanning.py:58
+    AMX(14, x8); //   831 mac16 z[1::2] += x[128] (*) y[128]   saber.py:29 > scanning.py:56
+    ADD(x6, x2, 768);
+    MOVK(x6, 0x300, 48);
+    AMX(1, x6); //   756 ldy y3, [s+768]                      saber.py:29 > scanning.py:58
+    MOVZ(x7, 0xc0, 0);
+    MOVK(x7, 0x7, 16);
+    AMX(14, x7); //   835 mac16 z[0::2] += x[448] (*) y[192]   saber.py:29 > scanning.py:56
+    MOVZ(x5, 0x1, 16);
+    AMX(14, x5); //   839 mac16 z[0::2] += x[64] (*) y[0]      saber.py:29 > scanning.py:56
+    ADD(x8, x16, -851968);
+    AMX(14, x8); //   843 mac16 z[0::2] += x[256] (*) y[64]    saber.py:29 > scanning.py:56
+    ADD(x6, x2, 960);
+    MOVK(x6, 0x200, 48);
+    AMX(1, x6); //   768 ldy y2, [s+960]                      saber.py:29 > scanning.py:58
+    ADD(x7, x3, 1792);
+    MOVK(x7, 0x200, 48);
+    AMX(0, x7); //   769 ldx x2, [scratch+1792]               saber.py:29 > scanning.py:42
+    MOVZ(x5, 0x80, 0);
+    MOVK(x5, 0x8000, 32);
+    AMX(20, x5); //   847 matint z[0::2] -= x[0] (*) y[128]    saber.py:29 > scanning.py:60
+    MOVZ(x8, 0xc0, 0);
+    MOVK(x8, 0x13, 16);
+    AMX(14, x8); //   851 mac16 z[1::2] += x[192] (*) y[192]   saber.py:29 > scanning.py:56
+    MOVZ(x6, 0x10c0, 0);
+    MOVK(x6, 0x420, 16);
+    AMX(8, x6); //   855 extrh x[192] = z[2]                  saber.py:29 > scanning.py:42
+    MOVZ(x7, 0x1000, 0);
+    MOVK(x7, 0x440, 16);
+    AMX(8, x7); //   856 extrh x[0] = z[4]                    saber.py:29 > scanning.py:42
+    MOVZ(x5, 0x17, 16);
+    AMX(14, x5); //   857 mac16 z[1::2] += x[448] (*) y[0]     saber.py:29 > scanning.py:56
+    AMX(14, x16); //   861 mac16 z[1::2] += x[64] (*) y[64]     saber.py:29 > scanning.py:56
+    MOVZ(x8, 0x80, 0);
+    MOVK(x8, 0x14, 16);
+    AMX(14, x8); //   865 mac16 z[1::2] += x[256] (*) y[128]   saber.py:29 > scanning.py:56
+    MOVZ(x6, 0x1100, 0);
+    MOVK(x6, 0x430, 16);
+    AMX(8, x6); //   871 extrh x[256] = z[3]                  saber.py:29 > scanning.py:42
+    ADD(x7, x8, -2176);
+    MOVK(x7, 0x5, 32);
+    MOVK(x7, 0x1, 48);
+    AMX(18, x7); //   888 vecint z[1] += x[254] + 0            saber.py:29 > scanning.py:23
+    ADD(x5, x3, 2048);
+    AMX(1, x5); //   804 ldy y0, [scratch+2048]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1440, 0);
+    MOVK(x16, 0x460, 16);
+    AMX(8, x16); //   869 extrh y[64] = z[6]                   saber.py:29 > scanning.py:42
+    ADD(x8, x3, 1984);
+    MOVK(x8, 0x700, 48);
+    AMX(0, x8); //   808 ldx x7, [scratch+1984]               saber.py:29 > scanning.py:42
+    ADD(x6, x7, -1114112);
+    AMX(18, x6); //   872 vecint z[0] += x[190] + 0            saber.py:29 > scanning.py:23
+    ADD(x7, x10, 0);
+    MOVK(x7, 0x200, 48);
+    AMX(4, x7); //   870 ldz z2, [out+512*i0]                 saber.py:29 > scanning.py:69
+    MOVZ(x5, 0x1480, 0);
+    MOVK(x5, 0x470, 16);
+    AMX(8, x5); //   872 extrh y[128] = z[7]                  saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1040, 0);
+    MOVK(x16, 0x450, 16);
+    AMX(8, x16); //   873 extrh x[64] = z[5]                   saber.py:29 > scanning.py:42
+    MOVZ(x8, 0xf07a, 0);
+    MOVK(x8, 0x10, 16);
+    MOVK(x8, 0x1, 48);
+    AMX(18, x8); //   892 vecint z[1] += x[60] + y[122]        saber.py:29 > scanning.py:26
+    MOVZ(x6, 0x10c0, 0);
+    MOVK(x6, 0x480, 16);
+    AMX(8, x6); //   874 extrh x[192] = z[8]                  saber.py:29 > scanning.py:42
+    AMX(1, x13); //   832 ldy y3, [constants]                  saber.py:29 > scanning.py:32
+    MOVK(x8, 0xf8ba, 0);
+    MOVK(x8, 0x24, 16);
+    MOVK(x8, 0x8000, 32);
+    AMX(18, x8); //   889 vecint z[2] -= x[318] + y[186]       saber.py:29 > scanning.py:69
+    MOVZ(x7, 0x1100, 0);
+    MOVK(x7, 0x490, 16);
+    AMX(8, x7); //   875 extrh x[256] = z[9]                  saber.py:29 > scanning.py:42
+    ADD(x5, x5, 4194304);
+    AMX(8, x5); //   876 extrh y[128] = z[11]                 saber.py:29 > scanning.py:42
+    MOVZ(x16, 0xf03a, 0);
+    MOVK(x16, 0x7, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   886 vecint z[0] += x[508] + y[58]        saber.py:29 > scanning.py:26
+    ADD(x6, x3, 2240);
+    MOVK(x6, 0x700, 48);
+    AMX(0, x6); //   848 ldx x7, [scratch+2240]               saber.py:29 > scanning.py:42
+    MOVZ(x8, 0x1440, 0);
+    MOVK(x8, 0x4a0, 16);
+    AMX(8, x8); //   877 extrh y[64] = z[10]                  saber.py:29 > scanning.py:42
+    MOVZ(x7, 0x1000, 0);
+    MOVK(x7, 0x4c0, 16);
+    AMX(8, x7); //   878 extrh x[0] = z[12]                   saber.py:29 > scanning.py:42
+    ADD(x5, x16, 60);
+    ADD(x5, x5, 782336);
+    AMX(18, x5); //   896 vecint z[1] += x[248] + y[118]       saber.py:29 > scanning.py:26
+    ADD(x16, x4, 0);
+    MOVK(x16, 0x200, 48);
+    AMX(0, x16); //   857 ldx x2, [constants]                  saber.py:29 > scanning.py:32
+    MOVK(x5, 0xf0b6, 0);
+    MOVK(x5, 0x21, 16);
+    MOVK(x5, 0x8000, 32);
+    AMX(18, x5); //   893 vecint z[2] -= x[124] + y[182]       saber.py:29 > scanning.py:69
+    ADD(x6, x3, 2112);
+    MOVK(x6, 0x200, 48);
+    AMX(0, x6); //   858 ldx x2, [scratch+2112]               saber.py:29 > scanning.py:42
+    MOVZ(x8, 0x1040, 0);
+    MOVK(x8, 0x4d0, 16);
+    AMX(8, x8); //   879 extrh x[64] = z[13]                  saber.py:29 > scanning.py:42
+    ADD(x7, x3, 2176);
+    AMX(1, x7); //   862 ldy y0, [scratch+2176]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0xe036, 0);
+    MOVK(x16, 0x2, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   894 vecint z[0] += x[184] + y[54]        saber.py:29 > scanning.py:26
+    MOVZ(x5, 0x1440, 0);
+    MOVK(x5, 0x4e0, 16);
+    AMX(8, x5); //   880 extrh y[64] = z[14]                  saber.py:29 > scanning.py:42
+    ADD(x6, x3, 2304);
+    AMX(1, x6); //   870 ldy y0, [scratch+2304]               saber.py:29 > scanning.py:42
+    ADD(x8, x16, 4092);
+    ADD(x8, x8, 319488);
+    AMX(18, x8); //   898 vecint z[0] += x[500] + y[50]        saber.py:29 > scanning.py:26
+    MOVZ(x7, 0x10c0, 0);
+    MOVK(x7, 0x500, 16);
+    AMX(8, x7); //   881 extrh x[192] = z[16]                 saber.py:29 > scanning.py:42
+    ADD(x16, x3, 2368);
+    MOVK(x16, 0x200, 48);
+    AMX(0, x16); //   872 ldx x2, [scratch+2368]               saber.py:29 > scanning.py:42
+    MOVZ(x5, 0x11c0, 0);
+    MOVK(x5, 0x4d0, 16);
+    AMX(8, x5); //   882 extrh x[448] = z[13]                 saber.py:29 > scanning.py:42
+    ADD(x6, x3, 2432);
+    AMX(1, x6); //   873 ldy y0, [scratch+2432]               saber.py:29 > scanning.py:42
+    MOVZ(x8, 0x1480, 0);
+    MOVK(x8, 0x4f0, 16);
+    AMX(8, x8); //   883 extrh y[128] = z[15]                 saber.py:29 > scanning.py:42
+    MOVZ(x7, 0xd072, 0);
+    MOVK(x7, 0x10, 16);
+    MOVK(x7, 0x1, 48);
+    AMX(18, x7); //   900 vecint z[1] += x[52] + y[114]        saber.py:29 > scanning.py:26
+    MOVZ(x16, 0x1440, 0);
+    MOVK(x16, 0x520, 16);
+    AMX(8, x16); //   884 extrh y[64] = z[18]                  saber.py:29 > scanning.py:42
+    ADD(x5, x7, -68);
+    ADD(x5, x5, -921600);
+    AMX(18, x5); //   902 vecint z[0] += x[176] + y[46]        saber.py:29 > scanning.py:26
+    MOVZ(x6, 0x1080, 0);
+    MOVK(x6, 0x540, 16);
+    AMX(8, x6); //   885 extrh x[128] = z[20]                 saber.py:29 > scanning.py:42
+    MOVK(x7, 0xe0b2, 0);
+    MOVK(x7, 0x24, 16);
+    MOVK(x7, 0x8000, 32);
+    AMX(18, x7); //   901 vecint z[2] -= x[312] + y[178]       saber.py:29 > scanning.py:69
+    MOVZ(x8, 0x1100, 0);
+    MOVK(x8, 0x510, 16);
+    AMX(8, x8); //   886 extrh x[256] = z[17]                 saber.py:29 > scanning.py:42
+    AMX(0, x4); //   879 ldx x0, [constants]                  saber.py:29 > scanning.py:32
+    ADD(x16, x3, 2560);
+    AMX(1, x16); //   880 ldy y0, [scratch+2560]               saber.py:29 > scanning.py:42
+    MOVZ(x5, 0x1480, 0);
+    MOVK(x5, 0x530, 16);
+    AMX(8, x5); //   887 extrh y[128] = z[19]                 saber.py:29 > scanning.py:42
+    MOVZ(x6, 0xc06e, 0);
+    MOVK(x6, 0x13, 16);
+    MOVK(x6, 0x1, 48);
+    AMX(18, x6); //   904 vecint z[1] += x[240] + y[110]       saber.py:29 > scanning.py:26
+    ADD(x7, x3, 2496);
+    MOVK(x7, 0x100, 48);
+    AMX(0, x7); //   881 ldx x1, [scratch+2496]               saber.py:29 > scanning.py:42
+    MOVK(x6, 0xd0ae, 0);
+    MOVK(x6, 0x27, 16);
+    MOVK(x6, 0x8000, 32);
+    AMX(18, x6); //   905 vecint z[2] -= x[500] + y[174]       saber.py:29 > scanning.py:69
+    MOVZ(x8, 0x10c0, 0);
+    MOVK(x8, 0x550, 16);
+    AMX(8, x8); //   888 extrh x[192] = z[21]                 saber.py:29 > scanning.py:42
+    ADD(x16, x5, 4194304);
+    AMX(8, x16); //   889 extrh y[128] = z[23]                 saber.py:29 > scanning.py:42
+    ADD(x5, x6, -4);
+    ADD(x5, x5, -200704);
+    AMX(18, x5); //   909 vecint z[2] -= x[304] + y[170]       saber.py:29 > scanning.py:69
+    ADD(x7, x8, 64);
+    AMX(8, x7); //   890 extrh x[256] = z[21]                 saber.py:29 > scanning.py:42
+    MOVZ(x6, 0x1440, 0);
+    MOVK(x6, 0x560, 16);
+    AMX(8, x6); //   891 extrh y[64] = z[22]                  saber.py:29 > scanning.py:42
+    MOVZ(x8, 0xb02a, 0);
+    MOVK(x8, 0x1, 16);
+    MOVK(x8, 0x1, 48);
+    AMX(18, x8); //   908 vecint z[0] += x[108] + y[42]        saber.py:29 > scanning.py:26
+    ADD(x16, x8, 64);
+    ADD(x16, x16, 1114112);
+    AMX(18, x16); //   910 vecint z[1] += x[172] + y[106]       saber.py:29 > scanning.py:26
+    ADD(x5, x6, 4194304);
+    AMX(8, x5); //   892 extrh y[64] = z[26]                  saber.py:29 > scanning.py:42
+    ADD(x7, x3, 2624);
+    MOVK(x7, 0x100, 48);
+    AMX(0, x7); //   889 ldx x1, [scratch+2624]               saber.py:29 > scanning.py:42
+    MOVZ(x6, 0x1480, 0);
+    MOVK(x6, 0x5b0, 16);
+    AMX(8, x6); //   893 extrh y[128] = z[27]                 saber.py:29 > scanning.py:42
+    MOVZ(x8, 0x10c0, 0);
+    MOVK(x8, 0x590, 16);
+    AMX(8, x8); //   894 extrh x[192] = z[25]                 saber.py:29 > scanning.py:42
+    MOVK(x16, 0xb0a6, 0);
+    MOVK(x16, 0x24, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(18, x16); //   913 vecint z[2] -= x[300] + y[166]       saber.py:29 > scanning.py:69
+    MOVZ(x5, 0x1080, 0);
+    MOVK(x5, 0x580, 16);
+    AMX(8, x5); //   895 extrh x[128] = z[24]                 saber.py:29 > scanning.py:42
+    ADD(x7, x3, 2688);
+    AMX(1, x7); //   891 ldy y0, [scratch+2688]               saber.py:29 > scanning.py:42
+    MOVZ(x6, 0xa066, 0);
+    MOVK(x6, 0x12, 16);
+    MOVK(x6, 0x1, 48);
+    AMX(18, x6); //   914 vecint z[1] += x[168] + y[102]       saber.py:29 > scanning.py:26
+    ADD(x8, x6, -64);
+    ADD(x8, x8, -1114112);
+    AMX(18, x8); //   912 vecint z[0] += x[104] + y[38]        saber.py:29 > scanning.py:26
+    ADD(x16, x5, 4194304);
+    AMX(8, x16); //   896 extrh x[128] = z[28]                 saber.py:29 > scanning.py:42
+    MOVZ(x5, 0x1440, 0);
+    MOVK(x5, 0x5e0, 16);
+    AMX(8, x5); //   897 extrh y[64] = z[30]                  saber.py:29 > scanning.py:42
+    MOVZ(x7, 0x11c0, 0);
+    MOVK(x7, 0x5d0, 16);
+    AMX(8, x7); //   898 extrh x[448] = z[29]                 saber.py:29 > scanning.py:42
+    ADD(x6, x3, 2752);
+    MOVK(x6, 0x100, 48);
+    AMX(0, x6); //   894 ldx x1, [scratch+2752]               saber.py:29 > scanning.py:42
+    ADD(x8, x3, 1728);
+    AMX(1, x8); //   895 ldy y0, [scratch+1728]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x9022, 0);
+    MOVK(x16, 0x1, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   916 vecint z[0] += x[100] + y[34]        saber.py:29 > scanning.py:26
+    MOVZ(x5, 0x1100, 0);
+    MOVK(x5, 0x590, 16);
+    AMX(8, x5); //   899 extrh x[256] = z[25]                 saber.py:29 > scanning.py:42
+    ADD(x7, x6, -1536);
+    AMX(0, x7); //   896 ldx x1, [scratch+1216]               saber.py:29 > scanning.py:42
+    MOVZ(x6, 0x1480, 0);
+    MOVK(x6, 0x5f0, 16);
+    AMX(8, x6); //   900 extrh y[128] = z[31]                 saber.py:29 > scanning.py:42
+    MOVK(x16, 0xa0a2, 0);
+    MOVK(x16, 0x24, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(18, x16); //   917 vecint z[2] -= x[296] + y[162]       saber.py:29 > scanning.py:69
+    ADD(x8, x5, 8388608);
+    AMX(8, x8); //   901 extrh x[256] = z[33]                 saber.py:29 > scanning.py:42
+    MOVZ(x5, 0x10c0, 0);
+    MOVK(x5, 0x5d0, 16);
+    AMX(8, x5); //   902 extrh x[192] = z[29]                 saber.py:29 > scanning.py:42
+    ADD(x7, x3, 1600);
+    AMX(1, x7); //   898 ldy y0, [scratch+1600]               saber.py:29 > scanning.py:42
+    MOVZ(x6, 0x9062, 0);
+    MOVK(x6, 0x12, 16);
+    MOVK(x6, 0x1, 48);
+    AMX(18, x6); //   919 vecint z[1] += x[164] + y[98]        saber.py:29 > scanning.py:26
+    ADD(x16, x3, 1856);
+    MOVK(x16, 0x200, 48);
+    AMX(0, x16); //   899 ldx x2, [scratch+1856]               saber.py:29 > scanning.py:42
+    MOVZ(x8, 0x1480, 0);
+    MOVK(x8, 0x630, 16);
+    AMX(8, x8); //   903 extrh y[128] = z[35]                 saber.py:29 > scanning.py:42
+    MOVZ(x5, 0x1440, 0);
+    MOVK(x5, 0x620, 16);
+    AMX(8, x5); //   904 extrh y[64] = z[34]                  saber.py:29 > scanning.py:42
+    MOVZ(x7, 0x10c0, 0);
+    MOVK(x7, 0x600, 16);
+    AMX(8, x7); //   905 extrh x[192] = z[32]                 saber.py:29 > scanning.py:42
+    MOVK(x6, 0x909e, 0);
+    MOVK(x6, 0x27, 16);
+    MOVK(x6, 0x8000, 32);
+    AMX(18, x6); //   921 vecint z[2] -= x[484] + y[158]       saber.py:29 > scanning.py:69
+    MOVZ(x16, 0x11c0, 0);
+    MOVK(x16, 0x610, 16);
+    AMX(8, x16); //   906 extrh x[448] = z[33]                 saber.py:29 > scanning.py:42
+    MOVZ(x8, 0x801e, 0);
+    MOVK(x8, 0x2, 16);
+    MOVK(x8, 0x1, 48);
+    AMX(18, x8); //   922 vecint z[0] += x[160] + y[30]        saber.py:29 > scanning.py:26
+    ADD(x5, x3, 1344);
+    AMX(1, x5); //   902 ldy y0, [scratch+1344]               saber.py:29 > scanning.py:42
+    ADD(x7, x3, 1472);
+    MOVK(x7, 0x200, 48);
+    AMX(0, x7); //   903 ldx x2, [scratch+1472]               saber.py:29 > scanning.py:42
+    ADD(x6, x8, 64);
+    ADD(x6, x6, 1114112);
+    AMX(18, x6); //   923 vecint z[1] += x[224] + y[94]        saber.py:29 > scanning.py:26
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x650, 16);
+    AMX(8, x16); //   907 extrh x[256] = z[37]                 saber.py:29 > scanning.py:42
+    MOVZ(x8, 0x1480, 0);
+    MOVK(x8, 0x670, 16);
+    AMX(8, x8); //   908 extrh y[128] = z[39]                 saber.py:29 > scanning.py:42
+    MOVK(x6, 0x809a, 0);
+    MOVK(x6, 0x27, 16);
+    MOVK(x6, 0x8000, 32);
+    AMX(18, x6); //   925 vecint z[2] -= x[480] + y[154]       saber.py:29 > scanning.py:69
+    MOVZ(x5, 0x1440, 0);
+    MOVK(x5, 0x660, 16);
+    AMX(8, x5); //   909 extrh y[64] = z[38]                  saber.py:29 > scanning.py:42
+    MOVZ(x7, 0x10c0, 0);
+    MOVK(x7, 0x640, 16);
+    AMX(8, x7); //   910 extrh x[192] = z[36]                 saber.py:29 > scanning.py:42
+    MOVZ(x8, 0x705a, 0);
     MOVK(x8, 0x13, 16);
     MOVK(x8, 0x1, 48);
-    AMX(18, x8); //   946 vecint z[1] += x[196] + y[66]                scanning.py:26
-    AMX(1, x3); //   926 ldy y0, [scratch]                            scanning.py:42
-    ADD(x16, x8, -64);
-    ADD(x16, x16, -1114112);
-    AMX(18, x16); //   945 vecint z[0] += x[132] + y[2]                 scanning.py:26
-    ADD(x5, x10, 384);
-    AMX(5, x5); //   952 stz z0,z1, [out+512*i0+384]                  scanning.py:37
-    ADD(x7, x10, 448);
-    MOVK(x7, 0x1200, 48);
-    AMX(4, x7); //  1072 ldz z18, [out+512*i0+448]                    saber.py:30
-    MOVZ(x8, 0x2120, 16);
-    MOVK(x8, 0xc02, 48);
-    AMX(18, x8); //  1078 vecint z[18] = z.u16 >> 3 round              saber.py:30
+    AMX(18, x8); //   927 vecint z[1] += x[220] + y[90]        saber.py:29 > scanning.py:26
+    MOVZ(x6, 0x1480, 0);
+    MOVK(x6, 0x6b0, 16);
+    AMX(8, x6); //   911 extrh y[128] = z[43]                 saber.py:29 > scanning.py:42
+    ADD(x5, x8, -64);
+    ADD(x5, x5, -1114112);
+    AMX(18, x5); //   928 vecint z[0] += x[156] + y[26]        saber.py:29 > scanning.py:26
+    MOVZ(x7, 0x1080, 0);
+    MOVK(x7, 0x680, 16);
+    AMX(8, x7); //   912 extrh x[128] = z[40]                 saber.py:29 > scanning.py:42
+    MOVZ(x8, 0x1440, 0);
+    MOVK(x8, 0x6a0, 16);
+    AMX(8, x8); //   913 extrh y[64] = z[42]                  saber.py:29 > scanning.py:42
+    MOVZ(x6, 0x10c0, 0);
+    MOVK(x6, 0x690, 16);
+    AMX(8, x6); //   914 extrh x[192] = z[41]                 saber.py:29 > scanning.py:42
+    ADD(x5, x3, 1088);
+    AMX(1, x5); //   910 ldy y0, [scratch+1088]               saber.py:29 > scanning.py:42
+    MOVZ(x7, 0x6016, 0);
+    MOVK(x7, 0x1, 16);
+    MOVK(x7, 0x1, 48);
+    AMX(18, x7); //   932 vecint z[0] += x[88] + y[22]         saber.py:29 > scanning.py:26
+    ADD(x8, x7, 64);
+    ADD(x8, x8, 1114112);
+    AMX(18, x8); //   931 vecint z[1] += x[152] + y[86]        saber.py:29 > scanning.py:26
+    MOVZ(x6, 0x1440, 0);
+    MOVK(x6, 0x6e0, 16);
+    AMX(8, x6); //   915 extrh y[64] = z[46]                  saber.py:29 > scanning.py:42
+    ADD(x5, x3, 960);
+    MOVK(x5, 0x100, 48);
+    AMX(0, x5); //   911 ldx x1, [scratch+960]                saber.py:29 > scanning.py:42
+    ADD(x7, x3, 832);
+    AMX(1, x7); //   912 ldy y0, [scratch+832]                saber.py:29 > scanning.py:42
+    MOVZ(x8, 0x1080, 0);
+    MOVK(x8, 0x6c0, 16);
+    AMX(8, x8); //   916 extrh x[128] = z[44]                 saber.py:29 > scanning.py:42
+    MOVZ(x6, 0x5012, 0);
+    MOVK(x6, 0x1, 16);
+    MOVK(x6, 0x1, 48);
+    AMX(18, x6); //   936 vecint z[0] += x[84] + y[18]         saber.py:29 > scanning.py:26
+    ADD(x5, x5, -256);
+    AMX(0, x5); //   913 ldx x1, [scratch+704]                saber.py:29 > scanning.py:42
+    MOVZ(x7, 0x11c0, 0);
+    MOVK(x7, 0x6d0, 16);
+    AMX(8, x7); //   917 extrh x[448] = z[45]                 saber.py:29 > scanning.py:42
+    AMX(8, x16); //   918 extrh x[256] = z[37]                 saber.py:29 > scanning.py:42
+    MOVK(x6, 0x7096, 0);
+    MOVK(x6, 0x24, 16);
+    MOVK(x6, 0x8000, 32);
+    AMX(18, x6); //   935 vecint z[2] -= x[284] + y[150]       saber.py:29 > scanning.py:69
+    ADD(x8, x7, -256);
+    AMX(8, x8); //   919 extrh x[192] = z[45]                 saber.py:29 > scanning.py:42
+    MOVZ(x5, 0x1480, 0);
+    MOVK(x5, 0x6f0, 16);
+    AMX(8, x5); //   920 extrh y[128] = z[47]                 saber.py:29 > scanning.py:42
+    ADD(x7, x16, 4194304);
+    AMX(8, x7); //   921 extrh x[256] = z[41]                 saber.py:29 > scanning.py:42
+    ADD(x16, x3, 576);
+    AMX(1, x16); //   916 ldy y0, [scratch+576]                saber.py:29 > scanning.py:42
+    MOVK(x6, 0x6092, 0);
+    AMX(18, x6); //   939 vecint z[2] -= x[280] + y[146]       saber.py:29 > scanning.py:69
+    ADD(x8, x4, 0);
+    MOVK(x8, 0x400, 48);
+    AMX(0, x8); //   917 ldx x4, [constants]                  saber.py:29 > scanning.py:32
+    MOVZ(x5, 0x5052, 0);
+    MOVK(x5, 0x12, 16);
+    MOVK(x5, 0x1, 48);
+    AMX(18, x5); //   937 vecint z[1] += x[148] + y[82]        saber.py:29 > scanning.py:26
+    MOVZ(x7, 0x1080, 0);
+    MOVK(x7, 0x700, 16);
+    AMX(8, x7); //   922 extrh x[128] = z[48]                 saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x10c0, 0);
+    MOVK(x16, 0x710, 16);
+    AMX(8, x16); //   923 extrh x[192] = z[49]                 saber.py:29 > scanning.py:42
+    MOVZ(x6, 0x1440, 0);
+    MOVK(x6, 0x720, 16);
+    AMX(8, x6); //   924 extrh y[64] = z[50]                  saber.py:29 > scanning.py:42
+    ADD(x8, x5, -68);
+    ADD(x8, x8, -1118208);
+    AMX(18, x8); //   941 vecint z[0] += x[80] + y[14]         saber.py:29 > scanning.py:26
+    MOVZ(x5, 0x1480, 0);
+    MOVK(x5, 0x730, 16);
+    AMX(8, x5); //   925 extrh y[128] = z[51]                 saber.py:29 > scanning.py:42
+    ADD(x7, x8, 64);
+    ADD(x7, x7, 1114112);
+    AMX(18, x7); //   942 vecint z[1] += x[144] + y[78]        saber.py:29 > scanning.py:26
+    MOVK(x8, 0x508e, 0);
+    MOVK(x8, 0x27, 16);
+    MOVK(x8, 0x8000, 32);
+    AMX(18, x8); //   943 vecint z[2] -= x[468] + y[142]       saber.py:29 > scanning.py:69
+    ADD(x16, x11, -13692928);
+    AMX(8, x16); //   926 extrh x[448] = z[52]                 saber.py:29 > scanning.py:42
+    ADD(x6, x6, 4194304);
+    AMX(8, x6); //   927 extrh y[64] = z[54]                  saber.py:29 > scanning.py:42
+    ADD(x5, x5, 4194304);
+    AMX(8, x5); //   928 extrh y[128] = z[55]                 saber.py:29 > scanning.py:42
+    ADD(x7, x3, 448);
+    AMX(1, x7); //   923 ldy y0, [scratch+448]                saber.py:29 > scanning.py:42
+    MOVZ(x8, 0x300a, 0);
+    MOVK(x8, 0x6, 16);
+    MOVK(x8, 0x1, 48);
+    AMX(18, x8); //   945 vecint z[0] += x[396] + y[10]        saber.py:29 > scanning.py:26
+    MOVZ(x16, 0x1000, 0);
+    MOVK(x16, 0x750, 16);
+    AMX(8, x16); //   929 extrh x[0] = z[53]                   saber.py:29 > scanning.py:42
+    ADD(x6, x8, 64);
+    ADD(x6, x6, 1114112);
+    AMX(18, x6); //   946 vecint z[1] += x[460] + y[74]        saber.py:29 > scanning.py:26
+    MOVK(x8, 0x408a, 0);
+    MOVK(x8, 0x23, 16);
+    MOVK(x8, 0x8000, 32);
+    AMX(18, x8); //   947 vecint z[2] -= x[208] + y[138]       saber.py:29 > scanning.py:69
+    ADD(x5, x5, 4194304);
+    AMX(8, x5); //   930 extrh y[128] = z[59]                 saber.py:29 > scanning.py:42
+    ADD(x7, x4, 0);
+    MOVK(x7, 0x100, 48);
+    AMX(0, x7); //   926 ldx x1, [constants]                  saber.py:29 > scanning.py:32
+    ADD(x16, x8, -4);
+    ADD(x16, x16, -200704);
+    AMX(18, x16); //   951 vecint z[2] -= x[12] + y[134]        saber.py:29 > scanning.py:69
+    MOVZ(x6, 0x1440, 0);
+    MOVK(x6, 0x7a0, 16);
+    AMX(8, x6); //   931 extrh y[64] = z[58]                  saber.py:29 > scanning.py:42
+    MOVZ(x8, 0x1080, 0);
+    MOVK(x8, 0x780, 16);
+    AMX(8, x8); //   932 extrh x[128] = z[56]                 saber.py:29 > scanning.py:42
+    ADD(x5, x3, 64);
+    MOVK(x5, 0x100, 48);
+    AMX(0, x5); //   928 ldx x1, [scratch+64]                 saber.py:29 > scanning.py:42
+    MOVZ(x7, 0x10c0, 0);
+    MOVK(x7, 0x790, 16);
+    AMX(8, x7); //   933 extrh x[192] = z[57]                 saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x2046, 0);
+    MOVK(x16, 0x12, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   950 vecint z[1] += x[136] + y[70]        saber.py:29 > scanning.py:26
+    MOVZ(x6, 0x1480, 0);
+    MOVK(x6, 0x7f0, 16);
+    AMX(8, x6); //   934 extrh y[128] = z[63]                 saber.py:29 > scanning.py:42
     MOVK(x16, 0x2082, 0);
-    MOVK(x16, 0x20, 16);
+    MOVK(x16, 0x23, 16);
     MOVK(x16, 0x8000, 32);
-    AMX(18, x16); //   947 vecint z[2] -= x[8] + y[130]                 scanning.py:69
-    MOVK(x16, 0x1000, 0);
+    AMX(18, x16); //   955 vecint z[2] -= x[200] + y[130]       saber.py:29 > scanning.py:69
+    ADD(x8, x7, 3145728);
+    AMX(8, x8); //   935 extrh x[192] = z[60]                 saber.py:29 > scanning.py:42
+    ADD(x5, x3, 320);
+    AMX(1, x5); //   932 ldy y0, [scratch+320]                saber.py:29 > scanning.py:42
+    MOVZ(x7, 0x2006, 0);
+    MOVK(x7, 0x1, 16);
+    MOVK(x7, 0x1, 48);
+    AMX(18, x7); //   949 vecint z[0] += x[72] + y[6]          saber.py:29 > scanning.py:26
+    MOVZ(x6, 0x1440, 0);
+    MOVK(x6, 0x7e0, 16);
+    AMX(8, x6); //   936 extrh y[64] = z[62]                  saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x7d0, 16);
+    AMX(8, x16); //   937 extrh x[256] = z[61]                 saber.py:29 > scanning.py:42
+    ADD(x8, x7, 60);
+    ADD(x8, x8, 1175552);
+    AMX(18, x8); //   954 vecint z[1] += x[196] + y[66]        saber.py:29 > scanning.py:26
+    ADD(x5, x3, 192);
+    MOVK(x5, 0x200, 48);
+    AMX(0, x5); //   934 ldx x2, [scratch+192]                saber.py:29 > scanning.py:42
+    AMX(1, x3); //   935 ldy y0, [scratch]                    saber.py:29 > scanning.py:42
+    ADD(x7, x10, 64);
+    MOVK(x7, 0x600, 48);
+    AMX(4, x7); //   938 ldz z6, [out+512*i0+64]              saber.py:30
+    ADD(x6, x8, -64);
+    ADD(x6, x6, -1114112);
+    AMX(18, x6); //   953 vecint z[0] += x[132] + y[2]         saber.py:29 > scanning.py:26
+    ADD(x16, x10, 384);
+    AMX(5, x16); //   960 stz z0,z1, [out+512*i0+384]          saber.py:29 > scanning.py:37
+    MOVK(x16, 0x1000, 48);
+    AMX(4, x16); //  1080 ldz z16, [out+512*i0+384]            saber.py:30
+    MOVZ(x8, 0x2100, 16);
+    MOVK(x8, 0xc02, 48);
+    AMX(18, x8); //  1086 vecint z[16] = z.u16 >> 3 round      saber.py:30
+    AMX(5, x16); //  1092 stz z16, [out+512*i0+384]            saber.py:30
+    ADD(x5, x10, 192);
+    MOVK(x5, 0xa00, 48);
+    AMX(4, x5); //   939 ldz z10, [out+512*i0+192]            saber.py:30
+    ADD(x6, x10, 320);
+    MOVK(x6, 0xe00, 48);
+    AMX(4, x6); //   940 ldz z14, [out+512*i0+320]            saber.py:30
+    ADD(x8, x8, -2097152);
+    AMX(18, x8); //   948 vecint z[14] = z.u16 >> 3 round      saber.py:30
+    MOVZ(x16, 0x1000, 0);
     MOVK(x16, 0x24, 16);
     MOVK(x16, 0x8005, 32);
-    AMX(18, x16); //   951 vecint z[2] -= x[260] + 0                    scanning.py:69
-    MOVK(x5, 0x1000, 48);
-    AMX(4, x5); //  1073 ldz z16, [out+512*i0+384]                    saber.py:30
-    ADD(x8, x10, 0);
-    MOVK(x8, 0x200, 48);
-    AMX(5, x8); //   957 stz z2, [out+512*i0]                         scanning.py:69
-    MOVZ(x16, 0x2100, 16);
-    MOVK(x16, 0xc02, 48);
-    AMX(18, x16); //  1079 vecint z[16] = z.u16 >> 3 round              saber.py:30
-    MOVK(x8, 0x400, 48);
-    AMX(4, x8); //  1078 ldz z4, [out+512*i0]                         saber.py:30
-    ADD(x16, x16, -12582912);
-    AMX(18, x16); //  1084 vecint z[4] = z.u16 >> 3 round               saber.py:30
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   959 vecint z[2] -= x[260] + 0            saber.py:29 > scanning.py:69
+    ADD(x8, x10, 256);
+    MOVK(x8, 0xc00, 48);
+    AMX(4, x8); //   941 ldz z12, [out+512*i0+256]            saber.py:30
+    ADD(x16, x10, 0);
+    MOVK(x16, 0x200, 48);
+    AMX(5, x16); //   965 stz z2, [out+512*i0]                 saber.py:29 > scanning.py:69
     ADD(x16, x10, 128);
     MOVK(x16, 0x800, 48);
-    AMX(4, x16); //   935 ldz z8, [out+512*i0+128]                     saber.py:30
-    AMX(5, x8); //  1091 stz z4, [out+512*i0]                         saber.py:30
-    AMX(5, x5); //  1085 stz z16, [out+512*i0+384]                    saber.py:30
-    ADD(x8, x10, 320);
-    MOVK(x8, 0xe00, 48);
-    AMX(4, x8); //   938 ldz z14, [out+512*i0+320]                    saber.py:30
-    MOVZ(x5, 0x20a0, 16);
-    MOVK(x5, 0xc02, 48);
-    AMX(18, x5); //   940 vecint z[10] = z.u16 >> 3 round              saber.py:30
-    AMX(5, x6); //   948 stz z10, [out+512*i0+192]                    saber.py:30
-    ADD(x5, x5, 4194304);
-    AMX(18, x5); //   944 vecint z[14] = z.u16 >> 3 round              saber.py:30
-    ADD(x6, x5, -6291456);
-    AMX(18, x6); //   949 vecint z[8] = z.u16 >> 3 round               saber.py:30
-    AMX(5, x16); //   955 stz z8, [out+512*i0+128]                     saber.py:30
-    AMX(5, x8); //   950 stz z14, [out+512*i0+320]                    saber.py:30
-    ADD(x5, x10, 64);
-    MOVK(x5, 0x600, 48);
-    AMX(4, x5); //   944 ldz z6, [out+512*i0+64]                      saber.py:30
-    ADD(x6, x6, -2097152);
-    AMX(18, x6); //   954 vecint z[6] = z.u16 >> 3 round               saber.py:30
-    AMX(5, x5); //   962 stz z6, [out+512*i0+64]                      saber.py:30
-    AMX(5, x7); //  1086 stz z18, [out+512*i0+448]                    saber.py:30
-    ADD(x16, x10, 256);
-    MOVK(x16, 0xc00, 48);
-    AMX(4, x16); //   947 ldz z12, [out+512*i0+256]                    saber.py:30
-    ADD(x8, x6, 6291456);
-    AMX(18, x8); //   956 vecint z[12] = z.u16 >> 3 round              saber.py:30
-    AMX(5, x16); //   963 stz z12, [out+512*i0+256]                    saber.py:30
+    AMX(4, x16); //   942 ldz z8, [out+512*i0+128]             saber.py:30
+    ADD(x6, x10, 0);
+    MOVK(x6, 0x400, 48);
+    AMX(4, x6); //  1086 ldz z4, [out+512*i0]                 saber.py:30
+    MOVZ(x16, 0x2060, 16);
+    MOVK(x16, 0xc02, 48);
+    AMX(18, x16); //   944 vecint z[6] = z.u16 >> 3 round       saber.py:30
+    ADD(x16, x16, -2097152);
+    AMX(18, x16); //  1093 vecint z[4] = z.u16 >> 3 round       saber.py:30
+    AMX(5, x6); //  1099 stz z4, [out+512*i0]                 saber.py:30
+    ADD(x16, x10, 448);
+    MOVK(x16, 0x1200, 48);
+    AMX(4, x16); //  1081 ldz z18, [out+512*i0+448]            saber.py:30
+    MOVZ(x6, 0x2120, 16);
+    MOVK(x6, 0xc02, 48);
+    AMX(18, x6); //  1087 vecint z[18] = z.u16 >> 3 round      saber.py:30
+    AMX(5, x16); //  1094 stz z18, [out+512*i0+448]            saber.py:30
+    ADD(x6, x6, -8388608);
+    AMX(18, x6); //   952 vecint z[10] = z.u16 >> 3 round      saber.py:30
+    AMX(5, x5); //   958 stz z10, [out+512*i0+192]            saber.py:30
+    AMX(5, x7); //   956 stz z6, [out+512*i0+64]              saber.py:30
+    ADD(x16, x6, -2097152);
+    AMX(18, x16); //   957 vecint z[8] = z.u16 >> 3 round       saber.py:30
+    ADD(x6, x6, 2097152);
+    AMX(18, x6); //   962 vecint z[12] = z.u16 >> 3 round      saber.py:30
+    AMX(5, x8); //   970 stz z12, [out+512*i0+256]            saber.py:30
+    ADD(x5, x10, 128);
+    MOVK(x5, 0x800, 48);
+    AMX(5, x5); //   963 stz z8, [out+512*i0+128]             saber.py:30
+    ADD(x7, x10, 320);
+    MOVK(x7, 0xe00, 48);
+    AMX(5, x7); //   964 stz z14, [out+512*i0+320]            saber.py:30
     ADD(x9, x9, 1024);
     ADD(x10, x10, 512);
   } while (AGAIN(x15));

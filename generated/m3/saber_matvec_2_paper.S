@@ -67,1860 +67,1860 @@ RAW_ENTRY:
   add x4, x4, PAGE_OFFSET(CONSTANTS)
   add x5, x1, #128
   movk x5, #0x300, lsl #48
-  .inst 0x00201005 //     0 ldx x3, [a+128]                              saber.py:63
+  .inst 0x00201005 //     0 ldx x3, [a+128]                      saber.py:63
   add x6, x4, #0
   movk x6, #0x700, lsl #48
-  .inst 0x00201026 //     1 ldy y7, [constants]                          saber.py:50
+  .inst 0x00201026 //     1 ldy y7, [constants]                  saber.py:50
   add x7, x1, #256
   movk x7, #0x500, lsl #48
-  .inst 0x00201007 //     2 ldx x5, [a+256]                              saber.py:63
+  .inst 0x00201007 //     2 ldx x5, [a+256]                      saber.py:63
   movz x8, #0x1c0
   movk x8, #0x8c5, lsl #16
   movk x8, #0x8000, lsl #48
-  .inst 0x002011c8 //    17 mac16 z[12] = x[320] * y[448]                saber.py:63
+  .inst 0x002011c8 //    17 mac16 z[12] = x[320] * y[448]        saber.py:63
   add x9, x2, #448
   movk x9, #0x100, lsl #48
-  .inst 0x00201009 //     3 ldx x1, [s+448]                              saber.py:50
+  .inst 0x00201009 //     3 ldx x1, [s+448]                      saber.py:50
   sub x10, x8, #2880, lsl #12
-  .inst 0x002011ca //    18 mac16 z[1] = x[64] * y[448]                  saber.py:50
+  .inst 0x002011ca //    18 mac16 z[1] = x[64] * y[448]          saber.py:50
   sub x11, x7, #192
-  .inst 0x0020100b //     4 ldx x5, [a+64]                               saber.py:63
+  .inst 0x0020100b //     4 ldx x5, [a+64]                       saber.py:63
   sub x12, x8, #3072, lsl #12
-  .inst 0x002011cc //    21 mac16 z[0] = x[320] * y[448]                 saber.py:63
+  .inst 0x002011cc //    21 mac16 z[0] = x[320] * y[448]         saber.py:63
   sub x13, x8, #2080, lsl #12
-  .inst 0x002011cd //    22 mac16 z[4] = x[192] * y[448]                 saber.py:63
+  .inst 0x002011cd //    22 mac16 z[4] = x[192] * y[448]         saber.py:63
   add x14, x1, #192
   movk x14, #0x700, lsl #48
-  .inst 0x0020100e //     5 ldx x7, [a+192]                              saber.py:63
+  .inst 0x0020100e //     5 ldx x7, [a+192]                      saber.py:63
   add x15, x5, #256
-  .inst 0x0020100f //     6 ldx x3, [a+384]                              saber.py:63
+  .inst 0x0020100f //     6 ldx x3, [a+384]                      saber.py:63
   add x16, x7, #960
-  .inst 0x00201010 //     7 ldx x5, [a+1216]                             saber.py:63
+  .inst 0x00201010 //     7 ldx x5, [a+1216]                     saber.py:63
   movk x15, #0x3400, lsl #48
-  .inst 0x0020108f //     6 ldz z52, [a+384]                             saber.py:63
+  .inst 0x0020108f //     6 ldz z52, [a+384]                     saber.py:63
   sub x5, x8, #512, lsl #12
-  .inst 0x002011c5 //    23 mac16 z[10] = x[320] * y[448]                saber.py:63
+  .inst 0x002011c5 //    23 mac16 z[10] = x[320] * y[448]        saber.py:63
   add x6, x8, #2016, lsl #12
-  .inst 0x002011c6 //    24 mac16 z[20] = x[192] * y[448]                saber.py:63
+  .inst 0x002011c6 //    24 mac16 z[20] = x[192] * y[448]        saber.py:63
   sub x7, x8, #992, lsl #12
-  .inst 0x002011c7 //    25 mac16 z[8] = x[448] * y[448]                 saber.py:63
+  .inst 0x002011c7 //    25 mac16 z[8] = x[448] * y[448]         saber.py:63
   add x8, x1, #1472
   movk x8, #0x3a00, lsl #48
-  .inst 0x00201088 //     8 ldz z58, [a+1472]                            saber.py:63
+  .inst 0x00201088 //     8 ldz z58, [a+1472]                    saber.py:63
   add x9, x1, #1344
   movk x9, #0x3200, lsl #48
-  .inst 0x00201089 //     9 ldz z50, [a+1344]                            saber.py:63
+  .inst 0x00201089 //     9 ldz z50, [a+1344]                    saber.py:63
   add x10, x1, #128
   movk x10, #0x2400, lsl #48
-  .inst 0x0020108a //    10 ldz z36, [a+128]                             saber.py:63
+  .inst 0x0020108a //    10 ldz z36, [a+128]                     saber.py:63
   add x11, x1, #1152
   movk x11, #0x2600, lsl #48
-  .inst 0x0020108b //    11 ldz z38, [a+1152]                            saber.py:63
+  .inst 0x0020108b //    11 ldz z38, [a+1152]                    saber.py:63
   add x12, x1, #320
   movk x12, #0x3000, lsl #48
-  .inst 0x0020108c //    12 ldz z48, [a+320]                             saber.py:63
+  .inst 0x0020108c //    12 ldz z48, [a+320]                     saber.py:63
   add x13, x4, #64
   movk x13, #0x200, lsl #48
-  .inst 0x0020102d //    10 ldy y2, [constants+64]                       saber.py:66
+  .inst 0x0020102d //    10 ldy y2, [constants+64]               saber.py:66
   movk x14, #0x2800, lsl #48
-  .inst 0x0020108e //    13 ldz z40, [a+192]                             saber.py:63
+  .inst 0x0020108e //    13 ldz z40, [a+192]                     saber.py:63
   add x16, x1, #256
   movk x16, #0x2c00, lsl #48
-  .inst 0x00201090 //    14 ldz z44, [a+256]                             saber.py:63
+  .inst 0x00201090 //    14 ldz z44, [a+256]                     saber.py:63
   add x15, x1, #0
   movk x15, #0x1c00, lsl #48
-  .inst 0x0020108f //    15 ldz z28, [a]                                 saber.py:63
+  .inst 0x0020108f //    15 ldz z28, [a]                         saber.py:63
   add x5, x1, #1216
   movk x5, #0x2a00, lsl #48
-  .inst 0x00201085 //    16 ldz z42, [a+1216]                            saber.py:63
+  .inst 0x00201085 //    16 ldz z42, [a+1216]                    saber.py:63
   add x6, x1, #1280
   movk x6, #0x2e00, lsl #48
-  .inst 0x00201086 //    17 ldz z46, [a+1280]                            saber.py:63
+  .inst 0x00201086 //    17 ldz z46, [a+1280]                    saber.py:63
   add x7, x1, #64
   movk x7, #0x2000, lsl #48
-  .inst 0x00201087 //    18 ldz z32, [a+64]                              saber.py:63
+  .inst 0x00201087 //    18 ldz z32, [a+64]                      saber.py:63
   movk x6, #0x7400, lsl #48
-  .inst 0x00201006 //    13 ldx x4,x6,x0,x2, [a+1280]                    saber.py:63
+  .inst 0x00201006 //    13 ldx x4,x6,x0,x2, [a+1280]            saber.py:63
   movz x8, #0x1c0
   movk x8, #0x8e4, lsl #16
   movk x8, #0x8000, lsl #48
-  .inst 0x002011c8 //    26 mac16 z[14] = x[256] * y[448]                saber.py:63
+  .inst 0x002011c8 //    26 mac16 z[14] = x[256] * y[448]        saber.py:63
   add x9, x8, #3040, lsl #12
-  .inst 0x002011c9 //    27 mac16 z[26] = x[128] * y[448]                saber.py:63
+  .inst 0x002011c9 //    27 mac16 z[26] = x[128] * y[448]        saber.py:63
   movk x12, #0x700, lsl #48
-  .inst 0x0020100c //    17 ldx x7, [a+320]                              saber.py:63
+  .inst 0x0020100c //    17 ldx x7, [a+320]                      saber.py:63
   add x10, x1, #1088
   movk x10, #0x2200, lsl #48
-  .inst 0x0020108a //    19 ldz z34, [a+1088]                            saber.py:63
+  .inst 0x0020108a //    19 ldz z34, [a+1088]                    saber.py:63
   add x11, x1, #448
   movk x11, #0x3800, lsl #48
-  .inst 0x0020108b //    20 ldz z56, [a+448]                             saber.py:63
+  .inst 0x0020108b //    20 ldz z56, [a+448]                     saber.py:63
   add x13, x8, #560, lsl #12
-  .inst 0x002011cd //    28 mac16 z[16] = x[448] * y[448]                saber.py:63
+  .inst 0x002011cd //    28 mac16 z[16] = x[448] * y[448]        saber.py:63
   add x14, x1, #1408
   movk x14, #0x3600, lsl #48
-  .inst 0x0020108e //    21 ldz z54, [a+1408]                            saber.py:63
+  .inst 0x0020108e //    21 ldz z54, [a+1408]                    saber.py:63
   add x16, x8, #1056, lsl #12
-  .inst 0x002011d0 //    29 mac16 z[18] = x[384] * y[448]                saber.py:63
+  .inst 0x002011d0 //    29 mac16 z[18] = x[384] * y[448]        saber.py:63
   movk x10, #0x400, lsl #48
-  .inst 0x0020100a //    18 ldx x4, [a+1088]                             saber.py:63
+  .inst 0x0020100a //    18 ldx x4, [a+1088]                     saber.py:63
   sub x15, x8, #3072, lsl #12
-  .inst 0x002011cf //    30 mac16 z[2] = x[256] * y[448]                 saber.py:63
+  .inst 0x002011cf //    30 mac16 z[2] = x[256] * y[448]         saber.py:63
   add x5, x1, #1152
   movk x5, #0x300, lsl #48
-  .inst 0x00201005 //    19 ldx x3, [a+1152]                             saber.py:63
+  .inst 0x00201005 //    19 ldx x3, [a+1152]                     saber.py:63
   add x7, x8, #1984, lsl #12
-  .inst 0x002011c7 //    31 mac16 z[22] = x[0] * y[448]                  saber.py:63
+  .inst 0x002011c7 //    31 mac16 z[22] = x[0] * y[448]          saber.py:63
   sub x6, x8, #2064, lsl #12
-  .inst 0x002011c6 //    32 mac16 z[6] = x[192] * y[448]                 saber.py:63
+  .inst 0x002011c6 //    32 mac16 z[6] = x[192] * y[448]         saber.py:63
   sub x8, x5, #704
-  .inst 0x00201008 //    20 ldx x3, [a+448]                              saber.py:63
+  .inst 0x00201008 //    20 ldx x3, [a+448]                      saber.py:63
   movk x6, #0x983, lsl #16
-  .inst 0x002011c6 //    33 mac16 z[24] = x[192] * y[448]                saber.py:63
+  .inst 0x002011c6 //    33 mac16 z[24] = x[192] * y[448]        saber.py:63
   add x9, x3, #0
   movk x9, #0x100, lsl #48
-  .inst 0x002010a9 //    34 stz z1, [scratch]                            saber.py:50
+  .inst 0x002010a9 //    34 stz z1, [scratch]                    saber.py:50
   add x12, x1, #1024
   movk x12, #0x1e00, lsl #48
-  .inst 0x0020108c //    22 ldz z30, [a+1024]                            saber.py:63
+  .inst 0x0020108c //    22 ldz z30, [a+1024]                    saber.py:63
   movz x11, #0x1400
   movk x11, #0x440, lsl #16
-  .inst 0x0020112b //    39 extrv y[0] = z[0::2, 2]                      saber.py:66
+  .inst 0x0020112b //    39 extrv y[0] = z[0::2, 2]              saber.py:66
   add x13, x3, #2752
-  .inst 0x0020106d //    56 sty y0, [scratch+2752]                       saber.py:66
+  .inst 0x0020106d //    56 sty y0, [scratch+2752]               saber.py:66
   movk x11, #0x720, lsl #16
-  .inst 0x0020112b //    40 extrv y[0] = z[0::2, 25]                     saber.py:66
+  .inst 0x0020112b //    40 extrv y[0] = z[0::2, 25]             saber.py:66
   add x14, x3, #2240
-  .inst 0x0020106e //    57 sty y0, [scratch+2240]                       saber.py:66
+  .inst 0x0020106e //    57 sty y0, [scratch+2240]               saber.py:66
   sub x16, x11, #2560, lsl #12
-  .inst 0x00201130 //    41 extrv y[0] = z[0::2, 20]                     saber.py:66
+  .inst 0x00201130 //    41 extrv y[0] = z[0::2, 20]             saber.py:66
   add x10, x2, #384
   movk x10, #0x700, lsl #48
-  .inst 0x0020100a //    22 ldx x7, [s+384]                              saber.py:53
+  .inst 0x0020100a //    22 ldx x7, [s+384]                      saber.py:53
   add x15, x2, #0
   movk x15, #0x600, lsl #48
-  .inst 0x0020100f //    23 ldx x6, [s]                                  saber.py:53
+  .inst 0x0020100f //    23 ldx x6, [s]                          saber.py:53
   movz x5, #0x1440
   movk x5, #0x400, lsl #16
-  .inst 0x00201125 //    42 extrv y[64] = z[0::2, 0]                     saber.py:66
+  .inst 0x00201125 //    42 extrv y[64] = z[0::2, 0]             saber.py:66
   movz x7, #0x5c
   movk x7, #0x816, lsl #16
-  .inst 0x002011c7 //    59 mac16 z[1::2] = x[384] (*) y[92]             saber.py:55
+  .inst 0x002011c7 //    59 mac16 z[1::2] = x[384] (*) y[92]     saber.py:55
   add x8, x15, #320
-  .inst 0x00201008 //    24 ldx x6, [s+320]                              saber.py:53
+  .inst 0x00201008 //    24 ldx x6, [s+320]                      saber.py:53
   add x6, x2, #192
   movk x6, #0x500, lsl #48
-  .inst 0x00201006 //    25 ldx x5, [s+192]                              saber.py:53
+  .inst 0x00201006 //    25 ldx x5, [s+192]                      saber.py:53
   movk x6, #0x200, lsl #48
-  .inst 0x00201006 //    32 ldx x2, [s+192]                              saber.py:53
+  .inst 0x00201006 //    32 ldx x2, [s+192]                      saber.py:53
   add x9, x2, #256
-  .inst 0x00201009 //    26 ldx x0, [s+256]                              saber.py:53
+  .inst 0x00201009 //    26 ldx x0, [s+256]                      saber.py:53
   add x12, x2, #64
   movk x12, #0x300, lsl #48
-  .inst 0x0020100c //    27 ldx x3, [s+64]                               saber.py:53
+  .inst 0x0020100c //    27 ldx x3, [s+64]                       saber.py:53
   add x13, x4, #64
   movk x13, #0x200, lsl #48
-  .inst 0x0020102d //    28 ldy y2, [constants+64]                       saber.py:66
+  .inst 0x0020102d //    28 ldy y2, [constants+64]               saber.py:66
   movz x11, #0x58
   movk x11, #0x13, lsl #16
-  .inst 0x002011cb //    63 mac16 z[1::2] += x[192] (*) y[88]            saber.py:55
-  .inst 0x0020100c //    34 ldx x3, [s+64]                               saber.py:53
+  .inst 0x002011cb //    63 mac16 z[1::2] += x[192] (*) y[88]    saber.py:55
+  .inst 0x0020100c //    34 ldx x3, [s+64]                       saber.py:53
   add x14, x2, #128
   movk x14, #0x400, lsl #48
-  .inst 0x0020100e //    29 ldx x4, [s+128]                              saber.py:53
+  .inst 0x0020100e //    29 ldx x4, [s+128]                      saber.py:53
   movz x16, #0x54
   movk x16, #0x14, lsl #16
-  .inst 0x002011d0 //    67 mac16 z[1::2] += x[256] (*) y[84]            saber.py:55
+  .inst 0x002011d0 //    67 mac16 z[1::2] += x[256] (*) y[84]    saber.py:55
   movz x10, #0x50
   movk x10, #0x12, lsl #16
-  .inst 0x002011ca //    71 mac16 z[1::2] += x[128] (*) y[80]            saber.py:55
+  .inst 0x002011ca //    71 mac16 z[1::2] += x[128] (*) y[80]    saber.py:55
   movz x15, #0x4c
   movk x15, #0x10, lsl #16
-  .inst 0x002011cf //    75 mac16 z[1::2] += x[0] (*) y[76]              saber.py:55
+  .inst 0x002011cf //    75 mac16 z[1::2] += x[0] (*) y[76]      saber.py:55
   movz x5, #0x48
   movk x5, #0x16, lsl #16
-  .inst 0x002011c5 //    79 mac16 z[1::2] += x[384] (*) y[72]            saber.py:55
+  .inst 0x002011c5 //    79 mac16 z[1::2] += x[384] (*) y[72]    saber.py:55
   movz x7, #0x44
   movk x7, #0x17, lsl #16
-  .inst 0x002011c7 //    83 mac16 z[1::2] += x[448] (*) y[68]            saber.py:55
+  .inst 0x002011c7 //    83 mac16 z[1::2] += x[448] (*) y[68]    saber.py:55
   movz x8, #0x40
   movk x8, #0x11, lsl #16
-  .inst 0x002011c8 //    87 mac16 z[1::2] += x[64] (*) y[64]             saber.py:55
+  .inst 0x002011c8 //    87 mac16 z[1::2] += x[64] (*) y[64]     saber.py:55
   movz x6, #0x1500
   movk x6, #0x640, lsl #16
-  .inst 0x00201126 //    43 extrv y[256] = z[0::2, 18]                   saber.py:66
+  .inst 0x00201126 //    43 extrv y[256] = z[0::2, 18]           saber.py:66
   add x9, x3, #1536
   movk x9, #0x400, lsl #48
-  .inst 0x00201069 //    60 sty y4, [scratch+1536]                       saber.py:66
+  .inst 0x00201069 //    60 sty y4, [scratch+1536]               saber.py:66
   movz x13, #0x14c0
   movk x13, #0x7c0, lsl #16
-  .inst 0x0020112d //    44 extrv y[192] = z[0::2, 30]                   saber.py:66
+  .inst 0x0020112d //    44 extrv y[192] = z[0::2, 30]           saber.py:66
   add x11, x4, #64
   movk x11, #0x400, lsl #48
-  .inst 0x0020102b //    35 ldy y4, [constants+64]                       saber.py:66
+  .inst 0x0020102b //    35 ldy y4, [constants+64]               saber.py:66
   add x12, x3, #2560
   movk x12, #0x300, lsl #48
-  .inst 0x0020106c //    61 sty y3, [scratch+2560]                       saber.py:66
+  .inst 0x0020106c //    61 sty y3, [scratch+2560]               saber.py:66
   movk x13, #0x5e0, lsl #16
-  .inst 0x0020112d //    45 extrv y[192] = z[0::2, 15]                   saber.py:66
+  .inst 0x0020112d //    45 extrv y[192] = z[0::2, 15]           saber.py:66
   add x14, x3, #0
   movk x14, #0x600, lsl #48
-  .inst 0x0020100e //    65 ldx x6, [scratch]                            saber.py:55
+  .inst 0x0020100e //    65 ldx x6, [scratch]                    saber.py:55
   add x16, x2, #0
   movk x16, #0x4700, lsl #48
-  .inst 0x00201010 //    36 ldx x7,x0, [s]                               saber.py:53
+  .inst 0x00201010 //    36 ldx x7,x0, [s]                       saber.py:53
   sub x10, x12, #1408
-  .inst 0x0020106a //    62 sty y3, [scratch+1152]                       saber.py:66
+  .inst 0x0020106a //    62 sty y3, [scratch+1152]               saber.py:66
   movk x13, #0x420, lsl #16
-  .inst 0x0020112d //    46 extrv y[192] = z[0::2, 1]                    saber.py:66
+  .inst 0x0020112d //    46 extrv y[192] = z[0::2, 1]            saber.py:66
   add x15, x3, #2752
   movk x15, #0x100, lsl #48
-  .inst 0x0020102f //    87 ldy y1, [scratch+2752]                       saber.py:66
+  .inst 0x0020102f //    87 ldy y1, [scratch+2752]               saber.py:66
   movk x5, #0xf8dc
-  .inst 0x002011c5 //    91 mac16 z[1::2] += x[446] (*) y[220]           saber.py:55
+  .inst 0x002011c5 //    91 mac16 z[1::2] += x[446] (*) y[220]   saber.py:55
   movk x7, #0xf8d8
-  .inst 0x002011c7 //    95 mac16 z[1::2] += x[510] (*) y[216]           saber.py:55
+  .inst 0x002011c7 //    95 mac16 z[1::2] += x[510] (*) y[216]   saber.py:55
   movz x8, #0xf8d4
   movk x8, #0x13, lsl #16
-  .inst 0x002011c8 //    99 mac16 z[1::2] += x[254] (*) y[212]           saber.py:55
+  .inst 0x002011c8 //    99 mac16 z[1::2] += x[254] (*) y[212]   saber.py:55
   movz x6, #0xf8d0
   movk x6, #0x14, lsl #16
-  .inst 0x002011c6 //   103 mac16 z[1::2] += x[318] (*) y[208]           saber.py:55
+  .inst 0x002011c6 //   103 mac16 z[1::2] += x[318] (*) y[208]   saber.py:55
   add x9, x2, #256
   movk x9, #0x4300, lsl #48
-  .inst 0x00201009 //    42 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x00201009 //    42 ldx x3,x4, [s+256]                   saber.py:53
   movz x11, #0xf8cc
   movk x11, #0x12, lsl #16
-  .inst 0x002011cb //   107 mac16 z[1::2] += x[190] (*) y[204]           saber.py:55
+  .inst 0x002011cb //   107 mac16 z[1::2] += x[190] (*) y[204]   saber.py:55
   sub x12, x8, #12
-  .inst 0x002011cc //   111 mac16 z[1::2] += x[254] (*) y[200]           saber.py:55
+  .inst 0x002011cc //   111 mac16 z[1::2] += x[254] (*) y[200]   saber.py:55
   movz x14, #0x1580
   movk x14, #0x5c0, lsl #16
-  .inst 0x0020112e //    47 extrv y[384] = z[0::2, 14]                   saber.py:66
+  .inst 0x0020112e //    47 extrv y[384] = z[0::2, 14]           saber.py:66
   movz x16, #0x1540
   movk x16, #0x480, lsl #16
-  .inst 0x00201130 //    48 extrv y[320] = z[0::2, 4]                    saber.py:66
+  .inst 0x00201130 //    48 extrv y[320] = z[0::2, 4]            saber.py:66
   add x10, x3, #1984
   movk x10, #0x500, lsl #48
-  .inst 0x0020106a //    65 sty y5, [scratch+1984]                       saber.py:66
+  .inst 0x0020106a //    65 sty y5, [scratch+1984]               saber.py:66
   movk x16, #0x780, lsl #16
-  .inst 0x00201130 //    49 extrv y[320] = z[0::2, 28]                   saber.py:66
+  .inst 0x00201130 //    49 extrv y[320] = z[0::2, 28]           saber.py:66
   add x13, x10, #448
-  .inst 0x0020106d //    66 sty y5, [scratch+2432]                       saber.py:66
+  .inst 0x0020106d //    66 sty y5, [scratch+2432]               saber.py:66
   sub x15, x16, #3072, lsl #12
-  .inst 0x0020112f //    50 extrv y[320] = z[0::2, 22]                   saber.py:66
+  .inst 0x0020112f //    50 extrv y[320] = z[0::2, 22]           saber.py:66
   add x5, x10, #64
-  .inst 0x00201065 //    67 sty y5, [scratch+2048]                       saber.py:66
+  .inst 0x00201065 //    67 sty y5, [scratch+2048]               saber.py:66
   movz x7, #0x15c0
   movk x7, #0x580, lsl #16
-  .inst 0x00201127 //    51 extrv y[448] = z[0::2, 12]                   saber.py:66
+  .inst 0x00201127 //    51 extrv y[448] = z[0::2, 12]           saber.py:66
   add x8, x3, #768
   movk x8, #0x700, lsl #48
-  .inst 0x00201068 //    68 sty y7, [scratch+768]                        saber.py:66
+  .inst 0x00201068 //    68 sty y7, [scratch+768]                saber.py:66
   sub x6, x7, #1536, lsl #12
-  .inst 0x00201126 //    52 extrv y[448] = z[0::2, 9]                    saber.py:66
+  .inst 0x00201126 //    52 extrv y[448] = z[0::2, 9]            saber.py:66
   add x9, x3, #1792
-  .inst 0x00201069 //    58 sty y0, [scratch+1792]                       saber.py:66
+  .inst 0x00201069 //    58 sty y0, [scratch+1792]               saber.py:66
   sub x11, x8, #384
-  .inst 0x0020106b //    69 sty y7, [scratch+384]                        saber.py:66
+  .inst 0x0020106b //    69 sty y7, [scratch+384]                saber.py:66
   add x12, x2, #384
-  .inst 0x0020100c //    50 ldx x0, [s+384]                              saber.py:53
+  .inst 0x0020100c //    50 ldx x0, [s+384]                      saber.py:53
   sub x14, x16, #2048, lsl #12
-  .inst 0x0020112e //    53 extrv y[320] = z[0::2, 24]                   saber.py:66
+  .inst 0x0020112e //    53 extrv y[320] = z[0::2, 24]           saber.py:66
   add x10, x10, #192
-  .inst 0x0020106a //    70 sty y5, [scratch+2176]                       saber.py:66
+  .inst 0x0020106a //    70 sty y5, [scratch+2176]               saber.py:66
   add x16, x3, #1024
   movk x16, #0x600, lsl #48
-  .inst 0x00201070 //    64 sty y6, [scratch+1024]                       saber.py:66
+  .inst 0x00201070 //    64 sty y6, [scratch+1024]               saber.py:66
   add x13, x14, #3584, lsl #12
-  .inst 0x0020112d //    54 extrv y[320] = z[0::2, 31]                   saber.py:66
+  .inst 0x0020112d //    54 extrv y[320] = z[0::2, 31]           saber.py:66
   add x15, x5, #576
-  .inst 0x0020106f //    71 sty y5, [scratch+2624]                       saber.py:66
+  .inst 0x0020106f //    71 sty y5, [scratch+2624]               saber.py:66
   add x5, x7, #2048, lsl #12
-  .inst 0x00201125 //    55 extrv y[448] = z[0::2, 16]                   saber.py:66
+  .inst 0x00201125 //    55 extrv y[448] = z[0::2, 16]           saber.py:66
   add x7, x8, #512
-  .inst 0x00201067 //    72 sty y7, [scratch+1280]                       saber.py:66
+  .inst 0x00201067 //    72 sty y7, [scratch+1280]               saber.py:66
   sub x8, x5, #2560, lsl #12
-  .inst 0x00201128 //    56 extrv y[448] = z[0::2, 11]                   saber.py:66
+  .inst 0x00201128 //    56 extrv y[448] = z[0::2, 11]           saber.py:66
   add x6, x14, #1024, lsl #12
-  .inst 0x00201126 //    57 extrv y[320] = z[0::2, 26]                   saber.py:66
+  .inst 0x00201126 //    57 extrv y[320] = z[0::2, 26]           saber.py:66
   add x9, x10, #128
-  .inst 0x00201069 //    74 sty y5, [scratch+2304]                       saber.py:66
+  .inst 0x00201069 //    74 sty y5, [scratch+2304]               saber.py:66
   movk x14, #0x540, lsl #16
-  .inst 0x0020112e //    58 extrv y[320] = z[0::2, 10]                   saber.py:66
+  .inst 0x0020112e //    58 extrv y[320] = z[0::2, 10]           saber.py:66
   movz x11, #0x1580
   movk x11, #0x7a0, lsl #16
-  .inst 0x0020112b //   115 extrv y[384] = z[0::2, 29]                   saber.py:66
+  .inst 0x0020112b //   115 extrv y[384] = z[0::2, 29]           saber.py:66
   add x12, x16, #1472
-  .inst 0x0020106c //   132 sty y6, [scratch+2496]                       saber.py:66
+  .inst 0x0020106c //   132 sty y6, [scratch+2496]               saber.py:66
   sub x10, x7, #640
-  .inst 0x0020106a //    73 sty y7, [scratch+640]                        saber.py:66
+  .inst 0x0020106a //    73 sty y7, [scratch+640]                saber.py:66
   add x16, x2, #384
   movk x16, #0x6500, lsl #48
-  .inst 0x00201010 //    57 ldx x5,x1, [s+384]                           saber.py:53
+  .inst 0x00201010 //    57 ldx x5,x1, [s+384]                   saber.py:53
   movz x13, #0xf8c4
   movk x13, #0x14, lsl #16
-  .inst 0x002011cd //   116 mac16 z[1::2] += x[318] (*) y[196]           saber.py:55
+  .inst 0x002011cd //   116 mac16 z[1::2] += x[318] (*) y[196]   saber.py:55
   movz x15, #0xf8c0
   movk x15, #0x10, lsl #16
-  .inst 0x002011cf //   120 mac16 z[1::2] += x[62] (*) y[192]            saber.py:55
+  .inst 0x002011cf //   120 mac16 z[1::2] += x[62] (*) y[192]    saber.py:55
   movz x5, #0xf05c
   movk x5, #0x16, lsl #16
-  .inst 0x002011c5 //   124 mac16 z[1::2] += x[444] (*) y[92]            saber.py:55
+  .inst 0x002011c5 //   124 mac16 z[1::2] += x[444] (*) y[92]    saber.py:55
   movz x7, #0x1500
   movk x7, #0x660, lsl #16
-  .inst 0x00201127 //   128 extrv y[256] = z[0::2, 19]                   saber.py:66
+  .inst 0x00201127 //   128 extrv y[256] = z[0::2, 19]           saber.py:66
   add x8, x3, #1664
   movk x8, #0x400, lsl #48
-  .inst 0x00201068 //   145 sty y4, [scratch+1664]                       saber.py:66
+  .inst 0x00201068 //   145 sty y4, [scratch+1664]               saber.py:66
   add x6, x4, #64
   movk x6, #0x700, lsl #48
-  .inst 0x00201026 //    64 ldy y7, [constants+64]                       saber.py:66
+  .inst 0x00201026 //    64 ldy y7, [constants+64]               saber.py:66
   add x9, x2, #128
   movk x9, #0x100, lsl #48
-  .inst 0x00201009 //    66 ldx x1, [s+128]                              saber.py:53
+  .inst 0x00201009 //    66 ldx x1, [s+128]                      saber.py:53
   movk x7, #0x760, lsl #16
-  .inst 0x00201127 //   129 extrv y[256] = z[0::2, 27]                   saber.py:66
+  .inst 0x00201127 //   129 extrv y[256] = z[0::2, 27]           saber.py:66
   add x14, x8, #704
-  .inst 0x0020106e //   146 sty y4, [scratch+2368]                       saber.py:66
+  .inst 0x0020106e //   146 sty y4, [scratch+2368]               saber.py:66
   movk x11, #0x460, lsl #16
-  .inst 0x0020112b //   130 extrv y[384] = z[0::2, 3]                    saber.py:66
+  .inst 0x0020112b //   130 extrv y[384] = z[0::2, 3]            saber.py:66
   movz x12, #0x14c0
   movk x12, #0x4c0, lsl #16
-  .inst 0x0020112c //   131 extrv y[192] = z[0::2, 6]                    saber.py:66
+  .inst 0x0020112c //   131 extrv y[192] = z[0::2, 6]            saber.py:66
   add x10, x2, #64
-  .inst 0x0020100a //    72 ldx x0, [s+64]                               saber.py:53
+  .inst 0x0020100a //    72 ldx x0, [s+64]                       saber.py:53
   movz x16, #0xf058
   movk x16, #0x17, lsl #16
-  .inst 0x002011d0 //   132 mac16 z[1::2] += x[508] (*) y[88]            saber.py:55
+  .inst 0x002011d0 //   132 mac16 z[1::2] += x[508] (*) y[88]    saber.py:55
   sub x13, x15, #2156
-  .inst 0x002011cd //   136 mac16 z[1::2] += x[60] (*) y[84]             saber.py:55
+  .inst 0x002011cd //   136 mac16 z[1::2] += x[60] (*) y[84]     saber.py:55
   movz x15, #0xf050
   movk x15, #0x11, lsl #16
-  .inst 0x002011cf //   140 mac16 z[1::2] += x[124] (*) y[80]            saber.py:55
+  .inst 0x002011cf //   140 mac16 z[1::2] += x[124] (*) y[80]    saber.py:55
   movz x5, #0x1400
   movk x5, #0x620, lsl #16
-  .inst 0x00201125 //   144 extrv y[0] = z[0::2, 17]                     saber.py:66
+  .inst 0x00201125 //   144 extrv y[0] = z[0::2, 17]             saber.py:66
   add x8, x3, #2688
   movk x8, #0x300, lsl #48
-  .inst 0x00201068 //   148 sty y3, [scratch+2688]                       saber.py:66
+  .inst 0x00201068 //   148 sty y3, [scratch+2688]               saber.py:66
   add x6, x3, #512
   movk x6, #0x500, lsl #48
-  .inst 0x00201066 //    84 sty y5, [scratch+512]                        saber.py:66
+  .inst 0x00201066 //    84 sty y5, [scratch+512]                saber.py:66
   add x9, x12, #512, lsl #12
-  .inst 0x00201129 //   145 extrv y[192] = z[0::2, 7]                    saber.py:66
+  .inst 0x00201129 //   145 extrv y[192] = z[0::2, 7]            saber.py:66
   movk x7, #0x84a0, lsl #16
-  .inst 0x00201127 //   146 extrv.x2 y[256] = z[0::2, 5]                 saber.py:66
+  .inst 0x00201127 //   146 extrv.x2 y[256] = z[0::2, 5]         saber.py:66
   sub x14, x8, #2560
-  .inst 0x0020106e //   162 sty y3, [scratch+128]                        saber.py:66
+  .inst 0x0020106e //   162 sty y3, [scratch+128]                saber.py:66
   add x11, x6, #1408
-  .inst 0x0020106b //   164 sty y5, [scratch+1920]                       saber.py:66
+  .inst 0x0020106b //   164 sty y5, [scratch+1920]               saber.py:66
   add x12, x4, #64
   movk x12, #0x500, lsl #48
-  .inst 0x0020102c //    92 ldy y5, [constants+64]                       saber.py:66
+  .inst 0x0020102c //    92 ldy y5, [constants+64]               saber.py:66
   add x10, x3, #1408
-  .inst 0x0020106a //   161 sty y0, [scratch+1408]                       saber.py:66
+  .inst 0x0020106a //   161 sty y0, [scratch+1408]               saber.py:66
   add x16, x9, #3072, lsl #12
-  .inst 0x00201130 //   148 extrv y[192] = z[0::2, 13]                   saber.py:66
+  .inst 0x00201130 //   148 extrv y[192] = z[0::2, 13]           saber.py:66
   movz x13, #0xf04c
   movk x13, #0x12, lsl #16
-  .inst 0x002011cd //   149 mac16 z[1::2] += x[188] (*) y[76]            saber.py:55
+  .inst 0x002011cd //   149 mac16 z[1::2] += x[188] (*) y[76]    saber.py:55
   movz x15, #0xf048
   movk x15, #0x13, lsl #16
-  .inst 0x002011cf //   153 mac16 z[1::2] += x[252] (*) y[72]            saber.py:55
+  .inst 0x002011cf //   153 mac16 z[1::2] += x[252] (*) y[72]    saber.py:55
   movz x5, #0xf044
   movk x5, #0x14, lsl #16
-  .inst 0x002011c5 //   157 mac16 z[1::2] += x[316] (*) y[68]            saber.py:55
+  .inst 0x002011c5 //   157 mac16 z[1::2] += x[316] (*) y[68]    saber.py:55
   add x8, x2, #384
   movk x8, #0x4300, lsl #48
-  .inst 0x00201008 //   108 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x00201008 //   108 ldx x3,x4, [s+384]                   saber.py:53
   sub x6, x15, #8
-  .inst 0x002011c6 //   161 mac16 z[1::2] += x[252] (*) y[64]            saber.py:55
+  .inst 0x002011c6 //   161 mac16 z[1::2] += x[252] (*) y[64]    saber.py:55
   movz x9, #0xe99c
   movk x9, #0x16, lsl #16
-  .inst 0x002011c9 //   165 mac16 z[1::2] += x[442] (*) y[412]           saber.py:55
+  .inst 0x002011c9 //   165 mac16 z[1::2] += x[442] (*) y[412]   saber.py:55
   movz x7, #0xe998
   movk x7, #0x17, lsl #16
-  .inst 0x002011c7 //   169 mac16 z[1::2] += x[506] (*) y[408]           saber.py:55
+  .inst 0x002011c7 //   169 mac16 z[1::2] += x[506] (*) y[408]   saber.py:55
   sub x14, x8, #128
-  .inst 0x0020100e //   117 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x0020100e //   117 ldx x3,x4, [s+256]                   saber.py:53
   movz x11, #0xe994
   movk x11, #0x10, lsl #16
-  .inst 0x002011cb //   173 mac16 z[1::2] += x[58] (*) y[404]            saber.py:55
+  .inst 0x002011cb //   173 mac16 z[1::2] += x[58] (*) y[404]    saber.py:55
   movz x12, #0xe990
   movk x12, #0x11, lsl #16
-  .inst 0x002011cc //   177 mac16 z[1::2] += x[122] (*) y[400]           saber.py:55
+  .inst 0x002011cc //   177 mac16 z[1::2] += x[122] (*) y[400]   saber.py:55
   sub x10, x13, #1728
-  .inst 0x002011ca //   181 mac16 z[1::2] += x[186] (*) y[396]           saber.py:55
+  .inst 0x002011ca //   181 mac16 z[1::2] += x[186] (*) y[396]   saber.py:55
   sub x16, x15, #1728
-  .inst 0x002011d0 //   185 mac16 z[1::2] += x[250] (*) y[392]           saber.py:55
+  .inst 0x002011d0 //   185 mac16 z[1::2] += x[250] (*) y[392]   saber.py:55
   sub x13, x5, #1728
-  .inst 0x002011cd //   189 mac16 z[1::2] += x[314] (*) y[388]           saber.py:55
-  .inst 0x00201008 //   131 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011cd //   189 mac16 z[1::2] += x[314] (*) y[388]   saber.py:55
+  .inst 0x00201008 //   131 ldx x3,x4, [s+384]                   saber.py:53
   sub x15, x15, #1736
-  .inst 0x002011cf //   193 mac16 z[1::2] += x[250] (*) y[384]           saber.py:55
-  .inst 0x0020100e //   133 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x002011cf //   193 mac16 z[1::2] += x[250] (*) y[384]   saber.py:55
+  .inst 0x0020100e //   133 ldx x3,x4, [s+256]                   saber.py:53
   add x5, x3, #1984
   movk x5, #0x100, lsl #48
-  .inst 0x00201025 //   135 ldy y1, [scratch+1984]                       saber.py:66
+  .inst 0x00201025 //   135 ldy y1, [scratch+1984]               saber.py:66
   sub x6, x9, #2368
-  .inst 0x002011c6 //   197 mac16 z[1::2] += x[440] (*) y[92]            saber.py:55
+  .inst 0x002011c6 //   197 mac16 z[1::2] += x[440] (*) y[92]    saber.py:55
   sub x9, x7, #2368
-  .inst 0x002011c9 //   201 mac16 z[1::2] += x[504] (*) y[88]            saber.py:55
+  .inst 0x002011c9 //   201 mac16 z[1::2] += x[504] (*) y[88]    saber.py:55
   sub x7, x11, #2368
-  .inst 0x002011c7 //   205 mac16 z[1::2] += x[56] (*) y[84]             saber.py:55
+  .inst 0x002011c7 //   205 mac16 z[1::2] += x[56] (*) y[84]     saber.py:55
   sub x11, x12, #2368
-  .inst 0x002011cb //   209 mac16 z[1::2] += x[120] (*) y[80]            saber.py:55
+  .inst 0x002011cb //   209 mac16 z[1::2] += x[120] (*) y[80]    saber.py:55
   movz x12, #0x1400
   movk x12, #0x500, lsl #16
-  .inst 0x0020112c //   213 extrv y[0] = z[0::2, 8]                      saber.py:66
+  .inst 0x0020112c //   213 extrv y[0] = z[0::2, 8]              saber.py:66
   sub x10, x10, #2368
-  .inst 0x002011ca //   214 mac16 z[1::2] += x[184] (*) y[76]            saber.py:55
+  .inst 0x002011ca //   214 mac16 z[1::2] += x[184] (*) y[76]    saber.py:55
   sub x16, x15, #2360
-  .inst 0x002011d0 //   218 mac16 z[1::2] += x[248] (*) y[72]            saber.py:55
+  .inst 0x002011d0 //   218 mac16 z[1::2] += x[248] (*) y[72]    saber.py:55
   sub x13, x13, #2368
-  .inst 0x002011cd //   222 mac16 z[1::2] += x[312] (*) y[68]            saber.py:55
-  .inst 0x00201008 //   150 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011cd //   222 mac16 z[1::2] += x[312] (*) y[68]    saber.py:55
+  .inst 0x00201008 //   150 ldx x3,x4, [s+384]                   saber.py:53
   sub x15, x15, #2368
-  .inst 0x002011cf //   226 mac16 z[1::2] += x[248] (*) y[64]            saber.py:55
+  .inst 0x002011cf //   226 mac16 z[1::2] += x[248] (*) y[64]    saber.py:55
   sub x5, x6, #1856
-  .inst 0x002011c5 //   230 mac16 z[1::2] += x[438] (*) y[284]           saber.py:55
+  .inst 0x002011c5 //   230 mac16 z[1::2] += x[438] (*) y[284]   saber.py:55
   sub x6, x9, #1856
-  .inst 0x002011c6 //   234 mac16 z[1::2] += x[502] (*) y[280]           saber.py:55
+  .inst 0x002011c6 //   234 mac16 z[1::2] += x[502] (*) y[280]   saber.py:55
   sub x9, x7, #1856
-  .inst 0x002011c9 //   238 mac16 z[1::2] += x[54] (*) y[276]            saber.py:55
-  .inst 0x0020100e //   166 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x002011c9 //   238 mac16 z[1::2] += x[54] (*) y[276]    saber.py:55
+  .inst 0x0020100e //   166 ldx x3,x4, [s+256]                   saber.py:53
   sub x7, x11, #1856
-  .inst 0x002011c7 //   242 mac16 z[1::2] += x[118] (*) y[272]           saber.py:55
+  .inst 0x002011c7 //   242 mac16 z[1::2] += x[118] (*) y[272]   saber.py:55
   sub x11, x10, #1856
-  .inst 0x002011cb //   246 mac16 z[1::2] += x[182] (*) y[268]           saber.py:55
+  .inst 0x002011cb //   246 mac16 z[1::2] += x[182] (*) y[268]   saber.py:55
   sub x12, x15, #1848
-  .inst 0x002011cc //   250 mac16 z[1::2] += x[246] (*) y[264]           saber.py:55
+  .inst 0x002011cc //   250 mac16 z[1::2] += x[246] (*) y[264]   saber.py:55
   sub x10, x13, #1856
-  .inst 0x002011ca //   254 mac16 z[1::2] += x[310] (*) y[260]           saber.py:55
+  .inst 0x002011ca //   254 mac16 z[1::2] += x[310] (*) y[260]   saber.py:55
   add x16, x4, #0
   movk x16, #0x500, lsl #48
-  .inst 0x00201030 //   182 ldy y5, [constants]                          saber.py:50
+  .inst 0x00201030 //   182 ldy y5, [constants]                  saber.py:50
   add x13, x1, #1856
   movk x13, #0x300, lsl #48
-  .inst 0x0020100d //   183 ldx x3, [a+1856]                             saber.py:63
+  .inst 0x0020100d //   183 ldx x3, [a+1856]                     saber.py:63
   movz x15, #0x1440
   movk x15, #0x6e0, lsl #16
-  .inst 0x0020112f //   258 extrv y[64] = z[0::2, 23]                    saber.py:66
+  .inst 0x0020112f //   258 extrv y[64] = z[0::2, 23]            saber.py:66
   add x5, x3, #2112
   movk x5, #0x100, lsl #48
-  .inst 0x00201065 //   275 sty y1, [scratch+2112]                       saber.py:66
+  .inst 0x00201065 //   275 sty y1, [scratch+2112]               saber.py:66
   movz x6, #0x140
   movk x6, #0x923, lsl #16
   movk x6, #0x8000, lsl #48
-  .inst 0x002011c6 //   259 mac16 z[18] = x[192] * y[320]                saber.py:63
+  .inst 0x002011c6 //   259 mac16 z[18] = x[192] * y[320]        saber.py:63
   add x9, x1, #1664
   movk x9, #0x2600, lsl #48
-  .inst 0x00201089 //   258 ldz z38, [a+1664]                            saber.py:63
+  .inst 0x00201089 //   258 ldz z38, [a+1664]                    saber.py:63
   add x7, x5, #576
-  .inst 0x00201027 //   194 ldy y1, [scratch+2688]                       saber.py:66
-  .inst 0x00201008 //   195 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x00201027 //   194 ldy y1, [scratch+2688]               saber.py:66
+  .inst 0x00201008 //   195 ldx x3,x4, [s+384]                   saber.py:53
   sub x11, x12, #8
-  .inst 0x002011cb //   260 mac16 z[1::2] += x[246] (*) y[256]           saber.py:55
-  .inst 0x0020100e //   198 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x002011cb //   260 mac16 z[1::2] += x[246] (*) y[256]   saber.py:55
+  .inst 0x0020100e //   198 ldx x3,x4, [s+256]                   saber.py:53
   movz x12, #0xd05c
   movk x12, #0x16, lsl #16
-  .inst 0x002011cc //   264 mac16 z[1::2] += x[436] (*) y[92]            saber.py:55
+  .inst 0x002011cc //   264 mac16 z[1::2] += x[436] (*) y[92]    saber.py:55
   movz x10, #0xd058
   movk x10, #0x17, lsl #16
-  .inst 0x002011ca //   268 mac16 z[1::2] += x[500] (*) y[88]            saber.py:55
+  .inst 0x002011ca //   268 mac16 z[1::2] += x[500] (*) y[88]    saber.py:55
   movz x16, #0xd054
   movk x16, #0x10, lsl #16
-  .inst 0x002011d0 //   272 mac16 z[1::2] += x[52] (*) y[84]             saber.py:55
+  .inst 0x002011d0 //   272 mac16 z[1::2] += x[52] (*) y[84]     saber.py:55
   movz x13, #0xd050
   movk x13, #0x11, lsl #16
-  .inst 0x002011cd //   276 mac16 z[1::2] += x[116] (*) y[80]            saber.py:55
+  .inst 0x002011cd //   276 mac16 z[1::2] += x[116] (*) y[80]    saber.py:55
   movz x15, #0xd04c
   movk x15, #0x12, lsl #16
-  .inst 0x002011cf //   280 mac16 z[1::2] += x[180] (*) y[76]            saber.py:55
+  .inst 0x002011cf //   280 mac16 z[1::2] += x[180] (*) y[76]    saber.py:55
   sub x5, x11, #2232
-  .inst 0x002011c5 //   284 mac16 z[1::2] += x[244] (*) y[72]            saber.py:55
+  .inst 0x002011c5 //   284 mac16 z[1::2] += x[244] (*) y[72]    saber.py:55
   movz x6, #0xd044
   movk x6, #0x14, lsl #16
-  .inst 0x002011c6 //   288 mac16 z[1::2] += x[308] (*) y[68]            saber.py:55
-  .inst 0x00201008 //   223 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011c6 //   288 mac16 z[1::2] += x[308] (*) y[68]    saber.py:55
+  .inst 0x00201008 //   223 ldx x3,x4, [s+384]                   saber.py:53
   sub x9, x11, #2240
-  .inst 0x002011c9 //   292 mac16 z[1::2] += x[244] (*) y[64]            saber.py:55
+  .inst 0x002011c9 //   292 mac16 z[1::2] += x[244] (*) y[64]    saber.py:55
   add x7, x3, #256
-  .inst 0x00201067 //   230 sty y0, [scratch+256]                        saber.py:66
+  .inst 0x00201067 //   230 sty y0, [scratch+256]                saber.py:66
   add x11, x3, #128
   movk x11, #0x100, lsl #48
-  .inst 0x0020102b //   227 ldy y1, [scratch+128]                        saber.py:66
+  .inst 0x0020102b //   227 ldy y1, [scratch+128]                saber.py:66
   sub x12, x12, #2048
-  .inst 0x002011cc //   296 mac16 z[1::2] += x[434] (*) y[92]            saber.py:55
+  .inst 0x002011cc //   296 mac16 z[1::2] += x[434] (*) y[92]    saber.py:55
   sub x10, x10, #2048
-  .inst 0x002011ca //   300 mac16 z[1::2] += x[498] (*) y[88]            saber.py:55
-  .inst 0x0020100e //   235 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x002011ca //   300 mac16 z[1::2] += x[498] (*) y[88]    saber.py:55
+  .inst 0x0020100e //   235 ldx x3,x4, [s+256]                   saber.py:53
   sub x16, x16, #2048
-  .inst 0x002011d0 //   304 mac16 z[1::2] += x[50] (*) y[84]             saber.py:55
+  .inst 0x002011d0 //   304 mac16 z[1::2] += x[50] (*) y[84]     saber.py:55
   sub x13, x13, #2048
-  .inst 0x002011cd //   308 mac16 z[1::2] += x[114] (*) y[80]            saber.py:55
+  .inst 0x002011cd //   308 mac16 z[1::2] += x[114] (*) y[80]    saber.py:55
   sub x15, x15, #2048
-  .inst 0x002011cf //   312 mac16 z[1::2] += x[178] (*) y[76]            saber.py:55
+  .inst 0x002011cf //   312 mac16 z[1::2] += x[178] (*) y[76]    saber.py:55
   sub x5, x5, #2048
-  .inst 0x002011c5 //   316 mac16 z[1::2] += x[242] (*) y[72]            saber.py:55
+  .inst 0x002011c5 //   316 mac16 z[1::2] += x[242] (*) y[72]    saber.py:55
   sub x6, x6, #2048
-  .inst 0x002011c6 //   320 mac16 z[1::2] += x[306] (*) y[68]            saber.py:55
-  .inst 0x00201008 //   255 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011c6 //   320 mac16 z[1::2] += x[306] (*) y[68]    saber.py:55
+  .inst 0x00201008 //   255 ldx x3,x4, [s+384]                   saber.py:53
   sub x9, x9, #2048
-  .inst 0x002011c9 //   324 mac16 z[1::2] += x[242] (*) y[64]            saber.py:55
+  .inst 0x002011c9 //   324 mac16 z[1::2] += x[242] (*) y[64]    saber.py:55
   movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   261 ldy y1, [scratch+256]                        saber.py:66
+  .inst 0x00201027 //   261 ldy y1, [scratch+256]                saber.py:66
   sub x11, x12, #2048
-  .inst 0x002011cb //   328 mac16 z[1::2] += x[432] (*) y[92]            saber.py:55
+  .inst 0x002011cb //   328 mac16 z[1::2] += x[432] (*) y[92]    saber.py:55
   sub x12, x10, #2048
-  .inst 0x002011cc //   332 mac16 z[1::2] += x[496] (*) y[88]            saber.py:55
+  .inst 0x002011cc //   332 mac16 z[1::2] += x[496] (*) y[88]    saber.py:55
   sub x10, x16, #2048
-  .inst 0x002011ca //   336 mac16 z[1::2] += x[48] (*) y[84]             saber.py:55
+  .inst 0x002011ca //   336 mac16 z[1::2] += x[48] (*) y[84]     saber.py:55
   sub x16, x13, #2048
-  .inst 0x002011d0 //   340 mac16 z[1::2] += x[112] (*) y[80]            saber.py:55
-  .inst 0x0020100e //   265 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x002011d0 //   340 mac16 z[1::2] += x[112] (*) y[80]    saber.py:55
+  .inst 0x0020100e //   265 ldx x3,x4, [s+256]                   saber.py:53
   sub x13, x15, #2048
-  .inst 0x002011cd //   344 mac16 z[1::2] += x[176] (*) y[76]            saber.py:55
+  .inst 0x002011cd //   344 mac16 z[1::2] += x[176] (*) y[76]    saber.py:55
   sub x15, x5, #2048
-  .inst 0x002011cf //   348 mac16 z[1::2] += x[240] (*) y[72]            saber.py:55
+  .inst 0x002011cf //   348 mac16 z[1::2] += x[240] (*) y[72]    saber.py:55
   sub x5, x6, #2048
-  .inst 0x002011c5 //   352 mac16 z[1::2] += x[304] (*) y[68]            saber.py:55
-  .inst 0x00201008 //   277 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011c5 //   352 mac16 z[1::2] += x[304] (*) y[68]    saber.py:55
+  .inst 0x00201008 //   277 ldx x3,x4, [s+384]                   saber.py:53
   sub x6, x9, #2048
-  .inst 0x002011c6 //   356 mac16 z[1::2] += x[240] (*) y[64]            saber.py:55
+  .inst 0x002011c6 //   356 mac16 z[1::2] += x[240] (*) y[64]    saber.py:55
   add x9, x7, #128
-  .inst 0x00201029 //   281 ldy y1, [scratch+384]                        saber.py:66
+  .inst 0x00201029 //   281 ldy y1, [scratch+384]                saber.py:66
   sub x7, x11, #2048
-  .inst 0x002011c7 //   360 mac16 z[1::2] += x[430] (*) y[92]            saber.py:55
-  .inst 0x0020100e //   285 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x002011c7 //   360 mac16 z[1::2] += x[430] (*) y[92]    saber.py:55
+  .inst 0x0020100e //   285 ldx x3,x4, [s+256]                   saber.py:53
   sub x11, x12, #2048
-  .inst 0x002011cb //   364 mac16 z[1::2] += x[494] (*) y[88]            saber.py:55
+  .inst 0x002011cb //   364 mac16 z[1::2] += x[494] (*) y[88]    saber.py:55
   sub x12, x10, #2048
-  .inst 0x002011cc //   368 mac16 z[1::2] += x[46] (*) y[84]             saber.py:55
+  .inst 0x002011cc //   368 mac16 z[1::2] += x[46] (*) y[84]     saber.py:55
   sub x10, x16, #2048
-  .inst 0x002011ca //   372 mac16 z[1::2] += x[110] (*) y[80]            saber.py:55
+  .inst 0x002011ca //   372 mac16 z[1::2] += x[110] (*) y[80]    saber.py:55
   sub x16, x13, #2048
-  .inst 0x002011d0 //   376 mac16 z[1::2] += x[174] (*) y[76]            saber.py:55
+  .inst 0x002011d0 //   376 mac16 z[1::2] += x[174] (*) y[76]    saber.py:55
   sub x13, x6, #2040
-  .inst 0x002011cd //   380 mac16 z[1::2] += x[238] (*) y[72]            saber.py:55
+  .inst 0x002011cd //   380 mac16 z[1::2] += x[238] (*) y[72]    saber.py:55
   sub x15, x5, #2048
-  .inst 0x002011cf //   384 mac16 z[1::2] += x[302] (*) y[68]            saber.py:55
-  .inst 0x00201008 //   309 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011cf //   384 mac16 z[1::2] += x[302] (*) y[68]    saber.py:55
+  .inst 0x00201008 //   309 ldx x3,x4, [s+384]                   saber.py:53
   sub x5, x6, #2048
-  .inst 0x002011c5 //   388 mac16 z[1::2] += x[238] (*) y[64]            saber.py:55
-  .inst 0x0020100e //   313 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x002011c5 //   388 mac16 z[1::2] += x[238] (*) y[64]    saber.py:55
+  .inst 0x0020100e //   313 ldx x3,x4, [s+256]                   saber.py:53
   add x6, x9, #128
-  .inst 0x00201026 //   315 ldy y1, [scratch+512]                        saber.py:66
+  .inst 0x00201026 //   315 ldy y1, [scratch+512]                saber.py:66
   sub x9, x7, #2048
-  .inst 0x002011c9 //   392 mac16 z[1::2] += x[428] (*) y[92]            saber.py:55
+  .inst 0x002011c9 //   392 mac16 z[1::2] += x[428] (*) y[92]    saber.py:55
   sub x7, x11, #2048
-  .inst 0x002011c7 //   396 mac16 z[1::2] += x[492] (*) y[88]            saber.py:55
+  .inst 0x002011c7 //   396 mac16 z[1::2] += x[492] (*) y[88]    saber.py:55
   sub x11, x12, #2048
-  .inst 0x002011cb //   400 mac16 z[1::2] += x[44] (*) y[84]             saber.py:55
+  .inst 0x002011cb //   400 mac16 z[1::2] += x[44] (*) y[84]     saber.py:55
   sub x12, x10, #2048
-  .inst 0x002011cc //   404 mac16 z[1::2] += x[108] (*) y[80]            saber.py:55
+  .inst 0x002011cc //   404 mac16 z[1::2] += x[108] (*) y[80]    saber.py:55
   sub x10, x16, #2048
-  .inst 0x002011ca //   408 mac16 z[1::2] += x[172] (*) y[76]            saber.py:55
+  .inst 0x002011ca //   408 mac16 z[1::2] += x[172] (*) y[76]    saber.py:55
   sub x16, x5, #2040
-  .inst 0x002011d0 //   412 mac16 z[1::2] += x[236] (*) y[72]            saber.py:55
+  .inst 0x002011d0 //   412 mac16 z[1::2] += x[236] (*) y[72]    saber.py:55
   sub x13, x15, #2048
-  .inst 0x002011cd //   416 mac16 z[1::2] += x[300] (*) y[68]            saber.py:55
-  .inst 0x00201008 //   341 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011cd //   416 mac16 z[1::2] += x[300] (*) y[68]    saber.py:55
+  .inst 0x00201008 //   341 ldx x3,x4, [s+384]                   saber.py:53
   sub x15, x5, #2048
-  .inst 0x002011cf //   420 mac16 z[1::2] += x[236] (*) y[64]            saber.py:55
+  .inst 0x002011cf //   420 mac16 z[1::2] += x[236] (*) y[64]    saber.py:55
   add x5, x1, #1664
   movk x5, #0x300, lsl #48
-  .inst 0x00201005 //   345 ldx x3, [a+1664]                             saber.py:63
+  .inst 0x00201005 //   345 ldx x3, [a+1664]                     saber.py:63
   add x14, x6, #128
-  .inst 0x0020102e //   346 ldy y1, [scratch+640]                        saber.py:66
+  .inst 0x0020102e //   346 ldy y1, [scratch+640]                saber.py:66
   sub x6, x9, #2048
-  .inst 0x002011c6 //   424 mac16 z[1::2] += x[426] (*) y[92]            saber.py:55
+  .inst 0x002011c6 //   424 mac16 z[1::2] += x[426] (*) y[92]    saber.py:55
   sub x9, x7, #2048
-  .inst 0x002011c9 //   428 mac16 z[1::2] += x[490] (*) y[88]            saber.py:55
+  .inst 0x002011c9 //   428 mac16 z[1::2] += x[490] (*) y[88]    saber.py:55
   add x7, x3, #896
   movk x7, #0x300, lsl #48
-  .inst 0x00201067 //   349 sty y3, [scratch+896]                        saber.py:66
+  .inst 0x00201067 //   349 sty y3, [scratch+896]                saber.py:66
   add x11, x1, #960
   movk x11, #0x3800, lsl #48
-  .inst 0x0020108b //   432 ldz z56, [a+960]                             saber.py:63
+  .inst 0x0020108b //   432 ldz z56, [a+960]                     saber.py:63
   add x12, x1, #1856
   movk x12, #0x3200, lsl #48
-  .inst 0x0020108c //   433 ldz z50, [a+1856]                            saber.py:63
+  .inst 0x0020108c //   433 ldz z50, [a+1856]                    saber.py:63
   add x10, x1, #1728
   movk x10, #0x2a00, lsl #48
-  .inst 0x0020108a //   434 ldz z42, [a+1728]                            saber.py:63
+  .inst 0x0020108a //   434 ldz z42, [a+1728]                    saber.py:63
   add x16, x1, #896
   movk x16, #0x3400, lsl #48
-  .inst 0x00201090 //   435 ldz z52, [a+896]                             saber.py:63
+  .inst 0x00201090 //   435 ldz z52, [a+896]                     saber.py:63
   add x13, x1, #704
   movk x13, #0x2800, lsl #48
-  .inst 0x0020108d //   436 ldz z40, [a+704]                             saber.py:63
+  .inst 0x0020108d //   436 ldz z40, [a+704]                     saber.py:63
   movz x8, #0x140
   movk x8, #0x863, lsl #16
   movk x8, #0x8000, lsl #48
-  .inst 0x002011c8 //   432 mac16 z[6] = x[192] * y[320]                 saber.py:63
+  .inst 0x002011c8 //   432 mac16 z[6] = x[192] * y[320]         saber.py:63
   movk x13, #0x400, lsl #48
-  .inst 0x0020100d //   377 ldx x4, [a+704]                              saber.py:63
+  .inst 0x0020100d //   377 ldx x4, [a+704]                      saber.py:63
   add x15, x1, #512
   movk x15, #0x1c00, lsl #48
-  .inst 0x0020108f //   437 ldz z28, [a+512]                             saber.py:63
+  .inst 0x0020108f //   437 ldz z28, [a+512]                     saber.py:63
   sub x5, x5, #64
-  .inst 0x00201005 //   381 ldx x3, [a+1600]                             saber.py:63
+  .inst 0x00201005 //   381 ldx x3, [a+1600]                     saber.py:63
   add x14, x8, #528, lsl #12
-  .inst 0x002011ce //   433 mac16 z[8] = x[256] * y[320]                 saber.py:63
+  .inst 0x002011ce //   433 mac16 z[8] = x[256] * y[320]         saber.py:63
   add x6, x13, #128
-  .inst 0x00201006 //   385 ldx x4, [a+832]                              saber.py:63
+  .inst 0x00201006 //   385 ldx x4, [a+832]                      saber.py:63
   add x9, x8, #2576, lsl #12
-  .inst 0x002011c9 //   434 mac16 z[16] = x[256] * y[320]                saber.py:63
+  .inst 0x002011c9 //   434 mac16 z[16] = x[256] * y[320]        saber.py:63
   movk x16, #0x400, lsl #48
-  .inst 0x00201010 //   389 ldx x4, [a+896]                              saber.py:63
+  .inst 0x00201010 //   389 ldx x4, [a+896]                      saber.py:63
   add x7, x8, #3600, lsl #12
-  .inst 0x002011c7 //   435 mac16 z[20] = x[256] * y[320]                saber.py:63
+  .inst 0x002011c7 //   435 mac16 z[20] = x[256] * y[320]        saber.py:63
   add x11, x1, #1984
   movk x11, #0x3a00, lsl #48
-  .inst 0x0020108b //   438 ldz z58, [a+1984]                            saber.py:63
+  .inst 0x0020108b //   438 ldz z58, [a+1984]                    saber.py:63
   add x12, x1, #768
   movk x12, #0x2c00, lsl #48
-  .inst 0x0020108c //   439 ldz z44, [a+768]                             saber.py:63
+  .inst 0x0020108c //   439 ldz z44, [a+768]                     saber.py:63
   movk x5, #0x2200, lsl #48
-  .inst 0x00201085 //   440 ldz z34, [a+1600]                            saber.py:63
+  .inst 0x00201085 //   440 ldz z34, [a+1600]                    saber.py:63
   add x10, x1, #1536
   movk x10, #0x1e00, lsl #48
-  .inst 0x0020108a //   441 ldz z30, [a+1536]                            saber.py:63
+  .inst 0x0020108a //   441 ldz z30, [a+1536]                    saber.py:63
   add x8, x1, #1920
   movk x8, #0x3600, lsl #48
-  .inst 0x00201088 //   442 ldz z54, [a+1920]                            saber.py:63
+  .inst 0x00201088 //   442 ldz z54, [a+1920]                    saber.py:63
   movk x6, #0x3000, lsl #48
-  .inst 0x00201086 //   443 ldz z48, [a+832]                             saber.py:63
+  .inst 0x00201086 //   443 ldz z48, [a+832]                     saber.py:63
   movk x7, #0x823, lsl #16
-  .inst 0x002011c7 //   436 mac16 z[2] = x[192] * y[320]                 saber.py:63
+  .inst 0x002011c7 //   436 mac16 z[2] = x[192] * y[320]         saber.py:63
   add x13, x2, #256
   movk x13, #0x4300, lsl #48
-  .inst 0x0020100d //   421 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x0020100d //   421 ldx x3,x4, [s+256]                   saber.py:53
   add x15, x1, #576
   movk x15, #0x2000, lsl #48
-  .inst 0x0020108f //   444 ldz z32, [a+576]                             saber.py:63
+  .inst 0x0020108f //   444 ldz z32, [a+576]                     saber.py:63
   movz x14, #0xa854
   movk x14, #0x10, lsl #16
-  .inst 0x002011ce //   445 mac16 z[1::2] += x[42] (*) y[84]             saber.py:55
+  .inst 0x002011ce //   445 mac16 z[1::2] += x[42] (*) y[84]     saber.py:55
   movz x9, #0xa850
   movk x9, #0x11, lsl #16
-  .inst 0x002011c9 //   449 mac16 z[1::2] += x[106] (*) y[80]            saber.py:55
+  .inst 0x002011c9 //   449 mac16 z[1::2] += x[106] (*) y[80]    saber.py:55
   movz x16, #0xa84c
   movk x16, #0x12, lsl #16
-  .inst 0x002011d0 //   453 mac16 z[1::2] += x[170] (*) y[76]            saber.py:55
+  .inst 0x002011d0 //   453 mac16 z[1::2] += x[170] (*) y[76]    saber.py:55
   movz x11, #0xa848
   movk x11, #0x13, lsl #16
-  .inst 0x002011cb //   457 mac16 z[1::2] += x[234] (*) y[72]            saber.py:55
+  .inst 0x002011cb //   457 mac16 z[1::2] += x[234] (*) y[72]    saber.py:55
   movk x8, #0x300, lsl #48
-  .inst 0x00201008 //   434 ldx x3, [a+1920]                             saber.py:63
+  .inst 0x00201008 //   434 ldx x3, [a+1920]                     saber.py:63
   movk x7, #0x963, lsl #16
-  .inst 0x002011c7 //   437 mac16 z[22] = x[192] * y[320]                saber.py:63
+  .inst 0x002011c7 //   437 mac16 z[22] = x[192] * y[320]        saber.py:63
   movz x12, #0xa844
   movk x12, #0x14, lsl #16
-  .inst 0x002011cc //   461 mac16 z[1::2] += x[298] (*) y[68]            saber.py:55
+  .inst 0x002011cc //   461 mac16 z[1::2] += x[298] (*) y[68]    saber.py:55
   add x5, x1, #640
   movk x5, #0x2400, lsl #48
-  .inst 0x00201085 //   465 ldz z36, [a+640]                             saber.py:63
+  .inst 0x00201085 //   465 ldz z36, [a+640]                     saber.py:63
   add x10, x13, #128
-  .inst 0x0020100a //   435 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x0020100a //   435 ldx x3,x4, [s+384]                   saber.py:53
   sub x6, x11, #8
-  .inst 0x002011c6 //   466 mac16 z[1::2] += x[234] (*) y[64]            saber.py:55
+  .inst 0x002011c6 //   466 mac16 z[1::2] += x[234] (*) y[64]    saber.py:55
   movk x15, #0x300, lsl #48
-  .inst 0x0020100f //   437 ldx x3, [a+576]                              saber.py:63
+  .inst 0x0020100f //   437 ldx x3, [a+576]                      saber.py:63
   movk x7, #0x803, lsl #16
-  .inst 0x002011c7 //   438 mac16 z[0] = x[192] * y[320]                 saber.py:63
+  .inst 0x002011c7 //   438 mac16 z[0] = x[192] * y[320]         saber.py:63
   movk x5, #0x300, lsl #48
-  .inst 0x00201005 //   438 ldx x3, [a+640]                              saber.py:63
+  .inst 0x00201005 //   438 ldx x3, [a+640]                      saber.py:63
   add x14, x1, #1728
   movk x14, #0x400, lsl #48
-  .inst 0x0020100e //   439 ldx x4, [a+1728]                             saber.py:63
+  .inst 0x0020100e //   439 ldx x4, [a+1728]                     saber.py:63
   add x9, x7, #1024, lsl #12
-  .inst 0x002011c9 //   439 mac16 z[4] = x[192] * y[320]                 saber.py:63
+  .inst 0x002011c9 //   439 mac16 z[4] = x[192] * y[320]         saber.py:63
   add x16, x2, #960
   movk x16, #0x300, lsl #48
-  .inst 0x00201010 //   440 ldx x3, [s+960]                              saber.py:50
+  .inst 0x00201010 //   440 ldx x3, [s+960]                      saber.py:50
   movk x7, #0xbc3, lsl #16
-  .inst 0x002011c7 //   441 mac16 z[60] = x[192] * y[320]                saber.py:50
+  .inst 0x002011c7 //   441 mac16 z[60] = x[192] * y[320]        saber.py:50
   add x11, x5, #320
-  .inst 0x0020100b //   441 ldx x3, [a+960]                              saber.py:63
+  .inst 0x0020100b //   441 ldx x3, [a+960]                      saber.py:63
   movk x7, #0x983, lsl #16
-  .inst 0x002011c7 //   442 mac16 z[24] = x[192] * y[320]                saber.py:63
+  .inst 0x002011c7 //   442 mac16 z[24] = x[192] * y[320]        saber.py:63
   add x8, x9, #1552, lsl #12
-  .inst 0x002011c8 //   440 mac16 z[10] = x[256] * y[320]                saber.py:63
+  .inst 0x002011c8 //   440 mac16 z[10] = x[256] * y[320]        saber.py:63
   add x12, x1, #1792
   movk x12, #0x2e00, lsl #48
-  .inst 0x0020108c //   470 ldz z46, [a+1792]                            saber.py:63
+  .inst 0x0020108c //   470 ldz z46, [a+1792]                    saber.py:63
   sub x6, x14, #960
-  .inst 0x00201006 //   442 ldx x4, [a+768]                              saber.py:63
+  .inst 0x00201006 //   442 ldx x4, [a+768]                      saber.py:63
   add x15, x9, #2064, lsl #12
-  .inst 0x002011cf //   443 mac16 z[12] = x[256] * y[320]                saber.py:63
+  .inst 0x002011cf //   443 mac16 z[12] = x[256] * y[320]        saber.py:63
   movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   443 ldx x4, [a+1792]                             saber.py:63
+  .inst 0x0020100c //   443 ldx x4, [a+1792]                     saber.py:63
   add x5, x9, #2576, lsl #12
-  .inst 0x002011c5 //   444 mac16 z[14] = x[256] * y[320]                saber.py:63
+  .inst 0x002011c5 //   444 mac16 z[14] = x[256] * y[320]        saber.py:63
   add x14, x14, #256
-  .inst 0x0020100e //   444 ldx x4, [a+1984]                             saber.py:63
+  .inst 0x0020100e //   444 ldx x4, [a+1984]                     saber.py:63
   movk x9, #0x9a4, lsl #16
-  .inst 0x002011c9 //   465 mac16 z[26] = x[256] * y[320]                saber.py:63
-  .inst 0x0020100d //   445 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x002011c9 //   465 mac16 z[26] = x[256] * y[320]        saber.py:63
+  .inst 0x0020100d //   445 ldx x3,x4, [s+256]                   saber.py:53
   add x16, x3, #768
   movk x16, #0x100, lsl #48
-  .inst 0x00201030 //   447 ldy y1, [scratch+768]                        saber.py:66
+  .inst 0x00201030 //   447 ldy y1, [scratch+768]                saber.py:66
   movz x11, #0xa05c
   movk x11, #0x16, lsl #16
-  .inst 0x002011cb //   471 mac16 z[1::2] += x[424] (*) y[92]            saber.py:55
+  .inst 0x002011cb //   471 mac16 z[1::2] += x[424] (*) y[92]    saber.py:55
   movz x7, #0xa058
   movk x7, #0x17, lsl #16
-  .inst 0x002011c7 //   475 mac16 z[1::2] += x[488] (*) y[88]            saber.py:55
+  .inst 0x002011c7 //   475 mac16 z[1::2] += x[488] (*) y[88]    saber.py:55
   add x8, x3, #0
   movk x8, #0x3c00, lsl #48
-  .inst 0x002010a8 //   470 stz z60, [scratch]                           saber.py:50
+  .inst 0x002010a8 //   470 stz z60, [scratch]                   saber.py:50
   movz x6, #0xa054
   movk x6, #0x10, lsl #16
-  .inst 0x002011c6 //   479 mac16 z[1::2] += x[40] (*) y[84]             saber.py:55
+  .inst 0x002011c6 //   479 mac16 z[1::2] += x[40] (*) y[84]     saber.py:55
   movz x15, #0xa050
   movk x15, #0x11, lsl #16
-  .inst 0x002011cf //   483 mac16 z[1::2] += x[104] (*) y[80]            saber.py:55
+  .inst 0x002011cf //   483 mac16 z[1::2] += x[104] (*) y[80]    saber.py:55
   movz x12, #0xa04c
   movk x12, #0x12, lsl #16
-  .inst 0x002011cc //   487 mac16 z[1::2] += x[168] (*) y[76]            saber.py:55
+  .inst 0x002011cc //   487 mac16 z[1::2] += x[168] (*) y[76]    saber.py:55
   movz x5, #0xa048
   movk x5, #0x13, lsl #16
-  .inst 0x002011c5 //   491 mac16 z[1::2] += x[232] (*) y[72]            saber.py:55
+  .inst 0x002011c5 //   491 mac16 z[1::2] += x[232] (*) y[72]    saber.py:55
   movz x14, #0xa044
   movk x14, #0x14, lsl #16
-  .inst 0x002011ce //   495 mac16 z[1::2] += x[296] (*) y[68]            saber.py:55
-  .inst 0x0020100a //   448 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011ce //   495 mac16 z[1::2] += x[296] (*) y[68]    saber.py:55
+  .inst 0x0020100a //   448 ldx x3,x4, [s+384]                   saber.py:53
   sub x9, x5, #8
-  .inst 0x002011c9 //   499 mac16 z[1::2] += x[232] (*) y[64]            saber.py:55
+  .inst 0x002011c9 //   499 mac16 z[1::2] += x[232] (*) y[64]    saber.py:55
   add x16, x16, #128
-  .inst 0x00201030 //   450 ldy y1, [scratch+896]                        saber.py:66
-  .inst 0x0020100d //   452 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x00201030 //   450 ldy y1, [scratch+896]                saber.py:66
+  .inst 0x0020100d //   452 ldx x3,x4, [s+256]                   saber.py:53
   sub x11, x11, #2048
-  .inst 0x002011cb //   503 mac16 z[1::2] += x[422] (*) y[92]            saber.py:55
+  .inst 0x002011cb //   503 mac16 z[1::2] += x[422] (*) y[92]    saber.py:55
   sub x7, x7, #2048
-  .inst 0x002011c7 //   507 mac16 z[1::2] += x[486] (*) y[88]            saber.py:55
+  .inst 0x002011c7 //   507 mac16 z[1::2] += x[486] (*) y[88]    saber.py:55
   sub x8, x6, #2048
-  .inst 0x002011c8 //   511 mac16 z[1::2] += x[38] (*) y[84]             saber.py:55
+  .inst 0x002011c8 //   511 mac16 z[1::2] += x[38] (*) y[84]     saber.py:55
   sub x6, x15, #2048
-  .inst 0x002011c6 //   515 mac16 z[1::2] += x[102] (*) y[80]            saber.py:55
+  .inst 0x002011c6 //   515 mac16 z[1::2] += x[102] (*) y[80]    saber.py:55
   sub x15, x12, #2048
-  .inst 0x002011cf //   519 mac16 z[1::2] += x[166] (*) y[76]            saber.py:55
+  .inst 0x002011cf //   519 mac16 z[1::2] += x[166] (*) y[76]    saber.py:55
   sub x12, x5, #2048
-  .inst 0x002011cc //   523 mac16 z[1::2] += x[230] (*) y[72]            saber.py:55
+  .inst 0x002011cc //   523 mac16 z[1::2] += x[230] (*) y[72]    saber.py:55
   sub x5, x14, #2048
-  .inst 0x002011c5 //   527 mac16 z[1::2] += x[294] (*) y[68]            saber.py:55
-  .inst 0x0020100a //   466 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011c5 //   527 mac16 z[1::2] += x[294] (*) y[68]    saber.py:55
+  .inst 0x0020100a //   466 ldx x3,x4, [s+384]                   saber.py:53
   sub x14, x9, #2048
-  .inst 0x002011ce //   531 mac16 z[1::2] += x[230] (*) y[64]            saber.py:55
+  .inst 0x002011ce //   531 mac16 z[1::2] += x[230] (*) y[64]    saber.py:55
   add x9, x16, #128
-  .inst 0x00201029 //   468 ldy y1, [scratch+1024]                       saber.py:66
-  .inst 0x0020100d //   469 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x00201029 //   468 ldy y1, [scratch+1024]               saber.py:66
+  .inst 0x0020100d //   469 ldx x3,x4, [s+256]                   saber.py:53
   sub x16, x11, #2048
-  .inst 0x002011d0 //   535 mac16 z[1::2] += x[420] (*) y[92]            saber.py:55
+  .inst 0x002011d0 //   535 mac16 z[1::2] += x[420] (*) y[92]    saber.py:55
   sub x11, x7, #2048
-  .inst 0x002011cb //   539 mac16 z[1::2] += x[484] (*) y[88]            saber.py:55
+  .inst 0x002011cb //   539 mac16 z[1::2] += x[484] (*) y[88]    saber.py:55
   sub x7, x8, #2048
-  .inst 0x002011c7 //   543 mac16 z[1::2] += x[36] (*) y[84]             saber.py:55
+  .inst 0x002011c7 //   543 mac16 z[1::2] += x[36] (*) y[84]     saber.py:55
   sub x8, x6, #2048
-  .inst 0x002011c8 //   547 mac16 z[1::2] += x[100] (*) y[80]            saber.py:55
+  .inst 0x002011c8 //   547 mac16 z[1::2] += x[100] (*) y[80]    saber.py:55
   sub x6, x15, #2048
-  .inst 0x002011c6 //   551 mac16 z[1::2] += x[164] (*) y[76]            saber.py:55
+  .inst 0x002011c6 //   551 mac16 z[1::2] += x[164] (*) y[76]    saber.py:55
   sub x15, x12, #2048
-  .inst 0x002011cf //   555 mac16 z[1::2] += x[228] (*) y[72]            saber.py:55
+  .inst 0x002011cf //   555 mac16 z[1::2] += x[228] (*) y[72]    saber.py:55
   sub x12, x5, #2048
-  .inst 0x002011cc //   559 mac16 z[1::2] += x[292] (*) y[68]            saber.py:55
-  .inst 0x0020100a //   484 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011cc //   559 mac16 z[1::2] += x[292] (*) y[68]    saber.py:55
+  .inst 0x0020100a //   484 ldx x3,x4, [s+384]                   saber.py:53
   sub x5, x14, #2048
-  .inst 0x002011c5 //   563 mac16 z[1::2] += x[228] (*) y[64]            saber.py:55
+  .inst 0x002011c5 //   563 mac16 z[1::2] += x[228] (*) y[64]    saber.py:55
   add x14, x9, #128
-  .inst 0x0020102e //   488 ldy y1, [scratch+1152]                       saber.py:66
-  .inst 0x0020100d //   489 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x0020102e //   488 ldy y1, [scratch+1152]               saber.py:66
+  .inst 0x0020100d //   489 ldx x3,x4, [s+256]                   saber.py:53
   sub x9, x16, #2048
-  .inst 0x002011c9 //   567 mac16 z[1::2] += x[418] (*) y[92]            saber.py:55
+  .inst 0x002011c9 //   567 mac16 z[1::2] += x[418] (*) y[92]    saber.py:55
   sub x16, x11, #2048
-  .inst 0x002011d0 //   571 mac16 z[1::2] += x[482] (*) y[88]            saber.py:55
+  .inst 0x002011d0 //   571 mac16 z[1::2] += x[482] (*) y[88]    saber.py:55
   sub x11, x7, #2048
-  .inst 0x002011cb //   575 mac16 z[1::2] += x[34] (*) y[84]             saber.py:55
+  .inst 0x002011cb //   575 mac16 z[1::2] += x[34] (*) y[84]     saber.py:55
   sub x7, x8, #2048
-  .inst 0x002011c7 //   579 mac16 z[1::2] += x[98] (*) y[80]             saber.py:55
+  .inst 0x002011c7 //   579 mac16 z[1::2] += x[98] (*) y[80]     saber.py:55
   sub x8, x6, #2048
-  .inst 0x002011c8 //   583 mac16 z[1::2] += x[162] (*) y[76]            saber.py:55
+  .inst 0x002011c8 //   583 mac16 z[1::2] += x[162] (*) y[76]    saber.py:55
   sub x6, x15, #2048
-  .inst 0x002011c6 //   587 mac16 z[1::2] += x[226] (*) y[72]            saber.py:55
+  .inst 0x002011c6 //   587 mac16 z[1::2] += x[226] (*) y[72]    saber.py:55
   sub x15, x12, #2048
-  .inst 0x002011cf //   591 mac16 z[1::2] += x[290] (*) y[68]            saber.py:55
-  .inst 0x0020100a //   516 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011cf //   591 mac16 z[1::2] += x[290] (*) y[68]    saber.py:55
+  .inst 0x0020100a //   516 ldx x3,x4, [s+384]                   saber.py:53
   sub x12, x5, #2048
-  .inst 0x002011cc //   595 mac16 z[1::2] += x[226] (*) y[64]            saber.py:55
+  .inst 0x002011cc //   595 mac16 z[1::2] += x[226] (*) y[64]    saber.py:55
   add x5, x14, #128
-  .inst 0x00201025 //   520 ldy y1, [scratch+1280]                       saber.py:66
-  .inst 0x0020100d //   521 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x00201025 //   520 ldy y1, [scratch+1280]               saber.py:66
+  .inst 0x0020100d //   521 ldx x3,x4, [s+256]                   saber.py:53
   sub x14, x9, #2048
-  .inst 0x002011ce //   599 mac16 z[1::2] += x[416] (*) y[92]            saber.py:55
+  .inst 0x002011ce //   599 mac16 z[1::2] += x[416] (*) y[92]    saber.py:55
   sub x9, x16, #2048
-  .inst 0x002011c9 //   603 mac16 z[1::2] += x[480] (*) y[88]            saber.py:55
+  .inst 0x002011c9 //   603 mac16 z[1::2] += x[480] (*) y[88]    saber.py:55
   sub x16, x11, #2048
-  .inst 0x002011d0 //   607 mac16 z[1::2] += x[32] (*) y[84]             saber.py:55
+  .inst 0x002011d0 //   607 mac16 z[1::2] += x[32] (*) y[84]     saber.py:55
   sub x11, x7, #2048
-  .inst 0x002011cb //   611 mac16 z[1::2] += x[96] (*) y[80]             saber.py:55
+  .inst 0x002011cb //   611 mac16 z[1::2] += x[96] (*) y[80]     saber.py:55
   sub x7, x8, #2048
-  .inst 0x002011c7 //   615 mac16 z[1::2] += x[160] (*) y[76]            saber.py:55
+  .inst 0x002011c7 //   615 mac16 z[1::2] += x[160] (*) y[76]    saber.py:55
   sub x8, x6, #2048
-  .inst 0x002011c8 //   619 mac16 z[1::2] += x[224] (*) y[72]            saber.py:55
+  .inst 0x002011c8 //   619 mac16 z[1::2] += x[224] (*) y[72]    saber.py:55
   sub x6, x15, #2048
-  .inst 0x002011c6 //   623 mac16 z[1::2] += x[288] (*) y[68]            saber.py:55
-  .inst 0x0020100a //   548 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011c6 //   623 mac16 z[1::2] += x[288] (*) y[68]    saber.py:55
+  .inst 0x0020100a //   548 ldx x3,x4, [s+384]                   saber.py:53
   sub x15, x8, #8
-  .inst 0x002011cf //   627 mac16 z[1::2] += x[224] (*) y[64]            saber.py:55
+  .inst 0x002011cf //   627 mac16 z[1::2] += x[224] (*) y[64]    saber.py:55
   add x12, x5, #128
-  .inst 0x0020102c //   552 ldy y1, [scratch+1408]                       saber.py:66
-  .inst 0x0020100d //   553 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x0020102c //   552 ldy y1, [scratch+1408]               saber.py:66
+  .inst 0x0020100d //   553 ldx x3,x4, [s+256]                   saber.py:53
   sub x5, x14, #2048
-  .inst 0x002011c5 //   631 mac16 z[1::2] += x[414] (*) y[92]            saber.py:55
+  .inst 0x002011c5 //   631 mac16 z[1::2] += x[414] (*) y[92]    saber.py:55
   sub x14, x9, #2048
-  .inst 0x002011ce //   635 mac16 z[1::2] += x[478] (*) y[88]            saber.py:55
+  .inst 0x002011ce //   635 mac16 z[1::2] += x[478] (*) y[88]    saber.py:55
   sub x9, x16, #2048
-  .inst 0x002011c9 //   639 mac16 z[1::2] += x[30] (*) y[84]             saber.py:55
+  .inst 0x002011c9 //   639 mac16 z[1::2] += x[30] (*) y[84]     saber.py:55
   sub x16, x11, #2048
-  .inst 0x002011d0 //   643 mac16 z[1::2] += x[94] (*) y[80]             saber.py:55
+  .inst 0x002011d0 //   643 mac16 z[1::2] += x[94] (*) y[80]     saber.py:55
   sub x11, x7, #2048
-  .inst 0x002011cb //   647 mac16 z[1::2] += x[158] (*) y[76]            saber.py:55
+  .inst 0x002011cb //   647 mac16 z[1::2] += x[158] (*) y[76]    saber.py:55
   sub x7, x8, #2048
-  .inst 0x002011c7 //   651 mac16 z[1::2] += x[222] (*) y[72]            saber.py:55
+  .inst 0x002011c7 //   651 mac16 z[1::2] += x[222] (*) y[72]    saber.py:55
   sub x8, x6, #2048
-  .inst 0x002011c8 //   655 mac16 z[1::2] += x[286] (*) y[68]            saber.py:55
-  .inst 0x0020100a //   580 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011c8 //   655 mac16 z[1::2] += x[286] (*) y[68]    saber.py:55
+  .inst 0x0020100a //   580 ldx x3,x4, [s+384]                   saber.py:53
   sub x6, x7, #8
-  .inst 0x002011c6 //   659 mac16 z[1::2] += x[222] (*) y[64]            saber.py:55
+  .inst 0x002011c6 //   659 mac16 z[1::2] += x[222] (*) y[64]    saber.py:55
   add x15, x12, #128
-  .inst 0x0020102f //   584 ldy y1, [scratch+1536]                       saber.py:66
-  .inst 0x0020100d //   585 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x0020102f //   584 ldy y1, [scratch+1536]               saber.py:66
+  .inst 0x0020100d //   585 ldx x3,x4, [s+256]                   saber.py:53
   sub x12, x5, #2048
-  .inst 0x002011cc //   663 mac16 z[1::2] += x[412] (*) y[92]            saber.py:55
+  .inst 0x002011cc //   663 mac16 z[1::2] += x[412] (*) y[92]    saber.py:55
   sub x5, x14, #2048
-  .inst 0x002011c5 //   667 mac16 z[1::2] += x[476] (*) y[88]            saber.py:55
+  .inst 0x002011c5 //   667 mac16 z[1::2] += x[476] (*) y[88]    saber.py:55
   sub x14, x9, #2048
-  .inst 0x002011ce //   671 mac16 z[1::2] += x[28] (*) y[84]             saber.py:55
+  .inst 0x002011ce //   671 mac16 z[1::2] += x[28] (*) y[84]     saber.py:55
   sub x9, x16, #2048
-  .inst 0x002011c9 //   675 mac16 z[1::2] += x[92] (*) y[80]             saber.py:55
+  .inst 0x002011c9 //   675 mac16 z[1::2] += x[92] (*) y[80]     saber.py:55
   sub x16, x11, #2048
-  .inst 0x002011d0 //   679 mac16 z[1::2] += x[156] (*) y[76]            saber.py:55
+  .inst 0x002011d0 //   679 mac16 z[1::2] += x[156] (*) y[76]    saber.py:55
   sub x11, x7, #2048
-  .inst 0x002011cb //   683 mac16 z[1::2] += x[220] (*) y[72]            saber.py:55
+  .inst 0x002011cb //   683 mac16 z[1::2] += x[220] (*) y[72]    saber.py:55
   sub x7, x8, #2048
-  .inst 0x002011c7 //   687 mac16 z[1::2] += x[284] (*) y[68]            saber.py:55
-  .inst 0x0020100a //   612 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011c7 //   687 mac16 z[1::2] += x[284] (*) y[68]    saber.py:55
+  .inst 0x0020100a //   612 ldx x3,x4, [s+384]                   saber.py:53
   sub x8, x6, #2048
-  .inst 0x002011c8 //   691 mac16 z[1::2] += x[220] (*) y[64]            saber.py:55
+  .inst 0x002011c8 //   691 mac16 z[1::2] += x[220] (*) y[64]    saber.py:55
   add x6, x15, #128
-  .inst 0x00201026 //   616 ldy y1, [scratch+1664]                       saber.py:66
-  .inst 0x0020100d //   617 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x00201026 //   616 ldy y1, [scratch+1664]               saber.py:66
+  .inst 0x0020100d //   617 ldx x3,x4, [s+256]                   saber.py:53
   sub x15, x12, #2048
-  .inst 0x002011cf //   695 mac16 z[1::2] += x[410] (*) y[92]            saber.py:55
+  .inst 0x002011cf //   695 mac16 z[1::2] += x[410] (*) y[92]    saber.py:55
   sub x12, x5, #2048
-  .inst 0x002011cc //   699 mac16 z[1::2] += x[474] (*) y[88]            saber.py:55
+  .inst 0x002011cc //   699 mac16 z[1::2] += x[474] (*) y[88]    saber.py:55
   sub x5, x14, #2048
-  .inst 0x002011c5 //   703 mac16 z[1::2] += x[26] (*) y[84]             saber.py:55
+  .inst 0x002011c5 //   703 mac16 z[1::2] += x[26] (*) y[84]     saber.py:55
   sub x14, x9, #2048
-  .inst 0x002011ce //   707 mac16 z[1::2] += x[90] (*) y[80]             saber.py:55
+  .inst 0x002011ce //   707 mac16 z[1::2] += x[90] (*) y[80]     saber.py:55
   sub x9, x16, #2048
-  .inst 0x002011c9 //   711 mac16 z[1::2] += x[154] (*) y[76]            saber.py:55
+  .inst 0x002011c9 //   711 mac16 z[1::2] += x[154] (*) y[76]    saber.py:55
   sub x16, x11, #2048
-  .inst 0x002011d0 //   715 mac16 z[1::2] += x[218] (*) y[72]            saber.py:55
+  .inst 0x002011d0 //   715 mac16 z[1::2] += x[218] (*) y[72]    saber.py:55
   sub x11, x7, #2048
-  .inst 0x002011cb //   719 mac16 z[1::2] += x[282] (*) y[68]            saber.py:55
-  .inst 0x0020100a //   644 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011cb //   719 mac16 z[1::2] += x[282] (*) y[68]    saber.py:55
+  .inst 0x0020100a //   644 ldx x3,x4, [s+384]                   saber.py:53
   sub x7, x8, #2048
-  .inst 0x002011c7 //   723 mac16 z[1::2] += x[218] (*) y[64]            saber.py:55
+  .inst 0x002011c7 //   723 mac16 z[1::2] += x[218] (*) y[64]    saber.py:55
   add x8, x6, #128
-  .inst 0x00201028 //   648 ldy y1, [scratch+1792]                       saber.py:66
-  .inst 0x0020100d //   649 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x00201028 //   648 ldy y1, [scratch+1792]               saber.py:66
+  .inst 0x0020100d //   649 ldx x3,x4, [s+256]                   saber.py:53
   sub x6, x15, #2048
-  .inst 0x002011c6 //   727 mac16 z[1::2] += x[408] (*) y[92]            saber.py:55
+  .inst 0x002011c6 //   727 mac16 z[1::2] += x[408] (*) y[92]    saber.py:55
   sub x15, x12, #2048
-  .inst 0x002011cf //   731 mac16 z[1::2] += x[472] (*) y[88]            saber.py:55
+  .inst 0x002011cf //   731 mac16 z[1::2] += x[472] (*) y[88]    saber.py:55
   sub x12, x5, #2048
-  .inst 0x002011cc //   735 mac16 z[1::2] += x[24] (*) y[84]             saber.py:55
+  .inst 0x002011cc //   735 mac16 z[1::2] += x[24] (*) y[84]     saber.py:55
   sub x5, x14, #2048
-  .inst 0x002011c5 //   739 mac16 z[1::2] += x[88] (*) y[80]             saber.py:55
+  .inst 0x002011c5 //   739 mac16 z[1::2] += x[88] (*) y[80]     saber.py:55
   sub x14, x9, #2048
-  .inst 0x002011ce //   743 mac16 z[1::2] += x[152] (*) y[76]            saber.py:55
+  .inst 0x002011ce //   743 mac16 z[1::2] += x[152] (*) y[76]    saber.py:55
   sub x9, x16, #2048
-  .inst 0x002011c9 //   747 mac16 z[1::2] += x[216] (*) y[72]            saber.py:55
+  .inst 0x002011c9 //   747 mac16 z[1::2] += x[216] (*) y[72]    saber.py:55
   sub x16, x11, #2048
-  .inst 0x002011d0 //   751 mac16 z[1::2] += x[280] (*) y[68]            saber.py:55
-  .inst 0x0020100a //   676 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011d0 //   751 mac16 z[1::2] += x[280] (*) y[68]    saber.py:55
+  .inst 0x0020100a //   676 ldx x3,x4, [s+384]                   saber.py:53
   sub x11, x7, #2048
-  .inst 0x002011cb //   755 mac16 z[1::2] += x[216] (*) y[64]            saber.py:55
+  .inst 0x002011cb //   755 mac16 z[1::2] += x[216] (*) y[64]    saber.py:55
   add x7, x8, #128
-  .inst 0x00201027 //   680 ldy y1, [scratch+1920]                       saber.py:66
-  .inst 0x0020100d //   681 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x00201027 //   680 ldy y1, [scratch+1920]               saber.py:66
+  .inst 0x0020100d //   681 ldx x3,x4, [s+256]                   saber.py:53
   sub x8, x6, #2048
-  .inst 0x002011c8 //   759 mac16 z[1::2] += x[406] (*) y[92]            saber.py:55
+  .inst 0x002011c8 //   759 mac16 z[1::2] += x[406] (*) y[92]    saber.py:55
   sub x6, x15, #2048
-  .inst 0x002011c6 //   763 mac16 z[1::2] += x[470] (*) y[88]            saber.py:55
+  .inst 0x002011c6 //   763 mac16 z[1::2] += x[470] (*) y[88]    saber.py:55
   sub x15, x12, #2048
-  .inst 0x002011cf //   767 mac16 z[1::2] += x[22] (*) y[84]             saber.py:55
+  .inst 0x002011cf //   767 mac16 z[1::2] += x[22] (*) y[84]     saber.py:55
   sub x12, x5, #2048
-  .inst 0x002011cc //   771 mac16 z[1::2] += x[86] (*) y[80]             saber.py:55
+  .inst 0x002011cc //   771 mac16 z[1::2] += x[86] (*) y[80]     saber.py:55
   sub x5, x14, #2048
-  .inst 0x002011c5 //   775 mac16 z[1::2] += x[150] (*) y[76]            saber.py:55
+  .inst 0x002011c5 //   775 mac16 z[1::2] += x[150] (*) y[76]    saber.py:55
   sub x14, x9, #2048
-  .inst 0x002011ce //   779 mac16 z[1::2] += x[214] (*) y[72]            saber.py:55
+  .inst 0x002011ce //   779 mac16 z[1::2] += x[214] (*) y[72]    saber.py:55
   sub x9, x16, #2048
-  .inst 0x002011c9 //   783 mac16 z[1::2] += x[278] (*) y[68]            saber.py:55
-  .inst 0x0020100a //   708 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011c9 //   783 mac16 z[1::2] += x[278] (*) y[68]    saber.py:55
+  .inst 0x0020100a //   708 ldx x3,x4, [s+384]                   saber.py:53
   sub x16, x11, #2048
-  .inst 0x002011d0 //   787 mac16 z[1::2] += x[214] (*) y[64]            saber.py:55
+  .inst 0x002011d0 //   787 mac16 z[1::2] += x[214] (*) y[64]    saber.py:55
   add x11, x7, #128
-  .inst 0x0020102b //   712 ldy y1, [scratch+2048]                       saber.py:66
-  .inst 0x0020100d //   713 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x0020102b //   712 ldy y1, [scratch+2048]               saber.py:66
+  .inst 0x0020100d //   713 ldx x3,x4, [s+256]                   saber.py:53
   sub x7, x8, #2048
-  .inst 0x002011c7 //   791 mac16 z[1::2] += x[404] (*) y[92]            saber.py:55
+  .inst 0x002011c7 //   791 mac16 z[1::2] += x[404] (*) y[92]    saber.py:55
   sub x8, x6, #2048
-  .inst 0x002011c8 //   795 mac16 z[1::2] += x[468] (*) y[88]            saber.py:55
+  .inst 0x002011c8 //   795 mac16 z[1::2] += x[468] (*) y[88]    saber.py:55
   sub x6, x15, #2048
-  .inst 0x002011c6 //   799 mac16 z[1::2] += x[20] (*) y[84]             saber.py:55
+  .inst 0x002011c6 //   799 mac16 z[1::2] += x[20] (*) y[84]     saber.py:55
   sub x15, x12, #2048
-  .inst 0x002011cf //   803 mac16 z[1::2] += x[84] (*) y[80]             saber.py:55
+  .inst 0x002011cf //   803 mac16 z[1::2] += x[84] (*) y[80]     saber.py:55
   sub x12, x5, #2048
-  .inst 0x002011cc //   807 mac16 z[1::2] += x[148] (*) y[76]            saber.py:55
+  .inst 0x002011cc //   807 mac16 z[1::2] += x[148] (*) y[76]    saber.py:55
   sub x5, x14, #2048
-  .inst 0x002011c5 //   811 mac16 z[1::2] += x[212] (*) y[72]            saber.py:55
+  .inst 0x002011c5 //   811 mac16 z[1::2] += x[212] (*) y[72]    saber.py:55
   sub x14, x9, #2048
-  .inst 0x002011ce //   815 mac16 z[1::2] += x[276] (*) y[68]            saber.py:55
-  .inst 0x0020100a //   740 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011ce //   815 mac16 z[1::2] += x[276] (*) y[68]    saber.py:55
+  .inst 0x0020100a //   740 ldx x3,x4, [s+384]                   saber.py:53
   sub x9, x5, #8
-  .inst 0x002011c9 //   819 mac16 z[1::2] += x[212] (*) y[64]            saber.py:55
+  .inst 0x002011c9 //   819 mac16 z[1::2] += x[212] (*) y[64]    saber.py:55
   add x16, x11, #64
-  .inst 0x00201030 //   744 ldy y1, [scratch+2112]                       saber.py:66
-  .inst 0x0020100d //   745 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x00201030 //   744 ldy y1, [scratch+2112]               saber.py:66
+  .inst 0x0020100d //   745 ldx x3,x4, [s+256]                   saber.py:53
   sub x11, x7, #2048
-  .inst 0x002011cb //   823 mac16 z[1::2] += x[402] (*) y[92]            saber.py:55
+  .inst 0x002011cb //   823 mac16 z[1::2] += x[402] (*) y[92]    saber.py:55
   sub x7, x8, #2048
-  .inst 0x002011c7 //   827 mac16 z[1::2] += x[466] (*) y[88]            saber.py:55
+  .inst 0x002011c7 //   827 mac16 z[1::2] += x[466] (*) y[88]    saber.py:55
   sub x8, x6, #2048
-  .inst 0x002011c8 //   831 mac16 z[1::2] += x[18] (*) y[84]             saber.py:55
+  .inst 0x002011c8 //   831 mac16 z[1::2] += x[18] (*) y[84]     saber.py:55
   sub x6, x15, #2048
-  .inst 0x002011c6 //   835 mac16 z[1::2] += x[82] (*) y[80]             saber.py:55
+  .inst 0x002011c6 //   835 mac16 z[1::2] += x[82] (*) y[80]     saber.py:55
   sub x15, x12, #2048
-  .inst 0x002011cf //   839 mac16 z[1::2] += x[146] (*) y[76]            saber.py:55
+  .inst 0x002011cf //   839 mac16 z[1::2] += x[146] (*) y[76]    saber.py:55
   sub x12, x5, #2048
-  .inst 0x002011cc //   843 mac16 z[1::2] += x[210] (*) y[72]            saber.py:55
+  .inst 0x002011cc //   843 mac16 z[1::2] += x[210] (*) y[72]    saber.py:55
   sub x5, x14, #2048
-  .inst 0x002011c5 //   847 mac16 z[1::2] += x[274] (*) y[68]            saber.py:55
-  .inst 0x0020100a //   772 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011c5 //   847 mac16 z[1::2] += x[274] (*) y[68]    saber.py:55
+  .inst 0x0020100a //   772 ldx x3,x4, [s+384]                   saber.py:53
   sub x14, x9, #2048
-  .inst 0x002011ce //   851 mac16 z[1::2] += x[210] (*) y[64]            saber.py:55
+  .inst 0x002011ce //   851 mac16 z[1::2] += x[210] (*) y[64]    saber.py:55
   add x9, x16, #64
-  .inst 0x00201029 //   776 ldy y1, [scratch+2176]                       saber.py:66
-  .inst 0x0020100d //   777 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x00201029 //   776 ldy y1, [scratch+2176]               saber.py:66
+  .inst 0x0020100d //   777 ldx x3,x4, [s+256]                   saber.py:53
   sub x16, x11, #2048
-  .inst 0x002011d0 //   855 mac16 z[1::2] += x[400] (*) y[92]            saber.py:55
+  .inst 0x002011d0 //   855 mac16 z[1::2] += x[400] (*) y[92]    saber.py:55
   sub x11, x7, #2048
-  .inst 0x002011cb //   859 mac16 z[1::2] += x[464] (*) y[88]            saber.py:55
+  .inst 0x002011cb //   859 mac16 z[1::2] += x[464] (*) y[88]    saber.py:55
   sub x7, x8, #2048
-  .inst 0x002011c7 //   863 mac16 z[1::2] += x[16] (*) y[84]             saber.py:55
+  .inst 0x002011c7 //   863 mac16 z[1::2] += x[16] (*) y[84]     saber.py:55
   sub x8, x6, #2048
-  .inst 0x002011c8 //   867 mac16 z[1::2] += x[80] (*) y[80]             saber.py:55
+  .inst 0x002011c8 //   867 mac16 z[1::2] += x[80] (*) y[80]     saber.py:55
   sub x6, x15, #2048
-  .inst 0x002011c6 //   871 mac16 z[1::2] += x[144] (*) y[76]            saber.py:55
+  .inst 0x002011c6 //   871 mac16 z[1::2] += x[144] (*) y[76]    saber.py:55
   sub x15, x12, #2048
-  .inst 0x002011cf //   875 mac16 z[1::2] += x[208] (*) y[72]            saber.py:55
+  .inst 0x002011cf //   875 mac16 z[1::2] += x[208] (*) y[72]    saber.py:55
   sub x12, x5, #2048
-  .inst 0x002011cc //   879 mac16 z[1::2] += x[272] (*) y[68]            saber.py:55
-  .inst 0x0020100a //   804 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011cc //   879 mac16 z[1::2] += x[272] (*) y[68]    saber.py:55
+  .inst 0x0020100a //   804 ldx x3,x4, [s+384]                   saber.py:53
   sub x5, x14, #2048
-  .inst 0x002011c5 //   883 mac16 z[1::2] += x[208] (*) y[64]            saber.py:55
+  .inst 0x002011c5 //   883 mac16 z[1::2] += x[208] (*) y[64]    saber.py:55
   add x14, x9, #64
-  .inst 0x0020102e //   808 ldy y1, [scratch+2240]                       saber.py:66
-  .inst 0x0020100d //   809 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x0020102e //   808 ldy y1, [scratch+2240]               saber.py:66
+  .inst 0x0020100d //   809 ldx x3,x4, [s+256]                   saber.py:53
   sub x9, x16, #2048
-  .inst 0x002011c9 //   887 mac16 z[1::2] += x[398] (*) y[92]            saber.py:55
+  .inst 0x002011c9 //   887 mac16 z[1::2] += x[398] (*) y[92]    saber.py:55
   sub x16, x11, #2048
-  .inst 0x002011d0 //   891 mac16 z[1::2] += x[462] (*) y[88]            saber.py:55
+  .inst 0x002011d0 //   891 mac16 z[1::2] += x[462] (*) y[88]    saber.py:55
   sub x11, x7, #2048
-  .inst 0x002011cb //   895 mac16 z[1::2] += x[14] (*) y[84]             saber.py:55
+  .inst 0x002011cb //   895 mac16 z[1::2] += x[14] (*) y[84]     saber.py:55
   sub x7, x8, #2048
-  .inst 0x002011c7 //   899 mac16 z[1::2] += x[78] (*) y[80]             saber.py:55
+  .inst 0x002011c7 //   899 mac16 z[1::2] += x[78] (*) y[80]     saber.py:55
   sub x8, x6, #2048
-  .inst 0x002011c8 //   903 mac16 z[1::2] += x[142] (*) y[76]            saber.py:55
+  .inst 0x002011c8 //   903 mac16 z[1::2] += x[142] (*) y[76]    saber.py:55
   sub x6, x15, #2048
-  .inst 0x002011c6 //   907 mac16 z[1::2] += x[206] (*) y[72]            saber.py:55
+  .inst 0x002011c6 //   907 mac16 z[1::2] += x[206] (*) y[72]    saber.py:55
   sub x15, x12, #2048
-  .inst 0x002011cf //   911 mac16 z[1::2] += x[270] (*) y[68]            saber.py:55
-  .inst 0x0020100a //   836 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011cf //   911 mac16 z[1::2] += x[270] (*) y[68]    saber.py:55
+  .inst 0x0020100a //   836 ldx x3,x4, [s+384]                   saber.py:53
   sub x12, x5, #2048
-  .inst 0x002011cc //   915 mac16 z[1::2] += x[206] (*) y[64]            saber.py:55
+  .inst 0x002011cc //   915 mac16 z[1::2] += x[206] (*) y[64]    saber.py:55
   add x5, x14, #64
-  .inst 0x00201025 //   840 ldy y1, [scratch+2304]                       saber.py:66
-  .inst 0x0020100d //   841 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x00201025 //   840 ldy y1, [scratch+2304]               saber.py:66
+  .inst 0x0020100d //   841 ldx x3,x4, [s+256]                   saber.py:53
   sub x14, x9, #2048
-  .inst 0x002011ce //   919 mac16 z[1::2] += x[396] (*) y[92]            saber.py:55
+  .inst 0x002011ce //   919 mac16 z[1::2] += x[396] (*) y[92]    saber.py:55
   sub x9, x16, #2048
-  .inst 0x002011c9 //   923 mac16 z[1::2] += x[460] (*) y[88]            saber.py:55
+  .inst 0x002011c9 //   923 mac16 z[1::2] += x[460] (*) y[88]    saber.py:55
   sub x16, x11, #2048
-  .inst 0x002011d0 //   927 mac16 z[1::2] += x[12] (*) y[84]             saber.py:55
+  .inst 0x002011d0 //   927 mac16 z[1::2] += x[12] (*) y[84]     saber.py:55
   sub x11, x7, #2048
-  .inst 0x002011cb //   931 mac16 z[1::2] += x[76] (*) y[80]             saber.py:55
+  .inst 0x002011cb //   931 mac16 z[1::2] += x[76] (*) y[80]     saber.py:55
   sub x7, x8, #2048
-  .inst 0x002011c7 //   935 mac16 z[1::2] += x[140] (*) y[76]            saber.py:55
+  .inst 0x002011c7 //   935 mac16 z[1::2] += x[140] (*) y[76]    saber.py:55
   sub x8, x6, #2048
-  .inst 0x002011c8 //   939 mac16 z[1::2] += x[204] (*) y[72]            saber.py:55
+  .inst 0x002011c8 //   939 mac16 z[1::2] += x[204] (*) y[72]    saber.py:55
   sub x6, x15, #2048
-  .inst 0x002011c6 //   943 mac16 z[1::2] += x[268] (*) y[68]            saber.py:55
-  .inst 0x0020100a //   868 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011c6 //   943 mac16 z[1::2] += x[268] (*) y[68]    saber.py:55
+  .inst 0x0020100a //   868 ldx x3,x4, [s+384]                   saber.py:53
   sub x15, x8, #8
-  .inst 0x002011cf //   947 mac16 z[1::2] += x[204] (*) y[64]            saber.py:55
+  .inst 0x002011cf //   947 mac16 z[1::2] += x[204] (*) y[64]    saber.py:55
   add x12, x5, #64
-  .inst 0x0020102c //   872 ldy y1, [scratch+2368]                       saber.py:66
-  .inst 0x0020100d //   873 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x0020102c //   872 ldy y1, [scratch+2368]               saber.py:66
+  .inst 0x0020100d //   873 ldx x3,x4, [s+256]                   saber.py:53
   sub x5, x14, #2048
-  .inst 0x002011c5 //   951 mac16 z[1::2] += x[394] (*) y[92]            saber.py:55
+  .inst 0x002011c5 //   951 mac16 z[1::2] += x[394] (*) y[92]    saber.py:55
   sub x14, x9, #2048
-  .inst 0x002011ce //   955 mac16 z[1::2] += x[458] (*) y[88]            saber.py:55
+  .inst 0x002011ce //   955 mac16 z[1::2] += x[458] (*) y[88]    saber.py:55
   sub x9, x16, #2048
-  .inst 0x002011c9 //   959 mac16 z[1::2] += x[10] (*) y[84]             saber.py:55
+  .inst 0x002011c9 //   959 mac16 z[1::2] += x[10] (*) y[84]     saber.py:55
   sub x16, x11, #2048
-  .inst 0x002011d0 //   963 mac16 z[1::2] += x[74] (*) y[80]             saber.py:55
+  .inst 0x002011d0 //   963 mac16 z[1::2] += x[74] (*) y[80]     saber.py:55
   sub x11, x7, #2048
-  .inst 0x002011cb //   967 mac16 z[1::2] += x[138] (*) y[76]            saber.py:55
+  .inst 0x002011cb //   967 mac16 z[1::2] += x[138] (*) y[76]    saber.py:55
   sub x7, x8, #2048
-  .inst 0x002011c7 //   971 mac16 z[1::2] += x[202] (*) y[72]            saber.py:55
+  .inst 0x002011c7 //   971 mac16 z[1::2] += x[202] (*) y[72]    saber.py:55
   sub x8, x6, #2048
-  .inst 0x002011c8 //   975 mac16 z[1::2] += x[266] (*) y[68]            saber.py:55
-  .inst 0x0020100a //   900 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011c8 //   975 mac16 z[1::2] += x[266] (*) y[68]    saber.py:55
+  .inst 0x0020100a //   900 ldx x3,x4, [s+384]                   saber.py:53
   sub x6, x7, #8
-  .inst 0x002011c6 //   979 mac16 z[1::2] += x[202] (*) y[64]            saber.py:55
+  .inst 0x002011c6 //   979 mac16 z[1::2] += x[202] (*) y[64]    saber.py:55
   add x15, x12, #64
-  .inst 0x0020102f //   904 ldy y1, [scratch+2432]                       saber.py:66
-  .inst 0x0020100d //   905 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x0020102f //   904 ldy y1, [scratch+2432]               saber.py:66
+  .inst 0x0020100d //   905 ldx x3,x4, [s+256]                   saber.py:53
   sub x12, x5, #2048
-  .inst 0x002011cc //   983 mac16 z[1::2] += x[392] (*) y[92]            saber.py:55
+  .inst 0x002011cc //   983 mac16 z[1::2] += x[392] (*) y[92]    saber.py:55
   sub x5, x14, #2048
-  .inst 0x002011c5 //   987 mac16 z[1::2] += x[456] (*) y[88]            saber.py:55
+  .inst 0x002011c5 //   987 mac16 z[1::2] += x[456] (*) y[88]    saber.py:55
   sub x14, x9, #2048
-  .inst 0x002011ce //   991 mac16 z[1::2] += x[8] (*) y[84]              saber.py:55
+  .inst 0x002011ce //   991 mac16 z[1::2] += x[8] (*) y[84]      saber.py:55
   sub x9, x16, #2048
-  .inst 0x002011c9 //   995 mac16 z[1::2] += x[72] (*) y[80]             saber.py:55
+  .inst 0x002011c9 //   995 mac16 z[1::2] += x[72] (*) y[80]     saber.py:55
   sub x16, x11, #2048
-  .inst 0x002011d0 //   999 mac16 z[1::2] += x[136] (*) y[76]            saber.py:55
+  .inst 0x002011d0 //   999 mac16 z[1::2] += x[136] (*) y[76]    saber.py:55
   sub x11, x7, #2048
-  .inst 0x002011cb //  1003 mac16 z[1::2] += x[200] (*) y[72]            saber.py:55
+  .inst 0x002011cb //  1003 mac16 z[1::2] += x[200] (*) y[72]    saber.py:55
   sub x7, x8, #2048
-  .inst 0x002011c7 //  1007 mac16 z[1::2] += x[264] (*) y[68]            saber.py:55
-  .inst 0x0020100a //   932 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011c7 //  1007 mac16 z[1::2] += x[264] (*) y[68]    saber.py:55
+  .inst 0x0020100a //   932 ldx x3,x4, [s+384]                   saber.py:53
   sub x8, x6, #2048
-  .inst 0x002011c8 //  1011 mac16 z[1::2] += x[200] (*) y[64]            saber.py:55
+  .inst 0x002011c8 //  1011 mac16 z[1::2] += x[200] (*) y[64]    saber.py:55
   add x6, x15, #64
-  .inst 0x00201026 //   936 ldy y1, [scratch+2496]                       saber.py:66
-  .inst 0x0020100d //   937 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x00201026 //   936 ldy y1, [scratch+2496]               saber.py:66
+  .inst 0x0020100d //   937 ldx x3,x4, [s+256]                   saber.py:53
   sub x15, x12, #2048
-  .inst 0x002011cf //  1015 mac16 z[1::2] += x[390] (*) y[92]            saber.py:55
+  .inst 0x002011cf //  1015 mac16 z[1::2] += x[390] (*) y[92]    saber.py:55
   sub x12, x5, #2048
-  .inst 0x002011cc //  1019 mac16 z[1::2] += x[454] (*) y[88]            saber.py:55
+  .inst 0x002011cc //  1019 mac16 z[1::2] += x[454] (*) y[88]    saber.py:55
   sub x5, x14, #2048
-  .inst 0x002011c5 //  1023 mac16 z[1::2] += x[6] (*) y[84]              saber.py:55
+  .inst 0x002011c5 //  1023 mac16 z[1::2] += x[6] (*) y[84]      saber.py:55
   sub x14, x9, #2048
-  .inst 0x002011ce //  1027 mac16 z[1::2] += x[70] (*) y[80]             saber.py:55
+  .inst 0x002011ce //  1027 mac16 z[1::2] += x[70] (*) y[80]     saber.py:55
   sub x9, x16, #2048
-  .inst 0x002011c9 //  1031 mac16 z[1::2] += x[134] (*) y[76]            saber.py:55
+  .inst 0x002011c9 //  1031 mac16 z[1::2] += x[134] (*) y[76]    saber.py:55
   sub x16, x11, #2048
-  .inst 0x002011d0 //  1035 mac16 z[1::2] += x[198] (*) y[72]            saber.py:55
+  .inst 0x002011d0 //  1035 mac16 z[1::2] += x[198] (*) y[72]    saber.py:55
   sub x11, x7, #2048
-  .inst 0x002011cb //  1039 mac16 z[1::2] += x[262] (*) y[68]            saber.py:55
-  .inst 0x0020100a //   964 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011cb //  1039 mac16 z[1::2] += x[262] (*) y[68]    saber.py:55
+  .inst 0x0020100a //   964 ldx x3,x4, [s+384]                   saber.py:53
   sub x7, x8, #2048
-  .inst 0x002011c7 //  1043 mac16 z[1::2] += x[198] (*) y[64]            saber.py:55
+  .inst 0x002011c7 //  1043 mac16 z[1::2] += x[198] (*) y[64]    saber.py:55
   add x8, x6, #64
-  .inst 0x00201028 //   968 ldy y1, [scratch+2560]                       saber.py:66
-  .inst 0x0020100d //   969 ldx x3,x4, [s+256]                           saber.py:53
+  .inst 0x00201028 //   968 ldy y1, [scratch+2560]               saber.py:66
+  .inst 0x0020100d //   969 ldx x3,x4, [s+256]                   saber.py:53
   sub x6, x15, #2048
-  .inst 0x002011c6 //  1047 mac16 z[1::2] += x[388] (*) y[92]            saber.py:55
+  .inst 0x002011c6 //  1047 mac16 z[1::2] += x[388] (*) y[92]    saber.py:55
   sub x15, x12, #2048
-  .inst 0x002011cf //  1051 mac16 z[1::2] += x[452] (*) y[88]            saber.py:55
+  .inst 0x002011cf //  1051 mac16 z[1::2] += x[452] (*) y[88]    saber.py:55
   sub x12, x5, #2048
-  .inst 0x002011cc //  1055 mac16 z[1::2] += x[4] (*) y[84]              saber.py:55
+  .inst 0x002011cc //  1055 mac16 z[1::2] += x[4] (*) y[84]      saber.py:55
   sub x5, x14, #2048
-  .inst 0x002011c5 //  1059 mac16 z[1::2] += x[68] (*) y[80]             saber.py:55
+  .inst 0x002011c5 //  1059 mac16 z[1::2] += x[68] (*) y[80]     saber.py:55
   sub x14, x9, #2048
-  .inst 0x002011ce //  1063 mac16 z[1::2] += x[132] (*) y[76]            saber.py:55
+  .inst 0x002011ce //  1063 mac16 z[1::2] += x[132] (*) y[76]    saber.py:55
   sub x9, x16, #2048
-  .inst 0x002011c9 //  1067 mac16 z[1::2] += x[196] (*) y[72]            saber.py:55
+  .inst 0x002011c9 //  1067 mac16 z[1::2] += x[196] (*) y[72]    saber.py:55
   sub x16, x11, #2048
-  .inst 0x002011d0 //  1071 mac16 z[1::2] += x[260] (*) y[68]            saber.py:55
-  .inst 0x0020100a //   996 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x002011d0 //  1071 mac16 z[1::2] += x[260] (*) y[68]    saber.py:55
+  .inst 0x0020100a //   996 ldx x3,x4, [s+384]                   saber.py:53
   sub x11, x7, #2048
-  .inst 0x002011cb //  1075 mac16 z[1::2] += x[196] (*) y[64]            saber.py:55
+  .inst 0x002011cb //  1075 mac16 z[1::2] += x[196] (*) y[64]    saber.py:55
   add x7, x8, #64
-  .inst 0x00201027 //  1000 ldy y1, [scratch+2624]                       saber.py:66
+  .inst 0x00201027 //  1000 ldy y1, [scratch+2624]               saber.py:66
   movk x13, #0x300, lsl #48
-  .inst 0x0020100d //  1001 ldx x3, [s+256]                              saber.py:53
+  .inst 0x0020100d //  1001 ldx x3, [s+256]                      saber.py:53
   sub x8, x6, #2048
-  .inst 0x002011c8 //  1079 mac16 z[1::2] += x[386] (*) y[92]            saber.py:55
+  .inst 0x002011c8 //  1079 mac16 z[1::2] += x[386] (*) y[92]    saber.py:55
   sub x6, x15, #2048
-  .inst 0x002011c6 //  1083 mac16 z[1::2] += x[450] (*) y[88]            saber.py:55
+  .inst 0x002011c6 //  1083 mac16 z[1::2] += x[450] (*) y[88]    saber.py:55
   sub x15, x12, #2048
-  .inst 0x002011cf //  1087 mac16 z[1::2] += x[2] (*) y[84]              saber.py:55
+  .inst 0x002011cf //  1087 mac16 z[1::2] += x[2] (*) y[84]      saber.py:55
   add x12, x2, #320
-  .inst 0x0020100c //  1012 ldx x0, [s+320]                              saber.py:53
+  .inst 0x0020100c //  1012 ldx x0, [s+320]                      saber.py:53
   sub x5, x5, #2048
-  .inst 0x002011c5 //  1091 mac16 z[1::2] += x[66] (*) y[80]             saber.py:55
+  .inst 0x002011c5 //  1091 mac16 z[1::2] += x[66] (*) y[80]     saber.py:55
   sub x14, x14, #2048
-  .inst 0x002011ce //  1095 mac16 z[1::2] += x[130] (*) y[76]            saber.py:55
+  .inst 0x002011ce //  1095 mac16 z[1::2] += x[130] (*) y[76]    saber.py:55
   movk x13, #0x4100, lsl #48
-  .inst 0x0020100d //  1020 ldx x1,x2, [s+256]                           saber.py:53
+  .inst 0x0020100d //  1020 ldx x1,x2, [s+256]                   saber.py:53
   movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  1022 ldx x3, [s+384]                              saber.py:53
+  .inst 0x0020100a //  1022 ldx x3, [s+384]                      saber.py:53
   sub x9, x5, #8
-  .inst 0x002011c9 //  1099 mac16 z[1::2] += x[66] (*) y[72]             saber.py:55
+  .inst 0x002011c9 //  1099 mac16 z[1::2] += x[66] (*) y[72]     saber.py:55
   movk x10, #0x100, lsl #48
-  .inst 0x0020100a //  1029 ldx x1, [s+384]                              saber.py:53
+  .inst 0x0020100a //  1029 ldx x1, [s+384]                      saber.py:53
   sub x16, x15, #16
-  .inst 0x002011d0 //  1103 mac16 z[1::2] += x[2] (*) y[68]              saber.py:55
+  .inst 0x002011d0 //  1103 mac16 z[1::2] += x[2] (*) y[68]      saber.py:55
   add x11, x2, #512
   movk x11, #0x5600, lsl #48
-  .inst 0x0020100b //  1030 ldx x6,x7,x0,x1, [s+512]                     saber.py:53
+  .inst 0x0020100b //  1030 ldx x6,x7,x0,x1, [s+512]             saber.py:53
   movz x7, #0x840
   movk x7, #0x13, lsl #16
-  .inst 0x002011c7 //  1107 mac16 z[1::2] += x[194] (*) y[64]            saber.py:55
+  .inst 0x002011c7 //  1107 mac16 z[1::2] += x[194] (*) y[64]    saber.py:55
   add x8, x2, #768
   movk x8, #0x5200, lsl #48
-  .inst 0x00201008 //  1034 ldx x2,x3,x4,x5, [s+768]                     saber.py:53
+  .inst 0x00201008 //  1034 ldx x2,x3,x4,x5, [s+768]             saber.py:53
   movz x6, #0x1440
   movk x6, #0x400, lsl #16
-  .inst 0x00201126 //  1111 extrv y[64] = z[0::2, 0]                     saber.py:66
+  .inst 0x00201126 //  1111 extrv y[64] = z[0::2, 0]             saber.py:66
   movz x15, #0x5c
   movk x15, #0x16, lsl #16
-  .inst 0x002011cf //  1128 mac16 z[1::2] += x[384] (*) y[92]            saber.py:55
+  .inst 0x002011cf //  1128 mac16 z[1::2] += x[384] (*) y[92]    saber.py:55
   movz x12, #0x58
   movk x12, #0x17, lsl #16
-  .inst 0x002011cc //  1132 mac16 z[1::2] += x[448] (*) y[88]            saber.py:55
+  .inst 0x002011cc //  1132 mac16 z[1::2] += x[448] (*) y[88]    saber.py:55
   sub x5, x16, #2032
-  .inst 0x002011c5 //  1136 mac16 z[1::2] += x[0] (*) y[84]              saber.py:55
+  .inst 0x002011c5 //  1136 mac16 z[1::2] += x[0] (*) y[84]      saber.py:55
   sub x14, x9, #2040
-  .inst 0x002011ce //  1140 mac16 z[1::2] += x[64] (*) y[80]             saber.py:55
+  .inst 0x002011ce //  1140 mac16 z[1::2] += x[64] (*) y[80]     saber.py:55
   movz x13, #0x4c
   movk x13, #0x12, lsl #16
-  .inst 0x002011cd //  1144 mac16 z[1::2] += x[128] (*) y[76]            saber.py:55
+  .inst 0x002011cd //  1144 mac16 z[1::2] += x[128] (*) y[76]    saber.py:55
   sub x9, x7, #2040
-  .inst 0x002011c9 //  1148 mac16 z[1::2] += x[192] (*) y[72]            saber.py:55
+  .inst 0x002011c9 //  1148 mac16 z[1::2] += x[192] (*) y[72]    saber.py:55
   movz x10, #0x44
   movk x10, #0x14, lsl #16
-  .inst 0x002011ca //  1152 mac16 z[1::2] += x[256] (*) y[68]            saber.py:55
+  .inst 0x002011ca //  1152 mac16 z[1::2] += x[256] (*) y[68]    saber.py:55
   movz x16, #0x40
   movk x16, #0x15, lsl #16
-  .inst 0x002011d0 //  1156 mac16 z[1::2] += x[320] (*) y[64]            saber.py:55
+  .inst 0x002011d0 //  1156 mac16 z[1::2] += x[320] (*) y[64]    saber.py:55
   add x11, x3, #0
   movk x11, #0x500, lsl #48
-  .inst 0x0020100b //  1068 ldx x5, [scratch]                            saber.py:55
+  .inst 0x0020100b //  1068 ldx x5, [scratch]                    saber.py:55
   add x7, x6, #512, lsl #12
-  .inst 0x00201127 //  1112 extrv y[64] = z[0::2, 1]                     saber.py:66
+  .inst 0x00201127 //  1112 extrv y[64] = z[0::2, 1]             saber.py:66
   sub x8, x15, #2048
-  .inst 0x002011c8 //  1160 mac16 z[1::2] += x[382] (*) y[92]            saber.py:55
+  .inst 0x002011c8 //  1160 mac16 z[1::2] += x[382] (*) y[92]    saber.py:55
   add x6, x2, #960
   movk x6, #0x500, lsl #48
-  .inst 0x00201006 //  1076 ldx x5, [s+960]                              saber.py:50
+  .inst 0x00201006 //  1076 ldx x5, [s+960]                      saber.py:50
   sub x15, x12, #2048
-  .inst 0x002011cf //  1164 mac16 z[1::2] += x[446] (*) y[88]            saber.py:55
+  .inst 0x002011cf //  1164 mac16 z[1::2] += x[446] (*) y[88]    saber.py:55
   movk x12, #0xf854
-  .inst 0x002011cc //  1168 mac16 z[1::2] += x[510] (*) y[84]            saber.py:55
+  .inst 0x002011cc //  1168 mac16 z[1::2] += x[510] (*) y[84]    saber.py:55
   movk x5, #0xf850
-  .inst 0x002011c5 //  1172 mac16 z[1::2] += x[62] (*) y[80]             saber.py:55
+  .inst 0x002011c5 //  1172 mac16 z[1::2] += x[62] (*) y[80]     saber.py:55
   sub x14, x13, #2048
-  .inst 0x002011ce //  1176 mac16 z[1::2] += x[126] (*) y[76]            saber.py:55
+  .inst 0x002011ce //  1176 mac16 z[1::2] += x[126] (*) y[76]    saber.py:55
   movk x13, #0xf848
-  .inst 0x002011cd //  1180 mac16 z[1::2] += x[190] (*) y[72]            saber.py:55
+  .inst 0x002011cd //  1180 mac16 z[1::2] += x[190] (*) y[72]    saber.py:55
   sub x9, x10, #2048
-  .inst 0x002011c9 //  1184 mac16 z[1::2] += x[254] (*) y[68]            saber.py:55
+  .inst 0x002011c9 //  1184 mac16 z[1::2] += x[254] (*) y[68]    saber.py:55
   movk x10, #0xf840
-  .inst 0x002011ca //  1188 mac16 z[1::2] += x[318] (*) y[64]            saber.py:55
-  .inst 0x0020100b //  1104 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011ca //  1188 mac16 z[1::2] += x[318] (*) y[64]    saber.py:55
+  .inst 0x0020100b //  1104 ldx x5, [scratch]                    saber.py:55
   add x16, x7, #512, lsl #12
-  .inst 0x00201130 //  1113 extrv y[64] = z[0::2, 2]                     saber.py:66
+  .inst 0x00201130 //  1113 extrv y[64] = z[0::2, 2]             saber.py:66
   sub x7, x8, #2048
-  .inst 0x002011c7 //  1192 mac16 z[1::2] += x[380] (*) y[92]            saber.py:55
-  .inst 0x00201006 //  1112 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011c7 //  1192 mac16 z[1::2] += x[380] (*) y[92]    saber.py:55
+  .inst 0x00201006 //  1112 ldx x5, [s+960]                      saber.py:50
   sub x8, x15, #2048
-  .inst 0x002011c8 //  1196 mac16 z[1::2] += x[444] (*) y[88]            saber.py:55
+  .inst 0x002011c8 //  1196 mac16 z[1::2] += x[444] (*) y[88]    saber.py:55
   sub x15, x12, #2048
-  .inst 0x002011cf //  1200 mac16 z[1::2] += x[508] (*) y[84]            saber.py:55
+  .inst 0x002011cf //  1200 mac16 z[1::2] += x[508] (*) y[84]    saber.py:55
   sub x12, x5, #2048
-  .inst 0x002011cc //  1204 mac16 z[1::2] += x[60] (*) y[80]             saber.py:55
+  .inst 0x002011cc //  1204 mac16 z[1::2] += x[60] (*) y[80]     saber.py:55
   sub x5, x14, #2048
-  .inst 0x002011c5 //  1208 mac16 z[1::2] += x[124] (*) y[76]            saber.py:55
+  .inst 0x002011c5 //  1208 mac16 z[1::2] += x[124] (*) y[76]    saber.py:55
   sub x14, x13, #2048
-  .inst 0x002011ce //  1212 mac16 z[1::2] += x[188] (*) y[72]            saber.py:55
+  .inst 0x002011ce //  1212 mac16 z[1::2] += x[188] (*) y[72]    saber.py:55
   sub x13, x9, #2048
-  .inst 0x002011cd //  1216 mac16 z[1::2] += x[252] (*) y[68]            saber.py:55
+  .inst 0x002011cd //  1216 mac16 z[1::2] += x[252] (*) y[68]    saber.py:55
   sub x9, x10, #2048
-  .inst 0x002011c9 //  1220 mac16 z[1::2] += x[316] (*) y[64]            saber.py:55
-  .inst 0x0020100b //  1145 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011c9 //  1220 mac16 z[1::2] += x[316] (*) y[64]    saber.py:55
+  .inst 0x0020100b //  1145 ldx x5, [scratch]                    saber.py:55
   add x10, x16, #512, lsl #12
-  .inst 0x0020112a //  1224 extrv y[64] = z[0::2, 3]                     saber.py:66
+  .inst 0x0020112a //  1224 extrv y[64] = z[0::2, 3]             saber.py:66
   sub x16, x7, #2048
-  .inst 0x002011d0 //  1241 mac16 z[1::2] += x[378] (*) y[92]            saber.py:55
-  .inst 0x00201006 //  1153 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011d0 //  1241 mac16 z[1::2] += x[378] (*) y[92]    saber.py:55
+  .inst 0x00201006 //  1153 ldx x5, [s+960]                      saber.py:50
   sub x7, x8, #2048
-  .inst 0x002011c7 //  1245 mac16 z[1::2] += x[442] (*) y[88]            saber.py:55
+  .inst 0x002011c7 //  1245 mac16 z[1::2] += x[442] (*) y[88]    saber.py:55
   sub x8, x15, #2048
-  .inst 0x002011c8 //  1249 mac16 z[1::2] += x[506] (*) y[84]            saber.py:55
+  .inst 0x002011c8 //  1249 mac16 z[1::2] += x[506] (*) y[84]    saber.py:55
   sub x15, x12, #2048
-  .inst 0x002011cf //  1253 mac16 z[1::2] += x[58] (*) y[80]             saber.py:55
+  .inst 0x002011cf //  1253 mac16 z[1::2] += x[58] (*) y[80]     saber.py:55
   sub x12, x5, #2048
-  .inst 0x002011cc //  1257 mac16 z[1::2] += x[122] (*) y[76]            saber.py:55
+  .inst 0x002011cc //  1257 mac16 z[1::2] += x[122] (*) y[76]    saber.py:55
   sub x5, x14, #2048
-  .inst 0x002011c5 //  1261 mac16 z[1::2] += x[186] (*) y[72]            saber.py:55
+  .inst 0x002011c5 //  1261 mac16 z[1::2] += x[186] (*) y[72]    saber.py:55
   sub x14, x13, #2048
-  .inst 0x002011ce //  1265 mac16 z[1::2] += x[250] (*) y[68]            saber.py:55
+  .inst 0x002011ce //  1265 mac16 z[1::2] += x[250] (*) y[68]    saber.py:55
   sub x13, x9, #2048
-  .inst 0x002011cd //  1269 mac16 z[1::2] += x[314] (*) y[64]            saber.py:55
-  .inst 0x0020100b //  1181 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011cd //  1269 mac16 z[1::2] += x[314] (*) y[64]    saber.py:55
+  .inst 0x0020100b //  1181 ldx x5, [scratch]                    saber.py:55
   add x9, x10, #512, lsl #12
-  .inst 0x00201129 //  1225 extrv y[64] = z[0::2, 4]                     saber.py:66
+  .inst 0x00201129 //  1225 extrv y[64] = z[0::2, 4]             saber.py:66
   sub x10, x16, #2048
-  .inst 0x002011ca //  1273 mac16 z[1::2] += x[376] (*) y[92]            saber.py:55
-  .inst 0x00201006 //  1189 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011ca //  1273 mac16 z[1::2] += x[376] (*) y[92]    saber.py:55
+  .inst 0x00201006 //  1189 ldx x5, [s+960]                      saber.py:50
   sub x16, x7, #2048
-  .inst 0x002011d0 //  1277 mac16 z[1::2] += x[440] (*) y[88]            saber.py:55
+  .inst 0x002011d0 //  1277 mac16 z[1::2] += x[440] (*) y[88]    saber.py:55
   sub x7, x8, #2048
-  .inst 0x002011c7 //  1281 mac16 z[1::2] += x[504] (*) y[84]            saber.py:55
+  .inst 0x002011c7 //  1281 mac16 z[1::2] += x[504] (*) y[84]    saber.py:55
   sub x8, x15, #2048
-  .inst 0x002011c8 //  1285 mac16 z[1::2] += x[56] (*) y[80]             saber.py:55
+  .inst 0x002011c8 //  1285 mac16 z[1::2] += x[56] (*) y[80]     saber.py:55
   sub x15, x12, #2048
-  .inst 0x002011cf //  1289 mac16 z[1::2] += x[120] (*) y[76]            saber.py:55
+  .inst 0x002011cf //  1289 mac16 z[1::2] += x[120] (*) y[76]    saber.py:55
   sub x12, x5, #2048
-  .inst 0x002011cc //  1293 mac16 z[1::2] += x[184] (*) y[72]            saber.py:55
+  .inst 0x002011cc //  1293 mac16 z[1::2] += x[184] (*) y[72]    saber.py:55
   sub x5, x14, #2048
-  .inst 0x002011c5 //  1297 mac16 z[1::2] += x[248] (*) y[68]            saber.py:55
+  .inst 0x002011c5 //  1297 mac16 z[1::2] += x[248] (*) y[68]    saber.py:55
   sub x14, x13, #2048
-  .inst 0x002011ce //  1301 mac16 z[1::2] += x[312] (*) y[64]            saber.py:55
-  .inst 0x0020100b //  1217 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011ce //  1301 mac16 z[1::2] += x[312] (*) y[64]    saber.py:55
+  .inst 0x0020100b //  1217 ldx x5, [scratch]                    saber.py:55
   add x13, x9, #512, lsl #12
-  .inst 0x0020112d //  1226 extrv y[64] = z[0::2, 5]                     saber.py:66
+  .inst 0x0020112d //  1226 extrv y[64] = z[0::2, 5]             saber.py:66
   sub x9, x10, #2048
-  .inst 0x002011c9 //  1305 mac16 z[1::2] += x[374] (*) y[92]            saber.py:55
-  .inst 0x00201006 //  1225 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011c9 //  1305 mac16 z[1::2] += x[374] (*) y[92]    saber.py:55
+  .inst 0x00201006 //  1225 ldx x5, [s+960]                      saber.py:50
   sub x10, x16, #2048
-  .inst 0x002011ca //  1309 mac16 z[1::2] += x[438] (*) y[88]            saber.py:55
+  .inst 0x002011ca //  1309 mac16 z[1::2] += x[438] (*) y[88]    saber.py:55
   sub x16, x7, #2048
-  .inst 0x002011d0 //  1313 mac16 z[1::2] += x[502] (*) y[84]            saber.py:55
+  .inst 0x002011d0 //  1313 mac16 z[1::2] += x[502] (*) y[84]    saber.py:55
   sub x7, x8, #2048
-  .inst 0x002011c7 //  1317 mac16 z[1::2] += x[54] (*) y[80]             saber.py:55
+  .inst 0x002011c7 //  1317 mac16 z[1::2] += x[54] (*) y[80]     saber.py:55
   sub x8, x15, #2048
-  .inst 0x002011c8 //  1321 mac16 z[1::2] += x[118] (*) y[76]            saber.py:55
+  .inst 0x002011c8 //  1321 mac16 z[1::2] += x[118] (*) y[76]    saber.py:55
   sub x15, x12, #2048
-  .inst 0x002011cf //  1325 mac16 z[1::2] += x[182] (*) y[72]            saber.py:55
+  .inst 0x002011cf //  1325 mac16 z[1::2] += x[182] (*) y[72]    saber.py:55
   sub x12, x5, #2048
-  .inst 0x002011cc //  1329 mac16 z[1::2] += x[246] (*) y[68]            saber.py:55
+  .inst 0x002011cc //  1329 mac16 z[1::2] += x[246] (*) y[68]    saber.py:55
   sub x5, x14, #2048
-  .inst 0x002011c5 //  1333 mac16 z[1::2] += x[310] (*) y[64]            saber.py:55
-  .inst 0x0020100b //  1258 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011c5 //  1333 mac16 z[1::2] += x[310] (*) y[64]    saber.py:55
+  .inst 0x0020100b //  1258 ldx x5, [scratch]                    saber.py:55
   add x14, x13, #512, lsl #12
-  .inst 0x0020112e //  1337 extrv y[64] = z[0::2, 6]                     saber.py:66
+  .inst 0x0020112e //  1337 extrv y[64] = z[0::2, 6]             saber.py:66
   sub x13, x9, #2048
-  .inst 0x002011cd //  1354 mac16 z[1::2] += x[372] (*) y[92]            saber.py:55
-  .inst 0x00201006 //  1266 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011cd //  1354 mac16 z[1::2] += x[372] (*) y[92]    saber.py:55
+  .inst 0x00201006 //  1266 ldx x5, [s+960]                      saber.py:50
   sub x9, x10, #2048
-  .inst 0x002011c9 //  1358 mac16 z[1::2] += x[436] (*) y[88]            saber.py:55
+  .inst 0x002011c9 //  1358 mac16 z[1::2] += x[436] (*) y[88]    saber.py:55
   sub x10, x16, #2048
-  .inst 0x002011ca //  1362 mac16 z[1::2] += x[500] (*) y[84]            saber.py:55
+  .inst 0x002011ca //  1362 mac16 z[1::2] += x[500] (*) y[84]    saber.py:55
   sub x16, x7, #2048
-  .inst 0x002011d0 //  1366 mac16 z[1::2] += x[52] (*) y[80]             saber.py:55
+  .inst 0x002011d0 //  1366 mac16 z[1::2] += x[52] (*) y[80]     saber.py:55
   sub x7, x8, #2048
-  .inst 0x002011c7 //  1370 mac16 z[1::2] += x[116] (*) y[76]            saber.py:55
+  .inst 0x002011c7 //  1370 mac16 z[1::2] += x[116] (*) y[76]    saber.py:55
   sub x8, x15, #2048
-  .inst 0x002011c8 //  1374 mac16 z[1::2] += x[180] (*) y[72]            saber.py:55
+  .inst 0x002011c8 //  1374 mac16 z[1::2] += x[180] (*) y[72]    saber.py:55
   sub x15, x12, #2048
-  .inst 0x002011cf //  1378 mac16 z[1::2] += x[244] (*) y[68]            saber.py:55
+  .inst 0x002011cf //  1378 mac16 z[1::2] += x[244] (*) y[68]    saber.py:55
   sub x12, x5, #2048
-  .inst 0x002011cc //  1382 mac16 z[1::2] += x[308] (*) y[64]            saber.py:55
-  .inst 0x0020100b //  1294 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011cc //  1382 mac16 z[1::2] += x[308] (*) y[64]    saber.py:55
+  .inst 0x0020100b //  1294 ldx x5, [scratch]                    saber.py:55
   add x5, x14, #512, lsl #12
-  .inst 0x00201125 //  1338 extrv y[64] = z[0::2, 7]                     saber.py:66
+  .inst 0x00201125 //  1338 extrv y[64] = z[0::2, 7]             saber.py:66
   sub x14, x13, #2048
-  .inst 0x002011ce //  1386 mac16 z[1::2] += x[370] (*) y[92]            saber.py:55
-  .inst 0x00201006 //  1302 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011ce //  1386 mac16 z[1::2] += x[370] (*) y[92]    saber.py:55
+  .inst 0x00201006 //  1302 ldx x5, [s+960]                      saber.py:50
   sub x13, x9, #2048
-  .inst 0x002011cd //  1390 mac16 z[1::2] += x[434] (*) y[88]            saber.py:55
+  .inst 0x002011cd //  1390 mac16 z[1::2] += x[434] (*) y[88]    saber.py:55
   sub x9, x10, #2048
-  .inst 0x002011c9 //  1394 mac16 z[1::2] += x[498] (*) y[84]            saber.py:55
+  .inst 0x002011c9 //  1394 mac16 z[1::2] += x[498] (*) y[84]    saber.py:55
   sub x10, x16, #2048
-  .inst 0x002011ca //  1398 mac16 z[1::2] += x[50] (*) y[80]             saber.py:55
+  .inst 0x002011ca //  1398 mac16 z[1::2] += x[50] (*) y[80]     saber.py:55
   sub x16, x7, #2048
-  .inst 0x002011d0 //  1402 mac16 z[1::2] += x[114] (*) y[76]            saber.py:55
+  .inst 0x002011d0 //  1402 mac16 z[1::2] += x[114] (*) y[76]    saber.py:55
   sub x7, x8, #2048
-  .inst 0x002011c7 //  1406 mac16 z[1::2] += x[178] (*) y[72]            saber.py:55
+  .inst 0x002011c7 //  1406 mac16 z[1::2] += x[178] (*) y[72]    saber.py:55
   sub x8, x15, #2048
-  .inst 0x002011c8 //  1410 mac16 z[1::2] += x[242] (*) y[68]            saber.py:55
+  .inst 0x002011c8 //  1410 mac16 z[1::2] += x[242] (*) y[68]    saber.py:55
   sub x15, x12, #2048
-  .inst 0x002011cf //  1414 mac16 z[1::2] += x[306] (*) y[64]            saber.py:55
-  .inst 0x0020100b //  1330 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011cf //  1414 mac16 z[1::2] += x[306] (*) y[64]    saber.py:55
+  .inst 0x0020100b //  1330 ldx x5, [scratch]                    saber.py:55
   add x12, x5, #512, lsl #12
-  .inst 0x0020112c //  1339 extrv y[64] = z[0::2, 8]                     saber.py:66
+  .inst 0x0020112c //  1339 extrv y[64] = z[0::2, 8]             saber.py:66
   sub x5, x14, #2048
-  .inst 0x002011c5 //  1418 mac16 z[1::2] += x[368] (*) y[92]            saber.py:55
-  .inst 0x00201006 //  1338 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011c5 //  1418 mac16 z[1::2] += x[368] (*) y[92]    saber.py:55
+  .inst 0x00201006 //  1338 ldx x5, [s+960]                      saber.py:50
   sub x14, x13, #2048
-  .inst 0x002011ce //  1422 mac16 z[1::2] += x[432] (*) y[88]            saber.py:55
+  .inst 0x002011ce //  1422 mac16 z[1::2] += x[432] (*) y[88]    saber.py:55
   sub x13, x9, #2048
-  .inst 0x002011cd //  1426 mac16 z[1::2] += x[496] (*) y[84]            saber.py:55
+  .inst 0x002011cd //  1426 mac16 z[1::2] += x[496] (*) y[84]    saber.py:55
   sub x9, x10, #2048
-  .inst 0x002011c9 //  1430 mac16 z[1::2] += x[48] (*) y[80]             saber.py:55
+  .inst 0x002011c9 //  1430 mac16 z[1::2] += x[48] (*) y[80]     saber.py:55
   sub x10, x16, #2048
-  .inst 0x002011ca //  1434 mac16 z[1::2] += x[112] (*) y[76]            saber.py:55
+  .inst 0x002011ca //  1434 mac16 z[1::2] += x[112] (*) y[76]    saber.py:55
   sub x16, x7, #2048
-  .inst 0x002011d0 //  1438 mac16 z[1::2] += x[176] (*) y[72]            saber.py:55
+  .inst 0x002011d0 //  1438 mac16 z[1::2] += x[176] (*) y[72]    saber.py:55
   sub x7, x8, #2048
-  .inst 0x002011c7 //  1442 mac16 z[1::2] += x[240] (*) y[68]            saber.py:55
+  .inst 0x002011c7 //  1442 mac16 z[1::2] += x[240] (*) y[68]    saber.py:55
   sub x8, x15, #2048
-  .inst 0x002011c8 //  1446 mac16 z[1::2] += x[304] (*) y[64]            saber.py:55
-  .inst 0x0020100b //  1371 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011c8 //  1446 mac16 z[1::2] += x[304] (*) y[64]    saber.py:55
+  .inst 0x0020100b //  1371 ldx x5, [scratch]                    saber.py:55
   add x15, x12, #512, lsl #12
-  .inst 0x0020112f //  1450 extrv y[64] = z[0::2, 9]                     saber.py:66
+  .inst 0x0020112f //  1450 extrv y[64] = z[0::2, 9]             saber.py:66
   sub x12, x5, #2048
-  .inst 0x002011cc //  1467 mac16 z[1::2] += x[366] (*) y[92]            saber.py:55
-  .inst 0x00201006 //  1379 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011cc //  1467 mac16 z[1::2] += x[366] (*) y[92]    saber.py:55
+  .inst 0x00201006 //  1379 ldx x5, [s+960]                      saber.py:50
   sub x5, x14, #2048
-  .inst 0x002011c5 //  1471 mac16 z[1::2] += x[430] (*) y[88]            saber.py:55
+  .inst 0x002011c5 //  1471 mac16 z[1::2] += x[430] (*) y[88]    saber.py:55
   sub x14, x13, #2048
-  .inst 0x002011ce //  1475 mac16 z[1::2] += x[494] (*) y[84]            saber.py:55
+  .inst 0x002011ce //  1475 mac16 z[1::2] += x[494] (*) y[84]    saber.py:55
   sub x13, x9, #2048
-  .inst 0x002011cd //  1479 mac16 z[1::2] += x[46] (*) y[80]             saber.py:55
+  .inst 0x002011cd //  1479 mac16 z[1::2] += x[46] (*) y[80]     saber.py:55
   sub x9, x10, #2048
-  .inst 0x002011c9 //  1483 mac16 z[1::2] += x[110] (*) y[76]            saber.py:55
+  .inst 0x002011c9 //  1483 mac16 z[1::2] += x[110] (*) y[76]    saber.py:55
   sub x10, x16, #2048
-  .inst 0x002011ca //  1487 mac16 z[1::2] += x[174] (*) y[72]            saber.py:55
+  .inst 0x002011ca //  1487 mac16 z[1::2] += x[174] (*) y[72]    saber.py:55
   sub x16, x7, #2048
-  .inst 0x002011d0 //  1491 mac16 z[1::2] += x[238] (*) y[68]            saber.py:55
+  .inst 0x002011d0 //  1491 mac16 z[1::2] += x[238] (*) y[68]    saber.py:55
   sub x7, x8, #2048
-  .inst 0x002011c7 //  1495 mac16 z[1::2] += x[302] (*) y[64]            saber.py:55
-  .inst 0x0020100b //  1407 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011c7 //  1495 mac16 z[1::2] += x[302] (*) y[64]    saber.py:55
+  .inst 0x0020100b //  1407 ldx x5, [scratch]                    saber.py:55
   add x8, x15, #512, lsl #12
-  .inst 0x00201128 //  1451 extrv y[64] = z[0::2, 10]                    saber.py:66
+  .inst 0x00201128 //  1451 extrv y[64] = z[0::2, 10]            saber.py:66
   sub x15, x12, #2048
-  .inst 0x002011cf //  1499 mac16 z[1::2] += x[364] (*) y[92]            saber.py:55
-  .inst 0x00201006 //  1415 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011cf //  1499 mac16 z[1::2] += x[364] (*) y[92]    saber.py:55
+  .inst 0x00201006 //  1415 ldx x5, [s+960]                      saber.py:50
   sub x12, x5, #2048
-  .inst 0x002011cc //  1503 mac16 z[1::2] += x[428] (*) y[88]            saber.py:55
+  .inst 0x002011cc //  1503 mac16 z[1::2] += x[428] (*) y[88]    saber.py:55
   sub x5, x14, #2048
-  .inst 0x002011c5 //  1507 mac16 z[1::2] += x[492] (*) y[84]            saber.py:55
+  .inst 0x002011c5 //  1507 mac16 z[1::2] += x[492] (*) y[84]    saber.py:55
   sub x14, x13, #2048
-  .inst 0x002011ce //  1511 mac16 z[1::2] += x[44] (*) y[80]             saber.py:55
+  .inst 0x002011ce //  1511 mac16 z[1::2] += x[44] (*) y[80]     saber.py:55
   sub x13, x9, #2048
-  .inst 0x002011cd //  1515 mac16 z[1::2] += x[108] (*) y[76]            saber.py:55
+  .inst 0x002011cd //  1515 mac16 z[1::2] += x[108] (*) y[76]    saber.py:55
   sub x9, x10, #2048
-  .inst 0x002011c9 //  1519 mac16 z[1::2] += x[172] (*) y[72]            saber.py:55
+  .inst 0x002011c9 //  1519 mac16 z[1::2] += x[172] (*) y[72]    saber.py:55
   sub x10, x16, #2048
-  .inst 0x002011ca //  1523 mac16 z[1::2] += x[236] (*) y[68]            saber.py:55
+  .inst 0x002011ca //  1523 mac16 z[1::2] += x[236] (*) y[68]    saber.py:55
   sub x16, x7, #2048
-  .inst 0x002011d0 //  1527 mac16 z[1::2] += x[300] (*) y[64]            saber.py:55
-  .inst 0x0020100b //  1443 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011d0 //  1527 mac16 z[1::2] += x[300] (*) y[64]    saber.py:55
+  .inst 0x0020100b //  1443 ldx x5, [scratch]                    saber.py:55
   add x7, x8, #512, lsl #12
-  .inst 0x00201127 //  1452 extrv y[64] = z[0::2, 11]                    saber.py:66
+  .inst 0x00201127 //  1452 extrv y[64] = z[0::2, 11]            saber.py:66
   sub x8, x15, #2048
-  .inst 0x002011c8 //  1531 mac16 z[1::2] += x[362] (*) y[92]            saber.py:55
-  .inst 0x00201006 //  1451 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011c8 //  1531 mac16 z[1::2] += x[362] (*) y[92]    saber.py:55
+  .inst 0x00201006 //  1451 ldx x5, [s+960]                      saber.py:50
   sub x15, x12, #2048
-  .inst 0x002011cf //  1535 mac16 z[1::2] += x[426] (*) y[88]            saber.py:55
+  .inst 0x002011cf //  1535 mac16 z[1::2] += x[426] (*) y[88]    saber.py:55
   sub x12, x5, #2048
-  .inst 0x002011cc //  1539 mac16 z[1::2] += x[490] (*) y[84]            saber.py:55
+  .inst 0x002011cc //  1539 mac16 z[1::2] += x[490] (*) y[84]    saber.py:55
   sub x5, x14, #2048
-  .inst 0x002011c5 //  1543 mac16 z[1::2] += x[42] (*) y[80]             saber.py:55
+  .inst 0x002011c5 //  1543 mac16 z[1::2] += x[42] (*) y[80]     saber.py:55
   sub x14, x13, #2048
-  .inst 0x002011ce //  1547 mac16 z[1::2] += x[106] (*) y[76]            saber.py:55
+  .inst 0x002011ce //  1547 mac16 z[1::2] += x[106] (*) y[76]    saber.py:55
   sub x13, x9, #2048
-  .inst 0x002011cd //  1551 mac16 z[1::2] += x[170] (*) y[72]            saber.py:55
+  .inst 0x002011cd //  1551 mac16 z[1::2] += x[170] (*) y[72]    saber.py:55
   sub x9, x10, #2048
-  .inst 0x002011c9 //  1555 mac16 z[1::2] += x[234] (*) y[68]            saber.py:55
+  .inst 0x002011c9 //  1555 mac16 z[1::2] += x[234] (*) y[68]    saber.py:55
   sub x10, x16, #2048
-  .inst 0x002011ca //  1559 mac16 z[1::2] += x[298] (*) y[64]            saber.py:55
-  .inst 0x0020100b //  1484 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011ca //  1559 mac16 z[1::2] += x[298] (*) y[64]    saber.py:55
+  .inst 0x0020100b //  1484 ldx x5, [scratch]                    saber.py:55
   add x16, x7, #512, lsl #12
-  .inst 0x00201130 //  1563 extrv y[64] = z[0::2, 12]                    saber.py:66
+  .inst 0x00201130 //  1563 extrv y[64] = z[0::2, 12]            saber.py:66
   sub x7, x8, #2048
-  .inst 0x002011c7 //  1580 mac16 z[1::2] += x[360] (*) y[92]            saber.py:55
-  .inst 0x00201006 //  1492 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011c7 //  1580 mac16 z[1::2] += x[360] (*) y[92]    saber.py:55
+  .inst 0x00201006 //  1492 ldx x5, [s+960]                      saber.py:50
   sub x8, x15, #2048
-  .inst 0x002011c8 //  1584 mac16 z[1::2] += x[424] (*) y[88]            saber.py:55
+  .inst 0x002011c8 //  1584 mac16 z[1::2] += x[424] (*) y[88]    saber.py:55
   sub x15, x12, #2048
-  .inst 0x002011cf //  1588 mac16 z[1::2] += x[488] (*) y[84]            saber.py:55
+  .inst 0x002011cf //  1588 mac16 z[1::2] += x[488] (*) y[84]    saber.py:55
   sub x12, x5, #2048
-  .inst 0x002011cc //  1592 mac16 z[1::2] += x[40] (*) y[80]             saber.py:55
+  .inst 0x002011cc //  1592 mac16 z[1::2] += x[40] (*) y[80]     saber.py:55
   sub x5, x14, #2048
-  .inst 0x002011c5 //  1596 mac16 z[1::2] += x[104] (*) y[76]            saber.py:55
+  .inst 0x002011c5 //  1596 mac16 z[1::2] += x[104] (*) y[76]    saber.py:55
   sub x14, x13, #2048
-  .inst 0x002011ce //  1600 mac16 z[1::2] += x[168] (*) y[72]            saber.py:55
+  .inst 0x002011ce //  1600 mac16 z[1::2] += x[168] (*) y[72]    saber.py:55
   sub x13, x9, #2048
-  .inst 0x002011cd //  1604 mac16 z[1::2] += x[232] (*) y[68]            saber.py:55
+  .inst 0x002011cd //  1604 mac16 z[1::2] += x[232] (*) y[68]    saber.py:55
   sub x9, x10, #2048
-  .inst 0x002011c9 //  1608 mac16 z[1::2] += x[296] (*) y[64]            saber.py:55
-  .inst 0x0020100b //  1520 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011c9 //  1608 mac16 z[1::2] += x[296] (*) y[64]    saber.py:55
+  .inst 0x0020100b //  1520 ldx x5, [scratch]                    saber.py:55
   add x10, x16, #512, lsl #12
-  .inst 0x0020112a //  1564 extrv y[64] = z[0::2, 13]                    saber.py:66
+  .inst 0x0020112a //  1564 extrv y[64] = z[0::2, 13]            saber.py:66
   sub x16, x7, #2048
-  .inst 0x002011d0 //  1612 mac16 z[1::2] += x[358] (*) y[92]            saber.py:55
-  .inst 0x00201006 //  1528 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011d0 //  1612 mac16 z[1::2] += x[358] (*) y[92]    saber.py:55
+  .inst 0x00201006 //  1528 ldx x5, [s+960]                      saber.py:50
   sub x7, x8, #2048
-  .inst 0x002011c7 //  1616 mac16 z[1::2] += x[422] (*) y[88]            saber.py:55
+  .inst 0x002011c7 //  1616 mac16 z[1::2] += x[422] (*) y[88]    saber.py:55
   sub x8, x15, #2048
-  .inst 0x002011c8 //  1620 mac16 z[1::2] += x[486] (*) y[84]            saber.py:55
+  .inst 0x002011c8 //  1620 mac16 z[1::2] += x[486] (*) y[84]    saber.py:55
   sub x15, x12, #2048
-  .inst 0x002011cf //  1624 mac16 z[1::2] += x[38] (*) y[80]             saber.py:55
+  .inst 0x002011cf //  1624 mac16 z[1::2] += x[38] (*) y[80]     saber.py:55
   sub x12, x5, #2048
-  .inst 0x002011cc //  1628 mac16 z[1::2] += x[102] (*) y[76]            saber.py:55
+  .inst 0x002011cc //  1628 mac16 z[1::2] += x[102] (*) y[76]    saber.py:55
   sub x5, x14, #2048
-  .inst 0x002011c5 //  1632 mac16 z[1::2] += x[166] (*) y[72]            saber.py:55
+  .inst 0x002011c5 //  1632 mac16 z[1::2] += x[166] (*) y[72]    saber.py:55
   sub x14, x13, #2048
-  .inst 0x002011ce //  1636 mac16 z[1::2] += x[230] (*) y[68]            saber.py:55
+  .inst 0x002011ce //  1636 mac16 z[1::2] += x[230] (*) y[68]    saber.py:55
   sub x13, x9, #2048
-  .inst 0x002011cd //  1640 mac16 z[1::2] += x[294] (*) y[64]            saber.py:55
-  .inst 0x0020100b //  1556 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011cd //  1640 mac16 z[1::2] += x[294] (*) y[64]    saber.py:55
+  .inst 0x0020100b //  1556 ldx x5, [scratch]                    saber.py:55
   add x9, x10, #512, lsl #12
-  .inst 0x00201129 //  1565 extrv y[64] = z[0::2, 14]                    saber.py:66
+  .inst 0x00201129 //  1565 extrv y[64] = z[0::2, 14]            saber.py:66
   sub x10, x16, #2048
-  .inst 0x002011ca //  1644 mac16 z[1::2] += x[356] (*) y[92]            saber.py:55
-  .inst 0x00201006 //  1564 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011ca //  1644 mac16 z[1::2] += x[356] (*) y[92]    saber.py:55
+  .inst 0x00201006 //  1564 ldx x5, [s+960]                      saber.py:50
   sub x16, x7, #2048
-  .inst 0x002011d0 //  1648 mac16 z[1::2] += x[420] (*) y[88]            saber.py:55
+  .inst 0x002011d0 //  1648 mac16 z[1::2] += x[420] (*) y[88]    saber.py:55
   sub x7, x8, #2048
-  .inst 0x002011c7 //  1652 mac16 z[1::2] += x[484] (*) y[84]            saber.py:55
+  .inst 0x002011c7 //  1652 mac16 z[1::2] += x[484] (*) y[84]    saber.py:55
   sub x8, x15, #2048
-  .inst 0x002011c8 //  1656 mac16 z[1::2] += x[36] (*) y[80]             saber.py:55
+  .inst 0x002011c8 //  1656 mac16 z[1::2] += x[36] (*) y[80]     saber.py:55
   sub x15, x12, #2048
-  .inst 0x002011cf //  1660 mac16 z[1::2] += x[100] (*) y[76]            saber.py:55
+  .inst 0x002011cf //  1660 mac16 z[1::2] += x[100] (*) y[76]    saber.py:55
   sub x12, x5, #2048
-  .inst 0x002011cc //  1664 mac16 z[1::2] += x[164] (*) y[72]            saber.py:55
+  .inst 0x002011cc //  1664 mac16 z[1::2] += x[164] (*) y[72]    saber.py:55
   sub x5, x14, #2048
-  .inst 0x002011c5 //  1668 mac16 z[1::2] += x[228] (*) y[68]            saber.py:55
+  .inst 0x002011c5 //  1668 mac16 z[1::2] += x[228] (*) y[68]    saber.py:55
   sub x14, x13, #2048
-  .inst 0x002011ce //  1672 mac16 z[1::2] += x[292] (*) y[64]            saber.py:55
-  .inst 0x0020100b //  1597 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011ce //  1672 mac16 z[1::2] += x[292] (*) y[64]    saber.py:55
+  .inst 0x0020100b //  1597 ldx x5, [scratch]                    saber.py:55
   add x13, x9, #512, lsl #12
-  .inst 0x0020112d //  1676 extrv y[64] = z[0::2, 15]                    saber.py:66
+  .inst 0x0020112d //  1676 extrv y[64] = z[0::2, 15]            saber.py:66
   sub x9, x10, #2048
-  .inst 0x002011c9 //  1693 mac16 z[1::2] += x[354] (*) y[92]            saber.py:55
-  .inst 0x00201006 //  1605 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011c9 //  1693 mac16 z[1::2] += x[354] (*) y[92]    saber.py:55
+  .inst 0x00201006 //  1605 ldx x5, [s+960]                      saber.py:50
   sub x10, x16, #2048
-  .inst 0x002011ca //  1697 mac16 z[1::2] += x[418] (*) y[88]            saber.py:55
+  .inst 0x002011ca //  1697 mac16 z[1::2] += x[418] (*) y[88]    saber.py:55
   sub x16, x7, #2048
-  .inst 0x002011d0 //  1701 mac16 z[1::2] += x[482] (*) y[84]            saber.py:55
+  .inst 0x002011d0 //  1701 mac16 z[1::2] += x[482] (*) y[84]    saber.py:55
   sub x7, x8, #2048
-  .inst 0x002011c7 //  1705 mac16 z[1::2] += x[34] (*) y[80]             saber.py:55
+  .inst 0x002011c7 //  1705 mac16 z[1::2] += x[34] (*) y[80]     saber.py:55
   sub x8, x15, #2048
-  .inst 0x002011c8 //  1709 mac16 z[1::2] += x[98] (*) y[76]             saber.py:55
+  .inst 0x002011c8 //  1709 mac16 z[1::2] += x[98] (*) y[76]     saber.py:55
   sub x15, x12, #2048
-  .inst 0x002011cf //  1713 mac16 z[1::2] += x[162] (*) y[72]            saber.py:55
+  .inst 0x002011cf //  1713 mac16 z[1::2] += x[162] (*) y[72]    saber.py:55
   sub x12, x5, #2048
-  .inst 0x002011cc //  1717 mac16 z[1::2] += x[226] (*) y[68]            saber.py:55
+  .inst 0x002011cc //  1717 mac16 z[1::2] += x[226] (*) y[68]    saber.py:55
   sub x5, x14, #2048
-  .inst 0x002011c5 //  1721 mac16 z[1::2] += x[290] (*) y[64]            saber.py:55
-  .inst 0x0020100b //  1633 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011c5 //  1721 mac16 z[1::2] += x[290] (*) y[64]    saber.py:55
+  .inst 0x0020100b //  1633 ldx x5, [scratch]                    saber.py:55
   add x14, x13, #512, lsl #12
-  .inst 0x0020112e //  1677 extrv y[64] = z[0::2, 16]                    saber.py:66
+  .inst 0x0020112e //  1677 extrv y[64] = z[0::2, 16]            saber.py:66
   sub x13, x9, #2048
-  .inst 0x002011cd //  1725 mac16 z[1::2] += x[352] (*) y[92]            saber.py:55
-  .inst 0x00201006 //  1641 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011cd //  1725 mac16 z[1::2] += x[352] (*) y[92]    saber.py:55
+  .inst 0x00201006 //  1641 ldx x5, [s+960]                      saber.py:50
   sub x9, x10, #2048
-  .inst 0x002011c9 //  1729 mac16 z[1::2] += x[416] (*) y[88]            saber.py:55
+  .inst 0x002011c9 //  1729 mac16 z[1::2] += x[416] (*) y[88]    saber.py:55
   sub x10, x16, #2048
-  .inst 0x002011ca //  1733 mac16 z[1::2] += x[480] (*) y[84]            saber.py:55
+  .inst 0x002011ca //  1733 mac16 z[1::2] += x[480] (*) y[84]    saber.py:55
   sub x16, x7, #2048
-  .inst 0x002011d0 //  1737 mac16 z[1::2] += x[32] (*) y[80]             saber.py:55
+  .inst 0x002011d0 //  1737 mac16 z[1::2] += x[32] (*) y[80]     saber.py:55
   sub x7, x8, #2048
-  .inst 0x002011c7 //  1741 mac16 z[1::2] += x[96] (*) y[76]             saber.py:55
+  .inst 0x002011c7 //  1741 mac16 z[1::2] += x[96] (*) y[76]     saber.py:55
   sub x8, x15, #2048
-  .inst 0x002011c8 //  1745 mac16 z[1::2] += x[160] (*) y[72]            saber.py:55
+  .inst 0x002011c8 //  1745 mac16 z[1::2] += x[160] (*) y[72]    saber.py:55
   sub x15, x12, #2048
-  .inst 0x002011cf //  1749 mac16 z[1::2] += x[224] (*) y[68]            saber.py:55
+  .inst 0x002011cf //  1749 mac16 z[1::2] += x[224] (*) y[68]    saber.py:55
   sub x12, x5, #2048
-  .inst 0x002011cc //  1753 mac16 z[1::2] += x[288] (*) y[64]            saber.py:55
-  .inst 0x0020100b //  1669 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011cc //  1753 mac16 z[1::2] += x[288] (*) y[64]    saber.py:55
+  .inst 0x0020100b //  1669 ldx x5, [scratch]                    saber.py:55
   add x5, x14, #512, lsl #12
-  .inst 0x00201125 //  1678 extrv y[64] = z[0::2, 17]                    saber.py:66
+  .inst 0x00201125 //  1678 extrv y[64] = z[0::2, 17]            saber.py:66
   sub x14, x13, #2048
-  .inst 0x002011ce //  1757 mac16 z[1::2] += x[350] (*) y[92]            saber.py:55
-  .inst 0x00201006 //  1677 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011ce //  1757 mac16 z[1::2] += x[350] (*) y[92]    saber.py:55
+  .inst 0x00201006 //  1677 ldx x5, [s+960]                      saber.py:50
   sub x13, x9, #2048
-  .inst 0x002011cd //  1761 mac16 z[1::2] += x[414] (*) y[88]            saber.py:55
+  .inst 0x002011cd //  1761 mac16 z[1::2] += x[414] (*) y[88]    saber.py:55
   sub x9, x10, #2048
-  .inst 0x002011c9 //  1765 mac16 z[1::2] += x[478] (*) y[84]            saber.py:55
+  .inst 0x002011c9 //  1765 mac16 z[1::2] += x[478] (*) y[84]    saber.py:55
   sub x10, x16, #2048
-  .inst 0x002011ca //  1769 mac16 z[1::2] += x[30] (*) y[80]             saber.py:55
+  .inst 0x002011ca //  1769 mac16 z[1::2] += x[30] (*) y[80]     saber.py:55
   sub x16, x7, #2048
-  .inst 0x002011d0 //  1773 mac16 z[1::2] += x[94] (*) y[76]             saber.py:55
+  .inst 0x002011d0 //  1773 mac16 z[1::2] += x[94] (*) y[76]     saber.py:55
   sub x7, x8, #2048
-  .inst 0x002011c7 //  1777 mac16 z[1::2] += x[158] (*) y[72]            saber.py:55
+  .inst 0x002011c7 //  1777 mac16 z[1::2] += x[158] (*) y[72]    saber.py:55
   sub x8, x15, #2048
-  .inst 0x002011c8 //  1781 mac16 z[1::2] += x[222] (*) y[68]            saber.py:55
+  .inst 0x002011c8 //  1781 mac16 z[1::2] += x[222] (*) y[68]    saber.py:55
   sub x15, x12, #2048
-  .inst 0x002011cf //  1785 mac16 z[1::2] += x[286] (*) y[64]            saber.py:55
-  .inst 0x0020100b //  1710 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011cf //  1785 mac16 z[1::2] += x[286] (*) y[64]    saber.py:55
+  .inst 0x0020100b //  1710 ldx x5, [scratch]                    saber.py:55
   add x12, x5, #512, lsl #12
-  .inst 0x0020112c //  1789 extrv y[64] = z[0::2, 18]                    saber.py:66
+  .inst 0x0020112c //  1789 extrv y[64] = z[0::2, 18]            saber.py:66
   sub x5, x14, #2048
-  .inst 0x002011c5 //  1806 mac16 z[1::2] += x[348] (*) y[92]            saber.py:55
-  .inst 0x00201006 //  1718 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011c5 //  1806 mac16 z[1::2] += x[348] (*) y[92]    saber.py:55
+  .inst 0x00201006 //  1718 ldx x5, [s+960]                      saber.py:50
   sub x14, x13, #2048
-  .inst 0x002011ce //  1810 mac16 z[1::2] += x[412] (*) y[88]            saber.py:55
+  .inst 0x002011ce //  1810 mac16 z[1::2] += x[412] (*) y[88]    saber.py:55
   sub x13, x9, #2048
-  .inst 0x002011cd //  1814 mac16 z[1::2] += x[476] (*) y[84]            saber.py:55
+  .inst 0x002011cd //  1814 mac16 z[1::2] += x[476] (*) y[84]    saber.py:55
   sub x9, x10, #2048
-  .inst 0x002011c9 //  1818 mac16 z[1::2] += x[28] (*) y[80]             saber.py:55
+  .inst 0x002011c9 //  1818 mac16 z[1::2] += x[28] (*) y[80]     saber.py:55
   sub x10, x16, #2048
-  .inst 0x002011ca //  1822 mac16 z[1::2] += x[92] (*) y[76]             saber.py:55
+  .inst 0x002011ca //  1822 mac16 z[1::2] += x[92] (*) y[76]     saber.py:55
   sub x16, x7, #2048
-  .inst 0x002011d0 //  1826 mac16 z[1::2] += x[156] (*) y[72]            saber.py:55
+  .inst 0x002011d0 //  1826 mac16 z[1::2] += x[156] (*) y[72]    saber.py:55
   sub x7, x8, #2048
-  .inst 0x002011c7 //  1830 mac16 z[1::2] += x[220] (*) y[68]            saber.py:55
+  .inst 0x002011c7 //  1830 mac16 z[1::2] += x[220] (*) y[68]    saber.py:55
   sub x8, x15, #2048
-  .inst 0x002011c8 //  1834 mac16 z[1::2] += x[284] (*) y[64]            saber.py:55
-  .inst 0x0020100b //  1746 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011c8 //  1834 mac16 z[1::2] += x[284] (*) y[64]    saber.py:55
+  .inst 0x0020100b //  1746 ldx x5, [scratch]                    saber.py:55
   add x15, x12, #512, lsl #12
-  .inst 0x0020112f //  1790 extrv y[64] = z[0::2, 19]                    saber.py:66
+  .inst 0x0020112f //  1790 extrv y[64] = z[0::2, 19]            saber.py:66
   sub x12, x5, #2048
-  .inst 0x002011cc //  1838 mac16 z[1::2] += x[346] (*) y[92]            saber.py:55
-  .inst 0x00201006 //  1754 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011cc //  1838 mac16 z[1::2] += x[346] (*) y[92]    saber.py:55
+  .inst 0x00201006 //  1754 ldx x5, [s+960]                      saber.py:50
   sub x5, x14, #2048
-  .inst 0x002011c5 //  1842 mac16 z[1::2] += x[410] (*) y[88]            saber.py:55
+  .inst 0x002011c5 //  1842 mac16 z[1::2] += x[410] (*) y[88]    saber.py:55
   sub x14, x13, #2048
-  .inst 0x002011ce //  1846 mac16 z[1::2] += x[474] (*) y[84]            saber.py:55
+  .inst 0x002011ce //  1846 mac16 z[1::2] += x[474] (*) y[84]    saber.py:55
   sub x13, x9, #2048
-  .inst 0x002011cd //  1850 mac16 z[1::2] += x[26] (*) y[80]             saber.py:55
+  .inst 0x002011cd //  1850 mac16 z[1::2] += x[26] (*) y[80]     saber.py:55
   sub x9, x10, #2048
-  .inst 0x002011c9 //  1854 mac16 z[1::2] += x[90] (*) y[76]             saber.py:55
+  .inst 0x002011c9 //  1854 mac16 z[1::2] += x[90] (*) y[76]     saber.py:55
   sub x10, x16, #2048
-  .inst 0x002011ca //  1858 mac16 z[1::2] += x[154] (*) y[72]            saber.py:55
+  .inst 0x002011ca //  1858 mac16 z[1::2] += x[154] (*) y[72]    saber.py:55
   sub x16, x7, #2048
-  .inst 0x002011d0 //  1862 mac16 z[1::2] += x[218] (*) y[68]            saber.py:55
+  .inst 0x002011d0 //  1862 mac16 z[1::2] += x[218] (*) y[68]    saber.py:55
   sub x7, x8, #2048
-  .inst 0x002011c7 //  1866 mac16 z[1::2] += x[282] (*) y[64]            saber.py:55
-  .inst 0x0020100b //  1782 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011c7 //  1866 mac16 z[1::2] += x[282] (*) y[64]    saber.py:55
+  .inst 0x0020100b //  1782 ldx x5, [scratch]                    saber.py:55
   add x8, x15, #512, lsl #12
-  .inst 0x00201128 //  1791 extrv y[64] = z[0::2, 20]                    saber.py:66
+  .inst 0x00201128 //  1791 extrv y[64] = z[0::2, 20]            saber.py:66
   sub x15, x12, #2048
-  .inst 0x002011cf //  1870 mac16 z[1::2] += x[344] (*) y[92]            saber.py:55
-  .inst 0x00201006 //  1790 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011cf //  1870 mac16 z[1::2] += x[344] (*) y[92]    saber.py:55
+  .inst 0x00201006 //  1790 ldx x5, [s+960]                      saber.py:50
   sub x12, x5, #2048
-  .inst 0x002011cc //  1874 mac16 z[1::2] += x[408] (*) y[88]            saber.py:55
+  .inst 0x002011cc //  1874 mac16 z[1::2] += x[408] (*) y[88]    saber.py:55
   sub x5, x14, #2048
-  .inst 0x002011c5 //  1878 mac16 z[1::2] += x[472] (*) y[84]            saber.py:55
+  .inst 0x002011c5 //  1878 mac16 z[1::2] += x[472] (*) y[84]    saber.py:55
   sub x14, x13, #2048
-  .inst 0x002011ce //  1882 mac16 z[1::2] += x[24] (*) y[80]             saber.py:55
+  .inst 0x002011ce //  1882 mac16 z[1::2] += x[24] (*) y[80]     saber.py:55
   sub x13, x9, #2048
-  .inst 0x002011cd //  1886 mac16 z[1::2] += x[88] (*) y[76]             saber.py:55
+  .inst 0x002011cd //  1886 mac16 z[1::2] += x[88] (*) y[76]     saber.py:55
   sub x9, x10, #2048
-  .inst 0x002011c9 //  1890 mac16 z[1::2] += x[152] (*) y[72]            saber.py:55
+  .inst 0x002011c9 //  1890 mac16 z[1::2] += x[152] (*) y[72]    saber.py:55
   sub x10, x16, #2048
-  .inst 0x002011ca //  1894 mac16 z[1::2] += x[216] (*) y[68]            saber.py:55
+  .inst 0x002011ca //  1894 mac16 z[1::2] += x[216] (*) y[68]    saber.py:55
   sub x16, x7, #2048
-  .inst 0x002011d0 //  1898 mac16 z[1::2] += x[280] (*) y[64]            saber.py:55
-  .inst 0x0020100b //  1823 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011d0 //  1898 mac16 z[1::2] += x[280] (*) y[64]    saber.py:55
+  .inst 0x0020100b //  1823 ldx x5, [scratch]                    saber.py:55
   add x7, x8, #512, lsl #12
-  .inst 0x00201127 //  1902 extrv y[64] = z[0::2, 21]                    saber.py:66
+  .inst 0x00201127 //  1902 extrv y[64] = z[0::2, 21]            saber.py:66
   sub x8, x15, #2048
-  .inst 0x002011c8 //  1919 mac16 z[1::2] += x[342] (*) y[92]            saber.py:55
-  .inst 0x00201006 //  1831 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011c8 //  1919 mac16 z[1::2] += x[342] (*) y[92]    saber.py:55
+  .inst 0x00201006 //  1831 ldx x5, [s+960]                      saber.py:50
   sub x15, x12, #2048
-  .inst 0x002011cf //  1923 mac16 z[1::2] += x[406] (*) y[88]            saber.py:55
+  .inst 0x002011cf //  1923 mac16 z[1::2] += x[406] (*) y[88]    saber.py:55
   sub x12, x5, #2048
-  .inst 0x002011cc //  1927 mac16 z[1::2] += x[470] (*) y[84]            saber.py:55
+  .inst 0x002011cc //  1927 mac16 z[1::2] += x[470] (*) y[84]    saber.py:55
   sub x5, x14, #2048
-  .inst 0x002011c5 //  1931 mac16 z[1::2] += x[22] (*) y[80]             saber.py:55
+  .inst 0x002011c5 //  1931 mac16 z[1::2] += x[22] (*) y[80]     saber.py:55
   sub x14, x13, #2048
-  .inst 0x002011ce //  1935 mac16 z[1::2] += x[86] (*) y[76]             saber.py:55
+  .inst 0x002011ce //  1935 mac16 z[1::2] += x[86] (*) y[76]     saber.py:55
   sub x13, x9, #2048
-  .inst 0x002011cd //  1939 mac16 z[1::2] += x[150] (*) y[72]            saber.py:55
+  .inst 0x002011cd //  1939 mac16 z[1::2] += x[150] (*) y[72]    saber.py:55
   sub x9, x10, #2048
-  .inst 0x002011c9 //  1943 mac16 z[1::2] += x[214] (*) y[68]            saber.py:55
+  .inst 0x002011c9 //  1943 mac16 z[1::2] += x[214] (*) y[68]    saber.py:55
   sub x10, x16, #2048
-  .inst 0x002011ca //  1947 mac16 z[1::2] += x[278] (*) y[64]            saber.py:55
-  .inst 0x0020100b //  1859 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011ca //  1947 mac16 z[1::2] += x[278] (*) y[64]    saber.py:55
+  .inst 0x0020100b //  1859 ldx x5, [scratch]                    saber.py:55
   add x16, x7, #512, lsl #12
-  .inst 0x00201130 //  1903 extrv y[64] = z[0::2, 22]                    saber.py:66
+  .inst 0x00201130 //  1903 extrv y[64] = z[0::2, 22]            saber.py:66
   sub x7, x8, #2048
-  .inst 0x002011c7 //  1951 mac16 z[1::2] += x[340] (*) y[92]            saber.py:55
-  .inst 0x00201006 //  1867 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011c7 //  1951 mac16 z[1::2] += x[340] (*) y[92]    saber.py:55
+  .inst 0x00201006 //  1867 ldx x5, [s+960]                      saber.py:50
   sub x8, x15, #2048
-  .inst 0x002011c8 //  1955 mac16 z[1::2] += x[404] (*) y[88]            saber.py:55
+  .inst 0x002011c8 //  1955 mac16 z[1::2] += x[404] (*) y[88]    saber.py:55
   sub x15, x12, #2048
-  .inst 0x002011cf //  1959 mac16 z[1::2] += x[468] (*) y[84]            saber.py:55
+  .inst 0x002011cf //  1959 mac16 z[1::2] += x[468] (*) y[84]    saber.py:55
   sub x12, x5, #2048
-  .inst 0x002011cc //  1963 mac16 z[1::2] += x[20] (*) y[80]             saber.py:55
+  .inst 0x002011cc //  1963 mac16 z[1::2] += x[20] (*) y[80]     saber.py:55
   sub x5, x14, #2048
-  .inst 0x002011c5 //  1967 mac16 z[1::2] += x[84] (*) y[76]             saber.py:55
+  .inst 0x002011c5 //  1967 mac16 z[1::2] += x[84] (*) y[76]     saber.py:55
   sub x14, x13, #2048
-  .inst 0x002011ce //  1971 mac16 z[1::2] += x[148] (*) y[72]            saber.py:55
+  .inst 0x002011ce //  1971 mac16 z[1::2] += x[148] (*) y[72]    saber.py:55
   sub x13, x9, #2048
-  .inst 0x002011cd //  1975 mac16 z[1::2] += x[212] (*) y[68]            saber.py:55
+  .inst 0x002011cd //  1975 mac16 z[1::2] += x[212] (*) y[68]    saber.py:55
   sub x9, x10, #2048
-  .inst 0x002011c9 //  1979 mac16 z[1::2] += x[276] (*) y[64]            saber.py:55
-  .inst 0x0020100b //  1895 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011c9 //  1979 mac16 z[1::2] += x[276] (*) y[64]    saber.py:55
+  .inst 0x0020100b //  1895 ldx x5, [scratch]                    saber.py:55
   add x10, x16, #512, lsl #12
-  .inst 0x0020112a //  1904 extrv y[64] = z[0::2, 23]                    saber.py:66
+  .inst 0x0020112a //  1904 extrv y[64] = z[0::2, 23]            saber.py:66
   sub x16, x7, #2048
-  .inst 0x002011d0 //  1983 mac16 z[1::2] += x[338] (*) y[92]            saber.py:55
-  .inst 0x00201006 //  1903 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011d0 //  1983 mac16 z[1::2] += x[338] (*) y[92]    saber.py:55
+  .inst 0x00201006 //  1903 ldx x5, [s+960]                      saber.py:50
   sub x7, x8, #2048
-  .inst 0x002011c7 //  1987 mac16 z[1::2] += x[402] (*) y[88]            saber.py:55
+  .inst 0x002011c7 //  1987 mac16 z[1::2] += x[402] (*) y[88]    saber.py:55
   sub x8, x15, #2048
-  .inst 0x002011c8 //  1991 mac16 z[1::2] += x[466] (*) y[84]            saber.py:55
+  .inst 0x002011c8 //  1991 mac16 z[1::2] += x[466] (*) y[84]    saber.py:55
   sub x15, x12, #2048
-  .inst 0x002011cf //  1995 mac16 z[1::2] += x[18] (*) y[80]             saber.py:55
+  .inst 0x002011cf //  1995 mac16 z[1::2] += x[18] (*) y[80]     saber.py:55
   sub x12, x5, #2048
-  .inst 0x002011cc //  1999 mac16 z[1::2] += x[82] (*) y[76]             saber.py:55
+  .inst 0x002011cc //  1999 mac16 z[1::2] += x[82] (*) y[76]     saber.py:55
   sub x5, x14, #2048
-  .inst 0x002011c5 //  2003 mac16 z[1::2] += x[146] (*) y[72]            saber.py:55
+  .inst 0x002011c5 //  2003 mac16 z[1::2] += x[146] (*) y[72]    saber.py:55
   sub x14, x13, #2048
-  .inst 0x002011ce //  2007 mac16 z[1::2] += x[210] (*) y[68]            saber.py:55
+  .inst 0x002011ce //  2007 mac16 z[1::2] += x[210] (*) y[68]    saber.py:55
   sub x13, x9, #2048
-  .inst 0x002011cd //  2011 mac16 z[1::2] += x[274] (*) y[64]            saber.py:55
-  .inst 0x0020100b //  1936 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011cd //  2011 mac16 z[1::2] += x[274] (*) y[64]    saber.py:55
+  .inst 0x0020100b //  1936 ldx x5, [scratch]                    saber.py:55
   add x9, x10, #512, lsl #12
-  .inst 0x00201129 //  2015 extrv y[64] = z[0::2, 24]                    saber.py:66
+  .inst 0x00201129 //  2015 extrv y[64] = z[0::2, 24]            saber.py:66
   sub x10, x16, #2048
-  .inst 0x002011ca //  2032 mac16 z[1::2] += x[336] (*) y[92]            saber.py:55
-  .inst 0x00201006 //  1944 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011ca //  2032 mac16 z[1::2] += x[336] (*) y[92]    saber.py:55
+  .inst 0x00201006 //  1944 ldx x5, [s+960]                      saber.py:50
   sub x16, x7, #2048
-  .inst 0x002011d0 //  2036 mac16 z[1::2] += x[400] (*) y[88]            saber.py:55
+  .inst 0x002011d0 //  2036 mac16 z[1::2] += x[400] (*) y[88]    saber.py:55
   sub x7, x8, #2048
-  .inst 0x002011c7 //  2040 mac16 z[1::2] += x[464] (*) y[84]            saber.py:55
+  .inst 0x002011c7 //  2040 mac16 z[1::2] += x[464] (*) y[84]    saber.py:55
   sub x8, x15, #2048
-  .inst 0x002011c8 //  2044 mac16 z[1::2] += x[16] (*) y[80]             saber.py:55
+  .inst 0x002011c8 //  2044 mac16 z[1::2] += x[16] (*) y[80]     saber.py:55
   sub x15, x12, #2048
-  .inst 0x002011cf //  2048 mac16 z[1::2] += x[80] (*) y[76]             saber.py:55
+  .inst 0x002011cf //  2048 mac16 z[1::2] += x[80] (*) y[76]     saber.py:55
   sub x12, x5, #2048
-  .inst 0x002011cc //  2052 mac16 z[1::2] += x[144] (*) y[72]            saber.py:55
+  .inst 0x002011cc //  2052 mac16 z[1::2] += x[144] (*) y[72]    saber.py:55
   sub x5, x14, #2048
-  .inst 0x002011c5 //  2056 mac16 z[1::2] += x[208] (*) y[68]            saber.py:55
+  .inst 0x002011c5 //  2056 mac16 z[1::2] += x[208] (*) y[68]    saber.py:55
   sub x14, x13, #2048
-  .inst 0x002011ce //  2060 mac16 z[1::2] += x[272] (*) y[64]            saber.py:55
-  .inst 0x0020100b //  1972 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011ce //  2060 mac16 z[1::2] += x[272] (*) y[64]    saber.py:55
+  .inst 0x0020100b //  1972 ldx x5, [scratch]                    saber.py:55
   add x13, x9, #512, lsl #12
-  .inst 0x0020112d //  2016 extrv y[64] = z[0::2, 25]                    saber.py:66
+  .inst 0x0020112d //  2016 extrv y[64] = z[0::2, 25]            saber.py:66
   sub x9, x10, #2048
-  .inst 0x002011c9 //  2064 mac16 z[1::2] += x[334] (*) y[92]            saber.py:55
-  .inst 0x00201006 //  1980 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011c9 //  2064 mac16 z[1::2] += x[334] (*) y[92]    saber.py:55
+  .inst 0x00201006 //  1980 ldx x5, [s+960]                      saber.py:50
   sub x10, x16, #2048
-  .inst 0x002011ca //  2068 mac16 z[1::2] += x[398] (*) y[88]            saber.py:55
+  .inst 0x002011ca //  2068 mac16 z[1::2] += x[398] (*) y[88]    saber.py:55
   sub x16, x7, #2048
-  .inst 0x002011d0 //  2072 mac16 z[1::2] += x[462] (*) y[84]            saber.py:55
+  .inst 0x002011d0 //  2072 mac16 z[1::2] += x[462] (*) y[84]    saber.py:55
   sub x7, x8, #2048
-  .inst 0x002011c7 //  2076 mac16 z[1::2] += x[14] (*) y[80]             saber.py:55
+  .inst 0x002011c7 //  2076 mac16 z[1::2] += x[14] (*) y[80]     saber.py:55
   sub x8, x15, #2048
-  .inst 0x002011c8 //  2080 mac16 z[1::2] += x[78] (*) y[76]             saber.py:55
+  .inst 0x002011c8 //  2080 mac16 z[1::2] += x[78] (*) y[76]     saber.py:55
   sub x15, x12, #2048
-  .inst 0x002011cf //  2084 mac16 z[1::2] += x[142] (*) y[72]            saber.py:55
+  .inst 0x002011cf //  2084 mac16 z[1::2] += x[142] (*) y[72]    saber.py:55
   sub x12, x5, #2048
-  .inst 0x002011cc //  2088 mac16 z[1::2] += x[206] (*) y[68]            saber.py:55
+  .inst 0x002011cc //  2088 mac16 z[1::2] += x[206] (*) y[68]    saber.py:55
   sub x5, x14, #2048
-  .inst 0x002011c5 //  2092 mac16 z[1::2] += x[270] (*) y[64]            saber.py:55
-  .inst 0x0020100b //  2008 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011c5 //  2092 mac16 z[1::2] += x[270] (*) y[64]    saber.py:55
+  .inst 0x0020100b //  2008 ldx x5, [scratch]                    saber.py:55
   add x14, x13, #512, lsl #12
-  .inst 0x0020112e //  2017 extrv y[64] = z[0::2, 26]                    saber.py:66
+  .inst 0x0020112e //  2017 extrv y[64] = z[0::2, 26]            saber.py:66
   sub x13, x9, #2048
-  .inst 0x002011cd //  2096 mac16 z[1::2] += x[332] (*) y[92]            saber.py:55
-  .inst 0x00201006 //  2016 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011cd //  2096 mac16 z[1::2] += x[332] (*) y[92]    saber.py:55
+  .inst 0x00201006 //  2016 ldx x5, [s+960]                      saber.py:50
   sub x9, x10, #2048
-  .inst 0x002011c9 //  2100 mac16 z[1::2] += x[396] (*) y[88]            saber.py:55
+  .inst 0x002011c9 //  2100 mac16 z[1::2] += x[396] (*) y[88]    saber.py:55
   sub x10, x16, #2048
-  .inst 0x002011ca //  2104 mac16 z[1::2] += x[460] (*) y[84]            saber.py:55
+  .inst 0x002011ca //  2104 mac16 z[1::2] += x[460] (*) y[84]    saber.py:55
   sub x16, x7, #2048
-  .inst 0x002011d0 //  2108 mac16 z[1::2] += x[12] (*) y[80]             saber.py:55
+  .inst 0x002011d0 //  2108 mac16 z[1::2] += x[12] (*) y[80]     saber.py:55
   sub x7, x8, #2048
-  .inst 0x002011c7 //  2112 mac16 z[1::2] += x[76] (*) y[76]             saber.py:55
+  .inst 0x002011c7 //  2112 mac16 z[1::2] += x[76] (*) y[76]     saber.py:55
   sub x8, x15, #2048
-  .inst 0x002011c8 //  2116 mac16 z[1::2] += x[140] (*) y[72]            saber.py:55
+  .inst 0x002011c8 //  2116 mac16 z[1::2] += x[140] (*) y[72]    saber.py:55
   sub x15, x12, #2048
-  .inst 0x002011cf //  2120 mac16 z[1::2] += x[204] (*) y[68]            saber.py:55
+  .inst 0x002011cf //  2120 mac16 z[1::2] += x[204] (*) y[68]    saber.py:55
   sub x12, x5, #2048
-  .inst 0x002011cc //  2124 mac16 z[1::2] += x[268] (*) y[64]            saber.py:55
-  .inst 0x0020100b //  2049 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011cc //  2124 mac16 z[1::2] += x[268] (*) y[64]    saber.py:55
+  .inst 0x0020100b //  2049 ldx x5, [scratch]                    saber.py:55
   add x5, x14, #512, lsl #12
-  .inst 0x00201125 //  2128 extrv y[64] = z[0::2, 27]                    saber.py:66
+  .inst 0x00201125 //  2128 extrv y[64] = z[0::2, 27]            saber.py:66
   sub x14, x13, #2048
-  .inst 0x002011ce //  2145 mac16 z[1::2] += x[330] (*) y[92]            saber.py:55
-  .inst 0x00201006 //  2057 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011ce //  2145 mac16 z[1::2] += x[330] (*) y[92]    saber.py:55
+  .inst 0x00201006 //  2057 ldx x5, [s+960]                      saber.py:50
   sub x13, x9, #2048
-  .inst 0x002011cd //  2149 mac16 z[1::2] += x[394] (*) y[88]            saber.py:55
+  .inst 0x002011cd //  2149 mac16 z[1::2] += x[394] (*) y[88]    saber.py:55
   sub x9, x10, #2048
-  .inst 0x002011c9 //  2153 mac16 z[1::2] += x[458] (*) y[84]            saber.py:55
+  .inst 0x002011c9 //  2153 mac16 z[1::2] += x[458] (*) y[84]    saber.py:55
   sub x10, x16, #2048
-  .inst 0x002011ca //  2157 mac16 z[1::2] += x[10] (*) y[80]             saber.py:55
+  .inst 0x002011ca //  2157 mac16 z[1::2] += x[10] (*) y[80]     saber.py:55
   sub x16, x7, #2048
-  .inst 0x002011d0 //  2161 mac16 z[1::2] += x[74] (*) y[76]             saber.py:55
+  .inst 0x002011d0 //  2161 mac16 z[1::2] += x[74] (*) y[76]     saber.py:55
   sub x7, x8, #2048
-  .inst 0x002011c7 //  2165 mac16 z[1::2] += x[138] (*) y[72]            saber.py:55
+  .inst 0x002011c7 //  2165 mac16 z[1::2] += x[138] (*) y[72]    saber.py:55
   sub x8, x15, #2048
-  .inst 0x002011c8 //  2169 mac16 z[1::2] += x[202] (*) y[68]            saber.py:55
+  .inst 0x002011c8 //  2169 mac16 z[1::2] += x[202] (*) y[68]    saber.py:55
   sub x15, x12, #2048
-  .inst 0x002011cf //  2173 mac16 z[1::2] += x[266] (*) y[64]            saber.py:55
-  .inst 0x0020100b //  2085 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011cf //  2173 mac16 z[1::2] += x[266] (*) y[64]    saber.py:55
+  .inst 0x0020100b //  2085 ldx x5, [scratch]                    saber.py:55
   add x12, x5, #512, lsl #12
-  .inst 0x0020112c //  2129 extrv y[64] = z[0::2, 28]                    saber.py:66
+  .inst 0x0020112c //  2129 extrv y[64] = z[0::2, 28]            saber.py:66
   sub x5, x14, #2048
-  .inst 0x002011c5 //  2177 mac16 z[1::2] += x[328] (*) y[92]            saber.py:55
-  .inst 0x00201006 //  2093 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011c5 //  2177 mac16 z[1::2] += x[328] (*) y[92]    saber.py:55
+  .inst 0x00201006 //  2093 ldx x5, [s+960]                      saber.py:50
   sub x14, x13, #2048
-  .inst 0x002011ce //  2181 mac16 z[1::2] += x[392] (*) y[88]            saber.py:55
+  .inst 0x002011ce //  2181 mac16 z[1::2] += x[392] (*) y[88]    saber.py:55
   sub x13, x9, #2048
-  .inst 0x002011cd //  2185 mac16 z[1::2] += x[456] (*) y[84]            saber.py:55
+  .inst 0x002011cd //  2185 mac16 z[1::2] += x[456] (*) y[84]    saber.py:55
   sub x9, x10, #2048
-  .inst 0x002011c9 //  2189 mac16 z[1::2] += x[8] (*) y[80]              saber.py:55
+  .inst 0x002011c9 //  2189 mac16 z[1::2] += x[8] (*) y[80]      saber.py:55
   sub x10, x16, #2048
-  .inst 0x002011ca //  2193 mac16 z[1::2] += x[72] (*) y[76]             saber.py:55
+  .inst 0x002011ca //  2193 mac16 z[1::2] += x[72] (*) y[76]     saber.py:55
   sub x16, x7, #2048
-  .inst 0x002011d0 //  2197 mac16 z[1::2] += x[136] (*) y[72]            saber.py:55
+  .inst 0x002011d0 //  2197 mac16 z[1::2] += x[136] (*) y[72]    saber.py:55
   sub x7, x8, #2048
-  .inst 0x002011c7 //  2201 mac16 z[1::2] += x[200] (*) y[68]            saber.py:55
+  .inst 0x002011c7 //  2201 mac16 z[1::2] += x[200] (*) y[68]    saber.py:55
   sub x8, x15, #2048
-  .inst 0x002011c8 //  2205 mac16 z[1::2] += x[264] (*) y[64]            saber.py:55
-  .inst 0x0020100b //  2121 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011c8 //  2205 mac16 z[1::2] += x[264] (*) y[64]    saber.py:55
+  .inst 0x0020100b //  2121 ldx x5, [scratch]                    saber.py:55
   add x15, x12, #512, lsl #12
-  .inst 0x0020112f //  2130 extrv y[64] = z[0::2, 29]                    saber.py:66
+  .inst 0x0020112f //  2130 extrv y[64] = z[0::2, 29]            saber.py:66
   sub x12, x5, #2048
-  .inst 0x002011cc //  2209 mac16 z[1::2] += x[326] (*) y[92]            saber.py:55
-  .inst 0x00201006 //  2129 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011cc //  2209 mac16 z[1::2] += x[326] (*) y[92]    saber.py:55
+  .inst 0x00201006 //  2129 ldx x5, [s+960]                      saber.py:50
   sub x5, x14, #2048
-  .inst 0x002011c5 //  2213 mac16 z[1::2] += x[390] (*) y[88]            saber.py:55
+  .inst 0x002011c5 //  2213 mac16 z[1::2] += x[390] (*) y[88]    saber.py:55
   sub x14, x13, #2048
-  .inst 0x002011ce //  2217 mac16 z[1::2] += x[454] (*) y[84]            saber.py:55
+  .inst 0x002011ce //  2217 mac16 z[1::2] += x[454] (*) y[84]    saber.py:55
   sub x13, x9, #2048
-  .inst 0x002011cd //  2221 mac16 z[1::2] += x[6] (*) y[80]              saber.py:55
+  .inst 0x002011cd //  2221 mac16 z[1::2] += x[6] (*) y[80]      saber.py:55
   sub x9, x10, #2048
-  .inst 0x002011c9 //  2225 mac16 z[1::2] += x[70] (*) y[76]             saber.py:55
+  .inst 0x002011c9 //  2225 mac16 z[1::2] += x[70] (*) y[76]     saber.py:55
   sub x10, x16, #2048
-  .inst 0x002011ca //  2229 mac16 z[1::2] += x[134] (*) y[72]            saber.py:55
+  .inst 0x002011ca //  2229 mac16 z[1::2] += x[134] (*) y[72]    saber.py:55
   sub x16, x7, #2048
-  .inst 0x002011d0 //  2233 mac16 z[1::2] += x[198] (*) y[68]            saber.py:55
+  .inst 0x002011d0 //  2233 mac16 z[1::2] += x[198] (*) y[68]    saber.py:55
   sub x7, x8, #2048
-  .inst 0x002011c7 //  2237 mac16 z[1::2] += x[262] (*) y[64]            saber.py:55
-  .inst 0x0020100b //  2162 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011c7 //  2237 mac16 z[1::2] += x[262] (*) y[64]    saber.py:55
+  .inst 0x0020100b //  2162 ldx x5, [scratch]                    saber.py:55
   add x8, x15, #512, lsl #12
-  .inst 0x00201128 //  2241 extrv y[64] = z[0::2, 30]                    saber.py:66
+  .inst 0x00201128 //  2241 extrv y[64] = z[0::2, 30]            saber.py:66
   sub x15, x12, #2048
-  .inst 0x002011cf //  2258 mac16 z[1::2] += x[324] (*) y[92]            saber.py:55
-  .inst 0x00201006 //  2170 ldx x5, [s+960]                              saber.py:50
+  .inst 0x002011cf //  2258 mac16 z[1::2] += x[324] (*) y[92]    saber.py:55
+  .inst 0x00201006 //  2170 ldx x5, [s+960]                      saber.py:50
   sub x12, x5, #2048
-  .inst 0x002011cc //  2262 mac16 z[1::2] += x[388] (*) y[88]            saber.py:55
+  .inst 0x002011cc //  2262 mac16 z[1::2] += x[388] (*) y[88]    saber.py:55
   sub x5, x14, #2048
-  .inst 0x002011c5 //  2266 mac16 z[1::2] += x[452] (*) y[84]            saber.py:55
+  .inst 0x002011c5 //  2266 mac16 z[1::2] += x[452] (*) y[84]    saber.py:55
   sub x14, x13, #2048
-  .inst 0x002011ce //  2270 mac16 z[1::2] += x[4] (*) y[80]              saber.py:55
+  .inst 0x002011ce //  2270 mac16 z[1::2] += x[4] (*) y[80]      saber.py:55
   sub x13, x9, #2048
-  .inst 0x002011cd //  2274 mac16 z[1::2] += x[68] (*) y[76]             saber.py:55
+  .inst 0x002011cd //  2274 mac16 z[1::2] += x[68] (*) y[76]     saber.py:55
   sub x9, x10, #2048
-  .inst 0x002011c9 //  2278 mac16 z[1::2] += x[132] (*) y[72]            saber.py:55
+  .inst 0x002011c9 //  2278 mac16 z[1::2] += x[132] (*) y[72]    saber.py:55
   sub x10, x16, #2048
-  .inst 0x002011ca //  2282 mac16 z[1::2] += x[196] (*) y[68]            saber.py:55
+  .inst 0x002011ca //  2282 mac16 z[1::2] += x[196] (*) y[68]    saber.py:55
   sub x16, x7, #2048
-  .inst 0x002011d0 //  2286 mac16 z[1::2] += x[260] (*) y[64]            saber.py:55
-  .inst 0x0020100b //  2198 ldx x5, [scratch]                            saber.py:55
+  .inst 0x002011d0 //  2286 mac16 z[1::2] += x[260] (*) y[64]    saber.py:55
+  .inst 0x0020100b //  2198 ldx x5, [scratch]                    saber.py:55
   add x7, x8, #512, lsl #12
-  .inst 0x00201127 //  2242 extrv y[64] = z[0::2, 31]                    saber.py:66
+  .inst 0x00201127 //  2242 extrv y[64] = z[0::2, 31]            saber.py:66
   sub x8, x15, #2048
-  .inst 0x002011c8 //  2290 mac16 z[1::2] += x[322] (*) y[92]            saber.py:55
+  .inst 0x002011c8 //  2290 mac16 z[1::2] += x[322] (*) y[92]    saber.py:55
   sub x15, x12, #2048
-  .inst 0x002011cf //  2294 mac16 z[1::2] += x[386] (*) y[88]            saber.py:55
+  .inst 0x002011cf //  2294 mac16 z[1::2] += x[386] (*) y[88]    saber.py:55
   sub x6, x5, #2048
-  .inst 0x002011c6 //  2298 mac16 z[1::2] += x[450] (*) y[84]            saber.py:55
+  .inst 0x002011c6 //  2298 mac16 z[1::2] += x[450] (*) y[84]    saber.py:55
   add x12, x2, #896
   movk x12, #0x4600, lsl #48
-  .inst 0x0020100c //  2214 ldx x6,x7, [s+896]                           saber.py:53
+  .inst 0x0020100c //  2214 ldx x6,x7, [s+896]                   saber.py:53
   sub x5, x14, #2048
-  .inst 0x002011c5 //  2302 mac16 z[1::2] += x[2] (*) y[80]              saber.py:55
+  .inst 0x002011c5 //  2302 mac16 z[1::2] += x[2] (*) y[80]      saber.py:55
   sub x14, x13, #2048
-  .inst 0x002011ce //  2306 mac16 z[1::2] += x[66] (*) y[76]             saber.py:55
+  .inst 0x002011ce //  2306 mac16 z[1::2] += x[66] (*) y[76]     saber.py:55
   sub x13, x9, #2048
-  .inst 0x002011cd //  2310 mac16 z[1::2] += x[130] (*) y[72]            saber.py:55
+  .inst 0x002011cd //  2310 mac16 z[1::2] += x[130] (*) y[72]    saber.py:55
   sub x9, x10, #2048
-  .inst 0x002011c9 //  2314 mac16 z[1::2] += x[194] (*) y[68]            saber.py:55
+  .inst 0x002011c9 //  2314 mac16 z[1::2] += x[194] (*) y[68]    saber.py:55
   sub x10, x15, #24
-  .inst 0x002011ca //  2318 mac16 z[1::2] += x[386] (*) y[64]            saber.py:55
+  .inst 0x002011ca //  2318 mac16 z[1::2] += x[386] (*) y[64]    saber.py:55
   movz x16, #0x2010, lsl #16
   movk x16, #0xc02, lsl #48
-  .inst 0x00201250 //  2322 vecint z[1] = z.u16 >> 3 round               saber.py:58
+  .inst 0x00201250 //  2322 vecint z[1] = z.u16 >> 3 round       saber.py:58
   add x11, x16, #512, lsl #12
-  .inst 0x0020124b //  2323 vecint z[3] = z.u16 >> 3 round               saber.py:58
+  .inst 0x0020124b //  2323 vecint z[3] = z.u16 >> 3 round       saber.py:58
   add x7, x16, #1024, lsl #12
-  .inst 0x00201247 //  2324 vecint z[5] = z.u16 >> 3 round               saber.py:58
+  .inst 0x00201247 //  2324 vecint z[5] = z.u16 >> 3 round       saber.py:58
   add x8, x16, #1536, lsl #12
-  .inst 0x00201248 //  2325 vecint z[7] = z.u16 >> 3 round               saber.py:58
+  .inst 0x00201248 //  2325 vecint z[7] = z.u16 >> 3 round       saber.py:58
   add x15, x16, #2048, lsl #12
-  .inst 0x0020124f //  2326 vecint z[9] = z.u16 >> 3 round               saber.py:58
+  .inst 0x0020124f //  2326 vecint z[9] = z.u16 >> 3 round       saber.py:58
   add x6, x16, #2560, lsl #12
-  .inst 0x00201246 //  2327 vecint z[11] = z.u16 >> 3 round              saber.py:58
+  .inst 0x00201246 //  2327 vecint z[11] = z.u16 >> 3 round      saber.py:58
   add x12, x0, #0
   movk x12, #0x100, lsl #48
-  .inst 0x002010ac //  2328 stz z1, [out]                                saber.py:58
+  .inst 0x002010ac //  2328 stz z1, [out]                        saber.py:58
   add x5, x0, #512
   movk x5, #0x300, lsl #48
-  .inst 0x002010a5 //  2329 stz z3, [out+512]                            saber.py:58
+  .inst 0x002010a5 //  2329 stz z3, [out+512]                    saber.py:58
   add x14, x0, #64
   movk x14, #0x500, lsl #48
-  .inst 0x002010ae //  2330 stz z5, [out+64]                             saber.py:58
+  .inst 0x002010ae //  2330 stz z5, [out+64]                     saber.py:58
   add x13, x0, #576
   movk x13, #0x700, lsl #48
-  .inst 0x002010ad //  2331 stz z7, [out+576]                            saber.py:58
+  .inst 0x002010ad //  2331 stz z7, [out+576]                    saber.py:58
   add x9, x16, #3072, lsl #12
-  .inst 0x00201249 //  2332 vecint z[13] = z.u16 >> 3 round              saber.py:58
+  .inst 0x00201249 //  2332 vecint z[13] = z.u16 >> 3 round      saber.py:58
   add x10, x16, #3584, lsl #12
-  .inst 0x0020124a //  2333 vecint z[15] = z.u16 >> 3 round              saber.py:58
+  .inst 0x0020124a //  2333 vecint z[15] = z.u16 >> 3 round      saber.py:58
   add x16, x0, #128
   movk x16, #0x900, lsl #48
-  .inst 0x002010b0 //  2334 stz z9, [out+128]                            saber.py:58
+  .inst 0x002010b0 //  2334 stz z9, [out+128]                    saber.py:58
   add x11, x0, #640
   movk x11, #0xb00, lsl #48
-  .inst 0x002010ab //  2335 stz z11, [out+640]                           saber.py:58
+  .inst 0x002010ab //  2335 stz z11, [out+640]                   saber.py:58
   add x7, x6, #1536, lsl #12
-  .inst 0x00201247 //  2336 vecint z[17] = z.u16 >> 3 round              saber.py:58
+  .inst 0x00201247 //  2336 vecint z[17] = z.u16 >> 3 round      saber.py:58
   add x8, x6, #2048, lsl #12
-  .inst 0x00201248 //  2337 vecint z[19] = z.u16 >> 3 round              saber.py:58
+  .inst 0x00201248 //  2337 vecint z[19] = z.u16 >> 3 round      saber.py:58
   add x15, x0, #192
   movk x15, #0xd00, lsl #48
-  .inst 0x002010af //  2338 stz z13, [out+192]                           saber.py:58
+  .inst 0x002010af //  2338 stz z13, [out+192]                   saber.py:58
   add x6, x0, #704
   movk x6, #0xf00, lsl #48
-  .inst 0x002010a6 //  2339 stz z15, [out+704]                           saber.py:58
+  .inst 0x002010a6 //  2339 stz z15, [out+704]                   saber.py:58
   add x12, x9, #2048, lsl #12
-  .inst 0x0020124c //  2340 vecint z[21] = z.u16 >> 3 round              saber.py:58
+  .inst 0x0020124c //  2340 vecint z[21] = z.u16 >> 3 round      saber.py:58
   add x5, x9, #2560, lsl #12
-  .inst 0x00201245 //  2341 vecint z[23] = z.u16 >> 3 round              saber.py:58
+  .inst 0x00201245 //  2341 vecint z[23] = z.u16 >> 3 round      saber.py:58
   add x14, x0, #256
   movk x14, #0x1100, lsl #48
-  .inst 0x002010ae //  2342 stz z17, [out+256]                           saber.py:58
+  .inst 0x002010ae //  2342 stz z17, [out+256]                   saber.py:58
   add x13, x0, #768
   movk x13, #0x1300, lsl #48
-  .inst 0x002010ad //  2343 stz z19, [out+768]                           saber.py:58
+  .inst 0x002010ad //  2343 stz z19, [out+768]                   saber.py:58
   add x9, x9, #3072, lsl #12
-  .inst 0x00201249 //  2344 vecint z[25] = z.u16 >> 3 round              saber.py:58
+  .inst 0x00201249 //  2344 vecint z[25] = z.u16 >> 3 round      saber.py:58
   add x10, x10, #3072, lsl #12
-  .inst 0x0020124a //  2345 vecint z[27] = z.u16 >> 3 round              saber.py:58
+  .inst 0x0020124a //  2345 vecint z[27] = z.u16 >> 3 round      saber.py:58
   add x16, x0, #320
   movk x16, #0x1500, lsl #48
-  .inst 0x002010b0 //  2346 stz z21, [out+320]                           saber.py:58
+  .inst 0x002010b0 //  2346 stz z21, [out+320]                   saber.py:58
   add x11, x0, #832
   movk x11, #0x1700, lsl #48
-  .inst 0x002010ab //  2347 stz z23, [out+832]                           saber.py:58
+  .inst 0x002010ab //  2347 stz z23, [out+832]                   saber.py:58
   add x7, x5, #1536, lsl #12
-  .inst 0x00201247 //  2348 vecint z[29] = z.u16 >> 3 round              saber.py:58
+  .inst 0x00201247 //  2348 vecint z[29] = z.u16 >> 3 round      saber.py:58
   add x8, x5, #2048, lsl #12
-  .inst 0x00201248 //  2349 vecint z[31] = z.u16 >> 3 round              saber.py:58
+  .inst 0x00201248 //  2349 vecint z[31] = z.u16 >> 3 round      saber.py:58
   add x15, x0, #384
   movk x15, #0x1900, lsl #48
-  .inst 0x002010af //  2350 stz z25, [out+384]                           saber.py:58
+  .inst 0x002010af //  2350 stz z25, [out+384]                   saber.py:58
   add x6, x0, #896
   movk x6, #0x1b00, lsl #48
-  .inst 0x002010a6 //  2351 stz z27, [out+896]                           saber.py:58
+  .inst 0x002010a6 //  2351 stz z27, [out+896]                   saber.py:58
   add x12, x0, #448
   movk x12, #0x1d00, lsl #48
-  .inst 0x002010ac //  2354 stz z29, [out+448]                           saber.py:58
+  .inst 0x002010ac //  2354 stz z29, [out+448]                   saber.py:58
   add x5, x0, #960
   movk x5, #0x1f00, lsl #48
-  .inst 0x002010a5 //  2355 stz z31, [out+960]                           saber.py:58
+  .inst 0x002010a5 //  2355 stz z31, [out+960]                   saber.py:58
   cbz x17, 1f
   nop
   nop

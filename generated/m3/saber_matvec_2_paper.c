@@ -69,1860 +69,1860 @@ __attribute__((noinline)) static void amx_saber_matvec_2_paper_m3_body(uint64_t 
   x4 = (uintptr_t)constants;
   ADD(x5, x1, 128);
   MOVK(x5, 0x300, 48);
-  AMX(0, x5); //     0 ldx x3, [a+128]                              saber.py:63
+  AMX(0, x5); //     0 ldx x3, [a+128]                      saber.py:63
   ADD(x6, x4, 0);
   MOVK(x6, 0x700, 48);
-  AMX(1, x6); //     1 ldy y7, [constants]                          saber.py:50
+  AMX(1, x6); //     1 ldy y7, [constants]                  saber.py:50
   ADD(x7, x1, 256);
   MOVK(x7, 0x500, 48);
-  AMX(0, x7); //     2 ldx x5, [a+256]                              saber.py:63
+  AMX(0, x7); //     2 ldx x5, [a+256]                      saber.py:63
   MOVZ(x8, 0x1c0, 0);
   MOVK(x8, 0x8c5, 16);
   MOVK(x8, 0x8000, 48);
-  AMX(14, x8); //    17 mac16 z[12] = x[320] * y[448]                saber.py:63
+  AMX(14, x8); //    17 mac16 z[12] = x[320] * y[448]        saber.py:63
   ADD(x9, x2, 448);
   MOVK(x9, 0x100, 48);
-  AMX(0, x9); //     3 ldx x1, [s+448]                              saber.py:50
+  AMX(0, x9); //     3 ldx x1, [s+448]                      saber.py:50
   ADD(x10, x8, -11796480);
-  AMX(14, x10); //    18 mac16 z[1] = x[64] * y[448]                  saber.py:50
+  AMX(14, x10); //    18 mac16 z[1] = x[64] * y[448]          saber.py:50
   ADD(x11, x7, -192);
-  AMX(0, x11); //     4 ldx x5, [a+64]                               saber.py:63
+  AMX(0, x11); //     4 ldx x5, [a+64]                       saber.py:63
   ADD(x12, x8, -12582912);
-  AMX(14, x12); //    21 mac16 z[0] = x[320] * y[448]                 saber.py:63
+  AMX(14, x12); //    21 mac16 z[0] = x[320] * y[448]         saber.py:63
   ADD(x13, x8, -8519680);
-  AMX(14, x13); //    22 mac16 z[4] = x[192] * y[448]                 saber.py:63
+  AMX(14, x13); //    22 mac16 z[4] = x[192] * y[448]         saber.py:63
   ADD(x14, x1, 192);
   MOVK(x14, 0x700, 48);
-  AMX(0, x14); //     5 ldx x7, [a+192]                              saber.py:63
+  AMX(0, x14); //     5 ldx x7, [a+192]                      saber.py:63
   ADD(x15, x5, 256);
-  AMX(0, x15); //     6 ldx x3, [a+384]                              saber.py:63
+  AMX(0, x15); //     6 ldx x3, [a+384]                      saber.py:63
   ADD(x16, x7, 960);
-  AMX(0, x16); //     7 ldx x5, [a+1216]                             saber.py:63
+  AMX(0, x16); //     7 ldx x5, [a+1216]                     saber.py:63
   MOVK(x15, 0x3400, 48);
-  AMX(4, x15); //     6 ldz z52, [a+384]                             saber.py:63
+  AMX(4, x15); //     6 ldz z52, [a+384]                     saber.py:63
   ADD(x5, x8, -2097152);
-  AMX(14, x5); //    23 mac16 z[10] = x[320] * y[448]                saber.py:63
+  AMX(14, x5); //    23 mac16 z[10] = x[320] * y[448]        saber.py:63
   ADD(x6, x8, 8257536);
-  AMX(14, x6); //    24 mac16 z[20] = x[192] * y[448]                saber.py:63
+  AMX(14, x6); //    24 mac16 z[20] = x[192] * y[448]        saber.py:63
   ADD(x7, x8, -4063232);
-  AMX(14, x7); //    25 mac16 z[8] = x[448] * y[448]                 saber.py:63
+  AMX(14, x7); //    25 mac16 z[8] = x[448] * y[448]         saber.py:63
   ADD(x8, x1, 1472);
   MOVK(x8, 0x3a00, 48);
-  AMX(4, x8); //     8 ldz z58, [a+1472]                            saber.py:63
+  AMX(4, x8); //     8 ldz z58, [a+1472]                    saber.py:63
   ADD(x9, x1, 1344);
   MOVK(x9, 0x3200, 48);
-  AMX(4, x9); //     9 ldz z50, [a+1344]                            saber.py:63
+  AMX(4, x9); //     9 ldz z50, [a+1344]                    saber.py:63
   ADD(x10, x1, 128);
   MOVK(x10, 0x2400, 48);
-  AMX(4, x10); //    10 ldz z36, [a+128]                             saber.py:63
+  AMX(4, x10); //    10 ldz z36, [a+128]                     saber.py:63
   ADD(x11, x1, 1152);
   MOVK(x11, 0x2600, 48);
-  AMX(4, x11); //    11 ldz z38, [a+1152]                            saber.py:63
+  AMX(4, x11); //    11 ldz z38, [a+1152]                    saber.py:63
   ADD(x12, x1, 320);
   MOVK(x12, 0x3000, 48);
-  AMX(4, x12); //    12 ldz z48, [a+320]                             saber.py:63
+  AMX(4, x12); //    12 ldz z48, [a+320]                     saber.py:63
   ADD(x13, x4, 64);
   MOVK(x13, 0x200, 48);
-  AMX(1, x13); //    10 ldy y2, [constants+64]                       saber.py:66
+  AMX(1, x13); //    10 ldy y2, [constants+64]               saber.py:66
   MOVK(x14, 0x2800, 48);
-  AMX(4, x14); //    13 ldz z40, [a+192]                             saber.py:63
+  AMX(4, x14); //    13 ldz z40, [a+192]                     saber.py:63
   ADD(x16, x1, 256);
   MOVK(x16, 0x2c00, 48);
-  AMX(4, x16); //    14 ldz z44, [a+256]                             saber.py:63
+  AMX(4, x16); //    14 ldz z44, [a+256]                     saber.py:63
   ADD(x15, x1, 0);
   MOVK(x15, 0x1c00, 48);
-  AMX(4, x15); //    15 ldz z28, [a]                                 saber.py:63
+  AMX(4, x15); //    15 ldz z28, [a]                         saber.py:63
   ADD(x5, x1, 1216);
   MOVK(x5, 0x2a00, 48);
-  AMX(4, x5); //    16 ldz z42, [a+1216]                            saber.py:63
+  AMX(4, x5); //    16 ldz z42, [a+1216]                    saber.py:63
   ADD(x6, x1, 1280);
   MOVK(x6, 0x2e00, 48);
-  AMX(4, x6); //    17 ldz z46, [a+1280]                            saber.py:63
+  AMX(4, x6); //    17 ldz z46, [a+1280]                    saber.py:63
   ADD(x7, x1, 64);
   MOVK(x7, 0x2000, 48);
-  AMX(4, x7); //    18 ldz z32, [a+64]                              saber.py:63
+  AMX(4, x7); //    18 ldz z32, [a+64]                      saber.py:63
   MOVK(x6, 0x7400, 48);
-  AMX(0, x6); //    13 ldx x4,x6,x0,x2, [a+1280]                    saber.py:63
+  AMX(0, x6); //    13 ldx x4,x6,x0,x2, [a+1280]            saber.py:63
   MOVZ(x8, 0x1c0, 0);
   MOVK(x8, 0x8e4, 16);
   MOVK(x8, 0x8000, 48);
-  AMX(14, x8); //    26 mac16 z[14] = x[256] * y[448]                saber.py:63
+  AMX(14, x8); //    26 mac16 z[14] = x[256] * y[448]        saber.py:63
   ADD(x9, x8, 12451840);
-  AMX(14, x9); //    27 mac16 z[26] = x[128] * y[448]                saber.py:63
+  AMX(14, x9); //    27 mac16 z[26] = x[128] * y[448]        saber.py:63
   MOVK(x12, 0x700, 48);
-  AMX(0, x12); //    17 ldx x7, [a+320]                              saber.py:63
+  AMX(0, x12); //    17 ldx x7, [a+320]                      saber.py:63
   ADD(x10, x1, 1088);
   MOVK(x10, 0x2200, 48);
-  AMX(4, x10); //    19 ldz z34, [a+1088]                            saber.py:63
+  AMX(4, x10); //    19 ldz z34, [a+1088]                    saber.py:63
   ADD(x11, x1, 448);
   MOVK(x11, 0x3800, 48);
-  AMX(4, x11); //    20 ldz z56, [a+448]                             saber.py:63
+  AMX(4, x11); //    20 ldz z56, [a+448]                     saber.py:63
   ADD(x13, x8, 2293760);
-  AMX(14, x13); //    28 mac16 z[16] = x[448] * y[448]                saber.py:63
+  AMX(14, x13); //    28 mac16 z[16] = x[448] * y[448]        saber.py:63
   ADD(x14, x1, 1408);
   MOVK(x14, 0x3600, 48);
-  AMX(4, x14); //    21 ldz z54, [a+1408]                            saber.py:63
+  AMX(4, x14); //    21 ldz z54, [a+1408]                    saber.py:63
   ADD(x16, x8, 4325376);
-  AMX(14, x16); //    29 mac16 z[18] = x[384] * y[448]                saber.py:63
+  AMX(14, x16); //    29 mac16 z[18] = x[384] * y[448]        saber.py:63
   MOVK(x10, 0x400, 48);
-  AMX(0, x10); //    18 ldx x4, [a+1088]                             saber.py:63
+  AMX(0, x10); //    18 ldx x4, [a+1088]                     saber.py:63
   ADD(x15, x8, -12582912);
-  AMX(14, x15); //    30 mac16 z[2] = x[256] * y[448]                 saber.py:63
+  AMX(14, x15); //    30 mac16 z[2] = x[256] * y[448]         saber.py:63
   ADD(x5, x1, 1152);
   MOVK(x5, 0x300, 48);
-  AMX(0, x5); //    19 ldx x3, [a+1152]                             saber.py:63
+  AMX(0, x5); //    19 ldx x3, [a+1152]                     saber.py:63
   ADD(x7, x8, 8126464);
-  AMX(14, x7); //    31 mac16 z[22] = x[0] * y[448]                  saber.py:63
+  AMX(14, x7); //    31 mac16 z[22] = x[0] * y[448]          saber.py:63
   ADD(x6, x8, -8454144);
-  AMX(14, x6); //    32 mac16 z[6] = x[192] * y[448]                 saber.py:63
+  AMX(14, x6); //    32 mac16 z[6] = x[192] * y[448]         saber.py:63
   ADD(x8, x5, -704);
-  AMX(0, x8); //    20 ldx x3, [a+448]                              saber.py:63
+  AMX(0, x8); //    20 ldx x3, [a+448]                      saber.py:63
   MOVK(x6, 0x983, 16);
-  AMX(14, x6); //    33 mac16 z[24] = x[192] * y[448]                saber.py:63
+  AMX(14, x6); //    33 mac16 z[24] = x[192] * y[448]        saber.py:63
   ADD(x9, x3, 0);
   MOVK(x9, 0x100, 48);
-  AMX(5, x9); //    34 stz z1, [scratch]                            saber.py:50
+  AMX(5, x9); //    34 stz z1, [scratch]                    saber.py:50
   ADD(x12, x1, 1024);
   MOVK(x12, 0x1e00, 48);
-  AMX(4, x12); //    22 ldz z30, [a+1024]                            saber.py:63
+  AMX(4, x12); //    22 ldz z30, [a+1024]                    saber.py:63
   MOVZ(x11, 0x1400, 0);
   MOVK(x11, 0x440, 16);
-  AMX(9, x11); //    39 extrv y[0] = z[0::2, 2]                      saber.py:66
+  AMX(9, x11); //    39 extrv y[0] = z[0::2, 2]              saber.py:66
   ADD(x13, x3, 2752);
-  AMX(3, x13); //    56 sty y0, [scratch+2752]                       saber.py:66
+  AMX(3, x13); //    56 sty y0, [scratch+2752]               saber.py:66
   MOVK(x11, 0x720, 16);
-  AMX(9, x11); //    40 extrv y[0] = z[0::2, 25]                     saber.py:66
+  AMX(9, x11); //    40 extrv y[0] = z[0::2, 25]             saber.py:66
   ADD(x14, x3, 2240);
-  AMX(3, x14); //    57 sty y0, [scratch+2240]                       saber.py:66
+  AMX(3, x14); //    57 sty y0, [scratch+2240]               saber.py:66
   ADD(x16, x11, -10485760);
-  AMX(9, x16); //    41 extrv y[0] = z[0::2, 20]                     saber.py:66
+  AMX(9, x16); //    41 extrv y[0] = z[0::2, 20]             saber.py:66
   ADD(x10, x2, 384);
   MOVK(x10, 0x700, 48);
-  AMX(0, x10); //    22 ldx x7, [s+384]                              saber.py:53
+  AMX(0, x10); //    22 ldx x7, [s+384]                      saber.py:53
   ADD(x15, x2, 0);
   MOVK(x15, 0x600, 48);
-  AMX(0, x15); //    23 ldx x6, [s]                                  saber.py:53
+  AMX(0, x15); //    23 ldx x6, [s]                          saber.py:53
   MOVZ(x5, 0x1440, 0);
   MOVK(x5, 0x400, 16);
-  AMX(9, x5); //    42 extrv y[64] = z[0::2, 0]                     saber.py:66
+  AMX(9, x5); //    42 extrv y[64] = z[0::2, 0]             saber.py:66
   MOVZ(x7, 0x5c, 0);
   MOVK(x7, 0x816, 16);
-  AMX(14, x7); //    59 mac16 z[1::2] = x[384] (*) y[92]             saber.py:55
+  AMX(14, x7); //    59 mac16 z[1::2] = x[384] (*) y[92]     saber.py:55
   ADD(x8, x15, 320);
-  AMX(0, x8); //    24 ldx x6, [s+320]                              saber.py:53
+  AMX(0, x8); //    24 ldx x6, [s+320]                      saber.py:53
   ADD(x6, x2, 192);
   MOVK(x6, 0x500, 48);
-  AMX(0, x6); //    25 ldx x5, [s+192]                              saber.py:53
+  AMX(0, x6); //    25 ldx x5, [s+192]                      saber.py:53
   MOVK(x6, 0x200, 48);
-  AMX(0, x6); //    32 ldx x2, [s+192]                              saber.py:53
+  AMX(0, x6); //    32 ldx x2, [s+192]                      saber.py:53
   ADD(x9, x2, 256);
-  AMX(0, x9); //    26 ldx x0, [s+256]                              saber.py:53
+  AMX(0, x9); //    26 ldx x0, [s+256]                      saber.py:53
   ADD(x12, x2, 64);
   MOVK(x12, 0x300, 48);
-  AMX(0, x12); //    27 ldx x3, [s+64]                               saber.py:53
+  AMX(0, x12); //    27 ldx x3, [s+64]                       saber.py:53
   ADD(x13, x4, 64);
   MOVK(x13, 0x200, 48);
-  AMX(1, x13); //    28 ldy y2, [constants+64]                       saber.py:66
+  AMX(1, x13); //    28 ldy y2, [constants+64]               saber.py:66
   MOVZ(x11, 0x58, 0);
   MOVK(x11, 0x13, 16);
-  AMX(14, x11); //    63 mac16 z[1::2] += x[192] (*) y[88]            saber.py:55
-  AMX(0, x12); //    34 ldx x3, [s+64]                               saber.py:53
+  AMX(14, x11); //    63 mac16 z[1::2] += x[192] (*) y[88]    saber.py:55
+  AMX(0, x12); //    34 ldx x3, [s+64]                       saber.py:53
   ADD(x14, x2, 128);
   MOVK(x14, 0x400, 48);
-  AMX(0, x14); //    29 ldx x4, [s+128]                              saber.py:53
+  AMX(0, x14); //    29 ldx x4, [s+128]                      saber.py:53
   MOVZ(x16, 0x54, 0);
   MOVK(x16, 0x14, 16);
-  AMX(14, x16); //    67 mac16 z[1::2] += x[256] (*) y[84]            saber.py:55
+  AMX(14, x16); //    67 mac16 z[1::2] += x[256] (*) y[84]    saber.py:55
   MOVZ(x10, 0x50, 0);
   MOVK(x10, 0x12, 16);
-  AMX(14, x10); //    71 mac16 z[1::2] += x[128] (*) y[80]            saber.py:55
+  AMX(14, x10); //    71 mac16 z[1::2] += x[128] (*) y[80]    saber.py:55
   MOVZ(x15, 0x4c, 0);
   MOVK(x15, 0x10, 16);
-  AMX(14, x15); //    75 mac16 z[1::2] += x[0] (*) y[76]              saber.py:55
+  AMX(14, x15); //    75 mac16 z[1::2] += x[0] (*) y[76]      saber.py:55
   MOVZ(x5, 0x48, 0);
   MOVK(x5, 0x16, 16);
-  AMX(14, x5); //    79 mac16 z[1::2] += x[384] (*) y[72]            saber.py:55
+  AMX(14, x5); //    79 mac16 z[1::2] += x[384] (*) y[72]    saber.py:55
   MOVZ(x7, 0x44, 0);
   MOVK(x7, 0x17, 16);
-  AMX(14, x7); //    83 mac16 z[1::2] += x[448] (*) y[68]            saber.py:55
+  AMX(14, x7); //    83 mac16 z[1::2] += x[448] (*) y[68]    saber.py:55
   MOVZ(x8, 0x40, 0);
   MOVK(x8, 0x11, 16);
-  AMX(14, x8); //    87 mac16 z[1::2] += x[64] (*) y[64]             saber.py:55
+  AMX(14, x8); //    87 mac16 z[1::2] += x[64] (*) y[64]     saber.py:55
   MOVZ(x6, 0x1500, 0);
   MOVK(x6, 0x640, 16);
-  AMX(9, x6); //    43 extrv y[256] = z[0::2, 18]                   saber.py:66
+  AMX(9, x6); //    43 extrv y[256] = z[0::2, 18]           saber.py:66
   ADD(x9, x3, 1536);
   MOVK(x9, 0x400, 48);
-  AMX(3, x9); //    60 sty y4, [scratch+1536]                       saber.py:66
+  AMX(3, x9); //    60 sty y4, [scratch+1536]               saber.py:66
   MOVZ(x13, 0x14c0, 0);
   MOVK(x13, 0x7c0, 16);
-  AMX(9, x13); //    44 extrv y[192] = z[0::2, 30]                   saber.py:66
+  AMX(9, x13); //    44 extrv y[192] = z[0::2, 30]           saber.py:66
   ADD(x11, x4, 64);
   MOVK(x11, 0x400, 48);
-  AMX(1, x11); //    35 ldy y4, [constants+64]                       saber.py:66
+  AMX(1, x11); //    35 ldy y4, [constants+64]               saber.py:66
   ADD(x12, x3, 2560);
   MOVK(x12, 0x300, 48);
-  AMX(3, x12); //    61 sty y3, [scratch+2560]                       saber.py:66
+  AMX(3, x12); //    61 sty y3, [scratch+2560]               saber.py:66
   MOVK(x13, 0x5e0, 16);
-  AMX(9, x13); //    45 extrv y[192] = z[0::2, 15]                   saber.py:66
+  AMX(9, x13); //    45 extrv y[192] = z[0::2, 15]           saber.py:66
   ADD(x14, x3, 0);
   MOVK(x14, 0x600, 48);
-  AMX(0, x14); //    65 ldx x6, [scratch]                            saber.py:55
+  AMX(0, x14); //    65 ldx x6, [scratch]                    saber.py:55
   ADD(x16, x2, 0);
   MOVK(x16, 0x4700, 48);
-  AMX(0, x16); //    36 ldx x7,x0, [s]                               saber.py:53
+  AMX(0, x16); //    36 ldx x7,x0, [s]                       saber.py:53
   ADD(x10, x12, -1408);
-  AMX(3, x10); //    62 sty y3, [scratch+1152]                       saber.py:66
+  AMX(3, x10); //    62 sty y3, [scratch+1152]               saber.py:66
   MOVK(x13, 0x420, 16);
-  AMX(9, x13); //    46 extrv y[192] = z[0::2, 1]                    saber.py:66
+  AMX(9, x13); //    46 extrv y[192] = z[0::2, 1]            saber.py:66
   ADD(x15, x3, 2752);
   MOVK(x15, 0x100, 48);
-  AMX(1, x15); //    87 ldy y1, [scratch+2752]                       saber.py:66
+  AMX(1, x15); //    87 ldy y1, [scratch+2752]               saber.py:66
   MOVK(x5, 0xf8dc, 0);
-  AMX(14, x5); //    91 mac16 z[1::2] += x[446] (*) y[220]           saber.py:55
+  AMX(14, x5); //    91 mac16 z[1::2] += x[446] (*) y[220]   saber.py:55
   MOVK(x7, 0xf8d8, 0);
-  AMX(14, x7); //    95 mac16 z[1::2] += x[510] (*) y[216]           saber.py:55
+  AMX(14, x7); //    95 mac16 z[1::2] += x[510] (*) y[216]   saber.py:55
   MOVZ(x8, 0xf8d4, 0);
   MOVK(x8, 0x13, 16);
-  AMX(14, x8); //    99 mac16 z[1::2] += x[254] (*) y[212]           saber.py:55
+  AMX(14, x8); //    99 mac16 z[1::2] += x[254] (*) y[212]   saber.py:55
   MOVZ(x6, 0xf8d0, 0);
   MOVK(x6, 0x14, 16);
-  AMX(14, x6); //   103 mac16 z[1::2] += x[318] (*) y[208]           saber.py:55
+  AMX(14, x6); //   103 mac16 z[1::2] += x[318] (*) y[208]   saber.py:55
   ADD(x9, x2, 256);
   MOVK(x9, 0x4300, 48);
-  AMX(0, x9); //    42 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(0, x9); //    42 ldx x3,x4, [s+256]                   saber.py:53
   MOVZ(x11, 0xf8cc, 0);
   MOVK(x11, 0x12, 16);
-  AMX(14, x11); //   107 mac16 z[1::2] += x[190] (*) y[204]           saber.py:55
+  AMX(14, x11); //   107 mac16 z[1::2] += x[190] (*) y[204]   saber.py:55
   ADD(x12, x8, -12);
-  AMX(14, x12); //   111 mac16 z[1::2] += x[254] (*) y[200]           saber.py:55
+  AMX(14, x12); //   111 mac16 z[1::2] += x[254] (*) y[200]   saber.py:55
   MOVZ(x14, 0x1580, 0);
   MOVK(x14, 0x5c0, 16);
-  AMX(9, x14); //    47 extrv y[384] = z[0::2, 14]                   saber.py:66
+  AMX(9, x14); //    47 extrv y[384] = z[0::2, 14]           saber.py:66
   MOVZ(x16, 0x1540, 0);
   MOVK(x16, 0x480, 16);
-  AMX(9, x16); //    48 extrv y[320] = z[0::2, 4]                    saber.py:66
+  AMX(9, x16); //    48 extrv y[320] = z[0::2, 4]            saber.py:66
   ADD(x10, x3, 1984);
   MOVK(x10, 0x500, 48);
-  AMX(3, x10); //    65 sty y5, [scratch+1984]                       saber.py:66
+  AMX(3, x10); //    65 sty y5, [scratch+1984]               saber.py:66
   MOVK(x16, 0x780, 16);
-  AMX(9, x16); //    49 extrv y[320] = z[0::2, 28]                   saber.py:66
+  AMX(9, x16); //    49 extrv y[320] = z[0::2, 28]           saber.py:66
   ADD(x13, x10, 448);
-  AMX(3, x13); //    66 sty y5, [scratch+2432]                       saber.py:66
+  AMX(3, x13); //    66 sty y5, [scratch+2432]               saber.py:66
   ADD(x15, x16, -12582912);
-  AMX(9, x15); //    50 extrv y[320] = z[0::2, 22]                   saber.py:66
+  AMX(9, x15); //    50 extrv y[320] = z[0::2, 22]           saber.py:66
   ADD(x5, x10, 64);
-  AMX(3, x5); //    67 sty y5, [scratch+2048]                       saber.py:66
+  AMX(3, x5); //    67 sty y5, [scratch+2048]               saber.py:66
   MOVZ(x7, 0x15c0, 0);
   MOVK(x7, 0x580, 16);
-  AMX(9, x7); //    51 extrv y[448] = z[0::2, 12]                   saber.py:66
+  AMX(9, x7); //    51 extrv y[448] = z[0::2, 12]           saber.py:66
   ADD(x8, x3, 768);
   MOVK(x8, 0x700, 48);
-  AMX(3, x8); //    68 sty y7, [scratch+768]                        saber.py:66
+  AMX(3, x8); //    68 sty y7, [scratch+768]                saber.py:66
   ADD(x6, x7, -6291456);
-  AMX(9, x6); //    52 extrv y[448] = z[0::2, 9]                    saber.py:66
+  AMX(9, x6); //    52 extrv y[448] = z[0::2, 9]            saber.py:66
   ADD(x9, x3, 1792);
-  AMX(3, x9); //    58 sty y0, [scratch+1792]                       saber.py:66
+  AMX(3, x9); //    58 sty y0, [scratch+1792]               saber.py:66
   ADD(x11, x8, -384);
-  AMX(3, x11); //    69 sty y7, [scratch+384]                        saber.py:66
+  AMX(3, x11); //    69 sty y7, [scratch+384]                saber.py:66
   ADD(x12, x2, 384);
-  AMX(0, x12); //    50 ldx x0, [s+384]                              saber.py:53
+  AMX(0, x12); //    50 ldx x0, [s+384]                      saber.py:53
   ADD(x14, x16, -8388608);
-  AMX(9, x14); //    53 extrv y[320] = z[0::2, 24]                   saber.py:66
+  AMX(9, x14); //    53 extrv y[320] = z[0::2, 24]           saber.py:66
   ADD(x10, x10, 192);
-  AMX(3, x10); //    70 sty y5, [scratch+2176]                       saber.py:66
+  AMX(3, x10); //    70 sty y5, [scratch+2176]               saber.py:66
   ADD(x16, x3, 1024);
   MOVK(x16, 0x600, 48);
-  AMX(3, x16); //    64 sty y6, [scratch+1024]                       saber.py:66
+  AMX(3, x16); //    64 sty y6, [scratch+1024]               saber.py:66
   ADD(x13, x14, 14680064);
-  AMX(9, x13); //    54 extrv y[320] = z[0::2, 31]                   saber.py:66
+  AMX(9, x13); //    54 extrv y[320] = z[0::2, 31]           saber.py:66
   ADD(x15, x5, 576);
-  AMX(3, x15); //    71 sty y5, [scratch+2624]                       saber.py:66
+  AMX(3, x15); //    71 sty y5, [scratch+2624]               saber.py:66
   ADD(x5, x7, 8388608);
-  AMX(9, x5); //    55 extrv y[448] = z[0::2, 16]                   saber.py:66
+  AMX(9, x5); //    55 extrv y[448] = z[0::2, 16]           saber.py:66
   ADD(x7, x8, 512);
-  AMX(3, x7); //    72 sty y7, [scratch+1280]                       saber.py:66
+  AMX(3, x7); //    72 sty y7, [scratch+1280]               saber.py:66
   ADD(x8, x5, -10485760);
-  AMX(9, x8); //    56 extrv y[448] = z[0::2, 11]                   saber.py:66
+  AMX(9, x8); //    56 extrv y[448] = z[0::2, 11]           saber.py:66
   ADD(x6, x14, 4194304);
-  AMX(9, x6); //    57 extrv y[320] = z[0::2, 26]                   saber.py:66
+  AMX(9, x6); //    57 extrv y[320] = z[0::2, 26]           saber.py:66
   ADD(x9, x10, 128);
-  AMX(3, x9); //    74 sty y5, [scratch+2304]                       saber.py:66
+  AMX(3, x9); //    74 sty y5, [scratch+2304]               saber.py:66
   MOVK(x14, 0x540, 16);
-  AMX(9, x14); //    58 extrv y[320] = z[0::2, 10]                   saber.py:66
+  AMX(9, x14); //    58 extrv y[320] = z[0::2, 10]           saber.py:66
   MOVZ(x11, 0x1580, 0);
   MOVK(x11, 0x7a0, 16);
-  AMX(9, x11); //   115 extrv y[384] = z[0::2, 29]                   saber.py:66
+  AMX(9, x11); //   115 extrv y[384] = z[0::2, 29]           saber.py:66
   ADD(x12, x16, 1472);
-  AMX(3, x12); //   132 sty y6, [scratch+2496]                       saber.py:66
+  AMX(3, x12); //   132 sty y6, [scratch+2496]               saber.py:66
   ADD(x10, x7, -640);
-  AMX(3, x10); //    73 sty y7, [scratch+640]                        saber.py:66
+  AMX(3, x10); //    73 sty y7, [scratch+640]                saber.py:66
   ADD(x16, x2, 384);
   MOVK(x16, 0x6500, 48);
-  AMX(0, x16); //    57 ldx x5,x1, [s+384]                           saber.py:53
+  AMX(0, x16); //    57 ldx x5,x1, [s+384]                   saber.py:53
   MOVZ(x13, 0xf8c4, 0);
   MOVK(x13, 0x14, 16);
-  AMX(14, x13); //   116 mac16 z[1::2] += x[318] (*) y[196]           saber.py:55
+  AMX(14, x13); //   116 mac16 z[1::2] += x[318] (*) y[196]   saber.py:55
   MOVZ(x15, 0xf8c0, 0);
   MOVK(x15, 0x10, 16);
-  AMX(14, x15); //   120 mac16 z[1::2] += x[62] (*) y[192]            saber.py:55
+  AMX(14, x15); //   120 mac16 z[1::2] += x[62] (*) y[192]    saber.py:55
   MOVZ(x5, 0xf05c, 0);
   MOVK(x5, 0x16, 16);
-  AMX(14, x5); //   124 mac16 z[1::2] += x[444] (*) y[92]            saber.py:55
+  AMX(14, x5); //   124 mac16 z[1::2] += x[444] (*) y[92]    saber.py:55
   MOVZ(x7, 0x1500, 0);
   MOVK(x7, 0x660, 16);
-  AMX(9, x7); //   128 extrv y[256] = z[0::2, 19]                   saber.py:66
+  AMX(9, x7); //   128 extrv y[256] = z[0::2, 19]           saber.py:66
   ADD(x8, x3, 1664);
   MOVK(x8, 0x400, 48);
-  AMX(3, x8); //   145 sty y4, [scratch+1664]                       saber.py:66
+  AMX(3, x8); //   145 sty y4, [scratch+1664]               saber.py:66
   ADD(x6, x4, 64);
   MOVK(x6, 0x700, 48);
-  AMX(1, x6); //    64 ldy y7, [constants+64]                       saber.py:66
+  AMX(1, x6); //    64 ldy y7, [constants+64]               saber.py:66
   ADD(x9, x2, 128);
   MOVK(x9, 0x100, 48);
-  AMX(0, x9); //    66 ldx x1, [s+128]                              saber.py:53
+  AMX(0, x9); //    66 ldx x1, [s+128]                      saber.py:53
   MOVK(x7, 0x760, 16);
-  AMX(9, x7); //   129 extrv y[256] = z[0::2, 27]                   saber.py:66
+  AMX(9, x7); //   129 extrv y[256] = z[0::2, 27]           saber.py:66
   ADD(x14, x8, 704);
-  AMX(3, x14); //   146 sty y4, [scratch+2368]                       saber.py:66
+  AMX(3, x14); //   146 sty y4, [scratch+2368]               saber.py:66
   MOVK(x11, 0x460, 16);
-  AMX(9, x11); //   130 extrv y[384] = z[0::2, 3]                    saber.py:66
+  AMX(9, x11); //   130 extrv y[384] = z[0::2, 3]            saber.py:66
   MOVZ(x12, 0x14c0, 0);
   MOVK(x12, 0x4c0, 16);
-  AMX(9, x12); //   131 extrv y[192] = z[0::2, 6]                    saber.py:66
+  AMX(9, x12); //   131 extrv y[192] = z[0::2, 6]            saber.py:66
   ADD(x10, x2, 64);
-  AMX(0, x10); //    72 ldx x0, [s+64]                               saber.py:53
+  AMX(0, x10); //    72 ldx x0, [s+64]                       saber.py:53
   MOVZ(x16, 0xf058, 0);
   MOVK(x16, 0x17, 16);
-  AMX(14, x16); //   132 mac16 z[1::2] += x[508] (*) y[88]            saber.py:55
+  AMX(14, x16); //   132 mac16 z[1::2] += x[508] (*) y[88]    saber.py:55
   ADD(x13, x15, -2156);
-  AMX(14, x13); //   136 mac16 z[1::2] += x[60] (*) y[84]             saber.py:55
+  AMX(14, x13); //   136 mac16 z[1::2] += x[60] (*) y[84]     saber.py:55
   MOVZ(x15, 0xf050, 0);
   MOVK(x15, 0x11, 16);
-  AMX(14, x15); //   140 mac16 z[1::2] += x[124] (*) y[80]            saber.py:55
+  AMX(14, x15); //   140 mac16 z[1::2] += x[124] (*) y[80]    saber.py:55
   MOVZ(x5, 0x1400, 0);
   MOVK(x5, 0x620, 16);
-  AMX(9, x5); //   144 extrv y[0] = z[0::2, 17]                     saber.py:66
+  AMX(9, x5); //   144 extrv y[0] = z[0::2, 17]             saber.py:66
   ADD(x8, x3, 2688);
   MOVK(x8, 0x300, 48);
-  AMX(3, x8); //   148 sty y3, [scratch+2688]                       saber.py:66
+  AMX(3, x8); //   148 sty y3, [scratch+2688]               saber.py:66
   ADD(x6, x3, 512);
   MOVK(x6, 0x500, 48);
-  AMX(3, x6); //    84 sty y5, [scratch+512]                        saber.py:66
+  AMX(3, x6); //    84 sty y5, [scratch+512]                saber.py:66
   ADD(x9, x12, 2097152);
-  AMX(9, x9); //   145 extrv y[192] = z[0::2, 7]                    saber.py:66
+  AMX(9, x9); //   145 extrv y[192] = z[0::2, 7]            saber.py:66
   MOVK(x7, 0x84a0, 16);
-  AMX(9, x7); //   146 extrv.x2 y[256] = z[0::2, 5]                 saber.py:66
+  AMX(9, x7); //   146 extrv.x2 y[256] = z[0::2, 5]         saber.py:66
   ADD(x14, x8, -2560);
-  AMX(3, x14); //   162 sty y3, [scratch+128]                        saber.py:66
+  AMX(3, x14); //   162 sty y3, [scratch+128]                saber.py:66
   ADD(x11, x6, 1408);
-  AMX(3, x11); //   164 sty y5, [scratch+1920]                       saber.py:66
+  AMX(3, x11); //   164 sty y5, [scratch+1920]               saber.py:66
   ADD(x12, x4, 64);
   MOVK(x12, 0x500, 48);
-  AMX(1, x12); //    92 ldy y5, [constants+64]                       saber.py:66
+  AMX(1, x12); //    92 ldy y5, [constants+64]               saber.py:66
   ADD(x10, x3, 1408);
-  AMX(3, x10); //   161 sty y0, [scratch+1408]                       saber.py:66
+  AMX(3, x10); //   161 sty y0, [scratch+1408]               saber.py:66
   ADD(x16, x9, 12582912);
-  AMX(9, x16); //   148 extrv y[192] = z[0::2, 13]                   saber.py:66
+  AMX(9, x16); //   148 extrv y[192] = z[0::2, 13]           saber.py:66
   MOVZ(x13, 0xf04c, 0);
   MOVK(x13, 0x12, 16);
-  AMX(14, x13); //   149 mac16 z[1::2] += x[188] (*) y[76]            saber.py:55
+  AMX(14, x13); //   149 mac16 z[1::2] += x[188] (*) y[76]    saber.py:55
   MOVZ(x15, 0xf048, 0);
   MOVK(x15, 0x13, 16);
-  AMX(14, x15); //   153 mac16 z[1::2] += x[252] (*) y[72]            saber.py:55
+  AMX(14, x15); //   153 mac16 z[1::2] += x[252] (*) y[72]    saber.py:55
   MOVZ(x5, 0xf044, 0);
   MOVK(x5, 0x14, 16);
-  AMX(14, x5); //   157 mac16 z[1::2] += x[316] (*) y[68]            saber.py:55
+  AMX(14, x5); //   157 mac16 z[1::2] += x[316] (*) y[68]    saber.py:55
   ADD(x8, x2, 384);
   MOVK(x8, 0x4300, 48);
-  AMX(0, x8); //   108 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(0, x8); //   108 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x6, x15, -8);
-  AMX(14, x6); //   161 mac16 z[1::2] += x[252] (*) y[64]            saber.py:55
+  AMX(14, x6); //   161 mac16 z[1::2] += x[252] (*) y[64]    saber.py:55
   MOVZ(x9, 0xe99c, 0);
   MOVK(x9, 0x16, 16);
-  AMX(14, x9); //   165 mac16 z[1::2] += x[442] (*) y[412]           saber.py:55
+  AMX(14, x9); //   165 mac16 z[1::2] += x[442] (*) y[412]   saber.py:55
   MOVZ(x7, 0xe998, 0);
   MOVK(x7, 0x17, 16);
-  AMX(14, x7); //   169 mac16 z[1::2] += x[506] (*) y[408]           saber.py:55
+  AMX(14, x7); //   169 mac16 z[1::2] += x[506] (*) y[408]   saber.py:55
   ADD(x14, x8, -128);
-  AMX(0, x14); //   117 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(0, x14); //   117 ldx x3,x4, [s+256]                   saber.py:53
   MOVZ(x11, 0xe994, 0);
   MOVK(x11, 0x10, 16);
-  AMX(14, x11); //   173 mac16 z[1::2] += x[58] (*) y[404]            saber.py:55
+  AMX(14, x11); //   173 mac16 z[1::2] += x[58] (*) y[404]    saber.py:55
   MOVZ(x12, 0xe990, 0);
   MOVK(x12, 0x11, 16);
-  AMX(14, x12); //   177 mac16 z[1::2] += x[122] (*) y[400]           saber.py:55
+  AMX(14, x12); //   177 mac16 z[1::2] += x[122] (*) y[400]   saber.py:55
   ADD(x10, x13, -1728);
-  AMX(14, x10); //   181 mac16 z[1::2] += x[186] (*) y[396]           saber.py:55
+  AMX(14, x10); //   181 mac16 z[1::2] += x[186] (*) y[396]   saber.py:55
   ADD(x16, x15, -1728);
-  AMX(14, x16); //   185 mac16 z[1::2] += x[250] (*) y[392]           saber.py:55
+  AMX(14, x16); //   185 mac16 z[1::2] += x[250] (*) y[392]   saber.py:55
   ADD(x13, x5, -1728);
-  AMX(14, x13); //   189 mac16 z[1::2] += x[314] (*) y[388]           saber.py:55
-  AMX(0, x8); //   131 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x13); //   189 mac16 z[1::2] += x[314] (*) y[388]   saber.py:55
+  AMX(0, x8); //   131 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x15, x15, -1736);
-  AMX(14, x15); //   193 mac16 z[1::2] += x[250] (*) y[384]           saber.py:55
-  AMX(0, x14); //   133 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(14, x15); //   193 mac16 z[1::2] += x[250] (*) y[384]   saber.py:55
+  AMX(0, x14); //   133 ldx x3,x4, [s+256]                   saber.py:53
   ADD(x5, x3, 1984);
   MOVK(x5, 0x100, 48);
-  AMX(1, x5); //   135 ldy y1, [scratch+1984]                       saber.py:66
+  AMX(1, x5); //   135 ldy y1, [scratch+1984]               saber.py:66
   ADD(x6, x9, -2368);
-  AMX(14, x6); //   197 mac16 z[1::2] += x[440] (*) y[92]            saber.py:55
+  AMX(14, x6); //   197 mac16 z[1::2] += x[440] (*) y[92]    saber.py:55
   ADD(x9, x7, -2368);
-  AMX(14, x9); //   201 mac16 z[1::2] += x[504] (*) y[88]            saber.py:55
+  AMX(14, x9); //   201 mac16 z[1::2] += x[504] (*) y[88]    saber.py:55
   ADD(x7, x11, -2368);
-  AMX(14, x7); //   205 mac16 z[1::2] += x[56] (*) y[84]             saber.py:55
+  AMX(14, x7); //   205 mac16 z[1::2] += x[56] (*) y[84]     saber.py:55
   ADD(x11, x12, -2368);
-  AMX(14, x11); //   209 mac16 z[1::2] += x[120] (*) y[80]            saber.py:55
+  AMX(14, x11); //   209 mac16 z[1::2] += x[120] (*) y[80]    saber.py:55
   MOVZ(x12, 0x1400, 0);
   MOVK(x12, 0x500, 16);
-  AMX(9, x12); //   213 extrv y[0] = z[0::2, 8]                      saber.py:66
+  AMX(9, x12); //   213 extrv y[0] = z[0::2, 8]              saber.py:66
   ADD(x10, x10, -2368);
-  AMX(14, x10); //   214 mac16 z[1::2] += x[184] (*) y[76]            saber.py:55
+  AMX(14, x10); //   214 mac16 z[1::2] += x[184] (*) y[76]    saber.py:55
   ADD(x16, x15, -2360);
-  AMX(14, x16); //   218 mac16 z[1::2] += x[248] (*) y[72]            saber.py:55
+  AMX(14, x16); //   218 mac16 z[1::2] += x[248] (*) y[72]    saber.py:55
   ADD(x13, x13, -2368);
-  AMX(14, x13); //   222 mac16 z[1::2] += x[312] (*) y[68]            saber.py:55
-  AMX(0, x8); //   150 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x13); //   222 mac16 z[1::2] += x[312] (*) y[68]    saber.py:55
+  AMX(0, x8); //   150 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x15, x15, -2368);
-  AMX(14, x15); //   226 mac16 z[1::2] += x[248] (*) y[64]            saber.py:55
+  AMX(14, x15); //   226 mac16 z[1::2] += x[248] (*) y[64]    saber.py:55
   ADD(x5, x6, -1856);
-  AMX(14, x5); //   230 mac16 z[1::2] += x[438] (*) y[284]           saber.py:55
+  AMX(14, x5); //   230 mac16 z[1::2] += x[438] (*) y[284]   saber.py:55
   ADD(x6, x9, -1856);
-  AMX(14, x6); //   234 mac16 z[1::2] += x[502] (*) y[280]           saber.py:55
+  AMX(14, x6); //   234 mac16 z[1::2] += x[502] (*) y[280]   saber.py:55
   ADD(x9, x7, -1856);
-  AMX(14, x9); //   238 mac16 z[1::2] += x[54] (*) y[276]            saber.py:55
-  AMX(0, x14); //   166 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(14, x9); //   238 mac16 z[1::2] += x[54] (*) y[276]    saber.py:55
+  AMX(0, x14); //   166 ldx x3,x4, [s+256]                   saber.py:53
   ADD(x7, x11, -1856);
-  AMX(14, x7); //   242 mac16 z[1::2] += x[118] (*) y[272]           saber.py:55
+  AMX(14, x7); //   242 mac16 z[1::2] += x[118] (*) y[272]   saber.py:55
   ADD(x11, x10, -1856);
-  AMX(14, x11); //   246 mac16 z[1::2] += x[182] (*) y[268]           saber.py:55
+  AMX(14, x11); //   246 mac16 z[1::2] += x[182] (*) y[268]   saber.py:55
   ADD(x12, x15, -1848);
-  AMX(14, x12); //   250 mac16 z[1::2] += x[246] (*) y[264]           saber.py:55
+  AMX(14, x12); //   250 mac16 z[1::2] += x[246] (*) y[264]   saber.py:55
   ADD(x10, x13, -1856);
-  AMX(14, x10); //   254 mac16 z[1::2] += x[310] (*) y[260]           saber.py:55
+  AMX(14, x10); //   254 mac16 z[1::2] += x[310] (*) y[260]   saber.py:55
   ADD(x16, x4, 0);
   MOVK(x16, 0x500, 48);
-  AMX(1, x16); //   182 ldy y5, [constants]                          saber.py:50
+  AMX(1, x16); //   182 ldy y5, [constants]                  saber.py:50
   ADD(x13, x1, 1856);
   MOVK(x13, 0x300, 48);
-  AMX(0, x13); //   183 ldx x3, [a+1856]                             saber.py:63
+  AMX(0, x13); //   183 ldx x3, [a+1856]                     saber.py:63
   MOVZ(x15, 0x1440, 0);
   MOVK(x15, 0x6e0, 16);
-  AMX(9, x15); //   258 extrv y[64] = z[0::2, 23]                    saber.py:66
+  AMX(9, x15); //   258 extrv y[64] = z[0::2, 23]            saber.py:66
   ADD(x5, x3, 2112);
   MOVK(x5, 0x100, 48);
-  AMX(3, x5); //   275 sty y1, [scratch+2112]                       saber.py:66
+  AMX(3, x5); //   275 sty y1, [scratch+2112]               saber.py:66
   MOVZ(x6, 0x140, 0);
   MOVK(x6, 0x923, 16);
   MOVK(x6, 0x8000, 48);
-  AMX(14, x6); //   259 mac16 z[18] = x[192] * y[320]                saber.py:63
+  AMX(14, x6); //   259 mac16 z[18] = x[192] * y[320]        saber.py:63
   ADD(x9, x1, 1664);
   MOVK(x9, 0x2600, 48);
-  AMX(4, x9); //   258 ldz z38, [a+1664]                            saber.py:63
+  AMX(4, x9); //   258 ldz z38, [a+1664]                    saber.py:63
   ADD(x7, x5, 576);
-  AMX(1, x7); //   194 ldy y1, [scratch+2688]                       saber.py:66
-  AMX(0, x8); //   195 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(1, x7); //   194 ldy y1, [scratch+2688]               saber.py:66
+  AMX(0, x8); //   195 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x11, x12, -8);
-  AMX(14, x11); //   260 mac16 z[1::2] += x[246] (*) y[256]           saber.py:55
-  AMX(0, x14); //   198 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(14, x11); //   260 mac16 z[1::2] += x[246] (*) y[256]   saber.py:55
+  AMX(0, x14); //   198 ldx x3,x4, [s+256]                   saber.py:53
   MOVZ(x12, 0xd05c, 0);
   MOVK(x12, 0x16, 16);
-  AMX(14, x12); //   264 mac16 z[1::2] += x[436] (*) y[92]            saber.py:55
+  AMX(14, x12); //   264 mac16 z[1::2] += x[436] (*) y[92]    saber.py:55
   MOVZ(x10, 0xd058, 0);
   MOVK(x10, 0x17, 16);
-  AMX(14, x10); //   268 mac16 z[1::2] += x[500] (*) y[88]            saber.py:55
+  AMX(14, x10); //   268 mac16 z[1::2] += x[500] (*) y[88]    saber.py:55
   MOVZ(x16, 0xd054, 0);
   MOVK(x16, 0x10, 16);
-  AMX(14, x16); //   272 mac16 z[1::2] += x[52] (*) y[84]             saber.py:55
+  AMX(14, x16); //   272 mac16 z[1::2] += x[52] (*) y[84]     saber.py:55
   MOVZ(x13, 0xd050, 0);
   MOVK(x13, 0x11, 16);
-  AMX(14, x13); //   276 mac16 z[1::2] += x[116] (*) y[80]            saber.py:55
+  AMX(14, x13); //   276 mac16 z[1::2] += x[116] (*) y[80]    saber.py:55
   MOVZ(x15, 0xd04c, 0);
   MOVK(x15, 0x12, 16);
-  AMX(14, x15); //   280 mac16 z[1::2] += x[180] (*) y[76]            saber.py:55
+  AMX(14, x15); //   280 mac16 z[1::2] += x[180] (*) y[76]    saber.py:55
   ADD(x5, x11, -2232);
-  AMX(14, x5); //   284 mac16 z[1::2] += x[244] (*) y[72]            saber.py:55
+  AMX(14, x5); //   284 mac16 z[1::2] += x[244] (*) y[72]    saber.py:55
   MOVZ(x6, 0xd044, 0);
   MOVK(x6, 0x14, 16);
-  AMX(14, x6); //   288 mac16 z[1::2] += x[308] (*) y[68]            saber.py:55
-  AMX(0, x8); //   223 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x6); //   288 mac16 z[1::2] += x[308] (*) y[68]    saber.py:55
+  AMX(0, x8); //   223 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x9, x11, -2240);
-  AMX(14, x9); //   292 mac16 z[1::2] += x[244] (*) y[64]            saber.py:55
+  AMX(14, x9); //   292 mac16 z[1::2] += x[244] (*) y[64]    saber.py:55
   ADD(x7, x3, 256);
-  AMX(3, x7); //   230 sty y0, [scratch+256]                        saber.py:66
+  AMX(3, x7); //   230 sty y0, [scratch+256]                saber.py:66
   ADD(x11, x3, 128);
   MOVK(x11, 0x100, 48);
-  AMX(1, x11); //   227 ldy y1, [scratch+128]                        saber.py:66
+  AMX(1, x11); //   227 ldy y1, [scratch+128]                saber.py:66
   ADD(x12, x12, -2048);
-  AMX(14, x12); //   296 mac16 z[1::2] += x[434] (*) y[92]            saber.py:55
+  AMX(14, x12); //   296 mac16 z[1::2] += x[434] (*) y[92]    saber.py:55
   ADD(x10, x10, -2048);
-  AMX(14, x10); //   300 mac16 z[1::2] += x[498] (*) y[88]            saber.py:55
-  AMX(0, x14); //   235 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(14, x10); //   300 mac16 z[1::2] += x[498] (*) y[88]    saber.py:55
+  AMX(0, x14); //   235 ldx x3,x4, [s+256]                   saber.py:53
   ADD(x16, x16, -2048);
-  AMX(14, x16); //   304 mac16 z[1::2] += x[50] (*) y[84]             saber.py:55
+  AMX(14, x16); //   304 mac16 z[1::2] += x[50] (*) y[84]     saber.py:55
   ADD(x13, x13, -2048);
-  AMX(14, x13); //   308 mac16 z[1::2] += x[114] (*) y[80]            saber.py:55
+  AMX(14, x13); //   308 mac16 z[1::2] += x[114] (*) y[80]    saber.py:55
   ADD(x15, x15, -2048);
-  AMX(14, x15); //   312 mac16 z[1::2] += x[178] (*) y[76]            saber.py:55
+  AMX(14, x15); //   312 mac16 z[1::2] += x[178] (*) y[76]    saber.py:55
   ADD(x5, x5, -2048);
-  AMX(14, x5); //   316 mac16 z[1::2] += x[242] (*) y[72]            saber.py:55
+  AMX(14, x5); //   316 mac16 z[1::2] += x[242] (*) y[72]    saber.py:55
   ADD(x6, x6, -2048);
-  AMX(14, x6); //   320 mac16 z[1::2] += x[306] (*) y[68]            saber.py:55
-  AMX(0, x8); //   255 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x6); //   320 mac16 z[1::2] += x[306] (*) y[68]    saber.py:55
+  AMX(0, x8); //   255 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x9, x9, -2048);
-  AMX(14, x9); //   324 mac16 z[1::2] += x[242] (*) y[64]            saber.py:55
+  AMX(14, x9); //   324 mac16 z[1::2] += x[242] (*) y[64]    saber.py:55
   MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   261 ldy y1, [scratch+256]                        saber.py:66
+  AMX(1, x7); //   261 ldy y1, [scratch+256]                saber.py:66
   ADD(x11, x12, -2048);
-  AMX(14, x11); //   328 mac16 z[1::2] += x[432] (*) y[92]            saber.py:55
+  AMX(14, x11); //   328 mac16 z[1::2] += x[432] (*) y[92]    saber.py:55
   ADD(x12, x10, -2048);
-  AMX(14, x12); //   332 mac16 z[1::2] += x[496] (*) y[88]            saber.py:55
+  AMX(14, x12); //   332 mac16 z[1::2] += x[496] (*) y[88]    saber.py:55
   ADD(x10, x16, -2048);
-  AMX(14, x10); //   336 mac16 z[1::2] += x[48] (*) y[84]             saber.py:55
+  AMX(14, x10); //   336 mac16 z[1::2] += x[48] (*) y[84]     saber.py:55
   ADD(x16, x13, -2048);
-  AMX(14, x16); //   340 mac16 z[1::2] += x[112] (*) y[80]            saber.py:55
-  AMX(0, x14); //   265 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(14, x16); //   340 mac16 z[1::2] += x[112] (*) y[80]    saber.py:55
+  AMX(0, x14); //   265 ldx x3,x4, [s+256]                   saber.py:53
   ADD(x13, x15, -2048);
-  AMX(14, x13); //   344 mac16 z[1::2] += x[176] (*) y[76]            saber.py:55
+  AMX(14, x13); //   344 mac16 z[1::2] += x[176] (*) y[76]    saber.py:55
   ADD(x15, x5, -2048);
-  AMX(14, x15); //   348 mac16 z[1::2] += x[240] (*) y[72]            saber.py:55
+  AMX(14, x15); //   348 mac16 z[1::2] += x[240] (*) y[72]    saber.py:55
   ADD(x5, x6, -2048);
-  AMX(14, x5); //   352 mac16 z[1::2] += x[304] (*) y[68]            saber.py:55
-  AMX(0, x8); //   277 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x5); //   352 mac16 z[1::2] += x[304] (*) y[68]    saber.py:55
+  AMX(0, x8); //   277 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x6, x9, -2048);
-  AMX(14, x6); //   356 mac16 z[1::2] += x[240] (*) y[64]            saber.py:55
+  AMX(14, x6); //   356 mac16 z[1::2] += x[240] (*) y[64]    saber.py:55
   ADD(x9, x7, 128);
-  AMX(1, x9); //   281 ldy y1, [scratch+384]                        saber.py:66
+  AMX(1, x9); //   281 ldy y1, [scratch+384]                saber.py:66
   ADD(x7, x11, -2048);
-  AMX(14, x7); //   360 mac16 z[1::2] += x[430] (*) y[92]            saber.py:55
-  AMX(0, x14); //   285 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(14, x7); //   360 mac16 z[1::2] += x[430] (*) y[92]    saber.py:55
+  AMX(0, x14); //   285 ldx x3,x4, [s+256]                   saber.py:53
   ADD(x11, x12, -2048);
-  AMX(14, x11); //   364 mac16 z[1::2] += x[494] (*) y[88]            saber.py:55
+  AMX(14, x11); //   364 mac16 z[1::2] += x[494] (*) y[88]    saber.py:55
   ADD(x12, x10, -2048);
-  AMX(14, x12); //   368 mac16 z[1::2] += x[46] (*) y[84]             saber.py:55
+  AMX(14, x12); //   368 mac16 z[1::2] += x[46] (*) y[84]     saber.py:55
   ADD(x10, x16, -2048);
-  AMX(14, x10); //   372 mac16 z[1::2] += x[110] (*) y[80]            saber.py:55
+  AMX(14, x10); //   372 mac16 z[1::2] += x[110] (*) y[80]    saber.py:55
   ADD(x16, x13, -2048);
-  AMX(14, x16); //   376 mac16 z[1::2] += x[174] (*) y[76]            saber.py:55
+  AMX(14, x16); //   376 mac16 z[1::2] += x[174] (*) y[76]    saber.py:55
   ADD(x13, x6, -2040);
-  AMX(14, x13); //   380 mac16 z[1::2] += x[238] (*) y[72]            saber.py:55
+  AMX(14, x13); //   380 mac16 z[1::2] += x[238] (*) y[72]    saber.py:55
   ADD(x15, x5, -2048);
-  AMX(14, x15); //   384 mac16 z[1::2] += x[302] (*) y[68]            saber.py:55
-  AMX(0, x8); //   309 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x15); //   384 mac16 z[1::2] += x[302] (*) y[68]    saber.py:55
+  AMX(0, x8); //   309 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x5, x6, -2048);
-  AMX(14, x5); //   388 mac16 z[1::2] += x[238] (*) y[64]            saber.py:55
-  AMX(0, x14); //   313 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(14, x5); //   388 mac16 z[1::2] += x[238] (*) y[64]    saber.py:55
+  AMX(0, x14); //   313 ldx x3,x4, [s+256]                   saber.py:53
   ADD(x6, x9, 128);
-  AMX(1, x6); //   315 ldy y1, [scratch+512]                        saber.py:66
+  AMX(1, x6); //   315 ldy y1, [scratch+512]                saber.py:66
   ADD(x9, x7, -2048);
-  AMX(14, x9); //   392 mac16 z[1::2] += x[428] (*) y[92]            saber.py:55
+  AMX(14, x9); //   392 mac16 z[1::2] += x[428] (*) y[92]    saber.py:55
   ADD(x7, x11, -2048);
-  AMX(14, x7); //   396 mac16 z[1::2] += x[492] (*) y[88]            saber.py:55
+  AMX(14, x7); //   396 mac16 z[1::2] += x[492] (*) y[88]    saber.py:55
   ADD(x11, x12, -2048);
-  AMX(14, x11); //   400 mac16 z[1::2] += x[44] (*) y[84]             saber.py:55
+  AMX(14, x11); //   400 mac16 z[1::2] += x[44] (*) y[84]     saber.py:55
   ADD(x12, x10, -2048);
-  AMX(14, x12); //   404 mac16 z[1::2] += x[108] (*) y[80]            saber.py:55
+  AMX(14, x12); //   404 mac16 z[1::2] += x[108] (*) y[80]    saber.py:55
   ADD(x10, x16, -2048);
-  AMX(14, x10); //   408 mac16 z[1::2] += x[172] (*) y[76]            saber.py:55
+  AMX(14, x10); //   408 mac16 z[1::2] += x[172] (*) y[76]    saber.py:55
   ADD(x16, x5, -2040);
-  AMX(14, x16); //   412 mac16 z[1::2] += x[236] (*) y[72]            saber.py:55
+  AMX(14, x16); //   412 mac16 z[1::2] += x[236] (*) y[72]    saber.py:55
   ADD(x13, x15, -2048);
-  AMX(14, x13); //   416 mac16 z[1::2] += x[300] (*) y[68]            saber.py:55
-  AMX(0, x8); //   341 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x13); //   416 mac16 z[1::2] += x[300] (*) y[68]    saber.py:55
+  AMX(0, x8); //   341 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x15, x5, -2048);
-  AMX(14, x15); //   420 mac16 z[1::2] += x[236] (*) y[64]            saber.py:55
+  AMX(14, x15); //   420 mac16 z[1::2] += x[236] (*) y[64]    saber.py:55
   ADD(x5, x1, 1664);
   MOVK(x5, 0x300, 48);
-  AMX(0, x5); //   345 ldx x3, [a+1664]                             saber.py:63
+  AMX(0, x5); //   345 ldx x3, [a+1664]                     saber.py:63
   ADD(x14, x6, 128);
-  AMX(1, x14); //   346 ldy y1, [scratch+640]                        saber.py:66
+  AMX(1, x14); //   346 ldy y1, [scratch+640]                saber.py:66
   ADD(x6, x9, -2048);
-  AMX(14, x6); //   424 mac16 z[1::2] += x[426] (*) y[92]            saber.py:55
+  AMX(14, x6); //   424 mac16 z[1::2] += x[426] (*) y[92]    saber.py:55
   ADD(x9, x7, -2048);
-  AMX(14, x9); //   428 mac16 z[1::2] += x[490] (*) y[88]            saber.py:55
+  AMX(14, x9); //   428 mac16 z[1::2] += x[490] (*) y[88]    saber.py:55
   ADD(x7, x3, 896);
   MOVK(x7, 0x300, 48);
-  AMX(3, x7); //   349 sty y3, [scratch+896]                        saber.py:66
+  AMX(3, x7); //   349 sty y3, [scratch+896]                saber.py:66
   ADD(x11, x1, 960);
   MOVK(x11, 0x3800, 48);
-  AMX(4, x11); //   432 ldz z56, [a+960]                             saber.py:63
+  AMX(4, x11); //   432 ldz z56, [a+960]                     saber.py:63
   ADD(x12, x1, 1856);
   MOVK(x12, 0x3200, 48);
-  AMX(4, x12); //   433 ldz z50, [a+1856]                            saber.py:63
+  AMX(4, x12); //   433 ldz z50, [a+1856]                    saber.py:63
   ADD(x10, x1, 1728);
   MOVK(x10, 0x2a00, 48);
-  AMX(4, x10); //   434 ldz z42, [a+1728]                            saber.py:63
+  AMX(4, x10); //   434 ldz z42, [a+1728]                    saber.py:63
   ADD(x16, x1, 896);
   MOVK(x16, 0x3400, 48);
-  AMX(4, x16); //   435 ldz z52, [a+896]                             saber.py:63
+  AMX(4, x16); //   435 ldz z52, [a+896]                     saber.py:63
   ADD(x13, x1, 704);
   MOVK(x13, 0x2800, 48);
-  AMX(4, x13); //   436 ldz z40, [a+704]                             saber.py:63
+  AMX(4, x13); //   436 ldz z40, [a+704]                     saber.py:63
   MOVZ(x8, 0x140, 0);
   MOVK(x8, 0x863, 16);
   MOVK(x8, 0x8000, 48);
-  AMX(14, x8); //   432 mac16 z[6] = x[192] * y[320]                 saber.py:63
+  AMX(14, x8); //   432 mac16 z[6] = x[192] * y[320]         saber.py:63
   MOVK(x13, 0x400, 48);
-  AMX(0, x13); //   377 ldx x4, [a+704]                              saber.py:63
+  AMX(0, x13); //   377 ldx x4, [a+704]                      saber.py:63
   ADD(x15, x1, 512);
   MOVK(x15, 0x1c00, 48);
-  AMX(4, x15); //   437 ldz z28, [a+512]                             saber.py:63
+  AMX(4, x15); //   437 ldz z28, [a+512]                     saber.py:63
   ADD(x5, x5, -64);
-  AMX(0, x5); //   381 ldx x3, [a+1600]                             saber.py:63
+  AMX(0, x5); //   381 ldx x3, [a+1600]                     saber.py:63
   ADD(x14, x8, 2162688);
-  AMX(14, x14); //   433 mac16 z[8] = x[256] * y[320]                 saber.py:63
+  AMX(14, x14); //   433 mac16 z[8] = x[256] * y[320]         saber.py:63
   ADD(x6, x13, 128);
-  AMX(0, x6); //   385 ldx x4, [a+832]                              saber.py:63
+  AMX(0, x6); //   385 ldx x4, [a+832]                      saber.py:63
   ADD(x9, x8, 10551296);
-  AMX(14, x9); //   434 mac16 z[16] = x[256] * y[320]                saber.py:63
+  AMX(14, x9); //   434 mac16 z[16] = x[256] * y[320]        saber.py:63
   MOVK(x16, 0x400, 48);
-  AMX(0, x16); //   389 ldx x4, [a+896]                              saber.py:63
+  AMX(0, x16); //   389 ldx x4, [a+896]                      saber.py:63
   ADD(x7, x8, 14745600);
-  AMX(14, x7); //   435 mac16 z[20] = x[256] * y[320]                saber.py:63
+  AMX(14, x7); //   435 mac16 z[20] = x[256] * y[320]        saber.py:63
   ADD(x11, x1, 1984);
   MOVK(x11, 0x3a00, 48);
-  AMX(4, x11); //   438 ldz z58, [a+1984]                            saber.py:63
+  AMX(4, x11); //   438 ldz z58, [a+1984]                    saber.py:63
   ADD(x12, x1, 768);
   MOVK(x12, 0x2c00, 48);
-  AMX(4, x12); //   439 ldz z44, [a+768]                             saber.py:63
+  AMX(4, x12); //   439 ldz z44, [a+768]                     saber.py:63
   MOVK(x5, 0x2200, 48);
-  AMX(4, x5); //   440 ldz z34, [a+1600]                            saber.py:63
+  AMX(4, x5); //   440 ldz z34, [a+1600]                    saber.py:63
   ADD(x10, x1, 1536);
   MOVK(x10, 0x1e00, 48);
-  AMX(4, x10); //   441 ldz z30, [a+1536]                            saber.py:63
+  AMX(4, x10); //   441 ldz z30, [a+1536]                    saber.py:63
   ADD(x8, x1, 1920);
   MOVK(x8, 0x3600, 48);
-  AMX(4, x8); //   442 ldz z54, [a+1920]                            saber.py:63
+  AMX(4, x8); //   442 ldz z54, [a+1920]                    saber.py:63
   MOVK(x6, 0x3000, 48);
-  AMX(4, x6); //   443 ldz z48, [a+832]                             saber.py:63
+  AMX(4, x6); //   443 ldz z48, [a+832]                     saber.py:63
   MOVK(x7, 0x823, 16);
-  AMX(14, x7); //   436 mac16 z[2] = x[192] * y[320]                 saber.py:63
+  AMX(14, x7); //   436 mac16 z[2] = x[192] * y[320]         saber.py:63
   ADD(x13, x2, 256);
   MOVK(x13, 0x4300, 48);
-  AMX(0, x13); //   421 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(0, x13); //   421 ldx x3,x4, [s+256]                   saber.py:53
   ADD(x15, x1, 576);
   MOVK(x15, 0x2000, 48);
-  AMX(4, x15); //   444 ldz z32, [a+576]                             saber.py:63
+  AMX(4, x15); //   444 ldz z32, [a+576]                     saber.py:63
   MOVZ(x14, 0xa854, 0);
   MOVK(x14, 0x10, 16);
-  AMX(14, x14); //   445 mac16 z[1::2] += x[42] (*) y[84]             saber.py:55
+  AMX(14, x14); //   445 mac16 z[1::2] += x[42] (*) y[84]     saber.py:55
   MOVZ(x9, 0xa850, 0);
   MOVK(x9, 0x11, 16);
-  AMX(14, x9); //   449 mac16 z[1::2] += x[106] (*) y[80]            saber.py:55
+  AMX(14, x9); //   449 mac16 z[1::2] += x[106] (*) y[80]    saber.py:55
   MOVZ(x16, 0xa84c, 0);
   MOVK(x16, 0x12, 16);
-  AMX(14, x16); //   453 mac16 z[1::2] += x[170] (*) y[76]            saber.py:55
+  AMX(14, x16); //   453 mac16 z[1::2] += x[170] (*) y[76]    saber.py:55
   MOVZ(x11, 0xa848, 0);
   MOVK(x11, 0x13, 16);
-  AMX(14, x11); //   457 mac16 z[1::2] += x[234] (*) y[72]            saber.py:55
+  AMX(14, x11); //   457 mac16 z[1::2] += x[234] (*) y[72]    saber.py:55
   MOVK(x8, 0x300, 48);
-  AMX(0, x8); //   434 ldx x3, [a+1920]                             saber.py:63
+  AMX(0, x8); //   434 ldx x3, [a+1920]                     saber.py:63
   MOVK(x7, 0x963, 16);
-  AMX(14, x7); //   437 mac16 z[22] = x[192] * y[320]                saber.py:63
+  AMX(14, x7); //   437 mac16 z[22] = x[192] * y[320]        saber.py:63
   MOVZ(x12, 0xa844, 0);
   MOVK(x12, 0x14, 16);
-  AMX(14, x12); //   461 mac16 z[1::2] += x[298] (*) y[68]            saber.py:55
+  AMX(14, x12); //   461 mac16 z[1::2] += x[298] (*) y[68]    saber.py:55
   ADD(x5, x1, 640);
   MOVK(x5, 0x2400, 48);
-  AMX(4, x5); //   465 ldz z36, [a+640]                             saber.py:63
+  AMX(4, x5); //   465 ldz z36, [a+640]                     saber.py:63
   ADD(x10, x13, 128);
-  AMX(0, x10); //   435 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(0, x10); //   435 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x6, x11, -8);
-  AMX(14, x6); //   466 mac16 z[1::2] += x[234] (*) y[64]            saber.py:55
+  AMX(14, x6); //   466 mac16 z[1::2] += x[234] (*) y[64]    saber.py:55
   MOVK(x15, 0x300, 48);
-  AMX(0, x15); //   437 ldx x3, [a+576]                              saber.py:63
+  AMX(0, x15); //   437 ldx x3, [a+576]                      saber.py:63
   MOVK(x7, 0x803, 16);
-  AMX(14, x7); //   438 mac16 z[0] = x[192] * y[320]                 saber.py:63
+  AMX(14, x7); //   438 mac16 z[0] = x[192] * y[320]         saber.py:63
   MOVK(x5, 0x300, 48);
-  AMX(0, x5); //   438 ldx x3, [a+640]                              saber.py:63
+  AMX(0, x5); //   438 ldx x3, [a+640]                      saber.py:63
   ADD(x14, x1, 1728);
   MOVK(x14, 0x400, 48);
-  AMX(0, x14); //   439 ldx x4, [a+1728]                             saber.py:63
+  AMX(0, x14); //   439 ldx x4, [a+1728]                     saber.py:63
   ADD(x9, x7, 4194304);
-  AMX(14, x9); //   439 mac16 z[4] = x[192] * y[320]                 saber.py:63
+  AMX(14, x9); //   439 mac16 z[4] = x[192] * y[320]         saber.py:63
   ADD(x16, x2, 960);
   MOVK(x16, 0x300, 48);
-  AMX(0, x16); //   440 ldx x3, [s+960]                              saber.py:50
+  AMX(0, x16); //   440 ldx x3, [s+960]                      saber.py:50
   MOVK(x7, 0xbc3, 16);
-  AMX(14, x7); //   441 mac16 z[60] = x[192] * y[320]                saber.py:50
+  AMX(14, x7); //   441 mac16 z[60] = x[192] * y[320]        saber.py:50
   ADD(x11, x5, 320);
-  AMX(0, x11); //   441 ldx x3, [a+960]                              saber.py:63
+  AMX(0, x11); //   441 ldx x3, [a+960]                      saber.py:63
   MOVK(x7, 0x983, 16);
-  AMX(14, x7); //   442 mac16 z[24] = x[192] * y[320]                saber.py:63
+  AMX(14, x7); //   442 mac16 z[24] = x[192] * y[320]        saber.py:63
   ADD(x8, x9, 6356992);
-  AMX(14, x8); //   440 mac16 z[10] = x[256] * y[320]                saber.py:63
+  AMX(14, x8); //   440 mac16 z[10] = x[256] * y[320]        saber.py:63
   ADD(x12, x1, 1792);
   MOVK(x12, 0x2e00, 48);
-  AMX(4, x12); //   470 ldz z46, [a+1792]                            saber.py:63
+  AMX(4, x12); //   470 ldz z46, [a+1792]                    saber.py:63
   ADD(x6, x14, -960);
-  AMX(0, x6); //   442 ldx x4, [a+768]                              saber.py:63
+  AMX(0, x6); //   442 ldx x4, [a+768]                      saber.py:63
   ADD(x15, x9, 8454144);
-  AMX(14, x15); //   443 mac16 z[12] = x[256] * y[320]                saber.py:63
+  AMX(14, x15); //   443 mac16 z[12] = x[256] * y[320]        saber.py:63
   MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   443 ldx x4, [a+1792]                             saber.py:63
+  AMX(0, x12); //   443 ldx x4, [a+1792]                     saber.py:63
   ADD(x5, x9, 10551296);
-  AMX(14, x5); //   444 mac16 z[14] = x[256] * y[320]                saber.py:63
+  AMX(14, x5); //   444 mac16 z[14] = x[256] * y[320]        saber.py:63
   ADD(x14, x14, 256);
-  AMX(0, x14); //   444 ldx x4, [a+1984]                             saber.py:63
+  AMX(0, x14); //   444 ldx x4, [a+1984]                     saber.py:63
   MOVK(x9, 0x9a4, 16);
-  AMX(14, x9); //   465 mac16 z[26] = x[256] * y[320]                saber.py:63
-  AMX(0, x13); //   445 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(14, x9); //   465 mac16 z[26] = x[256] * y[320]        saber.py:63
+  AMX(0, x13); //   445 ldx x3,x4, [s+256]                   saber.py:53
   ADD(x16, x3, 768);
   MOVK(x16, 0x100, 48);
-  AMX(1, x16); //   447 ldy y1, [scratch+768]                        saber.py:66
+  AMX(1, x16); //   447 ldy y1, [scratch+768]                saber.py:66
   MOVZ(x11, 0xa05c, 0);
   MOVK(x11, 0x16, 16);
-  AMX(14, x11); //   471 mac16 z[1::2] += x[424] (*) y[92]            saber.py:55
+  AMX(14, x11); //   471 mac16 z[1::2] += x[424] (*) y[92]    saber.py:55
   MOVZ(x7, 0xa058, 0);
   MOVK(x7, 0x17, 16);
-  AMX(14, x7); //   475 mac16 z[1::2] += x[488] (*) y[88]            saber.py:55
+  AMX(14, x7); //   475 mac16 z[1::2] += x[488] (*) y[88]    saber.py:55
   ADD(x8, x3, 0);
   MOVK(x8, 0x3c00, 48);
-  AMX(5, x8); //   470 stz z60, [scratch]                           saber.py:50
+  AMX(5, x8); //   470 stz z60, [scratch]                   saber.py:50
   MOVZ(x6, 0xa054, 0);
   MOVK(x6, 0x10, 16);
-  AMX(14, x6); //   479 mac16 z[1::2] += x[40] (*) y[84]             saber.py:55
+  AMX(14, x6); //   479 mac16 z[1::2] += x[40] (*) y[84]     saber.py:55
   MOVZ(x15, 0xa050, 0);
   MOVK(x15, 0x11, 16);
-  AMX(14, x15); //   483 mac16 z[1::2] += x[104] (*) y[80]            saber.py:55
+  AMX(14, x15); //   483 mac16 z[1::2] += x[104] (*) y[80]    saber.py:55
   MOVZ(x12, 0xa04c, 0);
   MOVK(x12, 0x12, 16);
-  AMX(14, x12); //   487 mac16 z[1::2] += x[168] (*) y[76]            saber.py:55
+  AMX(14, x12); //   487 mac16 z[1::2] += x[168] (*) y[76]    saber.py:55
   MOVZ(x5, 0xa048, 0);
   MOVK(x5, 0x13, 16);
-  AMX(14, x5); //   491 mac16 z[1::2] += x[232] (*) y[72]            saber.py:55
+  AMX(14, x5); //   491 mac16 z[1::2] += x[232] (*) y[72]    saber.py:55
   MOVZ(x14, 0xa044, 0);
   MOVK(x14, 0x14, 16);
-  AMX(14, x14); //   495 mac16 z[1::2] += x[296] (*) y[68]            saber.py:55
-  AMX(0, x10); //   448 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x14); //   495 mac16 z[1::2] += x[296] (*) y[68]    saber.py:55
+  AMX(0, x10); //   448 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x9, x5, -8);
-  AMX(14, x9); //   499 mac16 z[1::2] += x[232] (*) y[64]            saber.py:55
+  AMX(14, x9); //   499 mac16 z[1::2] += x[232] (*) y[64]    saber.py:55
   ADD(x16, x16, 128);
-  AMX(1, x16); //   450 ldy y1, [scratch+896]                        saber.py:66
-  AMX(0, x13); //   452 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(1, x16); //   450 ldy y1, [scratch+896]                saber.py:66
+  AMX(0, x13); //   452 ldx x3,x4, [s+256]                   saber.py:53
   ADD(x11, x11, -2048);
-  AMX(14, x11); //   503 mac16 z[1::2] += x[422] (*) y[92]            saber.py:55
+  AMX(14, x11); //   503 mac16 z[1::2] += x[422] (*) y[92]    saber.py:55
   ADD(x7, x7, -2048);
-  AMX(14, x7); //   507 mac16 z[1::2] += x[486] (*) y[88]            saber.py:55
+  AMX(14, x7); //   507 mac16 z[1::2] += x[486] (*) y[88]    saber.py:55
   ADD(x8, x6, -2048);
-  AMX(14, x8); //   511 mac16 z[1::2] += x[38] (*) y[84]             saber.py:55
+  AMX(14, x8); //   511 mac16 z[1::2] += x[38] (*) y[84]     saber.py:55
   ADD(x6, x15, -2048);
-  AMX(14, x6); //   515 mac16 z[1::2] += x[102] (*) y[80]            saber.py:55
+  AMX(14, x6); //   515 mac16 z[1::2] += x[102] (*) y[80]    saber.py:55
   ADD(x15, x12, -2048);
-  AMX(14, x15); //   519 mac16 z[1::2] += x[166] (*) y[76]            saber.py:55
+  AMX(14, x15); //   519 mac16 z[1::2] += x[166] (*) y[76]    saber.py:55
   ADD(x12, x5, -2048);
-  AMX(14, x12); //   523 mac16 z[1::2] += x[230] (*) y[72]            saber.py:55
+  AMX(14, x12); //   523 mac16 z[1::2] += x[230] (*) y[72]    saber.py:55
   ADD(x5, x14, -2048);
-  AMX(14, x5); //   527 mac16 z[1::2] += x[294] (*) y[68]            saber.py:55
-  AMX(0, x10); //   466 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x5); //   527 mac16 z[1::2] += x[294] (*) y[68]    saber.py:55
+  AMX(0, x10); //   466 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x14, x9, -2048);
-  AMX(14, x14); //   531 mac16 z[1::2] += x[230] (*) y[64]            saber.py:55
+  AMX(14, x14); //   531 mac16 z[1::2] += x[230] (*) y[64]    saber.py:55
   ADD(x9, x16, 128);
-  AMX(1, x9); //   468 ldy y1, [scratch+1024]                       saber.py:66
-  AMX(0, x13); //   469 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(1, x9); //   468 ldy y1, [scratch+1024]               saber.py:66
+  AMX(0, x13); //   469 ldx x3,x4, [s+256]                   saber.py:53
   ADD(x16, x11, -2048);
-  AMX(14, x16); //   535 mac16 z[1::2] += x[420] (*) y[92]            saber.py:55
+  AMX(14, x16); //   535 mac16 z[1::2] += x[420] (*) y[92]    saber.py:55
   ADD(x11, x7, -2048);
-  AMX(14, x11); //   539 mac16 z[1::2] += x[484] (*) y[88]            saber.py:55
+  AMX(14, x11); //   539 mac16 z[1::2] += x[484] (*) y[88]    saber.py:55
   ADD(x7, x8, -2048);
-  AMX(14, x7); //   543 mac16 z[1::2] += x[36] (*) y[84]             saber.py:55
+  AMX(14, x7); //   543 mac16 z[1::2] += x[36] (*) y[84]     saber.py:55
   ADD(x8, x6, -2048);
-  AMX(14, x8); //   547 mac16 z[1::2] += x[100] (*) y[80]            saber.py:55
+  AMX(14, x8); //   547 mac16 z[1::2] += x[100] (*) y[80]    saber.py:55
   ADD(x6, x15, -2048);
-  AMX(14, x6); //   551 mac16 z[1::2] += x[164] (*) y[76]            saber.py:55
+  AMX(14, x6); //   551 mac16 z[1::2] += x[164] (*) y[76]    saber.py:55
   ADD(x15, x12, -2048);
-  AMX(14, x15); //   555 mac16 z[1::2] += x[228] (*) y[72]            saber.py:55
+  AMX(14, x15); //   555 mac16 z[1::2] += x[228] (*) y[72]    saber.py:55
   ADD(x12, x5, -2048);
-  AMX(14, x12); //   559 mac16 z[1::2] += x[292] (*) y[68]            saber.py:55
-  AMX(0, x10); //   484 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x12); //   559 mac16 z[1::2] += x[292] (*) y[68]    saber.py:55
+  AMX(0, x10); //   484 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x5, x14, -2048);
-  AMX(14, x5); //   563 mac16 z[1::2] += x[228] (*) y[64]            saber.py:55
+  AMX(14, x5); //   563 mac16 z[1::2] += x[228] (*) y[64]    saber.py:55
   ADD(x14, x9, 128);
-  AMX(1, x14); //   488 ldy y1, [scratch+1152]                       saber.py:66
-  AMX(0, x13); //   489 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(1, x14); //   488 ldy y1, [scratch+1152]               saber.py:66
+  AMX(0, x13); //   489 ldx x3,x4, [s+256]                   saber.py:53
   ADD(x9, x16, -2048);
-  AMX(14, x9); //   567 mac16 z[1::2] += x[418] (*) y[92]            saber.py:55
+  AMX(14, x9); //   567 mac16 z[1::2] += x[418] (*) y[92]    saber.py:55
   ADD(x16, x11, -2048);
-  AMX(14, x16); //   571 mac16 z[1::2] += x[482] (*) y[88]            saber.py:55
+  AMX(14, x16); //   571 mac16 z[1::2] += x[482] (*) y[88]    saber.py:55
   ADD(x11, x7, -2048);
-  AMX(14, x11); //   575 mac16 z[1::2] += x[34] (*) y[84]             saber.py:55
+  AMX(14, x11); //   575 mac16 z[1::2] += x[34] (*) y[84]     saber.py:55
   ADD(x7, x8, -2048);
-  AMX(14, x7); //   579 mac16 z[1::2] += x[98] (*) y[80]             saber.py:55
+  AMX(14, x7); //   579 mac16 z[1::2] += x[98] (*) y[80]     saber.py:55
   ADD(x8, x6, -2048);
-  AMX(14, x8); //   583 mac16 z[1::2] += x[162] (*) y[76]            saber.py:55
+  AMX(14, x8); //   583 mac16 z[1::2] += x[162] (*) y[76]    saber.py:55
   ADD(x6, x15, -2048);
-  AMX(14, x6); //   587 mac16 z[1::2] += x[226] (*) y[72]            saber.py:55
+  AMX(14, x6); //   587 mac16 z[1::2] += x[226] (*) y[72]    saber.py:55
   ADD(x15, x12, -2048);
-  AMX(14, x15); //   591 mac16 z[1::2] += x[290] (*) y[68]            saber.py:55
-  AMX(0, x10); //   516 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x15); //   591 mac16 z[1::2] += x[290] (*) y[68]    saber.py:55
+  AMX(0, x10); //   516 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x12, x5, -2048);
-  AMX(14, x12); //   595 mac16 z[1::2] += x[226] (*) y[64]            saber.py:55
+  AMX(14, x12); //   595 mac16 z[1::2] += x[226] (*) y[64]    saber.py:55
   ADD(x5, x14, 128);
-  AMX(1, x5); //   520 ldy y1, [scratch+1280]                       saber.py:66
-  AMX(0, x13); //   521 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(1, x5); //   520 ldy y1, [scratch+1280]               saber.py:66
+  AMX(0, x13); //   521 ldx x3,x4, [s+256]                   saber.py:53
   ADD(x14, x9, -2048);
-  AMX(14, x14); //   599 mac16 z[1::2] += x[416] (*) y[92]            saber.py:55
+  AMX(14, x14); //   599 mac16 z[1::2] += x[416] (*) y[92]    saber.py:55
   ADD(x9, x16, -2048);
-  AMX(14, x9); //   603 mac16 z[1::2] += x[480] (*) y[88]            saber.py:55
+  AMX(14, x9); //   603 mac16 z[1::2] += x[480] (*) y[88]    saber.py:55
   ADD(x16, x11, -2048);
-  AMX(14, x16); //   607 mac16 z[1::2] += x[32] (*) y[84]             saber.py:55
+  AMX(14, x16); //   607 mac16 z[1::2] += x[32] (*) y[84]     saber.py:55
   ADD(x11, x7, -2048);
-  AMX(14, x11); //   611 mac16 z[1::2] += x[96] (*) y[80]             saber.py:55
+  AMX(14, x11); //   611 mac16 z[1::2] += x[96] (*) y[80]     saber.py:55
   ADD(x7, x8, -2048);
-  AMX(14, x7); //   615 mac16 z[1::2] += x[160] (*) y[76]            saber.py:55
+  AMX(14, x7); //   615 mac16 z[1::2] += x[160] (*) y[76]    saber.py:55
   ADD(x8, x6, -2048);
-  AMX(14, x8); //   619 mac16 z[1::2] += x[224] (*) y[72]            saber.py:55
+  AMX(14, x8); //   619 mac16 z[1::2] += x[224] (*) y[72]    saber.py:55
   ADD(x6, x15, -2048);
-  AMX(14, x6); //   623 mac16 z[1::2] += x[288] (*) y[68]            saber.py:55
-  AMX(0, x10); //   548 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x6); //   623 mac16 z[1::2] += x[288] (*) y[68]    saber.py:55
+  AMX(0, x10); //   548 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x15, x8, -8);
-  AMX(14, x15); //   627 mac16 z[1::2] += x[224] (*) y[64]            saber.py:55
+  AMX(14, x15); //   627 mac16 z[1::2] += x[224] (*) y[64]    saber.py:55
   ADD(x12, x5, 128);
-  AMX(1, x12); //   552 ldy y1, [scratch+1408]                       saber.py:66
-  AMX(0, x13); //   553 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(1, x12); //   552 ldy y1, [scratch+1408]               saber.py:66
+  AMX(0, x13); //   553 ldx x3,x4, [s+256]                   saber.py:53
   ADD(x5, x14, -2048);
-  AMX(14, x5); //   631 mac16 z[1::2] += x[414] (*) y[92]            saber.py:55
+  AMX(14, x5); //   631 mac16 z[1::2] += x[414] (*) y[92]    saber.py:55
   ADD(x14, x9, -2048);
-  AMX(14, x14); //   635 mac16 z[1::2] += x[478] (*) y[88]            saber.py:55
+  AMX(14, x14); //   635 mac16 z[1::2] += x[478] (*) y[88]    saber.py:55
   ADD(x9, x16, -2048);
-  AMX(14, x9); //   639 mac16 z[1::2] += x[30] (*) y[84]             saber.py:55
+  AMX(14, x9); //   639 mac16 z[1::2] += x[30] (*) y[84]     saber.py:55
   ADD(x16, x11, -2048);
-  AMX(14, x16); //   643 mac16 z[1::2] += x[94] (*) y[80]             saber.py:55
+  AMX(14, x16); //   643 mac16 z[1::2] += x[94] (*) y[80]     saber.py:55
   ADD(x11, x7, -2048);
-  AMX(14, x11); //   647 mac16 z[1::2] += x[158] (*) y[76]            saber.py:55
+  AMX(14, x11); //   647 mac16 z[1::2] += x[158] (*) y[76]    saber.py:55
   ADD(x7, x8, -2048);
-  AMX(14, x7); //   651 mac16 z[1::2] += x[222] (*) y[72]            saber.py:55
+  AMX(14, x7); //   651 mac16 z[1::2] += x[222] (*) y[72]    saber.py:55
   ADD(x8, x6, -2048);
-  AMX(14, x8); //   655 mac16 z[1::2] += x[286] (*) y[68]            saber.py:55
-  AMX(0, x10); //   580 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x8); //   655 mac16 z[1::2] += x[286] (*) y[68]    saber.py:55
+  AMX(0, x10); //   580 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x6, x7, -8);
-  AMX(14, x6); //   659 mac16 z[1::2] += x[222] (*) y[64]            saber.py:55
+  AMX(14, x6); //   659 mac16 z[1::2] += x[222] (*) y[64]    saber.py:55
   ADD(x15, x12, 128);
-  AMX(1, x15); //   584 ldy y1, [scratch+1536]                       saber.py:66
-  AMX(0, x13); //   585 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(1, x15); //   584 ldy y1, [scratch+1536]               saber.py:66
+  AMX(0, x13); //   585 ldx x3,x4, [s+256]                   saber.py:53
   ADD(x12, x5, -2048);
-  AMX(14, x12); //   663 mac16 z[1::2] += x[412] (*) y[92]            saber.py:55
+  AMX(14, x12); //   663 mac16 z[1::2] += x[412] (*) y[92]    saber.py:55
   ADD(x5, x14, -2048);
-  AMX(14, x5); //   667 mac16 z[1::2] += x[476] (*) y[88]            saber.py:55
+  AMX(14, x5); //   667 mac16 z[1::2] += x[476] (*) y[88]    saber.py:55
   ADD(x14, x9, -2048);
-  AMX(14, x14); //   671 mac16 z[1::2] += x[28] (*) y[84]             saber.py:55
+  AMX(14, x14); //   671 mac16 z[1::2] += x[28] (*) y[84]     saber.py:55
   ADD(x9, x16, -2048);
-  AMX(14, x9); //   675 mac16 z[1::2] += x[92] (*) y[80]             saber.py:55
+  AMX(14, x9); //   675 mac16 z[1::2] += x[92] (*) y[80]     saber.py:55
   ADD(x16, x11, -2048);
-  AMX(14, x16); //   679 mac16 z[1::2] += x[156] (*) y[76]            saber.py:55
+  AMX(14, x16); //   679 mac16 z[1::2] += x[156] (*) y[76]    saber.py:55
   ADD(x11, x7, -2048);
-  AMX(14, x11); //   683 mac16 z[1::2] += x[220] (*) y[72]            saber.py:55
+  AMX(14, x11); //   683 mac16 z[1::2] += x[220] (*) y[72]    saber.py:55
   ADD(x7, x8, -2048);
-  AMX(14, x7); //   687 mac16 z[1::2] += x[284] (*) y[68]            saber.py:55
-  AMX(0, x10); //   612 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x7); //   687 mac16 z[1::2] += x[284] (*) y[68]    saber.py:55
+  AMX(0, x10); //   612 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x8, x6, -2048);
-  AMX(14, x8); //   691 mac16 z[1::2] += x[220] (*) y[64]            saber.py:55
+  AMX(14, x8); //   691 mac16 z[1::2] += x[220] (*) y[64]    saber.py:55
   ADD(x6, x15, 128);
-  AMX(1, x6); //   616 ldy y1, [scratch+1664]                       saber.py:66
-  AMX(0, x13); //   617 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(1, x6); //   616 ldy y1, [scratch+1664]               saber.py:66
+  AMX(0, x13); //   617 ldx x3,x4, [s+256]                   saber.py:53
   ADD(x15, x12, -2048);
-  AMX(14, x15); //   695 mac16 z[1::2] += x[410] (*) y[92]            saber.py:55
+  AMX(14, x15); //   695 mac16 z[1::2] += x[410] (*) y[92]    saber.py:55
   ADD(x12, x5, -2048);
-  AMX(14, x12); //   699 mac16 z[1::2] += x[474] (*) y[88]            saber.py:55
+  AMX(14, x12); //   699 mac16 z[1::2] += x[474] (*) y[88]    saber.py:55
   ADD(x5, x14, -2048);
-  AMX(14, x5); //   703 mac16 z[1::2] += x[26] (*) y[84]             saber.py:55
+  AMX(14, x5); //   703 mac16 z[1::2] += x[26] (*) y[84]     saber.py:55
   ADD(x14, x9, -2048);
-  AMX(14, x14); //   707 mac16 z[1::2] += x[90] (*) y[80]             saber.py:55
+  AMX(14, x14); //   707 mac16 z[1::2] += x[90] (*) y[80]     saber.py:55
   ADD(x9, x16, -2048);
-  AMX(14, x9); //   711 mac16 z[1::2] += x[154] (*) y[76]            saber.py:55
+  AMX(14, x9); //   711 mac16 z[1::2] += x[154] (*) y[76]    saber.py:55
   ADD(x16, x11, -2048);
-  AMX(14, x16); //   715 mac16 z[1::2] += x[218] (*) y[72]            saber.py:55
+  AMX(14, x16); //   715 mac16 z[1::2] += x[218] (*) y[72]    saber.py:55
   ADD(x11, x7, -2048);
-  AMX(14, x11); //   719 mac16 z[1::2] += x[282] (*) y[68]            saber.py:55
-  AMX(0, x10); //   644 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x11); //   719 mac16 z[1::2] += x[282] (*) y[68]    saber.py:55
+  AMX(0, x10); //   644 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x7, x8, -2048);
-  AMX(14, x7); //   723 mac16 z[1::2] += x[218] (*) y[64]            saber.py:55
+  AMX(14, x7); //   723 mac16 z[1::2] += x[218] (*) y[64]    saber.py:55
   ADD(x8, x6, 128);
-  AMX(1, x8); //   648 ldy y1, [scratch+1792]                       saber.py:66
-  AMX(0, x13); //   649 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(1, x8); //   648 ldy y1, [scratch+1792]               saber.py:66
+  AMX(0, x13); //   649 ldx x3,x4, [s+256]                   saber.py:53
   ADD(x6, x15, -2048);
-  AMX(14, x6); //   727 mac16 z[1::2] += x[408] (*) y[92]            saber.py:55
+  AMX(14, x6); //   727 mac16 z[1::2] += x[408] (*) y[92]    saber.py:55
   ADD(x15, x12, -2048);
-  AMX(14, x15); //   731 mac16 z[1::2] += x[472] (*) y[88]            saber.py:55
+  AMX(14, x15); //   731 mac16 z[1::2] += x[472] (*) y[88]    saber.py:55
   ADD(x12, x5, -2048);
-  AMX(14, x12); //   735 mac16 z[1::2] += x[24] (*) y[84]             saber.py:55
+  AMX(14, x12); //   735 mac16 z[1::2] += x[24] (*) y[84]     saber.py:55
   ADD(x5, x14, -2048);
-  AMX(14, x5); //   739 mac16 z[1::2] += x[88] (*) y[80]             saber.py:55
+  AMX(14, x5); //   739 mac16 z[1::2] += x[88] (*) y[80]     saber.py:55
   ADD(x14, x9, -2048);
-  AMX(14, x14); //   743 mac16 z[1::2] += x[152] (*) y[76]            saber.py:55
+  AMX(14, x14); //   743 mac16 z[1::2] += x[152] (*) y[76]    saber.py:55
   ADD(x9, x16, -2048);
-  AMX(14, x9); //   747 mac16 z[1::2] += x[216] (*) y[72]            saber.py:55
+  AMX(14, x9); //   747 mac16 z[1::2] += x[216] (*) y[72]    saber.py:55
   ADD(x16, x11, -2048);
-  AMX(14, x16); //   751 mac16 z[1::2] += x[280] (*) y[68]            saber.py:55
-  AMX(0, x10); //   676 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x16); //   751 mac16 z[1::2] += x[280] (*) y[68]    saber.py:55
+  AMX(0, x10); //   676 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x11, x7, -2048);
-  AMX(14, x11); //   755 mac16 z[1::2] += x[216] (*) y[64]            saber.py:55
+  AMX(14, x11); //   755 mac16 z[1::2] += x[216] (*) y[64]    saber.py:55
   ADD(x7, x8, 128);
-  AMX(1, x7); //   680 ldy y1, [scratch+1920]                       saber.py:66
-  AMX(0, x13); //   681 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(1, x7); //   680 ldy y1, [scratch+1920]               saber.py:66
+  AMX(0, x13); //   681 ldx x3,x4, [s+256]                   saber.py:53
   ADD(x8, x6, -2048);
-  AMX(14, x8); //   759 mac16 z[1::2] += x[406] (*) y[92]            saber.py:55
+  AMX(14, x8); //   759 mac16 z[1::2] += x[406] (*) y[92]    saber.py:55
   ADD(x6, x15, -2048);
-  AMX(14, x6); //   763 mac16 z[1::2] += x[470] (*) y[88]            saber.py:55
+  AMX(14, x6); //   763 mac16 z[1::2] += x[470] (*) y[88]    saber.py:55
   ADD(x15, x12, -2048);
-  AMX(14, x15); //   767 mac16 z[1::2] += x[22] (*) y[84]             saber.py:55
+  AMX(14, x15); //   767 mac16 z[1::2] += x[22] (*) y[84]     saber.py:55
   ADD(x12, x5, -2048);
-  AMX(14, x12); //   771 mac16 z[1::2] += x[86] (*) y[80]             saber.py:55
+  AMX(14, x12); //   771 mac16 z[1::2] += x[86] (*) y[80]     saber.py:55
   ADD(x5, x14, -2048);
-  AMX(14, x5); //   775 mac16 z[1::2] += x[150] (*) y[76]            saber.py:55
+  AMX(14, x5); //   775 mac16 z[1::2] += x[150] (*) y[76]    saber.py:55
   ADD(x14, x9, -2048);
-  AMX(14, x14); //   779 mac16 z[1::2] += x[214] (*) y[72]            saber.py:55
+  AMX(14, x14); //   779 mac16 z[1::2] += x[214] (*) y[72]    saber.py:55
   ADD(x9, x16, -2048);
-  AMX(14, x9); //   783 mac16 z[1::2] += x[278] (*) y[68]            saber.py:55
-  AMX(0, x10); //   708 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x9); //   783 mac16 z[1::2] += x[278] (*) y[68]    saber.py:55
+  AMX(0, x10); //   708 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x16, x11, -2048);
-  AMX(14, x16); //   787 mac16 z[1::2] += x[214] (*) y[64]            saber.py:55
+  AMX(14, x16); //   787 mac16 z[1::2] += x[214] (*) y[64]    saber.py:55
   ADD(x11, x7, 128);
-  AMX(1, x11); //   712 ldy y1, [scratch+2048]                       saber.py:66
-  AMX(0, x13); //   713 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(1, x11); //   712 ldy y1, [scratch+2048]               saber.py:66
+  AMX(0, x13); //   713 ldx x3,x4, [s+256]                   saber.py:53
   ADD(x7, x8, -2048);
-  AMX(14, x7); //   791 mac16 z[1::2] += x[404] (*) y[92]            saber.py:55
+  AMX(14, x7); //   791 mac16 z[1::2] += x[404] (*) y[92]    saber.py:55
   ADD(x8, x6, -2048);
-  AMX(14, x8); //   795 mac16 z[1::2] += x[468] (*) y[88]            saber.py:55
+  AMX(14, x8); //   795 mac16 z[1::2] += x[468] (*) y[88]    saber.py:55
   ADD(x6, x15, -2048);
-  AMX(14, x6); //   799 mac16 z[1::2] += x[20] (*) y[84]             saber.py:55
+  AMX(14, x6); //   799 mac16 z[1::2] += x[20] (*) y[84]     saber.py:55
   ADD(x15, x12, -2048);
-  AMX(14, x15); //   803 mac16 z[1::2] += x[84] (*) y[80]             saber.py:55
+  AMX(14, x15); //   803 mac16 z[1::2] += x[84] (*) y[80]     saber.py:55
   ADD(x12, x5, -2048);
-  AMX(14, x12); //   807 mac16 z[1::2] += x[148] (*) y[76]            saber.py:55
+  AMX(14, x12); //   807 mac16 z[1::2] += x[148] (*) y[76]    saber.py:55
   ADD(x5, x14, -2048);
-  AMX(14, x5); //   811 mac16 z[1::2] += x[212] (*) y[72]            saber.py:55
+  AMX(14, x5); //   811 mac16 z[1::2] += x[212] (*) y[72]    saber.py:55
   ADD(x14, x9, -2048);
-  AMX(14, x14); //   815 mac16 z[1::2] += x[276] (*) y[68]            saber.py:55
-  AMX(0, x10); //   740 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x14); //   815 mac16 z[1::2] += x[276] (*) y[68]    saber.py:55
+  AMX(0, x10); //   740 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x9, x5, -8);
-  AMX(14, x9); //   819 mac16 z[1::2] += x[212] (*) y[64]            saber.py:55
+  AMX(14, x9); //   819 mac16 z[1::2] += x[212] (*) y[64]    saber.py:55
   ADD(x16, x11, 64);
-  AMX(1, x16); //   744 ldy y1, [scratch+2112]                       saber.py:66
-  AMX(0, x13); //   745 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(1, x16); //   744 ldy y1, [scratch+2112]               saber.py:66
+  AMX(0, x13); //   745 ldx x3,x4, [s+256]                   saber.py:53
   ADD(x11, x7, -2048);
-  AMX(14, x11); //   823 mac16 z[1::2] += x[402] (*) y[92]            saber.py:55
+  AMX(14, x11); //   823 mac16 z[1::2] += x[402] (*) y[92]    saber.py:55
   ADD(x7, x8, -2048);
-  AMX(14, x7); //   827 mac16 z[1::2] += x[466] (*) y[88]            saber.py:55
+  AMX(14, x7); //   827 mac16 z[1::2] += x[466] (*) y[88]    saber.py:55
   ADD(x8, x6, -2048);
-  AMX(14, x8); //   831 mac16 z[1::2] += x[18] (*) y[84]             saber.py:55
+  AMX(14, x8); //   831 mac16 z[1::2] += x[18] (*) y[84]     saber.py:55
   ADD(x6, x15, -2048);
-  AMX(14, x6); //   835 mac16 z[1::2] += x[82] (*) y[80]             saber.py:55
+  AMX(14, x6); //   835 mac16 z[1::2] += x[82] (*) y[80]     saber.py:55
   ADD(x15, x12, -2048);
-  AMX(14, x15); //   839 mac16 z[1::2] += x[146] (*) y[76]            saber.py:55
+  AMX(14, x15); //   839 mac16 z[1::2] += x[146] (*) y[76]    saber.py:55
   ADD(x12, x5, -2048);
-  AMX(14, x12); //   843 mac16 z[1::2] += x[210] (*) y[72]            saber.py:55
+  AMX(14, x12); //   843 mac16 z[1::2] += x[210] (*) y[72]    saber.py:55
   ADD(x5, x14, -2048);
-  AMX(14, x5); //   847 mac16 z[1::2] += x[274] (*) y[68]            saber.py:55
-  AMX(0, x10); //   772 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x5); //   847 mac16 z[1::2] += x[274] (*) y[68]    saber.py:55
+  AMX(0, x10); //   772 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x14, x9, -2048);
-  AMX(14, x14); //   851 mac16 z[1::2] += x[210] (*) y[64]            saber.py:55
+  AMX(14, x14); //   851 mac16 z[1::2] += x[210] (*) y[64]    saber.py:55
   ADD(x9, x16, 64);
-  AMX(1, x9); //   776 ldy y1, [scratch+2176]                       saber.py:66
-  AMX(0, x13); //   777 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(1, x9); //   776 ldy y1, [scratch+2176]               saber.py:66
+  AMX(0, x13); //   777 ldx x3,x4, [s+256]                   saber.py:53
   ADD(x16, x11, -2048);
-  AMX(14, x16); //   855 mac16 z[1::2] += x[400] (*) y[92]            saber.py:55
+  AMX(14, x16); //   855 mac16 z[1::2] += x[400] (*) y[92]    saber.py:55
   ADD(x11, x7, -2048);
-  AMX(14, x11); //   859 mac16 z[1::2] += x[464] (*) y[88]            saber.py:55
+  AMX(14, x11); //   859 mac16 z[1::2] += x[464] (*) y[88]    saber.py:55
   ADD(x7, x8, -2048);
-  AMX(14, x7); //   863 mac16 z[1::2] += x[16] (*) y[84]             saber.py:55
+  AMX(14, x7); //   863 mac16 z[1::2] += x[16] (*) y[84]     saber.py:55
   ADD(x8, x6, -2048);
-  AMX(14, x8); //   867 mac16 z[1::2] += x[80] (*) y[80]             saber.py:55
+  AMX(14, x8); //   867 mac16 z[1::2] += x[80] (*) y[80]     saber.py:55
   ADD(x6, x15, -2048);
-  AMX(14, x6); //   871 mac16 z[1::2] += x[144] (*) y[76]            saber.py:55
+  AMX(14, x6); //   871 mac16 z[1::2] += x[144] (*) y[76]    saber.py:55
   ADD(x15, x12, -2048);
-  AMX(14, x15); //   875 mac16 z[1::2] += x[208] (*) y[72]            saber.py:55
+  AMX(14, x15); //   875 mac16 z[1::2] += x[208] (*) y[72]    saber.py:55
   ADD(x12, x5, -2048);
-  AMX(14, x12); //   879 mac16 z[1::2] += x[272] (*) y[68]            saber.py:55
-  AMX(0, x10); //   804 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x12); //   879 mac16 z[1::2] += x[272] (*) y[68]    saber.py:55
+  AMX(0, x10); //   804 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x5, x14, -2048);
-  AMX(14, x5); //   883 mac16 z[1::2] += x[208] (*) y[64]            saber.py:55
+  AMX(14, x5); //   883 mac16 z[1::2] += x[208] (*) y[64]    saber.py:55
   ADD(x14, x9, 64);
-  AMX(1, x14); //   808 ldy y1, [scratch+2240]                       saber.py:66
-  AMX(0, x13); //   809 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(1, x14); //   808 ldy y1, [scratch+2240]               saber.py:66
+  AMX(0, x13); //   809 ldx x3,x4, [s+256]                   saber.py:53
   ADD(x9, x16, -2048);
-  AMX(14, x9); //   887 mac16 z[1::2] += x[398] (*) y[92]            saber.py:55
+  AMX(14, x9); //   887 mac16 z[1::2] += x[398] (*) y[92]    saber.py:55
   ADD(x16, x11, -2048);
-  AMX(14, x16); //   891 mac16 z[1::2] += x[462] (*) y[88]            saber.py:55
+  AMX(14, x16); //   891 mac16 z[1::2] += x[462] (*) y[88]    saber.py:55
   ADD(x11, x7, -2048);
-  AMX(14, x11); //   895 mac16 z[1::2] += x[14] (*) y[84]             saber.py:55
+  AMX(14, x11); //   895 mac16 z[1::2] += x[14] (*) y[84]     saber.py:55
   ADD(x7, x8, -2048);
-  AMX(14, x7); //   899 mac16 z[1::2] += x[78] (*) y[80]             saber.py:55
+  AMX(14, x7); //   899 mac16 z[1::2] += x[78] (*) y[80]     saber.py:55
   ADD(x8, x6, -2048);
-  AMX(14, x8); //   903 mac16 z[1::2] += x[142] (*) y[76]            saber.py:55
+  AMX(14, x8); //   903 mac16 z[1::2] += x[142] (*) y[76]    saber.py:55
   ADD(x6, x15, -2048);
-  AMX(14, x6); //   907 mac16 z[1::2] += x[206] (*) y[72]            saber.py:55
+  AMX(14, x6); //   907 mac16 z[1::2] += x[206] (*) y[72]    saber.py:55
   ADD(x15, x12, -2048);
-  AMX(14, x15); //   911 mac16 z[1::2] += x[270] (*) y[68]            saber.py:55
-  AMX(0, x10); //   836 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x15); //   911 mac16 z[1::2] += x[270] (*) y[68]    saber.py:55
+  AMX(0, x10); //   836 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x12, x5, -2048);
-  AMX(14, x12); //   915 mac16 z[1::2] += x[206] (*) y[64]            saber.py:55
+  AMX(14, x12); //   915 mac16 z[1::2] += x[206] (*) y[64]    saber.py:55
   ADD(x5, x14, 64);
-  AMX(1, x5); //   840 ldy y1, [scratch+2304]                       saber.py:66
-  AMX(0, x13); //   841 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(1, x5); //   840 ldy y1, [scratch+2304]               saber.py:66
+  AMX(0, x13); //   841 ldx x3,x4, [s+256]                   saber.py:53
   ADD(x14, x9, -2048);
-  AMX(14, x14); //   919 mac16 z[1::2] += x[396] (*) y[92]            saber.py:55
+  AMX(14, x14); //   919 mac16 z[1::2] += x[396] (*) y[92]    saber.py:55
   ADD(x9, x16, -2048);
-  AMX(14, x9); //   923 mac16 z[1::2] += x[460] (*) y[88]            saber.py:55
+  AMX(14, x9); //   923 mac16 z[1::2] += x[460] (*) y[88]    saber.py:55
   ADD(x16, x11, -2048);
-  AMX(14, x16); //   927 mac16 z[1::2] += x[12] (*) y[84]             saber.py:55
+  AMX(14, x16); //   927 mac16 z[1::2] += x[12] (*) y[84]     saber.py:55
   ADD(x11, x7, -2048);
-  AMX(14, x11); //   931 mac16 z[1::2] += x[76] (*) y[80]             saber.py:55
+  AMX(14, x11); //   931 mac16 z[1::2] += x[76] (*) y[80]     saber.py:55
   ADD(x7, x8, -2048);
-  AMX(14, x7); //   935 mac16 z[1::2] += x[140] (*) y[76]            saber.py:55
+  AMX(14, x7); //   935 mac16 z[1::2] += x[140] (*) y[76]    saber.py:55
   ADD(x8, x6, -2048);
-  AMX(14, x8); //   939 mac16 z[1::2] += x[204] (*) y[72]            saber.py:55
+  AMX(14, x8); //   939 mac16 z[1::2] += x[204] (*) y[72]    saber.py:55
   ADD(x6, x15, -2048);
-  AMX(14, x6); //   943 mac16 z[1::2] += x[268] (*) y[68]            saber.py:55
-  AMX(0, x10); //   868 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x6); //   943 mac16 z[1::2] += x[268] (*) y[68]    saber.py:55
+  AMX(0, x10); //   868 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x15, x8, -8);
-  AMX(14, x15); //   947 mac16 z[1::2] += x[204] (*) y[64]            saber.py:55
+  AMX(14, x15); //   947 mac16 z[1::2] += x[204] (*) y[64]    saber.py:55
   ADD(x12, x5, 64);
-  AMX(1, x12); //   872 ldy y1, [scratch+2368]                       saber.py:66
-  AMX(0, x13); //   873 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(1, x12); //   872 ldy y1, [scratch+2368]               saber.py:66
+  AMX(0, x13); //   873 ldx x3,x4, [s+256]                   saber.py:53
   ADD(x5, x14, -2048);
-  AMX(14, x5); //   951 mac16 z[1::2] += x[394] (*) y[92]            saber.py:55
+  AMX(14, x5); //   951 mac16 z[1::2] += x[394] (*) y[92]    saber.py:55
   ADD(x14, x9, -2048);
-  AMX(14, x14); //   955 mac16 z[1::2] += x[458] (*) y[88]            saber.py:55
+  AMX(14, x14); //   955 mac16 z[1::2] += x[458] (*) y[88]    saber.py:55
   ADD(x9, x16, -2048);
-  AMX(14, x9); //   959 mac16 z[1::2] += x[10] (*) y[84]             saber.py:55
+  AMX(14, x9); //   959 mac16 z[1::2] += x[10] (*) y[84]     saber.py:55
   ADD(x16, x11, -2048);
-  AMX(14, x16); //   963 mac16 z[1::2] += x[74] (*) y[80]             saber.py:55
+  AMX(14, x16); //   963 mac16 z[1::2] += x[74] (*) y[80]     saber.py:55
   ADD(x11, x7, -2048);
-  AMX(14, x11); //   967 mac16 z[1::2] += x[138] (*) y[76]            saber.py:55
+  AMX(14, x11); //   967 mac16 z[1::2] += x[138] (*) y[76]    saber.py:55
   ADD(x7, x8, -2048);
-  AMX(14, x7); //   971 mac16 z[1::2] += x[202] (*) y[72]            saber.py:55
+  AMX(14, x7); //   971 mac16 z[1::2] += x[202] (*) y[72]    saber.py:55
   ADD(x8, x6, -2048);
-  AMX(14, x8); //   975 mac16 z[1::2] += x[266] (*) y[68]            saber.py:55
-  AMX(0, x10); //   900 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x8); //   975 mac16 z[1::2] += x[266] (*) y[68]    saber.py:55
+  AMX(0, x10); //   900 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x6, x7, -8);
-  AMX(14, x6); //   979 mac16 z[1::2] += x[202] (*) y[64]            saber.py:55
+  AMX(14, x6); //   979 mac16 z[1::2] += x[202] (*) y[64]    saber.py:55
   ADD(x15, x12, 64);
-  AMX(1, x15); //   904 ldy y1, [scratch+2432]                       saber.py:66
-  AMX(0, x13); //   905 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(1, x15); //   904 ldy y1, [scratch+2432]               saber.py:66
+  AMX(0, x13); //   905 ldx x3,x4, [s+256]                   saber.py:53
   ADD(x12, x5, -2048);
-  AMX(14, x12); //   983 mac16 z[1::2] += x[392] (*) y[92]            saber.py:55
+  AMX(14, x12); //   983 mac16 z[1::2] += x[392] (*) y[92]    saber.py:55
   ADD(x5, x14, -2048);
-  AMX(14, x5); //   987 mac16 z[1::2] += x[456] (*) y[88]            saber.py:55
+  AMX(14, x5); //   987 mac16 z[1::2] += x[456] (*) y[88]    saber.py:55
   ADD(x14, x9, -2048);
-  AMX(14, x14); //   991 mac16 z[1::2] += x[8] (*) y[84]              saber.py:55
+  AMX(14, x14); //   991 mac16 z[1::2] += x[8] (*) y[84]      saber.py:55
   ADD(x9, x16, -2048);
-  AMX(14, x9); //   995 mac16 z[1::2] += x[72] (*) y[80]             saber.py:55
+  AMX(14, x9); //   995 mac16 z[1::2] += x[72] (*) y[80]     saber.py:55
   ADD(x16, x11, -2048);
-  AMX(14, x16); //   999 mac16 z[1::2] += x[136] (*) y[76]            saber.py:55
+  AMX(14, x16); //   999 mac16 z[1::2] += x[136] (*) y[76]    saber.py:55
   ADD(x11, x7, -2048);
-  AMX(14, x11); //  1003 mac16 z[1::2] += x[200] (*) y[72]            saber.py:55
+  AMX(14, x11); //  1003 mac16 z[1::2] += x[200] (*) y[72]    saber.py:55
   ADD(x7, x8, -2048);
-  AMX(14, x7); //  1007 mac16 z[1::2] += x[264] (*) y[68]            saber.py:55
-  AMX(0, x10); //   932 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x7); //  1007 mac16 z[1::2] += x[264] (*) y[68]    saber.py:55
+  AMX(0, x10); //   932 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x8, x6, -2048);
-  AMX(14, x8); //  1011 mac16 z[1::2] += x[200] (*) y[64]            saber.py:55
+  AMX(14, x8); //  1011 mac16 z[1::2] += x[200] (*) y[64]    saber.py:55
   ADD(x6, x15, 64);
-  AMX(1, x6); //   936 ldy y1, [scratch+2496]                       saber.py:66
-  AMX(0, x13); //   937 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(1, x6); //   936 ldy y1, [scratch+2496]               saber.py:66
+  AMX(0, x13); //   937 ldx x3,x4, [s+256]                   saber.py:53
   ADD(x15, x12, -2048);
-  AMX(14, x15); //  1015 mac16 z[1::2] += x[390] (*) y[92]            saber.py:55
+  AMX(14, x15); //  1015 mac16 z[1::2] += x[390] (*) y[92]    saber.py:55
   ADD(x12, x5, -2048);
-  AMX(14, x12); //  1019 mac16 z[1::2] += x[454] (*) y[88]            saber.py:55
+  AMX(14, x12); //  1019 mac16 z[1::2] += x[454] (*) y[88]    saber.py:55
   ADD(x5, x14, -2048);
-  AMX(14, x5); //  1023 mac16 z[1::2] += x[6] (*) y[84]              saber.py:55
+  AMX(14, x5); //  1023 mac16 z[1::2] += x[6] (*) y[84]      saber.py:55
   ADD(x14, x9, -2048);
-  AMX(14, x14); //  1027 mac16 z[1::2] += x[70] (*) y[80]             saber.py:55
+  AMX(14, x14); //  1027 mac16 z[1::2] += x[70] (*) y[80]     saber.py:55
   ADD(x9, x16, -2048);
-  AMX(14, x9); //  1031 mac16 z[1::2] += x[134] (*) y[76]            saber.py:55
+  AMX(14, x9); //  1031 mac16 z[1::2] += x[134] (*) y[76]    saber.py:55
   ADD(x16, x11, -2048);
-  AMX(14, x16); //  1035 mac16 z[1::2] += x[198] (*) y[72]            saber.py:55
+  AMX(14, x16); //  1035 mac16 z[1::2] += x[198] (*) y[72]    saber.py:55
   ADD(x11, x7, -2048);
-  AMX(14, x11); //  1039 mac16 z[1::2] += x[262] (*) y[68]            saber.py:55
-  AMX(0, x10); //   964 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x11); //  1039 mac16 z[1::2] += x[262] (*) y[68]    saber.py:55
+  AMX(0, x10); //   964 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x7, x8, -2048);
-  AMX(14, x7); //  1043 mac16 z[1::2] += x[198] (*) y[64]            saber.py:55
+  AMX(14, x7); //  1043 mac16 z[1::2] += x[198] (*) y[64]    saber.py:55
   ADD(x8, x6, 64);
-  AMX(1, x8); //   968 ldy y1, [scratch+2560]                       saber.py:66
-  AMX(0, x13); //   969 ldx x3,x4, [s+256]                           saber.py:53
+  AMX(1, x8); //   968 ldy y1, [scratch+2560]               saber.py:66
+  AMX(0, x13); //   969 ldx x3,x4, [s+256]                   saber.py:53
   ADD(x6, x15, -2048);
-  AMX(14, x6); //  1047 mac16 z[1::2] += x[388] (*) y[92]            saber.py:55
+  AMX(14, x6); //  1047 mac16 z[1::2] += x[388] (*) y[92]    saber.py:55
   ADD(x15, x12, -2048);
-  AMX(14, x15); //  1051 mac16 z[1::2] += x[452] (*) y[88]            saber.py:55
+  AMX(14, x15); //  1051 mac16 z[1::2] += x[452] (*) y[88]    saber.py:55
   ADD(x12, x5, -2048);
-  AMX(14, x12); //  1055 mac16 z[1::2] += x[4] (*) y[84]              saber.py:55
+  AMX(14, x12); //  1055 mac16 z[1::2] += x[4] (*) y[84]      saber.py:55
   ADD(x5, x14, -2048);
-  AMX(14, x5); //  1059 mac16 z[1::2] += x[68] (*) y[80]             saber.py:55
+  AMX(14, x5); //  1059 mac16 z[1::2] += x[68] (*) y[80]     saber.py:55
   ADD(x14, x9, -2048);
-  AMX(14, x14); //  1063 mac16 z[1::2] += x[132] (*) y[76]            saber.py:55
+  AMX(14, x14); //  1063 mac16 z[1::2] += x[132] (*) y[76]    saber.py:55
   ADD(x9, x16, -2048);
-  AMX(14, x9); //  1067 mac16 z[1::2] += x[196] (*) y[72]            saber.py:55
+  AMX(14, x9); //  1067 mac16 z[1::2] += x[196] (*) y[72]    saber.py:55
   ADD(x16, x11, -2048);
-  AMX(14, x16); //  1071 mac16 z[1::2] += x[260] (*) y[68]            saber.py:55
-  AMX(0, x10); //   996 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(14, x16); //  1071 mac16 z[1::2] += x[260] (*) y[68]    saber.py:55
+  AMX(0, x10); //   996 ldx x3,x4, [s+384]                   saber.py:53
   ADD(x11, x7, -2048);
-  AMX(14, x11); //  1075 mac16 z[1::2] += x[196] (*) y[64]            saber.py:55
+  AMX(14, x11); //  1075 mac16 z[1::2] += x[196] (*) y[64]    saber.py:55
   ADD(x7, x8, 64);
-  AMX(1, x7); //  1000 ldy y1, [scratch+2624]                       saber.py:66
+  AMX(1, x7); //  1000 ldy y1, [scratch+2624]               saber.py:66
   MOVK(x13, 0x300, 48);
-  AMX(0, x13); //  1001 ldx x3, [s+256]                              saber.py:53
+  AMX(0, x13); //  1001 ldx x3, [s+256]                      saber.py:53
   ADD(x8, x6, -2048);
-  AMX(14, x8); //  1079 mac16 z[1::2] += x[386] (*) y[92]            saber.py:55
+  AMX(14, x8); //  1079 mac16 z[1::2] += x[386] (*) y[92]    saber.py:55
   ADD(x6, x15, -2048);
-  AMX(14, x6); //  1083 mac16 z[1::2] += x[450] (*) y[88]            saber.py:55
+  AMX(14, x6); //  1083 mac16 z[1::2] += x[450] (*) y[88]    saber.py:55
   ADD(x15, x12, -2048);
-  AMX(14, x15); //  1087 mac16 z[1::2] += x[2] (*) y[84]              saber.py:55
+  AMX(14, x15); //  1087 mac16 z[1::2] += x[2] (*) y[84]      saber.py:55
   ADD(x12, x2, 320);
-  AMX(0, x12); //  1012 ldx x0, [s+320]                              saber.py:53
+  AMX(0, x12); //  1012 ldx x0, [s+320]                      saber.py:53
   ADD(x5, x5, -2048);
-  AMX(14, x5); //  1091 mac16 z[1::2] += x[66] (*) y[80]             saber.py:55
+  AMX(14, x5); //  1091 mac16 z[1::2] += x[66] (*) y[80]     saber.py:55
   ADD(x14, x14, -2048);
-  AMX(14, x14); //  1095 mac16 z[1::2] += x[130] (*) y[76]            saber.py:55
+  AMX(14, x14); //  1095 mac16 z[1::2] += x[130] (*) y[76]    saber.py:55
   MOVK(x13, 0x4100, 48);
-  AMX(0, x13); //  1020 ldx x1,x2, [s+256]                           saber.py:53
+  AMX(0, x13); //  1020 ldx x1,x2, [s+256]                   saber.py:53
   MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  1022 ldx x3, [s+384]                              saber.py:53
+  AMX(0, x10); //  1022 ldx x3, [s+384]                      saber.py:53
   ADD(x9, x5, -8);
-  AMX(14, x9); //  1099 mac16 z[1::2] += x[66] (*) y[72]             saber.py:55
+  AMX(14, x9); //  1099 mac16 z[1::2] += x[66] (*) y[72]     saber.py:55
   MOVK(x10, 0x100, 48);
-  AMX(0, x10); //  1029 ldx x1, [s+384]                              saber.py:53
+  AMX(0, x10); //  1029 ldx x1, [s+384]                      saber.py:53
   ADD(x16, x15, -16);
-  AMX(14, x16); //  1103 mac16 z[1::2] += x[2] (*) y[68]              saber.py:55
+  AMX(14, x16); //  1103 mac16 z[1::2] += x[2] (*) y[68]      saber.py:55
   ADD(x11, x2, 512);
   MOVK(x11, 0x5600, 48);
-  AMX(0, x11); //  1030 ldx x6,x7,x0,x1, [s+512]                     saber.py:53
+  AMX(0, x11); //  1030 ldx x6,x7,x0,x1, [s+512]             saber.py:53
   MOVZ(x7, 0x840, 0);
   MOVK(x7, 0x13, 16);
-  AMX(14, x7); //  1107 mac16 z[1::2] += x[194] (*) y[64]            saber.py:55
+  AMX(14, x7); //  1107 mac16 z[1::2] += x[194] (*) y[64]    saber.py:55
   ADD(x8, x2, 768);
   MOVK(x8, 0x5200, 48);
-  AMX(0, x8); //  1034 ldx x2,x3,x4,x5, [s+768]                     saber.py:53
+  AMX(0, x8); //  1034 ldx x2,x3,x4,x5, [s+768]             saber.py:53
   MOVZ(x6, 0x1440, 0);
   MOVK(x6, 0x400, 16);
-  AMX(9, x6); //  1111 extrv y[64] = z[0::2, 0]                     saber.py:66
+  AMX(9, x6); //  1111 extrv y[64] = z[0::2, 0]             saber.py:66
   MOVZ(x15, 0x5c, 0);
   MOVK(x15, 0x16, 16);
-  AMX(14, x15); //  1128 mac16 z[1::2] += x[384] (*) y[92]            saber.py:55
+  AMX(14, x15); //  1128 mac16 z[1::2] += x[384] (*) y[92]    saber.py:55
   MOVZ(x12, 0x58, 0);
   MOVK(x12, 0x17, 16);
-  AMX(14, x12); //  1132 mac16 z[1::2] += x[448] (*) y[88]            saber.py:55
+  AMX(14, x12); //  1132 mac16 z[1::2] += x[448] (*) y[88]    saber.py:55
   ADD(x5, x16, -2032);
-  AMX(14, x5); //  1136 mac16 z[1::2] += x[0] (*) y[84]              saber.py:55
+  AMX(14, x5); //  1136 mac16 z[1::2] += x[0] (*) y[84]      saber.py:55
   ADD(x14, x9, -2040);
-  AMX(14, x14); //  1140 mac16 z[1::2] += x[64] (*) y[80]             saber.py:55
+  AMX(14, x14); //  1140 mac16 z[1::2] += x[64] (*) y[80]     saber.py:55
   MOVZ(x13, 0x4c, 0);
   MOVK(x13, 0x12, 16);
-  AMX(14, x13); //  1144 mac16 z[1::2] += x[128] (*) y[76]            saber.py:55
+  AMX(14, x13); //  1144 mac16 z[1::2] += x[128] (*) y[76]    saber.py:55
   ADD(x9, x7, -2040);
-  AMX(14, x9); //  1148 mac16 z[1::2] += x[192] (*) y[72]            saber.py:55
+  AMX(14, x9); //  1148 mac16 z[1::2] += x[192] (*) y[72]    saber.py:55
   MOVZ(x10, 0x44, 0);
   MOVK(x10, 0x14, 16);
-  AMX(14, x10); //  1152 mac16 z[1::2] += x[256] (*) y[68]            saber.py:55
+  AMX(14, x10); //  1152 mac16 z[1::2] += x[256] (*) y[68]    saber.py:55
   MOVZ(x16, 0x40, 0);
   MOVK(x16, 0x15, 16);
-  AMX(14, x16); //  1156 mac16 z[1::2] += x[320] (*) y[64]            saber.py:55
+  AMX(14, x16); //  1156 mac16 z[1::2] += x[320] (*) y[64]    saber.py:55
   ADD(x11, x3, 0);
   MOVK(x11, 0x500, 48);
-  AMX(0, x11); //  1068 ldx x5, [scratch]                            saber.py:55
+  AMX(0, x11); //  1068 ldx x5, [scratch]                    saber.py:55
   ADD(x7, x6, 2097152);
-  AMX(9, x7); //  1112 extrv y[64] = z[0::2, 1]                     saber.py:66
+  AMX(9, x7); //  1112 extrv y[64] = z[0::2, 1]             saber.py:66
   ADD(x8, x15, -2048);
-  AMX(14, x8); //  1160 mac16 z[1::2] += x[382] (*) y[92]            saber.py:55
+  AMX(14, x8); //  1160 mac16 z[1::2] += x[382] (*) y[92]    saber.py:55
   ADD(x6, x2, 960);
   MOVK(x6, 0x500, 48);
-  AMX(0, x6); //  1076 ldx x5, [s+960]                              saber.py:50
+  AMX(0, x6); //  1076 ldx x5, [s+960]                      saber.py:50
   ADD(x15, x12, -2048);
-  AMX(14, x15); //  1164 mac16 z[1::2] += x[446] (*) y[88]            saber.py:55
+  AMX(14, x15); //  1164 mac16 z[1::2] += x[446] (*) y[88]    saber.py:55
   MOVK(x12, 0xf854, 0);
-  AMX(14, x12); //  1168 mac16 z[1::2] += x[510] (*) y[84]            saber.py:55
+  AMX(14, x12); //  1168 mac16 z[1::2] += x[510] (*) y[84]    saber.py:55
   MOVK(x5, 0xf850, 0);
-  AMX(14, x5); //  1172 mac16 z[1::2] += x[62] (*) y[80]             saber.py:55
+  AMX(14, x5); //  1172 mac16 z[1::2] += x[62] (*) y[80]     saber.py:55
   ADD(x14, x13, -2048);
-  AMX(14, x14); //  1176 mac16 z[1::2] += x[126] (*) y[76]            saber.py:55
+  AMX(14, x14); //  1176 mac16 z[1::2] += x[126] (*) y[76]    saber.py:55
   MOVK(x13, 0xf848, 0);
-  AMX(14, x13); //  1180 mac16 z[1::2] += x[190] (*) y[72]            saber.py:55
+  AMX(14, x13); //  1180 mac16 z[1::2] += x[190] (*) y[72]    saber.py:55
   ADD(x9, x10, -2048);
-  AMX(14, x9); //  1184 mac16 z[1::2] += x[254] (*) y[68]            saber.py:55
+  AMX(14, x9); //  1184 mac16 z[1::2] += x[254] (*) y[68]    saber.py:55
   MOVK(x10, 0xf840, 0);
-  AMX(14, x10); //  1188 mac16 z[1::2] += x[318] (*) y[64]            saber.py:55
-  AMX(0, x11); //  1104 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x10); //  1188 mac16 z[1::2] += x[318] (*) y[64]    saber.py:55
+  AMX(0, x11); //  1104 ldx x5, [scratch]                    saber.py:55
   ADD(x16, x7, 2097152);
-  AMX(9, x16); //  1113 extrv y[64] = z[0::2, 2]                     saber.py:66
+  AMX(9, x16); //  1113 extrv y[64] = z[0::2, 2]             saber.py:66
   ADD(x7, x8, -2048);
-  AMX(14, x7); //  1192 mac16 z[1::2] += x[380] (*) y[92]            saber.py:55
-  AMX(0, x6); //  1112 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x7); //  1192 mac16 z[1::2] += x[380] (*) y[92]    saber.py:55
+  AMX(0, x6); //  1112 ldx x5, [s+960]                      saber.py:50
   ADD(x8, x15, -2048);
-  AMX(14, x8); //  1196 mac16 z[1::2] += x[444] (*) y[88]            saber.py:55
+  AMX(14, x8); //  1196 mac16 z[1::2] += x[444] (*) y[88]    saber.py:55
   ADD(x15, x12, -2048);
-  AMX(14, x15); //  1200 mac16 z[1::2] += x[508] (*) y[84]            saber.py:55
+  AMX(14, x15); //  1200 mac16 z[1::2] += x[508] (*) y[84]    saber.py:55
   ADD(x12, x5, -2048);
-  AMX(14, x12); //  1204 mac16 z[1::2] += x[60] (*) y[80]             saber.py:55
+  AMX(14, x12); //  1204 mac16 z[1::2] += x[60] (*) y[80]     saber.py:55
   ADD(x5, x14, -2048);
-  AMX(14, x5); //  1208 mac16 z[1::2] += x[124] (*) y[76]            saber.py:55
+  AMX(14, x5); //  1208 mac16 z[1::2] += x[124] (*) y[76]    saber.py:55
   ADD(x14, x13, -2048);
-  AMX(14, x14); //  1212 mac16 z[1::2] += x[188] (*) y[72]            saber.py:55
+  AMX(14, x14); //  1212 mac16 z[1::2] += x[188] (*) y[72]    saber.py:55
   ADD(x13, x9, -2048);
-  AMX(14, x13); //  1216 mac16 z[1::2] += x[252] (*) y[68]            saber.py:55
+  AMX(14, x13); //  1216 mac16 z[1::2] += x[252] (*) y[68]    saber.py:55
   ADD(x9, x10, -2048);
-  AMX(14, x9); //  1220 mac16 z[1::2] += x[316] (*) y[64]            saber.py:55
-  AMX(0, x11); //  1145 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x9); //  1220 mac16 z[1::2] += x[316] (*) y[64]    saber.py:55
+  AMX(0, x11); //  1145 ldx x5, [scratch]                    saber.py:55
   ADD(x10, x16, 2097152);
-  AMX(9, x10); //  1224 extrv y[64] = z[0::2, 3]                     saber.py:66
+  AMX(9, x10); //  1224 extrv y[64] = z[0::2, 3]             saber.py:66
   ADD(x16, x7, -2048);
-  AMX(14, x16); //  1241 mac16 z[1::2] += x[378] (*) y[92]            saber.py:55
-  AMX(0, x6); //  1153 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x16); //  1241 mac16 z[1::2] += x[378] (*) y[92]    saber.py:55
+  AMX(0, x6); //  1153 ldx x5, [s+960]                      saber.py:50
   ADD(x7, x8, -2048);
-  AMX(14, x7); //  1245 mac16 z[1::2] += x[442] (*) y[88]            saber.py:55
+  AMX(14, x7); //  1245 mac16 z[1::2] += x[442] (*) y[88]    saber.py:55
   ADD(x8, x15, -2048);
-  AMX(14, x8); //  1249 mac16 z[1::2] += x[506] (*) y[84]            saber.py:55
+  AMX(14, x8); //  1249 mac16 z[1::2] += x[506] (*) y[84]    saber.py:55
   ADD(x15, x12, -2048);
-  AMX(14, x15); //  1253 mac16 z[1::2] += x[58] (*) y[80]             saber.py:55
+  AMX(14, x15); //  1253 mac16 z[1::2] += x[58] (*) y[80]     saber.py:55
   ADD(x12, x5, -2048);
-  AMX(14, x12); //  1257 mac16 z[1::2] += x[122] (*) y[76]            saber.py:55
+  AMX(14, x12); //  1257 mac16 z[1::2] += x[122] (*) y[76]    saber.py:55
   ADD(x5, x14, -2048);
-  AMX(14, x5); //  1261 mac16 z[1::2] += x[186] (*) y[72]            saber.py:55
+  AMX(14, x5); //  1261 mac16 z[1::2] += x[186] (*) y[72]    saber.py:55
   ADD(x14, x13, -2048);
-  AMX(14, x14); //  1265 mac16 z[1::2] += x[250] (*) y[68]            saber.py:55
+  AMX(14, x14); //  1265 mac16 z[1::2] += x[250] (*) y[68]    saber.py:55
   ADD(x13, x9, -2048);
-  AMX(14, x13); //  1269 mac16 z[1::2] += x[314] (*) y[64]            saber.py:55
-  AMX(0, x11); //  1181 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x13); //  1269 mac16 z[1::2] += x[314] (*) y[64]    saber.py:55
+  AMX(0, x11); //  1181 ldx x5, [scratch]                    saber.py:55
   ADD(x9, x10, 2097152);
-  AMX(9, x9); //  1225 extrv y[64] = z[0::2, 4]                     saber.py:66
+  AMX(9, x9); //  1225 extrv y[64] = z[0::2, 4]             saber.py:66
   ADD(x10, x16, -2048);
-  AMX(14, x10); //  1273 mac16 z[1::2] += x[376] (*) y[92]            saber.py:55
-  AMX(0, x6); //  1189 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x10); //  1273 mac16 z[1::2] += x[376] (*) y[92]    saber.py:55
+  AMX(0, x6); //  1189 ldx x5, [s+960]                      saber.py:50
   ADD(x16, x7, -2048);
-  AMX(14, x16); //  1277 mac16 z[1::2] += x[440] (*) y[88]            saber.py:55
+  AMX(14, x16); //  1277 mac16 z[1::2] += x[440] (*) y[88]    saber.py:55
   ADD(x7, x8, -2048);
-  AMX(14, x7); //  1281 mac16 z[1::2] += x[504] (*) y[84]            saber.py:55
+  AMX(14, x7); //  1281 mac16 z[1::2] += x[504] (*) y[84]    saber.py:55
   ADD(x8, x15, -2048);
-  AMX(14, x8); //  1285 mac16 z[1::2] += x[56] (*) y[80]             saber.py:55
+  AMX(14, x8); //  1285 mac16 z[1::2] += x[56] (*) y[80]     saber.py:55
   ADD(x15, x12, -2048);
-  AMX(14, x15); //  1289 mac16 z[1::2] += x[120] (*) y[76]            saber.py:55
+  AMX(14, x15); //  1289 mac16 z[1::2] += x[120] (*) y[76]    saber.py:55
   ADD(x12, x5, -2048);
-  AMX(14, x12); //  1293 mac16 z[1::2] += x[184] (*) y[72]            saber.py:55
+  AMX(14, x12); //  1293 mac16 z[1::2] += x[184] (*) y[72]    saber.py:55
   ADD(x5, x14, -2048);
-  AMX(14, x5); //  1297 mac16 z[1::2] += x[248] (*) y[68]            saber.py:55
+  AMX(14, x5); //  1297 mac16 z[1::2] += x[248] (*) y[68]    saber.py:55
   ADD(x14, x13, -2048);
-  AMX(14, x14); //  1301 mac16 z[1::2] += x[312] (*) y[64]            saber.py:55
-  AMX(0, x11); //  1217 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x14); //  1301 mac16 z[1::2] += x[312] (*) y[64]    saber.py:55
+  AMX(0, x11); //  1217 ldx x5, [scratch]                    saber.py:55
   ADD(x13, x9, 2097152);
-  AMX(9, x13); //  1226 extrv y[64] = z[0::2, 5]                     saber.py:66
+  AMX(9, x13); //  1226 extrv y[64] = z[0::2, 5]             saber.py:66
   ADD(x9, x10, -2048);
-  AMX(14, x9); //  1305 mac16 z[1::2] += x[374] (*) y[92]            saber.py:55
-  AMX(0, x6); //  1225 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x9); //  1305 mac16 z[1::2] += x[374] (*) y[92]    saber.py:55
+  AMX(0, x6); //  1225 ldx x5, [s+960]                      saber.py:50
   ADD(x10, x16, -2048);
-  AMX(14, x10); //  1309 mac16 z[1::2] += x[438] (*) y[88]            saber.py:55
+  AMX(14, x10); //  1309 mac16 z[1::2] += x[438] (*) y[88]    saber.py:55
   ADD(x16, x7, -2048);
-  AMX(14, x16); //  1313 mac16 z[1::2] += x[502] (*) y[84]            saber.py:55
+  AMX(14, x16); //  1313 mac16 z[1::2] += x[502] (*) y[84]    saber.py:55
   ADD(x7, x8, -2048);
-  AMX(14, x7); //  1317 mac16 z[1::2] += x[54] (*) y[80]             saber.py:55
+  AMX(14, x7); //  1317 mac16 z[1::2] += x[54] (*) y[80]     saber.py:55
   ADD(x8, x15, -2048);
-  AMX(14, x8); //  1321 mac16 z[1::2] += x[118] (*) y[76]            saber.py:55
+  AMX(14, x8); //  1321 mac16 z[1::2] += x[118] (*) y[76]    saber.py:55
   ADD(x15, x12, -2048);
-  AMX(14, x15); //  1325 mac16 z[1::2] += x[182] (*) y[72]            saber.py:55
+  AMX(14, x15); //  1325 mac16 z[1::2] += x[182] (*) y[72]    saber.py:55
   ADD(x12, x5, -2048);
-  AMX(14, x12); //  1329 mac16 z[1::2] += x[246] (*) y[68]            saber.py:55
+  AMX(14, x12); //  1329 mac16 z[1::2] += x[246] (*) y[68]    saber.py:55
   ADD(x5, x14, -2048);
-  AMX(14, x5); //  1333 mac16 z[1::2] += x[310] (*) y[64]            saber.py:55
-  AMX(0, x11); //  1258 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x5); //  1333 mac16 z[1::2] += x[310] (*) y[64]    saber.py:55
+  AMX(0, x11); //  1258 ldx x5, [scratch]                    saber.py:55
   ADD(x14, x13, 2097152);
-  AMX(9, x14); //  1337 extrv y[64] = z[0::2, 6]                     saber.py:66
+  AMX(9, x14); //  1337 extrv y[64] = z[0::2, 6]             saber.py:66
   ADD(x13, x9, -2048);
-  AMX(14, x13); //  1354 mac16 z[1::2] += x[372] (*) y[92]            saber.py:55
-  AMX(0, x6); //  1266 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x13); //  1354 mac16 z[1::2] += x[372] (*) y[92]    saber.py:55
+  AMX(0, x6); //  1266 ldx x5, [s+960]                      saber.py:50
   ADD(x9, x10, -2048);
-  AMX(14, x9); //  1358 mac16 z[1::2] += x[436] (*) y[88]            saber.py:55
+  AMX(14, x9); //  1358 mac16 z[1::2] += x[436] (*) y[88]    saber.py:55
   ADD(x10, x16, -2048);
-  AMX(14, x10); //  1362 mac16 z[1::2] += x[500] (*) y[84]            saber.py:55
+  AMX(14, x10); //  1362 mac16 z[1::2] += x[500] (*) y[84]    saber.py:55
   ADD(x16, x7, -2048);
-  AMX(14, x16); //  1366 mac16 z[1::2] += x[52] (*) y[80]             saber.py:55
+  AMX(14, x16); //  1366 mac16 z[1::2] += x[52] (*) y[80]     saber.py:55
   ADD(x7, x8, -2048);
-  AMX(14, x7); //  1370 mac16 z[1::2] += x[116] (*) y[76]            saber.py:55
+  AMX(14, x7); //  1370 mac16 z[1::2] += x[116] (*) y[76]    saber.py:55
   ADD(x8, x15, -2048);
-  AMX(14, x8); //  1374 mac16 z[1::2] += x[180] (*) y[72]            saber.py:55
+  AMX(14, x8); //  1374 mac16 z[1::2] += x[180] (*) y[72]    saber.py:55
   ADD(x15, x12, -2048);
-  AMX(14, x15); //  1378 mac16 z[1::2] += x[244] (*) y[68]            saber.py:55
+  AMX(14, x15); //  1378 mac16 z[1::2] += x[244] (*) y[68]    saber.py:55
   ADD(x12, x5, -2048);
-  AMX(14, x12); //  1382 mac16 z[1::2] += x[308] (*) y[64]            saber.py:55
-  AMX(0, x11); //  1294 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x12); //  1382 mac16 z[1::2] += x[308] (*) y[64]    saber.py:55
+  AMX(0, x11); //  1294 ldx x5, [scratch]                    saber.py:55
   ADD(x5, x14, 2097152);
-  AMX(9, x5); //  1338 extrv y[64] = z[0::2, 7]                     saber.py:66
+  AMX(9, x5); //  1338 extrv y[64] = z[0::2, 7]             saber.py:66
   ADD(x14, x13, -2048);
-  AMX(14, x14); //  1386 mac16 z[1::2] += x[370] (*) y[92]            saber.py:55
-  AMX(0, x6); //  1302 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x14); //  1386 mac16 z[1::2] += x[370] (*) y[92]    saber.py:55
+  AMX(0, x6); //  1302 ldx x5, [s+960]                      saber.py:50
   ADD(x13, x9, -2048);
-  AMX(14, x13); //  1390 mac16 z[1::2] += x[434] (*) y[88]            saber.py:55
+  AMX(14, x13); //  1390 mac16 z[1::2] += x[434] (*) y[88]    saber.py:55
   ADD(x9, x10, -2048);
-  AMX(14, x9); //  1394 mac16 z[1::2] += x[498] (*) y[84]            saber.py:55
+  AMX(14, x9); //  1394 mac16 z[1::2] += x[498] (*) y[84]    saber.py:55
   ADD(x10, x16, -2048);
-  AMX(14, x10); //  1398 mac16 z[1::2] += x[50] (*) y[80]             saber.py:55
+  AMX(14, x10); //  1398 mac16 z[1::2] += x[50] (*) y[80]     saber.py:55
   ADD(x16, x7, -2048);
-  AMX(14, x16); //  1402 mac16 z[1::2] += x[114] (*) y[76]            saber.py:55
+  AMX(14, x16); //  1402 mac16 z[1::2] += x[114] (*) y[76]    saber.py:55
   ADD(x7, x8, -2048);
-  AMX(14, x7); //  1406 mac16 z[1::2] += x[178] (*) y[72]            saber.py:55
+  AMX(14, x7); //  1406 mac16 z[1::2] += x[178] (*) y[72]    saber.py:55
   ADD(x8, x15, -2048);
-  AMX(14, x8); //  1410 mac16 z[1::2] += x[242] (*) y[68]            saber.py:55
+  AMX(14, x8); //  1410 mac16 z[1::2] += x[242] (*) y[68]    saber.py:55
   ADD(x15, x12, -2048);
-  AMX(14, x15); //  1414 mac16 z[1::2] += x[306] (*) y[64]            saber.py:55
-  AMX(0, x11); //  1330 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x15); //  1414 mac16 z[1::2] += x[306] (*) y[64]    saber.py:55
+  AMX(0, x11); //  1330 ldx x5, [scratch]                    saber.py:55
   ADD(x12, x5, 2097152);
-  AMX(9, x12); //  1339 extrv y[64] = z[0::2, 8]                     saber.py:66
+  AMX(9, x12); //  1339 extrv y[64] = z[0::2, 8]             saber.py:66
   ADD(x5, x14, -2048);
-  AMX(14, x5); //  1418 mac16 z[1::2] += x[368] (*) y[92]            saber.py:55
-  AMX(0, x6); //  1338 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x5); //  1418 mac16 z[1::2] += x[368] (*) y[92]    saber.py:55
+  AMX(0, x6); //  1338 ldx x5, [s+960]                      saber.py:50
   ADD(x14, x13, -2048);
-  AMX(14, x14); //  1422 mac16 z[1::2] += x[432] (*) y[88]            saber.py:55
+  AMX(14, x14); //  1422 mac16 z[1::2] += x[432] (*) y[88]    saber.py:55
   ADD(x13, x9, -2048);
-  AMX(14, x13); //  1426 mac16 z[1::2] += x[496] (*) y[84]            saber.py:55
+  AMX(14, x13); //  1426 mac16 z[1::2] += x[496] (*) y[84]    saber.py:55
   ADD(x9, x10, -2048);
-  AMX(14, x9); //  1430 mac16 z[1::2] += x[48] (*) y[80]             saber.py:55
+  AMX(14, x9); //  1430 mac16 z[1::2] += x[48] (*) y[80]     saber.py:55
   ADD(x10, x16, -2048);
-  AMX(14, x10); //  1434 mac16 z[1::2] += x[112] (*) y[76]            saber.py:55
+  AMX(14, x10); //  1434 mac16 z[1::2] += x[112] (*) y[76]    saber.py:55
   ADD(x16, x7, -2048);
-  AMX(14, x16); //  1438 mac16 z[1::2] += x[176] (*) y[72]            saber.py:55
+  AMX(14, x16); //  1438 mac16 z[1::2] += x[176] (*) y[72]    saber.py:55
   ADD(x7, x8, -2048);
-  AMX(14, x7); //  1442 mac16 z[1::2] += x[240] (*) y[68]            saber.py:55
+  AMX(14, x7); //  1442 mac16 z[1::2] += x[240] (*) y[68]    saber.py:55
   ADD(x8, x15, -2048);
-  AMX(14, x8); //  1446 mac16 z[1::2] += x[304] (*) y[64]            saber.py:55
-  AMX(0, x11); //  1371 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x8); //  1446 mac16 z[1::2] += x[304] (*) y[64]    saber.py:55
+  AMX(0, x11); //  1371 ldx x5, [scratch]                    saber.py:55
   ADD(x15, x12, 2097152);
-  AMX(9, x15); //  1450 extrv y[64] = z[0::2, 9]                     saber.py:66
+  AMX(9, x15); //  1450 extrv y[64] = z[0::2, 9]             saber.py:66
   ADD(x12, x5, -2048);
-  AMX(14, x12); //  1467 mac16 z[1::2] += x[366] (*) y[92]            saber.py:55
-  AMX(0, x6); //  1379 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x12); //  1467 mac16 z[1::2] += x[366] (*) y[92]    saber.py:55
+  AMX(0, x6); //  1379 ldx x5, [s+960]                      saber.py:50
   ADD(x5, x14, -2048);
-  AMX(14, x5); //  1471 mac16 z[1::2] += x[430] (*) y[88]            saber.py:55
+  AMX(14, x5); //  1471 mac16 z[1::2] += x[430] (*) y[88]    saber.py:55
   ADD(x14, x13, -2048);
-  AMX(14, x14); //  1475 mac16 z[1::2] += x[494] (*) y[84]            saber.py:55
+  AMX(14, x14); //  1475 mac16 z[1::2] += x[494] (*) y[84]    saber.py:55
   ADD(x13, x9, -2048);
-  AMX(14, x13); //  1479 mac16 z[1::2] += x[46] (*) y[80]             saber.py:55
+  AMX(14, x13); //  1479 mac16 z[1::2] += x[46] (*) y[80]     saber.py:55
   ADD(x9, x10, -2048);
-  AMX(14, x9); //  1483 mac16 z[1::2] += x[110] (*) y[76]            saber.py:55
+  AMX(14, x9); //  1483 mac16 z[1::2] += x[110] (*) y[76]    saber.py:55
   ADD(x10, x16, -2048);
-  AMX(14, x10); //  1487 mac16 z[1::2] += x[174] (*) y[72]            saber.py:55
+  AMX(14, x10); //  1487 mac16 z[1::2] += x[174] (*) y[72]    saber.py:55
   ADD(x16, x7, -2048);
-  AMX(14, x16); //  1491 mac16 z[1::2] += x[238] (*) y[68]            saber.py:55
+  AMX(14, x16); //  1491 mac16 z[1::2] += x[238] (*) y[68]    saber.py:55
   ADD(x7, x8, -2048);
-  AMX(14, x7); //  1495 mac16 z[1::2] += x[302] (*) y[64]            saber.py:55
-  AMX(0, x11); //  1407 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x7); //  1495 mac16 z[1::2] += x[302] (*) y[64]    saber.py:55
+  AMX(0, x11); //  1407 ldx x5, [scratch]                    saber.py:55
   ADD(x8, x15, 2097152);
-  AMX(9, x8); //  1451 extrv y[64] = z[0::2, 10]                    saber.py:66
+  AMX(9, x8); //  1451 extrv y[64] = z[0::2, 10]            saber.py:66
   ADD(x15, x12, -2048);
-  AMX(14, x15); //  1499 mac16 z[1::2] += x[364] (*) y[92]            saber.py:55
-  AMX(0, x6); //  1415 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x15); //  1499 mac16 z[1::2] += x[364] (*) y[92]    saber.py:55
+  AMX(0, x6); //  1415 ldx x5, [s+960]                      saber.py:50
   ADD(x12, x5, -2048);
-  AMX(14, x12); //  1503 mac16 z[1::2] += x[428] (*) y[88]            saber.py:55
+  AMX(14, x12); //  1503 mac16 z[1::2] += x[428] (*) y[88]    saber.py:55
   ADD(x5, x14, -2048);
-  AMX(14, x5); //  1507 mac16 z[1::2] += x[492] (*) y[84]            saber.py:55
+  AMX(14, x5); //  1507 mac16 z[1::2] += x[492] (*) y[84]    saber.py:55
   ADD(x14, x13, -2048);
-  AMX(14, x14); //  1511 mac16 z[1::2] += x[44] (*) y[80]             saber.py:55
+  AMX(14, x14); //  1511 mac16 z[1::2] += x[44] (*) y[80]     saber.py:55
   ADD(x13, x9, -2048);
-  AMX(14, x13); //  1515 mac16 z[1::2] += x[108] (*) y[76]            saber.py:55
+  AMX(14, x13); //  1515 mac16 z[1::2] += x[108] (*) y[76]    saber.py:55
   ADD(x9, x10, -2048);
-  AMX(14, x9); //  1519 mac16 z[1::2] += x[172] (*) y[72]            saber.py:55
+  AMX(14, x9); //  1519 mac16 z[1::2] += x[172] (*) y[72]    saber.py:55
   ADD(x10, x16, -2048);
-  AMX(14, x10); //  1523 mac16 z[1::2] += x[236] (*) y[68]            saber.py:55
+  AMX(14, x10); //  1523 mac16 z[1::2] += x[236] (*) y[68]    saber.py:55
   ADD(x16, x7, -2048);
-  AMX(14, x16); //  1527 mac16 z[1::2] += x[300] (*) y[64]            saber.py:55
-  AMX(0, x11); //  1443 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x16); //  1527 mac16 z[1::2] += x[300] (*) y[64]    saber.py:55
+  AMX(0, x11); //  1443 ldx x5, [scratch]                    saber.py:55
   ADD(x7, x8, 2097152);
-  AMX(9, x7); //  1452 extrv y[64] = z[0::2, 11]                    saber.py:66
+  AMX(9, x7); //  1452 extrv y[64] = z[0::2, 11]            saber.py:66
   ADD(x8, x15, -2048);
-  AMX(14, x8); //  1531 mac16 z[1::2] += x[362] (*) y[92]            saber.py:55
-  AMX(0, x6); //  1451 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x8); //  1531 mac16 z[1::2] += x[362] (*) y[92]    saber.py:55
+  AMX(0, x6); //  1451 ldx x5, [s+960]                      saber.py:50
   ADD(x15, x12, -2048);
-  AMX(14, x15); //  1535 mac16 z[1::2] += x[426] (*) y[88]            saber.py:55
+  AMX(14, x15); //  1535 mac16 z[1::2] += x[426] (*) y[88]    saber.py:55
   ADD(x12, x5, -2048);
-  AMX(14, x12); //  1539 mac16 z[1::2] += x[490] (*) y[84]            saber.py:55
+  AMX(14, x12); //  1539 mac16 z[1::2] += x[490] (*) y[84]    saber.py:55
   ADD(x5, x14, -2048);
-  AMX(14, x5); //  1543 mac16 z[1::2] += x[42] (*) y[80]             saber.py:55
+  AMX(14, x5); //  1543 mac16 z[1::2] += x[42] (*) y[80]     saber.py:55
   ADD(x14, x13, -2048);
-  AMX(14, x14); //  1547 mac16 z[1::2] += x[106] (*) y[76]            saber.py:55
+  AMX(14, x14); //  1547 mac16 z[1::2] += x[106] (*) y[76]    saber.py:55
   ADD(x13, x9, -2048);
-  AMX(14, x13); //  1551 mac16 z[1::2] += x[170] (*) y[72]            saber.py:55
+  AMX(14, x13); //  1551 mac16 z[1::2] += x[170] (*) y[72]    saber.py:55
   ADD(x9, x10, -2048);
-  AMX(14, x9); //  1555 mac16 z[1::2] += x[234] (*) y[68]            saber.py:55
+  AMX(14, x9); //  1555 mac16 z[1::2] += x[234] (*) y[68]    saber.py:55
   ADD(x10, x16, -2048);
-  AMX(14, x10); //  1559 mac16 z[1::2] += x[298] (*) y[64]            saber.py:55
-  AMX(0, x11); //  1484 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x10); //  1559 mac16 z[1::2] += x[298] (*) y[64]    saber.py:55
+  AMX(0, x11); //  1484 ldx x5, [scratch]                    saber.py:55
   ADD(x16, x7, 2097152);
-  AMX(9, x16); //  1563 extrv y[64] = z[0::2, 12]                    saber.py:66
+  AMX(9, x16); //  1563 extrv y[64] = z[0::2, 12]            saber.py:66
   ADD(x7, x8, -2048);
-  AMX(14, x7); //  1580 mac16 z[1::2] += x[360] (*) y[92]            saber.py:55
-  AMX(0, x6); //  1492 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x7); //  1580 mac16 z[1::2] += x[360] (*) y[92]    saber.py:55
+  AMX(0, x6); //  1492 ldx x5, [s+960]                      saber.py:50
   ADD(x8, x15, -2048);
-  AMX(14, x8); //  1584 mac16 z[1::2] += x[424] (*) y[88]            saber.py:55
+  AMX(14, x8); //  1584 mac16 z[1::2] += x[424] (*) y[88]    saber.py:55
   ADD(x15, x12, -2048);
-  AMX(14, x15); //  1588 mac16 z[1::2] += x[488] (*) y[84]            saber.py:55
+  AMX(14, x15); //  1588 mac16 z[1::2] += x[488] (*) y[84]    saber.py:55
   ADD(x12, x5, -2048);
-  AMX(14, x12); //  1592 mac16 z[1::2] += x[40] (*) y[80]             saber.py:55
+  AMX(14, x12); //  1592 mac16 z[1::2] += x[40] (*) y[80]     saber.py:55
   ADD(x5, x14, -2048);
-  AMX(14, x5); //  1596 mac16 z[1::2] += x[104] (*) y[76]            saber.py:55
+  AMX(14, x5); //  1596 mac16 z[1::2] += x[104] (*) y[76]    saber.py:55
   ADD(x14, x13, -2048);
-  AMX(14, x14); //  1600 mac16 z[1::2] += x[168] (*) y[72]            saber.py:55
+  AMX(14, x14); //  1600 mac16 z[1::2] += x[168] (*) y[72]    saber.py:55
   ADD(x13, x9, -2048);
-  AMX(14, x13); //  1604 mac16 z[1::2] += x[232] (*) y[68]            saber.py:55
+  AMX(14, x13); //  1604 mac16 z[1::2] += x[232] (*) y[68]    saber.py:55
   ADD(x9, x10, -2048);
-  AMX(14, x9); //  1608 mac16 z[1::2] += x[296] (*) y[64]            saber.py:55
-  AMX(0, x11); //  1520 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x9); //  1608 mac16 z[1::2] += x[296] (*) y[64]    saber.py:55
+  AMX(0, x11); //  1520 ldx x5, [scratch]                    saber.py:55
   ADD(x10, x16, 2097152);
-  AMX(9, x10); //  1564 extrv y[64] = z[0::2, 13]                    saber.py:66
+  AMX(9, x10); //  1564 extrv y[64] = z[0::2, 13]            saber.py:66
   ADD(x16, x7, -2048);
-  AMX(14, x16); //  1612 mac16 z[1::2] += x[358] (*) y[92]            saber.py:55
-  AMX(0, x6); //  1528 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x16); //  1612 mac16 z[1::2] += x[358] (*) y[92]    saber.py:55
+  AMX(0, x6); //  1528 ldx x5, [s+960]                      saber.py:50
   ADD(x7, x8, -2048);
-  AMX(14, x7); //  1616 mac16 z[1::2] += x[422] (*) y[88]            saber.py:55
+  AMX(14, x7); //  1616 mac16 z[1::2] += x[422] (*) y[88]    saber.py:55
   ADD(x8, x15, -2048);
-  AMX(14, x8); //  1620 mac16 z[1::2] += x[486] (*) y[84]            saber.py:55
+  AMX(14, x8); //  1620 mac16 z[1::2] += x[486] (*) y[84]    saber.py:55
   ADD(x15, x12, -2048);
-  AMX(14, x15); //  1624 mac16 z[1::2] += x[38] (*) y[80]             saber.py:55
+  AMX(14, x15); //  1624 mac16 z[1::2] += x[38] (*) y[80]     saber.py:55
   ADD(x12, x5, -2048);
-  AMX(14, x12); //  1628 mac16 z[1::2] += x[102] (*) y[76]            saber.py:55
+  AMX(14, x12); //  1628 mac16 z[1::2] += x[102] (*) y[76]    saber.py:55
   ADD(x5, x14, -2048);
-  AMX(14, x5); //  1632 mac16 z[1::2] += x[166] (*) y[72]            saber.py:55
+  AMX(14, x5); //  1632 mac16 z[1::2] += x[166] (*) y[72]    saber.py:55
   ADD(x14, x13, -2048);
-  AMX(14, x14); //  1636 mac16 z[1::2] += x[230] (*) y[68]            saber.py:55
+  AMX(14, x14); //  1636 mac16 z[1::2] += x[230] (*) y[68]    saber.py:55
   ADD(x13, x9, -2048);
-  AMX(14, x13); //  1640 mac16 z[1::2] += x[294] (*) y[64]            saber.py:55
-  AMX(0, x11); //  1556 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x13); //  1640 mac16 z[1::2] += x[294] (*) y[64]    saber.py:55
+  AMX(0, x11); //  1556 ldx x5, [scratch]                    saber.py:55
   ADD(x9, x10, 2097152);
-  AMX(9, x9); //  1565 extrv y[64] = z[0::2, 14]                    saber.py:66
+  AMX(9, x9); //  1565 extrv y[64] = z[0::2, 14]            saber.py:66
   ADD(x10, x16, -2048);
-  AMX(14, x10); //  1644 mac16 z[1::2] += x[356] (*) y[92]            saber.py:55
-  AMX(0, x6); //  1564 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x10); //  1644 mac16 z[1::2] += x[356] (*) y[92]    saber.py:55
+  AMX(0, x6); //  1564 ldx x5, [s+960]                      saber.py:50
   ADD(x16, x7, -2048);
-  AMX(14, x16); //  1648 mac16 z[1::2] += x[420] (*) y[88]            saber.py:55
+  AMX(14, x16); //  1648 mac16 z[1::2] += x[420] (*) y[88]    saber.py:55
   ADD(x7, x8, -2048);
-  AMX(14, x7); //  1652 mac16 z[1::2] += x[484] (*) y[84]            saber.py:55
+  AMX(14, x7); //  1652 mac16 z[1::2] += x[484] (*) y[84]    saber.py:55
   ADD(x8, x15, -2048);
-  AMX(14, x8); //  1656 mac16 z[1::2] += x[36] (*) y[80]             saber.py:55
+  AMX(14, x8); //  1656 mac16 z[1::2] += x[36] (*) y[80]     saber.py:55
   ADD(x15, x12, -2048);
-  AMX(14, x15); //  1660 mac16 z[1::2] += x[100] (*) y[76]            saber.py:55
+  AMX(14, x15); //  1660 mac16 z[1::2] += x[100] (*) y[76]    saber.py:55
   ADD(x12, x5, -2048);
-  AMX(14, x12); //  1664 mac16 z[1::2] += x[164] (*) y[72]            saber.py:55
+  AMX(14, x12); //  1664 mac16 z[1::2] += x[164] (*) y[72]    saber.py:55
   ADD(x5, x14, -2048);
-  AMX(14, x5); //  1668 mac16 z[1::2] += x[228] (*) y[68]            saber.py:55
+  AMX(14, x5); //  1668 mac16 z[1::2] += x[228] (*) y[68]    saber.py:55
   ADD(x14, x13, -2048);
-  AMX(14, x14); //  1672 mac16 z[1::2] += x[292] (*) y[64]            saber.py:55
-  AMX(0, x11); //  1597 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x14); //  1672 mac16 z[1::2] += x[292] (*) y[64]    saber.py:55
+  AMX(0, x11); //  1597 ldx x5, [scratch]                    saber.py:55
   ADD(x13, x9, 2097152);
-  AMX(9, x13); //  1676 extrv y[64] = z[0::2, 15]                    saber.py:66
+  AMX(9, x13); //  1676 extrv y[64] = z[0::2, 15]            saber.py:66
   ADD(x9, x10, -2048);
-  AMX(14, x9); //  1693 mac16 z[1::2] += x[354] (*) y[92]            saber.py:55
-  AMX(0, x6); //  1605 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x9); //  1693 mac16 z[1::2] += x[354] (*) y[92]    saber.py:55
+  AMX(0, x6); //  1605 ldx x5, [s+960]                      saber.py:50
   ADD(x10, x16, -2048);
-  AMX(14, x10); //  1697 mac16 z[1::2] += x[418] (*) y[88]            saber.py:55
+  AMX(14, x10); //  1697 mac16 z[1::2] += x[418] (*) y[88]    saber.py:55
   ADD(x16, x7, -2048);
-  AMX(14, x16); //  1701 mac16 z[1::2] += x[482] (*) y[84]            saber.py:55
+  AMX(14, x16); //  1701 mac16 z[1::2] += x[482] (*) y[84]    saber.py:55
   ADD(x7, x8, -2048);
-  AMX(14, x7); //  1705 mac16 z[1::2] += x[34] (*) y[80]             saber.py:55
+  AMX(14, x7); //  1705 mac16 z[1::2] += x[34] (*) y[80]     saber.py:55
   ADD(x8, x15, -2048);
-  AMX(14, x8); //  1709 mac16 z[1::2] += x[98] (*) y[76]             saber.py:55
+  AMX(14, x8); //  1709 mac16 z[1::2] += x[98] (*) y[76]     saber.py:55
   ADD(x15, x12, -2048);
-  AMX(14, x15); //  1713 mac16 z[1::2] += x[162] (*) y[72]            saber.py:55
+  AMX(14, x15); //  1713 mac16 z[1::2] += x[162] (*) y[72]    saber.py:55
   ADD(x12, x5, -2048);
-  AMX(14, x12); //  1717 mac16 z[1::2] += x[226] (*) y[68]            saber.py:55
+  AMX(14, x12); //  1717 mac16 z[1::2] += x[226] (*) y[68]    saber.py:55
   ADD(x5, x14, -2048);
-  AMX(14, x5); //  1721 mac16 z[1::2] += x[290] (*) y[64]            saber.py:55
-  AMX(0, x11); //  1633 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x5); //  1721 mac16 z[1::2] += x[290] (*) y[64]    saber.py:55
+  AMX(0, x11); //  1633 ldx x5, [scratch]                    saber.py:55
   ADD(x14, x13, 2097152);
-  AMX(9, x14); //  1677 extrv y[64] = z[0::2, 16]                    saber.py:66
+  AMX(9, x14); //  1677 extrv y[64] = z[0::2, 16]            saber.py:66
   ADD(x13, x9, -2048);
-  AMX(14, x13); //  1725 mac16 z[1::2] += x[352] (*) y[92]            saber.py:55
-  AMX(0, x6); //  1641 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x13); //  1725 mac16 z[1::2] += x[352] (*) y[92]    saber.py:55
+  AMX(0, x6); //  1641 ldx x5, [s+960]                      saber.py:50
   ADD(x9, x10, -2048);
-  AMX(14, x9); //  1729 mac16 z[1::2] += x[416] (*) y[88]            saber.py:55
+  AMX(14, x9); //  1729 mac16 z[1::2] += x[416] (*) y[88]    saber.py:55
   ADD(x10, x16, -2048);
-  AMX(14, x10); //  1733 mac16 z[1::2] += x[480] (*) y[84]            saber.py:55
+  AMX(14, x10); //  1733 mac16 z[1::2] += x[480] (*) y[84]    saber.py:55
   ADD(x16, x7, -2048);
-  AMX(14, x16); //  1737 mac16 z[1::2] += x[32] (*) y[80]             saber.py:55
+  AMX(14, x16); //  1737 mac16 z[1::2] += x[32] (*) y[80]     saber.py:55
   ADD(x7, x8, -2048);
-  AMX(14, x7); //  1741 mac16 z[1::2] += x[96] (*) y[76]             saber.py:55
+  AMX(14, x7); //  1741 mac16 z[1::2] += x[96] (*) y[76]     saber.py:55
   ADD(x8, x15, -2048);
-  AMX(14, x8); //  1745 mac16 z[1::2] += x[160] (*) y[72]            saber.py:55
+  AMX(14, x8); //  1745 mac16 z[1::2] += x[160] (*) y[72]    saber.py:55
   ADD(x15, x12, -2048);
-  AMX(14, x15); //  1749 mac16 z[1::2] += x[224] (*) y[68]            saber.py:55
+  AMX(14, x15); //  1749 mac16 z[1::2] += x[224] (*) y[68]    saber.py:55
   ADD(x12, x5, -2048);
-  AMX(14, x12); //  1753 mac16 z[1::2] += x[288] (*) y[64]            saber.py:55
-  AMX(0, x11); //  1669 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x12); //  1753 mac16 z[1::2] += x[288] (*) y[64]    saber.py:55
+  AMX(0, x11); //  1669 ldx x5, [scratch]                    saber.py:55
   ADD(x5, x14, 2097152);
-  AMX(9, x5); //  1678 extrv y[64] = z[0::2, 17]                    saber.py:66
+  AMX(9, x5); //  1678 extrv y[64] = z[0::2, 17]            saber.py:66
   ADD(x14, x13, -2048);
-  AMX(14, x14); //  1757 mac16 z[1::2] += x[350] (*) y[92]            saber.py:55
-  AMX(0, x6); //  1677 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x14); //  1757 mac16 z[1::2] += x[350] (*) y[92]    saber.py:55
+  AMX(0, x6); //  1677 ldx x5, [s+960]                      saber.py:50
   ADD(x13, x9, -2048);
-  AMX(14, x13); //  1761 mac16 z[1::2] += x[414] (*) y[88]            saber.py:55
+  AMX(14, x13); //  1761 mac16 z[1::2] += x[414] (*) y[88]    saber.py:55
   ADD(x9, x10, -2048);
-  AMX(14, x9); //  1765 mac16 z[1::2] += x[478] (*) y[84]            saber.py:55
+  AMX(14, x9); //  1765 mac16 z[1::2] += x[478] (*) y[84]    saber.py:55
   ADD(x10, x16, -2048);
-  AMX(14, x10); //  1769 mac16 z[1::2] += x[30] (*) y[80]             saber.py:55
+  AMX(14, x10); //  1769 mac16 z[1::2] += x[30] (*) y[80]     saber.py:55
   ADD(x16, x7, -2048);
-  AMX(14, x16); //  1773 mac16 z[1::2] += x[94] (*) y[76]             saber.py:55
+  AMX(14, x16); //  1773 mac16 z[1::2] += x[94] (*) y[76]     saber.py:55
   ADD(x7, x8, -2048);
-  AMX(14, x7); //  1777 mac16 z[1::2] += x[158] (*) y[72]            saber.py:55
+  AMX(14, x7); //  1777 mac16 z[1::2] += x[158] (*) y[72]    saber.py:55
   ADD(x8, x15, -2048);
-  AMX(14, x8); //  1781 mac16 z[1::2] += x[222] (*) y[68]            saber.py:55
+  AMX(14, x8); //  1781 mac16 z[1::2] += x[222] (*) y[68]    saber.py:55
   ADD(x15, x12, -2048);
-  AMX(14, x15); //  1785 mac16 z[1::2] += x[286] (*) y[64]            saber.py:55
-  AMX(0, x11); //  1710 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x15); //  1785 mac16 z[1::2] += x[286] (*) y[64]    saber.py:55
+  AMX(0, x11); //  1710 ldx x5, [scratch]                    saber.py:55
   ADD(x12, x5, 2097152);
-  AMX(9, x12); //  1789 extrv y[64] = z[0::2, 18]                    saber.py:66
+  AMX(9, x12); //  1789 extrv y[64] = z[0::2, 18]            saber.py:66
   ADD(x5, x14, -2048);
-  AMX(14, x5); //  1806 mac16 z[1::2] += x[348] (*) y[92]            saber.py:55
-  AMX(0, x6); //  1718 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x5); //  1806 mac16 z[1::2] += x[348] (*) y[92]    saber.py:55
+  AMX(0, x6); //  1718 ldx x5, [s+960]                      saber.py:50
   ADD(x14, x13, -2048);
-  AMX(14, x14); //  1810 mac16 z[1::2] += x[412] (*) y[88]            saber.py:55
+  AMX(14, x14); //  1810 mac16 z[1::2] += x[412] (*) y[88]    saber.py:55
   ADD(x13, x9, -2048);
-  AMX(14, x13); //  1814 mac16 z[1::2] += x[476] (*) y[84]            saber.py:55
+  AMX(14, x13); //  1814 mac16 z[1::2] += x[476] (*) y[84]    saber.py:55
   ADD(x9, x10, -2048);
-  AMX(14, x9); //  1818 mac16 z[1::2] += x[28] (*) y[80]             saber.py:55
+  AMX(14, x9); //  1818 mac16 z[1::2] += x[28] (*) y[80]     saber.py:55
   ADD(x10, x16, -2048);
-  AMX(14, x10); //  1822 mac16 z[1::2] += x[92] (*) y[76]             saber.py:55
+  AMX(14, x10); //  1822 mac16 z[1::2] += x[92] (*) y[76]     saber.py:55
   ADD(x16, x7, -2048);
-  AMX(14, x16); //  1826 mac16 z[1::2] += x[156] (*) y[72]            saber.py:55
+  AMX(14, x16); //  1826 mac16 z[1::2] += x[156] (*) y[72]    saber.py:55
   ADD(x7, x8, -2048);
-  AMX(14, x7); //  1830 mac16 z[1::2] += x[220] (*) y[68]            saber.py:55
+  AMX(14, x7); //  1830 mac16 z[1::2] += x[220] (*) y[68]    saber.py:55
   ADD(x8, x15, -2048);
-  AMX(14, x8); //  1834 mac16 z[1::2] += x[284] (*) y[64]            saber.py:55
-  AMX(0, x11); //  1746 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x8); //  1834 mac16 z[1::2] += x[284] (*) y[64]    saber.py:55
+  AMX(0, x11); //  1746 ldx x5, [scratch]                    saber.py:55
   ADD(x15, x12, 2097152);
-  AMX(9, x15); //  1790 extrv y[64] = z[0::2, 19]                    saber.py:66
+  AMX(9, x15); //  1790 extrv y[64] = z[0::2, 19]            saber.py:66
   ADD(x12, x5, -2048);
-  AMX(14, x12); //  1838 mac16 z[1::2] += x[346] (*) y[92]            saber.py:55
-  AMX(0, x6); //  1754 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x12); //  1838 mac16 z[1::2] += x[346] (*) y[92]    saber.py:55
+  AMX(0, x6); //  1754 ldx x5, [s+960]                      saber.py:50
   ADD(x5, x14, -2048);
-  AMX(14, x5); //  1842 mac16 z[1::2] += x[410] (*) y[88]            saber.py:55
+  AMX(14, x5); //  1842 mac16 z[1::2] += x[410] (*) y[88]    saber.py:55
   ADD(x14, x13, -2048);
-  AMX(14, x14); //  1846 mac16 z[1::2] += x[474] (*) y[84]            saber.py:55
+  AMX(14, x14); //  1846 mac16 z[1::2] += x[474] (*) y[84]    saber.py:55
   ADD(x13, x9, -2048);
-  AMX(14, x13); //  1850 mac16 z[1::2] += x[26] (*) y[80]             saber.py:55
+  AMX(14, x13); //  1850 mac16 z[1::2] += x[26] (*) y[80]     saber.py:55
   ADD(x9, x10, -2048);
-  AMX(14, x9); //  1854 mac16 z[1::2] += x[90] (*) y[76]             saber.py:55
+  AMX(14, x9); //  1854 mac16 z[1::2] += x[90] (*) y[76]     saber.py:55
   ADD(x10, x16, -2048);
-  AMX(14, x10); //  1858 mac16 z[1::2] += x[154] (*) y[72]            saber.py:55
+  AMX(14, x10); //  1858 mac16 z[1::2] += x[154] (*) y[72]    saber.py:55
   ADD(x16, x7, -2048);
-  AMX(14, x16); //  1862 mac16 z[1::2] += x[218] (*) y[68]            saber.py:55
+  AMX(14, x16); //  1862 mac16 z[1::2] += x[218] (*) y[68]    saber.py:55
   ADD(x7, x8, -2048);
-  AMX(14, x7); //  1866 mac16 z[1::2] += x[282] (*) y[64]            saber.py:55
-  AMX(0, x11); //  1782 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x7); //  1866 mac16 z[1::2] += x[282] (*) y[64]    saber.py:55
+  AMX(0, x11); //  1782 ldx x5, [scratch]                    saber.py:55
   ADD(x8, x15, 2097152);
-  AMX(9, x8); //  1791 extrv y[64] = z[0::2, 20]                    saber.py:66
+  AMX(9, x8); //  1791 extrv y[64] = z[0::2, 20]            saber.py:66
   ADD(x15, x12, -2048);
-  AMX(14, x15); //  1870 mac16 z[1::2] += x[344] (*) y[92]            saber.py:55
-  AMX(0, x6); //  1790 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x15); //  1870 mac16 z[1::2] += x[344] (*) y[92]    saber.py:55
+  AMX(0, x6); //  1790 ldx x5, [s+960]                      saber.py:50
   ADD(x12, x5, -2048);
-  AMX(14, x12); //  1874 mac16 z[1::2] += x[408] (*) y[88]            saber.py:55
+  AMX(14, x12); //  1874 mac16 z[1::2] += x[408] (*) y[88]    saber.py:55
   ADD(x5, x14, -2048);
-  AMX(14, x5); //  1878 mac16 z[1::2] += x[472] (*) y[84]            saber.py:55
+  AMX(14, x5); //  1878 mac16 z[1::2] += x[472] (*) y[84]    saber.py:55
   ADD(x14, x13, -2048);
-  AMX(14, x14); //  1882 mac16 z[1::2] += x[24] (*) y[80]             saber.py:55
+  AMX(14, x14); //  1882 mac16 z[1::2] += x[24] (*) y[80]     saber.py:55
   ADD(x13, x9, -2048);
-  AMX(14, x13); //  1886 mac16 z[1::2] += x[88] (*) y[76]             saber.py:55
+  AMX(14, x13); //  1886 mac16 z[1::2] += x[88] (*) y[76]     saber.py:55
   ADD(x9, x10, -2048);
-  AMX(14, x9); //  1890 mac16 z[1::2] += x[152] (*) y[72]            saber.py:55
+  AMX(14, x9); //  1890 mac16 z[1::2] += x[152] (*) y[72]    saber.py:55
   ADD(x10, x16, -2048);
-  AMX(14, x10); //  1894 mac16 z[1::2] += x[216] (*) y[68]            saber.py:55
+  AMX(14, x10); //  1894 mac16 z[1::2] += x[216] (*) y[68]    saber.py:55
   ADD(x16, x7, -2048);
-  AMX(14, x16); //  1898 mac16 z[1::2] += x[280] (*) y[64]            saber.py:55
-  AMX(0, x11); //  1823 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x16); //  1898 mac16 z[1::2] += x[280] (*) y[64]    saber.py:55
+  AMX(0, x11); //  1823 ldx x5, [scratch]                    saber.py:55
   ADD(x7, x8, 2097152);
-  AMX(9, x7); //  1902 extrv y[64] = z[0::2, 21]                    saber.py:66
+  AMX(9, x7); //  1902 extrv y[64] = z[0::2, 21]            saber.py:66
   ADD(x8, x15, -2048);
-  AMX(14, x8); //  1919 mac16 z[1::2] += x[342] (*) y[92]            saber.py:55
-  AMX(0, x6); //  1831 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x8); //  1919 mac16 z[1::2] += x[342] (*) y[92]    saber.py:55
+  AMX(0, x6); //  1831 ldx x5, [s+960]                      saber.py:50
   ADD(x15, x12, -2048);
-  AMX(14, x15); //  1923 mac16 z[1::2] += x[406] (*) y[88]            saber.py:55
+  AMX(14, x15); //  1923 mac16 z[1::2] += x[406] (*) y[88]    saber.py:55
   ADD(x12, x5, -2048);
-  AMX(14, x12); //  1927 mac16 z[1::2] += x[470] (*) y[84]            saber.py:55
+  AMX(14, x12); //  1927 mac16 z[1::2] += x[470] (*) y[84]    saber.py:55
   ADD(x5, x14, -2048);
-  AMX(14, x5); //  1931 mac16 z[1::2] += x[22] (*) y[80]             saber.py:55
+  AMX(14, x5); //  1931 mac16 z[1::2] += x[22] (*) y[80]     saber.py:55
   ADD(x14, x13, -2048);
-  AMX(14, x14); //  1935 mac16 z[1::2] += x[86] (*) y[76]             saber.py:55
+  AMX(14, x14); //  1935 mac16 z[1::2] += x[86] (*) y[76]     saber.py:55
   ADD(x13, x9, -2048);
-  AMX(14, x13); //  1939 mac16 z[1::2] += x[150] (*) y[72]            saber.py:55
+  AMX(14, x13); //  1939 mac16 z[1::2] += x[150] (*) y[72]    saber.py:55
   ADD(x9, x10, -2048);
-  AMX(14, x9); //  1943 mac16 z[1::2] += x[214] (*) y[68]            saber.py:55
+  AMX(14, x9); //  1943 mac16 z[1::2] += x[214] (*) y[68]    saber.py:55
   ADD(x10, x16, -2048);
-  AMX(14, x10); //  1947 mac16 z[1::2] += x[278] (*) y[64]            saber.py:55
-  AMX(0, x11); //  1859 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x10); //  1947 mac16 z[1::2] += x[278] (*) y[64]    saber.py:55
+  AMX(0, x11); //  1859 ldx x5, [scratch]                    saber.py:55
   ADD(x16, x7, 2097152);
-  AMX(9, x16); //  1903 extrv y[64] = z[0::2, 22]                    saber.py:66
+  AMX(9, x16); //  1903 extrv y[64] = z[0::2, 22]            saber.py:66
   ADD(x7, x8, -2048);
-  AMX(14, x7); //  1951 mac16 z[1::2] += x[340] (*) y[92]            saber.py:55
-  AMX(0, x6); //  1867 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x7); //  1951 mac16 z[1::2] += x[340] (*) y[92]    saber.py:55
+  AMX(0, x6); //  1867 ldx x5, [s+960]                      saber.py:50
   ADD(x8, x15, -2048);
-  AMX(14, x8); //  1955 mac16 z[1::2] += x[404] (*) y[88]            saber.py:55
+  AMX(14, x8); //  1955 mac16 z[1::2] += x[404] (*) y[88]    saber.py:55
   ADD(x15, x12, -2048);
-  AMX(14, x15); //  1959 mac16 z[1::2] += x[468] (*) y[84]            saber.py:55
+  AMX(14, x15); //  1959 mac16 z[1::2] += x[468] (*) y[84]    saber.py:55
   ADD(x12, x5, -2048);
-  AMX(14, x12); //  1963 mac16 z[1::2] += x[20] (*) y[80]             saber.py:55
+  AMX(14, x12); //  1963 mac16 z[1::2] += x[20] (*) y[80]     saber.py:55
   ADD(x5, x14, -2048);
-  AMX(14, x5); //  1967 mac16 z[1::2] += x[84] (*) y[76]             saber.py:55
+  AMX(14, x5); //  1967 mac16 z[1::2] += x[84] (*) y[76]     saber.py:55
   ADD(x14, x13, -2048);
-  AMX(14, x14); //  1971 mac16 z[1::2] += x[148] (*) y[72]            saber.py:55
+  AMX(14, x14); //  1971 mac16 z[1::2] += x[148] (*) y[72]    saber.py:55
   ADD(x13, x9, -2048);
-  AMX(14, x13); //  1975 mac16 z[1::2] += x[212] (*) y[68]            saber.py:55
+  AMX(14, x13); //  1975 mac16 z[1::2] += x[212] (*) y[68]    saber.py:55
   ADD(x9, x10, -2048);
-  AMX(14, x9); //  1979 mac16 z[1::2] += x[276] (*) y[64]            saber.py:55
-  AMX(0, x11); //  1895 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x9); //  1979 mac16 z[1::2] += x[276] (*) y[64]    saber.py:55
+  AMX(0, x11); //  1895 ldx x5, [scratch]                    saber.py:55
   ADD(x10, x16, 2097152);
-  AMX(9, x10); //  1904 extrv y[64] = z[0::2, 23]                    saber.py:66
+  AMX(9, x10); //  1904 extrv y[64] = z[0::2, 23]            saber.py:66
   ADD(x16, x7, -2048);
-  AMX(14, x16); //  1983 mac16 z[1::2] += x[338] (*) y[92]            saber.py:55
-  AMX(0, x6); //  1903 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x16); //  1983 mac16 z[1::2] += x[338] (*) y[92]    saber.py:55
+  AMX(0, x6); //  1903 ldx x5, [s+960]                      saber.py:50
   ADD(x7, x8, -2048);
-  AMX(14, x7); //  1987 mac16 z[1::2] += x[402] (*) y[88]            saber.py:55
+  AMX(14, x7); //  1987 mac16 z[1::2] += x[402] (*) y[88]    saber.py:55
   ADD(x8, x15, -2048);
-  AMX(14, x8); //  1991 mac16 z[1::2] += x[466] (*) y[84]            saber.py:55
+  AMX(14, x8); //  1991 mac16 z[1::2] += x[466] (*) y[84]    saber.py:55
   ADD(x15, x12, -2048);
-  AMX(14, x15); //  1995 mac16 z[1::2] += x[18] (*) y[80]             saber.py:55
+  AMX(14, x15); //  1995 mac16 z[1::2] += x[18] (*) y[80]     saber.py:55
   ADD(x12, x5, -2048);
-  AMX(14, x12); //  1999 mac16 z[1::2] += x[82] (*) y[76]             saber.py:55
+  AMX(14, x12); //  1999 mac16 z[1::2] += x[82] (*) y[76]     saber.py:55
   ADD(x5, x14, -2048);
-  AMX(14, x5); //  2003 mac16 z[1::2] += x[146] (*) y[72]            saber.py:55
+  AMX(14, x5); //  2003 mac16 z[1::2] += x[146] (*) y[72]    saber.py:55
   ADD(x14, x13, -2048);
-  AMX(14, x14); //  2007 mac16 z[1::2] += x[210] (*) y[68]            saber.py:55
+  AMX(14, x14); //  2007 mac16 z[1::2] += x[210] (*) y[68]    saber.py:55
   ADD(x13, x9, -2048);
-  AMX(14, x13); //  2011 mac16 z[1::2] += x[274] (*) y[64]            saber.py:55
-  AMX(0, x11); //  1936 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x13); //  2011 mac16 z[1::2] += x[274] (*) y[64]    saber.py:55
+  AMX(0, x11); //  1936 ldx x5, [scratch]                    saber.py:55
   ADD(x9, x10, 2097152);
-  AMX(9, x9); //  2015 extrv y[64] = z[0::2, 24]                    saber.py:66
+  AMX(9, x9); //  2015 extrv y[64] = z[0::2, 24]            saber.py:66
   ADD(x10, x16, -2048);
-  AMX(14, x10); //  2032 mac16 z[1::2] += x[336] (*) y[92]            saber.py:55
-  AMX(0, x6); //  1944 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x10); //  2032 mac16 z[1::2] += x[336] (*) y[92]    saber.py:55
+  AMX(0, x6); //  1944 ldx x5, [s+960]                      saber.py:50
   ADD(x16, x7, -2048);
-  AMX(14, x16); //  2036 mac16 z[1::2] += x[400] (*) y[88]            saber.py:55
+  AMX(14, x16); //  2036 mac16 z[1::2] += x[400] (*) y[88]    saber.py:55
   ADD(x7, x8, -2048);
-  AMX(14, x7); //  2040 mac16 z[1::2] += x[464] (*) y[84]            saber.py:55
+  AMX(14, x7); //  2040 mac16 z[1::2] += x[464] (*) y[84]    saber.py:55
   ADD(x8, x15, -2048);
-  AMX(14, x8); //  2044 mac16 z[1::2] += x[16] (*) y[80]             saber.py:55
+  AMX(14, x8); //  2044 mac16 z[1::2] += x[16] (*) y[80]     saber.py:55
   ADD(x15, x12, -2048);
-  AMX(14, x15); //  2048 mac16 z[1::2] += x[80] (*) y[76]             saber.py:55
+  AMX(14, x15); //  2048 mac16 z[1::2] += x[80] (*) y[76]     saber.py:55
   ADD(x12, x5, -2048);
-  AMX(14, x12); //  2052 mac16 z[1::2] += x[144] (*) y[72]            saber.py:55
+  AMX(14, x12); //  2052 mac16 z[1::2] += x[144] (*) y[72]    saber.py:55
   ADD(x5, x14, -2048);
-  AMX(14, x5); //  2056 mac16 z[1::2] += x[208] (*) y[68]            saber.py:55
+  AMX(14, x5); //  2056 mac16 z[1::2] += x[208] (*) y[68]    saber.py:55
   ADD(x14, x13, -2048);
-  AMX(14, x14); //  2060 mac16 z[1::2] += x[272] (*) y[64]            saber.py:55
-  AMX(0, x11); //  1972 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x14); //  2060 mac16 z[1::2] += x[272] (*) y[64]    saber.py:55
+  AMX(0, x11); //  1972 ldx x5, [scratch]                    saber.py:55
   ADD(x13, x9, 2097152);
-  AMX(9, x13); //  2016 extrv y[64] = z[0::2, 25]                    saber.py:66
+  AMX(9, x13); //  2016 extrv y[64] = z[0::2, 25]            saber.py:66
   ADD(x9, x10, -2048);
-  AMX(14, x9); //  2064 mac16 z[1::2] += x[334] (*) y[92]            saber.py:55
-  AMX(0, x6); //  1980 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x9); //  2064 mac16 z[1::2] += x[334] (*) y[92]    saber.py:55
+  AMX(0, x6); //  1980 ldx x5, [s+960]                      saber.py:50
   ADD(x10, x16, -2048);
-  AMX(14, x10); //  2068 mac16 z[1::2] += x[398] (*) y[88]            saber.py:55
+  AMX(14, x10); //  2068 mac16 z[1::2] += x[398] (*) y[88]    saber.py:55
   ADD(x16, x7, -2048);
-  AMX(14, x16); //  2072 mac16 z[1::2] += x[462] (*) y[84]            saber.py:55
+  AMX(14, x16); //  2072 mac16 z[1::2] += x[462] (*) y[84]    saber.py:55
   ADD(x7, x8, -2048);
-  AMX(14, x7); //  2076 mac16 z[1::2] += x[14] (*) y[80]             saber.py:55
+  AMX(14, x7); //  2076 mac16 z[1::2] += x[14] (*) y[80]     saber.py:55
   ADD(x8, x15, -2048);
-  AMX(14, x8); //  2080 mac16 z[1::2] += x[78] (*) y[76]             saber.py:55
+  AMX(14, x8); //  2080 mac16 z[1::2] += x[78] (*) y[76]     saber.py:55
   ADD(x15, x12, -2048);
-  AMX(14, x15); //  2084 mac16 z[1::2] += x[142] (*) y[72]            saber.py:55
+  AMX(14, x15); //  2084 mac16 z[1::2] += x[142] (*) y[72]    saber.py:55
   ADD(x12, x5, -2048);
-  AMX(14, x12); //  2088 mac16 z[1::2] += x[206] (*) y[68]            saber.py:55
+  AMX(14, x12); //  2088 mac16 z[1::2] += x[206] (*) y[68]    saber.py:55
   ADD(x5, x14, -2048);
-  AMX(14, x5); //  2092 mac16 z[1::2] += x[270] (*) y[64]            saber.py:55
-  AMX(0, x11); //  2008 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x5); //  2092 mac16 z[1::2] += x[270] (*) y[64]    saber.py:55
+  AMX(0, x11); //  2008 ldx x5, [scratch]                    saber.py:55
   ADD(x14, x13, 2097152);
-  AMX(9, x14); //  2017 extrv y[64] = z[0::2, 26]                    saber.py:66
+  AMX(9, x14); //  2017 extrv y[64] = z[0::2, 26]            saber.py:66
   ADD(x13, x9, -2048);
-  AMX(14, x13); //  2096 mac16 z[1::2] += x[332] (*) y[92]            saber.py:55
-  AMX(0, x6); //  2016 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x13); //  2096 mac16 z[1::2] += x[332] (*) y[92]    saber.py:55
+  AMX(0, x6); //  2016 ldx x5, [s+960]                      saber.py:50
   ADD(x9, x10, -2048);
-  AMX(14, x9); //  2100 mac16 z[1::2] += x[396] (*) y[88]            saber.py:55
+  AMX(14, x9); //  2100 mac16 z[1::2] += x[396] (*) y[88]    saber.py:55
   ADD(x10, x16, -2048);
-  AMX(14, x10); //  2104 mac16 z[1::2] += x[460] (*) y[84]            saber.py:55
+  AMX(14, x10); //  2104 mac16 z[1::2] += x[460] (*) y[84]    saber.py:55
   ADD(x16, x7, -2048);
-  AMX(14, x16); //  2108 mac16 z[1::2] += x[12] (*) y[80]             saber.py:55
+  AMX(14, x16); //  2108 mac16 z[1::2] += x[12] (*) y[80]     saber.py:55
   ADD(x7, x8, -2048);
-  AMX(14, x7); //  2112 mac16 z[1::2] += x[76] (*) y[76]             saber.py:55
+  AMX(14, x7); //  2112 mac16 z[1::2] += x[76] (*) y[76]     saber.py:55
   ADD(x8, x15, -2048);
-  AMX(14, x8); //  2116 mac16 z[1::2] += x[140] (*) y[72]            saber.py:55
+  AMX(14, x8); //  2116 mac16 z[1::2] += x[140] (*) y[72]    saber.py:55
   ADD(x15, x12, -2048);
-  AMX(14, x15); //  2120 mac16 z[1::2] += x[204] (*) y[68]            saber.py:55
+  AMX(14, x15); //  2120 mac16 z[1::2] += x[204] (*) y[68]    saber.py:55
   ADD(x12, x5, -2048);
-  AMX(14, x12); //  2124 mac16 z[1::2] += x[268] (*) y[64]            saber.py:55
-  AMX(0, x11); //  2049 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x12); //  2124 mac16 z[1::2] += x[268] (*) y[64]    saber.py:55
+  AMX(0, x11); //  2049 ldx x5, [scratch]                    saber.py:55
   ADD(x5, x14, 2097152);
-  AMX(9, x5); //  2128 extrv y[64] = z[0::2, 27]                    saber.py:66
+  AMX(9, x5); //  2128 extrv y[64] = z[0::2, 27]            saber.py:66
   ADD(x14, x13, -2048);
-  AMX(14, x14); //  2145 mac16 z[1::2] += x[330] (*) y[92]            saber.py:55
-  AMX(0, x6); //  2057 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x14); //  2145 mac16 z[1::2] += x[330] (*) y[92]    saber.py:55
+  AMX(0, x6); //  2057 ldx x5, [s+960]                      saber.py:50
   ADD(x13, x9, -2048);
-  AMX(14, x13); //  2149 mac16 z[1::2] += x[394] (*) y[88]            saber.py:55
+  AMX(14, x13); //  2149 mac16 z[1::2] += x[394] (*) y[88]    saber.py:55
   ADD(x9, x10, -2048);
-  AMX(14, x9); //  2153 mac16 z[1::2] += x[458] (*) y[84]            saber.py:55
+  AMX(14, x9); //  2153 mac16 z[1::2] += x[458] (*) y[84]    saber.py:55
   ADD(x10, x16, -2048);
-  AMX(14, x10); //  2157 mac16 z[1::2] += x[10] (*) y[80]             saber.py:55
+  AMX(14, x10); //  2157 mac16 z[1::2] += x[10] (*) y[80]     saber.py:55
   ADD(x16, x7, -2048);
-  AMX(14, x16); //  2161 mac16 z[1::2] += x[74] (*) y[76]             saber.py:55
+  AMX(14, x16); //  2161 mac16 z[1::2] += x[74] (*) y[76]     saber.py:55
   ADD(x7, x8, -2048);
-  AMX(14, x7); //  2165 mac16 z[1::2] += x[138] (*) y[72]            saber.py:55
+  AMX(14, x7); //  2165 mac16 z[1::2] += x[138] (*) y[72]    saber.py:55
   ADD(x8, x15, -2048);
-  AMX(14, x8); //  2169 mac16 z[1::2] += x[202] (*) y[68]            saber.py:55
+  AMX(14, x8); //  2169 mac16 z[1::2] += x[202] (*) y[68]    saber.py:55
   ADD(x15, x12, -2048);
-  AMX(14, x15); //  2173 mac16 z[1::2] += x[266] (*) y[64]            saber.py:55
-  AMX(0, x11); //  2085 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x15); //  2173 mac16 z[1::2] += x[266] (*) y[64]    saber.py:55
+  AMX(0, x11); //  2085 ldx x5, [scratch]                    saber.py:55
   ADD(x12, x5, 2097152);
-  AMX(9, x12); //  2129 extrv y[64] = z[0::2, 28]                    saber.py:66
+  AMX(9, x12); //  2129 extrv y[64] = z[0::2, 28]            saber.py:66
   ADD(x5, x14, -2048);
-  AMX(14, x5); //  2177 mac16 z[1::2] += x[328] (*) y[92]            saber.py:55
-  AMX(0, x6); //  2093 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x5); //  2177 mac16 z[1::2] += x[328] (*) y[92]    saber.py:55
+  AMX(0, x6); //  2093 ldx x5, [s+960]                      saber.py:50
   ADD(x14, x13, -2048);
-  AMX(14, x14); //  2181 mac16 z[1::2] += x[392] (*) y[88]            saber.py:55
+  AMX(14, x14); //  2181 mac16 z[1::2] += x[392] (*) y[88]    saber.py:55
   ADD(x13, x9, -2048);
-  AMX(14, x13); //  2185 mac16 z[1::2] += x[456] (*) y[84]            saber.py:55
+  AMX(14, x13); //  2185 mac16 z[1::2] += x[456] (*) y[84]    saber.py:55
   ADD(x9, x10, -2048);
-  AMX(14, x9); //  2189 mac16 z[1::2] += x[8] (*) y[80]              saber.py:55
+  AMX(14, x9); //  2189 mac16 z[1::2] += x[8] (*) y[80]      saber.py:55
   ADD(x10, x16, -2048);
-  AMX(14, x10); //  2193 mac16 z[1::2] += x[72] (*) y[76]             saber.py:55
+  AMX(14, x10); //  2193 mac16 z[1::2] += x[72] (*) y[76]     saber.py:55
   ADD(x16, x7, -2048);
-  AMX(14, x16); //  2197 mac16 z[1::2] += x[136] (*) y[72]            saber.py:55
+  AMX(14, x16); //  2197 mac16 z[1::2] += x[136] (*) y[72]    saber.py:55
   ADD(x7, x8, -2048);
-  AMX(14, x7); //  2201 mac16 z[1::2] += x[200] (*) y[68]            saber.py:55
+  AMX(14, x7); //  2201 mac16 z[1::2] += x[200] (*) y[68]    saber.py:55
   ADD(x8, x15, -2048);
-  AMX(14, x8); //  2205 mac16 z[1::2] += x[264] (*) y[64]            saber.py:55
-  AMX(0, x11); //  2121 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x8); //  2205 mac16 z[1::2] += x[264] (*) y[64]    saber.py:55
+  AMX(0, x11); //  2121 ldx x5, [scratch]                    saber.py:55
   ADD(x15, x12, 2097152);
-  AMX(9, x15); //  2130 extrv y[64] = z[0::2, 29]                    saber.py:66
+  AMX(9, x15); //  2130 extrv y[64] = z[0::2, 29]            saber.py:66
   ADD(x12, x5, -2048);
-  AMX(14, x12); //  2209 mac16 z[1::2] += x[326] (*) y[92]            saber.py:55
-  AMX(0, x6); //  2129 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x12); //  2209 mac16 z[1::2] += x[326] (*) y[92]    saber.py:55
+  AMX(0, x6); //  2129 ldx x5, [s+960]                      saber.py:50
   ADD(x5, x14, -2048);
-  AMX(14, x5); //  2213 mac16 z[1::2] += x[390] (*) y[88]            saber.py:55
+  AMX(14, x5); //  2213 mac16 z[1::2] += x[390] (*) y[88]    saber.py:55
   ADD(x14, x13, -2048);
-  AMX(14, x14); //  2217 mac16 z[1::2] += x[454] (*) y[84]            saber.py:55
+  AMX(14, x14); //  2217 mac16 z[1::2] += x[454] (*) y[84]    saber.py:55
   ADD(x13, x9, -2048);
-  AMX(14, x13); //  2221 mac16 z[1::2] += x[6] (*) y[80]              saber.py:55
+  AMX(14, x13); //  2221 mac16 z[1::2] += x[6] (*) y[80]      saber.py:55
   ADD(x9, x10, -2048);
-  AMX(14, x9); //  2225 mac16 z[1::2] += x[70] (*) y[76]             saber.py:55
+  AMX(14, x9); //  2225 mac16 z[1::2] += x[70] (*) y[76]     saber.py:55
   ADD(x10, x16, -2048);
-  AMX(14, x10); //  2229 mac16 z[1::2] += x[134] (*) y[72]            saber.py:55
+  AMX(14, x10); //  2229 mac16 z[1::2] += x[134] (*) y[72]    saber.py:55
   ADD(x16, x7, -2048);
-  AMX(14, x16); //  2233 mac16 z[1::2] += x[198] (*) y[68]            saber.py:55
+  AMX(14, x16); //  2233 mac16 z[1::2] += x[198] (*) y[68]    saber.py:55
   ADD(x7, x8, -2048);
-  AMX(14, x7); //  2237 mac16 z[1::2] += x[262] (*) y[64]            saber.py:55
-  AMX(0, x11); //  2162 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x7); //  2237 mac16 z[1::2] += x[262] (*) y[64]    saber.py:55
+  AMX(0, x11); //  2162 ldx x5, [scratch]                    saber.py:55
   ADD(x8, x15, 2097152);
-  AMX(9, x8); //  2241 extrv y[64] = z[0::2, 30]                    saber.py:66
+  AMX(9, x8); //  2241 extrv y[64] = z[0::2, 30]            saber.py:66
   ADD(x15, x12, -2048);
-  AMX(14, x15); //  2258 mac16 z[1::2] += x[324] (*) y[92]            saber.py:55
-  AMX(0, x6); //  2170 ldx x5, [s+960]                              saber.py:50
+  AMX(14, x15); //  2258 mac16 z[1::2] += x[324] (*) y[92]    saber.py:55
+  AMX(0, x6); //  2170 ldx x5, [s+960]                      saber.py:50
   ADD(x12, x5, -2048);
-  AMX(14, x12); //  2262 mac16 z[1::2] += x[388] (*) y[88]            saber.py:55
+  AMX(14, x12); //  2262 mac16 z[1::2] += x[388] (*) y[88]    saber.py:55
   ADD(x5, x14, -2048);
-  AMX(14, x5); //  2266 mac16 z[1::2] += x[452] (*) y[84]            saber.py:55
+  AMX(14, x5); //  2266 mac16 z[1::2] += x[452] (*) y[84]    saber.py:55
   ADD(x14, x13, -2048);
-  AMX(14, x14); //  2270 mac16 z[1::2] += x[4] (*) y[80]              saber.py:55
+  AMX(14, x14); //  2270 mac16 z[1::2] += x[4] (*) y[80]      saber.py:55
   ADD(x13, x9, -2048);
-  AMX(14, x13); //  2274 mac16 z[1::2] += x[68] (*) y[76]             saber.py:55
+  AMX(14, x13); //  2274 mac16 z[1::2] += x[68] (*) y[76]     saber.py:55
   ADD(x9, x10, -2048);
-  AMX(14, x9); //  2278 mac16 z[1::2] += x[132] (*) y[72]            saber.py:55
+  AMX(14, x9); //  2278 mac16 z[1::2] += x[132] (*) y[72]    saber.py:55
   ADD(x10, x16, -2048);
-  AMX(14, x10); //  2282 mac16 z[1::2] += x[196] (*) y[68]            saber.py:55
+  AMX(14, x10); //  2282 mac16 z[1::2] += x[196] (*) y[68]    saber.py:55
   ADD(x16, x7, -2048);
-  AMX(14, x16); //  2286 mac16 z[1::2] += x[260] (*) y[64]            saber.py:55
-  AMX(0, x11); //  2198 ldx x5, [scratch]                            saber.py:55
+  AMX(14, x16); //  2286 mac16 z[1::2] += x[260] (*) y[64]    saber.py:55
+  AMX(0, x11); //  2198 ldx x5, [scratch]                    saber.py:55
   ADD(x7, x8, 2097152);
-  AMX(9, x7); //  2242 extrv y[64] = z[0::2, 31]                    saber.py:66
+  AMX(9, x7); //  2242 extrv y[64] = z[0::2, 31]            saber.py:66
   ADD(x8, x15, -2048);
-  AMX(14, x8); //  2290 mac16 z[1::2] += x[322] (*) y[92]            saber.py:55
+  AMX(14, x8); //  2290 mac16 z[1::2] += x[322] (*) y[92]    saber.py:55
   ADD(x15, x12, -2048);
-  AMX(14, x15); //  2294 mac16 z[1::2] += x[386] (*) y[88]            saber.py:55
+  AMX(14, x15); //  2294 mac16 z[1::2] += x[386] (*) y[88]    saber.py:55
   ADD(x6, x5, -2048);
-  AMX(14, x6); //  2298 mac16 z[1::2] += x[450] (*) y[84]            saber.py:55
+  AMX(14, x6); //  2298 mac16 z[1::2] += x[450] (*) y[84]    saber.py:55
   ADD(x12, x2, 896);
   MOVK(x12, 0x4600, 48);
-  AMX(0, x12); //  2214 ldx x6,x7, [s+896]                           saber.py:53
+  AMX(0, x12); //  2214 ldx x6,x7, [s+896]                   saber.py:53
   ADD(x5, x14, -2048);
-  AMX(14, x5); //  2302 mac16 z[1::2] += x[2] (*) y[80]              saber.py:55
+  AMX(14, x5); //  2302 mac16 z[1::2] += x[2] (*) y[80]      saber.py:55
   ADD(x14, x13, -2048);
-  AMX(14, x14); //  2306 mac16 z[1::2] += x[66] (*) y[76]             saber.py:55
+  AMX(14, x14); //  2306 mac16 z[1::2] += x[66] (*) y[76]     saber.py:55
   ADD(x13, x9, -2048);
-  AMX(14, x13); //  2310 mac16 z[1::2] += x[130] (*) y[72]            saber.py:55
+  AMX(14, x13); //  2310 mac16 z[1::2] += x[130] (*) y[72]    saber.py:55
   ADD(x9, x10, -2048);
-  AMX(14, x9); //  2314 mac16 z[1::2] += x[194] (*) y[68]            saber.py:55
+  AMX(14, x9); //  2314 mac16 z[1::2] += x[194] (*) y[68]    saber.py:55
   ADD(x10, x15, -24);
-  AMX(14, x10); //  2318 mac16 z[1::2] += x[386] (*) y[64]            saber.py:55
+  AMX(14, x10); //  2318 mac16 z[1::2] += x[386] (*) y[64]    saber.py:55
   MOVZ(x16, 0x2010, 16);
   MOVK(x16, 0xc02, 48);
-  AMX(18, x16); //  2322 vecint z[1] = z.u16 >> 3 round               saber.py:58
+  AMX(18, x16); //  2322 vecint z[1] = z.u16 >> 3 round       saber.py:58
   ADD(x11, x16, 2097152);
-  AMX(18, x11); //  2323 vecint z[3] = z.u16 >> 3 round               saber.py:58
+  AMX(18, x11); //  2323 vecint z[3] = z.u16 >> 3 round       saber.py:58
   ADD(x7, x16, 4194304);
-  AMX(18, x7); //  2324 vecint z[5] = z.u16 >> 3 round               saber.py:58
+  AMX(18, x7); //  2324 vecint z[5] = z.u16 >> 3 round       saber.py:58
   ADD(x8, x16, 6291456);
-  AMX(18, x8); //  2325 vecint z[7] = z.u16 >> 3 round               saber.py:58
+  AMX(18, x8); //  2325 vecint z[7] = z.u16 >> 3 round       saber.py:58
   ADD(x15, x16, 8388608);
-  AMX(18, x15); //  2326 vecint z[9] = z.u16 >> 3 round               saber.py:58
+  AMX(18, x15); //  2326 vecint z[9] = z.u16 >> 3 round       saber.py:58
   ADD(x6, x16, 10485760);
-  AMX(18, x6); //  2327 vecint z[11] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x6); //  2327 vecint z[11] = z.u16 >> 3 round      saber.py:58
   ADD(x12, x0, 0);
   MOVK(x12, 0x100, 48);
-  AMX(5, x12); //  2328 stz z1, [out]                                saber.py:58
+  AMX(5, x12); //  2328 stz z1, [out]                        saber.py:58
   ADD(x5, x0, 512);
   MOVK(x5, 0x300, 48);
-  AMX(5, x5); //  2329 stz z3, [out+512]                            saber.py:58
+  AMX(5, x5); //  2329 stz z3, [out+512]                    saber.py:58
   ADD(x14, x0, 64);
   MOVK(x14, 0x500, 48);
-  AMX(5, x14); //  2330 stz z5, [out+64]                             saber.py:58
+  AMX(5, x14); //  2330 stz z5, [out+64]                     saber.py:58
   ADD(x13, x0, 576);
   MOVK(x13, 0x700, 48);
-  AMX(5, x13); //  2331 stz z7, [out+576]                            saber.py:58
+  AMX(5, x13); //  2331 stz z7, [out+576]                    saber.py:58
   ADD(x9, x16, 12582912);
-  AMX(18, x9); //  2332 vecint z[13] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x9); //  2332 vecint z[13] = z.u16 >> 3 round      saber.py:58
   ADD(x10, x16, 14680064);
-  AMX(18, x10); //  2333 vecint z[15] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x10); //  2333 vecint z[15] = z.u16 >> 3 round      saber.py:58
   ADD(x16, x0, 128);
   MOVK(x16, 0x900, 48);
-  AMX(5, x16); //  2334 stz z9, [out+128]                            saber.py:58
+  AMX(5, x16); //  2334 stz z9, [out+128]                    saber.py:58
   ADD(x11, x0, 640);
   MOVK(x11, 0xb00, 48);
-  AMX(5, x11); //  2335 stz z11, [out+640]                           saber.py:58
+  AMX(5, x11); //  2335 stz z11, [out+640]                   saber.py:58
   ADD(x7, x6, 6291456);
-  AMX(18, x7); //  2336 vecint z[17] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x7); //  2336 vecint z[17] = z.u16 >> 3 round      saber.py:58
   ADD(x8, x6, 8388608);
-  AMX(18, x8); //  2337 vecint z[19] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x8); //  2337 vecint z[19] = z.u16 >> 3 round      saber.py:58
   ADD(x15, x0, 192);
   MOVK(x15, 0xd00, 48);
-  AMX(5, x15); //  2338 stz z13, [out+192]                           saber.py:58
+  AMX(5, x15); //  2338 stz z13, [out+192]                   saber.py:58
   ADD(x6, x0, 704);
   MOVK(x6, 0xf00, 48);
-  AMX(5, x6); //  2339 stz z15, [out+704]                           saber.py:58
+  AMX(5, x6); //  2339 stz z15, [out+704]                   saber.py:58
   ADD(x12, x9, 8388608);
-  AMX(18, x12); //  2340 vecint z[21] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x12); //  2340 vecint z[21] = z.u16 >> 3 round      saber.py:58
   ADD(x5, x9, 10485760);
-  AMX(18, x5); //  2341 vecint z[23] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x5); //  2341 vecint z[23] = z.u16 >> 3 round      saber.py:58
   ADD(x14, x0, 256);
   MOVK(x14, 0x1100, 48);
-  AMX(5, x14); //  2342 stz z17, [out+256]                           saber.py:58
+  AMX(5, x14); //  2342 stz z17, [out+256]                   saber.py:58
   ADD(x13, x0, 768);
   MOVK(x13, 0x1300, 48);
-  AMX(5, x13); //  2343 stz z19, [out+768]                           saber.py:58
+  AMX(5, x13); //  2343 stz z19, [out+768]                   saber.py:58
   ADD(x9, x9, 12582912);
-  AMX(18, x9); //  2344 vecint z[25] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x9); //  2344 vecint z[25] = z.u16 >> 3 round      saber.py:58
   ADD(x10, x10, 12582912);
-  AMX(18, x10); //  2345 vecint z[27] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x10); //  2345 vecint z[27] = z.u16 >> 3 round      saber.py:58
   ADD(x16, x0, 320);
   MOVK(x16, 0x1500, 48);
-  AMX(5, x16); //  2346 stz z21, [out+320]                           saber.py:58
+  AMX(5, x16); //  2346 stz z21, [out+320]                   saber.py:58
   ADD(x11, x0, 832);
   MOVK(x11, 0x1700, 48);
-  AMX(5, x11); //  2347 stz z23, [out+832]                           saber.py:58
+  AMX(5, x11); //  2347 stz z23, [out+832]                   saber.py:58
   ADD(x7, x5, 6291456);
-  AMX(18, x7); //  2348 vecint z[29] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x7); //  2348 vecint z[29] = z.u16 >> 3 round      saber.py:58
   ADD(x8, x5, 8388608);
-  AMX(18, x8); //  2349 vecint z[31] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x8); //  2349 vecint z[31] = z.u16 >> 3 round      saber.py:58
   ADD(x15, x0, 384);
   MOVK(x15, 0x1900, 48);
-  AMX(5, x15); //  2350 stz z25, [out+384]                           saber.py:58
+  AMX(5, x15); //  2350 stz z25, [out+384]                   saber.py:58
   ADD(x6, x0, 896);
   MOVK(x6, 0x1b00, 48);
-  AMX(5, x6); //  2351 stz z27, [out+896]                           saber.py:58
+  AMX(5, x6); //  2351 stz z27, [out+896]                   saber.py:58
   ADD(x12, x0, 448);
   MOVK(x12, 0x1d00, 48);
-  AMX(5, x12); //  2354 stz z29, [out+448]                           saber.py:58
+  AMX(5, x12); //  2354 stz z29, [out+448]                   saber.py:58
   ADD(x5, x0, 960);
   MOVK(x5, 0x1f00, 48);
-  AMX(5, x5); //  2355 stz z31, [out+960]                           saber.py:58
+  AMX(5, x5); //  2355 stz z31, [out+960]                   saber.py:58
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

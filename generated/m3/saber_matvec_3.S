@@ -3,8 +3,9 @@
 // out[i] = (Σⱼ a[i][j]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1).
 //
 // Choice: ways = 2
+// Choice: piece = 128
 // Choice: transposition = pairs
-// Valid on M3. Work 2631; 2472 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 2640; 2472 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = a, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -61,4121 +62,5382 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  movz x5, #0x1003, lsl #32
-  movk x5, #0x2, lsl #48
-  .inst 0x00201285 //     0 matint z[0::4].32b = 0                       strides.py:19
-  add x6, x5, #512, lsl #12
-  .inst 0x00201286 //    38 matint z[2::4].32b = 0                       strides.py:19
-  add x7, x5, #256, lsl #12
-  .inst 0x00201287 //     8 matint z[1::4].32b = 0                       strides.py:19
-  add x8, x5, #768, lsl #12
-  .inst 0x00201288 //    33 matint z[3::4].32b = 0                       strides.py:19
-  add x9, x2, #0
-  movk x9, #0x5000, lsl #48
-  .inst 0x00201009 //     6 ldx x0,x1,x2,x3, [s]                         strides.py:19
-  movz x10, #0xe200, lsl #16
-  movk x10, #0x5, lsl #32
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //    16 vecint.x4 z[0] += x[0].zip8 + 0              strides.py:21
-  add x11, x4, #0
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //    10 ldx x4, [constants]                          strides.py:19
-  add x12, x10, #1028, lsl #12
-  .inst 0x0020124c //    27 vecint.x4 z[4] += x[16].zip8 + 0             strides.py:21
-  add x13, x10, #2056, lsl #12
-  .inst 0x0020124d //    42 vecint.x4 z[8] += x[32].zip8 + 0             strides.py:21
-  add x14, x10, #3084, lsl #12
-  .inst 0x0020124e //    46 vecint.x4 z[12] += x[48].zip8 + 0            strides.py:21
-  movz x15, #0x4400
-  movk x15, #0x8600, lsl #16
-  .inst 0x0020112f //    54 extrv.x4 y[0] = z[0::4, 0].32b               strides.py:23
-  add x16, x3, #256
-  .inst 0x00201070 //    74 sty y0, [scratch+256]                        saber.py:90
-  add x5, x3, #640
-  movk x5, #0x100, lsl #48
-  .inst 0x00201065 //    75 sty y1, [scratch+640]                        saber.py:90
-  add x6, x3, #1024
-  movk x6, #0x200, lsl #48
-  .inst 0x00201066 //    76 sty y2, [scratch+1024]                       saber.py:90
-  add x7, x3, #1408
-  movk x7, #0x300, lsl #48
-  .inst 0x00201067 //    77 sty y3, [scratch+1408]                       saber.py:90
-  add x8, x2, #256
-  movk x8, #0x5500, lsl #48
-  .inst 0x00201008 //    13 ldx x5,x6,x7,x0, [s+256]                     strides.py:19
-  add x9, x10, #592, lsl #12
-  .inst 0x00201249 //    50 vecint.x4 z[2] += x[320].zip8 + 0            strides.py:21
-  movk x12, #0x6065, lsl #16
-  .inst 0x0020124c //    58 vecint z[6] += x[336].zip8 + 0               strides.py:21
-  movk x13, #0x60a5, lsl #16
-  .inst 0x0020124d //    59 vecint z[10] += x[352].zip8 + 0              strides.py:21
-  movk x14, #0x60e5, lsl #16
-  .inst 0x0020124e //    60 vecint z[14] += x[368].zip8 + 0              strides.py:21
-  movk x12, #0x6166, lsl #16
-  .inst 0x0020124c //    61 vecint z[22] += x[400].zip8 + 0              strides.py:21
-  movk x13, #0x61a6, lsl #16
-  .inst 0x0020124d //    62 vecint z[26] += x[416].zip8 + 0              strides.py:21
-  movk x14, #0x61e6, lsl #16
-  .inst 0x0020124e //    63 vecint z[30] += x[432].zip8 + 0              strides.py:21
-  movk x12, #0x6267, lsl #16
-  .inst 0x0020124c //    64 vecint z[38] += x[464].zip8 + 0              strides.py:21
-  movk x13, #0x62a7, lsl #16
-  .inst 0x0020124d //    65 vecint z[42] += x[480].zip8 + 0              strides.py:21
-  movk x14, #0x62e7, lsl #16
-  .inst 0x0020124e //    66 vecint z[46] += x[496].zip8 + 0              strides.py:21
-  add x10, x2, #448
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //    27 ldx x3, [s+448]                              strides.py:19
-  add x11, x12, #4032, lsl #12
-  .inst 0x0020124b //    67 vecint z[54] += x[208].zip8 + 0              strides.py:21
-  add x15, x13, #4032, lsl #12
-  .inst 0x0020124f //    68 vecint z[58] += x[224].zip8 + 0              strides.py:21
-  add x16, x14, #4032, lsl #12
-  .inst 0x00201250 //    69 vecint z[62] += x[240].zip8 + 0              strides.py:21
-  movz x5, #0x4500
-  movk x5, #0x8620, lsl #16
-  .inst 0x00201125 //    78 extrv.x4 y[256] = z[2::4, 0].32b             strides.py:23
-  add x6, x3, #320
-  movk x6, #0x400, lsl #48
-  .inst 0x00201066 //    98 sty y4, [scratch+320]                        saber.py:90
-  add x7, x3, #704
-  movk x7, #0x500, lsl #48
-  .inst 0x00201067 //    99 sty y5, [scratch+704]                        saber.py:90
-  add x8, x3, #1088
+  add x5, x2, #256
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //     0 ldx x4, [s+256]                      saber.py:23 > strides.py:25
+  movz x6, #0x1003, lsl #32
+  movk x6, #0x2, lsl #48
+  .inst 0x00201286 //     4 matint z[0::4].32b = 0               saber.py:23 > strides.py:25
+  add x7, x2, #448
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //     1 ldx x7, [s+448]                      saber.py:23 > strides.py:25
+  add x8, x2, #384
   movk x8, #0x600, lsl #48
-  .inst 0x00201068 //   100 sty y6, [scratch+1088]                       saber.py:90
-  add x9, x3, #1472
-  movk x9, #0x700, lsl #48
-  .inst 0x00201069 //   101 sty y7, [scratch+1472]                       saber.py:90
-  add x12, x2, #512
-  movk x12, #0x5200, lsl #48
-  .inst 0x0020100c //    34 ldx x2,x3,x4,x5, [s+512]                     strides.py:19
-  movk x13, #0x0
-  movk x13, #0xe212, lsl #16
-  .inst 0x0020124d //    70 vecint.x4 z[1] += x[128].zip8 + 0            strides.py:21
-  add x14, x4, #0
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //    38 ldx x6, [constants]                          strides.py:19
-  movk x15, #0xe292, lsl #16
-  .inst 0x0020124f //    74 vecint.x4 z[9] += x[160].zip8 + 0            strides.py:21
-  movk x16, #0xe2d2, lsl #16
-  .inst 0x00201250 //    82 vecint.x4 z[13] += x[176].zip8 + 0           strides.py:21
-  movk x11, #0xe252, lsl #16
-  .inst 0x0020124b //    86 vecint.x4 z[5] += x[144].zip8 + 0            strides.py:21
-  add x10, x2, #768
-  movk x10, #0x5100, lsl #48
-  .inst 0x0020100a //    47 ldx x1,x2,x3,x4, [s+768]                     strides.py:19
-  sub x5, x11, #532, lsl #12
-  .inst 0x00201245 //    90 vecint.x4 z[3] += x[64].zip8 + 0             strides.py:21
-  movk x11, #0x6273, lsl #16
-  .inst 0x0020124b //    94 vecint z[39] += x[208].zip8 + 0              strides.py:21
-  movk x15, #0x60b1, lsl #16
-  .inst 0x0020124f //    95 vecint z[11] += x[96].zip8 + 0               strides.py:21
-  movk x16, #0x61f2, lsl #16
-  .inst 0x00201250 //    96 vecint z[31] += x[176].zip8 + 0              strides.py:21
-  add x6, x2, #960
+  .inst 0x00201008 //     2 ldx x6, [s+384]                      saber.py:23 > strides.py:25
+  movz x9, #0xc000
+  movk x9, #0x62c6, lsl #16
+  movk x9, #0x5, lsl #32
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //    11 vecint z[44] += x[432].zip8 + 0      saber.py:23 > strides.py:27
+  add x10, x2, #0
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //     3 ldy y1, [s]                          saber.py:23 > strides.py:25
+  .inst 0x00201004 //     4 ldx x0, [constants]                  saber.py:23 > strides.py:25
+  add x11, x9, #3084, lsl #12
+  .inst 0x0020124b //    12 vecint z[56] += x[480].zip8 + 0      saber.py:23 > strides.py:27
+  add x12, x2, #320
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //     5 ldx x5, [s+320]                      saber.py:23 > strides.py:25
+  add x13, x2, #128
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //     6 ldy y3, [s+128]                      saber.py:23 > strides.py:25
+  movk x9, #0x63c7, lsl #16
+  .inst 0x00201249 //    13 vecint z[60] += x[496].zip8 + 0      saber.py:23 > strides.py:27
+  movk x9, #0x4000
+  movk x9, #0x6246, lsl #16
+  .inst 0x00201249 //    19 vecint z[36] += x[400].zip8 + 0      saber.py:23 > strides.py:27
+  sub x14, x11, #2056, lsl #12
+  .inst 0x0020124e //    20 vecint z[48] += x[448].zip8 + 0      saber.py:23 > strides.py:27
+  movk x14, #0x6206, lsl #16
+  .inst 0x0020124e //    21 vecint z[32] += x[384].zip8 + 0      saber.py:23 > strides.py:27
+  add x15, x6, #512, lsl #12
+  .inst 0x0020128f //    23 matint z[2::4].32b = 0               saber.py:23 > strides.py:25
+  movk x14, #0x6004, lsl #16
+  .inst 0x0020124e //    29 vecint z[0] += x[256].zip8 + 0       saber.py:23 > strides.py:27
+  sub x16, x11, #1028, lsl #12
+  .inst 0x00201250 //    30 vecint z[52] += x[464].zip8 + 0      saber.py:23 > strides.py:27
+  movk x11, #0x6185, lsl #16
+  .inst 0x0020124b //    32 vecint z[24] += x[352].zip8 + 0      saber.py:23 > strides.py:27
+  sub x5, x5, #64
+  .inst 0x00201025 //    13 ldy y4, [s+192]                      saber.py:23 > strides.py:25
+  add x6, x4, #0
   movk x6, #0x500, lsl #48
-  .inst 0x00201006 //    60 ldx x5, [s+960]                              strides.py:19
-  movk x16, #0x63f5, lsl #16
-  .inst 0x00201250 //    97 vecint z[63] += x[368].zip8 + 0              strides.py:21
-  movk x11, #0x6172, lsl #16
-  .inst 0x0020124b //    98 vecint z[23] += x[144].zip8 + 0              strides.py:21
-  movk x15, #0x61b2, lsl #16
-  .inst 0x0020124f //    99 vecint z[27] += x[160].zip8 + 0              strides.py:21
-  movk x15, #0x63b5, lsl #16
-  .inst 0x0020124f //   100 vecint z[59] += x[352].zip8 + 0              strides.py:21
-  movk x11, #0x6375, lsl #16
-  .inst 0x0020124b //   101 vecint z[55] += x[336].zip8 + 0              strides.py:21
-  movk x16, #0x62f3, lsl #16
-  .inst 0x00201250 //   102 vecint z[47] += x[240].zip8 + 0              strides.py:21
-  sub x8, x11, #3100, lsl #12
-  .inst 0x00201248 //   103 vecint z[43] += x[224].zip8 + 0              strides.py:21
-  movk x16, #0x60f1, lsl #16
-  .inst 0x00201250 //   104 vecint z[15] += x[112].zip8 + 0              strides.py:21
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //    68 ldx x3, [constants]                          strides.py:19
-  movk x11, #0x6071, lsl #16
-  .inst 0x0020124b //   105 vecint z[7] += x[80].zip8 + 0                strides.py:21
-  movz x9, #0x44c0
-  movk x9, #0x8630, lsl #16
-  .inst 0x00201129 //   114 extrv.x4 y[192] = z[3::4, 0].32b             strides.py:23
-  add x12, x7, #1920
-  .inst 0x0020106c //   134 sty y5, [scratch+2624]                       saber.py:90
-  add x13, x3, #3008
-  movk x13, #0x600, lsl #48
-  .inst 0x0020106d //   135 sty y6, [scratch+3008]                       saber.py:90
-  movz x10, #0x45c0
-  movk x10, #0x8610, lsl #16
-  .inst 0x0020112a //   106 extrv.x4 y[448] = z[1::4, 0].32b             strides.py:23
-  add x5, x2, #1280
-  movk x5, #0x5600, lsl #48
-  .inst 0x00201005 //    71 ldx x6,x7,x0,x1, [s+1280]                    strides.py:19
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //    75 ldx x2, [constants]                          strides.py:19
-  movz x6, #0x20, lsl #16
+  .inst 0x00201026 //    14 ldy y5, [constants]                  saber.py:23 > strides.py:25
+  movk x11, #0x130
+  movk x11, #0x1be0, lsl #16
+  movk x11, #0x4, lsl #32
+  .inst 0x0020124b //    33 vecint z[62] += 0 + y[304].zip8      saber.py:23 > strides.py:27
+  movk x14, #0x6105, lsl #16
+  .inst 0x0020124e //    34 vecint z[16] += x[320].zip8 + 0      saber.py:23 > strides.py:27
+  movk x16, #0x6044, lsl #16
+  .inst 0x00201250 //    36 vecint z[4] += x[272].zip8 + 0       saber.py:23 > strides.py:27
+  add x7, x16, #2056, lsl #12
+  .inst 0x00201247 //    37 vecint z[12] += x[304].zip8 + 0      saber.py:23 > strides.py:27
+  add x8, x9, #1028, lsl #12
+  .inst 0x00201248 //    38 vecint z[40] += x[416].zip8 + 0      saber.py:23 > strides.py:27
+  movk x9, #0x6145, lsl #16
+  .inst 0x00201249 //    39 vecint z[20] += x[336].zip8 + 0      saber.py:23 > strides.py:27
+  add x10, x4, #64
+  .inst 0x0020102a //    19 ldy y0, [constants+64]               saber.py:23 > series.py:46
+  add x12, x16, #1028, lsl #12
+  .inst 0x0020124c //    40 vecint z[8] += x[288].zip8 + 0       saber.py:23 > strides.py:27
+  add x13, x2, #64
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //    20 ldy y2, [s+64]                       saber.py:23 > strides.py:25
+  sub x15, x11, #48
+  sub x15, x15, #3072, lsl #12
+  .inst 0x0020124f //    42 vecint z[50] += 0 + y[256].zip8      saber.py:23 > strides.py:27
+  add x5, x2, #896
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //    21 ldx x1, [s+896]                      saber.py:23 > strides.py:25
+  movk x11, #0xf0
+  movk x11, #0x1ae0, lsl #16
+  .inst 0x0020124b //    43 vecint z[46] += 0 + y[240].zip8      saber.py:23 > strides.py:27
+  movk x11, #0xb0
+  movk x11, #0x19e0, lsl #16
+  .inst 0x0020124b //    44 vecint z[30] += 0 + y[176].zip8      saber.py:23 > strides.py:27
+  movz x6, #0x10, lsl #16
   movk x6, #0x1003, lsl #32
   movk x6, #0x2, lsl #48
-  .inst 0x00201286 //   110 matint z[2::4].32b = 0                       strides.py:19
-  movk x15, #0xe2a6, lsl #16
-  .inst 0x0020124f //   118 vecint.x4 z[10] += x[416].zip8 + 0           strides.py:21
-  movk x11, #0xe266, lsl #16
-  .inst 0x0020124b //   122 vecint.x4 z[6] += x[400].zip8 + 0            strides.py:21
-  sub x8, x15, #2056, lsl #12
-  .inst 0x00201248 //   126 vecint.x4 z[2] += x[384].zip8 + 0            strides.py:21
-  add x16, x15, #1028, lsl #12
-  .inst 0x00201250 //   130 vecint.x4 z[14] += x[432].zip8 + 0           strides.py:21
-  movz x9, #0x3810, lsl #16
-  .inst 0x002011c9 //   134 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
-  sub x12, x6, #512, lsl #12
-  .inst 0x0020128c //   138 matint z[0::4].32b = 0                       strides.py:19
-  add x13, x2, #1024
-  movk x13, #0x5700, lsl #48
-  .inst 0x0020100d //    96 ldx x7,x0,x1,x2, [s+1024]                    strides.py:19
-  sub x10, x15, #496, lsl #12
-  .inst 0x0020124a //   142 vecint.x4 z[8] += x[480].zip8 + 0            strides.py:21
-  sub x5, x15, #2552, lsl #12
-  .inst 0x00201245 //   146 vecint.x4 z[0] += x[448].zip8 + 0            strides.py:21
-  sub x14, x15, #1524, lsl #12
-  .inst 0x0020124e //   150 vecint.x4 z[4] += x[464].zip8 + 0            strides.py:21
-  .inst 0x00201007 //   130 ldx x5, [scratch+704]                        saber.py:94
-  add x6, x3, #1792
-  movk x6, #0x700, lsl #48
-  .inst 0x00201066 //   126 sty y7, [scratch+1792]                       saber.py:90
-  add x15, x3, #2176
-  .inst 0x0020106f //   127 sty y0, [scratch+2176]                       saber.py:90
-  movz x11, #0x4540
-  movk x11, #0x8620, lsl #16
-  .inst 0x0020112b //   154 extrv.x4 y[320] = z[2::4, 0].32b             strides.py:23
-  add x8, x3, #3776
-  movk x8, #0x600, lsl #48
-  .inst 0x00201068 //   174 sty y6, [scratch+3776]                       saber.py:90
-  sub x16, x8, #3136
-  .inst 0x00201030 //   106 ldy y6, [scratch+640]                        saber.py:94
-  add x9, x3, #2240
+  .inst 0x00201286 //    45 matint z[1::4].32b = 0               saber.py:23 > strides.py:25
+  add x14, x2, #832
+  .inst 0x0020100e //    24 ldx x0, [s+832]                      saber.py:23 > strides.py:25
+  movk x16, #0x6150, lsl #16
+  .inst 0x00201250 //    49 vecint z[21] += x[16].zip8 + 0       saber.py:23 > strides.py:27
+  add x7, x2, #768
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //    28 ldx x7, [s+768]                      saber.py:23 > strides.py:25
+  add x8, x15, #32
+  add x8, x8, #2048, lsl #12
+  .inst 0x00201248 //    50 vecint z[58] += 0 + y[288].zip8      saber.py:23 > strides.py:27
+  add x9, x9, #2232, lsl #12
+  .inst 0x00201249 //    51 vecint z[29] += x[48].zip8 + 0       saber.py:23 > strides.py:27
+  movk x15, #0x80
+  movk x15, #0x1920, lsl #16
+  .inst 0x0020124f //    52 vecint z[18] += 0 + y[128].zip8      saber.py:23 > strides.py:27
+  movk x8, #0x50
+  movk x8, #0x1860, lsl #16
+  .inst 0x00201248 //    53 vecint z[6] += 0 + y[80].zip8        saber.py:23 > strides.py:27
+  movk x11, #0x60
+  movk x11, #0x18a0, lsl #16
+  .inst 0x0020124b //    54 vecint z[10] += 0 + y[96].zip8       saber.py:23 > strides.py:27
+  add x10, x16, #1880, lsl #12
+  .inst 0x0020124a //    55 vecint z[28] += x[368].zip8 + 0      saber.py:23 > strides.py:27
+  movz x12, #0x4100
+  movk x12, #0x600, lsl #16
+  .inst 0x0020112c //    61 extrv x[256] = z[0::4, 8].32b        saber.py:23 > strides.py:29
+  movz x13, #0x4140
+  movk x13, #0x500, lsl #16
+  .inst 0x0020112d //    62 extrv x[320] = z[0::4, 4].32b        saber.py:23 > strides.py:29
+  movz x5, #0xa34, lsl #16
+  movk x5, #0x8000, lsl #48
+  .inst 0x002011c5 //    78 mac16 z[35] = x[256] * y[0]          saber.py:23 > series.py:46
+  add x6, x3, #384
+  movk x6, #0x2300, lsl #48
+  .inst 0x002010a6 //    84 stz z35, [scratch+384]               saber.py:23 > tables.py:51
+  movz x14, #0x40c0
+  movk x14, #0x400, lsl #16
+  .inst 0x0020112e //    63 extrv x[192] = z[0::4, 0].32b        saber.py:23 > strides.py:29
+  movz x16, #0x4180
+  movk x16, #0x700, lsl #16
+  .inst 0x00201130 //    64 extrv x[384] = z[0::4, 12].32b       saber.py:23 > strides.py:29
+  add x7, x3, #704
+  movk x7, #0x600, lsl #48
+  .inst 0x00201047 //    81 stx x6, [scratch+704]                saber.py:23 > tables.py:51
+  add x9, x3, #320
+  movk x9, #0x500, lsl #48
+  .inst 0x00201049 //    79 stx x5, [scratch+320]                saber.py:23 > tables.py:51
+  sub x15, x5, #4080, lsl #12
+  .inst 0x002011cf //    79 mac16 z[19] = x[320] * y[0]          saber.py:23 > series.py:46
+  add x8, x10, #1204, lsl #12
+  .inst 0x00201248 //    56 vecint z[33] += x[64].zip8 + 0       saber.py:23 > strides.py:27
+  add x11, x11, #16
+  add x11, x11, #1024, lsl #12
+  .inst 0x0020124b //    57 vecint z[14] += 0 + y[112].zip8      saber.py:23 > strides.py:27
+  add x10, x11, #48
+  add x10, x10, #3072, lsl #12
+  .inst 0x0020124a //    58 vecint z[26] += 0 + y[160].zip8      saber.py:23 > strides.py:27
+  add x12, x11, #32
+  add x12, x12, #2048, lsl #12
+  .inst 0x0020124c //    59 vecint z[22] += 0 + y[144].zip8      saber.py:23 > strides.py:27
+  movk x11, #0xe0
+  movk x11, #0x1aa0, lsl #16
+  .inst 0x0020124b //    60 vecint z[42] += 0 + y[224].zip8      saber.py:23 > strides.py:27
+  add x13, x10, #32
+  add x13, x13, #2048, lsl #12
+  .inst 0x0020124d //    65 vecint z[34] += 0 + y[192].zip8      saber.py:23 > strides.py:27
+  movk x10, #0x110
+  movk x10, #0x1b60, lsl #16
+  .inst 0x0020124a //    66 vecint z[54] += 0 + y[272].zip8      saber.py:23 > strides.py:27
+  sub x5, x11, #16
+  sub x5, x5, #1024, lsl #12
+  .inst 0x00201245 //    67 vecint z[38] += 0 + y[208].zip8      saber.py:23 > strides.py:27
+  movk x8, #0xc000
+  movk x8, #0x60d7, lsl #16
+  .inst 0x00201248 //    68 vecint z[13] += x[496].zip8 + 0      saber.py:23 > strides.py:27
+  add x6, x2, #960
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //    53 ldx x2, [s+960]                      saber.py:23 > strides.py:25
+  movk x8, #0x0
+  movk x8, #0x6312, lsl #16
+  .inst 0x00201248 //    69 vecint z[49] += x[128].zip8 + 0      saber.py:23 > strides.py:27
+  sub x14, x8, #2056, lsl #12
+  .inst 0x0020124e //    70 vecint z[41] += x[96].zip8 + 0       saber.py:23 > strides.py:27
+  add x16, x3, #512
+  movk x16, #0x400, lsl #48
+  .inst 0x00201050 //    78 stx x4, [scratch+512]                saber.py:23 > tables.py:51
+  add x7, x3, #128
+  movk x7, #0x300, lsl #48
+  .inst 0x00201047 //    80 stx x3, [scratch+128]                saber.py:23 > tables.py:51
+  add x9, x2, #1408
   movk x9, #0x400, lsl #48
-  .inst 0x00201069 //   136 sty y4, [scratch+2240]                       saber.py:90
-  add x12, x3, #2560
+  .inst 0x00201009 //    55 ldx x4, [s+1408]                     saber.py:23 > strides.py:25
+  movk x14, #0x6097, lsl #16
+  .inst 0x0020124e //    71 vecint z[9] += x[480].zip8 + 0       saber.py:23 > strides.py:27
+  movk x15, #0x833, lsl #16
+  .inst 0x002011cf //    80 mac16 z[3] = x[192] * y[0]           saber.py:23 > series.py:46
+  movk x11, #0x40
+  movk x11, #0x1820, lsl #16
+  .inst 0x0020124b //    72 vecint z[2] += 0 + y[64].zip8        saber.py:23 > strides.py:27
+  movz x12, #0x4580
+  movk x12, #0x420, lsl #16
+  .inst 0x0020112c //    81 extrv y[384] = z[2::4, 0].32b        saber.py:23 > strides.py:29
+  movz x13, #0x1003, lsl #32
+  movk x13, #0x2, lsl #48
+  .inst 0x0020128d //    73 matint z[0::4].32b = 0               saber.py:23 > strides.py:25
+  movk x8, #0x6110, lsl #16
+  .inst 0x00201248 //    77 vecint z[17] += x[0].zip8 + 0        saber.py:23 > strides.py:27
+  add x10, x4, #0
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //    61 ldx x3, [constants]                  saber.py:23 > strides.py:25
+  movk x14, #0x6392, lsl #16
+  .inst 0x0020124e //    82 vecint z[57] += x[160].zip8 + 0      saber.py:23 > strides.py:27
+  sub x5, x14, #3084, lsl #12
+  .inst 0x00201245 //    83 vecint z[45] += x[112].zip8 + 0      saber.py:23 > strides.py:27
+  add x6, x14, #1028, lsl #12
+  .inst 0x00201246 //    85 vecint z[61] += x[176].zip8 + 0      saber.py:23 > strides.py:27
+  sub x16, x14, #1028, lsl #12
+  .inst 0x00201250 //    86 vecint z[53] += x[144].zip8 + 0      saber.py:23 > strides.py:27
+  add x7, x8, #2056, lsl #12
+  .inst 0x00201247 //    87 vecint z[25] += x[32].zip8 + 0       saber.py:23 > strides.py:27
+  add x9, x2, #576
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //    66 ldy y2, [s+576]                      saber.py:23 > strides.py:25
+  movz x15, #0x4440
+  movk x15, #0x520, lsl #16
+  .inst 0x0020112f //    88 extrv y[64] = z[2::4, 4].32b         saber.py:23 > strides.py:29
+  add x11, x2, #1472
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //    67 ldx x5, [s+1472]                     saber.py:23 > strides.py:25
+  add x12, x7, #3084, lsl #12
+  .inst 0x0020124c //    89 vecint z[37] += x[80].zip8 + 0       saber.py:23 > strides.py:27
+  add x13, x9, #704
+  .inst 0x0020100d //    68 ldx x2, [s+1280]                     saber.py:23 > strides.py:25
+  add x8, x3, #256
+  movk x8, #0x100, lsl #48
+  .inst 0x00201068 //   105 sty y1, [scratch+256]                saber.py:23 > tables.py:51
+  movz x10, #0xb36, lsl #16
+  movk x10, #0x8000, lsl #48
+  .inst 0x002011ca //    90 mac16 z[51] = x[384] * y[0]          saber.py:23 > series.py:46
+  add x14, x12, #2876, lsl #12
+  .inst 0x0020124e //    91 vecint z[48] += x[320].zip8 + 0      saber.py:23 > strides.py:27
+  add x5, x4, #0
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //    70 ldx x6, [constants]                  saber.py:23 > strides.py:25
+  movk x14, #0x6017, lsl #16
+  .inst 0x0020124e //    92 vecint z[1] += x[448].zip8 + 0       saber.py:23 > strides.py:27
+  movk x12, #0x6057, lsl #16
+  .inst 0x0020124c //    93 vecint z[5] += x[464].zip8 + 0       saber.py:23 > strides.py:27
+  add x6, x2, #1344
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //    72 ldx x3, [s+1344]                     saber.py:23 > strides.py:25
+  movz x16, #0x4000
+  movk x16, #0x720, lsl #16
+  .inst 0x00201130 //    94 extrv x[0] = z[2::4, 12].32b         saber.py:23 > strides.py:29
+  add x7, x3, #640
+  .inst 0x00201047 //   111 stx x0, [scratch+640]                saber.py:23 > tables.py:51
+  add x9, x2, #704
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //    73 ldy y4, [s+704]                      saber.py:23 > strides.py:25
+  movz x15, #0x41c0
+  movk x15, #0x510, lsl #16
+  .inst 0x0020112f //    99 extrv x[448] = z[1::4, 4].32b        saber.py:23 > strides.py:29
+  movk x12, #0xc000
+  movk x12, #0x63c5, lsl #16
+  .inst 0x0020124c //    95 vecint z[60] += x[368].zip8 + 0      saber.py:23 > strides.py:27
+  movz x11, #0x4040
+  movk x11, #0x410, lsl #16
+  .inst 0x0020112b //   100 extrv x[64] = z[1::4, 0].32b         saber.py:23 > strides.py:29
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //    79 ldy y7, [constants]                  saber.py:23 > strides.py:25
+  movk x14, #0x4000
+  movk x14, #0x6244, lsl #16
+  .inst 0x0020124e //    96 vecint z[36] += x[272].zip8 + 0      saber.py:23 > strides.py:27
+  add x13, x3, #1088
+  movk x13, #0x700, lsl #48
+  .inst 0x0020104d //   116 stx x7, [scratch+1088]               saber.py:23 > tables.py:51
+  movk x14, #0x6143, lsl #16
+  .inst 0x0020124e //    97 vecint z[20] += x[208].zip8 + 0      saber.py:23 > strides.py:27
+  sub x8, x12, #2056, lsl #12
+  .inst 0x00201248 //    98 vecint z[52] += x[336].zip8 + 0      saber.py:23 > strides.py:27
+  sub x10, x16, #256, lsl #12
+  .inst 0x0020112a //   101 extrv x[0] = z[1::4, 12].32b         saber.py:23 > strides.py:29
+  add x6, x14, #1028, lsl #12
+  .inst 0x00201246 //   102 vecint z[24] += x[224].zip8 + 0      saber.py:23 > strides.py:27
+  movk x12, #0x61c3, lsl #16
+  .inst 0x0020124c //   103 vecint z[28] += x[240].zip8 + 0      saber.py:23 > strides.py:27
+  movk x12, #0x60c2, lsl #16
+  .inst 0x0020124c //   104 vecint z[12] += x[176].zip8 + 0      saber.py:23 > strides.py:27
+  add x16, x3, #64
+  movk x16, #0x600, lsl #48
+  .inst 0x00201070 //    98 sty y6, [scratch+64]                 saber.py:23 > tables.py:51
+  add x7, x14, #3084, lsl #12
+  .inst 0x00201247 //   105 vecint z[32] += x[256].zip8 + 0      saber.py:23 > strides.py:27
+  add x9, x2, #640
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //    87 ldy y3, [s+640]                      saber.py:23 > strides.py:25
+  movk x8, #0x6042, lsl #16
+  .inst 0x00201248 //   106 vecint z[4] += x[144].zip8 + 0       saber.py:23 > strides.py:27
+  add x15, x8, #1028, lsl #12
+  .inst 0x0020124f //   107 vecint z[8] += x[160].zip8 + 0       saber.py:23 > strides.py:27
+  movk x6, #0x6284, lsl #16
+  .inst 0x00201246 //   108 vecint z[40] += x[288].zip8 + 0      saber.py:23 > strides.py:27
+  movk x12, #0x62c4, lsl #16
+  .inst 0x0020124c //   109 vecint z[44] += x[304].zip8 + 0      saber.py:23 > strides.py:27
+  add x11, x8, #3084, lsl #12
+  .inst 0x0020124b //   110 vecint z[16] += x[192].zip8 + 0      saber.py:23 > strides.py:27
+  add x5, x12, #3084, lsl #12
+  .inst 0x00201245 //   111 vecint z[56] += x[352].zip8 + 0      saber.py:23 > strides.py:27
+  movz x13, #0x40c0
+  movk x13, #0x610, lsl #16
+  .inst 0x0020112d //   112 extrv x[192] = z[1::4, 8].32b        saber.py:23 > strides.py:29
+  movz x14, #0x917, lsl #16
+  movk x14, #0x8000, lsl #48
+  .inst 0x002011ce //   116 mac16 z[17] = x[448] * y[0]          saber.py:23 > series.py:46
+  sub x10, x8, #1028, lsl #12
+  .inst 0x0020124a //   113 vecint z[0] += x[128].zip8 + 0       saber.py:23 > strides.py:27
+  add x16, x3, #192
+  movk x16, #0x1300, lsl #48
+  .inst 0x002010b0 //   114 stz z19, [scratch+192]               saber.py:23 > tables.py:51
+  movz x7, #0x41c0
+  movk x7, #0x700, lsl #16
+  .inst 0x00201127 //   119 extrv x[448] = z[0::4, 12].32b       saber.py:23 > strides.py:29
+  movz x9, #0x4140
+  movk x9, #0x400, lsl #16
+  .inst 0x00201129 //   120 extrv x[320] = z[0::4, 0].32b        saber.py:23 > strides.py:29
+  add x8, x3, #1472
+  .inst 0x00201048 //   118 stx x0, [scratch+1472]               saber.py:23 > tables.py:51
+  movz x15, #0x4180
+  movk x15, #0x600, lsl #16
+  .inst 0x0020112f //   121 extrv x[384] = z[0::4, 8].32b        saber.py:23 > strides.py:29
+  movz x6, #0x4100
+  movk x6, #0x500, lsl #16
+  .inst 0x00201126 //   122 extrv x[256] = z[0::4, 4].32b        saber.py:23 > strides.py:29
+  add x12, x2, #512
   movk x12, #0x100, lsl #48
-  .inst 0x0020106c //   128 sty y1, [scratch+2560]                       saber.py:90
-  add x13, x3, #2944
-  movk x13, #0x200, lsl #48
-  .inst 0x0020106d //   129 sty y2, [scratch+2944]                       saber.py:90
-  add x10, x5, #3084, lsl #12
-  .inst 0x0020124a //   158 vecint.x4 z[12] += x[496].zip8 + 0           strides.py:21
-  add x5, x3, #320
-  .inst 0x00201005 //   129 ldx x0, [scratch+320]                        saber.py:94
-  movz x14, #0x70, lsl #16
-  movk x14, #0x8005, lsl #32
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   162 vecint z[7] -= x[0] + 0                      pieces.py:62
-  add x7, x15, #2368
-  .inst 0x00201067 //   175 sty y0, [scratch+4544]                       saber.py:90
-  add x6, x1, #128
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //   105 ldx x4, [a+128]                              saber.py:56
-  sub x15, x8, #1536
-  .inst 0x0020100f //   167 ldx x6, [scratch+2240]                       saber.py:94
-  movk x14, #0xb5, lsl #16
-  movk x14, #0x5, lsl #32
-  .inst 0x0020124e //   163 vecint z[11] += x[320] + 0                   pieces.py:62
-  add x11, x3, #1856
-  movk x11, #0x300, lsl #48
-  .inst 0x0020106b //   137 sty y3, [scratch+1856]                       saber.py:90
-  movz x8, #0x4400
-  movk x8, #0x8600, lsl #16
-  .inst 0x00201128 //   164 extrv.x4 y[0] = z[0::4, 0].32b               strides.py:23
-  movk x14, #0xf5, lsl #16
-  movk x14, #0x8005, lsl #32
-  .inst 0x0020124e //   168 vecint z[15] -= x[320] + 0                   pieces.py:62
-  movz x16, #0x3800, lsl #16
-  .inst 0x002011d0 //   169 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  add x9, x3, #2624
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //   165 ldx x7, [scratch+2624]                       saber.py:94
-  movk x14, #0x127, lsl #16
-  movk x14, #0x5, lsl #32
-  .inst 0x0020124e //   173 vecint z[18] += x[448] + 0                   pieces.py:62
-  sub x13, x12, #1472
-  .inst 0x0020100d //   131 ldx x1, [scratch+1088]                       saber.py:94
-  movk x14, #0x180
-  movk x14, #0xd5, lsl #16
-  movk x14, #0x8000, lsl #32
-  .inst 0x0020124e //   174 vecint z[13] -= x[320] + y[384]              pieces.py:62
-  movk x10, #0x0
-  movk x10, #0xa6, lsl #16
-  .inst 0x0020124a //   175 vecint z[10] += x[384] + 0                   pieces.py:62
-  movk x14, #0x95, lsl #16
-  movk x14, #0x0, lsl #32
-  .inst 0x0020124e //   176 vecint z[9] += x[320] + y[384]               pieces.py:62
-  sub x5, x11, #384
-  .inst 0x00201005 //   132 ldx x3, [scratch+1472]                       saber.py:94
-  add x7, x9, #1536
-  .inst 0x00201067 //   176 sty y7, [scratch+4160]                       saber.py:90
+  .inst 0x0020102c //   101 ldy y1, [s+512]                      saber.py:23 > strides.py:25
+  add x11, x3, #640
+  movk x11, #0x3800, lsl #48
+  .inst 0x0020108b //   231 ldz z56, [scratch+640]               saber.py:23 > tables.py:46
+  add x5, x2, #1216
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //   102 ldy y6, [s+1216]                     saber.py:23 > strides.py:25
+  add x13, x3, #576
+  movk x13, #0x3300, lsl #48
+  .inst 0x002010ad //   115 stz z51, [scratch+576]               saber.py:23 > tables.py:51
+  add x14, x3, #896
+  movk x14, #0x100, lsl #48
+  .inst 0x0020104e //   117 stx x1, [scratch+896]                saber.py:23 > tables.py:51
+  movz x10, #0x4080
+  movk x10, #0x620, lsl #16
+  .inst 0x0020112a //   117 extrv x[128] = z[2::4, 8].32b        saber.py:23 > strides.py:29
+  add x16, x3, #0
+  movk x16, #0x300, lsl #48
+  .inst 0x002010b0 //   118 stz z3, [scratch]                    saber.py:23 > tables.py:51
+  movz x7, #0x30, lsl #16
+  movk x7, #0x1003, lsl #32
+  movk x7, #0x2, lsl #48
+  .inst 0x00201287 //   123 matint z[3::4].32b = 0               saber.py:23 > strides.py:25
+  movz x9, #0x40
+  movk x9, #0x1830, lsl #16
+  movk x9, #0x4, lsl #32
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //   127 vecint z[3] += 0 + y[64].zip8        saber.py:23 > strides.py:27
+  movk x9, #0x110
+  movk x9, #0x1b70, lsl #16
+  .inst 0x00201249 //   128 vecint z[55] += 0 + y[272].zip8      saber.py:23 > strides.py:27
+  movk x9, #0x90
+  movk x9, #0x1970, lsl #16
+  .inst 0x00201249 //   129 vecint z[23] += 0 + y[144].zip8      saber.py:23 > strides.py:27
+  movk x9, #0x130
+  movk x9, #0x1bf0, lsl #16
+  .inst 0x00201249 //   130 vecint z[63] += 0 + y[304].zip8      saber.py:23 > strides.py:27
+  add x8, x3, #2240
+  movk x8, #0x700, lsl #48
+  .inst 0x00201048 //   136 stx x7, [scratch+2240]               saber.py:23 > tables.py:51
+  sub x15, x9, #16
+  sub x15, x15, #1024, lsl #12
+  .inst 0x0020124f //   131 vecint z[59] += 0 + y[288].zip8      saber.py:23 > strides.py:27
+  movk x9, #0x60
+  movk x9, #0x18b0, lsl #16
+  .inst 0x00201249 //   132 vecint z[11] += 0 + y[96].zip8       saber.py:23 > strides.py:27
+  add x6, x3, #1664
+  movk x6, #0x500, lsl #48
+  .inst 0x00201046 //   137 stx x5, [scratch+1664]               saber.py:23 > tables.py:51
+  movk x9, #0xe0
+  movk x9, #0x1ab0, lsl #16
+  .inst 0x00201249 //   133 vecint z[43] += 0 + y[224].zip8      saber.py:23 > strides.py:27
+  sub x12, x15, #32
+  sub x12, x12, #2048, lsl #12
+  .inst 0x0020124c //   134 vecint z[51] += 0 + y[256].zip8      saber.py:23 > strides.py:27
+  movk x15, #0xa0
+  movk x15, #0x19b0, lsl #16
+  .inst 0x0020124f //   135 vecint z[27] += 0 + y[160].zip8      saber.py:23 > strides.py:27
+  add x11, x3, #256
+  movk x11, #0x1800, lsl #48
+  .inst 0x0020108b //   225 ldz z24, [scratch+256]               saber.py:23 > tables.py:46
+  add x5, x3, #448
+  movk x5, #0x200, lsl #48
+  .inst 0x00201045 //   134 stx x2, [scratch+448]                saber.py:23 > tables.py:51
+  movk x9, #0x70
+  movk x9, #0x18f0, lsl #16
+  .inst 0x00201249 //   136 vecint z[15] += 0 + y[112].zip8      saber.py:23 > strides.py:27
+  movk x12, #0x50
+  movk x12, #0x1870, lsl #16
+  .inst 0x0020124c //   137 vecint z[7] += 0 + y[80].zip8        saber.py:23 > strides.py:27
+  movk x15, #0xf0
+  movk x15, #0x1af0, lsl #16
+  .inst 0x0020124f //   138 vecint z[47] += 0 + y[240].zip8      saber.py:23 > strides.py:27
+  add x13, x3, #1856
+  movk x13, #0x400, lsl #48
+  .inst 0x0020104d //   139 stx x4, [scratch+1856]               saber.py:23 > tables.py:51
+  movk x9, #0xd0
+  movk x9, #0x1a70, lsl #16
+  .inst 0x00201249 //   139 vecint z[39] += 0 + y[208].zip8      saber.py:23 > strides.py:27
+  add x14, x2, #1088
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //   120 ldy y4, [s+1088]                     saber.py:23 > strides.py:25
+  sub x10, x13, #1344
+  .inst 0x0020108a //   198 ldz z4, [scratch+512]                saber.py:23 > tables.py:46
+  add x16, x12, #48
+  add x16, x16, #3072, lsl #12
+  .inst 0x00201250 //   140 vecint z[19] += 0 + y[128].zip8      saber.py:23 > strides.py:27
+  movk x12, #0xb0
+  movk x12, #0x19f0, lsl #16
+  .inst 0x0020124c //   141 vecint z[31] += 0 + y[176].zip8      saber.py:23 > strides.py:27
+  add x7, x3, #1280
+  movk x7, #0x300, lsl #48
+  .inst 0x00201047 //   129 stx x3, [scratch+1280]               saber.py:23 > tables.py:51
+  sub x8, x15, #48
+  sub x8, x8, #3072, lsl #12
+  .inst 0x00201248 //   142 vecint z[35] += 0 + y[192].zip8      saber.py:23 > strides.py:27
+  movz x6, #0x4480
+  movk x6, #0x430, lsl #16
+  .inst 0x00201126 //   148 extrv y[128] = z[3::4, 0].32b        saber.py:23 > strides.py:29
+  add x11, x5, #384
+  .inst 0x0020106b //   165 sty y2, [scratch+832]                saber.py:23 > tables.py:51
+  movz x5, #0x20, lsl #16
+  movk x5, #0x1003, lsl #32
+  movk x5, #0x2, lsl #48
+  .inst 0x00201285 //   143 matint z[2::4].32b = 0               saber.py:23 > strides.py:25
+  movz x15, #0x4440
+  movk x15, #0x630, lsl #16
+  .inst 0x0020112f //   149 extrv y[64] = z[3::4, 8].32b         saber.py:23 > strides.py:29
+  add x13, x3, #128
+  .inst 0x0020108d //   200 ldz z0, [scratch+128]                saber.py:23 > tables.py:46
+  movk x8, #0x1b0
+  movk x8, #0x1be0, lsl #16
+  .inst 0x00201248 //   147 vecint z[62] += 0 + y[432].zip8      saber.py:23 > strides.py:27
+  add x9, x2, #1152
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //   132 ldy y5, [s+1152]                     saber.py:23 > strides.py:25
+  add x14, x12, #176
+  add x14, x14, #2816, lsl #12
+  .inst 0x0020124e //   150 vecint z[42] += 0 + y[352].zip8      saber.py:23 > strides.py:27
+  sub x10, x12, #3984
+  sub x10, x10, #1279, lsl #12
+  .inst 0x0020124a //   151 vecint z[26] += 0 + y[288].zip8      saber.py:23 > strides.py:27
+  add x16, x12, #144
+  add x16, x16, #768, lsl #12
+  .inst 0x00201250 //   152 vecint z[34] += 0 + y[320].zip8      saber.py:23 > strides.py:27
+  add x12, x3, #2048
+  movk x12, #0x600, lsl #48
+  .inst 0x0020104c //   138 stx x6, [scratch+2048]               saber.py:23 > tables.py:51
+  add x7, x2, #1024
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //   135 ldy y3, [s+1024]                     saber.py:23 > strides.py:25
+  movk x8, #0xd0
+  movk x8, #0x1860, lsl #16
+  .inst 0x00201248 //   153 vecint z[6] += 0 + y[208].zip8       saber.py:23 > strides.py:27
+  add x6, x10, #48
+  add x6, x6, #3072, lsl #12
+  .inst 0x00201246 //   154 vecint z[38] += 0 + y[336].zip8      saber.py:23 > strides.py:27
+  movz x11, #0x4480
+  movk x11, #0x530, lsl #16
+  .inst 0x0020112b //   155 extrv y[128] = z[3::4, 4].32b        saber.py:23 > strides.py:29
+  movk x10, #0x180
+  movk x10, #0x1b20, lsl #16
+  .inst 0x0020124a //   156 vecint z[50] += 0 + y[384].zip8      saber.py:23 > strides.py:27
+  add x5, x3, #1216
+  movk x5, #0x100, lsl #48
+  .inst 0x00201065 //   166 sty y1, [scratch+1216]               saber.py:23 > tables.py:51
+  add x15, x3, #320
+  movk x15, #0x2000, lsl #48
+  .inst 0x0020108f //   199 ldz z32, [scratch+320]               saber.py:23 > tables.py:46
+  movk x14, #0xf0
+  movk x14, #0x18e0, lsl #16
+  .inst 0x0020124e //   157 vecint z[14] += 0 + y[240].zip8      saber.py:23 > strides.py:27
+  movz x13, #0x4440
+  movk x13, #0x730, lsl #16
+  .inst 0x0020112d //   158 extrv y[64] = z[3::4, 12].32b        saber.py:23 > strides.py:29
+  add x9, x5, #192
+  .inst 0x00201069 //   175 sty y1, [scratch+1408]               saber.py:23 > tables.py:51
+  movk x16, #0x100
+  movk x16, #0x1920, lsl #16
+  .inst 0x00201250 //   159 vecint z[18] += 0 + y[256].zip8      saber.py:23 > strides.py:27
+  add x12, x6, #32
+  add x12, x12, #2048, lsl #12
+  .inst 0x0020124c //   160 vecint z[46] += 0 + y[368].zip8      saber.py:23 > strides.py:27
+  movk x6, #0xc0
+  movk x6, #0x1820, lsl #16
+  .inst 0x00201246 //   161 vecint z[2] += 0 + y[192].zip8       saber.py:23 > strides.py:27
+  add x7, x8, #16
+  add x7, x7, #1024, lsl #12
+  .inst 0x00201247 //   162 vecint z[10] += 0 + y[224].zip8      saber.py:23 > strides.py:27
+  movk x8, #0x190
+  movk x8, #0x1b60, lsl #16
+  .inst 0x00201248 //   163 vecint z[54] += 0 + y[400].zip8      saber.py:23 > strides.py:27
+  movk x10, #0x110
+  movk x10, #0x1960, lsl #16
+  .inst 0x0020124a //   164 vecint z[22] += 0 + y[272].zip8      saber.py:23 > strides.py:27
+  movk x14, #0x130
+  movk x14, #0x19e0, lsl #16
+  .inst 0x0020124e //   165 vecint z[30] += 0 + y[304].zip8      saber.py:23 > strides.py:27
+  movk x16, #0x1a0
+  movk x16, #0x1ba0, lsl #16
+  .inst 0x00201250 //   166 vecint z[58] += 0 + y[416].zip8      saber.py:23 > strides.py:27
+  movz x11, #0x4580
+  movk x11, #0x420, lsl #16
+  .inst 0x0020112b //   172 extrv y[384] = z[2::4, 0].32b        saber.py:23 > strides.py:29
+  movz x5, #0x4540
+  movk x5, #0x720, lsl #16
+  .inst 0x00201125 //   173 extrv y[320] = z[2::4, 12].32b       saber.py:23 > strides.py:29
+  add x15, x3, #1600
+  movk x15, #0x600, lsl #48
+  .inst 0x0020106f //   189 sty y6, [scratch+1600]               saber.py:23 > tables.py:51
+  movz x13, #0xb57, lsl #16
+  movk x13, #0x8000, lsl #48
+  .inst 0x002011cd //   167 mac16 z[53] = x[448] * y[0]          saber.py:23 > series.py:46
+  movk x13, #0x954, lsl #16
+  .inst 0x002011cd //   168 mac16 z[21] = x[256] * y[0]          saber.py:23 > series.py:46
+  add x9, x3, #1024
+  movk x9, #0x200, lsl #48
+  .inst 0x00201069 //   172 sty y2, [scratch+1024]               saber.py:23 > tables.py:51
+  movk x13, #0x811, lsl #16
+  .inst 0x002011cd //   169 mac16 z[1] = x[64] * y[0]            saber.py:23 > series.py:46
+  add x12, x3, #1088
+  movk x12, #0x2c00, lsl #48
+  .inst 0x0020108c //   236 ldz z44, [scratch+1088]              saber.py:23 > tables.py:46
+  add x6, x3, #2176
+  movk x6, #0x500, lsl #48
+  .inst 0x00201066 //   190 sty y5, [scratch+2176]               saber.py:23 > tables.py:51
+  add x7, x1, #1216
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //   159 ldy y3, [a+1216]                     saber.py:23 > series.py:42
+  add x8, x1, #768
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //   160 ldy y6, [a+768]                      saber.py:23 > series.py:42
+  sub x10, x6, #1344
+  .inst 0x0020102a //   196 ldy y5, [scratch+832]                saber.py:23 > tables.py:46
+  add x14, x3, #960
+  movk x14, #0x1100, lsl #48
+  .inst 0x002010ae //   170 stz z17, [scratch+960]               saber.py:23 > tables.py:51
+  movk x13, #0xb10, lsl #16
+  .inst 0x002011cd //   171 mac16 z[49] = x[0] * y[0]            saber.py:23 > series.py:46
+  movz x16, #0x4440
+  movk x16, #0x620, lsl #16
+  .inst 0x00201130 //   174 extrv y[64] = z[2::4, 8].32b         saber.py:23 > strides.py:29
+  add x11, x3, #448
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //   165 ldy y7, [scratch+448]                saber.py:23 > tables.py:46
+  add x5, x3, #1728
+  movk x5, #0x1500, lsl #48
+  .inst 0x002010a5 //   175 stz z21, [scratch+1728]              saber.py:23 > tables.py:51
+  movz x15, #0x4500
+  movk x15, #0x520, lsl #16
+  .inst 0x0020112f //   176 extrv y[256] = z[2::4, 4].32b        saber.py:23 > strides.py:29
+  add x9, x3, #1792
+  movk x9, #0x400, lsl #48
+  .inst 0x00201069 //   193 sty y4, [scratch+1792]               saber.py:23 > tables.py:51
+  sub x12, x13, #4048, lsl #12
+  .inst 0x002011cc //   177 mac16 z[33] = x[192] * y[0]          saber.py:23 > series.py:46
+  add x6, x3, #1152
+  movk x6, #0x2100, lsl #48
+  .inst 0x002010a6 //   183 stz z33, [scratch+1152]              saber.py:23 > tables.py:51
+  movk x13, #0x855, lsl #16
+  .inst 0x002011cd //   178 mac16 z[5] = x[320] * y[0]           saber.py:23 > series.py:46
+  add x7, x10, #704
+  .inst 0x002010a7 //   184 stz z5, [scratch+1536]               saber.py:23 > tables.py:51
+  add x8, x12, #1072, lsl #12
+  .inst 0x002011c8 //   179 mac16 z[37] = x[384] * y[0]          saber.py:23 > series.py:46
+  add x10, x1, #1088
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //   170 ldx x5, [a+1088]                     saber.py:23 > series.py:42
+  add x14, x3, #768
+  movk x14, #0x100, lsl #48
+  .inst 0x002010ae //   180 stz z1, [scratch+768]                saber.py:23 > tables.py:51
+  add x16, x3, #896
+  movk x16, #0xc00, lsl #48
+  .inst 0x00201090 //   237 ldz z12, [scratch+896]               saber.py:23 > tables.py:46
+  add x11, x1, #1472
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //   172 ldx x4, [a+1472]                     saber.py:23 > series.py:82
+  add x5, x1, #1024
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //   173 ldx x2, [a+1024]                     saber.py:23 > series.py:42
+  sub x15, x11, #576
+  .inst 0x0020102f //   174 ldy y4, [a+896]                      saber.py:23 > series.py:42
+  add x9, x14, #1216
+  .inst 0x00201069 //   191 sty y1, [scratch+1984]               saber.py:23 > tables.py:51
+  add x12, x5, #256
+  .inst 0x0020102c //   175 ldy y2, [a+1280]                     saber.py:23 > series.py:42
+  add x6, x3, #832
+  movk x6, #0x600, lsl #48
+  .inst 0x00201086 //   285 ldz z6, [scratch+832]                saber.py:23 > tables.py:46
+  add x13, x3, #2112
+  movk x13, #0x3500, lsl #48
+  .inst 0x002010ad //   181 stz z53, [scratch+2112]              saber.py:23 > tables.py:51
+  movz x7, #0x140
+  movk x7, #0xc0, lsl #16
+  movk x7, #0x8004, lsl #32
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   243 vecint z[12] -= 0 + y[320]           saber.py:23 > splits.py:75
+  add x8, x3, #1920
+  movk x8, #0x2500, lsl #48
+  .inst 0x002010a8 //   185 stz z37, [scratch+1920]              saber.py:23 > tables.py:51
+  add x10, x3, #1344
+  movk x10, #0x3100, lsl #48
+  .inst 0x002010aa //   182 stz z49, [scratch+1344]              saber.py:23 > tables.py:51
+  add x14, x3, #704
+  movk x14, #0x2400, lsl #48
+  .inst 0x0020108e //   201 ldz z36, [scratch+704]               saber.py:23 > tables.py:46
+  movz x16, #0x3810, lsl #16
+  .inst 0x002011d0 //   186 mac16 z[1::2] = 0 (*) 0              saber.py:23 > pieces.py:45
+  add x11, x1, #1344
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //   179 ldy y1, [a+1344]                     saber.py:23 > series.py:42
+  movz x5, #0x80
+  movk x5, #0x172, lsl #16
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   190 vecint z[23] += x[128] + y[128]      saber.py:23 > pieces.py:50
+  sub x15, x7, #3968
+  sub x15, x15, #2047, lsl #12
+  .inst 0x0020124f //   204 vecint z[4] -= 0 + y[448]            saber.py:23 > splits.py:75
+  sub x9, x11, #832
+  .inst 0x00201009 //   181 ldx x1, [a+512]                      saber.py:23 > series.py:42
+  add x12, x3, #1664
+  movk x12, #0xa00, lsl #48
+  .inst 0x0020108c //   257 ldz z10, [scratch+1664]              saber.py:23 > tables.py:46
   add x6, x1, #1408
   movk x6, #0x700, lsl #48
-  .inst 0x00201026 //   133 ldy y7, [a+1408]                             saber.py:56
-  movk x14, #0xb0, lsl #16
-  movk x14, #0x8004, lsl #32
-  .inst 0x0020124e //   177 vecint z[11] -= 0 + y[384]                   pieces.py:62
-  add x15, x3, #448
-  movk x15, #0xb00, lsl #48
-  .inst 0x002010af //   183 stz z11, [scratch+448]                       saber.py:95
-  add x11, x3, #1, lsl #12
-  movk x11, #0x200, lsl #48
-  .inst 0x0020106b //   184 sty y2, [scratch+4096]                       saber.py:90
-  sub x8, x11, #1088
-  .inst 0x00201008 //   166 ldx x2, [scratch+3008]                       saber.py:94
-  sub x16, x11, #3072
-  .inst 0x00201030 //   139 ldy y2, [scratch+1024]                       saber.py:94
-  add x9, x10, #2224, lsl #12
-  .inst 0x00201249 //   178 vecint z[19] += x[64] + 0                    pieces.py:62
-  add x13, x3, #576
-  movk x13, #0xf00, lsl #48
-  .inst 0x002010ad //   179 stz z15, [scratch+576]                       saber.py:95
-  add x10, x14, #3840
-  add x10, x10, #2047, lsl #12
-  .inst 0x0020124a //   182 vecint z[19] -= 0 + y[128]                   pieces.py:62
-  add x5, x5, #3008
-  .inst 0x00201065 //   185 sty y3, [scratch+4480]                       saber.py:90
-  add x7, x12, #1152
-  .inst 0x00201067 //   186 sty y1, [scratch+3712]                       saber.py:90
-  sub x6, x5, #3072
-  .inst 0x00201026 //   151 ldy y3, [scratch+1408]                       saber.py:94
-  add x14, x3, #2176
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //   158 ldy y4, [scratch+2176]                       saber.py:94
-  movk x10, #0x151, lsl #16
-  movk x10, #0x8000, lsl #32
-  .inst 0x0020124a //   180 vecint z[21] -= x[64] + y[128]               pieces.py:62
-  movz x15, #0x100
-  movk x15, #0x86, lsl #16
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   181 vecint z[8] += x[384] + y[256]               pieces.py:62
-  movk x15, #0xc0
-  movk x15, #0x193, lsl #16
-  .inst 0x0020124f //   184 vecint z[25] += x[192] + y[192]              pieces.py:62
-  movk x9, #0x1e2, lsl #16
-  movk x9, #0x8005, lsl #32
-  .inst 0x00201249 //   185 vecint z[30] -= x[128] + 0                   pieces.py:62
-  .inst 0x0020102c //   164 ldy y1, [scratch+2560]                       saber.py:94
-  add x11, x3, #192
-  movk x11, #0x700, lsl #48
-  .inst 0x002010ab //   186 stz z7, [scratch+192]                        saber.py:95
-  add x8, x9, #272, lsl #12
-  .inst 0x00201248 //   187 vecint z[31] -= x[192] + 0                   pieces.py:62
-  add x16, x3, #1344
-  movk x16, #0x1f00, lsl #48
-  .inst 0x002010b0 //   193 stz z31, [scratch+1344]                      saber.py:95
-  add x13, x3, #1152
-  movk x13, #0x1900, lsl #48
-  .inst 0x002010ad //   190 stz z25, [scratch+1152]                      saber.py:95
-  sub x5, x15, #128
-  sub x5, x5, #2240, lsl #12
-  .inst 0x00201245 //   188 vecint z[16] += x[448] + y[64]               pieces.py:62
-  movk x5, #0x147, lsl #16
-  movk x5, #0x8000, lsl #32
-  .inst 0x00201245 //   189 vecint z[20] -= x[448] + y[64]               pieces.py:62
-  sub x7, x15, #64
-  sub x7, x7, #2080, lsl #12
-  .inst 0x00201247 //   191 vecint z[17] += x[64] + y[128]               pieces.py:62
-  add x6, x3, #512
-  movk x6, #0xd00, lsl #48
-  .inst 0x002010a6 //   192 stz z13, [scratch+512]                       saber.py:95
-  add x14, x3, #1856
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //   175 ldx x5, [scratch+1856]                       saber.py:94
-  movk x9, #0x30, lsl #16
-  movk x9, #0x5, lsl #32
-  .inst 0x00201249 //   194 vecint z[3] += x[0] + 0                      pieces.py:62
-  movk x8, #0x65, lsl #16
-  .inst 0x00201248 //   195 vecint z[6] -= x[320] + 0                    pieces.py:62
-  movk x9, #0x1b3, lsl #16
-  .inst 0x00201249 //   196 vecint z[27] += x[192] + 0                   pieces.py:62
-  movk x15, #0x1b0, lsl #16
-  movk x15, #0x8004, lsl #32
-  .inst 0x0020124f //   200 vecint z[27] -= 0 + y[192]                   pieces.py:62
-  add x10, x14, #1536
-  .inst 0x0020106a //   178 sty y5, [scratch+3392]                       saber.py:90
-  add x12, x3, #3328
-  .inst 0x0020106c //   187 sty y0, [scratch+3328]                       saber.py:90
-  add x11, x3, #2944
-  .inst 0x0020102b //   179 ldy y0, [scratch+2944]                       saber.py:94
-  sub x16, x9, #272, lsl #12
-  .inst 0x00201250 //   197 vecint z[26] += x[128] + 0                   pieces.py:62
-  sub x13, x15, #192
-  sub x13, x13, #256, lsl #12
-  .inst 0x0020124d //   201 vecint z[26] -= 0 + y[0]                     pieces.py:62
-  add x5, x3, #896
-  movk x5, #0x1500, lsl #48
-  .inst 0x002010a5 //   198 stz z21, [scratch+896]                       saber.py:95
-  movk x13, #0x1c2, lsl #16
-  movk x13, #0x8000, lsl #32
-  .inst 0x0020124d //   199 vecint z[28] -= x[128] + y[0]                pieces.py:62
-  movk x15, #0x1d3, lsl #16
-  movk x15, #0x8000, lsl #32
-  .inst 0x0020124f //   202 vecint z[29] -= x[192] + y[192]              pieces.py:62
-  add x7, x3, #1280
-  movk x7, #0x1d00, lsl #48
-  .inst 0x002010a7 //   208 stz z29, [scratch+1280]                      saber.py:95
-  movk x8, #0x171, lsl #16
-  .inst 0x00201248 //   203 vecint z[23] -= x[64] + 0                    pieces.py:62
-  movk x15, #0x100
-  movk x15, #0xc6, lsl #16
-  .inst 0x0020124f //   204 vecint z[12] -= x[384] + y[256]              pieces.py:62
-  add x6, x3, #2304
-  movk x6, #0x1000, lsl #48
-  .inst 0x002010a6 //   205 stz z16, [scratch+2304]                      saber.py:95
-  add x14, x3, #768
-  movk x14, #0x1100, lsl #48
-  .inst 0x002010ae //   206 stz z17, [scratch+768]                       saber.py:95
-  sub x9, x8, #160, lsl #12
-  .inst 0x00201249 //   207 vecint z[22] -= x[448] + 0                   pieces.py:62
-  add x10, x3, #2048
-  movk x10, #0xc00, lsl #48
-  .inst 0x002010aa //   210 stz z12, [scratch+2048]                      saber.py:95
-  movk x15, #0xa0, lsl #16
-  movk x15, #0x8004, lsl #32
-  .inst 0x0020124f //   209 vecint z[10] -= 0 + y[256]                   pieces.py:62
-  add x12, x3, #1920
-  movk x12, #0x800, lsl #48
-  .inst 0x002010ac //   211 stz z8, [scratch+1920]                       saber.py:95
-  sub x11, x8, #2224, lsl #12
-  .inst 0x0020124b //   212 vecint z[14] -= x[384] + 0                   pieces.py:62
-  add x16, x1, #384
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //   194 ldy y5, [a+384]                              saber.py:56
-  add x5, x3, #1792
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //   195 ldy y4, [scratch+1792]                       saber.py:94
-  add x13, x3, #2752
-  movk x13, #0x1a00, lsl #48
-  .inst 0x002010ad //   213 stz z26, [scratch+2752]                      saber.py:95
-  movk x15, #0x5, lsl #16
-  movk x15, #0x0, lsl #32
-  .inst 0x0020124f //   214 vecint z[0] += x[320] + y[256]               pieces.py:62
-  movz x7, #0x182, lsl #16
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   215 vecint z[24] += x[128] + y[0]                pieces.py:62
-  add x8, x3, #2496
-  movk x8, #0x1600, lsl #48
-  .inst 0x002010a8 //   216 stz z22, [scratch+2496]                      saber.py:95
-  add x6, x3, #1536
-  .inst 0x002010a6 //   220 stz z0, [scratch+1536]                       saber.py:95
-  movk x7, #0x25, lsl #16
-  movk x7, #0x5, lsl #32
-  .inst 0x00201247 //   217 vecint z[2] += x[320] + 0                    pieces.py:62
-  movk x15, #0x20, lsl #16
-  movk x15, #0x8004, lsl #32
-  .inst 0x0020124f //   221 vecint z[2] -= 0 + y[256]                    pieces.py:62
-  add x14, x3, #2816
-  movk x14, #0x1c00, lsl #48
-  .inst 0x002010ae //   218 stz z28, [scratch+2816]                      saber.py:95
-  movk x15, #0x45, lsl #16
-  movk x15, #0x8000, lsl #32
-  .inst 0x0020124f //   219 vecint z[4] -= x[320] + y[256]               pieces.py:62
-  add x9, x3, #2688
-  movk x9, #0x1800, lsl #48
-  .inst 0x002010a9 //   222 stz z24, [scratch+2688]                      saber.py:95
-  add x10, x3, #1728
-  movk x10, #0x600, lsl #48
-  .inst 0x002010aa //   223 stz z6, [scratch+1728]                       saber.py:95
-  add x12, x3, #2880
-  movk x12, #0x1e00, lsl #48
-  .inst 0x002010ac //   224 stz z30, [scratch+2880]                      saber.py:95
-  add x11, x3, #1600
-  movk x11, #0x200, lsl #48
-  .inst 0x002010ab //   227 stz z2, [scratch+1600]                       saber.py:95
-  add x16, x3, #1984
-  movk x16, #0xa00, lsl #48
-  .inst 0x002010b0 //   225 stz z10, [scratch+1984]                      saber.py:95
-  sub x5, x5, #128
-  .inst 0x002010a5 //   226 stz z4, [scratch+1664]                       saber.py:95
-  movk x7, #0x40
-  movk x7, #0x120, lsl #16
-  movk x7, #0x8004, lsl #32
-  .inst 0x00201247 //   228 vecint z[18] -= 0 + y[64]                    pieces.py:62
-  add x13, x3, #2368
-  movk x13, #0x1200, lsl #48
-  .inst 0x002010ad //   234 stz z18, [scratch+2368]                      saber.py:95
-  add x8, x3, #2112
-  movk x8, #0xe00, lsl #48
-  .inst 0x002010a8 //   229 stz z14, [scratch+2112]                      saber.py:95
-  add x6, x1, #64
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //   212 ldx x5, [a+64]                               saber.py:56
-  add x14, x1, #320
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //   213 ldy y1, [a+320]                              saber.py:56
-  add x15, x3, #384
-  movk x15, #0x900, lsl #48
-  .inst 0x002010af //   230 stz z9, [scratch+384]                        saber.py:95
-  add x9, x3, #960
-  movk x9, #0x1700, lsl #48
-  .inst 0x002010a9 //   231 stz z23, [scratch+960]                       saber.py:95
-  add x10, x14, #832
-  .inst 0x0020100a //   214 ldx x1, [a+1152]                             saber.py:56
-  add x12, x1, #1088
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //   215 ldx x2, [a+1088]                             saber.py:56
-  add x11, x3, #384
-  add x11, x11, #1, lsl #12
-  .inst 0x0020102b //   216 ldy y0, [scratch+4480]                       saber.py:94
-  add x16, x1, #512
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //   217 ldx x3, [a+512]                              saber.py:56
-  add x5, x1, #576
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //   218 ldx x7, [a+576]                              saber.py:56
-  add x7, x3, #1216
-  movk x7, #0x1b00, lsl #48
-  .inst 0x002010a7 //   232 stz z27, [scratch+1216]                      saber.py:95
-  add x13, x3, #832
-  movk x13, #0x1300, lsl #48
-  .inst 0x002010ad //   233 stz z19, [scratch+832]                       saber.py:95
-  add x8, x3, #2432
-  movk x8, #0x1400, lsl #48
-  .inst 0x002010a8 //   235 stz z20, [scratch+2432]                      saber.py:95
-  movz x6, #0x3800, lsl #16
-  .inst 0x002011c6 //   236 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  movz x14, #0x40
-  movk x14, #0x45, lsl #16
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   240 vecint z[4] += x[320] + y[64]                pieces.py:62
-  add x15, x3, #256
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //   219 ldy y1, [scratch+256]                        saber.py:94
-  movk x14, #0x1c0
-  movk x14, #0x1a1, lsl #16
-  .inst 0x0020124e //   241 vecint z[26] += x[64] + y[448]               pieces.py:62
-  add x9, x5, #192
-  .inst 0x00201029 //   220 ldy y7, [a+768]                              saber.py:56
-  add x10, x1, #640
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //   221 ldx x5, [a+640]                              saber.py:56
-  sub x12, x14, #3552, lsl #12
-  .inst 0x0020124c //   242 vecint z[12] += x[192] + y[448]              pieces.py:62
-  movk x14, #0x40
-  movk x14, #0x50, lsl #16
-  movk x14, #0x8000, lsl #32
-  .inst 0x0020124e //   243 vecint z[5] -= x[0] + y[64]                  pieces.py:62
-  sub x11, x12, #384
-  sub x11, x11, #2864, lsl #12
-  .inst 0x0020124b //   244 vecint z[1] += x[0] + y[64]                  pieces.py:62
-  sub x16, x15, #256
-  .inst 0x002010b0 //   250 stz z1, [scratch]                            saber.py:95
-  movk x11, #0x30, lsl #16
-  movk x11, #0x8004, lsl #32
-  .inst 0x0020124b //   245 vecint z[3] -= 0 + y[64]                     pieces.py:62
-  add x5, x3, #64
-  movk x5, #0x300, lsl #48
-  .inst 0x002010a5 //   251 stz z3, [scratch+64]                         saber.py:95
-  add x7, x3, #128
-  movk x7, #0x500, lsl #48
-  .inst 0x002010a7 //   249 stz z5, [scratch+128]                        saber.py:95
-  movz x13, #0x3810, lsl #16
-  .inst 0x002011cd //   252 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
-  add x8, x8, #2112
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //   228 ldx x6, [scratch+4544]                       saber.py:94
-  movk x14, #0x0
-  movk x14, #0x1d6, lsl #16
-  .inst 0x0020124e //   256 vecint z[29] -= x[384] + y[0]                pieces.py:62
-  add x6, x9, #128
-  .inst 0x00201026 //   229 ldy y7, [a+896]                              saber.py:56
-  add x15, x12, #1056, lsl #12
-  .inst 0x0020124f //   246 vecint z[16] += x[320] + y[448]              pieces.py:62
-  add x9, x9, #64
-  .inst 0x00201029 //   230 ldy y7, [a+832]                              saber.py:56
-  add x10, x12, #576, lsl #12
-  .inst 0x0020124a //   247 vecint z[14] += x[448] + y[448]              pieces.py:62
-  sub x12, x6, #640
-  .inst 0x0020102c //   231 ldy y7, [a+256]                              saber.py:56
-  add x16, x1, #0
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //   232 ldx x1, [a]                                  saber.py:56
-  sub x11, x10, #3168, lsl #12
-  .inst 0x0020124b //   248 vecint z[2] += x[64] + y[448]                pieces.py:62
-  add x5, x5, #1, lsl #12
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //   233 ldx x7, [scratch+4160]                       saber.py:94
-  add x7, x6, #448
-  .inst 0x00201027 //   234 ldy y7, [a+1344]                             saber.py:56
-  add x13, x3, #3392
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //   235 ldx x1, [scratch+3392]                       saber.py:94
-  add x8, x1, #1472
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //   236 ldx x3, [a+1472]                             saber.py:56
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //   243 ldx x5, [a+1472]                             saber.py:56
-  sub x14, x10, #128
-  sub x14, x14, #2096, lsl #12
-  .inst 0x0020124e //   257 vecint z[6] += x[256] + y[320]               pieces.py:62
-  add x6, x4, #64
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //   237 ldy y5, [constants+64]                       saber.py:56
-  movz x15, #0x1b6, lsl #16
-  movk x15, #0x5, lsl #32
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   258 vecint z[27] += x[384] + 0                   pieces.py:62
-  movk x15, #0x1b0, lsl #16
-  movk x15, #0x8004, lsl #32
-  .inst 0x0020124f //   262 vecint z[27] -= 0 + y[0]                     pieces.py:62
-  movk x15, #0x137, lsl #16
-  movk x15, #0x5, lsl #32
-  .inst 0x0020124f //   259 vecint z[19] += x[448] + 0                   pieces.py:62
-  movk x14, #0xa03, lsl #16
-  movk x14, #0x8000, lsl #48
-  .inst 0x002011ce //   260 mac16 z[32] = x[192] * y[320]                saber.py:56
-  movz x9, #0x196, lsl #16
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   261 vecint z[25] += x[384] + y[0]                pieces.py:62
-  add x10, x1, #192
-  .inst 0x0020102a //   242 ldy y0, [a+192]                              saber.py:56
-  movk x11, #0x182, lsl #16
-  .inst 0x0020124b //   263 vecint z[24] += x[128] + y[448]              pieces.py:62
-  add x12, x1, #448
-  .inst 0x0020100c //   244 ldx x0, [a+448]                              saber.py:56
-  add x16, x1, #960
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //   245 ldx x3, [a+960]                              saber.py:56
-  movk x14, #0xb13, lsl #16
-  .inst 0x002011ce //   264 mac16 z[49] = x[192] * y[320]                saber.py:56
-  movk x14, #0xa10, lsl #16
-  .inst 0x002011ce //   265 mac16 z[33] = x[0] * y[320]                  saber.py:56
-  sub x5, x8, #256
-  .inst 0x00201025 //   246 ldy y5, [a+1216]                             saber.py:56
-  add x7, x9, #320
-  add x7, x7, #752, lsl #12
-  .inst 0x00201247 //   266 vecint z[28] += x[320] + y[320]              pieces.py:62
-  movk x9, #0x71, lsl #16
-  movk x9, #0x8005, lsl #32
-  .inst 0x00201249 //   267 vecint z[7] -= x[64] + 0                     pieces.py:62
-  movz x13, #0x80, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   268 vecint z[8] += x[0] + y[0]                   pieces.py:62
-  add x8, x3, #3264
-  movk x8, #0x700, lsl #48
-  .inst 0x002010a8 //   273 stz z7, [scratch+3264]                       saber.py:95
-  add x6, x8, #832
-  .inst 0x00201026 //   248 ldy y7, [scratch+4096]                       saber.py:94
-  movk x11, #0x157, lsl #16
-  movk x11, #0x8000, lsl #32
-  .inst 0x0020124b //   269 vecint z[21] -= x[448] + y[448]              pieces.py:62
-  movz x15, #0x1000
-  movk x15, #0x580, lsl #16
-  .inst 0x0020110f //   269 extrh x[0] = z[24]                           pieces.py:63
-  add x10, x3, #3776
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //   250 ldx x5, [scratch+3776]                       saber.py:94
-  add x12, x9, #2112, lsl #12
-  .inst 0x0020124c //   270 vecint z[15] -= x[320] + 0                   pieces.py:62
-  add x16, x1, #1024
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //   251 ldx x4, [a+1024]                             saber.py:56
-  movk x13, #0x31, lsl #16
-  movk x13, #0x5, lsl #32
-  .inst 0x0020124d //   271 vecint z[3] += x[64] + 0                     pieces.py:62
-  movk x9, #0x1f6, lsl #16
-  .inst 0x00201249 //   272 vecint z[31] -= x[384] + 0                   pieces.py:62
-  add x14, x8, #1152
-  movk x14, #0x1f00, lsl #48
-  .inst 0x002010ae //   278 stz z31, [scratch+4416]                      saber.py:95
-  add x5, x13, #2112, lsl #12
-  .inst 0x00201245 //   274 vecint z[11] += x[320] + 0                   pieces.py:62
-  movk x11, #0x130, lsl #16
-  movk x11, #0x8004, lsl #32
-  .inst 0x0020124b //   275 vecint z[19] -= 0 + y[448]                   pieces.py:62
-  movz x7, #0x1180
-  movk x7, #0x600, lsl #16
-  .inst 0x00201107 //   266 extrh x[384] = z[32]                         saber.py:56
-  movk x11, #0x117, lsl #16
-  movk x11, #0x0, lsl #32
-  .inst 0x0020124b //   276 vecint z[17] += x[448] + y[448]              pieces.py:62
-  add x8, x3, #2048
-  add x8, x8, #1, lsl #12
-  .inst 0x00201048 //   286 stx x0, [scratch+6144]                       pieces.py:63
-  movz x6, #0x1080
-  movk x6, #0x610, lsl #16
-  .inst 0x00201106 //   271 extrh x[128] = z[33]                         saber.py:56
-  movz x15, #0x2, lsl #16
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   288 vecint z[0] += x[128] + y[0]                 pieces.py:62
-  add x10, x3, #3712
-  .inst 0x0020102a //   263 ldy y0, [scratch+3712]                       saber.py:94
-  movk x15, #0x140
-  movk x15, #0x146, lsl #16
-  .inst 0x0020124f //   283 vecint z[20] += x[384] + y[320]              pieces.py:62
-  add x12, x1, #1280
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //   264 ldy y5, [a+1280]                             saber.py:56
-  movz x16, #0x1000
-  movk x16, #0x500, lsl #16
-  .inst 0x00201110 //   265 extrh x[0] = z[16]                           pieces.py:63
-  add x13, x10, #1920
-  .inst 0x0020104d //   282 stx x0, [scratch+5632]                       pieces.py:63
-  add x9, x3, #3840
-  movk x9, #0x1100, lsl #48
-  .inst 0x002010a9 //   282 stz z17, [scratch+3840]                      saber.py:95
-  movk x5, #0x177, lsl #16
-  movk x5, #0x8005, lsl #32
-  .inst 0x00201245 //   277 vecint z[23] -= x[448] + 0                   pieces.py:62
-  movk x5, #0xd5, lsl #16
-  movk x5, #0x8000, lsl #32
-  .inst 0x00201245 //   279 vecint z[13] -= x[320] + y[0]                pieces.py:62
-  add x14, x3, #3328
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //   267 ldy y7, [scratch+3328]                       saber.py:94
-  movk x11, #0x30, lsl #16
-  movk x11, #0x8004, lsl #32
-  .inst 0x0020124b //   280 vecint z[3] -= 0 + y[448]                    pieces.py:62
-  add x7, x15, #480, lsl #12
-  .inst 0x00201247 //   281 vecint z[22] += x[256] + y[320]              pieces.py:62
-  sub x8, x12, #576
-  .inst 0x00201028 //   268 ldy y5, [a+704]                              saber.py:56
-  sub x6, x5, #3648
-  sub x6, x6, #2111, lsl #12
-  .inst 0x00201246 //   284 vecint z[5] -= x[64] + y[448]                pieces.py:62
-  add x10, x3, #3136
-  movk x10, #0x300, lsl #48
-  .inst 0x002010aa //   286 stz z3, [scratch+3136]                       saber.py:95
-  movk x15, #0x1c0
-  movk x15, #0x11, lsl #16
-  .inst 0x0020124f //   285 vecint z[1] += x[64] + y[448]                pieces.py:62
-  add x12, x3, #3072
-  movk x12, #0x100, lsl #48
-  .inst 0x002010ac //   291 stz z1, [scratch+3072]                       saber.py:95
-  sub x16, x7, #1040, lsl #12
-  .inst 0x00201250 //   287 vecint z[18] += x[192] + y[320]              pieces.py:62
-  movz x13, #0x11c0
-  movk x13, #0x710, lsl #16
-  .inst 0x0020110d //   272 extrh x[448] = z[49]                         saber.py:56
-  movz x9, #0x10c0
-  movk x9, #0x440, lsl #16
-  .inst 0x00201109 //   273 extrh x[192] = z[4]                          pieces.py:63
-  movz x5, #0x1100
-  movk x5, #0x4c0, lsl #16
-  .inst 0x00201105 //   274 extrh x[256] = z[12]                         pieces.py:63
-  sub x14, x7, #3024, lsl #12
-  .inst 0x0020124e //   289 vecint z[10] += x[448] + y[320]              pieces.py:62
-  add x11, x10, #1984
-  movk x11, #0x600, lsl #48
-  .inst 0x0020104b //   283 stx x6, [scratch+5120]                       saber.py:56
-  add x7, x3, #3200
-  movk x7, #0x500, lsl #48
-  .inst 0x002010a7 //   290 stz z5, [scratch+3200]                       saber.py:95
-  movz x8, #0x95, lsl #16
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   292 vecint z[9] += x[320] + y[0]                 pieces.py:62
-  add x6, x7, #2048
-  movk x6, #0x700, lsl #48
-  .inst 0x00201046 //   289 stx x7, [scratch+5248]                       saber.py:56
-  add x10, x3, #3968
-  movk x10, #0x1500, lsl #48
-  .inst 0x002010aa //   293 stz z21, [scratch+3968]                      saber.py:95
-  movk x8, #0xb0, lsl #16
-  movk x8, #0x8004, lsl #32
-  .inst 0x00201248 //   294 vecint z[11] -= 0 + y[0]                     pieces.py:62
-  add x15, x3, #3520
-  movk x15, #0xb00, lsl #48
-  .inst 0x002010af //   300 stz z11, [scratch+3520]                      saber.py:95
-  add x12, x3, #3456
-  movk x12, #0x900, lsl #48
-  .inst 0x002010ac //   298 stz z9, [scratch+3456]                       saber.py:95
-  movk x13, #0x4e0, lsl #16
-  .inst 0x0020110d //   278 extrh x[448] = z[14]                         pieces.py:63
-  add x16, x6, #256
-  .inst 0x00201050 //   295 stx x7, [scratch+5504]                       pieces.py:63
-  movz x9, #0x1040
-  movk x9, #0x480, lsl #16
-  .inst 0x00201109 //   279 extrh x[64] = z[8]                           pieces.py:63
-  movz x5, #0x1180
-  movk x5, #0x420, lsl #16
-  .inst 0x00201105 //   280 extrh x[384] = z[2]                          pieces.py:63
-  add x14, x7, #1088
-  movk x14, #0x1b00, lsl #48
-  .inst 0x002010ae //   295 stz z27, [scratch+4288]                      saber.py:95
-  add x11, x7, #1152
-  movk x11, #0x1d00, lsl #48
-  .inst 0x002010ab //   296 stz z29, [scratch+4352]                      saber.py:95
-  add x7, x3, #3904
-  movk x7, #0x1300, lsl #48
-  .inst 0x002010a7 //   297 stz z19, [scratch+3904]                      saber.py:95
-  add x6, x7, #1856
-  movk x6, #0x300, lsl #48
-  .inst 0x00201046 //   290 stx x3, [scratch+5760]                       pieces.py:63
-  add x10, x3, #192
-  .inst 0x0020102a //   281 ldy y0, [scratch+192]                        matrices.py:25
-  add x8, x7, #2752
+  .inst 0x00201026 //   182 ldy y7, [a+1408]                     saber.py:23 > series.py:42
+  add x13, x5, #64
+  add x13, x13, #1568, lsl #12
+  .inst 0x0020124d //   191 vecint z[29] += x[256] + y[192]      saber.py:23 > pieces.py:50
+  add x7, x5, #4032
+  add x7, x7, #559, lsl #12
+  .inst 0x00201247 //   192 vecint z[25] += x[320] + y[64]       saber.py:23 > pieces.py:50
+  add x8, x3, #64
   movk x8, #0x100, lsl #48
-  .inst 0x00201048 //   296 stx x1, [scratch+6656]                       pieces.py:63
-  add x15, x10, #4032
-  movk x15, #0x1900, lsl #48
-  .inst 0x002010af //   299 stz z25, [scratch+4224]                      saber.py:95
-  movz x12, #0x1000
-  movk x12, #0x460, lsl #16
-  .inst 0x0020110c //   282 extrh x[0] = z[6]                            pieces.py:63
-  add x13, x1, #64
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //   283 ldx x7, [a+64]                               saber.py:56
-  add x16, x3, #4032
-  movk x16, #0x1700, lsl #48
-  .inst 0x002010b0 //   301 stz z23, [scratch+4032]                      saber.py:95
-  add x9, x3, #3584
-  movk x9, #0xd00, lsl #48
-  .inst 0x002010a9 //   302 stz z13, [scratch+3584]                      saber.py:95
-  add x5, x3, #3648
-  movk x5, #0xf00, lsl #48
-  .inst 0x002010a5 //   303 stz z15, [scratch+3648]                      saber.py:95
-  movz x14, #0x32
-  movk x14, #0x816, lsl #16
-  .inst 0x002011ce //   304 mac16 z[1::2] = x[384] (*) y[50]             toeplitz.py:42
-  movz x11, #0x22
-  movk x11, #0x13, lsl #16
-  .inst 0x002011cb //   308 mac16 z[1::2] += x[192] (*) y[34]            toeplitz.py:42
-  movz x7, #0x12
-  movk x7, #0x10, lsl #16
-  .inst 0x002011c7 //   312 mac16 z[1::2] += x[0] (*) y[18]              toeplitz.py:42
-  movz x6, #0x2
-  movk x6, #0x11, lsl #16
-  .inst 0x002011c6 //   316 mac16 z[1::2] += x[64] (*) y[2]              toeplitz.py:42
-  add x10, x3, #0
-  movk x10, #0x4700, lsl #48
-  .inst 0x0020102a //   289 ldy y7,y0, [scratch]                         matrices.py:25
-  movz x8, #0x10c0
-  movk x8, #0x560, lsl #16
-  .inst 0x00201108 //   290 extrh x[192] = z[22]                         pieces.py:63
-  add x15, x5, #2368
-  movk x15, #0x300, lsl #48
-  .inst 0x0020104f //   307 stx x3, [scratch+6016]                       pieces.py:63
-  movz x12, #0x1040
-  movk x12, #0x520, lsl #16
-  .inst 0x0020110c //   293 extrh x[64] = z[18]                          pieces.py:63
-  add x13, x1, #0
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //   291 ldx x3, [a]                                  saber.py:56
-  add x16, x5, #2880
-  movk x16, #0x400, lsl #48
-  .inst 0x00201050 //   291 stx x4, [scratch+6528]                       pieces.py:63
-  movz x9, #0x1100
-  movk x9, #0x540, lsl #16
-  .inst 0x00201109 //   291 extrh x[256] = z[20]                         pieces.py:63
-  movz x5, #0x1140
-  movk x5, #0x5a0, lsl #16
-  .inst 0x00201105 //   292 extrh x[320] = z[26]                         pieces.py:63
-  add x14, x15, #256
-  movk x14, #0x500, lsl #48
-  .inst 0x0020104e //   309 stx x5, [scratch+6272]                       pieces.py:63
-  movk x5, #0x400, lsl #16
-  .inst 0x00201105 //   294 extrh x[320] = z[0]                          pieces.py:63
-  sub x11, x16, #640
-  .inst 0x0020104b //   308 stx x4, [scratch+5888]                       pieces.py:63
-  add x7, x3, #576
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //   293 ldy y5, [scratch+576]                        matrices.py:25
-  add x6, x9, #2048, lsl #12
-  .inst 0x00201106 //   295 extrh x[256] = z[28]                         pieces.py:63
-  sub x10, x16, #128
-  .inst 0x0020104a //   312 stx x4, [scratch+6400]                       pieces.py:63
-  sub x8, x9, #2560, lsl #12
-  .inst 0x00201108 //   296 extrh x[256] = z[10]                         pieces.py:63
-  sub x15, x16, #1152
-  .inst 0x0020104f //   313 stx x4, [scratch+5376]                       pieces.py:63
-  movz x12, #0x1f2
-  movk x12, #0x803, lsl #16
-  .inst 0x002011cc //   320 mac16 z[0::2] = x[192] (*) y[498]            toeplitz.py:42
-  movz x13, #0xf972
-  movk x13, #0x15, lsl #16
-  .inst 0x002011cd //   324 mac16 z[1::2] += x[382] (*) y[370]           toeplitz.py:42
-  add x16, x1, #128
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //   295 ldx x4, [a+128]                              saber.py:56
-  add x9, x3, #960
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //   296 ldy y1, [scratch+960]                        matrices.py:25
-  add x14, x9, #1728
-  add x14, x14, #1, lsl #12
-  .inst 0x0020104e //   310 stx x1, [scratch+6784]                       pieces.py:63
-  add x5, x1, #192
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //   297 ldx x1, [a+192]                              saber.py:56
-  movz x11, #0x1e2
-  movk x11, #0x7, lsl #16
-  .inst 0x002011cb //   328 mac16 z[0::2] += x[448] (*) y[482]           toeplitz.py:42
-  movz x7, #0x1d2
-  movk x7, #0x4, lsl #16
-  .inst 0x002011c7 //   332 mac16 z[0::2] += x[256] (*) y[466]           toeplitz.py:42
-  sub x6, x14, #1024
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //   321 ldx x7, [scratch+5760]                       pieces.py:63
-  movz x10, #0xf962
-  movk x10, #0x16, lsl #16
-  .inst 0x002011ca //   336 mac16 z[1::2] += x[446] (*) y[354]           toeplitz.py:42
-  add x8, x1, #0
-  movk x8, #0x4300, lsl #48
-  .inst 0x00201008 //   298 ldx x3,x4, [a]                               saber.py:56
-  movz x15, #0xf952
-  movk x15, #0x17, lsl #16
-  .inst 0x002011cf //   340 mac16 z[1::2] += x[510] (*) y[338]           toeplitz.py:42
-  movz x12, #0x1c2
-  movk x12, #0x1, lsl #16
-  .inst 0x002011cc //   344 mac16 z[0::2] += x[64] (*) y[450]            toeplitz.py:42
-  add x13, x3, #384
-  movk x13, #0x4700, lsl #48
-  .inst 0x0020102d //   300 ldy y7,y0, [scratch+384]                     matrices.py:25
-  sub x9, x14, #128
-  .inst 0x00201009 //   327 ldx x1, [scratch+6656]                       pieces.py:63
-  movz x14, #0xf942
-  movk x14, #0x10, lsl #16
-  .inst 0x002011ce //   348 mac16 z[1::2] += x[62] (*) y[322]            toeplitz.py:42
-  movz x5, #0xf9f2
-  movk x5, #0x2, lsl #16
-  .inst 0x002011c5 //   352 mac16 z[0::2] += x[190] (*) y[498]           toeplitz.py:42
-  sub x11, x7, #2032
-  .inst 0x002011cb //   356 mac16 z[0::2] += x[254] (*) y[482]           toeplitz.py:42
-  .inst 0x00201010 //   302 ldx x4, [a+128]                              saber.py:56
-  add x7, x1, #64
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //   303 ldx x3, [a+64]                               saber.py:56
-  sub x6, x11, #16
-  .inst 0x002011c6 //   360 mac16 z[0::2] += x[254] (*) y[466]           toeplitz.py:42
-  add x10, x8, #128
-  .inst 0x0020100a //   309 ldx x3,x4, [a+128]                           saber.py:56
-  sub x15, x11, #32
-  .inst 0x002011cf //   364 mac16 z[0::2] += x[254] (*) y[450]           toeplitz.py:42
-  .inst 0x00201008 //   305 ldx x3,x4, [a]                               saber.py:56
-  add x12, x13, #384
-  .inst 0x0020102c //   307 ldy y7,y0, [scratch+768]                     matrices.py:25
-  movz x13, #0xf072
-  movk x13, #0x15, lsl #16
-  .inst 0x002011cd //   368 mac16 z[1::2] += x[380] (*) y[114]           toeplitz.py:42
-  movz x9, #0xf062
-  movk x9, #0x16, lsl #16
-  .inst 0x002011c9 //   372 mac16 z[1::2] += x[444] (*) y[98]            toeplitz.py:42
-  sub x14, x5, #2048
-  .inst 0x002011ce //   376 mac16 z[0::2] += x[188] (*) y[498]           toeplitz.py:42
-  movz x5, #0xf052
-  movk x5, #0x17, lsl #16
-  .inst 0x002011c5 //   380 mac16 z[1::2] += x[508] (*) y[82]            toeplitz.py:42
-  sub x11, x11, #2048
-  .inst 0x002011cb //   384 mac16 z[0::2] += x[252] (*) y[482]           toeplitz.py:42
-  movz x6, #0xf042
-  movk x6, #0x10, lsl #16
-  .inst 0x002011c6 //   388 mac16 z[1::2] += x[60] (*) y[66]             toeplitz.py:42
-  .inst 0x00201007 //   322 ldx x3, [a+64]                               saber.py:56
-  .inst 0x00201010 //   323 ldx x4, [a+128]                              saber.py:56
-  sub x10, x11, #16
-  .inst 0x002011ca //   392 mac16 z[0::2] += x[252] (*) y[466]           toeplitz.py:42
-  add x15, x3, #1344
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //   324 ldy y2, [scratch+1344]                       matrices.py:25
-  sub x8, x13, #1984
-  .inst 0x002011c8 //   396 mac16 z[1::2] += x[378] (*) y[178]           toeplitz.py:42
-  add x12, x1, #192
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //   325 ldx x5, [a+192]                              saber.py:56
-  movz x13, #0xf1c2
-  movk x13, #0x4, lsl #16
-  .inst 0x002011cd //   400 mac16 z[0::2] += x[316] (*) y[450]           toeplitz.py:42
-  sub x9, x9, #1984
-  .inst 0x002011c9 //   404 mac16 z[1::2] += x[442] (*) y[162]           toeplitz.py:42
-  sub x14, x7, #64
-  .inst 0x0020100e //   329 ldx x3, [a]                                  saber.py:56
-  add x5, x3, #1152
-  movk x5, #0x4700, lsl #48
-  .inst 0x00201025 //   330 ldy y7,y0, [scratch+1152]                    matrices.py:25
-  movz x11, #0xe9f2
-  movk x11, #0x2, lsl #16
-  .inst 0x002011cb //   408 mac16 z[0::2] += x[186] (*) y[498]           toeplitz.py:42
-  movz x6, #0xe892
-  movk x6, #0x17, lsl #16
-  .inst 0x002011c6 //   412 mac16 z[1::2] += x[506] (*) y[146]           toeplitz.py:42
-  movk x14, #0x4600, lsl #48
-  .inst 0x0020100e //   337 ldx x6,x7, [a]                               saber.py:56
-  movz x16, #0xe9e2
-  movk x16, #0x6, lsl #16
-  .inst 0x002011d0 //   416 mac16 z[0::2] += x[442] (*) y[482]           toeplitz.py:42
-  movz x10, #0xe882
-  movk x10, #0x10, lsl #16
-  .inst 0x002011ca //   420 mac16 z[1::2] += x[58] (*) y[130]            toeplitz.py:42
-  .inst 0x00201007 //   345 ldx x3, [a+64]                               saber.py:56
-  movz x15, #0xe9d2
-  movk x15, #0x3, lsl #16
-  .inst 0x002011cf //   424 mac16 z[0::2] += x[250] (*) y[466]           toeplitz.py:42
-  add x8, x3, #2432
-  add x8, x8, #1, lsl #12
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //   349 ldx x3, [scratch+6528]                       pieces.py:63
-  add x12, x3, #1728
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //   350 ldy y3, [scratch+1728]                       matrices.py:25
-  movz x13, #0xf2
-  movk x13, #0x13, lsl #16
-  .inst 0x002011cd //   428 mac16 z[1::2] += x[192] (*) y[242]           toeplitz.py:42
-  movz x9, #0xe9c2
-  movk x9, #0x4, lsl #16
-  .inst 0x002011c9 //   432 mac16 z[0::2] += x[314] (*) y[450]           toeplitz.py:42
-  add x5, x12, #3776
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //   357 ldx x4, [scratch+5504]                       pieces.py:63
-  movz x11, #0xe2
-  movk x11, #0x14, lsl #16
-  .inst 0x002011cb //   436 mac16 z[1::2] += x[256] (*) y[226]           toeplitz.py:42
-  add x6, x1, #512
-  movk x6, #0x5600, lsl #48
-  .inst 0x00201006 //   361 ldx x6,x7,x0,x1, [a+512]                     saber.py:56
-  add x14, x3, #1536
-  movk x14, #0x4100, lsl #48
-  .inst 0x0020102e //   365 ldy y1,y2, [scratch+1536]                    matrices.py:25
-  movk x16, #0x72
-  .inst 0x002011d0 //   440 mac16 z[0::2] += x[384] (*) y[114]           toeplitz.py:42
-  add x10, x12, #3904
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //   367 ldx x5, [scratch+5632]                       pieces.py:63
-  movz x7, #0xd2
-  movk x7, #0x15, lsl #16
-  .inst 0x002011c7 //   444 mac16 z[1::2] += x[320] (*) y[210]           toeplitz.py:42
-  movz x15, #0x62
-  movk x15, #0x7, lsl #16
-  .inst 0x002011cf //   448 mac16 z[0::2] += x[448] (*) y[98]            toeplitz.py:42
-  add x8, x8, #256
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //   373 ldx x2, [scratch+6784]                       pieces.py:63
-  movz x12, #0xc2
-  movk x12, #0x12, lsl #16
-  .inst 0x002011cc //   452 mac16 z[1::2] += x[128] (*) y[194]           toeplitz.py:42
-  movz x13, #0x52
-  .inst 0x002011cd //   456 mac16 z[0::2] += x[0] (*) y[82]              toeplitz.py:42
-  sub x9, x8, #1408
-  .inst 0x00201009 //   381 ldx x2, [scratch+5376]                       pieces.py:63
-  add x5, x3, #2112
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //   382 ldy y3, [scratch+2112]                       matrices.py:25
-  add x11, x3, #2176
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //   383 ldy y4, [scratch+2176]                       saber.py:94
-  movk x12, #0xf8f2
-  .inst 0x002011cc //   460 mac16 z[1::2] += x[190] (*) y[242]           toeplitz.py:42
-  movz x6, #0x42
-  movk x6, #0x1, lsl #16
-  .inst 0x002011c6 //   464 mac16 z[0::2] += x[64] (*) y[66]             toeplitz.py:42
-  movz x14, #0xf8e2
-  movk x14, #0x13, lsl #16
-  .inst 0x002011ce //   468 mac16 z[1::2] += x[254] (*) y[226]           toeplitz.py:42
-  sub x16, x10, #384
-  .inst 0x00201010 //   393 ldx x5, [scratch+5248]                       saber.py:56
-  add x7, x3, #1920
-  movk x7, #0x4100, lsl #48
-  .inst 0x00201027 //   394 ldy y1,y2, [scratch+1920]                    matrices.py:25
-  movz x15, #0xf872
-  movk x15, #0x5, lsl #16
-  .inst 0x002011cf //   472 mac16 z[0::2] += x[382] (*) y[114]           toeplitz.py:42
-  .inst 0x0020100a //   397 ldx x5, [scratch+5632]                       pieces.py:63
-  movz x8, #0xf8d2
-  movk x8, #0x14, lsl #16
-  .inst 0x002011c8 //   476 mac16 z[1::2] += x[318] (*) y[210]           toeplitz.py:42
-  movz x13, #0xf862
-  movk x13, #0x6, lsl #16
-  .inst 0x002011cd //   480 mac16 z[0::2] += x[446] (*) y[98]            toeplitz.py:42
-  add x5, x10, #1152
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //   405 ldx x6, [scratch+6784]                       pieces.py:63
-  movz x11, #0xf8c2
-  movk x11, #0x15, lsl #16
-  .inst 0x002011cb //   484 mac16 z[1::2] += x[382] (*) y[194]           toeplitz.py:42
-  movz x12, #0xf852
-  movk x12, #0x7, lsl #16
-  .inst 0x002011cc //   488 mac16 z[0::2] += x[510] (*) y[82]            toeplitz.py:42
-  add x6, x3, #2496
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //   413 ldy y3, [scratch+2496]                       matrices.py:25
-  add x14, x3, #2560
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //   414 ldy y4, [scratch+2560]                       saber.py:94
-  movz x16, #0xf0f2
-  movk x16, #0x12, lsl #16
-  .inst 0x002011d0 //   492 mac16 z[1::2] += x[188] (*) y[242]           toeplitz.py:42
-  movz x7, #0xf842
-  .inst 0x002011c7 //   496 mac16 z[0::2] += x[62] (*) y[66]             toeplitz.py:42
-  movz x15, #0xf0e2
-  movk x15, #0x13, lsl #16
-  .inst 0x002011cf //   500 mac16 z[1::2] += x[252] (*) y[226]           toeplitz.py:42
-  sub x10, x9, #128
-  .inst 0x0020100a //   425 ldx x2, [scratch+5248]                       saber.py:56
-  add x8, x1, #512
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //   426 ldx x3, [a+512]                              saber.py:56
-  add x13, x3, #2304
-  movk x13, #0x4100, lsl #48
-  .inst 0x0020102d //   427 ldy y1,y2, [scratch+2304]                    matrices.py:25
-  movz x11, #0xf072
-  movk x11, #0x2, lsl #16
-  .inst 0x002011cb //   504 mac16 z[0::2] += x[188] (*) y[114]           toeplitz.py:42
-  movz x12, #0xf0d2
-  movk x12, #0x14, lsl #16
-  .inst 0x002011cc //   508 mac16 z[1::2] += x[316] (*) y[210]           toeplitz.py:42
-  add x6, x1, #576
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //   433 ldx x4, [a+576]                              saber.py:56
-  movz x14, #0xf062
-  movk x14, #0x3, lsl #16
-  .inst 0x002011ce //   512 mac16 z[0::2] += x[252] (*) y[98]            toeplitz.py:42
-  movz x16, #0xf0c2
-  movk x16, #0x15, lsl #16
-  .inst 0x002011d0 //   516 mac16 z[1::2] += x[380] (*) y[194]           toeplitz.py:42
-  movz x7, #0xf052
-  movk x7, #0x7, lsl #16
-  .inst 0x002011c7 //   520 mac16 z[0::2] += x[508] (*) y[82]            toeplitz.py:42
-  .inst 0x00201009 //   445 ldx x2, [scratch+5376]                       pieces.py:63
-  sub x15, x5, #256
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //   446 ldx x3, [scratch+6528]                       pieces.py:63
-  sub x10, x15, #3648
-  .inst 0x0020102a //   447 ldy y3, [scratch+2880]                       matrices.py:25
-  add x8, x3, #2944
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //   448 ldy y4, [scratch+2944]                       saber.py:94
-  movz x13, #0xe8f2
-  movk x13, #0x12, lsl #16
-  .inst 0x002011cd //   524 mac16 z[1::2] += x[186] (*) y[242]           toeplitz.py:42
-  movz x11, #0xf042
-  .inst 0x002011cb //   528 mac16 z[0::2] += x[60] (*) y[66]             toeplitz.py:42
-  add x12, x8, #2560
-  .inst 0x0020100c //   453 ldx x4, [scratch+5504]                       pieces.py:63
-  movz x6, #0xe8e2
-  movk x6, #0x13, lsl #16
-  .inst 0x002011c6 //   532 mac16 z[1::2] += x[250] (*) y[226]           toeplitz.py:42
-  sub x14, x15, #1280
-  .inst 0x0020100e //   457 ldx x3, [scratch+5248]                       saber.py:56
-  add x16, x1, #512
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //   458 ldx x4, [a+512]                              saber.py:56
-  add x7, x3, #2688
-  movk x7, #0x4100, lsl #48
-  .inst 0x00201027 //   459 ldy y1,y2, [scratch+2688]                    matrices.py:25
-  movz x9, #0xe872
-  movk x9, #0x3, lsl #16
-  .inst 0x002011c9 //   536 mac16 z[0::2] += x[250] (*) y[114]           toeplitz.py:42
-  .inst 0x0020100c //   461 ldx x4, [scratch+5504]                       pieces.py:63
-  movz x15, #0xe8d2
-  movk x15, #0x14, lsl #16
-  .inst 0x002011cf //   540 mac16 z[1::2] += x[314] (*) y[210]           toeplitz.py:42
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //   465 ldx x6, [a+512]                              saber.py:56
-  movz x10, #0xe862
-  movk x10, #0x6, lsl #16
-  .inst 0x002011ca //   544 mac16 z[0::2] += x[442] (*) y[98]            toeplitz.py:42
-  .inst 0x00201005 //   469 ldx x6, [scratch+6784]                       pieces.py:63
-  movz x8, #0xe8c2
-  movk x8, #0x15, lsl #16
-  .inst 0x002011c8 //   548 mac16 z[1::2] += x[378] (*) y[194]           toeplitz.py:42
-  movz x13, #0xe852
-  movk x13, #0x7, lsl #16
-  .inst 0x002011cd //   552 mac16 z[0::2] += x[506] (*) y[82]            toeplitz.py:42
-  add x11, x14, #768
-  .inst 0x0020100b //   477 ldx x3, [scratch+6016]                       pieces.py:63
-  sub x6, x14, #1984
-  .inst 0x00201026 //   478 ldy y3, [scratch+3264]                       matrices.py:25
-  sub x14, x12, #2176
-  .inst 0x0020102e //   479 ldy y4, [scratch+3328]                       saber.py:94
-  movz x7, #0xf2
-  movk x7, #0x13, lsl #16
-  .inst 0x002011c7 //   556 mac16 z[1::2] += x[192] (*) y[242]           toeplitz.py:42
-  movz x9, #0xe842
-  .inst 0x002011c9 //   560 mac16 z[0::2] += x[58] (*) y[66]             toeplitz.py:42
-  add x12, x12, #640
-  .inst 0x0020100c //   485 ldx x4, [scratch+6144]                       pieces.py:63
-  movk x15, #0xe2
-  .inst 0x002011cf //   564 mac16 z[1::2] += x[256] (*) y[226]           toeplitz.py:42
-  add x16, x1, #1024
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //   489 ldx x2, [a+1024]                             saber.py:56
-  add x10, x3, #3072
-  movk x10, #0x4100, lsl #48
-  .inst 0x0020102a //   490 ldy y1,y2, [scratch+3072]                    matrices.py:25
-  movz x5, #0x72
-  movk x5, #0x2, lsl #16
-  .inst 0x002011c5 //   568 mac16 z[0::2] += x[128] (*) y[114]           toeplitz.py:42
-  add x8, x10, #3200
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //   493 ldx x5, [scratch+6272]                       pieces.py:63
-  movz x13, #0xd2
-  movk x13, #0x15, lsl #16
-  .inst 0x002011cd //   572 mac16 z[1::2] += x[320] (*) y[210]           toeplitz.py:42
-  add x11, x1, #1088
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //   497 ldx x7, [a+1088]                             saber.py:56
-  movz x6, #0x62
-  movk x6, #0x7, lsl #16
-  .inst 0x002011c6 //   576 mac16 z[0::2] += x[448] (*) y[98]            toeplitz.py:42
-  add x14, x10, #3328
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //   501 ldx x6, [scratch+6400]                       pieces.py:63
-  movz x7, #0xc2
-  movk x7, #0x16, lsl #16
-  .inst 0x002011c7 //   580 mac16 z[1::2] += x[384] (*) y[194]           toeplitz.py:42
-  add x9, x1, #1152
-  movk x9, #0x4000, lsl #48
-  .inst 0x00201009 //   505 ldx x0,x1, [a+1152]                          saber.py:56
-  movz x12, #0x52
-  .inst 0x002011cc //   584 mac16 z[0::2] += x[0] (*) y[82]              toeplitz.py:42
-  add x15, x10, #2816
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //   509 ldx x2, [scratch+5888]                       pieces.py:63
-  add x16, x3, #3648
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //   510 ldy y3, [scratch+3648]                       matrices.py:25
-  add x10, x3, #3712
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //   511 ldy y4, [scratch+3712]                       saber.py:94
-  movz x5, #0xf8f2
-  movk x5, #0x12, lsl #16
-  .inst 0x002011c5 //   588 mac16 z[1::2] += x[190] (*) y[242]           toeplitz.py:42
-  movz x13, #0x42
-  movk x13, #0x1, lsl #16
-  .inst 0x002011cd //   592 mac16 z[0::2] += x[64] (*) y[66]             toeplitz.py:42
-  movz x11, #0xf8e2
-  movk x11, #0x13, lsl #16
-  .inst 0x002011cb //   596 mac16 z[1::2] += x[254] (*) y[226]           toeplitz.py:42
-  sub x6, x8, #1152
-  .inst 0x00201006 //   521 ldx x5, [scratch+5120]                       saber.py:56
-  add x7, x1, #1024
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //   522 ldx x6, [a+1024]                             saber.py:56
-  add x9, x3, #3456
-  movk x9, #0x4000, lsl #48
-  .inst 0x00201029 //   523 ldy y0,y1, [scratch+3456]                    matrices.py:25
-  movz x12, #0xf832
-  movk x12, #0x5, lsl #16
-  .inst 0x002011cc //   600 mac16 z[0::2] += x[382] (*) y[50]            toeplitz.py:42
-  .inst 0x00201006 //   528 ldx x5, [scratch+5120]                       saber.py:56
-  movz x16, #0xf822
-  movk x16, #0x6, lsl #16
-  .inst 0x002011d0 //   604 mac16 z[0::2] += x[446] (*) y[34]            toeplitz.py:42
-  sub x10, x15, #1472
-  .inst 0x0020102a //   529 ldy y2, [scratch+4416]                       matrices.py:25
-  sub x5, x14, #2304
-  .inst 0x00201025 //   530 ldy y6, [scratch+4096]                       saber.py:94
-  sub x13, x8, #2240
-  .inst 0x0020102d //   531 ldy y5, [scratch+4032]                       matrices.py:25
-  movz x11, #0xf812
-  movk x11, #0x7, lsl #16
-  .inst 0x002011cb //   608 mac16 z[0::2] += x[510] (*) y[18]            toeplitz.py:42
-  movz x7, #0xf802
-  .inst 0x002011c7 //   612 mac16 z[0::2] += x[62] (*) y[2]              toeplitz.py:42
-  add x9, x3, #3840
-  movk x9, #0x4700, lsl #48
-  .inst 0x00201029 //   537 ldy y7,y0, [scratch+3840]                    matrices.py:25
-  add x12, x1, #1024
-  movk x12, #0x4600, lsl #48
-  .inst 0x0020100c //   539 ldx x6,x7, [a+1024]                          saber.py:56
-  movz x6, #0xf1f2
-  movk x6, #0x5, lsl #16
-  .inst 0x002011c6 //   616 mac16 z[0::2] += x[380] (*) y[498]           toeplitz.py:42
-  add x16, x1, #1152
-  .inst 0x00201010 //   541 ldx x0, [a+1152]                             saber.py:56
-  .inst 0x00201008 //   542 ldx x5, [scratch+6272]                       pieces.py:63
-  movz x10, #0xf1e2
-  movk x10, #0x6, lsl #16
-  .inst 0x002011ca //   620 mac16 z[0::2] += x[444] (*) y[482]           toeplitz.py:42
-  sub x5, x11, #1600
-  .inst 0x002011c5 //   624 mac16 z[0::2] += x[508] (*) y[466]           toeplitz.py:42
-  .inst 0x0020100e //   549 ldx x6, [scratch+6400]                       pieces.py:63
-  movk x16, #0x4700, lsl #48
-  .inst 0x00201010 //   550 ldx x7,x0, [a+1152]                          saber.py:56
-  sub x13, x11, #1616
-  .inst 0x002011cd //   628 mac16 z[0::2] += x[508] (*) y[450]           toeplitz.py:42
-  movz x11, #0xf8d2
-  movk x11, #0x14, lsl #16
-  .inst 0x002011cb //   632 mac16 z[1::2] += x[318] (*) y[210]           toeplitz.py:42
-  movz x7, #0xf8c2
-  movk x7, #0x15, lsl #16
-  .inst 0x002011c7 //   636 mac16 z[1::2] += x[382] (*) y[194]           toeplitz.py:42
-  movz x9, #0xf172
-  movk x9, #0x12, lsl #16
-  .inst 0x002011c9 //   640 mac16 z[1::2] += x[188] (*) y[370]           toeplitz.py:42
-  movz x12, #0xf162
-  movk x12, #0x13, lsl #16
-  .inst 0x002011cc //   644 mac16 z[1::2] += x[252] (*) y[354]           toeplitz.py:42
-  .inst 0x0020100f //   569 ldx x2, [scratch+5888]                       pieces.py:63
-  sub x6, x8, #1792
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //   570 ldy y3, [scratch+4480]                       saber.py:94
-  sub x8, x11, #1920
-  .inst 0x002011c8 //   648 mac16 z[1::2] += x[316] (*) y[338]           toeplitz.py:42
-  sub x10, x7, #1920
-  .inst 0x002011ca //   652 mac16 z[1::2] += x[380] (*) y[322]           toeplitz.py:42
-  add x5, x6, #1536
-  .inst 0x00201005 //   577 ldx x3, [scratch+6016]                       pieces.py:63
-  sub x14, x9, #2240
-  .inst 0x002011ce //   656 mac16 z[1::2] += x[186] (*) y[178]           toeplitz.py:42
-  sub x16, x12, #2240
-  .inst 0x002011d0 //   660 mac16 z[1::2] += x[250] (*) y[162]           toeplitz.py:42
-  movk x11, #0xe892
-  .inst 0x002011cb //   664 mac16 z[1::2] += x[314] (*) y[146]           toeplitz.py:42
-  add x13, x1, #1024
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //   589 ldx x2, [a+1024]                             saber.py:56
-  sub x7, x15, #1664
-  movk x7, #0x4500, lsl #48
-  .inst 0x00201027 //   590 ldy y5,y6, [scratch+4224]                    matrices.py:25
-  .inst 0x00201004 //   592 ldx x0, [constants]                          strides.py:19
-  add x9, x4, #0
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //   599 ldy y7, [constants]                          strides.py:19
-  add x12, x1, #1088
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //   593 ldx x3, [a+1088]                             saber.py:56
-  sub x15, x10, #2240
-  .inst 0x002011cf //   668 mac16 z[1::2] += x[378] (*) y[130]           toeplitz.py:42
-  movz x6, #0x1400
-  movk x6, #0x8630, lsl #16
-  .inst 0x00201106 //   676 extrh.x4 y[0] = z[3]                         toeplitz.py:56
-  add x8, x4, #0
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //   606 ldx x5, [constants]                          strides.py:19
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //   613 ldy y4, [constants]                          strides.py:19
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //   605 ldx x6, [a+1088]                             saber.py:56
-  add x10, x7, #896
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //   607 ldx x1, [scratch+5120]                       saber.py:56
-  movz x5, #0xe972
-  movk x5, #0x1, lsl #16
-  .inst 0x002011c5 //   672 mac16 z[0::2] += x[122] (*) y[370]           toeplitz.py:42
-  movz x14, #0xe962
-  movk x14, #0x2, lsl #16
-  .inst 0x002011ce //   680 mac16 z[0::2] += x[186] (*) y[354]           toeplitz.py:42
-  movz x16, #0x1040
-  movk x16, #0x8610, lsl #16
-  .inst 0x00201110 //   684 extrh.x4 x[64] = z[1]                        toeplitz.py:56
-  movk x8, #0x100, lsl #48
-  .inst 0x00201088 //   688 ldz z1, [constants]                          strides.py:19
-  movz x11, #0xe952
-  movk x11, #0x6, lsl #16
-  .inst 0x002011cb //   689 mac16 z[0::2] += x[442] (*) y[338]           toeplitz.py:42
-  movz x13, #0xe1f0
-  movk x13, #0x10, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   705 vecint z[1] += x[56] + y[496]                toeplitz.py:68
-  movk x13, #0xe030
-  movk x13, #0x82f1, lsl #16
-  .inst 0x0020124d //   701 vecint.x4 z[15] += x[120] + y[48]            toeplitz.py:68
-  movz x7, #0x1180
-  movk x7, #0x8650, lsl #16
-  .inst 0x00201107 //   693 extrh.x4 x[384] = z[5]                       toeplitz.py:56
-  add x15, x4, #0
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //   629 ldx x2, [constants]                          strides.py:19
-  add x6, x6, #1024, lsl #12
-  .inst 0x00201106 //   697 extrh.x4 y[0] = z[7]                         toeplitz.py:56
-  movk x13, #0xa1e0
-  movk x13, #0x15, lsl #16
-  .inst 0x0020124d //   717 vecint z[1] += x[360] + y[480]               toeplitz.py:68
-  movk x13, #0xa020
-  movk x13, #0x82f6, lsl #16
-  .inst 0x0020124d //   718 vecint.x4 z[15] += x[424] + y[32]            toeplitz.py:68
-  .inst 0x00201009 //   641 ldx x7, [constants]                          strides.py:19
-  add x12, x6, #1024, lsl #12
-  .inst 0x0020110c //   701 extrh.x4 y[0] = z[11]                        toeplitz.py:56
+  .inst 0x00201028 //   184 ldy y1, [scratch+64]                 saber.py:23 > tables.py:46
   movz x10, #0x10c0
-  movk x10, #0x8690, lsl #16
-  .inst 0x0020110a //   705 extrh.x4 x[192] = z[9]                       toeplitz.py:56
-  sub x5, x13, #16
-  sub x5, x5, #52, lsl #12
-  .inst 0x00201245 //   722 vecint.x4 z[15] += x[216] + y[16]            toeplitz.py:68
-  movk x13, #0x61d0
-  movk x13, #0x12, lsl #16
-  .inst 0x0020124d //   726 vecint z[1] += x[152] + y[464]               toeplitz.py:68
-  movz x14, #0x1540
-  movk x14, #0x86d0, lsl #16
-  .inst 0x0020110e //   709 extrh.x4 y[320] = z[13]                      toeplitz.py:56
-  movk x5, #0x108
-  movk x5, #0x10, lsl #16
-  movk x5, #0x4, lsl #32
-  .inst 0x00201245 //   730 vecint z[1] += 0 + y[264]                    toeplitz.py:69
-  add x16, x1, #1152
-  movk x16, #0x4000, lsl #48
-  .inst 0x00201010 //   665 ldx x0,x1, [a+1152]                          saber.py:56
-  movk x5, #0x1c8
-  movk x5, #0x2f0, lsl #16
-  .inst 0x00201245 //   729 vecint z[47] += 0 + y[456]                   toeplitz.py:69
-  .inst 0x00201028 //   669 ldy y1, [constants]                          strides.py:19
-  movk x5, #0x148
-  movk x5, #0xf0, lsl #16
-  .inst 0x00201245 //   731 vecint z[15] += 0 + y[328]                   toeplitz.py:69
-  add x11, x3, #128
-  add x11, x11, #1, lsl #12
-  movk x11, #0x4200, lsl #48
-  .inst 0x0020102b //   673 ldy y2,y3, [scratch+4224]                    matrices.py:25
-  movz x7, #0xe882
-  .inst 0x002011c7 //   713 mac16 z[0::2] += x[58] (*) y[130]            toeplitz.py:42
-  movk x5, #0x188
-  movk x5, #0x1f0, lsl #16
-  .inst 0x00201245 //   732 vecint z[31] += 0 + y[392]                   toeplitz.py:69
-  add x15, x1, #1984
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //   681 ldx x6, [a+1984]                             saber.py:56
-  movk x5, #0x8
-  movk x5, #0x3f0, lsl #16
-  .inst 0x00201245 //   733 vecint z[63] += 0 + y[8]                     toeplitz.py:69
-  sub x6, x14, #2816, lsl #12
-  .inst 0x00201106 //   719 extrh.x4 y[320] = z[2]                       toeplitz.py:56
-  movz x9, #0x1000
-  movk x9, #0x8600, lsl #16
-  .inst 0x00201109 //   723 extrh.x4 x[0] = z[0]                         toeplitz.py:56
-  .inst 0x00201084 //   727 ldz z0, [constants]                          strides.py:19
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //   694 ldx x4, [constants]                          strides.py:19
-  sub x12, x13, #160
-  sub x12, x12, #168, lsl #12
-  .inst 0x0020124c //   744 vecint z[0] += x[504] + y[304]               toeplitz.py:68
-  movk x13, #0xe170
-  movk x13, #0x82e0, lsl #16
-  .inst 0x0020124d //   740 vecint.x4 z[14] += x[56] + y[368]            toeplitz.py:68
-  sub x10, x14, #1792, lsl #12
-  .inst 0x0020110a //   728 extrh.x4 y[320] = z[6]                       toeplitz.py:56
-  add x14, x1, #2496
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //   702 ldx x5, [a+2496]                             saber.py:56
-  add x16, x4, #64
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //   703 ldy y2, [constants+64]                       saber.py:56
-  add x11, x9, #1024, lsl #12
-  .inst 0x0020110b //   732 extrh.x4 x[0] = z[4]                         toeplitz.py:56
-  movk x12, #0xa120
-  .inst 0x0020124c //   753 vecint z[0] += x[488] + y[288]               toeplitz.py:68
-  add x7, x3, #896
-  add x7, x7, #1, lsl #12
-  movk x7, #0x3f00, lsl #48
-  .inst 0x002010a7 //   739 stz z63, [scratch+4992]                      pieces.py:50
-  movz x15, #0x80
-  movk x15, #0xa05, lsl #16
-  movk x15, #0x8000, lsl #48
-  .inst 0x002011cf //   727 mac16 z[32] = x[320] * y[128]                saber.py:56
-  sub x5, x15, #4080, lsl #12
-  .inst 0x002011c5 //   728 mac16 z[16] = x[384] * y[128]                saber.py:56
-  movk x13, #0xa160
-  .inst 0x0020124d //   749 vecint.x4 z[14] += x[40] + y[352]            toeplitz.py:68
-  movz x6, #0x1480
-  movk x6, #0x86a0, lsl #16
-  .inst 0x00201106 //   736 extrh.x4 y[128] = z[10]                      toeplitz.py:56
-  sub x9, x7, #128
-  movk x9, #0x1f00, lsl #48
-  .inst 0x002010a9 //   738 stz z31, [scratch+4864]                      pieces.py:50
-  movz x8, #0x1140
-  movk x8, #0x8680, lsl #16
-  .inst 0x00201108 //   740 extrh.x4 x[320] = z[8]                       toeplitz.py:56
-  sub x10, x7, #192
-  movk x10, #0xf00, lsl #48
-  .inst 0x002010aa //   737 stz z15, [scratch+4800]                      pieces.py:50
-  sub x14, x12, #208
-  sub x14, x14, #52, lsl #12
-  .inst 0x0020124e //   762 vecint z[0] += x[280] + y[80]                toeplitz.py:68
-  add x16, x3, #64
-  .inst 0x00201030 //   728 ldy y0, [scratch+64]                         matrices.py:25
-  add x11, x1, #320
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //   729 ldx x4, [a+320]                              saber.py:56
-  sub x12, x7, #256
-  movk x12, #0x100, lsl #48
-  .inst 0x002010ac //   736 stz z1, [scratch+4736]                       pieces.py:50
-  add x7, x1, #256
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //   730 ldx x3, [a+256]                              saber.py:56
-  add x15, x1, #192
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //   731 ldx x2, [a+192]                              saber.py:56
-  add x5, x9, #64
-  movk x5, #0x2f00, lsl #48
-  .inst 0x002010a5 //   735 stz z47, [scratch+4928]                      pieces.py:50
-  add x13, x3, #128
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //   732 ldy y1, [scratch+128]                        matrices.py:25
-  movz x6, #0x32
-  movk x6, #0x813, lsl #16
-  .inst 0x002011c6 //   745 mac16 z[1::2] = x[192] (*) y[50]             toeplitz.py:42
-  movz x9, #0x22
-  movk x9, #0x14, lsl #16
-  .inst 0x002011c9 //   754 mac16 z[1::2] += x[256] (*) y[34]            toeplitz.py:42
-  .inst 0x0020100b //   736 ldx x4, [a+320]                              saber.py:56
-  add x8, x4, #0
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //   733 ldx x1, [constants]                          strides.py:19
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //   741 ldy y6, [constants]                          strides.py:19
-  movk x14, #0x6090
-  movk x14, #0x82e5, lsl #16
-  .inst 0x0020124e //   758 vecint.x4 z[14] += x[344] + y[144]           toeplitz.py:68
-  add x10, x1, #384
-  movk x10, #0x4500, lsl #48
-  .inst 0x0020100a //   734 ldx x5,x6, [a+384]                           saber.py:56
-  add x16, x3, #512
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   737 ldy y6, [scratch+512]                        matrices.py:25
-  add x12, x3, #448
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //   738 ldy y5, [scratch+448]                        matrices.py:25
-  movz x7, #0x12
-  movk x7, #0x15, lsl #16
-  .inst 0x002011c7 //   763 mac16 z[1::2] += x[320] (*) y[18]            toeplitz.py:42
-  movz x15, #0x2
-  movk x15, #0x16, lsl #16
-  .inst 0x002011cf //   767 mac16 z[1::2] += x[384] (*) y[2]             toeplitz.py:42
-  movz x5, #0xf972
-  movk x5, #0x12, lsl #16
-  .inst 0x002011c5 //   771 mac16 z[1::2] += x[190] (*) y[370]           toeplitz.py:42
-  add x13, x1, #256
-  movk x13, #0x4700, lsl #48
-  .inst 0x0020100d //   739 ldx x7,x0, [a+256]                           saber.py:56
-  movz x6, #0xf962
-  movk x6, #0x17, lsl #16
-  .inst 0x002011c6 //   775 mac16 z[1::2] += x[510] (*) y[354]           toeplitz.py:42
-  sub x9, x7, #1728
-  .inst 0x002011c9 //   779 mac16 z[1::2] += x[318] (*) y[338]           toeplitz.py:42
-  movk x7, #0xf942
-  .inst 0x002011c7 //   783 mac16 z[1::2] += x[382] (*) y[322]           toeplitz.py:42
-  add x11, x12, #768
-  .inst 0x0020102b //   742 ldy y5, [scratch+1216]                       matrices.py:25
-  add x8, x3, #832
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   743 ldy y1, [scratch+832]                        matrices.py:25
-  add x14, x3, #896
+  movk x10, #0x440, lsl #16
+  .inst 0x0020110a //   210 extrh x[192] = z[4]                  saber.py:23 > splits.py:75
+  add x14, x1, #576
   movk x14, #0x200, lsl #48
-  .inst 0x0020102e //   744 ldy y2, [scratch+896]                        matrices.py:25
-  sub x10, x5, #2304
-  .inst 0x002011ca //   787 mac16 z[1::2] += x[188] (*) y[114]           toeplitz.py:42
-  add x16, x16, #768
-  .inst 0x00201030 //   745 ldy y6, [scratch+1280]                       matrices.py:25
-  movz x12, #0xf062
-  movk x12, #0x13, lsl #16
-  .inst 0x002011cc //   791 mac16 z[1::2] += x[252] (*) y[98]            toeplitz.py:42
-  sub x15, x9, #2304
-  .inst 0x002011cf //   795 mac16 z[1::2] += x[316] (*) y[82]            toeplitz.py:42
-  sub x5, x7, #2304
-  .inst 0x002011c5 //   799 mac16 z[1::2] += x[380] (*) y[66]            toeplitz.py:42
-  sub x13, x10, #1792
-  .inst 0x002011cd //   803 mac16 z[1::2] += x[186] (*) y[370]           toeplitz.py:42
-  sub x6, x6, #65, lsl #12
-  .inst 0x002011c6 //   807 mac16 z[1::2] += x[250] (*) y[354]           toeplitz.py:42
-  sub x9, x9, #1, lsl #12
-  .inst 0x002011c9 //   811 mac16 z[1::2] += x[314] (*) y[338]           toeplitz.py:42
-  sub x7, x7, #1, lsl #12
-  .inst 0x002011c7 //   815 mac16 z[1::2] += x[378] (*) y[322]           toeplitz.py:42
-  add x11, x3, #1600
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //   746 ldy y7, [scratch+1600]                       matrices.py:25
-  add x8, x16, #1472
-  .inst 0x00201028 //   747 ldy y6, [scratch+2752]                       matrices.py:25
-  add x14, x3, #2432
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //   748 ldy y3, [scratch+2432]                       matrices.py:25
-  movz x10, #0x1100
-  movk x10, #0x86c0, lsl #16
-  .inst 0x0020110a //   749 extrh.x4 x[256] = z[12]                      toeplitz.py:56
-  add x16, x11, #3200
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //   768 ldy y5, [scratch+4800]                       pieces.py:51
-  movz x12, #0x2140
-  movk x12, #0xe4, lsl #16
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   819 vecint z[14] += x[264] + y[320]              pieces.py:28
-  add x15, x1, #768
-  movk x15, #0x5100, lsl #48
-  .inst 0x0020100f //   754 ldx x1,x2,x3,x4, [a+768]                     saber.py:56
-  add x5, x3, #2048
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //   758 ldy y2, [scratch+2048]                       matrices.py:25
-  add x13, x3, #1984
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //   759 ldy y1, [scratch+1984]                       matrices.py:25
-  add x6, x1, #704
-  .inst 0x00201006 //   760 ldx x0, [a+704]                              saber.py:56
-  add x9, x3, #1664
-  .inst 0x00201029 //   761 ldy y0, [scratch+1664]                       matrices.py:25
-  movz x7, #0x1f2
-  movk x7, #0x11, lsl #16
-  .inst 0x002011c7 //   820 mac16 z[1::2] += x[64] (*) y[498]            toeplitz.py:42
-  movz x11, #0x1e2
-  movk x11, #0x12, lsl #16
-  .inst 0x002011cb //   824 mac16 z[1::2] += x[128] (*) y[482]           toeplitz.py:42
-  movz x8, #0x1d2
-  movk x8, #0x13, lsl #16
-  .inst 0x002011c8 //   828 mac16 z[1::2] += x[192] (*) y[466]           toeplitz.py:42
-  movz x14, #0x1c2
-  movk x14, #0x14, lsl #16
-  .inst 0x002011ce //   832 mac16 z[1::2] += x[256] (*) y[450]           toeplitz.py:42
-  sub x10, x7, #2432
-  .inst 0x002011ca //   836 mac16 z[1::2] += x[62] (*) y[114]            toeplitz.py:42
-  movk x7, #0xf862
-  .inst 0x002011c7 //   840 mac16 z[1::2] += x[126] (*) y[98]            toeplitz.py:42
-  sub x16, x8, #2432
-  .inst 0x002011d0 //   844 mac16 z[1::2] += x[190] (*) y[82]            toeplitz.py:42
-  movk x8, #0xf842
-  .inst 0x002011c8 //   848 mac16 z[1::2] += x[254] (*) y[66]            toeplitz.py:42
-  add x12, x5, #320
-  .inst 0x0020102c //   776 ldy y2, [scratch+2368]                       matrices.py:25
-  sub x15, x10, #1984
-  .inst 0x002011cf //   852 mac16 z[1::2] += x[60] (*) y[178]            toeplitz.py:42
-  sub x5, x7, #1984
-  .inst 0x002011c5 //   856 mac16 z[1::2] += x[124] (*) y[162]           toeplitz.py:42
-  movk x11, #0xf092
-  .inst 0x002011cb //   860 mac16 z[1::2] += x[188] (*) y[146]           toeplitz.py:42
-  add x13, x3, #2816
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //   788 ldy y7, [scratch+2816]                       matrices.py:25
-  sub x6, x8, #1984
-  .inst 0x002011c6 //   864 mac16 z[1::2] += x[252] (*) y[130]           toeplitz.py:42
-  sub x9, x10, #3776
-  .inst 0x002011c9 //   868 mac16 z[1::2] += x[58] (*) y[434]            toeplitz.py:42
-  sub x14, x7, #3776
-  .inst 0x002011ce //   872 mac16 z[1::2] += x[122] (*) y[418]           toeplitz.py:42
-  sub x10, x11, #1792
-  .inst 0x002011ca //   876 mac16 z[1::2] += x[186] (*) y[402]           toeplitz.py:42
-  add x7, x3, #3584
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //   804 ldy y4, [scratch+3584]                       matrices.py:25
-  add x16, x3, #3136
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //   805 ldy y5, [scratch+3136]                       matrices.py:25
-  add x8, x3, #3520
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   806 ldy y3, [scratch+3520]                       matrices.py:25
-  add x12, x12, #1984
-  .inst 0x0020102c //   807 ldy y2, [scratch+4352]                       matrices.py:25
-  sub x15, x6, #1792
-  .inst 0x002011cf //   880 mac16 z[1::2] += x[250] (*) y[386]           toeplitz.py:42
-  add x5, x3, #3200
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //   808 ldy y6, [scratch+3200]                       matrices.py:25
-  add x11, x1, #1216
-  .inst 0x0020100b //   809 ldx x0, [a+1216]                             saber.py:56
-  add x13, x1, #1280
-  movk x13, #0x5100, lsl #48
-  .inst 0x0020100d //   810 ldx x1,x2,x3,x4, [a+1280]                    saber.py:56
-  movk x14, #0x172
-  .inst 0x002011ce //   884 mac16 z[1::2] += x[64] (*) y[370]            toeplitz.py:42
-  movk x10, #0x162
-  .inst 0x002011ca //   888 mac16 z[1::2] += x[128] (*) y[354]           toeplitz.py:42
-  movk x6, #0x152
-  .inst 0x002011c6 //   892 mac16 z[1::2] += x[192] (*) y[338]           toeplitz.py:42
-  add x9, x3, #3904
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //   820 ldy y7, [scratch+3904]                       matrices.py:25
-  movz x7, #0x142
-  movk x7, #0x14, lsl #16
-  .inst 0x002011c7 //   896 mac16 z[1::2] += x[256] (*) y[322]           toeplitz.py:42
-  sub x16, x14, #2176
-  .inst 0x002011d0 //   900 mac16 z[1::2] += x[62] (*) y[242]            toeplitz.py:42
-  sub x8, x10, #2176
-  .inst 0x002011c8 //   904 mac16 z[1::2] += x[126] (*) y[226]           toeplitz.py:42
-  sub x12, x6, #2176
-  .inst 0x002011cc //   908 mac16 z[1::2] += x[190] (*) y[210]           toeplitz.py:42
-  sub x15, x7, #2176
-  .inst 0x002011cf //   912 mac16 z[1::2] += x[254] (*) y[194]           toeplitz.py:42
-  add x5, x3, #3968
-  .inst 0x00201025 //   837 ldy y0, [scratch+3968]                       matrices.py:25
-  sub x11, x14, #3968
-  .inst 0x002011cb //   916 mac16 z[1::2] += x[60] (*) y[498]            toeplitz.py:42
-  add x13, x5, #320
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //   841 ldy y1, [scratch+4288]                       matrices.py:25
-  sub x14, x10, #3968
-  .inst 0x002011ce //   920 mac16 z[1::2] += x[124] (*) y[482]           toeplitz.py:42
-  sub x10, x6, #3968
-  .inst 0x002011ca //   924 mac16 z[1::2] += x[188] (*) y[466]           toeplitz.py:42
-  sub x6, x7, #3968
-  .inst 0x002011c6 //   928 mac16 z[1::2] += x[252] (*) y[450]           toeplitz.py:42
-  add x9, x5, #896
-  movk x9, #0x4600, lsl #48
-  .inst 0x00201029 //   853 ldy y6,y7, [scratch+4864]                    pieces.py:51
-  sub x7, x11, #2432
-  .inst 0x002011c7 //   932 mac16 z[1::2] += x[58] (*) y[114]            toeplitz.py:42
-  movk x8, #0xe862
-  .inst 0x002011c8 //   936 mac16 z[1::2] += x[122] (*) y[98]            toeplitz.py:42
-  sub x16, x10, #2432
-  .inst 0x002011d0 //   940 mac16 z[1::2] += x[186] (*) y[82]            toeplitz.py:42
-  sub x12, x6, #2432
-  .inst 0x002011cc //   944 mac16 z[1::2] += x[250] (*) y[66]            toeplitz.py:42
-  movz x15, #0x2180
-  movk x15, #0x1e5, lsl #16
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   948 vecint z[30] += x[328] + y[384]              pieces.py:28
-  movk x15, #0x21c0
-  movk x15, #0x2e6, lsl #16
-  .inst 0x0020124f //   949 vecint z[46] += x[392] + y[448]              pieces.py:28
-  .inst 0x00201004 //   877 ldx x0, [constants]                          strides.py:19
-  add x5, x4, #0
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //   884 ldy y5, [constants]                          strides.py:19
-  add x11, x3, #896
-  add x11, x11, #1, lsl #12
-  .inst 0x0020102b //   881 ldy y0, [scratch+4992]                       pieces.py:51
-  movk x15, #0x2000
-  movk x15, #0x3e7, lsl #16
-  .inst 0x0020124f //   950 vecint z[62] += x[456] + y[0]                saber.py:104
-  .inst 0x00201005 //   891 ldx x5, [constants]                          strides.py:19
-  movz x13, #0x1440
-  movk x13, #0x8630, lsl #16
-  .inst 0x0020110d //   950 extrh.x4 y[64] = z[3]                        toeplitz.py:56
-  movz x14, #0x1040
-  movk x14, #0x8610, lsl #16
-  .inst 0x0020110e //   954 extrh.x4 x[64] = z[1]                        toeplitz.py:56
-  movk x5, #0x100, lsl #48
-  .inst 0x00201085 //   958 ldz z1, [constants]                          strides.py:19
-  movk x15, #0xe070
-  movk x15, #0x82f1, lsl #16
-  .inst 0x0020124f //   971 vecint.x4 z[15] += x[120] + y[112]           toeplitz.py:68
-  .inst 0x00201004 //   898 ldx x0, [constants]                          strides.py:19
-  .inst 0x00201024 //   905 ldy y0, [constants]                          strides.py:19
-  movk x7, #0xe030
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   975 vecint z[1] += x[56] + y[48]                 toeplitz.py:68
-  movz x10, #0x1180
-  movk x10, #0x8650, lsl #16
-  .inst 0x0020110a //   959 extrh.x4 x[384] = z[5]                       toeplitz.py:56
-  add x6, x13, #1024, lsl #12
-  .inst 0x00201106 //   963 extrh.x4 y[64] = z[7]                        toeplitz.py:56
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //   912 ldx x2, [constants]                          strides.py:19
-  movk x7, #0xa060
-  movk x7, #0x82f6, lsl #16
-  .inst 0x00201247 //   980 vecint.x4 z[15] += x[424] + y[96]            toeplitz.py:68
-  movk x15, #0xa020
-  movk x15, #0x15, lsl #16
-  .inst 0x0020124f //   984 vecint z[1] += x[360] + y[32]                toeplitz.py:68
-  movz x9, #0x10c0
-  movk x9, #0x8690, lsl #16
-  .inst 0x00201109 //   967 extrh.x4 x[192] = z[9]                       toeplitz.py:56
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //   921 ldx x7, [constants]                          strides.py:19
-  add x8, x13, #2048, lsl #12
-  .inst 0x00201108 //   971 extrh.x4 y[64] = z[11]                       toeplitz.py:56
-  sub x16, x7, #16
-  sub x16, x16, #52, lsl #12
-  .inst 0x00201250 //   988 vecint.x4 z[15] += x[216] + y[80]            toeplitz.py:68
-  movz x12, #0x22e0, lsl #16
-  movk x12, #0xc02, lsl #48
-  .inst 0x0020124c //   953 vecint z[46] = z.u16 >> 3 round              saber.py:31
-  movk x12, #0x20e0, lsl #16
-  .inst 0x0020124c //   951 vecint z[14] = z.u16 >> 3 round              saber.py:31
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //   937 ldx x4, [constants]                          strides.py:19
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //   938 ldy y2, [scratch+4992]                       pieces.py:51
-  movk x7, #0x6010
-  movk x7, #0x12, lsl #16
-  .inst 0x00201247 //   992 vecint z[1] += x[152] + y[16]                toeplitz.py:68
-  movz x13, #0x1000
-  movk x13, #0x86d0, lsl #16
-  .inst 0x0020110d //   975 extrh.x4 x[0] = z[13]                        toeplitz.py:56
-  movk x15, #0x2080
-  movk x15, #0x3f3, lsl #16
-  .inst 0x0020124f //   995 vecint z[63] += x[200] + y[128]              saber.py:104
-  add x14, x1, #1728
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //   949 ldy y4, [a+1728]                             saber.py:56
+  .inst 0x0020100e //   185 ldx x2, [a+576]                      saber.py:23 > series.py:42
+  movz x16, #0xa14, lsl #16
+  movk x16, #0x8000, lsl #48
+  .inst 0x002011d0 //   193 mac16 z[33] = x[256] * y[0]          saber.py:23 > series.py:46
+  add x11, x3, #256
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //   186 ldy y5, [scratch+256]                saber.py:23 > tables.py:46
+  movz x5, #0x1000
+  movk x5, #0x610, lsl #16
+  .inst 0x00201105 //   202 extrh x[0] = z[33]                   saber.py:23 > series.py:46
+  sub x15, x13, #2112, lsl #12
+  .inst 0x0020124f //   219 vecint z[21] += x[0] + y[192]        saber.py:23 > pieces.py:50
+  sub x9, x6, #1408
+  .inst 0x00201009 //   191 ldx x7, [a]                          saber.py:23 > series.py:42
+  add x12, x1, #1152
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //   192 ldx x5, [a+1152]                     saber.py:23 > series.py:42
+  add x6, x1, #448
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //   193 ldx x6, [a+448]                      saber.py:23 > series.py:82
+  sub x13, x14, #256
+  .inst 0x0020102d //   194 ldy y2, [a+320]                      saber.py:23 > series.py:42
+  add x7, x7, #384
+  add x7, x7, #512, lsl #12
+  .inst 0x00201247 //   194 vecint z[27] += x[320] + y[448]      saber.py:23 > pieces.py:50
+  movz x8, #0x40
+  movk x8, #0x8004, lsl #32
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //   206 vecint z[0] -= 0 + y[64]             saber.py:23 > splits.py:75
+  movk x8, #0x140
+  movk x8, #0x200, lsl #16
+  .inst 0x00201248 //   205 vecint z[32] -= 0 + y[320]           saber.py:23 > splits.py:75
   movz x10, #0x1100
   movk x10, #0x400, lsl #16
-  .inst 0x0020110a //   979 extrh x[256] = z[0]                          toeplitz.py:69
-  add x6, x1, #2176
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //   950 ldx x5, [a+2176]                             saber.py:56
-  movk x7, #0x21c0
-  movk x7, #0x2f2, lsl #16
-  .inst 0x00201247 //   996 vecint z[47] += x[136] + y[448]              pieces.py:28
-  add x9, x1, #2752
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //   951 ldy y7, [a+2752]                             saber.py:56
-  sub x8, x11, #192
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   952 ldy y3, [scratch+4800]                       pieces.py:51
-  movk x15, #0x20c0
-  movk x15, #0xf0, lsl #16
-  .inst 0x0020124f //   997 vecint z[15] += x[8] + y[192]                pieces.py:28
-  movk x16, #0x2180
-  movk x16, #0x1f1, lsl #16
-  .inst 0x00201250 //   998 vecint z[31] += x[72] + y[384]               pieces.py:28
-  add x12, x1, #3008
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //   953 ldx x2, [a+3008]                             saber.py:56
-  movz x5, #0x1580
-  movk x5, #0x4c0, lsl #16
-  .inst 0x00201105 //   980 extrh y[384] = z[12]                         toeplitz.py:56
-  movk x7, #0x148
-  movk x7, #0x3f4, lsl #16
-  .inst 0x00201247 //   999 vecint z[63] += x[256] + y[328]              saber.py:104
-  add x11, x1, #2304
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //   955 ldy y3, [a+2304]                             saber.py:56
-  sub x13, x8, #64
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //   956 ldx x6, [scratch+4736]                       pieces.py:51
-  movz x14, #0xa0f0, lsl #16
-  movk x14, #0xc02, lsl #48
-  .inst 0x0020124e //  1001 vecint.x2 z[15] = z.u16 >> 3 round           saber.py:31
-  movz x10, #0x3f6, lsl #16
-  movk x10, #0x5, lsl #32
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  1003 vecint z[63] += x[384] + 0                   saber.py:104
-  movk x14, #0x23f0, lsl #16
-  .inst 0x0020124e //  1007 vecint z[63] = z.u16 >> 3 round              saber.py:31
-  add x6, x0, #384
-  movk x6, #0x2e00, lsl #48
-  .inst 0x002010a6 //   964 stz z46, [out+384]                           saber.py:31
-  add x9, x0, #192
-  movk x9, #0x3f00, lsl #48
-  .inst 0x002010a9 //  1013 stz z63, [out+192]                           saber.py:31
-  movz x8, #0x1480
-  movk x8, #0x410, lsl #16
-  .inst 0x00201108 //   998 extrh y[128] = z[1]                          toeplitz.py:69
-  add x15, x1, #1536
-  movk x15, #0x4300, lsl #48
-  .inst 0x0020100f //   972 ldx x3,x4, [a+1536]                          saber.py:56
-  add x16, x0, #0
-  movk x16, #0xf00, lsl #48
-  .inst 0x002010b0 //  1008 stz z15, [out]                               saber.py:31
-  add x12, x0, #128
-  movk x12, #0x2f00, lsl #48
-  .inst 0x002010ac //  1009 stz z47, [out+128]                           saber.py:31
-  add x5, x4, #64
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //   976 ldy y1, [constants+64]                       saber.py:56
-  add x7, x1, #1792
-  movk x7, #0x4500, lsl #48
-  .inst 0x00201027 //   977 ldy y5,y6, [a+1792]                          saber.py:56
-  movz x11, #0x1040
-  movk x11, #0x600, lsl #16
-  .inst 0x0020110b //   981 extrh x[64] = z[32]                          saber.py:56
-  movk x14, #0x21f0, lsl #16
-  .inst 0x0020124e //  1004 vecint z[31] = z.u16 >> 3 round              saber.py:31
-  add x13, x0, #64
-  movk x13, #0x1f00, lsl #48
-  .inst 0x002010ad //  1010 stz z31, [out+64]                            saber.py:31
-  movz x10, #0x3810, lsl #16
-  .inst 0x002011ca //  1014 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
-  movz x6, #0x40
-  movk x6, #0xa12, lsl #16
-  movk x6, #0x8000, lsl #48
-  .inst 0x002011c6 //  1018 mac16 z[33] = x[128] * y[64]                 saber.py:56
-  movz x9, #0x140
-  movk x9, #0x33, lsl #16
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1019 vecint z[3] += x[192] + y[320]               pieces.py:62
-  add x8, x1, #1984
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //   985 ldx x2, [a+1984]                             saber.py:56
-  add x15, x9, #64
-  add x15, x15, #528, lsl #12
-  .inst 0x0020124f //  1020 vecint z[5] += x[256] + y[384]               pieces.py:62
-  add x16, x1, #1920
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   989 ldy y6, [a+1920]                             saber.py:56
-  add x12, x9, #4032
-  add x12, x12, #1519, lsl #12
-  .inst 0x0020124c //  1021 vecint z[9] += x[128] + y[256]               pieces.py:62
-  movz x5, #0x1100
-  movk x5, #0x500, lsl #16
-  .inst 0x00201105 //   993 extrh x[256] = z[16]                         saber.py:56
-  add x7, x1, #2240
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   994 ldy y1, [a+2240]                             saber.py:56
-  add x11, x3, #2624
-  add x11, x11, #1, lsl #12
+  .inst 0x0020110a //   212 extrh x[256] = z[0]                  saber.py:23 > splits.py:75
+  movk x16, #0x904, lsl #16
+  .inst 0x002011d0 //   229 mac16 z[16] = x[256] * y[0]          saber.py:23 > series.py:46
+  sub x14, x15, #3904
+  sub x14, x14, #2031, lsl #12
+  .inst 0x0020124e //   197 vecint z[13] += x[64] + y[384]       saber.py:23 > pieces.py:50
+  add x11, x1, #64
   movk x11, #0x100, lsl #48
-  .inst 0x0020104b //   998 stx x1, [scratch+6720]                       saber.py:56
-  sub x14, x14, #256, lsl #12
-  .inst 0x0020124e //  1000 vecint z[30] = z.u16 >> 3 round              saber.py:31
-  add x13, x1, #2112
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //   996 ldx x3, [a+2112]                             saber.py:56
-  movz x10, #0x1080
-  movk x10, #0x450, lsl #16
-  .inst 0x0020110a //  1026 extrh x[128] = z[5]                          pieces.py:63
-  sub x6, x10, #1679, lsl #12
-  movk x6, #0x8000, lsl #32
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  1022 vecint z[62] -= x[456] + y[128]              saber.py:104
-  sub x9, x12, #2016, lsl #12
-  .inst 0x00201249 //  1023 vecint z[1] += x[256] + y[256]               pieces.py:62
-  add x8, x1, #2048
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //   999 ldx x7, [a+2048]                             saber.py:56
-  add x15, x12, #4032
-  add x15, x15, #1103, lsl #12
-  .inst 0x0020124f //  1024 vecint z[13] += x[448] + y[192]              pieces.py:62
-  movz x16, #0x1000
-  movk x16, #0x410, lsl #16
-  .inst 0x00201110 //  1029 extrh x[0] = z[1]                            pieces.py:63
-  sub x12, x8, #384
-  .inst 0x0020100c //  1000 ldx x7, [a+1664]                             saber.py:56
-  add x5, x9, #128
-  add x5, x5, #1584, lsl #12
-  .inst 0x00201245 //  1025 vecint z[7] += x[448] + y[384]               pieces.py:62
-  movz x7, #0x3e6, lsl #16
-  movk x7, #0x8005, lsl #32
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  1026 vecint z[62] -= x[384] + 0                   saber.py:104
-  add x11, x9, #3904
-  add x11, x11, #2511, lsl #12
-  .inst 0x0020124b //  1027 vecint z[11] += x[64] + y[64]                pieces.py:62
-  add x14, x3, #256
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //  1004 ldy y6, [scratch+256]                        saber.py:94
-  add x13, x8, #576
-  .inst 0x0020100d //  1005 ldx x7, [a+2624]                             saber.py:56
-  add x10, x1, #3008
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //  1006 ldx x6, [a+3008]                             saber.py:56
-  movk x9, #0x1c0
-  movk x9, #0x1d6, lsl #16
-  .inst 0x00201249 //  1028 vecint z[29] += x[384] + y[448]              pieces.py:62
-  add x6, x0, #320
-  movk x6, #0x1e00, lsl #48
-  .inst 0x002010a6 //  1011 stz z30, [out+320]                           saber.py:31
-  add x8, x0, #256
-  movk x8, #0xe00, lsl #48
-  .inst 0x002010a8 //  1012 stz z14, [out+256]                           saber.py:31
-  add x15, x1, #2496
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  1009 ldx x1, [a+2496]                             saber.py:56
-  add x16, x1, #2368
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //  1010 ldy y2, [a+2368]                             saber.py:56
-  add x12, x3, #576
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //  1011 ldy y3, [scratch+576]                        matrices.py:25
-  add x5, x11, #2048, lsl #12
-  .inst 0x00201245 //  1029 vecint z[19] += x[64] + y[64]                pieces.py:62
-  add x7, x3, #2816
-  add x7, x7, #1, lsl #12
-  movk x7, #0x200, lsl #48
-  .inst 0x00201047 //  1043 stx x2, [scratch+6912]                       pieces.py:63
-  sub x11, x15, #64
-  .inst 0x0020102b //  1012 ldy y1, [a+2432]                             saber.py:56
-  sub x14, x5, #448, lsl #12
-  .inst 0x0020124e //  1030 vecint z[17] += x[320] + y[64]               pieces.py:62
-  movz x13, #0x1180
-  movk x13, #0x530, lsl #16
-  .inst 0x0020110d //  1035 extrh x[384] = z[19]                         pieces.py:63
-  movz x10, #0x1040
-  movk x10, #0x430, lsl #16
-  .inst 0x0020110a //  1025 extrh x[64] = z[3]                           pieces.py:63
-  add x9, x1, #2816
-  movk x9, #0x4400, lsl #48
-  .inst 0x00201029 //  1013 ldy y4,y5, [a+2816]                          saber.py:56
-  add x6, x5, #256
-  add x6, x6, #1632, lsl #12
-  .inst 0x00201246 //  1031 vecint z[25] += x[448] + y[320]              pieces.py:62
-  add x8, x1, #2560
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //  1015 ldx x7, [a+2560]                             saber.py:56
-  add x15, x3, #192
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //  1016 ldy y5, [scratch+192]                        matrices.py:25
-  sub x16, x7, #1600
-  movk x16, #0x600, lsl #48
-  .inst 0x00201050 //  1052 stx x6, [scratch+5312]                       pieces.py:63
-  add x12, x3, #1344
-  add x12, x12, #1, lsl #12
-  .inst 0x0020104c //  1046 stx x0, [scratch+5440]                       pieces.py:63
-  sub x5, x5, #4032
-  sub x5, x5, #991, lsl #12
-  .inst 0x00201245 //  1032 vecint z[15] += x[192] + y[128]              pieces.py:62
-  add x7, x1, #1536
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //  1017 ldx x3, [a+1536]                             saber.py:56
-  movz x11, #0x1000
-  movk x11, #0x610, lsl #16
-  .inst 0x0020110b //  1024 extrh x[0] = z[33]                           saber.py:56
-  movz x14, #0x23e0, lsl #16
-  movk x14, #0xc02, lsl #48
-  .inst 0x0020124e //  1033 vecint z[62] = z.u16 >> 3 round              saber.py:31
-  add x13, x0, #448
-  movk x13, #0x3e00, lsl #48
-  .inst 0x002010ad //  1039 stz z62, [out+448]                           saber.py:31
-  add x10, x5, #320
-  add x10, x10, #1488, lsl #12
-  .inst 0x0020124a //  1041 vecint z[21] += x[0] + y[448]                pieces.py:62
-  add x9, x12, #1408
-  .inst 0x00201049 //  1041 stx x0, [scratch+6848]                       saber.py:56
-  movz x6, #0x1140
-  movk x6, #0x510, lsl #16
-  .inst 0x00201106 //  1036 extrh x[320] = z[17]                         pieces.py:63
-  add x8, x12, #896
-  movk x8, #0x500, lsl #48
-  .inst 0x00201048 //  1053 stx x5, [scratch+6336]                       pieces.py:63
-  add x15, x1, #2688
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //  1023 ldx x5, [a+2688]                             saber.py:56
-  add x16, x5, #128
-  add x16, x16, #2112, lsl #12
-  .inst 0x00201250 //  1034 vecint z[23] += x[448] + y[256]              pieces.py:62
-  movz x5, #0x11c0
-  movk x5, #0x470, lsl #16
-  .inst 0x00201105 //  1031 extrh x[448] = z[7]                          pieces.py:63
-  sub x7, x11, #3072, lsl #12
-  .inst 0x00201107 //  1050 extrh x[0] = z[21]                           pieces.py:63
-  add x11, x3, #640
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //  1025 ldy y4, [scratch+640]                        saber.py:94
-  add x14, x12, #640
-  .inst 0x0020104e //  1067 stx x0, [scratch+6080]                       pieces.py:63
-  add x13, x1, #2944
+  .inst 0x0020100b //   198 ldx x1, [a+64]                       saber.py:23 > series.py:42
+  sub x5, x15, #64
+  sub x5, x5, #4080, lsl #12
+  .inst 0x00201245 //   199 vecint z[5] += x[64] + y[128]        saber.py:23 > pieces.py:50
+  add x15, x11, #768
+  .inst 0x0020102f //   199 ldy y1, [a+832]                      saber.py:23 > series.py:42
+  sub x9, x7, #384
+  sub x9, x9, #3120, lsl #12
+  .inst 0x00201249 //   200 vecint z[15] += x[128] + y[64]       saber.py:23 > pieces.py:50
+  add x12, x11, #192
+  .inst 0x0020102c //   200 ldy y1, [a+256]                      saber.py:23 > series.py:42
+  add x6, x3, #1152
+  add x6, x6, #1, lsl #12
+  .inst 0x00201046 //   219 stx x0, [scratch+5248]               saber.py:23 > series.py:46
+  add x13, x1, #192
   movk x13, #0x700, lsl #48
-  .inst 0x0020102d //  1026 ldy y7, [a+2944]                             saber.py:56
-  add x10, x10, #1616, lsl #12
-  .inst 0x0020124a //  1035 vecint z[27] += x[320] + y[448]              pieces.py:62
-  sub x9, x6, #2048, lsl #12
-  .inst 0x00201109 //  1027 extrh x[320] = z[9]                          pieces.py:63
-  .inst 0x0020100c //  1077 ldx x0, [scratch+5440]                       pieces.py:63
-  add x6, x3, #384
-  movk x6, #0x4100, lsl #48
-  .inst 0x00201026 //  1027 ldy y1,y2, [scratch+384]                     matrices.py:25
-  movz x8, #0x1180
-  movk x8, #0x4d0, lsl #16
-  .inst 0x00201108 //  1030 extrh x[384] = z[13]                         pieces.py:63
-  add x15, x12, #1152
-  movk x15, #0x600, lsl #48
-  .inst 0x0020104f //  1047 stx x6, [scratch+6592]                       pieces.py:63
-  add x16, x8, #3584, lsl #12
-  .inst 0x00201110 //  1041 extrh x[384] = z[27]                         pieces.py:63
-  add x5, x12, #1536
-  movk x5, #0x500, lsl #48
-  .inst 0x00201045 //  1044 stx x5, [scratch+6976]                       pieces.py:63
-  sub x7, x15, #896
-  .inst 0x00201047 //  1058 stx x6, [scratch+5696]                       pieces.py:63
-  movz x11, #0x172
-  movk x11, #0x801, lsl #16
-  .inst 0x002011cb //  1042 mac16 z[0::2] = x[64] (*) y[370]             toeplitz.py:42
-  movz x14, #0x162
-  movk x14, #0x2, lsl #16
-  .inst 0x002011ce //  1046 mac16 z[0::2] += x[128] (*) y[354]           toeplitz.py:42
-  movz x13, #0x152
-  movk x13, #0x7, lsl #16
-  .inst 0x002011cd //  1051 mac16 z[0::2] += x[448] (*) y[338]           toeplitz.py:42
-  movz x10, #0x142
-  movk x10, #0x5, lsl #16
-  .inst 0x002011ca //  1055 mac16 z[0::2] += x[320] (*) y[322]           toeplitz.py:42
-  movz x9, #0xf8f2
-  .inst 0x002011c9 //  1079 mac16 z[0::2] += x[62] (*) y[242]            toeplitz.py:42
-  movz x12, #0x1000
-  movk x12, #0x4b0, lsl #16
-  .inst 0x0020110c //  1033 extrh x[0] = z[11]                           pieces.py:63
-  movz x6, #0x1080
-  movk x6, #0x5d0, lsl #16
-  .inst 0x00201106 //  1034 extrh x[128] = z[29]                         pieces.py:63
-  add x8, x3, #0
-  movk x8, #0x4500, lsl #48
-  .inst 0x00201028 //  1032 ldy y5,y6, [scratch]                         matrices.py:25
-  add x15, x1, #1600
+  .inst 0x0020102d //   201 ldy y7, [a+192]                      saber.py:23 > series.py:42
+  add x7, x1, #384
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //   202 ldy y3, [a+384]                      saber.py:23 > series.py:42
+  add x8, x1, #128
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //   203 ldx x2, [a+128]                      saber.py:23 > series.py:42
+  add x10, x5, #64
+  add x10, x10, #528, lsl #12
+  .inst 0x0020124a //   207 vecint z[7] += x[128] + y[192]       saber.py:23 > pieces.py:50
+  add x16, x3, #2560
+  movk x16, #0x400, lsl #48
+  .inst 0x00201050 //   229 stx x4, [scratch+2560]               saber.py:23 > tables.py:51
+  add x14, x3, #448
+  movk x14, #0x2800, lsl #48
+  .inst 0x0020108e //   254 ldz z40, [scratch+448]               saber.py:23 > tables.py:46
+  sub x11, x9, #2992, lsl #12
+  .inst 0x0020124b //   203 vecint z[3] += x[448] + y[64]        saber.py:23 > pieces.py:50
+  add x5, x3, #0
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //   204 ldy y1, [scratch]                    saber.py:23 > tables.py:46
+  add x15, x1, #640
   movk x15, #0x500, lsl #48
-  .inst 0x0020100f //  1034 ldx x5, [a+1600]                             saber.py:56
-  sub x16, x5, #1408
+  .inst 0x0020100f //   205 ldx x5, [a+640]                      saber.py:23 > series.py:42
+  add x9, x9, #192
+  add x9, x9, #560, lsl #12
+  .inst 0x00201249 //   208 vecint z[17] += x[320] + y[256]      saber.py:23 > pieces.py:50
+  add x12, x3, #640
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //   206 ldy y6, [scratch+640]                saber.py:23 > tables.py:46
+  movk x10, #0x180
+  movk x10, #0x240, lsl #16
+  movk x10, #0x8004, lsl #32
+  .inst 0x0020124a //   209 vecint z[36] -= 0 + y[384]           saber.py:23 > splits.py:75
+  sub x6, x16, #960
+  .inst 0x00201026 //   220 ldy y4, [scratch+1600]               saber.py:23 > tables.py:46
+  movz x13, #0x1080
+  movk x13, #0x4f0, lsl #16
+  .inst 0x0020110d //   206 extrh x[128] = z[15]                 saber.py:23 > pieces.py:51
+  movz x7, #0x11c0
+  movk x7, #0x640, lsl #16
+  .inst 0x00201107 //   215 extrh x[448] = z[36]                 saber.py:23 > splits.py:75
+  add x8, x3, #2944
+  movk x8, #0x300, lsl #48
+  .inst 0x00201048 //   227 stx x3, [scratch+2944]               saber.py:23 > tables.py:51
+  movz x16, #0x943, lsl #16
+  movk x16, #0x8000, lsl #48
+  .inst 0x002011d0 //   227 mac16 z[20] = x[192] * y[0]          saber.py:23 > series.py:46
+  add x14, x15, #320
+  .inst 0x0020100e //   207 ldx x5, [a+960]                      saber.py:23 > series.py:82
+  sub x11, x16, #4048, lsl #12
+  .inst 0x002011cb //   210 mac16 z[4] = x[384] * y[0]           saber.py:23 > series.py:46
+  add x5, x3, #2816
+  movk x5, #0x1400, lsl #48
+  .inst 0x002010a5 //   233 stz z20, [scratch+2816]              saber.py:23 > tables.py:51
+  add x15, x16, #32, lsl #12
+  .inst 0x002011cf //   234 mac16 z[20] = x[320] * y[0]          saber.py:23 > series.py:46
+  movz x9, #0x1000
+  movk x9, #0x510, lsl #16
+  .inst 0x00201109 //   214 extrh x[0] = z[17]                   saber.py:23 > pieces.py:51
+  add x12, x1, #704
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //   210 ldy y3, [a+704]                      saber.py:23 > series.py:42
+  movz x10, #0xc0
+  movk x10, #0x135, lsl #16
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   211 vecint z[19] += x[320] + y[192]      saber.py:23 > pieces.py:50
+  movz x6, #0x1040
+  movk x6, #0x530, lsl #16
+  .inst 0x00201106 //   217 extrh x[64] = z[19]                  saber.py:23 > pieces.py:51
+  add x13, x3, #1024
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //   211 ldy y6, [scratch+1024]               saber.py:23 > tables.py:46
+  movz x7, #0x1100
+  movk x7, #0x600, lsl #16
+  .inst 0x00201107 //   213 extrh x[256] = z[32]                 saber.py:23 > splits.py:75
+  add x8, x3, #64
+  movk x8, #0x800, lsl #48
+  .inst 0x00201088 //   218 ldz z8, [scratch+64]                 saber.py:23 > tables.py:46
+  add x16, x3, #192
   movk x16, #0x200, lsl #48
-  .inst 0x00201050 //  1051 stx x2, [scratch+5568]                       pieces.py:63
-  add x5, x16, #1344
-  .inst 0x00201005 //  1074 ldx x2, [scratch+6912]                       pieces.py:63
-  movz x7, #0x1180
-  movk x7, #0x570, lsl #16
-  .inst 0x00201107 //  1040 extrh x[384] = z[23]                         pieces.py:63
-  add x11, x16, #384
-  movk x11, #0x600, lsl #48
-  .inst 0x0020104b //  1057 stx x6, [scratch+5952]                       pieces.py:63
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //  1081 ldx x6, [scratch+6912]                       pieces.py:63
-  sub x14, x14, #2176
-  .inst 0x002011ce //  1083 mac16 z[0::2] += x[126] (*) y[226]           toeplitz.py:42
-  sub x13, x13, #2176
-  .inst 0x002011cd //  1087 mac16 z[0::2] += x[446] (*) y[210]           toeplitz.py:42
-  add x10, x3, #2368
-  add x10, x10, #1, lsl #12
-  .inst 0x0020104a //  1050 stx x0, [scratch+6464]                       pieces.py:63
-  add x9, x1, #1664
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //  1035 ldx x6, [a+1664]                             saber.py:56
-  add x12, x12, #3584, lsl #12
-  .inst 0x0020110c //  1037 extrh x[0] = z[25]                           pieces.py:63
-  sub x6, x6, #3584, lsl #12
-  .inst 0x00201106 //  1038 extrh x[128] = z[15]                         pieces.py:63
-  movz x8, #0x172
-  movk x8, #0x813, lsl #16
-  .inst 0x002011c8 //  1059 mac16 z[1::2] = x[192] (*) y[370]            toeplitz.py:42
-  movz x15, #0x162
-  movk x15, #0x15, lsl #16
-  .inst 0x002011cf //  1063 mac16 z[1::2] += x[320] (*) y[354]           toeplitz.py:42
-  movz x16, #0x152
-  movk x16, #0x16, lsl #16
-  .inst 0x002011d0 //  1067 mac16 z[1::2] += x[384] (*) y[338]           toeplitz.py:42
-  sub x7, x9, #64
-  .inst 0x00201007 //  1041 ldx x6, [a+1600]                             saber.py:56
-  add x11, x1, #1536
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //  1039 ldx x5, [a+1536]                             saber.py:56
-  sub x5, x10, #256
-  movk x5, #0x200, lsl #48
-  .inst 0x00201045 //  1055 stx x2, [scratch+6208]                       pieces.py:63
-  add x14, x1, #1600
+  .inst 0x00201030 //   213 ldy y2, [scratch+192]                saber.py:23 > tables.py:46
+  movz x14, #0x10c0
+  movk x14, #0x550, lsl #16
+  .inst 0x0020110e //   226 extrh x[192] = z[21]                 saber.py:23 > pieces.py:51
+  add x11, x5, #3200
+  movk x11, #0x300, lsl #48
+  .inst 0x0020104b //   243 stx x3, [scratch+6016]               saber.py:23 > pieces.py:51
+  add x5, x11, #960
+  movk x5, #0x100, lsl #48
+  .inst 0x00201045 //   234 stx x1, [scratch+6976]               saber.py:23 > pieces.py:51
+  add x15, x3, #2240
+  movk x15, #0x2e00, lsl #48
+  .inst 0x0020108f //   256 ldz z46, [scratch+2240]              saber.py:23 > tables.py:46
+  movk x14, #0x440, lsl #16
+  .inst 0x0020110e //   216 extrh x[192] = z[4]                  saber.py:23 > series.py:46
+  add x9, x3, #1472
+  movk x9, #0x2200, lsl #48
+  .inst 0x00201089 //   238 ldz z34, [scratch+1472]              saber.py:23 > tables.py:46
+  movk x10, #0x40
+  movk x10, #0x80, lsl #16
+  movk x10, #0x8004, lsl #32
+  .inst 0x0020124a //   224 vecint z[8] -= 0 + y[64]             saber.py:23 > splits.py:75
+  add x12, x3, #3136
+  movk x12, #0x700, lsl #48
+  .inst 0x0020104c //   232 stx x7, [scratch+3136]               saber.py:23 > tables.py:51
+  movz x6, #0x1140
+  movk x6, #0x570, lsl #16
+  .inst 0x00201106 //   219 extrh x[320] = z[23]                 saber.py:23 > pieces.py:51
+  add x13, x12, #3008
+  movk x13, #0x500, lsl #48
+  .inst 0x0020104d //   236 stx x5, [scratch+6144]               saber.py:23 > pieces.py:51
+  add x7, x16, #1088
+  .inst 0x00201087 //   249 ldz z2, [scratch+1280]               saber.py:23 > tables.py:46
+  movz x8, #0xb04, lsl #16
+  movk x8, #0x8000, lsl #48
+  .inst 0x002011c8 //   230 mac16 z[48] = x[256] * y[0]          saber.py:23 > series.py:46
+  add x16, x12, #2496
+  movk x16, #0x200, lsl #48
+  .inst 0x00201050 //   223 stx x2, [scratch+5632]               saber.py:23 > pieces.py:51
+  movz x11, #0x1080
+  movk x11, #0x4c0, lsl #16
+  .inst 0x0020110b //   250 extrh x[128] = z[12]                 saber.py:23 > splits.py:75
+  add x5, x6, #1024, lsl #12
+  .inst 0x00201105 //   221 extrh x[320] = z[27]                 saber.py:23 > pieces.py:51
+  add x15, x3, #1664
+  add x15, x15, #1, lsl #12
+  .inst 0x0020104f //   231 stx x0, [scratch+5760]               saber.py:23 > pieces.py:51
+  add x14, x13, #256
+  .inst 0x0020104e //   238 stx x5, [scratch+6400]               saber.py:23 > pieces.py:51
+  add x9, x3, #1216
+  movk x9, #0x2600, lsl #48
+  .inst 0x00201089 //   286 ldz z38, [scratch+1216]              saber.py:23 > tables.py:46
+  movk x10, #0x180
+  movk x10, #0x2c0, lsl #16
+  .inst 0x0020124a //   242 vecint z[44] -= 0 + y[384]           saber.py:23 > splits.py:75
+  add x12, x3, #768
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //   226 ldy y6, [scratch+768]                saber.py:23 > tables.py:46
+  movk x10, #0x60, lsl #16
+  .inst 0x0020124a //   291 vecint z[6] -= 0 + y[384]            saber.py:23 > splits.py:75
+  add x6, x12, #1024
+  .inst 0x00201026 //   227 ldy y6, [scratch+1792]               saber.py:23 > tables.py:46
+  add x13, x3, #2496
+  movk x13, #0x800, lsl #48
+  .inst 0x002010ad //   231 stz z8, [scratch+2496]               saber.py:23 > tables.py:51
+  movk x10, #0x80
+  movk x10, #0x180, lsl #16
+  .inst 0x0020124a //   232 vecint z[24] -= 0 + y[128]           saber.py:23 > splits.py:75
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //   230 ldy y2, [scratch+1216]               saber.py:23 > tables.py:46
+  movk x10, #0x20, lsl #16
+  .inst 0x0020124a //   255 vecint z[2] -= 0 + y[128]            saber.py:23 > splits.py:75
+  movk x8, #0x9c2, lsl #16
+  .inst 0x002011c8 //   267 mac16 z[28] = x[128] * y[0]          saber.py:23 > series.py:46
+  add x7, x7, #128
+  .inst 0x00201027 //   232 ldy y2, [scratch+1408]               saber.py:23 > tables.py:46
+  movz x16, #0x1000
+  movk x16, #0x540, lsl #16
+  .inst 0x00201110 //   240 extrh x[0] = z[20]                   saber.py:23 > series.py:46
+  sub x11, x15, #384
+  .inst 0x0020104b //   257 stx x0, [scratch+5376]               saber.py:23 > series.py:46
+  movz x5, #0xc0
+  movk x5, #0xb0, lsl #16
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   257 vecint z[11] += x[0] + y[192]        saber.py:23 > pieces.py:50
+  add x15, x3, #576
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //   233 ldy y3, [scratch+576]                saber.py:23 > tables.py:46
+  movk x5, #0x380, lsl #16
+  movk x5, #0x8004, lsl #32
+  .inst 0x00201245 //   237 vecint z[56] -= 0 + y[192]           saber.py:23 > splits.py:75
+  add x14, x3, #1024
+  movk x14, #0x1600, lsl #48
+  .inst 0x0020108e //   292 ldz z22, [scratch+1024]              saber.py:23 > tables.py:46
+  movk x7, #0x3600, lsl #48
+  .inst 0x00201087 //   295 ldz z54, [scratch+1408]              saber.py:23 > tables.py:46
+  .inst 0x00201001 //   237 ldx x0, [a]                          saber.py:23 > series.py:42
+  movk x10, #0x220, lsl #16
+  .inst 0x0020124a //   244 vecint z[34] -= 0 + y[128]           saber.py:23 > splits.py:75
+  movz x12, #0x1c0
+  movk x12, #0x96, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //   238 vecint z[9] += x[384] + y[448]       saber.py:23 > pieces.py:50
+  movz x6, #0x1180
+  movk x6, #0x4b0, lsl #16
+  .inst 0x00201106 //   263 extrh x[384] = z[11]                 saber.py:23 > pieces.py:51
+  add x13, x13, #3008
+  movk x13, #0x600, lsl #48
+  .inst 0x0020104d //   280 stx x6, [scratch+5504]               saber.py:23 > pieces.py:51
+  movk x6, #0x6c0, lsl #16
+  .inst 0x00201106 //   248 extrh x[384] = z[44]                 saber.py:23 > splits.py:75
+  sub x9, x12, #2096, lsl #12
+  .inst 0x00201249 //   239 vecint z[1] += x[192] + y[448]       saber.py:23 > pieces.py:50
+  movk x8, #0xb47, lsl #16
+  .inst 0x002011c8 //   240 mac16 z[52] = x[448] * y[0]          saber.py:23 > series.py:46
+  add x16, x3, #3008
+  movk x16, #0x3400, lsl #48
+  .inst 0x002010b0 //   246 stz z52, [scratch+3008]              saber.py:23 > tables.py:51
+  movk x5, #0x100
+  movk x5, #0xa0, lsl #16
+  .inst 0x00201245 //   263 vecint z[10] -= 0 + y[256]           saber.py:23 > splits.py:75
+  add x11, x3, #2048
+  movk x11, #0xe00, lsl #48
+  .inst 0x0020108b //   258 ldz z14, [scratch+2048]              saber.py:23 > tables.py:46
+  movz x15, #0x1140
+  movk x15, #0x620, lsl #16
+  .inst 0x0020110f //   251 extrh x[320] = z[34]                 saber.py:23 > splits.py:75
+  add x14, x3, #3328
   movk x14, #0x200, lsl #48
-  .inst 0x0020100e //  1048 ldx x2, [a+1600]                             saber.py:56
-  add x13, x1, #1728
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //  1040 ldx x3, [a+1728]                             saber.py:56
-  movz x10, #0x142
-  movk x10, #0x13, lsl #16
-  .inst 0x002011ca //  1071 mac16 z[1::2] += x[192] (*) y[322]           toeplitz.py:42
+  .inst 0x0020104e //   267 stx x2, [scratch+3328]               saber.py:23 > tables.py:51
+  add x7, x3, #1856
+  movk x7, #0x2a00, lsl #48
+  .inst 0x00201087 //   259 ldz z42, [scratch+1856]              saber.py:23 > tables.py:46
+  sub x10, x8, #544, lsl #12
+  .inst 0x002011ca //   268 mac16 z[50] = x[320] * y[0]          saber.py:23 > series.py:46
+  add x12, x3, #3904
+  movk x12, #0x500, lsl #48
+  .inst 0x0020104c //   268 stx x5, [scratch+3904]               saber.py:23 > tables.py:51
+  sub x13, x15, #1280, lsl #12
+  .inst 0x0020110d //   252 extrh x[320] = z[29]                 saber.py:23 > pieces.py:51
+  sub x6, x14, #1152
+  .inst 0x00201026 //   250 ldy y2, [scratch+2176]               saber.py:23 > tables.py:46
+  add x9, x3, #1152
   movk x9, #0x300, lsl #48
-  .inst 0x00201009 //  1042 ldx x3, [a+1664]                             saber.py:56
-  sub x12, x15, #2288
-  .inst 0x002011cc //  1075 mac16 z[1::2] += x[318] (*) y[114]           toeplitz.py:42
-  movk x15, #0xf862
-  .inst 0x002011cf //  1091 mac16 z[1::2] += x[382] (*) y[98]            toeplitz.py:42
-  movk x9, #0x4500, lsl #48
-  .inst 0x00201009 //  1049 ldx x5,x6, [a+1664]                          saber.py:56
-  sub x6, x10, #2288
-  .inst 0x002011c6 //  1095 mac16 z[1::2] += x[190] (*) y[82]            toeplitz.py:42
-  sub x8, x16, #2320
-  .inst 0x002011c8 //  1099 mac16 z[1::2] += x[382] (*) y[66]            toeplitz.py:42
-  .inst 0x00201007 //  1055 ldx x6, [a+1600]                             saber.py:56
-  .inst 0x0020100b //  1051 ldx x5, [a+1536]                             saber.py:56
-  .inst 0x0020100e //  1062 ldx x2, [a+1600]                             saber.py:56
-  add x16, x3, #768
-  movk x16, #0x4600, lsl #48
-  .inst 0x00201030 //  1052 ldy y6,y7, [scratch+768]                     matrices.py:25
-  sub x5, x12, #1728
-  .inst 0x002011c5 //  1103 mac16 z[1::2] += x[316] (*) y[434]           toeplitz.py:42
-  sub x13, x8, #1696
-  .inst 0x002011cd //  1107 mac16 z[1::2] += x[380] (*) y[418]           toeplitz.py:42
-  .inst 0x00201009 //  1056 ldx x5,x6, [a+1664]                          saber.py:56
-  add x10, x3, #1728
-  add x10, x10, #1, lsl #12
-  .inst 0x0020104a //  1054 stx x0, [scratch+5824]                       pieces.py:63
-  sub x12, x6, #1728
-  .inst 0x002011cc //  1111 mac16 z[1::2] += x[188] (*) y[402]           toeplitz.py:42
-  add x15, x10, #1088
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  1088 ldx x2, [scratch+6912]                       pieces.py:63
-  add x6, x10, #1152
-  .inst 0x00201006 //  1075 ldx x0, [scratch+6976]                       pieces.py:63
-  movz x8, #0xf8c2
+  .inst 0x00201029 //   251 ldy y3, [scratch+1152]               saber.py:23 > tables.py:46
+  add x8, x7, #4032
+  movk x8, #0x300, lsl #48
+  .inst 0x00201048 //   251 stx x3, [scratch+5888]               saber.py:23 > series.py:46
+  movz x16, #0x10c0
+  movk x16, #0x420, lsl #16
+  .inst 0x00201110 //   261 extrh x[192] = z[2]                  saber.py:23 > splits.py:75
+  add x5, x9, #2560
+  .inst 0x00201045 //   278 stx x3, [scratch+3712]               saber.py:23 > tables.py:51
+  movk x10, #0x923, lsl #16
+  .inst 0x002011ca //   278 mac16 z[18] = x[192] * y[0]          saber.py:23 > series.py:46
+  add x11, x3, #2688
+  movk x11, #0x1800, lsl #48
+  .inst 0x002010ab //   252 stz z24, [scratch+2688]              saber.py:23 > tables.py:51
+  movz x15, #0x1080
+  movk x15, #0x4a0, lsl #16
+  .inst 0x0020110f //   269 extrh x[128] = z[10]                 saber.py:23 > splits.py:75
+  add x14, x3, #1984
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //   253 ldy y4, [scratch+1984]               saber.py:23 > tables.py:46
+  add x7, x3, #384
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //   254 ldy y7, [scratch+384]                saber.py:23 > tables.py:46
+  movz x12, #0x180
+  movk x12, #0x2a0, lsl #16
+  movk x12, #0x8004, lsl #32
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //   265 vecint z[42] -= 0 + y[384]           saber.py:23 > splits.py:75
+  add x13, x3, #3520
+  movk x13, #0x600, lsl #48
+  .inst 0x0020104d //   265 stx x6, [scratch+3520]               saber.py:23 > tables.py:51
+  add x6, x3, #2624
+  movk x6, #0x3000, lsl #48
+  .inst 0x002010a6 //   256 stz z48, [scratch+2624]              saber.py:23 > tables.py:51
+  sub x9, x13, #2560
+  .inst 0x00201029 //   256 ldy y6, [scratch+960]                saber.py:23 > tables.py:46
+  add x8, x3, #2432
+  movk x8, #0x1000, lsl #48
+  .inst 0x002010a8 //   258 stz z16, [scratch+2432]              saber.py:23 > tables.py:51
+  movk x10, #0xbc6, lsl #16
+  .inst 0x002011ca //   266 mac16 z[60] = x[384] * y[0]          saber.py:23 > series.py:46
+  movk x12, #0x100
+  movk x12, #0xe0, lsl #16
+  .inst 0x0020124c //   264 vecint z[14] -= 0 + y[256]           saber.py:23 > splits.py:75
+  add x16, x6, #3904
+  movk x16, #0x500, lsl #48
+  .inst 0x00201050 //   269 stx x5, [scratch+6528]               saber.py:23 > pieces.py:51
+  add x5, x14, #768
+  .inst 0x00201045 //   258 stx x4, [scratch+2752]               saber.py:23 > tables.py:51
+  add x11, x3, #3392
+  movk x11, #0x3c00, lsl #48
+  .inst 0x002010ab //   275 stz z60, [scratch+3392]              saber.py:23 > tables.py:51
+  movz x15, #0x1140
+  movk x15, #0x590, lsl #16
+  .inst 0x0020110f //   260 extrh x[320] = z[25]                 saber.py:23 > pieces.py:51
+  sub x14, x16, #256
+  .inst 0x0020104e //   277 stx x5, [scratch+6272]               saber.py:23 > pieces.py:51
+  movk x15, #0x450, lsl #16
+  .inst 0x0020110f //   262 extrh x[320] = z[5]                  saber.py:23 > pieces.py:51
+  movz x7, #0x11c0
+  movk x7, #0x490, lsl #16
+  .inst 0x00201107 //   264 extrh x[448] = z[9]                  saber.py:23 > pieces.py:51
+  sub x13, x6, #448
+  .inst 0x0020108d //   310 ldz z48, [scratch+2176]              saber.py:23 > tables.py:46
+  movk x10, #0x9a2, lsl #16
+  .inst 0x002011ca //   286 mac16 z[26] = x[128] * y[0]          saber.py:23 > series.py:46
+  movz x6, #0x1100
+  movk x6, #0x430, lsl #16
+  .inst 0x00201106 //   265 extrh x[256] = z[3]                  saber.py:23 > pieces.py:51
+  movz x9, #0x10c0
+  movk x9, #0x410, lsl #16
+  .inst 0x00201109 //   266 extrh x[192] = z[1]                  saber.py:23 > pieces.py:51
+  add x8, x5, #3904
+  .inst 0x00201048 //   282 stx x4, [scratch+6656]               saber.py:23 > pieces.py:51
+  add x12, x3, #3776
+  movk x12, #0x3200, lsl #48
+  .inst 0x002010ac //   276 stz z50, [scratch+3776]              saber.py:23 > tables.py:51
+  movz x16, #0x180
+  movk x16, #0x160, lsl #16
+  movk x16, #0x8004, lsl #32
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //   298 vecint z[22] -= 0 + y[384]           saber.py:23 > splits.py:75
+  add x5, x3, #1, lsl #12
+  movk x5, #0x200, lsl #48
+  .inst 0x00201045 //   286 stx x2, [scratch+4096]               saber.py:23 > tables.py:51
+  sub x11, x8, #1, lsl #12
+  .inst 0x0020102b //   265 ldy y4, [scratch+2560]               saber.py:23 > tables.py:39
+  movk x16, #0x80
+  movk x16, #0x2e0, lsl #16
+  .inst 0x00201250 //   269 vecint z[46] -= 0 + y[128]           saber.py:23 > splits.py:75
+  movz x14, #0x1080
+  movk x14, #0x4d0, lsl #16
+  .inst 0x0020110e //   267 extrh x[128] = z[13]                 saber.py:23 > pieces.py:51
+  sub x15, x5, #1984
+  .inst 0x0020102f //   266 ldy y2, [scratch+2112]               saber.py:23 > tables.py:46
+  sub x7, x16, #3776
+  sub x7, x7, #1535, lsl #12
+  .inst 0x00201247 //   270 vecint z[40] -= 0 + y[448]           saber.py:23 > splits.py:75
+  sub x13, x16, #4032
+  sub x13, x13, #2047, lsl #12
+  .inst 0x0020124d //   292 vecint z[38] -= 0 + y[192]           saber.py:23 > splits.py:75
+  add x10, x3, #3648
+  movk x10, #0x2600, lsl #48
+  .inst 0x002010aa //   299 stz z38, [scratch+3648]              saber.py:23 > tables.py:51
+  add x6, x3, #1600
+  .inst 0x00201086 //   309 ldz z0, [scratch+1600]               saber.py:23 > tables.py:46
+  add x9, x3, #2496
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //   268 ldy y3, [scratch+2496]               saber.py:23 > tables.py:39
+  movz x8, #0x1180
+  movk x8, #0x470, lsl #16
+  .inst 0x00201108 //   268 extrh x[384] = z[7]                  saber.py:23 > pieces.py:51
+  movz x12, #0xf2
+  movk x12, #0x810, lsl #16
+  .inst 0x002011cc //   271 mac16 z[1::2] = x[0] (*) y[242]      saber.py:23 > blocks.py:61
+  movz x5, #0x1000
+  movk x5, #0x6a0, lsl #16
+  .inst 0x00201105 //   275 extrh x[0] = z[42]                   saber.py:23 > splits.py:75
+  movz x11, #0xba0, lsl #16
+  movk x11, #0x8000, lsl #48
+  .inst 0x002011cb //   293 mac16 z[58] = x[0] * y[0]            saber.py:23 > series.py:46
+  add x16, x3, #3072
+  movk x16, #0x3800, lsl #48
+  .inst 0x002010b0 //   277 stz z56, [scratch+3072]              saber.py:23 > tables.py:51
+  add x14, x6, #2688
+  .inst 0x0020104e //   292 stx x0, [scratch+4288]               saber.py:23 > tables.py:51
+  add x15, x3, #3584
+  movk x15, #0x1200, lsl #48
+  .inst 0x002010af //   284 stz z18, [scratch+3584]              saber.py:23 > tables.py:51
+  add x7, x1, #64
+  .inst 0x00201007 //   271 ldx x0, [a+64]                       saber.py:23 > series.py:42
+  movz x13, #0xe2
+  movk x13, #0x10, lsl #16
+  .inst 0x002011cd //   279 mac16 z[1::2] += x[0] (*) y[226]     saber.py:23 > blocks.py:61
+  add x10, x5, #1024, lsl #12
+  .inst 0x0020110a //   276 extrh x[0] = z[46]                   saber.py:23 > splits.py:75
+  add x6, x3, #2880
+  movk x6, #0x2800, lsl #48
+  .inst 0x002010a6 //   283 stz z40, [scratch+2880]              saber.py:23 > tables.py:51
+  add x9, x11, #1024, lsl #12
+  .inst 0x002011c9 //   294 mac16 z[62] = x[0] * y[0]            saber.py:23 > series.py:46
+  add x8, x14, #384
+  .inst 0x00201048 //   293 stx x0, [scratch+4672]               saber.py:23 > tables.py:51
+  add x12, x1, #128
+  .inst 0x0020100c //   277 ldx x0, [a+128]                      saber.py:23 > series.py:42
+  sub x5, x13, #16
+  .inst 0x002011c5 //   287 mac16 z[1::2] += x[0] (*) y[210]     saber.py:23 > blocks.py:61
+  movk x10, #0x4e0, lsl #16
+  .inst 0x0020110a //   278 extrh x[0] = z[14]                   saber.py:23 > splits.py:75
+  add x11, x14, #192
+  .inst 0x0020104b //   295 stx x0, [scratch+4480]               saber.py:23 > tables.py:51
+  movk x9, #0x9e0, lsl #16
+  .inst 0x002011c9 //   295 mac16 z[30] = x[0] * y[0]            saber.py:23 > series.py:46
+  add x16, x3, #3200
+  movk x16, #0x1c00, lsl #48
+  .inst 0x002010b0 //   285 stz z28, [scratch+3200]              saber.py:23 > tables.py:51
+  add x14, x3, #3968
+  movk x14, #0x1a00, lsl #48
+  .inst 0x002010ae //   296 stz z26, [scratch+3968]              saber.py:23 > tables.py:51
+  add x15, x3, #3264
+  movk x15, #0x600, lsl #48
+  .inst 0x002010af //   297 stz z6, [scratch+3264]               saber.py:23 > tables.py:51
+  sub x7, x15, #1920
+  .inst 0x00201027 //   284 ldy y6, [scratch+1344]               saber.py:23 > tables.py:46
+  add x13, x3, #1792
+  movk x13, #0x1000, lsl #48
+  .inst 0x0020108d //   316 ldz z16, [scratch+1792]              saber.py:23 > tables.py:46
+  add x6, x6, #4032
+  movk x6, #0x500, lsl #48
+  .inst 0x00201046 //   285 stx x5, [scratch+6912]               saber.py:23 > pieces.py:51
+  movz x8, #0x180
+  movk x8, #0x360, lsl #16
+  movk x8, #0x8004, lsl #32
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //   301 vecint z[54] -= 0 + y[384]           saber.py:23 > splits.py:75
+  sub x12, x8, #256
+  sub x12, x12, #1536, lsl #12
+  .inst 0x0020124c //   316 vecint z[48] -= 0 + y[128]           saber.py:23 > splits.py:75
+  add x5, x13, #2368
+  movk x5, #0x3a00, lsl #48
+  .inst 0x002010a5 //   300 stz z58, [scratch+4160]              saber.py:23 > tables.py:51
+  add x10, x3, #1984
+  movk x10, #0x2000, lsl #48
+  .inst 0x0020108a //   311 ldz z32, [scratch+1984]              saber.py:23 > tables.py:46
+  add x11, x3, #1920
+  .inst 0x0020102b //   287 ldy y0, [scratch+1920]               saber.py:23 > tables.py:46
+  movk x8, #0x0
+  movk x8, #0x200, lsl #16
+  .inst 0x00201248 //   317 vecint z[32] -= 0 + y[0]             saber.py:23 > splits.py:75
+  add x9, x3, #1728
+  .inst 0x00201029 //   288 ldy y0, [scratch+1728]               saber.py:23 > tables.py:46
+  add x16, x3, #3456
+  movk x16, #0x1600, lsl #48
+  .inst 0x002010b0 //   304 stz z22, [scratch+3456]              saber.py:23 > tables.py:51
+  add x14, x9, #2624
+  movk x14, #0x1e00, lsl #48
+  .inst 0x002010ae //   302 stz z30, [scratch+4352]              saber.py:23 > tables.py:51
+  add x15, x3, #3840
+  movk x15, #0x3600, lsl #48
+  .inst 0x002010af //   309 stz z54, [scratch+3840]              saber.py:23 > tables.py:51
+  add x7, x15, #2944
+  movk x7, #0x700, lsl #48
+  .inst 0x00201047 //   294 stx x7, [scratch+6784]               saber.py:23 > pieces.py:51
+  add x13, x1, #192
+  .inst 0x0020100d //   293 ldx x0, [a+192]                      saber.py:23 > series.py:42
+  add x6, x3, #64
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //   294 ldy y2, [scratch+64]                 saber.py:23 > tables.py:46
+  add x12, x9, #2816
+  movk x12, #0x3e00, lsl #48
+  .inst 0x002010ac //   303 stz z62, [scratch+4544]              saber.py:23 > tables.py:51
+  movk x8, #0x100, lsl #16
+  .inst 0x00201248 //   323 vecint z[16] -= 0 + y[0]             saber.py:23 > splits.py:75
+  add x5, x9, #2880
+  movk x5, #0x3000, lsl #48
+  .inst 0x002010a5 //   324 stz z48, [scratch+4608]              saber.py:23 > tables.py:51
+  add x10, x10, #2432
+  .inst 0x002010aa //   325 stz z32, [scratch+4416]              saber.py:23 > tables.py:51
+  add x11, x3, #448
+  .inst 0x0020102b //   296 ldy y0, [scratch+448]                saber.py:23 > tables.py:46
+  add x9, x3, #1536
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //   297 ldy y6, [scratch+1536]               saber.py:23 > tables.py:46
+  add x16, x11, #3776
+  movk x16, #0x1000, lsl #48
+  .inst 0x002010b0 //   331 stz z16, [scratch+4224]              saber.py:23 > tables.py:51
+  sub x14, x8, #3712
+  sub x14, x14, #4095, lsl #12
+  .inst 0x0020124e //   318 vecint z[0] -= 0 + y[384]            saber.py:23 > splits.py:75
+  add x15, x3, #4032
+  .inst 0x002010af //   326 stz z0, [scratch+4032]               saber.py:23 > tables.py:51
+  movz x13, #0x72
+  movk x13, #0x804, lsl #16
+  .inst 0x002011cd //   332 mac16 z[0::2] = x[256] (*) y[114]    saber.py:23 > blocks.py:61
+  movz x6, #0x62
+  movk x6, #0x5, lsl #16
+  .inst 0x002011c6 //   336 mac16 z[0::2] += x[320] (*) y[98]    saber.py:23 > blocks.py:61
+  movz x12, #0x52
+  movk x12, #0x6, lsl #16
+  .inst 0x002011cc //   340 mac16 z[0::2] += x[384] (*) y[82]    saber.py:23 > blocks.py:61
+  movz x8, #0x42
   movk x8, #0x7, lsl #16
-  .inst 0x002011c8 //  1115 mac16 z[0::2] += x[510] (*) y[194]           toeplitz.py:42
+  .inst 0x002011c8 //   344 mac16 z[0::2] += x[448] (*) y[66]    saber.py:23 > blocks.py:61
+  add x5, x1, #192
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //   303 ldx x7, [a+192]                      saber.py:23 > series.py:42
+  movz x10, #0xc2
+  movk x10, #0x17, lsl #16
+  .inst 0x002011ca //   305 mac16 z[1::2] += x[448] (*) y[194]   saber.py:23 > blocks.py:61
+  .inst 0x00201007 //   325 ldx x7, [scratch+6784]               saber.py:23 > pieces.py:51
+  add x11, x3, #2752
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //   305 ldy y3, [scratch+2752]               saber.py:23 > tables.py:39
+  add x9, x3, #2688
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //   306 ldy y2, [scratch+2688]               saber.py:23 > tables.py:39
+  add x16, x3, #192
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //   307 ldy y4, [scratch+192]                saber.py:23 > tables.py:46
+  movz x14, #0xf932
+  movk x14, #0x3, lsl #16
+  .inst 0x002011ce //   348 mac16 z[0::2] += x[254] (*) y[306]   saber.py:23 > blocks.py:61
+  add x15, x15, #2624
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //   313 ldx x4, [scratch+6656]               saber.py:23 > pieces.py:51
+  sub x13, x6, #1856
+  .inst 0x002011cd //   352 mac16 z[0::2] += x[318] (*) y[290]   saber.py:23 > blocks.py:61
+  add x6, x1, #0
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //   310 ldx x5, [a]                          saber.py:23 > series.py:42
+  sub x12, x15, #768
+  .inst 0x0020100c //   311 ldx x4, [scratch+5888]               saber.py:23 > series.py:46
+  movz x8, #0xf8b2
+  movk x8, #0x14, lsl #16
+  .inst 0x002011c8 //   312 mac16 z[1::2] += x[318] (*) y[178]   saber.py:23 > blocks.py:61
+  add x5, x6, #64
+  .inst 0x00201005 //   312 ldx x5, [a+64]                       saber.py:23 > series.py:42
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //   317 ldx x4, [a]                          saber.py:23 > series.py:42
+  sub x10, x8, #16
+  .inst 0x002011ca //   319 mac16 z[1::2] += x[318] (*) y[162]   saber.py:23 > blocks.py:61
+  add x7, x15, #256
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //   316 ldx x5, [scratch+6912]               saber.py:23 > pieces.py:51
+  movz x11, #0xf912
+  movk x11, #0x5, lsl #16
+  .inst 0x002011cb //   356 mac16 z[0::2] += x[382] (*) y[274]   saber.py:23 > blocks.py:61
+  add x9, x5, #64
+  .inst 0x00201009 //   318 ldx x5, [a+128]                      saber.py:23 > series.py:42
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //   319 ldx x4, [a+64]                       saber.py:23 > series.py:42
+  sub x16, x8, #32
+  .inst 0x002011d0 //   327 mac16 z[1::2] += x[318] (*) y[146]   saber.py:23 > blocks.py:61
+  .inst 0x00201007 //   323 ldx x5, [scratch+6912]               saber.py:23 > pieces.py:51
+  .inst 0x0020100f //   320 ldx x4, [scratch+6656]               saber.py:23 > pieces.py:51
+  movz x14, #0xf902
+  movk x14, #0x6, lsl #16
+  .inst 0x002011ce //   360 mac16 z[0::2] += x[446] (*) y[258]   saber.py:23 > blocks.py:61
+  sub x13, x15, #3520
+  .inst 0x0020102d //   321 ldy y4, [scratch+3136]               saber.py:23 > tables.py:39
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //   326 ldx x7, [a+128]                      saber.py:23 > series.py:42
+  sub x12, x7, #4032
+  .inst 0x0020102c //   322 ldy y5, [scratch+2880]               saber.py:23 > tables.py:39
+  add x8, x3, #2944
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //   324 ldy y6, [scratch+2944]               saber.py:23 > tables.py:39
+  movz x6, #0xf882
+  movk x6, #0x17, lsl #16
+  .inst 0x002011c6 //   364 mac16 z[1::2] += x[510] (*) y[130]   saber.py:23 > blocks.py:61
+  movz x10, #0xf1f2
+  movk x10, #0x3, lsl #16
+  .inst 0x002011ca //   368 mac16 z[0::2] += x[252] (*) y[498]   saber.py:23 > blocks.py:61
+  movz x11, #0xf1e2
+  movk x11, #0x4, lsl #16
+  .inst 0x002011cb //   372 mac16 z[0::2] += x[316] (*) y[482]   saber.py:23 > blocks.py:61
+  .inst 0x00201001 //   327 ldx x0, [a]                          saber.py:23 > series.py:42
+  .inst 0x0020100f //   328 ldx x4, [scratch+6656]               saber.py:23 > pieces.py:51
+  add x5, x8, #2944
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //   329 ldx x7, [scratch+5888]               saber.py:23 > series.py:46
+  sub x16, x6, #1808
+  .inst 0x002011d0 //   376 mac16 z[1::2] += x[508] (*) y[370]   saber.py:23 > blocks.py:61
+  add x14, x1, #64
+  .inst 0x0020100e //   330 ldx x0, [a+64]                       saber.py:23 > series.py:42
+  movz x13, #0xf1d2
+  movk x13, #0x5, lsl #16
+  .inst 0x002011cd //   380 mac16 z[0::2] += x[380] (*) y[466]   saber.py:23 > blocks.py:61
+  add x9, x3, #576
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //   331 ldy y1, [scratch+576]                saber.py:23 > tables.py:46
+  add x12, x3, #640
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //   332 ldy y2, [scratch+640]                saber.py:23 > tables.py:46
+  .inst 0x00201007 //   333 ldx x5, [scratch+6912]               saber.py:23 > pieces.py:51
+  add x8, x1, #0
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //   334 ldx x7, [a]                          saber.py:23 > series.py:42
+  sub x6, x6, #1824
+  .inst 0x002011c6 //   384 mac16 z[1::2] += x[508] (*) y[354]   saber.py:23 > blocks.py:61
+  add x10, x5, #896
+  .inst 0x0020100a //   335 ldx x7, [scratch+6784]               saber.py:23 > pieces.py:51
+  movz x11, #0xf1c2
+  movk x11, #0x6, lsl #16
+  .inst 0x002011cb //   388 mac16 z[0::2] += x[444] (*) y[450]   saber.py:23 > blocks.py:61
+  add x15, x3, #1152
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //   336 ldy y7, [scratch+1152]               saber.py:23 > tables.py:46
+  add x5, x5, #768
+  .inst 0x00201005 //   337 ldx x7, [scratch+6656]               saber.py:23 > pieces.py:51
+  movz x16, #0xe872
+  movk x16, #0x3, lsl #16
+  .inst 0x002011d0 //   392 mac16 z[0::2] += x[250] (*) y[114]   saber.py:23 > blocks.py:61
+  movk x7, #0x0, lsl #48
+  .inst 0x00201007 //   340 ldx x0, [scratch+6912]               saber.py:23 > pieces.py:51
+  add x14, x3, #3072
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //   338 ldy y3, [scratch+3072]               saber.py:23 > tables.py:39
+  add x13, x3, #768
+  .inst 0x0020102d //   339 ldy y0, [scratch+768]                saber.py:23 > tables.py:46
+  movz x9, #0xe862
+  movk x9, #0x7, lsl #16
+  .inst 0x002011c9 //   396 mac16 z[0::2] += x[506] (*) y[98]    saber.py:23 > blocks.py:61
+  movz x12, #0xe852
+  movk x12, #0x5, lsl #16
+  .inst 0x002011cc //   400 mac16 z[0::2] += x[378] (*) y[82]    saber.py:23 > blocks.py:61
+  .inst 0x0020100a //   342 ldx x7, [scratch+6784]               saber.py:23 > pieces.py:51
+  sub x8, x11, #2432
+  .inst 0x002011c8 //   404 mac16 z[0::2] += x[442] (*) y[66]    saber.py:23 > blocks.py:61
+  sub x6, x5, #896
+  .inst 0x00201006 //   341 ldx x7, [scratch+5760]               saber.py:23 > pieces.py:51
+  add x11, x14, #2560
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //   343 ldx x6, [scratch+5632]               saber.py:23 > pieces.py:51
+  add x15, x3, #832
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //   344 ldy y1, [scratch+832]                saber.py:23 > tables.py:46
+  movz x5, #0x32
+  movk x5, #0x2, lsl #16
+  .inst 0x002011c5 //   408 mac16 z[0::2] += x[128] (*) y[50]    saber.py:23 > blocks.py:61
+  movk x8, #0x22
+  .inst 0x002011c8 //   412 mac16 z[0::2] += x[384] (*) y[34]    saber.py:23 > blocks.py:61
+  movk x9, #0x12
+  .inst 0x002011c9 //   416 mac16 z[0::2] += x[448] (*) y[18]    saber.py:23 > blocks.py:61
+  add x16, x14, #2560
+  .inst 0x00201010 //   350 ldx x3, [scratch+5632]               saber.py:23 > pieces.py:51
   add x7, x3, #1024
   movk x7, #0x200, lsl #48
-  .inst 0x00201027 //  1063 ldy y2, [scratch+1024]                       saber.py:94
-  add x11, x3, #960
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  1064 ldy y1, [scratch+960]                        matrices.py:25
-  sub x16, x10, #384
-  .inst 0x00201010 //  1084 ldx x0, [scratch+5440]                       pieces.py:63
-  movz x5, #0xf072
-  .inst 0x002011c5 //  1119 mac16 z[0::2] += x[60] (*) y[114]            toeplitz.py:42
-  .inst 0x00201006 //  1082 ldx x0, [scratch+6976]                       pieces.py:63
-  movz x13, #0xf062
+  .inst 0x00201027 //   345 ldy y2, [scratch+1024]               saber.py:23 > tables.py:46
+  add x14, x1, #192
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //   346 ldx x5, [a+192]                      saber.py:23 > series.py:42
+  movz x13, #0x2
   movk x13, #0x1, lsl #16
-  .inst 0x002011cd //  1123 mac16 z[0::2] += x[124] (*) y[98]            toeplitz.py:42
-  movz x9, #0xf182
-  movk x9, #0x15, lsl #16
-  .inst 0x002011c9 //  1127 mac16 z[1::2] += x[380] (*) y[386]           toeplitz.py:42
-  add x10, x10, #1088
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //  1095 ldx x6, [scratch+6912]                       pieces.py:63
-  .inst 0x0020100f //  1102 ldx x2, [scratch+6912]                       pieces.py:63
-  add x12, x3, #1408
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  1078 ldy y5, [scratch+1408]                       saber.py:94
-  movz x8, #0xf052
-  movk x8, #0x6, lsl #16
-  .inst 0x002011c8 //  1131 mac16 z[0::2] += x[444] (*) y[82]            toeplitz.py:42
-  .inst 0x0020100a //  1109 ldx x6, [scratch+6912]                       pieces.py:63
-  add x7, x3, #1344
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //  1083 ldy y4, [scratch+1344]                       matrices.py:25
-  movz x11, #0xf042
-  movk x11, #0x7, lsl #16
-  .inst 0x002011cb //  1135 mac16 z[0::2] += x[508] (*) y[66]            toeplitz.py:42
-  .inst 0x00201010 //  1091 ldx x0, [scratch+5440]                       pieces.py:63
-  movz x5, #0xe932
-  .inst 0x002011c5 //  1139 mac16 z[0::2] += x[58] (*) y[306]            toeplitz.py:42
-  sub x13, x13, #1856
-  .inst 0x002011cd //  1143 mac16 z[0::2] += x[122] (*) y[290]           toeplitz.py:42
-  sub x9, x8, #1856
-  .inst 0x002011c9 //  1147 mac16 z[0::2] += x[442] (*) y[274]           toeplitz.py:42
-  add x15, x3, #1152
-  movk x15, #0x4600, lsl #48
-  .inst 0x0020102f //  1089 ldy y6,y7, [scratch+1152]                    matrices.py:25
-  add x12, x3, #2112
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //  1092 ldy y2, [scratch+2112]                       matrices.py:25
-  .inst 0x00201006 //  1093 ldx x0, [scratch+6976]                       pieces.py:63
-  .inst 0x0020100e //  1094 ldx x2, [a+1600]                             saber.py:56
-  sub x8, x11, #1856
-  .inst 0x002011c8 //  1151 mac16 z[0::2] += x[506] (*) y[258]           toeplitz.py:42
-  add x10, x1, #1536
-  movk x10, #0x6500, lsl #48
-  .inst 0x0020100a //  1096 ldx x5,x1, [a+1536]                          saber.py:56
-  movz x7, #0xe9b2
-  movk x7, #0x14, lsl #16
-  .inst 0x002011c7 //  1155 mac16 z[1::2] += x[314] (*) y[434]           toeplitz.py:42
-  add x11, x1, #1536
-  .inst 0x0020100b //  1103 ldx x0, [a+1536]                             saber.py:56
-  movz x16, #0xe9a2
-  movk x16, #0x10, lsl #16
-  .inst 0x002011d0 //  1159 mac16 z[1::2] += x[58] (*) y[418]            toeplitz.py:42
-  movz x5, #0xe992
-  movk x5, #0x12, lsl #16
-  .inst 0x002011c5 //  1163 mac16 z[1::2] += x[186] (*) y[402]           toeplitz.py:42
-  add x13, x1, #2112
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //  1100 ldx x5, [a+2112]                             saber.py:56
-  add x9, x1, #2048
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  1101 ldx x1, [a+2048]                             saber.py:56
-  add x15, x1, #1728
+  .inst 0x002011cd //   420 mac16 z[0::2] += x[64] (*) y[2]      saber.py:23 > blocks.py:61
+  add x12, x3, #2880
+  add x12, x12, #1, lsl #12
+  .inst 0x0020100c //   349 ldx x0, [scratch+6976]               saber.py:23 > pieces.py:51
+  add x10, x15, #128
+  .inst 0x0020102a //   351 ldy y1, [scratch+960]                saber.py:23 > tables.py:46
+  sub x11, x12, #1472
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //   352 ldx x1, [scratch+5504]               saber.py:23 > pieces.py:51
+  sub x15, x5, #1984
+  .inst 0x002011cf //   424 mac16 z[0::2] += x[126] (*) y[114]   saber.py:23 > blocks.py:61
+  movk x5, #0xf862
+  .inst 0x002011c5 //   428 mac16 z[0::2] += x[190] (*) y[98]    saber.py:23 > blocks.py:61
+  sub x8, x9, #1984
+  .inst 0x002011c8 //   432 mac16 z[0::2] += x[446] (*) y[82]    saber.py:23 > blocks.py:61
+  add x9, x3, #1216
+  .inst 0x00201029 //   357 ldy y0, [scratch+1216]               saber.py:23 > tables.py:46
+  movz x16, #0xf842
+  movk x16, #0x7, lsl #16
+  .inst 0x002011d0 //   436 mac16 z[0::2] += x[510] (*) y[66]    saber.py:23 > blocks.py:61
+  .inst 0x0020100c //   361 ldx x0, [scratch+6976]               saber.py:23 > pieces.py:51
+  .inst 0x0020100b //   362 ldx x1, [scratch+5504]               saber.py:23 > pieces.py:51
+  .inst 0x00201006 //   363 ldx x7, [scratch+5760]               saber.py:23 > pieces.py:51
+  movk x13, #0xf1f2
+  .inst 0x002011cd //   440 mac16 z[0::2] += x[124] (*) y[498]   saber.py:23 > blocks.py:61
+  sub x7, x5, #1664
+  .inst 0x002011c7 //   444 mac16 z[0::2] += x[188] (*) y[482]   saber.py:23 > blocks.py:61
+  sub x14, x8, #1664
+  .inst 0x002011ce //   448 mac16 z[0::2] += x[444] (*) y[466]   saber.py:23 > blocks.py:61
+  sub x10, x16, #1664
+  .inst 0x002011ca //   452 mac16 z[0::2] += x[508] (*) y[450]   saber.py:23 > blocks.py:61
+  add x15, x1, #128
+  .inst 0x0020100f //   377 ldx x0, [a+128]                      saber.py:23 > series.py:42
   movk x15, #0x400, lsl #48
-  .inst 0x0020100f //  1104 ldx x4, [a+1728]                             saber.py:56
-  movz x12, #0xe982
-  movk x12, #0x13, lsl #16
-  .inst 0x002011cc //  1167 mac16 z[1::2] += x[250] (*) y[386]           toeplitz.py:42
-  add x6, x3, #1792
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //  1105 ldy y5, [scratch+1792]                       saber.py:94
-  add x14, x15, #448
-  .inst 0x0020100e //  1106 ldx x4, [a+2176]                             saber.py:56
-  add x8, x3, #1536
-  movk x8, #0x4300, lsl #48
-  .inst 0x00201028 //  1107 ldy y3,y4, [scratch+1536]                    matrices.py:25
-  movz x10, #0xf2
-  movk x10, #0x11, lsl #16
-  .inst 0x002011ca //  1171 mac16 z[1::2] += x[64] (*) y[242]            toeplitz.py:42
-  movz x7, #0xe2
-  movk x7, #0x15, lsl #16
-  .inst 0x002011c7 //  1175 mac16 z[1::2] += x[320] (*) y[226]           toeplitz.py:42
-  add x11, x1, #2240
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //  1110 ldx x6, [a+2240]                             saber.py:56
-  movz x16, #0xd2
+  .inst 0x0020100f //   384 ldx x4, [a+128]                      saber.py:23 > series.py:42
+  add x5, x1, #64
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //   381 ldx x7, [a+64]                       saber.py:23 > series.py:42
+  movz x8, #0xf152
+  movk x8, #0x17, lsl #16
+  .inst 0x002011c8 //   456 mac16 z[1::2] += x[508] (*) y[338]   saber.py:23 > blocks.py:61
+  add x9, x1, #0
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //   385 ldx x1, [a]                          saber.py:23 > series.py:42
+  movz x16, #0xf142
   movk x16, #0x14, lsl #16
-  .inst 0x002011d0 //  1179 mac16 z[1::2] += x[256] (*) y[210]           toeplitz.py:42
-  add x5, x3, #2496
-  add x5, x5, #1, lsl #12
-  .inst 0x00201005 //  1111 ldx x0, [scratch+6592]                       pieces.py:63
-  sub x13, x5, #128
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //  1112 ldx x7, [scratch+6464]                       pieces.py:63
-  sub x9, x5, #384
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  1113 ldx x1, [scratch+6208]                       pieces.py:63
-  sub x15, x5, #256
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  1114 ldx x2, [scratch+6336]                       pieces.py:63
-  sub x12, x5, #1280
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1115 ldx x3, [scratch+5312]                       pieces.py:63
-  movz x6, #0xc2
-  movk x6, #0x16, lsl #16
-  .inst 0x002011c6 //  1183 mac16 z[1::2] += x[384] (*) y[194]           toeplitz.py:42
-  add x14, x3, #1728
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //  1116 ldy y4, [scratch+1728]                       matrices.py:25
-  add x8, x3, #1920
-  movk x8, #0x4600, lsl #48
-  .inst 0x00201028 //  1117 ldy y6,y7, [scratch+1920]                    matrices.py:25
-  sub x10, x12, #3136
-  .inst 0x0020102a //  1119 ldy y3, [scratch+2176]                       saber.py:94
-  add x7, x5, #128
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //  1120 ldx x6, [scratch+6720]                       saber.py:56
-  movz x11, #0x132
-  .inst 0x002011cb //  1187 mac16 z[0::2] += x[0] (*) y[306]             toeplitz.py:42
-  movz x16, #0x122
-  movk x16, #0x1, lsl #16
-  .inst 0x002011d0 //  1191 mac16 z[0::2] += x[64] (*) y[290]            toeplitz.py:42
-  movz x5, #0x112
-  movk x5, #0x2, lsl #16
-  .inst 0x002011c5 //  1195 mac16 z[0::2] += x[128] (*) y[274]           toeplitz.py:42
-  movz x9, #0x102
-  movk x9, #0x3, lsl #16
-  .inst 0x002011c9 //  1199 mac16 z[0::2] += x[192] (*) y[258]           toeplitz.py:42
-  movz x15, #0xf8b2
-  movk x15, #0x7, lsl #16
-  .inst 0x002011cf //  1203 mac16 z[0::2] += x[510] (*) y[178]           toeplitz.py:42
-  movz x6, #0xf8a2
-  .inst 0x002011c6 //  1207 mac16 z[0::2] += x[62] (*) y[162]            toeplitz.py:42
-  sub x14, x5, #2176
-  .inst 0x002011ce //  1211 mac16 z[0::2] += x[126] (*) y[146]           toeplitz.py:42
-  add x8, x1, #2048
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //  1136 ldx x7, [a+2048]                             saber.py:56
-  movz x10, #0xf9b2
-  movk x10, #0x16, lsl #16
-  .inst 0x002011ca //  1215 mac16 z[1::2] += x[446] (*) y[434]           toeplitz.py:42
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //  1143 ldx x4, [a+2048]                             saber.py:56
-  movz x7, #0xf9a2
-  movk x7, #0x14, lsl #16
-  .inst 0x002011c7 //  1219 mac16 z[1::2] += x[318] (*) y[418]           toeplitz.py:42
-  movk x5, #0xf882
-  .inst 0x002011c5 //  1223 mac16 z[0::2] += x[190] (*) y[130]           toeplitz.py:42
-  add x11, x1, #2176
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //  1148 ldx x6, [a+2176]                             saber.py:56
-  movz x16, #0xf992
-  movk x16, #0x15, lsl #16
-  .inst 0x002011d0 //  1227 mac16 z[1::2] += x[382] (*) y[402]           toeplitz.py:42
-  .inst 0x0020100d //  1152 ldx x7, [scratch+6464]                       pieces.py:63
-  add x9, x3, #2496
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  1153 ldy y2, [scratch+2496]                       matrices.py:25
-  sub x15, x12, #2752
-  .inst 0x0020102f //  1154 ldy y3, [scratch+2560]                       saber.py:94
-  movz x6, #0xf0b2
-  movk x6, #0x7, lsl #16
-  .inst 0x002011c6 //  1231 mac16 z[0::2] += x[508] (*) y[178]           toeplitz.py:42
-  add x14, x1, #2240
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //  1156 ldx x7, [a+2240]                             saber.py:56
-  sub x10, x10, #48
-  .inst 0x002011ca //  1235 mac16 z[1::2] += x[446] (*) y[386]           toeplitz.py:42
-  movz x8, #0xf0a2
-  .inst 0x002011c8 //  1239 mac16 z[0::2] += x[60] (*) y[162]            toeplitz.py:42
-  add x7, x12, #1408
-  .inst 0x00201007 //  1164 ldx x3, [scratch+6720]                       saber.py:56
-  add x5, x3, #2304
-  movk x5, #0x4600, lsl #48
-  .inst 0x00201025 //  1165 ldy y6,y7, [scratch+2304]                    matrices.py:25
-  movz x11, #0xf1b2
-  movk x11, #0x13, lsl #16
-  .inst 0x002011cb //  1243 mac16 z[1::2] += x[252] (*) y[434]           toeplitz.py:42
-  movz x16, #0xf092
-  movk x16, #0x1, lsl #16
-  .inst 0x002011d0 //  1247 mac16 z[0::2] += x[124] (*) y[146]           toeplitz.py:42
-  movz x9, #0xf1a2
-  movk x9, #0x14, lsl #16
-  .inst 0x002011c9 //  1251 mac16 z[1::2] += x[316] (*) y[418]           toeplitz.py:42
-  .inst 0x0020100c //  1176 ldx x3, [scratch+5312]                       pieces.py:63
-  movz x15, #0xf082
-  movk x15, #0x2, lsl #16
-  .inst 0x002011cf //  1255 mac16 z[0::2] += x[188] (*) y[130]           toeplitz.py:42
-  movz x6, #0xf192
-  movk x6, #0x15, lsl #16
-  .inst 0x002011c6 //  1259 mac16 z[1::2] += x[380] (*) y[402]           toeplitz.py:42
-  .inst 0x0020100d //  1184 ldx x7, [scratch+6464]                       pieces.py:63
-  add x10, x3, #2880
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  1185 ldy y2, [scratch+2880]                       matrices.py:25
-  sub x8, x12, #2368
-  .inst 0x00201028 //  1186 ldy y3, [scratch+2944]                       saber.py:94
-  movz x7, #0xe8b2
-  movk x7, #0x7, lsl #16
-  .inst 0x002011c7 //  1263 mac16 z[0::2] += x[506] (*) y[178]           toeplitz.py:42
-  .inst 0x0020100e //  1188 ldx x7, [a+2240]                             saber.py:56
-  movz x5, #0xf182
-  movk x5, #0x16, lsl #16
-  .inst 0x002011c5 //  1267 mac16 z[1::2] += x[444] (*) y[386]           toeplitz.py:42
-  movz x11, #0xe8a2
-  .inst 0x002011cb //  1271 mac16 z[0::2] += x[58] (*) y[162]            toeplitz.py:42
-  add x16, x13, #256
-  .inst 0x00201010 //  1196 ldx x7, [scratch+6720]                       saber.py:56
-  add x9, x1, #2048
-  .inst 0x00201009 //  1197 ldx x0, [a+2048]                             saber.py:56
-  add x12, x3, #2688
-  movk x12, #0x4600, lsl #48
-  .inst 0x0020102c //  1198 ldy y6,y7, [scratch+2688]                    matrices.py:25
-  movz x15, #0xe9b2
-  movk x15, #0x17, lsl #16
-  .inst 0x002011cf //  1275 mac16 z[1::2] += x[506] (*) y[434]           toeplitz.py:42
-  movz x6, #0xe892
-  movk x6, #0x1, lsl #16
-  .inst 0x002011c6 //  1279 mac16 z[0::2] += x[122] (*) y[146]           toeplitz.py:42
-  movz x13, #0xe9a2
-  movk x13, #0x14, lsl #16
-  .inst 0x002011cd //  1283 mac16 z[1::2] += x[314] (*) y[418]           toeplitz.py:42
-  movz x10, #0xe882
-  movk x10, #0x2, lsl #16
-  .inst 0x002011ca //  1287 mac16 z[0::2] += x[186] (*) y[130]           toeplitz.py:42
-  movz x8, #0xe992
-  movk x8, #0x15, lsl #16
-  .inst 0x002011c8 //  1291 mac16 z[1::2] += x[378] (*) y[402]           toeplitz.py:42
-  add x7, x3, #1856
-  add x7, x7, #1, lsl #12
-  .inst 0x00201007 //  1216 ldx x0, [scratch+5952]                       pieces.py:63
-  add x5, x3, #3264
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //  1217 ldy y2, [scratch+3264]                       matrices.py:25
-  add x11, x3, #3328
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //  1218 ldy y3, [scratch+3328]                       saber.py:94
-  movz x16, #0xb2
-  .inst 0x002011d0 //  1295 mac16 z[0::2] += x[0] (*) y[178]             toeplitz.py:42
-  .inst 0x0020100e //  1220 ldx x7, [a+2240]                             saber.py:56
-  movz x9, #0xe982
-  movk x9, #0x16, lsl #16
-  .inst 0x002011c9 //  1299 mac16 z[1::2] += x[442] (*) y[386]           toeplitz.py:42
-  add x12, x5, #2560
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //  1224 ldx x1, [scratch+5824]                       pieces.py:63
-  movk x6, #0xa2
-  .inst 0x002011c6 //  1303 mac16 z[0::2] += x[64] (*) y[162]            toeplitz.py:42
-  add x15, x1, #2560
-  movk x15, #0x4600, lsl #48
-  .inst 0x0020100f //  1228 ldx x6,x7, [a+2560]                          saber.py:56
-  add x13, x3, #3072
-  movk x13, #0x4600, lsl #48
-  .inst 0x0020102d //  1230 ldy y6,y7, [scratch+3072]                    matrices.py:25
-  movk x9, #0x1b2
-  .inst 0x002011c9 //  1307 mac16 z[1::2] += x[384] (*) y[434]           toeplitz.py:42
-  add x10, x5, #2432
-  .inst 0x0020100a //  1232 ldx x2, [scratch+5696]                       pieces.py:63
-  movz x8, #0x92
-  movk x8, #0x2, lsl #16
-  .inst 0x002011c8 //  1311 mac16 z[0::2] += x[128] (*) y[146]           toeplitz.py:42
-  movz x7, #0x1a2
-  movk x7, #0x17, lsl #16
-  .inst 0x002011c7 //  1315 mac16 z[1::2] += x[448] (*) y[418]           toeplitz.py:42
-  add x5, x11, #2240
-  .inst 0x00201005 //  1240 ldx x3, [scratch+5568]                       pieces.py:63
-  movz x11, #0x82
-  movk x11, #0x3, lsl #16
-  .inst 0x002011cb //  1319 mac16 z[0::2] += x[192] (*) y[130]           toeplitz.py:42
-  add x16, x1, #2688
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //  1244 ldx x5, [a+2688]                             saber.py:56
-  movz x14, #0x192
-  movk x14, #0x15, lsl #16
-  .inst 0x002011ce //  1323 mac16 z[1::2] += x[320] (*) y[402]           toeplitz.py:42
-  add x12, x13, #3008
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //  1248 ldx x7, [scratch+6080]                       pieces.py:63
-  sub x6, x10, #2048
-  .inst 0x00201026 //  1249 ldy y2, [scratch+3648]                       matrices.py:25
-  sub x15, x5, #1856
-  .inst 0x0020102f //  1250 ldy y3, [scratch+3712]                       saber.py:94
-  movz x13, #0xf8b2
-  movk x13, #0x7, lsl #16
-  .inst 0x002011cd //  1327 mac16 z[0::2] += x[510] (*) y[178]           toeplitz.py:42
-  movz x9, #0xf8a2
-  .inst 0x002011c9 //  1331 mac16 z[0::2] += x[62] (*) y[162]            toeplitz.py:42
-  movk x12, #0x0, lsl #48
-  .inst 0x0020100c //  1256 ldx x0, [scratch+6080]                       pieces.py:63
-  sub x10, x5, #1152
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //  1257 ldy y1, [scratch+4416]                       matrices.py:25
-  sub x8, x8, #2048
-  .inst 0x002011c8 //  1335 mac16 z[0::2] += x[126] (*) y[146]           toeplitz.py:42
-  sub x7, x11, #2048
-  .inst 0x002011c7 //  1339 mac16 z[0::2] += x[190] (*) y[130]           toeplitz.py:42
-  add x5, x1, #2752
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //  1264 ldx x2, [a+2752]                             saber.py:56
-  add x11, x6, #1920
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //  1265 ldx x4, [scratch+5568]                       pieces.py:63
-  movz x16, #0x182
-  movk x16, #0x12, lsl #16
-  .inst 0x002011d0 //  1343 mac16 z[1::2] += x[128] (*) y[386]           toeplitz.py:42
-  sub x14, x11, #1536
-  .inst 0x0020102e //  1268 ldy y4, [scratch+4032]                       matrices.py:25
-  add x6, x10, #1536
-  .inst 0x00201006 //  1269 ldx x1, [scratch+5952]                       pieces.py:63
-  add x15, x15, #2112
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  1270 ldx x2, [scratch+5824]                       pieces.py:63
-  add x13, x3, #1, lsl #12
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //  1271 ldy y5, [scratch+4096]                       saber.py:94
-  movz x9, #0xf132
-  .inst 0x002011c9 //  1347 mac16 z[0::2] += x[60] (*) y[306]            toeplitz.py:42
-  add x12, x13, #1600
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1272 ldx x3, [scratch+5696]                       pieces.py:63
-  sub x10, x15, #1344
-  .inst 0x0020102a //  1273 ldy y2, [scratch+4480]                       saber.py:94
-  sub x8, x8, #1904
-  .inst 0x002011c8 //  1351 mac16 z[0::2] += x[124] (*) y[290]           toeplitz.py:42
-  sub x7, x7, #1904
-  .inst 0x002011c7 //  1355 mac16 z[0::2] += x[188] (*) y[274]           toeplitz.py:42
-  movz x5, #0xf102
-  movk x5, #0x3, lsl #16
-  .inst 0x002011c5 //  1359 mac16 z[0::2] += x[252] (*) y[258]           toeplitz.py:42
-  movz x11, #0xe872
-  .inst 0x002011cb //  1363 mac16 z[0::2] += x[58] (*) y[114]            toeplitz.py:42
-  sub x16, x8, #2240
-  .inst 0x002011d0 //  1367 mac16 z[0::2] += x[122] (*) y[98]            toeplitz.py:42
-  sub x14, x7, #2240
-  .inst 0x002011ce //  1371 mac16 z[0::2] += x[186] (*) y[82]            toeplitz.py:42
-  sub x6, x5, #2240
-  .inst 0x002011c6 //  1375 mac16 z[0::2] += x[250] (*) y[66]            toeplitz.py:42
-  add x15, x13, #2752
-  .inst 0x0020100f //  1300 ldx x5, [scratch+6848]                       saber.py:56
-  add x13, x1, #2624
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //  1301 ldx x7, [a+2624]                             saber.py:56
-  add x9, x3, #3840
-  movk x9, #0x4600, lsl #48
-  .inst 0x00201029 //  1302 ldy y6,y7, [scratch+3840]                    matrices.py:25
-  add x12, x3, #3456
-  movk x12, #0x4100, lsl #48
-  .inst 0x0020102c //  1304 ldy y1,y2, [scratch+3456]                    matrices.py:25
-  add x10, x1, #2688
-  movk x10, #0x4000, lsl #48
-  .inst 0x0020100a //  1306 ldx x0,x1, [a+2688]                          saber.py:56
-  add x8, x11, #337, lsl #12
-  .inst 0x002011c8 //  1379 mac16 z[1::2] += x[382] (*) y[114]           toeplitz.py:42
-  add x7, x16, #337, lsl #12
-  .inst 0x002011c7 //  1383 mac16 z[1::2] += x[446] (*) y[98]            toeplitz.py:42
-  add x5, x14, #337, lsl #12
-  .inst 0x002011c5 //  1387 mac16 z[1::2] += x[510] (*) y[82]            toeplitz.py:42
-  add x11, x6, #209, lsl #12
-  .inst 0x002011cb //  1391 mac16 z[1::2] += x[62] (*) y[66]             toeplitz.py:42
-  sub x16, x8, #1728
-  .inst 0x002011d0 //  1395 mac16 z[1::2] += x[380] (*) y[434]           toeplitz.py:42
-  sub x14, x7, #1728
-  .inst 0x002011ce //  1399 mac16 z[1::2] += x[444] (*) y[418]           toeplitz.py:42
-  sub x6, x5, #1728
-  .inst 0x002011c6 //  1403 mac16 z[1::2] += x[508] (*) y[402]           toeplitz.py:42
-  sub x13, x11, #1728
-  .inst 0x002011cd //  1407 mac16 z[1::2] += x[60] (*) y[386]            toeplitz.py:42
-  add x9, x4, #0
+  .inst 0x002011d0 //   460 mac16 z[1::2] += x[316] (*) y[322]   saber.py:23 > blocks.py:61
   movk x9, #0x400, lsl #48
-  .inst 0x00201009 //  1332 ldx x4, [constants]                          strides.py:19
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  1339 ldy y1, [constants]                          strides.py:19
-  add x12, x12, #768
-  movk x12, #0x4600, lsl #48
-  .inst 0x0020102c //  1336 ldy y6,y7, [scratch+4224]                    matrices.py:25
-  add x10, x1, #2560
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //  1338 ldx x6, [a+2560]                             saber.py:56
-  movk x10, #0x4200, lsl #48
-  .inst 0x0020100a //  1345 ldx x2,x3, [a+2560]                          saber.py:56
-  .inst 0x0020100f //  1340 ldx x5, [scratch+6848]                       saber.py:56
-  sub x8, x8, #3776
-  .inst 0x002011c8 //  1411 mac16 z[1::2] += x[378] (*) y[434]           toeplitz.py:42
-  movz x7, #0xe9a2
-  movk x7, #0x12, lsl #16
-  .inst 0x002011c7 //  1415 mac16 z[1::2] += x[186] (*) y[418]           toeplitz.py:42
-  movz x5, #0x1480
-  movk x5, #0x8620, lsl #16
-  .inst 0x00201105 //  1419 extrh.x4 y[128] = z[2]                       toeplitz.py:56
-  .inst 0x00201009 //  1347 ldx x1, [constants]                          strides.py:19
-  sub x11, x6, #2048
-  .inst 0x002011cb //  1423 mac16 z[1::2] += x[506] (*) y[402]           toeplitz.py:42
-  movz x16, #0x1140
-  movk x16, #0x8600, lsl #16
-  .inst 0x00201110 //  1427 extrh.x4 x[320] = z[0]                       toeplitz.py:56
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //  1354 ldy y6, [constants]                          strides.py:19
-  movz x14, #0xe0b0
-  movk x14, #0x82e5, lsl #16
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  1444 vecint.x4 z[14] += x[376] + y[176]           toeplitz.py:68
-  .inst 0x00201084 //  1431 ldz z0, [constants]                          strides.py:19
-  movk x14, #0xe070
-  movk x14, #0x4, lsl #16
-  .inst 0x0020124e //  1448 vecint z[0] += x[312] + y[112]               toeplitz.py:68
-  add x6, x5, #1024, lsl #12
-  .inst 0x00201106 //  1432 extrh.x4 y[128] = z[6]                       toeplitz.py:56
-  .inst 0x00201009 //  1368 ldx x6, [constants]                          strides.py:19
-  movz x13, #0x1080
-  movk x13, #0x8640, lsl #16
-  .inst 0x0020110d //  1436 extrh.x4 x[128] = z[4]                       toeplitz.py:56
-  sub x12, x14, #16
-  sub x12, x12, #52, lsl #12
-  .inst 0x0020124c //  1456 vecint z[0] += x[104] + y[96]                toeplitz.py:68
-  movk x14, #0xa0a0
-  movk x14, #0x82e2, lsl #16
-  .inst 0x0020124e //  1457 vecint.x4 z[14] += x[168] + y[160]           toeplitz.py:68
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //  1380 ldx x3, [constants]                          strides.py:19
-  movz x10, #0x11c0
-  movk x10, #0x8680, lsl #16
-  .inst 0x0020110a //  1440 extrh.x4 x[448] = z[8]                       toeplitz.py:56
-  add x15, x5, #2048, lsl #12
-  .inst 0x0020110f //  1444 extrh.x4 y[128] = z[10]                      toeplitz.py:56
-  movk x12, #0x6090
-  movk x12, #0x82e7, lsl #16
-  .inst 0x0020124c //  1461 vecint.x4 z[14] += x[472] + y[144]           toeplitz.py:68
-  .inst 0x00201004 //  1392 ldx x0, [constants]                          strides.py:19
-  .inst 0x00201029 //  1399 ldy y3, [constants]                          strides.py:19
-  movk x14, #0x6050
-  movk x14, #0x6, lsl #16
-  .inst 0x0020124e //  1465 vecint z[0] += x[408] + y[80]                toeplitz.py:68
-  movz x8, #0x1100
-  movk x8, #0x86c0, lsl #16
-  .inst 0x00201108 //  1448 extrh.x4 x[256] = z[12]                      toeplitz.py:56
-  movk x12, #0x2000
-  movk x12, #0xe4, lsl #16
-  movk x12, #0x5, lsl #32
-  .inst 0x0020124c //  1468 vecint z[14] += x[264] + 0                   toeplitz.py:69
-  movk x12, #0x1e5, lsl #16
-  .inst 0x0020124c //  1469 vecint z[30] += x[328] + 0                   toeplitz.py:69
-  add x7, x3, #128
-  add x7, x7, #1, lsl #12
-  movk x7, #0x4400, lsl #48
-  .inst 0x00201027 //  1408 ldy y4,y5, [scratch+4224]                    matrices.py:25
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //  1410 ldx x5, [constants]                          strides.py:19
-  add x5, x1, #2688
-  movk x5, #0x4100, lsl #48
-  .inst 0x00201005 //  1411 ldx x1,x2, [a+2688]                          saber.py:56
-  movz x11, #0xe902
-  movk x11, #0x11, lsl #16
-  .inst 0x002011cb //  1452 mac16 z[1::2] += x[122] (*) y[258]           toeplitz.py:42
-  movz x16, #0x1500
-  movk x16, #0x8630, lsl #16
-  .inst 0x00201110 //  1458 extrh.x4 y[256] = z[3]                       toeplitz.py:56
-  movk x12, #0x3, lsl #16
-  .inst 0x0020124c //  1470 vecint z[0] += x[200] + 0                    toeplitz.py:69
-  movz x6, #0x1040
-  movk x6, #0x8610, lsl #16
-  .inst 0x00201106 //  1462 extrh.x4 x[64] = z[1]                        toeplitz.py:56
-  movk x14, #0xe130
-  movk x14, #0x82f1, lsl #16
-  .inst 0x0020124e //  1479 vecint.x4 z[15] += x[120] + y[304]           toeplitz.py:68
-  movk x9, #0x100, lsl #48
-  .inst 0x00201089 //  1466 ldz z1, [constants]                          strides.py:19
-  movk x14, #0xe0f0
-  movk x14, #0x10, lsl #16
-  .inst 0x0020124e //  1483 vecint z[1] += x[56] + y[240]                toeplitz.py:68
-  add x13, x16, #1024, lsl #12
-  .inst 0x0020110d //  1467 extrh.x4 y[256] = z[7]                       toeplitz.py:56
-  add x10, x6, #1024, lsl #12
-  .inst 0x0020110a //  1471 extrh.x4 x[64] = z[5]                        toeplitz.py:56
-  movk x14, #0xa120
-  movk x14, #0x82f1, lsl #16
-  .inst 0x0020124e //  1488 vecint.x4 z[15] += x[104] + y[288]           toeplitz.py:68
-  movk x12, #0x3e7, lsl #16
-  .inst 0x0020124c //  1471 vecint z[62] += x[456] + 0                   toeplitz.py:69
-  add x15, x7, #768
-  movk x15, #0x3e00, lsl #48
-  .inst 0x002010af //  1477 stz z62, [scratch+4992]                      pieces.py:50
-  movk x12, #0x2e6, lsl #16
-  .inst 0x0020124c //  1472 vecint z[46] += x[392] + 0                   toeplitz.py:69
-  movk x14, #0xa0e0
-  movk x14, #0x10, lsl #16
-  .inst 0x0020124e //  1492 vecint z[1] += x[40] + y[224]                toeplitz.py:68
-  add x8, x7, #640
-  movk x8, #0x1e00, lsl #48
-  .inst 0x002010a8 //  1475 stz z30, [scratch+4864]                      pieces.py:50
-  add x7, x7, #704
-  movk x7, #0x2e00, lsl #48
-  .inst 0x002010a7 //  1478 stz z46, [scratch+4928]                      pieces.py:50
-  movz x5, #0x1180
-  movk x5, #0x8690, lsl #16
-  .inst 0x00201105 //  1475 extrh.x4 x[384] = z[9]                       toeplitz.py:56
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //  1459 ldx x2, [constants]                          strides.py:19
-  add x11, x16, #2048, lsl #12
-  .inst 0x0020110b //  1479 extrh.x4 y[256] = z[11]                      toeplitz.py:56
-  sub x16, x7, #128
-  movk x16, #0xe00, lsl #48
-  .inst 0x002010b0 //  1474 stz z14, [scratch+4800]                      pieces.py:50
-  add x6, x1, #1920
-  movk x6, #0x4300, lsl #48
-  .inst 0x00201006 //  1463 ldx x3,x4, [a+1920]                          saber.py:56
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //  1505 ldy y2, [scratch+4800]                       pieces.py:51
-  add x13, x14, #4080
-  add x13, x13, #75, lsl #12
-  .inst 0x0020124d //  1501 vecint z[1] += x[344] + y[208]               toeplitz.py:68
-  movk x14, #0x6110
-  movk x14, #0x82f6, lsl #16
-  .inst 0x0020124e //  1497 vecint.x4 z[15] += x[408] + y[272]           toeplitz.py:68
-  add x10, x3, #64
+  .inst 0x00201009 //   392 ldx x4, [a]                          saber.py:23 > series.py:42
+  sub x12, x12, #1088
+  .inst 0x0020100c //   389 ldx x0, [scratch+5888]               saber.py:23 > series.py:46
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //   391 ldx x6, [a+128]                      saber.py:23 > series.py:42
+  add x11, x3, #3520
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //   393 ldy y6, [scratch+3520]               saber.py:23 > tables.py:39
+  movz x6, #0xe8f2
+  movk x6, #0x10, lsl #16
+  .inst 0x002011c6 //   464 mac16 z[1::2] += x[58] (*) y[242]    saber.py:23 > blocks.py:61
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //   394 ldx x5, [a+64]                       saber.py:23 > series.py:42
+  sub x13, x16, #2144
+  .inst 0x002011cd //   468 mac16 z[1::2] += x[314] (*) y[226]   saber.py:23 > blocks.py:61
+  movz x7, #0xe8d2
+  movk x7, #0x15, lsl #16
+  .inst 0x002011c7 //   472 mac16 z[1::2] += x[378] (*) y[210]   saber.py:23 > blocks.py:61
+  add x14, x5, #576
+  .inst 0x0020100e //   397 ldx x5, [a+640]                      saber.py:23 > series.py:42
+  add x10, x3, #3456
   movk x10, #0x500, lsl #48
-  .inst 0x0020102a //  1468 ldy y5, [scratch+64]                         matrices.py:25
-  add x15, x1, #1792
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  1469 ldx x1, [a+1792]                             saber.py:56
-  add x12, x3, #128
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //  1470 ldy y6, [scratch+128]                        matrices.py:25
-  add x8, x1, #1856
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  1471 ldx x2, [a+1856]                             saber.py:56
-  add x7, x3, #512
-  .inst 0x00201027 //  1472 ldy y0, [scratch+512]                        matrices.py:25
-  add x5, x3, #2368
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //  1473 ldy y4, [scratch+2368]                       matrices.py:25
-  add x9, x3, #640
-  add x9, x9, #1, lsl #12
-  .inst 0x002010a9 //  1476 stz z0, [scratch+4736]                       pieces.py:50
-  movz x11, #0x172
-  movk x11, #0x801, lsl #16
-  .inst 0x002011cb //  1484 mac16 z[0::2] = x[64] (*) y[370]             toeplitz.py:42
-  add x6, x3, #448
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //  1474 ldy y7, [scratch+448]                        matrices.py:25
-  movz x16, #0x162
-  movk x16, #0x2, lsl #16
-  .inst 0x002011d0 //  1493 mac16 z[0::2] += x[128] (*) y[354]           toeplitz.py:42
-  movz x13, #0x152
-  movk x13, #0x3, lsl #16
-  .inst 0x002011cd //  1502 mac16 z[0::2] += x[192] (*) y[338]           toeplitz.py:42
-  add x14, x1, #1728
-  .inst 0x0020100e //  1475 ldx x0, [a+1728]                             saber.py:56
-  movz x10, #0x142
-  movk x10, #0x4, lsl #16
-  .inst 0x002011ca //  1506 mac16 z[0::2] += x[256] (*) y[322]           toeplitz.py:42
-  movz x15, #0xf9f2
-  .inst 0x002011cf //  1510 mac16 z[0::2] += x[62] (*) y[498]            toeplitz.py:42
-  add x12, x3, #832
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  1476 ldy y5, [scratch+832]                        matrices.py:25
-  sub x8, x16, #1920
-  .inst 0x002011c8 //  1514 mac16 z[0::2] += x[126] (*) y[482]           toeplitz.py:42
-  sub x7, x13, #1920
-  .inst 0x002011c7 //  1518 mac16 z[0::2] += x[190] (*) y[466]           toeplitz.py:42
-  sub x5, x10, #1920
-  .inst 0x002011c5 //  1522 mac16 z[0::2] += x[254] (*) y[450]           toeplitz.py:42
-  add x9, x3, #896
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //  1477 ldy y6, [scratch+896]                        matrices.py:25
-  movz x11, #0xf172
-  .inst 0x002011cb //  1526 mac16 z[0::2] += x[60] (*) y[370]            toeplitz.py:42
-  sub x6, x16, #1, lsl #12
-  .inst 0x002011c6 //  1530 mac16 z[0::2] += x[124] (*) y[354]           toeplitz.py:42
-  sub x16, x13, #1, lsl #12
-  .inst 0x002011d0 //  1534 mac16 z[0::2] += x[188] (*) y[338]           toeplitz.py:42
-  add x13, x3, #1216
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //  1479 ldy y7, [scratch+1216]                       matrices.py:25
-  sub x14, x10, #1, lsl #12
-  .inst 0x002011ce //  1538 mac16 z[0::2] += x[252] (*) y[322]           toeplitz.py:42
-  add x10, x3, #1280
-  .inst 0x0020102a //  1480 ldy y0, [scratch+1280]                       matrices.py:25
-  movz x15, #0xe9f2
-  .inst 0x002011cf //  1542 mac16 z[0::2] += x[58] (*) y[498]            toeplitz.py:42
-  sub x12, x6, #1920
-  .inst 0x002011cc //  1546 mac16 z[0::2] += x[122] (*) y[482]           toeplitz.py:42
-  movz x8, #0x1180
-  movk x8, #0x86d0, lsl #16
-  .inst 0x00201108 //  1488 extrh.x4 x[384] = z[13]                      toeplitz.py:56
-  movz x7, #0x2080
-  movk x7, #0xf6, lsl #16
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  1550 vecint z[15] += x[392] + y[128]              pieces.py:28
-  sub x5, x16, #1920
-  .inst 0x002011c5 //  1551 mac16 z[0::2] += x[186] (*) y[466]           toeplitz.py:42
-  sub x9, x14, #1920
-  .inst 0x002011c9 //  1555 mac16 z[0::2] += x[250] (*) y[450]           toeplitz.py:42
-  add x11, x1, #2304
-  movk x11, #0x5300, lsl #48
-  .inst 0x0020100b //  1493 ldx x3,x4,x5,x6, [a+2304]                    saber.py:56
-  add x6, x13, #768
-  .inst 0x00201026 //  1497 ldy y7, [scratch+1984]                       matrices.py:25
-  add x16, x3, #2048
-  .inst 0x00201030 //  1498 ldy y0, [scratch+2048]                       matrices.py:25
-  add x13, x1, #2240
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //  1499 ldx x2, [a+2240]                             saber.py:56
-  add x14, x3, #1600
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //  1500 ldy y5, [scratch+1600]                       matrices.py:25
-  add x10, x3, #1664
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //  1501 ldy y6, [scratch+1664]                       matrices.py:25
-  movk x9, #0x172
-  .inst 0x002011c9 //  1559 mac16 z[0::2] += x[192] (*) y[370]           toeplitz.py:42
-  movz x15, #0x162
-  movk x15, #0x4, lsl #16
-  .inst 0x002011cf //  1563 mac16 z[0::2] += x[256] (*) y[354]           toeplitz.py:42
-  movz x12, #0x152
-  movk x12, #0x5, lsl #16
-  .inst 0x002011cc //  1567 mac16 z[0::2] += x[320] (*) y[338]           toeplitz.py:42
-  movz x8, #0x142
-  movk x8, #0x6, lsl #16
-  .inst 0x002011c8 //  1571 mac16 z[0::2] += x[384] (*) y[322]           toeplitz.py:42
-  movk x5, #0xf9f2
-  .inst 0x002011c5 //  1575 mac16 z[0::2] += x[190] (*) y[498]           toeplitz.py:42
-  sub x7, x15, #1920
-  .inst 0x002011c7 //  1579 mac16 z[0::2] += x[254] (*) y[482]           toeplitz.py:42
-  add x11, x14, #832
-  .inst 0x0020102b //  1507 ldy y5, [scratch+2432]                       matrices.py:25
-  sub x6, x12, #1920
-  .inst 0x002011c6 //  1583 mac16 z[0::2] += x[318] (*) y[466]           toeplitz.py:42
-  sub x16, x8, #1920
-  .inst 0x002011d0 //  1587 mac16 z[0::2] += x[382] (*) y[450]           toeplitz.py:42
-  sub x13, x5, #2240
-  .inst 0x002011cd //  1591 mac16 z[0::2] += x[188] (*) y[306]           toeplitz.py:42
-  sub x14, x7, #2240
-  .inst 0x002011ce //  1595 mac16 z[0::2] += x[252] (*) y[290]           toeplitz.py:42
-  movk x15, #0xf112
-  .inst 0x002011cf //  1599 mac16 z[0::2] += x[316] (*) y[274]           toeplitz.py:42
-  movk x12, #0xf102
-  .inst 0x002011cc //  1603 mac16 z[0::2] += x[380] (*) y[258]           toeplitz.py:42
-  add x10, x11, #320
-  .inst 0x0020102a //  1531 ldy y5, [scratch+2752]                       matrices.py:25
-  add x9, x3, #2816
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //  1532 ldy y6, [scratch+2816]                       matrices.py:25
-  movk x5, #0xe972
-  .inst 0x002011c5 //  1607 mac16 z[0::2] += x[186] (*) y[370]           toeplitz.py:42
-  movk x7, #0xe962
-  .inst 0x002011c7 //  1611 mac16 z[0::2] += x[250] (*) y[354]           toeplitz.py:42
-  add x8, x3, #3200
-  .inst 0x00201028 //  1539 ldy y0, [scratch+3200]                       matrices.py:25
-  add x11, x3, #3136
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //  1540 ldy y7, [scratch+3136]                       matrices.py:25
-  movk x6, #0xe952
-  .inst 0x002011c6 //  1615 mac16 z[0::2] += x[314] (*) y[338]           toeplitz.py:42
-  sub x16, x12, #1984
-  .inst 0x002011d0 //  1619 mac16 z[0::2] += x[378] (*) y[322]           toeplitz.py:42
-  add x13, x1, #2816
-  movk x13, #0x5300, lsl #48
-  .inst 0x0020100d //  1547 ldx x3,x4,x5,x6, [a+2816]                    saber.py:56
-  movk x14, #0x1f2
-  .inst 0x002011ce //  1623 mac16 z[0::2] += x[192] (*) y[498]           toeplitz.py:42
-  movk x15, #0x1e2
-  .inst 0x002011cf //  1627 mac16 z[0::2] += x[256] (*) y[482]           toeplitz.py:42
-  movk x12, #0x1d2
-  .inst 0x002011cc //  1631 mac16 z[0::2] += x[320] (*) y[466]           toeplitz.py:42
-  add x10, x3, #3520
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //  1556 ldy y4, [scratch+3520]                       matrices.py:25
-  add x9, x1, #2752
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //  1557 ldx x2, [a+2752]                             saber.py:56
-  add x8, x3, #3584
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //  1558 ldy y5, [scratch+3584]                       matrices.py:25
-  movz x11, #0x1c2
-  movk x11, #0x6, lsl #16
-  .inst 0x002011cb //  1635 mac16 z[0::2] += x[384] (*) y[450]           toeplitz.py:42
-  sub x13, x14, #2240
-  .inst 0x002011cd //  1639 mac16 z[0::2] += x[190] (*) y[306]           toeplitz.py:42
-  add x14, x7, #4032
-  .inst 0x002011ce //  1643 mac16 z[0::2] += x[254] (*) y[290]           toeplitz.py:42
-  add x15, x6, #4032
-  .inst 0x002011cf //  1647 mac16 z[0::2] += x[318] (*) y[274]           toeplitz.py:42
-  sub x12, x11, #2240
-  .inst 0x002011cc //  1651 mac16 z[0::2] += x[382] (*) y[258]           toeplitz.py:42
-  add x10, x3, #3904
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //  1576 ldy y7, [scratch+3904]                       matrices.py:25
-  add x9, x3, #3968
-  .inst 0x00201029 //  1577 ldy y0, [scratch+3968]                       matrices.py:25
-  add x8, x5, #2176
-  .inst 0x002011c8 //  1655 mac16 z[0::2] += x[188] (*) y[498]           toeplitz.py:42
-  add x11, x7, #2176
-  .inst 0x002011cb //  1659 mac16 z[0::2] += x[252] (*) y[482]           toeplitz.py:42
-  add x13, x6, #2176
-  .inst 0x002011cd //  1663 mac16 z[0::2] += x[316] (*) y[466]           toeplitz.py:42
-  add x14, x9, #384
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //  1588 ldy y6, [scratch+4352]                       matrices.py:25
-  add x15, x9, #320
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //  1589 ldy y5, [scratch+4288]                       matrices.py:25
-  sub x12, x12, #1856
-  .inst 0x002011cc //  1667 mac16 z[0::2] += x[380] (*) y[450]           toeplitz.py:42
-  .inst 0x002011c5 //  1671 mac16 z[0::2] += x[186] (*) y[370]           toeplitz.py:42
-  add x10, x1, #3520
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  1596 ldx x2, [a+3520]                             saber.py:56
-  .inst 0x002011c7 //  1675 mac16 z[0::2] += x[250] (*) y[354]           toeplitz.py:42
-  .inst 0x002011c6 //  1679 mac16 z[0::2] += x[314] (*) y[338]           toeplitz.py:42
-  .inst 0x002011d0 //  1683 mac16 z[0::2] += x[378] (*) y[322]           toeplitz.py:42
-  movz x9, #0x1540
-  movk x9, #0x8620, lsl #16
-  .inst 0x00201109 //  1689 extrh.x4 y[320] = z[2]                       toeplitz.py:56
-  movz x8, #0x10c0
-  movk x8, #0x8600, lsl #16
-  .inst 0x00201108 //  1693 extrh.x4 x[192] = z[0]                       toeplitz.py:56
-  .inst 0x00201084 //  1697 ldz z0, [constants]                          strides.py:19
-  add x11, x4, #64
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //  1620 ldy y2, [constants+64]                       saber.py:56
-  add x13, x14, #512
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //  1621 ldy y4, [scratch+4864]                       pieces.py:51
-  movz x14, #0x2100
-  movk x14, #0x1f7, lsl #16
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  1687 vecint z[31] += x[456] + y[256]              pieces.py:28
-  add x15, x13, #128
-  .inst 0x0020102f //  1624 ldy y4, [scratch+4992]                       pieces.py:51
-  movz x12, #0x80
-  movk x12, #0x912, lsl #16
-  movk x12, #0x8000, lsl #48
-  .inst 0x002011cc //  1688 mac16 z[17] = x[128] * y[128]                saber.py:56
-  sub x5, x11, #64
-  .inst 0x00201005 //  1628 ldx x2, [constants]                          strides.py:19
-  movk x14, #0x3f1, lsl #16
-  .inst 0x0020124e //  1689 vecint z[63] += x[72] + y[256]               saber.py:104
-  .inst 0x00201005 //  1635 ldx x2, [constants]                          strides.py:19
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //  1642 ldy y4, [constants]                          strides.py:19
-  movk x14, #0xe130
-  movk x14, #0x2, lsl #16
-  .inst 0x0020124e //  1714 vecint z[0] += x[184] + y[304]               toeplitz.py:68
-  add x10, x1, #4032
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //  1640 ldx x7, [a+4032]                             saber.py:56
-  movk x12, #0xa17, lsl #16
-  .inst 0x002011cc //  1690 mac16 z[33] = x[448] * y[128]                saber.py:56
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //  1649 ldx x7, [constants]                          strides.py:19
-  movk x14, #0xe170
-  movk x14, #0x82e3, lsl #16
-  .inst 0x0020124e //  1710 vecint.x4 z[14] += x[248] + y[368]           toeplitz.py:68
-  add x7, x9, #1024, lsl #12
-  .inst 0x00201107 //  1698 extrh.x4 y[320] = z[6]                       toeplitz.py:56
-  add x6, x8, #1024, lsl #12
-  .inst 0x00201106 //  1702 extrh.x4 x[192] = z[4]                       toeplitz.py:56
-  movk x14, #0xa120
-  movk x14, #0x2, lsl #16
-  .inst 0x0020124e //  1723 vecint z[0] += x[168] + y[288]               toeplitz.py:68
-  movk x14, #0xa160
-  movk x14, #0x82e3, lsl #16
-  .inst 0x0020124e //  1719 vecint.x4 z[14] += x[232] + y[352]           toeplitz.py:68
-  add x16, x9, #2048, lsl #12
-  .inst 0x00201110 //  1706 extrh.x4 y[320] = z[10]                      toeplitz.py:56
-  add x9, x8, #2048, lsl #12
-  .inst 0x00201109 //  1710 extrh.x4 x[192] = z[8]                       toeplitz.py:56
-  movk x14, #0x6150
-  .inst 0x0020124e //  1727 vecint.x4 z[14] += x[216] + y[336]           toeplitz.py:68
-  movk x14, #0x6110
-  movk x14, #0x2, lsl #16
-  .inst 0x0020124e //  1731 vecint z[0] += x[152] + y[272]               toeplitz.py:68
-  .inst 0x0020102f //  1676 ldy y4, [scratch+4992]                       pieces.py:51
-  add x8, x8, #3072, lsl #12
-  .inst 0x00201108 //  1714 extrh.x4 x[192] = z[12]                      toeplitz.py:56
-  movk x14, #0x2100
-  movk x14, #0x3e6, lsl #16
-  .inst 0x0020124e //  1734 vecint z[62] += x[392] + y[256]              saber.py:104
-  add x11, x3, #832
-  add x11, x11, #1, lsl #12
-  .inst 0x0020102b //  1684 ldy y0, [scratch+4928]                       pieces.py:51
-  sub x10, x14, #256
-  sub x10, x10, #3936, lsl #12
-  .inst 0x0020124a //  1691 vecint z[47] += x[8] + y[0]                  pieces.py:28
-  movz x12, #0x1480
-  movk x12, #0x4d0, lsl #16
-  .inst 0x0020110c //  1688 extrh y[128] = z[13]                         toeplitz.py:56
-  movz x5, #0x1000
-  movk x5, #0x410, lsl #16
-  .inst 0x00201105 //  1718 extrh x[0] = z[1]                            toeplitz.py:69
-  sub x7, x14, #184
-  sub x7, x7, #98, lsl #12
-  .inst 0x00201247 //  1738 vecint z[62] += x[0] + y[72]                 saber.py:104
-  sub x6, x11, #192
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //  1690 ldy y7, [scratch+4736]                       pieces.py:51
-  movk x7, #0x1c0
-  movk x7, #0x4, lsl #32
-  .inst 0x00201247 //  1742 vecint z[62] += 0 + y[448]                   saber.py:104
-  add x16, x1, #3072
-  movk x16, #0x4000, lsl #48
-  .inst 0x00201010 //  1691 ldx x0,x1, [a+3072]                          saber.py:56
-  sub x9, x11, #128
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //  1693 ldy y6, [scratch+4800]                       pieces.py:51
-  movk x14, #0x2180
-  movk x14, #0xe3, lsl #16
-  .inst 0x0020124e //  1735 vecint z[14] += x[200] + y[384]              pieces.py:28
-  movz x15, #0x22f0, lsl #16
-  movk x15, #0xc02, lsl #48
-  .inst 0x0020124f //  1695 vecint z[47] = z.u16 >> 3 round              saber.py:31
-  movk x15, #0x21f0, lsl #16
-  .inst 0x0020124f //  1694 vecint z[31] = z.u16 >> 3 round              saber.py:31
-  movk x15, #0x20f0, lsl #16
-  .inst 0x0020124f //  1696 vecint z[15] = z.u16 >> 3 round              saber.py:31
-  sub x8, x10, #176, lsl #12
-  .inst 0x00201248 //  1736 vecint z[46] += x[328] + y[0]                pieces.py:28
-  movk x15, #0xa0e0, lsl #16
-  .inst 0x0020124f //  1740 vecint.x2 z[14] = z.u16 >> 3 round           saber.py:31
-  add x11, x0, #640
-  movk x11, #0x2e00, lsl #48
-  .inst 0x002010ab //  1747 stz z46, [out+640]                           saber.py:31
-  .inst 0x0020102d //  1698 ldy y4, [scratch+4864]                       pieces.py:51
-  add x10, x1, #3648
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //  1699 ldx x7, [a+3648]                             saber.py:56
-  movk x14, #0x2100
-  movk x14, #0x1e4, lsl #16
-  .inst 0x0020124e //  1737 vecint z[30] += x[264] + y[256]              pieces.py:28
-  movk x15, #0x21e0, lsl #16
-  .inst 0x0020124f //  1743 vecint z[30] = z.u16 >> 3 round              saber.py:31
-  add x12, x0, #512
-  movk x12, #0xe00, lsl #48
-  .inst 0x002010ac //  1748 stz z14, [out+512]                           saber.py:31
-  movk x15, #0x23e0, lsl #16
-  .inst 0x0020124f //  1746 vecint z[62] = z.u16 >> 3 round              saber.py:31
-  add x5, x0, #576
-  movk x5, #0x1e00, lsl #48
-  .inst 0x002010a5 //  1749 stz z30, [out+576]                           saber.py:31
-  add x6, x1, #3712
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //  1711 ldx x4, [a+3712]                             saber.py:56
-  add x7, x0, #768
-  movk x7, #0xf00, lsl #48
-  .inst 0x002010a7 //  1715 stz z15, [out+768]                           saber.py:31
-  movz x16, #0x1180
-  movk x16, #0x610, lsl #16
-  .inst 0x00201110 //  1719 extrh x[384] = z[33]                         saber.py:56
-  add x9, x1, #3328
-  movk x9, #0x6600, lsl #48
-  .inst 0x00201029 //  1715 ldy y6,y2, [a+3328]                          saber.py:56
-  add x8, x1, #3968
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //  1717 ldy y1, [a+3968]                             saber.py:56
-  movz x11, #0x1500
-  movk x11, #0x400, lsl #16
-  .inst 0x0020110b //  1737 extrh y[256] = z[0]                          toeplitz.py:69
-  add x13, x13, #896
-  movk x13, #0x600, lsl #48
-  .inst 0x0020104d //  1736 stx x6, [scratch+5760]                       saber.py:56
-  add x10, x1, #3456
-  .inst 0x0020102a //  1718 ldy y0, [a+3456]                             saber.py:56
-  add x14, x10, #832
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //  1719 ldy y5, [a+4288]                             saber.py:56
-  add x12, x0, #704
-  movk x12, #0x3e00, lsl #48
-  .inst 0x002010ac //  1752 stz z62, [out+704]                           saber.py:31
-  movz x15, #0x3800, lsl #16
-  .inst 0x002011cf //  1753 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  movz x5, #0x180
-  movk x5, #0x20, lsl #16
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  1757 vecint z[2] += x[0] + y[384]                 pieces.py:62
-  add x6, x4, #64
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //  1720 ldy y6, [constants+64]                       saber.py:56
-  add x7, x14, #256
-  .inst 0x00201007 //  1721 ldx x5, [a+4544]                             saber.py:56
-  movk x5, #0xa05, lsl #16
-  movk x5, #0x8000, lsl #48
-  .inst 0x002011c5 //  1758 mac16 z[32] = x[320] * y[384]                saber.py:56
-  add x16, x1, #3776
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //  1724 ldy y6, [a+3776]                             saber.py:56
-  movk x5, #0xa6, lsl #16
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  1759 vecint z[10] += x[384] + y[384]              pieces.py:62
-  add x9, x1, #3200
-  .inst 0x00201009 //  1728 ldx x0, [a+3200]                             saber.py:56
-  movk x5, #0x2100
-  movk x5, #0x3f2, lsl #16
-  movk x5, #0x8000, lsl #32
-  .inst 0x00201245 //  1760 vecint z[63] -= x[136] + y[256]              saber.py:104
-  sub x8, x16, #192
-  .inst 0x00201008 //  1732 ldx x6, [a+3584]                             saber.py:56
-  movz x11, #0x40
-  movk x11, #0x104, lsl #16
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  1761 vecint z[16] += x[256] + y[64]               pieces.py:62
-  sub x13, x11, #4032
-  sub x13, x13, #3119, lsl #12
-  .inst 0x0020124d //  1762 vecint z[4] += x[64] + y[128]                pieces.py:62
-  movz x10, #0x60, lsl #16
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  1763 vecint z[6] += x[0] + y[0]                   pieces.py:62
-  movz x14, #0x1000
-  movk x14, #0x440, lsl #16
-  .inst 0x0020110e //  1768 extrh x[0] = z[4]                            pieces.py:63
-  add x12, x3, #256
-  .inst 0x0020102c //  1738 ldy y0, [scratch+256]                        saber.py:94
-  movk x10, #0x140
-  movk x10, #0x1c5, lsl #16
-  .inst 0x0020124a //  1764 vecint z[28] += x[320] + y[320]              pieces.py:62
-  movz x15, #0x1100
-  movk x15, #0x510, lsl #16
-  .inst 0x0020110f //  1739 extrh x[256] = z[17]                         saber.py:56
-  add x6, x1, #3264
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //  1739 ldy y4, [a+3264]                             saber.py:56
-  add x7, x1, #3840
-  movk x7, #0x4100, lsl #48
-  .inst 0x00201027 //  1740 ldy y1,y2, [a+3840]                          saber.py:56
-  add x16, x13, #2656, lsl #12
-  .inst 0x00201250 //  1765 vecint z[14] += x[448] + y[128]              pieces.py:62
-  movz x9, #0x10c0
-  movk x9, #0x4e0, lsl #16
-  .inst 0x00201109 //  1771 extrh x[192] = z[14]                         pieces.py:63
-  add x5, x3, #1280
-  add x5, x5, #1, lsl #12
-  movk x5, #0x300, lsl #48
-  .inst 0x00201045 //  1788 stx x3, [scratch+5376]                       pieces.py:63
-  sub x8, x9, #1024, lsl #12
-  .inst 0x00201108 //  1765 extrh x[192] = z[10]                         pieces.py:63
-  movk x11, #0x1c0
-  movk x11, #0x3f0, lsl #16
-  movk x11, #0x8004, lsl #32
-  .inst 0x0020124b //  1766 vecint z[63] -= 0 + y[448]                   saber.py:104
-  movz x13, #0x23f0, lsl #16
-  movk x13, #0xc02, lsl #48
-  .inst 0x0020124d //  1770 vecint z[63] = z.u16 >> 3 round              saber.py:31
-  add x14, x1, #1, lsl #12
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //  1747 ldx x5, [a+4096]                             saber.py:56
-  add x12, x6, #1216
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //  1748 ldy y2, [a+4480]                             saber.py:56
-  add x10, x3, #192
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //  1749 ldy y7, [scratch+192]                        matrices.py:25
-  add x15, x6, #960
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  1750 ldx x1, [a+4224]                             saber.py:56
-  sub x6, x16, #64
-  sub x6, x6, #528, lsl #12
-  .inst 0x00201246 //  1767 vecint z[12] += x[384] + y[64]               pieces.py:62
-  sub x7, x5, #128
-  movk x7, #0x400, lsl #48
-  .inst 0x00201047 //  1756 stx x4, [scratch+5248]                       saber.py:56
-  add x16, x16, #2976, lsl #12
-  .inst 0x00201250 //  1768 vecint z[26] += x[64] + y[128]               pieces.py:62
-  movz x9, #0x1180
-  movk x9, #0x600, lsl #16
-  .inst 0x00201109 //  1764 extrh x[384] = z[32]                         saber.py:56
-  sub x5, x16, #3904
-  sub x5, x5, #1455, lsl #12
-  .inst 0x00201245 //  1784 vecint z[20] += x[384] + y[320]              pieces.py:62
-  add x8, x14, #256
-  movk x8, #0x4100, lsl #48
-  .inst 0x00201028 //  1753 ldy y1,y2, [a+4352]                          saber.py:56
-  add x11, x6, #2544, lsl #12
-  .inst 0x0020124b //  1769 vecint z[22] += x[320] + y[64]               pieces.py:62
-  movz x13, #0x1140
-  movk x13, #0x420, lsl #16
-  .inst 0x0020110d //  1763 extrh x[320] = z[2]                          pieces.py:63
-  add x14, x7, #1408
-  movk x14, #0x300, lsl #48
-  .inst 0x0020104e //  1782 stx x3, [scratch+6656]                       pieces.py:63
-  sub x12, x15, #64
-  .inst 0x0020100c //  1758 ldx x1, [a+4160]                             saber.py:56
-  sub x10, x16, #512, lsl #12
-  .inst 0x0020124a //  1771 vecint z[24] += x[64] + y[128]               pieces.py:62
-  movz x15, #0x10c0
-  movk x15, #0x500, lsl #16
-  .inst 0x0020110f //  1767 extrh x[192] = z[16]                         pieces.py:63
-  sub x6, x14, #128
-  .inst 0x00201046 //  1784 stx x3, [scratch+6528]                       pieces.py:63
-  add x7, x0, #960
-  movk x7, #0x3f00, lsl #48
-  .inst 0x002010a7 //  1776 stz z63, [out+960]                           saber.py:31
-  movz x16, #0x1080
-  movk x16, #0x460, lsl #16
-  .inst 0x00201110 //  1769 extrh x[128] = z[6]                          pieces.py:63
-  sub x9, x14, #1472
-  movk x9, #0x600, lsl #48
-  .inst 0x00201049 //  1781 stx x6, [scratch+5184]                       saber.py:56
-  movk x10, #0x100
-  movk x10, #0x4, lsl #16
-  .inst 0x0020124a //  1772 vecint z[0] += x[256] + y[256]               pieces.py:62
-  add x5, x1, #4032
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //  1763 ldx x6, [a+4032]                             saber.py:56
-  sub x8, x11, #3776
-  sub x8, x8, #1007, lsl #12
-  .inst 0x00201248 //  1773 vecint z[18] += x[384] + y[384]              pieces.py:62
-  movz x11, #0x11c0
-  movk x11, #0x560, lsl #16
-  .inst 0x0020110b //  1775 extrh x[448] = z[22]                         pieces.py:63
-  movz x13, #0x1180
-  movk x13, #0x520, lsl #16
-  .inst 0x0020110d //  1779 extrh x[384] = z[18]                         pieces.py:63
-  add x14, x15, #1024, lsl #12
-  .inst 0x0020110e //  1793 extrh x[192] = z[20]                         pieces.py:63
-  add x12, x0, #896
-  movk x12, #0x2f00, lsl #48
-  .inst 0x002010ac //  1774 stz z47, [out+896]                           saber.py:31
-  movz x15, #0x1040
-  movk x15, #0x5c0, lsl #16
-  .inst 0x0020110f //  1770 extrh x[64] = z[28]                          pieces.py:63
-  movz x6, #0x1100
-  movk x6, #0x400, lsl #16
-  .inst 0x00201106 //  1778 extrh x[256] = z[0]                          pieces.py:63
-  add x7, x9, #832
-  movk x7, #0x100, lsl #48
-  .inst 0x00201047 //  1787 stx x1, [scratch+6016]                       pieces.py:63
-  add x16, x0, #832
-  movk x16, #0x1f00, lsl #48
-  .inst 0x002010b0 //  1775 stz z31, [out+832]                           saber.py:31
-  add x9, x9, #320
-  movk x9, #0x300, lsl #48
-  .inst 0x00201049 //  1810 stx x3, [scratch+5504]                       pieces.py:63
-  sub x10, x15, #1024, lsl #12
-  .inst 0x0020110a //  1777 extrh x[64] = z[24]                          pieces.py:63
-  add x5, x1, #3520
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //  1768 ldx x3, [a+3520]                             saber.py:56
-  sub x8, x7, #384
+  .inst 0x0020102a //   398 ldy y5, [scratch+3456]               saber.py:23 > tables.py:39
+  add x8, x1, #192
   movk x8, #0x700, lsl #48
-  .inst 0x00201048 //  1792 stx x7, [scratch+5632]                       pieces.py:63
-  sub x11, x11, #2560, lsl #12
-  .inst 0x0020110b //  1773 extrh x[448] = z[12]                         pieces.py:63
-  movz x13, #0x1f2
-  movk x13, #0x815, lsl #16
-  .inst 0x002011cd //  1780 mac16 z[1::2] = x[320] (*) y[498]            toeplitz.py:42
-  movz x14, #0x1e2
-  movk x14, #0x10, lsl #16
-  .inst 0x002011ce //  1785 mac16 z[1::2] += x[0] (*) y[482]             toeplitz.py:42
-  add x12, x7, #768
-  .inst 0x0020104c //  1794 stx x1, [scratch+6784]                       pieces.py:63
-  sub x15, x15, #512, lsl #12
-  .inst 0x0020110f //  1774 extrh x[64] = z[26]                          pieces.py:63
-  sub x6, x7, #128
-  .inst 0x00201046 //  1791 stx x1, [scratch+5888]                       pieces.py:63
-  add x7, x1, #3072
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  1771 ldx x1, [a+3072]                             saber.py:56
-  add x16, x3, #0
-  movk x16, #0x4500, lsl #48
-  .inst 0x00201030 //  1772 ldy y5,y6, [scratch]                         matrices.py:25
-  movz x9, #0x1d2
-  movk x9, #0x12, lsl #16
-  .inst 0x002011c9 //  1789 mac16 z[1::2] += x[128] (*) y[466]           toeplitz.py:42
-  add x10, x3, #1024
-  add x10, x10, #1, lsl #12
-  .inst 0x0020104a //  1785 stx x0, [scratch+5120]                       pieces.py:63
-  add x5, x10, #1024
-  movk x5, #0x600, lsl #48
-  .inst 0x00201045 //  1796 stx x6, [scratch+6144]                       pieces.py:63
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //  1816 ldx x6, [scratch+5120]                       pieces.py:63
-  add x8, x3, #1152
-  add x8, x8, #1, lsl #12
-  .inst 0x00201008 //  1788 ldx x0, [scratch+5248]                       saber.py:56
-  movz x11, #0x100
-  movk x11, #0x83, lsl #16
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  1777 vecint z[8] += x[192] + y[256]               pieces.py:62
-  movz x13, #0x10c0
-  movk x13, #0x480, lsl #16
-  .inst 0x0020110d //  1784 extrh x[192] = z[8]                          pieces.py:63
-  movz x14, #0x172
-  movk x14, #0x801, lsl #16
-  .inst 0x002011ce //  1794 mac16 z[0::2] = x[64] (*) y[370]             toeplitz.py:42
-  add x12, x7, #64
-  .inst 0x0020100c //  1774 ldx x1, [a+3136]                             saber.py:56
-  movz x15, #0x162
-  movk x15, #0x1, lsl #16
-  .inst 0x002011cf //  1798 mac16 z[0::2] += x[64] (*) y[354]            toeplitz.py:42
-  movz x6, #0x1c2
-  movk x6, #0x13, lsl #16
-  .inst 0x002011c6 //  1802 mac16 z[1::2] += x[192] (*) y[450]           toeplitz.py:42
-  add x16, x3, #576
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  1775 ldy y7, [scratch+576]                        matrices.py:25
-  add x9, x3, #640
-  .inst 0x00201029 //  1776 ldy y0, [scratch+640]                        saber.py:94
-  movz x5, #0xf9f2
-  movk x5, #0x14, lsl #16
-  .inst 0x002011c5 //  1806 mac16 z[1::2] += x[318] (*) y[498]           toeplitz.py:42
-  movz x10, #0xf9e2
-  movk x10, #0x15, lsl #16
-  .inst 0x002011ca //  1818 mac16 z[1::2] += x[382] (*) y[482]           toeplitz.py:42
-  add x11, x7, #128
-  .inst 0x0020100b //  1777 ldx x1, [a+3200]                             saber.py:56
-  sub x13, x15, #16
-  .inst 0x002011cd //  1810 mac16 z[0::2] += x[64] (*) y[338]            toeplitz.py:42
-  add x14, x7, #192
-  .inst 0x0020100e //  1778 ldx x1, [a+3264]                             saber.py:56
-  sub x12, x15, #32
-  .inst 0x002011cc //  1814 mac16 z[0::2] += x[64] (*) y[322]            toeplitz.py:42
-  .inst 0x00201007 //  1779 ldx x1, [a+3072]                             saber.py:56
-  add x15, x3, #384
-  movk x15, #0x4500, lsl #48
-  .inst 0x0020102f //  1780 ldy y5,y6, [scratch+384]                     matrices.py:25
-  movz x6, #0xf972
-  .inst 0x002011c6 //  1822 mac16 z[0::2] += x[62] (*) y[370]            toeplitz.py:42
-  sub x16, x8, #128
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  1823 ldx x1, [scratch+5120]                       pieces.py:63
-  movz x9, #0xf9d2
-  movk x9, #0x11, lsl #16
-  .inst 0x002011c9 //  1826 mac16 z[1::2] += x[126] (*) y[466]           toeplitz.py:42
-  movz x5, #0xf9c2
-  movk x5, #0x12, lsl #16
-  .inst 0x002011c5 //  1830 mac16 z[1::2] += x[190] (*) y[450]           toeplitz.py:42
-  add x10, x3, #960
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //  1782 ldy y7, [scratch+960]                        matrices.py:25
-  add x13, x3, #1024
-  .inst 0x0020102d //  1783 ldy y0, [scratch+1024]                       saber.py:94
-  add x14, x1, #3072
-  movk x14, #0x4000, lsl #48
-  .inst 0x0020100e //  1786 ldx x0,x1, [a+3072]                          saber.py:56
-  movz x12, #0xf962
-  .inst 0x002011cc //  1834 mac16 z[0::2] += x[62] (*) y[354]            toeplitz.py:42
-  add x15, x1, #3136
-  .inst 0x0020100f //  1785 ldx x0, [a+3136]                             saber.py:56
-  .inst 0x0020100b //  1789 ldx x1, [a+3200]                             saber.py:56
-  movz x6, #0xf952
-  .inst 0x002011c6 //  1838 mac16 z[0::2] += x[62] (*) y[338]            toeplitz.py:42
-  add x9, x14, #128
-  .inst 0x00201009 //  1796 ldx x0,x1, [a+3200]                          saber.py:56
-  movz x5, #0xf942
-  .inst 0x002011c5 //  1842 mac16 z[0::2] += x[62] (*) y[322]            toeplitz.py:42
-  add x10, x3, #768
-  movk x10, #0x4500, lsl #48
-  .inst 0x0020102a //  1790 ldy y5,y6, [scratch+768]                     matrices.py:25
-  movz x13, #0xf1f2
-  movk x13, #0x14, lsl #16
-  .inst 0x002011cd //  1846 mac16 z[1::2] += x[316] (*) y[498]           toeplitz.py:42
-  movz x12, #0xf1e2
-  movk x12, #0x15, lsl #16
-  .inst 0x002011cc //  1850 mac16 z[1::2] += x[380] (*) y[482]           toeplitz.py:42
-  .inst 0x00201008 //  1795 ldx x0, [scratch+5248]                       saber.py:56
-  .inst 0x00201007 //  1794 ldx x1, [a+3072]                             saber.py:56
-  movz x6, #0xf172
-  .inst 0x002011c6 //  1854 mac16 z[0::2] += x[60] (*) y[370]            toeplitz.py:42
-  .inst 0x00201010 //  1830 ldx x1, [scratch+5120]                       pieces.py:63
-  movz x5, #0xf1d2
-  movk x5, #0x11, lsl #16
-  .inst 0x002011c5 //  1858 mac16 z[1::2] += x[124] (*) y[466]           toeplitz.py:42
-  .inst 0x0020100e //  1801 ldx x0,x1, [a+3072]                          saber.py:56
-  movz x10, #0xf162
-  .inst 0x002011ca //  1862 mac16 z[0::2] += x[60] (*) y[354]            toeplitz.py:42
-  .inst 0x0020100f //  1803 ldx x0, [a+3136]                             saber.py:56
-  .inst 0x0020100b //  1804 ldx x1, [a+3200]                             saber.py:56
-  movz x13, #0xf152
-  .inst 0x002011cd //  1866 mac16 z[0::2] += x[60] (*) y[338]            toeplitz.py:42
-  .inst 0x00201009 //  1811 ldx x0,x1, [a+3200]                          saber.py:56
-  movz x12, #0xf142
-  .inst 0x002011cc //  1870 mac16 z[0::2] += x[60] (*) y[322]            toeplitz.py:42
-  .inst 0x00201010 //  1837 ldx x1, [scratch+5120]                       pieces.py:63
-  movz x8, #0xf1c2
-  movk x8, #0x12, lsl #16
-  .inst 0x002011c8 //  1874 mac16 z[1::2] += x[188] (*) y[450]           toeplitz.py:42
-  add x7, x3, #1344
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //  1815 ldy y7, [scratch+1344]                       matrices.py:25
-  add x6, x3, #1408
-  .inst 0x00201026 //  1817 ldy y0, [scratch+1408]                       saber.py:94
-  movz x5, #0xe9f2
-  movk x5, #0x14, lsl #16
-  .inst 0x002011c5 //  1878 mac16 z[1::2] += x[314] (*) y[498]           toeplitz.py:42
-  movz x14, #0xe9e2
-  movk x14, #0x15, lsl #16
-  .inst 0x002011ce //  1882 mac16 z[1::2] += x[378] (*) y[482]           toeplitz.py:42
-  movz x10, #0xe9d2
-  movk x10, #0x11, lsl #16
-  .inst 0x002011ca //  1886 mac16 z[1::2] += x[122] (*) y[466]           toeplitz.py:42
-  sub x15, x8, #2048
-  .inst 0x002011cf //  1890 mac16 z[1::2] += x[186] (*) y[450]           toeplitz.py:42
-  add x11, x3, #1152
-  movk x11, #0x4500, lsl #48
-  .inst 0x0020102b //  1824 ldy y5,y6, [scratch+1152]                    matrices.py:25
-  add x13, x6, #3840
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //  1826 ldx x4, [scratch+5248]                       saber.py:56
-  add x9, x1, #3072
-  movk x9, #0x4500, lsl #48
-  .inst 0x00201009 //  1827 ldx x5,x6, [a+3072]                          saber.py:56
-  movz x12, #0xe972
-  movk x12, #0x4, lsl #16
-  .inst 0x002011cc //  1894 mac16 z[0::2] += x[314] (*) y[370]           toeplitz.py:42
-  movz x16, #0xe962
-  movk x16, #0x5, lsl #16
-  .inst 0x002011d0 //  1898 mac16 z[0::2] += x[378] (*) y[354]           toeplitz.py:42
-  add x8, x1, #3136
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  1831 ldx x2, [a+3136]                             saber.py:56
-  add x7, x1, #3200
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //  1832 ldx x3, [a+3200]                             saber.py:56
-  movz x6, #0xe952
-  movk x6, #0x2, lsl #16
-  .inst 0x002011c6 //  1902 mac16 z[0::2] += x[186] (*) y[338]           toeplitz.py:42
-  add x5, x3, #1728
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //  1833 ldy y7, [scratch+1728]                       matrices.py:25
-  add x14, x3, #1792
-  .inst 0x0020102e //  1834 ldy y0, [scratch+1792]                       saber.py:94
-  add x10, x1, #3264
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //  1835 ldx x1, [a+3264]                             saber.py:56
-  add x15, x14, #3584
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //  1836 ldx x3, [scratch+5376]                       pieces.py:63
+  .inst 0x00201008 //   399 ldx x7, [a+192]                      saber.py:23 > series.py:42
+  movz x16, #0xe8c2
+  movk x16, #0x16, lsl #16
+  .inst 0x002011d0 //   476 mac16 z[1::2] += x[442] (*) y[194]   saber.py:23 > blocks.py:61
+  add x9, x3, #3328
+  .inst 0x00201029 //   401 ldy y0, [scratch+3328]               saber.py:23 > tables.py:39
+  add x12, x8, #320
+  .inst 0x0020100c //   402 ldx x7, [a+512]                      saber.py:23 > series.py:42
+  add x15, x3, #3264
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //   403 ldy y7, [scratch+3264]               saber.py:23 > tables.py:39
   movz x11, #0x1f2
   movk x11, #0x17, lsl #16
-  .inst 0x002011cb //  1906 mac16 z[1::2] += x[448] (*) y[498]           toeplitz.py:42
-  movz x13, #0x1e2
-  movk x13, #0x13, lsl #16
-  .inst 0x002011cd //  1910 mac16 z[1::2] += x[192] (*) y[482]           toeplitz.py:42
-  add x9, x9, #512
-  .inst 0x00201009 //  1838 ldx x5,x6, [a+3584]                          saber.py:56
-  add x12, x8, #576
-  .inst 0x0020100c //  1840 ldx x2, [a+3712]                             saber.py:56
-  add x16, x3, #2112
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  1841 ldy y1, [scratch+2112]                       matrices.py:25
-  add x8, x3, #2176
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //  1842 ldy y2, [scratch+2176]                       saber.py:94
-  movz x7, #0xe942
-  .inst 0x002011c7 //  1914 mac16 z[0::2] += x[58] (*) y[322]            toeplitz.py:42
-  add x6, x3, #1536
-  movk x6, #0x4500, lsl #48
-  .inst 0x00201026 //  1843 ldy y5,y6, [scratch+1536]                    matrices.py:25
-  movz x5, #0x172
-  movk x5, #0x5, lsl #16
-  .inst 0x002011c5 //  1918 mac16 z[0::2] += x[320] (*) y[370]           toeplitz.py:42
-  movz x14, #0x162
-  movk x14, #0x6, lsl #16
-  .inst 0x002011ce //  1922 mac16 z[0::2] += x[384] (*) y[354]           toeplitz.py:42
-  movz x10, #0x152
-  movk x10, #0x2, lsl #16
-  .inst 0x002011ca //  1926 mac16 z[0::2] += x[128] (*) y[338]           toeplitz.py:42
-  add x15, x15, #1280
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //  1851 ldx x6, [scratch+6656]                       pieces.py:63
-  add x11, x3, #2048
-  add x11, x11, #1, lsl #12
-  .inst 0x0020100b //  1852 ldx x0, [scratch+6144]                       pieces.py:63
-  add x13, x1, #3776
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  1853 ldx x1, [a+3776]                             saber.py:56
-  add x9, x11, #384
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //  1854 ldx x4, [scratch+6528]                       pieces.py:63
-  movz x12, #0x1d2
-  movk x12, #0x14, lsl #16
-  .inst 0x002011cc //  1930 mac16 z[1::2] += x[256] (*) y[466]           toeplitz.py:42
-  movz x16, #0x1c2
-  movk x16, #0x10, lsl #16
-  .inst 0x002011d0 //  1934 mac16 z[1::2] += x[0] (*) y[450]             toeplitz.py:42
-  movz x8, #0xf872
-  movk x8, #0x16, lsl #16
-  .inst 0x002011c8 //  1938 mac16 z[1::2] += x[446] (*) y[114]           toeplitz.py:42
-  movz x7, #0x142
-  movk x7, #0x1, lsl #16
-  .inst 0x002011c7 //  1942 mac16 z[0::2] += x[64] (*) y[322]            toeplitz.py:42
-  sub x6, x11, #768
-  .inst 0x00201006 //  1867 ldx x0, [scratch+5376]                       pieces.py:63
-  sub x5, x9, #768
-  .inst 0x00201005 //  1868 ldx x4, [scratch+5760]                       saber.py:56
-  add x14, x3, #1920
-  movk x14, #0x4700, lsl #48
-  .inst 0x0020102e //  1869 ldy y7,y0, [scratch+1920]                    matrices.py:25
-  movz x10, #0xf9f2
-  movk x10, #0x4, lsl #16
-  .inst 0x002011ca //  1946 mac16 z[0::2] += x[318] (*) y[498]           toeplitz.py:42
-  .inst 0x00201009 //  1871 ldx x4, [scratch+6528]                       pieces.py:63
-  add x11, x3, #2496
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //  1872 ldy y5, [scratch+2496]                       matrices.py:25
-  add x13, x1, #3648
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //  1873 ldx x6, [a+3648]                             saber.py:56
-  sub x12, x15, #1, lsl #12
-  .inst 0x0020102c //  1874 ldy y6, [scratch+2560]                       saber.py:94
-  movz x16, #0xf862
-  movk x16, #0x17, lsl #16
-  .inst 0x002011d0 //  1950 mac16 z[1::2] += x[510] (*) y[98]            toeplitz.py:42
-  movz x8, #0xf852
-  movk x8, #0x13, lsl #16
-  .inst 0x002011c8 //  1954 mac16 z[1::2] += x[254] (*) y[82]            toeplitz.py:42
-  movz x7, #0xf9e2
-  movk x7, #0x5, lsl #16
-  .inst 0x002011c7 //  1958 mac16 z[0::2] += x[382] (*) y[482]           toeplitz.py:42
-  .inst 0x0020100f //  1883 ldx x6, [scratch+6656]                       pieces.py:63
-  add x6, x11, #3648
-  .inst 0x00201006 //  1884 ldx x5, [scratch+6144]                       pieces.py:63
-  movz x14, #0xf842
-  movk x14, #0x14, lsl #16
-  .inst 0x002011ce //  1962 mac16 z[1::2] += x[318] (*) y[66]            toeplitz.py:42
-  movz x10, #0xf172
-  movk x10, #0x16, lsl #16
-  .inst 0x002011ca //  1966 mac16 z[1::2] += x[444] (*) y[370]           toeplitz.py:42
-  sub x9, x16, #1792
-  .inst 0x002011c9 //  1970 mac16 z[1::2] += x[508] (*) y[354]           toeplitz.py:42
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  1895 ldx x1, [a+3648]                             saber.py:56
-  movz x11, #0xf9d2
-  movk x11, #0x1, lsl #16
-  .inst 0x002011cb //  1974 mac16 z[0::2] += x[126] (*) y[466]           toeplitz.py:42
-  add x12, x1, #3776
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1899 ldx x3, [a+3776]                             saber.py:56
-  sub x16, x5, #2880
-  .inst 0x00201030 //  1900 ldy y4, [scratch+2880]                       matrices.py:25
-  .inst 0x0020100f //  1901 ldx x6, [scratch+6656]                       pieces.py:63
-  add x8, x6, #384
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //  1902 ldx x1, [scratch+6528]                       pieces.py:63
-  movz x7, #0xf9c2
-  movk x7, #0x2, lsl #16
-  .inst 0x002011c7 //  1978 mac16 z[0::2] += x[190] (*) y[450]           toeplitz.py:42
-  movz x6, #0xf152
-  movk x6, #0x10, lsl #16
-  .inst 0x002011c6 //  1982 mac16 z[1::2] += x[60] (*) y[338]            toeplitz.py:42
-  add x14, x5, #384
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //  1907 ldx x2, [scratch+6144]                       pieces.py:63
-  movz x10, #0xf142
-  movk x10, #0x11, lsl #16
-  .inst 0x002011ca //  1986 mac16 z[1::2] += x[124] (*) y[322]           toeplitz.py:42
-  add x9, x3, #2944
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //  1911 ldy y5, [scratch+2944]                       saber.py:94
-  movz x11, #0xe932
-  movk x11, #0x16, lsl #16
-  .inst 0x002011cb //  1990 mac16 z[1::2] += x[442] (*) y[306]           toeplitz.py:42
-  .inst 0x00201008 //  1915 ldx x1, [scratch+6528]                       pieces.py:63
-  movz x12, #0xe922
-  movk x12, #0x17, lsl #16
-  .inst 0x002011cc //  1994 mac16 z[1::2] += x[506] (*) y[290]           toeplitz.py:42
-  sub x16, x6, #2112
-  .inst 0x002011d0 //  1998 mac16 z[1::2] += x[58] (*) y[274]            toeplitz.py:42
-  .inst 0x0020100e //  1923 ldx x2, [scratch+6144]                       pieces.py:63
-  sub x15, x10, #2112
-  .inst 0x002011cf //  2002 mac16 z[1::2] += x[122] (*) y[258]           toeplitz.py:42
-  add x7, x9, #768
-  .inst 0x00201027 //  1927 ldy y5, [scratch+3712]                       saber.py:94
-  .inst 0x0020100d //  1928 ldx x1, [a+3648]                             saber.py:56
-  .inst 0x00201005 //  1929 ldx x4, [scratch+5760]                       saber.py:56
-  add x6, x3, #2304
-  movk x6, #0x4100, lsl #48
-  .inst 0x00201026 //  1930 ldy y1,y2, [scratch+2304]                    matrices.py:25
-  add x10, x1, #3584
-  movk x10, #0x4500, lsl #48
-  .inst 0x0020100a //  1932 ldx x5,x6, [a+3584]                          saber.py:56
-  movz x9, #0xf072
-  movk x9, #0x4, lsl #16
-  .inst 0x002011c9 //  2006 mac16 z[0::2] += x[316] (*) y[114]           toeplitz.py:42
-  add x11, x1, #3712
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //  1934 ldx x2, [a+3712]                             saber.py:56
-  movz x8, #0xf062
-  movk x8, #0x5, lsl #16
-  .inst 0x002011c8 //  2010 mac16 z[0::2] += x[380] (*) y[98]            toeplitz.py:42
-  add x12, x3, #2688
-  movk x12, #0x4600, lsl #48
-  .inst 0x0020102c //  1935 ldy y6,y7, [scratch+2688]                    matrices.py:25
-  movz x16, #0xf052
-  movk x16, #0x1, lsl #16
-  .inst 0x002011d0 //  2014 mac16 z[0::2] += x[124] (*) y[82]            toeplitz.py:42
-  movz x14, #0xf042
-  movk x14, #0x2, lsl #16
-  .inst 0x002011ce //  2018 mac16 z[0::2] += x[188] (*) y[66]            toeplitz.py:42
-  sub x15, x9, #1728
-  .inst 0x002011cf //  2022 mac16 z[0::2] += x[314] (*) y[434]           toeplitz.py:42
-  add x7, x1, #3712
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //  1947 ldx x7, [a+3712]                             saber.py:56
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //  1948 ldx x6, [a+3648]                             saber.py:56
-  sub x5, x8, #1728
-  .inst 0x002011c5 //  2026 mac16 z[0::2] += x[378] (*) y[418]           toeplitz.py:42
-  .inst 0x0020100b //  1954 ldx x2, [a+3712]                             saber.py:56
-  movz x6, #0xe992
-  movk x6, #0x6, lsl #16
-  .inst 0x002011c6 //  2030 mac16 z[0::2] += x[442] (*) y[402]           toeplitz.py:42
-  sub x10, x14, #1728
-  .inst 0x002011ca //  2034 mac16 z[0::2] += x[186] (*) y[386]           toeplitz.py:42
-  add x9, x3, #3264
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //  1959 ldy y7, [scratch+3264]                       matrices.py:25
-  add x8, x9, #2368
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //  1960 ldx x4, [scratch+5632]                       pieces.py:63
-  add x12, x3, #3328
-  .inst 0x0020102c //  1961 ldy y0, [scratch+3328]                       saber.py:94
-  add x16, x12, #3456
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //  1962 ldx x5, [scratch+6784]                       pieces.py:63
-  movz x14, #0x1f2
-  movk x14, #0x14, lsl #16
-  .inst 0x002011ce //  2038 mac16 z[1::2] += x[256] (*) y[498]           toeplitz.py:42
-  movz x15, #0x1e2
-  movk x15, #0x15, lsl #16
-  .inst 0x002011cf //  2042 mac16 z[1::2] += x[320] (*) y[482]           toeplitz.py:42
-  sub x7, x8, #1984
-  .inst 0x00201027 //  1967 ldy y4, [scratch+3648]                       matrices.py:25
-  add x13, x3, #1, lsl #12
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  1968 ldy y2, [scratch+4096]                       saber.py:94
-  add x5, x12, #2688
+  .inst 0x002011cb //   480 mac16 z[1::2] += x[448] (*) y[498]   saber.py:23 > blocks.py:61
+  add x6, x1, #576
+  .inst 0x00201006 //   405 ldx x0, [a+576]                      saber.py:23 > series.py:42
+  add x5, x1, #704
   movk x5, #0x100, lsl #48
-  .inst 0x00201005 //  1969 ldx x1, [scratch+6016]                       pieces.py:63
-  sub x11, x5, #1984
-  .inst 0x0020102b //  1970 ldy y1, [scratch+4032]                       matrices.py:25
-  add x6, x9, #2752
-  .inst 0x00201006 //  1976 ldx x7, [scratch+6016]                       pieces.py:63
-  add x10, x12, #2560
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //  1971 ldx x6, [scratch+5888]                       pieces.py:63
-  add x9, x12, #2176
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //  1972 ldx x3, [scratch+5504]                       pieces.py:63
-  movz x8, #0x1d2
-  movk x8, #0x16, lsl #16
-  .inst 0x002011c8 //  2046 mac16 z[1::2] += x[384] (*) y[466]           toeplitz.py:42
-  movz x12, #0x1c2
-  movk x12, #0x11, lsl #16
-  .inst 0x002011cc //  2050 mac16 z[1::2] += x[64] (*) y[450]            toeplitz.py:42
-  sub x16, x14, #2240
-  .inst 0x002011d0 //  2054 mac16 z[1::2] += x[254] (*) y[306]           toeplitz.py:42
-  movk x14, #0xf922
-  .inst 0x002011ce //  2058 mac16 z[1::2] += x[318] (*) y[290]           toeplitz.py:42
-  sub x15, x8, #2240
-  .inst 0x002011cf //  2062 mac16 z[1::2] += x[382] (*) y[274]           toeplitz.py:42
-  movk x8, #0xf902
-  .inst 0x002011c8 //  2066 mac16 z[1::2] += x[446] (*) y[258]           toeplitz.py:42
-  .inst 0x00201009 //  1991 ldx x3, [scratch+5504]                       pieces.py:63
-  sub x7, x16, #2240
-  .inst 0x002011c7 //  2070 mac16 z[1::2] += x[252] (*) y[114]           toeplitz.py:42
-  sub x13, x14, #2240
-  .inst 0x002011cd //  2074 mac16 z[1::2] += x[316] (*) y[98]            toeplitz.py:42
-  sub x5, x15, #2240
-  .inst 0x002011c5 //  2078 mac16 z[1::2] += x[380] (*) y[82]            toeplitz.py:42
-  .inst 0x00201006 //  2003 ldx x7, [scratch+6016]                       pieces.py:63
-  sub x11, x8, #2240
-  .inst 0x002011cb //  2082 mac16 z[1::2] += x[444] (*) y[66]            toeplitz.py:42
-  add x10, x1, #1, lsl #12
-  movk x10, #0x4100, lsl #48
-  .inst 0x0020100a //  2007 ldx x1,x2, [a+4096]                          saber.py:56
-  sub x12, x6, #1600
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //  2009 ldy y6, [scratch+4416]                       matrices.py:25
-  .inst 0x00201009 //  2010 ldx x3, [scratch+5504]                       pieces.py:63
-  sub x16, x6, #1536
-  .inst 0x00201030 //  2011 ldy y7, [scratch+4480]                       saber.py:94
-  sub x14, x7, #1728
-  .inst 0x002011ce //  2086 mac16 z[1::2] += x[250] (*) y[434]           toeplitz.py:42
-  add x15, x10, #128
+  .inst 0x00201005 //   406 ldx x1, [a+704]                      saber.py:23 > series.py:42
+  movz x13, #0x1e2
+  movk x13, #0x10, lsl #16
+  .inst 0x002011cd //   484 mac16 z[1::2] += x[0] (*) y[482]     saber.py:23 > blocks.py:61
+  movk x7, #0x1d2
+  .inst 0x002011c7 //   488 mac16 z[1::2] += x[320] (*) y[466]   saber.py:23 > blocks.py:61
+  movz x14, #0x1c2
+  movk x14, #0x11, lsl #16
+  .inst 0x002011ce //   492 mac16 z[1::2] += x[64] (*) y[450]    saber.py:23 > blocks.py:61
+  sub x10, x5, #64
+  .inst 0x0020100a //   417 ldx x1, [a+640]                      saber.py:23 > series.py:42
+  add x8, x3, #3648
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //   418 ldy y1, [scratch+3648]               saber.py:23 > tables.py:39
+  add x16, x3, #1344
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //   419 ldy y4, [scratch+1344]               saber.py:23 > tables.py:46
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //   420 ldx x5, [a+704]                      saber.py:23 > series.py:42
+  add x9, x3, #3712
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //   421 ldy y2, [scratch+3712]               saber.py:23 > tables.py:39
+  add x12, x15, #640
+  .inst 0x0020102c //   422 ldy y7, [scratch+3904]               saber.py:23 > tables.py:39
+  add x15, x3, #1536
   movk x15, #0x300, lsl #48
-  .inst 0x0020100f //  2012 ldx x3, [a+4224]                             saber.py:56
-  add x8, x3, #1088
-  add x8, x8, #1, lsl #12
-  .inst 0x00201008 //  2013 ldx x0, [scratch+5184]                       saber.py:56
-  add x7, x3, #3456
-  movk x7, #0x4400, lsl #48
-  .inst 0x00201027 //  2014 ldy y4,y5, [scratch+3456]                    matrices.py:25
-  add x13, x10, #192
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //  2016 ldx x7, [a+4288]                             saber.py:56
-  add x5, x3, #3072
-  movk x5, #0x4000, lsl #48
-  .inst 0x00201025 //  2017 ldy y0,y1, [scratch+3072]                    matrices.py:25
-  movz x11, #0x32
-  movk x11, #0x1, lsl #16
-  .inst 0x002011cb //  2090 mac16 z[0::2] += x[64] (*) y[50]             toeplitz.py:42
-  movz x10, #0x22
-  movk x10, #0x2, lsl #16
-  .inst 0x002011ca //  2094 mac16 z[0::2] += x[128] (*) y[34]            toeplitz.py:42
-  movz x12, #0x12
-  movk x12, #0x3, lsl #16
-  .inst 0x002011cc //  2098 mac16 z[0::2] += x[192] (*) y[18]            toeplitz.py:42
-  movz x9, #0x2
-  movk x9, #0x7, lsl #16
-  .inst 0x002011c9 //  2102 mac16 z[0::2] += x[448] (*) y[2]             toeplitz.py:42
-  add x16, x5, #768
-  .inst 0x00201030 //  2027 ldy y0,y1, [scratch+3840]                    matrices.py:25
-  movz x14, #0xf932
-  .inst 0x002011ce //  2106 mac16 z[0::2] += x[62] (*) y[306]            toeplitz.py:42
-  movz x15, #0xe9a2
-  movk x15, #0x14, lsl #16
-  .inst 0x002011cf //  2110 mac16 z[1::2] += x[314] (*) y[418]           toeplitz.py:42
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //  2035 ldx x4, [a+4288]                             saber.py:56
-  sub x7, x10, #1792
-  .inst 0x002011c7 //  2114 mac16 z[0::2] += x[126] (*) y[290]           toeplitz.py:42
-  movk x10, #0xf912
-  .inst 0x002011ca //  2118 mac16 z[0::2] += x[190] (*) y[274]           toeplitz.py:42
-  movk x12, #0xf902
-  .inst 0x002011cc //  2122 mac16 z[0::2] += x[254] (*) y[258]           toeplitz.py:42
-  .inst 0x00201008 //  2047 ldx x0, [scratch+5184]                       saber.py:56
-  movz x5, #0xf032
-  .inst 0x002011c5 //  2126 mac16 z[0::2] += x[60] (*) y[50]             toeplitz.py:42
-  movk x11, #0xf022
-  .inst 0x002011cb //  2130 mac16 z[0::2] += x[124] (*) y[34]            toeplitz.py:42
-  sub x9, x10, #2304
-  .inst 0x002011c9 //  2134 mac16 z[0::2] += x[188] (*) y[18]            toeplitz.py:42
-  .inst 0x00201006 //  2059 ldx x7, [scratch+6016]                       pieces.py:63
-  .inst 0x0020100d //  2060 ldx x4, [a+4288]                             saber.py:56
-  sub x16, x12, #2304
-  .inst 0x002011d0 //  2138 mac16 z[0::2] += x[252] (*) y[2]             toeplitz.py:42
-  .inst 0x00201008 //  2063 ldx x0, [scratch+5184]                       saber.py:56
-  sub x14, x8, #960
-  movk x14, #0x4400, lsl #48
-  .inst 0x0020102e //  2064 ldy y4,y5, [scratch+4224]                    matrices.py:25
-  movz x15, #0xe932
-  .inst 0x002011cf //  2142 mac16 z[0::2] += x[58] (*) y[306]            toeplitz.py:42
-  sub x7, x7, #1, lsl #12
-  .inst 0x002011c7 //  2146 mac16 z[0::2] += x[122] (*) y[290]           toeplitz.py:42
-  movz x10, #0xe992
-  movk x10, #0x15, lsl #16
-  .inst 0x002011ca //  2150 mac16 z[1::2] += x[378] (*) y[402]           toeplitz.py:42
-  add x12, x4, #0
+  .inst 0x0020102f //   423 ldy y3, [scratch+1536]               saber.py:23 > tables.py:46
+  add x11, x3, #1728
+  .inst 0x0020102b //   424 ldy y0, [scratch+1728]               saber.py:23 > tables.py:46
+  add x6, x1, #640
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //   425 ldx x4, [a+640]                      saber.py:23 > series.py:42
+  add x13, x11, #3648
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //   426 ldx x6, [scratch+5376]               saber.py:23 > series.py:46
+  movz x7, #0xf972
+  movk x7, #0x16, lsl #16
+  .inst 0x002011c7 //   496 mac16 z[1::2] += x[446] (*) y[370]   saber.py:23 > blocks.py:61
+  .inst 0x0020100d //   433 ldx x6, [scratch+5376]               saber.py:23 > series.py:46
+  movz x14, #0xf962
+  movk x14, #0x17, lsl #16
+  .inst 0x002011ce //   500 mac16 z[1::2] += x[510] (*) y[354]   saber.py:23 > blocks.py:61
+  movz x8, #0xf952
+  movk x8, #0x10, lsl #16
+  .inst 0x002011c8 //   504 mac16 z[1::2] += x[62] (*) y[338]    saber.py:23 > blocks.py:61
+  movz x16, #0xf942
+  movk x16, #0x14, lsl #16
+  .inst 0x002011d0 //   508 mac16 z[1::2] += x[318] (*) y[322]   saber.py:23 > blocks.py:61
+  sub x9, x7, #2304
+  .inst 0x002011c9 //   512 mac16 z[1::2] += x[444] (*) y[114]   saber.py:23 > blocks.py:61
+  sub x12, x14, #2304
+  .inst 0x002011cc //   516 mac16 z[1::2] += x[508] (*) y[98]    saber.py:23 > blocks.py:61
+  .inst 0x0020100a //   441 ldx x1, [a+640]                      saber.py:23 > series.py:42
+  sub x15, x8, #2304
+  .inst 0x002011cf //   520 mac16 z[1::2] += x[60] (*) y[82]     saber.py:23 > blocks.py:61
+  add x11, x11, #3776
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //   445 ldx x1, [scratch+5504]               saber.py:23 > pieces.py:51
+  add x7, x3, #1408
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //   446 ldy y5, [scratch+1408]               saber.py:23 > tables.py:46
+  movz x14, #0xe932
+  movk x14, #0x1, lsl #16
+  .inst 0x002011ce //   524 mac16 z[0::2] += x[122] (*) y[306]   saber.py:23 > blocks.py:61
+  movz x8, #0xe922
+  movk x8, #0x2, lsl #16
+  .inst 0x002011c8 //   528 mac16 z[0::2] += x[186] (*) y[290]   saber.py:23 > blocks.py:61
+  add x16, x11, #128
+  .inst 0x00201010 //   453 ldx x1, [scratch+5632]               saber.py:23 > pieces.py:51
+  add x9, x11, #1472
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //   454 ldx x3, [scratch+6976]               saber.py:23 > pieces.py:51
+  add x12, x11, #256
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //   455 ldx x2, [scratch+5760]               saber.py:23 > pieces.py:51
+  sub x15, x14, #32
+  .inst 0x002011cf //   532 mac16 z[0::2] += x[122] (*) y[274]   saber.py:23 > blocks.py:61
+  .inst 0x00201006 //   457 ldx x4, [a+640]                      saber.py:23 > series.py:42
+  .inst 0x0020100d //   458 ldx x6, [scratch+5376]               saber.py:23 > series.py:46
+  sub x11, x8, #32
+  .inst 0x002011cb //   536 mac16 z[0::2] += x[186] (*) y[258]   saber.py:23 > blocks.py:61
+  sub x7, x13, #1536
+  .inst 0x00201027 //   461 ldy y6, [scratch+3840]               saber.py:23 > tables.py:39
+  add x14, x1, #704
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //   462 ldx x2, [a+704]                      saber.py:23 > series.py:42
+  .inst 0x00201005 //   469 ldx x5, [a+704]                      saber.py:23 > series.py:42
+  movz x8, #0xf042
+  movk x8, #0x14, lsl #16
+  .inst 0x002011c8 //   540 mac16 z[1::2] += x[316] (*) y[66]    saber.py:23 > blocks.py:61
+  movz x16, #0xe9b2
+  movk x16, #0x16, lsl #16
+  .inst 0x002011d0 //   544 mac16 z[1::2] += x[442] (*) y[434]   saber.py:23 > blocks.py:61
+  movz x9, #0xe9a2
+  movk x9, #0x17, lsl #16
+  .inst 0x002011c9 //   548 mac16 z[1::2] += x[506] (*) y[418]   saber.py:23 > blocks.py:61
+  add x12, x3, #1600
   movk x12, #0x400, lsl #48
-  .inst 0x0020100c //  2075 ldx x4, [constants]                          strides.py:19
-  movz x5, #0xe982
-  movk x5, #0x16, lsl #16
-  .inst 0x002011c5 //  2154 mac16 z[1::2] += x[442] (*) y[386]           toeplitz.py:42
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //  2082 ldy y6, [constants]                          strides.py:19
+  .inst 0x0020102c //   473 ldy y4, [scratch+1600]               saber.py:23 > tables.py:46
+  add x15, x13, #640
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //   474 ldx x3, [scratch+6016]               saber.py:23 > pieces.py:51
+  add x6, x13, #896
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //   475 ldx x5, [scratch+6272]               saber.py:23 > pieces.py:51
+  add x13, x12, #448
+  add x13, x13, #1, lsl #12
+  .inst 0x0020100d //   476 ldx x4, [scratch+6144]               saber.py:23 > pieces.py:51
+  movz x11, #0xf2
+  movk x11, #0x4, lsl #16
+  .inst 0x002011cb //   552 mac16 z[0::2] += x[256] (*) y[242]   saber.py:23 > blocks.py:61
+  add x7, x3, #1792
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //   477 ldy y1, [scratch+1792]               saber.py:23 > tables.py:46
+  add x14, x13, #256
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //   478 ldx x6, [scratch+6400]               saber.py:23 > pieces.py:51
+  .inst 0x0020100a //   479 ldx x1, [a+640]                      saber.py:23 > series.py:42
+  sub x5, x6, #2240
+  .inst 0x00201025 //   480 ldy y5, [scratch+4032]               saber.py:23 > tables.py:39
+  add x8, x3, #2432
+  add x8, x8, #1, lsl #12
+  .inst 0x00201008 //   481 ldx x0, [scratch+6528]               saber.py:23 > pieces.py:51
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //   488 ldx x7, [scratch+6528]               saber.py:23 > pieces.py:51
+  add x16, x3, #1984
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //   482 ldy y2, [scratch+1984]               saber.py:23 > tables.py:46
+  movz x9, #0xe2
+  movk x9, #0x5, lsl #16
+  .inst 0x002011c9 //   556 mac16 z[0::2] += x[320] (*) y[226]   saber.py:23 > blocks.py:61
+  movz x12, #0xd2
+  movk x12, #0x6, lsl #16
+  .inst 0x002011cc //   560 mac16 z[0::2] += x[384] (*) y[210]   saber.py:23 > blocks.py:61
+  movz x6, #0xc2
+  .inst 0x002011c6 //   564 mac16 z[0::2] += x[0] (*) y[194]     saber.py:23 > blocks.py:61
+  sub x13, x11, #2240
+  .inst 0x002011cd //   568 mac16 z[0::2] += x[254] (*) y[50]    saber.py:23 > blocks.py:61
+  sub x11, x9, #2240
+  .inst 0x002011cb //   572 mac16 z[0::2] += x[318] (*) y[34]    saber.py:23 > blocks.py:61
+  movk x9, #0xf812
+  .inst 0x002011c9 //   576 mac16 z[0::2] += x[382] (*) y[18]    saber.py:23 > blocks.py:61
+  .inst 0x0020100f //   501 ldx x3, [scratch+6016]               saber.py:23 > pieces.py:51
+  movk x12, #0xf802
+  .inst 0x002011cc //   580 mac16 z[0::2] += x[446] (*) y[2]     saber.py:23 > blocks.py:61
+  add x7, x7, #128
+  .inst 0x00201027 //   505 ldy y1, [scratch+1920]               saber.py:23 > tables.py:46
+  sub x14, x13, #1984
+  .inst 0x002011ce //   584 mac16 z[0::2] += x[252] (*) y[114]   saber.py:23 > blocks.py:61
+  sub x10, x11, #1984
+  .inst 0x002011ca //   588 mac16 z[0::2] += x[316] (*) y[98]    saber.py:23 > blocks.py:61
+  .inst 0x00201008 //   513 ldx x7, [scratch+6528]               saber.py:23 > pieces.py:51
+  sub x5, x9, #1984
+  .inst 0x002011c5 //   592 mac16 z[0::2] += x[380] (*) y[82]    saber.py:23 > blocks.py:61
+  sub x16, x12, #1984
+  .inst 0x002011d0 //   596 mac16 z[0::2] += x[444] (*) y[66]    saber.py:23 > blocks.py:61
+  add x6, x1, #576
+  .inst 0x00201006 //   521 ldx x0, [a+576]                      saber.py:23 > series.py:42
+  movz x13, #0xe992
+  movk x13, #0x10, lsl #16
+  .inst 0x002011cd //   600 mac16 z[1::2] += x[58] (*) y[402]    saber.py:23 > blocks.py:61
+  movz x11, #0xe982
+  movk x11, #0x11, lsl #16
+  .inst 0x002011cb //   604 mac16 z[1::2] += x[122] (*) y[386]   saber.py:23 > blocks.py:61
+  add x9, x3, #1, lsl #12
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //   529 ldy y6, [scratch+4096]               saber.py:23 > tables.py:39
+  add x12, x1, #1024
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //   530 ldx x1, [a+1024]                     saber.py:23 > series.py:42
+  movk x11, #0x172
+  .inst 0x002011cb //   608 mac16 z[1::2] += x[64] (*) y[370]    saber.py:23 > blocks.py:61
+  sub x7, x15, #3904
+  .inst 0x00201027 //   533 ldy y3, [scratch+2112]               saber.py:23 > tables.py:46
+  add x14, x3, #2176
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //   534 ldy y4, [scratch+2176]               saber.py:23 > tables.py:46
+  sub x10, x8, #128
+  .inst 0x0020100a //   535 ldx x7, [scratch+6400]               saber.py:23 > pieces.py:51
+  movk x8, #0x0, lsl #48
+  .inst 0x00201008 //   536 ldx x0, [scratch+6528]               saber.py:23 > pieces.py:51
+  .inst 0x0020100f //   537 ldx x3, [scratch+6016]               saber.py:23 > pieces.py:51
+  movz x5, #0xe8f2
+  movk x5, #0x3, lsl #16
+  .inst 0x002011c5 //   612 mac16 z[0::2] += x[250] (*) y[242]   saber.py:23 > blocks.py:61
+  movz x16, #0xe8e2
+  movk x16, #0x4, lsl #16
+  .inst 0x002011d0 //   616 mac16 z[0::2] += x[314] (*) y[226]   saber.py:23 > blocks.py:61
+  movz x6, #0xe8d2
+  movk x6, #0x5, lsl #16
+  .inst 0x002011c6 //   620 mac16 z[0::2] += x[378] (*) y[210]   saber.py:23 > blocks.py:61
+  movz x13, #0xe8c2
+  movk x13, #0x7, lsl #16
+  .inst 0x002011cd //   624 mac16 z[0::2] += x[506] (*) y[194]   saber.py:23 > blocks.py:61
+  movz x9, #0x11c0
+  movk x9, #0x600, lsl #16
+  .inst 0x00201109 //   632 extrh x[448] = z[32]                 saber.py:23 > fold.py:26
+  movz x11, #0x1400
+  movk x11, #0x620, lsl #16
+  .inst 0x0020110b //   633 extrh y[0] = z[34]                   saber.py:23 > fold.py:26
+  sub x7, x8, #1280
+  .inst 0x00201007 //   557 ldx x0, [scratch+5248]               saber.py:23 > series.py:46
+  movz x14, #0x1180
+  movk x14, #0x500, lsl #16
+  .inst 0x0020110e //   634 extrh x[384] = z[16]                 saber.py:23 > fold.py:26
+  movz x10, #0x15c0
+  movk x10, #0x520, lsl #16
+  .inst 0x0020110a //   635 extrh y[448] = z[18]                 saber.py:23 > fold.py:26
+  movz x8, #0xe1f0
+  movk x8, #0x1e6, lsl #16
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //   653 vecint z[30] += x[440] + y[496]      saber.py:23 > fold.py:43
+  sub x15, x7, #832
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //   569 ldy y4, [scratch+4416]               saber.py:23 > tables.py:39
+  add x5, x1, #1088
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //   570 ldx x2, [a+1088]                     saber.py:23 > series.py:42
+  movz x16, #0x162
+  movk x16, #0x12, lsl #16
+  .inst 0x002011d0 //   628 mac16 z[1::2] += x[128] (*) y[354]   saber.py:23 > blocks.py:61
+  add x6, x1, #1152
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //   573 ldx x3, [a+1152]                     saber.py:23 > series.py:42
+  movz x13, #0x152
+  movk x13, #0x13, lsl #16
+  .inst 0x002011cd //   636 mac16 z[1::2] += x[192] (*) y[338]   saber.py:23 > blocks.py:61
+  sub x9, x7, #1024
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //   577 ldy y1, [scratch+4224]               saber.py:23 > tables.py:39
   movz x11, #0x1140
-  movk x11, #0x8610, lsl #16
-  .inst 0x0020110b //  2162 extrh.x4 x[320] = z[1]                       toeplitz.py:56
-  movz x9, #0x15c0
-  movk x9, #0x8630, lsl #16
-  .inst 0x00201109 //  2166 extrh.x4 y[448] = z[3]                       toeplitz.py:56
+  movk x11, #0x400, lsl #16
+  .inst 0x0020110b //   640 extrh x[320] = z[0]                  saber.py:23 > fold.py:26
+  add x14, x1, #1216
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //   581 ldx x4, [a+1216]                     saber.py:23 > series.py:42
+  movz x10, #0x142
+  movk x10, #0x14, lsl #16
+  .inst 0x002011ca //   641 mac16 z[1::2] += x[256] (*) y[322]   saber.py:23 > blocks.py:61
+  .inst 0x0020100c //   585 ldx x1, [a+1024]                     saber.py:23 > series.py:42
+  sub x8, x7, #960
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //   586 ldy y2, [scratch+4288]               saber.py:23 > tables.py:39
+  movz x15, #0xf872
+  movk x15, #0x10, lsl #16
+  .inst 0x002011cf //   645 mac16 z[1::2] += x[62] (*) y[114]    saber.py:23 > blocks.py:61
+  .inst 0x0020100e //   589 ldx x4, [a+1216]                     saber.py:23 > series.py:42
+  sub x5, x16, #2304
+  .inst 0x002011c5 //   649 mac16 z[1::2] += x[126] (*) y[98]    saber.py:23 > blocks.py:61
+  sub x16, x13, #2304
+  .inst 0x002011d0 //   654 mac16 z[1::2] += x[190] (*) y[82]    saber.py:23 > blocks.py:61
+  sub x6, x10, #2304
+  .inst 0x002011c6 //   658 mac16 z[1::2] += x[254] (*) y[66]    saber.py:23 > blocks.py:61
+  sub x13, x7, #768
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //   601 ldy y5, [scratch+4480]               saber.py:23 > tables.py:39
+  .inst 0x00201007 //   602 ldx x0, [scratch+5248]               saber.py:23 > series.py:46
+  .inst 0x00201084 //   653 ldz z0, [constants]                  saber.py:23 > strides.py:25
+  movz x9, #0x1580
+  movk x9, #0x420, lsl #16
+  .inst 0x00201109 //   662 extrh y[384] = z[2]                  saber.py:23 > fold.py:26
+  movz x11, #0xe1b0
+  movk x11, #0xe5, lsl #16
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //   682 vecint z[14] += x[376] + y[432]      saber.py:23 > fold.py:43
+  movz x10, #0x1180
+  movk x10, #0x540, lsl #16
+  .inst 0x0020110a //   663 extrh x[384] = z[20]                 saber.py:23 > fold.py:26
+  sub x12, x15, #1856
+  .inst 0x002011cc //   664 mac16 z[1::2] += x[60] (*) y[306]    saber.py:23 > blocks.py:61
+  .inst 0x00201007 //   621 ldx x0, [scratch+5248]               saber.py:23 > series.py:46
+  movz x8, #0x1440
+  movk x8, #0x720, lsl #16
+  .inst 0x00201108 //   668 extrh y[64] = z[50]                  saber.py:23 > fold.py:26
+  .inst 0x0020100e //   625 ldx x4, [a+1216]                     saber.py:23 > series.py:42
+  movz x15, #0x15c0
+  movk x15, #0x560, lsl #16
+  .inst 0x0020110f //   669 extrh y[448] = z[22]                 saber.py:23 > fold.py:26
+  sub x5, x5, #1856
+  .inst 0x002011c5 //   670 mac16 z[1::2] += x[124] (*) y[290]   saber.py:23 > blocks.py:61
+  sub x16, x16, #1856
+  .inst 0x002011d0 //   674 mac16 z[1::2] += x[188] (*) y[274]   saber.py:23 > blocks.py:61
+  sub x6, x7, #640
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //   634 ldy y3, [scratch+4608]               saber.py:23 > tables.py:39
+  movz x13, #0xf102
+  movk x13, #0x13, lsl #16
+  .inst 0x002011cd //   678 mac16 z[1::2] += x[252] (*) y[258]   saber.py:23 > blocks.py:61
+  sub x9, x7, #576
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //   635 ldy y4, [scratch+4672]               saber.py:23 > tables.py:39
+  add x11, x4, #0
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //   636 ldy y5, [constants]                  saber.py:23 > strides.py:25
+  sub x10, x12, #2112
+  .inst 0x002011ca //   683 mac16 z[1::2] += x[58] (*) y[242]    saber.py:23 > blocks.py:61
+  movz x12, #0x1000
+  movk x12, #0x700, lsl #16
+  .inst 0x0020110c //   682 extrh x[0] = z[48]                   saber.py:23 > fold.py:26
+  movz x7, #0xe030
+  movk x7, #0x2e7, lsl #16
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   699 vecint z[46] += x[504] + y[48]       saber.py:23 > fold.py:43
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //   643 ldy y2, [constants]                  saber.py:23 > strides.py:25
+  movz x8, #0x11c0
+  movk x8, #0x640, lsl #16
+  .inst 0x00201108 //   687 extrh x[448] = z[36]                 saber.py:23 > fold.py:26
+  movz x14, #0x1400
+  movk x14, #0x660, lsl #16
+  .inst 0x0020110e //   688 extrh y[0] = z[38]                   saber.py:23 > fold.py:26
+  sub x15, x5, #2112
+  .inst 0x002011cf //   689 mac16 z[1::2] += x[122] (*) y[226]   saber.py:23 > blocks.py:61
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //   650 ldx x1, [constants]                  saber.py:23 > strides.py:25
+  add x5, x7, #64
+  add x5, x5, #3984, lsl #12
+  .inst 0x00201245 //   700 vecint z[62] += x[56] + y[112]       saber.py:23 > fold.py:43
+  movz x16, #0x1440
+  movk x16, #0x760, lsl #16
+  .inst 0x00201110 //   693 extrh y[64] = z[54]                  saber.py:23 > fold.py:26
+  add x6, x12, #1024, lsl #12
+  .inst 0x00201106 //   694 extrh x[0] = z[52]                   saber.py:23 > fold.py:26
+  movk x7, #0xa020
+  .inst 0x00201247 //   711 vecint z[46] += x[488] + y[32]       saber.py:23 > fold.py:43
+  movk x5, #0xa060
+  .inst 0x00201245 //   712 vecint z[62] += x[40] + y[96]        saber.py:23 > fold.py:43
+  add x13, x16, #1024, lsl #12
+  .inst 0x0020110d //   695 extrh y[64] = z[58]                  saber.py:23 > fold.py:26
+  movk x7, #0xa1e0
+  movk x7, #0x1e6, lsl #16
+  .inst 0x00201247 //   705 vecint z[30] += x[424] + y[480]      saber.py:23 > fold.py:43
+  add x9, x14, #1024, lsl #12
+  .inst 0x00201109 //   696 extrh y[0] = z[42]                   saber.py:23 > fold.py:26
+  add x10, x8, #1024, lsl #12
+  .inst 0x0020110a //   697 extrh x[448] = z[40]                 saber.py:23 > fold.py:26
+  add x12, x12, #2048, lsl #12
+  .inst 0x0020110c //   698 extrh x[0] = z[56]                   saber.py:23 > fold.py:26
+  sub x8, x5, #80
+  sub x8, x8, #3988, lsl #12
+  .inst 0x00201248 //   717 vecint z[46] += x[472] + y[16]       saber.py:23 > fold.py:43
+  movk x5, #0x6050
+  .inst 0x00201245 //   718 vecint z[62] += x[24] + y[80]        saber.py:23 > fold.py:43
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //   679 ldx x4, [constants]                  saber.py:23 > strides.py:25
+  add x14, x1, #1216
+  .inst 0x0020100e //   680 ldx x0, [a+1216]                     saber.py:23 > series.py:42
+  add x15, x16, #1536, lsl #12
+  .inst 0x0020110f //   699 extrh y[64] = z[60]                  saber.py:23 > fold.py:26
+  movk x7, #0xe170
+  movk x7, #0x4, lsl #16
+  .inst 0x00201247 //   687 vecint z[0] += x[312] + y[368]       saber.py:23 > fold.py:43
+  movz x16, #0x1580
+  movk x16, #0x460, lsl #16
+  .inst 0x00201110 //   700 extrh y[384] = z[6]                  saber.py:23 > fold.py:26
+  movz x6, #0x1140
+  movk x6, #0x440, lsl #16
+  .inst 0x00201106 //   701 extrh x[320] = z[4]                  saber.py:23 > fold.py:26
+  movk x5, #0xa1a0
+  movk x5, #0xe5, lsl #16
+  .inst 0x00201245 //   719 vecint z[14] += x[360] + y[416]      saber.py:23 > fold.py:43
+  movz x13, #0x1180
+  movk x13, #0x580, lsl #16
+  .inst 0x0020110d //   702 extrh x[384] = z[24]                 saber.py:23 > fold.py:26
+  movk x7, #0xa160
+  .inst 0x00201247 //   720 vecint z[0] += x[296] + y[352]       saber.py:23 > fold.py:43
+  add x9, x6, #1024, lsl #12
+  .inst 0x00201109 //   703 extrh x[320] = z[8]                  saber.py:23 > fold.py:26
+  add x10, x16, #1024, lsl #12
+  .inst 0x0020110a //   704 extrh y[384] = z[10]                 saber.py:23 > fold.py:26
+  movz x12, #0x15c0
+  movk x12, #0x5a0, lsl #16
+  .inst 0x0020110c //   705 extrh y[448] = z[26]                 saber.py:23 > fold.py:26
+  movk x8, #0x61d0
+  movk x8, #0x1e6, lsl #16
+  .inst 0x00201248 //   722 vecint z[30] += x[408] + y[464]      saber.py:23 > fold.py:43
+  add x11, x1, #1152
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //   697 ldx x7, [a+1152]                     saber.py:23 > series.py:42
+  movk x5, #0x6190
+  .inst 0x00201245 //   723 vecint z[14] += x[344] + y[400]      saber.py:23 > fold.py:43
+  movz x14, #0x1400
+  movk x14, #0x6c0, lsl #16
+  .inst 0x0020110e //   706 extrh y[0] = z[44]                   saber.py:23 > fold.py:26
+  movk x7, #0x6150
+  .inst 0x00201247 //   724 vecint z[0] += x[280] + y[336]       saber.py:23 > fold.py:43
+  movz x15, #0xe8d2
+  movk x15, #0x12, lsl #16
+  .inst 0x002011cf //   707 mac16 z[1::2] += x[186] (*) y[210]   saber.py:23 > blocks.py:61
+  movk x5, #0x8
+  movk x5, #0x2e0, lsl #16
+  movk x5, #0x4, lsl #32
+  .inst 0x00201245 //   725 vecint z[46] += 0 + y[8]             saber.py:23 > fold.py:44
+  add x16, x16, #1536, lsl #12
+  .inst 0x00201110 //   711 extrh y[384] = z[12]                 saber.py:23 > fold.py:26
+  movk x5, #0x48
+  movk x5, #0x3e0, lsl #16
+  .inst 0x00201245 //   726 vecint z[62] += 0 + y[72]            saber.py:23 > fold.py:44
+  add x6, x12, #512, lsl #12
+  .inst 0x00201106 //   712 extrh y[448] = z[28]                 saber.py:23 > fold.py:26
+  movz x13, #0xe8c2
+  movk x13, #0x17, lsl #16
+  .inst 0x002011cd //   713 mac16 z[1::2] += x[506] (*) y[194]   saber.py:23 > blocks.py:61
+  movz x9, #0x1000
+  movk x9, #0x710, lsl #16
+  .inst 0x00201109 //   719 extrh x[0] = z[49]                   saber.py:23 > fold.py:26
+  movz x10, #0x1440
+  movk x10, #0x730, lsl #16
+  .inst 0x0020110a //   720 extrh y[64] = z[51]                  saber.py:23 > fold.py:26
+  movz x12, #0x11c0
+  movk x12, #0x610, lsl #16
+  .inst 0x0020110c //   721 extrh x[448] = z[33]                 saber.py:23 > fold.py:26
+  movk x5, #0x1c8
+  movk x5, #0x1e0, lsl #16
+  .inst 0x00201245 //   729 vecint z[30] += 0 + y[456]           saber.py:23 > fold.py:44
+  sub x8, x14, #2304, lsl #12
+  .inst 0x00201108 //   722 extrh y[0] = z[35]                   saber.py:23 > fold.py:26
+  movk x7, #0xe030
+  movk x7, #0x2f7, lsl #16
+  .inst 0x00201247 //   742 vecint z[47] += x[504] + y[48]       saber.py:23 > fold.py:43
+  movz x11, #0x1180
+  movk x11, #0x510, lsl #16
+  .inst 0x0020110b //   723 extrh x[384] = z[17]                 saber.py:23 > fold.py:26
+  movk x5, #0x188
+  movk x5, #0xe0, lsl #16
+  .inst 0x00201245 //   730 vecint z[14] += 0 + y[392]           saber.py:23 > fold.py:44
+  sub x14, x6, #2304, lsl #12
+  .inst 0x0020110e //   724 extrh y[448] = z[19]                 saber.py:23 > fold.py:26
+  movk x7, #0xe1f0
+  movk x7, #0x1f6, lsl #16
+  .inst 0x00201247 //   743 vecint z[31] += x[440] + y[496]      saber.py:23 > fold.py:43
+  sub x15, x5, #64
+  sub x15, x15, #3584, lsl #12
+  .inst 0x0020124f //   728 vecint z[0] += 0 + y[328]            saber.py:23 > fold.py:44
+  movz x16, #0x1140
+  movk x16, #0x410, lsl #16
+  .inst 0x00201110 //   725 extrh x[320] = z[1]                  saber.py:23 > fold.py:26
   add x6, x4, #0
   movk x6, #0x100, lsl #48
-  .inst 0x00201086 //  2170 ldz z1, [constants]                          strides.py:19
-  movz x13, #0xe1b0
-  movk x13, #0x14, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  2187 vecint z[1] += x[312] + y[432]               toeplitz.py:68
-  .inst 0x00201006 //  2095 ldx x1, [constants]                          strides.py:19
-  movk x13, #0xe1f0
-  movk x13, #0x82f5, lsl #16
-  .inst 0x0020124d //  2183 vecint.x4 z[15] += x[376] + y[496]           toeplitz.py:68
-  add x16, x9, #1024, lsl #12
-  .inst 0x00201110 //  2171 extrh.x4 y[448] = z[7]                       toeplitz.py:56
-  add x8, x11, #1024, lsl #12
-  .inst 0x00201108 //  2175 extrh.x4 x[320] = z[5]                       toeplitz.py:56
-  movk x13, #0xa1a0
-  movk x13, #0x14, lsl #16
-  .inst 0x0020124d //  2195 vecint z[1] += x[296] + y[416]               toeplitz.py:68
-  movk x13, #0xa1e0
-  movk x13, #0x82f5, lsl #16
-  .inst 0x0020124d //  2196 vecint.x4 z[15] += x[360] + y[480]           toeplitz.py:68
-  add x15, x11, #2048, lsl #12
-  .inst 0x0020110f //  2179 extrh.x4 x[320] = z[9]                       toeplitz.py:56
-  add x7, x9, #2048, lsl #12
-  .inst 0x00201107 //  2183 extrh.x4 y[448] = z[11]                      toeplitz.py:56
-  movk x13, #0x6190
-  movk x13, #0x14, lsl #16
-  .inst 0x0020124d //  2204 vecint z[1] += x[280] + y[400]               toeplitz.py:68
-  movz x10, #0xe912
-  movk x10, #0x2, lsl #16
-  .inst 0x002011ca //  2158 mac16 z[0::2] += x[186] (*) y[274]           toeplitz.py:42
-  movk x13, #0x61d0
-  movk x13, #0x82f5, lsl #16
-  .inst 0x0020124d //  2200 vecint.x4 z[15] += x[344] + y[464]           toeplitz.py:68
-  add x5, x1, #128
+  .inst 0x00201086 //   726 ldz z1, [constants]                  saber.py:23 > strides.py:25
+  movz x13, #0x1580
+  movk x13, #0x430, lsl #16
+  .inst 0x0020110d //   727 extrh y[384] = z[3]                  saber.py:23 > fold.py:26
+  movk x7, #0xe170
+  movk x7, #0x14, lsl #16
+  .inst 0x00201247 //   744 vecint z[1] += x[312] + y[368]       saber.py:23 > fold.py:43
+  add x9, x8, #1024, lsl #12
+  .inst 0x00201109 //   728 extrh y[0] = z[39]                   saber.py:23 > fold.py:26
+  add x10, x7, #64
+  add x10, x10, #3600, lsl #12
+  .inst 0x0020124a //   745 vecint z[15] += x[376] + y[432]      saber.py:23 > fold.py:43
+  add x12, x11, #1024, lsl #12
+  .inst 0x0020110c //   729 extrh x[384] = z[21]                 saber.py:23 > fold.py:26
+  add x8, x13, #1024, lsl #12
+  .inst 0x00201108 //   730 extrh y[384] = z[7]                  saber.py:23 > fold.py:26
+  add x11, x14, #1024, lsl #12
+  .inst 0x0020110b //   731 extrh y[448] = z[23]                 saber.py:23 > fold.py:26
+  movk x7, #0xe070
+  movk x7, #0x3f0, lsl #16
+  .inst 0x00201247 //   737 vecint z[63] += x[56] + y[112]       saber.py:23 > fold.py:43
+  add x5, x3, #960
   add x5, x5, #1, lsl #12
-  movk x5, #0x4200, lsl #48
-  .inst 0x00201005 //  2135 ldx x2,x3, [a+4224]                          saber.py:56
-  .inst 0x0020102e //  2137 ldy y4,y5, [scratch+4224]                    matrices.py:25
-  add x11, x9, #2560, lsl #12
-  .inst 0x0020110b //  2187 extrh.x4 y[448] = z[13]                      toeplitz.py:56
-  movk x13, #0x188
-  movk x13, #0x10, lsl #16
-  movk x13, #0x4, lsl #32
-  .inst 0x0020124d //  2209 vecint z[1] += 0 + y[392]                    toeplitz.py:69
-  movk x13, #0x1c8
-  movk x13, #0x82f0, lsl #16
-  .inst 0x0020124d //  2205 vecint.x4 z[15] += 0 + y[456]                toeplitz.py:69
-  .inst 0x00201024 //  2147 ldy y0, [constants]                          strides.py:19
-  .inst 0x0020100c //  2154 ldx x6, [constants]                          strides.py:19
-  sub x9, x10, #16
-  .inst 0x002011c9 //  2191 mac16 z[0::2] += x[186] (*) y[258]           toeplitz.py:42
-  movz x6, #0x1080
-  movk x6, #0x8600, lsl #16
-  .inst 0x00201106 //  2197 extrh.x4 x[128] = z[0]                       toeplitz.py:56
-  .inst 0x00201084 //  2201 ldz z0, [constants]                          strides.py:19
-  movz x16, #0x1440
-  movk x16, #0x8620, lsl #16
-  .inst 0x00201110 //  2202 extrh.x4 y[64] = z[2]                        toeplitz.py:56
-  movz x8, #0xe030
-  movk x8, #0x1, lsl #16
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  2223 vecint z[0] += x[120] + y[48]                toeplitz.py:68
+  movk x5, #0x2e00, lsl #48
+  .inst 0x002010a5 //   731 stz z46, [scratch+5056]              saber.py:23 > series.py:70
+  add x14, x3, #2432
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //   725 ldy y4, [scratch+2432]               saber.py:23 > tables.py:39
+  add x15, x14, #2560
+  movk x15, #0x1e00, lsl #48
+  .inst 0x002010af //   735 stz z30, [scratch+4992]              saber.py:23 > series.py:70
+  movz x16, #0x11c0
+  movk x16, #0x650, lsl #16
+  .inst 0x00201110 //   732 extrh x[448] = z[37]                 saber.py:23 > fold.py:26
+  movk x7, #0xa1e0
+  movk x7, #0x1f6, lsl #16
+  .inst 0x00201247 //   750 vecint z[31] += x[424] + y[480]      saber.py:23 > fold.py:43
+  movz x6, #0x1140
+  movk x6, #0x450, lsl #16
+  .inst 0x00201106 //   733 extrh x[320] = z[5]                  saber.py:23 > fold.py:26
+  movk x10, #0xa1a0
+  .inst 0x0020124a //   751 vecint z[15] += x[360] + y[416]      saber.py:23 > fold.py:43
+  add x13, x12, #1024, lsl #12
+  .inst 0x0020110d //   734 extrh x[384] = z[25]                 saber.py:23 > fold.py:26
+  sub x9, x10, #64
+  sub x9, x9, #3600, lsl #12
+  .inst 0x00201249 //   752 vecint z[1] += x[296] + y[352]       saber.py:23 > fold.py:43
+  add x12, x8, #1024, lsl #12
+  .inst 0x0020110c //   735 extrh y[384] = z[11]                 saber.py:23 > fold.py:26
+  add x8, x6, #1024, lsl #12
+  .inst 0x00201108 //   736 extrh x[320] = z[9]                  saber.py:23 > fold.py:26
+  add x11, x11, #1024, lsl #12
+  .inst 0x0020110b //   737 extrh y[448] = z[27]                 saber.py:23 > fold.py:26
+  movk x10, #0x6190
+  .inst 0x0020124a //   757 vecint z[15] += x[344] + y[400]      saber.py:23 > fold.py:43
+  add x5, x1, #320
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //   731 ldx x3, [a+320]                      saber.py:23 > series.py:42
+  add x14, x14, #2688
+  movk x14, #0x3e00, lsl #48
+  .inst 0x002010ae //   732 stz z62, [scratch+5120]              saber.py:23 > series.py:70
+  add x15, x3, #768
+  add x15, x15, #1, lsl #12
+  .inst 0x002010af //   734 stz z0, [scratch+4864]               saber.py:23 > series.py:70
+  add x16, x1, #256
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //   732 ldx x2, [a+256]                      saber.py:23 > series.py:42
+  add x7, x15, #64
+  movk x7, #0xe00, lsl #48
+  .inst 0x002010a7 //   736 stz z14, [scratch+4928]              saber.py:23 > series.py:70
+  movz x6, #0x3800, lsl #16
+  .inst 0x002011c6 //   738 mac16 z[0::2] = 0 (*) 0              saber.py:23 > blocks.py:61
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //   765 ldy y1, [scratch+4864]               saber.py:23 > series.py:71
+  movk x9, #0x6150
+  .inst 0x00201249 //   758 vecint z[1] += x[280] + y[336]       saber.py:23 > fold.py:43
+  add x13, x3, #2496
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //   734 ldy y5, [scratch+2496]               saber.py:23 > tables.py:39
+  movz x12, #0x1000
+  movk x12, #0x750, lsl #16
+  .inst 0x0020110c //   742 extrh x[0] = z[53]                   saber.py:23 > fold.py:26
+  add x8, x8, #1024, lsl #12
+  .inst 0x00201108 //   743 extrh x[320] = z[13]                 saber.py:23 > fold.py:26
+  add x11, x3, #2624
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //   735 ldy y6, [scratch+2624]               saber.py:23 > tables.py:39
+  movz x10, #0x132
+  movk x10, #0x2, lsl #16
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020128a //   746 matint z[0::2] -= x[128] (*) y[306]  saber.py:23 > blocks.py:61
+  add x5, x10, #4080
+  add x5, x5, #15, lsl #12
+  .inst 0x00201285 //   753 matint z[0::2] -= x[192] (*) y[290]  saber.py:23 > blocks.py:61
+  movk x9, #0x2040
+  .inst 0x00201249 //   769 vecint z[1] += x[264] + y[64]        saber.py:23 > series.py:22
+  movz x14, #0x1440
+  movk x14, #0x770, lsl #16
+  .inst 0x0020110e //   744 extrh y[64] = z[55]                  saber.py:23 > fold.py:26
+  movk x9, #0xa020
+  movk x9, #0x2f7, lsl #16
+  .inst 0x00201249 //   763 vecint z[47] += x[488] + y[32]       saber.py:23 > fold.py:43
+  movz x16, #0x11c0
+  movk x16, #0x690, lsl #16
+  .inst 0x00201110 //   745 extrh x[448] = z[41]                 saber.py:23 > fold.py:26
+  add x7, x9, #64
+  add x7, x7, #3984, lsl #12
+  .inst 0x00201247 //   764 vecint z[63] += x[40] + y[96]        saber.py:23 > fold.py:43
+  add x6, x14, #1024, lsl #12
+  .inst 0x00201106 //   750 extrh y[64] = z[59]                  saber.py:23 > fold.py:26
+  movz x15, #0x1400
+  movk x15, #0x6b0, lsl #16
+  .inst 0x0020110f //   751 extrh y[0] = z[43]                   saber.py:23 > fold.py:26
+  add x13, x12, #1024, lsl #12
+  .inst 0x0020110d //   752 extrh x[0] = z[57]                   saber.py:23 > fold.py:26
+  movk x9, #0x61d0
+  movk x9, #0x1f6, lsl #16
+  .inst 0x00201249 //   770 vecint z[31] += x[408] + y[464]      saber.py:23 > fold.py:43
+  sub x12, x7, #80
+  sub x12, x12, #3988, lsl #12
+  .inst 0x0020124c //   771 vecint z[47] += x[472] + y[16]       saber.py:23 > fold.py:43
+  add x8, x3, #1024
+  add x8, x8, #1, lsl #12
+  .inst 0x00201028 //   763 ldy y0, [scratch+5120]               saber.py:23 > series.py:71
+  add x11, x1, #384
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //   745 ldx x4, [a+384]                      saber.py:23 > series.py:42
+  movk x7, #0x6050
+  .inst 0x00201247 //   772 vecint z[63] += x[24] + y[80]        saber.py:23 > fold.py:43
+  add x10, x3, #2880
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //   746 ldy y2, [scratch+2880]               saber.py:23 > tables.py:39
+  add x5, x3, #2816
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //   747 ldy y1, [scratch+2816]               saber.py:23 > tables.py:39
+  movz x14, #0x112
+  movk x14, #0x4, lsl #16
+  movk x14, #0x8000, lsl #32
+  .inst 0x0020128e //   759 matint z[0::2] -= x[256] (*) y[274]  saber.py:23 > blocks.py:61
+  add x16, x13, #1024, lsl #12
+  .inst 0x00201110 //   757 extrh x[0] = z[61]                   saber.py:23 > fold.py:26
+  movk x7, #0x2000
+  .inst 0x00201247 //   777 vecint z[63] += x[8] + y[0]          saber.py:23 > series.py:22
+  add x6, x1, #192
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //   751 ldx x1, [a+192]                      saber.py:23 > series.py:42
+  movz x15, #0x1180
+  movk x15, #0x5d0, lsl #16
+  .inst 0x0020110f //   758 extrh x[384] = z[29]                 saber.py:23 > fold.py:26
+  add x13, x5, #2112
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //   767 ldy y7, [scratch+4928]               saber.py:23 > series.py:71
+  movk x9, #0x21c0
+  movk x9, #0xf5, lsl #16
+  .inst 0x00201249 //   778 vecint z[15] += x[328] + y[448]      saber.py:23 > series.py:22
+  add x12, x1, #448
   movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  2167 ldy y5, [constants]                          strides.py:19
-  movk x8, #0xe070
-  movk x8, #0x82e2, lsl #16
-  .inst 0x00201248 //  2219 vecint.x4 z[14] += x[184] + y[112]           toeplitz.py:68
-  add x15, x16, #1024, lsl #12
-  .inst 0x0020110f //  2206 extrh.x4 y[64] = z[6]                        toeplitz.py:56
-  add x7, x6, #1024, lsl #12
-  .inst 0x00201107 //  2210 extrh.x4 x[128] = z[4]                       toeplitz.py:56
-  movk x8, #0xa020
-  movk x8, #0x1, lsl #16
-  .inst 0x00201248 //  2232 vecint z[0] += x[104] + y[32]                toeplitz.py:68
-  movk x8, #0xa060
-  movk x8, #0x82e2, lsl #16
-  .inst 0x00201248 //  2228 vecint.x4 z[14] += x[168] + y[96]            toeplitz.py:68
-  add x10, x3, #512
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //  2184 ldy y5, [scratch+512]                        matrices.py:25
-  movz x5, #0x11c0
-  movk x5, #0x8680, lsl #16
-  .inst 0x00201105 //  2214 extrh.x4 x[448] = z[8]                       toeplitz.py:56
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  2185 ldx x3, [constants]                          strides.py:19
-  .inst 0x0020102c //  2192 ldy y3, [constants]                          strides.py:19
-  sub x14, x11, #768, lsl #12
-  .inst 0x0020110e //  2218 extrh.x4 y[448] = z[10]                      toeplitz.py:56
-  add x11, x8, #368
-  add x11, x11, #76, lsl #12
-  .inst 0x0020124b //  2237 vecint.x4 z[14] += x[472] + y[464]           toeplitz.py:68
-  add x13, x1, #3264
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  2193 ldx x1, [a+3264]                             saber.py:56
-  add x9, x1, #3328
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //  2194 ldx x2, [a+3328]                             saber.py:56
-  add x6, x3, #128
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //  2195 ldy y2, [scratch+128]                        matrices.py:25
-  add x16, x3, #640
-  add x16, x16, #1, lsl #12
-  movk x16, #0x100, lsl #48
-  .inst 0x002010b0 //  2215 stz z1, [scratch+4736]                       pieces.py:50
-  add x15, x3, #64
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  2196 ldy y1, [scratch+64]                         matrices.py:25
-  movk x8, #0x6190
-  movk x8, #0x6, lsl #16
-  .inst 0x00201248 //  2241 vecint z[0] += x[408] + y[400]               toeplitz.py:68
-  add x7, x3, #2368
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //  2197 ldy y7, [scratch+2368]                       matrices.py:25
-  add x10, x7, #2624
-  movk x10, #0x3f00, lsl #48
-  .inst 0x002010aa //  2214 stz z63, [scratch+4992]                      pieces.py:50
-  add x5, x7, #2496
-  movk x5, #0x1f00, lsl #48
-  .inst 0x002010a5 //  2216 stz z31, [scratch+4864]                      pieces.py:50
-  add x12, x7, #2560
-  movk x12, #0x2f00, lsl #48
-  .inst 0x002010ac //  2217 stz z47, [scratch+4928]                      pieces.py:50
-  add x14, x7, #2432
-  movk x14, #0xf00, lsl #48
-  .inst 0x002010ae //  2218 stz z15, [scratch+4800]                      pieces.py:50
-  movz x11, #0x72
-  movk x11, #0x812, lsl #16
-  .inst 0x002011cb //  2224 mac16 z[1::2] = x[128] (*) y[114]            toeplitz.py:42
-  add x13, x1, #3456
-  movk x13, #0x4400, lsl #48
-  .inst 0x0020100d //  2203 ldx x4,x5, [a+3456]                          saber.py:56
-  add x9, x3, #448
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //  2205 ldy y4, [scratch+448]                        matrices.py:25
-  add x6, x1, #3392
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  2206 ldx x3, [a+3392]                             saber.py:56
-  add x16, x3, #1216
-  .inst 0x00201030 //  2207 ldy y0, [scratch+1216]                       matrices.py:25
-  movz x15, #0x62
-  movk x15, #0x13, lsl #16
-  .inst 0x002011cf //  2233 mac16 z[1::2] += x[192] (*) y[98]            toeplitz.py:42
-  movz x8, #0x52
-  movk x8, #0x14, lsl #16
-  .inst 0x002011c8 //  2242 mac16 z[1::2] += x[256] (*) y[82]            toeplitz.py:42
-  movz x7, #0x42
-  movk x7, #0x15, lsl #16
-  .inst 0x002011c7 //  2246 mac16 z[1::2] += x[320] (*) y[66]            toeplitz.py:42
-  movz x10, #0xf932
-  movk x10, #0x11, lsl #16
-  .inst 0x002011ca //  2250 mac16 z[1::2] += x[126] (*) y[306]           toeplitz.py:42
-  sub x5, x15, #1856
-  .inst 0x002011c5 //  2254 mac16 z[1::2] += x[190] (*) y[290]           toeplitz.py:42
-  sub x12, x8, #1856
-  .inst 0x002011cc //  2258 mac16 z[1::2] += x[254] (*) y[274]           toeplitz.py:42
-  sub x14, x7, #1856
-  .inst 0x002011ce //  2262 mac16 z[1::2] += x[318] (*) y[258]           toeplitz.py:42
-  add x11, x3, #896
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //  2215 ldy y5, [scratch+896]                        matrices.py:25
-  add x13, x9, #384
-  .inst 0x0020102d //  2216 ldy y4, [scratch+832]                        matrices.py:25
-  sub x9, x10, #2048
-  .inst 0x002011c9 //  2266 mac16 z[1::2] += x[124] (*) y[306]           toeplitz.py:42
-  add x6, x3, #1664
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //  2217 ldy y2, [scratch+1664]                       matrices.py:25
-  add x16, x3, #1280
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  2218 ldy y1, [scratch+1280]                       matrices.py:25
-  sub x15, x15, #3904
-  .inst 0x002011cf //  2270 mac16 z[1::2] += x[188] (*) y[290]           toeplitz.py:42
-  sub x8, x8, #3904
-  .inst 0x002011c8 //  2274 mac16 z[1::2] += x[252] (*) y[274]           toeplitz.py:42
-  sub x7, x7, #3904
-  .inst 0x002011c7 //  2278 mac16 z[1::2] += x[316] (*) y[258]           toeplitz.py:42
-  add x10, x11, #3904
-  .inst 0x0020102a //  2249 ldy y5, [scratch+4800]                       pieces.py:51
-  sub x5, x9, #2304
-  .inst 0x002011c5 //  2282 mac16 z[1::2] += x[122] (*) y[50]            toeplitz.py:42
-  sub x12, x15, #2304
-  .inst 0x002011cc //  2286 mac16 z[1::2] += x[186] (*) y[34]            toeplitz.py:42
-  add x14, x1, #3776
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //  2224 ldx x2, [a+3776]                             saber.py:56
-  movz x11, #0x1180
-  movk x11, #0x86c0, lsl #16
-  .inst 0x0020110b //  2228 extrh.x4 x[384] = z[12]                      toeplitz.py:56
-  sub x13, x8, #2304
-  .inst 0x002011cd //  2290 mac16 z[1::2] += x[250] (*) y[18]            toeplitz.py:42
-  sub x9, x7, #2304
-  .inst 0x002011c9 //  2294 mac16 z[1::2] += x[314] (*) y[2]             toeplitz.py:42
-  movz x6, #0x2140
-  movk x6, #0xe6, lsl #16
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  2298 vecint z[14] += x[392] + y[320]              pieces.py:28
-  add x16, x1, #3840
-  movk x16, #0x5300, lsl #48
-  .inst 0x00201010 //  2233 ldx x3,x4,x5,x6, [a+3840]                    saber.py:56
-  add x15, x3, #2432
-  .inst 0x0020102f //  2237 ldy y0, [scratch+2432]                       matrices.py:25
-  add x8, x3, #1600
+  .inst 0x0020100c //   752 ldx x5, [a+448]                      saber.py:23 > series.py:82
+  sub x8, x13, #2240
+  .inst 0x00201028 //   753 ldy y7, [scratch+2688]               saber.py:23 > tables.py:39
+  add x11, x14, #4080
+  add x11, x11, #15, lsl #12
+  .inst 0x0020128b //   765 matint z[0::2] -= x[320] (*) y[258]  saber.py:23 > blocks.py:61
+  sub x10, x14, #1888
+  sub x10, x10, #32, lsl #12
+  .inst 0x0020128a //   773 matint z[0::2] -= x[126] (*) y[434]  saber.py:23 > blocks.py:61
+  sub x5, x14, #1904
+  sub x5, x5, #16, lsl #12
+  .inst 0x00201285 //   779 matint z[0::2] -= x[190] (*) y[418]  saber.py:23 > blocks.py:61
+  sub x14, x14, #1920
+  .inst 0x0020128e //   783 matint z[0::2] -= x[254] (*) y[402]  saber.py:23 > blocks.py:61
+  sub x16, x11, #1920
+  .inst 0x00201290 //   787 matint z[0::2] -= x[318] (*) y[386]  saber.py:23 > blocks.py:61
+  sub x7, x10, #2368
+  .inst 0x00201287 //   791 matint z[0::2] -= x[124] (*) y[114]  saber.py:23 > blocks.py:61
+  sub x6, x5, #2368
+  .inst 0x00201286 //   795 matint z[0::2] -= x[188] (*) y[98]   saber.py:23 > blocks.py:61
+  add x15, x3, #3200
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //   759 ldy y6, [scratch+3200]               saber.py:23 > tables.py:39
+  sub x13, x14, #2368
+  .inst 0x0020128d //   799 matint z[0::2] -= x[252] (*) y[82]   saber.py:23 > blocks.py:61
+  add x9, x3, #3072
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //   760 ldy y5, [scratch+3072]               saber.py:23 > tables.py:39
+  sub x12, x16, #2368
+  .inst 0x0020128c //   803 matint z[0::2] -= x[316] (*) y[66]   saber.py:23 > blocks.py:61
+  add x8, x3, #3840
   movk x8, #0x100, lsl #48
-  .inst 0x00201028 //  2238 ldy y1, [scratch+1600]                       matrices.py:25
-  movk x13, #0x72
-  .inst 0x002011cd //  2299 mac16 z[1::2] += x[192] (*) y[114]           toeplitz.py:42
-  movk x7, #0x62
-  .inst 0x002011c7 //  2303 mac16 z[1::2] += x[256] (*) y[98]            toeplitz.py:42
-  movz x10, #0x52
-  movk x10, #0x15, lsl #16
-  .inst 0x002011ca //  2307 mac16 z[1::2] += x[320] (*) y[82]            toeplitz.py:42
-  movz x5, #0x42
-  movk x5, #0x16, lsl #16
-  .inst 0x002011c5 //  2311 mac16 z[1::2] += x[384] (*) y[66]            toeplitz.py:42
-  add x12, x8, #384
-  .inst 0x0020102c //  2243 ldy y1, [scratch+1984]                       matrices.py:25
-  add x14, x3, #2048
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  2244 ldy y2, [scratch+2048]                       matrices.py:25
-  sub x11, x13, #2048
-  .inst 0x002011cb //  2315 mac16 z[1::2] += x[190] (*) y[114]           toeplitz.py:42
-  sub x9, x7, #2048
-  .inst 0x002011c9 //  2319 mac16 z[1::2] += x[254] (*) y[98]            toeplitz.py:42
-  sub x6, x10, #2048
-  .inst 0x002011c6 //  2323 mac16 z[1::2] += x[318] (*) y[82]            toeplitz.py:42
-  sub x16, x5, #2048
-  .inst 0x002011d0 //  2327 mac16 z[1::2] += x[382] (*) y[66]            toeplitz.py:42
-  sub x15, x13, #3712
-  .inst 0x002011cf //  2331 mac16 z[1::2] += x[188] (*) y[498]           toeplitz.py:42
-  sub x8, x7, #3712
-  .inst 0x002011c8 //  2335 mac16 z[1::2] += x[252] (*) y[482]           toeplitz.py:42
-  sub x12, x10, #3712
-  .inst 0x002011cc //  2339 mac16 z[1::2] += x[316] (*) y[466]           toeplitz.py:42
-  add x14, x3, #2752
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //  2267 ldy y1, [scratch+2752]                       matrices.py:25
-  sub x11, x5, #3712
-  .inst 0x002011cb //  2343 mac16 z[1::2] += x[380] (*) y[450]           toeplitz.py:42
-  add x9, x3, #2816
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  2271 ldy y2, [scratch+2816]                       matrices.py:25
-  sub x6, x15, #2432
-  .inst 0x002011c6 //  2347 mac16 z[1::2] += x[186] (*) y[114]           toeplitz.py:42
-  sub x16, x8, #2432
-  .inst 0x002011d0 //  2351 mac16 z[1::2] += x[250] (*) y[98]            toeplitz.py:42
-  sub x14, x12, #2432
-  .inst 0x002011ce //  2355 mac16 z[1::2] += x[314] (*) y[82]            toeplitz.py:42
-  add x9, x3, #3520
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //  2283 ldy y7, [scratch+3520]                       matrices.py:25
-  sub x14, x11, #2432
-  .inst 0x002011ce //  2359 mac16 z[1::2] += x[378] (*) y[66]            toeplitz.py:42
-  add x9, x3, #3200
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  2287 ldy y2, [scratch+3200]                       matrices.py:25
-  add x9, x3, #3136
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  2288 ldy y1, [scratch+3136]                       matrices.py:25
-  add x9, x1, #256
-  add x9, x9, #1, lsl #12
-  movk x9, #0x5300, lsl #48
-  .inst 0x00201009 //  2289 ldx x3,x4,x5,x6, [a+4352]                    saber.py:56
-  .inst 0x002011cd //  2363 mac16 z[1::2] += x[192] (*) y[114]           toeplitz.py:42
-  .inst 0x002011c7 //  2367 mac16 z[1::2] += x[256] (*) y[98]            toeplitz.py:42
-  .inst 0x002011ca //  2371 mac16 z[1::2] += x[320] (*) y[82]            toeplitz.py:42
-  add x9, x3, #3584
-  .inst 0x00201029 //  2299 ldy y0, [scratch+3584]                       matrices.py:25
-  .inst 0x002011c5 //  2375 mac16 z[1::2] += x[384] (*) y[66]            toeplitz.py:42
-  add x13, x1, #192
-  add x13, x13, #1, lsl #12
+  .inst 0x00201028 //   764 ldy y1, [scratch+3840]               saber.py:23 > tables.py:39
+  add x11, x3, #3008
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //   766 ldy y4, [scratch+3008]               saber.py:23 > tables.py:39
+  movk x10, #0xe932
+  .inst 0x0020128a //   807 matint z[0::2] -= x[122] (*) y[306]  saber.py:23 > blocks.py:61
+  movk x5, #0xe922
+  .inst 0x00201285 //   811 matint z[0::2] -= x[186] (*) y[290]  saber.py:23 > blocks.py:61
+  movk x14, #0xe912
+  .inst 0x0020128e //   815 matint z[0::2] -= x[250] (*) y[274]  saber.py:23 > blocks.py:61
+  add x16, x1, #832
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //   768 ldx x3, [a+832]                      saber.py:23 > series.py:42
+  sub x7, x12, #1856
+  .inst 0x00201287 //   819 matint z[0::2] -= x[314] (*) y[258]  saber.py:23 > blocks.py:61
+  add x6, x9, #384
+  .inst 0x00201026 //   769 ldy y5, [scratch+3456]               saber.py:23 > tables.py:39
+  add x15, x1, #960
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //   770 ldx x5, [a+960]                      saber.py:23 > series.py:82
+  add x13, x1, #768
   movk x13, #0x200, lsl #48
-  .inst 0x0020100d //  2300 ldx x2, [a+4288]                             saber.py:56
-  add x7, x15, #2048
-  .inst 0x002011c7 //  2379 mac16 z[1::2] += x[190] (*) y[498]           toeplitz.py:42
-  add x10, x8, #2048
-  .inst 0x002011ca //  2383 mac16 z[1::2] += x[254] (*) y[482]           toeplitz.py:42
-  add x9, x12, #2048
-  .inst 0x002011c9 //  2387 mac16 z[1::2] += x[318] (*) y[466]           toeplitz.py:42
-  sub x5, x5, #1664
-  .inst 0x002011c5 //  2391 mac16 z[1::2] += x[382] (*) y[450]           toeplitz.py:42
-  add x13, x3, #3968
-  .inst 0x0020102d //  2316 ldy y0, [scratch+3968]                       matrices.py:25
-  add x7, x3, #3904
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //  2317 ldy y7, [scratch+3904]                       matrices.py:25
-  .inst 0x002011cf //  2395 mac16 z[1::2] += x[188] (*) y[498]           toeplitz.py:42
-  .inst 0x002011c8 //  2399 mac16 z[1::2] += x[252] (*) y[482]           toeplitz.py:42
-  add x10, x13, #320
+  .inst 0x0020100d //   771 ldx x2, [a+768]                      saber.py:23 > series.py:42
+  add x9, x1, #896
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //   772 ldx x4, [a+896]                      saber.py:23 > series.py:42
+  add x12, x3, #3264
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //   773 ldy y7, [scratch+3264]               saber.py:23 > tables.py:39
+  movk x5, #0x1b2
+  .inst 0x00201285 //   823 matint z[0::2] -= x[128] (*) y[434]  saber.py:23 > blocks.py:61
+  movk x14, #0x1a2
+  .inst 0x0020128e //   827 matint z[0::2] -= x[192] (*) y[418]  saber.py:23 > blocks.py:61
+  movk x7, #0x192
+  .inst 0x00201287 //   831 matint z[0::2] -= x[256] (*) y[402]  saber.py:23 > blocks.py:61
+  add x8, x10, #2128
+  add x8, x8, #49, lsl #12
+  .inst 0x00201288 //   835 matint z[0::2] -= x[320] (*) y[386]  saber.py:23 > blocks.py:61
+  add x11, x12, #320
+  .inst 0x0020102b //   774 ldy y7, [scratch+3584]               saber.py:23 > tables.py:39
+  add x10, x1, #704
   movk x10, #0x100, lsl #48
-  .inst 0x0020102a //  2324 ldy y1, [scratch+4288]                       matrices.py:25
-  add x9, x13, #384
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  2325 ldy y2, [scratch+4352]                       matrices.py:25
-  .inst 0x002011cc //  2403 mac16 z[1::2] += x[316] (*) y[466]           toeplitz.py:42
-  .inst 0x002011cb //  2407 mac16 z[1::2] += x[380] (*) y[450]           toeplitz.py:42
-  .inst 0x002011c6 //  2411 mac16 z[1::2] += x[186] (*) y[114]           toeplitz.py:42
-  .inst 0x002011d0 //  2415 mac16 z[1::2] += x[250] (*) y[98]            toeplitz.py:42
-  sub x5, x12, #2432
-  .inst 0x002011c5 //  2419 mac16 z[1::2] += x[314] (*) y[82]            toeplitz.py:42
-  .inst 0x002011ce //  2423 mac16 z[1::2] += x[378] (*) y[66]            toeplitz.py:42
-  add x13, x13, #1024
+  .inst 0x0020100a //   775 ldx x1, [a+704]                      saber.py:23 > series.py:42
+  add x16, x3, #3392
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //   776 ldy y4, [scratch+3392]               saber.py:23 > tables.py:39
+  sub x6, x5, #2176
+  .inst 0x00201286 //   839 matint z[0::2] -= x[126] (*) y[306]  saber.py:23 > blocks.py:61
+  sub x15, x14, #2176
+  .inst 0x0020128f //   843 matint z[0::2] -= x[190] (*) y[290]  saber.py:23 > blocks.py:61
+  movz x13, #0x11c0
+  movk x13, #0x6d0, lsl #16
+  .inst 0x0020110d //   777 extrh x[448] = z[45]                 saber.py:23 > fold.py:26
+  add x9, x3, #4032
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //   778 ldy y6, [scratch+4032]               saber.py:23 > tables.py:39
+  movk x14, #0xf912
+  .inst 0x0020128e //   847 matint z[0::2] -= x[254] (*) y[274]  saber.py:23 > blocks.py:61
+  sub x12, x8, #2176
+  .inst 0x0020128c //   851 matint z[0::2] -= x[318] (*) y[258]  saber.py:23 > blocks.py:61
+  add x5, x3, #3648
+  .inst 0x00201025 //   779 ldy y0, [scratch+3648]               saber.py:23 > tables.py:39
+  sub x7, x6, #1856
+  .inst 0x00201287 //   855 matint z[0::2] -= x[124] (*) y[498]  saber.py:23 > blocks.py:61
+  sub x8, x15, #1856
+  .inst 0x00201288 //   859 matint z[0::2] -= x[188] (*) y[482]  saber.py:23 > blocks.py:61
+  sub x11, x14, #1856
+  .inst 0x0020128b //   863 matint z[0::2] -= x[252] (*) y[466]  saber.py:23 > blocks.py:61
+  sub x10, x12, #1856
+  .inst 0x0020128a //   867 matint z[0::2] -= x[316] (*) y[450]  saber.py:23 > blocks.py:61
+  add x16, x3, #3776
+  .inst 0x00201030 //   792 ldy y0, [scratch+3776]               saber.py:23 > tables.py:39
+  sub x13, x7, #2496
+  .inst 0x0020128d //   871 matint z[0::2] -= x[122] (*) y[50]   saber.py:23 > blocks.py:61
+  sub x9, x8, #2496
+  .inst 0x00201289 //   875 matint z[0::2] -= x[186] (*) y[34]   saber.py:23 > blocks.py:61
+  sub x5, x11, #2496
+  .inst 0x00201285 //   879 matint z[0::2] -= x[250] (*) y[18]   saber.py:23 > blocks.py:61
+  add x16, x16, #768
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //   804 ldy y2, [scratch+4544]               saber.py:23 > tables.py:39
+  sub x13, x10, #2496
+  .inst 0x0020128d //   883 matint z[0::2] -= x[314] (*) y[2]    saber.py:23 > blocks.py:61
+  add x9, x1, #1408
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //   808 ldx x4, [a+1408]                     saber.py:23 > series.py:42
+  add x5, x1, #1472
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //   809 ldx x5, [a+1472]                     saber.py:23 > series.py:82
+  add x16, x1, #1280
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //   810 ldx x2, [a+1280]                     saber.py:23 > series.py:42
+  add x13, x3, #64
+  add x13, x13, #1, lsl #12
   movk x13, #0x400, lsl #48
-  .inst 0x0020102d //  2348 ldy y4, [scratch+4992]                       pieces.py:51
-  add x7, x7, #960
-  movk x7, #0x4700, lsl #48
-  .inst 0x00201027 //  2349 ldy y7,y0, [scratch+4864]                    pieces.py:51
-  add x15, x4, #0
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  2351 ldx x2, [constants]                          strides.py:19
-  movz x8, #0x2000
-  movk x8, #0x2e0, lsl #16
+  .inst 0x0020102d //   811 ldy y4, [scratch+4160]               saber.py:23 > tables.py:39
+  add x9, x1, #1344
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //   812 ldx x3, [a+1344]                     saber.py:23 > series.py:42
+  add x5, x3, #3968
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //   813 ldy y5, [scratch+3968]               saber.py:23 > tables.py:39
+  add x16, x6, #2112
+  .inst 0x00201290 //   887 matint z[0::2] -= x[128] (*) y[370]  saber.py:23 > blocks.py:61
+  add x13, x5, #384
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //   814 ldy y7, [scratch+4352]               saber.py:23 > tables.py:39
+  add x9, x1, #1216
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //   815 ldx x1, [a+1216]                     saber.py:23 > series.py:42
+  add x5, x15, #2112
+  .inst 0x00201285 //   891 matint z[0::2] -= x[192] (*) y[354]  saber.py:23 > blocks.py:61
+  add x16, x14, #2112
+  .inst 0x00201290 //   895 matint z[0::2] -= x[256] (*) y[338]  saber.py:23 > blocks.py:61
+  add x13, x12, #2112
+  .inst 0x0020128d //   899 matint z[0::2] -= x[320] (*) y[322]  saber.py:23 > blocks.py:61
+  add x9, x3, #128
+  add x9, x9, #1, lsl #12
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //   824 ldy y5, [scratch+4224]               saber.py:23 > tables.py:39
+  .inst 0x00201286 //   903 matint z[0::2] -= x[126] (*) y[306]  saber.py:23 > blocks.py:61
+  .inst 0x0020128f //   907 matint z[0::2] -= x[190] (*) y[290]  saber.py:23 > blocks.py:61
+  .inst 0x0020128e //   911 matint z[0::2] -= x[254] (*) y[274]  saber.py:23 > blocks.py:61
+  .inst 0x0020128c //   915 matint z[0::2] -= x[318] (*) y[258]  saber.py:23 > blocks.py:61
+  add x5, x3, #320
+  add x5, x5, #1, lsl #12
+  .inst 0x00201025 //   840 ldy y0, [scratch+4416]               saber.py:23 > tables.py:39
+  .inst 0x00201287 //   919 matint z[0::2] -= x[124] (*) y[498]  saber.py:23 > blocks.py:61
+  .inst 0x00201288 //   923 matint z[0::2] -= x[188] (*) y[482]  saber.py:23 > blocks.py:61
+  .inst 0x0020128b //   927 matint z[0::2] -= x[252] (*) y[466]  saber.py:23 > blocks.py:61
+  .inst 0x0020128a //   931 matint z[0::2] -= x[316] (*) y[450]  saber.py:23 > blocks.py:61
+  movk x6, #0xe8b2
+  .inst 0x00201286 //   935 matint z[0::2] -= x[122] (*) y[178]  saber.py:23 > blocks.py:61
+  movk x15, #0xe8a2
+  .inst 0x0020128f //   939 matint z[0::2] -= x[186] (*) y[162]  saber.py:23 > blocks.py:61
+  movk x14, #0xe892
+  .inst 0x0020128e //   943 matint z[0::2] -= x[250] (*) y[146]  saber.py:23 > blocks.py:61
+  movk x16, #0xe882
+  .inst 0x00201290 //   947 matint z[0::2] -= x[314] (*) y[130]  saber.py:23 > blocks.py:61
+  add x13, x5, #640
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //   872 ldy y1, [scratch+5056]               saber.py:23 > series.py:71
+  movz x9, #0x2040
+  movk x9, #0x2f7, lsl #16
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //   951 vecint z[47] += x[456] + y[64]       saber.py:23 > series.py:22
+  add x12, x4, #0
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //   876 ldy y1, [constants]                  saber.py:23 > strides.py:25
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //   883 ldy y6, [constants]                  saber.py:23 > strides.py:25
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //   890 ldx x5, [constants]                  saber.py:23 > strides.py:25
+  add x5, x5, #576
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //   884 ldy y7, [scratch+4992]               saber.py:23 > series.py:71
+  movz x7, #0x1040
+  movk x7, #0x400, lsl #16
+  .inst 0x00201107 //   953 extrh x[64] = z[0]                   saber.py:23 > fold.py:26
+  movz x8, #0x14c0
+  movk x8, #0x520, lsl #16
+  .inst 0x00201108 //   954 extrh y[192] = z[18]                 saber.py:23 > fold.py:26
+  .inst 0x00201084 //   955 ldz z0, [constants]                  saber.py:23 > strides.py:25
+  movz x11, #0x1480
+  movk x11, #0x420, lsl #16
+  .inst 0x0020110b //   956 extrh y[128] = z[2]                  saber.py:23 > fold.py:26
+  .inst 0x00201004 //   897 ldx x0, [constants]                  saber.py:23 > strides.py:25
+  movz x10, #0x1500
+  movk x10, #0x620, lsl #16
+  .inst 0x0020110a //   957 extrh y[256] = z[34]                 saber.py:23 > fold.py:26
+  add x6, x12, #64
+  .inst 0x00201026 //   898 ldy y5, [constants+64]               saber.py:23 > series.py:46
+  movz x15, #0x1080
+  movk x15, #0x500, lsl #16
+  .inst 0x0020110f //   958 extrh x[128] = z[16]                 saber.py:23 > fold.py:26
+  movk x9, #0xe0b0
+  movk x9, #0xe1, lsl #16
+  .inst 0x00201249 //   975 vecint z[14] += x[120] + y[176]      saber.py:23 > fold.py:43
+  add x14, x1, #1984
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //   904 ldx x4, [a+1984]                     saber.py:23 > series.py:82
+  movz x16, #0x140
+  movk x16, #0x834, lsl #16
+  movk x16, #0x8000, lsl #48
+  .inst 0x002011d0 //   952 mac16 z[3] = x[256] * y[320]         saber.py:23 > series.py:46
+  movz x13, #0xe070
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   973 vecint z[0] += x[56] + y[112]        saber.py:23 > fold.py:43
+  add x12, x11, #1024, lsl #12
+  .inst 0x0020110c //   959 extrh y[128] = z[6]                  saber.py:23 > fold.py:26
+  add x5, x1, #2496
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //   916 ldx x3, [a+2496]                     saber.py:23 > series.py:82
+  add x7, x16, #496, lsl #12
+  .inst 0x002011c7 //   953 mac16 z[5] = x[192] * y[320]         saber.py:23 > series.py:46
+  movz x8, #0x10c0
+  movk x8, #0x600, lsl #16
+  .inst 0x00201108 //   960 extrh x[192] = z[32]                 saber.py:23 > fold.py:26
+  movz x11, #0x1040
+  movk x11, #0x440, lsl #16
+  .inst 0x0020110b //   961 extrh x[64] = z[4]                   saber.py:23 > fold.py:26
+  movz x10, #0x20f0, lsl #16
+  movk x10, #0xc02, lsl #48
+  .inst 0x0020124a //   954 vecint z[15] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  movk x13, #0xa060
+  .inst 0x0020124d //   978 vecint z[0] += x[40] + y[96]         saber.py:23 > fold.py:43
+  movk x13, #0xe0f0
+  movk x13, #0x1e2, lsl #16
+  .inst 0x0020124d //   977 vecint z[30] += x[184] + y[240]      saber.py:23 > fold.py:43
+  movk x10, #0x22f0, lsl #16
+  .inst 0x0020124a //   955 vecint z[47] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  add x6, x0, #384
+  movk x6, #0x2f00, lsl #48
+  .inst 0x002010a6 //   961 stz z47, [out+384]                   saber.py:23 > coefficients.py:97
+  add x15, x0, #256
+  movk x15, #0xf00, lsl #48
+  .inst 0x002010af //   960 stz z15, [out+256]                   saber.py:23 > coefficients.py:97
+  movz x9, #0x14c0
+  movk x9, #0x560, lsl #16
+  .inst 0x00201109 //   962 extrh y[192] = z[22]                 saber.py:23 > fold.py:26
+  movz x14, #0x1080
+  movk x14, #0x540, lsl #16
+  .inst 0x0020110e //   963 extrh x[128] = z[20]                 saber.py:23 > fold.py:26
+  movk x13, #0xa0a0
+  movk x13, #0xe1, lsl #16
+  .inst 0x0020124d //   980 vecint z[14] += x[104] + y[160]      saber.py:23 > fold.py:43
+  add x16, x12, #1024, lsl #12
+  .inst 0x00201110 //   964 extrh y[128] = z[10]                 saber.py:23 > fold.py:26
+  add x12, x11, #1024, lsl #12
+  .inst 0x0020110c //   965 extrh x[64] = z[8]                   saber.py:23 > fold.py:26
+  movk x13, #0x21c0
+  movk x13, #0x1f6, lsl #16
+  .inst 0x0020124d //   956 vecint z[31] += x[392] + y[448]      saber.py:23 > series.py:22
+  add x5, x1, #2048
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //   956 ldx x7, [a+2048]                     saber.py:23 > series.py:42
+  movz x7, #0x1100
+  movk x7, #0x700, lsl #16
+  .inst 0x00201107 //   966 extrh x[256] = z[48]                 saber.py:23 > fold.py:26
+  movz x8, #0x6050
   movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  2427 vecint z[46] += x[8] + y[0]                  pieces.py:28
-  movk x8, #0x2100
-  movk x8, #0x3e1, lsl #16
-  .inst 0x00201248 //  2428 vecint z[62] += x[72] + y[256]               saber.py:104
-  movk x8, #0x21c0
-  movk x8, #0x1e7, lsl #16
-  .inst 0x00201248 //  2429 vecint z[30] += x[456] + y[448]              pieces.py:28
-  .inst 0x0020100f //  2360 ldx x2, [constants]                          strides.py:19
+  .inst 0x00201248 //   982 vecint z[0] += x[24] + y[80]         saber.py:23 > fold.py:43
+  movz x11, #0x1540
+  movk x11, #0x720, lsl #16
+  .inst 0x0020110b //   967 extrh y[320] = z[50]                 saber.py:23 > fold.py:26
+  movk x8, #0xe130
+  movk x8, #0x2e3, lsl #16
+  .inst 0x00201248 //   984 vecint z[46] += x[248] + y[304]      saber.py:23 > fold.py:43
+  movk x8, #0xe170
+  movk x8, #0x3e4, lsl #16
+  .inst 0x00201248 //   985 vecint z[62] += x[312] + y[368]      saber.py:23 > fold.py:43
+  movk x10, #0x21f0, lsl #16
+  .inst 0x0020124a //   962 vecint z[31] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  movz x6, #0x10c0
+  movk x6, #0x640, lsl #16
+  .inst 0x00201106 //   968 extrh x[192] = z[36]                 saber.py:23 > fold.py:26
+  movz x15, #0x1500
+  movk x15, #0x660, lsl #16
+  .inst 0x0020110f //   969 extrh y[256] = z[38]                 saber.py:23 > fold.py:26
+  movk x8, #0xa0e0
+  movk x8, #0x1e2, lsl #16
+  .inst 0x00201248 //   986 vecint z[30] += x[168] + y[224]      saber.py:23 > fold.py:43
+  add x9, x0, #320
+  movk x9, #0x1f00, lsl #48
+  .inst 0x002010a9 //   968 stz z31, [out+320]                   saber.py:23 > coefficients.py:97
+  movz x14, #0x14c0
+  movk x14, #0x5a0, lsl #16
+  .inst 0x0020110e //   970 extrh y[192] = z[26]                 saber.py:23 > fold.py:26
+  movz x16, #0x1080
+  movk x16, #0x580, lsl #16
+  .inst 0x00201110 //   971 extrh x[128] = z[24]                 saber.py:23 > fold.py:26
+  add x12, x1, #3008
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //   963 ldx x6, [a+3008]                     saber.py:23 > series.py:82
+  movk x8, #0x6090
+  movk x8, #0xe1, lsl #16
+  .inst 0x00201248 //   988 vecint z[14] += x[88] + y[144]       saber.py:23 > fold.py:43
+  add x13, x7, #1024, lsl #12
+  .inst 0x0020110d //   972 extrh x[256] = z[52]                 saber.py:23 > fold.py:26
+  add x5, x11, #1024, lsl #12
+  .inst 0x00201105 //   973 extrh y[320] = z[54]                 saber.py:23 > fold.py:26
+  movk x8, #0xa120
+  movk x8, #0x2e3, lsl #16
+  .inst 0x00201248 //   990 vecint z[46] += x[232] + y[288]      saber.py:23 > fold.py:43
+  add x7, x15, #1024, lsl #12
+  .inst 0x00201107 //   974 extrh y[256] = z[42]                 saber.py:23 > fold.py:26
+  movk x8, #0xa160
+  movk x8, #0x3e4, lsl #16
+  .inst 0x00201248 //   991 vecint z[62] += x[296] + y[352]      saber.py:23 > fold.py:43
+  add x11, x6, #1024, lsl #12
+  .inst 0x0020110b //   975 extrh x[192] = z[40]                 saber.py:23 > fold.py:26
+  add x10, x1, #1856
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //   969 ldy y7, [a+1856]                     saber.py:23 > series.py:42
+  movk x8, #0x60d0
+  movk x8, #0x1e2, lsl #16
+  .inst 0x00201248 //   992 vecint z[30] += x[152] + y[208]      saber.py:23 > fold.py:43
+  add x6, x3, #896
+  add x6, x6, #1, lsl #12
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //   970 ldy y2, [scratch+4992]               saber.py:23 > series.py:71
+  add x15, x1, #2240
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //   971 ldy y3, [a+2240]                     saber.py:23 > series.py:42
+  movz x9, #0x1440
+  movk x9, #0x400, lsl #16
+  .inst 0x00201109 //   988 extrh y[64] = z[0]                   saber.py:23 > fold.py:44
+  add x14, x5, #1024, lsl #12
+  .inst 0x0020110e //   976 extrh y[320] = z[58]                 saber.py:23 > fold.py:26
+  add x16, x13, #1024, lsl #12
+  .inst 0x00201110 //   977 extrh x[256] = z[56]                 saber.py:23 > fold.py:26
+  movz x12, #0x1080
+  movk x12, #0x5c0, lsl #16
+  .inst 0x0020110c //   978 extrh x[128] = z[28]                 saber.py:23 > fold.py:26
+  movz x13, #0x1040
+  movk x13, #0x4c0, lsl #16
+  .inst 0x0020110d //   979 extrh x[64] = z[12]                  saber.py:23 > fold.py:26
+  sub x5, x13, #3327, lsl #12
+  movk x5, #0x8000, lsl #32
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //  1005 vecint z[63] -= x[8] + y[64]         saber.py:23 > series.py:22
+  add x7, x6, #64
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //   975 ldy y1, [scratch+5056]               saber.py:23 > series.py:71
+  movk x8, #0x6110
+  movk x8, #0x2e3, lsl #16
+  .inst 0x00201248 //   994 vecint z[46] += x[216] + y[272]      saber.py:23 > fold.py:43
+  add x11, x11, #1024, lsl #12
+  .inst 0x0020110b //   980 extrh x[192] = z[44]                 saber.py:23 > fold.py:26
+  movk x8, #0x2080
+  movk x8, #0x1e2, lsl #16
+  .inst 0x00201248 //   997 vecint z[30] += x[136] + y[128]      saber.py:23 > series.py:22
+  sub x10, x6, #64
+  .inst 0x0020102a //   977 ldy y2, [scratch+4928]               saber.py:23 > series.py:71
+  movk x8, #0x6150
+  movk x8, #0x3e4, lsl #16
+  .inst 0x00201248 //   995 vecint z[62] += x[280] + y[336]      saber.py:23 > fold.py:43
+  add x6, x16, #1024, lsl #12
+  .inst 0x00201106 //   981 extrh x[256] = z[60]                 saber.py:23 > fold.py:26
+  movk x8, #0x2080
+  movk x8, #0xe1, lsl #16
+  .inst 0x00201248 //   996 vecint z[14] += x[72] + y[128]       saber.py:23 > series.py:22
+  add x15, x1, #1536
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //   979 ldx x2, [a+1536]                     saber.py:23 > series.py:42
+  add x9, x1, #2496
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //   980 ldx x1, [a+2496]                     saber.py:23 > series.py:82
+  add x14, x14, #1024, lsl #12
+  .inst 0x0020110e //  1001 extrh y[320] = z[62]                 saber.py:23 > fold.py:44
+  sub x16, x8, #3904
+  sub x16, x16, #3279, lsl #12
+  .inst 0x00201250 //  1018 vecint z[1] += x[264] + y[320]       saber.py:23 > series.py:22
+  add x12, x15, #384
+  .inst 0x0020102c //   981 ldy y2, [a+1920]                     saber.py:23 > series.py:42
+  add x13, x1, #2304
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //   982 ldy y5, [a+2304]                     saber.py:23 > series.py:42
+  add x5, x1, #1600
+  .inst 0x00201005 //   983 ldx x0, [a+1600]                     saber.py:23 > series.py:42
+  add x7, x1, #1792
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //   984 ldy y4, [a+1792]                     saber.py:23 > series.py:42
+  sub x11, x13, #128
+  .inst 0x0020100b //   985 ldx x5, [a+2176]                     saber.py:23 > series.py:42
+  movz x10, #0x21e0, lsl #16
+  movk x10, #0xc02, lsl #48
+  .inst 0x0020124a //  1001 vecint z[30] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  add x6, x0, #64
+  movk x6, #0x1e00, lsl #48
+  .inst 0x002010a6 //  1007 stz z30, [out+64]                    saber.py:23 > coefficients.py:97
+  movk x10, #0x20e0, lsl #16
+  .inst 0x0020124a //  1000 vecint z[14] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  add x8, x0, #0
+  movk x8, #0xe00, lsl #48
+  .inst 0x002010a8 //  1006 stz z14, [out]                       saber.py:23 > coefficients.py:97
+  movk x16, #0x2040
+  movk x16, #0x2e3, lsl #16
+  .inst 0x00201250 //   998 vecint z[46] += x[200] + y[64]       saber.py:23 > series.py:22
+  movk x10, #0x22e0, lsl #16
+  .inst 0x0020124a //  1002 vecint z[46] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  add x15, x1, #1984
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //   986 ldx x3, [a+1984]                     saber.py:23 > series.py:82
+  add x9, x7, #320
+  .inst 0x00201009 //   987 ldx x4, [a+2112]                     saber.py:23 > series.py:42
+  add x14, x1, #2816
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //   988 ldy y1, [a+2816]                     saber.py:23 > series.py:42
+  add x12, x0, #128
+  movk x12, #0x2e00, lsl #48
+  .inst 0x002010ac //  1008 stz z46, [out+128]                   saber.py:23 > coefficients.py:97
+  movz x13, #0x3800, lsl #16
+  .inst 0x002011cd //  1009 mac16 z[0::2] = 0 (*) 0              saber.py:23 > pieces.py:45
+  movk x16, #0x140
+  movk x16, #0xc7, lsl #16
+  .inst 0x00201250 //  1013 vecint z[12] += x[448] + y[320]      saber.py:23 > pieces.py:50
+  sub x5, x16, #3968
+  sub x5, x5, #2159, lsl #12
+  .inst 0x00201245 //  1014 vecint z[4] += x[0] + y[448]         saber.py:23 > pieces.py:50
+  add x7, x1, #1664
+  .inst 0x00201007 //   991 ldx x0, [a+1664]                     saber.py:23 > series.py:42
+  add x11, x3, #768
+  add x11, x11, #1, lsl #12
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //   992 ldy y7, [scratch+4864]               saber.py:23 > series.py:71
+  sub x6, x16, #64
+  sub x6, x6, #2640, lsl #12
+  .inst 0x00201246 //  1015 vecint z[2] += x[128] + y[256]       saber.py:23 > pieces.py:50
+  add x8, x1, #2368
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //   993 ldy y5, [a+2368]                     saber.py:23 > series.py:42
+  add x10, x16, #464, lsl #12
+  .inst 0x0020124a //  1016 vecint z[14] += x[256] + y[320]      saber.py:23 > pieces.py:50
+  add x15, x1, #2560
   movk x15, #0x700, lsl #48
-  .inst 0x0020100f //  2367 ldx x7, [constants]                          strides.py:19
-  movz x10, #0x15c0
-  movk x10, #0x8630, lsl #16
-  .inst 0x0020110a //  2429 extrh.x4 y[448] = z[3]                       toeplitz.py:56
-  movz x9, #0x10c0
-  movk x9, #0x8610, lsl #16
-  .inst 0x00201109 //  2433 extrh.x4 x[192] = z[1]                       toeplitz.py:56
-  movk x15, #0x100, lsl #48
-  .inst 0x0020108f //  2437 ldz z1, [constants]                          strides.py:19
-  movk x6, #0xe1b0
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  2454 vecint z[1] += x[184] + y[432]               toeplitz.py:68
-  movk x8, #0xe1f0
-  movk x8, #0x82f3, lsl #16
-  .inst 0x00201248 //  2450 vecint.x4 z[15] += x[248] + y[496]           toeplitz.py:68
-  add x12, x10, #1024, lsl #12
-  .inst 0x0020110c //  2438 extrh.x4 y[448] = z[7]                       toeplitz.py:56
-  movz x11, #0x1000
-  movk x11, #0x8650, lsl #16
-  .inst 0x0020110b //  2442 extrh.x4 x[0] = z[5]                         toeplitz.py:56
-  add x16, x6, #4080
-  add x16, x16, #75, lsl #12
-  .inst 0x00201250 //  2463 vecint z[1] += x[488] + y[416]               toeplitz.py:68
-  add x5, x4, #0
+  .inst 0x0020100f //   994 ldx x7, [a+2560]                     saber.py:23 > series.py:42
+  sub x9, x16, #192
+  sub x9, x9, #1648, lsl #12
+  .inst 0x00201249 //  1017 vecint z[6] += x[0] + y[128]         saber.py:23 > pieces.py:50
+  add x14, x16, #3968
+  add x14, x14, #1439, lsl #12
+  .inst 0x0020124e //  1019 vecint z[18] += x[64] + y[192]       saber.py:23 > pieces.py:50
+  add x12, x1, #1728
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //   996 ldy y4, [a+1728]                     saber.py:23 > series.py:42
+  movz x13, #0x1080
+  movk x13, #0x430, lsl #16
+  .inst 0x0020110d //   997 extrh x[128] = z[3]                  saber.py:23 > series.py:46
+  add x16, x16, #3840
+  add x16, x16, #2559, lsl #12
+  .inst 0x00201250 //  1020 vecint z[22] += x[448] + y[64]       saber.py:23 > pieces.py:50
+  add x5, x1, #2624
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //   998 ldx x1, [a+2624]                     saber.py:23 > series.py:42
+  movz x7, #0x11c0
+  movk x7, #0x450, lsl #16
+  .inst 0x00201107 //   998 extrh x[448] = z[5]                  saber.py:23 > series.py:46
+  sub x11, x14, #1952, lsl #12
+  .inst 0x0020124b //  1021 vecint z[10] += x[448] + y[192]      saber.py:23 > pieces.py:50
+  add x6, x12, #960
+  .inst 0x00201006 //   999 ldx x4, [a+2688]                     saber.py:23 > series.py:42
+  add x8, x4, #64
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //  1000 ldy y5, [constants+64]               saber.py:23 > series.py:46
+  sub x10, x7, #1537, lsl #12
+  movk x10, #0x8004, lsl #32
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //  1022 vecint z[63] -= 0 + y[448]           saber.py:23 > series.py:22
+  sub x15, x5, #192
+  .inst 0x0020102f //  1001 ldy y1, [a+2432]                     saber.py:23 > series.py:42
+  sub x9, x16, #1568, lsl #12
+  .inst 0x00201249 //  1023 vecint z[16] += x[320] + y[64]       saber.py:23 > pieces.py:50
+  add x14, x3, #2624
+  add x14, x14, #1, lsl #12
+  movk x14, #0x700, lsl #48
+  .inst 0x0020104e //  1015 stx x7, [scratch+6720]               saber.py:23 > series.py:46
+  add x12, x1, #2880
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //  1002 ldy y2, [a+2880]                     saber.py:23 > series.py:42
+  movz x13, #0x23f0, lsl #16
+  movk x13, #0xc02, lsl #48
+  .inst 0x0020124d //  1026 vecint z[63] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  add x16, x3, #1024
+  add x16, x16, #1, lsl #12
+  .inst 0x00201010 //  1003 ldx x0, [scratch+5120]               saber.py:23 > series.py:71
+  movz x5, #0x10, lsl #16
+  movk x5, #0x5, lsl #32
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //  1024 vecint z[1] += x[0] + 0              saber.py:23 > series.py:22
+  movk x13, #0x2010, lsl #16
+  .inst 0x0020124d //  1028 vecint z[1] = z.u16 >> 3 round       saber.py:23 > coefficients.py:49
+  add x7, x0, #192
+  movk x7, #0x100, lsl #48
+  .inst 0x002010a7 //  1034 stz z1, [out+192]                    saber.py:23 > coefficients.py:97
+  sub x11, x9, #3904
+  sub x11, x11, #2079, lsl #12
+  .inst 0x0020124b //  1025 vecint z[8] += x[192] + y[256]       saber.py:23 > pieces.py:50
+  movz x6, #0x10c0
+  movk x6, #0x480, lsl #16
+  .inst 0x00201106 //  1031 extrh x[192] = z[8]                  saber.py:23 > pieces.py:51
+  movz x8, #0x140
+  movk x8, #0xa06, lsl #16
+  movk x8, #0x8000, lsl #48
+  .inst 0x002011c8 //  1027 mac16 z[32] = x[384] * y[320]        saber.py:23 > series.py:46
+  movz x10, #0x1000
+  movk x10, #0x460, lsl #16
+  .inst 0x0020110a //  1023 extrh x[0] = z[6]                    saber.py:23 > pieces.py:51
+  sub x15, x11, #2064, lsl #12
+  .inst 0x0020124f //  1029 vecint z[0] += x[128] + y[256]       saber.py:23 > pieces.py:50
+  movz x9, #0x1140
+  movk x9, #0x400, lsl #16
+  .inst 0x00201109 //  1035 extrh x[320] = z[0]                  saber.py:23 > pieces.py:51
+  add x14, x0, #448
+  movk x14, #0x3f00, lsl #48
+  .inst 0x002010ae //  1032 stz z63, [out+448]                   saber.py:23 > coefficients.py:97
+  movz x12, #0x11c0
+  movk x12, #0x4c0, lsl #16
+  .inst 0x0020110c //  1019 extrh x[448] = z[12]                 saber.py:23 > pieces.py:51
+  add x16, x11, #3968
+  add x16, x16, #4063, lsl #12
+  .inst 0x00201250 //  1030 vecint z[24] += x[64] + y[128]       saber.py:23 > pieces.py:50
+  add x5, x1, #2752
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //  1018 ldy y3, [a+2752]                     saber.py:23 > series.py:42
+  add x13, x1, #2944
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  1019 ldy y5, [a+2944]                     saber.py:23 > series.py:42
+  movk x11, #0xc0
+  movk x11, #0x1c6, lsl #16
+  .inst 0x0020124b //  1031 vecint z[28] += x[384] + y[192]      saber.py:23 > pieces.py:50
+  movz x7, #0x1180
+  movk x7, #0x420, lsl #16
+  .inst 0x00201107 //  1021 extrh x[384] = z[2]                  saber.py:23 > pieces.py:51
+  movk x8, #0x1a4, lsl #16
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  1033 vecint z[26] += x[256] + y[320]      saber.py:23 > pieces.py:50
+  add x6, x3, #0
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //  1020 ldy y2, [scratch]                    saber.py:23 > tables.py:46
+  movz x10, #0x1100
+  movk x10, #0x440, lsl #16
+  .inst 0x0020110a //  1022 extrh x[256] = z[4]                  saber.py:23 > pieces.py:51
+  add x15, x3, #2496
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //  1021 ldy y4, [scratch+2496]               saber.py:23 > tables.py:39
+  movz x9, #0x1040
+  movk x9, #0x600, lsl #16
+  .inst 0x00201109 //  1033 extrh x[64] = z[32]                  saber.py:23 > series.py:46
+  add x14, x3, #2560
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  1022 ldy y5, [scratch+2560]               saber.py:23 > tables.py:39
+  add x12, x14, #2752
+  movk x12, #0x300, lsl #48
+  .inst 0x0020104c //  1048 stx x3, [scratch+5312]               saber.py:23 > pieces.py:51
+  add x16, x14, #2880
+  movk x16, #0x700, lsl #48
+  .inst 0x00201050 //  1036 stx x7, [scratch+5440]               saber.py:23 > pieces.py:51
+  add x5, x15, #3712
+  .inst 0x00201045 //  1039 stx x4, [scratch+6208]               saber.py:23 > pieces.py:51
+  sub x13, x11, #2128, lsl #12
+  .inst 0x0020124d //  1050 vecint z[20] += x[64] + y[192]       saber.py:23 > pieces.py:50
+  add x11, x3, #64
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //  1024 ldy y3, [scratch+64]                 saber.py:23 > tables.py:46
+  add x7, x5, #640
+  movk x7, #0x100, lsl #48
+  .inst 0x00201047 //  1050 stx x1, [scratch+6848]               saber.py:23 > series.py:46
+  movk x9, #0x4a0, lsl #16
+  .inst 0x00201109 //  1027 extrh x[64] = z[10]                  saber.py:23 > pieces.py:51
+  movz x8, #0xb2
+  movk x8, #0x816, lsl #16
+  .inst 0x002011c8 //  1038 mac16 z[1::2] = x[384] (*) y[178]    saber.py:23 > blocks.py:61
+  movz x6, #0xa2
+  movk x6, #0x14, lsl #16
+  .inst 0x002011c6 //  1042 mac16 z[1::2] += x[256] (*) y[162]   saber.py:23 > blocks.py:61
+  movk x10, #0x540, lsl #16
+  .inst 0x0020110a //  1059 extrh x[256] = z[20]                 saber.py:23 > pieces.py:51
+  movz x15, #0x92
+  movk x15, #0x10, lsl #16
+  .inst 0x002011cf //  1046 mac16 z[1::2] += x[0] (*) y[146]     saber.py:23 > blocks.py:61
+  movz x14, #0x82
+  movk x14, #0x13, lsl #16
+  .inst 0x002011ce //  1051 mac16 z[1::2] += x[192] (*) y[130]   saber.py:23 > blocks.py:61
+  add x12, x3, #192
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //  1026 ldy y2, [scratch+192]                saber.py:23 > tables.py:46
+  add x16, x11, #192
+  .inst 0x00201030 //  1027 ldy y3, [scratch+256]                saber.py:23 > tables.py:46
+  add x5, x1, #1536
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //  1028 ldx x3, [a+1536]                     saber.py:23 > series.py:42
+  sub x13, x7, #256
+  .inst 0x0020104d //  1044 stx x1, [scratch+6592]               saber.py:23 > pieces.py:51
+  add x11, x9, #1024, lsl #12
+  .inst 0x0020110b //  1028 extrh x[64] = z[14]                  saber.py:23 > pieces.py:51
+  movz x7, #0xf8b2
+  movk x7, #0x15, lsl #16
+  .inst 0x002011c7 //  1055 mac16 z[1::2] += x[382] (*) y[178]   saber.py:23 > blocks.py:61
+  sub x9, x13, #512
+  movk x9, #0x400, lsl #48
+  .inst 0x00201049 //  1076 stx x4, [scratch+6080]               saber.py:23 > pieces.py:51
+  add x8, x10, #512, lsl #12
+  .inst 0x00201108 //  1029 extrh x[256] = z[22]                 saber.py:23 > pieces.py:51
+  sub x6, x13, #384
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //  1070 ldx x7, [scratch+6208]               saber.py:23 > pieces.py:51
+  movz x10, #0xf8a2
+  movk x10, #0x16, lsl #16
+  .inst 0x002011ca //  1072 mac16 z[1::2] += x[446] (*) y[162]   saber.py:23 > blocks.py:61
+  movz x15, #0xf892
+  movk x15, #0x17, lsl #16
+  .inst 0x002011cf //  1076 mac16 z[1::2] += x[510] (*) y[146]   saber.py:23 > blocks.py:61
+  sub x14, x13, #128
+  .inst 0x0020104e //  1045 stx x1, [scratch+6464]               saber.py:23 > pieces.py:51
+  add x12, x11, #512, lsl #12
+  .inst 0x0020110c //  1030 extrh x[64] = z[16]                  saber.py:23 > pieces.py:51
+  sub x16, x9, #128
+  .inst 0x00201050 //  1046 stx x4, [scratch+5952]               saber.py:23 > pieces.py:51
+  add x5, x8, #512, lsl #12
+  .inst 0x00201105 //  1036 extrh x[256] = z[24]                 saber.py:23 > pieces.py:51
+  sub x13, x13, #256
+  .inst 0x0020104d //  1047 stx x1, [scratch+6336]               saber.py:23 > pieces.py:51
+  add x11, x11, #1024, lsl #12
+  .inst 0x0020110b //  1032 extrh x[64] = z[18]                  saber.py:23 > pieces.py:51
+  sub x7, x9, #256
+  .inst 0x00201047 //  1053 stx x4, [scratch+5824]               saber.py:23 > pieces.py:51
+  add x9, x8, #1024, lsl #12
+  .inst 0x00201109 //  1050 extrh x[256] = z[26]                 saber.py:23 > pieces.py:51
+  add x8, x13, #704
+  .inst 0x00201048 //  1049 stx x1, [scratch+7040]               saber.py:23 > pieces.py:51
+  sub x6, x13, #1024
+  .inst 0x00201006 //  1079 ldx x1, [scratch+5312]               saber.py:23 > pieces.py:51
+  movz x10, #0xf882
+  movk x10, #0x10, lsl #16
+  .inst 0x002011ca //  1080 mac16 z[1::2] += x[62] (*) y[130]    saber.py:23 > blocks.py:61
+  add x15, x3, #384
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //  1034 ldy y2, [scratch+384]                saber.py:23 > tables.py:46
+  add x14, x3, #448
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //  1035 ldy y3, [scratch+448]                saber.py:23 > tables.py:46
+  sub x12, x7, #128
+  .inst 0x0020104c //  1067 stx x4, [scratch+5696]               saber.py:23 > pieces.py:51
+  add x16, x5, #1024, lsl #12
+  .inst 0x00201110 //  1037 extrh x[256] = z[28]                 saber.py:23 > pieces.py:51
+  movz x5, #0xf0b2
+  movk x5, #0x15, lsl #16
+  .inst 0x002011c5 //  1084 mac16 z[1::2] += x[380] (*) y[178]   saber.py:23 > blocks.py:61
+  movz x13, #0xf0a2
+  movk x13, #0x16, lsl #16
+  .inst 0x002011cd //  1088 mac16 z[1::2] += x[444] (*) y[162]   saber.py:23 > blocks.py:61
+  movz x11, #0xf092
+  movk x11, #0x17, lsl #16
+  .inst 0x002011cb //  1092 mac16 z[1::2] += x[508] (*) y[146]   saber.py:23 > blocks.py:61
+  sub x7, x10, #2048
+  .inst 0x002011c7 //  1096 mac16 z[1::2] += x[60] (*) y[130]    saber.py:23 > blocks.py:61
+  add x9, x1, #1536
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //  1036 ldx x1, [a+1536]                     saber.py:23 > series.py:42
+  add x8, x3, #576
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //  1037 ldy y1, [scratch+576]                saber.py:23 > tables.py:46
+  add x6, x15, #256
+  .inst 0x00201026 //  1038 ldy y2, [scratch+640]                saber.py:23 > tables.py:46
+  sub x10, x5, #2112
+  .inst 0x002011ca //  1100 mac16 z[1::2] += x[378] (*) y[114]   saber.py:23 > blocks.py:61
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //  1043 ldx x5, [a+1536]                     saber.py:23 > series.py:42
+  movz x15, #0x132
+  movk x15, #0x805, lsl #16
+  .inst 0x002011cf //  1060 mac16 z[0::2] = x[320] (*) y[306]    saber.py:23 > blocks.py:61
+  add x14, x9, #64
+  .inst 0x0020100e //  1039 ldx x5, [a+1600]                     saber.py:23 > series.py:42
+  movz x12, #0x122
+  movk x12, #0x5, lsl #16
+  .inst 0x002011cc //  1064 mac16 z[0::2] += x[320] (*) y[290]   saber.py:23 > blocks.py:61
+  sub x16, x13, #2112
+  .inst 0x002011d0 //  1104 mac16 z[1::2] += x[442] (*) y[98]    saber.py:23 > blocks.py:61
+  add x5, x9, #192
+  .inst 0x00201005 //  1044 ldx x5, [a+1728]                     saber.py:23 > series.py:42
+  add x13, x3, #1472
+  add x13, x13, #1, lsl #12
+  movk x13, #0x400, lsl #48
+  .inst 0x0020104d //  1054 stx x4, [scratch+5568]               saber.py:23 > pieces.py:51
+  add x11, x1, #1664
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //  1045 ldx x4, [a+1664]                     saber.py:23 > series.py:42
+  movz x7, #0x112
+  movk x7, #0x4, lsl #16
+  .inst 0x002011c7 //  1068 mac16 z[0::2] += x[256] (*) y[274]   saber.py:23 > blocks.py:61
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //  1051 ldx x6, [a+1728]                     saber.py:23 > series.py:42
+  movz x8, #0x102
+  movk x8, #0x6, lsl #16
+  .inst 0x002011c8 //  1108 mac16 z[0::2] += x[384] (*) y[258]   saber.py:23 > blocks.py:61
+  add x6, x3, #2688
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //  1052 ldy y3, [scratch+2688]               saber.py:23 > tables.py:39
+  sub x10, x13, #2816
+  .inst 0x0020102a //  1053 ldy y4, [scratch+2752]               saber.py:23 > tables.py:39
+  sub x9, x11, #64
+  .inst 0x00201009 //  1054 ldx x4, [a+1600]                     saber.py:23 > series.py:42
+  movz x15, #0xf8f2
+  movk x15, #0x2, lsl #16
+  .inst 0x002011cf //  1112 mac16 z[0::2] += x[190] (*) y[242]   saber.py:23 > blocks.py:61
+  sub x14, x7, #2096
+  .inst 0x002011ce //  1116 mac16 z[0::2] += x[254] (*) y[226]   saber.py:23 > blocks.py:61
+  .inst 0x0020100b //  1055 ldx x4, [a+1664]                     saber.py:23 > series.py:42
+  add x12, x1, #1600
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1061 ldx x3, [a+1600]                     saber.py:23 > series.py:42
+  sub x16, x7, #2112
+  .inst 0x002011d0 //  1120 mac16 z[0::2] += x[254] (*) y[210]   saber.py:23 > blocks.py:61
+  add x13, x11, #64
+  .inst 0x0020100d //  1060 ldx x4, [a+1728]                     saber.py:23 > series.py:42
+  add x7, x12, #64
+  .inst 0x00201007 //  1062 ldx x3, [a+1664]                     saber.py:23 > series.py:42
+  sub x5, x14, #32
+  .inst 0x002011c5 //  1124 mac16 z[0::2] += x[254] (*) y[194]   saber.py:23 > blocks.py:61
+  .inst 0x00201009 //  1068 ldx x4, [a+1600]                     saber.py:23 > series.py:42
+  add x8, x1, #2112
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //  1063 ldx x6, [a+2112]                     saber.py:23 > series.py:42
+  sub x6, x12, #64
+  .inst 0x00201006 //  1064 ldx x3, [a+1536]                     saber.py:23 > series.py:42
+  add x10, x10, #128
+  .inst 0x0020102a //  1065 ldy y4, [scratch+2880]               saber.py:23 > tables.py:39
+  add x15, x3, #2944
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //  1066 ldy y5, [scratch+2944]               saber.py:23 > tables.py:39
+  movz x14, #0xf132
+  movk x14, #0x2, lsl #16
+  .inst 0x002011ce //  1128 mac16 z[0::2] += x[188] (*) y[306]   saber.py:23 > blocks.py:61
+  sub x16, x16, #1968
+  .inst 0x002011d0 //  1132 mac16 z[0::2] += x[252] (*) y[290]   saber.py:23 > blocks.py:61
+  .inst 0x0020100b //  1069 ldx x4, [a+1664]                     saber.py:23 > series.py:42
+  .inst 0x0020100c //  1075 ldx x3, [a+1600]                     saber.py:23 > series.py:42
+  sub x13, x5, #1968
+  .inst 0x002011cd //  1136 mac16 z[0::2] += x[252] (*) y[274]   saber.py:23 > blocks.py:61
+  movz x7, #0xe852
+  movk x7, #0x17, lsl #16
+  .inst 0x002011c7 //  1140 mac16 z[1::2] += x[506] (*) y[82]    saber.py:23 > blocks.py:61
+  movz x5, #0xf102
+  movk x5, #0x4, lsl #16
+  .inst 0x002011c5 //  1144 mac16 z[0::2] += x[316] (*) y[258]   saber.py:23 > blocks.py:61
+  add x9, x3, #3072
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //  1076 ldy y3, [scratch+3072]               saber.py:23 > tables.py:39
+  add x8, x10, #256
+  .inst 0x00201028 //  1077 ldy y4, [scratch+3136]               saber.py:23 > tables.py:39
+  .inst 0x00201006 //  1078 ldx x3, [a+1536]                     saber.py:23 > series.py:42
+  sub x10, x14, #2112
+  .inst 0x002011ca //  1148 mac16 z[0::2] += x[186] (*) y[242]   saber.py:23 > blocks.py:61
+  add x15, x1, #1600
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //  1082 ldx x2, [a+1600]                     saber.py:23 > series.py:42
+  movz x14, #0xe8e2
+  movk x14, #0x1, lsl #16
+  .inst 0x002011ce //  1152 mac16 z[0::2] += x[122] (*) y[226]   saber.py:23 > blocks.py:61
+  add x16, x9, #3968
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //  1081 ldx x7, [scratch+7040]               saber.py:23 > pieces.py:51
+  .inst 0x0020100c //  1089 ldx x3, [a+1600]                     saber.py:23 > series.py:42
+  sub x11, x13, #2112
+  .inst 0x002011cb //  1156 mac16 z[0::2] += x[250] (*) y[210]   saber.py:23 > blocks.py:61
+  add x13, x9, #3968
+  .inst 0x0020100d //  1088 ldx x3, [scratch+7040]               saber.py:23 > pieces.py:51
+  add x7, x9, #2240
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //  1090 ldx x1, [scratch+5312]               saber.py:23 > pieces.py:51
+  movz x5, #0xe842
+  movk x5, #0x10, lsl #16
+  .inst 0x002011c5 //  1160 mac16 z[1::2] += x[58] (*) y[66]     saber.py:23 > blocks.py:61
+  add x9, x3, #832
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //  1091 ldy y2, [scratch+832]                saber.py:23 > tables.py:46
+  add x8, x3, #768
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //  1092 ldy y1, [scratch+768]                saber.py:23 > tables.py:46
+  add x6, x3, #1344
+  add x6, x6, #1, lsl #12
+  .inst 0x00201006 //  1093 ldx x0, [scratch+5440]               saber.py:23 > pieces.py:51
+  movk x5, #0x72
+  .inst 0x002011c5 //  1164 mac16 z[1::2] += x[0] (*) y[114]     saber.py:23 > blocks.py:61
+  add x10, x7, #1152
+  .inst 0x0020100a //  1094 ldx x1, [scratch+6464]               saber.py:23 > pieces.py:51
+  movz x15, #0x62
+  movk x15, #0x11, lsl #16
+  .inst 0x002011cf //  1168 mac16 z[1::2] += x[64] (*) y[98]     saber.py:23 > blocks.py:61
+  movz x14, #0xe8c2
+  movk x14, #0x4, lsl #16
+  .inst 0x002011ce //  1172 mac16 z[0::2] += x[314] (*) y[194]   saber.py:23 > blocks.py:61
+  add x16, x3, #1216
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  1097 ldy y3, [scratch+1216]               saber.py:23 > tables.py:46
+  add x12, x6, #896
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //  1098 ldx x2, [scratch+6336]               saber.py:23 > pieces.py:51
+  movz x11, #0x52
+  movk x11, #0x12, lsl #16
+  .inst 0x002011cb //  1176 mac16 z[1::2] += x[128] (*) y[82]    saber.py:23 > blocks.py:61
+  movz x7, #0x42
+  movk x7, #0x17, lsl #16
+  .inst 0x002011c7 //  1180 mac16 z[1::2] += x[448] (*) y[66]    saber.py:23 > blocks.py:61
+  add x9, x9, #192
+  .inst 0x00201029 //  1105 ldy y2, [scratch+1024]               saber.py:23 > tables.py:46
+  add x8, x8, #192
+  .inst 0x00201028 //  1106 ldy y1, [scratch+960]                saber.py:23 > tables.py:46
+  add x6, x6, #1152
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //  1107 ldx x7, [scratch+6592]               saber.py:23 > pieces.py:51
+  movk x7, #0xf872
+  .inst 0x002011c7 //  1184 mac16 z[1::2] += x[510] (*) y[114]   saber.py:23 > blocks.py:61
+  add x5, x3, #3328
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //  1109 ldy y5, [scratch+3328]               saber.py:23 > tables.py:39
+  add x10, x5, #3392
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //  1110 ldx x4, [scratch+6720]               saber.py:23 > series.py:46
+  add x15, x1, #2048
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //  1111 ldx x5, [a+2048]                     saber.py:23 > series.py:42
+  .inst 0x0020100c //  1112 ldx x2, [scratch+6336]               saber.py:23 > pieces.py:51
+  movz x14, #0xf862
+  movk x14, #0x10, lsl #16
+  .inst 0x002011ce //  1188 mac16 z[1::2] += x[62] (*) y[98]     saber.py:23 > blocks.py:61
+  sub x16, x11, #2048
+  .inst 0x002011d0 //  1192 mac16 z[1::2] += x[126] (*) y[82]    saber.py:23 > blocks.py:61
+  sub x11, x10, #3456
+  .inst 0x0020102b //  1117 ldy y4, [scratch+3264]               saber.py:23 > tables.py:39
+  movz x9, #0xf842
+  movk x9, #0x12, lsl #16
+  .inst 0x002011c9 //  1196 mac16 z[1::2] += x[190] (*) y[66]    saber.py:23 > blocks.py:61
+  .inst 0x0020100c //  1121 ldx x2, [scratch+6336]               saber.py:23 > pieces.py:51
+  .inst 0x0020100d //  1122 ldx x3, [scratch+7040]               saber.py:23 > pieces.py:51
+  add x8, x3, #1152
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //  1123 ldy y2, [scratch+1152]               saber.py:23 > tables.py:46
+  sub x6, x7, #1984
+  .inst 0x002011c6 //  1200 mac16 z[1::2] += x[508] (*) y[178]   saber.py:23 > blocks.py:61
+  add x7, x3, #1344
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //  1125 ldy y1, [scratch+1344]               saber.py:23 > tables.py:46
+  sub x5, x14, #1984
+  .inst 0x002011c5 //  1204 mac16 z[1::2] += x[60] (*) y[162]    saber.py:23 > blocks.py:61
+  sub x14, x16, #1984
+  .inst 0x002011ce //  1208 mac16 z[1::2] += x[124] (*) y[146]   saber.py:23 > blocks.py:61
+  sub x16, x9, #1984
+  .inst 0x002011d0 //  1212 mac16 z[1::2] += x[188] (*) y[130]   saber.py:23 > blocks.py:61
+  add x11, x8, #256
+  .inst 0x0020102b //  1137 ldy y2, [scratch+1408]               saber.py:23 > tables.py:46
+  sub x9, x6, #2112
+  .inst 0x002011c9 //  1216 mac16 z[1::2] += x[506] (*) y[114]   saber.py:23 > blocks.py:61
+  add x12, x1, #2176
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //  1141 ldx x7, [a+2176]                     saber.py:23 > series.py:42
+  movz x13, #0x132
+  movk x13, #0x5, lsl #16
+  .inst 0x002011cd //  1220 mac16 z[0::2] += x[320] (*) y[306]   saber.py:23 > blocks.py:61
+  movz x8, #0x122
+  movk x8, #0x6, lsl #16
+  .inst 0x002011c8 //  1224 mac16 z[0::2] += x[384] (*) y[290]   saber.py:23 > blocks.py:61
+  movz x6, #0x112
+  movk x6, #0x7, lsl #16
+  .inst 0x002011c6 //  1228 mac16 z[0::2] += x[448] (*) y[274]   saber.py:23 > blocks.py:61
+  sub x7, x5, #2112
+  .inst 0x002011c7 //  1232 mac16 z[1::2] += x[58] (*) y[98]     saber.py:23 > blocks.py:61
+  add x5, x1, #2240
+  .inst 0x00201005 //  1157 ldx x0, [a+2240]                     saber.py:23 > series.py:42
+  movz x14, #0x102
+  .inst 0x002011ce //  1236 mac16 z[0::2] += x[0] (*) y[258]     saber.py:23 > blocks.py:61
+  movz x16, #0xe852
+  movk x16, #0x11, lsl #16
+  .inst 0x002011d0 //  1240 mac16 z[1::2] += x[122] (*) y[82]    saber.py:23 > blocks.py:61
+  movz x11, #0xe842
+  movk x11, #0x12, lsl #16
+  .inst 0x002011cb //  1244 mac16 z[1::2] += x[186] (*) y[66]    saber.py:23 > blocks.py:61
+  sub x9, x10, #3072
+  .inst 0x00201029 //  1169 ldy y4, [scratch+3648]               saber.py:23 > tables.py:39
+  add x13, x3, #3520
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //  1170 ldy y3, [scratch+3520]               saber.py:23 > tables.py:39
+  add x8, x3, #3456
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //  1171 ldy y2, [scratch+3456]               saber.py:23 > tables.py:39
+  movz x6, #0xf8b2
+  movk x6, #0x4, lsl #16
+  .inst 0x002011c6 //  1248 mac16 z[0::2] += x[318] (*) y[178]   saber.py:23 > blocks.py:61
+  .inst 0x0020100a //  1173 ldx x4, [scratch+6720]               saber.py:23 > series.py:46
+  .inst 0x0020100c //  1174 ldx x7, [a+2176]                     saber.py:23 > series.py:42
+  add x7, x3, #3712
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //  1175 ldy y5, [scratch+3712]               saber.py:23 > tables.py:39
+  movz x5, #0xf8a2
+  movk x5, #0x5, lsl #16
+  .inst 0x002011c5 //  1252 mac16 z[0::2] += x[382] (*) y[162]   saber.py:23 > blocks.py:61
+  .inst 0x0020100f //  1177 ldx x5, [a+2048]                     saber.py:23 > series.py:42
+  movz x14, #0xf892
+  movk x14, #0x6, lsl #16
+  .inst 0x002011ce //  1256 mac16 z[0::2] += x[446] (*) y[146]   saber.py:23 > blocks.py:61
+  movz x16, #0xf882
+  movk x16, #0x7, lsl #16
+  .inst 0x002011d0 //  1260 mac16 z[0::2] += x[510] (*) y[130]   saber.py:23 > blocks.py:61
+  sub x11, x6, #1920
+  .inst 0x002011cb //  1264 mac16 z[0::2] += x[316] (*) y[306]   saber.py:23 > blocks.py:61
+  sub x9, x5, #1920
+  .inst 0x002011c9 //  1268 mac16 z[0::2] += x[380] (*) y[290]   saber.py:23 > blocks.py:61
+  sub x13, x14, #1920
+  .inst 0x002011cd //  1272 mac16 z[0::2] += x[444] (*) y[274]   saber.py:23 > blocks.py:61
+  sub x8, x16, #1920
+  .inst 0x002011c8 //  1276 mac16 z[0::2] += x[508] (*) y[258]   saber.py:23 > blocks.py:61
+  sub x6, x7, #2112
+  .inst 0x00201026 //  1201 ldy y5, [scratch+1600]               saber.py:23 > tables.py:46
+  add x10, x15, #64
+  .inst 0x0020100a //  1202 ldx x5, [a+2112]                     saber.py:23 > series.py:42
+  add x12, x3, #3840
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //  1203 ldy y1, [scratch+3840]               saber.py:23 > tables.py:39
+  add x7, x7, #2112
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //  1204 ldx x2, [scratch+5824]               saber.py:23 > pieces.py:51
+  add x5, x12, #2880
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //  1205 ldx x3, [scratch+6720]               saber.py:23 > series.py:46
+  sub x15, x7, #1920
+  .inst 0x0020102f //  1206 ldy y2, [scratch+3904]               saber.py:23 > tables.py:39
+  sub x14, x5, #2624
+  .inst 0x0020102e //  1207 ldy y3, [scratch+4096]               saber.py:23 > tables.py:39
+  add x16, x1, #2048
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //  1208 ldx x4, [a+2048]                     saber.py:23 > series.py:42
+  movz x11, #0xe872
+  movk x11, #0x3, lsl #16
+  .inst 0x002011cb //  1280 mac16 z[0::2] += x[250] (*) y[114]   saber.py:23 > blocks.py:61
+  add x9, x1, #2688
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  1209 ldx x3, [a+2688]                     saber.py:23 > series.py:42
+  movz x13, #0xe862
+  movk x13, #0x4, lsl #16
+  .inst 0x002011cd //  1284 mac16 z[0::2] += x[314] (*) y[98]    saber.py:23 > blocks.py:61
+  add x8, x12, #1728
+  .inst 0x00201008 //  1210 ldx x1, [scratch+5568]               saber.py:23 > pieces.py:51
+  add x6, x3, #1536
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //  1211 ldy y4, [scratch+1536]               saber.py:23 > tables.py:46
+  movz x10, #0xe852
+  movk x10, #0x6, lsl #16
+  .inst 0x002011ca //  1288 mac16 z[0::2] += x[442] (*) y[82]    saber.py:23 > blocks.py:61
+  add x12, x16, #704
+  .inst 0x0020100c //  1213 ldx x4, [a+2752]                     saber.py:23 > series.py:42
+  movz x7, #0xe842
+  movk x7, #0x7, lsl #16
+  .inst 0x002011c7 //  1292 mac16 z[0::2] += x[506] (*) y[66]    saber.py:23 > blocks.py:61
+  add x5, x1, #2624
+  .inst 0x00201005 //  1217 ldx x0, [a+2624]                     saber.py:23 > series.py:42
+  add x15, x1, #2560
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //  1218 ldx x7, [a+2560]                     saber.py:23 > series.py:42
+  add x14, x3, #4032
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //  1219 ldy y2, [scratch+4032]               saber.py:23 > tables.py:39
+  add x16, x6, #3072
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //  1220 ldy y7, [scratch+4608]               saber.py:23 > tables.py:39
+  movk x7, #0xb2
+  .inst 0x002011c7 //  1296 mac16 z[0::2] += x[448] (*) y[178]   saber.py:23 > blocks.py:61
+  movz x11, #0xa2
+  .inst 0x002011cb //  1300 mac16 z[0::2] += x[0] (*) y[162]     saber.py:23 > blocks.py:61
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //  1225 ldx x6, [scratch+5568]               saber.py:23 > pieces.py:51
+  add x9, x14, #1664
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //  1226 ldx x5, [scratch+5696]               saber.py:23 > pieces.py:51
+  movz x13, #0x92
+  movk x13, #0x3, lsl #16
+  .inst 0x002011cd //  1304 mac16 z[0::2] += x[192] (*) y[146]   saber.py:23 > blocks.py:61
+  movz x6, #0x82
+  movk x6, #0x4, lsl #16
+  .inst 0x002011c6 //  1308 mac16 z[0::2] += x[256] (*) y[130]   saber.py:23 > blocks.py:61
+  add x10, x3, #1728
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  1233 ldy y1, [scratch+1728]               saber.py:23 > tables.py:46
+  add x12, x10, #1, lsl #12
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //  1234 ldx x4, [scratch+5824]               saber.py:23 > pieces.py:51
+  add x5, x14, #1920
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //  1235 ldx x3, [scratch+5952]               saber.py:23 > pieces.py:51
+  sub x15, x14, #2240
+  .inst 0x0020102f //  1236 ldy y2, [scratch+1792]               saber.py:23 > tables.py:46
+  movz x14, #0x132
+  movk x14, #0x13, lsl #16
+  .inst 0x002011ce //  1312 mac16 z[1::2] += x[192] (*) y[306]   saber.py:23 > blocks.py:61
+  movz x16, #0x122
+  movk x16, #0x12, lsl #16
+  .inst 0x002011d0 //  1316 mac16 z[1::2] += x[128] (*) y[290]   saber.py:23 > blocks.py:61
+  movz x7, #0x112
+  movk x7, #0x15, lsl #16
+  .inst 0x002011c7 //  1320 mac16 z[1::2] += x[320] (*) y[274]   saber.py:23 > blocks.py:61
+  movz x11, #0x102
+  movk x11, #0x11, lsl #16
+  .inst 0x002011cb //  1324 mac16 z[1::2] += x[64] (*) y[258]    saber.py:23 > blocks.py:61
+  .inst 0x00201009 //  1249 ldx x5, [scratch+5696]               saber.py:23 > pieces.py:51
+  sub x13, x5, #3776
+  .inst 0x0020102d //  1250 ldy y3, [scratch+2176]               saber.py:23 > tables.py:46
+  sub x6, x9, #3712
+  .inst 0x00201026 //  1251 ldy y5, [scratch+1984]               saber.py:23 > tables.py:46
+  sub x10, x12, #3904
+  .inst 0x0020102a //  1252 ldy y4, [scratch+1920]               saber.py:23 > tables.py:46
+  add x12, x15, #192
+  add x12, x12, #1, lsl #12
+  .inst 0x0020100c //  1253 ldx x2, [scratch+6080]               saber.py:23 > pieces.py:51
+  sub x5, x14, #2240
+  .inst 0x002011c5 //  1328 mac16 z[1::2] += x[190] (*) y[114]   saber.py:23 > blocks.py:61
+  movk x14, #0xf862
+  .inst 0x002011ce //  1332 mac16 z[1::2] += x[254] (*) y[98]    saber.py:23 > blocks.py:61
+  sub x15, x7, #2240
+  .inst 0x002011cf //  1336 mac16 z[1::2] += x[318] (*) y[82]    saber.py:23 > blocks.py:61
+  movk x7, #0xf842
+  .inst 0x002011c7 //  1340 mac16 z[1::2] += x[382] (*) y[66]    saber.py:23 > blocks.py:61
+  .inst 0x00201009 //  1265 ldx x5, [scratch+5696]               saber.py:23 > pieces.py:51
+  .inst 0x00201008 //  1266 ldx x6, [scratch+5568]               saber.py:23 > pieces.py:51
+  movk x16, #0xf132
+  .inst 0x002011d0 //  1344 mac16 z[1::2] += x[188] (*) y[306]   saber.py:23 > blocks.py:61
+  sub x11, x14, #1856
+  .inst 0x002011cb //  1348 mac16 z[1::2] += x[252] (*) y[290]   saber.py:23 > blocks.py:61
+  sub x13, x15, #1856
+  .inst 0x002011cd //  1352 mac16 z[1::2] += x[316] (*) y[274]   saber.py:23 > blocks.py:61
+  sub x6, x7, #1856
+  .inst 0x002011c6 //  1356 mac16 z[1::2] += x[380] (*) y[258]   saber.py:23 > blocks.py:61
+  sub x10, x12, #3968
+  .inst 0x0020102a //  1281 ldy y2, [scratch+2112]               saber.py:23 > tables.py:46
+  add x12, x1, #2688
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //  1282 ldx x1, [a+2688]                     saber.py:23 > series.py:42
+  sub x5, x8, #1088
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //  1283 ldy y1, [scratch+4480]               saber.py:23 > tables.py:39
+  sub x14, x16, #2176
+  .inst 0x002011ce //  1360 mac16 z[1::2] += x[186] (*) y[178]   saber.py:23 > blocks.py:61
+  sub x15, x11, #2176
+  .inst 0x002011cf //  1364 mac16 z[1::2] += x[250] (*) y[162]   saber.py:23 > blocks.py:61
+  sub x7, x13, #2176
+  .inst 0x002011c7 //  1368 mac16 z[1::2] += x[314] (*) y[146]   saber.py:23 > blocks.py:61
+  add x9, x1, #2752
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //  1293 ldx x2, [a+2752]                     saber.py:23 > series.py:42
+  sub x8, x8, #1344
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //  1294 ldy y4, [scratch+4224]               saber.py:23 > tables.py:39
+  sub x16, x5, #192
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //  1295 ldy y5, [scratch+4288]               saber.py:23 > tables.py:39
+  sub x11, x6, #2176
+  .inst 0x002011cb //  1372 mac16 z[1::2] += x[378] (*) y[130]   saber.py:23 > blocks.py:61
+  add x13, x5, #2368
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //  1297 ldx x6, [scratch+6848]               saber.py:23 > series.py:46
+  movz x6, #0xf932
+  movk x6, #0x6, lsl #16
+  .inst 0x002011c6 //  1376 mac16 z[0::2] += x[446] (*) y[306]   saber.py:23 > blocks.py:61
+  movz x10, #0xf922
+  movk x10, #0x7, lsl #16
+  .inst 0x002011ca //  1380 mac16 z[0::2] += x[510] (*) y[290]   saber.py:23 > blocks.py:61
+  .inst 0x0020100d //  1305 ldx x6, [scratch+6848]               saber.py:23 > series.py:46
+  movz x12, #0xf912
+  .inst 0x002011cc //  1384 mac16 z[0::2] += x[62] (*) y[274]    saber.py:23 > blocks.py:61
+  movz x5, #0xf902
+  movk x5, #0x1, lsl #16
+  .inst 0x002011c5 //  1388 mac16 z[0::2] += x[126] (*) y[258]   saber.py:23 > blocks.py:61
+  add x14, x1, #2560
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //  1313 ldx x7, [a+2560]                     saber.py:23 > series.py:42
+  sub x15, x6, #2304
+  .inst 0x002011cf //  1392 mac16 z[0::2] += x[444] (*) y[50]    saber.py:23 > blocks.py:61
+  sub x7, x10, #2304
+  .inst 0x002011c7 //  1396 mac16 z[0::2] += x[508] (*) y[34]    saber.py:23 > blocks.py:61
+  add x9, x4, #0
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //  1321 ldx x7, [constants]                  saber.py:23 > strides.py:25
+  movz x8, #0x14c0
+  movk x8, #0x530, lsl #16
+  .inst 0x00201108 //  1400 extrh y[192] = z[19]                 saber.py:23 > fold.py:26
+  add x16, x1, #2624
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //  1325 ldx x5, [a+2624]                     saber.py:23 > series.py:42
+  movz x11, #0x1540
+  movk x11, #0x730, lsl #16
+  .inst 0x0020110b //  1401 extrh y[320] = z[51]                 saber.py:23 > fold.py:26
+  movz x6, #0xf012
+  .inst 0x002011c6 //  1402 mac16 z[0::2] += x[60] (*) y[18]     saber.py:23 > blocks.py:61
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //  1333 ldx x3, [scratch+6848]               saber.py:23 > series.py:46
+  movz x10, #0x1180
+  movk x10, #0x710, lsl #16
+  .inst 0x0020110a //  1406 extrh x[384] = z[49]                 saber.py:23 > fold.py:26
+  movz x12, #0x1480
+  movk x12, #0x430, lsl #16
+  .inst 0x0020110c //  1407 extrh y[128] = z[3]                  saber.py:23 > fold.py:26
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //  1341 ldx x4, [a+2560]                     saber.py:23 > series.py:42
+  movz x5, #0x1500
+  movk x5, #0x630, lsl #16
+  .inst 0x00201105 //  1408 extrh y[256] = z[35]                 saber.py:23 > fold.py:26
+  movz x15, #0xf002
+  movk x15, #0x1, lsl #16
+  .inst 0x002011cf //  1409 mac16 z[0::2] += x[124] (*) y[2]     saber.py:23 > blocks.py:61
+  add x7, x3, #576
+  add x7, x7, #1, lsl #12
+  .inst 0x00201027 //  1349 ldy y0, [scratch+4672]               saber.py:23 > tables.py:39
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //  1350 ldx x2, [constants]                  saber.py:23 > strides.py:25
+  movz x8, #0xe9f2
+  movk x8, #0x3, lsl #16
+  .inst 0x002011c8 //  1413 mac16 z[0::2] += x[250] (*) y[498]   saber.py:23 > blocks.py:61
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  1357 ldy y1, [constants]                  saber.py:23 > strides.py:25
+  movz x16, #0x10c0
+  movk x16, #0x410, lsl #16
+  .inst 0x00201110 //  1417 extrh x[192] = z[1]                  saber.py:23 > fold.py:26
+  movz x11, #0xe9e2
+  movk x11, #0x4, lsl #16
+  .inst 0x002011cb //  1418 mac16 z[0::2] += x[314] (*) y[482]   saber.py:23 > blocks.py:61
+  movz x6, #0x1100
+  movk x6, #0x510, lsl #16
+  .inst 0x00201106 //  1422 extrh x[256] = z[17]                 saber.py:23 > fold.py:26
+  movz x13, #0x1140
+  movk x13, #0x610, lsl #16
+  .inst 0x0020110d //  1423 extrh x[320] = z[33]                 saber.py:23 > fold.py:26
+  movz x10, #0xe0f0
+  movk x10, #0x1f4, lsl #16
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //  1440 vecint z[31] += x[312] + y[240]      saber.py:23 > fold.py:43
+  movk x10, #0xe0b0
+  movk x10, #0xf3, lsl #16
+  .inst 0x0020124a //  1439 vecint z[15] += x[248] + y[176]      saber.py:23 > fold.py:43
+  .inst 0x00201089 //  1424 ldz z1, [constants]                  saber.py:23 > strides.py:25
+  sub x12, x10, #64
+  sub x12, x12, #3600, lsl #12
+  .inst 0x0020124c //  1434 vecint z[1] += x[184] + y[112]       saber.py:23 > fold.py:43
+  add x14, x16, #1024, lsl #12
+  .inst 0x0020110e //  1425 extrh x[192] = z[5]                  saber.py:23 > fold.py:26
+  movz x5, #0x1480
+  movk x5, #0x470, lsl #16
+  .inst 0x00201105 //  1426 extrh y[128] = z[7]                  saber.py:23 > fold.py:26
+  movk x10, #0xe130
+  movk x10, #0x2f5, lsl #16
+  .inst 0x0020124a //  1441 vecint z[47] += x[376] + y[304]      saber.py:23 > fold.py:43
+  movz x15, #0x14c0
+  movk x15, #0x570, lsl #16
+  .inst 0x0020110f //  1427 extrh y[192] = z[23]                 saber.py:23 > fold.py:26
+  add x7, x13, #1024, lsl #12
+  .inst 0x00201107 //  1428 extrh x[320] = z[37]                 saber.py:23 > fold.py:26
+  movz x8, #0x1500
+  movk x8, #0x670, lsl #16
+  .inst 0x00201108 //  1429 extrh y[256] = z[39]                 saber.py:23 > fold.py:26
+  add x16, x6, #1024, lsl #12
+  .inst 0x00201110 //  1430 extrh x[256] = z[21]                 saber.py:23 > fold.py:26
+  movk x10, #0xa0e0
+  movk x10, #0x1f4, lsl #16
+  .inst 0x0020124a //  1447 vecint z[31] += x[296] + y[224]      saber.py:23 > fold.py:43
+  add x11, x12, #48
+  add x11, x11, #3596, lsl #12
+  .inst 0x0020124b //  1448 vecint z[15] += x[232] + y[160]      saber.py:23 > fold.py:43
+  add x6, x15, #1024, lsl #12
+  .inst 0x00201106 //  1431 extrh y[192] = z[27]                 saber.py:23 > fold.py:26
+  add x13, x16, #1024, lsl #12
+  .inst 0x0020110d //  1432 extrh x[256] = z[25]                 saber.py:23 > fold.py:26
+  movk x12, #0xe170
+  movk x12, #0x3f6, lsl #16
+  .inst 0x0020124c //  1423 vecint z[63] += x[440] + y[368]      saber.py:23 > fold.py:43
+  movk x10, #0xa060
+  movk x10, #0x12, lsl #16
+  .inst 0x0020124a //  1446 vecint z[1] += x[168] + y[96]        saber.py:23 > fold.py:43
+  add x9, x14, #1024, lsl #12
+  .inst 0x00201109 //  1433 extrh x[192] = z[9]                  saber.py:23 > fold.py:26
+  add x14, x5, #1024, lsl #12
+  .inst 0x0020110e //  1434 extrh y[128] = z[11]                 saber.py:23 > fold.py:26
+  movz x5, #0x1180
+  movk x5, #0x750, lsl #16
+  .inst 0x00201105 //  1435 extrh x[384] = z[53]                 saber.py:23 > fold.py:26
+  movz x15, #0x1540
+  movk x15, #0x770, lsl #16
+  .inst 0x0020110f //  1436 extrh y[320] = z[55]                 saber.py:23 > fold.py:26
+  movk x11, #0xa120
+  movk x11, #0x2f5, lsl #16
+  .inst 0x0020124b //  1453 vecint z[47] += x[360] + y[288]      saber.py:23 > fold.py:43
+  add x7, x7, #1024, lsl #12
+  .inst 0x00201107 //  1437 extrh x[320] = z[41]                 saber.py:23 > fold.py:26
+  add x8, x8, #1024, lsl #12
+  .inst 0x00201108 //  1438 extrh y[256] = z[43]                 saber.py:23 > fold.py:26
+  movk x10, #0x6050
+  .inst 0x0020124a //  1454 vecint z[1] += x[152] + y[80]        saber.py:23 > fold.py:43
+  movk x12, #0x6090
+  movk x12, #0xf3, lsl #16
+  .inst 0x0020124c //  1455 vecint z[15] += x[216] + y[144]      saber.py:23 > fold.py:43
+  add x16, x3, #512
+  add x16, x16, #1, lsl #12
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //  1430 ldy y2, [scratch+4608]               saber.py:23 > tables.py:39
+  movk x11, #0x60d0
+  movk x11, #0x1f4, lsl #16
+  .inst 0x0020124b //  1456 vecint z[31] += x[280] + y[208]      saber.py:23 > fold.py:43
+  add x6, x16, #64
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //  1431 ldy y3, [scratch+4672]               saber.py:23 > tables.py:39
+  movz x13, #0xe9d2
+  .inst 0x002011cd //  1442 mac16 z[0::2] += x[58] (*) y[466]    saber.py:23 > blocks.py:61
+  add x9, x1, #2688
+  .inst 0x00201009 //  1432 ldx x0, [a+2688]                     saber.py:23 > series.py:42
+  add x14, x1, #2752
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //  1433 ldx x1, [a+2752]                     saber.py:23 > series.py:42
+  movz x5, #0xe882
+  .inst 0x002011c5 //  1449 mac16 z[0::2] += x[58] (*) y[130]    saber.py:23 > blocks.py:61
+  .inst 0x00201024 //  1434 ldy y0, [constants]                  saber.py:23 > strides.py:25
+  add x15, x4, #0
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //  1441 ldy y3, [constants]                  saber.py:23 > strides.py:25
+  movk x12, #0xa160
+  movk x12, #0x3f6, lsl #16
+  .inst 0x0020124c //  1457 vecint z[63] += x[424] + y[352]      saber.py:23 > fold.py:43
+  movz x7, #0x1540
+  movk x7, #0x7b0, lsl #16
+  .inst 0x00201107 //  1439 extrh y[320] = z[59]                 saber.py:23 > fold.py:26
+  movz x8, #0x1180
+  movk x8, #0x790, lsl #16
+  .inst 0x00201108 //  1440 extrh x[384] = z[57]                 saber.py:23 > fold.py:26
+  movk x12, #0x6150
+  .inst 0x0020124c //  1461 vecint z[63] += x[408] + y[336]      saber.py:23 > fold.py:43
+  movz x10, #0x10c0
+  movk x10, #0x4d0, lsl #16
+  .inst 0x0020110a //  1441 extrh x[192] = z[13]                 saber.py:23 > fold.py:26
+  movk x11, #0x6110
+  movk x11, #0x2f5, lsl #16
+  .inst 0x0020124b //  1458 vecint z[47] += x[344] + y[272]      saber.py:23 > fold.py:43
+  movz x16, #0x1100
+  movk x16, #0x5d0, lsl #16
+  .inst 0x00201110 //  1446 extrh x[256] = z[29]                 saber.py:23 > fold.py:26
+  movz x6, #0x1140
+  movk x6, #0x6d0, lsl #16
+  .inst 0x00201106 //  1447 extrh x[320] = z[45]                 saber.py:23 > fold.py:26
+  movk x12, #0x2000
+  movk x12, #0x1f4, lsl #16
+  movk x12, #0x5, lsl #32
+  .inst 0x0020124c //  1464 vecint z[31] += x[264] + 0           saber.py:23 > fold.py:44
+  add x13, x8, #1024, lsl #12
+  .inst 0x0020110d //  1448 extrh x[384] = z[61]                 saber.py:23 > fold.py:26
+  movk x12, #0xf3, lsl #16
+  .inst 0x0020124c //  1463 vecint z[15] += x[200] + 0           saber.py:23 > fold.py:44
+  movk x12, #0x3f6, lsl #16
+  .inst 0x0020124c //  1465 vecint z[63] += x[392] + 0           saber.py:23 > fold.py:44
+  movz x9, #0x15c0
+  movk x9, #0x720, lsl #16
+  .inst 0x00201109 //  1455 extrh y[448] = z[50]                 saber.py:23 > fold.py:26
+  movk x12, #0x2f5, lsl #16
+  .inst 0x0020124c //  1466 vecint z[47] += x[328] + 0           saber.py:23 > fold.py:44
+  sub x14, x8, #2304, lsl #12
+  .inst 0x0020110e //  1456 extrh x[384] = z[48]                 saber.py:23 > fold.py:26
+  sub x5, x6, #3328, lsl #12
+  .inst 0x00201105 //  1457 extrh x[320] = z[32]                 saber.py:23 > fold.py:26
+  add x15, x11, #224
+  add x15, x15, #3864, lsl #12
+  .inst 0x0020124f //  1473 vecint z[62] += x[440] + y[496]      saber.py:23 > fold.py:43
+  movz x7, #0x1580
+  movk x7, #0x620, lsl #16
+  .inst 0x00201107 //  1458 extrh y[384] = z[34]                 saber.py:23 > fold.py:26
+  sub x8, x11, #3936
+  sub x8, x8, #247, lsl #12
+  .inst 0x00201248 //  1478 vecint z[46] += x[376] + y[432]      saber.py:23 > fold.py:43
+  sub x10, x13, #2304, lsl #12
+  .inst 0x0020110a //  1459 extrh x[384] = z[52]                 saber.py:23 > fold.py:26
+  add x11, x1, #1792
+  .inst 0x0020100b //  1449 ldx x0, [a+1792]                     saber.py:23 > series.py:42
+  add x16, x3, #2496
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //  1450 ldy y1, [scratch+2496]               saber.py:23 > tables.py:39
+  add x6, x9, #1024, lsl #12
+  .inst 0x00201106 //  1460 extrh y[448] = z[54]                 saber.py:23 > fold.py:26
+  movk x15, #0xa1e0
+  .inst 0x0020124f //  1479 vecint z[62] += x[424] + y[480]      saber.py:23 > fold.py:43
+  add x13, x16, #2432
+  movk x13, #0xf00, lsl #48
+  .inst 0x002010ad //  1469 stz z15, [scratch+4928]              saber.py:23 > series.py:70
+  movz x9, #0x1500
+  movk x9, #0x420, lsl #16
+  .inst 0x00201109 //  1461 extrh y[256] = z[2]                  saber.py:23 > fold.py:26
+  movz x12, #0x1100
+  movk x12, #0x500, lsl #16
+  .inst 0x0020110c //  1462 extrh x[256] = z[16]                 saber.py:23 > fold.py:26
+  add x14, x16, #2624
+  movk x14, #0x3f00, lsl #48
+  .inst 0x002010ae //  1471 stz z63, [scratch+5120]              saber.py:23 > series.py:70
+  add x5, x16, #2560
+  movk x5, #0x2f00, lsl #48
+  .inst 0x002010a5 //  1472 stz z47, [scratch+5056]              saber.py:23 > series.py:70
+  movz x7, #0x1540
+  movk x7, #0x520, lsl #16
+  .inst 0x00201107 //  1463 extrh y[320] = z[18]                 saber.py:23 > fold.py:26
+  movk x8, #0xe170
+  movk x8, #0x1e4, lsl #16
+  .inst 0x00201248 //  1480 vecint z[30] += x[312] + y[368]      saber.py:23 > fold.py:43
+  movz x10, #0x1140
+  movk x10, #0x640, lsl #16
+  .inst 0x0020110a //  1464 extrh x[320] = z[36]                 saber.py:23 > fold.py:26
+  add x11, x16, #2496
+  movk x11, #0x1f00, lsl #48
+  .inst 0x002010ab //  1470 stz z31, [scratch+4992]              saber.py:23 > series.py:70
+  movz x16, #0x1580
+  movk x16, #0x660, lsl #16
+  .inst 0x00201110 //  1465 extrh y[384] = z[38]                 saber.py:23 > fold.py:26
+  movk x15, #0x2000
+  movk x15, #0x12, lsl #16
+  movk x15, #0x5, lsl #32
+  .inst 0x0020124f //  1460 vecint z[1] += x[136] + 0            saber.py:23 > fold.py:44
+  movz x6, #0x10c0
+  movk x6, #0x400, lsl #16
+  .inst 0x00201106 //  1466 extrh x[192] = z[0]                  saber.py:23 > fold.py:26
+  .inst 0x00201084 //  1467 ldz z0, [constants]                  saber.py:23 > strides.py:25
+  movk x8, #0xe0f0
+  movk x8, #0x2, lsl #16
+  .inst 0x00201248 //  1485 vecint z[0] += x[184] + y[240]       saber.py:23 > fold.py:43
+  sub x13, x5, #192
+  movk x13, #0x100, lsl #48
+  .inst 0x002010ad //  1467 stz z1, [scratch+4864]               saber.py:23 > series.py:70
+  add x9, x8, #64
+  add x9, x9, #3600, lsl #12
+  .inst 0x00201249 //  1486 vecint z[14] += x[248] + y[304]      saber.py:23 > fold.py:43
+  movz x12, #0x1500
+  movk x12, #0x460, lsl #16
+  .inst 0x0020110c //  1468 extrh y[256] = z[6]                  saber.py:23 > fold.py:26
+  add x14, x6, #1024, lsl #12
+  .inst 0x0020110e //  1469 extrh x[192] = z[4]                  saber.py:23 > fold.py:26
+  movz x5, #0x1100
+  movk x5, #0x540, lsl #16
+  .inst 0x00201105 //  1470 extrh x[256] = z[20]                 saber.py:23 > fold.py:26
+  add x7, x7, #1024, lsl #12
+  .inst 0x00201107 //  1471 extrh y[320] = z[22]                 saber.py:23 > fold.py:26
+  movk x8, #0xa1a0
+  movk x8, #0x2e5, lsl #16
+  .inst 0x00201248 //  1487 vecint z[46] += x[360] + y[416]      saber.py:23 > fold.py:43
+  movk x8, #0xa0e0
+  movk x8, #0x2, lsl #16
+  .inst 0x00201248 //  1489 vecint z[0] += x[168] + y[224]       saber.py:23 > fold.py:43
+  movz x10, #0x3810, lsl #16
+  .inst 0x002011ca //  1474 mac16 z[1::2] = 0 (*) 0              saber.py:23 > blocks.py:61
+  movk x9, #0xa160
+  movk x9, #0x1e4, lsl #16
+  .inst 0x00201249 //  1488 vecint z[30] += x[296] + y[352]      saber.py:23 > fold.py:43
+  movz x11, #0x1180
+  movk x11, #0x780, lsl #16
+  .inst 0x0020110b //  1472 extrh x[384] = z[56]                 saber.py:23 > fold.py:26
+  add x16, x16, #1024, lsl #12
+  .inst 0x00201110 //  1473 extrh y[384] = z[42]                 saber.py:23 > fold.py:26
+  movz x15, #0x15c0
+  movk x15, #0x7a0, lsl #16
+  .inst 0x0020110f //  1478 extrh y[448] = z[58]                 saber.py:23 > fold.py:26
+  movk x8, #0x61d0
+  movk x8, #0x3e6, lsl #16
+  .inst 0x00201248 //  1495 vecint z[62] += x[408] + y[464]      saber.py:23 > fold.py:43
+  add x6, x1, #1792
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //  1470 ldx x1, [a+1792]                     saber.py:23 > series.py:42
+  movk x9, #0xa120
+  movk x9, #0xe3, lsl #16
+  .inst 0x00201249 //  1490 vecint z[14] += x[232] + y[288]      saber.py:23 > fold.py:43
+  add x13, x3, #2432
+  .inst 0x0020102d //  1471 ldy y0, [scratch+2432]               saber.py:23 > tables.py:39
+  movz x12, #0x32
+  movk x12, #0x10, lsl #16
+  movk x12, #0x8000, lsl #32
+  .inst 0x0020128c //  1481 matint z[1::2] -= x[0] (*) y[50]     saber.py:23 > blocks.py:61
+  add x14, x5, #1024, lsl #12
+  .inst 0x0020110e //  1479 extrh x[256] = z[24]                 saber.py:23 > fold.py:26
+  add x5, x7, #1024, lsl #12
+  .inst 0x00201105 //  1480 extrh y[320] = z[26]                 saber.py:23 > fold.py:26
+  movz x7, #0x10c0
+  movk x7, #0x480, lsl #16
+  .inst 0x00201107 //  1485 extrh x[192] = z[8]                  saber.py:23 > fold.py:26
+  movz x10, #0x1500
+  movk x10, #0x4a0, lsl #16
+  .inst 0x0020110a //  1486 extrh y[256] = z[10]                 saber.py:23 > fold.py:26
+  movk x8, #0x60d0
+  movk x8, #0x2, lsl #16
+  .inst 0x00201248 //  1504 vecint z[0] += x[152] + y[208]       saber.py:23 > fold.py:43
+  add x11, x13, #2432
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //  1498 ldy y3, [scratch+4864]               saber.py:23 > series.py:71
+  movk x9, #0x6110
+  .inst 0x00201249 //  1505 vecint z[14] += x[216] + y[272]      saber.py:23 > fold.py:43
+  add x16, x7, #1024, lsl #12
+  .inst 0x00201110 //  1487 extrh x[192] = z[12]                 saber.py:23 > fold.py:26
+  movk x8, #0x20c0
+  .inst 0x00201248 //  1508 vecint z[0] += x[136] + y[192]       saber.py:23 > series.py:22
+  movz x15, #0x1140
+  movk x15, #0x680, lsl #16
+  .inst 0x0020110f //  1488 extrh x[320] = z[40]                 saber.py:23 > fold.py:26
+  movk x9, #0x6190
+  movk x9, #0x2e5, lsl #16
+  .inst 0x00201249 //  1506 vecint z[46] += x[344] + y[400]      saber.py:23 > fold.py:43
+  movz x6, #0x1180
+  movk x6, #0x7c0, lsl #16
+  .inst 0x00201106 //  1489 extrh x[384] = z[60]                 saber.py:23 > fold.py:26
+  add x13, x1, #1856
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //  1481 ldx x2, [a+1856]                     saber.py:23 > series.py:42
+  add x12, x11, #64
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //  1500 ldy y4, [scratch+4928]               saber.py:23 > series.py:71
+  movk x8, #0x6150
+  movk x8, #0x1e4, lsl #16
+  .inst 0x00201248 //  1507 vecint z[30] += x[280] + y[336]      saber.py:23 > fold.py:43
+  add x14, x14, #1024, lsl #12
+  .inst 0x0020110e //  1490 extrh x[256] = z[28]                 saber.py:23 > fold.py:26
+  movk x9, #0x2100
+  movk x9, #0xe3, lsl #16
+  .inst 0x00201249 //  1509 vecint z[14] += x[200] + y[256]      saber.py:23 > series.py:22
+  add x5, x1, #1920
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //  1486 ldx x3, [a+1920]                     saber.py:23 > series.py:42
+  sub x7, x11, #2240
+  .inst 0x00201027 //  1487 ldy y3, [scratch+2624]               saber.py:23 > tables.py:39
+  movz x10, #0x22
+  movk x10, #0x12, lsl #16
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020128a //  1491 matint z[1::2] -= x[128] (*) y[34]   saber.py:23 > blocks.py:61
+  add x11, x15, #1024, lsl #12
+  .inst 0x0020110b //  1495 extrh x[320] = z[44]                 saber.py:23 > fold.py:26
+  add x16, x7, #2496
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //  1502 ldy y5, [scratch+5120]               saber.py:23 > series.py:71
+  add x15, x7, #2368
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //  1501 ldy y7, [scratch+4992]               saber.py:23 > series.py:71
+  movk x8, #0x21c0
+  .inst 0x00201248 //  1515 vecint z[30] += x[264] + y[448]      saber.py:23 > series.py:22
+  sub x6, x12, #2240
+  .inst 0x00201026 //  1489 ldy y4, [scratch+2688]               saber.py:23 > tables.py:39
+  add x13, x1, #1984
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //  1490 ldx x4, [a+1984]                     saber.py:23 > series.py:82
+  movk x9, #0x2140
+  movk x9, #0x3e6, lsl #16
+  .inst 0x00201249 //  1510 vecint z[62] += x[392] + y[320]      saber.py:23 > series.py:22
+  add x12, x1, #1728
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //  1491 ldx x7, [a+1728]                     saber.py:23 > series.py:42
+  add x14, x10, #4080
+  add x14, x14, #15, lsl #12
+  .inst 0x0020128e //  1496 matint z[1::2] -= x[192] (*) y[18]   saber.py:23 > blocks.py:61
+  add x5, x10, #4064
+  add x5, x5, #31, lsl #12
+  .inst 0x00201285 //  1500 matint z[1::2] -= x[256] (*) y[2]    saber.py:23 > blocks.py:61
+  add x7, x10, #2256
+  add x7, x7, #95, lsl #12
+  .inst 0x00201287 //  1511 matint z[1::2] -= x[510] (*) y[242]  saber.py:23 > blocks.py:61
+  sub x10, x10, #1856
+  .inst 0x0020128a //  1516 matint z[1::2] -= x[126] (*) y[226]  saber.py:23 > blocks.py:61
+  sub x11, x14, #1856
+  .inst 0x0020128b //  1520 matint z[1::2] -= x[190] (*) y[210]  saber.py:23 > blocks.py:61
+  sub x16, x5, #1856
+  .inst 0x00201290 //  1524 matint z[1::2] -= x[254] (*) y[194]  saber.py:23 > blocks.py:61
+  add x15, x3, #2816
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //  1496 ldy y5, [scratch+2816]               saber.py:23 > tables.py:39
+  add x8, x3, #2880
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //  1497 ldy y6, [scratch+2880]               saber.py:23 > tables.py:39
+  sub x6, x7, #1920
+  .inst 0x00201286 //  1528 matint z[1::2] -= x[508] (*) y[370]  saber.py:23 > blocks.py:61
+  sub x13, x10, #1920
+  .inst 0x0020128d //  1532 matint z[1::2] -= x[124] (*) y[354]  saber.py:23 > blocks.py:61
+  sub x9, x14, #3776
+  .inst 0x00201289 //  1536 matint z[1::2] -= x[188] (*) y[338]  saber.py:23 > blocks.py:61
+  sub x12, x5, #3776
+  .inst 0x0020128c //  1540 matint z[1::2] -= x[252] (*) y[322]  saber.py:23 > blocks.py:61
+  add x14, x8, #192
+  .inst 0x0020102e //  1503 ldy y6, [scratch+3072]               saber.py:23 > tables.py:39
+  add x5, x3, #3648
   movk x5, #0x400, lsl #48
-  .inst 0x00201005 //  2392 ldx x4, [constants]                          strides.py:19
-  movk x6, #0xa1e0
-  movk x6, #0x82f0, lsl #16
-  .inst 0x00201246 //  2459 vecint.x4 z[15] += x[40] + y[480]            toeplitz.py:68
-  movz x14, #0x1140
-  movk x14, #0x8690, lsl #16
-  .inst 0x0020110e //  2446 extrh.x4 x[320] = z[9]                       toeplitz.py:56
-  .inst 0x0020100f //  2400 ldx x1, [constants]                          strides.py:19
-  add x13, x10, #2048, lsl #12
-  .inst 0x0020110d //  2450 extrh.x4 y[448] = z[11]                      toeplitz.py:56
-  add x7, x8, #4064
-  add x7, x7, #23, lsl #12
-  .inst 0x00201247 //  2467 vecint.x4 z[15] += x[344] + y[464]           toeplitz.py:68
-  movk x8, #0x6190
-  movk x8, #0x14, lsl #16
-  .inst 0x00201248 //  2471 vecint z[1] += x[280] + y[400]               toeplitz.py:68
-  movz x10, #0x1080
-  movk x10, #0x86d0, lsl #16
-  .inst 0x0020110a //  2454 extrh.x4 x[128] = z[13]                      toeplitz.py:56
-  movz x9, #0x1480
-  movk x9, #0x410, lsl #16
-  .inst 0x00201109 //  2477 extrh y[128] = z[1]                          toeplitz.py:69
-  movk x6, #0x2080
-  movk x6, #0x3e1, lsl #16
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201246 //  2494 vecint z[62] -= x[72] + y[128]               saber.py:104
+  .inst 0x00201025 //  1504 ldy y4, [scratch+3648]               saber.py:23 > tables.py:39
+  add x7, x3, #3200
+  .inst 0x00201027 //  1505 ldy y0, [scratch+3200]               saber.py:23 > tables.py:39
+  add x10, x7, #1856
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //  1506 ldy y7, [scratch+5056]               saber.py:23 > series.py:71
+  movz x11, #0x21c0
+  movk x11, #0x2e5, lsl #16
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  1544 vecint z[46] += x[328] + y[448]      saber.py:23 > series.py:22
+  sub x16, x10, #1216
+  .inst 0x00201030 //  1507 ldy y7, [scratch+3840]               saber.py:23 > tables.py:39
+  add x15, x1, #2304
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //  1508 ldx x5, [a+2304]                     saber.py:23 > series.py:42
+  add x8, x1, #2368
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //  1509 ldx x6, [a+2368]                     saber.py:23 > series.py:42
+  add x6, x3, #3584
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //  1510 ldy y3, [scratch+3584]               saber.py:23 > tables.py:39
+  add x13, x3, #3008
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  1511 ldy y5, [scratch+3008]               saber.py:23 > tables.py:39
+  add x9, x9, #2080
+  add x9, x9, #79, lsl #12
+  .inst 0x00201289 //  1545 matint z[1::2] -= x[506] (*) y[370]  saber.py:23 > blocks.py:61
+  sub x12, x12, #2016
+  sub x12, x12, #32, lsl #12
+  .inst 0x0020128c //  1549 matint z[1::2] -= x[122] (*) y[354]  saber.py:23 > blocks.py:61
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //  1516 ldx x1, [a+2368]                     saber.py:23 > series.py:42
+  add x14, x1, #2432
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //  1512 ldx x7, [a+2432]                     saber.py:23 > series.py:42
+  add x5, x1, #2304
+  .inst 0x00201005 //  1515 ldx x0, [a+2304]                     saber.py:23 > series.py:42
+  sub x7, x9, #32
+  sub x7, x7, #80, lsl #12
+  .inst 0x00201287 //  1553 matint z[1::2] -= x[186] (*) y[338]  saber.py:23 > blocks.py:61
+  sub x10, x9, #48
+  sub x10, x10, #64, lsl #12
+  .inst 0x0020128a //  1557 matint z[1::2] -= x[250] (*) y[322]  saber.py:23 > blocks.py:61
+  add x11, x3, #3264
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //  1513 ldy y1, [scratch+3264]               saber.py:23 > tables.py:39
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //  1523 ldx x2, [a+2368]                     saber.py:23 > series.py:42
+  sub x16, x9, #2368
+  sub x16, x16, #46, lsl #12
+  .inst 0x00201290 //  1561 matint z[1::2] -= x[320] (*) y[50]   saber.py:23 > blocks.py:61
+  movk x7, #0x22
+  .inst 0x00201287 //  1565 matint z[1::2] -= x[128] (*) y[34]   saber.py:23 > blocks.py:61
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //  1519 ldx x2, [a+2432]                     saber.py:23 > series.py:42
+  movk x9, #0x12
+  .inst 0x00201289 //  1569 matint z[1::2] -= x[448] (*) y[18]   saber.py:23 > blocks.py:61
+  add x15, x1, #2496
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //  1517 ldx x3, [a+2496]                     saber.py:23 > series.py:82
+  movk x10, #0x2
+  .inst 0x0020128a //  1573 matint z[1::2] -= x[192] (*) y[2]    saber.py:23 > blocks.py:61
+  add x6, x3, #3392
+  .inst 0x00201026 //  1518 ldy y0, [scratch+3392]               saber.py:23 > tables.py:39
+  add x13, x1, #2240
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //  1520 ldx x4, [a+2240]                     saber.py:23 > series.py:42
+  add x12, x3, #3776
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //  1521 ldy y6, [scratch+3776]               saber.py:23 > tables.py:39
+  add x5, x11, #192
+  .inst 0x00201025 //  1522 ldy y1, [scratch+3456]               saber.py:23 > tables.py:39
+  sub x11, x16, #2048
+  .inst 0x0020128b //  1577 matint z[1::2] -= x[318] (*) y[50]   saber.py:23 > blocks.py:61
+  sub x8, x9, #2032
+  sub x8, x8, #96, lsl #12
+  .inst 0x00201288 //  1581 matint z[1::2] -= x[62] (*) y[34]    saber.py:23 > blocks.py:61
+  sub x16, x9, #2048
+  .inst 0x00201290 //  1585 matint z[1::2] -= x[446] (*) y[18]   saber.py:23 > blocks.py:61
+  movk x7, #0xf802
+  .inst 0x00201287 //  1589 matint z[1::2] -= x[190] (*) y[2]    saber.py:23 > blocks.py:61
+  sub x14, x11, #1856
+  .inst 0x0020128e //  1593 matint z[1::2] -= x[316] (*) y[242]  saber.py:23 > blocks.py:61
+  sub x9, x9, #3888
+  sub x9, x9, #16, lsl #12
+  .inst 0x00201289 //  1597 matint z[1::2] -= x[380] (*) y[226]  saber.py:23 > blocks.py:61
+  add x15, x3, #4032
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //  1525 ldy y5, [scratch+4032]               saber.py:23 > tables.py:39
+  add x10, x1, #2816
+  .inst 0x0020100a //  1526 ldx x0, [a+2816]                     saber.py:23 > series.py:42
+  sub x6, x16, #1856
+  .inst 0x00201286 //  1601 matint z[1::2] -= x[444] (*) y[210]  saber.py:23 > blocks.py:61
+  sub x13, x7, #1856
+  .inst 0x0020128d //  1605 matint z[1::2] -= x[188] (*) y[194]  saber.py:23 > blocks.py:61
+  sub x12, x11, #3712
+  .inst 0x0020128c //  1609 matint z[1::2] -= x[314] (*) y[434]  saber.py:23 > blocks.py:61
+  sub x5, x9, #1856
+  .inst 0x00201285 //  1613 matint z[1::2] -= x[378] (*) y[418]  saber.py:23 > blocks.py:61
+  sub x11, x16, #3712
+  .inst 0x0020128b //  1617 matint z[1::2] -= x[442] (*) y[402]  saber.py:23 > blocks.py:61
+  sub x8, x7, #3712
+  .inst 0x00201288 //  1621 matint z[1::2] -= x[186] (*) y[386]  saber.py:23 > blocks.py:61
+  add x16, x3, #3968
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //  1546 ldy y4, [scratch+3968]               saber.py:23 > tables.py:39
+  sub x7, x6, #4000
+  sub x7, x7, #110, lsl #12
+  .inst 0x00201287 //  1625 matint z[1::2] -= x[0] (*) y[306]    saber.py:23 > blocks.py:61
+  add x14, x1, #2752
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //  1550 ldx x7, [a+2752]                     saber.py:23 > series.py:42
+  add x9, x1, #2944
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //  1551 ldx x2, [a+2944]                     saber.py:23 > series.py:42
+  add x15, x1, #3008
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //  1552 ldx x3, [a+3008]                     saber.py:23 > series.py:82
+  add x10, x16, #192
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //  1553 ldy y3, [scratch+4160]               saber.py:23 > tables.py:39
+  add x6, x1, #2880
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //  1554 ldx x1, [a+2880]                     saber.py:23 > series.py:42
+  sub x13, x11, #2160
+  sub x13, x13, #94, lsl #12
+  .inst 0x0020128d //  1629 matint z[1::2] -= x[64] (*) y[290]   saber.py:23 > blocks.py:61
+  movk x8, #0x112
+  .inst 0x00201288 //  1633 matint z[1::2] -= x[128] (*) y[274]  saber.py:23 > blocks.py:61
+  sub x12, x11, #2192
+  sub x12, x12, #62, lsl #12
+  .inst 0x0020128c //  1637 matint z[1::2] -= x[192] (*) y[258]  saber.py:23 > blocks.py:61
+  add x5, x16, #256
+  .inst 0x00201025 //  1562 ldy y4, [scratch+4224]               saber.py:23 > tables.py:39
+  add x11, x11, #3936
+  add x11, x11, #16, lsl #12
+  .inst 0x0020128b //  1641 matint z[1::2] -= x[510] (*) y[242]  saber.py:23 > blocks.py:61
+  movk x7, #0xf8e2
+  .inst 0x00201287 //  1645 matint z[1::2] -= x[62] (*) y[226]   saber.py:23 > blocks.py:61
+  add x16, x16, #384
+  movk x16, #0x600, lsl #48
+  .inst 0x00201030 //  1570 ldy y6, [scratch+4352]               saber.py:23 > tables.py:39
+  add x14, x5, #192
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //  1571 ldy y7, [scratch+4416]               saber.py:23 > tables.py:39
+  movk x13, #0xf8d2
+  .inst 0x0020128d //  1649 matint z[1::2] -= x[126] (*) y[210]  saber.py:23 > blocks.py:61
+  sub x9, x12, #2112
+  .inst 0x00201289 //  1653 matint z[1::2] -= x[190] (*) y[194]  saber.py:23 > blocks.py:61
+  sub x15, x11, #1856
+  .inst 0x0020128f //  1657 matint z[1::2] -= x[508] (*) y[434]  saber.py:23 > blocks.py:61
+  sub x10, x7, #1856
+  .inst 0x0020128a //  1661 matint z[1::2] -= x[60] (*) y[418]   saber.py:23 > blocks.py:61
+  add x6, x5, #320
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //  1586 ldy y1, [scratch+4544]               saber.py:23 > tables.py:39
+  .inst 0x00201024 //  1587 ldy y0, [constants]                  saber.py:23 > strides.py:25
+  sub x8, x8, #3968
+  .inst 0x00201288 //  1665 matint z[1::2] -= x[124] (*) y[402]  saber.py:23 > blocks.py:61
+  sub x12, x12, #3968
+  .inst 0x0020128c //  1669 matint z[1::2] -= x[188] (*) y[386]  saber.py:23 > blocks.py:61
+  movk x11, #0xe872
+  .inst 0x0020128b //  1673 matint z[1::2] -= x[506] (*) y[114]  saber.py:23 > blocks.py:61
+  movk x7, #0xe862
+  .inst 0x00201287 //  1677 matint z[1::2] -= x[58] (*) y[98]    saber.py:23 > blocks.py:61
+  movk x13, #0xe852
+  .inst 0x0020128d //  1681 matint z[1::2] -= x[122] (*) y[82]   saber.py:23 > blocks.py:61
+  movk x9, #0xe842
+  .inst 0x00201289 //  1685 matint z[1::2] -= x[186] (*) y[66]   saber.py:23 > blocks.py:61
+  add x5, x4, #0
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //  1610 ldy y5, [constants]                  saber.py:23 > strides.py:25
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //  1617 ldx x4, [constants]                  saber.py:23 > strides.py:25
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //  1624 ldx x7, [constants]                  saber.py:23 > strides.py:25
+  movz x16, #0x1000
+  movk x16, #0x410, lsl #16
+  .inst 0x00201110 //  1691 extrh x[0] = z[1]                    saber.py:23 > fold.py:26
+  movk x5, #0x100, lsl #48
+  .inst 0x00201085 //  1692 ldz z1, [constants]                  saber.py:23 > strides.py:25
+  movz x14, #0x1080
+  movk x14, #0x610, lsl #16
+  .inst 0x0020110e //  1693 extrh x[128] = z[33]                 saber.py:23 > fold.py:26
+  movz x15, #0x1440
+  movk x15, #0x430, lsl #16
+  .inst 0x0020110f //  1694 extrh y[64] = z[3]                   saber.py:23 > fold.py:26
+  movz x10, #0x1480
+  movk x10, #0x530, lsl #16
+  .inst 0x0020110a //  1695 extrh y[128] = z[19]                 saber.py:23 > fold.py:26
+  movz x6, #0x1040
+  movk x6, #0x510, lsl #16
+  .inst 0x00201106 //  1696 extrh x[64] = z[17]                  saber.py:23 > fold.py:26
+  movz x8, #0xe030
+  movk x8, #0x17, lsl #16
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  1711 vecint z[1] += x[504] + y[48]        saber.py:23 > fold.py:43
+  add x12, x8, #64
+  add x12, x12, #3472, lsl #12
+  .inst 0x0020124c //  1713 vecint z[15] += x[56] + y[112]       saber.py:23 > fold.py:43
+  movz x11, #0x14c0
+  movk x11, #0x630, lsl #16
+  .inst 0x0020110b //  1697 extrh y[192] = z[35]                 saber.py:23 > fold.py:26
+  add x7, x15, #1024, lsl #12
+  .inst 0x00201107 //  1698 extrh y[64] = z[7]                   saber.py:23 > fold.py:26
+  add x13, x16, #1024, lsl #12
+  .inst 0x0020110d //  1699 extrh x[0] = z[5]                    saber.py:23 > fold.py:26
+  movk x8, #0xe0b0
+  movk x8, #0x1f1, lsl #16
+  .inst 0x00201248 //  1714 vecint z[31] += x[120] + y[176]      saber.py:23 > fold.py:43
+  add x9, x6, #1024, lsl #12
+  .inst 0x00201109 //  1700 extrh x[64] = z[21]                  saber.py:23 > fold.py:26
+  add x16, x10, #1024, lsl #12
+  .inst 0x00201110 //  1701 extrh y[128] = z[23]                 saber.py:23 > fold.py:26
+  movk x12, #0xa060
+  .inst 0x0020124c //  1718 vecint z[15] += x[40] + y[96]        saber.py:23 > fold.py:43
+  add x5, x1, #3200
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //  1670 ldx x6, [a+3200]                     saber.py:23 > series.py:42
+  add x14, x1, #4032
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //  1671 ldx x5, [a+4032]                     saber.py:23 > series.py:82
+  movk x8, #0xa020
+  movk x8, #0x17, lsl #16
+  .inst 0x00201248 //  1716 vecint z[1] += x[488] + y[32]        saber.py:23 > fold.py:43
+  add x15, x15, #2048, lsl #12
+  .inst 0x0020110f //  1702 extrh y[64] = z[11]                  saber.py:23 > fold.py:26
+  add x10, x13, #1024, lsl #12
+  .inst 0x0020110a //  1703 extrh x[0] = z[9]                    saber.py:23 > fold.py:26
+  movk x8, #0x6010
+  .inst 0x00201248 //  1720 vecint z[1] += x[472] + y[16]        saber.py:23 > fold.py:43
+  add x6, x3, #960
+  add x6, x6, #1, lsl #12
+  .inst 0x00201026 //  1686 ldy y0, [scratch+5056]               saber.py:23 > series.py:71
+  movz x11, #0x10c0
+  movk x11, #0x710, lsl #16
+  .inst 0x0020110b //  1704 extrh x[192] = z[49]                 saber.py:23 > fold.py:26
+  add x7, x4, #64
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //  1692 ldy y4, [constants+64]               saber.py:23 > series.py:46
+  movz x13, #0x100
+  movk x13, #0x845, lsl #16
+  movk x13, #0x8000, lsl #48
+  .inst 0x002011cd //  1693 mac16 z[4] = x[320] * y[256]         saber.py:23 > series.py:46
+  sub x9, x14, #512
+  .inst 0x00201009 //  1693 ldx x5, [a+3520]                     saber.py:23 > series.py:82
+  sub x16, x13, #512, lsl #12
+  .inst 0x002011d0 //  1694 mac16 z[2] = x[320] * y[256]         saber.py:23 > series.py:46
   movz x12, #0x22e0, lsl #16
   movk x12, #0xc02, lsl #48
-  .inst 0x0020124c //  2431 vecint z[46] = z.u16 >> 3 round              saber.py:31
-  movz x11, #0x1500
-  movk x11, #0x4c0, lsl #16
-  .inst 0x0020110b //  2428 extrh y[256] = z[12]                         toeplitz.py:56
-  movk x12, #0x21e0, lsl #16
-  .inst 0x0020124c //  2433 vecint z[30] = z.u16 >> 3 round              saber.py:31
-  add x16, x0, #1344
-  movk x16, #0x1e00, lsl #48
-  .inst 0x002010b0 //  2439 stz z30, [out+1344]                          saber.py:31
-  movk x7, #0x2140
-  movk x7, #0xf2, lsl #16
-  .inst 0x00201247 //  2476 vecint z[15] += x[136] + y[320]              pieces.py:28
-  add x5, x3, #832
-  add x5, x5, #1, lsl #12
-  .inst 0x00201025 //  2430 ldy y0, [scratch+4928]                       pieces.py:51
-  movk x8, #0x2000
-  movk x8, #0x2f4, lsl #16
-  .inst 0x00201248 //  2477 vecint z[47] += x[264] + y[0]                pieces.py:28
-  movk x12, #0xa0f0, lsl #16
-  .inst 0x0020124c //  2484 vecint.x2 z[15] = z.u16 >> 3 round           saber.py:31
+  .inst 0x0020124c //  1695 vecint z[46] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  movz x5, #0x1500
+  movk x5, #0x730, lsl #16
+  .inst 0x00201105 //  1705 extrh y[256] = z[51]                 saber.py:23 > fold.py:26
   movk x12, #0x20e0, lsl #16
-  .inst 0x0020124c //  2434 vecint z[14] = z.u16 >> 3 round              saber.py:31
-  add x14, x0, #1280
+  .inst 0x0020124c //  1696 vecint z[14] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  add x14, x0, #768
   movk x14, #0xe00, lsl #48
-  .inst 0x002010ae //  2440 stz z14, [out+1280]                          saber.py:31
-  add x15, x0, #1408
-  movk x15, #0x2e00, lsl #48
-  .inst 0x002010af //  2437 stz z46, [out+1408]                          saber.py:31
-  add x13, x5, #64
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //  2438 ldy y6, [scratch+4992]                       pieces.py:51
-  movz x10, #0x1000
-  movk x10, #0x400, lsl #16
-  .inst 0x0020110a //  2458 extrh x[0] = z[0]                            toeplitz.py:69
-  add x9, x4, #0
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //  2439 ldx x6, [constants]                          strides.py:19
-  movk x7, #0x2180
-  movk x7, #0x3f5, lsl #16
-  .inst 0x00201247 //  2478 vecint z[63] += x[328] + y[384]              saber.py:104
-  add x6, x8, #200
-  add x6, x6, #4030, lsl #12
-  .inst 0x00201246 //  2486 vecint z[63] += x[0] + y[200]                saber.py:104
-  sub x11, x5, #192
+  .inst 0x002010ae //  1702 stz z14, [out+768]                   saber.py:23 > coefficients.py:97
+  movk x8, #0xe0f0
+  movk x8, #0x2f2, lsl #16
+  .inst 0x00201248 //  1722 vecint z[47] += x[184] + y[240]      saber.py:23 > fold.py:43
+  movk x12, #0x21e0, lsl #16
+  .inst 0x0020124c //  1697 vecint z[30] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  add x15, x0, #832
+  movk x15, #0x1e00, lsl #48
+  .inst 0x002010af //  1703 stz z30, [out+832]                   saber.py:23 > coefficients.py:97
+  add x10, x9, #1024
+  .inst 0x0020100a //  1697 ldx x5, [a+4544]                     saber.py:23 > series.py:82
+  movz x6, #0x14c0
+  movk x6, #0x670, lsl #16
+  .inst 0x00201106 //  1706 extrh y[192] = z[39]                 saber.py:23 > fold.py:26
+  movz x11, #0x1080
+  movk x11, #0x650, lsl #16
+  .inst 0x0020110b //  1707 extrh x[128] = z[37]                 saber.py:23 > fold.py:26
+  movk x8, #0xe130
+  movk x8, #0x3f3, lsl #16
+  .inst 0x00201248 //  1723 vecint z[63] += x[248] + y[304]      saber.py:23 > fold.py:43
+  movz x7, #0x10c0
+  movk x7, #0x750, lsl #16
+  .inst 0x00201107 //  1708 extrh x[192] = z[53]                 saber.py:23 > fold.py:26
+  add x13, x5, #1024, lsl #12
+  .inst 0x0020110d //  1709 extrh y[256] = z[55]                 saber.py:23 > fold.py:26
+  movk x8, #0xa120
+  .inst 0x00201248 //  1727 vecint z[63] += x[232] + y[288]      saber.py:23 > fold.py:43
+  movk x8, #0xa0a0
+  movk x8, #0x1f1, lsl #16
+  .inst 0x00201248 //  1724 vecint z[31] += x[104] + y[160]      saber.py:23 > fold.py:43
+  movz x9, #0x1040
+  movk x9, #0x590, lsl #16
+  .inst 0x00201109 //  1710 extrh x[64] = z[25]                  saber.py:23 > fold.py:26
+  movk x8, #0xa0e0
+  movk x8, #0x2f2, lsl #16
+  .inst 0x00201248 //  1726 vecint z[47] += x[168] + y[224]      saber.py:23 > fold.py:43
+  add x16, x6, #1024, lsl #12
+  .inst 0x00201110 //  1711 extrh y[192] = z[43]                 saber.py:23 > fold.py:26
+  movz x5, #0x1480
+  movk x5, #0x5b0, lsl #16
+  .inst 0x00201105 //  1712 extrh y[128] = z[27]                 saber.py:23 > fold.py:26
+  add x14, x11, #1024, lsl #12
+  .inst 0x0020110e //  1713 extrh x[128] = z[41]                 saber.py:23 > fold.py:26
+  movk x8, #0x6050
+  movk x8, #0xf0, lsl #16
+  .inst 0x00201248 //  1729 vecint z[15] += x[24] + y[80]        saber.py:23 > fold.py:43
+  movk x8, #0x6090
+  movk x8, #0x1f1, lsl #16
+  .inst 0x00201248 //  1730 vecint z[31] += x[88] + y[144]       saber.py:23 > fold.py:43
+  add x12, x3, #896
+  add x12, x12, #1, lsl #12
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //  1708 ldy y2, [scratch+4992]               saber.py:23 > series.py:71
+  add x15, x13, #1024, lsl #12
+  .inst 0x0020110f //  1714 extrh y[256] = z[59]                 saber.py:23 > fold.py:26
+  add x10, x7, #1024, lsl #12
+  .inst 0x0020110a //  1715 extrh x[192] = z[57]                 saber.py:23 > fold.py:26
+  movk x8, #0x60d0
+  movk x8, #0x2f2, lsl #16
+  .inst 0x00201248 //  1732 vecint z[47] += x[152] + y[208]      saber.py:23 > fold.py:43
+  sub x6, x12, #64
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //  1711 ldy y1, [scratch+4928]               saber.py:23 > series.py:71
+  movz x11, #0x1000
+  movk x11, #0x4d0, lsl #16
+  .inst 0x0020110b //  1716 extrh x[0] = z[13]                   saber.py:23 > fold.py:26
+  add x7, x9, #1024, lsl #12
+  .inst 0x00201107 //  1717 extrh x[64] = z[29]                  saber.py:23 > fold.py:26
+  movk x8, #0x2040
+  movk x8, #0xf0, lsl #16
+  .inst 0x00201248 //  1734 vecint z[15] += x[8] + y[64]         saber.py:23 > series.py:22
+  add x13, x14, #1024, lsl #12
+  .inst 0x0020110d //  1718 extrh x[128] = z[45]                 saber.py:23 > fold.py:26
+  movk x8, #0x2080
+  movk x8, #0x1f1, lsl #16
+  .inst 0x00201248 //  1735 vecint z[31] += x[72] + y[128]       saber.py:23 > series.py:22
+  add x9, x1, #3584
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //  1714 ldx x1, [a+3584]                     saber.py:23 > series.py:42
+  movk x8, #0x6110
+  movk x8, #0x3f3, lsl #16
+  .inst 0x00201248 //  1733 vecint z[63] += x[216] + y[272]      saber.py:23 > fold.py:43
+  add x16, x0, #896
+  movk x16, #0x2e00, lsl #48
+  .inst 0x002010b0 //  1715 stz z46, [out+896]                   saber.py:23 > coefficients.py:97
+  add x5, x12, #128
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //  1715 ldy y4, [scratch+5120]               saber.py:23 > series.py:71
+  add x14, x10, #1024, lsl #12
+  .inst 0x0020110e //  1719 extrh x[192] = z[61]                 saber.py:23 > fold.py:26
+  movz x12, #0x14c0
+  movk x12, #0x410, lsl #16
+  .inst 0x0020110c //  1726 extrh y[192] = z[1]                  saber.py:23 > fold.py:44
+  movz x15, #0x21f0, lsl #16
+  movk x15, #0xc02, lsl #48
+  .inst 0x0020124f //  1739 vecint z[31] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  movk x8, #0x2000
+  movk x8, #0x2f2, lsl #16
+  .inst 0x00201248 //  1736 vecint z[47] += x[136] + y[0]        saber.py:23 > series.py:22
+  add x10, x1, #3456
+  .inst 0x0020102a //  1717 ldy y0, [a+3456]                     saber.py:23 > series.py:42
+  add x6, x1, #1, lsl #12
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //  1718 ldx x2, [a+4096]                     saber.py:23 > series.py:42
+  movk x15, #0x22f0, lsl #16
+  .inst 0x0020124f //  1740 vecint z[47] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  add x11, x0, #640
+  movk x11, #0x2f00, lsl #48
+  .inst 0x002010ab //  1746 stz z47, [out+640]                   saber.py:23 > coefficients.py:97
+  movz x7, #0x1480
+  movk x7, #0x7f0, lsl #16
+  .inst 0x00201107 //  1739 extrh y[128] = z[63]                 saber.py:23 > fold.py:44
+  movk x8, #0x2080
+  movk x8, #0x3, lsl #16
+  .inst 0x00201248 //  1756 vecint z[0] += x[200] + y[128]       saber.py:23 > series.py:22
+  add x13, x1, #3136
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //  1720 ldx x4, [a+3136]                     saber.py:23 > series.py:42
+  movk x15, #0x20f0, lsl #16
+  .inst 0x0020124f //  1738 vecint z[15] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  add x9, x1, #3712
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  1721 ldx x3, [a+3712]                     saber.py:23 > series.py:42
+  add x16, x0, #512
+  movk x16, #0xf00, lsl #48
+  .inst 0x002010b0 //  1744 stz z15, [out+512]                   saber.py:23 > coefficients.py:97
+  add x5, x0, #576
+  movk x5, #0x1f00, lsl #48
+  .inst 0x002010a5 //  1745 stz z31, [out+576]                   saber.py:23 > coefficients.py:97
+  movz x14, #0x3810, lsl #16
+  .inst 0x002011ce //  1747 mac16 z[1::2] = 0 (*) 0              saber.py:23 > pieces.py:45
+  add x12, x1, #3840
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //  1725 ldy y1, [a+3840]                     saber.py:23 > series.py:42
+  add x10, x8, #4032
+  add x10, x10, #3293, lsl #12
+  .inst 0x0020124a //  1751 vecint z[13] += x[64] + y[64]        saber.py:23 > pieces.py:50
+  sub x6, x6, #704
+  .inst 0x00201026 //  1727 ldy y2, [a+3392]                     saber.py:23 > series.py:42
+  add x11, x8, #1294, lsl #12
+  .inst 0x0020124b //  1752 vecint z[5] += x[256] + y[128]       saber.py:23 > pieces.py:50
+  sub x7, x12, #64
+  .inst 0x00201027 //  1728 ldy y1, [a+3776]                     saber.py:23 > series.py:42
+  sub x8, x12, #768
+  .inst 0x00201008 //  1729 ldx x1, [a+3072]                     saber.py:23 > series.py:42
+  movz x13, #0x100
+  movk x13, #0x4, lsl #32
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  1760 vecint z[0] += 0 + y[256]            saber.py:23 > series.py:22
+  add x15, x1, #3328
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //  1730 ldy y4, [a+3328]                     saber.py:23 > series.py:42
+  movk x13, #0x31, lsl #16
+  movk x13, #0x0, lsl #32
+  .inst 0x0020124d //  1753 vecint z[3] += x[64] + y[256]        saber.py:23 > pieces.py:50
+  movz x9, #0x76, lsl #16
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  1754 vecint z[7] += x[384] + y[0]         saber.py:23 > pieces.py:50
+  add x16, x4, #64
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //  1731 ldy y4, [constants+64]               saber.py:23 > series.py:46
+  add x5, x6, #960
+  .inst 0x00201025 //  1732 ldy y2, [a+4352]                     saber.py:23 > series.py:42
+  movk x9, #0x20c0
+  movk x9, #0x3e7, lsl #16
+  movk x9, #0x8000, lsl #32
+  .inst 0x00201249 //  1743 vecint z[62] -= x[456] + y[192]      saber.py:23 > series.py:22
+  movk x13, #0xa15, lsl #16
+  movk x13, #0x8000, lsl #48
+  .inst 0x002011cd //  1755 mac16 z[33] = x[320] * y[256]        saber.py:23 > series.py:46
+  movk x11, #0x172, lsl #16
+  .inst 0x0020124b //  1757 vecint z[23] += x[128] + y[128]      saber.py:23 > pieces.py:50
+  movz x14, #0x1100
+  movk x14, #0x440, lsl #16
+  .inst 0x0020110e //  1735 extrh x[256] = z[4]                  saber.py:23 > series.py:46
+  sub x12, x10, #464, lsl #12
+  .inst 0x0020124c //  1758 vecint z[11] += x[256] + y[64]       saber.py:23 > pieces.py:50
+  add x10, x1, #3968
+  .inst 0x0020102a //  1736 ldy y0, [a+3968]                     saber.py:23 > series.py:42
+  movz x6, #0x113, lsl #16
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  1759 vecint z[17] += x[192] + y[0]        saber.py:23 > pieces.py:50
+  add x7, x3, #1792
+  add x7, x7, #1, lsl #12
+  movk x7, #0x400, lsl #48
+  .inst 0x00201047 //  1752 stx x4, [scratch+5888]               saber.py:23 > series.py:46
+  sub x8, x5, #832
+  .inst 0x00201008 //  1737 ldx x2, [a+3520]                     saber.py:23 > series.py:82
+  add x15, x10, #256
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //  1738 ldx x3, [a+4224]                     saber.py:23 > series.py:42
+  add x16, x1, #3904
+  .inst 0x00201030 //  1739 ldy y0, [a+3904]                     saber.py:23 > series.py:42
+  add x5, x1, #4032
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //  1740 ldx x4, [a+4032]                     saber.py:23 > series.py:82
+  add x9, x8, #896
+  .inst 0x00201029 //  1741 ldy y2, [a+4416]                     saber.py:23 > series.py:42
+  movz x13, #0x2000, lsl #16
+  movk x13, #0xc02, lsl #48
+  .inst 0x0020124d //  1764 vecint z[0] = z.u16 >> 3 round       saber.py:23 > coefficients.py:49
+  add x11, x0, #704
+  .inst 0x002010ab //  1770 stz z0, [out+704]                    saber.py:23 > coefficients.py:97
+  movz x14, #0x1180
+  movk x14, #0x4d0, lsl #16
+  .inst 0x0020110e //  1757 extrh x[384] = z[13]                 saber.py:23 > pieces.py:51
+  add x12, x12, #2048, lsl #12
+  .inst 0x0020124c //  1761 vecint z[19] += x[256] + y[64]       saber.py:23 > pieces.py:50
+  sub x10, x5, #384
+  .inst 0x0020100a //  1742 ldx x4, [a+3648]                     saber.py:23 > series.py:42
+  sub x6, x7, #1024
+  .inst 0x00201026 //  1743 ldy y4, [scratch+4864]               saber.py:23 > series.py:71
+  movk x12, #0x100
+  movk x12, #0x3e0, lsl #16
+  movk x12, #0x8004, lsl #32
+  .inst 0x0020124c //  1762 vecint z[62] -= 0 + y[256]           saber.py:23 > series.py:22
+  movk x13, #0x23e0, lsl #16
+  .inst 0x0020124d //  1766 vecint z[62] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  add x7, x0, #960
+  movk x7, #0x3e00, lsl #48
+  .inst 0x002010a7 //  1772 stz z62, [out+960]                   saber.py:23 > coefficients.py:97
+  movz x8, #0x11c0
+  movk x8, #0x470, lsl #16
+  .inst 0x00201108 //  1760 extrh x[448] = z[7]                  saber.py:23 > pieces.py:51
+  movz x15, #0x1040
+  movk x15, #0x420, lsl #16
+  .inst 0x0020110f //  1751 extrh x[64] = z[2]                   saber.py:23 > series.py:46
+  movz x16, #0xf4, lsl #16
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  1763 vecint z[15] += x[256] + y[0]        saber.py:23 > pieces.py:50
+  add x5, x1, #64
+  add x5, x5, #1, lsl #12
+  .inst 0x00201005 //  1752 ldx x0, [a+4160]                     saber.py:23 > series.py:42
+  add x9, x1, #3264
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //  1753 ldy y3, [a+3264]                     saber.py:23 > series.py:42
+  sub x11, x16, #3904
+  sub x11, x11, #1567, lsl #12
+  .inst 0x0020124b //  1765 vecint z[9] += x[128] + y[192]       saber.py:23 > pieces.py:50
+  sub x14, x11, #2064, lsl #12
+  .inst 0x0020124e //  1768 vecint z[1] += x[64] + y[192]        saber.py:23 > pieces.py:50
+  movz x10, #0x1100
+  movk x10, #0x410, lsl #16
+  .inst 0x0020110a //  1774 extrh x[256] = z[1]                  saber.py:23 > pieces.py:51
+  movz x6, #0x1080
+  movk x6, #0x490, lsl #16
+  .inst 0x00201106 //  1771 extrh x[128] = z[9]                  saber.py:23 > pieces.py:51
+  add x12, x16, #128
+  add x12, x12, #2496, lsl #12
+  .inst 0x0020124c //  1767 vecint z[25] += x[0] + y[128]        saber.py:23 > pieces.py:50
+  add x13, x9, #1024
+  .inst 0x0020102d //  1756 ldy y3, [a+4288]                     saber.py:23 > series.py:42
+  add x7, x5, #320
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //  1757 ldy y4, [a+4480]                     saber.py:23 > series.py:42
+  movk x11, #0x1d5, lsl #16
+  .inst 0x0020124b //  1769 vecint z[29] += x[320] + y[192]      saber.py:23 > pieces.py:50
+  movz x8, #0x1140
+  movk x8, #0x430, lsl #16
+  .inst 0x00201108 //  1759 extrh x[320] = z[3]                  saber.py:23 > pieces.py:51
+  add x15, x16, #256
+  add x15, x15, #3056, lsl #12
+  .inst 0x0020124f //  1771 vecint z[27] += x[192] + y[256]      saber.py:23 > pieces.py:50
+  add x16, x3, #0
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //  1758 ldy y1, [scratch]                    saber.py:23 > tables.py:46
+  movz x5, #0x10c0
+  movk x5, #0x450, lsl #16
+  .inst 0x00201105 //  1761 extrh x[192] = z[5]                  saber.py:23 > pieces.py:51
+  add x9, x3, #64
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //  1759 ldy y2, [scratch+64]                 saber.py:23 > tables.py:46
+  movz x14, #0x1000
+  movk x14, #0x610, lsl #16
+  .inst 0x0020110e //  1762 extrh x[0] = z[33]                   saber.py:23 > series.py:46
+  add x10, x3, #2560
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //  1760 ldy y4, [scratch+2560]               saber.py:23 > tables.py:39
+  add x6, x9, #1984
+  add x6, x6, #1, lsl #12
+  .inst 0x00201046 //  1788 stx x2, [scratch+6144]               saber.py:23 > pieces.py:51
+  add x12, x10, #2688
+  movk x12, #0x600, lsl #48
+  .inst 0x0020104c //  1774 stx x6, [scratch+5248]               saber.py:23 > pieces.py:51
+  movz x13, #0x72
+  movk x13, #0x805, lsl #16
+  .inst 0x002011cd //  1776 mac16 z[0::2] = x[320] (*) y[114]    saber.py:23 > blocks.py:61
+  add x7, x10, #2944
+  movk x7, #0x300, lsl #48
+  .inst 0x00201047 //  1778 stx x3, [scratch+5504]               saber.py:23 > pieces.py:51
+  add x11, x3, #3008
+  add x11, x11, #1, lsl #12
+  .inst 0x0020104b //  1779 stx x0, [scratch+7104]               saber.py:23 > series.py:46
+  sub x8, x15, #64
+  sub x8, x8, #1584, lsl #12
+  .inst 0x00201248 //  1780 vecint z[21] += x[0] + y[192]        saber.py:23 > pieces.py:50
+  movk x14, #0x4b0, lsl #16
+  .inst 0x0020110e //  1764 extrh x[0] = z[11]                   saber.py:23 > pieces.py:51
+  sub x15, x7, #3008
+  .inst 0x0020102f //  1763 ldy y3, [scratch+2496]               saber.py:23 > tables.py:39
+  movz x16, #0x62
+  movk x16, #0x3, lsl #16
+  .inst 0x002011d0 //  1781 mac16 z[0::2] += x[192] (*) y[98]    saber.py:23 > blocks.py:61
+  movz x5, #0x52
+  movk x5, #0x7, lsl #16
+  .inst 0x002011c5 //  1785 mac16 z[0::2] += x[448] (*) y[82]    saber.py:23 > blocks.py:61
+  movz x9, #0x10c0
+  movk x9, #0x550, lsl #16
+  .inst 0x00201109 //  1789 extrh x[192] = z[21]                 saber.py:23 > pieces.py:51
+  movz x10, #0x42
+  movk x10, #0x2, lsl #16
+  .inst 0x002011ca //  1790 mac16 z[0::2] += x[128] (*) y[66]    saber.py:23 > blocks.py:61
+  add x6, x3, #192
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //  1764 ldy y1, [scratch+192]                saber.py:23 > tables.py:46
+  add x12, x3, #256
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //  1765 ldy y2, [scratch+256]                saber.py:23 > tables.py:46
+  add x13, x1, #3072
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //  1766 ldx x2, [a+3072]                     saber.py:23 > series.py:42
+  movz x7, #0xf872
+  movk x7, #0x4, lsl #16
+  .inst 0x002011c7 //  1794 mac16 z[0::2] += x[318] (*) y[114]   saber.py:23 > blocks.py:61
+  sub x11, x11, #448
+  .inst 0x0020104b //  1781 stx x0, [scratch+6656]               saber.py:23 > pieces.py:51
+  add x8, x14, #1024, lsl #12
+  .inst 0x00201108 //  1769 extrh x[0] = z[15]                   saber.py:23 > pieces.py:51
+  add x14, x15, #2880
+  .inst 0x0020104e //  1806 stx x3, [scratch+5376]               saber.py:23 > pieces.py:51
+  add x15, x9, #512, lsl #12
+  .inst 0x0020110f //  1767 extrh x[192] = z[23]                 saber.py:23 > pieces.py:51
+  sub x16, x11, #1152
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //  1809 ldx x6, [scratch+5504]               saber.py:23 > pieces.py:51
+  movz x5, #0xf862
+  movk x5, #0x5, lsl #16
+  .inst 0x002011c5 //  1810 mac16 z[0::2] += x[382] (*) y[98]    saber.py:23 > blocks.py:61
+  movz x9, #0xf852
+  movk x9, #0x6, lsl #16
+  .inst 0x002011c9 //  1814 mac16 z[0::2] += x[446] (*) y[82]    saber.py:23 > blocks.py:61
+  add x10, x11, #256
+  .inst 0x0020104a //  1786 stx x0, [scratch+6912]               saber.py:23 > pieces.py:51
+  add x6, x8, #512, lsl #12
+  .inst 0x00201106 //  1768 extrh x[0] = z[17]                   saber.py:23 > pieces.py:51
+  add x12, x14, #256
+  .inst 0x0020104c //  1784 stx x3, [scratch+5632]               saber.py:23 > pieces.py:51
+  add x13, x15, #512, lsl #12
+  .inst 0x0020110d //  1773 extrh x[192] = z[25]                 saber.py:23 > pieces.py:51
+  add x7, x11, #128
+  .inst 0x00201047 //  1785 stx x0, [scratch+6784]               saber.py:23 > pieces.py:51
+  add x11, x8, #1024, lsl #12
+  .inst 0x0020110b //  1770 extrh x[0] = z[19]                   saber.py:23 > pieces.py:51
+  add x8, x14, #384
+  .inst 0x00201048 //  1790 stx x3, [scratch+5760]               saber.py:23 > pieces.py:51
+  add x14, x15, #1024, lsl #12
+  .inst 0x0020110e //  1780 extrh x[192] = z[27]                 saber.py:23 > pieces.py:51
+  sub x15, x7, #512
+  .inst 0x0020104f //  1787 stx x0, [scratch+6272]               saber.py:23 > pieces.py:51
+  sub x16, x7, #640
+  .inst 0x00201010 //  1819 ldx x0, [scratch+6144]               saber.py:23 > pieces.py:51
+  movz x5, #0xf842
+  movk x5, #0x7, lsl #16
+  .inst 0x002011c5 //  1822 mac16 z[0::2] += x[510] (*) y[66]    saber.py:23 > blocks.py:61
+  add x9, x3, #384
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  1772 ldy y1, [scratch+384]                saber.py:23 > tables.py:46
+  add x10, x3, #448
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //  1773 ldy y2, [scratch+448]                saber.py:23 > tables.py:46
+  movz x6, #0xf072
+  movk x6, #0x4, lsl #16
+  .inst 0x002011c6 //  1826 mac16 z[0::2] += x[316] (*) y[114]   saber.py:23 > blocks.py:61
+  add x12, x8, #1216
+  .inst 0x0020104c //  1797 stx x3, [scratch+6976]               saber.py:23 > pieces.py:51
+  add x13, x13, #1024, lsl #12
+  .inst 0x0020110d //  1775 extrh x[192] = z[29]                 saber.py:23 > pieces.py:51
+  movz x7, #0xf062
+  movk x7, #0x5, lsl #16
+  .inst 0x002011c7 //  1830 mac16 z[0::2] += x[380] (*) y[98]    saber.py:23 > blocks.py:61
+  movz x11, #0xf052
+  movk x11, #0x6, lsl #16
+  .inst 0x002011cb //  1834 mac16 z[0::2] += x[444] (*) y[82]    saber.py:23 > blocks.py:61
+  sub x8, x5, #2048
+  .inst 0x002011c8 //  1838 mac16 z[0::2] += x[508] (*) y[66]    saber.py:23 > blocks.py:61
+  add x14, x9, #192
+  .inst 0x0020102e //  1774 ldy y1, [scratch+576]                saber.py:23 > tables.py:46
+  add x15, x10, #192
+  .inst 0x0020102f //  1775 ldy y2, [scratch+640]                saber.py:23 > tables.py:46
+  add x16, x1, #3072
+  .inst 0x00201010 //  1776 ldx x0, [a+3072]                     saber.py:23 > series.py:42
+  sub x5, x6, #2048
+  .inst 0x002011c5 //  1842 mac16 z[0::2] += x[314] (*) y[114]   saber.py:23 > blocks.py:61
+  add x9, x1, #3264
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //  1777 ldx x4, [a+3264]                     saber.py:23 > series.py:42
+  sub x10, x12, #960
+  .inst 0x0020104a //  1792 stx x3, [scratch+6016]               saber.py:23 > pieces.py:51
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //  1783 ldx x3, [a+3072]                     saber.py:23 > series.py:42
+  sub x6, x7, #2048
+  .inst 0x002011c6 //  1846 mac16 z[0::2] += x[378] (*) y[98]    saber.py:23 > blocks.py:61
+  add x12, x1, #3584
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //  1778 ldx x5, [a+3584]                     saber.py:23 > series.py:42
+  movz x13, #0xf2
+  movk x13, #0x813, lsl #16
+  .inst 0x002011cd //  1798 mac16 z[1::2] = x[192] (*) y[242]    saber.py:23 > blocks.py:61
+  add x7, x16, #64
+  .inst 0x00201007 //  1781 ldx x3, [a+3136]                     saber.py:23 > series.py:42
+  movz x11, #0xe2
+  movk x11, #0x13, lsl #16
+  .inst 0x002011cb //  1802 mac16 z[1::2] += x[192] (*) y[226]   saber.py:23 > blocks.py:61
+  add x8, x16, #128
+  .inst 0x00201008 //  1782 ldx x3, [a+3200]                     saber.py:23 > series.py:42
+  sub x14, x11, #16
+  .inst 0x002011ce //  1806 mac16 z[1::2] += x[192] (*) y[210]   saber.py:23 > blocks.py:61
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  1784 ldx x3, [a+3264]                     saber.py:23 > series.py:42
+  sub x15, x11, #32
+  .inst 0x002011cf //  1818 mac16 z[1::2] += x[192] (*) y[194]   saber.py:23 > blocks.py:61
+  sub x5, x10, #3328
+  .inst 0x00201025 //  1785 ldy y3, [scratch+2688]               saber.py:23 > tables.py:39
+  add x10, x3, #2752
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //  1786 ldy y4, [scratch+2752]               saber.py:23 > tables.py:39
+  .inst 0x00201007 //  1788 ldx x3, [a+3136]                     saber.py:23 > series.py:42
+  movz x16, #0xf8f2
+  movk x16, #0x11, lsl #16
+  .inst 0x002011d0 //  1850 mac16 z[1::2] += x[126] (*) y[242]   saber.py:23 > blocks.py:61
+  sub x6, x11, #2048
+  .inst 0x002011c6 //  1854 mac16 z[1::2] += x[190] (*) y[226]   saber.py:23 > blocks.py:61
+  add x12, x1, #3136
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //  1795 ldx x2, [a+3136]                     saber.py:23 > series.py:42
+  .inst 0x00201008 //  1791 ldx x3, [a+3200]                     saber.py:23 > series.py:42
+  sub x13, x11, #2064
+  .inst 0x002011cd //  1858 mac16 z[1::2] += x[190] (*) y[210]   saber.py:23 > blocks.py:61
+  add x11, x12, #64
+  .inst 0x0020100b //  1798 ldx x2, [a+3200]                     saber.py:23 > series.py:42
+  .inst 0x00201009 //  1796 ldx x3, [a+3264]                     saber.py:23 > series.py:42
+  sub x14, x6, #32
+  .inst 0x002011ce //  1862 mac16 z[1::2] += x[190] (*) y[194]   saber.py:23 > blocks.py:61
+  sub x15, x12, #64
+  .inst 0x0020100f //  1799 ldx x2, [a+3072]                     saber.py:23 > series.py:42
+  add x5, x5, #192
+  .inst 0x00201025 //  1800 ldy y3, [scratch+2880]               saber.py:23 > tables.py:39
+  add x10, x10, #192
+  .inst 0x0020102a //  1801 ldy y4, [scratch+2944]               saber.py:23 > tables.py:39
+  .inst 0x00201007 //  1802 ldx x3, [a+3136]                     saber.py:23 > series.py:42
+  sub x16, x16, #2048
+  .inst 0x002011d0 //  1866 mac16 z[1::2] += x[124] (*) y[242]   saber.py:23 > blocks.py:61
+  sub x6, x6, #2048
+  .inst 0x002011c6 //  1870 mac16 z[1::2] += x[188] (*) y[226]   saber.py:23 > blocks.py:61
+  .inst 0x0020100c //  1810 ldx x2, [a+3136]                     saber.py:23 > series.py:42
+  .inst 0x00201008 //  1807 ldx x3, [a+3200]                     saber.py:23 > series.py:42
+  sub x13, x13, #2048
+  .inst 0x002011cd //  1874 mac16 z[1::2] += x[188] (*) y[210]   saber.py:23 > blocks.py:61
+  .inst 0x0020100f //  1811 ldx x2, [a+3072]                     saber.py:23 > series.py:42
+  movz x11, #0xf0c2
+  movk x11, #0x13, lsl #16
+  .inst 0x002011cb //  1878 mac16 z[1::2] += x[252] (*) y[194]   saber.py:23 > blocks.py:61
+  add x9, x5, #192
+  .inst 0x00201029 //  1812 ldy y3, [scratch+3072]               saber.py:23 > tables.py:39
+  add x14, x10, #192
+  .inst 0x0020102e //  1813 ldy y4, [scratch+3136]               saber.py:23 > tables.py:39
+  sub x5, x16, #2048
+  .inst 0x002011c5 //  1882 mac16 z[1::2] += x[122] (*) y[242]   saber.py:23 > blocks.py:61
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //  1817 ldx x1, [a+3136]                     saber.py:23 > series.py:42
+  .inst 0x0020100c //  1824 ldx x2, [a+3136]                     saber.py:23 > series.py:42
+  movz x10, #0xe852
+  movk x10, #0x6, lsl #16
+  .inst 0x002011ca //  1886 mac16 z[0::2] += x[442] (*) y[82]    saber.py:23 > blocks.py:61
+  add x16, x1, #3648
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //  1820 ldx x6, [a+3648]                     saber.py:23 > series.py:42
+  movz x6, #0xe8e2
+  movk x6, #0x10, lsl #16
+  .inst 0x002011c6 //  1890 mac16 z[1::2] += x[58] (*) y[226]    saber.py:23 > blocks.py:61
+  add x8, x3, #2048
+  add x8, x8, #1, lsl #12
+  .inst 0x00201008 //  1826 ldx x0, [scratch+6144]               saber.py:23 > pieces.py:51
+  add x13, x7, #576
+  .inst 0x0020100d //  1823 ldx x1, [a+3712]                     saber.py:23 > series.py:42
+  movz x15, #0xe842
+  movk x15, #0x7, lsl #16
+  .inst 0x002011cf //  1894 mac16 z[0::2] += x[506] (*) y[66]    saber.py:23 > blocks.py:61
+  add x11, x3, #768
   movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  2440 ldy y1, [scratch+4736]                       pieces.py:51
-  movk x8, #0x40
-  movk x8, #0x3e0, lsl #16
-  movk x8, #0x8004, lsl #32
-  .inst 0x00201248 //  2498 vecint z[62] -= 0 + y[64]                    saber.py:104
-  movk x6, #0x40
-  movk x6, #0x4, lsl #32
-  .inst 0x00201246 //  2492 vecint z[63] += 0 + y[64]                    saber.py:104
-  movk x12, #0x23e0, lsl #16
-  .inst 0x0020124c //  2503 vecint z[62] = z.u16 >> 3 round              saber.py:31
-  add x16, x0, #1472
-  movk x16, #0x3e00, lsl #48
-  .inst 0x002010b0 //  2509 stz z62, [out+1472]                          saber.py:31
-  sub x5, x5, #64
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //  2451 ldy y7, [scratch+4864]                       pieces.py:51
-  movk x7, #0x21c0
-  movk x7, #0x1f3, lsl #16
-  .inst 0x00201247 //  2479 vecint z[31] += x[200] + y[448]              pieces.py:28
-  movk x12, #0x21f0, lsl #16
-  .inst 0x0020124c //  2487 vecint z[31] = z.u16 >> 3 round              saber.py:31
-  movk x12, #0x23f0, lsl #16
-  .inst 0x0020124c //  2496 vecint z[63] = z.u16 >> 3 round              saber.py:31
-  add x14, x0, #1216
-  movk x14, #0x3f00, lsl #48
-  .inst 0x002010ae //  2504 stz z63, [out+1216]                          saber.py:31
-  add x15, x0, #1088
-  movk x15, #0x1f00, lsl #48
-  .inst 0x002010af //  2493 stz z31, [out+1088]                          saber.py:31
-  add x13, x0, #1024
-  movk x13, #0xf00, lsl #48
-  .inst 0x002010ad //  2495 stz z15, [out+1024]                          saber.py:31
-  add x10, x0, #1152
-  movk x10, #0x2f00, lsl #48
-  .inst 0x002010aa //  2497 stz z47, [out+1152]                          saber.py:31
+  .inst 0x0020102b //  1825 ldy y1, [scratch+768]                saber.py:23 > tables.py:46
+  add x9, x3, #832
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //  1827 ldy y2, [scratch+832]                saber.py:23 > tables.py:46
+  add x14, x8, #128
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //  1828 ldx x7, [scratch+6272]               saber.py:23 > pieces.py:51
+  add x5, x1, #3776
+  .inst 0x00201005 //  1829 ldx x0, [a+3776]                     saber.py:23 > series.py:42
+  movz x7, #0xe8d2
+  movk x7, #0x12, lsl #16
+  .inst 0x002011c7 //  1898 mac16 z[1::2] += x[186] (*) y[210]   saber.py:23 > blocks.py:61
+  sub x12, x8, #896
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //  1830 ldx x2, [scratch+5248]               saber.py:23 > pieces.py:51
+  movz x10, #0x72
+  movk x10, #0x2, lsl #16
+  .inst 0x002011ca //  1902 mac16 z[0::2] += x[128] (*) y[114]   saber.py:23 > blocks.py:61
+  movz x16, #0xe8c2
+  movk x16, #0x13, lsl #16
+  .inst 0x002011d0 //  1906 mac16 z[1::2] += x[250] (*) y[194]   saber.py:23 > blocks.py:61
+  add x6, x8, #768
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //  1831 ldx x3, [scratch+6912]               saber.py:23 > pieces.py:51
+  sub x8, x6, #3648
+  .inst 0x00201028 //  1832 ldy y3, [scratch+3264]               saber.py:23 > tables.py:39
+  add x13, x3, #3328
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //  1833 ldy y4, [scratch+3328]               saber.py:23 > tables.py:39
+  add x15, x13, #3456
+  .inst 0x0020100f //  1834 ldx x4, [scratch+6784]               saber.py:23 > pieces.py:51
+  movz x11, #0x62
+  movk x11, #0x3, lsl #16
+  .inst 0x002011cb //  1910 mac16 z[0::2] += x[192] (*) y[98]    saber.py:23 > blocks.py:61
+  movz x9, #0xf2
+  movk x9, #0x15, lsl #16
+  .inst 0x002011c9 //  1914 mac16 z[1::2] += x[320] (*) y[242]   saber.py:23 > blocks.py:61
+  movz x14, #0x52
+  movk x14, #0x4, lsl #16
+  .inst 0x002011ce //  1918 mac16 z[0::2] += x[256] (*) y[82]    saber.py:23 > blocks.py:61
+  add x5, x13, #2560
+  .inst 0x00201005 //  1843 ldx x4, [scratch+5888]               saber.py:23 > series.py:46
+  movz x7, #0xe2
+  movk x7, #0x16, lsl #16
+  .inst 0x002011c7 //  1922 mac16 z[1::2] += x[384] (*) y[226]   saber.py:23 > blocks.py:61
+  movz x12, #0x42
+  movk x12, #0x7, lsl #16
+  .inst 0x002011cc //  1926 mac16 z[0::2] += x[448] (*) y[66]    saber.py:23 > blocks.py:61
+  add x10, x3, #960
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  1851 ldy y1, [scratch+960]                saber.py:23 > tables.py:46
+  add x16, x3, #1024
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //  1852 ldy y2, [scratch+1024]               saber.py:23 > tables.py:46
+  add x6, x1, #3712
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //  1853 ldx x7, [a+3712]                     saber.py:23 > series.py:42
+  add x8, x3, #384
+  add x8, x8, #1, lsl #12
+  .inst 0x00201028 //  1854 ldy y0, [scratch+4480]               saber.py:23 > tables.py:39
+  movz x13, #0xd2
+  movk x13, #0x11, lsl #16
+  .inst 0x002011cd //  1930 mac16 z[1::2] += x[64] (*) y[210]    saber.py:23 > blocks.py:61
+  add x11, x8, #2176
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //  1855 ldx x1, [scratch+6656]               saber.py:23 > pieces.py:51
+  movz x9, #0xf872
+  movk x9, #0x1, lsl #16
+  .inst 0x002011c9 //  1934 mac16 z[0::2] += x[126] (*) y[114]   saber.py:23 > blocks.py:61
+  movz x14, #0xc2
+  movk x14, #0x10, lsl #16
+  .inst 0x002011ce //  1938 mac16 z[1::2] += x[0] (*) y[194]     saber.py:23 > blocks.py:61
+  add x7, x3, #3456
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //  1863 ldy y3, [scratch+3456]               saber.py:23 > tables.py:39
+  sub x12, x5, #2368
+  .inst 0x0020102c //  1864 ldy y4, [scratch+3520]               saber.py:23 > tables.py:39
+  movz x10, #0xf862
+  movk x10, #0x2, lsl #16
+  .inst 0x002011ca //  1942 mac16 z[0::2] += x[190] (*) y[98]    saber.py:23 > blocks.py:61
+  movz x16, #0xf8f2
+  movk x16, #0x14, lsl #16
+  .inst 0x002011d0 //  1946 mac16 z[1::2] += x[318] (*) y[242]   saber.py:23 > blocks.py:61
+  .inst 0x0020100f //  1871 ldx x4, [scratch+6784]               saber.py:23 > pieces.py:51
+  movz x6, #0xf852
+  movk x6, #0x3, lsl #16
+  .inst 0x002011c6 //  1950 mac16 z[0::2] += x[254] (*) y[82]    saber.py:23 > blocks.py:61
+  movz x8, #0xf8e2
+  movk x8, #0x15, lsl #16
+  .inst 0x002011c8 //  1954 mac16 z[1::2] += x[382] (*) y[226]   saber.py:23 > blocks.py:61
+  add x13, x7, #2816
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //  1879 ldx x5, [scratch+6272]               saber.py:23 > pieces.py:51
+  movz x11, #0xf842
+  movk x11, #0x4, lsl #16
+  .inst 0x002011cb //  1958 mac16 z[0::2] += x[318] (*) y[66]    saber.py:23 > blocks.py:61
+  add x9, x3, #1152
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  1883 ldy y1, [scratch+1152]               saber.py:23 > tables.py:46
+  add x14, x3, #1216
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //  1884 ldy y2, [scratch+1216]               saber.py:23 > tables.py:46
+  .inst 0x00201005 //  1885 ldx x4, [scratch+5888]               saber.py:23 > series.py:46
+  add x7, x1, #3584
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //  1886 ldx x5, [a+3584]                     saber.py:23 > series.py:42
+  movz x12, #0xf8d2
+  movk x12, #0x16, lsl #16
+  .inst 0x002011cc //  1962 mac16 z[1::2] += x[446] (*) y[210]   saber.py:23 > blocks.py:61
+  movz x10, #0xf072
+  movk x10, #0x1, lsl #16
+  .inst 0x002011ca //  1966 mac16 z[0::2] += x[124] (*) y[114]   saber.py:23 > blocks.py:61
+  movz x16, #0xf8c2
+  movk x16, #0x17, lsl #16
+  .inst 0x002011d0 //  1970 mac16 z[1::2] += x[510] (*) y[194]   saber.py:23 > blocks.py:61
+  add x6, x3, #3648
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //  1895 ldy y3, [scratch+3648]               saber.py:23 > tables.py:39
+  sub x8, x5, #2176
+  .inst 0x00201028 //  1896 ldy y4, [scratch+3712]               saber.py:23 > tables.py:39
+  movz x11, #0xf062
+  movk x11, #0x2, lsl #16
+  .inst 0x002011cb //  1974 mac16 z[0::2] += x[188] (*) y[98]    saber.py:23 > blocks.py:61
+  movz x9, #0xf0f2
+  movk x9, #0x14, lsl #16
+  .inst 0x002011c9 //  1978 mac16 z[1::2] += x[316] (*) y[242]   saber.py:23 > blocks.py:61
+  .inst 0x0020100f //  1903 ldx x4, [scratch+6784]               saber.py:23 > pieces.py:51
+  movz x14, #0xf052
+  movk x14, #0x3, lsl #16
+  .inst 0x002011ce //  1982 mac16 z[0::2] += x[252] (*) y[82]    saber.py:23 > blocks.py:61
+  movz x5, #0xf0e2
+  movk x5, #0x15, lsl #16
+  .inst 0x002011c5 //  1986 mac16 z[1::2] += x[380] (*) y[226]   saber.py:23 > blocks.py:61
+  .inst 0x0020100d //  1911 ldx x5, [scratch+6272]               saber.py:23 > pieces.py:51
+  movz x7, #0xf042
+  movk x7, #0x4, lsl #16
+  .inst 0x002011c7 //  1990 mac16 z[0::2] += x[316] (*) y[66]    saber.py:23 > blocks.py:61
+  add x12, x3, #1344
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //  1915 ldy y1, [scratch+1344]               saber.py:23 > tables.py:46
+  add x10, x3, #1408
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //  1916 ldy y2, [scratch+1408]               saber.py:23 > tables.py:46
+  movz x16, #0xf0d2
+  movk x16, #0x16, lsl #16
+  .inst 0x002011d0 //  1994 mac16 z[1::2] += x[444] (*) y[210]   saber.py:23 > blocks.py:61
+  movz x6, #0xe872
+  movk x6, #0x1, lsl #16
+  .inst 0x002011c6 //  1998 mac16 z[0::2] += x[122] (*) y[114]   saber.py:23 > blocks.py:61
+  add x8, x12, #448
+  add x8, x8, #1, lsl #12
+  .inst 0x00201008 //  1923 ldx x1, [scratch+5888]               saber.py:23 > series.py:46
+  movz x11, #0xf0c2
+  movk x11, #0x17, lsl #16
+  .inst 0x002011cb //  2002 mac16 z[1::2] += x[508] (*) y[194]   saber.py:23 > blocks.py:61
+  add x9, x3, #3840
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //  1927 ldy y3, [scratch+3840]               saber.py:23 > tables.py:39
+  sub x15, x15, #2880
+  .inst 0x0020102f //  1928 ldy y4, [scratch+3904]               saber.py:23 > tables.py:39
+  movz x14, #0xe862
+  movk x14, #0x2, lsl #16
+  .inst 0x002011ce //  2006 mac16 z[0::2] += x[186] (*) y[98]    saber.py:23 > blocks.py:61
+  add x5, x1, #3584
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //  1931 ldx x2, [a+3584]                     saber.py:23 > series.py:42
+  movz x13, #0xe8f2
+  movk x13, #0x11, lsl #16
+  .inst 0x002011cd //  2010 mac16 z[1::2] += x[122] (*) y[242]   saber.py:23 > blocks.py:61
+  add x7, x1, #1, lsl #12
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //  1935 ldx x1, [a+4096]                     saber.py:23 > series.py:42
+  movz x12, #0xe852
+  movk x12, #0x3, lsl #16
+  .inst 0x002011cc //  2014 mac16 z[0::2] += x[250] (*) y[82]    saber.py:23 > blocks.py:61
+  add x10, x1, #3648
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //  1939 ldx x3, [a+3648]                     saber.py:23 > series.py:42
+  movz x16, #0xe8e2
+  movk x16, #0x12, lsl #16
+  .inst 0x002011d0 //  2018 mac16 z[1::2] += x[186] (*) y[226]   saber.py:23 > blocks.py:61
+  add x6, x5, #576
+  .inst 0x00201006 //  1943 ldx x2, [a+4160]                     saber.py:23 > series.py:42
+  add x8, x10, #640
+  .inst 0x00201008 //  1944 ldx x3, [a+4288]                     saber.py:23 > series.py:42
+  movz x11, #0xe842
+  movk x11, #0x4, lsl #16
+  .inst 0x002011cb //  2022 mac16 z[0::2] += x[314] (*) y[66]    saber.py:23 > blocks.py:61
+  add x9, x3, #1536
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  1947 ldy y1, [scratch+1536]               saber.py:23 > tables.py:46
+  add x15, x3, #1600
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //  1948 ldy y2, [scratch+1600]               saber.py:23 > tables.py:46
+  add x14, x3, #1920
+  add x14, x14, #1, lsl #12
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //  1949 ldx x4, [scratch+6016]               saber.py:23 > pieces.py:51
+  add x5, x9, #3840
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //  1950 ldx x5, [scratch+5376]               saber.py:23 > pieces.py:51
+  movz x13, #0xe8d2
+  movk x13, #0x16, lsl #16
+  .inst 0x002011cd //  2026 mac16 z[1::2] += x[442] (*) y[210]   saber.py:23 > blocks.py:61
+  add x7, x9, #1, lsl #12
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //  1951 ldx x6, [scratch+5632]               saber.py:23 > pieces.py:51
+  movz x12, #0x72
+  movk x12, #0x6, lsl #16
+  .inst 0x002011cc //  2030 mac16 z[0::2] += x[384] (*) y[114]   saber.py:23 > blocks.py:61
+  movz x10, #0xe8c2
+  movk x10, #0x17, lsl #16
+  .inst 0x002011ca //  2034 mac16 z[1::2] += x[506] (*) y[194]   saber.py:23 > blocks.py:61
+  sub x16, x14, #256
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //  1959 ldx x7, [scratch+5760]               saber.py:23 > pieces.py:51
+  add x6, x3, #4032
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //  1960 ldy y3, [scratch+4032]               saber.py:23 > tables.py:39
+  sub x8, x14, #1920
+  .inst 0x00201028 //  1961 ldy y4, [scratch+4096]               saber.py:23 > tables.py:39
+  add x11, x3, #2880
+  add x11, x11, #1, lsl #12
+  .inst 0x0020100b //  1962 ldx x0, [scratch+6976]               saber.py:23 > pieces.py:51
+  movz x9, #0x62
+  movk x9, #0x7, lsl #16
+  .inst 0x002011c9 //  2038 mac16 z[0::2] += x[448] (*) y[98]    saber.py:23 > blocks.py:61
+  add x15, x1, #128
+  add x15, x15, #1, lsl #12
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //  1963 ldx x7, [a+4224]                     saber.py:23 > series.py:42
+  movz x14, #0xf2
+  movk x14, #0x11, lsl #16
+  .inst 0x002011ce //  2042 mac16 z[1::2] += x[64] (*) y[242]    saber.py:23 > blocks.py:61
+  movz x5, #0x52
+  .inst 0x002011c5 //  2046 mac16 z[0::2] += x[0] (*) y[82]      saber.py:23 > blocks.py:61
+  add x13, x11, #128
+  .inst 0x0020100d //  1971 ldx x0, [scratch+7104]               saber.py:23 > series.py:46
+  movz x7, #0xe2
+  movk x7, #0x12, lsl #16
+  .inst 0x002011c7 //  2050 mac16 z[1::2] += x[128] (*) y[226]   saber.py:23 > blocks.py:61
+  movz x12, #0x42
+  movk x12, #0x4, lsl #16
+  .inst 0x002011cc //  2054 mac16 z[0::2] += x[256] (*) y[66]    saber.py:23 > blocks.py:61
+  add x10, x3, #1728
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  1979 ldy y1, [scratch+1728]               saber.py:23 > tables.py:46
+  add x6, x3, #1792
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //  1980 ldy y2, [scratch+1792]               saber.py:23 > tables.py:46
+  add x8, x15, #64
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //  1981 ldx x4, [a+4288]                     saber.py:23 > series.py:42
+  movz x9, #0xd2
+  movk x9, #0x17, lsl #16
+  .inst 0x002011c9 //  2058 mac16 z[1::2] += x[448] (*) y[210]   saber.py:23 > blocks.py:61
+  .inst 0x00201010 //  1983 ldx x7, [scratch+5760]               saber.py:23 > pieces.py:51
+  movz x15, #0xf872
+  movk x15, #0x5, lsl #16
+  .inst 0x002011cf //  2062 mac16 z[0::2] += x[382] (*) y[114]   saber.py:23 > blocks.py:61
+  movz x14, #0xc2
+  movk x14, #0x13, lsl #16
+  .inst 0x002011ce //  2066 mac16 z[1::2] += x[192] (*) y[194]   saber.py:23 > blocks.py:61
+  add x5, x6, #2432
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //  1991 ldy y3, [scratch+4224]               saber.py:23 > tables.py:39
+  add x7, x6, #2496
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //  1992 ldy y4, [scratch+4288]               saber.py:23 > tables.py:39
+  sub x12, x8, #64
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1993 ldx x3, [a+4224]                     saber.py:23 > series.py:42
+  movz x10, #0xf862
+  movk x10, #0x6, lsl #16
+  .inst 0x002011ca //  2070 mac16 z[0::2] += x[446] (*) y[98]    saber.py:23 > blocks.py:61
+  movz x6, #0xf8f2
+  movk x6, #0x10, lsl #16
+  .inst 0x002011c6 //  2074 mac16 z[1::2] += x[62] (*) y[242]    saber.py:23 > blocks.py:61
+  .inst 0x0020100b //  1999 ldx x0, [scratch+6976]               saber.py:23 > pieces.py:51
+  movz x8, #0xf852
+  movk x8, #0x7, lsl #16
+  .inst 0x002011c8 //  2078 mac16 z[0::2] += x[510] (*) y[82]    saber.py:23 > blocks.py:61
+  movz x9, #0xf8e2
+  movk x9, #0x11, lsl #16
+  .inst 0x002011c9 //  2082 mac16 z[1::2] += x[126] (*) y[226]   saber.py:23 > blocks.py:61
+  sub x16, x11, #960
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //  2007 ldx x1, [scratch+6016]               saber.py:23 > pieces.py:51
+  movz x15, #0xf842
+  .inst 0x002011cf //  2086 mac16 z[0::2] += x[62] (*) y[66]     saber.py:23 > blocks.py:61
+  sub x14, x16, #1, lsl #12
+  .inst 0x0020102e //  2011 ldy y1, [scratch+1920]               saber.py:23 > tables.py:46
+  add x5, x3, #1984
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //  2012 ldy y2, [scratch+1984]               saber.py:23 > tables.py:46
+  .inst 0x0020100d //  2013 ldx x0, [scratch+7104]               saber.py:23 > series.py:46
+  add x7, x1, #1, lsl #12
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //  2014 ldx x1, [a+4096]                     saber.py:23 > series.py:42
+  movz x12, #0xf8d2
+  movk x12, #0x12, lsl #16
+  .inst 0x002011cc //  2090 mac16 z[1::2] += x[190] (*) y[210]   saber.py:23 > blocks.py:61
+  movz x10, #0xf072
+  movk x10, #0x5, lsl #16
+  .inst 0x002011ca //  2094 mac16 z[0::2] += x[380] (*) y[114]   saber.py:23 > blocks.py:61
+  movz x6, #0xf8c2
+  movk x6, #0x13, lsl #16
+  .inst 0x002011c6 //  2098 mac16 z[1::2] += x[254] (*) y[194]   saber.py:23 > blocks.py:61
+  movz x8, #0xf062
+  movk x8, #0x6, lsl #16
+  .inst 0x002011c8 //  2102 mac16 z[0::2] += x[444] (*) y[98]    saber.py:23 > blocks.py:61
+  movz x9, #0xf1f2
+  movk x9, #0x10, lsl #16
+  .inst 0x002011c9 //  2106 mac16 z[1::2] += x[60] (*) y[498]    saber.py:23 > blocks.py:61
+  .inst 0x0020100b //  2031 ldx x0, [scratch+6976]               saber.py:23 > pieces.py:51
+  movz x15, #0xf052
+  movk x15, #0x7, lsl #16
+  .inst 0x002011cf //  2110 mac16 z[0::2] += x[508] (*) y[82]    saber.py:23 > blocks.py:61
+  movz x14, #0xf1e2
+  movk x14, #0x11, lsl #16
+  .inst 0x002011ce //  2114 mac16 z[1::2] += x[124] (*) y[482]   saber.py:23 > blocks.py:61
+  .inst 0x00201010 //  2039 ldx x1, [scratch+6016]               saber.py:23 > pieces.py:51
+  sub x5, x12, #1792
+  .inst 0x002011c5 //  2118 mac16 z[1::2] += x[188] (*) y[466]   saber.py:23 > blocks.py:61
+  sub x13, x6, #1792
+  .inst 0x002011cd //  2122 mac16 z[1::2] += x[252] (*) y[450]   saber.py:23 > blocks.py:61
+  add x7, x11, #128
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //  2047 ldx x4, [scratch+7104]               saber.py:23 > series.py:46
+  add x12, x3, #2112
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //  2048 ldy y3, [scratch+2112]               saber.py:23 > tables.py:46
+  add x10, x3, #2176
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //  2049 ldy y4, [scratch+2176]               saber.py:23 > tables.py:46
+  movz x6, #0xf042
+  .inst 0x002011c6 //  2126 mac16 z[0::2] += x[60] (*) y[66]     saber.py:23 > blocks.py:61
+  movz x8, #0xe8f2
+  movk x8, #0x5, lsl #16
+  .inst 0x002011c8 //  2130 mac16 z[0::2] += x[378] (*) y[242]   saber.py:23 > blocks.py:61
+  movz x9, #0xe8e2
+  movk x9, #0x6, lsl #16
+  .inst 0x002011c9 //  2134 mac16 z[0::2] += x[442] (*) y[226]   saber.py:23 > blocks.py:61
+  sub x11, x15, #1920
+  .inst 0x002011cb //  2138 mac16 z[0::2] += x[506] (*) y[210]   saber.py:23 > blocks.py:61
+  movz x15, #0xe8c2
+  .inst 0x002011cf //  2142 mac16 z[0::2] += x[58] (*) y[194]    saber.py:23 > blocks.py:61
+  movz x14, #0x1440
+  movk x14, #0x420, lsl #16
+  .inst 0x0020110e //  2150 extrh y[64] = z[2]                   saber.py:23 > fold.py:26
+  movz x16, #0x14c0
+  movk x16, #0x620, lsl #16
+  .inst 0x00201110 //  2151 extrh y[192] = z[34]                 saber.py:23 > fold.py:26
+  movz x5, #0x11c0
+  movk x5, #0x400, lsl #16
+  .inst 0x00201105 //  2152 extrh x[448] = z[0]                  saber.py:23 > fold.py:26
+  add x13, x1, #1, lsl #12
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //  2079 ldx x5, [a+4096]                     saber.py:23 > series.py:42
+  add x7, x10, #2432
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //  2080 ldy y7, [scratch+4608]               saber.py:23 > tables.py:39
+  add x12, x3, #576
+  add x12, x12, #1, lsl #12
+  .inst 0x0020102c //  2081 ldy y0, [scratch+4672]               saber.py:23 > tables.py:39
+  movz x10, #0xe9f2
+  movk x10, #0x14, lsl #16
+  .inst 0x002011ca //  2146 mac16 z[1::2] += x[314] (*) y[498]   saber.py:23 > blocks.py:61
+  movz x6, #0x1480
+  movk x6, #0x520, lsl #16
+  .inst 0x00201106 //  2153 extrh y[128] = z[18]                 saber.py:23 > fold.py:26
+  movz x8, #0x1000
+  movk x8, #0x500, lsl #16
+  .inst 0x00201108 //  2154 extrh x[0] = z[16]                   saber.py:23 > fold.py:26
+  .inst 0x00201084 //  2155 ldz z0, [constants]                  saber.py:23 > strides.py:25
+  add x9, x13, #64
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //  2095 ldx x6, [a+4160]                     saber.py:23 > series.py:42
+  movz x11, #0xe9e2
+  movk x11, #0x15, lsl #16
+  .inst 0x002011cb //  2156 mac16 z[1::2] += x[378] (*) y[482]   saber.py:23 > blocks.py:61
+  movz x15, #0x1500
+  movk x15, #0x720, lsl #16
+  .inst 0x0020110f //  2160 extrh y[256] = z[50]                 saber.py:23 > fold.py:26
+  movz x14, #0x1040
+  movk x14, #0x600, lsl #16
+  .inst 0x0020110e //  2161 extrh x[64] = z[32]                  saber.py:23 > fold.py:26
+  movz x16, #0xe0b0
+  movk x16, #0x1e0, lsl #16
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  2178 vecint z[30] += x[56] + y[176]       saber.py:23 > fold.py:43
+  movz x5, #0xe9d2
+  movk x5, #0x12, lsl #16
+  .inst 0x002011c5 //  2162 mac16 z[1::2] += x[186] (*) y[466]   saber.py:23 > blocks.py:61
+  add x13, x4, #0
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //  2115 ldx x3, [constants]                  saber.py:23 > strides.py:25
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //  2122 ldx x6, [constants]                  saber.py:23 > strides.py:25
+  .inst 0x00201024 //  2129 ldy y0, [constants]                  saber.py:23 > strides.py:25
+  movk x16, #0xe030
+  movk x16, #0x6, lsl #16
+  .inst 0x00201250 //  2169 vecint z[0] += x[440] + y[48]        saber.py:23 > fold.py:43
+  add x7, x16, #64
+  add x7, x7, #3600, lsl #12
+  .inst 0x00201247 //  2171 vecint z[14] += x[504] + y[112]      saber.py:23 > fold.py:43
+  movz x12, #0x11c0
+  movk x12, #0x440, lsl #16
+  .inst 0x0020110c //  2166 extrh x[448] = z[4]                  saber.py:23 > fold.py:26
+  movz x10, #0x1440
+  movk x10, #0x460, lsl #16
+  .inst 0x0020110a //  2167 extrh y[64] = z[6]                   saber.py:23 > fold.py:26
+  movz x6, #0x1080
+  movk x6, #0x700, lsl #16
+  .inst 0x00201106 //  2168 extrh x[128] = z[48]                 saber.py:23 > fold.py:26
+  movk x16, #0xe130
+  movk x16, #0x3e2, lsl #16
+  .inst 0x00201250 //  2185 vecint z[62] += x[184] + y[304]      saber.py:23 > fold.py:43
+  sub x8, x7, #80
+  sub x8, x8, #3604, lsl #12
+  .inst 0x00201248 //  2184 vecint z[0] += x[424] + y[32]        saber.py:23 > fold.py:43
+  movz x9, #0x1480
+  movk x9, #0x560, lsl #16
+  .inst 0x00201109 //  2169 extrh y[128] = z[22]                 saber.py:23 > fold.py:26
+  movz x11, #0x1000
+  movk x11, #0x540, lsl #16
+  .inst 0x0020110b //  2170 extrh x[0] = z[20]                   saber.py:23 > fold.py:26
+  movk x7, #0xa060
+  .inst 0x00201247 //  2187 vecint z[14] += x[488] + y[96]       saber.py:23 > fold.py:43
+  movk x16, #0xe0f0
+  movk x16, #0x2e1, lsl #16
+  .inst 0x00201250 //  2186 vecint z[46] += x[120] + y[240]      saber.py:23 > fold.py:43
+  movz x15, #0x14c0
+  movk x15, #0x660, lsl #16
+  .inst 0x0020110f //  2171 extrh y[192] = z[38]                 saber.py:23 > fold.py:26
+  add x14, x1, #128
+  add x14, x14, #1, lsl #12
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //  2154 ldx x4, [a+4224]                     saber.py:23 > series.py:42
+  add x5, x14, #64
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //  2155 ldx x5, [a+4288]                     saber.py:23 > series.py:42
+  add x13, x6, #1024, lsl #12
+  .inst 0x0020110d //  2172 extrh x[128] = z[52]                 saber.py:23 > fold.py:26
+  movz x12, #0x1040
+  movk x12, #0x640, lsl #16
+  .inst 0x0020110c //  2173 extrh x[64] = z[36]                  saber.py:23 > fold.py:26
+  movz x10, #0x11c0
+  movk x10, #0x480, lsl #16
+  .inst 0x0020110a //  2174 extrh x[448] = z[8]                  saber.py:23 > fold.py:26
+  add x6, x7, #64
+  add x6, x6, #3984, lsl #12
+  .inst 0x00201246 //  2192 vecint z[30] += x[40] + y[160]       saber.py:23 > fold.py:43
+  movz x8, #0x1440
+  movk x8, #0x4a0, lsl #16
+  .inst 0x00201108 //  2175 extrh y[64] = z[10]                  saber.py:23 > fold.py:26
+  add x9, x11, #1024, lsl #12
+  .inst 0x00201109 //  2176 extrh x[0] = z[24]                   saber.py:23 > fold.py:26
+  movz x11, #0x1480
+  movk x11, #0x5a0, lsl #16
+  .inst 0x0020110b //  2177 extrh y[128] = z[26]                 saber.py:23 > fold.py:26
+  movk x7, #0x6050
+  .inst 0x00201247 //  2194 vecint z[14] += x[472] + y[80]       saber.py:23 > fold.py:43
+  sub x16, x7, #64
+  sub x16, x16, #3600, lsl #12
+  .inst 0x00201250 //  2193 vecint z[0] += x[408] + y[16]        saber.py:23 > fold.py:43
+  add x15, x3, #512
+  add x15, x15, #1, lsl #12
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //  2169 ldy y1, [scratch+4608]               saber.py:23 > tables.py:39
+  add x14, x3, #2432
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //  2170 ldy y7, [scratch+2432]               saber.py:23 > tables.py:39
+  movz x5, #0x1500
+  movk x5, #0x760, lsl #16
+  .inst 0x00201105 //  2178 extrh y[256] = z[54]                 saber.py:23 > fold.py:26
+  movk x7, #0xa120
+  movk x7, #0x3e2, lsl #16
+  .inst 0x00201247 //  2195 vecint z[62] += x[168] + y[288]      saber.py:23 > fold.py:43
+  movk x6, #0xa0e0
+  movk x6, #0x2e1, lsl #16
+  .inst 0x00201246 //  2196 vecint z[46] += x[104] + y[224]      saber.py:23 > fold.py:43
+  add x13, x12, #1024, lsl #12
+  .inst 0x0020110d //  2179 extrh x[64] = z[40]                  saber.py:23 > fold.py:26
+  movz x12, #0x14c0
+  movk x12, #0x6a0, lsl #16
+  .inst 0x0020110c //  2180 extrh y[192] = z[42]                 saber.py:23 > fold.py:26
+  movk x7, #0x6090
+  movk x7, #0x1e0, lsl #16
+  .inst 0x00201247 //  2197 vecint z[30] += x[24] + y[144]       saber.py:23 > fold.py:43
+  add x10, x14, #2240
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //  2173 ldy y2, [scratch+4672]               saber.py:23 > tables.py:39
+  add x8, x5, #1024, lsl #12
+  .inst 0x00201108 //  2181 extrh y[256] = z[58]                 saber.py:23 > fold.py:26
+  movz x9, #0x1080
+  movk x9, #0x780, lsl #16
+  .inst 0x00201109 //  2182 extrh x[128] = z[56]                 saber.py:23 > fold.py:26
+  movk x6, #0x60d0
+  .inst 0x00201246 //  2200 vecint z[46] += x[88] + y[208]       saber.py:23 > fold.py:43
+  add x11, x12, #512, lsl #12
+  .inst 0x0020110b //  2183 extrh y[192] = z[44]                 saber.py:23 > fold.py:26
+  movz x16, #0xe842
+  movk x16, #0x14, lsl #16
+  .inst 0x002011d0 //  2188 mac16 z[1::2] += x[314] (*) y[66]    saber.py:23 > blocks.py:61
+  movz x15, #0x1480
+  movk x15, #0x5c0, lsl #16
+  .inst 0x0020110f //  2184 extrh y[128] = z[28]                 saber.py:23 > fold.py:26
+  movk x7, #0x88
+  movk x7, #0x4, lsl #32
+  .inst 0x00201247 //  2201 vecint z[30] += 0 + y[136]           saber.py:23 > fold.py:44
+  movk x6, #0x6110
+  movk x6, #0x3e2, lsl #16
+  .inst 0x00201246 //  2199 vecint z[62] += x[152] + y[272]      saber.py:23 > fold.py:43
+  movz x14, #0x1440
+  movk x14, #0x4c0, lsl #16
+  .inst 0x0020110e //  2185 extrh y[64] = z[12]                  saber.py:23 > fold.py:26
+  movk x7, #0x8
+  movk x7, #0x0, lsl #16
+  .inst 0x00201247 //  2202 vecint z[0] += 0 + y[8]              saber.py:23 > fold.py:44
+  add x5, x7, #64
+  add x5, x5, #3584, lsl #12
+  .inst 0x00201245 //  2203 vecint z[14] += 0 + y[72]            saber.py:23 > fold.py:44
+  movz x13, #0x11c0
+  movk x13, #0x410, lsl #16
+  .inst 0x0020110d //  2194 extrh x[448] = z[1]                  saber.py:23 > fold.py:26
+  sub x12, x14, #2304, lsl #12
+  .inst 0x0020110c //  2195 extrh y[64] = z[3]                   saber.py:23 > fold.py:26
+  add x10, x4, #0
+  movk x10, #0x100, lsl #48
+  .inst 0x0020108a //  2196 ldz z1, [constants]                  saber.py:23 > strides.py:25
+  add x8, x8, #512, lsl #12
+  .inst 0x00201108 //  2186 extrh y[256] = z[60]                 saber.py:23 > fold.py:26
+  movk x7, #0x108
+  movk x7, #0x3e0, lsl #16
+  .inst 0x00201247 //  2204 vecint z[62] += 0 + y[264]           saber.py:23 > fold.py:44
+  movk x5, #0xc8
+  movk x5, #0x2e0, lsl #16
+  .inst 0x00201245 //  2205 vecint z[46] += 0 + y[200]           saber.py:23 > fold.py:44
+  sub x9, x8, #2304, lsl #12
+  .inst 0x00201109 //  2197 extrh y[256] = z[51]                 saber.py:23 > fold.py:26
+  sub x11, x11, #2304, lsl #12
+  .inst 0x0020110b //  2198 extrh y[192] = z[35]                 saber.py:23 > fold.py:26
+  movk x6, #0xe030
+  movk x6, #0x16, lsl #16
+  .inst 0x00201246 //  2212 vecint z[1] += x[440] + y[48]        saber.py:23 > fold.py:43
+  movz x16, #0x1080
+  movk x16, #0x710, lsl #16
+  .inst 0x00201110 //  2199 extrh x[128] = z[49]                 saber.py:23 > fold.py:26
+  movk x6, #0xe130
+  movk x6, #0x3f2, lsl #16
+  .inst 0x00201246 //  2217 vecint z[63] += x[184] + y[304]      saber.py:23 > fold.py:43
+  movz x15, #0x1000
+  movk x15, #0x510, lsl #16
+  .inst 0x0020110f //  2200 extrh x[0] = z[17]                   saber.py:23 > fold.py:26
+  movz x14, #0x1480
+  movk x14, #0x530, lsl #16
+  .inst 0x0020110e //  2201 extrh y[128] = z[19]                 saber.py:23 > fold.py:26
+  movz x13, #0x1040
+  movk x13, #0x610, lsl #16
+  .inst 0x0020110d //  2202 extrh x[64] = z[33]                  saber.py:23 > fold.py:26
+  movk x6, #0xe0b0
+  movk x6, #0x1f0, lsl #16
+  .inst 0x00201246 //  2219 vecint z[31] += x[56] + y[176]       saber.py:23 > fold.py:43
+  sub x12, x6, #64
+  sub x12, x12, #3984, lsl #12
+  .inst 0x0020124c //  2218 vecint z[15] += x[504] + y[112]      saber.py:23 > fold.py:43
+  add x10, x3, #896
+  add x10, x10, #1, lsl #12
+  movk x10, #0x1e00, lsl #48
+  .inst 0x002010aa //  2207 stz z30, [scratch+4992]              saber.py:23 > series.py:70
+  movk x6, #0xe0f0
+  movk x6, #0x2f1, lsl #16
+  .inst 0x00201246 //  2220 vecint z[47] += x[120] + y[240]      saber.py:23 > fold.py:43
+  add x8, x16, #1024, lsl #12
+  .inst 0x00201108 //  2203 extrh x[128] = z[53]                 saber.py:23 > fold.py:26
+  add x7, x9, #1024, lsl #12
+  .inst 0x00201107 //  2204 extrh y[256] = z[55]                 saber.py:23 > fold.py:26
+  movk x6, #0xa120
+  movk x6, #0x3f2, lsl #16
+  .inst 0x00201246 //  2221 vecint z[63] += x[168] + y[288]      saber.py:23 > fold.py:43
+  add x5, x13, #1024, lsl #12
+  .inst 0x00201105 //  2205 extrh x[64] = z[37]                  saber.py:23 > fold.py:26
+  sub x9, x10, #64
+  movk x9, #0xe00, lsl #48
+  .inst 0x002010a9 //  2209 stz z14, [scratch+4928]              saber.py:23 > series.py:70
+  add x11, x10, #64
+  movk x11, #0x2e00, lsl #48
+  .inst 0x002010ab //  2211 stz z46, [scratch+5056]              saber.py:23 > series.py:70
+  add x16, x3, #768
+  add x16, x16, #1, lsl #12
+  .inst 0x002010b0 //  2208 stz z0, [scratch+4864]               saber.py:23 > series.py:70
+  add x15, x16, #256
+  movk x15, #0x3e00, lsl #48
+  .inst 0x002010af //  2210 stz z62, [scratch+5120]              saber.py:23 > series.py:70
+  movz x14, #0x3800, lsl #16
+  .inst 0x002011ce //  2213 mac16 z[0::2] = 0 (*) 0              saber.py:23 > blocks.py:61
+  movz x13, #0x14c0
+  movk x13, #0x670, lsl #16
+  .inst 0x0020110d //  2206 extrh y[192] = z[39]                 saber.py:23 > fold.py:26
+  movz x12, #0x1480
+  movk x12, #0x570, lsl #16
+  .inst 0x0020110c //  2207 extrh y[128] = z[23]                 saber.py:23 > fold.py:26
+  movz x10, #0x1000
+  movk x10, #0x550, lsl #16
+  .inst 0x0020110a //  2208 extrh x[0] = z[21]                   saber.py:23 > fold.py:26
+  movk x6, #0xa0a0
+  movk x6, #0x1f0, lsl #16
+  .inst 0x00201246 //  2226 vecint z[31] += x[40] + y[160]       saber.py:23 > fold.py:43
+  movk x6, #0xa0e0
+  movk x6, #0x2f1, lsl #16
+  .inst 0x00201246 //  2227 vecint z[47] += x[104] + y[224]      saber.py:23 > fold.py:43
+  add x8, x7, #1024, lsl #12
+  .inst 0x00201108 //  2209 extrh y[256] = z[59]                 saber.py:23 > fold.py:26
+  add x7, x1, #3328
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //  2206 ldx x5, [a+3328]                     saber.py:23 > series.py:42
+  movz x5, #0x1440
+  movk x5, #0x470, lsl #16
+  .inst 0x00201105 //  2210 extrh y[64] = z[7]                   saber.py:23 > fold.py:26
+  movz x9, #0x11c0
+  movk x9, #0x450, lsl #16
+  .inst 0x00201109 //  2211 extrh x[448] = z[5]                  saber.py:23 > fold.py:26
+  movk x6, #0xa060
+  movk x6, #0xf7, lsl #16
+  .inst 0x00201246 //  2228 vecint z[15] += x[488] + y[96]       saber.py:23 > fold.py:43
+  movz x11, #0x1080
+  movk x11, #0x790, lsl #16
+  .inst 0x0020110b //  2212 extrh x[128] = z[57]                 saber.py:23 > fold.py:26
+  sub x16, x6, #64
+  sub x16, x16, #3600, lsl #12
+  .inst 0x00201250 //  2229 vecint z[1] += x[424] + y[32]        saber.py:23 > fold.py:43
+  add x15, x13, #1024, lsl #12
+  .inst 0x0020110f //  2217 extrh y[192] = z[43]                 saber.py:23 > fold.py:26
+  movz x14, #0x1040
+  movk x14, #0x690, lsl #16
+  .inst 0x0020110e //  2218 extrh x[64] = z[41]                  saber.py:23 > fold.py:26
+  movk x6, #0x60d0
+  movk x6, #0x2f1, lsl #16
+  .inst 0x00201246 //  2235 vecint z[47] += x[88] + y[208]       saber.py:23 > fold.py:43
+  add x13, x5, #1024, lsl #12
+  .inst 0x0020110d //  2219 extrh y[64] = z[11]                  saber.py:23 > fold.py:26
+  add x12, x1, #3264
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //  2211 ldx x4, [a+3264]                     saber.py:23 > series.py:42
+  add x10, x9, #1024, lsl #12
+  .inst 0x0020110a //  2220 extrh x[448] = z[9]                  saber.py:23 > fold.py:26
+  movk x16, #0x6010
+  .inst 0x00201250 //  2240 vecint z[1] += x[408] + y[16]        saber.py:23 > fold.py:43
+  movz x8, #0x1000
+  movk x8, #0x590, lsl #16
+  .inst 0x00201108 //  2221 extrh x[0] = z[25]                   saber.py:23 > fold.py:26
+  add x7, x3, #2496
+  .inst 0x00201027 //  2212 ldy y0, [scratch+2496]               saber.py:23 > tables.py:39
+  movz x5, #0x1f2
+  movk x5, #0x5, lsl #16
+  movk x5, #0x8000, lsl #32
+  .inst 0x00201285 //  2222 matint z[0::2] -= x[320] (*) y[498]  saber.py:23 > blocks.py:61
+  movz x9, #0x1480
+  movk x9, #0x5b0, lsl #16
+  .inst 0x00201109 //  2226 extrh y[128] = z[27]                 saber.py:23 > fold.py:26
+  movk x6, #0x6050
+  movk x6, #0xf7, lsl #16
+  .inst 0x00201246 //  2245 vecint z[15] += x[472] + y[80]       saber.py:23 > fold.py:43
+  movk x16, #0x6090
+  movk x16, #0x1f0, lsl #16
+  .inst 0x00201250 //  2246 vecint z[31] += x[24] + y[144]       saber.py:23 > fold.py:43
+  add x11, x14, #1024, lsl #12
+  .inst 0x0020110b //  2227 extrh x[64] = z[45]                  saber.py:23 > fold.py:26
+  add x15, x10, #1024, lsl #12
+  .inst 0x0020110f //  2228 extrh x[448] = z[13]                 saber.py:23 > fold.py:26
+  add x14, x7, #2368
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //  2239 ldy y1, [scratch+4864]               saber.py:23 > series.py:71
+  sub x13, x6, #16
+  sub x13, x13, #3604, lsl #12
+  .inst 0x0020124d //  2247 vecint z[1] += x[392] + y[64]        saber.py:23 > series.py:22
+  add x12, x1, #3328
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //  2220 ldx x6, [a+3328]                     saber.py:23 > series.py:42
+  add x10, x7, #2432
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //  2240 ldy y2, [scratch+4928]               saber.py:23 > series.py:71
+  movk x6, #0x6110
+  movk x6, #0x3f2, lsl #16
+  .inst 0x00201246 //  2230 vecint z[63] += x[152] + y[272]      saber.py:23 > fold.py:43
+  add x8, x7, #2496
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //  2238 ldy y4, [scratch+4992]               saber.py:23 > series.py:71
+  movz x7, #0x1000
+  movk x7, #0x5d0, lsl #16
+  .inst 0x00201107 //  2229 extrh x[0] = z[29]                   saber.py:23 > fold.py:26
+  sub x5, x16, #16
+  sub x5, x5, #3988, lsl #12
+  .inst 0x00201245 //  2249 vecint z[15] += x[456] + y[128]      saber.py:23 > series.py:22
+  add x9, x1, #3392
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //  2222 ldx x7, [a+3392]                     saber.py:23 > series.py:42
+  add x16, x3, #2688
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //  2223 ldy y5, [scratch+2688]               saber.py:23 > tables.py:39
+  movk x6, #0x2100
+  movk x6, #0x1f0, lsl #16
+  .inst 0x00201246 //  2250 vecint z[31] += x[8] + y[256]        saber.py:23 > series.py:22
+  add x11, x1, #3456
+  .inst 0x0020100b //  2224 ldx x0, [a+3456]                     saber.py:23 > series.py:42
+  movz x15, #0x1e2
+  movk x15, #0x7, lsl #16
+  movk x15, #0x8000, lsl #32
+  .inst 0x0020128f //  2231 matint z[0::2] -= x[448] (*) y[482]  saber.py:23 > blocks.py:61
+  movz x14, #0x1d2
+  movk x14, #0x8000, lsl #32
+  .inst 0x0020128e //  2236 matint z[0::2] -= x[0] (*) y[466]    saber.py:23 > blocks.py:61
+  add x13, x10, #128
+  .inst 0x0020102d //  2242 ldy y2, [scratch+5056]               saber.py:23 > series.py:71
+  movz x12, #0x1080
+  movk x12, #0x7d0, lsl #16
+  .inst 0x0020110c //  2230 extrh x[128] = z[61]                 saber.py:23 > fold.py:26
+  movk x5, #0x2f1, lsl #16
+  .inst 0x00201245 //  2248 vecint z[47] += x[72] + y[128]       saber.py:23 > series.py:22
+  add x10, x1, #3520
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //  2229 ldx x1, [a+3520]                     saber.py:23 > series.py:82
+  sub x8, x8, #2368
+  .inst 0x00201028 //  2230 ldy y4, [scratch+2624]               saber.py:23 > tables.py:39
+  add x7, x3, #2816
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //  2231 ldy y1, [scratch+2816]               saber.py:23 > tables.py:39
+  sub x9, x13, #2176
+  .inst 0x00201029 //  2232 ldy y2, [scratch+2880]               saber.py:23 > tables.py:39
+  add x16, x14, #4080
+  add x16, x16, #15, lsl #12
+  .inst 0x00201290 //  2241 matint z[0::2] -= x[64] (*) y[450]   saber.py:23 > blocks.py:61
+  add x6, x14, #1888
+  add x6, x6, #79, lsl #12
+  .inst 0x00201286 //  2251 matint z[0::2] -= x[318] (*) y[306]  saber.py:23 > blocks.py:61
+  sub x11, x15, #2240
+  .inst 0x0020128b //  2255 matint z[0::2] -= x[446] (*) y[290]  saber.py:23 > blocks.py:61
+  movk x15, #0xf912
+  .inst 0x0020128f //  2259 matint z[0::2] -= x[510] (*) y[274]  saber.py:23 > blocks.py:61
+  movk x14, #0xf902
+  .inst 0x0020128e //  2263 matint z[0::2] -= x[62] (*) y[258]   saber.py:23 > blocks.py:61
+  sub x13, x6, #2240
+  .inst 0x0020128d //  2267 matint z[0::2] -= x[316] (*) y[114]  saber.py:23 > blocks.py:61
+  sub x12, x11, #2240
+  .inst 0x0020128c //  2271 matint z[0::2] -= x[444] (*) y[98]   saber.py:23 > blocks.py:61
+  sub x5, x15, #2240
+  .inst 0x00201285 //  2275 matint z[0::2] -= x[508] (*) y[82]   saber.py:23 > blocks.py:61
+  sub x10, x14, #2240
+  .inst 0x0020128a //  2279 matint z[0::2] -= x[60] (*) y[66]    saber.py:23 > blocks.py:61
+  add x8, x3, #3072
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //  2241 ldy y5, [scratch+3072]               saber.py:23 > tables.py:39
+  add x7, x3, #3008
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //  2243 ldy y4, [scratch+3008]               saber.py:23 > tables.py:39
+  sub x9, x6, #1, lsl #12
+  .inst 0x00201289 //  2283 matint z[0::2] -= x[314] (*) y[306]  saber.py:23 > blocks.py:61
+  add x16, x3, #3200
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //  2244 ldy y7, [scratch+3200]               saber.py:23 > tables.py:39
+  add x6, x3, #3264
+  .inst 0x00201026 //  2245 ldy y0, [scratch+3264]               saber.py:23 > tables.py:39
+  add x11, x6, #1856
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //  2246 ldy y3, [scratch+5120]               saber.py:23 > series.py:71
+  movz x15, #0x20c0
+  movk x15, #0x3f2, lsl #16
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  2287 vecint z[63] += x[136] + y[192]      saber.py:23 > series.py:22
+  add x14, x1, #3840
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //  2247 ldx x2, [a+3840]                     saber.py:23 > series.py:42
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //  2254 ldx x3, [a+3840]                     saber.py:23 > series.py:42
+  sub x13, x12, #1856
+  .inst 0x0020128d //  2288 matint z[0::2] -= x[442] (*) y[290]  saber.py:23 > blocks.py:61
+  add x12, x1, #3904
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //  2248 ldx x6, [a+3904]                     saber.py:23 > series.py:42
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //  2255 ldx x4, [a+3904]                     saber.py:23 > series.py:42
+  sub x5, x5, #1856
+  .inst 0x00201285 //  2292 matint z[0::2] -= x[506] (*) y[274]  saber.py:23 > blocks.py:61
+  add x10, x1, #3968
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //  2249 ldx x7, [a+3968]                     saber.py:23 > series.py:42
+  movz x8, #0xe902
+  movk x8, #0x8000, lsl #32
+  .inst 0x00201288 //  2296 matint z[0::2] -= x[58] (*) y[258]   saber.py:23 > blocks.py:61
+  add x7, x1, #4032
+  .inst 0x00201007 //  2250 ldx x0, [a+4032]                     saber.py:23 > series.py:82
+  add x9, x3, #3456
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //  2251 ldy y5, [scratch+3456]               saber.py:23 > tables.py:39
+  add x16, x8, #2288
+  add x16, x16, #17, lsl #12
+  .inst 0x00201290 //  2300 matint z[0::2] -= x[128] (*) y[498]  saber.py:23 > blocks.py:61
+  add x6, x8, #2272
+  add x6, x6, #49, lsl #12
+  .inst 0x00201286 //  2304 matint z[0::2] -= x[256] (*) y[482]  saber.py:23 > blocks.py:61
+  movk x5, #0x1d2
+  .inst 0x00201285 //  2308 matint z[0::2] -= x[448] (*) y[466]  saber.py:23 > blocks.py:61
+  movk x8, #0x1c2
+  .inst 0x00201288 //  2312 matint z[0::2] -= x[0] (*) y[450]    saber.py:23 > blocks.py:61
+  add x11, x1, #3776
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //  2252 ldx x1, [a+3776]                     saber.py:23 > series.py:42
+  add x15, x3, #3392
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //  2253 ldy y4, [scratch+3392]               saber.py:23 > tables.py:39
+  sub x14, x16, #2240
+  .inst 0x0020128e //  2316 matint z[0::2] -= x[126] (*) y[306]  saber.py:23 > blocks.py:61
+  sub x13, x6, #2240
+  .inst 0x0020128d //  2320 matint z[0::2] -= x[254] (*) y[290]  saber.py:23 > blocks.py:61
+  sub x12, x5, #2240
+  .inst 0x0020128c //  2324 matint z[0::2] -= x[446] (*) y[274]  saber.py:23 > blocks.py:61
+  movk x5, #0xf902
+  .inst 0x00201285 //  2328 matint z[0::2] -= x[510] (*) y[258]  saber.py:23 > blocks.py:61
+  add x10, x15, #384
+  .inst 0x0020102a //  2256 ldy y4, [scratch+3776]               saber.py:23 > tables.py:39
+  add x7, x3, #3648
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //  2257 ldy y2, [scratch+3648]               saber.py:23 > tables.py:39
+  add x9, x3, #3584
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  2258 ldy y1, [scratch+3584]               saber.py:23 > tables.py:39
+  sub x16, x14, #2240
+  .inst 0x00201290 //  2332 matint z[0::2] -= x[124] (*) y[114]  saber.py:23 > blocks.py:61
+  sub x6, x13, #2240
+  .inst 0x00201286 //  2336 matint z[0::2] -= x[252] (*) y[98]   saber.py:23 > blocks.py:61
+  add x8, x3, #3840
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //  2264 ldy y5, [scratch+3840]               saber.py:23 > tables.py:39
+  sub x11, x12, #2240
+  .inst 0x0020128b //  2340 matint z[0::2] -= x[444] (*) y[82]   saber.py:23 > blocks.py:61
+  sub x15, x5, #2240
+  .inst 0x0020128f //  2344 matint z[0::2] -= x[508] (*) y[66]   saber.py:23 > blocks.py:61
+  sub x14, x14, #1, lsl #12
+  .inst 0x0020128e //  2348 matint z[0::2] -= x[122] (*) y[306]  saber.py:23 > blocks.py:61
+  sub x13, x13, #1, lsl #12
+  .inst 0x0020128d //  2352 matint z[0::2] -= x[250] (*) y[290]  saber.py:23 > blocks.py:61
+  add x12, x1, #256
+  add x12, x12, #1, lsl #12
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //  2280 ldx x4, [a+4352]                     saber.py:23 > series.py:42
+  add x5, x12, #64
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //  2281 ldx x5, [a+4416]                     saber.py:23 > series.py:42
+  add x10, x3, #3968
+  .inst 0x0020102a //  2282 ldy y0, [scratch+3968]               saber.py:23 > tables.py:39
+  add x7, x10, #448
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //  2283 ldy y7, [scratch+4416]               saber.py:23 > tables.py:39
+  sub x9, x12, #64
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  2284 ldx x3, [a+4288]                     saber.py:23 > series.py:42
+  add x16, x3, #4032
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //  2285 ldy y1, [scratch+4032]               saber.py:23 > tables.py:39
+  add x6, x10, #640
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //  2286 ldy y2, [scratch+4608]               saber.py:23 > tables.py:39
+  sub x8, x11, #1856
+  .inst 0x00201288 //  2356 matint z[0::2] -= x[442] (*) y[274]  saber.py:23 > blocks.py:61
+  sub x11, x15, #1856
+  .inst 0x0020128b //  2360 matint z[0::2] -= x[506] (*) y[258]  saber.py:23 > blocks.py:61
+  add x15, x12, #192
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //  2288 ldx x7, [a+4544]                     saber.py:23 > series.py:82
+  add x14, x12, #128
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //  2289 ldx x6, [a+4480]                     saber.py:23 > series.py:42
+  add x13, x10, #256
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  2290 ldy y5, [scratch+4224]               saber.py:23 > tables.py:39
+  add x12, x10, #192
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //  2291 ldy y4, [scratch+4160]               saber.py:23 > tables.py:39
+  sub x5, x8, #2272
+  sub x5, x5, #46, lsl #12
+  .inst 0x00201285 //  2364 matint z[0::2] -= x[256] (*) y[50]   saber.py:23 > blocks.py:61
+  sub x10, x8, #2288
+  sub x10, x10, #30, lsl #12
+  .inst 0x0020128a //  2368 matint z[0::2] -= x[320] (*) y[34]   saber.py:23 > blocks.py:61
+  movk x8, #0x12
+  .inst 0x00201288 //  2372 matint z[0::2] -= x[384] (*) y[18]   saber.py:23 > blocks.py:61
+  movk x11, #0x2
+  .inst 0x0020128b //  2376 matint z[0::2] -= x[448] (*) y[2]    saber.py:23 > blocks.py:61
+  sub x7, x5, #1792
+  .inst 0x00201287 //  2380 matint z[0::2] -= x[254] (*) y[306]  saber.py:23 > blocks.py:61
+  movk x5, #0xf922
+  .inst 0x00201285 //  2384 matint z[0::2] -= x[318] (*) y[290]  saber.py:23 > blocks.py:61
+  sub x9, x8, #1792
+  .inst 0x00201289 //  2388 matint z[0::2] -= x[382] (*) y[274]  saber.py:23 > blocks.py:61
+  movk x8, #0xf902
+  .inst 0x00201288 //  2392 matint z[0::2] -= x[446] (*) y[258]  saber.py:23 > blocks.py:61
+  sub x16, x7, #1920
+  .inst 0x00201290 //  2396 matint z[0::2] -= x[252] (*) y[434]  saber.py:23 > blocks.py:61
+  sub x6, x10, #3712
+  .inst 0x00201286 //  2400 matint z[0::2] -= x[316] (*) y[418]  saber.py:23 > blocks.py:61
+  sub x15, x9, #1920
+  .inst 0x0020128f //  2404 matint z[0::2] -= x[380] (*) y[402]  saber.py:23 > blocks.py:61
+  sub x14, x11, #3712
+  .inst 0x0020128e //  2408 matint z[0::2] -= x[444] (*) y[386]  saber.py:23 > blocks.py:61
+  add x13, x12, #384
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //  2333 ldy y1, [scratch+4544]               saber.py:23 > tables.py:39
+  movk x7, #0xe872
+  .inst 0x00201287 //  2412 matint z[0::2] -= x[250] (*) y[114]  saber.py:23 > blocks.py:61
+  movk x5, #0xe862
+  .inst 0x00201285 //  2416 matint z[0::2] -= x[314] (*) y[98]   saber.py:23 > blocks.py:61
+  movk x9, #0xe852
+  .inst 0x00201289 //  2420 matint z[0::2] -= x[378] (*) y[82]   saber.py:23 > blocks.py:61
+  add x12, x4, #0
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //  2345 ldy y4, [constants]                  saber.py:23 > strides.py:25
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //  2352 ldx x2, [constants]                  saber.py:23 > strides.py:25
+  movk x8, #0xe842
+  .inst 0x00201288 //  2424 matint z[0::2] -= x[442] (*) y[66]   saber.py:23 > blocks.py:61
+  movz x10, #0x1580
+  movk x10, #0x520, lsl #16
+  .inst 0x0020110a //  2430 extrh y[384] = z[18]                 saber.py:23 > fold.py:26
+  movz x11, #0x11c0
+  movk x11, #0x500, lsl #16
+  .inst 0x0020110b //  2431 extrh x[448] = z[16]                 saber.py:23 > fold.py:26
+  movz x16, #0x15c0
+  movk x16, #0x620, lsl #16
+  .inst 0x00201110 //  2432 extrh y[448] = z[34]                 saber.py:23 > fold.py:26
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //  2361 ldx x5, [constants]                  saber.py:23 > strides.py:25
+  movz x6, #0x1180
+  movk x6, #0x400, lsl #16
+  .inst 0x00201106 //  2433 extrh x[384] = z[0]                  saber.py:23 > fold.py:26
+  movz x15, #0x1540
+  movk x15, #0x420, lsl #16
+  .inst 0x0020110f //  2434 extrh y[320] = z[2]                  saber.py:23 > fold.py:26
+  movz x14, #0x22f0, lsl #16
+  movk x14, #0xc02, lsl #48
+  .inst 0x0020124e //  2428 vecint z[47] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  .inst 0x00201084 //  2435 ldz z0, [constants]                  saber.py:23 > strides.py:25
+  movz x13, #0x1000
+  movk x13, #0x600, lsl #16
+  .inst 0x0020110d //  2436 extrh x[0] = z[32]                   saber.py:23 > fold.py:26
+  movz x7, #0xe1b0
+  movk x7, #0x1e7, lsl #16
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //  2453 vecint z[30] += x[504] + y[432]      saber.py:23 > fold.py:43
+  movz x5, #0x1040
+  movk x5, #0x700, lsl #16
+  .inst 0x00201105 //  2437 extrh x[64] = z[48]                  saber.py:23 > fold.py:26
+  movz x9, #0x1400
+  movk x9, #0x720, lsl #16
+  .inst 0x00201109 //  2438 extrh y[0] = z[50]                   saber.py:23 > fold.py:26
+  add x8, x7, #64
+  add x8, x8, #3984, lsl #12
+  .inst 0x00201248 //  2455 vecint z[46] += x[56] + y[496]       saber.py:23 > fold.py:43
+  add x10, x16, #1024, lsl #12
+  .inst 0x0020110a //  2439 extrh y[448] = z[38]                 saber.py:23 > fold.py:26
+  movk x7, #0xe170
+  movk x7, #0xe6, lsl #16
+  .inst 0x00201247 //  2451 vecint z[14] += x[440] + y[368]      saber.py:23 > fold.py:43
+  sub x11, x7, #64
+  sub x11, x11, #3600, lsl #12
+  .inst 0x0020124b //  2452 vecint z[0] += x[376] + y[304]       saber.py:23 > fold.py:43
+  add x16, x6, #1024, lsl #12
+  .inst 0x00201110 //  2440 extrh x[384] = z[4]                  saber.py:23 > fold.py:26
+  add x12, x15, #1024, lsl #12
+  .inst 0x0020110c //  2441 extrh y[320] = z[6]                  saber.py:23 > fold.py:26
+  movk x11, #0xa120
+  .inst 0x0020124b //  2458 vecint z[0] += x[360] + y[288]       saber.py:23 > fold.py:43
+  movz x6, #0x11c0
+  movk x6, #0x540, lsl #16
+  .inst 0x00201106 //  2442 extrh x[448] = z[20]                 saber.py:23 > fold.py:26
+  movz x15, #0x1580
+  movk x15, #0x560, lsl #16
+  .inst 0x0020110f //  2443 extrh y[384] = z[22]                 saber.py:23 > fold.py:26
+  add x14, x13, #1024, lsl #12
+  .inst 0x0020110e //  2444 extrh x[0] = z[36]                   saber.py:23 > fold.py:26
+  movk x7, #0xa1a0
+  movk x7, #0x1e7, lsl #16
+  .inst 0x00201247 //  2461 vecint z[30] += x[488] + y[416]      saber.py:23 > fold.py:43
+  movk x8, #0xa160
+  movk x8, #0xe6, lsl #16
+  .inst 0x00201248 //  2460 vecint z[14] += x[424] + y[352]      saber.py:23 > fold.py:43
+  add x13, x12, #1024, lsl #12
+  .inst 0x0020110d //  2445 extrh y[320] = z[10]                 saber.py:23 > fold.py:26
+  add x5, x16, #1024, lsl #12
+  .inst 0x00201105 //  2446 extrh x[384] = z[8]                  saber.py:23 > fold.py:26
+  movz x9, #0x21f0, lsl #16
+  movk x9, #0xc02, lsl #48
+  .inst 0x00201249 //  2435 vecint z[31] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  movk x11, #0x6110
+  .inst 0x0020124b //  2463 vecint z[0] += x[344] + y[272]       saber.py:23 > fold.py:43
+  add x10, x3, #896
+  add x10, x10, #1, lsl #12
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //  2436 ldy y4, [scratch+4992]               saber.py:23 > series.py:71
+  sub x16, x10, #64
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //  2437 ldy y2, [scratch+4928]               saber.py:23 > series.py:71
+  add x12, x0, #1408
+  movk x12, #0x2f00, lsl #48
+  .inst 0x002010ac //  2437 stz z47, [out+1408]                  saber.py:23 > coefficients.py:97
+  add x6, x4, #0
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //  2438 ldy y1, [constants]                  saber.py:23 > strides.py:25
+  movk x7, #0xe030
+  movk x7, #0x3e1, lsl #16
+  .inst 0x00201247 //  2456 vecint z[62] += x[120] + y[48]       saber.py:23 > fold.py:43
+  movz x15, #0x1400
+  movk x15, #0x760, lsl #16
+  .inst 0x0020110f //  2447 extrh y[0] = z[54]                   saber.py:23 > fold.py:26
+  movz x14, #0x1040
+  movk x14, #0x740, lsl #16
+  .inst 0x0020110e //  2448 extrh x[64] = z[52]                  saber.py:23 > fold.py:26
+  movk x7, #0xa020
+  .inst 0x00201247 //  2465 vecint z[62] += x[104] + y[32]       saber.py:23 > fold.py:43
+  add x8, x0, #1344
+  movk x8, #0x1f00, lsl #48
+  .inst 0x002010a8 //  2441 stz z31, [out+1344]                  saber.py:23 > coefficients.py:97
+  movz x13, #0x11c0
+  movk x13, #0x580, lsl #16
+  .inst 0x0020110d //  2449 extrh x[448] = z[24]                 saber.py:23 > fold.py:26
+  movk x11, #0xa1e0
+  movk x11, #0x2e0, lsl #16
+  .inst 0x0020124b //  2466 vecint z[46] += x[40] + y[480]       saber.py:23 > fold.py:43
+  movz x5, #0x1000
+  movk x5, #0x680, lsl #16
+  .inst 0x00201105 //  2450 extrh x[0] = z[40]                   saber.py:23 > fold.py:26
+  movz x9, #0x1580
+  movk x9, #0x5a0, lsl #16
+  .inst 0x00201109 //  2451 extrh y[384] = z[26]                 saber.py:23 > fold.py:26
+  movz x10, #0x15c0
+  movk x10, #0x6a0, lsl #16
+  .inst 0x0020110a //  2452 extrh y[448] = z[42]                 saber.py:23 > fold.py:26
+  movk x7, #0x6190
+  movk x7, #0x1e7, lsl #16
+  .inst 0x00201247 //  2469 vecint z[30] += x[472] + y[400]      saber.py:23 > fold.py:43
+  movz x16, #0x20f0, lsl #16
+  movk x16, #0xc02, lsl #48
+  .inst 0x00201250 //  2446 vecint z[15] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  add x12, x0, #1280
+  movk x12, #0xf00, lsl #48
+  .inst 0x002010ac //  2454 stz z15, [out+1280]                  saber.py:23 > coefficients.py:97
+  movk x11, #0x6150
+  movk x11, #0xe6, lsl #16
+  .inst 0x0020124b //  2468 vecint z[14] += x[408] + y[336]      saber.py:23 > fold.py:43
+  add x6, x3, #768
+  add x6, x6, #1, lsl #12
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //  2448 ldy y5, [scratch+4864]               saber.py:23 > series.py:71
+  add x15, x15, #1024, lsl #12
+  .inst 0x0020110f //  2453 extrh y[0] = z[58]                   saber.py:23 > fold.py:26
+  add x14, x14, #1024, lsl #12
+  .inst 0x0020110e //  2454 extrh x[64] = z[56]                  saber.py:23 > fold.py:26
+  add x8, x7, #64
+  add x8, x8, #3984, lsl #12
+  .inst 0x00201248 //  2471 vecint z[46] += x[24] + y[464]       saber.py:23 > fold.py:43
+  movk x7, #0x6010
+  movk x7, #0x3e1, lsl #16
+  .inst 0x00201247 //  2472 vecint z[62] += x[88] + y[16]        saber.py:23 > fold.py:43
+  movk x10, #0x7e0, lsl #16
+  .inst 0x0020110a //  2480 extrh y[448] = z[62]                 saber.py:23 > fold.py:44
+  add x13, x13, #1024, lsl #12
+  .inst 0x0020110d //  2455 extrh x[448] = z[28]                 saber.py:23 > fold.py:26
+  add x5, x6, #192
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //  2453 ldy y6, [scratch+5056]               saber.py:23 > series.py:71
+  movz x9, #0x1180
+  movk x9, #0x4c0, lsl #16
+  .inst 0x00201109 //  2456 extrh x[384] = z[12]                 saber.py:23 > fold.py:26
+  movk x11, #0x2080
+  .inst 0x0020124b //  2473 vecint z[14] += x[392] + y[128]      saber.py:23 > series.py:22
+  sub x16, x16, #256, lsl #12
+  .inst 0x00201250 //  2480 vecint z[14] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  movz x12, #0x1000
+  movk x12, #0x6c0, lsl #16
+  .inst 0x0020110c //  2457 extrh x[0] = z[44]                   saber.py:23 > fold.py:26
+  add x6, x14, #1024, lsl #12
+  .inst 0x00201106 //  2458 extrh x[64] = z[60]                  saber.py:23 > fold.py:26
+  movk x15, #0x400, lsl #16
+  .inst 0x0020110f //  2469 extrh y[0] = z[0]                    saber.py:23 > fold.py:44
+  movk x7, #0x2000
+  movk x7, #0x3f5, lsl #16
+  movk x7, #0x8000, lsl #32
+  .inst 0x00201247 //  2486 vecint z[63] -= x[328] + y[0]        saber.py:23 > series.py:22
+  sub x14, x8, #208
+  sub x14, x14, #3988, lsl #12
+  .inst 0x0020124e //  2474 vecint z[30] += x[456] + y[256]      saber.py:23 > series.py:22
+  movk x8, #0x21c0
+  movk x8, #0x11, lsl #16
+  .inst 0x00201248 //  2499 vecint z[1] += x[72] + y[448]        saber.py:23 > series.py:22
+  movk x11, #0x140
+  movk x11, #0x3f0, lsl #16
+  movk x11, #0x8004, lsl #32
+  .inst 0x0020124b //  2490 vecint z[63] -= 0 + y[320]           saber.py:23 > series.py:22
+  movk x8, #0x2180
+  movk x8, #0x2e0, lsl #16
+  .inst 0x00201248 //  2475 vecint z[46] += x[8] + y[384]        saber.py:23 > series.py:22
+  movk x16, #0x23f0, lsl #16
+  .inst 0x00201250 //  2494 vecint z[63] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  add x10, x0, #1472
+  movk x10, #0x3f00, lsl #48
+  .inst 0x002010aa //  2500 stz z63, [out+1472]                  saber.py:23 > coefficients.py:97
+  movk x14, #0xc0
+  movk x14, #0x10, lsl #16
+  movk x14, #0x4, lsl #32
+  .inst 0x0020124e //  2503 vecint z[1] += 0 + y[192]            saber.py:23 > series.py:22
+  movk x16, #0x2010, lsl #16
+  .inst 0x00201250 //  2507 vecint z[1] = z.u16 >> 3 round       saber.py:23 > coefficients.py:49
+  movk x16, #0x21e0, lsl #16
+  .inst 0x00201250 //  2481 vecint z[30] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  add x13, x0, #1088
+  movk x13, #0x1e00, lsl #48
+  .inst 0x002010ad //  2487 stz z30, [out+1088]                  saber.py:23 > coefficients.py:97
+  add x5, x0, #1216
+  movk x5, #0x100, lsl #48
+  .inst 0x002010a5 //  2513 stz z1, [out+1216]                   saber.py:23 > coefficients.py:97
+  movk x16, #0x22e0, lsl #16
+  .inst 0x00201250 //  2482 vecint z[46] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  add x9, x0, #1152
+  movk x9, #0x2e00, lsl #48
+  .inst 0x002010a9 //  2488 stz z46, [out+1152]                  saber.py:23 > coefficients.py:97
+  add x12, x0, #1024
+  movk x12, #0xe00, lsl #48
+  .inst 0x002010ac //  2489 stz z14, [out+1024]                  saber.py:23 > coefficients.py:97
   cbz x17, 1f
   nop
   nop

@@ -2,7 +2,7 @@
 //
 // out[i] = (Σⱼ a[i][j]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1), as one such inner product for each i (section III-A).
 //
-// Valid on M3, M4. Work 3603; 3594 cycles a call, modelled and not measured.
+// Valid on M3, M4. Work 3582; 3576 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = a, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -60,2643 +60,2644 @@ RAW_ENTRY:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
   add x5, x1, #0
-  movk x5, #0x4600, lsl #48
+  movk x5, #0x4100, lsl #48
   add x6, x0, #0
   movk x6, #0x4000, lsl #48
-  add x7, x2, #0
-  movk x7, #0x5000, lsl #48
-  movz x8, #0x806, lsl #16
+  add x7, x2, #256
+  movk x7, #0x5400, lsl #48
+  movz x8, #0x812, lsl #16
   add x9, x4, #0
   movk x9, #0x300, lsl #48
   add x10, x3, #0
   movk x10, #0x500, lsl #48
   movz x11, #0x3
   1: // for i0 < 3
-    .inst 0x00201027 //     0 ldy y0,y1,y2,y3, [s]                         scanning.py:56
-    .inst 0x00201005 //     4 ldx x6,x7, [a+1536*i0]                       scanning.py:56
-    .inst 0x002011c8 //   152 mac16 z[0::2] = x[384] (*) y[0]              scanning.py:56
-    movz x12, #0x817, lsl #16
-    .inst 0x002011cc //     9 mac16 z[1::2] = x[448] (*) y[0]              scanning.py:56
+    .inst 0x00201027 //     0 ldy y4,y5,y6,y7, [s+256]             saber.py:29 > scanning.py:58
+    add x12, x2, #0
+    movk x12, #0x5000, lsl #48
+    .inst 0x0020102c //     4 ldy y0,y1,y2,y3, [s]                 saber.py:29 > scanning.py:56
+    .inst 0x00201005 //     8 ldx x1,x2, [a+1536*i0]               saber.py:29 > scanning.py:56
     add x13, x5, #448
     movk x13, #0x0, lsl #48
-    .inst 0x0020100d //     6 ldx x0, [a+1536*i0+448]                      scanning.py:58
+    .inst 0x0020100d //    10 ldx x0, [a+1536*i0+448]              saber.py:29 > scanning.py:58
+    .inst 0x002011c8 //    10 mac16 z[1::2] = x[128] (*) y[0]      saber.py:29 > scanning.py:56
     movz x14, #0x40
-    movk x14, #0x16, lsl #16
-    .inst 0x002011ce //    15 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
+    movk x14, #0x11, lsl #16
+    .inst 0x002011ce //    15 mac16 z[1::2] += x[64] (*) y[64]     saber.py:29 > scanning.py:56
     movz x15, #0x80
     movk x15, #0x10, lsl #16
     movk x15, #0x8000, lsl #32
-    .inst 0x0020128f //    19 matint z[1::2] -= x[0] (*) y[128]            scanning.py:60
+    .inst 0x0020128f //    19 matint z[1::2] -= x[0] (*) y[128]    saber.py:29 > scanning.py:60
     add x16, x5, #384
     movk x16, #0x300, lsl #48
-    .inst 0x00201010 //     7 ldx x3, [a+1536*i0+384]                      scanning.py:58
+    .inst 0x00201010 //    11 ldx x3, [a+1536*i0+384]              saber.py:29 > scanning.py:58
     add x12, x15, #64
     add x12, x12, #48, lsl #12
-    .inst 0x0020128c //    23 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
+    .inst 0x0020128c //    23 matint z[1::2] -= x[192] (*) y[192]  saber.py:29 > scanning.py:60
     add x13, x5, #320
     movk x13, #0x400, lsl #48
-    .inst 0x0020100d //     8 ldx x4, [a+1536*i0+320]                      scanning.py:58
-    add x14, x5, #192
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //     9 ldx x2, [a+1536*i0+192]                      scanning.py:58
-    add x15, x5, #256
-    movk x15, #0x500, lsl #48
-    .inst 0x0020100f //    10 ldx x5, [a+1536*i0+256]                      scanning.py:58
-    add x16, x2, #256
-    movk x16, #0x5400, lsl #48
-    .inst 0x00201030 //    11 ldy y4,y5,y6,y7, [s+256]                     scanning.py:58
-    add x12, x12, #64
-    add x12, x12, #16, lsl #12
-    .inst 0x0020128c //    27 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
-    add x13, x12, #64
-    add x13, x13, #16, lsl #12
-    .inst 0x0020128d //    31 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-    sub x14, x12, #3968
-    sub x14, x14, #31, lsl #12
-    .inst 0x0020128e //    35 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
+    .inst 0x0020100d //    12 ldx x4, [a+1536*i0+320]              saber.py:29 > scanning.py:58
+    movz x14, #0x801, lsl #16
+    .inst 0x002011ce //   144 mac16 z[0::2] = x[64] (*) y[0]       saber.py:29 > scanning.py:56
     movz x15, #0x40
     movk x15, #0x8000, lsl #32
-    .inst 0x0020128f //   156 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
+    .inst 0x0020128f //   148 matint z[0::2] -= x[0] (*) y[64]     saber.py:29 > scanning.py:60
     add x16, x15, #64
     add x16, x16, #48, lsl #12
-    .inst 0x00201290 //   160 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-    add x12, x5, #960
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //    15 ldx x3, [a+1536*i0+960]                      scanning.py:58
-    add x13, x5, #128
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //    16 ldx x1, [a+1536*i0+128]                      scanning.py:58
+    .inst 0x00201290 //   152 matint z[0::2] -= x[192] (*) y[128]  saber.py:29 > scanning.py:60
+    add x12, x5, #192
+    movk x12, #0x700, lsl #48
+    .inst 0x0020100c //    13 ldx x7, [a+1536*i0+192]              saber.py:29 > scanning.py:58
+    add x13, x5, #256
+    movk x13, #0x500, lsl #48
+    .inst 0x0020100d //    14 ldx x5, [a+1536*i0+256]              saber.py:29 > scanning.py:58
     add x14, x15, #128
     add x14, x14, #64, lsl #12
-    .inst 0x0020128e //   164 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-    add x15, x2, #512
-    .inst 0x0020102f //    17 ldy y0, [s+512]                              scanning.py:56
+    .inst 0x0020128e //   156 matint z[0::2] -= x[256] (*) y[192]  saber.py:29 > scanning.py:60
+    add x15, x5, #128
+    movk x15, #0x600, lsl #48
+    .inst 0x0020100f //    15 ldx x6, [a+1536*i0+128]              saber.py:29 > scanning.py:58
     add x16, x14, #64
-    add x16, x16, #16, lsl #12
-    .inst 0x00201290 //   168 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-    add x12, x5, #576
-    movk x12, #0x500, lsl #48
-    .inst 0x0020100c //    18 ldx x5, [a+1536*i0+576]                      scanning.py:58
-    add x13, x5, #512
-    movk x13, #0x400, lsl #48
-    .inst 0x0020100d //    19 ldx x4, [a+1536*i0+512]                      scanning.py:56
-    sub x14, x14, #3968
-    sub x14, x14, #31, lsl #12
-    .inst 0x0020128e //   172 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
-    add x15, x14, #128
-    add x15, x15, #240, lsl #12
-    .inst 0x0020128f //    39 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
-    sub x16, x14, #4032
-    sub x16, x16, #15, lsl #12
-    .inst 0x00201290 //   176 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
-    movz x12, #0x15, lsl #16
-    .inst 0x002011cc //    43 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+    add x16, x16, #256, lsl #12
+    .inst 0x00201290 //    27 matint z[1::2] -= x[256] (*) y[256]  saber.py:29 > scanning.py:60
+    add x12, x14, #128
+    add x12, x12, #272, lsl #12
+    .inst 0x0020128c //    31 matint z[1::2] -= x[320] (*) y[320]  saber.py:29 > scanning.py:60
     add x13, x2, #576
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d //    32 ldy y6, [s+576]                              scanning.py:58
-    movz x14, #0x180
-    movk x14, #0x14, lsl #16
-    .inst 0x002011ce //    47 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-    sub x15, x15, #160, lsl #12
-    .inst 0x0020128f //   180 matint z[0::2] -= x[448] (*) y[448]          scanning.py:60
-    movz x16, #0x4, lsl #16
-    .inst 0x002011d0 //   184 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-    add x12, x2, #640
-    movk x12, #0x700, lsl #48
-    .inst 0x0020102c //    44 ldy y7, [s+640]                              scanning.py:58
-    add x13, x2, #704
-    .inst 0x0020102d //    45 ldy y0, [s+704]                              scanning.py:58
-    add x14, x5, #896
-    movk x14, #0x400, lsl #48
-    .inst 0x0020100e //    46 ldx x4, [a+1536*i0+896]                      scanning.py:58
-    sub x15, x15, #64
-    sub x15, x15, #64, lsl #12
-    .inst 0x0020128f //   188 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-    add x16, x2, #768
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //    48 ldy y6, [s+768]                              scanning.py:58
-    add x12, x15, #64
-    add x12, x12, #256, lsl #12
-    .inst 0x0020128c //    51 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-    add x13, x5, #832
-    movk x13, #0x300, lsl #48
-    .inst 0x0020100d //    52 ldx x3, [a+1536*i0+832]                      scanning.py:58
-    movz x14, #0x14, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //    55 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
-    add x16, x15, #256, lsl #12
-    .inst 0x00201290 //    59 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-    sub x13, x12, #240, lsl #12
-    .inst 0x0020128d //   192 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-    add x13, x2, #832
-    movk x13, #0x700, lsl #48
-    .inst 0x0020102d //   124 ldy y7, [s+832]                              scanning.py:58
-    sub x13, x14, #272, lsl #12
-    .inst 0x0020128d //   196 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-    add x13, x5, #768
-    movk x13, #0x300, lsl #48
-    .inst 0x0020100d //   125 ldx x3, [a+1536*i0+768]                      scanning.py:58
-    .inst 0x0020128c //   126 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-    add x13, x5, #704
-    movk x13, #0x400, lsl #48
-    .inst 0x0020100d //   127 ldx x4, [a+1536*i0+704]                      scanning.py:58
-    add x12, x2, #896
-    .inst 0x0020102c //   128 ldy y0, [s+896]                              scanning.py:58
-    .inst 0x0020128e //   132 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
-    .inst 0x0020128f //   200 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-    add x13, x2, #960
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d //   132 ldy y6, [s+960]                              scanning.py:58
-    add x12, x5, #640
+    .inst 0x0020102d //    16 ldy y0, [s+576]                      saber.py:29 > scanning.py:58
+    add x14, x14, #192
+    add x14, x14, #304, lsl #12
+    .inst 0x0020128e //    35 matint z[1::2] -= x[448] (*) y[384]  saber.py:29 > scanning.py:60
+    add x15, x12, #128
+    add x15, x15, #16, lsl #12
+    .inst 0x0020128f //    39 matint z[1::2] -= x[384] (*) y[448]  saber.py:29 > scanning.py:60
+    add x16, x5, #512
+    movk x16, #0x400, lsl #48
+    .inst 0x00201010 //    17 ldx x4, [a+1536*i0+512]              saber.py:29 > scanning.py:56
+    add x12, x5, #960
     movk x12, #0x300, lsl #48
-    .inst 0x0020100c //   133 ldx x3, [a+1536*i0+640]                      scanning.py:58
-    .inst 0x00201290 //   138 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-    sub x14, x14, #3648
-    sub x14, x14, #255, lsl #12
-    .inst 0x0020128e //   204 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-    add x15, x5, #1088
-    movk x15, #0x400, lsl #48
-    .inst 0x0020100f //   137 ldx x4, [a+1536*i0+1088]                     scanning.py:58
-    add x13, x2, #1152
-    movk x13, #0x700, lsl #48
-    .inst 0x0020102d //   138 ldy y7, [s+1152]                             scanning.py:58
-    movz x12, #0x3, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   208 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-    add x14, x5, #1024
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //   139 ldx x3, [a+1536*i0+1024]                     scanning.py:56
-    add x15, x2, #1024
-    .inst 0x0020102f //   140 ldy y0, [s+1024]                             scanning.py:56
-    movz x13, #0x14, lsl #16
-    .inst 0x002011cd //   143 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-    sub x12, x16, #224, lsl #12
-    .inst 0x0020128c //   212 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
-    movz x14, #0x3, lsl #16
-    .inst 0x002011ce //   216 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-    add x15, x2, #1088
-    movk x15, #0x600, lsl #48
-    .inst 0x0020102f //   143 ldy y6, [s+1088]                             scanning.py:58
+    .inst 0x0020100c //    18 ldx x3, [a+1536*i0+960]              saber.py:29 > scanning.py:58
+    sub x13, x14, #128
+    sub x13, x13, #288, lsl #12
+    .inst 0x0020128d //   160 matint z[0::2] -= x[320] (*) y[256]  saber.py:29 > scanning.py:60
+    sub x14, x14, #64
+    sub x14, x14, #256, lsl #12
+    .inst 0x0020128e //   164 matint z[0::2] -= x[448] (*) y[320]  saber.py:29 > scanning.py:60
+    add x15, x13, #128
+    add x15, x15, #16, lsl #12
+    .inst 0x0020128f //   168 matint z[0::2] -= x[384] (*) y[384]  saber.py:29 > scanning.py:60
+    add x16, x5, #576
+    movk x16, #0x500, lsl #48
+    .inst 0x00201010 //    28 ldx x5, [a+1536*i0+576]              saber.py:29 > scanning.py:58
+    add x12, x2, #512
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //    29 ldy y6, [s+512]                      saber.py:29 > scanning.py:56
     movz x13, #0x180
-    movk x13, #0x13, lsl #16
-    .inst 0x002011cd //   147 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
-    add x14, x5, #1408
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //   144 ldx x3, [a+1536*i0+1408]                     scanning.py:58
-    add x15, x5, #1472
-    movk x15, #0x500, lsl #48
-    .inst 0x0020100f //   145 ldx x5, [a+1536*i0+1472]                     scanning.py:58
-    .inst 0x0020128c //   220 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
-    sub x13, x16, #4032
-    sub x13, x13, #255, lsl #12
-    .inst 0x0020128d //   224 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-    add x14, x13, #288, lsl #12
-    .inst 0x0020128e //   228 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-    add x15, x2, #1280
+    movk x13, #0x15, lsl #16
+    .inst 0x002011cd //    43 mac16 z[1::2] += x[320] (*) y[384]   saber.py:29 > scanning.py:56
+    sub x14, x14, #3968
+    sub x14, x14, #79, lsl #12
+    .inst 0x0020128e //   172 matint z[0::2] -= x[128] (*) y[448]  saber.py:29 > scanning.py:60
+    sub x15, x13, #272, lsl #12
+    .inst 0x002011cf //   176 mac16 z[0::2] += x[256] (*) y[384]   saber.py:29 > scanning.py:56
+    add x16, x12, #128
+    .inst 0x00201030 //    40 ldy y6, [s+640]                      saber.py:29 > scanning.py:58
+    add x12, x2, #704
+    movk x12, #0x700, lsl #48
+    .inst 0x0020102c //    41 ldy y7, [s+704]                      saber.py:29 > scanning.py:58
+    movz x13, #0x14, lsl #16
+    .inst 0x002011cd //    47 mac16 z[1::2] += x[256] (*) y[0]     saber.py:29 > scanning.py:56
+    movz x14, #0x3, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //   180 matint z[0::2] -= x[192] (*) y[0]    saber.py:29 > scanning.py:60
+    add x15, x14, #384
+    add x15, x15, #256, lsl #12
+    .inst 0x0020128f //    51 matint z[1::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
+    add x16, x5, #896
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //    52 ldx x3, [a+1536*i0+896]              saber.py:29 > scanning.py:58
+    add x12, x15, #64
+    .inst 0x0020128c //    55 matint z[1::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+    add x13, x2, #768
+    .inst 0x0020102d //    56 ldy y0, [s+768]                      saber.py:29 > scanning.py:58
+    add x16, x5, #832
+    movk x16, #0x400, lsl #48
+    .inst 0x00201010 //    57 ldx x4, [a+1536*i0+832]              saber.py:29 > scanning.py:58
+    add x12, x14, #272, lsl #12
+    .inst 0x0020128c //    59 matint z[1::2] -= x[256] (*) y[0]    saber.py:29 > scanning.py:60
+    add x13, x14, #384
+    .inst 0x0020128d //   184 matint z[0::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
+    add x16, x5, #768
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //   124 ldx x3, [a+1536*i0+768]              saber.py:29 > scanning.py:58
+    add x12, x2, #832
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //   125 ldy y6, [s+832]                      saber.py:29 > scanning.py:58
+    .inst 0x0020128f //   126 matint z[1::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
+    add x13, x14, #448
+    add x13, x13, #16, lsl #12
+    .inst 0x0020128d //   188 matint z[0::2] -= x[256] (*) y[448]  saber.py:29 > scanning.py:60
+    add x16, x5, #704
+    movk x16, #0x400, lsl #48
+    .inst 0x00201010 //   127 ldx x4, [a+1536*i0+704]              saber.py:29 > scanning.py:58
+    add x12, x2, #896
+    movk x12, #0x700, lsl #48
+    .inst 0x0020102c //   128 ldy y7, [s+896]                      saber.py:29 > scanning.py:58
+    add x15, x13, #256, lsl #12
+    .inst 0x0020128f //   132 matint z[1::2] -= x[256] (*) y[448]  saber.py:29 > scanning.py:60
+    .inst 0x0020128e //   192 matint z[0::2] -= x[192] (*) y[0]    saber.py:29 > scanning.py:60
+    sub x16, x13, #64
+    .inst 0x00201290 //   196 matint z[0::2] -= x[256] (*) y[384]  saber.py:29 > scanning.py:60
+    add x12, x5, #640
+    movk x12, #0x400, lsl #48
+    .inst 0x0020100c //   132 ldx x4, [a+1536*i0+640]              saber.py:29 > scanning.py:58
+    .inst 0x0020128d //   200 matint z[0::2] -= x[256] (*) y[448]  saber.py:29 > scanning.py:60
+    add x15, x2, #1088
+    .inst 0x0020102f //   133 ldy y0, [s+1088]                     saber.py:29 > scanning.py:58
+    add x16, x2, #960
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //   134 ldy y6, [s+960]                      saber.py:29 > scanning.py:58
+    add x12, x14, #384
+    add x12, x12, #272, lsl #12
+    .inst 0x0020128c //   139 matint z[1::2] -= x[256] (*) y[384]  saber.py:29 > scanning.py:60
+    add x13, x5, #1088
+    movk x13, #0x400, lsl #48
+    .inst 0x0020100d //   137 ldx x4, [a+1536*i0+1088]             saber.py:29 > scanning.py:58
+    sub x15, x12, #240, lsl #12
+    .inst 0x0020128f //   204 matint z[0::2] -= x[320] (*) y[384]  saber.py:29 > scanning.py:60
+    add x16, x5, #1344
+    movk x16, #0x500, lsl #48
+    .inst 0x00201010 //   138 ldx x5, [a+1536*i0+1344]             saber.py:29 > scanning.py:58
+    add x12, x5, #1024
+    movk x12, #0x300, lsl #48
+    .inst 0x0020100c //   139 ldx x3, [a+1536*i0+1024]             saber.py:29 > scanning.py:56
+    add x13, x2, #1280
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //   140 ldy y6, [s+1280]                     saber.py:29 > scanning.py:58
+    add x15, x2, #1024
     movk x15, #0x700, lsl #48
-    .inst 0x0020102f //   153 ldy y7, [s+1280]                             scanning.py:58
-    add x15, x2, #1408
-    .inst 0x0020102f //   154 ldy y0, [s+1408]                             scanning.py:58
-    add x15, x2, #1216
-    movk x15, #0x600, lsl #48
-    .inst 0x0020102f //   155 ldy y6, [s+1216]                             scanning.py:58
-    add x15, x5, #1344
-    movk x15, #0x500, lsl #48
-    .inst 0x0020100f //   156 ldx x5, [a+1536*i0+1344]                     scanning.py:58
-    .inst 0x00201290 //   232 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-    .inst 0x0020128c //   236 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
-    .inst 0x0020128e //   240 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
+    .inst 0x0020102f //   141 ldy y7, [s+1024]                     saber.py:29 > scanning.py:56
+    movz x16, #0x1c0
+    movk x16, #0x14, lsl #16
+    .inst 0x002011d0 //   208 mac16 z[1::2] += x[256] (*) y[448]   saber.py:29 > scanning.py:56
+    movz x12, #0x13, lsl #16
+    .inst 0x002011cc //   212 mac16 z[1::2] += x[192] (*) y[0]     saber.py:29 > scanning.py:56
+    sub x13, x16, #272, lsl #12
+    .inst 0x002011cd //   216 mac16 z[0::2] += x[192] (*) y[448]   saber.py:29 > scanning.py:56
+    add x15, x15, #128
+    .inst 0x0020102f //   144 ldy y7, [s+1152]                     saber.py:29 > scanning.py:58
+    add x16, x5, #1472
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //   145 ldx x3, [a+1536*i0+1472]             saber.py:29 > scanning.py:58
+    movk x12, #0x1c0
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //   220 matint z[1::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+    .inst 0x0020128e //   224 matint z[0::2] -= x[192] (*) y[0]    saber.py:29 > scanning.py:60
+    sub x13, x16, #64
+    .inst 0x0020100d //   149 ldx x3, [a+1536*i0+1408]             saber.py:29 > scanning.py:58
+    add x15, x14, #448
+    .inst 0x0020128f //   228 matint z[0::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+    add x16, x2, #1216
+    movk x16, #0x700, lsl #48
+    .inst 0x00201030 //   153 ldy y7, [s+1216]                     saber.py:29 > scanning.py:58
+    add x13, x2, #1344
+    .inst 0x0020102d //   154 ldy y0, [s+1344]                     saber.py:29 > scanning.py:58
+    .inst 0x0020128c //   232 matint z[1::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
     add x15, x5, #1280
     movk x15, #0x300, lsl #48
-    .inst 0x0020100f //   165 ldx x3, [a+1536*i0+1280]                     scanning.py:58
-    add x15, x5, #1216
-    movk x15, #0x500, lsl #48
-    .inst 0x0020100f //   166 ldx x5, [a+1536*i0+1216]                     scanning.py:58
-    .inst 0x0020128d //   244 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-    add x15, x2, #1344
-    movk x15, #0x600, lsl #48
-    .inst 0x0020102f //   169 ldy y6, [s+1344]                             scanning.py:58
-    .inst 0x00201290 //   248 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-    add x13, x2, #1472
-    movk x13, #0x700, lsl #48
-    .inst 0x0020102d //   173 ldy y7, [s+1472]                             scanning.py:58
-    .inst 0x0020128c //   252 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
-    sub x15, x14, #448
-    .inst 0x0020128f //   256 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
-    add x16, x5, #1152
-    movk x16, #0x500, lsl #48
-    .inst 0x00201010 //   181 ldx x5, [a+1536*i0+1152]                     scanning.py:58
-    sub x13, x12, #384
-    .inst 0x0020128d //   260 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-    sub x12, x14, #272, lsl #12
-    .inst 0x0020128c //   264 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-    .inst 0x0020128e //   268 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-    movz x15, #0x1100
-    movk x15, #0x420, lsl #16
-    .inst 0x0020110f //   272 extrh x[256] = z[2]                          scanning.py:32
-    movz x16, #0x1140
-    movk x16, #0x430, lsl #16
-    .inst 0x00201110 //   274 extrh x[320] = z[3]                          scanning.py:32
-    sub x13, x14, #2496
-    movk x13, #0x5, lsl #32
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   291 vecint z[1] += x[318] + 0                    scanning.py:23
-    .inst 0x00201009 //   205 ldx x3, [constants]                          scanning.py:32
-    .inst 0x0020104a //   291 stx x5, [scratch]                            scanning.py:32
-    add x12, x4, #0
-    movk x12, #0x600, lsl #48
-    .inst 0x0020102c //   212 ldy y6, [constants]                          scanning.py:32
-    sub x14, x13, #272, lsl #12
-    .inst 0x0020124e //   289 vecint z[0] += x[254] + 0                    scanning.py:23
-    add x15, x16, #512, lsl #12
-    .inst 0x0020110f //   275 extrh x[320] = z[5]                          scanning.py:32
-    movz x16, #0x1100
-    movk x16, #0x440, lsl #16
-    .inst 0x00201110 //   273 extrh x[256] = z[4]                          scanning.py:32
-    movz x13, #0x15c0
-    movk x13, #0x460, lsl #16
-    .inst 0x0020110d //   276 extrh y[448] = z[6]                          scanning.py:32
-    movk x14, #0xf1ba
-    movk x14, #0x0, lsl #32
-    .inst 0x0020124e //   293 vecint z[0] += x[252] + y[442]               scanning.py:26
-    add x12, x10, #128
-    .inst 0x0020104c //   292 stx x5, [scratch+128]                        scanning.py:32
-    movz x15, #0x1400
-    movk x15, #0x470, lsl #16
-    .inst 0x0020110f //   277 extrh y[0] = z[7]                            scanning.py:32
-    add x16, x14, #64
-    add x16, x16, #272, lsl #12
-    .inst 0x00201250 //   295 vecint z[1] += x[316] + y[506]               scanning.py:26
-    add x13, x13, #1024, lsl #12
-    .inst 0x0020110d //   278 extrh y[448] = z[10]                         scanning.py:32
-    add x14, x3, #256
-    .inst 0x0020106e //   294 sty y0, [scratch+256]                        scanning.py:32
-    add x12, x15, #1024, lsl #12
-    .inst 0x0020110c //   279 extrh y[0] = z[11]                           scanning.py:32
-    movz x15, #0x1140
-    movk x15, #0x490, lsl #16
-    .inst 0x0020110f //   280 extrh x[320] = z[9]                          scanning.py:32
-    movz x16, #0x1100
-    movk x16, #0x480, lsl #16
-    .inst 0x00201110 //   281 extrh x[256] = z[8]                          scanning.py:32
-    movz x13, #0xe1f6
-    movk x13, #0x14, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   299 vecint z[1] += x[312] + y[502]               scanning.py:26
-    add x14, x3, #512
-    .inst 0x0020106e //   296 sty y0, [scratch+512]                        scanning.py:32
-    sub x12, x13, #64
-    sub x12, x12, #272, lsl #12
-    .inst 0x0020124c //   298 vecint z[0] += x[248] + y[438]               scanning.py:26
-    add x15, x10, #384
-    .inst 0x0020104f //   297 stx x5, [scratch+384]                        scanning.py:32
-    movz x16, #0x1140
-    movk x16, #0x4d0, lsl #16
-    .inst 0x00201110 //   282 extrh x[320] = z[13]                         scanning.py:32
-    movz x13, #0x15c0
-    movk x13, #0x4e0, lsl #16
-    .inst 0x0020110d //   283 extrh y[448] = z[14]                         scanning.py:32
-    add x14, x10, #640
-    .inst 0x0020104e //   299 stx x5, [scratch+640]                        scanning.py:32
-    movz x12, #0x1400
-    movk x12, #0x4f0, lsl #16
-    .inst 0x0020110c //   284 extrh y[0] = z[15]                           scanning.py:32
-    add x15, x3, #768
-    .inst 0x0020106f //   301 sty y0, [scratch+768]                        scanning.py:32
-    movz x16, #0x1100
-    movk x16, #0x4c0, lsl #16
-    .inst 0x00201110 //   285 extrh x[256] = z[12]                         scanning.py:32
-    movz x13, #0xd1b2
-    movk x13, #0x3, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   302 vecint z[0] += x[244] + y[434]               scanning.py:26
-    add x14, x13, #64
-    add x14, x14, #272, lsl #12
-    .inst 0x0020124e //   303 vecint z[1] += x[308] + y[498]               scanning.py:26
-    movz x12, #0x1140
-    movk x12, #0x510, lsl #16
-    .inst 0x0020110c //   286 extrh x[320] = z[17]                         scanning.py:32
-    movz x15, #0x1400
-    movk x15, #0x530, lsl #16
-    .inst 0x0020110f //   287 extrh y[0] = z[19]                           scanning.py:32
-    movz x16, #0x15c0
-    movk x16, #0x520, lsl #16
-    .inst 0x00201110 //   288 extrh y[448] = z[18]                         scanning.py:32
-    movz x13, #0x1100
-    movk x13, #0x500, lsl #16
-    .inst 0x0020110d //   289 extrh x[256] = z[16]                         scanning.py:32
-    movk x14, #0xc1ee
-    .inst 0x0020124e //   307 vecint z[1] += x[304] + y[494]               scanning.py:26
-    sub x12, x14, #64
-    sub x12, x12, #272, lsl #12
-    .inst 0x0020124c //   306 vecint z[0] += x[240] + y[430]               scanning.py:26
-    add x15, x16, #1024, lsl #12
-    .inst 0x0020110f //   290 extrh y[448] = z[22]                         scanning.py:32
-    add x16, x3, #1024
-    .inst 0x00201070 //   304 sty y0, [scratch+1024]                       scanning.py:32
-    add x13, x10, #896
-    .inst 0x0020104d //   303 stx x5, [scratch+896]                        scanning.py:32
-    movz x14, #0x1140
-    movk x14, #0x550, lsl #16
-    .inst 0x0020110e //   291 extrh x[320] = z[21]                         scanning.py:32
-    movz x12, #0x1100
-    movk x12, #0x540, lsl #16
-    .inst 0x0020110c //   292 extrh x[256] = z[20]                         scanning.py:32
-    movz x15, #0x1400
-    movk x15, #0x570, lsl #16
-    .inst 0x0020110f //   293 extrh y[0] = z[23]                           scanning.py:32
-    movz x16, #0xb1ea
-    movk x16, #0x14, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   311 vecint z[1] += x[300] + y[490]               scanning.py:26
-    sub x13, x16, #64
-    sub x13, x13, #272, lsl #12
-    .inst 0x0020124d //   310 vecint z[0] += x[236] + y[426]               scanning.py:26
-    add x14, x3, #1280
-    .inst 0x0020106e //   310 sty y0, [scratch+1280]                       scanning.py:32
-    add x12, x15, #1024, lsl #12
-    .inst 0x0020110c //   294 extrh y[0] = z[27]                           scanning.py:32
-    add x15, x3, #1536
-    .inst 0x0020106f //   311 sty y0, [scratch+1536]                       scanning.py:32
-    movz x16, #0x1100
-    movk x16, #0x580, lsl #16
-    .inst 0x00201110 //   295 extrh x[256] = z[24]                         scanning.py:32
-    movz x13, #0x15c0
-    movk x13, #0x5a0, lsl #16
-    .inst 0x0020110d //   296 extrh y[448] = z[26]                         scanning.py:32
-    movz x14, #0xa1a6
-    movk x14, #0x3, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   314 vecint z[0] += x[232] + y[422]               scanning.py:26
-    add x12, x10, #1152
-    .inst 0x0020104c //   308 stx x5, [scratch+1152]                       scanning.py:32
-    movz x15, #0x1140
-    movk x15, #0x590, lsl #16
-    .inst 0x0020110f //   297 extrh x[320] = z[25]                         scanning.py:32
-    add x16, x14, #64
-    add x16, x16, #272, lsl #12
-    .inst 0x00201250 //   315 vecint z[1] += x[296] + y[486]               scanning.py:26
-    add x13, x13, #1024, lsl #12
-    .inst 0x0020110d //   298 extrh y[448] = z[30]                         scanning.py:32
-    movz x14, #0x1400
-    movk x14, #0x5f0, lsl #16
-    .inst 0x0020110e //   299 extrh y[0] = z[31]                           scanning.py:32
-    movz x12, #0x1100
-    movk x12, #0x5c0, lsl #16
-    .inst 0x0020110c //   300 extrh x[256] = z[28]                         scanning.py:32
-    add x15, x3, #1792
-    .inst 0x0020106f //   316 sty y0, [scratch+1792]                       scanning.py:32
-    sub x16, x16, #68
-    sub x16, x16, #273, lsl #12
-    .inst 0x00201250 //   318 vecint z[0] += x[228] + y[418]               scanning.py:26
-    add x13, x10, #1408
-    .inst 0x0020104d //   314 stx x5, [scratch+1408]                       scanning.py:32
-    movz x14, #0x1140
-    movk x14, #0x5d0, lsl #16
-    .inst 0x0020110e //   301 extrh x[320] = z[29]                         scanning.py:32
-    add x12, x16, #64
-    add x12, x12, #272, lsl #12
-    .inst 0x0020124c //   319 vecint z[1] += x[292] + y[482]               scanning.py:26
-    add x15, x10, #1664
-    .inst 0x0020104f //   318 stx x5, [scratch+1664]                       scanning.py:32
-    add x16, x14, #1024, lsl #12
-    .inst 0x00201110 //   302 extrh x[320] = z[33]                         scanning.py:32
-    movz x13, #0x1100
-    movk x13, #0x600, lsl #16
-    .inst 0x0020110d //   303 extrh x[256] = z[32]                         scanning.py:32
-    movz x14, #0x15c0
-    movk x14, #0x620, lsl #16
-    .inst 0x0020110e //   304 extrh y[448] = z[34]                         scanning.py:32
-    sub x12, x12, #68
-    sub x12, x12, #273, lsl #12
-    .inst 0x0020124c //   322 vecint z[0] += x[224] + y[414]               scanning.py:26
-    movz x15, #0x1400
-    movk x15, #0x630, lsl #16
-    .inst 0x0020110f //   305 extrh y[0] = z[35]                           scanning.py:32
-    add x16, x12, #64
-    add x16, x16, #272, lsl #12
-    .inst 0x00201250 //   323 vecint z[1] += x[288] + y[478]               scanning.py:26
-    add x13, x10, #1920
-    .inst 0x0020104d //   319 stx x5, [scratch+1920]                       scanning.py:32
-    movz x14, #0x1140
-    movk x14, #0x650, lsl #16
-    .inst 0x0020110e //   306 extrh x[320] = z[37]                         scanning.py:32
-    add x12, x3, #1984
-    .inst 0x0020106c //   322 sty y0, [scratch+1984]                       scanning.py:32
-    add x15, x15, #1024, lsl #12
-    .inst 0x0020110f //   307 extrh y[0] = z[39]                           scanning.py:32
-    movz x16, #0x1100
-    movk x16, #0x640, lsl #16
-    .inst 0x00201110 //   308 extrh x[256] = z[36]                         scanning.py:32
-    movz x13, #0x15c0
-    movk x13, #0x660, lsl #16
-    .inst 0x0020110d //   309 extrh y[448] = z[38]                         scanning.py:32
-    movz x14, #0x71da
-    movk x14, #0x14, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   327 vecint z[1] += x[284] + y[474]               scanning.py:26
-    add x12, x3, #2112
-    .inst 0x0020106c //   324 sty y0, [scratch+2112]                       scanning.py:32
-    sub x15, x14, #64
-    sub x15, x15, #272, lsl #12
-    .inst 0x0020124f //   326 vecint z[0] += x[220] + y[410]               scanning.py:26
-    add x16, x13, #1024, lsl #12
-    .inst 0x00201110 //   310 extrh y[448] = z[42]                         scanning.py:32
-    movz x13, #0x1400
-    movk x13, #0x6b0, lsl #16
-    .inst 0x0020110d //   311 extrh y[0] = z[43]                           scanning.py:32
-    movz x14, #0x1100
-    movk x14, #0x680, lsl #16
-    .inst 0x0020110e //   312 extrh x[256] = z[40]                         scanning.py:32
-    movk x15, #0x6196
-    .inst 0x0020124f //   330 vecint z[0] += x[216] + y[406]               scanning.py:26
-    add x12, x10, #2048
-    .inst 0x0020104c //   323 stx x5, [scratch+2048]                       scanning.py:32
-    movz x16, #0x1140
-    movk x16, #0x690, lsl #16
-    .inst 0x00201110 //   313 extrh x[320] = z[41]                         scanning.py:32
-    add x13, x10, #2176
-    .inst 0x0020104d //   330 stx x5, [scratch+2176]                       scanning.py:32
-    add x14, x15, #64
-    add x14, x14, #272, lsl #12
-    .inst 0x0020124e //   331 vecint z[1] += x[280] + y[470]               scanning.py:26
-    movz x15, #0x15c0
-    movk x15, #0x6e0, lsl #16
-    .inst 0x0020110f //   314 extrh y[448] = z[46]                         scanning.py:32
-    add x12, x3, #2240
-    .inst 0x0020106c //   328 sty y0, [scratch+2240]                       scanning.py:32
-    movz x16, #0x1100
-    movk x16, #0x6c0, lsl #16
-    .inst 0x00201110 //   315 extrh x[256] = z[44]                         scanning.py:32
-    sub x13, x14, #68
-    sub x13, x13, #273, lsl #12
-    .inst 0x0020124d //   334 vecint z[0] += x[212] + y[402]               scanning.py:26
-    movz x14, #0x1140
-    movk x14, #0x6d0, lsl #16
-    .inst 0x0020110e //   316 extrh x[320] = z[45]                         scanning.py:32
-    movz x15, #0x1400
-    movk x15, #0x6f0, lsl #16
-    .inst 0x0020110f //   317 extrh y[0] = z[47]                           scanning.py:32
-    add x12, x13, #64
-    add x12, x12, #272, lsl #12
-    .inst 0x0020124c //   335 vecint z[1] += x[276] + y[466]               scanning.py:26
-    add x16, x3, #2368
-    .inst 0x00201070 //   334 sty y0, [scratch+2368]                       scanning.py:32
-    add x13, x15, #1024, lsl #12
-    .inst 0x0020110d //   318 extrh y[0] = z[51]                           scanning.py:32
-    add x14, x10, #2304
-    .inst 0x0020104e //   333 stx x5, [scratch+2304]                       scanning.py:32
-    add x15, x3, #2496
-    .inst 0x0020106f //   335 sty y0, [scratch+2496]                       scanning.py:32
-    movz x12, #0x1140
-    movk x12, #0x710, lsl #16
-    .inst 0x0020110c //   319 extrh x[320] = z[49]                         scanning.py:32
-    add x16, x10, #2432
-    .inst 0x00201050 //   336 stx x5, [scratch+2432]                       scanning.py:32
-    movz x13, #0x15c0
-    movk x13, #0x720, lsl #16
-    .inst 0x0020110d //   320 extrh y[448] = z[50]                         scanning.py:32
-    movz x14, #0x1100
-    movk x14, #0x700, lsl #16
-    .inst 0x0020110e //   321 extrh x[256] = z[48]                         scanning.py:32
-    movz x15, #0x418e
-    movk x15, #0x3, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   338 vecint z[0] += x[208] + y[398]               scanning.py:26
-    add x12, x15, #64
-    add x12, x12, #272, lsl #12
-    .inst 0x0020124c //   339 vecint z[1] += x[272] + y[462]               scanning.py:26
-    movz x16, #0x1400
-    movk x16, #0x770, lsl #16
-    .inst 0x00201110 //   322 extrh y[0] = z[55]                           scanning.py:32
-    add x13, x13, #1024, lsl #12
-    .inst 0x0020110d //   323 extrh y[448] = z[54]                         scanning.py:32
-    movz x14, #0x1140
-    movk x14, #0x750, lsl #16
-    .inst 0x0020110e //   324 extrh x[320] = z[53]                         scanning.py:32
-    movz x15, #0x1100
-    movk x15, #0x740, lsl #16
-    .inst 0x0020110f //   325 extrh x[256] = z[52]                         scanning.py:32
-    movk x12, #0x31ca
-    .inst 0x0020124c //   343 vecint z[1] += x[268] + y[458]               scanning.py:26
-    add x16, x3, #2624
-    .inst 0x00201070 //   339 sty y0, [scratch+2624]                       scanning.py:32
-    sub x13, x12, #64
-    sub x13, x13, #272, lsl #12
-    .inst 0x0020124d //   342 vecint z[0] += x[204] + y[394]               scanning.py:26
-    add x14, x15, #1024, lsl #12
-    .inst 0x0020110e //   326 extrh x[256] = z[56]                         scanning.py:32
-    movz x15, #0x1400
-    movk x15, #0x7b0, lsl #16
-    .inst 0x0020110f //   327 extrh y[0] = z[59]                           scanning.py:32
-    add x12, x10, #2560
-    .inst 0x0020104c //   341 stx x5, [scratch+2560]                       scanning.py:32
-    movz x16, #0x15c0
-    movk x16, #0x7a0, lsl #16
-    .inst 0x00201110 //   328 extrh y[448] = z[58]                         scanning.py:32
-    movk x13, #0x2186
-    .inst 0x0020124d //   346 vecint z[0] += x[200] + y[390]               scanning.py:26
-    movz x14, #0x1140
-    movk x14, #0x790, lsl #16
-    .inst 0x0020110e //   329 extrh x[320] = z[57]                         scanning.py:32
-    add x15, x3, #2752
-    .inst 0x0020106f //   344 sty y0, [scratch+2752]                       scanning.py:32
-    add x12, x10, #2688
-    .inst 0x0020104c //   346 stx x5, [scratch+2688]                       scanning.py:32
-    add x16, x13, #64
-    add x16, x16, #272, lsl #12
-    .inst 0x00201250 //   347 vecint z[1] += x[264] + y[454]               scanning.py:26
-    movz x13, #0x15c0
-    movk x13, #0x7e0, lsl #16
-    .inst 0x0020110d //   330 extrh y[448] = z[62]                         scanning.py:32
-    movz x14, #0x1400
-    movk x14, #0x7f0, lsl #16
-    .inst 0x0020110e //   331 extrh y[0] = z[63]                           scanning.py:32
-    movz x15, #0x1100
-    movk x15, #0x7c0, lsl #16
-    .inst 0x0020110f //   332 extrh x[256] = z[60]                         scanning.py:32
-    sub x12, x16, #68
-    sub x12, x12, #273, lsl #12
-    .inst 0x0020124c //   350 vecint z[0] += x[196] + y[386]               scanning.py:26
-    add x16, x2, #0
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //   327 ldy y6, [s]                                  scanning.py:56
-    movz x13, #0x1140
-    movk x13, #0x7d0, lsl #16
-    .inst 0x0020110d //   333 extrh x[320] = z[61]                         scanning.py:32
-    add x14, x12, #64
-    add x14, x14, #272, lsl #12
-    .inst 0x0020124e //   351 vecint z[1] += x[260] + y[450]               scanning.py:26
-    .inst 0x002010a6 //   357 stz z0,z1, [out+512*i0]                      scanning.py:33
-    movz x15, #0x180
-    movk x15, #0x801, lsl #16
-    .inst 0x002011cf //   359 mac16 z[0::2] = x[64] (*) y[384]             scanning.py:56
-    add x12, x2, #448
-    movk x12, #0x700, lsl #48
-    .inst 0x0020102c //   329 ldy y7, [s+448]                              scanning.py:58
-    add x16, x5, #256
-    movk x16, #0x400, lsl #48
-    .inst 0x00201010 //   330 ldx x4, [a+1536*i0+256]                      scanning.py:58
-    add x13, x5, #384
-    movk x13, #0x300, lsl #48
-    .inst 0x0020100d //   331 ldx x3, [a+1536*i0+384]                      scanning.py:58
-    add x14, x15, #272, lsl #12
-    .inst 0x002011ce //   363 mac16 z[1::2] = x[128] (*) y[384]            scanning.py:56
-    movz x15, #0x40
-    movk x15, #0x11, lsl #16
-    .inst 0x002011cf //   367 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-    movz x12, #0x80
-    movk x12, #0x17, lsl #16
-    .inst 0x002011cc //   371 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-    sub x16, x15, #160, lsl #12
-    .inst 0x002011d0 //   375 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
-    add x13, x2, #576
-    movk x13, #0x100, lsl #48
-    .inst 0x0020102d //   332 ldy y1, [s+576]                              scanning.py:58
-    sub x14, x12, #272, lsl #12
-    .inst 0x002011ce //   379 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-    movz x12, #0xc0
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   383 matint z[0::2] -= x[0] (*) y[192]            scanning.py:60
-    movz x16, #0xc0
-    movk x16, #0x16, lsl #16
-    .inst 0x002011d0 //   387 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-    add x13, x12, #64
-    add x13, x13, #256, lsl #12
-    .inst 0x0020128d //   391 matint z[1::2] -= x[0] (*) y[256]            scanning.py:60
-    add x14, x2, #384
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //   335 ldy y6, [s+384]                              scanning.py:58
-    sub x12, x13, #208, lsl #12
-    .inst 0x0020128c //   395 matint z[0::2] -= x[192] (*) y[256]          scanning.py:60
-    add x16, x13, #64
-    add x16, x16, #48, lsl #12
-    .inst 0x00201290 //   399 matint z[1::2] -= x[192] (*) y[320]          scanning.py:60
-    add x13, x5, #320
-    movk x13, #0x700, lsl #48
-    .inst 0x0020100d //   339 ldx x7, [a+1536*i0+320]                      scanning.py:58
-    sub x14, x16, #192, lsl #12
-    .inst 0x0020128e //   403 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
-    add x12, x12, #128
-    add x12, x12, #16, lsl #12
-    .inst 0x0020128c //   407 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
-    sub x16, x16, #3968
-    sub x16, x16, #271, lsl #12
-    .inst 0x00201290 //   411 matint z[0::2] -= x[128] (*) y[448]          scanning.py:60
-    add x13, x5, #640
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //   344 ldx x1, [a+1536*i0+640]                      scanning.py:58
-    add x14, x5, #704
-    movk x14, #0x600, lsl #48
-    .inst 0x0020100e //   345 ldx x6, [a+1536*i0+704]                      scanning.py:58
-    add x12, x5, #576
-    movk x12, #0x0, lsl #48
-    .inst 0x0020100c //   346 ldx x0, [a+1536*i0+576]                      scanning.py:58
-    add x16, x5, #512
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //   347 ldx x3, [a+1536*i0+512]                      scanning.py:56
-    movz x13, #0x180
-    movk x13, #0x17, lsl #16
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020128d //   415 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-    sub x14, x13, #4032
-    sub x14, x14, #47, lsl #12
-    .inst 0x0020128e //   419 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-    add x12, x2, #640
-    movk x12, #0x700, lsl #48
-    .inst 0x0020102c //   348 ldy y7, [s+640]                              scanning.py:58
-    add x16, x2, #896
-    movk x16, #0x500, lsl #48
-    .inst 0x00201030 //   349 ldy y5, [s+896]                              scanning.py:58
-    add x14, x5, #1472
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //   350 ldx x2, [a+1536*i0+1472]                     scanning.py:58
-    add x12, x5, #896
-    movk x12, #0x700, lsl #48
-    .inst 0x0020100c //   351 ldx x7, [a+1536*i0+896]                      scanning.py:58
-    add x16, x2, #832
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //   352 ldy y6, [s+832]                              scanning.py:58
-    add x14, x2, #512
-    movk x14, #0x200, lsl #48
-    .inst 0x0020102e //   353 ldy y2, [s+512]                              scanning.py:56
-    movz x12, #0x80
-    movk x12, #0x16, lsl #16
-    .inst 0x002011cc //   423 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-    .inst 0x002011cf //   427 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-    sub x16, x12, #336, lsl #12
-    .inst 0x002011d0 //   431 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
-    add x14, x5, #960
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //   358 ldx x1, [a+1536*i0+960]                      scanning.py:58
-    movz x12, #0x40
-    .inst 0x002011cc //   435 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-    movz x15, #0x1c0
-    movk x15, #0x3, lsl #16
-    .inst 0x002011cf //   439 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-    add x16, x15, #208, lsl #12
-    .inst 0x002011d0 //   443 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
-    add x14, x2, #1088
-    movk x14, #0x700, lsl #48
-    .inst 0x0020102e //   368 ldy y7, [s+1088]                             scanning.py:58
-    add x12, x2, #768
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   369 ldy y1, [s+768]                              scanning.py:58
-    add x15, x2, #704
-    movk x15, #0x200, lsl #48
-    .inst 0x0020102f //   370 ldy y2, [s+704]                              scanning.py:58
-    movz x14, #0x80
-    movk x14, #0x13, lsl #16
-    .inst 0x002011ce //   447 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-    movk x14, #0x1, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   451 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
-    add x12, x5, #832
-    movk x12, #0x0, lsl #48
-    .inst 0x0020100c //   376 ldx x0, [a+1536*i0+832]                      scanning.py:58
-    sub x15, x13, #320
-    sub x15, x15, #96, lsl #12
-    .inst 0x0020128f //   455 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-    .inst 0x0020128d //   459 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-    sub x14, x13, #64
-    sub x14, x14, #112, lsl #12
-    .inst 0x0020128e //   463 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
-    sub x12, x15, #160, lsl #12
-    .inst 0x0020128c //   467 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
-    sub x15, x13, #368, lsl #12
-    .inst 0x0020128f //   471 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
-    add x13, x5, #1152
-    movk x13, #0x4000, lsl #48
-    .inst 0x0020100d //   396 ldx x0,x1, [a+1536*i0+1152]                  scanning.py:58
-    add x14, x5, #768
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //   398 ldx x3, [a+1536*i0+768]                      scanning.py:58
-    add x12, x2, #960
-    movk x12, #0x600, lsl #48
-    .inst 0x0020102c //   399 ldy y6, [s+960]                              scanning.py:58
-    add x15, x15, #304, lsl #12
-    .inst 0x0020128f //   475 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-    sub x13, x15, #64
-    sub x13, x13, #256, lsl #12
-    .inst 0x0020128d //   479 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
-    sub x14, x15, #208, lsl #12
-    .inst 0x0020128e //   483 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
-    add x12, x12, #64
-    .inst 0x0020102c //   408 ldy y6, [s+1024]                             scanning.py:56
-    movz x15, #0x180
-    .inst 0x002011cf //   487 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
-    add x13, x15, #272, lsl #12
-    .inst 0x002011cd //   491 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-    add x14, x5, #1024
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //   416 ldx x7, [a+1536*i0+1024]                     scanning.py:56
-    add x12, x5, #1088
-    movk x12, #0x600, lsl #48
-    .inst 0x0020100c //   417 ldx x6, [a+1536*i0+1088]                     scanning.py:58
-    add x15, x2, #1152
-    movk x15, #0x100, lsl #48
-    .inst 0x0020102f //   418 ldy y1, [s+1152]                             scanning.py:58
-    .inst 0x002011d0 //   495 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
-    add x13, x2, #1216
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d //   420 ldy y6, [s+1216]                             scanning.py:58
-    add x14, x5, #1408
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //   421 ldx x3, [a+1536*i0+1408]                     scanning.py:58
-    movz x12, #0x40
-    movk x12, #0x16, lsl #16
-    .inst 0x002011cc //   499 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-    movz x15, #0x180
-    movk x15, #0x17, lsl #16
-    .inst 0x002011cf //   503 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-    add x16, x2, #1344
-    movk x16, #0x500, lsl #48
-    .inst 0x00201030 //   428 ldy y5, [s+1344]                             scanning.py:58
-    add x13, x2, #1280
-    movk x13, #0x200, lsl #48
-    .inst 0x0020102d //   429 ldy y2, [s+1280]                             scanning.py:58
-    movz x14, #0x80
-    movk x14, #0x12, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   507 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
-    add x12, x14, #192
-    add x12, x12, #16, lsl #12
-    .inst 0x0020128c //   511 matint z[1::2] -= x[192] (*) y[320]          scanning.py:60
-    movz x15, #0x1c0
-    movk x15, #0x6, lsl #16
-    .inst 0x002011cf //   515 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
-    movz x16, #0x40
-    movk x16, #0x7, lsl #16
-    .inst 0x002011d0 //   519 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
-    sub x13, x14, #3840
-    sub x13, x13, #255, lsl #12
-    .inst 0x0020128d //   523 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
-    add x14, x2, #1408
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //   448 ldy y6, [s+1408]                             scanning.py:58
-    add x12, x5, #1280
-    movk x12, #0x0, lsl #48
-    .inst 0x0020100c //   449 ldx x0, [a+1536*i0+1280]                     scanning.py:58
-    add x15, x5, #1344
-    movk x15, #0x600, lsl #48
-    .inst 0x0020100f //   450 ldx x6, [a+1536*i0+1344]                     scanning.py:58
-    add x16, x2, #1472
-    movk x16, #0x100, lsl #48
-    .inst 0x00201030 //   451 ldy y1, [s+1472]                             scanning.py:58
-    add x13, x13, #3840
-    add x13, x13, #15, lsl #12
-    .inst 0x0020128d //   527 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-    add x14, x13, #192
-    add x14, x14, #48, lsl #12
-    .inst 0x0020128e //   531 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-    movz x12, #0x180
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   535 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
-    add x15, x12, #3776
-    add x15, x15, #15, lsl #12
-    .inst 0x0020128f //   539 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
-    add x16, x3, #0
-    movk x16, #0x100, lsl #48
-    .inst 0x00201010 //   464 ldx x1, [scratch]                            scanning.py:32
-    add x13, x12, #352, lsl #12
-    .inst 0x0020128d //   543 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
-    add x14, x15, #240, lsl #12
-    .inst 0x0020128e //   547 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
-    movz x12, #0x10c0
-    movk x12, #0x430, lsl #16
-    .inst 0x0020110c //   553 extrh x[192] = z[3]                          scanning.py:42
-    movz x15, #0x15c0
-    movk x15, #0x470, lsl #16
-    .inst 0x0020110f //   554 extrh y[448] = z[7]                          scanning.py:42
-    add x16, x3, #1600
-    movk x16, #0x700, lsl #48
-    .inst 0x00201070 //   571 sty y7, [scratch+1600]                       scanning.py:42
-    movz x13, #0x1580
-    movk x13, #0x460, lsl #16
-    .inst 0x0020110d //   551 extrh y[384] = z[6]                          scanning.py:42
-    movz x14, #0x1080
-    movk x14, #0x420, lsl #16
-    .inst 0x0020110e //   552 extrh x[128] = z[2]                          scanning.py:42
-    movz x12, #0xf800
-    movk x12, #0x1, lsl #16
-    movk x12, #0x5, lsl #32
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   569 vecint z[0] += x[126] + 0                    scanning.py:23
-    add x15, x12, #272, lsl #12
-    .inst 0x0020124f //   570 vecint z[1] += x[190] + 0                    scanning.py:23
-    add x16, x14, #512, lsl #12
-    .inst 0x00201110 //   555 extrh x[128] = z[4]                          scanning.py:42
-    add x13, x3, #1856
-    movk x13, #0x300, lsl #48
-    .inst 0x0020104d //   570 stx x3, [scratch+1856]                       scanning.py:42
-    movz x14, #0x10c0
-    movk x14, #0x450, lsl #16
-    .inst 0x0020110e //   556 extrh x[192] = z[5]                          scanning.py:42
-    add x12, x10, #256
-    .inst 0x0020102c //   504 ldy y5, [scratch+256]                        scanning.py:32
-    add x15, x3, #128
-    movk x15, #0x100, lsl #48
-    .inst 0x0020100f //   505 ldx x1, [scratch+128]                        scanning.py:32
-    movz x16, #0xf17a
-    movk x16, #0x1, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   573 vecint z[0] += x[124] + y[378]               scanning.py:26
-    add x13, x16, #64
-    add x13, x13, #272, lsl #12
-    .inst 0x0020124d //   574 vecint z[1] += x[188] + y[442]               scanning.py:26
-    movz x14, #0x1080
-    movk x14, #0x480, lsl #16
-    .inst 0x0020110e //   557 extrh x[128] = z[8]                          scanning.py:42
-    add x12, x15, #256
-    .inst 0x0020100c //   516 ldx x1, [scratch+384]                        scanning.py:32
-    add x15, x10, #512
-    .inst 0x0020102f //   517 ldy y5, [scratch+512]                        scanning.py:32
-    movz x16, #0x15c0
-    movk x16, #0x4b0, lsl #16
-    .inst 0x00201110 //   558 extrh y[448] = z[11]                         scanning.py:42
-    add x13, x3, #1344
-    movk x13, #0x700, lsl #48
-    .inst 0x0020106d //   575 sty y7, [scratch+1344]                       scanning.py:42
-    add x14, x3, #1728
-    movk x14, #0x300, lsl #48
-    .inst 0x0020104e //   573 stx x3, [scratch+1728]                       scanning.py:42
-    movz x12, #0x1580
-    movk x12, #0x4a0, lsl #16
-    .inst 0x0020110c //   559 extrh y[384] = z[10]                         scanning.py:42
-    movz x15, #0x10c0
-    movk x15, #0x490, lsl #16
-    .inst 0x0020110f //   560 extrh x[192] = z[9]                          scanning.py:42
-    movz x16, #0xe1b6
-    movk x16, #0x12, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   578 vecint z[1] += x[184] + y[438]               scanning.py:26
-    movz x13, #0x15c0
-    movk x13, #0x4f0, lsl #16
-    .inst 0x0020110d //   561 extrh y[448] = z[15]                         scanning.py:42
-    sub x14, x14, #256
-    .inst 0x0020104e //   577 stx x3, [scratch+1472]                       scanning.py:42
-    add x12, x15, #1024, lsl #12
-    .inst 0x0020110c //   562 extrh x[192] = z[13]                         scanning.py:42
-    sub x15, x16, #64
-    sub x15, x15, #272, lsl #12
-    .inst 0x0020124f //   577 vecint z[0] += x[120] + y[374]               scanning.py:26
-    add x16, x10, #768
-    .inst 0x00201030 //   544 ldy y5, [scratch+768]                        scanning.py:32
-    movz x13, #0x1580
-    movk x13, #0x4e0, lsl #16
-    .inst 0x0020110d //   563 extrh y[384] = z[14]                         scanning.py:42
-    add x14, x3, #640
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //   548 ldx x1, [scratch+640]                        scanning.py:32
-    movz x12, #0x1080
-    movk x12, #0x4c0, lsl #16
-    .inst 0x0020110c //   564 extrh x[128] = z[12]                         scanning.py:42
-    movk x15, #0xd172
-    .inst 0x0020124f //   581 vecint z[0] += x[116] + y[370]               scanning.py:26
-    add x16, x15, #64
-    add x16, x16, #272, lsl #12
-    .inst 0x00201250 //   582 vecint z[1] += x[180] + y[434]               scanning.py:26
-    add x13, x13, #1024, lsl #12
-    .inst 0x0020110d //   565 extrh y[384] = z[18]                         scanning.py:42
-    add x14, x3, #1088
-    movk x14, #0x700, lsl #48
-    .inst 0x0020106e //   578 sty y7, [scratch+1088]                       scanning.py:42
-    add x12, x10, #1024
-    .inst 0x0020102c //   555 ldy y5, [scratch+1024]                       scanning.py:32
-    add x15, x3, #896
-    movk x15, #0x100, lsl #48
-    .inst 0x0020100f //   556 ldx x1, [scratch+896]                        scanning.py:32
-    add x16, x3, #1216
-    movk x16, #0x300, lsl #48
-    .inst 0x00201050 //   579 stx x3, [scratch+1216]                       scanning.py:42
-    movz x13, #0x1080
-    movk x13, #0x500, lsl #16
-    .inst 0x0020110d //   566 extrh x[128] = z[16]                         scanning.py:42
-    movz x14, #0xc16e
-    movk x14, #0x1, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   585 vecint z[0] += x[112] + y[366]               scanning.py:26
-    movz x12, #0x10c0
-    movk x12, #0x510, lsl #16
-    .inst 0x0020110c //   567 extrh x[192] = z[17]                         scanning.py:42
-    add x15, x15, #256
-    .inst 0x0020100f //   558 ldx x1, [scratch+1152]                       scanning.py:32
-    add x16, x10, #1280
-    .inst 0x00201030 //   559 ldy y5, [scratch+1280]                       scanning.py:32
-    movz x13, #0x15c0
-    movk x13, #0x530, lsl #16
-    .inst 0x0020110d //   568 extrh y[448] = z[19]                         scanning.py:42
-    add x14, x14, #64
-    add x14, x14, #272, lsl #12
-    .inst 0x0020124e //   586 vecint z[1] += x[176] + y[430]               scanning.py:26
-    movz x12, #0x1080
-    movk x12, #0x540, lsl #16
-    .inst 0x0020110c //   569 extrh x[128] = z[20]                         scanning.py:42
-    movz x15, #0x1580
-    movk x15, #0x560, lsl #16
-    .inst 0x0020110f //   570 extrh y[384] = z[22]                         scanning.py:42
-    sub x16, x14, #68
-    sub x16, x16, #273, lsl #12
-    .inst 0x00201250 //   589 vecint z[0] += x[108] + y[362]               scanning.py:26
-    add x13, x3, #1408
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //   563 ldx x1, [scratch+1408]                       scanning.py:32
-    add x14, x3, #832
-    movk x14, #0x700, lsl #48
-    .inst 0x0020106e //   585 sty y7, [scratch+832]                        scanning.py:42
-    movz x12, #0x15c0
-    movk x12, #0x570, lsl #16
-    .inst 0x0020110c //   571 extrh y[448] = z[23]                         scanning.py:42
-    add x15, x10, #1536
-    .inst 0x0020102f //   564 ldy y5, [scratch+1536]                       scanning.py:32
-    sub x16, x14, #256
-    .inst 0x00201070 //   588 sty y7, [scratch+576]                        scanning.py:42
-    add x13, x3, #960
-    movk x13, #0x300, lsl #48
-    .inst 0x0020104d //   584 stx x3, [scratch+960]                        scanning.py:42
-    movz x14, #0x10c0
-    movk x14, #0x550, lsl #16
-    .inst 0x0020110e //   572 extrh x[192] = z[21]                         scanning.py:42
-    sub x12, x13, #256
-    .inst 0x0020104c //   589 stx x3, [scratch+704]                        scanning.py:42
-    movz x15, #0xb1aa
-    movk x15, #0x12, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   590 vecint z[1] += x[172] + y[426]               scanning.py:26
-    movz x16, #0x1080
-    movk x16, #0x580, lsl #16
-    .inst 0x00201110 //   573 extrh x[128] = z[24]                         scanning.py:42
-    movz x13, #0x1580
-    movk x13, #0x5a0, lsl #16
-    .inst 0x0020110d //   574 extrh y[384] = z[26]                         scanning.py:42
-    movz x14, #0x15c0
-    movk x14, #0x5b0, lsl #16
-    .inst 0x0020110e //   575 extrh y[448] = z[27]                         scanning.py:42
-    movz x12, #0x10c0
-    movk x12, #0x590, lsl #16
-    .inst 0x0020110c //   576 extrh x[192] = z[25]                         scanning.py:42
-    movk x15, #0xa1a6
-    .inst 0x0020124f //   594 vecint z[1] += x[168] + y[422]               scanning.py:26
-    sub x16, x15, #64
-    sub x16, x16, #272, lsl #12
-    .inst 0x00201250 //   593 vecint z[0] += x[104] + y[358]               scanning.py:26
-    add x13, x3, #1664
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //   571 ldx x1, [scratch+1664]                       scanning.py:32
-    add x14, x3, #320
-    movk x14, #0x700, lsl #48
-    .inst 0x0020106e //   592 sty y7, [scratch+320]                        scanning.py:42
-    add x12, x3, #448
-    movk x12, #0x300, lsl #48
-    .inst 0x0020104c //   593 stx x3, [scratch+448]                        scanning.py:42
-    movz x15, #0x15c0
-    movk x15, #0x5f0, lsl #16
-    .inst 0x0020110f //   577 extrh y[448] = z[31]                         scanning.py:42
-    movz x16, #0x10c0
-    movk x16, #0x5d0, lsl #16
-    .inst 0x00201110 //   578 extrh x[192] = z[29]                         scanning.py:42
-    movz x13, #0x1580
-    movk x13, #0x5e0, lsl #16
-    .inst 0x0020110d //   579 extrh y[384] = z[30]                         scanning.py:42
-    movz x14, #0x1080
-    movk x14, #0x5c0, lsl #16
-    .inst 0x0020110e //   580 extrh x[128] = z[28]                         scanning.py:42
-    movz x12, #0x91a2
-    movk x12, #0x12, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   598 vecint z[1] += x[164] + y[418]               scanning.py:26
-    add x15, x10, #1792
-    .inst 0x0020102f //   574 ldy y5, [scratch+1792]                       scanning.py:32
-    sub x16, x12, #64
-    sub x16, x16, #272, lsl #12
-    .inst 0x00201250 //   597 vecint z[0] += x[100] + y[354]               scanning.py:26
-    add x13, x3, #1920
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //   575 ldx x1, [scratch+1920]                       scanning.py:32
-    add x14, x10, #1984
-    .inst 0x0020102e //   576 ldy y5, [scratch+1984]                       scanning.py:32
-    movz x12, #0x1080
-    movk x12, #0x600, lsl #16
-    .inst 0x0020110c //   581 extrh x[128] = z[32]                         scanning.py:42
-    movz x15, #0x1580
-    movk x15, #0x620, lsl #16
-    .inst 0x0020110f //   582 extrh y[384] = z[34]                         scanning.py:42
-    movk x16, #0x815e
-    .inst 0x00201250 //   601 vecint z[0] += x[96] + y[350]                scanning.py:26
-    add x13, x3, #192
-    movk x13, #0x300, lsl #48
-    .inst 0x0020104d //   595 stx x3, [scratch+192]                        scanning.py:42
-    movz x14, #0x10c0
-    movk x14, #0x610, lsl #16
-    .inst 0x0020110e //   583 extrh x[192] = z[33]                         scanning.py:42
-    sub x12, x13, #192
-    .inst 0x0020104c //   600 stx x3, [scratch]                            scanning.py:42
-    movz x15, #0x1440
-    movk x15, #0x7e0, lsl #16
-    .inst 0x0020110f //   584 extrh y[64] = z[62]                          scanning.py:42
-    add x16, x10, #2112
-    .inst 0x00201030 //   578 ldy y5, [scratch+2112]                       scanning.py:32
-    add x13, x3, #64
-    movk x13, #0x700, lsl #48
-    .inst 0x0020106d //   594 sty y7, [scratch+64]                         scanning.py:42
-    movz x14, #0x15c0
-    movk x14, #0x630, lsl #16
-    .inst 0x0020110e //   585 extrh y[448] = z[35]                         scanning.py:42
-    movz x12, #0x819e
-    movk x12, #0x12, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   602 vecint z[1] += x[160] + y[414]               scanning.py:26
-    movz x15, #0x1080
-    movk x15, #0x640, lsl #16
-    .inst 0x0020110f //   586 extrh x[128] = z[36]                         scanning.py:42
-    movz x16, #0x1580
-    movk x16, #0x660, lsl #16
-    .inst 0x00201110 //   587 extrh y[384] = z[38]                         scanning.py:42
-    add x13, x3, #2048
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //   581 ldx x1, [scratch+2048]                       scanning.py:32
-    movz x14, #0x10c0
-    movk x14, #0x650, lsl #16
-    .inst 0x0020110e //   588 extrh x[192] = z[37]                         scanning.py:42
-    add x12, x3, #256
-    movk x12, #0x300, lsl #48
-    .inst 0x0020104c //   605 stx x3, [scratch+256]                        scanning.py:42
-    movz x15, #0x715a
-    movk x15, #0x1, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   605 vecint z[0] += x[92] + y[346]                scanning.py:26
-    add x16, x10, #2240
-    .inst 0x00201030 //   583 ldy y5, [scratch+2240]                       scanning.py:32
-    add x13, x3, #128
-    movk x13, #0x700, lsl #48
-    .inst 0x0020106d //   602 sty y7, [scratch+128]                        scanning.py:42
-    movz x14, #0x15c0
-    movk x14, #0x670, lsl #16
-    .inst 0x0020110e //   589 extrh y[448] = z[39]                         scanning.py:42
-    add x12, x13, #256
-    .inst 0x0020106c //   606 sty y7, [scratch+384]                        scanning.py:42
-    add x15, x15, #64
-    add x15, x15, #272, lsl #12
-    .inst 0x0020124f //   606 vecint z[1] += x[156] + y[410]               scanning.py:26
-    movz x16, #0x1080
-    movk x16, #0x680, lsl #16
-    .inst 0x00201110 //   590 extrh x[128] = z[40]                         scanning.py:42
-    movz x13, #0x1580
-    movk x13, #0x6a0, lsl #16
-    .inst 0x0020110d //   591 extrh y[384] = z[42]                         scanning.py:42
-    add x14, x14, #1024, lsl #12
-    .inst 0x0020110e //   592 extrh y[448] = z[43]                         scanning.py:42
-    movz x12, #0x10c0
-    movk x12, #0x690, lsl #16
-    .inst 0x0020110c //   593 extrh x[192] = z[41]                         scanning.py:42
-    add x15, x3, #512
-    movk x15, #0x300, lsl #48
-    .inst 0x0020104f //   610 stx x3, [scratch+512]                        scanning.py:42
-    movz x16, #0x6196
-    movk x16, #0x12, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   610 vecint z[1] += x[152] + y[406]               scanning.py:26
-    add x13, x3, #640
-    movk x13, #0x700, lsl #48
-    .inst 0x0020106d //   609 sty y7, [scratch+640]                        scanning.py:42
-    add x14, x3, #2176
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //   587 ldx x1, [scratch+2176]                       scanning.py:32
-    sub x12, x16, #64
-    sub x12, x12, #272, lsl #12
-    .inst 0x0020124c //   609 vecint z[0] += x[88] + y[342]                scanning.py:26
-    movz x15, #0x1080
-    movk x15, #0x6c0, lsl #16
-    .inst 0x0020110f //   594 extrh x[128] = z[44]                         scanning.py:42
-    add x16, x14, #128
-    .inst 0x00201010 //   588 ldx x1, [scratch+2304]                       scanning.py:32
-    add x13, x10, #2368
-    .inst 0x0020102d //   589 ldy y5, [scratch+2368]                       scanning.py:32
-    movz x14, #0x1580
-    movk x14, #0x6e0, lsl #16
-    .inst 0x0020110e //   595 extrh y[384] = z[46]                         scanning.py:42
-    movk x12, #0x5152
-    .inst 0x0020124c //   613 vecint z[0] += x[84] + y[338]                scanning.py:26
-    add x15, x16, #128
-    .inst 0x0020100f //   590 ldx x1, [scratch+2432]                       scanning.py:32
-    add x16, x10, #2496
-    .inst 0x00201030 //   591 ldy y5, [scratch+2496]                       scanning.py:32
-    movz x13, #0x15c0
-    movk x13, #0x6f0, lsl #16
-    .inst 0x0020110d //   596 extrh y[448] = z[47]                         scanning.py:42
-    movz x14, #0x10c0
-    movk x14, #0x6d0, lsl #16
-    .inst 0x0020110e //   597 extrh x[192] = z[45]                         scanning.py:42
-    add x12, x12, #64
-    add x12, x12, #272, lsl #12
-    .inst 0x0020124c //   614 vecint z[1] += x[148] + y[402]               scanning.py:26
-    movz x15, #0x1580
-    movk x15, #0x720, lsl #16
-    .inst 0x0020110f //   598 extrh y[384] = z[50]                         scanning.py:42
-    movz x16, #0x1080
-    movk x16, #0x700, lsl #16
-    .inst 0x00201110 //   599 extrh x[128] = z[48]                         scanning.py:42
-    sub x13, x12, #68
-    sub x13, x13, #273, lsl #12
-    .inst 0x0020124d //   617 vecint z[0] += x[80] + y[334]                scanning.py:26
-    add x14, x3, #896
-    movk x14, #0x700, lsl #48
-    .inst 0x0020106e //   613 sty y7, [scratch+896]                        scanning.py:42
-    add x12, x3, #768
-    movk x12, #0x300, lsl #48
-    .inst 0x0020104c //   614 stx x3, [scratch+768]                        scanning.py:42
-    movz x15, #0x10c0
-    movk x15, #0x710, lsl #16
-    .inst 0x0020110f //   600 extrh x[192] = z[49]                         scanning.py:42
-    movz x16, #0x15c0
-    movk x16, #0x730, lsl #16
-    .inst 0x00201110 //   601 extrh y[448] = z[51]                         scanning.py:42
-    add x13, x3, #2560
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //   595 ldx x1, [scratch+2560]                       scanning.py:32
-    add x14, x10, #2624
-    .inst 0x0020102e //   596 ldy y5, [scratch+2624]                       scanning.py:32
-    movz x12, #0x418e
-    movk x12, #0x12, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   618 vecint z[1] += x[144] + y[398]               scanning.py:26
-    movz x15, #0x1580
-    movk x15, #0x760, lsl #16
-    .inst 0x0020110f //   602 extrh y[384] = z[54]                         scanning.py:42
-    movz x16, #0x1080
-    movk x16, #0x740, lsl #16
-    .inst 0x00201110 //   603 extrh x[128] = z[52]                         scanning.py:42
-    sub x13, x12, #68
-    sub x13, x13, #273, lsl #12
-    .inst 0x0020124d //   621 vecint z[0] += x[76] + y[330]                scanning.py:26
-    add x14, x10, #2752
-    .inst 0x0020102e //   598 ldy y5, [scratch+2752]                       scanning.py:32
-    add x12, x3, #2688
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //   599 ldx x1, [scratch+2688]                       scanning.py:32
-    add x15, x3, #1024
-    movk x15, #0x300, lsl #48
-    .inst 0x0020104f //   617 stx x3, [scratch+1024]                       scanning.py:42
-    movz x16, #0x10c0
-    movk x16, #0x750, lsl #16
-    .inst 0x00201110 //   604 extrh x[192] = z[53]                         scanning.py:42
-    add x13, x15, #256
-    .inst 0x0020104d //   621 stx x3, [scratch+1280]                       scanning.py:42
-    add x14, x3, #1152
-    movk x14, #0x700, lsl #48
-    .inst 0x0020106e //   618 sty y7, [scratch+1152]                       scanning.py:42
-    movz x12, #0x15c0
-    movk x12, #0x770, lsl #16
-    .inst 0x0020110c //   605 extrh y[448] = z[55]                         scanning.py:42
-    movz x15, #0x318a
-    movk x15, #0x12, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   622 vecint z[1] += x[140] + y[394]               scanning.py:26
-    movz x16, #0x1080
-    movk x16, #0x780, lsl #16
-    .inst 0x00201110 //   606 extrh x[128] = z[56]                         scanning.py:42
-    movz x13, #0x1580
-    movk x13, #0x7a0, lsl #16
-    .inst 0x0020110d //   607 extrh y[384] = z[58]                         scanning.py:42
-    sub x14, x15, #68
-    sub x14, x14, #273, lsl #12
-    .inst 0x0020124e //   625 vecint z[0] += x[72] + y[326]                scanning.py:26
-    add x12, x3, #1408
-    movk x12, #0x700, lsl #48
-    .inst 0x0020106c //   622 sty y7, [scratch+1408]                       scanning.py:42
-    movz x15, #0x15c0
-    movk x15, #0x7b0, lsl #16
-    .inst 0x0020110f //   608 extrh y[448] = z[59]                         scanning.py:42
-    movz x16, #0x10c0
-    movk x16, #0x790, lsl #16
-    .inst 0x00201110 //   609 extrh x[192] = z[57]                         scanning.py:42
-    movz x13, #0x1180
-    movk x13, #0x7c0, lsl #16
-    .inst 0x0020110d //   610 extrh x[384] = z[60]                         scanning.py:42
-    add x14, x14, #64
-    add x14, x14, #272, lsl #12
-    .inst 0x0020124e //   626 vecint z[1] += x[136] + y[390]               scanning.py:26
-    movz x12, #0x1480
-    movk x12, #0x7f0, lsl #16
-    .inst 0x0020110c //   611 extrh y[128] = z[63]                         scanning.py:42
-    sub x15, x14, #388
-    sub x15, x15, #209, lsl #12
-    .inst 0x0020124f //   629 vecint z[0] += x[324] + y[2]                 scanning.py:26
-    movz x16, #0x11c0
-    movk x16, #0x7d0, lsl #16
-    .inst 0x00201110 //   612 extrh x[448] = z[61]                         scanning.py:42
-    add x13, x14, #3772
-    add x13, x13, #62, lsl #12
-    .inst 0x0020124d //   630 vecint z[1] += x[388] + y[66]                scanning.py:26
-    .inst 0x00201022 //   607 ldy y0, [s]                                  scanning.py:56
-    add x14, x6, #128
-    .inst 0x002010ae //   636 stz z0,z1, [out+512*i0+128]                  scanning.py:37
-    add x12, x2, #64
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //   608 ldy y5, [s+64]                               scanning.py:58
-    add x15, x2, #128
-    movk x15, #0x600, lsl #48
-    .inst 0x0020102f //   609 ldy y6, [s+128]                              scanning.py:58
-    add x16, x5, #192
-    movk x16, #0x100, lsl #48
-    .inst 0x00201010 //   610 ldx x1, [a+1536*i0+192]                      scanning.py:58
-    add x13, x5, #320
-    movk x13, #0x500, lsl #48
-    .inst 0x0020100d //   611 ldx x5, [a+1536*i0+320]                      scanning.py:58
-    add x14, x5, #128
-    movk x14, #0x600, lsl #48
-    .inst 0x0020100e //   612 ldx x6, [a+1536*i0+128]                      scanning.py:58
-    movz x12, #0x815, lsl #16
-    .inst 0x002011cc //   638 mac16 z[1::2] = x[320] (*) y[0]              scanning.py:56
-    movz x15, #0x140
-    movk x15, #0x14, lsl #16
-    .inst 0x002011cf //   642 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
-    movz x16, #0x180
-    movk x16, #0x11, lsl #16
-    .inst 0x002011d0 //   646 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-    add x13, x5, #64
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //   613 ldx x2, [a+1536*i0+64]                       scanning.py:58
-    movz x14, #0xc0
-    movk x14, #0x16, lsl #16
-    .inst 0x002011ce //   650 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-    movz x12, #0x804, lsl #16
-    .inst 0x002011cc //   654 mac16 z[0::2] = x[256] (*) y[0]              scanning.py:56
-    add x15, x2, #384
-    movk x15, #0x100, lsl #48
-    .inst 0x0020102f //   614 ldy y1, [s+384]                              scanning.py:58
-    add x16, x2, #320
-    .inst 0x00201030 //   615 ldy y0, [s+320]                              scanning.py:58
-    movz x13, #0x140
-    movk x13, #0x1, lsl #16
-    .inst 0x002011cd //   658 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    movz x14, #0x180
-    movk x14, #0x6, lsl #16
-    .inst 0x002011ce //   662 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
-    add x12, x5, #448
-    movk x12, #0x600, lsl #48
-    .inst 0x0020100c //   616 ldx x6, [a+1536*i0+448]                      scanning.py:58
-    movz x15, #0xc0
-    movk x15, #0x2, lsl #16
-    .inst 0x002011cf //   666 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
-    add x16, x5, #0
-    movk x16, #0x100, lsl #48
-    .inst 0x00201010 //   617 ldx x1, [a+1536*i0]                          scanning.py:56
-    sub x13, x13, #64
-    .inst 0x002011cd //   670 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
-    movz x14, #0x6, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   674 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-    add x12, x13, #272, lsl #12
-    .inst 0x002011cc //   678 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
-    add x15, x5, #384
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //   618 ldx x2, [a+1536*i0+384]                      scanning.py:58
-    movz x16, #0x11, lsl #16
-    .inst 0x002011d0 //   682 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-    add x13, x14, #64
-    add x13, x13, #256, lsl #12
-    .inst 0x0020128d //   686 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
-    add x14, x2, #448
-    .inst 0x0020102e //   622 ldy y0, [s+448]                              scanning.py:58
-    movz x12, #0x12, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   690 matint z[1::2] -= x[128] (*) y[0]            scanning.py:60
-    add x15, x5, #704
-    movk x15, #0x400, lsl #48
-    .inst 0x0020100f //   623 ldx x4, [a+1536*i0+704]                      scanning.py:58
-    sub x13, x13, #320, lsl #12
-    .inst 0x0020128d //   694 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-    add x14, x5, #832
-    movk x14, #0x600, lsl #48
-    .inst 0x0020100e //   626 ldx x6, [a+1536*i0+832]                      scanning.py:58
-    add x12, x2, #512
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   627 ldy y1, [s+512]                              scanning.py:56
-    add x15, x5, #576
-    movk x15, #0x100, lsl #48
-    .inst 0x0020100f //   628 ldx x1, [a+1536*i0+576]                      scanning.py:58
-    movz x13, #0x40
-    movk x13, #0x16, lsl #16
-    .inst 0x002011cd //   698 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-    movz x14, #0x5, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   702 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-    add x12, x2, #576
-    .inst 0x0020102c //   630 ldy y0, [s+576]                              scanning.py:58
-    add x15, x5, #768
-    movk x15, #0x500, lsl #48
-    .inst 0x0020100f //   631 ldx x5, [a+1536*i0+768]                      scanning.py:58
-    sub x13, x13, #272, lsl #12
-    .inst 0x002011cd //   706 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    movz x14, #0x4, lsl #16
-    .inst 0x002011ce //   710 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-    add x12, x2, #640
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   637 ldy y1, [s+640]                              scanning.py:58
-    movz x15, #0x15, lsl #16
-    .inst 0x002011cf //   714 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-    add x14, x5, #640
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //   639 ldx x5, [a+1536*i0+640]                      scanning.py:58
-    add x12, x13, #240, lsl #12
-    .inst 0x002011cc //   718 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-    .inst 0x002011cd //   722 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    add x15, x2, #704
-    movk x15, #0x100, lsl #48
-    .inst 0x0020102f //   647 ldy y1, [s+704]                              scanning.py:58
-    sub x14, x13, #64, lsl #12
-    .inst 0x002011ce //   726 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-    add x12, x5, #1152
-    movk x12, #0x400, lsl #48
-    .inst 0x0020100c //   651 ldx x4, [a+1536*i0+1152]                     scanning.py:58
-    add x13, x2, #768
-    .inst 0x0020102d //   652 ldy y0, [s+768]                              scanning.py:58
-    add x15, x14, #320, lsl #12
-    .inst 0x002011cf //   730 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-    add x12, x2, #832
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   655 ldy y1, [s+832]                              scanning.py:58
-    add x13, x5, #512
-    movk x13, #0x500, lsl #48
-    .inst 0x0020100d //   656 ldx x5, [a+1536*i0+512]                      scanning.py:56
-    .inst 0x002011d0 //   734 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-    movz x12, #0x5, lsl #16
-    .inst 0x002011cc //   738 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
-    .inst 0x002011cf //   742 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-    add x13, x5, #960
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //   667 ldx x1, [a+1536*i0+960]                      scanning.py:58
-    add x16, x14, #0
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //   746 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
-    add x12, x2, #896
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   671 ldy y1, [s+896]                              scanning.py:58
-    add x15, x5, #896
-    movk x15, #0x500, lsl #48
-    .inst 0x0020100f //   672 ldx x5, [a+1536*i0+896]                      scanning.py:58
-    add x13, x16, #64, lsl #12
-    .inst 0x0020128d //   750 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    add x16, x16, #256, lsl #12
-    .inst 0x00201290 //   754 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-    add x12, x2, #960
-    .inst 0x0020102c //   679 ldy y0, [s+960]                              scanning.py:58
-    movz x15, #0x15, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020128f //   758 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
-    sub x13, x15, #240, lsl #12
-    .inst 0x0020128d //   762 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-    add x16, x2, #1024
-    .inst 0x00201030 //   687 ldy y0, [s+1024]                             scanning.py:56
-    movz x12, #0x0
-    .inst 0x002011cc //   766 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
-    add x15, x5, #1344
-    movk x15, #0x500, lsl #48
-    .inst 0x0020100f //   691 ldx x5, [a+1536*i0+1344]                     scanning.py:58
+    .inst 0x0020100f //   157 ldx x3, [a+1536*i0+1280]             saber.py:29 > scanning.py:58
+    add x16, x14, #384
+    add x16, x16, #288, lsl #12
+    .inst 0x00201290 //   236 matint z[1::2] -= x[320] (*) y[384]  saber.py:29 > scanning.py:60
+    add x13, x14, #256, lsl #12
+    .inst 0x0020128d //   240 matint z[1::2] -= x[192] (*) y[0]    saber.py:29 > scanning.py:60
+    sub x15, x12, #224, lsl #12
+    .inst 0x0020128f //   244 matint z[0::2] -= x[320] (*) y[448]  saber.py:29 > scanning.py:60
+    add x16, x14, #384
+    .inst 0x00201290 //   248 matint z[0::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
     add x13, x5, #1216
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //   692 ldx x1, [a+1536*i0+1216]                     scanning.py:58
-    add x16, x2, #1088
-    movk x16, #0x100, lsl #48
-    .inst 0x00201030 //   693 ldy y1, [s+1088]                             scanning.py:58
-    .inst 0x002011ce //   770 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-    movz x12, #0x15, lsl #16
-    .inst 0x002011cc //   774 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-    add x15, x14, #240, lsl #12
-    .inst 0x002011cf //   778 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-    add x13, x16, #64
-    .inst 0x0020102d //   703 ldy y1, [s+1152]                             scanning.py:58
-    add x16, x14, #256, lsl #12
-    .inst 0x002011d0 //   782 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-    add x12, x14, #48, lsl #12
-    .inst 0x002011cc //   786 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
-    add x15, x13, #128
-    .inst 0x0020102f //   711 ldy y1, [s+1280]                             scanning.py:58
-    add x13, x5, #1088
-    movk x13, #0x600, lsl #48
-    .inst 0x0020100d //   712 ldx x6, [a+1536*i0+1088]                     scanning.py:58
-    add x16, x5, #1472
-    movk x16, #0x0, lsl #48
-    .inst 0x00201010 //   713 ldx x0, [a+1536*i0+1472]                     scanning.py:58
-    add x12, x5, #1024
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //   714 ldx x1, [a+1536*i0+1024]                     scanning.py:56
-    add x15, x2, #1216
-    .inst 0x0020102f //   715 ldy y0, [s+1216]                             scanning.py:58
-    movz x13, #0x6, lsl #16
-    .inst 0x002011cd //   790 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-    movz x16, #0x14, lsl #16
-    .inst 0x002011d0 //   794 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-    add x12, x2, #1344
-    .inst 0x0020102c //   719 ldy y0, [s+1344]                             scanning.py:58
-    add x15, x14, #336, lsl #12
-    .inst 0x002011cf //   798 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-    .inst 0x002011ce //   802 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-    add x13, x2, #1408
-    movk x13, #0x100, lsl #48
-    .inst 0x0020102d //   727 ldy y1, [s+1408]                             scanning.py:58
-    movz x16, #0x11, lsl #16
-    .inst 0x002011d0 //   806 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-    movk x14, #0x10, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   810 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
-    movz x12, #0x8000, lsl #32
-    .inst 0x0020128c //   814 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
-    add x15, x5, #1408
-    movk x15, #0x600, lsl #48
-    .inst 0x0020100f //   739 ldx x6, [a+1536*i0+1408]                     scanning.py:58
-    sub x13, x14, #160, lsl #12
-    .inst 0x0020128d //   818 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
+    movk x13, #0x300, lsl #48
+    .inst 0x0020100d //   173 ldx x3, [a+1536*i0+1216]             saber.py:29 > scanning.py:58
+    .inst 0x0020128e //   252 matint z[0::2] -= x[192] (*) y[0]    saber.py:29 > scanning.py:60
     add x16, x2, #1472
-    .inst 0x00201030 //   743 ldy y0, [s+1472]                             scanning.py:58
-    add x14, x12, #80, lsl #12
-    .inst 0x0020128e //   822 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-    movz x12, #0x1140
+    .inst 0x00201030 //   177 ldy y0, [s+1472]                     saber.py:29 > scanning.py:58
+    add x13, x5, #1152
+    movk x13, #0x500, lsl #48
+    .inst 0x0020100d //   178 ldx x5, [a+1536*i0+1152]             saber.py:29 > scanning.py:58
+    add x14, x2, #1408
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //   179 ldy y7, [s+1408]                     saber.py:29 > scanning.py:58
+    .inst 0x0020128c //   256 matint z[1::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+    .inst 0x00201009 //   181 ldx x3, [constants]                  saber.py:29 > scanning.py:32
+    .inst 0x0020128f //   260 matint z[0::2] -= x[320] (*) y[448]  saber.py:29 > scanning.py:60
+    movz x16, #0x4, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //   264 matint z[0::2] -= x[256] (*) y[0]    saber.py:29 > scanning.py:60
+    add x13, x16, #272, lsl #12
+    .inst 0x0020128d //   268 matint z[1::2] -= x[320] (*) y[0]    saber.py:29 > scanning.py:60
+    movz x14, #0x1140
+    movk x14, #0x430, lsl #16
+    .inst 0x0020110e //   274 extrh x[320] = z[3]                  saber.py:29 > scanning.py:32
+    movz x12, #0x1100
     movk x12, #0x420, lsl #16
-    .inst 0x0020110c //   830 extrh x[320] = z[2]                          scanning.py:42
-    add x15, x14, #272, lsl #12
-    .inst 0x0020128f //   826 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-    movz x13, #0x1180
-    movk x13, #0x430, lsl #16
-    .inst 0x0020110d //   832 extrh x[384] = z[3]                          scanning.py:42
-    sub x16, x15, #2048
+    .inst 0x0020110c //   272 extrh x[256] = z[2]                  saber.py:29 > scanning.py:32
+    .inst 0x0020104a //   291 stx x5, [scratch]                    saber.py:29 > scanning.py:32
+    movz x15, #0x15c0
+    movk x15, #0x460, lsl #16
+    .inst 0x0020110f //   273 extrh y[448] = z[6]                  saber.py:29 > scanning.py:32
+    sub x16, x16, #2048
     movk x16, #0x5, lsl #32
     movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   849 vecint z[1] += x[382] + 0                    scanning.py:23
-    movz x14, #0x1440
-    movk x14, #0x460, lsl #16
-    .inst 0x0020110e //   831 extrh y[64] = z[6]                           scanning.py:42
-    add x12, x3, #1600
-    .inst 0x0020102c //   767 ldy y0, [scratch+1600]                       scanning.py:42
-    add x15, x3, #1856
-    movk x15, #0x400, lsl #48
-    .inst 0x0020100f //   768 ldx x4, [scratch+1856]                       scanning.py:42
-    sub x13, x16, #272, lsl #12
-    .inst 0x0020124d //   847 vecint z[0] += x[318] + 0                    scanning.py:23
-    sub x16, x15, #128
-    .inst 0x00201010 //   771 ldx x4, [scratch+1728]                       scanning.py:42
-    movz x14, #0x1140
-    movk x14, #0x440, lsl #16
-    .inst 0x0020110e //   833 extrh x[320] = z[4]                          scanning.py:42
-    movk x13, #0xf03a
-    movk x13, #0x0, lsl #32
-    .inst 0x0020124d //   851 vecint z[0] += x[316] + y[58]                scanning.py:26
-    add x12, x3, #1536
-    movk x12, #0x600, lsl #48
-    .inst 0x0020104c //   849 stx x6, [scratch+1536]                       scanning.py:42
-    movz x15, #0x1180
-    movk x15, #0x450, lsl #16
-    .inst 0x0020110f //   834 extrh x[384] = z[5]                          scanning.py:42
-    add x16, x3, #1664
-    movk x16, #0x200, lsl #48
-    .inst 0x00201070 //   779 sty y2, [scratch+1664]                       scanning.py:42
-    movz x14, #0x1480
-    movk x14, #0x470, lsl #16
-    .inst 0x0020110e //   835 extrh y[128] = z[7]                          scanning.py:42
-    add x13, x13, #64
-    add x13, x13, #272, lsl #12
-    .inst 0x0020124d //   853 vecint z[1] += x[380] + y[122]               scanning.py:26
-    add x12, x3, #1472
-    movk x12, #0x400, lsl #48
-    .inst 0x0020100c //   791 ldx x4, [scratch+1472]                       scanning.py:42
-    movz x15, #0x1140
-    movk x15, #0x480, lsl #16
-    .inst 0x0020110f //   836 extrh x[320] = z[8]                          scanning.py:42
-    add x16, x3, #1344
-    .inst 0x00201030 //   795 ldy y0, [scratch+1344]                       scanning.py:42
-    movz x14, #0x1440
-    movk x14, #0x4a0, lsl #16
-    .inst 0x0020110e //   837 extrh y[64] = z[10]                          scanning.py:42
-    add x13, x3, #1792
-    movk x13, #0x600, lsl #48
-    .inst 0x0020104d //   851 stx x6, [scratch+1792]                       scanning.py:42
-    add x12, x3, #1920
-    movk x12, #0x200, lsl #48
-    .inst 0x0020106c //   852 sty y2, [scratch+1920]                       scanning.py:42
-    movz x15, #0x1480
-    movk x15, #0x4b0, lsl #16
-    .inst 0x0020110f //   838 extrh y[128] = z[11]                         scanning.py:42
-    add x16, x12, #128
-    .inst 0x00201070 //   855 sty y2, [scratch+2048]                       scanning.py:42
-    movz x14, #0xe036
-    movk x14, #0x4, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   855 vecint z[0] += x[312] + y[54]                scanning.py:26
-    add x13, x3, #1216
-    movk x13, #0x400, lsl #48
-    .inst 0x0020100d //   807 ldx x4, [scratch+1216]                       scanning.py:42
-    add x12, x3, #1088
-    .inst 0x0020102c //   808 ldy y0, [scratch+1088]                       scanning.py:42
-    movz x15, #0x1180
-    movk x15, #0x490, lsl #16
-    .inst 0x0020110f //   839 extrh x[384] = z[9]                          scanning.py:42
-    add x16, x14, #64
-    add x16, x16, #272, lsl #12
-    .inst 0x00201250 //   857 vecint z[1] += x[376] + y[118]               scanning.py:26
-    movz x14, #0x1480
-    movk x14, #0x4f0, lsl #16
-    .inst 0x0020110e //   840 extrh y[128] = z[15]                         scanning.py:42
-    movz x13, #0x1140
-    movk x13, #0x4c0, lsl #16
-    .inst 0x0020110d //   841 extrh x[320] = z[12]                         scanning.py:42
-    add x12, x3, #1984
-    movk x12, #0x600, lsl #48
-    .inst 0x0020104c //   856 stx x6, [scratch+1984]                       scanning.py:42
-    movz x15, #0x1440
-    movk x15, #0x4e0, lsl #16
-    .inst 0x0020110f //   842 extrh y[64] = z[14]                          scanning.py:42
-    movz x16, #0x1180
-    movk x16, #0x4d0, lsl #16
-    .inst 0x00201110 //   843 extrh x[384] = z[13]                         scanning.py:42
-    movz x14, #0xd072
-    movk x14, #0x15, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   861 vecint z[1] += x[372] + y[114]               scanning.py:26
-    sub x13, x14, #64
-    sub x13, x13, #272, lsl #12
-    .inst 0x0020124d //   859 vecint z[0] += x[308] + y[50]                scanning.py:26
-    add x12, x15, #1024, lsl #12
-    .inst 0x0020110c //   844 extrh y[64] = z[18]                          scanning.py:42
-    add x15, x3, #960
-    movk x15, #0x400, lsl #48
-    .inst 0x0020100f //   834 ldx x4, [scratch+960]                        scanning.py:42
-    add x16, x3, #832
-    .inst 0x00201030 //   835 ldy y0, [scratch+832]                        scanning.py:42
-    add x14, x3, #2176
-    movk x14, #0x200, lsl #48
-    .inst 0x0020106e //   857 sty y2, [scratch+2176]                       scanning.py:42
-    movz x13, #0x1480
-    movk x13, #0x530, lsl #16
-    .inst 0x0020110d //   845 extrh y[128] = z[19]                         scanning.py:42
-    add x12, x3, #2112
-    movk x12, #0x600, lsl #48
-    .inst 0x0020104c //   860 stx x6, [scratch+2112]                       scanning.py:42
-    movz x15, #0x1180
-    movk x15, #0x510, lsl #16
-    .inst 0x0020110f //   846 extrh x[384] = z[17]                         scanning.py:42
-    movz x16, #0x1140
-    movk x16, #0x500, lsl #16
-    .inst 0x00201110 //   847 extrh x[320] = z[16]                         scanning.py:42
-    movz x14, #0xc02e
-    movk x14, #0x4, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   864 vecint z[0] += x[304] + y[46]                scanning.py:26
-    add x13, x3, #2304
-    movk x13, #0x200, lsl #48
-    .inst 0x0020106d //   862 sty y2, [scratch+2304]                       scanning.py:42
-    add x12, x12, #128
-    .inst 0x0020104c //   863 stx x6, [scratch+2240]                       scanning.py:42
-    add x15, x3, #576
-    .inst 0x0020102f //   838 ldy y0, [scratch+576]                        scanning.py:42
-    add x16, x3, #704
-    movk x16, #0x400, lsl #48
-    .inst 0x00201010 //   839 ldx x4, [scratch+704]                        scanning.py:42
-    add x14, x14, #64
-    add x14, x14, #272, lsl #12
-    .inst 0x0020124e //   865 vecint z[1] += x[368] + y[110]               scanning.py:26
-    movz x13, #0x1140
-    movk x13, #0x540, lsl #16
-    .inst 0x0020110d //   848 extrh x[320] = z[20]                         scanning.py:42
-    movz x12, #0x1440
-    movk x12, #0x560, lsl #16
-    .inst 0x0020110c //   849 extrh y[64] = z[22]                          scanning.py:42
-    movz x15, #0x1180
-    movk x15, #0x550, lsl #16
-    .inst 0x0020110f //   850 extrh x[384] = z[21]                         scanning.py:42
-    sub x16, x14, #68
-    sub x16, x16, #273, lsl #12
-    .inst 0x00201250 //   868 vecint z[0] += x[300] + y[42]                scanning.py:26
-    movz x14, #0x1480
-    movk x14, #0x570, lsl #16
-    .inst 0x0020110e //   851 extrh y[128] = z[23]                         scanning.py:42
-    add x13, x3, #320
-    .inst 0x0020102d //   844 ldy y0, [scratch+320]                        scanning.py:42
-    add x12, x3, #448
-    movk x12, #0x400, lsl #48
-    .inst 0x0020100c //   845 ldx x4, [scratch+448]                        scanning.py:42
-    add x15, x3, #2368
-    movk x15, #0x600, lsl #48
-    .inst 0x0020104f //   867 stx x6, [scratch+2368]                       scanning.py:42
-    add x16, x16, #64
-    add x16, x16, #272, lsl #12
-    .inst 0x00201250 //   869 vecint z[1] += x[364] + y[106]               scanning.py:26
-    movz x14, #0x1180
-    movk x14, #0x590, lsl #16
-    .inst 0x0020110e //   852 extrh x[384] = z[25]                         scanning.py:42
-    movz x13, #0x1140
-    movk x13, #0x580, lsl #16
-    .inst 0x0020110d //   853 extrh x[320] = z[24]                         scanning.py:42
-    movz x12, #0x1440
-    movk x12, #0x5a0, lsl #16
-    .inst 0x0020110c //   854 extrh y[64] = z[26]                          scanning.py:42
-    add x15, x15, #128
-    .inst 0x0020104f //   869 stx x6, [scratch+2496]                       scanning.py:42
-    add x16, x3, #2432
-    movk x16, #0x200, lsl #48
-    .inst 0x00201070 //   868 sty y2, [scratch+2432]                       scanning.py:42
-    movz x14, #0xa026
-    movk x14, #0x4, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   872 vecint z[0] += x[296] + y[38]                scanning.py:26
-    add x13, x3, #64
-    .inst 0x0020102d //   848 ldy y0, [scratch+64]                         scanning.py:42
-    add x12, x3, #192
-    movk x12, #0x400, lsl #48
-    .inst 0x0020100c //   849 ldx x4, [scratch+192]                        scanning.py:42
-    movz x15, #0x1480
-    movk x15, #0x5b0, lsl #16
-    .inst 0x0020110f //   855 extrh y[128] = z[27]                         scanning.py:42
-    add x16, x16, #128
-    .inst 0x00201070 //   872 sty y2, [scratch+2560]                       scanning.py:42
-    add x14, x14, #64
-    add x14, x14, #272, lsl #12
-    .inst 0x0020124e //   873 vecint z[1] += x[360] + y[102]               scanning.py:26
-    add x13, x15, #1024, lsl #12
-    .inst 0x0020110d //   856 extrh y[128] = z[31]                         scanning.py:42
-    movz x12, #0x1140
-    movk x12, #0x5c0, lsl #16
-    .inst 0x0020110c //   857 extrh x[320] = z[28]                         scanning.py:42
-    movz x15, #0x1440
-    movk x15, #0x5e0, lsl #16
-    .inst 0x0020110f //   858 extrh y[64] = z[30]                          scanning.py:42
-    sub x16, x14, #68
-    sub x16, x16, #273, lsl #12
-    .inst 0x00201250 //   876 vecint z[0] += x[292] + y[34]                scanning.py:26
-    movz x14, #0x1180
-    movk x14, #0x5d0, lsl #16
-    .inst 0x0020110e //   859 extrh x[384] = z[29]                         scanning.py:42
-    add x13, x3, #2624
-    movk x13, #0x600, lsl #48
-    .inst 0x0020104d //   876 stx x6, [scratch+2624]                       scanning.py:42
-    add x12, x16, #64
-    add x12, x12, #272, lsl #12
-    .inst 0x0020124c //   877 vecint z[1] += x[356] + y[98]                scanning.py:26
-    add x15, x15, #1024, lsl #12
-    .inst 0x0020110f //   860 extrh y[64] = z[34]                          scanning.py:42
-    add x16, x14, #1024, lsl #12
-    .inst 0x00201110 //   861 extrh x[384] = z[33]                         scanning.py:42
-    add x14, x3, #2688
-    movk x14, #0x200, lsl #48
-    .inst 0x0020106e //   873 sty y2, [scratch+2688]                       scanning.py:42
-    movz x13, #0x1480
-    movk x13, #0x630, lsl #16
-    .inst 0x0020110d //   862 extrh y[128] = z[35]                         scanning.py:42
-    movz x12, #0x1140
-    movk x12, #0x600, lsl #16
-    .inst 0x0020110c //   863 extrh x[320] = z[32]                         scanning.py:42
-    movz x15, #0x805e
-    movk x15, #0x15, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   881 vecint z[1] += x[352] + y[94]                scanning.py:26
-    add x16, x3, #0
-    movk x16, #0x400, lsl #48
-    .inst 0x00201010 //   857 ldx x4, [scratch]                            scanning.py:42
-    add x14, x3, #2752
-    movk x14, #0x600, lsl #48
-    .inst 0x0020104e //   878 stx x6, [scratch+2752]                       scanning.py:42
-    add x13, x3, #128
-    .inst 0x0020102d //   858 ldy y0, [scratch+128]                        scanning.py:42
-    sub x12, x15, #64
-    sub x12, x12, #272, lsl #12
-    .inst 0x0020124c //   880 vecint z[0] += x[288] + y[30]                scanning.py:26
-    movz x15, #0x1440
-    movk x15, #0x660, lsl #16
-    .inst 0x0020110f //   864 extrh y[64] = z[38]                          scanning.py:42
-    movz x16, #0x1180
-    movk x16, #0x650, lsl #16
-    .inst 0x00201110 //   865 extrh x[384] = z[37]                         scanning.py:42
+    .inst 0x00201250 //   289 vecint z[0] += x[254] + 0            saber.py:29 > scanning.py:23
+    movz x13, #0x1400
+    movk x13, #0x470, lsl #16
+    .inst 0x0020110d //   275 extrh y[0] = z[7]                    saber.py:29 > scanning.py:32
     add x14, x3, #256
-    movk x14, #0x400, lsl #48
-    .inst 0x0020100e //   859 ldx x4, [scratch+256]                        scanning.py:42
-    add x13, x3, #384
-    .inst 0x0020102d //   860 ldy y0, [scratch+384]                        scanning.py:42
-    add x12, x3, #1856
-    movk x12, #0x200, lsl #48
-    .inst 0x0020106c //   879 sty y2, [scratch+1856]                       scanning.py:42
-    movz x15, #0x1480
-    movk x15, #0x670, lsl #16
-    .inst 0x0020110f //   866 extrh y[128] = z[39]                         scanning.py:42
-    sub x16, x12, #256
-    .inst 0x00201070 //   883 sty y2, [scratch+1600]                       scanning.py:42
-    add x14, x3, #1728
-    movk x14, #0x600, lsl #48
-    .inst 0x0020104e //   882 stx x6, [scratch+1728]                       scanning.py:42
-    movz x13, #0x1140
-    movk x13, #0x640, lsl #16
-    .inst 0x0020110d //   867 extrh x[320] = z[36]                         scanning.py:42
-    movz x12, #0x701a
-    movk x12, #0x4, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   884 vecint z[0] += x[284] + y[26]                scanning.py:26
-    add x15, x12, #64
-    add x15, x15, #272, lsl #12
-    .inst 0x0020124f //   885 vecint z[1] += x[348] + y[90]                scanning.py:26
-    movz x16, #0x1180
-    movk x16, #0x690, lsl #16
-    .inst 0x00201110 //   868 extrh x[384] = z[41]                         scanning.py:42
-    movz x14, #0x1480
-    movk x14, #0x6b0, lsl #16
-    .inst 0x0020110e //   869 extrh y[128] = z[43]                         scanning.py:42
-    movz x13, #0x1440
-    movk x13, #0x6a0, lsl #16
-    .inst 0x0020110d //   870 extrh y[64] = z[42]                          scanning.py:42
-    movz x12, #0x1140
-    movk x12, #0x680, lsl #16
-    .inst 0x0020110c //   871 extrh x[320] = z[40]                         scanning.py:42
-    add x15, x3, #1344
-    movk x15, #0x200, lsl #48
-    .inst 0x0020106f //   886 sty y2, [scratch+1344]                       scanning.py:42
-    add x16, x3, #512
-    movk x16, #0x400, lsl #48
-    .inst 0x00201010 //   865 ldx x4, [scratch+512]                        scanning.py:42
-    add x14, x3, #640
-    .inst 0x0020102e //   866 ldy y0, [scratch+640]                        scanning.py:42
-    movz x13, #0x6016
-    movk x13, #0x4, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   888 vecint z[0] += x[280] + y[22]                scanning.py:26
-    add x12, x16, #256
-    .inst 0x0020100c //   867 ldx x4, [scratch+768]                        scanning.py:42
-    add x15, x13, #64
-    add x15, x15, #272, lsl #12
-    .inst 0x0020124f //   889 vecint z[1] += x[344] + y[86]                scanning.py:26
-    movz x16, #0x1140
-    movk x16, #0x6c0, lsl #16
-    .inst 0x00201110 //   872 extrh x[320] = z[44]                         scanning.py:42
-    add x14, x3, #896
-    .inst 0x0020102e //   868 ldy y0, [scratch+896]                        scanning.py:42
-    movz x13, #0x1440
-    movk x13, #0x6e0, lsl #16
-    .inst 0x0020110d //   873 extrh y[64] = z[46]                          scanning.py:42
-    sub x12, x15, #68
-    sub x12, x12, #273, lsl #12
-    .inst 0x0020124c //   892 vecint z[0] += x[276] + y[18]                scanning.py:26
-    movz x15, #0x1480
-    movk x15, #0x6f0, lsl #16
-    .inst 0x0020110f //   874 extrh y[128] = z[47]                         scanning.py:42
-    add x16, x3, #1472
-    movk x16, #0x600, lsl #48
-    .inst 0x00201050 //   885 stx x6, [scratch+1472]                       scanning.py:42
-    movz x14, #0x1180
-    movk x14, #0x6d0, lsl #16
-    .inst 0x0020110e //   875 extrh x[384] = z[45]                         scanning.py:42
-    add x13, x12, #64
-    add x13, x13, #272, lsl #12
-    .inst 0x0020124d //   893 vecint z[1] += x[340] + y[82]                scanning.py:26
-    movz x12, #0x1440
-    movk x12, #0x720, lsl #16
-    .inst 0x0020110c //   876 extrh y[64] = z[50]                          scanning.py:42
+    .inst 0x0020106e //   292 sty y0, [scratch+256]                saber.py:29 > scanning.py:32
+    add x12, x16, #272, lsl #12
+    .inst 0x0020124c //   291 vecint z[1] += x[318] + 0            saber.py:29 > scanning.py:23
     movz x15, #0x1140
-    movk x15, #0x700, lsl #16
-    .inst 0x0020110f //   877 extrh x[320] = z[48]                         scanning.py:42
-    add x16, x3, #1024
-    movk x16, #0x400, lsl #48
-    .inst 0x00201010 //   871 ldx x4, [scratch+1024]                       scanning.py:42
-    add x14, x3, #1152
-    .inst 0x0020102e //   872 ldy y0, [scratch+1152]                       scanning.py:42
-    sub x13, x13, #68
-    sub x13, x13, #273, lsl #12
-    .inst 0x0020124d //   896 vecint z[0] += x[272] + y[14]                scanning.py:26
-    add x12, x16, #256
-    .inst 0x0020100c //   873 ldx x4, [scratch+1280]                       scanning.py:42
-    add x15, x3, #1216
-    movk x15, #0x600, lsl #48
-    .inst 0x0020104f //   892 stx x6, [scratch+1216]                       scanning.py:42
-    movz x16, #0x1180
-    movk x16, #0x710, lsl #16
-    .inst 0x00201110 //   878 extrh x[384] = z[49]                         scanning.py:42
-    add x14, x3, #1408
-    .inst 0x0020102e //   874 ldy y0, [scratch+1408]                       scanning.py:42
-    add x13, x3, #1088
-    movk x13, #0x200, lsl #48
-    .inst 0x0020106d //   891 sty y2, [scratch+1088]                       scanning.py:42
-    movz x12, #0x1480
-    movk x12, #0x730, lsl #16
-    .inst 0x0020110c //   879 extrh y[128] = z[51]                         scanning.py:42
-    sub x15, x13, #256
-    .inst 0x0020106f //   896 sty y2, [scratch+832]                        scanning.py:42
-    add x16, x3, #960
-    movk x16, #0x600, lsl #48
-    .inst 0x00201050 //   895 stx x6, [scratch+960]                        scanning.py:42
-    movz x14, #0x404e
-    movk x14, #0x15, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   897 vecint z[1] += x[336] + y[78]                scanning.py:26
-    movz x13, #0x1140
-    movk x13, #0x740, lsl #16
-    .inst 0x0020110d //   880 extrh x[320] = z[52]                         scanning.py:42
-    movz x12, #0x1440
-    movk x12, #0x760, lsl #16
-    .inst 0x0020110c //   881 extrh y[64] = z[54]                          scanning.py:42
-    movz x15, #0x1480
-    movk x15, #0x770, lsl #16
-    .inst 0x0020110f //   882 extrh y[128] = z[55]                         scanning.py:42
-    movz x16, #0x1180
-    movk x16, #0x750, lsl #16
-    .inst 0x00201110 //   883 extrh x[384] = z[53]                         scanning.py:42
-    movk x14, #0x304a
-    .inst 0x0020124e //   901 vecint z[1] += x[332] + y[74]                scanning.py:26
-    sub x13, x14, #64
-    sub x13, x13, #272, lsl #12
-    .inst 0x0020124d //   900 vecint z[0] += x[268] + y[10]                scanning.py:26
-    add x12, x12, #1280, lsl #12
-    .inst 0x0020110c //   884 extrh y[64] = z[59]                          scanning.py:42
-    movz x15, #0x1140
-    movk x15, #0x790, lsl #16
-    .inst 0x0020110f //   885 extrh x[320] = z[57]                         scanning.py:42
-    movz x16, #0x1400
-    movk x16, #0x7a0, lsl #16
-    .inst 0x00201110 //   886 extrh y[0] = z[58]                           scanning.py:42
-    movz x14, #0x1100
-    movk x14, #0x780, lsl #16
-    .inst 0x0020110e //   887 extrh x[256] = z[56]                         scanning.py:42
-    sub x13, x13, #3652
-    sub x13, x13, #16, lsl #12
-    .inst 0x0020124d //   904 vecint z[0] += x[200] + y[454]               scanning.py:26
-    sub x12, x8, #1119, lsl #12
-    .inst 0x0020110c //   888 extrh x[0] = z[60]                           scanning.py:42
-    add x15, x3, #1664
-    movk x15, #0x700, lsl #48
-    .inst 0x0020102f //   882 ldy y7, [scratch+1664]                       scanning.py:42
-    movz x16, #0x1040
-    movk x16, #0x7d0, lsl #16
-    .inst 0x00201110 //   889 extrh x[64] = z[61]                          scanning.py:42
-    add x14, x3, #704
-    movk x14, #0x100, lsl #48
-    .inst 0x0020106e //   901 sty y1, [scratch+704]                        scanning.py:42
-    add x13, x13, #3648
-    add x13, x13, #271, lsl #12
-    .inst 0x0020124d //   905 vecint z[1] += x[264] + y[6]                 scanning.py:26
-    movz x12, #0x1400
-    movk x12, #0x7e0, lsl #16
-    .inst 0x0020110c //   890 extrh y[0] = z[62]                           scanning.py:42
-    sub x15, x13, #3652
-    sub x15, x15, #208, lsl #12
-    .inst 0x0020124f //   908 vecint z[0] += x[452] + y[450]               scanning.py:26
-    add x16, x2, #0
-    movk x16, #0x700, lsl #48
-    .inst 0x00201030 //   885 ldy y7, [s]                                  scanning.py:56
-    movz x14, #0x1440
-    movk x14, #0x7f0, lsl #16
-    .inst 0x0020110e //   891 extrh y[64] = z[63]                          scanning.py:42
-    sub x13, x13, #4
-    sub x13, x13, #65, lsl #12
-    .inst 0x0020124d //   909 vecint z[1] += x[4] + y[2]                   scanning.py:26
-    add x12, x6, #256
-    .inst 0x002010ac //   915 stz z0,z1, [out+512*i0+256]                  scanning.py:37
-    add x15, x5, #320
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //   886 ldx x7, [a+1536*i0+320]                      scanning.py:58
-    add x16, x5, #448
-    movk x16, #0x0, lsl #48
-    .inst 0x00201010 //   887 ldx x0, [a+1536*i0+448]                      scanning.py:58
-    movz x14, #0x1c0
-    movk x14, #0x810, lsl #16
-    .inst 0x002011ce //   917 mac16 z[1::2] = x[0] (*) y[448]              scanning.py:56
-    movz x13, #0x140
-    movk x13, #0x12, lsl #16
-    .inst 0x002011cd //   921 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-    movz x12, #0x180
-    movk x12, #0x17, lsl #16
-    .inst 0x002011cc //   925 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-    add x15, x3, #576
-    movk x15, #0x100, lsl #48
-    .inst 0x0020104f //   906 stx x1, [scratch+576]                        scanning.py:42
-    add x16, x10, #448
-    .inst 0x00201050 //   902 stx x5, [scratch+448]                        scanning.py:42
-    add x14, x5, #128
-    movk x14, #0x6100, lsl #48
-    .inst 0x0020100e //   889 ldx x1,x5, [a+1536*i0+128]                   scanning.py:58
-    add x13, x5, #256
-    movk x13, #0x300, lsl #48
-    .inst 0x0020100d //   891 ldx x3, [a+1536*i0+256]                      scanning.py:58
-    movz x12, #0x1c0
-    movk x12, #0x802, lsl #16
-    .inst 0x002011cc //   929 mac16 z[0::2] = x[128] (*) y[448]            scanning.py:56
-    movz x15, #0x140
-    movk x15, #0x7, lsl #16
-    .inst 0x002011cf //   933 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-    movz x16, #0xc0
-    movk x16, #0x13, lsl #16
-    .inst 0x002011d0 //   937 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
-    movz x14, #0x180
-    movk x14, #0x3, lsl #16
-    .inst 0x002011ce //   941 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-    sub x13, x16, #224, lsl #12
-    .inst 0x002011cd //   945 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-    add x12, x5, #64
-    movk x12, #0x400, lsl #48
-    .inst 0x0020100c //   892 ldx x4, [a+1536*i0+64]                       scanning.py:58
-    add x15, x2, #384
-    movk x15, #0x4700, lsl #48
-    .inst 0x0020102f //   893 ldy y7,y0, [s+384]                           scanning.py:58
-    movz x16, #0x100
-    movk x16, #0x15, lsl #16
-    .inst 0x002011d0 //   949 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
-    add x14, x2, #320
-    movk x14, #0x500, lsl #48
-    .inst 0x0020102e //   895 ldy y5, [s+320]                              scanning.py:58
-    movz x13, #0x140
-    movk x13, #0x11, lsl #16
-    .inst 0x002011cd //   953 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    movz x12, #0x1c0
-    movk x12, #0x14, lsl #16
-    .inst 0x002011cc //   957 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-    add x15, x5, #0
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //   897 ldx x7, [a+1536*i0]                          scanning.py:56
-    movz x16, #0x17, lsl #16
-    .inst 0x002011d0 //   961 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
-    add x14, x2, #640
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //   898 ldy y6, [s+640]                              scanning.py:58
-    add x13, x5, #704
-    movk x13, #0x500, lsl #48
-    .inst 0x0020100d //   899 ldx x5, [a+1536*i0+704]                      scanning.py:58
-    movz x12, #0x100
-    movk x12, #0x1, lsl #16
-    .inst 0x002011cc //   965 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
-    movz x15, #0x140
-    movk x15, #0x4, lsl #16
-    .inst 0x002011cf //   969 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-    add x16, x5, #896
-    movk x16, #0x4300, lsl #48
-    .inst 0x00201010 //   902 ldx x3,x4, [a+1536*i0+896]                   scanning.py:58
-    add x14, x5, #768
-    movk x14, #0x4100, lsl #48
-    .inst 0x0020100e //   904 ldx x1,x2, [a+1536*i0+768]                   scanning.py:58
-    movz x13, #0x1c0
-    movk x13, #0x7, lsl #16
-    .inst 0x002011cd //   973 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
-    add x12, x2, #576
-    movk x12, #0x400, lsl #48
-    .inst 0x0020102c //   906 ldy y4, [s+576]                              scanning.py:58
-    add x15, x2, #512
-    movk x15, #0x500, lsl #48
-    .inst 0x0020102f //   907 ldy y5, [s+512]                              scanning.py:56
-    movz x16, #0x140
-    movk x16, #0x14, lsl #16
-    .inst 0x002011d0 //   977 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
-    movz x14, #0x100
-    movk x14, #0x13, lsl #16
-    .inst 0x002011ce //   981 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
-    add x13, x2, #704
-    movk x13, #0x700, lsl #48
-    .inst 0x0020102d //   909 ldy y7, [s+704]                              scanning.py:58
-    movz x12, #0x180
-    movk x12, #0x12, lsl #16
-    .inst 0x002011cc //   985 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-    movz x15, #0x8000, lsl #32
-    .inst 0x0020128f //   989 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
-    sub x16, x16, #272, lsl #12
-    .inst 0x002011d0 //   993 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
-    add x14, x5, #512
-    movk x14, #0x4700, lsl #48
-    .inst 0x0020100e //   918 ldx x7,x0, [a+1536*i0+512]                   scanning.py:56
-    add x13, x5, #640
-    movk x13, #0x300, lsl #48
-    .inst 0x0020100d //   920 ldx x3, [a+1536*i0+640]                      scanning.py:58
-    movz x12, #0x100
-    movk x12, #0x2, lsl #16
-    .inst 0x002011cc //   997 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
-    movz x15, #0x180
-    movk x15, #0x1, lsl #16
-    .inst 0x002011cf //  1001 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-    movz x16, #0x1c0
-    movk x16, #0x11, lsl #16
-    .inst 0x002011d0 //  1005 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-    add x14, x2, #832
-    movk x14, #0x500, lsl #48
-    .inst 0x0020102e //   930 ldy y5, [s+832]                              scanning.py:58
-    add x13, x2, #1344
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //   931 ldy y3, [s+1344]                             scanning.py:58
-    add x12, x5, #1344
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //   932 ldx x2, [a+1536*i0+1344]                     scanning.py:58
-    add x15, x2, #1216
-    movk x15, #0x600, lsl #48
-    .inst 0x0020102f //   933 ldy y6, [s+1216]                             scanning.py:58
-    sub x16, x16, #192, lsl #12
-    .inst 0x002011d0 //  1009 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-    add x14, x5, #1280
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //   934 ldx x1, [a+1536*i0+1280]                     scanning.py:58
-    add x13, x2, #768
-    .inst 0x0020102d //   935 ldy y0, [s+768]                              scanning.py:58
-    movz x12, #0x15, lsl #16
-    .inst 0x002011cc //  1013 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-    movz x15, #0x140
-    movk x15, #0x13, lsl #16
-    .inst 0x002011cf //  1017 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
-    movz x16, #0x3, lsl #16
-    .inst 0x002011d0 //  1021 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-    add x14, x5, #1408
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //   946 ldx x3, [a+1536*i0+1408]                     scanning.py:58
-    movz x13, #0x140
-    .inst 0x002011cd //  1025 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-    add x12, x2, #896
-    movk x12, #0x6000, lsl #48
-    .inst 0x0020102c //   950 ldy y0,y4, [s+896]                           scanning.py:58
-    movz x15, #0x7, lsl #16
-    .inst 0x002011cf //  1029 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
-    movz x16, #0x100
-    movk x16, #0x4, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //  1033 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
-    movz x14, #0x10, lsl #16
-    .inst 0x002011ce //  1037 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
-    movz x13, #0x100
-    movk x13, #0x17, lsl #16
-    .inst 0x002011cd //  1041 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
-    add x12, x5, #1472
-    movk x12, #0x0, lsl #48
-    .inst 0x0020100c //   966 ldx x0, [a+1536*i0+1472]                     scanning.py:58
-    add x15, x2, #1024
-    movk x15, #0x4700, lsl #48
-    .inst 0x0020102f //   967 ldy y7,y0, [s+1024]                          scanning.py:56
-    movz x16, #0x1c0
-    movk x16, #0x3, lsl #16
-    .inst 0x002011d0 //  1045 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-    add x14, x5, #1216
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //   970 ldx x5, [a+1536*i0+1216]                     scanning.py:58
-    movz x13, #0x2, lsl #16
-    .inst 0x002011cd //  1049 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-    add x12, x16, #208, lsl #12
-    .inst 0x002011cc //  1053 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
-    movz x15, #0x13, lsl #16
-    .inst 0x002011cf //  1057 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-    add x16, x2, #1152
-    movk x16, #0x400, lsl #48
-    .inst 0x00201030 //   982 ldy y4, [s+1152]                             scanning.py:58
-    movz x14, #0x100
-    movk x14, #0x12, lsl #16
-    .inst 0x002011ce //  1061 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
-    movz x13, #0x180
-    movk x13, #0x11, lsl #16
-    .inst 0x002011cd //  1065 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-    add x12, x2, #1280
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //   990 ldy y5, [s+1280]                             scanning.py:58
-    movz x15, #0x140
-    movk x15, #0x15, lsl #16
-    .inst 0x002011cf //  1069 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-    add x16, x5, #1152
-    movk x16, #0x400, lsl #48
-    .inst 0x00201010 //   994 ldx x4, [a+1536*i0+1152]                     scanning.py:58
-    add x14, x5, #1024
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //   995 ldx x7, [a+1536*i0+1024]                     scanning.py:56
-    movz x13, #0xc0
-    movk x13, #0x14, lsl #16
-    .inst 0x002011cd //  1073 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-    add x12, x2, #1408
-    movk x12, #0x700, lsl #48
-    .inst 0x0020102c //   998 ldy y7, [s+1408]                             scanning.py:58
-    add x15, x5, #1088
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //   999 ldx x2, [a+1536*i0+1088]                     scanning.py:58
-    movz x16, #0x100
-    movk x16, #0x1, lsl #16
-    .inst 0x002011d0 //  1077 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
-    add x14, x2, #1472
-    .inst 0x0020102e //  1002 ldy y0, [s+1472]                             scanning.py:58
-    movz x13, #0x1c0
-    movk x13, #0x12, lsl #16
-    .inst 0x002011cd //  1081 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-    movz x12, #0x17, lsl #16
-    .inst 0x002011cc //  1085 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
-    movz x15, #0x1040
     movk x15, #0x450, lsl #16
-    .inst 0x0020110f //  1093 extrh x[64] = z[5]                           scanning.py:42
-    movz x16, #0x180
-    movk x16, #0x5, lsl #16
-    .inst 0x002011d0 //  1089 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
+    .inst 0x0020110f //   276 extrh x[320] = z[5]                  saber.py:29 > scanning.py:32
+    movz x16, #0x1100
+    movk x16, #0x440, lsl #16
+    .inst 0x00201110 //   277 extrh x[256] = z[4]                  saber.py:29 > scanning.py:32
+    movk x12, #0xf1fa
+    movk x12, #0x0, lsl #32
+    .inst 0x0020124c //   295 vecint z[1] += x[316] + y[506]       saber.py:29 > scanning.py:26
+    add x13, x13, #1024, lsl #12
+    .inst 0x0020110d //   278 extrh y[0] = z[11]                   saber.py:29 > scanning.py:32
     add x14, x4, #0
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //  1018 ldx x5, [constants]                          scanning.py:32
-    movz x13, #0x140
-    movk x13, #0x4, lsl #16
-    .inst 0x002011cd //  1094 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-    movz x12, #0xc0
-    movk x12, #0x2, lsl #16
-    .inst 0x002011cc //  1098 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
-    movz x15, #0x1c0
-    movk x15, #0x7, lsl #16
-    .inst 0x002011cf //  1102 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
-    movz x16, #0x8000, lsl #32
-    .inst 0x00201290 //  1106 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
-    movz x14, #0x10c0
-    movk x14, #0x420, lsl #16
-    .inst 0x0020110e //  1112 extrh x[192] = z[2]                          scanning.py:42
-    movz x13, #0x1100
-    movk x13, #0x430, lsl #16
-    .inst 0x0020110d //  1110 extrh x[256] = z[3]                          scanning.py:42
-    .inst 0x00201024 //  1042 ldy y0, [constants]                          scanning.py:32
-    movz x12, #0x1000
-    movk x12, #0x440, lsl #16
-    .inst 0x0020110c //  1113 extrh x[0] = z[4]                            scanning.py:42
-    add x15, x3, #1792
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //  1046 ldx x7, [scratch+1792]                       scanning.py:42
-    add x16, x3, #1536
-    movk x16, #0x200, lsl #48
-    .inst 0x00201010 //  1047 ldx x2, [scratch+1536]                       scanning.py:42
-    movz x14, #0x1580
-    movk x14, #0x460, lsl #16
-    .inst 0x0020110e //  1114 extrh y[384] = z[6]                          scanning.py:42
-    movz x13, #0xf800
-    movk x13, #0x13, lsl #16
-    movk x13, #0x5, lsl #32
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1129 vecint z[1] += x[254] + 0                    scanning.py:23
-    movz x12, #0x15c0
-    movk x12, #0x470, lsl #16
-    .inst 0x0020110c //  1111 extrh y[448] = z[7]                          scanning.py:42
-    movz x15, #0xf1ba
-    movk x15, #0x10, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1133 vecint z[1] += x[60] + y[442]                scanning.py:26
-    add x16, x10, #1920
-    .inst 0x00201030 //  1062 ldy y5, [scratch+1920]                       scanning.py:42
-    sub x14, x13, #272, lsl #12
-    .inst 0x0020124e //  1130 vecint z[0] += x[190] + 0                    scanning.py:23
-    sub x13, x15, #64
-    sub x13, x13, #144, lsl #12
-    .inst 0x0020124d //  1134 vecint z[0] += x[508] + y[378]               scanning.py:26
-    movz x12, #0x10c0
-    movk x12, #0x480, lsl #16
-    .inst 0x0020110c //  1115 extrh x[192] = z[8]                          scanning.py:42
-    add x15, x10, #2048
-    .inst 0x0020102f //  1074 ldy y5, [scratch+2048]                       scanning.py:42
-    movz x16, #0x1580
-    movk x16, #0x4a0, lsl #16
-    .inst 0x00201110 //  1116 extrh y[384] = z[10]                         scanning.py:42
-    add x14, x6, #0
-    movk x14, #0x200, lsl #48
-    .inst 0x0020108e //  1117 ldz z2, [out+512*i0]                         scanning.py:69
-    add x13, x3, #1984
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //  1082 ldx x2, [scratch+1984]                       scanning.py:42
-    movz x12, #0xe176
-    movk x12, #0x2, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1138 vecint z[0] += x[184] + y[374]               scanning.py:26
-    add x15, x4, #0
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //  1086 ldx x2, [constants]                          scanning.py:32
-    movk x12, #0xf9fa
-    movk x12, #0x24, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020124c //  1128 vecint z[2] -= x[318] + y[506]               scanning.py:69
-    movz x16, #0x1100
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //   233 ldy y6, [constants]                  saber.py:29 > scanning.py:32
+    add x15, x10, #128
+    .inst 0x0020104f //   293 stx x5, [scratch+128]                saber.py:29 > scanning.py:32
+    movz x16, #0x1140
     movk x16, #0x490, lsl #16
-    .inst 0x00201110 //  1118 extrh x[256] = z[9]                          scanning.py:42
-    add x14, x10, #2176
-    .inst 0x0020102e //  1094 ldy y5, [scratch+2176]                       scanning.py:42
+    .inst 0x00201110 //   279 extrh x[320] = z[9]                  saber.py:29 > scanning.py:32
+    sub x12, x12, #64
+    sub x12, x12, #272, lsl #12
+    .inst 0x0020124c //   294 vecint z[0] += x[252] + y[442]       saber.py:29 > scanning.py:26
     movz x13, #0x15c0
-    movk x13, #0x4b0, lsl #16
-    .inst 0x0020110d //  1119 extrh y[448] = z[11]                         scanning.py:42
-    add x15, x3, #2112
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //  1095 ldx x7, [scratch+2112]                       scanning.py:42
-    movz x12, #0xe1b6
-    movk x12, #0x13, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1137 vecint z[1] += x[248] + y[438]               scanning.py:26
-    movz x16, #0x1580
-    movk x16, #0x4e0, lsl #16
-    .inst 0x00201110 //  1120 extrh y[384] = z[14]                         scanning.py:42
-    movz x14, #0x1000
-    movk x14, #0x4c0, lsl #16
-    .inst 0x0020110e //  1121 extrh x[0] = z[12]                           scanning.py:42
-    sub x13, x12, #68
-    sub x13, x13, #193, lsl #12
-    .inst 0x0020124d //  1142 vecint z[0] += x[500] + y[370]               scanning.py:26
-    add x15, x10, #2304
-    .inst 0x0020102f //  1111 ldy y5, [scratch+2304]                       scanning.py:42
-    add x12, x3, #2240
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //  1112 ldx x3, [scratch+2240]                       scanning.py:42
-    movk x13, #0xf1f6
-    movk x13, #0x21, lsl #16
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020124d //  1136 vecint z[2] -= x[124] + y[502]               scanning.py:69
-    movz x16, #0x15c0
-    movk x16, #0x4f0, lsl #16
-    .inst 0x00201110 //  1122 extrh y[448] = z[15]                         scanning.py:42
-    movz x14, #0x1040
+    movk x13, #0x4a0, lsl #16
+    .inst 0x0020110d //   280 extrh y[448] = z[10]                 saber.py:29 > scanning.py:32
+    movz x14, #0x1100
+    movk x14, #0x480, lsl #16
+    .inst 0x0020110e //   281 extrh x[256] = z[8]                  saber.py:29 > scanning.py:32
+    movk x12, #0xe1b6
+    .inst 0x0020124c //   298 vecint z[0] += x[248] + y[438]       saber.py:29 > scanning.py:26
+    add x15, x10, #384
+    .inst 0x0020104f //   296 stx x5, [scratch+384]                saber.py:29 > scanning.py:32
+    add x16, x12, #64
+    add x16, x16, #272, lsl #12
+    .inst 0x00201250 //   299 vecint z[1] += x[312] + y[502]       saber.py:29 > scanning.py:26
+    add x13, x14, #1024, lsl #12
+    .inst 0x0020110d //   282 extrh x[256] = z[12]                 saber.py:29 > scanning.py:32
+    movz x14, #0x1140
     movk x14, #0x4d0, lsl #16
-    .inst 0x0020110e //  1123 extrh x[64] = z[13]                          scanning.py:42
-    movz x15, #0xd1b2
-    movk x15, #0x10, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1141 vecint z[1] += x[52] + y[434]                scanning.py:26
-    add x12, x13, #4092
-    add x12, x12, #46, lsl #12
-    .inst 0x0020124c //  1140 vecint z[2] -= x[312] + y[498]               scanning.py:69
-    movz x13, #0x1580
-    movk x13, #0x520, lsl #16
-    .inst 0x0020110d //  1124 extrh y[384] = z[18]                         scanning.py:42
-    movz x16, #0x1100
-    movk x16, #0x500, lsl #16
-    .inst 0x00201110 //  1125 extrh x[256] = z[16]                         scanning.py:42
-    sub x14, x15, #68
-    sub x14, x14, #209, lsl #12
-    .inst 0x0020124e //  1146 vecint z[0] += x[240] + y[366]               scanning.py:26
-    add x15, x10, #2432
-    .inst 0x0020102f //  1119 ldy y5, [scratch+2432]                       scanning.py:42
+    .inst 0x0020110e //   283 extrh x[320] = z[13]                 saber.py:29 > scanning.py:32
+    add x12, x10, #640
+    .inst 0x0020104c //   300 stx x5, [scratch+640]                saber.py:29 > scanning.py:32
+    add x15, x3, #512
+    .inst 0x0020106f //   295 sty y0, [scratch+512]                saber.py:29 > scanning.py:32
+    movz x16, #0x1400
+    movk x16, #0x4f0, lsl #16
+    .inst 0x00201110 //   284 extrh y[0] = z[15]                   saber.py:29 > scanning.py:32
+    movz x13, #0x15c0
+    movk x13, #0x4e0, lsl #16
+    .inst 0x0020110d //   285 extrh y[448] = z[14]                 saber.py:29 > scanning.py:32
+    movz x14, #0xd1b2
+    movk x14, #0x3, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //   302 vecint z[0] += x[244] + y[434]       saber.py:29 > scanning.py:26
+    add x12, x3, #768
+    .inst 0x0020106c //   301 sty y0, [scratch+768]                saber.py:29 > scanning.py:32
+    add x15, x14, #64
+    add x15, x15, #272, lsl #12
+    .inst 0x0020124f //   303 vecint z[1] += x[308] + y[498]       saber.py:29 > scanning.py:26
+    add x16, x13, #1024, lsl #12
+    .inst 0x00201110 //   286 extrh y[448] = z[18]                 saber.py:29 > scanning.py:32
+    movz x13, #0x1400
+    movk x13, #0x530, lsl #16
+    .inst 0x0020110d //   287 extrh y[0] = z[19]                   saber.py:29 > scanning.py:32
+    movz x14, #0x1100
+    movk x14, #0x500, lsl #16
+    .inst 0x0020110e //   288 extrh x[256] = z[16]                 saber.py:29 > scanning.py:32
     movz x12, #0x1140
     movk x12, #0x510, lsl #16
-    .inst 0x0020110c //  1126 extrh x[320] = z[17]                         scanning.py:42
-    add x13, x3, #2368
-    movk x13, #0x700, lsl #48
-    .inst 0x0020100d //  1120 ldx x7, [scratch+2368]                       scanning.py:42
-    movz x16, #0x1000
+    .inst 0x0020110c //   289 extrh x[320] = z[17]                 saber.py:29 > scanning.py:32
+    movk x15, #0xc1ee
+    .inst 0x0020124f //   307 vecint z[1] += x[304] + y[494]       saber.py:29 > scanning.py:26
+    add x16, x10, #896
+    .inst 0x00201050 //   306 stx x5, [scratch+896]                saber.py:29 > scanning.py:32
+    add x13, x12, #1024, lsl #12
+    .inst 0x0020110d //   290 extrh x[320] = z[21]                 saber.py:29 > scanning.py:32
+    add x14, x10, #1152
+    .inst 0x0020104e //   307 stx x5, [scratch+1152]               saber.py:29 > scanning.py:32
+    add x12, x3, #1024
+    .inst 0x0020106c //   304 sty y0, [scratch+1024]               saber.py:29 > scanning.py:32
+    sub x15, x15, #64
+    sub x15, x15, #272, lsl #12
+    .inst 0x0020124f //   306 vecint z[0] += x[240] + y[430]       saber.py:29 > scanning.py:26
+    movz x16, #0x1100
     movk x16, #0x540, lsl #16
-    .inst 0x00201110 //  1127 extrh x[0] = z[20]                           scanning.py:42
-    add x14, x3, #2496
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //  1121 ldx x3, [scratch+2496]                       scanning.py:42
-    movz x15, #0x15c0
-    movk x15, #0x530, lsl #16
-    .inst 0x0020110f //  1128 extrh y[448] = z[19]                         scanning.py:42
-    movz x12, #0xc1ae
-    movk x12, #0x14, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1145 vecint z[1] += x[304] + y[430]               scanning.py:26
-    movz x13, #0x1140
-    movk x13, #0x590, lsl #16
-    .inst 0x0020110d //  1129 extrh x[320] = z[25]                         scanning.py:42
-    movz x16, #0x1100
-    movk x16, #0x580, lsl #16
-    .inst 0x00201110 //  1130 extrh x[256] = z[24]                         scanning.py:42
-    movk x12, #0xd1ee
-    movk x12, #0x21, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020124c //  1147 vecint z[2] -= x[116] + y[494]               scanning.py:69
-    movz x14, #0x1040
-    movk x14, #0x550, lsl #16
-    .inst 0x0020110e //  1131 extrh x[64] = z[21]                          scanning.py:42
-    add x15, x15, #1024, lsl #12
-    .inst 0x0020110f //  1132 extrh y[448] = z[23]                         scanning.py:42
-    movz x13, #0x1580
-    movk x13, #0x560, lsl #16
-    .inst 0x0020110d //  1133 extrh y[384] = z[22]                         scanning.py:42
-    movz x16, #0xb16a
-    movk x16, #0x7, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1150 vecint z[0] += x[492] + y[362]               scanning.py:26
-    add x12, x16, #64
-    add x12, x12, #144, lsl #12
-    .inst 0x0020124c //  1151 vecint z[1] += x[44] + y[426]                scanning.py:26
-    .inst 0x00201004 //  1130 ldx x0, [constants]                          scanning.py:32
-    add x14, x10, #2560
-    .inst 0x0020102e //  1131 ldy y5, [scratch+2560]                       scanning.py:42
-    movz x15, #0x11c0
-    movk x15, #0x510, lsl #16
-    .inst 0x0020110f //  1134 extrh x[448] = z[17]                         scanning.py:42
-    add x13, x13, #1024, lsl #12
-    .inst 0x0020110d //  1135 extrh y[384] = z[26]                         scanning.py:42
-    sub x16, x16, #4
-    sub x16, x16, #65, lsl #12
-    .inst 0x00201250 //  1154 vecint z[0] += x[232] + y[358]               scanning.py:26
-    movk x12, #0xc1ea
-    movk x12, #0x27, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020124c //  1152 vecint z[2] -= x[496] + y[490]               scanning.py:69
+    .inst 0x00201110 //   291 extrh x[256] = z[20]                 saber.py:29 > scanning.py:32
+    movz x13, #0x1400
+    movk x13, #0x570, lsl #16
+    .inst 0x0020110d //   292 extrh y[0] = z[23]                   saber.py:29 > scanning.py:32
     movz x14, #0x15c0
-    movk x14, #0x5b0, lsl #16
-    .inst 0x0020110e //  1136 extrh y[448] = z[27]                         scanning.py:42
-    add x15, x16, #64
-    add x15, x15, #272, lsl #12
-    .inst 0x0020124f //  1155 vecint z[1] += x[296] + y[422]               scanning.py:26
-    add x13, x13, #1024, lsl #12
-    .inst 0x0020110d //  1137 extrh y[384] = z[30]                         scanning.py:42
-    add x16, x10, #2688
-    .inst 0x00201030 //  1134 ldy y5, [scratch+2688]                       scanning.py:42
-    sub x12, x12, #4
-    sub x12, x12, #97, lsl #12
-    .inst 0x0020124c //  1156 vecint z[2] -= x[108] + y[486]               scanning.py:69
-    add x14, x3, #2624
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //  1135 ldx x3, [scratch+2624]                       scanning.py:42
-    movz x15, #0x15c0
-    movk x15, #0x5f0, lsl #16
-    .inst 0x0020110f //  1138 extrh y[448] = z[31]                         scanning.py:42
-    movz x13, #0x1100
-    movk x13, #0x5c0, lsl #16
-    .inst 0x0020110d //  1139 extrh x[256] = z[28]                         scanning.py:42
-    movz x16, #0x9162
-    movk x16, #0x3, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1158 vecint z[0] += x[228] + y[354]               scanning.py:26
-    movz x12, #0x1140
-    movk x12, #0x5d0, lsl #16
-    .inst 0x0020110c //  1140 extrh x[320] = z[29]                         scanning.py:42
-    add x14, x14, #128
-    .inst 0x0020100e //  1137 ldx x3, [scratch+2752]                       scanning.py:42
-    movz x15, #0x1040
-    movk x15, #0x590, lsl #16
-    .inst 0x0020110f //  1141 extrh x[64] = z[25]                          scanning.py:42
-    movk x16, #0xa1e2
-    movk x16, #0x21, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201250 //  1160 vecint z[2] -= x[104] + y[482]               scanning.py:69
-    movz x13, #0x91a2
-    movk x13, #0x14, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1159 vecint z[1] += x[292] + y[418]               scanning.py:26
-    movz x12, #0x15c0
-    movk x12, #0x630, lsl #16
-    .inst 0x0020110c //  1142 extrh y[448] = z[35]                         scanning.py:42
-    movz x14, #0x1580
-    movk x14, #0x620, lsl #16
-    .inst 0x0020110e //  1143 extrh y[384] = z[34]                         scanning.py:42
-    add x15, x15, #1024, lsl #12
-    .inst 0x0020110f //  1144 extrh x[64] = z[29]                          scanning.py:42
-    movz x16, #0x1140
-    movk x16, #0x610, lsl #16
-    .inst 0x00201110 //  1145 extrh x[320] = z[33]                         scanning.py:42
-    add x13, x10, #1856
-    .inst 0x0020102d //  1141 ldy y5, [scratch+1856]                       scanning.py:42
-    movz x12, #0x91de
-    movk x12, #0x21, lsl #16
-    movk x12, #0x8000, lsl #32
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1164 vecint z[2] -= x[100] + y[478]               scanning.py:69
-    movz x14, #0x1100
-    movk x14, #0x600, lsl #16
-    .inst 0x0020110e //  1146 extrh x[256] = z[32]                         scanning.py:42
-    movz x15, #0x815e
-    movk x15, #0x3, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1163 vecint z[0] += x[224] + y[350]               scanning.py:26
-    add x16, x10, #1600
-    .inst 0x00201030 //  1143 ldy y5, [scratch+1600]                       scanning.py:42
-    add x13, x15, #64
-    add x13, x13, #272, lsl #12
-    .inst 0x0020124d //  1165 vecint z[1] += x[288] + y[414]               scanning.py:26
-    add x12, x14, #1024, lsl #12
-    .inst 0x0020110c //  1147 extrh x[256] = z[36]                         scanning.py:42
-    movz x14, #0x1580
-    movk x14, #0x660, lsl #16
-    .inst 0x0020110e //  1148 extrh y[384] = z[38]                         scanning.py:42
-    movz x15, #0x1140
-    movk x15, #0x650, lsl #16
-    .inst 0x0020110f //  1149 extrh x[320] = z[37]                         scanning.py:42
-    movz x16, #0x15c0
-    movk x16, #0x670, lsl #16
-    .inst 0x00201110 //  1150 extrh y[448] = z[39]                         scanning.py:42
-    movk x13, #0x719a
-    .inst 0x0020124d //  1169 vecint z[1] += x[284] + y[410]               scanning.py:26
-    add x12, x3, #1728
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //  1147 ldx x3, [scratch+1728]                       scanning.py:42
-    sub x14, x13, #64
-    sub x14, x14, #272, lsl #12
-    .inst 0x0020124e //  1167 vecint z[0] += x[220] + y[346]               scanning.py:26
-    movz x15, #0x1100
-    movk x15, #0x680, lsl #16
-    .inst 0x0020110f //  1151 extrh x[256] = z[40]                         scanning.py:42
-    movz x16, #0x11c0
-    movk x16, #0x610, lsl #16
-    .inst 0x00201110 //  1152 extrh x[448] = z[33]                         scanning.py:42
-    movz x13, #0x1580
-    movk x13, #0x6a0, lsl #16
-    .inst 0x0020110d //  1153 extrh y[384] = z[42]                         scanning.py:42
-    add x12, x10, #1344
-    .inst 0x0020102c //  1149 ldy y5, [scratch+1344]                       scanning.py:42
-    add x14, x3, #1472
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //  1150 ldx x3, [scratch+1472]                       scanning.py:42
-    movz x15, #0x6156
-    movk x15, #0x3, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1171 vecint z[0] += x[216] + y[342]               scanning.py:26
-    add x16, x10, #1088
-    .inst 0x00201030 //  1151 ldy y5, [scratch+1088]                       scanning.py:42
-    movz x13, #0x1040
-    movk x13, #0x690, lsl #16
-    .inst 0x0020110d //  1154 extrh x[64] = z[41]                          scanning.py:42
-    add x12, x13, #256
-    .inst 0x0020110c //  1155 extrh x[320] = z[41]                         scanning.py:42
-    movk x15, #0x81da
-    movk x15, #0x27, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020124f //  1170 vecint z[2] -= x[480] + y[474]               scanning.py:69
-    movz x14, #0x15c0
-    movk x14, #0x6b0, lsl #16
-    .inst 0x0020110e //  1156 extrh y[448] = z[43]                         scanning.py:42
-    movz x16, #0x6196
-    movk x16, #0x14, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1173 vecint z[1] += x[280] + y[406]               scanning.py:26
-    movz x13, #0x11c0
-    movk x13, #0x650, lsl #16
-    .inst 0x0020110d //  1157 extrh x[448] = z[37]                         scanning.py:42
-    movk x15, #0x71d6
-    .inst 0x0020124f //  1174 vecint z[2] -= x[476] + y[470]               scanning.py:69
-    add x12, x14, #1024, lsl #12
-    .inst 0x0020110c //  1158 extrh y[448] = z[47]                         scanning.py:42
-    movz x14, #0x1100
-    movk x14, #0x6c0, lsl #16
-    .inst 0x0020110e //  1159 extrh x[256] = z[44]                         scanning.py:42
-    movz x16, #0x1580
-    movk x16, #0x6e0, lsl #16
-    .inst 0x00201110 //  1160 extrh y[384] = z[46]                         scanning.py:42
-    add x13, x3, #1216
-    movk x13, #0x300, lsl #48
-    .inst 0x0020100d //  1156 ldx x3, [scratch+1216]                       scanning.py:42
-    movz x15, #0x1140
-    movk x15, #0x6d0, lsl #16
-    .inst 0x0020110f //  1161 extrh x[320] = z[45]                         scanning.py:42
-    movz x12, #0x5192
-    movk x12, #0x14, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1178 vecint z[1] += x[276] + y[402]               scanning.py:26
-    sub x14, x12, #64
-    sub x14, x14, #272, lsl #12
-    .inst 0x0020124e //  1177 vecint z[0] += x[212] + y[338]               scanning.py:26
-    movk x12, #0x61d2
-    movk x12, #0x21, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020124c //  1179 vecint z[2] -= x[88] + y[466]                scanning.py:69
-    movz x16, #0x1100
-    movk x16, #0x700, lsl #16
-    .inst 0x00201110 //  1162 extrh x[256] = z[48]                         scanning.py:42
-    sub x13, x13, #256
-    .inst 0x0020100d //  1159 ldx x3, [scratch+960]                        scanning.py:42
-    add x15, x10, #832
-    .inst 0x0020102f //  1160 ldy y5, [scratch+832]                        scanning.py:42
-    movz x14, #0x1140
-    movk x14, #0x710, lsl #16
-    .inst 0x0020110e //  1163 extrh x[320] = z[49]                         scanning.py:42
-    movz x12, #0x15c0
-    movk x12, #0x730, lsl #16
-    .inst 0x0020110c //  1164 extrh y[448] = z[51]                         scanning.py:42
-    movz x16, #0x1580
-    movk x16, #0x720, lsl #16
-    .inst 0x00201110 //  1165 extrh y[384] = z[50]                         scanning.py:42
-    movz x13, #0x414e
-    movk x13, #0x3, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1182 vecint z[0] += x[208] + y[334]               scanning.py:26
-    movz x15, #0x14c0
-    movk x15, #0x760, lsl #16
-    .inst 0x0020110f //  1166 extrh y[192] = z[54]                         scanning.py:42
-    movz x14, #0x11c0
-    movk x14, #0x740, lsl #16
-    .inst 0x0020110e //  1167 extrh x[448] = z[52]                         scanning.py:42
-    add x12, x13, #3900
-    add x12, x12, #46, lsl #12
-    .inst 0x0020124c //  1186 vecint z[0] += x[396] + y[138]               scanning.py:26
-    add x16, x4, #0
-    movk x16, #0x500, lsl #48
-    .inst 0x00201030 //  1163 ldy y5, [constants]                          scanning.py:32
-    movk x16, #0x600, lsl #48
-    .inst 0x00201010 //  1170 ldx x6, [constants]                          scanning.py:32
-    add x13, x13, #64
-    add x13, x13, #272, lsl #12
-    .inst 0x0020124d //  1183 vecint z[1] += x[272] + y[398]               scanning.py:26
-    movz x15, #0x1500
-    movk x15, #0x770, lsl #16
-    .inst 0x0020110f //  1168 extrh y[256] = z[55]                         scanning.py:42
-    sub x14, x8, #2911, lsl #12
-    .inst 0x0020110e //  1169 extrh x[0] = z[53]                           scanning.py:42
-    add x12, x12, #64
+    movk x14, #0x560, lsl #16
+    .inst 0x0020110e //   293 extrh y[448] = z[22]                 saber.py:29 > scanning.py:32
+    movk x15, #0xb1aa
+    .inst 0x0020124f //   310 vecint z[0] += x[236] + y[426]       saber.py:29 > scanning.py:26
+    add x12, x15, #64
     add x12, x12, #272, lsl #12
-    .inst 0x0020124c //  1187 vecint z[1] += x[460] + y[202]               scanning.py:26
-    movz x16, #0x1100
-    movk x16, #0x780, lsl #16
-    .inst 0x00201110 //  1170 extrh x[256] = z[56]                         scanning.py:42
-    movz x13, #0x1040
-    movk x13, #0x6d0, lsl #16
-    .inst 0x0020110d //  1171 extrh x[64] = z[45]                          scanning.py:42
-    movk x12, #0x51ce
-    movk x12, #0x21, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020124c //  1188 vecint z[2] -= x[84] + y[462]                scanning.py:69
-    add x15, x12, #3900
-    add x15, x15, #62, lsl #12
-    .inst 0x0020124f //  1192 vecint z[2] -= x[336] + y[266]               scanning.py:69
-    movz x14, #0x1500
-    movk x14, #0x7b0, lsl #16
-    .inst 0x0020110e //  1172 extrh y[256] = z[59]                         scanning.py:42
-    add x16, x3, #448
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //  1169 ldx x3, [scratch+448]                        scanning.py:42
-    movz x13, #0x14c0
-    movk x13, #0x7a0, lsl #16
-    .inst 0x0020110d //  1173 extrh y[192] = z[58]                         scanning.py:42
-    movz x12, #0x1140
-    movk x12, #0x790, lsl #16
-    .inst 0x0020110c //  1174 extrh x[320] = z[57]                         scanning.py:42
-    movz x15, #0x20c6
+    .inst 0x0020124c //   311 vecint z[1] += x[300] + y[490]       saber.py:29 > scanning.py:26
+    movz x16, #0x1140
+    movk x16, #0x590, lsl #16
+    .inst 0x00201110 //   294 extrh x[320] = z[25]                 saber.py:29 > scanning.py:32
+    movz x13, #0x1100
+    movk x13, #0x580, lsl #16
+    .inst 0x0020110d //   295 extrh x[256] = z[24]                 saber.py:29 > scanning.py:32
+    add x14, x14, #1024, lsl #12
+    .inst 0x0020110e //   296 extrh y[448] = z[26]                 saber.py:29 > scanning.py:32
+    movk x15, #0xa1a6
+    .inst 0x0020124f //   314 vecint z[0] += x[232] + y[422]       saber.py:29 > scanning.py:26
+    add x12, x3, #1280
+    .inst 0x0020106c //   309 sty y0, [scratch+1280]               saber.py:29 > scanning.py:32
+    movz x16, #0x1400
+    movk x16, #0x5b0, lsl #16
+    .inst 0x00201110 //   297 extrh y[0] = z[27]                   saber.py:29 > scanning.py:32
+    add x13, x3, #1536
+    .inst 0x0020106d //   314 sty y0, [scratch+1536]               saber.py:29 > scanning.py:32
+    add x14, x15, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //   315 vecint z[1] += x[296] + y[486]       saber.py:29 > scanning.py:26
+    movz x15, #0x1100
+    movk x15, #0x5c0, lsl #16
+    .inst 0x0020110f //   298 extrh x[256] = z[28]                 saber.py:29 > scanning.py:32
+    add x12, x16, #1024, lsl #12
+    .inst 0x0020110c //   299 extrh y[0] = z[31]                   saber.py:29 > scanning.py:32
+    add x16, x10, #1408
+    .inst 0x00201050 //   311 stx x5, [scratch+1408]               saber.py:29 > scanning.py:32
+    movz x13, #0x1140
+    movk x13, #0x5d0, lsl #16
+    .inst 0x0020110d //   300 extrh x[320] = z[29]                 saber.py:29 > scanning.py:32
+    movz x14, #0x15c0
+    movk x14, #0x5e0, lsl #16
+    .inst 0x0020110e //   301 extrh y[448] = z[30]                 saber.py:29 > scanning.py:32
+    movz x15, #0x91e2
     movk x15, #0x14, lsl #16
     movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1191 vecint z[1] += x[264] + y[198]               scanning.py:26
-    add x14, x3, #704
-    movk x14, #0x200, lsl #48
-    .inst 0x0020102e //  1171 ldy y2, [scratch+704]                        scanning.py:42
-    sub x16, x15, #64
-    sub x16, x16, #272, lsl #12
-    .inst 0x00201250 //  1190 vecint z[0] += x[200] + y[134]               scanning.py:26
-    add x13, x13, #1280, lsl #12
-    .inst 0x0020110d //  1175 extrh y[192] = z[63]                         scanning.py:42
-    add x12, x4, #0
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //  1177 ldx x1, [constants]                          scanning.py:32
-    movk x15, #0x3106
-    movk x15, #0x20, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020124f //  1196 vecint z[2] -= x[12] + y[262]                scanning.py:69
-    sub x14, x8, #1119, lsl #12
-    .inst 0x0020110e //  1176 extrh x[0] = z[60]                           scanning.py:42
-    movz x16, #0x1480
-    movk x16, #0x7e0, lsl #16
-    .inst 0x00201110 //  1177 extrh y[128] = z[62]                         scanning.py:42
-    movz x13, #0x1040
-    movk x13, #0x7d0, lsl #16
-    .inst 0x0020110d //  1178 extrh x[64] = z[61]                          scanning.py:42
-    movz x12, #0x1082
-    movk x12, #0x10, lsl #16
+    .inst 0x0020124f //   319 vecint z[1] += x[292] + y[482]       saber.py:29 > scanning.py:26
+    add x12, x10, #1664
+    .inst 0x0020104c //   317 stx x5, [scratch+1664]               saber.py:29 > scanning.py:32
+    add x16, x13, #1024, lsl #12
+    .inst 0x00201110 //   302 extrh x[320] = z[33]                 saber.py:29 > scanning.py:32
+    add x13, x3, #1792
+    .inst 0x0020106d //   316 sty y0, [scratch+1792]               saber.py:29 > scanning.py:32
+    movz x14, #0x1400
+    movk x14, #0x630, lsl #16
+    .inst 0x0020110e //   303 extrh y[0] = z[35]                   saber.py:29 > scanning.py:32
+    add x15, x3, #1984
+    .inst 0x0020106f //   320 sty y0, [scratch+1984]               saber.py:29 > scanning.py:32
+    movz x12, #0x91a2
+    movk x12, #0x3, lsl #16
     movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1195 vecint z[1] += x[4] + y[130]                 scanning.py:26
-    add x15, x3, #576
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //  1175 ldx x7, [scratch+576]                        scanning.py:42
-    sub x14, x12, #64
-    sub x14, x14, #144, lsl #12
-    .inst 0x0020124e //  1194 vecint z[0] += x[452] + y[66]                scanning.py:26
-    add x16, x4, #0
-    movk x16, #0x400, lsl #48
-    .inst 0x00201030 //  1184 ldy y4, [constants]                          scanning.py:32
-    movk x12, #0x20c2
-    movk x12, #0x25, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020124c //  1200 vecint z[2] -= x[328] + y[194]               scanning.py:69
-    add x13, x6, #192
-    movk x13, #0xa00, lsl #48
-    .inst 0x0020108d //  1179 ldz z10, [out+512*i0+192]                    saber.py:30
-    movz x15, #0x20a0, lsl #16
-    movk x15, #0xc02, lsl #48
-    .inst 0x0020124f //  1185 vecint z[10] = z.u16 >> 3 round              saber.py:30
-    movk x14, #0x1000
-    movk x14, #0x21, lsl #16
-    movk x14, #0x8005, lsl #32
-    .inst 0x0020124e //  1204 vecint z[2] -= x[68] + 0                     scanning.py:69
-    add x16, x6, #0
-    movk x16, #0x200, lsl #48
-    .inst 0x002010b0 //  1211 stz z2, [out+512*i0]                         scanning.py:69
-    movk x16, #0x400, lsl #48
-    .inst 0x00201090 //  1334 ldz z4, [out+512*i0]                         saber.py:30
-    sub x12, x15, #1536, lsl #12
-    .inst 0x0020124c //  1340 vecint z[4] = z.u16 >> 3 round               saber.py:30
-    add x15, x6, #128
-    movk x15, #0x800, lsl #48
-    .inst 0x0020108f //  1180 ldz z8, [out+512*i0+128]                     saber.py:30
-    add x14, x12, #1024, lsl #12
-    .inst 0x0020124e //  1189 vecint z[8] = z.u16 >> 3 round               saber.py:30
-    .inst 0x002010af //  1197 stz z8, [out+512*i0+128]                     saber.py:30
-    add x12, x6, #64
+    .inst 0x0020124c //   318 vecint z[0] += x[228] + y[418]       saber.py:29 > scanning.py:26
+    movz x16, #0x1100
+    movk x16, #0x600, lsl #16
+    .inst 0x00201110 //   304 extrh x[256] = z[32]                 saber.py:29 > scanning.py:32
+    movz x13, #0x15c0
+    movk x13, #0x620, lsl #16
+    .inst 0x0020110d //   305 extrh y[448] = z[34]                 saber.py:29 > scanning.py:32
+    movk x12, #0x819e
+    .inst 0x0020124c //   322 vecint z[0] += x[224] + y[414]       saber.py:29 > scanning.py:26
+    add x14, x12, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //   323 vecint z[1] += x[288] + y[478]       saber.py:29 > scanning.py:26
+    add x15, x16, #1024, lsl #12
+    .inst 0x0020110f //   306 extrh x[256] = z[36]                 saber.py:29 > scanning.py:32
+    add x16, x10, #1920
+    .inst 0x00201050 //   319 stx x5, [scratch+1920]               saber.py:29 > scanning.py:32
+    movz x13, #0x1400
+    movk x13, #0x670, lsl #16
+    .inst 0x0020110d //   307 extrh y[0] = z[39]                   saber.py:29 > scanning.py:32
+    movz x12, #0x15c0
+    movk x12, #0x660, lsl #16
+    .inst 0x0020110c //   308 extrh y[448] = z[38]                 saber.py:29 > scanning.py:32
+    movz x14, #0x1140
+    movk x14, #0x650, lsl #16
+    .inst 0x0020110e //   309 extrh x[320] = z[37]                 saber.py:29 > scanning.py:32
+    add x15, x3, #2112
+    .inst 0x0020106f //   324 sty y0, [scratch+2112]               saber.py:29 > scanning.py:32
+    movz x16, #0x71da
+    movk x16, #0x14, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   327 vecint z[1] += x[284] + y[474]       saber.py:29 > scanning.py:26
+    add x13, x13, #1024, lsl #12
+    .inst 0x0020110d //   310 extrh y[0] = z[43]                   saber.py:29 > scanning.py:32
+    add x12, x3, #2240
+    .inst 0x0020106c //   327 sty y0, [scratch+2240]               saber.py:29 > scanning.py:32
+    add x14, x10, #2048
+    .inst 0x0020104e //   326 stx x5, [scratch+2048]               saber.py:29 > scanning.py:32
+    movz x15, #0x1140
+    movk x15, #0x690, lsl #16
+    .inst 0x0020110f //   311 extrh x[320] = z[41]                 saber.py:29 > scanning.py:32
+    add x16, x10, #2176
+    .inst 0x00201050 //   328 stx x5, [scratch+2176]               saber.py:29 > scanning.py:32
+    movz x13, #0x719a
+    movk x13, #0x3, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //   326 vecint z[0] += x[220] + y[410]       saber.py:29 > scanning.py:26
+    movz x12, #0x15c0
+    movk x12, #0x6a0, lsl #16
+    .inst 0x0020110c //   312 extrh y[448] = z[42]                 saber.py:29 > scanning.py:32
+    movz x14, #0x1100
+    movk x14, #0x680, lsl #16
+    .inst 0x0020110e //   313 extrh x[256] = z[40]                 saber.py:29 > scanning.py:32
+    movk x13, #0x6196
+    .inst 0x0020124d //   330 vecint z[0] += x[216] + y[406]       saber.py:29 > scanning.py:26
+    add x15, x13, #64
+    add x15, x15, #272, lsl #12
+    .inst 0x0020124f //   331 vecint z[1] += x[280] + y[470]       saber.py:29 > scanning.py:26
+    add x16, x12, #1024, lsl #12
+    .inst 0x00201110 //   314 extrh y[448] = z[46]                 saber.py:29 > scanning.py:32
+    add x12, x14, #1024, lsl #12
+    .inst 0x0020110c //   315 extrh x[256] = z[44]                 saber.py:29 > scanning.py:32
+    movz x14, #0x1400
+    movk x14, #0x6f0, lsl #16
+    .inst 0x0020110e //   316 extrh y[0] = z[47]                   saber.py:29 > scanning.py:32
+    movz x13, #0x1140
+    movk x13, #0x6d0, lsl #16
+    .inst 0x0020110d //   317 extrh x[320] = z[45]                 saber.py:29 > scanning.py:32
+    movk x15, #0x51d2
+    .inst 0x0020124f //   335 vecint z[1] += x[276] + y[466]       saber.py:29 > scanning.py:26
+    add x16, x10, #2304
+    .inst 0x00201050 //   334 stx x5, [scratch+2304]               saber.py:29 > scanning.py:32
+    add x12, x13, #1024, lsl #12
+    .inst 0x0020110c //   318 extrh x[320] = z[49]                 saber.py:29 > scanning.py:32
+    sub x14, x15, #64
+    sub x14, x14, #272, lsl #12
+    .inst 0x0020124e //   334 vecint z[0] += x[212] + y[402]       saber.py:29 > scanning.py:26
+    movz x13, #0x1100
+    movk x13, #0x700, lsl #16
+    .inst 0x0020110d //   319 extrh x[256] = z[48]                 saber.py:29 > scanning.py:32
+    movz x15, #0x15c0
+    movk x15, #0x720, lsl #16
+    .inst 0x0020110f //   320 extrh y[448] = z[50]                 saber.py:29 > scanning.py:32
+    add x16, x3, #2368
+    .inst 0x00201070 //   333 sty y0, [scratch+2368]               saber.py:29 > scanning.py:32
+    movz x12, #0x1400
+    movk x12, #0x730, lsl #16
+    .inst 0x0020110c //   321 extrh y[0] = z[51]                   saber.py:29 > scanning.py:32
+    add x14, x3, #2496
+    .inst 0x0020106e //   338 sty y0, [scratch+2496]               saber.py:29 > scanning.py:32
+    movz x13, #0x418e
+    movk x13, #0x3, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //   338 vecint z[0] += x[208] + y[398]       saber.py:29 > scanning.py:26
+    add x15, x13, #64
+    add x15, x15, #272, lsl #12
+    .inst 0x0020124f //   339 vecint z[1] += x[272] + y[462]       saber.py:29 > scanning.py:26
+    add x16, x12, #1024, lsl #12
+    .inst 0x00201110 //   322 extrh y[0] = z[55]                   saber.py:29 > scanning.py:32
+    add x12, x10, #2432
+    .inst 0x0020104c //   335 stx x5, [scratch+2432]               saber.py:29 > scanning.py:32
+    movz x14, #0x1100
+    movk x14, #0x740, lsl #16
+    .inst 0x0020110e //   323 extrh x[256] = z[52]                 saber.py:29 > scanning.py:32
+    movz x13, #0x15c0
+    movk x13, #0x760, lsl #16
+    .inst 0x0020110d //   324 extrh y[448] = z[54]                 saber.py:29 > scanning.py:32
+    movz x15, #0x1140
+    movk x15, #0x750, lsl #16
+    .inst 0x0020110f //   325 extrh x[320] = z[53]                 saber.py:29 > scanning.py:32
+    add x16, x10, #2560
+    .inst 0x00201050 //   342 stx x5, [scratch+2560]               saber.py:29 > scanning.py:32
+    movz x12, #0x31ca
+    movk x12, #0x14, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //   343 vecint z[1] += x[268] + y[458]       saber.py:29 > scanning.py:26
+    add x14, x15, #1024, lsl #12
+    .inst 0x0020110e //   326 extrh x[320] = z[57]                 saber.py:29 > scanning.py:32
+    add x13, x3, #2624
+    .inst 0x0020106d //   339 sty y0, [scratch+2624]               saber.py:29 > scanning.py:32
+    sub x15, x12, #64
+    sub x15, x15, #272, lsl #12
+    .inst 0x0020124f //   342 vecint z[0] += x[204] + y[394]       saber.py:29 > scanning.py:26
+    movz x16, #0x1100
+    movk x16, #0x780, lsl #16
+    .inst 0x00201110 //   327 extrh x[256] = z[56]                 saber.py:29 > scanning.py:32
+    movz x12, #0x15c0
+    movk x12, #0x7a0, lsl #16
+    .inst 0x0020110c //   328 extrh y[448] = z[58]                 saber.py:29 > scanning.py:32
+    movz x14, #0x1400
+    movk x14, #0x7b0, lsl #16
+    .inst 0x0020110e //   329 extrh y[0] = z[59]                   saber.py:29 > scanning.py:32
+    add x13, x15, #60
+    add x13, x13, #271, lsl #12
+    .inst 0x0020124d //   347 vecint z[1] += x[264] + y[454]       saber.py:29 > scanning.py:26
+    movk x15, #0x2186
+    .inst 0x0020124f //   346 vecint z[0] += x[200] + y[390]       saber.py:29 > scanning.py:26
+    add x16, x16, #1024, lsl #12
+    .inst 0x00201110 //   330 extrh x[256] = z[60]                 saber.py:29 > scanning.py:32
+    add x12, x12, #1024, lsl #12
+    .inst 0x0020110c //   331 extrh y[448] = z[62]                 saber.py:29 > scanning.py:32
+    movk x15, #0x1182
+    .inst 0x0020124f //   350 vecint z[0] += x[196] + y[386]       saber.py:29 > scanning.py:26
+    add x14, x10, #2688
+    .inst 0x0020104e //   343 stx x5, [scratch+2688]               saber.py:29 > scanning.py:32
+    add x13, x3, #2752
+    .inst 0x0020106d //   346 sty y0, [scratch+2752]               saber.py:29 > scanning.py:32
+    movz x16, #0x1140
+    movk x16, #0x7d0, lsl #16
+    .inst 0x00201110 //   332 extrh x[320] = z[61]                 saber.py:29 > scanning.py:32
+    movz x12, #0x1400
+    movk x12, #0x7f0, lsl #16
+    .inst 0x0020110c //   333 extrh y[0] = z[63]                   saber.py:29 > scanning.py:32
+    add x15, x15, #64
+    add x15, x15, #272, lsl #12
+    .inst 0x0020124f //   351 vecint z[1] += x[260] + y[450]       saber.py:29 > scanning.py:26
+    add x14, x2, #0
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //   328 ldy y6, [s]                          saber.py:29 > scanning.py:56
+    .inst 0x002010a6 //   357 stz z0,z1, [out+512*i0]              saber.py:29 > scanning.py:33
+    movz x13, #0x180
+    movk x13, #0x817, lsl #16
+    .inst 0x002011cd //   359 mac16 z[1::2] = x[448] (*) y[384]    saber.py:29 > scanning.py:56
+    movz x16, #0x40
+    movk x16, #0x16, lsl #16
+    .inst 0x002011d0 //   363 mac16 z[1::2] += x[384] (*) y[64]    saber.py:29 > scanning.py:56
+    sub x12, x13, #272, lsl #12
+    .inst 0x002011cc //   367 mac16 z[0::2] = x[384] (*) y[384]    saber.py:29 > scanning.py:56
+    add x15, x5, #256
+    movk x15, #0x600, lsl #48
+    .inst 0x0020100f //   331 ldx x6, [a+1536*i0+256]              saber.py:29 > scanning.py:58
+    sub x14, x16, #320, lsl #12
+    .inst 0x002011ce //   371 mac16 z[0::2] += x[128] (*) y[64]    saber.py:29 > scanning.py:56
+    movz x13, #0x80
+    movk x13, #0x12, lsl #16
+    .inst 0x002011cd //   375 mac16 z[1::2] += x[128] (*) y[128]   saber.py:29 > scanning.py:56
+    add x16, x2, #384
+    movk x16, #0x700, lsl #48
+    .inst 0x00201030 //   332 ldy y7, [s+384]                      saber.py:29 > scanning.py:58
+    movz x12, #0xc0
+    movk x12, #0x11, lsl #16
+    .inst 0x002011cc //   379 mac16 z[1::2] += x[64] (*) y[192]    saber.py:29 > scanning.py:56
+    movz x15, #0x100
+    movk x15, #0x10, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020128f //   383 matint z[1::2] -= x[0] (*) y[256]    saber.py:29 > scanning.py:60
+    sub x14, x13, #272, lsl #12
+    .inst 0x002011ce //   387 mac16 z[0::2] += x[64] (*) y[128]    saber.py:29 > scanning.py:56
+    add x13, x5, #320
+    movk x13, #0x400, lsl #48
+    .inst 0x0020100d //   334 ldx x4, [a+1536*i0+320]              saber.py:29 > scanning.py:58
+    add x16, x5, #640
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //   335 ldx x3, [a+1536*i0+640]              saber.py:29 > scanning.py:58
+    add x12, x2, #640
     movk x12, #0x600, lsl #48
-    .inst 0x0020108c //  1183 ldz z6, [out+512*i0+64]                      saber.py:30
-    sub x14, x14, #512, lsl #12
-    .inst 0x0020124e //  1193 vecint z[6] = z.u16 >> 3 round               saber.py:30
-    add x15, x6, #384
-    .inst 0x002010af //  1201 stz z0,z1, [out+512*i0+384]                  scanning.py:37
-    movk x15, #0x1000, lsl #48
-    .inst 0x0020108f //  1321 ldz z16, [out+512*i0+384]                    saber.py:30
-    add x14, x14, #2560, lsl #12
-    .inst 0x0020124e //  1328 vecint z[16] = z.u16 >> 3 round              saber.py:30
-    .inst 0x002010af //  1334 stz z16, [out+512*i0+384]                    saber.py:30
-    add x14, x6, #448
-    movk x14, #0x1200, lsl #48
-    .inst 0x0020108e //  1322 ldz z18, [out+512*i0+448]                    saber.py:30
-    movz x15, #0x2120, lsl #16
-    movk x15, #0xc02, lsl #48
-    .inst 0x0020124f //  1329 vecint z[18] = z.u16 >> 3 round              saber.py:30
-    .inst 0x002010ae //  1335 stz z18, [out+512*i0+448]                    saber.py:30
+    .inst 0x0020102c //   336 ldy y6, [s+640]                      saber.py:29 > scanning.py:58
+    add x15, x5, #384
+    movk x15, #0x200, lsl #48
+    .inst 0x0020100f //   337 ldx x2, [a+1536*i0+384]              saber.py:29 > scanning.py:58
+    movz x14, #0xc0
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //   391 matint z[0::2] -= x[0] (*) y[192]    saber.py:29 > scanning.py:60
+    add x13, x14, #64
+    add x13, x13, #32, lsl #12
+    .inst 0x0020128d //   395 matint z[0::2] -= x[128] (*) y[256]  saber.py:29 > scanning.py:60
+    add x16, x14, #128
+    add x16, x16, #64, lsl #12
+    .inst 0x00201290 //   399 matint z[0::2] -= x[256] (*) y[320]  saber.py:29 > scanning.py:60
+    add x12, x14, #256
+    add x12, x12, #96, lsl #12
+    .inst 0x0020128c //   403 matint z[0::2] -= x[384] (*) y[448]  saber.py:29 > scanning.py:60
+    add x15, x16, #224, lsl #12
+    .inst 0x0020128f //   407 matint z[1::2] -= x[128] (*) y[320]  saber.py:29 > scanning.py:60
+    add x14, x12, #224, lsl #12
+    .inst 0x0020128e //   411 matint z[1::2] -= x[256] (*) y[448]  saber.py:29 > scanning.py:60
+    add x13, x2, #448
+    movk x13, #0x700, lsl #48
+    .inst 0x0020102d //   344 ldy y7, [s+448]                      saber.py:29 > scanning.py:58
+    add x16, x12, #256, lsl #12
+    .inst 0x00201290 //   415 matint z[1::2] -= x[384] (*) y[448]  saber.py:29 > scanning.py:60
+    add x12, x12, #16, lsl #12
+    .inst 0x0020128c //   419 matint z[0::2] -= x[448] (*) y[448]  saber.py:29 > scanning.py:60
+    add x15, x13, #64
+    .inst 0x0020102f //   348 ldy y7, [s+512]                      saber.py:29 > scanning.py:56
+    add x14, x5, #704
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //   349 ldx x1, [a+1536*i0+704]              saber.py:29 > scanning.py:58
+    add x13, x5, #576
+    movk x13, #0x0, lsl #48
+    .inst 0x0020100d //   350 ldx x0, [a+1536*i0+576]              saber.py:29 > scanning.py:58
+    add x16, x5, #512
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //   351 ldx x2, [a+1536*i0+512]              saber.py:29 > scanning.py:56
+    movz x12, #0x1c0
+    movk x12, #0x3, lsl #16
+    .inst 0x002011cc //   423 mac16 z[0::2] += x[192] (*) y[448]   saber.py:29 > scanning.py:56
+    add x15, x12, #224, lsl #12
+    .inst 0x002011cf //   427 mac16 z[1::2] += x[64] (*) y[448]    saber.py:29 > scanning.py:56
+    add x14, x2, #576
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //   352 ldy y7, [s+576]                      saber.py:29 > scanning.py:58
+    add x13, x12, #256, lsl #12
+    .inst 0x002011cd //   431 mac16 z[1::2] += x[192] (*) y[448]   saber.py:29 > scanning.py:56
+    add x16, x5, #960
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //   358 ldx x6, [a+1536*i0+960]              saber.py:29 > scanning.py:58
+    movz x12, #0x180
+    movk x12, #0x10, lsl #16
+    .inst 0x002011cc //   435 mac16 z[1::2] += x[0] (*) y[384]     saber.py:29 > scanning.py:56
+    movz x15, #0x1c0
+    .inst 0x002011cf //   439 mac16 z[0::2] += x[0] (*) y[448]     saber.py:29 > scanning.py:56
+    sub x14, x12, #224, lsl #12
+    .inst 0x002011ce //   443 mac16 z[0::2] += x[128] (*) y[384]   saber.py:29 > scanning.py:56
+    add x13, x2, #704
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //   368 ldy y6, [s+704]                      saber.py:29 > scanning.py:58
+    add x16, x12, #32, lsl #12
+    .inst 0x002011d0 //   447 mac16 z[1::2] += x[128] (*) y[384]   saber.py:29 > scanning.py:56
+    movk x12, #0x6, lsl #16
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //   451 matint z[0::2] -= x[384] (*) y[384]  saber.py:29 > scanning.py:60
+    add x14, x2, #832
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //   376 ldy y7, [s+832]                      saber.py:29 > scanning.py:58
+    add x13, x5, #896
+    movk x13, #0x700, lsl #48
+    .inst 0x0020100d //   377 ldx x7, [a+1536*i0+896]              saber.py:29 > scanning.py:58
+    add x12, x2, #768
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //   378 ldy y6, [s+768]                      saber.py:29 > scanning.py:58
+    add x14, x16, #64, lsl #12
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //   455 matint z[1::2] -= x[384] (*) y[384]  saber.py:29 > scanning.py:60
+    add x13, x5, #832
+    movk x13, #0x600, lsl #48
+    .inst 0x0020100d //   380 ldx x6, [a+1536*i0+832]              saber.py:29 > scanning.py:58
+    sub x12, x14, #240, lsl #12
+    .inst 0x0020128c //   459 matint z[0::2] -= x[448] (*) y[384]  saber.py:29 > scanning.py:60
+    add x13, x15, #368, lsl #12
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020128d //   463 matint z[1::2] -= x[448] (*) y[448]  saber.py:29 > scanning.py:60
+    add x12, x2, #896
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //   388 ldy y6, [s+896]                      saber.py:29 > scanning.py:58
+    .inst 0x0020128e //   467 matint z[1::2] -= x[384] (*) y[384]  saber.py:29 > scanning.py:60
+    add x13, x5, #1088
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //   392 ldx x2, [a+1536*i0+1088]             saber.py:29 > scanning.py:58
+    add x12, x5, #768
+    movk x12, #0x300, lsl #48
+    .inst 0x0020100c //   393 ldx x3, [a+1536*i0+768]              saber.py:29 > scanning.py:58
+    add x14, x15, #96, lsl #12
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //   471 matint z[0::2] -= x[384] (*) y[448]  saber.py:29 > scanning.py:60
+    sub x13, x14, #64
+    sub x13, x13, #48, lsl #12
+    .inst 0x0020128d //   475 matint z[0::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
+    add x12, x2, #1152
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //   400 ldy y6, [s+1152]                     saber.py:29 > scanning.py:58
+    add x13, x2, #960
+    movk x13, #0x700, lsl #48
+    .inst 0x0020102d //   401 ldy y7, [s+960]                      saber.py:29 > scanning.py:58
+    sub x12, x14, #80, lsl #12
+    .inst 0x0020128c //   479 matint z[0::2] -= x[64] (*) y[448]   saber.py:29 > scanning.py:60
+    add x13, x5, #1152
+    movk x13, #0x4000, lsl #48
+    .inst 0x0020100d //   404 ldx x0,x1, [a+1536*i0+1152]          saber.py:29 > scanning.py:58
+    add x12, x14, #208, lsl #12
+    .inst 0x0020128c //   483 matint z[1::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+    add x13, x2, #1024
+    movk x13, #0x700, lsl #48
+    .inst 0x0020102d //   408 ldy y7, [s+1024]                     saber.py:29 > scanning.py:56
+    .inst 0x002011cf //   487 mac16 z[0::2] += x[0] (*) y[448]     saber.py:29 > scanning.py:56
+    add x12, x15, #272, lsl #12
+    .inst 0x002011cc //   491 mac16 z[1::2] += x[64] (*) y[448]    saber.py:29 > scanning.py:56
+    add x13, x13, #64
+    .inst 0x0020102d //   416 ldy y7, [s+1088]                     saber.py:29 > scanning.py:58
+    add x15, x15, #256, lsl #12
+    .inst 0x002011cf //   495 mac16 z[1::2] += x[0] (*) y[448]     saber.py:29 > scanning.py:56
+    sub x12, x12, #240, lsl #12
+    .inst 0x002011cc //   499 mac16 z[0::2] += x[128] (*) y[448]   saber.py:29 > scanning.py:56
+    add x13, x13, #128
+    .inst 0x0020102d //   424 ldy y7, [s+1216]                     saber.py:29 > scanning.py:58
+    .inst 0x002011d0 //   503 mac16 z[1::2] += x[128] (*) y[384]   saber.py:29 > scanning.py:56
+    add x12, x3, #1728
+    .inst 0x0020106c //   425 sty y0, [scratch+1728]               saber.py:29 > scanning.py:32
+    add x13, x5, #1472
+    movk x13, #0x600, lsl #48
+    .inst 0x0020100d //   428 ldx x6, [a+1536*i0+1472]             saber.py:29 > scanning.py:58
+    add x16, x5, #1408
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //   429 ldx x7, [a+1536*i0+1408]             saber.py:29 > scanning.py:58
+    add x12, x2, #1408
+    .inst 0x0020102c //   430 ldy y0, [s+1408]                     saber.py:29 > scanning.py:58
+    add x13, x5, #1024
+    movk x13, #0x0, lsl #48
+    .inst 0x0020100d //   431 ldx x0, [a+1536*i0+1024]             saber.py:29 > scanning.py:56
+    movz x16, #0x180
+    .inst 0x002011d0 //   507 mac16 z[0::2] += x[0] (*) y[384]     saber.py:29 > scanning.py:56
+    .inst 0x0020128e //   511 matint z[0::2] -= x[384] (*) y[448]  saber.py:29 > scanning.py:60
+    add x12, x2, #1280
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //   436 ldy y6, [s+1280]                     saber.py:29 > scanning.py:58
+    add x13, x5, #1344
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //   437 ldx x2, [a+1536*i0+1344]             saber.py:29 > scanning.py:58
+    movk x16, #0x7, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //   515 matint z[0::2] -= x[448] (*) y[384]  saber.py:29 > scanning.py:60
+    .inst 0x002011cf //   519 mac16 z[1::2] += x[0] (*) y[448]     saber.py:29 > scanning.py:56
+    add x14, x16, #240, lsl #12
+    .inst 0x0020128e //   523 matint z[1::2] -= x[384] (*) y[384]  saber.py:29 > scanning.py:60
+    add x12, x2, #1344
+    movk x12, #0x700, lsl #48
+    .inst 0x0020102c //   448 ldy y7, [s+1344]                     saber.py:29 > scanning.py:58
+    movk x15, #0x17, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020128f //   527 matint z[1::2] -= x[448] (*) y[448]  saber.py:29 > scanning.py:60
+    movz x13, #0x12, lsl #16
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020128d //   531 matint z[1::2] -= x[128] (*) y[0]    saber.py:29 > scanning.py:60
+    sub x16, x15, #336, lsl #12
+    .inst 0x00201290 //   535 matint z[0::2] -= x[128] (*) y[448]  saber.py:29 > scanning.py:60
+    add x14, x5, #1280
+    movk x14, #0x0, lsl #48
+    .inst 0x0020100e //   460 ldx x0, [a+1536*i0+1280]             saber.py:29 > scanning.py:58
+    movz x12, #0x8000, lsl #32
+    .inst 0x0020128c //   539 matint z[0::2] -= x[0] (*) y[0]      saber.py:29 > scanning.py:60
+    add x15, x2, #1472
+    movk x15, #0x600, lsl #48
+    .inst 0x0020102f //   464 ldy y6, [s+1472]                     saber.py:29 > scanning.py:58
+    add x13, x12, #384
+    add x13, x13, #16, lsl #12
+    .inst 0x0020128d //   543 matint z[0::2] -= x[64] (*) y[384]   saber.py:29 > scanning.py:60
+    add x16, x13, #240, lsl #12
+    .inst 0x00201290 //   547 matint z[1::2] -= x[0] (*) y[384]    saber.py:29 > scanning.py:60
+    movz x14, #0x10c0
+    movk x14, #0x430, lsl #16
+    .inst 0x0020110e //   553 extrh x[192] = z[3]                  saber.py:29 > scanning.py:42
+    movz x12, #0x1400
+    movk x12, #0x470, lsl #16
+    .inst 0x0020110c //   554 extrh y[0] = z[7]                    saber.py:29 > scanning.py:42
+    add x15, x3, #1856
+    movk x15, #0x300, lsl #48
+    .inst 0x0020104f //   570 stx x3, [scratch+1856]               saber.py:29 > scanning.py:42
+    add x13, x3, #0
+    movk x13, #0x100, lsl #48
+    .inst 0x0020100d //   480 ldx x1, [scratch]                    saber.py:29 > scanning.py:32
+    movz x16, #0x15c0
+    movk x16, #0x460, lsl #16
+    .inst 0x00201110 //   551 extrh y[448] = z[6]                  saber.py:29 > scanning.py:42
+    add x14, x3, #256
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //   484 ldy y6, [scratch+256]                saber.py:29 > scanning.py:32
+    add x12, x3, #1472
+    .inst 0x0020106c //   571 sty y0, [scratch+1472]               saber.py:29 > scanning.py:42
+    movz x15, #0x1080
+    movk x15, #0x420, lsl #16
+    .inst 0x0020110f //   552 extrh x[128] = z[2]                  saber.py:29 > scanning.py:42
+    movz x13, #0xf800
+    movk x13, #0x1, lsl #16
+    movk x13, #0x5, lsl #32
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //   569 vecint z[0] += x[126] + 0            saber.py:29 > scanning.py:23
+    add x16, x13, #272, lsl #12
+    .inst 0x00201250 //   570 vecint z[1] += x[190] + 0            saber.py:29 > scanning.py:23
+    add x14, x15, #512, lsl #12
+    .inst 0x0020110e //   555 extrh x[128] = z[4]                  saber.py:29 > scanning.py:42
+    add x12, x3, #128
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //   500 ldx x1, [scratch+128]                saber.py:29 > scanning.py:32
+    movz x15, #0x10c0
+    movk x15, #0x450, lsl #16
+    .inst 0x0020110f //   556 extrh x[192] = z[5]                  saber.py:29 > scanning.py:42
+    movk x16, #0xf1fa
+    movk x16, #0x0, lsl #32
+    .inst 0x00201250 //   574 vecint z[1] += x[188] + y[506]       saber.py:29 > scanning.py:26
+    add x13, x3, #1600
+    movk x13, #0x300, lsl #48
+    .inst 0x0020104d //   573 stx x3, [scratch+1600]               saber.py:29 > scanning.py:42
+    sub x14, x16, #64
+    sub x14, x14, #272, lsl #12
+    .inst 0x0020124e //   573 vecint z[0] += x[124] + y[442]       saber.py:29 > scanning.py:26
+    movz x12, #0x1080
+    movk x12, #0x480, lsl #16
+    .inst 0x0020110c //   557 extrh x[128] = z[8]                  saber.py:29 > scanning.py:42
+    add x15, x15, #1024, lsl #12
+    .inst 0x0020110f //   558 extrh x[192] = z[9]                  saber.py:29 > scanning.py:42
+    movz x16, #0x15c0
+    movk x16, #0x4a0, lsl #16
+    .inst 0x00201110 //   559 extrh y[448] = z[10]                 saber.py:29 > scanning.py:42
+    movz x13, #0x1400
+    movk x13, #0x4b0, lsl #16
+    .inst 0x0020110d //   560 extrh y[0] = z[11]                   saber.py:29 > scanning.py:42
+    add x14, x3, #512
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //   528 ldy y6, [scratch+512]                saber.py:29 > scanning.py:32
+    add x12, x3, #1216
+    .inst 0x0020106c //   577 sty y0, [scratch+1216]               saber.py:29 > scanning.py:42
+    movz x15, #0xe1f6
+    movk x15, #0x12, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //   578 vecint z[1] += x[184] + y[502]       saber.py:29 > scanning.py:26
+    add x16, x3, #384
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //   532 ldx x1, [scratch+384]                saber.py:29 > scanning.py:32
+    sub x13, x15, #64
+    sub x13, x13, #272, lsl #12
+    .inst 0x0020124d //   577 vecint z[0] += x[120] + y[438]       saber.py:29 > scanning.py:26
+    movz x14, #0x1080
+    movk x14, #0x4c0, lsl #16
+    .inst 0x0020110e //   561 extrh x[128] = z[12]                 saber.py:29 > scanning.py:42
+    add x12, x3, #1344
+    movk x12, #0x300, lsl #48
+    .inst 0x0020104c //   575 stx x3, [scratch+1344]               saber.py:29 > scanning.py:42
+    movz x15, #0x10c0
+    movk x15, #0x4d0, lsl #16
+    .inst 0x0020110f //   562 extrh x[192] = z[13]                 saber.py:29 > scanning.py:42
+    movz x16, #0x15c0
+    movk x16, #0x4e0, lsl #16
+    .inst 0x00201110 //   563 extrh y[448] = z[14]                 saber.py:29 > scanning.py:42
+    add x13, x3, #768
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //   548 ldy y6, [scratch+768]                saber.py:29 > scanning.py:32
+    add x14, x3, #640
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //   549 ldx x1, [scratch+640]                saber.py:29 > scanning.py:32
+    movz x12, #0xd1b2
+    movk x12, #0x1, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //   581 vecint z[0] += x[116] + y[434]       saber.py:29 > scanning.py:26
+    movz x15, #0x1400
+    movk x15, #0x4f0, lsl #16
+    .inst 0x0020110f //   564 extrh y[0] = z[15]                   saber.py:29 > scanning.py:42
+    add x16, x12, #64
+    add x16, x16, #272, lsl #12
+    .inst 0x00201250 //   582 vecint z[1] += x[180] + y[498]       saber.py:29 > scanning.py:26
+    movz x13, #0x15c0
+    movk x13, #0x520, lsl #16
+    .inst 0x0020110d //   565 extrh y[448] = z[18]                 saber.py:29 > scanning.py:42
+    add x14, x3, #1088
+    movk x14, #0x300, lsl #48
+    .inst 0x0020104e //   579 stx x3, [scratch+1088]               saber.py:29 > scanning.py:42
+    add x12, x3, #1024
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //   555 ldy y6, [scratch+1024]               saber.py:29 > scanning.py:32
+    add x15, x3, #896
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //   556 ldx x1, [scratch+896]                saber.py:29 > scanning.py:32
+    add x16, x3, #960
+    .inst 0x00201070 //   581 sty y0, [scratch+960]                saber.py:29 > scanning.py:42
+    movz x13, #0x10c0
+    movk x13, #0x510, lsl #16
+    .inst 0x0020110d //   566 extrh x[192] = z[17]                 saber.py:29 > scanning.py:42
+    movz x14, #0x1080
+    movk x14, #0x500, lsl #16
+    .inst 0x0020110e //   567 extrh x[128] = z[16]                 saber.py:29 > scanning.py:42
+    movz x12, #0x1400
+    movk x12, #0x530, lsl #16
+    .inst 0x0020110c //   568 extrh y[0] = z[19]                   saber.py:29 > scanning.py:42
+    add x15, x3, #704
+    .inst 0x0020106f //   585 sty y0, [scratch+704]                saber.py:29 > scanning.py:42
+    movz x16, #0xc1ae
+    movk x16, #0x1, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   585 vecint z[0] += x[112] + y[430]       saber.py:29 > scanning.py:26
+    add x13, x3, #1152
+    movk x13, #0x100, lsl #48
+    .inst 0x0020100d //   559 ldx x1, [scratch+1152]               saber.py:29 > scanning.py:32
+    add x14, x3, #1280
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //   560 ldy y6, [scratch+1280]               saber.py:29 > scanning.py:32
+    add x12, x16, #64
+    add x12, x12, #272, lsl #12
+    .inst 0x0020124c //   586 vecint z[1] += x[176] + y[494]       saber.py:29 > scanning.py:26
+    movz x15, #0x1080
+    movk x15, #0x540, lsl #16
+    .inst 0x0020110f //   569 extrh x[128] = z[20]                 saber.py:29 > scanning.py:42
+    movz x16, #0x15c0
+    movk x16, #0x560, lsl #16
+    .inst 0x00201110 //   570 extrh y[448] = z[22]                 saber.py:29 > scanning.py:42
+    sub x13, x12, #68
+    sub x13, x13, #273, lsl #12
+    .inst 0x0020124d //   589 vecint z[0] += x[108] + y[426]       saber.py:29 > scanning.py:26
+    add x14, x3, #1408
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //   563 ldx x1, [scratch+1408]               saber.py:29 > scanning.py:32
+    add x12, x3, #1536
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //   564 ldy y6, [scratch+1536]               saber.py:29 > scanning.py:32
+    add x15, x3, #832
+    movk x15, #0x300, lsl #48
+    .inst 0x0020104f //   583 stx x3, [scratch+832]                saber.py:29 > scanning.py:42
+    movz x16, #0x10c0
+    movk x16, #0x550, lsl #16
+    .inst 0x00201110 //   571 extrh x[192] = z[21]                 saber.py:29 > scanning.py:42
+    movz x13, #0x1400
+    movk x13, #0x570, lsl #16
+    .inst 0x0020110d //   572 extrh y[0] = z[23]                   saber.py:29 > scanning.py:42
+    add x14, x3, #448
+    .inst 0x0020106e //   589 sty y0, [scratch+448]                saber.py:29 > scanning.py:42
+    movz x12, #0xb1ea
+    movk x12, #0x12, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //   590 vecint z[1] += x[172] + y[490]       saber.py:29 > scanning.py:26
+    sub x15, x15, #256
+    .inst 0x0020104f //   588 stx x3, [scratch+576]                saber.py:29 > scanning.py:42
+    movz x16, #0x1080
+    movk x16, #0x580, lsl #16
+    .inst 0x00201110 //   573 extrh x[128] = z[24]                 saber.py:29 > scanning.py:42
+    movz x13, #0x15c0
+    movk x13, #0x5a0, lsl #16
+    .inst 0x0020110d //   574 extrh y[448] = z[26]                 saber.py:29 > scanning.py:42
+    sub x14, x12, #68
+    sub x14, x14, #273, lsl #12
+    .inst 0x0020124e //   593 vecint z[0] += x[104] + y[422]       saber.py:29 > scanning.py:26
+    movz x12, #0x1400
+    movk x12, #0x5b0, lsl #16
+    .inst 0x0020110c //   575 extrh y[0] = z[27]                   saber.py:29 > scanning.py:42
+    movz x15, #0x10c0
+    movk x15, #0x590, lsl #16
+    .inst 0x0020110f //   576 extrh x[192] = z[25]                 saber.py:29 > scanning.py:42
+    add x16, x3, #320
+    movk x16, #0x300, lsl #48
+    .inst 0x00201050 //   593 stx x3, [scratch+320]                saber.py:29 > scanning.py:42
+    add x13, x3, #1664
+    movk x13, #0x100, lsl #48
+    .inst 0x0020100d //   570 ldx x1, [scratch+1664]               saber.py:29 > scanning.py:32
+    add x14, x14, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //   594 vecint z[1] += x[168] + y[486]       saber.py:29 > scanning.py:26
+    add x12, x3, #192
+    .inst 0x0020106c //   592 sty y0, [scratch+192]                saber.py:29 > scanning.py:42
+    movz x15, #0x1400
+    movk x15, #0x5f0, lsl #16
+    .inst 0x0020110f //   577 extrh y[0] = z[31]                   saber.py:29 > scanning.py:42
+    .inst 0x00201063 //   594 sty y0, [scratch]                    saber.py:29 > scanning.py:42
+    movz x16, #0x1080
+    movk x16, #0x5c0, lsl #16
+    .inst 0x00201110 //   578 extrh x[128] = z[28]                 saber.py:29 > scanning.py:42
+    movz x13, #0x10c0
+    movk x13, #0x5d0, lsl #16
+    .inst 0x0020110d //   579 extrh x[192] = z[29]                 saber.py:29 > scanning.py:42
+    add x14, x3, #64
+    movk x14, #0x300, lsl #48
+    .inst 0x0020104e //   596 stx x3, [scratch+64]                 saber.py:29 > scanning.py:42
+    movz x12, #0x15c0
+    movk x12, #0x5e0, lsl #16
+    .inst 0x0020110c //   580 extrh y[448] = z[30]                 saber.py:29 > scanning.py:42
+    add x15, x3, #1792
+    movk x15, #0x600, lsl #48
+    .inst 0x0020102f //   574 ldy y6, [scratch+1792]               saber.py:29 > scanning.py:32
+    movz x16, #0x91a2
+    movk x16, #0x1, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   597 vecint z[0] += x[100] + y[418]       saber.py:29 > scanning.py:26
+    add x13, x16, #64
+    add x13, x13, #272, lsl #12
+    .inst 0x0020124d //   598 vecint z[1] += x[164] + y[482]       saber.py:29 > scanning.py:26
+    movz x14, #0x1080
+    movk x14, #0x600, lsl #16
+    .inst 0x0020110e //   581 extrh x[128] = z[32]                 saber.py:29 > scanning.py:42
+    add x12, x12, #1024, lsl #12
+    .inst 0x0020110c //   582 extrh y[448] = z[34]                 saber.py:29 > scanning.py:42
+    add x15, x15, #192
+    .inst 0x0020102f //   576 ldy y6, [scratch+1984]               saber.py:29 > scanning.py:32
+    add x16, x3, #1920
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //   577 ldx x1, [scratch+1920]               saber.py:29 > scanning.py:32
+    movz x13, #0x10c0
+    movk x13, #0x610, lsl #16
+    .inst 0x0020110d //   583 extrh x[192] = z[33]                 saber.py:29 > scanning.py:42
+    movz x14, #0x1400
+    movk x14, #0x630, lsl #16
+    .inst 0x0020110e //   584 extrh y[0] = z[35]                   saber.py:29 > scanning.py:42
+    movz x12, #0x81de
+    movk x12, #0x12, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //   602 vecint z[1] += x[160] + y[478]       saber.py:29 > scanning.py:26
+    add x15, x3, #128
+    movk x15, #0x300, lsl #48
+    .inst 0x0020104f //   600 stx x3, [scratch+128]                saber.py:29 > scanning.py:42
+    add x16, x3, #256
+    .inst 0x00201070 //   601 sty y0, [scratch+256]                saber.py:29 > scanning.py:42
+    add x13, x13, #1024, lsl #12
+    .inst 0x0020110d //   585 extrh x[192] = z[37]                 saber.py:29 > scanning.py:42
+    add x14, x14, #1024, lsl #12
+    .inst 0x0020110e //   586 extrh y[0] = z[39]                   saber.py:29 > scanning.py:42
+    add x12, x15, #256
+    .inst 0x0020104c //   602 stx x3, [scratch+384]                saber.py:29 > scanning.py:42
+    add x15, x3, #512
+    .inst 0x0020106f //   603 sty y0, [scratch+512]                saber.py:29 > scanning.py:42
+    movz x16, #0x819e
+    movk x16, #0x1, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   601 vecint z[0] += x[96] + y[414]        saber.py:29 > scanning.py:26
+    add x13, x3, #2112
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //   581 ldy y6, [scratch+2112]               saber.py:29 > scanning.py:32
+    movz x14, #0x15c0
+    movk x14, #0x660, lsl #16
+    .inst 0x0020110e //   587 extrh y[448] = z[38]                 saber.py:29 > scanning.py:42
+    add x12, x3, #2048
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //   582 ldx x1, [scratch+2048]               saber.py:29 > scanning.py:32
+    movz x15, #0x1080
+    movk x15, #0x640, lsl #16
+    .inst 0x0020110f //   588 extrh x[128] = z[36]                 saber.py:29 > scanning.py:42
+    movk x16, #0x719a
+    .inst 0x00201250 //   605 vecint z[0] += x[92] + y[410]        saber.py:29 > scanning.py:26
+    add x13, x16, #64
+    add x13, x13, #272, lsl #12
+    .inst 0x0020124d //   606 vecint z[1] += x[156] + y[474]       saber.py:29 > scanning.py:26
+    movz x14, #0x10c0
+    movk x14, #0x690, lsl #16
+    .inst 0x0020110e //   589 extrh x[192] = z[41]                 saber.py:29 > scanning.py:42
+    add x12, x15, #1024, lsl #12
+    .inst 0x0020110c //   590 extrh x[128] = z[40]                 saber.py:29 > scanning.py:42
+    movz x15, #0x15c0
+    movk x15, #0x6a0, lsl #16
+    .inst 0x0020110f //   591 extrh y[448] = z[42]                 saber.py:29 > scanning.py:42
+    movz x16, #0x1400
+    movk x16, #0x6b0, lsl #16
+    .inst 0x00201110 //   592 extrh y[0] = z[43]                   saber.py:29 > scanning.py:42
+    movk x13, #0x61d6
+    .inst 0x0020124d //   610 vecint z[1] += x[152] + y[470]       saber.py:29 > scanning.py:26
+    add x14, x3, #2240
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //   586 ldy y6, [scratch+2240]               saber.py:29 > scanning.py:32
+    add x12, x3, #2176
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //   587 ldx x1, [scratch+2176]               saber.py:29 > scanning.py:32
+    add x15, x3, #640
+    movk x15, #0x300, lsl #48
+    .inst 0x0020104f //   606 stx x3, [scratch+640]                saber.py:29 > scanning.py:42
+    add x16, x3, #768
+    .inst 0x00201070 //   609 sty y0, [scratch+768]                saber.py:29 > scanning.py:42
+    movz x13, #0x1400
+    movk x13, #0x6f0, lsl #16
+    .inst 0x0020110d //   593 extrh y[0] = z[47]                   saber.py:29 > scanning.py:42
+    movz x14, #0x10c0
+    movk x14, #0x6d0, lsl #16
+    .inst 0x0020110e //   594 extrh x[192] = z[45]                 saber.py:29 > scanning.py:42
+    add x12, x3, #1024
+    .inst 0x0020106c //   610 sty y0, [scratch+1024]               saber.py:29 > scanning.py:42
+    add x15, x15, #256
+    .inst 0x0020104f //   611 stx x3, [scratch+896]                saber.py:29 > scanning.py:42
+    movz x16, #0x6196
+    movk x16, #0x1, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   609 vecint z[0] += x[88] + y[406]        saber.py:29 > scanning.py:26
+    movz x13, #0x15c0
+    movk x13, #0x6e0, lsl #16
+    .inst 0x0020110d //   595 extrh y[448] = z[46]                 saber.py:29 > scanning.py:42
+    movz x14, #0x1080
+    movk x14, #0x6c0, lsl #16
+    .inst 0x0020110e //   596 extrh x[128] = z[44]                 saber.py:29 > scanning.py:42
+    add x12, x16, #60
+    add x12, x12, #271, lsl #12
+    .inst 0x0020124c //   614 vecint z[1] += x[148] + y[466]       saber.py:29 > scanning.py:26
+    movz x15, #0x1400
+    movk x15, #0x730, lsl #16
+    .inst 0x0020110f //   597 extrh y[0] = z[51]                   saber.py:29 > scanning.py:42
+    add x16, x3, #2304
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //   591 ldx x1, [scratch+2304]               saber.py:29 > scanning.py:32
+    add x13, x3, #2368
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //   592 ldy y6, [scratch+2368]               saber.py:29 > scanning.py:32
+    sub x14, x12, #64
+    sub x14, x14, #272, lsl #12
+    .inst 0x0020124e //   613 vecint z[0] += x[84] + y[402]        saber.py:29 > scanning.py:26
+    add x12, x13, #128
+    .inst 0x0020102c //   593 ldy y6, [scratch+2496]               saber.py:29 > scanning.py:32
+    add x15, x16, #128
+    .inst 0x0020100f //   594 ldx x1, [scratch+2432]               saber.py:29 > scanning.py:32
+    add x16, x3, #1280
+    .inst 0x00201070 //   614 sty y0, [scratch+1280]               saber.py:29 > scanning.py:42
+    movz x13, #0x15c0
+    movk x13, #0x720, lsl #16
+    .inst 0x0020110d //   598 extrh y[448] = z[50]                 saber.py:29 > scanning.py:42
+    movz x14, #0x10c0
+    movk x14, #0x710, lsl #16
+    .inst 0x0020110e //   599 extrh x[192] = z[49]                 saber.py:29 > scanning.py:42
+    movz x12, #0x1080
+    movk x12, #0x700, lsl #16
+    .inst 0x0020110c //   600 extrh x[128] = z[48]                 saber.py:29 > scanning.py:42
+    movz x15, #0x418e
+    movk x15, #0x1, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //   617 vecint z[0] += x[80] + y[398]        saber.py:29 > scanning.py:26
+    add x16, x3, #2624
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //   595 ldy y6, [scratch+2624]               saber.py:29 > scanning.py:32
+    add x13, x3, #2560
+    movk x13, #0x100, lsl #48
+    .inst 0x0020100d //   596 ldx x1, [scratch+2560]               saber.py:29 > scanning.py:32
+    add x14, x15, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //   618 vecint z[1] += x[144] + y[462]       saber.py:29 > scanning.py:26
+    add x12, x12, #1024, lsl #12
+    .inst 0x0020110c //   601 extrh x[128] = z[52]                 saber.py:29 > scanning.py:42
+    movz x15, #0x15c0
+    movk x15, #0x760, lsl #16
+    .inst 0x0020110f //   602 extrh y[448] = z[54]                 saber.py:29 > scanning.py:42
+    sub x16, x14, #68
+    sub x16, x16, #273, lsl #12
+    .inst 0x00201250 //   621 vecint z[0] += x[76] + y[394]        saber.py:29 > scanning.py:26
+    movz x13, #0x1400
+    movk x13, #0x770, lsl #16
+    .inst 0x0020110d //   603 extrh y[0] = z[55]                   saber.py:29 > scanning.py:42
+    add x14, x3, #1536
+    .inst 0x0020106e //   620 sty y0, [scratch+1536]               saber.py:29 > scanning.py:42
+    add x12, x3, #2752
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //   598 ldy y6, [scratch+2752]               saber.py:29 > scanning.py:32
+    add x15, x3, #2688
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //   599 ldx x1, [scratch+2688]               saber.py:29 > scanning.py:32
+    movz x16, #0x1180
+    movk x16, #0x7c0, lsl #16
+    .inst 0x00201110 //   604 extrh x[384] = z[60]                 saber.py:29 > scanning.py:42
+    add x13, x3, #1152
+    movk x13, #0x300, lsl #48
+    .inst 0x0020104d //   616 stx x3, [scratch+1152]               saber.py:29 > scanning.py:42
+    movz x14, #0x10c0
+    movk x14, #0x750, lsl #16
+    .inst 0x0020110e //   605 extrh x[192] = z[53]                 saber.py:29 > scanning.py:42
+    movz x12, #0x31ca
+    movk x12, #0x12, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //   622 vecint z[1] += x[140] + y[458]       saber.py:29 > scanning.py:26
+    movz x15, #0x1400
+    movk x15, #0x7b0, lsl #16
+    .inst 0x0020110f //   606 extrh y[0] = z[59]                   saber.py:29 > scanning.py:42
+    movz x16, #0x1080
+    movk x16, #0x780, lsl #16
+    .inst 0x00201110 //   607 extrh x[128] = z[56]                 saber.py:29 > scanning.py:42
+    movz x13, #0x15c0
+    movk x13, #0x7a0, lsl #16
+    .inst 0x0020110d //   608 extrh y[448] = z[58]                 saber.py:29 > scanning.py:42
+    sub x14, x12, #68
+    sub x14, x14, #273, lsl #12
+    .inst 0x0020124e //   625 vecint z[0] += x[72] + y[390]        saber.py:29 > scanning.py:26
+    add x12, x3, #1728
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //   602 ldy y6, [scratch+1728]               saber.py:29 > scanning.py:32
+    add x15, x3, #1664
+    .inst 0x0020106f //   623 sty y0, [scratch+1664]               saber.py:29 > scanning.py:42
+    add x16, x5, #128
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //   603 ldx x1, [a+1536*i0+128]              saber.py:29 > scanning.py:58
+    add x13, x3, #1408
+    movk x13, #0x300, lsl #48
+    .inst 0x0020104d //   622 stx x3, [scratch+1408]               saber.py:29 > scanning.py:42
+    movz x14, #0x10c0
+    movk x14, #0x790, lsl #16
+    .inst 0x0020110e //   609 extrh x[192] = z[57]                 saber.py:29 > scanning.py:42
+    movz x12, #0x21c6
+    movk x12, #0x12, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //   626 vecint z[1] += x[136] + y[454]       saber.py:29 > scanning.py:26
+    movz x15, #0x15c0
+    movk x15, #0x7e0, lsl #16
+    .inst 0x0020110f //   610 extrh y[448] = z[62]                 saber.py:29 > scanning.py:42
+    sub x16, x12, #68
+    sub x16, x16, #209, lsl #12
+    .inst 0x00201250 //   629 vecint z[0] += x[324] + y[386]       saber.py:29 > scanning.py:26
+    movz x13, #0x1400
+    movk x13, #0x7f0, lsl #16
+    .inst 0x0020110d //   611 extrh y[0] = z[63]                   saber.py:29 > scanning.py:42
+    add x14, x2, #0
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //   606 ldy y6, [s]                          saber.py:29 > scanning.py:56
+    movz x12, #0x11c0
+    movk x12, #0x7d0, lsl #16
+    .inst 0x0020110c //   612 extrh x[448] = z[61]                 saber.py:29 > scanning.py:42
+    add x15, x5, #256
+    movk x15, #0x500, lsl #48
+    .inst 0x0020100f //   607 ldx x5, [a+1536*i0+256]              saber.py:29 > scanning.py:58
+    add x16, x16, #64
+    add x16, x16, #272, lsl #12
+    .inst 0x00201250 //   630 vecint z[1] += x[388] + y[450]       saber.py:29 > scanning.py:26
+    add x13, x6, #128
+    .inst 0x002010ad //   636 stz z0,z1, [out+512*i0+128]          saber.py:29 > scanning.py:37
+    movz x14, #0x180
+    movk x14, #0x814, lsl #16
+    .inst 0x002011ce //   638 mac16 z[1::2] = x[256] (*) y[384]    saber.py:29 > scanning.py:56
+    movz x12, #0x40
+    movk x12, #0x15, lsl #16
+    .inst 0x002011cc //   642 mac16 z[1::2] += x[320] (*) y[64]    saber.py:29 > scanning.py:56
+    add x15, x5, #192
+    movk x15, #0x200, lsl #48
+    .inst 0x0020100f //   609 ldx x2, [a+1536*i0+192]              saber.py:29 > scanning.py:58
+    movz x16, #0x80
+    movk x16, #0x12, lsl #16
+    .inst 0x002011d0 //   646 mac16 z[1::2] += x[128] (*) y[128]   saber.py:29 > scanning.py:56
+    movz x13, #0xc0
+    movk x13, #0x11, lsl #16
+    .inst 0x002011cd //   650 mac16 z[1::2] += x[64] (*) y[192]    saber.py:29 > scanning.py:56
+    add x14, x5, #64
+    movk x14, #0x600, lsl #48
+    .inst 0x0020100e //   610 ldx x6, [a+1536*i0+64]               saber.py:29 > scanning.py:58
+    movz x15, #0x100
+    movk x15, #0x16, lsl #16
+    .inst 0x002011cf //   654 mac16 z[1::2] += x[384] (*) y[256]   saber.py:29 > scanning.py:56
+    movz x16, #0x180
+    movk x16, #0x805, lsl #16
+    .inst 0x002011d0 //   658 mac16 z[0::2] = x[320] (*) y[384]    saber.py:29 > scanning.py:56
+    sub x13, x12, #304, lsl #12
+    .inst 0x002011cd //   662 mac16 z[0::2] += x[128] (*) y[64]    saber.py:29 > scanning.py:56
+    add x14, x2, #448
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //   612 ldy y7, [s+448]                      saber.py:29 > scanning.py:58
+    movz x15, #0x80
+    movk x15, #0x1, lsl #16
+    .inst 0x002011cf //   666 mac16 z[0::2] += x[64] (*) y[128]    saber.py:29 > scanning.py:56
+    add x16, x5, #0
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //   613 ldx x1, [a+1536*i0]                  saber.py:29 > scanning.py:56
+    movz x13, #0xc0
+    movk x13, #0x6, lsl #16
+    .inst 0x002011cd //   670 mac16 z[0::2] += x[384] (*) y[192]   saber.py:29 > scanning.py:56
+    add x14, x5, #448
+    movk x14, #0x500, lsl #48
+    .inst 0x0020100e //   614 ldx x5, [a+1536*i0+448]              saber.py:29 > scanning.py:58
+    add x15, x2, #384
+    movk x15, #0x200, lsl #48
+    .inst 0x0020102f //   615 ldy y2, [s+384]                      saber.py:29 > scanning.py:58
+    movz x16, #0x140
+    movk x16, #0x11, lsl #16
+    .inst 0x002011d0 //   674 mac16 z[1::2] += x[64] (*) y[320]    saber.py:29 > scanning.py:56
+    add x13, x12, #64
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020128d //   678 matint z[1::2] -= x[320] (*) y[128]  saber.py:29 > scanning.py:60
+    add x14, x2, #512
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //   618 ldy y1, [s+512]                      saber.py:29 > scanning.py:56
+    movz x15, #0x100
+    movk x15, #0x1, lsl #16
+    .inst 0x002011cf //   682 mac16 z[0::2] += x[64] (*) y[256]    saber.py:29 > scanning.py:56
+    add x16, x2, #576
+    movk x16, #0x400, lsl #48
+    .inst 0x00201030 //   619 ldy y4, [s+576]                      saber.py:29 > scanning.py:58
+    add x13, x2, #640
+    movk x13, #0x300, lsl #48
+    .inst 0x0020102d //   620 ldy y3, [s+640]                      saber.py:29 > scanning.py:58
+    add x14, x5, #704
+    movk x14, #0x600, lsl #48
+    .inst 0x0020100e //   621 ldx x6, [a+1536*i0+704]              saber.py:29 > scanning.py:58
+    add x15, x5, #384
+    movk x15, #0x200, lsl #48
+    .inst 0x0020100f //   622 ldx x2, [a+1536*i0+384]              saber.py:29 > scanning.py:58
+    movz x16, #0x140
+    movk x16, #0x5, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //   686 matint z[0::2] -= x[320] (*) y[320]  saber.py:29 > scanning.py:60
+    add x13, x5, #768
+    movk x13, #0x6100, lsl #48
+    .inst 0x0020100d //   623 ldx x1,x5, [a+1536*i0+768]           saber.py:29 > scanning.py:58
+    sub x14, x16, #192
+    sub x14, x14, #48, lsl #12
+    .inst 0x0020128e //   690 matint z[0::2] -= x[128] (*) y[128]  saber.py:29 > scanning.py:60
+    sub x15, x16, #3968
+    sub x15, x15, #15, lsl #12
+    .inst 0x0020128f //   694 matint z[0::2] -= x[256] (*) y[448]  saber.py:29 > scanning.py:60
+    add x16, x15, #224, lsl #12
+    .inst 0x00201290 //   698 matint z[1::2] -= x[128] (*) y[448]  saber.py:29 > scanning.py:60
+    .inst 0x002011cc //   702 mac16 z[1::2] += x[320] (*) y[64]    saber.py:29 > scanning.py:56
+    add x13, x2, #832
+    movk x13, #0x200, lsl #48
+    .inst 0x0020102d //   630 ldy y2, [s+832]                      saber.py:29 > scanning.py:58
+    sub x14, x12, #320, lsl #12
+    .inst 0x002011ce //   706 mac16 z[0::2] += x[64] (*) y[64]     saber.py:29 > scanning.py:56
+    movz x15, #0x100
+    movk x15, #0x6, lsl #16
+    .inst 0x002011cf //   710 mac16 z[0::2] += x[384] (*) y[256]   saber.py:29 > scanning.py:56
+    add x16, x15, #176, lsl #12
+    .inst 0x002011d0 //   714 mac16 z[1::2] += x[64] (*) y[256]    saber.py:29 > scanning.py:56
+    movz x12, #0xc0
+    movk x12, #0x16, lsl #16
+    .inst 0x002011cc //   718 mac16 z[1::2] += x[384] (*) y[192]   saber.py:29 > scanning.py:56
+    add x13, x5, #576
+    movk x13, #0x600, lsl #48
+    .inst 0x0020100d //   643 ldx x6, [a+1536*i0+576]              saber.py:29 > scanning.py:58
+    add x14, x2, #704
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //   644 ldy y7, [s+704]                      saber.py:29 > scanning.py:58
+    add x15, x2, #768
+    movk x15, #0x400, lsl #48
+    .inst 0x0020102f //   645 ldy y4, [s+768]                      saber.py:29 > scanning.py:58
+    add x16, x5, #960
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //   646 ldx x1, [a+1536*i0+960]              saber.py:29 > scanning.py:58
+    add x12, x2, #896
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //   647 ldy y1, [s+896]                      saber.py:29 > scanning.py:58
+    add x13, x5, #640
+    movk x13, #0x400, lsl #48
+    .inst 0x0020100d //   648 ldx x4, [a+1536*i0+640]              saber.py:29 > scanning.py:58
+    movz x14, #0xc0
+    movk x14, #0x4, lsl #16
+    .inst 0x002011ce //   722 mac16 z[0::2] += x[256] (*) y[192]   saber.py:29 > scanning.py:56
+    movz x15, #0x1c0
+    movk x15, #0x14, lsl #16
+    .inst 0x002011cf //   726 mac16 z[1::2] += x[256] (*) y[448]   saber.py:29 > scanning.py:56
+    sub x16, x13, #128
+    .inst 0x00201010 //   651 ldx x4, [a+1536*i0+512]              saber.py:29 > scanning.py:56
+    movz x12, #0x100
+    movk x12, #0x16, lsl #16
+    .inst 0x002011cc //   730 mac16 z[1::2] += x[384] (*) y[256]   saber.py:29 > scanning.py:56
+    sub x13, x15, #320
+    .inst 0x002011cd //   734 mac16 z[1::2] += x[256] (*) y[128]   saber.py:29 > scanning.py:56
+    sub x15, x15, #224, lsl #12
+    .inst 0x002011cf //   738 mac16 z[0::2] += x[384] (*) y[448]   saber.py:29 > scanning.py:56
+    sub x16, x12, #288, lsl #12
+    .inst 0x002011d0 //   742 mac16 z[0::2] += x[256] (*) y[256]   saber.py:29 > scanning.py:56
+    add x12, x5, #1216
+    movk x12, #0x400, lsl #48
+    .inst 0x0020100c //   667 ldx x4, [a+1536*i0+1216]             saber.py:29 > scanning.py:58
+    add x13, x2, #1088
+    movk x13, #0x300, lsl #48
+    .inst 0x0020102d //   668 ldy y3, [s+1088]                     saber.py:29 > scanning.py:58
+    add x15, x5, #896
+    movk x15, #0x600, lsl #48
+    .inst 0x0020100f //   669 ldx x6, [a+1536*i0+896]              saber.py:29 > scanning.py:58
+    add x16, x2, #960
+    movk x16, #0x700, lsl #48
+    .inst 0x00201030 //   670 ldy y7, [s+960]                      saber.py:29 > scanning.py:58
+    movz x12, #0x40
+    movk x12, #0x11, lsl #16
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //   746 matint z[1::2] -= x[64] (*) y[64]    saber.py:29 > scanning.py:60
+    add x13, x12, #384
+    add x13, x13, #80, lsl #12
+    .inst 0x0020128d //   750 matint z[1::2] -= x[384] (*) y[448]  saber.py:29 > scanning.py:60
+    sub x15, x12, #4032
+    sub x15, x15, #255, lsl #12
+    .inst 0x0020128f //   754 matint z[0::2] -= x[64] (*) y[128]   saber.py:29 > scanning.py:60
+    add x16, x2, #1024
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //   679 ldy y2, [s+1024]                     saber.py:29 > scanning.py:56
+    sub x12, x12, #176, lsl #12
+    .inst 0x0020128c //   758 matint z[0::2] -= x[384] (*) y[64]   saber.py:29 > scanning.py:60
+    sub x13, x13, #272, lsl #12
+    .inst 0x0020128d //   762 matint z[0::2] -= x[320] (*) y[448]  saber.py:29 > scanning.py:60
+    movz x15, #0x80
+    .inst 0x002011cf //   766 mac16 z[0::2] += x[0] (*) y[128]     saber.py:29 > scanning.py:56
+    .inst 0x002011ce //   770 mac16 z[0::2] += x[256] (*) y[192]   saber.py:29 > scanning.py:56
+    add x16, x5, #1088
+    movk x16, #0x500, lsl #48
+    .inst 0x00201010 //   695 ldx x5, [a+1536*i0+1088]             saber.py:29 > scanning.py:58
+    add x12, x5, #1344
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //   696 ldx x1, [a+1536*i0+1344]             saber.py:29 > scanning.py:58
+    add x13, x2, #1152
+    movk x13, #0x100, lsl #48
+    .inst 0x0020102d //   697 ldy y1, [s+1152]                     saber.py:29 > scanning.py:58
+    add x15, x15, #272, lsl #12
+    .inst 0x002011cf //   774 mac16 z[1::2] += x[64] (*) y[128]    saber.py:29 > scanning.py:56
+    add x14, x14, #192, lsl #12
+    .inst 0x002011ce //   778 mac16 z[1::2] += x[0] (*) y[192]     saber.py:29 > scanning.py:56
+    add x16, x5, #1152
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //   703 ldx x6, [a+1536*i0+1152]             saber.py:29 > scanning.py:58
+    movz x12, #0x40
+    movk x12, #0x14, lsl #16
+    .inst 0x002011cc //   782 mac16 z[1::2] += x[256] (*) y[64]    saber.py:29 > scanning.py:56
+    add x13, x2, #1216
+    movk x13, #0x700, lsl #48
+    .inst 0x0020102d //   707 ldy y7, [s+1216]                     saber.py:29 > scanning.py:58
+    sub x15, x12, #224, lsl #12
+    .inst 0x002011cf //   786 mac16 z[0::2] += x[384] (*) y[64]    saber.py:29 > scanning.py:56
+    movz x14, #0x1c0
+    movk x14, #0x16, lsl #16
+    .inst 0x002011ce //   790 mac16 z[1::2] += x[384] (*) y[448]   saber.py:29 > scanning.py:56
+    sub x16, x14, #272, lsl #12
+    .inst 0x002011d0 //   794 mac16 z[0::2] += x[320] (*) y[448]   saber.py:29 > scanning.py:56
+    add x12, x2, #1280
+    movk x12, #0x300, lsl #48
+    .inst 0x0020102c //   719 ldy y3, [s+1280]                     saber.py:29 > scanning.py:58
+    movz x13, #0xc0
+    movk x13, #0x15, lsl #16
+    .inst 0x002011cd //   798 mac16 z[1::2] += x[320] (*) y[192]   saber.py:29 > scanning.py:56
+    add x15, x5, #1024
+    movk x15, #0x500, lsl #48
+    .inst 0x0020100f //   723 ldx x5, [a+1536*i0+1024]             saber.py:29 > scanning.py:56
+    sub x14, x13, #256, lsl #12
+    .inst 0x002011ce //   802 mac16 z[0::2] += x[320] (*) y[192]   saber.py:29 > scanning.py:56
+    add x16, x5, #1408
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //   727 ldx x6, [a+1536*i0+1408]             saber.py:29 > scanning.py:58
+    add x12, x5, #1472
+    movk x12, #0x0, lsl #48
+    .inst 0x0020100c //   728 ldx x0, [a+1536*i0+1472]             saber.py:29 > scanning.py:58
+    add x13, x2, #1344
+    movk x13, #0x100, lsl #48
+    .inst 0x0020102d //   729 ldy y1, [s+1344]                     saber.py:29 > scanning.py:58
+    add x15, x3, #1856
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //   730 ldx x4, [scratch+1856]               saber.py:29 > scanning.py:42
+    add x14, x3, #1472
+    movk x14, #0x200, lsl #48
+    .inst 0x0020102e //   731 ldy y2, [scratch+1472]               saber.py:29 > scanning.py:42
+    add x16, x2, #1408
+    movk x16, #0x400, lsl #48
+    .inst 0x00201030 //   732 ldy y4, [s+1408]                     saber.py:29 > scanning.py:58
+    movz x12, #0x40
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //   806 matint z[0::2] -= x[0] (*) y[64]     saber.py:29 > scanning.py:60
+    movz x13, #0x40
+    movk x13, #0x15, lsl #16
+    .inst 0x002011cd //   810 mac16 z[1::2] += x[320] (*) y[64]    saber.py:29 > scanning.py:56
+    add x15, x12, #192
+    add x15, x15, #256, lsl #12
+    .inst 0x0020128f //   814 matint z[1::2] -= x[0] (*) y[256]    saber.py:29 > scanning.py:60
+    sub x14, x15, #160, lsl #12
+    .inst 0x0020128e //   818 matint z[0::2] -= x[384] (*) y[256]  saber.py:29 > scanning.py:60
+    add x16, x2, #1472
+    movk x16, #0x700, lsl #48
+    .inst 0x00201030 //   743 ldy y7, [s+1472]                     saber.py:29 > scanning.py:58
+    add x12, x12, #384
+    add x12, x12, #16, lsl #12
+    .inst 0x0020128c //   822 matint z[0::2] -= x[64] (*) y[448]   saber.py:29 > scanning.py:60
+    add x13, x12, #336, lsl #12
+    .inst 0x0020128d //   826 matint z[1::2] -= x[384] (*) y[448]  saber.py:29 > scanning.py:60
+    movz x15, #0x1180
+    movk x15, #0x430, lsl #16
+    .inst 0x0020110f //   832 extrh x[384] = z[3]                  saber.py:29 > scanning.py:42
+    movz x14, #0x1140
+    movk x14, #0x420, lsl #16
+    .inst 0x0020110e //   830 extrh x[320] = z[2]                  saber.py:29 > scanning.py:42
+    movz x16, #0x14c0
+    movk x16, #0x460, lsl #16
+    .inst 0x00201110 //   831 extrh y[192] = z[6]                  saber.py:29 > scanning.py:42
+    sub x12, x13, #2496
+    movk x12, #0x5, lsl #32
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //   849 vecint z[1] += x[382] + 0            saber.py:29 > scanning.py:23
+    sub x13, x12, #272, lsl #12
+    .inst 0x0020124d //   847 vecint z[0] += x[318] + 0            saber.py:29 > scanning.py:23
+    add x15, x14, #512, lsl #12
+    .inst 0x0020110f //   833 extrh x[320] = z[4]                  saber.py:29 > scanning.py:42
+    add x14, x3, #1600
+    movk x14, #0x400, lsl #48
+    .inst 0x0020100e //   775 ldx x4, [scratch+1600]               saber.py:29 > scanning.py:42
+    movk x13, #0xf0ba
+    movk x13, #0x0, lsl #32
+    .inst 0x0020124d //   851 vecint z[0] += x[316] + y[186]       saber.py:29 > scanning.py:26
+    movz x16, #0x1500
+    movk x16, #0x470, lsl #16
+    .inst 0x00201110 //   834 extrh y[256] = z[7]                  saber.py:29 > scanning.py:42
+    add x12, x3, #1792
+    movk x12, #0x600, lsl #48
+    .inst 0x0020104c //   849 stx x6, [scratch+1792]               saber.py:29 > scanning.py:42
+    movz x15, #0x1180
+    movk x15, #0x450, lsl #16
+    .inst 0x0020110f //   835 extrh x[384] = z[5]                  saber.py:29 > scanning.py:42
+    add x14, x13, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //   853 vecint z[1] += x[380] + y[250]       saber.py:29 > scanning.py:26
+    add x13, x3, #1344
+    movk x13, #0x400, lsl #48
+    .inst 0x0020100d //   791 ldx x4, [scratch+1344]               saber.py:29 > scanning.py:42
+    movz x16, #0x1140
+    movk x16, #0x480, lsl #16
+    .inst 0x00201110 //   836 extrh x[320] = z[8]                  saber.py:29 > scanning.py:42
+    add x12, x3, #1216
+    movk x12, #0x200, lsl #48
+    .inst 0x0020102c //   795 ldy y2, [scratch+1216]               saber.py:29 > scanning.py:42
+    movz x15, #0x14c0
+    movk x15, #0x4a0, lsl #16
+    .inst 0x0020110f //   837 extrh y[192] = z[10]                 saber.py:29 > scanning.py:42
+    sub x14, x14, #68
+    sub x14, x14, #273, lsl #12
+    .inst 0x0020124e //   855 vecint z[0] += x[312] + y[182]       saber.py:29 > scanning.py:26
+    add x13, x3, #1920
+    movk x13, #0x600, lsl #48
+    .inst 0x0020104d //   852 stx x6, [scratch+1920]               saber.py:29 > scanning.py:42
+    movz x16, #0x1180
+    movk x16, #0x490, lsl #16
+    .inst 0x00201110 //   838 extrh x[384] = z[9]                  saber.py:29 > scanning.py:42
+    add x12, x3, #1984
+    movk x12, #0x400, lsl #48
+    .inst 0x0020106c //   851 sty y4, [scratch+1984]               saber.py:29 > scanning.py:42
+    movz x15, #0x1500
+    movk x15, #0x4b0, lsl #16
+    .inst 0x0020110f //   839 extrh y[256] = z[11]                 saber.py:29 > scanning.py:42
+    add x14, x14, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //   857 vecint z[1] += x[376] + y[246]       saber.py:29 > scanning.py:26
+    sub x13, x12, #896
+    .inst 0x0020100d //   815 ldx x4, [scratch+1088]               saber.py:29 > scanning.py:42
+    movz x16, #0x1140
+    movk x16, #0x4c0, lsl #16
+    .inst 0x00201110 //   840 extrh x[320] = z[12]                 saber.py:29 > scanning.py:42
+    add x12, x3, #960
+    movk x12, #0x200, lsl #48
+    .inst 0x0020102c //   819 ldy y2, [scratch+960]                saber.py:29 > scanning.py:42
+    movz x15, #0x14c0
+    movk x15, #0x4e0, lsl #16
+    .inst 0x0020110f //   841 extrh y[192] = z[14]                 saber.py:29 > scanning.py:42
+    sub x14, x14, #68
+    sub x14, x14, #273, lsl #12
+    .inst 0x0020124e //   859 vecint z[0] += x[308] + y[178]       saber.py:29 > scanning.py:26
+    add x13, x3, #2048
+    movk x13, #0x600, lsl #48
+    .inst 0x0020104d //   855 stx x6, [scratch+2048]               saber.py:29 > scanning.py:42
+    movz x16, #0x1180
+    movk x16, #0x4d0, lsl #16
+    .inst 0x00201110 //   842 extrh x[384] = z[13]                 saber.py:29 > scanning.py:42
+    add x12, x3, #2112
+    movk x12, #0x400, lsl #48
+    .inst 0x0020106c //   856 sty y4, [scratch+2112]               saber.py:29 > scanning.py:42
+    movz x15, #0x1500
+    movk x15, #0x4f0, lsl #16
+    .inst 0x0020110f //   843 extrh y[256] = z[15]                 saber.py:29 > scanning.py:42
+    add x14, x14, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //   861 vecint z[1] += x[372] + y[242]       saber.py:29 > scanning.py:26
+    sub x13, x12, #1280
+    .inst 0x0020100d //   833 ldx x4, [scratch+832]                saber.py:29 > scanning.py:42
+    movz x16, #0x1140
+    movk x16, #0x500, lsl #16
+    .inst 0x00201110 //   844 extrh x[320] = z[16]                 saber.py:29 > scanning.py:42
+    add x12, x3, #704
+    movk x12, #0x200, lsl #48
+    .inst 0x0020102c //   834 ldy y2, [scratch+704]                saber.py:29 > scanning.py:42
+    movz x15, #0x14c0
+    movk x15, #0x520, lsl #16
+    .inst 0x0020110f //   845 extrh y[192] = z[18]                 saber.py:29 > scanning.py:42
+    sub x14, x14, #68
+    sub x14, x14, #273, lsl #12
+    .inst 0x0020124e //   863 vecint z[0] += x[304] + y[174]       saber.py:29 > scanning.py:26
+    add x13, x3, #2176
+    movk x13, #0x600, lsl #48
+    .inst 0x0020104d //   859 stx x6, [scratch+2176]               saber.py:29 > scanning.py:42
+    movz x16, #0x1180
+    movk x16, #0x510, lsl #16
+    .inst 0x00201110 //   846 extrh x[384] = z[17]                 saber.py:29 > scanning.py:42
+    add x12, x3, #2240
+    movk x12, #0x400, lsl #48
+    .inst 0x0020106c //   860 sty y4, [scratch+2240]               saber.py:29 > scanning.py:42
+    movz x15, #0x1500
+    movk x15, #0x530, lsl #16
+    .inst 0x0020110f //   847 extrh y[256] = z[19]                 saber.py:29 > scanning.py:42
+    add x14, x14, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //   865 vecint z[1] += x[368] + y[238]       saber.py:29 > scanning.py:26
+    sub x13, x12, #1664
+    .inst 0x0020100d //   839 ldx x4, [scratch+576]                saber.py:29 > scanning.py:42
+    movz x16, #0x1140
+    movk x16, #0x540, lsl #16
+    .inst 0x00201110 //   848 extrh x[320] = z[20]                 saber.py:29 > scanning.py:42
+    add x12, x3, #448
+    movk x12, #0x200, lsl #48
+    .inst 0x0020102c //   840 ldy y2, [scratch+448]                saber.py:29 > scanning.py:42
+    movz x15, #0x14c0
+    movk x15, #0x560, lsl #16
+    .inst 0x0020110f //   849 extrh y[192] = z[22]                 saber.py:29 > scanning.py:42
+    sub x14, x14, #68
+    sub x14, x14, #273, lsl #12
+    .inst 0x0020124e //   867 vecint z[0] += x[300] + y[170]       saber.py:29 > scanning.py:26
+    add x13, x3, #2304
+    movk x13, #0x600, lsl #48
+    .inst 0x0020104d //   863 stx x6, [scratch+2304]               saber.py:29 > scanning.py:42
+    movz x16, #0x1180
+    movk x16, #0x550, lsl #16
+    .inst 0x00201110 //   850 extrh x[384] = z[21]                 saber.py:29 > scanning.py:42
+    add x12, x3, #2368
+    movk x12, #0x400, lsl #48
+    .inst 0x0020106c //   864 sty y4, [scratch+2368]               saber.py:29 > scanning.py:42
+    movz x15, #0x1500
+    movk x15, #0x570, lsl #16
+    .inst 0x0020110f //   851 extrh y[256] = z[23]                 saber.py:29 > scanning.py:42
+    add x14, x14, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //   869 vecint z[1] += x[364] + y[234]       saber.py:29 > scanning.py:26
+    sub x13, x12, #2048
+    .inst 0x0020100d //   845 ldx x4, [scratch+320]                saber.py:29 > scanning.py:42
+    movz x16, #0x1140
+    movk x16, #0x580, lsl #16
+    .inst 0x00201110 //   852 extrh x[320] = z[24]                 saber.py:29 > scanning.py:42
+    add x12, x3, #192
+    movk x12, #0x200, lsl #48
+    .inst 0x0020102c //   846 ldy y2, [scratch+192]                saber.py:29 > scanning.py:42
+    movz x15, #0x14c0
+    movk x15, #0x5a0, lsl #16
+    .inst 0x0020110f //   853 extrh y[192] = z[26]                 saber.py:29 > scanning.py:42
+    sub x14, x14, #68
+    sub x14, x14, #273, lsl #12
+    .inst 0x0020124e //   871 vecint z[0] += x[296] + y[166]       saber.py:29 > scanning.py:26
+    add x13, x3, #2432
+    movk x13, #0x600, lsl #48
+    .inst 0x0020104d //   867 stx x6, [scratch+2432]               saber.py:29 > scanning.py:42
+    movz x16, #0x1180
+    movk x16, #0x590, lsl #16
+    .inst 0x00201110 //   854 extrh x[384] = z[25]                 saber.py:29 > scanning.py:42
+    add x12, x3, #2496
+    movk x12, #0x400, lsl #48
+    .inst 0x0020106c //   868 sty y4, [scratch+2496]               saber.py:29 > scanning.py:42
+    movz x15, #0x1500
+    movk x15, #0x5b0, lsl #16
+    .inst 0x0020110f //   855 extrh y[256] = z[27]                 saber.py:29 > scanning.py:42
+    add x14, x14, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //   873 vecint z[1] += x[360] + y[230]       saber.py:29 > scanning.py:26
+    sub x13, x12, #2432
+    .inst 0x0020100d //   850 ldx x4, [scratch+64]                 saber.py:29 > scanning.py:42
+    movz x16, #0x1140
+    movk x16, #0x5c0, lsl #16
+    .inst 0x00201110 //   856 extrh x[320] = z[28]                 saber.py:29 > scanning.py:42
+    add x12, x3, #0
+    movk x12, #0x200, lsl #48
+    .inst 0x0020102c //   851 ldy y2, [scratch]                    saber.py:29 > scanning.py:42
+    movz x15, #0x14c0
+    movk x15, #0x5e0, lsl #16
+    .inst 0x0020110f //   857 extrh y[192] = z[30]                 saber.py:29 > scanning.py:42
+    sub x14, x14, #68
+    sub x14, x14, #273, lsl #12
+    .inst 0x0020124e //   875 vecint z[0] += x[292] + y[162]       saber.py:29 > scanning.py:26
+    add x13, x3, #2560
+    movk x13, #0x600, lsl #48
+    .inst 0x0020104d //   871 stx x6, [scratch+2560]               saber.py:29 > scanning.py:42
+    movz x16, #0x1180
+    movk x16, #0x5d0, lsl #16
+    .inst 0x00201110 //   858 extrh x[384] = z[29]                 saber.py:29 > scanning.py:42
+    add x12, x3, #2624
+    movk x12, #0x400, lsl #48
+    .inst 0x0020106c //   872 sty y4, [scratch+2624]               saber.py:29 > scanning.py:42
+    movz x15, #0x1500
+    movk x15, #0x5f0, lsl #16
+    .inst 0x0020110f //   859 extrh y[256] = z[31]                 saber.py:29 > scanning.py:42
+    add x14, x14, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //   877 vecint z[1] += x[356] + y[226]       saber.py:29 > scanning.py:26
+    sub x13, x12, #2496
+    .inst 0x0020100d //   854 ldx x4, [scratch+128]                saber.py:29 > scanning.py:42
+    movz x16, #0x1140
+    movk x16, #0x600, lsl #16
+    .inst 0x00201110 //   860 extrh x[320] = z[32]                 saber.py:29 > scanning.py:42
+    add x12, x3, #256
+    movk x12, #0x200, lsl #48
+    .inst 0x0020102c //   855 ldy y2, [scratch+256]                saber.py:29 > scanning.py:42
+    movz x15, #0x14c0
+    movk x15, #0x620, lsl #16
+    .inst 0x0020110f //   861 extrh y[192] = z[34]                 saber.py:29 > scanning.py:42
+    sub x14, x14, #68
+    sub x14, x14, #273, lsl #12
+    .inst 0x0020124e //   879 vecint z[0] += x[288] + y[158]       saber.py:29 > scanning.py:26
+    add x13, x3, #2688
+    movk x13, #0x600, lsl #48
+    .inst 0x0020104d //   875 stx x6, [scratch+2688]               saber.py:29 > scanning.py:42
+    movz x16, #0x1180
+    movk x16, #0x610, lsl #16
+    .inst 0x00201110 //   862 extrh x[384] = z[33]                 saber.py:29 > scanning.py:42
+    add x12, x3, #2752
+    movk x12, #0x400, lsl #48
+    .inst 0x0020106c //   876 sty y4, [scratch+2752]               saber.py:29 > scanning.py:42
+    movz x15, #0x1500
+    movk x15, #0x630, lsl #16
+    .inst 0x0020110f //   863 extrh y[256] = z[35]                 saber.py:29 > scanning.py:42
+    add x14, x14, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //   881 vecint z[1] += x[352] + y[222]       saber.py:29 > scanning.py:26
+    sub x13, x12, #2368
+    .inst 0x0020100d //   858 ldx x4, [scratch+384]                saber.py:29 > scanning.py:42
+    movz x16, #0x1140
+    movk x16, #0x640, lsl #16
+    .inst 0x00201110 //   864 extrh x[320] = z[36]                 saber.py:29 > scanning.py:42
+    add x12, x3, #512
+    movk x12, #0x200, lsl #48
+    .inst 0x0020102c //   859 ldy y2, [scratch+512]                saber.py:29 > scanning.py:42
+    movz x15, #0x14c0
+    movk x15, #0x660, lsl #16
+    .inst 0x0020110f //   865 extrh y[192] = z[38]                 saber.py:29 > scanning.py:42
+    sub x14, x14, #68
+    sub x14, x14, #273, lsl #12
+    .inst 0x0020124e //   883 vecint z[0] += x[284] + y[154]       saber.py:29 > scanning.py:26
+    add x13, x3, #1728
+    movk x13, #0x600, lsl #48
+    .inst 0x0020104d //   879 stx x6, [scratch+1728]               saber.py:29 > scanning.py:42
+    movz x16, #0x1180
+    movk x16, #0x650, lsl #16
+    .inst 0x00201110 //   866 extrh x[384] = z[37]                 saber.py:29 > scanning.py:42
+    add x12, x3, #1856
+    movk x12, #0x400, lsl #48
+    .inst 0x0020106c //   880 sty y4, [scratch+1856]               saber.py:29 > scanning.py:42
+    movz x15, #0x1500
+    movk x15, #0x670, lsl #16
+    .inst 0x0020110f //   867 extrh y[256] = z[39]                 saber.py:29 > scanning.py:42
+    add x14, x14, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //   885 vecint z[1] += x[348] + y[218]       saber.py:29 > scanning.py:26
+    sub x13, x12, #1216
+    .inst 0x0020100d //   862 ldx x4, [scratch+640]                saber.py:29 > scanning.py:42
+    movz x16, #0x1140
+    movk x16, #0x680, lsl #16
+    .inst 0x00201110 //   868 extrh x[320] = z[40]                 saber.py:29 > scanning.py:42
+    add x12, x3, #768
+    movk x12, #0x200, lsl #48
+    .inst 0x0020102c //   863 ldy y2, [scratch+768]                saber.py:29 > scanning.py:42
+    movz x15, #0x14c0
+    movk x15, #0x6a0, lsl #16
+    .inst 0x0020110f //   869 extrh y[192] = z[42]                 saber.py:29 > scanning.py:42
+    sub x14, x14, #68
+    sub x14, x14, #273, lsl #12
+    .inst 0x0020124e //   887 vecint z[0] += x[280] + y[150]       saber.py:29 > scanning.py:26
+    add x13, x3, #1600
+    movk x13, #0x600, lsl #48
+    .inst 0x0020104d //   883 stx x6, [scratch+1600]               saber.py:29 > scanning.py:42
+    movz x16, #0x1180
+    movk x16, #0x690, lsl #16
+    .inst 0x00201110 //   870 extrh x[384] = z[41]                 saber.py:29 > scanning.py:42
+    add x12, x3, #1472
+    movk x12, #0x400, lsl #48
+    .inst 0x0020106c //   884 sty y4, [scratch+1472]               saber.py:29 > scanning.py:42
+    movz x15, #0x1500
+    movk x15, #0x6b0, lsl #16
+    .inst 0x0020110f //   871 extrh y[256] = z[43]                 saber.py:29 > scanning.py:42
+    add x14, x14, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //   889 vecint z[1] += x[344] + y[214]       saber.py:29 > scanning.py:26
+    sub x13, x12, #576
+    .inst 0x0020100d //   866 ldx x4, [scratch+896]                saber.py:29 > scanning.py:42
+    movz x16, #0x1140
+    movk x16, #0x6c0, lsl #16
+    .inst 0x00201110 //   872 extrh x[320] = z[44]                 saber.py:29 > scanning.py:42
+    add x12, x3, #1024
+    movk x12, #0x200, lsl #48
+    .inst 0x0020102c //   867 ldy y2, [scratch+1024]               saber.py:29 > scanning.py:42
+    movz x15, #0x14c0
+    movk x15, #0x6e0, lsl #16
+    .inst 0x0020110f //   873 extrh y[192] = z[46]                 saber.py:29 > scanning.py:42
+    sub x14, x14, #68
+    sub x14, x14, #273, lsl #12
+    .inst 0x0020124e //   891 vecint z[0] += x[276] + y[146]       saber.py:29 > scanning.py:26
+    add x13, x3, #1344
+    movk x13, #0x600, lsl #48
+    .inst 0x0020104d //   887 stx x6, [scratch+1344]               saber.py:29 > scanning.py:42
+    movz x16, #0x1180
+    movk x16, #0x6d0, lsl #16
+    .inst 0x00201110 //   874 extrh x[384] = z[45]                 saber.py:29 > scanning.py:42
+    add x12, x3, #1216
+    movk x12, #0x400, lsl #48
+    .inst 0x0020106c //   888 sty y4, [scratch+1216]               saber.py:29 > scanning.py:42
+    sub x15, x13, #256
+    .inst 0x0020104f //   891 stx x6, [scratch+1088]               saber.py:29 > scanning.py:42
+    movz x14, #0x1500
+    movk x14, #0x6f0, lsl #16
+    .inst 0x0020110e //   875 extrh y[256] = z[47]                 saber.py:29 > scanning.py:42
+    add x13, x3, #1280
+    movk x13, #0x100, lsl #48
+    .inst 0x0020102d //   870 ldy y1, [scratch+1280]               saber.py:29 > scanning.py:42
+    movz x16, #0x1480
+    movk x16, #0x720, lsl #16
+    .inst 0x00201110 //   876 extrh y[128] = z[50]                 saber.py:29 > scanning.py:42
+    movz x12, #0x50d2
+    movk x12, #0x15, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //   893 vecint z[1] += x[340] + y[210]       saber.py:29 > scanning.py:26
+    movz x15, #0x14c0
+    movk x15, #0x730, lsl #16
+    .inst 0x0020110f //   877 extrh y[192] = z[51]                 saber.py:29 > scanning.py:42
+    movz x14, #0x1180
+    movk x14, #0x710, lsl #16
+    .inst 0x0020110e //   878 extrh x[384] = z[49]                 saber.py:29 > scanning.py:42
+    movz x13, #0x1140
+    movk x13, #0x700, lsl #16
+    .inst 0x0020110d //   879 extrh x[320] = z[48]                 saber.py:29 > scanning.py:42
+    add x16, x3, #1152
+    movk x16, #0x400, lsl #48
+    .inst 0x00201010 //   872 ldx x4, [scratch+1152]               saber.py:29 > scanning.py:42
+    movk x12, #0x408e
+    .inst 0x0020124c //   897 vecint z[1] += x[336] + y[142]       saber.py:29 > scanning.py:26
+    sub x15, x12, #64
+    sub x15, x15, #272, lsl #12
+    .inst 0x0020124f //   896 vecint z[0] += x[272] + y[78]        saber.py:29 > scanning.py:26
+    add x14, x13, #1024, lsl #12
+    .inst 0x0020110e //   880 extrh x[320] = z[52]                 saber.py:29 > scanning.py:42
+    add x13, x3, #1536
+    movk x13, #0x200, lsl #48
+    .inst 0x0020102d //   874 ldy y2, [scratch+1536]               saber.py:29 > scanning.py:42
+    add x16, x16, #256
+    .inst 0x00201010 //   875 ldx x4, [scratch+1408]               saber.py:29 > scanning.py:42
+    sub x12, x16, #448
+    .inst 0x0020106c //   892 sty y4, [scratch+960]                saber.py:29 > scanning.py:42
+    movz x15, #0x1500
+    movk x15, #0x770, lsl #16
+    .inst 0x0020110f //   881 extrh y[256] = z[55]                 saber.py:29 > scanning.py:42
+    add x14, x3, #1664
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //   876 ldy y1, [scratch+1664]               saber.py:29 > scanning.py:42
+    add x13, x3, #832
+    movk x13, #0x600, lsl #48
+    .inst 0x0020104d //   895 stx x6, [scratch+832]                saber.py:29 > scanning.py:42
+    add x16, x3, #704
+    movk x16, #0x300, lsl #48
+    .inst 0x00201070 //   894 sty y3, [scratch+704]                saber.py:29 > scanning.py:42
+    movz x12, #0x1180
+    movk x12, #0x750, lsl #16
+    .inst 0x0020110c //   882 extrh x[384] = z[53]                 saber.py:29 > scanning.py:42
+    movz x15, #0x14c0
+    movk x15, #0x760, lsl #16
+    .inst 0x0020110f //   883 extrh y[192] = z[54]                 saber.py:29 > scanning.py:42
+    movz x14, #0x308a
+    movk x14, #0x4, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //   900 vecint z[0] += x[268] + y[138]       saber.py:29 > scanning.py:26
+    movz x13, #0x1480
+    movk x13, #0x7a0, lsl #16
+    .inst 0x0020110d //   884 extrh y[128] = z[58]                 saber.py:29 > scanning.py:42
+    movz x16, #0x1100
+    movk x16, #0x780, lsl #16
+    .inst 0x00201110 //   885 extrh x[256] = z[56]                 saber.py:29 > scanning.py:42
+    sub x12, x14, #68
+    sub x12, x12, #17, lsl #12
+    .inst 0x0020124c //   904 vecint z[0] += x[200] + y[70]        saber.py:29 > scanning.py:26
+    add x15, x5, #320
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //   879 ldx x3, [a+1536*i0+320]              saber.py:29 > scanning.py:58
+    add x14, x14, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //   901 vecint z[1] += x[332] + y[202]       saber.py:29 > scanning.py:26
+    movz x13, #0x14c0
+    movk x13, #0x7b0, lsl #16
+    .inst 0x0020110d //   886 extrh y[192] = z[59]                 saber.py:29 > scanning.py:42
+    movz x16, #0x1140
+    movk x16, #0x790, lsl #16
+    .inst 0x00201110 //   887 extrh x[320] = z[57]                 saber.py:29 > scanning.py:42
+    add x12, x12, #64
+    add x12, x12, #272, lsl #12
+    .inst 0x0020124c //   905 vecint z[1] += x[264] + y[134]       saber.py:29 > scanning.py:26
+    movz x15, #0x1480
+    movk x15, #0x7f0, lsl #16
+    .inst 0x0020110f //   888 extrh y[128] = z[63]                 saber.py:29 > scanning.py:42
+    movz x14, #0x1040
+    movk x14, #0x7d0, lsl #16
+    .inst 0x0020110e //   889 extrh x[64] = z[61]                  saber.py:29 > scanning.py:42
+    sub x13, x8, #1311, lsl #12
+    .inst 0x0020110d //   890 extrh x[0] = z[60]                   saber.py:29 > scanning.py:42
+    movz x16, #0x1440
+    movk x16, #0x7e0, lsl #16
+    .inst 0x00201110 //   891 extrh y[64] = z[62]                  saber.py:29 > scanning.py:42
+    sub x12, x12, #132
+    sub x12, x12, #209, lsl #12
+    .inst 0x0020124c //   908 vecint z[0] += x[452] + y[2]         saber.py:29 > scanning.py:26
+    add x15, x12, #64
+    add x15, x15, #144, lsl #12
+    .inst 0x0020124f //   909 vecint z[1] += x[4] + y[66]          saber.py:29 > scanning.py:26
+    add x14, x2, #64
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //   886 ldy y1, [s+64]                       saber.py:29 > scanning.py:58
+    add x13, x5, #448
+    movk x13, #0x0, lsl #48
+    .inst 0x0020100d //   887 ldx x0, [a+1536*i0+448]              saber.py:29 > scanning.py:58
+    add x16, x2, #128
+    .inst 0x00201030 //   888 ldy y0, [s+128]                      saber.py:29 > scanning.py:58
+    add x12, x3, #320
+    movk x12, #0x100, lsl #48
+    .inst 0x0020104c //   906 stx x1, [scratch+320]                saber.py:29 > scanning.py:42
+    add x15, x5, #0
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //   889 ldx x1, [a+1536*i0]                  saber.py:29 > scanning.py:56
+    add x14, x5, #256
+    movk x14, #0x400, lsl #48
+    .inst 0x0020100e //   890 ldx x4, [a+1536*i0+256]              saber.py:29 > scanning.py:58
+    add x13, x10, #192
+    .inst 0x0020104d //   904 stx x5, [scratch+192]                saber.py:29 > scanning.py:42
+    add x16, x3, #448
+    movk x16, #0x300, lsl #48
+    .inst 0x00201070 //   903 sty y3, [scratch+448]                saber.py:29 > scanning.py:42
+    add x12, x3, #576
+    movk x12, #0x400, lsl #48
+    .inst 0x0020106c //   898 sty y4, [scratch+576]                saber.py:29 > scanning.py:42
+    add x15, x6, #256
+    .inst 0x002010af //   915 stz z0,z1, [out+512*i0+256]          saber.py:29 > scanning.py:37
+    movz x14, #0x180
+    movk x14, #0x810, lsl #16
+    .inst 0x002011ce //   917 mac16 z[1::2] = x[0] (*) y[384]      saber.py:29 > scanning.py:56
+    sub x13, x14, #224, lsl #12
+    .inst 0x002011cd //   921 mac16 z[0::2] = x[128] (*) y[384]    saber.py:29 > scanning.py:56
+    add x16, x2, #256
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //   891 ldy y6, [s+256]                      saber.py:29 > scanning.py:58
+    movz x12, #0x40
+    movk x12, #0x3, lsl #16
+    .inst 0x002011cc //   925 mac16 z[0::2] += x[192] (*) y[64]    saber.py:29 > scanning.py:56
+    add x15, x12, #240, lsl #12
+    .inst 0x002011cf //   929 mac16 z[1::2] += x[128] (*) y[64]    saber.py:29 > scanning.py:56
+    movz x14, #0x13, lsl #16
+    .inst 0x002011ce //   933 mac16 z[1::2] += x[192] (*) y[0]     saber.py:29 > scanning.py:56
+    add x13, x2, #192
+    movk x13, #0x100, lsl #48
+    .inst 0x0020102d //   892 ldy y1, [s+192]                      saber.py:29 > scanning.py:58
+    add x16, x5, #128
+    movk x16, #0x6300, lsl #48
+    .inst 0x00201010 //   893 ldx x3,x7, [a+1536*i0+128]           saber.py:29 > scanning.py:58
+    add x15, x12, #272, lsl #12
+    .inst 0x002011cf //   937 mac16 z[1::2] += x[256] (*) y[64]    saber.py:29 > scanning.py:56
+    movz x14, #0x180
+    movk x14, #0x17, lsl #16
+    .inst 0x002011ce //   941 mac16 z[1::2] += x[448] (*) y[384]   saber.py:29 > scanning.py:56
+    movz x13, #0x4, lsl #16
+    .inst 0x002011cd //   945 mac16 z[0::2] += x[256] (*) y[0]     saber.py:29 > scanning.py:56
+    add x16, x5, #64
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //   895 ldx x2, [a+1536*i0+64]               saber.py:29 > scanning.py:58
+    add x14, x2, #384
+    .inst 0x0020102e //   896 ldy y0, [s+384]                      saber.py:29 > scanning.py:58
+    add x13, x12, #64, lsl #12
+    .inst 0x002011cd //   949 mac16 z[0::2] += x[448] (*) y[64]    saber.py:29 > scanning.py:56
+    movz x16, #0x140
+    movk x16, #0x13, lsl #16
+    .inst 0x002011d0 //   953 mac16 z[1::2] += x[192] (*) y[320]   saber.py:29 > scanning.py:56
+    movz x14, #0x12, lsl #16
+    .inst 0x002011ce //   957 mac16 z[1::2] += x[128] (*) y[0]     saber.py:29 > scanning.py:56
+    add x13, x2, #512
+    movk x13, #0x100, lsl #48
+    .inst 0x0020102d //   897 ldy y1, [s+512]                      saber.py:29 > scanning.py:56
+    add x16, x3, #64
+    movk x16, #0x600, lsl #48
+    .inst 0x00201050 //   899 stx x6, [scratch+64]                 saber.py:29 > scanning.py:42
+    add x14, x5, #704
+    movk x14, #0x600, lsl #48
+    .inst 0x0020100e //   898 ldx x6, [a+1536*i0+704]              saber.py:29 > scanning.py:58
+    add x13, x5, #640
+    movk x13, #0x700, lsl #48
+    .inst 0x0020100d //   899 ldx x7, [a+1536*i0+640]              saber.py:29 > scanning.py:58
+    add x16, x2, #768
+    movk x16, #0x300, lsl #48
+    .inst 0x00201030 //   900 ldy y3, [s+768]                      saber.py:29 > scanning.py:58
+    add x14, x5, #1344
+    movk x14, #0x500, lsl #48
+    .inst 0x0020100e //   901 ldx x5, [a+1536*i0+1344]             saber.py:29 > scanning.py:58
+    add x13, x12, #320
+    .inst 0x002011cd //   961 mac16 z[0::2] += x[192] (*) y[384]   saber.py:29 > scanning.py:56
+    movz x16, #0x140
+    movk x16, #0x2, lsl #16
+    .inst 0x002011d0 //   965 mac16 z[0::2] += x[128] (*) y[320]   saber.py:29 > scanning.py:56
+    movz x14, #0x1, lsl #16
+    .inst 0x002011ce //   969 mac16 z[0::2] += x[64] (*) y[0]      saber.py:29 > scanning.py:56
+    add x13, x2, #448
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //   902 ldy y6, [s+448]                      saber.py:29 > scanning.py:58
+    movz x16, #0x180
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //   973 matint z[0::2] -= x[0] (*) y[384]    saber.py:29 > scanning.py:60
+    movz x14, #0x180
+    movk x14, #0x11, lsl #16
+    .inst 0x002011ce //   977 mac16 z[1::2] += x[64] (*) y[384]    saber.py:29 > scanning.py:56
+    add x13, x13, #448
+    .inst 0x0020102d //   906 ldy y6, [s+896]                      saber.py:29 > scanning.py:58
+    add x16, x2, #576
+    movk x16, #0x500, lsl #48
+    .inst 0x00201030 //   907 ldy y5, [s+576]                      saber.py:29 > scanning.py:58
+    add x13, x5, #896
+    movk x13, #0x4300, lsl #48
+    .inst 0x0020100d //   908 ldx x3,x4, [a+1536*i0+896]           saber.py:29 > scanning.py:58
+    .inst 0x002011cc //   981 mac16 z[0::2] += x[192] (*) y[64]    saber.py:29 > scanning.py:56
+    add x16, x2, #640
+    movk x16, #0x6000, lsl #48
+    .inst 0x00201030 //   910 ldy y0,y4, [s+640]                   saber.py:29 > scanning.py:58
+    add x13, x5, #768
+    movk x13, #0x4000, lsl #48
+    .inst 0x0020100d //   912 ldx x0,x1, [a+1536*i0+768]           saber.py:29 > scanning.py:58
+    .inst 0x002011cf //   985 mac16 z[1::2] += x[256] (*) y[64]    saber.py:29 > scanning.py:56
+    add x12, x2, #1216
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //   914 ldy y1, [s+1216]                     saber.py:29 > scanning.py:58
+    movz x16, #0x140
+    movk x16, #0x1, lsl #16
+    .inst 0x002011d0 //   989 mac16 z[0::2] += x[64] (*) y[320]    saber.py:29 > scanning.py:56
+    movz x13, #0x0
+    .inst 0x002011cd //   993 mac16 z[0::2] += x[0] (*) y[0]       saber.py:29 > scanning.py:56
+    movz x15, #0x100
+    movk x15, #0x6, lsl #16
+    .inst 0x002011cf //   997 mac16 z[0::2] += x[384] (*) y[256]   saber.py:29 > scanning.py:56
+    movz x12, #0xc0
+    movk x12, #0x7, lsl #16
+    .inst 0x002011cc //  1001 mac16 z[0::2] += x[448] (*) y[192]   saber.py:29 > scanning.py:56
+    add x13, x5, #1280
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //   926 ldx x2, [a+1536*i0+1280]             saber.py:29 > scanning.py:58
+    add x15, x16, #288, lsl #12
+    .inst 0x002011cf //  1005 mac16 z[1::2] += x[192] (*) y[320]   saber.py:29 > scanning.py:56
+    add x12, x2, #832
+    movk x12, #0x500, lsl #48
+    .inst 0x0020102c //   930 ldy y5, [s+832]                      saber.py:29 > scanning.py:58
+    movz x13, #0x11, lsl #16
+    .inst 0x002011cd //  1009 mac16 z[1::2] += x[64] (*) y[0]      saber.py:29 > scanning.py:56
+    movz x15, #0x100
+    movk x15, #0x10, lsl #16
+    .inst 0x002011cf //  1013 mac16 z[1::2] += x[0] (*) y[256]     saber.py:29 > scanning.py:56
+    movz x12, #0xc0
+    movk x12, #0x16, lsl #16
+    .inst 0x002011cc //  1017 mac16 z[1::2] += x[384] (*) y[192]   saber.py:29 > scanning.py:56
+    add x13, x16, #352, lsl #12
+    .inst 0x002011cd //  1021 mac16 z[1::2] += x[448] (*) y[320]   saber.py:29 > scanning.py:56
+    add x15, x5, #512
+    movk x15, #0x4000, lsl #48
+    .inst 0x0020100f //   946 ldx x0,x1, [a+1536*i0+512]           saber.py:29 > scanning.py:56
+    .inst 0x002011ce //  1025 mac16 z[1::2] += x[64] (*) y[384]    saber.py:29 > scanning.py:56
+    .inst 0x002011d0 //  1029 mac16 z[0::2] += x[64] (*) y[320]    saber.py:29 > scanning.py:56
+    movz x12, #0x180
+    .inst 0x002011cc //  1033 mac16 z[0::2] += x[0] (*) y[384]     saber.py:29 > scanning.py:56
+    add x13, x5, #1408
+    movk x13, #0x700, lsl #48
+    .inst 0x0020100d //   958 ldx x7, [a+1536*i0+1408]             saber.py:29 > scanning.py:58
+    add x15, x2, #1152
+    movk x15, #0x600, lsl #48
+    .inst 0x0020102f //   959 ldy y6, [s+1152]                     saber.py:29 > scanning.py:58
+    add x14, x5, #1216
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //   960 ldx x1, [a+1536*i0+1216]             saber.py:29 > scanning.py:58
+    add x16, x2, #1088
+    .inst 0x00201030 //   961 ldy y0, [s+1088]                     saber.py:29 > scanning.py:58
+    add x12, x2, #960
+    movk x12, #0x300, lsl #48
+    .inst 0x0020102c //   962 ldy y3, [s+960]                      saber.py:29 > scanning.py:58
+    movz x13, #0xc0
+    movk x13, #0x10, lsl #16
+    .inst 0x002011cd //  1037 mac16 z[1::2] += x[0] (*) y[192]     saber.py:29 > scanning.py:56
+    add x15, x2, #1408
+    movk x15, #0x500, lsl #48
+    .inst 0x0020102f //   963 ldy y5, [s+1408]                     saber.py:29 > scanning.py:58
+    add x14, x2, #1024
+    movk x14, #0x400, lsl #48
+    .inst 0x0020102e //   964 ldy y4, [s+1024]                     saber.py:29 > scanning.py:56
+    add x16, x5, #1472
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //   965 ldx x3, [a+1536*i0+1472]             saber.py:29 > scanning.py:58
+    movz x12, #0x100
+    movk x12, #0x13, lsl #16
+    .inst 0x002011cc //  1041 mac16 z[1::2] += x[192] (*) y[256]   saber.py:29 > scanning.py:56
+    movk x13, #0x4, lsl #16
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020128d //  1045 matint z[0::2] -= x[256] (*) y[192]  saber.py:29 > scanning.py:60
+    add x15, x5, #1088
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //   970 ldx x4, [a+1536*i0+1088]             saber.py:29 > scanning.py:58
+    sub x14, x12, #192, lsl #12
+    .inst 0x002011ce //  1049 mac16 z[0::2] += x[448] (*) y[256]   saber.py:29 > scanning.py:56
+    movz x16, #0x5, lsl #16
+    .inst 0x002011d0 //  1053 mac16 z[0::2] += x[320] (*) y[0]     saber.py:29 > scanning.py:56
+    movz x12, #0x180
+    movk x12, #0x2, lsl #16
+    .inst 0x002011cc //  1057 mac16 z[0::2] += x[128] (*) y[384]   saber.py:29 > scanning.py:56
+    movz x13, #0x40
+    movk x13, #0x1, lsl #16
+    .inst 0x002011cd //  1061 mac16 z[0::2] += x[64] (*) y[64]     saber.py:29 > scanning.py:56
+    movz x15, #0x17, lsl #16
+    .inst 0x002011cf //  1065 mac16 z[1::2] += x[448] (*) y[0]     saber.py:29 > scanning.py:56
+    add x14, x2, #1280
+    movk x14, #0x6000, lsl #48
+    .inst 0x0020102e //   990 ldy y0,y4, [s+1280]                  saber.py:29 > scanning.py:58
+    add x16, x5, #1024
+    movk x16, #0x0, lsl #48
+    .inst 0x00201010 //   992 ldx x0, [a+1536*i0+1024]             saber.py:29 > scanning.py:56
+    add x12, x12, #304, lsl #12
+    .inst 0x002011cc //  1069 mac16 z[1::2] += x[320] (*) y[384]   saber.py:29 > scanning.py:56
+    add x13, x3, #1984
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //   994 ldy y6, [scratch+1984]               saber.py:29 > scanning.py:42
+    movz x15, #0x40
+    movk x15, #0x12, lsl #16
+    .inst 0x002011cf //  1073 mac16 z[1::2] += x[128] (*) y[64]    saber.py:29 > scanning.py:56
+    add x14, x3, #1792
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //   998 ldx x2, [scratch+1792]               saber.py:29 > scanning.py:42
+    add x16, x10, #1920
+    .inst 0x00201010 //   999 ldx x5, [scratch+1920]               saber.py:29 > scanning.py:42
+    movz x12, #0x11, lsl #16
+    .inst 0x002011cc //  1077 mac16 z[1::2] += x[64] (*) y[0]      saber.py:29 > scanning.py:56
+    add x13, x5, #1152
+    movk x13, #0x600, lsl #48
+    .inst 0x0020100d //  1002 ldx x6, [a+1536*i0+1152]             saber.py:29 > scanning.py:58
+    movz x15, #0x6, lsl #16
+    .inst 0x002011cf //  1081 mac16 z[0::2] += x[384] (*) y[0]     saber.py:29 > scanning.py:56
+    movz x14, #0x100
+    movk x14, #0x4, lsl #16
+    .inst 0x002011ce //  1085 mac16 z[0::2] += x[256] (*) y[256]   saber.py:29 > scanning.py:56
+    movz x16, #0x140
+    .inst 0x002011d0 //  1089 mac16 z[0::2] += x[0] (*) y[320]     saber.py:29 > scanning.py:56
+    add x12, x14, #288, lsl #12
+    .inst 0x002011cc //  1093 mac16 z[1::2] += x[384] (*) y[256]   saber.py:29 > scanning.py:56
+    add x13, x16, #320, lsl #12
+    .inst 0x002011cd //  1097 mac16 z[1::2] += x[256] (*) y[320]   saber.py:29 > scanning.py:56
+    movz x15, #0x1c0
+    movk x15, #0x10, lsl #16
+    .inst 0x002011cf //  1101 mac16 z[1::2] += x[0] (*) y[448]     saber.py:29 > scanning.py:56
+    movk x15, #0x3, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020128f //  1105 matint z[0::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+    movz x14, #0x10c0
+    movk x14, #0x420, lsl #16
+    .inst 0x0020110e //  1111 extrh x[192] = z[2]                  saber.py:29 > scanning.py:42
+    sub x16, x15, #2496
+    movk x16, #0x5, lsl #32
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1128 vecint z[0] += x[190] + 0            saber.py:29 > scanning.py:23
+    add x12, x3, #2304
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //  1038 ldx x1, [scratch+2304]               saber.py:29 > scanning.py:42
+    movz x13, #0x1100
+    movk x13, #0x430, lsl #16
+    .inst 0x0020110d //  1109 extrh x[256] = z[3]                  saber.py:29 > scanning.py:42
+    movz x15, #0x1180
+    movk x15, #0x440, lsl #16
+    .inst 0x0020110f //  1112 extrh x[384] = z[4]                  saber.py:29 > scanning.py:42
+    add x14, x16, #272, lsl #12
+    .inst 0x0020124e //  1129 vecint z[1] += x[254] + 0            saber.py:29 > scanning.py:23
+    movz x16, #0x1400
+    movk x16, #0x470, lsl #16
+    .inst 0x00201110 //  1110 extrh y[0] = z[7]                    saber.py:29 > scanning.py:42
+    add x12, x6, #0
+    movk x12, #0x200, lsl #48
+    .inst 0x0020108c //  1113 ldz z2, [out+512*i0]                 saber.py:29 > scanning.py:69
+    movz x13, #0x15c0
+    movk x13, #0x460, lsl #16
+    .inst 0x0020110d //  1114 extrh y[448] = z[6]                  saber.py:29 > scanning.py:42
+    movz x15, #0x11c0
+    movk x15, #0x450, lsl #16
+    .inst 0x0020110f //  1115 extrh x[448] = z[5]                  saber.py:29 > scanning.py:42
+    movz x14, #0xf1fa
+    movk x14, #0x16, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1133 vecint z[1] += x[444] + y[506]       saber.py:29 > scanning.py:26
+    movz x16, #0x10c0
+    movk x16, #0x480, lsl #16
+    .inst 0x00201110 //  1116 extrh x[192] = z[8]                  saber.py:29 > scanning.py:42
+    sub x12, x14, #64
+    sub x12, x12, #272, lsl #12
+    .inst 0x0020124c //  1132 vecint z[0] += x[380] + y[442]       saber.py:29 > scanning.py:26
+    add x13, x4, #0
+    movk x13, #0x500, lsl #48
+    .inst 0x0020100d //  1078 ldx x5, [constants]                  saber.py:29 > scanning.py:32
+    movk x13, #0x100, lsl #48
+    .inst 0x0020102d //  1085 ldy y1, [constants]                  saber.py:29 > scanning.py:32
+    add x15, x3, #2112
+    movk x15, #0x600, lsl #48
+    .inst 0x0020102f //  1082 ldy y6, [scratch+2112]               saber.py:29 > scanning.py:42
+    movz x14, #0x15c0
+    movk x14, #0x4a0, lsl #16
+    .inst 0x0020110e //  1117 extrh y[448] = z[10]                 saber.py:29 > scanning.py:42
+    add x16, x3, #2048
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //  1086 ldx x2, [scratch+2048]               saber.py:29 > scanning.py:42
+    sub x12, x12, #4
+    sub x12, x12, #49, lsl #12
+    .inst 0x0020124c //  1136 vecint z[0] += x[184] + y[438]       saber.py:29 > scanning.py:26
+    movz x13, #0x1080
+    movk x13, #0x500, lsl #16
+    .inst 0x0020110d //  1118 extrh x[128] = z[16]                 saber.py:29 > scanning.py:42
+    movk x12, #0xf83a
+    movk x12, #0x24, lsl #16
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020124c //  1127 vecint z[2] -= x[318] + y[58]        saber.py:29 > scanning.py:69
+    add x15, x15, #128
+    .inst 0x0020102f //  1094 ldy y6, [scratch+2240]               saber.py:29 > scanning.py:42
+    movz x14, #0x1400
+    movk x14, #0x4b0, lsl #16
+    .inst 0x0020110e //  1119 extrh y[0] = z[11]                   saber.py:29 > scanning.py:42
+    movz x16, #0x1100
+    movk x16, #0x490, lsl #16
+    .inst 0x00201110 //  1120 extrh x[256] = z[9]                  saber.py:29 > scanning.py:42
+    .inst 0x00201004 //  1102 ldx x0, [constants]                  saber.py:29 > scanning.py:32
+    movz x13, #0xe1f6
+    movk x13, #0x13, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //  1137 vecint z[1] += x[248] + y[502]       saber.py:29 > scanning.py:26
+    add x12, x12, #2044
+    add x12, x12, #47, lsl #12
+    .inst 0x0020124c //  1138 vecint z[2] -= x[508] + y[54]        saber.py:29 > scanning.py:69
+    movz x15, #0x15c0
+    movk x15, #0x4e0, lsl #16
+    .inst 0x0020110f //  1121 extrh y[448] = z[14]                 saber.py:29 > scanning.py:42
+    movz x14, #0x1180
+    movk x14, #0x4c0, lsl #16
+    .inst 0x0020110e //  1122 extrh x[384] = z[12]                 saber.py:29 > scanning.py:42
+    movz x16, #0x1400
+    movk x16, #0x4f0, lsl #16
+    .inst 0x00201110 //  1123 extrh y[0] = z[15]                   saber.py:29 > scanning.py:42
+    movz x13, #0x11c0
+    movk x13, #0x4d0, lsl #16
+    .inst 0x0020110d //  1124 extrh x[448] = z[13]                 saber.py:29 > scanning.py:42
+    sub x12, x12, #4
+    sub x12, x12, #49, lsl #12
+    .inst 0x0020124c //  1142 vecint z[2] -= x[312] + y[50]        saber.py:29 > scanning.py:69
+    add x15, x10, #2176
+    .inst 0x0020100f //  1115 ldx x5, [scratch+2176]               saber.py:29 > scanning.py:42
+    movz x14, #0xd1b2
+    movk x14, #0x5, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1140 vecint z[0] += x[372] + y[434]       saber.py:29 > scanning.py:26
+    add x16, x3, #2368
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //  1116 ldy y6, [scratch+2368]               saber.py:29 > scanning.py:42
+    add x13, x10, #2432
+    .inst 0x0020100d //  1117 ldx x5, [scratch+2432]               saber.py:29 > scanning.py:42
+    movz x12, #0x10c0
+    movk x12, #0x510, lsl #16
+    .inst 0x0020110c //  1125 extrh x[192] = z[17]                 saber.py:29 > scanning.py:42
+    add x15, x4, #0
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //  1118 ldx x4, [constants]                  saber.py:29 > scanning.py:32
+    add x14, x14, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //  1141 vecint z[1] += x[436] + y[498]       saber.py:29 > scanning.py:26
+    movz x16, #0x15c0
+    movk x16, #0x520, lsl #16
+    .inst 0x00201110 //  1126 extrh y[448] = z[18]                 saber.py:29 > scanning.py:42
+    sub x13, x14, #68
+    sub x13, x13, #337, lsl #12
+    .inst 0x0020124d //  1144 vecint z[0] += x[112] + y[430]       saber.py:29 > scanning.py:26
+    add x12, x3, #2560
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //  1120 ldx x1, [scratch+2560]               saber.py:29 > scanning.py:42
+    movz x15, #0x1400
+    movk x15, #0x530, lsl #16
+    .inst 0x0020110f //  1127 extrh y[0] = z[19]                   saber.py:29 > scanning.py:42
+    sub x14, x14, #4
+    sub x14, x14, #65, lsl #12
+    .inst 0x0020124e //  1145 vecint z[1] += x[176] + y[494]       saber.py:29 > scanning.py:26
+    add x16, x16, #1024, lsl #12
+    .inst 0x00201110 //  1128 extrh y[448] = z[22]                 saber.py:29 > scanning.py:42
+    add x13, x3, #2496
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //  1123 ldy y6, [scratch+2496]               saber.py:29 > scanning.py:42
+    movz x12, #0x1180
+    movk x12, #0x540, lsl #16
+    .inst 0x0020110c //  1129 extrh x[384] = z[20]                 saber.py:29 > scanning.py:42
+    sub x15, x14, #68
+    sub x15, x15, #209, lsl #12
+    .inst 0x0020124f //  1148 vecint z[0] += x[364] + y[426]       saber.py:29 > scanning.py:26
+    movk x14, #0xd02e
+    movk x14, #0x27, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020124e //  1146 vecint z[2] -= x[500] + y[46]        saber.py:29 > scanning.py:69
+    movz x16, #0x1080
+    movk x16, #0x580, lsl #16
+    .inst 0x00201110 //  1130 extrh x[128] = z[24]                 saber.py:29 > scanning.py:42
+    movz x13, #0x1400
+    movk x13, #0x570, lsl #16
+    .inst 0x0020110d //  1131 extrh y[0] = z[23]                   saber.py:29 > scanning.py:42
+    add x12, x10, #2688
+    .inst 0x0020100c //  1128 ldx x5, [scratch+2688]               saber.py:29 > scanning.py:42
+    sub x15, x14, #4
+    sub x15, x15, #65, lsl #12
+    .inst 0x0020124f //  1150 vecint z[2] -= x[240] + y[42]        saber.py:29 > scanning.py:69
+    movz x14, #0x11c0
+    movk x14, #0x550, lsl #16
+    .inst 0x0020110e //  1132 extrh x[448] = z[21]                 saber.py:29 > scanning.py:42
+    movz x16, #0xb1ea
+    movk x16, #0x16, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1149 vecint z[1] += x[428] + y[490]       saber.py:29 > scanning.py:26
+    movz x13, #0x15c0
+    movk x13, #0x5a0, lsl #16
+    .inst 0x0020110d //  1133 extrh y[448] = z[26]                 saber.py:29 > scanning.py:42
+    movz x12, #0x10c0
+    movk x12, #0x590, lsl #16
+    .inst 0x0020110c //  1134 extrh x[192] = z[25]                 saber.py:29 > scanning.py:42
+    add x15, x3, #2624
+    movk x15, #0x600, lsl #48
+    .inst 0x0020102f //  1130 ldy y6, [scratch+2624]               saber.py:29 > scanning.py:42
+    sub x14, x16, #68
+    sub x14, x14, #337, lsl #12
+    .inst 0x0020124e //  1152 vecint z[0] += x[104] + y[422]       saber.py:29 > scanning.py:26
+    movz x16, #0x1180
+    movk x16, #0x5c0, lsl #16
+    .inst 0x00201110 //  1135 extrh x[384] = z[28]                 saber.py:29 > scanning.py:42
+    add x13, x15, #128
+    .inst 0x0020102d //  1132 ldy y6, [scratch+2752]               saber.py:29 > scanning.py:42
+    add x12, x3, #1728
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //  1133 ldx x1, [scratch+1728]               saber.py:29 > scanning.py:42
+    movz x15, #0x1400
+    movk x15, #0x5b0, lsl #16
+    .inst 0x0020110f //  1136 extrh y[0] = z[27]                   saber.py:29 > scanning.py:42
+    movk x14, #0xb026
+    movk x14, #0x27, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020124e //  1154 vecint z[2] -= x[492] + y[38]        saber.py:29 > scanning.py:69
+    movz x16, #0x11c0
+    movk x16, #0x5d0, lsl #16
+    .inst 0x00201110 //  1137 extrh x[448] = z[29]                 saber.py:29 > scanning.py:42
+    movz x13, #0xa1e6
+    movk x13, #0x12, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //  1153 vecint z[1] += x[168] + y[486]       saber.py:29 > scanning.py:26
+    movz x12, #0x15c0
+    movk x12, #0x5e0, lsl #16
+    .inst 0x0020110c //  1138 extrh y[448] = z[30]                 saber.py:29 > scanning.py:42
+    sub x15, x13, #68
+    sub x15, x15, #209, lsl #12
+    .inst 0x0020124f //  1156 vecint z[0] += x[356] + y[418]       saber.py:29 > scanning.py:26
+    movz x14, #0x1400
+    movk x14, #0x5f0, lsl #16
+    .inst 0x0020110e //  1139 extrh y[0] = z[31]                   saber.py:29 > scanning.py:42
+    movz x16, #0x1080
+    movk x16, #0x600, lsl #16
+    .inst 0x00201110 //  1140 extrh x[128] = z[32]                 saber.py:29 > scanning.py:42
+    add x13, x10, #1600
+    .inst 0x0020100d //  1137 ldx x5, [scratch+1600]               saber.py:29 > scanning.py:42
+    add x12, x15, #64
+    add x12, x12, #272, lsl #12
+    .inst 0x0020124c //  1157 vecint z[1] += x[420] + y[482]       saber.py:29 > scanning.py:26
+    movz x15, #0x15c0
+    movk x15, #0x620, lsl #16
+    .inst 0x0020110f //  1141 extrh y[448] = z[34]                 saber.py:29 > scanning.py:42
+    movk x12, #0xa022
+    movk x12, #0x23, lsl #16
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020124c //  1158 vecint z[2] -= x[232] + y[34]        saber.py:29 > scanning.py:69
+    add x14, x14, #1024, lsl #12
+    .inst 0x0020110e //  1142 extrh y[0] = z[35]                   saber.py:29 > scanning.py:42
+    movz x16, #0x10c0
+    movk x16, #0x610, lsl #16
+    .inst 0x00201110 //  1143 extrh x[192] = z[33]                 saber.py:29 > scanning.py:42
+    add x13, x12, #4092
+    add x13, x13, #62, lsl #12
+    .inst 0x0020124d //  1162 vecint z[2] -= x[484] + y[30]        saber.py:29 > scanning.py:69
+    movz x15, #0x81de
+    movk x15, #0x12, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1161 vecint z[1] += x[160] + y[478]       saber.py:29 > scanning.py:26
+    movz x12, #0x1180
+    movk x12, #0x640, lsl #16
+    .inst 0x0020110c //  1144 extrh x[384] = z[36]                 saber.py:29 > scanning.py:42
+    add x14, x3, #1856
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //  1142 ldy y6, [scratch+1856]               saber.py:29 > scanning.py:42
+    movz x16, #0x1400
+    movk x16, #0x670, lsl #16
+    .inst 0x00201110 //  1145 extrh y[0] = z[39]                   saber.py:29 > scanning.py:42
+    sub x13, x15, #64
+    sub x13, x13, #272, lsl #12
+    .inst 0x0020124d //  1160 vecint z[0] += x[96] + y[414]        saber.py:29 > scanning.py:26
+    movz x15, #0x15c0
+    movk x15, #0x660, lsl #16
+    .inst 0x0020110f //  1146 extrh y[448] = z[38]                 saber.py:29 > scanning.py:42
+    movz x12, #0x11c0
+    movk x12, #0x650, lsl #16
+    .inst 0x0020110c //  1147 extrh x[448] = z[37]                 saber.py:29 > scanning.py:42
+    movz x14, #0x1080
+    movk x14, #0x680, lsl #16
+    .inst 0x0020110e //  1148 extrh x[128] = z[40]                 saber.py:29 > scanning.py:42
+    add x16, x3, #1472
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //  1145 ldy y6, [scratch+1472]               saber.py:29 > scanning.py:42
+    add x13, x13, #4092
+    add x13, x13, #62, lsl #12
+    .inst 0x0020124d //  1164 vecint z[0] += x[348] + y[410]       saber.py:29 > scanning.py:26
+    add x15, x13, #64
+    add x15, x15, #272, lsl #12
+    .inst 0x0020124f //  1165 vecint z[1] += x[412] + y[474]       saber.py:29 > scanning.py:26
+    movk x13, #0x801a
+    movk x13, #0x23, lsl #16
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020124d //  1166 vecint z[2] -= x[224] + y[26]        saber.py:29 > scanning.py:69
+    movz x12, #0x1400
+    movk x12, #0x6b0, lsl #16
+    .inst 0x0020110c //  1149 extrh y[0] = z[43]                   saber.py:29 > scanning.py:42
+    movz x14, #0x15c0
+    movk x14, #0x6a0, lsl #16
+    .inst 0x0020110e //  1150 extrh y[448] = z[42]                 saber.py:29 > scanning.py:42
+    movz x16, #0x10c0
+    movk x16, #0x690, lsl #16
+    .inst 0x00201110 //  1151 extrh x[192] = z[41]                 saber.py:29 > scanning.py:42
+    add x15, x3, #1344
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //  1148 ldx x1, [scratch+1344]               saber.py:29 > scanning.py:42
+    add x13, x3, #1216
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //  1149 ldy y6, [scratch+1216]               saber.py:29 > scanning.py:42
+    movz x12, #0x6196
+    movk x12, #0x1, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1168 vecint z[0] += x[88] + y[406]        saber.py:29 > scanning.py:26
+    add x14, x12, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //  1169 vecint z[1] += x[152] + y[470]       saber.py:29 > scanning.py:26
+    movz x16, #0x1080
+    movk x16, #0x700, lsl #16
+    .inst 0x00201110 //  1152 extrh x[128] = z[48]                 saber.py:29 > scanning.py:42
+    movk x12, #0x7016
+    movk x12, #0x27, lsl #16
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020124c //  1170 vecint z[2] -= x[476] + y[22]        saber.py:29 > scanning.py:69
+    movz x15, #0x1180
+    movk x15, #0x6c0, lsl #16
+    .inst 0x0020110f //  1153 extrh x[384] = z[44]                 saber.py:29 > scanning.py:42
+    movz x13, #0x1400
+    movk x13, #0x6f0, lsl #16
+    .inst 0x0020110d //  1154 extrh y[0] = z[47]                   saber.py:29 > scanning.py:42
+    add x14, x3, #960
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //  1151 ldy y6, [scratch+960]                saber.py:29 > scanning.py:42
+    movz x16, #0x15c0
+    movk x16, #0x6e0, lsl #16
+    .inst 0x00201110 //  1155 extrh y[448] = z[46]                 saber.py:29 > scanning.py:42
+    sub x12, x12, #4
+    sub x12, x12, #65, lsl #12
+    .inst 0x0020124c //  1174 vecint z[2] -= x[216] + y[18]        saber.py:29 > scanning.py:69
+    movz x15, #0x11c0
+    movk x15, #0x6d0, lsl #16
+    .inst 0x0020110f //  1156 extrh x[448] = z[45]                 saber.py:29 > scanning.py:42
+    add x13, x10, #1088
+    .inst 0x0020100d //  1153 ldx x5, [scratch+1088]               saber.py:29 > scanning.py:42
+    movz x14, #0x5192
+    movk x14, #0x5, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1172 vecint z[0] += x[340] + y[402]       saber.py:29 > scanning.py:26
+    add x16, x14, #64
+    add x16, x16, #272, lsl #12
+    .inst 0x00201250 //  1173 vecint z[1] += x[404] + y[466]       saber.py:29 > scanning.py:26
+    movz x12, #0x1400
+    movk x12, #0x730, lsl #16
+    .inst 0x0020110c //  1157 extrh y[0] = z[51]                   saber.py:29 > scanning.py:42
+    movz x15, #0x15c0
+    movk x15, #0x720, lsl #16
+    .inst 0x0020110f //  1158 extrh y[448] = z[50]                 saber.py:29 > scanning.py:42
+    add x13, x3, #704
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //  1155 ldy y6, [scratch+704]                saber.py:29 > scanning.py:42
+    movk x14, #0x500e
+    movk x14, #0x27, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020124e //  1178 vecint z[2] -= x[468] + y[14]        saber.py:29 > scanning.py:69
+    add x16, x3, #832
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //  1156 ldx x1, [scratch+832]                saber.py:29 > scanning.py:42
+    movz x12, #0x10c0
+    movk x12, #0x710, lsl #16
+    .inst 0x0020110c //  1159 extrh x[192] = z[49]                 saber.py:29 > scanning.py:42
+    movz x15, #0x418e
+    movk x15, #0x1, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1176 vecint z[0] += x[80] + y[398]        saber.py:29 > scanning.py:26
+    movz x13, #0x11c0
+    movk x13, #0x750, lsl #16
+    .inst 0x0020110d //  1160 extrh x[448] = z[53]                 saber.py:29 > scanning.py:42
+    add x14, x15, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //  1177 vecint z[1] += x[144] + y[462]       saber.py:29 > scanning.py:26
+    add x16, x3, #576
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //  1158 ldy y6, [scratch+576]                saber.py:29 > scanning.py:42
+    movz x12, #0x1400
+    movk x12, #0x770, lsl #16
+    .inst 0x0020110c //  1161 extrh y[0] = z[55]                   saber.py:29 > scanning.py:42
+    movk x15, #0x400a
+    movk x15, #0x23, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020124f //  1182 vecint z[2] -= x[208] + y[10]        saber.py:29 > scanning.py:69
+    movz x13, #0x1180
+    movk x13, #0x740, lsl #16
+    .inst 0x0020110d //  1162 extrh x[384] = z[52]                 saber.py:29 > scanning.py:42
+    movz x14, #0x15c0
+    movk x14, #0x760, lsl #16
+    .inst 0x0020110e //  1163 extrh y[448] = z[54]                 saber.py:29 > scanning.py:42
+    add x16, x10, #64
+    .inst 0x00201010 //  1161 ldx x5, [scratch+64]                 saber.py:29 > scanning.py:42
+    movz x12, #0x318a
+    movk x12, #0x5, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1180 vecint z[0] += x[332] + y[394]       saber.py:29 > scanning.py:26
+    movz x15, #0x1080
+    movk x15, #0x780, lsl #16
+    .inst 0x0020110f //  1164 extrh x[128] = z[56]                 saber.py:29 > scanning.py:42
+    add x13, x12, #64
+    add x13, x13, #272, lsl #12
+    .inst 0x0020124d //  1181 vecint z[1] += x[396] + y[458]       saber.py:29 > scanning.py:26
+    movz x14, #0x1400
+    movk x14, #0x7b0, lsl #16
+    .inst 0x0020110e //  1165 extrh y[0] = z[59]                   saber.py:29 > scanning.py:42
+    movz x16, #0x15c0
+    movk x16, #0x7a0, lsl #16
+    .inst 0x00201110 //  1166 extrh y[448] = z[58]                 saber.py:29 > scanning.py:42
+    movz x12, #0x10c0
+    movk x12, #0x790, lsl #16
+    .inst 0x0020110c //  1167 extrh x[192] = z[57]                 saber.py:29 > scanning.py:42
+    movz x15, #0x14c0
+    movk x15, #0x7e0, lsl #16
+    .inst 0x0020110f //  1168 extrh y[192] = z[62]                 saber.py:29 > scanning.py:42
+    add x13, x4, #0
+    movk x13, #0x500, lsl #48
+    .inst 0x0020102d //  1165 ldy y5, [constants]                  saber.py:29 > scanning.py:32
+    movz x14, #0x3006
+    movk x14, #0x27, lsl #16
+    movk x14, #0x8000, lsl #32
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1186 vecint z[2] -= x[460] + y[6]         saber.py:29 > scanning.py:69
+    movz x16, #0x21c6
+    movk x16, #0x12, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1185 vecint z[1] += x[136] + y[454]       saber.py:29 > scanning.py:26
+    add x12, x3, #448
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //  1166 ldy y6, [scratch+448]                saber.py:29 > scanning.py:42
+    movz x15, #0x1180
+    movk x15, #0x7c0, lsl #16
+    .inst 0x0020110f //  1169 extrh x[384] = z[60]                 saber.py:29 > scanning.py:42
+    movz x13, #0x1500
+    movk x13, #0x7f0, lsl #16
+    .inst 0x0020110d //  1170 extrh y[256] = z[63]                 saber.py:29 > scanning.py:42
+    add x14, x3, #192
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //  1167 ldx x1, [scratch+192]                saber.py:29 > scanning.py:42
+    sub x16, x16, #64
+    sub x16, x16, #272, lsl #12
+    .inst 0x00201250 //  1184 vecint z[0] += x[72] + y[390]        saber.py:29 > scanning.py:26
+    movz x12, #0x11c0
+    movk x12, #0x7d0, lsl #16
+    .inst 0x0020110c //  1171 extrh x[448] = z[61]                 saber.py:29 > scanning.py:42
+    add x15, x10, #320
+    .inst 0x0020100f //  1168 ldx x5, [scratch+320]                saber.py:29 > scanning.py:42
+    add x13, x16, #3900
+    add x13, x13, #334, lsl #12
+    .inst 0x0020124d //  1189 vecint z[1] += x[388] + y[194]       saber.py:29 > scanning.py:26
+    add x14, x16, #3836
+    add x14, x14, #62, lsl #12
+    .inst 0x0020124e //  1188 vecint z[0] += x[324] + y[130]       saber.py:29 > scanning.py:26
+    add x16, x6, #192
+    movk x16, #0xa00, lsl #48
+    .inst 0x00201090 //  1172 ldz z10, [out+512*i0+192]            saber.py:30
+    movz x12, #0x20a0, lsl #16
+    movk x12, #0xc02, lsl #48
+    .inst 0x0020124c //  1179 vecint z[10] = z.u16 >> 3 round      saber.py:30
+    movk x13, #0x2102
+    movk x13, #0x23, lsl #16
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020124d //  1190 vecint z[2] -= x[200] + y[258]       saber.py:29 > scanning.py:69
+    movk x14, #0x1000
+    movk x14, #0x27, lsl #16
+    movk x14, #0x8005, lsl #32
+    .inst 0x0020124e //  1194 vecint z[2] -= x[452] + 0            saber.py:29 > scanning.py:69
+    add x15, x6, #0
+    movk x15, #0x200, lsl #48
+    .inst 0x002010af //  1200 stz z2, [out+512*i0]                 saber.py:29 > scanning.py:69
+    movk x15, #0x400, lsl #48
+    .inst 0x0020108f //  1322 ldz z4, [out+512*i0]                 saber.py:30
+    add x12, x6, #384
+    .inst 0x002010ac //  1195 stz z0,z1, [out+512*i0+384]          saber.py:29 > scanning.py:37
+    add x13, x6, #448
+    movk x13, #0x1200, lsl #48
+    .inst 0x0020108d //  1315 ldz z18, [out+512*i0+448]            saber.py:30
+    movz x14, #0x2040, lsl #16
+    movk x14, #0xc02, lsl #48
+    .inst 0x0020124e //  1328 vecint z[4] = z.u16 >> 3 round       saber.py:30
+    movk x12, #0x1000, lsl #48
+    .inst 0x0020108c //  1316 ldz z16, [out+512*i0+384]            saber.py:30
+    add x14, x6, #320
+    movk x14, #0xe00, lsl #48
+    .inst 0x0020108e //  1177 ldz z14, [out+512*i0+320]            saber.py:30
+    add x14, x6, #128
+    movk x14, #0x800, lsl #48
+    .inst 0x0020108e //  1178 ldz z8, [out+512*i0+128]             saber.py:30
+    movz x14, #0x2100, lsl #16
+    movk x14, #0xc02, lsl #48
+    .inst 0x0020124e //  1322 vecint z[16] = z.u16 >> 3 round      saber.py:30
+    add x14, x6, #64
+    movk x14, #0x600, lsl #48
+    .inst 0x0020108e //  1179 ldz z6, [out+512*i0+64]              saber.py:30
+    movz x16, #0x2060, lsl #16
+    movk x16, #0xc02, lsl #48
+    .inst 0x00201250 //  1187 vecint z[6] = z.u16 >> 3 round       saber.py:30
+    .inst 0x002010af //  1335 stz z4, [out+512*i0]                 saber.py:30
+    add x16, x16, #512, lsl #12
+    .inst 0x00201250 //  1191 vecint z[8] = z.u16 >> 3 round       saber.py:30
     add x15, x6, #256
     movk x15, #0xc00, lsl #48
-    .inst 0x0020108f //  1191 ldz z12, [out+512*i0+256]                    saber.py:30
-    .inst 0x002010ad //  1198 stz z10, [out+512*i0+192]                    saber.py:30
-    movz x14, #0x20c0, lsl #16
-    movk x14, #0xc02, lsl #48
-    .inst 0x0020124e //  1199 vecint z[12] = z.u16 >> 3 round              saber.py:30
-    .inst 0x002010af //  1205 stz z12, [out+512*i0+256]                    saber.py:30
-    add x13, x6, #320
-    movk x13, #0xe00, lsl #48
-    .inst 0x0020108d //  1194 ldz z14, [out+512*i0+320]                    saber.py:30
-    add x14, x14, #512, lsl #12
-    .inst 0x0020124e //  1203 vecint z[14] = z.u16 >> 3 round              saber.py:30
-    .inst 0x002010b0 //  1349 stz z4, [out+512*i0]                         saber.py:30
-    .inst 0x002010ad //  1212 stz z14, [out+512*i0+320]                    saber.py:30
-    .inst 0x002010ac //  1206 stz z6, [out+512*i0+64]                      saber.py:30
+    .inst 0x0020108f //  1181 ldz z12, [out+512*i0+256]            saber.py:30
+    .inst 0x002010ae //  1193 stz z6, [out+512*i0+64]              saber.py:30
+    add x16, x16, #2560, lsl #12
+    .inst 0x00201250 //  1323 vecint z[18] = z.u16 >> 3 round      saber.py:30
+    .inst 0x002010ad //  1329 stz z18, [out+512*i0+448]            saber.py:30
+    .inst 0x002010ac //  1330 stz z16, [out+512*i0+384]            saber.py:30
+    sub x14, x16, #1536, lsl #12
+    .inst 0x0020124e //  1192 vecint z[12] = z.u16 >> 3 round      saber.py:30
+    .inst 0x002010af //  1198 stz z12, [out+512*i0+256]            saber.py:30
+    add x16, x6, #192
+    movk x16, #0xa00, lsl #48
+    .inst 0x002010b0 //  1197 stz z10, [out+512*i0+192]            saber.py:30
+    add x13, x14, #512, lsl #12
+    .inst 0x0020124d //  1199 vecint z[14] = z.u16 >> 3 round      saber.py:30
+    add x12, x6, #320
+    movk x12, #0xe00, lsl #48
+    .inst 0x002010ac //  1206 stz z14, [out+512*i0+320]            saber.py:30
+    add x14, x6, #128
+    movk x14, #0x800, lsl #48
+    .inst 0x002010ae //  1201 stz z8, [out+512*i0+128]             saber.py:30
     add x5, x5, #1536
     add x6, x6, #512
   subs x11, x11, #1

@@ -2,7 +2,7 @@
 //
 // out[i] = (Σⱼ a[i][j]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1), as one such inner product for each i (section III-A).
 //
-// Valid on M3, M4. Work 3603; 3594 cycles a call, modelled and not measured.
+// Valid on M3, M4. Work 3582; 3576 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_matvec_3_lazy_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -58,2643 +58,2644 @@ __attribute__((noinline)) static void amx_saber_matvec_3_lazy_paper_m3_body(uint
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
   ADD(x5, x1, 0);
-  MOVK(x5, 0x4600, 48);
+  MOVK(x5, 0x4100, 48);
   ADD(x6, x0, 0);
   MOVK(x6, 0x4000, 48);
-  ADD(x7, x2, 0);
-  MOVK(x7, 0x5000, 48);
-  MOVZ(x8, 0x806, 16);
+  ADD(x7, x2, 256);
+  MOVK(x7, 0x5400, 48);
+  MOVZ(x8, 0x812, 16);
   ADD(x9, x4, 0);
   MOVK(x9, 0x300, 48);
   ADD(x10, x3, 0);
   MOVK(x10, 0x500, 48);
   MOVZ(x11, 0x3, 0);
   do { // for i0 < 3
-    AMX(1, x7); //     0 ldy y0,y1,y2,y3, [s]                         scanning.py:56
-    AMX(0, x5); //     4 ldx x6,x7, [a+1536*i0]                       scanning.py:56
-    AMX(14, x8); //   152 mac16 z[0::2] = x[384] (*) y[0]              scanning.py:56
-    MOVZ(x12, 0x817, 16);
-    AMX(14, x12); //     9 mac16 z[1::2] = x[448] (*) y[0]              scanning.py:56
+    AMX(1, x7); //     0 ldy y4,y5,y6,y7, [s+256]             saber.py:29 > scanning.py:58
+    ADD(x12, x2, 0);
+    MOVK(x12, 0x5000, 48);
+    AMX(1, x12); //     4 ldy y0,y1,y2,y3, [s]                 saber.py:29 > scanning.py:56
+    AMX(0, x5); //     8 ldx x1,x2, [a+1536*i0]               saber.py:29 > scanning.py:56
     ADD(x13, x5, 448);
     MOVK(x13, 0x0, 48);
-    AMX(0, x13); //     6 ldx x0, [a+1536*i0+448]                      scanning.py:58
+    AMX(0, x13); //    10 ldx x0, [a+1536*i0+448]              saber.py:29 > scanning.py:58
+    AMX(14, x8); //    10 mac16 z[1::2] = x[128] (*) y[0]      saber.py:29 > scanning.py:56
     MOVZ(x14, 0x40, 0);
-    MOVK(x14, 0x16, 16);
-    AMX(14, x14); //    15 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
+    MOVK(x14, 0x11, 16);
+    AMX(14, x14); //    15 mac16 z[1::2] += x[64] (*) y[64]     saber.py:29 > scanning.py:56
     MOVZ(x15, 0x80, 0);
     MOVK(x15, 0x10, 16);
     MOVK(x15, 0x8000, 32);
-    AMX(20, x15); //    19 matint z[1::2] -= x[0] (*) y[128]            scanning.py:60
+    AMX(20, x15); //    19 matint z[1::2] -= x[0] (*) y[128]    saber.py:29 > scanning.py:60
     ADD(x16, x5, 384);
     MOVK(x16, 0x300, 48);
-    AMX(0, x16); //     7 ldx x3, [a+1536*i0+384]                      scanning.py:58
+    AMX(0, x16); //    11 ldx x3, [a+1536*i0+384]              saber.py:29 > scanning.py:58
     ADD(x12, x15, 64);
     ADD(x12, x12, 196608);
-    AMX(20, x12); //    23 matint z[1::2] -= x[192] (*) y[192]          scanning.py:60
+    AMX(20, x12); //    23 matint z[1::2] -= x[192] (*) y[192]  saber.py:29 > scanning.py:60
     ADD(x13, x5, 320);
     MOVK(x13, 0x400, 48);
-    AMX(0, x13); //     8 ldx x4, [a+1536*i0+320]                      scanning.py:58
-    ADD(x14, x5, 192);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //     9 ldx x2, [a+1536*i0+192]                      scanning.py:58
-    ADD(x15, x5, 256);
-    MOVK(x15, 0x500, 48);
-    AMX(0, x15); //    10 ldx x5, [a+1536*i0+256]                      scanning.py:58
-    ADD(x16, x2, 256);
-    MOVK(x16, 0x5400, 48);
-    AMX(1, x16); //    11 ldy y4,y5,y6,y7, [s+256]                     scanning.py:58
-    ADD(x12, x12, 64);
-    ADD(x12, x12, 65536);
-    AMX(20, x12); //    27 matint z[1::2] -= x[256] (*) y[256]          scanning.py:60
-    ADD(x13, x12, 64);
-    ADD(x13, x13, 65536);
-    AMX(20, x13); //    31 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-    ADD(x14, x12, -3968);
-    ADD(x14, x14, -126976);
-    AMX(20, x14); //    35 matint z[1::2] -= x[128] (*) y[384]          scanning.py:60
+    AMX(0, x13); //    12 ldx x4, [a+1536*i0+320]              saber.py:29 > scanning.py:58
+    MOVZ(x14, 0x801, 16);
+    AMX(14, x14); //   144 mac16 z[0::2] = x[64] (*) y[0]       saber.py:29 > scanning.py:56
     MOVZ(x15, 0x40, 0);
     MOVK(x15, 0x8000, 32);
-    AMX(20, x15); //   156 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
+    AMX(20, x15); //   148 matint z[0::2] -= x[0] (*) y[64]     saber.py:29 > scanning.py:60
     ADD(x16, x15, 64);
     ADD(x16, x16, 196608);
-    AMX(20, x16); //   160 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-    ADD(x12, x5, 960);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //    15 ldx x3, [a+1536*i0+960]                      scanning.py:58
-    ADD(x13, x5, 128);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //    16 ldx x1, [a+1536*i0+128]                      scanning.py:58
+    AMX(20, x16); //   152 matint z[0::2] -= x[192] (*) y[128]  saber.py:29 > scanning.py:60
+    ADD(x12, x5, 192);
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //    13 ldx x7, [a+1536*i0+192]              saber.py:29 > scanning.py:58
+    ADD(x13, x5, 256);
+    MOVK(x13, 0x500, 48);
+    AMX(0, x13); //    14 ldx x5, [a+1536*i0+256]              saber.py:29 > scanning.py:58
     ADD(x14, x15, 128);
     ADD(x14, x14, 262144);
-    AMX(20, x14); //   164 matint z[0::2] -= x[256] (*) y[192]          scanning.py:60
-    ADD(x15, x2, 512);
-    AMX(1, x15); //    17 ldy y0, [s+512]                              scanning.py:56
+    AMX(20, x14); //   156 matint z[0::2] -= x[256] (*) y[192]  saber.py:29 > scanning.py:60
+    ADD(x15, x5, 128);
+    MOVK(x15, 0x600, 48);
+    AMX(0, x15); //    15 ldx x6, [a+1536*i0+128]              saber.py:29 > scanning.py:58
     ADD(x16, x14, 64);
-    ADD(x16, x16, 65536);
-    AMX(20, x16); //   168 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-    ADD(x12, x5, 576);
-    MOVK(x12, 0x500, 48);
-    AMX(0, x12); //    18 ldx x5, [a+1536*i0+576]                      scanning.py:58
-    ADD(x13, x5, 512);
-    MOVK(x13, 0x400, 48);
-    AMX(0, x13); //    19 ldx x4, [a+1536*i0+512]                      scanning.py:56
-    ADD(x14, x14, -3968);
-    ADD(x14, x14, -126976);
-    AMX(20, x14); //   172 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
-    ADD(x15, x14, 128);
-    ADD(x15, x15, 983040);
-    AMX(20, x15); //    39 matint z[1::2] -= x[64] (*) y[448]           scanning.py:60
-    ADD(x16, x14, -4032);
-    ADD(x16, x16, -61440);
-    AMX(20, x16); //   176 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
-    MOVZ(x12, 0x15, 16);
-    AMX(14, x12); //    43 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
+    ADD(x16, x16, 1048576);
+    AMX(20, x16); //    27 matint z[1::2] -= x[256] (*) y[256]  saber.py:29 > scanning.py:60
+    ADD(x12, x14, 128);
+    ADD(x12, x12, 1114112);
+    AMX(20, x12); //    31 matint z[1::2] -= x[320] (*) y[320]  saber.py:29 > scanning.py:60
     ADD(x13, x2, 576);
-    MOVK(x13, 0x600, 48);
-    AMX(1, x13); //    32 ldy y6, [s+576]                              scanning.py:58
-    MOVZ(x14, 0x180, 0);
-    MOVK(x14, 0x14, 16);
-    AMX(14, x14); //    47 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-    ADD(x15, x15, -655360);
-    AMX(20, x15); //   180 matint z[0::2] -= x[448] (*) y[448]          scanning.py:60
-    MOVZ(x16, 0x4, 16);
-    AMX(14, x16); //   184 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-    ADD(x12, x2, 640);
-    MOVK(x12, 0x700, 48);
-    AMX(1, x12); //    44 ldy y7, [s+640]                              scanning.py:58
-    ADD(x13, x2, 704);
-    AMX(1, x13); //    45 ldy y0, [s+704]                              scanning.py:58
-    ADD(x14, x5, 896);
-    MOVK(x14, 0x400, 48);
-    AMX(0, x14); //    46 ldx x4, [a+1536*i0+896]                      scanning.py:58
-    ADD(x15, x15, -64);
-    ADD(x15, x15, -262144);
-    AMX(20, x15); //   188 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-    ADD(x16, x2, 768);
-    MOVK(x16, 0x600, 48);
-    AMX(1, x16); //    48 ldy y6, [s+768]                              scanning.py:58
-    ADD(x12, x15, 64);
-    ADD(x12, x12, 1048576);
-    AMX(20, x12); //    51 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-    ADD(x13, x5, 832);
-    MOVK(x13, 0x300, 48);
-    AMX(0, x13); //    52 ldx x3, [a+1536*i0+832]                      scanning.py:58
-    MOVZ(x14, 0x14, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //    55 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
-    ADD(x16, x15, 1048576);
-    AMX(20, x16); //    59 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-    ADD(x13, x12, -983040);
-    AMX(20, x13); //   192 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-    ADD(x13, x2, 832);
-    MOVK(x13, 0x700, 48);
-    AMX(1, x13); //   124 ldy y7, [s+832]                              scanning.py:58
-    ADD(x13, x14, -1114112);
-    AMX(20, x13); //   196 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-    ADD(x13, x5, 768);
-    MOVK(x13, 0x300, 48);
-    AMX(0, x13); //   125 ldx x3, [a+1536*i0+768]                      scanning.py:58
-    AMX(20, x12); //   126 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-    ADD(x13, x5, 704);
-    MOVK(x13, 0x400, 48);
-    AMX(0, x13); //   127 ldx x4, [a+1536*i0+704]                      scanning.py:58
-    ADD(x12, x2, 896);
-    AMX(1, x12); //   128 ldy y0, [s+896]                              scanning.py:58
-    AMX(20, x14); //   132 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
-    AMX(20, x15); //   200 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-    ADD(x13, x2, 960);
-    MOVK(x13, 0x600, 48);
-    AMX(1, x13); //   132 ldy y6, [s+960]                              scanning.py:58
-    ADD(x12, x5, 640);
+    AMX(1, x13); //    16 ldy y0, [s+576]                      saber.py:29 > scanning.py:58
+    ADD(x14, x14, 192);
+    ADD(x14, x14, 1245184);
+    AMX(20, x14); //    35 matint z[1::2] -= x[448] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x15, x12, 128);
+    ADD(x15, x15, 65536);
+    AMX(20, x15); //    39 matint z[1::2] -= x[384] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x16, x5, 512);
+    MOVK(x16, 0x400, 48);
+    AMX(0, x16); //    17 ldx x4, [a+1536*i0+512]              saber.py:29 > scanning.py:56
+    ADD(x12, x5, 960);
     MOVK(x12, 0x300, 48);
-    AMX(0, x12); //   133 ldx x3, [a+1536*i0+640]                      scanning.py:58
-    AMX(20, x16); //   138 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-    ADD(x14, x14, -3648);
-    ADD(x14, x14, -1044480);
-    AMX(20, x14); //   204 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-    ADD(x15, x5, 1088);
-    MOVK(x15, 0x400, 48);
-    AMX(0, x15); //   137 ldx x4, [a+1536*i0+1088]                     scanning.py:58
-    ADD(x13, x2, 1152);
-    MOVK(x13, 0x700, 48);
-    AMX(1, x13); //   138 ldy y7, [s+1152]                             scanning.py:58
-    MOVZ(x12, 0x3, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   208 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-    ADD(x14, x5, 1024);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //   139 ldx x3, [a+1536*i0+1024]                     scanning.py:56
-    ADD(x15, x2, 1024);
-    AMX(1, x15); //   140 ldy y0, [s+1024]                             scanning.py:56
-    MOVZ(x13, 0x14, 16);
-    AMX(14, x13); //   143 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-    ADD(x12, x16, -917504);
-    AMX(20, x12); //   212 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
-    MOVZ(x14, 0x3, 16);
-    AMX(14, x14); //   216 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-    ADD(x15, x2, 1088);
-    MOVK(x15, 0x600, 48);
-    AMX(1, x15); //   143 ldy y6, [s+1088]                             scanning.py:58
+    AMX(0, x12); //    18 ldx x3, [a+1536*i0+960]              saber.py:29 > scanning.py:58
+    ADD(x13, x14, -128);
+    ADD(x13, x13, -1179648);
+    AMX(20, x13); //   160 matint z[0::2] -= x[320] (*) y[256]  saber.py:29 > scanning.py:60
+    ADD(x14, x14, -64);
+    ADD(x14, x14, -1048576);
+    AMX(20, x14); //   164 matint z[0::2] -= x[448] (*) y[320]  saber.py:29 > scanning.py:60
+    ADD(x15, x13, 128);
+    ADD(x15, x15, 65536);
+    AMX(20, x15); //   168 matint z[0::2] -= x[384] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x16, x5, 576);
+    MOVK(x16, 0x500, 48);
+    AMX(0, x16); //    28 ldx x5, [a+1536*i0+576]              saber.py:29 > scanning.py:58
+    ADD(x12, x2, 512);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //    29 ldy y6, [s+512]                      saber.py:29 > scanning.py:56
     MOVZ(x13, 0x180, 0);
-    MOVK(x13, 0x13, 16);
-    AMX(14, x13); //   147 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
-    ADD(x14, x5, 1408);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //   144 ldx x3, [a+1536*i0+1408]                     scanning.py:58
-    ADD(x15, x5, 1472);
-    MOVK(x15, 0x500, 48);
-    AMX(0, x15); //   145 ldx x5, [a+1536*i0+1472]                     scanning.py:58
-    AMX(20, x12); //   220 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
-    ADD(x13, x16, -4032);
-    ADD(x13, x13, -1044480);
-    AMX(20, x13); //   224 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-    ADD(x14, x13, 1179648);
-    AMX(20, x14); //   228 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-    ADD(x15, x2, 1280);
+    MOVK(x13, 0x15, 16);
+    AMX(14, x13); //    43 mac16 z[1::2] += x[320] (*) y[384]   saber.py:29 > scanning.py:56
+    ADD(x14, x14, -3968);
+    ADD(x14, x14, -323584);
+    AMX(20, x14); //   172 matint z[0::2] -= x[128] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x15, x13, -1114112);
+    AMX(14, x15); //   176 mac16 z[0::2] += x[256] (*) y[384]   saber.py:29 > scanning.py:56
+    ADD(x16, x12, 128);
+    AMX(1, x16); //    40 ldy y6, [s+640]                      saber.py:29 > scanning.py:58
+    ADD(x12, x2, 704);
+    MOVK(x12, 0x700, 48);
+    AMX(1, x12); //    41 ldy y7, [s+704]                      saber.py:29 > scanning.py:58
+    MOVZ(x13, 0x14, 16);
+    AMX(14, x13); //    47 mac16 z[1::2] += x[256] (*) y[0]     saber.py:29 > scanning.py:56
+    MOVZ(x14, 0x3, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(20, x14); //   180 matint z[0::2] -= x[192] (*) y[0]    saber.py:29 > scanning.py:60
+    ADD(x15, x14, 384);
+    ADD(x15, x15, 1048576);
+    AMX(20, x15); //    51 matint z[1::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x16, x5, 896);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //    52 ldx x3, [a+1536*i0+896]              saber.py:29 > scanning.py:58
+    ADD(x12, x15, 64);
+    AMX(20, x12); //    55 matint z[1::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x13, x2, 768);
+    AMX(1, x13); //    56 ldy y0, [s+768]                      saber.py:29 > scanning.py:58
+    ADD(x16, x5, 832);
+    MOVK(x16, 0x400, 48);
+    AMX(0, x16); //    57 ldx x4, [a+1536*i0+832]              saber.py:29 > scanning.py:58
+    ADD(x12, x14, 1114112);
+    AMX(20, x12); //    59 matint z[1::2] -= x[256] (*) y[0]    saber.py:29 > scanning.py:60
+    ADD(x13, x14, 384);
+    AMX(20, x13); //   184 matint z[0::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x16, x5, 768);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //   124 ldx x3, [a+1536*i0+768]              saber.py:29 > scanning.py:58
+    ADD(x12, x2, 832);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //   125 ldy y6, [s+832]                      saber.py:29 > scanning.py:58
+    AMX(20, x15); //   126 matint z[1::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x13, x14, 448);
+    ADD(x13, x13, 65536);
+    AMX(20, x13); //   188 matint z[0::2] -= x[256] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x16, x5, 704);
+    MOVK(x16, 0x400, 48);
+    AMX(0, x16); //   127 ldx x4, [a+1536*i0+704]              saber.py:29 > scanning.py:58
+    ADD(x12, x2, 896);
+    MOVK(x12, 0x700, 48);
+    AMX(1, x12); //   128 ldy y7, [s+896]                      saber.py:29 > scanning.py:58
+    ADD(x15, x13, 1048576);
+    AMX(20, x15); //   132 matint z[1::2] -= x[256] (*) y[448]  saber.py:29 > scanning.py:60
+    AMX(20, x14); //   192 matint z[0::2] -= x[192] (*) y[0]    saber.py:29 > scanning.py:60
+    ADD(x16, x13, -64);
+    AMX(20, x16); //   196 matint z[0::2] -= x[256] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x12, x5, 640);
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //   132 ldx x4, [a+1536*i0+640]              saber.py:29 > scanning.py:58
+    AMX(20, x13); //   200 matint z[0::2] -= x[256] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x15, x2, 1088);
+    AMX(1, x15); //   133 ldy y0, [s+1088]                     saber.py:29 > scanning.py:58
+    ADD(x16, x2, 960);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //   134 ldy y6, [s+960]                      saber.py:29 > scanning.py:58
+    ADD(x12, x14, 384);
+    ADD(x12, x12, 1114112);
+    AMX(20, x12); //   139 matint z[1::2] -= x[256] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x13, x5, 1088);
+    MOVK(x13, 0x400, 48);
+    AMX(0, x13); //   137 ldx x4, [a+1536*i0+1088]             saber.py:29 > scanning.py:58
+    ADD(x15, x12, -983040);
+    AMX(20, x15); //   204 matint z[0::2] -= x[320] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x16, x5, 1344);
+    MOVK(x16, 0x500, 48);
+    AMX(0, x16); //   138 ldx x5, [a+1536*i0+1344]             saber.py:29 > scanning.py:58
+    ADD(x12, x5, 1024);
+    MOVK(x12, 0x300, 48);
+    AMX(0, x12); //   139 ldx x3, [a+1536*i0+1024]             saber.py:29 > scanning.py:56
+    ADD(x13, x2, 1280);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //   140 ldy y6, [s+1280]                     saber.py:29 > scanning.py:58
+    ADD(x15, x2, 1024);
     MOVK(x15, 0x700, 48);
-    AMX(1, x15); //   153 ldy y7, [s+1280]                             scanning.py:58
-    ADD(x15, x2, 1408);
-    AMX(1, x15); //   154 ldy y0, [s+1408]                             scanning.py:58
-    ADD(x15, x2, 1216);
-    MOVK(x15, 0x600, 48);
-    AMX(1, x15); //   155 ldy y6, [s+1216]                             scanning.py:58
-    ADD(x15, x5, 1344);
-    MOVK(x15, 0x500, 48);
-    AMX(0, x15); //   156 ldx x5, [a+1536*i0+1344]                     scanning.py:58
-    AMX(20, x16); //   232 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-    AMX(20, x12); //   236 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
-    AMX(20, x14); //   240 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
+    AMX(1, x15); //   141 ldy y7, [s+1024]                     saber.py:29 > scanning.py:56
+    MOVZ(x16, 0x1c0, 0);
+    MOVK(x16, 0x14, 16);
+    AMX(14, x16); //   208 mac16 z[1::2] += x[256] (*) y[448]   saber.py:29 > scanning.py:56
+    MOVZ(x12, 0x13, 16);
+    AMX(14, x12); //   212 mac16 z[1::2] += x[192] (*) y[0]     saber.py:29 > scanning.py:56
+    ADD(x13, x16, -1114112);
+    AMX(14, x13); //   216 mac16 z[0::2] += x[192] (*) y[448]   saber.py:29 > scanning.py:56
+    ADD(x15, x15, 128);
+    AMX(1, x15); //   144 ldy y7, [s+1152]                     saber.py:29 > scanning.py:58
+    ADD(x16, x5, 1472);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //   145 ldx x3, [a+1536*i0+1472]             saber.py:29 > scanning.py:58
+    MOVK(x12, 0x1c0, 0);
+    MOVK(x12, 0x8000, 32);
+    AMX(20, x12); //   220 matint z[1::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+    AMX(20, x14); //   224 matint z[0::2] -= x[192] (*) y[0]    saber.py:29 > scanning.py:60
+    ADD(x13, x16, -64);
+    AMX(0, x13); //   149 ldx x3, [a+1536*i0+1408]             saber.py:29 > scanning.py:58
+    ADD(x15, x14, 448);
+    AMX(20, x15); //   228 matint z[0::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x16, x2, 1216);
+    MOVK(x16, 0x700, 48);
+    AMX(1, x16); //   153 ldy y7, [s+1216]                     saber.py:29 > scanning.py:58
+    ADD(x13, x2, 1344);
+    AMX(1, x13); //   154 ldy y0, [s+1344]                     saber.py:29 > scanning.py:58
+    AMX(20, x12); //   232 matint z[1::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
     ADD(x15, x5, 1280);
     MOVK(x15, 0x300, 48);
-    AMX(0, x15); //   165 ldx x3, [a+1536*i0+1280]                     scanning.py:58
-    ADD(x15, x5, 1216);
-    MOVK(x15, 0x500, 48);
-    AMX(0, x15); //   166 ldx x5, [a+1536*i0+1216]                     scanning.py:58
-    AMX(20, x13); //   244 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
-    ADD(x15, x2, 1344);
-    MOVK(x15, 0x600, 48);
-    AMX(1, x15); //   169 ldy y6, [s+1344]                             scanning.py:58
-    AMX(20, x16); //   248 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-    ADD(x13, x2, 1472);
-    MOVK(x13, 0x700, 48);
-    AMX(1, x13); //   173 ldy y7, [s+1472]                             scanning.py:58
-    AMX(20, x12); //   252 matint z[0::2] -= x[320] (*) y[384]          scanning.py:60
-    ADD(x15, x14, -448);
-    AMX(20, x15); //   256 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
-    ADD(x16, x5, 1152);
-    MOVK(x16, 0x500, 48);
-    AMX(0, x16); //   181 ldx x5, [a+1536*i0+1152]                     scanning.py:58
-    ADD(x13, x12, -384);
-    AMX(20, x13); //   260 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-    ADD(x12, x14, -1114112);
-    AMX(20, x12); //   264 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-    AMX(20, x14); //   268 matint z[1::2] -= x[320] (*) y[448]          scanning.py:60
-    MOVZ(x15, 0x1100, 0);
-    MOVK(x15, 0x420, 16);
-    AMX(8, x15); //   272 extrh x[256] = z[2]                          scanning.py:32
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x430, 16);
-    AMX(8, x16); //   274 extrh x[320] = z[3]                          scanning.py:32
-    ADD(x13, x14, -2496);
-    MOVK(x13, 0x5, 32);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   291 vecint z[1] += x[318] + 0                    scanning.py:23
-    AMX(0, x9); //   205 ldx x3, [constants]                          scanning.py:32
-    AMX(2, x10); //   291 stx x5, [scratch]                            scanning.py:32
-    ADD(x12, x4, 0);
-    MOVK(x12, 0x600, 48);
-    AMX(1, x12); //   212 ldy y6, [constants]                          scanning.py:32
-    ADD(x14, x13, -1114112);
-    AMX(18, x14); //   289 vecint z[0] += x[254] + 0                    scanning.py:23
-    ADD(x15, x16, 2097152);
-    AMX(8, x15); //   275 extrh x[320] = z[5]                          scanning.py:32
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x440, 16);
-    AMX(8, x16); //   273 extrh x[256] = z[4]                          scanning.py:32
-    MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x460, 16);
-    AMX(8, x13); //   276 extrh y[448] = z[6]                          scanning.py:32
-    MOVK(x14, 0xf1ba, 0);
-    MOVK(x14, 0x0, 32);
-    AMX(18, x14); //   293 vecint z[0] += x[252] + y[442]               scanning.py:26
-    ADD(x12, x10, 128);
-    AMX(2, x12); //   292 stx x5, [scratch+128]                        scanning.py:32
-    MOVZ(x15, 0x1400, 0);
-    MOVK(x15, 0x470, 16);
-    AMX(8, x15); //   277 extrh y[0] = z[7]                            scanning.py:32
-    ADD(x16, x14, 64);
-    ADD(x16, x16, 1114112);
-    AMX(18, x16); //   295 vecint z[1] += x[316] + y[506]               scanning.py:26
-    ADD(x13, x13, 4194304);
-    AMX(8, x13); //   278 extrh y[448] = z[10]                         scanning.py:32
-    ADD(x14, x3, 256);
-    AMX(3, x14); //   294 sty y0, [scratch+256]                        scanning.py:32
-    ADD(x12, x15, 4194304);
-    AMX(8, x12); //   279 extrh y[0] = z[11]                           scanning.py:32
-    MOVZ(x15, 0x1140, 0);
-    MOVK(x15, 0x490, 16);
-    AMX(8, x15); //   280 extrh x[320] = z[9]                          scanning.py:32
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x480, 16);
-    AMX(8, x16); //   281 extrh x[256] = z[8]                          scanning.py:32
-    MOVZ(x13, 0xe1f6, 0);
-    MOVK(x13, 0x14, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   299 vecint z[1] += x[312] + y[502]               scanning.py:26
-    ADD(x14, x3, 512);
-    AMX(3, x14); //   296 sty y0, [scratch+512]                        scanning.py:32
-    ADD(x12, x13, -64);
-    ADD(x12, x12, -1114112);
-    AMX(18, x12); //   298 vecint z[0] += x[248] + y[438]               scanning.py:26
-    ADD(x15, x10, 384);
-    AMX(2, x15); //   297 stx x5, [scratch+384]                        scanning.py:32
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x4d0, 16);
-    AMX(8, x16); //   282 extrh x[320] = z[13]                         scanning.py:32
-    MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x4e0, 16);
-    AMX(8, x13); //   283 extrh y[448] = z[14]                         scanning.py:32
-    ADD(x14, x10, 640);
-    AMX(2, x14); //   299 stx x5, [scratch+640]                        scanning.py:32
-    MOVZ(x12, 0x1400, 0);
-    MOVK(x12, 0x4f0, 16);
-    AMX(8, x12); //   284 extrh y[0] = z[15]                           scanning.py:32
-    ADD(x15, x3, 768);
-    AMX(3, x15); //   301 sty y0, [scratch+768]                        scanning.py:32
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x4c0, 16);
-    AMX(8, x16); //   285 extrh x[256] = z[12]                         scanning.py:32
-    MOVZ(x13, 0xd1b2, 0);
-    MOVK(x13, 0x3, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   302 vecint z[0] += x[244] + y[434]               scanning.py:26
-    ADD(x14, x13, 64);
-    ADD(x14, x14, 1114112);
-    AMX(18, x14); //   303 vecint z[1] += x[308] + y[498]               scanning.py:26
-    MOVZ(x12, 0x1140, 0);
-    MOVK(x12, 0x510, 16);
-    AMX(8, x12); //   286 extrh x[320] = z[17]                         scanning.py:32
-    MOVZ(x15, 0x1400, 0);
-    MOVK(x15, 0x530, 16);
-    AMX(8, x15); //   287 extrh y[0] = z[19]                           scanning.py:32
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x520, 16);
-    AMX(8, x16); //   288 extrh y[448] = z[18]                         scanning.py:32
-    MOVZ(x13, 0x1100, 0);
-    MOVK(x13, 0x500, 16);
-    AMX(8, x13); //   289 extrh x[256] = z[16]                         scanning.py:32
-    MOVK(x14, 0xc1ee, 0);
-    AMX(18, x14); //   307 vecint z[1] += x[304] + y[494]               scanning.py:26
-    ADD(x12, x14, -64);
-    ADD(x12, x12, -1114112);
-    AMX(18, x12); //   306 vecint z[0] += x[240] + y[430]               scanning.py:26
-    ADD(x15, x16, 4194304);
-    AMX(8, x15); //   290 extrh y[448] = z[22]                         scanning.py:32
-    ADD(x16, x3, 1024);
-    AMX(3, x16); //   304 sty y0, [scratch+1024]                       scanning.py:32
-    ADD(x13, x10, 896);
-    AMX(2, x13); //   303 stx x5, [scratch+896]                        scanning.py:32
-    MOVZ(x14, 0x1140, 0);
-    MOVK(x14, 0x550, 16);
-    AMX(8, x14); //   291 extrh x[320] = z[21]                         scanning.py:32
-    MOVZ(x12, 0x1100, 0);
-    MOVK(x12, 0x540, 16);
-    AMX(8, x12); //   292 extrh x[256] = z[20]                         scanning.py:32
-    MOVZ(x15, 0x1400, 0);
-    MOVK(x15, 0x570, 16);
-    AMX(8, x15); //   293 extrh y[0] = z[23]                           scanning.py:32
-    MOVZ(x16, 0xb1ea, 0);
-    MOVK(x16, 0x14, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   311 vecint z[1] += x[300] + y[490]               scanning.py:26
-    ADD(x13, x16, -64);
-    ADD(x13, x13, -1114112);
-    AMX(18, x13); //   310 vecint z[0] += x[236] + y[426]               scanning.py:26
-    ADD(x14, x3, 1280);
-    AMX(3, x14); //   310 sty y0, [scratch+1280]                       scanning.py:32
-    ADD(x12, x15, 4194304);
-    AMX(8, x12); //   294 extrh y[0] = z[27]                           scanning.py:32
-    ADD(x15, x3, 1536);
-    AMX(3, x15); //   311 sty y0, [scratch+1536]                       scanning.py:32
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x580, 16);
-    AMX(8, x16); //   295 extrh x[256] = z[24]                         scanning.py:32
-    MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x5a0, 16);
-    AMX(8, x13); //   296 extrh y[448] = z[26]                         scanning.py:32
-    MOVZ(x14, 0xa1a6, 0);
-    MOVK(x14, 0x3, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   314 vecint z[0] += x[232] + y[422]               scanning.py:26
-    ADD(x12, x10, 1152);
-    AMX(2, x12); //   308 stx x5, [scratch+1152]                       scanning.py:32
-    MOVZ(x15, 0x1140, 0);
-    MOVK(x15, 0x590, 16);
-    AMX(8, x15); //   297 extrh x[320] = z[25]                         scanning.py:32
-    ADD(x16, x14, 64);
-    ADD(x16, x16, 1114112);
-    AMX(18, x16); //   315 vecint z[1] += x[296] + y[486]               scanning.py:26
-    ADD(x13, x13, 4194304);
-    AMX(8, x13); //   298 extrh y[448] = z[30]                         scanning.py:32
-    MOVZ(x14, 0x1400, 0);
-    MOVK(x14, 0x5f0, 16);
-    AMX(8, x14); //   299 extrh y[0] = z[31]                           scanning.py:32
-    MOVZ(x12, 0x1100, 0);
-    MOVK(x12, 0x5c0, 16);
-    AMX(8, x12); //   300 extrh x[256] = z[28]                         scanning.py:32
-    ADD(x15, x3, 1792);
-    AMX(3, x15); //   316 sty y0, [scratch+1792]                       scanning.py:32
-    ADD(x16, x16, -68);
-    ADD(x16, x16, -1118208);
-    AMX(18, x16); //   318 vecint z[0] += x[228] + y[418]               scanning.py:26
-    ADD(x13, x10, 1408);
-    AMX(2, x13); //   314 stx x5, [scratch+1408]                       scanning.py:32
-    MOVZ(x14, 0x1140, 0);
-    MOVK(x14, 0x5d0, 16);
-    AMX(8, x14); //   301 extrh x[320] = z[29]                         scanning.py:32
-    ADD(x12, x16, 64);
-    ADD(x12, x12, 1114112);
-    AMX(18, x12); //   319 vecint z[1] += x[292] + y[482]               scanning.py:26
-    ADD(x15, x10, 1664);
-    AMX(2, x15); //   318 stx x5, [scratch+1664]                       scanning.py:32
-    ADD(x16, x14, 4194304);
-    AMX(8, x16); //   302 extrh x[320] = z[33]                         scanning.py:32
-    MOVZ(x13, 0x1100, 0);
-    MOVK(x13, 0x600, 16);
-    AMX(8, x13); //   303 extrh x[256] = z[32]                         scanning.py:32
-    MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x620, 16);
-    AMX(8, x14); //   304 extrh y[448] = z[34]                         scanning.py:32
-    ADD(x12, x12, -68);
-    ADD(x12, x12, -1118208);
-    AMX(18, x12); //   322 vecint z[0] += x[224] + y[414]               scanning.py:26
-    MOVZ(x15, 0x1400, 0);
-    MOVK(x15, 0x630, 16);
-    AMX(8, x15); //   305 extrh y[0] = z[35]                           scanning.py:32
-    ADD(x16, x12, 64);
-    ADD(x16, x16, 1114112);
-    AMX(18, x16); //   323 vecint z[1] += x[288] + y[478]               scanning.py:26
-    ADD(x13, x10, 1920);
-    AMX(2, x13); //   319 stx x5, [scratch+1920]                       scanning.py:32
-    MOVZ(x14, 0x1140, 0);
-    MOVK(x14, 0x650, 16);
-    AMX(8, x14); //   306 extrh x[320] = z[37]                         scanning.py:32
-    ADD(x12, x3, 1984);
-    AMX(3, x12); //   322 sty y0, [scratch+1984]                       scanning.py:32
-    ADD(x15, x15, 4194304);
-    AMX(8, x15); //   307 extrh y[0] = z[39]                           scanning.py:32
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x640, 16);
-    AMX(8, x16); //   308 extrh x[256] = z[36]                         scanning.py:32
-    MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x660, 16);
-    AMX(8, x13); //   309 extrh y[448] = z[38]                         scanning.py:32
-    MOVZ(x14, 0x71da, 0);
-    MOVK(x14, 0x14, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   327 vecint z[1] += x[284] + y[474]               scanning.py:26
-    ADD(x12, x3, 2112);
-    AMX(3, x12); //   324 sty y0, [scratch+2112]                       scanning.py:32
-    ADD(x15, x14, -64);
-    ADD(x15, x15, -1114112);
-    AMX(18, x15); //   326 vecint z[0] += x[220] + y[410]               scanning.py:26
-    ADD(x16, x13, 4194304);
-    AMX(8, x16); //   310 extrh y[448] = z[42]                         scanning.py:32
-    MOVZ(x13, 0x1400, 0);
-    MOVK(x13, 0x6b0, 16);
-    AMX(8, x13); //   311 extrh y[0] = z[43]                           scanning.py:32
-    MOVZ(x14, 0x1100, 0);
-    MOVK(x14, 0x680, 16);
-    AMX(8, x14); //   312 extrh x[256] = z[40]                         scanning.py:32
-    MOVK(x15, 0x6196, 0);
-    AMX(18, x15); //   330 vecint z[0] += x[216] + y[406]               scanning.py:26
-    ADD(x12, x10, 2048);
-    AMX(2, x12); //   323 stx x5, [scratch+2048]                       scanning.py:32
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x690, 16);
-    AMX(8, x16); //   313 extrh x[320] = z[41]                         scanning.py:32
-    ADD(x13, x10, 2176);
-    AMX(2, x13); //   330 stx x5, [scratch+2176]                       scanning.py:32
-    ADD(x14, x15, 64);
-    ADD(x14, x14, 1114112);
-    AMX(18, x14); //   331 vecint z[1] += x[280] + y[470]               scanning.py:26
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x6e0, 16);
-    AMX(8, x15); //   314 extrh y[448] = z[46]                         scanning.py:32
-    ADD(x12, x3, 2240);
-    AMX(3, x12); //   328 sty y0, [scratch+2240]                       scanning.py:32
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x6c0, 16);
-    AMX(8, x16); //   315 extrh x[256] = z[44]                         scanning.py:32
-    ADD(x13, x14, -68);
-    ADD(x13, x13, -1118208);
-    AMX(18, x13); //   334 vecint z[0] += x[212] + y[402]               scanning.py:26
-    MOVZ(x14, 0x1140, 0);
-    MOVK(x14, 0x6d0, 16);
-    AMX(8, x14); //   316 extrh x[320] = z[45]                         scanning.py:32
-    MOVZ(x15, 0x1400, 0);
-    MOVK(x15, 0x6f0, 16);
-    AMX(8, x15); //   317 extrh y[0] = z[47]                           scanning.py:32
-    ADD(x12, x13, 64);
-    ADD(x12, x12, 1114112);
-    AMX(18, x12); //   335 vecint z[1] += x[276] + y[466]               scanning.py:26
-    ADD(x16, x3, 2368);
-    AMX(3, x16); //   334 sty y0, [scratch+2368]                       scanning.py:32
-    ADD(x13, x15, 4194304);
-    AMX(8, x13); //   318 extrh y[0] = z[51]                           scanning.py:32
-    ADD(x14, x10, 2304);
-    AMX(2, x14); //   333 stx x5, [scratch+2304]                       scanning.py:32
-    ADD(x15, x3, 2496);
-    AMX(3, x15); //   335 sty y0, [scratch+2496]                       scanning.py:32
-    MOVZ(x12, 0x1140, 0);
-    MOVK(x12, 0x710, 16);
-    AMX(8, x12); //   319 extrh x[320] = z[49]                         scanning.py:32
-    ADD(x16, x10, 2432);
-    AMX(2, x16); //   336 stx x5, [scratch+2432]                       scanning.py:32
-    MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x720, 16);
-    AMX(8, x13); //   320 extrh y[448] = z[50]                         scanning.py:32
-    MOVZ(x14, 0x1100, 0);
-    MOVK(x14, 0x700, 16);
-    AMX(8, x14); //   321 extrh x[256] = z[48]                         scanning.py:32
-    MOVZ(x15, 0x418e, 0);
-    MOVK(x15, 0x3, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   338 vecint z[0] += x[208] + y[398]               scanning.py:26
-    ADD(x12, x15, 64);
-    ADD(x12, x12, 1114112);
-    AMX(18, x12); //   339 vecint z[1] += x[272] + y[462]               scanning.py:26
-    MOVZ(x16, 0x1400, 0);
-    MOVK(x16, 0x770, 16);
-    AMX(8, x16); //   322 extrh y[0] = z[55]                           scanning.py:32
-    ADD(x13, x13, 4194304);
-    AMX(8, x13); //   323 extrh y[448] = z[54]                         scanning.py:32
-    MOVZ(x14, 0x1140, 0);
-    MOVK(x14, 0x750, 16);
-    AMX(8, x14); //   324 extrh x[320] = z[53]                         scanning.py:32
-    MOVZ(x15, 0x1100, 0);
-    MOVK(x15, 0x740, 16);
-    AMX(8, x15); //   325 extrh x[256] = z[52]                         scanning.py:32
-    MOVK(x12, 0x31ca, 0);
-    AMX(18, x12); //   343 vecint z[1] += x[268] + y[458]               scanning.py:26
-    ADD(x16, x3, 2624);
-    AMX(3, x16); //   339 sty y0, [scratch+2624]                       scanning.py:32
-    ADD(x13, x12, -64);
-    ADD(x13, x13, -1114112);
-    AMX(18, x13); //   342 vecint z[0] += x[204] + y[394]               scanning.py:26
-    ADD(x14, x15, 4194304);
-    AMX(8, x14); //   326 extrh x[256] = z[56]                         scanning.py:32
-    MOVZ(x15, 0x1400, 0);
-    MOVK(x15, 0x7b0, 16);
-    AMX(8, x15); //   327 extrh y[0] = z[59]                           scanning.py:32
-    ADD(x12, x10, 2560);
-    AMX(2, x12); //   341 stx x5, [scratch+2560]                       scanning.py:32
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x7a0, 16);
-    AMX(8, x16); //   328 extrh y[448] = z[58]                         scanning.py:32
-    MOVK(x13, 0x2186, 0);
-    AMX(18, x13); //   346 vecint z[0] += x[200] + y[390]               scanning.py:26
-    MOVZ(x14, 0x1140, 0);
-    MOVK(x14, 0x790, 16);
-    AMX(8, x14); //   329 extrh x[320] = z[57]                         scanning.py:32
-    ADD(x15, x3, 2752);
-    AMX(3, x15); //   344 sty y0, [scratch+2752]                       scanning.py:32
-    ADD(x12, x10, 2688);
-    AMX(2, x12); //   346 stx x5, [scratch+2688]                       scanning.py:32
-    ADD(x16, x13, 64);
-    ADD(x16, x16, 1114112);
-    AMX(18, x16); //   347 vecint z[1] += x[264] + y[454]               scanning.py:26
-    MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x7e0, 16);
-    AMX(8, x13); //   330 extrh y[448] = z[62]                         scanning.py:32
-    MOVZ(x14, 0x1400, 0);
-    MOVK(x14, 0x7f0, 16);
-    AMX(8, x14); //   331 extrh y[0] = z[63]                           scanning.py:32
-    MOVZ(x15, 0x1100, 0);
-    MOVK(x15, 0x7c0, 16);
-    AMX(8, x15); //   332 extrh x[256] = z[60]                         scanning.py:32
-    ADD(x12, x16, -68);
-    ADD(x12, x12, -1118208);
-    AMX(18, x12); //   350 vecint z[0] += x[196] + y[386]               scanning.py:26
-    ADD(x16, x2, 0);
-    MOVK(x16, 0x600, 48);
-    AMX(1, x16); //   327 ldy y6, [s]                                  scanning.py:56
-    MOVZ(x13, 0x1140, 0);
-    MOVK(x13, 0x7d0, 16);
-    AMX(8, x13); //   333 extrh x[320] = z[61]                         scanning.py:32
-    ADD(x14, x12, 64);
-    ADD(x14, x14, 1114112);
-    AMX(18, x14); //   351 vecint z[1] += x[260] + y[450]               scanning.py:26
-    AMX(5, x6); //   357 stz z0,z1, [out+512*i0]                      scanning.py:33
-    MOVZ(x15, 0x180, 0);
-    MOVK(x15, 0x801, 16);
-    AMX(14, x15); //   359 mac16 z[0::2] = x[64] (*) y[384]             scanning.py:56
-    ADD(x12, x2, 448);
-    MOVK(x12, 0x700, 48);
-    AMX(1, x12); //   329 ldy y7, [s+448]                              scanning.py:58
-    ADD(x16, x5, 256);
-    MOVK(x16, 0x400, 48);
-    AMX(0, x16); //   330 ldx x4, [a+1536*i0+256]                      scanning.py:58
-    ADD(x13, x5, 384);
-    MOVK(x13, 0x300, 48);
-    AMX(0, x13); //   331 ldx x3, [a+1536*i0+384]                      scanning.py:58
-    ADD(x14, x15, 1114112);
-    AMX(14, x14); //   363 mac16 z[1::2] = x[128] (*) y[384]            scanning.py:56
-    MOVZ(x15, 0x40, 0);
-    MOVK(x15, 0x11, 16);
-    AMX(14, x15); //   367 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-    MOVZ(x12, 0x80, 0);
-    MOVK(x12, 0x17, 16);
-    AMX(14, x12); //   371 mac16 z[1::2] += x[448] (*) y[128]           scanning.py:56
-    ADD(x16, x15, -655360);
-    AMX(14, x16); //   375 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
-    ADD(x13, x2, 576);
-    MOVK(x13, 0x100, 48);
-    AMX(1, x13); //   332 ldy y1, [s+576]                              scanning.py:58
-    ADD(x14, x12, -1114112);
-    AMX(14, x14); //   379 mac16 z[0::2] += x[384] (*) y[128]           scanning.py:56
-    MOVZ(x12, 0xc0, 0);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   383 matint z[0::2] -= x[0] (*) y[192]            scanning.py:60
-    MOVZ(x16, 0xc0, 0);
-    MOVK(x16, 0x16, 16);
-    AMX(14, x16); //   387 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-    ADD(x13, x12, 64);
-    ADD(x13, x13, 1048576);
-    AMX(20, x13); //   391 matint z[1::2] -= x[0] (*) y[256]            scanning.py:60
-    ADD(x14, x2, 384);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //   335 ldy y6, [s+384]                              scanning.py:58
-    ADD(x12, x13, -851968);
-    AMX(20, x12); //   395 matint z[0::2] -= x[192] (*) y[256]          scanning.py:60
-    ADD(x16, x13, 64);
-    ADD(x16, x16, 196608);
-    AMX(20, x16); //   399 matint z[1::2] -= x[192] (*) y[320]          scanning.py:60
-    ADD(x13, x5, 320);
-    MOVK(x13, 0x700, 48);
-    AMX(0, x13); //   339 ldx x7, [a+1536*i0+320]                      scanning.py:58
-    ADD(x14, x16, -786432);
-    AMX(20, x14); //   403 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
-    ADD(x12, x12, 128);
-    ADD(x12, x12, 65536);
-    AMX(20, x12); //   407 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
-    ADD(x16, x16, -3968);
-    ADD(x16, x16, -1110016);
-    AMX(20, x16); //   411 matint z[0::2] -= x[128] (*) y[448]          scanning.py:60
-    ADD(x13, x5, 640);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //   344 ldx x1, [a+1536*i0+640]                      scanning.py:58
-    ADD(x14, x5, 704);
-    MOVK(x14, 0x600, 48);
-    AMX(0, x14); //   345 ldx x6, [a+1536*i0+704]                      scanning.py:58
-    ADD(x12, x5, 576);
-    MOVK(x12, 0x0, 48);
-    AMX(0, x12); //   346 ldx x0, [a+1536*i0+576]                      scanning.py:58
-    ADD(x16, x5, 512);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //   347 ldx x3, [a+1536*i0+512]                      scanning.py:56
-    MOVZ(x13, 0x180, 0);
-    MOVK(x13, 0x17, 16);
-    MOVK(x13, 0x8000, 32);
-    AMX(20, x13); //   415 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-    ADD(x14, x13, -4032);
-    ADD(x14, x14, -192512);
-    AMX(20, x14); //   419 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-    ADD(x12, x2, 640);
-    MOVK(x12, 0x700, 48);
-    AMX(1, x12); //   348 ldy y7, [s+640]                              scanning.py:58
-    ADD(x16, x2, 896);
-    MOVK(x16, 0x500, 48);
-    AMX(1, x16); //   349 ldy y5, [s+896]                              scanning.py:58
-    ADD(x14, x5, 1472);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //   350 ldx x2, [a+1536*i0+1472]                     scanning.py:58
-    ADD(x12, x5, 896);
-    MOVK(x12, 0x700, 48);
-    AMX(0, x12); //   351 ldx x7, [a+1536*i0+896]                      scanning.py:58
-    ADD(x16, x2, 832);
-    MOVK(x16, 0x600, 48);
-    AMX(1, x16); //   352 ldy y6, [s+832]                              scanning.py:58
-    ADD(x14, x2, 512);
-    MOVK(x14, 0x200, 48);
-    AMX(1, x14); //   353 ldy y2, [s+512]                              scanning.py:56
-    MOVZ(x12, 0x80, 0);
-    MOVK(x12, 0x16, 16);
-    AMX(14, x12); //   423 mac16 z[1::2] += x[384] (*) y[128]           scanning.py:56
-    AMX(14, x15); //   427 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-    ADD(x16, x12, -1376256);
-    AMX(14, x16); //   431 mac16 z[0::2] += x[64] (*) y[128]            scanning.py:56
-    ADD(x14, x5, 960);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //   358 ldx x1, [a+1536*i0+960]                      scanning.py:58
-    MOVZ(x12, 0x40, 0);
-    AMX(14, x12); //   435 mac16 z[0::2] += x[0] (*) y[64]              scanning.py:56
-    MOVZ(x15, 0x1c0, 0);
-    MOVK(x15, 0x3, 16);
-    AMX(14, x15); //   439 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-    ADD(x16, x15, 851968);
-    AMX(14, x16); //   443 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
-    ADD(x14, x2, 1088);
-    MOVK(x14, 0x700, 48);
-    AMX(1, x14); //   368 ldy y7, [s+1088]                             scanning.py:58
-    ADD(x12, x2, 768);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //   369 ldy y1, [s+768]                              scanning.py:58
-    ADD(x15, x2, 704);
-    MOVK(x15, 0x200, 48);
-    AMX(1, x15); //   370 ldy y2, [s+704]                              scanning.py:58
-    MOVZ(x14, 0x80, 0);
-    MOVK(x14, 0x13, 16);
-    AMX(14, x14); //   447 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-    MOVK(x14, 0x1, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //   451 matint z[0::2] -= x[64] (*) y[128]           scanning.py:60
-    ADD(x12, x5, 832);
-    MOVK(x12, 0x0, 48);
-    AMX(0, x12); //   376 ldx x0, [a+1536*i0+832]                      scanning.py:58
-    ADD(x15, x13, -320);
-    ADD(x15, x15, -393216);
-    AMX(20, x15); //   455 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-    AMX(20, x13); //   459 matint z[1::2] -= x[448] (*) y[384]          scanning.py:60
-    ADD(x14, x13, -64);
-    ADD(x14, x14, -458752);
-    AMX(20, x14); //   463 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
-    ADD(x12, x15, -655360);
-    AMX(20, x12); //   467 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
-    ADD(x15, x13, -1507328);
-    AMX(20, x15); //   471 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
-    ADD(x13, x5, 1152);
-    MOVK(x13, 0x4000, 48);
-    AMX(0, x13); //   396 ldx x0,x1, [a+1536*i0+1152]                  scanning.py:58
-    ADD(x14, x5, 768);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //   398 ldx x3, [a+1536*i0+768]                      scanning.py:58
-    ADD(x12, x2, 960);
-    MOVK(x12, 0x600, 48);
-    AMX(1, x12); //   399 ldy y6, [s+960]                              scanning.py:58
-    ADD(x15, x15, 1245184);
-    AMX(20, x15); //   475 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-    ADD(x13, x15, -64);
-    ADD(x13, x13, -1048576);
-    AMX(20, x13); //   479 matint z[0::2] -= x[192] (*) y[320]          scanning.py:60
-    ADD(x14, x15, -851968);
-    AMX(20, x14); //   483 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
-    ADD(x12, x12, 64);
-    AMX(1, x12); //   408 ldy y6, [s+1024]                             scanning.py:56
-    MOVZ(x15, 0x180, 0);
-    AMX(14, x15); //   487 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
-    ADD(x13, x15, 1114112);
-    AMX(14, x13); //   491 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-    ADD(x14, x5, 1024);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //   416 ldx x7, [a+1536*i0+1024]                     scanning.py:56
-    ADD(x12, x5, 1088);
-    MOVK(x12, 0x600, 48);
-    AMX(0, x12); //   417 ldx x6, [a+1536*i0+1088]                     scanning.py:58
-    ADD(x15, x2, 1152);
-    MOVK(x15, 0x100, 48);
-    AMX(1, x15); //   418 ldy y1, [s+1152]                             scanning.py:58
-    AMX(14, x16); //   495 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
-    ADD(x13, x2, 1216);
-    MOVK(x13, 0x600, 48);
-    AMX(1, x13); //   420 ldy y6, [s+1216]                             scanning.py:58
-    ADD(x14, x5, 1408);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //   421 ldx x3, [a+1536*i0+1408]                     scanning.py:58
-    MOVZ(x12, 0x40, 0);
-    MOVK(x12, 0x16, 16);
-    AMX(14, x12); //   499 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-    MOVZ(x15, 0x180, 0);
-    MOVK(x15, 0x17, 16);
-    AMX(14, x15); //   503 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-    ADD(x16, x2, 1344);
-    MOVK(x16, 0x500, 48);
-    AMX(1, x16); //   428 ldy y5, [s+1344]                             scanning.py:58
-    ADD(x13, x2, 1280);
-    MOVK(x13, 0x200, 48);
-    AMX(1, x13); //   429 ldy y2, [s+1280]                             scanning.py:58
-    MOVZ(x14, 0x80, 0);
-    MOVK(x14, 0x12, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //   507 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
-    ADD(x12, x14, 192);
-    ADD(x12, x12, 65536);
-    AMX(20, x12); //   511 matint z[1::2] -= x[192] (*) y[320]          scanning.py:60
-    MOVZ(x15, 0x1c0, 0);
-    MOVK(x15, 0x6, 16);
-    AMX(14, x15); //   515 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
-    MOVZ(x16, 0x40, 0);
-    MOVK(x16, 0x7, 16);
-    AMX(14, x16); //   519 mac16 z[0::2] += x[448] (*) y[64]            scanning.py:56
-    ADD(x13, x14, -3840);
-    ADD(x13, x13, -1044480);
-    AMX(20, x13); //   523 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
-    ADD(x14, x2, 1408);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //   448 ldy y6, [s+1408]                             scanning.py:58
-    ADD(x12, x5, 1280);
-    MOVK(x12, 0x0, 48);
-    AMX(0, x12); //   449 ldx x0, [a+1536*i0+1280]                     scanning.py:58
-    ADD(x15, x5, 1344);
-    MOVK(x15, 0x600, 48);
-    AMX(0, x15); //   450 ldx x6, [a+1536*i0+1344]                     scanning.py:58
-    ADD(x16, x2, 1472);
-    MOVK(x16, 0x100, 48);
-    AMX(1, x16); //   451 ldy y1, [s+1472]                             scanning.py:58
-    ADD(x13, x13, 3840);
-    ADD(x13, x13, 61440);
-    AMX(20, x13); //   527 matint z[0::2] -= x[192] (*) y[128]          scanning.py:60
-    ADD(x14, x13, 192);
-    ADD(x14, x14, 196608);
-    AMX(20, x14); //   531 matint z[0::2] -= x[384] (*) y[320]          scanning.py:60
-    MOVZ(x12, 0x180, 0);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   535 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
-    ADD(x15, x12, 3776);
-    ADD(x15, x15, 61440);
-    AMX(20, x15); //   539 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
-    ADD(x16, x3, 0);
-    MOVK(x16, 0x100, 48);
-    AMX(0, x16); //   464 ldx x1, [scratch]                            scanning.py:32
-    ADD(x13, x12, 1441792);
-    AMX(20, x13); //   543 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
-    ADD(x14, x15, 983040);
-    AMX(20, x14); //   547 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
-    MOVZ(x12, 0x10c0, 0);
-    MOVK(x12, 0x430, 16);
-    AMX(8, x12); //   553 extrh x[192] = z[3]                          scanning.py:42
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x470, 16);
-    AMX(8, x15); //   554 extrh y[448] = z[7]                          scanning.py:42
-    ADD(x16, x3, 1600);
-    MOVK(x16, 0x700, 48);
-    AMX(3, x16); //   571 sty y7, [scratch+1600]                       scanning.py:42
-    MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x460, 16);
-    AMX(8, x13); //   551 extrh y[384] = z[6]                          scanning.py:42
-    MOVZ(x14, 0x1080, 0);
-    MOVK(x14, 0x420, 16);
-    AMX(8, x14); //   552 extrh x[128] = z[2]                          scanning.py:42
-    MOVZ(x12, 0xf800, 0);
-    MOVK(x12, 0x1, 16);
-    MOVK(x12, 0x5, 32);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   569 vecint z[0] += x[126] + 0                    scanning.py:23
-    ADD(x15, x12, 1114112);
-    AMX(18, x15); //   570 vecint z[1] += x[190] + 0                    scanning.py:23
-    ADD(x16, x14, 2097152);
-    AMX(8, x16); //   555 extrh x[128] = z[4]                          scanning.py:42
-    ADD(x13, x3, 1856);
-    MOVK(x13, 0x300, 48);
-    AMX(2, x13); //   570 stx x3, [scratch+1856]                       scanning.py:42
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x450, 16);
-    AMX(8, x14); //   556 extrh x[192] = z[5]                          scanning.py:42
-    ADD(x12, x10, 256);
-    AMX(1, x12); //   504 ldy y5, [scratch+256]                        scanning.py:32
-    ADD(x15, x3, 128);
-    MOVK(x15, 0x100, 48);
-    AMX(0, x15); //   505 ldx x1, [scratch+128]                        scanning.py:32
-    MOVZ(x16, 0xf17a, 0);
-    MOVK(x16, 0x1, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   573 vecint z[0] += x[124] + y[378]               scanning.py:26
-    ADD(x13, x16, 64);
-    ADD(x13, x13, 1114112);
-    AMX(18, x13); //   574 vecint z[1] += x[188] + y[442]               scanning.py:26
-    MOVZ(x14, 0x1080, 0);
-    MOVK(x14, 0x480, 16);
-    AMX(8, x14); //   557 extrh x[128] = z[8]                          scanning.py:42
-    ADD(x12, x15, 256);
-    AMX(0, x12); //   516 ldx x1, [scratch+384]                        scanning.py:32
-    ADD(x15, x10, 512);
-    AMX(1, x15); //   517 ldy y5, [scratch+512]                        scanning.py:32
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x4b0, 16);
-    AMX(8, x16); //   558 extrh y[448] = z[11]                         scanning.py:42
-    ADD(x13, x3, 1344);
-    MOVK(x13, 0x700, 48);
-    AMX(3, x13); //   575 sty y7, [scratch+1344]                       scanning.py:42
-    ADD(x14, x3, 1728);
-    MOVK(x14, 0x300, 48);
-    AMX(2, x14); //   573 stx x3, [scratch+1728]                       scanning.py:42
-    MOVZ(x12, 0x1580, 0);
-    MOVK(x12, 0x4a0, 16);
-    AMX(8, x12); //   559 extrh y[384] = z[10]                         scanning.py:42
-    MOVZ(x15, 0x10c0, 0);
-    MOVK(x15, 0x490, 16);
-    AMX(8, x15); //   560 extrh x[192] = z[9]                          scanning.py:42
-    MOVZ(x16, 0xe1b6, 0);
-    MOVK(x16, 0x12, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   578 vecint z[1] += x[184] + y[438]               scanning.py:26
-    MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x4f0, 16);
-    AMX(8, x13); //   561 extrh y[448] = z[15]                         scanning.py:42
-    ADD(x14, x14, -256);
-    AMX(2, x14); //   577 stx x3, [scratch+1472]                       scanning.py:42
-    ADD(x12, x15, 4194304);
-    AMX(8, x12); //   562 extrh x[192] = z[13]                         scanning.py:42
-    ADD(x15, x16, -64);
-    ADD(x15, x15, -1114112);
-    AMX(18, x15); //   577 vecint z[0] += x[120] + y[374]               scanning.py:26
-    ADD(x16, x10, 768);
-    AMX(1, x16); //   544 ldy y5, [scratch+768]                        scanning.py:32
-    MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x4e0, 16);
-    AMX(8, x13); //   563 extrh y[384] = z[14]                         scanning.py:42
-    ADD(x14, x3, 640);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //   548 ldx x1, [scratch+640]                        scanning.py:32
-    MOVZ(x12, 0x1080, 0);
-    MOVK(x12, 0x4c0, 16);
-    AMX(8, x12); //   564 extrh x[128] = z[12]                         scanning.py:42
-    MOVK(x15, 0xd172, 0);
-    AMX(18, x15); //   581 vecint z[0] += x[116] + y[370]               scanning.py:26
-    ADD(x16, x15, 64);
-    ADD(x16, x16, 1114112);
-    AMX(18, x16); //   582 vecint z[1] += x[180] + y[434]               scanning.py:26
-    ADD(x13, x13, 4194304);
-    AMX(8, x13); //   565 extrh y[384] = z[18]                         scanning.py:42
-    ADD(x14, x3, 1088);
-    MOVK(x14, 0x700, 48);
-    AMX(3, x14); //   578 sty y7, [scratch+1088]                       scanning.py:42
-    ADD(x12, x10, 1024);
-    AMX(1, x12); //   555 ldy y5, [scratch+1024]                       scanning.py:32
-    ADD(x15, x3, 896);
-    MOVK(x15, 0x100, 48);
-    AMX(0, x15); //   556 ldx x1, [scratch+896]                        scanning.py:32
-    ADD(x16, x3, 1216);
-    MOVK(x16, 0x300, 48);
-    AMX(2, x16); //   579 stx x3, [scratch+1216]                       scanning.py:42
-    MOVZ(x13, 0x1080, 0);
-    MOVK(x13, 0x500, 16);
-    AMX(8, x13); //   566 extrh x[128] = z[16]                         scanning.py:42
-    MOVZ(x14, 0xc16e, 0);
-    MOVK(x14, 0x1, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   585 vecint z[0] += x[112] + y[366]               scanning.py:26
-    MOVZ(x12, 0x10c0, 0);
-    MOVK(x12, 0x510, 16);
-    AMX(8, x12); //   567 extrh x[192] = z[17]                         scanning.py:42
-    ADD(x15, x15, 256);
-    AMX(0, x15); //   558 ldx x1, [scratch+1152]                       scanning.py:32
-    ADD(x16, x10, 1280);
-    AMX(1, x16); //   559 ldy y5, [scratch+1280]                       scanning.py:32
-    MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x530, 16);
-    AMX(8, x13); //   568 extrh y[448] = z[19]                         scanning.py:42
-    ADD(x14, x14, 64);
-    ADD(x14, x14, 1114112);
-    AMX(18, x14); //   586 vecint z[1] += x[176] + y[430]               scanning.py:26
-    MOVZ(x12, 0x1080, 0);
-    MOVK(x12, 0x540, 16);
-    AMX(8, x12); //   569 extrh x[128] = z[20]                         scanning.py:42
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x560, 16);
-    AMX(8, x15); //   570 extrh y[384] = z[22]                         scanning.py:42
-    ADD(x16, x14, -68);
-    ADD(x16, x16, -1118208);
-    AMX(18, x16); //   589 vecint z[0] += x[108] + y[362]               scanning.py:26
-    ADD(x13, x3, 1408);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //   563 ldx x1, [scratch+1408]                       scanning.py:32
-    ADD(x14, x3, 832);
-    MOVK(x14, 0x700, 48);
-    AMX(3, x14); //   585 sty y7, [scratch+832]                        scanning.py:42
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x570, 16);
-    AMX(8, x12); //   571 extrh y[448] = z[23]                         scanning.py:42
-    ADD(x15, x10, 1536);
-    AMX(1, x15); //   564 ldy y5, [scratch+1536]                       scanning.py:32
-    ADD(x16, x14, -256);
-    AMX(3, x16); //   588 sty y7, [scratch+576]                        scanning.py:42
-    ADD(x13, x3, 960);
-    MOVK(x13, 0x300, 48);
-    AMX(2, x13); //   584 stx x3, [scratch+960]                        scanning.py:42
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x550, 16);
-    AMX(8, x14); //   572 extrh x[192] = z[21]                         scanning.py:42
-    ADD(x12, x13, -256);
-    AMX(2, x12); //   589 stx x3, [scratch+704]                        scanning.py:42
-    MOVZ(x15, 0xb1aa, 0);
-    MOVK(x15, 0x12, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   590 vecint z[1] += x[172] + y[426]               scanning.py:26
-    MOVZ(x16, 0x1080, 0);
-    MOVK(x16, 0x580, 16);
-    AMX(8, x16); //   573 extrh x[128] = z[24]                         scanning.py:42
-    MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x5a0, 16);
-    AMX(8, x13); //   574 extrh y[384] = z[26]                         scanning.py:42
-    MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x5b0, 16);
-    AMX(8, x14); //   575 extrh y[448] = z[27]                         scanning.py:42
-    MOVZ(x12, 0x10c0, 0);
-    MOVK(x12, 0x590, 16);
-    AMX(8, x12); //   576 extrh x[192] = z[25]                         scanning.py:42
-    MOVK(x15, 0xa1a6, 0);
-    AMX(18, x15); //   594 vecint z[1] += x[168] + y[422]               scanning.py:26
-    ADD(x16, x15, -64);
-    ADD(x16, x16, -1114112);
-    AMX(18, x16); //   593 vecint z[0] += x[104] + y[358]               scanning.py:26
-    ADD(x13, x3, 1664);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //   571 ldx x1, [scratch+1664]                       scanning.py:32
-    ADD(x14, x3, 320);
-    MOVK(x14, 0x700, 48);
-    AMX(3, x14); //   592 sty y7, [scratch+320]                        scanning.py:42
-    ADD(x12, x3, 448);
-    MOVK(x12, 0x300, 48);
-    AMX(2, x12); //   593 stx x3, [scratch+448]                        scanning.py:42
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x5f0, 16);
-    AMX(8, x15); //   577 extrh y[448] = z[31]                         scanning.py:42
-    MOVZ(x16, 0x10c0, 0);
-    MOVK(x16, 0x5d0, 16);
-    AMX(8, x16); //   578 extrh x[192] = z[29]                         scanning.py:42
-    MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x5e0, 16);
-    AMX(8, x13); //   579 extrh y[384] = z[30]                         scanning.py:42
-    MOVZ(x14, 0x1080, 0);
-    MOVK(x14, 0x5c0, 16);
-    AMX(8, x14); //   580 extrh x[128] = z[28]                         scanning.py:42
-    MOVZ(x12, 0x91a2, 0);
-    MOVK(x12, 0x12, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   598 vecint z[1] += x[164] + y[418]               scanning.py:26
-    ADD(x15, x10, 1792);
-    AMX(1, x15); //   574 ldy y5, [scratch+1792]                       scanning.py:32
-    ADD(x16, x12, -64);
-    ADD(x16, x16, -1114112);
-    AMX(18, x16); //   597 vecint z[0] += x[100] + y[354]               scanning.py:26
-    ADD(x13, x3, 1920);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //   575 ldx x1, [scratch+1920]                       scanning.py:32
-    ADD(x14, x10, 1984);
-    AMX(1, x14); //   576 ldy y5, [scratch+1984]                       scanning.py:32
-    MOVZ(x12, 0x1080, 0);
-    MOVK(x12, 0x600, 16);
-    AMX(8, x12); //   581 extrh x[128] = z[32]                         scanning.py:42
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x620, 16);
-    AMX(8, x15); //   582 extrh y[384] = z[34]                         scanning.py:42
-    MOVK(x16, 0x815e, 0);
-    AMX(18, x16); //   601 vecint z[0] += x[96] + y[350]                scanning.py:26
-    ADD(x13, x3, 192);
-    MOVK(x13, 0x300, 48);
-    AMX(2, x13); //   595 stx x3, [scratch+192]                        scanning.py:42
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x610, 16);
-    AMX(8, x14); //   583 extrh x[192] = z[33]                         scanning.py:42
-    ADD(x12, x13, -192);
-    AMX(2, x12); //   600 stx x3, [scratch]                            scanning.py:42
-    MOVZ(x15, 0x1440, 0);
-    MOVK(x15, 0x7e0, 16);
-    AMX(8, x15); //   584 extrh y[64] = z[62]                          scanning.py:42
-    ADD(x16, x10, 2112);
-    AMX(1, x16); //   578 ldy y5, [scratch+2112]                       scanning.py:32
-    ADD(x13, x3, 64);
-    MOVK(x13, 0x700, 48);
-    AMX(3, x13); //   594 sty y7, [scratch+64]                         scanning.py:42
-    MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x630, 16);
-    AMX(8, x14); //   585 extrh y[448] = z[35]                         scanning.py:42
-    MOVZ(x12, 0x819e, 0);
-    MOVK(x12, 0x12, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   602 vecint z[1] += x[160] + y[414]               scanning.py:26
-    MOVZ(x15, 0x1080, 0);
-    MOVK(x15, 0x640, 16);
-    AMX(8, x15); //   586 extrh x[128] = z[36]                         scanning.py:42
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x660, 16);
-    AMX(8, x16); //   587 extrh y[384] = z[38]                         scanning.py:42
-    ADD(x13, x3, 2048);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //   581 ldx x1, [scratch+2048]                       scanning.py:32
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x650, 16);
-    AMX(8, x14); //   588 extrh x[192] = z[37]                         scanning.py:42
-    ADD(x12, x3, 256);
-    MOVK(x12, 0x300, 48);
-    AMX(2, x12); //   605 stx x3, [scratch+256]                        scanning.py:42
-    MOVZ(x15, 0x715a, 0);
-    MOVK(x15, 0x1, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   605 vecint z[0] += x[92] + y[346]                scanning.py:26
-    ADD(x16, x10, 2240);
-    AMX(1, x16); //   583 ldy y5, [scratch+2240]                       scanning.py:32
-    ADD(x13, x3, 128);
-    MOVK(x13, 0x700, 48);
-    AMX(3, x13); //   602 sty y7, [scratch+128]                        scanning.py:42
-    MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x670, 16);
-    AMX(8, x14); //   589 extrh y[448] = z[39]                         scanning.py:42
-    ADD(x12, x13, 256);
-    AMX(3, x12); //   606 sty y7, [scratch+384]                        scanning.py:42
-    ADD(x15, x15, 64);
-    ADD(x15, x15, 1114112);
-    AMX(18, x15); //   606 vecint z[1] += x[156] + y[410]               scanning.py:26
-    MOVZ(x16, 0x1080, 0);
-    MOVK(x16, 0x680, 16);
-    AMX(8, x16); //   590 extrh x[128] = z[40]                         scanning.py:42
-    MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x6a0, 16);
-    AMX(8, x13); //   591 extrh y[384] = z[42]                         scanning.py:42
-    ADD(x14, x14, 4194304);
-    AMX(8, x14); //   592 extrh y[448] = z[43]                         scanning.py:42
-    MOVZ(x12, 0x10c0, 0);
-    MOVK(x12, 0x690, 16);
-    AMX(8, x12); //   593 extrh x[192] = z[41]                         scanning.py:42
-    ADD(x15, x3, 512);
-    MOVK(x15, 0x300, 48);
-    AMX(2, x15); //   610 stx x3, [scratch+512]                        scanning.py:42
-    MOVZ(x16, 0x6196, 0);
-    MOVK(x16, 0x12, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   610 vecint z[1] += x[152] + y[406]               scanning.py:26
-    ADD(x13, x3, 640);
-    MOVK(x13, 0x700, 48);
-    AMX(3, x13); //   609 sty y7, [scratch+640]                        scanning.py:42
-    ADD(x14, x3, 2176);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //   587 ldx x1, [scratch+2176]                       scanning.py:32
-    ADD(x12, x16, -64);
-    ADD(x12, x12, -1114112);
-    AMX(18, x12); //   609 vecint z[0] += x[88] + y[342]                scanning.py:26
-    MOVZ(x15, 0x1080, 0);
-    MOVK(x15, 0x6c0, 16);
-    AMX(8, x15); //   594 extrh x[128] = z[44]                         scanning.py:42
-    ADD(x16, x14, 128);
-    AMX(0, x16); //   588 ldx x1, [scratch+2304]                       scanning.py:32
-    ADD(x13, x10, 2368);
-    AMX(1, x13); //   589 ldy y5, [scratch+2368]                       scanning.py:32
-    MOVZ(x14, 0x1580, 0);
-    MOVK(x14, 0x6e0, 16);
-    AMX(8, x14); //   595 extrh y[384] = z[46]                         scanning.py:42
-    MOVK(x12, 0x5152, 0);
-    AMX(18, x12); //   613 vecint z[0] += x[84] + y[338]                scanning.py:26
-    ADD(x15, x16, 128);
-    AMX(0, x15); //   590 ldx x1, [scratch+2432]                       scanning.py:32
-    ADD(x16, x10, 2496);
-    AMX(1, x16); //   591 ldy y5, [scratch+2496]                       scanning.py:32
-    MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x6f0, 16);
-    AMX(8, x13); //   596 extrh y[448] = z[47]                         scanning.py:42
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x6d0, 16);
-    AMX(8, x14); //   597 extrh x[192] = z[45]                         scanning.py:42
-    ADD(x12, x12, 64);
-    ADD(x12, x12, 1114112);
-    AMX(18, x12); //   614 vecint z[1] += x[148] + y[402]               scanning.py:26
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x720, 16);
-    AMX(8, x15); //   598 extrh y[384] = z[50]                         scanning.py:42
-    MOVZ(x16, 0x1080, 0);
-    MOVK(x16, 0x700, 16);
-    AMX(8, x16); //   599 extrh x[128] = z[48]                         scanning.py:42
-    ADD(x13, x12, -68);
-    ADD(x13, x13, -1118208);
-    AMX(18, x13); //   617 vecint z[0] += x[80] + y[334]                scanning.py:26
-    ADD(x14, x3, 896);
-    MOVK(x14, 0x700, 48);
-    AMX(3, x14); //   613 sty y7, [scratch+896]                        scanning.py:42
-    ADD(x12, x3, 768);
-    MOVK(x12, 0x300, 48);
-    AMX(2, x12); //   614 stx x3, [scratch+768]                        scanning.py:42
-    MOVZ(x15, 0x10c0, 0);
-    MOVK(x15, 0x710, 16);
-    AMX(8, x15); //   600 extrh x[192] = z[49]                         scanning.py:42
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x730, 16);
-    AMX(8, x16); //   601 extrh y[448] = z[51]                         scanning.py:42
-    ADD(x13, x3, 2560);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //   595 ldx x1, [scratch+2560]                       scanning.py:32
-    ADD(x14, x10, 2624);
-    AMX(1, x14); //   596 ldy y5, [scratch+2624]                       scanning.py:32
-    MOVZ(x12, 0x418e, 0);
-    MOVK(x12, 0x12, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   618 vecint z[1] += x[144] + y[398]               scanning.py:26
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x760, 16);
-    AMX(8, x15); //   602 extrh y[384] = z[54]                         scanning.py:42
-    MOVZ(x16, 0x1080, 0);
-    MOVK(x16, 0x740, 16);
-    AMX(8, x16); //   603 extrh x[128] = z[52]                         scanning.py:42
-    ADD(x13, x12, -68);
-    ADD(x13, x13, -1118208);
-    AMX(18, x13); //   621 vecint z[0] += x[76] + y[330]                scanning.py:26
-    ADD(x14, x10, 2752);
-    AMX(1, x14); //   598 ldy y5, [scratch+2752]                       scanning.py:32
-    ADD(x12, x3, 2688);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //   599 ldx x1, [scratch+2688]                       scanning.py:32
-    ADD(x15, x3, 1024);
-    MOVK(x15, 0x300, 48);
-    AMX(2, x15); //   617 stx x3, [scratch+1024]                       scanning.py:42
-    MOVZ(x16, 0x10c0, 0);
-    MOVK(x16, 0x750, 16);
-    AMX(8, x16); //   604 extrh x[192] = z[53]                         scanning.py:42
-    ADD(x13, x15, 256);
-    AMX(2, x13); //   621 stx x3, [scratch+1280]                       scanning.py:42
-    ADD(x14, x3, 1152);
-    MOVK(x14, 0x700, 48);
-    AMX(3, x14); //   618 sty y7, [scratch+1152]                       scanning.py:42
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x770, 16);
-    AMX(8, x12); //   605 extrh y[448] = z[55]                         scanning.py:42
-    MOVZ(x15, 0x318a, 0);
-    MOVK(x15, 0x12, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   622 vecint z[1] += x[140] + y[394]               scanning.py:26
-    MOVZ(x16, 0x1080, 0);
-    MOVK(x16, 0x780, 16);
-    AMX(8, x16); //   606 extrh x[128] = z[56]                         scanning.py:42
-    MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x7a0, 16);
-    AMX(8, x13); //   607 extrh y[384] = z[58]                         scanning.py:42
-    ADD(x14, x15, -68);
-    ADD(x14, x14, -1118208);
-    AMX(18, x14); //   625 vecint z[0] += x[72] + y[326]                scanning.py:26
-    ADD(x12, x3, 1408);
-    MOVK(x12, 0x700, 48);
-    AMX(3, x12); //   622 sty y7, [scratch+1408]                       scanning.py:42
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x7b0, 16);
-    AMX(8, x15); //   608 extrh y[448] = z[59]                         scanning.py:42
-    MOVZ(x16, 0x10c0, 0);
-    MOVK(x16, 0x790, 16);
-    AMX(8, x16); //   609 extrh x[192] = z[57]                         scanning.py:42
-    MOVZ(x13, 0x1180, 0);
-    MOVK(x13, 0x7c0, 16);
-    AMX(8, x13); //   610 extrh x[384] = z[60]                         scanning.py:42
-    ADD(x14, x14, 64);
-    ADD(x14, x14, 1114112);
-    AMX(18, x14); //   626 vecint z[1] += x[136] + y[390]               scanning.py:26
-    MOVZ(x12, 0x1480, 0);
-    MOVK(x12, 0x7f0, 16);
-    AMX(8, x12); //   611 extrh y[128] = z[63]                         scanning.py:42
-    ADD(x15, x14, -388);
-    ADD(x15, x15, -856064);
-    AMX(18, x15); //   629 vecint z[0] += x[324] + y[2]                 scanning.py:26
-    MOVZ(x16, 0x11c0, 0);
-    MOVK(x16, 0x7d0, 16);
-    AMX(8, x16); //   612 extrh x[448] = z[61]                         scanning.py:42
-    ADD(x13, x14, 3772);
-    ADD(x13, x13, 253952);
-    AMX(18, x13); //   630 vecint z[1] += x[388] + y[66]                scanning.py:26
-    AMX(1, x2); //   607 ldy y0, [s]                                  scanning.py:56
-    ADD(x14, x6, 128);
-    AMX(5, x14); //   636 stz z0,z1, [out+512*i0+128]                  scanning.py:37
-    ADD(x12, x2, 64);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //   608 ldy y5, [s+64]                               scanning.py:58
-    ADD(x15, x2, 128);
-    MOVK(x15, 0x600, 48);
-    AMX(1, x15); //   609 ldy y6, [s+128]                              scanning.py:58
-    ADD(x16, x5, 192);
-    MOVK(x16, 0x100, 48);
-    AMX(0, x16); //   610 ldx x1, [a+1536*i0+192]                      scanning.py:58
-    ADD(x13, x5, 320);
-    MOVK(x13, 0x500, 48);
-    AMX(0, x13); //   611 ldx x5, [a+1536*i0+320]                      scanning.py:58
-    ADD(x14, x5, 128);
-    MOVK(x14, 0x600, 48);
-    AMX(0, x14); //   612 ldx x6, [a+1536*i0+128]                      scanning.py:58
-    MOVZ(x12, 0x815, 16);
-    AMX(14, x12); //   638 mac16 z[1::2] = x[320] (*) y[0]              scanning.py:56
-    MOVZ(x15, 0x140, 0);
-    MOVK(x15, 0x14, 16);
-    AMX(14, x15); //   642 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
-    MOVZ(x16, 0x180, 0);
-    MOVK(x16, 0x11, 16);
-    AMX(14, x16); //   646 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-    ADD(x13, x5, 64);
-    MOVK(x13, 0x200, 48);
-    AMX(0, x13); //   613 ldx x2, [a+1536*i0+64]                       scanning.py:58
-    MOVZ(x14, 0xc0, 0);
-    MOVK(x14, 0x16, 16);
-    AMX(14, x14); //   650 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-    MOVZ(x12, 0x804, 16);
-    AMX(14, x12); //   654 mac16 z[0::2] = x[256] (*) y[0]              scanning.py:56
-    ADD(x15, x2, 384);
-    MOVK(x15, 0x100, 48);
-    AMX(1, x15); //   614 ldy y1, [s+384]                              scanning.py:58
-    ADD(x16, x2, 320);
-    AMX(1, x16); //   615 ldy y0, [s+320]                              scanning.py:58
-    MOVZ(x13, 0x140, 0);
-    MOVK(x13, 0x1, 16);
-    AMX(14, x13); //   658 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    MOVZ(x14, 0x180, 0);
-    MOVK(x14, 0x6, 16);
-    AMX(14, x14); //   662 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
-    ADD(x12, x5, 448);
-    MOVK(x12, 0x600, 48);
-    AMX(0, x12); //   616 ldx x6, [a+1536*i0+448]                      scanning.py:58
-    MOVZ(x15, 0xc0, 0);
-    MOVK(x15, 0x2, 16);
-    AMX(14, x15); //   666 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
-    ADD(x16, x5, 0);
-    MOVK(x16, 0x100, 48);
-    AMX(0, x16); //   617 ldx x1, [a+1536*i0]                          scanning.py:56
-    ADD(x13, x13, -64);
-    AMX(14, x13); //   670 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
-    MOVZ(x14, 0x6, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //   674 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-    ADD(x12, x13, 1114112);
-    AMX(14, x12); //   678 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
-    ADD(x15, x5, 384);
-    MOVK(x15, 0x200, 48);
-    AMX(0, x15); //   618 ldx x2, [a+1536*i0+384]                      scanning.py:58
-    MOVZ(x16, 0x11, 16);
-    AMX(14, x16); //   682 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-    ADD(x13, x14, 64);
-    ADD(x13, x13, 1048576);
-    AMX(20, x13); //   686 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
-    ADD(x14, x2, 448);
-    AMX(1, x14); //   622 ldy y0, [s+448]                              scanning.py:58
-    MOVZ(x12, 0x12, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   690 matint z[1::2] -= x[128] (*) y[0]            scanning.py:60
-    ADD(x15, x5, 704);
-    MOVK(x15, 0x400, 48);
-    AMX(0, x15); //   623 ldx x4, [a+1536*i0+704]                      scanning.py:58
-    ADD(x13, x13, -1310720);
-    AMX(20, x13); //   694 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-    ADD(x14, x5, 832);
-    MOVK(x14, 0x600, 48);
-    AMX(0, x14); //   626 ldx x6, [a+1536*i0+832]                      scanning.py:58
-    ADD(x12, x2, 512);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //   627 ldy y1, [s+512]                              scanning.py:56
-    ADD(x15, x5, 576);
-    MOVK(x15, 0x100, 48);
-    AMX(0, x15); //   628 ldx x1, [a+1536*i0+576]                      scanning.py:58
-    MOVZ(x13, 0x40, 0);
-    MOVK(x13, 0x16, 16);
-    AMX(14, x13); //   698 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-    MOVZ(x14, 0x5, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //   702 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-    ADD(x12, x2, 576);
-    AMX(1, x12); //   630 ldy y0, [s+576]                              scanning.py:58
-    ADD(x15, x5, 768);
-    MOVK(x15, 0x500, 48);
-    AMX(0, x15); //   631 ldx x5, [a+1536*i0+768]                      scanning.py:58
-    ADD(x13, x13, -1114112);
-    AMX(14, x13); //   706 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    MOVZ(x14, 0x4, 16);
-    AMX(14, x14); //   710 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-    ADD(x12, x2, 640);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //   637 ldy y1, [s+640]                              scanning.py:58
-    MOVZ(x15, 0x15, 16);
-    AMX(14, x15); //   714 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-    ADD(x14, x5, 640);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //   639 ldx x5, [a+1536*i0+640]                      scanning.py:58
-    ADD(x12, x13, 983040);
-    AMX(14, x12); //   718 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-    AMX(14, x13); //   722 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    ADD(x15, x2, 704);
-    MOVK(x15, 0x100, 48);
-    AMX(1, x15); //   647 ldy y1, [s+704]                              scanning.py:58
-    ADD(x14, x13, -262144);
-    AMX(14, x14); //   726 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-    ADD(x12, x5, 1152);
-    MOVK(x12, 0x400, 48);
-    AMX(0, x12); //   651 ldx x4, [a+1536*i0+1152]                     scanning.py:58
-    ADD(x13, x2, 768);
-    AMX(1, x13); //   652 ldy y0, [s+768]                              scanning.py:58
-    ADD(x15, x14, 1310720);
-    AMX(14, x15); //   730 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-    ADD(x12, x2, 832);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //   655 ldy y1, [s+832]                              scanning.py:58
-    ADD(x13, x5, 512);
-    MOVK(x13, 0x500, 48);
-    AMX(0, x13); //   656 ldx x5, [a+1536*i0+512]                      scanning.py:56
-    AMX(14, x16); //   734 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-    MOVZ(x12, 0x5, 16);
-    AMX(14, x12); //   738 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
-    AMX(14, x15); //   742 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-    ADD(x13, x5, 960);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //   667 ldx x1, [a+1536*i0+960]                      scanning.py:58
-    ADD(x16, x14, 0);
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //   746 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
-    ADD(x12, x2, 896);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //   671 ldy y1, [s+896]                              scanning.py:58
-    ADD(x15, x5, 896);
-    MOVK(x15, 0x500, 48);
-    AMX(0, x15); //   672 ldx x5, [a+1536*i0+896]                      scanning.py:58
-    ADD(x13, x16, 262144);
-    AMX(20, x13); //   750 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    ADD(x16, x16, 1048576);
-    AMX(20, x16); //   754 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-    ADD(x12, x2, 960);
-    AMX(1, x12); //   679 ldy y0, [s+960]                              scanning.py:58
-    MOVZ(x15, 0x15, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(20, x15); //   758 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
-    ADD(x13, x15, -983040);
-    AMX(20, x13); //   762 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-    ADD(x16, x2, 1024);
-    AMX(1, x16); //   687 ldy y0, [s+1024]                             scanning.py:56
-    MOVZ(x12, 0x0, 0);
-    AMX(14, x12); //   766 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
-    ADD(x15, x5, 1344);
-    MOVK(x15, 0x500, 48);
-    AMX(0, x15); //   691 ldx x5, [a+1536*i0+1344]                     scanning.py:58
+    AMX(0, x15); //   157 ldx x3, [a+1536*i0+1280]             saber.py:29 > scanning.py:58
+    ADD(x16, x14, 384);
+    ADD(x16, x16, 1179648);
+    AMX(20, x16); //   236 matint z[1::2] -= x[320] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x13, x14, 1048576);
+    AMX(20, x13); //   240 matint z[1::2] -= x[192] (*) y[0]    saber.py:29 > scanning.py:60
+    ADD(x15, x12, -917504);
+    AMX(20, x15); //   244 matint z[0::2] -= x[320] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x16, x14, 384);
+    AMX(20, x16); //   248 matint z[0::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
     ADD(x13, x5, 1216);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //   692 ldx x1, [a+1536*i0+1216]                     scanning.py:58
-    ADD(x16, x2, 1088);
-    MOVK(x16, 0x100, 48);
-    AMX(1, x16); //   693 ldy y1, [s+1088]                             scanning.py:58
-    AMX(14, x14); //   770 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-    MOVZ(x12, 0x15, 16);
-    AMX(14, x12); //   774 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-    ADD(x15, x14, 983040);
-    AMX(14, x15); //   778 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-    ADD(x13, x16, 64);
-    AMX(1, x13); //   703 ldy y1, [s+1152]                             scanning.py:58
-    ADD(x16, x14, 1048576);
-    AMX(14, x16); //   782 mac16 z[1::2] += x[64] (*) y[64]             scanning.py:56
-    ADD(x12, x14, 196608);
-    AMX(14, x12); //   786 mac16 z[0::2] += x[256] (*) y[64]            scanning.py:56
-    ADD(x15, x13, 128);
-    AMX(1, x15); //   711 ldy y1, [s+1280]                             scanning.py:58
-    ADD(x13, x5, 1088);
-    MOVK(x13, 0x600, 48);
-    AMX(0, x13); //   712 ldx x6, [a+1536*i0+1088]                     scanning.py:58
-    ADD(x16, x5, 1472);
-    MOVK(x16, 0x0, 48);
-    AMX(0, x16); //   713 ldx x0, [a+1536*i0+1472]                     scanning.py:58
-    ADD(x12, x5, 1024);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //   714 ldx x1, [a+1536*i0+1024]                     scanning.py:56
-    ADD(x15, x2, 1216);
-    AMX(1, x15); //   715 ldy y0, [s+1216]                             scanning.py:58
-    MOVZ(x13, 0x6, 16);
-    AMX(14, x13); //   790 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-    MOVZ(x16, 0x14, 16);
-    AMX(14, x16); //   794 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-    ADD(x12, x2, 1344);
-    AMX(1, x12); //   719 ldy y0, [s+1344]                             scanning.py:58
-    ADD(x15, x14, 1376256);
-    AMX(14, x15); //   798 mac16 z[1::2] += x[384] (*) y[64]            scanning.py:56
-    AMX(14, x14); //   802 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-    ADD(x13, x2, 1408);
-    MOVK(x13, 0x100, 48);
-    AMX(1, x13); //   727 ldy y1, [s+1408]                             scanning.py:58
-    MOVZ(x16, 0x11, 16);
-    AMX(14, x16); //   806 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-    MOVK(x14, 0x10, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //   810 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
-    MOVZ(x12, 0x8000, 32);
-    AMX(20, x12); //   814 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
-    ADD(x15, x5, 1408);
-    MOVK(x15, 0x600, 48);
-    AMX(0, x15); //   739 ldx x6, [a+1536*i0+1408]                     scanning.py:58
-    ADD(x13, x14, -655360);
-    AMX(20, x13); //   818 matint z[0::2] -= x[384] (*) y[64]           scanning.py:60
+    MOVK(x13, 0x300, 48);
+    AMX(0, x13); //   173 ldx x3, [a+1536*i0+1216]             saber.py:29 > scanning.py:58
+    AMX(20, x14); //   252 matint z[0::2] -= x[192] (*) y[0]    saber.py:29 > scanning.py:60
     ADD(x16, x2, 1472);
-    AMX(1, x16); //   743 ldy y0, [s+1472]                             scanning.py:58
-    ADD(x14, x12, 327680);
-    AMX(20, x14); //   822 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-    MOVZ(x12, 0x1140, 0);
+    AMX(1, x16); //   177 ldy y0, [s+1472]                     saber.py:29 > scanning.py:58
+    ADD(x13, x5, 1152);
+    MOVK(x13, 0x500, 48);
+    AMX(0, x13); //   178 ldx x5, [a+1536*i0+1152]             saber.py:29 > scanning.py:58
+    ADD(x14, x2, 1408);
+    MOVK(x14, 0x700, 48);
+    AMX(1, x14); //   179 ldy y7, [s+1408]                     saber.py:29 > scanning.py:58
+    AMX(20, x12); //   256 matint z[1::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+    AMX(0, x9); //   181 ldx x3, [constants]                  saber.py:29 > scanning.py:32
+    AMX(20, x15); //   260 matint z[0::2] -= x[320] (*) y[448]  saber.py:29 > scanning.py:60
+    MOVZ(x16, 0x4, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //   264 matint z[0::2] -= x[256] (*) y[0]    saber.py:29 > scanning.py:60
+    ADD(x13, x16, 1114112);
+    AMX(20, x13); //   268 matint z[1::2] -= x[320] (*) y[0]    saber.py:29 > scanning.py:60
+    MOVZ(x14, 0x1140, 0);
+    MOVK(x14, 0x430, 16);
+    AMX(8, x14); //   274 extrh x[320] = z[3]                  saber.py:29 > scanning.py:32
+    MOVZ(x12, 0x1100, 0);
     MOVK(x12, 0x420, 16);
-    AMX(8, x12); //   830 extrh x[320] = z[2]                          scanning.py:42
-    ADD(x15, x14, 1114112);
-    AMX(20, x15); //   826 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-    MOVZ(x13, 0x1180, 0);
-    MOVK(x13, 0x430, 16);
-    AMX(8, x13); //   832 extrh x[384] = z[3]                          scanning.py:42
-    ADD(x16, x15, -2048);
+    AMX(8, x12); //   272 extrh x[256] = z[2]                  saber.py:29 > scanning.py:32
+    AMX(2, x10); //   291 stx x5, [scratch]                    saber.py:29 > scanning.py:32
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x460, 16);
+    AMX(8, x15); //   273 extrh y[448] = z[6]                  saber.py:29 > scanning.py:32
+    ADD(x16, x16, -2048);
     MOVK(x16, 0x5, 32);
     MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   849 vecint z[1] += x[382] + 0                    scanning.py:23
-    MOVZ(x14, 0x1440, 0);
-    MOVK(x14, 0x460, 16);
-    AMX(8, x14); //   831 extrh y[64] = z[6]                           scanning.py:42
-    ADD(x12, x3, 1600);
-    AMX(1, x12); //   767 ldy y0, [scratch+1600]                       scanning.py:42
-    ADD(x15, x3, 1856);
-    MOVK(x15, 0x400, 48);
-    AMX(0, x15); //   768 ldx x4, [scratch+1856]                       scanning.py:42
-    ADD(x13, x16, -1114112);
-    AMX(18, x13); //   847 vecint z[0] += x[318] + 0                    scanning.py:23
-    ADD(x16, x15, -128);
-    AMX(0, x16); //   771 ldx x4, [scratch+1728]                       scanning.py:42
-    MOVZ(x14, 0x1140, 0);
-    MOVK(x14, 0x440, 16);
-    AMX(8, x14); //   833 extrh x[320] = z[4]                          scanning.py:42
-    MOVK(x13, 0xf03a, 0);
-    MOVK(x13, 0x0, 32);
-    AMX(18, x13); //   851 vecint z[0] += x[316] + y[58]                scanning.py:26
-    ADD(x12, x3, 1536);
-    MOVK(x12, 0x600, 48);
-    AMX(2, x12); //   849 stx x6, [scratch+1536]                       scanning.py:42
-    MOVZ(x15, 0x1180, 0);
-    MOVK(x15, 0x450, 16);
-    AMX(8, x15); //   834 extrh x[384] = z[5]                          scanning.py:42
-    ADD(x16, x3, 1664);
-    MOVK(x16, 0x200, 48);
-    AMX(3, x16); //   779 sty y2, [scratch+1664]                       scanning.py:42
-    MOVZ(x14, 0x1480, 0);
-    MOVK(x14, 0x470, 16);
-    AMX(8, x14); //   835 extrh y[128] = z[7]                          scanning.py:42
-    ADD(x13, x13, 64);
-    ADD(x13, x13, 1114112);
-    AMX(18, x13); //   853 vecint z[1] += x[380] + y[122]               scanning.py:26
-    ADD(x12, x3, 1472);
-    MOVK(x12, 0x400, 48);
-    AMX(0, x12); //   791 ldx x4, [scratch+1472]                       scanning.py:42
-    MOVZ(x15, 0x1140, 0);
-    MOVK(x15, 0x480, 16);
-    AMX(8, x15); //   836 extrh x[320] = z[8]                          scanning.py:42
-    ADD(x16, x3, 1344);
-    AMX(1, x16); //   795 ldy y0, [scratch+1344]                       scanning.py:42
-    MOVZ(x14, 0x1440, 0);
-    MOVK(x14, 0x4a0, 16);
-    AMX(8, x14); //   837 extrh y[64] = z[10]                          scanning.py:42
-    ADD(x13, x3, 1792);
-    MOVK(x13, 0x600, 48);
-    AMX(2, x13); //   851 stx x6, [scratch+1792]                       scanning.py:42
-    ADD(x12, x3, 1920);
-    MOVK(x12, 0x200, 48);
-    AMX(3, x12); //   852 sty y2, [scratch+1920]                       scanning.py:42
-    MOVZ(x15, 0x1480, 0);
-    MOVK(x15, 0x4b0, 16);
-    AMX(8, x15); //   838 extrh y[128] = z[11]                         scanning.py:42
-    ADD(x16, x12, 128);
-    AMX(3, x16); //   855 sty y2, [scratch+2048]                       scanning.py:42
-    MOVZ(x14, 0xe036, 0);
-    MOVK(x14, 0x4, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   855 vecint z[0] += x[312] + y[54]                scanning.py:26
-    ADD(x13, x3, 1216);
-    MOVK(x13, 0x400, 48);
-    AMX(0, x13); //   807 ldx x4, [scratch+1216]                       scanning.py:42
-    ADD(x12, x3, 1088);
-    AMX(1, x12); //   808 ldy y0, [scratch+1088]                       scanning.py:42
-    MOVZ(x15, 0x1180, 0);
-    MOVK(x15, 0x490, 16);
-    AMX(8, x15); //   839 extrh x[384] = z[9]                          scanning.py:42
-    ADD(x16, x14, 64);
-    ADD(x16, x16, 1114112);
-    AMX(18, x16); //   857 vecint z[1] += x[376] + y[118]               scanning.py:26
-    MOVZ(x14, 0x1480, 0);
-    MOVK(x14, 0x4f0, 16);
-    AMX(8, x14); //   840 extrh y[128] = z[15]                         scanning.py:42
-    MOVZ(x13, 0x1140, 0);
-    MOVK(x13, 0x4c0, 16);
-    AMX(8, x13); //   841 extrh x[320] = z[12]                         scanning.py:42
-    ADD(x12, x3, 1984);
-    MOVK(x12, 0x600, 48);
-    AMX(2, x12); //   856 stx x6, [scratch+1984]                       scanning.py:42
-    MOVZ(x15, 0x1440, 0);
-    MOVK(x15, 0x4e0, 16);
-    AMX(8, x15); //   842 extrh y[64] = z[14]                          scanning.py:42
-    MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x4d0, 16);
-    AMX(8, x16); //   843 extrh x[384] = z[13]                         scanning.py:42
-    MOVZ(x14, 0xd072, 0);
-    MOVK(x14, 0x15, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   861 vecint z[1] += x[372] + y[114]               scanning.py:26
-    ADD(x13, x14, -64);
-    ADD(x13, x13, -1114112);
-    AMX(18, x13); //   859 vecint z[0] += x[308] + y[50]                scanning.py:26
-    ADD(x12, x15, 4194304);
-    AMX(8, x12); //   844 extrh y[64] = z[18]                          scanning.py:42
-    ADD(x15, x3, 960);
-    MOVK(x15, 0x400, 48);
-    AMX(0, x15); //   834 ldx x4, [scratch+960]                        scanning.py:42
-    ADD(x16, x3, 832);
-    AMX(1, x16); //   835 ldy y0, [scratch+832]                        scanning.py:42
-    ADD(x14, x3, 2176);
-    MOVK(x14, 0x200, 48);
-    AMX(3, x14); //   857 sty y2, [scratch+2176]                       scanning.py:42
-    MOVZ(x13, 0x1480, 0);
-    MOVK(x13, 0x530, 16);
-    AMX(8, x13); //   845 extrh y[128] = z[19]                         scanning.py:42
-    ADD(x12, x3, 2112);
-    MOVK(x12, 0x600, 48);
-    AMX(2, x12); //   860 stx x6, [scratch+2112]                       scanning.py:42
-    MOVZ(x15, 0x1180, 0);
-    MOVK(x15, 0x510, 16);
-    AMX(8, x15); //   846 extrh x[384] = z[17]                         scanning.py:42
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x500, 16);
-    AMX(8, x16); //   847 extrh x[320] = z[16]                         scanning.py:42
-    MOVZ(x14, 0xc02e, 0);
-    MOVK(x14, 0x4, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   864 vecint z[0] += x[304] + y[46]                scanning.py:26
-    ADD(x13, x3, 2304);
-    MOVK(x13, 0x200, 48);
-    AMX(3, x13); //   862 sty y2, [scratch+2304]                       scanning.py:42
-    ADD(x12, x12, 128);
-    AMX(2, x12); //   863 stx x6, [scratch+2240]                       scanning.py:42
-    ADD(x15, x3, 576);
-    AMX(1, x15); //   838 ldy y0, [scratch+576]                        scanning.py:42
-    ADD(x16, x3, 704);
-    MOVK(x16, 0x400, 48);
-    AMX(0, x16); //   839 ldx x4, [scratch+704]                        scanning.py:42
-    ADD(x14, x14, 64);
-    ADD(x14, x14, 1114112);
-    AMX(18, x14); //   865 vecint z[1] += x[368] + y[110]               scanning.py:26
-    MOVZ(x13, 0x1140, 0);
-    MOVK(x13, 0x540, 16);
-    AMX(8, x13); //   848 extrh x[320] = z[20]                         scanning.py:42
-    MOVZ(x12, 0x1440, 0);
-    MOVK(x12, 0x560, 16);
-    AMX(8, x12); //   849 extrh y[64] = z[22]                          scanning.py:42
-    MOVZ(x15, 0x1180, 0);
-    MOVK(x15, 0x550, 16);
-    AMX(8, x15); //   850 extrh x[384] = z[21]                         scanning.py:42
-    ADD(x16, x14, -68);
-    ADD(x16, x16, -1118208);
-    AMX(18, x16); //   868 vecint z[0] += x[300] + y[42]                scanning.py:26
-    MOVZ(x14, 0x1480, 0);
-    MOVK(x14, 0x570, 16);
-    AMX(8, x14); //   851 extrh y[128] = z[23]                         scanning.py:42
-    ADD(x13, x3, 320);
-    AMX(1, x13); //   844 ldy y0, [scratch+320]                        scanning.py:42
-    ADD(x12, x3, 448);
-    MOVK(x12, 0x400, 48);
-    AMX(0, x12); //   845 ldx x4, [scratch+448]                        scanning.py:42
-    ADD(x15, x3, 2368);
-    MOVK(x15, 0x600, 48);
-    AMX(2, x15); //   867 stx x6, [scratch+2368]                       scanning.py:42
-    ADD(x16, x16, 64);
-    ADD(x16, x16, 1114112);
-    AMX(18, x16); //   869 vecint z[1] += x[364] + y[106]               scanning.py:26
-    MOVZ(x14, 0x1180, 0);
-    MOVK(x14, 0x590, 16);
-    AMX(8, x14); //   852 extrh x[384] = z[25]                         scanning.py:42
-    MOVZ(x13, 0x1140, 0);
-    MOVK(x13, 0x580, 16);
-    AMX(8, x13); //   853 extrh x[320] = z[24]                         scanning.py:42
-    MOVZ(x12, 0x1440, 0);
-    MOVK(x12, 0x5a0, 16);
-    AMX(8, x12); //   854 extrh y[64] = z[26]                          scanning.py:42
-    ADD(x15, x15, 128);
-    AMX(2, x15); //   869 stx x6, [scratch+2496]                       scanning.py:42
-    ADD(x16, x3, 2432);
-    MOVK(x16, 0x200, 48);
-    AMX(3, x16); //   868 sty y2, [scratch+2432]                       scanning.py:42
-    MOVZ(x14, 0xa026, 0);
-    MOVK(x14, 0x4, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   872 vecint z[0] += x[296] + y[38]                scanning.py:26
-    ADD(x13, x3, 64);
-    AMX(1, x13); //   848 ldy y0, [scratch+64]                         scanning.py:42
-    ADD(x12, x3, 192);
-    MOVK(x12, 0x400, 48);
-    AMX(0, x12); //   849 ldx x4, [scratch+192]                        scanning.py:42
-    MOVZ(x15, 0x1480, 0);
-    MOVK(x15, 0x5b0, 16);
-    AMX(8, x15); //   855 extrh y[128] = z[27]                         scanning.py:42
-    ADD(x16, x16, 128);
-    AMX(3, x16); //   872 sty y2, [scratch+2560]                       scanning.py:42
-    ADD(x14, x14, 64);
-    ADD(x14, x14, 1114112);
-    AMX(18, x14); //   873 vecint z[1] += x[360] + y[102]               scanning.py:26
-    ADD(x13, x15, 4194304);
-    AMX(8, x13); //   856 extrh y[128] = z[31]                         scanning.py:42
-    MOVZ(x12, 0x1140, 0);
-    MOVK(x12, 0x5c0, 16);
-    AMX(8, x12); //   857 extrh x[320] = z[28]                         scanning.py:42
-    MOVZ(x15, 0x1440, 0);
-    MOVK(x15, 0x5e0, 16);
-    AMX(8, x15); //   858 extrh y[64] = z[30]                          scanning.py:42
-    ADD(x16, x14, -68);
-    ADD(x16, x16, -1118208);
-    AMX(18, x16); //   876 vecint z[0] += x[292] + y[34]                scanning.py:26
-    MOVZ(x14, 0x1180, 0);
-    MOVK(x14, 0x5d0, 16);
-    AMX(8, x14); //   859 extrh x[384] = z[29]                         scanning.py:42
-    ADD(x13, x3, 2624);
-    MOVK(x13, 0x600, 48);
-    AMX(2, x13); //   876 stx x6, [scratch+2624]                       scanning.py:42
-    ADD(x12, x16, 64);
-    ADD(x12, x12, 1114112);
-    AMX(18, x12); //   877 vecint z[1] += x[356] + y[98]                scanning.py:26
-    ADD(x15, x15, 4194304);
-    AMX(8, x15); //   860 extrh y[64] = z[34]                          scanning.py:42
-    ADD(x16, x14, 4194304);
-    AMX(8, x16); //   861 extrh x[384] = z[33]                         scanning.py:42
-    ADD(x14, x3, 2688);
-    MOVK(x14, 0x200, 48);
-    AMX(3, x14); //   873 sty y2, [scratch+2688]                       scanning.py:42
-    MOVZ(x13, 0x1480, 0);
-    MOVK(x13, 0x630, 16);
-    AMX(8, x13); //   862 extrh y[128] = z[35]                         scanning.py:42
-    MOVZ(x12, 0x1140, 0);
-    MOVK(x12, 0x600, 16);
-    AMX(8, x12); //   863 extrh x[320] = z[32]                         scanning.py:42
-    MOVZ(x15, 0x805e, 0);
-    MOVK(x15, 0x15, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   881 vecint z[1] += x[352] + y[94]                scanning.py:26
-    ADD(x16, x3, 0);
-    MOVK(x16, 0x400, 48);
-    AMX(0, x16); //   857 ldx x4, [scratch]                            scanning.py:42
-    ADD(x14, x3, 2752);
-    MOVK(x14, 0x600, 48);
-    AMX(2, x14); //   878 stx x6, [scratch+2752]                       scanning.py:42
-    ADD(x13, x3, 128);
-    AMX(1, x13); //   858 ldy y0, [scratch+128]                        scanning.py:42
-    ADD(x12, x15, -64);
-    ADD(x12, x12, -1114112);
-    AMX(18, x12); //   880 vecint z[0] += x[288] + y[30]                scanning.py:26
-    MOVZ(x15, 0x1440, 0);
-    MOVK(x15, 0x660, 16);
-    AMX(8, x15); //   864 extrh y[64] = z[38]                          scanning.py:42
-    MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x650, 16);
-    AMX(8, x16); //   865 extrh x[384] = z[37]                         scanning.py:42
+    AMX(18, x16); //   289 vecint z[0] += x[254] + 0            saber.py:29 > scanning.py:23
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x470, 16);
+    AMX(8, x13); //   275 extrh y[0] = z[7]                    saber.py:29 > scanning.py:32
     ADD(x14, x3, 256);
-    MOVK(x14, 0x400, 48);
-    AMX(0, x14); //   859 ldx x4, [scratch+256]                        scanning.py:42
-    ADD(x13, x3, 384);
-    AMX(1, x13); //   860 ldy y0, [scratch+384]                        scanning.py:42
-    ADD(x12, x3, 1856);
-    MOVK(x12, 0x200, 48);
-    AMX(3, x12); //   879 sty y2, [scratch+1856]                       scanning.py:42
-    MOVZ(x15, 0x1480, 0);
-    MOVK(x15, 0x670, 16);
-    AMX(8, x15); //   866 extrh y[128] = z[39]                         scanning.py:42
-    ADD(x16, x12, -256);
-    AMX(3, x16); //   883 sty y2, [scratch+1600]                       scanning.py:42
-    ADD(x14, x3, 1728);
-    MOVK(x14, 0x600, 48);
-    AMX(2, x14); //   882 stx x6, [scratch+1728]                       scanning.py:42
-    MOVZ(x13, 0x1140, 0);
-    MOVK(x13, 0x640, 16);
-    AMX(8, x13); //   867 extrh x[320] = z[36]                         scanning.py:42
-    MOVZ(x12, 0x701a, 0);
-    MOVK(x12, 0x4, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   884 vecint z[0] += x[284] + y[26]                scanning.py:26
-    ADD(x15, x12, 64);
-    ADD(x15, x15, 1114112);
-    AMX(18, x15); //   885 vecint z[1] += x[348] + y[90]                scanning.py:26
-    MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x690, 16);
-    AMX(8, x16); //   868 extrh x[384] = z[41]                         scanning.py:42
-    MOVZ(x14, 0x1480, 0);
-    MOVK(x14, 0x6b0, 16);
-    AMX(8, x14); //   869 extrh y[128] = z[43]                         scanning.py:42
-    MOVZ(x13, 0x1440, 0);
-    MOVK(x13, 0x6a0, 16);
-    AMX(8, x13); //   870 extrh y[64] = z[42]                          scanning.py:42
-    MOVZ(x12, 0x1140, 0);
-    MOVK(x12, 0x680, 16);
-    AMX(8, x12); //   871 extrh x[320] = z[40]                         scanning.py:42
-    ADD(x15, x3, 1344);
-    MOVK(x15, 0x200, 48);
-    AMX(3, x15); //   886 sty y2, [scratch+1344]                       scanning.py:42
-    ADD(x16, x3, 512);
-    MOVK(x16, 0x400, 48);
-    AMX(0, x16); //   865 ldx x4, [scratch+512]                        scanning.py:42
-    ADD(x14, x3, 640);
-    AMX(1, x14); //   866 ldy y0, [scratch+640]                        scanning.py:42
-    MOVZ(x13, 0x6016, 0);
-    MOVK(x13, 0x4, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   888 vecint z[0] += x[280] + y[22]                scanning.py:26
-    ADD(x12, x16, 256);
-    AMX(0, x12); //   867 ldx x4, [scratch+768]                        scanning.py:42
-    ADD(x15, x13, 64);
-    ADD(x15, x15, 1114112);
-    AMX(18, x15); //   889 vecint z[1] += x[344] + y[86]                scanning.py:26
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x6c0, 16);
-    AMX(8, x16); //   872 extrh x[320] = z[44]                         scanning.py:42
-    ADD(x14, x3, 896);
-    AMX(1, x14); //   868 ldy y0, [scratch+896]                        scanning.py:42
-    MOVZ(x13, 0x1440, 0);
-    MOVK(x13, 0x6e0, 16);
-    AMX(8, x13); //   873 extrh y[64] = z[46]                          scanning.py:42
-    ADD(x12, x15, -68);
-    ADD(x12, x12, -1118208);
-    AMX(18, x12); //   892 vecint z[0] += x[276] + y[18]                scanning.py:26
-    MOVZ(x15, 0x1480, 0);
-    MOVK(x15, 0x6f0, 16);
-    AMX(8, x15); //   874 extrh y[128] = z[47]                         scanning.py:42
-    ADD(x16, x3, 1472);
-    MOVK(x16, 0x600, 48);
-    AMX(2, x16); //   885 stx x6, [scratch+1472]                       scanning.py:42
-    MOVZ(x14, 0x1180, 0);
-    MOVK(x14, 0x6d0, 16);
-    AMX(8, x14); //   875 extrh x[384] = z[45]                         scanning.py:42
-    ADD(x13, x12, 64);
-    ADD(x13, x13, 1114112);
-    AMX(18, x13); //   893 vecint z[1] += x[340] + y[82]                scanning.py:26
-    MOVZ(x12, 0x1440, 0);
-    MOVK(x12, 0x720, 16);
-    AMX(8, x12); //   876 extrh y[64] = z[50]                          scanning.py:42
+    AMX(3, x14); //   292 sty y0, [scratch+256]                saber.py:29 > scanning.py:32
+    ADD(x12, x16, 1114112);
+    AMX(18, x12); //   291 vecint z[1] += x[318] + 0            saber.py:29 > scanning.py:23
     MOVZ(x15, 0x1140, 0);
-    MOVK(x15, 0x700, 16);
-    AMX(8, x15); //   877 extrh x[320] = z[48]                         scanning.py:42
-    ADD(x16, x3, 1024);
-    MOVK(x16, 0x400, 48);
-    AMX(0, x16); //   871 ldx x4, [scratch+1024]                       scanning.py:42
-    ADD(x14, x3, 1152);
-    AMX(1, x14); //   872 ldy y0, [scratch+1152]                       scanning.py:42
-    ADD(x13, x13, -68);
-    ADD(x13, x13, -1118208);
-    AMX(18, x13); //   896 vecint z[0] += x[272] + y[14]                scanning.py:26
-    ADD(x12, x16, 256);
-    AMX(0, x12); //   873 ldx x4, [scratch+1280]                       scanning.py:42
-    ADD(x15, x3, 1216);
-    MOVK(x15, 0x600, 48);
-    AMX(2, x15); //   892 stx x6, [scratch+1216]                       scanning.py:42
-    MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x710, 16);
-    AMX(8, x16); //   878 extrh x[384] = z[49]                         scanning.py:42
-    ADD(x14, x3, 1408);
-    AMX(1, x14); //   874 ldy y0, [scratch+1408]                       scanning.py:42
-    ADD(x13, x3, 1088);
-    MOVK(x13, 0x200, 48);
-    AMX(3, x13); //   891 sty y2, [scratch+1088]                       scanning.py:42
-    MOVZ(x12, 0x1480, 0);
-    MOVK(x12, 0x730, 16);
-    AMX(8, x12); //   879 extrh y[128] = z[51]                         scanning.py:42
-    ADD(x15, x13, -256);
-    AMX(3, x15); //   896 sty y2, [scratch+832]                        scanning.py:42
-    ADD(x16, x3, 960);
-    MOVK(x16, 0x600, 48);
-    AMX(2, x16); //   895 stx x6, [scratch+960]                        scanning.py:42
-    MOVZ(x14, 0x404e, 0);
-    MOVK(x14, 0x15, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   897 vecint z[1] += x[336] + y[78]                scanning.py:26
-    MOVZ(x13, 0x1140, 0);
-    MOVK(x13, 0x740, 16);
-    AMX(8, x13); //   880 extrh x[320] = z[52]                         scanning.py:42
-    MOVZ(x12, 0x1440, 0);
-    MOVK(x12, 0x760, 16);
-    AMX(8, x12); //   881 extrh y[64] = z[54]                          scanning.py:42
-    MOVZ(x15, 0x1480, 0);
-    MOVK(x15, 0x770, 16);
-    AMX(8, x15); //   882 extrh y[128] = z[55]                         scanning.py:42
-    MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x750, 16);
-    AMX(8, x16); //   883 extrh x[384] = z[53]                         scanning.py:42
-    MOVK(x14, 0x304a, 0);
-    AMX(18, x14); //   901 vecint z[1] += x[332] + y[74]                scanning.py:26
-    ADD(x13, x14, -64);
-    ADD(x13, x13, -1114112);
-    AMX(18, x13); //   900 vecint z[0] += x[268] + y[10]                scanning.py:26
-    ADD(x12, x12, 5242880);
-    AMX(8, x12); //   884 extrh y[64] = z[59]                          scanning.py:42
-    MOVZ(x15, 0x1140, 0);
-    MOVK(x15, 0x790, 16);
-    AMX(8, x15); //   885 extrh x[320] = z[57]                         scanning.py:42
-    MOVZ(x16, 0x1400, 0);
-    MOVK(x16, 0x7a0, 16);
-    AMX(8, x16); //   886 extrh y[0] = z[58]                           scanning.py:42
-    MOVZ(x14, 0x1100, 0);
-    MOVK(x14, 0x780, 16);
-    AMX(8, x14); //   887 extrh x[256] = z[56]                         scanning.py:42
-    ADD(x13, x13, -3652);
-    ADD(x13, x13, -65536);
-    AMX(18, x13); //   904 vecint z[0] += x[200] + y[454]               scanning.py:26
-    ADD(x12, x8, -4583424);
-    AMX(8, x12); //   888 extrh x[0] = z[60]                           scanning.py:42
-    ADD(x15, x3, 1664);
-    MOVK(x15, 0x700, 48);
-    AMX(1, x15); //   882 ldy y7, [scratch+1664]                       scanning.py:42
-    MOVZ(x16, 0x1040, 0);
-    MOVK(x16, 0x7d0, 16);
-    AMX(8, x16); //   889 extrh x[64] = z[61]                          scanning.py:42
-    ADD(x14, x3, 704);
-    MOVK(x14, 0x100, 48);
-    AMX(3, x14); //   901 sty y1, [scratch+704]                        scanning.py:42
-    ADD(x13, x13, 3648);
-    ADD(x13, x13, 1110016);
-    AMX(18, x13); //   905 vecint z[1] += x[264] + y[6]                 scanning.py:26
-    MOVZ(x12, 0x1400, 0);
-    MOVK(x12, 0x7e0, 16);
-    AMX(8, x12); //   890 extrh y[0] = z[62]                           scanning.py:42
-    ADD(x15, x13, -3652);
-    ADD(x15, x15, -851968);
-    AMX(18, x15); //   908 vecint z[0] += x[452] + y[450]               scanning.py:26
-    ADD(x16, x2, 0);
-    MOVK(x16, 0x700, 48);
-    AMX(1, x16); //   885 ldy y7, [s]                                  scanning.py:56
-    MOVZ(x14, 0x1440, 0);
-    MOVK(x14, 0x7f0, 16);
-    AMX(8, x14); //   891 extrh y[64] = z[63]                          scanning.py:42
-    ADD(x13, x13, -4);
-    ADD(x13, x13, -266240);
-    AMX(18, x13); //   909 vecint z[1] += x[4] + y[2]                   scanning.py:26
-    ADD(x12, x6, 256);
-    AMX(5, x12); //   915 stz z0,z1, [out+512*i0+256]                  scanning.py:37
-    ADD(x15, x5, 320);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //   886 ldx x7, [a+1536*i0+320]                      scanning.py:58
-    ADD(x16, x5, 448);
-    MOVK(x16, 0x0, 48);
-    AMX(0, x16); //   887 ldx x0, [a+1536*i0+448]                      scanning.py:58
-    MOVZ(x14, 0x1c0, 0);
-    MOVK(x14, 0x810, 16);
-    AMX(14, x14); //   917 mac16 z[1::2] = x[0] (*) y[448]              scanning.py:56
-    MOVZ(x13, 0x140, 0);
-    MOVK(x13, 0x12, 16);
-    AMX(14, x13); //   921 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-    MOVZ(x12, 0x180, 0);
-    MOVK(x12, 0x17, 16);
-    AMX(14, x12); //   925 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-    ADD(x15, x3, 576);
-    MOVK(x15, 0x100, 48);
-    AMX(2, x15); //   906 stx x1, [scratch+576]                        scanning.py:42
-    ADD(x16, x10, 448);
-    AMX(2, x16); //   902 stx x5, [scratch+448]                        scanning.py:42
-    ADD(x14, x5, 128);
-    MOVK(x14, 0x6100, 48);
-    AMX(0, x14); //   889 ldx x1,x5, [a+1536*i0+128]                   scanning.py:58
-    ADD(x13, x5, 256);
-    MOVK(x13, 0x300, 48);
-    AMX(0, x13); //   891 ldx x3, [a+1536*i0+256]                      scanning.py:58
-    MOVZ(x12, 0x1c0, 0);
-    MOVK(x12, 0x802, 16);
-    AMX(14, x12); //   929 mac16 z[0::2] = x[128] (*) y[448]            scanning.py:56
-    MOVZ(x15, 0x140, 0);
-    MOVK(x15, 0x7, 16);
-    AMX(14, x15); //   933 mac16 z[0::2] += x[448] (*) y[320]           scanning.py:56
-    MOVZ(x16, 0xc0, 0);
-    MOVK(x16, 0x13, 16);
-    AMX(14, x16); //   937 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
-    MOVZ(x14, 0x180, 0);
-    MOVK(x14, 0x3, 16);
-    AMX(14, x14); //   941 mac16 z[0::2] += x[192] (*) y[384]           scanning.py:56
-    ADD(x13, x16, -917504);
-    AMX(14, x13); //   945 mac16 z[0::2] += x[320] (*) y[192]           scanning.py:56
-    ADD(x12, x5, 64);
-    MOVK(x12, 0x400, 48);
-    AMX(0, x12); //   892 ldx x4, [a+1536*i0+64]                       scanning.py:58
-    ADD(x15, x2, 384);
-    MOVK(x15, 0x4700, 48);
-    AMX(1, x15); //   893 ldy y7,y0, [s+384]                           scanning.py:58
-    MOVZ(x16, 0x100, 0);
-    MOVK(x16, 0x15, 16);
-    AMX(14, x16); //   949 mac16 z[1::2] += x[320] (*) y[256]           scanning.py:56
-    ADD(x14, x2, 320);
-    MOVK(x14, 0x500, 48);
-    AMX(1, x14); //   895 ldy y5, [s+320]                              scanning.py:58
-    MOVZ(x13, 0x140, 0);
-    MOVK(x13, 0x11, 16);
-    AMX(14, x13); //   953 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    MOVZ(x12, 0x1c0, 0);
-    MOVK(x12, 0x14, 16);
-    AMX(14, x12); //   957 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-    ADD(x15, x5, 0);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //   897 ldx x7, [a+1536*i0]                          scanning.py:56
-    MOVZ(x16, 0x17, 16);
-    AMX(14, x16); //   961 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
-    ADD(x14, x2, 640);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //   898 ldy y6, [s+640]                              scanning.py:58
-    ADD(x13, x5, 704);
-    MOVK(x13, 0x500, 48);
-    AMX(0, x13); //   899 ldx x5, [a+1536*i0+704]                      scanning.py:58
-    MOVZ(x12, 0x100, 0);
-    MOVK(x12, 0x1, 16);
-    AMX(14, x12); //   965 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
-    MOVZ(x15, 0x140, 0);
-    MOVK(x15, 0x4, 16);
-    AMX(14, x15); //   969 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-    ADD(x16, x5, 896);
-    MOVK(x16, 0x4300, 48);
-    AMX(0, x16); //   902 ldx x3,x4, [a+1536*i0+896]                   scanning.py:58
-    ADD(x14, x5, 768);
-    MOVK(x14, 0x4100, 48);
-    AMX(0, x14); //   904 ldx x1,x2, [a+1536*i0+768]                   scanning.py:58
-    MOVZ(x13, 0x1c0, 0);
-    MOVK(x13, 0x7, 16);
-    AMX(14, x13); //   973 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
-    ADD(x12, x2, 576);
-    MOVK(x12, 0x400, 48);
-    AMX(1, x12); //   906 ldy y4, [s+576]                              scanning.py:58
-    ADD(x15, x2, 512);
-    MOVK(x15, 0x500, 48);
-    AMX(1, x15); //   907 ldy y5, [s+512]                              scanning.py:56
-    MOVZ(x16, 0x140, 0);
-    MOVK(x16, 0x14, 16);
-    AMX(14, x16); //   977 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
-    MOVZ(x14, 0x100, 0);
-    MOVK(x14, 0x13, 16);
-    AMX(14, x14); //   981 mac16 z[1::2] += x[192] (*) y[256]           scanning.py:56
-    ADD(x13, x2, 704);
-    MOVK(x13, 0x700, 48);
-    AMX(1, x13); //   909 ldy y7, [s+704]                              scanning.py:58
-    MOVZ(x12, 0x180, 0);
-    MOVK(x12, 0x12, 16);
-    AMX(14, x12); //   985 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-    MOVZ(x15, 0x8000, 32);
-    AMX(20, x15); //   989 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
-    ADD(x16, x16, -1114112);
-    AMX(14, x16); //   993 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
-    ADD(x14, x5, 512);
-    MOVK(x14, 0x4700, 48);
-    AMX(0, x14); //   918 ldx x7,x0, [a+1536*i0+512]                   scanning.py:56
-    ADD(x13, x5, 640);
-    MOVK(x13, 0x300, 48);
-    AMX(0, x13); //   920 ldx x3, [a+1536*i0+640]                      scanning.py:58
-    MOVZ(x12, 0x100, 0);
-    MOVK(x12, 0x2, 16);
-    AMX(14, x12); //   997 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
-    MOVZ(x15, 0x180, 0);
-    MOVK(x15, 0x1, 16);
-    AMX(14, x15); //  1001 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-    MOVZ(x16, 0x1c0, 0);
-    MOVK(x16, 0x11, 16);
-    AMX(14, x16); //  1005 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-    ADD(x14, x2, 832);
-    MOVK(x14, 0x500, 48);
-    AMX(1, x14); //   930 ldy y5, [s+832]                              scanning.py:58
-    ADD(x13, x2, 1344);
-    MOVK(x13, 0x300, 48);
-    AMX(1, x13); //   931 ldy y3, [s+1344]                             scanning.py:58
-    ADD(x12, x5, 1344);
-    MOVK(x12, 0x200, 48);
-    AMX(0, x12); //   932 ldx x2, [a+1536*i0+1344]                     scanning.py:58
-    ADD(x15, x2, 1216);
-    MOVK(x15, 0x600, 48);
-    AMX(1, x15); //   933 ldy y6, [s+1216]                             scanning.py:58
-    ADD(x16, x16, -786432);
-    AMX(14, x16); //  1009 mac16 z[0::2] += x[320] (*) y[448]           scanning.py:56
-    ADD(x14, x5, 1280);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //   934 ldx x1, [a+1536*i0+1280]                     scanning.py:58
-    ADD(x13, x2, 768);
-    AMX(1, x13); //   935 ldy y0, [s+768]                              scanning.py:58
-    MOVZ(x12, 0x15, 16);
-    AMX(14, x12); //  1013 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-    MOVZ(x15, 0x140, 0);
-    MOVK(x15, 0x13, 16);
-    AMX(14, x15); //  1017 mac16 z[1::2] += x[192] (*) y[320]           scanning.py:56
-    MOVZ(x16, 0x3, 16);
-    AMX(14, x16); //  1021 mac16 z[0::2] += x[192] (*) y[0]             scanning.py:56
-    ADD(x14, x5, 1408);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //   946 ldx x3, [a+1536*i0+1408]                     scanning.py:58
-    MOVZ(x13, 0x140, 0);
-    AMX(14, x13); //  1025 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-    ADD(x12, x2, 896);
-    MOVK(x12, 0x6000, 48);
-    AMX(1, x12); //   950 ldy y0,y4, [s+896]                           scanning.py:58
-    MOVZ(x15, 0x7, 16);
-    AMX(14, x15); //  1029 mac16 z[0::2] += x[448] (*) y[0]             scanning.py:56
-    MOVZ(x16, 0x100, 0);
-    MOVK(x16, 0x4, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //  1033 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
-    MOVZ(x14, 0x10, 16);
-    AMX(14, x14); //  1037 mac16 z[1::2] += x[0] (*) y[0]               scanning.py:56
-    MOVZ(x13, 0x100, 0);
-    MOVK(x13, 0x17, 16);
-    AMX(14, x13); //  1041 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
-    ADD(x12, x5, 1472);
-    MOVK(x12, 0x0, 48);
-    AMX(0, x12); //   966 ldx x0, [a+1536*i0+1472]                     scanning.py:58
-    ADD(x15, x2, 1024);
-    MOVK(x15, 0x4700, 48);
-    AMX(1, x15); //   967 ldy y7,y0, [s+1024]                          scanning.py:56
-    MOVZ(x16, 0x1c0, 0);
-    MOVK(x16, 0x3, 16);
-    AMX(14, x16); //  1045 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-    ADD(x14, x5, 1216);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //   970 ldx x5, [a+1536*i0+1216]                     scanning.py:58
-    MOVZ(x13, 0x2, 16);
-    AMX(14, x13); //  1049 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-    ADD(x12, x16, 851968);
-    AMX(14, x12); //  1053 mac16 z[1::2] += x[0] (*) y[448]             scanning.py:56
-    MOVZ(x15, 0x13, 16);
-    AMX(14, x15); //  1057 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-    ADD(x16, x2, 1152);
-    MOVK(x16, 0x400, 48);
-    AMX(1, x16); //   982 ldy y4, [s+1152]                             scanning.py:58
-    MOVZ(x14, 0x100, 0);
-    MOVK(x14, 0x12, 16);
-    AMX(14, x14); //  1061 mac16 z[1::2] += x[128] (*) y[256]           scanning.py:56
-    MOVZ(x13, 0x180, 0);
-    MOVK(x13, 0x11, 16);
-    AMX(14, x13); //  1065 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-    ADD(x12, x2, 1280);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //   990 ldy y5, [s+1280]                             scanning.py:58
-    MOVZ(x15, 0x140, 0);
-    MOVK(x15, 0x15, 16);
-    AMX(14, x15); //  1069 mac16 z[1::2] += x[320] (*) y[320]           scanning.py:56
-    ADD(x16, x5, 1152);
-    MOVK(x16, 0x400, 48);
-    AMX(0, x16); //   994 ldx x4, [a+1536*i0+1152]                     scanning.py:58
-    ADD(x14, x5, 1024);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //   995 ldx x7, [a+1536*i0+1024]                     scanning.py:56
-    MOVZ(x13, 0xc0, 0);
-    MOVK(x13, 0x14, 16);
-    AMX(14, x13); //  1073 mac16 z[1::2] += x[256] (*) y[192]           scanning.py:56
-    ADD(x12, x2, 1408);
-    MOVK(x12, 0x700, 48);
-    AMX(1, x12); //   998 ldy y7, [s+1408]                             scanning.py:58
-    ADD(x15, x5, 1088);
-    MOVK(x15, 0x200, 48);
-    AMX(0, x15); //   999 ldx x2, [a+1536*i0+1088]                     scanning.py:58
-    MOVZ(x16, 0x100, 0);
-    MOVK(x16, 0x1, 16);
-    AMX(14, x16); //  1077 mac16 z[0::2] += x[64] (*) y[256]            scanning.py:56
-    ADD(x14, x2, 1472);
-    AMX(1, x14); //  1002 ldy y0, [s+1472]                             scanning.py:58
-    MOVZ(x13, 0x1c0, 0);
-    MOVK(x13, 0x12, 16);
-    AMX(14, x13); //  1081 mac16 z[1::2] += x[128] (*) y[448]           scanning.py:56
-    MOVZ(x12, 0x17, 16);
-    AMX(14, x12); //  1085 mac16 z[1::2] += x[448] (*) y[0]             scanning.py:56
-    MOVZ(x15, 0x1040, 0);
     MOVK(x15, 0x450, 16);
-    AMX(8, x15); //  1093 extrh x[64] = z[5]                           scanning.py:42
-    MOVZ(x16, 0x180, 0);
-    MOVK(x16, 0x5, 16);
-    AMX(14, x16); //  1089 mac16 z[0::2] += x[320] (*) y[384]           scanning.py:56
+    AMX(8, x15); //   276 extrh x[320] = z[5]                  saber.py:29 > scanning.py:32
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x440, 16);
+    AMX(8, x16); //   277 extrh x[256] = z[4]                  saber.py:29 > scanning.py:32
+    MOVK(x12, 0xf1fa, 0);
+    MOVK(x12, 0x0, 32);
+    AMX(18, x12); //   295 vecint z[1] += x[316] + y[506]       saber.py:29 > scanning.py:26
+    ADD(x13, x13, 4194304);
+    AMX(8, x13); //   278 extrh y[0] = z[11]                   saber.py:29 > scanning.py:32
     ADD(x14, x4, 0);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //  1018 ldx x5, [constants]                          scanning.py:32
-    MOVZ(x13, 0x140, 0);
-    MOVK(x13, 0x4, 16);
-    AMX(14, x13); //  1094 mac16 z[0::2] += x[256] (*) y[320]           scanning.py:56
-    MOVZ(x12, 0xc0, 0);
-    MOVK(x12, 0x2, 16);
-    AMX(14, x12); //  1098 mac16 z[0::2] += x[128] (*) y[192]           scanning.py:56
-    MOVZ(x15, 0x1c0, 0);
-    MOVK(x15, 0x7, 16);
-    AMX(14, x15); //  1102 mac16 z[0::2] += x[448] (*) y[448]           scanning.py:56
-    MOVZ(x16, 0x8000, 32);
-    AMX(20, x16); //  1106 matint z[0::2] -= x[0] (*) y[0]              scanning.py:60
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x420, 16);
-    AMX(8, x14); //  1112 extrh x[192] = z[2]                          scanning.py:42
-    MOVZ(x13, 0x1100, 0);
-    MOVK(x13, 0x430, 16);
-    AMX(8, x13); //  1110 extrh x[256] = z[3]                          scanning.py:42
-    AMX(1, x4); //  1042 ldy y0, [constants]                          scanning.py:32
-    MOVZ(x12, 0x1000, 0);
-    MOVK(x12, 0x440, 16);
-    AMX(8, x12); //  1113 extrh x[0] = z[4]                            scanning.py:42
-    ADD(x15, x3, 1792);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //  1046 ldx x7, [scratch+1792]                       scanning.py:42
-    ADD(x16, x3, 1536);
-    MOVK(x16, 0x200, 48);
-    AMX(0, x16); //  1047 ldx x2, [scratch+1536]                       scanning.py:42
-    MOVZ(x14, 0x1580, 0);
-    MOVK(x14, 0x460, 16);
-    AMX(8, x14); //  1114 extrh y[384] = z[6]                          scanning.py:42
-    MOVZ(x13, 0xf800, 0);
-    MOVK(x13, 0x13, 16);
-    MOVK(x13, 0x5, 32);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1129 vecint z[1] += x[254] + 0                    scanning.py:23
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x470, 16);
-    AMX(8, x12); //  1111 extrh y[448] = z[7]                          scanning.py:42
-    MOVZ(x15, 0xf1ba, 0);
-    MOVK(x15, 0x10, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1133 vecint z[1] += x[60] + y[442]                scanning.py:26
-    ADD(x16, x10, 1920);
-    AMX(1, x16); //  1062 ldy y5, [scratch+1920]                       scanning.py:42
-    ADD(x14, x13, -1114112);
-    AMX(18, x14); //  1130 vecint z[0] += x[190] + 0                    scanning.py:23
-    ADD(x13, x15, -64);
-    ADD(x13, x13, -589824);
-    AMX(18, x13); //  1134 vecint z[0] += x[508] + y[378]               scanning.py:26
-    MOVZ(x12, 0x10c0, 0);
-    MOVK(x12, 0x480, 16);
-    AMX(8, x12); //  1115 extrh x[192] = z[8]                          scanning.py:42
-    ADD(x15, x10, 2048);
-    AMX(1, x15); //  1074 ldy y5, [scratch+2048]                       scanning.py:42
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x4a0, 16);
-    AMX(8, x16); //  1116 extrh y[384] = z[10]                         scanning.py:42
-    ADD(x14, x6, 0);
-    MOVK(x14, 0x200, 48);
-    AMX(4, x14); //  1117 ldz z2, [out+512*i0]                         scanning.py:69
-    ADD(x13, x3, 1984);
-    MOVK(x13, 0x200, 48);
-    AMX(0, x13); //  1082 ldx x2, [scratch+1984]                       scanning.py:42
-    MOVZ(x12, 0xe176, 0);
-    MOVK(x12, 0x2, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1138 vecint z[0] += x[184] + y[374]               scanning.py:26
-    ADD(x15, x4, 0);
-    MOVK(x15, 0x200, 48);
-    AMX(0, x15); //  1086 ldx x2, [constants]                          scanning.py:32
-    MOVK(x12, 0xf9fa, 0);
-    MOVK(x12, 0x24, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(18, x12); //  1128 vecint z[2] -= x[318] + y[506]               scanning.py:69
-    MOVZ(x16, 0x1100, 0);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //   233 ldy y6, [constants]                  saber.py:29 > scanning.py:32
+    ADD(x15, x10, 128);
+    AMX(2, x15); //   293 stx x5, [scratch+128]                saber.py:29 > scanning.py:32
+    MOVZ(x16, 0x1140, 0);
     MOVK(x16, 0x490, 16);
-    AMX(8, x16); //  1118 extrh x[256] = z[9]                          scanning.py:42
-    ADD(x14, x10, 2176);
-    AMX(1, x14); //  1094 ldy y5, [scratch+2176]                       scanning.py:42
+    AMX(8, x16); //   279 extrh x[320] = z[9]                  saber.py:29 > scanning.py:32
+    ADD(x12, x12, -64);
+    ADD(x12, x12, -1114112);
+    AMX(18, x12); //   294 vecint z[0] += x[252] + y[442]       saber.py:29 > scanning.py:26
     MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x4b0, 16);
-    AMX(8, x13); //  1119 extrh y[448] = z[11]                         scanning.py:42
-    ADD(x15, x3, 2112);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //  1095 ldx x7, [scratch+2112]                       scanning.py:42
-    MOVZ(x12, 0xe1b6, 0);
-    MOVK(x12, 0x13, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1137 vecint z[1] += x[248] + y[438]               scanning.py:26
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x4e0, 16);
-    AMX(8, x16); //  1120 extrh y[384] = z[14]                         scanning.py:42
-    MOVZ(x14, 0x1000, 0);
-    MOVK(x14, 0x4c0, 16);
-    AMX(8, x14); //  1121 extrh x[0] = z[12]                           scanning.py:42
-    ADD(x13, x12, -68);
-    ADD(x13, x13, -790528);
-    AMX(18, x13); //  1142 vecint z[0] += x[500] + y[370]               scanning.py:26
-    ADD(x15, x10, 2304);
-    AMX(1, x15); //  1111 ldy y5, [scratch+2304]                       scanning.py:42
-    ADD(x12, x3, 2240);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //  1112 ldx x3, [scratch+2240]                       scanning.py:42
-    MOVK(x13, 0xf1f6, 0);
-    MOVK(x13, 0x21, 16);
-    MOVK(x13, 0x8000, 32);
-    AMX(18, x13); //  1136 vecint z[2] -= x[124] + y[502]               scanning.py:69
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x4f0, 16);
-    AMX(8, x16); //  1122 extrh y[448] = z[15]                         scanning.py:42
-    MOVZ(x14, 0x1040, 0);
+    MOVK(x13, 0x4a0, 16);
+    AMX(8, x13); //   280 extrh y[448] = z[10]                 saber.py:29 > scanning.py:32
+    MOVZ(x14, 0x1100, 0);
+    MOVK(x14, 0x480, 16);
+    AMX(8, x14); //   281 extrh x[256] = z[8]                  saber.py:29 > scanning.py:32
+    MOVK(x12, 0xe1b6, 0);
+    AMX(18, x12); //   298 vecint z[0] += x[248] + y[438]       saber.py:29 > scanning.py:26
+    ADD(x15, x10, 384);
+    AMX(2, x15); //   296 stx x5, [scratch+384]                saber.py:29 > scanning.py:32
+    ADD(x16, x12, 64);
+    ADD(x16, x16, 1114112);
+    AMX(18, x16); //   299 vecint z[1] += x[312] + y[502]       saber.py:29 > scanning.py:26
+    ADD(x13, x14, 4194304);
+    AMX(8, x13); //   282 extrh x[256] = z[12]                 saber.py:29 > scanning.py:32
+    MOVZ(x14, 0x1140, 0);
     MOVK(x14, 0x4d0, 16);
-    AMX(8, x14); //  1123 extrh x[64] = z[13]                          scanning.py:42
-    MOVZ(x15, 0xd1b2, 0);
-    MOVK(x15, 0x10, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1141 vecint z[1] += x[52] + y[434]                scanning.py:26
-    ADD(x12, x13, 4092);
-    ADD(x12, x12, 188416);
-    AMX(18, x12); //  1140 vecint z[2] -= x[312] + y[498]               scanning.py:69
-    MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x520, 16);
-    AMX(8, x13); //  1124 extrh y[384] = z[18]                         scanning.py:42
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x500, 16);
-    AMX(8, x16); //  1125 extrh x[256] = z[16]                         scanning.py:42
-    ADD(x14, x15, -68);
-    ADD(x14, x14, -856064);
-    AMX(18, x14); //  1146 vecint z[0] += x[240] + y[366]               scanning.py:26
-    ADD(x15, x10, 2432);
-    AMX(1, x15); //  1119 ldy y5, [scratch+2432]                       scanning.py:42
+    AMX(8, x14); //   283 extrh x[320] = z[13]                 saber.py:29 > scanning.py:32
+    ADD(x12, x10, 640);
+    AMX(2, x12); //   300 stx x5, [scratch+640]                saber.py:29 > scanning.py:32
+    ADD(x15, x3, 512);
+    AMX(3, x15); //   295 sty y0, [scratch+512]                saber.py:29 > scanning.py:32
+    MOVZ(x16, 0x1400, 0);
+    MOVK(x16, 0x4f0, 16);
+    AMX(8, x16); //   284 extrh y[0] = z[15]                   saber.py:29 > scanning.py:32
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x4e0, 16);
+    AMX(8, x13); //   285 extrh y[448] = z[14]                 saber.py:29 > scanning.py:32
+    MOVZ(x14, 0xd1b2, 0);
+    MOVK(x14, 0x3, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //   302 vecint z[0] += x[244] + y[434]       saber.py:29 > scanning.py:26
+    ADD(x12, x3, 768);
+    AMX(3, x12); //   301 sty y0, [scratch+768]                saber.py:29 > scanning.py:32
+    ADD(x15, x14, 64);
+    ADD(x15, x15, 1114112);
+    AMX(18, x15); //   303 vecint z[1] += x[308] + y[498]       saber.py:29 > scanning.py:26
+    ADD(x16, x13, 4194304);
+    AMX(8, x16); //   286 extrh y[448] = z[18]                 saber.py:29 > scanning.py:32
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x530, 16);
+    AMX(8, x13); //   287 extrh y[0] = z[19]                   saber.py:29 > scanning.py:32
+    MOVZ(x14, 0x1100, 0);
+    MOVK(x14, 0x500, 16);
+    AMX(8, x14); //   288 extrh x[256] = z[16]                 saber.py:29 > scanning.py:32
     MOVZ(x12, 0x1140, 0);
     MOVK(x12, 0x510, 16);
-    AMX(8, x12); //  1126 extrh x[320] = z[17]                         scanning.py:42
-    ADD(x13, x3, 2368);
-    MOVK(x13, 0x700, 48);
-    AMX(0, x13); //  1120 ldx x7, [scratch+2368]                       scanning.py:42
-    MOVZ(x16, 0x1000, 0);
+    AMX(8, x12); //   289 extrh x[320] = z[17]                 saber.py:29 > scanning.py:32
+    MOVK(x15, 0xc1ee, 0);
+    AMX(18, x15); //   307 vecint z[1] += x[304] + y[494]       saber.py:29 > scanning.py:26
+    ADD(x16, x10, 896);
+    AMX(2, x16); //   306 stx x5, [scratch+896]                saber.py:29 > scanning.py:32
+    ADD(x13, x12, 4194304);
+    AMX(8, x13); //   290 extrh x[320] = z[21]                 saber.py:29 > scanning.py:32
+    ADD(x14, x10, 1152);
+    AMX(2, x14); //   307 stx x5, [scratch+1152]               saber.py:29 > scanning.py:32
+    ADD(x12, x3, 1024);
+    AMX(3, x12); //   304 sty y0, [scratch+1024]               saber.py:29 > scanning.py:32
+    ADD(x15, x15, -64);
+    ADD(x15, x15, -1114112);
+    AMX(18, x15); //   306 vecint z[0] += x[240] + y[430]       saber.py:29 > scanning.py:26
+    MOVZ(x16, 0x1100, 0);
     MOVK(x16, 0x540, 16);
-    AMX(8, x16); //  1127 extrh x[0] = z[20]                           scanning.py:42
-    ADD(x14, x3, 2496);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //  1121 ldx x3, [scratch+2496]                       scanning.py:42
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x530, 16);
-    AMX(8, x15); //  1128 extrh y[448] = z[19]                         scanning.py:42
-    MOVZ(x12, 0xc1ae, 0);
-    MOVK(x12, 0x14, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1145 vecint z[1] += x[304] + y[430]               scanning.py:26
-    MOVZ(x13, 0x1140, 0);
-    MOVK(x13, 0x590, 16);
-    AMX(8, x13); //  1129 extrh x[320] = z[25]                         scanning.py:42
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x580, 16);
-    AMX(8, x16); //  1130 extrh x[256] = z[24]                         scanning.py:42
-    MOVK(x12, 0xd1ee, 0);
-    MOVK(x12, 0x21, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(18, x12); //  1147 vecint z[2] -= x[116] + y[494]               scanning.py:69
-    MOVZ(x14, 0x1040, 0);
-    MOVK(x14, 0x550, 16);
-    AMX(8, x14); //  1131 extrh x[64] = z[21]                          scanning.py:42
-    ADD(x15, x15, 4194304);
-    AMX(8, x15); //  1132 extrh y[448] = z[23]                         scanning.py:42
-    MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x560, 16);
-    AMX(8, x13); //  1133 extrh y[384] = z[22]                         scanning.py:42
-    MOVZ(x16, 0xb16a, 0);
-    MOVK(x16, 0x7, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1150 vecint z[0] += x[492] + y[362]               scanning.py:26
-    ADD(x12, x16, 64);
-    ADD(x12, x12, 589824);
-    AMX(18, x12); //  1151 vecint z[1] += x[44] + y[426]                scanning.py:26
-    AMX(0, x4); //  1130 ldx x0, [constants]                          scanning.py:32
-    ADD(x14, x10, 2560);
-    AMX(1, x14); //  1131 ldy y5, [scratch+2560]                       scanning.py:42
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x510, 16);
-    AMX(8, x15); //  1134 extrh x[448] = z[17]                         scanning.py:42
-    ADD(x13, x13, 4194304);
-    AMX(8, x13); //  1135 extrh y[384] = z[26]                         scanning.py:42
-    ADD(x16, x16, -4);
-    ADD(x16, x16, -266240);
-    AMX(18, x16); //  1154 vecint z[0] += x[232] + y[358]               scanning.py:26
-    MOVK(x12, 0xc1ea, 0);
-    MOVK(x12, 0x27, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(18, x12); //  1152 vecint z[2] -= x[496] + y[490]               scanning.py:69
+    AMX(8, x16); //   291 extrh x[256] = z[20]                 saber.py:29 > scanning.py:32
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x570, 16);
+    AMX(8, x13); //   292 extrh y[0] = z[23]                   saber.py:29 > scanning.py:32
     MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x5b0, 16);
-    AMX(8, x14); //  1136 extrh y[448] = z[27]                         scanning.py:42
-    ADD(x15, x16, 64);
-    ADD(x15, x15, 1114112);
-    AMX(18, x15); //  1155 vecint z[1] += x[296] + y[422]               scanning.py:26
-    ADD(x13, x13, 4194304);
-    AMX(8, x13); //  1137 extrh y[384] = z[30]                         scanning.py:42
-    ADD(x16, x10, 2688);
-    AMX(1, x16); //  1134 ldy y5, [scratch+2688]                       scanning.py:42
-    ADD(x12, x12, -4);
-    ADD(x12, x12, -397312);
-    AMX(18, x12); //  1156 vecint z[2] -= x[108] + y[486]               scanning.py:69
-    ADD(x14, x3, 2624);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //  1135 ldx x3, [scratch+2624]                       scanning.py:42
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x5f0, 16);
-    AMX(8, x15); //  1138 extrh y[448] = z[31]                         scanning.py:42
-    MOVZ(x13, 0x1100, 0);
-    MOVK(x13, 0x5c0, 16);
-    AMX(8, x13); //  1139 extrh x[256] = z[28]                         scanning.py:42
-    MOVZ(x16, 0x9162, 0);
-    MOVK(x16, 0x3, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1158 vecint z[0] += x[228] + y[354]               scanning.py:26
-    MOVZ(x12, 0x1140, 0);
-    MOVK(x12, 0x5d0, 16);
-    AMX(8, x12); //  1140 extrh x[320] = z[29]                         scanning.py:42
-    ADD(x14, x14, 128);
-    AMX(0, x14); //  1137 ldx x3, [scratch+2752]                       scanning.py:42
-    MOVZ(x15, 0x1040, 0);
-    MOVK(x15, 0x590, 16);
-    AMX(8, x15); //  1141 extrh x[64] = z[25]                          scanning.py:42
-    MOVK(x16, 0xa1e2, 0);
-    MOVK(x16, 0x21, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(18, x16); //  1160 vecint z[2] -= x[104] + y[482]               scanning.py:69
-    MOVZ(x13, 0x91a2, 0);
-    MOVK(x13, 0x14, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1159 vecint z[1] += x[292] + y[418]               scanning.py:26
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x630, 16);
-    AMX(8, x12); //  1142 extrh y[448] = z[35]                         scanning.py:42
-    MOVZ(x14, 0x1580, 0);
-    MOVK(x14, 0x620, 16);
-    AMX(8, x14); //  1143 extrh y[384] = z[34]                         scanning.py:42
-    ADD(x15, x15, 4194304);
-    AMX(8, x15); //  1144 extrh x[64] = z[29]                          scanning.py:42
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x610, 16);
-    AMX(8, x16); //  1145 extrh x[320] = z[33]                         scanning.py:42
-    ADD(x13, x10, 1856);
-    AMX(1, x13); //  1141 ldy y5, [scratch+1856]                       scanning.py:42
-    MOVZ(x12, 0x91de, 0);
-    MOVK(x12, 0x21, 16);
-    MOVK(x12, 0x8000, 32);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1164 vecint z[2] -= x[100] + y[478]               scanning.py:69
-    MOVZ(x14, 0x1100, 0);
-    MOVK(x14, 0x600, 16);
-    AMX(8, x14); //  1146 extrh x[256] = z[32]                         scanning.py:42
-    MOVZ(x15, 0x815e, 0);
-    MOVK(x15, 0x3, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1163 vecint z[0] += x[224] + y[350]               scanning.py:26
-    ADD(x16, x10, 1600);
-    AMX(1, x16); //  1143 ldy y5, [scratch+1600]                       scanning.py:42
-    ADD(x13, x15, 64);
-    ADD(x13, x13, 1114112);
-    AMX(18, x13); //  1165 vecint z[1] += x[288] + y[414]               scanning.py:26
-    ADD(x12, x14, 4194304);
-    AMX(8, x12); //  1147 extrh x[256] = z[36]                         scanning.py:42
-    MOVZ(x14, 0x1580, 0);
-    MOVK(x14, 0x660, 16);
-    AMX(8, x14); //  1148 extrh y[384] = z[38]                         scanning.py:42
-    MOVZ(x15, 0x1140, 0);
-    MOVK(x15, 0x650, 16);
-    AMX(8, x15); //  1149 extrh x[320] = z[37]                         scanning.py:42
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x670, 16);
-    AMX(8, x16); //  1150 extrh y[448] = z[39]                         scanning.py:42
-    MOVK(x13, 0x719a, 0);
-    AMX(18, x13); //  1169 vecint z[1] += x[284] + y[410]               scanning.py:26
-    ADD(x12, x3, 1728);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //  1147 ldx x3, [scratch+1728]                       scanning.py:42
-    ADD(x14, x13, -64);
-    ADD(x14, x14, -1114112);
-    AMX(18, x14); //  1167 vecint z[0] += x[220] + y[346]               scanning.py:26
-    MOVZ(x15, 0x1100, 0);
-    MOVK(x15, 0x680, 16);
-    AMX(8, x15); //  1151 extrh x[256] = z[40]                         scanning.py:42
-    MOVZ(x16, 0x11c0, 0);
-    MOVK(x16, 0x610, 16);
-    AMX(8, x16); //  1152 extrh x[448] = z[33]                         scanning.py:42
-    MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x6a0, 16);
-    AMX(8, x13); //  1153 extrh y[384] = z[42]                         scanning.py:42
-    ADD(x12, x10, 1344);
-    AMX(1, x12); //  1149 ldy y5, [scratch+1344]                       scanning.py:42
-    ADD(x14, x3, 1472);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //  1150 ldx x3, [scratch+1472]                       scanning.py:42
-    MOVZ(x15, 0x6156, 0);
-    MOVK(x15, 0x3, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1171 vecint z[0] += x[216] + y[342]               scanning.py:26
-    ADD(x16, x10, 1088);
-    AMX(1, x16); //  1151 ldy y5, [scratch+1088]                       scanning.py:42
-    MOVZ(x13, 0x1040, 0);
-    MOVK(x13, 0x690, 16);
-    AMX(8, x13); //  1154 extrh x[64] = z[41]                          scanning.py:42
-    ADD(x12, x13, 256);
-    AMX(8, x12); //  1155 extrh x[320] = z[41]                         scanning.py:42
-    MOVK(x15, 0x81da, 0);
-    MOVK(x15, 0x27, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(18, x15); //  1170 vecint z[2] -= x[480] + y[474]               scanning.py:69
-    MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x6b0, 16);
-    AMX(8, x14); //  1156 extrh y[448] = z[43]                         scanning.py:42
-    MOVZ(x16, 0x6196, 0);
-    MOVK(x16, 0x14, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1173 vecint z[1] += x[280] + y[406]               scanning.py:26
-    MOVZ(x13, 0x11c0, 0);
-    MOVK(x13, 0x650, 16);
-    AMX(8, x13); //  1157 extrh x[448] = z[37]                         scanning.py:42
-    MOVK(x15, 0x71d6, 0);
-    AMX(18, x15); //  1174 vecint z[2] -= x[476] + y[470]               scanning.py:69
-    ADD(x12, x14, 4194304);
-    AMX(8, x12); //  1158 extrh y[448] = z[47]                         scanning.py:42
-    MOVZ(x14, 0x1100, 0);
-    MOVK(x14, 0x6c0, 16);
-    AMX(8, x14); //  1159 extrh x[256] = z[44]                         scanning.py:42
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x6e0, 16);
-    AMX(8, x16); //  1160 extrh y[384] = z[46]                         scanning.py:42
-    ADD(x13, x3, 1216);
-    MOVK(x13, 0x300, 48);
-    AMX(0, x13); //  1156 ldx x3, [scratch+1216]                       scanning.py:42
-    MOVZ(x15, 0x1140, 0);
-    MOVK(x15, 0x6d0, 16);
-    AMX(8, x15); //  1161 extrh x[320] = z[45]                         scanning.py:42
-    MOVZ(x12, 0x5192, 0);
-    MOVK(x12, 0x14, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1178 vecint z[1] += x[276] + y[402]               scanning.py:26
-    ADD(x14, x12, -64);
-    ADD(x14, x14, -1114112);
-    AMX(18, x14); //  1177 vecint z[0] += x[212] + y[338]               scanning.py:26
-    MOVK(x12, 0x61d2, 0);
-    MOVK(x12, 0x21, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(18, x12); //  1179 vecint z[2] -= x[88] + y[466]                scanning.py:69
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x700, 16);
-    AMX(8, x16); //  1162 extrh x[256] = z[48]                         scanning.py:42
-    ADD(x13, x13, -256);
-    AMX(0, x13); //  1159 ldx x3, [scratch+960]                        scanning.py:42
-    ADD(x15, x10, 832);
-    AMX(1, x15); //  1160 ldy y5, [scratch+832]                        scanning.py:42
-    MOVZ(x14, 0x1140, 0);
-    MOVK(x14, 0x710, 16);
-    AMX(8, x14); //  1163 extrh x[320] = z[49]                         scanning.py:42
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x730, 16);
-    AMX(8, x12); //  1164 extrh y[448] = z[51]                         scanning.py:42
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x720, 16);
-    AMX(8, x16); //  1165 extrh y[384] = z[50]                         scanning.py:42
-    MOVZ(x13, 0x414e, 0);
-    MOVK(x13, 0x3, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1182 vecint z[0] += x[208] + y[334]               scanning.py:26
-    MOVZ(x15, 0x14c0, 0);
-    MOVK(x15, 0x760, 16);
-    AMX(8, x15); //  1166 extrh y[192] = z[54]                         scanning.py:42
-    MOVZ(x14, 0x11c0, 0);
-    MOVK(x14, 0x740, 16);
-    AMX(8, x14); //  1167 extrh x[448] = z[52]                         scanning.py:42
-    ADD(x12, x13, 3900);
-    ADD(x12, x12, 188416);
-    AMX(18, x12); //  1186 vecint z[0] += x[396] + y[138]               scanning.py:26
-    ADD(x16, x4, 0);
-    MOVK(x16, 0x500, 48);
-    AMX(1, x16); //  1163 ldy y5, [constants]                          scanning.py:32
-    MOVK(x16, 0x600, 48);
-    AMX(0, x16); //  1170 ldx x6, [constants]                          scanning.py:32
-    ADD(x13, x13, 64);
-    ADD(x13, x13, 1114112);
-    AMX(18, x13); //  1183 vecint z[1] += x[272] + y[398]               scanning.py:26
-    MOVZ(x15, 0x1500, 0);
-    MOVK(x15, 0x770, 16);
-    AMX(8, x15); //  1168 extrh y[256] = z[55]                         scanning.py:42
-    ADD(x14, x8, -11923456);
-    AMX(8, x14); //  1169 extrh x[0] = z[53]                           scanning.py:42
-    ADD(x12, x12, 64);
+    MOVK(x14, 0x560, 16);
+    AMX(8, x14); //   293 extrh y[448] = z[22]                 saber.py:29 > scanning.py:32
+    MOVK(x15, 0xb1aa, 0);
+    AMX(18, x15); //   310 vecint z[0] += x[236] + y[426]       saber.py:29 > scanning.py:26
+    ADD(x12, x15, 64);
     ADD(x12, x12, 1114112);
-    AMX(18, x12); //  1187 vecint z[1] += x[460] + y[202]               scanning.py:26
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x780, 16);
-    AMX(8, x16); //  1170 extrh x[256] = z[56]                         scanning.py:42
-    MOVZ(x13, 0x1040, 0);
-    MOVK(x13, 0x6d0, 16);
-    AMX(8, x13); //  1171 extrh x[64] = z[45]                          scanning.py:42
-    MOVK(x12, 0x51ce, 0);
-    MOVK(x12, 0x21, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(18, x12); //  1188 vecint z[2] -= x[84] + y[462]                scanning.py:69
-    ADD(x15, x12, 3900);
-    ADD(x15, x15, 253952);
-    AMX(18, x15); //  1192 vecint z[2] -= x[336] + y[266]               scanning.py:69
-    MOVZ(x14, 0x1500, 0);
-    MOVK(x14, 0x7b0, 16);
-    AMX(8, x14); //  1172 extrh y[256] = z[59]                         scanning.py:42
-    ADD(x16, x3, 448);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //  1169 ldx x3, [scratch+448]                        scanning.py:42
-    MOVZ(x13, 0x14c0, 0);
-    MOVK(x13, 0x7a0, 16);
-    AMX(8, x13); //  1173 extrh y[192] = z[58]                         scanning.py:42
-    MOVZ(x12, 0x1140, 0);
-    MOVK(x12, 0x790, 16);
-    AMX(8, x12); //  1174 extrh x[320] = z[57]                         scanning.py:42
-    MOVZ(x15, 0x20c6, 0);
+    AMX(18, x12); //   311 vecint z[1] += x[300] + y[490]       saber.py:29 > scanning.py:26
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x590, 16);
+    AMX(8, x16); //   294 extrh x[320] = z[25]                 saber.py:29 > scanning.py:32
+    MOVZ(x13, 0x1100, 0);
+    MOVK(x13, 0x580, 16);
+    AMX(8, x13); //   295 extrh x[256] = z[24]                 saber.py:29 > scanning.py:32
+    ADD(x14, x14, 4194304);
+    AMX(8, x14); //   296 extrh y[448] = z[26]                 saber.py:29 > scanning.py:32
+    MOVK(x15, 0xa1a6, 0);
+    AMX(18, x15); //   314 vecint z[0] += x[232] + y[422]       saber.py:29 > scanning.py:26
+    ADD(x12, x3, 1280);
+    AMX(3, x12); //   309 sty y0, [scratch+1280]               saber.py:29 > scanning.py:32
+    MOVZ(x16, 0x1400, 0);
+    MOVK(x16, 0x5b0, 16);
+    AMX(8, x16); //   297 extrh y[0] = z[27]                   saber.py:29 > scanning.py:32
+    ADD(x13, x3, 1536);
+    AMX(3, x13); //   314 sty y0, [scratch+1536]               saber.py:29 > scanning.py:32
+    ADD(x14, x15, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //   315 vecint z[1] += x[296] + y[486]       saber.py:29 > scanning.py:26
+    MOVZ(x15, 0x1100, 0);
+    MOVK(x15, 0x5c0, 16);
+    AMX(8, x15); //   298 extrh x[256] = z[28]                 saber.py:29 > scanning.py:32
+    ADD(x12, x16, 4194304);
+    AMX(8, x12); //   299 extrh y[0] = z[31]                   saber.py:29 > scanning.py:32
+    ADD(x16, x10, 1408);
+    AMX(2, x16); //   311 stx x5, [scratch+1408]               saber.py:29 > scanning.py:32
+    MOVZ(x13, 0x1140, 0);
+    MOVK(x13, 0x5d0, 16);
+    AMX(8, x13); //   300 extrh x[320] = z[29]                 saber.py:29 > scanning.py:32
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x5e0, 16);
+    AMX(8, x14); //   301 extrh y[448] = z[30]                 saber.py:29 > scanning.py:32
+    MOVZ(x15, 0x91e2, 0);
     MOVK(x15, 0x14, 16);
     MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1191 vecint z[1] += x[264] + y[198]               scanning.py:26
-    ADD(x14, x3, 704);
-    MOVK(x14, 0x200, 48);
-    AMX(1, x14); //  1171 ldy y2, [scratch+704]                        scanning.py:42
-    ADD(x16, x15, -64);
-    ADD(x16, x16, -1114112);
-    AMX(18, x16); //  1190 vecint z[0] += x[200] + y[134]               scanning.py:26
-    ADD(x13, x13, 5242880);
-    AMX(8, x13); //  1175 extrh y[192] = z[63]                         scanning.py:42
-    ADD(x12, x4, 0);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //  1177 ldx x1, [constants]                          scanning.py:32
-    MOVK(x15, 0x3106, 0);
-    MOVK(x15, 0x20, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(18, x15); //  1196 vecint z[2] -= x[12] + y[262]                scanning.py:69
-    ADD(x14, x8, -4583424);
-    AMX(8, x14); //  1176 extrh x[0] = z[60]                           scanning.py:42
-    MOVZ(x16, 0x1480, 0);
-    MOVK(x16, 0x7e0, 16);
-    AMX(8, x16); //  1177 extrh y[128] = z[62]                         scanning.py:42
-    MOVZ(x13, 0x1040, 0);
-    MOVK(x13, 0x7d0, 16);
-    AMX(8, x13); //  1178 extrh x[64] = z[61]                          scanning.py:42
-    MOVZ(x12, 0x1082, 0);
-    MOVK(x12, 0x10, 16);
+    AMX(18, x15); //   319 vecint z[1] += x[292] + y[482]       saber.py:29 > scanning.py:26
+    ADD(x12, x10, 1664);
+    AMX(2, x12); //   317 stx x5, [scratch+1664]               saber.py:29 > scanning.py:32
+    ADD(x16, x13, 4194304);
+    AMX(8, x16); //   302 extrh x[320] = z[33]                 saber.py:29 > scanning.py:32
+    ADD(x13, x3, 1792);
+    AMX(3, x13); //   316 sty y0, [scratch+1792]               saber.py:29 > scanning.py:32
+    MOVZ(x14, 0x1400, 0);
+    MOVK(x14, 0x630, 16);
+    AMX(8, x14); //   303 extrh y[0] = z[35]                   saber.py:29 > scanning.py:32
+    ADD(x15, x3, 1984);
+    AMX(3, x15); //   320 sty y0, [scratch+1984]               saber.py:29 > scanning.py:32
+    MOVZ(x12, 0x91a2, 0);
+    MOVK(x12, 0x3, 16);
     MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1195 vecint z[1] += x[4] + y[130]                 scanning.py:26
-    ADD(x15, x3, 576);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //  1175 ldx x7, [scratch+576]                        scanning.py:42
-    ADD(x14, x12, -64);
-    ADD(x14, x14, -589824);
-    AMX(18, x14); //  1194 vecint z[0] += x[452] + y[66]                scanning.py:26
-    ADD(x16, x4, 0);
-    MOVK(x16, 0x400, 48);
-    AMX(1, x16); //  1184 ldy y4, [constants]                          scanning.py:32
-    MOVK(x12, 0x20c2, 0);
-    MOVK(x12, 0x25, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(18, x12); //  1200 vecint z[2] -= x[328] + y[194]               scanning.py:69
-    ADD(x13, x6, 192);
-    MOVK(x13, 0xa00, 48);
-    AMX(4, x13); //  1179 ldz z10, [out+512*i0+192]                    saber.py:30
-    MOVZ(x15, 0x20a0, 16);
-    MOVK(x15, 0xc02, 48);
-    AMX(18, x15); //  1185 vecint z[10] = z.u16 >> 3 round              saber.py:30
-    MOVK(x14, 0x1000, 0);
-    MOVK(x14, 0x21, 16);
-    MOVK(x14, 0x8005, 32);
-    AMX(18, x14); //  1204 vecint z[2] -= x[68] + 0                     scanning.py:69
-    ADD(x16, x6, 0);
-    MOVK(x16, 0x200, 48);
-    AMX(5, x16); //  1211 stz z2, [out+512*i0]                         scanning.py:69
-    MOVK(x16, 0x400, 48);
-    AMX(4, x16); //  1334 ldz z4, [out+512*i0]                         saber.py:30
-    ADD(x12, x15, -6291456);
-    AMX(18, x12); //  1340 vecint z[4] = z.u16 >> 3 round               saber.py:30
-    ADD(x15, x6, 128);
-    MOVK(x15, 0x800, 48);
-    AMX(4, x15); //  1180 ldz z8, [out+512*i0+128]                     saber.py:30
-    ADD(x14, x12, 4194304);
-    AMX(18, x14); //  1189 vecint z[8] = z.u16 >> 3 round               saber.py:30
-    AMX(5, x15); //  1197 stz z8, [out+512*i0+128]                     saber.py:30
-    ADD(x12, x6, 64);
+    AMX(18, x12); //   318 vecint z[0] += x[228] + y[418]       saber.py:29 > scanning.py:26
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x600, 16);
+    AMX(8, x16); //   304 extrh x[256] = z[32]                 saber.py:29 > scanning.py:32
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x620, 16);
+    AMX(8, x13); //   305 extrh y[448] = z[34]                 saber.py:29 > scanning.py:32
+    MOVK(x12, 0x819e, 0);
+    AMX(18, x12); //   322 vecint z[0] += x[224] + y[414]       saber.py:29 > scanning.py:26
+    ADD(x14, x12, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //   323 vecint z[1] += x[288] + y[478]       saber.py:29 > scanning.py:26
+    ADD(x15, x16, 4194304);
+    AMX(8, x15); //   306 extrh x[256] = z[36]                 saber.py:29 > scanning.py:32
+    ADD(x16, x10, 1920);
+    AMX(2, x16); //   319 stx x5, [scratch+1920]               saber.py:29 > scanning.py:32
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x670, 16);
+    AMX(8, x13); //   307 extrh y[0] = z[39]                   saber.py:29 > scanning.py:32
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x660, 16);
+    AMX(8, x12); //   308 extrh y[448] = z[38]                 saber.py:29 > scanning.py:32
+    MOVZ(x14, 0x1140, 0);
+    MOVK(x14, 0x650, 16);
+    AMX(8, x14); //   309 extrh x[320] = z[37]                 saber.py:29 > scanning.py:32
+    ADD(x15, x3, 2112);
+    AMX(3, x15); //   324 sty y0, [scratch+2112]               saber.py:29 > scanning.py:32
+    MOVZ(x16, 0x71da, 0);
+    MOVK(x16, 0x14, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   327 vecint z[1] += x[284] + y[474]       saber.py:29 > scanning.py:26
+    ADD(x13, x13, 4194304);
+    AMX(8, x13); //   310 extrh y[0] = z[43]                   saber.py:29 > scanning.py:32
+    ADD(x12, x3, 2240);
+    AMX(3, x12); //   327 sty y0, [scratch+2240]               saber.py:29 > scanning.py:32
+    ADD(x14, x10, 2048);
+    AMX(2, x14); //   326 stx x5, [scratch+2048]               saber.py:29 > scanning.py:32
+    MOVZ(x15, 0x1140, 0);
+    MOVK(x15, 0x690, 16);
+    AMX(8, x15); //   311 extrh x[320] = z[41]                 saber.py:29 > scanning.py:32
+    ADD(x16, x10, 2176);
+    AMX(2, x16); //   328 stx x5, [scratch+2176]               saber.py:29 > scanning.py:32
+    MOVZ(x13, 0x719a, 0);
+    MOVK(x13, 0x3, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //   326 vecint z[0] += x[220] + y[410]       saber.py:29 > scanning.py:26
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x6a0, 16);
+    AMX(8, x12); //   312 extrh y[448] = z[42]                 saber.py:29 > scanning.py:32
+    MOVZ(x14, 0x1100, 0);
+    MOVK(x14, 0x680, 16);
+    AMX(8, x14); //   313 extrh x[256] = z[40]                 saber.py:29 > scanning.py:32
+    MOVK(x13, 0x6196, 0);
+    AMX(18, x13); //   330 vecint z[0] += x[216] + y[406]       saber.py:29 > scanning.py:26
+    ADD(x15, x13, 64);
+    ADD(x15, x15, 1114112);
+    AMX(18, x15); //   331 vecint z[1] += x[280] + y[470]       saber.py:29 > scanning.py:26
+    ADD(x16, x12, 4194304);
+    AMX(8, x16); //   314 extrh y[448] = z[46]                 saber.py:29 > scanning.py:32
+    ADD(x12, x14, 4194304);
+    AMX(8, x12); //   315 extrh x[256] = z[44]                 saber.py:29 > scanning.py:32
+    MOVZ(x14, 0x1400, 0);
+    MOVK(x14, 0x6f0, 16);
+    AMX(8, x14); //   316 extrh y[0] = z[47]                   saber.py:29 > scanning.py:32
+    MOVZ(x13, 0x1140, 0);
+    MOVK(x13, 0x6d0, 16);
+    AMX(8, x13); //   317 extrh x[320] = z[45]                 saber.py:29 > scanning.py:32
+    MOVK(x15, 0x51d2, 0);
+    AMX(18, x15); //   335 vecint z[1] += x[276] + y[466]       saber.py:29 > scanning.py:26
+    ADD(x16, x10, 2304);
+    AMX(2, x16); //   334 stx x5, [scratch+2304]               saber.py:29 > scanning.py:32
+    ADD(x12, x13, 4194304);
+    AMX(8, x12); //   318 extrh x[320] = z[49]                 saber.py:29 > scanning.py:32
+    ADD(x14, x15, -64);
+    ADD(x14, x14, -1114112);
+    AMX(18, x14); //   334 vecint z[0] += x[212] + y[402]       saber.py:29 > scanning.py:26
+    MOVZ(x13, 0x1100, 0);
+    MOVK(x13, 0x700, 16);
+    AMX(8, x13); //   319 extrh x[256] = z[48]                 saber.py:29 > scanning.py:32
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x720, 16);
+    AMX(8, x15); //   320 extrh y[448] = z[50]                 saber.py:29 > scanning.py:32
+    ADD(x16, x3, 2368);
+    AMX(3, x16); //   333 sty y0, [scratch+2368]               saber.py:29 > scanning.py:32
+    MOVZ(x12, 0x1400, 0);
+    MOVK(x12, 0x730, 16);
+    AMX(8, x12); //   321 extrh y[0] = z[51]                   saber.py:29 > scanning.py:32
+    ADD(x14, x3, 2496);
+    AMX(3, x14); //   338 sty y0, [scratch+2496]               saber.py:29 > scanning.py:32
+    MOVZ(x13, 0x418e, 0);
+    MOVK(x13, 0x3, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //   338 vecint z[0] += x[208] + y[398]       saber.py:29 > scanning.py:26
+    ADD(x15, x13, 64);
+    ADD(x15, x15, 1114112);
+    AMX(18, x15); //   339 vecint z[1] += x[272] + y[462]       saber.py:29 > scanning.py:26
+    ADD(x16, x12, 4194304);
+    AMX(8, x16); //   322 extrh y[0] = z[55]                   saber.py:29 > scanning.py:32
+    ADD(x12, x10, 2432);
+    AMX(2, x12); //   335 stx x5, [scratch+2432]               saber.py:29 > scanning.py:32
+    MOVZ(x14, 0x1100, 0);
+    MOVK(x14, 0x740, 16);
+    AMX(8, x14); //   323 extrh x[256] = z[52]                 saber.py:29 > scanning.py:32
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x760, 16);
+    AMX(8, x13); //   324 extrh y[448] = z[54]                 saber.py:29 > scanning.py:32
+    MOVZ(x15, 0x1140, 0);
+    MOVK(x15, 0x750, 16);
+    AMX(8, x15); //   325 extrh x[320] = z[53]                 saber.py:29 > scanning.py:32
+    ADD(x16, x10, 2560);
+    AMX(2, x16); //   342 stx x5, [scratch+2560]               saber.py:29 > scanning.py:32
+    MOVZ(x12, 0x31ca, 0);
+    MOVK(x12, 0x14, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //   343 vecint z[1] += x[268] + y[458]       saber.py:29 > scanning.py:26
+    ADD(x14, x15, 4194304);
+    AMX(8, x14); //   326 extrh x[320] = z[57]                 saber.py:29 > scanning.py:32
+    ADD(x13, x3, 2624);
+    AMX(3, x13); //   339 sty y0, [scratch+2624]               saber.py:29 > scanning.py:32
+    ADD(x15, x12, -64);
+    ADD(x15, x15, -1114112);
+    AMX(18, x15); //   342 vecint z[0] += x[204] + y[394]       saber.py:29 > scanning.py:26
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x780, 16);
+    AMX(8, x16); //   327 extrh x[256] = z[56]                 saber.py:29 > scanning.py:32
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x7a0, 16);
+    AMX(8, x12); //   328 extrh y[448] = z[58]                 saber.py:29 > scanning.py:32
+    MOVZ(x14, 0x1400, 0);
+    MOVK(x14, 0x7b0, 16);
+    AMX(8, x14); //   329 extrh y[0] = z[59]                   saber.py:29 > scanning.py:32
+    ADD(x13, x15, 60);
+    ADD(x13, x13, 1110016);
+    AMX(18, x13); //   347 vecint z[1] += x[264] + y[454]       saber.py:29 > scanning.py:26
+    MOVK(x15, 0x2186, 0);
+    AMX(18, x15); //   346 vecint z[0] += x[200] + y[390]       saber.py:29 > scanning.py:26
+    ADD(x16, x16, 4194304);
+    AMX(8, x16); //   330 extrh x[256] = z[60]                 saber.py:29 > scanning.py:32
+    ADD(x12, x12, 4194304);
+    AMX(8, x12); //   331 extrh y[448] = z[62]                 saber.py:29 > scanning.py:32
+    MOVK(x15, 0x1182, 0);
+    AMX(18, x15); //   350 vecint z[0] += x[196] + y[386]       saber.py:29 > scanning.py:26
+    ADD(x14, x10, 2688);
+    AMX(2, x14); //   343 stx x5, [scratch+2688]               saber.py:29 > scanning.py:32
+    ADD(x13, x3, 2752);
+    AMX(3, x13); //   346 sty y0, [scratch+2752]               saber.py:29 > scanning.py:32
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x7d0, 16);
+    AMX(8, x16); //   332 extrh x[320] = z[61]                 saber.py:29 > scanning.py:32
+    MOVZ(x12, 0x1400, 0);
+    MOVK(x12, 0x7f0, 16);
+    AMX(8, x12); //   333 extrh y[0] = z[63]                   saber.py:29 > scanning.py:32
+    ADD(x15, x15, 64);
+    ADD(x15, x15, 1114112);
+    AMX(18, x15); //   351 vecint z[1] += x[260] + y[450]       saber.py:29 > scanning.py:26
+    ADD(x14, x2, 0);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //   328 ldy y6, [s]                          saber.py:29 > scanning.py:56
+    AMX(5, x6); //   357 stz z0,z1, [out+512*i0]              saber.py:29 > scanning.py:33
+    MOVZ(x13, 0x180, 0);
+    MOVK(x13, 0x817, 16);
+    AMX(14, x13); //   359 mac16 z[1::2] = x[448] (*) y[384]    saber.py:29 > scanning.py:56
+    MOVZ(x16, 0x40, 0);
+    MOVK(x16, 0x16, 16);
+    AMX(14, x16); //   363 mac16 z[1::2] += x[384] (*) y[64]    saber.py:29 > scanning.py:56
+    ADD(x12, x13, -1114112);
+    AMX(14, x12); //   367 mac16 z[0::2] = x[384] (*) y[384]    saber.py:29 > scanning.py:56
+    ADD(x15, x5, 256);
+    MOVK(x15, 0x600, 48);
+    AMX(0, x15); //   331 ldx x6, [a+1536*i0+256]              saber.py:29 > scanning.py:58
+    ADD(x14, x16, -1310720);
+    AMX(14, x14); //   371 mac16 z[0::2] += x[128] (*) y[64]    saber.py:29 > scanning.py:56
+    MOVZ(x13, 0x80, 0);
+    MOVK(x13, 0x12, 16);
+    AMX(14, x13); //   375 mac16 z[1::2] += x[128] (*) y[128]   saber.py:29 > scanning.py:56
+    ADD(x16, x2, 384);
+    MOVK(x16, 0x700, 48);
+    AMX(1, x16); //   332 ldy y7, [s+384]                      saber.py:29 > scanning.py:58
+    MOVZ(x12, 0xc0, 0);
+    MOVK(x12, 0x11, 16);
+    AMX(14, x12); //   379 mac16 z[1::2] += x[64] (*) y[192]    saber.py:29 > scanning.py:56
+    MOVZ(x15, 0x100, 0);
+    MOVK(x15, 0x10, 16);
+    MOVK(x15, 0x8000, 32);
+    AMX(20, x15); //   383 matint z[1::2] -= x[0] (*) y[256]    saber.py:29 > scanning.py:60
+    ADD(x14, x13, -1114112);
+    AMX(14, x14); //   387 mac16 z[0::2] += x[64] (*) y[128]    saber.py:29 > scanning.py:56
+    ADD(x13, x5, 320);
+    MOVK(x13, 0x400, 48);
+    AMX(0, x13); //   334 ldx x4, [a+1536*i0+320]              saber.py:29 > scanning.py:58
+    ADD(x16, x5, 640);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //   335 ldx x3, [a+1536*i0+640]              saber.py:29 > scanning.py:58
+    ADD(x12, x2, 640);
     MOVK(x12, 0x600, 48);
-    AMX(4, x12); //  1183 ldz z6, [out+512*i0+64]                      saber.py:30
-    ADD(x14, x14, -2097152);
-    AMX(18, x14); //  1193 vecint z[6] = z.u16 >> 3 round               saber.py:30
-    ADD(x15, x6, 384);
-    AMX(5, x15); //  1201 stz z0,z1, [out+512*i0+384]                  scanning.py:37
-    MOVK(x15, 0x1000, 48);
-    AMX(4, x15); //  1321 ldz z16, [out+512*i0+384]                    saber.py:30
-    ADD(x14, x14, 10485760);
-    AMX(18, x14); //  1328 vecint z[16] = z.u16 >> 3 round              saber.py:30
-    AMX(5, x15); //  1334 stz z16, [out+512*i0+384]                    saber.py:30
-    ADD(x14, x6, 448);
-    MOVK(x14, 0x1200, 48);
-    AMX(4, x14); //  1322 ldz z18, [out+512*i0+448]                    saber.py:30
-    MOVZ(x15, 0x2120, 16);
-    MOVK(x15, 0xc02, 48);
-    AMX(18, x15); //  1329 vecint z[18] = z.u16 >> 3 round              saber.py:30
-    AMX(5, x14); //  1335 stz z18, [out+512*i0+448]                    saber.py:30
+    AMX(1, x12); //   336 ldy y6, [s+640]                      saber.py:29 > scanning.py:58
+    ADD(x15, x5, 384);
+    MOVK(x15, 0x200, 48);
+    AMX(0, x15); //   337 ldx x2, [a+1536*i0+384]              saber.py:29 > scanning.py:58
+    MOVZ(x14, 0xc0, 0);
+    MOVK(x14, 0x8000, 32);
+    AMX(20, x14); //   391 matint z[0::2] -= x[0] (*) y[192]    saber.py:29 > scanning.py:60
+    ADD(x13, x14, 64);
+    ADD(x13, x13, 131072);
+    AMX(20, x13); //   395 matint z[0::2] -= x[128] (*) y[256]  saber.py:29 > scanning.py:60
+    ADD(x16, x14, 128);
+    ADD(x16, x16, 262144);
+    AMX(20, x16); //   399 matint z[0::2] -= x[256] (*) y[320]  saber.py:29 > scanning.py:60
+    ADD(x12, x14, 256);
+    ADD(x12, x12, 393216);
+    AMX(20, x12); //   403 matint z[0::2] -= x[384] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x15, x16, 917504);
+    AMX(20, x15); //   407 matint z[1::2] -= x[128] (*) y[320]  saber.py:29 > scanning.py:60
+    ADD(x14, x12, 917504);
+    AMX(20, x14); //   411 matint z[1::2] -= x[256] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x13, x2, 448);
+    MOVK(x13, 0x700, 48);
+    AMX(1, x13); //   344 ldy y7, [s+448]                      saber.py:29 > scanning.py:58
+    ADD(x16, x12, 1048576);
+    AMX(20, x16); //   415 matint z[1::2] -= x[384] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x12, x12, 65536);
+    AMX(20, x12); //   419 matint z[0::2] -= x[448] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x15, x13, 64);
+    AMX(1, x15); //   348 ldy y7, [s+512]                      saber.py:29 > scanning.py:56
+    ADD(x14, x5, 704);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //   349 ldx x1, [a+1536*i0+704]              saber.py:29 > scanning.py:58
+    ADD(x13, x5, 576);
+    MOVK(x13, 0x0, 48);
+    AMX(0, x13); //   350 ldx x0, [a+1536*i0+576]              saber.py:29 > scanning.py:58
+    ADD(x16, x5, 512);
+    MOVK(x16, 0x200, 48);
+    AMX(0, x16); //   351 ldx x2, [a+1536*i0+512]              saber.py:29 > scanning.py:56
+    MOVZ(x12, 0x1c0, 0);
+    MOVK(x12, 0x3, 16);
+    AMX(14, x12); //   423 mac16 z[0::2] += x[192] (*) y[448]   saber.py:29 > scanning.py:56
+    ADD(x15, x12, 917504);
+    AMX(14, x15); //   427 mac16 z[1::2] += x[64] (*) y[448]    saber.py:29 > scanning.py:56
+    ADD(x14, x2, 576);
+    MOVK(x14, 0x700, 48);
+    AMX(1, x14); //   352 ldy y7, [s+576]                      saber.py:29 > scanning.py:58
+    ADD(x13, x12, 1048576);
+    AMX(14, x13); //   431 mac16 z[1::2] += x[192] (*) y[448]   saber.py:29 > scanning.py:56
+    ADD(x16, x5, 960);
+    MOVK(x16, 0x600, 48);
+    AMX(0, x16); //   358 ldx x6, [a+1536*i0+960]              saber.py:29 > scanning.py:58
+    MOVZ(x12, 0x180, 0);
+    MOVK(x12, 0x10, 16);
+    AMX(14, x12); //   435 mac16 z[1::2] += x[0] (*) y[384]     saber.py:29 > scanning.py:56
+    MOVZ(x15, 0x1c0, 0);
+    AMX(14, x15); //   439 mac16 z[0::2] += x[0] (*) y[448]     saber.py:29 > scanning.py:56
+    ADD(x14, x12, -917504);
+    AMX(14, x14); //   443 mac16 z[0::2] += x[128] (*) y[384]   saber.py:29 > scanning.py:56
+    ADD(x13, x2, 704);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //   368 ldy y6, [s+704]                      saber.py:29 > scanning.py:58
+    ADD(x16, x12, 131072);
+    AMX(14, x16); //   447 mac16 z[1::2] += x[128] (*) y[384]   saber.py:29 > scanning.py:56
+    MOVK(x12, 0x6, 16);
+    MOVK(x12, 0x8000, 32);
+    AMX(20, x12); //   451 matint z[0::2] -= x[384] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x14, x2, 832);
+    MOVK(x14, 0x700, 48);
+    AMX(1, x14); //   376 ldy y7, [s+832]                      saber.py:29 > scanning.py:58
+    ADD(x13, x5, 896);
+    MOVK(x13, 0x700, 48);
+    AMX(0, x13); //   377 ldx x7, [a+1536*i0+896]              saber.py:29 > scanning.py:58
+    ADD(x12, x2, 768);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //   378 ldy y6, [s+768]                      saber.py:29 > scanning.py:58
+    ADD(x14, x16, 262144);
+    MOVK(x14, 0x8000, 32);
+    AMX(20, x14); //   455 matint z[1::2] -= x[384] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x13, x5, 832);
+    MOVK(x13, 0x600, 48);
+    AMX(0, x13); //   380 ldx x6, [a+1536*i0+832]              saber.py:29 > scanning.py:58
+    ADD(x12, x14, -983040);
+    AMX(20, x12); //   459 matint z[0::2] -= x[448] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x13, x15, 1507328);
+    MOVK(x13, 0x8000, 32);
+    AMX(20, x13); //   463 matint z[1::2] -= x[448] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x12, x2, 896);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //   388 ldy y6, [s+896]                      saber.py:29 > scanning.py:58
+    AMX(20, x14); //   467 matint z[1::2] -= x[384] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x13, x5, 1088);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //   392 ldx x2, [a+1536*i0+1088]             saber.py:29 > scanning.py:58
+    ADD(x12, x5, 768);
+    MOVK(x12, 0x300, 48);
+    AMX(0, x12); //   393 ldx x3, [a+1536*i0+768]              saber.py:29 > scanning.py:58
+    ADD(x14, x15, 393216);
+    MOVK(x14, 0x8000, 32);
+    AMX(20, x14); //   471 matint z[0::2] -= x[384] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x13, x14, -64);
+    ADD(x13, x13, -196608);
+    AMX(20, x13); //   475 matint z[0::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x12, x2, 1152);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //   400 ldy y6, [s+1152]                     saber.py:29 > scanning.py:58
+    ADD(x13, x2, 960);
+    MOVK(x13, 0x700, 48);
+    AMX(1, x13); //   401 ldy y7, [s+960]                      saber.py:29 > scanning.py:58
+    ADD(x12, x14, -327680);
+    AMX(20, x12); //   479 matint z[0::2] -= x[64] (*) y[448]   saber.py:29 > scanning.py:60
+    ADD(x13, x5, 1152);
+    MOVK(x13, 0x4000, 48);
+    AMX(0, x13); //   404 ldx x0,x1, [a+1536*i0+1152]          saber.py:29 > scanning.py:58
+    ADD(x12, x14, 851968);
+    AMX(20, x12); //   483 matint z[1::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x13, x2, 1024);
+    MOVK(x13, 0x700, 48);
+    AMX(1, x13); //   408 ldy y7, [s+1024]                     saber.py:29 > scanning.py:56
+    AMX(14, x15); //   487 mac16 z[0::2] += x[0] (*) y[448]     saber.py:29 > scanning.py:56
+    ADD(x12, x15, 1114112);
+    AMX(14, x12); //   491 mac16 z[1::2] += x[64] (*) y[448]    saber.py:29 > scanning.py:56
+    ADD(x13, x13, 64);
+    AMX(1, x13); //   416 ldy y7, [s+1088]                     saber.py:29 > scanning.py:58
+    ADD(x15, x15, 1048576);
+    AMX(14, x15); //   495 mac16 z[1::2] += x[0] (*) y[448]     saber.py:29 > scanning.py:56
+    ADD(x12, x12, -983040);
+    AMX(14, x12); //   499 mac16 z[0::2] += x[128] (*) y[448]   saber.py:29 > scanning.py:56
+    ADD(x13, x13, 128);
+    AMX(1, x13); //   424 ldy y7, [s+1216]                     saber.py:29 > scanning.py:58
+    AMX(14, x16); //   503 mac16 z[1::2] += x[128] (*) y[384]   saber.py:29 > scanning.py:56
+    ADD(x12, x3, 1728);
+    AMX(3, x12); //   425 sty y0, [scratch+1728]               saber.py:29 > scanning.py:32
+    ADD(x13, x5, 1472);
+    MOVK(x13, 0x600, 48);
+    AMX(0, x13); //   428 ldx x6, [a+1536*i0+1472]             saber.py:29 > scanning.py:58
+    ADD(x16, x5, 1408);
+    MOVK(x16, 0x700, 48);
+    AMX(0, x16); //   429 ldx x7, [a+1536*i0+1408]             saber.py:29 > scanning.py:58
+    ADD(x12, x2, 1408);
+    AMX(1, x12); //   430 ldy y0, [s+1408]                     saber.py:29 > scanning.py:58
+    ADD(x13, x5, 1024);
+    MOVK(x13, 0x0, 48);
+    AMX(0, x13); //   431 ldx x0, [a+1536*i0+1024]             saber.py:29 > scanning.py:56
+    MOVZ(x16, 0x180, 0);
+    AMX(14, x16); //   507 mac16 z[0::2] += x[0] (*) y[384]     saber.py:29 > scanning.py:56
+    AMX(20, x14); //   511 matint z[0::2] -= x[384] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x12, x2, 1280);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //   436 ldy y6, [s+1280]                     saber.py:29 > scanning.py:58
+    ADD(x13, x5, 1344);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //   437 ldx x2, [a+1536*i0+1344]             saber.py:29 > scanning.py:58
+    MOVK(x16, 0x7, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //   515 matint z[0::2] -= x[448] (*) y[384]  saber.py:29 > scanning.py:60
+    AMX(14, x15); //   519 mac16 z[1::2] += x[0] (*) y[448]     saber.py:29 > scanning.py:56
+    ADD(x14, x16, 983040);
+    AMX(20, x14); //   523 matint z[1::2] -= x[384] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x12, x2, 1344);
+    MOVK(x12, 0x700, 48);
+    AMX(1, x12); //   448 ldy y7, [s+1344]                     saber.py:29 > scanning.py:58
+    MOVK(x15, 0x17, 16);
+    MOVK(x15, 0x8000, 32);
+    AMX(20, x15); //   527 matint z[1::2] -= x[448] (*) y[448]  saber.py:29 > scanning.py:60
+    MOVZ(x13, 0x12, 16);
+    MOVK(x13, 0x8000, 32);
+    AMX(20, x13); //   531 matint z[1::2] -= x[128] (*) y[0]    saber.py:29 > scanning.py:60
+    ADD(x16, x15, -1376256);
+    AMX(20, x16); //   535 matint z[0::2] -= x[128] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x14, x5, 1280);
+    MOVK(x14, 0x0, 48);
+    AMX(0, x14); //   460 ldx x0, [a+1536*i0+1280]             saber.py:29 > scanning.py:58
+    MOVZ(x12, 0x8000, 32);
+    AMX(20, x12); //   539 matint z[0::2] -= x[0] (*) y[0]      saber.py:29 > scanning.py:60
+    ADD(x15, x2, 1472);
+    MOVK(x15, 0x600, 48);
+    AMX(1, x15); //   464 ldy y6, [s+1472]                     saber.py:29 > scanning.py:58
+    ADD(x13, x12, 384);
+    ADD(x13, x13, 65536);
+    AMX(20, x13); //   543 matint z[0::2] -= x[64] (*) y[384]   saber.py:29 > scanning.py:60
+    ADD(x16, x13, 983040);
+    AMX(20, x16); //   547 matint z[1::2] -= x[0] (*) y[384]    saber.py:29 > scanning.py:60
+    MOVZ(x14, 0x10c0, 0);
+    MOVK(x14, 0x430, 16);
+    AMX(8, x14); //   553 extrh x[192] = z[3]                  saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1400, 0);
+    MOVK(x12, 0x470, 16);
+    AMX(8, x12); //   554 extrh y[0] = z[7]                    saber.py:29 > scanning.py:42
+    ADD(x15, x3, 1856);
+    MOVK(x15, 0x300, 48);
+    AMX(2, x15); //   570 stx x3, [scratch+1856]               saber.py:29 > scanning.py:42
+    ADD(x13, x3, 0);
+    MOVK(x13, 0x100, 48);
+    AMX(0, x13); //   480 ldx x1, [scratch]                    saber.py:29 > scanning.py:32
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x460, 16);
+    AMX(8, x16); //   551 extrh y[448] = z[6]                  saber.py:29 > scanning.py:42
+    ADD(x14, x3, 256);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //   484 ldy y6, [scratch+256]                saber.py:29 > scanning.py:32
+    ADD(x12, x3, 1472);
+    AMX(3, x12); //   571 sty y0, [scratch+1472]               saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x1080, 0);
+    MOVK(x15, 0x420, 16);
+    AMX(8, x15); //   552 extrh x[128] = z[2]                  saber.py:29 > scanning.py:42
+    MOVZ(x13, 0xf800, 0);
+    MOVK(x13, 0x1, 16);
+    MOVK(x13, 0x5, 32);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //   569 vecint z[0] += x[126] + 0            saber.py:29 > scanning.py:23
+    ADD(x16, x13, 1114112);
+    AMX(18, x16); //   570 vecint z[1] += x[190] + 0            saber.py:29 > scanning.py:23
+    ADD(x14, x15, 2097152);
+    AMX(8, x14); //   555 extrh x[128] = z[4]                  saber.py:29 > scanning.py:42
+    ADD(x12, x3, 128);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //   500 ldx x1, [scratch+128]                saber.py:29 > scanning.py:32
+    MOVZ(x15, 0x10c0, 0);
+    MOVK(x15, 0x450, 16);
+    AMX(8, x15); //   556 extrh x[192] = z[5]                  saber.py:29 > scanning.py:42
+    MOVK(x16, 0xf1fa, 0);
+    MOVK(x16, 0x0, 32);
+    AMX(18, x16); //   574 vecint z[1] += x[188] + y[506]       saber.py:29 > scanning.py:26
+    ADD(x13, x3, 1600);
+    MOVK(x13, 0x300, 48);
+    AMX(2, x13); //   573 stx x3, [scratch+1600]               saber.py:29 > scanning.py:42
+    ADD(x14, x16, -64);
+    ADD(x14, x14, -1114112);
+    AMX(18, x14); //   573 vecint z[0] += x[124] + y[442]       saber.py:29 > scanning.py:26
+    MOVZ(x12, 0x1080, 0);
+    MOVK(x12, 0x480, 16);
+    AMX(8, x12); //   557 extrh x[128] = z[8]                  saber.py:29 > scanning.py:42
+    ADD(x15, x15, 4194304);
+    AMX(8, x15); //   558 extrh x[192] = z[9]                  saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x4a0, 16);
+    AMX(8, x16); //   559 extrh y[448] = z[10]                 saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x4b0, 16);
+    AMX(8, x13); //   560 extrh y[0] = z[11]                   saber.py:29 > scanning.py:42
+    ADD(x14, x3, 512);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //   528 ldy y6, [scratch+512]                saber.py:29 > scanning.py:32
+    ADD(x12, x3, 1216);
+    AMX(3, x12); //   577 sty y0, [scratch+1216]               saber.py:29 > scanning.py:42
+    MOVZ(x15, 0xe1f6, 0);
+    MOVK(x15, 0x12, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //   578 vecint z[1] += x[184] + y[502]       saber.py:29 > scanning.py:26
+    ADD(x16, x3, 384);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //   532 ldx x1, [scratch+384]                saber.py:29 > scanning.py:32
+    ADD(x13, x15, -64);
+    ADD(x13, x13, -1114112);
+    AMX(18, x13); //   577 vecint z[0] += x[120] + y[438]       saber.py:29 > scanning.py:26
+    MOVZ(x14, 0x1080, 0);
+    MOVK(x14, 0x4c0, 16);
+    AMX(8, x14); //   561 extrh x[128] = z[12]                 saber.py:29 > scanning.py:42
+    ADD(x12, x3, 1344);
+    MOVK(x12, 0x300, 48);
+    AMX(2, x12); //   575 stx x3, [scratch+1344]               saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x10c0, 0);
+    MOVK(x15, 0x4d0, 16);
+    AMX(8, x15); //   562 extrh x[192] = z[13]                 saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x4e0, 16);
+    AMX(8, x16); //   563 extrh y[448] = z[14]                 saber.py:29 > scanning.py:42
+    ADD(x13, x3, 768);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //   548 ldy y6, [scratch+768]                saber.py:29 > scanning.py:32
+    ADD(x14, x3, 640);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //   549 ldx x1, [scratch+640]                saber.py:29 > scanning.py:32
+    MOVZ(x12, 0xd1b2, 0);
+    MOVK(x12, 0x1, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //   581 vecint z[0] += x[116] + y[434]       saber.py:29 > scanning.py:26
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x4f0, 16);
+    AMX(8, x15); //   564 extrh y[0] = z[15]                   saber.py:29 > scanning.py:42
+    ADD(x16, x12, 64);
+    ADD(x16, x16, 1114112);
+    AMX(18, x16); //   582 vecint z[1] += x[180] + y[498]       saber.py:29 > scanning.py:26
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x520, 16);
+    AMX(8, x13); //   565 extrh y[448] = z[18]                 saber.py:29 > scanning.py:42
+    ADD(x14, x3, 1088);
+    MOVK(x14, 0x300, 48);
+    AMX(2, x14); //   579 stx x3, [scratch+1088]               saber.py:29 > scanning.py:42
+    ADD(x12, x3, 1024);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //   555 ldy y6, [scratch+1024]               saber.py:29 > scanning.py:32
+    ADD(x15, x3, 896);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //   556 ldx x1, [scratch+896]                saber.py:29 > scanning.py:32
+    ADD(x16, x3, 960);
+    AMX(3, x16); //   581 sty y0, [scratch+960]                saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x10c0, 0);
+    MOVK(x13, 0x510, 16);
+    AMX(8, x13); //   566 extrh x[192] = z[17]                 saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1080, 0);
+    MOVK(x14, 0x500, 16);
+    AMX(8, x14); //   567 extrh x[128] = z[16]                 saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1400, 0);
+    MOVK(x12, 0x530, 16);
+    AMX(8, x12); //   568 extrh y[0] = z[19]                   saber.py:29 > scanning.py:42
+    ADD(x15, x3, 704);
+    AMX(3, x15); //   585 sty y0, [scratch+704]                saber.py:29 > scanning.py:42
+    MOVZ(x16, 0xc1ae, 0);
+    MOVK(x16, 0x1, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   585 vecint z[0] += x[112] + y[430]       saber.py:29 > scanning.py:26
+    ADD(x13, x3, 1152);
+    MOVK(x13, 0x100, 48);
+    AMX(0, x13); //   559 ldx x1, [scratch+1152]               saber.py:29 > scanning.py:32
+    ADD(x14, x3, 1280);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //   560 ldy y6, [scratch+1280]               saber.py:29 > scanning.py:32
+    ADD(x12, x16, 64);
+    ADD(x12, x12, 1114112);
+    AMX(18, x12); //   586 vecint z[1] += x[176] + y[494]       saber.py:29 > scanning.py:26
+    MOVZ(x15, 0x1080, 0);
+    MOVK(x15, 0x540, 16);
+    AMX(8, x15); //   569 extrh x[128] = z[20]                 saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x560, 16);
+    AMX(8, x16); //   570 extrh y[448] = z[22]                 saber.py:29 > scanning.py:42
+    ADD(x13, x12, -68);
+    ADD(x13, x13, -1118208);
+    AMX(18, x13); //   589 vecint z[0] += x[108] + y[426]       saber.py:29 > scanning.py:26
+    ADD(x14, x3, 1408);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //   563 ldx x1, [scratch+1408]               saber.py:29 > scanning.py:32
+    ADD(x12, x3, 1536);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //   564 ldy y6, [scratch+1536]               saber.py:29 > scanning.py:32
+    ADD(x15, x3, 832);
+    MOVK(x15, 0x300, 48);
+    AMX(2, x15); //   583 stx x3, [scratch+832]                saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x10c0, 0);
+    MOVK(x16, 0x550, 16);
+    AMX(8, x16); //   571 extrh x[192] = z[21]                 saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x570, 16);
+    AMX(8, x13); //   572 extrh y[0] = z[23]                   saber.py:29 > scanning.py:42
+    ADD(x14, x3, 448);
+    AMX(3, x14); //   589 sty y0, [scratch+448]                saber.py:29 > scanning.py:42
+    MOVZ(x12, 0xb1ea, 0);
+    MOVK(x12, 0x12, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //   590 vecint z[1] += x[172] + y[490]       saber.py:29 > scanning.py:26
+    ADD(x15, x15, -256);
+    AMX(2, x15); //   588 stx x3, [scratch+576]                saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1080, 0);
+    MOVK(x16, 0x580, 16);
+    AMX(8, x16); //   573 extrh x[128] = z[24]                 saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x5a0, 16);
+    AMX(8, x13); //   574 extrh y[448] = z[26]                 saber.py:29 > scanning.py:42
+    ADD(x14, x12, -68);
+    ADD(x14, x14, -1118208);
+    AMX(18, x14); //   593 vecint z[0] += x[104] + y[422]       saber.py:29 > scanning.py:26
+    MOVZ(x12, 0x1400, 0);
+    MOVK(x12, 0x5b0, 16);
+    AMX(8, x12); //   575 extrh y[0] = z[27]                   saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x10c0, 0);
+    MOVK(x15, 0x590, 16);
+    AMX(8, x15); //   576 extrh x[192] = z[25]                 saber.py:29 > scanning.py:42
+    ADD(x16, x3, 320);
+    MOVK(x16, 0x300, 48);
+    AMX(2, x16); //   593 stx x3, [scratch+320]                saber.py:29 > scanning.py:42
+    ADD(x13, x3, 1664);
+    MOVK(x13, 0x100, 48);
+    AMX(0, x13); //   570 ldx x1, [scratch+1664]               saber.py:29 > scanning.py:32
+    ADD(x14, x14, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //   594 vecint z[1] += x[168] + y[486]       saber.py:29 > scanning.py:26
+    ADD(x12, x3, 192);
+    AMX(3, x12); //   592 sty y0, [scratch+192]                saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x5f0, 16);
+    AMX(8, x15); //   577 extrh y[0] = z[31]                   saber.py:29 > scanning.py:42
+    AMX(3, x3); //   594 sty y0, [scratch]                    saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1080, 0);
+    MOVK(x16, 0x5c0, 16);
+    AMX(8, x16); //   578 extrh x[128] = z[28]                 saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x10c0, 0);
+    MOVK(x13, 0x5d0, 16);
+    AMX(8, x13); //   579 extrh x[192] = z[29]                 saber.py:29 > scanning.py:42
+    ADD(x14, x3, 64);
+    MOVK(x14, 0x300, 48);
+    AMX(2, x14); //   596 stx x3, [scratch+64]                 saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x5e0, 16);
+    AMX(8, x12); //   580 extrh y[448] = z[30]                 saber.py:29 > scanning.py:42
+    ADD(x15, x3, 1792);
+    MOVK(x15, 0x600, 48);
+    AMX(1, x15); //   574 ldy y6, [scratch+1792]               saber.py:29 > scanning.py:32
+    MOVZ(x16, 0x91a2, 0);
+    MOVK(x16, 0x1, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   597 vecint z[0] += x[100] + y[418]       saber.py:29 > scanning.py:26
+    ADD(x13, x16, 64);
+    ADD(x13, x13, 1114112);
+    AMX(18, x13); //   598 vecint z[1] += x[164] + y[482]       saber.py:29 > scanning.py:26
+    MOVZ(x14, 0x1080, 0);
+    MOVK(x14, 0x600, 16);
+    AMX(8, x14); //   581 extrh x[128] = z[32]                 saber.py:29 > scanning.py:42
+    ADD(x12, x12, 4194304);
+    AMX(8, x12); //   582 extrh y[448] = z[34]                 saber.py:29 > scanning.py:42
+    ADD(x15, x15, 192);
+    AMX(1, x15); //   576 ldy y6, [scratch+1984]               saber.py:29 > scanning.py:32
+    ADD(x16, x3, 1920);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //   577 ldx x1, [scratch+1920]               saber.py:29 > scanning.py:32
+    MOVZ(x13, 0x10c0, 0);
+    MOVK(x13, 0x610, 16);
+    AMX(8, x13); //   583 extrh x[192] = z[33]                 saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1400, 0);
+    MOVK(x14, 0x630, 16);
+    AMX(8, x14); //   584 extrh y[0] = z[35]                   saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x81de, 0);
+    MOVK(x12, 0x12, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //   602 vecint z[1] += x[160] + y[478]       saber.py:29 > scanning.py:26
+    ADD(x15, x3, 128);
+    MOVK(x15, 0x300, 48);
+    AMX(2, x15); //   600 stx x3, [scratch+128]                saber.py:29 > scanning.py:42
+    ADD(x16, x3, 256);
+    AMX(3, x16); //   601 sty y0, [scratch+256]                saber.py:29 > scanning.py:42
+    ADD(x13, x13, 4194304);
+    AMX(8, x13); //   585 extrh x[192] = z[37]                 saber.py:29 > scanning.py:42
+    ADD(x14, x14, 4194304);
+    AMX(8, x14); //   586 extrh y[0] = z[39]                   saber.py:29 > scanning.py:42
+    ADD(x12, x15, 256);
+    AMX(2, x12); //   602 stx x3, [scratch+384]                saber.py:29 > scanning.py:42
+    ADD(x15, x3, 512);
+    AMX(3, x15); //   603 sty y0, [scratch+512]                saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x819e, 0);
+    MOVK(x16, 0x1, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   601 vecint z[0] += x[96] + y[414]        saber.py:29 > scanning.py:26
+    ADD(x13, x3, 2112);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //   581 ldy y6, [scratch+2112]               saber.py:29 > scanning.py:32
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x660, 16);
+    AMX(8, x14); //   587 extrh y[448] = z[38]                 saber.py:29 > scanning.py:42
+    ADD(x12, x3, 2048);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //   582 ldx x1, [scratch+2048]               saber.py:29 > scanning.py:32
+    MOVZ(x15, 0x1080, 0);
+    MOVK(x15, 0x640, 16);
+    AMX(8, x15); //   588 extrh x[128] = z[36]                 saber.py:29 > scanning.py:42
+    MOVK(x16, 0x719a, 0);
+    AMX(18, x16); //   605 vecint z[0] += x[92] + y[410]        saber.py:29 > scanning.py:26
+    ADD(x13, x16, 64);
+    ADD(x13, x13, 1114112);
+    AMX(18, x13); //   606 vecint z[1] += x[156] + y[474]       saber.py:29 > scanning.py:26
+    MOVZ(x14, 0x10c0, 0);
+    MOVK(x14, 0x690, 16);
+    AMX(8, x14); //   589 extrh x[192] = z[41]                 saber.py:29 > scanning.py:42
+    ADD(x12, x15, 4194304);
+    AMX(8, x12); //   590 extrh x[128] = z[40]                 saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x6a0, 16);
+    AMX(8, x15); //   591 extrh y[448] = z[42]                 saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1400, 0);
+    MOVK(x16, 0x6b0, 16);
+    AMX(8, x16); //   592 extrh y[0] = z[43]                   saber.py:29 > scanning.py:42
+    MOVK(x13, 0x61d6, 0);
+    AMX(18, x13); //   610 vecint z[1] += x[152] + y[470]       saber.py:29 > scanning.py:26
+    ADD(x14, x3, 2240);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //   586 ldy y6, [scratch+2240]               saber.py:29 > scanning.py:32
+    ADD(x12, x3, 2176);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //   587 ldx x1, [scratch+2176]               saber.py:29 > scanning.py:32
+    ADD(x15, x3, 640);
+    MOVK(x15, 0x300, 48);
+    AMX(2, x15); //   606 stx x3, [scratch+640]                saber.py:29 > scanning.py:42
+    ADD(x16, x3, 768);
+    AMX(3, x16); //   609 sty y0, [scratch+768]                saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x6f0, 16);
+    AMX(8, x13); //   593 extrh y[0] = z[47]                   saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x10c0, 0);
+    MOVK(x14, 0x6d0, 16);
+    AMX(8, x14); //   594 extrh x[192] = z[45]                 saber.py:29 > scanning.py:42
+    ADD(x12, x3, 1024);
+    AMX(3, x12); //   610 sty y0, [scratch+1024]               saber.py:29 > scanning.py:42
+    ADD(x15, x15, 256);
+    AMX(2, x15); //   611 stx x3, [scratch+896]                saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x6196, 0);
+    MOVK(x16, 0x1, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   609 vecint z[0] += x[88] + y[406]        saber.py:29 > scanning.py:26
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x6e0, 16);
+    AMX(8, x13); //   595 extrh y[448] = z[46]                 saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1080, 0);
+    MOVK(x14, 0x6c0, 16);
+    AMX(8, x14); //   596 extrh x[128] = z[44]                 saber.py:29 > scanning.py:42
+    ADD(x12, x16, 60);
+    ADD(x12, x12, 1110016);
+    AMX(18, x12); //   614 vecint z[1] += x[148] + y[466]       saber.py:29 > scanning.py:26
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x730, 16);
+    AMX(8, x15); //   597 extrh y[0] = z[51]                   saber.py:29 > scanning.py:42
+    ADD(x16, x3, 2304);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //   591 ldx x1, [scratch+2304]               saber.py:29 > scanning.py:32
+    ADD(x13, x3, 2368);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //   592 ldy y6, [scratch+2368]               saber.py:29 > scanning.py:32
+    ADD(x14, x12, -64);
+    ADD(x14, x14, -1114112);
+    AMX(18, x14); //   613 vecint z[0] += x[84] + y[402]        saber.py:29 > scanning.py:26
+    ADD(x12, x13, 128);
+    AMX(1, x12); //   593 ldy y6, [scratch+2496]               saber.py:29 > scanning.py:32
+    ADD(x15, x16, 128);
+    AMX(0, x15); //   594 ldx x1, [scratch+2432]               saber.py:29 > scanning.py:32
+    ADD(x16, x3, 1280);
+    AMX(3, x16); //   614 sty y0, [scratch+1280]               saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x720, 16);
+    AMX(8, x13); //   598 extrh y[448] = z[50]                 saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x10c0, 0);
+    MOVK(x14, 0x710, 16);
+    AMX(8, x14); //   599 extrh x[192] = z[49]                 saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1080, 0);
+    MOVK(x12, 0x700, 16);
+    AMX(8, x12); //   600 extrh x[128] = z[48]                 saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x418e, 0);
+    MOVK(x15, 0x1, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //   617 vecint z[0] += x[80] + y[398]        saber.py:29 > scanning.py:26
+    ADD(x16, x3, 2624);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //   595 ldy y6, [scratch+2624]               saber.py:29 > scanning.py:32
+    ADD(x13, x3, 2560);
+    MOVK(x13, 0x100, 48);
+    AMX(0, x13); //   596 ldx x1, [scratch+2560]               saber.py:29 > scanning.py:32
+    ADD(x14, x15, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //   618 vecint z[1] += x[144] + y[462]       saber.py:29 > scanning.py:26
+    ADD(x12, x12, 4194304);
+    AMX(8, x12); //   601 extrh x[128] = z[52]                 saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x760, 16);
+    AMX(8, x15); //   602 extrh y[448] = z[54]                 saber.py:29 > scanning.py:42
+    ADD(x16, x14, -68);
+    ADD(x16, x16, -1118208);
+    AMX(18, x16); //   621 vecint z[0] += x[76] + y[394]        saber.py:29 > scanning.py:26
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x770, 16);
+    AMX(8, x13); //   603 extrh y[0] = z[55]                   saber.py:29 > scanning.py:42
+    ADD(x14, x3, 1536);
+    AMX(3, x14); //   620 sty y0, [scratch+1536]               saber.py:29 > scanning.py:42
+    ADD(x12, x3, 2752);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //   598 ldy y6, [scratch+2752]               saber.py:29 > scanning.py:32
+    ADD(x15, x3, 2688);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //   599 ldx x1, [scratch+2688]               saber.py:29 > scanning.py:32
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x7c0, 16);
+    AMX(8, x16); //   604 extrh x[384] = z[60]                 saber.py:29 > scanning.py:42
+    ADD(x13, x3, 1152);
+    MOVK(x13, 0x300, 48);
+    AMX(2, x13); //   616 stx x3, [scratch+1152]               saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x10c0, 0);
+    MOVK(x14, 0x750, 16);
+    AMX(8, x14); //   605 extrh x[192] = z[53]                 saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x31ca, 0);
+    MOVK(x12, 0x12, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //   622 vecint z[1] += x[140] + y[458]       saber.py:29 > scanning.py:26
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x7b0, 16);
+    AMX(8, x15); //   606 extrh y[0] = z[59]                   saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1080, 0);
+    MOVK(x16, 0x780, 16);
+    AMX(8, x16); //   607 extrh x[128] = z[56]                 saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x7a0, 16);
+    AMX(8, x13); //   608 extrh y[448] = z[58]                 saber.py:29 > scanning.py:42
+    ADD(x14, x12, -68);
+    ADD(x14, x14, -1118208);
+    AMX(18, x14); //   625 vecint z[0] += x[72] + y[390]        saber.py:29 > scanning.py:26
+    ADD(x12, x3, 1728);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //   602 ldy y6, [scratch+1728]               saber.py:29 > scanning.py:32
+    ADD(x15, x3, 1664);
+    AMX(3, x15); //   623 sty y0, [scratch+1664]               saber.py:29 > scanning.py:42
+    ADD(x16, x5, 128);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //   603 ldx x1, [a+1536*i0+128]              saber.py:29 > scanning.py:58
+    ADD(x13, x3, 1408);
+    MOVK(x13, 0x300, 48);
+    AMX(2, x13); //   622 stx x3, [scratch+1408]               saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x10c0, 0);
+    MOVK(x14, 0x790, 16);
+    AMX(8, x14); //   609 extrh x[192] = z[57]                 saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x21c6, 0);
+    MOVK(x12, 0x12, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //   626 vecint z[1] += x[136] + y[454]       saber.py:29 > scanning.py:26
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x7e0, 16);
+    AMX(8, x15); //   610 extrh y[448] = z[62]                 saber.py:29 > scanning.py:42
+    ADD(x16, x12, -68);
+    ADD(x16, x16, -856064);
+    AMX(18, x16); //   629 vecint z[0] += x[324] + y[386]       saber.py:29 > scanning.py:26
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x7f0, 16);
+    AMX(8, x13); //   611 extrh y[0] = z[63]                   saber.py:29 > scanning.py:42
+    ADD(x14, x2, 0);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //   606 ldy y6, [s]                          saber.py:29 > scanning.py:56
+    MOVZ(x12, 0x11c0, 0);
+    MOVK(x12, 0x7d0, 16);
+    AMX(8, x12); //   612 extrh x[448] = z[61]                 saber.py:29 > scanning.py:42
+    ADD(x15, x5, 256);
+    MOVK(x15, 0x500, 48);
+    AMX(0, x15); //   607 ldx x5, [a+1536*i0+256]              saber.py:29 > scanning.py:58
+    ADD(x16, x16, 64);
+    ADD(x16, x16, 1114112);
+    AMX(18, x16); //   630 vecint z[1] += x[388] + y[450]       saber.py:29 > scanning.py:26
+    ADD(x13, x6, 128);
+    AMX(5, x13); //   636 stz z0,z1, [out+512*i0+128]          saber.py:29 > scanning.py:37
+    MOVZ(x14, 0x180, 0);
+    MOVK(x14, 0x814, 16);
+    AMX(14, x14); //   638 mac16 z[1::2] = x[256] (*) y[384]    saber.py:29 > scanning.py:56
+    MOVZ(x12, 0x40, 0);
+    MOVK(x12, 0x15, 16);
+    AMX(14, x12); //   642 mac16 z[1::2] += x[320] (*) y[64]    saber.py:29 > scanning.py:56
+    ADD(x15, x5, 192);
+    MOVK(x15, 0x200, 48);
+    AMX(0, x15); //   609 ldx x2, [a+1536*i0+192]              saber.py:29 > scanning.py:58
+    MOVZ(x16, 0x80, 0);
+    MOVK(x16, 0x12, 16);
+    AMX(14, x16); //   646 mac16 z[1::2] += x[128] (*) y[128]   saber.py:29 > scanning.py:56
+    MOVZ(x13, 0xc0, 0);
+    MOVK(x13, 0x11, 16);
+    AMX(14, x13); //   650 mac16 z[1::2] += x[64] (*) y[192]    saber.py:29 > scanning.py:56
+    ADD(x14, x5, 64);
+    MOVK(x14, 0x600, 48);
+    AMX(0, x14); //   610 ldx x6, [a+1536*i0+64]               saber.py:29 > scanning.py:58
+    MOVZ(x15, 0x100, 0);
+    MOVK(x15, 0x16, 16);
+    AMX(14, x15); //   654 mac16 z[1::2] += x[384] (*) y[256]   saber.py:29 > scanning.py:56
+    MOVZ(x16, 0x180, 0);
+    MOVK(x16, 0x805, 16);
+    AMX(14, x16); //   658 mac16 z[0::2] = x[320] (*) y[384]    saber.py:29 > scanning.py:56
+    ADD(x13, x12, -1245184);
+    AMX(14, x13); //   662 mac16 z[0::2] += x[128] (*) y[64]    saber.py:29 > scanning.py:56
+    ADD(x14, x2, 448);
+    MOVK(x14, 0x700, 48);
+    AMX(1, x14); //   612 ldy y7, [s+448]                      saber.py:29 > scanning.py:58
+    MOVZ(x15, 0x80, 0);
+    MOVK(x15, 0x1, 16);
+    AMX(14, x15); //   666 mac16 z[0::2] += x[64] (*) y[128]    saber.py:29 > scanning.py:56
+    ADD(x16, x5, 0);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //   613 ldx x1, [a+1536*i0]                  saber.py:29 > scanning.py:56
+    MOVZ(x13, 0xc0, 0);
+    MOVK(x13, 0x6, 16);
+    AMX(14, x13); //   670 mac16 z[0::2] += x[384] (*) y[192]   saber.py:29 > scanning.py:56
+    ADD(x14, x5, 448);
+    MOVK(x14, 0x500, 48);
+    AMX(0, x14); //   614 ldx x5, [a+1536*i0+448]              saber.py:29 > scanning.py:58
+    ADD(x15, x2, 384);
+    MOVK(x15, 0x200, 48);
+    AMX(1, x15); //   615 ldy y2, [s+384]                      saber.py:29 > scanning.py:58
+    MOVZ(x16, 0x140, 0);
+    MOVK(x16, 0x11, 16);
+    AMX(14, x16); //   674 mac16 z[1::2] += x[64] (*) y[320]    saber.py:29 > scanning.py:56
+    ADD(x13, x12, 64);
+    MOVK(x13, 0x8000, 32);
+    AMX(20, x13); //   678 matint z[1::2] -= x[320] (*) y[128]  saber.py:29 > scanning.py:60
+    ADD(x14, x2, 512);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //   618 ldy y1, [s+512]                      saber.py:29 > scanning.py:56
+    MOVZ(x15, 0x100, 0);
+    MOVK(x15, 0x1, 16);
+    AMX(14, x15); //   682 mac16 z[0::2] += x[64] (*) y[256]    saber.py:29 > scanning.py:56
+    ADD(x16, x2, 576);
+    MOVK(x16, 0x400, 48);
+    AMX(1, x16); //   619 ldy y4, [s+576]                      saber.py:29 > scanning.py:58
+    ADD(x13, x2, 640);
+    MOVK(x13, 0x300, 48);
+    AMX(1, x13); //   620 ldy y3, [s+640]                      saber.py:29 > scanning.py:58
+    ADD(x14, x5, 704);
+    MOVK(x14, 0x600, 48);
+    AMX(0, x14); //   621 ldx x6, [a+1536*i0+704]              saber.py:29 > scanning.py:58
+    ADD(x15, x5, 384);
+    MOVK(x15, 0x200, 48);
+    AMX(0, x15); //   622 ldx x2, [a+1536*i0+384]              saber.py:29 > scanning.py:58
+    MOVZ(x16, 0x140, 0);
+    MOVK(x16, 0x5, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //   686 matint z[0::2] -= x[320] (*) y[320]  saber.py:29 > scanning.py:60
+    ADD(x13, x5, 768);
+    MOVK(x13, 0x6100, 48);
+    AMX(0, x13); //   623 ldx x1,x5, [a+1536*i0+768]           saber.py:29 > scanning.py:58
+    ADD(x14, x16, -192);
+    ADD(x14, x14, -196608);
+    AMX(20, x14); //   690 matint z[0::2] -= x[128] (*) y[128]  saber.py:29 > scanning.py:60
+    ADD(x15, x16, -3968);
+    ADD(x15, x15, -61440);
+    AMX(20, x15); //   694 matint z[0::2] -= x[256] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x16, x15, 917504);
+    AMX(20, x16); //   698 matint z[1::2] -= x[128] (*) y[448]  saber.py:29 > scanning.py:60
+    AMX(14, x12); //   702 mac16 z[1::2] += x[320] (*) y[64]    saber.py:29 > scanning.py:56
+    ADD(x13, x2, 832);
+    MOVK(x13, 0x200, 48);
+    AMX(1, x13); //   630 ldy y2, [s+832]                      saber.py:29 > scanning.py:58
+    ADD(x14, x12, -1310720);
+    AMX(14, x14); //   706 mac16 z[0::2] += x[64] (*) y[64]     saber.py:29 > scanning.py:56
+    MOVZ(x15, 0x100, 0);
+    MOVK(x15, 0x6, 16);
+    AMX(14, x15); //   710 mac16 z[0::2] += x[384] (*) y[256]   saber.py:29 > scanning.py:56
+    ADD(x16, x15, 720896);
+    AMX(14, x16); //   714 mac16 z[1::2] += x[64] (*) y[256]    saber.py:29 > scanning.py:56
+    MOVZ(x12, 0xc0, 0);
+    MOVK(x12, 0x16, 16);
+    AMX(14, x12); //   718 mac16 z[1::2] += x[384] (*) y[192]   saber.py:29 > scanning.py:56
+    ADD(x13, x5, 576);
+    MOVK(x13, 0x600, 48);
+    AMX(0, x13); //   643 ldx x6, [a+1536*i0+576]              saber.py:29 > scanning.py:58
+    ADD(x14, x2, 704);
+    MOVK(x14, 0x700, 48);
+    AMX(1, x14); //   644 ldy y7, [s+704]                      saber.py:29 > scanning.py:58
+    ADD(x15, x2, 768);
+    MOVK(x15, 0x400, 48);
+    AMX(1, x15); //   645 ldy y4, [s+768]                      saber.py:29 > scanning.py:58
+    ADD(x16, x5, 960);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //   646 ldx x1, [a+1536*i0+960]              saber.py:29 > scanning.py:58
+    ADD(x12, x2, 896);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //   647 ldy y1, [s+896]                      saber.py:29 > scanning.py:58
+    ADD(x13, x5, 640);
+    MOVK(x13, 0x400, 48);
+    AMX(0, x13); //   648 ldx x4, [a+1536*i0+640]              saber.py:29 > scanning.py:58
+    MOVZ(x14, 0xc0, 0);
+    MOVK(x14, 0x4, 16);
+    AMX(14, x14); //   722 mac16 z[0::2] += x[256] (*) y[192]   saber.py:29 > scanning.py:56
+    MOVZ(x15, 0x1c0, 0);
+    MOVK(x15, 0x14, 16);
+    AMX(14, x15); //   726 mac16 z[1::2] += x[256] (*) y[448]   saber.py:29 > scanning.py:56
+    ADD(x16, x13, -128);
+    AMX(0, x16); //   651 ldx x4, [a+1536*i0+512]              saber.py:29 > scanning.py:56
+    MOVZ(x12, 0x100, 0);
+    MOVK(x12, 0x16, 16);
+    AMX(14, x12); //   730 mac16 z[1::2] += x[384] (*) y[256]   saber.py:29 > scanning.py:56
+    ADD(x13, x15, -320);
+    AMX(14, x13); //   734 mac16 z[1::2] += x[256] (*) y[128]   saber.py:29 > scanning.py:56
+    ADD(x15, x15, -917504);
+    AMX(14, x15); //   738 mac16 z[0::2] += x[384] (*) y[448]   saber.py:29 > scanning.py:56
+    ADD(x16, x12, -1179648);
+    AMX(14, x16); //   742 mac16 z[0::2] += x[256] (*) y[256]   saber.py:29 > scanning.py:56
+    ADD(x12, x5, 1216);
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //   667 ldx x4, [a+1536*i0+1216]             saber.py:29 > scanning.py:58
+    ADD(x13, x2, 1088);
+    MOVK(x13, 0x300, 48);
+    AMX(1, x13); //   668 ldy y3, [s+1088]                     saber.py:29 > scanning.py:58
+    ADD(x15, x5, 896);
+    MOVK(x15, 0x600, 48);
+    AMX(0, x15); //   669 ldx x6, [a+1536*i0+896]              saber.py:29 > scanning.py:58
+    ADD(x16, x2, 960);
+    MOVK(x16, 0x700, 48);
+    AMX(1, x16); //   670 ldy y7, [s+960]                      saber.py:29 > scanning.py:58
+    MOVZ(x12, 0x40, 0);
+    MOVK(x12, 0x11, 16);
+    MOVK(x12, 0x8000, 32);
+    AMX(20, x12); //   746 matint z[1::2] -= x[64] (*) y[64]    saber.py:29 > scanning.py:60
+    ADD(x13, x12, 384);
+    ADD(x13, x13, 327680);
+    AMX(20, x13); //   750 matint z[1::2] -= x[384] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x15, x12, -4032);
+    ADD(x15, x15, -1044480);
+    AMX(20, x15); //   754 matint z[0::2] -= x[64] (*) y[128]   saber.py:29 > scanning.py:60
+    ADD(x16, x2, 1024);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //   679 ldy y2, [s+1024]                     saber.py:29 > scanning.py:56
+    ADD(x12, x12, -720896);
+    AMX(20, x12); //   758 matint z[0::2] -= x[384] (*) y[64]   saber.py:29 > scanning.py:60
+    ADD(x13, x13, -1114112);
+    AMX(20, x13); //   762 matint z[0::2] -= x[320] (*) y[448]  saber.py:29 > scanning.py:60
+    MOVZ(x15, 0x80, 0);
+    AMX(14, x15); //   766 mac16 z[0::2] += x[0] (*) y[128]     saber.py:29 > scanning.py:56
+    AMX(14, x14); //   770 mac16 z[0::2] += x[256] (*) y[192]   saber.py:29 > scanning.py:56
+    ADD(x16, x5, 1088);
+    MOVK(x16, 0x500, 48);
+    AMX(0, x16); //   695 ldx x5, [a+1536*i0+1088]             saber.py:29 > scanning.py:58
+    ADD(x12, x5, 1344);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //   696 ldx x1, [a+1536*i0+1344]             saber.py:29 > scanning.py:58
+    ADD(x13, x2, 1152);
+    MOVK(x13, 0x100, 48);
+    AMX(1, x13); //   697 ldy y1, [s+1152]                     saber.py:29 > scanning.py:58
+    ADD(x15, x15, 1114112);
+    AMX(14, x15); //   774 mac16 z[1::2] += x[64] (*) y[128]    saber.py:29 > scanning.py:56
+    ADD(x14, x14, 786432);
+    AMX(14, x14); //   778 mac16 z[1::2] += x[0] (*) y[192]     saber.py:29 > scanning.py:56
+    ADD(x16, x5, 1152);
+    MOVK(x16, 0x600, 48);
+    AMX(0, x16); //   703 ldx x6, [a+1536*i0+1152]             saber.py:29 > scanning.py:58
+    MOVZ(x12, 0x40, 0);
+    MOVK(x12, 0x14, 16);
+    AMX(14, x12); //   782 mac16 z[1::2] += x[256] (*) y[64]    saber.py:29 > scanning.py:56
+    ADD(x13, x2, 1216);
+    MOVK(x13, 0x700, 48);
+    AMX(1, x13); //   707 ldy y7, [s+1216]                     saber.py:29 > scanning.py:58
+    ADD(x15, x12, -917504);
+    AMX(14, x15); //   786 mac16 z[0::2] += x[384] (*) y[64]    saber.py:29 > scanning.py:56
+    MOVZ(x14, 0x1c0, 0);
+    MOVK(x14, 0x16, 16);
+    AMX(14, x14); //   790 mac16 z[1::2] += x[384] (*) y[448]   saber.py:29 > scanning.py:56
+    ADD(x16, x14, -1114112);
+    AMX(14, x16); //   794 mac16 z[0::2] += x[320] (*) y[448]   saber.py:29 > scanning.py:56
+    ADD(x12, x2, 1280);
+    MOVK(x12, 0x300, 48);
+    AMX(1, x12); //   719 ldy y3, [s+1280]                     saber.py:29 > scanning.py:58
+    MOVZ(x13, 0xc0, 0);
+    MOVK(x13, 0x15, 16);
+    AMX(14, x13); //   798 mac16 z[1::2] += x[320] (*) y[192]   saber.py:29 > scanning.py:56
+    ADD(x15, x5, 1024);
+    MOVK(x15, 0x500, 48);
+    AMX(0, x15); //   723 ldx x5, [a+1536*i0+1024]             saber.py:29 > scanning.py:56
+    ADD(x14, x13, -1048576);
+    AMX(14, x14); //   802 mac16 z[0::2] += x[320] (*) y[192]   saber.py:29 > scanning.py:56
+    ADD(x16, x5, 1408);
+    MOVK(x16, 0x600, 48);
+    AMX(0, x16); //   727 ldx x6, [a+1536*i0+1408]             saber.py:29 > scanning.py:58
+    ADD(x12, x5, 1472);
+    MOVK(x12, 0x0, 48);
+    AMX(0, x12); //   728 ldx x0, [a+1536*i0+1472]             saber.py:29 > scanning.py:58
+    ADD(x13, x2, 1344);
+    MOVK(x13, 0x100, 48);
+    AMX(1, x13); //   729 ldy y1, [s+1344]                     saber.py:29 > scanning.py:58
+    ADD(x15, x3, 1856);
+    MOVK(x15, 0x400, 48);
+    AMX(0, x15); //   730 ldx x4, [scratch+1856]               saber.py:29 > scanning.py:42
+    ADD(x14, x3, 1472);
+    MOVK(x14, 0x200, 48);
+    AMX(1, x14); //   731 ldy y2, [scratch+1472]               saber.py:29 > scanning.py:42
+    ADD(x16, x2, 1408);
+    MOVK(x16, 0x400, 48);
+    AMX(1, x16); //   732 ldy y4, [s+1408]                     saber.py:29 > scanning.py:58
+    MOVZ(x12, 0x40, 0);
+    MOVK(x12, 0x8000, 32);
+    AMX(20, x12); //   806 matint z[0::2] -= x[0] (*) y[64]     saber.py:29 > scanning.py:60
+    MOVZ(x13, 0x40, 0);
+    MOVK(x13, 0x15, 16);
+    AMX(14, x13); //   810 mac16 z[1::2] += x[320] (*) y[64]    saber.py:29 > scanning.py:56
+    ADD(x15, x12, 192);
+    ADD(x15, x15, 1048576);
+    AMX(20, x15); //   814 matint z[1::2] -= x[0] (*) y[256]    saber.py:29 > scanning.py:60
+    ADD(x14, x15, -655360);
+    AMX(20, x14); //   818 matint z[0::2] -= x[384] (*) y[256]  saber.py:29 > scanning.py:60
+    ADD(x16, x2, 1472);
+    MOVK(x16, 0x700, 48);
+    AMX(1, x16); //   743 ldy y7, [s+1472]                     saber.py:29 > scanning.py:58
+    ADD(x12, x12, 384);
+    ADD(x12, x12, 65536);
+    AMX(20, x12); //   822 matint z[0::2] -= x[64] (*) y[448]   saber.py:29 > scanning.py:60
+    ADD(x13, x12, 1376256);
+    AMX(20, x13); //   826 matint z[1::2] -= x[384] (*) y[448]  saber.py:29 > scanning.py:60
+    MOVZ(x15, 0x1180, 0);
+    MOVK(x15, 0x430, 16);
+    AMX(8, x15); //   832 extrh x[384] = z[3]                  saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1140, 0);
+    MOVK(x14, 0x420, 16);
+    AMX(8, x14); //   830 extrh x[320] = z[2]                  saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x14c0, 0);
+    MOVK(x16, 0x460, 16);
+    AMX(8, x16); //   831 extrh y[192] = z[6]                  saber.py:29 > scanning.py:42
+    ADD(x12, x13, -2496);
+    MOVK(x12, 0x5, 32);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //   849 vecint z[1] += x[382] + 0            saber.py:29 > scanning.py:23
+    ADD(x13, x12, -1114112);
+    AMX(18, x13); //   847 vecint z[0] += x[318] + 0            saber.py:29 > scanning.py:23
+    ADD(x15, x14, 2097152);
+    AMX(8, x15); //   833 extrh x[320] = z[4]                  saber.py:29 > scanning.py:42
+    ADD(x14, x3, 1600);
+    MOVK(x14, 0x400, 48);
+    AMX(0, x14); //   775 ldx x4, [scratch+1600]               saber.py:29 > scanning.py:42
+    MOVK(x13, 0xf0ba, 0);
+    MOVK(x13, 0x0, 32);
+    AMX(18, x13); //   851 vecint z[0] += x[316] + y[186]       saber.py:29 > scanning.py:26
+    MOVZ(x16, 0x1500, 0);
+    MOVK(x16, 0x470, 16);
+    AMX(8, x16); //   834 extrh y[256] = z[7]                  saber.py:29 > scanning.py:42
+    ADD(x12, x3, 1792);
+    MOVK(x12, 0x600, 48);
+    AMX(2, x12); //   849 stx x6, [scratch+1792]               saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x1180, 0);
+    MOVK(x15, 0x450, 16);
+    AMX(8, x15); //   835 extrh x[384] = z[5]                  saber.py:29 > scanning.py:42
+    ADD(x14, x13, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //   853 vecint z[1] += x[380] + y[250]       saber.py:29 > scanning.py:26
+    ADD(x13, x3, 1344);
+    MOVK(x13, 0x400, 48);
+    AMX(0, x13); //   791 ldx x4, [scratch+1344]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x480, 16);
+    AMX(8, x16); //   836 extrh x[320] = z[8]                  saber.py:29 > scanning.py:42
+    ADD(x12, x3, 1216);
+    MOVK(x12, 0x200, 48);
+    AMX(1, x12); //   795 ldy y2, [scratch+1216]               saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x14c0, 0);
+    MOVK(x15, 0x4a0, 16);
+    AMX(8, x15); //   837 extrh y[192] = z[10]                 saber.py:29 > scanning.py:42
+    ADD(x14, x14, -68);
+    ADD(x14, x14, -1118208);
+    AMX(18, x14); //   855 vecint z[0] += x[312] + y[182]       saber.py:29 > scanning.py:26
+    ADD(x13, x3, 1920);
+    MOVK(x13, 0x600, 48);
+    AMX(2, x13); //   852 stx x6, [scratch+1920]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x490, 16);
+    AMX(8, x16); //   838 extrh x[384] = z[9]                  saber.py:29 > scanning.py:42
+    ADD(x12, x3, 1984);
+    MOVK(x12, 0x400, 48);
+    AMX(3, x12); //   851 sty y4, [scratch+1984]               saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x1500, 0);
+    MOVK(x15, 0x4b0, 16);
+    AMX(8, x15); //   839 extrh y[256] = z[11]                 saber.py:29 > scanning.py:42
+    ADD(x14, x14, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //   857 vecint z[1] += x[376] + y[246]       saber.py:29 > scanning.py:26
+    ADD(x13, x12, -896);
+    AMX(0, x13); //   815 ldx x4, [scratch+1088]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x4c0, 16);
+    AMX(8, x16); //   840 extrh x[320] = z[12]                 saber.py:29 > scanning.py:42
+    ADD(x12, x3, 960);
+    MOVK(x12, 0x200, 48);
+    AMX(1, x12); //   819 ldy y2, [scratch+960]                saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x14c0, 0);
+    MOVK(x15, 0x4e0, 16);
+    AMX(8, x15); //   841 extrh y[192] = z[14]                 saber.py:29 > scanning.py:42
+    ADD(x14, x14, -68);
+    ADD(x14, x14, -1118208);
+    AMX(18, x14); //   859 vecint z[0] += x[308] + y[178]       saber.py:29 > scanning.py:26
+    ADD(x13, x3, 2048);
+    MOVK(x13, 0x600, 48);
+    AMX(2, x13); //   855 stx x6, [scratch+2048]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x4d0, 16);
+    AMX(8, x16); //   842 extrh x[384] = z[13]                 saber.py:29 > scanning.py:42
+    ADD(x12, x3, 2112);
+    MOVK(x12, 0x400, 48);
+    AMX(3, x12); //   856 sty y4, [scratch+2112]               saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x1500, 0);
+    MOVK(x15, 0x4f0, 16);
+    AMX(8, x15); //   843 extrh y[256] = z[15]                 saber.py:29 > scanning.py:42
+    ADD(x14, x14, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //   861 vecint z[1] += x[372] + y[242]       saber.py:29 > scanning.py:26
+    ADD(x13, x12, -1280);
+    AMX(0, x13); //   833 ldx x4, [scratch+832]                saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x500, 16);
+    AMX(8, x16); //   844 extrh x[320] = z[16]                 saber.py:29 > scanning.py:42
+    ADD(x12, x3, 704);
+    MOVK(x12, 0x200, 48);
+    AMX(1, x12); //   834 ldy y2, [scratch+704]                saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x14c0, 0);
+    MOVK(x15, 0x520, 16);
+    AMX(8, x15); //   845 extrh y[192] = z[18]                 saber.py:29 > scanning.py:42
+    ADD(x14, x14, -68);
+    ADD(x14, x14, -1118208);
+    AMX(18, x14); //   863 vecint z[0] += x[304] + y[174]       saber.py:29 > scanning.py:26
+    ADD(x13, x3, 2176);
+    MOVK(x13, 0x600, 48);
+    AMX(2, x13); //   859 stx x6, [scratch+2176]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x510, 16);
+    AMX(8, x16); //   846 extrh x[384] = z[17]                 saber.py:29 > scanning.py:42
+    ADD(x12, x3, 2240);
+    MOVK(x12, 0x400, 48);
+    AMX(3, x12); //   860 sty y4, [scratch+2240]               saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x1500, 0);
+    MOVK(x15, 0x530, 16);
+    AMX(8, x15); //   847 extrh y[256] = z[19]                 saber.py:29 > scanning.py:42
+    ADD(x14, x14, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //   865 vecint z[1] += x[368] + y[238]       saber.py:29 > scanning.py:26
+    ADD(x13, x12, -1664);
+    AMX(0, x13); //   839 ldx x4, [scratch+576]                saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x540, 16);
+    AMX(8, x16); //   848 extrh x[320] = z[20]                 saber.py:29 > scanning.py:42
+    ADD(x12, x3, 448);
+    MOVK(x12, 0x200, 48);
+    AMX(1, x12); //   840 ldy y2, [scratch+448]                saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x14c0, 0);
+    MOVK(x15, 0x560, 16);
+    AMX(8, x15); //   849 extrh y[192] = z[22]                 saber.py:29 > scanning.py:42
+    ADD(x14, x14, -68);
+    ADD(x14, x14, -1118208);
+    AMX(18, x14); //   867 vecint z[0] += x[300] + y[170]       saber.py:29 > scanning.py:26
+    ADD(x13, x3, 2304);
+    MOVK(x13, 0x600, 48);
+    AMX(2, x13); //   863 stx x6, [scratch+2304]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x550, 16);
+    AMX(8, x16); //   850 extrh x[384] = z[21]                 saber.py:29 > scanning.py:42
+    ADD(x12, x3, 2368);
+    MOVK(x12, 0x400, 48);
+    AMX(3, x12); //   864 sty y4, [scratch+2368]               saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x1500, 0);
+    MOVK(x15, 0x570, 16);
+    AMX(8, x15); //   851 extrh y[256] = z[23]                 saber.py:29 > scanning.py:42
+    ADD(x14, x14, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //   869 vecint z[1] += x[364] + y[234]       saber.py:29 > scanning.py:26
+    ADD(x13, x12, -2048);
+    AMX(0, x13); //   845 ldx x4, [scratch+320]                saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x580, 16);
+    AMX(8, x16); //   852 extrh x[320] = z[24]                 saber.py:29 > scanning.py:42
+    ADD(x12, x3, 192);
+    MOVK(x12, 0x200, 48);
+    AMX(1, x12); //   846 ldy y2, [scratch+192]                saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x14c0, 0);
+    MOVK(x15, 0x5a0, 16);
+    AMX(8, x15); //   853 extrh y[192] = z[26]                 saber.py:29 > scanning.py:42
+    ADD(x14, x14, -68);
+    ADD(x14, x14, -1118208);
+    AMX(18, x14); //   871 vecint z[0] += x[296] + y[166]       saber.py:29 > scanning.py:26
+    ADD(x13, x3, 2432);
+    MOVK(x13, 0x600, 48);
+    AMX(2, x13); //   867 stx x6, [scratch+2432]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x590, 16);
+    AMX(8, x16); //   854 extrh x[384] = z[25]                 saber.py:29 > scanning.py:42
+    ADD(x12, x3, 2496);
+    MOVK(x12, 0x400, 48);
+    AMX(3, x12); //   868 sty y4, [scratch+2496]               saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x1500, 0);
+    MOVK(x15, 0x5b0, 16);
+    AMX(8, x15); //   855 extrh y[256] = z[27]                 saber.py:29 > scanning.py:42
+    ADD(x14, x14, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //   873 vecint z[1] += x[360] + y[230]       saber.py:29 > scanning.py:26
+    ADD(x13, x12, -2432);
+    AMX(0, x13); //   850 ldx x4, [scratch+64]                 saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x5c0, 16);
+    AMX(8, x16); //   856 extrh x[320] = z[28]                 saber.py:29 > scanning.py:42
+    ADD(x12, x3, 0);
+    MOVK(x12, 0x200, 48);
+    AMX(1, x12); //   851 ldy y2, [scratch]                    saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x14c0, 0);
+    MOVK(x15, 0x5e0, 16);
+    AMX(8, x15); //   857 extrh y[192] = z[30]                 saber.py:29 > scanning.py:42
+    ADD(x14, x14, -68);
+    ADD(x14, x14, -1118208);
+    AMX(18, x14); //   875 vecint z[0] += x[292] + y[162]       saber.py:29 > scanning.py:26
+    ADD(x13, x3, 2560);
+    MOVK(x13, 0x600, 48);
+    AMX(2, x13); //   871 stx x6, [scratch+2560]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x5d0, 16);
+    AMX(8, x16); //   858 extrh x[384] = z[29]                 saber.py:29 > scanning.py:42
+    ADD(x12, x3, 2624);
+    MOVK(x12, 0x400, 48);
+    AMX(3, x12); //   872 sty y4, [scratch+2624]               saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x1500, 0);
+    MOVK(x15, 0x5f0, 16);
+    AMX(8, x15); //   859 extrh y[256] = z[31]                 saber.py:29 > scanning.py:42
+    ADD(x14, x14, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //   877 vecint z[1] += x[356] + y[226]       saber.py:29 > scanning.py:26
+    ADD(x13, x12, -2496);
+    AMX(0, x13); //   854 ldx x4, [scratch+128]                saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x600, 16);
+    AMX(8, x16); //   860 extrh x[320] = z[32]                 saber.py:29 > scanning.py:42
+    ADD(x12, x3, 256);
+    MOVK(x12, 0x200, 48);
+    AMX(1, x12); //   855 ldy y2, [scratch+256]                saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x14c0, 0);
+    MOVK(x15, 0x620, 16);
+    AMX(8, x15); //   861 extrh y[192] = z[34]                 saber.py:29 > scanning.py:42
+    ADD(x14, x14, -68);
+    ADD(x14, x14, -1118208);
+    AMX(18, x14); //   879 vecint z[0] += x[288] + y[158]       saber.py:29 > scanning.py:26
+    ADD(x13, x3, 2688);
+    MOVK(x13, 0x600, 48);
+    AMX(2, x13); //   875 stx x6, [scratch+2688]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x610, 16);
+    AMX(8, x16); //   862 extrh x[384] = z[33]                 saber.py:29 > scanning.py:42
+    ADD(x12, x3, 2752);
+    MOVK(x12, 0x400, 48);
+    AMX(3, x12); //   876 sty y4, [scratch+2752]               saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x1500, 0);
+    MOVK(x15, 0x630, 16);
+    AMX(8, x15); //   863 extrh y[256] = z[35]                 saber.py:29 > scanning.py:42
+    ADD(x14, x14, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //   881 vecint z[1] += x[352] + y[222]       saber.py:29 > scanning.py:26
+    ADD(x13, x12, -2368);
+    AMX(0, x13); //   858 ldx x4, [scratch+384]                saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x640, 16);
+    AMX(8, x16); //   864 extrh x[320] = z[36]                 saber.py:29 > scanning.py:42
+    ADD(x12, x3, 512);
+    MOVK(x12, 0x200, 48);
+    AMX(1, x12); //   859 ldy y2, [scratch+512]                saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x14c0, 0);
+    MOVK(x15, 0x660, 16);
+    AMX(8, x15); //   865 extrh y[192] = z[38]                 saber.py:29 > scanning.py:42
+    ADD(x14, x14, -68);
+    ADD(x14, x14, -1118208);
+    AMX(18, x14); //   883 vecint z[0] += x[284] + y[154]       saber.py:29 > scanning.py:26
+    ADD(x13, x3, 1728);
+    MOVK(x13, 0x600, 48);
+    AMX(2, x13); //   879 stx x6, [scratch+1728]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x650, 16);
+    AMX(8, x16); //   866 extrh x[384] = z[37]                 saber.py:29 > scanning.py:42
+    ADD(x12, x3, 1856);
+    MOVK(x12, 0x400, 48);
+    AMX(3, x12); //   880 sty y4, [scratch+1856]               saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x1500, 0);
+    MOVK(x15, 0x670, 16);
+    AMX(8, x15); //   867 extrh y[256] = z[39]                 saber.py:29 > scanning.py:42
+    ADD(x14, x14, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //   885 vecint z[1] += x[348] + y[218]       saber.py:29 > scanning.py:26
+    ADD(x13, x12, -1216);
+    AMX(0, x13); //   862 ldx x4, [scratch+640]                saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x680, 16);
+    AMX(8, x16); //   868 extrh x[320] = z[40]                 saber.py:29 > scanning.py:42
+    ADD(x12, x3, 768);
+    MOVK(x12, 0x200, 48);
+    AMX(1, x12); //   863 ldy y2, [scratch+768]                saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x14c0, 0);
+    MOVK(x15, 0x6a0, 16);
+    AMX(8, x15); //   869 extrh y[192] = z[42]                 saber.py:29 > scanning.py:42
+    ADD(x14, x14, -68);
+    ADD(x14, x14, -1118208);
+    AMX(18, x14); //   887 vecint z[0] += x[280] + y[150]       saber.py:29 > scanning.py:26
+    ADD(x13, x3, 1600);
+    MOVK(x13, 0x600, 48);
+    AMX(2, x13); //   883 stx x6, [scratch+1600]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x690, 16);
+    AMX(8, x16); //   870 extrh x[384] = z[41]                 saber.py:29 > scanning.py:42
+    ADD(x12, x3, 1472);
+    MOVK(x12, 0x400, 48);
+    AMX(3, x12); //   884 sty y4, [scratch+1472]               saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x1500, 0);
+    MOVK(x15, 0x6b0, 16);
+    AMX(8, x15); //   871 extrh y[256] = z[43]                 saber.py:29 > scanning.py:42
+    ADD(x14, x14, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //   889 vecint z[1] += x[344] + y[214]       saber.py:29 > scanning.py:26
+    ADD(x13, x12, -576);
+    AMX(0, x13); //   866 ldx x4, [scratch+896]                saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x6c0, 16);
+    AMX(8, x16); //   872 extrh x[320] = z[44]                 saber.py:29 > scanning.py:42
+    ADD(x12, x3, 1024);
+    MOVK(x12, 0x200, 48);
+    AMX(1, x12); //   867 ldy y2, [scratch+1024]               saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x14c0, 0);
+    MOVK(x15, 0x6e0, 16);
+    AMX(8, x15); //   873 extrh y[192] = z[46]                 saber.py:29 > scanning.py:42
+    ADD(x14, x14, -68);
+    ADD(x14, x14, -1118208);
+    AMX(18, x14); //   891 vecint z[0] += x[276] + y[146]       saber.py:29 > scanning.py:26
+    ADD(x13, x3, 1344);
+    MOVK(x13, 0x600, 48);
+    AMX(2, x13); //   887 stx x6, [scratch+1344]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x6d0, 16);
+    AMX(8, x16); //   874 extrh x[384] = z[45]                 saber.py:29 > scanning.py:42
+    ADD(x12, x3, 1216);
+    MOVK(x12, 0x400, 48);
+    AMX(3, x12); //   888 sty y4, [scratch+1216]               saber.py:29 > scanning.py:42
+    ADD(x15, x13, -256);
+    AMX(2, x15); //   891 stx x6, [scratch+1088]               saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1500, 0);
+    MOVK(x14, 0x6f0, 16);
+    AMX(8, x14); //   875 extrh y[256] = z[47]                 saber.py:29 > scanning.py:42
+    ADD(x13, x3, 1280);
+    MOVK(x13, 0x100, 48);
+    AMX(1, x13); //   870 ldy y1, [scratch+1280]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1480, 0);
+    MOVK(x16, 0x720, 16);
+    AMX(8, x16); //   876 extrh y[128] = z[50]                 saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x50d2, 0);
+    MOVK(x12, 0x15, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //   893 vecint z[1] += x[340] + y[210]       saber.py:29 > scanning.py:26
+    MOVZ(x15, 0x14c0, 0);
+    MOVK(x15, 0x730, 16);
+    AMX(8, x15); //   877 extrh y[192] = z[51]                 saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1180, 0);
+    MOVK(x14, 0x710, 16);
+    AMX(8, x14); //   878 extrh x[384] = z[49]                 saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x1140, 0);
+    MOVK(x13, 0x700, 16);
+    AMX(8, x13); //   879 extrh x[320] = z[48]                 saber.py:29 > scanning.py:42
+    ADD(x16, x3, 1152);
+    MOVK(x16, 0x400, 48);
+    AMX(0, x16); //   872 ldx x4, [scratch+1152]               saber.py:29 > scanning.py:42
+    MOVK(x12, 0x408e, 0);
+    AMX(18, x12); //   897 vecint z[1] += x[336] + y[142]       saber.py:29 > scanning.py:26
+    ADD(x15, x12, -64);
+    ADD(x15, x15, -1114112);
+    AMX(18, x15); //   896 vecint z[0] += x[272] + y[78]        saber.py:29 > scanning.py:26
+    ADD(x14, x13, 4194304);
+    AMX(8, x14); //   880 extrh x[320] = z[52]                 saber.py:29 > scanning.py:42
+    ADD(x13, x3, 1536);
+    MOVK(x13, 0x200, 48);
+    AMX(1, x13); //   874 ldy y2, [scratch+1536]               saber.py:29 > scanning.py:42
+    ADD(x16, x16, 256);
+    AMX(0, x16); //   875 ldx x4, [scratch+1408]               saber.py:29 > scanning.py:42
+    ADD(x12, x16, -448);
+    AMX(3, x12); //   892 sty y4, [scratch+960]                saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x1500, 0);
+    MOVK(x15, 0x770, 16);
+    AMX(8, x15); //   881 extrh y[256] = z[55]                 saber.py:29 > scanning.py:42
+    ADD(x14, x3, 1664);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //   876 ldy y1, [scratch+1664]               saber.py:29 > scanning.py:42
+    ADD(x13, x3, 832);
+    MOVK(x13, 0x600, 48);
+    AMX(2, x13); //   895 stx x6, [scratch+832]                saber.py:29 > scanning.py:42
+    ADD(x16, x3, 704);
+    MOVK(x16, 0x300, 48);
+    AMX(3, x16); //   894 sty y3, [scratch+704]                saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1180, 0);
+    MOVK(x12, 0x750, 16);
+    AMX(8, x12); //   882 extrh x[384] = z[53]                 saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x14c0, 0);
+    MOVK(x15, 0x760, 16);
+    AMX(8, x15); //   883 extrh y[192] = z[54]                 saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x308a, 0);
+    MOVK(x14, 0x4, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //   900 vecint z[0] += x[268] + y[138]       saber.py:29 > scanning.py:26
+    MOVZ(x13, 0x1480, 0);
+    MOVK(x13, 0x7a0, 16);
+    AMX(8, x13); //   884 extrh y[128] = z[58]                 saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x780, 16);
+    AMX(8, x16); //   885 extrh x[256] = z[56]                 saber.py:29 > scanning.py:42
+    ADD(x12, x14, -68);
+    ADD(x12, x12, -69632);
+    AMX(18, x12); //   904 vecint z[0] += x[200] + y[70]        saber.py:29 > scanning.py:26
+    ADD(x15, x5, 320);
+    MOVK(x15, 0x300, 48);
+    AMX(0, x15); //   879 ldx x3, [a+1536*i0+320]              saber.py:29 > scanning.py:58
+    ADD(x14, x14, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //   901 vecint z[1] += x[332] + y[202]       saber.py:29 > scanning.py:26
+    MOVZ(x13, 0x14c0, 0);
+    MOVK(x13, 0x7b0, 16);
+    AMX(8, x13); //   886 extrh y[192] = z[59]                 saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x790, 16);
+    AMX(8, x16); //   887 extrh x[320] = z[57]                 saber.py:29 > scanning.py:42
+    ADD(x12, x12, 64);
+    ADD(x12, x12, 1114112);
+    AMX(18, x12); //   905 vecint z[1] += x[264] + y[134]       saber.py:29 > scanning.py:26
+    MOVZ(x15, 0x1480, 0);
+    MOVK(x15, 0x7f0, 16);
+    AMX(8, x15); //   888 extrh y[128] = z[63]                 saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1040, 0);
+    MOVK(x14, 0x7d0, 16);
+    AMX(8, x14); //   889 extrh x[64] = z[61]                  saber.py:29 > scanning.py:42
+    ADD(x13, x8, -5369856);
+    AMX(8, x13); //   890 extrh x[0] = z[60]                   saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1440, 0);
+    MOVK(x16, 0x7e0, 16);
+    AMX(8, x16); //   891 extrh y[64] = z[62]                  saber.py:29 > scanning.py:42
+    ADD(x12, x12, -132);
+    ADD(x12, x12, -856064);
+    AMX(18, x12); //   908 vecint z[0] += x[452] + y[2]         saber.py:29 > scanning.py:26
+    ADD(x15, x12, 64);
+    ADD(x15, x15, 589824);
+    AMX(18, x15); //   909 vecint z[1] += x[4] + y[66]          saber.py:29 > scanning.py:26
+    ADD(x14, x2, 64);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //   886 ldy y1, [s+64]                       saber.py:29 > scanning.py:58
+    ADD(x13, x5, 448);
+    MOVK(x13, 0x0, 48);
+    AMX(0, x13); //   887 ldx x0, [a+1536*i0+448]              saber.py:29 > scanning.py:58
+    ADD(x16, x2, 128);
+    AMX(1, x16); //   888 ldy y0, [s+128]                      saber.py:29 > scanning.py:58
+    ADD(x12, x3, 320);
+    MOVK(x12, 0x100, 48);
+    AMX(2, x12); //   906 stx x1, [scratch+320]                saber.py:29 > scanning.py:42
+    ADD(x15, x5, 0);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //   889 ldx x1, [a+1536*i0]                  saber.py:29 > scanning.py:56
+    ADD(x14, x5, 256);
+    MOVK(x14, 0x400, 48);
+    AMX(0, x14); //   890 ldx x4, [a+1536*i0+256]              saber.py:29 > scanning.py:58
+    ADD(x13, x10, 192);
+    AMX(2, x13); //   904 stx x5, [scratch+192]                saber.py:29 > scanning.py:42
+    ADD(x16, x3, 448);
+    MOVK(x16, 0x300, 48);
+    AMX(3, x16); //   903 sty y3, [scratch+448]                saber.py:29 > scanning.py:42
+    ADD(x12, x3, 576);
+    MOVK(x12, 0x400, 48);
+    AMX(3, x12); //   898 sty y4, [scratch+576]                saber.py:29 > scanning.py:42
+    ADD(x15, x6, 256);
+    AMX(5, x15); //   915 stz z0,z1, [out+512*i0+256]          saber.py:29 > scanning.py:37
+    MOVZ(x14, 0x180, 0);
+    MOVK(x14, 0x810, 16);
+    AMX(14, x14); //   917 mac16 z[1::2] = x[0] (*) y[384]      saber.py:29 > scanning.py:56
+    ADD(x13, x14, -917504);
+    AMX(14, x13); //   921 mac16 z[0::2] = x[128] (*) y[384]    saber.py:29 > scanning.py:56
+    ADD(x16, x2, 256);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //   891 ldy y6, [s+256]                      saber.py:29 > scanning.py:58
+    MOVZ(x12, 0x40, 0);
+    MOVK(x12, 0x3, 16);
+    AMX(14, x12); //   925 mac16 z[0::2] += x[192] (*) y[64]    saber.py:29 > scanning.py:56
+    ADD(x15, x12, 983040);
+    AMX(14, x15); //   929 mac16 z[1::2] += x[128] (*) y[64]    saber.py:29 > scanning.py:56
+    MOVZ(x14, 0x13, 16);
+    AMX(14, x14); //   933 mac16 z[1::2] += x[192] (*) y[0]     saber.py:29 > scanning.py:56
+    ADD(x13, x2, 192);
+    MOVK(x13, 0x100, 48);
+    AMX(1, x13); //   892 ldy y1, [s+192]                      saber.py:29 > scanning.py:58
+    ADD(x16, x5, 128);
+    MOVK(x16, 0x6300, 48);
+    AMX(0, x16); //   893 ldx x3,x7, [a+1536*i0+128]           saber.py:29 > scanning.py:58
+    ADD(x15, x12, 1114112);
+    AMX(14, x15); //   937 mac16 z[1::2] += x[256] (*) y[64]    saber.py:29 > scanning.py:56
+    MOVZ(x14, 0x180, 0);
+    MOVK(x14, 0x17, 16);
+    AMX(14, x14); //   941 mac16 z[1::2] += x[448] (*) y[384]   saber.py:29 > scanning.py:56
+    MOVZ(x13, 0x4, 16);
+    AMX(14, x13); //   945 mac16 z[0::2] += x[256] (*) y[0]     saber.py:29 > scanning.py:56
+    ADD(x16, x5, 64);
+    MOVK(x16, 0x200, 48);
+    AMX(0, x16); //   895 ldx x2, [a+1536*i0+64]               saber.py:29 > scanning.py:58
+    ADD(x14, x2, 384);
+    AMX(1, x14); //   896 ldy y0, [s+384]                      saber.py:29 > scanning.py:58
+    ADD(x13, x12, 262144);
+    AMX(14, x13); //   949 mac16 z[0::2] += x[448] (*) y[64]    saber.py:29 > scanning.py:56
+    MOVZ(x16, 0x140, 0);
+    MOVK(x16, 0x13, 16);
+    AMX(14, x16); //   953 mac16 z[1::2] += x[192] (*) y[320]   saber.py:29 > scanning.py:56
+    MOVZ(x14, 0x12, 16);
+    AMX(14, x14); //   957 mac16 z[1::2] += x[128] (*) y[0]     saber.py:29 > scanning.py:56
+    ADD(x13, x2, 512);
+    MOVK(x13, 0x100, 48);
+    AMX(1, x13); //   897 ldy y1, [s+512]                      saber.py:29 > scanning.py:56
+    ADD(x16, x3, 64);
+    MOVK(x16, 0x600, 48);
+    AMX(2, x16); //   899 stx x6, [scratch+64]                 saber.py:29 > scanning.py:42
+    ADD(x14, x5, 704);
+    MOVK(x14, 0x600, 48);
+    AMX(0, x14); //   898 ldx x6, [a+1536*i0+704]              saber.py:29 > scanning.py:58
+    ADD(x13, x5, 640);
+    MOVK(x13, 0x700, 48);
+    AMX(0, x13); //   899 ldx x7, [a+1536*i0+640]              saber.py:29 > scanning.py:58
+    ADD(x16, x2, 768);
+    MOVK(x16, 0x300, 48);
+    AMX(1, x16); //   900 ldy y3, [s+768]                      saber.py:29 > scanning.py:58
+    ADD(x14, x5, 1344);
+    MOVK(x14, 0x500, 48);
+    AMX(0, x14); //   901 ldx x5, [a+1536*i0+1344]             saber.py:29 > scanning.py:58
+    ADD(x13, x12, 320);
+    AMX(14, x13); //   961 mac16 z[0::2] += x[192] (*) y[384]   saber.py:29 > scanning.py:56
+    MOVZ(x16, 0x140, 0);
+    MOVK(x16, 0x2, 16);
+    AMX(14, x16); //   965 mac16 z[0::2] += x[128] (*) y[320]   saber.py:29 > scanning.py:56
+    MOVZ(x14, 0x1, 16);
+    AMX(14, x14); //   969 mac16 z[0::2] += x[64] (*) y[0]      saber.py:29 > scanning.py:56
+    ADD(x13, x2, 448);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //   902 ldy y6, [s+448]                      saber.py:29 > scanning.py:58
+    MOVZ(x16, 0x180, 0);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //   973 matint z[0::2] -= x[0] (*) y[384]    saber.py:29 > scanning.py:60
+    MOVZ(x14, 0x180, 0);
+    MOVK(x14, 0x11, 16);
+    AMX(14, x14); //   977 mac16 z[1::2] += x[64] (*) y[384]    saber.py:29 > scanning.py:56
+    ADD(x13, x13, 448);
+    AMX(1, x13); //   906 ldy y6, [s+896]                      saber.py:29 > scanning.py:58
+    ADD(x16, x2, 576);
+    MOVK(x16, 0x500, 48);
+    AMX(1, x16); //   907 ldy y5, [s+576]                      saber.py:29 > scanning.py:58
+    ADD(x13, x5, 896);
+    MOVK(x13, 0x4300, 48);
+    AMX(0, x13); //   908 ldx x3,x4, [a+1536*i0+896]           saber.py:29 > scanning.py:58
+    AMX(14, x12); //   981 mac16 z[0::2] += x[192] (*) y[64]    saber.py:29 > scanning.py:56
+    ADD(x16, x2, 640);
+    MOVK(x16, 0x6000, 48);
+    AMX(1, x16); //   910 ldy y0,y4, [s+640]                   saber.py:29 > scanning.py:58
+    ADD(x13, x5, 768);
+    MOVK(x13, 0x4000, 48);
+    AMX(0, x13); //   912 ldx x0,x1, [a+1536*i0+768]           saber.py:29 > scanning.py:58
+    AMX(14, x15); //   985 mac16 z[1::2] += x[256] (*) y[64]    saber.py:29 > scanning.py:56
+    ADD(x12, x2, 1216);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //   914 ldy y1, [s+1216]                     saber.py:29 > scanning.py:58
+    MOVZ(x16, 0x140, 0);
+    MOVK(x16, 0x1, 16);
+    AMX(14, x16); //   989 mac16 z[0::2] += x[64] (*) y[320]    saber.py:29 > scanning.py:56
+    MOVZ(x13, 0x0, 0);
+    AMX(14, x13); //   993 mac16 z[0::2] += x[0] (*) y[0]       saber.py:29 > scanning.py:56
+    MOVZ(x15, 0x100, 0);
+    MOVK(x15, 0x6, 16);
+    AMX(14, x15); //   997 mac16 z[0::2] += x[384] (*) y[256]   saber.py:29 > scanning.py:56
+    MOVZ(x12, 0xc0, 0);
+    MOVK(x12, 0x7, 16);
+    AMX(14, x12); //  1001 mac16 z[0::2] += x[448] (*) y[192]   saber.py:29 > scanning.py:56
+    ADD(x13, x5, 1280);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //   926 ldx x2, [a+1536*i0+1280]             saber.py:29 > scanning.py:58
+    ADD(x15, x16, 1179648);
+    AMX(14, x15); //  1005 mac16 z[1::2] += x[192] (*) y[320]   saber.py:29 > scanning.py:56
+    ADD(x12, x2, 832);
+    MOVK(x12, 0x500, 48);
+    AMX(1, x12); //   930 ldy y5, [s+832]                      saber.py:29 > scanning.py:58
+    MOVZ(x13, 0x11, 16);
+    AMX(14, x13); //  1009 mac16 z[1::2] += x[64] (*) y[0]      saber.py:29 > scanning.py:56
+    MOVZ(x15, 0x100, 0);
+    MOVK(x15, 0x10, 16);
+    AMX(14, x15); //  1013 mac16 z[1::2] += x[0] (*) y[256]     saber.py:29 > scanning.py:56
+    MOVZ(x12, 0xc0, 0);
+    MOVK(x12, 0x16, 16);
+    AMX(14, x12); //  1017 mac16 z[1::2] += x[384] (*) y[192]   saber.py:29 > scanning.py:56
+    ADD(x13, x16, 1441792);
+    AMX(14, x13); //  1021 mac16 z[1::2] += x[448] (*) y[320]   saber.py:29 > scanning.py:56
+    ADD(x15, x5, 512);
+    MOVK(x15, 0x4000, 48);
+    AMX(0, x15); //   946 ldx x0,x1, [a+1536*i0+512]           saber.py:29 > scanning.py:56
+    AMX(14, x14); //  1025 mac16 z[1::2] += x[64] (*) y[384]    saber.py:29 > scanning.py:56
+    AMX(14, x16); //  1029 mac16 z[0::2] += x[64] (*) y[320]    saber.py:29 > scanning.py:56
+    MOVZ(x12, 0x180, 0);
+    AMX(14, x12); //  1033 mac16 z[0::2] += x[0] (*) y[384]     saber.py:29 > scanning.py:56
+    ADD(x13, x5, 1408);
+    MOVK(x13, 0x700, 48);
+    AMX(0, x13); //   958 ldx x7, [a+1536*i0+1408]             saber.py:29 > scanning.py:58
+    ADD(x15, x2, 1152);
+    MOVK(x15, 0x600, 48);
+    AMX(1, x15); //   959 ldy y6, [s+1152]                     saber.py:29 > scanning.py:58
+    ADD(x14, x5, 1216);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //   960 ldx x1, [a+1536*i0+1216]             saber.py:29 > scanning.py:58
+    ADD(x16, x2, 1088);
+    AMX(1, x16); //   961 ldy y0, [s+1088]                     saber.py:29 > scanning.py:58
+    ADD(x12, x2, 960);
+    MOVK(x12, 0x300, 48);
+    AMX(1, x12); //   962 ldy y3, [s+960]                      saber.py:29 > scanning.py:58
+    MOVZ(x13, 0xc0, 0);
+    MOVK(x13, 0x10, 16);
+    AMX(14, x13); //  1037 mac16 z[1::2] += x[0] (*) y[192]     saber.py:29 > scanning.py:56
+    ADD(x15, x2, 1408);
+    MOVK(x15, 0x500, 48);
+    AMX(1, x15); //   963 ldy y5, [s+1408]                     saber.py:29 > scanning.py:58
+    ADD(x14, x2, 1024);
+    MOVK(x14, 0x400, 48);
+    AMX(1, x14); //   964 ldy y4, [s+1024]                     saber.py:29 > scanning.py:56
+    ADD(x16, x5, 1472);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //   965 ldx x3, [a+1536*i0+1472]             saber.py:29 > scanning.py:58
+    MOVZ(x12, 0x100, 0);
+    MOVK(x12, 0x13, 16);
+    AMX(14, x12); //  1041 mac16 z[1::2] += x[192] (*) y[256]   saber.py:29 > scanning.py:56
+    MOVK(x13, 0x4, 16);
+    MOVK(x13, 0x8000, 32);
+    AMX(20, x13); //  1045 matint z[0::2] -= x[256] (*) y[192]  saber.py:29 > scanning.py:60
+    ADD(x15, x5, 1088);
+    MOVK(x15, 0x400, 48);
+    AMX(0, x15); //   970 ldx x4, [a+1536*i0+1088]             saber.py:29 > scanning.py:58
+    ADD(x14, x12, -786432);
+    AMX(14, x14); //  1049 mac16 z[0::2] += x[448] (*) y[256]   saber.py:29 > scanning.py:56
+    MOVZ(x16, 0x5, 16);
+    AMX(14, x16); //  1053 mac16 z[0::2] += x[320] (*) y[0]     saber.py:29 > scanning.py:56
+    MOVZ(x12, 0x180, 0);
+    MOVK(x12, 0x2, 16);
+    AMX(14, x12); //  1057 mac16 z[0::2] += x[128] (*) y[384]   saber.py:29 > scanning.py:56
+    MOVZ(x13, 0x40, 0);
+    MOVK(x13, 0x1, 16);
+    AMX(14, x13); //  1061 mac16 z[0::2] += x[64] (*) y[64]     saber.py:29 > scanning.py:56
+    MOVZ(x15, 0x17, 16);
+    AMX(14, x15); //  1065 mac16 z[1::2] += x[448] (*) y[0]     saber.py:29 > scanning.py:56
+    ADD(x14, x2, 1280);
+    MOVK(x14, 0x6000, 48);
+    AMX(1, x14); //   990 ldy y0,y4, [s+1280]                  saber.py:29 > scanning.py:58
+    ADD(x16, x5, 1024);
+    MOVK(x16, 0x0, 48);
+    AMX(0, x16); //   992 ldx x0, [a+1536*i0+1024]             saber.py:29 > scanning.py:56
+    ADD(x12, x12, 1245184);
+    AMX(14, x12); //  1069 mac16 z[1::2] += x[320] (*) y[384]   saber.py:29 > scanning.py:56
+    ADD(x13, x3, 1984);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //   994 ldy y6, [scratch+1984]               saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x40, 0);
+    MOVK(x15, 0x12, 16);
+    AMX(14, x15); //  1073 mac16 z[1::2] += x[128] (*) y[64]    saber.py:29 > scanning.py:56
+    ADD(x14, x3, 1792);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //   998 ldx x2, [scratch+1792]               saber.py:29 > scanning.py:42
+    ADD(x16, x10, 1920);
+    AMX(0, x16); //   999 ldx x5, [scratch+1920]               saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x11, 16);
+    AMX(14, x12); //  1077 mac16 z[1::2] += x[64] (*) y[0]      saber.py:29 > scanning.py:56
+    ADD(x13, x5, 1152);
+    MOVK(x13, 0x600, 48);
+    AMX(0, x13); //  1002 ldx x6, [a+1536*i0+1152]             saber.py:29 > scanning.py:58
+    MOVZ(x15, 0x6, 16);
+    AMX(14, x15); //  1081 mac16 z[0::2] += x[384] (*) y[0]     saber.py:29 > scanning.py:56
+    MOVZ(x14, 0x100, 0);
+    MOVK(x14, 0x4, 16);
+    AMX(14, x14); //  1085 mac16 z[0::2] += x[256] (*) y[256]   saber.py:29 > scanning.py:56
+    MOVZ(x16, 0x140, 0);
+    AMX(14, x16); //  1089 mac16 z[0::2] += x[0] (*) y[320]     saber.py:29 > scanning.py:56
+    ADD(x12, x14, 1179648);
+    AMX(14, x12); //  1093 mac16 z[1::2] += x[384] (*) y[256]   saber.py:29 > scanning.py:56
+    ADD(x13, x16, 1310720);
+    AMX(14, x13); //  1097 mac16 z[1::2] += x[256] (*) y[320]   saber.py:29 > scanning.py:56
+    MOVZ(x15, 0x1c0, 0);
+    MOVK(x15, 0x10, 16);
+    AMX(14, x15); //  1101 mac16 z[1::2] += x[0] (*) y[448]     saber.py:29 > scanning.py:56
+    MOVK(x15, 0x3, 16);
+    MOVK(x15, 0x8000, 32);
+    AMX(20, x15); //  1105 matint z[0::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+    MOVZ(x14, 0x10c0, 0);
+    MOVK(x14, 0x420, 16);
+    AMX(8, x14); //  1111 extrh x[192] = z[2]                  saber.py:29 > scanning.py:42
+    ADD(x16, x15, -2496);
+    MOVK(x16, 0x5, 32);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1128 vecint z[0] += x[190] + 0            saber.py:29 > scanning.py:23
+    ADD(x12, x3, 2304);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //  1038 ldx x1, [scratch+2304]               saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x1100, 0);
+    MOVK(x13, 0x430, 16);
+    AMX(8, x13); //  1109 extrh x[256] = z[3]                  saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x1180, 0);
+    MOVK(x15, 0x440, 16);
+    AMX(8, x15); //  1112 extrh x[384] = z[4]                  saber.py:29 > scanning.py:42
+    ADD(x14, x16, 1114112);
+    AMX(18, x14); //  1129 vecint z[1] += x[254] + 0            saber.py:29 > scanning.py:23
+    MOVZ(x16, 0x1400, 0);
+    MOVK(x16, 0x470, 16);
+    AMX(8, x16); //  1110 extrh y[0] = z[7]                    saber.py:29 > scanning.py:42
+    ADD(x12, x6, 0);
+    MOVK(x12, 0x200, 48);
+    AMX(4, x12); //  1113 ldz z2, [out+512*i0]                 saber.py:29 > scanning.py:69
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x460, 16);
+    AMX(8, x13); //  1114 extrh y[448] = z[6]                  saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x11c0, 0);
+    MOVK(x15, 0x450, 16);
+    AMX(8, x15); //  1115 extrh x[448] = z[5]                  saber.py:29 > scanning.py:42
+    MOVZ(x14, 0xf1fa, 0);
+    MOVK(x14, 0x16, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  1133 vecint z[1] += x[444] + y[506]       saber.py:29 > scanning.py:26
+    MOVZ(x16, 0x10c0, 0);
+    MOVK(x16, 0x480, 16);
+    AMX(8, x16); //  1116 extrh x[192] = z[8]                  saber.py:29 > scanning.py:42
+    ADD(x12, x14, -64);
+    ADD(x12, x12, -1114112);
+    AMX(18, x12); //  1132 vecint z[0] += x[380] + y[442]       saber.py:29 > scanning.py:26
+    ADD(x13, x4, 0);
+    MOVK(x13, 0x500, 48);
+    AMX(0, x13); //  1078 ldx x5, [constants]                  saber.py:29 > scanning.py:32
+    MOVK(x13, 0x100, 48);
+    AMX(1, x13); //  1085 ldy y1, [constants]                  saber.py:29 > scanning.py:32
+    ADD(x15, x3, 2112);
+    MOVK(x15, 0x600, 48);
+    AMX(1, x15); //  1082 ldy y6, [scratch+2112]               saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x4a0, 16);
+    AMX(8, x14); //  1117 extrh y[448] = z[10]                 saber.py:29 > scanning.py:42
+    ADD(x16, x3, 2048);
+    MOVK(x16, 0x200, 48);
+    AMX(0, x16); //  1086 ldx x2, [scratch+2048]               saber.py:29 > scanning.py:42
+    ADD(x12, x12, -4);
+    ADD(x12, x12, -200704);
+    AMX(18, x12); //  1136 vecint z[0] += x[184] + y[438]       saber.py:29 > scanning.py:26
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x500, 16);
+    AMX(8, x13); //  1118 extrh x[128] = z[16]                 saber.py:29 > scanning.py:42
+    MOVK(x12, 0xf83a, 0);
+    MOVK(x12, 0x24, 16);
+    MOVK(x12, 0x8000, 32);
+    AMX(18, x12); //  1127 vecint z[2] -= x[318] + y[58]        saber.py:29 > scanning.py:69
+    ADD(x15, x15, 128);
+    AMX(1, x15); //  1094 ldy y6, [scratch+2240]               saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1400, 0);
+    MOVK(x14, 0x4b0, 16);
+    AMX(8, x14); //  1119 extrh y[0] = z[11]                   saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x490, 16);
+    AMX(8, x16); //  1120 extrh x[256] = z[9]                  saber.py:29 > scanning.py:42
+    AMX(0, x4); //  1102 ldx x0, [constants]                  saber.py:29 > scanning.py:32
+    MOVZ(x13, 0xe1f6, 0);
+    MOVK(x13, 0x13, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //  1137 vecint z[1] += x[248] + y[502]       saber.py:29 > scanning.py:26
+    ADD(x12, x12, 2044);
+    ADD(x12, x12, 192512);
+    AMX(18, x12); //  1138 vecint z[2] -= x[508] + y[54]        saber.py:29 > scanning.py:69
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x4e0, 16);
+    AMX(8, x15); //  1121 extrh y[448] = z[14]                 saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1180, 0);
+    MOVK(x14, 0x4c0, 16);
+    AMX(8, x14); //  1122 extrh x[384] = z[12]                 saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1400, 0);
+    MOVK(x16, 0x4f0, 16);
+    AMX(8, x16); //  1123 extrh y[0] = z[15]                   saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x11c0, 0);
+    MOVK(x13, 0x4d0, 16);
+    AMX(8, x13); //  1124 extrh x[448] = z[13]                 saber.py:29 > scanning.py:42
+    ADD(x12, x12, -4);
+    ADD(x12, x12, -200704);
+    AMX(18, x12); //  1142 vecint z[2] -= x[312] + y[50]        saber.py:29 > scanning.py:69
+    ADD(x15, x10, 2176);
+    AMX(0, x15); //  1115 ldx x5, [scratch+2176]               saber.py:29 > scanning.py:42
+    MOVZ(x14, 0xd1b2, 0);
+    MOVK(x14, 0x5, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  1140 vecint z[0] += x[372] + y[434]       saber.py:29 > scanning.py:26
+    ADD(x16, x3, 2368);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //  1116 ldy y6, [scratch+2368]               saber.py:29 > scanning.py:42
+    ADD(x13, x10, 2432);
+    AMX(0, x13); //  1117 ldx x5, [scratch+2432]               saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x10c0, 0);
+    MOVK(x12, 0x510, 16);
+    AMX(8, x12); //  1125 extrh x[192] = z[17]                 saber.py:29 > scanning.py:42
+    ADD(x15, x4, 0);
+    MOVK(x15, 0x400, 48);
+    AMX(0, x15); //  1118 ldx x4, [constants]                  saber.py:29 > scanning.py:32
+    ADD(x14, x14, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //  1141 vecint z[1] += x[436] + y[498]       saber.py:29 > scanning.py:26
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x520, 16);
+    AMX(8, x16); //  1126 extrh y[448] = z[18]                 saber.py:29 > scanning.py:42
+    ADD(x13, x14, -68);
+    ADD(x13, x13, -1380352);
+    AMX(18, x13); //  1144 vecint z[0] += x[112] + y[430]       saber.py:29 > scanning.py:26
+    ADD(x12, x3, 2560);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //  1120 ldx x1, [scratch+2560]               saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x530, 16);
+    AMX(8, x15); //  1127 extrh y[0] = z[19]                   saber.py:29 > scanning.py:42
+    ADD(x14, x14, -4);
+    ADD(x14, x14, -266240);
+    AMX(18, x14); //  1145 vecint z[1] += x[176] + y[494]       saber.py:29 > scanning.py:26
+    ADD(x16, x16, 4194304);
+    AMX(8, x16); //  1128 extrh y[448] = z[22]                 saber.py:29 > scanning.py:42
+    ADD(x13, x3, 2496);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //  1123 ldy y6, [scratch+2496]               saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1180, 0);
+    MOVK(x12, 0x540, 16);
+    AMX(8, x12); //  1129 extrh x[384] = z[20]                 saber.py:29 > scanning.py:42
+    ADD(x15, x14, -68);
+    ADD(x15, x15, -856064);
+    AMX(18, x15); //  1148 vecint z[0] += x[364] + y[426]       saber.py:29 > scanning.py:26
+    MOVK(x14, 0xd02e, 0);
+    MOVK(x14, 0x27, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(18, x14); //  1146 vecint z[2] -= x[500] + y[46]        saber.py:29 > scanning.py:69
+    MOVZ(x16, 0x1080, 0);
+    MOVK(x16, 0x580, 16);
+    AMX(8, x16); //  1130 extrh x[128] = z[24]                 saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x570, 16);
+    AMX(8, x13); //  1131 extrh y[0] = z[23]                   saber.py:29 > scanning.py:42
+    ADD(x12, x10, 2688);
+    AMX(0, x12); //  1128 ldx x5, [scratch+2688]               saber.py:29 > scanning.py:42
+    ADD(x15, x14, -4);
+    ADD(x15, x15, -266240);
+    AMX(18, x15); //  1150 vecint z[2] -= x[240] + y[42]        saber.py:29 > scanning.py:69
+    MOVZ(x14, 0x11c0, 0);
+    MOVK(x14, 0x550, 16);
+    AMX(8, x14); //  1132 extrh x[448] = z[21]                 saber.py:29 > scanning.py:42
+    MOVZ(x16, 0xb1ea, 0);
+    MOVK(x16, 0x16, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1149 vecint z[1] += x[428] + y[490]       saber.py:29 > scanning.py:26
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x5a0, 16);
+    AMX(8, x13); //  1133 extrh y[448] = z[26]                 saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x10c0, 0);
+    MOVK(x12, 0x590, 16);
+    AMX(8, x12); //  1134 extrh x[192] = z[25]                 saber.py:29 > scanning.py:42
+    ADD(x15, x3, 2624);
+    MOVK(x15, 0x600, 48);
+    AMX(1, x15); //  1130 ldy y6, [scratch+2624]               saber.py:29 > scanning.py:42
+    ADD(x14, x16, -68);
+    ADD(x14, x14, -1380352);
+    AMX(18, x14); //  1152 vecint z[0] += x[104] + y[422]       saber.py:29 > scanning.py:26
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x5c0, 16);
+    AMX(8, x16); //  1135 extrh x[384] = z[28]                 saber.py:29 > scanning.py:42
+    ADD(x13, x15, 128);
+    AMX(1, x13); //  1132 ldy y6, [scratch+2752]               saber.py:29 > scanning.py:42
+    ADD(x12, x3, 1728);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //  1133 ldx x1, [scratch+1728]               saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x5b0, 16);
+    AMX(8, x15); //  1136 extrh y[0] = z[27]                   saber.py:29 > scanning.py:42
+    MOVK(x14, 0xb026, 0);
+    MOVK(x14, 0x27, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(18, x14); //  1154 vecint z[2] -= x[492] + y[38]        saber.py:29 > scanning.py:69
+    MOVZ(x16, 0x11c0, 0);
+    MOVK(x16, 0x5d0, 16);
+    AMX(8, x16); //  1137 extrh x[448] = z[29]                 saber.py:29 > scanning.py:42
+    MOVZ(x13, 0xa1e6, 0);
+    MOVK(x13, 0x12, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //  1153 vecint z[1] += x[168] + y[486]       saber.py:29 > scanning.py:26
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x5e0, 16);
+    AMX(8, x12); //  1138 extrh y[448] = z[30]                 saber.py:29 > scanning.py:42
+    ADD(x15, x13, -68);
+    ADD(x15, x15, -856064);
+    AMX(18, x15); //  1156 vecint z[0] += x[356] + y[418]       saber.py:29 > scanning.py:26
+    MOVZ(x14, 0x1400, 0);
+    MOVK(x14, 0x5f0, 16);
+    AMX(8, x14); //  1139 extrh y[0] = z[31]                   saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1080, 0);
+    MOVK(x16, 0x600, 16);
+    AMX(8, x16); //  1140 extrh x[128] = z[32]                 saber.py:29 > scanning.py:42
+    ADD(x13, x10, 1600);
+    AMX(0, x13); //  1137 ldx x5, [scratch+1600]               saber.py:29 > scanning.py:42
+    ADD(x12, x15, 64);
+    ADD(x12, x12, 1114112);
+    AMX(18, x12); //  1157 vecint z[1] += x[420] + y[482]       saber.py:29 > scanning.py:26
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x620, 16);
+    AMX(8, x15); //  1141 extrh y[448] = z[34]                 saber.py:29 > scanning.py:42
+    MOVK(x12, 0xa022, 0);
+    MOVK(x12, 0x23, 16);
+    MOVK(x12, 0x8000, 32);
+    AMX(18, x12); //  1158 vecint z[2] -= x[232] + y[34]        saber.py:29 > scanning.py:69
+    ADD(x14, x14, 4194304);
+    AMX(8, x14); //  1142 extrh y[0] = z[35]                   saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x10c0, 0);
+    MOVK(x16, 0x610, 16);
+    AMX(8, x16); //  1143 extrh x[192] = z[33]                 saber.py:29 > scanning.py:42
+    ADD(x13, x12, 4092);
+    ADD(x13, x13, 253952);
+    AMX(18, x13); //  1162 vecint z[2] -= x[484] + y[30]        saber.py:29 > scanning.py:69
+    MOVZ(x15, 0x81de, 0);
+    MOVK(x15, 0x12, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1161 vecint z[1] += x[160] + y[478]       saber.py:29 > scanning.py:26
+    MOVZ(x12, 0x1180, 0);
+    MOVK(x12, 0x640, 16);
+    AMX(8, x12); //  1144 extrh x[384] = z[36]                 saber.py:29 > scanning.py:42
+    ADD(x14, x3, 1856);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //  1142 ldy y6, [scratch+1856]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1400, 0);
+    MOVK(x16, 0x670, 16);
+    AMX(8, x16); //  1145 extrh y[0] = z[39]                   saber.py:29 > scanning.py:42
+    ADD(x13, x15, -64);
+    ADD(x13, x13, -1114112);
+    AMX(18, x13); //  1160 vecint z[0] += x[96] + y[414]        saber.py:29 > scanning.py:26
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x660, 16);
+    AMX(8, x15); //  1146 extrh y[448] = z[38]                 saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x11c0, 0);
+    MOVK(x12, 0x650, 16);
+    AMX(8, x12); //  1147 extrh x[448] = z[37]                 saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1080, 0);
+    MOVK(x14, 0x680, 16);
+    AMX(8, x14); //  1148 extrh x[128] = z[40]                 saber.py:29 > scanning.py:42
+    ADD(x16, x3, 1472);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //  1145 ldy y6, [scratch+1472]               saber.py:29 > scanning.py:42
+    ADD(x13, x13, 4092);
+    ADD(x13, x13, 253952);
+    AMX(18, x13); //  1164 vecint z[0] += x[348] + y[410]       saber.py:29 > scanning.py:26
+    ADD(x15, x13, 64);
+    ADD(x15, x15, 1114112);
+    AMX(18, x15); //  1165 vecint z[1] += x[412] + y[474]       saber.py:29 > scanning.py:26
+    MOVK(x13, 0x801a, 0);
+    MOVK(x13, 0x23, 16);
+    MOVK(x13, 0x8000, 32);
+    AMX(18, x13); //  1166 vecint z[2] -= x[224] + y[26]        saber.py:29 > scanning.py:69
+    MOVZ(x12, 0x1400, 0);
+    MOVK(x12, 0x6b0, 16);
+    AMX(8, x12); //  1149 extrh y[0] = z[43]                   saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x6a0, 16);
+    AMX(8, x14); //  1150 extrh y[448] = z[42]                 saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x10c0, 0);
+    MOVK(x16, 0x690, 16);
+    AMX(8, x16); //  1151 extrh x[192] = z[41]                 saber.py:29 > scanning.py:42
+    ADD(x15, x3, 1344);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //  1148 ldx x1, [scratch+1344]               saber.py:29 > scanning.py:42
+    ADD(x13, x3, 1216);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //  1149 ldy y6, [scratch+1216]               saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x6196, 0);
+    MOVK(x12, 0x1, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1168 vecint z[0] += x[88] + y[406]        saber.py:29 > scanning.py:26
+    ADD(x14, x12, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //  1169 vecint z[1] += x[152] + y[470]       saber.py:29 > scanning.py:26
+    MOVZ(x16, 0x1080, 0);
+    MOVK(x16, 0x700, 16);
+    AMX(8, x16); //  1152 extrh x[128] = z[48]                 saber.py:29 > scanning.py:42
+    MOVK(x12, 0x7016, 0);
+    MOVK(x12, 0x27, 16);
+    MOVK(x12, 0x8000, 32);
+    AMX(18, x12); //  1170 vecint z[2] -= x[476] + y[22]        saber.py:29 > scanning.py:69
+    MOVZ(x15, 0x1180, 0);
+    MOVK(x15, 0x6c0, 16);
+    AMX(8, x15); //  1153 extrh x[384] = z[44]                 saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x6f0, 16);
+    AMX(8, x13); //  1154 extrh y[0] = z[47]                   saber.py:29 > scanning.py:42
+    ADD(x14, x3, 960);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //  1151 ldy y6, [scratch+960]                saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x6e0, 16);
+    AMX(8, x16); //  1155 extrh y[448] = z[46]                 saber.py:29 > scanning.py:42
+    ADD(x12, x12, -4);
+    ADD(x12, x12, -266240);
+    AMX(18, x12); //  1174 vecint z[2] -= x[216] + y[18]        saber.py:29 > scanning.py:69
+    MOVZ(x15, 0x11c0, 0);
+    MOVK(x15, 0x6d0, 16);
+    AMX(8, x15); //  1156 extrh x[448] = z[45]                 saber.py:29 > scanning.py:42
+    ADD(x13, x10, 1088);
+    AMX(0, x13); //  1153 ldx x5, [scratch+1088]               saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x5192, 0);
+    MOVK(x14, 0x5, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  1172 vecint z[0] += x[340] + y[402]       saber.py:29 > scanning.py:26
+    ADD(x16, x14, 64);
+    ADD(x16, x16, 1114112);
+    AMX(18, x16); //  1173 vecint z[1] += x[404] + y[466]       saber.py:29 > scanning.py:26
+    MOVZ(x12, 0x1400, 0);
+    MOVK(x12, 0x730, 16);
+    AMX(8, x12); //  1157 extrh y[0] = z[51]                   saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x720, 16);
+    AMX(8, x15); //  1158 extrh y[448] = z[50]                 saber.py:29 > scanning.py:42
+    ADD(x13, x3, 704);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //  1155 ldy y6, [scratch+704]                saber.py:29 > scanning.py:42
+    MOVK(x14, 0x500e, 0);
+    MOVK(x14, 0x27, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(18, x14); //  1178 vecint z[2] -= x[468] + y[14]        saber.py:29 > scanning.py:69
+    ADD(x16, x3, 832);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //  1156 ldx x1, [scratch+832]                saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x10c0, 0);
+    MOVK(x12, 0x710, 16);
+    AMX(8, x12); //  1159 extrh x[192] = z[49]                 saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x418e, 0);
+    MOVK(x15, 0x1, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1176 vecint z[0] += x[80] + y[398]        saber.py:29 > scanning.py:26
+    MOVZ(x13, 0x11c0, 0);
+    MOVK(x13, 0x750, 16);
+    AMX(8, x13); //  1160 extrh x[448] = z[53]                 saber.py:29 > scanning.py:42
+    ADD(x14, x15, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //  1177 vecint z[1] += x[144] + y[462]       saber.py:29 > scanning.py:26
+    ADD(x16, x3, 576);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //  1158 ldy y6, [scratch+576]                saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1400, 0);
+    MOVK(x12, 0x770, 16);
+    AMX(8, x12); //  1161 extrh y[0] = z[55]                   saber.py:29 > scanning.py:42
+    MOVK(x15, 0x400a, 0);
+    MOVK(x15, 0x23, 16);
+    MOVK(x15, 0x8000, 32);
+    AMX(18, x15); //  1182 vecint z[2] -= x[208] + y[10]        saber.py:29 > scanning.py:69
+    MOVZ(x13, 0x1180, 0);
+    MOVK(x13, 0x740, 16);
+    AMX(8, x13); //  1162 extrh x[384] = z[52]                 saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x760, 16);
+    AMX(8, x14); //  1163 extrh y[448] = z[54]                 saber.py:29 > scanning.py:42
+    ADD(x16, x10, 64);
+    AMX(0, x16); //  1161 ldx x5, [scratch+64]                 saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x318a, 0);
+    MOVK(x12, 0x5, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1180 vecint z[0] += x[332] + y[394]       saber.py:29 > scanning.py:26
+    MOVZ(x15, 0x1080, 0);
+    MOVK(x15, 0x780, 16);
+    AMX(8, x15); //  1164 extrh x[128] = z[56]                 saber.py:29 > scanning.py:42
+    ADD(x13, x12, 64);
+    ADD(x13, x13, 1114112);
+    AMX(18, x13); //  1181 vecint z[1] += x[396] + y[458]       saber.py:29 > scanning.py:26
+    MOVZ(x14, 0x1400, 0);
+    MOVK(x14, 0x7b0, 16);
+    AMX(8, x14); //  1165 extrh y[0] = z[59]                   saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x7a0, 16);
+    AMX(8, x16); //  1166 extrh y[448] = z[58]                 saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x10c0, 0);
+    MOVK(x12, 0x790, 16);
+    AMX(8, x12); //  1167 extrh x[192] = z[57]                 saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x14c0, 0);
+    MOVK(x15, 0x7e0, 16);
+    AMX(8, x15); //  1168 extrh y[192] = z[62]                 saber.py:29 > scanning.py:42
+    ADD(x13, x4, 0);
+    MOVK(x13, 0x500, 48);
+    AMX(1, x13); //  1165 ldy y5, [constants]                  saber.py:29 > scanning.py:32
+    MOVZ(x14, 0x3006, 0);
+    MOVK(x14, 0x27, 16);
+    MOVK(x14, 0x8000, 32);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  1186 vecint z[2] -= x[460] + y[6]         saber.py:29 > scanning.py:69
+    MOVZ(x16, 0x21c6, 0);
+    MOVK(x16, 0x12, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1185 vecint z[1] += x[136] + y[454]       saber.py:29 > scanning.py:26
+    ADD(x12, x3, 448);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //  1166 ldy y6, [scratch+448]                saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x1180, 0);
+    MOVK(x15, 0x7c0, 16);
+    AMX(8, x15); //  1169 extrh x[384] = z[60]                 saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x1500, 0);
+    MOVK(x13, 0x7f0, 16);
+    AMX(8, x13); //  1170 extrh y[256] = z[63]                 saber.py:29 > scanning.py:42
+    ADD(x14, x3, 192);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //  1167 ldx x1, [scratch+192]                saber.py:29 > scanning.py:42
+    ADD(x16, x16, -64);
+    ADD(x16, x16, -1114112);
+    AMX(18, x16); //  1184 vecint z[0] += x[72] + y[390]        saber.py:29 > scanning.py:26
+    MOVZ(x12, 0x11c0, 0);
+    MOVK(x12, 0x7d0, 16);
+    AMX(8, x12); //  1171 extrh x[448] = z[61]                 saber.py:29 > scanning.py:42
+    ADD(x15, x10, 320);
+    AMX(0, x15); //  1168 ldx x5, [scratch+320]                saber.py:29 > scanning.py:42
+    ADD(x13, x16, 3900);
+    ADD(x13, x13, 1368064);
+    AMX(18, x13); //  1189 vecint z[1] += x[388] + y[194]       saber.py:29 > scanning.py:26
+    ADD(x14, x16, 3836);
+    ADD(x14, x14, 253952);
+    AMX(18, x14); //  1188 vecint z[0] += x[324] + y[130]       saber.py:29 > scanning.py:26
+    ADD(x16, x6, 192);
+    MOVK(x16, 0xa00, 48);
+    AMX(4, x16); //  1172 ldz z10, [out+512*i0+192]            saber.py:30
+    MOVZ(x12, 0x20a0, 16);
+    MOVK(x12, 0xc02, 48);
+    AMX(18, x12); //  1179 vecint z[10] = z.u16 >> 3 round      saber.py:30
+    MOVK(x13, 0x2102, 0);
+    MOVK(x13, 0x23, 16);
+    MOVK(x13, 0x8000, 32);
+    AMX(18, x13); //  1190 vecint z[2] -= x[200] + y[258]       saber.py:29 > scanning.py:69
+    MOVK(x14, 0x1000, 0);
+    MOVK(x14, 0x27, 16);
+    MOVK(x14, 0x8005, 32);
+    AMX(18, x14); //  1194 vecint z[2] -= x[452] + 0            saber.py:29 > scanning.py:69
+    ADD(x15, x6, 0);
+    MOVK(x15, 0x200, 48);
+    AMX(5, x15); //  1200 stz z2, [out+512*i0]                 saber.py:29 > scanning.py:69
+    MOVK(x15, 0x400, 48);
+    AMX(4, x15); //  1322 ldz z4, [out+512*i0]                 saber.py:30
+    ADD(x12, x6, 384);
+    AMX(5, x12); //  1195 stz z0,z1, [out+512*i0+384]          saber.py:29 > scanning.py:37
+    ADD(x13, x6, 448);
+    MOVK(x13, 0x1200, 48);
+    AMX(4, x13); //  1315 ldz z18, [out+512*i0+448]            saber.py:30
+    MOVZ(x14, 0x2040, 16);
+    MOVK(x14, 0xc02, 48);
+    AMX(18, x14); //  1328 vecint z[4] = z.u16 >> 3 round       saber.py:30
+    MOVK(x12, 0x1000, 48);
+    AMX(4, x12); //  1316 ldz z16, [out+512*i0+384]            saber.py:30
+    ADD(x14, x6, 320);
+    MOVK(x14, 0xe00, 48);
+    AMX(4, x14); //  1177 ldz z14, [out+512*i0+320]            saber.py:30
+    ADD(x14, x6, 128);
+    MOVK(x14, 0x800, 48);
+    AMX(4, x14); //  1178 ldz z8, [out+512*i0+128]             saber.py:30
+    MOVZ(x14, 0x2100, 16);
+    MOVK(x14, 0xc02, 48);
+    AMX(18, x14); //  1322 vecint z[16] = z.u16 >> 3 round      saber.py:30
+    ADD(x14, x6, 64);
+    MOVK(x14, 0x600, 48);
+    AMX(4, x14); //  1179 ldz z6, [out+512*i0+64]              saber.py:30
+    MOVZ(x16, 0x2060, 16);
+    MOVK(x16, 0xc02, 48);
+    AMX(18, x16); //  1187 vecint z[6] = z.u16 >> 3 round       saber.py:30
+    AMX(5, x15); //  1335 stz z4, [out+512*i0]                 saber.py:30
+    ADD(x16, x16, 2097152);
+    AMX(18, x16); //  1191 vecint z[8] = z.u16 >> 3 round       saber.py:30
     ADD(x15, x6, 256);
     MOVK(x15, 0xc00, 48);
-    AMX(4, x15); //  1191 ldz z12, [out+512*i0+256]                    saber.py:30
-    AMX(5, x13); //  1198 stz z10, [out+512*i0+192]                    saber.py:30
-    MOVZ(x14, 0x20c0, 16);
-    MOVK(x14, 0xc02, 48);
-    AMX(18, x14); //  1199 vecint z[12] = z.u16 >> 3 round              saber.py:30
-    AMX(5, x15); //  1205 stz z12, [out+512*i0+256]                    saber.py:30
-    ADD(x13, x6, 320);
-    MOVK(x13, 0xe00, 48);
-    AMX(4, x13); //  1194 ldz z14, [out+512*i0+320]                    saber.py:30
-    ADD(x14, x14, 2097152);
-    AMX(18, x14); //  1203 vecint z[14] = z.u16 >> 3 round              saber.py:30
-    AMX(5, x16); //  1349 stz z4, [out+512*i0]                         saber.py:30
-    AMX(5, x13); //  1212 stz z14, [out+512*i0+320]                    saber.py:30
-    AMX(5, x12); //  1206 stz z6, [out+512*i0+64]                      saber.py:30
+    AMX(4, x15); //  1181 ldz z12, [out+512*i0+256]            saber.py:30
+    AMX(5, x14); //  1193 stz z6, [out+512*i0+64]              saber.py:30
+    ADD(x16, x16, 10485760);
+    AMX(18, x16); //  1323 vecint z[18] = z.u16 >> 3 round      saber.py:30
+    AMX(5, x13); //  1329 stz z18, [out+512*i0+448]            saber.py:30
+    AMX(5, x12); //  1330 stz z16, [out+512*i0+384]            saber.py:30
+    ADD(x14, x16, -6291456);
+    AMX(18, x14); //  1192 vecint z[12] = z.u16 >> 3 round      saber.py:30
+    AMX(5, x15); //  1198 stz z12, [out+512*i0+256]            saber.py:30
+    ADD(x16, x6, 192);
+    MOVK(x16, 0xa00, 48);
+    AMX(5, x16); //  1197 stz z10, [out+512*i0+192]            saber.py:30
+    ADD(x13, x14, 2097152);
+    AMX(18, x13); //  1199 vecint z[14] = z.u16 >> 3 round      saber.py:30
+    ADD(x12, x6, 320);
+    MOVK(x12, 0xe00, 48);
+    AMX(5, x12); //  1206 stz z14, [out+512*i0+320]            saber.py:30
+    ADD(x14, x6, 128);
+    MOVK(x14, 0x800, 48);
+    AMX(5, x14); //  1201 stz z8, [out+512*i0+128]             saber.py:30
     ADD(x5, x5, 1536);
     ADD(x6, x6, 512);
   } while (AGAIN(x11));

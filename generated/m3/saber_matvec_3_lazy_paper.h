@@ -2,7 +2,7 @@
 //
 // out[i] = (Σⱼ a[i][j]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1), as one such inner product for each i (section III-A).
 //
-// Valid on M3, M4. Work 3603; 3594 cycles a call, modelled and not measured.
+// Valid on M3, M4. Work 3582; 3576 cycles a call, modelled and not measured.
 
 #ifndef AMX_SABER_MATVEC_3_LAZY_PAPER_M3_H
 #define AMX_SABER_MATVEC_3_LAZY_PAPER_M3_H

@@ -67,4737 +67,4737 @@ RAW_ENTRY:
   add x4, x4, PAGE_OFFSET(CONSTANTS)
   add x5, x2, #448
   movk x5, #0x600, lsl #48
-  .inst 0x00201005 //     0 ldx x6, [s+448]                              saber.py:50
-  .inst 0x00201024 //     1 ldy y0, [constants]                          saber.py:50
+  .inst 0x00201005 //     0 ldx x6, [s+448]                      saber.py:50
+  .inst 0x00201024 //     1 ldy y0, [constants]                  saber.py:50
   add x6, x1, #3328
   movk x6, #0x700, lsl #48
-  .inst 0x00201086 //     1 ldz z7, [a+3328]                             saber.py:63
+  .inst 0x00201086 //     1 ldz z7, [a+3328]                     saber.py:63
   add x7, x1, #192
-  .inst 0x00201007 //     2 ldx x0, [a+192]                              saber.py:63
+  .inst 0x00201007 //     2 ldx x0, [a+192]                      saber.py:63
   add x8, x1, #384
   movk x8, #0xf00, lsl #48
-  .inst 0x00201088 //     2 ldz z15, [a+384]                             saber.py:63
+  .inst 0x00201088 //     2 ldz z15, [a+384]                     saber.py:63
   add x9, x1, #3456
   movk x9, #0x1300, lsl #48
-  .inst 0x00201089 //     3 ldz z19, [a+3456]                            saber.py:63
+  .inst 0x00201089 //     3 ldz z19, [a+3456]                    saber.py:63
   add x10, x1, #3392
   movk x10, #0xd00, lsl #48
-  .inst 0x0020108a //     4 ldz z13, [a+3392]                            saber.py:63
+  .inst 0x0020108a //     4 ldz z13, [a+3392]                    saber.py:63
   add x11, x1, #1664
   movk x11, #0x6100, lsl #48
-  .inst 0x0020100b //     3 ldx x1,x5, [a+1664]                          saber.py:63
+  .inst 0x0020100b //     3 ldx x1,x5, [a+1664]                  saber.py:63
   add x12, x1, #448
   movk x12, #0x1500, lsl #48
-  .inst 0x0020108c //     5 ldz z21, [a+448]                             saber.py:63
+  .inst 0x0020108c //     5 ldz z21, [a+448]                     saber.py:63
   add x13, x1, #320
   movk x13, #0x900, lsl #48
-  .inst 0x0020108d //     6 ldz z9, [a+320]                              saber.py:63
+  .inst 0x0020108d //     6 ldz z9, [a+320]                      saber.py:63
   add x14, x1, #3264
   movk x14, #0x100, lsl #48
-  .inst 0x0020108e //     7 ldz z1, [a+3264]                             saber.py:63
+  .inst 0x0020108e //     7 ldz z1, [a+3264]                     saber.py:63
   add x15, x1, #3520
   movk x15, #0x1900, lsl #48
-  .inst 0x0020108f //     8 ldz z25, [a+3520]                            saber.py:63
+  .inst 0x0020108f //     8 ldz z25, [a+3520]                    saber.py:63
   add x16, x1, #1792
   movk x16, #0x500, lsl #48
-  .inst 0x00201090 //     9 ldz z5, [a+1792]                             saber.py:63
+  .inst 0x00201090 //     9 ldz z5, [a+1792]                     saber.py:63
   add x5, x1, #1984
   movk x5, #0x1700, lsl #48
-  .inst 0x00201085 //    10 ldz z23, [a+1984]                            saber.py:63
+  .inst 0x00201085 //    10 ldz z23, [a+1984]                    saber.py:63
   add x6, x1, #1920
   movk x6, #0x1100, lsl #48
-  .inst 0x00201086 //    11 ldz z17, [a+1920]                            saber.py:63
+  .inst 0x00201086 //    11 ldz z17, [a+1920]                    saber.py:63
   add x7, x1, #256
   movk x7, #0x300, lsl #48
-  .inst 0x00201087 //    12 ldz z3, [a+256]                              saber.py:63
+  .inst 0x00201087 //    12 ldz z3, [a+256]                      saber.py:63
   movz x8, #0x8e5, lsl #16
   movk x8, #0x8000, lsl #48
-  .inst 0x002011c8 //    19 mac16 z[14] = x[320] * y[0]                  saber.py:63
+  .inst 0x002011c8 //    19 mac16 z[14] = x[320] * y[0]          saber.py:63
   add x9, x1, #1856
   movk x9, #0xb00, lsl #48
-  .inst 0x00201089 //    13 ldz z11, [a+1856]                            saber.py:63
+  .inst 0x00201089 //    13 ldz z11, [a+1856]                    saber.py:63
   movk x8, #0xa16, lsl #16
-  .inst 0x002011c8 //    20 mac16 z[33] = x[384] * y[0]                  saber.py:50
+  .inst 0x002011c8 //    20 mac16 z[33] = x[384] * y[0]          saber.py:50
   movz x10, #0x1100
   movk x10, #0x670, lsl #16
-  .inst 0x0020112a //    26 extrv x[256] = z[1::2, 19]                   saber.py:71
+  .inst 0x0020112a //    26 extrv x[256] = z[1::2, 19]           saber.py:71
   add x11, x3, #2624
   movk x11, #0x400, lsl #48
-  .inst 0x0020104b //    43 stx x4, [scratch+2624]                       saber.py:71
+  .inst 0x0020104b //    43 stx x4, [scratch+2624]               saber.py:71
   movk x16, #0x400, lsl #48
-  .inst 0x00201010 //     9 ldx x4, [a+1792]                             saber.py:63
+  .inst 0x00201010 //     9 ldx x4, [a+1792]                     saber.py:63
   sub x12, x8, #3360, lsl #12
-  .inst 0x002011cc //    21 mac16 z[20] = x[256] * y[0]                  saber.py:63
+  .inst 0x002011cc //    21 mac16 z[20] = x[256] * y[0]          saber.py:63
   movk x9, #0x400, lsl #48
-  .inst 0x00201009 //    10 ldx x4, [a+1856]                             saber.py:63
+  .inst 0x00201009 //    10 ldx x4, [a+1856]                     saber.py:63
   movk x7, #0x200, lsl #48
-  .inst 0x00201007 //    11 ldx x2, [a+256]                              saber.py:63
+  .inst 0x00201007 //    11 ldx x2, [a+256]                      saber.py:63
   movz x13, #0x1440
   movk x13, #0x4b0, lsl #16
-  .inst 0x0020112d //    27 extrv y[64] = z[1::2, 5]                     saber.py:71
+  .inst 0x0020112d //    27 extrv y[64] = z[1::2, 5]             saber.py:71
   add x14, x3, #832
   movk x14, #0x100, lsl #48
-  .inst 0x0020106e //    44 sty y1, [scratch+832]                        saber.py:71
+  .inst 0x0020106e //    44 sty y1, [scratch+832]                saber.py:71
   movk x8, #0x881, lsl #16
-  .inst 0x002011c8 //    22 mac16 z[8] = x[64] * y[0]                    saber.py:63
+  .inst 0x002011c8 //    22 mac16 z[8] = x[64] * y[0]            saber.py:63
   add x15, x1, #128
   movk x15, #0x300, lsl #48
-  .inst 0x0020100f //    12 ldx x3, [a+128]                              saber.py:63
+  .inst 0x0020100f //    12 ldx x3, [a+128]                      saber.py:63
   sub x5, x8, #480, lsl #12
-  .inst 0x002011c5 //    23 mac16 z[6] = x[192] * y[0]                   saber.py:63
+  .inst 0x002011c5 //    23 mac16 z[6] = x[192] * y[0]           saber.py:63
   add x6, x1, #3328
   movk x6, #0x6500, lsl #48
-  .inst 0x00201006 //    13 ldx x5,x1, [a+3328]                          saber.py:63
+  .inst 0x00201006 //    13 ldx x5,x1, [a+3328]                  saber.py:63
   movz x10, #0x1480
   movk x10, #0x5b0, lsl #16
-  .inst 0x0020112a //    28 extrv y[128] = z[1::2, 13]                   saber.py:71
+  .inst 0x0020112a //    28 extrv y[128] = z[1::2, 13]           saber.py:71
   add x11, x8, #1008, lsl #12
-  .inst 0x002011cb //    24 mac16 z[12] = x[0] * y[0]                    saber.py:63
+  .inst 0x002011cb //    24 mac16 z[12] = x[0] * y[0]            saber.py:63
   movz x16, #0x15c0
   movk x16, #0x7d0, lsl #16
-  .inst 0x00201130 //    29 extrv y[448] = z[1::2, 30]                   saber.py:71
+  .inst 0x00201130 //    29 extrv y[448] = z[1::2, 30]           saber.py:71
   movz x12, #0x1540
   movk x12, #0x5f0, lsl #16
-  .inst 0x0020112c //    30 extrv y[320] = z[1::2, 15]                   saber.py:71
+  .inst 0x0020112c //    30 extrv y[320] = z[1::2, 15]           saber.py:71
   movz x9, #0x1000
   movk x9, #0x430, lsl #16
-  .inst 0x00201129 //    31 extrv x[0] = z[1::2, 1]                      saber.py:71
+  .inst 0x00201129 //    31 extrv x[0] = z[1::2, 1]              saber.py:71
   movz x7, #0x1580
   movk x7, #0x510, lsl #16
-  .inst 0x00201127 //    32 extrv y[384] = z[1::2, 8]                    saber.py:71
+  .inst 0x00201127 //    32 extrv y[384] = z[1::2, 8]            saber.py:71
   add x13, x3, #1856
   movk x13, #0x200, lsl #48
-  .inst 0x0020106d //    45 sty y2, [scratch+1856]                       saber.py:71
+  .inst 0x0020106d //    45 sty y2, [scratch+1856]               saber.py:71
   movk x8, #0x9a4, lsl #16
-  .inst 0x002011c8 //    25 mac16 z[26] = x[256] * y[0]                  saber.py:63
+  .inst 0x002011c8 //    25 mac16 z[26] = x[256] * y[0]          saber.py:63
   add x14, x5, #3056, lsl #12
-  .inst 0x002011ce //    33 mac16 z[18] = x[128] * y[0]                  saber.py:63
+  .inst 0x002011ce //    33 mac16 z[18] = x[128] * y[0]          saber.py:63
   add x15, x1, #1600
   movk x15, #0x200, lsl #48
-  .inst 0x0020100f //    15 ldx x2, [a+1600]                             saber.py:63
+  .inst 0x0020100f //    15 ldx x2, [a+1600]                     saber.py:63
   sub x5, x5, #1040, lsl #12
-  .inst 0x002011c5 //    34 mac16 z[2] = x[128] * y[0]                   saber.py:63
+  .inst 0x002011c5 //    34 mac16 z[2] = x[128] * y[0]           saber.py:63
   movz x6, #0x1440
   movk x6, #0x410, lsl #16
-  .inst 0x00201126 //    35 extrv y[64] = z[1::2, 0]                     saber.py:71
+  .inst 0x00201126 //    35 extrv y[64] = z[1::2, 0]             saber.py:71
   add x10, x1, #3520
   movk x10, #0x700, lsl #48
-  .inst 0x0020100a //    17 ldx x7, [a+3520]                             saber.py:63
+  .inst 0x0020100a //    17 ldx x7, [a+3520]                     saber.py:63
   add x11, x8, #3632, lsl #12
-  .inst 0x002011cb //    36 mac16 z[40] = x[448] * y[0]                  saber.py:63
+  .inst 0x002011cb //    36 mac16 z[40] = x[448] * y[0]          saber.py:63
   add x16, x1, #3200
   movk x16, #0x6700, lsl #48
-  .inst 0x00201010 //    18 ldx x7,x3, [a+3200]                          saber.py:63
+  .inst 0x00201010 //    18 ldx x7,x3, [a+3200]                  saber.py:63
   sub x12, x8, #4048, lsl #12
-  .inst 0x002011cc //    37 mac16 z[10] = x[448] * y[0]                  saber.py:63
+  .inst 0x002011cc //    37 mac16 z[10] = x[448] * y[0]          saber.py:63
   movz x9, #0x11c0
   movk x9, #0x630, lsl #16
-  .inst 0x00201129 //    38 extrv x[448] = z[1::2, 17]                   saber.py:71
+  .inst 0x00201129 //    38 extrv x[448] = z[1::2, 17]           saber.py:71
   add x7, x3, #2368
   movk x7, #0x700, lsl #48
-  .inst 0x00201047 //    55 stx x7, [scratch+2368]                       saber.py:71
+  .inst 0x00201047 //    55 stx x7, [scratch+2368]               saber.py:71
   sub x13, x8, #2576, lsl #12
-  .inst 0x002011cd //    39 mac16 z[16] = x[192] * y[0]                  saber.py:63
+  .inst 0x002011cd //    39 mac16 z[16] = x[192] * y[0]          saber.py:63
   add x8, x1, #1536
   movk x8, #0x2c00, lsl #48
-  .inst 0x00201088 //    21 ldz z44, [a+1536]                            saber.py:63
+  .inst 0x00201088 //    21 ldz z44, [a+1536]                    saber.py:63
   movz x14, #0x14c0
   movk x14, #0x7f0, lsl #16
-  .inst 0x0020112e //    40 extrv y[192] = z[1::2, 31]                   saber.py:71
+  .inst 0x0020112e //    40 extrv y[192] = z[1::2, 31]           saber.py:71
   sub x15, x10, #1536
-  .inst 0x0020100f //    22 ldx x7, [a+1984]                             saber.py:63
+  .inst 0x0020100f //    22 ldx x7, [a+1984]                     saber.py:63
   movk x5, #0xa67, lsl #16
-  .inst 0x002011c5 //    41 mac16 z[38] = x[448] * y[0]                  saber.py:63
+  .inst 0x002011c5 //    41 mac16 z[38] = x[448] * y[0]          saber.py:63
   add x6, x1, #2496
   movk x6, #0x200, lsl #48
-  .inst 0x00201006 //    23 ldx x2, [a+2496]                             saber.py:63
+  .inst 0x00201006 //    23 ldx x2, [a+2496]                     saber.py:63
   movz x10, #0x1480
   movk x10, #0x6b0, lsl #16
-  .inst 0x0020112a //    42 extrv y[128] = z[1::2, 21]                   saber.py:71
+  .inst 0x0020112a //    42 extrv y[128] = z[1::2, 21]           saber.py:71
   add x11, x3, #2880
   movk x11, #0x200, lsl #48
-  .inst 0x0020106b //    59 sty y2, [scratch+2880]                       saber.py:71
+  .inst 0x0020106b //    59 sty y2, [scratch+2880]               saber.py:71
   add x16, x1, #384
   movk x16, #0x300, lsl #48
-  .inst 0x00201010 //    24 ldx x3, [a+384]                              saber.py:63
+  .inst 0x00201010 //    24 ldx x3, [a+384]                      saber.py:63
   movz x12, #0x1500
   movk x12, #0x4f0, lsl #16
-  .inst 0x0020112c //    43 extrv y[256] = z[1::2, 7]                    saber.py:71
+  .inst 0x0020112c //    43 extrv y[256] = z[1::2, 7]            saber.py:71
   add x9, x3, #1088
   movk x9, #0x400, lsl #48
-  .inst 0x00201069 //    60 sty y4, [scratch+1088]                       saber.py:71
+  .inst 0x00201069 //    60 sty y4, [scratch+1088]               saber.py:71
   add x7, x1, #2304
   movk x7, #0x400, lsl #48
-  .inst 0x00201007 //    25 ldx x4, [a+2304]                             saber.py:63
+  .inst 0x00201007 //    25 ldx x4, [a+2304]                     saber.py:63
   add x13, x1, #64
   movk x13, #0x3000, lsl #48
-  .inst 0x0020108d //    26 ldz z48, [a+64]                              saber.py:63
+  .inst 0x0020108d //    26 ldz z48, [a+64]                      saber.py:63
   movk x5, #0x965, lsl #16
-  .inst 0x002011c5 //    44 mac16 z[22] = x[320] * y[0]                  saber.py:63
+  .inst 0x002011c5 //    44 mac16 z[22] = x[320] * y[0]          saber.py:63
   add x8, x3, #4032
   movk x8, #0x700, lsl #48
-  .inst 0x00201068 //    46 sty y7, [scratch+4032]                       saber.py:71
+  .inst 0x00201068 //    46 sty y7, [scratch+4032]               saber.py:71
   add x14, x5, #1472, lsl #12
-  .inst 0x002011ce //    45 mac16 z[28] = x[64] * y[0]                   saber.py:63
+  .inst 0x002011ce //    45 mac16 z[28] = x[64] * y[0]           saber.py:63
   add x15, x1, #1920
   movk x15, #0x500, lsl #48
-  .inst 0x0020100f //    27 ldx x5, [a+1920]                             saber.py:63
+  .inst 0x0020100f //    27 ldx x5, [a+1920]                     saber.py:63
   add x6, x5, #2560, lsl #12
-  .inst 0x002011c6 //    46 mac16 z[32] = x[320] * y[0]                  saber.py:63
+  .inst 0x002011c6 //    46 mac16 z[32] = x[320] * y[0]          saber.py:63
   add x10, x5, #2016, lsl #12
-  .inst 0x002011ca //    47 mac16 z[30] = x[192] * y[0]                  saber.py:63
+  .inst 0x002011ca //    47 mac16 z[30] = x[192] * y[0]          saber.py:63
   add x11, x1, #448
   movk x11, #0x700, lsl #48
-  .inst 0x0020100b //    29 ldx x7, [a+448]                              saber.py:63
+  .inst 0x0020100b //    29 ldx x7, [a+448]                      saber.py:63
   add x16, x1, #3136
   movk x16, #0x100, lsl #48
-  .inst 0x00201010 //    30 ldx x1, [a+3136]                             saber.py:63
+  .inst 0x00201010 //    30 ldx x1, [a+3136]                     saber.py:63
   add x12, x8, #128
   movk x12, #0x300, lsl #48
-  .inst 0x0020106c //    57 sty y3, [scratch+4160]                       saber.py:71
+  .inst 0x0020106c //    57 sty y3, [scratch+4160]               saber.py:71
   add x9, x3, #192
   movk x9, #0x100, lsl #48
-  .inst 0x00201069 //    52 sty y1, [scratch+192]                        saber.py:71
+  .inst 0x00201069 //    52 sty y1, [scratch+192]                saber.py:71
   movz x7, #0x1500
   movk x7, #0x6d0, lsl #16
-  .inst 0x00201127 //    48 extrv y[256] = z[1::2, 22]                   saber.py:71
+  .inst 0x00201127 //    48 extrv y[256] = z[1::2, 22]           saber.py:71
   movk x13, #0x300, lsl #48
-  .inst 0x0020100d //    31 ldx x3, [a+64]                               saber.py:63
+  .inst 0x0020100d //    31 ldx x3, [a+64]                       saber.py:63
   movk x5, #0x803, lsl #16
-  .inst 0x002011c5 //    49 mac16 z[0] = x[192] * y[0]                   saber.py:63
+  .inst 0x002011c5 //    49 mac16 z[0] = x[192] * y[0]           saber.py:63
   movz x8, #0x14c0
   movk x8, #0x4d0, lsl #16
-  .inst 0x00201128 //    50 extrv y[192] = z[1::2, 6]                    saber.py:71
+  .inst 0x00201128 //    50 extrv y[192] = z[1::2, 6]            saber.py:71
   movk x5, #0xa47, lsl #16
-  .inst 0x002011c5 //    51 mac16 z[36] = x[448] * y[0]                  saber.py:63
+  .inst 0x002011c5 //    51 mac16 z[36] = x[448] * y[0]          saber.py:63
   add x14, x1, #3072
   movk x14, #0x2e00, lsl #48
-  .inst 0x0020108e //    33 ldz z46, [a+3072]                            saber.py:63
+  .inst 0x0020108e //    33 ldz z46, [a+3072]                    saber.py:63
   add x15, x13, #3392
-  .inst 0x0020100f //    34 ldx x3, [a+3456]                             saber.py:63
+  .inst 0x0020100f //    34 ldx x3, [a+3456]                     saber.py:63
   add x6, x3, #2112
   movk x6, #0x500, lsl #48
-  .inst 0x00201066 //    47 sty y5, [scratch+2112]                       saber.py:71
+  .inst 0x00201066 //    47 sty y5, [scratch+2112]               saber.py:71
   add x10, x1, #320
   movk x10, #0x500, lsl #48
-  .inst 0x0020100a //    35 ldx x5, [a+320]                              saber.py:63
+  .inst 0x0020100a //    35 ldx x5, [a+320]                      saber.py:63
   movz x11, #0x1480
   movk x11, #0x610, lsl #16
-  .inst 0x0020112b //    52 extrv y[128] = z[1::2, 16]                   saber.py:71
+  .inst 0x0020112b //    52 extrv y[128] = z[1::2, 16]           saber.py:71
   movz x16, #0x1440
   movk x16, #0x5d0, lsl #16
-  .inst 0x00201130 //    53 extrv y[64] = z[1::2, 14]                    saber.py:71
+  .inst 0x00201130 //    53 extrv y[64] = z[1::2, 14]            saber.py:71
   add x12, x1, #1600
   movk x12, #0x3200, lsl #48
-  .inst 0x0020108c //    36 ldz z50, [a+1600]                            saber.py:63
+  .inst 0x0020108c //    36 ldz z50, [a+1600]                    saber.py:63
   sub x9, x5, #576, lsl #12
-  .inst 0x002011c9 //    54 mac16 z[34] = x[192] * y[0]                  saber.py:63
+  .inst 0x002011c9 //    54 mac16 z[34] = x[192] * y[0]          saber.py:63
   add x7, x3, #3008
   movk x7, #0x400, lsl #48
-  .inst 0x00201067 //    65 sty y4, [scratch+3008]                       saber.py:71
+  .inst 0x00201067 //    65 sty y4, [scratch+3008]               saber.py:71
   movz x13, #0x10c0
   movk x13, #0x530, lsl #16
-  .inst 0x0020112d //    55 extrv x[192] = z[1::2, 9]                    saber.py:71
+  .inst 0x0020112d //    55 extrv x[192] = z[1::2, 9]            saber.py:71
   add x8, x3, #1344
   movk x8, #0x300, lsl #48
-  .inst 0x00201048 //    72 stx x3, [scratch+1344]                       saber.py:71
+  .inst 0x00201048 //    72 stx x3, [scratch+1344]               saber.py:71
   add x5, x3, #320
-  .inst 0x00201045 //    48 stx x0, [scratch+320]                        saber.py:71
+  .inst 0x00201045 //    48 stx x0, [scratch+320]                saber.py:71
   add x14, x1, #192
   movk x14, #0x3c00, lsl #48
-  .inst 0x0020108e //    38 ldz z60, [a+192]                             saber.py:63
+  .inst 0x0020108e //    38 ldz z60, [a+192]                     saber.py:63
   movz x15, #0x1540
   movk x15, #0x6f0, lsl #16
-  .inst 0x0020112f //    56 extrv y[320] = z[1::2, 23]                   saber.py:71
+  .inst 0x0020112f //    56 extrv y[320] = z[1::2, 23]           saber.py:71
   movz x6, #0x15c0
   movk x6, #0x710, lsl #16
-  .inst 0x00201126 //    57 extrv y[448] = z[1::2, 24]                   saber.py:71
+  .inst 0x00201126 //    57 extrv y[448] = z[1::2, 24]           saber.py:71
   add x10, x3, #3264
   movk x10, #0x700, lsl #48
-  .inst 0x0020106a //    74 sty y7, [scratch+3264]                       saber.py:71
+  .inst 0x0020106a //    74 sty y7, [scratch+3264]               saber.py:71
   add x11, x1, #1728
   movk x11, #0x3e00, lsl #48
-  .inst 0x0020108b //    39 ldz z62, [a+1728]                            saber.py:63
+  .inst 0x0020108b //    39 ldz z62, [a+1728]                    saber.py:63
   sub x16, x13, #2560, lsl #12
-  .inst 0x00201130 //    58 extrv x[192] = z[1::2, 4]                    saber.py:71
+  .inst 0x00201130 //    58 extrv x[192] = z[1::2, 4]            saber.py:71
   add x12, x1, #0
   movk x12, #0x2a00, lsl #48
-  .inst 0x0020108c //    40 ldz z42, [a]                                 saber.py:63
+  .inst 0x0020108c //    40 ldz z42, [a]                         saber.py:63
   add x9, x1, #2432
-  .inst 0x00201009 //    41 ldx x0, [a+2432]                             saber.py:63
+  .inst 0x00201009 //    41 ldx x0, [a+2432]                     saber.py:63
   movz x7, #0x11c0
   movk x7, #0x550, lsl #16
-  .inst 0x00201127 //    59 extrv x[448] = z[1::2, 10]                   saber.py:71
+  .inst 0x00201127 //    59 extrv x[448] = z[1::2, 10]           saber.py:71
   sub x13, x10, #1792
-  .inst 0x0020104d //    76 stx x7, [scratch+1472]                       saber.py:71
+  .inst 0x0020104d //    76 stx x7, [scratch+1472]               saber.py:71
   movk x7, #0x770, lsl #16
-  .inst 0x00201127 //    60 extrv x[448] = z[1::2, 27]                   saber.py:71
+  .inst 0x00201127 //    60 extrv x[448] = z[1::2, 27]           saber.py:71
   movz x8, #0x985, lsl #16
   movk x8, #0x8000, lsl #48
-  .inst 0x002011c8 //    61 mac16 z[24] = x[320] * y[0]                  saber.py:63
+  .inst 0x002011c8 //    61 mac16 z[24] = x[320] * y[0]          saber.py:63
   movk x8, #0x841, lsl #16
-  .inst 0x002011c8 //    62 mac16 z[4] = x[64] * y[0]                    saber.py:63
+  .inst 0x002011c8 //    62 mac16 z[4] = x[64] * y[0]            saber.py:63
   add x5, x1, #3136
   movk x5, #0x3400, lsl #48
-  .inst 0x00201085 //    44 ldz z52, [a+3136]                            saber.py:63
+  .inst 0x00201085 //    44 ldz z52, [a+3136]                    saber.py:63
   add x14, x1, #1664
   movk x14, #0x3800, lsl #48
-  .inst 0x0020108e //    45 ldz z56, [a+1664]                            saber.py:63
+  .inst 0x0020108e //    45 ldz z56, [a+1664]                    saber.py:63
   add x15, x1, #128
   movk x15, #0x3600, lsl #48
-  .inst 0x0020108f //    46 ldz z54, [a+128]                             saber.py:63
+  .inst 0x0020108f //    46 ldz z54, [a+128]                     saber.py:63
   add x6, x3, #960
   movk x6, #0x300, lsl #48
-  .inst 0x00201066 //    67 sty y3, [scratch+960]                        saber.py:71
+  .inst 0x00201066 //    67 sty y3, [scratch+960]                saber.py:71
   add x10, x3, #2240
   movk x10, #0x200, lsl #48
-  .inst 0x0020106a //    69 sty y2, [scratch+2240]                       saber.py:71
+  .inst 0x0020106a //    69 sty y2, [scratch+2240]               saber.py:71
   add x11, x3, #1216
   movk x11, #0x600, lsl #48
-  .inst 0x0020106b //    49 sty y6, [scratch+1216]                       saber.py:71
+  .inst 0x0020106b //    49 sty y6, [scratch+1216]               saber.py:71
   add x16, x1, #3200
   movk x16, #0x3a00, lsl #48
-  .inst 0x00201090 //    47 ldz z58, [a+3200]                            saber.py:63
+  .inst 0x00201090 //    47 ldz z58, [a+3200]                    saber.py:63
   movz x12, #0x1580
   movk x12, #0x700, lsl #16
-  .inst 0x0020112c //    68 extrv y[384] = z[0::2, 24]                   saber.py:71
+  .inst 0x0020112c //    68 extrv y[384] = z[0::2, 24]           saber.py:71
   add x9, x11, #1984
-  .inst 0x00201069 //    85 sty y6, [scratch+3200]                       saber.py:71
+  .inst 0x00201069 //    85 sty y6, [scratch+3200]               saber.py:71
   movk x12, #0x5a0, lsl #16
-  .inst 0x0020112c //    69 extrv y[384] = z[0::2, 13]                   saber.py:71
+  .inst 0x0020112c //    69 extrv y[384] = z[0::2, 13]           saber.py:71
   movz x13, #0x1140
   movk x13, #0x570, lsl #16
-  .inst 0x0020112d //    63 extrv x[320] = z[1::2, 11]                   saber.py:71
+  .inst 0x0020112d //    63 extrv x[320] = z[1::2, 11]           saber.py:71
   add x7, x3, #3136
   movk x7, #0x500, lsl #48
-  .inst 0x00201067 //    73 sty y5, [scratch+3136]                       saber.py:71
+  .inst 0x00201067 //    73 sty y5, [scratch+3136]               saber.py:71
   sub x8, x7, #1536
-  .inst 0x00201048 //    80 stx x5, [scratch+1600]                       saber.py:71
+  .inst 0x00201048 //    80 stx x5, [scratch+1600]               saber.py:71
   add x5, x13, #512, lsl #12
-  .inst 0x00201125 //    64 extrv x[320] = z[1::2, 12]                   saber.py:71
+  .inst 0x00201125 //    64 extrv x[320] = z[1::2, 12]           saber.py:71
   sub x14, x7, #1408
-  .inst 0x0020104e //    81 stx x5, [scratch+1728]                       saber.py:71
+  .inst 0x0020104e //    81 stx x5, [scratch+1728]               saber.py:71
   movz x15, #0x1500
   movk x15, #0x420, lsl #16
-  .inst 0x0020112f //    70 extrv y[256] = z[0::2, 1]                    saber.py:71
+  .inst 0x0020112f //    70 extrv y[256] = z[0::2, 1]            saber.py:71
   add x6, x3, #256
   movk x6, #0x400, lsl #48
-  .inst 0x00201066 //    87 sty y4, [scratch+256]                        saber.py:71
+  .inst 0x00201066 //    87 sty y4, [scratch+256]                saber.py:71
   movk x15, #0x6e0, lsl #16
-  .inst 0x0020112f //    71 extrv y[256] = z[0::2, 23]                   saber.py:71
+  .inst 0x0020112f //    71 extrv y[256] = z[0::2, 23]           saber.py:71
   add x10, x6, #2816
-  .inst 0x0020106a //    88 sty y4, [scratch+3072]                       saber.py:71
+  .inst 0x0020106a //    88 sty y4, [scratch+3072]               saber.py:71
   movz x11, #0x1480
   movk x11, #0x540, lsl #16
-  .inst 0x0020112b //    72 extrv y[128] = z[0::2, 10]                   saber.py:71
+  .inst 0x0020112b //    72 extrv y[128] = z[0::2, 10]           saber.py:71
   movz x16, #0x14c0
   movk x16, #0x460, lsl #16
-  .inst 0x00201130 //    73 extrv y[192] = z[0::2, 3]                    saber.py:71
+  .inst 0x00201130 //    73 extrv y[192] = z[0::2, 3]            saber.py:71
   movz x9, #0x15c0
   movk x9, #0x400, lsl #16
-  .inst 0x00201129 //    74 extrv y[448] = z[0::2, 0]                    saber.py:71
+  .inst 0x00201129 //    74 extrv y[448] = z[0::2, 0]            saber.py:71
   add x12, x15, #3584, lsl #12
-  .inst 0x0020112c //    75 extrv y[256] = z[0::2, 30]                   saber.py:71
+  .inst 0x0020112c //    75 extrv y[256] = z[0::2, 30]           saber.py:71
   add x13, x6, #3712
-  .inst 0x0020106d //    92 sty y4, [scratch+3968]                       saber.py:71
+  .inst 0x0020106d //    92 sty y4, [scratch+3968]               saber.py:71
   add x7, x3, #1408
   movk x7, #0x200, lsl #48
-  .inst 0x00201067 //    89 sty y2, [scratch+1408]                       saber.py:71
+  .inst 0x00201067 //    89 sty y2, [scratch+1408]               saber.py:71
   movk x5, #0x790, lsl #16
-  .inst 0x00201125 //    65 extrv x[320] = z[1::2, 28]                   saber.py:71
+  .inst 0x00201125 //    65 extrv x[320] = z[1::2, 28]           saber.py:71
   add x8, x8, #2176
-  .inst 0x00201048 //    82 stx x5, [scratch+3776]                       saber.py:71
+  .inst 0x00201048 //    82 stx x5, [scratch+3776]               saber.py:71
   movz x14, #0x1040
   movk x14, #0x690, lsl #16
-  .inst 0x0020112e //    66 extrv x[64] = z[1::2, 20]                    saber.py:71
+  .inst 0x0020112e //    66 extrv x[64] = z[1::2, 20]            saber.py:71
   add x6, x3, #704
   movk x6, #0x300, lsl #48
-  .inst 0x00201046 //    75 stx x3, [scratch+704]                        saber.py:71
+  .inst 0x00201046 //    75 stx x3, [scratch+704]                saber.py:71
   movz x15, #0x10c0
   movk x15, #0x650, lsl #16
-  .inst 0x0020112f //    67 extrv x[192] = z[1::2, 18]                   saber.py:71
+  .inst 0x0020112f //    67 extrv x[192] = z[1::2, 18]           saber.py:71
   movk x12, #0x5c0, lsl #16
-  .inst 0x0020112c //    76 extrv y[256] = z[0::2, 14]                   saber.py:71
+  .inst 0x0020112c //    76 extrv y[256] = z[0::2, 14]           saber.py:71
   add x10, x3, #1984
   movk x10, #0x100, lsl #48
-  .inst 0x0020106a //    70 sty y1, [scratch+1984]                       saber.py:71
+  .inst 0x0020106a //    70 sty y1, [scratch+1984]               saber.py:71
   movz x11, #0x1540
   movk x11, #0x6a0, lsl #16
-  .inst 0x0020112b //    77 extrv y[320] = z[0::2, 21]                   saber.py:71
+  .inst 0x0020112b //    77 extrv y[320] = z[0::2, 21]           saber.py:71
   sub x16, x5, #1792, lsl #12
-  .inst 0x00201130 //    78 extrv x[320] = z[0::2, 25]                   saber.py:71
+  .inst 0x00201130 //    78 extrv x[320] = z[0::2, 25]           saber.py:71
   sub x9, x8, #448
-  .inst 0x00201049 //    95 stx x5, [scratch+3328]                       saber.py:71
+  .inst 0x00201049 //    95 stx x5, [scratch+3328]               saber.py:71
   add x13, x3, #3648
   movk x13, #0x700, lsl #48
-  .inst 0x0020104d //    77 stx x7, [scratch+3648]                       saber.py:71
+  .inst 0x0020104d //    77 stx x7, [scratch+3648]               saber.py:71
   movz x7, #0x11c0
   movk x7, #0x750, lsl #16
-  .inst 0x00201127 //    79 extrv x[448] = z[1::2, 26]                   saber.py:71
+  .inst 0x00201127 //    79 extrv x[448] = z[1::2, 26]           saber.py:71
   sub x5, x13, #128
-  .inst 0x00201045 //    96 stx x7, [scratch+3520]                       saber.py:71
+  .inst 0x00201045 //    96 stx x7, [scratch+3520]               saber.py:71
   add x8, x1, #3648
   movk x8, #0x700, lsl #48
-  .inst 0x00201008 //    66 ldx x7, [a+3648]                             saber.py:63
+  .inst 0x00201008 //    66 ldx x7, [a+3648]                     saber.py:63
   add x14, x16, #256, lsl #12
-  .inst 0x0020112e //    80 extrv x[320] = z[1::2, 25]                   saber.py:71
+  .inst 0x0020112e //    80 extrv x[320] = z[1::2, 25]           saber.py:71
   add x6, x9, #64
-  .inst 0x00201046 //    97 stx x5, [scratch+3392]                       saber.py:71
+  .inst 0x00201046 //    97 stx x5, [scratch+3392]               saber.py:71
   sub x15, x13, #3520
-  .inst 0x0020106f //    91 sty y7, [scratch+128]                        saber.py:71
+  .inst 0x0020106f //    91 sty y7, [scratch+128]                saber.py:71
   add x12, x3, #1792
   movk x12, #0x600, lsl #48
-  .inst 0x0020106c //    86 sty y6, [scratch+1792]                       saber.py:71
+  .inst 0x0020106c //    86 sty y6, [scratch+1792]               saber.py:71
   add x10, x3, #2496
   movk x10, #0x300, lsl #48
-  .inst 0x0020104a //    84 stx x3, [scratch+2496]                       saber.py:71
+  .inst 0x0020104a //    84 stx x3, [scratch+2496]               saber.py:71
   movz x11, #0x15c0
   movk x11, #0x7b0, lsl #16
-  .inst 0x0020112b //    81 extrv y[448] = z[1::2, 29]                   saber.py:71
+  .inst 0x0020112b //    81 extrv y[448] = z[1::2, 29]           saber.py:71
   add x16, x13, #256
-  .inst 0x00201070 //    98 sty y7, [scratch+3904]                       saber.py:71
+  .inst 0x00201070 //    98 sty y7, [scratch+3904]               saber.py:71
   movz x9, #0x10c0
   movk x9, #0x740, lsl #16
-  .inst 0x00201129 //    82 extrv x[192] = z[0::2, 26]                   saber.py:71
+  .inst 0x00201129 //    82 extrv x[192] = z[0::2, 26]           saber.py:71
   sub x13, x10, #1984
-  .inst 0x0020106d //    90 sty y3, [scratch+512]                        saber.py:71
-  .inst 0x0020102d //   121 ldy y3, [scratch+512]                        saber.py:72
+  .inst 0x0020106d //    90 sty y3, [scratch+512]                saber.py:71
+  .inst 0x0020102d //   121 ldy y3, [scratch+512]                saber.py:72
   add x7, x10, #2368
-  .inst 0x00201067 //   122 sty y3, [scratch+4864]                       saber.py:72
+  .inst 0x00201067 //   122 sty y3, [scratch+4864]               saber.py:72
   movz x5, #0x14c0
   movk x5, #0x520, lsl #16
-  .inst 0x00201125 //    83 extrv y[192] = z[0::2, 9]                    saber.py:71
+  .inst 0x00201125 //    83 extrv y[192] = z[0::2, 9]            saber.py:71
   sub x8, x10, #1216
-  .inst 0x00201068 //   100 sty y3, [scratch+1280]                       saber.py:71
+  .inst 0x00201068 //   100 sty y3, [scratch+1280]               saber.py:71
   add x14, x10, #960
-  .inst 0x0020104e //    99 stx x3, [scratch+3456]                       saber.py:71
+  .inst 0x0020104e //    99 stx x3, [scratch+3456]               saber.py:71
   movz x6, #0x1580
   movk x6, #0x640, lsl #16
-  .inst 0x00201126 //    84 extrv y[384] = z[0::2, 18]                   saber.py:71
+  .inst 0x00201126 //    84 extrv y[384] = z[0::2, 18]           saber.py:71
   add x15, x3, #2752
   movk x15, #0x100, lsl #48
-  .inst 0x0020104f //    83 stx x1, [scratch+2752]                       saber.py:71
+  .inst 0x0020104f //    83 stx x1, [scratch+2752]               saber.py:71
   movz x12, #0x1040
   movk x12, #0x470, lsl #16
-  .inst 0x0020112c //    85 extrv x[64] = z[1::2, 3]                     saber.py:71
+  .inst 0x0020112c //    85 extrv x[64] = z[1::2, 3]             saber.py:71
   sub x10, x5, #512, lsl #12
-  .inst 0x0020112a //    86 extrv y[192] = z[0::2, 8]                    saber.py:71
+  .inst 0x0020112a //    86 extrv y[192] = z[0::2, 8]            saber.py:71
   movk x11, #0x560, lsl #16
-  .inst 0x0020112b //    87 extrv y[448] = z[0::2, 11]                   saber.py:71
+  .inst 0x0020112b //    87 extrv y[448] = z[0::2, 11]           saber.py:71
   movz x16, #0x1480
   movk x16, #0x4c0, lsl #16
-  .inst 0x00201130 //    88 extrv y[128] = z[0::2, 6]                    saber.py:71
+  .inst 0x00201130 //    88 extrv y[128] = z[0::2, 6]            saber.py:71
   movz x9, #0x1140
   movk x9, #0x450, lsl #16
-  .inst 0x00201129 //    89 extrv x[320] = z[1::2, 2]                    saber.py:71
+  .inst 0x00201129 //    89 extrv x[320] = z[1::2, 2]            saber.py:71
   movz x13, #0x954, lsl #16
   movk x13, #0x8000, lsl #48
-  .inst 0x002011cd //    90 mac16 z[21] = x[256] * y[0]                  saber.py:63
+  .inst 0x002011cd //    90 mac16 z[21] = x[256] * y[0]          saber.py:63
   sub x7, x13, #4048, lsl #12
-  .inst 0x002011c7 //    91 mac16 z[5] = x[448] * y[0]                   saber.py:63
+  .inst 0x002011c7 //    91 mac16 z[5] = x[448] * y[0]           saber.py:63
   add x5, x1, #3712
   movk x5, #0x3b00, lsl #48
-  .inst 0x00201085 //    89 ldz z59, [a+3712]                            saber.py:63
+  .inst 0x00201085 //    89 ldz z59, [a+3712]                    saber.py:63
   add x8, x1, #576
   movk x8, #0x3100, lsl #48
-  .inst 0x00201088 //    90 ldz z49, [a+576]                             saber.py:63
+  .inst 0x00201088 //    90 ldz z49, [a+576]                     saber.py:63
   add x14, x3, #2432
   movk x14, #0x600, lsl #48
-  .inst 0x0020106e //   101 sty y6, [scratch+2432]                       saber.py:71
+  .inst 0x0020106e //   101 sty y6, [scratch+2432]               saber.py:71
   add x6, x3, #1536
   movk x6, #0x700, lsl #48
-  .inst 0x00201066 //   104 sty y7, [scratch+1536]                       saber.py:71
+  .inst 0x00201066 //   104 sty y7, [scratch+1536]               saber.py:71
   movk x11, #0x6c0, lsl #16
-  .inst 0x0020112b //    92 extrv y[448] = z[0::2, 22]                   saber.py:71
+  .inst 0x0020112b //    92 extrv y[448] = z[0::2, 22]           saber.py:71
   add x15, x3, #0
   movk x15, #0x2100, lsl #48
-  .inst 0x002010af //    93 stz z33, [scratch]                           saber.py:50
+  .inst 0x002010af //    93 stz z33, [scratch]                   saber.py:50
   add x12, x13, #3008, lsl #12
-  .inst 0x002011cc //    94 mac16 z[33] = x[0] * y[0]                    saber.py:63
+  .inst 0x002011cc //    94 mac16 z[33] = x[0] * y[0]            saber.py:63
   add x10, x1, #768
-  .inst 0x0020100a //    86 ldx x0, [a+768]                              saber.py:63
+  .inst 0x0020100a //    86 ldx x0, [a+768]                      saber.py:63
   add x16, x3, #448
   movk x16, #0x500, lsl #48
-  .inst 0x00201050 //   106 stx x5, [scratch+448]                        saber.py:71
+  .inst 0x00201050 //   106 stx x5, [scratch+448]                saber.py:71
   add x9, x1, #832
   movk x9, #0x700, lsl #48
-  .inst 0x00201009 //    87 ldx x7, [a+832]                              saber.py:63
+  .inst 0x00201009 //    87 ldx x7, [a+832]                      saber.py:63
   add x13, x13, #1072, lsl #12
-  .inst 0x002011cd //    95 mac16 z[25] = x[448] * y[0]                  saber.py:63
+  .inst 0x002011cd //    95 mac16 z[25] = x[448] * y[0]          saber.py:63
   add x7, x1, #3968
   movk x7, #0x400, lsl #48
-  .inst 0x00201007 //    88 ldx x4, [a+3968]                             saber.py:63
+  .inst 0x00201007 //    88 ldx x4, [a+3968]                     saber.py:63
   add x5, x3, #576
   movk x5, #0x100, lsl #48
-  .inst 0x00201045 //   102 stx x1, [scratch+576]                        saber.py:71
+  .inst 0x00201045 //   102 stx x1, [scratch+576]                saber.py:71
   movk x8, #0x100, lsl #48
-  .inst 0x00201008 //    89 ldx x1, [a+576]                              saber.py:63
+  .inst 0x00201008 //    89 ldx x1, [a+576]                      saber.py:63
   movz x14, #0x1580
   movk x14, #0x480, lsl #16
-  .inst 0x0020112e //    96 extrv y[384] = z[0::2, 4]                    saber.py:71
+  .inst 0x0020112e //    96 extrv y[384] = z[0::2, 4]            saber.py:71
   movk x12, #0x811, lsl #16
-  .inst 0x002011cc //    97 mac16 z[1] = x[64] * y[0]                    saber.py:63
+  .inst 0x002011cc //    97 mac16 z[1] = x[64] * y[0]            saber.py:63
   add x6, x8, #3456
-  .inst 0x00201006 //    90 ldx x1, [a+4032]                             saber.py:63
+  .inst 0x00201006 //    90 ldx x1, [a+4032]                     saber.py:63
   add x11, x13, #4000, lsl #12
-  .inst 0x002011cb //    98 mac16 z[41] = x[64] * y[0]                   saber.py:63
+  .inst 0x002011cb //    98 mac16 z[41] = x[64] * y[0]           saber.py:63
   movz x15, #0x1040
   movk x15, #0x680, lsl #16
-  .inst 0x0020112f //    99 extrv x[64] = z[0::2, 20]                    saber.py:71
+  .inst 0x0020112f //    99 extrv x[64] = z[0::2, 20]            saber.py:71
   add x10, x5, #2112
-  .inst 0x0020104a //   116 stx x1, [scratch+2688]                       saber.py:71
+  .inst 0x0020104a //   116 stx x1, [scratch+2688]               saber.py:71
   add x16, x1, #704
   movk x16, #0x3d00, lsl #48
-  .inst 0x00201090 //    91 ldz z61, [a+704]                             saber.py:63
+  .inst 0x00201090 //    91 ldz z61, [a+704]                     saber.py:63
   movk x15, #0x780, lsl #16
-  .inst 0x0020112f //   100 extrv x[64] = z[0::2, 28]                    saber.py:71
+  .inst 0x0020112f //   100 extrv x[64] = z[0::2, 28]            saber.py:71
   add x9, x3, #896
   movk x9, #0x200, lsl #48
-  .inst 0x00201069 //   105 sty y2, [scratch+896]                        saber.py:71
+  .inst 0x00201069 //   105 sty y2, [scratch+896]                saber.py:71
   add x13, x3, #2944
   movk x13, #0x700, lsl #48
-  .inst 0x0020106d //   109 sty y7, [scratch+2944]                       saber.py:71
+  .inst 0x0020106d //   109 sty y7, [scratch+2944]               saber.py:71
   movz x7, #0x1480
   movk x7, #0x620, lsl #16
-  .inst 0x00201127 //   101 extrv y[128] = z[0::2, 17]                   saber.py:71
+  .inst 0x00201127 //   101 extrv y[128] = z[0::2, 17]           saber.py:71
   add x5, x2, #128
   movk x5, #0x500, lsl #48
-  .inst 0x00201005 //    92 ldx x5, [s+128]                              saber.py:53
+  .inst 0x00201005 //    92 ldx x5, [s+128]                      saber.py:53
   movk x11, #0x930, lsl #16
-  .inst 0x002011cb //   102 mac16 z[19] = x[0] * y[0]                    saber.py:63
+  .inst 0x002011cb //   102 mac16 z[19] = x[0] * y[0]            saber.py:63
   movz x8, #0x1440
   movk x8, #0x7a0, lsl #16
-  .inst 0x00201128 //   103 extrv y[64] = z[0::2, 29]                    saber.py:71
+  .inst 0x00201128 //   103 extrv y[64] = z[0::2, 29]            saber.py:71
   add x14, x10, #1152
-  .inst 0x0020106e //   120 sty y1, [scratch+3840]                       saber.py:71
+  .inst 0x0020106e //   120 sty y1, [scratch+3840]               saber.py:71
   movk x8, #0x600, lsl #16
-  .inst 0x00201128 //   104 extrv y[64] = z[0::2, 16]                    saber.py:71
+  .inst 0x00201128 //   104 extrv y[64] = z[0::2, 16]            saber.py:71
   add x12, x1, #704
-  .inst 0x0020100c //    93 ldx x0, [a+704]                              saber.py:63
+  .inst 0x0020100c //    93 ldx x0, [a+704]                      saber.py:63
   sub x6, x11, #1536, lsl #12
-  .inst 0x002011c6 //   105 mac16 z[13] = x[0] * y[0]                    saber.py:63
+  .inst 0x002011c6 //   105 mac16 z[13] = x[0] * y[0]            saber.py:63
   movk x11, #0xa72, lsl #16
-  .inst 0x002011cb //   106 mac16 z[39] = x[128] * y[0]                  saber.py:63
+  .inst 0x002011cb //   106 mac16 z[39] = x[128] * y[0]          saber.py:63
   movz x10, #0x10c0
   movk x10, #0x660, lsl #16
-  .inst 0x0020112a //   107 extrv x[192] = z[0::2, 19]                   saber.py:71
+  .inst 0x0020112a //   107 extrv x[192] = z[0::2, 19]           saber.py:71
   add x16, x3, #2560
   movk x16, #0x300, lsl #48
-  .inst 0x00201050 //   124 stx x3, [scratch+2560]                       saber.py:71
+  .inst 0x00201050 //   124 stx x3, [scratch+2560]               saber.py:71
   movz x15, #0x11c0
   movk x15, #0x760, lsl #16
-  .inst 0x0020112f //   108 extrv x[448] = z[0::2, 27]                   saber.py:71
+  .inst 0x0020112f //   108 extrv x[448] = z[0::2, 27]           saber.py:71
   add x9, x3, #640
   movk x9, #0x600, lsl #48
-  .inst 0x00201069 //   113 sty y6, [scratch+640]                        saber.py:71
+  .inst 0x00201069 //   113 sty y6, [scratch+640]                saber.py:71
   movz x13, #0x1580
   movk x13, #0x4e0, lsl #16
-  .inst 0x0020112d //   109 extrv y[384] = z[0::2, 7]                    saber.py:71
+  .inst 0x0020112d //   109 extrv y[384] = z[0::2, 7]            saber.py:71
   add x7, x9, #384
-  .inst 0x00201067 //   126 sty y6, [scratch+1024]                       saber.py:71
+  .inst 0x00201067 //   126 sty y6, [scratch+1024]               saber.py:71
   movk x6, #0xa34, lsl #16
-  .inst 0x002011c6 //   110 mac16 z[35] = x[256] * y[0]                  saber.py:63
+  .inst 0x002011c6 //   110 mac16 z[35] = x[256] * y[0]          saber.py:63
   add x5, x1, #3776
   movk x5, #0x300, lsl #48
-  .inst 0x00201005 //    97 ldx x3, [a+3776]                             saber.py:63
+  .inst 0x00201005 //    97 ldx x3, [a+3776]                     saber.py:63
   add x14, x3, #1920
   movk x14, #0x400, lsl #48
-  .inst 0x0020106e //   103 sty y4, [scratch+1920]                       saber.py:71
+  .inst 0x0020106e //   103 sty y4, [scratch+1920]               saber.py:71
   movz x8, #0x1500
   movk x8, #0x5e0, lsl #16
-  .inst 0x00201128 //   111 extrv y[256] = z[0::2, 15]                   saber.py:71
+  .inst 0x00201128 //   111 extrv y[256] = z[0::2, 15]           saber.py:71
   movz x12, #0x15c0
   movk x12, #0x4a0, lsl #16
-  .inst 0x0020112c //   112 extrv y[448] = z[0::2, 5]                    saber.py:71
+  .inst 0x0020112c //   112 extrv y[448] = z[0::2, 5]            saber.py:71
   movk x13, #0x7e0, lsl #16
-  .inst 0x0020112d //   113 extrv y[384] = z[0::2, 31]                   saber.py:71
+  .inst 0x0020112d //   113 extrv y[384] = z[0::2, 31]           saber.py:71
   add x11, x9, #3456
-  .inst 0x0020106b //   130 sty y6, [scratch+4096]                       saber.py:71
-  .inst 0x00201027 //   157 ldy y6, [scratch+1024]                       saber.py:72
+  .inst 0x0020106b //   130 sty y6, [scratch+4096]               saber.py:71
+  .inst 0x00201027 //   157 ldy y6, [scratch+1024]               saber.py:72
   add x10, x9, #3968
-  .inst 0x0020106a //   158 sty y6, [scratch+4608]                       saber.py:72
+  .inst 0x0020106a //   158 sty y6, [scratch+4608]               saber.py:72
   add x16, x3, #768
   movk x16, #0x700, lsl #48
-  .inst 0x00201070 //   129 sty y7, [scratch+768]                        saber.py:71
+  .inst 0x00201070 //   129 sty y7, [scratch+768]                saber.py:71
   add x15, x2, #0
   movk x15, #0x6000, lsl #48
-  .inst 0x0020100f //   100 ldx x0,x4, [s]                               saber.py:53
+  .inst 0x0020100f //   100 ldx x0,x4, [s]                       saber.py:53
   add x9, x1, #2112
   movk x9, #0x3300, lsl #48
-  .inst 0x00201089 //   100 ldz z51, [a+2112]                            saber.py:63
+  .inst 0x00201089 //   100 ldz z51, [a+2112]                    saber.py:63
   add x6, x1, #512
   movk x6, #0x2b00, lsl #48
-  .inst 0x00201086 //   101 ldz z43, [a+512]                             saber.py:63
+  .inst 0x00201086 //   101 ldz z43, [a+512]                     saber.py:63
   add x5, x1, #960
   movk x5, #0x200, lsl #48
-  .inst 0x00201005 //   102 ldx x2, [a+960]                              saber.py:63
+  .inst 0x00201005 //   102 ldx x2, [a+960]                      saber.py:63
   movz x14, #0xa52, lsl #16
   movk x14, #0x8000, lsl #48
-  .inst 0x002011ce //   114 mac16 z[37] = x[128] * y[0]                  saber.py:63
+  .inst 0x002011ce //   114 mac16 z[37] = x[128] * y[0]          saber.py:63
   add x8, x1, #3648
   movk x8, #0x3500, lsl #48
-  .inst 0x00201088 //   102 ldz z53, [a+3648]                            saber.py:63
+  .inst 0x00201088 //   102 ldz z53, [a+3648]                    saber.py:63
   sub x12, x5, #320
-  .inst 0x0020100c //   103 ldx x2, [a+640]                              saber.py:63
+  .inst 0x0020100c //   103 ldx x2, [a+640]                      saber.py:63
   add x13, x3, #2304
   movk x13, #0x200, lsl #48
-  .inst 0x0020106d //   118 sty y2, [scratch+2304]                       saber.py:71
+  .inst 0x0020106d //   118 sty y2, [scratch+2304]               saber.py:71
   movz x11, #0x1480
   movk x11, #0x440, lsl #16
-  .inst 0x0020112b //   115 extrv y[128] = z[0::2, 2]                    saber.py:71
+  .inst 0x0020112b //   115 extrv y[128] = z[0::2, 2]            saber.py:71
   movz x7, #0x1580
   movk x7, #0x580, lsl #16
-  .inst 0x00201127 //   116 extrv y[384] = z[0::2, 12]                   saber.py:71
+  .inst 0x00201127 //   116 extrv y[384] = z[0::2, 12]           saber.py:71
   sub x10, x10, #2944
-  .inst 0x0020106a //   133 sty y6, [scratch+1664]                       saber.py:71
+  .inst 0x0020106a //   133 sty y6, [scratch+1664]               saber.py:71
   add x16, x3, #128
   movk x16, #0x4600, lsl #48
-  .inst 0x00201030 //   122 ldy y6,y7, [scratch+128]                     saber.py:72
+  .inst 0x00201030 //   122 ldy y6,y7, [scratch+128]             saber.py:72
   movz x15, #0x1aa
   movk x15, #0x800, lsl #16
-  .inst 0x002011cf //   124 mac16 z[0::2] = x[0] (*) y[426]              saber.py:55
+  .inst 0x002011cf //   124 mac16 z[0::2] = x[0] (*) y[426]      saber.py:55
   add x9, x1, #2112
-  .inst 0x00201009 //   104 ldx x0, [a+2112]                             saber.py:63
+  .inst 0x00201009 //   104 ldx x0, [a+2112]                     saber.py:63
   movk x14, #0x830, lsl #16
-  .inst 0x002011ce //   117 mac16 z[3] = x[0] * y[0]                     saber.py:63
+  .inst 0x002011ce //   117 mac16 z[3] = x[0] * y[0]             saber.py:63
   add x6, x2, #256
-  .inst 0x00201006 //   105 ldx x0, [s+256]                              saber.py:53
+  .inst 0x00201006 //   105 ldx x0, [s+256]                      saber.py:53
   add x5, x14, #1056, lsl #12
-  .inst 0x002011c5 //   118 mac16 z[7] = x[128] * y[0]                   saber.py:63
+  .inst 0x002011c5 //   118 mac16 z[7] = x[128] * y[0]           saber.py:63
   add x8, x12, #1728
-  .inst 0x00201008 //   106 ldx x2, [a+2368]                             saber.py:63
+  .inst 0x00201008 //   106 ldx x2, [a+2368]                     saber.py:63
   movk x14, #0x9b2, lsl #16
-  .inst 0x002011ce //   119 mac16 z[27] = x[128] * y[0]                  saber.py:63
+  .inst 0x002011ce //   119 mac16 z[27] = x[128] * y[0]          saber.py:63
   add x12, x3, #3712
   movk x12, #0x100, lsl #48
-  .inst 0x0020104c //   117 stx x1, [scratch+3712]                       saber.py:71
+  .inst 0x0020104c //   117 stx x1, [scratch+3712]               saber.py:71
   add x13, x1, #3904
   movk x13, #0x100, lsl #48
-  .inst 0x0020100d //   107 ldx x1, [a+3904]                             saber.py:63
+  .inst 0x0020100d //   107 ldx x1, [a+3904]                     saber.py:63
   add x11, x5, #2576, lsl #12
-  .inst 0x002011cb //   120 mac16 z[17] = x[192] * y[0]                  saber.py:63
+  .inst 0x002011cb //   120 mac16 z[17] = x[192] * y[0]          saber.py:63
   add x7, x1, #640
   movk x7, #0x3700, lsl #48
-  .inst 0x00201087 //   107 ldz z55, [a+640]                             saber.py:63
+  .inst 0x00201087 //   107 ldz z55, [a+640]                     saber.py:63
   add x10, x2, #320
   movk x10, #0x200, lsl #48
-  .inst 0x0020100a //   108 ldx x2, [s+320]                              saber.py:53
+  .inst 0x0020100a //   108 ldx x2, [s+320]                      saber.py:53
   add x16, x3, #2048
   movk x16, #0x400, lsl #48
-  .inst 0x00201070 //   128 sty y4, [scratch+2048]                       saber.py:71
+  .inst 0x00201070 //   128 sty y4, [scratch+2048]               saber.py:71
   add x15, x2, #192
   movk x15, #0x300, lsl #48
-  .inst 0x0020100f //   109 ldx x3, [s+192]                              saber.py:53
+  .inst 0x0020100f //   109 ldx x3, [s+192]                      saber.py:53
   add x9, x3, #1152
   movk x9, #0x300, lsl #48
-  .inst 0x00201069 //   110 sty y3, [scratch+1152]                       saber.py:71
+  .inst 0x00201069 //   110 sty y3, [scratch+1152]               saber.py:71
   add x6, x1, #2048
   movk x6, #0x2d00, lsl #48
-  .inst 0x00201086 //   109 ldz z45, [a+2048]                            saber.py:63
+  .inst 0x00201086 //   109 ldz z45, [a+2048]                    saber.py:63
   sub x5, x12, #1536
-  .inst 0x00201065 //   121 sty y1, [scratch+2176]                       saber.py:71
+  .inst 0x00201065 //   121 sty y1, [scratch+2176]               saber.py:71
   add x8, x3, #3584
   movk x8, #0x700, lsl #48
-  .inst 0x00201048 //   125 stx x7, [scratch+3584]                       saber.py:71
+  .inst 0x00201048 //   125 stx x7, [scratch+3584]               saber.py:71
   add x14, x1, #2240
   movk x14, #0x700, lsl #48
-  .inst 0x0020100e //   110 ldx x7, [a+2240]                             saber.py:63
+  .inst 0x0020100e //   110 ldx x7, [a+2240]                     saber.py:63
   sub x12, x11, #448, lsl #12
-  .inst 0x002011cc //   121 mac16 z[15] = x[448] * y[0]                  saber.py:63
+  .inst 0x002011cc //   121 mac16 z[15] = x[448] * y[0]          saber.py:63
   add x13, x1, #3584
   movk x13, #0x2f00, lsl #48
-  .inst 0x0020108d //   111 ldz z47, [a+3584]                            saber.py:63
+  .inst 0x0020108d //   111 ldz z47, [a+3584]                    saber.py:63
   movz x11, #0x1a4
   movk x11, #0x4, lsl #16
-  .inst 0x002011cb //   128 mac16 z[0::2] += x[256] (*) y[420]           saber.py:55
+  .inst 0x002011cb //   128 mac16 z[0::2] += x[256] (*) y[420]   saber.py:55
   sub x7, x14, #64
-  .inst 0x00201007 //   111 ldx x7, [a+2176]                             saber.py:63
+  .inst 0x00201007 //   111 ldx x7, [a+2176]                     saber.py:63
   movz x10, #0x19e
   movk x10, #0x5, lsl #16
-  .inst 0x002011ca //   132 mac16 z[0::2] += x[320] (*) y[414]           saber.py:55
+  .inst 0x002011ca //   132 mac16 z[0::2] += x[320] (*) y[414]   saber.py:55
   sub x16, x12, #1536, lsl #12
-  .inst 0x002011d0 //   122 mac16 z[9] = x[448] * y[0]                   saber.py:63
+  .inst 0x002011d0 //   122 mac16 z[9] = x[448] * y[0]           saber.py:63
   add x15, x2, #960
   movk x15, #0x700, lsl #48
-  .inst 0x0020100f //   112 ldx x7, [s+960]                              saber.py:50
+  .inst 0x0020100f //   112 ldx x7, [s+960]                      saber.py:50
   movk x12, #0xbf7, lsl #16
-  .inst 0x002011cc //   123 mac16 z[63] = x[448] * y[0]                  saber.py:50
+  .inst 0x002011cc //   123 mac16 z[63] = x[448] * y[0]          saber.py:50
   add x9, x14, #1600
-  .inst 0x00201009 //   113 ldx x7, [a+3840]                             saber.py:63
+  .inst 0x00201009 //   113 ldx x7, [a+3840]                     saber.py:63
   movk x12, #0x977, lsl #16
-  .inst 0x002011cc //   136 mac16 z[23] = x[448] * y[0]                  saber.py:63
+  .inst 0x002011cc //   136 mac16 z[23] = x[448] * y[0]          saber.py:63
   sub x6, x8, #3584
-  .inst 0x00201006 //   124 ldx x7, [scratch]                            saber.py:55
+  .inst 0x00201006 //   124 ldx x7, [scratch]                    saber.py:55
   movk x6, #0x3f00, lsl #48
-  .inst 0x002010a6 //   137 stz z63, [scratch]                           saber.py:50
+  .inst 0x002010a6 //   137 stz z63, [scratch]                   saber.py:50
   movk x14, #0x3f00, lsl #48
-  .inst 0x0020108e //   137 ldz z63, [a+2240]                            saber.py:63
+  .inst 0x0020108e //   137 ldz z63, [a+2240]                    saber.py:63
   movk x16, #0x9d1, lsl #16
-  .inst 0x002011d0 //   138 mac16 z[29] = x[64] * y[0]                   saber.py:63
+  .inst 0x002011d0 //   138 mac16 z[29] = x[64] * y[0]           saber.py:63
   add x5, x2, #384
   movk x5, #0x100, lsl #48
-  .inst 0x00201005 //   116 ldx x1, [s+384]                              saber.py:53
+  .inst 0x00201005 //   116 ldx x1, [s+384]                      saber.py:53
   movz x8, #0x198
   movk x8, #0x3, lsl #16
-  .inst 0x002011c8 //   139 mac16 z[0::2] += x[192] (*) y[408]           saber.py:55
+  .inst 0x002011c8 //   139 mac16 z[0::2] += x[192] (*) y[408]   saber.py:55
   movz x13, #0x192
-  .inst 0x002011cd //   143 mac16 z[0::2] += x[0] (*) y[402]             saber.py:55
+  .inst 0x002011cd //   143 mac16 z[0::2] += x[0] (*) y[402]     saber.py:55
   movz x11, #0x18c
   movk x11, #0x2, lsl #16
-  .inst 0x002011cb //   147 mac16 z[0::2] += x[128] (*) y[396]           saber.py:55
+  .inst 0x002011cb //   147 mac16 z[0::2] += x[128] (*) y[396]   saber.py:55
   add x7, x1, #896
-  .inst 0x00201007 //   119 ldx x0, [a+896]                              saber.py:63
+  .inst 0x00201007 //   119 ldx x0, [a+896]                      saber.py:63
   movz x10, #0x186
   movk x10, #0x1, lsl #16
-  .inst 0x002011ca //   151 mac16 z[0::2] += x[64] (*) y[390]            saber.py:55
+  .inst 0x002011ca //   151 mac16 z[0::2] += x[64] (*) y[390]    saber.py:55
   add x15, x12, #1936, lsl #12
-  .inst 0x002011cf //   155 mac16 z[31] = x[0] * y[0]                    saber.py:63
+  .inst 0x002011cf //   155 mac16 z[31] = x[0] * y[0]            saber.py:63
   add x9, x2, #0
   movk x9, #0x4000, lsl #48
-  .inst 0x00201009 //   125 ldx x0,x1, [s]                               saber.py:53
+  .inst 0x00201009 //   125 ldx x0,x1, [s]                       saber.py:53
   add x12, x3, #1408
   movk x12, #0x100, lsl #48
-  .inst 0x0020102c //   127 ldy y1, [scratch+1408]                       saber.py:72
+  .inst 0x0020102c //   127 ldy y1, [scratch+1408]               saber.py:72
   add x6, x12, #1, lsl #12
-  .inst 0x00201066 //   131 sty y1, [scratch+5504]                       saber.py:72
+  .inst 0x00201066 //   131 sty y1, [scratch+5504]               saber.py:72
   add x14, x2, #64
   movk x14, #0x400, lsl #48
-  .inst 0x0020100e //   128 ldx x4, [s+64]                               saber.py:53
+  .inst 0x0020100e //   128 ldx x4, [s+64]                       saber.py:53
   add x16, x1, #3712
   movk x16, #0x200, lsl #48
-  .inst 0x00201010 //   129 ldx x2, [a+3712]                             saber.py:63
+  .inst 0x00201010 //   129 ldx x2, [a+3712]                     saber.py:63
   movk x15, #0x8b2, lsl #16
-  .inst 0x002011cf //   156 mac16 z[11] = x[128] * y[0]                  saber.py:63
+  .inst 0x002011cf //   156 mac16 z[11] = x[128] * y[0]          saber.py:63
   add x5, x12, #384
-  .inst 0x00201025 //   130 ldy y1, [scratch+1792]                       saber.py:72
+  .inst 0x00201025 //   130 ldy y1, [scratch+1792]               saber.py:72
   add x8, x3, #384
   movk x8, #0x200, lsl #48
-  .inst 0x00201068 //   132 sty y2, [scratch+384]                        saber.py:71
+  .inst 0x00201068 //   132 sty y2, [scratch+384]                saber.py:71
   add x13, x3, #256
   movk x13, #0x4300, lsl #48
-  .inst 0x0020102d //   131 ldy y3,y4, [scratch+256]                     saber.py:72
+  .inst 0x0020102d //   131 ldy y3,y4, [scratch+256]             saber.py:72
   add x11, x3, #2816
   movk x11, #0x500, lsl #48
-  .inst 0x0020106b //   127 sty y5, [scratch+2816]                       saber.py:71
+  .inst 0x0020106b //   127 sty y5, [scratch+2816]               saber.py:71
   movk x8, #0x500, lsl #48
-  .inst 0x00201028 //   163 ldy y5, [scratch+384]                        saber.py:72
+  .inst 0x00201028 //   163 ldy y5, [scratch+384]                saber.py:72
   add x7, x3, #768
   movk x7, #0x200, lsl #48
-  .inst 0x00201027 //   160 ldy y2, [scratch+768]                        saber.py:72
+  .inst 0x00201027 //   160 ldy y2, [scratch+768]                saber.py:72
   movz x10, #0x180
   movk x10, #0x6, lsl #16
-  .inst 0x002011ca //   157 mac16 z[0::2] += x[384] (*) y[384]           saber.py:55
+  .inst 0x002011ca //   157 mac16 z[0::2] += x[384] (*) y[384]   saber.py:55
   movz x9, #0xf8ea
   movk x9, #0x7, lsl #16
-  .inst 0x002011c9 //   161 mac16 z[0::2] += x[510] (*) y[234]           saber.py:55
+  .inst 0x002011c9 //   161 mac16 z[0::2] += x[510] (*) y[234]   saber.py:55
   add x12, x1, #2176
   movk x12, #0x3900, lsl #48
-  .inst 0x0020108c //   136 ldz z57, [a+2176]                            saber.py:63
+  .inst 0x0020108c //   136 ldz z57, [a+2176]                    saber.py:63
   add x6, x2, #192
   movk x6, #0x600, lsl #48
-  .inst 0x00201006 //   133 ldx x6, [s+192]                              saber.py:53
+  .inst 0x00201006 //   133 ldx x6, [s+192]                      saber.py:53
   add x14, x3, #448
   movk x14, #0x600, lsl #48
-  .inst 0x0020102e //   137 ldy y6, [scratch+448]                        saber.py:72
+  .inst 0x0020102e //   137 ldy y6, [scratch+448]                saber.py:72
   movz x16, #0x1080
   movk x16, #0x4b0, lsl #16
-  .inst 0x00201130 //   165 extrv x[128] = z[1::2, 5]                    saber.py:71
+  .inst 0x00201130 //   165 extrv x[128] = z[1::2, 5]            saber.py:71
   add x15, x3, #1920
   movk x15, #0x700, lsl #48
-  .inst 0x0020102f //   134 ldy y7, [scratch+1920]                       saber.py:72
+  .inst 0x0020102f //   134 ldy y7, [scratch+1920]               saber.py:72
   add x5, x3, #640
-  .inst 0x00201025 //   144 ldy y0, [scratch+640]                        saber.py:72
+  .inst 0x00201025 //   144 ldy y0, [scratch+640]                saber.py:72
   add x13, x5, #1, lsl #12
-  .inst 0x0020106d //   145 sty y0, [scratch+4736]                       saber.py:72
-  .inst 0x00201047 //   182 stx x2, [scratch+768]                        saber.py:71
+  .inst 0x0020106d //   145 sty y0, [scratch+4736]               saber.py:72
+  .inst 0x00201047 //   182 stx x2, [scratch+768]                saber.py:71
   add x11, x16, #512, lsl #12
-  .inst 0x0020112b //   166 extrv x[128] = z[1::2, 6]                    saber.py:71
+  .inst 0x0020112b //   166 extrv x[128] = z[1::2, 6]            saber.py:71
   movz x8, #0xf8e4
-  .inst 0x002011c8 //   167 mac16 z[0::2] += x[62] (*) y[228]            saber.py:55
+  .inst 0x002011c8 //   167 mac16 z[0::2] += x[62] (*) y[228]    saber.py:55
   movz x10, #0xf8de
   movk x10, #0x4, lsl #16
-  .inst 0x002011ca //   171 mac16 z[0::2] += x[318] (*) y[222]           saber.py:55
+  .inst 0x002011ca //   171 mac16 z[0::2] += x[318] (*) y[222]   saber.py:55
   movz x9, #0xf8d8
   movk x9, #0x5, lsl #16
-  .inst 0x002011c9 //   175 mac16 z[0::2] += x[382] (*) y[216]           saber.py:55
+  .inst 0x002011c9 //   175 mac16 z[0::2] += x[382] (*) y[216]   saber.py:55
   movz x12, #0x1180
   movk x12, #0x470, lsl #16
-  .inst 0x0020112c //   179 extrv x[384] = z[1::2, 3]                    saber.py:71
+  .inst 0x0020112c //   179 extrv x[384] = z[1::2, 3]            saber.py:71
   add x6, x2, #256
   movk x6, #0x4400, lsl #48
-  .inst 0x00201006 //   138 ldx x4,x5, [s+256]                           saber.py:53
+  .inst 0x00201006 //   138 ldx x4,x5, [s+256]                   saber.py:53
   movz x14, #0xf8d2
   movk x14, #0x3, lsl #16
-  .inst 0x002011ce //   180 mac16 z[0::2] += x[254] (*) y[210]           saber.py:55
+  .inst 0x002011ce //   180 mac16 z[0::2] += x[254] (*) y[210]   saber.py:55
   sub x16, x10, #18
-  .inst 0x002011d0 //   184 mac16 z[0::2] += x[318] (*) y[204]           saber.py:55
+  .inst 0x002011d0 //   184 mac16 z[0::2] += x[318] (*) y[204]   saber.py:55
   add x15, x3, #512
   movk x15, #0x600, lsl #48
-  .inst 0x0020104f //   196 stx x6, [scratch+512]                        saber.py:71
+  .inst 0x0020104f //   196 stx x6, [scratch+512]                saber.py:71
   add x5, x2, #384
   movk x5, #0x600, lsl #48
-  .inst 0x00201005 //   140 ldx x6, [s+384]                              saber.py:53
+  .inst 0x00201005 //   140 ldx x6, [s+384]                      saber.py:53
   sub x13, x9, #18
-  .inst 0x002011cd //   188 mac16 z[0::2] += x[382] (*) y[198]           saber.py:55
+  .inst 0x002011cd //   188 mac16 z[0::2] += x[382] (*) y[198]   saber.py:55
   movz x7, #0x1100
   movk x7, #0x430, lsl #16
-  .inst 0x00201127 //   192 extrv x[256] = z[1::2, 1]                    saber.py:71
+  .inst 0x00201127 //   192 extrv x[256] = z[1::2, 1]            saber.py:71
   add x11, x3, #256
   movk x11, #0x400, lsl #48
-  .inst 0x0020104b //   209 stx x4, [scratch+256]                        saber.py:71
+  .inst 0x0020104b //   209 stx x4, [scratch+256]                saber.py:71
   add x8, x3, #2240
   add x8, x8, #1, lsl #12
   movk x8, #0x700, lsl #48
-  .inst 0x00201068 //   144 sty y7, [scratch+6336]                       saber.py:72
+  .inst 0x00201068 //   144 sty y7, [scratch+6336]               saber.py:72
   add x10, x3, #1664
-  .inst 0x0020102a //   164 ldy y0, [scratch+1664]                       saber.py:72
+  .inst 0x0020102a //   164 ldy y0, [scratch+1664]               saber.py:72
   add x9, x10, #3328
-  .inst 0x00201069 //   165 sty y0, [scratch+4992]                       saber.py:72
+  .inst 0x00201069 //   165 sty y0, [scratch+4992]               saber.py:72
   add x12, x9, #896
   movk x12, #0x100, lsl #48
-  .inst 0x0020106c //   146 sty y1, [scratch+5888]                       saber.py:72
+  .inst 0x0020106c //   146 sty y1, [scratch+5888]               saber.py:72
   sub x6, x8, #2880
-  .inst 0x00201026 //   148 ldy y7, [scratch+3456]                       saber.py:72
+  .inst 0x00201026 //   148 ldy y7, [scratch+3456]               saber.py:72
   add x14, x3, #1152
-  .inst 0x0020102e //   149 ldy y0, [scratch+1152]                       saber.py:72
+  .inst 0x0020102e //   149 ldy y0, [scratch+1152]               saber.py:72
   add x16, x10, #3456
-  .inst 0x00201070 //   150 sty y0, [scratch+5120]                       saber.py:72
+  .inst 0x00201070 //   150 sty y0, [scratch+5120]               saber.py:72
   add x15, x3, #1280
-  .inst 0x0020102f //   150 ldy y0, [scratch+1280]                       saber.py:72
+  .inst 0x0020102f //   150 ldy y0, [scratch+1280]               saber.py:72
   add x5, x10, #3584
-  .inst 0x00201065 //   151 sty y0, [scratch+5248]                       saber.py:72
+  .inst 0x00201065 //   151 sty y0, [scratch+5248]               saber.py:72
   add x13, x10, #2688
   movk x13, #0x200, lsl #48
-  .inst 0x0020106d //   161 sty y2, [scratch+4352]                       saber.py:72
+  .inst 0x0020106d //   161 sty y2, [scratch+4352]               saber.py:72
   sub x7, x12, #3840
-  .inst 0x00201027 //   161 ldy y1, [scratch+2048]                       saber.py:72
+  .inst 0x00201027 //   161 ldy y1, [scratch+2048]               saber.py:72
   sub x11, x13, #640
-  .inst 0x0020102b //   152 ldy y2, [scratch+3712]                       saber.py:72
+  .inst 0x0020102b //   152 ldy y2, [scratch+3712]               saber.py:72
   sub x8, x12, #512
-  .inst 0x00201068 //   162 sty y1, [scratch+5376]                       saber.py:72
+  .inst 0x00201068 //   162 sty y1, [scratch+5376]               saber.py:72
   sub x10, x12, #2944
-  .inst 0x0020102a //   153 ldy y1, [scratch+2944]                       saber.py:72
+  .inst 0x0020102a //   153 ldy y1, [scratch+2944]               saber.py:72
   movz x9, #0x10c0
   movk x9, #0x410, lsl #16
-  .inst 0x00201129 //   193 extrv x[192] = z[1::2, 0]                    saber.py:71
+  .inst 0x00201129 //   193 extrv x[192] = z[1::2, 0]            saber.py:71
   add x12, x3, #128
   movk x12, #0x300, lsl #48
-  .inst 0x0020104c //   210 stx x3, [scratch+128]                        saber.py:71
+  .inst 0x0020104c //   210 stx x3, [scratch+128]                saber.py:71
   add x6, x9, #1024, lsl #12
-  .inst 0x00201126 //   194 extrv x[192] = z[1::2, 2]                    saber.py:71
+  .inst 0x00201126 //   194 extrv x[192] = z[1::2, 2]            saber.py:71
   add x14, x12, #256
-  .inst 0x0020104e //   211 stx x3, [scratch+384]                        saber.py:71
+  .inst 0x0020104e //   211 stx x3, [scratch+384]                saber.py:71
   add x16, x2, #384
   movk x16, #0x4300, lsl #48
-  .inst 0x00201010 //   158 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x00201010 //   158 ldx x3,x4, [s+384]                   saber.py:53
   movz x15, #0xf8c0
   movk x15, #0x3, lsl #16
-  .inst 0x002011cf //   195 mac16 z[0::2] += x[254] (*) y[192]           saber.py:55
+  .inst 0x002011cf //   195 mac16 z[0::2] += x[254] (*) y[192]   saber.py:55
   movz x5, #0x1100
   movk x5, #0x530, lsl #16
-  .inst 0x00201125 //   199 extrv x[256] = z[1::2, 9]                    saber.py:71
+  .inst 0x00201125 //   199 extrv x[256] = z[1::2, 9]            saber.py:71
   movz x13, #0xf16a
   movk x13, #0x7, lsl #16
-  .inst 0x002011cd //   200 mac16 z[0::2] += x[508] (*) y[362]           saber.py:55
+  .inst 0x002011cd //   200 mac16 z[0::2] += x[508] (*) y[362]   saber.py:55
   add x7, x3, #448
   movk x7, #0x600, lsl #48
-  .inst 0x00201027 //   162 ldy y6, [scratch+448]                        saber.py:72
+  .inst 0x00201027 //   162 ldy y6, [scratch+448]                saber.py:72
   add x11, x12, #768
-  .inst 0x0020102b //   165 ldy y3, [scratch+896]                        saber.py:72
+  .inst 0x0020102b //   165 ldy y3, [scratch+896]                saber.py:72
   add x8, x3, #1536
   movk x8, #0x400, lsl #48
-  .inst 0x00201028 //   166 ldy y4, [scratch+1536]                       saber.py:72
+  .inst 0x00201028 //   166 ldy y4, [scratch+1536]               saber.py:72
   add x10, x8, #1, lsl #12
-  .inst 0x0020106a //   167 sty y4, [scratch+5632]                       saber.py:72
+  .inst 0x0020106a //   167 sty y4, [scratch+5632]               saber.py:72
   add x9, x8, #1024
-  .inst 0x00201029 //   167 ldy y4, [scratch+2560]                       saber.py:72
+  .inst 0x00201029 //   167 ldy y4, [scratch+2560]               saber.py:72
   add x12, x9, #3904
-  .inst 0x0020106c //   168 sty y4, [scratch+6464]                       saber.py:72
+  .inst 0x0020106c //   168 sty y4, [scratch+6464]               saber.py:72
   movz x6, #0xf164
-  .inst 0x002011c6 //   204 mac16 z[0::2] += x[60] (*) y[356]            saber.py:55
-  .inst 0x00201027 //   169 ldy y6, [scratch+448]                        saber.py:72
+  .inst 0x002011c6 //   204 mac16 z[0::2] += x[60] (*) y[356]    saber.py:55
+  .inst 0x00201027 //   169 ldy y6, [scratch+448]                saber.py:72
   movk x11, #0x200, lsl #48
-  .inst 0x0020104b //   183 stx x2, [scratch+896]                        saber.py:71
+  .inst 0x0020104b //   183 stx x2, [scratch+896]                saber.py:71
   add x14, x10, #1280
   movk x14, #0x700, lsl #48
-  .inst 0x0020106e //   166 sty y7, [scratch+6912]                       saber.py:72
+  .inst 0x0020106e //   166 sty y7, [scratch+6912]               saber.py:72
   movz x16, #0x1080
   movk x16, #0x4f0, lsl #16
-  .inst 0x00201130 //   208 extrv x[128] = z[1::2, 7]                    saber.py:71
+  .inst 0x00201130 //   208 extrv x[128] = z[1::2, 7]            saber.py:71
   add x15, x11, #128
-  .inst 0x0020104f //   225 stx x2, [scratch+1024]                       saber.py:71
+  .inst 0x0020104f //   225 stx x2, [scratch+1024]               saber.py:71
   add x5, x3, #2688
-  .inst 0x00201025 //   168 ldy y0, [scratch+2688]                       saber.py:72
+  .inst 0x00201025 //   168 ldy y0, [scratch+2688]               saber.py:72
   add x13, x5, #3840
-  .inst 0x0020106d //   169 sty y0, [scratch+6528]                       saber.py:72
+  .inst 0x0020106d //   169 sty y0, [scratch+6528]               saber.py:72
   add x8, x3, #1, lsl #12
-  .inst 0x00201028 //   170 ldy y0, [scratch+4096]                       saber.py:72
+  .inst 0x00201028 //   170 ldy y0, [scratch+4096]               saber.py:72
   movz x10, #0x10c0
   movk x10, #0x7f0, lsl #16
-  .inst 0x0020112a //   209 extrv x[192] = z[1::2, 31]                   saber.py:71
+  .inst 0x0020112a //   209 extrv x[192] = z[1::2, 31]           saber.py:71
   sub x9, x9, #1280
-  .inst 0x00201049 //   216 stx x4, [scratch+1280]                       saber.py:71
+  .inst 0x00201049 //   216 stx x4, [scratch+1280]               saber.py:71
   add x12, x2, #256
   movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   171 ldx x4, [s+256]                              saber.py:53
+  .inst 0x0020100c //   171 ldx x4, [s+256]                      saber.py:53
   movk x16, #0x5f0, lsl #16
-  .inst 0x00201130 //   210 extrv x[128] = z[1::2, 15]                   saber.py:71
+  .inst 0x00201130 //   210 extrv x[128] = z[1::2, 15]           saber.py:71
   add x6, x11, #1152
-  .inst 0x00201046 //   227 stx x2, [scratch+2048]                       saber.py:71
+  .inst 0x00201046 //   227 stx x2, [scratch+2048]               saber.py:71
   add x11, x8, #3072
   movk x11, #0x200, lsl #48
-  .inst 0x0020106b //   170 sty y2, [scratch+7168]                       saber.py:72
+  .inst 0x0020106b //   170 sty y2, [scratch+7168]               saber.py:72
   add x14, x5, #1792
   movk x14, #0x300, lsl #48
-  .inst 0x0020106e //   171 sty y3, [scratch+4480]                       saber.py:72
+  .inst 0x0020106e //   171 sty y3, [scratch+4480]               saber.py:72
   add x15, x6, #128
-  .inst 0x0020102f //   172 ldy y2, [scratch+2176]                       saber.py:72
+  .inst 0x0020102f //   172 ldy y2, [scratch+2176]               saber.py:72
   add x5, x3, #3200
   movk x5, #0x700, lsl #48
-  .inst 0x00201025 //   173 ldy y7, [scratch+3200]                       saber.py:72
+  .inst 0x00201025 //   173 ldy y7, [scratch+3200]               saber.py:72
   sub x13, x14, #512
-  .inst 0x0020102d //   174 ldy y3, [scratch+3968]                       saber.py:72
+  .inst 0x0020102d //   174 ldy y3, [scratch+3968]               saber.py:72
   movk x8, #0x300, lsl #48
-  .inst 0x00201048 //   226 stx x3, [scratch+4096]                       saber.py:71
+  .inst 0x00201048 //   226 stx x3, [scratch+4096]               saber.py:71
   sub x10, x10, #3072, lsl #12
-  .inst 0x0020112a //   211 extrv x[192] = z[1::2, 25]                   saber.py:71
+  .inst 0x0020112a //   211 extrv x[192] = z[1::2, 25]           saber.py:71
   add x9, x8, #2624
-  .inst 0x00201069 //   175 sty y3, [scratch+6720]                       saber.py:72
+  .inst 0x00201069 //   175 sty y3, [scratch+6720]               saber.py:72
   sub x12, x8, #1664
-  .inst 0x0020102c //   175 ldy y3, [scratch+2432]                       saber.py:72
+  .inst 0x0020102c //   175 ldy y3, [scratch+2432]               saber.py:72
   add x16, x8, #1664
-  .inst 0x00201070 //   176 sty y3, [scratch+5760]                       saber.py:72
+  .inst 0x00201070 //   176 sty y3, [scratch+5760]               saber.py:72
   add x6, x3, #1856
   movk x6, #0x400, lsl #48
-  .inst 0x00201026 //   176 ldy y4, [scratch+1856]                       saber.py:72
+  .inst 0x00201026 //   176 ldy y4, [scratch+1856]               saber.py:72
   add x11, x6, #2560
   add x11, x11, #1, lsl #12
-  .inst 0x0020106b //   177 sty y4, [scratch+8512]                       saber.py:72
+  .inst 0x0020106b //   177 sty y4, [scratch+8512]               saber.py:72
   add x14, x6, #1472
-  .inst 0x0020102e //   177 ldy y4, [scratch+3328]                       saber.py:72
+  .inst 0x0020102e //   177 ldy y4, [scratch+3328]               saber.py:72
   sub x15, x8, #768
-  .inst 0x0020104f //   228 stx x3, [scratch+3328]                       saber.py:71
+  .inst 0x0020104f //   228 stx x3, [scratch+3328]               saber.py:71
   add x5, x2, #128
   movk x5, #0x4200, lsl #48
-  .inst 0x00201005 //   178 ldx x2,x3, [s+128]                           saber.py:53
+  .inst 0x00201005 //   178 ldx x2,x3, [s+128]                   saber.py:53
   movz x13, #0xf15e
   movk x13, #0x1, lsl #16
-  .inst 0x002011cd //   212 mac16 z[0::2] += x[124] (*) y[350]           saber.py:55
-  .inst 0x00201027 //   180 ldy y6, [scratch+448]                        saber.py:72
+  .inst 0x002011cd //   212 mac16 z[0::2] += x[124] (*) y[350]   saber.py:55
+  .inst 0x00201027 //   180 ldy y6, [scratch+448]                saber.py:72
   movz x8, #0xf158
   movk x8, #0x2, lsl #16
-  .inst 0x002011c8 //   216 mac16 z[0::2] += x[188] (*) y[344]           saber.py:55
-  .inst 0x00201027 //   187 ldy y6, [scratch+448]                        saber.py:72
+  .inst 0x002011c8 //   216 mac16 z[0::2] += x[188] (*) y[344]   saber.py:55
+  .inst 0x00201027 //   187 ldy y6, [scratch+448]                saber.py:72
   movz x10, #0xf152
   movk x10, #0x3, lsl #16
-  .inst 0x002011ca //   220 mac16 z[0::2] += x[252] (*) y[338]           saber.py:55
-  .inst 0x00201027 //   194 ldy y6, [scratch+448]                        saber.py:72
+  .inst 0x002011ca //   220 mac16 z[0::2] += x[252] (*) y[338]   saber.py:55
+  .inst 0x00201027 //   194 ldy y6, [scratch+448]                saber.py:72
   movz x9, #0xf14c
   movk x9, #0x4, lsl #16
-  .inst 0x002011c9 //   224 mac16 z[0::2] += x[316] (*) y[332]           saber.py:55
-  .inst 0x00201027 //   201 ldy y6, [scratch+448]                        saber.py:72
+  .inst 0x002011c9 //   224 mac16 z[0::2] += x[316] (*) y[332]   saber.py:55
+  .inst 0x00201027 //   201 ldy y6, [scratch+448]                saber.py:72
   add x12, x2, #384
   movk x12, #0x4300, lsl #48
-  .inst 0x0020100c //   185 ldx x3,x4, [s+384]                           saber.py:53
+  .inst 0x0020100c //   185 ldx x3,x4, [s+384]                   saber.py:53
   movz x16, #0xf146
   movk x16, #0x5, lsl #16
-  .inst 0x002011d0 //   228 mac16 z[0::2] += x[380] (*) y[326]           saber.py:55
+  .inst 0x002011d0 //   228 mac16 z[0::2] += x[380] (*) y[326]   saber.py:55
   sub x6, x10, #18
-  .inst 0x002011c6 //   232 mac16 z[0::2] += x[252] (*) y[320]           saber.py:55
+  .inst 0x002011c6 //   232 mac16 z[0::2] += x[252] (*) y[320]   saber.py:55
   add x11, x14, #3456
-  .inst 0x0020106b //   188 sty y4, [scratch+6784]                       saber.py:72
+  .inst 0x0020106b //   188 sty y4, [scratch+6784]               saber.py:72
   sub x14, x14, #512
-  .inst 0x0020102e //   189 ldy y4, [scratch+2816]                       saber.py:72
+  .inst 0x0020102e //   189 ldy y4, [scratch+2816]               saber.py:72
   sub x15, x11, #640
-  .inst 0x0020106f //   190 sty y4, [scratch+6144]                       saber.py:72
+  .inst 0x0020106f //   190 sty y4, [scratch+6144]               saber.py:72
   add x5, x7, #128
-  .inst 0x00201025 //   190 ldy y6, [scratch+576]                        saber.py:72
+  .inst 0x00201025 //   190 ldy y6, [scratch+576]                saber.py:72
   sub x13, x11, #1920
-  .inst 0x0020102d //   191 ldy y4, [scratch+4864]                       saber.py:72
+  .inst 0x0020102d //   191 ldy y4, [scratch+4864]               saber.py:72
   movk x13, #0x500, lsl #48
-  .inst 0x0020102d //   198 ldy y5, [scratch+4864]                       saber.py:72
+  .inst 0x0020102d //   198 ldy y5, [scratch+4864]               saber.py:72
   movz x8, #0xe96a
   movk x8, #0x7, lsl #16
-  .inst 0x002011c8 //   236 mac16 z[0::2] += x[506] (*) y[362]           saber.py:55
+  .inst 0x002011c8 //   236 mac16 z[0::2] += x[506] (*) y[362]   saber.py:55
   sub x10, x11, #384
   movk x10, #0x700, lsl #48
-  .inst 0x0020106a //   193 sty y7, [scratch+6400]                       saber.py:72
+  .inst 0x0020106a //   193 sty y7, [scratch+6400]               saber.py:72
   movz x9, #0x1100
   movk x9, #0x650, lsl #16
-  .inst 0x00201129 //   240 extrv x[256] = z[1::2, 18]                   saber.py:71
+  .inst 0x00201129 //   240 extrv x[256] = z[1::2, 18]           saber.py:71
   movz x7, #0x10c0
   movk x7, #0x5b0, lsl #16
-  .inst 0x00201127 //   241 extrv x[192] = z[1::2, 13]                   saber.py:71
+  .inst 0x00201127 //   241 extrv x[192] = z[1::2, 13]           saber.py:71
   add x12, x3, #1792
   movk x12, #0x300, lsl #48
-  .inst 0x0020104c //   258 stx x3, [scratch+1792]                       saber.py:71
+  .inst 0x0020104c //   258 stx x3, [scratch+1792]               saber.py:71
   add x16, x2, #192
   movk x16, #0x300, lsl #48
-  .inst 0x00201010 //   195 ldx x3, [s+192]                              saber.py:53
+  .inst 0x00201010 //   195 ldx x3, [s+192]                      saber.py:53
   movz x6, #0xe964
-  .inst 0x002011c6 //   242 mac16 z[0::2] += x[58] (*) y[356]            saber.py:55
+  .inst 0x002011c6 //   242 mac16 z[0::2] += x[58] (*) y[356]    saber.py:55
   movz x11, #0xe95e
   movk x11, #0x1, lsl #16
-  .inst 0x002011cb //   246 mac16 z[0::2] += x[122] (*) y[350]           saber.py:55
+  .inst 0x002011cb //   246 mac16 z[0::2] += x[122] (*) y[350]   saber.py:55
   movz x14, #0xe958
   movk x14, #0x2, lsl #16
-  .inst 0x002011ce //   250 mac16 z[0::2] += x[186] (*) y[344]           saber.py:55
+  .inst 0x002011ce //   250 mac16 z[0::2] += x[186] (*) y[344]   saber.py:55
   movz x15, #0x1080
   movk x15, #0x550, lsl #16
-  .inst 0x0020112f //   254 extrv x[128] = z[1::2, 10]                   saber.py:71
+  .inst 0x0020112f //   254 extrv x[128] = z[1::2, 10]           saber.py:71
   add x5, x3, #1408
   movk x5, #0x200, lsl #48
-  .inst 0x00201045 //   271 stx x2, [scratch+1408]                       saber.py:71
+  .inst 0x00201045 //   271 stx x2, [scratch+1408]               saber.py:71
   movk x15, #0x750, lsl #16
-  .inst 0x0020112f //   255 extrv x[128] = z[1::2, 26]                   saber.py:71
+  .inst 0x0020112f //   255 extrv x[128] = z[1::2, 26]           saber.py:71
   add x8, x5, #2048
-  .inst 0x00201048 //   272 stx x2, [scratch+3456]                       saber.py:71
+  .inst 0x00201048 //   272 stx x2, [scratch+3456]               saber.py:71
   movk x15, #0x5d0, lsl #16
-  .inst 0x0020112f //   256 extrv x[128] = z[1::2, 14]                   saber.py:71
+  .inst 0x0020112f //   256 extrv x[128] = z[1::2, 14]           saber.py:71
   sub x10, x10, #2816
-  .inst 0x0020102a //   205 ldy y7, [scratch+3584]                       saber.py:72
+  .inst 0x0020102a //   205 ldy y7, [scratch+3584]               saber.py:72
   add x9, x5, #512
-  .inst 0x00201049 //   273 stx x2, [scratch+1920]                       saber.py:71
+  .inst 0x00201049 //   273 stx x2, [scratch+1920]               saber.py:71
   add x7, x15, #1536, lsl #12
-  .inst 0x00201127 //   257 extrv x[128] = z[1::2, 17]                   saber.py:71
+  .inst 0x00201127 //   257 extrv x[128] = z[1::2, 17]           saber.py:71
   add x12, x3, #2432
   movk x12, #0x400, lsl #48
-  .inst 0x0020104c //   257 stx x4, [scratch+2432]                       saber.py:71
+  .inst 0x0020104c //   257 stx x4, [scratch+2432]               saber.py:71
   movz x16, #0x1100
   movk x16, #0x610, lsl #16
-  .inst 0x00201130 //   258 extrv x[256] = z[1::2, 16]                   saber.py:71
+  .inst 0x00201130 //   258 extrv x[256] = z[1::2, 16]           saber.py:71
   sub x6, x12, #256
-  .inst 0x00201046 //   275 stx x4, [scratch+2176]                       saber.py:71
+  .inst 0x00201046 //   275 stx x4, [scratch+2176]               saber.py:71
   add x11, x8, #3200
   movk x11, #0x100, lsl #48
-  .inst 0x0020106b //   212 sty y1, [scratch+6656]                       saber.py:72
+  .inst 0x0020106b //   212 sty y1, [scratch+6656]               saber.py:72
   movk x16, #0x7d0, lsl #16
-  .inst 0x00201130 //   259 extrv x[256] = z[1::2, 30]                   saber.py:71
+  .inst 0x00201130 //   259 extrv x[256] = z[1::2, 30]           saber.py:71
   add x14, x12, #1536
-  .inst 0x0020104e //   276 stx x4, [scratch+3968]                       saber.py:71
+  .inst 0x0020104e //   276 stx x4, [scratch+3968]               saber.py:71
   add x5, x3, #960
   movk x5, #0x100, lsl #48
-  .inst 0x00201025 //   211 ldy y1, [scratch+960]                        saber.py:72
+  .inst 0x00201025 //   211 ldy y1, [scratch+960]                saber.py:72
   add x8, x3, #2880
   add x8, x8, #1, lsl #12
-  .inst 0x00201068 //   213 sty y0, [scratch+6976]                       saber.py:72
+  .inst 0x00201068 //   213 sty y0, [scratch+6976]               saber.py:72
   add x15, x3, #3840
-  .inst 0x0020102f //   212 ldy y0, [scratch+3840]                       saber.py:72
-  .inst 0x0020102d //   213 ldy y5, [scratch+4864]                       saber.py:72
+  .inst 0x0020102f //   212 ldy y0, [scratch+3840]               saber.py:72
+  .inst 0x0020102d //   213 ldy y5, [scratch+4864]               saber.py:72
   add x10, x2, #256
   movk x10, #0x400, lsl #48
-  .inst 0x0020100a //   214 ldx x4, [s+256]                              saber.py:53
+  .inst 0x0020100a //   214 ldx x4, [s+256]                      saber.py:53
   movz x9, #0xe952
   movk x9, #0x3, lsl #16
-  .inst 0x002011c9 //   260 mac16 z[0::2] += x[250] (*) y[338]           saber.py:55
+  .inst 0x002011c9 //   260 mac16 z[0::2] += x[250] (*) y[338]   saber.py:55
   sub x7, x13, #2560
-  .inst 0x00201027 //   215 ldy y5, [scratch+2304]                       saber.py:72
+  .inst 0x00201027 //   215 ldy y5, [scratch+2304]               saber.py:72
   add x12, x3, #3072
   movk x12, #0x300, lsl #48
-  .inst 0x0020102c //   216 ldy y3, [scratch+3072]                       saber.py:72
+  .inst 0x0020102c //   216 ldy y3, [scratch+3072]               saber.py:72
   add x6, x12, #3136
-  .inst 0x00201066 //   217 sty y3, [scratch+6208]                       saber.py:72
+  .inst 0x00201066 //   217 sty y3, [scratch+6208]               saber.py:72
   movz x11, #0x10c0
   movk x11, #0x510, lsl #16
-  .inst 0x0020112b //   264 extrv x[192] = z[1::2, 8]                    saber.py:71
+  .inst 0x0020112b //   264 extrv x[192] = z[1::2, 8]            saber.py:71
   sub x16, x12, #1920
-  .inst 0x00201050 //   281 stx x3, [scratch+1152]                       saber.py:71
+  .inst 0x00201050 //   281 stx x3, [scratch+1152]               saber.py:71
   movk x7, #0x200, lsl #48
-  .inst 0x00201047 //   274 stx x2, [scratch+2304]                       saber.py:71
+  .inst 0x00201047 //   274 stx x2, [scratch+2304]               saber.py:71
   movz x14, #0x1080
   movk x14, #0x490, lsl #16
-  .inst 0x0020112e //   265 extrv x[128] = z[1::2, 4]                    saber.py:71
+  .inst 0x0020112e //   265 extrv x[128] = z[1::2, 4]            saber.py:71
   sub x5, x7, #1664
-  .inst 0x00201045 //   282 stx x2, [scratch+640]                        saber.py:71
+  .inst 0x00201045 //   282 stx x2, [scratch+640]                saber.py:71
   movk x14, #0x710, lsl #16
-  .inst 0x0020112e //   266 extrv x[128] = z[1::2, 24]                   saber.py:71
+  .inst 0x0020112e //   266 extrv x[128] = z[1::2, 24]           saber.py:71
   add x8, x7, #896
-  .inst 0x00201048 //   283 stx x2, [scratch+3200]                       saber.py:71
+  .inst 0x00201048 //   283 stx x2, [scratch+3200]               saber.py:71
   sub x15, x14, #2560, lsl #12
-  .inst 0x0020112f //   267 extrv x[128] = z[1::2, 19]                   saber.py:71
+  .inst 0x0020112f //   267 extrv x[128] = z[1::2, 19]           saber.py:71
   movk x11, #0x6b0, lsl #16
-  .inst 0x0020112b //   268 extrv x[192] = z[1::2, 21]                   saber.py:71
+  .inst 0x0020112b //   268 extrv x[192] = z[1::2, 21]           saber.py:71
   sub x10, x12, #256
-  .inst 0x0020104a //   285 stx x3, [scratch+2816]                       saber.py:71
+  .inst 0x0020104a //   285 stx x3, [scratch+2816]               saber.py:71
   movk x11, #0x590, lsl #16
-  .inst 0x0020112b //   269 extrv x[192] = z[1::2, 12]                   saber.py:71
+  .inst 0x0020112b //   269 extrv x[192] = z[1::2, 12]           saber.py:71
   sub x9, x12, #1408
-  .inst 0x00201049 //   286 stx x3, [scratch+1664]                       saber.py:71
+  .inst 0x00201049 //   286 stx x3, [scratch+1664]               saber.py:71
   sub x6, x12, #1600
-  .inst 0x00201026 //   233 ldy y3, [scratch+1472]                       saber.py:72
+  .inst 0x00201026 //   233 ldy y3, [scratch+1472]               saber.py:72
   add x16, x7, #256
-  .inst 0x00201050 //   284 stx x2, [scratch+2560]                       saber.py:71
+  .inst 0x00201050 //   284 stx x2, [scratch+2560]               saber.py:71
   add x7, x14, #2560, lsl #12
-  .inst 0x00201127 //   270 extrv x[128] = z[1::2, 29]                   saber.py:71
+  .inst 0x00201127 //   270 extrv x[128] = z[1::2, 29]           saber.py:71
   add x5, x5, #3200
-  .inst 0x00201045 //   287 stx x2, [scratch+3840]                       saber.py:71
+  .inst 0x00201045 //   287 stx x2, [scratch+3840]               saber.py:71
   sub x14, x14, #2048, lsl #12
-  .inst 0x0020112e //   271 extrv x[128] = z[1::2, 20]                   saber.py:71
+  .inst 0x0020112e //   271 extrv x[128] = z[1::2, 20]           saber.py:71
   movk x11, #0x790, lsl #16
-  .inst 0x0020112b //   272 extrv x[192] = z[1::2, 28]                   saber.py:71
+  .inst 0x0020112b //   272 extrv x[192] = z[1::2, 28]           saber.py:71
   add x8, x12, #640
-  .inst 0x00201048 //   289 stx x3, [scratch+3712]                       saber.py:71
+  .inst 0x00201048 //   289 stx x3, [scratch+3712]               saber.py:71
   movk x11, #0x570, lsl #16
-  .inst 0x0020112b //   273 extrv x[192] = z[1::2, 11]                   saber.py:71
+  .inst 0x0020112b //   273 extrv x[192] = z[1::2, 11]           saber.py:71
   sub x15, x12, #1536
-  .inst 0x0020104f //   290 stx x3, [scratch+1536]                       saber.py:71
+  .inst 0x0020104f //   290 stx x3, [scratch+1536]               saber.py:71
   movk x11, #0x6f0, lsl #16
-  .inst 0x0020112b //   274 extrv x[192] = z[1::2, 23]                   saber.py:71
-  .inst 0x0020104c //   291 stx x3, [scratch+3072]                       saber.py:71
+  .inst 0x0020112b //   274 extrv x[192] = z[1::2, 23]           saber.py:71
+  .inst 0x0020104c //   291 stx x3, [scratch+3072]               saber.py:71
   add x10, x11, #2048, lsl #12
-  .inst 0x0020112a //   275 extrv x[192] = z[1::2, 27]                   saber.py:71
+  .inst 0x0020112a //   275 extrv x[192] = z[1::2, 27]           saber.py:71
   add x9, x12, #512
-  .inst 0x00201049 //   292 stx x3, [scratch+3584]                       saber.py:71
+  .inst 0x00201049 //   292 stx x3, [scratch+3584]               saber.py:71
   add x6, x16, #3456
-  .inst 0x00201066 //   259 sty y2, [scratch+6016]                       saber.py:72
+  .inst 0x00201066 //   259 sty y2, [scratch+6016]               saber.py:72
   sub x16, x16, #320
-  .inst 0x00201030 //   258 ldy y2, [scratch+2240]                       saber.py:72
+  .inst 0x00201030 //   258 ldy y2, [scratch+2240]               saber.py:72
   add x7, x5, #3584
-  .inst 0x00201067 //   260 sty y2, [scratch+7424]                       saber.py:72
+  .inst 0x00201067 //   260 sty y2, [scratch+7424]               saber.py:72
   sub x5, x5, #2240
-  .inst 0x00201025 //   259 ldy y2, [scratch+1600]                       saber.py:72
+  .inst 0x00201025 //   259 ldy y2, [scratch+1600]               saber.py:72
   add x14, x13, #1408
-  .inst 0x0020106e //   261 sty y5, [scratch+6272]                       saber.py:72
-  .inst 0x0020102d //   260 ldy y5, [scratch+4864]                       saber.py:72
+  .inst 0x0020106e //   261 sty y5, [scratch+6272]               saber.py:72
+  .inst 0x0020102d //   260 ldy y5, [scratch+4864]               saber.py:72
   sub x8, x11, #512, lsl #12
-  .inst 0x00201128 //   276 extrv x[192] = z[1::2, 22]                   saber.py:71
+  .inst 0x00201128 //   276 extrv x[192] = z[1::2, 22]           saber.py:71
   add x15, x1, #832
   movk x15, #0x900, lsl #48
-  .inst 0x0020108f //   276 ldz z9, [a+832]                              saber.py:63
+  .inst 0x0020108f //   276 ldz z9, [a+832]                      saber.py:63
   add x11, x1, #3840
   movk x11, #0x700, lsl #48
-  .inst 0x0020108b //   277 ldz z7, [a+3840]                             saber.py:63
+  .inst 0x0020108b //   277 ldz z7, [a+3840]                     saber.py:63
   add x12, x1, #3776
   movk x12, #0x100, lsl #48
-  .inst 0x0020108c //   278 ldz z1, [a+3776]                             saber.py:63
+  .inst 0x0020108c //   278 ldz z1, [a+3776]                     saber.py:63
   add x10, x1, #3904
   movk x10, #0xd00, lsl #48
-  .inst 0x0020108a //   279 ldz z13, [a+3904]                            saber.py:63
+  .inst 0x0020108a //   279 ldz z13, [a+3904]                    saber.py:63
   add x9, x1, #768
   movk x9, #0x300, lsl #48
-  .inst 0x00201089 //   280 ldz z3, [a+768]                              saber.py:63
+  .inst 0x00201089 //   280 ldz z3, [a+768]                      saber.py:63
   add x6, x1, #2496
   movk x6, #0x1700, lsl #48
-  .inst 0x00201086 //   281 ldz z23, [a+2496]                            saber.py:63
+  .inst 0x00201086 //   281 ldz z23, [a+2496]                    saber.py:63
   add x16, x1, #3968
   movk x16, #0x1300, lsl #48
-  .inst 0x00201090 //   282 ldz z19, [a+3968]                            saber.py:63
+  .inst 0x00201090 //   282 ldz z19, [a+3968]                    saber.py:63
   add x7, x1, #896
   movk x7, #0xf00, lsl #48
-  .inst 0x00201087 //   283 ldz z15, [a+896]                             saber.py:63
+  .inst 0x00201087 //   283 ldz z15, [a+896]                     saber.py:63
   add x5, x1, #2304
   movk x5, #0x500, lsl #48
-  .inst 0x00201085 //   284 ldz z5, [a+2304]                             saber.py:63
+  .inst 0x00201085 //   284 ldz z5, [a+2304]                     saber.py:63
   add x14, x1, #4032
   movk x14, #0x1900, lsl #48
-  .inst 0x0020108e //   285 ldz z25, [a+4032]                            saber.py:63
+  .inst 0x0020108e //   285 ldz z25, [a+4032]                    saber.py:63
   add x8, x1, #960
   movk x8, #0x1500, lsl #48
-  .inst 0x00201088 //   286 ldz z21, [a+960]                             saber.py:63
+  .inst 0x00201088 //   286 ldz z21, [a+960]                     saber.py:63
   add x15, x1, #2368
   movk x15, #0xb00, lsl #48
-  .inst 0x0020108f //   287 ldz z11, [a+2368]                            saber.py:63
+  .inst 0x0020108f //   287 ldz z11, [a+2368]                    saber.py:63
   add x11, x1, #2432
   movk x11, #0x1100, lsl #48
-  .inst 0x0020108b //   288 ldz z17, [a+2432]                            saber.py:63
+  .inst 0x0020108b //   288 ldz z17, [a+2432]                    saber.py:63
   add x12, x3, #2944
   movk x12, #0x300, lsl #48
-  .inst 0x0020104c //   293 stx x3, [scratch+2944]                       saber.py:71
+  .inst 0x0020104c //   293 stx x3, [scratch+2944]               saber.py:71
   add x10, x12, #3648
   movk x10, #0x700, lsl #48
-  .inst 0x0020106a //   270 sty y7, [scratch+6592]                       saber.py:72
+  .inst 0x0020106a //   270 sty y7, [scratch+6592]               saber.py:72
   add x9, x3, #1088
   movk x9, #0x700, lsl #48
-  .inst 0x00201029 //   271 ldy y7, [scratch+1088]                       saber.py:72
+  .inst 0x00201029 //   271 ldy y7, [scratch+1088]               saber.py:72
   add x6, x12, #1, lsl #12
   movk x6, #0x4000, lsl #48
-  .inst 0x00201066 //   277 sty y0,y1, [scratch+7040]                    saber.py:72
+  .inst 0x00201066 //   277 sty y0,y1, [scratch+7040]            saber.py:72
   movz x16, #0x1400
   movk x16, #0x4f0, lsl #16
-  .inst 0x00201130 //   297 extrv y[0] = z[1::2, 7]                      saber.py:71
+  .inst 0x00201130 //   297 extrv y[0] = z[1::2, 7]              saber.py:71
   add x7, x3, #1088
-  .inst 0x00201067 //   314 sty y0, [scratch+1088]                       saber.py:71
+  .inst 0x00201067 //   314 sty y0, [scratch+1088]               saber.py:71
   movz x5, #0x10c0
   movk x5, #0x430, lsl #16
-  .inst 0x00201125 //   298 extrv x[192] = z[1::2, 1]                    saber.py:71
+  .inst 0x00201125 //   298 extrv x[192] = z[1::2, 1]            saber.py:71
   sub x14, x12, #2624
-  .inst 0x0020104e //   315 stx x3, [scratch+320]                        saber.py:71
+  .inst 0x0020104e //   315 stx x3, [scratch+320]                saber.py:71
   add x8, x5, #2560, lsl #12
-  .inst 0x00201128 //   299 extrv x[192] = z[1::2, 6]                    saber.py:71
+  .inst 0x00201128 //   299 extrv x[192] = z[1::2, 6]            saber.py:71
   add x15, x7, #3648
-  .inst 0x0020102f //   274 ldy y0, [scratch+4736]                       saber.py:72
+  .inst 0x0020102f //   274 ldy y0, [scratch+4736]               saber.py:72
   sub x11, x12, #1984
-  .inst 0x0020104b //   316 stx x3, [scratch+960]                        saber.py:71
+  .inst 0x0020104b //   316 stx x3, [scratch+960]                saber.py:71
   movz x12, #0x1440
   movk x12, #0x450, lsl #16
-  .inst 0x0020112c //   300 extrv y[64] = z[1::2, 2]                     saber.py:71
+  .inst 0x0020112c //   300 extrv y[64] = z[1::2, 2]             saber.py:71
   movz x10, #0xe94c
   movk x10, #0x4, lsl #16
-  .inst 0x002011ca //   289 mac16 z[0::2] += x[314] (*) y[332]           saber.py:55
-  .inst 0x0020102d //   276 ldy y5, [scratch+4864]                       saber.py:72
+  .inst 0x002011ca //   289 mac16 z[0::2] += x[314] (*) y[332]   saber.py:55
+  .inst 0x0020102d //   276 ldy y5, [scratch+4864]               saber.py:72
   movz x9, #0xe946
   movk x9, #0x5, lsl #16
-  .inst 0x002011c9 //   293 mac16 z[0::2] += x[378] (*) y[326]           saber.py:55
+  .inst 0x002011c9 //   293 mac16 z[0::2] += x[378] (*) y[326]   saber.py:55
   add x6, x3, #2688
   movk x6, #0x200, lsl #48
-  .inst 0x00201046 //   288 stx x2, [scratch+2688]                       saber.py:71
+  .inst 0x00201046 //   288 stx x2, [scratch+2688]               saber.py:71
   movz x16, #0x1080
   movk x16, #0x490, lsl #16
-  .inst 0x00201130 //   301 extrv x[128] = z[1::2, 4]                    saber.py:71
+  .inst 0x00201130 //   301 extrv x[128] = z[1::2, 4]            saber.py:71
   movz x7, #0x1580
   movk x7, #0x650, lsl #16
-  .inst 0x00201127 //   302 extrv y[384] = z[1::2, 18]                   saber.py:71
+  .inst 0x00201127 //   302 extrv y[384] = z[1::2, 18]           saber.py:71
   add x5, x3, #448
   movk x5, #0x100, lsl #48
-  .inst 0x00201065 //   317 sty y1, [scratch+448]                        saber.py:71
+  .inst 0x00201065 //   317 sty y1, [scratch+448]                saber.py:71
   sub x14, x13, #2240
-  .inst 0x0020102e //   278 ldy y5, [scratch+2624]                       saber.py:72
+  .inst 0x0020102e //   278 ldy y5, [scratch+2624]               saber.py:72
   add x8, x15, #2560
   movk x8, #0x4200, lsl #48
-  .inst 0x00201068 //   279 sty y2,y3, [scratch+7296]                    saber.py:72
+  .inst 0x00201068 //   279 sty y2,y3, [scratch+7296]            saber.py:72
   sub x15, x11, #256
-  .inst 0x0020102f //   279 ldy y3, [scratch+704]                        saber.py:72
+  .inst 0x0020102f //   279 ldy y3, [scratch+704]                saber.py:72
   sub x11, x6, #576
-  .inst 0x0020102b //   280 ldy y2, [scratch+2112]                       saber.py:72
+  .inst 0x0020102b //   280 ldy y2, [scratch+2112]               saber.py:72
   add x12, x6, #768
   add x12, x12, #1, lsl #12
-  .inst 0x0020106c //   294 sty y2, [scratch+7552]                       saber.py:72
+  .inst 0x0020106c //   294 sty y2, [scratch+7552]               saber.py:72
   sub x10, x8, #448
   movk x10, #0x300, lsl #48
-  .inst 0x0020106a //   295 sty y3, [scratch+6848]                       saber.py:72
+  .inst 0x0020106a //   295 sty y3, [scratch+6848]               saber.py:72
   movz x13, #0x1480
   movk x13, #0x610, lsl #16
-  .inst 0x0020112d //   303 extrv y[128] = z[1::2, 16]                   saber.py:71
+  .inst 0x0020112d //   303 extrv y[128] = z[1::2, 16]           saber.py:71
   add x9, x15, #1792
-  .inst 0x00201029 //   281 ldy y3, [scratch+2496]                       saber.py:72
+  .inst 0x00201029 //   281 ldy y3, [scratch+2496]               saber.py:72
   add x6, x10, #768
-  .inst 0x00201066 //   296 sty y3, [scratch+7616]                       saber.py:72
+  .inst 0x00201066 //   296 sty y3, [scratch+7616]               saber.py:72
   add x16, x11, #128
-  .inst 0x00201070 //   320 sty y2, [scratch+2240]                       saber.py:71
+  .inst 0x00201070 //   320 sty y2, [scratch+2240]               saber.py:71
   sub x7, x11, #1408
-  .inst 0x00201047 //   318 stx x2, [scratch+704]                        saber.py:71
+  .inst 0x00201047 //   318 stx x2, [scratch+704]                saber.py:71
   add x5, x2, #384
   movk x5, #0x4200, lsl #48
-  .inst 0x00201005 //   284 ldx x2,x3, [s+384]                           saber.py:53
+  .inst 0x00201005 //   284 ldx x2,x3, [s+384]                   saber.py:53
   add x14, x11, #256
-  .inst 0x0020102e //   286 ldy y2, [scratch+2368]                       saber.py:72
+  .inst 0x0020102e //   286 ldy y2, [scratch+2368]               saber.py:72
   sub x8, x12, #64
-  .inst 0x00201068 //   297 sty y2, [scratch+7488]                       saber.py:72
+  .inst 0x00201068 //   297 sty y2, [scratch+7488]               saber.py:72
   movk x10, #0x100, lsl #48
-  .inst 0x0020102a //   326 ldy y1, [scratch+6848]                       saber.py:72
+  .inst 0x0020102a //   326 ldy y1, [scratch+6848]               saber.py:72
   movz x15, #0xe900
   movk x15, #0x2, lsl #16
-  .inst 0x002011cf //   304 mac16 z[0::2] += x[186] (*) y[256]           saber.py:55
+  .inst 0x002011cf //   304 mac16 z[0::2] += x[186] (*) y[256]   saber.py:55
   add x11, x3, #2752
   movk x11, #0x400, lsl #48
-  .inst 0x0020102b //   287 ldy y4, [scratch+2752]                       saber.py:72
+  .inst 0x0020102b //   287 ldy y4, [scratch+2752]               saber.py:72
   movz x12, #0xe02a
   movk x12, #0x7, lsl #16
-  .inst 0x002011cc //   327 mac16 z[0::2] += x[504] (*) y[42]            saber.py:55
+  .inst 0x002011cc //   327 mac16 z[0::2] += x[504] (*) y[42]    saber.py:55
   movz x13, #0x1080
   movk x13, #0x5b0, lsl #16
-  .inst 0x0020112d //   308 extrv x[128] = z[1::2, 13]                   saber.py:71
+  .inst 0x0020112d //   308 extrv x[128] = z[1::2, 13]           saber.py:71
   movz x9, #0x1440
   movk x9, #0x530, lsl #16
-  .inst 0x00201129 //   309 extrv y[64] = z[1::2, 9]                     saber.py:71
+  .inst 0x00201129 //   309 extrv y[64] = z[1::2, 9]             saber.py:71
   movz x6, #0x10c0
   movk x6, #0x570, lsl #16
-  .inst 0x00201126 //   310 extrv x[192] = z[1::2, 11]                   saber.py:71
+  .inst 0x00201126 //   310 extrv x[192] = z[1::2, 11]           saber.py:71
   add x16, x3, #1600
   movk x16, #0x300, lsl #48
-  .inst 0x00201050 //   327 stx x3, [scratch+1600]                       saber.py:71
+  .inst 0x00201050 //   327 stx x3, [scratch+1600]               saber.py:71
   add x7, x8, #192
   movk x7, #0x4400, lsl #48
-  .inst 0x00201067 //   298 sty y4,y5, [scratch+7680]                    saber.py:72
+  .inst 0x00201067 //   298 sty y4,y5, [scratch+7680]            saber.py:72
   add x5, x3, #1984
-  .inst 0x00201025 //   288 ldy y0, [scratch+1984]                       saber.py:72
+  .inst 0x00201025 //   288 ldy y0, [scratch+1984]               saber.py:72
   sub x14, x14, #512
-  .inst 0x0020104e //   325 stx x2, [scratch+1856]                       saber.py:71
+  .inst 0x0020104e //   325 stx x2, [scratch+1856]               saber.py:71
   movk x6, #0x470, lsl #16
-  .inst 0x00201126 //   311 extrv x[192] = z[1::2, 3]                    saber.py:71
+  .inst 0x00201126 //   311 extrv x[192] = z[1::2, 3]            saber.py:71
   sub x8, x11, #1024
-  .inst 0x00201028 //   289 ldy y4, [scratch+1728]                       saber.py:72
+  .inst 0x00201028 //   289 ldy y4, [scratch+1728]               saber.py:72
   add x10, x11, #384
   add x10, x10, #1, lsl #12
-  .inst 0x0020106a //   300 sty y4, [scratch+7232]                       saber.py:72
+  .inst 0x0020106a //   300 sty y4, [scratch+7232]               saber.py:72
   add x15, x11, #384
-  .inst 0x0020102f //   290 ldy y4, [scratch+3136]                       saber.py:72
+  .inst 0x0020102f //   290 ldy y4, [scratch+3136]               saber.py:72
   add x11, x10, #640
-  .inst 0x0020106b //   301 sty y4, [scratch+7872]                       saber.py:72
+  .inst 0x0020106b //   301 sty y4, [scratch+7872]               saber.py:72
   sub x12, x8, #384
-  .inst 0x0020102c //   291 ldy y4, [scratch+1344]                       saber.py:72
+  .inst 0x0020102c //   291 ldy y4, [scratch+1344]               saber.py:72
   movk x12, #0x100, lsl #48
-  .inst 0x0020106c //   326 sty y1, [scratch+1344]                       saber.py:71
+  .inst 0x0020106c //   326 sty y1, [scratch+1344]               saber.py:71
   movk x13, #0x4b0, lsl #16
-  .inst 0x0020112d //   312 extrv x[128] = z[1::2, 5]                    saber.py:71
+  .inst 0x0020112d //   312 extrv x[128] = z[1::2, 5]            saber.py:71
   sub x9, x16, #1024
-  .inst 0x00201049 //   328 stx x3, [scratch+576]                        saber.py:71
+  .inst 0x00201049 //   328 stx x3, [scratch+576]                saber.py:71
   sub x16, x6, #1536, lsl #12
-  .inst 0x00201130 //   313 extrv x[192] = z[1::2, 0]                    saber.py:71
+  .inst 0x00201130 //   313 extrv x[192] = z[1::2, 0]            saber.py:71
   add x7, x9, #256
-  .inst 0x00201027 //   292 ldy y3, [scratch+832]                        saber.py:72
+  .inst 0x00201027 //   292 ldy y3, [scratch+832]                saber.py:72
   movk x7, #0x200, lsl #48
-  .inst 0x00201047 //   329 stx x2, [scratch+832]                        saber.py:71
+  .inst 0x00201047 //   329 stx x2, [scratch+832]                saber.py:71
   sub x5, x9, #384
-  .inst 0x00201045 //   330 stx x3, [scratch+192]                        saber.py:71
+  .inst 0x00201045 //   330 stx x3, [scratch+192]                saber.py:71
   movz x14, #0x1540
   movk x14, #0x5f0, lsl #16
-  .inst 0x0020112e //   314 extrv y[320] = z[1::2, 15]                   saber.py:71
+  .inst 0x0020112e //   314 extrv y[320] = z[1::2, 15]           saber.py:71
   add x6, x3, #2496
   movk x6, #0x600, lsl #48
-  .inst 0x00201066 //   319 sty y6, [scratch+2496]                       saber.py:71
+  .inst 0x00201066 //   319 sty y6, [scratch+2496]               saber.py:71
   movk x16, #0x5d0, lsl #16
-  .inst 0x00201130 //   315 extrv x[192] = z[1::2, 14]                   saber.py:71
+  .inst 0x00201130 //   315 extrv x[192] = z[1::2, 14]           saber.py:71
   add x8, x3, #2112
   movk x8, #0x500, lsl #48
-  .inst 0x00201068 //   331 sty y5, [scratch+2112]                       saber.py:71
+  .inst 0x00201068 //   331 sty y5, [scratch+2112]               saber.py:71
   movz x10, #0x1580
   movk x10, #0x510, lsl #16
-  .inst 0x0020112a //   316 extrv y[384] = z[1::2, 8]                    saber.py:71
+  .inst 0x0020112a //   316 extrv y[384] = z[1::2, 8]            saber.py:71
   add x15, x15, #3712
   movk x15, #0x200, lsl #48
-  .inst 0x0020102f //   333 ldy y2, [scratch+6848]                       saber.py:72
+  .inst 0x0020102f //   333 ldy y2, [scratch+6848]               saber.py:72
   movk x13, #0x670, lsl #16
-  .inst 0x0020112d //   317 extrv x[128] = z[1::2, 19]                   saber.py:71
+  .inst 0x0020112d //   317 extrv x[128] = z[1::2, 19]           saber.py:71
   add x11, x9, #1408
-  .inst 0x0020104b //   332 stx x3, [scratch+1984]                       saber.py:71
+  .inst 0x0020104b //   332 stx x3, [scratch+1984]               saber.py:71
   add x12, x16, #3072, lsl #12
-  .inst 0x0020112c //   318 extrv x[192] = z[1::2, 20]                   saber.py:71
+  .inst 0x0020112c //   318 extrv x[192] = z[1::2, 20]           saber.py:71
   add x9, x7, #1792
-  .inst 0x00201049 //   334 stx x2, [scratch+2624]                       saber.py:71
+  .inst 0x00201049 //   334 stx x2, [scratch+2624]               saber.py:71
   add x7, x6, #2240
   movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   300 ldy y1, [scratch+4736]                       saber.py:72
+  .inst 0x00201027 //   300 ldy y1, [scratch+4736]               saber.py:72
   add x5, x8, #2624
-  .inst 0x00201025 //   307 ldy y5, [scratch+4736]                       saber.py:72
+  .inst 0x00201025 //   307 ldy y5, [scratch+4736]               saber.py:72
   movz x14, #0xe064
-  .inst 0x002011ce //   334 mac16 z[0::2] += x[56] (*) y[100]            saber.py:55
+  .inst 0x002011ce //   334 mac16 z[0::2] += x[56] (*) y[100]    saber.py:55
   sub x6, x7, #3520
-  .inst 0x00201026 //   302 ldy y1, [scratch+1216]                       saber.py:72
+  .inst 0x00201026 //   302 ldy y1, [scratch+1216]               saber.py:72
   movz x16, #0x1480
   movk x16, #0x630, lsl #16
-  .inst 0x00201130 //   319 extrv y[128] = z[1::2, 17]                   saber.py:71
+  .inst 0x00201130 //   319 extrv y[128] = z[1::2, 17]           saber.py:71
   sub x8, x9, #256
-  .inst 0x00201068 //   336 sty y2, [scratch+2368]                       saber.py:71
+  .inst 0x00201068 //   336 sty y2, [scratch+2368]               saber.py:71
   sub x10, x16, #3584, lsl #12
-  .inst 0x0020112a //   320 extrv y[128] = z[1::2, 10]                   saber.py:71
+  .inst 0x0020112a //   320 extrv y[128] = z[1::2, 10]           saber.py:71
   movk x6, #0x600, lsl #48
-  .inst 0x00201066 //   333 sty y6, [scratch+1216]                       saber.py:71
+  .inst 0x00201066 //   333 sty y6, [scratch+1216]               saber.py:71
   movk x15, #0x600, lsl #48
-  .inst 0x0020102f //   340 ldy y6, [scratch+6848]                       saber.py:72
+  .inst 0x0020102f //   340 ldy y6, [scratch+6848]               saber.py:72
   sub x13, x9, #1152
-  .inst 0x0020106d //   337 sty y2, [scratch+1472]                       saber.py:71
+  .inst 0x0020106d //   337 sty y2, [scratch+1472]               saber.py:71
   add x11, x9, #1728
-  .inst 0x0020102b //   305 ldy y2, [scratch+4352]                       saber.py:72
+  .inst 0x0020102b //   305 ldy y2, [scratch+4352]               saber.py:72
   add x12, x3, #2752
   movk x12, #0x300, lsl #48
-  .inst 0x0020104c //   335 stx x3, [scratch+2752]                       saber.py:71
+  .inst 0x0020104c //   335 stx x3, [scratch+2752]               saber.py:71
   add x9, x2, #128
   movk x9, #0x200, lsl #48
-  .inst 0x00201009 //   315 ldx x2, [s+128]                              saber.py:53
+  .inst 0x00201009 //   315 ldx x2, [s+128]                      saber.py:53
   movz x7, #0xe15e
   movk x7, #0x1, lsl #16
-  .inst 0x002011c7 //   341 mac16 z[0::2] += x[120] (*) y[350]           saber.py:55
+  .inst 0x002011c7 //   341 mac16 z[0::2] += x[120] (*) y[350]   saber.py:55
   add x14, x6, #1792
-  .inst 0x0020102e //   316 ldy y6, [scratch+3008]                       saber.py:72
+  .inst 0x0020102e //   316 ldy y6, [scratch+3008]               saber.py:72
   sub x16, x5, #1856
-  .inst 0x00201030 //   317 ldy y5, [scratch+2880]                       saber.py:72
+  .inst 0x00201030 //   317 ldy y5, [scratch+2880]               saber.py:72
   add x8, x5, #3200
-  .inst 0x00201068 //   321 sty y5, [scratch+7936]                       saber.py:72
-  .inst 0x00201025 //   318 ldy y5, [scratch+4736]                       saber.py:72
+  .inst 0x00201068 //   321 sty y5, [scratch+7936]               saber.py:72
+  .inst 0x00201025 //   318 ldy y5, [scratch+4736]               saber.py:72
   add x10, x15, #960
-  .inst 0x0020106a //   322 sty y6, [scratch+7808]                       saber.py:72
+  .inst 0x0020106a //   322 sty y6, [scratch+7808]               saber.py:72
   movz x6, #0x1580
   movk x6, #0x6f0, lsl #16
-  .inst 0x00201126 //   321 extrv y[384] = z[1::2, 23]                   saber.py:71
+  .inst 0x00201126 //   321 extrv y[384] = z[1::2, 23]           saber.py:71
   movz x13, #0x10c0
   movk x13, #0x590, lsl #16
-  .inst 0x0020112d //   322 extrv x[192] = z[1::2, 12]                   saber.py:71
+  .inst 0x0020112d //   322 extrv x[192] = z[1::2, 12]           saber.py:71
   sub x11, x12, #1024
-  .inst 0x0020104b //   339 stx x3, [scratch+1728]                       saber.py:71
+  .inst 0x0020104b //   339 stx x3, [scratch+1728]               saber.py:71
   movk x13, #0x6b0, lsl #16
-  .inst 0x0020112d //   323 extrv x[192] = z[1::2, 21]                   saber.py:71
+  .inst 0x0020112d //   323 extrv x[192] = z[1::2, 21]           saber.py:71
   sub x12, x15, #3712
-  .inst 0x0020106c //   338 sty y6, [scratch+3136]                       saber.py:71
-  .inst 0x0020102f //   347 ldy y6, [scratch+6848]                       saber.py:72
+  .inst 0x0020106c //   338 sty y6, [scratch+3136]               saber.py:71
+  .inst 0x0020102f //   347 ldy y6, [scratch+6848]               saber.py:72
   add x9, x11, #1152
-  .inst 0x00201049 //   340 stx x3, [scratch+2880]                       saber.py:71
+  .inst 0x00201049 //   340 stx x3, [scratch+2880]               saber.py:71
   add x7, x13, #512, lsl #12
-  .inst 0x00201127 //   324 extrv x[192] = z[1::2, 22]                   saber.py:71
+  .inst 0x00201127 //   324 extrv x[192] = z[1::2, 22]           saber.py:71
   add x14, x11, #1280
-  .inst 0x0020104e //   341 stx x3, [scratch+3008]                       saber.py:71
+  .inst 0x0020104e //   341 stx x3, [scratch+3008]               saber.py:71
   add x16, x2, #192
   movk x16, #0x300, lsl #48
-  .inst 0x00201010 //   321 ldx x3, [s+192]                              saber.py:53
+  .inst 0x00201010 //   321 ldx x3, [s+192]                      saber.py:53
   movz x8, #0xe158
   movk x8, #0x2, lsl #16
-  .inst 0x002011c8 //   348 mac16 z[0::2] += x[184] (*) y[344]           saber.py:55
+  .inst 0x002011c8 //   348 mac16 z[0::2] += x[184] (*) y[344]   saber.py:55
   sub x10, x5, #1472
-  .inst 0x0020102a //   322 ldy y5, [scratch+3264]                       saber.py:72
+  .inst 0x0020102a //   322 ldy y5, [scratch+3264]               saber.py:72
   add x6, x5, #3392
-  .inst 0x00201066 //   323 sty y5, [scratch+8128]                       saber.py:72
-  .inst 0x00201025 //   325 ldy y5, [scratch+4736]                       saber.py:72
+  .inst 0x00201066 //   323 sty y5, [scratch+8128]               saber.py:72
+  .inst 0x00201025 //   325 ldy y5, [scratch+4736]               saber.py:72
   movz x11, #0x1580
   movk x11, #0x710, lsl #16
-  .inst 0x0020112b //   325 extrv y[384] = z[1::2, 24]                   saber.py:71
+  .inst 0x0020112b //   325 extrv y[384] = z[1::2, 24]           saber.py:71
   movk x10, #0x600, lsl #48
-  .inst 0x0020106a //   342 sty y6, [scratch+3264]                       saber.py:71
+  .inst 0x0020106a //   342 sty y6, [scratch+3264]               saber.py:71
   add x13, x10, #128
-  .inst 0x0020102d //   323 ldy y6, [scratch+3392]                       saber.py:72
+  .inst 0x0020102d //   323 ldy y6, [scratch+3392]               saber.py:72
   add x12, x15, #1152
-  .inst 0x0020106c //   324 sty y6, [scratch+8000]                       saber.py:72
+  .inst 0x0020106c //   324 sty y6, [scratch+8000]               saber.py:72
   add x9, x11, #512, lsl #12
-  .inst 0x00201129 //   326 extrv y[384] = z[1::2, 25]                   saber.py:71
-  .inst 0x0020106d //   343 sty y6, [scratch+3392]                       saber.py:71
+  .inst 0x00201129 //   326 extrv y[384] = z[1::2, 25]           saber.py:71
+  .inst 0x0020106d //   343 sty y6, [scratch+3392]               saber.py:71
   add x7, x10, #256
-  .inst 0x00201027 //   327 ldy y6, [scratch+3520]                       saber.py:72
+  .inst 0x00201027 //   327 ldy y6, [scratch+3520]               saber.py:72
   add x14, x15, #1216
-  .inst 0x0020106e //   344 sty y6, [scratch+8064]                       saber.py:72
+  .inst 0x0020106e //   344 sty y6, [scratch+8064]               saber.py:72
   add x16, x11, #1024, lsl #12
-  .inst 0x00201130 //   331 extrv y[384] = z[1::2, 26]                   saber.py:71
-  .inst 0x00201067 //   348 sty y6, [scratch+3520]                       saber.py:71
-  .inst 0x0020102f //   354 ldy y6, [scratch+6848]                       saber.py:72
+  .inst 0x00201130 //   331 extrv y[384] = z[1::2, 26]           saber.py:71
+  .inst 0x00201067 //   348 sty y6, [scratch+3520]               saber.py:71
+  .inst 0x0020102f //   354 ldy y6, [scratch+6848]               saber.py:72
   movz x8, #0xe152
   movk x8, #0x3, lsl #16
-  .inst 0x002011c8 //   355 mac16 z[0::2] += x[248] (*) y[338]           saber.py:55
+  .inst 0x002011c8 //   355 mac16 z[0::2] += x[248] (*) y[338]   saber.py:55
   sub x6, x5, #1088
-  .inst 0x00201026 //   328 ldy y5, [scratch+3648]                       saber.py:72
+  .inst 0x00201026 //   328 ldy y5, [scratch+3648]               saber.py:72
   add x11, x10, #512
-  .inst 0x0020102b //   329 ldy y6, [scratch+3776]                       saber.py:72
+  .inst 0x0020102b //   329 ldy y6, [scratch+3776]               saber.py:72
   add x10, x5, #3456
-  .inst 0x0020106a //   345 sty y5, [scratch+8192]                       saber.py:72
+  .inst 0x0020106a //   345 sty y5, [scratch+8192]               saber.py:72
   sub x12, x5, #832
-  .inst 0x0020102c //   330 ldy y5, [scratch+3904]                       saber.py:72
+  .inst 0x0020102c //   330 ldy y5, [scratch+3904]               saber.py:72
   add x9, x15, #1472
-  .inst 0x00201069 //   346 sty y6, [scratch+8320]                       saber.py:72
+  .inst 0x00201069 //   346 sty y6, [scratch+8320]               saber.py:72
   add x13, x5, #3520
-  .inst 0x0020106d //   347 sty y5, [scratch+8256]                       saber.py:72
-  .inst 0x00201025 //   332 ldy y5, [scratch+4736]                       saber.py:72
+  .inst 0x0020106d //   347 sty y5, [scratch+8256]               saber.py:72
+  .inst 0x00201025 //   332 ldy y5, [scratch+4736]               saber.py:72
   movz x14, #0x10c0
   movk x14, #0x770, lsl #16
-  .inst 0x0020112e //   332 extrv x[192] = z[1::2, 27]                   saber.py:71
-  .inst 0x0020102f //   361 ldy y6, [scratch+6848]                       saber.py:72
+  .inst 0x0020112e //   332 extrv x[192] = z[1::2, 27]           saber.py:71
+  .inst 0x0020102f //   361 ldy y6, [scratch+6848]               saber.py:72
   movz x16, #0xe14c
   movk x16, #0x4, lsl #16
-  .inst 0x002011d0 //   362 mac16 z[0::2] += x[312] (*) y[332]           saber.py:55
+  .inst 0x002011d0 //   362 mac16 z[0::2] += x[312] (*) y[332]   saber.py:55
   sub x7, x5, #704
-  .inst 0x00201027 //   331 ldy y5, [scratch+4032]                       saber.py:72
+  .inst 0x00201027 //   331 ldy y5, [scratch+4032]               saber.py:72
   add x8, x11, #384
-  .inst 0x00201028 //   334 ldy y6, [scratch+4160]                       saber.py:72
+  .inst 0x00201028 //   334 ldy y6, [scratch+4160]               saber.py:72
   add x6, x5, #3712
-  .inst 0x00201066 //   349 sty y5, [scratch+8448]                       saber.py:72
+  .inst 0x00201066 //   349 sty y5, [scratch+8448]               saber.py:72
   add x11, x15, #1536
-  .inst 0x0020106b //   350 sty y6, [scratch+8384]                       saber.py:72
-  .inst 0x00201025 //   339 ldy y5, [scratch+4736]                       saber.py:72
+  .inst 0x0020106b //   350 sty y6, [scratch+8384]               saber.py:72
+  .inst 0x00201025 //   339 ldy y5, [scratch+4736]               saber.py:72
   movz x10, #0x1580
   movk x10, #0x7f0, lsl #16
-  .inst 0x0020112a //   333 extrv y[384] = z[1::2, 31]                   saber.py:71
+  .inst 0x0020112a //   333 extrv y[384] = z[1::2, 31]           saber.py:71
   add x12, x3, #3648
   movk x12, #0x300, lsl #48
-  .inst 0x0020104c //   351 stx x3, [scratch+3648]                       saber.py:71
+  .inst 0x0020104c //   351 stx x3, [scratch+3648]               saber.py:71
   add x9, x14, #512, lsl #12
-  .inst 0x00201129 //   338 extrv x[192] = z[1::2, 28]                   saber.py:71
-  .inst 0x00201068 //   352 sty y6, [scratch+4160]                       saber.py:71
+  .inst 0x00201129 //   338 extrv x[192] = z[1::2, 28]           saber.py:71
+  .inst 0x00201068 //   352 sty y6, [scratch+4160]               saber.py:71
   add x13, x4, #0
   movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   335 ldy y6, [constants]                          saber.py:50
+  .inst 0x0020102d //   335 ldy y6, [constants]                  saber.py:50
   add x14, x12, #128
-  .inst 0x0020104e //   355 stx x3, [scratch+3776]                       saber.py:71
+  .inst 0x0020104e //   355 stx x3, [scratch+3776]               saber.py:71
   add x16, x9, #512, lsl #12
-  .inst 0x00201130 //   339 extrv x[192] = z[1::2, 29]                   saber.py:71
+  .inst 0x00201130 //   339 extrv x[192] = z[1::2, 29]           saber.py:71
   add x7, x12, #256
-  .inst 0x00201047 //   356 stx x3, [scratch+3904]                       saber.py:71
+  .inst 0x00201047 //   356 stx x3, [scratch+3904]               saber.py:71
   add x6, x9, #1024, lsl #12
-  .inst 0x00201126 //   340 extrv x[192] = z[1::2, 30]                   saber.py:71
+  .inst 0x00201126 //   340 extrv x[192] = z[1::2, 30]           saber.py:71
   add x11, x1, #1024
   movk x11, #0x2b00, lsl #48
-  .inst 0x0020108b //   340 ldz z43, [a+1024]                            saber.py:63
+  .inst 0x0020108b //   340 ldz z43, [a+1024]                    saber.py:63
   add x5, x1, #2560
   movk x5, #0x2d00, lsl #48
-  .inst 0x00201085 //   345 ldz z45, [a+2560]                            saber.py:63
+  .inst 0x00201085 //   345 ldz z45, [a+2560]                    saber.py:63
   add x10, x1, #1, lsl #12
   movk x10, #0x2f00, lsl #48
-  .inst 0x0020108a //   346 ldz z47, [a+4096]                            saber.py:63
+  .inst 0x0020108a //   346 ldz z47, [a+4096]                    saber.py:63
   add x12, x1, #1088
   movk x12, #0x3100, lsl #48
-  .inst 0x0020108c //   347 ldz z49, [a+1088]                            saber.py:63
+  .inst 0x0020108c //   347 ldz z49, [a+1088]                    saber.py:63
   add x9, x1, #2624
   movk x9, #0x3300, lsl #48
-  .inst 0x00201089 //   352 ldz z51, [a+2624]                            saber.py:63
+  .inst 0x00201089 //   352 ldz z51, [a+2624]                    saber.py:63
   add x8, x5, #1600
   movk x8, #0x3500, lsl #48
-  .inst 0x00201088 //   353 ldz z53, [a+4160]                            saber.py:63
+  .inst 0x00201088 //   353 ldz z53, [a+4160]                    saber.py:63
   add x14, x1, #1152
   movk x14, #0x3700, lsl #48
-  .inst 0x0020108e //   354 ldz z55, [a+1152]                            saber.py:63
+  .inst 0x0020108e //   354 ldz z55, [a+1152]                    saber.py:63
   add x16, x1, #2688
   movk x16, #0x3900, lsl #48
-  .inst 0x00201090 //   359 ldz z57, [a+2688]                            saber.py:63
+  .inst 0x00201090 //   359 ldz z57, [a+2688]                    saber.py:63
   add x7, x5, #1664
   movk x7, #0x3b00, lsl #48
-  .inst 0x00201087 //   360 ldz z59, [a+4224]                            saber.py:63
+  .inst 0x00201087 //   360 ldz z59, [a+4224]                    saber.py:63
   add x6, x1, #1216
   movk x6, #0x3d00, lsl #48
-  .inst 0x00201086 //   361 ldz z61, [a+1216]                            saber.py:63
+  .inst 0x00201086 //   361 ldz z61, [a+1216]                    saber.py:63
   add x11, x3, #4032
   movk x11, #0x300, lsl #48
-  .inst 0x0020104b //   357 stx x3, [scratch+4032]                       saber.py:71
+  .inst 0x0020104b //   357 stx x3, [scratch+4032]               saber.py:71
   add x5, x2, #1472
   movk x5, #0x300, lsl #48
-  .inst 0x00201005 //   341 ldx x3, [s+1472]                             saber.py:50
+  .inst 0x00201005 //   341 ldx x3, [s+1472]                     saber.py:50
   movz x10, #0x180
   movk x10, #0xbf3, lsl #16
   movk x10, #0x8000, lsl #48
-  .inst 0x002011ca //   345 mac16 z[63] = x[192] * y[384]                saber.py:50
-  .inst 0x0020102f //   369 ldy y6, [scratch+6848]                       saber.py:72
+  .inst 0x002011ca //   345 mac16 z[63] = x[192] * y[384]        saber.py:50
+  .inst 0x0020102f //   369 ldy y6, [scratch+6848]               saber.py:72
   movz x12, #0xe146
   movk x12, #0x5, lsl #16
-  .inst 0x002011cc //   370 mac16 z[0::2] += x[376] (*) y[326]           saber.py:55
+  .inst 0x002011cc //   370 mac16 z[0::2] += x[376] (*) y[326]   saber.py:55
   sub x9, x11, #4032
-  .inst 0x00201009 //   342 ldx x3, [scratch]                            saber.py:55
+  .inst 0x00201009 //   342 ldx x3, [scratch]                    saber.py:55
   add x8, x3, #1856
   add x8, x8, #1, lsl #12
-  .inst 0x00201068 //   353 sty y0, [scratch+5952]                       saber.py:72
+  .inst 0x00201068 //   353 sty y0, [scratch+5952]               saber.py:72
   add x14, x1, #1088
   movk x14, #0x500, lsl #48
-  .inst 0x0020100e //   343 ldx x5, [a+1088]                             saber.py:63
-  .inst 0x0020102d //   344 ldy y6, [constants]                          saber.py:50
+  .inst 0x0020100e //   343 ldx x5, [a+1088]                     saber.py:63
+  .inst 0x0020102d //   344 ldy y6, [constants]                  saber.py:50
   add x16, x2, #256
   movk x16, #0x600, lsl #48
-  .inst 0x00201010 //   345 ldx x6, [s+256]                              saber.py:53
+  .inst 0x00201010 //   345 ldx x6, [s+256]                      saber.py:53
   movk x10, #0x815, lsl #16
-  .inst 0x002011ca //   346 mac16 z[1] = x[320] * y[384]                 saber.py:63
+  .inst 0x002011ca //   346 mac16 z[1] = x[320] * y[384]         saber.py:63
   add x7, x14, #1536
-  .inst 0x00201007 //   346 ldx x5, [a+2624]                             saber.py:63
+  .inst 0x00201007 //   346 ldx x5, [a+2624]                     saber.py:63
   movk x9, #0x3f00, lsl #48
-  .inst 0x002010a9 //   352 stz z63, [scratch]                           saber.py:50
+  .inst 0x002010a9 //   352 stz z63, [scratch]                   saber.py:50
   add x6, x1, #2752
   movk x6, #0x3f00, lsl #48
-  .inst 0x00201086 //   366 ldz z63, [a+2752]                            saber.py:63
+  .inst 0x00201086 //   366 ldz z63, [a+2752]                    saber.py:63
   add x11, x3, #768
-  .inst 0x0020102b //   348 ldy y0, [scratch+768]                        saber.py:72
+  .inst 0x0020102b //   348 ldy y0, [scratch+768]                saber.py:72
   add x5, x10, #512, lsl #12
-  .inst 0x002011c5 //   347 mac16 z[3] = x[320] * y[384]                 saber.py:63
+  .inst 0x002011c5 //   347 mac16 z[3] = x[320] * y[384]         saber.py:63
   add x15, x2, #384
   movk x15, #0x4400, lsl #48
-  .inst 0x0020100f //   349 ldx x4,x5, [s+384]                           saber.py:53
+  .inst 0x0020100f //   349 ldx x4,x5, [s+384]                   saber.py:53
   movz x12, #0xe140
   movk x12, #0x4, lsl #16
-  .inst 0x002011cc //   374 mac16 z[0::2] += x[312] (*) y[320]           saber.py:55
+  .inst 0x002011cc //   374 mac16 z[0::2] += x[312] (*) y[320]   saber.py:55
   add x8, x14, #3072
-  .inst 0x00201008 //   351 ldx x5, [a+4160]                             saber.py:63
+  .inst 0x00201008 //   351 ldx x5, [a+4160]                     saber.py:63
   add x14, x11, #3712
   movk x14, #0x500, lsl #48
-  .inst 0x0020102e //   352 ldy y5, [scratch+4480]                       saber.py:72
+  .inst 0x0020102e //   352 ldy y5, [scratch+4480]               saber.py:72
   add x13, x10, #1024, lsl #12
-  .inst 0x002011cd //   353 mac16 z[5] = x[320] * y[384]                 saber.py:63
+  .inst 0x002011cd //   353 mac16 z[5] = x[320] * y[384]         saber.py:63
   sub x16, x7, #1472
-  .inst 0x00201010 //   353 ldx x5, [a+1152]                             saber.py:63
+  .inst 0x00201010 //   353 ldx x5, [a+1152]                     saber.py:63
   add x10, x10, #1536, lsl #12
-  .inst 0x002011ca //   354 mac16 z[7] = x[320] * y[384]                 saber.py:63
+  .inst 0x002011ca //   354 mac16 z[7] = x[320] * y[384]         saber.py:63
   add x7, x7, #64
-  .inst 0x00201007 //   355 ldx x5, [a+2688]                             saber.py:63
+  .inst 0x00201007 //   355 ldx x5, [a+2688]                     saber.py:63
   add x9, x5, #1536, lsl #12
-  .inst 0x002011c9 //   359 mac16 z[9] = x[320] * y[384]                 saber.py:63
+  .inst 0x002011c9 //   359 mac16 z[9] = x[320] * y[384]         saber.py:63
   add x6, x8, #64
-  .inst 0x00201006 //   356 ldx x5, [a+4224]                             saber.py:63
+  .inst 0x00201006 //   356 ldx x5, [a+4224]                     saber.py:63
   movz x11, #0xd8aa
   movk x11, #0x7, lsl #16
-  .inst 0x002011cb //   378 mac16 z[0::2] += x[502] (*) y[170]           saber.py:55
+  .inst 0x002011cb //   378 mac16 z[0::2] += x[502] (*) y[170]   saber.py:55
   add x5, x5, #2048, lsl #12
-  .inst 0x002011c5 //   360 mac16 z[11] = x[320] * y[384]                saber.py:63
+  .inst 0x002011c5 //   360 mac16 z[11] = x[320] * y[384]        saber.py:63
   sub x15, x8, #2944
-  .inst 0x0020100f //   357 ldx x5, [a+1216]                             saber.py:63
+  .inst 0x0020100f //   357 ldx x5, [a+1216]                     saber.py:63
   add x12, x10, #1536, lsl #12
-  .inst 0x002011cc //   361 mac16 z[13] = x[320] * y[384]                saber.py:63
+  .inst 0x002011cc //   361 mac16 z[13] = x[320] * y[384]        saber.py:63
   sub x8, x8, #1408
-  .inst 0x00201008 //   358 ldx x5, [a+2752]                             saber.py:63
+  .inst 0x00201008 //   358 ldx x5, [a+2752]                     saber.py:63
   add x14, x10, #2048, lsl #12
-  .inst 0x002011ce //   366 mac16 z[15] = x[320] * y[384]                saber.py:63
+  .inst 0x002011ce //   366 mac16 z[15] = x[320] * y[384]        saber.py:63
   add x13, x6, #64
-  .inst 0x0020100d //   359 ldx x5, [a+4288]                             saber.py:63
+  .inst 0x0020100d //   359 ldx x5, [a+4288]                     saber.py:63
   movz x16, #0xd8a4
-  .inst 0x002011d0 //   382 mac16 z[0::2] += x[54] (*) y[164]            saber.py:55
+  .inst 0x002011d0 //   382 mac16 z[0::2] += x[54] (*) y[164]    saber.py:55
   add x10, x10, #2560, lsl #12
-  .inst 0x002011ca //   367 mac16 z[17] = x[320] * y[384]                saber.py:63
+  .inst 0x002011ca //   367 mac16 z[17] = x[320] * y[384]        saber.py:63
   sub x7, x6, #2944
-  .inst 0x00201007 //   360 ldx x5, [a+1280]                             saber.py:63
+  .inst 0x00201007 //   360 ldx x5, [a+1280]                     saber.py:63
   add x9, x5, #2048, lsl #12
-  .inst 0x002011c9 //   368 mac16 z[19] = x[320] * y[384]                saber.py:63
+  .inst 0x002011c9 //   368 mac16 z[19] = x[320] * y[384]        saber.py:63
   sub x6, x6, #1408
-  .inst 0x00201006 //   362 ldx x5, [a+2816]                             saber.py:63
+  .inst 0x00201006 //   362 ldx x5, [a+2816]                     saber.py:63
   add x11, x5, #2560, lsl #12
-  .inst 0x002011cb //   369 mac16 z[21] = x[320] * y[384]                saber.py:63
+  .inst 0x002011cb //   369 mac16 z[21] = x[320] * y[384]        saber.py:63
   add x5, x8, #1600
-  .inst 0x00201005 //   363 ldx x5, [a+4352]                             saber.py:63
+  .inst 0x00201005 //   363 ldx x5, [a+4352]                     saber.py:63
   movz x15, #0xd89e
   movk x15, #0x1, lsl #16
-  .inst 0x002011cf //   386 mac16 z[0::2] += x[118] (*) y[158]           saber.py:55
+  .inst 0x002011cf //   386 mac16 z[0::2] += x[118] (*) y[158]   saber.py:55
   add x12, x8, #1664
   movk x12, #0x200, lsl #48
-  .inst 0x0020100c //   364 ldx x2, [a+4416]                             saber.py:63
+  .inst 0x0020100c //   364 ldx x2, [a+4416]                     saber.py:63
   add x8, x10, #1536, lsl #12
-  .inst 0x002011c8 //   390 mac16 z[23] = x[320] * y[384]                saber.py:63
+  .inst 0x002011c8 //   390 mac16 z[23] = x[320] * y[384]        saber.py:63
   sub x14, x5, #3008
-  .inst 0x0020100e //   365 ldx x5, [a+1344]                             saber.py:63
+  .inst 0x0020100e //   365 ldx x5, [a+1344]                     saber.py:63
   add x13, x10, #2048, lsl #12
-  .inst 0x002011cd //   391 mac16 z[25] = x[320] * y[384]                saber.py:63
+  .inst 0x002011cd //   391 mac16 z[25] = x[320] * y[384]        saber.py:63
   sub x16, x5, #1472
-  .inst 0x00201010 //   366 ldx x5, [a+2880]                             saber.py:63
+  .inst 0x00201010 //   366 ldx x5, [a+2880]                     saber.py:63
   add x10, x10, #2560, lsl #12
-  .inst 0x002011ca //   392 mac16 z[27] = x[320] * y[384]                saber.py:63
+  .inst 0x002011ca //   392 mac16 z[27] = x[320] * y[384]        saber.py:63
   add x7, x2, #128
   movk x7, #0x4400, lsl #48
-  .inst 0x00201007 //   367 ldx x4,x5, [s+128]                           saber.py:53
+  .inst 0x00201007 //   367 ldx x4,x5, [s+128]                   saber.py:53
   add x9, x8, #1488, lsl #12
-  .inst 0x002011c9 //   393 mac16 z[29] = x[128] * y[384]                saber.py:63
+  .inst 0x002011c9 //   393 mac16 z[29] = x[128] * y[384]        saber.py:63
   movz x6, #0xd898
   movk x6, #0x4, lsl #16
-  .inst 0x002011c6 //   394 mac16 z[0::2] += x[310] (*) y[152]           saber.py:55
+  .inst 0x002011c6 //   394 mac16 z[0::2] += x[310] (*) y[152]   saber.py:55
   sub x11, x12, #3008
-  .inst 0x0020100b //   370 ldx x2, [a+1408]                             saber.py:63
+  .inst 0x0020100b //   370 ldx x2, [a+1408]                     saber.py:63
   add x5, x8, #2000, lsl #12
-  .inst 0x002011c5 //   398 mac16 z[31] = x[128] * y[384]                saber.py:63
+  .inst 0x002011c5 //   398 mac16 z[31] = x[128] * y[384]        saber.py:63
   sub x15, x12, #1472
-  .inst 0x0020100f //   371 ldx x2, [a+2944]                             saber.py:63
+  .inst 0x0020100f //   371 ldx x2, [a+2944]                     saber.py:63
   add x12, x8, #2512, lsl #12
-  .inst 0x002011cc //   399 mac16 z[33] = x[128] * y[384]                saber.py:63
+  .inst 0x002011cc //   399 mac16 z[33] = x[128] * y[384]        saber.py:63
   movz x8, #0xd892
   movk x8, #0x5, lsl #16
-  .inst 0x002011c8 //   400 mac16 z[0::2] += x[374] (*) y[146]           saber.py:55
+  .inst 0x002011c8 //   400 mac16 z[0::2] += x[374] (*) y[146]   saber.py:55
   add x14, x14, #3136
   movk x14, #0x6200, lsl #48
-  .inst 0x0020100e //   372 ldx x2,x6, [a+4480]                          saber.py:63
+  .inst 0x0020100e //   372 ldx x2,x6, [a+4480]                  saber.py:63
   add x13, x3, #832
   add x13, x13, #2, lsl #12
-  .inst 0x0020106d //   368 sty y0, [scratch+9024]                       saber.py:72
+  .inst 0x0020106d //   368 sty y0, [scratch+9024]               saber.py:72
   add x16, x2, #320
   movk x16, #0x500, lsl #48
-  .inst 0x00201010 //   374 ldx x5, [s+320]                              saber.py:53
+  .inst 0x00201010 //   374 ldx x5, [s+320]                      saber.py:53
   add x10, x3, #1920
-  .inst 0x0020102a //   375 ldy y0, [scratch+1920]                       saber.py:72
+  .inst 0x0020102a //   375 ldy y0, [scratch+1920]               saber.py:72
   add x7, x5, #1024, lsl #12
-  .inst 0x002011c7 //   404 mac16 z[35] = x[128] * y[384]                saber.py:63
+  .inst 0x002011c7 //   404 mac16 z[35] = x[128] * y[384]        saber.py:63
   add x9, x11, #64
-  .inst 0x00201009 //   376 ldx x2, [a+1472]                             saber.py:63
+  .inst 0x00201009 //   376 ldx x2, [a+1472]                     saber.py:63
   add x6, x5, #1536, lsl #12
-  .inst 0x002011c6 //   405 mac16 z[37] = x[128] * y[384]                saber.py:63
+  .inst 0x002011c6 //   405 mac16 z[37] = x[128] * y[384]        saber.py:63
   add x11, x11, #1600
-  .inst 0x0020100b //   377 ldx x2, [a+3008]                             saber.py:63
+  .inst 0x0020100b //   377 ldx x2, [a+3008]                     saber.py:63
   add x5, x5, #2048, lsl #12
-  .inst 0x002011c5 //   406 mac16 z[39] = x[128] * y[384]                saber.py:63
+  .inst 0x002011c5 //   406 mac16 z[39] = x[128] * y[384]        saber.py:63
   add x15, x2, #256
   movk x15, #0x4100, lsl #48
-  .inst 0x0020100f //   378 ldx x1,x2, [s+256]                           saber.py:53
+  .inst 0x0020100f //   378 ldx x1,x2, [s+256]                   saber.py:53
   add x12, x12, #2112, lsl #12
-  .inst 0x002011cc //   407 mac16 z[41] = x[384] * y[384]                saber.py:63
+  .inst 0x002011cc //   407 mac16 z[41] = x[384] * y[384]        saber.py:63
   movz x8, #0xd88c
   movk x8, #0x1, lsl #16
-  .inst 0x002011c8 //   408 mac16 z[0::2] += x[118] (*) y[140]           saber.py:55
+  .inst 0x002011c8 //   408 mac16 z[0::2] += x[118] (*) y[140]   saber.py:55
   add x14, x2, #384
   movk x14, #0x600, lsl #48
-  .inst 0x0020100e //   380 ldx x6, [s+384]                              saber.py:53
+  .inst 0x0020100e //   380 ldx x6, [s+384]                      saber.py:53
   movk x14, #0x4000, lsl #48
-  .inst 0x0020100e //   388 ldx x0,x1, [s+384]                           saber.py:53
+  .inst 0x0020100e //   388 ldx x0,x1, [s+384]                   saber.py:53
   sub x13, x13, #1920
   movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   381 ldy y6, [scratch+7104]                       saber.py:72
+  .inst 0x0020102d //   381 ldy y6, [scratch+7104]               saber.py:72
   movz x16, #0xd886
   movk x16, #0x5, lsl #16
-  .inst 0x002011d0 //   412 mac16 z[0::2] += x[374] (*) y[134]           saber.py:55
+  .inst 0x002011d0 //   412 mac16 z[0::2] += x[374] (*) y[134]   saber.py:55
   add x10, x3, #256
   movk x10, #0x300, lsl #48
-  .inst 0x0020102a //   382 ldy y3, [scratch+256]                        saber.py:72
+  .inst 0x0020102a //   382 ldy y3, [scratch+256]                saber.py:72
   add x7, x2, #128
   movk x7, #0x200, lsl #48
-  .inst 0x00201007 //   383 ldx x2, [s+128]                              saber.py:53
+  .inst 0x00201007 //   383 ldx x2, [s+128]                      saber.py:53
   add x9, x10, #384
   add x9, x9, #2, lsl #12
-  .inst 0x00201069 //   383 sty y3, [scratch+8832]                       saber.py:72
+  .inst 0x00201069 //   383 sty y3, [scratch+8832]               saber.py:72
   add x6, x2, #192
   movk x6, #0x500, lsl #48
-  .inst 0x00201006 //   384 ldx x5, [s+192]                              saber.py:53
+  .inst 0x00201006 //   384 ldx x5, [s+192]                      saber.py:53
   movk x15, #0x600, lsl #48
-  .inst 0x0020100f //   385 ldx x6, [s+256]                              saber.py:53
+  .inst 0x0020100f //   385 ldx x6, [s+256]                      saber.py:53
   movz x11, #0xd880
-  .inst 0x002011cb //   416 mac16 z[0::2] += x[54] (*) y[128]            saber.py:55
+  .inst 0x002011cb //   416 mac16 z[0::2] += x[54] (*) y[128]    saber.py:55
   sub x5, x14, #384
-  .inst 0x00201005 //   386 ldx x0,x1, [s]                               saber.py:53
+  .inst 0x00201005 //   386 ldx x0,x1, [s]                       saber.py:53
   add x12, x3, #384
   movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   390 ldy y2, [scratch+384]                        saber.py:72
+  .inst 0x0020102c //   390 ldy y2, [scratch+384]                saber.py:72
   add x8, x12, #64
   add x8, x8, #2, lsl #12
-  .inst 0x00201068 //   391 sty y2, [scratch+8640]                       saber.py:72
+  .inst 0x00201068 //   391 sty y2, [scratch+8640]               saber.py:72
   add x14, x12, #768
-  .inst 0x0020102e //   391 ldy y2, [scratch+1152]                       saber.py:72
+  .inst 0x0020102e //   391 ldy y2, [scratch+1152]               saber.py:72
   movz x16, #0xd16a
   movk x16, #0x7, lsl #16
-  .inst 0x002011d0 //   420 mac16 z[0::2] += x[500] (*) y[362]           saber.py:55
+  .inst 0x002011d0 //   420 mac16 z[0::2] += x[500] (*) y[362]   saber.py:55
   add x10, x10, #1280
-  .inst 0x0020102a //   392 ldy y3, [scratch+1536]                       saber.py:72
+  .inst 0x0020102a //   392 ldy y3, [scratch+1536]               saber.py:72
   sub x7, x8, #2944
-  .inst 0x00201067 //   392 sty y2, [scratch+5696]                       saber.py:72
+  .inst 0x00201067 //   392 sty y2, [scratch+5696]               saber.py:72
   add x9, x12, #1920
-  .inst 0x00201029 //   393 ldy y2, [scratch+2304]                       saber.py:72
+  .inst 0x00201029 //   393 ldy y2, [scratch+2304]               saber.py:72
   add x6, x3, #1472
   add x6, x6, #1, lsl #12
-  .inst 0x00201066 //   389 sty y0, [scratch+5568]                       saber.py:72
+  .inst 0x00201066 //   389 sty y0, [scratch+5568]               saber.py:72
   add x15, x6, #3648
   movk x15, #0x4200, lsl #48
-  .inst 0x0020106f //   394 sty y2,y3, [scratch+9216]                    saber.py:72
+  .inst 0x0020106f //   394 sty y2,y3, [scratch+9216]            saber.py:72
   add x11, x12, #1, lsl #12
-  .inst 0x0020102b //   394 ldy y2, [scratch+4480]                       saber.py:72
+  .inst 0x0020102b //   394 ldy y2, [scratch+4480]               saber.py:72
   add x5, x10, #1024
-  .inst 0x00201025 //   395 ldy y3, [scratch+2560]                       saber.py:72
+  .inst 0x00201025 //   395 ldy y3, [scratch+2560]               saber.py:72
   movz x12, #0xd164
-  .inst 0x002011cc //   424 mac16 z[0::2] += x[52] (*) y[356]            saber.py:55
+  .inst 0x002011cc //   424 mac16 z[0::2] += x[52] (*) y[356]    saber.py:55
   add x8, x3, #128
   movk x8, #0x500, lsl #48
-  .inst 0x00201028 //   396 ldy y5, [scratch+128]                        saber.py:72
+  .inst 0x00201028 //   396 ldy y5, [scratch+128]                saber.py:72
   add x14, x6, #512
   movk x14, #0x500, lsl #48
-  .inst 0x0020106e //   397 sty y5, [scratch+6080]                       saber.py:72
+  .inst 0x0020106e //   397 sty y5, [scratch+6080]               saber.py:72
   movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   401 ldy y5, [scratch+4480]                       saber.py:72
+  .inst 0x0020102b //   401 ldy y5, [scratch+4480]               saber.py:72
   add x16, x3, #2688
-  .inst 0x00201030 //   397 ldy y0, [scratch+2688]                       saber.py:72
+  .inst 0x00201030 //   397 ldy y0, [scratch+2688]               saber.py:72
   movz x10, #0x1000
   movk x10, #0x410, lsl #16
-  .inst 0x0020112a //   428 extrv x[0] = z[1::2, 0]                      saber.py:71
+  .inst 0x0020112a //   428 extrv x[0] = z[1::2, 0]              saber.py:71
   movz x7, #0xd15e
   movk x7, #0x1, lsl #16
-  .inst 0x002011c7 //   429 mac16 z[0::2] += x[116] (*) y[350]           saber.py:55
+  .inst 0x002011c7 //   429 mac16 z[0::2] += x[116] (*) y[350]   saber.py:55
   add x9, x3, #512
   movk x9, #0x600, lsl #48
-  .inst 0x00201029 //   398 ldy y6, [scratch+512]                        saber.py:72
+  .inst 0x00201029 //   398 ldy y6, [scratch+512]                saber.py:72
   add x6, x8, #512
-  .inst 0x00201026 //   399 ldy y5, [scratch+640]                        saber.py:72
+  .inst 0x00201026 //   399 ldy y5, [scratch+640]                saber.py:72
   add x15, x13, #1472
-  .inst 0x0020106f //   399 sty y6, [scratch+8576]                       saber.py:72
+  .inst 0x0020106f //   399 sty y6, [scratch+8576]               saber.py:72
   add x5, x11, #1344
-  .inst 0x00201065 //   400 sty y5, [scratch+5824]                       saber.py:72
-  .inst 0x0020102b //   408 ldy y5, [scratch+4480]                       saber.py:72
-  .inst 0x0020102d //   400 ldy y6, [scratch+7104]                       saber.py:72
+  .inst 0x00201065 //   400 sty y5, [scratch+5824]               saber.py:72
+  .inst 0x0020102b //   408 ldy y5, [scratch+4480]               saber.py:72
+  .inst 0x0020102d //   400 ldy y6, [scratch+7104]               saber.py:72
   movz x12, #0xd158
   movk x12, #0x4, lsl #16
-  .inst 0x002011cc //   433 mac16 z[0::2] += x[308] (*) y[344]           saber.py:55
+  .inst 0x002011cc //   433 mac16 z[0::2] += x[308] (*) y[344]   saber.py:55
   add x8, x9, #384
-  .inst 0x00201028 //   402 ldy y6, [scratch+896]                        saber.py:72
+  .inst 0x00201028 //   402 ldy y6, [scratch+896]                saber.py:72
   add x14, x6, #384
-  .inst 0x0020102e //   403 ldy y5, [scratch+1024]                       saber.py:72
+  .inst 0x0020102e //   403 ldy y5, [scratch+1024]               saber.py:72
   add x16, x9, #2, lsl #12
   movk x16, #0x4500, lsl #48
-  .inst 0x00201070 //   404 sty y5,y6, [scratch+8704]                    saber.py:72
-  .inst 0x0020102b //   415 ldy y5, [scratch+4480]                       saber.py:72
-  .inst 0x0020102d //   407 ldy y6, [scratch+7104]                       saber.py:72
+  .inst 0x00201070 //   404 sty y5,y6, [scratch+8704]            saber.py:72
+  .inst 0x0020102b //   415 ldy y5, [scratch+4480]               saber.py:72
+  .inst 0x0020102d //   407 ldy y6, [scratch+7104]               saber.py:72
   movz x10, #0xd152
   movk x10, #0x5, lsl #16
-  .inst 0x002011ca //   437 mac16 z[0::2] += x[372] (*) y[338]           saber.py:55
+  .inst 0x002011ca //   437 mac16 z[0::2] += x[372] (*) y[338]   saber.py:55
   add x7, x9, #768
-  .inst 0x00201027 //   404 ldy y6, [scratch+1280]                       saber.py:72
+  .inst 0x00201027 //   404 ldy y6, [scratch+1280]               saber.py:72
   add x9, x6, #768
-  .inst 0x00201029 //   405 ldy y5, [scratch+1408]                       saber.py:72
+  .inst 0x00201029 //   405 ldy y5, [scratch+1408]               saber.py:72
   add x6, x13, #1856
-  .inst 0x00201066 //   406 sty y6, [scratch+8960]                       saber.py:72
+  .inst 0x00201066 //   406 sty y6, [scratch+8960]               saber.py:72
   add x15, x5, #3072
-  .inst 0x0020106f //   407 sty y5, [scratch+8896]                       saber.py:72
-  .inst 0x0020102b //   422 ldy y5, [scratch+4480]                       saber.py:72
-  .inst 0x0020102d //   414 ldy y6, [scratch+7104]                       saber.py:72
+  .inst 0x0020106f //   407 sty y5, [scratch+8896]               saber.py:72
+  .inst 0x0020102b //   422 ldy y5, [scratch+4480]               saber.py:72
+  .inst 0x0020102d //   414 ldy y6, [scratch+7104]               saber.py:72
   movz x5, #0x1180
   movk x5, #0x590, lsl #16
-  .inst 0x00201125 //   441 extrv x[384] = z[1::2, 12]                   saber.py:71
+  .inst 0x00201125 //   441 extrv x[384] = z[1::2, 12]           saber.py:71
   add x12, x2, #384
   movk x12, #0x200, lsl #48
-  .inst 0x0020100c //   406 ldx x2, [s+384]                              saber.py:53
+  .inst 0x0020100c //   406 ldx x2, [s+384]                      saber.py:53
   add x8, x3, #128
-  .inst 0x00201048 //   445 stx x0, [scratch+128]                        saber.py:71
+  .inst 0x00201048 //   445 stx x0, [scratch+128]                saber.py:71
   movz x14, #0x1000
   movk x14, #0x430, lsl #16
-  .inst 0x0020112e //   442 extrv x[0] = z[1::2, 1]                      saber.py:71
+  .inst 0x0020112e //   442 extrv x[0] = z[1::2, 1]              saber.py:71
   add x16, x3, #256
-  .inst 0x00201050 //   459 stx x0, [scratch+256]                        saber.py:71
+  .inst 0x00201050 //   459 stx x0, [scratch+256]                saber.py:71
   add x10, x14, #512, lsl #12
-  .inst 0x0020112a //   443 extrv x[0] = z[1::2, 2]                      saber.py:71
+  .inst 0x0020112a //   443 extrv x[0] = z[1::2, 2]              saber.py:71
   add x7, x3, #384
-  .inst 0x00201047 //   460 stx x0, [scratch+384]                        saber.py:71
+  .inst 0x00201047 //   460 stx x0, [scratch+384]                saber.py:71
   add x9, x14, #1024, lsl #12
-  .inst 0x00201129 //   444 extrv x[0] = z[1::2, 3]                      saber.py:71
+  .inst 0x00201129 //   444 extrv x[0] = z[1::2, 3]              saber.py:71
   add x6, x3, #512
-  .inst 0x00201046 //   461 stx x0, [scratch+512]                        saber.py:71
+  .inst 0x00201046 //   461 stx x0, [scratch+512]                saber.py:71
   add x15, x14, #1536, lsl #12
-  .inst 0x0020112f //   445 extrv x[0] = z[1::2, 4]                      saber.py:71
+  .inst 0x0020112f //   445 extrv x[0] = z[1::2, 4]              saber.py:71
   add x11, x3, #640
-  .inst 0x0020104b //   462 stx x0, [scratch+640]                        saber.py:71
+  .inst 0x0020104b //   462 stx x0, [scratch+640]                saber.py:71
   add x13, x14, #2048, lsl #12
-  .inst 0x0020112d //   446 extrv x[0] = z[1::2, 5]                      saber.py:71
+  .inst 0x0020112d //   446 extrv x[0] = z[1::2, 5]              saber.py:71
   add x5, x3, #768
-  .inst 0x00201045 //   463 stx x0, [scratch+768]                        saber.py:71
+  .inst 0x00201045 //   463 stx x0, [scratch+768]                saber.py:71
   add x12, x14, #2560, lsl #12
-  .inst 0x0020112c //   447 extrv x[0] = z[1::2, 6]                      saber.py:71
+  .inst 0x0020112c //   447 extrv x[0] = z[1::2, 6]              saber.py:71
   add x8, x3, #1408
   add x8, x8, #2, lsl #12
   movk x8, #0x400, lsl #48
-  .inst 0x00201068 //   409 sty y4, [scratch+9600]                       saber.py:72
+  .inst 0x00201068 //   409 sty y4, [scratch+9600]               saber.py:72
   add x14, x3, #3328
   movk x14, #0x400, lsl #48
-  .inst 0x0020102e //   410 ldy y4, [scratch+3328]                       saber.py:72
+  .inst 0x0020102e //   410 ldy y4, [scratch+3328]               saber.py:72
   add x16, x3, #1472
   add x16, x16, #2, lsl #12
-  .inst 0x00201070 //   410 sty y0, [scratch+9664]                       saber.py:72
+  .inst 0x00201070 //   410 sty y0, [scratch+9664]               saber.py:72
   add x10, x3, #3456
-  .inst 0x0020102a //   411 ldy y0, [scratch+3456]                       saber.py:72
+  .inst 0x0020102a //   411 ldy y0, [scratch+3456]               saber.py:72
   add x7, x3, #896
-  .inst 0x00201047 //   464 stx x0, [scratch+896]                        saber.py:71
+  .inst 0x00201047 //   464 stx x0, [scratch+896]                saber.py:71
   add x9, x9, #2048, lsl #12
-  .inst 0x00201129 //   448 extrv x[0] = z[1::2, 7]                      saber.py:71
+  .inst 0x00201129 //   448 extrv x[0] = z[1::2, 7]              saber.py:71
   add x6, x3, #1024
-  .inst 0x00201046 //   465 stx x0, [scratch+1024]                       saber.py:71
+  .inst 0x00201046 //   465 stx x0, [scratch+1024]               saber.py:71
   add x15, x12, #1024, lsl #12
-  .inst 0x0020112f //   449 extrv x[0] = z[1::2, 8]                      saber.py:71
+  .inst 0x0020112f //   449 extrv x[0] = z[1::2, 8]              saber.py:71
   add x11, x3, #1152
-  .inst 0x0020104b //   466 stx x0, [scratch+1152]                       saber.py:71
+  .inst 0x0020104b //   466 stx x0, [scratch+1152]               saber.py:71
   add x13, x12, #1536, lsl #12
-  .inst 0x0020112d //   450 extrv x[0] = z[1::2, 9]                      saber.py:71
+  .inst 0x0020112d //   450 extrv x[0] = z[1::2, 9]              saber.py:71
   add x5, x16, #128
   movk x5, #0x300, lsl #48
-  .inst 0x00201065 //   413 sty y3, [scratch+9792]                       saber.py:72
+  .inst 0x00201065 //   413 sty y3, [scratch+9792]               saber.py:72
   add x12, x3, #3712
   movk x12, #0x300, lsl #48
-  .inst 0x0020102c //   416 ldy y3, [scratch+3712]                       saber.py:72
+  .inst 0x0020102c //   416 ldy y3, [scratch+3712]               saber.py:72
   add x8, x3, #1280
-  .inst 0x00201048 //   467 stx x0, [scratch+1280]                       saber.py:71
+  .inst 0x00201048 //   467 stx x0, [scratch+1280]               saber.py:71
   add x14, x9, #1536, lsl #12
-  .inst 0x0020112e //   451 extrv x[0] = z[1::2, 10]                     saber.py:71
+  .inst 0x0020112e //   451 extrv x[0] = z[1::2, 10]             saber.py:71
   add x16, x3, #1408
-  .inst 0x00201050 //   468 stx x0, [scratch+1408]                       saber.py:71
+  .inst 0x00201050 //   468 stx x0, [scratch+1408]               saber.py:71
   add x10, x9, #2048, lsl #12
-  .inst 0x0020112a //   452 extrv x[0] = z[1::2, 11]                     saber.py:71
+  .inst 0x0020112a //   452 extrv x[0] = z[1::2, 11]             saber.py:71
   add x7, x3, #1536
-  .inst 0x00201047 //   469 stx x0, [scratch+1536]                       saber.py:71
+  .inst 0x00201047 //   469 stx x0, [scratch+1536]               saber.py:71
   add x9, x2, #256
   movk x9, #0x4000, lsl #48
-  .inst 0x00201009 //   417 ldx x0,x1, [s+256]                           saber.py:53
+  .inst 0x00201009 //   417 ldx x0,x1, [s+256]                   saber.py:53
   movz x6, #0xd14c
-  .inst 0x002011c6 //   453 mac16 z[0::2] += x[52] (*) y[332]            saber.py:55
+  .inst 0x002011c6 //   453 mac16 z[0::2] += x[52] (*) y[332]    saber.py:55
   add x15, x3, #1664
   movk x15, #0x600, lsl #48
-  .inst 0x0020102f //   421 ldy y6, [scratch+1664]                       saber.py:72
-  .inst 0x0020104f //   458 stx x6, [scratch+1664]                       saber.py:71
+  .inst 0x0020102f //   421 ldy y6, [scratch+1664]               saber.py:72
+  .inst 0x0020104f //   458 stx x6, [scratch+1664]               saber.py:71
   add x11, x3, #1792
   movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   423 ldy y5, [scratch+1792]                       saber.py:72
+  .inst 0x0020102b //   423 ldy y5, [scratch+1792]               saber.py:72
   sub x13, x5, #704
   movk x13, #0x4500, lsl #48
-  .inst 0x0020106d //   424 sty y5,y6, [scratch+9088]                    saber.py:72
+  .inst 0x0020106d //   424 sty y5,y6, [scratch+9088]            saber.py:72
   add x5, x11, #2688
-  .inst 0x00201025 //   429 ldy y5, [scratch+4480]                       saber.py:72
+  .inst 0x00201025 //   429 ldy y5, [scratch+4480]               saber.py:72
   add x12, x12, #3392
   movk x12, #0x600, lsl #48
-  .inst 0x0020102c //   424 ldy y6, [scratch+7104]                       saber.py:72
+  .inst 0x0020102c //   424 ldy y6, [scratch+7104]               saber.py:72
   movz x8, #0x1180
   movk x8, #0x5b0, lsl #16
-  .inst 0x00201128 //   457 extrv x[384] = z[1::2, 13]                   saber.py:71
+  .inst 0x00201128 //   457 extrv x[384] = z[1::2, 13]           saber.py:71
   movz x14, #0xd146
   movk x14, #0x1, lsl #16
-  .inst 0x002011ce //   458 mac16 z[0::2] += x[116] (*) y[326]           saber.py:55
+  .inst 0x002011ce //   458 mac16 z[0::2] += x[116] (*) y[326]   saber.py:55
   add x16, x15, #384
-  .inst 0x00201030 //   430 ldy y6, [scratch+2048]                       saber.py:72
+  .inst 0x00201030 //   430 ldy y6, [scratch+2048]               saber.py:72
   add x10, x11, #384
-  .inst 0x0020102a //   431 ldy y5, [scratch+2176]                       saber.py:72
+  .inst 0x0020102a //   431 ldy y5, [scratch+2176]               saber.py:72
   add x7, x12, #2240
-  .inst 0x00201067 //   431 sty y6, [scratch+9344]                       saber.py:72
+  .inst 0x00201067 //   431 sty y6, [scratch+9344]               saber.py:72
   add x9, x15, #2944
-  .inst 0x00201029 //   432 ldy y6, [scratch+4608]                       saber.py:72
+  .inst 0x00201029 //   432 ldy y6, [scratch+4608]               saber.py:72
   add x6, x11, #3520
   add x6, x6, #1, lsl #12
-  .inst 0x00201066 //   432 sty y5, [scratch+9408]                       saber.py:72
+  .inst 0x00201066 //   432 sty y5, [scratch+9408]               saber.py:72
   add x15, x11, #1152
-  .inst 0x0020102f //   433 ldy y5, [scratch+2944]                       saber.py:72
+  .inst 0x0020102f //   433 ldy y5, [scratch+2944]               saber.py:72
   movz x11, #0x1040
   movk x11, #0x5f0, lsl #16
-  .inst 0x0020112b //   462 extrv x[64] = z[1::2, 15]                    saber.py:71
+  .inst 0x0020112b //   462 extrv x[64] = z[1::2, 15]            saber.py:71
   add x13, x2, #128
   movk x13, #0x200, lsl #48
-  .inst 0x0020100d //   434 ldx x2, [s+128]                              saber.py:53
+  .inst 0x0020100d //   434 ldx x2, [s+128]                      saber.py:53
   sub x5, x9, #2816
-  .inst 0x00201045 //   474 stx x6, [scratch+1792]                       saber.py:71
+  .inst 0x00201045 //   474 stx x6, [scratch+1792]               saber.py:71
   add x12, x8, #512, lsl #12
-  .inst 0x0020112c //   463 extrv x[384] = z[1::2, 14]                   saber.py:71
+  .inst 0x0020112c //   463 extrv x[384] = z[1::2, 14]           saber.py:71
   movk x16, #0x100, lsl #48
-  .inst 0x00201050 //   479 stx x1, [scratch+2048]                       saber.py:71
+  .inst 0x00201050 //   479 stx x1, [scratch+2048]               saber.py:71
   add x8, x11, #512, lsl #12
-  .inst 0x00201128 //   464 extrv x[64] = z[1::2, 16]                    saber.py:71
+  .inst 0x00201128 //   464 extrv x[64] = z[1::2, 16]            saber.py:71
   sub x14, x9, #2688
-  .inst 0x0020104e //   480 stx x6, [scratch+1920]                       saber.py:71
+  .inst 0x0020104e //   480 stx x6, [scratch+1920]               saber.py:71
   add x10, x12, #2048, lsl #12
-  .inst 0x0020112a //   465 extrv x[384] = z[1::2, 18]                   saber.py:71
+  .inst 0x0020112a //   465 extrv x[384] = z[1::2, 18]           saber.py:71
   add x7, x3, #1344
   add x7, x7, #1, lsl #12
-  .inst 0x00201067 //   435 sty y0, [scratch+5440]                       saber.py:72
+  .inst 0x00201067 //   435 sty y0, [scratch+5440]               saber.py:72
   sub x6, x7, #320
-  .inst 0x00201026 //   438 ldy y0, [scratch+5120]                       saber.py:72
+  .inst 0x00201026 //   438 ldy y0, [scratch+5120]               saber.py:72
   add x15, x16, #128
-  .inst 0x0020104f //   481 stx x1, [scratch+2176]                       saber.py:71
+  .inst 0x0020104f //   481 stx x1, [scratch+2176]               saber.py:71
   add x11, x11, #1024, lsl #12
-  .inst 0x0020112b //   466 extrv x[64] = z[1::2, 17]                    saber.py:71
+  .inst 0x0020112b //   466 extrv x[64] = z[1::2, 17]            saber.py:71
   add x13, x16, #256
-  .inst 0x0020104d //   483 stx x1, [scratch+2304]                       saber.py:71
+  .inst 0x0020104d //   483 stx x1, [scratch+2304]               saber.py:71
   add x5, x2, #384
   movk x5, #0x4000, lsl #48
-  .inst 0x00201005 //   442 ldx x0,x1, [s+384]                           saber.py:53
+  .inst 0x00201005 //   442 ldx x0,x1, [s+384]                   saber.py:53
   movz x12, #0xd080
-  .inst 0x002011cc //   467 mac16 z[0::2] += x[52] (*) y[128]            saber.py:55
+  .inst 0x002011cc //   467 mac16 z[0::2] += x[52] (*) y[128]    saber.py:55
   add x16, x3, #2432
   movk x16, #0x200, lsl #48
-  .inst 0x00201030 //   444 ldy y2, [scratch+2432]                       saber.py:72
+  .inst 0x00201030 //   444 ldy y2, [scratch+2432]               saber.py:72
   movk x16, #0x600, lsl #48
-  .inst 0x00201050 //   482 stx x6, [scratch+2432]                       saber.py:71
+  .inst 0x00201050 //   482 stx x6, [scratch+2432]               saber.py:71
   sub x8, x5, #384
-  .inst 0x00201008 //   445 ldx x0,x1, [s]                               saber.py:53
+  .inst 0x00201008 //   445 ldx x0,x1, [s]                       saber.py:53
   add x14, x7, #4032
   movk x14, #0x200, lsl #48
-  .inst 0x0020106e //   446 sty y2, [scratch+9472]                       saber.py:72
+  .inst 0x0020106e //   446 sty y2, [scratch+9472]               saber.py:72
   add x10, x3, #3072
   movk x10, #0x200, lsl #48
-  .inst 0x0020102a //   447 ldy y2, [scratch+3072]                       saber.py:72
+  .inst 0x0020102a //   447 ldy y2, [scratch+3072]               saber.py:72
   movz x7, #0x1180
   movk x7, #0x670, lsl #16
-  .inst 0x00201127 //   471 extrv x[384] = z[1::2, 19]                   saber.py:71
+  .inst 0x00201127 //   471 extrv x[384] = z[1::2, 19]           saber.py:71
   add x6, x14, #384
-  .inst 0x00201066 //   448 sty y2, [scratch+9856]                       saber.py:72
+  .inst 0x00201066 //   448 sty y2, [scratch+9856]               saber.py:72
   add x15, x10, #768
-  .inst 0x0020102f //   448 ldy y2, [scratch+3840]                       saber.py:72
+  .inst 0x0020102f //   448 ldy y2, [scratch+3840]               saber.py:72
   movz x11, #0xc9aa
   movk x11, #0x7, lsl #16
-  .inst 0x002011cb //   472 mac16 z[0::2] += x[498] (*) y[426]           saber.py:55
+  .inst 0x002011cb //   472 mac16 z[0::2] += x[498] (*) y[426]   saber.py:55
   sub x13, x9, #1792
-  .inst 0x0020102d //   449 ldy y6, [scratch+2816]                       saber.py:72
+  .inst 0x0020102d //   449 ldy y6, [scratch+2816]               saber.py:72
   add x5, x9, #832
   add x5, x5, #1, lsl #12
-  .inst 0x00201065 //   450 sty y6, [scratch+9536]                       saber.py:72
-  .inst 0x00201029 //   450 ldy y6, [scratch+4608]                       saber.py:72
+  .inst 0x00201065 //   450 sty y6, [scratch+9536]               saber.py:72
+  .inst 0x00201029 //   450 ldy y6, [scratch+4608]               saber.py:72
   movz x12, #0xc9a4
-  .inst 0x002011cc //   476 mac16 z[0::2] += x[50] (*) y[420]            saber.py:55
+  .inst 0x002011cc //   476 mac16 z[0::2] += x[50] (*) y[420]    saber.py:55
   sub x16, x9, #1408
-  .inst 0x00201030 //   451 ldy y6, [scratch+3200]                       saber.py:72
+  .inst 0x00201030 //   451 ldy y6, [scratch+3200]               saber.py:72
   add x8, x5, #192
-  .inst 0x00201068 //   452 sty y6, [scratch+9728]                       saber.py:72
-  .inst 0x00201029 //   457 ldy y6, [scratch+4608]                       saber.py:72
+  .inst 0x00201068 //   452 sty y6, [scratch+9728]               saber.py:72
+  .inst 0x00201029 //   457 ldy y6, [scratch+4608]               saber.py:72
   movz x14, #0xc99e
   movk x14, #0x1, lsl #16
-  .inst 0x002011ce //   480 mac16 z[0::2] += x[114] (*) y[414]           saber.py:55
+  .inst 0x002011ce //   480 mac16 z[0::2] += x[114] (*) y[414]   saber.py:55
   sub x10, x9, #1024
-  .inst 0x0020102a //   452 ldy y6, [scratch+3584]                       saber.py:72
+  .inst 0x0020102a //   452 ldy y6, [scratch+3584]               saber.py:72
   add x7, x5, #384
-  .inst 0x00201067 //   453 sty y6, [scratch+9920]                       saber.py:72
-  .inst 0x00201029 //   464 ldy y6, [scratch+4608]                       saber.py:72
+  .inst 0x00201067 //   453 sty y6, [scratch+9920]               saber.py:72
+  .inst 0x00201029 //   464 ldy y6, [scratch+4608]               saber.py:72
   movz x6, #0xc998
   movk x6, #0x4, lsl #16
-  .inst 0x002011c6 //   484 mac16 z[0::2] += x[306] (*) y[408]           saber.py:55
+  .inst 0x002011c6 //   484 mac16 z[0::2] += x[306] (*) y[408]   saber.py:55
   sub x15, x9, #640
-  .inst 0x0020102f //   454 ldy y6, [scratch+3968]                       saber.py:72
+  .inst 0x0020102f //   454 ldy y6, [scratch+3968]               saber.py:72
   add x11, x5, #448
   movk x11, #0x4500, lsl #48
-  .inst 0x0020106b //   455 sty y5,y6, [scratch+9984]                    saber.py:72
+  .inst 0x0020106b //   455 sty y5,y6, [scratch+9984]            saber.py:72
   add x5, x3, #1, lsl #12
   movk x5, #0x500, lsl #48
-  .inst 0x00201025 //   455 ldy y5, [scratch+4096]                       saber.py:72
-  .inst 0x00201029 //   471 ldy y6, [scratch+4608]                       saber.py:72
+  .inst 0x00201025 //   455 ldy y5, [scratch+4096]               saber.py:72
+  .inst 0x00201029 //   471 ldy y6, [scratch+4608]               saber.py:72
   add x12, x5, #1920
   add x12, x12, #1, lsl #12
-  .inst 0x0020106c //   457 sty y5, [scratch+10112]                      saber.py:72
+  .inst 0x0020106c //   457 sty y5, [scratch+10112]              saber.py:72
   sub x8, x9, #2048
-  .inst 0x00201048 //   488 stx x6, [scratch+2560]                       saber.py:71
+  .inst 0x00201048 //   488 stx x6, [scratch+2560]               saber.py:71
   movz x14, #0x1180
   movk x14, #0x690, lsl #16
-  .inst 0x0020112e //   488 extrv x[384] = z[1::2, 20]                   saber.py:71
+  .inst 0x0020112e //   488 extrv x[384] = z[1::2, 20]           saber.py:71
   sub x7, x9, #1920
-  .inst 0x00201047 //   505 stx x6, [scratch+2688]                       saber.py:71
+  .inst 0x00201047 //   505 stx x6, [scratch+2688]               saber.py:71
   add x6, x14, #512, lsl #12
-  .inst 0x00201126 //   489 extrv x[384] = z[1::2, 21]                   saber.py:71
+  .inst 0x00201126 //   489 extrv x[384] = z[1::2, 21]           saber.py:71
   add x11, x12, #128
   movk x11, #0x200, lsl #48
-  .inst 0x0020106b //   470 sty y2, [scratch+10240]                      saber.py:72
-  .inst 0x0020104d //   506 stx x6, [scratch+2816]                       saber.py:71
+  .inst 0x0020106b //   470 sty y2, [scratch+10240]              saber.py:72
+  .inst 0x0020104d //   506 stx x6, [scratch+2816]               saber.py:71
   add x5, x14, #1024, lsl #12
-  .inst 0x00201125 //   490 extrv x[384] = z[1::2, 22]                   saber.py:71
+  .inst 0x00201125 //   490 extrv x[384] = z[1::2, 22]           saber.py:71
   sub x9, x9, #1664
-  .inst 0x00201049 //   507 stx x6, [scratch+2944]                       saber.py:71
+  .inst 0x00201049 //   507 stx x6, [scratch+2944]               saber.py:71
   add x12, x14, #1536, lsl #12
-  .inst 0x0020112c //   491 extrv x[384] = z[1::2, 23]                   saber.py:71
+  .inst 0x0020112c //   491 extrv x[384] = z[1::2, 23]           saber.py:71
   add x8, x7, #384
-  .inst 0x00201048 //   508 stx x6, [scratch+3072]                       saber.py:71
+  .inst 0x00201048 //   508 stx x6, [scratch+3072]               saber.py:71
   add x14, x14, #2048, lsl #12
-  .inst 0x0020112e //   492 extrv x[384] = z[1::2, 24]                   saber.py:71
+  .inst 0x0020112e //   492 extrv x[384] = z[1::2, 24]           saber.py:71
   add x7, x11, #192
   movk x7, #0x300, lsl #48
-  .inst 0x00201067 //   471 sty y3, [scratch+10432]                      saber.py:72
+  .inst 0x00201067 //   471 sty y3, [scratch+10432]              saber.py:72
   add x6, x3, #1216
   movk x6, #0x300, lsl #48
-  .inst 0x00201026 //   465 ldy y3, [scratch+1216]                       saber.py:72
-  .inst 0x00201050 //   509 stx x6, [scratch+3200]                       saber.py:71
+  .inst 0x00201026 //   465 ldy y3, [scratch+1216]               saber.py:72
+  .inst 0x00201050 //   509 stx x6, [scratch+3200]               saber.py:71
   add x11, x5, #1536, lsl #12
-  .inst 0x0020112b //   493 extrv x[384] = z[1::2, 25]                   saber.py:71
+  .inst 0x0020112b //   493 extrv x[384] = z[1::2, 25]           saber.py:71
   add x13, x9, #384
-  .inst 0x0020104d //   510 stx x6, [scratch+3328]                       saber.py:71
+  .inst 0x0020104d //   510 stx x6, [scratch+3328]               saber.py:71
   add x5, x5, #2048, lsl #12
-  .inst 0x00201125 //   494 extrv x[384] = z[1::2, 26]                   saber.py:71
+  .inst 0x00201125 //   494 extrv x[384] = z[1::2, 26]           saber.py:71
   add x9, x7, #128
   movk x9, #0x400, lsl #48
-  .inst 0x00201069 //   472 sty y4, [scratch+10560]                      saber.py:72
+  .inst 0x00201069 //   472 sty y4, [scratch+10560]              saber.py:72
   sub x12, x10, #128
-  .inst 0x0020104c //   511 stx x6, [scratch+3456]                       saber.py:71
+  .inst 0x0020104c //   511 stx x6, [scratch+3456]               saber.py:71
   add x8, x14, #1536, lsl #12
-  .inst 0x00201128 //   495 extrv x[384] = z[1::2, 27]                   saber.py:71
-  .inst 0x0020104a //   512 stx x6, [scratch+3584]                       saber.py:71
+  .inst 0x00201128 //   495 extrv x[384] = z[1::2, 27]           saber.py:71
+  .inst 0x0020104a //   512 stx x6, [scratch+3584]               saber.py:71
   add x14, x14, #2048, lsl #12
-  .inst 0x0020112e //   496 extrv x[384] = z[1::2, 28]                   saber.py:71
+  .inst 0x0020112e //   496 extrv x[384] = z[1::2, 28]           saber.py:71
   add x7, x10, #128
-  .inst 0x00201047 //   513 stx x6, [scratch+3712]                       saber.py:71
+  .inst 0x00201047 //   513 stx x6, [scratch+3712]               saber.py:71
   add x6, x5, #1536, lsl #12
-  .inst 0x00201126 //   497 extrv x[384] = z[1::2, 29]                   saber.py:71
+  .inst 0x00201126 //   497 extrv x[384] = z[1::2, 29]           saber.py:71
   add x16, x10, #256
-  .inst 0x00201050 //   514 stx x6, [scratch+3840]                       saber.py:71
+  .inst 0x00201050 //   514 stx x6, [scratch+3840]               saber.py:71
   add x11, x5, #2048, lsl #12
-  .inst 0x0020112b //   498 extrv x[384] = z[1::2, 30]                   saber.py:71
-  .inst 0x0020104f //   515 stx x6, [scratch+3968]                       saber.py:71
+  .inst 0x0020112b //   498 extrv x[384] = z[1::2, 30]           saber.py:71
+  .inst 0x0020104f //   515 stx x6, [scratch+3968]               saber.py:71
   add x13, x5, #2560, lsl #12
-  .inst 0x0020112d //   499 extrv x[384] = z[1::2, 31]                   saber.py:71
+  .inst 0x0020112d //   499 extrv x[384] = z[1::2, 31]           saber.py:71
   add x5, x1, #192
   add x5, x5, #1, lsl #12
   movk x5, #0x100, lsl #48
-  .inst 0x00201085 //   499 ldz z1, [a+4288]                             saber.py:63
+  .inst 0x00201085 //   499 ldz z1, [a+4288]                     saber.py:63
   add x9, x1, #1280
   movk x9, #0x300, lsl #48
-  .inst 0x00201089 //   500 ldz z3, [a+1280]                             saber.py:63
+  .inst 0x00201089 //   500 ldz z3, [a+1280]                     saber.py:63
   add x12, x1, #2816
   movk x12, #0x500, lsl #48
-  .inst 0x0020108c //   501 ldz z5, [a+2816]                             saber.py:63
+  .inst 0x0020108c //   501 ldz z5, [a+2816]                     saber.py:63
   add x8, x9, #3072
   movk x8, #0x700, lsl #48
-  .inst 0x00201088 //   502 ldz z7, [a+4352]                             saber.py:63
+  .inst 0x00201088 //   502 ldz z7, [a+4352]                     saber.py:63
   add x10, x1, #1344
   movk x10, #0x900, lsl #48
-  .inst 0x0020108a //   503 ldz z9, [a+1344]                             saber.py:63
+  .inst 0x0020108a //   503 ldz z9, [a+1344]                     saber.py:63
   add x14, x1, #2880
   movk x14, #0xb00, lsl #48
-  .inst 0x0020108e //   504 ldz z11, [a+2880]                            saber.py:63
+  .inst 0x0020108e //   504 ldz z11, [a+2880]                    saber.py:63
   add x7, x9, #3136
   movk x7, #0xd00, lsl #48
-  .inst 0x00201087 //   505 ldz z13, [a+4416]                            saber.py:63
+  .inst 0x00201087 //   505 ldz z13, [a+4416]                    saber.py:63
   add x6, x1, #1408
   movk x6, #0xf00, lsl #48
-  .inst 0x00201086 //   506 ldz z15, [a+1408]                            saber.py:63
+  .inst 0x00201086 //   506 ldz z15, [a+1408]                    saber.py:63
   add x16, x1, #2944
   movk x16, #0x1100, lsl #48
-  .inst 0x00201090 //   507 ldz z17, [a+2944]                            saber.py:63
+  .inst 0x00201090 //   507 ldz z17, [a+2944]                    saber.py:63
   add x11, x6, #3072
   movk x11, #0x1300, lsl #48
-  .inst 0x0020108b //   508 ldz z19, [a+4480]                            saber.py:63
+  .inst 0x0020108b //   508 ldz z19, [a+4480]                    saber.py:63
   add x15, x1, #1472
   movk x15, #0x1500, lsl #48
-  .inst 0x0020108f //   509 ldz z21, [a+1472]                            saber.py:63
+  .inst 0x0020108f //   509 ldz z21, [a+1472]                    saber.py:63
   add x13, x1, #3008
   movk x13, #0x1700, lsl #48
-  .inst 0x0020108d //   510 ldz z23, [a+3008]                            saber.py:63
+  .inst 0x0020108d //   510 ldz z23, [a+3008]                    saber.py:63
   add x5, x6, #3136
   movk x5, #0x1900, lsl #48
-  .inst 0x00201085 //   511 ldz z25, [a+4544]                            saber.py:63
+  .inst 0x00201085 //   511 ldz z25, [a+4544]                    saber.py:63
   add x9, x3, #1, lsl #12
   movk x9, #0x600, lsl #48
-  .inst 0x00201049 //   516 stx x6, [scratch+4096]                       saber.py:71
+  .inst 0x00201049 //   516 stx x6, [scratch+4096]               saber.py:71
   add x12, x2, #256
   movk x12, #0x600, lsl #48
-  .inst 0x0020100c //   494 ldx x6, [s+256]                              saber.py:53
+  .inst 0x0020100c //   494 ldx x6, [s+256]                      saber.py:53
   movz x8, #0xc992
   movk x8, #0x5, lsl #16
-  .inst 0x002011c8 //   512 mac16 z[0::2] += x[370] (*) y[402]           saber.py:55
+  .inst 0x002011c8 //   512 mac16 z[0::2] += x[370] (*) y[402]   saber.py:55
   add x10, x2, #256
   movk x10, #0x4400, lsl #48
-  .inst 0x0020100a //   501 ldx x4,x5, [s+256]                           saber.py:53
+  .inst 0x0020100a //   501 ldx x4,x5, [s+256]                   saber.py:53
   add x14, x3, #2816
   add x14, x14, #2, lsl #12
   movk x14, #0x300, lsl #48
-  .inst 0x0020106e //   495 sty y3, [scratch+11008]                      saber.py:72
+  .inst 0x0020106e //   495 sty y3, [scratch+11008]              saber.py:72
   add x7, x12, #128
-  .inst 0x00201007 //   496 ldx x6, [s+384]                              saber.py:53
+  .inst 0x00201007 //   496 ldx x6, [s+384]                      saber.py:53
   add x6, x3, #2368
   movk x6, #0x300, lsl #48
-  .inst 0x00201026 //   497 ldy y3, [scratch+2368]                       saber.py:72
+  .inst 0x00201026 //   497 ldy y3, [scratch+2368]               saber.py:72
   movz x16, #0xc98c
   movk x16, #0x4, lsl #16
-  .inst 0x002011d0 //   516 mac16 z[0::2] += x[306] (*) y[396]           saber.py:55
+  .inst 0x002011d0 //   516 mac16 z[0::2] += x[306] (*) y[396]   saber.py:55
   add x11, x14, #64
-  .inst 0x0020106b //   498 sty y3, [scratch+11072]                      saber.py:72
+  .inst 0x0020106b //   498 sty y3, [scratch+11072]              saber.py:72
   sub x15, x8, #12
-  .inst 0x002011cf //   520 mac16 z[0::2] += x[370] (*) y[390]           saber.py:55
+  .inst 0x002011cf //   520 mac16 z[0::2] += x[370] (*) y[390]   saber.py:55
   add x13, x10, #128
-  .inst 0x0020100d //   503 ldx x4,x5, [s+384]                           saber.py:53
+  .inst 0x0020100d //   503 ldx x4,x5, [s+384]                   saber.py:53
   add x5, x3, #320
   movk x5, #0x700, lsl #48
-  .inst 0x00201025 //   499 ldy y7, [scratch+320]                        saber.py:72
-  .inst 0x0020100c //   508 ldx x6, [s+256]                              saber.py:53
+  .inst 0x00201025 //   499 ldy y7, [scratch+320]                saber.py:72
+  .inst 0x0020100c //   508 ldx x6, [s+256]                      saber.py:53
   sub x9, x16, #12
-  .inst 0x002011c9 //   524 mac16 z[0::2] += x[306] (*) y[384]           saber.py:55
+  .inst 0x002011c9 //   524 mac16 z[0::2] += x[306] (*) y[384]   saber.py:55
   add x8, x3, #192
   movk x8, #0x600, lsl #48
-  .inst 0x00201028 //   500 ldy y6, [scratch+192]                        saber.py:72
+  .inst 0x00201028 //   500 ldy y6, [scratch+192]                saber.py:72
   add x10, x8, #1984
   add x10, x10, #2, lsl #12
-  .inst 0x0020106a //   501 sty y6, [scratch+10368]                      saber.py:72
+  .inst 0x0020106a //   501 sty y6, [scratch+10368]              saber.py:72
   add x14, x8, #896
-  .inst 0x0020102e //   505 ldy y6, [scratch+1088]                       saber.py:72
+  .inst 0x0020102e //   505 ldy y6, [scratch+1088]               saber.py:72
   add x7, x10, #576
-  .inst 0x00201067 //   517 sty y6, [scratch+10944]                      saber.py:72
+  .inst 0x00201067 //   517 sty y6, [scratch+10944]              saber.py:72
   add x6, x8, #2048
-  .inst 0x00201026 //   506 ldy y6, [scratch+2240]                       saber.py:72
+  .inst 0x00201026 //   506 ldy y6, [scratch+2240]               saber.py:72
   movz x16, #0xc02a
   movk x16, #0x7, lsl #16
-  .inst 0x002011d0 //   528 mac16 z[0::2] += x[496] (*) y[42]            saber.py:55
+  .inst 0x002011d0 //   528 mac16 z[0::2] += x[496] (*) y[42]    saber.py:55
   add x11, x3, #448
-  .inst 0x0020102b //   507 ldy y0, [scratch+448]                        saber.py:72
+  .inst 0x0020102b //   507 ldy y0, [scratch+448]                saber.py:72
   add x15, x3, #1984
   add x15, x15, #2, lsl #12
-  .inst 0x0020106f //   518 sty y0, [scratch+10176]                      saber.py:72
+  .inst 0x0020106f //   518 sty y0, [scratch+10176]              saber.py:72
   add x13, x3, #1024
   add x13, x13, #1, lsl #12
-  .inst 0x0020102d //   509 ldy y0, [scratch+5120]                       saber.py:72
+  .inst 0x0020102d //   509 ldy y0, [scratch+5120]               saber.py:72
   movz x5, #0x1140
   movk x5, #0x410, lsl #16
-  .inst 0x00201125 //   532 extrv x[320] = z[1::2, 0]                    saber.py:71
+  .inst 0x00201125 //   532 extrv x[320] = z[1::2, 0]            saber.py:71
   movz x12, #0x1540
   movk x12, #0x450, lsl #16
-  .inst 0x0020112c //   533 extrv y[320] = z[1::2, 2]                    saber.py:71
+  .inst 0x0020112c //   533 extrv y[320] = z[1::2, 2]            saber.py:71
   movz x9, #0xc024
-  .inst 0x002011c9 //   534 mac16 z[0::2] += x[48] (*) y[36]             saber.py:55
+  .inst 0x002011c9 //   534 mac16 z[0::2] += x[48] (*) y[36]     saber.py:55
   movz x8, #0x1400
   movk x8, #0x470, lsl #16
-  .inst 0x00201128 //   538 extrv y[0] = z[1::2, 3]                      saber.py:71
+  .inst 0x00201128 //   538 extrv y[0] = z[1::2, 3]              saber.py:71
   movz x10, #0x1480
   movk x10, #0x490, lsl #16
-  .inst 0x0020112a //   539 extrv y[128] = z[1::2, 4]                    saber.py:71
+  .inst 0x0020112a //   539 extrv y[128] = z[1::2, 4]            saber.py:71
   movz x14, #0x1500
   movk x14, #0x530, lsl #16
-  .inst 0x0020112e //   540 extrv y[256] = z[1::2, 9]                    saber.py:71
+  .inst 0x0020112e //   540 extrv y[256] = z[1::2, 9]            saber.py:71
   movz x7, #0x14c0
   movk x7, #0x630, lsl #16
-  .inst 0x00201127 //   541 extrv y[192] = z[1::2, 17]                   saber.py:71
+  .inst 0x00201127 //   541 extrv y[192] = z[1::2, 17]           saber.py:71
   add x6, x3, #192
   movk x6, #0x500, lsl #48
-  .inst 0x00201046 //   549 stx x5, [scratch+192]                        saber.py:71
+  .inst 0x00201046 //   549 stx x5, [scratch+192]                saber.py:71
   add x16, x5, #512, lsl #12
-  .inst 0x00201130 //   542 extrv x[320] = z[1::2, 1]                    saber.py:71
+  .inst 0x00201130 //   542 extrv x[320] = z[1::2, 1]            saber.py:71
   movk x11, #0x500, lsl #48
-  .inst 0x0020106b //   550 sty y5, [scratch+448]                        saber.py:71
+  .inst 0x0020106b //   550 sty y5, [scratch+448]                saber.py:71
   add x15, x6, #384
-  .inst 0x0020102f //   510 ldy y5, [scratch+576]                        saber.py:72
+  .inst 0x0020102f //   510 ldy y5, [scratch+576]                saber.py:72
   add x5, x3, #576
-  .inst 0x00201065 //   555 sty y0, [scratch+576]                        saber.py:71
+  .inst 0x00201065 //   555 sty y0, [scratch+576]                saber.py:71
   add x12, x3, #704
-  .inst 0x0020102c //   511 ldy y0, [scratch+704]                        saber.py:72
+  .inst 0x0020102c //   511 ldy y0, [scratch+704]                saber.py:72
   movk x12, #0x200, lsl #48
-  .inst 0x0020106c //   556 sty y2, [scratch+704]                        saber.py:71
+  .inst 0x0020106c //   556 sty y2, [scratch+704]                saber.py:71
   add x9, x12, #128
-  .inst 0x00201029 //   512 ldy y2, [scratch+832]                        saber.py:72
+  .inst 0x00201029 //   512 ldy y2, [scratch+832]                saber.py:72
   add x8, x3, #2112
   add x8, x8, #2, lsl #12
-  .inst 0x00201068 //   519 sty y0, [scratch+10304]                      saber.py:72
-  .inst 0x0020102d //   517 ldy y0, [scratch+5120]                       saber.py:72
+  .inst 0x00201068 //   519 sty y0, [scratch+10304]              saber.py:72
+  .inst 0x0020102d //   517 ldy y0, [scratch+5120]               saber.py:72
   movz x10, #0xc01e
   movk x10, #0x1, lsl #16
-  .inst 0x002011ca //   543 mac16 z[0::2] += x[112] (*) y[30]            saber.py:55
+  .inst 0x002011ca //   543 mac16 z[0::2] += x[112] (*) y[30]    saber.py:55
   add x14, x3, #960
-  .inst 0x0020102e //   513 ldy y0, [scratch+960]                        saber.py:72
+  .inst 0x0020102e //   513 ldy y0, [scratch+960]                saber.py:72
   add x7, x3, #2368
   movk x7, #0x300, lsl #48
-  .inst 0x00201067 //   558 sty y3, [scratch+2368]                       saber.py:71
+  .inst 0x00201067 //   558 sty y3, [scratch+2368]               saber.py:71
   add x6, x8, #192
-  .inst 0x00201066 //   520 sty y0, [scratch+10496]                      saber.py:72
-  .inst 0x0020102d //   524 ldy y0, [scratch+5120]                       saber.py:72
+  .inst 0x00201066 //   520 sty y0, [scratch+10496]              saber.py:72
+  .inst 0x0020102d //   524 ldy y0, [scratch+5120]               saber.py:72
   add x16, x7, #128
-  .inst 0x00201030 //   514 ldy y3, [scratch+2496]                       saber.py:72
+  .inst 0x00201030 //   514 ldy y3, [scratch+2496]               saber.py:72
   add x11, x2, #384
   movk x11, #0x4000, lsl #48
-  .inst 0x0020100b //   515 ldx x0,x1, [s+384]                           saber.py:53
+  .inst 0x0020100b //   515 ldx x0,x1, [s+384]                   saber.py:53
   sub x15, x15, #256
-  .inst 0x0020104f //   559 stx x5, [scratch+320]                        saber.py:71
+  .inst 0x0020104f //   559 stx x5, [scratch+320]                saber.py:71
   movz x5, #0x1140
   movk x5, #0x4b0, lsl #16
-  .inst 0x00201125 //   547 extrv x[320] = z[1::2, 5]                    saber.py:71
+  .inst 0x00201125 //   547 extrv x[320] = z[1::2, 5]            saber.py:71
   add x12, x7, #2944
   movk x12, #0x600, lsl #48
-  .inst 0x0020106c //   521 sty y6, [scratch+5312]                       saber.py:72
+  .inst 0x0020106c //   521 sty y6, [scratch+5312]               saber.py:72
   sub x9, x12, #2304
-  .inst 0x00201029 //   518 ldy y6, [scratch+3008]                       saber.py:72
+  .inst 0x00201029 //   518 ldy y6, [scratch+3008]               saber.py:72
   add x8, x7, #704
   add x8, x8, #2, lsl #12
-  .inst 0x00201068 //   522 sty y3, [scratch+11264]                      saber.py:72
+  .inst 0x00201068 //   522 sty y3, [scratch+11264]              saber.py:72
   add x10, x7, #768
-  .inst 0x0020102a //   519 ldy y3, [scratch+3136]                       saber.py:72
+  .inst 0x0020102a //   519 ldy y3, [scratch+3136]               saber.py:72
   add x14, x15, #512
-  .inst 0x0020104e //   564 stx x5, [scratch+832]                        saber.py:71
+  .inst 0x0020104e //   564 stx x5, [scratch+832]                saber.py:71
   add x7, x5, #512, lsl #12
-  .inst 0x00201127 //   548 extrv x[320] = z[1::2, 6]                    saber.py:71
+  .inst 0x00201127 //   548 extrv x[320] = z[1::2, 6]            saber.py:71
   add x6, x15, #640
-  .inst 0x00201046 //   565 stx x5, [scratch+960]                        saber.py:71
+  .inst 0x00201046 //   565 stx x5, [scratch+960]                saber.py:71
   add x16, x5, #1024, lsl #12
-  .inst 0x00201130 //   549 extrv x[320] = z[1::2, 7]                    saber.py:71
+  .inst 0x00201130 //   549 extrv x[320] = z[1::2, 7]            saber.py:71
   add x11, x15, #768
-  .inst 0x0020104b //   566 stx x5, [scratch+1088]                       saber.py:71
+  .inst 0x0020104b //   566 stx x5, [scratch+1088]               saber.py:71
   add x15, x5, #1536, lsl #12
-  .inst 0x0020112f //   550 extrv x[320] = z[1::2, 8]                    saber.py:71
+  .inst 0x0020112f //   550 extrv x[320] = z[1::2, 8]            saber.py:71
   add x5, x6, #256
-  .inst 0x00201045 //   567 stx x5, [scratch+1216]                       saber.py:71
+  .inst 0x00201045 //   567 stx x5, [scratch+1216]               saber.py:71
   add x12, x2, #128
   movk x12, #0x4400, lsl #48
-  .inst 0x0020100c //   520 ldx x4,x5, [s+128]                           saber.py:53
+  .inst 0x0020100c //   520 ldx x4,x5, [s+128]                   saber.py:53
   movz x9, #0xc018
   movk x9, #0x4, lsl #16
-  .inst 0x002011c9 //   551 mac16 z[0::2] += x[304] (*) y[24]            saber.py:55
+  .inst 0x002011c9 //   551 mac16 z[0::2] += x[304] (*) y[24]    saber.py:55
   add x8, x3, #1344
-  .inst 0x00201028 //   522 ldy y0, [scratch+1344]                       saber.py:72
+  .inst 0x00201028 //   522 ldy y0, [scratch+1344]               saber.py:72
   movk x8, #0x400, lsl #48
-  .inst 0x00201068 //   557 sty y4, [scratch+1344]                       saber.py:71
+  .inst 0x00201068 //   557 sty y4, [scratch+1344]               saber.py:71
   add x10, x8, #128
-  .inst 0x0020102a //   523 ldy y4, [scratch+1472]                       saber.py:72
+  .inst 0x0020102a //   523 ldy y4, [scratch+1472]               saber.py:72
   add x14, x3, #2560
   add x14, x14, #2, lsl #12
-  .inst 0x0020106e //   523 sty y0, [scratch+10752]                      saber.py:72
+  .inst 0x0020106e //   523 sty y0, [scratch+10752]              saber.py:72
   add x7, x8, #1088
   add x7, x7, #2, lsl #12
-  .inst 0x00201067 //   524 sty y4, [scratch+10624]                      saber.py:72
-  .inst 0x0020102d //   531 ldy y0, [scratch+5120]                       saber.py:72
+  .inst 0x00201067 //   524 sty y4, [scratch+10624]              saber.py:72
+  .inst 0x0020102d //   531 ldy y0, [scratch+5120]               saber.py:72
   movz x6, #0x1500
   movk x6, #0x550, lsl #16
-  .inst 0x00201126 //   555 extrv y[256] = z[1::2, 10]                   saber.py:71
+  .inst 0x00201126 //   555 extrv y[256] = z[1::2, 10]           saber.py:71
   movz x16, #0xc012
   movk x16, #0x5, lsl #16
-  .inst 0x002011d0 //   556 mac16 z[0::2] += x[368] (*) y[18]            saber.py:55
+  .inst 0x002011d0 //   556 mac16 z[0::2] += x[368] (*) y[18]    saber.py:55
   movz x11, #0x1400
   movk x11, #0x590, lsl #16
-  .inst 0x0020112b //   560 extrv y[0] = z[1::2, 12]                     saber.py:71
+  .inst 0x0020112b //   560 extrv y[0] = z[1::2, 12]             saber.py:71
   add x15, x15, #2560, lsl #12
-  .inst 0x0020112f //   561 extrv x[320] = z[1::2, 13]                   saber.py:71
+  .inst 0x0020112f //   561 extrv x[320] = z[1::2, 13]           saber.py:71
   movz x5, #0x1180
   movk x5, #0x5f0, lsl #16
-  .inst 0x00201125 //   562 extrv x[384] = z[1::2, 15]                   saber.py:71
-  .inst 0x0020106a //   572 sty y4, [scratch+1472]                       saber.py:71
+  .inst 0x00201125 //   562 extrv x[384] = z[1::2, 15]           saber.py:71
+  .inst 0x0020106a //   572 sty y4, [scratch+1472]               saber.py:71
   add x12, x8, #256
-  .inst 0x0020102c //   532 ldy y4, [scratch+1600]                       saber.py:72
+  .inst 0x0020102c //   532 ldy y4, [scratch+1600]               saber.py:72
   add x9, x7, #64
-  .inst 0x00201069 //   533 sty y4, [scratch+10688]                      saber.py:72
+  .inst 0x00201069 //   533 sty y4, [scratch+10688]              saber.py:72
   add x8, x6, #512, lsl #12
-  .inst 0x00201128 //   563 extrv y[256] = z[1::2, 11]                   saber.py:71
-  .inst 0x0020106c //   580 sty y4, [scratch+1600]                       saber.py:71
+  .inst 0x00201128 //   563 extrv y[256] = z[1::2, 11]           saber.py:71
+  .inst 0x0020106c //   580 sty y4, [scratch+1600]               saber.py:71
   add x14, x10, #256
-  .inst 0x0020102e //   533 ldy y4, [scratch+1728]                       saber.py:72
+  .inst 0x0020102e //   533 ldy y4, [scratch+1728]               saber.py:72
   add x7, x3, #1728
-  .inst 0x00201067 //   577 sty y0, [scratch+1728]                       saber.py:71
+  .inst 0x00201067 //   577 sty y0, [scratch+1728]               saber.py:71
   add x6, x3, #1856
-  .inst 0x00201026 //   534 ldy y0, [scratch+1856]                       saber.py:72
+  .inst 0x00201026 //   534 ldy y0, [scratch+1856]               saber.py:72
   movk x6, #0x500, lsl #48
-  .inst 0x00201046 //   578 stx x5, [scratch+1856]                       saber.py:71
+  .inst 0x00201046 //   578 stx x5, [scratch+1856]               saber.py:71
   add x16, x15, #512, lsl #12
-  .inst 0x00201130 //   564 extrv x[320] = z[1::2, 14]                   saber.py:71
+  .inst 0x00201130 //   564 extrv x[320] = z[1::2, 14]           saber.py:71
   add x11, x3, #2624
   add x11, x11, #2, lsl #12
-  .inst 0x0020106b //   535 sty y0, [scratch+10816]                      saber.py:72
+  .inst 0x0020106b //   535 sty y0, [scratch+10816]              saber.py:72
   add x15, x3, #1984
-  .inst 0x0020102f //   535 ldy y0, [scratch+1984]                       saber.py:72
+  .inst 0x0020102f //   535 ldy y0, [scratch+1984]               saber.py:72
   add x5, x11, #64
-  .inst 0x00201065 //   536 sty y0, [scratch+10880]                      saber.py:72
-  .inst 0x0020102d //   539 ldy y0, [scratch+5120]                       saber.py:72
+  .inst 0x00201065 //   536 sty y0, [scratch+10880]              saber.py:72
+  .inst 0x0020102d //   539 ldy y0, [scratch+5120]               saber.py:72
   movk x15, #0x500, lsl #48
-  .inst 0x0020104f //   581 stx x5, [scratch+1984]                       saber.py:71
+  .inst 0x0020104f //   581 stx x5, [scratch+1984]               saber.py:71
   add x10, x2, #256
   movk x10, #0x4400, lsl #48
-  .inst 0x0020100a //   537 ldx x4,x5, [s+256]                           saber.py:53
+  .inst 0x0020100a //   537 ldx x4,x5, [s+256]                   saber.py:53
   movz x9, #0xc00c
   movk x9, #0x4, lsl #16
-  .inst 0x002011c9 //   565 mac16 z[0::2] += x[304] (*) y[12]            saber.py:55
+  .inst 0x002011c9 //   565 mac16 z[0::2] += x[304] (*) y[12]    saber.py:55
   add x8, x3, #2112
-  .inst 0x00201028 //   540 ldy y0, [scratch+2112]                       saber.py:72
+  .inst 0x00201028 //   540 ldy y0, [scratch+2112]               saber.py:72
   movk x8, #0x600, lsl #48
-  .inst 0x00201048 //   579 stx x6, [scratch+2112]                       saber.py:71
+  .inst 0x00201048 //   579 stx x6, [scratch+2112]               saber.py:71
   add x12, x11, #320
-  .inst 0x0020106c //   541 sty y0, [scratch+11136]                      saber.py:72
-  .inst 0x0020102d //   546 ldy y0, [scratch+5120]                       saber.py:72
+  .inst 0x0020106c //   541 sty y0, [scratch+11136]              saber.py:72
+  .inst 0x0020102d //   546 ldy y0, [scratch+5120]               saber.py:72
   movz x14, #0x1180
   movk x14, #0x610, lsl #16
-  .inst 0x0020112e //   569 extrv x[384] = z[1::2, 16]                   saber.py:71
+  .inst 0x0020112e //   569 extrv x[384] = z[1::2, 16]           saber.py:71
   add x7, x8, #128
-  .inst 0x00201047 //   586 stx x6, [scratch+2240]                       saber.py:71
+  .inst 0x00201047 //   586 stx x6, [scratch+2240]               saber.py:71
   add x6, x2, #384
   movk x6, #0x600, lsl #48
-  .inst 0x00201006 //   541 ldx x6, [s+384]                              saber.py:53
+  .inst 0x00201006 //   541 ldx x6, [s+384]                      saber.py:53
   movz x16, #0xc006
   movk x16, #0x5, lsl #16
-  .inst 0x002011d0 //   570 mac16 z[0::2] += x[368] (*) y[6]             saber.py:55
+  .inst 0x002011d0 //   570 mac16 z[0::2] += x[368] (*) y[6]     saber.py:55
   movz x11, #0x1440
   movk x11, #0x650, lsl #16
-  .inst 0x0020112b //   574 extrv y[64] = z[1::2, 18]                    saber.py:71
+  .inst 0x0020112b //   574 extrv y[64] = z[1::2, 18]            saber.py:71
   movz x5, #0x1400
   movk x5, #0x670, lsl #16
-  .inst 0x00201125 //   575 extrv y[0] = z[1::2, 19]                     saber.py:71
+  .inst 0x00201125 //   575 extrv y[0] = z[1::2, 19]             saber.py:71
   movk x14, #0x7b0, lsl #16
-  .inst 0x0020112e //   576 extrv x[384] = z[1::2, 29]                   saber.py:71
+  .inst 0x0020112e //   576 extrv x[384] = z[1::2, 29]           saber.py:71
   add x15, x3, #2496
   movk x15, #0x100, lsl #48
-  .inst 0x0020106f //   591 sty y1, [scratch+2496]                       saber.py:71
+  .inst 0x0020106f //   591 sty y1, [scratch+2496]               saber.py:71
   add x10, x15, #128
-  .inst 0x0020102a //   544 ldy y1, [scratch+2624]                       saber.py:72
+  .inst 0x0020102a //   544 ldy y1, [scratch+2624]               saber.py:72
   add x9, x3, #2624
-  .inst 0x00201069 //   592 sty y0, [scratch+2624]                       saber.py:71
+  .inst 0x00201069 //   592 sty y0, [scratch+2624]               saber.py:71
   add x8, x3, #2752
-  .inst 0x00201028 //   550 ldy y0, [scratch+2752]                       saber.py:72
+  .inst 0x00201028 //   550 ldy y0, [scratch+2752]               saber.py:72
   add x12, x12, #64
-  .inst 0x0020106c //   551 sty y0, [scratch+11200]                      saber.py:72
+  .inst 0x0020106c //   551 sty y0, [scratch+11200]              saber.py:72
   add x7, x5, #512, lsl #12
-  .inst 0x00201127 //   577 extrv y[0] = z[1::2, 20]                     saber.py:71
+  .inst 0x00201127 //   577 extrv y[0] = z[1::2, 20]             saber.py:71
   add x6, x15, #704
   add x6, x6, #2, lsl #12
-  .inst 0x00201066 //   552 sty y1, [scratch+11392]                      saber.py:72
+  .inst 0x00201066 //   552 sty y1, [scratch+11392]              saber.py:72
   sub x16, x6, #1792
-  .inst 0x00201030 //   552 ldy y1, [scratch+9600]                       saber.py:72
-  .inst 0x00201068 //   594 sty y0, [scratch+2752]                       saber.py:71
-  .inst 0x0020102d //   553 ldy y0, [scratch+5120]                       saber.py:72
+  .inst 0x00201030 //   552 ldy y1, [scratch+9600]               saber.py:72
+  .inst 0x00201068 //   594 sty y0, [scratch+2752]               saber.py:71
+  .inst 0x0020102d //   553 ldy y0, [scratch+5120]               saber.py:72
   movz x11, #0xc000
-  .inst 0x002011cb //   578 mac16 z[0::2] += x[48] (*) y[0]              saber.py:55
+  .inst 0x002011cb //   578 mac16 z[0::2] += x[48] (*) y[0]      saber.py:55
   add x5, x3, #2880
-  .inst 0x00201025 //   554 ldy y0, [scratch+2880]                       saber.py:72
-  .inst 0x00201002 //   555 ldx x0, [s]                                  saber.py:53
+  .inst 0x00201025 //   554 ldy y0, [scratch+2880]               saber.py:72
+  .inst 0x00201002 //   555 ldx x0, [s]                          saber.py:53
   add x14, x12, #128
-  .inst 0x0020106e //   560 sty y0, [scratch+11328]                      saber.py:72
+  .inst 0x0020106e //   560 sty y0, [scratch+11328]              saber.py:72
   add x15, x5, #2368
-  .inst 0x0020102f //   556 ldy y0, [scratch+5248]                       saber.py:72
+  .inst 0x0020102f //   556 ldy y0, [scratch+5248]               saber.py:72
   movz x10, #0x1040
   movk x10, #0x6b0, lsl #16
-  .inst 0x0020112a //   582 extrv x[64] = z[1::2, 21]                    saber.py:71
+  .inst 0x0020112a //   582 extrv x[64] = z[1::2, 21]            saber.py:71
   movz x9, #0xb82a
   movk x9, #0x7, lsl #16
-  .inst 0x002011c9 //   583 mac16 z[0::2] += x[494] (*) y[42]            saber.py:55
+  .inst 0x002011c9 //   583 mac16 z[0::2] += x[494] (*) y[42]    saber.py:55
   add x12, x3, #3264
-  .inst 0x0020102c //   557 ldy y0, [scratch+3264]                       saber.py:72
+  .inst 0x0020102c //   557 ldy y0, [scratch+3264]               saber.py:72
   add x7, x3, #3392
   movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   558 ldy y1, [scratch+3392]                       saber.py:72
+  .inst 0x00201027 //   558 ldy y1, [scratch+3392]               saber.py:72
   add x6, x14, #256
-  .inst 0x00201066 //   561 sty y0, [scratch+11584]                      saber.py:72
+  .inst 0x00201066 //   561 sty y0, [scratch+11584]              saber.py:72
   add x8, x16, #1856
-  .inst 0x00201068 //   562 sty y1, [scratch+11456]                      saber.py:72
-  .inst 0x0020102f //   563 ldy y0, [scratch+5248]                       saber.py:72
+  .inst 0x00201068 //   562 sty y1, [scratch+11456]              saber.py:72
+  .inst 0x0020102f //   563 ldy y0, [scratch+5248]               saber.py:72
   movz x13, #0x1440
   movk x13, #0x730, lsl #16
-  .inst 0x0020112d //   587 extrv y[64] = z[1::2, 25]                    saber.py:71
+  .inst 0x0020112d //   587 extrv y[64] = z[1::2, 25]            saber.py:71
   movk x5, #0x100, lsl #48
-  .inst 0x00201045 //   599 stx x1, [scratch+2880]                       saber.py:71
+  .inst 0x00201045 //   599 stx x1, [scratch+2880]               saber.py:71
   add x11, x10, #512, lsl #12
-  .inst 0x0020112b //   588 extrv x[64] = z[1::2, 22]                    saber.py:71
-  .inst 0x00201067 //   604 sty y1, [scratch+3392]                       saber.py:71
+  .inst 0x0020112b //   588 extrv x[64] = z[1::2, 22]            saber.py:71
+  .inst 0x00201067 //   604 sty y1, [scratch+3392]               saber.py:71
   add x14, x5, #640
-  .inst 0x0020102e //   560 ldy y1, [scratch+3520]                       saber.py:72
+  .inst 0x0020102e //   560 ldy y1, [scratch+3520]               saber.py:72
   add x10, x16, #1920
-  .inst 0x0020106a //   563 sty y1, [scratch+11520]                      saber.py:72
+  .inst 0x0020106a //   563 sty y1, [scratch+11520]              saber.py:72
   add x9, x13, #512, lsl #12
-  .inst 0x00201129 //   589 extrv y[64] = z[1::2, 26]                    saber.py:71
+  .inst 0x00201129 //   589 extrv y[64] = z[1::2, 26]            saber.py:71
   add x12, x5, #128
-  .inst 0x0020104c //   605 stx x1, [scratch+3008]                       saber.py:71
+  .inst 0x0020104c //   605 stx x1, [scratch+3008]               saber.py:71
   add x6, x11, #512, lsl #12
-  .inst 0x00201126 //   590 extrv x[64] = z[1::2, 23]                    saber.py:71
-  .inst 0x0020106e //   606 sty y1, [scratch+3520]                       saber.py:71
-  .inst 0x00201030 //   564 ldy y1, [scratch+9600]                       saber.py:72
+  .inst 0x00201126 //   590 extrv x[64] = z[1::2, 23]            saber.py:71
+  .inst 0x0020106e //   606 sty y1, [scratch+3520]               saber.py:71
+  .inst 0x00201030 //   564 ldy y1, [scratch+9600]               saber.py:72
   add x8, x5, #256
-  .inst 0x00201048 //   607 stx x1, [scratch+3136]                       saber.py:71
+  .inst 0x00201048 //   607 stx x1, [scratch+3136]               saber.py:71
   add x13, x11, #1024, lsl #12
-  .inst 0x0020112d //   591 extrv x[64] = z[1::2, 24]                    saber.py:71
+  .inst 0x0020112d //   591 extrv x[64] = z[1::2, 24]            saber.py:71
   add x5, x5, #384
-  .inst 0x00201045 //   608 stx x1, [scratch+3264]                       saber.py:71
+  .inst 0x00201045 //   608 stx x1, [scratch+3264]               saber.py:71
   add x11, x2, #64
   movk x11, #0x100, lsl #48
-  .inst 0x0020100b //   565 ldx x1, [s+64]                               saber.py:53
+  .inst 0x0020100b //   565 ldx x1, [s+64]                       saber.py:53
   movz x7, #0xb824
-  .inst 0x002011c7 //   592 mac16 z[0::2] += x[46] (*) y[36]             saber.py:55
+  .inst 0x002011c7 //   592 mac16 z[0::2] += x[46] (*) y[36]     saber.py:55
   add x10, x3, #3648
-  .inst 0x0020102a //   566 ldy y0, [scratch+3648]                       saber.py:72
+  .inst 0x0020102a //   566 ldy y0, [scratch+3648]               saber.py:72
   add x9, x3, #3520
   add x9, x9, #2, lsl #12
-  .inst 0x00201069 //   568 sty y0, [scratch+11712]                      saber.py:72
-  .inst 0x0020102f //   570 ldy y0, [scratch+5248]                       saber.py:72
+  .inst 0x00201069 //   568 sty y0, [scratch+11712]              saber.py:72
+  .inst 0x0020102f //   570 ldy y0, [scratch+5248]               saber.py:72
   movz x12, #0x1440
   movk x12, #0x770, lsl #16
-  .inst 0x0020112c //   596 extrv y[64] = z[1::2, 27]                    saber.py:71
+  .inst 0x0020112c //   596 extrv y[64] = z[1::2, 27]            saber.py:71
   movk x10, #0x100, lsl #48
-  .inst 0x0020106a //   613 sty y1, [scratch+3648]                       saber.py:71
+  .inst 0x0020106a //   613 sty y1, [scratch+3648]               saber.py:71
   add x6, x10, #128
-  .inst 0x00201026 //   567 ldy y1, [scratch+3776]                       saber.py:72
+  .inst 0x00201026 //   567 ldy y1, [scratch+3776]               saber.py:72
   add x14, x16, #2048
-  .inst 0x0020106e //   569 sty y1, [scratch+11648]                      saber.py:72
+  .inst 0x0020106e //   569 sty y1, [scratch+11648]              saber.py:72
   add x8, x12, #512, lsl #12
-  .inst 0x00201128 //   597 extrv y[64] = z[1::2, 28]                    saber.py:71
-  .inst 0x00201066 //   614 sty y1, [scratch+3776]                       saber.py:71
+  .inst 0x00201128 //   597 extrv y[64] = z[1::2, 28]            saber.py:71
+  .inst 0x00201066 //   614 sty y1, [scratch+3776]               saber.py:71
   add x13, x10, #256
-  .inst 0x0020102d //   569 ldy y1, [scratch+3904]                       saber.py:72
+  .inst 0x0020102d //   569 ldy y1, [scratch+3904]               saber.py:72
   movk x13, #0x600, lsl #48
-  .inst 0x0020104d //   593 stx x6, [scratch+3904]                       saber.py:71
+  .inst 0x0020104d //   593 stx x6, [scratch+3904]               saber.py:71
   movz x5, #0x1180
   movk x5, #0x7d0, lsl #16
-  .inst 0x00201125 //   598 extrv x[384] = z[1::2, 30]                   saber.py:71
+  .inst 0x00201125 //   598 extrv x[384] = z[1::2, 30]           saber.py:71
   add x7, x16, #2176
-  .inst 0x00201067 //   573 sty y1, [scratch+11776]                      saber.py:72
-  .inst 0x00201030 //   573 ldy y1, [scratch+9600]                       saber.py:72
+  .inst 0x00201067 //   573 sty y1, [scratch+11776]              saber.py:72
+  .inst 0x00201030 //   573 ldy y1, [scratch+9600]               saber.py:72
   movz x9, #0xb81e
   movk x9, #0x1, lsl #16
-  .inst 0x002011c9 //   599 mac16 z[0::2] += x[110] (*) y[30]            saber.py:55
+  .inst 0x002011c9 //   599 mac16 z[0::2] += x[110] (*) y[30]    saber.py:55
   add x12, x3, #4032
-  .inst 0x0020102c //   574 ldy y0, [scratch+4032]                       saber.py:72
+  .inst 0x0020102c //   574 ldy y0, [scratch+4032]               saber.py:72
   add x10, x10, #512
-  .inst 0x0020102a //   575 ldy y1, [scratch+4160]                       saber.py:72
+  .inst 0x0020102a //   575 ldy y1, [scratch+4160]               saber.py:72
   add x14, x3, #3648
   add x14, x14, #2, lsl #12
-  .inst 0x0020106e //   575 sty y0, [scratch+11840]                      saber.py:72
-  .inst 0x0020102f //   577 ldy y0, [scratch+5248]                       saber.py:72
+  .inst 0x0020106e //   575 sty y0, [scratch+11840]              saber.py:72
+  .inst 0x0020102f //   577 ldy y0, [scratch+5248]               saber.py:72
   add x8, x16, #2304
-  .inst 0x00201068 //   576 sty y1, [scratch+11904]                      saber.py:72
-  .inst 0x00201030 //   581 ldy y1, [scratch+9600]                       saber.py:72
+  .inst 0x00201068 //   576 sty y1, [scratch+11904]              saber.py:72
+  .inst 0x00201030 //   581 ldy y1, [scratch+9600]               saber.py:72
   add x6, x11, #128
-  .inst 0x00201006 //   576 ldx x1, [s+192]                              saber.py:53
+  .inst 0x00201006 //   576 ldx x1, [s+192]                      saber.py:53
   add x13, x2, #256
   movk x13, #0x200, lsl #48
-  .inst 0x0020100d //   578 ldx x2, [s+256]                              saber.py:53
+  .inst 0x0020100d //   578 ldx x2, [s+256]                      saber.py:53
   movk x12, #0x600, lsl #48
-  .inst 0x0020104c //   615 stx x6, [scratch+4032]                       saber.py:71
+  .inst 0x0020104c //   615 stx x6, [scratch+4032]               saber.py:71
   add x5, x5, #512, lsl #12
-  .inst 0x00201125 //   603 extrv x[384] = z[1::2, 31]                   saber.py:71
+  .inst 0x00201125 //   603 extrv x[384] = z[1::2, 31]           saber.py:71
   add x7, x12, #128
-  .inst 0x00201047 //   620 stx x6, [scratch+4160]                       saber.py:71
+  .inst 0x00201047 //   620 stx x6, [scratch+4160]               saber.py:71
   add x9, x2, #128
   movk x9, #0x4500, lsl #48
-  .inst 0x00201009 //   579 ldx x5,x6, [s+128]                           saber.py:53
+  .inst 0x00201009 //   579 ldx x5,x6, [s+128]                   saber.py:53
   movz x10, #0xb818
   movk x10, #0x5, lsl #16
-  .inst 0x002011ca //   604 mac16 z[0::2] += x[366] (*) y[24]            saber.py:55
+  .inst 0x002011ca //   604 mac16 z[0::2] += x[366] (*) y[24]    saber.py:55
   add x14, x2, #320
   movk x14, #0x500, lsl #48
-  .inst 0x0020100e //   582 ldx x5, [s+320]                              saber.py:53
+  .inst 0x0020100e //   582 ldx x5, [s+320]                      saber.py:53
   add x15, x2, #384
   movk x15, #0x600, lsl #48
-  .inst 0x0020100f //   583 ldx x6, [s+384]                              saber.py:53
+  .inst 0x0020100f //   583 ldx x6, [s+384]                      saber.py:53
   movz x8, #0xb812
   movk x8, #0x1, lsl #16
-  .inst 0x002011c8 //   608 mac16 z[0::2] += x[110] (*) y[18]            saber.py:55
-  .inst 0x0020100b //   584 ldx x1, [s+64]                               saber.py:53
+  .inst 0x002011c8 //   608 mac16 z[0::2] += x[110] (*) y[18]    saber.py:55
+  .inst 0x0020100b //   584 ldx x1, [s+64]                       saber.py:53
   movk x9, #0x200, lsl #48
-  .inst 0x00201009 //   586 ldx x2, [s+128]                              saber.py:53
+  .inst 0x00201009 //   586 ldx x2, [s+128]                      saber.py:53
   movz x16, #0xb80c
   movk x16, #0x4, lsl #16
-  .inst 0x002011d0 //   612 mac16 z[0::2] += x[302] (*) y[12]            saber.py:55
+  .inst 0x002011d0 //   612 mac16 z[0::2] += x[302] (*) y[12]    saber.py:55
   sub x6, x10, #18
-  .inst 0x002011c6 //   616 mac16 z[0::2] += x[366] (*) y[6]             saber.py:55
+  .inst 0x002011c6 //   616 mac16 z[0::2] += x[366] (*) y[6]     saber.py:55
   movk x15, #0x4400, lsl #48
-  .inst 0x0020100f //   590 ldx x4,x5, [s+384]                           saber.py:53
+  .inst 0x0020100f //   590 ldx x4,x5, [s+384]                   saber.py:53
   add x12, x12, #3328
   movk x12, #0x100, lsl #48
-  .inst 0x0020102c //   585 ldy y1, [scratch+7360]                       saber.py:72
+  .inst 0x0020102c //   585 ldy y1, [scratch+7360]               saber.py:72
   sub x5, x16, #12
-  .inst 0x002011c5 //   620 mac16 z[0::2] += x[302] (*) y[0]             saber.py:55
+  .inst 0x002011c5 //   620 mac16 z[0::2] += x[302] (*) y[0]     saber.py:55
   add x7, x3, #1408
   add x7, x7, #1, lsl #12
-  .inst 0x00201027 //   587 ldy y0, [scratch+5504]                       saber.py:72
+  .inst 0x00201027 //   587 ldy y0, [scratch+5504]               saber.py:72
   sub x10, x15, #128
-  .inst 0x0020100a //   588 ldx x4,x5, [s+256]                           saber.py:53
+  .inst 0x0020100a //   588 ldx x4,x5, [s+256]                   saber.py:53
   movz x14, #0xb02a
   movk x14, #0x7, lsl #16
-  .inst 0x002011ce //   624 mac16 z[0::2] += x[492] (*) y[42]            saber.py:55
+  .inst 0x002011ce //   624 mac16 z[0::2] += x[492] (*) y[42]    saber.py:55
   movz x8, #0xb024
-  .inst 0x002011c8 //   628 mac16 z[0::2] += x[44] (*) y[36]             saber.py:55
+  .inst 0x002011c8 //   628 mac16 z[0::2] += x[44] (*) y[36]     saber.py:55
   movz x11, #0xb01e
   movk x11, #0x1, lsl #16
-  .inst 0x002011cb //   632 mac16 z[0::2] += x[108] (*) y[30]            saber.py:55
+  .inst 0x002011cb //   632 mac16 z[0::2] += x[108] (*) y[30]    saber.py:55
   add x16, x2, #128
   movk x16, #0x4000, lsl #48
-  .inst 0x00201010 //   594 ldx x0,x1, [s+128]                           saber.py:53
-  .inst 0x0020100d //   596 ldx x2, [s+256]                              saber.py:53
+  .inst 0x00201010 //   594 ldx x0,x1, [s+128]                   saber.py:53
+  .inst 0x0020100d //   596 ldx x2, [s+256]                      saber.py:53
   movz x6, #0xb018
-  .inst 0x002011c6 //   636 mac16 z[0::2] += x[44] (*) y[24]             saber.py:55
+  .inst 0x002011c6 //   636 mac16 z[0::2] += x[44] (*) y[24]     saber.py:55
   sub x12, x11, #12
-  .inst 0x002011cc //   640 mac16 z[0::2] += x[108] (*) y[18]            saber.py:55
+  .inst 0x002011cc //   640 mac16 z[0::2] += x[108] (*) y[18]    saber.py:55
   sub x5, x16, #128
-  .inst 0x00201005 //   592 ldx x0,x1, [s]                               saber.py:53
-  .inst 0x00201009 //   601 ldx x2, [s+128]                              saber.py:53
+  .inst 0x00201005 //   592 ldx x0,x1, [s]                       saber.py:53
+  .inst 0x00201009 //   601 ldx x2, [s+128]                      saber.py:53
   movz x7, #0xb00c
   movk x7, #0x4, lsl #16
-  .inst 0x002011c7 //   644 mac16 z[0::2] += x[300] (*) y[12]            saber.py:55
+  .inst 0x002011c7 //   644 mac16 z[0::2] += x[300] (*) y[12]    saber.py:55
   movz x14, #0xb006
   movk x14, #0x5, lsl #16
-  .inst 0x002011ce //   648 mac16 z[0::2] += x[364] (*) y[6]             saber.py:55
-  .inst 0x0020100f //   597 ldx x4,x5, [s+384]                           saber.py:53
+  .inst 0x002011ce //   648 mac16 z[0::2] += x[364] (*) y[6]     saber.py:55
+  .inst 0x0020100f //   597 ldx x4,x5, [s+384]                   saber.py:53
   add x8, x3, #3200
   add x8, x8, #1, lsl #12
   movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   599 ldy y1, [scratch+7296]                       saber.py:72
+  .inst 0x00201028 //   599 ldy y1, [scratch+7296]               saber.py:72
   sub x11, x7, #12
-  .inst 0x002011cb //   652 mac16 z[0::2] += x[300] (*) y[0]             saber.py:55
+  .inst 0x002011cb //   652 mac16 z[0::2] += x[300] (*) y[0]     saber.py:55
   add x6, x3, #1536
   add x6, x6, #1, lsl #12
-  .inst 0x00201026 //   600 ldy y0, [scratch+5632]                       saber.py:72
-  .inst 0x0020100a //   603 ldx x4,x5, [s+256]                           saber.py:53
+  .inst 0x00201026 //   600 ldy y0, [scratch+5632]               saber.py:72
+  .inst 0x0020100a //   603 ldx x4,x5, [s+256]                   saber.py:53
   movz x12, #0xa82a
   movk x12, #0x7, lsl #16
-  .inst 0x002011cc //   656 mac16 z[0::2] += x[490] (*) y[42]            saber.py:55
+  .inst 0x002011cc //   656 mac16 z[0::2] += x[490] (*) y[42]    saber.py:55
   movz x7, #0xa824
-  .inst 0x002011c7 //   660 mac16 z[0::2] += x[42] (*) y[36]             saber.py:55
+  .inst 0x002011c7 //   660 mac16 z[0::2] += x[42] (*) y[36]     saber.py:55
   movz x14, #0xa81e
   movk x14, #0x1, lsl #16
-  .inst 0x002011ce //   664 mac16 z[0::2] += x[106] (*) y[30]            saber.py:55
-  .inst 0x00201010 //   608 ldx x0,x1, [s+128]                           saber.py:53
-  .inst 0x0020100d //   610 ldx x2, [s+256]                              saber.py:53
+  .inst 0x002011ce //   664 mac16 z[0::2] += x[106] (*) y[30]    saber.py:55
+  .inst 0x00201010 //   608 ldx x0,x1, [s+128]                   saber.py:53
+  .inst 0x0020100d //   610 ldx x2, [s+256]                      saber.py:53
   movz x8, #0xa818
-  .inst 0x002011c8 //   668 mac16 z[0::2] += x[42] (*) y[24]             saber.py:55
+  .inst 0x002011c8 //   668 mac16 z[0::2] += x[42] (*) y[24]     saber.py:55
   sub x11, x14, #12
-  .inst 0x002011cb //   672 mac16 z[0::2] += x[106] (*) y[18]            saber.py:55
-  .inst 0x00201005 //   605 ldx x0,x1, [s]                               saber.py:53
-  .inst 0x00201009 //   615 ldx x2, [s+128]                              saber.py:53
+  .inst 0x002011cb //   672 mac16 z[0::2] += x[106] (*) y[18]    saber.py:55
+  .inst 0x00201005 //   605 ldx x0,x1, [s]                       saber.py:53
+  .inst 0x00201009 //   615 ldx x2, [s+128]                      saber.py:53
   movz x6, #0xa80c
   movk x6, #0x4, lsl #16
-  .inst 0x002011c6 //   676 mac16 z[0::2] += x[298] (*) y[12]            saber.py:55
+  .inst 0x002011c6 //   676 mac16 z[0::2] += x[298] (*) y[12]    saber.py:55
   movz x12, #0xa806
   movk x12, #0x5, lsl #16
-  .inst 0x002011cc //   680 mac16 z[0::2] += x[362] (*) y[6]             saber.py:55
-  .inst 0x0020100f //   611 ldx x4,x5, [s+384]                           saber.py:53
+  .inst 0x002011cc //   680 mac16 z[0::2] += x[362] (*) y[6]     saber.py:55
+  .inst 0x0020100f //   611 ldx x4,x5, [s+384]                   saber.py:53
   add x7, x3, #3136
   add x7, x7, #1, lsl #12
   movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   613 ldy y1, [scratch+7232]                       saber.py:72
+  .inst 0x00201027 //   613 ldy y1, [scratch+7232]               saber.py:72
   sub x14, x6, #12
-  .inst 0x002011ce //   684 mac16 z[0::2] += x[298] (*) y[0]             saber.py:55
+  .inst 0x002011ce //   684 mac16 z[0::2] += x[298] (*) y[0]     saber.py:55
   add x8, x3, #896
   add x8, x8, #1, lsl #12
-  .inst 0x00201028 //   614 ldy y0, [scratch+4992]                       saber.py:72
-  .inst 0x0020100a //   617 ldx x4,x5, [s+256]                           saber.py:53
+  .inst 0x00201028 //   614 ldy y0, [scratch+4992]               saber.py:72
+  .inst 0x0020100a //   617 ldx x4,x5, [s+256]                   saber.py:53
   movz x11, #0xa02a
   movk x11, #0x7, lsl #16
-  .inst 0x002011cb //   688 mac16 z[0::2] += x[488] (*) y[42]            saber.py:55
+  .inst 0x002011cb //   688 mac16 z[0::2] += x[488] (*) y[42]    saber.py:55
   movz x6, #0xa024
-  .inst 0x002011c6 //   692 mac16 z[0::2] += x[40] (*) y[36]             saber.py:55
+  .inst 0x002011c6 //   692 mac16 z[0::2] += x[40] (*) y[36]     saber.py:55
   movz x12, #0xa01e
   movk x12, #0x1, lsl #16
-  .inst 0x002011cc //   696 mac16 z[0::2] += x[104] (*) y[30]            saber.py:55
-  .inst 0x00201010 //   622 ldx x0,x1, [s+128]                           saber.py:53
-  .inst 0x0020100d //   624 ldx x2, [s+256]                              saber.py:53
+  .inst 0x002011cc //   696 mac16 z[0::2] += x[104] (*) y[30]    saber.py:55
+  .inst 0x00201010 //   622 ldx x0,x1, [s+128]                   saber.py:53
+  .inst 0x0020100d //   624 ldx x2, [s+256]                      saber.py:53
   movz x7, #0xa018
-  .inst 0x002011c7 //   700 mac16 z[0::2] += x[40] (*) y[24]             saber.py:55
+  .inst 0x002011c7 //   700 mac16 z[0::2] += x[40] (*) y[24]     saber.py:55
   sub x14, x12, #12
-  .inst 0x002011ce //   704 mac16 z[0::2] += x[104] (*) y[18]            saber.py:55
-  .inst 0x00201005 //   629 ldx x0,x1, [s]                               saber.py:53
-  .inst 0x00201009 //   631 ldx x2, [s+128]                              saber.py:53
+  .inst 0x002011ce //   704 mac16 z[0::2] += x[104] (*) y[18]    saber.py:55
+  .inst 0x00201005 //   629 ldx x0,x1, [s]                       saber.py:53
+  .inst 0x00201009 //   631 ldx x2, [s+128]                      saber.py:53
   movz x8, #0xa00c
   movk x8, #0x4, lsl #16
-  .inst 0x002011c8 //   708 mac16 z[0::2] += x[296] (*) y[12]            saber.py:55
+  .inst 0x002011c8 //   708 mac16 z[0::2] += x[296] (*) y[12]    saber.py:55
   movz x11, #0xa006
   movk x11, #0x5, lsl #16
-  .inst 0x002011cb //   712 mac16 z[0::2] += x[360] (*) y[6]             saber.py:55
-  .inst 0x0020100f //   637 ldx x4,x5, [s+384]                           saber.py:53
+  .inst 0x002011cb //   712 mac16 z[0::2] += x[360] (*) y[6]     saber.py:55
+  .inst 0x0020100f //   637 ldx x4,x5, [s+384]                   saber.py:53
   add x6, x3, #320
   add x6, x6, #2, lsl #12
   movk x6, #0x100, lsl #48
-  .inst 0x00201026 //   639 ldy y1, [scratch+8512]                       saber.py:72
+  .inst 0x00201026 //   639 ldy y1, [scratch+8512]               saber.py:72
   sub x12, x8, #12
-  .inst 0x002011cc //   716 mac16 z[0::2] += x[296] (*) y[0]             saber.py:55
+  .inst 0x002011cc //   716 mac16 z[0::2] += x[296] (*) y[0]     saber.py:55
   add x7, x3, #1792
   add x7, x7, #1, lsl #12
-  .inst 0x00201027 //   641 ldy y0, [scratch+5888]                       saber.py:72
-  .inst 0x0020100a //   642 ldx x4,x5, [s+256]                           saber.py:53
+  .inst 0x00201027 //   641 ldy y0, [scratch+5888]               saber.py:72
+  .inst 0x0020100a //   642 ldx x4,x5, [s+256]                   saber.py:53
   movz x14, #0x982a
   movk x14, #0x7, lsl #16
-  .inst 0x002011ce //   720 mac16 z[0::2] += x[486] (*) y[42]            saber.py:55
+  .inst 0x002011ce //   720 mac16 z[0::2] += x[486] (*) y[42]    saber.py:55
   movz x8, #0x9824
-  .inst 0x002011c8 //   724 mac16 z[0::2] += x[38] (*) y[36]             saber.py:55
+  .inst 0x002011c8 //   724 mac16 z[0::2] += x[38] (*) y[36]     saber.py:55
   movz x11, #0x981e
   movk x11, #0x1, lsl #16
-  .inst 0x002011cb //   728 mac16 z[0::2] += x[102] (*) y[30]            saber.py:55
-  .inst 0x00201010 //   653 ldx x0,x1, [s+128]                           saber.py:53
-  .inst 0x0020100d //   655 ldx x2, [s+256]                              saber.py:53
+  .inst 0x002011cb //   728 mac16 z[0::2] += x[102] (*) y[30]    saber.py:55
+  .inst 0x00201010 //   653 ldx x0,x1, [s+128]                   saber.py:53
+  .inst 0x0020100d //   655 ldx x2, [s+256]                      saber.py:53
   movz x6, #0x9818
-  .inst 0x002011c6 //   732 mac16 z[0::2] += x[38] (*) y[24]             saber.py:55
+  .inst 0x002011c6 //   732 mac16 z[0::2] += x[38] (*) y[24]     saber.py:55
   sub x12, x11, #12
-  .inst 0x002011cc //   736 mac16 z[0::2] += x[102] (*) y[18]            saber.py:55
-  .inst 0x00201005 //   661 ldx x0,x1, [s]                               saber.py:53
-  .inst 0x00201009 //   663 ldx x2, [s+128]                              saber.py:53
+  .inst 0x002011cc //   736 mac16 z[0::2] += x[102] (*) y[18]    saber.py:55
+  .inst 0x00201005 //   661 ldx x0,x1, [s]                       saber.py:53
+  .inst 0x00201009 //   663 ldx x2, [s+128]                      saber.py:53
   movz x7, #0x980c
   movk x7, #0x4, lsl #16
-  .inst 0x002011c7 //   740 mac16 z[0::2] += x[294] (*) y[12]            saber.py:55
+  .inst 0x002011c7 //   740 mac16 z[0::2] += x[294] (*) y[12]    saber.py:55
   movz x14, #0x9806
   movk x14, #0x5, lsl #16
-  .inst 0x002011ce //   744 mac16 z[0::2] += x[358] (*) y[6]             saber.py:55
-  .inst 0x0020100f //   669 ldx x4,x5, [s+384]                           saber.py:53
+  .inst 0x002011ce //   744 mac16 z[0::2] += x[358] (*) y[6]     saber.py:55
+  .inst 0x0020100f //   669 ldx x4,x5, [s+384]                   saber.py:53
   add x8, x3, #1856
   add x8, x8, #1, lsl #12
   movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   671 ldy y1, [scratch+5952]                       saber.py:72
+  .inst 0x00201028 //   671 ldy y1, [scratch+5952]               saber.py:72
   sub x11, x7, #12
-  .inst 0x002011cb //   748 mac16 z[0::2] += x[294] (*) y[0]             saber.py:55
+  .inst 0x002011cb //   748 mac16 z[0::2] += x[294] (*) y[0]     saber.py:55
   add x6, x3, #2240
   add x6, x6, #1, lsl #12
-  .inst 0x00201026 //   673 ldy y0, [scratch+6336]                       saber.py:72
-  .inst 0x0020100a //   674 ldx x4,x5, [s+256]                           saber.py:53
+  .inst 0x00201026 //   673 ldy y0, [scratch+6336]               saber.py:72
+  .inst 0x0020100a //   674 ldx x4,x5, [s+256]                   saber.py:53
   movz x12, #0x902a
   movk x12, #0x7, lsl #16
-  .inst 0x002011cc //   752 mac16 z[0::2] += x[484] (*) y[42]            saber.py:55
+  .inst 0x002011cc //   752 mac16 z[0::2] += x[484] (*) y[42]    saber.py:55
   movz x7, #0x9024
-  .inst 0x002011c7 //   756 mac16 z[0::2] += x[36] (*) y[36]             saber.py:55
+  .inst 0x002011c7 //   756 mac16 z[0::2] += x[36] (*) y[36]     saber.py:55
   movz x14, #0x901e
   movk x14, #0x1, lsl #16
-  .inst 0x002011ce //   760 mac16 z[0::2] += x[100] (*) y[30]            saber.py:55
-  .inst 0x00201010 //   685 ldx x0,x1, [s+128]                           saber.py:53
-  .inst 0x0020100d //   687 ldx x2, [s+256]                              saber.py:53
+  .inst 0x002011ce //   760 mac16 z[0::2] += x[100] (*) y[30]    saber.py:55
+  .inst 0x00201010 //   685 ldx x0,x1, [s+128]                   saber.py:53
+  .inst 0x0020100d //   687 ldx x2, [s+256]                      saber.py:53
   movz x8, #0x9018
-  .inst 0x002011c8 //   764 mac16 z[0::2] += x[36] (*) y[24]             saber.py:55
+  .inst 0x002011c8 //   764 mac16 z[0::2] += x[36] (*) y[24]     saber.py:55
   sub x11, x14, #12
-  .inst 0x002011cb //   768 mac16 z[0::2] += x[100] (*) y[18]            saber.py:55
-  .inst 0x00201005 //   693 ldx x0,x1, [s]                               saber.py:53
-  .inst 0x00201009 //   695 ldx x2, [s+128]                              saber.py:53
+  .inst 0x002011cb //   768 mac16 z[0::2] += x[100] (*) y[18]    saber.py:55
+  .inst 0x00201005 //   693 ldx x0,x1, [s]                       saber.py:53
+  .inst 0x00201009 //   695 ldx x2, [s+128]                      saber.py:53
   movz x6, #0x900c
   movk x6, #0x4, lsl #16
-  .inst 0x002011c6 //   772 mac16 z[0::2] += x[292] (*) y[12]            saber.py:55
+  .inst 0x002011c6 //   772 mac16 z[0::2] += x[292] (*) y[12]    saber.py:55
   movz x12, #0x9006
   movk x12, #0x5, lsl #16
-  .inst 0x002011cc //   776 mac16 z[0::2] += x[356] (*) y[6]             saber.py:55
-  .inst 0x0020100f //   701 ldx x4,x5, [s+384]                           saber.py:53
+  .inst 0x002011cc //   776 mac16 z[0::2] += x[356] (*) y[6]     saber.py:55
+  .inst 0x0020100f //   701 ldx x4,x5, [s+384]                   saber.py:53
   add x7, x3, #3456
   add x7, x7, #1, lsl #12
   movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   703 ldy y1, [scratch+7552]                       saber.py:72
+  .inst 0x00201027 //   703 ldy y1, [scratch+7552]               saber.py:72
   sub x14, x6, #12
-  .inst 0x002011ce //   780 mac16 z[0::2] += x[292] (*) y[0]             saber.py:55
+  .inst 0x002011ce //   780 mac16 z[0::2] += x[292] (*) y[0]     saber.py:55
   add x8, x3, #1280
   add x8, x8, #1, lsl #12
-  .inst 0x00201028 //   705 ldy y0, [scratch+5376]                       saber.py:72
-  .inst 0x0020100a //   706 ldx x4,x5, [s+256]                           saber.py:53
+  .inst 0x00201028 //   705 ldy y0, [scratch+5376]               saber.py:72
+  .inst 0x0020100a //   706 ldx x4,x5, [s+256]                   saber.py:53
   movz x11, #0x882a
   movk x11, #0x7, lsl #16
-  .inst 0x002011cb //   784 mac16 z[0::2] += x[482] (*) y[42]            saber.py:55
+  .inst 0x002011cb //   784 mac16 z[0::2] += x[482] (*) y[42]    saber.py:55
   movz x6, #0x8824
-  .inst 0x002011c6 //   788 mac16 z[0::2] += x[34] (*) y[36]             saber.py:55
+  .inst 0x002011c6 //   788 mac16 z[0::2] += x[34] (*) y[36]     saber.py:55
   movz x12, #0x881e
   movk x12, #0x1, lsl #16
-  .inst 0x002011cc //   792 mac16 z[0::2] += x[98] (*) y[30]             saber.py:55
-  .inst 0x00201010 //   717 ldx x0,x1, [s+128]                           saber.py:53
-  .inst 0x0020100d //   719 ldx x2, [s+256]                              saber.py:53
+  .inst 0x002011cc //   792 mac16 z[0::2] += x[98] (*) y[30]     saber.py:55
+  .inst 0x00201010 //   717 ldx x0,x1, [s+128]                   saber.py:53
+  .inst 0x0020100d //   719 ldx x2, [s+256]                      saber.py:53
   movz x7, #0x8818
-  .inst 0x002011c7 //   796 mac16 z[0::2] += x[34] (*) y[24]             saber.py:55
+  .inst 0x002011c7 //   796 mac16 z[0::2] += x[34] (*) y[24]     saber.py:55
   sub x14, x12, #12
-  .inst 0x002011ce //   800 mac16 z[0::2] += x[98] (*) y[18]             saber.py:55
-  .inst 0x00201005 //   725 ldx x0,x1, [s]                               saber.py:53
-  .inst 0x00201009 //   727 ldx x2, [s+128]                              saber.py:53
+  .inst 0x002011ce //   800 mac16 z[0::2] += x[98] (*) y[18]     saber.py:55
+  .inst 0x00201005 //   725 ldx x0,x1, [s]                       saber.py:53
+  .inst 0x00201009 //   727 ldx x2, [s+128]                      saber.py:53
   movz x8, #0x880c
   movk x8, #0x4, lsl #16
-  .inst 0x002011c8 //   804 mac16 z[0::2] += x[290] (*) y[12]            saber.py:55
+  .inst 0x002011c8 //   804 mac16 z[0::2] += x[290] (*) y[12]    saber.py:55
   movz x11, #0x8806
   movk x11, #0x5, lsl #16
-  .inst 0x002011cb //   808 mac16 z[0::2] += x[354] (*) y[6]             saber.py:55
-  .inst 0x0020100f //   733 ldx x4,x5, [s+384]                           saber.py:53
+  .inst 0x002011cb //   808 mac16 z[0::2] += x[354] (*) y[6]     saber.py:55
+  .inst 0x0020100f //   733 ldx x4,x5, [s+384]                   saber.py:53
   add x6, x3, #3328
   add x6, x6, #1, lsl #12
   movk x6, #0x100, lsl #48
-  .inst 0x00201026 //   735 ldy y1, [scratch+7424]                       saber.py:72
+  .inst 0x00201026 //   735 ldy y1, [scratch+7424]               saber.py:72
   sub x12, x8, #12
-  .inst 0x002011cc //   812 mac16 z[0::2] += x[290] (*) y[0]             saber.py:55
+  .inst 0x002011cc //   812 mac16 z[0::2] += x[290] (*) y[0]     saber.py:55
   add x7, x3, #1920
   add x7, x7, #1, lsl #12
-  .inst 0x00201027 //   737 ldy y0, [scratch+6016]                       saber.py:72
-  .inst 0x0020100a //   738 ldx x4,x5, [s+256]                           saber.py:53
+  .inst 0x00201027 //   737 ldy y0, [scratch+6016]               saber.py:72
+  .inst 0x0020100a //   738 ldx x4,x5, [s+256]                   saber.py:53
   movz x14, #0x802a
   movk x14, #0x7, lsl #16
-  .inst 0x002011ce //   816 mac16 z[0::2] += x[480] (*) y[42]            saber.py:55
+  .inst 0x002011ce //   816 mac16 z[0::2] += x[480] (*) y[42]    saber.py:55
   movz x8, #0x8024
-  .inst 0x002011c8 //   820 mac16 z[0::2] += x[32] (*) y[36]             saber.py:55
+  .inst 0x002011c8 //   820 mac16 z[0::2] += x[32] (*) y[36]     saber.py:55
   movz x11, #0x801e
   movk x11, #0x1, lsl #16
-  .inst 0x002011cb //   824 mac16 z[0::2] += x[96] (*) y[30]             saber.py:55
-  .inst 0x00201010 //   749 ldx x0,x1, [s+128]                           saber.py:53
-  .inst 0x0020100d //   751 ldx x2, [s+256]                              saber.py:53
+  .inst 0x002011cb //   824 mac16 z[0::2] += x[96] (*) y[30]     saber.py:55
+  .inst 0x00201010 //   749 ldx x0,x1, [s+128]                   saber.py:53
+  .inst 0x0020100d //   751 ldx x2, [s+256]                      saber.py:53
   movz x6, #0x8018
-  .inst 0x002011c6 //   828 mac16 z[0::2] += x[32] (*) y[24]             saber.py:55
+  .inst 0x002011c6 //   828 mac16 z[0::2] += x[32] (*) y[24]     saber.py:55
   sub x12, x11, #12
-  .inst 0x002011cc //   832 mac16 z[0::2] += x[96] (*) y[18]             saber.py:55
-  .inst 0x00201005 //   757 ldx x0,x1, [s]                               saber.py:53
-  .inst 0x00201009 //   759 ldx x2, [s+128]                              saber.py:53
+  .inst 0x002011cc //   832 mac16 z[0::2] += x[96] (*) y[18]     saber.py:55
+  .inst 0x00201005 //   757 ldx x0,x1, [s]                       saber.py:53
+  .inst 0x00201009 //   759 ldx x2, [s+128]                      saber.py:53
   movz x7, #0x800c
   movk x7, #0x4, lsl #16
-  .inst 0x002011c7 //   836 mac16 z[0::2] += x[288] (*) y[12]            saber.py:55
+  .inst 0x002011c7 //   836 mac16 z[0::2] += x[288] (*) y[12]    saber.py:55
   movz x14, #0x8006
   movk x14, #0x5, lsl #16
-  .inst 0x002011ce //   840 mac16 z[0::2] += x[352] (*) y[6]             saber.py:55
-  .inst 0x0020100f //   765 ldx x4,x5, [s+384]                           saber.py:53
+  .inst 0x002011ce //   840 mac16 z[0::2] += x[352] (*) y[6]     saber.py:55
+  .inst 0x0020100f //   765 ldx x4,x5, [s+384]                   saber.py:53
   add x8, x3, #3392
   add x8, x8, #1, lsl #12
   movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   767 ldy y1, [scratch+7488]                       saber.py:72
+  .inst 0x00201028 //   767 ldy y1, [scratch+7488]               saber.py:72
   sub x11, x7, #12
-  .inst 0x002011cb //   844 mac16 z[0::2] += x[288] (*) y[0]             saber.py:55
+  .inst 0x002011cb //   844 mac16 z[0::2] += x[288] (*) y[0]     saber.py:55
   add x6, x3, #2176
   add x6, x6, #1, lsl #12
-  .inst 0x00201026 //   769 ldy y0, [scratch+6272]                       saber.py:72
-  .inst 0x0020100a //   770 ldx x4,x5, [s+256]                           saber.py:53
+  .inst 0x00201026 //   769 ldy y0, [scratch+6272]               saber.py:72
+  .inst 0x0020100a //   770 ldx x4,x5, [s+256]                   saber.py:53
   movz x12, #0x782a
   movk x12, #0x7, lsl #16
-  .inst 0x002011cc //   848 mac16 z[0::2] += x[478] (*) y[42]            saber.py:55
+  .inst 0x002011cc //   848 mac16 z[0::2] += x[478] (*) y[42]    saber.py:55
   movz x7, #0x7824
-  .inst 0x002011c7 //   852 mac16 z[0::2] += x[30] (*) y[36]             saber.py:55
+  .inst 0x002011c7 //   852 mac16 z[0::2] += x[30] (*) y[36]     saber.py:55
   movz x14, #0x781e
   movk x14, #0x1, lsl #16
-  .inst 0x002011ce //   856 mac16 z[0::2] += x[94] (*) y[30]             saber.py:55
-  .inst 0x00201010 //   781 ldx x0,x1, [s+128]                           saber.py:53
-  .inst 0x0020100d //   783 ldx x2, [s+256]                              saber.py:53
+  .inst 0x002011ce //   856 mac16 z[0::2] += x[94] (*) y[30]     saber.py:55
+  .inst 0x00201010 //   781 ldx x0,x1, [s+128]                   saber.py:53
+  .inst 0x0020100d //   783 ldx x2, [s+256]                      saber.py:53
   movz x8, #0x7818
-  .inst 0x002011c8 //   860 mac16 z[0::2] += x[30] (*) y[24]             saber.py:55
+  .inst 0x002011c8 //   860 mac16 z[0::2] += x[30] (*) y[24]     saber.py:55
   sub x11, x14, #12
-  .inst 0x002011cb //   864 mac16 z[0::2] += x[94] (*) y[18]             saber.py:55
-  .inst 0x00201005 //   789 ldx x0,x1, [s]                               saber.py:53
-  .inst 0x00201009 //   791 ldx x2, [s+128]                              saber.py:53
+  .inst 0x002011cb //   864 mac16 z[0::2] += x[94] (*) y[18]     saber.py:55
+  .inst 0x00201005 //   789 ldx x0,x1, [s]                       saber.py:53
+  .inst 0x00201009 //   791 ldx x2, [s+128]                      saber.py:53
   movz x6, #0x780c
   movk x6, #0x4, lsl #16
-  .inst 0x002011c6 //   868 mac16 z[0::2] += x[286] (*) y[12]            saber.py:55
+  .inst 0x002011c6 //   868 mac16 z[0::2] += x[286] (*) y[12]    saber.py:55
   movz x12, #0x7806
   movk x12, #0x5, lsl #16
-  .inst 0x002011cc //   872 mac16 z[0::2] += x[350] (*) y[6]             saber.py:55
-  .inst 0x0020100f //   797 ldx x4,x5, [s+384]                           saber.py:53
+  .inst 0x002011cc //   872 mac16 z[0::2] += x[350] (*) y[6]     saber.py:55
+  .inst 0x0020100f //   797 ldx x4,x5, [s+384]                   saber.py:53
   add x7, x3, #3520
   add x7, x7, #1, lsl #12
   movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   799 ldy y1, [scratch+7616]                       saber.py:72
+  .inst 0x00201027 //   799 ldy y1, [scratch+7616]               saber.py:72
   sub x14, x6, #12
-  .inst 0x002011ce //   876 mac16 z[0::2] += x[286] (*) y[0]             saber.py:55
+  .inst 0x002011ce //   876 mac16 z[0::2] += x[286] (*) y[0]     saber.py:55
   add x8, x3, #1664
   add x8, x8, #1, lsl #12
-  .inst 0x00201028 //   801 ldy y0, [scratch+5760]                       saber.py:72
-  .inst 0x0020100a //   802 ldx x4,x5, [s+256]                           saber.py:53
+  .inst 0x00201028 //   801 ldy y0, [scratch+5760]               saber.py:72
+  .inst 0x0020100a //   802 ldx x4,x5, [s+256]                   saber.py:53
   movz x11, #0x702a
   movk x11, #0x7, lsl #16
-  .inst 0x002011cb //   880 mac16 z[0::2] += x[476] (*) y[42]            saber.py:55
+  .inst 0x002011cb //   880 mac16 z[0::2] += x[476] (*) y[42]    saber.py:55
   movz x6, #0x7024
-  .inst 0x002011c6 //   884 mac16 z[0::2] += x[28] (*) y[36]             saber.py:55
+  .inst 0x002011c6 //   884 mac16 z[0::2] += x[28] (*) y[36]     saber.py:55
   movz x12, #0x701e
   movk x12, #0x1, lsl #16
-  .inst 0x002011cc //   888 mac16 z[0::2] += x[92] (*) y[30]             saber.py:55
-  .inst 0x00201010 //   813 ldx x0,x1, [s+128]                           saber.py:53
-  .inst 0x0020100d //   815 ldx x2, [s+256]                              saber.py:53
+  .inst 0x002011cc //   888 mac16 z[0::2] += x[92] (*) y[30]     saber.py:55
+  .inst 0x00201010 //   813 ldx x0,x1, [s+128]                   saber.py:53
+  .inst 0x0020100d //   815 ldx x2, [s+256]                      saber.py:53
   movz x7, #0x7018
-  .inst 0x002011c7 //   892 mac16 z[0::2] += x[28] (*) y[24]             saber.py:55
+  .inst 0x002011c7 //   892 mac16 z[0::2] += x[28] (*) y[24]     saber.py:55
   sub x14, x12, #12
-  .inst 0x002011ce //   896 mac16 z[0::2] += x[92] (*) y[18]             saber.py:55
-  .inst 0x00201005 //   821 ldx x0,x1, [s]                               saber.py:53
-  .inst 0x00201009 //   823 ldx x2, [s+128]                              saber.py:53
+  .inst 0x002011ce //   896 mac16 z[0::2] += x[92] (*) y[18]     saber.py:55
+  .inst 0x00201005 //   821 ldx x0,x1, [s]                       saber.py:53
+  .inst 0x00201009 //   823 ldx x2, [s+128]                      saber.py:53
   movz x8, #0x700c
   movk x8, #0x4, lsl #16
-  .inst 0x002011c8 //   900 mac16 z[0::2] += x[284] (*) y[12]            saber.py:55
+  .inst 0x002011c8 //   900 mac16 z[0::2] += x[284] (*) y[12]    saber.py:55
   movz x11, #0x7006
   movk x11, #0x5, lsl #16
-  .inst 0x002011cb //   904 mac16 z[0::2] += x[348] (*) y[6]             saber.py:55
-  .inst 0x0020100f //   829 ldx x4,x5, [s+384]                           saber.py:53
+  .inst 0x002011cb //   904 mac16 z[0::2] += x[348] (*) y[6]     saber.py:55
+  .inst 0x0020100f //   829 ldx x4,x5, [s+384]                   saber.py:53
   add x6, x3, #3648
   add x6, x6, #1, lsl #12
   movk x6, #0x100, lsl #48
-  .inst 0x00201026 //   831 ldy y1, [scratch+7744]                       saber.py:72
+  .inst 0x00201026 //   831 ldy y1, [scratch+7744]               saber.py:72
   sub x12, x8, #12
-  .inst 0x002011cc //   908 mac16 z[0::2] += x[284] (*) y[0]             saber.py:55
+  .inst 0x002011cc //   908 mac16 z[0::2] += x[284] (*) y[0]     saber.py:55
   add x7, x3, #2368
   add x7, x7, #1, lsl #12
-  .inst 0x00201027 //   833 ldy y0, [scratch+6464]                       saber.py:72
-  .inst 0x0020100a //   834 ldx x4,x5, [s+256]                           saber.py:53
+  .inst 0x00201027 //   833 ldy y0, [scratch+6464]               saber.py:72
+  .inst 0x0020100a //   834 ldx x4,x5, [s+256]                   saber.py:53
   movz x14, #0x682a
   movk x14, #0x7, lsl #16
-  .inst 0x002011ce //   912 mac16 z[0::2] += x[474] (*) y[42]            saber.py:55
+  .inst 0x002011ce //   912 mac16 z[0::2] += x[474] (*) y[42]    saber.py:55
   movz x8, #0x6824
-  .inst 0x002011c8 //   916 mac16 z[0::2] += x[26] (*) y[36]             saber.py:55
+  .inst 0x002011c8 //   916 mac16 z[0::2] += x[26] (*) y[36]     saber.py:55
   movz x11, #0x681e
   movk x11, #0x1, lsl #16
-  .inst 0x002011cb //   920 mac16 z[0::2] += x[90] (*) y[30]             saber.py:55
-  .inst 0x00201010 //   845 ldx x0,x1, [s+128]                           saber.py:53
-  .inst 0x0020100d //   847 ldx x2, [s+256]                              saber.py:53
+  .inst 0x002011cb //   920 mac16 z[0::2] += x[90] (*) y[30]     saber.py:55
+  .inst 0x00201010 //   845 ldx x0,x1, [s+128]                   saber.py:53
+  .inst 0x0020100d //   847 ldx x2, [s+256]                      saber.py:53
   movz x6, #0x6818
-  .inst 0x002011c6 //   924 mac16 z[0::2] += x[26] (*) y[24]             saber.py:55
+  .inst 0x002011c6 //   924 mac16 z[0::2] += x[26] (*) y[24]     saber.py:55
   sub x12, x11, #12
-  .inst 0x002011cc //   928 mac16 z[0::2] += x[90] (*) y[18]             saber.py:55
-  .inst 0x00201005 //   853 ldx x0,x1, [s]                               saber.py:53
-  .inst 0x00201009 //   855 ldx x2, [s+128]                              saber.py:53
+  .inst 0x002011cc //   928 mac16 z[0::2] += x[90] (*) y[18]     saber.py:55
+  .inst 0x00201005 //   853 ldx x0,x1, [s]                       saber.py:53
+  .inst 0x00201009 //   855 ldx x2, [s+128]                      saber.py:53
   movz x7, #0x680c
   movk x7, #0x4, lsl #16
-  .inst 0x002011c7 //   932 mac16 z[0::2] += x[282] (*) y[12]            saber.py:55
+  .inst 0x002011c7 //   932 mac16 z[0::2] += x[282] (*) y[12]    saber.py:55
   movz x14, #0x6806
   movk x14, #0x5, lsl #16
-  .inst 0x002011ce //   936 mac16 z[0::2] += x[346] (*) y[6]             saber.py:55
-  .inst 0x0020100f //   861 ldx x4,x5, [s+384]                           saber.py:53
+  .inst 0x002011ce //   936 mac16 z[0::2] += x[346] (*) y[6]     saber.py:55
+  .inst 0x0020100f //   861 ldx x4,x5, [s+384]                   saber.py:53
   add x8, x3, #3584
   add x8, x8, #1, lsl #12
   movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   863 ldy y1, [scratch+7680]                       saber.py:72
+  .inst 0x00201028 //   863 ldy y1, [scratch+7680]               saber.py:72
   sub x11, x7, #12
-  .inst 0x002011cb //   940 mac16 z[0::2] += x[282] (*) y[0]             saber.py:55
+  .inst 0x002011cb //   940 mac16 z[0::2] += x[282] (*) y[0]     saber.py:55
   add x6, x3, #2432
   add x6, x6, #1, lsl #12
-  .inst 0x00201026 //   865 ldy y0, [scratch+6528]                       saber.py:72
-  .inst 0x0020100a //   866 ldx x4,x5, [s+256]                           saber.py:53
+  .inst 0x00201026 //   865 ldy y0, [scratch+6528]               saber.py:72
+  .inst 0x0020100a //   866 ldx x4,x5, [s+256]                   saber.py:53
   movz x12, #0x602a
   movk x12, #0x7, lsl #16
-  .inst 0x002011cc //   944 mac16 z[0::2] += x[472] (*) y[42]            saber.py:55
+  .inst 0x002011cc //   944 mac16 z[0::2] += x[472] (*) y[42]    saber.py:55
   movz x7, #0x6024
-  .inst 0x002011c7 //   948 mac16 z[0::2] += x[24] (*) y[36]             saber.py:55
+  .inst 0x002011c7 //   948 mac16 z[0::2] += x[24] (*) y[36]     saber.py:55
   movz x14, #0x601e
   movk x14, #0x1, lsl #16
-  .inst 0x002011ce //   952 mac16 z[0::2] += x[88] (*) y[30]             saber.py:55
-  .inst 0x00201010 //   877 ldx x0,x1, [s+128]                           saber.py:53
-  .inst 0x0020100d //   879 ldx x2, [s+256]                              saber.py:53
+  .inst 0x002011ce //   952 mac16 z[0::2] += x[88] (*) y[30]     saber.py:55
+  .inst 0x00201010 //   877 ldx x0,x1, [s+128]                   saber.py:53
+  .inst 0x0020100d //   879 ldx x2, [s+256]                      saber.py:53
   movz x8, #0x6018
-  .inst 0x002011c8 //   956 mac16 z[0::2] += x[24] (*) y[24]             saber.py:55
+  .inst 0x002011c8 //   956 mac16 z[0::2] += x[24] (*) y[24]     saber.py:55
   sub x11, x14, #12
-  .inst 0x002011cb //   960 mac16 z[0::2] += x[88] (*) y[18]             saber.py:55
-  .inst 0x00201005 //   885 ldx x0,x1, [s]                               saber.py:53
-  .inst 0x00201009 //   887 ldx x2, [s+128]                              saber.py:53
+  .inst 0x002011cb //   960 mac16 z[0::2] += x[88] (*) y[18]     saber.py:55
+  .inst 0x00201005 //   885 ldx x0,x1, [s]                       saber.py:53
+  .inst 0x00201009 //   887 ldx x2, [s+128]                      saber.py:53
   movz x6, #0x600c
   movk x6, #0x4, lsl #16
-  .inst 0x002011c6 //   964 mac16 z[0::2] += x[280] (*) y[12]            saber.py:55
+  .inst 0x002011c6 //   964 mac16 z[0::2] += x[280] (*) y[12]    saber.py:55
   movz x12, #0x6006
   movk x12, #0x5, lsl #16
-  .inst 0x002011cc //   968 mac16 z[0::2] += x[344] (*) y[6]             saber.py:55
-  .inst 0x0020100f //   893 ldx x4,x5, [s+384]                           saber.py:53
+  .inst 0x002011cc //   968 mac16 z[0::2] += x[344] (*) y[6]     saber.py:55
+  .inst 0x0020100f //   893 ldx x4,x5, [s+384]                   saber.py:53
   add x7, x3, #3840
   add x7, x7, #1, lsl #12
   movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   895 ldy y1, [scratch+7936]                       saber.py:72
+  .inst 0x00201027 //   895 ldy y1, [scratch+7936]               saber.py:72
   sub x14, x6, #12
-  .inst 0x002011ce //   972 mac16 z[0::2] += x[280] (*) y[0]             saber.py:55
+  .inst 0x002011ce //   972 mac16 z[0::2] += x[280] (*) y[0]     saber.py:55
   add x8, x3, #2048
   add x8, x8, #1, lsl #12
-  .inst 0x00201028 //   897 ldy y0, [scratch+6144]                       saber.py:72
-  .inst 0x0020100a //   898 ldx x4,x5, [s+256]                           saber.py:53
+  .inst 0x00201028 //   897 ldy y0, [scratch+6144]               saber.py:72
+  .inst 0x0020100a //   898 ldx x4,x5, [s+256]                   saber.py:53
   movz x11, #0x582a
   movk x11, #0x7, lsl #16
-  .inst 0x002011cb //   976 mac16 z[0::2] += x[470] (*) y[42]            saber.py:55
+  .inst 0x002011cb //   976 mac16 z[0::2] += x[470] (*) y[42]    saber.py:55
   movz x6, #0x5824
-  .inst 0x002011c6 //   980 mac16 z[0::2] += x[22] (*) y[36]             saber.py:55
+  .inst 0x002011c6 //   980 mac16 z[0::2] += x[22] (*) y[36]     saber.py:55
   movz x12, #0x581e
   movk x12, #0x1, lsl #16
-  .inst 0x002011cc //   984 mac16 z[0::2] += x[86] (*) y[30]             saber.py:55
-  .inst 0x00201010 //   909 ldx x0,x1, [s+128]                           saber.py:53
-  .inst 0x0020100d //   911 ldx x2, [s+256]                              saber.py:53
+  .inst 0x002011cc //   984 mac16 z[0::2] += x[86] (*) y[30]     saber.py:55
+  .inst 0x00201010 //   909 ldx x0,x1, [s+128]                   saber.py:53
+  .inst 0x0020100d //   911 ldx x2, [s+256]                      saber.py:53
   movz x7, #0x5818
-  .inst 0x002011c7 //   988 mac16 z[0::2] += x[22] (*) y[24]             saber.py:55
+  .inst 0x002011c7 //   988 mac16 z[0::2] += x[22] (*) y[24]     saber.py:55
   sub x14, x12, #12
-  .inst 0x002011ce //   992 mac16 z[0::2] += x[86] (*) y[18]             saber.py:55
-  .inst 0x00201005 //   917 ldx x0,x1, [s]                               saber.py:53
-  .inst 0x00201009 //   919 ldx x2, [s+128]                              saber.py:53
+  .inst 0x002011ce //   992 mac16 z[0::2] += x[86] (*) y[18]     saber.py:55
+  .inst 0x00201005 //   917 ldx x0,x1, [s]                       saber.py:53
+  .inst 0x00201009 //   919 ldx x2, [s+128]                      saber.py:53
   movz x8, #0x580c
   movk x8, #0x4, lsl #16
-  .inst 0x002011c8 //   996 mac16 z[0::2] += x[278] (*) y[12]            saber.py:55
+  .inst 0x002011c8 //   996 mac16 z[0::2] += x[278] (*) y[12]    saber.py:55
   movz x11, #0x5806
   movk x11, #0x5, lsl #16
-  .inst 0x002011cb //  1000 mac16 z[0::2] += x[342] (*) y[6]             saber.py:55
-  .inst 0x0020100f //   925 ldx x4,x5, [s+384]                           saber.py:53
+  .inst 0x002011cb //  1000 mac16 z[0::2] += x[342] (*) y[6]     saber.py:55
+  .inst 0x0020100f //   925 ldx x4,x5, [s+384]                   saber.py:53
   add x6, x3, #3712
   add x6, x6, #1, lsl #12
   movk x6, #0x100, lsl #48
-  .inst 0x00201026 //   927 ldy y1, [scratch+7808]                       saber.py:72
+  .inst 0x00201026 //   927 ldy y1, [scratch+7808]               saber.py:72
   sub x12, x8, #12
-  .inst 0x002011cc //  1004 mac16 z[0::2] += x[278] (*) y[0]             saber.py:55
+  .inst 0x002011cc //  1004 mac16 z[0::2] += x[278] (*) y[0]     saber.py:55
   add x7, x3, #2560
   add x7, x7, #1, lsl #12
-  .inst 0x00201027 //   929 ldy y0, [scratch+6656]                       saber.py:72
-  .inst 0x0020100a //   930 ldx x4,x5, [s+256]                           saber.py:53
+  .inst 0x00201027 //   929 ldy y0, [scratch+6656]               saber.py:72
+  .inst 0x0020100a //   930 ldx x4,x5, [s+256]                   saber.py:53
   movz x14, #0x502a
   movk x14, #0x7, lsl #16
-  .inst 0x002011ce //  1008 mac16 z[0::2] += x[468] (*) y[42]            saber.py:55
+  .inst 0x002011ce //  1008 mac16 z[0::2] += x[468] (*) y[42]    saber.py:55
   movz x8, #0x5024
-  .inst 0x002011c8 //  1012 mac16 z[0::2] += x[20] (*) y[36]             saber.py:55
+  .inst 0x002011c8 //  1012 mac16 z[0::2] += x[20] (*) y[36]     saber.py:55
   movz x11, #0x501e
   movk x11, #0x1, lsl #16
-  .inst 0x002011cb //  1016 mac16 z[0::2] += x[84] (*) y[30]             saber.py:55
-  .inst 0x00201010 //   941 ldx x0,x1, [s+128]                           saber.py:53
-  .inst 0x0020100d //   943 ldx x2, [s+256]                              saber.py:53
+  .inst 0x002011cb //  1016 mac16 z[0::2] += x[84] (*) y[30]     saber.py:55
+  .inst 0x00201010 //   941 ldx x0,x1, [s+128]                   saber.py:53
+  .inst 0x0020100d //   943 ldx x2, [s+256]                      saber.py:53
   movz x6, #0x5018
-  .inst 0x002011c6 //  1020 mac16 z[0::2] += x[20] (*) y[24]             saber.py:55
+  .inst 0x002011c6 //  1020 mac16 z[0::2] += x[20] (*) y[24]     saber.py:55
   sub x12, x11, #12
-  .inst 0x002011cc //  1024 mac16 z[0::2] += x[84] (*) y[18]             saber.py:55
-  .inst 0x00201005 //   949 ldx x0,x1, [s]                               saber.py:53
-  .inst 0x00201009 //   951 ldx x2, [s+128]                              saber.py:53
+  .inst 0x002011cc //  1024 mac16 z[0::2] += x[84] (*) y[18]     saber.py:55
+  .inst 0x00201005 //   949 ldx x0,x1, [s]                       saber.py:53
+  .inst 0x00201009 //   951 ldx x2, [s+128]                      saber.py:53
   movz x7, #0x500c
   movk x7, #0x4, lsl #16
-  .inst 0x002011c7 //  1028 mac16 z[0::2] += x[276] (*) y[12]            saber.py:55
+  .inst 0x002011c7 //  1028 mac16 z[0::2] += x[276] (*) y[12]    saber.py:55
   movz x14, #0x5006
   movk x14, #0x5, lsl #16
-  .inst 0x002011ce //  1032 mac16 z[0::2] += x[340] (*) y[6]             saber.py:55
-  .inst 0x0020100f //   957 ldx x4,x5, [s+384]                           saber.py:53
+  .inst 0x002011ce //  1032 mac16 z[0::2] += x[340] (*) y[6]     saber.py:55
+  .inst 0x0020100f //   957 ldx x4,x5, [s+384]                   saber.py:53
   add x8, x3, #3776
   add x8, x8, #1, lsl #12
   movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   959 ldy y1, [scratch+7872]                       saber.py:72
+  .inst 0x00201028 //   959 ldy y1, [scratch+7872]               saber.py:72
   sub x11, x7, #12
-  .inst 0x002011cb //  1036 mac16 z[0::2] += x[276] (*) y[0]             saber.py:55
+  .inst 0x002011cb //  1036 mac16 z[0::2] += x[276] (*) y[0]     saber.py:55
   add x6, x3, #2112
   add x6, x6, #1, lsl #12
-  .inst 0x00201026 //   961 ldy y0, [scratch+6208]                       saber.py:72
-  .inst 0x0020100a //   962 ldx x4,x5, [s+256]                           saber.py:53
+  .inst 0x00201026 //   961 ldy y0, [scratch+6208]               saber.py:72
+  .inst 0x0020100a //   962 ldx x4,x5, [s+256]                   saber.py:53
   movz x12, #0x482a
   movk x12, #0x7, lsl #16
-  .inst 0x002011cc //  1040 mac16 z[0::2] += x[466] (*) y[42]            saber.py:55
+  .inst 0x002011cc //  1040 mac16 z[0::2] += x[466] (*) y[42]    saber.py:55
   movz x7, #0x4824
-  .inst 0x002011c7 //  1044 mac16 z[0::2] += x[18] (*) y[36]             saber.py:55
+  .inst 0x002011c7 //  1044 mac16 z[0::2] += x[18] (*) y[36]     saber.py:55
   movz x14, #0x481e
   movk x14, #0x1, lsl #16
-  .inst 0x002011ce //  1048 mac16 z[0::2] += x[82] (*) y[30]             saber.py:55
-  .inst 0x00201010 //   973 ldx x0,x1, [s+128]                           saber.py:53
-  .inst 0x0020100d //   975 ldx x2, [s+256]                              saber.py:53
+  .inst 0x002011ce //  1048 mac16 z[0::2] += x[82] (*) y[30]     saber.py:55
+  .inst 0x00201010 //   973 ldx x0,x1, [s+128]                   saber.py:53
+  .inst 0x0020100d //   975 ldx x2, [s+256]                      saber.py:53
   movz x8, #0x4818
-  .inst 0x002011c8 //  1052 mac16 z[0::2] += x[18] (*) y[24]             saber.py:55
+  .inst 0x002011c8 //  1052 mac16 z[0::2] += x[18] (*) y[24]     saber.py:55
   sub x11, x14, #12
-  .inst 0x002011cb //  1056 mac16 z[0::2] += x[82] (*) y[18]             saber.py:55
-  .inst 0x00201005 //   981 ldx x0,x1, [s]                               saber.py:53
-  .inst 0x00201009 //   983 ldx x2, [s+128]                              saber.py:53
+  .inst 0x002011cb //  1056 mac16 z[0::2] += x[82] (*) y[18]     saber.py:55
+  .inst 0x00201005 //   981 ldx x0,x1, [s]                       saber.py:53
+  .inst 0x00201009 //   983 ldx x2, [s+128]                      saber.py:53
   movz x6, #0x480c
   movk x6, #0x4, lsl #16
-  .inst 0x002011c6 //  1060 mac16 z[0::2] += x[274] (*) y[12]            saber.py:55
+  .inst 0x002011c6 //  1060 mac16 z[0::2] += x[274] (*) y[12]    saber.py:55
   movz x12, #0x4806
   movk x12, #0x5, lsl #16
-  .inst 0x002011cc //  1064 mac16 z[0::2] += x[338] (*) y[6]             saber.py:55
-  .inst 0x0020100f //   989 ldx x4,x5, [s+384]                           saber.py:53
+  .inst 0x002011cc //  1064 mac16 z[0::2] += x[338] (*) y[6]     saber.py:55
+  .inst 0x0020100f //   989 ldx x4,x5, [s+384]                   saber.py:53
   add x7, x3, #4032
   add x7, x7, #1, lsl #12
   movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   991 ldy y1, [scratch+8128]                       saber.py:72
+  .inst 0x00201027 //   991 ldy y1, [scratch+8128]               saber.py:72
   sub x14, x6, #12
-  .inst 0x002011ce //  1068 mac16 z[0::2] += x[274] (*) y[0]             saber.py:55
+  .inst 0x002011ce //  1068 mac16 z[0::2] += x[274] (*) y[0]     saber.py:55
   add x8, x3, #2304
   add x8, x8, #1, lsl #12
-  .inst 0x00201028 //   993 ldy y0, [scratch+6400]                       saber.py:72
-  .inst 0x0020100a //   994 ldx x4,x5, [s+256]                           saber.py:53
+  .inst 0x00201028 //   993 ldy y0, [scratch+6400]               saber.py:72
+  .inst 0x0020100a //   994 ldx x4,x5, [s+256]                   saber.py:53
   movz x11, #0x402a
   movk x11, #0x7, lsl #16
-  .inst 0x002011cb //  1072 mac16 z[0::2] += x[464] (*) y[42]            saber.py:55
+  .inst 0x002011cb //  1072 mac16 z[0::2] += x[464] (*) y[42]    saber.py:55
   movz x6, #0x4024
-  .inst 0x002011c6 //  1076 mac16 z[0::2] += x[16] (*) y[36]             saber.py:55
+  .inst 0x002011c6 //  1076 mac16 z[0::2] += x[16] (*) y[36]     saber.py:55
   movz x12, #0x401e
   movk x12, #0x1, lsl #16
-  .inst 0x002011cc //  1080 mac16 z[0::2] += x[80] (*) y[30]             saber.py:55
-  .inst 0x00201010 //  1005 ldx x0,x1, [s+128]                           saber.py:53
-  .inst 0x0020100d //  1007 ldx x2, [s+256]                              saber.py:53
+  .inst 0x002011cc //  1080 mac16 z[0::2] += x[80] (*) y[30]     saber.py:55
+  .inst 0x00201010 //  1005 ldx x0,x1, [s+128]                   saber.py:53
+  .inst 0x0020100d //  1007 ldx x2, [s+256]                      saber.py:53
   movz x7, #0x4018
-  .inst 0x002011c7 //  1084 mac16 z[0::2] += x[16] (*) y[24]             saber.py:55
+  .inst 0x002011c7 //  1084 mac16 z[0::2] += x[16] (*) y[24]     saber.py:55
   sub x14, x12, #12
-  .inst 0x002011ce //  1088 mac16 z[0::2] += x[80] (*) y[18]             saber.py:55
-  .inst 0x00201005 //  1013 ldx x0,x1, [s]                               saber.py:53
-  .inst 0x00201009 //  1015 ldx x2, [s+128]                              saber.py:53
+  .inst 0x002011ce //  1088 mac16 z[0::2] += x[80] (*) y[18]     saber.py:55
+  .inst 0x00201005 //  1013 ldx x0,x1, [s]                       saber.py:53
+  .inst 0x00201009 //  1015 ldx x2, [s+128]                      saber.py:53
   movz x8, #0x400c
   movk x8, #0x4, lsl #16
-  .inst 0x002011c8 //  1092 mac16 z[0::2] += x[272] (*) y[12]            saber.py:55
+  .inst 0x002011c8 //  1092 mac16 z[0::2] += x[272] (*) y[12]    saber.py:55
   movz x11, #0x4006
   movk x11, #0x5, lsl #16
-  .inst 0x002011cb //  1096 mac16 z[0::2] += x[336] (*) y[6]             saber.py:55
-  .inst 0x0020100f //  1021 ldx x4,x5, [s+384]                           saber.py:53
+  .inst 0x002011cb //  1096 mac16 z[0::2] += x[336] (*) y[6]     saber.py:55
+  .inst 0x0020100f //  1021 ldx x4,x5, [s+384]                   saber.py:53
   add x6, x3, #3904
   add x6, x6, #1, lsl #12
   movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  1023 ldy y1, [scratch+8000]                       saber.py:72
+  .inst 0x00201026 //  1023 ldy y1, [scratch+8000]               saber.py:72
   sub x12, x8, #12
-  .inst 0x002011cc //  1100 mac16 z[0::2] += x[272] (*) y[0]             saber.py:55
+  .inst 0x002011cc //  1100 mac16 z[0::2] += x[272] (*) y[0]     saber.py:55
   add x7, x3, #2688
   add x7, x7, #1, lsl #12
-  .inst 0x00201027 //  1025 ldy y0, [scratch+6784]                       saber.py:72
-  .inst 0x0020100a //  1026 ldx x4,x5, [s+256]                           saber.py:53
+  .inst 0x00201027 //  1025 ldy y0, [scratch+6784]               saber.py:72
+  .inst 0x0020100a //  1026 ldx x4,x5, [s+256]                   saber.py:53
   movz x14, #0x382a
   movk x14, #0x7, lsl #16
-  .inst 0x002011ce //  1104 mac16 z[0::2] += x[462] (*) y[42]            saber.py:55
+  .inst 0x002011ce //  1104 mac16 z[0::2] += x[462] (*) y[42]    saber.py:55
   movz x8, #0x3824
-  .inst 0x002011c8 //  1108 mac16 z[0::2] += x[14] (*) y[36]             saber.py:55
+  .inst 0x002011c8 //  1108 mac16 z[0::2] += x[14] (*) y[36]     saber.py:55
   movz x11, #0x381e
   movk x11, #0x1, lsl #16
-  .inst 0x002011cb //  1112 mac16 z[0::2] += x[78] (*) y[30]             saber.py:55
-  .inst 0x00201010 //  1037 ldx x0,x1, [s+128]                           saber.py:53
-  .inst 0x0020100d //  1039 ldx x2, [s+256]                              saber.py:53
+  .inst 0x002011cb //  1112 mac16 z[0::2] += x[78] (*) y[30]     saber.py:55
+  .inst 0x00201010 //  1037 ldx x0,x1, [s+128]                   saber.py:53
+  .inst 0x0020100d //  1039 ldx x2, [s+256]                      saber.py:53
   movz x6, #0x3818
-  .inst 0x002011c6 //  1116 mac16 z[0::2] += x[14] (*) y[24]             saber.py:55
+  .inst 0x002011c6 //  1116 mac16 z[0::2] += x[14] (*) y[24]     saber.py:55
   sub x12, x11, #12
-  .inst 0x002011cc //  1120 mac16 z[0::2] += x[78] (*) y[18]             saber.py:55
-  .inst 0x00201005 //  1045 ldx x0,x1, [s]                               saber.py:53
-  .inst 0x00201009 //  1047 ldx x2, [s+128]                              saber.py:53
+  .inst 0x002011cc //  1120 mac16 z[0::2] += x[78] (*) y[18]     saber.py:55
+  .inst 0x00201005 //  1045 ldx x0,x1, [s]                       saber.py:53
+  .inst 0x00201009 //  1047 ldx x2, [s+128]                      saber.py:53
   movz x7, #0x380c
   movk x7, #0x4, lsl #16
-  .inst 0x002011c7 //  1124 mac16 z[0::2] += x[270] (*) y[12]            saber.py:55
+  .inst 0x002011c7 //  1124 mac16 z[0::2] += x[270] (*) y[12]    saber.py:55
   movz x14, #0x3806
   movk x14, #0x5, lsl #16
-  .inst 0x002011ce //  1128 mac16 z[0::2] += x[334] (*) y[6]             saber.py:55
-  .inst 0x0020100f //  1053 ldx x4,x5, [s+384]                           saber.py:53
+  .inst 0x002011ce //  1128 mac16 z[0::2] += x[334] (*) y[6]     saber.py:55
+  .inst 0x0020100f //  1053 ldx x4,x5, [s+384]                   saber.py:53
   add x8, x3, #3968
   add x8, x8, #1, lsl #12
   movk x8, #0x100, lsl #48
-  .inst 0x00201028 //  1055 ldy y1, [scratch+8064]                       saber.py:72
+  .inst 0x00201028 //  1055 ldy y1, [scratch+8064]               saber.py:72
   sub x11, x7, #12
-  .inst 0x002011cb //  1132 mac16 z[0::2] += x[270] (*) y[0]             saber.py:55
+  .inst 0x002011cb //  1132 mac16 z[0::2] += x[270] (*) y[0]     saber.py:55
   add x6, x3, #2816
   add x6, x6, #1, lsl #12
-  .inst 0x00201026 //  1057 ldy y0, [scratch+6912]                       saber.py:72
-  .inst 0x0020100a //  1058 ldx x4,x5, [s+256]                           saber.py:53
+  .inst 0x00201026 //  1057 ldy y0, [scratch+6912]               saber.py:72
+  .inst 0x0020100a //  1058 ldx x4,x5, [s+256]                   saber.py:53
   movz x12, #0x302a
   movk x12, #0x7, lsl #16
-  .inst 0x002011cc //  1136 mac16 z[0::2] += x[460] (*) y[42]            saber.py:55
+  .inst 0x002011cc //  1136 mac16 z[0::2] += x[460] (*) y[42]    saber.py:55
   movz x7, #0x3024
-  .inst 0x002011c7 //  1140 mac16 z[0::2] += x[12] (*) y[36]             saber.py:55
+  .inst 0x002011c7 //  1140 mac16 z[0::2] += x[12] (*) y[36]     saber.py:55
   movz x14, #0x301e
   movk x14, #0x1, lsl #16
-  .inst 0x002011ce //  1144 mac16 z[0::2] += x[76] (*) y[30]             saber.py:55
-  .inst 0x00201010 //  1069 ldx x0,x1, [s+128]                           saber.py:53
-  .inst 0x0020100d //  1071 ldx x2, [s+256]                              saber.py:53
+  .inst 0x002011ce //  1144 mac16 z[0::2] += x[76] (*) y[30]     saber.py:55
+  .inst 0x00201010 //  1069 ldx x0,x1, [s+128]                   saber.py:53
+  .inst 0x0020100d //  1071 ldx x2, [s+256]                      saber.py:53
   movz x8, #0x3018
-  .inst 0x002011c8 //  1148 mac16 z[0::2] += x[12] (*) y[24]             saber.py:55
+  .inst 0x002011c8 //  1148 mac16 z[0::2] += x[12] (*) y[24]     saber.py:55
   sub x11, x14, #12
-  .inst 0x002011cb //  1152 mac16 z[0::2] += x[76] (*) y[18]             saber.py:55
-  .inst 0x00201005 //  1077 ldx x0,x1, [s]                               saber.py:53
-  .inst 0x00201009 //  1079 ldx x2, [s+128]                              saber.py:53
+  .inst 0x002011cb //  1152 mac16 z[0::2] += x[76] (*) y[18]     saber.py:55
+  .inst 0x00201005 //  1077 ldx x0,x1, [s]                       saber.py:53
+  .inst 0x00201009 //  1079 ldx x2, [s+128]                      saber.py:53
   movz x6, #0x300c
   movk x6, #0x4, lsl #16
-  .inst 0x002011c6 //  1156 mac16 z[0::2] += x[268] (*) y[12]            saber.py:55
+  .inst 0x002011c6 //  1156 mac16 z[0::2] += x[268] (*) y[12]    saber.py:55
   add x12, x3, #3776
   add x12, x12, #2, lsl #12
   movk x12, #0x600, lsl #48
-  .inst 0x0020106c //  1080 sty y6, [scratch+11968]                      saber.py:72
+  .inst 0x0020106c //  1080 sty y6, [scratch+11968]              saber.py:72
   movz x7, #0x3006
   movk x7, #0x5, lsl #16
-  .inst 0x002011c7 //  1160 mac16 z[0::2] += x[332] (*) y[6]             saber.py:55
-  .inst 0x0020100f //  1085 ldx x4,x5, [s+384]                           saber.py:53
+  .inst 0x002011c7 //  1160 mac16 z[0::2] += x[332] (*) y[6]     saber.py:55
+  .inst 0x0020100f //  1085 ldx x4,x5, [s+384]                   saber.py:53
   add x14, x3, #2, lsl #12
   movk x14, #0x100, lsl #48
-  .inst 0x0020102e //  1087 ldy y1, [scratch+8192]                       saber.py:72
+  .inst 0x0020102e //  1087 ldy y1, [scratch+8192]               saber.py:72
   sub x8, x12, #3136
-  .inst 0x00201028 //  1088 ldy y6, [scratch+8832]                       saber.py:72
+  .inst 0x00201028 //  1088 ldy y6, [scratch+8832]               saber.py:72
   sub x11, x6, #12
-  .inst 0x002011cb //  1164 mac16 z[0::2] += x[268] (*) y[0]             saber.py:55
+  .inst 0x002011cb //  1164 mac16 z[0::2] += x[268] (*) y[0]     saber.py:55
   add x6, x3, #2496
   add x6, x6, #1, lsl #12
-  .inst 0x00201026 //  1089 ldy y0, [scratch+6592]                       saber.py:72
-  .inst 0x0020100a //  1090 ldx x4,x5, [s+256]                           saber.py:53
+  .inst 0x00201026 //  1089 ldy y0, [scratch+6592]               saber.py:72
+  .inst 0x0020100a //  1090 ldx x4,x5, [s+256]                   saber.py:53
   movz x12, #0x282a
   movk x12, #0x7, lsl #16
-  .inst 0x002011cc //  1168 mac16 z[0::2] += x[458] (*) y[42]            saber.py:55
+  .inst 0x002011cc //  1168 mac16 z[0::2] += x[458] (*) y[42]    saber.py:55
   movz x7, #0x2824
-  .inst 0x002011c7 //  1172 mac16 z[0::2] += x[10] (*) y[36]             saber.py:55
+  .inst 0x002011c7 //  1172 mac16 z[0::2] += x[10] (*) y[36]     saber.py:55
   movz x14, #0x281e
   movk x14, #0x1, lsl #16
-  .inst 0x002011ce //  1176 mac16 z[0::2] += x[74] (*) y[30]             saber.py:55
-  .inst 0x00201010 //  1101 ldx x0,x1, [s+128]                           saber.py:53
-  .inst 0x0020100d //  1103 ldx x2, [s+256]                              saber.py:53
+  .inst 0x002011ce //  1176 mac16 z[0::2] += x[74] (*) y[30]     saber.py:55
+  .inst 0x00201010 //  1101 ldx x0,x1, [s+128]                   saber.py:53
+  .inst 0x0020100d //  1103 ldx x2, [s+256]                      saber.py:53
   movz x8, #0x2818
-  .inst 0x002011c8 //  1180 mac16 z[0::2] += x[10] (*) y[24]             saber.py:55
+  .inst 0x002011c8 //  1180 mac16 z[0::2] += x[10] (*) y[24]     saber.py:55
   sub x11, x14, #12
-  .inst 0x002011cb //  1184 mac16 z[0::2] += x[74] (*) y[18]             saber.py:55
-  .inst 0x00201005 //  1109 ldx x0,x1, [s]                               saber.py:53
-  .inst 0x00201009 //  1111 ldx x2, [s+128]                              saber.py:53
+  .inst 0x002011cb //  1184 mac16 z[0::2] += x[74] (*) y[18]     saber.py:55
+  .inst 0x00201005 //  1109 ldx x0,x1, [s]                       saber.py:53
+  .inst 0x00201009 //  1111 ldx x2, [s+128]                      saber.py:53
   movz x6, #0x280c
   movk x6, #0x4, lsl #16
-  .inst 0x002011c6 //  1188 mac16 z[0::2] += x[266] (*) y[12]            saber.py:55
+  .inst 0x002011c6 //  1188 mac16 z[0::2] += x[266] (*) y[12]    saber.py:55
   movz x12, #0x2806
   movk x12, #0x5, lsl #16
-  .inst 0x002011cc //  1192 mac16 z[0::2] += x[330] (*) y[6]             saber.py:55
-  .inst 0x0020100f //  1117 ldx x4,x5, [s+384]                           saber.py:53
+  .inst 0x002011cc //  1192 mac16 z[0::2] += x[330] (*) y[6]     saber.py:55
+  .inst 0x0020100f //  1117 ldx x4,x5, [s+384]                   saber.py:53
   add x7, x3, #128
   add x7, x7, #2, lsl #12
   movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  1119 ldy y1, [scratch+8320]                       saber.py:72
+  .inst 0x00201027 //  1119 ldy y1, [scratch+8320]               saber.py:72
   sub x14, x6, #12
-  .inst 0x002011ce //  1196 mac16 z[0::2] += x[266] (*) y[0]             saber.py:55
+  .inst 0x002011ce //  1196 mac16 z[0::2] += x[266] (*) y[0]     saber.py:55
   add x8, x3, #3072
   add x8, x8, #1, lsl #12
-  .inst 0x00201028 //  1121 ldy y0, [scratch+7168]                       saber.py:72
-  .inst 0x0020100a //  1122 ldx x4,x5, [s+256]                           saber.py:53
+  .inst 0x00201028 //  1121 ldy y0, [scratch+7168]               saber.py:72
+  .inst 0x0020100a //  1122 ldx x4,x5, [s+256]                   saber.py:53
   movz x11, #0x202a
   movk x11, #0x7, lsl #16
-  .inst 0x002011cb //  1200 mac16 z[0::2] += x[456] (*) y[42]            saber.py:55
+  .inst 0x002011cb //  1200 mac16 z[0::2] += x[456] (*) y[42]    saber.py:55
   movz x6, #0x2024
-  .inst 0x002011c6 //  1204 mac16 z[0::2] += x[8] (*) y[36]              saber.py:55
+  .inst 0x002011c6 //  1204 mac16 z[0::2] += x[8] (*) y[36]      saber.py:55
   sub x12, x8, #1984
   movk x12, #0x400, lsl #48
-  .inst 0x0020106c //  1125 sty y4, [scratch+5184]                       saber.py:72
+  .inst 0x0020106c //  1125 sty y4, [scratch+5184]               saber.py:72
   add x7, x12, #3392
-  .inst 0x00201027 //  1129 ldy y4, [scratch+8576]                       saber.py:72
+  .inst 0x00201027 //  1129 ldy y4, [scratch+8576]               saber.py:72
   movz x14, #0x201e
   movk x14, #0x1, lsl #16
-  .inst 0x002011ce //  1208 mac16 z[0::2] += x[72] (*) y[30]             saber.py:55
-  .inst 0x00201010 //  1133 ldx x0,x1, [s+128]                           saber.py:53
-  .inst 0x0020100d //  1135 ldx x2, [s+256]                              saber.py:53
+  .inst 0x002011ce //  1208 mac16 z[0::2] += x[72] (*) y[30]     saber.py:55
+  .inst 0x00201010 //  1133 ldx x0,x1, [s+128]                   saber.py:53
+  .inst 0x0020100d //  1135 ldx x2, [s+256]                      saber.py:53
   movz x8, #0x2018
-  .inst 0x002011c8 //  1212 mac16 z[0::2] += x[8] (*) y[24]              saber.py:55
+  .inst 0x002011c8 //  1212 mac16 z[0::2] += x[8] (*) y[24]      saber.py:55
   sub x11, x14, #12
-  .inst 0x002011cb //  1216 mac16 z[0::2] += x[72] (*) y[18]             saber.py:55
-  .inst 0x00201005 //  1141 ldx x0,x1, [s]                               saber.py:53
-  .inst 0x00201009 //  1143 ldx x2, [s+128]                              saber.py:53
+  .inst 0x002011cb //  1216 mac16 z[0::2] += x[72] (*) y[18]     saber.py:55
+  .inst 0x00201005 //  1141 ldx x0,x1, [s]                       saber.py:53
+  .inst 0x00201009 //  1143 ldx x2, [s+128]                      saber.py:53
   movz x6, #0x200c
   movk x6, #0x4, lsl #16
-  .inst 0x002011c6 //  1220 mac16 z[0::2] += x[264] (*) y[12]            saber.py:55
+  .inst 0x002011c6 //  1220 mac16 z[0::2] += x[264] (*) y[12]    saber.py:55
   movz x12, #0x2006
   movk x12, #0x5, lsl #16
-  .inst 0x002011cc //  1224 mac16 z[0::2] += x[328] (*) y[6]             saber.py:55
-  .inst 0x0020100f //  1149 ldx x4,x5, [s+384]                           saber.py:53
+  .inst 0x002011cc //  1224 mac16 z[0::2] += x[328] (*) y[6]     saber.py:55
+  .inst 0x0020100f //  1149 ldx x4,x5, [s+384]                   saber.py:53
   sub x7, x7, #320
   movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  1151 ldy y1, [scratch+8256]                       saber.py:72
+  .inst 0x00201027 //  1151 ldy y1, [scratch+8256]               saber.py:72
   sub x14, x6, #12
-  .inst 0x002011ce //  1228 mac16 z[0::2] += x[264] (*) y[0]             saber.py:55
+  .inst 0x002011ce //  1228 mac16 z[0::2] += x[264] (*) y[0]     saber.py:55
   add x8, x3, #2944
   add x8, x8, #1, lsl #12
-  .inst 0x00201028 //  1153 ldy y0, [scratch+7040]                       saber.py:72
-  .inst 0x0020100a //  1154 ldx x4,x5, [s+256]                           saber.py:53
+  .inst 0x00201028 //  1153 ldy y0, [scratch+7040]               saber.py:72
+  .inst 0x0020100a //  1154 ldx x4,x5, [s+256]                   saber.py:53
   movz x11, #0x182a
   movk x11, #0x7, lsl #16
-  .inst 0x002011cb //  1232 mac16 z[0::2] += x[454] (*) y[42]            saber.py:55
+  .inst 0x002011cb //  1232 mac16 z[0::2] += x[454] (*) y[42]    saber.py:55
   movz x6, #0x1824
-  .inst 0x002011c6 //  1236 mac16 z[0::2] += x[6] (*) y[36]              saber.py:55
+  .inst 0x002011c6 //  1236 mac16 z[0::2] += x[6] (*) y[36]      saber.py:55
   movz x12, #0x181e
   movk x12, #0x1, lsl #16
-  .inst 0x002011cc //  1240 mac16 z[0::2] += x[70] (*) y[30]             saber.py:55
-  .inst 0x00201010 //  1165 ldx x0,x1, [s+128]                           saber.py:53
-  .inst 0x0020100d //  1167 ldx x2, [s+256]                              saber.py:53
+  .inst 0x002011cc //  1240 mac16 z[0::2] += x[70] (*) y[30]     saber.py:55
+  .inst 0x00201010 //  1165 ldx x0,x1, [s+128]                   saber.py:53
+  .inst 0x0020100d //  1167 ldx x2, [s+256]                      saber.py:53
   movz x7, #0x1818
-  .inst 0x002011c7 //  1244 mac16 z[0::2] += x[6] (*) y[24]              saber.py:55
+  .inst 0x002011c7 //  1244 mac16 z[0::2] += x[6] (*) y[24]      saber.py:55
   sub x14, x12, #12
-  .inst 0x002011ce //  1248 mac16 z[0::2] += x[70] (*) y[18]             saber.py:55
-  .inst 0x00201005 //  1173 ldx x0,x1, [s]                               saber.py:53
-  .inst 0x00201009 //  1175 ldx x2, [s+128]                              saber.py:53
+  .inst 0x002011ce //  1248 mac16 z[0::2] += x[70] (*) y[18]     saber.py:55
+  .inst 0x00201005 //  1173 ldx x0,x1, [s]                       saber.py:53
+  .inst 0x00201009 //  1175 ldx x2, [s+128]                      saber.py:53
   movz x8, #0x180c
   movk x8, #0x4, lsl #16
-  .inst 0x002011c8 //  1252 mac16 z[0::2] += x[262] (*) y[12]            saber.py:55
+  .inst 0x002011c8 //  1252 mac16 z[0::2] += x[262] (*) y[12]    saber.py:55
   movz x11, #0x1806
   movk x11, #0x5, lsl #16
-  .inst 0x002011cb //  1256 mac16 z[0::2] += x[326] (*) y[6]             saber.py:55
-  .inst 0x0020100f //  1181 ldx x4,x5, [s+384]                           saber.py:53
+  .inst 0x002011cb //  1256 mac16 z[0::2] += x[326] (*) y[6]     saber.py:55
+  .inst 0x0020100f //  1181 ldx x4,x5, [s+384]                   saber.py:53
   add x6, x3, #256
   add x6, x6, #2, lsl #12
   movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  1183 ldy y1, [scratch+8448]                       saber.py:72
+  .inst 0x00201026 //  1183 ldy y1, [scratch+8448]               saber.py:72
   sub x12, x8, #12
-  .inst 0x002011cc //  1260 mac16 z[0::2] += x[262] (*) y[0]             saber.py:55
+  .inst 0x002011cc //  1260 mac16 z[0::2] += x[262] (*) y[0]     saber.py:55
   add x7, x3, #2624
   add x7, x7, #1, lsl #12
-  .inst 0x00201027 //  1185 ldy y0, [scratch+6720]                       saber.py:72
-  .inst 0x0020100a //  1186 ldx x4,x5, [s+256]                           saber.py:53
+  .inst 0x00201027 //  1185 ldy y0, [scratch+6720]               saber.py:72
+  .inst 0x0020100a //  1186 ldx x4,x5, [s+256]                   saber.py:53
   movz x14, #0x102a
   movk x14, #0x7, lsl #16
-  .inst 0x002011ce //  1264 mac16 z[0::2] += x[452] (*) y[42]            saber.py:55
+  .inst 0x002011ce //  1264 mac16 z[0::2] += x[452] (*) y[42]    saber.py:55
   movz x5, #0x1024
-  .inst 0x002011c5 //  1268 mac16 z[0::2] += x[4] (*) y[36]              saber.py:55
+  .inst 0x002011c5 //  1268 mac16 z[0::2] += x[4] (*) y[36]      saber.py:55
   movz x9, #0x101e
   movk x9, #0x1, lsl #16
-  .inst 0x002011c9 //  1272 mac16 z[0::2] += x[68] (*) y[30]             saber.py:55
-  .inst 0x00201010 //  1197 ldx x0,x1, [s+128]                           saber.py:53
-  .inst 0x0020100d //  1199 ldx x2, [s+256]                              saber.py:53
+  .inst 0x002011c9 //  1272 mac16 z[0::2] += x[68] (*) y[30]     saber.py:55
+  .inst 0x00201010 //  1197 ldx x0,x1, [s+128]                   saber.py:53
+  .inst 0x0020100d //  1199 ldx x2, [s+256]                      saber.py:53
   movz x8, #0x1018
-  .inst 0x002011c8 //  1276 mac16 z[0::2] += x[4] (*) y[24]              saber.py:55
-  .inst 0x00201002 //  1201 ldx x0, [s]                                  saber.py:53
+  .inst 0x002011c8 //  1276 mac16 z[0::2] += x[4] (*) y[24]      saber.py:55
+  .inst 0x00201002 //  1201 ldx x0, [s]                          saber.py:53
   sub x11, x9, #12
-  .inst 0x002011cb //  1280 mac16 z[0::2] += x[68] (*) y[18]             saber.py:55
+  .inst 0x002011cb //  1280 mac16 z[0::2] += x[68] (*) y[18]     saber.py:55
   sub x6, x12, #2036
-  .inst 0x002011c6 //  1284 mac16 z[0::2] += x[260] (*) y[12]            saber.py:55
+  .inst 0x002011c6 //  1284 mac16 z[0::2] += x[260] (*) y[12]    saber.py:55
   movz x12, #0x1006
   movk x12, #0x5, lsl #16
-  .inst 0x002011cc //  1288 mac16 z[0::2] += x[324] (*) y[6]             saber.py:55
-  .inst 0x0020100f //  1213 ldx x4,x5, [s+384]                           saber.py:53
+  .inst 0x002011cc //  1288 mac16 z[0::2] += x[324] (*) y[6]     saber.py:55
+  .inst 0x0020100f //  1213 ldx x4,x5, [s+384]                   saber.py:53
   add x7, x7, #1664
   movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  1215 ldy y1, [scratch+8384]                       saber.py:72
+  .inst 0x00201027 //  1215 ldy y1, [scratch+8384]               saber.py:72
   sub x10, x6, #12
-  .inst 0x002011ca //  1292 mac16 z[0::2] += x[260] (*) y[0]             saber.py:55
+  .inst 0x002011ca //  1292 mac16 z[0::2] += x[260] (*) y[0]     saber.py:55
   add x14, x3, #2880
   add x14, x14, #1, lsl #12
-  .inst 0x0020102e //  1217 ldy y0, [scratch+6976]                       saber.py:72
+  .inst 0x0020102e //  1217 ldy y0, [scratch+6976]               saber.py:72
   movz x5, #0x82a
   movk x5, #0x7, lsl #16
-  .inst 0x002011c5 //  1296 mac16 z[0::2] += x[450] (*) y[42]            saber.py:55
+  .inst 0x002011c5 //  1296 mac16 z[0::2] += x[450] (*) y[42]    saber.py:55
   add x9, x2, #0
   movk x9, #0x4600, lsl #48
-  .inst 0x00201009 //  1221 ldx x6,x7, [s]                               saber.py:53
+  .inst 0x00201009 //  1221 ldx x6,x7, [s]                       saber.py:53
   add x16, x2, #128
-  .inst 0x00201010 //  1223 ldx x0, [s+128]                              saber.py:53
+  .inst 0x00201010 //  1223 ldx x0, [s+128]                      saber.py:53
   movz x13, #0x824
   movk x13, #0x6, lsl #16
-  .inst 0x002011cd //  1300 mac16 z[0::2] += x[386] (*) y[36]            saber.py:55
+  .inst 0x002011cd //  1300 mac16 z[0::2] += x[386] (*) y[36]    saber.py:55
   sub x8, x5, #12
-  .inst 0x002011c8 //  1304 mac16 z[0::2] += x[450] (*) y[30]            saber.py:55
+  .inst 0x002011c8 //  1304 mac16 z[0::2] += x[450] (*) y[30]    saber.py:55
   add x11, x9, #256
-  .inst 0x0020100b //  1229 ldx x6,x7, [s+256]                           saber.py:53
+  .inst 0x0020100b //  1229 ldx x6,x7, [s+256]                   saber.py:53
   movz x6, #0x818
-  .inst 0x002011c6 //  1308 mac16 z[0::2] += x[2] (*) y[24]              saber.py:55
+  .inst 0x002011c6 //  1308 mac16 z[0::2] += x[2] (*) y[24]      saber.py:55
   add x12, x2, #384
-  .inst 0x0020100c //  1233 ldx x0, [s+384]                              saber.py:53
+  .inst 0x0020100c //  1233 ldx x0, [s+384]                      saber.py:53
   movz x15, #0x812
   movk x15, #0x1, lsl #16
-  .inst 0x002011cf //  1312 mac16 z[0::2] += x[66] (*) y[18]             saber.py:55
+  .inst 0x002011cf //  1312 mac16 z[0::2] += x[66] (*) y[18]     saber.py:55
   add x7, x2, #896
   movk x7, #0x200, lsl #48
-  .inst 0x00201007 //  1237 ldx x2, [s+896]                              saber.py:53
+  .inst 0x00201007 //  1237 ldx x2, [s+896]                      saber.py:53
   sub x10, x13, #24
-  .inst 0x002011ca //  1316 mac16 z[0::2] += x[386] (*) y[12]            saber.py:55
+  .inst 0x002011ca //  1316 mac16 z[0::2] += x[386] (*) y[12]    saber.py:55
   sub x14, x5, #36
-  .inst 0x002011ce //  1320 mac16 z[0::2] += x[450] (*) y[6]             saber.py:55
+  .inst 0x002011ce //  1320 mac16 z[0::2] += x[450] (*) y[6]     saber.py:55
   add x5, x3, #2176
   add x5, x5, #2, lsl #12
   movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  1245 ldy y1, [scratch+10368]                      saber.py:72
+  .inst 0x00201025 //  1245 ldy y1, [scratch+10368]              saber.py:72
   add x9, x2, #768
   movk x9, #0x4000, lsl #48
-  .inst 0x00201009 //  1246 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x00201009 //  1246 ldx x0,x1, [s+768]                   saber.py:53
   movz x16, #0x800
   movk x16, #0x4, lsl #16
-  .inst 0x002011d0 //  1324 mac16 z[0::2] += x[258] (*) y[0]             saber.py:55
+  .inst 0x002011d0 //  1324 mac16 z[0::2] += x[258] (*) y[0]     saber.py:55
   add x13, x2, #512
   movk x13, #0x5400, lsl #48
-  .inst 0x0020100d //  1249 ldx x4,x5,x6,x7, [s+512]                     saber.py:53
+  .inst 0x0020100d //  1249 ldx x4,x5,x6,x7, [s+512]             saber.py:53
   add x8, x3, #1984
   add x8, x8, #1, lsl #12
-  .inst 0x00201028 //  1253 ldy y0, [scratch+6080]                       saber.py:72
+  .inst 0x00201028 //  1253 ldy y0, [scratch+6080]               saber.py:72
   sub x11, x16, #2006
-  .inst 0x002011cb //  1328 mac16 z[0::2] += x[256] (*) y[42]            saber.py:55
+  .inst 0x002011cb //  1328 mac16 z[0::2] += x[256] (*) y[42]    saber.py:55
   movz x6, #0x24
   movk x6, #0x5, lsl #16
-  .inst 0x002011c6 //  1332 mac16 z[0::2] += x[320] (*) y[36]            saber.py:55
+  .inst 0x002011c6 //  1332 mac16 z[0::2] += x[320] (*) y[36]    saber.py:55
   sub x12, x10, #2030
-  .inst 0x002011cc //  1336 mac16 z[0::2] += x[384] (*) y[30]            saber.py:55
+  .inst 0x002011cc //  1336 mac16 z[0::2] += x[384] (*) y[30]    saber.py:55
   sub x15, x14, #2030
-  .inst 0x002011cf //  1340 mac16 z[0::2] += x[448] (*) y[24]            saber.py:55
+  .inst 0x002011cf //  1340 mac16 z[0::2] += x[448] (*) y[24]    saber.py:55
   movz x10, #0x12
-  .inst 0x002011ca //  1344 mac16 z[0::2] += x[0] (*) y[18]              saber.py:55
+  .inst 0x002011ca //  1344 mac16 z[0::2] += x[0] (*) y[18]      saber.py:55
   movz x14, #0xc
   movk x14, #0x1, lsl #16
-  .inst 0x002011ce //  1348 mac16 z[0::2] += x[64] (*) y[12]             saber.py:55
+  .inst 0x002011ce //  1348 mac16 z[0::2] += x[64] (*) y[12]     saber.py:55
   movz x5, #0x6
   movk x5, #0x2, lsl #16
-  .inst 0x002011c5 //  1352 mac16 z[0::2] += x[128] (*) y[6]             saber.py:55
+  .inst 0x002011c5 //  1352 mac16 z[0::2] += x[128] (*) y[6]     saber.py:55
   add x16, x7, #64
-  .inst 0x00201010 //  1277 ldx x2, [s+960]                              saber.py:50
+  .inst 0x00201010 //  1277 ldx x2, [s+960]                      saber.py:50
   add x13, x8, #2944
   movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  1278 ldy y1, [scratch+9024]                       saber.py:72
+  .inst 0x0020102d //  1278 ldy y1, [scratch+9024]               saber.py:72
   movz x8, #0x2, lsl #16
-  .inst 0x002011c8 //  1356 mac16 z[0::2] += x[128] (*) y[0]             saber.py:55
-  .inst 0x00201007 //  1281 ldx x2, [s+896]                              saber.py:53
+  .inst 0x002011c8 //  1356 mac16 z[0::2] += x[128] (*) y[0]     saber.py:55
+  .inst 0x00201007 //  1281 ldx x2, [s+896]                      saber.py:53
   add x11, x3, #1984
   add x11, x11, #2, lsl #12
-  .inst 0x0020102b //  1282 ldy y0, [scratch+10176]                      saber.py:72
+  .inst 0x0020102b //  1282 ldy y0, [scratch+10176]              saber.py:72
   movz x6, #0xf9aa
   movk x6, #0x3, lsl #16
-  .inst 0x002011c6 //  1360 mac16 z[0::2] += x[254] (*) y[426]           saber.py:55
+  .inst 0x002011c6 //  1360 mac16 z[0::2] += x[254] (*) y[426]   saber.py:55
   movz x12, #0xf9a4
   movk x12, #0x4, lsl #16
-  .inst 0x002011cc //  1364 mac16 z[0::2] += x[318] (*) y[420]           saber.py:55
+  .inst 0x002011cc //  1364 mac16 z[0::2] += x[318] (*) y[420]   saber.py:55
   movz x15, #0xf99e
   movk x15, #0x5, lsl #16
-  .inst 0x002011cf //  1368 mac16 z[0::2] += x[382] (*) y[414]           saber.py:55
+  .inst 0x002011cf //  1368 mac16 z[0::2] += x[382] (*) y[414]   saber.py:55
   movz x10, #0xf998
   movk x10, #0x6, lsl #16
-  .inst 0x002011ca //  1372 mac16 z[0::2] += x[446] (*) y[408]           saber.py:55
+  .inst 0x002011ca //  1372 mac16 z[0::2] += x[446] (*) y[408]   saber.py:55
   movz x14, #0xf992
   movk x14, #0x7, lsl #16
-  .inst 0x002011ce //  1376 mac16 z[0::2] += x[510] (*) y[402]           saber.py:55
+  .inst 0x002011ce //  1376 mac16 z[0::2] += x[510] (*) y[402]   saber.py:55
   movz x5, #0xf98c
-  .inst 0x002011c5 //  1380 mac16 z[0::2] += x[62] (*) y[396]            saber.py:55
+  .inst 0x002011c5 //  1380 mac16 z[0::2] += x[62] (*) y[396]    saber.py:55
   sub x16, x8, #1658
-  .inst 0x002011d0 //  1384 mac16 z[0::2] += x[126] (*) y[390]           saber.py:55
+  .inst 0x002011d0 //  1384 mac16 z[0::2] += x[126] (*) y[390]   saber.py:55
   movk x7, #0x4000, lsl #48
-  .inst 0x00201007 //  1309 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x00201007 //  1309 ldx x0,x1, [s+896]                   saber.py:53
   sub x13, x11, #1536
   movk x13, #0x700, lsl #48
-  .inst 0x0020102d //  1311 ldy y7, [scratch+8640]                       saber.py:72
+  .inst 0x0020102d //  1311 ldy y7, [scratch+8640]               saber.py:72
   movz x8, #0xf980
-  .inst 0x002011c8 //  1388 mac16 z[0::2] += x[62] (*) y[384]            saber.py:55
-  .inst 0x00201009 //  1313 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x002011c8 //  1388 mac16 z[0::2] += x[62] (*) y[384]    saber.py:55
+  .inst 0x00201009 //  1313 ldx x0,x1, [s+768]                   saber.py:53
   sub x11, x6, #1984
-  .inst 0x002011cb //  1392 mac16 z[0::2] += x[252] (*) y[490]           saber.py:55
+  .inst 0x002011cb //  1392 mac16 z[0::2] += x[252] (*) y[490]   saber.py:55
   sub x6, x12, #1984
-  .inst 0x002011c6 //  1396 mac16 z[0::2] += x[316] (*) y[484]           saber.py:55
+  .inst 0x002011c6 //  1396 mac16 z[0::2] += x[316] (*) y[484]   saber.py:55
   sub x12, x15, #1984
-  .inst 0x002011cc //  1400 mac16 z[0::2] += x[380] (*) y[478]           saber.py:55
+  .inst 0x002011cc //  1400 mac16 z[0::2] += x[380] (*) y[478]   saber.py:55
   sub x15, x10, #1984
-  .inst 0x002011cf //  1404 mac16 z[0::2] += x[444] (*) y[472]           saber.py:55
+  .inst 0x002011cf //  1404 mac16 z[0::2] += x[444] (*) y[472]   saber.py:55
   sub x10, x14, #1984
-  .inst 0x002011ca //  1408 mac16 z[0::2] += x[508] (*) y[466]           saber.py:55
+  .inst 0x002011ca //  1408 mac16 z[0::2] += x[508] (*) y[466]   saber.py:55
   movz x14, #0xf1cc
-  .inst 0x002011ce //  1412 mac16 z[0::2] += x[60] (*) y[460]            saber.py:55
+  .inst 0x002011ce //  1412 mac16 z[0::2] += x[60] (*) y[460]    saber.py:55
   sub x5, x16, #1984
-  .inst 0x002011c5 //  1416 mac16 z[0::2] += x[124] (*) y[454]           saber.py:55
-  .inst 0x00201007 //  1341 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011c5 //  1416 mac16 z[0::2] += x[124] (*) y[454]   saber.py:55
+  .inst 0x00201007 //  1341 ldx x0,x1, [s+896]                   saber.py:53
   add x16, x3, #2112
   add x16, x16, #2, lsl #12
-  .inst 0x00201030 //  1343 ldy y0, [scratch+10304]                      saber.py:72
+  .inst 0x00201030 //  1343 ldy y0, [scratch+10304]              saber.py:72
   movz x13, #0xf1c0
-  .inst 0x002011cd //  1420 mac16 z[0::2] += x[60] (*) y[448]            saber.py:55
-  .inst 0x00201009 //  1345 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x002011cd //  1420 mac16 z[0::2] += x[60] (*) y[448]    saber.py:55
+  .inst 0x00201009 //  1345 ldx x0,x1, [s+768]                   saber.py:53
   add x8, x3, #1728
   add x8, x8, #1, lsl #12
   movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  1347 ldy y7, [scratch+5824]                       saber.py:72
+  .inst 0x00201028 //  1347 ldy y7, [scratch+5824]               saber.py:72
   sub x11, x11, #2240
-  .inst 0x002011cb //  1424 mac16 z[0::2] += x[250] (*) y[298]           saber.py:55
+  .inst 0x002011cb //  1424 mac16 z[0::2] += x[250] (*) y[298]   saber.py:55
   sub x6, x6, #2240
-  .inst 0x002011c6 //  1428 mac16 z[0::2] += x[314] (*) y[292]           saber.py:55
+  .inst 0x002011c6 //  1428 mac16 z[0::2] += x[314] (*) y[292]   saber.py:55
   sub x12, x12, #2240
-  .inst 0x002011cc //  1432 mac16 z[0::2] += x[378] (*) y[286]           saber.py:55
+  .inst 0x002011cc //  1432 mac16 z[0::2] += x[378] (*) y[286]   saber.py:55
   sub x15, x15, #2240
-  .inst 0x002011cf //  1436 mac16 z[0::2] += x[442] (*) y[280]           saber.py:55
+  .inst 0x002011cf //  1436 mac16 z[0::2] += x[442] (*) y[280]   saber.py:55
   sub x10, x10, #2240
-  .inst 0x002011ca //  1440 mac16 z[0::2] += x[506] (*) y[274]           saber.py:55
+  .inst 0x002011ca //  1440 mac16 z[0::2] += x[506] (*) y[274]   saber.py:55
   movz x14, #0xe90c
-  .inst 0x002011ce //  1444 mac16 z[0::2] += x[58] (*) y[268]            saber.py:55
+  .inst 0x002011ce //  1444 mac16 z[0::2] += x[58] (*) y[268]    saber.py:55
   sub x5, x5, #2240
-  .inst 0x002011c5 //  1448 mac16 z[0::2] += x[122] (*) y[262]           saber.py:55
-  .inst 0x00201007 //  1373 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011c5 //  1448 mac16 z[0::2] += x[122] (*) y[262]   saber.py:55
+  .inst 0x00201007 //  1373 ldx x0,x1, [s+896]                   saber.py:53
   movz x16, #0xe900
-  .inst 0x002011d0 //  1452 mac16 z[0::2] += x[58] (*) y[256]            saber.py:55
-  .inst 0x00201009 //  1377 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x002011d0 //  1452 mac16 z[0::2] += x[58] (*) y[256]    saber.py:55
+  .inst 0x00201009 //  1377 ldx x0,x1, [s+768]                   saber.py:53
   sub x13, x11, #1856
-  .inst 0x002011cd //  1456 mac16 z[0::2] += x[248] (*) y[490]           saber.py:55
+  .inst 0x002011cd //  1456 mac16 z[0::2] += x[248] (*) y[490]   saber.py:55
   sub x8, x6, #1856
-  .inst 0x002011c8 //  1460 mac16 z[0::2] += x[312] (*) y[484]           saber.py:55
+  .inst 0x002011c8 //  1460 mac16 z[0::2] += x[312] (*) y[484]   saber.py:55
   sub x11, x12, #1856
-  .inst 0x002011cb //  1464 mac16 z[0::2] += x[376] (*) y[478]           saber.py:55
+  .inst 0x002011cb //  1464 mac16 z[0::2] += x[376] (*) y[478]   saber.py:55
   sub x6, x15, #1856
-  .inst 0x002011c6 //  1468 mac16 z[0::2] += x[440] (*) y[472]           saber.py:55
+  .inst 0x002011c6 //  1468 mac16 z[0::2] += x[440] (*) y[472]   saber.py:55
   sub x12, x10, #1856
-  .inst 0x002011cc //  1472 mac16 z[0::2] += x[504] (*) y[466]           saber.py:55
+  .inst 0x002011cc //  1472 mac16 z[0::2] += x[504] (*) y[466]   saber.py:55
   movz x15, #0xe1cc
-  .inst 0x002011cf //  1476 mac16 z[0::2] += x[56] (*) y[460]            saber.py:55
+  .inst 0x002011cf //  1476 mac16 z[0::2] += x[56] (*) y[460]    saber.py:55
   sub x10, x5, #1856
-  .inst 0x002011ca //  1480 mac16 z[0::2] += x[120] (*) y[454]           saber.py:55
-  .inst 0x00201007 //  1405 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011ca //  1480 mac16 z[0::2] += x[120] (*) y[454]   saber.py:55
+  .inst 0x00201007 //  1405 ldx x0,x1, [s+896]                   saber.py:53
   add x14, x3, #2752
   add x14, x14, #2, lsl #12
-  .inst 0x0020102e //  1407 ldy y0, [scratch+10944]                      saber.py:72
+  .inst 0x0020102e //  1407 ldy y0, [scratch+10944]              saber.py:72
   movz x5, #0xe1c0
-  .inst 0x002011c5 //  1484 mac16 z[0::2] += x[56] (*) y[448]            saber.py:55
-  .inst 0x00201009 //  1409 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x002011c5 //  1484 mac16 z[0::2] += x[56] (*) y[448]    saber.py:55
+  .inst 0x00201009 //  1409 ldx x0,x1, [s+768]                   saber.py:53
   sub x16, x14, #2240
   movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  1411 ldy y7, [scratch+8704]                       saber.py:72
+  .inst 0x00201030 //  1411 ldy y7, [scratch+8704]               saber.py:72
   sub x13, x13, #2432
-  .inst 0x002011cd //  1488 mac16 z[0::2] += x[246] (*) y[106]           saber.py:55
+  .inst 0x002011cd //  1488 mac16 z[0::2] += x[246] (*) y[106]   saber.py:55
   sub x8, x8, #2432
-  .inst 0x002011c8 //  1492 mac16 z[0::2] += x[310] (*) y[100]           saber.py:55
+  .inst 0x002011c8 //  1492 mac16 z[0::2] += x[310] (*) y[100]   saber.py:55
   sub x11, x11, #2432
-  .inst 0x002011cb //  1496 mac16 z[0::2] += x[374] (*) y[94]            saber.py:55
+  .inst 0x002011cb //  1496 mac16 z[0::2] += x[374] (*) y[94]    saber.py:55
   sub x6, x6, #2432
-  .inst 0x002011c6 //  1500 mac16 z[0::2] += x[438] (*) y[88]            saber.py:55
+  .inst 0x002011c6 //  1500 mac16 z[0::2] += x[438] (*) y[88]    saber.py:55
   sub x12, x12, #2432
-  .inst 0x002011cc //  1504 mac16 z[0::2] += x[502] (*) y[82]            saber.py:55
+  .inst 0x002011cc //  1504 mac16 z[0::2] += x[502] (*) y[82]    saber.py:55
   movz x15, #0xd84c
-  .inst 0x002011cf //  1508 mac16 z[0::2] += x[54] (*) y[76]             saber.py:55
+  .inst 0x002011cf //  1508 mac16 z[0::2] += x[54] (*) y[76]     saber.py:55
   sub x10, x10, #2432
-  .inst 0x002011ca //  1512 mac16 z[0::2] += x[118] (*) y[70]            saber.py:55
-  .inst 0x00201007 //  1437 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011ca //  1512 mac16 z[0::2] += x[118] (*) y[70]    saber.py:55
+  .inst 0x00201007 //  1437 ldx x0,x1, [s+896]                   saber.py:53
   sub x14, x14, #448
   movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  1439 ldy y2, [scratch+10496]                      saber.py:72
+  .inst 0x0020102e //  1439 ldy y2, [scratch+10496]              saber.py:72
   movz x5, #0xd840
-  .inst 0x002011c5 //  1516 mac16 z[0::2] += x[54] (*) y[64]             saber.py:55
+  .inst 0x002011c5 //  1516 mac16 z[0::2] += x[54] (*) y[64]     saber.py:55
   sub x16, x14, #1728
   movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  1441 ldy y1, [scratch+8768]                       saber.py:72
-  .inst 0x00201009 //  1442 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x00201030 //  1441 ldy y1, [scratch+8768]               saber.py:72
+  .inst 0x00201009 //  1442 ldx x0,x1, [s+768]                   saber.py:53
   sub x13, x13, #2048
-  .inst 0x002011cd //  1520 mac16 z[0::2] += x[244] (*) y[106]           saber.py:55
+  .inst 0x002011cd //  1520 mac16 z[0::2] += x[244] (*) y[106]   saber.py:55
   sub x8, x8, #2048
-  .inst 0x002011c8 //  1524 mac16 z[0::2] += x[308] (*) y[100]           saber.py:55
+  .inst 0x002011c8 //  1524 mac16 z[0::2] += x[308] (*) y[100]   saber.py:55
   sub x11, x11, #2048
-  .inst 0x002011cb //  1528 mac16 z[0::2] += x[372] (*) y[94]            saber.py:55
+  .inst 0x002011cb //  1528 mac16 z[0::2] += x[372] (*) y[94]    saber.py:55
   sub x6, x6, #2048
-  .inst 0x002011c6 //  1532 mac16 z[0::2] += x[436] (*) y[88]            saber.py:55
+  .inst 0x002011c6 //  1532 mac16 z[0::2] += x[436] (*) y[88]    saber.py:55
   sub x12, x12, #2048
-  .inst 0x002011cc //  1536 mac16 z[0::2] += x[500] (*) y[82]            saber.py:55
+  .inst 0x002011cc //  1536 mac16 z[0::2] += x[500] (*) y[82]    saber.py:55
   movz x15, #0xd04c
-  .inst 0x002011cf //  1540 mac16 z[0::2] += x[52] (*) y[76]             saber.py:55
+  .inst 0x002011cf //  1540 mac16 z[0::2] += x[52] (*) y[76]     saber.py:55
   sub x10, x10, #2048
-  .inst 0x002011ca //  1544 mac16 z[0::2] += x[116] (*) y[70]            saber.py:55
-  .inst 0x00201007 //  1469 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011ca //  1544 mac16 z[0::2] += x[116] (*) y[70]    saber.py:55
+  .inst 0x00201007 //  1469 ldx x0,x1, [s+896]                   saber.py:53
   add x14, x14, #512
-  .inst 0x0020102e //  1471 ldy y2, [scratch+11008]                      saber.py:72
+  .inst 0x0020102e //  1471 ldy y2, [scratch+11008]              saber.py:72
   movz x5, #0xd040
-  .inst 0x002011c5 //  1548 mac16 z[0::2] += x[52] (*) y[64]             saber.py:55
-  .inst 0x00201009 //  1473 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x002011c5 //  1548 mac16 z[0::2] += x[52] (*) y[64]     saber.py:55
+  .inst 0x00201009 //  1473 ldx x0,x1, [s+768]                   saber.py:53
   sub x16, x16, #3072
-  .inst 0x00201030 //  1475 ldy y1, [scratch+5696]                       saber.py:72
+  .inst 0x00201030 //  1475 ldy y1, [scratch+5696]               saber.py:72
   sub x13, x13, #1664
-  .inst 0x002011cd //  1552 mac16 z[0::2] += x[242] (*) y[490]           saber.py:55
+  .inst 0x002011cd //  1552 mac16 z[0::2] += x[242] (*) y[490]   saber.py:55
   sub x8, x8, #1664
-  .inst 0x002011c8 //  1556 mac16 z[0::2] += x[306] (*) y[484]           saber.py:55
+  .inst 0x002011c8 //  1556 mac16 z[0::2] += x[306] (*) y[484]   saber.py:55
   sub x11, x11, #1664
-  .inst 0x002011cb //  1560 mac16 z[0::2] += x[370] (*) y[478]           saber.py:55
+  .inst 0x002011cb //  1560 mac16 z[0::2] += x[370] (*) y[478]   saber.py:55
   sub x6, x6, #1664
-  .inst 0x002011c6 //  1564 mac16 z[0::2] += x[434] (*) y[472]           saber.py:55
+  .inst 0x002011c6 //  1564 mac16 z[0::2] += x[434] (*) y[472]   saber.py:55
   sub x12, x12, #1664
-  .inst 0x002011cc //  1568 mac16 z[0::2] += x[498] (*) y[466]           saber.py:55
+  .inst 0x002011cc //  1568 mac16 z[0::2] += x[498] (*) y[466]   saber.py:55
   movz x15, #0xc9cc
-  .inst 0x002011cf //  1572 mac16 z[0::2] += x[50] (*) y[460]            saber.py:55
+  .inst 0x002011cf //  1572 mac16 z[0::2] += x[50] (*) y[460]    saber.py:55
   sub x10, x10, #1664
-  .inst 0x002011ca //  1576 mac16 z[0::2] += x[114] (*) y[454]           saber.py:55
-  .inst 0x00201007 //  1501 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011ca //  1576 mac16 z[0::2] += x[114] (*) y[454]   saber.py:55
+  .inst 0x00201007 //  1501 ldx x0,x1, [s+896]                   saber.py:53
   add x14, x3, #2432
   add x14, x14, #2, lsl #12
-  .inst 0x0020102e //  1503 ldy y0, [scratch+10624]                      saber.py:72
+  .inst 0x0020102e //  1503 ldy y0, [scratch+10624]              saber.py:72
   movz x5, #0xc9c0
-  .inst 0x002011c5 //  1580 mac16 z[0::2] += x[50] (*) y[448]            saber.py:55
-  .inst 0x00201009 //  1505 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x002011c5 //  1580 mac16 z[0::2] += x[50] (*) y[448]    saber.py:55
+  .inst 0x00201009 //  1505 ldx x0,x1, [s+768]                   saber.py:53
   sub x16, x14, #1728
   movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  1507 ldy y7, [scratch+8896]                       saber.py:72
+  .inst 0x00201030 //  1507 ldy y7, [scratch+8896]               saber.py:72
   sub x13, x13, #2432
-  .inst 0x002011cd //  1584 mac16 z[0::2] += x[240] (*) y[106]           saber.py:55
+  .inst 0x002011cd //  1584 mac16 z[0::2] += x[240] (*) y[106]   saber.py:55
   sub x8, x8, #2432
-  .inst 0x002011c8 //  1588 mac16 z[0::2] += x[304] (*) y[100]           saber.py:55
+  .inst 0x002011c8 //  1588 mac16 z[0::2] += x[304] (*) y[100]   saber.py:55
   sub x11, x11, #2432
-  .inst 0x002011cb //  1592 mac16 z[0::2] += x[368] (*) y[94]            saber.py:55
+  .inst 0x002011cb //  1592 mac16 z[0::2] += x[368] (*) y[94]    saber.py:55
   sub x6, x6, #2432
-  .inst 0x002011c6 //  1596 mac16 z[0::2] += x[432] (*) y[88]            saber.py:55
+  .inst 0x002011c6 //  1596 mac16 z[0::2] += x[432] (*) y[88]    saber.py:55
   sub x12, x12, #2432
-  .inst 0x002011cc //  1600 mac16 z[0::2] += x[496] (*) y[82]            saber.py:55
+  .inst 0x002011cc //  1600 mac16 z[0::2] += x[496] (*) y[82]    saber.py:55
   movz x15, #0xc04c
-  .inst 0x002011cf //  1604 mac16 z[0::2] += x[48] (*) y[76]             saber.py:55
+  .inst 0x002011cf //  1604 mac16 z[0::2] += x[48] (*) y[76]     saber.py:55
   sub x10, x10, #2432
-  .inst 0x002011ca //  1608 mac16 z[0::2] += x[112] (*) y[70]            saber.py:55
-  .inst 0x00201007 //  1533 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011ca //  1608 mac16 z[0::2] += x[112] (*) y[70]    saber.py:55
+  .inst 0x00201007 //  1533 ldx x0,x1, [s+896]                   saber.py:53
   add x14, x14, #128
   movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  1535 ldy y2, [scratch+10752]                      saber.py:72
+  .inst 0x0020102e //  1535 ldy y2, [scratch+10752]              saber.py:72
   movz x5, #0xc040
-  .inst 0x002011c5 //  1612 mac16 z[0::2] += x[48] (*) y[64]             saber.py:55
+  .inst 0x002011c5 //  1612 mac16 z[0::2] += x[48] (*) y[64]     saber.py:55
   sub x16, x14, #1792
   movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  1537 ldy y1, [scratch+8960]                       saber.py:72
-  .inst 0x00201009 //  1538 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x00201030 //  1537 ldy y1, [scratch+8960]               saber.py:72
+  .inst 0x00201009 //  1538 ldx x0,x1, [s+768]                   saber.py:53
   sub x13, x13, #2048
-  .inst 0x002011cd //  1616 mac16 z[0::2] += x[238] (*) y[106]           saber.py:55
+  .inst 0x002011cd //  1616 mac16 z[0::2] += x[238] (*) y[106]   saber.py:55
   sub x8, x8, #2048
-  .inst 0x002011c8 //  1620 mac16 z[0::2] += x[302] (*) y[100]           saber.py:55
+  .inst 0x002011c8 //  1620 mac16 z[0::2] += x[302] (*) y[100]   saber.py:55
   sub x11, x11, #2048
-  .inst 0x002011cb //  1624 mac16 z[0::2] += x[366] (*) y[94]            saber.py:55
+  .inst 0x002011cb //  1624 mac16 z[0::2] += x[366] (*) y[94]    saber.py:55
   sub x6, x6, #2048
-  .inst 0x002011c6 //  1628 mac16 z[0::2] += x[430] (*) y[88]            saber.py:55
+  .inst 0x002011c6 //  1628 mac16 z[0::2] += x[430] (*) y[88]    saber.py:55
   sub x12, x12, #2048
-  .inst 0x002011cc //  1632 mac16 z[0::2] += x[494] (*) y[82]            saber.py:55
+  .inst 0x002011cc //  1632 mac16 z[0::2] += x[494] (*) y[82]    saber.py:55
   movz x15, #0xb84c
-  .inst 0x002011cf //  1636 mac16 z[0::2] += x[46] (*) y[76]             saber.py:55
+  .inst 0x002011cf //  1636 mac16 z[0::2] += x[46] (*) y[76]     saber.py:55
   sub x10, x10, #2048
-  .inst 0x002011ca //  1640 mac16 z[0::2] += x[110] (*) y[70]            saber.py:55
-  .inst 0x00201007 //  1565 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011ca //  1640 mac16 z[0::2] += x[110] (*) y[70]    saber.py:55
+  .inst 0x00201007 //  1565 ldx x0,x1, [s+896]                   saber.py:53
   sub x14, x14, #64
-  .inst 0x0020102e //  1567 ldy y2, [scratch+10688]                      saber.py:72
+  .inst 0x0020102e //  1567 ldy y2, [scratch+10688]              saber.py:72
   movz x5, #0xb840
-  .inst 0x002011c5 //  1644 mac16 z[0::2] += x[46] (*) y[64]             saber.py:55
-  .inst 0x00201009 //  1569 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x002011c5 //  1644 mac16 z[0::2] += x[46] (*) y[64]     saber.py:55
+  .inst 0x00201009 //  1569 ldx x0,x1, [s+768]                   saber.py:53
   add x16, x16, #320
-  .inst 0x00201030 //  1571 ldy y1, [scratch+9280]                       saber.py:72
+  .inst 0x00201030 //  1571 ldy y1, [scratch+9280]               saber.py:72
   sub x13, x13, #1664
-  .inst 0x002011cd //  1648 mac16 z[0::2] += x[236] (*) y[490]           saber.py:55
+  .inst 0x002011cd //  1648 mac16 z[0::2] += x[236] (*) y[490]   saber.py:55
   sub x8, x8, #1664
-  .inst 0x002011c8 //  1652 mac16 z[0::2] += x[300] (*) y[484]           saber.py:55
+  .inst 0x002011c8 //  1652 mac16 z[0::2] += x[300] (*) y[484]   saber.py:55
   sub x11, x11, #1664
-  .inst 0x002011cb //  1656 mac16 z[0::2] += x[364] (*) y[478]           saber.py:55
+  .inst 0x002011cb //  1656 mac16 z[0::2] += x[364] (*) y[478]   saber.py:55
   sub x6, x6, #1664
-  .inst 0x002011c6 //  1660 mac16 z[0::2] += x[428] (*) y[472]           saber.py:55
+  .inst 0x002011c6 //  1660 mac16 z[0::2] += x[428] (*) y[472]   saber.py:55
   sub x12, x12, #1664
-  .inst 0x002011cc //  1664 mac16 z[0::2] += x[492] (*) y[466]           saber.py:55
+  .inst 0x002011cc //  1664 mac16 z[0::2] += x[492] (*) y[466]   saber.py:55
   movz x15, #0xb1cc
-  .inst 0x002011cf //  1668 mac16 z[0::2] += x[44] (*) y[460]            saber.py:55
+  .inst 0x002011cf //  1668 mac16 z[0::2] += x[44] (*) y[460]    saber.py:55
   sub x10, x10, #1664
-  .inst 0x002011ca //  1672 mac16 z[0::2] += x[108] (*) y[454]           saber.py:55
-  .inst 0x00201007 //  1597 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011ca //  1672 mac16 z[0::2] += x[108] (*) y[454]   saber.py:55
+  .inst 0x00201007 //  1597 ldx x0,x1, [s+896]                   saber.py:53
   add x14, x3, #2624
   add x14, x14, #2, lsl #12
-  .inst 0x0020102e //  1599 ldy y0, [scratch+10816]                      saber.py:72
+  .inst 0x0020102e //  1599 ldy y0, [scratch+10816]              saber.py:72
   movz x5, #0xb1c0
-  .inst 0x002011c5 //  1676 mac16 z[0::2] += x[44] (*) y[448]            saber.py:55
-  .inst 0x00201009 //  1601 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x002011c5 //  1676 mac16 z[0::2] += x[44] (*) y[448]    saber.py:55
+  .inst 0x00201009 //  1601 ldx x0,x1, [s+768]                   saber.py:53
   sub x16, x14, #1728
   movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  1603 ldy y7, [scratch+9088]                       saber.py:72
+  .inst 0x00201030 //  1603 ldy y7, [scratch+9088]               saber.py:72
   sub x13, x13, #2432
-  .inst 0x002011cd //  1680 mac16 z[0::2] += x[234] (*) y[106]           saber.py:55
+  .inst 0x002011cd //  1680 mac16 z[0::2] += x[234] (*) y[106]   saber.py:55
   sub x8, x8, #2432
-  .inst 0x002011c8 //  1684 mac16 z[0::2] += x[298] (*) y[100]           saber.py:55
+  .inst 0x002011c8 //  1684 mac16 z[0::2] += x[298] (*) y[100]   saber.py:55
   sub x11, x11, #2432
-  .inst 0x002011cb //  1688 mac16 z[0::2] += x[362] (*) y[94]            saber.py:55
+  .inst 0x002011cb //  1688 mac16 z[0::2] += x[362] (*) y[94]    saber.py:55
   sub x6, x6, #2432
-  .inst 0x002011c6 //  1692 mac16 z[0::2] += x[426] (*) y[88]            saber.py:55
+  .inst 0x002011c6 //  1692 mac16 z[0::2] += x[426] (*) y[88]    saber.py:55
   sub x12, x12, #2432
-  .inst 0x002011cc //  1696 mac16 z[0::2] += x[490] (*) y[82]            saber.py:55
+  .inst 0x002011cc //  1696 mac16 z[0::2] += x[490] (*) y[82]    saber.py:55
   movz x15, #0xa84c
-  .inst 0x002011cf //  1700 mac16 z[0::2] += x[42] (*) y[76]             saber.py:55
+  .inst 0x002011cf //  1700 mac16 z[0::2] += x[42] (*) y[76]     saber.py:55
   sub x10, x10, #2432
-  .inst 0x002011ca //  1704 mac16 z[0::2] += x[106] (*) y[70]            saber.py:55
-  .inst 0x00201007 //  1629 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011ca //  1704 mac16 z[0::2] += x[106] (*) y[70]    saber.py:55
+  .inst 0x00201007 //  1629 ldx x0,x1, [s+896]                   saber.py:53
   sub x14, x16, #3904
   movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  1631 ldy y2, [scratch+5184]                       saber.py:72
+  .inst 0x0020102e //  1631 ldy y2, [scratch+5184]               saber.py:72
   movz x5, #0xa840
-  .inst 0x002011c5 //  1708 mac16 z[0::2] += x[42] (*) y[64]             saber.py:55
+  .inst 0x002011c5 //  1708 mac16 z[0::2] += x[42] (*) y[64]     saber.py:55
   add x16, x16, #64
   movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  1633 ldy y1, [scratch+9152]                       saber.py:72
-  .inst 0x00201009 //  1634 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x00201030 //  1633 ldy y1, [scratch+9152]               saber.py:72
+  .inst 0x00201009 //  1634 ldx x0,x1, [s+768]                   saber.py:53
   sub x13, x13, #2048
-  .inst 0x002011cd //  1712 mac16 z[0::2] += x[232] (*) y[106]           saber.py:55
+  .inst 0x002011cd //  1712 mac16 z[0::2] += x[232] (*) y[106]   saber.py:55
   sub x8, x8, #2048
-  .inst 0x002011c8 //  1716 mac16 z[0::2] += x[296] (*) y[100]           saber.py:55
+  .inst 0x002011c8 //  1716 mac16 z[0::2] += x[296] (*) y[100]   saber.py:55
   sub x11, x11, #2048
-  .inst 0x002011cb //  1720 mac16 z[0::2] += x[360] (*) y[94]            saber.py:55
+  .inst 0x002011cb //  1720 mac16 z[0::2] += x[360] (*) y[94]    saber.py:55
   sub x6, x6, #2048
-  .inst 0x002011c6 //  1724 mac16 z[0::2] += x[424] (*) y[88]            saber.py:55
+  .inst 0x002011c6 //  1724 mac16 z[0::2] += x[424] (*) y[88]    saber.py:55
   sub x12, x12, #2048
-  .inst 0x002011cc //  1728 mac16 z[0::2] += x[488] (*) y[82]            saber.py:55
+  .inst 0x002011cc //  1728 mac16 z[0::2] += x[488] (*) y[82]    saber.py:55
   movz x15, #0xa04c
-  .inst 0x002011cf //  1732 mac16 z[0::2] += x[40] (*) y[76]             saber.py:55
+  .inst 0x002011cf //  1732 mac16 z[0::2] += x[40] (*) y[76]     saber.py:55
   sub x10, x10, #2048
-  .inst 0x002011ca //  1736 mac16 z[0::2] += x[104] (*) y[70]            saber.py:55
-  .inst 0x00201007 //  1661 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011ca //  1736 mac16 z[0::2] += x[104] (*) y[70]    saber.py:55
+  .inst 0x00201007 //  1661 ldx x0,x1, [s+896]                   saber.py:53
   add x14, x14, #1856
   add x14, x14, #1, lsl #12
-  .inst 0x0020102e //  1663 ldy y2, [scratch+11136]                      saber.py:72
+  .inst 0x0020102e //  1663 ldy y2, [scratch+11136]              saber.py:72
   movz x5, #0xa040
-  .inst 0x002011c5 //  1740 mac16 z[0::2] += x[40] (*) y[64]             saber.py:55
-  .inst 0x00201009 //  1665 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x002011c5 //  1740 mac16 z[0::2] += x[40] (*) y[64]     saber.py:55
+  .inst 0x00201009 //  1665 ldx x0,x1, [s+768]                   saber.py:53
   add x16, x16, #192
-  .inst 0x00201030 //  1667 ldy y1, [scratch+9344]                       saber.py:72
+  .inst 0x00201030 //  1667 ldy y1, [scratch+9344]               saber.py:72
   sub x13, x13, #1664
-  .inst 0x002011cd //  1744 mac16 z[0::2] += x[230] (*) y[490]           saber.py:55
+  .inst 0x002011cd //  1744 mac16 z[0::2] += x[230] (*) y[490]   saber.py:55
   sub x8, x8, #1664
-  .inst 0x002011c8 //  1748 mac16 z[0::2] += x[294] (*) y[484]           saber.py:55
+  .inst 0x002011c8 //  1748 mac16 z[0::2] += x[294] (*) y[484]   saber.py:55
   sub x11, x11, #1664
-  .inst 0x002011cb //  1752 mac16 z[0::2] += x[358] (*) y[478]           saber.py:55
+  .inst 0x002011cb //  1752 mac16 z[0::2] += x[358] (*) y[478]   saber.py:55
   sub x6, x6, #1664
-  .inst 0x002011c6 //  1756 mac16 z[0::2] += x[422] (*) y[472]           saber.py:55
+  .inst 0x002011c6 //  1756 mac16 z[0::2] += x[422] (*) y[472]   saber.py:55
   sub x12, x12, #1664
-  .inst 0x002011cc //  1760 mac16 z[0::2] += x[486] (*) y[466]           saber.py:55
+  .inst 0x002011cc //  1760 mac16 z[0::2] += x[486] (*) y[466]   saber.py:55
   movz x15, #0x99cc
-  .inst 0x002011cf //  1764 mac16 z[0::2] += x[38] (*) y[460]            saber.py:55
+  .inst 0x002011cf //  1764 mac16 z[0::2] += x[38] (*) y[460]    saber.py:55
   sub x10, x10, #1664
-  .inst 0x002011ca //  1768 mac16 z[0::2] += x[102] (*) y[454]           saber.py:55
-  .inst 0x00201007 //  1693 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011ca //  1768 mac16 z[0::2] += x[102] (*) y[454]   saber.py:55
+  .inst 0x00201007 //  1693 ldx x0,x1, [s+896]                   saber.py:53
   add x14, x3, #2688
   add x14, x14, #2, lsl #12
-  .inst 0x0020102e //  1695 ldy y0, [scratch+10880]                      saber.py:72
+  .inst 0x0020102e //  1695 ldy y0, [scratch+10880]              saber.py:72
   movz x5, #0x99c0
-  .inst 0x002011c5 //  1772 mac16 z[0::2] += x[38] (*) y[448]            saber.py:55
+  .inst 0x002011c5 //  1772 mac16 z[0::2] += x[38] (*) y[448]    saber.py:55
   sub x16, x16, #3776
   movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  1697 ldy y7, [scratch+5568]                       saber.py:72
-  .inst 0x00201009 //  1698 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x00201030 //  1697 ldy y7, [scratch+5568]               saber.py:72
+  .inst 0x00201009 //  1698 ldx x0,x1, [s+768]                   saber.py:53
   sub x13, x13, #2048
-  .inst 0x002011cd //  1776 mac16 z[0::2] += x[228] (*) y[490]           saber.py:55
+  .inst 0x002011cd //  1776 mac16 z[0::2] += x[228] (*) y[490]   saber.py:55
   sub x8, x8, #2048
-  .inst 0x002011c8 //  1780 mac16 z[0::2] += x[292] (*) y[484]           saber.py:55
+  .inst 0x002011c8 //  1780 mac16 z[0::2] += x[292] (*) y[484]   saber.py:55
   sub x11, x11, #2048
-  .inst 0x002011cb //  1784 mac16 z[0::2] += x[356] (*) y[478]           saber.py:55
+  .inst 0x002011cb //  1784 mac16 z[0::2] += x[356] (*) y[478]   saber.py:55
   sub x6, x6, #2048
-  .inst 0x002011c6 //  1788 mac16 z[0::2] += x[420] (*) y[472]           saber.py:55
+  .inst 0x002011c6 //  1788 mac16 z[0::2] += x[420] (*) y[472]   saber.py:55
   sub x12, x12, #2048
-  .inst 0x002011cc //  1792 mac16 z[0::2] += x[484] (*) y[466]           saber.py:55
+  .inst 0x002011cc //  1792 mac16 z[0::2] += x[484] (*) y[466]   saber.py:55
   movz x15, #0x91cc
-  .inst 0x002011cf //  1796 mac16 z[0::2] += x[36] (*) y[460]            saber.py:55
+  .inst 0x002011cf //  1796 mac16 z[0::2] += x[36] (*) y[460]    saber.py:55
   sub x10, x10, #2048
-  .inst 0x002011ca //  1800 mac16 z[0::2] += x[100] (*) y[454]           saber.py:55
-  .inst 0x00201007 //  1725 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011ca //  1800 mac16 z[0::2] += x[100] (*) y[454]   saber.py:55
+  .inst 0x00201007 //  1725 ldx x0,x1, [s+896]                   saber.py:53
   add x14, x3, #1216
   add x14, x14, #1, lsl #12
-  .inst 0x0020102e //  1727 ldy y0, [scratch+5312]                       saber.py:72
+  .inst 0x0020102e //  1727 ldy y0, [scratch+5312]               saber.py:72
   movz x5, #0x91c0
-  .inst 0x002011c5 //  1804 mac16 z[0::2] += x[36] (*) y[448]            saber.py:55
-  .inst 0x00201009 //  1729 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x002011c5 //  1804 mac16 z[0::2] += x[36] (*) y[448]    saber.py:55
+  .inst 0x00201009 //  1729 ldx x0,x1, [s+768]                   saber.py:53
   add x16, x16, #3840
-  .inst 0x00201030 //  1731 ldy y7, [scratch+9408]                       saber.py:72
+  .inst 0x00201030 //  1731 ldy y7, [scratch+9408]               saber.py:72
   sub x13, x13, #2432
-  .inst 0x002011cd //  1808 mac16 z[0::2] += x[226] (*) y[106]           saber.py:55
+  .inst 0x002011cd //  1808 mac16 z[0::2] += x[226] (*) y[106]   saber.py:55
   sub x8, x8, #2432
-  .inst 0x002011c8 //  1812 mac16 z[0::2] += x[290] (*) y[100]           saber.py:55
+  .inst 0x002011c8 //  1812 mac16 z[0::2] += x[290] (*) y[100]   saber.py:55
   sub x11, x11, #2432
-  .inst 0x002011cb //  1816 mac16 z[0::2] += x[354] (*) y[94]            saber.py:55
+  .inst 0x002011cb //  1816 mac16 z[0::2] += x[354] (*) y[94]    saber.py:55
   sub x6, x6, #2432
-  .inst 0x002011c6 //  1820 mac16 z[0::2] += x[418] (*) y[88]            saber.py:55
+  .inst 0x002011c6 //  1820 mac16 z[0::2] += x[418] (*) y[88]    saber.py:55
   sub x12, x12, #2432
-  .inst 0x002011cc //  1824 mac16 z[0::2] += x[482] (*) y[82]            saber.py:55
+  .inst 0x002011cc //  1824 mac16 z[0::2] += x[482] (*) y[82]    saber.py:55
   movz x15, #0x884c
-  .inst 0x002011cf //  1828 mac16 z[0::2] += x[34] (*) y[76]             saber.py:55
+  .inst 0x002011cf //  1828 mac16 z[0::2] += x[34] (*) y[76]     saber.py:55
   sub x10, x10, #2432
-  .inst 0x002011ca //  1832 mac16 z[0::2] += x[98] (*) y[70]             saber.py:55
-  .inst 0x00201007 //  1757 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011ca //  1832 mac16 z[0::2] += x[98] (*) y[70]     saber.py:55
+  .inst 0x00201007 //  1757 ldx x0,x1, [s+896]                   saber.py:53
   add x14, x16, #1664
   movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  1759 ldy y2, [scratch+11072]                      saber.py:72
+  .inst 0x0020102e //  1759 ldy y2, [scratch+11072]              saber.py:72
   movz x5, #0x8840
-  .inst 0x002011c5 //  1836 mac16 z[0::2] += x[34] (*) y[64]             saber.py:55
-  .inst 0x00201009 //  1761 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x002011c5 //  1836 mac16 z[0::2] += x[34] (*) y[64]     saber.py:55
+  .inst 0x00201009 //  1761 ldx x0,x1, [s+768]                   saber.py:53
   sub x16, x16, #192
   movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  1763 ldy y1, [scratch+9216]                       saber.py:72
+  .inst 0x00201030 //  1763 ldy y1, [scratch+9216]               saber.py:72
   sub x13, x13, #1664
-  .inst 0x002011cd //  1840 mac16 z[0::2] += x[224] (*) y[490]           saber.py:55
+  .inst 0x002011cd //  1840 mac16 z[0::2] += x[224] (*) y[490]   saber.py:55
   sub x8, x8, #1664
-  .inst 0x002011c8 //  1844 mac16 z[0::2] += x[288] (*) y[484]           saber.py:55
+  .inst 0x002011c8 //  1844 mac16 z[0::2] += x[288] (*) y[484]   saber.py:55
   sub x11, x11, #1664
-  .inst 0x002011cb //  1848 mac16 z[0::2] += x[352] (*) y[478]           saber.py:55
+  .inst 0x002011cb //  1848 mac16 z[0::2] += x[352] (*) y[478]   saber.py:55
   sub x6, x6, #1664
-  .inst 0x002011c6 //  1852 mac16 z[0::2] += x[416] (*) y[472]           saber.py:55
+  .inst 0x002011c6 //  1852 mac16 z[0::2] += x[416] (*) y[472]   saber.py:55
   sub x12, x12, #1664
-  .inst 0x002011cc //  1856 mac16 z[0::2] += x[480] (*) y[466]           saber.py:55
+  .inst 0x002011cc //  1856 mac16 z[0::2] += x[480] (*) y[466]   saber.py:55
   movz x15, #0x81cc
-  .inst 0x002011cf //  1860 mac16 z[0::2] += x[32] (*) y[460]            saber.py:55
+  .inst 0x002011cf //  1860 mac16 z[0::2] += x[32] (*) y[460]    saber.py:55
   sub x10, x10, #1664
-  .inst 0x002011ca //  1864 mac16 z[0::2] += x[96] (*) y[454]            saber.py:55
-  .inst 0x00201007 //  1789 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011ca //  1864 mac16 z[0::2] += x[96] (*) y[454]    saber.py:55
+  .inst 0x00201007 //  1789 ldx x0,x1, [s+896]                   saber.py:53
   add x14, x3, #3072
   add x14, x14, #2, lsl #12
-  .inst 0x0020102e //  1791 ldy y0, [scratch+11264]                      saber.py:72
+  .inst 0x0020102e //  1791 ldy y0, [scratch+11264]              saber.py:72
   movz x5, #0x81c0
-  .inst 0x002011c5 //  1868 mac16 z[0::2] += x[32] (*) y[448]            saber.py:55
-  .inst 0x00201009 //  1793 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x002011c5 //  1868 mac16 z[0::2] += x[32] (*) y[448]    saber.py:55
+  .inst 0x00201009 //  1793 ldx x0,x1, [s+768]                   saber.py:53
   sub x16, x14, #1792
   movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  1795 ldy y7, [scratch+9472]                       saber.py:72
+  .inst 0x00201030 //  1795 ldy y7, [scratch+9472]               saber.py:72
   sub x13, x13, #2432
-  .inst 0x002011cd //  1872 mac16 z[0::2] += x[222] (*) y[106]           saber.py:55
+  .inst 0x002011cd //  1872 mac16 z[0::2] += x[222] (*) y[106]   saber.py:55
   sub x8, x8, #2432
-  .inst 0x002011c8 //  1876 mac16 z[0::2] += x[286] (*) y[100]           saber.py:55
+  .inst 0x002011c8 //  1876 mac16 z[0::2] += x[286] (*) y[100]   saber.py:55
   sub x11, x11, #2432
-  .inst 0x002011cb //  1880 mac16 z[0::2] += x[350] (*) y[94]            saber.py:55
+  .inst 0x002011cb //  1880 mac16 z[0::2] += x[350] (*) y[94]    saber.py:55
   sub x6, x6, #2432
-  .inst 0x002011c6 //  1884 mac16 z[0::2] += x[414] (*) y[88]            saber.py:55
+  .inst 0x002011c6 //  1884 mac16 z[0::2] += x[414] (*) y[88]    saber.py:55
   sub x12, x12, #2432
-  .inst 0x002011cc //  1888 mac16 z[0::2] += x[478] (*) y[82]            saber.py:55
+  .inst 0x002011cc //  1888 mac16 z[0::2] += x[478] (*) y[82]    saber.py:55
   movz x15, #0x784c
-  .inst 0x002011cf //  1892 mac16 z[0::2] += x[30] (*) y[76]             saber.py:55
+  .inst 0x002011cf //  1892 mac16 z[0::2] += x[30] (*) y[76]     saber.py:55
   sub x10, x10, #2432
-  .inst 0x002011ca //  1896 mac16 z[0::2] += x[94] (*) y[70]             saber.py:55
-  .inst 0x00201007 //  1821 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011ca //  1896 mac16 z[0::2] += x[94] (*) y[70]     saber.py:55
+  .inst 0x00201007 //  1821 ldx x0,x1, [s+896]                   saber.py:53
   add x14, x14, #128
   movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  1823 ldy y2, [scratch+11392]                      saber.py:72
+  .inst 0x0020102e //  1823 ldy y2, [scratch+11392]              saber.py:72
   sub x5, x16, #4032
   movk x5, #0x400, lsl #48
-  .inst 0x00201025 //  1824 ldy y4, [scratch+5440]                       saber.py:72
+  .inst 0x00201025 //  1824 ldy y4, [scratch+5440]               saber.py:72
   movz x16, #0x7840
-  .inst 0x002011d0 //  1900 mac16 z[0::2] += x[30] (*) y[64]             saber.py:55
-  .inst 0x00201009 //  1825 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x002011d0 //  1900 mac16 z[0::2] += x[30] (*) y[64]     saber.py:55
+  .inst 0x00201009 //  1825 ldx x0,x1, [s+768]                   saber.py:53
   sub x13, x14, #1600
   movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  1827 ldy y1, [scratch+9792]                       saber.py:72
+  .inst 0x0020102d //  1827 ldy y1, [scratch+9792]               saber.py:72
   add x8, x14, #128
   movk x8, #0x500, lsl #48
-  .inst 0x00201028 //  1828 ldy y5, [scratch+11520]                      saber.py:72
+  .inst 0x00201028 //  1828 ldy y5, [scratch+11520]              saber.py:72
   movz x11, #0x71ea
   movk x11, #0x3, lsl #16
-  .inst 0x002011cb //  1904 mac16 z[0::2] += x[220] (*) y[490]           saber.py:55
+  .inst 0x002011cb //  1904 mac16 z[0::2] += x[220] (*) y[490]   saber.py:55
   movz x6, #0x71e4
   movk x6, #0x4, lsl #16
-  .inst 0x002011c6 //  1908 mac16 z[0::2] += x[284] (*) y[484]           saber.py:55
+  .inst 0x002011c6 //  1908 mac16 z[0::2] += x[284] (*) y[484]   saber.py:55
   movz x12, #0x71de
   movk x12, #0x5, lsl #16
-  .inst 0x002011cc //  1912 mac16 z[0::2] += x[348] (*) y[478]           saber.py:55
+  .inst 0x002011cc //  1912 mac16 z[0::2] += x[348] (*) y[478]   saber.py:55
   movz x15, #0x71d8
   movk x15, #0x6, lsl #16
-  .inst 0x002011cf //  1916 mac16 z[0::2] += x[412] (*) y[472]           saber.py:55
+  .inst 0x002011cf //  1916 mac16 z[0::2] += x[412] (*) y[472]   saber.py:55
   movz x10, #0x71d2
   movk x10, #0x7, lsl #16
-  .inst 0x002011ca //  1920 mac16 z[0::2] += x[476] (*) y[466]           saber.py:55
+  .inst 0x002011ca //  1920 mac16 z[0::2] += x[476] (*) y[466]   saber.py:55
   movz x14, #0x71cc
-  .inst 0x002011ce //  1924 mac16 z[0::2] += x[28] (*) y[460]            saber.py:55
+  .inst 0x002011ce //  1924 mac16 z[0::2] += x[28] (*) y[460]    saber.py:55
   movz x5, #0x71c6
   movk x5, #0x1, lsl #16
-  .inst 0x002011c5 //  1928 mac16 z[0::2] += x[92] (*) y[454]            saber.py:55
-  .inst 0x00201007 //  1853 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011c5 //  1928 mac16 z[0::2] += x[92] (*) y[454]    saber.py:55
+  .inst 0x00201007 //  1853 ldx x0,x1, [s+896]                   saber.py:53
   add x16, x3, #3008
   add x16, x16, #2, lsl #12
-  .inst 0x00201030 //  1855 ldy y0, [scratch+11200]                      saber.py:72
+  .inst 0x00201030 //  1855 ldy y0, [scratch+11200]              saber.py:72
   movz x13, #0x71c0
-  .inst 0x002011cd //  1932 mac16 z[0::2] += x[28] (*) y[448]            saber.py:55
-  .inst 0x00201009 //  1857 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x002011cd //  1932 mac16 z[0::2] += x[28] (*) y[448]    saber.py:55
+  .inst 0x00201009 //  1857 ldx x0,x1, [s+768]                   saber.py:53
   sub x8, x16, #1536
   movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  1859 ldy y7, [scratch+9664]                       saber.py:72
+  .inst 0x00201028 //  1859 ldy y7, [scratch+9664]               saber.py:72
   sub x11, x11, #2432
-  .inst 0x002011cb //  1936 mac16 z[0::2] += x[218] (*) y[106]           saber.py:55
+  .inst 0x002011cb //  1936 mac16 z[0::2] += x[218] (*) y[106]   saber.py:55
   sub x6, x6, #2432
-  .inst 0x002011c6 //  1940 mac16 z[0::2] += x[282] (*) y[100]           saber.py:55
+  .inst 0x002011c6 //  1940 mac16 z[0::2] += x[282] (*) y[100]   saber.py:55
   sub x12, x12, #2432
-  .inst 0x002011cc //  1944 mac16 z[0::2] += x[346] (*) y[94]            saber.py:55
+  .inst 0x002011cc //  1944 mac16 z[0::2] += x[346] (*) y[94]    saber.py:55
   sub x15, x15, #2432
-  .inst 0x002011cf //  1948 mac16 z[0::2] += x[410] (*) y[88]            saber.py:55
+  .inst 0x002011cf //  1948 mac16 z[0::2] += x[410] (*) y[88]    saber.py:55
   sub x10, x10, #2432
-  .inst 0x002011ca //  1952 mac16 z[0::2] += x[474] (*) y[82]            saber.py:55
+  .inst 0x002011ca //  1952 mac16 z[0::2] += x[474] (*) y[82]    saber.py:55
   movz x14, #0x684c
-  .inst 0x002011ce //  1956 mac16 z[0::2] += x[26] (*) y[76]             saber.py:55
+  .inst 0x002011ce //  1956 mac16 z[0::2] += x[26] (*) y[76]     saber.py:55
   sub x5, x5, #2432
-  .inst 0x002011c5 //  1960 mac16 z[0::2] += x[90] (*) y[70]             saber.py:55
-  .inst 0x00201007 //  1885 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011c5 //  1960 mac16 z[0::2] += x[90] (*) y[70]     saber.py:55
+  .inst 0x00201007 //  1885 ldx x0,x1, [s+896]                   saber.py:53
   add x16, x16, #128
   movk x16, #0x200, lsl #48
-  .inst 0x00201030 //  1887 ldy y2, [scratch+11328]                      saber.py:72
+  .inst 0x00201030 //  1887 ldy y2, [scratch+11328]              saber.py:72
   movz x13, #0x6840
-  .inst 0x002011cd //  1964 mac16 z[0::2] += x[26] (*) y[64]             saber.py:55
-  .inst 0x00201009 //  1889 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x002011cd //  1964 mac16 z[0::2] += x[26] (*) y[64]     saber.py:55
+  .inst 0x00201009 //  1889 ldx x0,x1, [s+768]                   saber.py:53
   sub x8, x8, #128
   movk x8, #0x100, lsl #48
-  .inst 0x00201028 //  1891 ldy y1, [scratch+9536]                       saber.py:72
+  .inst 0x00201028 //  1891 ldy y1, [scratch+9536]               saber.py:72
   sub x11, x11, #1664
-  .inst 0x002011cb //  1968 mac16 z[0::2] += x[216] (*) y[490]           saber.py:55
+  .inst 0x002011cb //  1968 mac16 z[0::2] += x[216] (*) y[490]   saber.py:55
   sub x6, x6, #1664
-  .inst 0x002011c6 //  1972 mac16 z[0::2] += x[280] (*) y[484]           saber.py:55
+  .inst 0x002011c6 //  1972 mac16 z[0::2] += x[280] (*) y[484]   saber.py:55
   sub x12, x12, #1664
-  .inst 0x002011cc //  1976 mac16 z[0::2] += x[344] (*) y[478]           saber.py:55
+  .inst 0x002011cc //  1976 mac16 z[0::2] += x[344] (*) y[478]   saber.py:55
   sub x15, x15, #1664
-  .inst 0x002011cf //  1980 mac16 z[0::2] += x[408] (*) y[472]           saber.py:55
+  .inst 0x002011cf //  1980 mac16 z[0::2] += x[408] (*) y[472]   saber.py:55
   sub x10, x10, #1664
-  .inst 0x002011ca //  1984 mac16 z[0::2] += x[472] (*) y[466]           saber.py:55
+  .inst 0x002011ca //  1984 mac16 z[0::2] += x[472] (*) y[466]   saber.py:55
   movz x14, #0x61cc
-  .inst 0x002011ce //  1988 mac16 z[0::2] += x[24] (*) y[460]            saber.py:55
+  .inst 0x002011ce //  1988 mac16 z[0::2] += x[24] (*) y[460]    saber.py:55
   sub x5, x5, #1664
-  .inst 0x002011c5 //  1992 mac16 z[0::2] += x[88] (*) y[454]            saber.py:55
-  .inst 0x00201007 //  1917 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011c5 //  1992 mac16 z[0::2] += x[88] (*) y[454]    saber.py:55
+  .inst 0x00201007 //  1917 ldx x0,x1, [s+896]                   saber.py:53
   add x16, x3, #3776
   add x16, x16, #2, lsl #12
-  .inst 0x00201030 //  1919 ldy y0, [scratch+11968]                      saber.py:72
+  .inst 0x00201030 //  1919 ldy y0, [scratch+11968]              saber.py:72
   movz x13, #0x61c0
-  .inst 0x002011cd //  1996 mac16 z[0::2] += x[24] (*) y[448]            saber.py:55
-  .inst 0x00201009 //  1921 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x002011cd //  1996 mac16 z[0::2] += x[24] (*) y[448]    saber.py:55
+  .inst 0x00201009 //  1921 ldx x0,x1, [s+768]                   saber.py:53
   sub x8, x16, #1984
   movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  1923 ldy y7, [scratch+9984]                       saber.py:72
+  .inst 0x00201028 //  1923 ldy y7, [scratch+9984]               saber.py:72
   sub x11, x11, #2432
-  .inst 0x002011cb //  2000 mac16 z[0::2] += x[214] (*) y[106]           saber.py:55
+  .inst 0x002011cb //  2000 mac16 z[0::2] += x[214] (*) y[106]   saber.py:55
   sub x6, x6, #2432
-  .inst 0x002011c6 //  2004 mac16 z[0::2] += x[278] (*) y[100]           saber.py:55
+  .inst 0x002011c6 //  2004 mac16 z[0::2] += x[278] (*) y[100]   saber.py:55
   sub x12, x12, #2432
-  .inst 0x002011cc //  2008 mac16 z[0::2] += x[342] (*) y[94]            saber.py:55
+  .inst 0x002011cc //  2008 mac16 z[0::2] += x[342] (*) y[94]    saber.py:55
   sub x15, x15, #2432
-  .inst 0x002011cf //  2012 mac16 z[0::2] += x[406] (*) y[88]            saber.py:55
+  .inst 0x002011cf //  2012 mac16 z[0::2] += x[406] (*) y[88]    saber.py:55
   sub x10, x10, #2432
-  .inst 0x002011ca //  2016 mac16 z[0::2] += x[470] (*) y[82]            saber.py:55
+  .inst 0x002011ca //  2016 mac16 z[0::2] += x[470] (*) y[82]    saber.py:55
   movz x14, #0x584c
-  .inst 0x002011ce //  2020 mac16 z[0::2] += x[22] (*) y[76]             saber.py:55
+  .inst 0x002011ce //  2020 mac16 z[0::2] += x[22] (*) y[76]     saber.py:55
   sub x5, x5, #2432
-  .inst 0x002011c5 //  2024 mac16 z[0::2] += x[86] (*) y[70]             saber.py:55
-  .inst 0x00201007 //  1949 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011c5 //  2024 mac16 z[0::2] += x[86] (*) y[70]     saber.py:55
+  .inst 0x00201007 //  1949 ldx x0,x1, [s+896]                   saber.py:53
   sub x16, x16, #2112
   movk x16, #0x200, lsl #48
-  .inst 0x00201030 //  1951 ldy y2, [scratch+9856]                       saber.py:72
+  .inst 0x00201030 //  1951 ldy y2, [scratch+9856]               saber.py:72
   movz x13, #0x5840
-  .inst 0x002011cd //  2028 mac16 z[0::2] += x[22] (*) y[64]             saber.py:55
-  .inst 0x00201009 //  1953 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x002011cd //  2028 mac16 z[0::2] += x[22] (*) y[64]     saber.py:55
+  .inst 0x00201009 //  1953 ldx x0,x1, [s+768]                   saber.py:53
   sub x8, x8, #256
   movk x8, #0x100, lsl #48
-  .inst 0x00201028 //  1955 ldy y1, [scratch+9728]                       saber.py:72
+  .inst 0x00201028 //  1955 ldy y1, [scratch+9728]               saber.py:72
   sub x11, x11, #1664
-  .inst 0x002011cb //  2032 mac16 z[0::2] += x[212] (*) y[490]           saber.py:55
+  .inst 0x002011cb //  2032 mac16 z[0::2] += x[212] (*) y[490]   saber.py:55
   sub x6, x6, #1664
-  .inst 0x002011c6 //  2036 mac16 z[0::2] += x[276] (*) y[484]           saber.py:55
+  .inst 0x002011c6 //  2036 mac16 z[0::2] += x[276] (*) y[484]   saber.py:55
   sub x12, x12, #1664
-  .inst 0x002011cc //  2040 mac16 z[0::2] += x[340] (*) y[478]           saber.py:55
+  .inst 0x002011cc //  2040 mac16 z[0::2] += x[340] (*) y[478]   saber.py:55
   sub x15, x15, #1664
-  .inst 0x002011cf //  2044 mac16 z[0::2] += x[404] (*) y[472]           saber.py:55
+  .inst 0x002011cf //  2044 mac16 z[0::2] += x[404] (*) y[472]   saber.py:55
   sub x10, x10, #1664
-  .inst 0x002011ca //  2048 mac16 z[0::2] += x[468] (*) y[466]           saber.py:55
+  .inst 0x002011ca //  2048 mac16 z[0::2] += x[468] (*) y[466]   saber.py:55
   movz x14, #0x51cc
-  .inst 0x002011ce //  2052 mac16 z[0::2] += x[20] (*) y[460]            saber.py:55
+  .inst 0x002011ce //  2052 mac16 z[0::2] += x[20] (*) y[460]    saber.py:55
   sub x5, x5, #1664
-  .inst 0x002011c5 //  2056 mac16 z[0::2] += x[84] (*) y[454]            saber.py:55
-  .inst 0x00201007 //  1981 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011c5 //  2056 mac16 z[0::2] += x[84] (*) y[454]    saber.py:55
+  .inst 0x00201007 //  1981 ldx x0,x1, [s+896]                   saber.py:53
   add x16, x3, #3264
   add x16, x16, #2, lsl #12
-  .inst 0x00201030 //  1983 ldy y0, [scratch+11456]                      saber.py:72
+  .inst 0x00201030 //  1983 ldy y0, [scratch+11456]              saber.py:72
   movz x13, #0x51c0
-  .inst 0x002011cd //  2060 mac16 z[0::2] += x[20] (*) y[448]            saber.py:55
-  .inst 0x00201009 //  1985 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x002011cd //  2060 mac16 z[0::2] += x[20] (*) y[448]    saber.py:55
+  .inst 0x00201009 //  1985 ldx x0,x1, [s+768]                   saber.py:53
   sub x8, x16, #896
   movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  1987 ldy y7, [scratch+10560]                      saber.py:72
+  .inst 0x00201028 //  1987 ldy y7, [scratch+10560]              saber.py:72
   sub x11, x11, #2368
-  .inst 0x002011cb //  2064 mac16 z[0::2] += x[210] (*) y[170]           saber.py:55
+  .inst 0x002011cb //  2064 mac16 z[0::2] += x[210] (*) y[170]   saber.py:55
   sub x6, x6, #2368
-  .inst 0x002011c6 //  2068 mac16 z[0::2] += x[274] (*) y[164]           saber.py:55
+  .inst 0x002011c6 //  2068 mac16 z[0::2] += x[274] (*) y[164]   saber.py:55
   sub x12, x12, #2368
-  .inst 0x002011cc //  2072 mac16 z[0::2] += x[338] (*) y[158]           saber.py:55
+  .inst 0x002011cc //  2072 mac16 z[0::2] += x[338] (*) y[158]   saber.py:55
   sub x15, x15, #2368
-  .inst 0x002011cf //  2076 mac16 z[0::2] += x[402] (*) y[152]           saber.py:55
+  .inst 0x002011cf //  2076 mac16 z[0::2] += x[402] (*) y[152]   saber.py:55
   sub x10, x10, #2368
-  .inst 0x002011ca //  2080 mac16 z[0::2] += x[466] (*) y[146]           saber.py:55
+  .inst 0x002011ca //  2080 mac16 z[0::2] += x[466] (*) y[146]   saber.py:55
   movz x14, #0x488c
-  .inst 0x002011ce //  2084 mac16 z[0::2] += x[18] (*) y[140]            saber.py:55
+  .inst 0x002011ce //  2084 mac16 z[0::2] += x[18] (*) y[140]    saber.py:55
   sub x5, x5, #2368
-  .inst 0x002011c5 //  2088 mac16 z[0::2] += x[82] (*) y[134]            saber.py:55
-  .inst 0x00201007 //  2013 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011c5 //  2088 mac16 z[0::2] += x[82] (*) y[134]    saber.py:55
+  .inst 0x00201007 //  2013 ldx x0,x1, [s+896]                   saber.py:53
   sub x16, x16, #1408
   movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  2015 ldy y3, [scratch+10048]                      saber.py:72
+  .inst 0x00201030 //  2015 ldy y3, [scratch+10048]              saber.py:72
   movz x13, #0x4880
-  .inst 0x002011cd //  2092 mac16 z[0::2] += x[18] (*) y[128]            saber.py:55
+  .inst 0x002011cd //  2092 mac16 z[0::2] += x[18] (*) y[128]    saber.py:55
   add x8, x8, #1024
   movk x8, #0x200, lsl #48
-  .inst 0x00201028 //  2017 ldy y2, [scratch+11584]                      saber.py:72
-  .inst 0x00201009 //  2018 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x00201028 //  2017 ldy y2, [scratch+11584]              saber.py:72
+  .inst 0x00201009 //  2018 ldx x0,x1, [s+768]                   saber.py:53
   sub x11, x11, #2112
-  .inst 0x002011cb //  2096 mac16 z[0::2] += x[208] (*) y[106]           saber.py:55
+  .inst 0x002011cb //  2096 mac16 z[0::2] += x[208] (*) y[106]   saber.py:55
   sub x6, x6, #2112
-  .inst 0x002011c6 //  2100 mac16 z[0::2] += x[272] (*) y[100]           saber.py:55
+  .inst 0x002011c6 //  2100 mac16 z[0::2] += x[272] (*) y[100]   saber.py:55
   sub x12, x12, #2112
-  .inst 0x002011cc //  2104 mac16 z[0::2] += x[336] (*) y[94]            saber.py:55
+  .inst 0x002011cc //  2104 mac16 z[0::2] += x[336] (*) y[94]    saber.py:55
   sub x15, x15, #2112
-  .inst 0x002011cf //  2108 mac16 z[0::2] += x[400] (*) y[88]            saber.py:55
+  .inst 0x002011cf //  2108 mac16 z[0::2] += x[400] (*) y[88]    saber.py:55
   sub x10, x10, #2112
-  .inst 0x002011ca //  2112 mac16 z[0::2] += x[464] (*) y[82]            saber.py:55
+  .inst 0x002011ca //  2112 mac16 z[0::2] += x[464] (*) y[82]    saber.py:55
   movz x14, #0x404c
-  .inst 0x002011ce //  2116 mac16 z[0::2] += x[16] (*) y[76]             saber.py:55
+  .inst 0x002011ce //  2116 mac16 z[0::2] += x[16] (*) y[76]     saber.py:55
   sub x5, x5, #2112
-  .inst 0x002011c5 //  2120 mac16 z[0::2] += x[80] (*) y[70]             saber.py:55
-  .inst 0x00201007 //  2045 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011c5 //  2120 mac16 z[0::2] += x[80] (*) y[70]     saber.py:55
+  .inst 0x00201007 //  2045 ldx x0,x1, [s+896]                   saber.py:53
   sub x16, x8, #1472
-  .inst 0x00201030 //  2047 ldy y2, [scratch+10112]                      saber.py:72
+  .inst 0x00201030 //  2047 ldy y2, [scratch+10112]              saber.py:72
   movz x13, #0x4040
-  .inst 0x002011cd //  2124 mac16 z[0::2] += x[16] (*) y[64]             saber.py:55
-  .inst 0x00201009 //  2049 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x002011cd //  2124 mac16 z[0::2] += x[16] (*) y[64]     saber.py:55
+  .inst 0x00201009 //  2049 ldx x0,x1, [s+768]                   saber.py:53
   add x8, x8, #128
   movk x8, #0x100, lsl #48
-  .inst 0x00201028 //  2051 ldy y1, [scratch+11712]                      saber.py:72
+  .inst 0x00201028 //  2051 ldy y1, [scratch+11712]              saber.py:72
   sub x11, x11, #1664
-  .inst 0x002011cb //  2128 mac16 z[0::2] += x[206] (*) y[490]           saber.py:55
+  .inst 0x002011cb //  2128 mac16 z[0::2] += x[206] (*) y[490]   saber.py:55
   sub x6, x6, #1664
-  .inst 0x002011c6 //  2132 mac16 z[0::2] += x[270] (*) y[484]           saber.py:55
+  .inst 0x002011c6 //  2132 mac16 z[0::2] += x[270] (*) y[484]   saber.py:55
   sub x12, x12, #1664
-  .inst 0x002011cc //  2136 mac16 z[0::2] += x[334] (*) y[478]           saber.py:55
+  .inst 0x002011cc //  2136 mac16 z[0::2] += x[334] (*) y[478]   saber.py:55
   sub x15, x15, #1664
-  .inst 0x002011cf //  2140 mac16 z[0::2] += x[398] (*) y[472]           saber.py:55
+  .inst 0x002011cf //  2140 mac16 z[0::2] += x[398] (*) y[472]   saber.py:55
   sub x10, x10, #1664
-  .inst 0x002011ca //  2144 mac16 z[0::2] += x[462] (*) y[466]           saber.py:55
+  .inst 0x002011ca //  2144 mac16 z[0::2] += x[462] (*) y[466]   saber.py:55
   movz x14, #0x39cc
-  .inst 0x002011ce //  2148 mac16 z[0::2] += x[14] (*) y[460]            saber.py:55
+  .inst 0x002011ce //  2148 mac16 z[0::2] += x[14] (*) y[460]    saber.py:55
   sub x5, x5, #1664
-  .inst 0x002011c5 //  2152 mac16 z[0::2] += x[78] (*) y[454]            saber.py:55
-  .inst 0x00201007 //  2077 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011c5 //  2152 mac16 z[0::2] += x[78] (*) y[454]    saber.py:55
+  .inst 0x00201007 //  2077 ldx x0,x1, [s+896]                   saber.py:53
   add x16, x3, #1728
   add x16, x16, #2, lsl #12
-  .inst 0x00201030 //  2079 ldy y0, [scratch+9920]                       saber.py:72
+  .inst 0x00201030 //  2079 ldy y0, [scratch+9920]               saber.py:72
   movz x13, #0x39c0
-  .inst 0x002011cd //  2156 mac16 z[0::2] += x[14] (*) y[448]            saber.py:55
-  .inst 0x00201009 //  2081 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x002011cd //  2156 mac16 z[0::2] += x[14] (*) y[448]    saber.py:55
+  .inst 0x00201009 //  2081 ldx x0,x1, [s+768]                   saber.py:53
   add x8, x16, #512
   movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  2083 ldy y7, [scratch+10432]                      saber.py:72
+  .inst 0x00201028 //  2083 ldy y7, [scratch+10432]              saber.py:72
   sub x11, x11, #2240
-  .inst 0x002011cb //  2160 mac16 z[0::2] += x[204] (*) y[298]           saber.py:55
+  .inst 0x002011cb //  2160 mac16 z[0::2] += x[204] (*) y[298]   saber.py:55
   sub x6, x6, #2240
-  .inst 0x002011c6 //  2164 mac16 z[0::2] += x[268] (*) y[292]           saber.py:55
+  .inst 0x002011c6 //  2164 mac16 z[0::2] += x[268] (*) y[292]   saber.py:55
   sub x12, x12, #2240
-  .inst 0x002011cc //  2168 mac16 z[0::2] += x[332] (*) y[286]           saber.py:55
+  .inst 0x002011cc //  2168 mac16 z[0::2] += x[332] (*) y[286]   saber.py:55
   sub x15, x15, #2240
-  .inst 0x002011cf //  2172 mac16 z[0::2] += x[396] (*) y[280]           saber.py:55
+  .inst 0x002011cf //  2172 mac16 z[0::2] += x[396] (*) y[280]   saber.py:55
   sub x10, x10, #2240
-  .inst 0x002011ca //  2176 mac16 z[0::2] += x[460] (*) y[274]           saber.py:55
+  .inst 0x002011ca //  2176 mac16 z[0::2] += x[460] (*) y[274]   saber.py:55
   movz x14, #0x310c
-  .inst 0x002011ce //  2180 mac16 z[0::2] += x[12] (*) y[268]            saber.py:55
+  .inst 0x002011ce //  2180 mac16 z[0::2] += x[12] (*) y[268]    saber.py:55
   sub x5, x5, #2240
-  .inst 0x002011c5 //  2184 mac16 z[0::2] += x[76] (*) y[262]            saber.py:55
-  .inst 0x00201007 //  2109 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011c5 //  2184 mac16 z[0::2] += x[76] (*) y[262]    saber.py:55
+  .inst 0x00201007 //  2109 ldx x0,x1, [s+896]                   saber.py:53
   movz x16, #0x3100
-  .inst 0x002011d0 //  2188 mac16 z[0::2] += x[12] (*) y[256]            saber.py:55
-  .inst 0x00201009 //  2113 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x002011d0 //  2188 mac16 z[0::2] += x[12] (*) y[256]    saber.py:55
+  .inst 0x00201009 //  2113 ldx x0,x1, [s+768]                   saber.py:53
   sub x13, x11, #2304
-  .inst 0x002011cd //  2192 mac16 z[0::2] += x[202] (*) y[42]            saber.py:55
+  .inst 0x002011cd //  2192 mac16 z[0::2] += x[202] (*) y[42]    saber.py:55
   sub x8, x6, #2304
-  .inst 0x002011c8 //  2196 mac16 z[0::2] += x[266] (*) y[36]            saber.py:55
+  .inst 0x002011c8 //  2196 mac16 z[0::2] += x[266] (*) y[36]    saber.py:55
   sub x11, x12, #2304
-  .inst 0x002011cb //  2200 mac16 z[0::2] += x[330] (*) y[30]            saber.py:55
+  .inst 0x002011cb //  2200 mac16 z[0::2] += x[330] (*) y[30]    saber.py:55
   sub x6, x15, #2304
-  .inst 0x002011c6 //  2204 mac16 z[0::2] += x[394] (*) y[24]            saber.py:55
+  .inst 0x002011c6 //  2204 mac16 z[0::2] += x[394] (*) y[24]    saber.py:55
   sub x12, x10, #2304
-  .inst 0x002011cc //  2208 mac16 z[0::2] += x[458] (*) y[18]            saber.py:55
+  .inst 0x002011cc //  2208 mac16 z[0::2] += x[458] (*) y[18]    saber.py:55
   movz x15, #0x280c
-  .inst 0x002011cf //  2212 mac16 z[0::2] += x[10] (*) y[12]             saber.py:55
+  .inst 0x002011cf //  2212 mac16 z[0::2] += x[10] (*) y[12]     saber.py:55
   sub x10, x5, #2304
-  .inst 0x002011ca //  2216 mac16 z[0::2] += x[74] (*) y[6]              saber.py:55
-  .inst 0x00201007 //  2141 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011ca //  2216 mac16 z[0::2] += x[74] (*) y[6]      saber.py:55
+  .inst 0x00201007 //  2141 ldx x0,x1, [s+896]                   saber.py:53
   movz x14, #0x2800
-  .inst 0x002011ce //  2220 mac16 z[0::2] += x[10] (*) y[0]              saber.py:55
+  .inst 0x002011ce //  2220 mac16 z[0::2] += x[10] (*) y[0]      saber.py:55
   add x5, x3, #3456
   add x5, x5, #2, lsl #12
-  .inst 0x00201025 //  2145 ldy y0, [scratch+11648]                      saber.py:72
-  .inst 0x00201009 //  2146 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x00201025 //  2145 ldy y0, [scratch+11648]              saber.py:72
+  .inst 0x00201009 //  2146 ldx x0,x1, [s+768]                   saber.py:53
   sub x16, x13, #1600
-  .inst 0x002011d0 //  2224 mac16 z[0::2] += x[200] (*) y[490]           saber.py:55
+  .inst 0x002011d0 //  2224 mac16 z[0::2] += x[200] (*) y[490]   saber.py:55
   sub x13, x8, #1600
-  .inst 0x002011cd //  2228 mac16 z[0::2] += x[264] (*) y[484]           saber.py:55
+  .inst 0x002011cd //  2228 mac16 z[0::2] += x[264] (*) y[484]   saber.py:55
   sub x8, x11, #1600
-  .inst 0x002011c8 //  2232 mac16 z[0::2] += x[328] (*) y[478]           saber.py:55
+  .inst 0x002011c8 //  2232 mac16 z[0::2] += x[328] (*) y[478]   saber.py:55
   sub x11, x6, #1600
-  .inst 0x002011cb //  2236 mac16 z[0::2] += x[392] (*) y[472]           saber.py:55
+  .inst 0x002011cb //  2236 mac16 z[0::2] += x[392] (*) y[472]   saber.py:55
   sub x6, x12, #1600
-  .inst 0x002011c6 //  2240 mac16 z[0::2] += x[456] (*) y[466]           saber.py:55
+  .inst 0x002011c6 //  2240 mac16 z[0::2] += x[456] (*) y[466]   saber.py:55
   movz x12, #0x21cc
-  .inst 0x002011cc //  2244 mac16 z[0::2] += x[8] (*) y[460]             saber.py:55
+  .inst 0x002011cc //  2244 mac16 z[0::2] += x[8] (*) y[460]     saber.py:55
   sub x15, x10, #1600
-  .inst 0x002011cf //  2248 mac16 z[0::2] += x[72] (*) y[454]            saber.py:55
-  .inst 0x00201007 //  2173 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011cf //  2248 mac16 z[0::2] += x[72] (*) y[454]    saber.py:55
+  .inst 0x00201007 //  2173 ldx x0,x1, [s+896]                   saber.py:53
   add x10, x5, #128
   movk x10, #0x6000, lsl #48
-  .inst 0x0020102a //  2175 ldy y0,y4, [scratch+11776]                   saber.py:72
+  .inst 0x0020102a //  2175 ldy y0,y4, [scratch+11776]           saber.py:72
   movz x14, #0x21c0
-  .inst 0x002011ce //  2252 mac16 z[0::2] += x[8] (*) y[448]             saber.py:55
+  .inst 0x002011ce //  2252 mac16 z[0::2] += x[8] (*) y[448]     saber.py:55
   sub x5, x5, #1408
   movk x5, #0x700, lsl #48
-  .inst 0x00201025 //  2177 ldy y7, [scratch+10240]                      saber.py:72
-  .inst 0x00201009 //  2178 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x00201025 //  2177 ldy y7, [scratch+10240]              saber.py:72
+  .inst 0x00201009 //  2178 ldx x0,x1, [s+768]                   saber.py:53
   sub x16, x16, #2048
-  .inst 0x002011d0 //  2256 mac16 z[0::2] += x[198] (*) y[490]           saber.py:55
+  .inst 0x002011d0 //  2256 mac16 z[0::2] += x[198] (*) y[490]   saber.py:55
   sub x13, x13, #2048
-  .inst 0x002011cd //  2260 mac16 z[0::2] += x[262] (*) y[484]           saber.py:55
+  .inst 0x002011cd //  2260 mac16 z[0::2] += x[262] (*) y[484]   saber.py:55
   sub x8, x8, #2048
-  .inst 0x002011c8 //  2264 mac16 z[0::2] += x[326] (*) y[478]           saber.py:55
+  .inst 0x002011c8 //  2264 mac16 z[0::2] += x[326] (*) y[478]   saber.py:55
   sub x11, x11, #2048
-  .inst 0x002011cb //  2268 mac16 z[0::2] += x[390] (*) y[472]           saber.py:55
+  .inst 0x002011cb //  2268 mac16 z[0::2] += x[390] (*) y[472]   saber.py:55
   sub x6, x6, #2048
-  .inst 0x002011c6 //  2272 mac16 z[0::2] += x[454] (*) y[466]           saber.py:55
+  .inst 0x002011c6 //  2272 mac16 z[0::2] += x[454] (*) y[466]   saber.py:55
   movz x12, #0x19cc
-  .inst 0x002011cc //  2276 mac16 z[0::2] += x[6] (*) y[460]             saber.py:55
+  .inst 0x002011cc //  2276 mac16 z[0::2] += x[6] (*) y[460]     saber.py:55
   sub x15, x15, #2048
-  .inst 0x002011cf //  2280 mac16 z[0::2] += x[70] (*) y[454]            saber.py:55
-  .inst 0x00201007 //  2205 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011cf //  2280 mac16 z[0::2] += x[70] (*) y[454]    saber.py:55
+  .inst 0x00201007 //  2205 ldx x0,x1, [s+896]                   saber.py:53
   movz x10, #0x19c0
-  .inst 0x002011ca //  2284 mac16 z[0::2] += x[6] (*) y[448]             saber.py:55
-  .inst 0x00201009 //  2209 ldx x0,x1, [s+768]                           saber.py:53
+  .inst 0x002011ca //  2284 mac16 z[0::2] += x[6] (*) y[448]     saber.py:55
+  .inst 0x00201009 //  2209 ldx x0,x1, [s+768]                   saber.py:53
   add x14, x3, #128
   movk x14, #0x4600, lsl #48
-  .inst 0x0020102e //  2211 ldy y6,y7, [scratch+128]                     saber.py:72
+  .inst 0x0020102e //  2211 ldy y6,y7, [scratch+128]             saber.py:72
   sub x5, x16, #2304
-  .inst 0x002011c5 //  2288 mac16 z[0::2] += x[196] (*) y[234]           saber.py:55
+  .inst 0x002011c5 //  2288 mac16 z[0::2] += x[196] (*) y[234]   saber.py:55
   sub x16, x13, #2304
-  .inst 0x002011d0 //  2292 mac16 z[0::2] += x[260] (*) y[228]           saber.py:55
+  .inst 0x002011d0 //  2292 mac16 z[0::2] += x[260] (*) y[228]   saber.py:55
   sub x13, x8, #2304
-  .inst 0x002011cd //  2296 mac16 z[0::2] += x[324] (*) y[222]           saber.py:55
+  .inst 0x002011cd //  2296 mac16 z[0::2] += x[324] (*) y[222]   saber.py:55
   sub x8, x11, #2304
-  .inst 0x002011c8 //  2300 mac16 z[0::2] += x[388] (*) y[216]           saber.py:55
+  .inst 0x002011c8 //  2300 mac16 z[0::2] += x[388] (*) y[216]   saber.py:55
   sub x11, x6, #2304
-  .inst 0x002011cb //  2304 mac16 z[0::2] += x[452] (*) y[210]           saber.py:55
+  .inst 0x002011cb //  2304 mac16 z[0::2] += x[452] (*) y[210]   saber.py:55
   movz x6, #0x10cc
-  .inst 0x002011c6 //  2308 mac16 z[0::2] += x[4] (*) y[204]             saber.py:55
+  .inst 0x002011c6 //  2308 mac16 z[0::2] += x[4] (*) y[204]     saber.py:55
   sub x12, x15, #2304
-  .inst 0x002011cc //  2312 mac16 z[0::2] += x[68] (*) y[198]            saber.py:55
-  .inst 0x00201007 //  2237 ldx x0,x1, [s+896]                           saber.py:53
+  .inst 0x002011cc //  2312 mac16 z[0::2] += x[68] (*) y[198]    saber.py:55
+  .inst 0x00201007 //  2237 ldx x0,x1, [s+896]                   saber.py:53
   movz x15, #0x10c0
-  .inst 0x002011cf //  2316 mac16 z[0::2] += x[4] (*) y[192]             saber.py:55
+  .inst 0x002011cf //  2316 mac16 z[0::2] += x[4] (*) y[192]     saber.py:55
   add x10, x3, #3712
   add x10, x10, #2, lsl #12
   movk x10, #0x300, lsl #48
-  .inst 0x0020102a //  2241 ldy y3, [scratch+11904]                      saber.py:72
+  .inst 0x0020102a //  2241 ldy y3, [scratch+11904]              saber.py:72
   add x9, x2, #768
-  .inst 0x00201009 //  2242 ldx x0, [s+768]                              saber.py:53
+  .inst 0x00201009 //  2242 ldx x0, [s+768]                      saber.py:53
   sub x14, x5, #2112
-  .inst 0x002011ce //  2320 mac16 z[0::2] += x[194] (*) y[170]           saber.py:55
+  .inst 0x002011ce //  2320 mac16 z[0::2] += x[194] (*) y[170]   saber.py:55
   sub x5, x16, #2112
-  .inst 0x002011c5 //  2324 mac16 z[0::2] += x[258] (*) y[164]           saber.py:55
+  .inst 0x002011c5 //  2324 mac16 z[0::2] += x[258] (*) y[164]   saber.py:55
   sub x16, x13, #2112
-  .inst 0x002011d0 //  2328 mac16 z[0::2] += x[322] (*) y[158]           saber.py:55
+  .inst 0x002011d0 //  2328 mac16 z[0::2] += x[322] (*) y[158]   saber.py:55
   movk x9, #0x4400, lsl #48
-  .inst 0x00201009 //  2253 ldx x4,x5, [s+768]                           saber.py:53
+  .inst 0x00201009 //  2253 ldx x4,x5, [s+768]                   saber.py:53
   sub x13, x8, #2112
-  .inst 0x002011cd //  2332 mac16 z[0::2] += x[386] (*) y[152]           saber.py:55
+  .inst 0x002011cd //  2332 mac16 z[0::2] += x[386] (*) y[152]   saber.py:55
   movk x7, #0x600, lsl #48
-  .inst 0x00201007 //  2257 ldx x6, [s+896]                              saber.py:53
+  .inst 0x00201007 //  2257 ldx x6, [s+896]                      saber.py:53
   sub x8, x11, #2112
-  .inst 0x002011c8 //  2336 mac16 z[0::2] += x[450] (*) y[146]           saber.py:55
+  .inst 0x002011c8 //  2336 mac16 z[0::2] += x[450] (*) y[146]   saber.py:55
   add x11, x2, #896
-  .inst 0x0020100b //  2264 ldx x0, [s+896]                              saber.py:53
+  .inst 0x0020100b //  2264 ldx x0, [s+896]                      saber.py:53
   sub x6, x5, #24
-  .inst 0x002011c6 //  2340 mac16 z[0::2] += x[258] (*) y[140]           saber.py:55
+  .inst 0x002011c6 //  2340 mac16 z[0::2] += x[258] (*) y[140]   saber.py:55
   sub x12, x16, #24
-  .inst 0x002011cc //  2344 mac16 z[0::2] += x[322] (*) y[134]           saber.py:55
+  .inst 0x002011cc //  2344 mac16 z[0::2] += x[322] (*) y[134]   saber.py:55
   add x15, x2, #1024
   movk x15, #0x5300, lsl #48
-  .inst 0x0020100f //  2269 ldx x3,x4,x5,x6, [s+1024]                    saber.py:53
+  .inst 0x0020100f //  2269 ldx x3,x4,x5,x6, [s+1024]            saber.py:53
   movz x10, #0x880
-  .inst 0x002011ca //  2348 mac16 z[0::2] += x[2] (*) y[128]             saber.py:55
+  .inst 0x002011ca //  2348 mac16 z[0::2] += x[2] (*) y[128]     saber.py:55
   add x14, x2, #1280
   movk x14, #0x5700, lsl #48
-  .inst 0x0020100e //  2273 ldx x7,x0,x1,x2, [s+1280]                    saber.py:53
+  .inst 0x0020100e //  2273 ldx x7,x0,x1,x2, [s+1280]            saber.py:53
   movz x5, #0x1aa
   movk x5, #0x3, lsl #16
-  .inst 0x002011c5 //  2352 mac16 z[0::2] += x[192] (*) y[426]           saber.py:55
+  .inst 0x002011c5 //  2352 mac16 z[0::2] += x[192] (*) y[426]   saber.py:55
   add x16, x3, #384
   movk x16, #0x4100, lsl #48
-  .inst 0x00201030 //  2277 ldy y1,y2, [scratch+384]                     saber.py:72
+  .inst 0x00201030 //  2277 ldy y1,y2, [scratch+384]             saber.py:72
   sub x9, x6, #1768
-  .inst 0x002011c9 //  2356 mac16 z[0::2] += x[256] (*) y[420]           saber.py:55
+  .inst 0x002011c9 //  2356 mac16 z[0::2] += x[256] (*) y[420]   saber.py:55
   sub x13, x12, #1768
-  .inst 0x002011cd //  2360 mac16 z[0::2] += x[320] (*) y[414]           saber.py:55
+  .inst 0x002011cd //  2360 mac16 z[0::2] += x[320] (*) y[414]   saber.py:55
   movz x7, #0x198
   movk x7, #0x6, lsl #16
-  .inst 0x002011c7 //  2364 mac16 z[0::2] += x[384] (*) y[408]           saber.py:55
+  .inst 0x002011c7 //  2364 mac16 z[0::2] += x[384] (*) y[408]   saber.py:55
   sub x8, x8, #1792
-  .inst 0x002011c8 //  2368 mac16 z[0::2] += x[448] (*) y[402]           saber.py:55
+  .inst 0x002011c8 //  2368 mac16 z[0::2] += x[448] (*) y[402]   saber.py:55
   movz x11, #0x18c
-  .inst 0x002011cb //  2372 mac16 z[0::2] += x[0] (*) y[396]             saber.py:55
+  .inst 0x002011cb //  2372 mac16 z[0::2] += x[0] (*) y[396]     saber.py:55
   movz x6, #0x186
   movk x6, #0x1, lsl #16
-  .inst 0x002011c6 //  2376 mac16 z[0::2] += x[64] (*) y[390]            saber.py:55
+  .inst 0x002011c6 //  2376 mac16 z[0::2] += x[64] (*) y[390]    saber.py:55
   movz x12, #0x180
   movk x12, #0x2, lsl #16
-  .inst 0x002011cc //  2380 mac16 z[0::2] += x[128] (*) y[384]           saber.py:55
+  .inst 0x002011cc //  2380 mac16 z[0::2] += x[128] (*) y[384]   saber.py:55
   add x15, x3, #0
   movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  2305 ldx x2, [scratch]                            saber.py:55
+  .inst 0x0020100f //  2305 ldx x2, [scratch]                    saber.py:55
   add x10, x3, #256
   movk x10, #0x4500, lsl #48
-  .inst 0x0020102a //  2306 ldy y5,y6, [scratch+256]                     saber.py:72
+  .inst 0x0020102a //  2306 ldy y5,y6, [scratch+256]             saber.py:72
   sub x14, x5, #2112
-  .inst 0x002011ce //  2384 mac16 z[0::2] += x[190] (*) y[362]           saber.py:55
+  .inst 0x002011ce //  2384 mac16 z[0::2] += x[190] (*) y[362]   saber.py:55
   add x5, x2, #1472
   movk x5, #0x200, lsl #48
-  .inst 0x00201005 //  2309 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x00201005 //  2309 ldx x2, [s+1472]                     saber.py:50
   sub x16, x9, #2112
-  .inst 0x002011d0 //  2388 mac16 z[0::2] += x[254] (*) y[356]           saber.py:55
+  .inst 0x002011d0 //  2388 mac16 z[0::2] += x[254] (*) y[356]   saber.py:55
   movk x9, #0xf95e
-  .inst 0x002011c9 //  2392 mac16 z[0::2] += x[318] (*) y[350]           saber.py:55
+  .inst 0x002011c9 //  2392 mac16 z[0::2] += x[318] (*) y[350]   saber.py:55
   sub x13, x7, #2112
-  .inst 0x002011cd //  2396 mac16 z[0::2] += x[382] (*) y[344]           saber.py:55
+  .inst 0x002011cd //  2396 mac16 z[0::2] += x[382] (*) y[344]   saber.py:55
   movk x7, #0xf952
-  .inst 0x002011c7 //  2400 mac16 z[0::2] += x[446] (*) y[338]           saber.py:55
+  .inst 0x002011c7 //  2400 mac16 z[0::2] += x[446] (*) y[338]   saber.py:55
   movk x8, #0xf94c
-  .inst 0x002011c8 //  2404 mac16 z[0::2] += x[510] (*) y[332]           saber.py:55
+  .inst 0x002011c8 //  2404 mac16 z[0::2] += x[510] (*) y[332]   saber.py:55
   movz x11, #0xf946
-  .inst 0x002011cb //  2408 mac16 z[0::2] += x[62] (*) y[326]            saber.py:55
+  .inst 0x002011cb //  2408 mac16 z[0::2] += x[62] (*) y[326]    saber.py:55
   movk x6, #0xf940
-  .inst 0x002011c6 //  2412 mac16 z[0::2] += x[126] (*) y[320]           saber.py:55
-  .inst 0x0020100f //  2337 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011c6 //  2412 mac16 z[0::2] += x[126] (*) y[320]   saber.py:55
+  .inst 0x0020100f //  2337 ldx x2, [scratch]                    saber.py:55
   add x12, x3, #640
   movk x12, #0x4400, lsl #48
-  .inst 0x0020102c //  2338 ldy y4,y5, [scratch+640]                     saber.py:72
+  .inst 0x0020102c //  2338 ldy y4,y5, [scratch+640]             saber.py:72
   sub x10, x14, #2304
-  .inst 0x002011ca //  2416 mac16 z[0::2] += x[188] (*) y[106]           saber.py:55
-  .inst 0x00201005 //  2341 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011ca //  2416 mac16 z[0::2] += x[188] (*) y[106]   saber.py:55
+  .inst 0x00201005 //  2341 ldx x2, [s+1472]                     saber.py:50
   sub x14, x16, #2304
-  .inst 0x002011ce //  2420 mac16 z[0::2] += x[252] (*) y[100]           saber.py:55
+  .inst 0x002011ce //  2420 mac16 z[0::2] += x[252] (*) y[100]   saber.py:55
   sub x16, x9, #2304
-  .inst 0x002011d0 //  2424 mac16 z[0::2] += x[316] (*) y[94]            saber.py:55
+  .inst 0x002011d0 //  2424 mac16 z[0::2] += x[316] (*) y[94]    saber.py:55
   sub x9, x13, #2304
-  .inst 0x002011c9 //  2428 mac16 z[0::2] += x[380] (*) y[88]            saber.py:55
+  .inst 0x002011c9 //  2428 mac16 z[0::2] += x[380] (*) y[88]    saber.py:55
   sub x13, x7, #2304
-  .inst 0x002011cd //  2432 mac16 z[0::2] += x[444] (*) y[82]            saber.py:55
+  .inst 0x002011cd //  2432 mac16 z[0::2] += x[444] (*) y[82]    saber.py:55
   sub x7, x8, #2304
-  .inst 0x002011c7 //  2436 mac16 z[0::2] += x[508] (*) y[76]            saber.py:55
+  .inst 0x002011c7 //  2436 mac16 z[0::2] += x[508] (*) y[76]    saber.py:55
   movz x8, #0xf046
-  .inst 0x002011c8 //  2440 mac16 z[0::2] += x[60] (*) y[70]             saber.py:55
+  .inst 0x002011c8 //  2440 mac16 z[0::2] += x[60] (*) y[70]     saber.py:55
   sub x11, x6, #2304
-  .inst 0x002011cb //  2444 mac16 z[0::2] += x[124] (*) y[64]            saber.py:55
-  .inst 0x0020100f //  2369 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011cb //  2444 mac16 z[0::2] += x[124] (*) y[64]    saber.py:55
+  .inst 0x0020100f //  2369 ldx x2, [scratch]                    saber.py:55
   add x6, x3, #512
   movk x6, #0x4000, lsl #48
-  .inst 0x00201026 //  2370 ldy y0,y1, [scratch+512]                     saber.py:72
+  .inst 0x00201026 //  2370 ldy y0,y1, [scratch+512]             saber.py:72
   sub x12, x10, #2112
-  .inst 0x002011cc //  2448 mac16 z[0::2] += x[186] (*) y[42]            saber.py:55
-  .inst 0x00201005 //  2373 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011cc //  2448 mac16 z[0::2] += x[186] (*) y[42]    saber.py:55
+  .inst 0x00201005 //  2373 ldx x2, [s+1472]                     saber.py:50
   sub x10, x14, #2112
-  .inst 0x002011ca //  2452 mac16 z[0::2] += x[250] (*) y[36]            saber.py:55
+  .inst 0x002011ca //  2452 mac16 z[0::2] += x[250] (*) y[36]    saber.py:55
   sub x14, x16, #2112
-  .inst 0x002011ce //  2456 mac16 z[0::2] += x[314] (*) y[30]            saber.py:55
+  .inst 0x002011ce //  2456 mac16 z[0::2] += x[314] (*) y[30]    saber.py:55
   sub x16, x9, #2112
-  .inst 0x002011d0 //  2460 mac16 z[0::2] += x[378] (*) y[24]            saber.py:55
+  .inst 0x002011d0 //  2460 mac16 z[0::2] += x[378] (*) y[24]    saber.py:55
   sub x9, x13, #2112
-  .inst 0x002011c9 //  2464 mac16 z[0::2] += x[442] (*) y[18]            saber.py:55
+  .inst 0x002011c9 //  2464 mac16 z[0::2] += x[442] (*) y[18]    saber.py:55
   sub x13, x7, #2112
-  .inst 0x002011cd //  2468 mac16 z[0::2] += x[506] (*) y[12]            saber.py:55
+  .inst 0x002011cd //  2468 mac16 z[0::2] += x[506] (*) y[12]    saber.py:55
   movz x7, #0xe806
-  .inst 0x002011c7 //  2472 mac16 z[0::2] += x[58] (*) y[6]              saber.py:55
+  .inst 0x002011c7 //  2472 mac16 z[0::2] += x[58] (*) y[6]      saber.py:55
   sub x8, x11, #2112
-  .inst 0x002011c8 //  2476 mac16 z[0::2] += x[122] (*) y[0]             saber.py:55
-  .inst 0x0020100f //  2401 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011c8 //  2476 mac16 z[0::2] += x[122] (*) y[0]     saber.py:55
+  .inst 0x0020100f //  2401 ldx x2, [scratch]                    saber.py:55
   add x11, x3, #896
   movk x11, #0x4700, lsl #48
-  .inst 0x0020102b //  2402 ldy y7,y0, [scratch+896]                     saber.py:72
+  .inst 0x0020102b //  2402 ldy y7,y0, [scratch+896]             saber.py:72
   sub x6, x12, #1792
-  .inst 0x002011c6 //  2480 mac16 z[0::2] += x[184] (*) y[298]           saber.py:55
-  .inst 0x00201005 //  2405 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011c6 //  2480 mac16 z[0::2] += x[184] (*) y[298]   saber.py:55
+  .inst 0x00201005 //  2405 ldx x2, [s+1472]                     saber.py:50
   sub x12, x10, #1792
-  .inst 0x002011cc //  2484 mac16 z[0::2] += x[248] (*) y[292]           saber.py:55
+  .inst 0x002011cc //  2484 mac16 z[0::2] += x[248] (*) y[292]   saber.py:55
   sub x10, x14, #1792
-  .inst 0x002011ca //  2488 mac16 z[0::2] += x[312] (*) y[286]           saber.py:55
+  .inst 0x002011ca //  2488 mac16 z[0::2] += x[312] (*) y[286]   saber.py:55
   sub x14, x16, #1792
-  .inst 0x002011ce //  2492 mac16 z[0::2] += x[376] (*) y[280]           saber.py:55
+  .inst 0x002011ce //  2492 mac16 z[0::2] += x[376] (*) y[280]   saber.py:55
   sub x16, x9, #1792
-  .inst 0x002011d0 //  2496 mac16 z[0::2] += x[440] (*) y[274]           saber.py:55
+  .inst 0x002011d0 //  2496 mac16 z[0::2] += x[440] (*) y[274]   saber.py:55
   sub x9, x13, #1792
-  .inst 0x002011c9 //  2500 mac16 z[0::2] += x[504] (*) y[268]           saber.py:55
+  .inst 0x002011c9 //  2500 mac16 z[0::2] += x[504] (*) y[268]   saber.py:55
   movz x13, #0xe106
-  .inst 0x002011cd //  2504 mac16 z[0::2] += x[56] (*) y[262]            saber.py:55
+  .inst 0x002011cd //  2504 mac16 z[0::2] += x[56] (*) y[262]    saber.py:55
   sub x7, x8, #1792
-  .inst 0x002011c7 //  2508 mac16 z[0::2] += x[120] (*) y[256]           saber.py:55
-  .inst 0x0020100f //  2433 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011c7 //  2508 mac16 z[0::2] += x[120] (*) y[256]   saber.py:55
+  .inst 0x0020100f //  2433 ldx x2, [scratch]                    saber.py:55
   add x8, x3, #768
   movk x8, #0x4300, lsl #48
-  .inst 0x00201028 //  2434 ldy y3,y4, [scratch+768]                     saber.py:72
+  .inst 0x00201028 //  2434 ldy y3,y4, [scratch+768]             saber.py:72
   sub x11, x6, #2112
-  .inst 0x002011cb //  2512 mac16 z[0::2] += x[182] (*) y[234]           saber.py:55
-  .inst 0x00201005 //  2437 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011cb //  2512 mac16 z[0::2] += x[182] (*) y[234]   saber.py:55
+  .inst 0x00201005 //  2437 ldx x2, [s+1472]                     saber.py:50
   sub x6, x12, #2112
-  .inst 0x002011c6 //  2516 mac16 z[0::2] += x[246] (*) y[228]           saber.py:55
+  .inst 0x002011c6 //  2516 mac16 z[0::2] += x[246] (*) y[228]   saber.py:55
   sub x12, x10, #2112
-  .inst 0x002011cc //  2520 mac16 z[0::2] += x[310] (*) y[222]           saber.py:55
+  .inst 0x002011cc //  2520 mac16 z[0::2] += x[310] (*) y[222]   saber.py:55
   sub x10, x14, #2112
-  .inst 0x002011ca //  2524 mac16 z[0::2] += x[374] (*) y[216]           saber.py:55
+  .inst 0x002011ca //  2524 mac16 z[0::2] += x[374] (*) y[216]   saber.py:55
   sub x14, x16, #2112
-  .inst 0x002011ce //  2528 mac16 z[0::2] += x[438] (*) y[210]           saber.py:55
+  .inst 0x002011ce //  2528 mac16 z[0::2] += x[438] (*) y[210]   saber.py:55
   sub x16, x9, #2112
-  .inst 0x002011d0 //  2532 mac16 z[0::2] += x[502] (*) y[204]           saber.py:55
+  .inst 0x002011d0 //  2532 mac16 z[0::2] += x[502] (*) y[204]   saber.py:55
   movz x9, #0xd8c6
-  .inst 0x002011c9 //  2536 mac16 z[0::2] += x[54] (*) y[198]            saber.py:55
+  .inst 0x002011c9 //  2536 mac16 z[0::2] += x[54] (*) y[198]    saber.py:55
   sub x13, x7, #2112
-  .inst 0x002011cd //  2540 mac16 z[0::2] += x[118] (*) y[192]           saber.py:55
-  .inst 0x0020100f //  2465 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011cd //  2540 mac16 z[0::2] += x[118] (*) y[192]   saber.py:55
+  .inst 0x0020100f //  2465 ldx x2, [scratch]                    saber.py:55
   add x7, x3, #1152
   movk x7, #0x4200, lsl #48
-  .inst 0x00201027 //  2466 ldy y2,y3, [scratch+1152]                    saber.py:72
+  .inst 0x00201027 //  2466 ldy y2,y3, [scratch+1152]            saber.py:72
   sub x8, x11, #1792
-  .inst 0x002011c8 //  2544 mac16 z[0::2] += x[180] (*) y[490]           saber.py:55
-  .inst 0x00201005 //  2469 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011c8 //  2544 mac16 z[0::2] += x[180] (*) y[490]   saber.py:55
+  .inst 0x00201005 //  2469 ldx x2, [s+1472]                     saber.py:50
   sub x11, x6, #1792
-  .inst 0x002011cb //  2548 mac16 z[0::2] += x[244] (*) y[484]           saber.py:55
+  .inst 0x002011cb //  2548 mac16 z[0::2] += x[244] (*) y[484]   saber.py:55
   sub x6, x12, #1792
-  .inst 0x002011c6 //  2552 mac16 z[0::2] += x[308] (*) y[478]           saber.py:55
+  .inst 0x002011c6 //  2552 mac16 z[0::2] += x[308] (*) y[478]   saber.py:55
   sub x12, x10, #1792
-  .inst 0x002011cc //  2556 mac16 z[0::2] += x[372] (*) y[472]           saber.py:55
+  .inst 0x002011cc //  2556 mac16 z[0::2] += x[372] (*) y[472]   saber.py:55
   sub x10, x14, #1792
-  .inst 0x002011ca //  2560 mac16 z[0::2] += x[436] (*) y[466]           saber.py:55
+  .inst 0x002011ca //  2560 mac16 z[0::2] += x[436] (*) y[466]   saber.py:55
   sub x14, x16, #1792
-  .inst 0x002011ce //  2564 mac16 z[0::2] += x[500] (*) y[460]           saber.py:55
+  .inst 0x002011ce //  2564 mac16 z[0::2] += x[500] (*) y[460]   saber.py:55
   movz x16, #0xd1c6
-  .inst 0x002011d0 //  2568 mac16 z[0::2] += x[52] (*) y[454]            saber.py:55
+  .inst 0x002011d0 //  2568 mac16 z[0::2] += x[52] (*) y[454]    saber.py:55
   sub x9, x13, #1792
-  .inst 0x002011c9 //  2572 mac16 z[0::2] += x[116] (*) y[448]           saber.py:55
-  .inst 0x0020100f //  2497 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011c9 //  2572 mac16 z[0::2] += x[116] (*) y[448]   saber.py:55
+  .inst 0x0020100f //  2497 ldx x2, [scratch]                    saber.py:55
   add x13, x3, #1024
   movk x13, #0x4600, lsl #48
-  .inst 0x0020102d //  2498 ldy y6,y7, [scratch+1024]                    saber.py:72
+  .inst 0x0020102d //  2498 ldy y6,y7, [scratch+1024]            saber.py:72
   sub x7, x8, #2112
-  .inst 0x002011c7 //  2576 mac16 z[0::2] += x[178] (*) y[426]           saber.py:55
-  .inst 0x00201005 //  2501 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011c7 //  2576 mac16 z[0::2] += x[178] (*) y[426]   saber.py:55
+  .inst 0x00201005 //  2501 ldx x2, [s+1472]                     saber.py:50
   sub x8, x11, #2112
-  .inst 0x002011c8 //  2580 mac16 z[0::2] += x[242] (*) y[420]           saber.py:55
+  .inst 0x002011c8 //  2580 mac16 z[0::2] += x[242] (*) y[420]   saber.py:55
   sub x11, x6, #2112
-  .inst 0x002011cb //  2584 mac16 z[0::2] += x[306] (*) y[414]           saber.py:55
+  .inst 0x002011cb //  2584 mac16 z[0::2] += x[306] (*) y[414]   saber.py:55
   sub x6, x12, #2112
-  .inst 0x002011c6 //  2588 mac16 z[0::2] += x[370] (*) y[408]           saber.py:55
+  .inst 0x002011c6 //  2588 mac16 z[0::2] += x[370] (*) y[408]   saber.py:55
   sub x12, x10, #2112
-  .inst 0x002011cc //  2592 mac16 z[0::2] += x[434] (*) y[402]           saber.py:55
+  .inst 0x002011cc //  2592 mac16 z[0::2] += x[434] (*) y[402]   saber.py:55
   sub x10, x14, #2112
-  .inst 0x002011ca //  2596 mac16 z[0::2] += x[498] (*) y[396]           saber.py:55
+  .inst 0x002011ca //  2596 mac16 z[0::2] += x[498] (*) y[396]   saber.py:55
   movz x14, #0xc986
-  .inst 0x002011ce //  2600 mac16 z[0::2] += x[50] (*) y[390]            saber.py:55
+  .inst 0x002011ce //  2600 mac16 z[0::2] += x[50] (*) y[390]    saber.py:55
   sub x16, x9, #2112
-  .inst 0x002011d0 //  2604 mac16 z[0::2] += x[114] (*) y[384]           saber.py:55
-  .inst 0x0020100f //  2529 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011d0 //  2604 mac16 z[0::2] += x[114] (*) y[384]   saber.py:55
+  .inst 0x0020100f //  2529 ldx x2, [scratch]                    saber.py:55
   add x9, x3, #1408
   movk x9, #0x4500, lsl #48
-  .inst 0x00201029 //  2530 ldy y5,y6, [scratch+1408]                    saber.py:72
+  .inst 0x00201029 //  2530 ldy y5,y6, [scratch+1408]            saber.py:72
   sub x13, x7, #2304
-  .inst 0x002011cd //  2608 mac16 z[0::2] += x[176] (*) y[170]           saber.py:55
-  .inst 0x00201005 //  2533 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011cd //  2608 mac16 z[0::2] += x[176] (*) y[170]   saber.py:55
+  .inst 0x00201005 //  2533 ldx x2, [s+1472]                     saber.py:50
   sub x7, x8, #2304
-  .inst 0x002011c7 //  2612 mac16 z[0::2] += x[240] (*) y[164]           saber.py:55
+  .inst 0x002011c7 //  2612 mac16 z[0::2] += x[240] (*) y[164]   saber.py:55
   sub x8, x11, #2304
-  .inst 0x002011c8 //  2616 mac16 z[0::2] += x[304] (*) y[158]           saber.py:55
+  .inst 0x002011c8 //  2616 mac16 z[0::2] += x[304] (*) y[158]   saber.py:55
   sub x11, x6, #2304
-  .inst 0x002011cb //  2620 mac16 z[0::2] += x[368] (*) y[152]           saber.py:55
+  .inst 0x002011cb //  2620 mac16 z[0::2] += x[368] (*) y[152]   saber.py:55
   sub x6, x12, #2304
-  .inst 0x002011c6 //  2624 mac16 z[0::2] += x[432] (*) y[146]           saber.py:55
+  .inst 0x002011c6 //  2624 mac16 z[0::2] += x[432] (*) y[146]   saber.py:55
   sub x12, x10, #2304
-  .inst 0x002011cc //  2628 mac16 z[0::2] += x[496] (*) y[140]           saber.py:55
+  .inst 0x002011cc //  2628 mac16 z[0::2] += x[496] (*) y[140]   saber.py:55
   movz x10, #0xc086
-  .inst 0x002011ca //  2632 mac16 z[0::2] += x[48] (*) y[134]            saber.py:55
+  .inst 0x002011ca //  2632 mac16 z[0::2] += x[48] (*) y[134]    saber.py:55
   sub x14, x16, #2304
-  .inst 0x002011ce //  2636 mac16 z[0::2] += x[112] (*) y[128]           saber.py:55
-  .inst 0x0020100f //  2561 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011ce //  2636 mac16 z[0::2] += x[112] (*) y[128]   saber.py:55
+  .inst 0x0020100f //  2561 ldx x2, [scratch]                    saber.py:55
   add x16, x3, #1280
   movk x16, #0x4100, lsl #48
-  .inst 0x00201030 //  2562 ldy y1,y2, [scratch+1280]                    saber.py:72
+  .inst 0x00201030 //  2562 ldy y1,y2, [scratch+1280]            saber.py:72
   sub x9, x13, #2112
-  .inst 0x002011c9 //  2640 mac16 z[0::2] += x[174] (*) y[106]           saber.py:55
-  .inst 0x00201005 //  2565 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011c9 //  2640 mac16 z[0::2] += x[174] (*) y[106]   saber.py:55
+  .inst 0x00201005 //  2565 ldx x2, [s+1472]                     saber.py:50
   sub x13, x7, #2112
-  .inst 0x002011cd //  2644 mac16 z[0::2] += x[238] (*) y[100]           saber.py:55
+  .inst 0x002011cd //  2644 mac16 z[0::2] += x[238] (*) y[100]   saber.py:55
   sub x7, x8, #2112
-  .inst 0x002011c7 //  2648 mac16 z[0::2] += x[302] (*) y[94]            saber.py:55
+  .inst 0x002011c7 //  2648 mac16 z[0::2] += x[302] (*) y[94]    saber.py:55
   sub x8, x11, #2112
-  .inst 0x002011c8 //  2652 mac16 z[0::2] += x[366] (*) y[88]            saber.py:55
+  .inst 0x002011c8 //  2652 mac16 z[0::2] += x[366] (*) y[88]    saber.py:55
   sub x11, x6, #2112
-  .inst 0x002011cb //  2656 mac16 z[0::2] += x[430] (*) y[82]            saber.py:55
+  .inst 0x002011cb //  2656 mac16 z[0::2] += x[430] (*) y[82]    saber.py:55
   sub x6, x12, #2112
-  .inst 0x002011c6 //  2660 mac16 z[0::2] += x[494] (*) y[76]            saber.py:55
+  .inst 0x002011c6 //  2660 mac16 z[0::2] += x[494] (*) y[76]    saber.py:55
   movz x12, #0xb846
-  .inst 0x002011cc //  2664 mac16 z[0::2] += x[46] (*) y[70]             saber.py:55
+  .inst 0x002011cc //  2664 mac16 z[0::2] += x[46] (*) y[70]     saber.py:55
   sub x10, x14, #2112
-  .inst 0x002011ca //  2668 mac16 z[0::2] += x[110] (*) y[64]            saber.py:55
-  .inst 0x0020100f //  2593 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011ca //  2668 mac16 z[0::2] += x[110] (*) y[64]    saber.py:55
+  .inst 0x0020100f //  2593 ldx x2, [scratch]                    saber.py:55
   add x14, x3, #1664
   movk x14, #0x4000, lsl #48
-  .inst 0x0020102e //  2594 ldy y0,y1, [scratch+1664]                    saber.py:72
+  .inst 0x0020102e //  2594 ldy y0,y1, [scratch+1664]            saber.py:72
   sub x16, x9, #1792
-  .inst 0x002011d0 //  2672 mac16 z[0::2] += x[172] (*) y[362]           saber.py:55
-  .inst 0x00201005 //  2597 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011d0 //  2672 mac16 z[0::2] += x[172] (*) y[362]   saber.py:55
+  .inst 0x00201005 //  2597 ldx x2, [s+1472]                     saber.py:50
   sub x9, x13, #1792
-  .inst 0x002011c9 //  2676 mac16 z[0::2] += x[236] (*) y[356]           saber.py:55
+  .inst 0x002011c9 //  2676 mac16 z[0::2] += x[236] (*) y[356]   saber.py:55
   sub x13, x7, #1792
-  .inst 0x002011cd //  2680 mac16 z[0::2] += x[300] (*) y[350]           saber.py:55
+  .inst 0x002011cd //  2680 mac16 z[0::2] += x[300] (*) y[350]   saber.py:55
   sub x7, x8, #1792
-  .inst 0x002011c7 //  2684 mac16 z[0::2] += x[364] (*) y[344]           saber.py:55
+  .inst 0x002011c7 //  2684 mac16 z[0::2] += x[364] (*) y[344]   saber.py:55
   sub x8, x11, #1792
-  .inst 0x002011c8 //  2688 mac16 z[0::2] += x[428] (*) y[338]           saber.py:55
+  .inst 0x002011c8 //  2688 mac16 z[0::2] += x[428] (*) y[338]   saber.py:55
   sub x11, x6, #1792
-  .inst 0x002011cb //  2692 mac16 z[0::2] += x[492] (*) y[332]           saber.py:55
+  .inst 0x002011cb //  2692 mac16 z[0::2] += x[492] (*) y[332]   saber.py:55
   movz x6, #0xb146
-  .inst 0x002011c6 //  2696 mac16 z[0::2] += x[44] (*) y[326]            saber.py:55
+  .inst 0x002011c6 //  2696 mac16 z[0::2] += x[44] (*) y[326]    saber.py:55
   sub x12, x10, #1792
-  .inst 0x002011cc //  2700 mac16 z[0::2] += x[108] (*) y[320]           saber.py:55
-  .inst 0x0020100f //  2625 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011cc //  2700 mac16 z[0::2] += x[108] (*) y[320]   saber.py:55
+  .inst 0x0020100f //  2625 ldx x2, [scratch]                    saber.py:55
   add x10, x3, #1536
   movk x10, #0x4400, lsl #48
-  .inst 0x0020102a //  2626 ldy y4,y5, [scratch+1536]                    saber.py:72
+  .inst 0x0020102a //  2626 ldy y4,y5, [scratch+1536]            saber.py:72
   sub x14, x16, #2112
-  .inst 0x002011ce //  2704 mac16 z[0::2] += x[170] (*) y[298]           saber.py:55
-  .inst 0x00201005 //  2629 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011ce //  2704 mac16 z[0::2] += x[170] (*) y[298]   saber.py:55
+  .inst 0x00201005 //  2629 ldx x2, [s+1472]                     saber.py:50
   sub x16, x9, #2112
-  .inst 0x002011d0 //  2708 mac16 z[0::2] += x[234] (*) y[292]           saber.py:55
+  .inst 0x002011d0 //  2708 mac16 z[0::2] += x[234] (*) y[292]   saber.py:55
   sub x9, x13, #2112
-  .inst 0x002011c9 //  2712 mac16 z[0::2] += x[298] (*) y[286]           saber.py:55
+  .inst 0x002011c9 //  2712 mac16 z[0::2] += x[298] (*) y[286]   saber.py:55
   sub x13, x7, #2112
-  .inst 0x002011cd //  2716 mac16 z[0::2] += x[362] (*) y[280]           saber.py:55
+  .inst 0x002011cd //  2716 mac16 z[0::2] += x[362] (*) y[280]   saber.py:55
   sub x7, x8, #2112
-  .inst 0x002011c7 //  2720 mac16 z[0::2] += x[426] (*) y[274]           saber.py:55
+  .inst 0x002011c7 //  2720 mac16 z[0::2] += x[426] (*) y[274]   saber.py:55
   sub x8, x11, #2112
-  .inst 0x002011c8 //  2724 mac16 z[0::2] += x[490] (*) y[268]           saber.py:55
+  .inst 0x002011c8 //  2724 mac16 z[0::2] += x[490] (*) y[268]   saber.py:55
   movz x11, #0xa906
-  .inst 0x002011cb //  2728 mac16 z[0::2] += x[42] (*) y[262]            saber.py:55
+  .inst 0x002011cb //  2728 mac16 z[0::2] += x[42] (*) y[262]    saber.py:55
   sub x6, x12, #2112
-  .inst 0x002011c6 //  2732 mac16 z[0::2] += x[106] (*) y[256]           saber.py:55
-  .inst 0x0020100f //  2657 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011c6 //  2732 mac16 z[0::2] += x[106] (*) y[256]   saber.py:55
+  .inst 0x0020100f //  2657 ldx x2, [scratch]                    saber.py:55
   add x12, x3, #1920
   movk x12, #0x4300, lsl #48
-  .inst 0x0020102c //  2658 ldy y3,y4, [scratch+1920]                    saber.py:72
+  .inst 0x0020102c //  2658 ldy y3,y4, [scratch+1920]            saber.py:72
   sub x10, x14, #2304
-  .inst 0x002011ca //  2736 mac16 z[0::2] += x[168] (*) y[42]            saber.py:55
-  .inst 0x00201005 //  2661 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011ca //  2736 mac16 z[0::2] += x[168] (*) y[42]    saber.py:55
+  .inst 0x00201005 //  2661 ldx x2, [s+1472]                     saber.py:50
   sub x14, x16, #2304
-  .inst 0x002011ce //  2740 mac16 z[0::2] += x[232] (*) y[36]            saber.py:55
+  .inst 0x002011ce //  2740 mac16 z[0::2] += x[232] (*) y[36]    saber.py:55
   sub x16, x9, #2304
-  .inst 0x002011d0 //  2744 mac16 z[0::2] += x[296] (*) y[30]            saber.py:55
+  .inst 0x002011d0 //  2744 mac16 z[0::2] += x[296] (*) y[30]    saber.py:55
   sub x9, x13, #2304
-  .inst 0x002011c9 //  2748 mac16 z[0::2] += x[360] (*) y[24]            saber.py:55
+  .inst 0x002011c9 //  2748 mac16 z[0::2] += x[360] (*) y[24]    saber.py:55
   sub x13, x7, #2304
-  .inst 0x002011cd //  2752 mac16 z[0::2] += x[424] (*) y[18]            saber.py:55
+  .inst 0x002011cd //  2752 mac16 z[0::2] += x[424] (*) y[18]    saber.py:55
   sub x7, x8, #2304
-  .inst 0x002011c7 //  2756 mac16 z[0::2] += x[488] (*) y[12]            saber.py:55
+  .inst 0x002011c7 //  2756 mac16 z[0::2] += x[488] (*) y[12]    saber.py:55
   movz x8, #0xa006
-  .inst 0x002011c8 //  2760 mac16 z[0::2] += x[40] (*) y[6]              saber.py:55
+  .inst 0x002011c8 //  2760 mac16 z[0::2] += x[40] (*) y[6]      saber.py:55
   sub x11, x6, #2304
-  .inst 0x002011cb //  2764 mac16 z[0::2] += x[104] (*) y[0]             saber.py:55
-  .inst 0x0020100f //  2689 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011cb //  2764 mac16 z[0::2] += x[104] (*) y[0]     saber.py:55
+  .inst 0x0020100f //  2689 ldx x2, [scratch]                    saber.py:55
   add x6, x3, #1792
   movk x6, #0x4700, lsl #48
-  .inst 0x00201026 //  2690 ldy y7,y0, [scratch+1792]                    saber.py:72
+  .inst 0x00201026 //  2690 ldy y7,y0, [scratch+1792]            saber.py:72
   sub x12, x10, #1600
-  .inst 0x002011cc //  2768 mac16 z[0::2] += x[166] (*) y[490]           saber.py:55
-  .inst 0x00201005 //  2693 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011cc //  2768 mac16 z[0::2] += x[166] (*) y[490]   saber.py:55
+  .inst 0x00201005 //  2693 ldx x2, [s+1472]                     saber.py:50
   sub x10, x14, #1600
-  .inst 0x002011ca //  2772 mac16 z[0::2] += x[230] (*) y[484]           saber.py:55
+  .inst 0x002011ca //  2772 mac16 z[0::2] += x[230] (*) y[484]   saber.py:55
   sub x14, x16, #1600
-  .inst 0x002011ce //  2776 mac16 z[0::2] += x[294] (*) y[478]           saber.py:55
+  .inst 0x002011ce //  2776 mac16 z[0::2] += x[294] (*) y[478]   saber.py:55
   sub x16, x9, #1600
-  .inst 0x002011d0 //  2780 mac16 z[0::2] += x[358] (*) y[472]           saber.py:55
+  .inst 0x002011d0 //  2780 mac16 z[0::2] += x[358] (*) y[472]   saber.py:55
   sub x9, x13, #1600
-  .inst 0x002011c9 //  2784 mac16 z[0::2] += x[422] (*) y[466]           saber.py:55
+  .inst 0x002011c9 //  2784 mac16 z[0::2] += x[422] (*) y[466]   saber.py:55
   sub x13, x7, #1600
-  .inst 0x002011cd //  2788 mac16 z[0::2] += x[486] (*) y[460]           saber.py:55
+  .inst 0x002011cd //  2788 mac16 z[0::2] += x[486] (*) y[460]   saber.py:55
   movz x7, #0x99c6
-  .inst 0x002011c7 //  2792 mac16 z[0::2] += x[38] (*) y[454]            saber.py:55
+  .inst 0x002011c7 //  2792 mac16 z[0::2] += x[38] (*) y[454]    saber.py:55
   sub x8, x11, #1600
-  .inst 0x002011c8 //  2796 mac16 z[0::2] += x[102] (*) y[448]           saber.py:55
-  .inst 0x0020100f //  2721 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011c8 //  2796 mac16 z[0::2] += x[102] (*) y[448]   saber.py:55
+  .inst 0x0020100f //  2721 ldx x2, [scratch]                    saber.py:55
   add x11, x3, #2176
   movk x11, #0x4600, lsl #48
-  .inst 0x0020102b //  2722 ldy y6,y7, [scratch+2176]                    saber.py:72
+  .inst 0x0020102b //  2722 ldy y6,y7, [scratch+2176]            saber.py:72
   sub x6, x12, #2304
-  .inst 0x002011c6 //  2800 mac16 z[0::2] += x[164] (*) y[234]           saber.py:55
-  .inst 0x00201005 //  2725 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011c6 //  2800 mac16 z[0::2] += x[164] (*) y[234]   saber.py:55
+  .inst 0x00201005 //  2725 ldx x2, [s+1472]                     saber.py:50
   sub x12, x10, #2304
-  .inst 0x002011cc //  2804 mac16 z[0::2] += x[228] (*) y[228]           saber.py:55
+  .inst 0x002011cc //  2804 mac16 z[0::2] += x[228] (*) y[228]   saber.py:55
   sub x10, x14, #2304
-  .inst 0x002011ca //  2808 mac16 z[0::2] += x[292] (*) y[222]           saber.py:55
+  .inst 0x002011ca //  2808 mac16 z[0::2] += x[292] (*) y[222]   saber.py:55
   sub x14, x16, #2304
-  .inst 0x002011ce //  2812 mac16 z[0::2] += x[356] (*) y[216]           saber.py:55
+  .inst 0x002011ce //  2812 mac16 z[0::2] += x[356] (*) y[216]   saber.py:55
   sub x16, x9, #2304
-  .inst 0x002011d0 //  2816 mac16 z[0::2] += x[420] (*) y[210]           saber.py:55
+  .inst 0x002011d0 //  2816 mac16 z[0::2] += x[420] (*) y[210]   saber.py:55
   sub x9, x13, #2304
-  .inst 0x002011c9 //  2820 mac16 z[0::2] += x[484] (*) y[204]           saber.py:55
+  .inst 0x002011c9 //  2820 mac16 z[0::2] += x[484] (*) y[204]   saber.py:55
   movz x13, #0x90c6
-  .inst 0x002011cd //  2824 mac16 z[0::2] += x[36] (*) y[198]            saber.py:55
+  .inst 0x002011cd //  2824 mac16 z[0::2] += x[36] (*) y[198]    saber.py:55
   sub x7, x8, #2304
-  .inst 0x002011c7 //  2828 mac16 z[0::2] += x[100] (*) y[192]           saber.py:55
-  .inst 0x0020100f //  2753 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011c7 //  2828 mac16 z[0::2] += x[100] (*) y[192]   saber.py:55
+  .inst 0x0020100f //  2753 ldx x2, [scratch]                    saber.py:55
   add x8, x3, #2048
   movk x8, #0x4200, lsl #48
-  .inst 0x00201028 //  2754 ldy y2,y3, [scratch+2048]                    saber.py:72
+  .inst 0x00201028 //  2754 ldy y2,y3, [scratch+2048]            saber.py:72
   sub x11, x6, #2112
-  .inst 0x002011cb //  2832 mac16 z[0::2] += x[162] (*) y[170]           saber.py:55
-  .inst 0x00201005 //  2757 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011cb //  2832 mac16 z[0::2] += x[162] (*) y[170]   saber.py:55
+  .inst 0x00201005 //  2757 ldx x2, [s+1472]                     saber.py:50
   sub x6, x12, #2112
-  .inst 0x002011c6 //  2836 mac16 z[0::2] += x[226] (*) y[164]           saber.py:55
+  .inst 0x002011c6 //  2836 mac16 z[0::2] += x[226] (*) y[164]   saber.py:55
   sub x12, x10, #2112
-  .inst 0x002011cc //  2840 mac16 z[0::2] += x[290] (*) y[158]           saber.py:55
+  .inst 0x002011cc //  2840 mac16 z[0::2] += x[290] (*) y[158]   saber.py:55
   sub x10, x14, #2112
-  .inst 0x002011ca //  2844 mac16 z[0::2] += x[354] (*) y[152]           saber.py:55
+  .inst 0x002011ca //  2844 mac16 z[0::2] += x[354] (*) y[152]   saber.py:55
   sub x14, x16, #2112
-  .inst 0x002011ce //  2848 mac16 z[0::2] += x[418] (*) y[146]           saber.py:55
+  .inst 0x002011ce //  2848 mac16 z[0::2] += x[418] (*) y[146]   saber.py:55
   sub x16, x9, #2112
-  .inst 0x002011d0 //  2852 mac16 z[0::2] += x[482] (*) y[140]           saber.py:55
+  .inst 0x002011d0 //  2852 mac16 z[0::2] += x[482] (*) y[140]   saber.py:55
   movz x9, #0x8886
-  .inst 0x002011c9 //  2856 mac16 z[0::2] += x[34] (*) y[134]            saber.py:55
+  .inst 0x002011c9 //  2856 mac16 z[0::2] += x[34] (*) y[134]    saber.py:55
   sub x13, x7, #2112
-  .inst 0x002011cd //  2860 mac16 z[0::2] += x[98] (*) y[128]            saber.py:55
-  .inst 0x0020100f //  2785 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011cd //  2860 mac16 z[0::2] += x[98] (*) y[128]    saber.py:55
+  .inst 0x0020100f //  2785 ldx x2, [scratch]                    saber.py:55
   add x7, x3, #2432
   movk x7, #0x4100, lsl #48
-  .inst 0x00201027 //  2786 ldy y1,y2, [scratch+2432]                    saber.py:72
+  .inst 0x00201027 //  2786 ldy y1,y2, [scratch+2432]            saber.py:72
   sub x8, x11, #1792
-  .inst 0x002011c8 //  2864 mac16 z[0::2] += x[160] (*) y[426]           saber.py:55
-  .inst 0x00201005 //  2789 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011c8 //  2864 mac16 z[0::2] += x[160] (*) y[426]   saber.py:55
+  .inst 0x00201005 //  2789 ldx x2, [s+1472]                     saber.py:50
   sub x11, x6, #1792
-  .inst 0x002011cb //  2868 mac16 z[0::2] += x[224] (*) y[420]           saber.py:55
+  .inst 0x002011cb //  2868 mac16 z[0::2] += x[224] (*) y[420]   saber.py:55
   sub x6, x12, #1792
-  .inst 0x002011c6 //  2872 mac16 z[0::2] += x[288] (*) y[414]           saber.py:55
+  .inst 0x002011c6 //  2872 mac16 z[0::2] += x[288] (*) y[414]   saber.py:55
   sub x12, x10, #1792
-  .inst 0x002011cc //  2876 mac16 z[0::2] += x[352] (*) y[408]           saber.py:55
+  .inst 0x002011cc //  2876 mac16 z[0::2] += x[352] (*) y[408]   saber.py:55
   sub x10, x14, #1792
-  .inst 0x002011ca //  2880 mac16 z[0::2] += x[416] (*) y[402]           saber.py:55
+  .inst 0x002011ca //  2880 mac16 z[0::2] += x[416] (*) y[402]   saber.py:55
   sub x14, x16, #1792
-  .inst 0x002011ce //  2884 mac16 z[0::2] += x[480] (*) y[396]           saber.py:55
+  .inst 0x002011ce //  2884 mac16 z[0::2] += x[480] (*) y[396]   saber.py:55
   movz x16, #0x8186
-  .inst 0x002011d0 //  2888 mac16 z[0::2] += x[32] (*) y[390]            saber.py:55
+  .inst 0x002011d0 //  2888 mac16 z[0::2] += x[32] (*) y[390]    saber.py:55
   sub x9, x13, #1792
-  .inst 0x002011c9 //  2892 mac16 z[0::2] += x[96] (*) y[384]            saber.py:55
-  .inst 0x0020100f //  2817 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011c9 //  2892 mac16 z[0::2] += x[96] (*) y[384]    saber.py:55
+  .inst 0x0020100f //  2817 ldx x2, [scratch]                    saber.py:55
   add x13, x3, #2304
   movk x13, #0x4500, lsl #48
-  .inst 0x0020102d //  2818 ldy y5,y6, [scratch+2304]                    saber.py:72
+  .inst 0x0020102d //  2818 ldy y5,y6, [scratch+2304]            saber.py:72
   sub x7, x8, #2112
-  .inst 0x002011c7 //  2896 mac16 z[0::2] += x[158] (*) y[362]           saber.py:55
-  .inst 0x00201005 //  2821 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011c7 //  2896 mac16 z[0::2] += x[158] (*) y[362]   saber.py:55
+  .inst 0x00201005 //  2821 ldx x2, [s+1472]                     saber.py:50
   sub x8, x11, #2112
-  .inst 0x002011c8 //  2900 mac16 z[0::2] += x[222] (*) y[356]           saber.py:55
+  .inst 0x002011c8 //  2900 mac16 z[0::2] += x[222] (*) y[356]   saber.py:55
   sub x11, x6, #2112
-  .inst 0x002011cb //  2904 mac16 z[0::2] += x[286] (*) y[350]           saber.py:55
+  .inst 0x002011cb //  2904 mac16 z[0::2] += x[286] (*) y[350]   saber.py:55
   sub x6, x12, #2112
-  .inst 0x002011c6 //  2908 mac16 z[0::2] += x[350] (*) y[344]           saber.py:55
+  .inst 0x002011c6 //  2908 mac16 z[0::2] += x[350] (*) y[344]   saber.py:55
   sub x12, x10, #2112
-  .inst 0x002011cc //  2912 mac16 z[0::2] += x[414] (*) y[338]           saber.py:55
+  .inst 0x002011cc //  2912 mac16 z[0::2] += x[414] (*) y[338]   saber.py:55
   sub x10, x14, #2112
-  .inst 0x002011ca //  2916 mac16 z[0::2] += x[478] (*) y[332]           saber.py:55
+  .inst 0x002011ca //  2916 mac16 z[0::2] += x[478] (*) y[332]   saber.py:55
   movz x14, #0x7946
-  .inst 0x002011ce //  2920 mac16 z[0::2] += x[30] (*) y[326]            saber.py:55
+  .inst 0x002011ce //  2920 mac16 z[0::2] += x[30] (*) y[326]    saber.py:55
   sub x16, x9, #2112
-  .inst 0x002011d0 //  2924 mac16 z[0::2] += x[94] (*) y[320]            saber.py:55
-  .inst 0x0020100f //  2849 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011d0 //  2924 mac16 z[0::2] += x[94] (*) y[320]    saber.py:55
+  .inst 0x0020100f //  2849 ldx x2, [scratch]                    saber.py:55
   add x9, x3, #2688
   movk x9, #0x4400, lsl #48
-  .inst 0x00201029 //  2850 ldy y4,y5, [scratch+2688]                    saber.py:72
+  .inst 0x00201029 //  2850 ldy y4,y5, [scratch+2688]            saber.py:72
   sub x13, x7, #2304
-  .inst 0x002011cd //  2928 mac16 z[0::2] += x[156] (*) y[106]           saber.py:55
-  .inst 0x00201005 //  2853 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011cd //  2928 mac16 z[0::2] += x[156] (*) y[106]   saber.py:55
+  .inst 0x00201005 //  2853 ldx x2, [s+1472]                     saber.py:50
   sub x7, x8, #2304
-  .inst 0x002011c7 //  2932 mac16 z[0::2] += x[220] (*) y[100]           saber.py:55
+  .inst 0x002011c7 //  2932 mac16 z[0::2] += x[220] (*) y[100]   saber.py:55
   sub x8, x11, #2304
-  .inst 0x002011c8 //  2936 mac16 z[0::2] += x[284] (*) y[94]            saber.py:55
+  .inst 0x002011c8 //  2936 mac16 z[0::2] += x[284] (*) y[94]    saber.py:55
   sub x11, x6, #2304
-  .inst 0x002011cb //  2940 mac16 z[0::2] += x[348] (*) y[88]            saber.py:55
+  .inst 0x002011cb //  2940 mac16 z[0::2] += x[348] (*) y[88]    saber.py:55
   sub x6, x12, #2304
-  .inst 0x002011c6 //  2944 mac16 z[0::2] += x[412] (*) y[82]            saber.py:55
+  .inst 0x002011c6 //  2944 mac16 z[0::2] += x[412] (*) y[82]    saber.py:55
   sub x12, x10, #2304
-  .inst 0x002011cc //  2948 mac16 z[0::2] += x[476] (*) y[76]            saber.py:55
+  .inst 0x002011cc //  2948 mac16 z[0::2] += x[476] (*) y[76]    saber.py:55
   movz x10, #0x7046
-  .inst 0x002011ca //  2952 mac16 z[0::2] += x[28] (*) y[70]             saber.py:55
+  .inst 0x002011ca //  2952 mac16 z[0::2] += x[28] (*) y[70]     saber.py:55
   sub x14, x16, #2304
-  .inst 0x002011ce //  2956 mac16 z[0::2] += x[92] (*) y[64]             saber.py:55
-  .inst 0x0020100f //  2881 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011ce //  2956 mac16 z[0::2] += x[92] (*) y[64]     saber.py:55
+  .inst 0x0020100f //  2881 ldx x2, [scratch]                    saber.py:55
   add x16, x3, #2560
   movk x16, #0x4000, lsl #48
-  .inst 0x00201030 //  2882 ldy y0,y1, [scratch+2560]                    saber.py:72
+  .inst 0x00201030 //  2882 ldy y0,y1, [scratch+2560]            saber.py:72
   sub x9, x13, #2112
-  .inst 0x002011c9 //  2960 mac16 z[0::2] += x[154] (*) y[42]            saber.py:55
-  .inst 0x00201005 //  2885 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011c9 //  2960 mac16 z[0::2] += x[154] (*) y[42]    saber.py:55
+  .inst 0x00201005 //  2885 ldx x2, [s+1472]                     saber.py:50
   sub x13, x7, #2112
-  .inst 0x002011cd //  2964 mac16 z[0::2] += x[218] (*) y[36]            saber.py:55
+  .inst 0x002011cd //  2964 mac16 z[0::2] += x[218] (*) y[36]    saber.py:55
   sub x7, x8, #2112
-  .inst 0x002011c7 //  2968 mac16 z[0::2] += x[282] (*) y[30]            saber.py:55
+  .inst 0x002011c7 //  2968 mac16 z[0::2] += x[282] (*) y[30]    saber.py:55
   sub x8, x11, #2112
-  .inst 0x002011c8 //  2972 mac16 z[0::2] += x[346] (*) y[24]            saber.py:55
+  .inst 0x002011c8 //  2972 mac16 z[0::2] += x[346] (*) y[24]    saber.py:55
   sub x11, x6, #2112
-  .inst 0x002011cb //  2976 mac16 z[0::2] += x[410] (*) y[18]            saber.py:55
+  .inst 0x002011cb //  2976 mac16 z[0::2] += x[410] (*) y[18]    saber.py:55
   sub x6, x12, #2112
-  .inst 0x002011c6 //  2980 mac16 z[0::2] += x[474] (*) y[12]            saber.py:55
+  .inst 0x002011c6 //  2980 mac16 z[0::2] += x[474] (*) y[12]    saber.py:55
   movz x12, #0x6806
-  .inst 0x002011cc //  2984 mac16 z[0::2] += x[26] (*) y[6]              saber.py:55
+  .inst 0x002011cc //  2984 mac16 z[0::2] += x[26] (*) y[6]      saber.py:55
   sub x10, x14, #2112
-  .inst 0x002011ca //  2988 mac16 z[0::2] += x[90] (*) y[0]              saber.py:55
-  .inst 0x0020100f //  2913 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011ca //  2988 mac16 z[0::2] += x[90] (*) y[0]      saber.py:55
+  .inst 0x0020100f //  2913 ldx x2, [scratch]                    saber.py:55
   add x14, x3, #2944
   movk x14, #0x4700, lsl #48
-  .inst 0x0020102e //  2914 ldy y7,y0, [scratch+2944]                    saber.py:72
+  .inst 0x0020102e //  2914 ldy y7,y0, [scratch+2944]            saber.py:72
   sub x16, x9, #1792
-  .inst 0x002011d0 //  2992 mac16 z[0::2] += x[152] (*) y[298]           saber.py:55
-  .inst 0x00201005 //  2917 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011d0 //  2992 mac16 z[0::2] += x[152] (*) y[298]   saber.py:55
+  .inst 0x00201005 //  2917 ldx x2, [s+1472]                     saber.py:50
   sub x9, x13, #1792
-  .inst 0x002011c9 //  2996 mac16 z[0::2] += x[216] (*) y[292]           saber.py:55
+  .inst 0x002011c9 //  2996 mac16 z[0::2] += x[216] (*) y[292]   saber.py:55
   sub x13, x7, #1792
-  .inst 0x002011cd //  3000 mac16 z[0::2] += x[280] (*) y[286]           saber.py:55
+  .inst 0x002011cd //  3000 mac16 z[0::2] += x[280] (*) y[286]   saber.py:55
   sub x7, x8, #1792
-  .inst 0x002011c7 //  3004 mac16 z[0::2] += x[344] (*) y[280]           saber.py:55
+  .inst 0x002011c7 //  3004 mac16 z[0::2] += x[344] (*) y[280]   saber.py:55
   sub x8, x11, #1792
-  .inst 0x002011c8 //  3008 mac16 z[0::2] += x[408] (*) y[274]           saber.py:55
+  .inst 0x002011c8 //  3008 mac16 z[0::2] += x[408] (*) y[274]   saber.py:55
   sub x11, x6, #1792
-  .inst 0x002011cb //  3012 mac16 z[0::2] += x[472] (*) y[268]           saber.py:55
+  .inst 0x002011cb //  3012 mac16 z[0::2] += x[472] (*) y[268]   saber.py:55
   movz x6, #0x6106
-  .inst 0x002011c6 //  3016 mac16 z[0::2] += x[24] (*) y[262]            saber.py:55
+  .inst 0x002011c6 //  3016 mac16 z[0::2] += x[24] (*) y[262]    saber.py:55
   sub x12, x10, #1792
-  .inst 0x002011cc //  3020 mac16 z[0::2] += x[88] (*) y[256]            saber.py:55
-  .inst 0x0020100f //  2945 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011cc //  3020 mac16 z[0::2] += x[88] (*) y[256]    saber.py:55
+  .inst 0x0020100f //  2945 ldx x2, [scratch]                    saber.py:55
   add x10, x3, #2816
   movk x10, #0x4300, lsl #48
-  .inst 0x0020102a //  2946 ldy y3,y4, [scratch+2816]                    saber.py:72
+  .inst 0x0020102a //  2946 ldy y3,y4, [scratch+2816]            saber.py:72
   sub x14, x16, #2112
-  .inst 0x002011ce //  3024 mac16 z[0::2] += x[150] (*) y[234]           saber.py:55
-  .inst 0x00201005 //  2949 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011ce //  3024 mac16 z[0::2] += x[150] (*) y[234]   saber.py:55
+  .inst 0x00201005 //  2949 ldx x2, [s+1472]                     saber.py:50
   sub x16, x9, #2112
-  .inst 0x002011d0 //  3028 mac16 z[0::2] += x[214] (*) y[228]           saber.py:55
+  .inst 0x002011d0 //  3028 mac16 z[0::2] += x[214] (*) y[228]   saber.py:55
   sub x9, x13, #2112
-  .inst 0x002011c9 //  3032 mac16 z[0::2] += x[278] (*) y[222]           saber.py:55
+  .inst 0x002011c9 //  3032 mac16 z[0::2] += x[278] (*) y[222]   saber.py:55
   sub x13, x7, #2112
-  .inst 0x002011cd //  3036 mac16 z[0::2] += x[342] (*) y[216]           saber.py:55
+  .inst 0x002011cd //  3036 mac16 z[0::2] += x[342] (*) y[216]   saber.py:55
   sub x7, x8, #2112
-  .inst 0x002011c7 //  3040 mac16 z[0::2] += x[406] (*) y[210]           saber.py:55
+  .inst 0x002011c7 //  3040 mac16 z[0::2] += x[406] (*) y[210]   saber.py:55
   sub x8, x11, #2112
-  .inst 0x002011c8 //  3044 mac16 z[0::2] += x[470] (*) y[204]           saber.py:55
+  .inst 0x002011c8 //  3044 mac16 z[0::2] += x[470] (*) y[204]   saber.py:55
   movz x11, #0x58c6
-  .inst 0x002011cb //  3048 mac16 z[0::2] += x[22] (*) y[198]            saber.py:55
+  .inst 0x002011cb //  3048 mac16 z[0::2] += x[22] (*) y[198]    saber.py:55
   sub x6, x12, #2112
-  .inst 0x002011c6 //  3052 mac16 z[0::2] += x[86] (*) y[192]            saber.py:55
-  .inst 0x0020100f //  2977 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011c6 //  3052 mac16 z[0::2] += x[86] (*) y[192]    saber.py:55
+  .inst 0x0020100f //  2977 ldx x2, [scratch]                    saber.py:55
   add x12, x3, #3200
   movk x12, #0x4200, lsl #48
-  .inst 0x0020102c //  2978 ldy y2,y3, [scratch+3200]                    saber.py:72
+  .inst 0x0020102c //  2978 ldy y2,y3, [scratch+3200]            saber.py:72
   sub x10, x14, #1792
-  .inst 0x002011ca //  3056 mac16 z[0::2] += x[148] (*) y[490]           saber.py:55
-  .inst 0x00201005 //  2981 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011ca //  3056 mac16 z[0::2] += x[148] (*) y[490]   saber.py:55
+  .inst 0x00201005 //  2981 ldx x2, [s+1472]                     saber.py:50
   sub x14, x16, #1792
-  .inst 0x002011ce //  3060 mac16 z[0::2] += x[212] (*) y[484]           saber.py:55
+  .inst 0x002011ce //  3060 mac16 z[0::2] += x[212] (*) y[484]   saber.py:55
   sub x16, x9, #1792
-  .inst 0x002011d0 //  3064 mac16 z[0::2] += x[276] (*) y[478]           saber.py:55
+  .inst 0x002011d0 //  3064 mac16 z[0::2] += x[276] (*) y[478]   saber.py:55
   sub x9, x13, #1792
-  .inst 0x002011c9 //  3068 mac16 z[0::2] += x[340] (*) y[472]           saber.py:55
+  .inst 0x002011c9 //  3068 mac16 z[0::2] += x[340] (*) y[472]   saber.py:55
   sub x13, x7, #1792
-  .inst 0x002011cd //  3072 mac16 z[0::2] += x[404] (*) y[466]           saber.py:55
+  .inst 0x002011cd //  3072 mac16 z[0::2] += x[404] (*) y[466]   saber.py:55
   sub x7, x8, #1792
-  .inst 0x002011c7 //  3076 mac16 z[0::2] += x[468] (*) y[460]           saber.py:55
+  .inst 0x002011c7 //  3076 mac16 z[0::2] += x[468] (*) y[460]   saber.py:55
   movz x8, #0x51c6
-  .inst 0x002011c8 //  3080 mac16 z[0::2] += x[20] (*) y[454]            saber.py:55
+  .inst 0x002011c8 //  3080 mac16 z[0::2] += x[20] (*) y[454]    saber.py:55
   sub x11, x6, #1792
-  .inst 0x002011cb //  3084 mac16 z[0::2] += x[84] (*) y[448]            saber.py:55
-  .inst 0x0020100f //  3009 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011cb //  3084 mac16 z[0::2] += x[84] (*) y[448]    saber.py:55
+  .inst 0x0020100f //  3009 ldx x2, [scratch]                    saber.py:55
   add x6, x3, #3072
   movk x6, #0x4600, lsl #48
-  .inst 0x00201026 //  3010 ldy y6,y7, [scratch+3072]                    saber.py:72
+  .inst 0x00201026 //  3010 ldy y6,y7, [scratch+3072]            saber.py:72
   sub x12, x10, #2112
-  .inst 0x002011cc //  3088 mac16 z[0::2] += x[146] (*) y[426]           saber.py:55
-  .inst 0x00201005 //  3013 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011cc //  3088 mac16 z[0::2] += x[146] (*) y[426]   saber.py:55
+  .inst 0x00201005 //  3013 ldx x2, [s+1472]                     saber.py:50
   sub x10, x14, #2112
-  .inst 0x002011ca //  3092 mac16 z[0::2] += x[210] (*) y[420]           saber.py:55
+  .inst 0x002011ca //  3092 mac16 z[0::2] += x[210] (*) y[420]   saber.py:55
   sub x14, x16, #2112
-  .inst 0x002011ce //  3096 mac16 z[0::2] += x[274] (*) y[414]           saber.py:55
+  .inst 0x002011ce //  3096 mac16 z[0::2] += x[274] (*) y[414]   saber.py:55
   sub x16, x9, #2112
-  .inst 0x002011d0 //  3100 mac16 z[0::2] += x[338] (*) y[408]           saber.py:55
+  .inst 0x002011d0 //  3100 mac16 z[0::2] += x[338] (*) y[408]   saber.py:55
   sub x9, x13, #2112
-  .inst 0x002011c9 //  3104 mac16 z[0::2] += x[402] (*) y[402]           saber.py:55
+  .inst 0x002011c9 //  3104 mac16 z[0::2] += x[402] (*) y[402]   saber.py:55
   sub x13, x7, #2112
-  .inst 0x002011cd //  3108 mac16 z[0::2] += x[466] (*) y[396]           saber.py:55
+  .inst 0x002011cd //  3108 mac16 z[0::2] += x[466] (*) y[396]   saber.py:55
   movz x7, #0x4986
-  .inst 0x002011c7 //  3112 mac16 z[0::2] += x[18] (*) y[390]            saber.py:55
+  .inst 0x002011c7 //  3112 mac16 z[0::2] += x[18] (*) y[390]    saber.py:55
   sub x8, x11, #2112
-  .inst 0x002011c8 //  3116 mac16 z[0::2] += x[82] (*) y[384]            saber.py:55
-  .inst 0x0020100f //  3041 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011c8 //  3116 mac16 z[0::2] += x[82] (*) y[384]    saber.py:55
+  .inst 0x0020100f //  3041 ldx x2, [scratch]                    saber.py:55
   add x11, x3, #3456
   movk x11, #0x4500, lsl #48
-  .inst 0x0020102b //  3042 ldy y5,y6, [scratch+3456]                    saber.py:72
+  .inst 0x0020102b //  3042 ldy y5,y6, [scratch+3456]            saber.py:72
   sub x6, x12, #2304
-  .inst 0x002011c6 //  3120 mac16 z[0::2] += x[144] (*) y[170]           saber.py:55
-  .inst 0x00201005 //  3045 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011c6 //  3120 mac16 z[0::2] += x[144] (*) y[170]   saber.py:55
+  .inst 0x00201005 //  3045 ldx x2, [s+1472]                     saber.py:50
   sub x12, x10, #2304
-  .inst 0x002011cc //  3124 mac16 z[0::2] += x[208] (*) y[164]           saber.py:55
+  .inst 0x002011cc //  3124 mac16 z[0::2] += x[208] (*) y[164]   saber.py:55
   sub x10, x14, #2304
-  .inst 0x002011ca //  3128 mac16 z[0::2] += x[272] (*) y[158]           saber.py:55
+  .inst 0x002011ca //  3128 mac16 z[0::2] += x[272] (*) y[158]   saber.py:55
   sub x14, x16, #2304
-  .inst 0x002011ce //  3132 mac16 z[0::2] += x[336] (*) y[152]           saber.py:55
+  .inst 0x002011ce //  3132 mac16 z[0::2] += x[336] (*) y[152]   saber.py:55
   sub x16, x9, #2304
-  .inst 0x002011d0 //  3136 mac16 z[0::2] += x[400] (*) y[146]           saber.py:55
+  .inst 0x002011d0 //  3136 mac16 z[0::2] += x[400] (*) y[146]   saber.py:55
   sub x9, x13, #2304
-  .inst 0x002011c9 //  3140 mac16 z[0::2] += x[464] (*) y[140]           saber.py:55
+  .inst 0x002011c9 //  3140 mac16 z[0::2] += x[464] (*) y[140]   saber.py:55
   movz x13, #0x4086
-  .inst 0x002011cd //  3144 mac16 z[0::2] += x[16] (*) y[134]            saber.py:55
+  .inst 0x002011cd //  3144 mac16 z[0::2] += x[16] (*) y[134]    saber.py:55
   sub x7, x8, #2304
-  .inst 0x002011c7 //  3148 mac16 z[0::2] += x[80] (*) y[128]            saber.py:55
-  .inst 0x0020100f //  3073 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011c7 //  3148 mac16 z[0::2] += x[80] (*) y[128]    saber.py:55
+  .inst 0x0020100f //  3073 ldx x2, [scratch]                    saber.py:55
   add x8, x3, #3328
   movk x8, #0x4100, lsl #48
-  .inst 0x00201028 //  3074 ldy y1,y2, [scratch+3328]                    saber.py:72
+  .inst 0x00201028 //  3074 ldy y1,y2, [scratch+3328]            saber.py:72
   sub x11, x6, #2112
-  .inst 0x002011cb //  3152 mac16 z[0::2] += x[142] (*) y[106]           saber.py:55
-  .inst 0x00201005 //  3077 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011cb //  3152 mac16 z[0::2] += x[142] (*) y[106]   saber.py:55
+  .inst 0x00201005 //  3077 ldx x2, [s+1472]                     saber.py:50
   sub x6, x12, #2112
-  .inst 0x002011c6 //  3156 mac16 z[0::2] += x[206] (*) y[100]           saber.py:55
+  .inst 0x002011c6 //  3156 mac16 z[0::2] += x[206] (*) y[100]   saber.py:55
   sub x12, x10, #2112
-  .inst 0x002011cc //  3160 mac16 z[0::2] += x[270] (*) y[94]            saber.py:55
+  .inst 0x002011cc //  3160 mac16 z[0::2] += x[270] (*) y[94]    saber.py:55
   sub x10, x14, #2112
-  .inst 0x002011ca //  3164 mac16 z[0::2] += x[334] (*) y[88]            saber.py:55
+  .inst 0x002011ca //  3164 mac16 z[0::2] += x[334] (*) y[88]    saber.py:55
   sub x14, x16, #2112
-  .inst 0x002011ce //  3168 mac16 z[0::2] += x[398] (*) y[82]            saber.py:55
+  .inst 0x002011ce //  3168 mac16 z[0::2] += x[398] (*) y[82]    saber.py:55
   sub x16, x9, #2112
-  .inst 0x002011d0 //  3172 mac16 z[0::2] += x[462] (*) y[76]            saber.py:55
+  .inst 0x002011d0 //  3172 mac16 z[0::2] += x[462] (*) y[76]    saber.py:55
   movz x9, #0x3846
-  .inst 0x002011c9 //  3176 mac16 z[0::2] += x[14] (*) y[70]             saber.py:55
+  .inst 0x002011c9 //  3176 mac16 z[0::2] += x[14] (*) y[70]     saber.py:55
   sub x13, x7, #2112
-  .inst 0x002011cd //  3180 mac16 z[0::2] += x[78] (*) y[64]             saber.py:55
-  .inst 0x0020100f //  3105 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011cd //  3180 mac16 z[0::2] += x[78] (*) y[64]     saber.py:55
+  .inst 0x0020100f //  3105 ldx x2, [scratch]                    saber.py:55
   add x7, x3, #3712
   movk x7, #0x4000, lsl #48
-  .inst 0x00201027 //  3106 ldy y0,y1, [scratch+3712]                    saber.py:72
+  .inst 0x00201027 //  3106 ldy y0,y1, [scratch+3712]            saber.py:72
   sub x8, x11, #1792
-  .inst 0x002011c8 //  3184 mac16 z[0::2] += x[140] (*) y[362]           saber.py:55
-  .inst 0x00201005 //  3109 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011c8 //  3184 mac16 z[0::2] += x[140] (*) y[362]   saber.py:55
+  .inst 0x00201005 //  3109 ldx x2, [s+1472]                     saber.py:50
   sub x11, x6, #1792
-  .inst 0x002011cb //  3188 mac16 z[0::2] += x[204] (*) y[356]           saber.py:55
+  .inst 0x002011cb //  3188 mac16 z[0::2] += x[204] (*) y[356]   saber.py:55
   sub x6, x12, #1792
-  .inst 0x002011c6 //  3192 mac16 z[0::2] += x[268] (*) y[350]           saber.py:55
+  .inst 0x002011c6 //  3192 mac16 z[0::2] += x[268] (*) y[350]   saber.py:55
   sub x12, x10, #1792
-  .inst 0x002011cc //  3196 mac16 z[0::2] += x[332] (*) y[344]           saber.py:55
+  .inst 0x002011cc //  3196 mac16 z[0::2] += x[332] (*) y[344]   saber.py:55
   sub x10, x14, #1792
-  .inst 0x002011ca //  3200 mac16 z[0::2] += x[396] (*) y[338]           saber.py:55
+  .inst 0x002011ca //  3200 mac16 z[0::2] += x[396] (*) y[338]   saber.py:55
   sub x14, x16, #1792
-  .inst 0x002011ce //  3204 mac16 z[0::2] += x[460] (*) y[332]           saber.py:55
+  .inst 0x002011ce //  3204 mac16 z[0::2] += x[460] (*) y[332]   saber.py:55
   movz x16, #0x3146
-  .inst 0x002011d0 //  3208 mac16 z[0::2] += x[12] (*) y[326]            saber.py:55
+  .inst 0x002011d0 //  3208 mac16 z[0::2] += x[12] (*) y[326]    saber.py:55
   sub x9, x13, #1792
-  .inst 0x002011c9 //  3212 mac16 z[0::2] += x[76] (*) y[320]            saber.py:55
-  .inst 0x0020100f //  3137 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011c9 //  3212 mac16 z[0::2] += x[76] (*) y[320]    saber.py:55
+  .inst 0x0020100f //  3137 ldx x2, [scratch]                    saber.py:55
   add x13, x3, #3584
   movk x13, #0x4400, lsl #48
-  .inst 0x0020102d //  3138 ldy y4,y5, [scratch+3584]                    saber.py:72
+  .inst 0x0020102d //  3138 ldy y4,y5, [scratch+3584]            saber.py:72
   sub x7, x8, #2112
-  .inst 0x002011c7 //  3216 mac16 z[0::2] += x[138] (*) y[298]           saber.py:55
-  .inst 0x00201005 //  3141 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011c7 //  3216 mac16 z[0::2] += x[138] (*) y[298]   saber.py:55
+  .inst 0x00201005 //  3141 ldx x2, [s+1472]                     saber.py:50
   sub x8, x11, #2112
-  .inst 0x002011c8 //  3220 mac16 z[0::2] += x[202] (*) y[292]           saber.py:55
+  .inst 0x002011c8 //  3220 mac16 z[0::2] += x[202] (*) y[292]   saber.py:55
   sub x11, x6, #2112
-  .inst 0x002011cb //  3224 mac16 z[0::2] += x[266] (*) y[286]           saber.py:55
+  .inst 0x002011cb //  3224 mac16 z[0::2] += x[266] (*) y[286]   saber.py:55
   sub x6, x12, #2112
-  .inst 0x002011c6 //  3228 mac16 z[0::2] += x[330] (*) y[280]           saber.py:55
+  .inst 0x002011c6 //  3228 mac16 z[0::2] += x[330] (*) y[280]   saber.py:55
   sub x12, x10, #2112
-  .inst 0x002011cc //  3232 mac16 z[0::2] += x[394] (*) y[274]           saber.py:55
+  .inst 0x002011cc //  3232 mac16 z[0::2] += x[394] (*) y[274]   saber.py:55
   sub x10, x14, #2112
-  .inst 0x002011ca //  3236 mac16 z[0::2] += x[458] (*) y[268]           saber.py:55
+  .inst 0x002011ca //  3236 mac16 z[0::2] += x[458] (*) y[268]   saber.py:55
   movz x14, #0x2906
-  .inst 0x002011ce //  3240 mac16 z[0::2] += x[10] (*) y[262]            saber.py:55
+  .inst 0x002011ce //  3240 mac16 z[0::2] += x[10] (*) y[262]    saber.py:55
   sub x16, x9, #2112
-  .inst 0x002011d0 //  3244 mac16 z[0::2] += x[74] (*) y[256]            saber.py:55
-  .inst 0x0020100f //  3169 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011d0 //  3244 mac16 z[0::2] += x[74] (*) y[256]    saber.py:55
+  .inst 0x0020100f //  3169 ldx x2, [scratch]                    saber.py:55
   add x9, x3, #3968
   movk x9, #0x4300, lsl #48
-  .inst 0x00201029 //  3170 ldy y3,y4, [scratch+3968]                    saber.py:72
+  .inst 0x00201029 //  3170 ldy y3,y4, [scratch+3968]            saber.py:72
   sub x13, x7, #2304
-  .inst 0x002011cd //  3248 mac16 z[0::2] += x[136] (*) y[42]            saber.py:55
-  .inst 0x00201005 //  3173 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011cd //  3248 mac16 z[0::2] += x[136] (*) y[42]    saber.py:55
+  .inst 0x00201005 //  3173 ldx x2, [s+1472]                     saber.py:50
   sub x7, x8, #2304
-  .inst 0x002011c7 //  3252 mac16 z[0::2] += x[200] (*) y[36]            saber.py:55
+  .inst 0x002011c7 //  3252 mac16 z[0::2] += x[200] (*) y[36]    saber.py:55
   sub x8, x11, #2304
-  .inst 0x002011c8 //  3256 mac16 z[0::2] += x[264] (*) y[30]            saber.py:55
+  .inst 0x002011c8 //  3256 mac16 z[0::2] += x[264] (*) y[30]    saber.py:55
   sub x11, x6, #2304
-  .inst 0x002011cb //  3260 mac16 z[0::2] += x[328] (*) y[24]            saber.py:55
+  .inst 0x002011cb //  3260 mac16 z[0::2] += x[328] (*) y[24]    saber.py:55
   sub x6, x12, #2304
-  .inst 0x002011c6 //  3264 mac16 z[0::2] += x[392] (*) y[18]            saber.py:55
+  .inst 0x002011c6 //  3264 mac16 z[0::2] += x[392] (*) y[18]    saber.py:55
   sub x12, x10, #2304
-  .inst 0x002011cc //  3268 mac16 z[0::2] += x[456] (*) y[12]            saber.py:55
+  .inst 0x002011cc //  3268 mac16 z[0::2] += x[456] (*) y[12]    saber.py:55
   movz x10, #0x2006
-  .inst 0x002011ca //  3272 mac16 z[0::2] += x[8] (*) y[6]               saber.py:55
+  .inst 0x002011ca //  3272 mac16 z[0::2] += x[8] (*) y[6]       saber.py:55
   sub x14, x16, #2304
-  .inst 0x002011ce //  3276 mac16 z[0::2] += x[72] (*) y[0]              saber.py:55
-  .inst 0x0020100f //  3201 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011ce //  3276 mac16 z[0::2] += x[72] (*) y[0]      saber.py:55
+  .inst 0x0020100f //  3201 ldx x2, [scratch]                    saber.py:55
   add x16, x3, #3840
   movk x16, #0x4700, lsl #48
-  .inst 0x00201030 //  3202 ldy y7,y0, [scratch+3840]                    saber.py:72
+  .inst 0x00201030 //  3202 ldy y7,y0, [scratch+3840]            saber.py:72
   sub x9, x13, #1600
-  .inst 0x002011c9 //  3280 mac16 z[0::2] += x[134] (*) y[490]           saber.py:55
-  .inst 0x00201005 //  3205 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011c9 //  3280 mac16 z[0::2] += x[134] (*) y[490]   saber.py:55
+  .inst 0x00201005 //  3205 ldx x2, [s+1472]                     saber.py:50
   sub x13, x7, #1600
-  .inst 0x002011cd //  3284 mac16 z[0::2] += x[198] (*) y[484]           saber.py:55
+  .inst 0x002011cd //  3284 mac16 z[0::2] += x[198] (*) y[484]   saber.py:55
   sub x7, x8, #1600
-  .inst 0x002011c7 //  3288 mac16 z[0::2] += x[262] (*) y[478]           saber.py:55
+  .inst 0x002011c7 //  3288 mac16 z[0::2] += x[262] (*) y[478]   saber.py:55
   sub x8, x11, #1600
-  .inst 0x002011c8 //  3292 mac16 z[0::2] += x[326] (*) y[472]           saber.py:55
+  .inst 0x002011c8 //  3292 mac16 z[0::2] += x[326] (*) y[472]   saber.py:55
   sub x11, x6, #1600
-  .inst 0x002011cb //  3296 mac16 z[0::2] += x[390] (*) y[466]           saber.py:55
+  .inst 0x002011cb //  3296 mac16 z[0::2] += x[390] (*) y[466]   saber.py:55
   sub x6, x12, #1600
-  .inst 0x002011c6 //  3300 mac16 z[0::2] += x[454] (*) y[460]           saber.py:55
+  .inst 0x002011c6 //  3300 mac16 z[0::2] += x[454] (*) y[460]   saber.py:55
   movz x12, #0x19c6
-  .inst 0x002011cc //  3304 mac16 z[0::2] += x[6] (*) y[454]             saber.py:55
+  .inst 0x002011cc //  3304 mac16 z[0::2] += x[6] (*) y[454]     saber.py:55
   sub x10, x14, #1600
-  .inst 0x002011ca //  3308 mac16 z[0::2] += x[70] (*) y[448]            saber.py:55
-  .inst 0x0020100f //  3233 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011ca //  3308 mac16 z[0::2] += x[70] (*) y[448]    saber.py:55
+  .inst 0x0020100f //  3233 ldx x2, [scratch]                    saber.py:55
   sub x14, x9, #2304
-  .inst 0x002011ce //  3312 mac16 z[0::2] += x[132] (*) y[234]           saber.py:55
-  .inst 0x00201005 //  3237 ldx x2, [s+1472]                             saber.py:50
+  .inst 0x002011ce //  3312 mac16 z[0::2] += x[132] (*) y[234]   saber.py:55
+  .inst 0x00201005 //  3237 ldx x2, [s+1472]                     saber.py:50
   sub x16, x13, #2304
-  .inst 0x002011d0 //  3316 mac16 z[0::2] += x[196] (*) y[228]           saber.py:55
+  .inst 0x002011d0 //  3316 mac16 z[0::2] += x[196] (*) y[228]   saber.py:55
   sub x9, x7, #2304
-  .inst 0x002011c9 //  3320 mac16 z[0::2] += x[260] (*) y[222]           saber.py:55
+  .inst 0x002011c9 //  3320 mac16 z[0::2] += x[260] (*) y[222]   saber.py:55
   sub x13, x8, #2304
-  .inst 0x002011cd //  3324 mac16 z[0::2] += x[324] (*) y[216]           saber.py:55
+  .inst 0x002011cd //  3324 mac16 z[0::2] += x[324] (*) y[216]   saber.py:55
   sub x7, x11, #2304
-  .inst 0x002011c7 //  3328 mac16 z[0::2] += x[388] (*) y[210]           saber.py:55
+  .inst 0x002011c7 //  3328 mac16 z[0::2] += x[388] (*) y[210]   saber.py:55
   sub x8, x6, #2304
-  .inst 0x002011c8 //  3332 mac16 z[0::2] += x[452] (*) y[204]           saber.py:55
+  .inst 0x002011c8 //  3332 mac16 z[0::2] += x[452] (*) y[204]   saber.py:55
   movz x11, #0x10c6
-  .inst 0x002011cb //  3336 mac16 z[0::2] += x[4] (*) y[198]             saber.py:55
+  .inst 0x002011cb //  3336 mac16 z[0::2] += x[4] (*) y[198]     saber.py:55
   sub x6, x10, #2304
-  .inst 0x002011c6 //  3340 mac16 z[0::2] += x[68] (*) y[192]            saber.py:55
-  .inst 0x0020100f //  3265 ldx x2, [scratch]                            saber.py:55
+  .inst 0x002011c6 //  3340 mac16 z[0::2] += x[68] (*) y[192]    saber.py:55
+  .inst 0x0020100f //  3265 ldx x2, [scratch]                    saber.py:55
   add x12, x3, #1, lsl #12
   movk x12, #0x4200, lsl #48
-  .inst 0x0020102c //  3266 ldy y2,y3, [scratch+4096]                    saber.py:72
+  .inst 0x0020102c //  3266 ldy y2,y3, [scratch+4096]            saber.py:72
   sub x10, x14, #2112
-  .inst 0x002011ca //  3344 mac16 z[0::2] += x[130] (*) y[170]           saber.py:55
+  .inst 0x002011ca //  3344 mac16 z[0::2] += x[130] (*) y[170]   saber.py:55
   sub x14, x16, #2112
-  .inst 0x002011ce //  3348 mac16 z[0::2] += x[194] (*) y[164]           saber.py:55
+  .inst 0x002011ce //  3348 mac16 z[0::2] += x[194] (*) y[164]   saber.py:55
   sub x5, x9, #2112
-  .inst 0x002011c5 //  3352 mac16 z[0::2] += x[258] (*) y[158]           saber.py:55
+  .inst 0x002011c5 //  3352 mac16 z[0::2] += x[258] (*) y[158]   saber.py:55
   add x16, x2, #1408
   movk x16, #0x4300, lsl #48
-  .inst 0x00201010 //  3277 ldx x3,x4, [s+1408]                          saber.py:53
+  .inst 0x00201010 //  3277 ldx x3,x4, [s+1408]                  saber.py:53
   sub x9, x13, #2112
-  .inst 0x002011c9 //  3356 mac16 z[0::2] += x[322] (*) y[152]           saber.py:55
+  .inst 0x002011c9 //  3356 mac16 z[0::2] += x[322] (*) y[152]   saber.py:55
   sub x13, x7, #2112
-  .inst 0x002011cd //  3360 mac16 z[0::2] += x[386] (*) y[146]           saber.py:55
+  .inst 0x002011cd //  3360 mac16 z[0::2] += x[386] (*) y[146]   saber.py:55
   sub x7, x8, #2112
-  .inst 0x002011c7 //  3364 mac16 z[0::2] += x[450] (*) y[140]           saber.py:55
+  .inst 0x002011c7 //  3364 mac16 z[0::2] += x[450] (*) y[140]   saber.py:55
   movz x8, #0x886
-  .inst 0x002011c8 //  3368 mac16 z[0::2] += x[2] (*) y[134]             saber.py:55
+  .inst 0x002011c8 //  3368 mac16 z[0::2] += x[2] (*) y[134]     saber.py:55
   sub x11, x14, #36
-  .inst 0x002011cb //  3372 mac16 z[0::2] += x[194] (*) y[128]           saber.py:55
+  .inst 0x002011cb //  3372 mac16 z[0::2] += x[194] (*) y[128]   saber.py:55
   movz x6, #0xa000, lsl #16
   movk x6, #0xc02, lsl #48
-  .inst 0x00201246 //  3376 vecint.x2 z[0] = z.u16 >> 3 round            saber.py:58
+  .inst 0x00201246 //  3376 vecint.x2 z[0] = z.u16 >> 3 round    saber.py:58
   add x15, x6, #512, lsl #12
-  .inst 0x0020124f //  3378 vecint.x2 z[2] = z.u16 >> 3 round            saber.py:58
+  .inst 0x0020124f //  3378 vecint.x2 z[2] = z.u16 >> 3 round    saber.py:58
   add x12, x6, #1024, lsl #12
-  .inst 0x0020124c //  3380 vecint.x2 z[4] = z.u16 >> 3 round            saber.py:58
+  .inst 0x0020124c //  3380 vecint.x2 z[4] = z.u16 >> 3 round    saber.py:58
   add x10, x6, #1536, lsl #12
-  .inst 0x0020124a //  3382 vecint.x2 z[6] = z.u16 >> 3 round            saber.py:58
-  .inst 0x002010a0 //  3384 stz z0, [out]                                saber.py:58
+  .inst 0x0020124a //  3382 vecint.x2 z[6] = z.u16 >> 3 round    saber.py:58
+  .inst 0x002010a0 //  3384 stz z0, [out]                        saber.py:58
   add x14, x0, #512
   movk x14, #0x200, lsl #48
-  .inst 0x002010ae //  3385 stz z2, [out+512]                            saber.py:58
+  .inst 0x002010ae //  3385 stz z2, [out+512]                    saber.py:58
   add x5, x6, #2048, lsl #12
-  .inst 0x00201245 //  3386 vecint.x2 z[8] = z.u16 >> 3 round            saber.py:58
+  .inst 0x00201245 //  3386 vecint.x2 z[8] = z.u16 >> 3 round    saber.py:58
   add x16, x0, #1024
   movk x16, #0x400, lsl #48
-  .inst 0x002010b0 //  3388 stz z4, [out+1024]                           saber.py:58
+  .inst 0x002010b0 //  3388 stz z4, [out+1024]                   saber.py:58
   add x9, x0, #64
   movk x9, #0x600, lsl #48
-  .inst 0x002010a9 //  3389 stz z6, [out+64]                             saber.py:58
+  .inst 0x002010a9 //  3389 stz z6, [out+64]                     saber.py:58
   add x13, x6, #2560, lsl #12
-  .inst 0x0020124d //  3390 vecint.x2 z[10] = z.u16 >> 3 round           saber.py:58
+  .inst 0x0020124d //  3390 vecint.x2 z[10] = z.u16 >> 3 round   saber.py:58
   add x7, x6, #3072, lsl #12
-  .inst 0x00201247 //  3392 vecint.x2 z[12] = z.u16 >> 3 round           saber.py:58
+  .inst 0x00201247 //  3392 vecint.x2 z[12] = z.u16 >> 3 round   saber.py:58
   add x8, x6, #3584, lsl #12
-  .inst 0x00201248 //  3394 vecint.x2 z[14] = z.u16 >> 3 round           saber.py:58
+  .inst 0x00201248 //  3394 vecint.x2 z[14] = z.u16 >> 3 round   saber.py:58
   add x11, x0, #576
   movk x11, #0x800, lsl #48
-  .inst 0x002010ab //  3396 stz z8, [out+576]                            saber.py:58
+  .inst 0x002010ab //  3396 stz z8, [out+576]                    saber.py:58
   add x6, x0, #1088
   movk x6, #0xa00, lsl #48
-  .inst 0x002010a6 //  3397 stz z10, [out+1088]                          saber.py:58
+  .inst 0x002010a6 //  3397 stz z10, [out+1088]                  saber.py:58
   movk x5, #0x2100, lsl #16
-  .inst 0x00201245 //  3398 vecint z[16] = z.u16 >> 3 round              saber.py:58
+  .inst 0x00201245 //  3398 vecint z[16] = z.u16 >> 3 round      saber.py:58
   add x15, x0, #128
   movk x15, #0xc00, lsl #48
-  .inst 0x002010af //  3399 stz z12, [out+128]                           saber.py:58
+  .inst 0x002010af //  3399 stz z12, [out+128]                   saber.py:58
   movk x7, #0x2120, lsl #16
-  .inst 0x00201247 //  3400 vecint z[18] = z.u16 >> 3 round              saber.py:58
+  .inst 0x00201247 //  3400 vecint z[18] = z.u16 >> 3 round      saber.py:58
   add x12, x0, #640
   movk x12, #0xe00, lsl #48
-  .inst 0x002010ac //  3401 stz z14, [out+640]                           saber.py:58
+  .inst 0x002010ac //  3401 stz z14, [out+640]                   saber.py:58
   movk x8, #0x2140, lsl #16
-  .inst 0x00201248 //  3402 vecint z[20] = z.u16 >> 3 round              saber.py:58
+  .inst 0x00201248 //  3402 vecint z[20] = z.u16 >> 3 round      saber.py:58
   movk x10, #0x2160, lsl #16
-  .inst 0x0020124a //  3403 vecint z[22] = z.u16 >> 3 round              saber.py:58
+  .inst 0x0020124a //  3403 vecint z[22] = z.u16 >> 3 round      saber.py:58
   add x14, x0, #1152
   movk x14, #0x1000, lsl #48
-  .inst 0x002010ae //  3404 stz z16, [out+1152]                          saber.py:58
+  .inst 0x002010ae //  3404 stz z16, [out+1152]                  saber.py:58
   movk x13, #0x2180, lsl #16
-  .inst 0x0020124d //  3405 vecint z[24] = z.u16 >> 3 round              saber.py:58
+  .inst 0x0020124d //  3405 vecint z[24] = z.u16 >> 3 round      saber.py:58
   add x16, x0, #192
   movk x16, #0x1200, lsl #48
-  .inst 0x002010b0 //  3406 stz z18, [out+192]                           saber.py:58
+  .inst 0x002010b0 //  3406 stz z18, [out+192]                   saber.py:58
   add x9, x5, #2560, lsl #12
-  .inst 0x00201249 //  3407 vecint z[26] = z.u16 >> 3 round              saber.py:58
+  .inst 0x00201249 //  3407 vecint z[26] = z.u16 >> 3 round      saber.py:58
   add x11, x0, #704
   movk x11, #0x1400, lsl #48
-  .inst 0x002010ab //  3408 stz z20, [out+704]                           saber.py:58
+  .inst 0x002010ab //  3408 stz z20, [out+704]                   saber.py:58
   add x6, x0, #1216
   movk x6, #0x1600, lsl #48
-  .inst 0x002010a6 //  3409 stz z22, [out+1216]                          saber.py:58
+  .inst 0x002010a6 //  3409 stz z22, [out+1216]                  saber.py:58
   add x5, x5, #3072, lsl #12
-  .inst 0x00201245 //  3410 vecint z[28] = z.u16 >> 3 round              saber.py:58
+  .inst 0x00201245 //  3410 vecint z[28] = z.u16 >> 3 round      saber.py:58
   add x15, x7, #3072, lsl #12
-  .inst 0x0020124f //  3411 vecint z[30] = z.u16 >> 3 round              saber.py:58
+  .inst 0x0020124f //  3411 vecint z[30] = z.u16 >> 3 round      saber.py:58
   add x7, x0, #256
   movk x7, #0x1800, lsl #48
-  .inst 0x002010a7 //  3412 stz z24, [out+256]                           saber.py:58
+  .inst 0x002010a7 //  3412 stz z24, [out+256]                   saber.py:58
   add x12, x0, #768
   movk x12, #0x1a00, lsl #48
-  .inst 0x002010ac //  3413 stz z26, [out+768]                           saber.py:58
+  .inst 0x002010ac //  3413 stz z26, [out+768]                   saber.py:58
   add x8, x0, #832
   movk x8, #0x2000, lsl #48
-  .inst 0x002010a8 //  3414 stz z32, [out+832]                           saber.py:58
+  .inst 0x002010a8 //  3414 stz z32, [out+832]                   saber.py:58
   add x10, x0, #1344
   movk x10, #0x2200, lsl #48
-  .inst 0x002010aa //  3415 stz z34, [out+1344]                          saber.py:58
+  .inst 0x002010aa //  3415 stz z34, [out+1344]                  saber.py:58
   add x14, x0, #1280
   movk x14, #0x1c00, lsl #48
-  .inst 0x002010ae //  3416 stz z28, [out+1280]                          saber.py:58
+  .inst 0x002010ae //  3416 stz z28, [out+1280]                  saber.py:58
   add x13, x0, #320
   movk x13, #0x1e00, lsl #48
-  .inst 0x002010ad //  3417 stz z30, [out+320]                           saber.py:58
+  .inst 0x002010ad //  3417 stz z30, [out+320]                   saber.py:58
   add x16, x0, #384
   movk x16, #0x2400, lsl #48
-  .inst 0x002010b0 //  3418 stz z36, [out+384]                           saber.py:58
+  .inst 0x002010b0 //  3418 stz z36, [out+384]                   saber.py:58
   add x9, x0, #896
   movk x9, #0x2600, lsl #48
-  .inst 0x002010a9 //  3419 stz z38, [out+896]                           saber.py:58
+  .inst 0x002010a9 //  3419 stz z38, [out+896]                   saber.py:58
   add x11, x0, #1408
   movk x11, #0x2800, lsl #48
-  .inst 0x002010ab //  3420 stz z40, [out+1408]                          saber.py:58
+  .inst 0x002010ab //  3420 stz z40, [out+1408]                  saber.py:58
   add x6, x0, #448
   movk x6, #0x2a00, lsl #48
-  .inst 0x002010a6 //  3421 stz z42, [out+448]                           saber.py:58
+  .inst 0x002010a6 //  3421 stz z42, [out+448]                   saber.py:58
   add x5, x0, #960
   movk x5, #0x2c00, lsl #48
-  .inst 0x002010a5 //  3422 stz z44, [out+960]                           saber.py:58
+  .inst 0x002010a5 //  3422 stz z44, [out+960]                   saber.py:58
   add x15, x0, #1472
   movk x15, #0x2e00, lsl #48
-  .inst 0x002010af //  3423 stz z46, [out+1472]                          saber.py:58
+  .inst 0x002010af //  3423 stz z46, [out+1472]                  saber.py:58
   cbz x17, 1f
   nop
   nop

@@ -65,4737 +65,4737 @@ __attribute__((noinline)) static void amx_saber_matvec_3_paper_m3_body(uint64_t 
   x4 = (uintptr_t)constants;
   ADD(x5, x2, 448);
   MOVK(x5, 0x600, 48);
-  AMX(0, x5); //     0 ldx x6, [s+448]                              saber.py:50
-  AMX(1, x4); //     1 ldy y0, [constants]                          saber.py:50
+  AMX(0, x5); //     0 ldx x6, [s+448]                      saber.py:50
+  AMX(1, x4); //     1 ldy y0, [constants]                  saber.py:50
   ADD(x6, x1, 3328);
   MOVK(x6, 0x700, 48);
-  AMX(4, x6); //     1 ldz z7, [a+3328]                             saber.py:63
+  AMX(4, x6); //     1 ldz z7, [a+3328]                     saber.py:63
   ADD(x7, x1, 192);
-  AMX(0, x7); //     2 ldx x0, [a+192]                              saber.py:63
+  AMX(0, x7); //     2 ldx x0, [a+192]                      saber.py:63
   ADD(x8, x1, 384);
   MOVK(x8, 0xf00, 48);
-  AMX(4, x8); //     2 ldz z15, [a+384]                             saber.py:63
+  AMX(4, x8); //     2 ldz z15, [a+384]                     saber.py:63
   ADD(x9, x1, 3456);
   MOVK(x9, 0x1300, 48);
-  AMX(4, x9); //     3 ldz z19, [a+3456]                            saber.py:63
+  AMX(4, x9); //     3 ldz z19, [a+3456]                    saber.py:63
   ADD(x10, x1, 3392);
   MOVK(x10, 0xd00, 48);
-  AMX(4, x10); //     4 ldz z13, [a+3392]                            saber.py:63
+  AMX(4, x10); //     4 ldz z13, [a+3392]                    saber.py:63
   ADD(x11, x1, 1664);
   MOVK(x11, 0x6100, 48);
-  AMX(0, x11); //     3 ldx x1,x5, [a+1664]                          saber.py:63
+  AMX(0, x11); //     3 ldx x1,x5, [a+1664]                  saber.py:63
   ADD(x12, x1, 448);
   MOVK(x12, 0x1500, 48);
-  AMX(4, x12); //     5 ldz z21, [a+448]                             saber.py:63
+  AMX(4, x12); //     5 ldz z21, [a+448]                     saber.py:63
   ADD(x13, x1, 320);
   MOVK(x13, 0x900, 48);
-  AMX(4, x13); //     6 ldz z9, [a+320]                              saber.py:63
+  AMX(4, x13); //     6 ldz z9, [a+320]                      saber.py:63
   ADD(x14, x1, 3264);
   MOVK(x14, 0x100, 48);
-  AMX(4, x14); //     7 ldz z1, [a+3264]                             saber.py:63
+  AMX(4, x14); //     7 ldz z1, [a+3264]                     saber.py:63
   ADD(x15, x1, 3520);
   MOVK(x15, 0x1900, 48);
-  AMX(4, x15); //     8 ldz z25, [a+3520]                            saber.py:63
+  AMX(4, x15); //     8 ldz z25, [a+3520]                    saber.py:63
   ADD(x16, x1, 1792);
   MOVK(x16, 0x500, 48);
-  AMX(4, x16); //     9 ldz z5, [a+1792]                             saber.py:63
+  AMX(4, x16); //     9 ldz z5, [a+1792]                     saber.py:63
   ADD(x5, x1, 1984);
   MOVK(x5, 0x1700, 48);
-  AMX(4, x5); //    10 ldz z23, [a+1984]                            saber.py:63
+  AMX(4, x5); //    10 ldz z23, [a+1984]                    saber.py:63
   ADD(x6, x1, 1920);
   MOVK(x6, 0x1100, 48);
-  AMX(4, x6); //    11 ldz z17, [a+1920]                            saber.py:63
+  AMX(4, x6); //    11 ldz z17, [a+1920]                    saber.py:63
   ADD(x7, x1, 256);
   MOVK(x7, 0x300, 48);
-  AMX(4, x7); //    12 ldz z3, [a+256]                              saber.py:63
+  AMX(4, x7); //    12 ldz z3, [a+256]                      saber.py:63
   MOVZ(x8, 0x8e5, 16);
   MOVK(x8, 0x8000, 48);
-  AMX(14, x8); //    19 mac16 z[14] = x[320] * y[0]                  saber.py:63
+  AMX(14, x8); //    19 mac16 z[14] = x[320] * y[0]          saber.py:63
   ADD(x9, x1, 1856);
   MOVK(x9, 0xb00, 48);
-  AMX(4, x9); //    13 ldz z11, [a+1856]                            saber.py:63
+  AMX(4, x9); //    13 ldz z11, [a+1856]                    saber.py:63
   MOVK(x8, 0xa16, 16);
-  AMX(14, x8); //    20 mac16 z[33] = x[384] * y[0]                  saber.py:50
+  AMX(14, x8); //    20 mac16 z[33] = x[384] * y[0]          saber.py:50
   MOVZ(x10, 0x1100, 0);
   MOVK(x10, 0x670, 16);
-  AMX(9, x10); //    26 extrv x[256] = z[1::2, 19]                   saber.py:71
+  AMX(9, x10); //    26 extrv x[256] = z[1::2, 19]           saber.py:71
   ADD(x11, x3, 2624);
   MOVK(x11, 0x400, 48);
-  AMX(2, x11); //    43 stx x4, [scratch+2624]                       saber.py:71
+  AMX(2, x11); //    43 stx x4, [scratch+2624]               saber.py:71
   MOVK(x16, 0x400, 48);
-  AMX(0, x16); //     9 ldx x4, [a+1792]                             saber.py:63
+  AMX(0, x16); //     9 ldx x4, [a+1792]                     saber.py:63
   ADD(x12, x8, -13762560);
-  AMX(14, x12); //    21 mac16 z[20] = x[256] * y[0]                  saber.py:63
+  AMX(14, x12); //    21 mac16 z[20] = x[256] * y[0]          saber.py:63
   MOVK(x9, 0x400, 48);
-  AMX(0, x9); //    10 ldx x4, [a+1856]                             saber.py:63
+  AMX(0, x9); //    10 ldx x4, [a+1856]                     saber.py:63
   MOVK(x7, 0x200, 48);
-  AMX(0, x7); //    11 ldx x2, [a+256]                              saber.py:63
+  AMX(0, x7); //    11 ldx x2, [a+256]                      saber.py:63
   MOVZ(x13, 0x1440, 0);
   MOVK(x13, 0x4b0, 16);
-  AMX(9, x13); //    27 extrv y[64] = z[1::2, 5]                     saber.py:71
+  AMX(9, x13); //    27 extrv y[64] = z[1::2, 5]             saber.py:71
   ADD(x14, x3, 832);
   MOVK(x14, 0x100, 48);
-  AMX(3, x14); //    44 sty y1, [scratch+832]                        saber.py:71
+  AMX(3, x14); //    44 sty y1, [scratch+832]                saber.py:71
   MOVK(x8, 0x881, 16);
-  AMX(14, x8); //    22 mac16 z[8] = x[64] * y[0]                    saber.py:63
+  AMX(14, x8); //    22 mac16 z[8] = x[64] * y[0]            saber.py:63
   ADD(x15, x1, 128);
   MOVK(x15, 0x300, 48);
-  AMX(0, x15); //    12 ldx x3, [a+128]                              saber.py:63
+  AMX(0, x15); //    12 ldx x3, [a+128]                      saber.py:63
   ADD(x5, x8, -1966080);
-  AMX(14, x5); //    23 mac16 z[6] = x[192] * y[0]                   saber.py:63
+  AMX(14, x5); //    23 mac16 z[6] = x[192] * y[0]           saber.py:63
   ADD(x6, x1, 3328);
   MOVK(x6, 0x6500, 48);
-  AMX(0, x6); //    13 ldx x5,x1, [a+3328]                          saber.py:63
+  AMX(0, x6); //    13 ldx x5,x1, [a+3328]                  saber.py:63
   MOVZ(x10, 0x1480, 0);
   MOVK(x10, 0x5b0, 16);
-  AMX(9, x10); //    28 extrv y[128] = z[1::2, 13]                   saber.py:71
+  AMX(9, x10); //    28 extrv y[128] = z[1::2, 13]           saber.py:71
   ADD(x11, x8, 4128768);
-  AMX(14, x11); //    24 mac16 z[12] = x[0] * y[0]                    saber.py:63
+  AMX(14, x11); //    24 mac16 z[12] = x[0] * y[0]            saber.py:63
   MOVZ(x16, 0x15c0, 0);
   MOVK(x16, 0x7d0, 16);
-  AMX(9, x16); //    29 extrv y[448] = z[1::2, 30]                   saber.py:71
+  AMX(9, x16); //    29 extrv y[448] = z[1::2, 30]           saber.py:71
   MOVZ(x12, 0x1540, 0);
   MOVK(x12, 0x5f0, 16);
-  AMX(9, x12); //    30 extrv y[320] = z[1::2, 15]                   saber.py:71
+  AMX(9, x12); //    30 extrv y[320] = z[1::2, 15]           saber.py:71
   MOVZ(x9, 0x1000, 0);
   MOVK(x9, 0x430, 16);
-  AMX(9, x9); //    31 extrv x[0] = z[1::2, 1]                      saber.py:71
+  AMX(9, x9); //    31 extrv x[0] = z[1::2, 1]              saber.py:71
   MOVZ(x7, 0x1580, 0);
   MOVK(x7, 0x510, 16);
-  AMX(9, x7); //    32 extrv y[384] = z[1::2, 8]                    saber.py:71
+  AMX(9, x7); //    32 extrv y[384] = z[1::2, 8]            saber.py:71
   ADD(x13, x3, 1856);
   MOVK(x13, 0x200, 48);
-  AMX(3, x13); //    45 sty y2, [scratch+1856]                       saber.py:71
+  AMX(3, x13); //    45 sty y2, [scratch+1856]               saber.py:71
   MOVK(x8, 0x9a4, 16);
-  AMX(14, x8); //    25 mac16 z[26] = x[256] * y[0]                  saber.py:63
+  AMX(14, x8); //    25 mac16 z[26] = x[256] * y[0]          saber.py:63
   ADD(x14, x5, 12517376);
-  AMX(14, x14); //    33 mac16 z[18] = x[128] * y[0]                  saber.py:63
+  AMX(14, x14); //    33 mac16 z[18] = x[128] * y[0]          saber.py:63
   ADD(x15, x1, 1600);
   MOVK(x15, 0x200, 48);
-  AMX(0, x15); //    15 ldx x2, [a+1600]                             saber.py:63
+  AMX(0, x15); //    15 ldx x2, [a+1600]                     saber.py:63
   ADD(x5, x5, -4259840);
-  AMX(14, x5); //    34 mac16 z[2] = x[128] * y[0]                   saber.py:63
+  AMX(14, x5); //    34 mac16 z[2] = x[128] * y[0]           saber.py:63
   MOVZ(x6, 0x1440, 0);
   MOVK(x6, 0x410, 16);
-  AMX(9, x6); //    35 extrv y[64] = z[1::2, 0]                     saber.py:71
+  AMX(9, x6); //    35 extrv y[64] = z[1::2, 0]             saber.py:71
   ADD(x10, x1, 3520);
   MOVK(x10, 0x700, 48);
-  AMX(0, x10); //    17 ldx x7, [a+3520]                             saber.py:63
+  AMX(0, x10); //    17 ldx x7, [a+3520]                     saber.py:63
   ADD(x11, x8, 14876672);
-  AMX(14, x11); //    36 mac16 z[40] = x[448] * y[0]                  saber.py:63
+  AMX(14, x11); //    36 mac16 z[40] = x[448] * y[0]          saber.py:63
   ADD(x16, x1, 3200);
   MOVK(x16, 0x6700, 48);
-  AMX(0, x16); //    18 ldx x7,x3, [a+3200]                          saber.py:63
+  AMX(0, x16); //    18 ldx x7,x3, [a+3200]                  saber.py:63
   ADD(x12, x8, -16580608);
-  AMX(14, x12); //    37 mac16 z[10] = x[448] * y[0]                  saber.py:63
+  AMX(14, x12); //    37 mac16 z[10] = x[448] * y[0]          saber.py:63
   MOVZ(x9, 0x11c0, 0);
   MOVK(x9, 0x630, 16);
-  AMX(9, x9); //    38 extrv x[448] = z[1::2, 17]                   saber.py:71
+  AMX(9, x9); //    38 extrv x[448] = z[1::2, 17]           saber.py:71
   ADD(x7, x3, 2368);
   MOVK(x7, 0x700, 48);
-  AMX(2, x7); //    55 stx x7, [scratch+2368]                       saber.py:71
+  AMX(2, x7); //    55 stx x7, [scratch+2368]               saber.py:71
   ADD(x13, x8, -10551296);
-  AMX(14, x13); //    39 mac16 z[16] = x[192] * y[0]                  saber.py:63
+  AMX(14, x13); //    39 mac16 z[16] = x[192] * y[0]          saber.py:63
   ADD(x8, x1, 1536);
   MOVK(x8, 0x2c00, 48);
-  AMX(4, x8); //    21 ldz z44, [a+1536]                            saber.py:63
+  AMX(4, x8); //    21 ldz z44, [a+1536]                    saber.py:63
   MOVZ(x14, 0x14c0, 0);
   MOVK(x14, 0x7f0, 16);
-  AMX(9, x14); //    40 extrv y[192] = z[1::2, 31]                   saber.py:71
+  AMX(9, x14); //    40 extrv y[192] = z[1::2, 31]           saber.py:71
   ADD(x15, x10, -1536);
-  AMX(0, x15); //    22 ldx x7, [a+1984]                             saber.py:63
+  AMX(0, x15); //    22 ldx x7, [a+1984]                     saber.py:63
   MOVK(x5, 0xa67, 16);
-  AMX(14, x5); //    41 mac16 z[38] = x[448] * y[0]                  saber.py:63
+  AMX(14, x5); //    41 mac16 z[38] = x[448] * y[0]          saber.py:63
   ADD(x6, x1, 2496);
   MOVK(x6, 0x200, 48);
-  AMX(0, x6); //    23 ldx x2, [a+2496]                             saber.py:63
+  AMX(0, x6); //    23 ldx x2, [a+2496]                     saber.py:63
   MOVZ(x10, 0x1480, 0);
   MOVK(x10, 0x6b0, 16);
-  AMX(9, x10); //    42 extrv y[128] = z[1::2, 21]                   saber.py:71
+  AMX(9, x10); //    42 extrv y[128] = z[1::2, 21]           saber.py:71
   ADD(x11, x3, 2880);
   MOVK(x11, 0x200, 48);
-  AMX(3, x11); //    59 sty y2, [scratch+2880]                       saber.py:71
+  AMX(3, x11); //    59 sty y2, [scratch+2880]               saber.py:71
   ADD(x16, x1, 384);
   MOVK(x16, 0x300, 48);
-  AMX(0, x16); //    24 ldx x3, [a+384]                              saber.py:63
+  AMX(0, x16); //    24 ldx x3, [a+384]                      saber.py:63
   MOVZ(x12, 0x1500, 0);
   MOVK(x12, 0x4f0, 16);
-  AMX(9, x12); //    43 extrv y[256] = z[1::2, 7]                    saber.py:71
+  AMX(9, x12); //    43 extrv y[256] = z[1::2, 7]            saber.py:71
   ADD(x9, x3, 1088);
   MOVK(x9, 0x400, 48);
-  AMX(3, x9); //    60 sty y4, [scratch+1088]                       saber.py:71
+  AMX(3, x9); //    60 sty y4, [scratch+1088]               saber.py:71
   ADD(x7, x1, 2304);
   MOVK(x7, 0x400, 48);
-  AMX(0, x7); //    25 ldx x4, [a+2304]                             saber.py:63
+  AMX(0, x7); //    25 ldx x4, [a+2304]                     saber.py:63
   ADD(x13, x1, 64);
   MOVK(x13, 0x3000, 48);
-  AMX(4, x13); //    26 ldz z48, [a+64]                              saber.py:63
+  AMX(4, x13); //    26 ldz z48, [a+64]                      saber.py:63
   MOVK(x5, 0x965, 16);
-  AMX(14, x5); //    44 mac16 z[22] = x[320] * y[0]                  saber.py:63
+  AMX(14, x5); //    44 mac16 z[22] = x[320] * y[0]          saber.py:63
   ADD(x8, x3, 4032);
   MOVK(x8, 0x700, 48);
-  AMX(3, x8); //    46 sty y7, [scratch+4032]                       saber.py:71
+  AMX(3, x8); //    46 sty y7, [scratch+4032]               saber.py:71
   ADD(x14, x5, 6029312);
-  AMX(14, x14); //    45 mac16 z[28] = x[64] * y[0]                   saber.py:63
+  AMX(14, x14); //    45 mac16 z[28] = x[64] * y[0]           saber.py:63
   ADD(x15, x1, 1920);
   MOVK(x15, 0x500, 48);
-  AMX(0, x15); //    27 ldx x5, [a+1920]                             saber.py:63
+  AMX(0, x15); //    27 ldx x5, [a+1920]                     saber.py:63
   ADD(x6, x5, 10485760);
-  AMX(14, x6); //    46 mac16 z[32] = x[320] * y[0]                  saber.py:63
+  AMX(14, x6); //    46 mac16 z[32] = x[320] * y[0]          saber.py:63
   ADD(x10, x5, 8257536);
-  AMX(14, x10); //    47 mac16 z[30] = x[192] * y[0]                  saber.py:63
+  AMX(14, x10); //    47 mac16 z[30] = x[192] * y[0]          saber.py:63
   ADD(x11, x1, 448);
   MOVK(x11, 0x700, 48);
-  AMX(0, x11); //    29 ldx x7, [a+448]                              saber.py:63
+  AMX(0, x11); //    29 ldx x7, [a+448]                      saber.py:63
   ADD(x16, x1, 3136);
   MOVK(x16, 0x100, 48);
-  AMX(0, x16); //    30 ldx x1, [a+3136]                             saber.py:63
+  AMX(0, x16); //    30 ldx x1, [a+3136]                     saber.py:63
   ADD(x12, x8, 128);
   MOVK(x12, 0x300, 48);
-  AMX(3, x12); //    57 sty y3, [scratch+4160]                       saber.py:71
+  AMX(3, x12); //    57 sty y3, [scratch+4160]               saber.py:71
   ADD(x9, x3, 192);
   MOVK(x9, 0x100, 48);
-  AMX(3, x9); //    52 sty y1, [scratch+192]                        saber.py:71
+  AMX(3, x9); //    52 sty y1, [scratch+192]                saber.py:71
   MOVZ(x7, 0x1500, 0);
   MOVK(x7, 0x6d0, 16);
-  AMX(9, x7); //    48 extrv y[256] = z[1::2, 22]                   saber.py:71
+  AMX(9, x7); //    48 extrv y[256] = z[1::2, 22]           saber.py:71
   MOVK(x13, 0x300, 48);
-  AMX(0, x13); //    31 ldx x3, [a+64]                               saber.py:63
+  AMX(0, x13); //    31 ldx x3, [a+64]                       saber.py:63
   MOVK(x5, 0x803, 16);
-  AMX(14, x5); //    49 mac16 z[0] = x[192] * y[0]                   saber.py:63
+  AMX(14, x5); //    49 mac16 z[0] = x[192] * y[0]           saber.py:63
   MOVZ(x8, 0x14c0, 0);
   MOVK(x8, 0x4d0, 16);
-  AMX(9, x8); //    50 extrv y[192] = z[1::2, 6]                    saber.py:71
+  AMX(9, x8); //    50 extrv y[192] = z[1::2, 6]            saber.py:71
   MOVK(x5, 0xa47, 16);
-  AMX(14, x5); //    51 mac16 z[36] = x[448] * y[0]                  saber.py:63
+  AMX(14, x5); //    51 mac16 z[36] = x[448] * y[0]          saber.py:63
   ADD(x14, x1, 3072);
   MOVK(x14, 0x2e00, 48);
-  AMX(4, x14); //    33 ldz z46, [a+3072]                            saber.py:63
+  AMX(4, x14); //    33 ldz z46, [a+3072]                    saber.py:63
   ADD(x15, x13, 3392);
-  AMX(0, x15); //    34 ldx x3, [a+3456]                             saber.py:63
+  AMX(0, x15); //    34 ldx x3, [a+3456]                     saber.py:63
   ADD(x6, x3, 2112);
   MOVK(x6, 0x500, 48);
-  AMX(3, x6); //    47 sty y5, [scratch+2112]                       saber.py:71
+  AMX(3, x6); //    47 sty y5, [scratch+2112]               saber.py:71
   ADD(x10, x1, 320);
   MOVK(x10, 0x500, 48);
-  AMX(0, x10); //    35 ldx x5, [a+320]                              saber.py:63
+  AMX(0, x10); //    35 ldx x5, [a+320]                      saber.py:63
   MOVZ(x11, 0x1480, 0);
   MOVK(x11, 0x610, 16);
-  AMX(9, x11); //    52 extrv y[128] = z[1::2, 16]                   saber.py:71
+  AMX(9, x11); //    52 extrv y[128] = z[1::2, 16]           saber.py:71
   MOVZ(x16, 0x1440, 0);
   MOVK(x16, 0x5d0, 16);
-  AMX(9, x16); //    53 extrv y[64] = z[1::2, 14]                    saber.py:71
+  AMX(9, x16); //    53 extrv y[64] = z[1::2, 14]            saber.py:71
   ADD(x12, x1, 1600);
   MOVK(x12, 0x3200, 48);
-  AMX(4, x12); //    36 ldz z50, [a+1600]                            saber.py:63
+  AMX(4, x12); //    36 ldz z50, [a+1600]                    saber.py:63
   ADD(x9, x5, -2359296);
-  AMX(14, x9); //    54 mac16 z[34] = x[192] * y[0]                  saber.py:63
+  AMX(14, x9); //    54 mac16 z[34] = x[192] * y[0]          saber.py:63
   ADD(x7, x3, 3008);
   MOVK(x7, 0x400, 48);
-  AMX(3, x7); //    65 sty y4, [scratch+3008]                       saber.py:71
+  AMX(3, x7); //    65 sty y4, [scratch+3008]               saber.py:71
   MOVZ(x13, 0x10c0, 0);
   MOVK(x13, 0x530, 16);
-  AMX(9, x13); //    55 extrv x[192] = z[1::2, 9]                    saber.py:71
+  AMX(9, x13); //    55 extrv x[192] = z[1::2, 9]            saber.py:71
   ADD(x8, x3, 1344);
   MOVK(x8, 0x300, 48);
-  AMX(2, x8); //    72 stx x3, [scratch+1344]                       saber.py:71
+  AMX(2, x8); //    72 stx x3, [scratch+1344]               saber.py:71
   ADD(x5, x3, 320);
-  AMX(2, x5); //    48 stx x0, [scratch+320]                        saber.py:71
+  AMX(2, x5); //    48 stx x0, [scratch+320]                saber.py:71
   ADD(x14, x1, 192);
   MOVK(x14, 0x3c00, 48);
-  AMX(4, x14); //    38 ldz z60, [a+192]                             saber.py:63
+  AMX(4, x14); //    38 ldz z60, [a+192]                     saber.py:63
   MOVZ(x15, 0x1540, 0);
   MOVK(x15, 0x6f0, 16);
-  AMX(9, x15); //    56 extrv y[320] = z[1::2, 23]                   saber.py:71
+  AMX(9, x15); //    56 extrv y[320] = z[1::2, 23]           saber.py:71
   MOVZ(x6, 0x15c0, 0);
   MOVK(x6, 0x710, 16);
-  AMX(9, x6); //    57 extrv y[448] = z[1::2, 24]                   saber.py:71
+  AMX(9, x6); //    57 extrv y[448] = z[1::2, 24]           saber.py:71
   ADD(x10, x3, 3264);
   MOVK(x10, 0x700, 48);
-  AMX(3, x10); //    74 sty y7, [scratch+3264]                       saber.py:71
+  AMX(3, x10); //    74 sty y7, [scratch+3264]               saber.py:71
   ADD(x11, x1, 1728);
   MOVK(x11, 0x3e00, 48);
-  AMX(4, x11); //    39 ldz z62, [a+1728]                            saber.py:63
+  AMX(4, x11); //    39 ldz z62, [a+1728]                    saber.py:63
   ADD(x16, x13, -10485760);
-  AMX(9, x16); //    58 extrv x[192] = z[1::2, 4]                    saber.py:71
+  AMX(9, x16); //    58 extrv x[192] = z[1::2, 4]            saber.py:71
   ADD(x12, x1, 0);
   MOVK(x12, 0x2a00, 48);
-  AMX(4, x12); //    40 ldz z42, [a]                                 saber.py:63
+  AMX(4, x12); //    40 ldz z42, [a]                         saber.py:63
   ADD(x9, x1, 2432);
-  AMX(0, x9); //    41 ldx x0, [a+2432]                             saber.py:63
+  AMX(0, x9); //    41 ldx x0, [a+2432]                     saber.py:63
   MOVZ(x7, 0x11c0, 0);
   MOVK(x7, 0x550, 16);
-  AMX(9, x7); //    59 extrv x[448] = z[1::2, 10]                   saber.py:71
+  AMX(9, x7); //    59 extrv x[448] = z[1::2, 10]           saber.py:71
   ADD(x13, x10, -1792);
-  AMX(2, x13); //    76 stx x7, [scratch+1472]                       saber.py:71
+  AMX(2, x13); //    76 stx x7, [scratch+1472]               saber.py:71
   MOVK(x7, 0x770, 16);
-  AMX(9, x7); //    60 extrv x[448] = z[1::2, 27]                   saber.py:71
+  AMX(9, x7); //    60 extrv x[448] = z[1::2, 27]           saber.py:71
   MOVZ(x8, 0x985, 16);
   MOVK(x8, 0x8000, 48);
-  AMX(14, x8); //    61 mac16 z[24] = x[320] * y[0]                  saber.py:63
+  AMX(14, x8); //    61 mac16 z[24] = x[320] * y[0]          saber.py:63
   MOVK(x8, 0x841, 16);
-  AMX(14, x8); //    62 mac16 z[4] = x[64] * y[0]                    saber.py:63
+  AMX(14, x8); //    62 mac16 z[4] = x[64] * y[0]            saber.py:63
   ADD(x5, x1, 3136);
   MOVK(x5, 0x3400, 48);
-  AMX(4, x5); //    44 ldz z52, [a+3136]                            saber.py:63
+  AMX(4, x5); //    44 ldz z52, [a+3136]                    saber.py:63
   ADD(x14, x1, 1664);
   MOVK(x14, 0x3800, 48);
-  AMX(4, x14); //    45 ldz z56, [a+1664]                            saber.py:63
+  AMX(4, x14); //    45 ldz z56, [a+1664]                    saber.py:63
   ADD(x15, x1, 128);
   MOVK(x15, 0x3600, 48);
-  AMX(4, x15); //    46 ldz z54, [a+128]                             saber.py:63
+  AMX(4, x15); //    46 ldz z54, [a+128]                     saber.py:63
   ADD(x6, x3, 960);
   MOVK(x6, 0x300, 48);
-  AMX(3, x6); //    67 sty y3, [scratch+960]                        saber.py:71
+  AMX(3, x6); //    67 sty y3, [scratch+960]                saber.py:71
   ADD(x10, x3, 2240);
   MOVK(x10, 0x200, 48);
-  AMX(3, x10); //    69 sty y2, [scratch+2240]                       saber.py:71
+  AMX(3, x10); //    69 sty y2, [scratch+2240]               saber.py:71
   ADD(x11, x3, 1216);
   MOVK(x11, 0x600, 48);
-  AMX(3, x11); //    49 sty y6, [scratch+1216]                       saber.py:71
+  AMX(3, x11); //    49 sty y6, [scratch+1216]               saber.py:71
   ADD(x16, x1, 3200);
   MOVK(x16, 0x3a00, 48);
-  AMX(4, x16); //    47 ldz z58, [a+3200]                            saber.py:63
+  AMX(4, x16); //    47 ldz z58, [a+3200]                    saber.py:63
   MOVZ(x12, 0x1580, 0);
   MOVK(x12, 0x700, 16);
-  AMX(9, x12); //    68 extrv y[384] = z[0::2, 24]                   saber.py:71
+  AMX(9, x12); //    68 extrv y[384] = z[0::2, 24]           saber.py:71
   ADD(x9, x11, 1984);
-  AMX(3, x9); //    85 sty y6, [scratch+3200]                       saber.py:71
+  AMX(3, x9); //    85 sty y6, [scratch+3200]               saber.py:71
   MOVK(x12, 0x5a0, 16);
-  AMX(9, x12); //    69 extrv y[384] = z[0::2, 13]                   saber.py:71
+  AMX(9, x12); //    69 extrv y[384] = z[0::2, 13]           saber.py:71
   MOVZ(x13, 0x1140, 0);
   MOVK(x13, 0x570, 16);
-  AMX(9, x13); //    63 extrv x[320] = z[1::2, 11]                   saber.py:71
+  AMX(9, x13); //    63 extrv x[320] = z[1::2, 11]           saber.py:71
   ADD(x7, x3, 3136);
   MOVK(x7, 0x500, 48);
-  AMX(3, x7); //    73 sty y5, [scratch+3136]                       saber.py:71
+  AMX(3, x7); //    73 sty y5, [scratch+3136]               saber.py:71
   ADD(x8, x7, -1536);
-  AMX(2, x8); //    80 stx x5, [scratch+1600]                       saber.py:71
+  AMX(2, x8); //    80 stx x5, [scratch+1600]               saber.py:71
   ADD(x5, x13, 2097152);
-  AMX(9, x5); //    64 extrv x[320] = z[1::2, 12]                   saber.py:71
+  AMX(9, x5); //    64 extrv x[320] = z[1::2, 12]           saber.py:71
   ADD(x14, x7, -1408);
-  AMX(2, x14); //    81 stx x5, [scratch+1728]                       saber.py:71
+  AMX(2, x14); //    81 stx x5, [scratch+1728]               saber.py:71
   MOVZ(x15, 0x1500, 0);
   MOVK(x15, 0x420, 16);
-  AMX(9, x15); //    70 extrv y[256] = z[0::2, 1]                    saber.py:71
+  AMX(9, x15); //    70 extrv y[256] = z[0::2, 1]            saber.py:71
   ADD(x6, x3, 256);
   MOVK(x6, 0x400, 48);
-  AMX(3, x6); //    87 sty y4, [scratch+256]                        saber.py:71
+  AMX(3, x6); //    87 sty y4, [scratch+256]                saber.py:71
   MOVK(x15, 0x6e0, 16);
-  AMX(9, x15); //    71 extrv y[256] = z[0::2, 23]                   saber.py:71
+  AMX(9, x15); //    71 extrv y[256] = z[0::2, 23]           saber.py:71
   ADD(x10, x6, 2816);
-  AMX(3, x10); //    88 sty y4, [scratch+3072]                       saber.py:71
+  AMX(3, x10); //    88 sty y4, [scratch+3072]               saber.py:71
   MOVZ(x11, 0x1480, 0);
   MOVK(x11, 0x540, 16);
-  AMX(9, x11); //    72 extrv y[128] = z[0::2, 10]                   saber.py:71
+  AMX(9, x11); //    72 extrv y[128] = z[0::2, 10]           saber.py:71
   MOVZ(x16, 0x14c0, 0);
   MOVK(x16, 0x460, 16);
-  AMX(9, x16); //    73 extrv y[192] = z[0::2, 3]                    saber.py:71
+  AMX(9, x16); //    73 extrv y[192] = z[0::2, 3]            saber.py:71
   MOVZ(x9, 0x15c0, 0);
   MOVK(x9, 0x400, 16);
-  AMX(9, x9); //    74 extrv y[448] = z[0::2, 0]                    saber.py:71
+  AMX(9, x9); //    74 extrv y[448] = z[0::2, 0]            saber.py:71
   ADD(x12, x15, 14680064);
-  AMX(9, x12); //    75 extrv y[256] = z[0::2, 30]                   saber.py:71
+  AMX(9, x12); //    75 extrv y[256] = z[0::2, 30]           saber.py:71
   ADD(x13, x6, 3712);
-  AMX(3, x13); //    92 sty y4, [scratch+3968]                       saber.py:71
+  AMX(3, x13); //    92 sty y4, [scratch+3968]               saber.py:71
   ADD(x7, x3, 1408);
   MOVK(x7, 0x200, 48);
-  AMX(3, x7); //    89 sty y2, [scratch+1408]                       saber.py:71
+  AMX(3, x7); //    89 sty y2, [scratch+1408]               saber.py:71
   MOVK(x5, 0x790, 16);
-  AMX(9, x5); //    65 extrv x[320] = z[1::2, 28]                   saber.py:71
+  AMX(9, x5); //    65 extrv x[320] = z[1::2, 28]           saber.py:71
   ADD(x8, x8, 2176);
-  AMX(2, x8); //    82 stx x5, [scratch+3776]                       saber.py:71
+  AMX(2, x8); //    82 stx x5, [scratch+3776]               saber.py:71
   MOVZ(x14, 0x1040, 0);
   MOVK(x14, 0x690, 16);
-  AMX(9, x14); //    66 extrv x[64] = z[1::2, 20]                    saber.py:71
+  AMX(9, x14); //    66 extrv x[64] = z[1::2, 20]            saber.py:71
   ADD(x6, x3, 704);
   MOVK(x6, 0x300, 48);
-  AMX(2, x6); //    75 stx x3, [scratch+704]                        saber.py:71
+  AMX(2, x6); //    75 stx x3, [scratch+704]                saber.py:71
   MOVZ(x15, 0x10c0, 0);
   MOVK(x15, 0x650, 16);
-  AMX(9, x15); //    67 extrv x[192] = z[1::2, 18]                   saber.py:71
+  AMX(9, x15); //    67 extrv x[192] = z[1::2, 18]           saber.py:71
   MOVK(x12, 0x5c0, 16);
-  AMX(9, x12); //    76 extrv y[256] = z[0::2, 14]                   saber.py:71
+  AMX(9, x12); //    76 extrv y[256] = z[0::2, 14]           saber.py:71
   ADD(x10, x3, 1984);
   MOVK(x10, 0x100, 48);
-  AMX(3, x10); //    70 sty y1, [scratch+1984]                       saber.py:71
+  AMX(3, x10); //    70 sty y1, [scratch+1984]               saber.py:71
   MOVZ(x11, 0x1540, 0);
   MOVK(x11, 0x6a0, 16);
-  AMX(9, x11); //    77 extrv y[320] = z[0::2, 21]                   saber.py:71
+  AMX(9, x11); //    77 extrv y[320] = z[0::2, 21]           saber.py:71
   ADD(x16, x5, -7340032);
-  AMX(9, x16); //    78 extrv x[320] = z[0::2, 25]                   saber.py:71
+  AMX(9, x16); //    78 extrv x[320] = z[0::2, 25]           saber.py:71
   ADD(x9, x8, -448);
-  AMX(2, x9); //    95 stx x5, [scratch+3328]                       saber.py:71
+  AMX(2, x9); //    95 stx x5, [scratch+3328]               saber.py:71
   ADD(x13, x3, 3648);
   MOVK(x13, 0x700, 48);
-  AMX(2, x13); //    77 stx x7, [scratch+3648]                       saber.py:71
+  AMX(2, x13); //    77 stx x7, [scratch+3648]               saber.py:71
   MOVZ(x7, 0x11c0, 0);
   MOVK(x7, 0x750, 16);
-  AMX(9, x7); //    79 extrv x[448] = z[1::2, 26]                   saber.py:71
+  AMX(9, x7); //    79 extrv x[448] = z[1::2, 26]           saber.py:71
   ADD(x5, x13, -128);
-  AMX(2, x5); //    96 stx x7, [scratch+3520]                       saber.py:71
+  AMX(2, x5); //    96 stx x7, [scratch+3520]               saber.py:71
   ADD(x8, x1, 3648);
   MOVK(x8, 0x700, 48);
-  AMX(0, x8); //    66 ldx x7, [a+3648]                             saber.py:63
+  AMX(0, x8); //    66 ldx x7, [a+3648]                     saber.py:63
   ADD(x14, x16, 1048576);
-  AMX(9, x14); //    80 extrv x[320] = z[1::2, 25]                   saber.py:71
+  AMX(9, x14); //    80 extrv x[320] = z[1::2, 25]           saber.py:71
   ADD(x6, x9, 64);
-  AMX(2, x6); //    97 stx x5, [scratch+3392]                       saber.py:71
+  AMX(2, x6); //    97 stx x5, [scratch+3392]               saber.py:71
   ADD(x15, x13, -3520);
-  AMX(3, x15); //    91 sty y7, [scratch+128]                        saber.py:71
+  AMX(3, x15); //    91 sty y7, [scratch+128]                saber.py:71
   ADD(x12, x3, 1792);
   MOVK(x12, 0x600, 48);
-  AMX(3, x12); //    86 sty y6, [scratch+1792]                       saber.py:71
+  AMX(3, x12); //    86 sty y6, [scratch+1792]               saber.py:71
   ADD(x10, x3, 2496);
   MOVK(x10, 0x300, 48);
-  AMX(2, x10); //    84 stx x3, [scratch+2496]                       saber.py:71
+  AMX(2, x10); //    84 stx x3, [scratch+2496]               saber.py:71
   MOVZ(x11, 0x15c0, 0);
   MOVK(x11, 0x7b0, 16);
-  AMX(9, x11); //    81 extrv y[448] = z[1::2, 29]                   saber.py:71
+  AMX(9, x11); //    81 extrv y[448] = z[1::2, 29]           saber.py:71
   ADD(x16, x13, 256);
-  AMX(3, x16); //    98 sty y7, [scratch+3904]                       saber.py:71
+  AMX(3, x16); //    98 sty y7, [scratch+3904]               saber.py:71
   MOVZ(x9, 0x10c0, 0);
   MOVK(x9, 0x740, 16);
-  AMX(9, x9); //    82 extrv x[192] = z[0::2, 26]                   saber.py:71
+  AMX(9, x9); //    82 extrv x[192] = z[0::2, 26]           saber.py:71
   ADD(x13, x10, -1984);
-  AMX(3, x13); //    90 sty y3, [scratch+512]                        saber.py:71
-  AMX(1, x13); //   121 ldy y3, [scratch+512]                        saber.py:72
+  AMX(3, x13); //    90 sty y3, [scratch+512]                saber.py:71
+  AMX(1, x13); //   121 ldy y3, [scratch+512]                saber.py:72
   ADD(x7, x10, 2368);
-  AMX(3, x7); //   122 sty y3, [scratch+4864]                       saber.py:72
+  AMX(3, x7); //   122 sty y3, [scratch+4864]               saber.py:72
   MOVZ(x5, 0x14c0, 0);
   MOVK(x5, 0x520, 16);
-  AMX(9, x5); //    83 extrv y[192] = z[0::2, 9]                    saber.py:71
+  AMX(9, x5); //    83 extrv y[192] = z[0::2, 9]            saber.py:71
   ADD(x8, x10, -1216);
-  AMX(3, x8); //   100 sty y3, [scratch+1280]                       saber.py:71
+  AMX(3, x8); //   100 sty y3, [scratch+1280]               saber.py:71
   ADD(x14, x10, 960);
-  AMX(2, x14); //    99 stx x3, [scratch+3456]                       saber.py:71
+  AMX(2, x14); //    99 stx x3, [scratch+3456]               saber.py:71
   MOVZ(x6, 0x1580, 0);
   MOVK(x6, 0x640, 16);
-  AMX(9, x6); //    84 extrv y[384] = z[0::2, 18]                   saber.py:71
+  AMX(9, x6); //    84 extrv y[384] = z[0::2, 18]           saber.py:71
   ADD(x15, x3, 2752);
   MOVK(x15, 0x100, 48);
-  AMX(2, x15); //    83 stx x1, [scratch+2752]                       saber.py:71
+  AMX(2, x15); //    83 stx x1, [scratch+2752]               saber.py:71
   MOVZ(x12, 0x1040, 0);
   MOVK(x12, 0x470, 16);
-  AMX(9, x12); //    85 extrv x[64] = z[1::2, 3]                     saber.py:71
+  AMX(9, x12); //    85 extrv x[64] = z[1::2, 3]             saber.py:71
   ADD(x10, x5, -2097152);
-  AMX(9, x10); //    86 extrv y[192] = z[0::2, 8]                    saber.py:71
+  AMX(9, x10); //    86 extrv y[192] = z[0::2, 8]            saber.py:71
   MOVK(x11, 0x560, 16);
-  AMX(9, x11); //    87 extrv y[448] = z[0::2, 11]                   saber.py:71
+  AMX(9, x11); //    87 extrv y[448] = z[0::2, 11]           saber.py:71
   MOVZ(x16, 0x1480, 0);
   MOVK(x16, 0x4c0, 16);
-  AMX(9, x16); //    88 extrv y[128] = z[0::2, 6]                    saber.py:71
+  AMX(9, x16); //    88 extrv y[128] = z[0::2, 6]            saber.py:71
   MOVZ(x9, 0x1140, 0);
   MOVK(x9, 0x450, 16);
-  AMX(9, x9); //    89 extrv x[320] = z[1::2, 2]                    saber.py:71
+  AMX(9, x9); //    89 extrv x[320] = z[1::2, 2]            saber.py:71
   MOVZ(x13, 0x954, 16);
   MOVK(x13, 0x8000, 48);
-  AMX(14, x13); //    90 mac16 z[21] = x[256] * y[0]                  saber.py:63
+  AMX(14, x13); //    90 mac16 z[21] = x[256] * y[0]          saber.py:63
   ADD(x7, x13, -16580608);
-  AMX(14, x7); //    91 mac16 z[5] = x[448] * y[0]                   saber.py:63
+  AMX(14, x7); //    91 mac16 z[5] = x[448] * y[0]           saber.py:63
   ADD(x5, x1, 3712);
   MOVK(x5, 0x3b00, 48);
-  AMX(4, x5); //    89 ldz z59, [a+3712]                            saber.py:63
+  AMX(4, x5); //    89 ldz z59, [a+3712]                    saber.py:63
   ADD(x8, x1, 576);
   MOVK(x8, 0x3100, 48);
-  AMX(4, x8); //    90 ldz z49, [a+576]                             saber.py:63
+  AMX(4, x8); //    90 ldz z49, [a+576]                     saber.py:63
   ADD(x14, x3, 2432);
   MOVK(x14, 0x600, 48);
-  AMX(3, x14); //   101 sty y6, [scratch+2432]                       saber.py:71
+  AMX(3, x14); //   101 sty y6, [scratch+2432]               saber.py:71
   ADD(x6, x3, 1536);
   MOVK(x6, 0x700, 48);
-  AMX(3, x6); //   104 sty y7, [scratch+1536]                       saber.py:71
+  AMX(3, x6); //   104 sty y7, [scratch+1536]               saber.py:71
   MOVK(x11, 0x6c0, 16);
-  AMX(9, x11); //    92 extrv y[448] = z[0::2, 22]                   saber.py:71
+  AMX(9, x11); //    92 extrv y[448] = z[0::2, 22]           saber.py:71
   ADD(x15, x3, 0);
   MOVK(x15, 0x2100, 48);
-  AMX(5, x15); //    93 stz z33, [scratch]                           saber.py:50
+  AMX(5, x15); //    93 stz z33, [scratch]                   saber.py:50
   ADD(x12, x13, 12320768);
-  AMX(14, x12); //    94 mac16 z[33] = x[0] * y[0]                    saber.py:63
+  AMX(14, x12); //    94 mac16 z[33] = x[0] * y[0]            saber.py:63
   ADD(x10, x1, 768);
-  AMX(0, x10); //    86 ldx x0, [a+768]                              saber.py:63
+  AMX(0, x10); //    86 ldx x0, [a+768]                      saber.py:63
   ADD(x16, x3, 448);
   MOVK(x16, 0x500, 48);
-  AMX(2, x16); //   106 stx x5, [scratch+448]                        saber.py:71
+  AMX(2, x16); //   106 stx x5, [scratch+448]                saber.py:71
   ADD(x9, x1, 832);
   MOVK(x9, 0x700, 48);
-  AMX(0, x9); //    87 ldx x7, [a+832]                              saber.py:63
+  AMX(0, x9); //    87 ldx x7, [a+832]                      saber.py:63
   ADD(x13, x13, 4390912);
-  AMX(14, x13); //    95 mac16 z[25] = x[448] * y[0]                  saber.py:63
+  AMX(14, x13); //    95 mac16 z[25] = x[448] * y[0]          saber.py:63
   ADD(x7, x1, 3968);
   MOVK(x7, 0x400, 48);
-  AMX(0, x7); //    88 ldx x4, [a+3968]                             saber.py:63
+  AMX(0, x7); //    88 ldx x4, [a+3968]                     saber.py:63
   ADD(x5, x3, 576);
   MOVK(x5, 0x100, 48);
-  AMX(2, x5); //   102 stx x1, [scratch+576]                        saber.py:71
+  AMX(2, x5); //   102 stx x1, [scratch+576]                saber.py:71
   MOVK(x8, 0x100, 48);
-  AMX(0, x8); //    89 ldx x1, [a+576]                              saber.py:63
+  AMX(0, x8); //    89 ldx x1, [a+576]                      saber.py:63
   MOVZ(x14, 0x1580, 0);
   MOVK(x14, 0x480, 16);
-  AMX(9, x14); //    96 extrv y[384] = z[0::2, 4]                    saber.py:71
+  AMX(9, x14); //    96 extrv y[384] = z[0::2, 4]            saber.py:71
   MOVK(x12, 0x811, 16);
-  AMX(14, x12); //    97 mac16 z[1] = x[64] * y[0]                    saber.py:63
+  AMX(14, x12); //    97 mac16 z[1] = x[64] * y[0]            saber.py:63
   ADD(x6, x8, 3456);
-  AMX(0, x6); //    90 ldx x1, [a+4032]                             saber.py:63
+  AMX(0, x6); //    90 ldx x1, [a+4032]                     saber.py:63
   ADD(x11, x13, 16384000);
-  AMX(14, x11); //    98 mac16 z[41] = x[64] * y[0]                   saber.py:63
+  AMX(14, x11); //    98 mac16 z[41] = x[64] * y[0]           saber.py:63
   MOVZ(x15, 0x1040, 0);
   MOVK(x15, 0x680, 16);
-  AMX(9, x15); //    99 extrv x[64] = z[0::2, 20]                    saber.py:71
+  AMX(9, x15); //    99 extrv x[64] = z[0::2, 20]            saber.py:71
   ADD(x10, x5, 2112);
-  AMX(2, x10); //   116 stx x1, [scratch+2688]                       saber.py:71
+  AMX(2, x10); //   116 stx x1, [scratch+2688]               saber.py:71
   ADD(x16, x1, 704);
   MOVK(x16, 0x3d00, 48);
-  AMX(4, x16); //    91 ldz z61, [a+704]                             saber.py:63
+  AMX(4, x16); //    91 ldz z61, [a+704]                     saber.py:63
   MOVK(x15, 0x780, 16);
-  AMX(9, x15); //   100 extrv x[64] = z[0::2, 28]                    saber.py:71
+  AMX(9, x15); //   100 extrv x[64] = z[0::2, 28]            saber.py:71
   ADD(x9, x3, 896);
   MOVK(x9, 0x200, 48);
-  AMX(3, x9); //   105 sty y2, [scratch+896]                        saber.py:71
+  AMX(3, x9); //   105 sty y2, [scratch+896]                saber.py:71
   ADD(x13, x3, 2944);
   MOVK(x13, 0x700, 48);
-  AMX(3, x13); //   109 sty y7, [scratch+2944]                       saber.py:71
+  AMX(3, x13); //   109 sty y7, [scratch+2944]               saber.py:71
   MOVZ(x7, 0x1480, 0);
   MOVK(x7, 0x620, 16);
-  AMX(9, x7); //   101 extrv y[128] = z[0::2, 17]                   saber.py:71
+  AMX(9, x7); //   101 extrv y[128] = z[0::2, 17]           saber.py:71
   ADD(x5, x2, 128);
   MOVK(x5, 0x500, 48);
-  AMX(0, x5); //    92 ldx x5, [s+128]                              saber.py:53
+  AMX(0, x5); //    92 ldx x5, [s+128]                      saber.py:53
   MOVK(x11, 0x930, 16);
-  AMX(14, x11); //   102 mac16 z[19] = x[0] * y[0]                    saber.py:63
+  AMX(14, x11); //   102 mac16 z[19] = x[0] * y[0]            saber.py:63
   MOVZ(x8, 0x1440, 0);
   MOVK(x8, 0x7a0, 16);
-  AMX(9, x8); //   103 extrv y[64] = z[0::2, 29]                    saber.py:71
+  AMX(9, x8); //   103 extrv y[64] = z[0::2, 29]            saber.py:71
   ADD(x14, x10, 1152);
-  AMX(3, x14); //   120 sty y1, [scratch+3840]                       saber.py:71
+  AMX(3, x14); //   120 sty y1, [scratch+3840]               saber.py:71
   MOVK(x8, 0x600, 16);
-  AMX(9, x8); //   104 extrv y[64] = z[0::2, 16]                    saber.py:71
+  AMX(9, x8); //   104 extrv y[64] = z[0::2, 16]            saber.py:71
   ADD(x12, x1, 704);
-  AMX(0, x12); //    93 ldx x0, [a+704]                              saber.py:63
+  AMX(0, x12); //    93 ldx x0, [a+704]                      saber.py:63
   ADD(x6, x11, -6291456);
-  AMX(14, x6); //   105 mac16 z[13] = x[0] * y[0]                    saber.py:63
+  AMX(14, x6); //   105 mac16 z[13] = x[0] * y[0]            saber.py:63
   MOVK(x11, 0xa72, 16);
-  AMX(14, x11); //   106 mac16 z[39] = x[128] * y[0]                  saber.py:63
+  AMX(14, x11); //   106 mac16 z[39] = x[128] * y[0]          saber.py:63
   MOVZ(x10, 0x10c0, 0);
   MOVK(x10, 0x660, 16);
-  AMX(9, x10); //   107 extrv x[192] = z[0::2, 19]                   saber.py:71
+  AMX(9, x10); //   107 extrv x[192] = z[0::2, 19]           saber.py:71
   ADD(x16, x3, 2560);
   MOVK(x16, 0x300, 48);
-  AMX(2, x16); //   124 stx x3, [scratch+2560]                       saber.py:71
+  AMX(2, x16); //   124 stx x3, [scratch+2560]               saber.py:71
   MOVZ(x15, 0x11c0, 0);
   MOVK(x15, 0x760, 16);
-  AMX(9, x15); //   108 extrv x[448] = z[0::2, 27]                   saber.py:71
+  AMX(9, x15); //   108 extrv x[448] = z[0::2, 27]           saber.py:71
   ADD(x9, x3, 640);
   MOVK(x9, 0x600, 48);
-  AMX(3, x9); //   113 sty y6, [scratch+640]                        saber.py:71
+  AMX(3, x9); //   113 sty y6, [scratch+640]                saber.py:71
   MOVZ(x13, 0x1580, 0);
   MOVK(x13, 0x4e0, 16);
-  AMX(9, x13); //   109 extrv y[384] = z[0::2, 7]                    saber.py:71
+  AMX(9, x13); //   109 extrv y[384] = z[0::2, 7]            saber.py:71
   ADD(x7, x9, 384);
-  AMX(3, x7); //   126 sty y6, [scratch+1024]                       saber.py:71
+  AMX(3, x7); //   126 sty y6, [scratch+1024]               saber.py:71
   MOVK(x6, 0xa34, 16);
-  AMX(14, x6); //   110 mac16 z[35] = x[256] * y[0]                  saber.py:63
+  AMX(14, x6); //   110 mac16 z[35] = x[256] * y[0]          saber.py:63
   ADD(x5, x1, 3776);
   MOVK(x5, 0x300, 48);
-  AMX(0, x5); //    97 ldx x3, [a+3776]                             saber.py:63
+  AMX(0, x5); //    97 ldx x3, [a+3776]                     saber.py:63
   ADD(x14, x3, 1920);
   MOVK(x14, 0x400, 48);
-  AMX(3, x14); //   103 sty y4, [scratch+1920]                       saber.py:71
+  AMX(3, x14); //   103 sty y4, [scratch+1920]               saber.py:71
   MOVZ(x8, 0x1500, 0);
   MOVK(x8, 0x5e0, 16);
-  AMX(9, x8); //   111 extrv y[256] = z[0::2, 15]                   saber.py:71
+  AMX(9, x8); //   111 extrv y[256] = z[0::2, 15]           saber.py:71
   MOVZ(x12, 0x15c0, 0);
   MOVK(x12, 0x4a0, 16);
-  AMX(9, x12); //   112 extrv y[448] = z[0::2, 5]                    saber.py:71
+  AMX(9, x12); //   112 extrv y[448] = z[0::2, 5]            saber.py:71
   MOVK(x13, 0x7e0, 16);
-  AMX(9, x13); //   113 extrv y[384] = z[0::2, 31]                   saber.py:71
+  AMX(9, x13); //   113 extrv y[384] = z[0::2, 31]           saber.py:71
   ADD(x11, x9, 3456);
-  AMX(3, x11); //   130 sty y6, [scratch+4096]                       saber.py:71
-  AMX(1, x7); //   157 ldy y6, [scratch+1024]                       saber.py:72
+  AMX(3, x11); //   130 sty y6, [scratch+4096]               saber.py:71
+  AMX(1, x7); //   157 ldy y6, [scratch+1024]               saber.py:72
   ADD(x10, x9, 3968);
-  AMX(3, x10); //   158 sty y6, [scratch+4608]                       saber.py:72
+  AMX(3, x10); //   158 sty y6, [scratch+4608]               saber.py:72
   ADD(x16, x3, 768);
   MOVK(x16, 0x700, 48);
-  AMX(3, x16); //   129 sty y7, [scratch+768]                        saber.py:71
+  AMX(3, x16); //   129 sty y7, [scratch+768]                saber.py:71
   ADD(x15, x2, 0);
   MOVK(x15, 0x6000, 48);
-  AMX(0, x15); //   100 ldx x0,x4, [s]                               saber.py:53
+  AMX(0, x15); //   100 ldx x0,x4, [s]                       saber.py:53
   ADD(x9, x1, 2112);
   MOVK(x9, 0x3300, 48);
-  AMX(4, x9); //   100 ldz z51, [a+2112]                            saber.py:63
+  AMX(4, x9); //   100 ldz z51, [a+2112]                    saber.py:63
   ADD(x6, x1, 512);
   MOVK(x6, 0x2b00, 48);
-  AMX(4, x6); //   101 ldz z43, [a+512]                             saber.py:63
+  AMX(4, x6); //   101 ldz z43, [a+512]                     saber.py:63
   ADD(x5, x1, 960);
   MOVK(x5, 0x200, 48);
-  AMX(0, x5); //   102 ldx x2, [a+960]                              saber.py:63
+  AMX(0, x5); //   102 ldx x2, [a+960]                      saber.py:63
   MOVZ(x14, 0xa52, 16);
   MOVK(x14, 0x8000, 48);
-  AMX(14, x14); //   114 mac16 z[37] = x[128] * y[0]                  saber.py:63
+  AMX(14, x14); //   114 mac16 z[37] = x[128] * y[0]          saber.py:63
   ADD(x8, x1, 3648);
   MOVK(x8, 0x3500, 48);
-  AMX(4, x8); //   102 ldz z53, [a+3648]                            saber.py:63
+  AMX(4, x8); //   102 ldz z53, [a+3648]                    saber.py:63
   ADD(x12, x5, -320);
-  AMX(0, x12); //   103 ldx x2, [a+640]                              saber.py:63
+  AMX(0, x12); //   103 ldx x2, [a+640]                      saber.py:63
   ADD(x13, x3, 2304);
   MOVK(x13, 0x200, 48);
-  AMX(3, x13); //   118 sty y2, [scratch+2304]                       saber.py:71
+  AMX(3, x13); //   118 sty y2, [scratch+2304]               saber.py:71
   MOVZ(x11, 0x1480, 0);
   MOVK(x11, 0x440, 16);
-  AMX(9, x11); //   115 extrv y[128] = z[0::2, 2]                    saber.py:71
+  AMX(9, x11); //   115 extrv y[128] = z[0::2, 2]            saber.py:71
   MOVZ(x7, 0x1580, 0);
   MOVK(x7, 0x580, 16);
-  AMX(9, x7); //   116 extrv y[384] = z[0::2, 12]                   saber.py:71
+  AMX(9, x7); //   116 extrv y[384] = z[0::2, 12]           saber.py:71
   ADD(x10, x10, -2944);
-  AMX(3, x10); //   133 sty y6, [scratch+1664]                       saber.py:71
+  AMX(3, x10); //   133 sty y6, [scratch+1664]               saber.py:71
   ADD(x16, x3, 128);
   MOVK(x16, 0x4600, 48);
-  AMX(1, x16); //   122 ldy y6,y7, [scratch+128]                     saber.py:72
+  AMX(1, x16); //   122 ldy y6,y7, [scratch+128]             saber.py:72
   MOVZ(x15, 0x1aa, 0);
   MOVK(x15, 0x800, 16);
-  AMX(14, x15); //   124 mac16 z[0::2] = x[0] (*) y[426]              saber.py:55
+  AMX(14, x15); //   124 mac16 z[0::2] = x[0] (*) y[426]      saber.py:55
   ADD(x9, x1, 2112);
-  AMX(0, x9); //   104 ldx x0, [a+2112]                             saber.py:63
+  AMX(0, x9); //   104 ldx x0, [a+2112]                     saber.py:63
   MOVK(x14, 0x830, 16);
-  AMX(14, x14); //   117 mac16 z[3] = x[0] * y[0]                     saber.py:63
+  AMX(14, x14); //   117 mac16 z[3] = x[0] * y[0]             saber.py:63
   ADD(x6, x2, 256);
-  AMX(0, x6); //   105 ldx x0, [s+256]                              saber.py:53
+  AMX(0, x6); //   105 ldx x0, [s+256]                      saber.py:53
   ADD(x5, x14, 4325376);
-  AMX(14, x5); //   118 mac16 z[7] = x[128] * y[0]                   saber.py:63
+  AMX(14, x5); //   118 mac16 z[7] = x[128] * y[0]           saber.py:63
   ADD(x8, x12, 1728);
-  AMX(0, x8); //   106 ldx x2, [a+2368]                             saber.py:63
+  AMX(0, x8); //   106 ldx x2, [a+2368]                     saber.py:63
   MOVK(x14, 0x9b2, 16);
-  AMX(14, x14); //   119 mac16 z[27] = x[128] * y[0]                  saber.py:63
+  AMX(14, x14); //   119 mac16 z[27] = x[128] * y[0]          saber.py:63
   ADD(x12, x3, 3712);
   MOVK(x12, 0x100, 48);
-  AMX(2, x12); //   117 stx x1, [scratch+3712]                       saber.py:71
+  AMX(2, x12); //   117 stx x1, [scratch+3712]               saber.py:71
   ADD(x13, x1, 3904);
   MOVK(x13, 0x100, 48);
-  AMX(0, x13); //   107 ldx x1, [a+3904]                             saber.py:63
+  AMX(0, x13); //   107 ldx x1, [a+3904]                     saber.py:63
   ADD(x11, x5, 10551296);
-  AMX(14, x11); //   120 mac16 z[17] = x[192] * y[0]                  saber.py:63
+  AMX(14, x11); //   120 mac16 z[17] = x[192] * y[0]          saber.py:63
   ADD(x7, x1, 640);
   MOVK(x7, 0x3700, 48);
-  AMX(4, x7); //   107 ldz z55, [a+640]                             saber.py:63
+  AMX(4, x7); //   107 ldz z55, [a+640]                     saber.py:63
   ADD(x10, x2, 320);
   MOVK(x10, 0x200, 48);
-  AMX(0, x10); //   108 ldx x2, [s+320]                              saber.py:53
+  AMX(0, x10); //   108 ldx x2, [s+320]                      saber.py:53
   ADD(x16, x3, 2048);
   MOVK(x16, 0x400, 48);
-  AMX(3, x16); //   128 sty y4, [scratch+2048]                       saber.py:71
+  AMX(3, x16); //   128 sty y4, [scratch+2048]               saber.py:71
   ADD(x15, x2, 192);
   MOVK(x15, 0x300, 48);
-  AMX(0, x15); //   109 ldx x3, [s+192]                              saber.py:53
+  AMX(0, x15); //   109 ldx x3, [s+192]                      saber.py:53
   ADD(x9, x3, 1152);
   MOVK(x9, 0x300, 48);
-  AMX(3, x9); //   110 sty y3, [scratch+1152]                       saber.py:71
+  AMX(3, x9); //   110 sty y3, [scratch+1152]               saber.py:71
   ADD(x6, x1, 2048);
   MOVK(x6, 0x2d00, 48);
-  AMX(4, x6); //   109 ldz z45, [a+2048]                            saber.py:63
+  AMX(4, x6); //   109 ldz z45, [a+2048]                    saber.py:63
   ADD(x5, x12, -1536);
-  AMX(3, x5); //   121 sty y1, [scratch+2176]                       saber.py:71
+  AMX(3, x5); //   121 sty y1, [scratch+2176]               saber.py:71
   ADD(x8, x3, 3584);
   MOVK(x8, 0x700, 48);
-  AMX(2, x8); //   125 stx x7, [scratch+3584]                       saber.py:71
+  AMX(2, x8); //   125 stx x7, [scratch+3584]               saber.py:71
   ADD(x14, x1, 2240);
   MOVK(x14, 0x700, 48);
-  AMX(0, x14); //   110 ldx x7, [a+2240]                             saber.py:63
+  AMX(0, x14); //   110 ldx x7, [a+2240]                     saber.py:63
   ADD(x12, x11, -1835008);
-  AMX(14, x12); //   121 mac16 z[15] = x[448] * y[0]                  saber.py:63
+  AMX(14, x12); //   121 mac16 z[15] = x[448] * y[0]          saber.py:63
   ADD(x13, x1, 3584);
   MOVK(x13, 0x2f00, 48);
-  AMX(4, x13); //   111 ldz z47, [a+3584]                            saber.py:63
+  AMX(4, x13); //   111 ldz z47, [a+3584]                    saber.py:63
   MOVZ(x11, 0x1a4, 0);
   MOVK(x11, 0x4, 16);
-  AMX(14, x11); //   128 mac16 z[0::2] += x[256] (*) y[420]           saber.py:55
+  AMX(14, x11); //   128 mac16 z[0::2] += x[256] (*) y[420]   saber.py:55
   ADD(x7, x14, -64);
-  AMX(0, x7); //   111 ldx x7, [a+2176]                             saber.py:63
+  AMX(0, x7); //   111 ldx x7, [a+2176]                     saber.py:63
   MOVZ(x10, 0x19e, 0);
   MOVK(x10, 0x5, 16);
-  AMX(14, x10); //   132 mac16 z[0::2] += x[320] (*) y[414]           saber.py:55
+  AMX(14, x10); //   132 mac16 z[0::2] += x[320] (*) y[414]   saber.py:55
   ADD(x16, x12, -6291456);
-  AMX(14, x16); //   122 mac16 z[9] = x[448] * y[0]                   saber.py:63
+  AMX(14, x16); //   122 mac16 z[9] = x[448] * y[0]           saber.py:63
   ADD(x15, x2, 960);
   MOVK(x15, 0x700, 48);
-  AMX(0, x15); //   112 ldx x7, [s+960]                              saber.py:50
+  AMX(0, x15); //   112 ldx x7, [s+960]                      saber.py:50
   MOVK(x12, 0xbf7, 16);
-  AMX(14, x12); //   123 mac16 z[63] = x[448] * y[0]                  saber.py:50
+  AMX(14, x12); //   123 mac16 z[63] = x[448] * y[0]          saber.py:50
   ADD(x9, x14, 1600);
-  AMX(0, x9); //   113 ldx x7, [a+3840]                             saber.py:63
+  AMX(0, x9); //   113 ldx x7, [a+3840]                     saber.py:63
   MOVK(x12, 0x977, 16);
-  AMX(14, x12); //   136 mac16 z[23] = x[448] * y[0]                  saber.py:63
+  AMX(14, x12); //   136 mac16 z[23] = x[448] * y[0]          saber.py:63
   ADD(x6, x8, -3584);
-  AMX(0, x6); //   124 ldx x7, [scratch]                            saber.py:55
+  AMX(0, x6); //   124 ldx x7, [scratch]                    saber.py:55
   MOVK(x6, 0x3f00, 48);
-  AMX(5, x6); //   137 stz z63, [scratch]                           saber.py:50
+  AMX(5, x6); //   137 stz z63, [scratch]                   saber.py:50
   MOVK(x14, 0x3f00, 48);
-  AMX(4, x14); //   137 ldz z63, [a+2240]                            saber.py:63
+  AMX(4, x14); //   137 ldz z63, [a+2240]                    saber.py:63
   MOVK(x16, 0x9d1, 16);
-  AMX(14, x16); //   138 mac16 z[29] = x[64] * y[0]                   saber.py:63
+  AMX(14, x16); //   138 mac16 z[29] = x[64] * y[0]           saber.py:63
   ADD(x5, x2, 384);
   MOVK(x5, 0x100, 48);
-  AMX(0, x5); //   116 ldx x1, [s+384]                              saber.py:53
+  AMX(0, x5); //   116 ldx x1, [s+384]                      saber.py:53
   MOVZ(x8, 0x198, 0);
   MOVK(x8, 0x3, 16);
-  AMX(14, x8); //   139 mac16 z[0::2] += x[192] (*) y[408]           saber.py:55
+  AMX(14, x8); //   139 mac16 z[0::2] += x[192] (*) y[408]   saber.py:55
   MOVZ(x13, 0x192, 0);
-  AMX(14, x13); //   143 mac16 z[0::2] += x[0] (*) y[402]             saber.py:55
+  AMX(14, x13); //   143 mac16 z[0::2] += x[0] (*) y[402]     saber.py:55
   MOVZ(x11, 0x18c, 0);
   MOVK(x11, 0x2, 16);
-  AMX(14, x11); //   147 mac16 z[0::2] += x[128] (*) y[396]           saber.py:55
+  AMX(14, x11); //   147 mac16 z[0::2] += x[128] (*) y[396]   saber.py:55
   ADD(x7, x1, 896);
-  AMX(0, x7); //   119 ldx x0, [a+896]                              saber.py:63
+  AMX(0, x7); //   119 ldx x0, [a+896]                      saber.py:63
   MOVZ(x10, 0x186, 0);
   MOVK(x10, 0x1, 16);
-  AMX(14, x10); //   151 mac16 z[0::2] += x[64] (*) y[390]            saber.py:55
+  AMX(14, x10); //   151 mac16 z[0::2] += x[64] (*) y[390]    saber.py:55
   ADD(x15, x12, 7929856);
-  AMX(14, x15); //   155 mac16 z[31] = x[0] * y[0]                    saber.py:63
+  AMX(14, x15); //   155 mac16 z[31] = x[0] * y[0]            saber.py:63
   ADD(x9, x2, 0);
   MOVK(x9, 0x4000, 48);
-  AMX(0, x9); //   125 ldx x0,x1, [s]                               saber.py:53
+  AMX(0, x9); //   125 ldx x0,x1, [s]                       saber.py:53
   ADD(x12, x3, 1408);
   MOVK(x12, 0x100, 48);
-  AMX(1, x12); //   127 ldy y1, [scratch+1408]                       saber.py:72
+  AMX(1, x12); //   127 ldy y1, [scratch+1408]               saber.py:72
   ADD(x6, x12, 4096);
-  AMX(3, x6); //   131 sty y1, [scratch+5504]                       saber.py:72
+  AMX(3, x6); //   131 sty y1, [scratch+5504]               saber.py:72
   ADD(x14, x2, 64);
   MOVK(x14, 0x400, 48);
-  AMX(0, x14); //   128 ldx x4, [s+64]                               saber.py:53
+  AMX(0, x14); //   128 ldx x4, [s+64]                       saber.py:53
   ADD(x16, x1, 3712);
   MOVK(x16, 0x200, 48);
-  AMX(0, x16); //   129 ldx x2, [a+3712]                             saber.py:63
+  AMX(0, x16); //   129 ldx x2, [a+3712]                     saber.py:63
   MOVK(x15, 0x8b2, 16);
-  AMX(14, x15); //   156 mac16 z[11] = x[128] * y[0]                  saber.py:63
+  AMX(14, x15); //   156 mac16 z[11] = x[128] * y[0]          saber.py:63
   ADD(x5, x12, 384);
-  AMX(1, x5); //   130 ldy y1, [scratch+1792]                       saber.py:72
+  AMX(1, x5); //   130 ldy y1, [scratch+1792]               saber.py:72
   ADD(x8, x3, 384);
   MOVK(x8, 0x200, 48);
-  AMX(3, x8); //   132 sty y2, [scratch+384]                        saber.py:71
+  AMX(3, x8); //   132 sty y2, [scratch+384]                saber.py:71
   ADD(x13, x3, 256);
   MOVK(x13, 0x4300, 48);
-  AMX(1, x13); //   131 ldy y3,y4, [scratch+256]                     saber.py:72
+  AMX(1, x13); //   131 ldy y3,y4, [scratch+256]             saber.py:72
   ADD(x11, x3, 2816);
   MOVK(x11, 0x500, 48);
-  AMX(3, x11); //   127 sty y5, [scratch+2816]                       saber.py:71
+  AMX(3, x11); //   127 sty y5, [scratch+2816]               saber.py:71
   MOVK(x8, 0x500, 48);
-  AMX(1, x8); //   163 ldy y5, [scratch+384]                        saber.py:72
+  AMX(1, x8); //   163 ldy y5, [scratch+384]                saber.py:72
   ADD(x7, x3, 768);
   MOVK(x7, 0x200, 48);
-  AMX(1, x7); //   160 ldy y2, [scratch+768]                        saber.py:72
+  AMX(1, x7); //   160 ldy y2, [scratch+768]                saber.py:72
   MOVZ(x10, 0x180, 0);
   MOVK(x10, 0x6, 16);
-  AMX(14, x10); //   157 mac16 z[0::2] += x[384] (*) y[384]           saber.py:55
+  AMX(14, x10); //   157 mac16 z[0::2] += x[384] (*) y[384]   saber.py:55
   MOVZ(x9, 0xf8ea, 0);
   MOVK(x9, 0x7, 16);
-  AMX(14, x9); //   161 mac16 z[0::2] += x[510] (*) y[234]           saber.py:55
+  AMX(14, x9); //   161 mac16 z[0::2] += x[510] (*) y[234]   saber.py:55
   ADD(x12, x1, 2176);
   MOVK(x12, 0x3900, 48);
-  AMX(4, x12); //   136 ldz z57, [a+2176]                            saber.py:63
+  AMX(4, x12); //   136 ldz z57, [a+2176]                    saber.py:63
   ADD(x6, x2, 192);
   MOVK(x6, 0x600, 48);
-  AMX(0, x6); //   133 ldx x6, [s+192]                              saber.py:53
+  AMX(0, x6); //   133 ldx x6, [s+192]                      saber.py:53
   ADD(x14, x3, 448);
   MOVK(x14, 0x600, 48);
-  AMX(1, x14); //   137 ldy y6, [scratch+448]                        saber.py:72
+  AMX(1, x14); //   137 ldy y6, [scratch+448]                saber.py:72
   MOVZ(x16, 0x1080, 0);
   MOVK(x16, 0x4b0, 16);
-  AMX(9, x16); //   165 extrv x[128] = z[1::2, 5]                    saber.py:71
+  AMX(9, x16); //   165 extrv x[128] = z[1::2, 5]            saber.py:71
   ADD(x15, x3, 1920);
   MOVK(x15, 0x700, 48);
-  AMX(1, x15); //   134 ldy y7, [scratch+1920]                       saber.py:72
+  AMX(1, x15); //   134 ldy y7, [scratch+1920]               saber.py:72
   ADD(x5, x3, 640);
-  AMX(1, x5); //   144 ldy y0, [scratch+640]                        saber.py:72
+  AMX(1, x5); //   144 ldy y0, [scratch+640]                saber.py:72
   ADD(x13, x5, 4096);
-  AMX(3, x13); //   145 sty y0, [scratch+4736]                       saber.py:72
-  AMX(2, x7); //   182 stx x2, [scratch+768]                        saber.py:71
+  AMX(3, x13); //   145 sty y0, [scratch+4736]               saber.py:72
+  AMX(2, x7); //   182 stx x2, [scratch+768]                saber.py:71
   ADD(x11, x16, 2097152);
-  AMX(9, x11); //   166 extrv x[128] = z[1::2, 6]                    saber.py:71
+  AMX(9, x11); //   166 extrv x[128] = z[1::2, 6]            saber.py:71
   MOVZ(x8, 0xf8e4, 0);
-  AMX(14, x8); //   167 mac16 z[0::2] += x[62] (*) y[228]            saber.py:55
+  AMX(14, x8); //   167 mac16 z[0::2] += x[62] (*) y[228]    saber.py:55
   MOVZ(x10, 0xf8de, 0);
   MOVK(x10, 0x4, 16);
-  AMX(14, x10); //   171 mac16 z[0::2] += x[318] (*) y[222]           saber.py:55
+  AMX(14, x10); //   171 mac16 z[0::2] += x[318] (*) y[222]   saber.py:55
   MOVZ(x9, 0xf8d8, 0);
   MOVK(x9, 0x5, 16);
-  AMX(14, x9); //   175 mac16 z[0::2] += x[382] (*) y[216]           saber.py:55
+  AMX(14, x9); //   175 mac16 z[0::2] += x[382] (*) y[216]   saber.py:55
   MOVZ(x12, 0x1180, 0);
   MOVK(x12, 0x470, 16);
-  AMX(9, x12); //   179 extrv x[384] = z[1::2, 3]                    saber.py:71
+  AMX(9, x12); //   179 extrv x[384] = z[1::2, 3]            saber.py:71
   ADD(x6, x2, 256);
   MOVK(x6, 0x4400, 48);
-  AMX(0, x6); //   138 ldx x4,x5, [s+256]                           saber.py:53
+  AMX(0, x6); //   138 ldx x4,x5, [s+256]                   saber.py:53
   MOVZ(x14, 0xf8d2, 0);
   MOVK(x14, 0x3, 16);
-  AMX(14, x14); //   180 mac16 z[0::2] += x[254] (*) y[210]           saber.py:55
+  AMX(14, x14); //   180 mac16 z[0::2] += x[254] (*) y[210]   saber.py:55
   ADD(x16, x10, -18);
-  AMX(14, x16); //   184 mac16 z[0::2] += x[318] (*) y[204]           saber.py:55
+  AMX(14, x16); //   184 mac16 z[0::2] += x[318] (*) y[204]   saber.py:55
   ADD(x15, x3, 512);
   MOVK(x15, 0x600, 48);
-  AMX(2, x15); //   196 stx x6, [scratch+512]                        saber.py:71
+  AMX(2, x15); //   196 stx x6, [scratch+512]                saber.py:71
   ADD(x5, x2, 384);
   MOVK(x5, 0x600, 48);
-  AMX(0, x5); //   140 ldx x6, [s+384]                              saber.py:53
+  AMX(0, x5); //   140 ldx x6, [s+384]                      saber.py:53
   ADD(x13, x9, -18);
-  AMX(14, x13); //   188 mac16 z[0::2] += x[382] (*) y[198]           saber.py:55
+  AMX(14, x13); //   188 mac16 z[0::2] += x[382] (*) y[198]   saber.py:55
   MOVZ(x7, 0x1100, 0);
   MOVK(x7, 0x430, 16);
-  AMX(9, x7); //   192 extrv x[256] = z[1::2, 1]                    saber.py:71
+  AMX(9, x7); //   192 extrv x[256] = z[1::2, 1]            saber.py:71
   ADD(x11, x3, 256);
   MOVK(x11, 0x400, 48);
-  AMX(2, x11); //   209 stx x4, [scratch+256]                        saber.py:71
+  AMX(2, x11); //   209 stx x4, [scratch+256]                saber.py:71
   ADD(x8, x3, 2240);
   ADD(x8, x8, 4096);
   MOVK(x8, 0x700, 48);
-  AMX(3, x8); //   144 sty y7, [scratch+6336]                       saber.py:72
+  AMX(3, x8); //   144 sty y7, [scratch+6336]               saber.py:72
   ADD(x10, x3, 1664);
-  AMX(1, x10); //   164 ldy y0, [scratch+1664]                       saber.py:72
+  AMX(1, x10); //   164 ldy y0, [scratch+1664]               saber.py:72
   ADD(x9, x10, 3328);
-  AMX(3, x9); //   165 sty y0, [scratch+4992]                       saber.py:72
+  AMX(3, x9); //   165 sty y0, [scratch+4992]               saber.py:72
   ADD(x12, x9, 896);
   MOVK(x12, 0x100, 48);
-  AMX(3, x12); //   146 sty y1, [scratch+5888]                       saber.py:72
+  AMX(3, x12); //   146 sty y1, [scratch+5888]               saber.py:72
   ADD(x6, x8, -2880);
-  AMX(1, x6); //   148 ldy y7, [scratch+3456]                       saber.py:72
+  AMX(1, x6); //   148 ldy y7, [scratch+3456]               saber.py:72
   ADD(x14, x3, 1152);
-  AMX(1, x14); //   149 ldy y0, [scratch+1152]                       saber.py:72
+  AMX(1, x14); //   149 ldy y0, [scratch+1152]               saber.py:72
   ADD(x16, x10, 3456);
-  AMX(3, x16); //   150 sty y0, [scratch+5120]                       saber.py:72
+  AMX(3, x16); //   150 sty y0, [scratch+5120]               saber.py:72
   ADD(x15, x3, 1280);
-  AMX(1, x15); //   150 ldy y0, [scratch+1280]                       saber.py:72
+  AMX(1, x15); //   150 ldy y0, [scratch+1280]               saber.py:72
   ADD(x5, x10, 3584);
-  AMX(3, x5); //   151 sty y0, [scratch+5248]                       saber.py:72
+  AMX(3, x5); //   151 sty y0, [scratch+5248]               saber.py:72
   ADD(x13, x10, 2688);
   MOVK(x13, 0x200, 48);
-  AMX(3, x13); //   161 sty y2, [scratch+4352]                       saber.py:72
+  AMX(3, x13); //   161 sty y2, [scratch+4352]               saber.py:72
   ADD(x7, x12, -3840);
-  AMX(1, x7); //   161 ldy y1, [scratch+2048]                       saber.py:72
+  AMX(1, x7); //   161 ldy y1, [scratch+2048]               saber.py:72
   ADD(x11, x13, -640);
-  AMX(1, x11); //   152 ldy y2, [scratch+3712]                       saber.py:72
+  AMX(1, x11); //   152 ldy y2, [scratch+3712]               saber.py:72
   ADD(x8, x12, -512);
-  AMX(3, x8); //   162 sty y1, [scratch+5376]                       saber.py:72
+  AMX(3, x8); //   162 sty y1, [scratch+5376]               saber.py:72
   ADD(x10, x12, -2944);
-  AMX(1, x10); //   153 ldy y1, [scratch+2944]                       saber.py:72
+  AMX(1, x10); //   153 ldy y1, [scratch+2944]               saber.py:72
   MOVZ(x9, 0x10c0, 0);
   MOVK(x9, 0x410, 16);
-  AMX(9, x9); //   193 extrv x[192] = z[1::2, 0]                    saber.py:71
+  AMX(9, x9); //   193 extrv x[192] = z[1::2, 0]            saber.py:71
   ADD(x12, x3, 128);
   MOVK(x12, 0x300, 48);
-  AMX(2, x12); //   210 stx x3, [scratch+128]                        saber.py:71
+  AMX(2, x12); //   210 stx x3, [scratch+128]                saber.py:71
   ADD(x6, x9, 4194304);
-  AMX(9, x6); //   194 extrv x[192] = z[1::2, 2]                    saber.py:71
+  AMX(9, x6); //   194 extrv x[192] = z[1::2, 2]            saber.py:71
   ADD(x14, x12, 256);
-  AMX(2, x14); //   211 stx x3, [scratch+384]                        saber.py:71
+  AMX(2, x14); //   211 stx x3, [scratch+384]                saber.py:71
   ADD(x16, x2, 384);
   MOVK(x16, 0x4300, 48);
-  AMX(0, x16); //   158 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(0, x16); //   158 ldx x3,x4, [s+384]                   saber.py:53
   MOVZ(x15, 0xf8c0, 0);
   MOVK(x15, 0x3, 16);
-  AMX(14, x15); //   195 mac16 z[0::2] += x[254] (*) y[192]           saber.py:55
+  AMX(14, x15); //   195 mac16 z[0::2] += x[254] (*) y[192]   saber.py:55
   MOVZ(x5, 0x1100, 0);
   MOVK(x5, 0x530, 16);
-  AMX(9, x5); //   199 extrv x[256] = z[1::2, 9]                    saber.py:71
+  AMX(9, x5); //   199 extrv x[256] = z[1::2, 9]            saber.py:71
   MOVZ(x13, 0xf16a, 0);
   MOVK(x13, 0x7, 16);
-  AMX(14, x13); //   200 mac16 z[0::2] += x[508] (*) y[362]           saber.py:55
+  AMX(14, x13); //   200 mac16 z[0::2] += x[508] (*) y[362]   saber.py:55
   ADD(x7, x3, 448);
   MOVK(x7, 0x600, 48);
-  AMX(1, x7); //   162 ldy y6, [scratch+448]                        saber.py:72
+  AMX(1, x7); //   162 ldy y6, [scratch+448]                saber.py:72
   ADD(x11, x12, 768);
-  AMX(1, x11); //   165 ldy y3, [scratch+896]                        saber.py:72
+  AMX(1, x11); //   165 ldy y3, [scratch+896]                saber.py:72
   ADD(x8, x3, 1536);
   MOVK(x8, 0x400, 48);
-  AMX(1, x8); //   166 ldy y4, [scratch+1536]                       saber.py:72
+  AMX(1, x8); //   166 ldy y4, [scratch+1536]               saber.py:72
   ADD(x10, x8, 4096);
-  AMX(3, x10); //   167 sty y4, [scratch+5632]                       saber.py:72
+  AMX(3, x10); //   167 sty y4, [scratch+5632]               saber.py:72
   ADD(x9, x8, 1024);
-  AMX(1, x9); //   167 ldy y4, [scratch+2560]                       saber.py:72
+  AMX(1, x9); //   167 ldy y4, [scratch+2560]               saber.py:72
   ADD(x12, x9, 3904);
-  AMX(3, x12); //   168 sty y4, [scratch+6464]                       saber.py:72
+  AMX(3, x12); //   168 sty y4, [scratch+6464]               saber.py:72
   MOVZ(x6, 0xf164, 0);
-  AMX(14, x6); //   204 mac16 z[0::2] += x[60] (*) y[356]            saber.py:55
-  AMX(1, x7); //   169 ldy y6, [scratch+448]                        saber.py:72
+  AMX(14, x6); //   204 mac16 z[0::2] += x[60] (*) y[356]    saber.py:55
+  AMX(1, x7); //   169 ldy y6, [scratch+448]                saber.py:72
   MOVK(x11, 0x200, 48);
-  AMX(2, x11); //   183 stx x2, [scratch+896]                        saber.py:71
+  AMX(2, x11); //   183 stx x2, [scratch+896]                saber.py:71
   ADD(x14, x10, 1280);
   MOVK(x14, 0x700, 48);
-  AMX(3, x14); //   166 sty y7, [scratch+6912]                       saber.py:72
+  AMX(3, x14); //   166 sty y7, [scratch+6912]               saber.py:72
   MOVZ(x16, 0x1080, 0);
   MOVK(x16, 0x4f0, 16);
-  AMX(9, x16); //   208 extrv x[128] = z[1::2, 7]                    saber.py:71
+  AMX(9, x16); //   208 extrv x[128] = z[1::2, 7]            saber.py:71
   ADD(x15, x11, 128);
-  AMX(2, x15); //   225 stx x2, [scratch+1024]                       saber.py:71
+  AMX(2, x15); //   225 stx x2, [scratch+1024]               saber.py:71
   ADD(x5, x3, 2688);
-  AMX(1, x5); //   168 ldy y0, [scratch+2688]                       saber.py:72
+  AMX(1, x5); //   168 ldy y0, [scratch+2688]               saber.py:72
   ADD(x13, x5, 3840);
-  AMX(3, x13); //   169 sty y0, [scratch+6528]                       saber.py:72
+  AMX(3, x13); //   169 sty y0, [scratch+6528]               saber.py:72
   ADD(x8, x3, 4096);
-  AMX(1, x8); //   170 ldy y0, [scratch+4096]                       saber.py:72
+  AMX(1, x8); //   170 ldy y0, [scratch+4096]               saber.py:72
   MOVZ(x10, 0x10c0, 0);
   MOVK(x10, 0x7f0, 16);
-  AMX(9, x10); //   209 extrv x[192] = z[1::2, 31]                   saber.py:71
+  AMX(9, x10); //   209 extrv x[192] = z[1::2, 31]           saber.py:71
   ADD(x9, x9, -1280);
-  AMX(2, x9); //   216 stx x4, [scratch+1280]                       saber.py:71
+  AMX(2, x9); //   216 stx x4, [scratch+1280]               saber.py:71
   ADD(x12, x2, 256);
   MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   171 ldx x4, [s+256]                              saber.py:53
+  AMX(0, x12); //   171 ldx x4, [s+256]                      saber.py:53
   MOVK(x16, 0x5f0, 16);
-  AMX(9, x16); //   210 extrv x[128] = z[1::2, 15]                   saber.py:71
+  AMX(9, x16); //   210 extrv x[128] = z[1::2, 15]           saber.py:71
   ADD(x6, x11, 1152);
-  AMX(2, x6); //   227 stx x2, [scratch+2048]                       saber.py:71
+  AMX(2, x6); //   227 stx x2, [scratch+2048]               saber.py:71
   ADD(x11, x8, 3072);
   MOVK(x11, 0x200, 48);
-  AMX(3, x11); //   170 sty y2, [scratch+7168]                       saber.py:72
+  AMX(3, x11); //   170 sty y2, [scratch+7168]               saber.py:72
   ADD(x14, x5, 1792);
   MOVK(x14, 0x300, 48);
-  AMX(3, x14); //   171 sty y3, [scratch+4480]                       saber.py:72
+  AMX(3, x14); //   171 sty y3, [scratch+4480]               saber.py:72
   ADD(x15, x6, 128);
-  AMX(1, x15); //   172 ldy y2, [scratch+2176]                       saber.py:72
+  AMX(1, x15); //   172 ldy y2, [scratch+2176]               saber.py:72
   ADD(x5, x3, 3200);
   MOVK(x5, 0x700, 48);
-  AMX(1, x5); //   173 ldy y7, [scratch+3200]                       saber.py:72
+  AMX(1, x5); //   173 ldy y7, [scratch+3200]               saber.py:72
   ADD(x13, x14, -512);
-  AMX(1, x13); //   174 ldy y3, [scratch+3968]                       saber.py:72
+  AMX(1, x13); //   174 ldy y3, [scratch+3968]               saber.py:72
   MOVK(x8, 0x300, 48);
-  AMX(2, x8); //   226 stx x3, [scratch+4096]                       saber.py:71
+  AMX(2, x8); //   226 stx x3, [scratch+4096]               saber.py:71
   ADD(x10, x10, -12582912);
-  AMX(9, x10); //   211 extrv x[192] = z[1::2, 25]                   saber.py:71
+  AMX(9, x10); //   211 extrv x[192] = z[1::2, 25]           saber.py:71
   ADD(x9, x8, 2624);
-  AMX(3, x9); //   175 sty y3, [scratch+6720]                       saber.py:72
+  AMX(3, x9); //   175 sty y3, [scratch+6720]               saber.py:72
   ADD(x12, x8, -1664);
-  AMX(1, x12); //   175 ldy y3, [scratch+2432]                       saber.py:72
+  AMX(1, x12); //   175 ldy y3, [scratch+2432]               saber.py:72
   ADD(x16, x8, 1664);
-  AMX(3, x16); //   176 sty y3, [scratch+5760]                       saber.py:72
+  AMX(3, x16); //   176 sty y3, [scratch+5760]               saber.py:72
   ADD(x6, x3, 1856);
   MOVK(x6, 0x400, 48);
-  AMX(1, x6); //   176 ldy y4, [scratch+1856]                       saber.py:72
+  AMX(1, x6); //   176 ldy y4, [scratch+1856]               saber.py:72
   ADD(x11, x6, 2560);
   ADD(x11, x11, 4096);
-  AMX(3, x11); //   177 sty y4, [scratch+8512]                       saber.py:72
+  AMX(3, x11); //   177 sty y4, [scratch+8512]               saber.py:72
   ADD(x14, x6, 1472);
-  AMX(1, x14); //   177 ldy y4, [scratch+3328]                       saber.py:72
+  AMX(1, x14); //   177 ldy y4, [scratch+3328]               saber.py:72
   ADD(x15, x8, -768);
-  AMX(2, x15); //   228 stx x3, [scratch+3328]                       saber.py:71
+  AMX(2, x15); //   228 stx x3, [scratch+3328]               saber.py:71
   ADD(x5, x2, 128);
   MOVK(x5, 0x4200, 48);
-  AMX(0, x5); //   178 ldx x2,x3, [s+128]                           saber.py:53
+  AMX(0, x5); //   178 ldx x2,x3, [s+128]                   saber.py:53
   MOVZ(x13, 0xf15e, 0);
   MOVK(x13, 0x1, 16);
-  AMX(14, x13); //   212 mac16 z[0::2] += x[124] (*) y[350]           saber.py:55
-  AMX(1, x7); //   180 ldy y6, [scratch+448]                        saber.py:72
+  AMX(14, x13); //   212 mac16 z[0::2] += x[124] (*) y[350]   saber.py:55
+  AMX(1, x7); //   180 ldy y6, [scratch+448]                saber.py:72
   MOVZ(x8, 0xf158, 0);
   MOVK(x8, 0x2, 16);
-  AMX(14, x8); //   216 mac16 z[0::2] += x[188] (*) y[344]           saber.py:55
-  AMX(1, x7); //   187 ldy y6, [scratch+448]                        saber.py:72
+  AMX(14, x8); //   216 mac16 z[0::2] += x[188] (*) y[344]   saber.py:55
+  AMX(1, x7); //   187 ldy y6, [scratch+448]                saber.py:72
   MOVZ(x10, 0xf152, 0);
   MOVK(x10, 0x3, 16);
-  AMX(14, x10); //   220 mac16 z[0::2] += x[252] (*) y[338]           saber.py:55
-  AMX(1, x7); //   194 ldy y6, [scratch+448]                        saber.py:72
+  AMX(14, x10); //   220 mac16 z[0::2] += x[252] (*) y[338]   saber.py:55
+  AMX(1, x7); //   194 ldy y6, [scratch+448]                saber.py:72
   MOVZ(x9, 0xf14c, 0);
   MOVK(x9, 0x4, 16);
-  AMX(14, x9); //   224 mac16 z[0::2] += x[316] (*) y[332]           saber.py:55
-  AMX(1, x7); //   201 ldy y6, [scratch+448]                        saber.py:72
+  AMX(14, x9); //   224 mac16 z[0::2] += x[316] (*) y[332]   saber.py:55
+  AMX(1, x7); //   201 ldy y6, [scratch+448]                saber.py:72
   ADD(x12, x2, 384);
   MOVK(x12, 0x4300, 48);
-  AMX(0, x12); //   185 ldx x3,x4, [s+384]                           saber.py:53
+  AMX(0, x12); //   185 ldx x3,x4, [s+384]                   saber.py:53
   MOVZ(x16, 0xf146, 0);
   MOVK(x16, 0x5, 16);
-  AMX(14, x16); //   228 mac16 z[0::2] += x[380] (*) y[326]           saber.py:55
+  AMX(14, x16); //   228 mac16 z[0::2] += x[380] (*) y[326]   saber.py:55
   ADD(x6, x10, -18);
-  AMX(14, x6); //   232 mac16 z[0::2] += x[252] (*) y[320]           saber.py:55
+  AMX(14, x6); //   232 mac16 z[0::2] += x[252] (*) y[320]   saber.py:55
   ADD(x11, x14, 3456);
-  AMX(3, x11); //   188 sty y4, [scratch+6784]                       saber.py:72
+  AMX(3, x11); //   188 sty y4, [scratch+6784]               saber.py:72
   ADD(x14, x14, -512);
-  AMX(1, x14); //   189 ldy y4, [scratch+2816]                       saber.py:72
+  AMX(1, x14); //   189 ldy y4, [scratch+2816]               saber.py:72
   ADD(x15, x11, -640);
-  AMX(3, x15); //   190 sty y4, [scratch+6144]                       saber.py:72
+  AMX(3, x15); //   190 sty y4, [scratch+6144]               saber.py:72
   ADD(x5, x7, 128);
-  AMX(1, x5); //   190 ldy y6, [scratch+576]                        saber.py:72
+  AMX(1, x5); //   190 ldy y6, [scratch+576]                saber.py:72
   ADD(x13, x11, -1920);
-  AMX(1, x13); //   191 ldy y4, [scratch+4864]                       saber.py:72
+  AMX(1, x13); //   191 ldy y4, [scratch+4864]               saber.py:72
   MOVK(x13, 0x500, 48);
-  AMX(1, x13); //   198 ldy y5, [scratch+4864]                       saber.py:72
+  AMX(1, x13); //   198 ldy y5, [scratch+4864]               saber.py:72
   MOVZ(x8, 0xe96a, 0);
   MOVK(x8, 0x7, 16);
-  AMX(14, x8); //   236 mac16 z[0::2] += x[506] (*) y[362]           saber.py:55
+  AMX(14, x8); //   236 mac16 z[0::2] += x[506] (*) y[362]   saber.py:55
   ADD(x10, x11, -384);
   MOVK(x10, 0x700, 48);
-  AMX(3, x10); //   193 sty y7, [scratch+6400]                       saber.py:72
+  AMX(3, x10); //   193 sty y7, [scratch+6400]               saber.py:72
   MOVZ(x9, 0x1100, 0);
   MOVK(x9, 0x650, 16);
-  AMX(9, x9); //   240 extrv x[256] = z[1::2, 18]                   saber.py:71
+  AMX(9, x9); //   240 extrv x[256] = z[1::2, 18]           saber.py:71
   MOVZ(x7, 0x10c0, 0);
   MOVK(x7, 0x5b0, 16);
-  AMX(9, x7); //   241 extrv x[192] = z[1::2, 13]                   saber.py:71
+  AMX(9, x7); //   241 extrv x[192] = z[1::2, 13]           saber.py:71
   ADD(x12, x3, 1792);
   MOVK(x12, 0x300, 48);
-  AMX(2, x12); //   258 stx x3, [scratch+1792]                       saber.py:71
+  AMX(2, x12); //   258 stx x3, [scratch+1792]               saber.py:71
   ADD(x16, x2, 192);
   MOVK(x16, 0x300, 48);
-  AMX(0, x16); //   195 ldx x3, [s+192]                              saber.py:53
+  AMX(0, x16); //   195 ldx x3, [s+192]                      saber.py:53
   MOVZ(x6, 0xe964, 0);
-  AMX(14, x6); //   242 mac16 z[0::2] += x[58] (*) y[356]            saber.py:55
+  AMX(14, x6); //   242 mac16 z[0::2] += x[58] (*) y[356]    saber.py:55
   MOVZ(x11, 0xe95e, 0);
   MOVK(x11, 0x1, 16);
-  AMX(14, x11); //   246 mac16 z[0::2] += x[122] (*) y[350]           saber.py:55
+  AMX(14, x11); //   246 mac16 z[0::2] += x[122] (*) y[350]   saber.py:55
   MOVZ(x14, 0xe958, 0);
   MOVK(x14, 0x2, 16);
-  AMX(14, x14); //   250 mac16 z[0::2] += x[186] (*) y[344]           saber.py:55
+  AMX(14, x14); //   250 mac16 z[0::2] += x[186] (*) y[344]   saber.py:55
   MOVZ(x15, 0x1080, 0);
   MOVK(x15, 0x550, 16);
-  AMX(9, x15); //   254 extrv x[128] = z[1::2, 10]                   saber.py:71
+  AMX(9, x15); //   254 extrv x[128] = z[1::2, 10]           saber.py:71
   ADD(x5, x3, 1408);
   MOVK(x5, 0x200, 48);
-  AMX(2, x5); //   271 stx x2, [scratch+1408]                       saber.py:71
+  AMX(2, x5); //   271 stx x2, [scratch+1408]               saber.py:71
   MOVK(x15, 0x750, 16);
-  AMX(9, x15); //   255 extrv x[128] = z[1::2, 26]                   saber.py:71
+  AMX(9, x15); //   255 extrv x[128] = z[1::2, 26]           saber.py:71
   ADD(x8, x5, 2048);
-  AMX(2, x8); //   272 stx x2, [scratch+3456]                       saber.py:71
+  AMX(2, x8); //   272 stx x2, [scratch+3456]               saber.py:71
   MOVK(x15, 0x5d0, 16);
-  AMX(9, x15); //   256 extrv x[128] = z[1::2, 14]                   saber.py:71
+  AMX(9, x15); //   256 extrv x[128] = z[1::2, 14]           saber.py:71
   ADD(x10, x10, -2816);
-  AMX(1, x10); //   205 ldy y7, [scratch+3584]                       saber.py:72
+  AMX(1, x10); //   205 ldy y7, [scratch+3584]               saber.py:72
   ADD(x9, x5, 512);
-  AMX(2, x9); //   273 stx x2, [scratch+1920]                       saber.py:71
+  AMX(2, x9); //   273 stx x2, [scratch+1920]               saber.py:71
   ADD(x7, x15, 6291456);
-  AMX(9, x7); //   257 extrv x[128] = z[1::2, 17]                   saber.py:71
+  AMX(9, x7); //   257 extrv x[128] = z[1::2, 17]           saber.py:71
   ADD(x12, x3, 2432);
   MOVK(x12, 0x400, 48);
-  AMX(2, x12); //   257 stx x4, [scratch+2432]                       saber.py:71
+  AMX(2, x12); //   257 stx x4, [scratch+2432]               saber.py:71
   MOVZ(x16, 0x1100, 0);
   MOVK(x16, 0x610, 16);
-  AMX(9, x16); //   258 extrv x[256] = z[1::2, 16]                   saber.py:71
+  AMX(9, x16); //   258 extrv x[256] = z[1::2, 16]           saber.py:71
   ADD(x6, x12, -256);
-  AMX(2, x6); //   275 stx x4, [scratch+2176]                       saber.py:71
+  AMX(2, x6); //   275 stx x4, [scratch+2176]               saber.py:71
   ADD(x11, x8, 3200);
   MOVK(x11, 0x100, 48);
-  AMX(3, x11); //   212 sty y1, [scratch+6656]                       saber.py:72
+  AMX(3, x11); //   212 sty y1, [scratch+6656]               saber.py:72
   MOVK(x16, 0x7d0, 16);
-  AMX(9, x16); //   259 extrv x[256] = z[1::2, 30]                   saber.py:71
+  AMX(9, x16); //   259 extrv x[256] = z[1::2, 30]           saber.py:71
   ADD(x14, x12, 1536);
-  AMX(2, x14); //   276 stx x4, [scratch+3968]                       saber.py:71
+  AMX(2, x14); //   276 stx x4, [scratch+3968]               saber.py:71
   ADD(x5, x3, 960);
   MOVK(x5, 0x100, 48);
-  AMX(1, x5); //   211 ldy y1, [scratch+960]                        saber.py:72
+  AMX(1, x5); //   211 ldy y1, [scratch+960]                saber.py:72
   ADD(x8, x3, 2880);
   ADD(x8, x8, 4096);
-  AMX(3, x8); //   213 sty y0, [scratch+6976]                       saber.py:72
+  AMX(3, x8); //   213 sty y0, [scratch+6976]               saber.py:72
   ADD(x15, x3, 3840);
-  AMX(1, x15); //   212 ldy y0, [scratch+3840]                       saber.py:72
-  AMX(1, x13); //   213 ldy y5, [scratch+4864]                       saber.py:72
+  AMX(1, x15); //   212 ldy y0, [scratch+3840]               saber.py:72
+  AMX(1, x13); //   213 ldy y5, [scratch+4864]               saber.py:72
   ADD(x10, x2, 256);
   MOVK(x10, 0x400, 48);
-  AMX(0, x10); //   214 ldx x4, [s+256]                              saber.py:53
+  AMX(0, x10); //   214 ldx x4, [s+256]                      saber.py:53
   MOVZ(x9, 0xe952, 0);
   MOVK(x9, 0x3, 16);
-  AMX(14, x9); //   260 mac16 z[0::2] += x[250] (*) y[338]           saber.py:55
+  AMX(14, x9); //   260 mac16 z[0::2] += x[250] (*) y[338]   saber.py:55
   ADD(x7, x13, -2560);
-  AMX(1, x7); //   215 ldy y5, [scratch+2304]                       saber.py:72
+  AMX(1, x7); //   215 ldy y5, [scratch+2304]               saber.py:72
   ADD(x12, x3, 3072);
   MOVK(x12, 0x300, 48);
-  AMX(1, x12); //   216 ldy y3, [scratch+3072]                       saber.py:72
+  AMX(1, x12); //   216 ldy y3, [scratch+3072]               saber.py:72
   ADD(x6, x12, 3136);
-  AMX(3, x6); //   217 sty y3, [scratch+6208]                       saber.py:72
+  AMX(3, x6); //   217 sty y3, [scratch+6208]               saber.py:72
   MOVZ(x11, 0x10c0, 0);
   MOVK(x11, 0x510, 16);
-  AMX(9, x11); //   264 extrv x[192] = z[1::2, 8]                    saber.py:71
+  AMX(9, x11); //   264 extrv x[192] = z[1::2, 8]            saber.py:71
   ADD(x16, x12, -1920);
-  AMX(2, x16); //   281 stx x3, [scratch+1152]                       saber.py:71
+  AMX(2, x16); //   281 stx x3, [scratch+1152]               saber.py:71
   MOVK(x7, 0x200, 48);
-  AMX(2, x7); //   274 stx x2, [scratch+2304]                       saber.py:71
+  AMX(2, x7); //   274 stx x2, [scratch+2304]               saber.py:71
   MOVZ(x14, 0x1080, 0);
   MOVK(x14, 0x490, 16);
-  AMX(9, x14); //   265 extrv x[128] = z[1::2, 4]                    saber.py:71
+  AMX(9, x14); //   265 extrv x[128] = z[1::2, 4]            saber.py:71
   ADD(x5, x7, -1664);
-  AMX(2, x5); //   282 stx x2, [scratch+640]                        saber.py:71
+  AMX(2, x5); //   282 stx x2, [scratch+640]                saber.py:71
   MOVK(x14, 0x710, 16);
-  AMX(9, x14); //   266 extrv x[128] = z[1::2, 24]                   saber.py:71
+  AMX(9, x14); //   266 extrv x[128] = z[1::2, 24]           saber.py:71
   ADD(x8, x7, 896);
-  AMX(2, x8); //   283 stx x2, [scratch+3200]                       saber.py:71
+  AMX(2, x8); //   283 stx x2, [scratch+3200]               saber.py:71
   ADD(x15, x14, -10485760);
-  AMX(9, x15); //   267 extrv x[128] = z[1::2, 19]                   saber.py:71
+  AMX(9, x15); //   267 extrv x[128] = z[1::2, 19]           saber.py:71
   MOVK(x11, 0x6b0, 16);
-  AMX(9, x11); //   268 extrv x[192] = z[1::2, 21]                   saber.py:71
+  AMX(9, x11); //   268 extrv x[192] = z[1::2, 21]           saber.py:71
   ADD(x10, x12, -256);
-  AMX(2, x10); //   285 stx x3, [scratch+2816]                       saber.py:71
+  AMX(2, x10); //   285 stx x3, [scratch+2816]               saber.py:71
   MOVK(x11, 0x590, 16);
-  AMX(9, x11); //   269 extrv x[192] = z[1::2, 12]                   saber.py:71
+  AMX(9, x11); //   269 extrv x[192] = z[1::2, 12]           saber.py:71
   ADD(x9, x12, -1408);
-  AMX(2, x9); //   286 stx x3, [scratch+1664]                       saber.py:71
+  AMX(2, x9); //   286 stx x3, [scratch+1664]               saber.py:71
   ADD(x6, x12, -1600);
-  AMX(1, x6); //   233 ldy y3, [scratch+1472]                       saber.py:72
+  AMX(1, x6); //   233 ldy y3, [scratch+1472]               saber.py:72
   ADD(x16, x7, 256);
-  AMX(2, x16); //   284 stx x2, [scratch+2560]                       saber.py:71
+  AMX(2, x16); //   284 stx x2, [scratch+2560]               saber.py:71
   ADD(x7, x14, 10485760);
-  AMX(9, x7); //   270 extrv x[128] = z[1::2, 29]                   saber.py:71
+  AMX(9, x7); //   270 extrv x[128] = z[1::2, 29]           saber.py:71
   ADD(x5, x5, 3200);
-  AMX(2, x5); //   287 stx x2, [scratch+3840]                       saber.py:71
+  AMX(2, x5); //   287 stx x2, [scratch+3840]               saber.py:71
   ADD(x14, x14, -8388608);
-  AMX(9, x14); //   271 extrv x[128] = z[1::2, 20]                   saber.py:71
+  AMX(9, x14); //   271 extrv x[128] = z[1::2, 20]           saber.py:71
   MOVK(x11, 0x790, 16);
-  AMX(9, x11); //   272 extrv x[192] = z[1::2, 28]                   saber.py:71
+  AMX(9, x11); //   272 extrv x[192] = z[1::2, 28]           saber.py:71
   ADD(x8, x12, 640);
-  AMX(2, x8); //   289 stx x3, [scratch+3712]                       saber.py:71
+  AMX(2, x8); //   289 stx x3, [scratch+3712]               saber.py:71
   MOVK(x11, 0x570, 16);
-  AMX(9, x11); //   273 extrv x[192] = z[1::2, 11]                   saber.py:71
+  AMX(9, x11); //   273 extrv x[192] = z[1::2, 11]           saber.py:71
   ADD(x15, x12, -1536);
-  AMX(2, x15); //   290 stx x3, [scratch+1536]                       saber.py:71
+  AMX(2, x15); //   290 stx x3, [scratch+1536]               saber.py:71
   MOVK(x11, 0x6f0, 16);
-  AMX(9, x11); //   274 extrv x[192] = z[1::2, 23]                   saber.py:71
-  AMX(2, x12); //   291 stx x3, [scratch+3072]                       saber.py:71
+  AMX(9, x11); //   274 extrv x[192] = z[1::2, 23]           saber.py:71
+  AMX(2, x12); //   291 stx x3, [scratch+3072]               saber.py:71
   ADD(x10, x11, 8388608);
-  AMX(9, x10); //   275 extrv x[192] = z[1::2, 27]                   saber.py:71
+  AMX(9, x10); //   275 extrv x[192] = z[1::2, 27]           saber.py:71
   ADD(x9, x12, 512);
-  AMX(2, x9); //   292 stx x3, [scratch+3584]                       saber.py:71
+  AMX(2, x9); //   292 stx x3, [scratch+3584]               saber.py:71
   ADD(x6, x16, 3456);
-  AMX(3, x6); //   259 sty y2, [scratch+6016]                       saber.py:72
+  AMX(3, x6); //   259 sty y2, [scratch+6016]               saber.py:72
   ADD(x16, x16, -320);
-  AMX(1, x16); //   258 ldy y2, [scratch+2240]                       saber.py:72
+  AMX(1, x16); //   258 ldy y2, [scratch+2240]               saber.py:72
   ADD(x7, x5, 3584);
-  AMX(3, x7); //   260 sty y2, [scratch+7424]                       saber.py:72
+  AMX(3, x7); //   260 sty y2, [scratch+7424]               saber.py:72
   ADD(x5, x5, -2240);
-  AMX(1, x5); //   259 ldy y2, [scratch+1600]                       saber.py:72
+  AMX(1, x5); //   259 ldy y2, [scratch+1600]               saber.py:72
   ADD(x14, x13, 1408);
-  AMX(3, x14); //   261 sty y5, [scratch+6272]                       saber.py:72
-  AMX(1, x13); //   260 ldy y5, [scratch+4864]                       saber.py:72
+  AMX(3, x14); //   261 sty y5, [scratch+6272]               saber.py:72
+  AMX(1, x13); //   260 ldy y5, [scratch+4864]               saber.py:72
   ADD(x8, x11, -2097152);
-  AMX(9, x8); //   276 extrv x[192] = z[1::2, 22]                   saber.py:71
+  AMX(9, x8); //   276 extrv x[192] = z[1::2, 22]           saber.py:71
   ADD(x15, x1, 832);
   MOVK(x15, 0x900, 48);
-  AMX(4, x15); //   276 ldz z9, [a+832]                              saber.py:63
+  AMX(4, x15); //   276 ldz z9, [a+832]                      saber.py:63
   ADD(x11, x1, 3840);
   MOVK(x11, 0x700, 48);
-  AMX(4, x11); //   277 ldz z7, [a+3840]                             saber.py:63
+  AMX(4, x11); //   277 ldz z7, [a+3840]                     saber.py:63
   ADD(x12, x1, 3776);
   MOVK(x12, 0x100, 48);
-  AMX(4, x12); //   278 ldz z1, [a+3776]                             saber.py:63
+  AMX(4, x12); //   278 ldz z1, [a+3776]                     saber.py:63
   ADD(x10, x1, 3904);
   MOVK(x10, 0xd00, 48);
-  AMX(4, x10); //   279 ldz z13, [a+3904]                            saber.py:63
+  AMX(4, x10); //   279 ldz z13, [a+3904]                    saber.py:63
   ADD(x9, x1, 768);
   MOVK(x9, 0x300, 48);
-  AMX(4, x9); //   280 ldz z3, [a+768]                              saber.py:63
+  AMX(4, x9); //   280 ldz z3, [a+768]                      saber.py:63
   ADD(x6, x1, 2496);
   MOVK(x6, 0x1700, 48);
-  AMX(4, x6); //   281 ldz z23, [a+2496]                            saber.py:63
+  AMX(4, x6); //   281 ldz z23, [a+2496]                    saber.py:63
   ADD(x16, x1, 3968);
   MOVK(x16, 0x1300, 48);
-  AMX(4, x16); //   282 ldz z19, [a+3968]                            saber.py:63
+  AMX(4, x16); //   282 ldz z19, [a+3968]                    saber.py:63
   ADD(x7, x1, 896);
   MOVK(x7, 0xf00, 48);
-  AMX(4, x7); //   283 ldz z15, [a+896]                             saber.py:63
+  AMX(4, x7); //   283 ldz z15, [a+896]                     saber.py:63
   ADD(x5, x1, 2304);
   MOVK(x5, 0x500, 48);
-  AMX(4, x5); //   284 ldz z5, [a+2304]                             saber.py:63
+  AMX(4, x5); //   284 ldz z5, [a+2304]                     saber.py:63
   ADD(x14, x1, 4032);
   MOVK(x14, 0x1900, 48);
-  AMX(4, x14); //   285 ldz z25, [a+4032]                            saber.py:63
+  AMX(4, x14); //   285 ldz z25, [a+4032]                    saber.py:63
   ADD(x8, x1, 960);
   MOVK(x8, 0x1500, 48);
-  AMX(4, x8); //   286 ldz z21, [a+960]                             saber.py:63
+  AMX(4, x8); //   286 ldz z21, [a+960]                     saber.py:63
   ADD(x15, x1, 2368);
   MOVK(x15, 0xb00, 48);
-  AMX(4, x15); //   287 ldz z11, [a+2368]                            saber.py:63
+  AMX(4, x15); //   287 ldz z11, [a+2368]                    saber.py:63
   ADD(x11, x1, 2432);
   MOVK(x11, 0x1100, 48);
-  AMX(4, x11); //   288 ldz z17, [a+2432]                            saber.py:63
+  AMX(4, x11); //   288 ldz z17, [a+2432]                    saber.py:63
   ADD(x12, x3, 2944);
   MOVK(x12, 0x300, 48);
-  AMX(2, x12); //   293 stx x3, [scratch+2944]                       saber.py:71
+  AMX(2, x12); //   293 stx x3, [scratch+2944]               saber.py:71
   ADD(x10, x12, 3648);
   MOVK(x10, 0x700, 48);
-  AMX(3, x10); //   270 sty y7, [scratch+6592]                       saber.py:72
+  AMX(3, x10); //   270 sty y7, [scratch+6592]               saber.py:72
   ADD(x9, x3, 1088);
   MOVK(x9, 0x700, 48);
-  AMX(1, x9); //   271 ldy y7, [scratch+1088]                       saber.py:72
+  AMX(1, x9); //   271 ldy y7, [scratch+1088]               saber.py:72
   ADD(x6, x12, 4096);
   MOVK(x6, 0x4000, 48);
-  AMX(3, x6); //   277 sty y0,y1, [scratch+7040]                    saber.py:72
+  AMX(3, x6); //   277 sty y0,y1, [scratch+7040]            saber.py:72
   MOVZ(x16, 0x1400, 0);
   MOVK(x16, 0x4f0, 16);
-  AMX(9, x16); //   297 extrv y[0] = z[1::2, 7]                      saber.py:71
+  AMX(9, x16); //   297 extrv y[0] = z[1::2, 7]              saber.py:71
   ADD(x7, x3, 1088);
-  AMX(3, x7); //   314 sty y0, [scratch+1088]                       saber.py:71
+  AMX(3, x7); //   314 sty y0, [scratch+1088]               saber.py:71
   MOVZ(x5, 0x10c0, 0);
   MOVK(x5, 0x430, 16);
-  AMX(9, x5); //   298 extrv x[192] = z[1::2, 1]                    saber.py:71
+  AMX(9, x5); //   298 extrv x[192] = z[1::2, 1]            saber.py:71
   ADD(x14, x12, -2624);
-  AMX(2, x14); //   315 stx x3, [scratch+320]                        saber.py:71
+  AMX(2, x14); //   315 stx x3, [scratch+320]                saber.py:71
   ADD(x8, x5, 10485760);
-  AMX(9, x8); //   299 extrv x[192] = z[1::2, 6]                    saber.py:71
+  AMX(9, x8); //   299 extrv x[192] = z[1::2, 6]            saber.py:71
   ADD(x15, x7, 3648);
-  AMX(1, x15); //   274 ldy y0, [scratch+4736]                       saber.py:72
+  AMX(1, x15); //   274 ldy y0, [scratch+4736]               saber.py:72
   ADD(x11, x12, -1984);
-  AMX(2, x11); //   316 stx x3, [scratch+960]                        saber.py:71
+  AMX(2, x11); //   316 stx x3, [scratch+960]                saber.py:71
   MOVZ(x12, 0x1440, 0);
   MOVK(x12, 0x450, 16);
-  AMX(9, x12); //   300 extrv y[64] = z[1::2, 2]                     saber.py:71
+  AMX(9, x12); //   300 extrv y[64] = z[1::2, 2]             saber.py:71
   MOVZ(x10, 0xe94c, 0);
   MOVK(x10, 0x4, 16);
-  AMX(14, x10); //   289 mac16 z[0::2] += x[314] (*) y[332]           saber.py:55
-  AMX(1, x13); //   276 ldy y5, [scratch+4864]                       saber.py:72
+  AMX(14, x10); //   289 mac16 z[0::2] += x[314] (*) y[332]   saber.py:55
+  AMX(1, x13); //   276 ldy y5, [scratch+4864]               saber.py:72
   MOVZ(x9, 0xe946, 0);
   MOVK(x9, 0x5, 16);
-  AMX(14, x9); //   293 mac16 z[0::2] += x[378] (*) y[326]           saber.py:55
+  AMX(14, x9); //   293 mac16 z[0::2] += x[378] (*) y[326]   saber.py:55
   ADD(x6, x3, 2688);
   MOVK(x6, 0x200, 48);
-  AMX(2, x6); //   288 stx x2, [scratch+2688]                       saber.py:71
+  AMX(2, x6); //   288 stx x2, [scratch+2688]               saber.py:71
   MOVZ(x16, 0x1080, 0);
   MOVK(x16, 0x490, 16);
-  AMX(9, x16); //   301 extrv x[128] = z[1::2, 4]                    saber.py:71
+  AMX(9, x16); //   301 extrv x[128] = z[1::2, 4]            saber.py:71
   MOVZ(x7, 0x1580, 0);
   MOVK(x7, 0x650, 16);
-  AMX(9, x7); //   302 extrv y[384] = z[1::2, 18]                   saber.py:71
+  AMX(9, x7); //   302 extrv y[384] = z[1::2, 18]           saber.py:71
   ADD(x5, x3, 448);
   MOVK(x5, 0x100, 48);
-  AMX(3, x5); //   317 sty y1, [scratch+448]                        saber.py:71
+  AMX(3, x5); //   317 sty y1, [scratch+448]                saber.py:71
   ADD(x14, x13, -2240);
-  AMX(1, x14); //   278 ldy y5, [scratch+2624]                       saber.py:72
+  AMX(1, x14); //   278 ldy y5, [scratch+2624]               saber.py:72
   ADD(x8, x15, 2560);
   MOVK(x8, 0x4200, 48);
-  AMX(3, x8); //   279 sty y2,y3, [scratch+7296]                    saber.py:72
+  AMX(3, x8); //   279 sty y2,y3, [scratch+7296]            saber.py:72
   ADD(x15, x11, -256);
-  AMX(1, x15); //   279 ldy y3, [scratch+704]                        saber.py:72
+  AMX(1, x15); //   279 ldy y3, [scratch+704]                saber.py:72
   ADD(x11, x6, -576);
-  AMX(1, x11); //   280 ldy y2, [scratch+2112]                       saber.py:72
+  AMX(1, x11); //   280 ldy y2, [scratch+2112]               saber.py:72
   ADD(x12, x6, 768);
   ADD(x12, x12, 4096);
-  AMX(3, x12); //   294 sty y2, [scratch+7552]                       saber.py:72
+  AMX(3, x12); //   294 sty y2, [scratch+7552]               saber.py:72
   ADD(x10, x8, -448);
   MOVK(x10, 0x300, 48);
-  AMX(3, x10); //   295 sty y3, [scratch+6848]                       saber.py:72
+  AMX(3, x10); //   295 sty y3, [scratch+6848]               saber.py:72
   MOVZ(x13, 0x1480, 0);
   MOVK(x13, 0x610, 16);
-  AMX(9, x13); //   303 extrv y[128] = z[1::2, 16]                   saber.py:71
+  AMX(9, x13); //   303 extrv y[128] = z[1::2, 16]           saber.py:71
   ADD(x9, x15, 1792);
-  AMX(1, x9); //   281 ldy y3, [scratch+2496]                       saber.py:72
+  AMX(1, x9); //   281 ldy y3, [scratch+2496]               saber.py:72
   ADD(x6, x10, 768);
-  AMX(3, x6); //   296 sty y3, [scratch+7616]                       saber.py:72
+  AMX(3, x6); //   296 sty y3, [scratch+7616]               saber.py:72
   ADD(x16, x11, 128);
-  AMX(3, x16); //   320 sty y2, [scratch+2240]                       saber.py:71
+  AMX(3, x16); //   320 sty y2, [scratch+2240]               saber.py:71
   ADD(x7, x11, -1408);
-  AMX(2, x7); //   318 stx x2, [scratch+704]                        saber.py:71
+  AMX(2, x7); //   318 stx x2, [scratch+704]                saber.py:71
   ADD(x5, x2, 384);
   MOVK(x5, 0x4200, 48);
-  AMX(0, x5); //   284 ldx x2,x3, [s+384]                           saber.py:53
+  AMX(0, x5); //   284 ldx x2,x3, [s+384]                   saber.py:53
   ADD(x14, x11, 256);
-  AMX(1, x14); //   286 ldy y2, [scratch+2368]                       saber.py:72
+  AMX(1, x14); //   286 ldy y2, [scratch+2368]               saber.py:72
   ADD(x8, x12, -64);
-  AMX(3, x8); //   297 sty y2, [scratch+7488]                       saber.py:72
+  AMX(3, x8); //   297 sty y2, [scratch+7488]               saber.py:72
   MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   326 ldy y1, [scratch+6848]                       saber.py:72
+  AMX(1, x10); //   326 ldy y1, [scratch+6848]               saber.py:72
   MOVZ(x15, 0xe900, 0);
   MOVK(x15, 0x2, 16);
-  AMX(14, x15); //   304 mac16 z[0::2] += x[186] (*) y[256]           saber.py:55
+  AMX(14, x15); //   304 mac16 z[0::2] += x[186] (*) y[256]   saber.py:55
   ADD(x11, x3, 2752);
   MOVK(x11, 0x400, 48);
-  AMX(1, x11); //   287 ldy y4, [scratch+2752]                       saber.py:72
+  AMX(1, x11); //   287 ldy y4, [scratch+2752]               saber.py:72
   MOVZ(x12, 0xe02a, 0);
   MOVK(x12, 0x7, 16);
-  AMX(14, x12); //   327 mac16 z[0::2] += x[504] (*) y[42]            saber.py:55
+  AMX(14, x12); //   327 mac16 z[0::2] += x[504] (*) y[42]    saber.py:55
   MOVZ(x13, 0x1080, 0);
   MOVK(x13, 0x5b0, 16);
-  AMX(9, x13); //   308 extrv x[128] = z[1::2, 13]                   saber.py:71
+  AMX(9, x13); //   308 extrv x[128] = z[1::2, 13]           saber.py:71
   MOVZ(x9, 0x1440, 0);
   MOVK(x9, 0x530, 16);
-  AMX(9, x9); //   309 extrv y[64] = z[1::2, 9]                     saber.py:71
+  AMX(9, x9); //   309 extrv y[64] = z[1::2, 9]             saber.py:71
   MOVZ(x6, 0x10c0, 0);
   MOVK(x6, 0x570, 16);
-  AMX(9, x6); //   310 extrv x[192] = z[1::2, 11]                   saber.py:71
+  AMX(9, x6); //   310 extrv x[192] = z[1::2, 11]           saber.py:71
   ADD(x16, x3, 1600);
   MOVK(x16, 0x300, 48);
-  AMX(2, x16); //   327 stx x3, [scratch+1600]                       saber.py:71
+  AMX(2, x16); //   327 stx x3, [scratch+1600]               saber.py:71
   ADD(x7, x8, 192);
   MOVK(x7, 0x4400, 48);
-  AMX(3, x7); //   298 sty y4,y5, [scratch+7680]                    saber.py:72
+  AMX(3, x7); //   298 sty y4,y5, [scratch+7680]            saber.py:72
   ADD(x5, x3, 1984);
-  AMX(1, x5); //   288 ldy y0, [scratch+1984]                       saber.py:72
+  AMX(1, x5); //   288 ldy y0, [scratch+1984]               saber.py:72
   ADD(x14, x14, -512);
-  AMX(2, x14); //   325 stx x2, [scratch+1856]                       saber.py:71
+  AMX(2, x14); //   325 stx x2, [scratch+1856]               saber.py:71
   MOVK(x6, 0x470, 16);
-  AMX(9, x6); //   311 extrv x[192] = z[1::2, 3]                    saber.py:71
+  AMX(9, x6); //   311 extrv x[192] = z[1::2, 3]            saber.py:71
   ADD(x8, x11, -1024);
-  AMX(1, x8); //   289 ldy y4, [scratch+1728]                       saber.py:72
+  AMX(1, x8); //   289 ldy y4, [scratch+1728]               saber.py:72
   ADD(x10, x11, 384);
   ADD(x10, x10, 4096);
-  AMX(3, x10); //   300 sty y4, [scratch+7232]                       saber.py:72
+  AMX(3, x10); //   300 sty y4, [scratch+7232]               saber.py:72
   ADD(x15, x11, 384);
-  AMX(1, x15); //   290 ldy y4, [scratch+3136]                       saber.py:72
+  AMX(1, x15); //   290 ldy y4, [scratch+3136]               saber.py:72
   ADD(x11, x10, 640);
-  AMX(3, x11); //   301 sty y4, [scratch+7872]                       saber.py:72
+  AMX(3, x11); //   301 sty y4, [scratch+7872]               saber.py:72
   ADD(x12, x8, -384);
-  AMX(1, x12); //   291 ldy y4, [scratch+1344]                       saber.py:72
+  AMX(1, x12); //   291 ldy y4, [scratch+1344]               saber.py:72
   MOVK(x12, 0x100, 48);
-  AMX(3, x12); //   326 sty y1, [scratch+1344]                       saber.py:71
+  AMX(3, x12); //   326 sty y1, [scratch+1344]               saber.py:71
   MOVK(x13, 0x4b0, 16);
-  AMX(9, x13); //   312 extrv x[128] = z[1::2, 5]                    saber.py:71
+  AMX(9, x13); //   312 extrv x[128] = z[1::2, 5]            saber.py:71
   ADD(x9, x16, -1024);
-  AMX(2, x9); //   328 stx x3, [scratch+576]                        saber.py:71
+  AMX(2, x9); //   328 stx x3, [scratch+576]                saber.py:71
   ADD(x16, x6, -6291456);
-  AMX(9, x16); //   313 extrv x[192] = z[1::2, 0]                    saber.py:71
+  AMX(9, x16); //   313 extrv x[192] = z[1::2, 0]            saber.py:71
   ADD(x7, x9, 256);
-  AMX(1, x7); //   292 ldy y3, [scratch+832]                        saber.py:72
+  AMX(1, x7); //   292 ldy y3, [scratch+832]                saber.py:72
   MOVK(x7, 0x200, 48);
-  AMX(2, x7); //   329 stx x2, [scratch+832]                        saber.py:71
+  AMX(2, x7); //   329 stx x2, [scratch+832]                saber.py:71
   ADD(x5, x9, -384);
-  AMX(2, x5); //   330 stx x3, [scratch+192]                        saber.py:71
+  AMX(2, x5); //   330 stx x3, [scratch+192]                saber.py:71
   MOVZ(x14, 0x1540, 0);
   MOVK(x14, 0x5f0, 16);
-  AMX(9, x14); //   314 extrv y[320] = z[1::2, 15]                   saber.py:71
+  AMX(9, x14); //   314 extrv y[320] = z[1::2, 15]           saber.py:71
   ADD(x6, x3, 2496);
   MOVK(x6, 0x600, 48);
-  AMX(3, x6); //   319 sty y6, [scratch+2496]                       saber.py:71
+  AMX(3, x6); //   319 sty y6, [scratch+2496]               saber.py:71
   MOVK(x16, 0x5d0, 16);
-  AMX(9, x16); //   315 extrv x[192] = z[1::2, 14]                   saber.py:71
+  AMX(9, x16); //   315 extrv x[192] = z[1::2, 14]           saber.py:71
   ADD(x8, x3, 2112);
   MOVK(x8, 0x500, 48);
-  AMX(3, x8); //   331 sty y5, [scratch+2112]                       saber.py:71
+  AMX(3, x8); //   331 sty y5, [scratch+2112]               saber.py:71
   MOVZ(x10, 0x1580, 0);
   MOVK(x10, 0x510, 16);
-  AMX(9, x10); //   316 extrv y[384] = z[1::2, 8]                    saber.py:71
+  AMX(9, x10); //   316 extrv y[384] = z[1::2, 8]            saber.py:71
   ADD(x15, x15, 3712);
   MOVK(x15, 0x200, 48);
-  AMX(1, x15); //   333 ldy y2, [scratch+6848]                       saber.py:72
+  AMX(1, x15); //   333 ldy y2, [scratch+6848]               saber.py:72
   MOVK(x13, 0x670, 16);
-  AMX(9, x13); //   317 extrv x[128] = z[1::2, 19]                   saber.py:71
+  AMX(9, x13); //   317 extrv x[128] = z[1::2, 19]           saber.py:71
   ADD(x11, x9, 1408);
-  AMX(2, x11); //   332 stx x3, [scratch+1984]                       saber.py:71
+  AMX(2, x11); //   332 stx x3, [scratch+1984]               saber.py:71
   ADD(x12, x16, 12582912);
-  AMX(9, x12); //   318 extrv x[192] = z[1::2, 20]                   saber.py:71
+  AMX(9, x12); //   318 extrv x[192] = z[1::2, 20]           saber.py:71
   ADD(x9, x7, 1792);
-  AMX(2, x9); //   334 stx x2, [scratch+2624]                       saber.py:71
+  AMX(2, x9); //   334 stx x2, [scratch+2624]               saber.py:71
   ADD(x7, x6, 2240);
   MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   300 ldy y1, [scratch+4736]                       saber.py:72
+  AMX(1, x7); //   300 ldy y1, [scratch+4736]               saber.py:72
   ADD(x5, x8, 2624);
-  AMX(1, x5); //   307 ldy y5, [scratch+4736]                       saber.py:72
+  AMX(1, x5); //   307 ldy y5, [scratch+4736]               saber.py:72
   MOVZ(x14, 0xe064, 0);
-  AMX(14, x14); //   334 mac16 z[0::2] += x[56] (*) y[100]            saber.py:55
+  AMX(14, x14); //   334 mac16 z[0::2] += x[56] (*) y[100]    saber.py:55
   ADD(x6, x7, -3520);
-  AMX(1, x6); //   302 ldy y1, [scratch+1216]                       saber.py:72
+  AMX(1, x6); //   302 ldy y1, [scratch+1216]               saber.py:72
   MOVZ(x16, 0x1480, 0);
   MOVK(x16, 0x630, 16);
-  AMX(9, x16); //   319 extrv y[128] = z[1::2, 17]                   saber.py:71
+  AMX(9, x16); //   319 extrv y[128] = z[1::2, 17]           saber.py:71
   ADD(x8, x9, -256);
-  AMX(3, x8); //   336 sty y2, [scratch+2368]                       saber.py:71
+  AMX(3, x8); //   336 sty y2, [scratch+2368]               saber.py:71
   ADD(x10, x16, -14680064);
-  AMX(9, x10); //   320 extrv y[128] = z[1::2, 10]                   saber.py:71
+  AMX(9, x10); //   320 extrv y[128] = z[1::2, 10]           saber.py:71
   MOVK(x6, 0x600, 48);
-  AMX(3, x6); //   333 sty y6, [scratch+1216]                       saber.py:71
+  AMX(3, x6); //   333 sty y6, [scratch+1216]               saber.py:71
   MOVK(x15, 0x600, 48);
-  AMX(1, x15); //   340 ldy y6, [scratch+6848]                       saber.py:72
+  AMX(1, x15); //   340 ldy y6, [scratch+6848]               saber.py:72
   ADD(x13, x9, -1152);
-  AMX(3, x13); //   337 sty y2, [scratch+1472]                       saber.py:71
+  AMX(3, x13); //   337 sty y2, [scratch+1472]               saber.py:71
   ADD(x11, x9, 1728);
-  AMX(1, x11); //   305 ldy y2, [scratch+4352]                       saber.py:72
+  AMX(1, x11); //   305 ldy y2, [scratch+4352]               saber.py:72
   ADD(x12, x3, 2752);
   MOVK(x12, 0x300, 48);
-  AMX(2, x12); //   335 stx x3, [scratch+2752]                       saber.py:71
+  AMX(2, x12); //   335 stx x3, [scratch+2752]               saber.py:71
   ADD(x9, x2, 128);
   MOVK(x9, 0x200, 48);
-  AMX(0, x9); //   315 ldx x2, [s+128]                              saber.py:53
+  AMX(0, x9); //   315 ldx x2, [s+128]                      saber.py:53
   MOVZ(x7, 0xe15e, 0);
   MOVK(x7, 0x1, 16);
-  AMX(14, x7); //   341 mac16 z[0::2] += x[120] (*) y[350]           saber.py:55
+  AMX(14, x7); //   341 mac16 z[0::2] += x[120] (*) y[350]   saber.py:55
   ADD(x14, x6, 1792);
-  AMX(1, x14); //   316 ldy y6, [scratch+3008]                       saber.py:72
+  AMX(1, x14); //   316 ldy y6, [scratch+3008]               saber.py:72
   ADD(x16, x5, -1856);
-  AMX(1, x16); //   317 ldy y5, [scratch+2880]                       saber.py:72
+  AMX(1, x16); //   317 ldy y5, [scratch+2880]               saber.py:72
   ADD(x8, x5, 3200);
-  AMX(3, x8); //   321 sty y5, [scratch+7936]                       saber.py:72
-  AMX(1, x5); //   318 ldy y5, [scratch+4736]                       saber.py:72
+  AMX(3, x8); //   321 sty y5, [scratch+7936]               saber.py:72
+  AMX(1, x5); //   318 ldy y5, [scratch+4736]               saber.py:72
   ADD(x10, x15, 960);
-  AMX(3, x10); //   322 sty y6, [scratch+7808]                       saber.py:72
+  AMX(3, x10); //   322 sty y6, [scratch+7808]               saber.py:72
   MOVZ(x6, 0x1580, 0);
   MOVK(x6, 0x6f0, 16);
-  AMX(9, x6); //   321 extrv y[384] = z[1::2, 23]                   saber.py:71
+  AMX(9, x6); //   321 extrv y[384] = z[1::2, 23]           saber.py:71
   MOVZ(x13, 0x10c0, 0);
   MOVK(x13, 0x590, 16);
-  AMX(9, x13); //   322 extrv x[192] = z[1::2, 12]                   saber.py:71
+  AMX(9, x13); //   322 extrv x[192] = z[1::2, 12]           saber.py:71
   ADD(x11, x12, -1024);
-  AMX(2, x11); //   339 stx x3, [scratch+1728]                       saber.py:71
+  AMX(2, x11); //   339 stx x3, [scratch+1728]               saber.py:71
   MOVK(x13, 0x6b0, 16);
-  AMX(9, x13); //   323 extrv x[192] = z[1::2, 21]                   saber.py:71
+  AMX(9, x13); //   323 extrv x[192] = z[1::2, 21]           saber.py:71
   ADD(x12, x15, -3712);
-  AMX(3, x12); //   338 sty y6, [scratch+3136]                       saber.py:71
-  AMX(1, x15); //   347 ldy y6, [scratch+6848]                       saber.py:72
+  AMX(3, x12); //   338 sty y6, [scratch+3136]               saber.py:71
+  AMX(1, x15); //   347 ldy y6, [scratch+6848]               saber.py:72
   ADD(x9, x11, 1152);
-  AMX(2, x9); //   340 stx x3, [scratch+2880]                       saber.py:71
+  AMX(2, x9); //   340 stx x3, [scratch+2880]               saber.py:71
   ADD(x7, x13, 2097152);
-  AMX(9, x7); //   324 extrv x[192] = z[1::2, 22]                   saber.py:71
+  AMX(9, x7); //   324 extrv x[192] = z[1::2, 22]           saber.py:71
   ADD(x14, x11, 1280);
-  AMX(2, x14); //   341 stx x3, [scratch+3008]                       saber.py:71
+  AMX(2, x14); //   341 stx x3, [scratch+3008]               saber.py:71
   ADD(x16, x2, 192);
   MOVK(x16, 0x300, 48);
-  AMX(0, x16); //   321 ldx x3, [s+192]                              saber.py:53
+  AMX(0, x16); //   321 ldx x3, [s+192]                      saber.py:53
   MOVZ(x8, 0xe158, 0);
   MOVK(x8, 0x2, 16);
-  AMX(14, x8); //   348 mac16 z[0::2] += x[184] (*) y[344]           saber.py:55
+  AMX(14, x8); //   348 mac16 z[0::2] += x[184] (*) y[344]   saber.py:55
   ADD(x10, x5, -1472);
-  AMX(1, x10); //   322 ldy y5, [scratch+3264]                       saber.py:72
+  AMX(1, x10); //   322 ldy y5, [scratch+3264]               saber.py:72
   ADD(x6, x5, 3392);
-  AMX(3, x6); //   323 sty y5, [scratch+8128]                       saber.py:72
-  AMX(1, x5); //   325 ldy y5, [scratch+4736]                       saber.py:72
+  AMX(3, x6); //   323 sty y5, [scratch+8128]               saber.py:72
+  AMX(1, x5); //   325 ldy y5, [scratch+4736]               saber.py:72
   MOVZ(x11, 0x1580, 0);
   MOVK(x11, 0x710, 16);
-  AMX(9, x11); //   325 extrv y[384] = z[1::2, 24]                   saber.py:71
+  AMX(9, x11); //   325 extrv y[384] = z[1::2, 24]           saber.py:71
   MOVK(x10, 0x600, 48);
-  AMX(3, x10); //   342 sty y6, [scratch+3264]                       saber.py:71
+  AMX(3, x10); //   342 sty y6, [scratch+3264]               saber.py:71
   ADD(x13, x10, 128);
-  AMX(1, x13); //   323 ldy y6, [scratch+3392]                       saber.py:72
+  AMX(1, x13); //   323 ldy y6, [scratch+3392]               saber.py:72
   ADD(x12, x15, 1152);
-  AMX(3, x12); //   324 sty y6, [scratch+8000]                       saber.py:72
+  AMX(3, x12); //   324 sty y6, [scratch+8000]               saber.py:72
   ADD(x9, x11, 2097152);
-  AMX(9, x9); //   326 extrv y[384] = z[1::2, 25]                   saber.py:71
-  AMX(3, x13); //   343 sty y6, [scratch+3392]                       saber.py:71
+  AMX(9, x9); //   326 extrv y[384] = z[1::2, 25]           saber.py:71
+  AMX(3, x13); //   343 sty y6, [scratch+3392]               saber.py:71
   ADD(x7, x10, 256);
-  AMX(1, x7); //   327 ldy y6, [scratch+3520]                       saber.py:72
+  AMX(1, x7); //   327 ldy y6, [scratch+3520]               saber.py:72
   ADD(x14, x15, 1216);
-  AMX(3, x14); //   344 sty y6, [scratch+8064]                       saber.py:72
+  AMX(3, x14); //   344 sty y6, [scratch+8064]               saber.py:72
   ADD(x16, x11, 4194304);
-  AMX(9, x16); //   331 extrv y[384] = z[1::2, 26]                   saber.py:71
-  AMX(3, x7); //   348 sty y6, [scratch+3520]                       saber.py:71
-  AMX(1, x15); //   354 ldy y6, [scratch+6848]                       saber.py:72
+  AMX(9, x16); //   331 extrv y[384] = z[1::2, 26]           saber.py:71
+  AMX(3, x7); //   348 sty y6, [scratch+3520]               saber.py:71
+  AMX(1, x15); //   354 ldy y6, [scratch+6848]               saber.py:72
   MOVZ(x8, 0xe152, 0);
   MOVK(x8, 0x3, 16);
-  AMX(14, x8); //   355 mac16 z[0::2] += x[248] (*) y[338]           saber.py:55
+  AMX(14, x8); //   355 mac16 z[0::2] += x[248] (*) y[338]   saber.py:55
   ADD(x6, x5, -1088);
-  AMX(1, x6); //   328 ldy y5, [scratch+3648]                       saber.py:72
+  AMX(1, x6); //   328 ldy y5, [scratch+3648]               saber.py:72
   ADD(x11, x10, 512);
-  AMX(1, x11); //   329 ldy y6, [scratch+3776]                       saber.py:72
+  AMX(1, x11); //   329 ldy y6, [scratch+3776]               saber.py:72
   ADD(x10, x5, 3456);
-  AMX(3, x10); //   345 sty y5, [scratch+8192]                       saber.py:72
+  AMX(3, x10); //   345 sty y5, [scratch+8192]               saber.py:72
   ADD(x12, x5, -832);
-  AMX(1, x12); //   330 ldy y5, [scratch+3904]                       saber.py:72
+  AMX(1, x12); //   330 ldy y5, [scratch+3904]               saber.py:72
   ADD(x9, x15, 1472);
-  AMX(3, x9); //   346 sty y6, [scratch+8320]                       saber.py:72
+  AMX(3, x9); //   346 sty y6, [scratch+8320]               saber.py:72
   ADD(x13, x5, 3520);
-  AMX(3, x13); //   347 sty y5, [scratch+8256]                       saber.py:72
-  AMX(1, x5); //   332 ldy y5, [scratch+4736]                       saber.py:72
+  AMX(3, x13); //   347 sty y5, [scratch+8256]               saber.py:72
+  AMX(1, x5); //   332 ldy y5, [scratch+4736]               saber.py:72
   MOVZ(x14, 0x10c0, 0);
   MOVK(x14, 0x770, 16);
-  AMX(9, x14); //   332 extrv x[192] = z[1::2, 27]                   saber.py:71
-  AMX(1, x15); //   361 ldy y6, [scratch+6848]                       saber.py:72
+  AMX(9, x14); //   332 extrv x[192] = z[1::2, 27]           saber.py:71
+  AMX(1, x15); //   361 ldy y6, [scratch+6848]               saber.py:72
   MOVZ(x16, 0xe14c, 0);
   MOVK(x16, 0x4, 16);
-  AMX(14, x16); //   362 mac16 z[0::2] += x[312] (*) y[332]           saber.py:55
+  AMX(14, x16); //   362 mac16 z[0::2] += x[312] (*) y[332]   saber.py:55
   ADD(x7, x5, -704);
-  AMX(1, x7); //   331 ldy y5, [scratch+4032]                       saber.py:72
+  AMX(1, x7); //   331 ldy y5, [scratch+4032]               saber.py:72
   ADD(x8, x11, 384);
-  AMX(1, x8); //   334 ldy y6, [scratch+4160]                       saber.py:72
+  AMX(1, x8); //   334 ldy y6, [scratch+4160]               saber.py:72
   ADD(x6, x5, 3712);
-  AMX(3, x6); //   349 sty y5, [scratch+8448]                       saber.py:72
+  AMX(3, x6); //   349 sty y5, [scratch+8448]               saber.py:72
   ADD(x11, x15, 1536);
-  AMX(3, x11); //   350 sty y6, [scratch+8384]                       saber.py:72
-  AMX(1, x5); //   339 ldy y5, [scratch+4736]                       saber.py:72
+  AMX(3, x11); //   350 sty y6, [scratch+8384]               saber.py:72
+  AMX(1, x5); //   339 ldy y5, [scratch+4736]               saber.py:72
   MOVZ(x10, 0x1580, 0);
   MOVK(x10, 0x7f0, 16);
-  AMX(9, x10); //   333 extrv y[384] = z[1::2, 31]                   saber.py:71
+  AMX(9, x10); //   333 extrv y[384] = z[1::2, 31]           saber.py:71
   ADD(x12, x3, 3648);
   MOVK(x12, 0x300, 48);
-  AMX(2, x12); //   351 stx x3, [scratch+3648]                       saber.py:71
+  AMX(2, x12); //   351 stx x3, [scratch+3648]               saber.py:71
   ADD(x9, x14, 2097152);
-  AMX(9, x9); //   338 extrv x[192] = z[1::2, 28]                   saber.py:71
-  AMX(3, x8); //   352 sty y6, [scratch+4160]                       saber.py:71
+  AMX(9, x9); //   338 extrv x[192] = z[1::2, 28]           saber.py:71
+  AMX(3, x8); //   352 sty y6, [scratch+4160]               saber.py:71
   ADD(x13, x4, 0);
   MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   335 ldy y6, [constants]                          saber.py:50
+  AMX(1, x13); //   335 ldy y6, [constants]                  saber.py:50
   ADD(x14, x12, 128);
-  AMX(2, x14); //   355 stx x3, [scratch+3776]                       saber.py:71
+  AMX(2, x14); //   355 stx x3, [scratch+3776]               saber.py:71
   ADD(x16, x9, 2097152);
-  AMX(9, x16); //   339 extrv x[192] = z[1::2, 29]                   saber.py:71
+  AMX(9, x16); //   339 extrv x[192] = z[1::2, 29]           saber.py:71
   ADD(x7, x12, 256);
-  AMX(2, x7); //   356 stx x3, [scratch+3904]                       saber.py:71
+  AMX(2, x7); //   356 stx x3, [scratch+3904]               saber.py:71
   ADD(x6, x9, 4194304);
-  AMX(9, x6); //   340 extrv x[192] = z[1::2, 30]                   saber.py:71
+  AMX(9, x6); //   340 extrv x[192] = z[1::2, 30]           saber.py:71
   ADD(x11, x1, 1024);
   MOVK(x11, 0x2b00, 48);
-  AMX(4, x11); //   340 ldz z43, [a+1024]                            saber.py:63
+  AMX(4, x11); //   340 ldz z43, [a+1024]                    saber.py:63
   ADD(x5, x1, 2560);
   MOVK(x5, 0x2d00, 48);
-  AMX(4, x5); //   345 ldz z45, [a+2560]                            saber.py:63
+  AMX(4, x5); //   345 ldz z45, [a+2560]                    saber.py:63
   ADD(x10, x1, 4096);
   MOVK(x10, 0x2f00, 48);
-  AMX(4, x10); //   346 ldz z47, [a+4096]                            saber.py:63
+  AMX(4, x10); //   346 ldz z47, [a+4096]                    saber.py:63
   ADD(x12, x1, 1088);
   MOVK(x12, 0x3100, 48);
-  AMX(4, x12); //   347 ldz z49, [a+1088]                            saber.py:63
+  AMX(4, x12); //   347 ldz z49, [a+1088]                    saber.py:63
   ADD(x9, x1, 2624);
   MOVK(x9, 0x3300, 48);
-  AMX(4, x9); //   352 ldz z51, [a+2624]                            saber.py:63
+  AMX(4, x9); //   352 ldz z51, [a+2624]                    saber.py:63
   ADD(x8, x5, 1600);
   MOVK(x8, 0x3500, 48);
-  AMX(4, x8); //   353 ldz z53, [a+4160]                            saber.py:63
+  AMX(4, x8); //   353 ldz z53, [a+4160]                    saber.py:63
   ADD(x14, x1, 1152);
   MOVK(x14, 0x3700, 48);
-  AMX(4, x14); //   354 ldz z55, [a+1152]                            saber.py:63
+  AMX(4, x14); //   354 ldz z55, [a+1152]                    saber.py:63
   ADD(x16, x1, 2688);
   MOVK(x16, 0x3900, 48);
-  AMX(4, x16); //   359 ldz z57, [a+2688]                            saber.py:63
+  AMX(4, x16); //   359 ldz z57, [a+2688]                    saber.py:63
   ADD(x7, x5, 1664);
   MOVK(x7, 0x3b00, 48);
-  AMX(4, x7); //   360 ldz z59, [a+4224]                            saber.py:63
+  AMX(4, x7); //   360 ldz z59, [a+4224]                    saber.py:63
   ADD(x6, x1, 1216);
   MOVK(x6, 0x3d00, 48);
-  AMX(4, x6); //   361 ldz z61, [a+1216]                            saber.py:63
+  AMX(4, x6); //   361 ldz z61, [a+1216]                    saber.py:63
   ADD(x11, x3, 4032);
   MOVK(x11, 0x300, 48);
-  AMX(2, x11); //   357 stx x3, [scratch+4032]                       saber.py:71
+  AMX(2, x11); //   357 stx x3, [scratch+4032]               saber.py:71
   ADD(x5, x2, 1472);
   MOVK(x5, 0x300, 48);
-  AMX(0, x5); //   341 ldx x3, [s+1472]                             saber.py:50
+  AMX(0, x5); //   341 ldx x3, [s+1472]                     saber.py:50
   MOVZ(x10, 0x180, 0);
   MOVK(x10, 0xbf3, 16);
   MOVK(x10, 0x8000, 48);
-  AMX(14, x10); //   345 mac16 z[63] = x[192] * y[384]                saber.py:50
-  AMX(1, x15); //   369 ldy y6, [scratch+6848]                       saber.py:72
+  AMX(14, x10); //   345 mac16 z[63] = x[192] * y[384]        saber.py:50
+  AMX(1, x15); //   369 ldy y6, [scratch+6848]               saber.py:72
   MOVZ(x12, 0xe146, 0);
   MOVK(x12, 0x5, 16);
-  AMX(14, x12); //   370 mac16 z[0::2] += x[376] (*) y[326]           saber.py:55
+  AMX(14, x12); //   370 mac16 z[0::2] += x[376] (*) y[326]   saber.py:55
   ADD(x9, x11, -4032);
-  AMX(0, x9); //   342 ldx x3, [scratch]                            saber.py:55
+  AMX(0, x9); //   342 ldx x3, [scratch]                    saber.py:55
   ADD(x8, x3, 1856);
   ADD(x8, x8, 4096);
-  AMX(3, x8); //   353 sty y0, [scratch+5952]                       saber.py:72
+  AMX(3, x8); //   353 sty y0, [scratch+5952]               saber.py:72
   ADD(x14, x1, 1088);
   MOVK(x14, 0x500, 48);
-  AMX(0, x14); //   343 ldx x5, [a+1088]                             saber.py:63
-  AMX(1, x13); //   344 ldy y6, [constants]                          saber.py:50
+  AMX(0, x14); //   343 ldx x5, [a+1088]                     saber.py:63
+  AMX(1, x13); //   344 ldy y6, [constants]                  saber.py:50
   ADD(x16, x2, 256);
   MOVK(x16, 0x600, 48);
-  AMX(0, x16); //   345 ldx x6, [s+256]                              saber.py:53
+  AMX(0, x16); //   345 ldx x6, [s+256]                      saber.py:53
   MOVK(x10, 0x815, 16);
-  AMX(14, x10); //   346 mac16 z[1] = x[320] * y[384]                 saber.py:63
+  AMX(14, x10); //   346 mac16 z[1] = x[320] * y[384]         saber.py:63
   ADD(x7, x14, 1536);
-  AMX(0, x7); //   346 ldx x5, [a+2624]                             saber.py:63
+  AMX(0, x7); //   346 ldx x5, [a+2624]                     saber.py:63
   MOVK(x9, 0x3f00, 48);
-  AMX(5, x9); //   352 stz z63, [scratch]                           saber.py:50
+  AMX(5, x9); //   352 stz z63, [scratch]                   saber.py:50
   ADD(x6, x1, 2752);
   MOVK(x6, 0x3f00, 48);
-  AMX(4, x6); //   366 ldz z63, [a+2752]                            saber.py:63
+  AMX(4, x6); //   366 ldz z63, [a+2752]                    saber.py:63
   ADD(x11, x3, 768);
-  AMX(1, x11); //   348 ldy y0, [scratch+768]                        saber.py:72
+  AMX(1, x11); //   348 ldy y0, [scratch+768]                saber.py:72
   ADD(x5, x10, 2097152);
-  AMX(14, x5); //   347 mac16 z[3] = x[320] * y[384]                 saber.py:63
+  AMX(14, x5); //   347 mac16 z[3] = x[320] * y[384]         saber.py:63
   ADD(x15, x2, 384);
   MOVK(x15, 0x4400, 48);
-  AMX(0, x15); //   349 ldx x4,x5, [s+384]                           saber.py:53
+  AMX(0, x15); //   349 ldx x4,x5, [s+384]                   saber.py:53
   MOVZ(x12, 0xe140, 0);
   MOVK(x12, 0x4, 16);
-  AMX(14, x12); //   374 mac16 z[0::2] += x[312] (*) y[320]           saber.py:55
+  AMX(14, x12); //   374 mac16 z[0::2] += x[312] (*) y[320]   saber.py:55
   ADD(x8, x14, 3072);
-  AMX(0, x8); //   351 ldx x5, [a+4160]                             saber.py:63
+  AMX(0, x8); //   351 ldx x5, [a+4160]                     saber.py:63
   ADD(x14, x11, 3712);
   MOVK(x14, 0x500, 48);
-  AMX(1, x14); //   352 ldy y5, [scratch+4480]                       saber.py:72
+  AMX(1, x14); //   352 ldy y5, [scratch+4480]               saber.py:72
   ADD(x13, x10, 4194304);
-  AMX(14, x13); //   353 mac16 z[5] = x[320] * y[384]                 saber.py:63
+  AMX(14, x13); //   353 mac16 z[5] = x[320] * y[384]         saber.py:63
   ADD(x16, x7, -1472);
-  AMX(0, x16); //   353 ldx x5, [a+1152]                             saber.py:63
+  AMX(0, x16); //   353 ldx x5, [a+1152]                     saber.py:63
   ADD(x10, x10, 6291456);
-  AMX(14, x10); //   354 mac16 z[7] = x[320] * y[384]                 saber.py:63
+  AMX(14, x10); //   354 mac16 z[7] = x[320] * y[384]         saber.py:63
   ADD(x7, x7, 64);
-  AMX(0, x7); //   355 ldx x5, [a+2688]                             saber.py:63
+  AMX(0, x7); //   355 ldx x5, [a+2688]                     saber.py:63
   ADD(x9, x5, 6291456);
-  AMX(14, x9); //   359 mac16 z[9] = x[320] * y[384]                 saber.py:63
+  AMX(14, x9); //   359 mac16 z[9] = x[320] * y[384]         saber.py:63
   ADD(x6, x8, 64);
-  AMX(0, x6); //   356 ldx x5, [a+4224]                             saber.py:63
+  AMX(0, x6); //   356 ldx x5, [a+4224]                     saber.py:63
   MOVZ(x11, 0xd8aa, 0);
   MOVK(x11, 0x7, 16);
-  AMX(14, x11); //   378 mac16 z[0::2] += x[502] (*) y[170]           saber.py:55
+  AMX(14, x11); //   378 mac16 z[0::2] += x[502] (*) y[170]   saber.py:55
   ADD(x5, x5, 8388608);
-  AMX(14, x5); //   360 mac16 z[11] = x[320] * y[384]                saber.py:63
+  AMX(14, x5); //   360 mac16 z[11] = x[320] * y[384]        saber.py:63
   ADD(x15, x8, -2944);
-  AMX(0, x15); //   357 ldx x5, [a+1216]                             saber.py:63
+  AMX(0, x15); //   357 ldx x5, [a+1216]                     saber.py:63
   ADD(x12, x10, 6291456);
-  AMX(14, x12); //   361 mac16 z[13] = x[320] * y[384]                saber.py:63
+  AMX(14, x12); //   361 mac16 z[13] = x[320] * y[384]        saber.py:63
   ADD(x8, x8, -1408);
-  AMX(0, x8); //   358 ldx x5, [a+2752]                             saber.py:63
+  AMX(0, x8); //   358 ldx x5, [a+2752]                     saber.py:63
   ADD(x14, x10, 8388608);
-  AMX(14, x14); //   366 mac16 z[15] = x[320] * y[384]                saber.py:63
+  AMX(14, x14); //   366 mac16 z[15] = x[320] * y[384]        saber.py:63
   ADD(x13, x6, 64);
-  AMX(0, x13); //   359 ldx x5, [a+4288]                             saber.py:63
+  AMX(0, x13); //   359 ldx x5, [a+4288]                     saber.py:63
   MOVZ(x16, 0xd8a4, 0);
-  AMX(14, x16); //   382 mac16 z[0::2] += x[54] (*) y[164]            saber.py:55
+  AMX(14, x16); //   382 mac16 z[0::2] += x[54] (*) y[164]    saber.py:55
   ADD(x10, x10, 10485760);
-  AMX(14, x10); //   367 mac16 z[17] = x[320] * y[384]                saber.py:63
+  AMX(14, x10); //   367 mac16 z[17] = x[320] * y[384]        saber.py:63
   ADD(x7, x6, -2944);
-  AMX(0, x7); //   360 ldx x5, [a+1280]                             saber.py:63
+  AMX(0, x7); //   360 ldx x5, [a+1280]                     saber.py:63
   ADD(x9, x5, 8388608);
-  AMX(14, x9); //   368 mac16 z[19] = x[320] * y[384]                saber.py:63
+  AMX(14, x9); //   368 mac16 z[19] = x[320] * y[384]        saber.py:63
   ADD(x6, x6, -1408);
-  AMX(0, x6); //   362 ldx x5, [a+2816]                             saber.py:63
+  AMX(0, x6); //   362 ldx x5, [a+2816]                     saber.py:63
   ADD(x11, x5, 10485760);
-  AMX(14, x11); //   369 mac16 z[21] = x[320] * y[384]                saber.py:63
+  AMX(14, x11); //   369 mac16 z[21] = x[320] * y[384]        saber.py:63
   ADD(x5, x8, 1600);
-  AMX(0, x5); //   363 ldx x5, [a+4352]                             saber.py:63
+  AMX(0, x5); //   363 ldx x5, [a+4352]                     saber.py:63
   MOVZ(x15, 0xd89e, 0);
   MOVK(x15, 0x1, 16);
-  AMX(14, x15); //   386 mac16 z[0::2] += x[118] (*) y[158]           saber.py:55
+  AMX(14, x15); //   386 mac16 z[0::2] += x[118] (*) y[158]   saber.py:55
   ADD(x12, x8, 1664);
   MOVK(x12, 0x200, 48);
-  AMX(0, x12); //   364 ldx x2, [a+4416]                             saber.py:63
+  AMX(0, x12); //   364 ldx x2, [a+4416]                     saber.py:63
   ADD(x8, x10, 6291456);
-  AMX(14, x8); //   390 mac16 z[23] = x[320] * y[384]                saber.py:63
+  AMX(14, x8); //   390 mac16 z[23] = x[320] * y[384]        saber.py:63
   ADD(x14, x5, -3008);
-  AMX(0, x14); //   365 ldx x5, [a+1344]                             saber.py:63
+  AMX(0, x14); //   365 ldx x5, [a+1344]                     saber.py:63
   ADD(x13, x10, 8388608);
-  AMX(14, x13); //   391 mac16 z[25] = x[320] * y[384]                saber.py:63
+  AMX(14, x13); //   391 mac16 z[25] = x[320] * y[384]        saber.py:63
   ADD(x16, x5, -1472);
-  AMX(0, x16); //   366 ldx x5, [a+2880]                             saber.py:63
+  AMX(0, x16); //   366 ldx x5, [a+2880]                     saber.py:63
   ADD(x10, x10, 10485760);
-  AMX(14, x10); //   392 mac16 z[27] = x[320] * y[384]                saber.py:63
+  AMX(14, x10); //   392 mac16 z[27] = x[320] * y[384]        saber.py:63
   ADD(x7, x2, 128);
   MOVK(x7, 0x4400, 48);
-  AMX(0, x7); //   367 ldx x4,x5, [s+128]                           saber.py:53
+  AMX(0, x7); //   367 ldx x4,x5, [s+128]                   saber.py:53
   ADD(x9, x8, 6094848);
-  AMX(14, x9); //   393 mac16 z[29] = x[128] * y[384]                saber.py:63
+  AMX(14, x9); //   393 mac16 z[29] = x[128] * y[384]        saber.py:63
   MOVZ(x6, 0xd898, 0);
   MOVK(x6, 0x4, 16);
-  AMX(14, x6); //   394 mac16 z[0::2] += x[310] (*) y[152]           saber.py:55
+  AMX(14, x6); //   394 mac16 z[0::2] += x[310] (*) y[152]   saber.py:55
   ADD(x11, x12, -3008);
-  AMX(0, x11); //   370 ldx x2, [a+1408]                             saber.py:63
+  AMX(0, x11); //   370 ldx x2, [a+1408]                     saber.py:63
   ADD(x5, x8, 8192000);
-  AMX(14, x5); //   398 mac16 z[31] = x[128] * y[384]                saber.py:63
+  AMX(14, x5); //   398 mac16 z[31] = x[128] * y[384]        saber.py:63
   ADD(x15, x12, -1472);
-  AMX(0, x15); //   371 ldx x2, [a+2944]                             saber.py:63
+  AMX(0, x15); //   371 ldx x2, [a+2944]                     saber.py:63
   ADD(x12, x8, 10289152);
-  AMX(14, x12); //   399 mac16 z[33] = x[128] * y[384]                saber.py:63
+  AMX(14, x12); //   399 mac16 z[33] = x[128] * y[384]        saber.py:63
   MOVZ(x8, 0xd892, 0);
   MOVK(x8, 0x5, 16);
-  AMX(14, x8); //   400 mac16 z[0::2] += x[374] (*) y[146]           saber.py:55
+  AMX(14, x8); //   400 mac16 z[0::2] += x[374] (*) y[146]   saber.py:55
   ADD(x14, x14, 3136);
   MOVK(x14, 0x6200, 48);
-  AMX(0, x14); //   372 ldx x2,x6, [a+4480]                          saber.py:63
+  AMX(0, x14); //   372 ldx x2,x6, [a+4480]                  saber.py:63
   ADD(x13, x3, 832);
   ADD(x13, x13, 8192);
-  AMX(3, x13); //   368 sty y0, [scratch+9024]                       saber.py:72
+  AMX(3, x13); //   368 sty y0, [scratch+9024]               saber.py:72
   ADD(x16, x2, 320);
   MOVK(x16, 0x500, 48);
-  AMX(0, x16); //   374 ldx x5, [s+320]                              saber.py:53
+  AMX(0, x16); //   374 ldx x5, [s+320]                      saber.py:53
   ADD(x10, x3, 1920);
-  AMX(1, x10); //   375 ldy y0, [scratch+1920]                       saber.py:72
+  AMX(1, x10); //   375 ldy y0, [scratch+1920]               saber.py:72
   ADD(x7, x5, 4194304);
-  AMX(14, x7); //   404 mac16 z[35] = x[128] * y[384]                saber.py:63
+  AMX(14, x7); //   404 mac16 z[35] = x[128] * y[384]        saber.py:63
   ADD(x9, x11, 64);
-  AMX(0, x9); //   376 ldx x2, [a+1472]                             saber.py:63
+  AMX(0, x9); //   376 ldx x2, [a+1472]                     saber.py:63
   ADD(x6, x5, 6291456);
-  AMX(14, x6); //   405 mac16 z[37] = x[128] * y[384]                saber.py:63
+  AMX(14, x6); //   405 mac16 z[37] = x[128] * y[384]        saber.py:63
   ADD(x11, x11, 1600);
-  AMX(0, x11); //   377 ldx x2, [a+3008]                             saber.py:63
+  AMX(0, x11); //   377 ldx x2, [a+3008]                     saber.py:63
   ADD(x5, x5, 8388608);
-  AMX(14, x5); //   406 mac16 z[39] = x[128] * y[384]                saber.py:63
+  AMX(14, x5); //   406 mac16 z[39] = x[128] * y[384]        saber.py:63
   ADD(x15, x2, 256);
   MOVK(x15, 0x4100, 48);
-  AMX(0, x15); //   378 ldx x1,x2, [s+256]                           saber.py:53
+  AMX(0, x15); //   378 ldx x1,x2, [s+256]                   saber.py:53
   ADD(x12, x12, 8650752);
-  AMX(14, x12); //   407 mac16 z[41] = x[384] * y[384]                saber.py:63
+  AMX(14, x12); //   407 mac16 z[41] = x[384] * y[384]        saber.py:63
   MOVZ(x8, 0xd88c, 0);
   MOVK(x8, 0x1, 16);
-  AMX(14, x8); //   408 mac16 z[0::2] += x[118] (*) y[140]           saber.py:55
+  AMX(14, x8); //   408 mac16 z[0::2] += x[118] (*) y[140]   saber.py:55
   ADD(x14, x2, 384);
   MOVK(x14, 0x600, 48);
-  AMX(0, x14); //   380 ldx x6, [s+384]                              saber.py:53
+  AMX(0, x14); //   380 ldx x6, [s+384]                      saber.py:53
   MOVK(x14, 0x4000, 48);
-  AMX(0, x14); //   388 ldx x0,x1, [s+384]                           saber.py:53
+  AMX(0, x14); //   388 ldx x0,x1, [s+384]                   saber.py:53
   ADD(x13, x13, -1920);
   MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   381 ldy y6, [scratch+7104]                       saber.py:72
+  AMX(1, x13); //   381 ldy y6, [scratch+7104]               saber.py:72
   MOVZ(x16, 0xd886, 0);
   MOVK(x16, 0x5, 16);
-  AMX(14, x16); //   412 mac16 z[0::2] += x[374] (*) y[134]           saber.py:55
+  AMX(14, x16); //   412 mac16 z[0::2] += x[374] (*) y[134]   saber.py:55
   ADD(x10, x3, 256);
   MOVK(x10, 0x300, 48);
-  AMX(1, x10); //   382 ldy y3, [scratch+256]                        saber.py:72
+  AMX(1, x10); //   382 ldy y3, [scratch+256]                saber.py:72
   ADD(x7, x2, 128);
   MOVK(x7, 0x200, 48);
-  AMX(0, x7); //   383 ldx x2, [s+128]                              saber.py:53
+  AMX(0, x7); //   383 ldx x2, [s+128]                      saber.py:53
   ADD(x9, x10, 384);
   ADD(x9, x9, 8192);
-  AMX(3, x9); //   383 sty y3, [scratch+8832]                       saber.py:72
+  AMX(3, x9); //   383 sty y3, [scratch+8832]               saber.py:72
   ADD(x6, x2, 192);
   MOVK(x6, 0x500, 48);
-  AMX(0, x6); //   384 ldx x5, [s+192]                              saber.py:53
+  AMX(0, x6); //   384 ldx x5, [s+192]                      saber.py:53
   MOVK(x15, 0x600, 48);
-  AMX(0, x15); //   385 ldx x6, [s+256]                              saber.py:53
+  AMX(0, x15); //   385 ldx x6, [s+256]                      saber.py:53
   MOVZ(x11, 0xd880, 0);
-  AMX(14, x11); //   416 mac16 z[0::2] += x[54] (*) y[128]            saber.py:55
+  AMX(14, x11); //   416 mac16 z[0::2] += x[54] (*) y[128]    saber.py:55
   ADD(x5, x14, -384);
-  AMX(0, x5); //   386 ldx x0,x1, [s]                               saber.py:53
+  AMX(0, x5); //   386 ldx x0,x1, [s]                       saber.py:53
   ADD(x12, x3, 384);
   MOVK(x12, 0x200, 48);
-  AMX(1, x12); //   390 ldy y2, [scratch+384]                        saber.py:72
+  AMX(1, x12); //   390 ldy y2, [scratch+384]                saber.py:72
   ADD(x8, x12, 64);
   ADD(x8, x8, 8192);
-  AMX(3, x8); //   391 sty y2, [scratch+8640]                       saber.py:72
+  AMX(3, x8); //   391 sty y2, [scratch+8640]               saber.py:72
   ADD(x14, x12, 768);
-  AMX(1, x14); //   391 ldy y2, [scratch+1152]                       saber.py:72
+  AMX(1, x14); //   391 ldy y2, [scratch+1152]               saber.py:72
   MOVZ(x16, 0xd16a, 0);
   MOVK(x16, 0x7, 16);
-  AMX(14, x16); //   420 mac16 z[0::2] += x[500] (*) y[362]           saber.py:55
+  AMX(14, x16); //   420 mac16 z[0::2] += x[500] (*) y[362]   saber.py:55
   ADD(x10, x10, 1280);
-  AMX(1, x10); //   392 ldy y3, [scratch+1536]                       saber.py:72
+  AMX(1, x10); //   392 ldy y3, [scratch+1536]               saber.py:72
   ADD(x7, x8, -2944);
-  AMX(3, x7); //   392 sty y2, [scratch+5696]                       saber.py:72
+  AMX(3, x7); //   392 sty y2, [scratch+5696]               saber.py:72
   ADD(x9, x12, 1920);
-  AMX(1, x9); //   393 ldy y2, [scratch+2304]                       saber.py:72
+  AMX(1, x9); //   393 ldy y2, [scratch+2304]               saber.py:72
   ADD(x6, x3, 1472);
   ADD(x6, x6, 4096);
-  AMX(3, x6); //   389 sty y0, [scratch+5568]                       saber.py:72
+  AMX(3, x6); //   389 sty y0, [scratch+5568]               saber.py:72
   ADD(x15, x6, 3648);
   MOVK(x15, 0x4200, 48);
-  AMX(3, x15); //   394 sty y2,y3, [scratch+9216]                    saber.py:72
+  AMX(3, x15); //   394 sty y2,y3, [scratch+9216]            saber.py:72
   ADD(x11, x12, 4096);
-  AMX(1, x11); //   394 ldy y2, [scratch+4480]                       saber.py:72
+  AMX(1, x11); //   394 ldy y2, [scratch+4480]               saber.py:72
   ADD(x5, x10, 1024);
-  AMX(1, x5); //   395 ldy y3, [scratch+2560]                       saber.py:72
+  AMX(1, x5); //   395 ldy y3, [scratch+2560]               saber.py:72
   MOVZ(x12, 0xd164, 0);
-  AMX(14, x12); //   424 mac16 z[0::2] += x[52] (*) y[356]            saber.py:55
+  AMX(14, x12); //   424 mac16 z[0::2] += x[52] (*) y[356]    saber.py:55
   ADD(x8, x3, 128);
   MOVK(x8, 0x500, 48);
-  AMX(1, x8); //   396 ldy y5, [scratch+128]                        saber.py:72
+  AMX(1, x8); //   396 ldy y5, [scratch+128]                saber.py:72
   ADD(x14, x6, 512);
   MOVK(x14, 0x500, 48);
-  AMX(3, x14); //   397 sty y5, [scratch+6080]                       saber.py:72
+  AMX(3, x14); //   397 sty y5, [scratch+6080]               saber.py:72
   MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   401 ldy y5, [scratch+4480]                       saber.py:72
+  AMX(1, x11); //   401 ldy y5, [scratch+4480]               saber.py:72
   ADD(x16, x3, 2688);
-  AMX(1, x16); //   397 ldy y0, [scratch+2688]                       saber.py:72
+  AMX(1, x16); //   397 ldy y0, [scratch+2688]               saber.py:72
   MOVZ(x10, 0x1000, 0);
   MOVK(x10, 0x410, 16);
-  AMX(9, x10); //   428 extrv x[0] = z[1::2, 0]                      saber.py:71
+  AMX(9, x10); //   428 extrv x[0] = z[1::2, 0]              saber.py:71
   MOVZ(x7, 0xd15e, 0);
   MOVK(x7, 0x1, 16);
-  AMX(14, x7); //   429 mac16 z[0::2] += x[116] (*) y[350]           saber.py:55
+  AMX(14, x7); //   429 mac16 z[0::2] += x[116] (*) y[350]   saber.py:55
   ADD(x9, x3, 512);
   MOVK(x9, 0x600, 48);
-  AMX(1, x9); //   398 ldy y6, [scratch+512]                        saber.py:72
+  AMX(1, x9); //   398 ldy y6, [scratch+512]                saber.py:72
   ADD(x6, x8, 512);
-  AMX(1, x6); //   399 ldy y5, [scratch+640]                        saber.py:72
+  AMX(1, x6); //   399 ldy y5, [scratch+640]                saber.py:72
   ADD(x15, x13, 1472);
-  AMX(3, x15); //   399 sty y6, [scratch+8576]                       saber.py:72
+  AMX(3, x15); //   399 sty y6, [scratch+8576]               saber.py:72
   ADD(x5, x11, 1344);
-  AMX(3, x5); //   400 sty y5, [scratch+5824]                       saber.py:72
-  AMX(1, x11); //   408 ldy y5, [scratch+4480]                       saber.py:72
-  AMX(1, x13); //   400 ldy y6, [scratch+7104]                       saber.py:72
+  AMX(3, x5); //   400 sty y5, [scratch+5824]               saber.py:72
+  AMX(1, x11); //   408 ldy y5, [scratch+4480]               saber.py:72
+  AMX(1, x13); //   400 ldy y6, [scratch+7104]               saber.py:72
   MOVZ(x12, 0xd158, 0);
   MOVK(x12, 0x4, 16);
-  AMX(14, x12); //   433 mac16 z[0::2] += x[308] (*) y[344]           saber.py:55
+  AMX(14, x12); //   433 mac16 z[0::2] += x[308] (*) y[344]   saber.py:55
   ADD(x8, x9, 384);
-  AMX(1, x8); //   402 ldy y6, [scratch+896]                        saber.py:72
+  AMX(1, x8); //   402 ldy y6, [scratch+896]                saber.py:72
   ADD(x14, x6, 384);
-  AMX(1, x14); //   403 ldy y5, [scratch+1024]                       saber.py:72
+  AMX(1, x14); //   403 ldy y5, [scratch+1024]               saber.py:72
   ADD(x16, x9, 8192);
   MOVK(x16, 0x4500, 48);
-  AMX(3, x16); //   404 sty y5,y6, [scratch+8704]                    saber.py:72
-  AMX(1, x11); //   415 ldy y5, [scratch+4480]                       saber.py:72
-  AMX(1, x13); //   407 ldy y6, [scratch+7104]                       saber.py:72
+  AMX(3, x16); //   404 sty y5,y6, [scratch+8704]            saber.py:72
+  AMX(1, x11); //   415 ldy y5, [scratch+4480]               saber.py:72
+  AMX(1, x13); //   407 ldy y6, [scratch+7104]               saber.py:72
   MOVZ(x10, 0xd152, 0);
   MOVK(x10, 0x5, 16);
-  AMX(14, x10); //   437 mac16 z[0::2] += x[372] (*) y[338]           saber.py:55
+  AMX(14, x10); //   437 mac16 z[0::2] += x[372] (*) y[338]   saber.py:55
   ADD(x7, x9, 768);
-  AMX(1, x7); //   404 ldy y6, [scratch+1280]                       saber.py:72
+  AMX(1, x7); //   404 ldy y6, [scratch+1280]               saber.py:72
   ADD(x9, x6, 768);
-  AMX(1, x9); //   405 ldy y5, [scratch+1408]                       saber.py:72
+  AMX(1, x9); //   405 ldy y5, [scratch+1408]               saber.py:72
   ADD(x6, x13, 1856);
-  AMX(3, x6); //   406 sty y6, [scratch+8960]                       saber.py:72
+  AMX(3, x6); //   406 sty y6, [scratch+8960]               saber.py:72
   ADD(x15, x5, 3072);
-  AMX(3, x15); //   407 sty y5, [scratch+8896]                       saber.py:72
-  AMX(1, x11); //   422 ldy y5, [scratch+4480]                       saber.py:72
-  AMX(1, x13); //   414 ldy y6, [scratch+7104]                       saber.py:72
+  AMX(3, x15); //   407 sty y5, [scratch+8896]               saber.py:72
+  AMX(1, x11); //   422 ldy y5, [scratch+4480]               saber.py:72
+  AMX(1, x13); //   414 ldy y6, [scratch+7104]               saber.py:72
   MOVZ(x5, 0x1180, 0);
   MOVK(x5, 0x590, 16);
-  AMX(9, x5); //   441 extrv x[384] = z[1::2, 12]                   saber.py:71
+  AMX(9, x5); //   441 extrv x[384] = z[1::2, 12]           saber.py:71
   ADD(x12, x2, 384);
   MOVK(x12, 0x200, 48);
-  AMX(0, x12); //   406 ldx x2, [s+384]                              saber.py:53
+  AMX(0, x12); //   406 ldx x2, [s+384]                      saber.py:53
   ADD(x8, x3, 128);
-  AMX(2, x8); //   445 stx x0, [scratch+128]                        saber.py:71
+  AMX(2, x8); //   445 stx x0, [scratch+128]                saber.py:71
   MOVZ(x14, 0x1000, 0);
   MOVK(x14, 0x430, 16);
-  AMX(9, x14); //   442 extrv x[0] = z[1::2, 1]                      saber.py:71
+  AMX(9, x14); //   442 extrv x[0] = z[1::2, 1]              saber.py:71
   ADD(x16, x3, 256);
-  AMX(2, x16); //   459 stx x0, [scratch+256]                        saber.py:71
+  AMX(2, x16); //   459 stx x0, [scratch+256]                saber.py:71
   ADD(x10, x14, 2097152);
-  AMX(9, x10); //   443 extrv x[0] = z[1::2, 2]                      saber.py:71
+  AMX(9, x10); //   443 extrv x[0] = z[1::2, 2]              saber.py:71
   ADD(x7, x3, 384);
-  AMX(2, x7); //   460 stx x0, [scratch+384]                        saber.py:71
+  AMX(2, x7); //   460 stx x0, [scratch+384]                saber.py:71
   ADD(x9, x14, 4194304);
-  AMX(9, x9); //   444 extrv x[0] = z[1::2, 3]                      saber.py:71
+  AMX(9, x9); //   444 extrv x[0] = z[1::2, 3]              saber.py:71
   ADD(x6, x3, 512);
-  AMX(2, x6); //   461 stx x0, [scratch+512]                        saber.py:71
+  AMX(2, x6); //   461 stx x0, [scratch+512]                saber.py:71
   ADD(x15, x14, 6291456);
-  AMX(9, x15); //   445 extrv x[0] = z[1::2, 4]                      saber.py:71
+  AMX(9, x15); //   445 extrv x[0] = z[1::2, 4]              saber.py:71
   ADD(x11, x3, 640);
-  AMX(2, x11); //   462 stx x0, [scratch+640]                        saber.py:71
+  AMX(2, x11); //   462 stx x0, [scratch+640]                saber.py:71
   ADD(x13, x14, 8388608);
-  AMX(9, x13); //   446 extrv x[0] = z[1::2, 5]                      saber.py:71
+  AMX(9, x13); //   446 extrv x[0] = z[1::2, 5]              saber.py:71
   ADD(x5, x3, 768);
-  AMX(2, x5); //   463 stx x0, [scratch+768]                        saber.py:71
+  AMX(2, x5); //   463 stx x0, [scratch+768]                saber.py:71
   ADD(x12, x14, 10485760);
-  AMX(9, x12); //   447 extrv x[0] = z[1::2, 6]                      saber.py:71
+  AMX(9, x12); //   447 extrv x[0] = z[1::2, 6]              saber.py:71
   ADD(x8, x3, 1408);
   ADD(x8, x8, 8192);
   MOVK(x8, 0x400, 48);
-  AMX(3, x8); //   409 sty y4, [scratch+9600]                       saber.py:72
+  AMX(3, x8); //   409 sty y4, [scratch+9600]               saber.py:72
   ADD(x14, x3, 3328);
   MOVK(x14, 0x400, 48);
-  AMX(1, x14); //   410 ldy y4, [scratch+3328]                       saber.py:72
+  AMX(1, x14); //   410 ldy y4, [scratch+3328]               saber.py:72
   ADD(x16, x3, 1472);
   ADD(x16, x16, 8192);
-  AMX(3, x16); //   410 sty y0, [scratch+9664]                       saber.py:72
+  AMX(3, x16); //   410 sty y0, [scratch+9664]               saber.py:72
   ADD(x10, x3, 3456);
-  AMX(1, x10); //   411 ldy y0, [scratch+3456]                       saber.py:72
+  AMX(1, x10); //   411 ldy y0, [scratch+3456]               saber.py:72
   ADD(x7, x3, 896);
-  AMX(2, x7); //   464 stx x0, [scratch+896]                        saber.py:71
+  AMX(2, x7); //   464 stx x0, [scratch+896]                saber.py:71
   ADD(x9, x9, 8388608);
-  AMX(9, x9); //   448 extrv x[0] = z[1::2, 7]                      saber.py:71
+  AMX(9, x9); //   448 extrv x[0] = z[1::2, 7]              saber.py:71
   ADD(x6, x3, 1024);
-  AMX(2, x6); //   465 stx x0, [scratch+1024]                       saber.py:71
+  AMX(2, x6); //   465 stx x0, [scratch+1024]               saber.py:71
   ADD(x15, x12, 4194304);
-  AMX(9, x15); //   449 extrv x[0] = z[1::2, 8]                      saber.py:71
+  AMX(9, x15); //   449 extrv x[0] = z[1::2, 8]              saber.py:71
   ADD(x11, x3, 1152);
-  AMX(2, x11); //   466 stx x0, [scratch+1152]                       saber.py:71
+  AMX(2, x11); //   466 stx x0, [scratch+1152]               saber.py:71
   ADD(x13, x12, 6291456);
-  AMX(9, x13); //   450 extrv x[0] = z[1::2, 9]                      saber.py:71
+  AMX(9, x13); //   450 extrv x[0] = z[1::2, 9]              saber.py:71
   ADD(x5, x16, 128);
   MOVK(x5, 0x300, 48);
-  AMX(3, x5); //   413 sty y3, [scratch+9792]                       saber.py:72
+  AMX(3, x5); //   413 sty y3, [scratch+9792]               saber.py:72
   ADD(x12, x3, 3712);
   MOVK(x12, 0x300, 48);
-  AMX(1, x12); //   416 ldy y3, [scratch+3712]                       saber.py:72
+  AMX(1, x12); //   416 ldy y3, [scratch+3712]               saber.py:72
   ADD(x8, x3, 1280);
-  AMX(2, x8); //   467 stx x0, [scratch+1280]                       saber.py:71
+  AMX(2, x8); //   467 stx x0, [scratch+1280]               saber.py:71
   ADD(x14, x9, 6291456);
-  AMX(9, x14); //   451 extrv x[0] = z[1::2, 10]                     saber.py:71
+  AMX(9, x14); //   451 extrv x[0] = z[1::2, 10]             saber.py:71
   ADD(x16, x3, 1408);
-  AMX(2, x16); //   468 stx x0, [scratch+1408]                       saber.py:71
+  AMX(2, x16); //   468 stx x0, [scratch+1408]               saber.py:71
   ADD(x10, x9, 8388608);
-  AMX(9, x10); //   452 extrv x[0] = z[1::2, 11]                     saber.py:71
+  AMX(9, x10); //   452 extrv x[0] = z[1::2, 11]             saber.py:71
   ADD(x7, x3, 1536);
-  AMX(2, x7); //   469 stx x0, [scratch+1536]                       saber.py:71
+  AMX(2, x7); //   469 stx x0, [scratch+1536]               saber.py:71
   ADD(x9, x2, 256);
   MOVK(x9, 0x4000, 48);
-  AMX(0, x9); //   417 ldx x0,x1, [s+256]                           saber.py:53
+  AMX(0, x9); //   417 ldx x0,x1, [s+256]                   saber.py:53
   MOVZ(x6, 0xd14c, 0);
-  AMX(14, x6); //   453 mac16 z[0::2] += x[52] (*) y[332]            saber.py:55
+  AMX(14, x6); //   453 mac16 z[0::2] += x[52] (*) y[332]    saber.py:55
   ADD(x15, x3, 1664);
   MOVK(x15, 0x600, 48);
-  AMX(1, x15); //   421 ldy y6, [scratch+1664]                       saber.py:72
-  AMX(2, x15); //   458 stx x6, [scratch+1664]                       saber.py:71
+  AMX(1, x15); //   421 ldy y6, [scratch+1664]               saber.py:72
+  AMX(2, x15); //   458 stx x6, [scratch+1664]               saber.py:71
   ADD(x11, x3, 1792);
   MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   423 ldy y5, [scratch+1792]                       saber.py:72
+  AMX(1, x11); //   423 ldy y5, [scratch+1792]               saber.py:72
   ADD(x13, x5, -704);
   MOVK(x13, 0x4500, 48);
-  AMX(3, x13); //   424 sty y5,y6, [scratch+9088]                    saber.py:72
+  AMX(3, x13); //   424 sty y5,y6, [scratch+9088]            saber.py:72
   ADD(x5, x11, 2688);
-  AMX(1, x5); //   429 ldy y5, [scratch+4480]                       saber.py:72
+  AMX(1, x5); //   429 ldy y5, [scratch+4480]               saber.py:72
   ADD(x12, x12, 3392);
   MOVK(x12, 0x600, 48);
-  AMX(1, x12); //   424 ldy y6, [scratch+7104]                       saber.py:72
+  AMX(1, x12); //   424 ldy y6, [scratch+7104]               saber.py:72
   MOVZ(x8, 0x1180, 0);
   MOVK(x8, 0x5b0, 16);
-  AMX(9, x8); //   457 extrv x[384] = z[1::2, 13]                   saber.py:71
+  AMX(9, x8); //   457 extrv x[384] = z[1::2, 13]           saber.py:71
   MOVZ(x14, 0xd146, 0);
   MOVK(x14, 0x1, 16);
-  AMX(14, x14); //   458 mac16 z[0::2] += x[116] (*) y[326]           saber.py:55
+  AMX(14, x14); //   458 mac16 z[0::2] += x[116] (*) y[326]   saber.py:55
   ADD(x16, x15, 384);
-  AMX(1, x16); //   430 ldy y6, [scratch+2048]                       saber.py:72
+  AMX(1, x16); //   430 ldy y6, [scratch+2048]               saber.py:72
   ADD(x10, x11, 384);
-  AMX(1, x10); //   431 ldy y5, [scratch+2176]                       saber.py:72
+  AMX(1, x10); //   431 ldy y5, [scratch+2176]               saber.py:72
   ADD(x7, x12, 2240);
-  AMX(3, x7); //   431 sty y6, [scratch+9344]                       saber.py:72
+  AMX(3, x7); //   431 sty y6, [scratch+9344]               saber.py:72
   ADD(x9, x15, 2944);
-  AMX(1, x9); //   432 ldy y6, [scratch+4608]                       saber.py:72
+  AMX(1, x9); //   432 ldy y6, [scratch+4608]               saber.py:72
   ADD(x6, x11, 3520);
   ADD(x6, x6, 4096);
-  AMX(3, x6); //   432 sty y5, [scratch+9408]                       saber.py:72
+  AMX(3, x6); //   432 sty y5, [scratch+9408]               saber.py:72
   ADD(x15, x11, 1152);
-  AMX(1, x15); //   433 ldy y5, [scratch+2944]                       saber.py:72
+  AMX(1, x15); //   433 ldy y5, [scratch+2944]               saber.py:72
   MOVZ(x11, 0x1040, 0);
   MOVK(x11, 0x5f0, 16);
-  AMX(9, x11); //   462 extrv x[64] = z[1::2, 15]                    saber.py:71
+  AMX(9, x11); //   462 extrv x[64] = z[1::2, 15]            saber.py:71
   ADD(x13, x2, 128);
   MOVK(x13, 0x200, 48);
-  AMX(0, x13); //   434 ldx x2, [s+128]                              saber.py:53
+  AMX(0, x13); //   434 ldx x2, [s+128]                      saber.py:53
   ADD(x5, x9, -2816);
-  AMX(2, x5); //   474 stx x6, [scratch+1792]                       saber.py:71
+  AMX(2, x5); //   474 stx x6, [scratch+1792]               saber.py:71
   ADD(x12, x8, 2097152);
-  AMX(9, x12); //   463 extrv x[384] = z[1::2, 14]                   saber.py:71
+  AMX(9, x12); //   463 extrv x[384] = z[1::2, 14]           saber.py:71
   MOVK(x16, 0x100, 48);
-  AMX(2, x16); //   479 stx x1, [scratch+2048]                       saber.py:71
+  AMX(2, x16); //   479 stx x1, [scratch+2048]               saber.py:71
   ADD(x8, x11, 2097152);
-  AMX(9, x8); //   464 extrv x[64] = z[1::2, 16]                    saber.py:71
+  AMX(9, x8); //   464 extrv x[64] = z[1::2, 16]            saber.py:71
   ADD(x14, x9, -2688);
-  AMX(2, x14); //   480 stx x6, [scratch+1920]                       saber.py:71
+  AMX(2, x14); //   480 stx x6, [scratch+1920]               saber.py:71
   ADD(x10, x12, 8388608);
-  AMX(9, x10); //   465 extrv x[384] = z[1::2, 18]                   saber.py:71
+  AMX(9, x10); //   465 extrv x[384] = z[1::2, 18]           saber.py:71
   ADD(x7, x3, 1344);
   ADD(x7, x7, 4096);
-  AMX(3, x7); //   435 sty y0, [scratch+5440]                       saber.py:72
+  AMX(3, x7); //   435 sty y0, [scratch+5440]               saber.py:72
   ADD(x6, x7, -320);
-  AMX(1, x6); //   438 ldy y0, [scratch+5120]                       saber.py:72
+  AMX(1, x6); //   438 ldy y0, [scratch+5120]               saber.py:72
   ADD(x15, x16, 128);
-  AMX(2, x15); //   481 stx x1, [scratch+2176]                       saber.py:71
+  AMX(2, x15); //   481 stx x1, [scratch+2176]               saber.py:71
   ADD(x11, x11, 4194304);
-  AMX(9, x11); //   466 extrv x[64] = z[1::2, 17]                    saber.py:71
+  AMX(9, x11); //   466 extrv x[64] = z[1::2, 17]            saber.py:71
   ADD(x13, x16, 256);
-  AMX(2, x13); //   483 stx x1, [scratch+2304]                       saber.py:71
+  AMX(2, x13); //   483 stx x1, [scratch+2304]               saber.py:71
   ADD(x5, x2, 384);
   MOVK(x5, 0x4000, 48);
-  AMX(0, x5); //   442 ldx x0,x1, [s+384]                           saber.py:53
+  AMX(0, x5); //   442 ldx x0,x1, [s+384]                   saber.py:53
   MOVZ(x12, 0xd080, 0);
-  AMX(14, x12); //   467 mac16 z[0::2] += x[52] (*) y[128]            saber.py:55
+  AMX(14, x12); //   467 mac16 z[0::2] += x[52] (*) y[128]    saber.py:55
   ADD(x16, x3, 2432);
   MOVK(x16, 0x200, 48);
-  AMX(1, x16); //   444 ldy y2, [scratch+2432]                       saber.py:72
+  AMX(1, x16); //   444 ldy y2, [scratch+2432]               saber.py:72
   MOVK(x16, 0x600, 48);
-  AMX(2, x16); //   482 stx x6, [scratch+2432]                       saber.py:71
+  AMX(2, x16); //   482 stx x6, [scratch+2432]               saber.py:71
   ADD(x8, x5, -384);
-  AMX(0, x8); //   445 ldx x0,x1, [s]                               saber.py:53
+  AMX(0, x8); //   445 ldx x0,x1, [s]                       saber.py:53
   ADD(x14, x7, 4032);
   MOVK(x14, 0x200, 48);
-  AMX(3, x14); //   446 sty y2, [scratch+9472]                       saber.py:72
+  AMX(3, x14); //   446 sty y2, [scratch+9472]               saber.py:72
   ADD(x10, x3, 3072);
   MOVK(x10, 0x200, 48);
-  AMX(1, x10); //   447 ldy y2, [scratch+3072]                       saber.py:72
+  AMX(1, x10); //   447 ldy y2, [scratch+3072]               saber.py:72
   MOVZ(x7, 0x1180, 0);
   MOVK(x7, 0x670, 16);
-  AMX(9, x7); //   471 extrv x[384] = z[1::2, 19]                   saber.py:71
+  AMX(9, x7); //   471 extrv x[384] = z[1::2, 19]           saber.py:71
   ADD(x6, x14, 384);
-  AMX(3, x6); //   448 sty y2, [scratch+9856]                       saber.py:72
+  AMX(3, x6); //   448 sty y2, [scratch+9856]               saber.py:72
   ADD(x15, x10, 768);
-  AMX(1, x15); //   448 ldy y2, [scratch+3840]                       saber.py:72
+  AMX(1, x15); //   448 ldy y2, [scratch+3840]               saber.py:72
   MOVZ(x11, 0xc9aa, 0);
   MOVK(x11, 0x7, 16);
-  AMX(14, x11); //   472 mac16 z[0::2] += x[498] (*) y[426]           saber.py:55
+  AMX(14, x11); //   472 mac16 z[0::2] += x[498] (*) y[426]   saber.py:55
   ADD(x13, x9, -1792);
-  AMX(1, x13); //   449 ldy y6, [scratch+2816]                       saber.py:72
+  AMX(1, x13); //   449 ldy y6, [scratch+2816]               saber.py:72
   ADD(x5, x9, 832);
   ADD(x5, x5, 4096);
-  AMX(3, x5); //   450 sty y6, [scratch+9536]                       saber.py:72
-  AMX(1, x9); //   450 ldy y6, [scratch+4608]                       saber.py:72
+  AMX(3, x5); //   450 sty y6, [scratch+9536]               saber.py:72
+  AMX(1, x9); //   450 ldy y6, [scratch+4608]               saber.py:72
   MOVZ(x12, 0xc9a4, 0);
-  AMX(14, x12); //   476 mac16 z[0::2] += x[50] (*) y[420]            saber.py:55
+  AMX(14, x12); //   476 mac16 z[0::2] += x[50] (*) y[420]    saber.py:55
   ADD(x16, x9, -1408);
-  AMX(1, x16); //   451 ldy y6, [scratch+3200]                       saber.py:72
+  AMX(1, x16); //   451 ldy y6, [scratch+3200]               saber.py:72
   ADD(x8, x5, 192);
-  AMX(3, x8); //   452 sty y6, [scratch+9728]                       saber.py:72
-  AMX(1, x9); //   457 ldy y6, [scratch+4608]                       saber.py:72
+  AMX(3, x8); //   452 sty y6, [scratch+9728]               saber.py:72
+  AMX(1, x9); //   457 ldy y6, [scratch+4608]               saber.py:72
   MOVZ(x14, 0xc99e, 0);
   MOVK(x14, 0x1, 16);
-  AMX(14, x14); //   480 mac16 z[0::2] += x[114] (*) y[414]           saber.py:55
+  AMX(14, x14); //   480 mac16 z[0::2] += x[114] (*) y[414]   saber.py:55
   ADD(x10, x9, -1024);
-  AMX(1, x10); //   452 ldy y6, [scratch+3584]                       saber.py:72
+  AMX(1, x10); //   452 ldy y6, [scratch+3584]               saber.py:72
   ADD(x7, x5, 384);
-  AMX(3, x7); //   453 sty y6, [scratch+9920]                       saber.py:72
-  AMX(1, x9); //   464 ldy y6, [scratch+4608]                       saber.py:72
+  AMX(3, x7); //   453 sty y6, [scratch+9920]               saber.py:72
+  AMX(1, x9); //   464 ldy y6, [scratch+4608]               saber.py:72
   MOVZ(x6, 0xc998, 0);
   MOVK(x6, 0x4, 16);
-  AMX(14, x6); //   484 mac16 z[0::2] += x[306] (*) y[408]           saber.py:55
+  AMX(14, x6); //   484 mac16 z[0::2] += x[306] (*) y[408]   saber.py:55
   ADD(x15, x9, -640);
-  AMX(1, x15); //   454 ldy y6, [scratch+3968]                       saber.py:72
+  AMX(1, x15); //   454 ldy y6, [scratch+3968]               saber.py:72
   ADD(x11, x5, 448);
   MOVK(x11, 0x4500, 48);
-  AMX(3, x11); //   455 sty y5,y6, [scratch+9984]                    saber.py:72
+  AMX(3, x11); //   455 sty y5,y6, [scratch+9984]            saber.py:72
   ADD(x5, x3, 4096);
   MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   455 ldy y5, [scratch+4096]                       saber.py:72
-  AMX(1, x9); //   471 ldy y6, [scratch+4608]                       saber.py:72
+  AMX(1, x5); //   455 ldy y5, [scratch+4096]               saber.py:72
+  AMX(1, x9); //   471 ldy y6, [scratch+4608]               saber.py:72
   ADD(x12, x5, 1920);
   ADD(x12, x12, 4096);
-  AMX(3, x12); //   457 sty y5, [scratch+10112]                      saber.py:72
+  AMX(3, x12); //   457 sty y5, [scratch+10112]              saber.py:72
   ADD(x8, x9, -2048);
-  AMX(2, x8); //   488 stx x6, [scratch+2560]                       saber.py:71
+  AMX(2, x8); //   488 stx x6, [scratch+2560]               saber.py:71
   MOVZ(x14, 0x1180, 0);
   MOVK(x14, 0x690, 16);
-  AMX(9, x14); //   488 extrv x[384] = z[1::2, 20]                   saber.py:71
+  AMX(9, x14); //   488 extrv x[384] = z[1::2, 20]           saber.py:71
   ADD(x7, x9, -1920);
-  AMX(2, x7); //   505 stx x6, [scratch+2688]                       saber.py:71
+  AMX(2, x7); //   505 stx x6, [scratch+2688]               saber.py:71
   ADD(x6, x14, 2097152);
-  AMX(9, x6); //   489 extrv x[384] = z[1::2, 21]                   saber.py:71
+  AMX(9, x6); //   489 extrv x[384] = z[1::2, 21]           saber.py:71
   ADD(x11, x12, 128);
   MOVK(x11, 0x200, 48);
-  AMX(3, x11); //   470 sty y2, [scratch+10240]                      saber.py:72
-  AMX(2, x13); //   506 stx x6, [scratch+2816]                       saber.py:71
+  AMX(3, x11); //   470 sty y2, [scratch+10240]              saber.py:72
+  AMX(2, x13); //   506 stx x6, [scratch+2816]               saber.py:71
   ADD(x5, x14, 4194304);
-  AMX(9, x5); //   490 extrv x[384] = z[1::2, 22]                   saber.py:71
+  AMX(9, x5); //   490 extrv x[384] = z[1::2, 22]           saber.py:71
   ADD(x9, x9, -1664);
-  AMX(2, x9); //   507 stx x6, [scratch+2944]                       saber.py:71
+  AMX(2, x9); //   507 stx x6, [scratch+2944]               saber.py:71
   ADD(x12, x14, 6291456);
-  AMX(9, x12); //   491 extrv x[384] = z[1::2, 23]                   saber.py:71
+  AMX(9, x12); //   491 extrv x[384] = z[1::2, 23]           saber.py:71
   ADD(x8, x7, 384);
-  AMX(2, x8); //   508 stx x6, [scratch+3072]                       saber.py:71
+  AMX(2, x8); //   508 stx x6, [scratch+3072]               saber.py:71
   ADD(x14, x14, 8388608);
-  AMX(9, x14); //   492 extrv x[384] = z[1::2, 24]                   saber.py:71
+  AMX(9, x14); //   492 extrv x[384] = z[1::2, 24]           saber.py:71
   ADD(x7, x11, 192);
   MOVK(x7, 0x300, 48);
-  AMX(3, x7); //   471 sty y3, [scratch+10432]                      saber.py:72
+  AMX(3, x7); //   471 sty y3, [scratch+10432]              saber.py:72
   ADD(x6, x3, 1216);
   MOVK(x6, 0x300, 48);
-  AMX(1, x6); //   465 ldy y3, [scratch+1216]                       saber.py:72
-  AMX(2, x16); //   509 stx x6, [scratch+3200]                       saber.py:71
+  AMX(1, x6); //   465 ldy y3, [scratch+1216]               saber.py:72
+  AMX(2, x16); //   509 stx x6, [scratch+3200]               saber.py:71
   ADD(x11, x5, 6291456);
-  AMX(9, x11); //   493 extrv x[384] = z[1::2, 25]                   saber.py:71
+  AMX(9, x11); //   493 extrv x[384] = z[1::2, 25]           saber.py:71
   ADD(x13, x9, 384);
-  AMX(2, x13); //   510 stx x6, [scratch+3328]                       saber.py:71
+  AMX(2, x13); //   510 stx x6, [scratch+3328]               saber.py:71
   ADD(x5, x5, 8388608);
-  AMX(9, x5); //   494 extrv x[384] = z[1::2, 26]                   saber.py:71
+  AMX(9, x5); //   494 extrv x[384] = z[1::2, 26]           saber.py:71
   ADD(x9, x7, 128);
   MOVK(x9, 0x400, 48);
-  AMX(3, x9); //   472 sty y4, [scratch+10560]                      saber.py:72
+  AMX(3, x9); //   472 sty y4, [scratch+10560]              saber.py:72
   ADD(x12, x10, -128);
-  AMX(2, x12); //   511 stx x6, [scratch+3456]                       saber.py:71
+  AMX(2, x12); //   511 stx x6, [scratch+3456]               saber.py:71
   ADD(x8, x14, 6291456);
-  AMX(9, x8); //   495 extrv x[384] = z[1::2, 27]                   saber.py:71
-  AMX(2, x10); //   512 stx x6, [scratch+3584]                       saber.py:71
+  AMX(9, x8); //   495 extrv x[384] = z[1::2, 27]           saber.py:71
+  AMX(2, x10); //   512 stx x6, [scratch+3584]               saber.py:71
   ADD(x14, x14, 8388608);
-  AMX(9, x14); //   496 extrv x[384] = z[1::2, 28]                   saber.py:71
+  AMX(9, x14); //   496 extrv x[384] = z[1::2, 28]           saber.py:71
   ADD(x7, x10, 128);
-  AMX(2, x7); //   513 stx x6, [scratch+3712]                       saber.py:71
+  AMX(2, x7); //   513 stx x6, [scratch+3712]               saber.py:71
   ADD(x6, x5, 6291456);
-  AMX(9, x6); //   497 extrv x[384] = z[1::2, 29]                   saber.py:71
+  AMX(9, x6); //   497 extrv x[384] = z[1::2, 29]           saber.py:71
   ADD(x16, x10, 256);
-  AMX(2, x16); //   514 stx x6, [scratch+3840]                       saber.py:71
+  AMX(2, x16); //   514 stx x6, [scratch+3840]               saber.py:71
   ADD(x11, x5, 8388608);
-  AMX(9, x11); //   498 extrv x[384] = z[1::2, 30]                   saber.py:71
-  AMX(2, x15); //   515 stx x6, [scratch+3968]                       saber.py:71
+  AMX(9, x11); //   498 extrv x[384] = z[1::2, 30]           saber.py:71
+  AMX(2, x15); //   515 stx x6, [scratch+3968]               saber.py:71
   ADD(x13, x5, 10485760);
-  AMX(9, x13); //   499 extrv x[384] = z[1::2, 31]                   saber.py:71
+  AMX(9, x13); //   499 extrv x[384] = z[1::2, 31]           saber.py:71
   ADD(x5, x1, 192);
   ADD(x5, x5, 4096);
   MOVK(x5, 0x100, 48);
-  AMX(4, x5); //   499 ldz z1, [a+4288]                             saber.py:63
+  AMX(4, x5); //   499 ldz z1, [a+4288]                     saber.py:63
   ADD(x9, x1, 1280);
   MOVK(x9, 0x300, 48);
-  AMX(4, x9); //   500 ldz z3, [a+1280]                             saber.py:63
+  AMX(4, x9); //   500 ldz z3, [a+1280]                     saber.py:63
   ADD(x12, x1, 2816);
   MOVK(x12, 0x500, 48);
-  AMX(4, x12); //   501 ldz z5, [a+2816]                             saber.py:63
+  AMX(4, x12); //   501 ldz z5, [a+2816]                     saber.py:63
   ADD(x8, x9, 3072);
   MOVK(x8, 0x700, 48);
-  AMX(4, x8); //   502 ldz z7, [a+4352]                             saber.py:63
+  AMX(4, x8); //   502 ldz z7, [a+4352]                     saber.py:63
   ADD(x10, x1, 1344);
   MOVK(x10, 0x900, 48);
-  AMX(4, x10); //   503 ldz z9, [a+1344]                             saber.py:63
+  AMX(4, x10); //   503 ldz z9, [a+1344]                     saber.py:63
   ADD(x14, x1, 2880);
   MOVK(x14, 0xb00, 48);
-  AMX(4, x14); //   504 ldz z11, [a+2880]                            saber.py:63
+  AMX(4, x14); //   504 ldz z11, [a+2880]                    saber.py:63
   ADD(x7, x9, 3136);
   MOVK(x7, 0xd00, 48);
-  AMX(4, x7); //   505 ldz z13, [a+4416]                            saber.py:63
+  AMX(4, x7); //   505 ldz z13, [a+4416]                    saber.py:63
   ADD(x6, x1, 1408);
   MOVK(x6, 0xf00, 48);
-  AMX(4, x6); //   506 ldz z15, [a+1408]                            saber.py:63
+  AMX(4, x6); //   506 ldz z15, [a+1408]                    saber.py:63
   ADD(x16, x1, 2944);
   MOVK(x16, 0x1100, 48);
-  AMX(4, x16); //   507 ldz z17, [a+2944]                            saber.py:63
+  AMX(4, x16); //   507 ldz z17, [a+2944]                    saber.py:63
   ADD(x11, x6, 3072);
   MOVK(x11, 0x1300, 48);
-  AMX(4, x11); //   508 ldz z19, [a+4480]                            saber.py:63
+  AMX(4, x11); //   508 ldz z19, [a+4480]                    saber.py:63
   ADD(x15, x1, 1472);
   MOVK(x15, 0x1500, 48);
-  AMX(4, x15); //   509 ldz z21, [a+1472]                            saber.py:63
+  AMX(4, x15); //   509 ldz z21, [a+1472]                    saber.py:63
   ADD(x13, x1, 3008);
   MOVK(x13, 0x1700, 48);
-  AMX(4, x13); //   510 ldz z23, [a+3008]                            saber.py:63
+  AMX(4, x13); //   510 ldz z23, [a+3008]                    saber.py:63
   ADD(x5, x6, 3136);
   MOVK(x5, 0x1900, 48);
-  AMX(4, x5); //   511 ldz z25, [a+4544]                            saber.py:63
+  AMX(4, x5); //   511 ldz z25, [a+4544]                    saber.py:63
   ADD(x9, x3, 4096);
   MOVK(x9, 0x600, 48);
-  AMX(2, x9); //   516 stx x6, [scratch+4096]                       saber.py:71
+  AMX(2, x9); //   516 stx x6, [scratch+4096]               saber.py:71
   ADD(x12, x2, 256);
   MOVK(x12, 0x600, 48);
-  AMX(0, x12); //   494 ldx x6, [s+256]                              saber.py:53
+  AMX(0, x12); //   494 ldx x6, [s+256]                      saber.py:53
   MOVZ(x8, 0xc992, 0);
   MOVK(x8, 0x5, 16);
-  AMX(14, x8); //   512 mac16 z[0::2] += x[370] (*) y[402]           saber.py:55
+  AMX(14, x8); //   512 mac16 z[0::2] += x[370] (*) y[402]   saber.py:55
   ADD(x10, x2, 256);
   MOVK(x10, 0x4400, 48);
-  AMX(0, x10); //   501 ldx x4,x5, [s+256]                           saber.py:53
+  AMX(0, x10); //   501 ldx x4,x5, [s+256]                   saber.py:53
   ADD(x14, x3, 2816);
   ADD(x14, x14, 8192);
   MOVK(x14, 0x300, 48);
-  AMX(3, x14); //   495 sty y3, [scratch+11008]                      saber.py:72
+  AMX(3, x14); //   495 sty y3, [scratch+11008]              saber.py:72
   ADD(x7, x12, 128);
-  AMX(0, x7); //   496 ldx x6, [s+384]                              saber.py:53
+  AMX(0, x7); //   496 ldx x6, [s+384]                      saber.py:53
   ADD(x6, x3, 2368);
   MOVK(x6, 0x300, 48);
-  AMX(1, x6); //   497 ldy y3, [scratch+2368]                       saber.py:72
+  AMX(1, x6); //   497 ldy y3, [scratch+2368]               saber.py:72
   MOVZ(x16, 0xc98c, 0);
   MOVK(x16, 0x4, 16);
-  AMX(14, x16); //   516 mac16 z[0::2] += x[306] (*) y[396]           saber.py:55
+  AMX(14, x16); //   516 mac16 z[0::2] += x[306] (*) y[396]   saber.py:55
   ADD(x11, x14, 64);
-  AMX(3, x11); //   498 sty y3, [scratch+11072]                      saber.py:72
+  AMX(3, x11); //   498 sty y3, [scratch+11072]              saber.py:72
   ADD(x15, x8, -12);
-  AMX(14, x15); //   520 mac16 z[0::2] += x[370] (*) y[390]           saber.py:55
+  AMX(14, x15); //   520 mac16 z[0::2] += x[370] (*) y[390]   saber.py:55
   ADD(x13, x10, 128);
-  AMX(0, x13); //   503 ldx x4,x5, [s+384]                           saber.py:53
+  AMX(0, x13); //   503 ldx x4,x5, [s+384]                   saber.py:53
   ADD(x5, x3, 320);
   MOVK(x5, 0x700, 48);
-  AMX(1, x5); //   499 ldy y7, [scratch+320]                        saber.py:72
-  AMX(0, x12); //   508 ldx x6, [s+256]                              saber.py:53
+  AMX(1, x5); //   499 ldy y7, [scratch+320]                saber.py:72
+  AMX(0, x12); //   508 ldx x6, [s+256]                      saber.py:53
   ADD(x9, x16, -12);
-  AMX(14, x9); //   524 mac16 z[0::2] += x[306] (*) y[384]           saber.py:55
+  AMX(14, x9); //   524 mac16 z[0::2] += x[306] (*) y[384]   saber.py:55
   ADD(x8, x3, 192);
   MOVK(x8, 0x600, 48);
-  AMX(1, x8); //   500 ldy y6, [scratch+192]                        saber.py:72
+  AMX(1, x8); //   500 ldy y6, [scratch+192]                saber.py:72
   ADD(x10, x8, 1984);
   ADD(x10, x10, 8192);
-  AMX(3, x10); //   501 sty y6, [scratch+10368]                      saber.py:72
+  AMX(3, x10); //   501 sty y6, [scratch+10368]              saber.py:72
   ADD(x14, x8, 896);
-  AMX(1, x14); //   505 ldy y6, [scratch+1088]                       saber.py:72
+  AMX(1, x14); //   505 ldy y6, [scratch+1088]               saber.py:72
   ADD(x7, x10, 576);
-  AMX(3, x7); //   517 sty y6, [scratch+10944]                      saber.py:72
+  AMX(3, x7); //   517 sty y6, [scratch+10944]              saber.py:72
   ADD(x6, x8, 2048);
-  AMX(1, x6); //   506 ldy y6, [scratch+2240]                       saber.py:72
+  AMX(1, x6); //   506 ldy y6, [scratch+2240]               saber.py:72
   MOVZ(x16, 0xc02a, 0);
   MOVK(x16, 0x7, 16);
-  AMX(14, x16); //   528 mac16 z[0::2] += x[496] (*) y[42]            saber.py:55
+  AMX(14, x16); //   528 mac16 z[0::2] += x[496] (*) y[42]    saber.py:55
   ADD(x11, x3, 448);
-  AMX(1, x11); //   507 ldy y0, [scratch+448]                        saber.py:72
+  AMX(1, x11); //   507 ldy y0, [scratch+448]                saber.py:72
   ADD(x15, x3, 1984);
   ADD(x15, x15, 8192);
-  AMX(3, x15); //   518 sty y0, [scratch+10176]                      saber.py:72
+  AMX(3, x15); //   518 sty y0, [scratch+10176]              saber.py:72
   ADD(x13, x3, 1024);
   ADD(x13, x13, 4096);
-  AMX(1, x13); //   509 ldy y0, [scratch+5120]                       saber.py:72
+  AMX(1, x13); //   509 ldy y0, [scratch+5120]               saber.py:72
   MOVZ(x5, 0x1140, 0);
   MOVK(x5, 0x410, 16);
-  AMX(9, x5); //   532 extrv x[320] = z[1::2, 0]                    saber.py:71
+  AMX(9, x5); //   532 extrv x[320] = z[1::2, 0]            saber.py:71
   MOVZ(x12, 0x1540, 0);
   MOVK(x12, 0x450, 16);
-  AMX(9, x12); //   533 extrv y[320] = z[1::2, 2]                    saber.py:71
+  AMX(9, x12); //   533 extrv y[320] = z[1::2, 2]            saber.py:71
   MOVZ(x9, 0xc024, 0);
-  AMX(14, x9); //   534 mac16 z[0::2] += x[48] (*) y[36]             saber.py:55
+  AMX(14, x9); //   534 mac16 z[0::2] += x[48] (*) y[36]     saber.py:55
   MOVZ(x8, 0x1400, 0);
   MOVK(x8, 0x470, 16);
-  AMX(9, x8); //   538 extrv y[0] = z[1::2, 3]                      saber.py:71
+  AMX(9, x8); //   538 extrv y[0] = z[1::2, 3]              saber.py:71
   MOVZ(x10, 0x1480, 0);
   MOVK(x10, 0x490, 16);
-  AMX(9, x10); //   539 extrv y[128] = z[1::2, 4]                    saber.py:71
+  AMX(9, x10); //   539 extrv y[128] = z[1::2, 4]            saber.py:71
   MOVZ(x14, 0x1500, 0);
   MOVK(x14, 0x530, 16);
-  AMX(9, x14); //   540 extrv y[256] = z[1::2, 9]                    saber.py:71
+  AMX(9, x14); //   540 extrv y[256] = z[1::2, 9]            saber.py:71
   MOVZ(x7, 0x14c0, 0);
   MOVK(x7, 0x630, 16);
-  AMX(9, x7); //   541 extrv y[192] = z[1::2, 17]                   saber.py:71
+  AMX(9, x7); //   541 extrv y[192] = z[1::2, 17]           saber.py:71
   ADD(x6, x3, 192);
   MOVK(x6, 0x500, 48);
-  AMX(2, x6); //   549 stx x5, [scratch+192]                        saber.py:71
+  AMX(2, x6); //   549 stx x5, [scratch+192]                saber.py:71
   ADD(x16, x5, 2097152);
-  AMX(9, x16); //   542 extrv x[320] = z[1::2, 1]                    saber.py:71
+  AMX(9, x16); //   542 extrv x[320] = z[1::2, 1]            saber.py:71
   MOVK(x11, 0x500, 48);
-  AMX(3, x11); //   550 sty y5, [scratch+448]                        saber.py:71
+  AMX(3, x11); //   550 sty y5, [scratch+448]                saber.py:71
   ADD(x15, x6, 384);
-  AMX(1, x15); //   510 ldy y5, [scratch+576]                        saber.py:72
+  AMX(1, x15); //   510 ldy y5, [scratch+576]                saber.py:72
   ADD(x5, x3, 576);
-  AMX(3, x5); //   555 sty y0, [scratch+576]                        saber.py:71
+  AMX(3, x5); //   555 sty y0, [scratch+576]                saber.py:71
   ADD(x12, x3, 704);
-  AMX(1, x12); //   511 ldy y0, [scratch+704]                        saber.py:72
+  AMX(1, x12); //   511 ldy y0, [scratch+704]                saber.py:72
   MOVK(x12, 0x200, 48);
-  AMX(3, x12); //   556 sty y2, [scratch+704]                        saber.py:71
+  AMX(3, x12); //   556 sty y2, [scratch+704]                saber.py:71
   ADD(x9, x12, 128);
-  AMX(1, x9); //   512 ldy y2, [scratch+832]                        saber.py:72
+  AMX(1, x9); //   512 ldy y2, [scratch+832]                saber.py:72
   ADD(x8, x3, 2112);
   ADD(x8, x8, 8192);
-  AMX(3, x8); //   519 sty y0, [scratch+10304]                      saber.py:72
-  AMX(1, x13); //   517 ldy y0, [scratch+5120]                       saber.py:72
+  AMX(3, x8); //   519 sty y0, [scratch+10304]              saber.py:72
+  AMX(1, x13); //   517 ldy y0, [scratch+5120]               saber.py:72
   MOVZ(x10, 0xc01e, 0);
   MOVK(x10, 0x1, 16);
-  AMX(14, x10); //   543 mac16 z[0::2] += x[112] (*) y[30]            saber.py:55
+  AMX(14, x10); //   543 mac16 z[0::2] += x[112] (*) y[30]    saber.py:55
   ADD(x14, x3, 960);
-  AMX(1, x14); //   513 ldy y0, [scratch+960]                        saber.py:72
+  AMX(1, x14); //   513 ldy y0, [scratch+960]                saber.py:72
   ADD(x7, x3, 2368);
   MOVK(x7, 0x300, 48);
-  AMX(3, x7); //   558 sty y3, [scratch+2368]                       saber.py:71
+  AMX(3, x7); //   558 sty y3, [scratch+2368]               saber.py:71
   ADD(x6, x8, 192);
-  AMX(3, x6); //   520 sty y0, [scratch+10496]                      saber.py:72
-  AMX(1, x13); //   524 ldy y0, [scratch+5120]                       saber.py:72
+  AMX(3, x6); //   520 sty y0, [scratch+10496]              saber.py:72
+  AMX(1, x13); //   524 ldy y0, [scratch+5120]               saber.py:72
   ADD(x16, x7, 128);
-  AMX(1, x16); //   514 ldy y3, [scratch+2496]                       saber.py:72
+  AMX(1, x16); //   514 ldy y3, [scratch+2496]               saber.py:72
   ADD(x11, x2, 384);
   MOVK(x11, 0x4000, 48);
-  AMX(0, x11); //   515 ldx x0,x1, [s+384]                           saber.py:53
+  AMX(0, x11); //   515 ldx x0,x1, [s+384]                   saber.py:53
   ADD(x15, x15, -256);
-  AMX(2, x15); //   559 stx x5, [scratch+320]                        saber.py:71
+  AMX(2, x15); //   559 stx x5, [scratch+320]                saber.py:71
   MOVZ(x5, 0x1140, 0);
   MOVK(x5, 0x4b0, 16);
-  AMX(9, x5); //   547 extrv x[320] = z[1::2, 5]                    saber.py:71
+  AMX(9, x5); //   547 extrv x[320] = z[1::2, 5]            saber.py:71
   ADD(x12, x7, 2944);
   MOVK(x12, 0x600, 48);
-  AMX(3, x12); //   521 sty y6, [scratch+5312]                       saber.py:72
+  AMX(3, x12); //   521 sty y6, [scratch+5312]               saber.py:72
   ADD(x9, x12, -2304);
-  AMX(1, x9); //   518 ldy y6, [scratch+3008]                       saber.py:72
+  AMX(1, x9); //   518 ldy y6, [scratch+3008]               saber.py:72
   ADD(x8, x7, 704);
   ADD(x8, x8, 8192);
-  AMX(3, x8); //   522 sty y3, [scratch+11264]                      saber.py:72
+  AMX(3, x8); //   522 sty y3, [scratch+11264]              saber.py:72
   ADD(x10, x7, 768);
-  AMX(1, x10); //   519 ldy y3, [scratch+3136]                       saber.py:72
+  AMX(1, x10); //   519 ldy y3, [scratch+3136]               saber.py:72
   ADD(x14, x15, 512);
-  AMX(2, x14); //   564 stx x5, [scratch+832]                        saber.py:71
+  AMX(2, x14); //   564 stx x5, [scratch+832]                saber.py:71
   ADD(x7, x5, 2097152);
-  AMX(9, x7); //   548 extrv x[320] = z[1::2, 6]                    saber.py:71
+  AMX(9, x7); //   548 extrv x[320] = z[1::2, 6]            saber.py:71
   ADD(x6, x15, 640);
-  AMX(2, x6); //   565 stx x5, [scratch+960]                        saber.py:71
+  AMX(2, x6); //   565 stx x5, [scratch+960]                saber.py:71
   ADD(x16, x5, 4194304);
-  AMX(9, x16); //   549 extrv x[320] = z[1::2, 7]                    saber.py:71
+  AMX(9, x16); //   549 extrv x[320] = z[1::2, 7]            saber.py:71
   ADD(x11, x15, 768);
-  AMX(2, x11); //   566 stx x5, [scratch+1088]                       saber.py:71
+  AMX(2, x11); //   566 stx x5, [scratch+1088]               saber.py:71
   ADD(x15, x5, 6291456);
-  AMX(9, x15); //   550 extrv x[320] = z[1::2, 8]                    saber.py:71
+  AMX(9, x15); //   550 extrv x[320] = z[1::2, 8]            saber.py:71
   ADD(x5, x6, 256);
-  AMX(2, x5); //   567 stx x5, [scratch+1216]                       saber.py:71
+  AMX(2, x5); //   567 stx x5, [scratch+1216]               saber.py:71
   ADD(x12, x2, 128);
   MOVK(x12, 0x4400, 48);
-  AMX(0, x12); //   520 ldx x4,x5, [s+128]                           saber.py:53
+  AMX(0, x12); //   520 ldx x4,x5, [s+128]                   saber.py:53
   MOVZ(x9, 0xc018, 0);
   MOVK(x9, 0x4, 16);
-  AMX(14, x9); //   551 mac16 z[0::2] += x[304] (*) y[24]            saber.py:55
+  AMX(14, x9); //   551 mac16 z[0::2] += x[304] (*) y[24]    saber.py:55
   ADD(x8, x3, 1344);
-  AMX(1, x8); //   522 ldy y0, [scratch+1344]                       saber.py:72
+  AMX(1, x8); //   522 ldy y0, [scratch+1344]               saber.py:72
   MOVK(x8, 0x400, 48);
-  AMX(3, x8); //   557 sty y4, [scratch+1344]                       saber.py:71
+  AMX(3, x8); //   557 sty y4, [scratch+1344]               saber.py:71
   ADD(x10, x8, 128);
-  AMX(1, x10); //   523 ldy y4, [scratch+1472]                       saber.py:72
+  AMX(1, x10); //   523 ldy y4, [scratch+1472]               saber.py:72
   ADD(x14, x3, 2560);
   ADD(x14, x14, 8192);
-  AMX(3, x14); //   523 sty y0, [scratch+10752]                      saber.py:72
+  AMX(3, x14); //   523 sty y0, [scratch+10752]              saber.py:72
   ADD(x7, x8, 1088);
   ADD(x7, x7, 8192);
-  AMX(3, x7); //   524 sty y4, [scratch+10624]                      saber.py:72
-  AMX(1, x13); //   531 ldy y0, [scratch+5120]                       saber.py:72
+  AMX(3, x7); //   524 sty y4, [scratch+10624]              saber.py:72
+  AMX(1, x13); //   531 ldy y0, [scratch+5120]               saber.py:72
   MOVZ(x6, 0x1500, 0);
   MOVK(x6, 0x550, 16);
-  AMX(9, x6); //   555 extrv y[256] = z[1::2, 10]                   saber.py:71
+  AMX(9, x6); //   555 extrv y[256] = z[1::2, 10]           saber.py:71
   MOVZ(x16, 0xc012, 0);
   MOVK(x16, 0x5, 16);
-  AMX(14, x16); //   556 mac16 z[0::2] += x[368] (*) y[18]            saber.py:55
+  AMX(14, x16); //   556 mac16 z[0::2] += x[368] (*) y[18]    saber.py:55
   MOVZ(x11, 0x1400, 0);
   MOVK(x11, 0x590, 16);
-  AMX(9, x11); //   560 extrv y[0] = z[1::2, 12]                     saber.py:71
+  AMX(9, x11); //   560 extrv y[0] = z[1::2, 12]             saber.py:71
   ADD(x15, x15, 10485760);
-  AMX(9, x15); //   561 extrv x[320] = z[1::2, 13]                   saber.py:71
+  AMX(9, x15); //   561 extrv x[320] = z[1::2, 13]           saber.py:71
   MOVZ(x5, 0x1180, 0);
   MOVK(x5, 0x5f0, 16);
-  AMX(9, x5); //   562 extrv x[384] = z[1::2, 15]                   saber.py:71
-  AMX(3, x10); //   572 sty y4, [scratch+1472]                       saber.py:71
+  AMX(9, x5); //   562 extrv x[384] = z[1::2, 15]           saber.py:71
+  AMX(3, x10); //   572 sty y4, [scratch+1472]               saber.py:71
   ADD(x12, x8, 256);
-  AMX(1, x12); //   532 ldy y4, [scratch+1600]                       saber.py:72
+  AMX(1, x12); //   532 ldy y4, [scratch+1600]               saber.py:72
   ADD(x9, x7, 64);
-  AMX(3, x9); //   533 sty y4, [scratch+10688]                      saber.py:72
+  AMX(3, x9); //   533 sty y4, [scratch+10688]              saber.py:72
   ADD(x8, x6, 2097152);
-  AMX(9, x8); //   563 extrv y[256] = z[1::2, 11]                   saber.py:71
-  AMX(3, x12); //   580 sty y4, [scratch+1600]                       saber.py:71
+  AMX(9, x8); //   563 extrv y[256] = z[1::2, 11]           saber.py:71
+  AMX(3, x12); //   580 sty y4, [scratch+1600]               saber.py:71
   ADD(x14, x10, 256);
-  AMX(1, x14); //   533 ldy y4, [scratch+1728]                       saber.py:72
+  AMX(1, x14); //   533 ldy y4, [scratch+1728]               saber.py:72
   ADD(x7, x3, 1728);
-  AMX(3, x7); //   577 sty y0, [scratch+1728]                       saber.py:71
+  AMX(3, x7); //   577 sty y0, [scratch+1728]               saber.py:71
   ADD(x6, x3, 1856);
-  AMX(1, x6); //   534 ldy y0, [scratch+1856]                       saber.py:72
+  AMX(1, x6); //   534 ldy y0, [scratch+1856]               saber.py:72
   MOVK(x6, 0x500, 48);
-  AMX(2, x6); //   578 stx x5, [scratch+1856]                       saber.py:71
+  AMX(2, x6); //   578 stx x5, [scratch+1856]               saber.py:71
   ADD(x16, x15, 2097152);
-  AMX(9, x16); //   564 extrv x[320] = z[1::2, 14]                   saber.py:71
+  AMX(9, x16); //   564 extrv x[320] = z[1::2, 14]           saber.py:71
   ADD(x11, x3, 2624);
   ADD(x11, x11, 8192);
-  AMX(3, x11); //   535 sty y0, [scratch+10816]                      saber.py:72
+  AMX(3, x11); //   535 sty y0, [scratch+10816]              saber.py:72
   ADD(x15, x3, 1984);
-  AMX(1, x15); //   535 ldy y0, [scratch+1984]                       saber.py:72
+  AMX(1, x15); //   535 ldy y0, [scratch+1984]               saber.py:72
   ADD(x5, x11, 64);
-  AMX(3, x5); //   536 sty y0, [scratch+10880]                      saber.py:72
-  AMX(1, x13); //   539 ldy y0, [scratch+5120]                       saber.py:72
+  AMX(3, x5); //   536 sty y0, [scratch+10880]              saber.py:72
+  AMX(1, x13); //   539 ldy y0, [scratch+5120]               saber.py:72
   MOVK(x15, 0x500, 48);
-  AMX(2, x15); //   581 stx x5, [scratch+1984]                       saber.py:71
+  AMX(2, x15); //   581 stx x5, [scratch+1984]               saber.py:71
   ADD(x10, x2, 256);
   MOVK(x10, 0x4400, 48);
-  AMX(0, x10); //   537 ldx x4,x5, [s+256]                           saber.py:53
+  AMX(0, x10); //   537 ldx x4,x5, [s+256]                   saber.py:53
   MOVZ(x9, 0xc00c, 0);
   MOVK(x9, 0x4, 16);
-  AMX(14, x9); //   565 mac16 z[0::2] += x[304] (*) y[12]            saber.py:55
+  AMX(14, x9); //   565 mac16 z[0::2] += x[304] (*) y[12]    saber.py:55
   ADD(x8, x3, 2112);
-  AMX(1, x8); //   540 ldy y0, [scratch+2112]                       saber.py:72
+  AMX(1, x8); //   540 ldy y0, [scratch+2112]               saber.py:72
   MOVK(x8, 0x600, 48);
-  AMX(2, x8); //   579 stx x6, [scratch+2112]                       saber.py:71
+  AMX(2, x8); //   579 stx x6, [scratch+2112]               saber.py:71
   ADD(x12, x11, 320);
-  AMX(3, x12); //   541 sty y0, [scratch+11136]                      saber.py:72
-  AMX(1, x13); //   546 ldy y0, [scratch+5120]                       saber.py:72
+  AMX(3, x12); //   541 sty y0, [scratch+11136]              saber.py:72
+  AMX(1, x13); //   546 ldy y0, [scratch+5120]               saber.py:72
   MOVZ(x14, 0x1180, 0);
   MOVK(x14, 0x610, 16);
-  AMX(9, x14); //   569 extrv x[384] = z[1::2, 16]                   saber.py:71
+  AMX(9, x14); //   569 extrv x[384] = z[1::2, 16]           saber.py:71
   ADD(x7, x8, 128);
-  AMX(2, x7); //   586 stx x6, [scratch+2240]                       saber.py:71
+  AMX(2, x7); //   586 stx x6, [scratch+2240]               saber.py:71
   ADD(x6, x2, 384);
   MOVK(x6, 0x600, 48);
-  AMX(0, x6); //   541 ldx x6, [s+384]                              saber.py:53
+  AMX(0, x6); //   541 ldx x6, [s+384]                      saber.py:53
   MOVZ(x16, 0xc006, 0);
   MOVK(x16, 0x5, 16);
-  AMX(14, x16); //   570 mac16 z[0::2] += x[368] (*) y[6]             saber.py:55
+  AMX(14, x16); //   570 mac16 z[0::2] += x[368] (*) y[6]     saber.py:55
   MOVZ(x11, 0x1440, 0);
   MOVK(x11, 0x650, 16);
-  AMX(9, x11); //   574 extrv y[64] = z[1::2, 18]                    saber.py:71
+  AMX(9, x11); //   574 extrv y[64] = z[1::2, 18]            saber.py:71
   MOVZ(x5, 0x1400, 0);
   MOVK(x5, 0x670, 16);
-  AMX(9, x5); //   575 extrv y[0] = z[1::2, 19]                     saber.py:71
+  AMX(9, x5); //   575 extrv y[0] = z[1::2, 19]             saber.py:71
   MOVK(x14, 0x7b0, 16);
-  AMX(9, x14); //   576 extrv x[384] = z[1::2, 29]                   saber.py:71
+  AMX(9, x14); //   576 extrv x[384] = z[1::2, 29]           saber.py:71
   ADD(x15, x3, 2496);
   MOVK(x15, 0x100, 48);
-  AMX(3, x15); //   591 sty y1, [scratch+2496]                       saber.py:71
+  AMX(3, x15); //   591 sty y1, [scratch+2496]               saber.py:71
   ADD(x10, x15, 128);
-  AMX(1, x10); //   544 ldy y1, [scratch+2624]                       saber.py:72
+  AMX(1, x10); //   544 ldy y1, [scratch+2624]               saber.py:72
   ADD(x9, x3, 2624);
-  AMX(3, x9); //   592 sty y0, [scratch+2624]                       saber.py:71
+  AMX(3, x9); //   592 sty y0, [scratch+2624]               saber.py:71
   ADD(x8, x3, 2752);
-  AMX(1, x8); //   550 ldy y0, [scratch+2752]                       saber.py:72
+  AMX(1, x8); //   550 ldy y0, [scratch+2752]               saber.py:72
   ADD(x12, x12, 64);
-  AMX(3, x12); //   551 sty y0, [scratch+11200]                      saber.py:72
+  AMX(3, x12); //   551 sty y0, [scratch+11200]              saber.py:72
   ADD(x7, x5, 2097152);
-  AMX(9, x7); //   577 extrv y[0] = z[1::2, 20]                     saber.py:71
+  AMX(9, x7); //   577 extrv y[0] = z[1::2, 20]             saber.py:71
   ADD(x6, x15, 704);
   ADD(x6, x6, 8192);
-  AMX(3, x6); //   552 sty y1, [scratch+11392]                      saber.py:72
+  AMX(3, x6); //   552 sty y1, [scratch+11392]              saber.py:72
   ADD(x16, x6, -1792);
-  AMX(1, x16); //   552 ldy y1, [scratch+9600]                       saber.py:72
-  AMX(3, x8); //   594 sty y0, [scratch+2752]                       saber.py:71
-  AMX(1, x13); //   553 ldy y0, [scratch+5120]                       saber.py:72
+  AMX(1, x16); //   552 ldy y1, [scratch+9600]               saber.py:72
+  AMX(3, x8); //   594 sty y0, [scratch+2752]               saber.py:71
+  AMX(1, x13); //   553 ldy y0, [scratch+5120]               saber.py:72
   MOVZ(x11, 0xc000, 0);
-  AMX(14, x11); //   578 mac16 z[0::2] += x[48] (*) y[0]              saber.py:55
+  AMX(14, x11); //   578 mac16 z[0::2] += x[48] (*) y[0]      saber.py:55
   ADD(x5, x3, 2880);
-  AMX(1, x5); //   554 ldy y0, [scratch+2880]                       saber.py:72
-  AMX(0, x2); //   555 ldx x0, [s]                                  saber.py:53
+  AMX(1, x5); //   554 ldy y0, [scratch+2880]               saber.py:72
+  AMX(0, x2); //   555 ldx x0, [s]                          saber.py:53
   ADD(x14, x12, 128);
-  AMX(3, x14); //   560 sty y0, [scratch+11328]                      saber.py:72
+  AMX(3, x14); //   560 sty y0, [scratch+11328]              saber.py:72
   ADD(x15, x5, 2368);
-  AMX(1, x15); //   556 ldy y0, [scratch+5248]                       saber.py:72
+  AMX(1, x15); //   556 ldy y0, [scratch+5248]               saber.py:72
   MOVZ(x10, 0x1040, 0);
   MOVK(x10, 0x6b0, 16);
-  AMX(9, x10); //   582 extrv x[64] = z[1::2, 21]                    saber.py:71
+  AMX(9, x10); //   582 extrv x[64] = z[1::2, 21]            saber.py:71
   MOVZ(x9, 0xb82a, 0);
   MOVK(x9, 0x7, 16);
-  AMX(14, x9); //   583 mac16 z[0::2] += x[494] (*) y[42]            saber.py:55
+  AMX(14, x9); //   583 mac16 z[0::2] += x[494] (*) y[42]    saber.py:55
   ADD(x12, x3, 3264);
-  AMX(1, x12); //   557 ldy y0, [scratch+3264]                       saber.py:72
+  AMX(1, x12); //   557 ldy y0, [scratch+3264]               saber.py:72
   ADD(x7, x3, 3392);
   MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   558 ldy y1, [scratch+3392]                       saber.py:72
+  AMX(1, x7); //   558 ldy y1, [scratch+3392]               saber.py:72
   ADD(x6, x14, 256);
-  AMX(3, x6); //   561 sty y0, [scratch+11584]                      saber.py:72
+  AMX(3, x6); //   561 sty y0, [scratch+11584]              saber.py:72
   ADD(x8, x16, 1856);
-  AMX(3, x8); //   562 sty y1, [scratch+11456]                      saber.py:72
-  AMX(1, x15); //   563 ldy y0, [scratch+5248]                       saber.py:72
+  AMX(3, x8); //   562 sty y1, [scratch+11456]              saber.py:72
+  AMX(1, x15); //   563 ldy y0, [scratch+5248]               saber.py:72
   MOVZ(x13, 0x1440, 0);
   MOVK(x13, 0x730, 16);
-  AMX(9, x13); //   587 extrv y[64] = z[1::2, 25]                    saber.py:71
+  AMX(9, x13); //   587 extrv y[64] = z[1::2, 25]            saber.py:71
   MOVK(x5, 0x100, 48);
-  AMX(2, x5); //   599 stx x1, [scratch+2880]                       saber.py:71
+  AMX(2, x5); //   599 stx x1, [scratch+2880]               saber.py:71
   ADD(x11, x10, 2097152);
-  AMX(9, x11); //   588 extrv x[64] = z[1::2, 22]                    saber.py:71
-  AMX(3, x7); //   604 sty y1, [scratch+3392]                       saber.py:71
+  AMX(9, x11); //   588 extrv x[64] = z[1::2, 22]            saber.py:71
+  AMX(3, x7); //   604 sty y1, [scratch+3392]               saber.py:71
   ADD(x14, x5, 640);
-  AMX(1, x14); //   560 ldy y1, [scratch+3520]                       saber.py:72
+  AMX(1, x14); //   560 ldy y1, [scratch+3520]               saber.py:72
   ADD(x10, x16, 1920);
-  AMX(3, x10); //   563 sty y1, [scratch+11520]                      saber.py:72
+  AMX(3, x10); //   563 sty y1, [scratch+11520]              saber.py:72
   ADD(x9, x13, 2097152);
-  AMX(9, x9); //   589 extrv y[64] = z[1::2, 26]                    saber.py:71
+  AMX(9, x9); //   589 extrv y[64] = z[1::2, 26]            saber.py:71
   ADD(x12, x5, 128);
-  AMX(2, x12); //   605 stx x1, [scratch+3008]                       saber.py:71
+  AMX(2, x12); //   605 stx x1, [scratch+3008]               saber.py:71
   ADD(x6, x11, 2097152);
-  AMX(9, x6); //   590 extrv x[64] = z[1::2, 23]                    saber.py:71
-  AMX(3, x14); //   606 sty y1, [scratch+3520]                       saber.py:71
-  AMX(1, x16); //   564 ldy y1, [scratch+9600]                       saber.py:72
+  AMX(9, x6); //   590 extrv x[64] = z[1::2, 23]            saber.py:71
+  AMX(3, x14); //   606 sty y1, [scratch+3520]               saber.py:71
+  AMX(1, x16); //   564 ldy y1, [scratch+9600]               saber.py:72
   ADD(x8, x5, 256);
-  AMX(2, x8); //   607 stx x1, [scratch+3136]                       saber.py:71
+  AMX(2, x8); //   607 stx x1, [scratch+3136]               saber.py:71
   ADD(x13, x11, 4194304);
-  AMX(9, x13); //   591 extrv x[64] = z[1::2, 24]                    saber.py:71
+  AMX(9, x13); //   591 extrv x[64] = z[1::2, 24]            saber.py:71
   ADD(x5, x5, 384);
-  AMX(2, x5); //   608 stx x1, [scratch+3264]                       saber.py:71
+  AMX(2, x5); //   608 stx x1, [scratch+3264]               saber.py:71
   ADD(x11, x2, 64);
   MOVK(x11, 0x100, 48);
-  AMX(0, x11); //   565 ldx x1, [s+64]                               saber.py:53
+  AMX(0, x11); //   565 ldx x1, [s+64]                       saber.py:53
   MOVZ(x7, 0xb824, 0);
-  AMX(14, x7); //   592 mac16 z[0::2] += x[46] (*) y[36]             saber.py:55
+  AMX(14, x7); //   592 mac16 z[0::2] += x[46] (*) y[36]     saber.py:55
   ADD(x10, x3, 3648);
-  AMX(1, x10); //   566 ldy y0, [scratch+3648]                       saber.py:72
+  AMX(1, x10); //   566 ldy y0, [scratch+3648]               saber.py:72
   ADD(x9, x3, 3520);
   ADD(x9, x9, 8192);
-  AMX(3, x9); //   568 sty y0, [scratch+11712]                      saber.py:72
-  AMX(1, x15); //   570 ldy y0, [scratch+5248]                       saber.py:72
+  AMX(3, x9); //   568 sty y0, [scratch+11712]              saber.py:72
+  AMX(1, x15); //   570 ldy y0, [scratch+5248]               saber.py:72
   MOVZ(x12, 0x1440, 0);
   MOVK(x12, 0x770, 16);
-  AMX(9, x12); //   596 extrv y[64] = z[1::2, 27]                    saber.py:71
+  AMX(9, x12); //   596 extrv y[64] = z[1::2, 27]            saber.py:71
   MOVK(x10, 0x100, 48);
-  AMX(3, x10); //   613 sty y1, [scratch+3648]                       saber.py:71
+  AMX(3, x10); //   613 sty y1, [scratch+3648]               saber.py:71
   ADD(x6, x10, 128);
-  AMX(1, x6); //   567 ldy y1, [scratch+3776]                       saber.py:72
+  AMX(1, x6); //   567 ldy y1, [scratch+3776]               saber.py:72
   ADD(x14, x16, 2048);
-  AMX(3, x14); //   569 sty y1, [scratch+11648]                      saber.py:72
+  AMX(3, x14); //   569 sty y1, [scratch+11648]              saber.py:72
   ADD(x8, x12, 2097152);
-  AMX(9, x8); //   597 extrv y[64] = z[1::2, 28]                    saber.py:71
-  AMX(3, x6); //   614 sty y1, [scratch+3776]                       saber.py:71
+  AMX(9, x8); //   597 extrv y[64] = z[1::2, 28]            saber.py:71
+  AMX(3, x6); //   614 sty y1, [scratch+3776]               saber.py:71
   ADD(x13, x10, 256);
-  AMX(1, x13); //   569 ldy y1, [scratch+3904]                       saber.py:72
+  AMX(1, x13); //   569 ldy y1, [scratch+3904]               saber.py:72
   MOVK(x13, 0x600, 48);
-  AMX(2, x13); //   593 stx x6, [scratch+3904]                       saber.py:71
+  AMX(2, x13); //   593 stx x6, [scratch+3904]               saber.py:71
   MOVZ(x5, 0x1180, 0);
   MOVK(x5, 0x7d0, 16);
-  AMX(9, x5); //   598 extrv x[384] = z[1::2, 30]                   saber.py:71
+  AMX(9, x5); //   598 extrv x[384] = z[1::2, 30]           saber.py:71
   ADD(x7, x16, 2176);
-  AMX(3, x7); //   573 sty y1, [scratch+11776]                      saber.py:72
-  AMX(1, x16); //   573 ldy y1, [scratch+9600]                       saber.py:72
+  AMX(3, x7); //   573 sty y1, [scratch+11776]              saber.py:72
+  AMX(1, x16); //   573 ldy y1, [scratch+9600]               saber.py:72
   MOVZ(x9, 0xb81e, 0);
   MOVK(x9, 0x1, 16);
-  AMX(14, x9); //   599 mac16 z[0::2] += x[110] (*) y[30]            saber.py:55
+  AMX(14, x9); //   599 mac16 z[0::2] += x[110] (*) y[30]    saber.py:55
   ADD(x12, x3, 4032);
-  AMX(1, x12); //   574 ldy y0, [scratch+4032]                       saber.py:72
+  AMX(1, x12); //   574 ldy y0, [scratch+4032]               saber.py:72
   ADD(x10, x10, 512);
-  AMX(1, x10); //   575 ldy y1, [scratch+4160]                       saber.py:72
+  AMX(1, x10); //   575 ldy y1, [scratch+4160]               saber.py:72
   ADD(x14, x3, 3648);
   ADD(x14, x14, 8192);
-  AMX(3, x14); //   575 sty y0, [scratch+11840]                      saber.py:72
-  AMX(1, x15); //   577 ldy y0, [scratch+5248]                       saber.py:72
+  AMX(3, x14); //   575 sty y0, [scratch+11840]              saber.py:72
+  AMX(1, x15); //   577 ldy y0, [scratch+5248]               saber.py:72
   ADD(x8, x16, 2304);
-  AMX(3, x8); //   576 sty y1, [scratch+11904]                      saber.py:72
-  AMX(1, x16); //   581 ldy y1, [scratch+9600]                       saber.py:72
+  AMX(3, x8); //   576 sty y1, [scratch+11904]              saber.py:72
+  AMX(1, x16); //   581 ldy y1, [scratch+9600]               saber.py:72
   ADD(x6, x11, 128);
-  AMX(0, x6); //   576 ldx x1, [s+192]                              saber.py:53
+  AMX(0, x6); //   576 ldx x1, [s+192]                      saber.py:53
   ADD(x13, x2, 256);
   MOVK(x13, 0x200, 48);
-  AMX(0, x13); //   578 ldx x2, [s+256]                              saber.py:53
+  AMX(0, x13); //   578 ldx x2, [s+256]                      saber.py:53
   MOVK(x12, 0x600, 48);
-  AMX(2, x12); //   615 stx x6, [scratch+4032]                       saber.py:71
+  AMX(2, x12); //   615 stx x6, [scratch+4032]               saber.py:71
   ADD(x5, x5, 2097152);
-  AMX(9, x5); //   603 extrv x[384] = z[1::2, 31]                   saber.py:71
+  AMX(9, x5); //   603 extrv x[384] = z[1::2, 31]           saber.py:71
   ADD(x7, x12, 128);
-  AMX(2, x7); //   620 stx x6, [scratch+4160]                       saber.py:71
+  AMX(2, x7); //   620 stx x6, [scratch+4160]               saber.py:71
   ADD(x9, x2, 128);
   MOVK(x9, 0x4500, 48);
-  AMX(0, x9); //   579 ldx x5,x6, [s+128]                           saber.py:53
+  AMX(0, x9); //   579 ldx x5,x6, [s+128]                   saber.py:53
   MOVZ(x10, 0xb818, 0);
   MOVK(x10, 0x5, 16);
-  AMX(14, x10); //   604 mac16 z[0::2] += x[366] (*) y[24]            saber.py:55
+  AMX(14, x10); //   604 mac16 z[0::2] += x[366] (*) y[24]    saber.py:55
   ADD(x14, x2, 320);
   MOVK(x14, 0x500, 48);
-  AMX(0, x14); //   582 ldx x5, [s+320]                              saber.py:53
+  AMX(0, x14); //   582 ldx x5, [s+320]                      saber.py:53
   ADD(x15, x2, 384);
   MOVK(x15, 0x600, 48);
-  AMX(0, x15); //   583 ldx x6, [s+384]                              saber.py:53
+  AMX(0, x15); //   583 ldx x6, [s+384]                      saber.py:53
   MOVZ(x8, 0xb812, 0);
   MOVK(x8, 0x1, 16);
-  AMX(14, x8); //   608 mac16 z[0::2] += x[110] (*) y[18]            saber.py:55
-  AMX(0, x11); //   584 ldx x1, [s+64]                               saber.py:53
+  AMX(14, x8); //   608 mac16 z[0::2] += x[110] (*) y[18]    saber.py:55
+  AMX(0, x11); //   584 ldx x1, [s+64]                       saber.py:53
   MOVK(x9, 0x200, 48);
-  AMX(0, x9); //   586 ldx x2, [s+128]                              saber.py:53
+  AMX(0, x9); //   586 ldx x2, [s+128]                      saber.py:53
   MOVZ(x16, 0xb80c, 0);
   MOVK(x16, 0x4, 16);
-  AMX(14, x16); //   612 mac16 z[0::2] += x[302] (*) y[12]            saber.py:55
+  AMX(14, x16); //   612 mac16 z[0::2] += x[302] (*) y[12]    saber.py:55
   ADD(x6, x10, -18);
-  AMX(14, x6); //   616 mac16 z[0::2] += x[366] (*) y[6]             saber.py:55
+  AMX(14, x6); //   616 mac16 z[0::2] += x[366] (*) y[6]     saber.py:55
   MOVK(x15, 0x4400, 48);
-  AMX(0, x15); //   590 ldx x4,x5, [s+384]                           saber.py:53
+  AMX(0, x15); //   590 ldx x4,x5, [s+384]                   saber.py:53
   ADD(x12, x12, 3328);
   MOVK(x12, 0x100, 48);
-  AMX(1, x12); //   585 ldy y1, [scratch+7360]                       saber.py:72
+  AMX(1, x12); //   585 ldy y1, [scratch+7360]               saber.py:72
   ADD(x5, x16, -12);
-  AMX(14, x5); //   620 mac16 z[0::2] += x[302] (*) y[0]             saber.py:55
+  AMX(14, x5); //   620 mac16 z[0::2] += x[302] (*) y[0]     saber.py:55
   ADD(x7, x3, 1408);
   ADD(x7, x7, 4096);
-  AMX(1, x7); //   587 ldy y0, [scratch+5504]                       saber.py:72
+  AMX(1, x7); //   587 ldy y0, [scratch+5504]               saber.py:72
   ADD(x10, x15, -128);
-  AMX(0, x10); //   588 ldx x4,x5, [s+256]                           saber.py:53
+  AMX(0, x10); //   588 ldx x4,x5, [s+256]                   saber.py:53
   MOVZ(x14, 0xb02a, 0);
   MOVK(x14, 0x7, 16);
-  AMX(14, x14); //   624 mac16 z[0::2] += x[492] (*) y[42]            saber.py:55
+  AMX(14, x14); //   624 mac16 z[0::2] += x[492] (*) y[42]    saber.py:55
   MOVZ(x8, 0xb024, 0);
-  AMX(14, x8); //   628 mac16 z[0::2] += x[44] (*) y[36]             saber.py:55
+  AMX(14, x8); //   628 mac16 z[0::2] += x[44] (*) y[36]     saber.py:55
   MOVZ(x11, 0xb01e, 0);
   MOVK(x11, 0x1, 16);
-  AMX(14, x11); //   632 mac16 z[0::2] += x[108] (*) y[30]            saber.py:55
+  AMX(14, x11); //   632 mac16 z[0::2] += x[108] (*) y[30]    saber.py:55
   ADD(x16, x2, 128);
   MOVK(x16, 0x4000, 48);
-  AMX(0, x16); //   594 ldx x0,x1, [s+128]                           saber.py:53
-  AMX(0, x13); //   596 ldx x2, [s+256]                              saber.py:53
+  AMX(0, x16); //   594 ldx x0,x1, [s+128]                   saber.py:53
+  AMX(0, x13); //   596 ldx x2, [s+256]                      saber.py:53
   MOVZ(x6, 0xb018, 0);
-  AMX(14, x6); //   636 mac16 z[0::2] += x[44] (*) y[24]             saber.py:55
+  AMX(14, x6); //   636 mac16 z[0::2] += x[44] (*) y[24]     saber.py:55
   ADD(x12, x11, -12);
-  AMX(14, x12); //   640 mac16 z[0::2] += x[108] (*) y[18]            saber.py:55
+  AMX(14, x12); //   640 mac16 z[0::2] += x[108] (*) y[18]    saber.py:55
   ADD(x5, x16, -128);
-  AMX(0, x5); //   592 ldx x0,x1, [s]                               saber.py:53
-  AMX(0, x9); //   601 ldx x2, [s+128]                              saber.py:53
+  AMX(0, x5); //   592 ldx x0,x1, [s]                       saber.py:53
+  AMX(0, x9); //   601 ldx x2, [s+128]                      saber.py:53
   MOVZ(x7, 0xb00c, 0);
   MOVK(x7, 0x4, 16);
-  AMX(14, x7); //   644 mac16 z[0::2] += x[300] (*) y[12]            saber.py:55
+  AMX(14, x7); //   644 mac16 z[0::2] += x[300] (*) y[12]    saber.py:55
   MOVZ(x14, 0xb006, 0);
   MOVK(x14, 0x5, 16);
-  AMX(14, x14); //   648 mac16 z[0::2] += x[364] (*) y[6]             saber.py:55
-  AMX(0, x15); //   597 ldx x4,x5, [s+384]                           saber.py:53
+  AMX(14, x14); //   648 mac16 z[0::2] += x[364] (*) y[6]     saber.py:55
+  AMX(0, x15); //   597 ldx x4,x5, [s+384]                   saber.py:53
   ADD(x8, x3, 3200);
   ADD(x8, x8, 4096);
   MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   599 ldy y1, [scratch+7296]                       saber.py:72
+  AMX(1, x8); //   599 ldy y1, [scratch+7296]               saber.py:72
   ADD(x11, x7, -12);
-  AMX(14, x11); //   652 mac16 z[0::2] += x[300] (*) y[0]             saber.py:55
+  AMX(14, x11); //   652 mac16 z[0::2] += x[300] (*) y[0]     saber.py:55
   ADD(x6, x3, 1536);
   ADD(x6, x6, 4096);
-  AMX(1, x6); //   600 ldy y0, [scratch+5632]                       saber.py:72
-  AMX(0, x10); //   603 ldx x4,x5, [s+256]                           saber.py:53
+  AMX(1, x6); //   600 ldy y0, [scratch+5632]               saber.py:72
+  AMX(0, x10); //   603 ldx x4,x5, [s+256]                   saber.py:53
   MOVZ(x12, 0xa82a, 0);
   MOVK(x12, 0x7, 16);
-  AMX(14, x12); //   656 mac16 z[0::2] += x[490] (*) y[42]            saber.py:55
+  AMX(14, x12); //   656 mac16 z[0::2] += x[490] (*) y[42]    saber.py:55
   MOVZ(x7, 0xa824, 0);
-  AMX(14, x7); //   660 mac16 z[0::2] += x[42] (*) y[36]             saber.py:55
+  AMX(14, x7); //   660 mac16 z[0::2] += x[42] (*) y[36]     saber.py:55
   MOVZ(x14, 0xa81e, 0);
   MOVK(x14, 0x1, 16);
-  AMX(14, x14); //   664 mac16 z[0::2] += x[106] (*) y[30]            saber.py:55
-  AMX(0, x16); //   608 ldx x0,x1, [s+128]                           saber.py:53
-  AMX(0, x13); //   610 ldx x2, [s+256]                              saber.py:53
+  AMX(14, x14); //   664 mac16 z[0::2] += x[106] (*) y[30]    saber.py:55
+  AMX(0, x16); //   608 ldx x0,x1, [s+128]                   saber.py:53
+  AMX(0, x13); //   610 ldx x2, [s+256]                      saber.py:53
   MOVZ(x8, 0xa818, 0);
-  AMX(14, x8); //   668 mac16 z[0::2] += x[42] (*) y[24]             saber.py:55
+  AMX(14, x8); //   668 mac16 z[0::2] += x[42] (*) y[24]     saber.py:55
   ADD(x11, x14, -12);
-  AMX(14, x11); //   672 mac16 z[0::2] += x[106] (*) y[18]            saber.py:55
-  AMX(0, x5); //   605 ldx x0,x1, [s]                               saber.py:53
-  AMX(0, x9); //   615 ldx x2, [s+128]                              saber.py:53
+  AMX(14, x11); //   672 mac16 z[0::2] += x[106] (*) y[18]    saber.py:55
+  AMX(0, x5); //   605 ldx x0,x1, [s]                       saber.py:53
+  AMX(0, x9); //   615 ldx x2, [s+128]                      saber.py:53
   MOVZ(x6, 0xa80c, 0);
   MOVK(x6, 0x4, 16);
-  AMX(14, x6); //   676 mac16 z[0::2] += x[298] (*) y[12]            saber.py:55
+  AMX(14, x6); //   676 mac16 z[0::2] += x[298] (*) y[12]    saber.py:55
   MOVZ(x12, 0xa806, 0);
   MOVK(x12, 0x5, 16);
-  AMX(14, x12); //   680 mac16 z[0::2] += x[362] (*) y[6]             saber.py:55
-  AMX(0, x15); //   611 ldx x4,x5, [s+384]                           saber.py:53
+  AMX(14, x12); //   680 mac16 z[0::2] += x[362] (*) y[6]     saber.py:55
+  AMX(0, x15); //   611 ldx x4,x5, [s+384]                   saber.py:53
   ADD(x7, x3, 3136);
   ADD(x7, x7, 4096);
   MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   613 ldy y1, [scratch+7232]                       saber.py:72
+  AMX(1, x7); //   613 ldy y1, [scratch+7232]               saber.py:72
   ADD(x14, x6, -12);
-  AMX(14, x14); //   684 mac16 z[0::2] += x[298] (*) y[0]             saber.py:55
+  AMX(14, x14); //   684 mac16 z[0::2] += x[298] (*) y[0]     saber.py:55
   ADD(x8, x3, 896);
   ADD(x8, x8, 4096);
-  AMX(1, x8); //   614 ldy y0, [scratch+4992]                       saber.py:72
-  AMX(0, x10); //   617 ldx x4,x5, [s+256]                           saber.py:53
+  AMX(1, x8); //   614 ldy y0, [scratch+4992]               saber.py:72
+  AMX(0, x10); //   617 ldx x4,x5, [s+256]                   saber.py:53
   MOVZ(x11, 0xa02a, 0);
   MOVK(x11, 0x7, 16);
-  AMX(14, x11); //   688 mac16 z[0::2] += x[488] (*) y[42]            saber.py:55
+  AMX(14, x11); //   688 mac16 z[0::2] += x[488] (*) y[42]    saber.py:55
   MOVZ(x6, 0xa024, 0);
-  AMX(14, x6); //   692 mac16 z[0::2] += x[40] (*) y[36]             saber.py:55
+  AMX(14, x6); //   692 mac16 z[0::2] += x[40] (*) y[36]     saber.py:55
   MOVZ(x12, 0xa01e, 0);
   MOVK(x12, 0x1, 16);
-  AMX(14, x12); //   696 mac16 z[0::2] += x[104] (*) y[30]            saber.py:55
-  AMX(0, x16); //   622 ldx x0,x1, [s+128]                           saber.py:53
-  AMX(0, x13); //   624 ldx x2, [s+256]                              saber.py:53
+  AMX(14, x12); //   696 mac16 z[0::2] += x[104] (*) y[30]    saber.py:55
+  AMX(0, x16); //   622 ldx x0,x1, [s+128]                   saber.py:53
+  AMX(0, x13); //   624 ldx x2, [s+256]                      saber.py:53
   MOVZ(x7, 0xa018, 0);
-  AMX(14, x7); //   700 mac16 z[0::2] += x[40] (*) y[24]             saber.py:55
+  AMX(14, x7); //   700 mac16 z[0::2] += x[40] (*) y[24]     saber.py:55
   ADD(x14, x12, -12);
-  AMX(14, x14); //   704 mac16 z[0::2] += x[104] (*) y[18]            saber.py:55
-  AMX(0, x5); //   629 ldx x0,x1, [s]                               saber.py:53
-  AMX(0, x9); //   631 ldx x2, [s+128]                              saber.py:53
+  AMX(14, x14); //   704 mac16 z[0::2] += x[104] (*) y[18]    saber.py:55
+  AMX(0, x5); //   629 ldx x0,x1, [s]                       saber.py:53
+  AMX(0, x9); //   631 ldx x2, [s+128]                      saber.py:53
   MOVZ(x8, 0xa00c, 0);
   MOVK(x8, 0x4, 16);
-  AMX(14, x8); //   708 mac16 z[0::2] += x[296] (*) y[12]            saber.py:55
+  AMX(14, x8); //   708 mac16 z[0::2] += x[296] (*) y[12]    saber.py:55
   MOVZ(x11, 0xa006, 0);
   MOVK(x11, 0x5, 16);
-  AMX(14, x11); //   712 mac16 z[0::2] += x[360] (*) y[6]             saber.py:55
-  AMX(0, x15); //   637 ldx x4,x5, [s+384]                           saber.py:53
+  AMX(14, x11); //   712 mac16 z[0::2] += x[360] (*) y[6]     saber.py:55
+  AMX(0, x15); //   637 ldx x4,x5, [s+384]                   saber.py:53
   ADD(x6, x3, 320);
   ADD(x6, x6, 8192);
   MOVK(x6, 0x100, 48);
-  AMX(1, x6); //   639 ldy y1, [scratch+8512]                       saber.py:72
+  AMX(1, x6); //   639 ldy y1, [scratch+8512]               saber.py:72
   ADD(x12, x8, -12);
-  AMX(14, x12); //   716 mac16 z[0::2] += x[296] (*) y[0]             saber.py:55
+  AMX(14, x12); //   716 mac16 z[0::2] += x[296] (*) y[0]     saber.py:55
   ADD(x7, x3, 1792);
   ADD(x7, x7, 4096);
-  AMX(1, x7); //   641 ldy y0, [scratch+5888]                       saber.py:72
-  AMX(0, x10); //   642 ldx x4,x5, [s+256]                           saber.py:53
+  AMX(1, x7); //   641 ldy y0, [scratch+5888]               saber.py:72
+  AMX(0, x10); //   642 ldx x4,x5, [s+256]                   saber.py:53
   MOVZ(x14, 0x982a, 0);
   MOVK(x14, 0x7, 16);
-  AMX(14, x14); //   720 mac16 z[0::2] += x[486] (*) y[42]            saber.py:55
+  AMX(14, x14); //   720 mac16 z[0::2] += x[486] (*) y[42]    saber.py:55
   MOVZ(x8, 0x9824, 0);
-  AMX(14, x8); //   724 mac16 z[0::2] += x[38] (*) y[36]             saber.py:55
+  AMX(14, x8); //   724 mac16 z[0::2] += x[38] (*) y[36]     saber.py:55
   MOVZ(x11, 0x981e, 0);
   MOVK(x11, 0x1, 16);
-  AMX(14, x11); //   728 mac16 z[0::2] += x[102] (*) y[30]            saber.py:55
-  AMX(0, x16); //   653 ldx x0,x1, [s+128]                           saber.py:53
-  AMX(0, x13); //   655 ldx x2, [s+256]                              saber.py:53
+  AMX(14, x11); //   728 mac16 z[0::2] += x[102] (*) y[30]    saber.py:55
+  AMX(0, x16); //   653 ldx x0,x1, [s+128]                   saber.py:53
+  AMX(0, x13); //   655 ldx x2, [s+256]                      saber.py:53
   MOVZ(x6, 0x9818, 0);
-  AMX(14, x6); //   732 mac16 z[0::2] += x[38] (*) y[24]             saber.py:55
+  AMX(14, x6); //   732 mac16 z[0::2] += x[38] (*) y[24]     saber.py:55
   ADD(x12, x11, -12);
-  AMX(14, x12); //   736 mac16 z[0::2] += x[102] (*) y[18]            saber.py:55
-  AMX(0, x5); //   661 ldx x0,x1, [s]                               saber.py:53
-  AMX(0, x9); //   663 ldx x2, [s+128]                              saber.py:53
+  AMX(14, x12); //   736 mac16 z[0::2] += x[102] (*) y[18]    saber.py:55
+  AMX(0, x5); //   661 ldx x0,x1, [s]                       saber.py:53
+  AMX(0, x9); //   663 ldx x2, [s+128]                      saber.py:53
   MOVZ(x7, 0x980c, 0);
   MOVK(x7, 0x4, 16);
-  AMX(14, x7); //   740 mac16 z[0::2] += x[294] (*) y[12]            saber.py:55
+  AMX(14, x7); //   740 mac16 z[0::2] += x[294] (*) y[12]    saber.py:55
   MOVZ(x14, 0x9806, 0);
   MOVK(x14, 0x5, 16);
-  AMX(14, x14); //   744 mac16 z[0::2] += x[358] (*) y[6]             saber.py:55
-  AMX(0, x15); //   669 ldx x4,x5, [s+384]                           saber.py:53
+  AMX(14, x14); //   744 mac16 z[0::2] += x[358] (*) y[6]     saber.py:55
+  AMX(0, x15); //   669 ldx x4,x5, [s+384]                   saber.py:53
   ADD(x8, x3, 1856);
   ADD(x8, x8, 4096);
   MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   671 ldy y1, [scratch+5952]                       saber.py:72
+  AMX(1, x8); //   671 ldy y1, [scratch+5952]               saber.py:72
   ADD(x11, x7, -12);
-  AMX(14, x11); //   748 mac16 z[0::2] += x[294] (*) y[0]             saber.py:55
+  AMX(14, x11); //   748 mac16 z[0::2] += x[294] (*) y[0]     saber.py:55
   ADD(x6, x3, 2240);
   ADD(x6, x6, 4096);
-  AMX(1, x6); //   673 ldy y0, [scratch+6336]                       saber.py:72
-  AMX(0, x10); //   674 ldx x4,x5, [s+256]                           saber.py:53
+  AMX(1, x6); //   673 ldy y0, [scratch+6336]               saber.py:72
+  AMX(0, x10); //   674 ldx x4,x5, [s+256]                   saber.py:53
   MOVZ(x12, 0x902a, 0);
   MOVK(x12, 0x7, 16);
-  AMX(14, x12); //   752 mac16 z[0::2] += x[484] (*) y[42]            saber.py:55
+  AMX(14, x12); //   752 mac16 z[0::2] += x[484] (*) y[42]    saber.py:55
   MOVZ(x7, 0x9024, 0);
-  AMX(14, x7); //   756 mac16 z[0::2] += x[36] (*) y[36]             saber.py:55
+  AMX(14, x7); //   756 mac16 z[0::2] += x[36] (*) y[36]     saber.py:55
   MOVZ(x14, 0x901e, 0);
   MOVK(x14, 0x1, 16);
-  AMX(14, x14); //   760 mac16 z[0::2] += x[100] (*) y[30]            saber.py:55
-  AMX(0, x16); //   685 ldx x0,x1, [s+128]                           saber.py:53
-  AMX(0, x13); //   687 ldx x2, [s+256]                              saber.py:53
+  AMX(14, x14); //   760 mac16 z[0::2] += x[100] (*) y[30]    saber.py:55
+  AMX(0, x16); //   685 ldx x0,x1, [s+128]                   saber.py:53
+  AMX(0, x13); //   687 ldx x2, [s+256]                      saber.py:53
   MOVZ(x8, 0x9018, 0);
-  AMX(14, x8); //   764 mac16 z[0::2] += x[36] (*) y[24]             saber.py:55
+  AMX(14, x8); //   764 mac16 z[0::2] += x[36] (*) y[24]     saber.py:55
   ADD(x11, x14, -12);
-  AMX(14, x11); //   768 mac16 z[0::2] += x[100] (*) y[18]            saber.py:55
-  AMX(0, x5); //   693 ldx x0,x1, [s]                               saber.py:53
-  AMX(0, x9); //   695 ldx x2, [s+128]                              saber.py:53
+  AMX(14, x11); //   768 mac16 z[0::2] += x[100] (*) y[18]    saber.py:55
+  AMX(0, x5); //   693 ldx x0,x1, [s]                       saber.py:53
+  AMX(0, x9); //   695 ldx x2, [s+128]                      saber.py:53
   MOVZ(x6, 0x900c, 0);
   MOVK(x6, 0x4, 16);
-  AMX(14, x6); //   772 mac16 z[0::2] += x[292] (*) y[12]            saber.py:55
+  AMX(14, x6); //   772 mac16 z[0::2] += x[292] (*) y[12]    saber.py:55
   MOVZ(x12, 0x9006, 0);
   MOVK(x12, 0x5, 16);
-  AMX(14, x12); //   776 mac16 z[0::2] += x[356] (*) y[6]             saber.py:55
-  AMX(0, x15); //   701 ldx x4,x5, [s+384]                           saber.py:53
+  AMX(14, x12); //   776 mac16 z[0::2] += x[356] (*) y[6]     saber.py:55
+  AMX(0, x15); //   701 ldx x4,x5, [s+384]                   saber.py:53
   ADD(x7, x3, 3456);
   ADD(x7, x7, 4096);
   MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   703 ldy y1, [scratch+7552]                       saber.py:72
+  AMX(1, x7); //   703 ldy y1, [scratch+7552]               saber.py:72
   ADD(x14, x6, -12);
-  AMX(14, x14); //   780 mac16 z[0::2] += x[292] (*) y[0]             saber.py:55
+  AMX(14, x14); //   780 mac16 z[0::2] += x[292] (*) y[0]     saber.py:55
   ADD(x8, x3, 1280);
   ADD(x8, x8, 4096);
-  AMX(1, x8); //   705 ldy y0, [scratch+5376]                       saber.py:72
-  AMX(0, x10); //   706 ldx x4,x5, [s+256]                           saber.py:53
+  AMX(1, x8); //   705 ldy y0, [scratch+5376]               saber.py:72
+  AMX(0, x10); //   706 ldx x4,x5, [s+256]                   saber.py:53
   MOVZ(x11, 0x882a, 0);
   MOVK(x11, 0x7, 16);
-  AMX(14, x11); //   784 mac16 z[0::2] += x[482] (*) y[42]            saber.py:55
+  AMX(14, x11); //   784 mac16 z[0::2] += x[482] (*) y[42]    saber.py:55
   MOVZ(x6, 0x8824, 0);
-  AMX(14, x6); //   788 mac16 z[0::2] += x[34] (*) y[36]             saber.py:55
+  AMX(14, x6); //   788 mac16 z[0::2] += x[34] (*) y[36]     saber.py:55
   MOVZ(x12, 0x881e, 0);
   MOVK(x12, 0x1, 16);
-  AMX(14, x12); //   792 mac16 z[0::2] += x[98] (*) y[30]             saber.py:55
-  AMX(0, x16); //   717 ldx x0,x1, [s+128]                           saber.py:53
-  AMX(0, x13); //   719 ldx x2, [s+256]                              saber.py:53
+  AMX(14, x12); //   792 mac16 z[0::2] += x[98] (*) y[30]     saber.py:55
+  AMX(0, x16); //   717 ldx x0,x1, [s+128]                   saber.py:53
+  AMX(0, x13); //   719 ldx x2, [s+256]                      saber.py:53
   MOVZ(x7, 0x8818, 0);
-  AMX(14, x7); //   796 mac16 z[0::2] += x[34] (*) y[24]             saber.py:55
+  AMX(14, x7); //   796 mac16 z[0::2] += x[34] (*) y[24]     saber.py:55
   ADD(x14, x12, -12);
-  AMX(14, x14); //   800 mac16 z[0::2] += x[98] (*) y[18]             saber.py:55
-  AMX(0, x5); //   725 ldx x0,x1, [s]                               saber.py:53
-  AMX(0, x9); //   727 ldx x2, [s+128]                              saber.py:53
+  AMX(14, x14); //   800 mac16 z[0::2] += x[98] (*) y[18]     saber.py:55
+  AMX(0, x5); //   725 ldx x0,x1, [s]                       saber.py:53
+  AMX(0, x9); //   727 ldx x2, [s+128]                      saber.py:53
   MOVZ(x8, 0x880c, 0);
   MOVK(x8, 0x4, 16);
-  AMX(14, x8); //   804 mac16 z[0::2] += x[290] (*) y[12]            saber.py:55
+  AMX(14, x8); //   804 mac16 z[0::2] += x[290] (*) y[12]    saber.py:55
   MOVZ(x11, 0x8806, 0);
   MOVK(x11, 0x5, 16);
-  AMX(14, x11); //   808 mac16 z[0::2] += x[354] (*) y[6]             saber.py:55
-  AMX(0, x15); //   733 ldx x4,x5, [s+384]                           saber.py:53
+  AMX(14, x11); //   808 mac16 z[0::2] += x[354] (*) y[6]     saber.py:55
+  AMX(0, x15); //   733 ldx x4,x5, [s+384]                   saber.py:53
   ADD(x6, x3, 3328);
   ADD(x6, x6, 4096);
   MOVK(x6, 0x100, 48);
-  AMX(1, x6); //   735 ldy y1, [scratch+7424]                       saber.py:72
+  AMX(1, x6); //   735 ldy y1, [scratch+7424]               saber.py:72
   ADD(x12, x8, -12);
-  AMX(14, x12); //   812 mac16 z[0::2] += x[290] (*) y[0]             saber.py:55
+  AMX(14, x12); //   812 mac16 z[0::2] += x[290] (*) y[0]     saber.py:55
   ADD(x7, x3, 1920);
   ADD(x7, x7, 4096);
-  AMX(1, x7); //   737 ldy y0, [scratch+6016]                       saber.py:72
-  AMX(0, x10); //   738 ldx x4,x5, [s+256]                           saber.py:53
+  AMX(1, x7); //   737 ldy y0, [scratch+6016]               saber.py:72
+  AMX(0, x10); //   738 ldx x4,x5, [s+256]                   saber.py:53
   MOVZ(x14, 0x802a, 0);
   MOVK(x14, 0x7, 16);
-  AMX(14, x14); //   816 mac16 z[0::2] += x[480] (*) y[42]            saber.py:55
+  AMX(14, x14); //   816 mac16 z[0::2] += x[480] (*) y[42]    saber.py:55
   MOVZ(x8, 0x8024, 0);
-  AMX(14, x8); //   820 mac16 z[0::2] += x[32] (*) y[36]             saber.py:55
+  AMX(14, x8); //   820 mac16 z[0::2] += x[32] (*) y[36]     saber.py:55
   MOVZ(x11, 0x801e, 0);
   MOVK(x11, 0x1, 16);
-  AMX(14, x11); //   824 mac16 z[0::2] += x[96] (*) y[30]             saber.py:55
-  AMX(0, x16); //   749 ldx x0,x1, [s+128]                           saber.py:53
-  AMX(0, x13); //   751 ldx x2, [s+256]                              saber.py:53
+  AMX(14, x11); //   824 mac16 z[0::2] += x[96] (*) y[30]     saber.py:55
+  AMX(0, x16); //   749 ldx x0,x1, [s+128]                   saber.py:53
+  AMX(0, x13); //   751 ldx x2, [s+256]                      saber.py:53
   MOVZ(x6, 0x8018, 0);
-  AMX(14, x6); //   828 mac16 z[0::2] += x[32] (*) y[24]             saber.py:55
+  AMX(14, x6); //   828 mac16 z[0::2] += x[32] (*) y[24]     saber.py:55
   ADD(x12, x11, -12);
-  AMX(14, x12); //   832 mac16 z[0::2] += x[96] (*) y[18]             saber.py:55
-  AMX(0, x5); //   757 ldx x0,x1, [s]                               saber.py:53
-  AMX(0, x9); //   759 ldx x2, [s+128]                              saber.py:53
+  AMX(14, x12); //   832 mac16 z[0::2] += x[96] (*) y[18]     saber.py:55
+  AMX(0, x5); //   757 ldx x0,x1, [s]                       saber.py:53
+  AMX(0, x9); //   759 ldx x2, [s+128]                      saber.py:53
   MOVZ(x7, 0x800c, 0);
   MOVK(x7, 0x4, 16);
-  AMX(14, x7); //   836 mac16 z[0::2] += x[288] (*) y[12]            saber.py:55
+  AMX(14, x7); //   836 mac16 z[0::2] += x[288] (*) y[12]    saber.py:55
   MOVZ(x14, 0x8006, 0);
   MOVK(x14, 0x5, 16);
-  AMX(14, x14); //   840 mac16 z[0::2] += x[352] (*) y[6]             saber.py:55
-  AMX(0, x15); //   765 ldx x4,x5, [s+384]                           saber.py:53
+  AMX(14, x14); //   840 mac16 z[0::2] += x[352] (*) y[6]     saber.py:55
+  AMX(0, x15); //   765 ldx x4,x5, [s+384]                   saber.py:53
   ADD(x8, x3, 3392);
   ADD(x8, x8, 4096);
   MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   767 ldy y1, [scratch+7488]                       saber.py:72
+  AMX(1, x8); //   767 ldy y1, [scratch+7488]               saber.py:72
   ADD(x11, x7, -12);
-  AMX(14, x11); //   844 mac16 z[0::2] += x[288] (*) y[0]             saber.py:55
+  AMX(14, x11); //   844 mac16 z[0::2] += x[288] (*) y[0]     saber.py:55
   ADD(x6, x3, 2176);
   ADD(x6, x6, 4096);
-  AMX(1, x6); //   769 ldy y0, [scratch+6272]                       saber.py:72
-  AMX(0, x10); //   770 ldx x4,x5, [s+256]                           saber.py:53
+  AMX(1, x6); //   769 ldy y0, [scratch+6272]               saber.py:72
+  AMX(0, x10); //   770 ldx x4,x5, [s+256]                   saber.py:53
   MOVZ(x12, 0x782a, 0);
   MOVK(x12, 0x7, 16);
-  AMX(14, x12); //   848 mac16 z[0::2] += x[478] (*) y[42]            saber.py:55
+  AMX(14, x12); //   848 mac16 z[0::2] += x[478] (*) y[42]    saber.py:55
   MOVZ(x7, 0x7824, 0);
-  AMX(14, x7); //   852 mac16 z[0::2] += x[30] (*) y[36]             saber.py:55
+  AMX(14, x7); //   852 mac16 z[0::2] += x[30] (*) y[36]     saber.py:55
   MOVZ(x14, 0x781e, 0);
   MOVK(x14, 0x1, 16);
-  AMX(14, x14); //   856 mac16 z[0::2] += x[94] (*) y[30]             saber.py:55
-  AMX(0, x16); //   781 ldx x0,x1, [s+128]                           saber.py:53
-  AMX(0, x13); //   783 ldx x2, [s+256]                              saber.py:53
+  AMX(14, x14); //   856 mac16 z[0::2] += x[94] (*) y[30]     saber.py:55
+  AMX(0, x16); //   781 ldx x0,x1, [s+128]                   saber.py:53
+  AMX(0, x13); //   783 ldx x2, [s+256]                      saber.py:53
   MOVZ(x8, 0x7818, 0);
-  AMX(14, x8); //   860 mac16 z[0::2] += x[30] (*) y[24]             saber.py:55
+  AMX(14, x8); //   860 mac16 z[0::2] += x[30] (*) y[24]     saber.py:55
   ADD(x11, x14, -12);
-  AMX(14, x11); //   864 mac16 z[0::2] += x[94] (*) y[18]             saber.py:55
-  AMX(0, x5); //   789 ldx x0,x1, [s]                               saber.py:53
-  AMX(0, x9); //   791 ldx x2, [s+128]                              saber.py:53
+  AMX(14, x11); //   864 mac16 z[0::2] += x[94] (*) y[18]     saber.py:55
+  AMX(0, x5); //   789 ldx x0,x1, [s]                       saber.py:53
+  AMX(0, x9); //   791 ldx x2, [s+128]                      saber.py:53
   MOVZ(x6, 0x780c, 0);
   MOVK(x6, 0x4, 16);
-  AMX(14, x6); //   868 mac16 z[0::2] += x[286] (*) y[12]            saber.py:55
+  AMX(14, x6); //   868 mac16 z[0::2] += x[286] (*) y[12]    saber.py:55
   MOVZ(x12, 0x7806, 0);
   MOVK(x12, 0x5, 16);
-  AMX(14, x12); //   872 mac16 z[0::2] += x[350] (*) y[6]             saber.py:55
-  AMX(0, x15); //   797 ldx x4,x5, [s+384]                           saber.py:53
+  AMX(14, x12); //   872 mac16 z[0::2] += x[350] (*) y[6]     saber.py:55
+  AMX(0, x15); //   797 ldx x4,x5, [s+384]                   saber.py:53
   ADD(x7, x3, 3520);
   ADD(x7, x7, 4096);
   MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   799 ldy y1, [scratch+7616]                       saber.py:72
+  AMX(1, x7); //   799 ldy y1, [scratch+7616]               saber.py:72
   ADD(x14, x6, -12);
-  AMX(14, x14); //   876 mac16 z[0::2] += x[286] (*) y[0]             saber.py:55
+  AMX(14, x14); //   876 mac16 z[0::2] += x[286] (*) y[0]     saber.py:55
   ADD(x8, x3, 1664);
   ADD(x8, x8, 4096);
-  AMX(1, x8); //   801 ldy y0, [scratch+5760]                       saber.py:72
-  AMX(0, x10); //   802 ldx x4,x5, [s+256]                           saber.py:53
+  AMX(1, x8); //   801 ldy y0, [scratch+5760]               saber.py:72
+  AMX(0, x10); //   802 ldx x4,x5, [s+256]                   saber.py:53
   MOVZ(x11, 0x702a, 0);
   MOVK(x11, 0x7, 16);
-  AMX(14, x11); //   880 mac16 z[0::2] += x[476] (*) y[42]            saber.py:55
+  AMX(14, x11); //   880 mac16 z[0::2] += x[476] (*) y[42]    saber.py:55
   MOVZ(x6, 0x7024, 0);
-  AMX(14, x6); //   884 mac16 z[0::2] += x[28] (*) y[36]             saber.py:55
+  AMX(14, x6); //   884 mac16 z[0::2] += x[28] (*) y[36]     saber.py:55
   MOVZ(x12, 0x701e, 0);
   MOVK(x12, 0x1, 16);
-  AMX(14, x12); //   888 mac16 z[0::2] += x[92] (*) y[30]             saber.py:55
-  AMX(0, x16); //   813 ldx x0,x1, [s+128]                           saber.py:53
-  AMX(0, x13); //   815 ldx x2, [s+256]                              saber.py:53
+  AMX(14, x12); //   888 mac16 z[0::2] += x[92] (*) y[30]     saber.py:55
+  AMX(0, x16); //   813 ldx x0,x1, [s+128]                   saber.py:53
+  AMX(0, x13); //   815 ldx x2, [s+256]                      saber.py:53
   MOVZ(x7, 0x7018, 0);
-  AMX(14, x7); //   892 mac16 z[0::2] += x[28] (*) y[24]             saber.py:55
+  AMX(14, x7); //   892 mac16 z[0::2] += x[28] (*) y[24]     saber.py:55
   ADD(x14, x12, -12);
-  AMX(14, x14); //   896 mac16 z[0::2] += x[92] (*) y[18]             saber.py:55
-  AMX(0, x5); //   821 ldx x0,x1, [s]                               saber.py:53
-  AMX(0, x9); //   823 ldx x2, [s+128]                              saber.py:53
+  AMX(14, x14); //   896 mac16 z[0::2] += x[92] (*) y[18]     saber.py:55
+  AMX(0, x5); //   821 ldx x0,x1, [s]                       saber.py:53
+  AMX(0, x9); //   823 ldx x2, [s+128]                      saber.py:53
   MOVZ(x8, 0x700c, 0);
   MOVK(x8, 0x4, 16);
-  AMX(14, x8); //   900 mac16 z[0::2] += x[284] (*) y[12]            saber.py:55
+  AMX(14, x8); //   900 mac16 z[0::2] += x[284] (*) y[12]    saber.py:55
   MOVZ(x11, 0x7006, 0);
   MOVK(x11, 0x5, 16);
-  AMX(14, x11); //   904 mac16 z[0::2] += x[348] (*) y[6]             saber.py:55
-  AMX(0, x15); //   829 ldx x4,x5, [s+384]                           saber.py:53
+  AMX(14, x11); //   904 mac16 z[0::2] += x[348] (*) y[6]     saber.py:55
+  AMX(0, x15); //   829 ldx x4,x5, [s+384]                   saber.py:53
   ADD(x6, x3, 3648);
   ADD(x6, x6, 4096);
   MOVK(x6, 0x100, 48);
-  AMX(1, x6); //   831 ldy y1, [scratch+7744]                       saber.py:72
+  AMX(1, x6); //   831 ldy y1, [scratch+7744]               saber.py:72
   ADD(x12, x8, -12);
-  AMX(14, x12); //   908 mac16 z[0::2] += x[284] (*) y[0]             saber.py:55
+  AMX(14, x12); //   908 mac16 z[0::2] += x[284] (*) y[0]     saber.py:55
   ADD(x7, x3, 2368);
   ADD(x7, x7, 4096);
-  AMX(1, x7); //   833 ldy y0, [scratch+6464]                       saber.py:72
-  AMX(0, x10); //   834 ldx x4,x5, [s+256]                           saber.py:53
+  AMX(1, x7); //   833 ldy y0, [scratch+6464]               saber.py:72
+  AMX(0, x10); //   834 ldx x4,x5, [s+256]                   saber.py:53
   MOVZ(x14, 0x682a, 0);
   MOVK(x14, 0x7, 16);
-  AMX(14, x14); //   912 mac16 z[0::2] += x[474] (*) y[42]            saber.py:55
+  AMX(14, x14); //   912 mac16 z[0::2] += x[474] (*) y[42]    saber.py:55
   MOVZ(x8, 0x6824, 0);
-  AMX(14, x8); //   916 mac16 z[0::2] += x[26] (*) y[36]             saber.py:55
+  AMX(14, x8); //   916 mac16 z[0::2] += x[26] (*) y[36]     saber.py:55
   MOVZ(x11, 0x681e, 0);
   MOVK(x11, 0x1, 16);
-  AMX(14, x11); //   920 mac16 z[0::2] += x[90] (*) y[30]             saber.py:55
-  AMX(0, x16); //   845 ldx x0,x1, [s+128]                           saber.py:53
-  AMX(0, x13); //   847 ldx x2, [s+256]                              saber.py:53
+  AMX(14, x11); //   920 mac16 z[0::2] += x[90] (*) y[30]     saber.py:55
+  AMX(0, x16); //   845 ldx x0,x1, [s+128]                   saber.py:53
+  AMX(0, x13); //   847 ldx x2, [s+256]                      saber.py:53
   MOVZ(x6, 0x6818, 0);
-  AMX(14, x6); //   924 mac16 z[0::2] += x[26] (*) y[24]             saber.py:55
+  AMX(14, x6); //   924 mac16 z[0::2] += x[26] (*) y[24]     saber.py:55
   ADD(x12, x11, -12);
-  AMX(14, x12); //   928 mac16 z[0::2] += x[90] (*) y[18]             saber.py:55
-  AMX(0, x5); //   853 ldx x0,x1, [s]                               saber.py:53
-  AMX(0, x9); //   855 ldx x2, [s+128]                              saber.py:53
+  AMX(14, x12); //   928 mac16 z[0::2] += x[90] (*) y[18]     saber.py:55
+  AMX(0, x5); //   853 ldx x0,x1, [s]                       saber.py:53
+  AMX(0, x9); //   855 ldx x2, [s+128]                      saber.py:53
   MOVZ(x7, 0x680c, 0);
   MOVK(x7, 0x4, 16);
-  AMX(14, x7); //   932 mac16 z[0::2] += x[282] (*) y[12]            saber.py:55
+  AMX(14, x7); //   932 mac16 z[0::2] += x[282] (*) y[12]    saber.py:55
   MOVZ(x14, 0x6806, 0);
   MOVK(x14, 0x5, 16);
-  AMX(14, x14); //   936 mac16 z[0::2] += x[346] (*) y[6]             saber.py:55
-  AMX(0, x15); //   861 ldx x4,x5, [s+384]                           saber.py:53
+  AMX(14, x14); //   936 mac16 z[0::2] += x[346] (*) y[6]     saber.py:55
+  AMX(0, x15); //   861 ldx x4,x5, [s+384]                   saber.py:53
   ADD(x8, x3, 3584);
   ADD(x8, x8, 4096);
   MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   863 ldy y1, [scratch+7680]                       saber.py:72
+  AMX(1, x8); //   863 ldy y1, [scratch+7680]               saber.py:72
   ADD(x11, x7, -12);
-  AMX(14, x11); //   940 mac16 z[0::2] += x[282] (*) y[0]             saber.py:55
+  AMX(14, x11); //   940 mac16 z[0::2] += x[282] (*) y[0]     saber.py:55
   ADD(x6, x3, 2432);
   ADD(x6, x6, 4096);
-  AMX(1, x6); //   865 ldy y0, [scratch+6528]                       saber.py:72
-  AMX(0, x10); //   866 ldx x4,x5, [s+256]                           saber.py:53
+  AMX(1, x6); //   865 ldy y0, [scratch+6528]               saber.py:72
+  AMX(0, x10); //   866 ldx x4,x5, [s+256]                   saber.py:53
   MOVZ(x12, 0x602a, 0);
   MOVK(x12, 0x7, 16);
-  AMX(14, x12); //   944 mac16 z[0::2] += x[472] (*) y[42]            saber.py:55
+  AMX(14, x12); //   944 mac16 z[0::2] += x[472] (*) y[42]    saber.py:55
   MOVZ(x7, 0x6024, 0);
-  AMX(14, x7); //   948 mac16 z[0::2] += x[24] (*) y[36]             saber.py:55
+  AMX(14, x7); //   948 mac16 z[0::2] += x[24] (*) y[36]     saber.py:55
   MOVZ(x14, 0x601e, 0);
   MOVK(x14, 0x1, 16);
-  AMX(14, x14); //   952 mac16 z[0::2] += x[88] (*) y[30]             saber.py:55
-  AMX(0, x16); //   877 ldx x0,x1, [s+128]                           saber.py:53
-  AMX(0, x13); //   879 ldx x2, [s+256]                              saber.py:53
+  AMX(14, x14); //   952 mac16 z[0::2] += x[88] (*) y[30]     saber.py:55
+  AMX(0, x16); //   877 ldx x0,x1, [s+128]                   saber.py:53
+  AMX(0, x13); //   879 ldx x2, [s+256]                      saber.py:53
   MOVZ(x8, 0x6018, 0);
-  AMX(14, x8); //   956 mac16 z[0::2] += x[24] (*) y[24]             saber.py:55
+  AMX(14, x8); //   956 mac16 z[0::2] += x[24] (*) y[24]     saber.py:55
   ADD(x11, x14, -12);
-  AMX(14, x11); //   960 mac16 z[0::2] += x[88] (*) y[18]             saber.py:55
-  AMX(0, x5); //   885 ldx x0,x1, [s]                               saber.py:53
-  AMX(0, x9); //   887 ldx x2, [s+128]                              saber.py:53
+  AMX(14, x11); //   960 mac16 z[0::2] += x[88] (*) y[18]     saber.py:55
+  AMX(0, x5); //   885 ldx x0,x1, [s]                       saber.py:53
+  AMX(0, x9); //   887 ldx x2, [s+128]                      saber.py:53
   MOVZ(x6, 0x600c, 0);
   MOVK(x6, 0x4, 16);
-  AMX(14, x6); //   964 mac16 z[0::2] += x[280] (*) y[12]            saber.py:55
+  AMX(14, x6); //   964 mac16 z[0::2] += x[280] (*) y[12]    saber.py:55
   MOVZ(x12, 0x6006, 0);
   MOVK(x12, 0x5, 16);
-  AMX(14, x12); //   968 mac16 z[0::2] += x[344] (*) y[6]             saber.py:55
-  AMX(0, x15); //   893 ldx x4,x5, [s+384]                           saber.py:53
+  AMX(14, x12); //   968 mac16 z[0::2] += x[344] (*) y[6]     saber.py:55
+  AMX(0, x15); //   893 ldx x4,x5, [s+384]                   saber.py:53
   ADD(x7, x3, 3840);
   ADD(x7, x7, 4096);
   MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   895 ldy y1, [scratch+7936]                       saber.py:72
+  AMX(1, x7); //   895 ldy y1, [scratch+7936]               saber.py:72
   ADD(x14, x6, -12);
-  AMX(14, x14); //   972 mac16 z[0::2] += x[280] (*) y[0]             saber.py:55
+  AMX(14, x14); //   972 mac16 z[0::2] += x[280] (*) y[0]     saber.py:55
   ADD(x8, x3, 2048);
   ADD(x8, x8, 4096);
-  AMX(1, x8); //   897 ldy y0, [scratch+6144]                       saber.py:72
-  AMX(0, x10); //   898 ldx x4,x5, [s+256]                           saber.py:53
+  AMX(1, x8); //   897 ldy y0, [scratch+6144]               saber.py:72
+  AMX(0, x10); //   898 ldx x4,x5, [s+256]                   saber.py:53
   MOVZ(x11, 0x582a, 0);
   MOVK(x11, 0x7, 16);
-  AMX(14, x11); //   976 mac16 z[0::2] += x[470] (*) y[42]            saber.py:55
+  AMX(14, x11); //   976 mac16 z[0::2] += x[470] (*) y[42]    saber.py:55
   MOVZ(x6, 0x5824, 0);
-  AMX(14, x6); //   980 mac16 z[0::2] += x[22] (*) y[36]             saber.py:55
+  AMX(14, x6); //   980 mac16 z[0::2] += x[22] (*) y[36]     saber.py:55
   MOVZ(x12, 0x581e, 0);
   MOVK(x12, 0x1, 16);
-  AMX(14, x12); //   984 mac16 z[0::2] += x[86] (*) y[30]             saber.py:55
-  AMX(0, x16); //   909 ldx x0,x1, [s+128]                           saber.py:53
-  AMX(0, x13); //   911 ldx x2, [s+256]                              saber.py:53
+  AMX(14, x12); //   984 mac16 z[0::2] += x[86] (*) y[30]     saber.py:55
+  AMX(0, x16); //   909 ldx x0,x1, [s+128]                   saber.py:53
+  AMX(0, x13); //   911 ldx x2, [s+256]                      saber.py:53
   MOVZ(x7, 0x5818, 0);
-  AMX(14, x7); //   988 mac16 z[0::2] += x[22] (*) y[24]             saber.py:55
+  AMX(14, x7); //   988 mac16 z[0::2] += x[22] (*) y[24]     saber.py:55
   ADD(x14, x12, -12);
-  AMX(14, x14); //   992 mac16 z[0::2] += x[86] (*) y[18]             saber.py:55
-  AMX(0, x5); //   917 ldx x0,x1, [s]                               saber.py:53
-  AMX(0, x9); //   919 ldx x2, [s+128]                              saber.py:53
+  AMX(14, x14); //   992 mac16 z[0::2] += x[86] (*) y[18]     saber.py:55
+  AMX(0, x5); //   917 ldx x0,x1, [s]                       saber.py:53
+  AMX(0, x9); //   919 ldx x2, [s+128]                      saber.py:53
   MOVZ(x8, 0x580c, 0);
   MOVK(x8, 0x4, 16);
-  AMX(14, x8); //   996 mac16 z[0::2] += x[278] (*) y[12]            saber.py:55
+  AMX(14, x8); //   996 mac16 z[0::2] += x[278] (*) y[12]    saber.py:55
   MOVZ(x11, 0x5806, 0);
   MOVK(x11, 0x5, 16);
-  AMX(14, x11); //  1000 mac16 z[0::2] += x[342] (*) y[6]             saber.py:55
-  AMX(0, x15); //   925 ldx x4,x5, [s+384]                           saber.py:53
+  AMX(14, x11); //  1000 mac16 z[0::2] += x[342] (*) y[6]     saber.py:55
+  AMX(0, x15); //   925 ldx x4,x5, [s+384]                   saber.py:53
   ADD(x6, x3, 3712);
   ADD(x6, x6, 4096);
   MOVK(x6, 0x100, 48);
-  AMX(1, x6); //   927 ldy y1, [scratch+7808]                       saber.py:72
+  AMX(1, x6); //   927 ldy y1, [scratch+7808]               saber.py:72
   ADD(x12, x8, -12);
-  AMX(14, x12); //  1004 mac16 z[0::2] += x[278] (*) y[0]             saber.py:55
+  AMX(14, x12); //  1004 mac16 z[0::2] += x[278] (*) y[0]     saber.py:55
   ADD(x7, x3, 2560);
   ADD(x7, x7, 4096);
-  AMX(1, x7); //   929 ldy y0, [scratch+6656]                       saber.py:72
-  AMX(0, x10); //   930 ldx x4,x5, [s+256]                           saber.py:53
+  AMX(1, x7); //   929 ldy y0, [scratch+6656]               saber.py:72
+  AMX(0, x10); //   930 ldx x4,x5, [s+256]                   saber.py:53
   MOVZ(x14, 0x502a, 0);
   MOVK(x14, 0x7, 16);
-  AMX(14, x14); //  1008 mac16 z[0::2] += x[468] (*) y[42]            saber.py:55
+  AMX(14, x14); //  1008 mac16 z[0::2] += x[468] (*) y[42]    saber.py:55
   MOVZ(x8, 0x5024, 0);
-  AMX(14, x8); //  1012 mac16 z[0::2] += x[20] (*) y[36]             saber.py:55
+  AMX(14, x8); //  1012 mac16 z[0::2] += x[20] (*) y[36]     saber.py:55
   MOVZ(x11, 0x501e, 0);
   MOVK(x11, 0x1, 16);
-  AMX(14, x11); //  1016 mac16 z[0::2] += x[84] (*) y[30]             saber.py:55
-  AMX(0, x16); //   941 ldx x0,x1, [s+128]                           saber.py:53
-  AMX(0, x13); //   943 ldx x2, [s+256]                              saber.py:53
+  AMX(14, x11); //  1016 mac16 z[0::2] += x[84] (*) y[30]     saber.py:55
+  AMX(0, x16); //   941 ldx x0,x1, [s+128]                   saber.py:53
+  AMX(0, x13); //   943 ldx x2, [s+256]                      saber.py:53
   MOVZ(x6, 0x5018, 0);
-  AMX(14, x6); //  1020 mac16 z[0::2] += x[20] (*) y[24]             saber.py:55
+  AMX(14, x6); //  1020 mac16 z[0::2] += x[20] (*) y[24]     saber.py:55
   ADD(x12, x11, -12);
-  AMX(14, x12); //  1024 mac16 z[0::2] += x[84] (*) y[18]             saber.py:55
-  AMX(0, x5); //   949 ldx x0,x1, [s]                               saber.py:53
-  AMX(0, x9); //   951 ldx x2, [s+128]                              saber.py:53
+  AMX(14, x12); //  1024 mac16 z[0::2] += x[84] (*) y[18]     saber.py:55
+  AMX(0, x5); //   949 ldx x0,x1, [s]                       saber.py:53
+  AMX(0, x9); //   951 ldx x2, [s+128]                      saber.py:53
   MOVZ(x7, 0x500c, 0);
   MOVK(x7, 0x4, 16);
-  AMX(14, x7); //  1028 mac16 z[0::2] += x[276] (*) y[12]            saber.py:55
+  AMX(14, x7); //  1028 mac16 z[0::2] += x[276] (*) y[12]    saber.py:55
   MOVZ(x14, 0x5006, 0);
   MOVK(x14, 0x5, 16);
-  AMX(14, x14); //  1032 mac16 z[0::2] += x[340] (*) y[6]             saber.py:55
-  AMX(0, x15); //   957 ldx x4,x5, [s+384]                           saber.py:53
+  AMX(14, x14); //  1032 mac16 z[0::2] += x[340] (*) y[6]     saber.py:55
+  AMX(0, x15); //   957 ldx x4,x5, [s+384]                   saber.py:53
   ADD(x8, x3, 3776);
   ADD(x8, x8, 4096);
   MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   959 ldy y1, [scratch+7872]                       saber.py:72
+  AMX(1, x8); //   959 ldy y1, [scratch+7872]               saber.py:72
   ADD(x11, x7, -12);
-  AMX(14, x11); //  1036 mac16 z[0::2] += x[276] (*) y[0]             saber.py:55
+  AMX(14, x11); //  1036 mac16 z[0::2] += x[276] (*) y[0]     saber.py:55
   ADD(x6, x3, 2112);
   ADD(x6, x6, 4096);
-  AMX(1, x6); //   961 ldy y0, [scratch+6208]                       saber.py:72
-  AMX(0, x10); //   962 ldx x4,x5, [s+256]                           saber.py:53
+  AMX(1, x6); //   961 ldy y0, [scratch+6208]               saber.py:72
+  AMX(0, x10); //   962 ldx x4,x5, [s+256]                   saber.py:53
   MOVZ(x12, 0x482a, 0);
   MOVK(x12, 0x7, 16);
-  AMX(14, x12); //  1040 mac16 z[0::2] += x[466] (*) y[42]            saber.py:55
+  AMX(14, x12); //  1040 mac16 z[0::2] += x[466] (*) y[42]    saber.py:55
   MOVZ(x7, 0x4824, 0);
-  AMX(14, x7); //  1044 mac16 z[0::2] += x[18] (*) y[36]             saber.py:55
+  AMX(14, x7); //  1044 mac16 z[0::2] += x[18] (*) y[36]     saber.py:55
   MOVZ(x14, 0x481e, 0);
   MOVK(x14, 0x1, 16);
-  AMX(14, x14); //  1048 mac16 z[0::2] += x[82] (*) y[30]             saber.py:55
-  AMX(0, x16); //   973 ldx x0,x1, [s+128]                           saber.py:53
-  AMX(0, x13); //   975 ldx x2, [s+256]                              saber.py:53
+  AMX(14, x14); //  1048 mac16 z[0::2] += x[82] (*) y[30]     saber.py:55
+  AMX(0, x16); //   973 ldx x0,x1, [s+128]                   saber.py:53
+  AMX(0, x13); //   975 ldx x2, [s+256]                      saber.py:53
   MOVZ(x8, 0x4818, 0);
-  AMX(14, x8); //  1052 mac16 z[0::2] += x[18] (*) y[24]             saber.py:55
+  AMX(14, x8); //  1052 mac16 z[0::2] += x[18] (*) y[24]     saber.py:55
   ADD(x11, x14, -12);
-  AMX(14, x11); //  1056 mac16 z[0::2] += x[82] (*) y[18]             saber.py:55
-  AMX(0, x5); //   981 ldx x0,x1, [s]                               saber.py:53
-  AMX(0, x9); //   983 ldx x2, [s+128]                              saber.py:53
+  AMX(14, x11); //  1056 mac16 z[0::2] += x[82] (*) y[18]     saber.py:55
+  AMX(0, x5); //   981 ldx x0,x1, [s]                       saber.py:53
+  AMX(0, x9); //   983 ldx x2, [s+128]                      saber.py:53
   MOVZ(x6, 0x480c, 0);
   MOVK(x6, 0x4, 16);
-  AMX(14, x6); //  1060 mac16 z[0::2] += x[274] (*) y[12]            saber.py:55
+  AMX(14, x6); //  1060 mac16 z[0::2] += x[274] (*) y[12]    saber.py:55
   MOVZ(x12, 0x4806, 0);
   MOVK(x12, 0x5, 16);
-  AMX(14, x12); //  1064 mac16 z[0::2] += x[338] (*) y[6]             saber.py:55
-  AMX(0, x15); //   989 ldx x4,x5, [s+384]                           saber.py:53
+  AMX(14, x12); //  1064 mac16 z[0::2] += x[338] (*) y[6]     saber.py:55
+  AMX(0, x15); //   989 ldx x4,x5, [s+384]                   saber.py:53
   ADD(x7, x3, 4032);
   ADD(x7, x7, 4096);
   MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   991 ldy y1, [scratch+8128]                       saber.py:72
+  AMX(1, x7); //   991 ldy y1, [scratch+8128]               saber.py:72
   ADD(x14, x6, -12);
-  AMX(14, x14); //  1068 mac16 z[0::2] += x[274] (*) y[0]             saber.py:55
+  AMX(14, x14); //  1068 mac16 z[0::2] += x[274] (*) y[0]     saber.py:55
   ADD(x8, x3, 2304);
   ADD(x8, x8, 4096);
-  AMX(1, x8); //   993 ldy y0, [scratch+6400]                       saber.py:72
-  AMX(0, x10); //   994 ldx x4,x5, [s+256]                           saber.py:53
+  AMX(1, x8); //   993 ldy y0, [scratch+6400]               saber.py:72
+  AMX(0, x10); //   994 ldx x4,x5, [s+256]                   saber.py:53
   MOVZ(x11, 0x402a, 0);
   MOVK(x11, 0x7, 16);
-  AMX(14, x11); //  1072 mac16 z[0::2] += x[464] (*) y[42]            saber.py:55
+  AMX(14, x11); //  1072 mac16 z[0::2] += x[464] (*) y[42]    saber.py:55
   MOVZ(x6, 0x4024, 0);
-  AMX(14, x6); //  1076 mac16 z[0::2] += x[16] (*) y[36]             saber.py:55
+  AMX(14, x6); //  1076 mac16 z[0::2] += x[16] (*) y[36]     saber.py:55
   MOVZ(x12, 0x401e, 0);
   MOVK(x12, 0x1, 16);
-  AMX(14, x12); //  1080 mac16 z[0::2] += x[80] (*) y[30]             saber.py:55
-  AMX(0, x16); //  1005 ldx x0,x1, [s+128]                           saber.py:53
-  AMX(0, x13); //  1007 ldx x2, [s+256]                              saber.py:53
+  AMX(14, x12); //  1080 mac16 z[0::2] += x[80] (*) y[30]     saber.py:55
+  AMX(0, x16); //  1005 ldx x0,x1, [s+128]                   saber.py:53
+  AMX(0, x13); //  1007 ldx x2, [s+256]                      saber.py:53
   MOVZ(x7, 0x4018, 0);
-  AMX(14, x7); //  1084 mac16 z[0::2] += x[16] (*) y[24]             saber.py:55
+  AMX(14, x7); //  1084 mac16 z[0::2] += x[16] (*) y[24]     saber.py:55
   ADD(x14, x12, -12);
-  AMX(14, x14); //  1088 mac16 z[0::2] += x[80] (*) y[18]             saber.py:55
-  AMX(0, x5); //  1013 ldx x0,x1, [s]                               saber.py:53
-  AMX(0, x9); //  1015 ldx x2, [s+128]                              saber.py:53
+  AMX(14, x14); //  1088 mac16 z[0::2] += x[80] (*) y[18]     saber.py:55
+  AMX(0, x5); //  1013 ldx x0,x1, [s]                       saber.py:53
+  AMX(0, x9); //  1015 ldx x2, [s+128]                      saber.py:53
   MOVZ(x8, 0x400c, 0);
   MOVK(x8, 0x4, 16);
-  AMX(14, x8); //  1092 mac16 z[0::2] += x[272] (*) y[12]            saber.py:55
+  AMX(14, x8); //  1092 mac16 z[0::2] += x[272] (*) y[12]    saber.py:55
   MOVZ(x11, 0x4006, 0);
   MOVK(x11, 0x5, 16);
-  AMX(14, x11); //  1096 mac16 z[0::2] += x[336] (*) y[6]             saber.py:55
-  AMX(0, x15); //  1021 ldx x4,x5, [s+384]                           saber.py:53
+  AMX(14, x11); //  1096 mac16 z[0::2] += x[336] (*) y[6]     saber.py:55
+  AMX(0, x15); //  1021 ldx x4,x5, [s+384]                   saber.py:53
   ADD(x6, x3, 3904);
   ADD(x6, x6, 4096);
   MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  1023 ldy y1, [scratch+8000]                       saber.py:72
+  AMX(1, x6); //  1023 ldy y1, [scratch+8000]               saber.py:72
   ADD(x12, x8, -12);
-  AMX(14, x12); //  1100 mac16 z[0::2] += x[272] (*) y[0]             saber.py:55
+  AMX(14, x12); //  1100 mac16 z[0::2] += x[272] (*) y[0]     saber.py:55
   ADD(x7, x3, 2688);
   ADD(x7, x7, 4096);
-  AMX(1, x7); //  1025 ldy y0, [scratch+6784]                       saber.py:72
-  AMX(0, x10); //  1026 ldx x4,x5, [s+256]                           saber.py:53
+  AMX(1, x7); //  1025 ldy y0, [scratch+6784]               saber.py:72
+  AMX(0, x10); //  1026 ldx x4,x5, [s+256]                   saber.py:53
   MOVZ(x14, 0x382a, 0);
   MOVK(x14, 0x7, 16);
-  AMX(14, x14); //  1104 mac16 z[0::2] += x[462] (*) y[42]            saber.py:55
+  AMX(14, x14); //  1104 mac16 z[0::2] += x[462] (*) y[42]    saber.py:55
   MOVZ(x8, 0x3824, 0);
-  AMX(14, x8); //  1108 mac16 z[0::2] += x[14] (*) y[36]             saber.py:55
+  AMX(14, x8); //  1108 mac16 z[0::2] += x[14] (*) y[36]     saber.py:55
   MOVZ(x11, 0x381e, 0);
   MOVK(x11, 0x1, 16);
-  AMX(14, x11); //  1112 mac16 z[0::2] += x[78] (*) y[30]             saber.py:55
-  AMX(0, x16); //  1037 ldx x0,x1, [s+128]                           saber.py:53
-  AMX(0, x13); //  1039 ldx x2, [s+256]                              saber.py:53
+  AMX(14, x11); //  1112 mac16 z[0::2] += x[78] (*) y[30]     saber.py:55
+  AMX(0, x16); //  1037 ldx x0,x1, [s+128]                   saber.py:53
+  AMX(0, x13); //  1039 ldx x2, [s+256]                      saber.py:53
   MOVZ(x6, 0x3818, 0);
-  AMX(14, x6); //  1116 mac16 z[0::2] += x[14] (*) y[24]             saber.py:55
+  AMX(14, x6); //  1116 mac16 z[0::2] += x[14] (*) y[24]     saber.py:55
   ADD(x12, x11, -12);
-  AMX(14, x12); //  1120 mac16 z[0::2] += x[78] (*) y[18]             saber.py:55
-  AMX(0, x5); //  1045 ldx x0,x1, [s]                               saber.py:53
-  AMX(0, x9); //  1047 ldx x2, [s+128]                              saber.py:53
+  AMX(14, x12); //  1120 mac16 z[0::2] += x[78] (*) y[18]     saber.py:55
+  AMX(0, x5); //  1045 ldx x0,x1, [s]                       saber.py:53
+  AMX(0, x9); //  1047 ldx x2, [s+128]                      saber.py:53
   MOVZ(x7, 0x380c, 0);
   MOVK(x7, 0x4, 16);
-  AMX(14, x7); //  1124 mac16 z[0::2] += x[270] (*) y[12]            saber.py:55
+  AMX(14, x7); //  1124 mac16 z[0::2] += x[270] (*) y[12]    saber.py:55
   MOVZ(x14, 0x3806, 0);
   MOVK(x14, 0x5, 16);
-  AMX(14, x14); //  1128 mac16 z[0::2] += x[334] (*) y[6]             saber.py:55
-  AMX(0, x15); //  1053 ldx x4,x5, [s+384]                           saber.py:53
+  AMX(14, x14); //  1128 mac16 z[0::2] += x[334] (*) y[6]     saber.py:55
+  AMX(0, x15); //  1053 ldx x4,x5, [s+384]                   saber.py:53
   ADD(x8, x3, 3968);
   ADD(x8, x8, 4096);
   MOVK(x8, 0x100, 48);
-  AMX(1, x8); //  1055 ldy y1, [scratch+8064]                       saber.py:72
+  AMX(1, x8); //  1055 ldy y1, [scratch+8064]               saber.py:72
   ADD(x11, x7, -12);
-  AMX(14, x11); //  1132 mac16 z[0::2] += x[270] (*) y[0]             saber.py:55
+  AMX(14, x11); //  1132 mac16 z[0::2] += x[270] (*) y[0]     saber.py:55
   ADD(x6, x3, 2816);
   ADD(x6, x6, 4096);
-  AMX(1, x6); //  1057 ldy y0, [scratch+6912]                       saber.py:72
-  AMX(0, x10); //  1058 ldx x4,x5, [s+256]                           saber.py:53
+  AMX(1, x6); //  1057 ldy y0, [scratch+6912]               saber.py:72
+  AMX(0, x10); //  1058 ldx x4,x5, [s+256]                   saber.py:53
   MOVZ(x12, 0x302a, 0);
   MOVK(x12, 0x7, 16);
-  AMX(14, x12); //  1136 mac16 z[0::2] += x[460] (*) y[42]            saber.py:55
+  AMX(14, x12); //  1136 mac16 z[0::2] += x[460] (*) y[42]    saber.py:55
   MOVZ(x7, 0x3024, 0);
-  AMX(14, x7); //  1140 mac16 z[0::2] += x[12] (*) y[36]             saber.py:55
+  AMX(14, x7); //  1140 mac16 z[0::2] += x[12] (*) y[36]     saber.py:55
   MOVZ(x14, 0x301e, 0);
   MOVK(x14, 0x1, 16);
-  AMX(14, x14); //  1144 mac16 z[0::2] += x[76] (*) y[30]             saber.py:55
-  AMX(0, x16); //  1069 ldx x0,x1, [s+128]                           saber.py:53
-  AMX(0, x13); //  1071 ldx x2, [s+256]                              saber.py:53
+  AMX(14, x14); //  1144 mac16 z[0::2] += x[76] (*) y[30]     saber.py:55
+  AMX(0, x16); //  1069 ldx x0,x1, [s+128]                   saber.py:53
+  AMX(0, x13); //  1071 ldx x2, [s+256]                      saber.py:53
   MOVZ(x8, 0x3018, 0);
-  AMX(14, x8); //  1148 mac16 z[0::2] += x[12] (*) y[24]             saber.py:55
+  AMX(14, x8); //  1148 mac16 z[0::2] += x[12] (*) y[24]     saber.py:55
   ADD(x11, x14, -12);
-  AMX(14, x11); //  1152 mac16 z[0::2] += x[76] (*) y[18]             saber.py:55
-  AMX(0, x5); //  1077 ldx x0,x1, [s]                               saber.py:53
-  AMX(0, x9); //  1079 ldx x2, [s+128]                              saber.py:53
+  AMX(14, x11); //  1152 mac16 z[0::2] += x[76] (*) y[18]     saber.py:55
+  AMX(0, x5); //  1077 ldx x0,x1, [s]                       saber.py:53
+  AMX(0, x9); //  1079 ldx x2, [s+128]                      saber.py:53
   MOVZ(x6, 0x300c, 0);
   MOVK(x6, 0x4, 16);
-  AMX(14, x6); //  1156 mac16 z[0::2] += x[268] (*) y[12]            saber.py:55
+  AMX(14, x6); //  1156 mac16 z[0::2] += x[268] (*) y[12]    saber.py:55
   ADD(x12, x3, 3776);
   ADD(x12, x12, 8192);
   MOVK(x12, 0x600, 48);
-  AMX(3, x12); //  1080 sty y6, [scratch+11968]                      saber.py:72
+  AMX(3, x12); //  1080 sty y6, [scratch+11968]              saber.py:72
   MOVZ(x7, 0x3006, 0);
   MOVK(x7, 0x5, 16);
-  AMX(14, x7); //  1160 mac16 z[0::2] += x[332] (*) y[6]             saber.py:55
-  AMX(0, x15); //  1085 ldx x4,x5, [s+384]                           saber.py:53
+  AMX(14, x7); //  1160 mac16 z[0::2] += x[332] (*) y[6]     saber.py:55
+  AMX(0, x15); //  1085 ldx x4,x5, [s+384]                   saber.py:53
   ADD(x14, x3, 8192);
   MOVK(x14, 0x100, 48);
-  AMX(1, x14); //  1087 ldy y1, [scratch+8192]                       saber.py:72
+  AMX(1, x14); //  1087 ldy y1, [scratch+8192]               saber.py:72
   ADD(x8, x12, -3136);
-  AMX(1, x8); //  1088 ldy y6, [scratch+8832]                       saber.py:72
+  AMX(1, x8); //  1088 ldy y6, [scratch+8832]               saber.py:72
   ADD(x11, x6, -12);
-  AMX(14, x11); //  1164 mac16 z[0::2] += x[268] (*) y[0]             saber.py:55
+  AMX(14, x11); //  1164 mac16 z[0::2] += x[268] (*) y[0]     saber.py:55
   ADD(x6, x3, 2496);
   ADD(x6, x6, 4096);
-  AMX(1, x6); //  1089 ldy y0, [scratch+6592]                       saber.py:72
-  AMX(0, x10); //  1090 ldx x4,x5, [s+256]                           saber.py:53
+  AMX(1, x6); //  1089 ldy y0, [scratch+6592]               saber.py:72
+  AMX(0, x10); //  1090 ldx x4,x5, [s+256]                   saber.py:53
   MOVZ(x12, 0x282a, 0);
   MOVK(x12, 0x7, 16);
-  AMX(14, x12); //  1168 mac16 z[0::2] += x[458] (*) y[42]            saber.py:55
+  AMX(14, x12); //  1168 mac16 z[0::2] += x[458] (*) y[42]    saber.py:55
   MOVZ(x7, 0x2824, 0);
-  AMX(14, x7); //  1172 mac16 z[0::2] += x[10] (*) y[36]             saber.py:55
+  AMX(14, x7); //  1172 mac16 z[0::2] += x[10] (*) y[36]     saber.py:55
   MOVZ(x14, 0x281e, 0);
   MOVK(x14, 0x1, 16);
-  AMX(14, x14); //  1176 mac16 z[0::2] += x[74] (*) y[30]             saber.py:55
-  AMX(0, x16); //  1101 ldx x0,x1, [s+128]                           saber.py:53
-  AMX(0, x13); //  1103 ldx x2, [s+256]                              saber.py:53
+  AMX(14, x14); //  1176 mac16 z[0::2] += x[74] (*) y[30]     saber.py:55
+  AMX(0, x16); //  1101 ldx x0,x1, [s+128]                   saber.py:53
+  AMX(0, x13); //  1103 ldx x2, [s+256]                      saber.py:53
   MOVZ(x8, 0x2818, 0);
-  AMX(14, x8); //  1180 mac16 z[0::2] += x[10] (*) y[24]             saber.py:55
+  AMX(14, x8); //  1180 mac16 z[0::2] += x[10] (*) y[24]     saber.py:55
   ADD(x11, x14, -12);
-  AMX(14, x11); //  1184 mac16 z[0::2] += x[74] (*) y[18]             saber.py:55
-  AMX(0, x5); //  1109 ldx x0,x1, [s]                               saber.py:53
-  AMX(0, x9); //  1111 ldx x2, [s+128]                              saber.py:53
+  AMX(14, x11); //  1184 mac16 z[0::2] += x[74] (*) y[18]     saber.py:55
+  AMX(0, x5); //  1109 ldx x0,x1, [s]                       saber.py:53
+  AMX(0, x9); //  1111 ldx x2, [s+128]                      saber.py:53
   MOVZ(x6, 0x280c, 0);
   MOVK(x6, 0x4, 16);
-  AMX(14, x6); //  1188 mac16 z[0::2] += x[266] (*) y[12]            saber.py:55
+  AMX(14, x6); //  1188 mac16 z[0::2] += x[266] (*) y[12]    saber.py:55
   MOVZ(x12, 0x2806, 0);
   MOVK(x12, 0x5, 16);
-  AMX(14, x12); //  1192 mac16 z[0::2] += x[330] (*) y[6]             saber.py:55
-  AMX(0, x15); //  1117 ldx x4,x5, [s+384]                           saber.py:53
+  AMX(14, x12); //  1192 mac16 z[0::2] += x[330] (*) y[6]     saber.py:55
+  AMX(0, x15); //  1117 ldx x4,x5, [s+384]                   saber.py:53
   ADD(x7, x3, 128);
   ADD(x7, x7, 8192);
   MOVK(x7, 0x100, 48);
-  AMX(1, x7); //  1119 ldy y1, [scratch+8320]                       saber.py:72
+  AMX(1, x7); //  1119 ldy y1, [scratch+8320]               saber.py:72
   ADD(x14, x6, -12);
-  AMX(14, x14); //  1196 mac16 z[0::2] += x[266] (*) y[0]             saber.py:55
+  AMX(14, x14); //  1196 mac16 z[0::2] += x[266] (*) y[0]     saber.py:55
   ADD(x8, x3, 3072);
   ADD(x8, x8, 4096);
-  AMX(1, x8); //  1121 ldy y0, [scratch+7168]                       saber.py:72
-  AMX(0, x10); //  1122 ldx x4,x5, [s+256]                           saber.py:53
+  AMX(1, x8); //  1121 ldy y0, [scratch+7168]               saber.py:72
+  AMX(0, x10); //  1122 ldx x4,x5, [s+256]                   saber.py:53
   MOVZ(x11, 0x202a, 0);
   MOVK(x11, 0x7, 16);
-  AMX(14, x11); //  1200 mac16 z[0::2] += x[456] (*) y[42]            saber.py:55
+  AMX(14, x11); //  1200 mac16 z[0::2] += x[456] (*) y[42]    saber.py:55
   MOVZ(x6, 0x2024, 0);
-  AMX(14, x6); //  1204 mac16 z[0::2] += x[8] (*) y[36]              saber.py:55
+  AMX(14, x6); //  1204 mac16 z[0::2] += x[8] (*) y[36]      saber.py:55
   ADD(x12, x8, -1984);
   MOVK(x12, 0x400, 48);
-  AMX(3, x12); //  1125 sty y4, [scratch+5184]                       saber.py:72
+  AMX(3, x12); //  1125 sty y4, [scratch+5184]               saber.py:72
   ADD(x7, x12, 3392);
-  AMX(1, x7); //  1129 ldy y4, [scratch+8576]                       saber.py:72
+  AMX(1, x7); //  1129 ldy y4, [scratch+8576]               saber.py:72
   MOVZ(x14, 0x201e, 0);
   MOVK(x14, 0x1, 16);
-  AMX(14, x14); //  1208 mac16 z[0::2] += x[72] (*) y[30]             saber.py:55
-  AMX(0, x16); //  1133 ldx x0,x1, [s+128]                           saber.py:53
-  AMX(0, x13); //  1135 ldx x2, [s+256]                              saber.py:53
+  AMX(14, x14); //  1208 mac16 z[0::2] += x[72] (*) y[30]     saber.py:55
+  AMX(0, x16); //  1133 ldx x0,x1, [s+128]                   saber.py:53
+  AMX(0, x13); //  1135 ldx x2, [s+256]                      saber.py:53
   MOVZ(x8, 0x2018, 0);
-  AMX(14, x8); //  1212 mac16 z[0::2] += x[8] (*) y[24]              saber.py:55
+  AMX(14, x8); //  1212 mac16 z[0::2] += x[8] (*) y[24]      saber.py:55
   ADD(x11, x14, -12);
-  AMX(14, x11); //  1216 mac16 z[0::2] += x[72] (*) y[18]             saber.py:55
-  AMX(0, x5); //  1141 ldx x0,x1, [s]                               saber.py:53
-  AMX(0, x9); //  1143 ldx x2, [s+128]                              saber.py:53
+  AMX(14, x11); //  1216 mac16 z[0::2] += x[72] (*) y[18]     saber.py:55
+  AMX(0, x5); //  1141 ldx x0,x1, [s]                       saber.py:53
+  AMX(0, x9); //  1143 ldx x2, [s+128]                      saber.py:53
   MOVZ(x6, 0x200c, 0);
   MOVK(x6, 0x4, 16);
-  AMX(14, x6); //  1220 mac16 z[0::2] += x[264] (*) y[12]            saber.py:55
+  AMX(14, x6); //  1220 mac16 z[0::2] += x[264] (*) y[12]    saber.py:55
   MOVZ(x12, 0x2006, 0);
   MOVK(x12, 0x5, 16);
-  AMX(14, x12); //  1224 mac16 z[0::2] += x[328] (*) y[6]             saber.py:55
-  AMX(0, x15); //  1149 ldx x4,x5, [s+384]                           saber.py:53
+  AMX(14, x12); //  1224 mac16 z[0::2] += x[328] (*) y[6]     saber.py:55
+  AMX(0, x15); //  1149 ldx x4,x5, [s+384]                   saber.py:53
   ADD(x7, x7, -320);
   MOVK(x7, 0x100, 48);
-  AMX(1, x7); //  1151 ldy y1, [scratch+8256]                       saber.py:72
+  AMX(1, x7); //  1151 ldy y1, [scratch+8256]               saber.py:72
   ADD(x14, x6, -12);
-  AMX(14, x14); //  1228 mac16 z[0::2] += x[264] (*) y[0]             saber.py:55
+  AMX(14, x14); //  1228 mac16 z[0::2] += x[264] (*) y[0]     saber.py:55
   ADD(x8, x3, 2944);
   ADD(x8, x8, 4096);
-  AMX(1, x8); //  1153 ldy y0, [scratch+7040]                       saber.py:72
-  AMX(0, x10); //  1154 ldx x4,x5, [s+256]                           saber.py:53
+  AMX(1, x8); //  1153 ldy y0, [scratch+7040]               saber.py:72
+  AMX(0, x10); //  1154 ldx x4,x5, [s+256]                   saber.py:53
   MOVZ(x11, 0x182a, 0);
   MOVK(x11, 0x7, 16);
-  AMX(14, x11); //  1232 mac16 z[0::2] += x[454] (*) y[42]            saber.py:55
+  AMX(14, x11); //  1232 mac16 z[0::2] += x[454] (*) y[42]    saber.py:55
   MOVZ(x6, 0x1824, 0);
-  AMX(14, x6); //  1236 mac16 z[0::2] += x[6] (*) y[36]              saber.py:55
+  AMX(14, x6); //  1236 mac16 z[0::2] += x[6] (*) y[36]      saber.py:55
   MOVZ(x12, 0x181e, 0);
   MOVK(x12, 0x1, 16);
-  AMX(14, x12); //  1240 mac16 z[0::2] += x[70] (*) y[30]             saber.py:55
-  AMX(0, x16); //  1165 ldx x0,x1, [s+128]                           saber.py:53
-  AMX(0, x13); //  1167 ldx x2, [s+256]                              saber.py:53
+  AMX(14, x12); //  1240 mac16 z[0::2] += x[70] (*) y[30]     saber.py:55
+  AMX(0, x16); //  1165 ldx x0,x1, [s+128]                   saber.py:53
+  AMX(0, x13); //  1167 ldx x2, [s+256]                      saber.py:53
   MOVZ(x7, 0x1818, 0);
-  AMX(14, x7); //  1244 mac16 z[0::2] += x[6] (*) y[24]              saber.py:55
+  AMX(14, x7); //  1244 mac16 z[0::2] += x[6] (*) y[24]      saber.py:55
   ADD(x14, x12, -12);
-  AMX(14, x14); //  1248 mac16 z[0::2] += x[70] (*) y[18]             saber.py:55
-  AMX(0, x5); //  1173 ldx x0,x1, [s]                               saber.py:53
-  AMX(0, x9); //  1175 ldx x2, [s+128]                              saber.py:53
+  AMX(14, x14); //  1248 mac16 z[0::2] += x[70] (*) y[18]     saber.py:55
+  AMX(0, x5); //  1173 ldx x0,x1, [s]                       saber.py:53
+  AMX(0, x9); //  1175 ldx x2, [s+128]                      saber.py:53
   MOVZ(x8, 0x180c, 0);
   MOVK(x8, 0x4, 16);
-  AMX(14, x8); //  1252 mac16 z[0::2] += x[262] (*) y[12]            saber.py:55
+  AMX(14, x8); //  1252 mac16 z[0::2] += x[262] (*) y[12]    saber.py:55
   MOVZ(x11, 0x1806, 0);
   MOVK(x11, 0x5, 16);
-  AMX(14, x11); //  1256 mac16 z[0::2] += x[326] (*) y[6]             saber.py:55
-  AMX(0, x15); //  1181 ldx x4,x5, [s+384]                           saber.py:53
+  AMX(14, x11); //  1256 mac16 z[0::2] += x[326] (*) y[6]     saber.py:55
+  AMX(0, x15); //  1181 ldx x4,x5, [s+384]                   saber.py:53
   ADD(x6, x3, 256);
   ADD(x6, x6, 8192);
   MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  1183 ldy y1, [scratch+8448]                       saber.py:72
+  AMX(1, x6); //  1183 ldy y1, [scratch+8448]               saber.py:72
   ADD(x12, x8, -12);
-  AMX(14, x12); //  1260 mac16 z[0::2] += x[262] (*) y[0]             saber.py:55
+  AMX(14, x12); //  1260 mac16 z[0::2] += x[262] (*) y[0]     saber.py:55
   ADD(x7, x3, 2624);
   ADD(x7, x7, 4096);
-  AMX(1, x7); //  1185 ldy y0, [scratch+6720]                       saber.py:72
-  AMX(0, x10); //  1186 ldx x4,x5, [s+256]                           saber.py:53
+  AMX(1, x7); //  1185 ldy y0, [scratch+6720]               saber.py:72
+  AMX(0, x10); //  1186 ldx x4,x5, [s+256]                   saber.py:53
   MOVZ(x14, 0x102a, 0);
   MOVK(x14, 0x7, 16);
-  AMX(14, x14); //  1264 mac16 z[0::2] += x[452] (*) y[42]            saber.py:55
+  AMX(14, x14); //  1264 mac16 z[0::2] += x[452] (*) y[42]    saber.py:55
   MOVZ(x5, 0x1024, 0);
-  AMX(14, x5); //  1268 mac16 z[0::2] += x[4] (*) y[36]              saber.py:55
+  AMX(14, x5); //  1268 mac16 z[0::2] += x[4] (*) y[36]      saber.py:55
   MOVZ(x9, 0x101e, 0);
   MOVK(x9, 0x1, 16);
-  AMX(14, x9); //  1272 mac16 z[0::2] += x[68] (*) y[30]             saber.py:55
-  AMX(0, x16); //  1197 ldx x0,x1, [s+128]                           saber.py:53
-  AMX(0, x13); //  1199 ldx x2, [s+256]                              saber.py:53
+  AMX(14, x9); //  1272 mac16 z[0::2] += x[68] (*) y[30]     saber.py:55
+  AMX(0, x16); //  1197 ldx x0,x1, [s+128]                   saber.py:53
+  AMX(0, x13); //  1199 ldx x2, [s+256]                      saber.py:53
   MOVZ(x8, 0x1018, 0);
-  AMX(14, x8); //  1276 mac16 z[0::2] += x[4] (*) y[24]              saber.py:55
-  AMX(0, x2); //  1201 ldx x0, [s]                                  saber.py:53
+  AMX(14, x8); //  1276 mac16 z[0::2] += x[4] (*) y[24]      saber.py:55
+  AMX(0, x2); //  1201 ldx x0, [s]                          saber.py:53
   ADD(x11, x9, -12);
-  AMX(14, x11); //  1280 mac16 z[0::2] += x[68] (*) y[18]             saber.py:55
+  AMX(14, x11); //  1280 mac16 z[0::2] += x[68] (*) y[18]     saber.py:55
   ADD(x6, x12, -2036);
-  AMX(14, x6); //  1284 mac16 z[0::2] += x[260] (*) y[12]            saber.py:55
+  AMX(14, x6); //  1284 mac16 z[0::2] += x[260] (*) y[12]    saber.py:55
   MOVZ(x12, 0x1006, 0);
   MOVK(x12, 0x5, 16);
-  AMX(14, x12); //  1288 mac16 z[0::2] += x[324] (*) y[6]             saber.py:55
-  AMX(0, x15); //  1213 ldx x4,x5, [s+384]                           saber.py:53
+  AMX(14, x12); //  1288 mac16 z[0::2] += x[324] (*) y[6]     saber.py:55
+  AMX(0, x15); //  1213 ldx x4,x5, [s+384]                   saber.py:53
   ADD(x7, x7, 1664);
   MOVK(x7, 0x100, 48);
-  AMX(1, x7); //  1215 ldy y1, [scratch+8384]                       saber.py:72
+  AMX(1, x7); //  1215 ldy y1, [scratch+8384]               saber.py:72
   ADD(x10, x6, -12);
-  AMX(14, x10); //  1292 mac16 z[0::2] += x[260] (*) y[0]             saber.py:55
+  AMX(14, x10); //  1292 mac16 z[0::2] += x[260] (*) y[0]     saber.py:55
   ADD(x14, x3, 2880);
   ADD(x14, x14, 4096);
-  AMX(1, x14); //  1217 ldy y0, [scratch+6976]                       saber.py:72
+  AMX(1, x14); //  1217 ldy y0, [scratch+6976]               saber.py:72
   MOVZ(x5, 0x82a, 0);
   MOVK(x5, 0x7, 16);
-  AMX(14, x5); //  1296 mac16 z[0::2] += x[450] (*) y[42]            saber.py:55
+  AMX(14, x5); //  1296 mac16 z[0::2] += x[450] (*) y[42]    saber.py:55
   ADD(x9, x2, 0);
   MOVK(x9, 0x4600, 48);
-  AMX(0, x9); //  1221 ldx x6,x7, [s]                               saber.py:53
+  AMX(0, x9); //  1221 ldx x6,x7, [s]                       saber.py:53
   ADD(x16, x2, 128);
-  AMX(0, x16); //  1223 ldx x0, [s+128]                              saber.py:53
+  AMX(0, x16); //  1223 ldx x0, [s+128]                      saber.py:53
   MOVZ(x13, 0x824, 0);
   MOVK(x13, 0x6, 16);
-  AMX(14, x13); //  1300 mac16 z[0::2] += x[386] (*) y[36]            saber.py:55
+  AMX(14, x13); //  1300 mac16 z[0::2] += x[386] (*) y[36]    saber.py:55
   ADD(x8, x5, -12);
-  AMX(14, x8); //  1304 mac16 z[0::2] += x[450] (*) y[30]            saber.py:55
+  AMX(14, x8); //  1304 mac16 z[0::2] += x[450] (*) y[30]    saber.py:55
   ADD(x11, x9, 256);
-  AMX(0, x11); //  1229 ldx x6,x7, [s+256]                           saber.py:53
+  AMX(0, x11); //  1229 ldx x6,x7, [s+256]                   saber.py:53
   MOVZ(x6, 0x818, 0);
-  AMX(14, x6); //  1308 mac16 z[0::2] += x[2] (*) y[24]              saber.py:55
+  AMX(14, x6); //  1308 mac16 z[0::2] += x[2] (*) y[24]      saber.py:55
   ADD(x12, x2, 384);
-  AMX(0, x12); //  1233 ldx x0, [s+384]                              saber.py:53
+  AMX(0, x12); //  1233 ldx x0, [s+384]                      saber.py:53
   MOVZ(x15, 0x812, 0);
   MOVK(x15, 0x1, 16);
-  AMX(14, x15); //  1312 mac16 z[0::2] += x[66] (*) y[18]             saber.py:55
+  AMX(14, x15); //  1312 mac16 z[0::2] += x[66] (*) y[18]     saber.py:55
   ADD(x7, x2, 896);
   MOVK(x7, 0x200, 48);
-  AMX(0, x7); //  1237 ldx x2, [s+896]                              saber.py:53
+  AMX(0, x7); //  1237 ldx x2, [s+896]                      saber.py:53
   ADD(x10, x13, -24);
-  AMX(14, x10); //  1316 mac16 z[0::2] += x[386] (*) y[12]            saber.py:55
+  AMX(14, x10); //  1316 mac16 z[0::2] += x[386] (*) y[12]    saber.py:55
   ADD(x14, x5, -36);
-  AMX(14, x14); //  1320 mac16 z[0::2] += x[450] (*) y[6]             saber.py:55
+  AMX(14, x14); //  1320 mac16 z[0::2] += x[450] (*) y[6]     saber.py:55
   ADD(x5, x3, 2176);
   ADD(x5, x5, 8192);
   MOVK(x5, 0x100, 48);
-  AMX(1, x5); //  1245 ldy y1, [scratch+10368]                      saber.py:72
+  AMX(1, x5); //  1245 ldy y1, [scratch+10368]              saber.py:72
   ADD(x9, x2, 768);
   MOVK(x9, 0x4000, 48);
-  AMX(0, x9); //  1246 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(0, x9); //  1246 ldx x0,x1, [s+768]                   saber.py:53
   MOVZ(x16, 0x800, 0);
   MOVK(x16, 0x4, 16);
-  AMX(14, x16); //  1324 mac16 z[0::2] += x[258] (*) y[0]             saber.py:55
+  AMX(14, x16); //  1324 mac16 z[0::2] += x[258] (*) y[0]     saber.py:55
   ADD(x13, x2, 512);
   MOVK(x13, 0x5400, 48);
-  AMX(0, x13); //  1249 ldx x4,x5,x6,x7, [s+512]                     saber.py:53
+  AMX(0, x13); //  1249 ldx x4,x5,x6,x7, [s+512]             saber.py:53
   ADD(x8, x3, 1984);
   ADD(x8, x8, 4096);
-  AMX(1, x8); //  1253 ldy y0, [scratch+6080]                       saber.py:72
+  AMX(1, x8); //  1253 ldy y0, [scratch+6080]               saber.py:72
   ADD(x11, x16, -2006);
-  AMX(14, x11); //  1328 mac16 z[0::2] += x[256] (*) y[42]            saber.py:55
+  AMX(14, x11); //  1328 mac16 z[0::2] += x[256] (*) y[42]    saber.py:55
   MOVZ(x6, 0x24, 0);
   MOVK(x6, 0x5, 16);
-  AMX(14, x6); //  1332 mac16 z[0::2] += x[320] (*) y[36]            saber.py:55
+  AMX(14, x6); //  1332 mac16 z[0::2] += x[320] (*) y[36]    saber.py:55
   ADD(x12, x10, -2030);
-  AMX(14, x12); //  1336 mac16 z[0::2] += x[384] (*) y[30]            saber.py:55
+  AMX(14, x12); //  1336 mac16 z[0::2] += x[384] (*) y[30]    saber.py:55
   ADD(x15, x14, -2030);
-  AMX(14, x15); //  1340 mac16 z[0::2] += x[448] (*) y[24]            saber.py:55
+  AMX(14, x15); //  1340 mac16 z[0::2] += x[448] (*) y[24]    saber.py:55
   MOVZ(x10, 0x12, 0);
-  AMX(14, x10); //  1344 mac16 z[0::2] += x[0] (*) y[18]              saber.py:55
+  AMX(14, x10); //  1344 mac16 z[0::2] += x[0] (*) y[18]      saber.py:55
   MOVZ(x14, 0xc, 0);
   MOVK(x14, 0x1, 16);
-  AMX(14, x14); //  1348 mac16 z[0::2] += x[64] (*) y[12]             saber.py:55
+  AMX(14, x14); //  1348 mac16 z[0::2] += x[64] (*) y[12]     saber.py:55
   MOVZ(x5, 0x6, 0);
   MOVK(x5, 0x2, 16);
-  AMX(14, x5); //  1352 mac16 z[0::2] += x[128] (*) y[6]             saber.py:55
+  AMX(14, x5); //  1352 mac16 z[0::2] += x[128] (*) y[6]     saber.py:55
   ADD(x16, x7, 64);
-  AMX(0, x16); //  1277 ldx x2, [s+960]                              saber.py:50
+  AMX(0, x16); //  1277 ldx x2, [s+960]                      saber.py:50
   ADD(x13, x8, 2944);
   MOVK(x13, 0x100, 48);
-  AMX(1, x13); //  1278 ldy y1, [scratch+9024]                       saber.py:72
+  AMX(1, x13); //  1278 ldy y1, [scratch+9024]               saber.py:72
   MOVZ(x8, 0x2, 16);
-  AMX(14, x8); //  1356 mac16 z[0::2] += x[128] (*) y[0]             saber.py:55
-  AMX(0, x7); //  1281 ldx x2, [s+896]                              saber.py:53
+  AMX(14, x8); //  1356 mac16 z[0::2] += x[128] (*) y[0]     saber.py:55
+  AMX(0, x7); //  1281 ldx x2, [s+896]                      saber.py:53
   ADD(x11, x3, 1984);
   ADD(x11, x11, 8192);
-  AMX(1, x11); //  1282 ldy y0, [scratch+10176]                      saber.py:72
+  AMX(1, x11); //  1282 ldy y0, [scratch+10176]              saber.py:72
   MOVZ(x6, 0xf9aa, 0);
   MOVK(x6, 0x3, 16);
-  AMX(14, x6); //  1360 mac16 z[0::2] += x[254] (*) y[426]           saber.py:55
+  AMX(14, x6); //  1360 mac16 z[0::2] += x[254] (*) y[426]   saber.py:55
   MOVZ(x12, 0xf9a4, 0);
   MOVK(x12, 0x4, 16);
-  AMX(14, x12); //  1364 mac16 z[0::2] += x[318] (*) y[420]           saber.py:55
+  AMX(14, x12); //  1364 mac16 z[0::2] += x[318] (*) y[420]   saber.py:55
   MOVZ(x15, 0xf99e, 0);
   MOVK(x15, 0x5, 16);
-  AMX(14, x15); //  1368 mac16 z[0::2] += x[382] (*) y[414]           saber.py:55
+  AMX(14, x15); //  1368 mac16 z[0::2] += x[382] (*) y[414]   saber.py:55
   MOVZ(x10, 0xf998, 0);
   MOVK(x10, 0x6, 16);
-  AMX(14, x10); //  1372 mac16 z[0::2] += x[446] (*) y[408]           saber.py:55
+  AMX(14, x10); //  1372 mac16 z[0::2] += x[446] (*) y[408]   saber.py:55
   MOVZ(x14, 0xf992, 0);
   MOVK(x14, 0x7, 16);
-  AMX(14, x14); //  1376 mac16 z[0::2] += x[510] (*) y[402]           saber.py:55
+  AMX(14, x14); //  1376 mac16 z[0::2] += x[510] (*) y[402]   saber.py:55
   MOVZ(x5, 0xf98c, 0);
-  AMX(14, x5); //  1380 mac16 z[0::2] += x[62] (*) y[396]            saber.py:55
+  AMX(14, x5); //  1380 mac16 z[0::2] += x[62] (*) y[396]    saber.py:55
   ADD(x16, x8, -1658);
-  AMX(14, x16); //  1384 mac16 z[0::2] += x[126] (*) y[390]           saber.py:55
+  AMX(14, x16); //  1384 mac16 z[0::2] += x[126] (*) y[390]   saber.py:55
   MOVK(x7, 0x4000, 48);
-  AMX(0, x7); //  1309 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(0, x7); //  1309 ldx x0,x1, [s+896]                   saber.py:53
   ADD(x13, x11, -1536);
   MOVK(x13, 0x700, 48);
-  AMX(1, x13); //  1311 ldy y7, [scratch+8640]                       saber.py:72
+  AMX(1, x13); //  1311 ldy y7, [scratch+8640]               saber.py:72
   MOVZ(x8, 0xf980, 0);
-  AMX(14, x8); //  1388 mac16 z[0::2] += x[62] (*) y[384]            saber.py:55
-  AMX(0, x9); //  1313 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(14, x8); //  1388 mac16 z[0::2] += x[62] (*) y[384]    saber.py:55
+  AMX(0, x9); //  1313 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x11, x6, -1984);
-  AMX(14, x11); //  1392 mac16 z[0::2] += x[252] (*) y[490]           saber.py:55
+  AMX(14, x11); //  1392 mac16 z[0::2] += x[252] (*) y[490]   saber.py:55
   ADD(x6, x12, -1984);
-  AMX(14, x6); //  1396 mac16 z[0::2] += x[316] (*) y[484]           saber.py:55
+  AMX(14, x6); //  1396 mac16 z[0::2] += x[316] (*) y[484]   saber.py:55
   ADD(x12, x15, -1984);
-  AMX(14, x12); //  1400 mac16 z[0::2] += x[380] (*) y[478]           saber.py:55
+  AMX(14, x12); //  1400 mac16 z[0::2] += x[380] (*) y[478]   saber.py:55
   ADD(x15, x10, -1984);
-  AMX(14, x15); //  1404 mac16 z[0::2] += x[444] (*) y[472]           saber.py:55
+  AMX(14, x15); //  1404 mac16 z[0::2] += x[444] (*) y[472]   saber.py:55
   ADD(x10, x14, -1984);
-  AMX(14, x10); //  1408 mac16 z[0::2] += x[508] (*) y[466]           saber.py:55
+  AMX(14, x10); //  1408 mac16 z[0::2] += x[508] (*) y[466]   saber.py:55
   MOVZ(x14, 0xf1cc, 0);
-  AMX(14, x14); //  1412 mac16 z[0::2] += x[60] (*) y[460]            saber.py:55
+  AMX(14, x14); //  1412 mac16 z[0::2] += x[60] (*) y[460]    saber.py:55
   ADD(x5, x16, -1984);
-  AMX(14, x5); //  1416 mac16 z[0::2] += x[124] (*) y[454]           saber.py:55
-  AMX(0, x7); //  1341 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x5); //  1416 mac16 z[0::2] += x[124] (*) y[454]   saber.py:55
+  AMX(0, x7); //  1341 ldx x0,x1, [s+896]                   saber.py:53
   ADD(x16, x3, 2112);
   ADD(x16, x16, 8192);
-  AMX(1, x16); //  1343 ldy y0, [scratch+10304]                      saber.py:72
+  AMX(1, x16); //  1343 ldy y0, [scratch+10304]              saber.py:72
   MOVZ(x13, 0xf1c0, 0);
-  AMX(14, x13); //  1420 mac16 z[0::2] += x[60] (*) y[448]            saber.py:55
-  AMX(0, x9); //  1345 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(14, x13); //  1420 mac16 z[0::2] += x[60] (*) y[448]    saber.py:55
+  AMX(0, x9); //  1345 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x8, x3, 1728);
   ADD(x8, x8, 4096);
   MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  1347 ldy y7, [scratch+5824]                       saber.py:72
+  AMX(1, x8); //  1347 ldy y7, [scratch+5824]               saber.py:72
   ADD(x11, x11, -2240);
-  AMX(14, x11); //  1424 mac16 z[0::2] += x[250] (*) y[298]           saber.py:55
+  AMX(14, x11); //  1424 mac16 z[0::2] += x[250] (*) y[298]   saber.py:55
   ADD(x6, x6, -2240);
-  AMX(14, x6); //  1428 mac16 z[0::2] += x[314] (*) y[292]           saber.py:55
+  AMX(14, x6); //  1428 mac16 z[0::2] += x[314] (*) y[292]   saber.py:55
   ADD(x12, x12, -2240);
-  AMX(14, x12); //  1432 mac16 z[0::2] += x[378] (*) y[286]           saber.py:55
+  AMX(14, x12); //  1432 mac16 z[0::2] += x[378] (*) y[286]   saber.py:55
   ADD(x15, x15, -2240);
-  AMX(14, x15); //  1436 mac16 z[0::2] += x[442] (*) y[280]           saber.py:55
+  AMX(14, x15); //  1436 mac16 z[0::2] += x[442] (*) y[280]   saber.py:55
   ADD(x10, x10, -2240);
-  AMX(14, x10); //  1440 mac16 z[0::2] += x[506] (*) y[274]           saber.py:55
+  AMX(14, x10); //  1440 mac16 z[0::2] += x[506] (*) y[274]   saber.py:55
   MOVZ(x14, 0xe90c, 0);
-  AMX(14, x14); //  1444 mac16 z[0::2] += x[58] (*) y[268]            saber.py:55
+  AMX(14, x14); //  1444 mac16 z[0::2] += x[58] (*) y[268]    saber.py:55
   ADD(x5, x5, -2240);
-  AMX(14, x5); //  1448 mac16 z[0::2] += x[122] (*) y[262]           saber.py:55
-  AMX(0, x7); //  1373 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x5); //  1448 mac16 z[0::2] += x[122] (*) y[262]   saber.py:55
+  AMX(0, x7); //  1373 ldx x0,x1, [s+896]                   saber.py:53
   MOVZ(x16, 0xe900, 0);
-  AMX(14, x16); //  1452 mac16 z[0::2] += x[58] (*) y[256]            saber.py:55
-  AMX(0, x9); //  1377 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(14, x16); //  1452 mac16 z[0::2] += x[58] (*) y[256]    saber.py:55
+  AMX(0, x9); //  1377 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x13, x11, -1856);
-  AMX(14, x13); //  1456 mac16 z[0::2] += x[248] (*) y[490]           saber.py:55
+  AMX(14, x13); //  1456 mac16 z[0::2] += x[248] (*) y[490]   saber.py:55
   ADD(x8, x6, -1856);
-  AMX(14, x8); //  1460 mac16 z[0::2] += x[312] (*) y[484]           saber.py:55
+  AMX(14, x8); //  1460 mac16 z[0::2] += x[312] (*) y[484]   saber.py:55
   ADD(x11, x12, -1856);
-  AMX(14, x11); //  1464 mac16 z[0::2] += x[376] (*) y[478]           saber.py:55
+  AMX(14, x11); //  1464 mac16 z[0::2] += x[376] (*) y[478]   saber.py:55
   ADD(x6, x15, -1856);
-  AMX(14, x6); //  1468 mac16 z[0::2] += x[440] (*) y[472]           saber.py:55
+  AMX(14, x6); //  1468 mac16 z[0::2] += x[440] (*) y[472]   saber.py:55
   ADD(x12, x10, -1856);
-  AMX(14, x12); //  1472 mac16 z[0::2] += x[504] (*) y[466]           saber.py:55
+  AMX(14, x12); //  1472 mac16 z[0::2] += x[504] (*) y[466]   saber.py:55
   MOVZ(x15, 0xe1cc, 0);
-  AMX(14, x15); //  1476 mac16 z[0::2] += x[56] (*) y[460]            saber.py:55
+  AMX(14, x15); //  1476 mac16 z[0::2] += x[56] (*) y[460]    saber.py:55
   ADD(x10, x5, -1856);
-  AMX(14, x10); //  1480 mac16 z[0::2] += x[120] (*) y[454]           saber.py:55
-  AMX(0, x7); //  1405 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x10); //  1480 mac16 z[0::2] += x[120] (*) y[454]   saber.py:55
+  AMX(0, x7); //  1405 ldx x0,x1, [s+896]                   saber.py:53
   ADD(x14, x3, 2752);
   ADD(x14, x14, 8192);
-  AMX(1, x14); //  1407 ldy y0, [scratch+10944]                      saber.py:72
+  AMX(1, x14); //  1407 ldy y0, [scratch+10944]              saber.py:72
   MOVZ(x5, 0xe1c0, 0);
-  AMX(14, x5); //  1484 mac16 z[0::2] += x[56] (*) y[448]            saber.py:55
-  AMX(0, x9); //  1409 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(14, x5); //  1484 mac16 z[0::2] += x[56] (*) y[448]    saber.py:55
+  AMX(0, x9); //  1409 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x16, x14, -2240);
   MOVK(x16, 0x700, 48);
-  AMX(1, x16); //  1411 ldy y7, [scratch+8704]                       saber.py:72
+  AMX(1, x16); //  1411 ldy y7, [scratch+8704]               saber.py:72
   ADD(x13, x13, -2432);
-  AMX(14, x13); //  1488 mac16 z[0::2] += x[246] (*) y[106]           saber.py:55
+  AMX(14, x13); //  1488 mac16 z[0::2] += x[246] (*) y[106]   saber.py:55
   ADD(x8, x8, -2432);
-  AMX(14, x8); //  1492 mac16 z[0::2] += x[310] (*) y[100]           saber.py:55
+  AMX(14, x8); //  1492 mac16 z[0::2] += x[310] (*) y[100]   saber.py:55
   ADD(x11, x11, -2432);
-  AMX(14, x11); //  1496 mac16 z[0::2] += x[374] (*) y[94]            saber.py:55
+  AMX(14, x11); //  1496 mac16 z[0::2] += x[374] (*) y[94]    saber.py:55
   ADD(x6, x6, -2432);
-  AMX(14, x6); //  1500 mac16 z[0::2] += x[438] (*) y[88]            saber.py:55
+  AMX(14, x6); //  1500 mac16 z[0::2] += x[438] (*) y[88]    saber.py:55
   ADD(x12, x12, -2432);
-  AMX(14, x12); //  1504 mac16 z[0::2] += x[502] (*) y[82]            saber.py:55
+  AMX(14, x12); //  1504 mac16 z[0::2] += x[502] (*) y[82]    saber.py:55
   MOVZ(x15, 0xd84c, 0);
-  AMX(14, x15); //  1508 mac16 z[0::2] += x[54] (*) y[76]             saber.py:55
+  AMX(14, x15); //  1508 mac16 z[0::2] += x[54] (*) y[76]     saber.py:55
   ADD(x10, x10, -2432);
-  AMX(14, x10); //  1512 mac16 z[0::2] += x[118] (*) y[70]            saber.py:55
-  AMX(0, x7); //  1437 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x10); //  1512 mac16 z[0::2] += x[118] (*) y[70]    saber.py:55
+  AMX(0, x7); //  1437 ldx x0,x1, [s+896]                   saber.py:53
   ADD(x14, x14, -448);
   MOVK(x14, 0x200, 48);
-  AMX(1, x14); //  1439 ldy y2, [scratch+10496]                      saber.py:72
+  AMX(1, x14); //  1439 ldy y2, [scratch+10496]              saber.py:72
   MOVZ(x5, 0xd840, 0);
-  AMX(14, x5); //  1516 mac16 z[0::2] += x[54] (*) y[64]             saber.py:55
+  AMX(14, x5); //  1516 mac16 z[0::2] += x[54] (*) y[64]     saber.py:55
   ADD(x16, x14, -1728);
   MOVK(x16, 0x100, 48);
-  AMX(1, x16); //  1441 ldy y1, [scratch+8768]                       saber.py:72
-  AMX(0, x9); //  1442 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(1, x16); //  1441 ldy y1, [scratch+8768]               saber.py:72
+  AMX(0, x9); //  1442 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x13, x13, -2048);
-  AMX(14, x13); //  1520 mac16 z[0::2] += x[244] (*) y[106]           saber.py:55
+  AMX(14, x13); //  1520 mac16 z[0::2] += x[244] (*) y[106]   saber.py:55
   ADD(x8, x8, -2048);
-  AMX(14, x8); //  1524 mac16 z[0::2] += x[308] (*) y[100]           saber.py:55
+  AMX(14, x8); //  1524 mac16 z[0::2] += x[308] (*) y[100]   saber.py:55
   ADD(x11, x11, -2048);
-  AMX(14, x11); //  1528 mac16 z[0::2] += x[372] (*) y[94]            saber.py:55
+  AMX(14, x11); //  1528 mac16 z[0::2] += x[372] (*) y[94]    saber.py:55
   ADD(x6, x6, -2048);
-  AMX(14, x6); //  1532 mac16 z[0::2] += x[436] (*) y[88]            saber.py:55
+  AMX(14, x6); //  1532 mac16 z[0::2] += x[436] (*) y[88]    saber.py:55
   ADD(x12, x12, -2048);
-  AMX(14, x12); //  1536 mac16 z[0::2] += x[500] (*) y[82]            saber.py:55
+  AMX(14, x12); //  1536 mac16 z[0::2] += x[500] (*) y[82]    saber.py:55
   MOVZ(x15, 0xd04c, 0);
-  AMX(14, x15); //  1540 mac16 z[0::2] += x[52] (*) y[76]             saber.py:55
+  AMX(14, x15); //  1540 mac16 z[0::2] += x[52] (*) y[76]     saber.py:55
   ADD(x10, x10, -2048);
-  AMX(14, x10); //  1544 mac16 z[0::2] += x[116] (*) y[70]            saber.py:55
-  AMX(0, x7); //  1469 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x10); //  1544 mac16 z[0::2] += x[116] (*) y[70]    saber.py:55
+  AMX(0, x7); //  1469 ldx x0,x1, [s+896]                   saber.py:53
   ADD(x14, x14, 512);
-  AMX(1, x14); //  1471 ldy y2, [scratch+11008]                      saber.py:72
+  AMX(1, x14); //  1471 ldy y2, [scratch+11008]              saber.py:72
   MOVZ(x5, 0xd040, 0);
-  AMX(14, x5); //  1548 mac16 z[0::2] += x[52] (*) y[64]             saber.py:55
-  AMX(0, x9); //  1473 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(14, x5); //  1548 mac16 z[0::2] += x[52] (*) y[64]     saber.py:55
+  AMX(0, x9); //  1473 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x16, x16, -3072);
-  AMX(1, x16); //  1475 ldy y1, [scratch+5696]                       saber.py:72
+  AMX(1, x16); //  1475 ldy y1, [scratch+5696]               saber.py:72
   ADD(x13, x13, -1664);
-  AMX(14, x13); //  1552 mac16 z[0::2] += x[242] (*) y[490]           saber.py:55
+  AMX(14, x13); //  1552 mac16 z[0::2] += x[242] (*) y[490]   saber.py:55
   ADD(x8, x8, -1664);
-  AMX(14, x8); //  1556 mac16 z[0::2] += x[306] (*) y[484]           saber.py:55
+  AMX(14, x8); //  1556 mac16 z[0::2] += x[306] (*) y[484]   saber.py:55
   ADD(x11, x11, -1664);
-  AMX(14, x11); //  1560 mac16 z[0::2] += x[370] (*) y[478]           saber.py:55
+  AMX(14, x11); //  1560 mac16 z[0::2] += x[370] (*) y[478]   saber.py:55
   ADD(x6, x6, -1664);
-  AMX(14, x6); //  1564 mac16 z[0::2] += x[434] (*) y[472]           saber.py:55
+  AMX(14, x6); //  1564 mac16 z[0::2] += x[434] (*) y[472]   saber.py:55
   ADD(x12, x12, -1664);
-  AMX(14, x12); //  1568 mac16 z[0::2] += x[498] (*) y[466]           saber.py:55
+  AMX(14, x12); //  1568 mac16 z[0::2] += x[498] (*) y[466]   saber.py:55
   MOVZ(x15, 0xc9cc, 0);
-  AMX(14, x15); //  1572 mac16 z[0::2] += x[50] (*) y[460]            saber.py:55
+  AMX(14, x15); //  1572 mac16 z[0::2] += x[50] (*) y[460]    saber.py:55
   ADD(x10, x10, -1664);
-  AMX(14, x10); //  1576 mac16 z[0::2] += x[114] (*) y[454]           saber.py:55
-  AMX(0, x7); //  1501 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x10); //  1576 mac16 z[0::2] += x[114] (*) y[454]   saber.py:55
+  AMX(0, x7); //  1501 ldx x0,x1, [s+896]                   saber.py:53
   ADD(x14, x3, 2432);
   ADD(x14, x14, 8192);
-  AMX(1, x14); //  1503 ldy y0, [scratch+10624]                      saber.py:72
+  AMX(1, x14); //  1503 ldy y0, [scratch+10624]              saber.py:72
   MOVZ(x5, 0xc9c0, 0);
-  AMX(14, x5); //  1580 mac16 z[0::2] += x[50] (*) y[448]            saber.py:55
-  AMX(0, x9); //  1505 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(14, x5); //  1580 mac16 z[0::2] += x[50] (*) y[448]    saber.py:55
+  AMX(0, x9); //  1505 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x16, x14, -1728);
   MOVK(x16, 0x700, 48);
-  AMX(1, x16); //  1507 ldy y7, [scratch+8896]                       saber.py:72
+  AMX(1, x16); //  1507 ldy y7, [scratch+8896]               saber.py:72
   ADD(x13, x13, -2432);
-  AMX(14, x13); //  1584 mac16 z[0::2] += x[240] (*) y[106]           saber.py:55
+  AMX(14, x13); //  1584 mac16 z[0::2] += x[240] (*) y[106]   saber.py:55
   ADD(x8, x8, -2432);
-  AMX(14, x8); //  1588 mac16 z[0::2] += x[304] (*) y[100]           saber.py:55
+  AMX(14, x8); //  1588 mac16 z[0::2] += x[304] (*) y[100]   saber.py:55
   ADD(x11, x11, -2432);
-  AMX(14, x11); //  1592 mac16 z[0::2] += x[368] (*) y[94]            saber.py:55
+  AMX(14, x11); //  1592 mac16 z[0::2] += x[368] (*) y[94]    saber.py:55
   ADD(x6, x6, -2432);
-  AMX(14, x6); //  1596 mac16 z[0::2] += x[432] (*) y[88]            saber.py:55
+  AMX(14, x6); //  1596 mac16 z[0::2] += x[432] (*) y[88]    saber.py:55
   ADD(x12, x12, -2432);
-  AMX(14, x12); //  1600 mac16 z[0::2] += x[496] (*) y[82]            saber.py:55
+  AMX(14, x12); //  1600 mac16 z[0::2] += x[496] (*) y[82]    saber.py:55
   MOVZ(x15, 0xc04c, 0);
-  AMX(14, x15); //  1604 mac16 z[0::2] += x[48] (*) y[76]             saber.py:55
+  AMX(14, x15); //  1604 mac16 z[0::2] += x[48] (*) y[76]     saber.py:55
   ADD(x10, x10, -2432);
-  AMX(14, x10); //  1608 mac16 z[0::2] += x[112] (*) y[70]            saber.py:55
-  AMX(0, x7); //  1533 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x10); //  1608 mac16 z[0::2] += x[112] (*) y[70]    saber.py:55
+  AMX(0, x7); //  1533 ldx x0,x1, [s+896]                   saber.py:53
   ADD(x14, x14, 128);
   MOVK(x14, 0x200, 48);
-  AMX(1, x14); //  1535 ldy y2, [scratch+10752]                      saber.py:72
+  AMX(1, x14); //  1535 ldy y2, [scratch+10752]              saber.py:72
   MOVZ(x5, 0xc040, 0);
-  AMX(14, x5); //  1612 mac16 z[0::2] += x[48] (*) y[64]             saber.py:55
+  AMX(14, x5); //  1612 mac16 z[0::2] += x[48] (*) y[64]     saber.py:55
   ADD(x16, x14, -1792);
   MOVK(x16, 0x100, 48);
-  AMX(1, x16); //  1537 ldy y1, [scratch+8960]                       saber.py:72
-  AMX(0, x9); //  1538 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(1, x16); //  1537 ldy y1, [scratch+8960]               saber.py:72
+  AMX(0, x9); //  1538 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x13, x13, -2048);
-  AMX(14, x13); //  1616 mac16 z[0::2] += x[238] (*) y[106]           saber.py:55
+  AMX(14, x13); //  1616 mac16 z[0::2] += x[238] (*) y[106]   saber.py:55
   ADD(x8, x8, -2048);
-  AMX(14, x8); //  1620 mac16 z[0::2] += x[302] (*) y[100]           saber.py:55
+  AMX(14, x8); //  1620 mac16 z[0::2] += x[302] (*) y[100]   saber.py:55
   ADD(x11, x11, -2048);
-  AMX(14, x11); //  1624 mac16 z[0::2] += x[366] (*) y[94]            saber.py:55
+  AMX(14, x11); //  1624 mac16 z[0::2] += x[366] (*) y[94]    saber.py:55
   ADD(x6, x6, -2048);
-  AMX(14, x6); //  1628 mac16 z[0::2] += x[430] (*) y[88]            saber.py:55
+  AMX(14, x6); //  1628 mac16 z[0::2] += x[430] (*) y[88]    saber.py:55
   ADD(x12, x12, -2048);
-  AMX(14, x12); //  1632 mac16 z[0::2] += x[494] (*) y[82]            saber.py:55
+  AMX(14, x12); //  1632 mac16 z[0::2] += x[494] (*) y[82]    saber.py:55
   MOVZ(x15, 0xb84c, 0);
-  AMX(14, x15); //  1636 mac16 z[0::2] += x[46] (*) y[76]             saber.py:55
+  AMX(14, x15); //  1636 mac16 z[0::2] += x[46] (*) y[76]     saber.py:55
   ADD(x10, x10, -2048);
-  AMX(14, x10); //  1640 mac16 z[0::2] += x[110] (*) y[70]            saber.py:55
-  AMX(0, x7); //  1565 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x10); //  1640 mac16 z[0::2] += x[110] (*) y[70]    saber.py:55
+  AMX(0, x7); //  1565 ldx x0,x1, [s+896]                   saber.py:53
   ADD(x14, x14, -64);
-  AMX(1, x14); //  1567 ldy y2, [scratch+10688]                      saber.py:72
+  AMX(1, x14); //  1567 ldy y2, [scratch+10688]              saber.py:72
   MOVZ(x5, 0xb840, 0);
-  AMX(14, x5); //  1644 mac16 z[0::2] += x[46] (*) y[64]             saber.py:55
-  AMX(0, x9); //  1569 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(14, x5); //  1644 mac16 z[0::2] += x[46] (*) y[64]     saber.py:55
+  AMX(0, x9); //  1569 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x16, x16, 320);
-  AMX(1, x16); //  1571 ldy y1, [scratch+9280]                       saber.py:72
+  AMX(1, x16); //  1571 ldy y1, [scratch+9280]               saber.py:72
   ADD(x13, x13, -1664);
-  AMX(14, x13); //  1648 mac16 z[0::2] += x[236] (*) y[490]           saber.py:55
+  AMX(14, x13); //  1648 mac16 z[0::2] += x[236] (*) y[490]   saber.py:55
   ADD(x8, x8, -1664);
-  AMX(14, x8); //  1652 mac16 z[0::2] += x[300] (*) y[484]           saber.py:55
+  AMX(14, x8); //  1652 mac16 z[0::2] += x[300] (*) y[484]   saber.py:55
   ADD(x11, x11, -1664);
-  AMX(14, x11); //  1656 mac16 z[0::2] += x[364] (*) y[478]           saber.py:55
+  AMX(14, x11); //  1656 mac16 z[0::2] += x[364] (*) y[478]   saber.py:55
   ADD(x6, x6, -1664);
-  AMX(14, x6); //  1660 mac16 z[0::2] += x[428] (*) y[472]           saber.py:55
+  AMX(14, x6); //  1660 mac16 z[0::2] += x[428] (*) y[472]   saber.py:55
   ADD(x12, x12, -1664);
-  AMX(14, x12); //  1664 mac16 z[0::2] += x[492] (*) y[466]           saber.py:55
+  AMX(14, x12); //  1664 mac16 z[0::2] += x[492] (*) y[466]   saber.py:55
   MOVZ(x15, 0xb1cc, 0);
-  AMX(14, x15); //  1668 mac16 z[0::2] += x[44] (*) y[460]            saber.py:55
+  AMX(14, x15); //  1668 mac16 z[0::2] += x[44] (*) y[460]    saber.py:55
   ADD(x10, x10, -1664);
-  AMX(14, x10); //  1672 mac16 z[0::2] += x[108] (*) y[454]           saber.py:55
-  AMX(0, x7); //  1597 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x10); //  1672 mac16 z[0::2] += x[108] (*) y[454]   saber.py:55
+  AMX(0, x7); //  1597 ldx x0,x1, [s+896]                   saber.py:53
   ADD(x14, x3, 2624);
   ADD(x14, x14, 8192);
-  AMX(1, x14); //  1599 ldy y0, [scratch+10816]                      saber.py:72
+  AMX(1, x14); //  1599 ldy y0, [scratch+10816]              saber.py:72
   MOVZ(x5, 0xb1c0, 0);
-  AMX(14, x5); //  1676 mac16 z[0::2] += x[44] (*) y[448]            saber.py:55
-  AMX(0, x9); //  1601 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(14, x5); //  1676 mac16 z[0::2] += x[44] (*) y[448]    saber.py:55
+  AMX(0, x9); //  1601 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x16, x14, -1728);
   MOVK(x16, 0x700, 48);
-  AMX(1, x16); //  1603 ldy y7, [scratch+9088]                       saber.py:72
+  AMX(1, x16); //  1603 ldy y7, [scratch+9088]               saber.py:72
   ADD(x13, x13, -2432);
-  AMX(14, x13); //  1680 mac16 z[0::2] += x[234] (*) y[106]           saber.py:55
+  AMX(14, x13); //  1680 mac16 z[0::2] += x[234] (*) y[106]   saber.py:55
   ADD(x8, x8, -2432);
-  AMX(14, x8); //  1684 mac16 z[0::2] += x[298] (*) y[100]           saber.py:55
+  AMX(14, x8); //  1684 mac16 z[0::2] += x[298] (*) y[100]   saber.py:55
   ADD(x11, x11, -2432);
-  AMX(14, x11); //  1688 mac16 z[0::2] += x[362] (*) y[94]            saber.py:55
+  AMX(14, x11); //  1688 mac16 z[0::2] += x[362] (*) y[94]    saber.py:55
   ADD(x6, x6, -2432);
-  AMX(14, x6); //  1692 mac16 z[0::2] += x[426] (*) y[88]            saber.py:55
+  AMX(14, x6); //  1692 mac16 z[0::2] += x[426] (*) y[88]    saber.py:55
   ADD(x12, x12, -2432);
-  AMX(14, x12); //  1696 mac16 z[0::2] += x[490] (*) y[82]            saber.py:55
+  AMX(14, x12); //  1696 mac16 z[0::2] += x[490] (*) y[82]    saber.py:55
   MOVZ(x15, 0xa84c, 0);
-  AMX(14, x15); //  1700 mac16 z[0::2] += x[42] (*) y[76]             saber.py:55
+  AMX(14, x15); //  1700 mac16 z[0::2] += x[42] (*) y[76]     saber.py:55
   ADD(x10, x10, -2432);
-  AMX(14, x10); //  1704 mac16 z[0::2] += x[106] (*) y[70]            saber.py:55
-  AMX(0, x7); //  1629 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x10); //  1704 mac16 z[0::2] += x[106] (*) y[70]    saber.py:55
+  AMX(0, x7); //  1629 ldx x0,x1, [s+896]                   saber.py:53
   ADD(x14, x16, -3904);
   MOVK(x14, 0x200, 48);
-  AMX(1, x14); //  1631 ldy y2, [scratch+5184]                       saber.py:72
+  AMX(1, x14); //  1631 ldy y2, [scratch+5184]               saber.py:72
   MOVZ(x5, 0xa840, 0);
-  AMX(14, x5); //  1708 mac16 z[0::2] += x[42] (*) y[64]             saber.py:55
+  AMX(14, x5); //  1708 mac16 z[0::2] += x[42] (*) y[64]     saber.py:55
   ADD(x16, x16, 64);
   MOVK(x16, 0x100, 48);
-  AMX(1, x16); //  1633 ldy y1, [scratch+9152]                       saber.py:72
-  AMX(0, x9); //  1634 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(1, x16); //  1633 ldy y1, [scratch+9152]               saber.py:72
+  AMX(0, x9); //  1634 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x13, x13, -2048);
-  AMX(14, x13); //  1712 mac16 z[0::2] += x[232] (*) y[106]           saber.py:55
+  AMX(14, x13); //  1712 mac16 z[0::2] += x[232] (*) y[106]   saber.py:55
   ADD(x8, x8, -2048);
-  AMX(14, x8); //  1716 mac16 z[0::2] += x[296] (*) y[100]           saber.py:55
+  AMX(14, x8); //  1716 mac16 z[0::2] += x[296] (*) y[100]   saber.py:55
   ADD(x11, x11, -2048);
-  AMX(14, x11); //  1720 mac16 z[0::2] += x[360] (*) y[94]            saber.py:55
+  AMX(14, x11); //  1720 mac16 z[0::2] += x[360] (*) y[94]    saber.py:55
   ADD(x6, x6, -2048);
-  AMX(14, x6); //  1724 mac16 z[0::2] += x[424] (*) y[88]            saber.py:55
+  AMX(14, x6); //  1724 mac16 z[0::2] += x[424] (*) y[88]    saber.py:55
   ADD(x12, x12, -2048);
-  AMX(14, x12); //  1728 mac16 z[0::2] += x[488] (*) y[82]            saber.py:55
+  AMX(14, x12); //  1728 mac16 z[0::2] += x[488] (*) y[82]    saber.py:55
   MOVZ(x15, 0xa04c, 0);
-  AMX(14, x15); //  1732 mac16 z[0::2] += x[40] (*) y[76]             saber.py:55
+  AMX(14, x15); //  1732 mac16 z[0::2] += x[40] (*) y[76]     saber.py:55
   ADD(x10, x10, -2048);
-  AMX(14, x10); //  1736 mac16 z[0::2] += x[104] (*) y[70]            saber.py:55
-  AMX(0, x7); //  1661 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x10); //  1736 mac16 z[0::2] += x[104] (*) y[70]    saber.py:55
+  AMX(0, x7); //  1661 ldx x0,x1, [s+896]                   saber.py:53
   ADD(x14, x14, 1856);
   ADD(x14, x14, 4096);
-  AMX(1, x14); //  1663 ldy y2, [scratch+11136]                      saber.py:72
+  AMX(1, x14); //  1663 ldy y2, [scratch+11136]              saber.py:72
   MOVZ(x5, 0xa040, 0);
-  AMX(14, x5); //  1740 mac16 z[0::2] += x[40] (*) y[64]             saber.py:55
-  AMX(0, x9); //  1665 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(14, x5); //  1740 mac16 z[0::2] += x[40] (*) y[64]     saber.py:55
+  AMX(0, x9); //  1665 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x16, x16, 192);
-  AMX(1, x16); //  1667 ldy y1, [scratch+9344]                       saber.py:72
+  AMX(1, x16); //  1667 ldy y1, [scratch+9344]               saber.py:72
   ADD(x13, x13, -1664);
-  AMX(14, x13); //  1744 mac16 z[0::2] += x[230] (*) y[490]           saber.py:55
+  AMX(14, x13); //  1744 mac16 z[0::2] += x[230] (*) y[490]   saber.py:55
   ADD(x8, x8, -1664);
-  AMX(14, x8); //  1748 mac16 z[0::2] += x[294] (*) y[484]           saber.py:55
+  AMX(14, x8); //  1748 mac16 z[0::2] += x[294] (*) y[484]   saber.py:55
   ADD(x11, x11, -1664);
-  AMX(14, x11); //  1752 mac16 z[0::2] += x[358] (*) y[478]           saber.py:55
+  AMX(14, x11); //  1752 mac16 z[0::2] += x[358] (*) y[478]   saber.py:55
   ADD(x6, x6, -1664);
-  AMX(14, x6); //  1756 mac16 z[0::2] += x[422] (*) y[472]           saber.py:55
+  AMX(14, x6); //  1756 mac16 z[0::2] += x[422] (*) y[472]   saber.py:55
   ADD(x12, x12, -1664);
-  AMX(14, x12); //  1760 mac16 z[0::2] += x[486] (*) y[466]           saber.py:55
+  AMX(14, x12); //  1760 mac16 z[0::2] += x[486] (*) y[466]   saber.py:55
   MOVZ(x15, 0x99cc, 0);
-  AMX(14, x15); //  1764 mac16 z[0::2] += x[38] (*) y[460]            saber.py:55
+  AMX(14, x15); //  1764 mac16 z[0::2] += x[38] (*) y[460]    saber.py:55
   ADD(x10, x10, -1664);
-  AMX(14, x10); //  1768 mac16 z[0::2] += x[102] (*) y[454]           saber.py:55
-  AMX(0, x7); //  1693 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x10); //  1768 mac16 z[0::2] += x[102] (*) y[454]   saber.py:55
+  AMX(0, x7); //  1693 ldx x0,x1, [s+896]                   saber.py:53
   ADD(x14, x3, 2688);
   ADD(x14, x14, 8192);
-  AMX(1, x14); //  1695 ldy y0, [scratch+10880]                      saber.py:72
+  AMX(1, x14); //  1695 ldy y0, [scratch+10880]              saber.py:72
   MOVZ(x5, 0x99c0, 0);
-  AMX(14, x5); //  1772 mac16 z[0::2] += x[38] (*) y[448]            saber.py:55
+  AMX(14, x5); //  1772 mac16 z[0::2] += x[38] (*) y[448]    saber.py:55
   ADD(x16, x16, -3776);
   MOVK(x16, 0x700, 48);
-  AMX(1, x16); //  1697 ldy y7, [scratch+5568]                       saber.py:72
-  AMX(0, x9); //  1698 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(1, x16); //  1697 ldy y7, [scratch+5568]               saber.py:72
+  AMX(0, x9); //  1698 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x13, x13, -2048);
-  AMX(14, x13); //  1776 mac16 z[0::2] += x[228] (*) y[490]           saber.py:55
+  AMX(14, x13); //  1776 mac16 z[0::2] += x[228] (*) y[490]   saber.py:55
   ADD(x8, x8, -2048);
-  AMX(14, x8); //  1780 mac16 z[0::2] += x[292] (*) y[484]           saber.py:55
+  AMX(14, x8); //  1780 mac16 z[0::2] += x[292] (*) y[484]   saber.py:55
   ADD(x11, x11, -2048);
-  AMX(14, x11); //  1784 mac16 z[0::2] += x[356] (*) y[478]           saber.py:55
+  AMX(14, x11); //  1784 mac16 z[0::2] += x[356] (*) y[478]   saber.py:55
   ADD(x6, x6, -2048);
-  AMX(14, x6); //  1788 mac16 z[0::2] += x[420] (*) y[472]           saber.py:55
+  AMX(14, x6); //  1788 mac16 z[0::2] += x[420] (*) y[472]   saber.py:55
   ADD(x12, x12, -2048);
-  AMX(14, x12); //  1792 mac16 z[0::2] += x[484] (*) y[466]           saber.py:55
+  AMX(14, x12); //  1792 mac16 z[0::2] += x[484] (*) y[466]   saber.py:55
   MOVZ(x15, 0x91cc, 0);
-  AMX(14, x15); //  1796 mac16 z[0::2] += x[36] (*) y[460]            saber.py:55
+  AMX(14, x15); //  1796 mac16 z[0::2] += x[36] (*) y[460]    saber.py:55
   ADD(x10, x10, -2048);
-  AMX(14, x10); //  1800 mac16 z[0::2] += x[100] (*) y[454]           saber.py:55
-  AMX(0, x7); //  1725 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x10); //  1800 mac16 z[0::2] += x[100] (*) y[454]   saber.py:55
+  AMX(0, x7); //  1725 ldx x0,x1, [s+896]                   saber.py:53
   ADD(x14, x3, 1216);
   ADD(x14, x14, 4096);
-  AMX(1, x14); //  1727 ldy y0, [scratch+5312]                       saber.py:72
+  AMX(1, x14); //  1727 ldy y0, [scratch+5312]               saber.py:72
   MOVZ(x5, 0x91c0, 0);
-  AMX(14, x5); //  1804 mac16 z[0::2] += x[36] (*) y[448]            saber.py:55
-  AMX(0, x9); //  1729 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(14, x5); //  1804 mac16 z[0::2] += x[36] (*) y[448]    saber.py:55
+  AMX(0, x9); //  1729 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x16, x16, 3840);
-  AMX(1, x16); //  1731 ldy y7, [scratch+9408]                       saber.py:72
+  AMX(1, x16); //  1731 ldy y7, [scratch+9408]               saber.py:72
   ADD(x13, x13, -2432);
-  AMX(14, x13); //  1808 mac16 z[0::2] += x[226] (*) y[106]           saber.py:55
+  AMX(14, x13); //  1808 mac16 z[0::2] += x[226] (*) y[106]   saber.py:55
   ADD(x8, x8, -2432);
-  AMX(14, x8); //  1812 mac16 z[0::2] += x[290] (*) y[100]           saber.py:55
+  AMX(14, x8); //  1812 mac16 z[0::2] += x[290] (*) y[100]   saber.py:55
   ADD(x11, x11, -2432);
-  AMX(14, x11); //  1816 mac16 z[0::2] += x[354] (*) y[94]            saber.py:55
+  AMX(14, x11); //  1816 mac16 z[0::2] += x[354] (*) y[94]    saber.py:55
   ADD(x6, x6, -2432);
-  AMX(14, x6); //  1820 mac16 z[0::2] += x[418] (*) y[88]            saber.py:55
+  AMX(14, x6); //  1820 mac16 z[0::2] += x[418] (*) y[88]    saber.py:55
   ADD(x12, x12, -2432);
-  AMX(14, x12); //  1824 mac16 z[0::2] += x[482] (*) y[82]            saber.py:55
+  AMX(14, x12); //  1824 mac16 z[0::2] += x[482] (*) y[82]    saber.py:55
   MOVZ(x15, 0x884c, 0);
-  AMX(14, x15); //  1828 mac16 z[0::2] += x[34] (*) y[76]             saber.py:55
+  AMX(14, x15); //  1828 mac16 z[0::2] += x[34] (*) y[76]     saber.py:55
   ADD(x10, x10, -2432);
-  AMX(14, x10); //  1832 mac16 z[0::2] += x[98] (*) y[70]             saber.py:55
-  AMX(0, x7); //  1757 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x10); //  1832 mac16 z[0::2] += x[98] (*) y[70]     saber.py:55
+  AMX(0, x7); //  1757 ldx x0,x1, [s+896]                   saber.py:53
   ADD(x14, x16, 1664);
   MOVK(x14, 0x200, 48);
-  AMX(1, x14); //  1759 ldy y2, [scratch+11072]                      saber.py:72
+  AMX(1, x14); //  1759 ldy y2, [scratch+11072]              saber.py:72
   MOVZ(x5, 0x8840, 0);
-  AMX(14, x5); //  1836 mac16 z[0::2] += x[34] (*) y[64]             saber.py:55
-  AMX(0, x9); //  1761 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(14, x5); //  1836 mac16 z[0::2] += x[34] (*) y[64]     saber.py:55
+  AMX(0, x9); //  1761 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x16, x16, -192);
   MOVK(x16, 0x100, 48);
-  AMX(1, x16); //  1763 ldy y1, [scratch+9216]                       saber.py:72
+  AMX(1, x16); //  1763 ldy y1, [scratch+9216]               saber.py:72
   ADD(x13, x13, -1664);
-  AMX(14, x13); //  1840 mac16 z[0::2] += x[224] (*) y[490]           saber.py:55
+  AMX(14, x13); //  1840 mac16 z[0::2] += x[224] (*) y[490]   saber.py:55
   ADD(x8, x8, -1664);
-  AMX(14, x8); //  1844 mac16 z[0::2] += x[288] (*) y[484]           saber.py:55
+  AMX(14, x8); //  1844 mac16 z[0::2] += x[288] (*) y[484]   saber.py:55
   ADD(x11, x11, -1664);
-  AMX(14, x11); //  1848 mac16 z[0::2] += x[352] (*) y[478]           saber.py:55
+  AMX(14, x11); //  1848 mac16 z[0::2] += x[352] (*) y[478]   saber.py:55
   ADD(x6, x6, -1664);
-  AMX(14, x6); //  1852 mac16 z[0::2] += x[416] (*) y[472]           saber.py:55
+  AMX(14, x6); //  1852 mac16 z[0::2] += x[416] (*) y[472]   saber.py:55
   ADD(x12, x12, -1664);
-  AMX(14, x12); //  1856 mac16 z[0::2] += x[480] (*) y[466]           saber.py:55
+  AMX(14, x12); //  1856 mac16 z[0::2] += x[480] (*) y[466]   saber.py:55
   MOVZ(x15, 0x81cc, 0);
-  AMX(14, x15); //  1860 mac16 z[0::2] += x[32] (*) y[460]            saber.py:55
+  AMX(14, x15); //  1860 mac16 z[0::2] += x[32] (*) y[460]    saber.py:55
   ADD(x10, x10, -1664);
-  AMX(14, x10); //  1864 mac16 z[0::2] += x[96] (*) y[454]            saber.py:55
-  AMX(0, x7); //  1789 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x10); //  1864 mac16 z[0::2] += x[96] (*) y[454]    saber.py:55
+  AMX(0, x7); //  1789 ldx x0,x1, [s+896]                   saber.py:53
   ADD(x14, x3, 3072);
   ADD(x14, x14, 8192);
-  AMX(1, x14); //  1791 ldy y0, [scratch+11264]                      saber.py:72
+  AMX(1, x14); //  1791 ldy y0, [scratch+11264]              saber.py:72
   MOVZ(x5, 0x81c0, 0);
-  AMX(14, x5); //  1868 mac16 z[0::2] += x[32] (*) y[448]            saber.py:55
-  AMX(0, x9); //  1793 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(14, x5); //  1868 mac16 z[0::2] += x[32] (*) y[448]    saber.py:55
+  AMX(0, x9); //  1793 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x16, x14, -1792);
   MOVK(x16, 0x700, 48);
-  AMX(1, x16); //  1795 ldy y7, [scratch+9472]                       saber.py:72
+  AMX(1, x16); //  1795 ldy y7, [scratch+9472]               saber.py:72
   ADD(x13, x13, -2432);
-  AMX(14, x13); //  1872 mac16 z[0::2] += x[222] (*) y[106]           saber.py:55
+  AMX(14, x13); //  1872 mac16 z[0::2] += x[222] (*) y[106]   saber.py:55
   ADD(x8, x8, -2432);
-  AMX(14, x8); //  1876 mac16 z[0::2] += x[286] (*) y[100]           saber.py:55
+  AMX(14, x8); //  1876 mac16 z[0::2] += x[286] (*) y[100]   saber.py:55
   ADD(x11, x11, -2432);
-  AMX(14, x11); //  1880 mac16 z[0::2] += x[350] (*) y[94]            saber.py:55
+  AMX(14, x11); //  1880 mac16 z[0::2] += x[350] (*) y[94]    saber.py:55
   ADD(x6, x6, -2432);
-  AMX(14, x6); //  1884 mac16 z[0::2] += x[414] (*) y[88]            saber.py:55
+  AMX(14, x6); //  1884 mac16 z[0::2] += x[414] (*) y[88]    saber.py:55
   ADD(x12, x12, -2432);
-  AMX(14, x12); //  1888 mac16 z[0::2] += x[478] (*) y[82]            saber.py:55
+  AMX(14, x12); //  1888 mac16 z[0::2] += x[478] (*) y[82]    saber.py:55
   MOVZ(x15, 0x784c, 0);
-  AMX(14, x15); //  1892 mac16 z[0::2] += x[30] (*) y[76]             saber.py:55
+  AMX(14, x15); //  1892 mac16 z[0::2] += x[30] (*) y[76]     saber.py:55
   ADD(x10, x10, -2432);
-  AMX(14, x10); //  1896 mac16 z[0::2] += x[94] (*) y[70]             saber.py:55
-  AMX(0, x7); //  1821 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x10); //  1896 mac16 z[0::2] += x[94] (*) y[70]     saber.py:55
+  AMX(0, x7); //  1821 ldx x0,x1, [s+896]                   saber.py:53
   ADD(x14, x14, 128);
   MOVK(x14, 0x200, 48);
-  AMX(1, x14); //  1823 ldy y2, [scratch+11392]                      saber.py:72
+  AMX(1, x14); //  1823 ldy y2, [scratch+11392]              saber.py:72
   ADD(x5, x16, -4032);
   MOVK(x5, 0x400, 48);
-  AMX(1, x5); //  1824 ldy y4, [scratch+5440]                       saber.py:72
+  AMX(1, x5); //  1824 ldy y4, [scratch+5440]               saber.py:72
   MOVZ(x16, 0x7840, 0);
-  AMX(14, x16); //  1900 mac16 z[0::2] += x[30] (*) y[64]             saber.py:55
-  AMX(0, x9); //  1825 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(14, x16); //  1900 mac16 z[0::2] += x[30] (*) y[64]     saber.py:55
+  AMX(0, x9); //  1825 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x13, x14, -1600);
   MOVK(x13, 0x100, 48);
-  AMX(1, x13); //  1827 ldy y1, [scratch+9792]                       saber.py:72
+  AMX(1, x13); //  1827 ldy y1, [scratch+9792]               saber.py:72
   ADD(x8, x14, 128);
   MOVK(x8, 0x500, 48);
-  AMX(1, x8); //  1828 ldy y5, [scratch+11520]                      saber.py:72
+  AMX(1, x8); //  1828 ldy y5, [scratch+11520]              saber.py:72
   MOVZ(x11, 0x71ea, 0);
   MOVK(x11, 0x3, 16);
-  AMX(14, x11); //  1904 mac16 z[0::2] += x[220] (*) y[490]           saber.py:55
+  AMX(14, x11); //  1904 mac16 z[0::2] += x[220] (*) y[490]   saber.py:55
   MOVZ(x6, 0x71e4, 0);
   MOVK(x6, 0x4, 16);
-  AMX(14, x6); //  1908 mac16 z[0::2] += x[284] (*) y[484]           saber.py:55
+  AMX(14, x6); //  1908 mac16 z[0::2] += x[284] (*) y[484]   saber.py:55
   MOVZ(x12, 0x71de, 0);
   MOVK(x12, 0x5, 16);
-  AMX(14, x12); //  1912 mac16 z[0::2] += x[348] (*) y[478]           saber.py:55
+  AMX(14, x12); //  1912 mac16 z[0::2] += x[348] (*) y[478]   saber.py:55
   MOVZ(x15, 0x71d8, 0);
   MOVK(x15, 0x6, 16);
-  AMX(14, x15); //  1916 mac16 z[0::2] += x[412] (*) y[472]           saber.py:55
+  AMX(14, x15); //  1916 mac16 z[0::2] += x[412] (*) y[472]   saber.py:55
   MOVZ(x10, 0x71d2, 0);
   MOVK(x10, 0x7, 16);
-  AMX(14, x10); //  1920 mac16 z[0::2] += x[476] (*) y[466]           saber.py:55
+  AMX(14, x10); //  1920 mac16 z[0::2] += x[476] (*) y[466]   saber.py:55
   MOVZ(x14, 0x71cc, 0);
-  AMX(14, x14); //  1924 mac16 z[0::2] += x[28] (*) y[460]            saber.py:55
+  AMX(14, x14); //  1924 mac16 z[0::2] += x[28] (*) y[460]    saber.py:55
   MOVZ(x5, 0x71c6, 0);
   MOVK(x5, 0x1, 16);
-  AMX(14, x5); //  1928 mac16 z[0::2] += x[92] (*) y[454]            saber.py:55
-  AMX(0, x7); //  1853 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x5); //  1928 mac16 z[0::2] += x[92] (*) y[454]    saber.py:55
+  AMX(0, x7); //  1853 ldx x0,x1, [s+896]                   saber.py:53
   ADD(x16, x3, 3008);
   ADD(x16, x16, 8192);
-  AMX(1, x16); //  1855 ldy y0, [scratch+11200]                      saber.py:72
+  AMX(1, x16); //  1855 ldy y0, [scratch+11200]              saber.py:72
   MOVZ(x13, 0x71c0, 0);
-  AMX(14, x13); //  1932 mac16 z[0::2] += x[28] (*) y[448]            saber.py:55
-  AMX(0, x9); //  1857 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(14, x13); //  1932 mac16 z[0::2] += x[28] (*) y[448]    saber.py:55
+  AMX(0, x9); //  1857 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x8, x16, -1536);
   MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  1859 ldy y7, [scratch+9664]                       saber.py:72
+  AMX(1, x8); //  1859 ldy y7, [scratch+9664]               saber.py:72
   ADD(x11, x11, -2432);
-  AMX(14, x11); //  1936 mac16 z[0::2] += x[218] (*) y[106]           saber.py:55
+  AMX(14, x11); //  1936 mac16 z[0::2] += x[218] (*) y[106]   saber.py:55
   ADD(x6, x6, -2432);
-  AMX(14, x6); //  1940 mac16 z[0::2] += x[282] (*) y[100]           saber.py:55
+  AMX(14, x6); //  1940 mac16 z[0::2] += x[282] (*) y[100]   saber.py:55
   ADD(x12, x12, -2432);
-  AMX(14, x12); //  1944 mac16 z[0::2] += x[346] (*) y[94]            saber.py:55
+  AMX(14, x12); //  1944 mac16 z[0::2] += x[346] (*) y[94]    saber.py:55
   ADD(x15, x15, -2432);
-  AMX(14, x15); //  1948 mac16 z[0::2] += x[410] (*) y[88]            saber.py:55
+  AMX(14, x15); //  1948 mac16 z[0::2] += x[410] (*) y[88]    saber.py:55
   ADD(x10, x10, -2432);
-  AMX(14, x10); //  1952 mac16 z[0::2] += x[474] (*) y[82]            saber.py:55
+  AMX(14, x10); //  1952 mac16 z[0::2] += x[474] (*) y[82]    saber.py:55
   MOVZ(x14, 0x684c, 0);
-  AMX(14, x14); //  1956 mac16 z[0::2] += x[26] (*) y[76]             saber.py:55
+  AMX(14, x14); //  1956 mac16 z[0::2] += x[26] (*) y[76]     saber.py:55
   ADD(x5, x5, -2432);
-  AMX(14, x5); //  1960 mac16 z[0::2] += x[90] (*) y[70]             saber.py:55
-  AMX(0, x7); //  1885 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x5); //  1960 mac16 z[0::2] += x[90] (*) y[70]     saber.py:55
+  AMX(0, x7); //  1885 ldx x0,x1, [s+896]                   saber.py:53
   ADD(x16, x16, 128);
   MOVK(x16, 0x200, 48);
-  AMX(1, x16); //  1887 ldy y2, [scratch+11328]                      saber.py:72
+  AMX(1, x16); //  1887 ldy y2, [scratch+11328]              saber.py:72
   MOVZ(x13, 0x6840, 0);
-  AMX(14, x13); //  1964 mac16 z[0::2] += x[26] (*) y[64]             saber.py:55
-  AMX(0, x9); //  1889 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(14, x13); //  1964 mac16 z[0::2] += x[26] (*) y[64]     saber.py:55
+  AMX(0, x9); //  1889 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x8, x8, -128);
   MOVK(x8, 0x100, 48);
-  AMX(1, x8); //  1891 ldy y1, [scratch+9536]                       saber.py:72
+  AMX(1, x8); //  1891 ldy y1, [scratch+9536]               saber.py:72
   ADD(x11, x11, -1664);
-  AMX(14, x11); //  1968 mac16 z[0::2] += x[216] (*) y[490]           saber.py:55
+  AMX(14, x11); //  1968 mac16 z[0::2] += x[216] (*) y[490]   saber.py:55
   ADD(x6, x6, -1664);
-  AMX(14, x6); //  1972 mac16 z[0::2] += x[280] (*) y[484]           saber.py:55
+  AMX(14, x6); //  1972 mac16 z[0::2] += x[280] (*) y[484]   saber.py:55
   ADD(x12, x12, -1664);
-  AMX(14, x12); //  1976 mac16 z[0::2] += x[344] (*) y[478]           saber.py:55
+  AMX(14, x12); //  1976 mac16 z[0::2] += x[344] (*) y[478]   saber.py:55
   ADD(x15, x15, -1664);
-  AMX(14, x15); //  1980 mac16 z[0::2] += x[408] (*) y[472]           saber.py:55
+  AMX(14, x15); //  1980 mac16 z[0::2] += x[408] (*) y[472]   saber.py:55
   ADD(x10, x10, -1664);
-  AMX(14, x10); //  1984 mac16 z[0::2] += x[472] (*) y[466]           saber.py:55
+  AMX(14, x10); //  1984 mac16 z[0::2] += x[472] (*) y[466]   saber.py:55
   MOVZ(x14, 0x61cc, 0);
-  AMX(14, x14); //  1988 mac16 z[0::2] += x[24] (*) y[460]            saber.py:55
+  AMX(14, x14); //  1988 mac16 z[0::2] += x[24] (*) y[460]    saber.py:55
   ADD(x5, x5, -1664);
-  AMX(14, x5); //  1992 mac16 z[0::2] += x[88] (*) y[454]            saber.py:55
-  AMX(0, x7); //  1917 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x5); //  1992 mac16 z[0::2] += x[88] (*) y[454]    saber.py:55
+  AMX(0, x7); //  1917 ldx x0,x1, [s+896]                   saber.py:53
   ADD(x16, x3, 3776);
   ADD(x16, x16, 8192);
-  AMX(1, x16); //  1919 ldy y0, [scratch+11968]                      saber.py:72
+  AMX(1, x16); //  1919 ldy y0, [scratch+11968]              saber.py:72
   MOVZ(x13, 0x61c0, 0);
-  AMX(14, x13); //  1996 mac16 z[0::2] += x[24] (*) y[448]            saber.py:55
-  AMX(0, x9); //  1921 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(14, x13); //  1996 mac16 z[0::2] += x[24] (*) y[448]    saber.py:55
+  AMX(0, x9); //  1921 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x8, x16, -1984);
   MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  1923 ldy y7, [scratch+9984]                       saber.py:72
+  AMX(1, x8); //  1923 ldy y7, [scratch+9984]               saber.py:72
   ADD(x11, x11, -2432);
-  AMX(14, x11); //  2000 mac16 z[0::2] += x[214] (*) y[106]           saber.py:55
+  AMX(14, x11); //  2000 mac16 z[0::2] += x[214] (*) y[106]   saber.py:55
   ADD(x6, x6, -2432);
-  AMX(14, x6); //  2004 mac16 z[0::2] += x[278] (*) y[100]           saber.py:55
+  AMX(14, x6); //  2004 mac16 z[0::2] += x[278] (*) y[100]   saber.py:55
   ADD(x12, x12, -2432);
-  AMX(14, x12); //  2008 mac16 z[0::2] += x[342] (*) y[94]            saber.py:55
+  AMX(14, x12); //  2008 mac16 z[0::2] += x[342] (*) y[94]    saber.py:55
   ADD(x15, x15, -2432);
-  AMX(14, x15); //  2012 mac16 z[0::2] += x[406] (*) y[88]            saber.py:55
+  AMX(14, x15); //  2012 mac16 z[0::2] += x[406] (*) y[88]    saber.py:55
   ADD(x10, x10, -2432);
-  AMX(14, x10); //  2016 mac16 z[0::2] += x[470] (*) y[82]            saber.py:55
+  AMX(14, x10); //  2016 mac16 z[0::2] += x[470] (*) y[82]    saber.py:55
   MOVZ(x14, 0x584c, 0);
-  AMX(14, x14); //  2020 mac16 z[0::2] += x[22] (*) y[76]             saber.py:55
+  AMX(14, x14); //  2020 mac16 z[0::2] += x[22] (*) y[76]     saber.py:55
   ADD(x5, x5, -2432);
-  AMX(14, x5); //  2024 mac16 z[0::2] += x[86] (*) y[70]             saber.py:55
-  AMX(0, x7); //  1949 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x5); //  2024 mac16 z[0::2] += x[86] (*) y[70]     saber.py:55
+  AMX(0, x7); //  1949 ldx x0,x1, [s+896]                   saber.py:53
   ADD(x16, x16, -2112);
   MOVK(x16, 0x200, 48);
-  AMX(1, x16); //  1951 ldy y2, [scratch+9856]                       saber.py:72
+  AMX(1, x16); //  1951 ldy y2, [scratch+9856]               saber.py:72
   MOVZ(x13, 0x5840, 0);
-  AMX(14, x13); //  2028 mac16 z[0::2] += x[22] (*) y[64]             saber.py:55
-  AMX(0, x9); //  1953 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(14, x13); //  2028 mac16 z[0::2] += x[22] (*) y[64]     saber.py:55
+  AMX(0, x9); //  1953 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x8, x8, -256);
   MOVK(x8, 0x100, 48);
-  AMX(1, x8); //  1955 ldy y1, [scratch+9728]                       saber.py:72
+  AMX(1, x8); //  1955 ldy y1, [scratch+9728]               saber.py:72
   ADD(x11, x11, -1664);
-  AMX(14, x11); //  2032 mac16 z[0::2] += x[212] (*) y[490]           saber.py:55
+  AMX(14, x11); //  2032 mac16 z[0::2] += x[212] (*) y[490]   saber.py:55
   ADD(x6, x6, -1664);
-  AMX(14, x6); //  2036 mac16 z[0::2] += x[276] (*) y[484]           saber.py:55
+  AMX(14, x6); //  2036 mac16 z[0::2] += x[276] (*) y[484]   saber.py:55
   ADD(x12, x12, -1664);
-  AMX(14, x12); //  2040 mac16 z[0::2] += x[340] (*) y[478]           saber.py:55
+  AMX(14, x12); //  2040 mac16 z[0::2] += x[340] (*) y[478]   saber.py:55
   ADD(x15, x15, -1664);
-  AMX(14, x15); //  2044 mac16 z[0::2] += x[404] (*) y[472]           saber.py:55
+  AMX(14, x15); //  2044 mac16 z[0::2] += x[404] (*) y[472]   saber.py:55
   ADD(x10, x10, -1664);
-  AMX(14, x10); //  2048 mac16 z[0::2] += x[468] (*) y[466]           saber.py:55
+  AMX(14, x10); //  2048 mac16 z[0::2] += x[468] (*) y[466]   saber.py:55
   MOVZ(x14, 0x51cc, 0);
-  AMX(14, x14); //  2052 mac16 z[0::2] += x[20] (*) y[460]            saber.py:55
+  AMX(14, x14); //  2052 mac16 z[0::2] += x[20] (*) y[460]    saber.py:55
   ADD(x5, x5, -1664);
-  AMX(14, x5); //  2056 mac16 z[0::2] += x[84] (*) y[454]            saber.py:55
-  AMX(0, x7); //  1981 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x5); //  2056 mac16 z[0::2] += x[84] (*) y[454]    saber.py:55
+  AMX(0, x7); //  1981 ldx x0,x1, [s+896]                   saber.py:53
   ADD(x16, x3, 3264);
   ADD(x16, x16, 8192);
-  AMX(1, x16); //  1983 ldy y0, [scratch+11456]                      saber.py:72
+  AMX(1, x16); //  1983 ldy y0, [scratch+11456]              saber.py:72
   MOVZ(x13, 0x51c0, 0);
-  AMX(14, x13); //  2060 mac16 z[0::2] += x[20] (*) y[448]            saber.py:55
-  AMX(0, x9); //  1985 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(14, x13); //  2060 mac16 z[0::2] += x[20] (*) y[448]    saber.py:55
+  AMX(0, x9); //  1985 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x8, x16, -896);
   MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  1987 ldy y7, [scratch+10560]                      saber.py:72
+  AMX(1, x8); //  1987 ldy y7, [scratch+10560]              saber.py:72
   ADD(x11, x11, -2368);
-  AMX(14, x11); //  2064 mac16 z[0::2] += x[210] (*) y[170]           saber.py:55
+  AMX(14, x11); //  2064 mac16 z[0::2] += x[210] (*) y[170]   saber.py:55
   ADD(x6, x6, -2368);
-  AMX(14, x6); //  2068 mac16 z[0::2] += x[274] (*) y[164]           saber.py:55
+  AMX(14, x6); //  2068 mac16 z[0::2] += x[274] (*) y[164]   saber.py:55
   ADD(x12, x12, -2368);
-  AMX(14, x12); //  2072 mac16 z[0::2] += x[338] (*) y[158]           saber.py:55
+  AMX(14, x12); //  2072 mac16 z[0::2] += x[338] (*) y[158]   saber.py:55
   ADD(x15, x15, -2368);
-  AMX(14, x15); //  2076 mac16 z[0::2] += x[402] (*) y[152]           saber.py:55
+  AMX(14, x15); //  2076 mac16 z[0::2] += x[402] (*) y[152]   saber.py:55
   ADD(x10, x10, -2368);
-  AMX(14, x10); //  2080 mac16 z[0::2] += x[466] (*) y[146]           saber.py:55
+  AMX(14, x10); //  2080 mac16 z[0::2] += x[466] (*) y[146]   saber.py:55
   MOVZ(x14, 0x488c, 0);
-  AMX(14, x14); //  2084 mac16 z[0::2] += x[18] (*) y[140]            saber.py:55
+  AMX(14, x14); //  2084 mac16 z[0::2] += x[18] (*) y[140]    saber.py:55
   ADD(x5, x5, -2368);
-  AMX(14, x5); //  2088 mac16 z[0::2] += x[82] (*) y[134]            saber.py:55
-  AMX(0, x7); //  2013 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x5); //  2088 mac16 z[0::2] += x[82] (*) y[134]    saber.py:55
+  AMX(0, x7); //  2013 ldx x0,x1, [s+896]                   saber.py:53
   ADD(x16, x16, -1408);
   MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  2015 ldy y3, [scratch+10048]                      saber.py:72
+  AMX(1, x16); //  2015 ldy y3, [scratch+10048]              saber.py:72
   MOVZ(x13, 0x4880, 0);
-  AMX(14, x13); //  2092 mac16 z[0::2] += x[18] (*) y[128]            saber.py:55
+  AMX(14, x13); //  2092 mac16 z[0::2] += x[18] (*) y[128]    saber.py:55
   ADD(x8, x8, 1024);
   MOVK(x8, 0x200, 48);
-  AMX(1, x8); //  2017 ldy y2, [scratch+11584]                      saber.py:72
-  AMX(0, x9); //  2018 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(1, x8); //  2017 ldy y2, [scratch+11584]              saber.py:72
+  AMX(0, x9); //  2018 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x11, x11, -2112);
-  AMX(14, x11); //  2096 mac16 z[0::2] += x[208] (*) y[106]           saber.py:55
+  AMX(14, x11); //  2096 mac16 z[0::2] += x[208] (*) y[106]   saber.py:55
   ADD(x6, x6, -2112);
-  AMX(14, x6); //  2100 mac16 z[0::2] += x[272] (*) y[100]           saber.py:55
+  AMX(14, x6); //  2100 mac16 z[0::2] += x[272] (*) y[100]   saber.py:55
   ADD(x12, x12, -2112);
-  AMX(14, x12); //  2104 mac16 z[0::2] += x[336] (*) y[94]            saber.py:55
+  AMX(14, x12); //  2104 mac16 z[0::2] += x[336] (*) y[94]    saber.py:55
   ADD(x15, x15, -2112);
-  AMX(14, x15); //  2108 mac16 z[0::2] += x[400] (*) y[88]            saber.py:55
+  AMX(14, x15); //  2108 mac16 z[0::2] += x[400] (*) y[88]    saber.py:55
   ADD(x10, x10, -2112);
-  AMX(14, x10); //  2112 mac16 z[0::2] += x[464] (*) y[82]            saber.py:55
+  AMX(14, x10); //  2112 mac16 z[0::2] += x[464] (*) y[82]    saber.py:55
   MOVZ(x14, 0x404c, 0);
-  AMX(14, x14); //  2116 mac16 z[0::2] += x[16] (*) y[76]             saber.py:55
+  AMX(14, x14); //  2116 mac16 z[0::2] += x[16] (*) y[76]     saber.py:55
   ADD(x5, x5, -2112);
-  AMX(14, x5); //  2120 mac16 z[0::2] += x[80] (*) y[70]             saber.py:55
-  AMX(0, x7); //  2045 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x5); //  2120 mac16 z[0::2] += x[80] (*) y[70]     saber.py:55
+  AMX(0, x7); //  2045 ldx x0,x1, [s+896]                   saber.py:53
   ADD(x16, x8, -1472);
-  AMX(1, x16); //  2047 ldy y2, [scratch+10112]                      saber.py:72
+  AMX(1, x16); //  2047 ldy y2, [scratch+10112]              saber.py:72
   MOVZ(x13, 0x4040, 0);
-  AMX(14, x13); //  2124 mac16 z[0::2] += x[16] (*) y[64]             saber.py:55
-  AMX(0, x9); //  2049 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(14, x13); //  2124 mac16 z[0::2] += x[16] (*) y[64]     saber.py:55
+  AMX(0, x9); //  2049 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x8, x8, 128);
   MOVK(x8, 0x100, 48);
-  AMX(1, x8); //  2051 ldy y1, [scratch+11712]                      saber.py:72
+  AMX(1, x8); //  2051 ldy y1, [scratch+11712]              saber.py:72
   ADD(x11, x11, -1664);
-  AMX(14, x11); //  2128 mac16 z[0::2] += x[206] (*) y[490]           saber.py:55
+  AMX(14, x11); //  2128 mac16 z[0::2] += x[206] (*) y[490]   saber.py:55
   ADD(x6, x6, -1664);
-  AMX(14, x6); //  2132 mac16 z[0::2] += x[270] (*) y[484]           saber.py:55
+  AMX(14, x6); //  2132 mac16 z[0::2] += x[270] (*) y[484]   saber.py:55
   ADD(x12, x12, -1664);
-  AMX(14, x12); //  2136 mac16 z[0::2] += x[334] (*) y[478]           saber.py:55
+  AMX(14, x12); //  2136 mac16 z[0::2] += x[334] (*) y[478]   saber.py:55
   ADD(x15, x15, -1664);
-  AMX(14, x15); //  2140 mac16 z[0::2] += x[398] (*) y[472]           saber.py:55
+  AMX(14, x15); //  2140 mac16 z[0::2] += x[398] (*) y[472]   saber.py:55
   ADD(x10, x10, -1664);
-  AMX(14, x10); //  2144 mac16 z[0::2] += x[462] (*) y[466]           saber.py:55
+  AMX(14, x10); //  2144 mac16 z[0::2] += x[462] (*) y[466]   saber.py:55
   MOVZ(x14, 0x39cc, 0);
-  AMX(14, x14); //  2148 mac16 z[0::2] += x[14] (*) y[460]            saber.py:55
+  AMX(14, x14); //  2148 mac16 z[0::2] += x[14] (*) y[460]    saber.py:55
   ADD(x5, x5, -1664);
-  AMX(14, x5); //  2152 mac16 z[0::2] += x[78] (*) y[454]            saber.py:55
-  AMX(0, x7); //  2077 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x5); //  2152 mac16 z[0::2] += x[78] (*) y[454]    saber.py:55
+  AMX(0, x7); //  2077 ldx x0,x1, [s+896]                   saber.py:53
   ADD(x16, x3, 1728);
   ADD(x16, x16, 8192);
-  AMX(1, x16); //  2079 ldy y0, [scratch+9920]                       saber.py:72
+  AMX(1, x16); //  2079 ldy y0, [scratch+9920]               saber.py:72
   MOVZ(x13, 0x39c0, 0);
-  AMX(14, x13); //  2156 mac16 z[0::2] += x[14] (*) y[448]            saber.py:55
-  AMX(0, x9); //  2081 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(14, x13); //  2156 mac16 z[0::2] += x[14] (*) y[448]    saber.py:55
+  AMX(0, x9); //  2081 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x8, x16, 512);
   MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  2083 ldy y7, [scratch+10432]                      saber.py:72
+  AMX(1, x8); //  2083 ldy y7, [scratch+10432]              saber.py:72
   ADD(x11, x11, -2240);
-  AMX(14, x11); //  2160 mac16 z[0::2] += x[204] (*) y[298]           saber.py:55
+  AMX(14, x11); //  2160 mac16 z[0::2] += x[204] (*) y[298]   saber.py:55
   ADD(x6, x6, -2240);
-  AMX(14, x6); //  2164 mac16 z[0::2] += x[268] (*) y[292]           saber.py:55
+  AMX(14, x6); //  2164 mac16 z[0::2] += x[268] (*) y[292]   saber.py:55
   ADD(x12, x12, -2240);
-  AMX(14, x12); //  2168 mac16 z[0::2] += x[332] (*) y[286]           saber.py:55
+  AMX(14, x12); //  2168 mac16 z[0::2] += x[332] (*) y[286]   saber.py:55
   ADD(x15, x15, -2240);
-  AMX(14, x15); //  2172 mac16 z[0::2] += x[396] (*) y[280]           saber.py:55
+  AMX(14, x15); //  2172 mac16 z[0::2] += x[396] (*) y[280]   saber.py:55
   ADD(x10, x10, -2240);
-  AMX(14, x10); //  2176 mac16 z[0::2] += x[460] (*) y[274]           saber.py:55
+  AMX(14, x10); //  2176 mac16 z[0::2] += x[460] (*) y[274]   saber.py:55
   MOVZ(x14, 0x310c, 0);
-  AMX(14, x14); //  2180 mac16 z[0::2] += x[12] (*) y[268]            saber.py:55
+  AMX(14, x14); //  2180 mac16 z[0::2] += x[12] (*) y[268]    saber.py:55
   ADD(x5, x5, -2240);
-  AMX(14, x5); //  2184 mac16 z[0::2] += x[76] (*) y[262]            saber.py:55
-  AMX(0, x7); //  2109 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x5); //  2184 mac16 z[0::2] += x[76] (*) y[262]    saber.py:55
+  AMX(0, x7); //  2109 ldx x0,x1, [s+896]                   saber.py:53
   MOVZ(x16, 0x3100, 0);
-  AMX(14, x16); //  2188 mac16 z[0::2] += x[12] (*) y[256]            saber.py:55
-  AMX(0, x9); //  2113 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(14, x16); //  2188 mac16 z[0::2] += x[12] (*) y[256]    saber.py:55
+  AMX(0, x9); //  2113 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x13, x11, -2304);
-  AMX(14, x13); //  2192 mac16 z[0::2] += x[202] (*) y[42]            saber.py:55
+  AMX(14, x13); //  2192 mac16 z[0::2] += x[202] (*) y[42]    saber.py:55
   ADD(x8, x6, -2304);
-  AMX(14, x8); //  2196 mac16 z[0::2] += x[266] (*) y[36]            saber.py:55
+  AMX(14, x8); //  2196 mac16 z[0::2] += x[266] (*) y[36]    saber.py:55
   ADD(x11, x12, -2304);
-  AMX(14, x11); //  2200 mac16 z[0::2] += x[330] (*) y[30]            saber.py:55
+  AMX(14, x11); //  2200 mac16 z[0::2] += x[330] (*) y[30]    saber.py:55
   ADD(x6, x15, -2304);
-  AMX(14, x6); //  2204 mac16 z[0::2] += x[394] (*) y[24]            saber.py:55
+  AMX(14, x6); //  2204 mac16 z[0::2] += x[394] (*) y[24]    saber.py:55
   ADD(x12, x10, -2304);
-  AMX(14, x12); //  2208 mac16 z[0::2] += x[458] (*) y[18]            saber.py:55
+  AMX(14, x12); //  2208 mac16 z[0::2] += x[458] (*) y[18]    saber.py:55
   MOVZ(x15, 0x280c, 0);
-  AMX(14, x15); //  2212 mac16 z[0::2] += x[10] (*) y[12]             saber.py:55
+  AMX(14, x15); //  2212 mac16 z[0::2] += x[10] (*) y[12]     saber.py:55
   ADD(x10, x5, -2304);
-  AMX(14, x10); //  2216 mac16 z[0::2] += x[74] (*) y[6]              saber.py:55
-  AMX(0, x7); //  2141 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x10); //  2216 mac16 z[0::2] += x[74] (*) y[6]      saber.py:55
+  AMX(0, x7); //  2141 ldx x0,x1, [s+896]                   saber.py:53
   MOVZ(x14, 0x2800, 0);
-  AMX(14, x14); //  2220 mac16 z[0::2] += x[10] (*) y[0]              saber.py:55
+  AMX(14, x14); //  2220 mac16 z[0::2] += x[10] (*) y[0]      saber.py:55
   ADD(x5, x3, 3456);
   ADD(x5, x5, 8192);
-  AMX(1, x5); //  2145 ldy y0, [scratch+11648]                      saber.py:72
-  AMX(0, x9); //  2146 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(1, x5); //  2145 ldy y0, [scratch+11648]              saber.py:72
+  AMX(0, x9); //  2146 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x16, x13, -1600);
-  AMX(14, x16); //  2224 mac16 z[0::2] += x[200] (*) y[490]           saber.py:55
+  AMX(14, x16); //  2224 mac16 z[0::2] += x[200] (*) y[490]   saber.py:55
   ADD(x13, x8, -1600);
-  AMX(14, x13); //  2228 mac16 z[0::2] += x[264] (*) y[484]           saber.py:55
+  AMX(14, x13); //  2228 mac16 z[0::2] += x[264] (*) y[484]   saber.py:55
   ADD(x8, x11, -1600);
-  AMX(14, x8); //  2232 mac16 z[0::2] += x[328] (*) y[478]           saber.py:55
+  AMX(14, x8); //  2232 mac16 z[0::2] += x[328] (*) y[478]   saber.py:55
   ADD(x11, x6, -1600);
-  AMX(14, x11); //  2236 mac16 z[0::2] += x[392] (*) y[472]           saber.py:55
+  AMX(14, x11); //  2236 mac16 z[0::2] += x[392] (*) y[472]   saber.py:55
   ADD(x6, x12, -1600);
-  AMX(14, x6); //  2240 mac16 z[0::2] += x[456] (*) y[466]           saber.py:55
+  AMX(14, x6); //  2240 mac16 z[0::2] += x[456] (*) y[466]   saber.py:55
   MOVZ(x12, 0x21cc, 0);
-  AMX(14, x12); //  2244 mac16 z[0::2] += x[8] (*) y[460]             saber.py:55
+  AMX(14, x12); //  2244 mac16 z[0::2] += x[8] (*) y[460]     saber.py:55
   ADD(x15, x10, -1600);
-  AMX(14, x15); //  2248 mac16 z[0::2] += x[72] (*) y[454]            saber.py:55
-  AMX(0, x7); //  2173 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x15); //  2248 mac16 z[0::2] += x[72] (*) y[454]    saber.py:55
+  AMX(0, x7); //  2173 ldx x0,x1, [s+896]                   saber.py:53
   ADD(x10, x5, 128);
   MOVK(x10, 0x6000, 48);
-  AMX(1, x10); //  2175 ldy y0,y4, [scratch+11776]                   saber.py:72
+  AMX(1, x10); //  2175 ldy y0,y4, [scratch+11776]           saber.py:72
   MOVZ(x14, 0x21c0, 0);
-  AMX(14, x14); //  2252 mac16 z[0::2] += x[8] (*) y[448]             saber.py:55
+  AMX(14, x14); //  2252 mac16 z[0::2] += x[8] (*) y[448]     saber.py:55
   ADD(x5, x5, -1408);
   MOVK(x5, 0x700, 48);
-  AMX(1, x5); //  2177 ldy y7, [scratch+10240]                      saber.py:72
-  AMX(0, x9); //  2178 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(1, x5); //  2177 ldy y7, [scratch+10240]              saber.py:72
+  AMX(0, x9); //  2178 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x16, x16, -2048);
-  AMX(14, x16); //  2256 mac16 z[0::2] += x[198] (*) y[490]           saber.py:55
+  AMX(14, x16); //  2256 mac16 z[0::2] += x[198] (*) y[490]   saber.py:55
   ADD(x13, x13, -2048);
-  AMX(14, x13); //  2260 mac16 z[0::2] += x[262] (*) y[484]           saber.py:55
+  AMX(14, x13); //  2260 mac16 z[0::2] += x[262] (*) y[484]   saber.py:55
   ADD(x8, x8, -2048);
-  AMX(14, x8); //  2264 mac16 z[0::2] += x[326] (*) y[478]           saber.py:55
+  AMX(14, x8); //  2264 mac16 z[0::2] += x[326] (*) y[478]   saber.py:55
   ADD(x11, x11, -2048);
-  AMX(14, x11); //  2268 mac16 z[0::2] += x[390] (*) y[472]           saber.py:55
+  AMX(14, x11); //  2268 mac16 z[0::2] += x[390] (*) y[472]   saber.py:55
   ADD(x6, x6, -2048);
-  AMX(14, x6); //  2272 mac16 z[0::2] += x[454] (*) y[466]           saber.py:55
+  AMX(14, x6); //  2272 mac16 z[0::2] += x[454] (*) y[466]   saber.py:55
   MOVZ(x12, 0x19cc, 0);
-  AMX(14, x12); //  2276 mac16 z[0::2] += x[6] (*) y[460]             saber.py:55
+  AMX(14, x12); //  2276 mac16 z[0::2] += x[6] (*) y[460]     saber.py:55
   ADD(x15, x15, -2048);
-  AMX(14, x15); //  2280 mac16 z[0::2] += x[70] (*) y[454]            saber.py:55
-  AMX(0, x7); //  2205 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x15); //  2280 mac16 z[0::2] += x[70] (*) y[454]    saber.py:55
+  AMX(0, x7); //  2205 ldx x0,x1, [s+896]                   saber.py:53
   MOVZ(x10, 0x19c0, 0);
-  AMX(14, x10); //  2284 mac16 z[0::2] += x[6] (*) y[448]             saber.py:55
-  AMX(0, x9); //  2209 ldx x0,x1, [s+768]                           saber.py:53
+  AMX(14, x10); //  2284 mac16 z[0::2] += x[6] (*) y[448]     saber.py:55
+  AMX(0, x9); //  2209 ldx x0,x1, [s+768]                   saber.py:53
   ADD(x14, x3, 128);
   MOVK(x14, 0x4600, 48);
-  AMX(1, x14); //  2211 ldy y6,y7, [scratch+128]                     saber.py:72
+  AMX(1, x14); //  2211 ldy y6,y7, [scratch+128]             saber.py:72
   ADD(x5, x16, -2304);
-  AMX(14, x5); //  2288 mac16 z[0::2] += x[196] (*) y[234]           saber.py:55
+  AMX(14, x5); //  2288 mac16 z[0::2] += x[196] (*) y[234]   saber.py:55
   ADD(x16, x13, -2304);
-  AMX(14, x16); //  2292 mac16 z[0::2] += x[260] (*) y[228]           saber.py:55
+  AMX(14, x16); //  2292 mac16 z[0::2] += x[260] (*) y[228]   saber.py:55
   ADD(x13, x8, -2304);
-  AMX(14, x13); //  2296 mac16 z[0::2] += x[324] (*) y[222]           saber.py:55
+  AMX(14, x13); //  2296 mac16 z[0::2] += x[324] (*) y[222]   saber.py:55
   ADD(x8, x11, -2304);
-  AMX(14, x8); //  2300 mac16 z[0::2] += x[388] (*) y[216]           saber.py:55
+  AMX(14, x8); //  2300 mac16 z[0::2] += x[388] (*) y[216]   saber.py:55
   ADD(x11, x6, -2304);
-  AMX(14, x11); //  2304 mac16 z[0::2] += x[452] (*) y[210]           saber.py:55
+  AMX(14, x11); //  2304 mac16 z[0::2] += x[452] (*) y[210]   saber.py:55
   MOVZ(x6, 0x10cc, 0);
-  AMX(14, x6); //  2308 mac16 z[0::2] += x[4] (*) y[204]             saber.py:55
+  AMX(14, x6); //  2308 mac16 z[0::2] += x[4] (*) y[204]     saber.py:55
   ADD(x12, x15, -2304);
-  AMX(14, x12); //  2312 mac16 z[0::2] += x[68] (*) y[198]            saber.py:55
-  AMX(0, x7); //  2237 ldx x0,x1, [s+896]                           saber.py:53
+  AMX(14, x12); //  2312 mac16 z[0::2] += x[68] (*) y[198]    saber.py:55
+  AMX(0, x7); //  2237 ldx x0,x1, [s+896]                   saber.py:53
   MOVZ(x15, 0x10c0, 0);
-  AMX(14, x15); //  2316 mac16 z[0::2] += x[4] (*) y[192]             saber.py:55
+  AMX(14, x15); //  2316 mac16 z[0::2] += x[4] (*) y[192]     saber.py:55
   ADD(x10, x3, 3712);
   ADD(x10, x10, 8192);
   MOVK(x10, 0x300, 48);
-  AMX(1, x10); //  2241 ldy y3, [scratch+11904]                      saber.py:72
+  AMX(1, x10); //  2241 ldy y3, [scratch+11904]              saber.py:72
   ADD(x9, x2, 768);
-  AMX(0, x9); //  2242 ldx x0, [s+768]                              saber.py:53
+  AMX(0, x9); //  2242 ldx x0, [s+768]                      saber.py:53
   ADD(x14, x5, -2112);
-  AMX(14, x14); //  2320 mac16 z[0::2] += x[194] (*) y[170]           saber.py:55
+  AMX(14, x14); //  2320 mac16 z[0::2] += x[194] (*) y[170]   saber.py:55
   ADD(x5, x16, -2112);
-  AMX(14, x5); //  2324 mac16 z[0::2] += x[258] (*) y[164]           saber.py:55
+  AMX(14, x5); //  2324 mac16 z[0::2] += x[258] (*) y[164]   saber.py:55
   ADD(x16, x13, -2112);
-  AMX(14, x16); //  2328 mac16 z[0::2] += x[322] (*) y[158]           saber.py:55
+  AMX(14, x16); //  2328 mac16 z[0::2] += x[322] (*) y[158]   saber.py:55
   MOVK(x9, 0x4400, 48);
-  AMX(0, x9); //  2253 ldx x4,x5, [s+768]                           saber.py:53
+  AMX(0, x9); //  2253 ldx x4,x5, [s+768]                   saber.py:53
   ADD(x13, x8, -2112);
-  AMX(14, x13); //  2332 mac16 z[0::2] += x[386] (*) y[152]           saber.py:55
+  AMX(14, x13); //  2332 mac16 z[0::2] += x[386] (*) y[152]   saber.py:55
   MOVK(x7, 0x600, 48);
-  AMX(0, x7); //  2257 ldx x6, [s+896]                              saber.py:53
+  AMX(0, x7); //  2257 ldx x6, [s+896]                      saber.py:53
   ADD(x8, x11, -2112);
-  AMX(14, x8); //  2336 mac16 z[0::2] += x[450] (*) y[146]           saber.py:55
+  AMX(14, x8); //  2336 mac16 z[0::2] += x[450] (*) y[146]   saber.py:55
   ADD(x11, x2, 896);
-  AMX(0, x11); //  2264 ldx x0, [s+896]                              saber.py:53
+  AMX(0, x11); //  2264 ldx x0, [s+896]                      saber.py:53
   ADD(x6, x5, -24);
-  AMX(14, x6); //  2340 mac16 z[0::2] += x[258] (*) y[140]           saber.py:55
+  AMX(14, x6); //  2340 mac16 z[0::2] += x[258] (*) y[140]   saber.py:55
   ADD(x12, x16, -24);
-  AMX(14, x12); //  2344 mac16 z[0::2] += x[322] (*) y[134]           saber.py:55
+  AMX(14, x12); //  2344 mac16 z[0::2] += x[322] (*) y[134]   saber.py:55
   ADD(x15, x2, 1024);
   MOVK(x15, 0x5300, 48);
-  AMX(0, x15); //  2269 ldx x3,x4,x5,x6, [s+1024]                    saber.py:53
+  AMX(0, x15); //  2269 ldx x3,x4,x5,x6, [s+1024]            saber.py:53
   MOVZ(x10, 0x880, 0);
-  AMX(14, x10); //  2348 mac16 z[0::2] += x[2] (*) y[128]             saber.py:55
+  AMX(14, x10); //  2348 mac16 z[0::2] += x[2] (*) y[128]     saber.py:55
   ADD(x14, x2, 1280);
   MOVK(x14, 0x5700, 48);
-  AMX(0, x14); //  2273 ldx x7,x0,x1,x2, [s+1280]                    saber.py:53
+  AMX(0, x14); //  2273 ldx x7,x0,x1,x2, [s+1280]            saber.py:53
   MOVZ(x5, 0x1aa, 0);
   MOVK(x5, 0x3, 16);
-  AMX(14, x5); //  2352 mac16 z[0::2] += x[192] (*) y[426]           saber.py:55
+  AMX(14, x5); //  2352 mac16 z[0::2] += x[192] (*) y[426]   saber.py:55
   ADD(x16, x3, 384);
   MOVK(x16, 0x4100, 48);
-  AMX(1, x16); //  2277 ldy y1,y2, [scratch+384]                     saber.py:72
+  AMX(1, x16); //  2277 ldy y1,y2, [scratch+384]             saber.py:72
   ADD(x9, x6, -1768);
-  AMX(14, x9); //  2356 mac16 z[0::2] += x[256] (*) y[420]           saber.py:55
+  AMX(14, x9); //  2356 mac16 z[0::2] += x[256] (*) y[420]   saber.py:55
   ADD(x13, x12, -1768);
-  AMX(14, x13); //  2360 mac16 z[0::2] += x[320] (*) y[414]           saber.py:55
+  AMX(14, x13); //  2360 mac16 z[0::2] += x[320] (*) y[414]   saber.py:55
   MOVZ(x7, 0x198, 0);
   MOVK(x7, 0x6, 16);
-  AMX(14, x7); //  2364 mac16 z[0::2] += x[384] (*) y[408]           saber.py:55
+  AMX(14, x7); //  2364 mac16 z[0::2] += x[384] (*) y[408]   saber.py:55
   ADD(x8, x8, -1792);
-  AMX(14, x8); //  2368 mac16 z[0::2] += x[448] (*) y[402]           saber.py:55
+  AMX(14, x8); //  2368 mac16 z[0::2] += x[448] (*) y[402]   saber.py:55
   MOVZ(x11, 0x18c, 0);
-  AMX(14, x11); //  2372 mac16 z[0::2] += x[0] (*) y[396]             saber.py:55
+  AMX(14, x11); //  2372 mac16 z[0::2] += x[0] (*) y[396]     saber.py:55
   MOVZ(x6, 0x186, 0);
   MOVK(x6, 0x1, 16);
-  AMX(14, x6); //  2376 mac16 z[0::2] += x[64] (*) y[390]            saber.py:55
+  AMX(14, x6); //  2376 mac16 z[0::2] += x[64] (*) y[390]    saber.py:55
   MOVZ(x12, 0x180, 0);
   MOVK(x12, 0x2, 16);
-  AMX(14, x12); //  2380 mac16 z[0::2] += x[128] (*) y[384]           saber.py:55
+  AMX(14, x12); //  2380 mac16 z[0::2] += x[128] (*) y[384]   saber.py:55
   ADD(x15, x3, 0);
   MOVK(x15, 0x200, 48);
-  AMX(0, x15); //  2305 ldx x2, [scratch]                            saber.py:55
+  AMX(0, x15); //  2305 ldx x2, [scratch]                    saber.py:55
   ADD(x10, x3, 256);
   MOVK(x10, 0x4500, 48);
-  AMX(1, x10); //  2306 ldy y5,y6, [scratch+256]                     saber.py:72
+  AMX(1, x10); //  2306 ldy y5,y6, [scratch+256]             saber.py:72
   ADD(x14, x5, -2112);
-  AMX(14, x14); //  2384 mac16 z[0::2] += x[190] (*) y[362]           saber.py:55
+  AMX(14, x14); //  2384 mac16 z[0::2] += x[190] (*) y[362]   saber.py:55
   ADD(x5, x2, 1472);
   MOVK(x5, 0x200, 48);
-  AMX(0, x5); //  2309 ldx x2, [s+1472]                             saber.py:50
+  AMX(0, x5); //  2309 ldx x2, [s+1472]                     saber.py:50
   ADD(x16, x9, -2112);
-  AMX(14, x16); //  2388 mac16 z[0::2] += x[254] (*) y[356]           saber.py:55
+  AMX(14, x16); //  2388 mac16 z[0::2] += x[254] (*) y[356]   saber.py:55
   MOVK(x9, 0xf95e, 0);
-  AMX(14, x9); //  2392 mac16 z[0::2] += x[318] (*) y[350]           saber.py:55
+  AMX(14, x9); //  2392 mac16 z[0::2] += x[318] (*) y[350]   saber.py:55
   ADD(x13, x7, -2112);
-  AMX(14, x13); //  2396 mac16 z[0::2] += x[382] (*) y[344]           saber.py:55
+  AMX(14, x13); //  2396 mac16 z[0::2] += x[382] (*) y[344]   saber.py:55
   MOVK(x7, 0xf952, 0);
-  AMX(14, x7); //  2400 mac16 z[0::2] += x[446] (*) y[338]           saber.py:55
+  AMX(14, x7); //  2400 mac16 z[0::2] += x[446] (*) y[338]   saber.py:55
   MOVK(x8, 0xf94c, 0);
-  AMX(14, x8); //  2404 mac16 z[0::2] += x[510] (*) y[332]           saber.py:55
+  AMX(14, x8); //  2404 mac16 z[0::2] += x[510] (*) y[332]   saber.py:55
   MOVZ(x11, 0xf946, 0);
-  AMX(14, x11); //  2408 mac16 z[0::2] += x[62] (*) y[326]            saber.py:55
+  AMX(14, x11); //  2408 mac16 z[0::2] += x[62] (*) y[326]    saber.py:55
   MOVK(x6, 0xf940, 0);
-  AMX(14, x6); //  2412 mac16 z[0::2] += x[126] (*) y[320]           saber.py:55
-  AMX(0, x15); //  2337 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x6); //  2412 mac16 z[0::2] += x[126] (*) y[320]   saber.py:55
+  AMX(0, x15); //  2337 ldx x2, [scratch]                    saber.py:55
   ADD(x12, x3, 640);
   MOVK(x12, 0x4400, 48);
-  AMX(1, x12); //  2338 ldy y4,y5, [scratch+640]                     saber.py:72
+  AMX(1, x12); //  2338 ldy y4,y5, [scratch+640]             saber.py:72
   ADD(x10, x14, -2304);
-  AMX(14, x10); //  2416 mac16 z[0::2] += x[188] (*) y[106]           saber.py:55
-  AMX(0, x5); //  2341 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x10); //  2416 mac16 z[0::2] += x[188] (*) y[106]   saber.py:55
+  AMX(0, x5); //  2341 ldx x2, [s+1472]                     saber.py:50
   ADD(x14, x16, -2304);
-  AMX(14, x14); //  2420 mac16 z[0::2] += x[252] (*) y[100]           saber.py:55
+  AMX(14, x14); //  2420 mac16 z[0::2] += x[252] (*) y[100]   saber.py:55
   ADD(x16, x9, -2304);
-  AMX(14, x16); //  2424 mac16 z[0::2] += x[316] (*) y[94]            saber.py:55
+  AMX(14, x16); //  2424 mac16 z[0::2] += x[316] (*) y[94]    saber.py:55
   ADD(x9, x13, -2304);
-  AMX(14, x9); //  2428 mac16 z[0::2] += x[380] (*) y[88]            saber.py:55
+  AMX(14, x9); //  2428 mac16 z[0::2] += x[380] (*) y[88]    saber.py:55
   ADD(x13, x7, -2304);
-  AMX(14, x13); //  2432 mac16 z[0::2] += x[444] (*) y[82]            saber.py:55
+  AMX(14, x13); //  2432 mac16 z[0::2] += x[444] (*) y[82]    saber.py:55
   ADD(x7, x8, -2304);
-  AMX(14, x7); //  2436 mac16 z[0::2] += x[508] (*) y[76]            saber.py:55
+  AMX(14, x7); //  2436 mac16 z[0::2] += x[508] (*) y[76]    saber.py:55
   MOVZ(x8, 0xf046, 0);
-  AMX(14, x8); //  2440 mac16 z[0::2] += x[60] (*) y[70]             saber.py:55
+  AMX(14, x8); //  2440 mac16 z[0::2] += x[60] (*) y[70]     saber.py:55
   ADD(x11, x6, -2304);
-  AMX(14, x11); //  2444 mac16 z[0::2] += x[124] (*) y[64]            saber.py:55
-  AMX(0, x15); //  2369 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x11); //  2444 mac16 z[0::2] += x[124] (*) y[64]    saber.py:55
+  AMX(0, x15); //  2369 ldx x2, [scratch]                    saber.py:55
   ADD(x6, x3, 512);
   MOVK(x6, 0x4000, 48);
-  AMX(1, x6); //  2370 ldy y0,y1, [scratch+512]                     saber.py:72
+  AMX(1, x6); //  2370 ldy y0,y1, [scratch+512]             saber.py:72
   ADD(x12, x10, -2112);
-  AMX(14, x12); //  2448 mac16 z[0::2] += x[186] (*) y[42]            saber.py:55
-  AMX(0, x5); //  2373 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x12); //  2448 mac16 z[0::2] += x[186] (*) y[42]    saber.py:55
+  AMX(0, x5); //  2373 ldx x2, [s+1472]                     saber.py:50
   ADD(x10, x14, -2112);
-  AMX(14, x10); //  2452 mac16 z[0::2] += x[250] (*) y[36]            saber.py:55
+  AMX(14, x10); //  2452 mac16 z[0::2] += x[250] (*) y[36]    saber.py:55
   ADD(x14, x16, -2112);
-  AMX(14, x14); //  2456 mac16 z[0::2] += x[314] (*) y[30]            saber.py:55
+  AMX(14, x14); //  2456 mac16 z[0::2] += x[314] (*) y[30]    saber.py:55
   ADD(x16, x9, -2112);
-  AMX(14, x16); //  2460 mac16 z[0::2] += x[378] (*) y[24]            saber.py:55
+  AMX(14, x16); //  2460 mac16 z[0::2] += x[378] (*) y[24]    saber.py:55
   ADD(x9, x13, -2112);
-  AMX(14, x9); //  2464 mac16 z[0::2] += x[442] (*) y[18]            saber.py:55
+  AMX(14, x9); //  2464 mac16 z[0::2] += x[442] (*) y[18]    saber.py:55
   ADD(x13, x7, -2112);
-  AMX(14, x13); //  2468 mac16 z[0::2] += x[506] (*) y[12]            saber.py:55
+  AMX(14, x13); //  2468 mac16 z[0::2] += x[506] (*) y[12]    saber.py:55
   MOVZ(x7, 0xe806, 0);
-  AMX(14, x7); //  2472 mac16 z[0::2] += x[58] (*) y[6]              saber.py:55
+  AMX(14, x7); //  2472 mac16 z[0::2] += x[58] (*) y[6]      saber.py:55
   ADD(x8, x11, -2112);
-  AMX(14, x8); //  2476 mac16 z[0::2] += x[122] (*) y[0]             saber.py:55
-  AMX(0, x15); //  2401 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x8); //  2476 mac16 z[0::2] += x[122] (*) y[0]     saber.py:55
+  AMX(0, x15); //  2401 ldx x2, [scratch]                    saber.py:55
   ADD(x11, x3, 896);
   MOVK(x11, 0x4700, 48);
-  AMX(1, x11); //  2402 ldy y7,y0, [scratch+896]                     saber.py:72
+  AMX(1, x11); //  2402 ldy y7,y0, [scratch+896]             saber.py:72
   ADD(x6, x12, -1792);
-  AMX(14, x6); //  2480 mac16 z[0::2] += x[184] (*) y[298]           saber.py:55
-  AMX(0, x5); //  2405 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x6); //  2480 mac16 z[0::2] += x[184] (*) y[298]   saber.py:55
+  AMX(0, x5); //  2405 ldx x2, [s+1472]                     saber.py:50
   ADD(x12, x10, -1792);
-  AMX(14, x12); //  2484 mac16 z[0::2] += x[248] (*) y[292]           saber.py:55
+  AMX(14, x12); //  2484 mac16 z[0::2] += x[248] (*) y[292]   saber.py:55
   ADD(x10, x14, -1792);
-  AMX(14, x10); //  2488 mac16 z[0::2] += x[312] (*) y[286]           saber.py:55
+  AMX(14, x10); //  2488 mac16 z[0::2] += x[312] (*) y[286]   saber.py:55
   ADD(x14, x16, -1792);
-  AMX(14, x14); //  2492 mac16 z[0::2] += x[376] (*) y[280]           saber.py:55
+  AMX(14, x14); //  2492 mac16 z[0::2] += x[376] (*) y[280]   saber.py:55
   ADD(x16, x9, -1792);
-  AMX(14, x16); //  2496 mac16 z[0::2] += x[440] (*) y[274]           saber.py:55
+  AMX(14, x16); //  2496 mac16 z[0::2] += x[440] (*) y[274]   saber.py:55
   ADD(x9, x13, -1792);
-  AMX(14, x9); //  2500 mac16 z[0::2] += x[504] (*) y[268]           saber.py:55
+  AMX(14, x9); //  2500 mac16 z[0::2] += x[504] (*) y[268]   saber.py:55
   MOVZ(x13, 0xe106, 0);
-  AMX(14, x13); //  2504 mac16 z[0::2] += x[56] (*) y[262]            saber.py:55
+  AMX(14, x13); //  2504 mac16 z[0::2] += x[56] (*) y[262]    saber.py:55
   ADD(x7, x8, -1792);
-  AMX(14, x7); //  2508 mac16 z[0::2] += x[120] (*) y[256]           saber.py:55
-  AMX(0, x15); //  2433 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x7); //  2508 mac16 z[0::2] += x[120] (*) y[256]   saber.py:55
+  AMX(0, x15); //  2433 ldx x2, [scratch]                    saber.py:55
   ADD(x8, x3, 768);
   MOVK(x8, 0x4300, 48);
-  AMX(1, x8); //  2434 ldy y3,y4, [scratch+768]                     saber.py:72
+  AMX(1, x8); //  2434 ldy y3,y4, [scratch+768]             saber.py:72
   ADD(x11, x6, -2112);
-  AMX(14, x11); //  2512 mac16 z[0::2] += x[182] (*) y[234]           saber.py:55
-  AMX(0, x5); //  2437 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x11); //  2512 mac16 z[0::2] += x[182] (*) y[234]   saber.py:55
+  AMX(0, x5); //  2437 ldx x2, [s+1472]                     saber.py:50
   ADD(x6, x12, -2112);
-  AMX(14, x6); //  2516 mac16 z[0::2] += x[246] (*) y[228]           saber.py:55
+  AMX(14, x6); //  2516 mac16 z[0::2] += x[246] (*) y[228]   saber.py:55
   ADD(x12, x10, -2112);
-  AMX(14, x12); //  2520 mac16 z[0::2] += x[310] (*) y[222]           saber.py:55
+  AMX(14, x12); //  2520 mac16 z[0::2] += x[310] (*) y[222]   saber.py:55
   ADD(x10, x14, -2112);
-  AMX(14, x10); //  2524 mac16 z[0::2] += x[374] (*) y[216]           saber.py:55
+  AMX(14, x10); //  2524 mac16 z[0::2] += x[374] (*) y[216]   saber.py:55
   ADD(x14, x16, -2112);
-  AMX(14, x14); //  2528 mac16 z[0::2] += x[438] (*) y[210]           saber.py:55
+  AMX(14, x14); //  2528 mac16 z[0::2] += x[438] (*) y[210]   saber.py:55
   ADD(x16, x9, -2112);
-  AMX(14, x16); //  2532 mac16 z[0::2] += x[502] (*) y[204]           saber.py:55
+  AMX(14, x16); //  2532 mac16 z[0::2] += x[502] (*) y[204]   saber.py:55
   MOVZ(x9, 0xd8c6, 0);
-  AMX(14, x9); //  2536 mac16 z[0::2] += x[54] (*) y[198]            saber.py:55
+  AMX(14, x9); //  2536 mac16 z[0::2] += x[54] (*) y[198]    saber.py:55
   ADD(x13, x7, -2112);
-  AMX(14, x13); //  2540 mac16 z[0::2] += x[118] (*) y[192]           saber.py:55
-  AMX(0, x15); //  2465 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x13); //  2540 mac16 z[0::2] += x[118] (*) y[192]   saber.py:55
+  AMX(0, x15); //  2465 ldx x2, [scratch]                    saber.py:55
   ADD(x7, x3, 1152);
   MOVK(x7, 0x4200, 48);
-  AMX(1, x7); //  2466 ldy y2,y3, [scratch+1152]                    saber.py:72
+  AMX(1, x7); //  2466 ldy y2,y3, [scratch+1152]            saber.py:72
   ADD(x8, x11, -1792);
-  AMX(14, x8); //  2544 mac16 z[0::2] += x[180] (*) y[490]           saber.py:55
-  AMX(0, x5); //  2469 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x8); //  2544 mac16 z[0::2] += x[180] (*) y[490]   saber.py:55
+  AMX(0, x5); //  2469 ldx x2, [s+1472]                     saber.py:50
   ADD(x11, x6, -1792);
-  AMX(14, x11); //  2548 mac16 z[0::2] += x[244] (*) y[484]           saber.py:55
+  AMX(14, x11); //  2548 mac16 z[0::2] += x[244] (*) y[484]   saber.py:55
   ADD(x6, x12, -1792);
-  AMX(14, x6); //  2552 mac16 z[0::2] += x[308] (*) y[478]           saber.py:55
+  AMX(14, x6); //  2552 mac16 z[0::2] += x[308] (*) y[478]   saber.py:55
   ADD(x12, x10, -1792);
-  AMX(14, x12); //  2556 mac16 z[0::2] += x[372] (*) y[472]           saber.py:55
+  AMX(14, x12); //  2556 mac16 z[0::2] += x[372] (*) y[472]   saber.py:55
   ADD(x10, x14, -1792);
-  AMX(14, x10); //  2560 mac16 z[0::2] += x[436] (*) y[466]           saber.py:55
+  AMX(14, x10); //  2560 mac16 z[0::2] += x[436] (*) y[466]   saber.py:55
   ADD(x14, x16, -1792);
-  AMX(14, x14); //  2564 mac16 z[0::2] += x[500] (*) y[460]           saber.py:55
+  AMX(14, x14); //  2564 mac16 z[0::2] += x[500] (*) y[460]   saber.py:55
   MOVZ(x16, 0xd1c6, 0);
-  AMX(14, x16); //  2568 mac16 z[0::2] += x[52] (*) y[454]            saber.py:55
+  AMX(14, x16); //  2568 mac16 z[0::2] += x[52] (*) y[454]    saber.py:55
   ADD(x9, x13, -1792);
-  AMX(14, x9); //  2572 mac16 z[0::2] += x[116] (*) y[448]           saber.py:55
-  AMX(0, x15); //  2497 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x9); //  2572 mac16 z[0::2] += x[116] (*) y[448]   saber.py:55
+  AMX(0, x15); //  2497 ldx x2, [scratch]                    saber.py:55
   ADD(x13, x3, 1024);
   MOVK(x13, 0x4600, 48);
-  AMX(1, x13); //  2498 ldy y6,y7, [scratch+1024]                    saber.py:72
+  AMX(1, x13); //  2498 ldy y6,y7, [scratch+1024]            saber.py:72
   ADD(x7, x8, -2112);
-  AMX(14, x7); //  2576 mac16 z[0::2] += x[178] (*) y[426]           saber.py:55
-  AMX(0, x5); //  2501 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x7); //  2576 mac16 z[0::2] += x[178] (*) y[426]   saber.py:55
+  AMX(0, x5); //  2501 ldx x2, [s+1472]                     saber.py:50
   ADD(x8, x11, -2112);
-  AMX(14, x8); //  2580 mac16 z[0::2] += x[242] (*) y[420]           saber.py:55
+  AMX(14, x8); //  2580 mac16 z[0::2] += x[242] (*) y[420]   saber.py:55
   ADD(x11, x6, -2112);
-  AMX(14, x11); //  2584 mac16 z[0::2] += x[306] (*) y[414]           saber.py:55
+  AMX(14, x11); //  2584 mac16 z[0::2] += x[306] (*) y[414]   saber.py:55
   ADD(x6, x12, -2112);
-  AMX(14, x6); //  2588 mac16 z[0::2] += x[370] (*) y[408]           saber.py:55
+  AMX(14, x6); //  2588 mac16 z[0::2] += x[370] (*) y[408]   saber.py:55
   ADD(x12, x10, -2112);
-  AMX(14, x12); //  2592 mac16 z[0::2] += x[434] (*) y[402]           saber.py:55
+  AMX(14, x12); //  2592 mac16 z[0::2] += x[434] (*) y[402]   saber.py:55
   ADD(x10, x14, -2112);
-  AMX(14, x10); //  2596 mac16 z[0::2] += x[498] (*) y[396]           saber.py:55
+  AMX(14, x10); //  2596 mac16 z[0::2] += x[498] (*) y[396]   saber.py:55
   MOVZ(x14, 0xc986, 0);
-  AMX(14, x14); //  2600 mac16 z[0::2] += x[50] (*) y[390]            saber.py:55
+  AMX(14, x14); //  2600 mac16 z[0::2] += x[50] (*) y[390]    saber.py:55
   ADD(x16, x9, -2112);
-  AMX(14, x16); //  2604 mac16 z[0::2] += x[114] (*) y[384]           saber.py:55
-  AMX(0, x15); //  2529 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x16); //  2604 mac16 z[0::2] += x[114] (*) y[384]   saber.py:55
+  AMX(0, x15); //  2529 ldx x2, [scratch]                    saber.py:55
   ADD(x9, x3, 1408);
   MOVK(x9, 0x4500, 48);
-  AMX(1, x9); //  2530 ldy y5,y6, [scratch+1408]                    saber.py:72
+  AMX(1, x9); //  2530 ldy y5,y6, [scratch+1408]            saber.py:72
   ADD(x13, x7, -2304);
-  AMX(14, x13); //  2608 mac16 z[0::2] += x[176] (*) y[170]           saber.py:55
-  AMX(0, x5); //  2533 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x13); //  2608 mac16 z[0::2] += x[176] (*) y[170]   saber.py:55
+  AMX(0, x5); //  2533 ldx x2, [s+1472]                     saber.py:50
   ADD(x7, x8, -2304);
-  AMX(14, x7); //  2612 mac16 z[0::2] += x[240] (*) y[164]           saber.py:55
+  AMX(14, x7); //  2612 mac16 z[0::2] += x[240] (*) y[164]   saber.py:55
   ADD(x8, x11, -2304);
-  AMX(14, x8); //  2616 mac16 z[0::2] += x[304] (*) y[158]           saber.py:55
+  AMX(14, x8); //  2616 mac16 z[0::2] += x[304] (*) y[158]   saber.py:55
   ADD(x11, x6, -2304);
-  AMX(14, x11); //  2620 mac16 z[0::2] += x[368] (*) y[152]           saber.py:55
+  AMX(14, x11); //  2620 mac16 z[0::2] += x[368] (*) y[152]   saber.py:55
   ADD(x6, x12, -2304);
-  AMX(14, x6); //  2624 mac16 z[0::2] += x[432] (*) y[146]           saber.py:55
+  AMX(14, x6); //  2624 mac16 z[0::2] += x[432] (*) y[146]   saber.py:55
   ADD(x12, x10, -2304);
-  AMX(14, x12); //  2628 mac16 z[0::2] += x[496] (*) y[140]           saber.py:55
+  AMX(14, x12); //  2628 mac16 z[0::2] += x[496] (*) y[140]   saber.py:55
   MOVZ(x10, 0xc086, 0);
-  AMX(14, x10); //  2632 mac16 z[0::2] += x[48] (*) y[134]            saber.py:55
+  AMX(14, x10); //  2632 mac16 z[0::2] += x[48] (*) y[134]    saber.py:55
   ADD(x14, x16, -2304);
-  AMX(14, x14); //  2636 mac16 z[0::2] += x[112] (*) y[128]           saber.py:55
-  AMX(0, x15); //  2561 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x14); //  2636 mac16 z[0::2] += x[112] (*) y[128]   saber.py:55
+  AMX(0, x15); //  2561 ldx x2, [scratch]                    saber.py:55
   ADD(x16, x3, 1280);
   MOVK(x16, 0x4100, 48);
-  AMX(1, x16); //  2562 ldy y1,y2, [scratch+1280]                    saber.py:72
+  AMX(1, x16); //  2562 ldy y1,y2, [scratch+1280]            saber.py:72
   ADD(x9, x13, -2112);
-  AMX(14, x9); //  2640 mac16 z[0::2] += x[174] (*) y[106]           saber.py:55
-  AMX(0, x5); //  2565 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x9); //  2640 mac16 z[0::2] += x[174] (*) y[106]   saber.py:55
+  AMX(0, x5); //  2565 ldx x2, [s+1472]                     saber.py:50
   ADD(x13, x7, -2112);
-  AMX(14, x13); //  2644 mac16 z[0::2] += x[238] (*) y[100]           saber.py:55
+  AMX(14, x13); //  2644 mac16 z[0::2] += x[238] (*) y[100]   saber.py:55
   ADD(x7, x8, -2112);
-  AMX(14, x7); //  2648 mac16 z[0::2] += x[302] (*) y[94]            saber.py:55
+  AMX(14, x7); //  2648 mac16 z[0::2] += x[302] (*) y[94]    saber.py:55
   ADD(x8, x11, -2112);
-  AMX(14, x8); //  2652 mac16 z[0::2] += x[366] (*) y[88]            saber.py:55
+  AMX(14, x8); //  2652 mac16 z[0::2] += x[366] (*) y[88]    saber.py:55
   ADD(x11, x6, -2112);
-  AMX(14, x11); //  2656 mac16 z[0::2] += x[430] (*) y[82]            saber.py:55
+  AMX(14, x11); //  2656 mac16 z[0::2] += x[430] (*) y[82]    saber.py:55
   ADD(x6, x12, -2112);
-  AMX(14, x6); //  2660 mac16 z[0::2] += x[494] (*) y[76]            saber.py:55
+  AMX(14, x6); //  2660 mac16 z[0::2] += x[494] (*) y[76]    saber.py:55
   MOVZ(x12, 0xb846, 0);
-  AMX(14, x12); //  2664 mac16 z[0::2] += x[46] (*) y[70]             saber.py:55
+  AMX(14, x12); //  2664 mac16 z[0::2] += x[46] (*) y[70]     saber.py:55
   ADD(x10, x14, -2112);
-  AMX(14, x10); //  2668 mac16 z[0::2] += x[110] (*) y[64]            saber.py:55
-  AMX(0, x15); //  2593 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x10); //  2668 mac16 z[0::2] += x[110] (*) y[64]    saber.py:55
+  AMX(0, x15); //  2593 ldx x2, [scratch]                    saber.py:55
   ADD(x14, x3, 1664);
   MOVK(x14, 0x4000, 48);
-  AMX(1, x14); //  2594 ldy y0,y1, [scratch+1664]                    saber.py:72
+  AMX(1, x14); //  2594 ldy y0,y1, [scratch+1664]            saber.py:72
   ADD(x16, x9, -1792);
-  AMX(14, x16); //  2672 mac16 z[0::2] += x[172] (*) y[362]           saber.py:55
-  AMX(0, x5); //  2597 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x16); //  2672 mac16 z[0::2] += x[172] (*) y[362]   saber.py:55
+  AMX(0, x5); //  2597 ldx x2, [s+1472]                     saber.py:50
   ADD(x9, x13, -1792);
-  AMX(14, x9); //  2676 mac16 z[0::2] += x[236] (*) y[356]           saber.py:55
+  AMX(14, x9); //  2676 mac16 z[0::2] += x[236] (*) y[356]   saber.py:55
   ADD(x13, x7, -1792);
-  AMX(14, x13); //  2680 mac16 z[0::2] += x[300] (*) y[350]           saber.py:55
+  AMX(14, x13); //  2680 mac16 z[0::2] += x[300] (*) y[350]   saber.py:55
   ADD(x7, x8, -1792);
-  AMX(14, x7); //  2684 mac16 z[0::2] += x[364] (*) y[344]           saber.py:55
+  AMX(14, x7); //  2684 mac16 z[0::2] += x[364] (*) y[344]   saber.py:55
   ADD(x8, x11, -1792);
-  AMX(14, x8); //  2688 mac16 z[0::2] += x[428] (*) y[338]           saber.py:55
+  AMX(14, x8); //  2688 mac16 z[0::2] += x[428] (*) y[338]   saber.py:55
   ADD(x11, x6, -1792);
-  AMX(14, x11); //  2692 mac16 z[0::2] += x[492] (*) y[332]           saber.py:55
+  AMX(14, x11); //  2692 mac16 z[0::2] += x[492] (*) y[332]   saber.py:55
   MOVZ(x6, 0xb146, 0);
-  AMX(14, x6); //  2696 mac16 z[0::2] += x[44] (*) y[326]            saber.py:55
+  AMX(14, x6); //  2696 mac16 z[0::2] += x[44] (*) y[326]    saber.py:55
   ADD(x12, x10, -1792);
-  AMX(14, x12); //  2700 mac16 z[0::2] += x[108] (*) y[320]           saber.py:55
-  AMX(0, x15); //  2625 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x12); //  2700 mac16 z[0::2] += x[108] (*) y[320]   saber.py:55
+  AMX(0, x15); //  2625 ldx x2, [scratch]                    saber.py:55
   ADD(x10, x3, 1536);
   MOVK(x10, 0x4400, 48);
-  AMX(1, x10); //  2626 ldy y4,y5, [scratch+1536]                    saber.py:72
+  AMX(1, x10); //  2626 ldy y4,y5, [scratch+1536]            saber.py:72
   ADD(x14, x16, -2112);
-  AMX(14, x14); //  2704 mac16 z[0::2] += x[170] (*) y[298]           saber.py:55
-  AMX(0, x5); //  2629 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x14); //  2704 mac16 z[0::2] += x[170] (*) y[298]   saber.py:55
+  AMX(0, x5); //  2629 ldx x2, [s+1472]                     saber.py:50
   ADD(x16, x9, -2112);
-  AMX(14, x16); //  2708 mac16 z[0::2] += x[234] (*) y[292]           saber.py:55
+  AMX(14, x16); //  2708 mac16 z[0::2] += x[234] (*) y[292]   saber.py:55
   ADD(x9, x13, -2112);
-  AMX(14, x9); //  2712 mac16 z[0::2] += x[298] (*) y[286]           saber.py:55
+  AMX(14, x9); //  2712 mac16 z[0::2] += x[298] (*) y[286]   saber.py:55
   ADD(x13, x7, -2112);
-  AMX(14, x13); //  2716 mac16 z[0::2] += x[362] (*) y[280]           saber.py:55
+  AMX(14, x13); //  2716 mac16 z[0::2] += x[362] (*) y[280]   saber.py:55
   ADD(x7, x8, -2112);
-  AMX(14, x7); //  2720 mac16 z[0::2] += x[426] (*) y[274]           saber.py:55
+  AMX(14, x7); //  2720 mac16 z[0::2] += x[426] (*) y[274]   saber.py:55
   ADD(x8, x11, -2112);
-  AMX(14, x8); //  2724 mac16 z[0::2] += x[490] (*) y[268]           saber.py:55
+  AMX(14, x8); //  2724 mac16 z[0::2] += x[490] (*) y[268]   saber.py:55
   MOVZ(x11, 0xa906, 0);
-  AMX(14, x11); //  2728 mac16 z[0::2] += x[42] (*) y[262]            saber.py:55
+  AMX(14, x11); //  2728 mac16 z[0::2] += x[42] (*) y[262]    saber.py:55
   ADD(x6, x12, -2112);
-  AMX(14, x6); //  2732 mac16 z[0::2] += x[106] (*) y[256]           saber.py:55
-  AMX(0, x15); //  2657 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x6); //  2732 mac16 z[0::2] += x[106] (*) y[256]   saber.py:55
+  AMX(0, x15); //  2657 ldx x2, [scratch]                    saber.py:55
   ADD(x12, x3, 1920);
   MOVK(x12, 0x4300, 48);
-  AMX(1, x12); //  2658 ldy y3,y4, [scratch+1920]                    saber.py:72
+  AMX(1, x12); //  2658 ldy y3,y4, [scratch+1920]            saber.py:72
   ADD(x10, x14, -2304);
-  AMX(14, x10); //  2736 mac16 z[0::2] += x[168] (*) y[42]            saber.py:55
-  AMX(0, x5); //  2661 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x10); //  2736 mac16 z[0::2] += x[168] (*) y[42]    saber.py:55
+  AMX(0, x5); //  2661 ldx x2, [s+1472]                     saber.py:50
   ADD(x14, x16, -2304);
-  AMX(14, x14); //  2740 mac16 z[0::2] += x[232] (*) y[36]            saber.py:55
+  AMX(14, x14); //  2740 mac16 z[0::2] += x[232] (*) y[36]    saber.py:55
   ADD(x16, x9, -2304);
-  AMX(14, x16); //  2744 mac16 z[0::2] += x[296] (*) y[30]            saber.py:55
+  AMX(14, x16); //  2744 mac16 z[0::2] += x[296] (*) y[30]    saber.py:55
   ADD(x9, x13, -2304);
-  AMX(14, x9); //  2748 mac16 z[0::2] += x[360] (*) y[24]            saber.py:55
+  AMX(14, x9); //  2748 mac16 z[0::2] += x[360] (*) y[24]    saber.py:55
   ADD(x13, x7, -2304);
-  AMX(14, x13); //  2752 mac16 z[0::2] += x[424] (*) y[18]            saber.py:55
+  AMX(14, x13); //  2752 mac16 z[0::2] += x[424] (*) y[18]    saber.py:55
   ADD(x7, x8, -2304);
-  AMX(14, x7); //  2756 mac16 z[0::2] += x[488] (*) y[12]            saber.py:55
+  AMX(14, x7); //  2756 mac16 z[0::2] += x[488] (*) y[12]    saber.py:55
   MOVZ(x8, 0xa006, 0);
-  AMX(14, x8); //  2760 mac16 z[0::2] += x[40] (*) y[6]              saber.py:55
+  AMX(14, x8); //  2760 mac16 z[0::2] += x[40] (*) y[6]      saber.py:55
   ADD(x11, x6, -2304);
-  AMX(14, x11); //  2764 mac16 z[0::2] += x[104] (*) y[0]             saber.py:55
-  AMX(0, x15); //  2689 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x11); //  2764 mac16 z[0::2] += x[104] (*) y[0]     saber.py:55
+  AMX(0, x15); //  2689 ldx x2, [scratch]                    saber.py:55
   ADD(x6, x3, 1792);
   MOVK(x6, 0x4700, 48);
-  AMX(1, x6); //  2690 ldy y7,y0, [scratch+1792]                    saber.py:72
+  AMX(1, x6); //  2690 ldy y7,y0, [scratch+1792]            saber.py:72
   ADD(x12, x10, -1600);
-  AMX(14, x12); //  2768 mac16 z[0::2] += x[166] (*) y[490]           saber.py:55
-  AMX(0, x5); //  2693 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x12); //  2768 mac16 z[0::2] += x[166] (*) y[490]   saber.py:55
+  AMX(0, x5); //  2693 ldx x2, [s+1472]                     saber.py:50
   ADD(x10, x14, -1600);
-  AMX(14, x10); //  2772 mac16 z[0::2] += x[230] (*) y[484]           saber.py:55
+  AMX(14, x10); //  2772 mac16 z[0::2] += x[230] (*) y[484]   saber.py:55
   ADD(x14, x16, -1600);
-  AMX(14, x14); //  2776 mac16 z[0::2] += x[294] (*) y[478]           saber.py:55
+  AMX(14, x14); //  2776 mac16 z[0::2] += x[294] (*) y[478]   saber.py:55
   ADD(x16, x9, -1600);
-  AMX(14, x16); //  2780 mac16 z[0::2] += x[358] (*) y[472]           saber.py:55
+  AMX(14, x16); //  2780 mac16 z[0::2] += x[358] (*) y[472]   saber.py:55
   ADD(x9, x13, -1600);
-  AMX(14, x9); //  2784 mac16 z[0::2] += x[422] (*) y[466]           saber.py:55
+  AMX(14, x9); //  2784 mac16 z[0::2] += x[422] (*) y[466]   saber.py:55
   ADD(x13, x7, -1600);
-  AMX(14, x13); //  2788 mac16 z[0::2] += x[486] (*) y[460]           saber.py:55
+  AMX(14, x13); //  2788 mac16 z[0::2] += x[486] (*) y[460]   saber.py:55
   MOVZ(x7, 0x99c6, 0);
-  AMX(14, x7); //  2792 mac16 z[0::2] += x[38] (*) y[454]            saber.py:55
+  AMX(14, x7); //  2792 mac16 z[0::2] += x[38] (*) y[454]    saber.py:55
   ADD(x8, x11, -1600);
-  AMX(14, x8); //  2796 mac16 z[0::2] += x[102] (*) y[448]           saber.py:55
-  AMX(0, x15); //  2721 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x8); //  2796 mac16 z[0::2] += x[102] (*) y[448]   saber.py:55
+  AMX(0, x15); //  2721 ldx x2, [scratch]                    saber.py:55
   ADD(x11, x3, 2176);
   MOVK(x11, 0x4600, 48);
-  AMX(1, x11); //  2722 ldy y6,y7, [scratch+2176]                    saber.py:72
+  AMX(1, x11); //  2722 ldy y6,y7, [scratch+2176]            saber.py:72
   ADD(x6, x12, -2304);
-  AMX(14, x6); //  2800 mac16 z[0::2] += x[164] (*) y[234]           saber.py:55
-  AMX(0, x5); //  2725 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x6); //  2800 mac16 z[0::2] += x[164] (*) y[234]   saber.py:55
+  AMX(0, x5); //  2725 ldx x2, [s+1472]                     saber.py:50
   ADD(x12, x10, -2304);
-  AMX(14, x12); //  2804 mac16 z[0::2] += x[228] (*) y[228]           saber.py:55
+  AMX(14, x12); //  2804 mac16 z[0::2] += x[228] (*) y[228]   saber.py:55
   ADD(x10, x14, -2304);
-  AMX(14, x10); //  2808 mac16 z[0::2] += x[292] (*) y[222]           saber.py:55
+  AMX(14, x10); //  2808 mac16 z[0::2] += x[292] (*) y[222]   saber.py:55
   ADD(x14, x16, -2304);
-  AMX(14, x14); //  2812 mac16 z[0::2] += x[356] (*) y[216]           saber.py:55
+  AMX(14, x14); //  2812 mac16 z[0::2] += x[356] (*) y[216]   saber.py:55
   ADD(x16, x9, -2304);
-  AMX(14, x16); //  2816 mac16 z[0::2] += x[420] (*) y[210]           saber.py:55
+  AMX(14, x16); //  2816 mac16 z[0::2] += x[420] (*) y[210]   saber.py:55
   ADD(x9, x13, -2304);
-  AMX(14, x9); //  2820 mac16 z[0::2] += x[484] (*) y[204]           saber.py:55
+  AMX(14, x9); //  2820 mac16 z[0::2] += x[484] (*) y[204]   saber.py:55
   MOVZ(x13, 0x90c6, 0);
-  AMX(14, x13); //  2824 mac16 z[0::2] += x[36] (*) y[198]            saber.py:55
+  AMX(14, x13); //  2824 mac16 z[0::2] += x[36] (*) y[198]    saber.py:55
   ADD(x7, x8, -2304);
-  AMX(14, x7); //  2828 mac16 z[0::2] += x[100] (*) y[192]           saber.py:55
-  AMX(0, x15); //  2753 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x7); //  2828 mac16 z[0::2] += x[100] (*) y[192]   saber.py:55
+  AMX(0, x15); //  2753 ldx x2, [scratch]                    saber.py:55
   ADD(x8, x3, 2048);
   MOVK(x8, 0x4200, 48);
-  AMX(1, x8); //  2754 ldy y2,y3, [scratch+2048]                    saber.py:72
+  AMX(1, x8); //  2754 ldy y2,y3, [scratch+2048]            saber.py:72
   ADD(x11, x6, -2112);
-  AMX(14, x11); //  2832 mac16 z[0::2] += x[162] (*) y[170]           saber.py:55
-  AMX(0, x5); //  2757 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x11); //  2832 mac16 z[0::2] += x[162] (*) y[170]   saber.py:55
+  AMX(0, x5); //  2757 ldx x2, [s+1472]                     saber.py:50
   ADD(x6, x12, -2112);
-  AMX(14, x6); //  2836 mac16 z[0::2] += x[226] (*) y[164]           saber.py:55
+  AMX(14, x6); //  2836 mac16 z[0::2] += x[226] (*) y[164]   saber.py:55
   ADD(x12, x10, -2112);
-  AMX(14, x12); //  2840 mac16 z[0::2] += x[290] (*) y[158]           saber.py:55
+  AMX(14, x12); //  2840 mac16 z[0::2] += x[290] (*) y[158]   saber.py:55
   ADD(x10, x14, -2112);
-  AMX(14, x10); //  2844 mac16 z[0::2] += x[354] (*) y[152]           saber.py:55
+  AMX(14, x10); //  2844 mac16 z[0::2] += x[354] (*) y[152]   saber.py:55
   ADD(x14, x16, -2112);
-  AMX(14, x14); //  2848 mac16 z[0::2] += x[418] (*) y[146]           saber.py:55
+  AMX(14, x14); //  2848 mac16 z[0::2] += x[418] (*) y[146]   saber.py:55
   ADD(x16, x9, -2112);
-  AMX(14, x16); //  2852 mac16 z[0::2] += x[482] (*) y[140]           saber.py:55
+  AMX(14, x16); //  2852 mac16 z[0::2] += x[482] (*) y[140]   saber.py:55
   MOVZ(x9, 0x8886, 0);
-  AMX(14, x9); //  2856 mac16 z[0::2] += x[34] (*) y[134]            saber.py:55
+  AMX(14, x9); //  2856 mac16 z[0::2] += x[34] (*) y[134]    saber.py:55
   ADD(x13, x7, -2112);
-  AMX(14, x13); //  2860 mac16 z[0::2] += x[98] (*) y[128]            saber.py:55
-  AMX(0, x15); //  2785 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x13); //  2860 mac16 z[0::2] += x[98] (*) y[128]    saber.py:55
+  AMX(0, x15); //  2785 ldx x2, [scratch]                    saber.py:55
   ADD(x7, x3, 2432);
   MOVK(x7, 0x4100, 48);
-  AMX(1, x7); //  2786 ldy y1,y2, [scratch+2432]                    saber.py:72
+  AMX(1, x7); //  2786 ldy y1,y2, [scratch+2432]            saber.py:72
   ADD(x8, x11, -1792);
-  AMX(14, x8); //  2864 mac16 z[0::2] += x[160] (*) y[426]           saber.py:55
-  AMX(0, x5); //  2789 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x8); //  2864 mac16 z[0::2] += x[160] (*) y[426]   saber.py:55
+  AMX(0, x5); //  2789 ldx x2, [s+1472]                     saber.py:50
   ADD(x11, x6, -1792);
-  AMX(14, x11); //  2868 mac16 z[0::2] += x[224] (*) y[420]           saber.py:55
+  AMX(14, x11); //  2868 mac16 z[0::2] += x[224] (*) y[420]   saber.py:55
   ADD(x6, x12, -1792);
-  AMX(14, x6); //  2872 mac16 z[0::2] += x[288] (*) y[414]           saber.py:55
+  AMX(14, x6); //  2872 mac16 z[0::2] += x[288] (*) y[414]   saber.py:55
   ADD(x12, x10, -1792);
-  AMX(14, x12); //  2876 mac16 z[0::2] += x[352] (*) y[408]           saber.py:55
+  AMX(14, x12); //  2876 mac16 z[0::2] += x[352] (*) y[408]   saber.py:55
   ADD(x10, x14, -1792);
-  AMX(14, x10); //  2880 mac16 z[0::2] += x[416] (*) y[402]           saber.py:55
+  AMX(14, x10); //  2880 mac16 z[0::2] += x[416] (*) y[402]   saber.py:55
   ADD(x14, x16, -1792);
-  AMX(14, x14); //  2884 mac16 z[0::2] += x[480] (*) y[396]           saber.py:55
+  AMX(14, x14); //  2884 mac16 z[0::2] += x[480] (*) y[396]   saber.py:55
   MOVZ(x16, 0x8186, 0);
-  AMX(14, x16); //  2888 mac16 z[0::2] += x[32] (*) y[390]            saber.py:55
+  AMX(14, x16); //  2888 mac16 z[0::2] += x[32] (*) y[390]    saber.py:55
   ADD(x9, x13, -1792);
-  AMX(14, x9); //  2892 mac16 z[0::2] += x[96] (*) y[384]            saber.py:55
-  AMX(0, x15); //  2817 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x9); //  2892 mac16 z[0::2] += x[96] (*) y[384]    saber.py:55
+  AMX(0, x15); //  2817 ldx x2, [scratch]                    saber.py:55
   ADD(x13, x3, 2304);
   MOVK(x13, 0x4500, 48);
-  AMX(1, x13); //  2818 ldy y5,y6, [scratch+2304]                    saber.py:72
+  AMX(1, x13); //  2818 ldy y5,y6, [scratch+2304]            saber.py:72
   ADD(x7, x8, -2112);
-  AMX(14, x7); //  2896 mac16 z[0::2] += x[158] (*) y[362]           saber.py:55
-  AMX(0, x5); //  2821 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x7); //  2896 mac16 z[0::2] += x[158] (*) y[362]   saber.py:55
+  AMX(0, x5); //  2821 ldx x2, [s+1472]                     saber.py:50
   ADD(x8, x11, -2112);
-  AMX(14, x8); //  2900 mac16 z[0::2] += x[222] (*) y[356]           saber.py:55
+  AMX(14, x8); //  2900 mac16 z[0::2] += x[222] (*) y[356]   saber.py:55
   ADD(x11, x6, -2112);
-  AMX(14, x11); //  2904 mac16 z[0::2] += x[286] (*) y[350]           saber.py:55
+  AMX(14, x11); //  2904 mac16 z[0::2] += x[286] (*) y[350]   saber.py:55
   ADD(x6, x12, -2112);
-  AMX(14, x6); //  2908 mac16 z[0::2] += x[350] (*) y[344]           saber.py:55
+  AMX(14, x6); //  2908 mac16 z[0::2] += x[350] (*) y[344]   saber.py:55
   ADD(x12, x10, -2112);
-  AMX(14, x12); //  2912 mac16 z[0::2] += x[414] (*) y[338]           saber.py:55
+  AMX(14, x12); //  2912 mac16 z[0::2] += x[414] (*) y[338]   saber.py:55
   ADD(x10, x14, -2112);
-  AMX(14, x10); //  2916 mac16 z[0::2] += x[478] (*) y[332]           saber.py:55
+  AMX(14, x10); //  2916 mac16 z[0::2] += x[478] (*) y[332]   saber.py:55
   MOVZ(x14, 0x7946, 0);
-  AMX(14, x14); //  2920 mac16 z[0::2] += x[30] (*) y[326]            saber.py:55
+  AMX(14, x14); //  2920 mac16 z[0::2] += x[30] (*) y[326]    saber.py:55
   ADD(x16, x9, -2112);
-  AMX(14, x16); //  2924 mac16 z[0::2] += x[94] (*) y[320]            saber.py:55
-  AMX(0, x15); //  2849 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x16); //  2924 mac16 z[0::2] += x[94] (*) y[320]    saber.py:55
+  AMX(0, x15); //  2849 ldx x2, [scratch]                    saber.py:55
   ADD(x9, x3, 2688);
   MOVK(x9, 0x4400, 48);
-  AMX(1, x9); //  2850 ldy y4,y5, [scratch+2688]                    saber.py:72
+  AMX(1, x9); //  2850 ldy y4,y5, [scratch+2688]            saber.py:72
   ADD(x13, x7, -2304);
-  AMX(14, x13); //  2928 mac16 z[0::2] += x[156] (*) y[106]           saber.py:55
-  AMX(0, x5); //  2853 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x13); //  2928 mac16 z[0::2] += x[156] (*) y[106]   saber.py:55
+  AMX(0, x5); //  2853 ldx x2, [s+1472]                     saber.py:50
   ADD(x7, x8, -2304);
-  AMX(14, x7); //  2932 mac16 z[0::2] += x[220] (*) y[100]           saber.py:55
+  AMX(14, x7); //  2932 mac16 z[0::2] += x[220] (*) y[100]   saber.py:55
   ADD(x8, x11, -2304);
-  AMX(14, x8); //  2936 mac16 z[0::2] += x[284] (*) y[94]            saber.py:55
+  AMX(14, x8); //  2936 mac16 z[0::2] += x[284] (*) y[94]    saber.py:55
   ADD(x11, x6, -2304);
-  AMX(14, x11); //  2940 mac16 z[0::2] += x[348] (*) y[88]            saber.py:55
+  AMX(14, x11); //  2940 mac16 z[0::2] += x[348] (*) y[88]    saber.py:55
   ADD(x6, x12, -2304);
-  AMX(14, x6); //  2944 mac16 z[0::2] += x[412] (*) y[82]            saber.py:55
+  AMX(14, x6); //  2944 mac16 z[0::2] += x[412] (*) y[82]    saber.py:55
   ADD(x12, x10, -2304);
-  AMX(14, x12); //  2948 mac16 z[0::2] += x[476] (*) y[76]            saber.py:55
+  AMX(14, x12); //  2948 mac16 z[0::2] += x[476] (*) y[76]    saber.py:55
   MOVZ(x10, 0x7046, 0);
-  AMX(14, x10); //  2952 mac16 z[0::2] += x[28] (*) y[70]             saber.py:55
+  AMX(14, x10); //  2952 mac16 z[0::2] += x[28] (*) y[70]     saber.py:55
   ADD(x14, x16, -2304);
-  AMX(14, x14); //  2956 mac16 z[0::2] += x[92] (*) y[64]             saber.py:55
-  AMX(0, x15); //  2881 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x14); //  2956 mac16 z[0::2] += x[92] (*) y[64]     saber.py:55
+  AMX(0, x15); //  2881 ldx x2, [scratch]                    saber.py:55
   ADD(x16, x3, 2560);
   MOVK(x16, 0x4000, 48);
-  AMX(1, x16); //  2882 ldy y0,y1, [scratch+2560]                    saber.py:72
+  AMX(1, x16); //  2882 ldy y0,y1, [scratch+2560]            saber.py:72
   ADD(x9, x13, -2112);
-  AMX(14, x9); //  2960 mac16 z[0::2] += x[154] (*) y[42]            saber.py:55
-  AMX(0, x5); //  2885 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x9); //  2960 mac16 z[0::2] += x[154] (*) y[42]    saber.py:55
+  AMX(0, x5); //  2885 ldx x2, [s+1472]                     saber.py:50
   ADD(x13, x7, -2112);
-  AMX(14, x13); //  2964 mac16 z[0::2] += x[218] (*) y[36]            saber.py:55
+  AMX(14, x13); //  2964 mac16 z[0::2] += x[218] (*) y[36]    saber.py:55
   ADD(x7, x8, -2112);
-  AMX(14, x7); //  2968 mac16 z[0::2] += x[282] (*) y[30]            saber.py:55
+  AMX(14, x7); //  2968 mac16 z[0::2] += x[282] (*) y[30]    saber.py:55
   ADD(x8, x11, -2112);
-  AMX(14, x8); //  2972 mac16 z[0::2] += x[346] (*) y[24]            saber.py:55
+  AMX(14, x8); //  2972 mac16 z[0::2] += x[346] (*) y[24]    saber.py:55
   ADD(x11, x6, -2112);
-  AMX(14, x11); //  2976 mac16 z[0::2] += x[410] (*) y[18]            saber.py:55
+  AMX(14, x11); //  2976 mac16 z[0::2] += x[410] (*) y[18]    saber.py:55
   ADD(x6, x12, -2112);
-  AMX(14, x6); //  2980 mac16 z[0::2] += x[474] (*) y[12]            saber.py:55
+  AMX(14, x6); //  2980 mac16 z[0::2] += x[474] (*) y[12]    saber.py:55
   MOVZ(x12, 0x6806, 0);
-  AMX(14, x12); //  2984 mac16 z[0::2] += x[26] (*) y[6]              saber.py:55
+  AMX(14, x12); //  2984 mac16 z[0::2] += x[26] (*) y[6]      saber.py:55
   ADD(x10, x14, -2112);
-  AMX(14, x10); //  2988 mac16 z[0::2] += x[90] (*) y[0]              saber.py:55
-  AMX(0, x15); //  2913 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x10); //  2988 mac16 z[0::2] += x[90] (*) y[0]      saber.py:55
+  AMX(0, x15); //  2913 ldx x2, [scratch]                    saber.py:55
   ADD(x14, x3, 2944);
   MOVK(x14, 0x4700, 48);
-  AMX(1, x14); //  2914 ldy y7,y0, [scratch+2944]                    saber.py:72
+  AMX(1, x14); //  2914 ldy y7,y0, [scratch+2944]            saber.py:72
   ADD(x16, x9, -1792);
-  AMX(14, x16); //  2992 mac16 z[0::2] += x[152] (*) y[298]           saber.py:55
-  AMX(0, x5); //  2917 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x16); //  2992 mac16 z[0::2] += x[152] (*) y[298]   saber.py:55
+  AMX(0, x5); //  2917 ldx x2, [s+1472]                     saber.py:50
   ADD(x9, x13, -1792);
-  AMX(14, x9); //  2996 mac16 z[0::2] += x[216] (*) y[292]           saber.py:55
+  AMX(14, x9); //  2996 mac16 z[0::2] += x[216] (*) y[292]   saber.py:55
   ADD(x13, x7, -1792);
-  AMX(14, x13); //  3000 mac16 z[0::2] += x[280] (*) y[286]           saber.py:55
+  AMX(14, x13); //  3000 mac16 z[0::2] += x[280] (*) y[286]   saber.py:55
   ADD(x7, x8, -1792);
-  AMX(14, x7); //  3004 mac16 z[0::2] += x[344] (*) y[280]           saber.py:55
+  AMX(14, x7); //  3004 mac16 z[0::2] += x[344] (*) y[280]   saber.py:55
   ADD(x8, x11, -1792);
-  AMX(14, x8); //  3008 mac16 z[0::2] += x[408] (*) y[274]           saber.py:55
+  AMX(14, x8); //  3008 mac16 z[0::2] += x[408] (*) y[274]   saber.py:55
   ADD(x11, x6, -1792);
-  AMX(14, x11); //  3012 mac16 z[0::2] += x[472] (*) y[268]           saber.py:55
+  AMX(14, x11); //  3012 mac16 z[0::2] += x[472] (*) y[268]   saber.py:55
   MOVZ(x6, 0x6106, 0);
-  AMX(14, x6); //  3016 mac16 z[0::2] += x[24] (*) y[262]            saber.py:55
+  AMX(14, x6); //  3016 mac16 z[0::2] += x[24] (*) y[262]    saber.py:55
   ADD(x12, x10, -1792);
-  AMX(14, x12); //  3020 mac16 z[0::2] += x[88] (*) y[256]            saber.py:55
-  AMX(0, x15); //  2945 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x12); //  3020 mac16 z[0::2] += x[88] (*) y[256]    saber.py:55
+  AMX(0, x15); //  2945 ldx x2, [scratch]                    saber.py:55
   ADD(x10, x3, 2816);
   MOVK(x10, 0x4300, 48);
-  AMX(1, x10); //  2946 ldy y3,y4, [scratch+2816]                    saber.py:72
+  AMX(1, x10); //  2946 ldy y3,y4, [scratch+2816]            saber.py:72
   ADD(x14, x16, -2112);
-  AMX(14, x14); //  3024 mac16 z[0::2] += x[150] (*) y[234]           saber.py:55
-  AMX(0, x5); //  2949 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x14); //  3024 mac16 z[0::2] += x[150] (*) y[234]   saber.py:55
+  AMX(0, x5); //  2949 ldx x2, [s+1472]                     saber.py:50
   ADD(x16, x9, -2112);
-  AMX(14, x16); //  3028 mac16 z[0::2] += x[214] (*) y[228]           saber.py:55
+  AMX(14, x16); //  3028 mac16 z[0::2] += x[214] (*) y[228]   saber.py:55
   ADD(x9, x13, -2112);
-  AMX(14, x9); //  3032 mac16 z[0::2] += x[278] (*) y[222]           saber.py:55
+  AMX(14, x9); //  3032 mac16 z[0::2] += x[278] (*) y[222]   saber.py:55
   ADD(x13, x7, -2112);
-  AMX(14, x13); //  3036 mac16 z[0::2] += x[342] (*) y[216]           saber.py:55
+  AMX(14, x13); //  3036 mac16 z[0::2] += x[342] (*) y[216]   saber.py:55
   ADD(x7, x8, -2112);
-  AMX(14, x7); //  3040 mac16 z[0::2] += x[406] (*) y[210]           saber.py:55
+  AMX(14, x7); //  3040 mac16 z[0::2] += x[406] (*) y[210]   saber.py:55
   ADD(x8, x11, -2112);
-  AMX(14, x8); //  3044 mac16 z[0::2] += x[470] (*) y[204]           saber.py:55
+  AMX(14, x8); //  3044 mac16 z[0::2] += x[470] (*) y[204]   saber.py:55
   MOVZ(x11, 0x58c6, 0);
-  AMX(14, x11); //  3048 mac16 z[0::2] += x[22] (*) y[198]            saber.py:55
+  AMX(14, x11); //  3048 mac16 z[0::2] += x[22] (*) y[198]    saber.py:55
   ADD(x6, x12, -2112);
-  AMX(14, x6); //  3052 mac16 z[0::2] += x[86] (*) y[192]            saber.py:55
-  AMX(0, x15); //  2977 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x6); //  3052 mac16 z[0::2] += x[86] (*) y[192]    saber.py:55
+  AMX(0, x15); //  2977 ldx x2, [scratch]                    saber.py:55
   ADD(x12, x3, 3200);
   MOVK(x12, 0x4200, 48);
-  AMX(1, x12); //  2978 ldy y2,y3, [scratch+3200]                    saber.py:72
+  AMX(1, x12); //  2978 ldy y2,y3, [scratch+3200]            saber.py:72
   ADD(x10, x14, -1792);
-  AMX(14, x10); //  3056 mac16 z[0::2] += x[148] (*) y[490]           saber.py:55
-  AMX(0, x5); //  2981 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x10); //  3056 mac16 z[0::2] += x[148] (*) y[490]   saber.py:55
+  AMX(0, x5); //  2981 ldx x2, [s+1472]                     saber.py:50
   ADD(x14, x16, -1792);
-  AMX(14, x14); //  3060 mac16 z[0::2] += x[212] (*) y[484]           saber.py:55
+  AMX(14, x14); //  3060 mac16 z[0::2] += x[212] (*) y[484]   saber.py:55
   ADD(x16, x9, -1792);
-  AMX(14, x16); //  3064 mac16 z[0::2] += x[276] (*) y[478]           saber.py:55
+  AMX(14, x16); //  3064 mac16 z[0::2] += x[276] (*) y[478]   saber.py:55
   ADD(x9, x13, -1792);
-  AMX(14, x9); //  3068 mac16 z[0::2] += x[340] (*) y[472]           saber.py:55
+  AMX(14, x9); //  3068 mac16 z[0::2] += x[340] (*) y[472]   saber.py:55
   ADD(x13, x7, -1792);
-  AMX(14, x13); //  3072 mac16 z[0::2] += x[404] (*) y[466]           saber.py:55
+  AMX(14, x13); //  3072 mac16 z[0::2] += x[404] (*) y[466]   saber.py:55
   ADD(x7, x8, -1792);
-  AMX(14, x7); //  3076 mac16 z[0::2] += x[468] (*) y[460]           saber.py:55
+  AMX(14, x7); //  3076 mac16 z[0::2] += x[468] (*) y[460]   saber.py:55
   MOVZ(x8, 0x51c6, 0);
-  AMX(14, x8); //  3080 mac16 z[0::2] += x[20] (*) y[454]            saber.py:55
+  AMX(14, x8); //  3080 mac16 z[0::2] += x[20] (*) y[454]    saber.py:55
   ADD(x11, x6, -1792);
-  AMX(14, x11); //  3084 mac16 z[0::2] += x[84] (*) y[448]            saber.py:55
-  AMX(0, x15); //  3009 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x11); //  3084 mac16 z[0::2] += x[84] (*) y[448]    saber.py:55
+  AMX(0, x15); //  3009 ldx x2, [scratch]                    saber.py:55
   ADD(x6, x3, 3072);
   MOVK(x6, 0x4600, 48);
-  AMX(1, x6); //  3010 ldy y6,y7, [scratch+3072]                    saber.py:72
+  AMX(1, x6); //  3010 ldy y6,y7, [scratch+3072]            saber.py:72
   ADD(x12, x10, -2112);
-  AMX(14, x12); //  3088 mac16 z[0::2] += x[146] (*) y[426]           saber.py:55
-  AMX(0, x5); //  3013 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x12); //  3088 mac16 z[0::2] += x[146] (*) y[426]   saber.py:55
+  AMX(0, x5); //  3013 ldx x2, [s+1472]                     saber.py:50
   ADD(x10, x14, -2112);
-  AMX(14, x10); //  3092 mac16 z[0::2] += x[210] (*) y[420]           saber.py:55
+  AMX(14, x10); //  3092 mac16 z[0::2] += x[210] (*) y[420]   saber.py:55
   ADD(x14, x16, -2112);
-  AMX(14, x14); //  3096 mac16 z[0::2] += x[274] (*) y[414]           saber.py:55
+  AMX(14, x14); //  3096 mac16 z[0::2] += x[274] (*) y[414]   saber.py:55
   ADD(x16, x9, -2112);
-  AMX(14, x16); //  3100 mac16 z[0::2] += x[338] (*) y[408]           saber.py:55
+  AMX(14, x16); //  3100 mac16 z[0::2] += x[338] (*) y[408]   saber.py:55
   ADD(x9, x13, -2112);
-  AMX(14, x9); //  3104 mac16 z[0::2] += x[402] (*) y[402]           saber.py:55
+  AMX(14, x9); //  3104 mac16 z[0::2] += x[402] (*) y[402]   saber.py:55
   ADD(x13, x7, -2112);
-  AMX(14, x13); //  3108 mac16 z[0::2] += x[466] (*) y[396]           saber.py:55
+  AMX(14, x13); //  3108 mac16 z[0::2] += x[466] (*) y[396]   saber.py:55
   MOVZ(x7, 0x4986, 0);
-  AMX(14, x7); //  3112 mac16 z[0::2] += x[18] (*) y[390]            saber.py:55
+  AMX(14, x7); //  3112 mac16 z[0::2] += x[18] (*) y[390]    saber.py:55
   ADD(x8, x11, -2112);
-  AMX(14, x8); //  3116 mac16 z[0::2] += x[82] (*) y[384]            saber.py:55
-  AMX(0, x15); //  3041 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x8); //  3116 mac16 z[0::2] += x[82] (*) y[384]    saber.py:55
+  AMX(0, x15); //  3041 ldx x2, [scratch]                    saber.py:55
   ADD(x11, x3, 3456);
   MOVK(x11, 0x4500, 48);
-  AMX(1, x11); //  3042 ldy y5,y6, [scratch+3456]                    saber.py:72
+  AMX(1, x11); //  3042 ldy y5,y6, [scratch+3456]            saber.py:72
   ADD(x6, x12, -2304);
-  AMX(14, x6); //  3120 mac16 z[0::2] += x[144] (*) y[170]           saber.py:55
-  AMX(0, x5); //  3045 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x6); //  3120 mac16 z[0::2] += x[144] (*) y[170]   saber.py:55
+  AMX(0, x5); //  3045 ldx x2, [s+1472]                     saber.py:50
   ADD(x12, x10, -2304);
-  AMX(14, x12); //  3124 mac16 z[0::2] += x[208] (*) y[164]           saber.py:55
+  AMX(14, x12); //  3124 mac16 z[0::2] += x[208] (*) y[164]   saber.py:55
   ADD(x10, x14, -2304);
-  AMX(14, x10); //  3128 mac16 z[0::2] += x[272] (*) y[158]           saber.py:55
+  AMX(14, x10); //  3128 mac16 z[0::2] += x[272] (*) y[158]   saber.py:55
   ADD(x14, x16, -2304);
-  AMX(14, x14); //  3132 mac16 z[0::2] += x[336] (*) y[152]           saber.py:55
+  AMX(14, x14); //  3132 mac16 z[0::2] += x[336] (*) y[152]   saber.py:55
   ADD(x16, x9, -2304);
-  AMX(14, x16); //  3136 mac16 z[0::2] += x[400] (*) y[146]           saber.py:55
+  AMX(14, x16); //  3136 mac16 z[0::2] += x[400] (*) y[146]   saber.py:55
   ADD(x9, x13, -2304);
-  AMX(14, x9); //  3140 mac16 z[0::2] += x[464] (*) y[140]           saber.py:55
+  AMX(14, x9); //  3140 mac16 z[0::2] += x[464] (*) y[140]   saber.py:55
   MOVZ(x13, 0x4086, 0);
-  AMX(14, x13); //  3144 mac16 z[0::2] += x[16] (*) y[134]            saber.py:55
+  AMX(14, x13); //  3144 mac16 z[0::2] += x[16] (*) y[134]    saber.py:55
   ADD(x7, x8, -2304);
-  AMX(14, x7); //  3148 mac16 z[0::2] += x[80] (*) y[128]            saber.py:55
-  AMX(0, x15); //  3073 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x7); //  3148 mac16 z[0::2] += x[80] (*) y[128]    saber.py:55
+  AMX(0, x15); //  3073 ldx x2, [scratch]                    saber.py:55
   ADD(x8, x3, 3328);
   MOVK(x8, 0x4100, 48);
-  AMX(1, x8); //  3074 ldy y1,y2, [scratch+3328]                    saber.py:72
+  AMX(1, x8); //  3074 ldy y1,y2, [scratch+3328]            saber.py:72
   ADD(x11, x6, -2112);
-  AMX(14, x11); //  3152 mac16 z[0::2] += x[142] (*) y[106]           saber.py:55
-  AMX(0, x5); //  3077 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x11); //  3152 mac16 z[0::2] += x[142] (*) y[106]   saber.py:55
+  AMX(0, x5); //  3077 ldx x2, [s+1472]                     saber.py:50
   ADD(x6, x12, -2112);
-  AMX(14, x6); //  3156 mac16 z[0::2] += x[206] (*) y[100]           saber.py:55
+  AMX(14, x6); //  3156 mac16 z[0::2] += x[206] (*) y[100]   saber.py:55
   ADD(x12, x10, -2112);
-  AMX(14, x12); //  3160 mac16 z[0::2] += x[270] (*) y[94]            saber.py:55
+  AMX(14, x12); //  3160 mac16 z[0::2] += x[270] (*) y[94]    saber.py:55
   ADD(x10, x14, -2112);
-  AMX(14, x10); //  3164 mac16 z[0::2] += x[334] (*) y[88]            saber.py:55
+  AMX(14, x10); //  3164 mac16 z[0::2] += x[334] (*) y[88]    saber.py:55
   ADD(x14, x16, -2112);
-  AMX(14, x14); //  3168 mac16 z[0::2] += x[398] (*) y[82]            saber.py:55
+  AMX(14, x14); //  3168 mac16 z[0::2] += x[398] (*) y[82]    saber.py:55
   ADD(x16, x9, -2112);
-  AMX(14, x16); //  3172 mac16 z[0::2] += x[462] (*) y[76]            saber.py:55
+  AMX(14, x16); //  3172 mac16 z[0::2] += x[462] (*) y[76]    saber.py:55
   MOVZ(x9, 0x3846, 0);
-  AMX(14, x9); //  3176 mac16 z[0::2] += x[14] (*) y[70]             saber.py:55
+  AMX(14, x9); //  3176 mac16 z[0::2] += x[14] (*) y[70]     saber.py:55
   ADD(x13, x7, -2112);
-  AMX(14, x13); //  3180 mac16 z[0::2] += x[78] (*) y[64]             saber.py:55
-  AMX(0, x15); //  3105 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x13); //  3180 mac16 z[0::2] += x[78] (*) y[64]     saber.py:55
+  AMX(0, x15); //  3105 ldx x2, [scratch]                    saber.py:55
   ADD(x7, x3, 3712);
   MOVK(x7, 0x4000, 48);
-  AMX(1, x7); //  3106 ldy y0,y1, [scratch+3712]                    saber.py:72
+  AMX(1, x7); //  3106 ldy y0,y1, [scratch+3712]            saber.py:72
   ADD(x8, x11, -1792);
-  AMX(14, x8); //  3184 mac16 z[0::2] += x[140] (*) y[362]           saber.py:55
-  AMX(0, x5); //  3109 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x8); //  3184 mac16 z[0::2] += x[140] (*) y[362]   saber.py:55
+  AMX(0, x5); //  3109 ldx x2, [s+1472]                     saber.py:50
   ADD(x11, x6, -1792);
-  AMX(14, x11); //  3188 mac16 z[0::2] += x[204] (*) y[356]           saber.py:55
+  AMX(14, x11); //  3188 mac16 z[0::2] += x[204] (*) y[356]   saber.py:55
   ADD(x6, x12, -1792);
-  AMX(14, x6); //  3192 mac16 z[0::2] += x[268] (*) y[350]           saber.py:55
+  AMX(14, x6); //  3192 mac16 z[0::2] += x[268] (*) y[350]   saber.py:55
   ADD(x12, x10, -1792);
-  AMX(14, x12); //  3196 mac16 z[0::2] += x[332] (*) y[344]           saber.py:55
+  AMX(14, x12); //  3196 mac16 z[0::2] += x[332] (*) y[344]   saber.py:55
   ADD(x10, x14, -1792);
-  AMX(14, x10); //  3200 mac16 z[0::2] += x[396] (*) y[338]           saber.py:55
+  AMX(14, x10); //  3200 mac16 z[0::2] += x[396] (*) y[338]   saber.py:55
   ADD(x14, x16, -1792);
-  AMX(14, x14); //  3204 mac16 z[0::2] += x[460] (*) y[332]           saber.py:55
+  AMX(14, x14); //  3204 mac16 z[0::2] += x[460] (*) y[332]   saber.py:55
   MOVZ(x16, 0x3146, 0);
-  AMX(14, x16); //  3208 mac16 z[0::2] += x[12] (*) y[326]            saber.py:55
+  AMX(14, x16); //  3208 mac16 z[0::2] += x[12] (*) y[326]    saber.py:55
   ADD(x9, x13, -1792);
-  AMX(14, x9); //  3212 mac16 z[0::2] += x[76] (*) y[320]            saber.py:55
-  AMX(0, x15); //  3137 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x9); //  3212 mac16 z[0::2] += x[76] (*) y[320]    saber.py:55
+  AMX(0, x15); //  3137 ldx x2, [scratch]                    saber.py:55
   ADD(x13, x3, 3584);
   MOVK(x13, 0x4400, 48);
-  AMX(1, x13); //  3138 ldy y4,y5, [scratch+3584]                    saber.py:72
+  AMX(1, x13); //  3138 ldy y4,y5, [scratch+3584]            saber.py:72
   ADD(x7, x8, -2112);
-  AMX(14, x7); //  3216 mac16 z[0::2] += x[138] (*) y[298]           saber.py:55
-  AMX(0, x5); //  3141 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x7); //  3216 mac16 z[0::2] += x[138] (*) y[298]   saber.py:55
+  AMX(0, x5); //  3141 ldx x2, [s+1472]                     saber.py:50
   ADD(x8, x11, -2112);
-  AMX(14, x8); //  3220 mac16 z[0::2] += x[202] (*) y[292]           saber.py:55
+  AMX(14, x8); //  3220 mac16 z[0::2] += x[202] (*) y[292]   saber.py:55
   ADD(x11, x6, -2112);
-  AMX(14, x11); //  3224 mac16 z[0::2] += x[266] (*) y[286]           saber.py:55
+  AMX(14, x11); //  3224 mac16 z[0::2] += x[266] (*) y[286]   saber.py:55
   ADD(x6, x12, -2112);
-  AMX(14, x6); //  3228 mac16 z[0::2] += x[330] (*) y[280]           saber.py:55
+  AMX(14, x6); //  3228 mac16 z[0::2] += x[330] (*) y[280]   saber.py:55
   ADD(x12, x10, -2112);
-  AMX(14, x12); //  3232 mac16 z[0::2] += x[394] (*) y[274]           saber.py:55
+  AMX(14, x12); //  3232 mac16 z[0::2] += x[394] (*) y[274]   saber.py:55
   ADD(x10, x14, -2112);
-  AMX(14, x10); //  3236 mac16 z[0::2] += x[458] (*) y[268]           saber.py:55
+  AMX(14, x10); //  3236 mac16 z[0::2] += x[458] (*) y[268]   saber.py:55
   MOVZ(x14, 0x2906, 0);
-  AMX(14, x14); //  3240 mac16 z[0::2] += x[10] (*) y[262]            saber.py:55
+  AMX(14, x14); //  3240 mac16 z[0::2] += x[10] (*) y[262]    saber.py:55
   ADD(x16, x9, -2112);
-  AMX(14, x16); //  3244 mac16 z[0::2] += x[74] (*) y[256]            saber.py:55
-  AMX(0, x15); //  3169 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x16); //  3244 mac16 z[0::2] += x[74] (*) y[256]    saber.py:55
+  AMX(0, x15); //  3169 ldx x2, [scratch]                    saber.py:55
   ADD(x9, x3, 3968);
   MOVK(x9, 0x4300, 48);
-  AMX(1, x9); //  3170 ldy y3,y4, [scratch+3968]                    saber.py:72
+  AMX(1, x9); //  3170 ldy y3,y4, [scratch+3968]            saber.py:72
   ADD(x13, x7, -2304);
-  AMX(14, x13); //  3248 mac16 z[0::2] += x[136] (*) y[42]            saber.py:55
-  AMX(0, x5); //  3173 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x13); //  3248 mac16 z[0::2] += x[136] (*) y[42]    saber.py:55
+  AMX(0, x5); //  3173 ldx x2, [s+1472]                     saber.py:50
   ADD(x7, x8, -2304);
-  AMX(14, x7); //  3252 mac16 z[0::2] += x[200] (*) y[36]            saber.py:55
+  AMX(14, x7); //  3252 mac16 z[0::2] += x[200] (*) y[36]    saber.py:55
   ADD(x8, x11, -2304);
-  AMX(14, x8); //  3256 mac16 z[0::2] += x[264] (*) y[30]            saber.py:55
+  AMX(14, x8); //  3256 mac16 z[0::2] += x[264] (*) y[30]    saber.py:55
   ADD(x11, x6, -2304);
-  AMX(14, x11); //  3260 mac16 z[0::2] += x[328] (*) y[24]            saber.py:55
+  AMX(14, x11); //  3260 mac16 z[0::2] += x[328] (*) y[24]    saber.py:55
   ADD(x6, x12, -2304);
-  AMX(14, x6); //  3264 mac16 z[0::2] += x[392] (*) y[18]            saber.py:55
+  AMX(14, x6); //  3264 mac16 z[0::2] += x[392] (*) y[18]    saber.py:55
   ADD(x12, x10, -2304);
-  AMX(14, x12); //  3268 mac16 z[0::2] += x[456] (*) y[12]            saber.py:55
+  AMX(14, x12); //  3268 mac16 z[0::2] += x[456] (*) y[12]    saber.py:55
   MOVZ(x10, 0x2006, 0);
-  AMX(14, x10); //  3272 mac16 z[0::2] += x[8] (*) y[6]               saber.py:55
+  AMX(14, x10); //  3272 mac16 z[0::2] += x[8] (*) y[6]       saber.py:55
   ADD(x14, x16, -2304);
-  AMX(14, x14); //  3276 mac16 z[0::2] += x[72] (*) y[0]              saber.py:55
-  AMX(0, x15); //  3201 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x14); //  3276 mac16 z[0::2] += x[72] (*) y[0]      saber.py:55
+  AMX(0, x15); //  3201 ldx x2, [scratch]                    saber.py:55
   ADD(x16, x3, 3840);
   MOVK(x16, 0x4700, 48);
-  AMX(1, x16); //  3202 ldy y7,y0, [scratch+3840]                    saber.py:72
+  AMX(1, x16); //  3202 ldy y7,y0, [scratch+3840]            saber.py:72
   ADD(x9, x13, -1600);
-  AMX(14, x9); //  3280 mac16 z[0::2] += x[134] (*) y[490]           saber.py:55
-  AMX(0, x5); //  3205 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x9); //  3280 mac16 z[0::2] += x[134] (*) y[490]   saber.py:55
+  AMX(0, x5); //  3205 ldx x2, [s+1472]                     saber.py:50
   ADD(x13, x7, -1600);
-  AMX(14, x13); //  3284 mac16 z[0::2] += x[198] (*) y[484]           saber.py:55
+  AMX(14, x13); //  3284 mac16 z[0::2] += x[198] (*) y[484]   saber.py:55
   ADD(x7, x8, -1600);
-  AMX(14, x7); //  3288 mac16 z[0::2] += x[262] (*) y[478]           saber.py:55
+  AMX(14, x7); //  3288 mac16 z[0::2] += x[262] (*) y[478]   saber.py:55
   ADD(x8, x11, -1600);
-  AMX(14, x8); //  3292 mac16 z[0::2] += x[326] (*) y[472]           saber.py:55
+  AMX(14, x8); //  3292 mac16 z[0::2] += x[326] (*) y[472]   saber.py:55
   ADD(x11, x6, -1600);
-  AMX(14, x11); //  3296 mac16 z[0::2] += x[390] (*) y[466]           saber.py:55
+  AMX(14, x11); //  3296 mac16 z[0::2] += x[390] (*) y[466]   saber.py:55
   ADD(x6, x12, -1600);
-  AMX(14, x6); //  3300 mac16 z[0::2] += x[454] (*) y[460]           saber.py:55
+  AMX(14, x6); //  3300 mac16 z[0::2] += x[454] (*) y[460]   saber.py:55
   MOVZ(x12, 0x19c6, 0);
-  AMX(14, x12); //  3304 mac16 z[0::2] += x[6] (*) y[454]             saber.py:55
+  AMX(14, x12); //  3304 mac16 z[0::2] += x[6] (*) y[454]     saber.py:55
   ADD(x10, x14, -1600);
-  AMX(14, x10); //  3308 mac16 z[0::2] += x[70] (*) y[448]            saber.py:55
-  AMX(0, x15); //  3233 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x10); //  3308 mac16 z[0::2] += x[70] (*) y[448]    saber.py:55
+  AMX(0, x15); //  3233 ldx x2, [scratch]                    saber.py:55
   ADD(x14, x9, -2304);
-  AMX(14, x14); //  3312 mac16 z[0::2] += x[132] (*) y[234]           saber.py:55
-  AMX(0, x5); //  3237 ldx x2, [s+1472]                             saber.py:50
+  AMX(14, x14); //  3312 mac16 z[0::2] += x[132] (*) y[234]   saber.py:55
+  AMX(0, x5); //  3237 ldx x2, [s+1472]                     saber.py:50
   ADD(x16, x13, -2304);
-  AMX(14, x16); //  3316 mac16 z[0::2] += x[196] (*) y[228]           saber.py:55
+  AMX(14, x16); //  3316 mac16 z[0::2] += x[196] (*) y[228]   saber.py:55
   ADD(x9, x7, -2304);
-  AMX(14, x9); //  3320 mac16 z[0::2] += x[260] (*) y[222]           saber.py:55
+  AMX(14, x9); //  3320 mac16 z[0::2] += x[260] (*) y[222]   saber.py:55
   ADD(x13, x8, -2304);
-  AMX(14, x13); //  3324 mac16 z[0::2] += x[324] (*) y[216]           saber.py:55
+  AMX(14, x13); //  3324 mac16 z[0::2] += x[324] (*) y[216]   saber.py:55
   ADD(x7, x11, -2304);
-  AMX(14, x7); //  3328 mac16 z[0::2] += x[388] (*) y[210]           saber.py:55
+  AMX(14, x7); //  3328 mac16 z[0::2] += x[388] (*) y[210]   saber.py:55
   ADD(x8, x6, -2304);
-  AMX(14, x8); //  3332 mac16 z[0::2] += x[452] (*) y[204]           saber.py:55
+  AMX(14, x8); //  3332 mac16 z[0::2] += x[452] (*) y[204]   saber.py:55
   MOVZ(x11, 0x10c6, 0);
-  AMX(14, x11); //  3336 mac16 z[0::2] += x[4] (*) y[198]             saber.py:55
+  AMX(14, x11); //  3336 mac16 z[0::2] += x[4] (*) y[198]     saber.py:55
   ADD(x6, x10, -2304);
-  AMX(14, x6); //  3340 mac16 z[0::2] += x[68] (*) y[192]            saber.py:55
-  AMX(0, x15); //  3265 ldx x2, [scratch]                            saber.py:55
+  AMX(14, x6); //  3340 mac16 z[0::2] += x[68] (*) y[192]    saber.py:55
+  AMX(0, x15); //  3265 ldx x2, [scratch]                    saber.py:55
   ADD(x12, x3, 4096);
   MOVK(x12, 0x4200, 48);
-  AMX(1, x12); //  3266 ldy y2,y3, [scratch+4096]                    saber.py:72
+  AMX(1, x12); //  3266 ldy y2,y3, [scratch+4096]            saber.py:72
   ADD(x10, x14, -2112);
-  AMX(14, x10); //  3344 mac16 z[0::2] += x[130] (*) y[170]           saber.py:55
+  AMX(14, x10); //  3344 mac16 z[0::2] += x[130] (*) y[170]   saber.py:55
   ADD(x14, x16, -2112);
-  AMX(14, x14); //  3348 mac16 z[0::2] += x[194] (*) y[164]           saber.py:55
+  AMX(14, x14); //  3348 mac16 z[0::2] += x[194] (*) y[164]   saber.py:55
   ADD(x5, x9, -2112);
-  AMX(14, x5); //  3352 mac16 z[0::2] += x[258] (*) y[158]           saber.py:55
+  AMX(14, x5); //  3352 mac16 z[0::2] += x[258] (*) y[158]   saber.py:55
   ADD(x16, x2, 1408);
   MOVK(x16, 0x4300, 48);
-  AMX(0, x16); //  3277 ldx x3,x4, [s+1408]                          saber.py:53
+  AMX(0, x16); //  3277 ldx x3,x4, [s+1408]                  saber.py:53
   ADD(x9, x13, -2112);
-  AMX(14, x9); //  3356 mac16 z[0::2] += x[322] (*) y[152]           saber.py:55
+  AMX(14, x9); //  3356 mac16 z[0::2] += x[322] (*) y[152]   saber.py:55
   ADD(x13, x7, -2112);
-  AMX(14, x13); //  3360 mac16 z[0::2] += x[386] (*) y[146]           saber.py:55
+  AMX(14, x13); //  3360 mac16 z[0::2] += x[386] (*) y[146]   saber.py:55
   ADD(x7, x8, -2112);
-  AMX(14, x7); //  3364 mac16 z[0::2] += x[450] (*) y[140]           saber.py:55
+  AMX(14, x7); //  3364 mac16 z[0::2] += x[450] (*) y[140]   saber.py:55
   MOVZ(x8, 0x886, 0);
-  AMX(14, x8); //  3368 mac16 z[0::2] += x[2] (*) y[134]             saber.py:55
+  AMX(14, x8); //  3368 mac16 z[0::2] += x[2] (*) y[134]     saber.py:55
   ADD(x11, x14, -36);
-  AMX(14, x11); //  3372 mac16 z[0::2] += x[194] (*) y[128]           saber.py:55
+  AMX(14, x11); //  3372 mac16 z[0::2] += x[194] (*) y[128]   saber.py:55
   MOVZ(x6, 0xa000, 16);
   MOVK(x6, 0xc02, 48);
-  AMX(18, x6); //  3376 vecint.x2 z[0] = z.u16 >> 3 round            saber.py:58
+  AMX(18, x6); //  3376 vecint.x2 z[0] = z.u16 >> 3 round    saber.py:58
   ADD(x15, x6, 2097152);
-  AMX(18, x15); //  3378 vecint.x2 z[2] = z.u16 >> 3 round            saber.py:58
+  AMX(18, x15); //  3378 vecint.x2 z[2] = z.u16 >> 3 round    saber.py:58
   ADD(x12, x6, 4194304);
-  AMX(18, x12); //  3380 vecint.x2 z[4] = z.u16 >> 3 round            saber.py:58
+  AMX(18, x12); //  3380 vecint.x2 z[4] = z.u16 >> 3 round    saber.py:58
   ADD(x10, x6, 6291456);
-  AMX(18, x10); //  3382 vecint.x2 z[6] = z.u16 >> 3 round            saber.py:58
-  AMX(5, x0); //  3384 stz z0, [out]                                saber.py:58
+  AMX(18, x10); //  3382 vecint.x2 z[6] = z.u16 >> 3 round    saber.py:58
+  AMX(5, x0); //  3384 stz z0, [out]                        saber.py:58
   ADD(x14, x0, 512);
   MOVK(x14, 0x200, 48);
-  AMX(5, x14); //  3385 stz z2, [out+512]                            saber.py:58
+  AMX(5, x14); //  3385 stz z2, [out+512]                    saber.py:58
   ADD(x5, x6, 8388608);
-  AMX(18, x5); //  3386 vecint.x2 z[8] = z.u16 >> 3 round            saber.py:58
+  AMX(18, x5); //  3386 vecint.x2 z[8] = z.u16 >> 3 round    saber.py:58
   ADD(x16, x0, 1024);
   MOVK(x16, 0x400, 48);
-  AMX(5, x16); //  3388 stz z4, [out+1024]                           saber.py:58
+  AMX(5, x16); //  3388 stz z4, [out+1024]                   saber.py:58
   ADD(x9, x0, 64);
   MOVK(x9, 0x600, 48);
-  AMX(5, x9); //  3389 stz z6, [out+64]                             saber.py:58
+  AMX(5, x9); //  3389 stz z6, [out+64]                     saber.py:58
   ADD(x13, x6, 10485760);
-  AMX(18, x13); //  3390 vecint.x2 z[10] = z.u16 >> 3 round           saber.py:58
+  AMX(18, x13); //  3390 vecint.x2 z[10] = z.u16 >> 3 round   saber.py:58
   ADD(x7, x6, 12582912);
-  AMX(18, x7); //  3392 vecint.x2 z[12] = z.u16 >> 3 round           saber.py:58
+  AMX(18, x7); //  3392 vecint.x2 z[12] = z.u16 >> 3 round   saber.py:58
   ADD(x8, x6, 14680064);
-  AMX(18, x8); //  3394 vecint.x2 z[14] = z.u16 >> 3 round           saber.py:58
+  AMX(18, x8); //  3394 vecint.x2 z[14] = z.u16 >> 3 round   saber.py:58
   ADD(x11, x0, 576);
   MOVK(x11, 0x800, 48);
-  AMX(5, x11); //  3396 stz z8, [out+576]                            saber.py:58
+  AMX(5, x11); //  3396 stz z8, [out+576]                    saber.py:58
   ADD(x6, x0, 1088);
   MOVK(x6, 0xa00, 48);
-  AMX(5, x6); //  3397 stz z10, [out+1088]                          saber.py:58
+  AMX(5, x6); //  3397 stz z10, [out+1088]                  saber.py:58
   MOVK(x5, 0x2100, 16);
-  AMX(18, x5); //  3398 vecint z[16] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x5); //  3398 vecint z[16] = z.u16 >> 3 round      saber.py:58
   ADD(x15, x0, 128);
   MOVK(x15, 0xc00, 48);
-  AMX(5, x15); //  3399 stz z12, [out+128]                           saber.py:58
+  AMX(5, x15); //  3399 stz z12, [out+128]                   saber.py:58
   MOVK(x7, 0x2120, 16);
-  AMX(18, x7); //  3400 vecint z[18] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x7); //  3400 vecint z[18] = z.u16 >> 3 round      saber.py:58
   ADD(x12, x0, 640);
   MOVK(x12, 0xe00, 48);
-  AMX(5, x12); //  3401 stz z14, [out+640]                           saber.py:58
+  AMX(5, x12); //  3401 stz z14, [out+640]                   saber.py:58
   MOVK(x8, 0x2140, 16);
-  AMX(18, x8); //  3402 vecint z[20] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x8); //  3402 vecint z[20] = z.u16 >> 3 round      saber.py:58
   MOVK(x10, 0x2160, 16);
-  AMX(18, x10); //  3403 vecint z[22] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x10); //  3403 vecint z[22] = z.u16 >> 3 round      saber.py:58
   ADD(x14, x0, 1152);
   MOVK(x14, 0x1000, 48);
-  AMX(5, x14); //  3404 stz z16, [out+1152]                          saber.py:58
+  AMX(5, x14); //  3404 stz z16, [out+1152]                  saber.py:58
   MOVK(x13, 0x2180, 16);
-  AMX(18, x13); //  3405 vecint z[24] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x13); //  3405 vecint z[24] = z.u16 >> 3 round      saber.py:58
   ADD(x16, x0, 192);
   MOVK(x16, 0x1200, 48);
-  AMX(5, x16); //  3406 stz z18, [out+192]                           saber.py:58
+  AMX(5, x16); //  3406 stz z18, [out+192]                   saber.py:58
   ADD(x9, x5, 10485760);
-  AMX(18, x9); //  3407 vecint z[26] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x9); //  3407 vecint z[26] = z.u16 >> 3 round      saber.py:58
   ADD(x11, x0, 704);
   MOVK(x11, 0x1400, 48);
-  AMX(5, x11); //  3408 stz z20, [out+704]                           saber.py:58
+  AMX(5, x11); //  3408 stz z20, [out+704]                   saber.py:58
   ADD(x6, x0, 1216);
   MOVK(x6, 0x1600, 48);
-  AMX(5, x6); //  3409 stz z22, [out+1216]                          saber.py:58
+  AMX(5, x6); //  3409 stz z22, [out+1216]                  saber.py:58
   ADD(x5, x5, 12582912);
-  AMX(18, x5); //  3410 vecint z[28] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x5); //  3410 vecint z[28] = z.u16 >> 3 round      saber.py:58
   ADD(x15, x7, 12582912);
-  AMX(18, x15); //  3411 vecint z[30] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x15); //  3411 vecint z[30] = z.u16 >> 3 round      saber.py:58
   ADD(x7, x0, 256);
   MOVK(x7, 0x1800, 48);
-  AMX(5, x7); //  3412 stz z24, [out+256]                           saber.py:58
+  AMX(5, x7); //  3412 stz z24, [out+256]                   saber.py:58
   ADD(x12, x0, 768);
   MOVK(x12, 0x1a00, 48);
-  AMX(5, x12); //  3413 stz z26, [out+768]                           saber.py:58
+  AMX(5, x12); //  3413 stz z26, [out+768]                   saber.py:58
   ADD(x8, x0, 832);
   MOVK(x8, 0x2000, 48);
-  AMX(5, x8); //  3414 stz z32, [out+832]                           saber.py:58
+  AMX(5, x8); //  3414 stz z32, [out+832]                   saber.py:58
   ADD(x10, x0, 1344);
   MOVK(x10, 0x2200, 48);
-  AMX(5, x10); //  3415 stz z34, [out+1344]                          saber.py:58
+  AMX(5, x10); //  3415 stz z34, [out+1344]                  saber.py:58
   ADD(x14, x0, 1280);
   MOVK(x14, 0x1c00, 48);
-  AMX(5, x14); //  3416 stz z28, [out+1280]                          saber.py:58
+  AMX(5, x14); //  3416 stz z28, [out+1280]                  saber.py:58
   ADD(x13, x0, 320);
   MOVK(x13, 0x1e00, 48);
-  AMX(5, x13); //  3417 stz z30, [out+320]                           saber.py:58
+  AMX(5, x13); //  3417 stz z30, [out+320]                   saber.py:58
   ADD(x16, x0, 384);
   MOVK(x16, 0x2400, 48);
-  AMX(5, x16); //  3418 stz z36, [out+384]                           saber.py:58
+  AMX(5, x16); //  3418 stz z36, [out+384]                   saber.py:58
   ADD(x9, x0, 896);
   MOVK(x9, 0x2600, 48);
-  AMX(5, x9); //  3419 stz z38, [out+896]                           saber.py:58
+  AMX(5, x9); //  3419 stz z38, [out+896]                   saber.py:58
   ADD(x11, x0, 1408);
   MOVK(x11, 0x2800, 48);
-  AMX(5, x11); //  3420 stz z40, [out+1408]                          saber.py:58
+  AMX(5, x11); //  3420 stz z40, [out+1408]                  saber.py:58
   ADD(x6, x0, 448);
   MOVK(x6, 0x2a00, 48);
-  AMX(5, x6); //  3421 stz z42, [out+448]                           saber.py:58
+  AMX(5, x6); //  3421 stz z42, [out+448]                   saber.py:58
   ADD(x5, x0, 960);
   MOVK(x5, 0x2c00, 48);
-  AMX(5, x5); //  3422 stz z44, [out+960]                           saber.py:58
+  AMX(5, x5); //  3422 stz z44, [out+960]                   saber.py:58
   ADD(x15, x0, 1472);
   MOVK(x15, 0x2e00, 48);
-  AMX(5, x15); //  3423 stz z46, [out+1472]                          saber.py:58
+  AMX(5, x15); //  3423 stz z46, [out+1472]                  saber.py:58
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

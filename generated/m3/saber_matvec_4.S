@@ -3,8 +3,9 @@
 // out[i] = (Σⱼ a[i][j]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1).
 //
 // Choice: ways = 2
+// Choice: piece = 128
 // Choice: transposition = pairs
-// Valid on M3. Work 4324; 4131 cycles a call, modelled and not measured.
+// Valid on M3. Work 4336; 4136 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = a, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -61,3775 +62,3801 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  add x5, x4, #0
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //     0 ldx x3, [constants]                          strides.py:19
-  add x6, x2, #0
-  movk x6, #0x5700, lsl #48
-  .inst 0x00201006 //     1 ldx x7,x0,x1,x2, [s]                         strides.py:19
-  movz x7, #0x20, lsl #16
-  movk x7, #0x1003, lsl #32
-  movk x7, #0x2, lsl #48
-  .inst 0x00201287 //    41 matint z[2::4].32b = 0                       strides.py:19
-  sub x8, x7, #256, lsl #12
-  .inst 0x00201288 //     4 matint z[1::4].32b = 0                       strides.py:19
-  add x9, x7, #256, lsl #12
-  .inst 0x00201289 //    46 matint z[3::4].32b = 0                       strides.py:19
-  sub x10, x7, #512, lsl #12
-  .inst 0x0020128a //    13 matint z[0::4].32b = 0                       strides.py:19
-  movz x11, #0xe207, lsl #16
-  movk x11, #0x5, lsl #32
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //    21 vecint.x4 z[0] += x[448].zip8 + 0            strides.py:21
-  add x12, x11, #2056, lsl #12
-  .inst 0x0020124c //    29 vecint.x4 z[8] += x[480].zip8 + 0            strides.py:21
-  add x13, x11, #3084, lsl #12
-  .inst 0x0020124d //    35 vecint.x4 z[12] += x[496].zip8 + 0           strides.py:21
-  add x14, x11, #1028, lsl #12
-  .inst 0x0020124e //    50 vecint.x4 z[4] += x[464].zip8 + 0            strides.py:21
-  movz x15, #0x4400
-  movk x15, #0x8600, lsl #16
-  .inst 0x0020112f //    56 extrv.x4 y[0] = z[0::4, 0].32b               strides.py:23
-  add x16, x3, #1408
-  movk x16, #0x300, lsl #48
-  .inst 0x00201070 //    76 sty y3, [scratch+1408]                       saber.py:90
-  add x5, x3, #640
-  movk x5, #0x100, lsl #48
-  .inst 0x00201065 //    77 sty y1, [scratch+640]                        saber.py:90
-  add x6, x6, #256
-  .inst 0x00201006 //    14 ldx x7,x0,x1,x2, [s+256]                     strides.py:19
-  movk x13, #0x60e7, lsl #16
-  .inst 0x0020124d //    54 vecint z[14] += x[496].zip8 + 0              strides.py:21
-  movk x14, #0x6160, lsl #16
-  .inst 0x0020124e //    55 vecint z[22] += x[16].zip8 + 0               strides.py:21
-  add x7, x11, #512, lsl #12
-  .inst 0x00201247 //    60 vecint.x4 z[2] += x[448].zip8 + 0            strides.py:21
-  movk x12, #0x60a7, lsl #16
-  .inst 0x0020124c //    64 vecint z[10] += x[480].zip8 + 0              strides.py:21
-  add x8, x13, #3984, lsl #12
-  .inst 0x00201248 //    65 vecint z[30] += x[48].zip8 + 0               strides.py:21
-  sub x9, x12, #1028, lsl #12
-  .inst 0x00201249 //    66 vecint z[6] += x[464].zip8 + 0               strides.py:21
-  add x10, x12, #3984, lsl #12
-  .inst 0x0020124a //    67 vecint z[26] += x[32].zip8 + 0               strides.py:21
-  add x11, x2, #512
-  movk x11, #0x5500, lsl #48
-  .inst 0x0020100b //    28 ldx x5,x6,x7,x0, [s+512]                     strides.py:19
-  sub x15, x7, #288, lsl #12
-  .inst 0x0020124f //    68 vecint.x4 z[1] += x[320].zip8 + 0            strides.py:21
-  movk x14, #0x6261, lsl #16
-  .inst 0x0020124e //    72 vecint z[38] += x[80].zip8 + 0               strides.py:21
-  movk x12, #0x62a1, lsl #16
-  .inst 0x0020124c //    73 vecint z[42] += x[96].zip8 + 0               strides.py:21
-  movk x13, #0x62e1, lsl #16
-  .inst 0x0020124d //    74 vecint z[46] += x[112].zip8 + 0              strides.py:21
-  add x16, x3, #256
-  .inst 0x00201070 //    78 sty y0, [scratch+256]                        saber.py:90
-  add x5, x3, #1024
-  movk x5, #0x200, lsl #48
-  .inst 0x00201065 //    79 sty y2, [scratch+1024]                       saber.py:90
-  add x6, x2, #448
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //    35 ldx x2, [s+448]                              strides.py:19
-  movk x9, #0x6362, lsl #16
-  .inst 0x00201249 //    75 vecint z[54] += x[144].zip8 + 0              strides.py:21
-  movk x10, #0x63a2, lsl #16
-  .inst 0x0020124a //    76 vecint z[58] += x[160].zip8 + 0              strides.py:21
-  movk x8, #0x63e2, lsl #16
-  .inst 0x00201248 //    77 vecint z[62] += x[176].zip8 + 0              strides.py:21
-  movz x7, #0x4500
-  movk x7, #0x8620, lsl #16
-  .inst 0x00201127 //    86 extrv.x4 y[256] = z[2::4, 0].32b             strides.py:23
-  add x11, x4, #0
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //    42 ldx x1, [constants]                          strides.py:19
-  add x15, x15, #1028, lsl #12
-  .inst 0x0020124f //    78 vecint.x4 z[5] += x[336].zip8 + 0            strides.py:21
-  movk x13, #0xe2d5, lsl #16
-  .inst 0x0020124d //    82 vecint.x4 z[13] += x[368].zip8 + 0           strides.py:21
-  add x14, x3, #1472
+  movz x5, #0x1003, lsl #32
+  movk x5, #0x2, lsl #48
+  .inst 0x00201285 //     6 matint z[0::4].32b = 0               saber.py:23 > strides.py:25
+  add x6, x2, #256
+  movk x6, #0x5000, lsl #48
+  .inst 0x00201006 //     0 ldx x0,x1,x2,x3, [s+256]             saber.py:23 > strides.py:25
+  add x7, x5, #512, lsl #12
+  .inst 0x00201287 //    20 matint z[2::4].32b = 0               saber.py:23 > strides.py:25
+  add x8, x4, #0
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //     4 ldx x4, [constants]                  saber.py:23 > strides.py:25
+  add x9, x4, #64
+  .inst 0x00201029 //     5 ldy y0, [constants+64]               saber.py:23 > series.py:46
+  add x10, x2, #0
+  movk x10, #0x5100, lsl #48
+  .inst 0x0020102a //     6 ldy y1,y2,y3,y4, [s]                 saber.py:23 > strides.py:25
+  add x11, x5, #256, lsl #12
+  .inst 0x0020128b //    44 matint z[1::4].32b = 0               saber.py:23 > strides.py:25
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //    11 ldy y5, [constants]                  saber.py:23 > strides.py:25
+  movz x12, #0xe200, lsl #16
+  movk x12, #0x5, lsl #32
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //    13 vecint.x4 z[0] += x[0].zip8 + 0      saber.py:23 > strides.py:27
+  add x13, x12, #1028, lsl #12
+  .inst 0x0020124d //    26 vecint.x4 z[4] += x[16].zip8 + 0     saber.py:23 > strides.py:27
+  add x14, x12, #2056, lsl #12
+  .inst 0x0020124e //    32 vecint.x4 z[8] += x[32].zip8 + 0     saber.py:23 > strides.py:27
+  add x15, x12, #3084, lsl #12
+  .inst 0x0020124f //    38 vecint.x4 z[12] += x[48].zip8 + 0    saber.py:23 > strides.py:27
+  movk x12, #0x40
+  movk x12, #0x9a20, lsl #16
+  movk x12, #0x4, lsl #32
+  .inst 0x0020124c //    48 vecint.x4 z[2] += 0 + y[64].zip8     saber.py:23 > strides.py:27
+  movz x16, #0x4140
+  movk x16, #0x8600, lsl #16
+  .inst 0x00201130 //    52 extrv.x4 x[320] = z[0::4, 0].32b     saber.py:23 > strides.py:29
+  add x6, x12, #16
+  add x6, x6, #1024, lsl #12
+  .inst 0x00201246 //    56 vecint.x4 z[6] += 0 + y[80].zip8     saber.py:23 > strides.py:27
+  add x7, x12, #32
+  add x7, x7, #2048, lsl #12
+  .inst 0x00201247 //    60 vecint.x4 z[10] += 0 + y[96].zip8    saber.py:23 > strides.py:27
+  add x9, x12, #48
+  add x9, x9, #3072, lsl #12
+  .inst 0x00201249 //    64 vecint.x4 z[14] += 0 + y[112].zip8   saber.py:23 > strides.py:27
+  .inst 0x00201285 //    68 matint z[0::4].32b = 0               saber.py:23 > strides.py:25
+  add x10, x10, #512
+  .inst 0x0020102a //    20 ldy y1,y2,y3,y4, [s+512]             saber.py:23 > strides.py:25
+  movz x11, #0x8635, lsl #16
+  movk x11, #0x3, lsl #32
+  movk x11, #0x8005, lsl #48
+  .inst 0x0020124b //    72 vecint.x4 z[3] = x[320] * y[0].held  saber.py:23 > series.py:46
+  add x8, x3, #128
+  movk x8, #0x500, lsl #48
+  .inst 0x00201048 //    72 stx x5, [scratch+128]                saber.py:23 > tables.py:51
+  add x13, x3, #320
+  movk x13, #0x600, lsl #48
+  .inst 0x0020104d //    73 stx x6, [scratch+320]                saber.py:23 > tables.py:51
+  add x14, x3, #512
   movk x14, #0x700, lsl #48
-  .inst 0x0020106e //   106 sty y7, [scratch+1472]                       saber.py:90
-  add x12, x3, #320
-  movk x12, #0x400, lsl #48
-  .inst 0x0020106c //   107 sty y4, [scratch+320]                        saber.py:90
-  add x16, x3, #1088
+  .inst 0x0020104e //    74 stx x7, [scratch+512]                saber.py:23 > tables.py:51
+  add x15, x2, #768
+  movk x15, #0x5300, lsl #48
+  .inst 0x0020100f //    24 ldx x3,x4,x5,x6, [s+768]             saber.py:23 > strides.py:25
+  add x12, x3, #704
+  .inst 0x0020104c //    75 stx x0, [scratch+704]                saber.py:23 > tables.py:51
+  movz x16, #0x4580
+  movk x16, #0x420, lsl #16
+  .inst 0x00201130 //    76 extrv y[384] = z[2::4, 0].32b        saber.py:23 > strides.py:29
+  movz x6, #0x45c0
+  movk x6, #0x520, lsl #16
+  .inst 0x00201126 //    77 extrv y[448] = z[2::4, 4].32b        saber.py:23 > strides.py:29
+  movz x7, #0x4040
+  movk x7, #0x620, lsl #16
+  .inst 0x00201127 //    78 extrv x[64] = z[2::4, 8].32b         saber.py:23 > strides.py:29
+  add x9, x4, #0
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //    28 ldx x7, [constants]                  saber.py:23 > strides.py:25
+  movz x5, #0x4080
+  movk x5, #0x720, lsl #16
+  .inst 0x00201125 //    79 extrv x[128] = z[2::4, 12].32b       saber.py:23 > strides.py:29
+  movz x10, #0xe213, lsl #16
+  movk x10, #0x5, lsl #32
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //    80 vecint.x4 z[1] += x[192].zip8 + 0    saber.py:23 > strides.py:27
+  add x11, x3, #0
+  movk x11, #0x300, lsl #48
+  .inst 0x002010ab //    84 stz z3, [scratch]                    saber.py:23 > tables.py:51
+  add x8, x3, #192
+  movk x8, #0x1300, lsl #48
+  .inst 0x002010a8 //    85 stz z19, [scratch+192]               saber.py:23 > tables.py:51
+  add x13, x3, #384
+  movk x13, #0x2300, lsl #48
+  .inst 0x002010ad //    86 stz z35, [scratch+384]               saber.py:23 > tables.py:51
+  add x14, x3, #576
+  movk x14, #0x3300, lsl #48
+  .inst 0x002010ae //    87 stz z51, [scratch+576]               saber.py:23 > tables.py:51
+  add x15, x10, #1028, lsl #12
+  .inst 0x0020124f //    88 vecint.x4 z[5] += x[208].zip8 + 0    saber.py:23 > strides.py:27
+  add x12, x10, #2056, lsl #12
+  .inst 0x0020124c //    92 vecint.x4 z[9] += x[224].zip8 + 0    saber.py:23 > strides.py:27
+  add x16, x3, #64
   movk x16, #0x600, lsl #48
-  .inst 0x00201070 //   108 sty y6, [scratch+1088]                       saber.py:90
-  add x5, x3, #704
-  movk x5, #0x500, lsl #48
-  .inst 0x00201065 //   109 sty y5, [scratch+704]                        saber.py:90
-  add x6, x15, #1028, lsl #12
-  .inst 0x00201246 //    90 vecint.x4 z[9] += x[352].zip8 + 0            strides.py:21
-  add x9, x2, #768
-  movk x9, #0x5400, lsl #48
-  .inst 0x00201009 //    51 ldx x4,x5,x6,x7, [s+768]                     strides.py:19
-  movk x6, #0x61b5, lsl #16
-  .inst 0x00201246 //    94 vecint z[27] += x[352].zip8 + 0              strides.py:21
-  add x10, x2, #960
-  .inst 0x0020100a //    55 ldx x0, [s+960]                              strides.py:19
-  movk x15, #0x6276, lsl #16
-  .inst 0x0020124f //    95 vecint z[39] += x[400].zip8 + 0              strides.py:21
-  movz x8, #0x4400
+  .inst 0x00201070 //    93 sty y6, [scratch+64]                 saber.py:23 > tables.py:51
+  add x6, x3, #256
+  movk x6, #0x700, lsl #48
+  .inst 0x00201066 //    94 sty y7, [scratch+256]                saber.py:23 > tables.py:51
+  add x7, x3, #448
+  movk x7, #0x100, lsl #48
+  .inst 0x00201047 //    95 stx x1, [scratch+448]                saber.py:23 > tables.py:51
+  add x9, x3, #640
+  movk x9, #0x200, lsl #48
+  .inst 0x00201049 //    96 stx x2, [scratch+640]                saber.py:23 > tables.py:51
+  add x5, x10, #3084, lsl #12
+  .inst 0x00201245 //    96 vecint.x4 z[13] += x[240].zip8 + 0   saber.py:23 > strides.py:27
+  add x10, x2, #1280
+  movk x10, #0x5400, lsl #48
+  .inst 0x0020100a //    45 ldx x4,x5,x6,x7, [s+1280]            saber.py:23 > strides.py:25
+  sub x11, x5, #3324, lsl #12
+  .inst 0x0020124b //   100 vecint.x4 z[0] += x[256].zip8 + 0    saber.py:23 > strides.py:27
+  movz x8, #0x4000
   movk x8, #0x8610, lsl #16
-  .inst 0x00201128 //    96 extrv.x4 y[0] = z[1::4, 0].32b               strides.py:23
-  add x7, x3, #2944
-  movk x7, #0x300, lsl #48
-  .inst 0x00201067 //   116 sty y3, [scratch+2944]                       saber.py:90
-  add x11, x3, #1792
-  .inst 0x0020106b //   117 sty y0, [scratch+1792]                       saber.py:90
-  sub x13, x13, #2588, lsl #12
-  .inst 0x0020124d //   100 vecint.x4 z[3] += x[256].zip8 + 0            strides.py:21
-  movk x15, #0x6175, lsl #16
-  .inst 0x0020124f //   104 vecint z[23] += x[336].zip8 + 0              strides.py:21
-  add x14, x3, #2176
-  movk x14, #0x100, lsl #48
-  .inst 0x0020106e //   118 sty y1, [scratch+2176]                       saber.py:90
-  movk x15, #0x6074, lsl #16
-  .inst 0x0020124f //   105 vecint z[7] += x[272].zip8 + 0               strides.py:21
-  sub x12, x6, #3084, lsl #12
-  .inst 0x0020124c //   106 vecint z[15] += x[304].zip8 + 0              strides.py:21
-  movk x6, #0x60b4, lsl #16
-  .inst 0x00201246 //   107 vecint z[11] += x[288].zip8 + 0              strides.py:21
-  movk x15, #0x6370, lsl #16
-  .inst 0x0020124f //   108 vecint z[55] += x[16].zip8 + 0               strides.py:21
-  add x16, x3, #2560
-  movk x16, #0x200, lsl #48
-  .inst 0x00201070 //   119 sty y2, [scratch+2560]                       saber.py:90
-  movk x6, #0x62b6, lsl #16
-  .inst 0x00201246 //   109 vecint z[43] += x[416].zip8 + 0              strides.py:21
-  movk x12, #0x62f6, lsl #16
-  .inst 0x0020124c //   110 vecint z[47] += x[432].zip8 + 0              strides.py:21
-  add x5, x6, #4000, lsl #12
-  .inst 0x00201245 //   111 vecint z[59] += x[32].zip8 + 0               strides.py:21
-  add x9, x12, #4000, lsl #12
-  .inst 0x00201249 //   112 vecint z[63] += x[48].zip8 + 0               strides.py:21
-  sub x10, x6, #3084, lsl #12
-  .inst 0x0020124a //   113 vecint z[31] += x[368].zip8 + 0              strides.py:21
-  add x7, x2, #1024
-  movk x7, #0x5000, lsl #48
-  add x11, x3, #1856
-  movk x11, #0x400, lsl #48
+  .inst 0x00201128 //   104 extrv.x4 x[0] = z[1::4, 0].32b       saber.py:23 > strides.py:29
   movz x13, #0x10, lsl #16
   movk x13, #0x1003, lsl #32
   movk x13, #0x2, lsl #48
-  add x14, x4, #0
-  movk x14, #0x400, lsl #48
-  movz x15, #0x4500
-  movk x15, #0x8630, lsl #16
-  add x16, x13, #512, lsl #12
-  movz x6, #0x2
-  1: // for i0 < 2
-    .inst 0x0020128d //   114 matint z[1::4].32b = 0                       strides.py:19
-    .inst 0x0020112f //   122 extrv.x4 y[256] = z[3::4, 0].32b             strides.py:23
-    .inst 0x00201290 //   126 matint z[3::4].32b = 0                       strides.py:19
-    .inst 0x00201007 //    83 ldx x0,x1,x2,x3, [s+512*i0+1024]             strides.py:19
-    movz x12, #0xe210, lsl #16
-    movk x12, #0x5, lsl #32
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   118 vecint.x4 z[1] += x[0].zip8 + 0              strides.py:21
-    .inst 0x0020100e //    87 ldx x4, [constants]                          strides.py:19
-    add x5, x12, #1028, lsl #12
-    .inst 0x00201245 //   130 vecint.x4 z[5] += x[16].zip8 + 0             strides.py:21
-    add x9, x12, #2056, lsl #12
-    .inst 0x00201249 //   134 vecint.x4 z[9] += x[32].zip8 + 0             strides.py:21
-    add x10, x12, #3084, lsl #12
-    .inst 0x0020124a //   138 vecint.x4 z[13] += x[48].zip8 + 0            strides.py:21
-    .inst 0x0020106b //   142 sty y4, [scratch+1536*i0+1856]               saber.py:90
-    add x12, x11, #384
-    movk x12, #0x500, lsl #48
-    .inst 0x0020106c //   143 sty y5, [scratch+1536*i0+2240]               saber.py:90
-    add x5, x11, #768
-    movk x5, #0x600, lsl #48
-    .inst 0x00201065 //   144 sty y6, [scratch+1536*i0+2624]               saber.py:90
-    add x9, x11, #1152
-    movk x9, #0x700, lsl #48
-    .inst 0x00201069 //   145 sty y7, [scratch+1536*i0+3008]               saber.py:90
-    movz x8, #0x4400
-    movk x8, #0x8610, lsl #16
-    .inst 0x00201128 //   146 extrv.x4 y[0] = z[1::4, 0].32b               strides.py:23
-    add x10, x7, #256
-    movk x10, #0x5500, lsl #48
-    .inst 0x0020100a //    97 ldx x5,x6,x7,x0, [s+512*i0+1280]             strides.py:19
-    movz x12, #0xe235, lsl #16
-    movk x12, #0x5, lsl #32
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   142 vecint.x4 z[3] += x[320].zip8 + 0            strides.py:21
-    movk x12, #0x4000
-    movk x12, #0x6075, lsl #16
-    .inst 0x0020124c //   150 vecint z[7] += x[336].zip8 + 0               strides.py:21
-    add x5, x12, #1028, lsl #12
-    .inst 0x00201245 //   151 vecint z[11] += x[352].zip8 + 0              strides.py:21
-    add x9, x12, #2056, lsl #12
-    .inst 0x00201249 //   152 vecint z[15] += x[368].zip8 + 0              strides.py:21
-    movk x12, #0x6176, lsl #16
-    .inst 0x0020124c //   153 vecint z[23] += x[400].zip8 + 0              strides.py:21
-    movk x5, #0x61b6, lsl #16
-    .inst 0x00201245 //   154 vecint z[27] += x[416].zip8 + 0              strides.py:21
-    movk x9, #0x61f6, lsl #16
-    .inst 0x00201249 //   155 vecint z[31] += x[432].zip8 + 0              strides.py:21
-    movk x12, #0x6277, lsl #16
-    .inst 0x0020124c //   156 vecint z[39] += x[464].zip8 + 0              strides.py:21
-    movk x5, #0x62b7, lsl #16
-    .inst 0x00201245 //   157 vecint z[43] += x[480].zip8 + 0              strides.py:21
-    movk x9, #0x62f7, lsl #16
-    .inst 0x00201249 //   158 vecint z[47] += x[496].zip8 + 0              strides.py:21
-    add x8, x7, #448
-    movk x8, #0x300, lsl #48
-    .inst 0x00201008 //   113 ldx x3, [s+512*i0+1472]                      strides.py:19
-    add x10, x12, #4032, lsl #12
-    .inst 0x0020124a //   159 vecint z[55] += x[208].zip8 + 0              strides.py:21
-    add x12, x5, #4032, lsl #12
-    .inst 0x0020124c //   160 vecint z[59] += x[224].zip8 + 0              strides.py:21
-    add x5, x9, #4032, lsl #12
-    .inst 0x00201245 //   161 vecint z[63] += x[240].zip8 + 0              strides.py:21
-    add x9, x11, #1472
-    movk x9, #0x0, lsl #48
-    .inst 0x00201069 //   166 sty y0, [scratch+1536*i0+3328]               saber.py:90
-    add x8, x11, #1856
-    movk x8, #0x100, lsl #48
-    .inst 0x00201068 //   167 sty y1, [scratch+1536*i0+3712]               saber.py:90
-    add x10, x11, #2240
-    movk x10, #0x200, lsl #48
-    .inst 0x0020106a //   168 sty y2, [scratch+1536*i0+4096]               saber.py:90
-    add x12, x11, #2624
-    movk x12, #0x300, lsl #48
-    .inst 0x0020106c //   169 sty y3, [scratch+1536*i0+4480]               saber.py:90
-    add x7, x7, #512
-    add x11, x11, #1536
-  subs x6, x6, #1
-  b.ne 1b
-  .inst 0x0020112f //   215 extrv.x4 y[256] = z[3::4, 0].32b             strides.py:23
-  add x6, x3, #256
-  .inst 0x00201006 //   171 ldx x0, [scratch+256]                        saber.py:94
-  add x13, x3, #320
-  .inst 0x0020102d //   172 ldy y0, [scratch+320]                        saber.py:94
-  add x16, x3, #704
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //   173 ldy y1, [scratch+704]                        saber.py:94
-  movz x7, #0x3800, lsl #16
-  .inst 0x002011c7 //   210 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  movz x14, #0x20, lsl #16
-  movk x14, #0x4, lsl #32
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   214 vecint z[2] += 0 + y[0]                      pieces.py:62
-  movk x14, #0x40, lsl #16
-  movk x14, #0x8000, lsl #32
-  .inst 0x0020124e //   219 vecint z[4] -= x[0] + y[0]                   pieces.py:62
-  movk x14, #0x60, lsl #16
-  movk x14, #0x8004, lsl #32
-  .inst 0x0020124e //   220 vecint z[6] -= 0 + y[0]                      pieces.py:62
-  movk x14, #0x20, lsl #16
-  movk x14, #0x8005, lsl #32
-  .inst 0x0020124e //   221 vecint z[2] -= x[0] + 0                      pieces.py:62
-  movk x5, #0x40
-  movk x5, #0xa0, lsl #16
-  movk x5, #0x4, lsl #32
-  .inst 0x00201245 //   222 vecint z[10] += 0 + y[64]                    pieces.py:62
-  add x11, x3, #1088
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //   195 ldy y2, [scratch+1088]                       saber.py:94
-  add x9, x5, #64
-  add x9, x9, #2048, lsl #12
-  .inst 0x00201249 //   223 vecint z[18] += 0 + y[128]                   pieces.py:62
-  add x8, x3, #192
-  movk x8, #0x600, lsl #48
-  .inst 0x002010a8 //   226 stz z6, [scratch+192]                        saber.py:95
-  add x10, x3, #128
-  movk x10, #0x400, lsl #48
-  .inst 0x002010aa //   225 stz z4, [scratch+128]                        saber.py:95
-  sub x12, x11, #64
-  .inst 0x0020100c //   201 ldx x2, [scratch+1024]                       saber.py:94
-  add x15, x10, #704
-  add x15, x15, #1, lsl #12
-  .inst 0x0020106f //   235 sty y4, [scratch+4928]                       saber.py:90
-  movk x5, #0xe0, lsl #16
-  movk x5, #0x8004, lsl #32
-  .inst 0x00201245 //   224 vecint z[14] -= 0 + y[64]                    pieces.py:62
-  add x6, x8, #1408
-  add x6, x6, #1, lsl #12
-  .inst 0x00201066 //   236 sty y6, [scratch+5696]                       saber.py:90
-  add x13, x3, #1408
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //   202 ldx x3, [scratch+1408]                       saber.py:94
-  movk x9, #0x102, lsl #16
-  movk x9, #0x0, lsl #32
-  .inst 0x00201249 //   227 vecint z[16] += x[128] + y[128]              pieces.py:62
-  add x16, x13, #64
-  .inst 0x00201030 //   203 ldy y3, [scratch+1472]                       saber.py:94
-  add x7, x13, #3904
-  movk x7, #0x500, lsl #48
-  .inst 0x00201067 //   237 sty y5, [scratch+5312]                       saber.py:90
-  add x14, x3, #640
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //   204 ldx x1, [scratch+640]                        saber.py:94
-  movk x5, #0xc1, lsl #16
-  movk x5, #0x8000, lsl #32
-  .inst 0x00201245 //   228 vecint z[12] -= x[64] + y[64]                pieces.py:62
-  movk x5, #0x81, lsl #16
-  movk x5, #0x0, lsl #32
-  .inst 0x00201245 //   229 vecint z[8] += x[64] + y[64]                 pieces.py:62
-  movz x11, #0xa1, lsl #16
-  movk x11, #0x8005, lsl #32
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   230 vecint z[10] -= x[64] + 0                    pieces.py:62
-  add x8, x3, #384
-  movk x8, #0x800, lsl #48
-  .inst 0x002010a8 //   235 stz z8, [scratch+384]                        saber.py:95
-  add x10, x3, #512
-  movk x10, #0xc00, lsl #48
-  .inst 0x002010aa //   234 stz z12, [scratch+512]                       saber.py:95
-  add x12, x6, #384
-  movk x12, #0x700, lsl #48
-  .inst 0x0020106c //   238 sty y7, [scratch+6080]                       saber.py:90
-  add x15, x3, #448
-  movk x15, #0xa00, lsl #48
-  .inst 0x002010af //   236 stz z10, [scratch+448]                       saber.py:95
-  movz x6, #0x1, lsl #48
-  .inst 0x00201246 //   231 vecint z[0] += x[0] + y[0]                   pieces.py:62
-  .inst 0x002010a3 //   237 stz z0, [scratch]                            saber.py:95
-  add x13, x3, #576
-  movk x13, #0xe00, lsl #48
-  .inst 0x002010ad //   232 stz z14, [scratch+576]                       saber.py:95
-  movk x9, #0x142, lsl #16
-  movk x9, #0x8000, lsl #32
-  .inst 0x00201249 //   233 vecint z[20] -= x[128] + y[128]              pieces.py:62
-  add x16, x3, #1856
-  .inst 0x00201030 //   216 ldy y0, [scratch+1856]                       saber.py:94
-  add x7, x11, #2064, lsl #12
-  .inst 0x00201247 //   238 vecint z[18] -= x[128] + 0                   pieces.py:62
-  add x14, x14, #1536
-  .inst 0x0020100e //   220 ldx x1, [scratch+2176]                       saber.py:94
-  add x5, x14, #64
-  .inst 0x00201025 //   221 ldy y1, [scratch+2240]                       saber.py:94
-  add x11, x3, #768
-  movk x11, #0x1000, lsl #48
-  .inst 0x002010ab //   239 stz z16, [scratch+768]                       saber.py:95
-  add x8, x3, #2560
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //   222 ldx x2, [scratch+2560]                       saber.py:94
-  add x10, x3, #1792
-  .inst 0x0020100a //   223 ldx x0, [scratch+1792]                       saber.py:94
-  sub x12, x8, #2496
-  .inst 0x002010ac //   240 stz z2, [scratch+64]                         saber.py:95
-  movk x6, #0xc0
-  movk x6, #0x183, lsl #16
-  .inst 0x00201246 //   241 vecint z[24] += x[192] + y[192]              pieces.py:62
-  add x15, x3, #2624
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //   224 ldy y6, [scratch+2624]                       saber.py:94
-  movk x6, #0x1a0, lsl #16
-  movk x6, #0x4, lsl #32
-  .inst 0x00201246 //   242 vecint z[26] += 0 + y[192]                   pieces.py:62
-  add x13, x3, #896
-  movk x13, #0x1400, lsl #48
-  .inst 0x002010ad //   243 stz z20, [scratch+896]                       saber.py:95
-  add x9, x3, #832
-  movk x9, #0x1200, lsl #48
-  .inst 0x002010a9 //   244 stz z18, [scratch+832]                       saber.py:95
-  movk x6, #0x1c3, lsl #16
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201246 //   245 vecint z[28] -= x[192] + y[192]              pieces.py:62
-  movk x6, #0x1e0, lsl #16
-  movk x6, #0x8004, lsl #32
-  .inst 0x00201246 //   246 vecint z[30] -= 0 + y[192]                   pieces.py:62
-  add x16, x3, #3008
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //   228 ldy y3, [scratch+3008]                       saber.py:94
-  add x7, x7, #2064, lsl #12
-  .inst 0x00201247 //   247 vecint z[26] -= x[192] + 0                   pieces.py:62
-  sub x14, x6, #64
-  sub x14, x14, #2048, lsl #12
-  .inst 0x0020124e //   248 vecint z[22] -= 0 + y[128]                   pieces.py:62
-  add x5, x3, #960
-  movk x5, #0x1600, lsl #48
-  .inst 0x002010a5 //   254 stz z22, [scratch+960]                       saber.py:95
-  add x11, x3, #1152
-  movk x11, #0x1800, lsl #48
-  .inst 0x002010ab //   249 stz z24, [scratch+1152]                      saber.py:95
-  sub x8, x16, #64
-  .inst 0x00201008 //   232 ldx x3, [scratch+2944]                       saber.py:94
-  movz x10, #0x3810, lsl #16
-  .inst 0x002011ca //   250 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
-  movz x12, #0x10, lsl #16
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   255 vecint z[1] += x[0] + y[0]                   pieces.py:62
-  add x15, x3, #1280
-  movk x15, #0x1c00, lsl #48
-  .inst 0x002010af //   256 stz z28, [scratch+1280]                      saber.py:95
-  add x13, x3, #1344
-  movk x13, #0x1e00, lsl #48
-  .inst 0x002010ad //   257 stz z30, [scratch+1344]                      saber.py:95
-  add x9, x3, #1216
-  movk x9, #0x1a00, lsl #48
-  .inst 0x002010a9 //   258 stz z26, [scratch+1216]                      saber.py:95
-  movk x12, #0x30, lsl #16
-  movk x12, #0x4, lsl #32
-  .inst 0x0020124c //   259 vecint z[3] += 0 + y[0]                      pieces.py:62
-  movk x12, #0x50, lsl #16
-  movk x12, #0x8000, lsl #32
-  .inst 0x0020124c //   260 vecint z[5] -= x[0] + y[0]                   pieces.py:62
-  movk x7, #0x70, lsl #16
-  movk x7, #0x8004, lsl #32
-  .inst 0x00201247 //   261 vecint z[7] -= 0 + y[0]                      pieces.py:62
-  movz x6, #0x40
-  movk x6, #0x91, lsl #16
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   262 vecint z[9] += x[64] + y[64]                 pieces.py:62
-  movk x12, #0x30, lsl #16
-  movk x12, #0x8005, lsl #32
-  .inst 0x0020124c //   263 vecint z[3] -= x[0] + 0                      pieces.py:62
-  add x16, x3, #1536
-  movk x16, #0x100, lsl #48
-  .inst 0x002010b0 //   264 stz z1, [scratch+1536]                       saber.py:95
-  movk x6, #0xb0, lsl #16
-  movk x6, #0x4, lsl #32
-  .inst 0x00201246 //   265 vecint z[11] += 0 + y[64]                    pieces.py:62
-  add x14, x3, #1664
-  movk x14, #0x500, lsl #48
-  .inst 0x002010ae //   266 stz z5, [scratch+1664]                       saber.py:95
-  add x5, x3, #1728
+  .inst 0x0020128d //   108 matint z[1::4].32b = 0               saber.py:23 > strides.py:25
+  movz x14, #0x8670, lsl #16
+  movk x14, #0x3, lsl #32
+  movk x14, #0x8005, lsl #48
+  .inst 0x0020124e //   124 vecint.x4 z[7] = x[0] * y[0].held    saber.py:23 > series.py:46
+  add x15, x3, #896
+  .inst 0x0020104f //   124 stx x0, [scratch+896]                saber.py:23 > tables.py:51
+  .inst 0x00201004 //    61 ldx x0, [constants]                  saber.py:23 > strides.py:25
+  add x12, x7, #640
+  .inst 0x0020104c //   125 stx x1, [scratch+1088]               saber.py:23 > tables.py:51
+  sub x16, x5, #2296, lsl #12
+  .inst 0x00201250 //   112 vecint.x4 z[4] += x[272].zip8 + 0    saber.py:23 > strides.py:27
+  add x6, x9, #640
+  .inst 0x00201046 //   126 stx x2, [scratch+1280]               saber.py:23 > tables.py:51
+  add x7, x3, #1472
+  movk x7, #0x300, lsl #48
+  .inst 0x00201047 //   127 stx x3, [scratch+1472]               saber.py:23 > tables.py:51
+  sub x9, x5, #1268, lsl #12
+  .inst 0x00201249 //   116 vecint.x4 z[8] += x[288].zip8 + 0    saber.py:23 > strides.py:27
+  add x5, x3, #768
   movk x5, #0x700, lsl #48
-  .inst 0x002010a5 //   267 stz z7, [scratch+1728]                       saber.py:95
-  movk x6, #0xd1, lsl #16
-  movk x6, #0x8000, lsl #32
-  .inst 0x00201246 //   268 vecint z[13] -= x[64] + y[64]                pieces.py:62
-  sub x11, x8, #1344
-  .inst 0x002010ab //   269 stz z3, [scratch+1600]                       saber.py:95
-  movk x6, #0xf0, lsl #16
-  movk x6, #0x8004, lsl #32
-  .inst 0x00201246 //   270 vecint z[15] -= 0 + y[64]                    pieces.py:62
-  add x8, x12, #2064, lsl #12
-  .inst 0x00201248 //   271 vecint z[11] -= x[64] + 0                    pieces.py:62
-  movz x15, #0x180
-  movk x15, #0x112, lsl #16
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   272 vecint z[17] += x[128] + y[384]              pieces.py:62
-  add x13, x3, #2048
-  movk x13, #0xd00, lsl #48
-  .inst 0x002010ad //   274 stz z13, [scratch+2048]                      saber.py:95
-  movk x15, #0x130, lsl #16
-  movk x15, #0x4, lsl #32
-  .inst 0x0020124f //   273 vecint z[19] += 0 + y[384]                   pieces.py:62
-  add x9, x3, #2112
-  movk x9, #0xf00, lsl #48
-  .inst 0x002010a9 //   276 stz z15, [scratch+2112]                      saber.py:95
-  add x7, x3, #1984
-  movk x7, #0xb00, lsl #48
-  .inst 0x002010a7 //   277 stz z11, [scratch+1984]                      saber.py:95
-  movk x15, #0x152, lsl #16
-  movk x15, #0x8000, lsl #32
-  .inst 0x0020124f //   275 vecint z[21] -= x[128] + y[384]              pieces.py:62
-  movk x12, #0x132, lsl #16
-  .inst 0x0020124c //   278 vecint z[19] -= x[128] + 0                   pieces.py:62
-  add x16, x3, #2304
-  movk x16, #0x1100, lsl #48
-  .inst 0x002010b0 //   279 stz z17, [scratch+2304]                      saber.py:95
-  movz x14, #0xc0
-  movk x14, #0x193, lsl #16
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   280 vecint z[25] += x[192] + y[192]              pieces.py:62
-  movk x14, #0x1b0, lsl #16
-  movk x14, #0x4, lsl #32
-  .inst 0x0020124e //   281 vecint z[27] += 0 + y[192]                   pieces.py:62
-  add x5, x3, #2432
-  movk x5, #0x1500, lsl #48
-  .inst 0x002010a5 //   282 stz z21, [scratch+2432]                      saber.py:95
-  add x11, x3, #2368
-  movk x11, #0x1300, lsl #48
-  .inst 0x002010ab //   284 stz z19, [scratch+2368]                      saber.py:95
-  movk x14, #0x1d3, lsl #16
-  movk x14, #0x8000, lsl #32
-  .inst 0x0020124e //   283 vecint z[29] -= x[192] + y[192]              pieces.py:62
-  movk x15, #0x170, lsl #16
-  movk x15, #0x8004, lsl #32
-  .inst 0x0020124f //   285 vecint z[23] -= 0 + y[384]                   pieces.py:62
-  add x8, x3, #2496
-  movk x8, #0x1700, lsl #48
-  .inst 0x002010a8 //   291 stz z23, [scratch+2496]                      saber.py:95
-  movk x14, #0x1f0, lsl #16
-  movk x14, #0x8004, lsl #32
-  .inst 0x0020124e //   286 vecint z[31] -= 0 + y[192]                   pieces.py:62
-  add x13, x12, #2064, lsl #12
-  .inst 0x0020124d //   287 vecint z[27] -= x[192] + 0                   pieces.py:62
-  add x9, x3, #2688
-  movk x9, #0x1900, lsl #48
-  .inst 0x002010a9 //   288 stz z25, [scratch+2688]                      saber.py:95
-  add x7, x3, #1920
-  movk x7, #0x900, lsl #48
-  .inst 0x002010a7 //   289 stz z9, [scratch+1920]                       saber.py:95
-  add x12, x3, #2816
-  movk x12, #0x1d00, lsl #48
-  .inst 0x002010ac //   290 stz z29, [scratch+2816]                      saber.py:95
-  add x16, x5, #1728
-  movk x16, #0x200, lsl #48
-  sub x5, x6, #64
-  sub x5, x5, #2048, lsl #12
-  sub x11, x6, #496, lsl #12
-  movk x11, #0x8000, lsl #32
-  movz x15, #0x80
-  movk x15, #0x112, lsl #16
-  movk x15, #0x1, lsl #48
-  movz x8, #0x2
-  2: // for i0 < 2
-    .inst 0x00201030 //   273 ldy y2, [scratch+1536*i0+4160]               saber.py:94
-    sub x14, x16, #1280
-    movk x14, #0x1f00, lsl #48
-    .inst 0x002010ae //   292 stz z31, [scratch+1536*i0+2880]              saber.py:95
-    sub x13, x16, #1408
-    movk x13, #0x1b00, lsl #48
-    .inst 0x002010ad //   293 stz z27, [scratch+1536*i0+2752]              saber.py:95
-    .inst 0x002011ca //   294 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
-    sub x9, x16, #768
-    movk x9, #0x0, lsl #48
-    .inst 0x00201029 //   276 ldy y0, [scratch+1536*i0+3392]               saber.py:94
-    sub x7, x16, #64
-    .inst 0x00201007 //   277 ldx x2, [scratch+1536*i0+4096]               saber.py:94
-    sub x12, x16, #448
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //   278 ldx x1, [scratch+1536*i0+3712]               saber.py:94
-    add x14, x12, #64
-    .inst 0x0020102e //   279 ldy y1, [scratch+1536*i0+3776]               saber.py:94
-    .inst 0x00201245 //   298 vecint z[7] -= 0 + y[0]                      pieces.py:62
-    .inst 0x0020124b //   299 vecint z[13] -= x[64] + y[64]                pieces.py:62
-    sub x13, x9, #64
-    .inst 0x0020100d //   280 ldx x0, [scratch+1536*i0+3328]               saber.py:94
-    .inst 0x00201246 //   300 vecint z[15] -= 0 + y[64]                    pieces.py:62
-    sub x9, x16, #896
-    movk x9, #0x700, lsl #48
-    .inst 0x002010a9 //   304 stz z7, [scratch+1536*i0+3264]               saber.py:95
-    .inst 0x0020124f //   301 vecint z[17] += x[128] + y[128]              pieces.py:62
-    movz x7, #0x10, lsl #16
-    movk x7, #0x1, lsl #48
-    .inst 0x00201247 //   302 vecint z[1] += x[0] + y[0]                   pieces.py:62
-    sub x12, x16, #320
-    movk x12, #0x1100, lsl #48
-    .inst 0x002010ac //   307 stz z17, [scratch+1536*i0+3840]              saber.py:95
-    add x14, x11, #64
-    add x14, x14, #2064, lsl #12
-    .inst 0x0020124e //   303 vecint z[21] -= x[128] + y[128]              pieces.py:62
-    sub x13, x5, #1024, lsl #12
-    movk x13, #0x4, lsl #32
-    .inst 0x0020124d //   305 vecint z[3] += 0 + y[0]                      pieces.py:62
-    movk x13, #0x8005, lsl #32
-    .inst 0x0020124d //   309 vecint z[3] -= x[0] + 0                      pieces.py:62
-    sub x9, x16, #1024
-    movk x9, #0x300, lsl #48
-    .inst 0x002010a9 //   315 stz z3, [scratch+1536*i0+3136]               saber.py:95
-    add x7, x5, #128
-    movk x7, #0x170, lsl #16
-    .inst 0x00201247 //   306 vecint z[23] -= 0 + y[128]                   pieces.py:62
-    sub x12, x6, #1520, lsl #12
-    movk x12, #0x0, lsl #32
-    .inst 0x0020124c //   308 vecint z[9] += x[64] + y[64]                 pieces.py:62
-    sub x14, x5, #512, lsl #12
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020124e //   310 vecint z[5] -= x[0] + y[0]                   pieces.py:62
-    sub x13, x6, #1024, lsl #12
-    movk x13, #0x4, lsl #32
-    .inst 0x0020124d //   311 vecint z[11] += 0 + y[64]                    pieces.py:62
-    add x9, x15, #480, lsl #12
-    movk x9, #0x4, lsl #32
-    .inst 0x00201249 //   312 vecint z[19] += 0 + y[128]                   pieces.py:62
-    add x7, x5, #1040, lsl #12
-    movk x7, #0x8005, lsl #32
-    .inst 0x00201247 //   316 vecint z[11] -= x[64] + 0                    pieces.py:62
-    add x12, x7, #2064, lsl #12
-    .inst 0x0020124c //   317 vecint z[19] -= x[128] + 0                   pieces.py:62
-    sub x14, x16, #640
-    movk x14, #0xb00, lsl #48
-    .inst 0x002010ae //   322 stz z11, [scratch+1536*i0+3520]              saber.py:95
-    sub x13, x16, #256
-    movk x13, #0x1300, lsl #48
-    .inst 0x002010ad //   323 stz z19, [scratch+1536*i0+3904]              saber.py:95
-    add x9, x16, #320
-    movk x9, #0x300, lsl #48
-    .inst 0x00201009 //   299 ldx x3, [scratch+1536*i0+4480]               saber.py:94
-    add x7, x9, #64
-    .inst 0x00201027 //   300 ldy y3, [scratch+1536*i0+4544]               saber.py:94
-    add x12, x5, #192
-    movk x12, #0x1b0, lsl #16
-    movk x12, #0x4, lsl #32
-    .inst 0x0020124c //   313 vecint z[27] += 0 + y[192]                   pieces.py:62
-    movz x14, #0x1b3, lsl #16
-    movk x14, #0x8005, lsl #32
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   318 vecint z[27] -= x[192] + 0                   pieces.py:62
-    add x13, x15, #64
-    add x13, x13, #2064, lsl #12
-    .inst 0x0020124d //   314 vecint z[25] += x[192] + y[192]              pieces.py:62
-    add x9, x11, #128
-    movk x9, #0x1d3, lsl #16
-    .inst 0x00201249 //   319 vecint z[29] -= x[192] + y[192]              pieces.py:62
-    add x7, x5, #192
-    movk x7, #0x1f0, lsl #16
-    .inst 0x00201247 //   320 vecint z[31] -= 0 + y[192]                   pieces.py:62
-    sub x12, x16, #512
-    movk x12, #0xf00, lsl #48
-    .inst 0x002010ac //   321 stz z15, [scratch+1536*i0+3648]              saber.py:95
-    sub x14, x16, #1088
-    movk x14, #0x100, lsl #48
-    .inst 0x002010ae //   324 stz z1, [scratch+1536*i0+3072]               saber.py:95
-    add x13, x16, #64
-    movk x13, #0x1900, lsl #48
-    .inst 0x002010ad //   325 stz z25, [scratch+1536*i0+4224]              saber.py:95
-    sub x9, x16, #704
-    movk x9, #0x900, lsl #48
-    .inst 0x002010a9 //   326 stz z9, [scratch+1536*i0+3456]               saber.py:95
-    sub x7, x16, #576
-    movk x7, #0xd00, lsl #48
-    .inst 0x002010a7 //   327 stz z13, [scratch+1536*i0+3584]              saber.py:95
-    sub x12, x16, #128
-    movk x12, #0x1700, lsl #48
-    .inst 0x002010ac //   328 stz z23, [scratch+1536*i0+4032]              saber.py:95
-    sub x14, x16, #192
-    movk x14, #0x1500, lsl #48
-    .inst 0x002010ae //   329 stz z21, [scratch+1536*i0+3968]              saber.py:95
-    add x13, x16, #192
-    movk x13, #0x1d00, lsl #48
-    .inst 0x002010ad //   330 stz z29, [scratch+1536*i0+4352]              saber.py:95
-    sub x9, x16, #960
-    movk x9, #0x500, lsl #48
-    .inst 0x002010a9 //   331 stz z5, [scratch+1536*i0+3200]               saber.py:95
-    add x16, x16, #1536
-  subs x8, x8, #1
-  b.ne 2b
-  add x8, x1, #704
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   353 ldy y1, [a+704]                              saber.py:56
-  add x16, x4, #64
-  .inst 0x00201030 //   354 ldy y0, [constants+64]                       saber.py:56
-  add x10, x1, #0
-  movk x10, #0x4000, lsl #48
-  .inst 0x0020100a //   355 ldx x0,x1, [a]                               saber.py:56
-  movz x5, #0x3800, lsl #16
-  .inst 0x002011c5 //   372 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  add x11, x1, #1984
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //   357 ldx x6, [a+1984]                             saber.py:56
-  add x6, x1, #256
-  movk x6, #0x4600, lsl #48
-  .inst 0x00201026 //   358 ldy y6,y7, [a+256]                           saber.py:56
-  sub x15, x15, #3840
-  sub x15, x15, #3871, lsl #12
-  .inst 0x0020124f //   376 vecint z[2] += x[0] + y[384]                 pieces.py:62
-  add x7, x1, #512
-  movk x7, #0x4200, lsl #48
-  .inst 0x00201007 //   360 ldx x2,x3, [a+512]                           saber.py:56
-  add x12, x1, #960
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   362 ldx x4, [a+960]                              saber.py:56
-  add x14, x1, #1152
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //   363 ldx x5, [a+1152]                             saber.py:56
-  add x13, x1, #768
-  movk x13, #0x4500, lsl #48
-  .inst 0x0020102d //   364 ldy y5,y6, [a+768]                           saber.py:56
-  add x9, x15, #64
-  add x9, x9, #528, lsl #12
-  .inst 0x00201249 //   377 vecint z[4] += x[64] + y[448]                pieces.py:62
-  movz x8, #0xb46, lsl #16
-  movk x8, #0x8000, lsl #48
-  .inst 0x002011c8 //   378 mac16 z[52] = x[384] * y[0]                  saber.py:56
-  sub x16, x8, #1056, lsl #12
-  .inst 0x002011d0 //   379 mac16 z[48] = x[256] * y[0]                  saber.py:56
-  add x10, x15, #3120, lsl #12
-  .inst 0x0020124a //   380 vecint z[14] += x[192] + y[384]              pieces.py:62
-  add x5, x1, #1728
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //   366 ldy y3, [a+1728]                             saber.py:56
-  movk x15, #0xc0
-  movk x15, #0x266, lsl #16
-  .inst 0x0020124f //   381 vecint z[38] += x[384] + y[192]              pieces.py:62
-  sub x11, x10, #64
-  sub x11, x11, #528, lsl #12
-  .inst 0x0020124b //   382 vecint z[12] += x[128] + y[320]              pieces.py:62
-  add x6, x10, #3776
-  add x6, x6, #1039, lsl #12
-  .inst 0x00201246 //   383 vecint z[18] += x[256] + y[64]               pieces.py:62
-  movz x7, #0x1080
-  movk x7, #0x740, lsl #16
-  .inst 0x00201107 //   384 extrh x[128] = z[52]                         saber.py:56
-  add x12, x12, #64
-  .inst 0x0020100c //   367 ldx x4, [a+1024]                             saber.py:56
-  add x14, x1, #1280
-  movk x14, #0x4600, lsl #48
-  .inst 0x0020102e //   368 ldy y6,y7, [a+1280]                          saber.py:56
-  add x13, x1, #1408
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //   370 ldy y2, [a+1408]                             saber.py:56
-  add x9, x10, #3840
-  add x9, x9, #3103, lsl #12
-  .inst 0x00201249 //   384 vecint z[26] += x[320] + y[128]              pieces.py:62
-  add x8, x10, #2064, lsl #12
-  .inst 0x00201248 //   385 vecint z[22] += x[256] + y[384]              pieces.py:62
-  movz x16, #0x10c0
-  movk x16, #0x660, lsl #16
-  .inst 0x00201110 //   387 extrh x[192] = z[38]                         pieces.py:63
-  add x10, x3, #448
-  add x10, x10, #2, lsl #12
-  movk x10, #0x300, lsl #48
-  .inst 0x0020104a //   404 stx x3, [scratch+8640]                       pieces.py:63
-  movz x5, #0x1100
-  movk x5, #0x5a0, lsl #16
-  .inst 0x00201105 //   390 extrh x[256] = z[26]                         pieces.py:63
-  sub x15, x10, #704
-  movk x15, #0x400, lsl #48
-  .inst 0x0020104f //   407 stx x4, [scratch+7936]                       pieces.py:63
-  add x11, x12, #64
-  .inst 0x0020100b //   371 ldx x4, [a+1088]                             saber.py:56
-  add x6, x8, #64
-  add x6, x6, #512, lsl #12
-  .inst 0x00201246 //   386 vecint z[24] += x[256] + y[448]              pieces.py:62
-  add x7, x8, #3904
-  add x7, x7, #2015, lsl #12
-  .inst 0x00201247 //   403 vecint z[30] += x[128] + y[192]              pieces.py:62
-  sub x12, x5, #2048, lsl #12
-  .inst 0x0020110c //   389 extrh x[256] = z[18]                         pieces.py:63
-  sub x14, x11, #704
-  .inst 0x0020102e //   372 ldy y4, [a+384]                              saber.py:56
-  add x13, x15, #896
-  .inst 0x0020104d //   406 stx x4, [scratch+8832]                       pieces.py:63
-  add x9, x16, #2560, lsl #12
-  .inst 0x00201109 //   385 extrh x[192] = z[48]                         saber.py:56
-  movz x8, #0x11c0
-  movk x8, #0x420, lsl #16
-  .inst 0x00201108 //   382 extrh x[448] = z[2]                          pieces.py:63
-  add x16, x1, #1472
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //   373 ldx x6, [a+1472]                             saber.py:56
-  movz x10, #0x1000
-  movk x10, #0x440, lsl #16
-  .inst 0x0020110a //   383 extrh x[0] = z[4]                            pieces.py:63
-  add x5, x1, #192
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //   374 ldy y3, [a+192]                              saber.py:56
-  add x15, x1, #1792
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //   375 ldy y2, [a+1792]                             saber.py:56
-  sub x11, x13, #2176
-  movk x11, #0x200, lsl #48
-  .inst 0x0020104b //   401 stx x2, [scratch+6656]                       saber.py:56
-  add x6, x1, #1664
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //   376 ldx x1, [a+1664]                             saber.py:56
-  sub x7, x15, #1664
-  .inst 0x00201007 //   377 ldx x2, [a+128]                              saber.py:56
-  movz x12, #0xb26, lsl #16
-  movk x12, #0x8000, lsl #48
-  .inst 0x002011cc //   387 mac16 z[50] = x[384] * y[0]                  saber.py:56
-  add x14, x1, #448
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //   378 ldx x5, [a+448]                              saber.py:56
-  movz x13, #0x1100
-  movk x13, #0x580, lsl #16
-  .inst 0x0020110d //   392 extrh x[256] = z[24]                         pieces.py:63
-  add x9, x11, #1152
-  movk x9, #0x400, lsl #48
-  .inst 0x00201049 //   409 stx x4, [scratch+7808]                       pieces.py:63
-  movz x8, #0x40
-  movk x8, #0xa3, lsl #16
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   404 vecint z[10] += x[192] + y[64]               pieces.py:62
-  add x16, x6, #192
-  .inst 0x00201030 //   379 ldy y1, [a+1856]                             saber.py:56
-  add x10, x1, #1536
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //   380 ldx x4, [a+1536]                             saber.py:56
-  movk x12, #0xa15, lsl #16
-  .inst 0x002011cc //   388 mac16 z[33] = x[320] * y[0]                  saber.py:56
-  add x5, x3, #512
-  add x5, x5, #2, lsl #12
-  .inst 0x00201045 //   400 stx x0, [scratch+8704]                       pieces.py:63
-  add x15, x3, #192
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //   381 ldy y7, [scratch+192]                        matrices.py:25
-  sub x11, x8, #3904
-  sub x11, x11, #1039, lsl #12
-  .inst 0x0020124b //   389 vecint z[6] += x[128] + y[256]               pieces.py:62
-  add x6, x1, #1920
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //   382 ldy y6, [a+1920]                             saber.py:56
-  movz x7, #0x1080
-  movk x7, #0x4e0, lsl #16
-  .inst 0x00201107 //   386 extrh x[128] = z[14]                         pieces.py:63
-  sub x14, x5, #1792
-  movk x14, #0x300, lsl #48
-  .inst 0x0020104e //   402 stx x3, [scratch+6912]                       saber.py:56
-  sub x13, x8, #3968
-  sub x13, x13, #479, lsl #12
-  .inst 0x0020124d //   390 vecint z[8] += x[320] + y[192]               pieces.py:62
-  sub x9, x5, #1536
-  movk x9, #0x200, lsl #48
-  .inst 0x00201049 //   403 stx x2, [scratch+7168]                       pieces.py:63
-  movz x8, #0x10c0
-  movk x8, #0x4c0, lsl #16
-  .inst 0x00201108 //   388 extrh x[192] = z[12]                         pieces.py:63
-  add x16, x14, #512
-  .inst 0x00201050 //   405 stx x3, [scratch+7424]                       pieces.py:63
-  add x10, x3, #0
-  movk x10, #0x4400, lsl #48
-  .inst 0x0020102a //   384 ldy y4,y5, [scratch]                         matrices.py:25
-  movk x11, #0x180
-  movk x11, #0x241, lsl #16
-  .inst 0x0020124b //   391 vecint z[36] += x[64] + y[384]               pieces.py:62
-  add x12, x3, #256
-  .inst 0x0020102c //   386 ldy y0, [scratch+256]                        matrices.py:25
-  movz x5, #0x1140
-  movk x5, #0x560, lsl #16
-  .inst 0x00201105 //   391 extrh x[320] = z[22]                         pieces.py:63
-  movz x15, #0x1040
-  movk x15, #0x640, lsl #16
-  .inst 0x0020110f //   397 extrh x[64] = z[36]                          pieces.py:63
-  movk x13, #0x80
-  movk x13, #0x204, lsl #16
-  .inst 0x0020124d //   392 vecint z[32] += x[256] + y[128]              pieces.py:62
-  add x6, x1, #1216
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //   387 ldy y2, [a+1216]                             saber.py:56
-  movz x7, #0x1100
-  movk x7, #0x720, lsl #16
-  .inst 0x00201107 //   393 extrh x[256] = z[50]                         saber.py:56
-  sub x14, x13, #3072, lsl #12
-  .inst 0x0020124e //   410 vecint z[20] += x[256] + y[128]              pieces.py:62
-  sub x9, x9, #384
-  movk x9, #0x400, lsl #48
-  .inst 0x00201049 //   410 stx x4, [scratch+6784]                       saber.py:56
-  movk x7, #0x610, lsl #16
-  .inst 0x00201107 //   394 extrh x[256] = z[33]                         saber.py:56
-  movk x11, #0xc0
-  movk x11, #0x4, lsl #16
-  .inst 0x0020124b //   411 vecint z[0] += x[256] + y[192]               pieces.py:62
-  movz x8, #0x1080
-  movk x8, #0x480, lsl #16
-  .inst 0x00201108 //   396 extrh x[128] = z[8]                          pieces.py:63
-  sub x16, x16, #1600
-  movk x16, #0x1b00, lsl #48
-  .inst 0x002010b0 //   393 stz z27, [scratch+5824]                      saber.py:95
-  sub x10, x13, #992, lsl #12
-  .inst 0x0020124a //   394 vecint z[28] += x[384] + y[128]              pieces.py:62
-  add x12, x3, #576
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   389 ldy y2, [scratch+576]                        matrices.py:25
-  add x5, x1, #896
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //   390 ldy y6, [a+896]                              saber.py:56
-  add x15, x9, #896
-  movk x15, #0x500, lsl #48
-  .inst 0x0020104f //   408 stx x5, [scratch+7680]                       pieces.py:63
-  movz x13, #0x1180
-  movk x13, #0x4a0, lsl #16
-  .inst 0x0020110d //   410 extrh x[384] = z[10]                         pieces.py:63
-  add x6, x9, #256
-  movk x6, #0x600, lsl #48
-  .inst 0x00201046 //   427 stx x6, [scratch+7040]                       pieces.py:63
-  sub x14, x9, #832
-  movk x14, #0x1f00, lsl #48
-  .inst 0x002010ae //   395 stz z31, [scratch+5952]                      saber.py:95
-  movz x9, #0x1f2
-  movk x9, #0x817, lsl #16
-  .inst 0x002011c9 //   399 mac16 z[1::2] = x[448] (*) y[498]            toeplitz.py:42
-  movz x7, #0x10c0
-  movk x7, #0x600, lsl #16
-  .inst 0x00201107 //   398 extrh x[192] = z[32]                         pieces.py:63
-  add x11, x16, #2752
-  movk x11, #0x100, lsl #48
-  .inst 0x0020104b //   414 stx x1, [scratch+8576]                       pieces.py:63
-  add x8, x12, #2, lsl #12
-  .inst 0x00201048 //   413 stx x2, [scratch+8768]                       pieces.py:63
-  add x16, x1, #0
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //   392 ldx x5, [a]                                  saber.py:56
-  sub x10, x5, #256
-  .inst 0x0020100a //   393 ldx x6, [a+640]                              saber.py:56
-  movz x12, #0x1e2
-  movk x12, #0x10, lsl #16
-  .inst 0x002011cc //   405 mac16 z[1::2] += x[0] (*) y[482]             toeplitz.py:42
-  add x5, x1, #1600
-  .inst 0x00201005 //   394 ldx x0, [a+1600]                             saber.py:56
-  movz x15, #0x40
-  movk x15, #0x220, lsl #16
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   396 vecint z[34] += x[0] + y[64]                 pieces.py:62
-  sub x13, x8, #448
-  movk x13, #0x300, lsl #48
-  .inst 0x0020104d //   415 stx x3, [scratch+8320]                       pieces.py:63
-  movk x7, #0x460, lsl #16
-  .inst 0x00201107 //   395 extrh x[192] = z[6]                          pieces.py:63
-  movk x15, #0x180
-  movk x15, #0x106, lsl #16
-  .inst 0x0020124f //   397 vecint z[16] += x[384] + y[384]              pieces.py:62
-  movz x6, #0x1d2
-  movk x6, #0x13, lsl #16
-  .inst 0x002011c6 //   412 mac16 z[1::2] += x[192] (*) y[466]           toeplitz.py:42
-  movz x14, #0x1c2
-  movk x14, #0x12, lsl #16
-  .inst 0x002011ce //   416 mac16 z[1::2] += x[128] (*) y[450]           toeplitz.py:42
-  movz x9, #0x1180
-  movk x9, #0x5c0, lsl #16
-  .inst 0x00201109 //   403 extrh x[384] = z[28]                         pieces.py:63
-  sub x11, x8, #704
-  movk x11, #0x600, lsl #48
-  .inst 0x0020104b //   420 stx x6, [scratch+8064]                       pieces.py:63
-  add x8, x3, #640
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   396 ldy y3, [scratch+640]                        matrices.py:25
-  movk x9, #0x400, lsl #16
-  .inst 0x00201109 //   420 extrh x[384] = z[0]                          pieces.py:63
-  movz x16, #0xf8b2
-  movk x16, #0x16, lsl #16
-  .inst 0x002011d0 //   438 mac16 z[1::2] += x[446] (*) y[178]           toeplitz.py:42
-  add x10, x3, #512
-  add x10, x10, #2, lsl #12
-  .inst 0x0020100a //   431 ldx x0, [scratch+8704]                       pieces.py:63
-  movz x12, #0xf8a2
-  movk x12, #0x17, lsl #16
-  .inst 0x002011cc //   442 mac16 z[1::2] += x[510] (*) y[162]           toeplitz.py:42
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //   438 ldx x2, [scratch+8704]                       pieces.py:63
-  sub x5, x6, #2368
-  .inst 0x002011c5 //   446 mac16 z[1::2] += x[190] (*) y[146]           toeplitz.py:42
-  movz x13, #0x1080
-  movk x13, #0x500, lsl #16
-  .inst 0x0020110d //   404 extrh x[128] = z[16]                         pieces.py:63
-  sub x7, x10, #1408
-  .inst 0x00201047 //   421 stx x2, [scratch+7296]                       pieces.py:63
-  movk x13, #0x620, lsl #16
-  .inst 0x0020110d //   409 extrh x[128] = z[34]                         pieces.py:63
-  movz x15, #0x1040
-  movk x15, #0x5e0, lsl #16
-  .inst 0x0020110f //   411 extrh x[64] = z[30]                          pieces.py:63
-  movz x6, #0x1000
-  movk x6, #0x540, lsl #16
-  .inst 0x00201106 //   421 extrh x[0] = z[20]                           pieces.py:63
-  sub x14, x10, #256
-  .inst 0x0020104e //   426 stx x2, [scratch+8448]                       pieces.py:63
-  add x11, x3, #3456
-  add x11, x11, #1, lsl #12
-  .inst 0x0020104b //   438 stx x0, [scratch+7552]                       pieces.py:63
-  add x8, x3, #2, lsl #12
-  movk x8, #0x100, lsl #48
-  .inst 0x00201048 //   428 stx x1, [scratch+8192]                       pieces.py:63
-  add x9, x1, #0
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //   401 ldx x1, [a]                                  saber.py:56
-  add x16, x8, #704
-  movk x16, #0x600, lsl #48
-  .inst 0x00201050 //   437 stx x6, [scratch+8896]                       pieces.py:63
-  add x12, x1, #64
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //   402 ldx x2, [a+64]                               saber.py:56
-  add x10, x3, #384
-  movk x10, #0x4600, lsl #48
-  .inst 0x0020102a //   403 ldy y6,y7, [scratch+384]                     matrices.py:25
-  add x5, x1, #128
-  .inst 0x00201005 //   405 ldx x0, [a+128]                              saber.py:56
-  movz x7, #0x132
-  movk x7, #0x801, lsl #16
-  .inst 0x002011c7 //   422 mac16 z[0::2] = x[64] (*) y[306]             toeplitz.py:42
-  movz x13, #0x122
-  movk x13, #0x2, lsl #16
-  .inst 0x002011cd //   426 mac16 z[0::2] += x[128] (*) y[290]           toeplitz.py:42
-  add x15, x9, #192
-  .inst 0x0020100f //   406 ldx x1, [a+192]                              saber.py:56
-  movz x6, #0x112
-  .inst 0x002011c6 //   430 mac16 z[0::2] += x[0] (*) y[274]             toeplitz.py:42
-  movz x14, #0x102
-  movk x14, #0x1, lsl #16
-  .inst 0x002011ce //   434 mac16 z[0::2] += x[64] (*) y[258]            toeplitz.py:42
-  add x11, x12, #64
-  .inst 0x0020100b //   412 ldx x2, [a+128]                              saber.py:56
-  movz x8, #0xf9b2
-  movk x8, #0x4, lsl #16
-  .inst 0x002011c8 //   450 mac16 z[0::2] += x[318] (*) y[434]           toeplitz.py:42
-  movk x9, #0x4000, lsl #48
-  .inst 0x00201009 //   410 ldx x0,x1, [a]                               saber.py:56
-  movz x12, #0xf9a2
-  .inst 0x002011cc //   454 mac16 z[0::2] += x[62] (*) y[418]            toeplitz.py:42
-  sub x10, x13, #1936
-  .inst 0x002011ca //   458 mac16 z[0::2] += x[126] (*) y[402]           toeplitz.py:42
-  movk x11, #0x4500, lsl #48
-  .inst 0x0020100b //   419 ldx x5,x6, [a+128]                           saber.py:56
-  add x7, x3, #768
-  movk x7, #0x4400, lsl #48
-  .inst 0x00201027 //   413 ldy y4,y5, [scratch+768]                     matrices.py:25
-  movz x13, #0xf982
-  movk x13, #0x5, lsl #16
-  .inst 0x002011cd //   462 mac16 z[0::2] += x[382] (*) y[386]           toeplitz.py:42
-  add x15, x1, #0
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //   417 ldx x5, [a]                                  saber.py:56
-  sub x6, x8, #2176
-  .inst 0x002011c6 //   466 mac16 z[0::2] += x[316] (*) y[306]           toeplitz.py:42
-  .inst 0x00201009 //   424 ldx x0,x1, [a]                               saber.py:56
-  movz x14, #0xf122
-  .inst 0x002011ce //   470 mac16 z[0::2] += x[60] (*) y[290]            toeplitz.py:42
-  sub x8, x10, #2176
-  .inst 0x002011c8 //   474 mac16 z[0::2] += x[124] (*) y[274]           toeplitz.py:42
-  .inst 0x0020100f //   432 ldx x5, [a]                                  saber.py:56
-  add x12, x9, #128
-  .inst 0x0020100c //   426 ldx x0,x1, [a+128]                           saber.py:56
-  movz x10, #0xf102
-  .inst 0x002011ca //   478 mac16 z[0::2] += x[60] (*) y[258]            toeplitz.py:42
-  .inst 0x00201005 //   433 ldx x0, [a+128]                              saber.py:56
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //   441 ldx x6, [a+128]                              saber.py:56
+  .inst 0x002010a5 //   133 stz z7, [scratch+768]                saber.py:23 > tables.py:51
+  add x10, x3, #960
+  movk x10, #0x1700, lsl #48
+  .inst 0x002010aa //   134 stz z23, [scratch+960]               saber.py:23 > tables.py:51
   add x11, x3, #1152
-  movk x11, #0x4500, lsl #48
-  .inst 0x0020102b //   428 ldy y5,y6, [scratch+1152]                    matrices.py:25
-  sub x7, x6, #1984
-  .inst 0x002011c7 //   482 mac16 z[0::2] += x[314] (*) y[370]           toeplitz.py:42
-  movk x15, #0x4400, lsl #48
-  .inst 0x0020100f //   439 ldx x4,x5, [a]                               saber.py:56
-  sub x13, x6, #2000
-  .inst 0x002011cd //   486 mac16 z[0::2] += x[314] (*) y[354]           toeplitz.py:42
-  movz x6, #0xe952
-  movk x6, #0x5, lsl #16
-  .inst 0x002011c6 //   490 mac16 z[0::2] += x[378] (*) y[338]           toeplitz.py:42
-  add x9, x3, #960
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //   434 ldy y4, [scratch+960]                        matrices.py:25
-  add x14, x9, #3712
-  add x14, x14, #1, lsl #12
-  .inst 0x0020100e //   444 ldx x4, [scratch+8768]                       pieces.py:63
-  movz x8, #0xf882
-  movk x8, #0x13, lsl #16
-  .inst 0x002011c8 //   494 mac16 z[1::2] += x[254] (*) y[130]           toeplitz.py:42
-  .inst 0x00201010 //   468 ldx x6, [scratch+8896]                       pieces.py:63
-  movz x12, #0xe942
-  .inst 0x002011cc //   498 mac16 z[0::2] += x[58] (*) y[322]            toeplitz.py:42
-  add x10, x3, #1024
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //   442 ldy y5, [scratch+1024]                       matrices.py:25
-  add x5, x3, #512
-  add x5, x5, #2, lsl #12
-  .inst 0x00201005 //   445 ldx x0, [scratch+8704]                       pieces.py:63
-  movz x11, #0xf132
-  movk x11, #0x16, lsl #16
-  .inst 0x002011cb //   502 mac16 z[1::2] += x[444] (*) y[306]           toeplitz.py:42
-  movz x7, #0xf122
-  movk x7, #0x17, lsl #16
-  .inst 0x002011c7 //   506 mac16 z[1::2] += x[508] (*) y[290]           toeplitz.py:42
-  add x15, x5, #0
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //   452 ldx x2, [scratch+8704]                       pieces.py:63
-  movz x13, #0xf112
-  movk x13, #0x12, lsl #16
-  .inst 0x002011cd //   510 mac16 z[1::2] += x[188] (*) y[274]           toeplitz.py:42
-  add x6, x3, #1344
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //   446 ldy y6, [scratch+1344]                       matrices.py:25
-  .inst 0x00201010 //   475 ldx x6, [scratch+8896]                       pieces.py:63
-  .inst 0x0020100e //   451 ldx x4, [scratch+8768]                       pieces.py:63
-  add x9, x3, #1408
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //   453 ldy y7, [scratch+1408]                       matrices.py:25
-  .inst 0x00201005 //   459 ldx x0, [scratch+8704]                       pieces.py:63
-  sub x8, x8, #1920
-  .inst 0x002011c8 //   514 mac16 z[1::2] += x[252] (*) y[258]           toeplitz.py:42
-  sub x12, x11, #1920
-  .inst 0x002011cc //   518 mac16 z[1::2] += x[442] (*) y[434]           toeplitz.py:42
-  sub x10, x7, #1920
-  .inst 0x002011ca //   522 mac16 z[1::2] += x[506] (*) y[418]           toeplitz.py:42
-  .inst 0x0020100f //   466 ldx x2, [scratch+8704]                       pieces.py:63
-  sub x11, x13, #1920
-  .inst 0x002011cb //   526 mac16 z[1::2] += x[186] (*) y[402]           toeplitz.py:42
-  sub x7, x5, #1408
-  .inst 0x00201007 //   463 ldx x0, [scratch+7296]                       pieces.py:63
-  add x13, x3, #1728
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //   464 ldy y1, [scratch+1728]                       matrices.py:25
-  add x6, x3, #1792
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //   465 ldy y2, [scratch+1792]                       matrices.py:25
-  sub x16, x5, #1664
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //   467 ldx x5, [scratch+7040]                       pieces.py:63
-  sub x9, x5, #1536
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //   469 ldx x7, [scratch+7168]                       pieces.py:63
-  add x5, x3, #2496
-  .inst 0x00201025 //   470 ldy y0, [scratch+2496]                       matrices.py:25
-  .inst 0x0020100e //   471 ldx x4, [scratch+8768]                       pieces.py:63
-  add x8, x7, #128
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //   472 ldx x6, [scratch+7424]                       pieces.py:63
-  movz x12, #0xe982
-  movk x12, #0x13, lsl #16
-  .inst 0x002011cc //   530 mac16 z[1::2] += x[250] (*) y[386]           toeplitz.py:42
-  movz x10, #0x72
-  movk x10, #0x16, lsl #16
-  .inst 0x002011ca //   534 mac16 z[1::2] += x[384] (*) y[114]           toeplitz.py:42
-  add x15, x3, #2112
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //   473 ldy y6, [scratch+2112]                       matrices.py:25
-  movz x11, #0x62
-  movk x11, #0x17, lsl #16
-  .inst 0x002011cb //   538 mac16 z[1::2] += x[448] (*) y[98]            toeplitz.py:42
-  movz x13, #0x52
-  movk x13, #0x10, lsl #16
-  .inst 0x002011cd //   542 mac16 z[1::2] += x[0] (*) y[82]              toeplitz.py:42
-  add x6, x14, #64
-  .inst 0x00201006 //   474 ldx x4, [scratch+8832]                       pieces.py:63
-  add x16, x3, #2176
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //   476 ldy y7, [scratch+2176]                       matrices.py:25
-  movz x5, #0x42
-  movk x5, #0x14, lsl #16
-  .inst 0x002011c5 //   546 mac16 z[1::2] += x[256] (*) y[66]            toeplitz.py:42
-  sub x14, x7, #128
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //   477 ldx x1, [scratch+7168]                       pieces.py:63
-  add x12, x7, #0
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //   478 ldx x2, [scratch+7296]                       pieces.py:63
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //   485 ldx x3, [scratch+7296]                       pieces.py:63
-  sub x10, x10, #1728
-  .inst 0x002011ca //   550 mac16 z[1::2] += x[382] (*) y[434]           toeplitz.py:42
-  sub x15, x11, #1728
-  .inst 0x002011cf //   554 mac16 z[1::2] += x[446] (*) y[418]           toeplitz.py:42
-  movz x11, #0xf992
-  movk x11, #0x11, lsl #16
-  .inst 0x002011cb //   558 mac16 z[1::2] += x[126] (*) y[402]           toeplitz.py:42
-  sub x13, x5, #1728
-  .inst 0x002011cd //   562 mac16 z[1::2] += x[254] (*) y[386]           toeplitz.py:42
-  .inst 0x00201008 //   487 ldx x6, [scratch+7424]                       pieces.py:63
-  .inst 0x00201009 //   488 ldx x7, [scratch+7168]                       pieces.py:63
-  add x6, x3, #2880
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //   489 ldy y4, [scratch+2880]                       matrices.py:25
-  add x16, x3, #2944
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //   490 ldy y5, [scratch+2944]                       matrices.py:25
-  add x5, x14, #1664
-  .inst 0x00201005 //   491 ldx x1, [scratch+8832]                       pieces.py:63
-  add x14, x3, #1536
-  movk x14, #0x4200, lsl #48
-  .inst 0x0020102e //   492 ldy y2,y3, [scratch+1536]                    matrices.py:25
-  add x12, x6, #4032
-  .inst 0x0020100c //   494 ldx x4, [scratch+6912]                       saber.py:56
-  .inst 0x00201007 //   495 ldx x0, [scratch+7296]                       pieces.py:63
-  add x10, x3, #2560
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //   496 ldy y1, [scratch+2560]                       matrices.py:25
-  movz x15, #0xf032
-  movk x15, #0x15, lsl #16
-  .inst 0x002011cf //   566 mac16 z[1::2] += x[380] (*) y[50]            toeplitz.py:42
-  movz x11, #0xf022
-  movk x11, #0x16, lsl #16
-  .inst 0x002011cb //   570 mac16 z[1::2] += x[444] (*) y[34]            toeplitz.py:42
-  .inst 0x00201009 //   497 ldx x7, [scratch+7168]                       pieces.py:63
-  movz x13, #0xf012
-  movk x13, #0x17, lsl #16
-  .inst 0x002011cd //   574 mac16 z[1::2] += x[508] (*) y[18]            toeplitz.py:42
-  movz x8, #0xf002
-  movk x8, #0x10, lsl #16
-  .inst 0x002011c8 //   578 mac16 z[1::2] += x[60] (*) y[2]              toeplitz.py:42
-  sub x6, x15, #1792
-  .inst 0x002011c6 //   582 mac16 z[1::2] += x[378] (*) y[306]           toeplitz.py:42
-  .inst 0x00201005 //   507 ldx x1, [scratch+8832]                       pieces.py:63
-  add x16, x1, #512
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //   508 ldx x5, [a+512]                              saber.py:56
-  sub x14, x11, #1792
-  .inst 0x002011ce //   586 mac16 z[1::2] += x[442] (*) y[290]           toeplitz.py:42
-  add x12, x3, #1920
-  movk x12, #0x4700, lsl #48
-  .inst 0x0020102c //   511 ldy y7,y0, [scratch+1920]                    matrices.py:25
-  sub x7, x13, #1792
-  .inst 0x002011c7 //   590 mac16 z[1::2] += x[506] (*) y[274]           toeplitz.py:42
-  sub x10, x8, #1792
-  .inst 0x002011ca //   594 mac16 z[1::2] += x[58] (*) y[258]            toeplitz.py:42
-  movk x16, #0x4100, lsl #48
-  .inst 0x00201010 //   519 ldx x1,x2, [a+512]                           saber.py:56
-  movz x15, #0xb2
-  movk x15, #0x1, lsl #16
-  .inst 0x002011cf //   598 mac16 z[0::2] += x[64] (*) y[178]            toeplitz.py:42
-  movz x11, #0xa2
-  movk x11, #0x2, lsl #16
-  .inst 0x002011cb //   602 mac16 z[0::2] += x[128] (*) y[162]           toeplitz.py:42
-  add x9, x1, #640
-  movk x9, #0x4600, lsl #48
-  .inst 0x00201009 //   527 ldx x6,x7, [a+640]                           saber.py:56
-  add x13, x1, #512
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //   529 ldx x1, [a+512]                              saber.py:56
-  movz x8, #0x92
-  movk x8, #0x6, lsl #16
-  .inst 0x002011c8 //   606 mac16 z[0::2] += x[384] (*) y[146]           toeplitz.py:42
-  movz x6, #0x82
-  movk x6, #0x7, lsl #16
-  .inst 0x002011c6 //   610 mac16 z[0::2] += x[448] (*) y[130]           toeplitz.py:42
-  movz x5, #0xf9f2
-  movk x5, #0x4, lsl #16
-  .inst 0x002011c5 //   614 mac16 z[0::2] += x[318] (*) y[498]           toeplitz.py:42
-  sub x14, x11, #1728
-  .inst 0x002011ce //   618 mac16 z[0::2] += x[126] (*) y[482]           toeplitz.py:42
-  .inst 0x0020100d //   543 ldx x1, [a+512]                              saber.py:56
-  add x12, x3, #1, lsl #12
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //   544 ldy y1, [scratch+4096]                       matrices.py:25
-  add x7, x12, #2816
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //   545 ldx x3, [scratch+6912]                       saber.py:56
-  movk x7, #0x0, lsl #48
-  .inst 0x00201007 //   552 ldx x0, [scratch+6912]                       saber.py:56
-  add x10, x3, #2688
-  movk x10, #0x4500, lsl #48
-  .inst 0x0020102a //   547 ldy y5,y6, [scratch+2688]                    matrices.py:25
-  movk x13, #0x4400, lsl #48
-  .inst 0x0020100d //   550 ldx x4,x5, [a+512]                           saber.py:56
-  add x15, x1, #704
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //   553 ldx x7, [a+704]                              saber.py:56
-  sub x11, x8, #1728
-  .inst 0x002011cb //   622 mac16 z[0::2] += x[382] (*) y[466]           toeplitz.py:42
-  sub x9, x6, #1728
-  .inst 0x002011c9 //   626 mac16 z[0::2] += x[446] (*) y[450]           toeplitz.py:42
-  add x8, x1, #576
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //   554 ldx x5, [a+576]                              saber.py:56
-  .inst 0x0020100f //   560 ldx x7, [a+704]                              saber.py:56
-  add x6, x3, #2304
-  movk x6, #0x4300, lsl #48
-  .inst 0x00201026 //   555 ldy y3,y4, [scratch+2304]                    matrices.py:25
-  movz x5, #0xf0f2
-  movk x5, #0x3, lsl #16
-  .inst 0x002011c5 //   630 mac16 z[0::2] += x[252] (*) y[242]           toeplitz.py:42
-  sub x14, x14, #2304
-  .inst 0x002011ce //   634 mac16 z[0::2] += x[124] (*) y[226]           toeplitz.py:42
-  sub x12, x11, #2304
-  .inst 0x002011cc //   638 mac16 z[0::2] += x[380] (*) y[210]           toeplitz.py:42
-  sub x7, x9, #2304
-  .inst 0x002011c7 //   642 mac16 z[0::2] += x[444] (*) y[194]           toeplitz.py:42
-  add x10, x1, #640
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   567 ldx x3, [a+640]                              saber.py:56
-  add x13, x3, #3328
-  .inst 0x0020102d //   568 ldy y0, [scratch+3328]                       matrices.py:25
-  .inst 0x00201010 //   569 ldx x1,x2, [a+512]                           saber.py:56
-  add x11, x3, #3456
-  add x11, x11, #1, lsl #12
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //   571 ldx x4, [scratch+7552]                       pieces.py:63
-  add x9, x3, #3264
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //   572 ldy y7, [scratch+3264]                       matrices.py:25
-  add x8, x11, #128
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //   573 ldx x5, [scratch+7680]                       pieces.py:63
-  movz x15, #0x1f2
-  movk x15, #0x15, lsl #16
-  .inst 0x002011cf //   646 mac16 z[1::2] += x[320] (*) y[498]           toeplitz.py:42
-  add x6, x3, #3712
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //   574 ldy y3, [scratch+3712]                       matrices.py:25
-  add x5, x3, #3648
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //   575 ldy y2, [scratch+3648]                       matrices.py:25
-  movz x14, #0xe972
-  .inst 0x002011ce //   650 mac16 z[0::2] += x[58] (*) y[370]            toeplitz.py:42
-  movz x12, #0xe962
-  movk x12, #0x1, lsl #16
-  .inst 0x002011cc //   654 mac16 z[0::2] += x[122] (*) y[354]           toeplitz.py:42
-  movz x7, #0xe952
-  movk x7, #0x2, lsl #16
-  .inst 0x002011c7 //   658 mac16 z[0::2] += x[186] (*) y[338]           toeplitz.py:42
-  add x10, x1, #1024
-  movk x10, #0x4200, lsl #48
-  .inst 0x0020100a //   583 ldx x2,x3, [a+1024]                          saber.py:56
-  movz x13, #0xe942
-  movk x13, #0x6, lsl #16
-  .inst 0x002011cd //   662 mac16 z[0::2] += x[442] (*) y[322]           toeplitz.py:42
-  add x16, x9, #576
-  add x16, x16, #1, lsl #12
-  .inst 0x00201010 //   587 ldx x7, [scratch+7936]                       pieces.py:63
-  add x9, x6, #1, lsl #12
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //   588 ldx x6, [scratch+7808]                       pieces.py:63
-  add x8, x3, #3072
-  movk x8, #0x4400, lsl #48
-  .inst 0x00201028 //   589 ldy y4,y5, [scratch+3072]                    matrices.py:25
-  movz x15, #0x1e2
-  movk x15, #0x16, lsl #16
-  .inst 0x002011cf //   666 mac16 z[1::2] += x[384] (*) y[482]           toeplitz.py:42
-  movz x6, #0x1d2
-  movk x6, #0x17, lsl #16
-  .inst 0x002011c6 //   670 mac16 z[1::2] += x[448] (*) y[466]           toeplitz.py:42
-  movk x7, #0x132
-  .inst 0x002011c7 //   674 mac16 z[0::2] += x[128] (*) y[306]           toeplitz.py:42
-  movz x5, #0x122
-  movk x5, #0x3, lsl #16
-  .inst 0x002011c5 //   678 mac16 z[0::2] += x[192] (*) y[290]           toeplitz.py:42
-  add x14, x3, #3968
-  add x14, x14, #1, lsl #12
-  .inst 0x0020100e //   603 ldx x0, [scratch+8064]                       pieces.py:63
-  movz x12, #0x1c2
-  movk x12, #0x10, lsl #16
-  .inst 0x002011cc //   682 mac16 z[1::2] += x[0] (*) y[450]             toeplitz.py:42
-  add x10, x3, #4032
-  .inst 0x0020102a //   607 ldy y0, [scratch+4032]                       matrices.py:25
-  movz x13, #0xf8b2
-  movk x13, #0x14, lsl #16
-  .inst 0x002011cd //   686 mac16 z[1::2] += x[318] (*) y[178]           toeplitz.py:42
-  .inst 0x0020100b //   611 ldx x4, [scratch+7552]                       pieces.py:63
-  sub x16, x15, #2368
-  .inst 0x002011d0 //   690 mac16 z[1::2] += x[382] (*) y[162]           toeplitz.py:42
-  sub x9, x6, #2368
-  .inst 0x002011c9 //   694 mac16 z[1::2] += x[446] (*) y[146]           toeplitz.py:42
-  movk x6, #0xf882
-  .inst 0x002011c6 //   698 mac16 z[1::2] += x[510] (*) y[130]           toeplitz.py:42
-  sub x8, x13, #2176
-  .inst 0x002011c8 //   702 mac16 z[1::2] += x[316] (*) y[50]            toeplitz.py:42
-  sub x15, x16, #2176
-  .inst 0x002011cf //   706 mac16 z[1::2] += x[380] (*) y[34]            toeplitz.py:42
-  .inst 0x0020100e //   631 ldx x0, [scratch+8064]                       pieces.py:63
-  sub x7, x9, #2176
-  .inst 0x002011c7 //   710 mac16 z[1::2] += x[444] (*) y[18]            toeplitz.py:42
-  sub x5, x6, #2176
-  .inst 0x002011c5 //   714 mac16 z[1::2] += x[508] (*) y[2]             toeplitz.py:42
-  add x12, x10, #384
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   639 ldy y2, [scratch+4416]                       matrices.py:25
-  add x10, x10, #448
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //   640 ldy y3, [scratch+4480]                       matrices.py:25
-  .inst 0x0020100b //   641 ldx x4, [scratch+7552]                       pieces.py:63
-  add x13, x3, #3840
-  movk x13, #0x4000, lsl #48
-  .inst 0x0020102d //   642 ldy y0,y1, [scratch+3840]                    matrices.py:25
-  sub x16, x8, #1920
-  .inst 0x002011d0 //   718 mac16 z[1::2] += x[314] (*) y[178]           toeplitz.py:42
-  sub x9, x15, #1920
-  .inst 0x002011c9 //   722 mac16 z[1::2] += x[378] (*) y[162]           toeplitz.py:42
-  sub x6, x7, #1920
-  .inst 0x002011c6 //   726 mac16 z[1::2] += x[442] (*) y[146]           toeplitz.py:42
-  add x8, x1, #1152
-  movk x8, #0x4000, lsl #48
-  .inst 0x00201008 //   651 ldx x0,x1, [a+1152]                          saber.py:56
-  movz x15, #0x112
-  .inst 0x002011cf //   730 mac16 z[0::2] += x[0] (*) y[274]             toeplitz.py:42
-  movz x14, #0x102
-  movk x14, #0x1, lsl #16
-  .inst 0x002011ce //   734 mac16 z[0::2] += x[64] (*) y[258]            toeplitz.py:42
-  add x7, x13, #2944
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //   659 ldx x1, [scratch+6784]                       saber.py:56
-  add x5, x3, #3456
-  movk x5, #0x4400, lsl #48
-  .inst 0x00201025 //   660 ldy y4,y5, [scratch+3456]                    matrices.py:25
-  movk x14, #0xf932
-  .inst 0x002011ce //   738 mac16 z[0::2] += x[126] (*) y[306]           toeplitz.py:42
-  add x12, x1, #1088
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //   663 ldx x3, [a+1088]                             saber.py:56
-  add x10, x1, #1088
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //   670 ldx x7, [a+1088]                             saber.py:56
-  movz x11, #0xf922
-  movk x11, #0x2, lsl #16
-  .inst 0x002011cb //   742 mac16 z[0::2] += x[190] (*) y[290]           toeplitz.py:42
-  movz x13, #0xf912
-  movk x13, #0x7, lsl #16
-  .inst 0x002011cd //   746 mac16 z[0::2] += x[510] (*) y[274]           toeplitz.py:42
-  add x16, x4, #0
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   671 ldy y6, [constants]                          toeplitz.py:55
-  add x9, x7, #1280
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //   672 ldx x5, [scratch+8064]                       pieces.py:63
-  add x6, x7, #1152
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //   673 ldx x4, [scratch+7936]                       pieces.py:63
-  add x8, x1, #1216
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //   674 ldx x1, [a+1216]                             saber.py:56
-  movz x15, #0xf902
-  .inst 0x002011cf //   750 mac16 z[0::2] += x[62] (*) y[258]            toeplitz.py:42
-  .inst 0x00201007 //   675 ldx x1, [scratch+6784]                       saber.py:56
-  sub x5, x14, #2304
-  .inst 0x002011c5 //   754 mac16 z[0::2] += x[124] (*) y[50]            toeplitz.py:42
-  .inst 0x00201008 //   681 ldx x1, [a+1216]                             saber.py:56
-  add x14, x1, #1024
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //   682 ldx x6, [a+1024]                             saber.py:56
-  .inst 0x0020100c //   683 ldx x3, [a+1088]                             saber.py:56
-  sub x11, x11, #2304
-  .inst 0x002011cb //   758 mac16 z[0::2] += x[188] (*) y[34]            toeplitz.py:42
-  .inst 0x0020100a //   690 ldx x7, [a+1088]                             saber.py:56
-  sub x13, x13, #2304
-  .inst 0x002011cd //   762 mac16 z[0::2] += x[508] (*) y[18]            toeplitz.py:42
-  movz x16, #0xf002
-  .inst 0x002011d0 //   766 mac16 z[0::2] += x[60] (*) y[2]              toeplitz.py:42
-  .inst 0x00201007 //   691 ldx x1, [scratch+6784]                       saber.py:56
-  sub x9, x7, #2560
-  movk x9, #0x4000, lsl #48
-  .inst 0x00201029 //   692 ldy y0,y1, [scratch+4224]                    matrices.py:25
-  sub x6, x5, #2048
-  .inst 0x002011c6 //   770 mac16 z[0::2] += x[122] (*) y[50]            toeplitz.py:42
-  movz x15, #0xe822
-  movk x15, #0x6, lsl #16
-  .inst 0x002011cf //   774 mac16 z[0::2] += x[442] (*) y[34]            toeplitz.py:42
-  movz x5, #0xe882
-  movk x5, #0x14, lsl #16
-  .inst 0x002011c5 //   778 mac16 z[1::2] += x[314] (*) y[130]           toeplitz.py:42
-  sub x14, x7, #128
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   703 ldx x3, [scratch+6656]                       saber.py:56
-  add x12, x1, #1536
-  movk x12, #0x4400, lsl #48
-  .inst 0x0020100c //   704 ldx x4,x5, [a+1536]                          saber.py:56
-  sub x11, x7, #2176
-  movk x11, #0x4400, lsl #48
-  .inst 0x0020102b //   706 ldy y4,y5, [scratch+4608]                    matrices.py:25
-  .inst 0x0020100a //   708 ldx x7, [a+1088]                             saber.py:56
-  sub x13, x13, #2048
-  .inst 0x002011cd //   782 mac16 z[0::2] += x[506] (*) y[18]            toeplitz.py:42
-  add x16, x10, #640
-  .inst 0x00201010 //   709 ldx x7, [a+1728]                             saber.py:56
-  .inst 0x00201008 //   710 ldx x1, [a+1216]                             saber.py:56
-  movz x7, #0xe802
-  .inst 0x002011c7 //   786 mac16 z[0::2] += x[58] (*) y[2]              toeplitz.py:42
-  movz x9, #0x132
-  movk x9, #0x4, lsl #16
-  .inst 0x002011c9 //   790 mac16 z[0::2] += x[256] (*) y[306]           toeplitz.py:42
-  movz x6, #0x122
-  movk x6, #0x5, lsl #16
-  .inst 0x002011c6 //   794 mac16 z[0::2] += x[320] (*) y[290]           toeplitz.py:42
-  add x15, x1, #1664
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //   719 ldx x6, [a+1664]                             saber.py:56
-  movz x5, #0x112
-  movk x5, #0x6, lsl #16
-  .inst 0x002011c5 //   798 mac16 z[0::2] += x[384] (*) y[274]           toeplitz.py:42
-  movk x13, #0x102
-  .inst 0x002011cd //   802 mac16 z[0::2] += x[448] (*) y[258]           toeplitz.py:42
-  add x12, x3, #128
-  add x12, x12, #2, lsl #12
-  .inst 0x0020100c //   727 ldx x0, [scratch+8320]                       pieces.py:63
-  sub x11, x12, #3520
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //   728 ldy y4, [scratch+4800]                       matrices.py:25
-  add x10, x12, #128
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //   729 ldx x1, [scratch+8448]                       pieces.py:63
-  sub x16, x12, #3136
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //   730 ldy y7, [scratch+5184]                       matrices.py:25
-  sub x8, x12, #3328
-  movk x8, #0x4000, lsl #48
-  .inst 0x00201028 //   731 ldy y0,y1, [scratch+4992]                    matrices.py:25
-  sub x7, x9, #2304
-  .inst 0x002011c7 //   806 mac16 z[0::2] += x[254] (*) y[50]            toeplitz.py:42
-  sub x9, x6, #2304
-  .inst 0x002011c9 //   810 mac16 z[0::2] += x[318] (*) y[34]            toeplitz.py:42
-  movk x15, #0x4600, lsl #48
-  .inst 0x0020100f //   735 ldx x6,x7, [a+1664]                          saber.py:56
-  sub x6, x5, #2304
-  .inst 0x002011c6 //   814 mac16 z[0::2] += x[382] (*) y[18]            toeplitz.py:42
-  movk x5, #0xf802
-  .inst 0x002011c5 //   818 mac16 z[0::2] += x[446] (*) y[2]             toeplitz.py:42
-  .inst 0x0020100e //   743 ldx x3, [scratch+6656]                       saber.py:56
-  add x13, x8, #384
-  .inst 0x0020102d //   744 ldy y0,y1, [scratch+5376]                    matrices.py:25
-  add x12, x1, #1536
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   746 ldx x4, [a+1536]                             saber.py:56
-  sub x11, x8, #128
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   747 ldy y5, [scratch+4864]                       matrices.py:25
-  movz x10, #0x132
-  movk x10, #0x10, lsl #16
-  .inst 0x002011ca //   822 mac16 z[1::2] += x[0] (*) y[306]             toeplitz.py:42
-  movz x16, #0x122
-  movk x16, #0x11, lsl #16
-  .inst 0x002011d0 //   826 mac16 z[1::2] += x[64] (*) y[290]            toeplitz.py:42
-  add x8, x8, #3584
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //   751 ldx x2, [scratch+8576]                       pieces.py:63
-  sub x7, x7, #2048
-  .inst 0x002011c7 //   830 mac16 z[0::2] += x[252] (*) y[50]            toeplitz.py:42
-  sub x9, x9, #2048
-  .inst 0x002011c9 //   834 mac16 z[0::2] += x[316] (*) y[34]            toeplitz.py:42
-  sub x15, x6, #2048
-  .inst 0x002011cf //   838 mac16 z[0::2] += x[380] (*) y[18]            toeplitz.py:42
-  sub x6, x5, #2048
-  .inst 0x002011c6 //   842 mac16 z[0::2] += x[444] (*) y[2]             toeplitz.py:42
-  add x5, x13, #3200
-  movk x5, #0x6700, lsl #48
-  .inst 0x00201005 //   767 ldx x7,x3, [scratch+8576]                    pieces.py:63
-  movz x14, #0x112
-  movk x14, #0x17, lsl #16
-  .inst 0x002011ce //   846 mac16 z[1::2] += x[448] (*) y[274]           toeplitz.py:42
-  movz x13, #0x102
-  movk x13, #0x13, lsl #16
-  .inst 0x002011cd //   850 mac16 z[1::2] += x[192] (*) y[258]           toeplitz.py:42
-  add x12, x3, #2, lsl #12
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //   775 ldx x7, [scratch+8192]                       pieces.py:63
-  add x11, x12, #448
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //   776 ldx x3, [scratch+8640]                       pieces.py:63
-  add x10, x3, #1152
-  add x10, x10, #1, lsl #12
-  .inst 0x0020102a //   777 ldy y0, [scratch+5248]                       matrices.py:25
-  movk x14, #0xf9f2
-  .inst 0x002011ce //   854 mac16 z[1::2] += x[510] (*) y[498]           toeplitz.py:42
-  sub x16, x16, #1856
-  .inst 0x002011d0 //   858 mac16 z[1::2] += x[62] (*) y[482]            toeplitz.py:42
-  movz x7, #0xf9d2
-  movk x7, #0x11, lsl #16
-  .inst 0x002011c7 //   862 mac16 z[1::2] += x[126] (*) y[466]           toeplitz.py:42
-  sub x9, x13, #1856
-  .inst 0x002011c9 //   866 mac16 z[1::2] += x[190] (*) y[450]           toeplitz.py:42
-  .inst 0x0020100b //   791 ldx x3, [scratch+8640]                       pieces.py:63
-  add x15, x10, #768
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //   792 ldy y5, [scratch+6016]                       matrices.py:25
-  sub x6, x11, #3008
-  .inst 0x00201026 //   793 ldy y3, [scratch+5632]                       matrices.py:25
-  sub x5, x8, #3008
-  .inst 0x00201025 //   794 ldy y2, [scratch+5568]                       matrices.py:25
-  .inst 0x00201008 //   795 ldx x2, [scratch+8576]                       pieces.py:63
-  add x13, x10, #704
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //   796 ldy y4, [scratch+5952]                       matrices.py:25
-  sub x12, x14, #2368
-  .inst 0x002011cc //   870 mac16 z[1::2] += x[508] (*) y[178]           toeplitz.py:42
-  sub x10, x16, #2368
-  .inst 0x002011ca //   874 mac16 z[1::2] += x[60] (*) y[162]            toeplitz.py:42
-  sub x14, x7, #2368
-  .inst 0x002011ce //   878 mac16 z[1::2] += x[124] (*) y[146]           toeplitz.py:42
-  sub x16, x9, #2368
-  .inst 0x002011d0 //   882 mac16 z[1::2] += x[188] (*) y[130]           toeplitz.py:42
-  sub x7, x12, #1920
-  .inst 0x002011c7 //   886 mac16 z[1::2] += x[506] (*) y[306]           toeplitz.py:42
-  sub x9, x10, #1920
-  .inst 0x002011c9 //   890 mac16 z[1::2] += x[58] (*) y[290]            toeplitz.py:42
-  sub x11, x14, #1920
-  .inst 0x002011cb //   894 mac16 z[1::2] += x[122] (*) y[274]           toeplitz.py:42
-  sub x15, x13, #192
-  movk x15, #0x4000, lsl #48
-  .inst 0x0020102f //   819 ldy y0,y1, [scratch+5760]                    matrices.py:25
-  sub x6, x16, #1920
-  .inst 0x002011c6 //   898 mac16 z[1::2] += x[186] (*) y[258]           toeplitz.py:42
-  add x5, x1, #1536
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //   823 ldx x3, [a+1536]                             saber.py:56
-  add x8, x1, #1600
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //   824 ldx x4, [a+1600]                             saber.py:56
-  add x13, x13, #704
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //   825 ldx x2, [scratch+6656]                       saber.py:56
-  movz x12, #0xe832
-  movk x12, #0x2, lsl #16
-  .inst 0x002011cc //   902 mac16 z[0::2] += x[186] (*) y[50]            toeplitz.py:42
-  movz x10, #0xe822
-  movk x10, #0x3, lsl #16
-  .inst 0x002011ca //   906 mac16 z[0::2] += x[250] (*) y[34]            toeplitz.py:42
-  add x14, x4, #0
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //   831 ldx x4, [constants]                          toeplitz.py:55
-  movz x16, #0xe812
-  movk x16, #0x5, lsl #16
-  .inst 0x002011d0 //   910 mac16 z[0::2] += x[378] (*) y[18]            toeplitz.py:42
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //   838 ldx x7, [constants]                          toeplitz.py:55
-  add x7, x4, #0
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   845 ldy y1, [constants]                          toeplitz.py:55
-  .inst 0x0020102e //   852 ldy y7, [constants]                          toeplitz.py:55
-  movz x9, #0x1000
-  movk x9, #0x8610, lsl #16
-  .inst 0x00201109 //   914 extrh.x4 x[0] = z[1]                         toeplitz.py:56
-  .inst 0x00201087 //   918 ldz z1, [constants]                          toeplitz.py:55
-  movz x11, #0x1480
-  movk x11, #0x8630, lsl #16
-  .inst 0x0020110b //   919 extrh.x4 y[128] = z[3]                       toeplitz.py:56
-  movz x15, #0xe0b0
-  movk x15, #0x82f0, lsl #16
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   936 vecint.x4 z[15] += x[56] + y[176]            toeplitz.py:68
-  movk x15, #0xe070
-  movk x15, #0x17, lsl #16
-  .inst 0x0020124f //   940 vecint z[1] += x[504] + y[112]               toeplitz.py:68
-  add x6, x11, #1024, lsl #12
-  .inst 0x00201106 //   923 extrh.x4 y[128] = z[7]                       toeplitz.py:56
-  movz x5, #0x1140
-  movk x5, #0x8650, lsl #16
-  .inst 0x00201105 //   927 extrh.x4 x[320] = z[5]                       toeplitz.py:56
-  sub x8, x15, #16
-  sub x8, x8, #52, lsl #12
-  .inst 0x00201248 //   947 vecint z[1] += x[296] + y[96]                toeplitz.py:68
-  .inst 0x00201007 //   867 ldx x1, [constants]                          toeplitz.py:55
-  movk x15, #0xa0a0
-  movk x15, #0x82f5, lsl #16
-  .inst 0x0020124f //   948 vecint.x4 z[15] += x[360] + y[160]           toeplitz.py:68
-  add x13, x11, #2048, lsl #12
-  .inst 0x0020110d //   931 extrh.x4 y[128] = z[11]                      toeplitz.py:56
-  movz x12, #0x1080
-  movk x12, #0x8690, lsl #16
-  .inst 0x0020110c //   935 extrh.x4 x[128] = z[9]                       toeplitz.py:56
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //   879 ldx x6, [constants]                          toeplitz.py:55
-  movk x8, #0x6090
-  movk x8, #0x82f2, lsl #16
-  .inst 0x00201248 //   952 vecint.x4 z[15] += x[152] + y[144]           toeplitz.py:68
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //   886 ldx x3, [constants]                          toeplitz.py:55
-  movk x15, #0x6050
-  movk x15, #0x11, lsl #16
-  .inst 0x0020124f //   956 vecint z[1] += x[88] + y[80]                 toeplitz.py:68
-  movz x10, #0x11c0
-  movk x10, #0x86d0, lsl #16
-  .inst 0x0020110a //   939 extrh.x4 x[448] = z[13]                      toeplitz.py:56
-  add x16, x3, #1664
-  add x16, x16, #1, lsl #12
-  movk x16, #0x4300, lsl #48
-  .inst 0x00201030 //   891 ldy y3,y4, [scratch+5760]                    matrices.py:25
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //   893 ldy y2, [constants]                          toeplitz.py:55
-  movk x8, #0x2000
-  movk x8, #0x1f0, lsl #16
-  movk x8, #0x5, lsl #32
-  .inst 0x00201248 //   959 vecint z[31] += x[8] + 0                     toeplitz.py:69
-  movk x8, #0x3f2, lsl #16
-  .inst 0x00201248 //   960 vecint z[63] += x[136] + 0                   toeplitz.py:69
-  movk x8, #0x16, lsl #16
-  .inst 0x00201248 //   961 vecint z[1] += x[392] + 0                    toeplitz.py:69
-  add x9, x1, #1664
-  movk x9, #0x4400, lsl #48
-  .inst 0x00201009 //   903 ldx x4,x5, [a+1664]                          saber.py:56
-  movz x11, #0xe8c2
-  movk x11, #0x4, lsl #16
-  .inst 0x002011cb //   943 mac16 z[0::2] += x[314] (*) y[194]           toeplitz.py:42
-  movz x6, #0x14c0
-  movk x6, #0x8620, lsl #16
-  .inst 0x00201106 //   949 extrh.x4 y[192] = z[2]                       toeplitz.py:56
-  movk x8, #0x2f1, lsl #16
-  .inst 0x00201248 //   962 vecint z[47] += x[72] + 0                    toeplitz.py:69
-  add x5, x16, #768
-  movk x5, #0x3f00, lsl #48
-  .inst 0x002010a5 //   966 stz z63, [scratch+6528]                      pieces.py:50
-  add x13, x16, #512
-  movk x13, #0x100, lsl #48
-  .inst 0x002010ad //   967 stz z1, [scratch+6272]                       pieces.py:50
-  add x12, x16, #640
-  movk x12, #0x1f00, lsl #48
-  .inst 0x002010ac //   965 stz z31, [scratch+6400]                      pieces.py:50
-  add x7, x3, #128
-  .inst 0x00201027 //   924 ldy y0, [scratch+128]                        matrices.py:25
-  add x15, x16, #704
-  movk x15, #0x2f00, lsl #48
-  .inst 0x002010af //   968 stz z47, [scratch+6464]                      pieces.py:50
-  movk x8, #0xf7, lsl #16
-  .inst 0x00201248 //   963 vecint z[15] += x[456] + 0                   toeplitz.py:69
-  add x10, x16, #576
-  movk x10, #0xf00, lsl #48
-  .inst 0x002010aa //   969 stz z15, [scratch+6336]                      pieces.py:50
-  .inst 0x00201004 //   936 ldx x0, [constants]                          toeplitz.py:55
-  movz x16, #0x1100
-  movk x16, #0x8600, lsl #16
-  .inst 0x00201110 //   953 extrh.x4 x[256] = z[0]                       toeplitz.py:56
-  .inst 0x00201084 //   957 ldz z0, [constants]                          toeplitz.py:55
-  movz x14, #0xe0b0
-  movk x14, #0x3, lsl #16
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   974 vecint z[0] += x[248] + y[176]               toeplitz.py:68
-  movk x14, #0xe0f0
-  movk x14, #0x82e4, lsl #16
-  .inst 0x0020124e //   970 vecint.x4 z[14] += x[312] + y[240]           toeplitz.py:68
-  add x9, x6, #1024, lsl #12
-  .inst 0x00201109 //   958 extrh.x4 y[192] = z[6]                       toeplitz.py:56
-  add x11, x16, #1024, lsl #12
-  .inst 0x0020110b //   962 extrh.x4 x[256] = z[4]                       toeplitz.py:56
-  movk x14, #0xa0e0
-  .inst 0x0020124e //   979 vecint.x4 z[14] += x[296] + y[224]           toeplitz.py:68
-  add x6, x4, #0
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //   950 ldx x5, [constants]                          toeplitz.py:55
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //   957 ldy y6, [constants]                          toeplitz.py:55
-  add x5, x1, #256
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //   953 ldx x6, [a+256]                              saber.py:56
-  add x13, x1, #320
+  movk x11, #0x2700, lsl #48
+  .inst 0x002010ab //   135 stz z39, [scratch+1152]              saber.py:23 > tables.py:51
+  add x8, x3, #1344
+  movk x8, #0x3700, lsl #48
+  .inst 0x002010a8 //   136 stz z55, [scratch+1344]              saber.py:23 > tables.py:51
+  add x13, x13, #512, lsl #12
+  .inst 0x0020128d //   137 matint z[3::4].32b = 0               saber.py:23 > strides.py:25
+  movk x9, #0x40
+  movk x9, #0x9a30, lsl #16
+  movk x9, #0x4, lsl #32
+  .inst 0x00201249 //   141 vecint.x4 z[3] += 0 + y[64].zip8     saber.py:23 > strides.py:27
+  add x14, x9, #16
+  add x14, x14, #1024, lsl #12
+  .inst 0x0020124e //   145 vecint.x4 z[7] += 0 + y[80].zip8     saber.py:23 > strides.py:27
+  add x15, x9, #32
+  add x15, x15, #2048, lsl #12
+  .inst 0x0020124f //   149 vecint.x4 z[11] += 0 + y[96].zip8    saber.py:23 > strides.py:27
+  add x12, x9, #48
+  add x12, x12, #3072, lsl #12
+  .inst 0x0020124c //   153 vecint.x4 z[15] += 0 + y[112].zip8   saber.py:23 > strides.py:27
+  add x16, x16, #2056, lsl #12
+  .inst 0x00201250 //   120 vecint.x4 z[12] += x[304].zip8 + 0   saber.py:23 > strides.py:27
+  movz x6, #0x4100
+  movk x6, #0x8600, lsl #16
+  .inst 0x00201126 //   128 extrv.x4 x[256] = z[0::4, 0].32b     saber.py:23 > strides.py:29
+  add x7, x3, #1856
+  movk x7, #0x500, lsl #48
+  .inst 0x00201047 //   148 stx x5, [scratch+1856]               saber.py:23 > tables.py:51
+  movz x5, #0x4440
+  movk x5, #0x530, lsl #16
+  .inst 0x00201125 //   162 extrv y[64] = z[3::4, 4].32b         saber.py:23 > strides.py:29
+  add x10, x3, #2048
+  movk x10, #0x600, lsl #48
+  .inst 0x0020104a //   149 stx x6, [scratch+2048]               saber.py:23 > tables.py:51
+  movz x11, #0x4480
+  movk x11, #0x730, lsl #16
+  .inst 0x0020112b //   163 extrv y[128] = z[3::4, 12].32b       saber.py:23 > strides.py:29
+  movz x8, #0x45c0
+  movk x8, #0x430, lsl #16
+  .inst 0x00201128 //   164 extrv y[448] = z[3::4, 0].32b        saber.py:23 > strides.py:29
+  add x13, x3, #832
   movk x13, #0x700, lsl #48
-  .inst 0x0020100d //   954 ldx x7, [a+320]                              saber.py:56
-  add x12, x3, #64
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //   955 ldy y7, [scratch+64]                         matrices.py:25
-  movz x7, #0x1f2
-  movk x7, #0x816, lsl #16
-  .inst 0x002011c7 //   975 mac16 z[1::2] = x[384] (*) y[498]            toeplitz.py:42
-  movz x15, #0x1e2
-  movk x15, #0x17, lsl #16
-  .inst 0x002011cf //   984 mac16 z[1::2] += x[448] (*) y[482]           toeplitz.py:42
-  movk x14, #0xa0a0
-  movk x14, #0x3, lsl #16
-  .inst 0x0020124e //   983 vecint z[0] += x[232] + y[160]               toeplitz.py:68
-  movz x8, #0x1480
-  movk x8, #0x86a0, lsl #16
-  .inst 0x00201108 //   966 extrh.x4 y[128] = z[10]                      toeplitz.py:56
-  movz x10, #0x1040
-  movk x10, #0x8680, lsl #16
-  .inst 0x0020110a //   970 extrh.x4 x[64] = z[8]                        toeplitz.py:56
-  movk x14, #0x6090
-  movk x14, #0x82e1, lsl #16
-  .inst 0x0020124e //   988 vecint.x4 z[14] += x[88] + y[144]            toeplitz.py:68
-  add x16, x3, #512
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //   960 ldy y3, [scratch+512]                        matrices.py:25
-  add x9, x1, #192
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //   961 ldx x5, [a+192]                              saber.py:56
-  add x11, x3, #896
+  .inst 0x0020106d //   181 sty y7, [scratch+832]                saber.py:23 > tables.py:51
+  add x9, x3, #1024
+  movk x9, #0x100, lsl #48
+  .inst 0x00201069 //   179 sty y1, [scratch+1024]               saber.py:23 > tables.py:51
+  add x14, x2, #1792
+  movk x14, #0x4000, lsl #48
+  .inst 0x0020100e //   101 ldx x0,x1, [s+1792]                  saber.py:23 > strides.py:25
+  movk x16, #0x0
+  movk x16, #0x6111, lsl #16
+  .inst 0x00201250 //   132 vecint z[17] += x[64].zip8 + 0       saber.py:23 > strides.py:27
+  add x15, x3, #512
+  movk x15, #0x400, lsl #48
+  .inst 0x0020108f //   194 ldz z4, [scratch+512]                saber.py:23 > tables.py:46
+  movk x8, #0x630, lsl #16
+  .inst 0x00201128 //   165 extrv y[448] = z[3::4, 8].32b        saber.py:23 > strides.py:29
+  add x12, x4, #0
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //   113 ldy y6, [constants]                  saber.py:23 > strides.py:25
+  add x6, x2, #1920
+  movk x6, #0x4200, lsl #48
+  .inst 0x00201006 //   114 ldx x2,x3, [s+1920]                  saber.py:23 > strides.py:25
+  movk x16, #0x6313, lsl #16
+  .inst 0x00201250 //   157 vecint z[49] += x[192].zip8 + 0      saber.py:23 > strides.py:27
+  add x7, x13, #1408
+  .inst 0x00201047 //   150 stx x7, [scratch+2240]               saber.py:23 > tables.py:51
+  sub x5, x16, #3084, lsl #12
+  .inst 0x00201245 //   158 vecint z[37] += x[144].zip8 + 0      saber.py:23 > strides.py:27
+  sub x10, x5, #3084, lsl #12
+  .inst 0x0020124a //   159 vecint z[25] += x[96].zip8 + 0       saber.py:23 > strides.py:27
+  movk x5, #0x6050, lsl #16
+  .inst 0x00201245 //   160 vecint z[5] += x[16].zip8 + 0        saber.py:23 > strides.py:27
+  add x11, x5, #1028, lsl #12
+  .inst 0x0020124b //   161 vecint z[9] += x[32].zip8 + 0        saber.py:23 > strides.py:27
+  add x13, x3, #1408
+  movk x13, #0x200, lsl #48
+  .inst 0x0020106d //   180 sty y2, [scratch+1408]               saber.py:23 > tables.py:51
+  movk x16, #0x6010, lsl #16
+  .inst 0x00201250 //   166 vecint z[1] += x[0].zip8 + 0         saber.py:23 > strides.py:27
+  movz x9, #0x8624, lsl #16
+  movk x9, #0x3, lsl #32
+  movk x9, #0x8005, lsl #48
+  .inst 0x00201249 //   167 vecint.x4 z[2] = x[256] * y[0].held  saber.py:23 > series.py:46
+  movk x5, #0x6151, lsl #16
+  .inst 0x00201245 //   171 vecint z[21] += x[80].zip8 + 0       saber.py:23 > strides.py:27
+  movk x16, #0x6212, lsl #16
+  .inst 0x00201250 //   172 vecint z[33] += x[128].zip8 + 0      saber.py:23 > strides.py:27
+  movk x10, #0x6292, lsl #16
+  .inst 0x0020124a //   173 vecint z[41] += x[160].zip8 + 0      saber.py:23 > strides.py:27
+  add x14, x15, #1152
+  .inst 0x0020104e //   151 stx x4, [scratch+1664]               saber.py:23 > tables.py:51
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //   138 ldx x4, [constants]                  saber.py:23 > strides.py:25
+  movk x10, #0x6393, lsl #16
+  .inst 0x0020124a //   174 vecint z[57] += x[224].zip8 + 0      saber.py:23 > strides.py:27
+  movk x5, #0x6353, lsl #16
+  .inst 0x00201245 //   175 vecint z[53] += x[208].zip8 + 0      saber.py:23 > strides.py:27
+  movk x16, #0xc000
+  movk x16, #0xe2d0, lsl #16
+  .inst 0x00201250 //   176 vecint.x4 z[13] += x[48].zip8 + 0    saber.py:23 > strides.py:27
+  movz x15, #0x4140
+  movk x15, #0x8610, lsl #16
+  .inst 0x0020112f //   182 extrv.x4 x[320] = z[1::4, 0].32b     saber.py:23 > strides.py:29
+  add x8, x3, #1088
+  movk x8, #0x2c00, lsl #48
+  .inst 0x00201088 //   245 ldz z44, [scratch+1088]              saber.py:23 > tables.py:46
+  add x6, x3, #1920
+  movk x6, #0x2200, lsl #48
+  .inst 0x002010a6 //   180 stz z34, [scratch+1920]              saber.py:23 > tables.py:51
+  add x7, x13, #128
+  .inst 0x002010a7 //   181 stz z2, [scratch+1536]               saber.py:23 > tables.py:51
+  add x11, x2, #1024
+  movk x11, #0x5200, lsl #48
+  .inst 0x0020102b //   160 ldy y2,y3,y4,y5, [s+1024]            saber.py:23 > strides.py:25
+  add x13, x3, #1728
+  movk x13, #0x1200, lsl #48
+  .inst 0x002010ad //   186 stz z18, [scratch+1728]              saber.py:23 > tables.py:51
+  add x9, x3, #2112
+  movk x9, #0x3200, lsl #48
+  .inst 0x002010a9 //   187 stz z50, [scratch+2112]              saber.py:23 > tables.py:51
+  movz x14, #0x20, lsl #16
+  movk x14, #0x1003, lsl #32
+  movk x14, #0x2, lsl #48
+  .inst 0x0020128e //   188 matint z[2::4].32b = 0               saber.py:23 > strides.py:25
+  movk x5, #0xb0
+  movk x5, #0x9ae0, lsl #16
+  movk x5, #0x4, lsl #32
+  .inst 0x00201245 //   192 vecint.x4 z[14] += 0 + y[176].zip8   saber.py:23 > strides.py:27
+  sub x12, x5, #48
+  sub x12, x12, #3072, lsl #12
+  .inst 0x0020124c //   196 vecint.x4 z[2] += 0 + y[128].zip8    saber.py:23 > strides.py:27
+  sub x10, x5, #16
+  sub x10, x10, #1024, lsl #12
+  .inst 0x0020124a //   200 vecint.x4 z[10] += 0 + y[160].zip8   saber.py:23 > strides.py:27
+  sub x16, x5, #32
+  sub x16, x16, #2048, lsl #12
+  .inst 0x00201250 //   204 vecint.x4 z[6] += 0 + y[144].zip8    saber.py:23 > strides.py:27
+  movz x15, #0x4440
+  movk x15, #0x8620, lsl #16
+  .inst 0x0020112f //   212 extrv.x4 y[64] = z[2::4, 0].32b      saber.py:23 > strides.py:29
+  add x8, x3, #1216
+  movk x8, #0x700, lsl #48
+  .inst 0x00201068 //   182 sty y7, [scratch+1216]               saber.py:23 > tables.py:51
+  add x6, x3, #256
+  movk x6, #0x1800, lsl #48
+  .inst 0x00201086 //   214 ldz z24, [scratch+256]               saber.py:23 > tables.py:46
+  add x7, x3, #2176
+  movk x7, #0x400, lsl #48
+  .inst 0x00201067 //   232 sty y4, [scratch+2176]               saber.py:23 > tables.py:51
+  add x11, x2, #1728
   movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   962 ldy y5, [scratch+896]                        matrices.py:25
-  add x6, x3, #832
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //   963 ldy y4, [scratch+832]                        matrices.py:25
-  add x5, x1, #704
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //   964 ldx x4, [a+704]                              saber.py:56
-  movz x13, #0x6050
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //   992 vecint z[0] += x[24] + y[80]                 toeplitz.py:68
-  add x12, x1, #384
-  movk x12, #0x4000, lsl #48
-  .inst 0x0020100c //   965 ldx x0,x1, [a+384]                           saber.py:56
-  movz x7, #0x1d2
-  movk x7, #0x10, lsl #16
-  .inst 0x002011c7 //   993 mac16 z[1::2] += x[0] (*) y[466]             toeplitz.py:42
-  movz x15, #0x1c2
-  movk x15, #0x11, lsl #16
-  .inst 0x002011cf //   997 mac16 z[1::2] += x[64] (*) y[450]            toeplitz.py:42
-  add x8, x3, #448
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //   967 ldy y2, [scratch+448]                        matrices.py:25
-  movz x10, #0xf8b2
-  movk x10, #0x15, lsl #16
-  .inst 0x002011ca //  1001 mac16 z[1::2] += x[382] (*) y[178]           toeplitz.py:42
-  movz x14, #0xf8a2
-  movk x14, #0x16, lsl #16
-  .inst 0x002011ce //  1005 mac16 z[1::2] += x[446] (*) y[162]           toeplitz.py:42
-  movz x16, #0xf892
-  movk x16, #0x17, lsl #16
-  .inst 0x002011d0 //  1009 mac16 z[1::2] += x[510] (*) y[146]           toeplitz.py:42
-  movk x7, #0xf882
-  .inst 0x002011c7 //  1013 mac16 z[1::2] += x[62] (*) y[130]            toeplitz.py:42
-  add x9, x8, #768
-  .inst 0x00201029 //   968 ldy y2, [scratch+1216]                       matrices.py:25
-  sub x11, x10, #1920
-  .inst 0x002011cb //  1017 mac16 z[1::2] += x[380] (*) y[306]           toeplitz.py:42
-  sub x6, x14, #1920
-  .inst 0x002011c6 //  1021 mac16 z[1::2] += x[444] (*) y[290]           toeplitz.py:42
-  sub x5, x16, #1920
-  .inst 0x002011c5 //  1025 mac16 z[1::2] += x[508] (*) y[274]           toeplitz.py:42
-  add x13, x3, #2240
-  add x13, x13, #1, lsl #12
-  .inst 0x0020102d //  1000 ldy y0, [scratch+6336]                       pieces.py:51
-  add x12, x3, #1280
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //   970 ldy y3, [scratch+1280]                       matrices.py:25
-  sub x15, x7, #1920
-  .inst 0x002011cf //  1029 mac16 z[1::2] += x[60] (*) y[258]            toeplitz.py:42
-  add x8, x3, #1664
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //   971 ldy y4, [scratch+1664]                       matrices.py:25
-  sub x10, x10, #1, lsl #12
-  .inst 0x002011ca //  1033 mac16 z[1::2] += x[378] (*) y[178]           toeplitz.py:42
-  sub x14, x14, #1, lsl #12
-  .inst 0x002011ce //  1037 mac16 z[1::2] += x[442] (*) y[162]           toeplitz.py:42
-  sub x16, x16, #1, lsl #12
-  .inst 0x002011d0 //  1041 mac16 z[1::2] += x[506] (*) y[146]           toeplitz.py:42
-  sub x7, x7, #1, lsl #12
-  .inst 0x002011c7 //  1045 mac16 z[1::2] += x[58] (*) y[130]            toeplitz.py:42
-  movz x9, #0x1000
-  movk x9, #0x86c0, lsl #16
-  .inst 0x00201109 //   980 extrh.x4 x[0] = z[12]                        toeplitz.py:56
-  movz x11, #0x2000
-  movk x11, #0xe0, lsl #16
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  1049 vecint z[14] += x[8] + y[0]                  pieces.py:28
-  add x6, x1, #768
-  movk x6, #0x5500, lsl #48
-  .inst 0x00201006 //   984 ldx x5,x6,x7,x0, [a+768]                     saber.py:56
-  add x5, x12, #320
-  .inst 0x00201025 //   988 ldy y3, [scratch+1600]                       matrices.py:25
-  movk x10, #0xf2
-  .inst 0x002011ca //  1050 mac16 z[1::2] += x[320] (*) y[242]           toeplitz.py:42
-  add x13, x3, #2048
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //   989 ldy y5, [scratch+2048]                       matrices.py:25
-  movk x14, #0xe2
-  .inst 0x002011ce //  1054 mac16 z[1::2] += x[384] (*) y[226]           toeplitz.py:42
-  add x12, x3, #2368
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   990 ldy y2, [scratch+2368]                       matrices.py:25
-  movk x16, #0xd2
-  .inst 0x002011d0 //  1058 mac16 z[1::2] += x[448] (*) y[210]           toeplitz.py:42
-  movk x7, #0xc2
-  .inst 0x002011c7 //  1062 mac16 z[1::2] += x[0] (*) y[194]             toeplitz.py:42
-  add x15, x8, #320
-  .inst 0x0020102f //   994 ldy y4, [scratch+1984]                       matrices.py:25
-  sub x8, x10, #1984
-  .inst 0x002011c8 //  1066 mac16 z[1::2] += x[318] (*) y[306]           toeplitz.py:42
-  movk x10, #0xf922
-  .inst 0x002011ca //  1070 mac16 z[1::2] += x[382] (*) y[290]           toeplitz.py:42
-  sub x9, x16, #1984
-  .inst 0x002011c9 //  1074 mac16 z[1::2] += x[446] (*) y[274]           toeplitz.py:42
-  movz x11, #0xf902
-  movk x11, #0x17, lsl #16
-  .inst 0x002011cb //  1078 mac16 z[1::2] += x[510] (*) y[258]           toeplitz.py:42
-  add x6, x5, #832
-  .inst 0x00201026 //  1006 ldy y3, [scratch+2432]                       matrices.py:25
-  sub x5, x8, #2176
-  .inst 0x002011c5 //  1082 mac16 z[1::2] += x[316] (*) y[178]           toeplitz.py:42
-  sub x13, x10, #2176
-  .inst 0x002011cd //  1086 mac16 z[1::2] += x[380] (*) y[162]           toeplitz.py:42
-  sub x12, x9, #2176
-  .inst 0x002011cc //  1090 mac16 z[1::2] += x[444] (*) y[146]           toeplitz.py:42
-  sub x7, x11, #2176
-  .inst 0x002011c7 //  1094 mac16 z[1::2] += x[508] (*) y[130]           toeplitz.py:42
-  add x15, x3, #2752
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //  1022 ldy y2, [scratch+2752]                       matrices.py:25
-  add x8, x15, #3648
-  movk x8, #0x4400, lsl #48
-  .inst 0x00201028 //  1023 ldy y4,y5, [scratch+6400]                    pieces.py:51
-  movz x10, #0x2100
-  movk x10, #0x1e1, lsl #16
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  1098 vecint z[30] += x[72] + y[256]               pieces.py:28
-  add x9, x6, #384
-  .inst 0x00201029 //  1026 ldy y3, [scratch+2816]                       matrices.py:25
-  movk x10, #0x2140
-  movk x10, #0x2e2, lsl #16
-  .inst 0x0020124a //  1099 vecint z[46] += x[136] + y[320]              pieces.py:28
-  add x11, x3, #3200
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //  1030 ldy y4, [scratch+3200]                       matrices.py:25
-  sub x6, x5, #2048
-  .inst 0x002011c6 //  1100 mac16 z[1::2] += x[314] (*) y[178]           toeplitz.py:42
-  sub x5, x13, #2048
-  .inst 0x002011c5 //  1104 mac16 z[1::2] += x[378] (*) y[162]           toeplitz.py:42
-  sub x13, x12, #2048
-  .inst 0x002011cd //  1108 mac16 z[1::2] += x[442] (*) y[146]           toeplitz.py:42
-  sub x12, x7, #2048
-  .inst 0x002011cc //  1112 mac16 z[1::2] += x[506] (*) y[130]           toeplitz.py:42
-  add x7, x1, #1216
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  1046 ldx x1, [a+1216]                             saber.py:56
-  add x15, x1, #1408
-  movk x15, #0x4700, lsl #48
-  .inst 0x0020100f //  1047 ldx x7,x0, [a+1408]                          saber.py:56
-  add x8, x9, #320
-  .inst 0x00201028 //  1049 ldy y3, [scratch+3136]                       matrices.py:25
-  add x9, x1, #1280
-  movk x9, #0x6200, lsl #48
-  .inst 0x00201009 //  1050 ldx x2,x6, [a+1280]                          saber.py:56
-  add x10, x1, #1472
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //  1052 ldx x4, [a+1472]                             saber.py:56
-  movz x11, #0xf2
-  movk x11, #0x12, lsl #16
-  .inst 0x002011cb //  1116 mac16 z[1::2] += x[128] (*) y[242]           toeplitz.py:42
-  .inst 0x002011ce //  1120 mac16 z[1::2] += x[384] (*) y[226]           toeplitz.py:42
-  .inst 0x002011d0 //  1124 mac16 z[1::2] += x[448] (*) y[210]           toeplitz.py:42
-  add x6, x3, #3520
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //  1055 ldy y2, [scratch+3520]                       matrices.py:25
-  movz x7, #0xc2
-  movk x7, #0x14, lsl #16
-  .inst 0x002011c7 //  1128 mac16 z[1::2] += x[256] (*) y[194]           toeplitz.py:42
-  add x15, x8, #448
-  .inst 0x0020102f //  1059 ldy y3, [scratch+3584]                       matrices.py:25
-  sub x8, x11, #2112
-  .inst 0x002011c8 //  1132 mac16 z[1::2] += x[126] (*) y[178]           toeplitz.py:42
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //  1063 ldx x5, [a+1280]                             saber.py:56
-  sub x10, x14, #2112
-  .inst 0x002011ca //  1136 mac16 z[1::2] += x[382] (*) y[162]           toeplitz.py:42
-  movk x14, #0xf892
-  .inst 0x002011ce //  1140 mac16 z[1::2] += x[446] (*) y[146]           toeplitz.py:42
-  add x11, x6, #3008
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //  1071 ldy y7, [scratch+6528]                       pieces.py:51
-  add x16, x3, #3968
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //  1072 ldy y5, [scratch+3968]                       matrices.py:25
-  add x6, x1, #1792
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //  1073 ldx x4, [a+1792]                             saber.py:56
-  add x7, x3, #3904
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //  1074 ldy y4, [scratch+3904]                       matrices.py:25
-  add x15, x12, #1, lsl #12
-  .inst 0x002011cf //  1144 mac16 z[1::2] += x[510] (*) y[130]           toeplitz.py:42
-  sub x8, x8, #1920
-  .inst 0x002011c8 //  1148 mac16 z[1::2] += x[124] (*) y[306]           toeplitz.py:42
-  sub x9, x10, #1920
-  .inst 0x002011c9 //  1152 mac16 z[1::2] += x[380] (*) y[290]           toeplitz.py:42
-  sub x10, x14, #1920
-  .inst 0x002011ca //  1156 mac16 z[1::2] += x[444] (*) y[274]           toeplitz.py:42
-  add x14, x7, #448
+  .inst 0x0020102b //   172 ldy y5, [s+1728]                     saber.py:23 > strides.py:25
+  add x13, x3, #1792
+  movk x13, #0x200, lsl #48
+  .inst 0x0020106d //   233 sty y2, [scratch+1792]               saber.py:23 > tables.py:51
+  add x9, x3, #1600
+  movk x9, #0x100, lsl #48
+  .inst 0x00201069 //   234 sty y1, [scratch+1600]               saber.py:23 > tables.py:51
+  add x14, x3, #1984
   movk x14, #0x300, lsl #48
-  .inst 0x0020102e //  1087 ldy y3, [scratch+4352]                       matrices.py:25
-  add x11, x12, #2176
-  .inst 0x002011cb //  1160 mac16 z[1::2] += x[508] (*) y[258]           toeplitz.py:42
-  add x16, x7, #384
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //  1091 ldy y2, [scratch+4288]                       matrices.py:25
-  sub x6, x8, #2176
-  .inst 0x002011c6 //  1164 mac16 z[1::2] += x[122] (*) y[178]           toeplitz.py:42
-  .inst 0x002011c5 //  1168 mac16 z[1::2] += x[378] (*) y[162]           toeplitz.py:42
-  add x7, x1, #1792
-  movk x7, #0x6100, lsl #48
-  .inst 0x00201007 //  1099 ldx x1,x5, [a+1792]                          saber.py:56
-  .inst 0x002011cd //  1172 mac16 z[1::2] += x[442] (*) y[146]           toeplitz.py:42
-  .inst 0x002011cc //  1176 mac16 z[1::2] += x[506] (*) y[130]           toeplitz.py:42
-  add x15, x16, #384
-  .inst 0x0020102f //  1101 ldy y2, [scratch+4672]                       matrices.py:25
-  add x8, x14, #384
-  .inst 0x00201028 //  1102 ldy y3, [scratch+4736]                       matrices.py:25
-  add x9, x1, #1984
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //  1103 ldx x2, [a+1984]                             saber.py:56
-  add x10, x1, #1920
-  movk x10, #0x4600, lsl #48
-  .inst 0x0020100a //  1104 ldx x6,x7, [a+1920]                          saber.py:56
-  add x14, x14, #704
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //  1106 ldy y4, [scratch+5056]                       matrices.py:25
-  add x11, x1, #1728
-  .inst 0x0020100b //  1107 ldx x0, [a+1728]                             saber.py:56
-  movk x6, #0xb2
-  .inst 0x002011c6 //  1180 mac16 z[1::2] += x[64] (*) y[178]            toeplitz.py:42
-  movk x5, #0xa2
-  .inst 0x002011c5 //  1184 mac16 z[1::2] += x[320] (*) y[162]           toeplitz.py:42
-  movk x13, #0x92
-  .inst 0x002011cd //  1188 mac16 z[1::2] += x[384] (*) y[146]           toeplitz.py:42
-  movz x16, #0x82
-  movk x16, #0x12, lsl #16
-  .inst 0x002011d0 //  1192 mac16 z[1::2] += x[128] (*) y[130]           toeplitz.py:42
-  add x7, x8, #384
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //  1117 ldy y5, [scratch+5120]                       matrices.py:25
-  add x12, x15, #768
-  .inst 0x0020102c //  1118 ldy y2, [scratch+5440]                       matrices.py:25
-  sub x15, x6, #1920
-  .inst 0x002011cf //  1196 mac16 z[1::2] += x[62] (*) y[306]            toeplitz.py:42
-  sub x8, x5, #1920
-  .inst 0x002011c8 //  1200 mac16 z[1::2] += x[318] (*) y[290]           toeplitz.py:42
-  movk x5, #0xf912
-  .inst 0x002011c5 //  1204 mac16 z[1::2] += x[382] (*) y[274]           toeplitz.py:42
-  movk x13, #0xf902
-  .inst 0x002011cd //  1208 mac16 z[1::2] += x[446] (*) y[258]           toeplitz.py:42
-  add x9, x12, #64
+  .inst 0x0020106e //   235 sty y3, [scratch+1984]               saber.py:23 > tables.py:51
+  add x5, x8, #1600
+  .inst 0x00201045 //   202 stx x7, [scratch+2816]               saber.py:23 > tables.py:51
+  add x12, x3, #896
+  movk x12, #0xc00, lsl #48
+  .inst 0x0020108c //   244 ldz z12, [scratch+896]               saber.py:23 > tables.py:46
+  add x10, x3, #448
+  movk x10, #0x2800, lsl #48
+  .inst 0x0020108a //   215 ldz z40, [scratch+448]               saber.py:23 > tables.py:46
+  sub x16, x7, #1984
+  .inst 0x00201030 //   174 ldy y4, [scratch+192]                saber.py:23 > tables.py:46
+  movz x15, #0x100
+  movk x15, #0x180, lsl #16
+  movk x15, #0x8004, lsl #32
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //   220 vecint z[24] -= 0 + y[256]           saber.py:23 > splits.py:75
+  movz x8, #0x8635, lsl #16
+  movk x8, #0x3, lsl #32
+  movk x8, #0x8005, lsl #48
+  .inst 0x00201248 //   208 vecint.x4 z[3] = x[320] * y[0].held  saber.py:23 > series.py:46
+  add x6, x3, #2432
+  movk x6, #0x500, lsl #48
+  .inst 0x00201046 //   203 stx x5, [scratch+2432]               saber.py:23 > tables.py:51
+  add x7, x3, #2624
+  movk x7, #0x600, lsl #48
+  .inst 0x00201047 //   204 stx x6, [scratch+2624]               saber.py:23 > tables.py:51
+  add x11, x3, #2688
+  movk x11, #0x2300, lsl #48
+  .inst 0x002010ab //   217 stz z35, [scratch+2688]              saber.py:23 > tables.py:51
+  add x13, x14, #320
+  .inst 0x002010ad //   218 stz z3, [scratch+2304]               saber.py:23 > tables.py:51
+  add x9, x3, #2880
+  movk x9, #0x3300, lsl #48
+  .inst 0x002010a9 //   219 stz z51, [scratch+2880]              saber.py:23 > tables.py:51
+  add x14, x3, #2496
+  movk x14, #0x1300, lsl #48
+  .inst 0x002010ae //   221 stz z19, [scratch+2496]              saber.py:23 > tables.py:51
+  movz x5, #0x30, lsl #16
+  movk x5, #0x1003, lsl #32
+  movk x5, #0x2, lsl #48
+  .inst 0x00201285 //   222 matint z[3::4].32b = 0               saber.py:23 > strides.py:25
+  movk x15, #0x170
+  movk x15, #0x1bf0, lsl #16
+  movk x15, #0x4, lsl #32
+  .inst 0x0020124f //   226 vecint z[63] += 0 + y[368].zip8      saber.py:23 > strides.py:27
+  sub x12, x15, #16
+  sub x12, x12, #1024, lsl #12
+  .inst 0x0020124c //   227 vecint z[59] += 0 + y[352].zip8      saber.py:23 > strides.py:27
+  sub x10, x15, #32
+  sub x10, x10, #2048, lsl #12
+  .inst 0x0020124a //   228 vecint z[55] += 0 + y[336].zip8      saber.py:23 > strides.py:27
+  add x16, x2, #1536
+  movk x16, #0x5400, lsl #48
+  .inst 0x00201030 //   193 ldy y4,y5,y6,y7, [s+1536]            saber.py:23 > strides.py:25
+  sub x8, x15, #4032
+  sub x8, x8, #4095, lsl #12
+  .inst 0x00201248 //   229 vecint z[47] += 0 + y[432].zip8      saber.py:23 > strides.py:27
+  add x6, x3, #64
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //   197 ldy y2, [scratch+64]                 saber.py:23 > tables.py:46
+  add x7, x3, #704
+  movk x7, #0x2400, lsl #48
+  .inst 0x00201087 //   197 ldz z36, [scratch+704]               saber.py:23 > tables.py:46
+  add x11, x3, #3008
+  .inst 0x0020104b //   205 stx x0, [scratch+3008]               saber.py:23 > tables.py:51
+  movk x15, #0x130
+  movk x15, #0x18f0, lsl #16
+  .inst 0x0020124f //   230 vecint z[15] += 0 + y[304].zip8      saber.py:23 > strides.py:27
+  add x13, x3, #1024
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //   210 ldy y1, [scratch+1024]               saber.py:23 > tables.py:46
+  movk x10, #0x1970, lsl #16
+  .inst 0x0020124a //   231 vecint z[23] += 0 + y[336].zip8      saber.py:23 > strides.py:27
+  movk x8, #0x120
+  movk x8, #0x18b0, lsl #16
+  .inst 0x00201248 //   232 vecint z[11] += 0 + y[288].zip8      saber.py:23 > strides.py:27
+  add x9, x3, #256
   movk x9, #0x300, lsl #48
-  .inst 0x00201029 //  1133 ldy y3, [scratch+5504]                       matrices.py:25
-  sub x10, x6, #1, lsl #12
-  .inst 0x002011ca //  1212 mac16 z[1::2] += x[60] (*) y[178]            toeplitz.py:42
-  sub x14, x8, #2176
-  .inst 0x002011ce //  1216 mac16 z[1::2] += x[316] (*) y[162]           toeplitz.py:42
-  sub x11, x5, #2176
-  .inst 0x002011cb //  1220 mac16 z[1::2] += x[380] (*) y[146]           toeplitz.py:42
-  add x6, x16, #79, lsl #12
-  .inst 0x002011c6 //  1224 mac16 z[1::2] += x[444] (*) y[130]           toeplitz.py:42
-  add x16, x7, #768
-  .inst 0x00201030 //  1149 ldy y5, [scratch+5888]                       matrices.py:25
-  add x7, x12, #384
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //  1150 ldy y4, [scratch+5824]                       matrices.py:25
-  sub x12, x10, #1920
-  .inst 0x002011cc //  1228 mac16 z[1::2] += x[58] (*) y[306]            toeplitz.py:42
-  sub x15, x8, #1, lsl #12
-  .inst 0x002011cf //  1232 mac16 z[1::2] += x[314] (*) y[290]           toeplitz.py:42
-  sub x8, x5, #1, lsl #12
-  .inst 0x002011c8 //  1236 mac16 z[1::2] += x[378] (*) y[274]           toeplitz.py:42
-  sub x5, x6, #1920
-  .inst 0x002011c5 //  1240 mac16 z[1::2] += x[442] (*) y[258]           toeplitz.py:42
-  movz x13, #0x1180
-  movk x13, #0x8610, lsl #16
-  .inst 0x0020110d //  1246 extrh.x4 x[384] = z[1]                       toeplitz.py:56
-  movz x9, #0x1480
-  movk x9, #0x8630, lsl #16
-  .inst 0x00201109 //  1250 extrh.x4 y[128] = z[3]                       toeplitz.py:56
-  add x10, x4, #0
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //  1173 ldx x4, [constants]                          toeplitz.py:55
-  add x14, x4, #0
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //  1180 ldx x5, [constants]                          toeplitz.py:55
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //  1187 ldx x2, [constants]                          toeplitz.py:55
-  movz x11, #0xe0b0
-  movk x11, #0x82f6, lsl #16
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  1267 vecint.x4 z[15] += x[440] + y[176]           toeplitz.py:68
+  .inst 0x00201029 //   209 ldy y3, [scratch+256]                saber.py:23 > tables.py:46
+  movk x12, #0x170
+  movk x12, #0x19f0, lsl #16
+  .inst 0x0020124c //   233 vecint z[31] += 0 + y[368].zip8      saber.py:23 > strides.py:27
+  add x14, x6, #1216
+  .inst 0x0020108e //   246 ldz z2, [scratch+1280]               saber.py:23 > tables.py:46
+  movk x15, #0x1a0
+  movk x15, #0x1ab0, lsl #16
+  .inst 0x0020124f //   234 vecint z[43] += 0 + y[416].zip8      saber.py:23 > strides.py:27
+  add x5, x10, #16
+  add x5, x5, #1024, lsl #12
+  .inst 0x00201245 //   235 vecint z[27] += 0 + y[352].zip8      saber.py:23 > strides.py:27
+  movk x10, #0x110
+  movk x10, #0x1870, lsl #16
+  .inst 0x0020124a //   236 vecint z[7] += 0 + y[272].zip8       saber.py:23 > strides.py:27
+  add x16, x3, #320
+  movk x16, #0x2000, lsl #48
+  .inst 0x00201090 //   218 ldz z32, [scratch+320]               saber.py:23 > tables.py:46
+  movk x8, #0x190
+  movk x8, #0x1a70, lsl #16
+  .inst 0x00201248 //   237 vecint z[39] += 0 + y[400].zip8      saber.py:23 > strides.py:27
+  movk x12, #0x100
+  movk x12, #0x9a30, lsl #16
+  .inst 0x0020124c //   238 vecint.x4 z[3] += 0 + y[256].zip8    saber.py:23 > strides.py:27
+  movz x6, #0x4500
+  movk x6, #0x8630, lsl #16
+  .inst 0x00201126 //   244 extrv.x4 y[256] = z[3::4, 0].32b     saber.py:23 > strides.py:29
+  add x7, x3, #128
+  .inst 0x00201087 //   221 ldz z0, [scratch+128]                saber.py:23 > tables.py:46
+  movk x15, #0x80
+  movk x15, #0x8000, lsl #16
+  movk x15, #0x8004, lsl #32
+  .inst 0x0020124f //   242 vecint.x2 z[0] -= 0 + y[128]         saber.py:23 > splits.py:75
+  add x11, x3, #2752
+  movk x11, #0x600, lsl #48
+  .inst 0x0020106b //   264 sty y6, [scratch+2752]               saber.py:23 > tables.py:51
+  sub x13, x11, #1920
+  .inst 0x0020102d //   222 ldy y6, [scratch+832]                saber.py:23 > tables.py:46
+  sub x9, x14, #896
+  .inst 0x00201029 //   223 ldy y2, [scratch+384]                saber.py:23 > tables.py:46
+  movk x15, #0x40
+  movk x15, #0x2c0, lsl #16
+  .inst 0x0020124f //   251 vecint z[44] -= 0 + y[64]            saber.py:23 > splits.py:75
+  add x14, x3, #1216
   movk x14, #0x100, lsl #48
-  .inst 0x0020108e //  1254 ldz z1, [constants]                          toeplitz.py:55
-  movk x11, #0xe070
-  movk x11, #0x15, lsl #16
-  .inst 0x0020124b //  1271 vecint z[1] += x[376] + y[112]               toeplitz.py:68
-  add x6, x9, #1024, lsl #12
-  .inst 0x00201106 //  1255 extrh.x4 y[128] = z[7]                       toeplitz.py:56
-  add x16, x4, #0
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //  1194 ldx x7, [constants]                          toeplitz.py:55
-  movk x11, #0x21c0
-  movk x11, #0x3e3, lsl #16
-  .inst 0x0020124b //  1244 vecint z[62] += x[200] + y[448]              saber.py:104
-  movz x7, #0x10c0
-  movk x7, #0x8650, lsl #16
-  .inst 0x00201107 //  1259 extrh.x4 x[192] = z[5]                       toeplitz.py:56
-  movk x11, #0xa0a0
-  movk x11, #0x82f3, lsl #16
-  .inst 0x0020124b //  1276 vecint.x4 z[15] += x[232] + y[160]           toeplitz.py:68
-  .inst 0x0020100a //  1201 ldx x4, [constants]                          toeplitz.py:55
-  movk x11, #0xa060
-  movk x11, #0x12, lsl #16
-  .inst 0x0020124b //  1280 vecint z[1] += x[168] + y[96]                toeplitz.py:68
-  add x12, x9, #2048, lsl #12
-  .inst 0x0020110c //  1263 extrh.x4 y[128] = z[11]                      toeplitz.py:56
-  movz x15, #0x1000
-  movk x15, #0x8690, lsl #16
-  .inst 0x0020110f //  1267 extrh.x4 x[0] = z[9]                         toeplitz.py:56
-  add x8, x11, #4080
-  add x8, x8, #75, lsl #12
-  .inst 0x00201248 //  1288 vecint z[1] += x[472] + y[80]                toeplitz.py:68
-  movk x11, #0x6090
-  movk x11, #0x82f0, lsl #16
-  .inst 0x0020124b //  1284 vecint.x4 z[15] += x[24] + y[144]            toeplitz.py:68
-  movz x5, #0x1140
-  movk x5, #0x86d0, lsl #16
-  .inst 0x00201105 //  1271 extrh.x4 x[320] = z[13]                      toeplitz.py:56
-  .inst 0x0020100e //  1225 ldx x1, [constants]                          toeplitz.py:55
-  add x13, x3, #2432
-  add x13, x13, #1, lsl #12
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //  1226 ldy y3, [scratch+6528]                       pieces.py:51
-  movk x8, #0x20c0
-  movk x8, #0x3f0, lsl #16
-  .inst 0x00201248 //  1291 vecint z[63] += x[8] + y[192]                saber.py:104
-  sub x9, x13, #256
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //  1229 ldx x2, [scratch+6272]                       pieces.py:51
-  movz x6, #0x15c0
-  movk x6, #0x4c0, lsl #16
-  .inst 0x00201106 //  1244 extrh y[448] = z[12]                         toeplitz.py:56
-  movk x7, #0x400, lsl #16
-  .inst 0x00201107 //  1245 extrh x[192] = z[0]                          toeplitz.py:69
-  movk x11, #0x188
-  movk x11, #0x3f3, lsl #16
-  .inst 0x0020124b //  1295 vecint z[63] += x[192] + y[392]              saber.py:104
-  movz x16, #0x3f2, lsl #16
-  movk x16, #0x5, lsl #32
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  1299 vecint z[63] += x[128] + 0                   saber.py:104
-  movz x10, #0x23f0, lsl #16
-  movk x10, #0xc02, lsl #48
-  .inst 0x0020124a //  1303 vecint z[63] = z.u16 >> 3 round              saber.py:31
-  add x12, x0, #192
-  movk x12, #0x3f00, lsl #48
-  .inst 0x002010ac //  1309 stz z63, [out+192]                           saber.py:31
-  movk x10, #0x22e0, lsl #16
-  .inst 0x0020124a //  1246 vecint z[46] = z.u16 >> 3 round              saber.py:31
-  add x15, x0, #384
-  movk x15, #0x2e00, lsl #48
-  .inst 0x002010af //  1252 stz z46, [out+384]                           saber.py:31
-  movk x10, #0x21e0, lsl #16
-  .inst 0x0020124a //  1247 vecint z[30] = z.u16 >> 3 round              saber.py:31
-  movk x10, #0x20e0, lsl #16
-  .inst 0x0020124a //  1248 vecint z[14] = z.u16 >> 3 round              saber.py:31
-  movk x8, #0x2000
-  movk x8, #0xf5, lsl #16
-  .inst 0x00201248 //  1292 vecint z[15] += x[328] + y[0]                pieces.py:28
-  add x5, x0, #320
-  movk x5, #0x1e00, lsl #48
-  .inst 0x002010a5 //  1253 stz z30, [out+320]                           saber.py:31
-  sub x14, x13, #64
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //  1253 ldy y5, [scratch+6464]                       pieces.py:51
-  sub x13, x11, #72
-  sub x13, x13, #4030, lsl #12
-  .inst 0x0020124d //  1293 vecint z[47] += x[456] + y[320]              pieces.py:28
-  movk x10, #0xa0f0, lsl #16
-  .inst 0x0020124a //  1297 vecint.x2 z[15] = z.u16 >> 3 round           saber.py:31
-  add x9, x0, #128
-  movk x9, #0x2f00, lsl #48
-  .inst 0x002010a9 //  1304 stz z47, [out+128]                           saber.py:31
-  sub x6, x14, #64
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //  1256 ldy y4, [scratch+6400]                       pieces.py:51
-  movk x11, #0x2100
-  movk x11, #0x1f6, lsl #16
-  .inst 0x0020124b //  1294 vecint z[31] += x[392] + y[256]              pieces.py:28
-  add x7, x0, #0
-  movk x7, #0xf00, lsl #48
-  .inst 0x002010a7 //  1305 stz z15, [out]                               saber.py:31
-  movz x16, #0x1440
-  movk x16, #0x410, lsl #16
-  .inst 0x00201110 //  1294 extrh y[64] = z[1]                           toeplitz.py:69
-  movk x8, #0x2040
-  movk x8, #0x3e4, lsl #16
-  movk x8, #0x8000, lsl #32
-  .inst 0x00201248 //  1314 vecint z[62] -= x[264] + y[64]               saber.py:104
-  movz x12, #0x3e2, lsl #16
-  movk x12, #0x8005, lsl #32
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  1318 vecint z[62] -= x[128] + 0                   saber.py:104
-  movk x10, #0x23e0, lsl #16
-  .inst 0x0020124a //  1322 vecint z[62] = z.u16 >> 3 round              saber.py:31
-  add x15, x0, #448
-  movk x15, #0x3e00, lsl #48
-  .inst 0x002010af //  1328 stz z62, [out+448]                           saber.py:31
-  add x5, x0, #256
+  .inst 0x0020102e //   224 ldy y1, [scratch+1216]               saber.py:23 > tables.py:46
+  movk x15, #0x20, lsl #16
+  .inst 0x0020124f //   252 vecint z[2] -= 0 + y[64]             saber.py:23 > splits.py:75
+  add x5, x3, #2048
   movk x5, #0xe00, lsl #48
-  .inst 0x002010a5 //  1281 stz z14, [out+256]                           saber.py:31
-  movk x10, #0x21f0, lsl #16
-  .inst 0x0020124a //  1300 vecint z[31] = z.u16 >> 3 round              saber.py:31
-  add x14, x0, #64
-  movk x14, #0x1f00, lsl #48
-  .inst 0x002010ae //  1306 stz z31, [out+64]                            saber.py:31
-  add x13, x1, #3968
-  movk x13, #0x600, lsl #48
-  add x9, x9, #768
-  movz x6, #0x3810, lsl #16
-  add x11, x4, #64
-  movk x11, #0x700, lsl #48
-  add x7, x3, #192
-  add x7, x7, #2, lsl #12
-  movk x7, #0x500, lsl #48
-  sub x16, x7, #384
+  .inst 0x00201085 //   269 ldz z14, [scratch+2048]              saber.py:23 > tables.py:46
+  add x10, x3, #2944
+  movk x10, #0x700, lsl #48
+  .inst 0x0020106a //   265 sty y7, [scratch+2944]               saber.py:23 > tables.py:51
+  add x16, x3, #640
   movk x16, #0x300, lsl #48
-  movz x8, #0x3
-  3: // for i0 < 3
-    .inst 0x0020102d //  1285 ldy y6, [a+2048*i0+3968]                     saber.py:56
-    sub x12, x13, #1664
-    movk x12, #0x4000, lsl #48
-    .inst 0x0020102c //  1286 ldy y0,y1, [a+2048*i0+2304]                  saber.py:56
-    sub x15, x13, #1536
-    movk x15, #0x400, lsl #48
-    .inst 0x0020102f //  1288 ldy y4, [a+2048*i0+2432]                     saber.py:56
-    .inst 0x002011c6 //  1310 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
-    sub x5, x13, #448
-    .inst 0x00201005 //  1289 ldx x6, [a+2048*i0+3520]                     saber.py:56
-    sub x10, x13, #1152
-    movk x10, #0x4200, lsl #48
-    .inst 0x0020102a //  1290 ldy y2,y3, [a+2048*i0+2816]                  saber.py:56
-    .inst 0x0020102b //  1292 ldy y7, [constants+64]                       saber.py:56
-    movz x14, #0x1c0
-    movk x14, #0xb36, lsl #16
-    movk x14, #0x8000, lsl #48
-    .inst 0x002011ce //  1315 mac16 z[51] = x[384] * y[448]                saber.py:56
-    movz x12, #0x1140
-    movk x12, #0x730, lsl #16
-    .inst 0x0020110c //  1321 extrh x[320] = z[51]                         saber.py:56
-    sub x15, x10, #768
-    .inst 0x0020100f //  1293 ldx x2,x3, [a+2048*i0+2048]                  saber.py:56
-    movz x5, #0x32, lsl #16
+  .inst 0x00201030 //   228 ldy y3, [scratch+640]                saber.py:23 > tables.py:46
+  movk x15, #0xc0
+  movk x15, #0x240, lsl #16
+  .inst 0x0020124f //   248 vecint z[36] -= 0 + y[192]           saber.py:23 > splits.py:75
+  sub x8, x10, #960
+  .inst 0x00201028 //   266 ldy y7, [scratch+1984]               saber.py:23 > tables.py:46
+  add x12, x3, #1856
+  movk x12, #0x2a00, lsl #48
+  .inst 0x0020108c //   268 ldz z42, [scratch+1856]              saber.py:23 > tables.py:46
+  movz x6, #0x1040
+  movk x6, #0x8400, lsl #16
+  .inst 0x00201106 //   248 extrh.x2 x[64] = z[0]                saber.py:23 > splits.py:75
+  .inst 0x0020108d //   301 ldz z6, [scratch+832]                saber.py:23 > tables.py:46
+  add x7, x3, #2560
+  movk x7, #0x500, lsl #48
+  .inst 0x00201067 //   266 sty y5, [scratch+2560]               saber.py:23 > tables.py:51
+  movz x11, #0x1000
+  movk x11, #0x640, lsl #16
+  .inst 0x0020110b //   254 extrh x[0] = z[36]                   saber.py:23 > splits.py:75
+  add x9, x3, #64
+  movk x9, #0x800, lsl #48
+  .inst 0x00201089 //   234 ldz z8, [scratch+64]                 saber.py:23 > tables.py:46
+  add x14, x1, #960
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //   235 ldx x3, [a+960]                      saber.py:23 > series.py:82
+  add x5, x15, #4032
+  add x5, x5, #1023, lsl #12
+  .inst 0x00201245 //   249 vecint z[40] -= 0 + y[128]           saber.py:23 > splits.py:75
+  movk x15, #0x1c0
+  movk x15, #0xe0, lsl #16
+  .inst 0x0020124f //   275 vecint z[14] -= 0 + y[448]           saber.py:23 > splits.py:75
+  add x10, x3, #448
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //   236 ldy y1, [scratch+448]                saber.py:23 > tables.py:46
+  movk x5, #0x40
+  movk x5, #0x40, lsl #16
+  .inst 0x00201245 //   250 vecint z[4] -= 0 + y[64]             saber.py:23 > splits.py:75
+  add x16, x3, #3904
+  .inst 0x00201050 //   271 stx x0, [scratch+3904]               saber.py:23 > tables.py:51
+  add x8, x3, #0
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //   237 ldy y2, [scratch]                    saber.py:23 > tables.py:46
+  add x12, x3, #2176
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //   263 ldy y3, [scratch+2176]               saber.py:23 > tables.py:46
+  add x6, x10, #2880
+  .inst 0x00201046 //   267 stx x1, [scratch+3328]               saber.py:23 > tables.py:51
+  add x13, x1, #1984
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //   238 ldx x6, [a+1984]                     saber.py:23 > series.py:82
+  sub x7, x15, #64
+  sub x7, x7, #512, lsl #12
+  .inst 0x00201247 //   253 vecint z[12] -= 0 + y[384]           saber.py:23 > splits.py:75
+  movz x11, #0xb36, lsl #16
+  movk x11, #0x8000, lsl #48
+  .inst 0x002011cb //   254 mac16 z[51] = x[384] * y[0]          saber.py:23 > series.py:46
+  add x9, x3, #640
+  movk x9, #0x3800, lsl #48
+  .inst 0x00201089 //   243 ldz z56, [scratch+640]               saber.py:23 > tables.py:46
+  add x14, x3, #2368
+  movk x14, #0x400, lsl #48
+  .inst 0x0020106e //   268 sty y4, [scratch+2368]               saber.py:23 > tables.py:51
+  sub x15, x14, #1792
+  .inst 0x0020102f //   244 ldy y4, [scratch+576]                saber.py:23 > tables.py:46
+  movk x5, #0x100
+  movk x5, #0x380, lsl #16
+  .inst 0x00201245 //   255 vecint z[56] -= 0 + y[256]           saber.py:23 > splits.py:75
+  add x10, x3, #3648
+  movk x10, #0x2800, lsl #48
+  .inst 0x002010aa //   256 stz z40, [scratch+3648]              saber.py:23 > tables.py:51
+  add x16, x3, #1792
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //   264 ldy y7, [scratch+1792]               saber.py:23 > tables.py:46
+  sub x8, x7, #256
+  sub x8, x8, #1024, lsl #12
+  .inst 0x00201248 //   257 vecint z[8] -= 0 + y[128]            saber.py:23 > splits.py:75
+  movz x12, #0x1100
+  movk x12, #0x84c0, lsl #16
+  .inst 0x0020110c //   259 extrh.x2 x[256] = z[12]              saber.py:23 > splits.py:75
+  movk x11, #0x933, lsl #16
+  .inst 0x002011cb //   258 mac16 z[19] = x[192] * y[0]          saber.py:23 > series.py:46
+  add x6, x14, #1728
+  .inst 0x00201046 //   277 stx x4, [scratch+4096]               saber.py:23 > tables.py:51
+  add x13, x3, #1408
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //   249 ldy y5, [scratch+1408]               saber.py:23 > tables.py:46
+  movz x7, #0x8501, lsl #16
+  movk x7, #0x3, lsl #32
+  movk x7, #0x8005, lsl #48
+  .inst 0x00201247 //   265 vecint.x2 z[16] = x[64] * y[0].held  saber.py:23 > series.py:46
+  add x9, x3, #1024
+  movk x9, #0x1600, lsl #48
+  .inst 0x00201089 //   299 ldz z22, [scratch+1024]              saber.py:23 > tables.py:46
+  movz x14, #0x11c0
+  movk x14, #0x440, lsl #16
+  .inst 0x0020110e //   256 extrh x[448] = z[4]                  saber.py:23 > splits.py:75
+  add x15, x3, #960
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //   252 ldy y6, [scratch+960]                saber.py:23 > tables.py:46
+  movk x5, #0x180
+  movk x5, #0x160, lsl #16
+  .inst 0x00201245 //   305 vecint z[22] -= 0 + y[384]           saber.py:23 > splits.py:75
+  add x10, x16, #1920
+  .inst 0x0020104a //   273 stx x7, [scratch+3712]               saber.py:23 > tables.py:51
+  add x16, x11, #320, lsl #12
+  .inst 0x002011d0 //   273 mac16 z[20] = x[448] * y[0]          saber.py:23 > series.py:46
+  movk x14, #0x730, lsl #16
+  .inst 0x0020110e //   261 extrh x[448] = z[51]                 saber.py:23 > series.py:46
+  add x8, x7, #3120, lsl #12
+  .inst 0x00201248 //   276 vecint.x2 z[28] = x[256] * y[0].held saber.py:23 > series.py:46
+  add x12, x1, #1472
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //   255 ldx x4, [a+1472]                     saber.py:23 > series.py:82
+  movk x11, #0xa34, lsl #16
+  .inst 0x002011cb //   259 mac16 z[35] = x[256] * y[0]          saber.py:23 > series.py:46
+  sub x6, x15, #192
+  .inst 0x00201026 //   256 ldy y6, [scratch+768]                saber.py:23 > tables.py:46
+  add x13, x3, #2240
+  movk x13, #0x2e00, lsl #48
+  .inst 0x0020108d //   270 ldz z46, [scratch+2240]              saber.py:23 > tables.py:46
+  add x7, x3, #3520
+  movk x7, #0x200, lsl #48
+  .inst 0x00201047 //   269 stx x2, [scratch+3520]               saber.py:23 > tables.py:51
+  add x9, x3, #1472
+  movk x9, #0x2200, lsl #48
+  .inst 0x00201089 //   257 ldz z34, [scratch+1472]              saber.py:23 > tables.py:46
+  add x15, x5, #4032
+  add x15, x15, #3071, lsl #12
+  .inst 0x0020124f //   263 vecint z[34] -= 0 + y[320]           saber.py:23 > splits.py:75
+  add x5, x3, #1600
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //   265 ldy y5, [scratch+1600]               saber.py:23 > tables.py:46
+  movk x15, #0x180
+  movk x15, #0x60, lsl #16
+  .inst 0x0020124f //   307 vecint z[6] -= 0 + y[384]            saber.py:23 > splits.py:75
+  movz x10, #0x1040
+  movk x10, #0x8420, lsl #16
+  .inst 0x0020110a //   271 extrh.x2 x[64] = z[2]                saber.py:23 > splits.py:75
+  add x16, x3, #2944
+  movk x16, #0x3d00, lsl #48
+  .inst 0x00201090 //   385 ldz z61, [scratch+2944]              saber.py:23 > tables.py:46
+  add x14, x7, #1152
+  .inst 0x0020104e //   289 stx x2, [scratch+4672]               saber.py:23 > tables.py:51
+  add x8, x3, #3968
+  movk x8, #0x1c00, lsl #48
+  .inst 0x002010a8 //   283 stz z28, [scratch+3968]              saber.py:23 > tables.py:51
+  add x12, x6, #768
+  .inst 0x0020102c //   262 ldy y6, [scratch+1536]               saber.py:23 > tables.py:46
+  movk x15, #0xc0
+  movk x15, #0x2e0, lsl #16
+  .inst 0x0020124f //   278 vecint z[46] -= 0 + y[192]           saber.py:23 > splits.py:75
+  add x11, x5, #2880
+  movk x11, #0x100, lsl #48
+  .inst 0x0020104b //   290 stx x1, [scratch+4480]               saber.py:23 > tables.py:51
+  add x6, x3, #2880
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //   267 ldy y3, [scratch+2880]               saber.py:23 > tables.py:46
+  movz x13, #0xb40, lsl #16
+  movk x13, #0x8000, lsl #48
+  .inst 0x002011cd //   271 mac16 z[52] = x[0] * y[0]            saber.py:23 > series.py:46
+  add x7, x3, #3456
+  movk x7, #0x1800, lsl #48
+  .inst 0x002010a7 //   267 stz z24, [scratch+3456]              saber.py:23 > tables.py:51
+  add x9, x3, #1664
+  movk x9, #0xa00, lsl #48
+  .inst 0x00201089 //   273 ldz z10, [scratch+1664]              saber.py:23 > tables.py:46
+  movz x5, #0x8521, lsl #16
+  movk x5, #0x3, lsl #32
+  movk x5, #0x8005, lsl #48
+  .inst 0x00201245 //   288 vecint.x2 z[18] = x[64] * y[0].held  saber.py:23 > series.py:46
+  add x10, x10, #3072, lsl #12
+  .inst 0x0020110a //   284 extrh.x2 x[64] = z[14]               saber.py:23 > splits.py:75
+  add x16, x6, #1472
+  movk x16, #0x1200, lsl #48
+  .inst 0x002010b0 //   295 stz z18, [scratch+4352]              saber.py:23 > tables.py:51
+  add x14, x6, #1664
+  movk x14, #0x3200, lsl #48
+  .inst 0x002010ae //   296 stz z50, [scratch+4544]              saber.py:23 > tables.py:51
+  movk x15, #0x140
+  movk x15, #0xa0, lsl #16
+  .inst 0x0020124f //   279 vecint z[10] -= 0 + y[320]           saber.py:23 > splits.py:75
+  add x8, x3, #3392
+  movk x8, #0x3000, lsl #48
+  .inst 0x002010a8 //   272 stz z48, [scratch+3392]              saber.py:23 > tables.py:51
+  movk x15, #0x1c0
+  movk x15, #0x2a0, lsl #16
+  .inst 0x0020124f //   274 vecint z[42] -= 0 + y[448]           saber.py:23 > splits.py:75
+  add x12, x3, #3584
+  movk x12, #0x1400, lsl #48
+  .inst 0x002010ac //   280 stz z20, [scratch+3584]              saber.py:23 > tables.py:51
+  add x11, x6, #1408
+  movk x11, #0x500, lsl #48
+  .inst 0x0020104b //   278 stx x5, [scratch+4288]               saber.py:23 > tables.py:51
+  sub x6, x11, #2944
+  .inst 0x00201026 //   272 ldy y5, [scratch+1344]               saber.py:23 > tables.py:46
+  add x13, x3, #1408
+  movk x13, #0x3600, lsl #48
+  .inst 0x0020108d //   300 ldz z54, [scratch+1408]              saber.py:23 > tables.py:46
+  add x7, x3, #3840
+  movk x7, #0x3800, lsl #48
+  .inst 0x002010a7 //   281 stz z56, [scratch+3840]              saber.py:23 > tables.py:51
+  add x9, x15, #3968
+  add x9, x9, #3071, lsl #12
+  .inst 0x00201249 //   306 vecint z[54] -= 0 + y[320]           saber.py:23 > splits.py:75
+  add x5, x3, #1216
+  movk x5, #0x2600, lsl #48
+  .inst 0x00201085 //   302 ldz z38, [scratch+1216]              saber.py:23 > tables.py:46
+  add x10, x5, #2944
+  movk x10, #0x3c00, lsl #48
+  .inst 0x002010aa //   284 stz z60, [scratch+4160]              saber.py:23 > tables.py:51
+  add x16, x3, #2752
+  movk x16, #0x2d00, lsl #48
+  .inst 0x00201090 //   384 ldz z45, [scratch+2752]              saber.py:23 > tables.py:46
+  add x14, x5, #4032
+  movk x14, #0x100, lsl #48
+  .inst 0x0020104e //   302 stx x1, [scratch+5248]               saber.py:23 > tables.py:51
+  sub x8, x14, #3648
+  .inst 0x00201088 //   354 ldz z1, [scratch+1600]               saber.py:23 > tables.py:46
+  movk x15, #0x180
+  movk x15, #0x10, lsl #16
+  .inst 0x0020124f //   360 vecint z[1] -= 0 + y[384]            saber.py:23 > splits.py:75
+  add x12, x3, #2944
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //   296 ldy y7, [scratch+2944]               saber.py:23 > tables.py:46
+  movz x11, #0x85e1, lsl #16
+  movk x11, #0x3, lsl #32
+  movk x11, #0x8005, lsl #48
+  .inst 0x0020124b //   301 vecint.x2 z[30] = x[64] * y[0].held  saber.py:23 > series.py:46
+  add x6, x7, #1600
+  movk x6, #0x200, lsl #48
+  .inst 0x00201046 //   303 stx x2, [scratch+5440]               saber.py:23 > tables.py:51
+  movz x13, #0x1000
+  movk x13, #0x84a0, lsl #16
+  .inst 0x0020110d //   286 extrh.x2 x[0] = z[10]                saber.py:23 > splits.py:75
+  add x7, x1, #1600
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //   284 ldx x2, [a+1600]                     saber.py:23 > series.py:42
+  add x9, x9, #3968
+  add x9, x9, #1791, lsl #12
+  .inst 0x00201249 //   391 vecint z[61] -= 0 + y[192]           saber.py:23 > splits.py:75
+  add x5, x3, #1152
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //   285 ldy y3, [scratch+1152]               saber.py:23 > tables.py:46
+  movk x9, #0x260, lsl #16
+  .inst 0x00201249 //   308 vecint z[38] -= 0 + y[192]           saber.py:23 > splits.py:75
+  add x10, x5, #3264
+  movk x10, #0x2600, lsl #48
+  .inst 0x002010aa //   314 stz z38, [scratch+4416]              saber.py:23 > tables.py:51
+  add x16, x12, #3840
+  .inst 0x00201050 //   286 stx x7, [scratch+6784]               saber.py:23 > series.py:46
+  add x14, x1, #640
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //   287 ldx x5, [a+640]                      saber.py:23 > series.py:42
+  add x8, x3, #3200
+  movk x8, #0x1000, lsl #48
+  .inst 0x002010a8 //   290 stz z16, [scratch+3200]              saber.py:23 > tables.py:51
+  add x15, x3, #2816
+  movk x15, #0x900, lsl #48
+  .inst 0x0020108f //   322 ldz z9, [scratch+2816]               saber.py:23 > tables.py:46
+  add x12, x1, #384
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //   291 ldy y6, [a+384]                      saber.py:23 > series.py:42
+  add x11, x3, #3264
+  movk x11, #0x800, lsl #48
+  .inst 0x002010ab //   292 stz z8, [scratch+3264]               saber.py:23 > tables.py:51
+  movz x6, #0x85a0, lsl #16
+  movk x6, #0x3, lsl #32
+  movk x6, #0x8005, lsl #48
+  .inst 0x00201246 //   303 vecint.x2 z[26] = x[0] * y[0].held   saber.py:23 > series.py:46
+  add x13, x5, #3904
+  movk x13, #0x100, lsl #48
+  .inst 0x0020104d //   304 stx x1, [scratch+5056]               saber.py:23 > tables.py:51
+  add x7, x14, #704
+  .inst 0x00201027 //   297 ldy y5, [a+1344]                     saber.py:23 > series.py:42
+  add x5, x5, #1408
+  .inst 0x00201025 //   298 ldy y3, [scratch+2560]               saber.py:23 > tables.py:46
+  add x9, x1, #1088
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //   299 ldx x1, [a+1088]                     saber.py:23 > series.py:42
+  add x10, x8, #1536
+  movk x10, #0x1a00, lsl #48
+  .inst 0x002010aa //   310 stz z26, [scratch+4736]              saber.py:23 > tables.py:51
+  add x16, x3, #2624
+  movk x16, #0x2500, lsl #48
+  .inst 0x00201090 //   324 ldz z37, [scratch+2624]              saber.py:23 > tables.py:46
+  add x14, x3, #3776
+  movk x14, #0x3400, lsl #48
+  .inst 0x002010ae //   300 stz z52, [scratch+3776]              saber.py:23 > tables.py:51
+  add x8, x3, #768
+  add x8, x8, #1, lsl #12
+  .inst 0x00201048 //   305 stx x0, [scratch+4864]               saber.py:23 > tables.py:51
+  add x15, x3, #3008
+  movk x15, #0x2900, lsl #48
+  .inst 0x0020108f //   325 ldz z41, [scratch+3008]              saber.py:23 > tables.py:46
+  sub x12, x8, #640
+  movk x12, #0x1600, lsl #48
+  .inst 0x002010ac //   311 stz z22, [scratch+4224]              saber.py:23 > tables.py:51
+  add x11, x1, #128
+  .inst 0x0020100b //   301 ldx x0, [a+128]                      saber.py:23 > series.py:42
+  add x6, x3, #4032
+  movk x6, #0x600, lsl #48
+  .inst 0x002010a6 //   313 stz z6, [scratch+4032]               saber.py:23 > tables.py:51
+  add x13, x6, #1280
+  movk x13, #0x3e00, lsl #48
+  .inst 0x002010ad //   309 stz z62, [scratch+5312]              saber.py:23 > tables.py:51
+  add x7, x6, #576
+  movk x7, #0x3600, lsl #48
+  .inst 0x002010a7 //   312 stz z54, [scratch+4608]              saber.py:23 > tables.py:51
+  add x5, x6, #1088
+  movk x5, #0x1e00, lsl #48
+  .inst 0x002010a5 //   315 stz z30, [scratch+5120]              saber.py:23 > tables.py:51
+  add x9, x3, #2432
+  movk x9, #0x500, lsl #48
+  .inst 0x00201089 //   323 ldz z5, [scratch+2432]               saber.py:23 > tables.py:46
+  add x10, x6, #896
+  movk x10, #0x3a00, lsl #48
+  .inst 0x002010aa //   316 stz z58, [scratch+4928]              saber.py:23 > tables.py:51
+  movz x16, #0x3800, lsl #16
+  .inst 0x002011d0 //   317 mac16 z[0::2] = 0 (*) 0              saber.py:23 > pieces.py:45
+  movz x14, #0x140
+  movk x14, #0x181, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //   321 vecint z[24] += x[64] + y[320]       saber.py:23 > pieces.py:50
+  add x8, x1, #1664
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //   309 ldx x1, [a+1664]                     saber.py:23 > series.py:42
+  add x15, x1, #1920
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //   310 ldy y5, [a+1920]                     saber.py:23 > series.py:42
+  add x12, x14, #3072, lsl #12
+  .inst 0x0020124c //   322 vecint z[36] += x[64] + y[320]       saber.py:23 > pieces.py:50
+  sub x11, x9, #64
+  .inst 0x0020102b //   311 ldy y5, [scratch+2368]               saber.py:23 > tables.py:46
+  movk x14, #0x50, lsl #16
+  movk x14, #0x8004, lsl #32
+  .inst 0x0020124e //   329 vecint z[5] -= 0 + y[320]            saber.py:23 > splits.py:75
+  sub x6, x15, #1024
+  .inst 0x00201026 //   312 ldy y5, [a+896]                      saber.py:23 > series.py:42
+  movk x12, #0x105, lsl #16
+  .inst 0x0020124c //   323 vecint z[16] += x[320] + y[320]      saber.py:23 > pieces.py:50
+  movk x14, #0xc0
+  movk x14, #0x250, lsl #16
+  .inst 0x0020124e //   330 vecint z[37] -= 0 + y[192]           saber.py:23 > splits.py:75
+  add x13, x1, #1728
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //   313 ldy y3, [a+1728]                     saber.py:23 > series.py:42
+  sub x7, x12, #4032
+  sub x7, x7, #2639, lsl #12
+  .inst 0x00201247 //   324 vecint z[6] += x[0] + y[384]         saber.py:23 > pieces.py:50
+  movz x5, #0x1000
+  movk x5, #0x630, lsl #16
+  .inst 0x00201105 //   314 extrh x[0] = z[35]                   saber.py:23 > series.py:46
+  sub x9, x15, #704
+  .inst 0x00201029 //   315 ldy y5, [a+1216]                     saber.py:23 > series.py:42
+  add x10, x14, #256
+  add x10, x10, #1024, lsl #12
+  .inst 0x0020124a //   331 vecint z[41] -= 0 + y[448]           saber.py:23 > splits.py:75
+  add x16, x1, #1856
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //   316 ldy y7, [a+1856]                     saber.py:23 > series.py:42
+  movk x12, #0x1c0
+  movk x12, #0x222, lsl #16
+  .inst 0x0020124c //   325 vecint z[34] += x[128] + y[448]      saber.py:23 > pieces.py:50
+  sub x8, x16, #1024
+  .inst 0x00201028 //   317 ldy y7, [a+832]                      saber.py:23 > series.py:42
+  add x15, x3, #2752
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //   318 ldy y6, [scratch+2752]               saber.py:23 > tables.py:46
+  movk x7, #0xc0
+  movk x7, #0x1e7, lsl #16
+  .inst 0x00201247 //   326 vecint z[30] += x[448] + y[192]      saber.py:23 > pieces.py:50
+  movk x14, #0x180
+  movk x14, #0x90, lsl #16
+  .inst 0x0020124e //   328 vecint z[9] -= 0 + y[384]            saber.py:23 > splits.py:75
+  add x11, x1, #768
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //   319 ldy y6, [a+768]                      saber.py:23 > series.py:42
+  add x6, x7, #2032, lsl #12
+  .inst 0x00201246 //   327 vecint z[38] += x[384] + y[192]      saber.py:23 > pieces.py:50
+  add x13, x1, #512
+  movk x13, #0x4500, lsl #48
+  .inst 0x0020100d //   322 ldx x5,x6, [a+512]                   saber.py:23 > series.py:42
+  movk x12, #0x180
+  movk x12, #0xc5, lsl #16
+  .inst 0x0020124c //   332 vecint z[12] += x[320] + y[384]      saber.py:23 > pieces.py:50
+  add x5, x3, #2688
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //   324 ldy y3, [scratch+2688]               saber.py:23 > tables.py:46
+  sub x9, x9, #768
+  .inst 0x00201009 //   325 ldx x5, [a+448]                      saber.py:23 > series.py:82
+  movz x10, #0x835, lsl #16
+  movk x10, #0x8000, lsl #48
+  .inst 0x002011ca //   333 mac16 z[3] = x[320] * y[0]           saber.py:23 > series.py:46
+  sub x16, x7, #3968
+  sub x16, x16, #2671, lsl #12
+  .inst 0x00201250 //   334 vecint z[20] += x[0] + y[320]        saber.py:23 > pieces.py:50
+  movk x7, #0x1c0
+  movk x7, #0xe6, lsl #16
+  .inst 0x00201247 //   335 vecint z[14] += x[384] + y[448]      saber.py:23 > pieces.py:50
+  movz x8, #0x11c0
+  movk x8, #0x580, lsl #16
+  .inst 0x00201108 //   327 extrh x[448] = z[24]                 saber.py:23 > pieces.py:51
+  movk x14, #0xc0
+  movk x14, #0x2d0, lsl #16
+  .inst 0x0020124e //   392 vecint z[45] -= 0 + y[192]           saber.py:23 > splits.py:75
+  add x15, x1, #256
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //   326 ldy y3, [a+256]                      saber.py:23 > series.py:42
+  add x11, x3, #3840
+  add x11, x11, #1, lsl #12
+  movk x11, #0x700, lsl #48
+  .inst 0x0020104b //   344 stx x7, [scratch+7936]               saber.py:23 > pieces.py:51
+  movz x6, #0x1080
+  movk x6, #0x620, lsl #16
+  .inst 0x00201106 //   331 extrh x[128] = z[34]                 saber.py:23 > pieces.py:51
+  add x13, x3, #2816
+  add x13, x13, #1, lsl #12
+  .inst 0x0020104d //   331 stx x0, [scratch+6912]               saber.py:23 > series.py:46
+  add x12, x1, #0
+  movk x12, #0x4700, lsl #48
+  .inst 0x0020100c //   327 ldx x7,x0, [a]                       saber.py:23 > series.py:42
+  sub x5, x7, #256
+  sub x5, x5, #3056, lsl #12
+  .inst 0x00201245 //   336 vecint z[2] += x[448] + y[192]       saber.py:23 > pieces.py:50
+  add x9, x16, #2112, lsl #12
+  .inst 0x00201249 //   337 vecint z[28] += x[256] + y[320]      saber.py:23 > pieces.py:50
+  add x10, x1, #704
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //   329 ldy y6, [a+704]                      saber.py:23 > series.py:42
+  add x16, x7, #4032
+  add x16, x16, #975, lsl #12
+  .inst 0x00201250 //   338 vecint z[18] += x[192] + y[384]      saber.py:23 > pieces.py:50
+  movz x7, #0x10c0
+  movk x7, #0x430, lsl #16
+  .inst 0x00201107 //   340 extrh x[192] = z[3]                  saber.py:23 > series.py:46
+  add x8, x1, #320
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //   330 ldy y7, [a+320]                      saber.py:23 > series.py:42
+  add x14, x3, #2496
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //   331 ldy y3, [scratch+2496]               saber.py:23 > tables.py:46
+  movk x9, #0x1c0
+  movk x9, #0x40, lsl #16
+  .inst 0x00201249 //   339 vecint z[4] += x[0] + y[448]         saber.py:23 > pieces.py:50
+  movz x15, #0x11c0
+  movk x15, #0x8490, lsl #16
+  .inst 0x0020110f //   338 extrh.x2 x[448] = z[9]               saber.py:23 > splits.py:75
+  sub x11, x13, #704
+  .inst 0x0020104b //   356 stx x0, [scratch+6208]               saber.py:23 > tables.py:51
+  movz x6, #0x1180
+  movk x6, #0x4e0, lsl #16
+  .inst 0x00201106 //   341 extrh x[384] = z[14]                 saber.py:23 > pieces.py:51
+  add x13, x3, #1984
+  movk x13, #0x2100, lsl #48
+  .inst 0x0020108d //   355 ldz z33, [scratch+1984]              saber.py:23 > tables.py:46
+  movz x12, #0x1100
+  movk x12, #0x530, lsl #16
+  .inst 0x0020110c //   332 extrh x[256] = z[19]                 saber.py:23 > series.py:46
+  add x5, x1, #1536
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //   332 ldx x1, [a+1536]                     saber.py:23 > series.py:42
+  sub x10, x16, #2032, lsl #12
+  .inst 0x0020124a //   349 vecint z[10] += x[256] + y[384]      saber.py:23 > pieces.py:50
+  add x16, x8, #1472
+  .inst 0x00201030 //   333 ldy y7, [a+1792]                     saber.py:23 > series.py:42
+  add x7, x1, #192
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //   334 ldy y5, [a+192]                      saber.py:23 > series.py:42
+  sub x8, x9, #128
+  sub x8, x8, #976, lsl #12
+  .inst 0x00201248 //   357 vecint z[0] += x[192] + y[320]       saber.py:23 > pieces.py:50
+  add x14, x11, #2368
+  movk x14, #0x200, lsl #48
+  .inst 0x0020104e //   348 stx x2, [scratch+8576]               saber.py:23 > pieces.py:51
+  movk x9, #0x201, lsl #16
+  .inst 0x00201249 //   340 vecint z[32] += x[64] + y[448]       saber.py:23 > pieces.py:50
+  movz x15, #0x1040
+  movk x15, #0x600, lsl #16
+  .inst 0x0020110f //   346 extrh x[64] = z[32]                  saber.py:23 > pieces.py:51
+  add x11, x11, #832
+  movk x11, #0x400, lsl #48
+  .inst 0x0020104b //   349 stx x4, [scratch+7040]               saber.py:23 > series.py:46
+  add x6, x11, #1408
+  movk x6, #0x100, lsl #48
+  .inst 0x00201046 //   363 stx x1, [scratch+8448]               saber.py:23 > pieces.py:51
+  add x13, x8, #2080, lsl #12
+  .inst 0x0020124d //   341 vecint z[8] += x[320] + y[320]       saber.py:23 > pieces.py:50
+  movk x12, #0x8450, lsl #16
+  .inst 0x0020110c //   336 extrh.x2 x[256] = z[5]               saber.py:23 > splits.py:75
+  sub x5, x11, #1216
+  movk x5, #0x500, lsl #48
+  .inst 0x00201045 //   354 stx x5, [scratch+5824]               saber.py:23 > tables.py:51
+  movz x10, #0x1080
+  movk x10, #0x500, lsl #16
+  .inst 0x0020110a //   342 extrh x[128] = z[16]                 saber.py:23 > pieces.py:51
+  sub x16, x14, #1152
+  .inst 0x00201050 //   359 stx x2, [scratch+7424]               saber.py:23 > pieces.py:51
+  movz x7, #0x8554, lsl #16
+  movk x7, #0x3, lsl #32
+  movk x7, #0x8005, lsl #48
+  .inst 0x00201247 //   353 vecint.x2 z[21] = x[256] * y[0].held saber.py:23 > series.py:46
+  add x8, x1, #1024
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //   338 ldx x5, [a+1024]                     saber.py:23 > series.py:42
+  add x14, x3, #2560
+  movk x14, #0x1d00, lsl #48
+  .inst 0x0020108e //   386 ldz z29, [scratch+2560]              saber.py:23 > tables.py:46
+  add x9, x3, #1920
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //   339 ldy y6, [scratch+1920]               saber.py:23 > tables.py:46
+  movk x13, #0x180
+  movk x13, #0x210, lsl #16
+  movk x13, #0x8004, lsl #32
+  .inst 0x0020124d //   361 vecint z[33] -= 0 + y[384]           saber.py:23 > splits.py:75
+  sub x15, x13, #192
+  sub x15, x15, #1024, lsl #12
+  .inst 0x0020124f //   393 vecint z[29] -= 0 + y[192]           saber.py:23 > splits.py:75
+  add x11, x1, #1152
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //   340 ldx x2, [a+1152]                     saber.py:23 > series.py:42
+  add x6, x3, #2112
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //   341 ldy y7, [scratch+2112]               saber.py:23 > tables.py:46
+  add x12, x3, #1792
+  movk x12, #0x1100, lsl #48
+  .inst 0x0020108c //   353 ldz z17, [scratch+1792]              saber.py:23 > tables.py:46
+  add x5, x6, #3520
+  movk x5, #0x400, lsl #48
+  .inst 0x00201045 //   355 stx x4, [scratch+5632]               saber.py:23 > tables.py:51
+  movz x10, #0x1040
+  movk x10, #0x440, lsl #16
+  .inst 0x0020110a //   345 extrh x[64] = z[4]                   saber.py:23 > pieces.py:51
+  add x16, x6, #2688
+  movk x16, #0x100, lsl #48
+  .inst 0x002010b0 //   366 stz z1, [scratch+4800]               saber.py:23 > tables.py:51
+  add x7, x7, #1072, lsl #12
+  .inst 0x00201247 //   355 vecint.x2 z[25] = x[448] * y[0].held saber.py:23 > series.py:46
+  add x8, x16, #4032
+  .inst 0x00201048 //   362 stx x1, [scratch+8832]               saber.py:23 > pieces.py:51
+  movz x14, #0x1000
+  movk x14, #0x5e0, lsl #16
+  .inst 0x0020110e //   343 extrh x[0] = z[30]                   saber.py:23 > pieces.py:51
+  add x9, x9, #1280
+  add x9, x9, #1, lsl #12
+  .inst 0x00201049 //   358 stx x6, [scratch+7296]               saber.py:23 > pieces.py:51
+  movz x13, #0x1100
+  movk x13, #0x640, lsl #16
+  .inst 0x0020110d //   344 extrh x[256] = z[36]                 saber.py:23 > pieces.py:51
+  add x15, x3, #2176
+  movk x15, #0x3100, lsl #48
+  .inst 0x0020108f //   352 ldz z49, [scratch+2176]              saber.py:23 > tables.py:46
+  add x11, x1, #1280
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //   345 ldy y6, [a+1280]                     saber.py:23 > series.py:42
+  add x6, x1, #1408
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //   346 ldy y5, [a+1408]                     saber.py:23 > series.py:42
+  movz x12, #0x1180
+  movk x12, #0x4c0, lsl #16
+  .inst 0x0020110c //   347 extrh x[384] = z[12]                 saber.py:23 > pieces.py:51
+  add x5, x3, #3328
+  .inst 0x00201025 //   347 ldy y0, [scratch+3328]               saber.py:23 > tables.py:39
+  movz x10, #0x180
+  movk x10, #0x165, lsl #16
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //   347 vecint z[22] += x[320] + y[384]      saber.py:23 > pieces.py:50
+  add x16, x9, #1408
+  movk x16, #0x400, lsl #48
+  .inst 0x00201050 //   361 stx x4, [scratch+8704]               saber.py:23 > pieces.py:51
+  add x7, x9, #256
+  .inst 0x00201047 //   364 stx x6, [scratch+7552]               saber.py:23 > pieces.py:51
+  movz x8, #0x1140
+  movk x8, #0x560, lsl #16
+  .inst 0x00201108 //   356 extrh x[320] = z[22]                 saber.py:23 > pieces.py:51
+  movk x10, #0x1c0
+  movk x10, #0x310, lsl #16
+  movk x10, #0x8004, lsl #32
+  .inst 0x0020124a //   358 vecint z[49] -= 0 + y[448]           saber.py:23 > splits.py:75
+  add x14, x15, #3200
+  .inst 0x002010ae //   364 stz z49, [scratch+5376]              saber.py:23 > tables.py:51
+  movz x9, #0x140
+  movk x9, #0x1a2, lsl #16
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //   350 vecint z[26] += x[128] + y[320]      saber.py:23 > pieces.py:50
+  add x13, x12, #3584, lsl #12
+  .inst 0x0020110d //   357 extrh x[384] = z[26]                 saber.py:23 > pieces.py:51
+  add x15, x7, #512
+  .inst 0x0020104f //   374 stx x6, [scratch+8064]               saber.py:23 > pieces.py:51
+  add x11, x5, #2688
+  movk x11, #0x700, lsl #48
+  .inst 0x0020104b //   357 stx x7, [scratch+6016]               saber.py:23 > tables.py:51
+  movz x6, #0x11c0
+  movk x6, #0x660, lsl #16
+  .inst 0x00201106 //   358 extrh x[448] = z[38]                 saber.py:23 > pieces.py:51
+  add x12, x11, #2752
+  .inst 0x0020104c //   375 stx x7, [scratch+8768]               saber.py:23 > pieces.py:51
+  sub x5, x13, #2048, lsl #12
+  .inst 0x00201105 //   359 extrh x[384] = z[18]                 saber.py:23 > pieces.py:51
+  movz x16, #0x1080
+  movk x16, #0x480, lsl #16
+  .inst 0x00201110 //   360 extrh x[128] = z[8]                  saber.py:23 > pieces.py:51
+  movk x6, #0x540, lsl #16
+  .inst 0x00201106 //   361 extrh x[448] = z[20]                 saber.py:23 > pieces.py:51
+  add x7, x3, #2304
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //   356 ldy y5, [scratch+2304]               saber.py:23 > tables.py:46
+  add x8, x3, #128
+  add x8, x8, #2, lsl #12
+  .inst 0x00201048 //   360 stx x0, [scratch+8320]               saber.py:23 > pieces.py:51
+  add x10, x3, #1728
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //   357 ldy y7, [scratch+1728]               saber.py:23 > tables.py:46
+  add x14, x1, #0
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //   358 ldx x4, [a]                          saber.py:23 > series.py:42
+  add x9, x3, #64
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //   359 ldy y3, [scratch+64]                 saber.py:23 > tables.py:46
+  add x13, x7, #3776
+  movk x13, #0x3900, lsl #48
+  .inst 0x002010ad //   362 stz z57, [scratch+6080]              saber.py:23 > tables.py:51
+  add x15, x7, #3648
+  movk x15, #0x2d00, lsl #48
+  .inst 0x002010af //   398 stz z45, [scratch+5952]              saber.py:23 > tables.py:51
+  add x11, x8, #640
+  movk x11, #0x600, lsl #48
+  .inst 0x0020104b //   376 stx x6, [scratch+8960]               saber.py:23 > pieces.py:51
+  movk x5, #0x400, lsl #16
+  .inst 0x00201105 //   363 extrh x[384] = z[0]                  saber.py:23 > pieces.py:51
+  movz x12, #0x1c0
+  movk x12, #0x110, lsl #16
+  movk x12, #0x8004, lsl #32
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //   359 vecint z[17] -= 0 + y[448]           saber.py:23 > splits.py:75
+  movz x16, #0x1000
+  movk x16, #0x4a0, lsl #16
+  .inst 0x00201110 //   362 extrh x[0] = z[10]                   saber.py:23 > pieces.py:51
+  add x6, x8, #576
+  movk x6, #0x200, lsl #48
+  .inst 0x00201046 //   377 stx x2, [scratch+8896]               saber.py:23 > pieces.py:51
+  add x7, x7, #1408
+  add x7, x7, #1, lsl #12
+  .inst 0x00201047 //   373 stx x5, [scratch+7808]               saber.py:23 > pieces.py:51
+  sub x8, x8, #2432
+  movk x8, #0x1900, lsl #48
+  .inst 0x002010a8 //   363 stz z25, [scratch+5888]              saber.py:23 > tables.py:51
+  sub x10, x6, #2752
+  movk x10, #0x3d00, lsl #48
+  .inst 0x002010aa //   399 stz z61, [scratch+6144]              saber.py:23 > tables.py:51
+  add x14, x3, #3264
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //   361 ldy y7, [scratch+3264]               saber.py:23 > tables.py:39
+  add x9, x14, #320
+  add x9, x9, #1, lsl #12
+  .inst 0x00201049 //   378 stx x7, [scratch+7680]               saber.py:23 > pieces.py:51
+  movz x13, #0x11c0
+  movk x13, #0x5c0, lsl #16
+  .inst 0x0020110d //   364 extrh x[448] = z[28]                 saber.py:23 > pieces.py:51
+  add x15, x14, #1728
+  movk x15, #0x1100, lsl #48
+  .inst 0x002010af //   365 stz z17, [scratch+4992]              saber.py:23 > tables.py:51
+  add x11, x9, #512
+  .inst 0x0020104b //   381 stx x7, [scratch+8192]               saber.py:23 > pieces.py:51
+  movk x13, #0x420, lsl #16
+  .inst 0x0020110d //   365 extrh x[448] = z[2]                  saber.py:23 > pieces.py:51
+  add x5, x3, #3072
+  add x5, x5, #1, lsl #12
+  .inst 0x00201045 //   379 stx x0, [scratch+7168]               saber.py:23 > pieces.py:51
+  .inst 0x00201001 //   365 ldx x0, [a]                          saber.py:23 > series.py:42
+  add x12, x5, #1856
+  movk x12, #0x600, lsl #48
+  .inst 0x0020104c //   380 stx x6, [scratch+9024]               saber.py:23 > pieces.py:51
+  movz x16, #0x1140
+  movk x16, #0x460, lsl #16
+  .inst 0x00201110 //   366 extrh x[320] = z[6]                  saber.py:23 > pieces.py:51
+  movz x6, #0x1f2
+  movk x6, #0x800, lsl #16
+  .inst 0x002011c6 //   367 mac16 z[0::2] = x[0] (*) y[498]      saber.py:23 > blocks.py:61
+  add x7, x1, #64
+  .inst 0x00201007 //   366 ldx x0, [a+64]                       saber.py:23 > series.py:42
+  movz x8, #0x1e2
+  .inst 0x002011c8 //   371 mac16 z[0::2] += x[0] (*) y[482]     saber.py:23 > blocks.py:61
+  add x10, x1, #128
+  .inst 0x0020100a //   367 ldx x0, [a+128]                      saber.py:23 > series.py:42
+  movz x14, #0x1d2
+  .inst 0x002011ce //   375 mac16 z[0::2] += x[0] (*) y[466]     saber.py:23 > blocks.py:61
+  add x9, x1, #192
+  .inst 0x00201009 //   368 ldx x0, [a+192]                      saber.py:23 > series.py:42
+  sub x15, x5, #1408
+  movk x15, #0x1d00, lsl #48
+  .inst 0x002010af //   400 stz z29, [scratch+5760]              saber.py:23 > tables.py:51
+  sub x11, x5, #1664
+  movk x11, #0x1500, lsl #48
+  .inst 0x002010ab //   379 stz z21, [scratch+5504]              saber.py:23 > tables.py:51
+  movz x13, #0x1c2
+  .inst 0x002011cd //   380 mac16 z[0::2] += x[0] (*) y[450]     saber.py:23 > blocks.py:61
+  add x5, x3, #192
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //   369 ldy y7, [scratch+192]                saber.py:23 > tables.py:46
+  add x12, x3, #2368
+  movk x12, #0xd00, lsl #48
+  .inst 0x0020108c //   391 ldz z13, [scratch+2368]              saber.py:23 > tables.py:46
+  add x16, x12, #3328
+  movk x16, #0x3500, lsl #48
+  .inst 0x002010b0 //   384 stz z53, [scratch+5696]              saber.py:23 > tables.py:51
+  movz x6, #0x140
+  movk x6, #0xd0, lsl #16
+  movk x6, #0x8004, lsl #32
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //   401 vecint z[13] -= 0 + y[320]           saber.py:23 > splits.py:75
+  add x7, x3, #640
+  add x7, x7, #2, lsl #12
+  .inst 0x00201007 //   393 ldx x0, [scratch+8832]               saber.py:23 > pieces.py:51
+  add x8, x3, #3456
+  movk x8, #0x4500, lsl #48
+  .inst 0x00201028 //   370 ldy y5,y6, [scratch+3456]            saber.py:23 > tables.py:39
+  add x10, x3, #256
+  .inst 0x0020102a //   372 ldy y0, [scratch+256]                saber.py:23 > tables.py:46
+  sub x14, x7, #3648
+  movk x14, #0x2100, lsl #48
+  .inst 0x002010ae //   385 stz z33, [scratch+5184]              saber.py:23 > tables.py:51
+  add x9, x12, #3200
+  .inst 0x002010a9 //   410 stz z13, [scratch+5568]              saber.py:23 > tables.py:51
+  movz x15, #0xb2
+  movk x15, #0x817, lsl #16
+  .inst 0x002011cf //   411 mac16 z[1::2] = x[448] (*) y[178]    saber.py:23 > blocks.py:61
+  movz x11, #0xa2
+  movk x11, #0x11, lsl #16
+  .inst 0x002011cb //   415 mac16 z[1::2] += x[64] (*) y[162]    saber.py:23 > blocks.py:61
+  movz x13, #0x92
+  movk x13, #0x15, lsl #16
+  .inst 0x002011cd //   419 mac16 z[1::2] += x[320] (*) y[146]   saber.py:23 > blocks.py:61
+  movz x5, #0x82
+  movk x5, #0x12, lsl #16
+  .inst 0x002011c5 //   423 mac16 z[1::2] += x[128] (*) y[130]   saber.py:23 > blocks.py:61
+  movz x12, #0xf9f2
+  movk x12, #0x16, lsl #16
+  .inst 0x002011cc //   427 mac16 z[1::2] += x[446] (*) y[498]   saber.py:23 > blocks.py:61
+  movz x16, #0xf9e2
+  movk x16, #0x17, lsl #16
+  .inst 0x002011d0 //   431 mac16 z[1::2] += x[510] (*) y[482]   saber.py:23 > blocks.py:61
+  add x6, x1, #0
+  movk x6, #0x4000, lsl #48
+  .inst 0x00201006 //   385 ldx x0,x1, [a]                       saber.py:23 > series.py:42
+  add x8, x7, #64
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //   408 ldx x6, [scratch+8896]               saber.py:23 > pieces.py:51
+  add x10, x1, #128
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //   387 ldx x2, [a+128]                      saber.py:23 > series.py:42
+  add x14, x3, #3712
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //   388 ldy y3, [scratch+3712]               saber.py:23 > tables.py:39
+  movz x9, #0xf972
+  movk x9, #0x3, lsl #16
+  .inst 0x002011c9 //   387 mac16 z[0::2] += x[254] (*) y[370]   saber.py:23 > blocks.py:61
+  add x15, x7, #0
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //   400 ldx x4, [scratch+8832]               saber.py:23 > pieces.py:51
+  add x11, x3, #3648
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //   389 ldy y2, [scratch+3648]               saber.py:23 > tables.py:39
+  sub x13, x13, #1728
+  .inst 0x002011cd //   435 mac16 z[1::2] += x[318] (*) y[466]   saber.py:23 > blocks.py:61
+  movz x5, #0xf9c2
+  movk x5, #0x15, lsl #16
+  .inst 0x002011c5 //   439 mac16 z[1::2] += x[382] (*) y[450]   saber.py:23 > blocks.py:61
+  add x12, x3, #384
+  .inst 0x0020102c //   392 ldy y0, [scratch+384]                saber.py:23 > tables.py:46
+  add x16, x8, #128
+  .inst 0x00201010 //   412 ldx x6, [scratch+9024]               saber.py:23 > pieces.py:51
+  movz x10, #0xf032
+  movk x10, #0x16, lsl #16
+  .inst 0x002011ca //   443 mac16 z[1::2] += x[444] (*) y[50]    saber.py:23 > blocks.py:61
+  add x14, x1, #0
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //   394 ldx x4, [a]                          saber.py:23 > series.py:42
+  movz x9, #0xf962
+  .inst 0x002011c9 //   394 mac16 z[0::2] += x[62] (*) y[354]    saber.py:23 > blocks.py:61
+  movz x11, #0xf952
+  movk x11, #0x1, lsl #16
+  .inst 0x002011cb //   402 mac16 z[0::2] += x[126] (*) y[338]   saber.py:23 > blocks.py:61
+  add x13, x6, #128
+  .inst 0x0020100d //   395 ldx x0,x1, [a+128]                   saber.py:23 > series.py:42
+  .inst 0x00201008 //   415 ldx x6, [scratch+8896]               saber.py:23 > pieces.py:51
+  movz x5, #0xf942
+  .inst 0x002011c5 //   406 mac16 z[0::2] += x[62] (*) y[322]    saber.py:23 > blocks.py:61
+  .inst 0x00201006 //   401 ldx x0,x1, [a]                       saber.py:23 > series.py:42
+  movz x12, #0xf0b2
+  movk x12, #0x3, lsl #16
+  .inst 0x002011cc //   447 mac16 z[0::2] += x[252] (*) y[178]   saber.py:23 > blocks.py:61
+  movz x10, #0xf0a2
+  .inst 0x002011ca //   451 mac16 z[0::2] += x[60] (*) y[162]    saber.py:23 > blocks.py:61
+  sub x9, x11, #2240
+  .inst 0x002011c9 //   455 mac16 z[0::2] += x[124] (*) y[146]   saber.py:23 > blocks.py:61
+  .inst 0x0020100d //   403 ldx x0,x1, [a+128]                   saber.py:23 > series.py:42
+  movz x11, #0xf082
+  .inst 0x002011cb //   459 mac16 z[0::2] += x[60] (*) y[130]    saber.py:23 > blocks.py:61
+  .inst 0x00201007 //   407 ldx x0, [scratch+8832]               saber.py:23 > pieces.py:51
+  movz x5, #0xf022
+  movk x5, #0x17, lsl #16
+  .inst 0x002011c5 //   463 mac16 z[1::2] += x[508] (*) y[34]    saber.py:23 > blocks.py:61
+  .inst 0x0020100e //   409 ldx x4, [a]                          saber.py:23 > series.py:42
+  add x6, x3, #3840
+  movk x6, #0x4200, lsl #48
+  .inst 0x00201026 //   410 ldy y2,y3, [scratch+3840]            saber.py:23 > tables.py:39
+  sub x12, x12, #2048
+  .inst 0x002011cc //   467 mac16 z[0::2] += x[250] (*) y[178]   saber.py:23 > blocks.py:61
+  .inst 0x0020100f //   414 ldx x4, [scratch+8832]               saber.py:23 > pieces.py:51
+  movz x10, #0xf012
+  movk x10, #0x14, lsl #16
+  .inst 0x002011ca //   471 mac16 z[1::2] += x[316] (*) y[18]    saber.py:23 > blocks.py:61
+  add x9, x3, #640
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //   413 ldy y5, [scratch+640]                saber.py:23 > tables.py:46
+  movz x13, #0xf002
+  movk x13, #0x15, lsl #16
+  .inst 0x002011cd //   475 mac16 z[1::2] += x[380] (*) y[2]     saber.py:23 > blocks.py:61
+  .inst 0x00201010 //   419 ldx x6, [scratch+9024]               saber.py:23 > pieces.py:51
+  .inst 0x00201007 //   421 ldx x0, [scratch+8832]               saber.py:23 > pieces.py:51
+  .inst 0x0020100f //   428 ldx x4, [scratch+8832]               saber.py:23 > pieces.py:51
+  movz x11, #0xe932
+  movk x11, #0x16, lsl #16
+  .inst 0x002011cb //   479 mac16 z[1::2] += x[442] (*) y[306]   saber.py:23 > blocks.py:61
+  movk x14, #0x4200, lsl #48
+  .inst 0x0020100e //   416 ldx x2,x3, [a]                       saber.py:23 > series.py:42
+  movz x5, #0xe8a2
+  movk x5, #0x2, lsl #16
+  .inst 0x002011c5 //   483 mac16 z[0::2] += x[186] (*) y[162]   saber.py:23 > blocks.py:61
+  add x6, x3, #1, lsl #12
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //   420 ldy y1, [scratch+4096]               saber.py:23 > tables.py:39
+  add x12, x3, #4032
+  .inst 0x0020102c //   422 ldy y0, [scratch+4032]               saber.py:23 > tables.py:39
+  .inst 0x00201008 //   423 ldx x6, [scratch+8896]               saber.py:23 > pieces.py:51
+  movz x10, #0xe922
+  movk x10, #0x17, lsl #16
+  .inst 0x002011ca //   487 mac16 z[1::2] += x[506] (*) y[290]   saber.py:23 > blocks.py:61
+  movz x9, #0xe912
+  movk x9, #0x14, lsl #16
+  .inst 0x002011c9 //   491 mac16 z[1::2] += x[314] (*) y[274]   saber.py:23 > blocks.py:61
+  add x13, x1, #128
+  .inst 0x0020100d //   424 ldx x0, [a+128]                      saber.py:23 > series.py:42
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //   431 ldx x4, [a+128]                      saber.py:23 > series.py:42
+  movz x16, #0xe892
+  movk x16, #0x3, lsl #16
+  .inst 0x002011d0 //   495 mac16 z[0::2] += x[250] (*) y[146]   saber.py:23 > blocks.py:61
+  sub x7, x15, #1408
+  .inst 0x00201007 //   429 ldx x4, [scratch+7424]               saber.py:23 > pieces.py:51
+  movz x15, #0xe882
+  .inst 0x002011cf //   499 mac16 z[0::2] += x[58] (*) y[130]    saber.py:23 > blocks.py:61
+  add x11, x6, #3328
+  .inst 0x0020100b //   436 ldx x1, [scratch+7424]               saber.py:23 > pieces.py:51
+  movz x14, #0xe902
+  movk x14, #0x15, lsl #16
+  .inst 0x002011ce //   503 mac16 z[1::2] += x[378] (*) y[258]   saber.py:23 > blocks.py:61
+  add x5, x11, #1536
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //   432 ldx x7, [scratch+8960]               saber.py:23 > pieces.py:51
+  sub x6, x8, #1600
+  .inst 0x00201006 //   433 ldx x6, [scratch+7296]               saber.py:23 > pieces.py:51
+  add x12, x12, #3520
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //   434 ldx x5, [scratch+7552]               saber.py:23 > pieces.py:51
+  add x8, x3, #960
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //   435 ldy y4, [scratch+960]                saber.py:23 > tables.py:46
+  add x10, x1, #512
+  movk x10, #0x4200, lsl #48
+  .inst 0x0020100a //   437 ldx x2,x3, [a+512]                   saber.py:23 > series.py:42
+  add x9, x3, #1024
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //   439 ldy y5, [scratch+1024]               saber.py:23 > tables.py:46
+  movz x13, #0x32
+  movk x13, #0x2, lsl #16
+  .inst 0x002011cd //   507 mac16 z[0::2] += x[128] (*) y[50]    saber.py:23 > blocks.py:61
+  add x16, x3, #3200
+  add x16, x16, #1, lsl #12
+  .inst 0x00201010 //   440 ldx x0, [scratch+7296]               saber.py:23 > pieces.py:51
+  movz x7, #0x22
+  movk x7, #0x3, lsl #16
+  .inst 0x002011c7 //   511 mac16 z[0::2] += x[192] (*) y[34]    saber.py:23 > blocks.py:61
+  add x15, x3, #768
+  movk x15, #0x4600, lsl #48
+  .inst 0x0020102f //   441 ldy y6,y7, [scratch+768]             saber.py:23 > tables.py:46
+  movk x14, #0x1b2
+  .inst 0x002011ce //   515 mac16 z[1::2] += x[320] (*) y[434]   saber.py:23 > blocks.py:61
+  movz x11, #0x1a2
+  movk x11, #0x16, lsl #16
+  .inst 0x002011cb //   519 mac16 z[1::2] += x[384] (*) y[418]   saber.py:23 > blocks.py:61
+  movz x5, #0x192
+  movk x5, #0x14, lsl #16
+  .inst 0x002011c5 //   523 mac16 z[1::2] += x[256] (*) y[402]   saber.py:23 > blocks.py:61
+  movz x8, #0x182
+  movk x8, #0x17, lsl #16
+  .inst 0x002011c8 //   527 mac16 z[1::2] += x[448] (*) y[386]   saber.py:23 > blocks.py:61
+  sub x10, x16, #128
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //   452 ldx x4, [scratch+7168]               saber.py:23 > pieces.py:51
+  movk x5, #0xf932
+  .inst 0x002011c5 //   531 mac16 z[1::2] += x[318] (*) y[306]   saber.py:23 > blocks.py:61
+  add x9, x15, #3456
+  .inst 0x00201029 //   456 ldy y6,y7, [scratch+4224]            saber.py:23 > tables.py:39
+  sub x13, x11, #2176
+  .inst 0x002011cd //   535 mac16 z[1::2] += x[382] (*) y[290]   saber.py:23 > blocks.py:61
+  add x16, x6, #128
+  .inst 0x00201010 //   460 ldx x6, [scratch+7424]               saber.py:23 > pieces.py:51
+  movz x7, #0xf912
+  movk x7, #0x10, lsl #16
+  .inst 0x002011c7 //   539 mac16 z[1::2] += x[62] (*) y[274]    saber.py:23 > blocks.py:61
+  sub x15, x8, #2176
+  .inst 0x002011cf //   543 mac16 z[1::2] += x[446] (*) y[258]   saber.py:23 > blocks.py:61
+  sub x14, x12, #3136
+  .inst 0x0020102e //   468 ldy y5, [scratch+4416]               saber.py:23 > tables.py:39
+  add x11, x9, #2816
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //   469 ldx x7, [scratch+7040]               saber.py:23 > series.py:46
+  add x8, x1, #640
+  movk x8, #0x4100, lsl #48
+  .inst 0x00201008 //   470 ldx x1,x2, [a+640]                   saber.py:23 > series.py:42
+  movz x10, #0x12
+  movk x10, #0x1, lsl #16
+  .inst 0x002011ca //   547 mac16 z[0::2] += x[64] (*) y[18]     saber.py:23 > blocks.py:61
+  movz x5, #0x2
+  movk x5, #0x2, lsl #16
+  .inst 0x002011c5 //   551 mac16 z[0::2] += x[128] (*) y[2]     saber.py:23 > blocks.py:61
+  add x9, x3, #1152
+  movk x9, #0x4300, lsl #48
+  .inst 0x00201029 //   476 ldy y3,y4, [scratch+1152]            saber.py:23 > tables.py:46
+  .inst 0x0020100c //   478 ldx x5, [scratch+7552]               saber.py:23 > pieces.py:51
+  movz x13, #0xf0f2
+  movk x13, #0x14, lsl #16
+  .inst 0x002011cd //   555 mac16 z[1::2] += x[316] (*) y[242]   saber.py:23 > blocks.py:61
+  .inst 0x00201006 //   480 ldx x6, [scratch+7296]               saber.py:23 > pieces.py:51
+  movz x16, #0xf0e2
+  movk x16, #0x15, lsl #16
+  .inst 0x002011d0 //   559 mac16 z[1::2] += x[380] (*) y[226]   saber.py:23 > blocks.py:61
+  sub x7, x6, #256
+  .inst 0x00201007 //   484 ldx x6, [scratch+7040]               saber.py:23 > series.py:46
+  add x15, x1, #512
+  .inst 0x0020100f //   485 ldx x0, [a+512]                      saber.py:23 > series.py:42
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //   492 ldx x2, [a+512]                      saber.py:23 > series.py:42
+  movz x14, #0xf9b2
+  movk x14, #0x7, lsl #16
+  .inst 0x002011ce //   563 mac16 z[0::2] += x[510] (*) y[434]   saber.py:23 > blocks.py:61
+  movk x5, #0xf9a2
+  .inst 0x002011c5 //   567 mac16 z[0::2] += x[190] (*) y[418]   saber.py:23 > blocks.py:61
+  add x11, x15, #192
+  .inst 0x0020100b //   493 ldx x2, [a+704]                      saber.py:23 > series.py:42
+  add x8, x1, #512
+  movk x8, #0x4700, lsl #48
+  .inst 0x00201008 //   499 ldx x7,x0, [a+512]                   saber.py:23 > series.py:42
+  movz x10, #0xf992
+  .inst 0x002011ca //   571 mac16 z[0::2] += x[62] (*) y[402]    saber.py:23 > blocks.py:61
+  add x9, x3, #768
+  add x9, x9, #2, lsl #12
+  .inst 0x00201009 //   501 ldx x0, [scratch+8960]               saber.py:23 > pieces.py:51
+  movz x12, #0xf982
+  movk x12, #0x1, lsl #16
+  .inst 0x002011cc //   575 mac16 z[0::2] += x[126] (*) y[386]   saber.py:23 > blocks.py:61
+  .inst 0x0020100f //   506 ldx x2, [a+512]                      saber.py:23 > series.py:42
+  sub x13, x6, #2816
+  .inst 0x0020102d //   504 ldy y6, [scratch+4480]               saber.py:23 > tables.py:39
+  movz x16, #0xf172
+  movk x16, #0x6, lsl #16
+  .inst 0x002011d0 //   579 mac16 z[0::2] += x[444] (*) y[370]   saber.py:23 > blocks.py:61
+  .inst 0x00201006 //   507 ldx x6, [scratch+7296]               saber.py:23 > pieces.py:51
+  sub x7, x9, #1536
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //   508 ldx x7, [scratch+7424]               saber.py:23 > pieces.py:51
+  movz x14, #0xf0d2
+  movk x14, #0x16, lsl #16
+  .inst 0x002011ce //   583 mac16 z[1::2] += x[444] (*) y[210]   saber.py:23 > blocks.py:61
+  sub x5, x5, #2112
+  .inst 0x002011c5 //   587 mac16 z[0::2] += x[188] (*) y[354]   saber.py:23 > blocks.py:61
+  .inst 0x0020100b //   512 ldx x2, [a+704]                      saber.py:23 > series.py:42
+  sub x8, x9, #1920
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //   513 ldx x3, [scratch+7040]               saber.py:23 > series.py:46
+  movz x10, #0xf0c2
+  movk x10, #0x17, lsl #16
+  .inst 0x002011ca //   591 mac16 z[1::2] += x[508] (*) y[194]   saber.py:23 > blocks.py:61
+  add x12, x1, #576
+  .inst 0x0020100c //   516 ldx x0, [a+576]                      saber.py:23 > series.py:42
+  add x15, x3, #1344
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //   517 ldy y3, [scratch+1344]               saber.py:23 > tables.py:46
+  add x13, x3, #1408
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //   518 ldy y4, [scratch+1408]               saber.py:23 > tables.py:46
+  movz x16, #0xf152
+  .inst 0x002011d0 //   595 mac16 z[0::2] += x[60] (*) y[338]    saber.py:23 > blocks.py:61
+  .inst 0x00201009 //   520 ldx x0, [scratch+8960]               saber.py:23 > pieces.py:51
+  movz x6, #0xe8f2
+  movk x6, #0x14, lsl #16
+  .inst 0x002011c6 //   599 mac16 z[1::2] += x[314] (*) y[242]   saber.py:23 > blocks.py:61
+  movz x7, #0xf142
+  movk x7, #0x1, lsl #16
+  .inst 0x002011c7 //   603 mac16 z[0::2] += x[124] (*) y[322]   saber.py:23 > blocks.py:61
+  add x14, x13, #3200
+  movk x14, #0x4500, lsl #48
+  .inst 0x0020102e //   528 ldy y5,y6, [scratch+4608]            saber.py:23 > tables.py:39
+  movz x5, #0xe8e2
+  movk x5, #0x15, lsl #16
+  .inst 0x002011c5 //   607 mac16 z[1::2] += x[378] (*) y[226]   saber.py:23 > blocks.py:61
+  add x11, x1, #512
+  movk x11, #0x4400, lsl #48
+  .inst 0x0020100b //   532 ldx x4,x5, [a+512]                   saber.py:23 > series.py:42
+  movz x8, #0xe972
+  movk x8, #0x3, lsl #16
+  .inst 0x002011c8 //   611 mac16 z[0::2] += x[250] (*) y[370]   saber.py:23 > blocks.py:61
+  movz x10, #0xe8d2
+  movk x10, #0x16, lsl #16
+  .inst 0x002011ca //   615 mac16 z[1::2] += x[442] (*) y[210]   saber.py:23 > blocks.py:61
+  add x12, x1, #640
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //   540 ldx x6, [a+640]                      saber.py:23 > series.py:42
+  movz x15, #0xe962
+  movk x15, #0x4, lsl #16
+  .inst 0x002011cf //   619 mac16 z[0::2] += x[314] (*) y[354]   saber.py:23 > blocks.py:61
+  add x13, x1, #1024
+  movk x13, #0x4300, lsl #48
+  .inst 0x0020100d //   544 ldx x3,x4, [a+1024]                  saber.py:23 > series.py:42
+  movz x16, #0xe8c2
+  movk x16, #0x17, lsl #16
+  .inst 0x002011d0 //   623 mac16 z[1::2] += x[506] (*) y[194]   saber.py:23 > blocks.py:61
+  add x9, x3, #1536
+  movk x9, #0x4300, lsl #48
+  .inst 0x00201029 //   548 ldy y3,y4, [scratch+1536]            saber.py:23 > tables.py:46
+  add x6, x14, #3456
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //   550 ldx x7, [scratch+8064]               saber.py:23 > pieces.py:51
+  add x7, x3, #2, lsl #12
+  .inst 0x00201007 //   551 ldx x0, [scratch+8192]               saber.py:23 > pieces.py:51
+  movz x14, #0xe952
+  movk x14, #0x5, lsl #16
+  .inst 0x002011ce //   627 mac16 z[0::2] += x[378] (*) y[338]   saber.py:23 > blocks.py:61
+  sub x5, x7, #384
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //   552 ldx x5, [scratch+7808]               saber.py:23 > pieces.py:51
+  sub x11, x7, #256
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //   553 ldx x6, [scratch+7936]               saber.py:23 > pieces.py:51
+  sub x8, x6, #3200
+  .inst 0x00201028 //   554 ldy y7, [scratch+4864]               saber.py:23 > tables.py:39
+  movz x10, #0xe942
+  movk x10, #0x1, lsl #16
+  .inst 0x002011ca //   631 mac16 z[0::2] += x[122] (*) y[322]   saber.py:23 > blocks.py:61
+  sub x12, x11, #3136
+  .inst 0x0020102c //   556 ldy y6, [scratch+4800]               saber.py:23 > tables.py:39
+  movz x15, #0x1b2
+  movk x15, #0x3, lsl #16
+  .inst 0x002011cf //   635 mac16 z[0::2] += x[192] (*) y[434]   saber.py:23 > blocks.py:61
+  movz x13, #0x1a2
+  movk x13, #0x4, lsl #16
+  .inst 0x002011cd //   639 mac16 z[0::2] += x[256] (*) y[418]   saber.py:23 > blocks.py:61
+  movz x16, #0xf2
+  movk x16, #0x15, lsl #16
+  .inst 0x002011d0 //   643 mac16 z[1::2] += x[320] (*) y[242]   saber.py:23 > blocks.py:61
+  movz x9, #0xe2
+  movk x9, #0x16, lsl #16
+  .inst 0x002011c9 //   647 mac16 z[1::2] += x[384] (*) y[226]   saber.py:23 > blocks.py:61
+  movz x6, #0xd2
+  movk x6, #0x17, lsl #16
+  .inst 0x002011c6 //   651 mac16 z[1::2] += x[448] (*) y[210]   saber.py:23 > blocks.py:61
+  add x14, x3, #1792
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //   576 ldy y2, [scratch+1792]               saber.py:23 > tables.py:46
+  movz x5, #0xc2
+  movk x5, #0x10, lsl #16
+  .inst 0x002011c5 //   655 mac16 z[1::2] += x[0] (*) y[194]     saber.py:23 > blocks.py:61
+  add x11, x3, #1728
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //   580 ldy y1, [scratch+1728]               saber.py:23 > tables.py:46
+  sub x8, x7, #512
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //   581 ldx x4, [scratch+7680]               saber.py:23 > pieces.py:51
+  sub x10, x16, #2176
+  .inst 0x002011ca //   659 mac16 z[1::2] += x[318] (*) y[114]   saber.py:23 > blocks.py:61
+  sub x12, x9, #2176
+  .inst 0x002011cc //   663 mac16 z[1::2] += x[382] (*) y[98]    saber.py:23 > blocks.py:61
+  sub x15, x6, #2176
+  .inst 0x002011cf //   667 mac16 z[1::2] += x[446] (*) y[82]    saber.py:23 > blocks.py:61
+  movk x6, #0xf842
+  .inst 0x002011c6 //   671 mac16 z[1::2] += x[510] (*) y[66]    saber.py:23 > blocks.py:61
+  add x13, x11, #3456
+  .inst 0x0020102d //   596 ldy y1, [scratch+5184]               saber.py:23 > tables.py:39
+  add x16, x3, #1920
+  movk x16, #0x4300, lsl #48
+  .inst 0x00201030 //   597 ldy y3,y4, [scratch+1920]            saber.py:23 > tables.py:46
+  add x9, x1, #1088
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //   599 ldx x4, [a+1088]                     saber.py:23 > series.py:42
+  add x14, x3, #2496
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //   600 ldy y5, [scratch+2496]               saber.py:23 > tables.py:46
+  sub x5, x7, #2944
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //   601 ldy y2, [scratch+5248]               saber.py:23 > tables.py:39
+  .inst 0x00201007 //   602 ldx x0, [scratch+8192]               saber.py:23 > pieces.py:51
+  add x11, x1, #1152
+  movk x11, #0x4100, lsl #48
+  .inst 0x0020100b //   603 ldx x1,x2, [a+1152]                  saber.py:23 > series.py:42
+  movz x10, #0x192
+  movk x10, #0x1, lsl #16
+  .inst 0x002011ca //   675 mac16 z[0::2] += x[64] (*) y[402]    saber.py:23 > blocks.py:61
+  movz x12, #0x182
+  movk x12, #0x2, lsl #16
+  .inst 0x002011cc //   679 mac16 z[0::2] += x[128] (*) y[386]   saber.py:23 > blocks.py:61
+  add x15, x5, #1664
+  .inst 0x0020100f //   605 ldx x2, [scratch+6912]               saber.py:23 > series.py:46
+  sub x6, x7, #3200
+  movk x6, #0x4600, lsl #48
+  .inst 0x00201026 //   606 ldy y6,y7, [scratch+4992]            saber.py:23 > tables.py:39
+  movk x12, #0xf9b2
+  .inst 0x002011cc //   683 mac16 z[0::2] += x[190] (*) y[434]   saber.py:23 > blocks.py:61
+  movz x13, #0xf9a2
+  movk x13, #0x3, lsl #16
+  .inst 0x002011cd //   687 mac16 z[0::2] += x[254] (*) y[418]   saber.py:23 > blocks.py:61
+  .inst 0x00201008 //   612 ldx x4, [scratch+7680]               saber.py:23 > pieces.py:51
+  movz x16, #0xf0f2
+  movk x16, #0x14, lsl #16
+  .inst 0x002011d0 //   691 mac16 z[1::2] += x[316] (*) y[242]   saber.py:23 > blocks.py:61
+  add x14, x1, #1216
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //   616 ldx x2, [a+1216]                     saber.py:23 > series.py:42
+  movz x5, #0xf0e2
+  movk x5, #0x15, lsl #16
+  .inst 0x002011c5 //   695 mac16 z[1::2] += x[380] (*) y[226]   saber.py:23 > blocks.py:61
+  movz x7, #0xf0d2
+  movk x7, #0x16, lsl #16
+  .inst 0x002011c7 //   699 mac16 z[1::2] += x[444] (*) y[210]   saber.py:23 > blocks.py:61
+  movz x11, #0xf0c2
+  movk x11, #0x17, lsl #16
+  .inst 0x002011cb //   703 mac16 z[1::2] += x[508] (*) y[194]   saber.py:23 > blocks.py:61
+  add x10, x1, #1088
+  .inst 0x0020100a //   628 ldx x0, [a+1088]                     saber.py:23 > series.py:42
+  movz x6, #0xf992
+  .inst 0x002011c6 //   707 mac16 z[0::2] += x[62] (*) y[402]    saber.py:23 > blocks.py:61
+  movz x12, #0xf982
+  movk x12, #0x1, lsl #16
+  .inst 0x002011cc //   711 mac16 z[0::2] += x[126] (*) y[386]   saber.py:23 > blocks.py:61
+  .inst 0x0020100f //   636 ldx x2, [scratch+6912]               saber.py:23 > series.py:46
+  movz x13, #0xf072
+  movk x13, #0x2, lsl #16
+  .inst 0x002011cd //   715 mac16 z[0::2] += x[188] (*) y[114]   saber.py:23 > blocks.py:61
+  .inst 0x0020100e //   640 ldx x2, [a+1216]                     saber.py:23 > series.py:42
+  add x16, x3, #2112
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //   641 ldy y3, [scratch+2112]               saber.py:23 > tables.py:46
+  add x5, x3, #2176
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //   642 ldy y4, [scratch+2176]               saber.py:23 > tables.py:46
+  add x7, x5, #3584
+  movk x7, #0x4600, lsl #48
+  .inst 0x00201027 //   643 ldy y6,y7, [scratch+5760]            saber.py:23 > tables.py:39
+  .inst 0x00201008 //   645 ldx x4, [scratch+7680]               saber.py:23 > pieces.py:51
+  movz x11, #0xe8f2
+  movk x11, #0x14, lsl #16
+  .inst 0x002011cb //   719 mac16 z[1::2] += x[314] (*) y[242]   saber.py:23 > blocks.py:61
+  movz x6, #0xe8e2
+  movk x6, #0x15, lsl #16
+  .inst 0x002011c6 //   723 mac16 z[1::2] += x[378] (*) y[226]   saber.py:23 > blocks.py:61
+  .inst 0x00201009 //   648 ldx x4, [a+1088]                     saber.py:23 > series.py:42
+  .inst 0x0020100a //   655 ldx x0, [a+1088]                     saber.py:23 > series.py:42
+  movz x12, #0xf062
+  movk x12, #0x3, lsl #16
+  .inst 0x002011cc //   727 mac16 z[0::2] += x[252] (*) y[98]    saber.py:23 > blocks.py:61
+  movz x13, #0xf052
+  .inst 0x002011cd //   731 mac16 z[0::2] += x[60] (*) y[82]     saber.py:23 > blocks.py:61
+  movz x16, #0xe8d2
+  movk x16, #0x16, lsl #16
+  .inst 0x002011d0 //   735 mac16 z[1::2] += x[442] (*) y[210]   saber.py:23 > blocks.py:61
+  add x5, x1, #1024
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //   660 ldx x7, [a+1024]                     saber.py:23 > series.py:42
+  movz x7, #0xf042
+  movk x7, #0x1, lsl #16
+  .inst 0x002011c7 //   739 mac16 z[0::2] += x[124] (*) y[66]    saber.py:23 > blocks.py:61
+  sub x8, x8, #2304
+  movk x8, #0x4100, lsl #48
+  .inst 0x00201028 //   664 ldy y1,y2, [scratch+5376]            saber.py:23 > tables.py:39
+  .inst 0x0020100f //   666 ldx x2, [scratch+6912]               saber.py:23 > series.py:46
+  movz x11, #0xe872
+  movk x11, #0x2, lsl #16
+  .inst 0x002011cb //   743 mac16 z[0::2] += x[186] (*) y[114]   saber.py:23 > blocks.py:61
+  .inst 0x0020100e //   668 ldx x2, [a+1216]                     saber.py:23 > series.py:42
+  movz x6, #0xe862
+  movk x6, #0x7, lsl #16
+  .inst 0x002011c6 //   747 mac16 z[0::2] += x[506] (*) y[98]    saber.py:23 > blocks.py:61
+  .inst 0x0020100a //   672 ldx x0, [a+1088]                     saber.py:23 > series.py:42
+  movz x9, #0xe852
+  .inst 0x002011c9 //   751 mac16 z[0::2] += x[58] (*) y[82]     saber.py:23 > blocks.py:61
+  sub x12, x7, #2048
+  .inst 0x002011cc //   755 mac16 z[0::2] += x[122] (*) y[66]    saber.py:23 > blocks.py:61
+  sub x13, x15, #1280
+  .inst 0x0020102d //   680 ldy y2, [scratch+5632]               saber.py:23 > tables.py:39
+  add x16, x1, #1536
+  movk x16, #0x4000, lsl #48
+  .inst 0x00201010 //   681 ldx x0,x1, [a+1536]                  saber.py:23 > series.py:42
+  sub x5, x15, #1344
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //   683 ldy y1, [scratch+5568]               saber.py:23 > tables.py:39
+  movz x7, #0x72
+  .inst 0x002011c7 //   759 mac16 z[0::2] += x[0] (*) y[114]     saber.py:23 > blocks.py:61
+  movk x12, #0x62
+  .inst 0x002011cc //   763 mac16 z[0::2] += x[64] (*) y[98]     saber.py:23 > blocks.py:61
+  add x8, x1, #1664
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //   688 ldx x4, [a+1664]                     saber.py:23 > series.py:42
+  movz x15, #0x52
+  movk x15, #0x4, lsl #16
+  .inst 0x002011cf //   767 mac16 z[0::2] += x[256] (*) y[82]    saber.py:23 > blocks.py:61
+  add x11, x1, #1728
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //   692 ldx x5, [a+1728]                     saber.py:23 > series.py:42
+  movz x14, #0x42
+  movk x14, #0x5, lsl #16
+  .inst 0x002011ce //   771 mac16 z[0::2] += x[320] (*) y[66]    saber.py:23 > blocks.py:61
+  movk x8, #0x4200, lsl #48
+  .inst 0x00201008 //   696 ldx x2,x3, [a+1664]                  saber.py:23 > series.py:42
+  add x6, x13, #1152
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //   698 ldx x7, [scratch+6784]               saber.py:23 > series.py:46
+  movz x10, #0xf9b2
+  movk x10, #0x7, lsl #16
+  .inst 0x002011ca //   775 mac16 z[0::2] += x[510] (*) y[434]   saber.py:23 > blocks.py:61
+  movz x9, #0xf9a2
+  .inst 0x002011c9 //   779 mac16 z[0::2] += x[62] (*) y[418]    saber.py:23 > blocks.py:61
+  movk x12, #0xf992
+  .inst 0x002011cc //   783 mac16 z[0::2] += x[126] (*) y[402]   saber.py:23 > blocks.py:61
+  movz x13, #0xf982
+  movk x13, #0x2, lsl #16
+  .inst 0x002011cd //   787 mac16 z[0::2] += x[190] (*) y[386]   saber.py:23 > blocks.py:61
+  add x16, x5, #2496
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //   712 ldx x5, [scratch+8064]               saber.py:23 > pieces.py:51
+  add x5, x3, #2560
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //   713 ldy y6, [scratch+2560]               saber.py:23 > tables.py:46
+  add x7, x5, #3392
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //   714 ldy y1, [scratch+5952]               saber.py:23 > tables.py:39
+  add x15, x5, #3456
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //   715 ldy y2, [scratch+6016]               saber.py:23 > tables.py:39
+  .inst 0x00201006 //   716 ldx x7, [scratch+6784]               saber.py:23 > series.py:46
+  add x11, x1, #1536
+  .inst 0x0020100b //   717 ldx x0, [a+1536]                     saber.py:23 > series.py:42
+  sub x14, x10, #2368
+  .inst 0x002011ce //   791 mac16 z[0::2] += x[508] (*) y[114]   saber.py:23 > blocks.py:61
+  movz x8, #0xf062
+  .inst 0x002011c8 //   795 mac16 z[0::2] += x[60] (*) y[98]     saber.py:23 > blocks.py:61
+  add x10, x6, #1920
+  .inst 0x0020100a //   720 ldx x7, [scratch+8704]               saber.py:23 > pieces.py:51
+  add x9, x7, #2752
+  movk x9, #0x6000, lsl #48
+  .inst 0x00201009 //   727 ldx x0,x4, [scratch+8704]            saber.py:23 > pieces.py:51
+  sub x12, x6, #3840
+  .inst 0x0020102c //   724 ldy y7, [scratch+2944]               saber.py:23 > tables.py:46
+  add x13, x3, #2, lsl #12
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //   725 ldx x6, [scratch+8192]               saber.py:23 > pieces.py:51
+  movz x16, #0xe8c2
+  movk x16, #0x15, lsl #16
+  .inst 0x002011d0 //   799 mac16 z[1::2] += x[378] (*) y[194]   saber.py:23 > blocks.py:61
+  add x5, x3, #2304
+  movk x5, #0x4300, lsl #48
+  .inst 0x00201025 //   729 ldy y3,y4, [scratch+2304]            saber.py:23 > tables.py:46
+  add x7, x13, #256
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //   731 ldx x5, [scratch+8448]               saber.py:23 > pieces.py:51
+  movk x16, #0xf2
+  .inst 0x002011d0 //   803 mac16 z[1::2] += x[320] (*) y[242]   saber.py:23 > blocks.py:61
+  add x15, x13, #384
+  .inst 0x0020100f //   732 ldx x6, [scratch+8576]               saber.py:23 > pieces.py:51
+  movz x6, #0xe2
+  movk x6, #0x16, lsl #16
+  .inst 0x002011c6 //   807 mac16 z[1::2] += x[384] (*) y[226]   saber.py:23 > blocks.py:61
+  movz x11, #0xd2
+  movk x11, #0x10, lsl #16
+  .inst 0x002011cb //   811 mac16 z[1::2] += x[0] (*) y[210]     saber.py:23 > blocks.py:61
+  movz x14, #0xc2
+  movk x14, #0x14, lsl #16
+  .inst 0x002011ce //   815 mac16 z[1::2] += x[256] (*) y[194]   saber.py:23 > blocks.py:61
+  add x8, x5, #384
+  .inst 0x00201028 //   740 ldy y3,y4, [scratch+2688]            saber.py:23 > tables.py:46
+  add x9, x3, #576
+  add x9, x9, #2, lsl #12
+  .inst 0x00201009 //   742 ldx x0, [scratch+8768]               saber.py:23 > pieces.py:51
+  sub x12, x9, #448
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //   743 ldx x4, [scratch+8320]               saber.py:23 > pieces.py:51
+  movk x14, #0xf972
+  .inst 0x002011ce //   819 mac16 z[1::2] += x[318] (*) y[370]   saber.py:23 > blocks.py:61
+  sub x13, x6, #1920
+  .inst 0x002011cd //   823 mac16 z[1::2] += x[382] (*) y[354]   saber.py:23 > blocks.py:61
+  movk x6, #0xf952
+  .inst 0x002011c6 //   827 mac16 z[1::2] += x[446] (*) y[338]   saber.py:23 > blocks.py:61
+  movz x5, #0xf942
+  movk x5, #0x17, lsl #16
+  .inst 0x002011c5 //   831 mac16 z[1::2] += x[510] (*) y[322]   saber.py:23 > blocks.py:61
+  add x7, x3, #2880
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //   756 ldy y6, [scratch+2880]               saber.py:23 > tables.py:46
+  .inst 0x00201009 //   757 ldx x0, [scratch+8768]               saber.py:23 > pieces.py:51
+  .inst 0x0020100a //   758 ldx x7, [scratch+8704]               saber.py:23 > pieces.py:51
+  sub x16, x14, #2176
+  .inst 0x002011d0 //   835 mac16 z[1::2] += x[316] (*) y[242]   saber.py:23 > blocks.py:61
+  sub x15, x13, #2176
+  .inst 0x002011cf //   839 mac16 z[1::2] += x[380] (*) y[226]   saber.py:23 > blocks.py:61
+  add x11, x11, #111, lsl #12
+  .inst 0x002011cb //   843 mac16 z[1::2] += x[444] (*) y[210]   saber.py:23 > blocks.py:61
+  sub x8, x5, #2176
+  .inst 0x002011c8 //   847 mac16 z[1::2] += x[508] (*) y[194]   saber.py:23 > blocks.py:61
+  sub x12, x14, #4032
+  .inst 0x002011cc //   851 mac16 z[1::2] += x[314] (*) y[434]   saber.py:23 > blocks.py:61
+  sub x14, x13, #4032
+  .inst 0x002011ce //   855 mac16 z[1::2] += x[378] (*) y[418]   saber.py:23 > blocks.py:61
+  sub x13, x6, #4032
+  .inst 0x002011cd //   859 mac16 z[1::2] += x[442] (*) y[402]   saber.py:23 > blocks.py:61
+  sub x6, x5, #4032
+  .inst 0x002011c6 //   863 mac16 z[1::2] += x[506] (*) y[386]   saber.py:23 > blocks.py:61
+  movz x5, #0xf052
+  movk x5, #0x1, lsl #16
+  .inst 0x002011c5 //   867 mac16 z[0::2] += x[124] (*) y[82]    saber.py:23 > blocks.py:61
+  movz x7, #0xf042
+  movk x7, #0x2, lsl #16
+  .inst 0x002011c7 //   871 mac16 z[0::2] += x[188] (*) y[66]    saber.py:23 > blocks.py:61
+  add x9, x4, #0
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //   796 ldy y2, [constants]                  saber.py:23 > strides.py:25
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //   803 ldy y7, [constants]                  saber.py:23 > strides.py:25
+  .inst 0x00201004 //   810 ldx x0, [constants]                  saber.py:23 > strides.py:25
+  movz x10, #0x1100
+  movk x10, #0x8610, lsl #16
+  .inst 0x0020110a //   875 extrh.x4 x[256] = z[1]               saber.py:23 > fold.py:26
+  movz x16, #0x14c0
+  movk x16, #0x8630, lsl #16
+  .inst 0x00201110 //   879 extrh.x4 y[192] = z[3]               saber.py:23 > fold.py:26
+  movz x15, #0xe0f0
+  movk x15, #0x82f4, lsl #16
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //   896 vecint.x4 z[15] += x[312] + y[240]   saber.py:23 > fold.py:43
+  add x11, x3, #2048
+  add x11, x11, #1, lsl #12
+  movk x11, #0x4400, lsl #48
+  .inst 0x0020102b //   811 ldy y4,y5, [scratch+6144]            saber.py:23 > tables.py:39
+  movk x9, #0x100, lsl #48
+  .inst 0x00201089 //   883 ldz z1, [constants]                  saber.py:23 > strides.py:25
+  add x8, x1, #1536
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //   813 ldx x6, [a+1536]                     saber.py:23 > series.py:42
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //   817 ldx x3, [constants]                  saber.py:23 > strides.py:25
+  movk x15, #0xe0b0
+  movk x15, #0x13, lsl #16
+  .inst 0x0020124f //   900 vecint z[1] += x[248] + y[176]       saber.py:23 > fold.py:43
+  add x12, x1, #1600
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //   818 ldx x7, [a+1600]                     saber.py:23 > series.py:42
+  add x14, x11, #640
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //   819 ldx x5, [scratch+6784]               saber.py:23 > series.py:46
+  movz x13, #0xe932
+  movk x13, #0x5, lsl #16
+  .inst 0x002011cd //   884 mac16 z[0::2] += x[378] (*) y[306]   saber.py:23 > blocks.py:61
+  movz x6, #0xe922
+  movk x6, #0x6, lsl #16
+  .inst 0x002011c6 //   888 mac16 z[0::2] += x[442] (*) y[290]   saber.py:23 > blocks.py:61
+  add x5, x10, #1024, lsl #12
+  .inst 0x00201105 //   892 extrh.x4 x[256] = z[5]               saber.py:23 > fold.py:26
+  movz x7, #0xe912
+  movk x7, #0x1, lsl #16
+  .inst 0x002011c7 //   904 mac16 z[0::2] += x[122] (*) y[274]   saber.py:23 > blocks.py:61
+  add x10, x16, #1024, lsl #12
+  .inst 0x0020110a //   896 extrh.x4 y[192] = z[7]               saber.py:23 > fold.py:26
+  movk x15, #0xa0a0
+  .inst 0x0020124f //   917 vecint z[1] += x[232] + y[160]       saber.py:23 > fold.py:43
+  movk x15, #0xa0e0
+  movk x15, #0x82f4, lsl #16
+  .inst 0x0020124f //   913 vecint.x4 z[15] += x[296] + y[224]   saber.py:23 > fold.py:43
+  add x16, x5, #1024, lsl #12
+  .inst 0x00201110 //   900 extrh.x4 x[256] = z[9]               saber.py:23 > fold.py:26
+  add x8, x10, #1024, lsl #12
+  .inst 0x00201108 //   908 extrh.x4 y[192] = z[11]              saber.py:23 > fold.py:26
+  movk x15, #0x60d0
+  .inst 0x0020124f //   925 vecint.x4 z[15] += x[280] + y[208]   saber.py:23 > fold.py:43
+  movk x15, #0x6090
+  movk x15, #0x13, lsl #16
+  .inst 0x0020124f //   929 vecint z[1] += x[216] + y[144]       saber.py:23 > fold.py:43
+  add x9, x10, #1536, lsl #12
+  .inst 0x00201109 //   912 extrh.x4 y[192] = z[13]              saber.py:23 > fold.py:26
+  movk x15, #0xc8
+  movk x15, #0x82f0, lsl #16
+  movk x15, #0x4, lsl #32
+  .inst 0x0020124f //   930 vecint.x4 z[15] += 0 + y[200]        saber.py:23 > fold.py:44
+  add x12, x11, #448
+  movk x12, #0x2f00, lsl #48
+  .inst 0x002010ac //   939 stz z47, [scratch+6592]              saber.py:23 > series.py:70
+  .inst 0x0020102b //   872 ldy y4,y5, [scratch+6144]            saber.py:23 > tables.py:39
+  movk x15, #0x88
+  movk x15, #0x10, lsl #16
+  .inst 0x0020124f //   934 vecint z[1] += 0 + y[136]            saber.py:23 > fold.py:44
+  add x14, x1, #1664
+  movk x14, #0x4100, lsl #48
+  .inst 0x0020100e //   876 ldx x1,x2, [a+1664]                  saber.py:23 > series.py:42
+  sub x13, x7, #16
+  .inst 0x002011cd //   918 mac16 z[0::2] += x[122] (*) y[258]   saber.py:23 > blocks.py:61
+  sub x6, x10, #1280, lsl #12
+  .inst 0x00201106 //   924 extrh.x4 y[192] = z[2]               saber.py:23 > fold.py:26
+  sub x5, x5, #1280, lsl #12
+  .inst 0x00201105 //   928 extrh.x4 x[256] = z[0]               saber.py:23 > fold.py:26
+  movz x7, #0xe0f0
+  movk x7, #0x82e4, lsl #16
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   945 vecint.x4 z[14] += x[312] + y[240]   saber.py:23 > fold.py:43
+  add x10, x11, #256
+  movk x10, #0x100, lsl #48
+  .inst 0x002010aa //   940 stz z1, [scratch+6400]               saber.py:23 > series.py:70
+  add x16, x11, #512
+  movk x16, #0x3f00, lsl #48
+  .inst 0x002010b0 //   941 stz z63, [scratch+6656]              saber.py:23 > series.py:70
+  add x8, x11, #384
+  movk x8, #0x1f00, lsl #48
+  .inst 0x002010a8 //   942 stz z31, [scratch+6528]              saber.py:23 > series.py:70
+  add x9, x11, #320
+  movk x9, #0xf00, lsl #48
+  .inst 0x002010a9 //   943 stz z15, [scratch+6464]              saber.py:23 > series.py:70
+  sub x12, x10, #2624
+  .inst 0x0020102c //   901 ldy y1, [scratch+3776]               saber.py:23 > tables.py:39
+  .inst 0x00201084 //   932 ldz z0, [constants]                  saber.py:23 > strides.py:25
+  movz x11, #0x3810, lsl #16
+  .inst 0x002011cb //   949 mac16 z[1::2] = 0 (*) 0              saber.py:23 > blocks.py:61
+  movk x7, #0xe0b0
+  movk x7, #0x3, lsl #16
+  .inst 0x00201247 //   953 vecint z[0] += x[248] + y[176]       saber.py:23 > fold.py:43
+  add x15, x5, #1024, lsl #12
+  .inst 0x0020110f //   933 extrh.x4 x[256] = z[4]               saber.py:23 > fold.py:26
+  add x14, x6, #1024, lsl #12
+  .inst 0x0020110e //   937 extrh.x4 y[192] = z[6]               saber.py:23 > fold.py:26
+  movk x7, #0xa0a0
+  .inst 0x00201247 //   958 vecint z[0] += x[232] + y[160]       saber.py:23 > fold.py:43
+  movk x7, #0xa0e0
+  movk x7, #0x82e4, lsl #16
+  .inst 0x00201247 //   954 vecint.x4 z[14] += x[296] + y[224]   saber.py:23 > fold.py:43
+  add x13, x6, #2048, lsl #12
+  .inst 0x0020110d //   941 extrh.x4 y[192] = z[10]              saber.py:23 > fold.py:26
+  add x6, x5, #2048, lsl #12
+  .inst 0x00201106 //   945 extrh.x4 x[256] = z[8]               saber.py:23 > fold.py:26
+  movk x7, #0x60d0
+  .inst 0x00201247 //   963 vecint.x4 z[14] += x[280] + y[208]   saber.py:23 > fold.py:43
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //   972 ldy y7, [scratch+6656]               saber.py:23 > series.py:71
+  add x5, x3, #3200
+  movk x5, #0x4400, lsl #48
+  .inst 0x00201025 //   930 ldy y4,y5, [scratch+3200]            saber.py:23 > tables.py:39
+  add x10, x3, #3392
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //   932 ldy y6, [scratch+3392]               saber.py:23 > tables.py:39
+  movk x7, #0x6090
+  movk x7, #0x3, lsl #16
+  .inst 0x00201247 //   967 vecint z[0] += x[216] + y[144]       saber.py:23 > fold.py:43
+  add x8, x5, #3200
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //   971 ldy y2, [scratch+6400]               saber.py:23 > series.py:71
+  add x9, x6, #1024, lsl #12
+  .inst 0x00201109 //   953 extrh.x4 x[256] = z[12]              saber.py:23 > fold.py:26
+  add x12, x5, #3392
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //   970 ldy y3, [scratch+6592]               saber.py:23 > series.py:71
+  movk x7, #0x2080
+  .inst 0x00201247 //   976 vecint z[0] += x[200] + y[128]       saber.py:23 > series.py:22
+  movk x7, #0x21c0
+  movk x7, #0x3e7, lsl #16
+  .inst 0x00201247 //   977 vecint z[62] += x[456] + y[448]      saber.py:23 > series.py:22
+  movk x7, #0x20c0
+  movk x7, #0x2e6, lsl #16
+  .inst 0x00201247 //   978 vecint z[46] += x[392] + y[192]      saber.py:23 > series.py:22
+  add x11, x1, #256
+  movk x11, #0x5000, lsl #48
+  .inst 0x0020100b //   941 ldx x0,x1,x2,x3, [a+256]             saber.py:23 > series.py:42
+  movz x15, #0x132
+  movk x15, #0x10, lsl #16
+  movk x15, #0x8000, lsl #32
+  .inst 0x0020128f //   959 matint z[1::2] -= x[0] (*) y[306]    saber.py:23 > blocks.py:61
+  add x14, x15, #4080
+  add x14, x14, #15, lsl #12
+  .inst 0x0020128e //   968 matint z[1::2] -= x[64] (*) y[290]   saber.py:23 > blocks.py:61
+  sub x13, x8, #2560
+  .inst 0x0020102d //   945 ldy y2, [scratch+3840]               saber.py:23 > tables.py:39
+  add x6, x15, #4064
+  add x6, x6, #31, lsl #12
+  .inst 0x00201286 //   972 matint z[1::2] -= x[128] (*) y[274]  saber.py:23 > blocks.py:61
+  add x16, x15, #4048
+  add x16, x16, #47, lsl #12
+  .inst 0x00201290 //   979 matint z[1::2] -= x[192] (*) y[258]  saber.py:23 > blocks.py:61
+  add x5, x1, #192
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //   946 ldx x7, [a+192]                      saber.py:23 > series.py:42
+  add x10, x3, #3584
+  movk x10, #0x4400, lsl #48
+  .inst 0x0020102a //   947 ldy y4,y5, [scratch+3584]            saber.py:23 > tables.py:39
+  add x8, x3, #3456
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //   949 ldy y7, [scratch+3456]               saber.py:23 > tables.py:39
+  add x9, x15, #2176
+  add x9, x9, #127, lsl #12
+  .inst 0x00201289 //   983 matint z[1::2] -= x[510] (*) y[434]  saber.py:23 > blocks.py:61
+  movk x15, #0xf9a2
+  .inst 0x0020128f //   987 matint z[1::2] -= x[62] (*) y[418]   saber.py:23 > blocks.py:61
+  sub x12, x6, #1920
+  .inst 0x0020128c //   991 matint z[1::2] -= x[126] (*) y[402]  saber.py:23 > blocks.py:61
+  movk x6, #0xf982
+  .inst 0x00201286 //   995 matint z[1::2] -= x[190] (*) y[386]  saber.py:23 > blocks.py:61
+  sub x7, x9, #2176
+  .inst 0x00201287 //   999 matint z[1::2] -= x[508] (*) y[306]  saber.py:23 > blocks.py:61
+  sub x11, x15, #2176
+  .inst 0x0020128b //  1003 matint z[1::2] -= x[60] (*) y[290]   saber.py:23 > blocks.py:61
+  movk x14, #0xf112
+  .inst 0x0020128e //  1007 matint z[1::2] -= x[124] (*) y[274]  saber.py:23 > blocks.py:61
+  sub x13, x16, #1, lsl #12
+  .inst 0x0020128d //  1011 matint z[1::2] -= x[188] (*) y[258]  saber.py:23 > blocks.py:61
+  movk x9, #0xe872
+  .inst 0x00201289 //  1015 matint z[1::2] -= x[506] (*) y[114]  saber.py:23 > blocks.py:61
+  movk x15, #0xe862
+  .inst 0x0020128f //  1019 matint z[1::2] -= x[58] (*) y[98]    saber.py:23 > blocks.py:61
+  add x16, x8, #768
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //   968 ldy y3, [scratch+4224]               saber.py:23 > tables.py:39
+  movk x12, #0xe852
+  .inst 0x0020128c //  1023 matint z[1::2] -= x[122] (*) y[82]   saber.py:23 > blocks.py:61
+  add x5, x8, #512
+  .inst 0x00201025 //   969 ldy y7, [scratch+3968]               saber.py:23 > tables.py:39
+  add x10, x1, #704
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //   973 ldx x7, [a+704]                      saber.py:23 > series.py:42
+  add x8, x8, #1472
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //   974 ldy y5, [scratch+4928]               saber.py:23 > tables.py:39
+  movk x6, #0xe842
+  .inst 0x00201286 //  1027 matint z[1::2] -= x[186] (*) y[66]   saber.py:23 > blocks.py:61
+  add x7, x1, #768
+  movk x7, #0x5000, lsl #48
+  .inst 0x00201007 //   975 ldx x0,x1,x2,x3, [a+768]             saber.py:23 > series.py:42
+  movk x11, #0x1f2
+  .inst 0x0020128b //  1031 matint z[1::2] -= x[0] (*) y[498]    saber.py:23 > blocks.py:61
+  movk x14, #0x1e2
+  .inst 0x0020128e //  1035 matint z[1::2] -= x[64] (*) y[482]   saber.py:23 > blocks.py:61
+  movk x13, #0x1d2
+  .inst 0x0020128d //  1039 matint z[1::2] -= x[128] (*) y[466]  saber.py:23 > blocks.py:61
+  add x9, x15, #2400
+  add x9, x9, #33, lsl #12
+  .inst 0x00201289 //  1043 matint z[1::2] -= x[192] (*) y[450]  saber.py:23 > blocks.py:61
+  add x15, x5, #576
+  .inst 0x0020102f //   979 ldy y7, [scratch+4544]               saber.py:23 > tables.py:39
+  add x16, x5, #384
+  movk x16, #0x4000, lsl #48
+  .inst 0x00201030 //   980 ldy y0,y1, [scratch+4352]            saber.py:23 > tables.py:39
+  add x12, x5, #192
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //   982 ldy y2, [scratch+4160]               saber.py:23 > tables.py:39
+  add x5, x11, #1728
+  add x5, x5, #127, lsl #12
+  .inst 0x00201285 //  1047 matint z[1::2] -= x[510] (*) y[178]  saber.py:23 > blocks.py:61
+  sub x10, x14, #2368
+  .inst 0x0020128a //  1051 matint z[1::2] -= x[62] (*) y[162]   saber.py:23 > blocks.py:61
+  sub x8, x13, #2368
+  .inst 0x00201288 //  1055 matint z[1::2] -= x[126] (*) y[146]  saber.py:23 > blocks.py:61
+  movk x6, #0xf882
+  .inst 0x00201286 //  1059 matint z[1::2] -= x[190] (*) y[130]  saber.py:23 > blocks.py:61
+  add x7, x15, #448
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //   984 ldy y6, [scratch+4992]               saber.py:23 > tables.py:39
+  sub x15, x5, #2176
+  .inst 0x0020128f //  1063 matint z[1::2] -= x[508] (*) y[50]   saber.py:23 > blocks.py:61
+  sub x16, x10, #2176
+  .inst 0x00201290 //  1067 matint z[1::2] -= x[60] (*) y[34]    saber.py:23 > blocks.py:61
+  sub x12, x8, #2176
+  .inst 0x0020128c //  1071 matint z[1::2] -= x[124] (*) y[18]   saber.py:23 > blocks.py:61
+  sub x5, x6, #2176
+  .inst 0x00201285 //  1075 matint z[1::2] -= x[188] (*) y[2]    saber.py:23 > blocks.py:61
+  add x10, x3, #512
+  add x10, x10, #1, lsl #12
+  .inst 0x0020102a //  1000 ldy y0, [scratch+4608]               saber.py:23 > tables.py:39
+  sub x8, x15, #1600
+  .inst 0x00201288 //  1079 matint z[1::2] -= x[506] (*) y[498]  saber.py:23 > blocks.py:61
+  sub x6, x16, #1600
+  .inst 0x00201286 //  1083 matint z[1::2] -= x[58] (*) y[482]   saber.py:23 > blocks.py:61
+  add x7, x1, #1216
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //  1008 ldx x7, [a+1216]                     saber.py:23 > series.py:42
+  sub x15, x12, #1600
+  .inst 0x0020128f //  1087 matint z[1::2] -= x[122] (*) y[466]  saber.py:23 > blocks.py:61
+  sub x16, x5, #1600
+  .inst 0x00201290 //  1091 matint z[1::2] -= x[186] (*) y[450]  saber.py:23 > blocks.py:61
+  add x12, x10, #128
+  movk x12, #0x4700, lsl #48
+  .inst 0x0020102c //  1016 ldy y7,y0, [scratch+4736]            saber.py:23 > tables.py:39
+  add x5, x1, #1280
+  movk x5, #0x5000, lsl #48
+  .inst 0x00201005 //  1018 ldx x0,x1,x2,x3, [a+1280]            saber.py:23 > series.py:42
+  .inst 0x0020128b //  1095 matint z[1::2] -= x[0] (*) y[498]    saber.py:23 > blocks.py:61
+  .inst 0x0020128e //  1099 matint z[1::2] -= x[64] (*) y[482]   saber.py:23 > blocks.py:61
+  .inst 0x0020128d //  1103 matint z[1::2] -= x[128] (*) y[466]  saber.py:23 > blocks.py:61
+  .inst 0x00201289 //  1107 matint z[1::2] -= x[192] (*) y[450]  saber.py:23 > blocks.py:61
+  add x10, x8, #3968
+  .inst 0x0020128a //  1111 matint z[1::2] -= x[510] (*) y[370]  saber.py:23 > blocks.py:61
+  movk x11, #0xf962
+  .inst 0x0020128b //  1115 matint z[1::2] -= x[62] (*) y[354]   saber.py:23 > blocks.py:61
+  add x7, x12, #384
+  movk x7, #0x4100, lsl #48
+  .inst 0x00201027 //  1040 ldy y1,y2, [scratch+5120]            saber.py:23 > tables.py:39
+  sub x12, x13, #2176
+  .inst 0x0020128c //  1119 matint z[1::2] -= x[126] (*) y[338]  saber.py:23 > blocks.py:61
+  sub x5, x9, #2176
+  .inst 0x00201285 //  1123 matint z[1::2] -= x[190] (*) y[322]  saber.py:23 > blocks.py:61
+  add x14, x8, #1664
+  .inst 0x0020128e //  1127 matint z[1::2] -= x[508] (*) y[114]  saber.py:23 > blocks.py:61
+  sub x13, x11, #2304
+  .inst 0x0020128d //  1131 matint z[1::2] -= x[60] (*) y[98]    saber.py:23 > blocks.py:61
+  add x9, x3, #1280
+  add x9, x9, #1, lsl #12
+  .inst 0x00201029 //  1056 ldy y0, [scratch+5376]               saber.py:23 > tables.py:39
+  sub x10, x9, #64
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //  1057 ldy y7, [scratch+5312]               saber.py:23 > tables.py:39
+  add x11, x9, #384
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //  1058 ldy y4, [scratch+5760]               saber.py:23 > tables.py:39
+  sub x7, x12, #2304
+  .inst 0x00201287 //  1135 matint z[1::2] -= x[124] (*) y[82]   saber.py:23 > blocks.py:61
+  sub x12, x5, #2304
+  .inst 0x0020128c //  1139 matint z[1::2] -= x[188] (*) y[66]   saber.py:23 > blocks.py:61
+  add x5, x9, #320
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //  1064 ldy y3, [scratch+5696]               saber.py:23 > tables.py:39
+  add x14, x9, #128
+  movk x14, #0x4100, lsl #48
+  .inst 0x0020102e //  1065 ldy y1,y2, [scratch+5504]            saber.py:23 > tables.py:39
+  add x13, x9, #704
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //  1067 ldy y6, [scratch+6080]               saber.py:23 > tables.py:39
+  .inst 0x00201288 //  1143 matint z[1::2] -= x[506] (*) y[498]  saber.py:23 > blocks.py:61
+  .inst 0x00201286 //  1147 matint z[1::2] -= x[58] (*) y[482]   saber.py:23 > blocks.py:61
+  add x9, x9, #1088
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //  1072 ldy y5, [scratch+6464]               saber.py:23 > series.py:71
+  .inst 0x0020128f //  1151 matint z[1::2] -= x[122] (*) y[466]  saber.py:23 > blocks.py:61
+  .inst 0x00201290 //  1155 matint z[1::2] -= x[186] (*) y[450]  saber.py:23 > blocks.py:61
+  add x10, x1, #1728
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //  1080 ldx x7, [a+1728]                     saber.py:23 > series.py:42
+  add x11, x1, #1792
+  movk x11, #0x5000, lsl #48
+  .inst 0x0020100b //  1081 ldx x0,x1,x2,x3, [a+1792]            saber.py:23 > series.py:42
+  movk x6, #0x72
+  .inst 0x00201286 //  1159 matint z[1::2] -= x[0] (*) y[114]    saber.py:23 > blocks.py:61
+  movk x7, #0x62
+  .inst 0x00201287 //  1163 matint z[1::2] -= x[64] (*) y[98]    saber.py:23 > blocks.py:61
+  movk x12, #0x52
+  .inst 0x0020128c //  1167 matint z[1::2] -= x[128] (*) y[82]   saber.py:23 > blocks.py:61
+  add x5, x7, #4064
+  add x5, x5, #31, lsl #12
+  .inst 0x00201285 //  1171 matint z[1::2] -= x[192] (*) y[66]   saber.py:23 > blocks.py:61
+  add x14, x8, #3840
+  .inst 0x0020128e //  1175 matint z[1::2] -= x[510] (*) y[242]  saber.py:23 > blocks.py:61
+  sub x13, x7, #1920
+  .inst 0x0020128d //  1179 matint z[1::2] -= x[62] (*) y[226]   saber.py:23 > blocks.py:61
+  movk x7, #0xf8d2
+  .inst 0x00201287 //  1183 matint z[1::2] -= x[126] (*) y[210]  saber.py:23 > blocks.py:61
+  sub x8, x9, #576
+  movk x8, #0x4000, lsl #48
+  .inst 0x00201028 //  1108 ldy y0,y1, [scratch+5888]            saber.py:23 > tables.py:39
+  sub x9, x9, #320
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //  1110 ldy y7, [scratch+6144]               saber.py:23 > tables.py:39
+  movk x12, #0xf8c2
+  .inst 0x0020128c //  1187 matint z[1::2] -= x[190] (*) y[194]  saber.py:23 > blocks.py:61
+  sub x15, x14, #2240
+  .inst 0x0020128f //  1191 matint z[1::2] -= x[508] (*) y[50]   saber.py:23 > blocks.py:61
+  movk x6, #0xf022
+  .inst 0x00201286 //  1195 matint z[1::2] -= x[60] (*) y[34]    saber.py:23 > blocks.py:61
+  sub x16, x7, #2240
+  .inst 0x00201290 //  1199 matint z[1::2] -= x[124] (*) y[18]   saber.py:23 > blocks.py:61
+  sub x10, x12, #2240
+  .inst 0x0020128a //  1203 matint z[1::2] -= x[188] (*) y[2]    saber.py:23 > blocks.py:61
+  sub x11, x14, #3904
+  .inst 0x0020128b //  1207 matint z[1::2] -= x[506] (*) y[434]  saber.py:23 > blocks.py:61
+  sub x5, x13, #3904
+  .inst 0x00201285 //  1211 matint z[1::2] -= x[58] (*) y[418]   saber.py:23 > blocks.py:61
+  sub x14, x7, #3904
+  .inst 0x0020128e //  1215 matint z[1::2] -= x[122] (*) y[402]  saber.py:23 > blocks.py:61
+  sub x13, x12, #3904
+  .inst 0x0020128d //  1219 matint z[1::2] -= x[186] (*) y[386]  saber.py:23 > blocks.py:61
+  movz x7, #0x11c0
+  movk x7, #0x8610, lsl #16
+  .inst 0x00201107 //  1225 extrh.x4 x[448] = z[1]               saber.py:23 > fold.py:26
+  add x8, x8, #640
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //  1148 ldy y4, [scratch+6528]               saber.py:23 > series.py:71
+  add x9, x4, #0
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //  1149 ldy y6, [constants]                  saber.py:23 > strides.py:25
+  movz x12, #0x2100
+  movk x12, #0x1e5, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //  1223 vecint z[30] += x[328] + y[256]      saber.py:23 > series.py:22
+  add x15, x4, #0
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //  1156 ldx x3, [constants]                  saber.py:23 > strides.py:25
+  .inst 0x00201009 //  1163 ldx x6, [constants]                  saber.py:23 > strides.py:25
+  movk x9, #0x100, lsl #48
+  .inst 0x00201089 //  1229 ldz z1, [constants]                  saber.py:23 > strides.py:25
+  .inst 0x0020102f //  1170 ldy y3, [constants]                  saber.py:23 > strides.py:25
+  movz x6, #0x15c0
+  movk x6, #0x8630, lsl #16
+  .inst 0x00201106 //  1230 extrh.x4 y[448] = z[3]               saber.py:23 > fold.py:26
+  movk x12, #0xe1b0
+  movk x12, #0x16, lsl #16
+  .inst 0x0020124c //  1251 vecint z[1] += x[440] + y[432]       saber.py:23 > fold.py:43
+  movk x12, #0xe1f0
+  movk x12, #0x82f7, lsl #16
+  .inst 0x0020124c //  1247 vecint.x4 z[15] += x[504] + y[496]   saber.py:23 > fold.py:43
+  add x16, x7, #1024, lsl #12
+  .inst 0x00201110 //  1234 extrh.x4 x[448] = z[5]               saber.py:23 > fold.py:26
+  movz x10, #0x21e0, lsl #16
+  movk x10, #0xc02, lsl #48
+  .inst 0x0020124a //  1227 vecint z[30] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  add x11, x0, #320
+  movk x11, #0x1e00, lsl #48
+  .inst 0x002010ab //  1233 stz z30, [out+320]                   saber.py:23 > coefficients.py:97
+  movk x12, #0x2140
+  movk x12, #0xe4, lsl #16
+  .inst 0x0020124c //  1224 vecint z[14] += x[264] + y[320]      saber.py:23 > series.py:22
+  add x5, x6, #1024, lsl #12
+  .inst 0x00201105 //  1238 extrh.x4 y[448] = z[7]               saber.py:23 > fold.py:26
+  movk x12, #0xa1e0
+  movk x12, #0x82f7, lsl #16
+  .inst 0x0020124c //  1255 vecint.x4 z[15] += x[488] + y[480]   saber.py:23 > fold.py:43
+  movk x12, #0xa1a0
+  movk x12, #0x16, lsl #16
+  .inst 0x0020124c //  1259 vecint z[1] += x[424] + y[416]       saber.py:23 > fold.py:43
+  add x14, x7, #2048, lsl #12
+  .inst 0x0020110e //  1242 extrh.x4 x[448] = z[9]               saber.py:23 > fold.py:26
+  add x13, x6, #2048, lsl #12
+  .inst 0x0020110d //  1246 extrh.x4 y[448] = z[11]              saber.py:23 > fold.py:26
+  movk x12, #0x61d0
+  movk x12, #0x82f7, lsl #16
+  .inst 0x0020124c //  1263 vecint.x4 z[15] += x[472] + y[464]   saber.py:23 > fold.py:43
+  movk x12, #0x6190
+  movk x12, #0x16, lsl #16
+  .inst 0x0020124c //  1267 vecint z[1] += x[408] + y[400]       saber.py:23 > fold.py:43
+  add x7, x7, #3072, lsl #12
+  .inst 0x00201107 //  1250 extrh.x4 x[448] = z[13]              saber.py:23 > fold.py:26
+  movz x8, #0x1400
+  movk x8, #0x410, lsl #16
+  .inst 0x00201108 //  1273 extrh y[0] = z[1]                    saber.py:23 > fold.py:44
+  movk x12, #0x2000
+  movk x12, #0x3e6, lsl #16
+  movk x12, #0x8000, lsl #32
+  .inst 0x0020124c //  1290 vecint z[62] -= x[392] + y[0]        saber.py:23 > series.py:22
+  add x9, x3, #2304
+  add x9, x9, #1, lsl #12
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //  1224 ldy y5, [scratch+6400]               saber.py:23 > series.py:71
+  add x15, x9, #192
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //  1225 ldy y2, [scratch+6592]               saber.py:23 > series.py:71
+  movz x6, #0x2080
+  movk x6, #0x2f1, lsl #16
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  1270 vecint z[47] += x[72] + y[128]       saber.py:23 > series.py:22
+  add x16, x9, #256
+  .inst 0x00201010 //  1226 ldx x5, [scratch+6656]               saber.py:23 > series.py:71
+  add x10, x9, #64
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //  1227 ldy y6, [scratch+6464]               saber.py:23 > series.py:71
+  add x11, x9, #128
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //  1228 ldy y3, [scratch+6528]               saber.py:23 > series.py:71
+  movk x6, #0x20c0
+  movk x6, #0x1f0, lsl #16
+  .inst 0x00201246 //  1271 vecint z[31] += x[8] + y[192]        saber.py:23 > series.py:22
+  movz x5, #0x21f0, lsl #16
+  movk x5, #0xc02, lsl #48
+  .inst 0x00201245 //  1275 vecint z[31] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  movk x6, #0x140
+  movk x6, #0x3e0, lsl #16
+  movk x6, #0x8004, lsl #32
+  .inst 0x00201246 //  1294 vecint z[62] -= 0 + y[320]           saber.py:23 > series.py:22
+  movk x5, #0x23e0, lsl #16
+  .inst 0x00201245 //  1298 vecint z[62] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  add x14, x0, #448
+  movk x14, #0x3e00, lsl #48
+  .inst 0x002010ae //  1304 stz z62, [out+448]                   saber.py:23 > coefficients.py:97
+  movz x13, #0x14c0
+  movk x13, #0x7f0, lsl #16
+  .inst 0x0020110d //  1272 extrh y[192] = z[63]                 saber.py:23 > fold.py:44
+  movk x5, #0x20e0, lsl #16
+  .inst 0x00201245 //  1235 vecint z[14] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  movz x7, #0x20c0
+  movk x7, #0x2, lsl #16
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //  1289 vecint z[0] += x[136] + y[192]       saber.py:23 > series.py:22
+  movz x8, #0x5, lsl #16
+  movk x8, #0x5, lsl #32
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  1293 vecint z[0] += x[320] + 0            saber.py:23 > series.py:22
+  add x12, x0, #256
+  movk x12, #0xe00, lsl #48
+  .inst 0x002010ac //  1243 stz z14, [out+256]                   saber.py:23 > coefficients.py:97
+  movk x5, #0x22e0, lsl #16
+  .inst 0x00201245 //  1244 vecint z[46] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  add x9, x0, #384
+  movk x9, #0x2e00, lsl #48
+  .inst 0x002010a9 //  1252 stz z46, [out+384]                   saber.py:23 > coefficients.py:97
+  add x15, x0, #64
+  movk x15, #0x1f00, lsl #48
+  .inst 0x002010af //  1281 stz z31, [out+64]                    saber.py:23 > coefficients.py:97
+  movk x5, #0x2000, lsl #16
+  .inst 0x00201245 //  1297 vecint z[0] = z.u16 >> 3 round       saber.py:23 > coefficients.py:49
+  add x16, x0, #192
+  .inst 0x002010b0 //  1303 stz z0, [out+192]                    saber.py:23 > coefficients.py:97
+  add x10, x7, #192
+  add x10, x10, #3920, lsl #12
+  .inst 0x0020124a //  1272 vecint z[15] += x[456] + y[384]      saber.py:23 > series.py:22
+  movk x5, #0xa0f0, lsl #16
+  .inst 0x00201245 //  1276 vecint.x2 z[15] = z.u16 >> 3 round   saber.py:23 > coefficients.py:49
+  add x11, x0, #128
+  movk x11, #0x2f00, lsl #48
+  .inst 0x002010ab //  1283 stz z47, [out+128]                   saber.py:23 > coefficients.py:97
+  add x6, x0, #0
+  movk x6, #0xf00, lsl #48
+  .inst 0x002010a6 //  1284 stz z15, [out]                       saber.py:23 > coefficients.py:97
+  add x14, x1, #2496
+  add x13, x11, #768
+  movz x7, #0x3810, lsl #16
+  add x8, x4, #64
+  add x12, x3, #0
+  movk x12, #0x4200, lsl #48
+  add x9, x3, #3776
+  add x9, x9, #1, lsl #12
+  movk x9, #0x400, lsl #48
+  movz x15, #0x3
+  1: // for i0 < 3
+    .inst 0x002011c7 //  1285 mac16 z[1::2] = 0 (*) 0              saber.py:23 > pieces.py:45
+    .inst 0x0020100e //  1268 ldx x0, [a+2048*i0+2496]             saber.py:23 > series.py:82
+    .inst 0x00201028 //  1269 ldy y0, [constants+64]               saber.py:23 > series.py:46
+    movz x16, #0x820, lsl #16
+    movk x16, #0x8000, lsl #48
+    .inst 0x002011d0 //  1273 mac16 z[2] = x[0] * y[0]             saber.py:23 > series.py:46
+    add x10, x14, #512
+    movk x10, #0x100, lsl #48
+    .inst 0x0020100a //  1271 ldx x1, [a+2048*i0+3008]             saber.py:23 > series.py:82
+    add x5, x16, #528, lsl #12
+    .inst 0x002011c5 //  1274 mac16 z[4] = x[64] * y[0]            saber.py:23 > series.py:46
+    add x11, x14, #1024
+    movk x11, #0x200, lsl #48
+    .inst 0x0020100b //  1272 ldx x2, [a+2048*i0+3520]             saber.py:23 > series.py:82
+    add x6, x16, #1056, lsl #12
+    .inst 0x002011c6 //  1278 mac16 z[6] = x[128] * y[0]           saber.py:23 > series.py:46
+    movz x16, #0x10c0
+    movk x16, #0x420, lsl #16
+    .inst 0x00201110 //  1279 extrh x[192] = z[2]                  saber.py:23 > series.py:46
+    sub x10, x10, #768
+    .inst 0x0020102a //  1273 ldy y1, [a+2048*i0+2240]             saber.py:23 > series.py:42
+    movz x5, #0x40
+    movk x5, #0x13, lsl #16
     movk x5, #0x1, lsl #48
-    .inst 0x00201245 //  1316 vecint z[3] += x[128] + y[0]                 pieces.py:62
-    add x10, x5, #64
-    add x10, x10, #528, lsl #12
-    .inst 0x0020124a //  1317 vecint z[5] += x[192] + y[64]                pieces.py:62
-    sub x14, x13, #256
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //  1295 ldx x3, [a+2048*i0+3712]                     saber.py:56
-    sub x12, x13, #1792
-    movk x12, #0x700, lsl #48
-    .inst 0x0020100c //  1296 ldx x7, [a+2048*i0+2176]                     saber.py:56
-    sub x15, x13, #1024
-    movk x15, #0x0, lsl #48
-    .inst 0x0020102f //  1297 ldy y0, [a+2048*i0+2944]                     saber.py:56
-    sub x5, x13, #64
-    movk x5, #0x100, lsl #48
-    .inst 0x00201025 //  1298 ldy y1, [a+2048*i0+3904]                     saber.py:56
-    sub x10, x13, #704
-    movk x10, #0x500, lsl #48
-    .inst 0x0020102a //  1299 ldy y5, [a+2048*i0+3264]                     saber.py:56
-    sub x14, x13, #1280
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //  1300 ldx x2, [a+2048*i0+2688]                     saber.py:56
-    movz x12, #0x112, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1319 vecint z[17] += x[128] + y[0]                pieces.py:62
-    add x15, x12, #320
-    add x15, x15, #1072, lsl #12
-    .inst 0x0020124f //  1338 vecint z[21] += x[320] + y[320]              pieces.py:62
-    add x5, x15, #2064, lsl #12
-    .inst 0x00201245 //  1320 vecint z[29] += x[384] + y[320]              pieces.py:62
-    .inst 0x00201047 //  1338 stx x5, [scratch+8384]                       saber.py:56
-    add x10, x3, #640
-    movk x10, #0x500, lsl #48
-    .inst 0x0020102a //  1301 ldy y5, [scratch+640]                        matrices.py:25
-    add x14, x13, #64
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //  1302 ldx x5, [a+2048*i0+4032]                     saber.py:56
-    sub x12, x12, #3840
-    sub x12, x12, #2479, lsl #12
-    .inst 0x0020124c //  1321 vecint z[7] += x[448] + y[256]               pieces.py:62
-    movz x15, #0x1c0
-    movk x15, #0xb55, lsl #16
-    movk x15, #0x8000, lsl #48
-    .inst 0x002011cf //  1323 mac16 z[53] = x[320] * y[448]                saber.py:56
-    movk x12, #0x180
-    movk x12, #0x253, lsl #16
-    .inst 0x0020124c //  1324 vecint z[37] += x[192] + y[384]              pieces.py:62
-    movz x5, #0x11c0
-    movk x5, #0x650, lsl #16
-    .inst 0x00201105 //  1330 extrh x[448] = z[37]                         pieces.py:63
-    sub x10, x13, #1472
-    .inst 0x0020100a //  1305 ldx x6, [a+2048*i0+2496]                     saber.py:56
-    movz x14, #0x10c0
-    movk x14, #0x5d0, lsl #16
-    .inst 0x0020110e //  1326 extrh x[192] = z[29]                         pieces.py:63
-    sub x15, x13, #1728
-    .inst 0x0020102f //  1306 ldy y6, [a+2048*i0+2240]                     saber.py:56
-    sub x12, x13, #768
-    movk x12, #0x400, lsl #48
-    .inst 0x0020100c //  1307 ldx x4, [a+2048*i0+3200]                     saber.py:56
-    movz x5, #0x1000
-    movk x5, #0x450, lsl #16
-    .inst 0x00201105 //  1323 extrh x[0] = z[5]                            pieces.py:63
-    movz x10, #0x180
-    movk x10, #0x96, lsl #16
-    movk x10, #0x1, lsl #48
-    .inst 0x0020124a //  1325 vecint z[9] += x[384] + y[384]               pieces.py:62
-    sub x14, x16, #896
-    .inst 0x0020104e //  1343 stx x3, [scratch+7104]                       pieces.py:63
-    movz x15, #0x1080
-    movk x15, #0x510, lsl #16
-    .inst 0x0020110f //  1325 extrh x[128] = z[17]                         pieces.py:63
-    sub x12, x7, #512
-    movk x12, #0x200, lsl #48
-    .inst 0x0020104c //  1342 stx x2, [scratch+7872]                       pieces.py:63
-    add x5, x3, #192
-    .inst 0x00201025 //  1311 ldy y0, [scratch+192]                        matrices.py:25
-    movz x10, #0x1c0
-    movk x10, #0x906, lsl #16
-    movk x10, #0x8000, lsl #48
-    .inst 0x002011ca //  1326 mac16 z[16] = x[384] * y[448]                saber.py:56
-    movz x14, #0x1040
-    movk x14, #0x500, lsl #16
-    .inst 0x0020110e //  1332 extrh x[64] = z[16]                          saber.py:56
-    movz x15, #0x1180
-    movk x15, #0x490, lsl #16
-    .inst 0x0020110f //  1331 extrh x[384] = z[9]                          pieces.py:63
-    sub x12, x7, #1344
-    movk x12, #0x600, lsl #48
-    .inst 0x0020104c //  1348 stx x6, [scratch+7040]                       pieces.py:63
-    add x5, x7, #512
-    movk x5, #0x700, lsl #48
-    .inst 0x00201045 //  1347 stx x7, [scratch+8896]                       pieces.py:63
-    movz x10, #0x180
-    movk x10, #0x11, lsl #16
-    movk x10, #0x1, lsl #48
-    .inst 0x0020124a //  1352 vecint z[1] += x[64] + y[384]                pieces.py:62
-    sub x14, x13, #512
-    .inst 0x0020102e //  1318 ldy y6, [a+2048*i0+3456]                     saber.py:56
-    movk x10, #0x1b4, lsl #16
-    .inst 0x0020124a //  1327 vecint z[27] += x[256] + y[384]              pieces.py:62
-    sub x15, x13, #192
-    .inst 0x0020102f //  1319 ldy y6, [a+2048*i0+3776]                     saber.py:56
-    add x12, x10, #3088, lsl #12
-    .inst 0x0020124c //  1329 vecint z[39] += x[320] + y[384]              pieces.py:62
-    movz x5, #0x11c0
-    movk x5, #0x670, lsl #16
-    .inst 0x00201105 //  1335 extrh x[448] = z[39]                         pieces.py:63
-    sub x14, x13, #1408
-    movk x14, #0x4300, lsl #48
-    .inst 0x0020100e //  1321 ldx x3,x4, [a+2048*i0+2560]                  saber.py:56
-    add x10, x3, #576
-    add x10, x10, #2, lsl #12
-    .inst 0x0020104a //  1340 stx x0, [scratch+8768]                       pieces.py:63
-    movk x12, #0x80
-    movk x12, #0xd3, lsl #16
-    .inst 0x0020124c //  1330 vecint z[13] += x[192] + y[128]              pieces.py:62
-    add x15, x3, #576
-    movk x15, #0x400, lsl #48
-    .inst 0x0020102f //  1323 ldy y4, [scratch+576]                        matrices.py:25
-    movz x5, #0x1140
-    movk x5, #0x430, lsl #16
-    .inst 0x00201105 //  1322 extrh x[320] = z[3]                          pieces.py:63
-    sub x14, x13, #960
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //  1324 ldx x2, [a+2048*i0+3008]                     saber.py:56
-    movz x10, #0x1c0
-    movk x10, #0xb12, lsl #16
-    movk x10, #0x8000, lsl #48
-    .inst 0x002011ca //  1331 mac16 z[49] = x[128] * y[448]                saber.py:56
-    add x12, x7, #320
-    movk x12, #0x700, lsl #48
-    .inst 0x0020104c //  1352 stx x7, [scratch+8704]                       pieces.py:63
-    movz x15, #0xc0
-    movk x15, #0xf4, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1332 vecint z[15] += x[256] + y[192]              pieces.py:62
-    movz x5, #0x1100
-    movk x5, #0x710, lsl #16
-    .inst 0x00201105 //  1337 extrh x[256] = z[49]                         saber.py:56
-    sub x14, x7, #128
-    movk x14, #0x400, lsl #48
-    .inst 0x0020104e //  1354 stx x4, [scratch+8256]                       saber.py:56
-    sub x10, x13, #640
-    movk x10, #0x4200, lsl #48
-    .inst 0x0020102a //  1325 ldy y2,y3, [a+2048*i0+3328]                  saber.py:56
-    movz x12, #0x11c0
-    movk x12, #0x750, lsl #16
-    .inst 0x0020110c //  1329 extrh x[448] = z[53]                         saber.py:56
-    add x15, x7, #128
-    movk x15, #0x700, lsl #48
-    .inst 0x0020104f //  1346 stx x7, [scratch+8512]                       saber.py:56
-    movz x5, #0x180
-    movk x5, #0x1f7, lsl #16
-    movk x5, #0x1, lsl #48
-    .inst 0x00201245 //  1347 vecint z[31] += x[448] + y[384]              pieces.py:62
-    sub x14, x13, #320
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //  1327 ldx x3, [a+2048*i0+3648]                     saber.py:56
-    add x10, x5, #3776
-    add x10, x10, #959, lsl #12
-    .inst 0x0020124a //  1333 vecint z[35] += x[192] + y[64]               pieces.py:62
-    movk x12, #0x5b0, lsl #16
-    .inst 0x0020110c //  1333 extrh x[448] = z[27]                         pieces.py:63
-    sub x15, x15, #1280
-    .inst 0x0020104f //  1350 stx x7, [scratch+7232]                       pieces.py:63
-    movz x5, #0x10c0
-    movk x5, #0x470, lsl #16
-    .inst 0x00201105 //  1327 extrh x[192] = z[7]                          pieces.py:63
-    add x14, x3, #256
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //  1328 ldy y1, [scratch+256]                        matrices.py:25
-    movz x10, #0x32
-    movk x10, #0x805, lsl #16
-    .inst 0x002011ca //  1339 mac16 z[0::2] = x[320] (*) y[50]             toeplitz.py:42
-    movz x12, #0x22
-    .inst 0x002011cc //  1343 mac16 z[0::2] += x[0] (*) y[34]              toeplitz.py:42
-    movz x15, #0x1000
-    movk x15, #0x4d0, lsl #16
-    .inst 0x0020110f //  1336 extrh x[0] = z[13]                           pieces.py:63
-    add x5, x3, #3648
-    add x5, x5, #1, lsl #12
-    .inst 0x00201045 //  1353 stx x0, [scratch+7744]                       pieces.py:63
-    movz x14, #0x12
-    movk x14, #0x3, lsl #16
-    .inst 0x002011ce //  1348 mac16 z[0::2] += x[192] (*) y[18]            toeplitz.py:42
-    sub x10, x13, #128
-    .inst 0x0020102a //  1330 ldy y6, [a+2048*i0+3840]                     saber.py:56
-    sub x12, x13, #1216
-    movk x12, #0x700, lsl #48
-    .inst 0x0020102c //  1331 ldy y7, [a+2048*i0+2752]                     saber.py:56
-    movz x15, #0x1c0
-    movk x15, #0xb4, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1357 vecint z[11] += x[256] + y[448]              pieces.py:62
-    sub x5, x13, #896
-    movk x5, #0x400, lsl #48
-    .inst 0x00201005 //  1332 ldx x4, [a+2048*i0+3072]                     saber.py:56
-    add x14, x15, #3776
-    add x14, x14, #3071, lsl #12
-    .inst 0x0020124e //  1334 vecint z[23] += x[256] + y[128]              pieces.py:62
-    movz x10, #0x1100
-    movk x10, #0x570, lsl #16
-    .inst 0x0020110a //  1347 extrh x[256] = z[23]                         pieces.py:63
-    movz x12, #0x2
-    movk x12, #0x6, lsl #16
-    .inst 0x002011cc //  1353 mac16 z[0::2] += x[384] (*) y[2]             toeplitz.py:42
-    add x15, x7, #384
-    movk x15, #0x600, lsl #48
-    .inst 0x0020100f //  1371 ldx x6, [scratch+8768]                       pieces.py:63
-    movz x5, #0x11c0
-    movk x5, #0x550, lsl #16
-    .inst 0x00201105 //  1352 extrh x[448] = z[21]                         pieces.py:63
-    sub x14, x7, #896
-    movk x14, #0x400, lsl #48
-    .inst 0x0020104e //  1364 stx x4, [scratch+7488]                       pieces.py:63
-    movk x10, #0x410, lsl #16
-    .inst 0x0020110a //  1358 extrh x[256] = z[1]                          pieces.py:63
-    sub x12, x13, #384
-    movk x12, #0x0, lsl #48
-    .inst 0x0020100c //  1333 ldx x0, [a+2048*i0+3584]                     saber.py:56
-    movz x15, #0x180
-    movk x15, #0x210, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1335 vecint z[33] += x[0] + y[384]                pieces.py:62
-    sub x5, x14, #576
-    .inst 0x00201045 //  1375 stx x4, [scratch+6912]                       pieces.py:63
-    movz x14, #0x1000
-    movk x14, #0x610, lsl #16
-    .inst 0x0020110e //  1357 extrh x[0] = z[33]                           pieces.py:63
-    add x10, x3, #960
-    .inst 0x0020102a //  1335 ldy y0, [scratch+960]                        matrices.py:25
-    movz x12, #0xf932
-    movk x12, #0x4, lsl #16
-    .inst 0x002011cc //  1377 mac16 z[0::2] += x[318] (*) y[306]           toeplitz.py:42
-    movz x15, #0xf922
-    movk x15, #0x5, lsl #16
-    .inst 0x002011cf //  1381 mac16 z[0::2] += x[382] (*) y[290]           toeplitz.py:42
-    sub x5, x13, #832
-    movk x5, #0x400, lsl #48
-    .inst 0x00201005 //  1336 ldx x4, [a+2048*i0+3136]                     saber.py:56
-    movz x14, #0xc0
-    movk x14, #0x194, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1337 vecint z[25] += x[256] + y[192]              pieces.py:62
-    sub x10, x7, #768
-    movk x10, #0x700, lsl #48
-    .inst 0x0020104a //  1369 stx x7, [scratch+7616]                       pieces.py:63
-    sub x12, x14, #3840
-    sub x12, x12, #1567, lsl #12
-    .inst 0x0020124c //  1358 vecint z[19] += x[128] + y[448]              pieces.py:62
-    movz x15, #0x1100
-    movk x15, #0x630, lsl #16
-    .inst 0x0020110f //  1359 extrh x[256] = z[35]                         pieces.py:63
-    sub x5, x7, #1664
-    movk x5, #0x400, lsl #48
-    .inst 0x00201045 //  1376 stx x4, [scratch+6720]                       pieces.py:63
-    movz x14, #0x1180
-    movk x14, #0x530, lsl #16
-    .inst 0x0020110e //  1364 extrh x[384] = z[19]                         pieces.py:63
-    add x10, x3, #2752
-    add x10, x10, #1, lsl #12
-    .inst 0x0020104a //  1374 stx x0, [scratch+6848]                       pieces.py:63
-    movz x12, #0x1080
-    movk x12, #0x4f0, lsl #16
-    .inst 0x0020110c //  1338 extrh x[128] = z[15]                         pieces.py:63
-    add x15, x3, #0
-    movk x15, #0x4600, lsl #48
-    .inst 0x0020102f //  1339 ldy y6,y7, [scratch]                         matrices.py:25
-    sub x5, x13, #1920
-    movk x5, #0x0, lsl #48
-    .inst 0x00201005 //  1341 ldx x0, [a+2048*i0+2048]                     saber.py:56
-    movz x14, #0x1100
-    movk x14, #0x590, lsl #16
-    .inst 0x0020110e //  1360 extrh x[256] = z[25]                         pieces.py:63
-    movz x10, #0x11c0
-    movk x10, #0x4b0, lsl #16
-    .inst 0x0020110a //  1363 extrh x[448] = z[11]                         pieces.py:63
-    sub x12, x7, #960
-    movk x12, #0x600, lsl #48
-    .inst 0x0020104c //  1381 stx x6, [scratch+7424]                       pieces.py:63
-    movz x15, #0x1180
-    movk x15, #0x5f0, lsl #16
-    .inst 0x0020110f //  1361 extrh x[384] = z[31]                         pieces.py:63
-    sub x5, x7, #384
-    movk x5, #0x200, lsl #48
-    .inst 0x00201045 //  1355 stx x2, [scratch+8000]                       pieces.py:63
-    sub x14, x7, #1024
-    movk x14, #0x400, lsl #48
-    .inst 0x0020104e //  1377 stx x4, [scratch+7360]                       pieces.py:63
-    sub x10, x7, #256
-    movk x10, #0x700, lsl #48
-    .inst 0x0020104a //  1380 stx x7, [scratch+8128]                       pieces.py:63
-    add x12, x5, #768
-    .inst 0x0020100c //  1378 ldx x2, [scratch+8768]                       pieces.py:63
-    movz x15, #0xf912
-    movk x15, #0x2, lsl #16
-    .inst 0x002011cf //  1385 mac16 z[0::2] += x[190] (*) y[274]           toeplitz.py:42
+    .inst 0x00201245 //  1296 vecint z[1] += x[192] + y[64]        saber.py:23 > pieces.py:50
+    sub x11, x14, #448
+    movk x11, #0x4400, lsl #48
+    .inst 0x0020100b //  1274 ldx x4,x5, [a+2048*i0+2048]          saber.py:23 > series.py:42
+    sub x6, x14, #192
+    movk x6, #0x4200, lsl #48
+    .inst 0x00201026 //  1276 ldy y2,y3, [a+2048*i0+2304]          saber.py:23 > series.py:42
+    add x16, x5, #64
+    add x16, x16, #528, lsl #12
+    .inst 0x00201250 //  1291 vecint z[3] += x[256] + y[128]       saber.py:23 > pieces.py:50
+    add x10, x5, #128
+    add x10, x10, #1056, lsl #12
+    .inst 0x0020124a //  1292 vecint z[5] += x[320] + y[192]       saber.py:23 > pieces.py:50
     sub x5, x14, #320
-    .inst 0x00201005 //  1379 ldx x4, [scratch+7040]                       pieces.py:63
-    movz x14, #0xf902
-    movk x14, #0x3, lsl #16
-    .inst 0x002011ce //  1389 mac16 z[0::2] += x[254] (*) y[258]           toeplitz.py:42
-    movz x10, #0x1b2
-    movk x10, #0x810, lsl #16
-    .inst 0x002011ca //  1365 mac16 z[1::2] = x[0] (*) y[434]              toeplitz.py:42
-    sub x15, x13, #1792
-    movk x15, #0x0, lsl #48
-    .inst 0x0020100f //  1353 ldx x0, [a+2048*i0+2176]                     saber.py:56
-    sub x5, x13, #1856
-    movk x5, #0x400, lsl #48
-    .inst 0x00201005 //  1354 ldx x4, [a+2048*i0+2112]                     saber.py:56
-    add x14, x3, #384
-    movk x14, #0x4100, lsl #48
-    .inst 0x0020102e //  1355 ldy y1,y2, [scratch+384]                     matrices.py:25
-    sub x10, x13, #1920
-    movk x10, #0x200, lsl #48
-    .inst 0x0020100a //  1357 ldx x2, [a+2048*i0+2048]                     saber.py:56
-    sub x5, x7, #1408
     movk x5, #0x600, lsl #48
-    .inst 0x00201045 //  1378 stx x6, [scratch+6976]                       pieces.py:63
-    movz x14, #0x1a2
-    movk x14, #0x14, lsl #16
-    .inst 0x002011ce //  1369 mac16 z[1::2] += x[256] (*) y[418]           toeplitz.py:42
-    movz x5, #0x192
-    movk x5, #0x10, lsl #16
-    .inst 0x002011c5 //  1373 mac16 z[1::2] += x[0] (*) y[402]             toeplitz.py:42
-    add x14, x15, #64
-    .inst 0x0020100e //  1358 ldx x0, [a+2048*i0+2240]                     saber.py:56
-    sub x5, x13, #1920
-    movk x5, #0x4600, lsl #48
-    .inst 0x00201005 //  1364 ldx x6,x7, [a+2048*i0+2048]                  saber.py:56
-    movz x14, #0x182
-    movk x14, #0x10, lsl #16
-    .inst 0x002011ce //  1393 mac16 z[1::2] += x[0] (*) y[386]             toeplitz.py:42
-    movz x14, #0xf872
-    movk x14, #0x11, lsl #16
-    .inst 0x002011ce //  1397 mac16 z[1::2] += x[126] (*) y[114]           toeplitz.py:42
-    movz x14, #0xf862
-    movk x14, #0x16, lsl #16
-    .inst 0x002011ce //  1401 mac16 z[1::2] += x[446] (*) y[98]            toeplitz.py:42
-    .inst 0x0020100f //  1360 ldx x0, [a+2048*i0+2176]                     saber.py:56
-    movz x14, #0xf852
-    movk x14, #0x17, lsl #16
-    .inst 0x002011ce //  1405 mac16 z[1::2] += x[510] (*) y[82]            toeplitz.py:42
-    add x15, x5, #128
-    .inst 0x0020100f //  1367 ldx x6,x7, [a+2048*i0+2176]                  saber.py:56
-    movz x14, #0xf842
-    movk x14, #0x16, lsl #16
-    .inst 0x002011ce //  1409 mac16 z[1::2] += x[446] (*) y[66]            toeplitz.py:42
-    add x15, x3, #768
-    movk x15, #0x4600, lsl #48
-    .inst 0x0020102f //  1362 ldy y6,y7, [scratch+768]                     matrices.py:25
-    .inst 0x0020100a //  1372 ldx x2, [a+2048*i0+2048]                     saber.py:56
-    .inst 0x00201005 //  1380 ldx x6,x7, [a+2048*i0+2048]                  saber.py:56
-    movz x14, #0xf1b2
-    movk x14, #0x11, lsl #16
-    .inst 0x002011ce //  1413 mac16 z[1::2] += x[124] (*) y[434]           toeplitz.py:42
-    movz x15, #0xf1a2
-    movk x15, #0x16, lsl #16
-    .inst 0x002011cf //  1417 mac16 z[1::2] += x[444] (*) y[418]           toeplitz.py:42
-    add x5, x7, #384
-    movk x5, #0x600, lsl #48
-    .inst 0x00201005 //  1385 ldx x6, [scratch+8768]                       pieces.py:63
-    .inst 0x0020100c //  1392 ldx x2, [scratch+8768]                       pieces.py:63
-    sub x14, x7, #1472
-    movk x14, #0x400, lsl #48
-    .inst 0x0020100e //  1406 ldx x4, [scratch+6912]                       pieces.py:63
-    add x15, x3, #1024
-    movk x15, #0x100, lsl #48
-    .inst 0x0020102f //  1373 ldy y1, [scratch+1024]                       matrices.py:25
-    movz x15, #0xf032
-    movk x15, #0x4, lsl #16
-    .inst 0x002011cf //  1421 mac16 z[0::2] += x[316] (*) y[50]            toeplitz.py:42
-    add x15, x3, #1152
-    movk x15, #0x4400, lsl #48
-    .inst 0x0020102f //  1374 ldy y4,y5, [scratch+1152]                    matrices.py:25
-    movz x15, #0xf022
-    movk x15, #0x5, lsl #16
-    .inst 0x002011cf //  1425 mac16 z[0::2] += x[380] (*) y[34]            toeplitz.py:42
-    movz x15, #0xf012
-    movk x15, #0x2, lsl #16
-    .inst 0x002011cf //  1429 mac16 z[0::2] += x[188] (*) y[18]            toeplitz.py:42
-    .inst 0x0020100a //  1387 ldx x2, [a+2048*i0+2048]                     saber.py:56
-    .inst 0x00201005 //  1399 ldx x6, [scratch+8768]                       pieces.py:63
-    movz x15, #0xf192
-    movk x15, #0x17, lsl #16
-    .inst 0x002011cf //  1433 mac16 z[1::2] += x[508] (*) y[402]           toeplitz.py:42
-    sub x10, x13, #1792
-    movk x10, #0x4700, lsl #48
-    .inst 0x0020100a //  1382 ldx x7,x0, [a+2048*i0+2176]                  saber.py:56
-    sub x5, x15, #16
-    .inst 0x002011c5 //  1437 mac16 z[1::2] += x[508] (*) y[386]           toeplitz.py:42
-    movz x15, #0xe932
-    movk x15, #0x11, lsl #16
-    .inst 0x002011cf //  1441 mac16 z[1::2] += x[122] (*) y[306]           toeplitz.py:42
-    .inst 0x0020100c //  1407 ldx x2, [scratch+8768]                       pieces.py:63
-    add x10, x14, #128
-    .inst 0x0020100a //  1386 ldx x4, [scratch+7040]                       pieces.py:63
-    add x5, x3, #1344
+    .inst 0x00201005 //  1278 ldx x6, [a+2048*i0+2176]             saber.py:23 > series.py:42
+    sub x11, x14, #64
+    movk x11, #0x400, lsl #48
+    .inst 0x0020102b //  1279 ldy y4, [a+2048*i0+2432]             saber.py:23 > series.py:42
+    add x6, x10, #64
+    add x6, x6, #528, lsl #12
+    .inst 0x00201246 //  1295 vecint z[7] += x[384] + y[256]       saber.py:23 > pieces.py:50
+    add x16, x10, #3968
+    add x16, x16, #943, lsl #12
+    .inst 0x00201250 //  1299 vecint z[9] += x[0] + y[64]          saber.py:23 > pieces.py:50
+    movz x10, #0x1000
+    movk x10, #0x440, lsl #16
+    .inst 0x0020110a //  1280 extrh x[0] = z[4]                    saber.py:23 > series.py:46
+    add x5, x14, #256
+    movk x5, #0x500, lsl #48
+    .inst 0x00201025 //  1280 ldy y5, [a+2048*i0+2752]             saber.py:23 > series.py:42
+    add x11, x6, #64
+    add x11, x11, #928, lsl #12
+    .inst 0x0020124b //  1300 vecint z[11] += x[0] + y[320]        saber.py:23 > pieces.py:50
+    add x6, x14, #64
+    movk x6, #0x700, lsl #48
+    .inst 0x00201006 //  1281 ldx x7, [a+2048*i0+2560]             saber.py:23 > series.py:42
+    add x16, x14, #320
+    movk x16, #0x4600, lsl #48
+    .inst 0x00201030 //  1282 ldy y6,y7, [a+2048*i0+2816]          saber.py:23 > series.py:42
+    add x10, x11, #64
+    add x10, x10, #624, lsl #12
+    .inst 0x0020124a //  1301 vecint z[13] += x[448] + y[384]      saber.py:23 > pieces.py:50
+    add x5, x14, #128
     movk x5, #0x200, lsl #48
-    .inst 0x00201025 //  1388 ldy y2, [scratch+1344]                       matrices.py:25
-    movz x15, #0xf002
-    movk x15, #0x3, lsl #16
-    .inst 0x002011cf //  1445 mac16 z[0::2] += x[252] (*) y[2]             toeplitz.py:42
-    add x12, x3, #1792
-    .inst 0x0020102c //  1389 ldy y0, [scratch+1792]                       matrices.py:25
-    .inst 0x0020100e //  1413 ldx x4, [scratch+6912]                       pieces.py:63
-    add x5, x3, #1408
-    movk x5, #0x300, lsl #48
-    .inst 0x00201025 //  1390 ldy y3, [scratch+1408]                       matrices.py:25
-    add x15, x3, #1728
-    movk x15, #0x700, lsl #48
-    .inst 0x0020102f //  1391 ldy y7, [scratch+1728]                       matrices.py:25
-    movz x12, #0xe8b2
-    movk x12, #0x4, lsl #16
-    .inst 0x002011cc //  1449 mac16 z[0::2] += x[314] (*) y[178]           toeplitz.py:42
-    movz x14, #0xe8a2
-    movk x14, #0x5, lsl #16
-    .inst 0x002011ce //  1453 mac16 z[0::2] += x[378] (*) y[162]           toeplitz.py:42
-    .inst 0x0020100a //  1394 ldx x4, [scratch+7040]                       pieces.py:63
-    sub x5, x7, #256
-    movk x5, #0x100, lsl #48
-    .inst 0x00201005 //  1411 ldx x1, [scratch+8128]                       pieces.py:63
-    sub x15, x7, #960
-    movk x15, #0x600, lsl #48
-    .inst 0x0020100f //  1412 ldx x6, [scratch+7424]                       pieces.py:63
-    sub x12, x7, #512
-    movk x12, #0x700, lsl #48
-    .inst 0x0020100c //  1400 ldx x7, [scratch+7872]                       pieces.py:63
-    movz x14, #0xe892
-    movk x14, #0x2, lsl #16
-    .inst 0x002011ce //  1457 mac16 z[0::2] += x[186] (*) y[146]           toeplitz.py:42
-    sub x10, x7, #640
+    .inst 0x00201005 //  1284 ldx x2, [a+2048*i0+2624]             saber.py:23 > series.py:42
+    add x11, x11, #128
+    add x11, x11, #1056, lsl #12
+    .inst 0x0020124b //  1302 vecint z[15] += x[128] + y[448]      saber.py:23 > pieces.py:50
+    add x6, x5, #64
+    .inst 0x00201006 //  1285 ldx x2, [a+2048*i0+2688]             saber.py:23 > series.py:42
+    add x16, x14, #448
+    movk x16, #0x100, lsl #48
+    .inst 0x00201030 //  1286 ldy y1, [a+2048*i0+2944]             saber.py:23 > series.py:42
+    add x10, x10, #3776
+    add x10, x10, #943, lsl #12
+    .inst 0x0020124a //  1305 vecint z[17] += x[128] + y[64]       saber.py:23 > pieces.py:50
+    add x5, x11, #3968
+    add x5, x5, #1007, lsl #12
+    .inst 0x00201245 //  1306 vecint z[19] += x[64] + y[320]       saber.py:23 > pieces.py:50
+    movz x11, #0x1040
+    movk x11, #0x460, lsl #16
+    .inst 0x0020110b //  1289 extrh x[64] = z[6]                   saber.py:23 > series.py:46
+    add x6, x6, #576
+    .inst 0x00201026 //  1287 ldy y2, [a+2048*i0+3264]             saber.py:23 > series.py:42
+    add x16, x5, #3904
+    add x16, x16, #511, lsl #12
+    .inst 0x00201250 //  1307 vecint z[21] += x[64] + y[128]       saber.py:23 > pieces.py:50
+    sub x10, x6, #192
+    .inst 0x0020100a //  1290 ldx x2, [a+2048*i0+3072]             saber.py:23 > series.py:42
+    add x5, x14, #832
+    movk x5, #0x4300, lsl #48
+    .inst 0x00201025 //  1291 ldy y3,y4, [a+2048*i0+3328]          saber.py:23 > series.py:42
+    add x11, x16, #64
+    add x11, x11, #528, lsl #12
+    .inst 0x0020124b //  1308 vecint z[23] += x[128] + y[192]      saber.py:23 > pieces.py:50
+    sub x6, x6, #128
+    .inst 0x00201006 //  1293 ldx x2, [a+2048*i0+3136]             saber.py:23 > series.py:42
+    add x16, x16, #128
+    add x16, x16, #1040, lsl #12
+    .inst 0x00201250 //  1309 vecint z[25] += x[128] + y[256]      saber.py:23 > pieces.py:50
+    add x10, x14, #704
+    movk x10, #0x400, lsl #48
+    .inst 0x0020100a //  1294 ldx x4, [a+2048*i0+3200]             saber.py:23 > series.py:42
+    add x5, x14, #960
+    movk x5, #0x500, lsl #48
+    .inst 0x00201025 //  1295 ldy y5, [a+2048*i0+3456]             saber.py:23 > series.py:42
+    add x11, x11, #128
+    add x11, x11, #1056, lsl #12
+    .inst 0x0020124b //  1310 vecint z[27] += x[256] + y[320]      saber.py:23 > pieces.py:50
+    add x6, x10, #320
+    .inst 0x00201006 //  1296 ldx x4, [a+2048*i0+3520]             saber.py:23 > series.py:82
+    add x16, x16, #3968
+    add x16, x16, #1055, lsl #12
+    .inst 0x00201250 //  1311 vecint z[29] += x[256] + y[128]      saber.py:23 > pieces.py:50
+    add x10, x10, #832
+    .inst 0x0020100a //  1297 ldx x4, [a+2048*i0+4032]             saber.py:23 > series.py:82
+    movz x5, #0x884, lsl #16
+    movk x5, #0x8000, lsl #48
+    .inst 0x002011c5 //  1312 mac16 z[8] = x[256] * y[0]           saber.py:23 > series.py:46
+    movz x11, #0x11c0
+    movk x11, #0x480, lsl #16
+    .inst 0x0020110b //  1318 extrh x[448] = z[8]                  saber.py:23 > series.py:46
+    add x6, x14, #1280
+    .inst 0x00201026 //  1298 ldy y0, [a+2048*i0+3776]             saber.py:23 > series.py:42
+    movz x16, #0x1f7, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1335 vecint z[31] += x[448] + y[0]        saber.py:23 > pieces.py:50
+    add x10, x14, #1088
     movk x10, #0x200, lsl #48
-    .inst 0x0020100a //  1402 ldx x2, [scratch+7744]                       pieces.py:63
-    movz x5, #0xe882
-    movk x5, #0x3, lsl #16
-    .inst 0x002011c5 //  1461 mac16 z[0::2] += x[250] (*) y[130]           toeplitz.py:42
-    movk x14, #0x1f2
-    .inst 0x002011ce //  1465 mac16 z[0::2] += x[128] (*) y[498]           toeplitz.py:42
-    add x15, x3, #2176
-    movk x15, #0x300, lsl #48
-    .inst 0x0020102f //  1408 ldy y3, [scratch+2176]                       matrices.py:25
-    .inst 0x00201010 //  1409 ldx x3, [scratch+8000]                       pieces.py:63
-    movk x5, #0x1e2
-    .inst 0x002011c5 //  1469 mac16 z[0::2] += x[192] (*) y[482]           toeplitz.py:42
-    add x12, x3, #2112
-    movk x12, #0x200, lsl #48
-    .inst 0x0020102c //  1410 ldy y2, [scratch+2112]                       matrices.py:25
-    movz x14, #0x1d2
-    movk x14, #0x7, lsl #16
-    .inst 0x002011ce //  1473 mac16 z[0::2] += x[448] (*) y[466]           toeplitz.py:42
-    movz x15, #0x1c2
-    movk x15, #0x6, lsl #16
-    .inst 0x002011cf //  1477 mac16 z[0::2] += x[384] (*) y[450]           toeplitz.py:42
-    movz x5, #0xf8b2
-    movk x5, #0x1, lsl #16
-    .inst 0x002011c5 //  1481 mac16 z[0::2] += x[126] (*) y[178]           toeplitz.py:42
-    movz x12, #0xf8a2
-    movk x12, #0x2, lsl #16
-    .inst 0x002011cc //  1485 mac16 z[0::2] += x[190] (*) y[162]           toeplitz.py:42
-    sub x14, x7, #512
-    movk x14, #0x400, lsl #48
-    .inst 0x0020100e //  1414 ldx x4, [scratch+7872]                       pieces.py:63
-    sub x15, x7, #512
-    .inst 0x0020100f //  1421 ldx x5, [scratch+7872]                       pieces.py:63
-    .inst 0x00201010 //  1416 ldx x3, [scratch+8000]                       pieces.py:63
-    movz x5, #0xf892
-    movk x5, #0x3, lsl #16
-    .inst 0x002011c5 //  1489 mac16 z[0::2] += x[254] (*) y[146]           toeplitz.py:42
-    movz x12, #0xf882
-    movk x12, #0x5, lsl #16
-    .inst 0x002011cc //  1493 mac16 z[0::2] += x[382] (*) y[130]           toeplitz.py:42
-    sub x15, x7, #960
-    .inst 0x0020100f //  1422 ldx x5, [scratch+7424]                       pieces.py:63
-    add x5, x3, #2560
+    .inst 0x0020100a //  1299 ldx x2, [a+2048*i0+3584]             saber.py:23 > series.py:42
+    add x5, x14, #1344
+    movk x5, #0x4600, lsl #48
+    .inst 0x00201025 //  1300 ldy y6,y7, [a+2048*i0+3840]          saber.py:23 > series.py:42
+    add x11, x16, #384
+    add x11, x11, #432, lsl #12
+    .inst 0x0020124b //  1313 vecint z[33] += x[128] + y[384]      saber.py:23 > pieces.py:50
+    add x6, x10, #64
+    .inst 0x00201006 //  1302 ldx x2, [a+2048*i0+3648]             saber.py:23 > series.py:42
+    add x16, x16, #448
+    add x16, x16, #944, lsl #12
+    .inst 0x00201250 //  1314 vecint z[35] += x[128] + y[448]      saber.py:23 > pieces.py:50
+    add x10, x10, #128
+    .inst 0x0020100a //  1303 ldx x2, [a+2048*i0+3712]             saber.py:23 > series.py:42
+    add x5, x14, #1472
     movk x5, #0x100, lsl #48
-    .inst 0x00201025 //  1423 ldy y1, [scratch+2560]                       matrices.py:25
-    .inst 0x00201010 //  1424 ldx x3, [scratch+8000]                       pieces.py:63
-    add x12, x3, #2880
-    movk x12, #0x600, lsl #48
-    .inst 0x0020102c //  1425 ldy y6, [scratch+2880]                       matrices.py:25
-    .inst 0x0020100a //  1426 ldx x2, [scratch+7744]                       pieces.py:63
-    .inst 0x0020100e //  1428 ldx x4, [scratch+7872]                       pieces.py:63
-    add x5, x3, #2496
-    .inst 0x00201025 //  1427 ldy y0, [scratch+2496]                       matrices.py:25
-    movz x12, #0xf032
-    movk x12, #0x1, lsl #16
-    .inst 0x002011cc //  1497 mac16 z[0::2] += x[124] (*) y[50]            toeplitz.py:42
-    movz x10, #0xf022
-    movk x10, #0x2, lsl #16
-    .inst 0x002011ca //  1501 mac16 z[0::2] += x[188] (*) y[34]            toeplitz.py:42
-    add x14, x3, #2944
-    movk x14, #0x700, lsl #48
-    .inst 0x0020102e //  1429 ldy y7, [scratch+2944]                       matrices.py:25
-    .inst 0x00201010 //  1431 ldx x3, [scratch+8000]                       pieces.py:63
-    movz x5, #0xf012
-    movk x5, #0x3, lsl #16
-    .inst 0x002011c5 //  1505 mac16 z[0::2] += x[252] (*) y[18]            toeplitz.py:42
-    movz x12, #0xf002
-    movk x12, #0x4, lsl #16
-    .inst 0x002011cc //  1509 mac16 z[0::2] += x[316] (*) y[2]             toeplitz.py:42
-    movz x10, #0xe9b2
+    .inst 0x00201025 //  1304 ldy y1, [a+2048*i0+3968]             saber.py:23 > series.py:42
+    add x11, x11, #3776
+    add x11, x11, #1023, lsl #12
+    .inst 0x0020124b //  1315 vecint z[37] += x[128] + y[64]       saber.py:23 > pieces.py:50
+    movz x6, #0x274, lsl #16
+    movk x6, #0x1, lsl #48
+    .inst 0x00201246 //  1316 vecint z[39] += x[256] + y[0]        saber.py:23 > pieces.py:50
+    movz x16, #0x1080
+    movk x16, #0x430, lsl #16
+    .inst 0x00201110 //  1303 extrh x[128] = z[3]                  saber.py:23 > pieces.py:51
+    .inst 0x0020102c //  1305 ldy y2,y3, [scratch]                 saber.py:23 > tables.py:39
+    movz x10, #0xb2
+    movk x10, #0x802, lsl #16
+    .inst 0x002011ca //  1320 mac16 z[0::2] = x[128] (*) y[178]    saber.py:23 > blocks.py:61
+    movz x5, #0x1100
+    movk x5, #0x450, lsl #16
+    .inst 0x00201105 //  1304 extrh x[256] = z[5]                  saber.py:23 > pieces.py:51
+    movz x11, #0xa2
+    movk x11, #0x4, lsl #16
+    .inst 0x002011cb //  1324 mac16 z[0::2] += x[256] (*) y[162]   saber.py:23 > blocks.py:61
+    movz x6, #0x1180
+    movk x6, #0x410, lsl #16
+    .inst 0x00201106 //  1305 extrh x[384] = z[1]                  saber.py:23 > pieces.py:51
+    movz x16, #0x1140
+    movk x16, #0x470, lsl #16
+    .inst 0x00201110 //  1306 extrh x[320] = z[7]                  saber.py:23 > pieces.py:51
+    add x10, x9, #768
+    movk x10, #0x700, lsl #48
+    .inst 0x0020104a //  1335 stx x7, [scratch+8640]               saber.py:23 > series.py:46
+    movz x5, #0x11c0
+    movk x5, #0x490, lsl #16
+    .inst 0x00201105 //  1307 extrh x[448] = z[9]                  saber.py:23 > pieces.py:51
+    add x11, x9, #640
+    movk x11, #0x100, lsl #48
+    .inst 0x0020104b //  1306 stx x1, [scratch+8512]               saber.py:23 > series.py:46
+    movz x6, #0x1040
+    movk x6, #0x4b0, lsl #16
+    .inst 0x00201106 //  1308 extrh x[64] = z[11]                  saber.py:23 > pieces.py:51
+    add x16, x3, #192
+    add x16, x16, #2, lsl #12
+    .inst 0x00201050 //  1307 stx x0, [scratch+8384]               saber.py:23 > series.py:46
+    movz x10, #0x1000
+    movk x10, #0x4d0, lsl #16
+    .inst 0x0020110a //  1309 extrh x[0] = z[13]                   saber.py:23 > pieces.py:51
+    sub x5, x11, #256
+    .inst 0x00201045 //  1325 stx x1, [scratch+8256]               saber.py:23 > pieces.py:51
+    add x11, x6, #1024, lsl #12
+    .inst 0x0020110b //  1310 extrh x[64] = z[15]                  saber.py:23 > pieces.py:51
+    sub x6, x5, #128
+    .inst 0x00201046 //  1327 stx x1, [scratch+8128]               saber.py:23 > pieces.py:51
+    add x16, x11, #512, lsl #12
+    .inst 0x00201110 //  1311 extrh x[64] = z[17]                  saber.py:23 > pieces.py:51
+    sub x10, x5, #256
+    .inst 0x0020104a //  1328 stx x1, [scratch+8000]               saber.py:23 > pieces.py:51
+    add x5, x11, #1024, lsl #12
+    .inst 0x00201105 //  1312 extrh x[64] = z[19]                  saber.py:23 > pieces.py:51
+    .inst 0x00201049 //  1321 stx x4, [scratch+7872]               saber.py:23 > pieces.py:51
+    movz x11, #0x1100
+    movk x11, #0x550, lsl #16
+    .inst 0x0020110b //  1313 extrh x[256] = z[21]                 saber.py:23 > pieces.py:51
+    sub x6, x9, #128
+    .inst 0x00201046 //  1330 stx x4, [scratch+7744]               saber.py:23 > pieces.py:51
+    add x16, x11, #512, lsl #12
+    .inst 0x00201110 //  1314 extrh x[256] = z[23]                 saber.py:23 > pieces.py:51
+    sub x10, x9, #320
+    movk x10, #0x4300, lsl #48
+    .inst 0x0020104a //  1331 stx x3,x4, [scratch+7552]            saber.py:23 > series.py:46
+    add x5, x11, #1024, lsl #12
+    .inst 0x00201105 //  1315 extrh x[256] = z[25]                 saber.py:23 > pieces.py:51
+    sub x11, x9, #384
+    .inst 0x0020104b //  1333 stx x4, [scratch+7488]               saber.py:23 > pieces.py:51
+    add x6, x5, #512, lsl #12
+    .inst 0x00201106 //  1316 extrh x[256] = z[27]                 saber.py:23 > pieces.py:51
+    sub x16, x9, #512
+    .inst 0x00201050 //  1334 stx x4, [scratch+7360]               saber.py:23 > pieces.py:51
+    add x10, x5, #1024, lsl #12
+    .inst 0x0020110a //  1317 extrh x[256] = z[29]                 saber.py:23 > pieces.py:51
+    sub x5, x9, #640
+    .inst 0x00201045 //  1336 stx x4, [scratch+7232]               saber.py:23 > pieces.py:51
+    add x11, x6, #1024, lsl #12
+    .inst 0x0020110b //  1341 extrh x[256] = z[31]                 saber.py:23 > pieces.py:51
+    sub x6, x9, #768
+    .inst 0x00201046 //  1358 stx x4, [scratch+7104]               saber.py:23 > pieces.py:51
+    add x16, x10, #1024, lsl #12
+    .inst 0x00201110 //  1319 extrh x[256] = z[33]                 saber.py:23 > pieces.py:51
+    sub x10, x9, #896
+    .inst 0x0020104a //  1337 stx x4, [scratch+6976]               saber.py:23 > pieces.py:51
+    add x5, x11, #1024, lsl #12
+    .inst 0x00201105 //  1328 extrh x[256] = z[35]                 saber.py:23 > pieces.py:51
+    sub x11, x9, #1024
+    .inst 0x0020104b //  1345 stx x4, [scratch+6848]               saber.py:23 > pieces.py:51
+    add x6, x16, #1024, lsl #12
+    .inst 0x00201106 //  1329 extrh x[256] = z[37]                 saber.py:23 > pieces.py:51
+    add x16, x9, #1152
+    .inst 0x00201050 //  1346 stx x4, [scratch+9024]               saber.py:23 > pieces.py:51
+    add x10, x5, #1024, lsl #12
+    .inst 0x0020110a //  1330 extrh x[256] = z[39]                 saber.py:23 > pieces.py:51
+    add x5, x9, #960
+    .inst 0x00201045 //  1347 stx x4, [scratch+8832]               saber.py:23 > pieces.py:51
+    sub x11, x14, #448
+    movk x11, #0x400, lsl #48
+    .inst 0x0020100b //  1316 ldx x4, [a+2048*i0+2048]             saber.py:23 > series.py:42
+    add x6, x3, #3264
+    movk x6, #0x400, lsl #48
+    .inst 0x00201026 //  1317 ldy y4, [scratch+3264]               saber.py:23 > tables.py:39
+    add x16, x3, #3328
+    movk x16, #0x500, lsl #48
+    .inst 0x00201030 //  1318 ldy y5, [scratch+3328]               saber.py:23 > tables.py:39
+    movz x10, #0x132
+    movk x10, #0x814, lsl #16
+    .inst 0x002011ca //  1342 mac16 z[1::2] = x[256] (*) y[306]    saber.py:23 > blocks.py:61
+    movz x5, #0x92
+    movk x5, #0x5, lsl #16
+    .inst 0x002011c5 //  1331 mac16 z[0::2] += x[320] (*) y[146]   saber.py:23 > blocks.py:61
+    add x6, x11, #64
+    .inst 0x00201006 //  1319 ldx x4, [a+2048*i0+2112]             saber.py:23 > series.py:42
+    movz x16, #0x122
+    movk x16, #0x14, lsl #16
+    .inst 0x002011d0 //  1346 mac16 z[1::2] += x[256] (*) y[290]   saber.py:23 > blocks.py:61
+    movz x10, #0x82
+    movk x10, #0x7, lsl #16
+    .inst 0x002011ca //  1336 mac16 z[0::2] += x[448] (*) y[130]   saber.py:23 > blocks.py:61
+    add x5, x11, #128
+    .inst 0x00201005 //  1320 ldx x4, [a+2048*i0+2176]             saber.py:23 > series.py:42
+    sub x6, x16, #16
+    .inst 0x002011c6 //  1350 mac16 z[1::2] += x[256] (*) y[274]   saber.py:23 > blocks.py:61
+    add x16, x9, #1024
+    movk x16, #0x600, lsl #48
+    .inst 0x00201050 //  1322 stx x6, [scratch+8896]               saber.py:23 > pieces.py:51
+    sub x10, x9, #704
+    movk x10, #0x100, lsl #48
+    .inst 0x0020104a //  1329 stx x1, [scratch+7168]               saber.py:23 > pieces.py:51
+    add x5, x10, #1728
+    .inst 0x00201005 //  1353 ldx x1, [scratch+8896]               saber.py:23 > pieces.py:51
+    add x6, x3, #192
+    .inst 0x00201026 //  1321 ldy y0, [scratch+192]                saber.py:23 > tables.py:39
+    add x16, x3, #256
+    movk x16, #0x100, lsl #48
+    .inst 0x00201030 //  1322 ldy y1, [scratch+256]                saber.py:23 > tables.py:39
+    movz x10, #0xf832
     movk x10, #0x1, lsl #16
-    .inst 0x002011ca //  1513 mac16 z[0::2] += x[122] (*) y[434]           toeplitz.py:42
-    movz x14, #0xe9a2
-    movk x14, #0x2, lsl #16
-    .inst 0x002011ce //  1517 mac16 z[0::2] += x[186] (*) y[418]           toeplitz.py:42
-    sub x5, x5, #1664
-    .inst 0x002011c5 //  1521 mac16 z[0::2] += x[250] (*) y[402]           toeplitz.py:42
-    .inst 0x0020100f //  1446 ldx x5, [scratch+7424]                       pieces.py:63
-    sub x12, x12, #1664
-    .inst 0x002011cc //  1525 mac16 z[0::2] += x[314] (*) y[386]           toeplitz.py:42
-    sub x10, x13, #1920
-    movk x10, #0x4500, lsl #48
-    .inst 0x0020100a //  1450 ldx x5,x6, [a+2048*i0+2048]                  saber.py:56
-    movz x14, #0xe922
-    movk x14, #0x15, lsl #16
-    .inst 0x002011ce //  1529 mac16 z[1::2] += x[378] (*) y[290]           toeplitz.py:42
-    sub x5, x13, #1792
-    movk x5, #0x700, lsl #48
-    .inst 0x00201005 //  1454 ldx x7, [a+2048*i0+2176]                     saber.py:56
-    movz x15, #0xe912
-    movk x15, #0x16, lsl #16
-    .inst 0x002011cf //  1533 mac16 z[1::2] += x[442] (*) y[274]           toeplitz.py:42
-    .inst 0x00201005 //  1461 ldx x7, [a+2048*i0+2176]                     saber.py:56
-    movz x12, #0xe902
-    movk x12, #0x17, lsl #16
-    .inst 0x002011cc //  1537 mac16 z[1::2] += x[506] (*) y[258]           toeplitz.py:42
-    sub x10, x13, #1280
-    movk x10, #0x4600, lsl #48
-    .inst 0x0020100a //  1462 ldx x6,x7, [a+2048*i0+2688]                  saber.py:56
-    sub x14, x13, #1408
-    movk x14, #0x4100, lsl #48
-    .inst 0x0020100e //  1464 ldx x1,x2, [a+2048*i0+2560]                  saber.py:56
-    add x15, x3, #2688
-    movk x15, #0x4300, lsl #48
-    .inst 0x0020102f //  1466 ldy y3,y4, [scratch+2688]                    matrices.py:25
-    sub x5, x7, #128
-    movk x5, #0x400, lsl #48
-    .inst 0x00201005 //  1468 ldx x4, [scratch+8256]                       saber.py:56
-    sub x12, x13, #1408
-    movk x12, #0x500, lsl #48
-    .inst 0x0020100c //  1471 ldx x5, [a+2048*i0+2560]                     saber.py:56
-    add x10, x3, #1920
+    .inst 0x002011ca //  1354 mac16 z[0::2] += x[126] (*) y[50]    saber.py:23 > blocks.py:61
+    sub x5, x14, #256
+    movk x5, #0x600, lsl #48
+    .inst 0x00201005 //  1323 ldx x6, [a+2048*i0+2240]             saber.py:23 > series.py:42
+    movz x6, #0x102
+    movk x6, #0x16, lsl #16
+    .inst 0x002011c6 //  1358 mac16 z[1::2] += x[384] (*) y[258]   saber.py:23 > blocks.py:61
+    add x16, x9, #0
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //  1352 ldx x3, [scratch+7872]               saber.py:23 > pieces.py:51
+    movz x10, #0xf822
+    movk x10, #0x2, lsl #16
+    .inst 0x002011ca //  1362 mac16 z[0::2] += x[190] (*) y[34]    saber.py:23 > blocks.py:61
+    sub x5, x16, #320
+    .inst 0x00201005 //  1362 ldx x3, [scratch+7552]               saber.py:23 > series.py:46
+    .inst 0x0020100b //  1324 ldx x4, [a+2048*i0+2048]             saber.py:23 > series.py:42
+    add x6, x3, #3456
+    movk x6, #0x4600, lsl #48
+    .inst 0x00201026 //  1325 ldy y6,y7, [scratch+3456]            saber.py:23 > tables.py:39
+    movz x10, #0xf9b2
+    movk x10, #0x13, lsl #16
+    .inst 0x002011ca //  1366 mac16 z[1::2] += x[254] (*) y[434]   saber.py:23 > blocks.py:61
+    .inst 0x00201009 //  1359 ldx x4, [scratch+7872]               saber.py:23 > pieces.py:51
+    movz x6, #0xf812
+    movk x6, #0x4, lsl #16
+    .inst 0x002011c6 //  1370 mac16 z[0::2] += x[318] (*) y[18]    saber.py:23 > blocks.py:61
+    sub x10, x14, #448
+    movk x10, #0x4300, lsl #48
+    .inst 0x0020100a //  1331 ldx x3,x4, [a+2048*i0+2048]          saber.py:23 > series.py:42
+    movz x6, #0xf9a2
+    movk x6, #0x13, lsl #16
+    .inst 0x002011c6 //  1374 mac16 z[1::2] += x[254] (*) y[418]   saber.py:23 > blocks.py:61
+    sub x6, x9, #832
+    movk x6, #0x700, lsl #48
+    .inst 0x00201046 //  1338 stx x7, [scratch+7040]               saber.py:23 > pieces.py:51
+    movk x6, #0x600, lsl #48
+    .inst 0x00201006 //  1369 ldx x6, [scratch+7040]               saber.py:23 > pieces.py:51
+    movz x6, #0xf802
+    movk x6, #0x5, lsl #16
+    .inst 0x002011c6 //  1378 mac16 z[0::2] += x[382] (*) y[2]     saber.py:23 > blocks.py:61
+    sub x6, x14, #384
+    movk x6, #0x600, lsl #48
+    .inst 0x00201006 //  1333 ldx x6, [a+2048*i0+2112]             saber.py:23 > series.py:42
+    sub x6, x14, #320
+    movk x6, #0x700, lsl #48
+    .inst 0x00201006 //  1334 ldx x7, [a+2048*i0+2176]             saber.py:23 > series.py:42
+    movz x6, #0xf992
+    movk x6, #0x16, lsl #16
+    .inst 0x002011c6 //  1382 mac16 z[1::2] += x[446] (*) y[402]   saber.py:23 > blocks.py:61
+    add x6, x12, #384
+    .inst 0x00201026 //  1335 ldy y2,y3, [scratch+384]             saber.py:23 > tables.py:39
+    movz x6, #0xf0b2
+    movk x6, #0x1, lsl #16
+    .inst 0x002011c6 //  1386 mac16 z[0::2] += x[124] (*) y[178]   saber.py:23 > blocks.py:61
+    add x6, x10, #128
+    .inst 0x00201006 //  1341 ldx x3,x4, [a+2048*i0+2176]          saber.py:23 > series.py:42
+    movz x6, #0xf982
+    movk x6, #0x13, lsl #16
+    .inst 0x002011c6 //  1390 mac16 z[1::2] += x[254] (*) y[386]   saber.py:23 > blocks.py:61
+    .inst 0x00201010 //  1367 ldx x3, [scratch+7872]               saber.py:23 > pieces.py:51
+    movz x6, #0xf0a2
+    movk x6, #0x2, lsl #16
+    .inst 0x002011c6 //  1394 mac16 z[0::2] += x[188] (*) y[162]   saber.py:23 > blocks.py:61
+    .inst 0x00201005 //  1370 ldx x3, [scratch+7552]               saber.py:23 > series.py:46
+    .inst 0x0020100b //  1347 ldx x4, [a+2048*i0+2048]             saber.py:23 > series.py:42
+    add x6, x3, #3648
+    .inst 0x00201026 //  1348 ldy y0, [scratch+3648]               saber.py:23 > tables.py:39
+    add x5, x3, #3712
+    movk x5, #0x100, lsl #48
+    .inst 0x00201025 //  1349 ldy y1, [scratch+3712]               saber.py:23 > tables.py:39
+    movz x11, #0xf032
+    movk x11, #0x13, lsl #16
+    .inst 0x002011cb //  1398 mac16 z[1::2] += x[252] (*) y[50]    saber.py:23 > blocks.py:61
+    .inst 0x00201009 //  1375 ldx x4, [scratch+7872]               saber.py:23 > pieces.py:51
+    movz x6, #0xf092
+    movk x6, #0x4, lsl #16
+    .inst 0x002011c6 //  1402 mac16 z[0::2] += x[316] (*) y[146]   saber.py:23 > blocks.py:61
+    .inst 0x0020100a //  1354 ldx x3,x4, [a+2048*i0+2048]          saber.py:23 > series.py:42
+    sub x5, x11, #16
+    .inst 0x002011c5 //  1406 mac16 z[1::2] += x[252] (*) y[34]    saber.py:23 > blocks.py:61
+    sub x11, x9, #832
+    movk x11, #0x600, lsl #48
+    .inst 0x0020100b //  1376 ldx x6, [scratch+7040]               saber.py:23 > pieces.py:51
+    movz x6, #0xf082
+    movk x6, #0x5, lsl #16
+    .inst 0x002011c6 //  1410 mac16 z[0::2] += x[380] (*) y[130]   saber.py:23 > blocks.py:61
+    sub x10, x14, #384
+    movk x10, #0x600, lsl #48
+    .inst 0x0020100a //  1360 ldx x6, [a+2048*i0+2112]             saber.py:23 > series.py:42
+    movz x5, #0xf012
+    movk x5, #0x16, lsl #16
+    .inst 0x002011c5 //  1414 mac16 z[1::2] += x[444] (*) y[18]    saber.py:23 > blocks.py:61
+    add x6, x3, #576
+    movk x6, #0x200, lsl #48
+    .inst 0x00201026 //  1363 ldy y2, [scratch+576]                saber.py:23 > tables.py:39
+    add x10, x3, #640
+    movk x10, #0x300, lsl #48
+    .inst 0x0020102a //  1364 ldy y3, [scratch+640]                saber.py:23 > tables.py:39
+    movz x5, #0xe8b2
+    movk x5, #0x1, lsl #16
+    .inst 0x002011c5 //  1418 mac16 z[0::2] += x[122] (*) y[178]   saber.py:23 > blocks.py:61
+    sub x6, x14, #320
+    movk x6, #0x4300, lsl #48
+    .inst 0x00201006 //  1365 ldx x3,x4, [a+2048*i0+2176]          saber.py:23 > series.py:42
+    movz x10, #0xf002
+    movk x10, #0x13, lsl #16
+    .inst 0x002011ca //  1422 mac16 z[1::2] += x[252] (*) y[2]     saber.py:23 > blocks.py:61
+    .inst 0x00201010 //  1382 ldx x3, [scratch+7872]               saber.py:23 > pieces.py:51
+    movz x5, #0xe8a2
+    movk x5, #0x2, lsl #16
+    .inst 0x002011c5 //  1426 mac16 z[0::2] += x[186] (*) y[162]   saber.py:23 > blocks.py:61
+    sub x6, x9, #320
+    movk x6, #0x100, lsl #48
+    .inst 0x00201006 //  1377 ldx x1, [scratch+7552]               saber.py:23 > series.py:46
+    sub x10, x14, #448
+    movk x10, #0x4200, lsl #48
+    .inst 0x0020100a //  1371 ldx x2,x3, [a+2048*i0+2048]          saber.py:23 > series.py:42
+    add x16, x3, #3840
+    movk x16, #0x4700, lsl #48
+    .inst 0x00201030 //  1373 ldy y7,y0, [scratch+3840]            saber.py:23 > tables.py:39
+    movz x5, #0xe9f2
+    movk x5, #0x11, lsl #16
+    .inst 0x002011c5 //  1430 mac16 z[1::2] += x[122] (*) y[498]   saber.py:23 > blocks.py:61
+    .inst 0x00201009 //  1391 ldx x4, [scratch+7872]               saber.py:23 > pieces.py:51
+    movz x6, #0xe892
+    movk x6, #0x4, lsl #16
+    .inst 0x002011c6 //  1434 mac16 z[0::2] += x[314] (*) y[146]   saber.py:23 > blocks.py:61
+    movz x10, #0xe9e2
+    movk x10, #0x12, lsl #16
+    .inst 0x002011ca //  1438 mac16 z[1::2] += x[186] (*) y[482]   saber.py:23 > blocks.py:61
+    .inst 0x0020100b //  1383 ldx x6, [scratch+7040]               saber.py:23 > pieces.py:51
+    movz x16, #0xe882
+    movk x16, #0x5, lsl #16
+    .inst 0x002011d0 //  1442 mac16 z[0::2] += x[378] (*) y[130]   saber.py:23 > blocks.py:61
+    sub x5, x14, #320
+    movk x5, #0x4400, lsl #48
+    .inst 0x00201005 //  1379 ldx x4,x5, [a+2048*i0+2176]          saber.py:23 > series.py:42
+    movz x6, #0xe9d2
+    movk x6, #0x13, lsl #16
+    .inst 0x002011c6 //  1446 mac16 z[1::2] += x[250] (*) y[466]   saber.py:23 > blocks.py:61
+    add x10, x3, #768
     movk x10, #0x4100, lsl #48
-    .inst 0x0020102a //  1469 ldy y1,y2, [scratch+1920]                    matrices.py:25
-    add x15, x16, #256
-    .inst 0x0020100f //  1476 ldx x3, [scratch+8256]                       saber.py:56
-    movk x15, #0x0, lsl #48
-    .inst 0x0020100f //  1483 ldx x0, [scratch+8256]                       saber.py:56
+    .inst 0x0020102a //  1384 ldy y1,y2, [scratch+768]             saber.py:23 > tables.py:39
+    movz x11, #0x72
+    .inst 0x002011cb //  1450 mac16 z[0::2] += x[0] (*) y[114]     saber.py:23 > blocks.py:61
+    movz x16, #0xe9c2
+    movk x16, #0x14, lsl #16
+    .inst 0x002011d0 //  1454 mac16 z[1::2] += x[314] (*) y[450]   saber.py:23 > blocks.py:61
+    add x5, x9, #256
+    movk x5, #0x600, lsl #48
+    .inst 0x00201005 //  1386 ldx x6, [scratch+8128]               saber.py:23 > pieces.py:51
+    movz x6, #0x62
+    movk x6, #0x6, lsl #16
+    .inst 0x002011c6 //  1458 mac16 z[0::2] += x[384] (*) y[98]    saber.py:23 > blocks.py:61
+    add x10, x14, #64
+    movk x10, #0x5300, lsl #48
+    .inst 0x0020100a //  1387 ldx x3,x4,x5,x6, [a+2048*i0+2560]    saber.py:23 > series.py:42
+    add x11, x3, #4032
+    movk x11, #0x700, lsl #48
+    .inst 0x0020102b //  1392 ldy y7, [scratch+4032]               saber.py:23 > tables.py:39
+    add x16, x3, #1, lsl #12
+    .inst 0x00201030 //  1393 ldy y0, [scratch+4096]               saber.py:23 > tables.py:39
+    movz x5, #0x1f2
+    movk x5, #0x13, lsl #16
+    .inst 0x002011c5 //  1462 mac16 z[1::2] += x[192] (*) y[498]   saber.py:23 > blocks.py:61
+    add x6, x11, #3968
+    .inst 0x00201006 //  1394 ldx x7, [scratch+8000]               saber.py:23 > pieces.py:51
+    movz x10, #0x52
+    movk x10, #0x7, lsl #16
+    .inst 0x002011ca //  1466 mac16 z[0::2] += x[448] (*) y[82]    saber.py:23 > blocks.py:61
+    movz x11, #0x1e2
+    movk x11, #0x14, lsl #16
+    .inst 0x002011cb //  1470 mac16 z[1::2] += x[256] (*) y[482]   saber.py:23 > blocks.py:61
+    sub x16, x9, #704
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //  1395 ldx x1, [scratch+7168]               saber.py:23 > pieces.py:51
+    movz x5, #0x42
+    movk x5, #0x1, lsl #16
+    .inst 0x002011c5 //  1474 mac16 z[0::2] += x[64] (*) y[66]     saber.py:23 > blocks.py:61
+    movz x6, #0x1d2
+    movk x6, #0x15, lsl #16
+    .inst 0x002011c6 //  1478 mac16 z[1::2] += x[320] (*) y[466]   saber.py:23 > blocks.py:61
+    add x10, x9, #384
+    movk x10, #0x700, lsl #48
+    .inst 0x0020100a //  1403 ldx x7, [scratch+8256]               saber.py:23 > pieces.py:51
+    add x11, x3, #960
+    movk x11, #0x100, lsl #48
+    .inst 0x0020102b //  1404 ldy y1, [scratch+960]                saber.py:23 > tables.py:39
+    add x16, x3, #1024
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //  1405 ldy y2, [scratch+1024]               saber.py:23 > tables.py:39
+    movz x5, #0xf872
+    movk x5, #0x7, lsl #16
+    .inst 0x002011c5 //  1482 mac16 z[0::2] += x[510] (*) y[114]   saber.py:23 > blocks.py:61
+    add x6, x14, #256
+    movk x6, #0x200, lsl #48
+    .inst 0x00201006 //  1407 ldx x2, [a+2048*i0+2752]             saber.py:23 > series.py:42
+    movz x10, #0x1c2
+    movk x10, #0x12, lsl #16
+    .inst 0x002011ca //  1486 mac16 z[1::2] += x[128] (*) y[450]   saber.py:23 > blocks.py:61
+    add x11, x9, #256
+    movk x11, #0x100, lsl #48
+    .inst 0x0020100b //  1411 ldx x1, [scratch+8128]               saber.py:23 > pieces.py:51
+    movz x16, #0xf862
+    .inst 0x002011d0 //  1490 mac16 z[0::2] += x[62] (*) y[98]     saber.py:23 > blocks.py:61
+    add x5, x9, #512
+    movk x5, #0x200, lsl #48
+    .inst 0x00201005 //  1415 ldx x2, [scratch+8384]               saber.py:23 > series.py:46
+    sub x6, x9, #3648
+    movk x6, #0x4700, lsl #48
+    .inst 0x00201026 //  1416 ldy y7,y0, [scratch+4224]            saber.py:23 > tables.py:39
+    movk x10, #0xf9f2
+    .inst 0x002011ca //  1494 mac16 z[1::2] += x[190] (*) y[498]   saber.py:23 > blocks.py:61
+    sub x11, x5, #384
+    .inst 0x0020100b //  1419 ldx x2, [scratch+8000]               saber.py:23 > pieces.py:51
+    movz x16, #0xf852
+    movk x16, #0x1, lsl #16
+    .inst 0x002011d0 //  1498 mac16 z[0::2] += x[126] (*) y[82]    saber.py:23 > blocks.py:61
+    movz x6, #0xf9e2
+    movk x6, #0x13, lsl #16
+    .inst 0x002011c6 //  1502 mac16 z[1::2] += x[254] (*) y[482]   saber.py:23 > blocks.py:61
+    sub x10, x9, #704
+    movk x10, #0x300, lsl #48
+    .inst 0x0020100a //  1427 ldx x3, [scratch+7168]               saber.py:23 > pieces.py:51
+    movz x16, #0xf842
+    movk x16, #0x2, lsl #16
+    .inst 0x002011d0 //  1506 mac16 z[0::2] += x[190] (*) y[66]    saber.py:23 > blocks.py:61
+    movz x6, #0xf9d2
+    movk x6, #0x14, lsl #16
+    .inst 0x002011c6 //  1510 mac16 z[1::2] += x[318] (*) y[466]   saber.py:23 > blocks.py:61
+    add x16, x3, #1152
+    movk x16, #0x4100, lsl #48
+    .inst 0x00201030 //  1435 ldy y1,y2, [scratch+1152]            saber.py:23 > tables.py:39
+    movz x6, #0xf072
+    movk x6, #0x7, lsl #16
+    .inst 0x002011c6 //  1514 mac16 z[0::2] += x[508] (*) y[114]   saber.py:23 > blocks.py:61
+    movz x16, #0xf9c2
+    movk x16, #0x15, lsl #16
+    .inst 0x002011d0 //  1518 mac16 z[1::2] += x[382] (*) y[450]   saber.py:23 > blocks.py:61
+    movz x6, #0xf062
+    .inst 0x002011c6 //  1522 mac16 z[0::2] += x[60] (*) y[98]     saber.py:23 > blocks.py:61
+    .inst 0x00201005 //  1447 ldx x2, [scratch+8384]               saber.py:23 > series.py:46
+    add x16, x14, #64
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //  1448 ldx x3, [a+2048*i0+2560]             saber.py:23 > series.py:42
+    sub x6, x9, #3456
+    movk x6, #0x700, lsl #48
+    .inst 0x00201026 //  1449 ldy y7, [scratch+4416]               saber.py:23 > tables.py:39
+    add x5, x3, #384
+    add x5, x5, #1, lsl #12
+    .inst 0x00201025 //  1450 ldy y0, [scratch+4480]               saber.py:23 > tables.py:39
+    movz x16, #0xf1f2
+    movk x16, #0x12, lsl #16
+    .inst 0x002011d0 //  1526 mac16 z[1::2] += x[188] (*) y[498]   saber.py:23 > blocks.py:61
+    .inst 0x0020100b //  1451 ldx x2, [scratch+8000]               saber.py:23 > pieces.py:51
+    movz x6, #0xf052
+    movk x6, #0x1, lsl #16
+    .inst 0x002011c6 //  1530 mac16 z[0::2] += x[124] (*) y[82]    saber.py:23 > blocks.py:61
+    movz x5, #0xf1e2
+    movk x5, #0x13, lsl #16
+    .inst 0x002011c5 //  1534 mac16 z[1::2] += x[252] (*) y[482]   saber.py:23 > blocks.py:61
+    .inst 0x0020100a //  1459 ldx x3, [scratch+7168]               saber.py:23 > pieces.py:51
+    movz x16, #0xf042
+    movk x16, #0x2, lsl #16
+    .inst 0x002011d0 //  1538 mac16 z[0::2] += x[188] (*) y[66]    saber.py:23 > blocks.py:61
+    movz x11, #0xf1d2
+    movk x11, #0x14, lsl #16
+    .inst 0x002011cb //  1542 mac16 z[1::2] += x[316] (*) y[466]   saber.py:23 > blocks.py:61
+    add x6, x3, #1344
+    movk x6, #0x100, lsl #48
+    .inst 0x00201026 //  1467 ldy y1, [scratch+1344]               saber.py:23 > tables.py:39
+    add x5, x3, #1408
+    movk x5, #0x200, lsl #48
+    .inst 0x00201025 //  1468 ldy y2, [scratch+1408]               saber.py:23 > tables.py:39
+    movz x10, #0xe872
+    movk x10, #0x7, lsl #16
+    .inst 0x002011ca //  1546 mac16 z[0::2] += x[506] (*) y[114]   saber.py:23 > blocks.py:61
+    movz x16, #0xf1c2
+    movk x16, #0x15, lsl #16
+    .inst 0x002011d0 //  1550 mac16 z[1::2] += x[380] (*) y[450]   saber.py:23 > blocks.py:61
+    movz x11, #0xe862
+    .inst 0x002011cb //  1554 mac16 z[0::2] += x[58] (*) y[98]     saber.py:23 > blocks.py:61
+    add x6, x9, #512
+    movk x6, #0x600, lsl #48
+    .inst 0x00201006 //  1479 ldx x6, [scratch+8384]               saber.py:23 > series.py:46
+    add x5, x14, #64
+    movk x5, #0x4700, lsl #48
+    .inst 0x00201005 //  1480 ldx x7,x0, [a+2048*i0+2560]          saber.py:23 > series.py:42
+    sub x10, x9, #3264
+    movk x10, #0x4700, lsl #48
+    .inst 0x0020102a //  1482 ldy y7,y0, [scratch+4608]            saber.py:23 > tables.py:39
+    movz x16, #0xe9f2
+    movk x16, #0x16, lsl #16
+    .inst 0x002011d0 //  1558 mac16 z[1::2] += x[442] (*) y[498]   saber.py:23 > blocks.py:61
+    movz x11, #0xe852
+    movk x11, #0x1, lsl #16
+    .inst 0x002011cb //  1562 mac16 z[0::2] += x[122] (*) y[82]    saber.py:23 > blocks.py:61
+    movz x6, #0xe9e2
+    movk x6, #0x17, lsl #16
+    .inst 0x002011c6 //  1566 mac16 z[1::2] += x[506] (*) y[482]   saber.py:23 > blocks.py:61
+    movz x5, #0xe842
+    movk x5, #0x2, lsl #16
+    .inst 0x002011c5 //  1570 mac16 z[0::2] += x[186] (*) y[66]    saber.py:23 > blocks.py:61
+    movz x10, #0xe9d2
+    movk x10, #0x14, lsl #16
+    .inst 0x002011ca //  1574 mac16 z[1::2] += x[314] (*) y[466]   saber.py:23 > blocks.py:61
+    sub x16, x9, #256
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //  1499 ldx x3, [scratch+7616]               saber.py:23 > pieces.py:51
+    add x11, x3, #1536
+    movk x11, #0x4100, lsl #48
+    .inst 0x0020102b //  1500 ldy y1,y2, [scratch+1536]            saber.py:23 > tables.py:39
+    movz x6, #0x72
+    movk x6, #0x3, lsl #16
+    .inst 0x002011c6 //  1578 mac16 z[0::2] += x[192] (*) y[114]   saber.py:23 > blocks.py:61
+    add x5, x14, #256
+    movk x5, #0x600, lsl #48
+    .inst 0x00201005 //  1503 ldx x6, [a+2048*i0+2752]             saber.py:23 > series.py:42
+    movz x10, #0xe9c2
+    movk x10, #0x15, lsl #16
+    .inst 0x002011ca //  1582 mac16 z[1::2] += x[378] (*) y[450]   saber.py:23 > blocks.py:61
+    sub x16, x9, #384
+    .inst 0x00201010 //  1507 ldx x4, [scratch+7488]               saber.py:23 > pieces.py:51
+    movz x11, #0x62
+    movk x11, #0x4, lsl #16
+    .inst 0x002011cb //  1586 mac16 z[0::2] += x[256] (*) y[98]    saber.py:23 > blocks.py:61
+    add x6, x14, #576
+    movk x6, #0x4000, lsl #48
+    .inst 0x00201006 //  1511 ldx x0,x1, [a+2048*i0+3072]          saber.py:23 > series.py:42
+    sub x5, x9, #3072
+    movk x5, #0x700, lsl #48
+    .inst 0x00201025 //  1513 ldy y7, [scratch+4800]               saber.py:23 > tables.py:39
+    add x10, x3, #768
+    add x10, x10, #1, lsl #12
+    .inst 0x0020102a //  1514 ldy y0, [scratch+4864]               saber.py:23 > tables.py:39
+    movz x16, #0x1f2
+    movk x16, #0x10, lsl #16
+    .inst 0x002011d0 //  1590 mac16 z[1::2] += x[0] (*) y[498]     saber.py:23 > blocks.py:61
+    sub x11, x9, #512
+    movk x11, #0x500, lsl #48
+    .inst 0x0020100b //  1515 ldx x5, [scratch+7360]               saber.py:23 > pieces.py:51
+    movz x6, #0x52
+    movk x6, #0x5, lsl #16
+    .inst 0x002011c6 //  1594 mac16 z[0::2] += x[320] (*) y[82]    saber.py:23 > blocks.py:61
+    movz x5, #0x1e2
+    movk x5, #0x11, lsl #16
+    .inst 0x002011c5 //  1598 mac16 z[1::2] += x[64] (*) y[482]    saber.py:23 > blocks.py:61
+    sub x10, x9, #640
+    movk x10, #0x600, lsl #48
+    .inst 0x0020100a //  1523 ldx x6, [scratch+7232]               saber.py:23 > pieces.py:51
+    movz x16, #0x42
+    movk x16, #0x6, lsl #16
+    .inst 0x002011d0 //  1602 mac16 z[0::2] += x[384] (*) y[66]    saber.py:23 > blocks.py:61
+    add x11, x14, #704
+    movk x11, #0x200, lsl #48
+    .inst 0x0020100b //  1527 ldx x2, [a+2048*i0+3200]             saber.py:23 > series.py:42
+    movz x6, #0x1d2
+    movk x6, #0x12, lsl #16
+    .inst 0x002011c6 //  1606 mac16 z[1::2] += x[128] (*) y[466]   saber.py:23 > blocks.py:61
+    sub x5, x9, #128
+    movk x5, #0x200, lsl #48
+    .inst 0x00201005 //  1531 ldx x2, [scratch+7744]               saber.py:23 > pieces.py:51
+    add x10, x3, #1728
+    movk x10, #0x100, lsl #48
+    .inst 0x0020102a //  1532 ldy y1, [scratch+1728]               saber.py:23 > tables.py:39
+    add x16, x3, #1792
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //  1533 ldy y2, [scratch+1792]               saber.py:23 > tables.py:39
+    movz x6, #0xf872
+    movk x6, #0x2, lsl #16
+    .inst 0x002011c6 //  1610 mac16 z[0::2] += x[190] (*) y[114]   saber.py:23 > blocks.py:61
+    add x10, x14, #768
+    movk x10, #0x700, lsl #48
+    .inst 0x0020100a //  1535 ldx x7, [a+2048*i0+3264]             saber.py:23 > series.py:42
+    movz x16, #0x1c2
+    movk x16, #0x17, lsl #16
+    .inst 0x002011d0 //  1614 mac16 z[1::2] += x[448] (*) y[450]   saber.py:23 > blocks.py:61
+    movz x6, #0xf862
+    movk x6, #0x3, lsl #16
+    .inst 0x002011c6 //  1618 mac16 z[0::2] += x[254] (*) y[98]    saber.py:23 > blocks.py:61
+    add x10, x9, #640
+    movk x10, #0x700, lsl #48
+    .inst 0x0020100a //  1543 ldx x7, [scratch+8512]               saber.py:23 > series.py:46
+    sub x16, x9, #2880
+    movk x16, #0x4700, lsl #48
+    .inst 0x00201030 //  1544 ldy y7,y0, [scratch+4992]            saber.py:23 > tables.py:39
+    movz x6, #0xf9f2
+    movk x6, #0x17, lsl #16
+    .inst 0x002011c6 //  1622 mac16 z[1::2] += x[510] (*) y[498]   saber.py:23 > blocks.py:61
+    .inst 0x0020100b //  1547 ldx x2, [a+2048*i0+3200]             saber.py:23 > series.py:42
+    movz x10, #0xf9e2
+    movk x10, #0x10, lsl #16
+    .inst 0x002011ca //  1626 mac16 z[1::2] += x[62] (*) y[482]    saber.py:23 > blocks.py:61
+    movz x16, #0xf9d2
+    movk x16, #0x11, lsl #16
+    .inst 0x002011d0 //  1630 mac16 z[1::2] += x[126] (*) y[466]   saber.py:23 > blocks.py:61
+    add x6, x3, #1920
+    movk x6, #0x4400, lsl #48
+    .inst 0x00201026 //  1555 ldy y4,y5, [scratch+1920]            saber.py:23 > tables.py:39
+    .inst 0x00201005 //  1557 ldx x2, [scratch+7744]               saber.py:23 > pieces.py:51
+    movz x11, #0xf852
+    movk x11, #0x4, lsl #16
+    .inst 0x002011cb //  1634 mac16 z[0::2] += x[318] (*) y[82]    saber.py:23 > blocks.py:61
+    movz x10, #0xf842
+    movk x10, #0x5, lsl #16
+    .inst 0x002011ca //  1638 mac16 z[0::2] += x[382] (*) y[66]    saber.py:23 > blocks.py:61
+    movz x16, #0xf132
+    movk x16, #0x2, lsl #16
+    .inst 0x002011d0 //  1642 mac16 z[0::2] += x[188] (*) y[306]   saber.py:23 > blocks.py:61
+    add x6, x14, #704
+    movk x6, #0x4200, lsl #48
+    .inst 0x00201006 //  1567 ldx x2,x3, [a+2048*i0+3200]          saber.py:23 > series.py:42
+    movz x11, #0xf9c2
+    movk x11, #0x12, lsl #16
+    .inst 0x002011cb //  1646 mac16 z[1::2] += x[190] (*) y[450]   saber.py:23 > blocks.py:61
+    sub x10, x9, #2688
+    movk x10, #0x700, lsl #48
+    .inst 0x0020102a //  1571 ldy y7, [scratch+5184]               saber.py:23 > tables.py:39
+    add x16, x3, #1152
+    add x16, x16, #1, lsl #12
+    .inst 0x00201030 //  1572 ldy y0, [scratch+5248]               saber.py:23 > tables.py:39
+    movz x6, #0xf1f2
+    movk x6, #0x17, lsl #16
+    .inst 0x002011c6 //  1650 mac16 z[1::2] += x[508] (*) y[498]   saber.py:23 > blocks.py:61
+    movz x11, #0xf1e2
+    movk x11, #0x10, lsl #16
+    .inst 0x002011cb //  1654 mac16 z[1::2] += x[60] (*) y[482]    saber.py:23 > blocks.py:61
+    movz x10, #0xf1d2
+    movk x10, #0x11, lsl #16
+    .inst 0x002011ca //  1658 mac16 z[1::2] += x[124] (*) y[466]   saber.py:23 > blocks.py:61
+    .inst 0x00201005 //  1583 ldx x2, [scratch+7744]               saber.py:23 > pieces.py:51
+    add x16, x3, #2176
+    movk x16, #0x300, lsl #48
+    .inst 0x00201030 //  1584 ldy y3, [scratch+2176]               saber.py:23 > tables.py:39
+    sub x6, x9, #256
+    movk x6, #0x300, lsl #48
+    .inst 0x00201006 //  1585 ldx x3, [scratch+7616]               saber.py:23 > pieces.py:51
+    movz x11, #0xf122
+    movk x11, #0x3, lsl #16
+    .inst 0x002011cb //  1662 mac16 z[0::2] += x[252] (*) y[290]   saber.py:23 > blocks.py:61
+    movz x10, #0xf112
+    movk x10, #0x4, lsl #16
+    .inst 0x002011ca //  1666 mac16 z[0::2] += x[316] (*) y[274]   saber.py:23 > blocks.py:61
+    movz x5, #0xf102
+    movk x5, #0x5, lsl #16
+    .inst 0x002011c5 //  1670 mac16 z[0::2] += x[380] (*) y[258]   saber.py:23 > blocks.py:61
+    add x16, x3, #2112
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //  1595 ldy y2, [scratch+2112]               saber.py:23 > tables.py:39
+    movz x6, #0xe8b2
+    movk x6, #0x2, lsl #16
+    .inst 0x002011c6 //  1674 mac16 z[0::2] += x[186] (*) y[178]   saber.py:23 > blocks.py:61
+    sub x11, x11, #2176
+    .inst 0x002011cb //  1678 mac16 z[0::2] += x[250] (*) y[162]   saber.py:23 > blocks.py:61
+    add x10, x14, #704
+    movk x10, #0x4100, lsl #48
+    .inst 0x0020100a //  1603 ldx x1,x2, [a+2048*i0+3200]          saber.py:23 > series.py:42
+    sub x5, x9, #2496
+    movk x5, #0x4400, lsl #48
+    .inst 0x00201025 //  1605 ldy y4,y5, [scratch+5376]            saber.py:23 > tables.py:39
+    movz x16, #0xf1c2
+    movk x16, #0x11, lsl #16
+    .inst 0x002011d0 //  1682 mac16 z[1::2] += x[124] (*) y[450]   saber.py:23 > blocks.py:61
+    add x6, x14, #640
+    movk x6, #0x100, lsl #48
+    .inst 0x00201006 //  1607 ldx x1, [a+2048*i0+3136]             saber.py:23 > series.py:42
+    movz x11, #0xe932
+    movk x11, #0x17, lsl #16
+    .inst 0x002011cb //  1686 mac16 z[1::2] += x[506] (*) y[306]   saber.py:23 > blocks.py:61
+    movz x10, #0xe922
+    movk x10, #0x10, lsl #16
+    .inst 0x002011ca //  1690 mac16 z[1::2] += x[58] (*) y[290]    saber.py:23 > blocks.py:61
+    movk x6, #0x700, lsl #48
+    .inst 0x00201006 //  1615 ldx x7, [a+2048*i0+3136]             saber.py:23 > series.py:42
+    add x5, x14, #704
+    movk x5, #0x4000, lsl #48
+    .inst 0x00201005 //  1616 ldx x0,x1, [a+2048*i0+3200]          saber.py:23 > series.py:42
+    sub x16, x11, #32
+    .inst 0x002011d0 //  1694 mac16 z[1::2] += x[506] (*) y[274]   saber.py:23 > blocks.py:61
+    sub x11, x10, #32
+    .inst 0x002011cb //  1698 mac16 z[1::2] += x[58] (*) y[258]    saber.py:23 > blocks.py:61
+    add x10, x14, #1152
+    movk x10, #0x100, lsl #48
+    .inst 0x0020100a //  1623 ldx x1, [a+2048*i0+3648]             saber.py:23 > series.py:42
+    add x6, x9, #1152
+    movk x6, #0x700, lsl #48
+    .inst 0x00201006 //  1624 ldx x7, [scratch+9024]               saber.py:23 > pieces.py:51
+    add x5, x3, #2496
+    movk x5, #0x100, lsl #48
+    .inst 0x00201025 //  1625 ldy y1, [scratch+2496]               saber.py:23 > tables.py:39
+    add x16, x14, #1216
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //  1626 ldx x2, [a+2048*i0+3712]             saber.py:23 > series.py:42
+    sub x11, x9, #2240
+    movk x11, #0x500, lsl #48
+    .inst 0x0020102b //  1627 ldy y5, [scratch+5632]               saber.py:23 > tables.py:39
+    sub x10, x9, #2304
+    .inst 0x0020102a //  1628 ldy y4, [scratch+5568]               saber.py:23 > tables.py:39
+    movz x6, #0xe892
+    movk x6, #0x4, lsl #16
+    .inst 0x002011c6 //  1702 mac16 z[0::2] += x[314] (*) y[146]   saber.py:23 > blocks.py:61
+    movz x5, #0xe882
+    movk x5, #0x5, lsl #16
+    .inst 0x002011c5 //  1706 mac16 z[0::2] += x[378] (*) y[130]   saber.py:23 > blocks.py:61
+    add x16, x14, #1088
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //  1631 ldx x6, [a+2048*i0+3584]             saber.py:23 > series.py:42
+    movz x11, #0x132
+    movk x11, #0x16, lsl #16
+    .inst 0x002011cb //  1710 mac16 z[1::2] += x[384] (*) y[306]   saber.py:23 > blocks.py:61
+    movz x10, #0x122
+    movk x10, #0x11, lsl #16
+    .inst 0x002011ca //  1714 mac16 z[1::2] += x[64] (*) y[290]    saber.py:23 > blocks.py:61
+    movz x6, #0x112
+    movk x6, #0x12, lsl #16
+    .inst 0x002011c6 //  1718 mac16 z[1::2] += x[128] (*) y[274]   saber.py:23 > blocks.py:61
     add x5, x3, #2304
     movk x5, #0x4700, lsl #48
-    .inst 0x00201025 //  1472 ldy y7,y0, [scratch+2304]                    matrices.py:25
-    add x12, x3, #1536
-    movk x12, #0x4500, lsl #48
-    .inst 0x0020102c //  1474 ldy y5,y6, [scratch+1536]                    matrices.py:25
-    movz x10, #0x172
-    movk x10, #0x11, lsl #16
-    .inst 0x002011ca //  1541 mac16 z[1::2] += x[64] (*) y[370]            toeplitz.py:42
-    movz x15, #0x162
-    movk x15, #0x12, lsl #16
-    .inst 0x002011cf //  1545 mac16 z[1::2] += x[128] (*) y[354]           toeplitz.py:42
-    movz x5, #0x152
-    movk x5, #0x16, lsl #16
-    .inst 0x002011c5 //  1549 mac16 z[1::2] += x[384] (*) y[338]           toeplitz.py:42
-    movz x12, #0x142
-    movk x12, #0x17, lsl #16
-    .inst 0x002011cc //  1553 mac16 z[1::2] += x[448] (*) y[322]           toeplitz.py:42
-    sub x10, x13, #1216
-    movk x10, #0x700, lsl #48
-    .inst 0x0020100a //  1482 ldx x7, [a+2048*i0+2752]                     saber.py:56
-    sub x15, x13, #1408
-    movk x15, #0x100, lsl #48
-    .inst 0x0020100f //  1484 ldx x1, [a+2048*i0+2560]                     saber.py:56
-    movz x5, #0xf872
-    movk x5, #0x14, lsl #16
-    .inst 0x002011c5 //  1557 mac16 z[1::2] += x[318] (*) y[114]           toeplitz.py:42
-    movz x12, #0xf862
-    movk x12, #0x11, lsl #16
-    .inst 0x002011cc //  1561 mac16 z[1::2] += x[126] (*) y[98]            toeplitz.py:42
-    sub x5, x13, #1408
-    movk x5, #0x4400, lsl #48
-    .inst 0x00201005 //  1491 ldx x4,x5, [a+2048*i0+2560]                  saber.py:56
-    movz x12, #0xf852
-    movk x12, #0x15, lsl #16
-    .inst 0x002011cc //  1565 mac16 z[1::2] += x[382] (*) y[82]            toeplitz.py:42
-    movz x5, #0xf842
-    movk x5, #0x16, lsl #16
-    .inst 0x002011c5 //  1569 mac16 z[1::2] += x[446] (*) y[66]            toeplitz.py:42
-    .inst 0x0020100a //  1494 ldx x7, [a+2048*i0+2752]                     saber.py:56
-    .inst 0x0020100f //  1498 ldx x1, [a+2048*i0+2560]                     saber.py:56
-    movz x12, #0xf1f2
-    movk x12, #0x13, lsl #16
-    .inst 0x002011cc //  1573 mac16 z[1::2] += x[252] (*) y[498]           toeplitz.py:42
-    movz x5, #0xf1e2
-    movk x5, #0x11, lsl #16
-    .inst 0x002011c5 //  1577 mac16 z[1::2] += x[124] (*) y[482]           toeplitz.py:42
-    sub x10, x13, #1344
-    movk x10, #0x500, lsl #48
-    .inst 0x0020100a //  1502 ldx x5, [a+2048*i0+2624]                     saber.py:56
-    .inst 0x0020100e //  1505 ldx x1,x2, [a+2048*i0+2560]                  saber.py:56
-    movz x15, #0xf1d2
-    movk x15, #0x15, lsl #16
-    .inst 0x002011cf //  1581 mac16 z[1::2] += x[380] (*) y[466]           toeplitz.py:42
-    movz x12, #0xf1c2
-    movk x12, #0x16, lsl #16
-    .inst 0x002011cc //  1585 mac16 z[1::2] += x[444] (*) y[450]           toeplitz.py:42
-    movz x5, #0xe8f2
-    movk x5, #0x10, lsl #16
-    .inst 0x002011c5 //  1589 mac16 z[1::2] += x[58] (*) y[242]            toeplitz.py:42
-    sub x10, x13, #1280
-    movk x10, #0x300, lsl #48
-    .inst 0x0020100a //  1514 ldx x3, [a+2048*i0+2688]                     saber.py:56
-    movz x14, #0xe8e2
-    movk x14, #0x11, lsl #16
-    .inst 0x002011ce //  1593 mac16 z[1::2] += x[122] (*) y[226]           toeplitz.py:42
-    movz x15, #0xe8d2
-    movk x15, #0x12, lsl #16
-    .inst 0x002011cf //  1597 mac16 z[1::2] += x[186] (*) y[210]           toeplitz.py:42
-    add x12, x3, #3072
-    movk x12, #0x4700, lsl #48
-    .inst 0x0020102c //  1522 ldy y7,y0, [scratch+3072]                    matrices.py:25
-    movz x5, #0xe8c2
-    movk x5, #0x16, lsl #16
-    .inst 0x002011c5 //  1601 mac16 z[1::2] += x[442] (*) y[194]           toeplitz.py:42
-    sub x10, x13, #896
-    movk x10, #0x4200, lsl #48
-    .inst 0x0020100a //  1526 ldx x2,x3, [a+2048*i0+3072]                  saber.py:56
-    movk x15, #0x1f2
-    .inst 0x002011cf //  1605 mac16 z[1::2] += x[128] (*) y[498]           toeplitz.py:42
-    add x14, x3, #3264
-    movk x14, #0x500, lsl #48
-    .inst 0x0020102e //  1530 ldy y5, [scratch+3264]                       matrices.py:25
-    movz x12, #0x1e2
-    movk x12, #0x13, lsl #16
-    .inst 0x002011cc //  1609 mac16 z[1::2] += x[192] (*) y[482]           toeplitz.py:42
-    add x5, x3, #3648
-    movk x5, #0x100, lsl #48
-    .inst 0x00201025 //  1534 ldy y1, [scratch+3648]                       matrices.py:25
-    add x10, x3, #3328
-    movk x10, #0x600, lsl #48
-    .inst 0x0020102a //  1535 ldy y6, [scratch+3328]                       matrices.py:25
-    sub x15, x7, #896
-    movk x15, #0x400, lsl #48
-    .inst 0x0020100f //  1536 ldx x4, [scratch+7488]                       pieces.py:63
-    movz x14, #0x172
-    movk x14, #0x4, lsl #16
-    .inst 0x002011ce //  1613 mac16 z[0::2] += x[256] (*) y[370]           toeplitz.py:42
-    sub x12, x7, #1024
-    .inst 0x0020100c //  1538 ldx x5, [scratch+7360]                       pieces.py:63
-    sub x5, x13, #768
-    movk x5, #0x4000, lsl #48
-    .inst 0x00201005 //  1539 ldx x0,x1, [a+2048*i0+3200]                  saber.py:56
-    movz x10, #0x1d2
+    .inst 0x00201025 //  1643 ldy y7,y0, [scratch+2304]            saber.py:23 > tables.py:39
+    add x16, x14, #1280
+    .inst 0x00201010 //  1645 ldx x0, [a+2048*i0+3776]             saber.py:23 > series.py:42
+    sub x11, x9, #1024
+    movk x11, #0x500, lsl #48
+    .inst 0x0020100b //  1646 ldx x5, [scratch+6848]               saber.py:23 > pieces.py:51
+    sub x10, x9, #896
+    .inst 0x0020100a //  1647 ldx x4, [scratch+6976]               saber.py:23 > pieces.py:51
+    add x6, x3, #2560
+    movk x6, #0x200, lsl #48
+    .inst 0x00201026 //  1648 ldy y2, [scratch+2560]               saber.py:23 > tables.py:39
+    movz x5, #0x1f2
+    movk x5, #0x4, lsl #16
+    .inst 0x002011c5 //  1722 mac16 z[0::2] += x[256] (*) y[498]   saber.py:23 > blocks.py:61
+    movz x16, #0x1e2
+    movk x16, #0x5, lsl #16
+    .inst 0x002011d0 //  1726 mac16 z[0::2] += x[320] (*) y[482]   saber.py:23 > blocks.py:61
+    movz x11, #0x1d2
+    movk x11, #0x7, lsl #16
+    .inst 0x002011cb //  1730 mac16 z[0::2] += x[448] (*) y[466]   saber.py:23 > blocks.py:61
+    movz x10, #0x102
     movk x10, #0x10, lsl #16
-    .inst 0x002011ca //  1617 mac16 z[1::2] += x[0] (*) y[466]             toeplitz.py:42
-    movz x15, #0x1c2
-    movk x15, #0x11, lsl #16
-    .inst 0x002011cf //  1621 mac16 z[1::2] += x[64] (*) y[450]            toeplitz.py:42
-    add x14, x3, #3840
-    movk x14, #0x4700, lsl #48
-    .inst 0x0020102e //  1546 ldy y7,y0, [scratch+3840]                    matrices.py:25
-    movz x12, #0x162
-    movk x12, #0x5, lsl #16
-    .inst 0x002011cc //  1625 mac16 z[0::2] += x[320] (*) y[354]           toeplitz.py:42
-    sub x5, x7, #1280
-    movk x5, #0x700, lsl #48
-    .inst 0x00201005 //  1550 ldx x7, [scratch+7104]                       pieces.py:63
-    sub x10, x7, #1152
-    movk x10, #0x600, lsl #48
-    .inst 0x0020100a //  1551 ldx x6, [scratch+7232]                       pieces.py:63
-    movz x15, #0x152
-    movk x15, #0x6, lsl #16
-    .inst 0x002011cf //  1629 mac16 z[0::2] += x[384] (*) y[338]           toeplitz.py:42
-    add x14, x3, #3456
-    movk x14, #0x4300, lsl #48
-    .inst 0x0020102e //  1554 ldy y3,y4, [scratch+3456]                    matrices.py:25
-    movz x12, #0x142
-    movk x12, #0x7, lsl #16
-    .inst 0x002011cc //  1633 mac16 z[0::2] += x[448] (*) y[322]           toeplitz.py:42
-    add x10, x7, #0
-    movk x10, #0x100, lsl #48
-    .inst 0x0020100a //  1558 ldx x1, [scratch+8384]                       saber.py:56
-    movz x15, #0xf8f2
-    movk x15, #0x11, lsl #16
-    .inst 0x002011cf //  1637 mac16 z[1::2] += x[126] (*) y[242]           toeplitz.py:42
-    sub x14, x13, #704
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //  1562 ldx x1, [a+2048*i0+3264]                     saber.py:56
-    sub x12, x16, #384
-    .inst 0x0020100c //  1563 ldx x3, [scratch+7616]                       pieces.py:63
-    add x15, x3, #1, lsl #12
-    movk x15, #0x600, lsl #48
-    .inst 0x0020102f //  1564 ldy y6, [scratch+4096]                       matrices.py:25
-    add x15, x3, #4032
-    movk x15, #0x500, lsl #48
-    .inst 0x0020102f //  1565 ldy y5, [scratch+4032]                       matrices.py:25
-    add x15, x3, #3712
-    movk x15, #0x200, lsl #48
-    .inst 0x0020102f //  1566 ldy y2, [scratch+3712]                       matrices.py:25
-    movz x15, #0xf872
-    movk x15, #0x3, lsl #16
-    .inst 0x002011cf //  1641 mac16 z[0::2] += x[254] (*) y[114]           toeplitz.py:42
-    movz x15, #0xf862
-    movk x15, #0x4, lsl #16
-    .inst 0x002011cf //  1645 mac16 z[0::2] += x[318] (*) y[98]            toeplitz.py:42
-    movz x15, #0xf852
-    movk x15, #0x5, lsl #16
-    .inst 0x002011cf //  1649 mac16 z[0::2] += x[382] (*) y[82]            toeplitz.py:42
-    movz x15, #0xf842
-    movk x15, #0x6, lsl #16
-    .inst 0x002011cf //  1653 mac16 z[0::2] += x[446] (*) y[66]            toeplitz.py:42
-    sub x15, x13, #832
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //  1578 ldx x3, [a+2048*i0+3136]                     saber.py:56
-    movz x15, #0xf8e2
-    movk x15, #0x12, lsl #16
-    .inst 0x002011cf //  1657 mac16 z[1::2] += x[190] (*) y[226]           toeplitz.py:42
-    .inst 0x0020100c //  1582 ldx x3, [scratch+7616]                       pieces.py:63
-    sub x15, x7, #3968
-    movk x15, #0x200, lsl #48
-    .inst 0x0020102f //  1583 ldy y2, [scratch+4416]                       matrices.py:25
-    movz x15, #0xf172
-    movk x15, #0x3, lsl #16
-    .inst 0x002011cf //  1661 mac16 z[0::2] += x[252] (*) y[370]           toeplitz.py:42
-    movz x15, #0xf162
-    movk x15, #0x4, lsl #16
-    .inst 0x002011cf //  1665 mac16 z[0::2] += x[316] (*) y[354]           toeplitz.py:42
-    movz x15, #0xf152
-    movk x15, #0x5, lsl #16
-    .inst 0x002011cf //  1669 mac16 z[0::2] += x[380] (*) y[338]           toeplitz.py:42
-    sub x15, x13, #832
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //  1594 ldx x7, [a+2048*i0+3136]                     saber.py:56
-    movz x15, #0xf8d2
-    movk x15, #0x17, lsl #16
-    .inst 0x002011cf //  1673 mac16 z[1::2] += x[510] (*) y[210]           toeplitz.py:42
-    .inst 0x00201005 //  1598 ldx x7, [scratch+7104]                       pieces.py:63
-    movz x15, #0xf8c2
-    movk x15, #0x10, lsl #16
-    .inst 0x002011cf //  1677 mac16 z[1::2] += x[62] (*) y[194]            toeplitz.py:42
-    .inst 0x0020100a //  1602 ldx x1, [scratch+8384]                       saber.py:56
-    movz x5, #0xf142
-    movk x5, #0x6, lsl #16
-    .inst 0x002011c5 //  1681 mac16 z[0::2] += x[444] (*) y[322]           toeplitz.py:42
-    movz x15, #0xf1f2
-    movk x15, #0x11, lsl #16
-    .inst 0x002011cf //  1685 mac16 z[1::2] += x[124] (*) y[498]           toeplitz.py:42
-    sub x5, x16, #3776
-    movk x5, #0x4500, lsl #48
-    .inst 0x00201025 //  1610 ldy y5,y6, [scratch+4224]                    matrices.py:25
-    .inst 0x0020100e //  1612 ldx x1, [a+2048*i0+3264]                     saber.py:56
-    sub x15, x16, #3520
-    .inst 0x0020102f //  1613 ldy y3, [scratch+4480]                       matrices.py:25
-    sub x5, x13, #832
+    .inst 0x002011ca //  1734 mac16 z[1::2] += x[0] (*) y[258]     saber.py:23 > blocks.py:61
+    sub x6, x9, #2112
+    movk x6, #0x4300, lsl #48
+    .inst 0x00201026 //  1659 ldy y3,y4, [scratch+5760]            saber.py:23 > tables.py:39
+    add x5, x9, #960
     movk x5, #0x300, lsl #48
-    .inst 0x00201005 //  1614 ldx x3, [a+2048*i0+3136]                     saber.py:56
-    movz x15, #0xf1e2
-    movk x15, #0x12, lsl #16
-    .inst 0x002011cf //  1689 mac16 z[1::2] += x[188] (*) y[482]           toeplitz.py:42
-    .inst 0x0020100c //  1615 ldx x3, [scratch+7616]                       pieces.py:63
-    movk x5, #0x700, lsl #48
-    .inst 0x00201005 //  1621 ldx x7, [a+2048*i0+3136]                     saber.py:56
-    movz x15, #0xf1d2
-    movk x15, #0x17, lsl #16
-    .inst 0x002011cf //  1693 mac16 z[1::2] += x[508] (*) y[466]           toeplitz.py:42
-    movz x12, #0xf1c2
-    movk x12, #0x10, lsl #16
-    .inst 0x002011cc //  1697 mac16 z[1::2] += x[60] (*) y[450]            toeplitz.py:42
-    .inst 0x0020100a //  1622 ldx x1, [scratch+8384]                       saber.py:56
-    movz x15, #0xe972
-    movk x15, #0x11, lsl #16
-    .inst 0x002011cf //  1701 mac16 z[1::2] += x[122] (*) y[370]           toeplitz.py:42
-    .inst 0x0020100e //  1626 ldx x1, [a+2048*i0+3264]                     saber.py:56
-    movz x12, #0xe8b2
-    movk x12, #0x3, lsl #16
-    .inst 0x002011cc //  1705 mac16 z[0::2] += x[250] (*) y[178]           toeplitz.py:42
-    movz x10, #0xe8a2
+    .inst 0x00201005 //  1661 ldx x3, [scratch+8832]               saber.py:23 > pieces.py:51
+    movz x16, #0x1c2
+    movk x16, #0x3, lsl #16
+    .inst 0x002011d0 //  1738 mac16 z[0::2] += x[192] (*) y[450]   saber.py:23 > blocks.py:61
+    sub x11, x5, #1728
+    .inst 0x0020100b //  1663 ldx x3, [scratch+7104]               saber.py:23 > pieces.py:51
+    movk x16, #0xf872
+    .inst 0x002011d0 //  1742 mac16 z[0::2] += x[254] (*) y[114]   saber.py:23 > blocks.py:61
+    movz x10, #0xf862
     movk x10, #0x4, lsl #16
-    .inst 0x002011ca //  1709 mac16 z[0::2] += x[314] (*) y[162]           toeplitz.py:42
-    movz x15, #0xe892
-    movk x15, #0x5, lsl #16
-    .inst 0x002011cf //  1713 mac16 z[0::2] += x[378] (*) y[146]           toeplitz.py:42
-    sub x14, x13, #896
-    .inst 0x0020100e //  1638 ldx x6, [a+2048*i0+3072]                     saber.py:56
-    movz x12, #0xe962
-    movk x12, #0x16, lsl #16
-    .inst 0x002011cc //  1717 mac16 z[1::2] += x[442] (*) y[354]           toeplitz.py:42
-    .inst 0x00201005 //  1642 ldx x7, [a+2048*i0+3136]                     saber.py:56
-    movz x10, #0xe952
-    movk x10, #0x17, lsl #16
-    .inst 0x002011ca //  1721 mac16 z[1::2] += x[506] (*) y[338]           toeplitz.py:42
-    movz x15, #0xe942
-    movk x15, #0x10, lsl #16
-    .inst 0x002011cf //  1725 mac16 z[1::2] += x[58] (*) y[322]            toeplitz.py:42
-    sub x14, x7, #3776
-    movk x14, #0x4500, lsl #48
-    .inst 0x0020102e //  1650 ldy y5,y6, [scratch+4608]                    matrices.py:25
-    sub x12, x13, #192
-    movk x12, #0x500, lsl #48
-    .inst 0x0020100c //  1652 ldx x5, [a+2048*i0+3776]                     saber.py:56
-    sub x5, x7, #3584
-    movk x5, #0x100, lsl #48
-    .inst 0x00201025 //  1653 ldy y1, [scratch+4800]                       matrices.py:25
-    sub x10, x7, #1280
-    movk x10, #0x400, lsl #48
-    .inst 0x0020100a //  1654 ldx x4, [scratch+7104]                       pieces.py:63
-    sub x15, x13, #256
-    .inst 0x0020100f //  1655 ldx x6, [a+2048*i0+3712]                     saber.py:56
-    sub x14, x13, #384
-    movk x14, #0x4700, lsl #48
-    .inst 0x0020100e //  1656 ldx x7,x0, [a+2048*i0+3584]                  saber.py:56
-    sub x12, x10, #1472
-    .inst 0x0020102c //  1658 ldy y4, [scratch+5632]                       matrices.py:25
-    sub x5, x7, #3392
-    movk x5, #0x4700, lsl #48
-    .inst 0x00201025 //  1659 ldy y7,y0, [scratch+4992]                    matrices.py:25
-    movk x15, #0x4100, lsl #48
-    .inst 0x0020100f //  1662 ldx x1,x2, [a+2048*i0+3712]                  saber.py:56
-    movz x10, #0x172
-    movk x10, #0x17, lsl #16
-    .inst 0x002011ca //  1729 mac16 z[1::2] += x[448] (*) y[370]           toeplitz.py:42
-    sub x14, x16, #768
-    .inst 0x0020100e //  1661 ldx x3, [scratch+7232]                       pieces.py:63
-    movz x12, #0xe882
-    movk x12, #0x3, lsl #16
-    .inst 0x002011cc //  1733 mac16 z[0::2] += x[250] (*) y[130]           toeplitz.py:42
-    sub x5, x7, #3520
-    movk x5, #0x200, lsl #48
-    .inst 0x00201025 //  1664 ldy y2, [scratch+4864]                       matrices.py:25
-    sub x15, x16, #1152
-    .inst 0x0020100f //  1665 ldx x3, [scratch+6848]                       pieces.py:63
-    sub x10, x7, #1664
-    movk x10, #0x400, lsl #48
-    .inst 0x0020100a //  1666 ldx x4, [scratch+6720]                       pieces.py:63
-    movk x12, #0x72
-    .inst 0x002011cc //  1737 mac16 z[0::2] += x[192] (*) y[114]           toeplitz.py:42
-    movz x14, #0x62
-    movk x14, #0x4, lsl #16
-    .inst 0x002011ce //  1741 mac16 z[0::2] += x[256] (*) y[98]            toeplitz.py:42
-    movz x5, #0x162
-    movk x5, #0x10, lsl #16
-    .inst 0x002011c5 //  1745 mac16 z[1::2] += x[0] (*) y[354]             toeplitz.py:42
-    movz x15, #0x152
-    movk x15, #0x16, lsl #16
-    .inst 0x002011cf //  1749 mac16 z[1::2] += x[384] (*) y[338]           toeplitz.py:42
-    movz x10, #0x142
-    movk x10, #0x15, lsl #16
-    .inst 0x002011ca //  1753 mac16 z[1::2] += x[320] (*) y[322]           toeplitz.py:42
-    add x12, x7, #512
-    movk x12, #0x600, lsl #48
-    .inst 0x0020100c //  1678 ldx x6, [scratch+8896]                       pieces.py:63
-    movz x14, #0x52
-    movk x14, #0x6, lsl #16
-    .inst 0x002011ce //  1757 mac16 z[0::2] += x[384] (*) y[82]            toeplitz.py:42
-    sub x5, x7, #3008
-    movk x5, #0x4500, lsl #48
-    .inst 0x00201025 //  1682 ldy y5,y6, [scratch+5376]                    matrices.py:25
-    sub x15, x12, #384
-    .inst 0x0020100f //  1684 ldx x6, [scratch+8512]                       saber.py:56
-    movz x10, #0xf9f2
-    movk x10, #0x16, lsl #16
-    .inst 0x002011ca //  1761 mac16 z[1::2] += x[446] (*) y[498]           toeplitz.py:42
-    movz x12, #0xf9e2
-    movk x12, #0x17, lsl #16
-    .inst 0x002011cc //  1765 mac16 z[1::2] += x[510] (*) y[482]           toeplitz.py:42
-    movz x14, #0xf9d2
-    movk x14, #0x10, lsl #16
-    .inst 0x002011ce //  1769 mac16 z[1::2] += x[62] (*) y[466]            toeplitz.py:42
-    movz x5, #0xf9c2
-    movk x5, #0x11, lsl #16
-    .inst 0x002011c5 //  1773 mac16 z[1::2] += x[126] (*) y[450]           toeplitz.py:42
-    sub x10, x13, #384
+    .inst 0x002011ca //  1746 mac16 z[0::2] += x[318] (*) y[98]    saber.py:23 > blocks.py:61
+    add x6, x9, #768
+    movk x6, #0x500, lsl #48
+    .inst 0x00201006 //  1671 ldx x5, [scratch+8640]               saber.py:23 > series.py:46
+    movz x5, #0xf8f2
+    movk x5, #0x15, lsl #16
+    .inst 0x002011c5 //  1750 mac16 z[1::2] += x[382] (*) y[242]   saber.py:23 > blocks.py:61
+    sub x16, x9, #1024
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //  1675 ldx x6, [scratch+6848]               saber.py:23 > pieces.py:51
+    sub x10, x9, #1920
     movk x10, #0x700, lsl #48
-    .inst 0x0020100a //  1698 ldx x7, [a+2048*i0+3584]                     saber.py:56
-    .inst 0x0020100f //  1699 ldx x6, [scratch+8512]                       saber.py:56
-    movz x12, #0xf172
-    movk x12, #0x16, lsl #16
-    .inst 0x002011cc //  1777 mac16 z[1::2] += x[444] (*) y[370]           toeplitz.py:42
-    movz x14, #0xf162
-    movk x14, #0x17, lsl #16
-    .inst 0x002011ce //  1781 mac16 z[1::2] += x[508] (*) y[354]           toeplitz.py:42
-    movz x5, #0xf152
-    movk x5, #0x10, lsl #16
-    .inst 0x002011c5 //  1785 mac16 z[1::2] += x[60] (*) y[338]            toeplitz.py:42
-    movz x10, #0xf142
-    movk x10, #0x11, lsl #16
-    .inst 0x002011ca //  1789 mac16 z[1::2] += x[124] (*) y[322]           toeplitz.py:42
-    sub x15, x7, #2624
-    movk x15, #0x4500, lsl #48
-    .inst 0x0020102f //  1714 ldy y5,y6, [scratch+5760]                    matrices.py:25
-    add x12, x7, #320
-    .inst 0x0020100c //  1716 ldx x5, [scratch+8704]                       pieces.py:63
-    sub x14, x7, #1408
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //  1717 ldx x2, [scratch+6976]                       pieces.py:63
-    sub x5, x7, #3200
-    movk x5, #0x700, lsl #48
-    .inst 0x00201025 //  1718 ldy y7, [scratch+5184]                       matrices.py:25
-    add x10, x3, #1152
-    add x10, x10, #1, lsl #12
-    .inst 0x0020102a //  1719 ldy y0, [scratch+5248]                       matrices.py:25
-    sub x15, x13, #320
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //  1720 ldx x7, [a+2048*i0+3648]                     saber.py:56
-    sub x12, x16, #2432
-    .inst 0x0020102c //  1721 ldy y3, [scratch+5568]                       matrices.py:25
-    sub x14, x13, #384
-    .inst 0x0020100e //  1722 ldx x6, [a+2048*i0+3584]                     saber.py:56
-    movz x5, #0x42
-    movk x5, #0x5, lsl #16
-    .inst 0x002011c5 //  1793 mac16 z[0::2] += x[320] (*) y[66]            toeplitz.py:42
-    sub x10, x7, #2432
-    movk x10, #0x100, lsl #48
-    .inst 0x0020102a //  1723 ldy y1, [scratch+5952]                       matrices.py:25
-    add x15, x7, #128
-    .inst 0x0020100f //  1724 ldx x5, [scratch+8512]                       saber.py:56
-    movz x12, #0xf9f2
-    movk x12, #0x2, lsl #16
-    .inst 0x002011cc //  1797 mac16 z[0::2] += x[190] (*) y[498]           toeplitz.py:42
-    movz x14, #0xe972
-    movk x14, #0x15, lsl #16
-    .inst 0x002011ce //  1801 mac16 z[1::2] += x[378] (*) y[370]           toeplitz.py:42
-    movz x5, #0xf9e2
-    movk x5, #0x3, lsl #16
-    .inst 0x002011c5 //  1805 mac16 z[0::2] += x[254] (*) y[482]           toeplitz.py:42
-    movz x10, #0xe962
-    movk x10, #0x16, lsl #16
-    .inst 0x002011ca //  1809 mac16 z[1::2] += x[442] (*) y[354]           toeplitz.py:42
-    sub x15, x7, #2368
-    movk x15, #0x200, lsl #48
-    .inst 0x0020102f //  1734 ldy y2, [scratch+6016]                       matrices.py:25
-    add x12, x7, #512
-    .inst 0x0020100c //  1735 ldx x5, [scratch+8896]                       pieces.py:63
-    sub x14, x11, #64
-    .inst 0x0020100e //  1736 ldx x7, [constants]                          toeplitz.py:55
-    movz x5, #0xf9d2
-    movk x5, #0x4, lsl #16
-    .inst 0x002011c5 //  1813 mac16 z[0::2] += x[318] (*) y[466]           toeplitz.py:42
-    add x10, x7, #320
-    movk x10, #0x600, lsl #48
-    .inst 0x0020100a //  1738 ldx x6, [scratch+8704]                       pieces.py:63
-    movz x15, #0xf9c2
-    movk x15, #0x5, lsl #16
-    .inst 0x002011cf //  1817 mac16 z[0::2] += x[382] (*) y[450]           toeplitz.py:42
-    .inst 0x0020102e //  1743 ldy y7, [constants]                          toeplitz.py:55
-    movz x5, #0xf0f2
-    movk x5, #0x2, lsl #16
-    .inst 0x002011c5 //  1821 mac16 z[0::2] += x[188] (*) y[242]           toeplitz.py:42
-    .inst 0x0020100c //  1746 ldx x5, [scratch+8896]                       pieces.py:63
-    .inst 0x0020100a //  1747 ldx x6, [scratch+8704]                       pieces.py:63
-    movz x15, #0xf0e2
-    movk x15, #0x3, lsl #16
-    .inst 0x002011cf //  1825 mac16 z[0::2] += x[252] (*) y[226]           toeplitz.py:42
-    movz x14, #0xf0d2
-    movk x14, #0x4, lsl #16
-    .inst 0x002011ce //  1829 mac16 z[0::2] += x[316] (*) y[210]           toeplitz.py:42
-    movz x5, #0xf0c2
-    movk x5, #0x5, lsl #16
-    .inst 0x002011c5 //  1833 mac16 z[0::2] += x[380] (*) y[194]           toeplitz.py:42
-    movz x12, #0xe872
-    movk x12, #0x2, lsl #16
-    .inst 0x002011cc //  1837 mac16 z[0::2] += x[186] (*) y[114]           toeplitz.py:42
-    sub x10, x15, #2176
-    .inst 0x002011ca //  1841 mac16 z[0::2] += x[250] (*) y[98]            toeplitz.py:42
-    sub x15, x14, #2176
-    .inst 0x002011cf //  1845 mac16 z[0::2] += x[314] (*) y[82]            toeplitz.py:42
-    add x14, x4, #0
-    movk x14, #0x400, lsl #48
-    .inst 0x0020100e //  1770 ldx x4, [constants]                          toeplitz.py:55
-    sub x5, x5, #2176
-    .inst 0x002011c5 //  1849 mac16 z[0::2] += x[378] (*) y[66]            toeplitz.py:42
-    movz x12, #0xe952
-    movk x12, #0x10, lsl #16
-    .inst 0x002011cc //  1853 mac16 z[1::2] += x[58] (*) y[338]            toeplitz.py:42
-    movz x10, #0x1000
-    movk x10, #0x8600, lsl #16
-    .inst 0x0020110a //  1857 extrh.x4 x[0] = z[0]                         toeplitz.py:56
-    .inst 0x00201084 //  1861 ldz z0, [constants]                          toeplitz.py:55
-    .inst 0x0020102e //  1786 ldy y4, [constants]                          toeplitz.py:55
-    movz x15, #0x1400
-    movk x15, #0x8620, lsl #16
-    .inst 0x0020110f //  1862 extrh.x4 y[0] = z[2]                         toeplitz.py:56
-    movz x5, #0xe030
-    movk x5, #0x82e0, lsl #16
-    movk x5, #0x1, lsl #48
-    .inst 0x00201245 //  1879 vecint.x4 z[14] += x[56] + y[48]             toeplitz.py:68
-    movk x5, #0xe1f0
-    movk x5, #0x7, lsl #16
-    .inst 0x00201245 //  1883 vecint z[0] += x[504] + y[496]               toeplitz.py:68
-    movz x12, #0x1140
-    movk x12, #0x8640, lsl #16
-    .inst 0x0020110c //  1866 extrh.x4 x[320] = z[4]                       toeplitz.py:56
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //  1802 ldx x1, [constants]                          toeplitz.py:55
-    add x10, x15, #1024, lsl #12
-    .inst 0x0020110a //  1870 extrh.x4 y[0] = z[6]                         toeplitz.py:56
-    movk x5, #0xa020
-    movk x5, #0x82e5, lsl #16
-    .inst 0x00201245 //  1890 vecint.x4 z[14] += x[360] + y[32]            toeplitz.py:68
-    movk x5, #0xa1e0
-    movk x5, #0x4, lsl #16
-    .inst 0x00201245 //  1894 vecint z[0] += x[296] + y[480]               toeplitz.py:68
-    add x15, x15, #2048, lsl #12
-    .inst 0x0020110f //  1874 extrh.x4 y[0] = z[10]                        toeplitz.py:56
-    add x12, x4, #0
-    movk x12, #0x600, lsl #48
-    .inst 0x0020100c //  1818 ldx x6, [constants]                          toeplitz.py:55
-    sub x10, x7, #2624
-    movk x10, #0x4500, lsl #48
-    .inst 0x0020102a //  1819 ldy y5,y6, [scratch+5760]                    matrices.py:25
-    movz x5, #0x1080
-    movk x5, #0x8680, lsl #16
-    .inst 0x00201105 //  1878 extrh.x4 x[128] = z[8]                       toeplitz.py:56
-    movz x15, #0x6010
-    movk x15, #0x82e2, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1895 vecint.x4 z[14] += x[152] + y[16]            toeplitz.py:68
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //  1826 ldx x3, [constants]                          toeplitz.py:55
-    sub x10, x13, #256
-    movk x10, #0x4400, lsl #48
-    .inst 0x0020100a //  1827 ldx x4,x5, [a+2048*i0+3712]                  saber.py:56
-    movz x5, #0xe942
-    movk x5, #0x14, lsl #16
-    .inst 0x002011c5 //  1886 mac16 z[1::2] += x[314] (*) y[322]           toeplitz.py:42
-    movk x15, #0x61d0
-    movk x15, #0x1, lsl #16
-    .inst 0x0020124f //  1899 vecint z[0] += x[88] + y[464]                toeplitz.py:68
-    movz x12, #0x11c0
-    movk x12, #0x86c0, lsl #16
-    .inst 0x0020110c //  1882 extrh.x4 x[448] = z[12]                      toeplitz.py:56
-    movk x15, #0x2000
-    movk x15, #0x6, lsl #16
-    movk x15, #0x5, lsl #32
-    .inst 0x0020124f //  1903 vecint z[0] += x[392] + 0                    toeplitz.py:69
-    add x10, x15, #3600, lsl #12
-    .inst 0x0020124a //  1902 vecint z[14] += x[456] + 0                   toeplitz.py:69
-    .inst 0x00201024 //  1846 ldy y0, [constants]                          toeplitz.py:55
-    movk x15, #0x3e2, lsl #16
-    .inst 0x0020124f //  1904 vecint z[62] += x[136] + 0                   toeplitz.py:69
-    sub x5, x7, #1856
-    movk x5, #0x3e00, lsl #48
-    .inst 0x002010a5 //  1910 stz z62, [scratch+6528]                      pieces.py:50
-    movz x12, #0x1440
-    movk x12, #0x8630, lsl #16
-    .inst 0x0020110c //  1892 extrh.x4 y[64] = z[3]                        toeplitz.py:56
-    add x10, x10, #3984, lsl #12
-    .inst 0x0020124a //  1905 vecint z[30] += x[8] + 0                     toeplitz.py:69
-    .inst 0x00201004 //  1862 ldx x0, [constants]                          toeplitz.py:55
-    add x15, x4, #0
-    movk x15, #0x500, lsl #48
-    .inst 0x0020102f //  1869 ldy y5, [constants]                          toeplitz.py:55
-    movz x5, #0x1100
-    movk x5, #0x8610, lsl #16
-    .inst 0x00201105 //  1896 extrh.x4 x[256] = z[1]                       toeplitz.py:56
-    .inst 0x0020108e //  1900 ldz z1, [constants]                          toeplitz.py:55
-    movz x12, #0xe030
-    movk x12, #0x13, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1917 vecint z[1] += x[248] + y[48]                toeplitz.py:68
-    movk x12, #0xe070
-    movk x12, #0x82f4, lsl #16
-    .inst 0x0020124c //  1913 vecint.x4 z[15] += x[312] + y[112]           toeplitz.py:68
-    movz x10, #0x1440
-    movk x10, #0x8670, lsl #16
-    .inst 0x0020110a //  1901 extrh.x4 y[64] = z[7]                        toeplitz.py:56
-    add x5, x5, #1024, lsl #12
-    .inst 0x00201105 //  1905 extrh.x4 x[256] = z[5]                       toeplitz.py:56
-    movk x12, #0xa060
-    .inst 0x0020124c //  1922 vecint.x4 z[15] += x[296] + y[96]            toeplitz.py:68
-    add x14, x3, #128
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //  1883 ldy y6, [scratch+128]                        matrices.py:25
-    movk x12, #0x2000
-    movk x12, #0x2e1, lsl #16
-    movk x12, #0x5, lsl #32
-    .inst 0x0020124c //  1906 vecint z[46] += x[72] + 0                    toeplitz.py:69
-    sub x10, x7, #2048
-    movk x10, #0xe00, lsl #48
-    .inst 0x002010aa //  1908 stz z14, [scratch+6336]                      pieces.py:50
-    add x5, x3, #2176
+    .inst 0x0020102a //  1676 ldy y7, [scratch+5952]               saber.py:23 > tables.py:39
+    add x5, x3, #1920
     add x5, x5, #1, lsl #12
-    .inst 0x002010a5 //  1909 stz z0, [scratch+6272]                       pieces.py:50
-    sub x14, x7, #1920
-    movk x14, #0x2e00, lsl #48
-    .inst 0x002010ae //  1912 stz z46, [scratch+6464]                      pieces.py:50
-    sub x12, x7, #1984
-    movk x12, #0x1e00, lsl #48
-    .inst 0x002010ac //  1911 stz z30, [scratch+6400]                      pieces.py:50
-    movz x10, #0xa020
-    movk x10, #0x13, lsl #16
-    movk x10, #0x1, lsl #48
-    .inst 0x0020124a //  1926 vecint z[1] += x[232] + y[32]                toeplitz.py:68
-    movz x5, #0x1400
-    movk x5, #0x86b0, lsl #16
-    .inst 0x00201105 //  1909 extrh.x4 y[0] = z[11]                        toeplitz.py:56
-    sub x14, x13, #1536
-    movk x14, #0x4600, lsl #48
-    .inst 0x0020100e //  1897 ldx x6,x7, [a+2048*i0+2432]                  saber.py:56
-    add x12, x3, #64
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //  1899 ldy y5, [scratch+64]                         matrices.py:25
-    .inst 0x0020100f //  1900 ldx x5, [constants]                          toeplitz.py:55
-    movk x15, #0x400, lsl #48
-    .inst 0x0020102f //  1907 ldy y4, [constants]                          toeplitz.py:55
-    movz x10, #0x1040
-    movk x10, #0x8690, lsl #16
-    .inst 0x0020110a //  1913 extrh.x4 x[64] = z[9]                        toeplitz.py:56
-    movz x5, #0x6010
-    movk x5, #0x82f1, lsl #16
-    movk x5, #0x1, lsl #48
-    .inst 0x00201245 //  1931 vecint.x4 z[15] += x[88] + y[16]             toeplitz.py:68
-    sub x14, x13, #1664
-    movk x14, #0x400, lsl #48
-    .inst 0x0020100e //  1902 ldx x4, [a+2048*i0+2304]                     saber.py:56
-    sub x12, x13, #1600
-    movk x12, #0x500, lsl #48
-    .inst 0x0020100c //  1903 ldx x5, [a+2048*i0+2368]                     saber.py:56
-    movz x15, #0x172
-    movk x15, #0x804, lsl #16
-    .inst 0x002011cf //  1918 mac16 z[0::2] = x[256] (*) y[370]            toeplitz.py:42
-    movz x10, #0x162
-    movk x10, #0x5, lsl #16
-    .inst 0x002011ca //  1927 mac16 z[0::2] += x[320] (*) y[354]           toeplitz.py:42
-    movz x5, #0x152
-    movk x5, #0x6, lsl #16
-    .inst 0x002011c5 //  1935 mac16 z[0::2] += x[384] (*) y[338]           toeplitz.py:42
-    movz x14, #0x142
-    movk x14, #0x7, lsl #16
-    .inst 0x002011ce //  1939 mac16 z[0::2] += x[448] (*) y[322]           toeplitz.py:42
-    add x12, x3, #512
-    movk x12, #0x600, lsl #48
-    .inst 0x0020102c //  1906 ldy y6, [scratch+512]                        matrices.py:25
-    sub x15, x13, #1728
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //  1908 ldx x3, [a+2048*i0+2240]                     saber.py:56
-    add x10, x3, #448
-    movk x10, #0x500, lsl #48
-    .inst 0x0020102a //  1909 ldy y5, [scratch+448]                        matrices.py:25
-    movz x5, #0xf972
-    movk x5, #0x3, lsl #16
-    .inst 0x002011c5 //  1943 mac16 z[0::2] += x[254] (*) y[370]           toeplitz.py:42
-    movz x14, #0xf962
-    movk x14, #0x4, lsl #16
-    .inst 0x002011ce //  1947 mac16 z[0::2] += x[318] (*) y[354]           toeplitz.py:42
-    add x12, x3, #832
-    movk x12, #0x200, lsl #48
-    .inst 0x0020102c //  1910 ldy y2, [scratch+832]                        matrices.py:25
-    add x15, x3, #896
-    movk x15, #0x300, lsl #48
-    .inst 0x0020102f //  1911 ldy y3, [scratch+896]                        matrices.py:25
-    movz x10, #0xf952
-    movk x10, #0x5, lsl #16
-    .inst 0x002011ca //  1951 mac16 z[0::2] += x[382] (*) y[338]           toeplitz.py:42
-    movz x5, #0xf942
-    movk x5, #0x6, lsl #16
-    .inst 0x002011c5 //  1955 mac16 z[0::2] += x[446] (*) y[322]           toeplitz.py:42
-    movz x14, #0xf0b2
-    movk x14, #0x3, lsl #16
-    .inst 0x002011ce //  1959 mac16 z[0::2] += x[252] (*) y[178]           toeplitz.py:42
-    movz x12, #0xf0a2
-    movk x12, #0x4, lsl #16
-    .inst 0x002011cc //  1963 mac16 z[0::2] += x[316] (*) y[162]           toeplitz.py:42
-    sub x15, x10, #2240
-    .inst 0x002011cf //  1967 mac16 z[0::2] += x[380] (*) y[146]           toeplitz.py:42
-    add x10, x3, #1216
-    movk x10, #0x100, lsl #48
-    .inst 0x0020102a //  1912 ldy y1, [scratch+1216]                       matrices.py:25
-    sub x5, x5, #2240
-    .inst 0x002011c5 //  1971 mac16 z[0::2] += x[444] (*) y[130]           toeplitz.py:42
-    add x14, x3, #1280
-    movk x14, #0x200, lsl #48
-    .inst 0x0020102e //  1913 ldy y2, [scratch+1280]                       matrices.py:25
-    movz x12, #0xe872
-    movk x12, #0x3, lsl #16
-    .inst 0x002011cc //  1975 mac16 z[0::2] += x[250] (*) y[114]           toeplitz.py:42
-    movz x15, #0xe862
-    movk x15, #0x4, lsl #16
-    .inst 0x002011cf //  1979 mac16 z[0::2] += x[314] (*) y[98]            toeplitz.py:42
-    movz x10, #0x61d0
-    movk x10, #0x10, lsl #16
-    movk x10, #0x1, lsl #48
-    .inst 0x0020124a //  1983 vecint z[1] += x[24] + y[464]                toeplitz.py:68
-    add x5, x3, #1600
-    .inst 0x00201025 //  1914 ldy y0, [scratch+1600]                       matrices.py:25
-    movz x14, #0xe852
-    movk x14, #0x5, lsl #16
-    .inst 0x002011ce //  1984 mac16 z[0::2] += x[378] (*) y[82]            toeplitz.py:42
-    movz x12, #0xe842
-    movk x12, #0x6, lsl #16
-    .inst 0x002011cc //  1988 mac16 z[0::2] += x[442] (*) y[66]            toeplitz.py:42
-    movz x15, #0x1180
-    movk x15, #0x86d0, lsl #16
-    .inst 0x0020110f //  1922 extrh.x4 x[384] = z[13]                      toeplitz.py:56
-    sub x10, x7, #2048
+    .inst 0x00201025 //  1677 ldy y0, [scratch+6016]               saber.py:23 > tables.py:39
+    movz x16, #0xf852
+    movk x16, #0x6, lsl #16
+    .inst 0x002011d0 //  1754 mac16 z[0::2] += x[446] (*) y[82]    saber.py:23 > blocks.py:61
+    add x10, x9, #960
     movk x10, #0x600, lsl #48
-    .inst 0x0020102a //  1939 ldy y6, [scratch+6336]                       pieces.py:51
-    movz x5, #0x2180
-    movk x5, #0xf6, lsl #16
-    movk x5, #0x1, lsl #48
-    .inst 0x00201245 //  1992 vecint z[15] += x[392] + y[384]              pieces.py:28
-    add x14, x3, #1664
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //  1927 ldy y1, [scratch+1664]                       matrices.py:25
-    sub x12, x13, #1152
-    movk x12, #0x5300, lsl #48
-    .inst 0x0020100c //  1928 ldx x3,x4,x5,x6, [a+2048*i0+2816]            saber.py:56
-    movz x15, #0x32
-    movk x15, #0x3, lsl #16
-    .inst 0x002011cf //  1993 mac16 z[0::2] += x[192] (*) y[50]            toeplitz.py:42
-    movz x10, #0x22
-    movk x10, #0x4, lsl #16
-    .inst 0x002011ca //  1997 mac16 z[0::2] += x[256] (*) y[34]            toeplitz.py:42
-    movz x5, #0x12
-    movk x5, #0x5, lsl #16
-    .inst 0x002011c5 //  2001 mac16 z[0::2] += x[320] (*) y[18]            toeplitz.py:42
-    sub x14, x13, #1216
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //  1936 ldx x2, [a+2048*i0+2752]                     saber.py:56
-    add x12, x3, #2048
-    movk x12, #0x300, lsl #48
-    .inst 0x0020102c //  1937 ldy y3, [scratch+2048]                       matrices.py:25
-    movz x15, #0x2
-    movk x15, #0x6, lsl #16
-    .inst 0x002011cf //  2005 mac16 z[0::2] += x[384] (*) y[2]             toeplitz.py:42
-    add x10, x3, #1984
-    movk x10, #0x200, lsl #48
-    .inst 0x0020102a //  1940 ldy y2, [scratch+1984]                       matrices.py:25
-    movz x5, #0xf8b2
-    movk x5, #0x2, lsl #16
-    .inst 0x002011c5 //  2009 mac16 z[0::2] += x[190] (*) y[178]           toeplitz.py:42
-    movz x14, #0xf8a2
-    movk x14, #0x3, lsl #16
-    .inst 0x002011ce //  2013 mac16 z[0::2] += x[254] (*) y[162]           toeplitz.py:42
-    movz x12, #0xf892
-    movk x12, #0x4, lsl #16
-    .inst 0x002011cc //  2017 mac16 z[0::2] += x[318] (*) y[146]           toeplitz.py:42
-    sub x15, x15, #1920
-    .inst 0x002011cf //  2021 mac16 z[0::2] += x[382] (*) y[130]           toeplitz.py:42
-    add x10, x3, #2368
-    .inst 0x0020102a //  1952 ldy y0, [scratch+2368]                       matrices.py:25
-    add x5, x3, #2432
-    movk x5, #0x100, lsl #48
-    .inst 0x00201025 //  1953 ldy y1, [scratch+2432]                       matrices.py:25
-    add x14, x3, #2752
-    movk x14, #0x200, lsl #48
-    .inst 0x0020102e //  1954 ldy y2, [scratch+2752]                       matrices.py:25
-    add x12, x3, #2816
-    movk x12, #0x300, lsl #48
-    .inst 0x0020102c //  1955 ldy y3, [scratch+2816]                       matrices.py:25
-    movz x15, #0xf032
-    movk x15, #0x2, lsl #16
-    .inst 0x002011cf //  2025 mac16 z[0::2] += x[188] (*) y[50]            toeplitz.py:42
-    movz x10, #0xf022
-    movk x10, #0x3, lsl #16
-    .inst 0x002011ca //  2029 mac16 z[0::2] += x[252] (*) y[34]            toeplitz.py:42
-    movz x5, #0xf012
-    movk x5, #0x4, lsl #16
-    .inst 0x002011c5 //  2033 mac16 z[0::2] += x[316] (*) y[18]            toeplitz.py:42
-    movz x14, #0xf002
-    movk x14, #0x5, lsl #16
-    .inst 0x002011ce //  2037 mac16 z[0::2] += x[380] (*) y[2]             toeplitz.py:42
-    add x12, x3, #3136
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //  1968 ldy y1, [scratch+3136]                       matrices.py:25
-    sub x15, x15, #1920
-    .inst 0x002011cf //  2041 mac16 z[0::2] += x[186] (*) y[178]           toeplitz.py:42
-    sub x10, x10, #1920
-    .inst 0x002011ca //  2045 mac16 z[0::2] += x[250] (*) y[162]           toeplitz.py:42
-    sub x5, x5, #1920
-    .inst 0x002011c5 //  2049 mac16 z[0::2] += x[314] (*) y[146]           toeplitz.py:42
-    sub x14, x14, #1920
-    .inst 0x002011ce //  2053 mac16 z[0::2] += x[378] (*) y[130]           toeplitz.py:42
-    sub x12, x7, #1984
-    movk x12, #0x4200, lsl #48
-    .inst 0x0020102c //  1984 ldy y2,y3, [scratch+6400]                    pieces.py:51
-    sub x15, x13, #512
-    movk x15, #0x4400, lsl #48
-    .inst 0x0020100f //  1986 ldx x4,x5, [a+2048*i0+3456]                  saber.py:56
-    movz x10, #0x2080
-    movk x10, #0x1f7, lsl #16
-    movk x10, #0x1, lsl #48
-    .inst 0x0020124a //  2057 vecint z[31] += x[456] + y[128]              pieces.py:28
-    add x5, x3, #3200
-    movk x5, #0x200, lsl #48
-    .inst 0x00201025 //  1988 ldy y2, [scratch+3200]                       matrices.py:25
-    sub x14, x13, #640
-    movk x14, #0x6700, lsl #48
-    .inst 0x0020100e //  1989 ldx x7,x3, [a+2048*i0+3328]                  saber.py:56
-    movz x12, #0x72
-    movk x12, #0x7, lsl #16
-    .inst 0x002011cc //  2058 mac16 z[0::2] += x[448] (*) y[114]           toeplitz.py:42
-    movz x15, #0x62
-    movk x15, #0x3, lsl #16
-    .inst 0x002011cf //  2062 mac16 z[0::2] += x[192] (*) y[98]            toeplitz.py:42
-    movz x10, #0x52
-    movk x10, #0x4, lsl #16
-    .inst 0x002011ca //  2066 mac16 z[0::2] += x[256] (*) y[82]            toeplitz.py:42
-    sub x5, x13, #448
-    .inst 0x00201005 //  1994 ldx x6, [a+2048*i0+3520]                     saber.py:56
-    add x14, x3, #3520
-    .inst 0x0020102e //  1995 ldy y0, [scratch+3520]                       matrices.py:25
-    sub x12, x13, #640
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //  1996 ldx x2, [a+2048*i0+3328]                     saber.py:56
-    movz x15, #0x42
-    movk x15, #0x6, lsl #16
-    .inst 0x002011cf //  2070 mac16 z[0::2] += x[384] (*) y[66]            toeplitz.py:42
-    add x10, x3, #3584
-    movk x10, #0x100, lsl #48
-    .inst 0x0020102a //  1998 ldy y1, [scratch+3584]                       matrices.py:25
-    sub x5, x13, #704
-    .inst 0x00201005 //  1999 ldx x6, [a+2048*i0+3264]                     saber.py:56
-    movk x15, #0xf832
-    .inst 0x002011cf //  2074 mac16 z[0::2] += x[446] (*) y[50]            toeplitz.py:42
-    movz x14, #0xf822
-    movk x14, #0x2, lsl #16
-    .inst 0x002011ce //  2078 mac16 z[0::2] += x[190] (*) y[34]            toeplitz.py:42
-    movz x12, #0xf812
-    movk x12, #0x3, lsl #16
-    .inst 0x002011cc //  2082 mac16 z[0::2] += x[254] (*) y[18]            toeplitz.py:42
-    movz x10, #0xf802
-    movk x10, #0x4, lsl #16
-    .inst 0x002011ca //  2086 mac16 z[0::2] += x[318] (*) y[2]             toeplitz.py:42
-    add x5, x3, #3904
-    .inst 0x00201025 //  2014 ldy y0, [scratch+3904]                       matrices.py:25
-    add x15, x3, #3968
-    movk x15, #0x100, lsl #48
-    .inst 0x0020102f //  2015 ldy y1, [scratch+3968]                       matrices.py:25
-    movz x14, #0xf032
-    movk x14, #0x6, lsl #16
-    .inst 0x002011ce //  2090 mac16 z[0::2] += x[444] (*) y[50]            toeplitz.py:42
-    movz x12, #0xf022
-    movk x12, #0x2, lsl #16
-    .inst 0x002011cc //  2094 mac16 z[0::2] += x[188] (*) y[34]            toeplitz.py:42
-    movz x10, #0xf012
-    movk x10, #0x3, lsl #16
-    .inst 0x002011ca //  2098 mac16 z[0::2] += x[252] (*) y[18]            toeplitz.py:42
-    movz x5, #0xf002
-    movk x5, #0x4, lsl #16
-    .inst 0x002011c5 //  2102 mac16 z[0::2] += x[316] (*) y[2]             toeplitz.py:42
-    sub x15, x7, #3648
-    movk x15, #0x200, lsl #48
-    .inst 0x0020102f //  2030 ldy y2, [scratch+4736]                       matrices.py:25
-    sub x14, x7, #4032
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //  2031 ldy y1, [scratch+4352]                       matrices.py:25
-    add x12, x3, #192
-    add x12, x12, #1, lsl #12
-    .inst 0x0020102c //  2032 ldy y0, [scratch+4288]                       matrices.py:25
-    movz x10, #0xe832
-    movk x10, #0x6, lsl #16
-    .inst 0x002011ca //  2106 mac16 z[0::2] += x[442] (*) y[50]            toeplitz.py:42
-    movz x5, #0xe822
-    movk x5, #0x2, lsl #16
-    .inst 0x002011c5 //  2110 mac16 z[0::2] += x[186] (*) y[34]            toeplitz.py:42
-    movz x15, #0xe812
-    movk x15, #0x3, lsl #16
-    .inst 0x002011cf //  2114 mac16 z[0::2] += x[250] (*) y[18]            toeplitz.py:42
-    movz x14, #0xe802
-    movk x14, #0x4, lsl #16
-    .inst 0x002011ce //  2118 mac16 z[0::2] += x[314] (*) y[2]             toeplitz.py:42
-    sub x12, x7, #3712
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //  2046 ldy y1, [scratch+4672]                       matrices.py:25
-    sub x10, x13, #128
-    movk x10, #0x6700, lsl #48
-    .inst 0x0020100a //  2047 ldx x7,x3, [a+2048*i0+3840]                  saber.py:56
-    add x5, x13, #64
-    movk x5, #0x200, lsl #48
-    .inst 0x00201005 //  2049 ldx x2, [a+2048*i0+4032]                     saber.py:56
-    sub x15, x13, #192
-    .inst 0x0020100f //  2050 ldx x6, [a+2048*i0+3776]                     saber.py:56
-    add x14, x3, #960
-    add x14, x14, #1, lsl #12
-    .inst 0x0020102e //  2051 ldy y0, [scratch+5056]                       matrices.py:25
-    add x12, x13, #0
-    movk x12, #0x4400, lsl #48
-    .inst 0x0020100c //  2052 ldx x4,x5, [a+2048*i0+3968]                  saber.py:56
-    sub x10, x7, #1856
-    .inst 0x0020102a //  2054 ldy y5, [scratch+6528]                       pieces.py:51
-    movz x5, #0x72
-    movk x5, #0x7, lsl #16
-    .inst 0x002011c5 //  2122 mac16 z[0::2] += x[448] (*) y[114]           toeplitz.py:42
-    movz x15, #0x62
-    movk x15, #0x3, lsl #16
-    .inst 0x002011cf //  2126 mac16 z[0::2] += x[192] (*) y[98]            toeplitz.py:42
-    movz x14, #0x52
-    movk x14, #0x4, lsl #16
-    .inst 0x002011ce //  2130 mac16 z[0::2] += x[256] (*) y[82]            toeplitz.py:42
-    movz x12, #0x42
-    movk x12, #0x2, lsl #16
-    .inst 0x002011cc //  2134 mac16 z[0::2] += x[128] (*) y[66]            toeplitz.py:42
-    sub x10, x13, #128
-    movk x10, #0x200, lsl #48
-    .inst 0x0020100a //  2059 ldx x2, [a+2048*i0+3840]                     saber.py:56
-    sub x5, x7, #3264
-    movk x5, #0x100, lsl #48
-    .inst 0x00201025 //  2060 ldy y1, [scratch+5120]                       matrices.py:25
-    movz x15, #0xf832
-    movk x15, #0x6, lsl #16
-    .inst 0x002011cf //  2138 mac16 z[0::2] += x[446] (*) y[50]            toeplitz.py:42
-    movk x12, #0xf822
-    .inst 0x002011cc //  2142 mac16 z[0::2] += x[190] (*) y[34]            toeplitz.py:42
-    sub x14, x14, #2112
-    .inst 0x002011ce //  2146 mac16 z[0::2] += x[254] (*) y[18]            toeplitz.py:42
-    movz x10, #0xf802
-    movk x10, #0x4, lsl #16
-    .inst 0x002011ca //  2150 mac16 z[0::2] += x[318] (*) y[2]             toeplitz.py:42
-    add x5, x3, #1344
-    add x5, x5, #1, lsl #12
-    .inst 0x00201025 //  2075 ldy y0, [scratch+5440]                       matrices.py:25
-    sub x15, x7, #2880
-    movk x15, #0x100, lsl #48
-    .inst 0x0020102f //  2076 ldy y1, [scratch+5504]                       matrices.py:25
-    movz x12, #0xf032
-    movk x12, #0x6, lsl #16
-    .inst 0x002011cc //  2154 mac16 z[0::2] += x[444] (*) y[50]            toeplitz.py:42
-    movz x14, #0xf022
-    movk x14, #0x2, lsl #16
-    .inst 0x002011ce //  2158 mac16 z[0::2] += x[188] (*) y[34]            toeplitz.py:42
-    movz x10, #0xf012
-    movk x10, #0x3, lsl #16
-    .inst 0x002011ca //  2162 mac16 z[0::2] += x[252] (*) y[18]            toeplitz.py:42
-    movz x5, #0xf002
-    movk x5, #0x4, lsl #16
-    .inst 0x002011c5 //  2166 mac16 z[0::2] += x[316] (*) y[2]             toeplitz.py:42
-    add x15, x15, #384
-    .inst 0x0020102f //  2091 ldy y1, [scratch+5888]                       matrices.py:25
-    add x12, x3, #1728
-    add x12, x12, #1, lsl #12
-    .inst 0x0020102c //  2092 ldy y0, [scratch+5824]                       matrices.py:25
-    movz x14, #0xe832
-    movk x14, #0x6, lsl #16
-    .inst 0x002011ce //  2170 mac16 z[0::2] += x[442] (*) y[50]            toeplitz.py:42
-    movz x10, #0xe822
-    movk x10, #0x2, lsl #16
-    .inst 0x002011ca //  2174 mac16 z[0::2] += x[186] (*) y[34]            toeplitz.py:42
-    movz x5, #0xe812
-    movk x5, #0x3, lsl #16
-    .inst 0x002011c5 //  2178 mac16 z[0::2] += x[250] (*) y[18]            toeplitz.py:42
-    movz x15, #0xe802
-    movk x15, #0x4, lsl #16
-    .inst 0x002011cf //  2182 mac16 z[0::2] += x[314] (*) y[2]             toeplitz.py:42
-    movz x12, #0x10c0
-    movk x12, #0x8600, lsl #16
-    .inst 0x0020110c //  2188 extrh.x4 x[192] = z[0]                       toeplitz.py:56
-    add x14, x4, #0
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //  2111 ldx x2, [constants]                          toeplitz.py:55
-    movz x10, #0x2140
-    movk x10, #0x3f1, lsl #16
-    movk x10, #0x1, lsl #48
-    .inst 0x0020124a //  2186 vecint z[63] += x[72] + y[320]               saber.py:104
-    sub x5, x11, #64
-    .inst 0x00201005 //  2118 ldx x7, [constants]                          toeplitz.py:55
-    .inst 0x00201084 //  2192 ldz z0, [constants]                          toeplitz.py:55
-    .inst 0x0020100e //  2125 ldx x2, [constants]                          toeplitz.py:55
-    movk x10, #0x20c0
-    movk x10, #0x2f0, lsl #16
-    .inst 0x0020124a //  2187 vecint z[47] += x[8] + y[192]                pieces.py:28
-    movz x15, #0x1400
-    movk x15, #0x8620, lsl #16
-    .inst 0x0020110f //  2193 extrh.x4 y[0] = z[2]                         toeplitz.py:56
-    movk x10, #0xe030
-    movk x10, #0x82e3, lsl #16
-    .inst 0x0020124a //  2210 vecint.x4 z[14] += x[248] + y[48]            toeplitz.py:68
-    movk x5, #0x400, lsl #48
-    .inst 0x00201005 //  2132 ldx x4, [constants]                          toeplitz.py:55
-    movk x10, #0xe1f0
-    movk x10, #0x2, lsl #16
-    .inst 0x0020124a //  2214 vecint z[0] += x[184] + y[496]               toeplitz.py:68
-    movz x12, #0x1000
-    movk x12, #0x8640, lsl #16
-    .inst 0x0020110c //  2197 extrh.x4 x[0] = z[4]                         toeplitz.py:56
-    add x14, x15, #1024, lsl #12
-    .inst 0x0020110e //  2201 extrh.x4 y[0] = z[6]                         toeplitz.py:56
-    add x15, x10, #4080
-    add x15, x15, #75, lsl #12
-    .inst 0x0020124f //  2222 vecint z[0] += x[488] + y[480]               toeplitz.py:68
-    movk x10, #0xa020
-    movk x10, #0x82e0, lsl #16
-    .inst 0x0020124a //  2218 vecint.x4 z[14] += x[40] + y[32]             toeplitz.py:68
-    movz x5, #0x1140
-    movk x5, #0x8680, lsl #16
-    .inst 0x00201105 //  2205 extrh.x4 x[320] = z[8]                       toeplitz.py:56
-    add x12, x14, #1024, lsl #12
-    .inst 0x0020110c //  2209 extrh.x4 y[0] = z[10]                        toeplitz.py:56
-    add x14, x4, #0
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //  2159 ldx x1, [constants]                          toeplitz.py:55
-    add x15, x10, #4080
-    add x15, x15, #75, lsl #12
-    .inst 0x0020124f //  2226 vecint.x4 z[14] += x[344] + y[16]            toeplitz.py:68
-    add x10, x3, #2176
-    add x10, x10, #1, lsl #12
-    .inst 0x0020100a //  2163 ldx x0, [scratch+6272]                       pieces.py:51
-    movz x5, #0x22f0, lsl #16
-    movk x5, #0xc02, lsl #48
-    .inst 0x00201245 //  2191 vecint z[47] = z.u16 >> 3 round              saber.py:31
-    movk x5, #0x20f0, lsl #16
-    .inst 0x00201245 //  2188 vecint z[15] = z.u16 >> 3 round              saber.py:31
-    movz x12, #0x1540
-    movk x12, #0x4d0, lsl #16
-    .inst 0x0020110c //  2186 extrh y[320] = z[13]                         toeplitz.py:56
-    .inst 0x002010a9 //  2197 stz z47, [out+512*i0+896]                    saber.py:31
-    movk x15, #0x61d0
-    movk x15, #0x4, lsl #16
-    .inst 0x0020124f //  2230 vecint z[0] += x[280] + y[464]               toeplitz.py:68
-    movz x14, #0x1080
-    movk x14, #0x86c0, lsl #16
-    .inst 0x0020110e //  2213 extrh.x4 x[128] = z[12]                      toeplitz.py:56
-    add x10, x10, #256
-    .inst 0x0020102a //  2187 ldy y0, [scratch+6528]                       pieces.py:51
-    movz x5, #0x15c0
-    movk x5, #0x400, lsl #16
-    .inst 0x00201105 //  2236 extrh y[448] = z[0]                          toeplitz.py:69
-    sub x12, x7, #1984
-    movk x12, #0x200, lsl #48
-    .inst 0x0020102c //  2188 ldy y2, [scratch+6400]                       pieces.py:51
-    movk x15, #0x2080
-    movk x15, #0x1e3, lsl #16
-    .inst 0x0020124f //  2233 vecint z[30] += x[200] + y[128]              pieces.py:28
-    movz x14, #0x21e0, lsl #16
-    movk x14, #0xc02, lsl #48
-    .inst 0x0020124e //  2237 vecint z[30] = z.u16 >> 3 round              saber.py:31
-    movk x15, #0x21c0
-    movk x15, #0x3f1, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020124f //  2253 vecint z[63] -= x[72] + y[448]               saber.py:104
-    movz x10, #0x1040
-    movk x10, #0x410, lsl #16
-    .inst 0x0020110a //  2217 extrh x[64] = z[1]                           toeplitz.py:69
-    movz x5, #0x2180
-    movk x5, #0xe2, lsl #16
-    movk x5, #0x1, lsl #48
-    .inst 0x00201245 //  2234 vecint z[14] += x[136] + y[384]              pieces.py:28
-    movz x12, #0x3f0, lsl #16
-    movk x12, #0x8005, lsl #32
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  2257 vecint z[63] -= x[0] + 0                     saber.py:104
-    sub x14, x16, #1536
-    .inst 0x0020102e //  2194 ldy y3, [scratch+6464]                       pieces.py:51
-    movz x15, #0x23f0, lsl #16
-    movk x15, #0xc02, lsl #48
-    .inst 0x0020124f //  2261 vecint z[63] = z.u16 >> 3 round              saber.py:31
-    movk x15, #0x21f0, lsl #16
-    .inst 0x0020124f //  2198 vecint z[31] = z.u16 >> 3 round              saber.py:31
-    movk x5, #0x20c0
-    movk x5, #0x2e4, lsl #16
-    .inst 0x00201245 //  2235 vecint z[46] += x[264] + y[192]              pieces.py:28
-    movk x15, #0xa0e0, lsl #16
-    .inst 0x0020124f //  2239 vecint.x2 z[14] = z.u16 >> 3 round           saber.py:31
-    sub x10, x9, #64
-    movk x10, #0x1f00, lsl #48
-    .inst 0x002010aa //  2204 stz z31, [out+512*i0+832]                    saber.py:31
-    sub x12, x9, #128
-    movk x12, #0xf00, lsl #48
-    .inst 0x002010ac //  2205 stz z15, [out+512*i0+768]                    saber.py:31
-    sub x14, x9, #384
-    movk x14, #0xe00, lsl #48
-    .inst 0x002010ae //  2246 stz z14, [out+512*i0+512]                    saber.py:31
-    add x5, x4, #0
+    .inst 0x0020100a //  1679 ldx x6, [scratch+8832]               saber.py:23 > pieces.py:51
+    movk x10, #0x700, lsl #48
+    .inst 0x0020100a //  1686 ldx x7, [scratch+8832]               saber.py:23 > pieces.py:51
+    add x5, x6, #384
+    .inst 0x00201005 //  1683 ldx x5, [scratch+9024]               saber.py:23 > pieces.py:51
+    movz x16, #0xf842
+    movk x16, #0x5, lsl #16
+    .inst 0x002011d0 //  1758 mac16 z[0::2] += x[382] (*) y[66]    saber.py:23 > blocks.py:61
+    add x10, x14, #1088
+    .inst 0x0020100a //  1687 ldx x0, [a+2048*i0+3584]             saber.py:23 > series.py:42
+    add x5, x3, #2688
+    movk x5, #0x4100, lsl #48
+    .inst 0x00201025 //  1688 ldy y1,y2, [scratch+2688]            saber.py:23 > tables.py:39
+    movz x16, #0xf8e2
+    movk x16, #0x10, lsl #16
+    .inst 0x002011d0 //  1762 mac16 z[1::2] += x[62] (*) y[226]    saber.py:23 > blocks.py:61
+    movk x10, #0x4000, lsl #48
+    .inst 0x0020100a //  1694 ldx x0,x1, [a+2048*i0+3584]          saber.py:23 > series.py:42
+    movz x5, #0xf8d2
+    movk x5, #0x11, lsl #16
+    .inst 0x002011c5 //  1766 mac16 z[1::2] += x[126] (*) y[210]   saber.py:23 > blocks.py:61
+    movz x16, #0xf072
+    movk x16, #0x3, lsl #16
+    .inst 0x002011d0 //  1770 mac16 z[0::2] += x[252] (*) y[114]   saber.py:23 > blocks.py:61
+    add x10, x14, #1280
+    movk x10, #0x300, lsl #48
+    .inst 0x0020100a //  1696 ldx x3, [a+2048*i0+3776]             saber.py:23 > series.py:42
+    .inst 0x00201006 //  1697 ldx x5, [scratch+8640]               saber.py:23 > series.py:46
+    add x5, x14, #1088
     movk x5, #0x600, lsl #48
-    .inst 0x00201005 //  2206 ldx x6, [constants]                          toeplitz.py:55
-    movz x15, #0x2000
-    movk x15, #0x3e5, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  2236 vecint z[62] += x[328] + y[0]                saber.py:104
-    sub x10, x15, #3832
-    sub x10, x10, #65, lsl #12
-    .inst 0x0020124a //  2241 vecint z[62] += x[64] + y[264]               saber.py:104
-    sub x12, x15, #82, lsl #12
-    movk x12, #0x5, lsl #32
-    .inst 0x0020124c //  2245 vecint z[62] += x[0] + 0                     saber.py:104
-    movz x14, #0x23e0, lsl #16
-    movk x14, #0xc02, lsl #48
-    .inst 0x0020124e //  2249 vecint z[62] = z.u16 >> 3 round              saber.py:31
-    add x5, x9, #64
-    movk x5, #0x3f00, lsl #48
-    .inst 0x002010a5 //  2267 stz z63, [out+512*i0+960]                    saber.py:31
-    sub x15, x9, #192
-    movk x15, #0x3e00, lsl #48
-    .inst 0x002010af //  2255 stz z62, [out+512*i0+704]                    saber.py:31
-    sub x10, x9, #256
-    movk x10, #0x2e00, lsl #48
-    .inst 0x002010aa //  2247 stz z46, [out+512*i0+640]                    saber.py:31
-    sub x12, x9, #320
-    movk x12, #0x1e00, lsl #48
-    .inst 0x002010ac //  2243 stz z30, [out+512*i0+576]                    saber.py:31
-    add x13, x13, #2048
-    add x9, x9, #512
-  subs x8, x8, #1
-  b.ne 3b
+    .inst 0x00201005 //  1701 ldx x6, [a+2048*i0+3584]             saber.py:23 > series.py:42
+    movz x16, #0xf8c2
+    movk x16, #0x12, lsl #16
+    .inst 0x002011d0 //  1774 mac16 z[1::2] += x[190] (*) y[194]   saber.py:23 > blocks.py:61
+    .inst 0x0020100b //  1702 ldx x3, [scratch+7104]               saber.py:23 > pieces.py:51
+    movz x6, #0xf1f2
+    movk x6, #0x15, lsl #16
+    .inst 0x002011c6 //  1778 mac16 z[1::2] += x[380] (*) y[498]   saber.py:23 > blocks.py:61
+    add x5, x3, #2944
+    movk x5, #0x300, lsl #48
+    .inst 0x00201025 //  1703 ldy y3, [scratch+2944]               saber.py:23 > tables.py:39
+    sub x16, x9, #1024
+    movk x16, #0x500, lsl #48
+    .inst 0x00201010 //  1704 ldx x5, [scratch+6848]               saber.py:23 > pieces.py:51
+    add x11, x9, #1152
+    movk x11, #0x600, lsl #48
+    .inst 0x0020100b //  1705 ldx x6, [scratch+9024]               saber.py:23 > pieces.py:51
+    movz x6, #0xf062
+    movk x6, #0x4, lsl #16
+    .inst 0x002011c6 //  1782 mac16 z[0::2] += x[316] (*) y[98]    saber.py:23 > blocks.py:61
+    movz x5, #0xf052
+    movk x5, #0x5, lsl #16
+    .inst 0x002011c5 //  1786 mac16 z[0::2] += x[380] (*) y[82]    saber.py:23 > blocks.py:61
+    movz x16, #0xf042
+    movk x16, #0x6, lsl #16
+    .inst 0x002011d0 //  1790 mac16 z[0::2] += x[444] (*) y[66]    saber.py:23 > blocks.py:61
+    add x11, x3, #2880
+    movk x11, #0x200, lsl #48
+    .inst 0x0020102b //  1715 ldy y2, [scratch+2880]               saber.py:23 > tables.py:39
+    movz x6, #0xe8b2
+    movk x6, #0x3, lsl #16
+    .inst 0x002011c6 //  1794 mac16 z[0::2] += x[250] (*) y[178]   saber.py:23 > blocks.py:61
+    add x5, x9, #768
+    movk x5, #0x700, lsl #48
+    .inst 0x00201005 //  1719 ldx x7, [scratch+8640]               saber.py:23 > series.py:46
+    movz x16, #0xf1e2
+    movk x16, #0x10, lsl #16
+    .inst 0x002011d0 //  1798 mac16 z[1::2] += x[60] (*) y[482]    saber.py:23 > blocks.py:61
+    movz x11, #0xf1d2
+    movk x11, #0x11, lsl #16
+    .inst 0x002011cb //  1802 mac16 z[1::2] += x[124] (*) y[466]   saber.py:23 > blocks.py:61
+    .inst 0x0020100a //  1727 ldx x3, [a+2048*i0+3776]             saber.py:23 > series.py:42
+    movz x6, #0xf1c2
+    movk x6, #0x12, lsl #16
+    .inst 0x002011c6 //  1806 mac16 z[1::2] += x[188] (*) y[450]   saber.py:23 > blocks.py:61
+    sub x5, x9, #1728
+    movk x5, #0x4700, lsl #48
+    .inst 0x00201025 //  1731 ldy y7,y0, [scratch+6144]            saber.py:23 > tables.py:39
+    movz x16, #0xe9f2
+    movk x16, #0x17, lsl #16
+    .inst 0x002011d0 //  1810 mac16 z[1::2] += x[506] (*) y[498]   saber.py:23 > blocks.py:61
+    movz x11, #0xe8a2
+    movk x11, #0x4, lsl #16
+    .inst 0x002011cb //  1814 mac16 z[0::2] += x[314] (*) y[162]   saber.py:23 > blocks.py:61
+    movz x6, #0xe892
+    movk x6, #0x5, lsl #16
+    .inst 0x002011c6 //  1818 mac16 z[0::2] += x[378] (*) y[146]   saber.py:23 > blocks.py:61
+    add x5, x9, #960
+    movk x5, #0x700, lsl #48
+    .inst 0x00201005 //  1743 ldx x7, [scratch+8832]               saber.py:23 > pieces.py:51
+    movz x16, #0xe882
+    movk x16, #0x6, lsl #16
+    .inst 0x002011d0 //  1822 mac16 z[0::2] += x[442] (*) y[130]   saber.py:23 > blocks.py:61
+    movz x11, #0x1440
+    movk x11, #0x8620, lsl #16
+    .inst 0x0020110b //  1830 extrh.x4 y[64] = z[2]                saber.py:23 > fold.py:26
+    movz x6, #0xe9e2
+    movk x6, #0x10, lsl #16
+    .inst 0x002011c6 //  1826 mac16 z[1::2] += x[58] (*) y[482]    saber.py:23 > blocks.py:61
+    movz x5, #0xe9d2
+    movk x5, #0x11, lsl #16
+    .inst 0x002011c5 //  1834 mac16 z[1::2] += x[122] (*) y[466]   saber.py:23 > blocks.py:61
+    movz x16, #0x1140
+    movk x16, #0x8600, lsl #16
+    .inst 0x00201110 //  1838 extrh.x4 x[320] = z[0]               saber.py:23 > fold.py:26
+    .inst 0x00201084 //  1842 ldz z0, [constants]                  saber.py:23 > series.py:51
+    .inst 0x0020100a //  1767 ldx x3, [a+2048*i0+3776]             saber.py:23 > series.py:42
+    add x11, x4, #0
+    movk x11, #0x400, lsl #48
+    .inst 0x0020100b //  1768 ldx x4, [constants]                  saber.py:23 > series.py:51
+    .inst 0x00201024 //  1775 ldy y0, [constants]                  saber.py:23 > series.py:51
+    add x6, x4, #0
+    movk x6, #0x100, lsl #48
+    .inst 0x00201006 //  1782 ldx x1, [constants]                  saber.py:23 > series.py:51
+    movk x6, #0x500, lsl #48
+    .inst 0x00201026 //  1789 ldy y5, [constants]                  saber.py:23 > series.py:51
+    movz x5, #0xe070
+    movk x5, #0x82e5, lsl #16
+    movk x5, #0x1, lsl #48
+    .inst 0x00201245 //  1855 vecint.x4 z[14] += x[376] + y[112]   saber.py:23 > fold.py:43
+    movk x5, #0xe030
+    movk x5, #0x4, lsl #16
+    .inst 0x00201245 //  1859 vecint z[0] += x[312] + y[48]        saber.py:23 > fold.py:43
+    add x16, x16, #1024, lsl #12
+    .inst 0x00201110 //  1843 extrh.x4 x[320] = z[4]               saber.py:23 > fold.py:26
+    movz x10, #0x1440
+    movk x10, #0x8660, lsl #16
+    .inst 0x0020110a //  1847 extrh.x4 y[64] = z[6]                saber.py:23 > fold.py:26
+    movk x5, #0xa020
+    .inst 0x00201245 //  1867 vecint z[0] += x[296] + y[32]        saber.py:23 > fold.py:43
+    movk x5, #0xa060
+    movk x5, #0x82e5, lsl #16
+    .inst 0x00201245 //  1868 vecint.x4 z[14] += x[360] + y[96]    saber.py:23 > fold.py:43
+    add x6, x16, #1024, lsl #12
+    .inst 0x00201106 //  1851 extrh.x4 x[320] = z[8]               saber.py:23 > fold.py:26
+    add x16, x10, #1024, lsl #12
+    .inst 0x00201110 //  1855 extrh.x4 y[64] = z[10]               saber.py:23 > fold.py:26
+    movk x5, #0x6010
+    movk x5, #0x4, lsl #16
+    .inst 0x00201245 //  1876 vecint z[0] += x[280] + y[16]        saber.py:23 > fold.py:43
+    movk x5, #0x6050
+    movk x5, #0x82e5, lsl #16
+    .inst 0x00201245 //  1872 vecint.x4 z[14] += x[344] + y[80]    saber.py:23 > fold.py:43
+    add x10, x6, #1024, lsl #12
+    .inst 0x0020110a //  1859 extrh.x4 x[320] = z[12]              saber.py:23 > fold.py:26
+    movk x5, #0x2000
+    movk x5, #0x5, lsl #32
+    .inst 0x00201245 //  1877 vecint.x4 z[14] += x[328] + 0        saber.py:23 > fold.py:44
+    sub x6, x9, #1216
+    movk x6, #0x3e00, lsl #48
+    .inst 0x002010a6 //  1886 stz z62, [scratch+6656]              saber.py:23 > series.py:70
+    movk x5, #0x4, lsl #16
+    .inst 0x00201245 //  1881 vecint z[0] += x[264] + 0            saber.py:23 > fold.py:44
+    add x16, x3, #2304
+    add x16, x16, #1, lsl #12
+    .inst 0x002010b0 //  1887 stz z0, [scratch+6400]               saber.py:23 > series.py:70
+    .inst 0x0020100b //  1827 ldx x4, [constants]                  saber.py:23 > series.py:51
+    sub x10, x9, #1408
+    movk x10, #0xe00, lsl #48
+    .inst 0x002010aa //  1888 stz z14, [scratch+6464]              saber.py:23 > series.py:70
+    sub x6, x9, #1280
+    movk x6, #0x2e00, lsl #48
+    .inst 0x002010a6 //  1889 stz z46, [scratch+6592]              saber.py:23 > series.py:70
+    sub x5, x9, #1728
+    movk x5, #0x4100, lsl #48
+    .inst 0x00201025 //  1835 ldy y1,y2, [scratch+6144]            saber.py:23 > tables.py:39
+    sub x16, x9, #1344
+    movk x16, #0x1e00, lsl #48
+    .inst 0x002010b0 //  1890 stz z30, [scratch+6528]              saber.py:23 > series.py:70
+    movz x11, #0x3800, lsl #16
+    .inst 0x002011cb //  1898 mac16 z[0::2] = 0 (*) 0              saber.py:23 > blocks.py:61
+    movz x10, #0xe842
+    movk x10, #0x12, lsl #16
+    .inst 0x002011ca //  1863 mac16 z[1::2] += x[186] (*) y[66]    saber.py:23 > blocks.py:61
+    movz x6, #0x1440
+    movk x6, #0x8630, lsl #16
+    .inst 0x00201106 //  1869 extrh.x4 y[64] = z[3]                saber.py:23 > fold.py:26
+    movz x5, #0x1140
+    movk x5, #0x8610, lsl #16
+    .inst 0x00201105 //  1873 extrh.x4 x[320] = z[1]               saber.py:23 > fold.py:26
+    add x16, x4, #0
+    movk x16, #0x100, lsl #48
+    .inst 0x00201090 //  1877 ldz z1, [constants]                  saber.py:23 > series.py:51
+    movz x11, #0xe070
+    movk x11, #0x82f5, lsl #16
+    movk x11, #0x1, lsl #48
+    .inst 0x0020124b //  1891 vecint.x4 z[15] += x[376] + y[112]   saber.py:23 > fold.py:43
+    movk x11, #0xe030
+    movk x11, #0x14, lsl #16
+    .inst 0x0020124b //  1895 vecint z[1] += x[312] + y[48]        saber.py:23 > fold.py:43
+    add x10, x5, #1024, lsl #12
+    .inst 0x0020110a //  1878 extrh.x4 x[320] = z[5]               saber.py:23 > fold.py:26
+    add x6, x6, #1024, lsl #12
+    .inst 0x00201106 //  1882 extrh.x4 y[64] = z[7]                saber.py:23 > fold.py:26
+    movk x11, #0xa060
+    movk x11, #0x82f5, lsl #16
+    .inst 0x0020124b //  1902 vecint.x4 z[15] += x[360] + y[96]    saber.py:23 > fold.py:43
+    sub x5, x14, #192
+    movk x5, #0x4200, lsl #48
+    .inst 0x00201005 //  1868 ldx x2,x3, [a+2048*i0+2304]          saber.py:23 > series.py:42
+    movk x11, #0xa020
+    movk x11, #0x14, lsl #16
+    .inst 0x0020124b //  1906 vecint z[1] += x[296] + y[32]        saber.py:23 > fold.py:43
+    add x16, x6, #1024, lsl #12
+    .inst 0x00201110 //  1886 extrh.x4 y[64] = z[11]               saber.py:23 > fold.py:26
+    add x10, x10, #1024, lsl #12
+    .inst 0x0020110a //  1890 extrh.x4 x[320] = z[9]               saber.py:23 > fold.py:26
+    movk x11, #0x6050
+    movk x11, #0x82f5, lsl #16
+    .inst 0x0020124b //  1907 vecint.x4 z[15] += x[344] + y[80]    saber.py:23 > fold.py:43
+    movk x11, #0x6010
+    movk x11, #0x14, lsl #16
+    .inst 0x0020124b //  1911 vecint z[1] += x[280] + y[16]        saber.py:23 > fold.py:43
+    sub x6, x9, #1472
+    movk x6, #0x4000, lsl #48
+    .inst 0x00201026 //  1920 ldy y0,y1, [scratch+6400]            saber.py:23 > series.py:71
+    sub x5, x9, #1344
+    movk x5, #0x200, lsl #48
+    .inst 0x00201025 //  1922 ldy y2, [scratch+6528]               saber.py:23 > series.py:71
+    add x16, x10, #1024, lsl #12
+    .inst 0x00201110 //  1894 extrh.x4 x[320] = z[13]              saber.py:23 > fold.py:26
+    movk x11, #0x2000
+    .inst 0x0020124b //  1925 vecint z[1] += x[264] + y[0]         saber.py:23 > series.py:22
+    add x10, x11, #64
+    add x10, x10, #3600, lsl #12
+    .inst 0x0020124a //  1926 vecint z[15] += x[328] + y[64]       saber.py:23 > series.py:22
+    sub x6, x14, #64
+    movk x6, #0x4400, lsl #48
+    .inst 0x00201006 //  1883 ldx x4,x5, [a+2048*i0+2432]          saber.py:23 > series.py:42
+    add x5, x3, #2560
+    add x5, x5, #1, lsl #12
+    .inst 0x00201025 //  1917 ldy y0, [scratch+6656]               saber.py:23 > series.py:71
+    movk x11, #0x3f0, lsl #16
+    .inst 0x0020124b //  1920 vecint z[63] += x[8] + y[0]          saber.py:23 > series.py:22
+    sub x16, x14, #256
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //  1887 ldx x1, [a+2048*i0+2240]             saber.py:23 > series.py:42
+    add x10, x3, #3200
+    movk x10, #0x4300, lsl #48
+    .inst 0x0020102a //  1888 ldy y3,y4, [scratch+3200]            saber.py:23 > tables.py:39
+    movz x6, #0xf2
+    movk x6, #0x2, lsl #16
+    movk x6, #0x8000, lsl #32
+    .inst 0x00201286 //  1912 matint z[0::2] -= x[128] (*) y[242]  saber.py:23 > blocks.py:61
+    sub x5, x9, #1280
+    movk x5, #0x500, lsl #48
+    .inst 0x00201025 //  1923 ldy y5, [scratch+6592]               saber.py:23 > series.py:71
+    sub x11, x11, #3776
+    sub x11, x11, #3983, lsl #12
+    .inst 0x0020124b //  1927 vecint z[47] += x[456] + y[320]      saber.py:23 > series.py:22
+    sub x16, x5, #3200
+    .inst 0x00201030 //  1890 ldy y5, [scratch+3392]               saber.py:23 > tables.py:39
+    add x10, x6, #4080
+    add x10, x10, #15, lsl #12
+    .inst 0x0020128a //  1916 matint z[0::2] -= x[192] (*) y[226]  saber.py:23 > blocks.py:61
+    add x6, x6, #4064
+    add x6, x6, #31, lsl #12
+    .inst 0x00201286 //  1921 matint z[0::2] -= x[256] (*) y[210]  saber.py:23 > blocks.py:61
+    add x5, x6, #4080
+    add x5, x5, #15, lsl #12
+    .inst 0x00201285 //  1928 matint z[0::2] -= x[320] (*) y[194]  saber.py:23 > blocks.py:61
+    sub x11, x6, #1888
+    sub x11, x11, #32, lsl #12
+    .inst 0x0020128b //  1932 matint z[0::2] -= x[126] (*) y[370]  saber.py:23 > blocks.py:61
+    sub x16, x10, #1920
+    .inst 0x00201290 //  1936 matint z[0::2] -= x[190] (*) y[354]  saber.py:23 > blocks.py:61
+    sub x10, x6, #1920
+    .inst 0x0020128a //  1940 matint z[0::2] -= x[254] (*) y[338]  saber.py:23 > blocks.py:61
+    movk x6, #0xf942
+    .inst 0x00201286 //  1944 matint z[0::2] -= x[318] (*) y[322]  saber.py:23 > blocks.py:61
+    add x5, x3, #3840
+    movk x5, #0x600, lsl #48
+    .inst 0x00201025 //  1903 ldy y6, [scratch+3840]               saber.py:23 > tables.py:39
+    add x11, x3, #3776
+    movk x11, #0x500, lsl #48
+    .inst 0x0020102b //  1904 ldy y5, [scratch+3776]               saber.py:23 > tables.py:39
+    add x16, x3, #3584
+    movk x16, #0x4300, lsl #48
+    .inst 0x00201030 //  1905 ldy y3,y4, [scratch+3584]            saber.py:23 > tables.py:39
+    sub x10, x6, #2128
+    sub x10, x10, #48, lsl #12
+    .inst 0x0020128a //  1948 matint z[0::2] -= x[124] (*) y[242]  saber.py:23 > blocks.py:61
+    sub x6, x6, #2144
+    sub x6, x6, #32, lsl #12
+    .inst 0x00201286 //  1952 matint z[0::2] -= x[188] (*) y[226]  saber.py:23 > blocks.py:61
+    add x5, x6, #4080
+    add x5, x5, #15, lsl #12
+    .inst 0x00201285 //  1956 matint z[0::2] -= x[252] (*) y[210]  saber.py:23 > blocks.py:61
+    add x11, x6, #4064
+    add x11, x11, #31, lsl #12
+    .inst 0x0020128b //  1960 matint z[0::2] -= x[316] (*) y[194]  saber.py:23 > blocks.py:61
+    sub x16, x10, #1920
+    .inst 0x00201290 //  1964 matint z[0::2] -= x[122] (*) y[370]  saber.py:23 > blocks.py:61
+    sub x10, x6, #1920
+    .inst 0x0020128a //  1968 matint z[0::2] -= x[186] (*) y[354]  saber.py:23 > blocks.py:61
+    add x6, x3, #3968
+    movk x6, #0x4300, lsl #48
+    .inst 0x00201026 //  1918 ldy y3,y4, [scratch+3968]            saber.py:23 > tables.py:39
+    sub x5, x5, #1920
+    .inst 0x00201285 //  1972 matint z[0::2] -= x[250] (*) y[338]  saber.py:23 > blocks.py:61
+    movz x11, #0x2080
+    movk x11, #0x1f6, lsl #16
+    movk x11, #0x1, lsl #48
+    .inst 0x0020124b //  1976 vecint z[31] += x[392] + y[128]      saber.py:23 > series.py:22
+    add x16, x14, #256
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //  1924 ldx x6, [a+2048*i0+2752]             saber.py:23 > series.py:42
+    add x10, x10, #4064
+    add x10, x10, #31, lsl #12
+    .inst 0x0020128a //  1977 matint z[0::2] -= x[314] (*) y[322]  saber.py:23 > blocks.py:61
+    add x6, x14, #320
+    movk x6, #0x5700, lsl #48
+    .inst 0x00201006 //  1925 ldx x7,x0,x1,x2, [a+2048*i0+2816]    saber.py:23 > series.py:42
+    add x5, x5, #1952
+    add x5, x5, #49, lsl #12
+    .inst 0x00201285 //  1981 matint z[0::2] -= x[448] (*) y[242]  saber.py:23 > blocks.py:61
+    movz x11, #0xe2
+    movk x11, #0x8000, lsl #32
+    .inst 0x0020128b //  1985 matint z[0::2] -= x[0] (*) y[226]    saber.py:23 > blocks.py:61
+    add x16, x11, #4080
+    add x16, x16, #15, lsl #12
+    .inst 0x00201290 //  1989 matint z[0::2] -= x[64] (*) y[210]   saber.py:23 > blocks.py:61
+    add x10, x11, #4064
+    add x10, x10, #31, lsl #12
+    .inst 0x0020128a //  1993 matint z[0::2] -= x[128] (*) y[194]  saber.py:23 > blocks.py:61
+    sub x6, x9, #3712
+    movk x6, #0x500, lsl #48
+    .inst 0x00201026 //  1929 ldy y5, [scratch+4160]               saber.py:23 > tables.py:39
+    sub x5, x9, #3648
+    movk x5, #0x600, lsl #48
+    .inst 0x00201025 //  1930 ldy y6, [scratch+4224]               saber.py:23 > tables.py:39
+    add x11, x11, #2192
+    add x11, x11, #111, lsl #12
+    .inst 0x0020128b //  1997 matint z[0::2] -= x[446] (*) y[370]  saber.py:23 > blocks.py:61
+    add x16, x10, #2208
+    add x16, x16, #95, lsl #12
+    .inst 0x00201290 //  2001 matint z[0::2] -= x[510] (*) y[354]  saber.py:23 > blocks.py:61
+    movz x10, #0xf952
+    movk x10, #0x8000, lsl #32
+    .inst 0x0020128a //  2005 matint z[0::2] -= x[62] (*) y[338]   saber.py:23 > blocks.py:61
+    add x6, x10, #4080
+    add x6, x6, #15, lsl #12
+    .inst 0x00201286 //  2009 matint z[0::2] -= x[126] (*) y[322]  saber.py:23 > blocks.py:61
+    sub x5, x9, #3328
+    movk x5, #0x500, lsl #48
+    .inst 0x00201025 //  1937 ldy y5, [scratch+4544]               saber.py:23 > tables.py:39
+    sub x11, x9, #3520
+    movk x11, #0x4300, lsl #48
+    .inst 0x0020102b //  1938 ldy y3,y4, [scratch+4352]            saber.py:23 > tables.py:39
+    sub x16, x9, #3264
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //  1940 ldy y6, [scratch+4608]               saber.py:23 > tables.py:39
+    add x10, x10, #1952
+    add x10, x10, #95, lsl #12
+    .inst 0x0020128a //  2013 matint z[0::2] -= x[444] (*) y[242]  saber.py:23 > blocks.py:61
+    add x6, x6, #1952
+    add x6, x6, #95, lsl #12
+    .inst 0x00201286 //  2017 matint z[0::2] -= x[508] (*) y[226]  saber.py:23 > blocks.py:61
+    movz x5, #0xf0d2
+    movk x5, #0x8000, lsl #32
+    .inst 0x00201285 //  2021 matint z[0::2] -= x[60] (*) y[210]   saber.py:23 > blocks.py:61
+    add x11, x5, #4080
+    add x11, x11, #15, lsl #12
+    .inst 0x0020128b //  2025 matint z[0::2] -= x[124] (*) y[194]  saber.py:23 > blocks.py:61
+    sub x16, x10, #1920
+    .inst 0x00201290 //  2029 matint z[0::2] -= x[442] (*) y[370]  saber.py:23 > blocks.py:61
+    sub x10, x6, #1920
+    .inst 0x0020128a //  2033 matint z[0::2] -= x[506] (*) y[354]  saber.py:23 > blocks.py:61
+    sub x6, x5, #1920
+    .inst 0x00201286 //  2037 matint z[0::2] -= x[58] (*) y[338]   saber.py:23 > blocks.py:61
+    sub x5, x11, #1920
+    .inst 0x00201285 //  2041 matint z[0::2] -= x[122] (*) y[322]  saber.py:23 > blocks.py:61
+    sub x11, x9, #2944
+    movk x11, #0x200, lsl #48
+    .inst 0x0020102b //  1969 ldy y2, [scratch+4928]               saber.py:23 > tables.py:39
+    add x16, x14, #960
+    .inst 0x00201010 //  1970 ldx x0, [a+2048*i0+3456]             saber.py:23 > series.py:42
+    sub x10, x9, #3136
+    movk x10, #0x4300, lsl #48
+    .inst 0x0020102a //  1971 ldy y3,y4, [scratch+4736]            saber.py:23 > tables.py:39
+    add x6, x14, #832
+    movk x6, #0x5100, lsl #48
+    .inst 0x00201006 //  1973 ldx x1,x2,x3,x4, [a+2048*i0+3328]    saber.py:23 > series.py:42
+    movk x5, #0xf2
+    .inst 0x00201285 //  2045 matint z[0::2] -= x[64] (*) y[242]   saber.py:23 > blocks.py:61
+    add x11, x5, #4080
+    add x11, x11, #15, lsl #12
+    .inst 0x0020128b //  2049 matint z[0::2] -= x[128] (*) y[226]  saber.py:23 > blocks.py:61
+    movz x16, #0xd2
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //  2053 matint z[0::2] -= x[0] (*) y[210]    saber.py:23 > blocks.py:61
+    add x10, x16, #4080
+    add x10, x10, #63, lsl #12
+    .inst 0x0020128a //  2057 matint z[0::2] -= x[256] (*) y[194]  saber.py:23 > blocks.py:61
+    add x6, x14, #768
+    .inst 0x00201006 //  1982 ldx x0, [a+2048*i0+3264]             saber.py:23 > series.py:42
+    add x5, x14, #960
+    movk x5, #0x700, lsl #48
+    .inst 0x00201005 //  1983 ldx x7, [a+2048*i0+3456]             saber.py:23 > series.py:42
+    add x11, x14, #896
+    movk x11, #0x600, lsl #48
+    .inst 0x0020100b //  1984 ldx x6, [a+2048*i0+3392]             saber.py:23 > series.py:42
+    sub x10, x9, #2880
+    movk x10, #0x300, lsl #48
+    .inst 0x0020102a //  1985 ldy y3, [scratch+4992]               saber.py:23 > tables.py:39
+    movz x6, #0xf8b2
+    movk x6, #0x8000, lsl #32
+    .inst 0x00201286 //  2061 matint z[0::2] -= x[62] (*) y[178]   saber.py:23 > blocks.py:61
+    add x5, x6, #4080
+    add x5, x5, #15, lsl #12
+    .inst 0x00201285 //  2065 matint z[0::2] -= x[126] (*) y[162]  saber.py:23 > blocks.py:61
+    add x11, x6, #4064
+    add x11, x11, #95, lsl #12
+    .inst 0x0020128b //  2069 matint z[0::2] -= x[446] (*) y[146]  saber.py:23 > blocks.py:61
+    add x10, x6, #4048
+    add x10, x10, #47, lsl #12
+    .inst 0x0020128a //  2073 matint z[0::2] -= x[254] (*) y[130]  saber.py:23 > blocks.py:61
+    sub x6, x9, #2752
+    movk x6, #0x4300, lsl #48
+    .inst 0x00201026 //  1998 ldy y3,y4, [scratch+5120]            saber.py:23 > tables.py:39
+    movz x5, #0xf0f2
+    movk x5, #0x8000, lsl #32
+    .inst 0x00201285 //  2077 matint z[0::2] -= x[60] (*) y[242]   saber.py:23 > blocks.py:61
+    add x11, x5, #4080
+    add x11, x11, #15, lsl #12
+    .inst 0x0020128b //  2081 matint z[0::2] -= x[124] (*) y[226]  saber.py:23 > blocks.py:61
+    sub x10, x9, #2496
+    movk x10, #0x600, lsl #48
+    .inst 0x0020102a //  2006 ldy y6, [scratch+5376]               saber.py:23 > tables.py:39
+    add x6, x16, #111, lsl #12
+    .inst 0x00201286 //  2085 matint z[0::2] -= x[444] (*) y[210]  saber.py:23 > blocks.py:61
+    add x5, x5, #4048
+    add x5, x5, #47, lsl #12
+    .inst 0x00201285 //  2089 matint z[0::2] -= x[252] (*) y[194]  saber.py:23 > blocks.py:61
+    sub x11, x9, #2560
+    movk x11, #0x500, lsl #48
+    .inst 0x0020102b //  2014 ldy y5, [scratch+5312]               saber.py:23 > tables.py:39
+    movz x10, #0xe972
+    movk x10, #0x8000, lsl #32
+    .inst 0x0020128a //  2093 matint z[0::2] -= x[58] (*) y[370]   saber.py:23 > blocks.py:61
+    add x6, x10, #4080
+    add x6, x6, #15, lsl #12
+    .inst 0x00201286 //  2097 matint z[0::2] -= x[122] (*) y[354]  saber.py:23 > blocks.py:61
+    add x5, x10, #4064
+    add x5, x5, #95, lsl #12
+    .inst 0x00201285 //  2101 matint z[0::2] -= x[442] (*) y[338]  saber.py:23 > blocks.py:61
+    add x11, x14, #1280
+    movk x11, #0x500, lsl #48
+    .inst 0x0020100b //  2026 ldx x5, [a+2048*i0+3776]             saber.py:23 > series.py:42
+    sub x10, x9, #2368
+    movk x10, #0x4300, lsl #48
+    .inst 0x0020102a //  2027 ldy y3,y4, [scratch+5504]            saber.py:23 > tables.py:39
+    add x6, x16, #2160
+    add x6, x6, #62, lsl #12
+    .inst 0x00201286 //  2105 matint z[0::2] -= x[250] (*) y[322]  saber.py:23 > blocks.py:61
+    sub x5, x9, #2112
+    movk x5, #0x600, lsl #48
+    .inst 0x00201025 //  2030 ldy y6, [scratch+5760]               saber.py:23 > tables.py:39
+    sub x11, x9, #2176
+    movk x11, #0x500, lsl #48
+    .inst 0x0020102b //  2031 ldy y5, [scratch+5696]               saber.py:23 > tables.py:39
+    add x10, x14, #1344
+    movk x10, #0x5600, lsl #48
+    .inst 0x0020100a //  2032 ldx x6,x7,x0,x1, [a+2048*i0+3840]    saber.py:23 > series.py:42
+    add x6, x16, #32
+    add x6, x6, #96, lsl #12
+    .inst 0x00201286 //  2109 matint z[0::2] -= x[384] (*) y[242]  saber.py:23 > blocks.py:61
+    add x5, x16, #16
+    add x5, x5, #112, lsl #12
+    .inst 0x00201285 //  2113 matint z[0::2] -= x[448] (*) y[226]  saber.py:23 > blocks.py:61
+    .inst 0x00201290 //  2117 matint z[0::2] -= x[0] (*) y[210]    saber.py:23 > blocks.py:61
+    add x11, x16, #4080
+    add x11, x11, #15, lsl #12
+    .inst 0x0020128b //  2121 matint z[0::2] -= x[64] (*) y[194]   saber.py:23 > blocks.py:61
+    sub x10, x6, #1920
+    .inst 0x0020128a //  2125 matint z[0::2] -= x[382] (*) y[370]  saber.py:23 > blocks.py:61
+    sub x6, x5, #1920
+    .inst 0x00201286 //  2129 matint z[0::2] -= x[446] (*) y[354]  saber.py:23 > blocks.py:61
+    movk x5, #0xf952
+    .inst 0x00201285 //  2133 matint z[0::2] -= x[510] (*) y[338]  saber.py:23 > blocks.py:61
+    movk x16, #0xf942
+    .inst 0x00201290 //  2137 matint z[0::2] -= x[62] (*) y[322]   saber.py:23 > blocks.py:61
+    sub x11, x9, #1984
+    movk x11, #0x4300, lsl #48
+    .inst 0x0020102b //  2062 ldy y3,y4, [scratch+5888]            saber.py:23 > tables.py:39
+    sub x10, x10, #2176
+    .inst 0x0020128a //  2141 matint z[0::2] -= x[380] (*) y[242]  saber.py:23 > blocks.py:61
+    sub x6, x6, #2176
+    .inst 0x00201286 //  2145 matint z[0::2] -= x[444] (*) y[226]  saber.py:23 > blocks.py:61
+    sub x5, x5, #2176
+    .inst 0x00201285 //  2149 matint z[0::2] -= x[508] (*) y[210]  saber.py:23 > blocks.py:61
+    sub x16, x9, #1792
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //  2074 ldy y6, [scratch+6080]               saber.py:23 > tables.py:39
+    movz x11, #0xf0c2
+    movk x11, #0x8000, lsl #32
+    .inst 0x0020128b //  2153 matint z[0::2] -= x[60] (*) y[194]   saber.py:23 > blocks.py:61
+    sub x10, x10, #1856
+    .inst 0x0020128a //  2157 matint z[0::2] -= x[378] (*) y[434]  saber.py:23 > blocks.py:61
+    sub x6, x6, #1856
+    .inst 0x00201286 //  2161 matint z[0::2] -= x[442] (*) y[418]  saber.py:23 > blocks.py:61
+    sub x5, x5, #1856
+    .inst 0x00201285 //  2165 matint z[0::2] -= x[506] (*) y[402]  saber.py:23 > blocks.py:61
+    sub x16, x11, #1856
+    .inst 0x00201290 //  2169 matint z[0::2] -= x[58] (*) y[386]   saber.py:23 > blocks.py:61
+    movz x11, #0x22f0, lsl #16
+    movk x11, #0xc02, lsl #48
+    .inst 0x0020124b //  2173 vecint z[47] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+    movk x11, #0x20f0, lsl #16
+    .inst 0x0020124b //  2174 vecint z[15] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+    .inst 0x002010ad //  2179 stz z47, [out+512*i0+896]            saber.py:23 > coefficients.py:97
+    sub x10, x13, #128
+    movk x10, #0xf00, lsl #48
+    .inst 0x002010aa //  2180 stz z15, [out+512*i0+768]            saber.py:23 > coefficients.py:97
+    .inst 0x00201024 //  2110 ldy y0, [constants]                  saber.py:23 > series.py:51
+    add x6, x4, #0
+    movk x6, #0x200, lsl #48
+    .inst 0x00201006 //  2117 ldx x2, [constants]                  saber.py:23 > series.py:51
+    movz x5, #0x1180
+    movk x5, #0x8600, lsl #16
+    .inst 0x00201105 //  2175 extrh.x4 x[384] = z[0]               saber.py:23 > fold.py:26
+    movk x6, #0x500, lsl #48
+    .inst 0x00201006 //  2124 ldx x5, [constants]                  saber.py:23 > series.py:51
+    .inst 0x00201084 //  2179 ldz z0, [constants]                  saber.py:23 > series.py:51
+    movk x6, #0x300, lsl #48
+    .inst 0x00201026 //  2131 ldy y3, [constants]                  saber.py:23 > series.py:51
+    movz x16, #0x1500
+    movk x16, #0x8620, lsl #16
+    .inst 0x00201110 //  2180 extrh.x4 y[256] = z[2]               saber.py:23 > fold.py:26
+    movz x11, #0xe130
+    movk x11, #0x82e6, lsl #16
+    movk x11, #0x1, lsl #48
+    .inst 0x0020124b //  2197 vecint.x4 z[14] += x[440] + y[304]   saber.py:23 > fold.py:43
+    movk x11, #0xe0f0
+    movk x11, #0x5, lsl #16
+    .inst 0x0020124b //  2201 vecint z[0] += x[376] + y[240]       saber.py:23 > fold.py:43
+    add x10, x16, #1024, lsl #12
+    .inst 0x0020110a //  2184 extrh.x4 y[256] = z[6]               saber.py:23 > fold.py:26
+    add x5, x5, #1024, lsl #12
+    .inst 0x00201105 //  2188 extrh.x4 x[384] = z[4]               saber.py:23 > fold.py:26
+    movk x11, #0xa120
+    movk x11, #0x82e6, lsl #16
+    .inst 0x0020124b //  2205 vecint.x4 z[14] += x[424] + y[288]   saber.py:23 > fold.py:43
+    movk x11, #0xa0e0
+    movk x11, #0x5, lsl #16
+    .inst 0x0020124b //  2209 vecint z[0] += x[360] + y[224]       saber.py:23 > fold.py:43
+    add x6, x16, #2048, lsl #12
+    .inst 0x00201106 //  2192 extrh.x4 y[256] = z[10]              saber.py:23 > fold.py:26
+    movz x16, #0x21f0, lsl #16
+    movk x16, #0xc02, lsl #48
+    .inst 0x00201250 //  2175 vecint z[31] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+    sub x10, x13, #64
+    movk x10, #0x1f00, lsl #48
+    .inst 0x002010aa //  2181 stz z31, [out+512*i0+832]            saber.py:23 > coefficients.py:97
+    add x5, x5, #1024, lsl #12
+    .inst 0x00201105 //  2196 extrh.x4 x[384] = z[8]               saber.py:23 > fold.py:26
+    movk x11, #0x60d0
+    .inst 0x0020124b //  2217 vecint z[0] += x[344] + y[208]       saber.py:23 > fold.py:43
+    movk x11, #0x6110
+    movk x11, #0x82e6, lsl #16
+    .inst 0x0020124b //  2213 vecint.x4 z[14] += x[408] + y[272]   saber.py:23 > fold.py:43
+    sub x6, x9, #1472
+    movk x6, #0x500, lsl #48
+    .inst 0x00201026 //  2170 ldy y5, [scratch+6400]               saber.py:23 > series.py:71
+    add x16, x5, #1024, lsl #12
+    .inst 0x00201110 //  2200 extrh.x4 x[384] = z[12]              saber.py:23 > fold.py:26
+    movk x11, #0x2040
+    movk x11, #0xe6, lsl #16
+    .inst 0x0020124b //  2220 vecint z[14] += x[392] + y[64]       saber.py:23 > series.py:22
+    movz x10, #0x1440
+    movk x10, #0x400, lsl #16
+    .inst 0x0020110a //  2223 extrh y[64] = z[0]                   saber.py:23 > fold.py:44
+    movk x11, #0x3f5, lsl #16
+    movk x11, #0x8000, lsl #32
+    .inst 0x0020124b //  2240 vecint z[63] -= x[328] + y[64]       saber.py:23 > series.py:22
+    movk x11, #0x140
+    movk x11, #0x3f0, lsl #16
+    movk x11, #0x8004, lsl #32
+    .inst 0x0020124b //  2244 vecint z[63] -= 0 + y[320]           saber.py:23 > series.py:22
+    movz x5, #0x23f0, lsl #16
+    movk x5, #0xc02, lsl #48
+    .inst 0x00201245 //  2248 vecint z[63] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+    add x6, x13, #64
+    movk x6, #0x3f00, lsl #48
+    .inst 0x002010a6 //  2254 stz z63, [out+512*i0+960]            saber.py:23 > coefficients.py:97
+    movz x16, #0x1500
+    movk x16, #0x7e0, lsl #16
+    .inst 0x00201110 //  2222 extrh y[256] = z[62]                 saber.py:23 > fold.py:44
+    movz x10, #0x2100
+    movk x10, #0x11, lsl #16
+    movk x10, #0x1, lsl #48
+    .inst 0x0020124a //  2239 vecint z[1] += x[72] + y[256]        saber.py:23 > series.py:22
+    sub x11, x9, #1344
+    movk x11, #0x4200, lsl #48
+    .inst 0x0020102b //  2182 ldy y2,y3, [scratch+6528]            saber.py:23 > series.py:71
+    movk x10, #0x20c0
+    movk x10, #0x2e0, lsl #16
+    .inst 0x0020124a //  2221 vecint z[46] += x[8] + y[192]        saber.py:23 > series.py:22
+    sub x5, x10, #64
+    sub x5, x5, #3984, lsl #12
+    .inst 0x00201245 //  2222 vecint z[30] += x[456] + y[128]      saber.py:23 > series.py:22
+    movz x6, #0xa0e0, lsl #16
+    movk x6, #0xc02, lsl #48
+    .inst 0x00201246 //  2225 vecint.x2 z[14] = z.u16 >> 3 round   saber.py:23 > coefficients.py:49
+    sub x16, x13, #256
+    movk x16, #0x2e00, lsl #48
+    .inst 0x002010b0 //  2232 stz z46, [out+512*i0+640]            saber.py:23 > coefficients.py:97
+    sub x11, x13, #384
+    movk x11, #0xe00, lsl #48
+    .inst 0x002010ab //  2233 stz z14, [out+512*i0+512]            saber.py:23 > coefficients.py:97
+    sub x10, x9, #1216
+    .inst 0x0020100a //  2198 ldx x4, [scratch+6656]               saber.py:23 > series.py:71
+    movk x6, #0x21e0, lsl #16
+    .inst 0x00201246 //  2227 vecint z[30] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+    sub x5, x13, #320
+    movk x5, #0x1e00, lsl #48
+    .inst 0x002010a5 //  2234 stz z30, [out+512*i0+576]            saber.py:23 > coefficients.py:97
+    movz x16, #0x14, lsl #16
+    movk x16, #0x5, lsl #32
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  2243 vecint z[1] += x[256] + 0            saber.py:23 > series.py:22
+    movk x6, #0x2010, lsl #16
+    .inst 0x00201246 //  2247 vecint z[1] = z.u16 >> 3 round       saber.py:23 > coefficients.py:49
+    sub x11, x13, #192
+    movk x11, #0x100, lsl #48
+    .inst 0x002010ab //  2253 stz z1, [out+512*i0+704]             saber.py:23 > coefficients.py:97
+    add x14, x14, #2048
+    add x13, x13, #512
+  subs x15, x15, #1
+  b.ne 1b
   cbz x17, 1f
   nop
   nop

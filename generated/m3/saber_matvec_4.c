@@ -3,8 +3,9 @@
 // out[i] = (Σⱼ a[i][j]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1).
 //
 // Choice: ways = 2
+// Choice: piece = 128
 // Choice: transposition = pairs
-// Valid on M3. Work 4324; 4131 cycles a call, modelled and not measured.
+// Valid on M3. Work 4336; 4136 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_matvec_4.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -63,3772 +64,3800 @@ __attribute__((noinline)) static void amx_saber_matvec_4_m3_body(uint64_t x0, ui
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  ADD(x5, x4, 0);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //     0 ldx x3, [constants]                          strides.py:19
-  ADD(x6, x2, 0);
-  MOVK(x6, 0x5700, 48);
-  AMX(0, x6); //     1 ldx x7,x0,x1,x2, [s]                         strides.py:19
-  MOVZ(x7, 0x20, 16);
-  MOVK(x7, 0x1003, 32);
-  MOVK(x7, 0x2, 48);
-  AMX(20, x7); //    41 matint z[2::4].32b = 0                       strides.py:19
-  ADD(x8, x7, -1048576);
-  AMX(20, x8); //     4 matint z[1::4].32b = 0                       strides.py:19
-  ADD(x9, x7, 1048576);
-  AMX(20, x9); //    46 matint z[3::4].32b = 0                       strides.py:19
-  ADD(x10, x7, -2097152);
-  AMX(20, x10); //    13 matint z[0::4].32b = 0                       strides.py:19
-  MOVZ(x11, 0xe207, 16);
-  MOVK(x11, 0x5, 32);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //    21 vecint.x4 z[0] += x[448].zip8 + 0            strides.py:21
-  ADD(x12, x11, 8421376);
-  AMX(18, x12); //    29 vecint.x4 z[8] += x[480].zip8 + 0            strides.py:21
-  ADD(x13, x11, 12632064);
-  AMX(18, x13); //    35 vecint.x4 z[12] += x[496].zip8 + 0           strides.py:21
-  ADD(x14, x11, 4210688);
-  AMX(18, x14); //    50 vecint.x4 z[4] += x[464].zip8 + 0            strides.py:21
-  MOVZ(x15, 0x4400, 0);
-  MOVK(x15, 0x8600, 16);
-  AMX(9, x15); //    56 extrv.x4 y[0] = z[0::4, 0].32b               strides.py:23
-  ADD(x16, x3, 1408);
-  MOVK(x16, 0x300, 48);
-  AMX(3, x16); //    76 sty y3, [scratch+1408]                       saber.py:90
-  ADD(x5, x3, 640);
-  MOVK(x5, 0x100, 48);
-  AMX(3, x5); //    77 sty y1, [scratch+640]                        saber.py:90
-  ADD(x6, x6, 256);
-  AMX(0, x6); //    14 ldx x7,x0,x1,x2, [s+256]                     strides.py:19
-  MOVK(x13, 0x60e7, 16);
-  AMX(18, x13); //    54 vecint z[14] += x[496].zip8 + 0              strides.py:21
-  MOVK(x14, 0x6160, 16);
-  AMX(18, x14); //    55 vecint z[22] += x[16].zip8 + 0               strides.py:21
-  ADD(x7, x11, 2097152);
-  AMX(18, x7); //    60 vecint.x4 z[2] += x[448].zip8 + 0            strides.py:21
-  MOVK(x12, 0x60a7, 16);
-  AMX(18, x12); //    64 vecint z[10] += x[480].zip8 + 0              strides.py:21
-  ADD(x8, x13, 16318464);
-  AMX(18, x8); //    65 vecint z[30] += x[48].zip8 + 0               strides.py:21
-  ADD(x9, x12, -4210688);
-  AMX(18, x9); //    66 vecint z[6] += x[464].zip8 + 0               strides.py:21
-  ADD(x10, x12, 16318464);
-  AMX(18, x10); //    67 vecint z[26] += x[32].zip8 + 0               strides.py:21
-  ADD(x11, x2, 512);
-  MOVK(x11, 0x5500, 48);
-  AMX(0, x11); //    28 ldx x5,x6,x7,x0, [s+512]                     strides.py:19
-  ADD(x15, x7, -1179648);
-  AMX(18, x15); //    68 vecint.x4 z[1] += x[320].zip8 + 0            strides.py:21
-  MOVK(x14, 0x6261, 16);
-  AMX(18, x14); //    72 vecint z[38] += x[80].zip8 + 0               strides.py:21
-  MOVK(x12, 0x62a1, 16);
-  AMX(18, x12); //    73 vecint z[42] += x[96].zip8 + 0               strides.py:21
-  MOVK(x13, 0x62e1, 16);
-  AMX(18, x13); //    74 vecint z[46] += x[112].zip8 + 0              strides.py:21
-  ADD(x16, x3, 256);
-  AMX(3, x16); //    78 sty y0, [scratch+256]                        saber.py:90
-  ADD(x5, x3, 1024);
-  MOVK(x5, 0x200, 48);
-  AMX(3, x5); //    79 sty y2, [scratch+1024]                       saber.py:90
-  ADD(x6, x2, 448);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //    35 ldx x2, [s+448]                              strides.py:19
-  MOVK(x9, 0x6362, 16);
-  AMX(18, x9); //    75 vecint z[54] += x[144].zip8 + 0              strides.py:21
-  MOVK(x10, 0x63a2, 16);
-  AMX(18, x10); //    76 vecint z[58] += x[160].zip8 + 0              strides.py:21
-  MOVK(x8, 0x63e2, 16);
-  AMX(18, x8); //    77 vecint z[62] += x[176].zip8 + 0              strides.py:21
-  MOVZ(x7, 0x4500, 0);
-  MOVK(x7, 0x8620, 16);
-  AMX(9, x7); //    86 extrv.x4 y[256] = z[2::4, 0].32b             strides.py:23
-  ADD(x11, x4, 0);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //    42 ldx x1, [constants]                          strides.py:19
-  ADD(x15, x15, 4210688);
-  AMX(18, x15); //    78 vecint.x4 z[5] += x[336].zip8 + 0            strides.py:21
-  MOVK(x13, 0xe2d5, 16);
-  AMX(18, x13); //    82 vecint.x4 z[13] += x[368].zip8 + 0           strides.py:21
-  ADD(x14, x3, 1472);
+  MOVZ(x5, 0x1003, 32);
+  MOVK(x5, 0x2, 48);
+  AMX(20, x5); //     6 matint z[0::4].32b = 0               saber.py:23 > strides.py:25
+  ADD(x6, x2, 256);
+  MOVK(x6, 0x5000, 48);
+  AMX(0, x6); //     0 ldx x0,x1,x2,x3, [s+256]             saber.py:23 > strides.py:25
+  ADD(x7, x5, 2097152);
+  AMX(20, x7); //    20 matint z[2::4].32b = 0               saber.py:23 > strides.py:25
+  ADD(x8, x4, 0);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //     4 ldx x4, [constants]                  saber.py:23 > strides.py:25
+  ADD(x9, x4, 64);
+  AMX(1, x9); //     5 ldy y0, [constants+64]               saber.py:23 > series.py:46
+  ADD(x10, x2, 0);
+  MOVK(x10, 0x5100, 48);
+  AMX(1, x10); //     6 ldy y1,y2,y3,y4, [s]                 saber.py:23 > strides.py:25
+  ADD(x11, x5, 1048576);
+  AMX(20, x11); //    44 matint z[1::4].32b = 0               saber.py:23 > strides.py:25
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //    11 ldy y5, [constants]                  saber.py:23 > strides.py:25
+  MOVZ(x12, 0xe200, 16);
+  MOVK(x12, 0x5, 32);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //    13 vecint.x4 z[0] += x[0].zip8 + 0      saber.py:23 > strides.py:27
+  ADD(x13, x12, 4210688);
+  AMX(18, x13); //    26 vecint.x4 z[4] += x[16].zip8 + 0     saber.py:23 > strides.py:27
+  ADD(x14, x12, 8421376);
+  AMX(18, x14); //    32 vecint.x4 z[8] += x[32].zip8 + 0     saber.py:23 > strides.py:27
+  ADD(x15, x12, 12632064);
+  AMX(18, x15); //    38 vecint.x4 z[12] += x[48].zip8 + 0    saber.py:23 > strides.py:27
+  MOVK(x12, 0x40, 0);
+  MOVK(x12, 0x9a20, 16);
+  MOVK(x12, 0x4, 32);
+  AMX(18, x12); //    48 vecint.x4 z[2] += 0 + y[64].zip8     saber.py:23 > strides.py:27
+  MOVZ(x16, 0x4140, 0);
+  MOVK(x16, 0x8600, 16);
+  AMX(9, x16); //    52 extrv.x4 x[320] = z[0::4, 0].32b     saber.py:23 > strides.py:29
+  ADD(x6, x12, 16);
+  ADD(x6, x6, 4194304);
+  AMX(18, x6); //    56 vecint.x4 z[6] += 0 + y[80].zip8     saber.py:23 > strides.py:27
+  ADD(x7, x12, 32);
+  ADD(x7, x7, 8388608);
+  AMX(18, x7); //    60 vecint.x4 z[10] += 0 + y[96].zip8    saber.py:23 > strides.py:27
+  ADD(x9, x12, 48);
+  ADD(x9, x9, 12582912);
+  AMX(18, x9); //    64 vecint.x4 z[14] += 0 + y[112].zip8   saber.py:23 > strides.py:27
+  AMX(20, x5); //    68 matint z[0::4].32b = 0               saber.py:23 > strides.py:25
+  ADD(x10, x10, 512);
+  AMX(1, x10); //    20 ldy y1,y2,y3,y4, [s+512]             saber.py:23 > strides.py:25
+  MOVZ(x11, 0x8635, 16);
+  MOVK(x11, 0x3, 32);
+  MOVK(x11, 0x8005, 48);
+  AMX(18, x11); //    72 vecint.x4 z[3] = x[320] * y[0].held  saber.py:23 > series.py:46
+  ADD(x8, x3, 128);
+  MOVK(x8, 0x500, 48);
+  AMX(2, x8); //    72 stx x5, [scratch+128]                saber.py:23 > tables.py:51
+  ADD(x13, x3, 320);
+  MOVK(x13, 0x600, 48);
+  AMX(2, x13); //    73 stx x6, [scratch+320]                saber.py:23 > tables.py:51
+  ADD(x14, x3, 512);
   MOVK(x14, 0x700, 48);
-  AMX(3, x14); //   106 sty y7, [scratch+1472]                       saber.py:90
-  ADD(x12, x3, 320);
-  MOVK(x12, 0x400, 48);
-  AMX(3, x12); //   107 sty y4, [scratch+320]                        saber.py:90
-  ADD(x16, x3, 1088);
+  AMX(2, x14); //    74 stx x7, [scratch+512]                saber.py:23 > tables.py:51
+  ADD(x15, x2, 768);
+  MOVK(x15, 0x5300, 48);
+  AMX(0, x15); //    24 ldx x3,x4,x5,x6, [s+768]             saber.py:23 > strides.py:25
+  ADD(x12, x3, 704);
+  AMX(2, x12); //    75 stx x0, [scratch+704]                saber.py:23 > tables.py:51
+  MOVZ(x16, 0x4580, 0);
+  MOVK(x16, 0x420, 16);
+  AMX(9, x16); //    76 extrv y[384] = z[2::4, 0].32b        saber.py:23 > strides.py:29
+  MOVZ(x6, 0x45c0, 0);
+  MOVK(x6, 0x520, 16);
+  AMX(9, x6); //    77 extrv y[448] = z[2::4, 4].32b        saber.py:23 > strides.py:29
+  MOVZ(x7, 0x4040, 0);
+  MOVK(x7, 0x620, 16);
+  AMX(9, x7); //    78 extrv x[64] = z[2::4, 8].32b         saber.py:23 > strides.py:29
+  ADD(x9, x4, 0);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //    28 ldx x7, [constants]                  saber.py:23 > strides.py:25
+  MOVZ(x5, 0x4080, 0);
+  MOVK(x5, 0x720, 16);
+  AMX(9, x5); //    79 extrv x[128] = z[2::4, 12].32b       saber.py:23 > strides.py:29
+  MOVZ(x10, 0xe213, 16);
+  MOVK(x10, 0x5, 32);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //    80 vecint.x4 z[1] += x[192].zip8 + 0    saber.py:23 > strides.py:27
+  ADD(x11, x3, 0);
+  MOVK(x11, 0x300, 48);
+  AMX(5, x11); //    84 stz z3, [scratch]                    saber.py:23 > tables.py:51
+  ADD(x8, x3, 192);
+  MOVK(x8, 0x1300, 48);
+  AMX(5, x8); //    85 stz z19, [scratch+192]               saber.py:23 > tables.py:51
+  ADD(x13, x3, 384);
+  MOVK(x13, 0x2300, 48);
+  AMX(5, x13); //    86 stz z35, [scratch+384]               saber.py:23 > tables.py:51
+  ADD(x14, x3, 576);
+  MOVK(x14, 0x3300, 48);
+  AMX(5, x14); //    87 stz z51, [scratch+576]               saber.py:23 > tables.py:51
+  ADD(x15, x10, 4210688);
+  AMX(18, x15); //    88 vecint.x4 z[5] += x[208].zip8 + 0    saber.py:23 > strides.py:27
+  ADD(x12, x10, 8421376);
+  AMX(18, x12); //    92 vecint.x4 z[9] += x[224].zip8 + 0    saber.py:23 > strides.py:27
+  ADD(x16, x3, 64);
   MOVK(x16, 0x600, 48);
-  AMX(3, x16); //   108 sty y6, [scratch+1088]                       saber.py:90
-  ADD(x5, x3, 704);
-  MOVK(x5, 0x500, 48);
-  AMX(3, x5); //   109 sty y5, [scratch+704]                        saber.py:90
-  ADD(x6, x15, 4210688);
-  AMX(18, x6); //    90 vecint.x4 z[9] += x[352].zip8 + 0            strides.py:21
-  ADD(x9, x2, 768);
-  MOVK(x9, 0x5400, 48);
-  AMX(0, x9); //    51 ldx x4,x5,x6,x7, [s+768]                     strides.py:19
-  MOVK(x6, 0x61b5, 16);
-  AMX(18, x6); //    94 vecint z[27] += x[352].zip8 + 0              strides.py:21
-  ADD(x10, x2, 960);
-  AMX(0, x10); //    55 ldx x0, [s+960]                              strides.py:19
-  MOVK(x15, 0x6276, 16);
-  AMX(18, x15); //    95 vecint z[39] += x[400].zip8 + 0              strides.py:21
-  MOVZ(x8, 0x4400, 0);
+  AMX(3, x16); //    93 sty y6, [scratch+64]                 saber.py:23 > tables.py:51
+  ADD(x6, x3, 256);
+  MOVK(x6, 0x700, 48);
+  AMX(3, x6); //    94 sty y7, [scratch+256]                saber.py:23 > tables.py:51
+  ADD(x7, x3, 448);
+  MOVK(x7, 0x100, 48);
+  AMX(2, x7); //    95 stx x1, [scratch+448]                saber.py:23 > tables.py:51
+  ADD(x9, x3, 640);
+  MOVK(x9, 0x200, 48);
+  AMX(2, x9); //    96 stx x2, [scratch+640]                saber.py:23 > tables.py:51
+  ADD(x5, x10, 12632064);
+  AMX(18, x5); //    96 vecint.x4 z[13] += x[240].zip8 + 0   saber.py:23 > strides.py:27
+  ADD(x10, x2, 1280);
+  MOVK(x10, 0x5400, 48);
+  AMX(0, x10); //    45 ldx x4,x5,x6,x7, [s+1280]            saber.py:23 > strides.py:25
+  ADD(x11, x5, -13615104);
+  AMX(18, x11); //   100 vecint.x4 z[0] += x[256].zip8 + 0    saber.py:23 > strides.py:27
+  MOVZ(x8, 0x4000, 0);
   MOVK(x8, 0x8610, 16);
-  AMX(9, x8); //    96 extrv.x4 y[0] = z[1::4, 0].32b               strides.py:23
-  ADD(x7, x3, 2944);
-  MOVK(x7, 0x300, 48);
-  AMX(3, x7); //   116 sty y3, [scratch+2944]                       saber.py:90
-  ADD(x11, x3, 1792);
-  AMX(3, x11); //   117 sty y0, [scratch+1792]                       saber.py:90
-  ADD(x13, x13, -10600448);
-  AMX(18, x13); //   100 vecint.x4 z[3] += x[256].zip8 + 0            strides.py:21
-  MOVK(x15, 0x6175, 16);
-  AMX(18, x15); //   104 vecint z[23] += x[336].zip8 + 0              strides.py:21
-  ADD(x14, x3, 2176);
-  MOVK(x14, 0x100, 48);
-  AMX(3, x14); //   118 sty y1, [scratch+2176]                       saber.py:90
-  MOVK(x15, 0x6074, 16);
-  AMX(18, x15); //   105 vecint z[7] += x[272].zip8 + 0               strides.py:21
-  ADD(x12, x6, -12632064);
-  AMX(18, x12); //   106 vecint z[15] += x[304].zip8 + 0              strides.py:21
-  MOVK(x6, 0x60b4, 16);
-  AMX(18, x6); //   107 vecint z[11] += x[288].zip8 + 0              strides.py:21
-  MOVK(x15, 0x6370, 16);
-  AMX(18, x15); //   108 vecint z[55] += x[16].zip8 + 0               strides.py:21
-  ADD(x16, x3, 2560);
-  MOVK(x16, 0x200, 48);
-  AMX(3, x16); //   119 sty y2, [scratch+2560]                       saber.py:90
-  MOVK(x6, 0x62b6, 16);
-  AMX(18, x6); //   109 vecint z[43] += x[416].zip8 + 0              strides.py:21
-  MOVK(x12, 0x62f6, 16);
-  AMX(18, x12); //   110 vecint z[47] += x[432].zip8 + 0              strides.py:21
-  ADD(x5, x6, 16384000);
-  AMX(18, x5); //   111 vecint z[59] += x[32].zip8 + 0               strides.py:21
-  ADD(x9, x12, 16384000);
-  AMX(18, x9); //   112 vecint z[63] += x[48].zip8 + 0               strides.py:21
-  ADD(x10, x6, -12632064);
-  AMX(18, x10); //   113 vecint z[31] += x[368].zip8 + 0              strides.py:21
-  ADD(x7, x2, 1024);
-  MOVK(x7, 0x5000, 48);
-  ADD(x11, x3, 1856);
-  MOVK(x11, 0x400, 48);
+  AMX(9, x8); //   104 extrv.x4 x[0] = z[1::4, 0].32b       saber.py:23 > strides.py:29
   MOVZ(x13, 0x10, 16);
   MOVK(x13, 0x1003, 32);
   MOVK(x13, 0x2, 48);
-  ADD(x14, x4, 0);
-  MOVK(x14, 0x400, 48);
-  MOVZ(x15, 0x4500, 0);
-  MOVK(x15, 0x8630, 16);
-  ADD(x16, x13, 2097152);
-  MOVZ(x6, 0x2, 0);
-  do { // for i0 < 2
-    AMX(20, x13); //   114 matint z[1::4].32b = 0                       strides.py:19
-    AMX(9, x15); //   122 extrv.x4 y[256] = z[3::4, 0].32b             strides.py:23
-    AMX(20, x16); //   126 matint z[3::4].32b = 0                       strides.py:19
-    AMX(0, x7); //    83 ldx x0,x1,x2,x3, [s+512*i0+1024]             strides.py:19
-    MOVZ(x12, 0xe210, 16);
-    MOVK(x12, 0x5, 32);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   118 vecint.x4 z[1] += x[0].zip8 + 0              strides.py:21
-    AMX(0, x14); //    87 ldx x4, [constants]                          strides.py:19
-    ADD(x5, x12, 4210688);
-    AMX(18, x5); //   130 vecint.x4 z[5] += x[16].zip8 + 0             strides.py:21
-    ADD(x9, x12, 8421376);
-    AMX(18, x9); //   134 vecint.x4 z[9] += x[32].zip8 + 0             strides.py:21
-    ADD(x10, x12, 12632064);
-    AMX(18, x10); //   138 vecint.x4 z[13] += x[48].zip8 + 0            strides.py:21
-    AMX(3, x11); //   142 sty y4, [scratch+1536*i0+1856]               saber.py:90
-    ADD(x12, x11, 384);
-    MOVK(x12, 0x500, 48);
-    AMX(3, x12); //   143 sty y5, [scratch+1536*i0+2240]               saber.py:90
-    ADD(x5, x11, 768);
-    MOVK(x5, 0x600, 48);
-    AMX(3, x5); //   144 sty y6, [scratch+1536*i0+2624]               saber.py:90
-    ADD(x9, x11, 1152);
-    MOVK(x9, 0x700, 48);
-    AMX(3, x9); //   145 sty y7, [scratch+1536*i0+3008]               saber.py:90
-    MOVZ(x8, 0x4400, 0);
-    MOVK(x8, 0x8610, 16);
-    AMX(9, x8); //   146 extrv.x4 y[0] = z[1::4, 0].32b               strides.py:23
-    ADD(x10, x7, 256);
-    MOVK(x10, 0x5500, 48);
-    AMX(0, x10); //    97 ldx x5,x6,x7,x0, [s+512*i0+1280]             strides.py:19
-    MOVZ(x12, 0xe235, 16);
-    MOVK(x12, 0x5, 32);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   142 vecint.x4 z[3] += x[320].zip8 + 0            strides.py:21
-    MOVK(x12, 0x4000, 0);
-    MOVK(x12, 0x6075, 16);
-    AMX(18, x12); //   150 vecint z[7] += x[336].zip8 + 0               strides.py:21
-    ADD(x5, x12, 4210688);
-    AMX(18, x5); //   151 vecint z[11] += x[352].zip8 + 0              strides.py:21
-    ADD(x9, x12, 8421376);
-    AMX(18, x9); //   152 vecint z[15] += x[368].zip8 + 0              strides.py:21
-    MOVK(x12, 0x6176, 16);
-    AMX(18, x12); //   153 vecint z[23] += x[400].zip8 + 0              strides.py:21
-    MOVK(x5, 0x61b6, 16);
-    AMX(18, x5); //   154 vecint z[27] += x[416].zip8 + 0              strides.py:21
-    MOVK(x9, 0x61f6, 16);
-    AMX(18, x9); //   155 vecint z[31] += x[432].zip8 + 0              strides.py:21
-    MOVK(x12, 0x6277, 16);
-    AMX(18, x12); //   156 vecint z[39] += x[464].zip8 + 0              strides.py:21
-    MOVK(x5, 0x62b7, 16);
-    AMX(18, x5); //   157 vecint z[43] += x[480].zip8 + 0              strides.py:21
-    MOVK(x9, 0x62f7, 16);
-    AMX(18, x9); //   158 vecint z[47] += x[496].zip8 + 0              strides.py:21
-    ADD(x8, x7, 448);
-    MOVK(x8, 0x300, 48);
-    AMX(0, x8); //   113 ldx x3, [s+512*i0+1472]                      strides.py:19
-    ADD(x10, x12, 16515072);
-    AMX(18, x10); //   159 vecint z[55] += x[208].zip8 + 0              strides.py:21
-    ADD(x12, x5, 16515072);
-    AMX(18, x12); //   160 vecint z[59] += x[224].zip8 + 0              strides.py:21
-    ADD(x5, x9, 16515072);
-    AMX(18, x5); //   161 vecint z[63] += x[240].zip8 + 0              strides.py:21
-    ADD(x9, x11, 1472);
-    MOVK(x9, 0x0, 48);
-    AMX(3, x9); //   166 sty y0, [scratch+1536*i0+3328]               saber.py:90
-    ADD(x8, x11, 1856);
-    MOVK(x8, 0x100, 48);
-    AMX(3, x8); //   167 sty y1, [scratch+1536*i0+3712]               saber.py:90
-    ADD(x10, x11, 2240);
-    MOVK(x10, 0x200, 48);
-    AMX(3, x10); //   168 sty y2, [scratch+1536*i0+4096]               saber.py:90
-    ADD(x12, x11, 2624);
-    MOVK(x12, 0x300, 48);
-    AMX(3, x12); //   169 sty y3, [scratch+1536*i0+4480]               saber.py:90
-    ADD(x7, x7, 512);
-    ADD(x11, x11, 1536);
-  } while (AGAIN(x6));
-  AMX(9, x15); //   215 extrv.x4 y[256] = z[3::4, 0].32b             strides.py:23
-  ADD(x6, x3, 256);
-  AMX(0, x6); //   171 ldx x0, [scratch+256]                        saber.py:94
-  ADD(x13, x3, 320);
-  AMX(1, x13); //   172 ldy y0, [scratch+320]                        saber.py:94
-  ADD(x16, x3, 704);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //   173 ldy y1, [scratch+704]                        saber.py:94
-  MOVZ(x7, 0x3800, 16);
-  AMX(14, x7); //   210 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  MOVZ(x14, 0x20, 16);
-  MOVK(x14, 0x4, 32);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   214 vecint z[2] += 0 + y[0]                      pieces.py:62
-  MOVK(x14, 0x40, 16);
-  MOVK(x14, 0x8000, 32);
-  AMX(18, x14); //   219 vecint z[4] -= x[0] + y[0]                   pieces.py:62
-  MOVK(x14, 0x60, 16);
-  MOVK(x14, 0x8004, 32);
-  AMX(18, x14); //   220 vecint z[6] -= 0 + y[0]                      pieces.py:62
-  MOVK(x14, 0x20, 16);
-  MOVK(x14, 0x8005, 32);
-  AMX(18, x14); //   221 vecint z[2] -= x[0] + 0                      pieces.py:62
-  MOVK(x5, 0x40, 0);
-  MOVK(x5, 0xa0, 16);
-  MOVK(x5, 0x4, 32);
-  AMX(18, x5); //   222 vecint z[10] += 0 + y[64]                    pieces.py:62
-  ADD(x11, x3, 1088);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //   195 ldy y2, [scratch+1088]                       saber.py:94
-  ADD(x9, x5, 64);
-  ADD(x9, x9, 8388608);
-  AMX(18, x9); //   223 vecint z[18] += 0 + y[128]                   pieces.py:62
-  ADD(x8, x3, 192);
-  MOVK(x8, 0x600, 48);
-  AMX(5, x8); //   226 stz z6, [scratch+192]                        saber.py:95
-  ADD(x10, x3, 128);
-  MOVK(x10, 0x400, 48);
-  AMX(5, x10); //   225 stz z4, [scratch+128]                        saber.py:95
-  ADD(x12, x11, -64);
-  AMX(0, x12); //   201 ldx x2, [scratch+1024]                       saber.py:94
-  ADD(x15, x10, 704);
-  ADD(x15, x15, 4096);
-  AMX(3, x15); //   235 sty y4, [scratch+4928]                       saber.py:90
-  MOVK(x5, 0xe0, 16);
-  MOVK(x5, 0x8004, 32);
-  AMX(18, x5); //   224 vecint z[14] -= 0 + y[64]                    pieces.py:62
-  ADD(x6, x8, 1408);
-  ADD(x6, x6, 4096);
-  AMX(3, x6); //   236 sty y6, [scratch+5696]                       saber.py:90
-  ADD(x13, x3, 1408);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //   202 ldx x3, [scratch+1408]                       saber.py:94
-  MOVK(x9, 0x102, 16);
-  MOVK(x9, 0x0, 32);
-  AMX(18, x9); //   227 vecint z[16] += x[128] + y[128]              pieces.py:62
-  ADD(x16, x13, 64);
-  AMX(1, x16); //   203 ldy y3, [scratch+1472]                       saber.py:94
-  ADD(x7, x13, 3904);
-  MOVK(x7, 0x500, 48);
-  AMX(3, x7); //   237 sty y5, [scratch+5312]                       saber.py:90
-  ADD(x14, x3, 640);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //   204 ldx x1, [scratch+640]                        saber.py:94
-  MOVK(x5, 0xc1, 16);
-  MOVK(x5, 0x8000, 32);
-  AMX(18, x5); //   228 vecint z[12] -= x[64] + y[64]                pieces.py:62
-  MOVK(x5, 0x81, 16);
-  MOVK(x5, 0x0, 32);
-  AMX(18, x5); //   229 vecint z[8] += x[64] + y[64]                 pieces.py:62
-  MOVZ(x11, 0xa1, 16);
-  MOVK(x11, 0x8005, 32);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //   230 vecint z[10] -= x[64] + 0                    pieces.py:62
-  ADD(x8, x3, 384);
-  MOVK(x8, 0x800, 48);
-  AMX(5, x8); //   235 stz z8, [scratch+384]                        saber.py:95
-  ADD(x10, x3, 512);
-  MOVK(x10, 0xc00, 48);
-  AMX(5, x10); //   234 stz z12, [scratch+512]                       saber.py:95
-  ADD(x12, x6, 384);
-  MOVK(x12, 0x700, 48);
-  AMX(3, x12); //   238 sty y7, [scratch+6080]                       saber.py:90
-  ADD(x15, x3, 448);
-  MOVK(x15, 0xa00, 48);
-  AMX(5, x15); //   236 stz z10, [scratch+448]                       saber.py:95
-  MOVZ(x6, 0x1, 48);
-  AMX(18, x6); //   231 vecint z[0] += x[0] + y[0]                   pieces.py:62
-  AMX(5, x3); //   237 stz z0, [scratch]                            saber.py:95
-  ADD(x13, x3, 576);
-  MOVK(x13, 0xe00, 48);
-  AMX(5, x13); //   232 stz z14, [scratch+576]                       saber.py:95
-  MOVK(x9, 0x142, 16);
-  MOVK(x9, 0x8000, 32);
-  AMX(18, x9); //   233 vecint z[20] -= x[128] + y[128]              pieces.py:62
-  ADD(x16, x3, 1856);
-  AMX(1, x16); //   216 ldy y0, [scratch+1856]                       saber.py:94
-  ADD(x7, x11, 8454144);
-  AMX(18, x7); //   238 vecint z[18] -= x[128] + 0                   pieces.py:62
-  ADD(x14, x14, 1536);
-  AMX(0, x14); //   220 ldx x1, [scratch+2176]                       saber.py:94
-  ADD(x5, x14, 64);
-  AMX(1, x5); //   221 ldy y1, [scratch+2240]                       saber.py:94
-  ADD(x11, x3, 768);
-  MOVK(x11, 0x1000, 48);
-  AMX(5, x11); //   239 stz z16, [scratch+768]                       saber.py:95
-  ADD(x8, x3, 2560);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //   222 ldx x2, [scratch+2560]                       saber.py:94
-  ADD(x10, x3, 1792);
-  AMX(0, x10); //   223 ldx x0, [scratch+1792]                       saber.py:94
-  ADD(x12, x8, -2496);
-  AMX(5, x12); //   240 stz z2, [scratch+64]                         saber.py:95
-  MOVK(x6, 0xc0, 0);
-  MOVK(x6, 0x183, 16);
-  AMX(18, x6); //   241 vecint z[24] += x[192] + y[192]              pieces.py:62
-  ADD(x15, x3, 2624);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //   224 ldy y6, [scratch+2624]                       saber.py:94
-  MOVK(x6, 0x1a0, 16);
-  MOVK(x6, 0x4, 32);
-  AMX(18, x6); //   242 vecint z[26] += 0 + y[192]                   pieces.py:62
-  ADD(x13, x3, 896);
-  MOVK(x13, 0x1400, 48);
-  AMX(5, x13); //   243 stz z20, [scratch+896]                       saber.py:95
-  ADD(x9, x3, 832);
-  MOVK(x9, 0x1200, 48);
-  AMX(5, x9); //   244 stz z18, [scratch+832]                       saber.py:95
-  MOVK(x6, 0x1c3, 16);
-  MOVK(x6, 0x8000, 32);
-  AMX(18, x6); //   245 vecint z[28] -= x[192] + y[192]              pieces.py:62
-  MOVK(x6, 0x1e0, 16);
-  MOVK(x6, 0x8004, 32);
-  AMX(18, x6); //   246 vecint z[30] -= 0 + y[192]                   pieces.py:62
-  ADD(x16, x3, 3008);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //   228 ldy y3, [scratch+3008]                       saber.py:94
-  ADD(x7, x7, 8454144);
-  AMX(18, x7); //   247 vecint z[26] -= x[192] + 0                   pieces.py:62
-  ADD(x14, x6, -64);
-  ADD(x14, x14, -8388608);
-  AMX(18, x14); //   248 vecint z[22] -= 0 + y[128]                   pieces.py:62
-  ADD(x5, x3, 960);
-  MOVK(x5, 0x1600, 48);
-  AMX(5, x5); //   254 stz z22, [scratch+960]                       saber.py:95
-  ADD(x11, x3, 1152);
-  MOVK(x11, 0x1800, 48);
-  AMX(5, x11); //   249 stz z24, [scratch+1152]                      saber.py:95
-  ADD(x8, x16, -64);
-  AMX(0, x8); //   232 ldx x3, [scratch+2944]                       saber.py:94
-  MOVZ(x10, 0x3810, 16);
-  AMX(14, x10); //   250 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
-  MOVZ(x12, 0x10, 16);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   255 vecint z[1] += x[0] + y[0]                   pieces.py:62
-  ADD(x15, x3, 1280);
-  MOVK(x15, 0x1c00, 48);
-  AMX(5, x15); //   256 stz z28, [scratch+1280]                      saber.py:95
-  ADD(x13, x3, 1344);
-  MOVK(x13, 0x1e00, 48);
-  AMX(5, x13); //   257 stz z30, [scratch+1344]                      saber.py:95
-  ADD(x9, x3, 1216);
-  MOVK(x9, 0x1a00, 48);
-  AMX(5, x9); //   258 stz z26, [scratch+1216]                      saber.py:95
-  MOVK(x12, 0x30, 16);
-  MOVK(x12, 0x4, 32);
-  AMX(18, x12); //   259 vecint z[3] += 0 + y[0]                      pieces.py:62
-  MOVK(x12, 0x50, 16);
-  MOVK(x12, 0x8000, 32);
-  AMX(18, x12); //   260 vecint z[5] -= x[0] + y[0]                   pieces.py:62
-  MOVK(x7, 0x70, 16);
-  MOVK(x7, 0x8004, 32);
-  AMX(18, x7); //   261 vecint z[7] -= 0 + y[0]                      pieces.py:62
-  MOVZ(x6, 0x40, 0);
-  MOVK(x6, 0x91, 16);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   262 vecint z[9] += x[64] + y[64]                 pieces.py:62
-  MOVK(x12, 0x30, 16);
-  MOVK(x12, 0x8005, 32);
-  AMX(18, x12); //   263 vecint z[3] -= x[0] + 0                      pieces.py:62
-  ADD(x16, x3, 1536);
-  MOVK(x16, 0x100, 48);
-  AMX(5, x16); //   264 stz z1, [scratch+1536]                       saber.py:95
-  MOVK(x6, 0xb0, 16);
-  MOVK(x6, 0x4, 32);
-  AMX(18, x6); //   265 vecint z[11] += 0 + y[64]                    pieces.py:62
-  ADD(x14, x3, 1664);
-  MOVK(x14, 0x500, 48);
-  AMX(5, x14); //   266 stz z5, [scratch+1664]                       saber.py:95
-  ADD(x5, x3, 1728);
+  AMX(20, x13); //   108 matint z[1::4].32b = 0               saber.py:23 > strides.py:25
+  MOVZ(x14, 0x8670, 16);
+  MOVK(x14, 0x3, 32);
+  MOVK(x14, 0x8005, 48);
+  AMX(18, x14); //   124 vecint.x4 z[7] = x[0] * y[0].held    saber.py:23 > series.py:46
+  ADD(x15, x3, 896);
+  AMX(2, x15); //   124 stx x0, [scratch+896]                saber.py:23 > tables.py:51
+  AMX(0, x4); //    61 ldx x0, [constants]                  saber.py:23 > strides.py:25
+  ADD(x12, x7, 640);
+  AMX(2, x12); //   125 stx x1, [scratch+1088]               saber.py:23 > tables.py:51
+  ADD(x16, x5, -9404416);
+  AMX(18, x16); //   112 vecint.x4 z[4] += x[272].zip8 + 0    saber.py:23 > strides.py:27
+  ADD(x6, x9, 640);
+  AMX(2, x6); //   126 stx x2, [scratch+1280]               saber.py:23 > tables.py:51
+  ADD(x7, x3, 1472);
+  MOVK(x7, 0x300, 48);
+  AMX(2, x7); //   127 stx x3, [scratch+1472]               saber.py:23 > tables.py:51
+  ADD(x9, x5, -5193728);
+  AMX(18, x9); //   116 vecint.x4 z[8] += x[288].zip8 + 0    saber.py:23 > strides.py:27
+  ADD(x5, x3, 768);
   MOVK(x5, 0x700, 48);
-  AMX(5, x5); //   267 stz z7, [scratch+1728]                       saber.py:95
-  MOVK(x6, 0xd1, 16);
-  MOVK(x6, 0x8000, 32);
-  AMX(18, x6); //   268 vecint z[13] -= x[64] + y[64]                pieces.py:62
-  ADD(x11, x8, -1344);
-  AMX(5, x11); //   269 stz z3, [scratch+1600]                       saber.py:95
-  MOVK(x6, 0xf0, 16);
-  MOVK(x6, 0x8004, 32);
-  AMX(18, x6); //   270 vecint z[15] -= 0 + y[64]                    pieces.py:62
-  ADD(x8, x12, 8454144);
-  AMX(18, x8); //   271 vecint z[11] -= x[64] + 0                    pieces.py:62
-  MOVZ(x15, 0x180, 0);
-  MOVK(x15, 0x112, 16);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   272 vecint z[17] += x[128] + y[384]              pieces.py:62
-  ADD(x13, x3, 2048);
-  MOVK(x13, 0xd00, 48);
-  AMX(5, x13); //   274 stz z13, [scratch+2048]                      saber.py:95
-  MOVK(x15, 0x130, 16);
-  MOVK(x15, 0x4, 32);
-  AMX(18, x15); //   273 vecint z[19] += 0 + y[384]                   pieces.py:62
-  ADD(x9, x3, 2112);
-  MOVK(x9, 0xf00, 48);
-  AMX(5, x9); //   276 stz z15, [scratch+2112]                      saber.py:95
-  ADD(x7, x3, 1984);
-  MOVK(x7, 0xb00, 48);
-  AMX(5, x7); //   277 stz z11, [scratch+1984]                      saber.py:95
-  MOVK(x15, 0x152, 16);
-  MOVK(x15, 0x8000, 32);
-  AMX(18, x15); //   275 vecint z[21] -= x[128] + y[384]              pieces.py:62
-  MOVK(x12, 0x132, 16);
-  AMX(18, x12); //   278 vecint z[19] -= x[128] + 0                   pieces.py:62
-  ADD(x16, x3, 2304);
-  MOVK(x16, 0x1100, 48);
-  AMX(5, x16); //   279 stz z17, [scratch+2304]                      saber.py:95
-  MOVZ(x14, 0xc0, 0);
-  MOVK(x14, 0x193, 16);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   280 vecint z[25] += x[192] + y[192]              pieces.py:62
-  MOVK(x14, 0x1b0, 16);
-  MOVK(x14, 0x4, 32);
-  AMX(18, x14); //   281 vecint z[27] += 0 + y[192]                   pieces.py:62
-  ADD(x5, x3, 2432);
-  MOVK(x5, 0x1500, 48);
-  AMX(5, x5); //   282 stz z21, [scratch+2432]                      saber.py:95
-  ADD(x11, x3, 2368);
-  MOVK(x11, 0x1300, 48);
-  AMX(5, x11); //   284 stz z19, [scratch+2368]                      saber.py:95
-  MOVK(x14, 0x1d3, 16);
-  MOVK(x14, 0x8000, 32);
-  AMX(18, x14); //   283 vecint z[29] -= x[192] + y[192]              pieces.py:62
-  MOVK(x15, 0x170, 16);
-  MOVK(x15, 0x8004, 32);
-  AMX(18, x15); //   285 vecint z[23] -= 0 + y[384]                   pieces.py:62
-  ADD(x8, x3, 2496);
-  MOVK(x8, 0x1700, 48);
-  AMX(5, x8); //   291 stz z23, [scratch+2496]                      saber.py:95
-  MOVK(x14, 0x1f0, 16);
-  MOVK(x14, 0x8004, 32);
-  AMX(18, x14); //   286 vecint z[31] -= 0 + y[192]                   pieces.py:62
-  ADD(x13, x12, 8454144);
-  AMX(18, x13); //   287 vecint z[27] -= x[192] + 0                   pieces.py:62
-  ADD(x9, x3, 2688);
-  MOVK(x9, 0x1900, 48);
-  AMX(5, x9); //   288 stz z25, [scratch+2688]                      saber.py:95
-  ADD(x7, x3, 1920);
-  MOVK(x7, 0x900, 48);
-  AMX(5, x7); //   289 stz z9, [scratch+1920]                       saber.py:95
-  ADD(x12, x3, 2816);
-  MOVK(x12, 0x1d00, 48);
-  AMX(5, x12); //   290 stz z29, [scratch+2816]                      saber.py:95
-  ADD(x16, x5, 1728);
-  MOVK(x16, 0x200, 48);
-  ADD(x5, x6, -64);
-  ADD(x5, x5, -8388608);
-  ADD(x11, x6, -2031616);
-  MOVK(x11, 0x8000, 32);
-  MOVZ(x15, 0x80, 0);
-  MOVK(x15, 0x112, 16);
-  MOVK(x15, 0x1, 48);
-  MOVZ(x8, 0x2, 0);
-  do { // for i0 < 2
-    AMX(1, x16); //   273 ldy y2, [scratch+1536*i0+4160]               saber.py:94
-    ADD(x14, x16, -1280);
-    MOVK(x14, 0x1f00, 48);
-    AMX(5, x14); //   292 stz z31, [scratch+1536*i0+2880]              saber.py:95
-    ADD(x13, x16, -1408);
-    MOVK(x13, 0x1b00, 48);
-    AMX(5, x13); //   293 stz z27, [scratch+1536*i0+2752]              saber.py:95
-    AMX(14, x10); //   294 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
-    ADD(x9, x16, -768);
-    MOVK(x9, 0x0, 48);
-    AMX(1, x9); //   276 ldy y0, [scratch+1536*i0+3392]               saber.py:94
-    ADD(x7, x16, -64);
-    AMX(0, x7); //   277 ldx x2, [scratch+1536*i0+4096]               saber.py:94
-    ADD(x12, x16, -448);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //   278 ldx x1, [scratch+1536*i0+3712]               saber.py:94
-    ADD(x14, x12, 64);
-    AMX(1, x14); //   279 ldy y1, [scratch+1536*i0+3776]               saber.py:94
-    AMX(18, x5); //   298 vecint z[7] -= 0 + y[0]                      pieces.py:62
-    AMX(18, x11); //   299 vecint z[13] -= x[64] + y[64]                pieces.py:62
-    ADD(x13, x9, -64);
-    AMX(0, x13); //   280 ldx x0, [scratch+1536*i0+3328]               saber.py:94
-    AMX(18, x6); //   300 vecint z[15] -= 0 + y[64]                    pieces.py:62
-    ADD(x9, x16, -896);
-    MOVK(x9, 0x700, 48);
-    AMX(5, x9); //   304 stz z7, [scratch+1536*i0+3264]               saber.py:95
-    AMX(18, x15); //   301 vecint z[17] += x[128] + y[128]              pieces.py:62
-    MOVZ(x7, 0x10, 16);
-    MOVK(x7, 0x1, 48);
-    AMX(18, x7); //   302 vecint z[1] += x[0] + y[0]                   pieces.py:62
-    ADD(x12, x16, -320);
-    MOVK(x12, 0x1100, 48);
-    AMX(5, x12); //   307 stz z17, [scratch+1536*i0+3840]              saber.py:95
-    ADD(x14, x11, 64);
-    ADD(x14, x14, 8454144);
-    AMX(18, x14); //   303 vecint z[21] -= x[128] + y[128]              pieces.py:62
-    ADD(x13, x5, -4194304);
-    MOVK(x13, 0x4, 32);
-    AMX(18, x13); //   305 vecint z[3] += 0 + y[0]                      pieces.py:62
-    MOVK(x13, 0x8005, 32);
-    AMX(18, x13); //   309 vecint z[3] -= x[0] + 0                      pieces.py:62
-    ADD(x9, x16, -1024);
-    MOVK(x9, 0x300, 48);
-    AMX(5, x9); //   315 stz z3, [scratch+1536*i0+3136]               saber.py:95
-    ADD(x7, x5, 128);
-    MOVK(x7, 0x170, 16);
-    AMX(18, x7); //   306 vecint z[23] -= 0 + y[128]                   pieces.py:62
-    ADD(x12, x6, -6225920);
-    MOVK(x12, 0x0, 32);
-    AMX(18, x12); //   308 vecint z[9] += x[64] + y[64]                 pieces.py:62
-    ADD(x14, x5, -2097152);
-    MOVK(x14, 0x8000, 32);
-    AMX(18, x14); //   310 vecint z[5] -= x[0] + y[0]                   pieces.py:62
-    ADD(x13, x6, -4194304);
-    MOVK(x13, 0x4, 32);
-    AMX(18, x13); //   311 vecint z[11] += 0 + y[64]                    pieces.py:62
-    ADD(x9, x15, 1966080);
-    MOVK(x9, 0x4, 32);
-    AMX(18, x9); //   312 vecint z[19] += 0 + y[128]                   pieces.py:62
-    ADD(x7, x5, 4259840);
-    MOVK(x7, 0x8005, 32);
-    AMX(18, x7); //   316 vecint z[11] -= x[64] + 0                    pieces.py:62
-    ADD(x12, x7, 8454144);
-    AMX(18, x12); //   317 vecint z[19] -= x[128] + 0                   pieces.py:62
-    ADD(x14, x16, -640);
-    MOVK(x14, 0xb00, 48);
-    AMX(5, x14); //   322 stz z11, [scratch+1536*i0+3520]              saber.py:95
-    ADD(x13, x16, -256);
-    MOVK(x13, 0x1300, 48);
-    AMX(5, x13); //   323 stz z19, [scratch+1536*i0+3904]              saber.py:95
-    ADD(x9, x16, 320);
-    MOVK(x9, 0x300, 48);
-    AMX(0, x9); //   299 ldx x3, [scratch+1536*i0+4480]               saber.py:94
-    ADD(x7, x9, 64);
-    AMX(1, x7); //   300 ldy y3, [scratch+1536*i0+4544]               saber.py:94
-    ADD(x12, x5, 192);
-    MOVK(x12, 0x1b0, 16);
-    MOVK(x12, 0x4, 32);
-    AMX(18, x12); //   313 vecint z[27] += 0 + y[192]                   pieces.py:62
-    MOVZ(x14, 0x1b3, 16);
-    MOVK(x14, 0x8005, 32);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   318 vecint z[27] -= x[192] + 0                   pieces.py:62
-    ADD(x13, x15, 64);
-    ADD(x13, x13, 8454144);
-    AMX(18, x13); //   314 vecint z[25] += x[192] + y[192]              pieces.py:62
-    ADD(x9, x11, 128);
-    MOVK(x9, 0x1d3, 16);
-    AMX(18, x9); //   319 vecint z[29] -= x[192] + y[192]              pieces.py:62
-    ADD(x7, x5, 192);
-    MOVK(x7, 0x1f0, 16);
-    AMX(18, x7); //   320 vecint z[31] -= 0 + y[192]                   pieces.py:62
-    ADD(x12, x16, -512);
-    MOVK(x12, 0xf00, 48);
-    AMX(5, x12); //   321 stz z15, [scratch+1536*i0+3648]              saber.py:95
-    ADD(x14, x16, -1088);
-    MOVK(x14, 0x100, 48);
-    AMX(5, x14); //   324 stz z1, [scratch+1536*i0+3072]               saber.py:95
-    ADD(x13, x16, 64);
-    MOVK(x13, 0x1900, 48);
-    AMX(5, x13); //   325 stz z25, [scratch+1536*i0+4224]              saber.py:95
-    ADD(x9, x16, -704);
-    MOVK(x9, 0x900, 48);
-    AMX(5, x9); //   326 stz z9, [scratch+1536*i0+3456]               saber.py:95
-    ADD(x7, x16, -576);
-    MOVK(x7, 0xd00, 48);
-    AMX(5, x7); //   327 stz z13, [scratch+1536*i0+3584]              saber.py:95
-    ADD(x12, x16, -128);
-    MOVK(x12, 0x1700, 48);
-    AMX(5, x12); //   328 stz z23, [scratch+1536*i0+4032]              saber.py:95
-    ADD(x14, x16, -192);
-    MOVK(x14, 0x1500, 48);
-    AMX(5, x14); //   329 stz z21, [scratch+1536*i0+3968]              saber.py:95
-    ADD(x13, x16, 192);
-    MOVK(x13, 0x1d00, 48);
-    AMX(5, x13); //   330 stz z29, [scratch+1536*i0+4352]              saber.py:95
-    ADD(x9, x16, -960);
-    MOVK(x9, 0x500, 48);
-    AMX(5, x9); //   331 stz z5, [scratch+1536*i0+3200]               saber.py:95
-    ADD(x16, x16, 1536);
-  } while (AGAIN(x8));
-  ADD(x8, x1, 704);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   353 ldy y1, [a+704]                              saber.py:56
-  ADD(x16, x4, 64);
-  AMX(1, x16); //   354 ldy y0, [constants+64]                       saber.py:56
-  ADD(x10, x1, 0);
-  MOVK(x10, 0x4000, 48);
-  AMX(0, x10); //   355 ldx x0,x1, [a]                               saber.py:56
-  MOVZ(x5, 0x3800, 16);
-  AMX(14, x5); //   372 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  ADD(x11, x1, 1984);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //   357 ldx x6, [a+1984]                             saber.py:56
-  ADD(x6, x1, 256);
-  MOVK(x6, 0x4600, 48);
-  AMX(1, x6); //   358 ldy y6,y7, [a+256]                           saber.py:56
-  ADD(x15, x15, -3840);
-  ADD(x15, x15, -15855616);
-  AMX(18, x15); //   376 vecint z[2] += x[0] + y[384]                 pieces.py:62
-  ADD(x7, x1, 512);
-  MOVK(x7, 0x4200, 48);
-  AMX(0, x7); //   360 ldx x2,x3, [a+512]                           saber.py:56
-  ADD(x12, x1, 960);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   362 ldx x4, [a+960]                              saber.py:56
-  ADD(x14, x1, 1152);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //   363 ldx x5, [a+1152]                             saber.py:56
-  ADD(x13, x1, 768);
-  MOVK(x13, 0x4500, 48);
-  AMX(1, x13); //   364 ldy y5,y6, [a+768]                           saber.py:56
-  ADD(x9, x15, 64);
-  ADD(x9, x9, 2162688);
-  AMX(18, x9); //   377 vecint z[4] += x[64] + y[448]                pieces.py:62
-  MOVZ(x8, 0xb46, 16);
-  MOVK(x8, 0x8000, 48);
-  AMX(14, x8); //   378 mac16 z[52] = x[384] * y[0]                  saber.py:56
-  ADD(x16, x8, -4325376);
-  AMX(14, x16); //   379 mac16 z[48] = x[256] * y[0]                  saber.py:56
-  ADD(x10, x15, 12779520);
-  AMX(18, x10); //   380 vecint z[14] += x[192] + y[384]              pieces.py:62
-  ADD(x5, x1, 1728);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //   366 ldy y3, [a+1728]                             saber.py:56
-  MOVK(x15, 0xc0, 0);
-  MOVK(x15, 0x266, 16);
-  AMX(18, x15); //   381 vecint z[38] += x[384] + y[192]              pieces.py:62
-  ADD(x11, x10, -64);
-  ADD(x11, x11, -2162688);
-  AMX(18, x11); //   382 vecint z[12] += x[128] + y[320]              pieces.py:62
-  ADD(x6, x10, 3776);
-  ADD(x6, x6, 4255744);
-  AMX(18, x6); //   383 vecint z[18] += x[256] + y[64]               pieces.py:62
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x740, 16);
-  AMX(8, x7); //   384 extrh x[128] = z[52]                         saber.py:56
-  ADD(x12, x12, 64);
-  AMX(0, x12); //   367 ldx x4, [a+1024]                             saber.py:56
-  ADD(x14, x1, 1280);
-  MOVK(x14, 0x4600, 48);
-  AMX(1, x14); //   368 ldy y6,y7, [a+1280]                          saber.py:56
-  ADD(x13, x1, 1408);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //   370 ldy y2, [a+1408]                             saber.py:56
-  ADD(x9, x10, 3840);
-  ADD(x9, x9, 12709888);
-  AMX(18, x9); //   384 vecint z[26] += x[320] + y[128]              pieces.py:62
-  ADD(x8, x10, 8454144);
-  AMX(18, x8); //   385 vecint z[22] += x[256] + y[384]              pieces.py:62
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x660, 16);
-  AMX(8, x16); //   387 extrh x[192] = z[38]                         pieces.py:63
-  ADD(x10, x3, 448);
-  ADD(x10, x10, 8192);
-  MOVK(x10, 0x300, 48);
-  AMX(2, x10); //   404 stx x3, [scratch+8640]                       pieces.py:63
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x5a0, 16);
-  AMX(8, x5); //   390 extrh x[256] = z[26]                         pieces.py:63
-  ADD(x15, x10, -704);
-  MOVK(x15, 0x400, 48);
-  AMX(2, x15); //   407 stx x4, [scratch+7936]                       pieces.py:63
-  ADD(x11, x12, 64);
-  AMX(0, x11); //   371 ldx x4, [a+1088]                             saber.py:56
-  ADD(x6, x8, 64);
-  ADD(x6, x6, 2097152);
-  AMX(18, x6); //   386 vecint z[24] += x[256] + y[448]              pieces.py:62
-  ADD(x7, x8, 3904);
-  ADD(x7, x7, 8253440);
-  AMX(18, x7); //   403 vecint z[30] += x[128] + y[192]              pieces.py:62
-  ADD(x12, x5, -8388608);
-  AMX(8, x12); //   389 extrh x[256] = z[18]                         pieces.py:63
-  ADD(x14, x11, -704);
-  AMX(1, x14); //   372 ldy y4, [a+384]                              saber.py:56
-  ADD(x13, x15, 896);
-  AMX(2, x13); //   406 stx x4, [scratch+8832]                       pieces.py:63
-  ADD(x9, x16, 10485760);
-  AMX(8, x9); //   385 extrh x[192] = z[48]                         saber.py:56
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x420, 16);
-  AMX(8, x8); //   382 extrh x[448] = z[2]                          pieces.py:63
-  ADD(x16, x1, 1472);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //   373 ldx x6, [a+1472]                             saber.py:56
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x440, 16);
-  AMX(8, x10); //   383 extrh x[0] = z[4]                            pieces.py:63
-  ADD(x5, x1, 192);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //   374 ldy y3, [a+192]                              saber.py:56
-  ADD(x15, x1, 1792);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //   375 ldy y2, [a+1792]                             saber.py:56
-  ADD(x11, x13, -2176);
-  MOVK(x11, 0x200, 48);
-  AMX(2, x11); //   401 stx x2, [scratch+6656]                       saber.py:56
-  ADD(x6, x1, 1664);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //   376 ldx x1, [a+1664]                             saber.py:56
-  ADD(x7, x15, -1664);
-  AMX(0, x7); //   377 ldx x2, [a+128]                              saber.py:56
-  MOVZ(x12, 0xb26, 16);
-  MOVK(x12, 0x8000, 48);
-  AMX(14, x12); //   387 mac16 z[50] = x[384] * y[0]                  saber.py:56
-  ADD(x14, x1, 448);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //   378 ldx x5, [a+448]                              saber.py:56
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x580, 16);
-  AMX(8, x13); //   392 extrh x[256] = z[24]                         pieces.py:63
-  ADD(x9, x11, 1152);
-  MOVK(x9, 0x400, 48);
-  AMX(2, x9); //   409 stx x4, [scratch+7808]                       pieces.py:63
-  MOVZ(x8, 0x40, 0);
-  MOVK(x8, 0xa3, 16);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //   404 vecint z[10] += x[192] + y[64]               pieces.py:62
-  ADD(x16, x6, 192);
-  AMX(1, x16); //   379 ldy y1, [a+1856]                             saber.py:56
-  ADD(x10, x1, 1536);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //   380 ldx x4, [a+1536]                             saber.py:56
-  MOVK(x12, 0xa15, 16);
-  AMX(14, x12); //   388 mac16 z[33] = x[320] * y[0]                  saber.py:56
-  ADD(x5, x3, 512);
-  ADD(x5, x5, 8192);
-  AMX(2, x5); //   400 stx x0, [scratch+8704]                       pieces.py:63
-  ADD(x15, x3, 192);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //   381 ldy y7, [scratch+192]                        matrices.py:25
-  ADD(x11, x8, -3904);
-  ADD(x11, x11, -4255744);
-  AMX(18, x11); //   389 vecint z[6] += x[128] + y[256]               pieces.py:62
-  ADD(x6, x1, 1920);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //   382 ldy y6, [a+1920]                             saber.py:56
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x4e0, 16);
-  AMX(8, x7); //   386 extrh x[128] = z[14]                         pieces.py:63
-  ADD(x14, x5, -1792);
-  MOVK(x14, 0x300, 48);
-  AMX(2, x14); //   402 stx x3, [scratch+6912]                       saber.py:56
-  ADD(x13, x8, -3968);
-  ADD(x13, x13, -1961984);
-  AMX(18, x13); //   390 vecint z[8] += x[320] + y[192]               pieces.py:62
-  ADD(x9, x5, -1536);
-  MOVK(x9, 0x200, 48);
-  AMX(2, x9); //   403 stx x2, [scratch+7168]                       pieces.py:63
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x4c0, 16);
-  AMX(8, x8); //   388 extrh x[192] = z[12]                         pieces.py:63
-  ADD(x16, x14, 512);
-  AMX(2, x16); //   405 stx x3, [scratch+7424]                       pieces.py:63
-  ADD(x10, x3, 0);
-  MOVK(x10, 0x4400, 48);
-  AMX(1, x10); //   384 ldy y4,y5, [scratch]                         matrices.py:25
-  MOVK(x11, 0x180, 0);
-  MOVK(x11, 0x241, 16);
-  AMX(18, x11); //   391 vecint z[36] += x[64] + y[384]               pieces.py:62
-  ADD(x12, x3, 256);
-  AMX(1, x12); //   386 ldy y0, [scratch+256]                        matrices.py:25
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x560, 16);
-  AMX(8, x5); //   391 extrh x[320] = z[22]                         pieces.py:63
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x640, 16);
-  AMX(8, x15); //   397 extrh x[64] = z[36]                          pieces.py:63
-  MOVK(x13, 0x80, 0);
-  MOVK(x13, 0x204, 16);
-  AMX(18, x13); //   392 vecint z[32] += x[256] + y[128]              pieces.py:62
-  ADD(x6, x1, 1216);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //   387 ldy y2, [a+1216]                             saber.py:56
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x720, 16);
-  AMX(8, x7); //   393 extrh x[256] = z[50]                         saber.py:56
-  ADD(x14, x13, -12582912);
-  AMX(18, x14); //   410 vecint z[20] += x[256] + y[128]              pieces.py:62
-  ADD(x9, x9, -384);
-  MOVK(x9, 0x400, 48);
-  AMX(2, x9); //   410 stx x4, [scratch+6784]                       saber.py:56
-  MOVK(x7, 0x610, 16);
-  AMX(8, x7); //   394 extrh x[256] = z[33]                         saber.py:56
-  MOVK(x11, 0xc0, 0);
-  MOVK(x11, 0x4, 16);
-  AMX(18, x11); //   411 vecint z[0] += x[256] + y[192]               pieces.py:62
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x480, 16);
-  AMX(8, x8); //   396 extrh x[128] = z[8]                          pieces.py:63
-  ADD(x16, x16, -1600);
-  MOVK(x16, 0x1b00, 48);
-  AMX(5, x16); //   393 stz z27, [scratch+5824]                      saber.py:95
-  ADD(x10, x13, -4063232);
-  AMX(18, x10); //   394 vecint z[28] += x[384] + y[128]              pieces.py:62
-  ADD(x12, x3, 576);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //   389 ldy y2, [scratch+576]                        matrices.py:25
-  ADD(x5, x1, 896);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   390 ldy y6, [a+896]                              saber.py:56
-  ADD(x15, x9, 896);
-  MOVK(x15, 0x500, 48);
-  AMX(2, x15); //   408 stx x5, [scratch+7680]                       pieces.py:63
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x4a0, 16);
-  AMX(8, x13); //   410 extrh x[384] = z[10]                         pieces.py:63
-  ADD(x6, x9, 256);
-  MOVK(x6, 0x600, 48);
-  AMX(2, x6); //   427 stx x6, [scratch+7040]                       pieces.py:63
-  ADD(x14, x9, -832);
-  MOVK(x14, 0x1f00, 48);
-  AMX(5, x14); //   395 stz z31, [scratch+5952]                      saber.py:95
-  MOVZ(x9, 0x1f2, 0);
-  MOVK(x9, 0x817, 16);
-  AMX(14, x9); //   399 mac16 z[1::2] = x[448] (*) y[498]            toeplitz.py:42
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x600, 16);
-  AMX(8, x7); //   398 extrh x[192] = z[32]                         pieces.py:63
-  ADD(x11, x16, 2752);
-  MOVK(x11, 0x100, 48);
-  AMX(2, x11); //   414 stx x1, [scratch+8576]                       pieces.py:63
-  ADD(x8, x12, 8192);
-  AMX(2, x8); //   413 stx x2, [scratch+8768]                       pieces.py:63
-  ADD(x16, x1, 0);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //   392 ldx x5, [a]                                  saber.py:56
-  ADD(x10, x5, -256);
-  AMX(0, x10); //   393 ldx x6, [a+640]                              saber.py:56
-  MOVZ(x12, 0x1e2, 0);
-  MOVK(x12, 0x10, 16);
-  AMX(14, x12); //   405 mac16 z[1::2] += x[0] (*) y[482]             toeplitz.py:42
-  ADD(x5, x1, 1600);
-  AMX(0, x5); //   394 ldx x0, [a+1600]                             saber.py:56
-  MOVZ(x15, 0x40, 0);
-  MOVK(x15, 0x220, 16);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   396 vecint z[34] += x[0] + y[64]                 pieces.py:62
-  ADD(x13, x8, -448);
-  MOVK(x13, 0x300, 48);
-  AMX(2, x13); //   415 stx x3, [scratch+8320]                       pieces.py:63
-  MOVK(x7, 0x460, 16);
-  AMX(8, x7); //   395 extrh x[192] = z[6]                          pieces.py:63
-  MOVK(x15, 0x180, 0);
-  MOVK(x15, 0x106, 16);
-  AMX(18, x15); //   397 vecint z[16] += x[384] + y[384]              pieces.py:62
-  MOVZ(x6, 0x1d2, 0);
-  MOVK(x6, 0x13, 16);
-  AMX(14, x6); //   412 mac16 z[1::2] += x[192] (*) y[466]           toeplitz.py:42
-  MOVZ(x14, 0x1c2, 0);
-  MOVK(x14, 0x12, 16);
-  AMX(14, x14); //   416 mac16 z[1::2] += x[128] (*) y[450]           toeplitz.py:42
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x5c0, 16);
-  AMX(8, x9); //   403 extrh x[384] = z[28]                         pieces.py:63
-  ADD(x11, x8, -704);
-  MOVK(x11, 0x600, 48);
-  AMX(2, x11); //   420 stx x6, [scratch+8064]                       pieces.py:63
-  ADD(x8, x3, 640);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   396 ldy y3, [scratch+640]                        matrices.py:25
-  MOVK(x9, 0x400, 16);
-  AMX(8, x9); //   420 extrh x[384] = z[0]                          pieces.py:63
-  MOVZ(x16, 0xf8b2, 0);
-  MOVK(x16, 0x16, 16);
-  AMX(14, x16); //   438 mac16 z[1::2] += x[446] (*) y[178]           toeplitz.py:42
-  ADD(x10, x3, 512);
-  ADD(x10, x10, 8192);
-  AMX(0, x10); //   431 ldx x0, [scratch+8704]                       pieces.py:63
-  MOVZ(x12, 0xf8a2, 0);
-  MOVK(x12, 0x17, 16);
-  AMX(14, x12); //   442 mac16 z[1::2] += x[510] (*) y[162]           toeplitz.py:42
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //   438 ldx x2, [scratch+8704]                       pieces.py:63
-  ADD(x5, x6, -2368);
-  AMX(14, x5); //   446 mac16 z[1::2] += x[190] (*) y[146]           toeplitz.py:42
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x500, 16);
-  AMX(8, x13); //   404 extrh x[128] = z[16]                         pieces.py:63
-  ADD(x7, x10, -1408);
-  AMX(2, x7); //   421 stx x2, [scratch+7296]                       pieces.py:63
-  MOVK(x13, 0x620, 16);
-  AMX(8, x13); //   409 extrh x[128] = z[34]                         pieces.py:63
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x5e0, 16);
-  AMX(8, x15); //   411 extrh x[64] = z[30]                          pieces.py:63
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x540, 16);
-  AMX(8, x6); //   421 extrh x[0] = z[20]                           pieces.py:63
-  ADD(x14, x10, -256);
-  AMX(2, x14); //   426 stx x2, [scratch+8448]                       pieces.py:63
-  ADD(x11, x3, 3456);
-  ADD(x11, x11, 4096);
-  AMX(2, x11); //   438 stx x0, [scratch+7552]                       pieces.py:63
-  ADD(x8, x3, 8192);
-  MOVK(x8, 0x100, 48);
-  AMX(2, x8); //   428 stx x1, [scratch+8192]                       pieces.py:63
-  ADD(x9, x1, 0);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //   401 ldx x1, [a]                                  saber.py:56
-  ADD(x16, x8, 704);
-  MOVK(x16, 0x600, 48);
-  AMX(2, x16); //   437 stx x6, [scratch+8896]                       pieces.py:63
-  ADD(x12, x1, 64);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //   402 ldx x2, [a+64]                               saber.py:56
-  ADD(x10, x3, 384);
-  MOVK(x10, 0x4600, 48);
-  AMX(1, x10); //   403 ldy y6,y7, [scratch+384]                     matrices.py:25
-  ADD(x5, x1, 128);
-  AMX(0, x5); //   405 ldx x0, [a+128]                              saber.py:56
-  MOVZ(x7, 0x132, 0);
-  MOVK(x7, 0x801, 16);
-  AMX(14, x7); //   422 mac16 z[0::2] = x[64] (*) y[306]             toeplitz.py:42
-  MOVZ(x13, 0x122, 0);
-  MOVK(x13, 0x2, 16);
-  AMX(14, x13); //   426 mac16 z[0::2] += x[128] (*) y[290]           toeplitz.py:42
-  ADD(x15, x9, 192);
-  AMX(0, x15); //   406 ldx x1, [a+192]                              saber.py:56
-  MOVZ(x6, 0x112, 0);
-  AMX(14, x6); //   430 mac16 z[0::2] += x[0] (*) y[274]             toeplitz.py:42
-  MOVZ(x14, 0x102, 0);
-  MOVK(x14, 0x1, 16);
-  AMX(14, x14); //   434 mac16 z[0::2] += x[64] (*) y[258]            toeplitz.py:42
-  ADD(x11, x12, 64);
-  AMX(0, x11); //   412 ldx x2, [a+128]                              saber.py:56
-  MOVZ(x8, 0xf9b2, 0);
-  MOVK(x8, 0x4, 16);
-  AMX(14, x8); //   450 mac16 z[0::2] += x[318] (*) y[434]           toeplitz.py:42
-  MOVK(x9, 0x4000, 48);
-  AMX(0, x9); //   410 ldx x0,x1, [a]                               saber.py:56
-  MOVZ(x12, 0xf9a2, 0);
-  AMX(14, x12); //   454 mac16 z[0::2] += x[62] (*) y[418]            toeplitz.py:42
-  ADD(x10, x13, -1936);
-  AMX(14, x10); //   458 mac16 z[0::2] += x[126] (*) y[402]           toeplitz.py:42
-  MOVK(x11, 0x4500, 48);
-  AMX(0, x11); //   419 ldx x5,x6, [a+128]                           saber.py:56
-  ADD(x7, x3, 768);
-  MOVK(x7, 0x4400, 48);
-  AMX(1, x7); //   413 ldy y4,y5, [scratch+768]                     matrices.py:25
-  MOVZ(x13, 0xf982, 0);
-  MOVK(x13, 0x5, 16);
-  AMX(14, x13); //   462 mac16 z[0::2] += x[382] (*) y[386]           toeplitz.py:42
-  ADD(x15, x1, 0);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //   417 ldx x5, [a]                                  saber.py:56
-  ADD(x6, x8, -2176);
-  AMX(14, x6); //   466 mac16 z[0::2] += x[316] (*) y[306]           toeplitz.py:42
-  AMX(0, x9); //   424 ldx x0,x1, [a]                               saber.py:56
-  MOVZ(x14, 0xf122, 0);
-  AMX(14, x14); //   470 mac16 z[0::2] += x[60] (*) y[290]            toeplitz.py:42
-  ADD(x8, x10, -2176);
-  AMX(14, x8); //   474 mac16 z[0::2] += x[124] (*) y[274]           toeplitz.py:42
-  AMX(0, x15); //   432 ldx x5, [a]                                  saber.py:56
-  ADD(x12, x9, 128);
-  AMX(0, x12); //   426 ldx x0,x1, [a+128]                           saber.py:56
-  MOVZ(x10, 0xf102, 0);
-  AMX(14, x10); //   478 mac16 z[0::2] += x[60] (*) y[258]            toeplitz.py:42
-  AMX(0, x5); //   433 ldx x0, [a+128]                              saber.py:56
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //   441 ldx x6, [a+128]                              saber.py:56
+  AMX(5, x5); //   133 stz z7, [scratch+768]                saber.py:23 > tables.py:51
+  ADD(x10, x3, 960);
+  MOVK(x10, 0x1700, 48);
+  AMX(5, x10); //   134 stz z23, [scratch+960]               saber.py:23 > tables.py:51
   ADD(x11, x3, 1152);
-  MOVK(x11, 0x4500, 48);
-  AMX(1, x11); //   428 ldy y5,y6, [scratch+1152]                    matrices.py:25
-  ADD(x7, x6, -1984);
-  AMX(14, x7); //   482 mac16 z[0::2] += x[314] (*) y[370]           toeplitz.py:42
-  MOVK(x15, 0x4400, 48);
-  AMX(0, x15); //   439 ldx x4,x5, [a]                               saber.py:56
-  ADD(x13, x6, -2000);
-  AMX(14, x13); //   486 mac16 z[0::2] += x[314] (*) y[354]           toeplitz.py:42
-  MOVZ(x6, 0xe952, 0);
-  MOVK(x6, 0x5, 16);
-  AMX(14, x6); //   490 mac16 z[0::2] += x[378] (*) y[338]           toeplitz.py:42
-  ADD(x9, x3, 960);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //   434 ldy y4, [scratch+960]                        matrices.py:25
-  ADD(x14, x9, 3712);
-  ADD(x14, x14, 4096);
-  AMX(0, x14); //   444 ldx x4, [scratch+8768]                       pieces.py:63
-  MOVZ(x8, 0xf882, 0);
-  MOVK(x8, 0x13, 16);
-  AMX(14, x8); //   494 mac16 z[1::2] += x[254] (*) y[130]           toeplitz.py:42
-  AMX(0, x16); //   468 ldx x6, [scratch+8896]                       pieces.py:63
-  MOVZ(x12, 0xe942, 0);
-  AMX(14, x12); //   498 mac16 z[0::2] += x[58] (*) y[322]            toeplitz.py:42
-  ADD(x10, x3, 1024);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //   442 ldy y5, [scratch+1024]                       matrices.py:25
-  ADD(x5, x3, 512);
-  ADD(x5, x5, 8192);
-  AMX(0, x5); //   445 ldx x0, [scratch+8704]                       pieces.py:63
-  MOVZ(x11, 0xf132, 0);
-  MOVK(x11, 0x16, 16);
-  AMX(14, x11); //   502 mac16 z[1::2] += x[444] (*) y[306]           toeplitz.py:42
-  MOVZ(x7, 0xf122, 0);
-  MOVK(x7, 0x17, 16);
-  AMX(14, x7); //   506 mac16 z[1::2] += x[508] (*) y[290]           toeplitz.py:42
-  ADD(x15, x5, 0);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //   452 ldx x2, [scratch+8704]                       pieces.py:63
-  MOVZ(x13, 0xf112, 0);
-  MOVK(x13, 0x12, 16);
-  AMX(14, x13); //   510 mac16 z[1::2] += x[188] (*) y[274]           toeplitz.py:42
-  ADD(x6, x3, 1344);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //   446 ldy y6, [scratch+1344]                       matrices.py:25
-  AMX(0, x16); //   475 ldx x6, [scratch+8896]                       pieces.py:63
-  AMX(0, x14); //   451 ldx x4, [scratch+8768]                       pieces.py:63
-  ADD(x9, x3, 1408);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //   453 ldy y7, [scratch+1408]                       matrices.py:25
-  AMX(0, x5); //   459 ldx x0, [scratch+8704]                       pieces.py:63
-  ADD(x8, x8, -1920);
-  AMX(14, x8); //   514 mac16 z[1::2] += x[252] (*) y[258]           toeplitz.py:42
-  ADD(x12, x11, -1920);
-  AMX(14, x12); //   518 mac16 z[1::2] += x[442] (*) y[434]           toeplitz.py:42
-  ADD(x10, x7, -1920);
-  AMX(14, x10); //   522 mac16 z[1::2] += x[506] (*) y[418]           toeplitz.py:42
-  AMX(0, x15); //   466 ldx x2, [scratch+8704]                       pieces.py:63
-  ADD(x11, x13, -1920);
-  AMX(14, x11); //   526 mac16 z[1::2] += x[186] (*) y[402]           toeplitz.py:42
-  ADD(x7, x5, -1408);
-  AMX(0, x7); //   463 ldx x0, [scratch+7296]                       pieces.py:63
-  ADD(x13, x3, 1728);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //   464 ldy y1, [scratch+1728]                       matrices.py:25
-  ADD(x6, x3, 1792);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //   465 ldy y2, [scratch+1792]                       matrices.py:25
-  ADD(x16, x5, -1664);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //   467 ldx x5, [scratch+7040]                       pieces.py:63
-  ADD(x9, x5, -1536);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //   469 ldx x7, [scratch+7168]                       pieces.py:63
-  ADD(x5, x3, 2496);
-  AMX(1, x5); //   470 ldy y0, [scratch+2496]                       matrices.py:25
-  AMX(0, x14); //   471 ldx x4, [scratch+8768]                       pieces.py:63
-  ADD(x8, x7, 128);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //   472 ldx x6, [scratch+7424]                       pieces.py:63
-  MOVZ(x12, 0xe982, 0);
-  MOVK(x12, 0x13, 16);
-  AMX(14, x12); //   530 mac16 z[1::2] += x[250] (*) y[386]           toeplitz.py:42
-  MOVZ(x10, 0x72, 0);
-  MOVK(x10, 0x16, 16);
-  AMX(14, x10); //   534 mac16 z[1::2] += x[384] (*) y[114]           toeplitz.py:42
-  ADD(x15, x3, 2112);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //   473 ldy y6, [scratch+2112]                       matrices.py:25
-  MOVZ(x11, 0x62, 0);
-  MOVK(x11, 0x17, 16);
-  AMX(14, x11); //   538 mac16 z[1::2] += x[448] (*) y[98]            toeplitz.py:42
-  MOVZ(x13, 0x52, 0);
-  MOVK(x13, 0x10, 16);
-  AMX(14, x13); //   542 mac16 z[1::2] += x[0] (*) y[82]              toeplitz.py:42
-  ADD(x6, x14, 64);
-  AMX(0, x6); //   474 ldx x4, [scratch+8832]                       pieces.py:63
-  ADD(x16, x3, 2176);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //   476 ldy y7, [scratch+2176]                       matrices.py:25
-  MOVZ(x5, 0x42, 0);
-  MOVK(x5, 0x14, 16);
-  AMX(14, x5); //   546 mac16 z[1::2] += x[256] (*) y[66]            toeplitz.py:42
-  ADD(x14, x7, -128);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //   477 ldx x1, [scratch+7168]                       pieces.py:63
-  ADD(x12, x7, 0);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //   478 ldx x2, [scratch+7296]                       pieces.py:63
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //   485 ldx x3, [scratch+7296]                       pieces.py:63
-  ADD(x10, x10, -1728);
-  AMX(14, x10); //   550 mac16 z[1::2] += x[382] (*) y[434]           toeplitz.py:42
-  ADD(x15, x11, -1728);
-  AMX(14, x15); //   554 mac16 z[1::2] += x[446] (*) y[418]           toeplitz.py:42
-  MOVZ(x11, 0xf992, 0);
-  MOVK(x11, 0x11, 16);
-  AMX(14, x11); //   558 mac16 z[1::2] += x[126] (*) y[402]           toeplitz.py:42
-  ADD(x13, x5, -1728);
-  AMX(14, x13); //   562 mac16 z[1::2] += x[254] (*) y[386]           toeplitz.py:42
-  AMX(0, x8); //   487 ldx x6, [scratch+7424]                       pieces.py:63
-  AMX(0, x9); //   488 ldx x7, [scratch+7168]                       pieces.py:63
-  ADD(x6, x3, 2880);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //   489 ldy y4, [scratch+2880]                       matrices.py:25
-  ADD(x16, x3, 2944);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //   490 ldy y5, [scratch+2944]                       matrices.py:25
-  ADD(x5, x14, 1664);
-  AMX(0, x5); //   491 ldx x1, [scratch+8832]                       pieces.py:63
-  ADD(x14, x3, 1536);
-  MOVK(x14, 0x4200, 48);
-  AMX(1, x14); //   492 ldy y2,y3, [scratch+1536]                    matrices.py:25
-  ADD(x12, x6, 4032);
-  AMX(0, x12); //   494 ldx x4, [scratch+6912]                       saber.py:56
-  AMX(0, x7); //   495 ldx x0, [scratch+7296]                       pieces.py:63
-  ADD(x10, x3, 2560);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   496 ldy y1, [scratch+2560]                       matrices.py:25
-  MOVZ(x15, 0xf032, 0);
-  MOVK(x15, 0x15, 16);
-  AMX(14, x15); //   566 mac16 z[1::2] += x[380] (*) y[50]            toeplitz.py:42
-  MOVZ(x11, 0xf022, 0);
-  MOVK(x11, 0x16, 16);
-  AMX(14, x11); //   570 mac16 z[1::2] += x[444] (*) y[34]            toeplitz.py:42
-  AMX(0, x9); //   497 ldx x7, [scratch+7168]                       pieces.py:63
-  MOVZ(x13, 0xf012, 0);
-  MOVK(x13, 0x17, 16);
-  AMX(14, x13); //   574 mac16 z[1::2] += x[508] (*) y[18]            toeplitz.py:42
-  MOVZ(x8, 0xf002, 0);
-  MOVK(x8, 0x10, 16);
-  AMX(14, x8); //   578 mac16 z[1::2] += x[60] (*) y[2]              toeplitz.py:42
-  ADD(x6, x15, -1792);
-  AMX(14, x6); //   582 mac16 z[1::2] += x[378] (*) y[306]           toeplitz.py:42
-  AMX(0, x5); //   507 ldx x1, [scratch+8832]                       pieces.py:63
-  ADD(x16, x1, 512);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //   508 ldx x5, [a+512]                              saber.py:56
-  ADD(x14, x11, -1792);
-  AMX(14, x14); //   586 mac16 z[1::2] += x[442] (*) y[290]           toeplitz.py:42
-  ADD(x12, x3, 1920);
-  MOVK(x12, 0x4700, 48);
-  AMX(1, x12); //   511 ldy y7,y0, [scratch+1920]                    matrices.py:25
-  ADD(x7, x13, -1792);
-  AMX(14, x7); //   590 mac16 z[1::2] += x[506] (*) y[274]           toeplitz.py:42
-  ADD(x10, x8, -1792);
-  AMX(14, x10); //   594 mac16 z[1::2] += x[58] (*) y[258]            toeplitz.py:42
-  MOVK(x16, 0x4100, 48);
-  AMX(0, x16); //   519 ldx x1,x2, [a+512]                           saber.py:56
-  MOVZ(x15, 0xb2, 0);
-  MOVK(x15, 0x1, 16);
-  AMX(14, x15); //   598 mac16 z[0::2] += x[64] (*) y[178]            toeplitz.py:42
-  MOVZ(x11, 0xa2, 0);
-  MOVK(x11, 0x2, 16);
-  AMX(14, x11); //   602 mac16 z[0::2] += x[128] (*) y[162]           toeplitz.py:42
-  ADD(x9, x1, 640);
-  MOVK(x9, 0x4600, 48);
-  AMX(0, x9); //   527 ldx x6,x7, [a+640]                           saber.py:56
-  ADD(x13, x1, 512);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //   529 ldx x1, [a+512]                              saber.py:56
-  MOVZ(x8, 0x92, 0);
-  MOVK(x8, 0x6, 16);
-  AMX(14, x8); //   606 mac16 z[0::2] += x[384] (*) y[146]           toeplitz.py:42
-  MOVZ(x6, 0x82, 0);
-  MOVK(x6, 0x7, 16);
-  AMX(14, x6); //   610 mac16 z[0::2] += x[448] (*) y[130]           toeplitz.py:42
-  MOVZ(x5, 0xf9f2, 0);
-  MOVK(x5, 0x4, 16);
-  AMX(14, x5); //   614 mac16 z[0::2] += x[318] (*) y[498]           toeplitz.py:42
-  ADD(x14, x11, -1728);
-  AMX(14, x14); //   618 mac16 z[0::2] += x[126] (*) y[482]           toeplitz.py:42
-  AMX(0, x13); //   543 ldx x1, [a+512]                              saber.py:56
-  ADD(x12, x3, 4096);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //   544 ldy y1, [scratch+4096]                       matrices.py:25
-  ADD(x7, x12, 2816);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //   545 ldx x3, [scratch+6912]                       saber.py:56
-  MOVK(x7, 0x0, 48);
-  AMX(0, x7); //   552 ldx x0, [scratch+6912]                       saber.py:56
-  ADD(x10, x3, 2688);
-  MOVK(x10, 0x4500, 48);
-  AMX(1, x10); //   547 ldy y5,y6, [scratch+2688]                    matrices.py:25
-  MOVK(x13, 0x4400, 48);
-  AMX(0, x13); //   550 ldx x4,x5, [a+512]                           saber.py:56
-  ADD(x15, x1, 704);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //   553 ldx x7, [a+704]                              saber.py:56
-  ADD(x11, x8, -1728);
-  AMX(14, x11); //   622 mac16 z[0::2] += x[382] (*) y[466]           toeplitz.py:42
-  ADD(x9, x6, -1728);
-  AMX(14, x9); //   626 mac16 z[0::2] += x[446] (*) y[450]           toeplitz.py:42
-  ADD(x8, x1, 576);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   554 ldx x5, [a+576]                              saber.py:56
-  AMX(0, x15); //   560 ldx x7, [a+704]                              saber.py:56
-  ADD(x6, x3, 2304);
-  MOVK(x6, 0x4300, 48);
-  AMX(1, x6); //   555 ldy y3,y4, [scratch+2304]                    matrices.py:25
-  MOVZ(x5, 0xf0f2, 0);
-  MOVK(x5, 0x3, 16);
-  AMX(14, x5); //   630 mac16 z[0::2] += x[252] (*) y[242]           toeplitz.py:42
-  ADD(x14, x14, -2304);
-  AMX(14, x14); //   634 mac16 z[0::2] += x[124] (*) y[226]           toeplitz.py:42
-  ADD(x12, x11, -2304);
-  AMX(14, x12); //   638 mac16 z[0::2] += x[380] (*) y[210]           toeplitz.py:42
-  ADD(x7, x9, -2304);
-  AMX(14, x7); //   642 mac16 z[0::2] += x[444] (*) y[194]           toeplitz.py:42
-  ADD(x10, x1, 640);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   567 ldx x3, [a+640]                              saber.py:56
-  ADD(x13, x3, 3328);
-  AMX(1, x13); //   568 ldy y0, [scratch+3328]                       matrices.py:25
-  AMX(0, x16); //   569 ldx x1,x2, [a+512]                           saber.py:56
-  ADD(x11, x3, 3456);
-  ADD(x11, x11, 4096);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //   571 ldx x4, [scratch+7552]                       pieces.py:63
-  ADD(x9, x3, 3264);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //   572 ldy y7, [scratch+3264]                       matrices.py:25
-  ADD(x8, x11, 128);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   573 ldx x5, [scratch+7680]                       pieces.py:63
-  MOVZ(x15, 0x1f2, 0);
-  MOVK(x15, 0x15, 16);
-  AMX(14, x15); //   646 mac16 z[1::2] += x[320] (*) y[498]           toeplitz.py:42
-  ADD(x6, x3, 3712);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //   574 ldy y3, [scratch+3712]                       matrices.py:25
-  ADD(x5, x3, 3648);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //   575 ldy y2, [scratch+3648]                       matrices.py:25
-  MOVZ(x14, 0xe972, 0);
-  AMX(14, x14); //   650 mac16 z[0::2] += x[58] (*) y[370]            toeplitz.py:42
-  MOVZ(x12, 0xe962, 0);
-  MOVK(x12, 0x1, 16);
-  AMX(14, x12); //   654 mac16 z[0::2] += x[122] (*) y[354]           toeplitz.py:42
-  MOVZ(x7, 0xe952, 0);
-  MOVK(x7, 0x2, 16);
-  AMX(14, x7); //   658 mac16 z[0::2] += x[186] (*) y[338]           toeplitz.py:42
-  ADD(x10, x1, 1024);
-  MOVK(x10, 0x4200, 48);
-  AMX(0, x10); //   583 ldx x2,x3, [a+1024]                          saber.py:56
-  MOVZ(x13, 0xe942, 0);
-  MOVK(x13, 0x6, 16);
-  AMX(14, x13); //   662 mac16 z[0::2] += x[442] (*) y[322]           toeplitz.py:42
-  ADD(x16, x9, 576);
-  ADD(x16, x16, 4096);
-  AMX(0, x16); //   587 ldx x7, [scratch+7936]                       pieces.py:63
-  ADD(x9, x6, 4096);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //   588 ldx x6, [scratch+7808]                       pieces.py:63
-  ADD(x8, x3, 3072);
-  MOVK(x8, 0x4400, 48);
-  AMX(1, x8); //   589 ldy y4,y5, [scratch+3072]                    matrices.py:25
-  MOVZ(x15, 0x1e2, 0);
-  MOVK(x15, 0x16, 16);
-  AMX(14, x15); //   666 mac16 z[1::2] += x[384] (*) y[482]           toeplitz.py:42
-  MOVZ(x6, 0x1d2, 0);
-  MOVK(x6, 0x17, 16);
-  AMX(14, x6); //   670 mac16 z[1::2] += x[448] (*) y[466]           toeplitz.py:42
-  MOVK(x7, 0x132, 0);
-  AMX(14, x7); //   674 mac16 z[0::2] += x[128] (*) y[306]           toeplitz.py:42
-  MOVZ(x5, 0x122, 0);
-  MOVK(x5, 0x3, 16);
-  AMX(14, x5); //   678 mac16 z[0::2] += x[192] (*) y[290]           toeplitz.py:42
-  ADD(x14, x3, 3968);
-  ADD(x14, x14, 4096);
-  AMX(0, x14); //   603 ldx x0, [scratch+8064]                       pieces.py:63
-  MOVZ(x12, 0x1c2, 0);
-  MOVK(x12, 0x10, 16);
-  AMX(14, x12); //   682 mac16 z[1::2] += x[0] (*) y[450]             toeplitz.py:42
-  ADD(x10, x3, 4032);
-  AMX(1, x10); //   607 ldy y0, [scratch+4032]                       matrices.py:25
-  MOVZ(x13, 0xf8b2, 0);
-  MOVK(x13, 0x14, 16);
-  AMX(14, x13); //   686 mac16 z[1::2] += x[318] (*) y[178]           toeplitz.py:42
-  AMX(0, x11); //   611 ldx x4, [scratch+7552]                       pieces.py:63
-  ADD(x16, x15, -2368);
-  AMX(14, x16); //   690 mac16 z[1::2] += x[382] (*) y[162]           toeplitz.py:42
-  ADD(x9, x6, -2368);
-  AMX(14, x9); //   694 mac16 z[1::2] += x[446] (*) y[146]           toeplitz.py:42
-  MOVK(x6, 0xf882, 0);
-  AMX(14, x6); //   698 mac16 z[1::2] += x[510] (*) y[130]           toeplitz.py:42
-  ADD(x8, x13, -2176);
-  AMX(14, x8); //   702 mac16 z[1::2] += x[316] (*) y[50]            toeplitz.py:42
-  ADD(x15, x16, -2176);
-  AMX(14, x15); //   706 mac16 z[1::2] += x[380] (*) y[34]            toeplitz.py:42
-  AMX(0, x14); //   631 ldx x0, [scratch+8064]                       pieces.py:63
-  ADD(x7, x9, -2176);
-  AMX(14, x7); //   710 mac16 z[1::2] += x[444] (*) y[18]            toeplitz.py:42
-  ADD(x5, x6, -2176);
-  AMX(14, x5); //   714 mac16 z[1::2] += x[508] (*) y[2]             toeplitz.py:42
-  ADD(x12, x10, 384);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //   639 ldy y2, [scratch+4416]                       matrices.py:25
-  ADD(x10, x10, 448);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //   640 ldy y3, [scratch+4480]                       matrices.py:25
-  AMX(0, x11); //   641 ldx x4, [scratch+7552]                       pieces.py:63
-  ADD(x13, x3, 3840);
-  MOVK(x13, 0x4000, 48);
-  AMX(1, x13); //   642 ldy y0,y1, [scratch+3840]                    matrices.py:25
-  ADD(x16, x8, -1920);
-  AMX(14, x16); //   718 mac16 z[1::2] += x[314] (*) y[178]           toeplitz.py:42
-  ADD(x9, x15, -1920);
-  AMX(14, x9); //   722 mac16 z[1::2] += x[378] (*) y[162]           toeplitz.py:42
-  ADD(x6, x7, -1920);
-  AMX(14, x6); //   726 mac16 z[1::2] += x[442] (*) y[146]           toeplitz.py:42
-  ADD(x8, x1, 1152);
-  MOVK(x8, 0x4000, 48);
-  AMX(0, x8); //   651 ldx x0,x1, [a+1152]                          saber.py:56
-  MOVZ(x15, 0x112, 0);
-  AMX(14, x15); //   730 mac16 z[0::2] += x[0] (*) y[274]             toeplitz.py:42
-  MOVZ(x14, 0x102, 0);
-  MOVK(x14, 0x1, 16);
-  AMX(14, x14); //   734 mac16 z[0::2] += x[64] (*) y[258]            toeplitz.py:42
-  ADD(x7, x13, 2944);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //   659 ldx x1, [scratch+6784]                       saber.py:56
-  ADD(x5, x3, 3456);
-  MOVK(x5, 0x4400, 48);
-  AMX(1, x5); //   660 ldy y4,y5, [scratch+3456]                    matrices.py:25
-  MOVK(x14, 0xf932, 0);
-  AMX(14, x14); //   738 mac16 z[0::2] += x[126] (*) y[306]           toeplitz.py:42
-  ADD(x12, x1, 1088);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //   663 ldx x3, [a+1088]                             saber.py:56
-  ADD(x10, x1, 1088);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //   670 ldx x7, [a+1088]                             saber.py:56
-  MOVZ(x11, 0xf922, 0);
-  MOVK(x11, 0x2, 16);
-  AMX(14, x11); //   742 mac16 z[0::2] += x[190] (*) y[290]           toeplitz.py:42
-  MOVZ(x13, 0xf912, 0);
-  MOVK(x13, 0x7, 16);
-  AMX(14, x13); //   746 mac16 z[0::2] += x[510] (*) y[274]           toeplitz.py:42
-  ADD(x16, x4, 0);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //   671 ldy y6, [constants]                          toeplitz.py:55
-  ADD(x9, x7, 1280);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //   672 ldx x5, [scratch+8064]                       pieces.py:63
-  ADD(x6, x7, 1152);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //   673 ldx x4, [scratch+7936]                       pieces.py:63
-  ADD(x8, x1, 1216);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //   674 ldx x1, [a+1216]                             saber.py:56
-  MOVZ(x15, 0xf902, 0);
-  AMX(14, x15); //   750 mac16 z[0::2] += x[62] (*) y[258]            toeplitz.py:42
-  AMX(0, x7); //   675 ldx x1, [scratch+6784]                       saber.py:56
-  ADD(x5, x14, -2304);
-  AMX(14, x5); //   754 mac16 z[0::2] += x[124] (*) y[50]            toeplitz.py:42
-  AMX(0, x8); //   681 ldx x1, [a+1216]                             saber.py:56
-  ADD(x14, x1, 1024);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //   682 ldx x6, [a+1024]                             saber.py:56
-  AMX(0, x12); //   683 ldx x3, [a+1088]                             saber.py:56
-  ADD(x11, x11, -2304);
-  AMX(14, x11); //   758 mac16 z[0::2] += x[188] (*) y[34]            toeplitz.py:42
-  AMX(0, x10); //   690 ldx x7, [a+1088]                             saber.py:56
-  ADD(x13, x13, -2304);
-  AMX(14, x13); //   762 mac16 z[0::2] += x[508] (*) y[18]            toeplitz.py:42
-  MOVZ(x16, 0xf002, 0);
-  AMX(14, x16); //   766 mac16 z[0::2] += x[60] (*) y[2]              toeplitz.py:42
-  AMX(0, x7); //   691 ldx x1, [scratch+6784]                       saber.py:56
-  ADD(x9, x7, -2560);
-  MOVK(x9, 0x4000, 48);
-  AMX(1, x9); //   692 ldy y0,y1, [scratch+4224]                    matrices.py:25
-  ADD(x6, x5, -2048);
-  AMX(14, x6); //   770 mac16 z[0::2] += x[122] (*) y[50]            toeplitz.py:42
-  MOVZ(x15, 0xe822, 0);
-  MOVK(x15, 0x6, 16);
-  AMX(14, x15); //   774 mac16 z[0::2] += x[442] (*) y[34]            toeplitz.py:42
-  MOVZ(x5, 0xe882, 0);
-  MOVK(x5, 0x14, 16);
-  AMX(14, x5); //   778 mac16 z[1::2] += x[314] (*) y[130]           toeplitz.py:42
-  ADD(x14, x7, -128);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //   703 ldx x3, [scratch+6656]                       saber.py:56
-  ADD(x12, x1, 1536);
-  MOVK(x12, 0x4400, 48);
-  AMX(0, x12); //   704 ldx x4,x5, [a+1536]                          saber.py:56
-  ADD(x11, x7, -2176);
-  MOVK(x11, 0x4400, 48);
-  AMX(1, x11); //   706 ldy y4,y5, [scratch+4608]                    matrices.py:25
-  AMX(0, x10); //   708 ldx x7, [a+1088]                             saber.py:56
-  ADD(x13, x13, -2048);
-  AMX(14, x13); //   782 mac16 z[0::2] += x[506] (*) y[18]            toeplitz.py:42
-  ADD(x16, x10, 640);
-  AMX(0, x16); //   709 ldx x7, [a+1728]                             saber.py:56
-  AMX(0, x8); //   710 ldx x1, [a+1216]                             saber.py:56
-  MOVZ(x7, 0xe802, 0);
-  AMX(14, x7); //   786 mac16 z[0::2] += x[58] (*) y[2]              toeplitz.py:42
-  MOVZ(x9, 0x132, 0);
-  MOVK(x9, 0x4, 16);
-  AMX(14, x9); //   790 mac16 z[0::2] += x[256] (*) y[306]           toeplitz.py:42
-  MOVZ(x6, 0x122, 0);
-  MOVK(x6, 0x5, 16);
-  AMX(14, x6); //   794 mac16 z[0::2] += x[320] (*) y[290]           toeplitz.py:42
-  ADD(x15, x1, 1664);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //   719 ldx x6, [a+1664]                             saber.py:56
-  MOVZ(x5, 0x112, 0);
-  MOVK(x5, 0x6, 16);
-  AMX(14, x5); //   798 mac16 z[0::2] += x[384] (*) y[274]           toeplitz.py:42
-  MOVK(x13, 0x102, 0);
-  AMX(14, x13); //   802 mac16 z[0::2] += x[448] (*) y[258]           toeplitz.py:42
-  ADD(x12, x3, 128);
-  ADD(x12, x12, 8192);
-  AMX(0, x12); //   727 ldx x0, [scratch+8320]                       pieces.py:63
-  ADD(x11, x12, -3520);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //   728 ldy y4, [scratch+4800]                       matrices.py:25
-  ADD(x10, x12, 128);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //   729 ldx x1, [scratch+8448]                       pieces.py:63
-  ADD(x16, x12, -3136);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //   730 ldy y7, [scratch+5184]                       matrices.py:25
-  ADD(x8, x12, -3328);
-  MOVK(x8, 0x4000, 48);
-  AMX(1, x8); //   731 ldy y0,y1, [scratch+4992]                    matrices.py:25
-  ADD(x7, x9, -2304);
-  AMX(14, x7); //   806 mac16 z[0::2] += x[254] (*) y[50]            toeplitz.py:42
-  ADD(x9, x6, -2304);
-  AMX(14, x9); //   810 mac16 z[0::2] += x[318] (*) y[34]            toeplitz.py:42
-  MOVK(x15, 0x4600, 48);
-  AMX(0, x15); //   735 ldx x6,x7, [a+1664]                          saber.py:56
-  ADD(x6, x5, -2304);
-  AMX(14, x6); //   814 mac16 z[0::2] += x[382] (*) y[18]            toeplitz.py:42
-  MOVK(x5, 0xf802, 0);
-  AMX(14, x5); //   818 mac16 z[0::2] += x[446] (*) y[2]             toeplitz.py:42
-  AMX(0, x14); //   743 ldx x3, [scratch+6656]                       saber.py:56
-  ADD(x13, x8, 384);
-  AMX(1, x13); //   744 ldy y0,y1, [scratch+5376]                    matrices.py:25
-  ADD(x12, x1, 1536);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   746 ldx x4, [a+1536]                             saber.py:56
-  ADD(x11, x8, -128);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   747 ldy y5, [scratch+4864]                       matrices.py:25
-  MOVZ(x10, 0x132, 0);
-  MOVK(x10, 0x10, 16);
-  AMX(14, x10); //   822 mac16 z[1::2] += x[0] (*) y[306]             toeplitz.py:42
-  MOVZ(x16, 0x122, 0);
-  MOVK(x16, 0x11, 16);
-  AMX(14, x16); //   826 mac16 z[1::2] += x[64] (*) y[290]            toeplitz.py:42
-  ADD(x8, x8, 3584);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //   751 ldx x2, [scratch+8576]                       pieces.py:63
-  ADD(x7, x7, -2048);
-  AMX(14, x7); //   830 mac16 z[0::2] += x[252] (*) y[50]            toeplitz.py:42
-  ADD(x9, x9, -2048);
-  AMX(14, x9); //   834 mac16 z[0::2] += x[316] (*) y[34]            toeplitz.py:42
-  ADD(x15, x6, -2048);
-  AMX(14, x15); //   838 mac16 z[0::2] += x[380] (*) y[18]            toeplitz.py:42
-  ADD(x6, x5, -2048);
-  AMX(14, x6); //   842 mac16 z[0::2] += x[444] (*) y[2]             toeplitz.py:42
-  ADD(x5, x13, 3200);
-  MOVK(x5, 0x6700, 48);
-  AMX(0, x5); //   767 ldx x7,x3, [scratch+8576]                    pieces.py:63
-  MOVZ(x14, 0x112, 0);
-  MOVK(x14, 0x17, 16);
-  AMX(14, x14); //   846 mac16 z[1::2] += x[448] (*) y[274]           toeplitz.py:42
-  MOVZ(x13, 0x102, 0);
-  MOVK(x13, 0x13, 16);
-  AMX(14, x13); //   850 mac16 z[1::2] += x[192] (*) y[258]           toeplitz.py:42
-  ADD(x12, x3, 8192);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //   775 ldx x7, [scratch+8192]                       pieces.py:63
-  ADD(x11, x12, 448);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //   776 ldx x3, [scratch+8640]                       pieces.py:63
-  ADD(x10, x3, 1152);
-  ADD(x10, x10, 4096);
-  AMX(1, x10); //   777 ldy y0, [scratch+5248]                       matrices.py:25
-  MOVK(x14, 0xf9f2, 0);
-  AMX(14, x14); //   854 mac16 z[1::2] += x[510] (*) y[498]           toeplitz.py:42
-  ADD(x16, x16, -1856);
-  AMX(14, x16); //   858 mac16 z[1::2] += x[62] (*) y[482]            toeplitz.py:42
-  MOVZ(x7, 0xf9d2, 0);
-  MOVK(x7, 0x11, 16);
-  AMX(14, x7); //   862 mac16 z[1::2] += x[126] (*) y[466]           toeplitz.py:42
-  ADD(x9, x13, -1856);
-  AMX(14, x9); //   866 mac16 z[1::2] += x[190] (*) y[450]           toeplitz.py:42
-  AMX(0, x11); //   791 ldx x3, [scratch+8640]                       pieces.py:63
-  ADD(x15, x10, 768);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //   792 ldy y5, [scratch+6016]                       matrices.py:25
-  ADD(x6, x11, -3008);
-  AMX(1, x6); //   793 ldy y3, [scratch+5632]                       matrices.py:25
-  ADD(x5, x8, -3008);
-  AMX(1, x5); //   794 ldy y2, [scratch+5568]                       matrices.py:25
-  AMX(0, x8); //   795 ldx x2, [scratch+8576]                       pieces.py:63
-  ADD(x13, x10, 704);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //   796 ldy y4, [scratch+5952]                       matrices.py:25
-  ADD(x12, x14, -2368);
-  AMX(14, x12); //   870 mac16 z[1::2] += x[508] (*) y[178]           toeplitz.py:42
-  ADD(x10, x16, -2368);
-  AMX(14, x10); //   874 mac16 z[1::2] += x[60] (*) y[162]            toeplitz.py:42
-  ADD(x14, x7, -2368);
-  AMX(14, x14); //   878 mac16 z[1::2] += x[124] (*) y[146]           toeplitz.py:42
-  ADD(x16, x9, -2368);
-  AMX(14, x16); //   882 mac16 z[1::2] += x[188] (*) y[130]           toeplitz.py:42
-  ADD(x7, x12, -1920);
-  AMX(14, x7); //   886 mac16 z[1::2] += x[506] (*) y[306]           toeplitz.py:42
-  ADD(x9, x10, -1920);
-  AMX(14, x9); //   890 mac16 z[1::2] += x[58] (*) y[290]            toeplitz.py:42
-  ADD(x11, x14, -1920);
-  AMX(14, x11); //   894 mac16 z[1::2] += x[122] (*) y[274]           toeplitz.py:42
-  ADD(x15, x13, -192);
-  MOVK(x15, 0x4000, 48);
-  AMX(1, x15); //   819 ldy y0,y1, [scratch+5760]                    matrices.py:25
-  ADD(x6, x16, -1920);
-  AMX(14, x6); //   898 mac16 z[1::2] += x[186] (*) y[258]           toeplitz.py:42
-  ADD(x5, x1, 1536);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //   823 ldx x3, [a+1536]                             saber.py:56
-  ADD(x8, x1, 1600);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //   824 ldx x4, [a+1600]                             saber.py:56
-  ADD(x13, x13, 704);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //   825 ldx x2, [scratch+6656]                       saber.py:56
-  MOVZ(x12, 0xe832, 0);
-  MOVK(x12, 0x2, 16);
-  AMX(14, x12); //   902 mac16 z[0::2] += x[186] (*) y[50]            toeplitz.py:42
-  MOVZ(x10, 0xe822, 0);
-  MOVK(x10, 0x3, 16);
-  AMX(14, x10); //   906 mac16 z[0::2] += x[250] (*) y[34]            toeplitz.py:42
-  ADD(x14, x4, 0);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //   831 ldx x4, [constants]                          toeplitz.py:55
-  MOVZ(x16, 0xe812, 0);
-  MOVK(x16, 0x5, 16);
-  AMX(14, x16); //   910 mac16 z[0::2] += x[378] (*) y[18]            toeplitz.py:42
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //   838 ldx x7, [constants]                          toeplitz.py:55
-  ADD(x7, x4, 0);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   845 ldy y1, [constants]                          toeplitz.py:55
-  AMX(1, x14); //   852 ldy y7, [constants]                          toeplitz.py:55
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x8610, 16);
-  AMX(8, x9); //   914 extrh.x4 x[0] = z[1]                         toeplitz.py:56
-  AMX(4, x7); //   918 ldz z1, [constants]                          toeplitz.py:55
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x8630, 16);
-  AMX(8, x11); //   919 extrh.x4 y[128] = z[3]                       toeplitz.py:56
-  MOVZ(x15, 0xe0b0, 0);
-  MOVK(x15, 0x82f0, 16);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   936 vecint.x4 z[15] += x[56] + y[176]            toeplitz.py:68
-  MOVK(x15, 0xe070, 0);
-  MOVK(x15, 0x17, 16);
-  AMX(18, x15); //   940 vecint z[1] += x[504] + y[112]               toeplitz.py:68
-  ADD(x6, x11, 4194304);
-  AMX(8, x6); //   923 extrh.x4 y[128] = z[7]                       toeplitz.py:56
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x8650, 16);
-  AMX(8, x5); //   927 extrh.x4 x[320] = z[5]                       toeplitz.py:56
-  ADD(x8, x15, -16);
-  ADD(x8, x8, -212992);
-  AMX(18, x8); //   947 vecint z[1] += x[296] + y[96]                toeplitz.py:68
-  AMX(0, x7); //   867 ldx x1, [constants]                          toeplitz.py:55
-  MOVK(x15, 0xa0a0, 0);
-  MOVK(x15, 0x82f5, 16);
-  AMX(18, x15); //   948 vecint.x4 z[15] += x[360] + y[160]           toeplitz.py:68
-  ADD(x13, x11, 8388608);
-  AMX(8, x13); //   931 extrh.x4 y[128] = z[11]                      toeplitz.py:56
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x8690, 16);
-  AMX(8, x12); //   935 extrh.x4 x[128] = z[9]                       toeplitz.py:56
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //   879 ldx x6, [constants]                          toeplitz.py:55
-  MOVK(x8, 0x6090, 0);
-  MOVK(x8, 0x82f2, 16);
-  AMX(18, x8); //   952 vecint.x4 z[15] += x[152] + y[144]           toeplitz.py:68
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //   886 ldx x3, [constants]                          toeplitz.py:55
-  MOVK(x15, 0x6050, 0);
-  MOVK(x15, 0x11, 16);
-  AMX(18, x15); //   956 vecint z[1] += x[88] + y[80]                 toeplitz.py:68
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x86d0, 16);
-  AMX(8, x10); //   939 extrh.x4 x[448] = z[13]                      toeplitz.py:56
-  ADD(x16, x3, 1664);
-  ADD(x16, x16, 4096);
-  MOVK(x16, 0x4300, 48);
-  AMX(1, x16); //   891 ldy y3,y4, [scratch+5760]                    matrices.py:25
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //   893 ldy y2, [constants]                          toeplitz.py:55
-  MOVK(x8, 0x2000, 0);
-  MOVK(x8, 0x1f0, 16);
-  MOVK(x8, 0x5, 32);
-  AMX(18, x8); //   959 vecint z[31] += x[8] + 0                     toeplitz.py:69
-  MOVK(x8, 0x3f2, 16);
-  AMX(18, x8); //   960 vecint z[63] += x[136] + 0                   toeplitz.py:69
-  MOVK(x8, 0x16, 16);
-  AMX(18, x8); //   961 vecint z[1] += x[392] + 0                    toeplitz.py:69
-  ADD(x9, x1, 1664);
-  MOVK(x9, 0x4400, 48);
-  AMX(0, x9); //   903 ldx x4,x5, [a+1664]                          saber.py:56
-  MOVZ(x11, 0xe8c2, 0);
-  MOVK(x11, 0x4, 16);
-  AMX(14, x11); //   943 mac16 z[0::2] += x[314] (*) y[194]           toeplitz.py:42
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x8620, 16);
-  AMX(8, x6); //   949 extrh.x4 y[192] = z[2]                       toeplitz.py:56
-  MOVK(x8, 0x2f1, 16);
-  AMX(18, x8); //   962 vecint z[47] += x[72] + 0                    toeplitz.py:69
-  ADD(x5, x16, 768);
-  MOVK(x5, 0x3f00, 48);
-  AMX(5, x5); //   966 stz z63, [scratch+6528]                      pieces.py:50
-  ADD(x13, x16, 512);
-  MOVK(x13, 0x100, 48);
-  AMX(5, x13); //   967 stz z1, [scratch+6272]                       pieces.py:50
-  ADD(x12, x16, 640);
-  MOVK(x12, 0x1f00, 48);
-  AMX(5, x12); //   965 stz z31, [scratch+6400]                      pieces.py:50
-  ADD(x7, x3, 128);
-  AMX(1, x7); //   924 ldy y0, [scratch+128]                        matrices.py:25
-  ADD(x15, x16, 704);
-  MOVK(x15, 0x2f00, 48);
-  AMX(5, x15); //   968 stz z47, [scratch+6464]                      pieces.py:50
-  MOVK(x8, 0xf7, 16);
-  AMX(18, x8); //   963 vecint z[15] += x[456] + 0                   toeplitz.py:69
-  ADD(x10, x16, 576);
-  MOVK(x10, 0xf00, 48);
-  AMX(5, x10); //   969 stz z15, [scratch+6336]                      pieces.py:50
-  AMX(0, x4); //   936 ldx x0, [constants]                          toeplitz.py:55
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x8600, 16);
-  AMX(8, x16); //   953 extrh.x4 x[256] = z[0]                       toeplitz.py:56
-  AMX(4, x4); //   957 ldz z0, [constants]                          toeplitz.py:55
-  MOVZ(x14, 0xe0b0, 0);
-  MOVK(x14, 0x3, 16);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   974 vecint z[0] += x[248] + y[176]               toeplitz.py:68
-  MOVK(x14, 0xe0f0, 0);
-  MOVK(x14, 0x82e4, 16);
-  AMX(18, x14); //   970 vecint.x4 z[14] += x[312] + y[240]           toeplitz.py:68
-  ADD(x9, x6, 4194304);
-  AMX(8, x9); //   958 extrh.x4 y[192] = z[6]                       toeplitz.py:56
-  ADD(x11, x16, 4194304);
-  AMX(8, x11); //   962 extrh.x4 x[256] = z[4]                       toeplitz.py:56
-  MOVK(x14, 0xa0e0, 0);
-  AMX(18, x14); //   979 vecint.x4 z[14] += x[296] + y[224]           toeplitz.py:68
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //   950 ldx x5, [constants]                          toeplitz.py:55
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //   957 ldy y6, [constants]                          toeplitz.py:55
-  ADD(x5, x1, 256);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //   953 ldx x6, [a+256]                              saber.py:56
-  ADD(x13, x1, 320);
+  MOVK(x11, 0x2700, 48);
+  AMX(5, x11); //   135 stz z39, [scratch+1152]              saber.py:23 > tables.py:51
+  ADD(x8, x3, 1344);
+  MOVK(x8, 0x3700, 48);
+  AMX(5, x8); //   136 stz z55, [scratch+1344]              saber.py:23 > tables.py:51
+  ADD(x13, x13, 2097152);
+  AMX(20, x13); //   137 matint z[3::4].32b = 0               saber.py:23 > strides.py:25
+  MOVK(x9, 0x40, 0);
+  MOVK(x9, 0x9a30, 16);
+  MOVK(x9, 0x4, 32);
+  AMX(18, x9); //   141 vecint.x4 z[3] += 0 + y[64].zip8     saber.py:23 > strides.py:27
+  ADD(x14, x9, 16);
+  ADD(x14, x14, 4194304);
+  AMX(18, x14); //   145 vecint.x4 z[7] += 0 + y[80].zip8     saber.py:23 > strides.py:27
+  ADD(x15, x9, 32);
+  ADD(x15, x15, 8388608);
+  AMX(18, x15); //   149 vecint.x4 z[11] += 0 + y[96].zip8    saber.py:23 > strides.py:27
+  ADD(x12, x9, 48);
+  ADD(x12, x12, 12582912);
+  AMX(18, x12); //   153 vecint.x4 z[15] += 0 + y[112].zip8   saber.py:23 > strides.py:27
+  ADD(x16, x16, 8421376);
+  AMX(18, x16); //   120 vecint.x4 z[12] += x[304].zip8 + 0   saber.py:23 > strides.py:27
+  MOVZ(x6, 0x4100, 0);
+  MOVK(x6, 0x8600, 16);
+  AMX(9, x6); //   128 extrv.x4 x[256] = z[0::4, 0].32b     saber.py:23 > strides.py:29
+  ADD(x7, x3, 1856);
+  MOVK(x7, 0x500, 48);
+  AMX(2, x7); //   148 stx x5, [scratch+1856]               saber.py:23 > tables.py:51
+  MOVZ(x5, 0x4440, 0);
+  MOVK(x5, 0x530, 16);
+  AMX(9, x5); //   162 extrv y[64] = z[3::4, 4].32b         saber.py:23 > strides.py:29
+  ADD(x10, x3, 2048);
+  MOVK(x10, 0x600, 48);
+  AMX(2, x10); //   149 stx x6, [scratch+2048]               saber.py:23 > tables.py:51
+  MOVZ(x11, 0x4480, 0);
+  MOVK(x11, 0x730, 16);
+  AMX(9, x11); //   163 extrv y[128] = z[3::4, 12].32b       saber.py:23 > strides.py:29
+  MOVZ(x8, 0x45c0, 0);
+  MOVK(x8, 0x430, 16);
+  AMX(9, x8); //   164 extrv y[448] = z[3::4, 0].32b        saber.py:23 > strides.py:29
+  ADD(x13, x3, 832);
   MOVK(x13, 0x700, 48);
-  AMX(0, x13); //   954 ldx x7, [a+320]                              saber.py:56
-  ADD(x12, x3, 64);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //   955 ldy y7, [scratch+64]                         matrices.py:25
-  MOVZ(x7, 0x1f2, 0);
-  MOVK(x7, 0x816, 16);
-  AMX(14, x7); //   975 mac16 z[1::2] = x[384] (*) y[498]            toeplitz.py:42
-  MOVZ(x15, 0x1e2, 0);
-  MOVK(x15, 0x17, 16);
-  AMX(14, x15); //   984 mac16 z[1::2] += x[448] (*) y[482]           toeplitz.py:42
-  MOVK(x14, 0xa0a0, 0);
-  MOVK(x14, 0x3, 16);
-  AMX(18, x14); //   983 vecint z[0] += x[232] + y[160]               toeplitz.py:68
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x86a0, 16);
-  AMX(8, x8); //   966 extrh.x4 y[128] = z[10]                      toeplitz.py:56
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x8680, 16);
-  AMX(8, x10); //   970 extrh.x4 x[64] = z[8]                        toeplitz.py:56
-  MOVK(x14, 0x6090, 0);
-  MOVK(x14, 0x82e1, 16);
-  AMX(18, x14); //   988 vecint.x4 z[14] += x[88] + y[144]            toeplitz.py:68
-  ADD(x16, x3, 512);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //   960 ldy y3, [scratch+512]                        matrices.py:25
-  ADD(x9, x1, 192);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //   961 ldx x5, [a+192]                              saber.py:56
-  ADD(x11, x3, 896);
+  AMX(3, x13); //   181 sty y7, [scratch+832]                saber.py:23 > tables.py:51
+  ADD(x9, x3, 1024);
+  MOVK(x9, 0x100, 48);
+  AMX(3, x9); //   179 sty y1, [scratch+1024]               saber.py:23 > tables.py:51
+  ADD(x14, x2, 1792);
+  MOVK(x14, 0x4000, 48);
+  AMX(0, x14); //   101 ldx x0,x1, [s+1792]                  saber.py:23 > strides.py:25
+  MOVK(x16, 0x0, 0);
+  MOVK(x16, 0x6111, 16);
+  AMX(18, x16); //   132 vecint z[17] += x[64].zip8 + 0       saber.py:23 > strides.py:27
+  ADD(x15, x3, 512);
+  MOVK(x15, 0x400, 48);
+  AMX(4, x15); //   194 ldz z4, [scratch+512]                saber.py:23 > tables.py:46
+  MOVK(x8, 0x630, 16);
+  AMX(9, x8); //   165 extrv y[448] = z[3::4, 8].32b        saber.py:23 > strides.py:29
+  ADD(x12, x4, 0);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //   113 ldy y6, [constants]                  saber.py:23 > strides.py:25
+  ADD(x6, x2, 1920);
+  MOVK(x6, 0x4200, 48);
+  AMX(0, x6); //   114 ldx x2,x3, [s+1920]                  saber.py:23 > strides.py:25
+  MOVK(x16, 0x6313, 16);
+  AMX(18, x16); //   157 vecint z[49] += x[192].zip8 + 0      saber.py:23 > strides.py:27
+  ADD(x7, x13, 1408);
+  AMX(2, x7); //   150 stx x7, [scratch+2240]               saber.py:23 > tables.py:51
+  ADD(x5, x16, -12632064);
+  AMX(18, x5); //   158 vecint z[37] += x[144].zip8 + 0      saber.py:23 > strides.py:27
+  ADD(x10, x5, -12632064);
+  AMX(18, x10); //   159 vecint z[25] += x[96].zip8 + 0       saber.py:23 > strides.py:27
+  MOVK(x5, 0x6050, 16);
+  AMX(18, x5); //   160 vecint z[5] += x[16].zip8 + 0        saber.py:23 > strides.py:27
+  ADD(x11, x5, 4210688);
+  AMX(18, x11); //   161 vecint z[9] += x[32].zip8 + 0        saber.py:23 > strides.py:27
+  ADD(x13, x3, 1408);
+  MOVK(x13, 0x200, 48);
+  AMX(3, x13); //   180 sty y2, [scratch+1408]               saber.py:23 > tables.py:51
+  MOVK(x16, 0x6010, 16);
+  AMX(18, x16); //   166 vecint z[1] += x[0].zip8 + 0         saber.py:23 > strides.py:27
+  MOVZ(x9, 0x8624, 16);
+  MOVK(x9, 0x3, 32);
+  MOVK(x9, 0x8005, 48);
+  AMX(18, x9); //   167 vecint.x4 z[2] = x[256] * y[0].held  saber.py:23 > series.py:46
+  MOVK(x5, 0x6151, 16);
+  AMX(18, x5); //   171 vecint z[21] += x[80].zip8 + 0       saber.py:23 > strides.py:27
+  MOVK(x16, 0x6212, 16);
+  AMX(18, x16); //   172 vecint z[33] += x[128].zip8 + 0      saber.py:23 > strides.py:27
+  MOVK(x10, 0x6292, 16);
+  AMX(18, x10); //   173 vecint z[41] += x[160].zip8 + 0      saber.py:23 > strides.py:27
+  ADD(x14, x15, 1152);
+  AMX(2, x14); //   151 stx x4, [scratch+1664]               saber.py:23 > tables.py:51
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //   138 ldx x4, [constants]                  saber.py:23 > strides.py:25
+  MOVK(x10, 0x6393, 16);
+  AMX(18, x10); //   174 vecint z[57] += x[224].zip8 + 0      saber.py:23 > strides.py:27
+  MOVK(x5, 0x6353, 16);
+  AMX(18, x5); //   175 vecint z[53] += x[208].zip8 + 0      saber.py:23 > strides.py:27
+  MOVK(x16, 0xc000, 0);
+  MOVK(x16, 0xe2d0, 16);
+  AMX(18, x16); //   176 vecint.x4 z[13] += x[48].zip8 + 0    saber.py:23 > strides.py:27
+  MOVZ(x15, 0x4140, 0);
+  MOVK(x15, 0x8610, 16);
+  AMX(9, x15); //   182 extrv.x4 x[320] = z[1::4, 0].32b     saber.py:23 > strides.py:29
+  ADD(x8, x3, 1088);
+  MOVK(x8, 0x2c00, 48);
+  AMX(4, x8); //   245 ldz z44, [scratch+1088]              saber.py:23 > tables.py:46
+  ADD(x6, x3, 1920);
+  MOVK(x6, 0x2200, 48);
+  AMX(5, x6); //   180 stz z34, [scratch+1920]              saber.py:23 > tables.py:51
+  ADD(x7, x13, 128);
+  AMX(5, x7); //   181 stz z2, [scratch+1536]               saber.py:23 > tables.py:51
+  ADD(x11, x2, 1024);
+  MOVK(x11, 0x5200, 48);
+  AMX(1, x11); //   160 ldy y2,y3,y4,y5, [s+1024]            saber.py:23 > strides.py:25
+  ADD(x13, x3, 1728);
+  MOVK(x13, 0x1200, 48);
+  AMX(5, x13); //   186 stz z18, [scratch+1728]              saber.py:23 > tables.py:51
+  ADD(x9, x3, 2112);
+  MOVK(x9, 0x3200, 48);
+  AMX(5, x9); //   187 stz z50, [scratch+2112]              saber.py:23 > tables.py:51
+  MOVZ(x14, 0x20, 16);
+  MOVK(x14, 0x1003, 32);
+  MOVK(x14, 0x2, 48);
+  AMX(20, x14); //   188 matint z[2::4].32b = 0               saber.py:23 > strides.py:25
+  MOVK(x5, 0xb0, 0);
+  MOVK(x5, 0x9ae0, 16);
+  MOVK(x5, 0x4, 32);
+  AMX(18, x5); //   192 vecint.x4 z[14] += 0 + y[176].zip8   saber.py:23 > strides.py:27
+  ADD(x12, x5, -48);
+  ADD(x12, x12, -12582912);
+  AMX(18, x12); //   196 vecint.x4 z[2] += 0 + y[128].zip8    saber.py:23 > strides.py:27
+  ADD(x10, x5, -16);
+  ADD(x10, x10, -4194304);
+  AMX(18, x10); //   200 vecint.x4 z[10] += 0 + y[160].zip8   saber.py:23 > strides.py:27
+  ADD(x16, x5, -32);
+  ADD(x16, x16, -8388608);
+  AMX(18, x16); //   204 vecint.x4 z[6] += 0 + y[144].zip8    saber.py:23 > strides.py:27
+  MOVZ(x15, 0x4440, 0);
+  MOVK(x15, 0x8620, 16);
+  AMX(9, x15); //   212 extrv.x4 y[64] = z[2::4, 0].32b      saber.py:23 > strides.py:29
+  ADD(x8, x3, 1216);
+  MOVK(x8, 0x700, 48);
+  AMX(3, x8); //   182 sty y7, [scratch+1216]               saber.py:23 > tables.py:51
+  ADD(x6, x3, 256);
+  MOVK(x6, 0x1800, 48);
+  AMX(4, x6); //   214 ldz z24, [scratch+256]               saber.py:23 > tables.py:46
+  ADD(x7, x3, 2176);
+  MOVK(x7, 0x400, 48);
+  AMX(3, x7); //   232 sty y4, [scratch+2176]               saber.py:23 > tables.py:51
+  ADD(x11, x2, 1728);
   MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   962 ldy y5, [scratch+896]                        matrices.py:25
-  ADD(x6, x3, 832);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //   963 ldy y4, [scratch+832]                        matrices.py:25
-  ADD(x5, x1, 704);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //   964 ldx x4, [a+704]                              saber.py:56
-  MOVZ(x13, 0x6050, 0);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   992 vecint z[0] += x[24] + y[80]                 toeplitz.py:68
-  ADD(x12, x1, 384);
-  MOVK(x12, 0x4000, 48);
-  AMX(0, x12); //   965 ldx x0,x1, [a+384]                           saber.py:56
-  MOVZ(x7, 0x1d2, 0);
-  MOVK(x7, 0x10, 16);
-  AMX(14, x7); //   993 mac16 z[1::2] += x[0] (*) y[466]             toeplitz.py:42
-  MOVZ(x15, 0x1c2, 0);
-  MOVK(x15, 0x11, 16);
-  AMX(14, x15); //   997 mac16 z[1::2] += x[64] (*) y[450]            toeplitz.py:42
-  ADD(x8, x3, 448);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //   967 ldy y2, [scratch+448]                        matrices.py:25
-  MOVZ(x10, 0xf8b2, 0);
-  MOVK(x10, 0x15, 16);
-  AMX(14, x10); //  1001 mac16 z[1::2] += x[382] (*) y[178]           toeplitz.py:42
-  MOVZ(x14, 0xf8a2, 0);
-  MOVK(x14, 0x16, 16);
-  AMX(14, x14); //  1005 mac16 z[1::2] += x[446] (*) y[162]           toeplitz.py:42
-  MOVZ(x16, 0xf892, 0);
-  MOVK(x16, 0x17, 16);
-  AMX(14, x16); //  1009 mac16 z[1::2] += x[510] (*) y[146]           toeplitz.py:42
-  MOVK(x7, 0xf882, 0);
-  AMX(14, x7); //  1013 mac16 z[1::2] += x[62] (*) y[130]            toeplitz.py:42
-  ADD(x9, x8, 768);
-  AMX(1, x9); //   968 ldy y2, [scratch+1216]                       matrices.py:25
-  ADD(x11, x10, -1920);
-  AMX(14, x11); //  1017 mac16 z[1::2] += x[380] (*) y[306]           toeplitz.py:42
-  ADD(x6, x14, -1920);
-  AMX(14, x6); //  1021 mac16 z[1::2] += x[444] (*) y[290]           toeplitz.py:42
-  ADD(x5, x16, -1920);
-  AMX(14, x5); //  1025 mac16 z[1::2] += x[508] (*) y[274]           toeplitz.py:42
-  ADD(x13, x3, 2240);
-  ADD(x13, x13, 4096);
-  AMX(1, x13); //  1000 ldy y0, [scratch+6336]                       pieces.py:51
-  ADD(x12, x3, 1280);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //   970 ldy y3, [scratch+1280]                       matrices.py:25
-  ADD(x15, x7, -1920);
-  AMX(14, x15); //  1029 mac16 z[1::2] += x[60] (*) y[258]            toeplitz.py:42
-  ADD(x8, x3, 1664);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //   971 ldy y4, [scratch+1664]                       matrices.py:25
-  ADD(x10, x10, -4096);
-  AMX(14, x10); //  1033 mac16 z[1::2] += x[378] (*) y[178]           toeplitz.py:42
-  ADD(x14, x14, -4096);
-  AMX(14, x14); //  1037 mac16 z[1::2] += x[442] (*) y[162]           toeplitz.py:42
-  ADD(x16, x16, -4096);
-  AMX(14, x16); //  1041 mac16 z[1::2] += x[506] (*) y[146]           toeplitz.py:42
-  ADD(x7, x7, -4096);
-  AMX(14, x7); //  1045 mac16 z[1::2] += x[58] (*) y[130]            toeplitz.py:42
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x86c0, 16);
-  AMX(8, x9); //   980 extrh.x4 x[0] = z[12]                        toeplitz.py:56
-  MOVZ(x11, 0x2000, 0);
-  MOVK(x11, 0xe0, 16);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  1049 vecint z[14] += x[8] + y[0]                  pieces.py:28
-  ADD(x6, x1, 768);
-  MOVK(x6, 0x5500, 48);
-  AMX(0, x6); //   984 ldx x5,x6,x7,x0, [a+768]                     saber.py:56
-  ADD(x5, x12, 320);
-  AMX(1, x5); //   988 ldy y3, [scratch+1600]                       matrices.py:25
-  MOVK(x10, 0xf2, 0);
-  AMX(14, x10); //  1050 mac16 z[1::2] += x[320] (*) y[242]           toeplitz.py:42
-  ADD(x13, x3, 2048);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //   989 ldy y5, [scratch+2048]                       matrices.py:25
-  MOVK(x14, 0xe2, 0);
-  AMX(14, x14); //  1054 mac16 z[1::2] += x[384] (*) y[226]           toeplitz.py:42
-  ADD(x12, x3, 2368);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //   990 ldy y2, [scratch+2368]                       matrices.py:25
-  MOVK(x16, 0xd2, 0);
-  AMX(14, x16); //  1058 mac16 z[1::2] += x[448] (*) y[210]           toeplitz.py:42
-  MOVK(x7, 0xc2, 0);
-  AMX(14, x7); //  1062 mac16 z[1::2] += x[0] (*) y[194]             toeplitz.py:42
-  ADD(x15, x8, 320);
-  AMX(1, x15); //   994 ldy y4, [scratch+1984]                       matrices.py:25
-  ADD(x8, x10, -1984);
-  AMX(14, x8); //  1066 mac16 z[1::2] += x[318] (*) y[306]           toeplitz.py:42
-  MOVK(x10, 0xf922, 0);
-  AMX(14, x10); //  1070 mac16 z[1::2] += x[382] (*) y[290]           toeplitz.py:42
-  ADD(x9, x16, -1984);
-  AMX(14, x9); //  1074 mac16 z[1::2] += x[446] (*) y[274]           toeplitz.py:42
-  MOVZ(x11, 0xf902, 0);
-  MOVK(x11, 0x17, 16);
-  AMX(14, x11); //  1078 mac16 z[1::2] += x[510] (*) y[258]           toeplitz.py:42
-  ADD(x6, x5, 832);
-  AMX(1, x6); //  1006 ldy y3, [scratch+2432]                       matrices.py:25
-  ADD(x5, x8, -2176);
-  AMX(14, x5); //  1082 mac16 z[1::2] += x[316] (*) y[178]           toeplitz.py:42
-  ADD(x13, x10, -2176);
-  AMX(14, x13); //  1086 mac16 z[1::2] += x[380] (*) y[162]           toeplitz.py:42
-  ADD(x12, x9, -2176);
-  AMX(14, x12); //  1090 mac16 z[1::2] += x[444] (*) y[146]           toeplitz.py:42
-  ADD(x7, x11, -2176);
-  AMX(14, x7); //  1094 mac16 z[1::2] += x[508] (*) y[130]           toeplitz.py:42
-  ADD(x15, x3, 2752);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //  1022 ldy y2, [scratch+2752]                       matrices.py:25
-  ADD(x8, x15, 3648);
-  MOVK(x8, 0x4400, 48);
-  AMX(1, x8); //  1023 ldy y4,y5, [scratch+6400]                    pieces.py:51
-  MOVZ(x10, 0x2100, 0);
-  MOVK(x10, 0x1e1, 16);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  1098 vecint z[30] += x[72] + y[256]               pieces.py:28
-  ADD(x9, x6, 384);
-  AMX(1, x9); //  1026 ldy y3, [scratch+2816]                       matrices.py:25
-  MOVK(x10, 0x2140, 0);
-  MOVK(x10, 0x2e2, 16);
-  AMX(18, x10); //  1099 vecint z[46] += x[136] + y[320]              pieces.py:28
-  ADD(x11, x3, 3200);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //  1030 ldy y4, [scratch+3200]                       matrices.py:25
-  ADD(x6, x5, -2048);
-  AMX(14, x6); //  1100 mac16 z[1::2] += x[314] (*) y[178]           toeplitz.py:42
-  ADD(x5, x13, -2048);
-  AMX(14, x5); //  1104 mac16 z[1::2] += x[378] (*) y[162]           toeplitz.py:42
-  ADD(x13, x12, -2048);
-  AMX(14, x13); //  1108 mac16 z[1::2] += x[442] (*) y[146]           toeplitz.py:42
-  ADD(x12, x7, -2048);
-  AMX(14, x12); //  1112 mac16 z[1::2] += x[506] (*) y[130]           toeplitz.py:42
-  ADD(x7, x1, 1216);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  1046 ldx x1, [a+1216]                             saber.py:56
-  ADD(x15, x1, 1408);
-  MOVK(x15, 0x4700, 48);
-  AMX(0, x15); //  1047 ldx x7,x0, [a+1408]                          saber.py:56
-  ADD(x8, x9, 320);
-  AMX(1, x8); //  1049 ldy y3, [scratch+3136]                       matrices.py:25
-  ADD(x9, x1, 1280);
-  MOVK(x9, 0x6200, 48);
-  AMX(0, x9); //  1050 ldx x2,x6, [a+1280]                          saber.py:56
-  ADD(x10, x1, 1472);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //  1052 ldx x4, [a+1472]                             saber.py:56
-  MOVZ(x11, 0xf2, 0);
-  MOVK(x11, 0x12, 16);
-  AMX(14, x11); //  1116 mac16 z[1::2] += x[128] (*) y[242]           toeplitz.py:42
-  AMX(14, x14); //  1120 mac16 z[1::2] += x[384] (*) y[226]           toeplitz.py:42
-  AMX(14, x16); //  1124 mac16 z[1::2] += x[448] (*) y[210]           toeplitz.py:42
-  ADD(x6, x3, 3520);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //  1055 ldy y2, [scratch+3520]                       matrices.py:25
-  MOVZ(x7, 0xc2, 0);
-  MOVK(x7, 0x14, 16);
-  AMX(14, x7); //  1128 mac16 z[1::2] += x[256] (*) y[194]           toeplitz.py:42
-  ADD(x15, x8, 448);
-  AMX(1, x15); //  1059 ldy y3, [scratch+3584]                       matrices.py:25
-  ADD(x8, x11, -2112);
-  AMX(14, x8); //  1132 mac16 z[1::2] += x[126] (*) y[178]           toeplitz.py:42
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //  1063 ldx x5, [a+1280]                             saber.py:56
-  ADD(x10, x14, -2112);
-  AMX(14, x10); //  1136 mac16 z[1::2] += x[382] (*) y[162]           toeplitz.py:42
-  MOVK(x14, 0xf892, 0);
-  AMX(14, x14); //  1140 mac16 z[1::2] += x[446] (*) y[146]           toeplitz.py:42
-  ADD(x11, x6, 3008);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //  1071 ldy y7, [scratch+6528]                       pieces.py:51
-  ADD(x16, x3, 3968);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //  1072 ldy y5, [scratch+3968]                       matrices.py:25
-  ADD(x6, x1, 1792);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //  1073 ldx x4, [a+1792]                             saber.py:56
-  ADD(x7, x3, 3904);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //  1074 ldy y4, [scratch+3904]                       matrices.py:25
-  ADD(x15, x12, 4096);
-  AMX(14, x15); //  1144 mac16 z[1::2] += x[510] (*) y[130]           toeplitz.py:42
-  ADD(x8, x8, -1920);
-  AMX(14, x8); //  1148 mac16 z[1::2] += x[124] (*) y[306]           toeplitz.py:42
-  ADD(x9, x10, -1920);
-  AMX(14, x9); //  1152 mac16 z[1::2] += x[380] (*) y[290]           toeplitz.py:42
-  ADD(x10, x14, -1920);
-  AMX(14, x10); //  1156 mac16 z[1::2] += x[444] (*) y[274]           toeplitz.py:42
-  ADD(x14, x7, 448);
+  AMX(1, x11); //   172 ldy y5, [s+1728]                     saber.py:23 > strides.py:25
+  ADD(x13, x3, 1792);
+  MOVK(x13, 0x200, 48);
+  AMX(3, x13); //   233 sty y2, [scratch+1792]               saber.py:23 > tables.py:51
+  ADD(x9, x3, 1600);
+  MOVK(x9, 0x100, 48);
+  AMX(3, x9); //   234 sty y1, [scratch+1600]               saber.py:23 > tables.py:51
+  ADD(x14, x3, 1984);
   MOVK(x14, 0x300, 48);
-  AMX(1, x14); //  1087 ldy y3, [scratch+4352]                       matrices.py:25
-  ADD(x11, x12, 2176);
-  AMX(14, x11); //  1160 mac16 z[1::2] += x[508] (*) y[258]           toeplitz.py:42
-  ADD(x16, x7, 384);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //  1091 ldy y2, [scratch+4288]                       matrices.py:25
-  ADD(x6, x8, -2176);
-  AMX(14, x6); //  1164 mac16 z[1::2] += x[122] (*) y[178]           toeplitz.py:42
-  AMX(14, x5); //  1168 mac16 z[1::2] += x[378] (*) y[162]           toeplitz.py:42
-  ADD(x7, x1, 1792);
-  MOVK(x7, 0x6100, 48);
-  AMX(0, x7); //  1099 ldx x1,x5, [a+1792]                          saber.py:56
-  AMX(14, x13); //  1172 mac16 z[1::2] += x[442] (*) y[146]           toeplitz.py:42
-  AMX(14, x12); //  1176 mac16 z[1::2] += x[506] (*) y[130]           toeplitz.py:42
-  ADD(x15, x16, 384);
-  AMX(1, x15); //  1101 ldy y2, [scratch+4672]                       matrices.py:25
-  ADD(x8, x14, 384);
-  AMX(1, x8); //  1102 ldy y3, [scratch+4736]                       matrices.py:25
-  ADD(x9, x1, 1984);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //  1103 ldx x2, [a+1984]                             saber.py:56
-  ADD(x10, x1, 1920);
-  MOVK(x10, 0x4600, 48);
-  AMX(0, x10); //  1104 ldx x6,x7, [a+1920]                          saber.py:56
-  ADD(x14, x14, 704);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //  1106 ldy y4, [scratch+5056]                       matrices.py:25
-  ADD(x11, x1, 1728);
-  AMX(0, x11); //  1107 ldx x0, [a+1728]                             saber.py:56
-  MOVK(x6, 0xb2, 0);
-  AMX(14, x6); //  1180 mac16 z[1::2] += x[64] (*) y[178]            toeplitz.py:42
-  MOVK(x5, 0xa2, 0);
-  AMX(14, x5); //  1184 mac16 z[1::2] += x[320] (*) y[162]           toeplitz.py:42
-  MOVK(x13, 0x92, 0);
-  AMX(14, x13); //  1188 mac16 z[1::2] += x[384] (*) y[146]           toeplitz.py:42
-  MOVZ(x16, 0x82, 0);
-  MOVK(x16, 0x12, 16);
-  AMX(14, x16); //  1192 mac16 z[1::2] += x[128] (*) y[130]           toeplitz.py:42
-  ADD(x7, x8, 384);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //  1117 ldy y5, [scratch+5120]                       matrices.py:25
-  ADD(x12, x15, 768);
-  AMX(1, x12); //  1118 ldy y2, [scratch+5440]                       matrices.py:25
-  ADD(x15, x6, -1920);
-  AMX(14, x15); //  1196 mac16 z[1::2] += x[62] (*) y[306]            toeplitz.py:42
-  ADD(x8, x5, -1920);
-  AMX(14, x8); //  1200 mac16 z[1::2] += x[318] (*) y[290]           toeplitz.py:42
-  MOVK(x5, 0xf912, 0);
-  AMX(14, x5); //  1204 mac16 z[1::2] += x[382] (*) y[274]           toeplitz.py:42
-  MOVK(x13, 0xf902, 0);
-  AMX(14, x13); //  1208 mac16 z[1::2] += x[446] (*) y[258]           toeplitz.py:42
-  ADD(x9, x12, 64);
+  AMX(3, x14); //   235 sty y3, [scratch+1984]               saber.py:23 > tables.py:51
+  ADD(x5, x8, 1600);
+  AMX(2, x5); //   202 stx x7, [scratch+2816]               saber.py:23 > tables.py:51
+  ADD(x12, x3, 896);
+  MOVK(x12, 0xc00, 48);
+  AMX(4, x12); //   244 ldz z12, [scratch+896]               saber.py:23 > tables.py:46
+  ADD(x10, x3, 448);
+  MOVK(x10, 0x2800, 48);
+  AMX(4, x10); //   215 ldz z40, [scratch+448]               saber.py:23 > tables.py:46
+  ADD(x16, x7, -1984);
+  AMX(1, x16); //   174 ldy y4, [scratch+192]                saber.py:23 > tables.py:46
+  MOVZ(x15, 0x100, 0);
+  MOVK(x15, 0x180, 16);
+  MOVK(x15, 0x8004, 32);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   220 vecint z[24] -= 0 + y[256]           saber.py:23 > splits.py:75
+  MOVZ(x8, 0x8635, 16);
+  MOVK(x8, 0x3, 32);
+  MOVK(x8, 0x8005, 48);
+  AMX(18, x8); //   208 vecint.x4 z[3] = x[320] * y[0].held  saber.py:23 > series.py:46
+  ADD(x6, x3, 2432);
+  MOVK(x6, 0x500, 48);
+  AMX(2, x6); //   203 stx x5, [scratch+2432]               saber.py:23 > tables.py:51
+  ADD(x7, x3, 2624);
+  MOVK(x7, 0x600, 48);
+  AMX(2, x7); //   204 stx x6, [scratch+2624]               saber.py:23 > tables.py:51
+  ADD(x11, x3, 2688);
+  MOVK(x11, 0x2300, 48);
+  AMX(5, x11); //   217 stz z35, [scratch+2688]              saber.py:23 > tables.py:51
+  ADD(x13, x14, 320);
+  AMX(5, x13); //   218 stz z3, [scratch+2304]               saber.py:23 > tables.py:51
+  ADD(x9, x3, 2880);
+  MOVK(x9, 0x3300, 48);
+  AMX(5, x9); //   219 stz z51, [scratch+2880]              saber.py:23 > tables.py:51
+  ADD(x14, x3, 2496);
+  MOVK(x14, 0x1300, 48);
+  AMX(5, x14); //   221 stz z19, [scratch+2496]              saber.py:23 > tables.py:51
+  MOVZ(x5, 0x30, 16);
+  MOVK(x5, 0x1003, 32);
+  MOVK(x5, 0x2, 48);
+  AMX(20, x5); //   222 matint z[3::4].32b = 0               saber.py:23 > strides.py:25
+  MOVK(x15, 0x170, 0);
+  MOVK(x15, 0x1bf0, 16);
+  MOVK(x15, 0x4, 32);
+  AMX(18, x15); //   226 vecint z[63] += 0 + y[368].zip8      saber.py:23 > strides.py:27
+  ADD(x12, x15, -16);
+  ADD(x12, x12, -4194304);
+  AMX(18, x12); //   227 vecint z[59] += 0 + y[352].zip8      saber.py:23 > strides.py:27
+  ADD(x10, x15, -32);
+  ADD(x10, x10, -8388608);
+  AMX(18, x10); //   228 vecint z[55] += 0 + y[336].zip8      saber.py:23 > strides.py:27
+  ADD(x16, x2, 1536);
+  MOVK(x16, 0x5400, 48);
+  AMX(1, x16); //   193 ldy y4,y5,y6,y7, [s+1536]            saber.py:23 > strides.py:25
+  ADD(x8, x15, -4032);
+  ADD(x8, x8, -16773120);
+  AMX(18, x8); //   229 vecint z[47] += 0 + y[432].zip8      saber.py:23 > strides.py:27
+  ADD(x6, x3, 64);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //   197 ldy y2, [scratch+64]                 saber.py:23 > tables.py:46
+  ADD(x7, x3, 704);
+  MOVK(x7, 0x2400, 48);
+  AMX(4, x7); //   197 ldz z36, [scratch+704]               saber.py:23 > tables.py:46
+  ADD(x11, x3, 3008);
+  AMX(2, x11); //   205 stx x0, [scratch+3008]               saber.py:23 > tables.py:51
+  MOVK(x15, 0x130, 0);
+  MOVK(x15, 0x18f0, 16);
+  AMX(18, x15); //   230 vecint z[15] += 0 + y[304].zip8      saber.py:23 > strides.py:27
+  ADD(x13, x3, 1024);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //   210 ldy y1, [scratch+1024]               saber.py:23 > tables.py:46
+  MOVK(x10, 0x1970, 16);
+  AMX(18, x10); //   231 vecint z[23] += 0 + y[336].zip8      saber.py:23 > strides.py:27
+  MOVK(x8, 0x120, 0);
+  MOVK(x8, 0x18b0, 16);
+  AMX(18, x8); //   232 vecint z[11] += 0 + y[288].zip8      saber.py:23 > strides.py:27
+  ADD(x9, x3, 256);
   MOVK(x9, 0x300, 48);
-  AMX(1, x9); //  1133 ldy y3, [scratch+5504]                       matrices.py:25
-  ADD(x10, x6, -4096);
-  AMX(14, x10); //  1212 mac16 z[1::2] += x[60] (*) y[178]            toeplitz.py:42
-  ADD(x14, x8, -2176);
-  AMX(14, x14); //  1216 mac16 z[1::2] += x[316] (*) y[162]           toeplitz.py:42
-  ADD(x11, x5, -2176);
-  AMX(14, x11); //  1220 mac16 z[1::2] += x[380] (*) y[146]           toeplitz.py:42
-  ADD(x6, x16, 323584);
-  AMX(14, x6); //  1224 mac16 z[1::2] += x[444] (*) y[130]           toeplitz.py:42
-  ADD(x16, x7, 768);
-  AMX(1, x16); //  1149 ldy y5, [scratch+5888]                       matrices.py:25
-  ADD(x7, x12, 384);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //  1150 ldy y4, [scratch+5824]                       matrices.py:25
-  ADD(x12, x10, -1920);
-  AMX(14, x12); //  1228 mac16 z[1::2] += x[58] (*) y[306]            toeplitz.py:42
-  ADD(x15, x8, -4096);
-  AMX(14, x15); //  1232 mac16 z[1::2] += x[314] (*) y[290]           toeplitz.py:42
-  ADD(x8, x5, -4096);
-  AMX(14, x8); //  1236 mac16 z[1::2] += x[378] (*) y[274]           toeplitz.py:42
-  ADD(x5, x6, -1920);
-  AMX(14, x5); //  1240 mac16 z[1::2] += x[442] (*) y[258]           toeplitz.py:42
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x8610, 16);
-  AMX(8, x13); //  1246 extrh.x4 x[384] = z[1]                       toeplitz.py:56
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x8630, 16);
-  AMX(8, x9); //  1250 extrh.x4 y[128] = z[3]                       toeplitz.py:56
-  ADD(x10, x4, 0);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //  1173 ldx x4, [constants]                          toeplitz.py:55
-  ADD(x14, x4, 0);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //  1180 ldx x5, [constants]                          toeplitz.py:55
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //  1187 ldx x2, [constants]                          toeplitz.py:55
-  MOVZ(x11, 0xe0b0, 0);
-  MOVK(x11, 0x82f6, 16);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  1267 vecint.x4 z[15] += x[440] + y[176]           toeplitz.py:68
+  AMX(1, x9); //   209 ldy y3, [scratch+256]                saber.py:23 > tables.py:46
+  MOVK(x12, 0x170, 0);
+  MOVK(x12, 0x19f0, 16);
+  AMX(18, x12); //   233 vecint z[31] += 0 + y[368].zip8      saber.py:23 > strides.py:27
+  ADD(x14, x6, 1216);
+  AMX(4, x14); //   246 ldz z2, [scratch+1280]               saber.py:23 > tables.py:46
+  MOVK(x15, 0x1a0, 0);
+  MOVK(x15, 0x1ab0, 16);
+  AMX(18, x15); //   234 vecint z[43] += 0 + y[416].zip8      saber.py:23 > strides.py:27
+  ADD(x5, x10, 16);
+  ADD(x5, x5, 4194304);
+  AMX(18, x5); //   235 vecint z[27] += 0 + y[352].zip8      saber.py:23 > strides.py:27
+  MOVK(x10, 0x110, 0);
+  MOVK(x10, 0x1870, 16);
+  AMX(18, x10); //   236 vecint z[7] += 0 + y[272].zip8       saber.py:23 > strides.py:27
+  ADD(x16, x3, 320);
+  MOVK(x16, 0x2000, 48);
+  AMX(4, x16); //   218 ldz z32, [scratch+320]               saber.py:23 > tables.py:46
+  MOVK(x8, 0x190, 0);
+  MOVK(x8, 0x1a70, 16);
+  AMX(18, x8); //   237 vecint z[39] += 0 + y[400].zip8      saber.py:23 > strides.py:27
+  MOVK(x12, 0x100, 0);
+  MOVK(x12, 0x9a30, 16);
+  AMX(18, x12); //   238 vecint.x4 z[3] += 0 + y[256].zip8    saber.py:23 > strides.py:27
+  MOVZ(x6, 0x4500, 0);
+  MOVK(x6, 0x8630, 16);
+  AMX(9, x6); //   244 extrv.x4 y[256] = z[3::4, 0].32b     saber.py:23 > strides.py:29
+  ADD(x7, x3, 128);
+  AMX(4, x7); //   221 ldz z0, [scratch+128]                saber.py:23 > tables.py:46
+  MOVK(x15, 0x80, 0);
+  MOVK(x15, 0x8000, 16);
+  MOVK(x15, 0x8004, 32);
+  AMX(18, x15); //   242 vecint.x2 z[0] -= 0 + y[128]         saber.py:23 > splits.py:75
+  ADD(x11, x3, 2752);
+  MOVK(x11, 0x600, 48);
+  AMX(3, x11); //   264 sty y6, [scratch+2752]               saber.py:23 > tables.py:51
+  ADD(x13, x11, -1920);
+  AMX(1, x13); //   222 ldy y6, [scratch+832]                saber.py:23 > tables.py:46
+  ADD(x9, x14, -896);
+  AMX(1, x9); //   223 ldy y2, [scratch+384]                saber.py:23 > tables.py:46
+  MOVK(x15, 0x40, 0);
+  MOVK(x15, 0x2c0, 16);
+  AMX(18, x15); //   251 vecint z[44] -= 0 + y[64]            saber.py:23 > splits.py:75
+  ADD(x14, x3, 1216);
   MOVK(x14, 0x100, 48);
-  AMX(4, x14); //  1254 ldz z1, [constants]                          toeplitz.py:55
-  MOVK(x11, 0xe070, 0);
-  MOVK(x11, 0x15, 16);
-  AMX(18, x11); //  1271 vecint z[1] += x[376] + y[112]               toeplitz.py:68
-  ADD(x6, x9, 4194304);
-  AMX(8, x6); //  1255 extrh.x4 y[128] = z[7]                       toeplitz.py:56
-  ADD(x16, x4, 0);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //  1194 ldx x7, [constants]                          toeplitz.py:55
-  MOVK(x11, 0x21c0, 0);
-  MOVK(x11, 0x3e3, 16);
-  AMX(18, x11); //  1244 vecint z[62] += x[200] + y[448]              saber.py:104
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x8650, 16);
-  AMX(8, x7); //  1259 extrh.x4 x[192] = z[5]                       toeplitz.py:56
-  MOVK(x11, 0xa0a0, 0);
-  MOVK(x11, 0x82f3, 16);
-  AMX(18, x11); //  1276 vecint.x4 z[15] += x[232] + y[160]           toeplitz.py:68
-  AMX(0, x10); //  1201 ldx x4, [constants]                          toeplitz.py:55
-  MOVK(x11, 0xa060, 0);
-  MOVK(x11, 0x12, 16);
-  AMX(18, x11); //  1280 vecint z[1] += x[168] + y[96]                toeplitz.py:68
-  ADD(x12, x9, 8388608);
-  AMX(8, x12); //  1263 extrh.x4 y[128] = z[11]                      toeplitz.py:56
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x8690, 16);
-  AMX(8, x15); //  1267 extrh.x4 x[0] = z[9]                         toeplitz.py:56
-  ADD(x8, x11, 4080);
-  ADD(x8, x8, 307200);
-  AMX(18, x8); //  1288 vecint z[1] += x[472] + y[80]                toeplitz.py:68
-  MOVK(x11, 0x6090, 0);
-  MOVK(x11, 0x82f0, 16);
-  AMX(18, x11); //  1284 vecint.x4 z[15] += x[24] + y[144]            toeplitz.py:68
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x86d0, 16);
-  AMX(8, x5); //  1271 extrh.x4 x[320] = z[13]                      toeplitz.py:56
-  AMX(0, x14); //  1225 ldx x1, [constants]                          toeplitz.py:55
-  ADD(x13, x3, 2432);
-  ADD(x13, x13, 4096);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //  1226 ldy y3, [scratch+6528]                       pieces.py:51
-  MOVK(x8, 0x20c0, 0);
-  MOVK(x8, 0x3f0, 16);
-  AMX(18, x8); //  1291 vecint z[63] += x[8] + y[192]                saber.py:104
-  ADD(x9, x13, -256);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //  1229 ldx x2, [scratch+6272]                       pieces.py:51
-  MOVZ(x6, 0x15c0, 0);
-  MOVK(x6, 0x4c0, 16);
-  AMX(8, x6); //  1244 extrh y[448] = z[12]                         toeplitz.py:56
-  MOVK(x7, 0x400, 16);
-  AMX(8, x7); //  1245 extrh x[192] = z[0]                          toeplitz.py:69
-  MOVK(x11, 0x188, 0);
-  MOVK(x11, 0x3f3, 16);
-  AMX(18, x11); //  1295 vecint z[63] += x[192] + y[392]              saber.py:104
-  MOVZ(x16, 0x3f2, 16);
-  MOVK(x16, 0x5, 32);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  1299 vecint z[63] += x[128] + 0                   saber.py:104
-  MOVZ(x10, 0x23f0, 16);
-  MOVK(x10, 0xc02, 48);
-  AMX(18, x10); //  1303 vecint z[63] = z.u16 >> 3 round              saber.py:31
-  ADD(x12, x0, 192);
-  MOVK(x12, 0x3f00, 48);
-  AMX(5, x12); //  1309 stz z63, [out+192]                           saber.py:31
-  MOVK(x10, 0x22e0, 16);
-  AMX(18, x10); //  1246 vecint z[46] = z.u16 >> 3 round              saber.py:31
-  ADD(x15, x0, 384);
-  MOVK(x15, 0x2e00, 48);
-  AMX(5, x15); //  1252 stz z46, [out+384]                           saber.py:31
-  MOVK(x10, 0x21e0, 16);
-  AMX(18, x10); //  1247 vecint z[30] = z.u16 >> 3 round              saber.py:31
-  MOVK(x10, 0x20e0, 16);
-  AMX(18, x10); //  1248 vecint z[14] = z.u16 >> 3 round              saber.py:31
-  MOVK(x8, 0x2000, 0);
-  MOVK(x8, 0xf5, 16);
-  AMX(18, x8); //  1292 vecint z[15] += x[328] + y[0]                pieces.py:28
-  ADD(x5, x0, 320);
-  MOVK(x5, 0x1e00, 48);
-  AMX(5, x5); //  1253 stz z30, [out+320]                           saber.py:31
-  ADD(x14, x13, -64);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //  1253 ldy y5, [scratch+6464]                       pieces.py:51
-  ADD(x13, x11, -72);
-  ADD(x13, x13, -16506880);
-  AMX(18, x13); //  1293 vecint z[47] += x[456] + y[320]              pieces.py:28
-  MOVK(x10, 0xa0f0, 16);
-  AMX(18, x10); //  1297 vecint.x2 z[15] = z.u16 >> 3 round           saber.py:31
-  ADD(x9, x0, 128);
-  MOVK(x9, 0x2f00, 48);
-  AMX(5, x9); //  1304 stz z47, [out+128]                           saber.py:31
-  ADD(x6, x14, -64);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //  1256 ldy y4, [scratch+6400]                       pieces.py:51
-  MOVK(x11, 0x2100, 0);
-  MOVK(x11, 0x1f6, 16);
-  AMX(18, x11); //  1294 vecint z[31] += x[392] + y[256]              pieces.py:28
-  ADD(x7, x0, 0);
-  MOVK(x7, 0xf00, 48);
-  AMX(5, x7); //  1305 stz z15, [out]                               saber.py:31
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x410, 16);
-  AMX(8, x16); //  1294 extrh y[64] = z[1]                           toeplitz.py:69
-  MOVK(x8, 0x2040, 0);
-  MOVK(x8, 0x3e4, 16);
-  MOVK(x8, 0x8000, 32);
-  AMX(18, x8); //  1314 vecint z[62] -= x[264] + y[64]               saber.py:104
-  MOVZ(x12, 0x3e2, 16);
-  MOVK(x12, 0x8005, 32);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  1318 vecint z[62] -= x[128] + 0                   saber.py:104
-  MOVK(x10, 0x23e0, 16);
-  AMX(18, x10); //  1322 vecint z[62] = z.u16 >> 3 round              saber.py:31
-  ADD(x15, x0, 448);
-  MOVK(x15, 0x3e00, 48);
-  AMX(5, x15); //  1328 stz z62, [out+448]                           saber.py:31
-  ADD(x5, x0, 256);
+  AMX(1, x14); //   224 ldy y1, [scratch+1216]               saber.py:23 > tables.py:46
+  MOVK(x15, 0x20, 16);
+  AMX(18, x15); //   252 vecint z[2] -= 0 + y[64]             saber.py:23 > splits.py:75
+  ADD(x5, x3, 2048);
   MOVK(x5, 0xe00, 48);
-  AMX(5, x5); //  1281 stz z14, [out+256]                           saber.py:31
-  MOVK(x10, 0x21f0, 16);
-  AMX(18, x10); //  1300 vecint z[31] = z.u16 >> 3 round              saber.py:31
-  ADD(x14, x0, 64);
-  MOVK(x14, 0x1f00, 48);
-  AMX(5, x14); //  1306 stz z31, [out+64]                            saber.py:31
-  ADD(x13, x1, 3968);
-  MOVK(x13, 0x600, 48);
-  ADD(x9, x9, 768);
-  MOVZ(x6, 0x3810, 16);
-  ADD(x11, x4, 64);
-  MOVK(x11, 0x700, 48);
-  ADD(x7, x3, 192);
-  ADD(x7, x7, 8192);
-  MOVK(x7, 0x500, 48);
-  ADD(x16, x7, -384);
+  AMX(4, x5); //   269 ldz z14, [scratch+2048]              saber.py:23 > tables.py:46
+  ADD(x10, x3, 2944);
+  MOVK(x10, 0x700, 48);
+  AMX(3, x10); //   265 sty y7, [scratch+2944]               saber.py:23 > tables.py:51
+  ADD(x16, x3, 640);
   MOVK(x16, 0x300, 48);
-  MOVZ(x8, 0x3, 0);
+  AMX(1, x16); //   228 ldy y3, [scratch+640]                saber.py:23 > tables.py:46
+  MOVK(x15, 0xc0, 0);
+  MOVK(x15, 0x240, 16);
+  AMX(18, x15); //   248 vecint z[36] -= 0 + y[192]           saber.py:23 > splits.py:75
+  ADD(x8, x10, -960);
+  AMX(1, x8); //   266 ldy y7, [scratch+1984]               saber.py:23 > tables.py:46
+  ADD(x12, x3, 1856);
+  MOVK(x12, 0x2a00, 48);
+  AMX(4, x12); //   268 ldz z42, [scratch+1856]              saber.py:23 > tables.py:46
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x8400, 16);
+  AMX(8, x6); //   248 extrh.x2 x[64] = z[0]                saber.py:23 > splits.py:75
+  AMX(4, x13); //   301 ldz z6, [scratch+832]                saber.py:23 > tables.py:46
+  ADD(x7, x3, 2560);
+  MOVK(x7, 0x500, 48);
+  AMX(3, x7); //   266 sty y5, [scratch+2560]               saber.py:23 > tables.py:51
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x640, 16);
+  AMX(8, x11); //   254 extrh x[0] = z[36]                   saber.py:23 > splits.py:75
+  ADD(x9, x3, 64);
+  MOVK(x9, 0x800, 48);
+  AMX(4, x9); //   234 ldz z8, [scratch+64]                 saber.py:23 > tables.py:46
+  ADD(x14, x1, 960);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //   235 ldx x3, [a+960]                      saber.py:23 > series.py:82
+  ADD(x5, x15, 4032);
+  ADD(x5, x5, 4190208);
+  AMX(18, x5); //   249 vecint z[40] -= 0 + y[128]           saber.py:23 > splits.py:75
+  MOVK(x15, 0x1c0, 0);
+  MOVK(x15, 0xe0, 16);
+  AMX(18, x15); //   275 vecint z[14] -= 0 + y[448]           saber.py:23 > splits.py:75
+  ADD(x10, x3, 448);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //   236 ldy y1, [scratch+448]                saber.py:23 > tables.py:46
+  MOVK(x5, 0x40, 0);
+  MOVK(x5, 0x40, 16);
+  AMX(18, x5); //   250 vecint z[4] -= 0 + y[64]             saber.py:23 > splits.py:75
+  ADD(x16, x3, 3904);
+  AMX(2, x16); //   271 stx x0, [scratch+3904]               saber.py:23 > tables.py:51
+  ADD(x8, x3, 0);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //   237 ldy y2, [scratch]                    saber.py:23 > tables.py:46
+  ADD(x12, x3, 2176);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //   263 ldy y3, [scratch+2176]               saber.py:23 > tables.py:46
+  ADD(x6, x10, 2880);
+  AMX(2, x6); //   267 stx x1, [scratch+3328]               saber.py:23 > tables.py:51
+  ADD(x13, x1, 1984);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //   238 ldx x6, [a+1984]                     saber.py:23 > series.py:82
+  ADD(x7, x15, -64);
+  ADD(x7, x7, -2097152);
+  AMX(18, x7); //   253 vecint z[12] -= 0 + y[384]           saber.py:23 > splits.py:75
+  MOVZ(x11, 0xb36, 16);
+  MOVK(x11, 0x8000, 48);
+  AMX(14, x11); //   254 mac16 z[51] = x[384] * y[0]          saber.py:23 > series.py:46
+  ADD(x9, x3, 640);
+  MOVK(x9, 0x3800, 48);
+  AMX(4, x9); //   243 ldz z56, [scratch+640]               saber.py:23 > tables.py:46
+  ADD(x14, x3, 2368);
+  MOVK(x14, 0x400, 48);
+  AMX(3, x14); //   268 sty y4, [scratch+2368]               saber.py:23 > tables.py:51
+  ADD(x15, x14, -1792);
+  AMX(1, x15); //   244 ldy y4, [scratch+576]                saber.py:23 > tables.py:46
+  MOVK(x5, 0x100, 0);
+  MOVK(x5, 0x380, 16);
+  AMX(18, x5); //   255 vecint z[56] -= 0 + y[256]           saber.py:23 > splits.py:75
+  ADD(x10, x3, 3648);
+  MOVK(x10, 0x2800, 48);
+  AMX(5, x10); //   256 stz z40, [scratch+3648]              saber.py:23 > tables.py:51
+  ADD(x16, x3, 1792);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //   264 ldy y7, [scratch+1792]               saber.py:23 > tables.py:46
+  ADD(x8, x7, -256);
+  ADD(x8, x8, -4194304);
+  AMX(18, x8); //   257 vecint z[8] -= 0 + y[128]            saber.py:23 > splits.py:75
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x84c0, 16);
+  AMX(8, x12); //   259 extrh.x2 x[256] = z[12]              saber.py:23 > splits.py:75
+  MOVK(x11, 0x933, 16);
+  AMX(14, x11); //   258 mac16 z[19] = x[192] * y[0]          saber.py:23 > series.py:46
+  ADD(x6, x14, 1728);
+  AMX(2, x6); //   277 stx x4, [scratch+4096]               saber.py:23 > tables.py:51
+  ADD(x13, x3, 1408);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //   249 ldy y5, [scratch+1408]               saber.py:23 > tables.py:46
+  MOVZ(x7, 0x8501, 16);
+  MOVK(x7, 0x3, 32);
+  MOVK(x7, 0x8005, 48);
+  AMX(18, x7); //   265 vecint.x2 z[16] = x[64] * y[0].held  saber.py:23 > series.py:46
+  ADD(x9, x3, 1024);
+  MOVK(x9, 0x1600, 48);
+  AMX(4, x9); //   299 ldz z22, [scratch+1024]              saber.py:23 > tables.py:46
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x440, 16);
+  AMX(8, x14); //   256 extrh x[448] = z[4]                  saber.py:23 > splits.py:75
+  ADD(x15, x3, 960);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //   252 ldy y6, [scratch+960]                saber.py:23 > tables.py:46
+  MOVK(x5, 0x180, 0);
+  MOVK(x5, 0x160, 16);
+  AMX(18, x5); //   305 vecint z[22] -= 0 + y[384]           saber.py:23 > splits.py:75
+  ADD(x10, x16, 1920);
+  AMX(2, x10); //   273 stx x7, [scratch+3712]               saber.py:23 > tables.py:51
+  ADD(x16, x11, 1310720);
+  AMX(14, x16); //   273 mac16 z[20] = x[448] * y[0]          saber.py:23 > series.py:46
+  MOVK(x14, 0x730, 16);
+  AMX(8, x14); //   261 extrh x[448] = z[51]                 saber.py:23 > series.py:46
+  ADD(x8, x7, 12779520);
+  AMX(18, x8); //   276 vecint.x2 z[28] = x[256] * y[0].held saber.py:23 > series.py:46
+  ADD(x12, x1, 1472);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //   255 ldx x4, [a+1472]                     saber.py:23 > series.py:82
+  MOVK(x11, 0xa34, 16);
+  AMX(14, x11); //   259 mac16 z[35] = x[256] * y[0]          saber.py:23 > series.py:46
+  ADD(x6, x15, -192);
+  AMX(1, x6); //   256 ldy y6, [scratch+768]                saber.py:23 > tables.py:46
+  ADD(x13, x3, 2240);
+  MOVK(x13, 0x2e00, 48);
+  AMX(4, x13); //   270 ldz z46, [scratch+2240]              saber.py:23 > tables.py:46
+  ADD(x7, x3, 3520);
+  MOVK(x7, 0x200, 48);
+  AMX(2, x7); //   269 stx x2, [scratch+3520]               saber.py:23 > tables.py:51
+  ADD(x9, x3, 1472);
+  MOVK(x9, 0x2200, 48);
+  AMX(4, x9); //   257 ldz z34, [scratch+1472]              saber.py:23 > tables.py:46
+  ADD(x15, x5, 4032);
+  ADD(x15, x15, 12578816);
+  AMX(18, x15); //   263 vecint z[34] -= 0 + y[320]           saber.py:23 > splits.py:75
+  ADD(x5, x3, 1600);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //   265 ldy y5, [scratch+1600]               saber.py:23 > tables.py:46
+  MOVK(x15, 0x180, 0);
+  MOVK(x15, 0x60, 16);
+  AMX(18, x15); //   307 vecint z[6] -= 0 + y[384]            saber.py:23 > splits.py:75
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x8420, 16);
+  AMX(8, x10); //   271 extrh.x2 x[64] = z[2]                saber.py:23 > splits.py:75
+  ADD(x16, x3, 2944);
+  MOVK(x16, 0x3d00, 48);
+  AMX(4, x16); //   385 ldz z61, [scratch+2944]              saber.py:23 > tables.py:46
+  ADD(x14, x7, 1152);
+  AMX(2, x14); //   289 stx x2, [scratch+4672]               saber.py:23 > tables.py:51
+  ADD(x8, x3, 3968);
+  MOVK(x8, 0x1c00, 48);
+  AMX(5, x8); //   283 stz z28, [scratch+3968]              saber.py:23 > tables.py:51
+  ADD(x12, x6, 768);
+  AMX(1, x12); //   262 ldy y6, [scratch+1536]               saber.py:23 > tables.py:46
+  MOVK(x15, 0xc0, 0);
+  MOVK(x15, 0x2e0, 16);
+  AMX(18, x15); //   278 vecint z[46] -= 0 + y[192]           saber.py:23 > splits.py:75
+  ADD(x11, x5, 2880);
+  MOVK(x11, 0x100, 48);
+  AMX(2, x11); //   290 stx x1, [scratch+4480]               saber.py:23 > tables.py:51
+  ADD(x6, x3, 2880);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //   267 ldy y3, [scratch+2880]               saber.py:23 > tables.py:46
+  MOVZ(x13, 0xb40, 16);
+  MOVK(x13, 0x8000, 48);
+  AMX(14, x13); //   271 mac16 z[52] = x[0] * y[0]            saber.py:23 > series.py:46
+  ADD(x7, x3, 3456);
+  MOVK(x7, 0x1800, 48);
+  AMX(5, x7); //   267 stz z24, [scratch+3456]              saber.py:23 > tables.py:51
+  ADD(x9, x3, 1664);
+  MOVK(x9, 0xa00, 48);
+  AMX(4, x9); //   273 ldz z10, [scratch+1664]              saber.py:23 > tables.py:46
+  MOVZ(x5, 0x8521, 16);
+  MOVK(x5, 0x3, 32);
+  MOVK(x5, 0x8005, 48);
+  AMX(18, x5); //   288 vecint.x2 z[18] = x[64] * y[0].held  saber.py:23 > series.py:46
+  ADD(x10, x10, 12582912);
+  AMX(8, x10); //   284 extrh.x2 x[64] = z[14]               saber.py:23 > splits.py:75
+  ADD(x16, x6, 1472);
+  MOVK(x16, 0x1200, 48);
+  AMX(5, x16); //   295 stz z18, [scratch+4352]              saber.py:23 > tables.py:51
+  ADD(x14, x6, 1664);
+  MOVK(x14, 0x3200, 48);
+  AMX(5, x14); //   296 stz z50, [scratch+4544]              saber.py:23 > tables.py:51
+  MOVK(x15, 0x140, 0);
+  MOVK(x15, 0xa0, 16);
+  AMX(18, x15); //   279 vecint z[10] -= 0 + y[320]           saber.py:23 > splits.py:75
+  ADD(x8, x3, 3392);
+  MOVK(x8, 0x3000, 48);
+  AMX(5, x8); //   272 stz z48, [scratch+3392]              saber.py:23 > tables.py:51
+  MOVK(x15, 0x1c0, 0);
+  MOVK(x15, 0x2a0, 16);
+  AMX(18, x15); //   274 vecint z[42] -= 0 + y[448]           saber.py:23 > splits.py:75
+  ADD(x12, x3, 3584);
+  MOVK(x12, 0x1400, 48);
+  AMX(5, x12); //   280 stz z20, [scratch+3584]              saber.py:23 > tables.py:51
+  ADD(x11, x6, 1408);
+  MOVK(x11, 0x500, 48);
+  AMX(2, x11); //   278 stx x5, [scratch+4288]               saber.py:23 > tables.py:51
+  ADD(x6, x11, -2944);
+  AMX(1, x6); //   272 ldy y5, [scratch+1344]               saber.py:23 > tables.py:46
+  ADD(x13, x3, 1408);
+  MOVK(x13, 0x3600, 48);
+  AMX(4, x13); //   300 ldz z54, [scratch+1408]              saber.py:23 > tables.py:46
+  ADD(x7, x3, 3840);
+  MOVK(x7, 0x3800, 48);
+  AMX(5, x7); //   281 stz z56, [scratch+3840]              saber.py:23 > tables.py:51
+  ADD(x9, x15, 3968);
+  ADD(x9, x9, 12578816);
+  AMX(18, x9); //   306 vecint z[54] -= 0 + y[320]           saber.py:23 > splits.py:75
+  ADD(x5, x3, 1216);
+  MOVK(x5, 0x2600, 48);
+  AMX(4, x5); //   302 ldz z38, [scratch+1216]              saber.py:23 > tables.py:46
+  ADD(x10, x5, 2944);
+  MOVK(x10, 0x3c00, 48);
+  AMX(5, x10); //   284 stz z60, [scratch+4160]              saber.py:23 > tables.py:51
+  ADD(x16, x3, 2752);
+  MOVK(x16, 0x2d00, 48);
+  AMX(4, x16); //   384 ldz z45, [scratch+2752]              saber.py:23 > tables.py:46
+  ADD(x14, x5, 4032);
+  MOVK(x14, 0x100, 48);
+  AMX(2, x14); //   302 stx x1, [scratch+5248]               saber.py:23 > tables.py:51
+  ADD(x8, x14, -3648);
+  AMX(4, x8); //   354 ldz z1, [scratch+1600]               saber.py:23 > tables.py:46
+  MOVK(x15, 0x180, 0);
+  MOVK(x15, 0x10, 16);
+  AMX(18, x15); //   360 vecint z[1] -= 0 + y[384]            saber.py:23 > splits.py:75
+  ADD(x12, x3, 2944);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //   296 ldy y7, [scratch+2944]               saber.py:23 > tables.py:46
+  MOVZ(x11, 0x85e1, 16);
+  MOVK(x11, 0x3, 32);
+  MOVK(x11, 0x8005, 48);
+  AMX(18, x11); //   301 vecint.x2 z[30] = x[64] * y[0].held  saber.py:23 > series.py:46
+  ADD(x6, x7, 1600);
+  MOVK(x6, 0x200, 48);
+  AMX(2, x6); //   303 stx x2, [scratch+5440]               saber.py:23 > tables.py:51
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x84a0, 16);
+  AMX(8, x13); //   286 extrh.x2 x[0] = z[10]                saber.py:23 > splits.py:75
+  ADD(x7, x1, 1600);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //   284 ldx x2, [a+1600]                     saber.py:23 > series.py:42
+  ADD(x9, x9, 3968);
+  ADD(x9, x9, 7335936);
+  AMX(18, x9); //   391 vecint z[61] -= 0 + y[192]           saber.py:23 > splits.py:75
+  ADD(x5, x3, 1152);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //   285 ldy y3, [scratch+1152]               saber.py:23 > tables.py:46
+  MOVK(x9, 0x260, 16);
+  AMX(18, x9); //   308 vecint z[38] -= 0 + y[192]           saber.py:23 > splits.py:75
+  ADD(x10, x5, 3264);
+  MOVK(x10, 0x2600, 48);
+  AMX(5, x10); //   314 stz z38, [scratch+4416]              saber.py:23 > tables.py:51
+  ADD(x16, x12, 3840);
+  AMX(2, x16); //   286 stx x7, [scratch+6784]               saber.py:23 > series.py:46
+  ADD(x14, x1, 640);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //   287 ldx x5, [a+640]                      saber.py:23 > series.py:42
+  ADD(x8, x3, 3200);
+  MOVK(x8, 0x1000, 48);
+  AMX(5, x8); //   290 stz z16, [scratch+3200]              saber.py:23 > tables.py:51
+  ADD(x15, x3, 2816);
+  MOVK(x15, 0x900, 48);
+  AMX(4, x15); //   322 ldz z9, [scratch+2816]               saber.py:23 > tables.py:46
+  ADD(x12, x1, 384);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //   291 ldy y6, [a+384]                      saber.py:23 > series.py:42
+  ADD(x11, x3, 3264);
+  MOVK(x11, 0x800, 48);
+  AMX(5, x11); //   292 stz z8, [scratch+3264]               saber.py:23 > tables.py:51
+  MOVZ(x6, 0x85a0, 16);
+  MOVK(x6, 0x3, 32);
+  MOVK(x6, 0x8005, 48);
+  AMX(18, x6); //   303 vecint.x2 z[26] = x[0] * y[0].held   saber.py:23 > series.py:46
+  ADD(x13, x5, 3904);
+  MOVK(x13, 0x100, 48);
+  AMX(2, x13); //   304 stx x1, [scratch+5056]               saber.py:23 > tables.py:51
+  ADD(x7, x14, 704);
+  AMX(1, x7); //   297 ldy y5, [a+1344]                     saber.py:23 > series.py:42
+  ADD(x5, x5, 1408);
+  AMX(1, x5); //   298 ldy y3, [scratch+2560]               saber.py:23 > tables.py:46
+  ADD(x9, x1, 1088);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //   299 ldx x1, [a+1088]                     saber.py:23 > series.py:42
+  ADD(x10, x8, 1536);
+  MOVK(x10, 0x1a00, 48);
+  AMX(5, x10); //   310 stz z26, [scratch+4736]              saber.py:23 > tables.py:51
+  ADD(x16, x3, 2624);
+  MOVK(x16, 0x2500, 48);
+  AMX(4, x16); //   324 ldz z37, [scratch+2624]              saber.py:23 > tables.py:46
+  ADD(x14, x3, 3776);
+  MOVK(x14, 0x3400, 48);
+  AMX(5, x14); //   300 stz z52, [scratch+3776]              saber.py:23 > tables.py:51
+  ADD(x8, x3, 768);
+  ADD(x8, x8, 4096);
+  AMX(2, x8); //   305 stx x0, [scratch+4864]               saber.py:23 > tables.py:51
+  ADD(x15, x3, 3008);
+  MOVK(x15, 0x2900, 48);
+  AMX(4, x15); //   325 ldz z41, [scratch+3008]              saber.py:23 > tables.py:46
+  ADD(x12, x8, -640);
+  MOVK(x12, 0x1600, 48);
+  AMX(5, x12); //   311 stz z22, [scratch+4224]              saber.py:23 > tables.py:51
+  ADD(x11, x1, 128);
+  AMX(0, x11); //   301 ldx x0, [a+128]                      saber.py:23 > series.py:42
+  ADD(x6, x3, 4032);
+  MOVK(x6, 0x600, 48);
+  AMX(5, x6); //   313 stz z6, [scratch+4032]               saber.py:23 > tables.py:51
+  ADD(x13, x6, 1280);
+  MOVK(x13, 0x3e00, 48);
+  AMX(5, x13); //   309 stz z62, [scratch+5312]              saber.py:23 > tables.py:51
+  ADD(x7, x6, 576);
+  MOVK(x7, 0x3600, 48);
+  AMX(5, x7); //   312 stz z54, [scratch+4608]              saber.py:23 > tables.py:51
+  ADD(x5, x6, 1088);
+  MOVK(x5, 0x1e00, 48);
+  AMX(5, x5); //   315 stz z30, [scratch+5120]              saber.py:23 > tables.py:51
+  ADD(x9, x3, 2432);
+  MOVK(x9, 0x500, 48);
+  AMX(4, x9); //   323 ldz z5, [scratch+2432]               saber.py:23 > tables.py:46
+  ADD(x10, x6, 896);
+  MOVK(x10, 0x3a00, 48);
+  AMX(5, x10); //   316 stz z58, [scratch+4928]              saber.py:23 > tables.py:51
+  MOVZ(x16, 0x3800, 16);
+  AMX(14, x16); //   317 mac16 z[0::2] = 0 (*) 0              saber.py:23 > pieces.py:45
+  MOVZ(x14, 0x140, 0);
+  MOVK(x14, 0x181, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //   321 vecint z[24] += x[64] + y[320]       saber.py:23 > pieces.py:50
+  ADD(x8, x1, 1664);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //   309 ldx x1, [a+1664]                     saber.py:23 > series.py:42
+  ADD(x15, x1, 1920);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //   310 ldy y5, [a+1920]                     saber.py:23 > series.py:42
+  ADD(x12, x14, 12582912);
+  AMX(18, x12); //   322 vecint z[36] += x[64] + y[320]       saber.py:23 > pieces.py:50
+  ADD(x11, x9, -64);
+  AMX(1, x11); //   311 ldy y5, [scratch+2368]               saber.py:23 > tables.py:46
+  MOVK(x14, 0x50, 16);
+  MOVK(x14, 0x8004, 32);
+  AMX(18, x14); //   329 vecint z[5] -= 0 + y[320]            saber.py:23 > splits.py:75
+  ADD(x6, x15, -1024);
+  AMX(1, x6); //   312 ldy y5, [a+896]                      saber.py:23 > series.py:42
+  MOVK(x12, 0x105, 16);
+  AMX(18, x12); //   323 vecint z[16] += x[320] + y[320]      saber.py:23 > pieces.py:50
+  MOVK(x14, 0xc0, 0);
+  MOVK(x14, 0x250, 16);
+  AMX(18, x14); //   330 vecint z[37] -= 0 + y[192]           saber.py:23 > splits.py:75
+  ADD(x13, x1, 1728);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //   313 ldy y3, [a+1728]                     saber.py:23 > series.py:42
+  ADD(x7, x12, -4032);
+  ADD(x7, x7, -10809344);
+  AMX(18, x7); //   324 vecint z[6] += x[0] + y[384]         saber.py:23 > pieces.py:50
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x630, 16);
+  AMX(8, x5); //   314 extrh x[0] = z[35]                   saber.py:23 > series.py:46
+  ADD(x9, x15, -704);
+  AMX(1, x9); //   315 ldy y5, [a+1216]                     saber.py:23 > series.py:42
+  ADD(x10, x14, 256);
+  ADD(x10, x10, 4194304);
+  AMX(18, x10); //   331 vecint z[41] -= 0 + y[448]           saber.py:23 > splits.py:75
+  ADD(x16, x1, 1856);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //   316 ldy y7, [a+1856]                     saber.py:23 > series.py:42
+  MOVK(x12, 0x1c0, 0);
+  MOVK(x12, 0x222, 16);
+  AMX(18, x12); //   325 vecint z[34] += x[128] + y[448]      saber.py:23 > pieces.py:50
+  ADD(x8, x16, -1024);
+  AMX(1, x8); //   317 ldy y7, [a+832]                      saber.py:23 > series.py:42
+  ADD(x15, x3, 2752);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //   318 ldy y6, [scratch+2752]               saber.py:23 > tables.py:46
+  MOVK(x7, 0xc0, 0);
+  MOVK(x7, 0x1e7, 16);
+  AMX(18, x7); //   326 vecint z[30] += x[448] + y[192]      saber.py:23 > pieces.py:50
+  MOVK(x14, 0x180, 0);
+  MOVK(x14, 0x90, 16);
+  AMX(18, x14); //   328 vecint z[9] -= 0 + y[384]            saber.py:23 > splits.py:75
+  ADD(x11, x1, 768);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //   319 ldy y6, [a+768]                      saber.py:23 > series.py:42
+  ADD(x6, x7, 8323072);
+  AMX(18, x6); //   327 vecint z[38] += x[384] + y[192]      saber.py:23 > pieces.py:50
+  ADD(x13, x1, 512);
+  MOVK(x13, 0x4500, 48);
+  AMX(0, x13); //   322 ldx x5,x6, [a+512]                   saber.py:23 > series.py:42
+  MOVK(x12, 0x180, 0);
+  MOVK(x12, 0xc5, 16);
+  AMX(18, x12); //   332 vecint z[12] += x[320] + y[384]      saber.py:23 > pieces.py:50
+  ADD(x5, x3, 2688);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //   324 ldy y3, [scratch+2688]               saber.py:23 > tables.py:46
+  ADD(x9, x9, -768);
+  AMX(0, x9); //   325 ldx x5, [a+448]                      saber.py:23 > series.py:82
+  MOVZ(x10, 0x835, 16);
+  MOVK(x10, 0x8000, 48);
+  AMX(14, x10); //   333 mac16 z[3] = x[320] * y[0]           saber.py:23 > series.py:46
+  ADD(x16, x7, -3968);
+  ADD(x16, x16, -10940416);
+  AMX(18, x16); //   334 vecint z[20] += x[0] + y[320]        saber.py:23 > pieces.py:50
+  MOVK(x7, 0x1c0, 0);
+  MOVK(x7, 0xe6, 16);
+  AMX(18, x7); //   335 vecint z[14] += x[384] + y[448]      saber.py:23 > pieces.py:50
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x580, 16);
+  AMX(8, x8); //   327 extrh x[448] = z[24]                 saber.py:23 > pieces.py:51
+  MOVK(x14, 0xc0, 0);
+  MOVK(x14, 0x2d0, 16);
+  AMX(18, x14); //   392 vecint z[45] -= 0 + y[192]           saber.py:23 > splits.py:75
+  ADD(x15, x1, 256);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //   326 ldy y3, [a+256]                      saber.py:23 > series.py:42
+  ADD(x11, x3, 3840);
+  ADD(x11, x11, 4096);
+  MOVK(x11, 0x700, 48);
+  AMX(2, x11); //   344 stx x7, [scratch+7936]               saber.py:23 > pieces.py:51
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x620, 16);
+  AMX(8, x6); //   331 extrh x[128] = z[34]                 saber.py:23 > pieces.py:51
+  ADD(x13, x3, 2816);
+  ADD(x13, x13, 4096);
+  AMX(2, x13); //   331 stx x0, [scratch+6912]               saber.py:23 > series.py:46
+  ADD(x12, x1, 0);
+  MOVK(x12, 0x4700, 48);
+  AMX(0, x12); //   327 ldx x7,x0, [a]                       saber.py:23 > series.py:42
+  ADD(x5, x7, -256);
+  ADD(x5, x5, -12517376);
+  AMX(18, x5); //   336 vecint z[2] += x[448] + y[192]       saber.py:23 > pieces.py:50
+  ADD(x9, x16, 8650752);
+  AMX(18, x9); //   337 vecint z[28] += x[256] + y[320]      saber.py:23 > pieces.py:50
+  ADD(x10, x1, 704);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //   329 ldy y6, [a+704]                      saber.py:23 > series.py:42
+  ADD(x16, x7, 4032);
+  ADD(x16, x16, 3993600);
+  AMX(18, x16); //   338 vecint z[18] += x[192] + y[384]      saber.py:23 > pieces.py:50
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x430, 16);
+  AMX(8, x7); //   340 extrh x[192] = z[3]                  saber.py:23 > series.py:46
+  ADD(x8, x1, 320);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //   330 ldy y7, [a+320]                      saber.py:23 > series.py:42
+  ADD(x14, x3, 2496);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //   331 ldy y3, [scratch+2496]               saber.py:23 > tables.py:46
+  MOVK(x9, 0x1c0, 0);
+  MOVK(x9, 0x40, 16);
+  AMX(18, x9); //   339 vecint z[4] += x[0] + y[448]         saber.py:23 > pieces.py:50
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x8490, 16);
+  AMX(8, x15); //   338 extrh.x2 x[448] = z[9]               saber.py:23 > splits.py:75
+  ADD(x11, x13, -704);
+  AMX(2, x11); //   356 stx x0, [scratch+6208]               saber.py:23 > tables.py:51
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x4e0, 16);
+  AMX(8, x6); //   341 extrh x[384] = z[14]                 saber.py:23 > pieces.py:51
+  ADD(x13, x3, 1984);
+  MOVK(x13, 0x2100, 48);
+  AMX(4, x13); //   355 ldz z33, [scratch+1984]              saber.py:23 > tables.py:46
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x530, 16);
+  AMX(8, x12); //   332 extrh x[256] = z[19]                 saber.py:23 > series.py:46
+  ADD(x5, x1, 1536);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //   332 ldx x1, [a+1536]                     saber.py:23 > series.py:42
+  ADD(x10, x16, -8323072);
+  AMX(18, x10); //   349 vecint z[10] += x[256] + y[384]      saber.py:23 > pieces.py:50
+  ADD(x16, x8, 1472);
+  AMX(1, x16); //   333 ldy y7, [a+1792]                     saber.py:23 > series.py:42
+  ADD(x7, x1, 192);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //   334 ldy y5, [a+192]                      saber.py:23 > series.py:42
+  ADD(x8, x9, -128);
+  ADD(x8, x8, -3997696);
+  AMX(18, x8); //   357 vecint z[0] += x[192] + y[320]       saber.py:23 > pieces.py:50
+  ADD(x14, x11, 2368);
+  MOVK(x14, 0x200, 48);
+  AMX(2, x14); //   348 stx x2, [scratch+8576]               saber.py:23 > pieces.py:51
+  MOVK(x9, 0x201, 16);
+  AMX(18, x9); //   340 vecint z[32] += x[64] + y[448]       saber.py:23 > pieces.py:50
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x600, 16);
+  AMX(8, x15); //   346 extrh x[64] = z[32]                  saber.py:23 > pieces.py:51
+  ADD(x11, x11, 832);
+  MOVK(x11, 0x400, 48);
+  AMX(2, x11); //   349 stx x4, [scratch+7040]               saber.py:23 > series.py:46
+  ADD(x6, x11, 1408);
+  MOVK(x6, 0x100, 48);
+  AMX(2, x6); //   363 stx x1, [scratch+8448]               saber.py:23 > pieces.py:51
+  ADD(x13, x8, 8519680);
+  AMX(18, x13); //   341 vecint z[8] += x[320] + y[320]       saber.py:23 > pieces.py:50
+  MOVK(x12, 0x8450, 16);
+  AMX(8, x12); //   336 extrh.x2 x[256] = z[5]               saber.py:23 > splits.py:75
+  ADD(x5, x11, -1216);
+  MOVK(x5, 0x500, 48);
+  AMX(2, x5); //   354 stx x5, [scratch+5824]               saber.py:23 > tables.py:51
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x500, 16);
+  AMX(8, x10); //   342 extrh x[128] = z[16]                 saber.py:23 > pieces.py:51
+  ADD(x16, x14, -1152);
+  AMX(2, x16); //   359 stx x2, [scratch+7424]               saber.py:23 > pieces.py:51
+  MOVZ(x7, 0x8554, 16);
+  MOVK(x7, 0x3, 32);
+  MOVK(x7, 0x8005, 48);
+  AMX(18, x7); //   353 vecint.x2 z[21] = x[256] * y[0].held saber.py:23 > series.py:46
+  ADD(x8, x1, 1024);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //   338 ldx x5, [a+1024]                     saber.py:23 > series.py:42
+  ADD(x14, x3, 2560);
+  MOVK(x14, 0x1d00, 48);
+  AMX(4, x14); //   386 ldz z29, [scratch+2560]              saber.py:23 > tables.py:46
+  ADD(x9, x3, 1920);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //   339 ldy y6, [scratch+1920]               saber.py:23 > tables.py:46
+  MOVK(x13, 0x180, 0);
+  MOVK(x13, 0x210, 16);
+  MOVK(x13, 0x8004, 32);
+  AMX(18, x13); //   361 vecint z[33] -= 0 + y[384]           saber.py:23 > splits.py:75
+  ADD(x15, x13, -192);
+  ADD(x15, x15, -4194304);
+  AMX(18, x15); //   393 vecint z[29] -= 0 + y[192]           saber.py:23 > splits.py:75
+  ADD(x11, x1, 1152);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //   340 ldx x2, [a+1152]                     saber.py:23 > series.py:42
+  ADD(x6, x3, 2112);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //   341 ldy y7, [scratch+2112]               saber.py:23 > tables.py:46
+  ADD(x12, x3, 1792);
+  MOVK(x12, 0x1100, 48);
+  AMX(4, x12); //   353 ldz z17, [scratch+1792]              saber.py:23 > tables.py:46
+  ADD(x5, x6, 3520);
+  MOVK(x5, 0x400, 48);
+  AMX(2, x5); //   355 stx x4, [scratch+5632]               saber.py:23 > tables.py:51
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x440, 16);
+  AMX(8, x10); //   345 extrh x[64] = z[4]                   saber.py:23 > pieces.py:51
+  ADD(x16, x6, 2688);
+  MOVK(x16, 0x100, 48);
+  AMX(5, x16); //   366 stz z1, [scratch+4800]               saber.py:23 > tables.py:51
+  ADD(x7, x7, 4390912);
+  AMX(18, x7); //   355 vecint.x2 z[25] = x[448] * y[0].held saber.py:23 > series.py:46
+  ADD(x8, x16, 4032);
+  AMX(2, x8); //   362 stx x1, [scratch+8832]               saber.py:23 > pieces.py:51
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x5e0, 16);
+  AMX(8, x14); //   343 extrh x[0] = z[30]                   saber.py:23 > pieces.py:51
+  ADD(x9, x9, 1280);
+  ADD(x9, x9, 4096);
+  AMX(2, x9); //   358 stx x6, [scratch+7296]               saber.py:23 > pieces.py:51
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x640, 16);
+  AMX(8, x13); //   344 extrh x[256] = z[36]                 saber.py:23 > pieces.py:51
+  ADD(x15, x3, 2176);
+  MOVK(x15, 0x3100, 48);
+  AMX(4, x15); //   352 ldz z49, [scratch+2176]              saber.py:23 > tables.py:46
+  ADD(x11, x1, 1280);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //   345 ldy y6, [a+1280]                     saber.py:23 > series.py:42
+  ADD(x6, x1, 1408);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //   346 ldy y5, [a+1408]                     saber.py:23 > series.py:42
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x4c0, 16);
+  AMX(8, x12); //   347 extrh x[384] = z[12]                 saber.py:23 > pieces.py:51
+  ADD(x5, x3, 3328);
+  AMX(1, x5); //   347 ldy y0, [scratch+3328]               saber.py:23 > tables.py:39
+  MOVZ(x10, 0x180, 0);
+  MOVK(x10, 0x165, 16);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //   347 vecint z[22] += x[320] + y[384]      saber.py:23 > pieces.py:50
+  ADD(x16, x9, 1408);
+  MOVK(x16, 0x400, 48);
+  AMX(2, x16); //   361 stx x4, [scratch+8704]               saber.py:23 > pieces.py:51
+  ADD(x7, x9, 256);
+  AMX(2, x7); //   364 stx x6, [scratch+7552]               saber.py:23 > pieces.py:51
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x560, 16);
+  AMX(8, x8); //   356 extrh x[320] = z[22]                 saber.py:23 > pieces.py:51
+  MOVK(x10, 0x1c0, 0);
+  MOVK(x10, 0x310, 16);
+  MOVK(x10, 0x8004, 32);
+  AMX(18, x10); //   358 vecint z[49] -= 0 + y[448]           saber.py:23 > splits.py:75
+  ADD(x14, x15, 3200);
+  AMX(5, x14); //   364 stz z49, [scratch+5376]              saber.py:23 > tables.py:51
+  MOVZ(x9, 0x140, 0);
+  MOVK(x9, 0x1a2, 16);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //   350 vecint z[26] += x[128] + y[320]      saber.py:23 > pieces.py:50
+  ADD(x13, x12, 14680064);
+  AMX(8, x13); //   357 extrh x[384] = z[26]                 saber.py:23 > pieces.py:51
+  ADD(x15, x7, 512);
+  AMX(2, x15); //   374 stx x6, [scratch+8064]               saber.py:23 > pieces.py:51
+  ADD(x11, x5, 2688);
+  MOVK(x11, 0x700, 48);
+  AMX(2, x11); //   357 stx x7, [scratch+6016]               saber.py:23 > tables.py:51
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x660, 16);
+  AMX(8, x6); //   358 extrh x[448] = z[38]                 saber.py:23 > pieces.py:51
+  ADD(x12, x11, 2752);
+  AMX(2, x12); //   375 stx x7, [scratch+8768]               saber.py:23 > pieces.py:51
+  ADD(x5, x13, -8388608);
+  AMX(8, x5); //   359 extrh x[384] = z[18]                 saber.py:23 > pieces.py:51
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x480, 16);
+  AMX(8, x16); //   360 extrh x[128] = z[8]                  saber.py:23 > pieces.py:51
+  MOVK(x6, 0x540, 16);
+  AMX(8, x6); //   361 extrh x[448] = z[20]                 saber.py:23 > pieces.py:51
+  ADD(x7, x3, 2304);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //   356 ldy y5, [scratch+2304]               saber.py:23 > tables.py:46
+  ADD(x8, x3, 128);
+  ADD(x8, x8, 8192);
+  AMX(2, x8); //   360 stx x0, [scratch+8320]               saber.py:23 > pieces.py:51
+  ADD(x10, x3, 1728);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //   357 ldy y7, [scratch+1728]               saber.py:23 > tables.py:46
+  ADD(x14, x1, 0);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //   358 ldx x4, [a]                          saber.py:23 > series.py:42
+  ADD(x9, x3, 64);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //   359 ldy y3, [scratch+64]                 saber.py:23 > tables.py:46
+  ADD(x13, x7, 3776);
+  MOVK(x13, 0x3900, 48);
+  AMX(5, x13); //   362 stz z57, [scratch+6080]              saber.py:23 > tables.py:51
+  ADD(x15, x7, 3648);
+  MOVK(x15, 0x2d00, 48);
+  AMX(5, x15); //   398 stz z45, [scratch+5952]              saber.py:23 > tables.py:51
+  ADD(x11, x8, 640);
+  MOVK(x11, 0x600, 48);
+  AMX(2, x11); //   376 stx x6, [scratch+8960]               saber.py:23 > pieces.py:51
+  MOVK(x5, 0x400, 16);
+  AMX(8, x5); //   363 extrh x[384] = z[0]                  saber.py:23 > pieces.py:51
+  MOVZ(x12, 0x1c0, 0);
+  MOVK(x12, 0x110, 16);
+  MOVK(x12, 0x8004, 32);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //   359 vecint z[17] -= 0 + y[448]           saber.py:23 > splits.py:75
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x4a0, 16);
+  AMX(8, x16); //   362 extrh x[0] = z[10]                   saber.py:23 > pieces.py:51
+  ADD(x6, x8, 576);
+  MOVK(x6, 0x200, 48);
+  AMX(2, x6); //   377 stx x2, [scratch+8896]               saber.py:23 > pieces.py:51
+  ADD(x7, x7, 1408);
+  ADD(x7, x7, 4096);
+  AMX(2, x7); //   373 stx x5, [scratch+7808]               saber.py:23 > pieces.py:51
+  ADD(x8, x8, -2432);
+  MOVK(x8, 0x1900, 48);
+  AMX(5, x8); //   363 stz z25, [scratch+5888]              saber.py:23 > tables.py:51
+  ADD(x10, x6, -2752);
+  MOVK(x10, 0x3d00, 48);
+  AMX(5, x10); //   399 stz z61, [scratch+6144]              saber.py:23 > tables.py:51
+  ADD(x14, x3, 3264);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //   361 ldy y7, [scratch+3264]               saber.py:23 > tables.py:39
+  ADD(x9, x14, 320);
+  ADD(x9, x9, 4096);
+  AMX(2, x9); //   378 stx x7, [scratch+7680]               saber.py:23 > pieces.py:51
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x5c0, 16);
+  AMX(8, x13); //   364 extrh x[448] = z[28]                 saber.py:23 > pieces.py:51
+  ADD(x15, x14, 1728);
+  MOVK(x15, 0x1100, 48);
+  AMX(5, x15); //   365 stz z17, [scratch+4992]              saber.py:23 > tables.py:51
+  ADD(x11, x9, 512);
+  AMX(2, x11); //   381 stx x7, [scratch+8192]               saber.py:23 > pieces.py:51
+  MOVK(x13, 0x420, 16);
+  AMX(8, x13); //   365 extrh x[448] = z[2]                  saber.py:23 > pieces.py:51
+  ADD(x5, x3, 3072);
+  ADD(x5, x5, 4096);
+  AMX(2, x5); //   379 stx x0, [scratch+7168]               saber.py:23 > pieces.py:51
+  AMX(0, x1); //   365 ldx x0, [a]                          saber.py:23 > series.py:42
+  ADD(x12, x5, 1856);
+  MOVK(x12, 0x600, 48);
+  AMX(2, x12); //   380 stx x6, [scratch+9024]               saber.py:23 > pieces.py:51
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x460, 16);
+  AMX(8, x16); //   366 extrh x[320] = z[6]                  saber.py:23 > pieces.py:51
+  MOVZ(x6, 0x1f2, 0);
+  MOVK(x6, 0x800, 16);
+  AMX(14, x6); //   367 mac16 z[0::2] = x[0] (*) y[498]      saber.py:23 > blocks.py:61
+  ADD(x7, x1, 64);
+  AMX(0, x7); //   366 ldx x0, [a+64]                       saber.py:23 > series.py:42
+  MOVZ(x8, 0x1e2, 0);
+  AMX(14, x8); //   371 mac16 z[0::2] += x[0] (*) y[482]     saber.py:23 > blocks.py:61
+  ADD(x10, x1, 128);
+  AMX(0, x10); //   367 ldx x0, [a+128]                      saber.py:23 > series.py:42
+  MOVZ(x14, 0x1d2, 0);
+  AMX(14, x14); //   375 mac16 z[0::2] += x[0] (*) y[466]     saber.py:23 > blocks.py:61
+  ADD(x9, x1, 192);
+  AMX(0, x9); //   368 ldx x0, [a+192]                      saber.py:23 > series.py:42
+  ADD(x15, x5, -1408);
+  MOVK(x15, 0x1d00, 48);
+  AMX(5, x15); //   400 stz z29, [scratch+5760]              saber.py:23 > tables.py:51
+  ADD(x11, x5, -1664);
+  MOVK(x11, 0x1500, 48);
+  AMX(5, x11); //   379 stz z21, [scratch+5504]              saber.py:23 > tables.py:51
+  MOVZ(x13, 0x1c2, 0);
+  AMX(14, x13); //   380 mac16 z[0::2] += x[0] (*) y[450]     saber.py:23 > blocks.py:61
+  ADD(x5, x3, 192);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //   369 ldy y7, [scratch+192]                saber.py:23 > tables.py:46
+  ADD(x12, x3, 2368);
+  MOVK(x12, 0xd00, 48);
+  AMX(4, x12); //   391 ldz z13, [scratch+2368]              saber.py:23 > tables.py:46
+  ADD(x16, x12, 3328);
+  MOVK(x16, 0x3500, 48);
+  AMX(5, x16); //   384 stz z53, [scratch+5696]              saber.py:23 > tables.py:51
+  MOVZ(x6, 0x140, 0);
+  MOVK(x6, 0xd0, 16);
+  MOVK(x6, 0x8004, 32);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //   401 vecint z[13] -= 0 + y[320]           saber.py:23 > splits.py:75
+  ADD(x7, x3, 640);
+  ADD(x7, x7, 8192);
+  AMX(0, x7); //   393 ldx x0, [scratch+8832]               saber.py:23 > pieces.py:51
+  ADD(x8, x3, 3456);
+  MOVK(x8, 0x4500, 48);
+  AMX(1, x8); //   370 ldy y5,y6, [scratch+3456]            saber.py:23 > tables.py:39
+  ADD(x10, x3, 256);
+  AMX(1, x10); //   372 ldy y0, [scratch+256]                saber.py:23 > tables.py:46
+  ADD(x14, x7, -3648);
+  MOVK(x14, 0x2100, 48);
+  AMX(5, x14); //   385 stz z33, [scratch+5184]              saber.py:23 > tables.py:51
+  ADD(x9, x12, 3200);
+  AMX(5, x9); //   410 stz z13, [scratch+5568]              saber.py:23 > tables.py:51
+  MOVZ(x15, 0xb2, 0);
+  MOVK(x15, 0x817, 16);
+  AMX(14, x15); //   411 mac16 z[1::2] = x[448] (*) y[178]    saber.py:23 > blocks.py:61
+  MOVZ(x11, 0xa2, 0);
+  MOVK(x11, 0x11, 16);
+  AMX(14, x11); //   415 mac16 z[1::2] += x[64] (*) y[162]    saber.py:23 > blocks.py:61
+  MOVZ(x13, 0x92, 0);
+  MOVK(x13, 0x15, 16);
+  AMX(14, x13); //   419 mac16 z[1::2] += x[320] (*) y[146]   saber.py:23 > blocks.py:61
+  MOVZ(x5, 0x82, 0);
+  MOVK(x5, 0x12, 16);
+  AMX(14, x5); //   423 mac16 z[1::2] += x[128] (*) y[130]   saber.py:23 > blocks.py:61
+  MOVZ(x12, 0xf9f2, 0);
+  MOVK(x12, 0x16, 16);
+  AMX(14, x12); //   427 mac16 z[1::2] += x[446] (*) y[498]   saber.py:23 > blocks.py:61
+  MOVZ(x16, 0xf9e2, 0);
+  MOVK(x16, 0x17, 16);
+  AMX(14, x16); //   431 mac16 z[1::2] += x[510] (*) y[482]   saber.py:23 > blocks.py:61
+  ADD(x6, x1, 0);
+  MOVK(x6, 0x4000, 48);
+  AMX(0, x6); //   385 ldx x0,x1, [a]                       saber.py:23 > series.py:42
+  ADD(x8, x7, 64);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //   408 ldx x6, [scratch+8896]               saber.py:23 > pieces.py:51
+  ADD(x10, x1, 128);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //   387 ldx x2, [a+128]                      saber.py:23 > series.py:42
+  ADD(x14, x3, 3712);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //   388 ldy y3, [scratch+3712]               saber.py:23 > tables.py:39
+  MOVZ(x9, 0xf972, 0);
+  MOVK(x9, 0x3, 16);
+  AMX(14, x9); //   387 mac16 z[0::2] += x[254] (*) y[370]   saber.py:23 > blocks.py:61
+  ADD(x15, x7, 0);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //   400 ldx x4, [scratch+8832]               saber.py:23 > pieces.py:51
+  ADD(x11, x3, 3648);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //   389 ldy y2, [scratch+3648]               saber.py:23 > tables.py:39
+  ADD(x13, x13, -1728);
+  AMX(14, x13); //   435 mac16 z[1::2] += x[318] (*) y[466]   saber.py:23 > blocks.py:61
+  MOVZ(x5, 0xf9c2, 0);
+  MOVK(x5, 0x15, 16);
+  AMX(14, x5); //   439 mac16 z[1::2] += x[382] (*) y[450]   saber.py:23 > blocks.py:61
+  ADD(x12, x3, 384);
+  AMX(1, x12); //   392 ldy y0, [scratch+384]                saber.py:23 > tables.py:46
+  ADD(x16, x8, 128);
+  AMX(0, x16); //   412 ldx x6, [scratch+9024]               saber.py:23 > pieces.py:51
+  MOVZ(x10, 0xf032, 0);
+  MOVK(x10, 0x16, 16);
+  AMX(14, x10); //   443 mac16 z[1::2] += x[444] (*) y[50]    saber.py:23 > blocks.py:61
+  ADD(x14, x1, 0);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //   394 ldx x4, [a]                          saber.py:23 > series.py:42
+  MOVZ(x9, 0xf962, 0);
+  AMX(14, x9); //   394 mac16 z[0::2] += x[62] (*) y[354]    saber.py:23 > blocks.py:61
+  MOVZ(x11, 0xf952, 0);
+  MOVK(x11, 0x1, 16);
+  AMX(14, x11); //   402 mac16 z[0::2] += x[126] (*) y[338]   saber.py:23 > blocks.py:61
+  ADD(x13, x6, 128);
+  AMX(0, x13); //   395 ldx x0,x1, [a+128]                   saber.py:23 > series.py:42
+  AMX(0, x8); //   415 ldx x6, [scratch+8896]               saber.py:23 > pieces.py:51
+  MOVZ(x5, 0xf942, 0);
+  AMX(14, x5); //   406 mac16 z[0::2] += x[62] (*) y[322]    saber.py:23 > blocks.py:61
+  AMX(0, x6); //   401 ldx x0,x1, [a]                       saber.py:23 > series.py:42
+  MOVZ(x12, 0xf0b2, 0);
+  MOVK(x12, 0x3, 16);
+  AMX(14, x12); //   447 mac16 z[0::2] += x[252] (*) y[178]   saber.py:23 > blocks.py:61
+  MOVZ(x10, 0xf0a2, 0);
+  AMX(14, x10); //   451 mac16 z[0::2] += x[60] (*) y[162]    saber.py:23 > blocks.py:61
+  ADD(x9, x11, -2240);
+  AMX(14, x9); //   455 mac16 z[0::2] += x[124] (*) y[146]   saber.py:23 > blocks.py:61
+  AMX(0, x13); //   403 ldx x0,x1, [a+128]                   saber.py:23 > series.py:42
+  MOVZ(x11, 0xf082, 0);
+  AMX(14, x11); //   459 mac16 z[0::2] += x[60] (*) y[130]    saber.py:23 > blocks.py:61
+  AMX(0, x7); //   407 ldx x0, [scratch+8832]               saber.py:23 > pieces.py:51
+  MOVZ(x5, 0xf022, 0);
+  MOVK(x5, 0x17, 16);
+  AMX(14, x5); //   463 mac16 z[1::2] += x[508] (*) y[34]    saber.py:23 > blocks.py:61
+  AMX(0, x14); //   409 ldx x4, [a]                          saber.py:23 > series.py:42
+  ADD(x6, x3, 3840);
+  MOVK(x6, 0x4200, 48);
+  AMX(1, x6); //   410 ldy y2,y3, [scratch+3840]            saber.py:23 > tables.py:39
+  ADD(x12, x12, -2048);
+  AMX(14, x12); //   467 mac16 z[0::2] += x[250] (*) y[178]   saber.py:23 > blocks.py:61
+  AMX(0, x15); //   414 ldx x4, [scratch+8832]               saber.py:23 > pieces.py:51
+  MOVZ(x10, 0xf012, 0);
+  MOVK(x10, 0x14, 16);
+  AMX(14, x10); //   471 mac16 z[1::2] += x[316] (*) y[18]    saber.py:23 > blocks.py:61
+  ADD(x9, x3, 640);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //   413 ldy y5, [scratch+640]                saber.py:23 > tables.py:46
+  MOVZ(x13, 0xf002, 0);
+  MOVK(x13, 0x15, 16);
+  AMX(14, x13); //   475 mac16 z[1::2] += x[380] (*) y[2]     saber.py:23 > blocks.py:61
+  AMX(0, x16); //   419 ldx x6, [scratch+9024]               saber.py:23 > pieces.py:51
+  AMX(0, x7); //   421 ldx x0, [scratch+8832]               saber.py:23 > pieces.py:51
+  AMX(0, x15); //   428 ldx x4, [scratch+8832]               saber.py:23 > pieces.py:51
+  MOVZ(x11, 0xe932, 0);
+  MOVK(x11, 0x16, 16);
+  AMX(14, x11); //   479 mac16 z[1::2] += x[442] (*) y[306]   saber.py:23 > blocks.py:61
+  MOVK(x14, 0x4200, 48);
+  AMX(0, x14); //   416 ldx x2,x3, [a]                       saber.py:23 > series.py:42
+  MOVZ(x5, 0xe8a2, 0);
+  MOVK(x5, 0x2, 16);
+  AMX(14, x5); //   483 mac16 z[0::2] += x[186] (*) y[162]   saber.py:23 > blocks.py:61
+  ADD(x6, x3, 4096);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //   420 ldy y1, [scratch+4096]               saber.py:23 > tables.py:39
+  ADD(x12, x3, 4032);
+  AMX(1, x12); //   422 ldy y0, [scratch+4032]               saber.py:23 > tables.py:39
+  AMX(0, x8); //   423 ldx x6, [scratch+8896]               saber.py:23 > pieces.py:51
+  MOVZ(x10, 0xe922, 0);
+  MOVK(x10, 0x17, 16);
+  AMX(14, x10); //   487 mac16 z[1::2] += x[506] (*) y[290]   saber.py:23 > blocks.py:61
+  MOVZ(x9, 0xe912, 0);
+  MOVK(x9, 0x14, 16);
+  AMX(14, x9); //   491 mac16 z[1::2] += x[314] (*) y[274]   saber.py:23 > blocks.py:61
+  ADD(x13, x1, 128);
+  AMX(0, x13); //   424 ldx x0, [a+128]                      saber.py:23 > series.py:42
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //   431 ldx x4, [a+128]                      saber.py:23 > series.py:42
+  MOVZ(x16, 0xe892, 0);
+  MOVK(x16, 0x3, 16);
+  AMX(14, x16); //   495 mac16 z[0::2] += x[250] (*) y[146]   saber.py:23 > blocks.py:61
+  ADD(x7, x15, -1408);
+  AMX(0, x7); //   429 ldx x4, [scratch+7424]               saber.py:23 > pieces.py:51
+  MOVZ(x15, 0xe882, 0);
+  AMX(14, x15); //   499 mac16 z[0::2] += x[58] (*) y[130]    saber.py:23 > blocks.py:61
+  ADD(x11, x6, 3328);
+  AMX(0, x11); //   436 ldx x1, [scratch+7424]               saber.py:23 > pieces.py:51
+  MOVZ(x14, 0xe902, 0);
+  MOVK(x14, 0x15, 16);
+  AMX(14, x14); //   503 mac16 z[1::2] += x[378] (*) y[258]   saber.py:23 > blocks.py:61
+  ADD(x5, x11, 1536);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //   432 ldx x7, [scratch+8960]               saber.py:23 > pieces.py:51
+  ADD(x6, x8, -1600);
+  AMX(0, x6); //   433 ldx x6, [scratch+7296]               saber.py:23 > pieces.py:51
+  ADD(x12, x12, 3520);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //   434 ldx x5, [scratch+7552]               saber.py:23 > pieces.py:51
+  ADD(x8, x3, 960);
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //   435 ldy y4, [scratch+960]                saber.py:23 > tables.py:46
+  ADD(x10, x1, 512);
+  MOVK(x10, 0x4200, 48);
+  AMX(0, x10); //   437 ldx x2,x3, [a+512]                   saber.py:23 > series.py:42
+  ADD(x9, x3, 1024);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //   439 ldy y5, [scratch+1024]               saber.py:23 > tables.py:46
+  MOVZ(x13, 0x32, 0);
+  MOVK(x13, 0x2, 16);
+  AMX(14, x13); //   507 mac16 z[0::2] += x[128] (*) y[50]    saber.py:23 > blocks.py:61
+  ADD(x16, x3, 3200);
+  ADD(x16, x16, 4096);
+  AMX(0, x16); //   440 ldx x0, [scratch+7296]               saber.py:23 > pieces.py:51
+  MOVZ(x7, 0x22, 0);
+  MOVK(x7, 0x3, 16);
+  AMX(14, x7); //   511 mac16 z[0::2] += x[192] (*) y[34]    saber.py:23 > blocks.py:61
+  ADD(x15, x3, 768);
+  MOVK(x15, 0x4600, 48);
+  AMX(1, x15); //   441 ldy y6,y7, [scratch+768]             saber.py:23 > tables.py:46
+  MOVK(x14, 0x1b2, 0);
+  AMX(14, x14); //   515 mac16 z[1::2] += x[320] (*) y[434]   saber.py:23 > blocks.py:61
+  MOVZ(x11, 0x1a2, 0);
+  MOVK(x11, 0x16, 16);
+  AMX(14, x11); //   519 mac16 z[1::2] += x[384] (*) y[418]   saber.py:23 > blocks.py:61
+  MOVZ(x5, 0x192, 0);
+  MOVK(x5, 0x14, 16);
+  AMX(14, x5); //   523 mac16 z[1::2] += x[256] (*) y[402]   saber.py:23 > blocks.py:61
+  MOVZ(x8, 0x182, 0);
+  MOVK(x8, 0x17, 16);
+  AMX(14, x8); //   527 mac16 z[1::2] += x[448] (*) y[386]   saber.py:23 > blocks.py:61
+  ADD(x10, x16, -128);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //   452 ldx x4, [scratch+7168]               saber.py:23 > pieces.py:51
+  MOVK(x5, 0xf932, 0);
+  AMX(14, x5); //   531 mac16 z[1::2] += x[318] (*) y[306]   saber.py:23 > blocks.py:61
+  ADD(x9, x15, 3456);
+  AMX(1, x9); //   456 ldy y6,y7, [scratch+4224]            saber.py:23 > tables.py:39
+  ADD(x13, x11, -2176);
+  AMX(14, x13); //   535 mac16 z[1::2] += x[382] (*) y[290]   saber.py:23 > blocks.py:61
+  ADD(x16, x6, 128);
+  AMX(0, x16); //   460 ldx x6, [scratch+7424]               saber.py:23 > pieces.py:51
+  MOVZ(x7, 0xf912, 0);
+  MOVK(x7, 0x10, 16);
+  AMX(14, x7); //   539 mac16 z[1::2] += x[62] (*) y[274]    saber.py:23 > blocks.py:61
+  ADD(x15, x8, -2176);
+  AMX(14, x15); //   543 mac16 z[1::2] += x[446] (*) y[258]   saber.py:23 > blocks.py:61
+  ADD(x14, x12, -3136);
+  AMX(1, x14); //   468 ldy y5, [scratch+4416]               saber.py:23 > tables.py:39
+  ADD(x11, x9, 2816);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //   469 ldx x7, [scratch+7040]               saber.py:23 > series.py:46
+  ADD(x8, x1, 640);
+  MOVK(x8, 0x4100, 48);
+  AMX(0, x8); //   470 ldx x1,x2, [a+640]                   saber.py:23 > series.py:42
+  MOVZ(x10, 0x12, 0);
+  MOVK(x10, 0x1, 16);
+  AMX(14, x10); //   547 mac16 z[0::2] += x[64] (*) y[18]     saber.py:23 > blocks.py:61
+  MOVZ(x5, 0x2, 0);
+  MOVK(x5, 0x2, 16);
+  AMX(14, x5); //   551 mac16 z[0::2] += x[128] (*) y[2]     saber.py:23 > blocks.py:61
+  ADD(x9, x3, 1152);
+  MOVK(x9, 0x4300, 48);
+  AMX(1, x9); //   476 ldy y3,y4, [scratch+1152]            saber.py:23 > tables.py:46
+  AMX(0, x12); //   478 ldx x5, [scratch+7552]               saber.py:23 > pieces.py:51
+  MOVZ(x13, 0xf0f2, 0);
+  MOVK(x13, 0x14, 16);
+  AMX(14, x13); //   555 mac16 z[1::2] += x[316] (*) y[242]   saber.py:23 > blocks.py:61
+  AMX(0, x6); //   480 ldx x6, [scratch+7296]               saber.py:23 > pieces.py:51
+  MOVZ(x16, 0xf0e2, 0);
+  MOVK(x16, 0x15, 16);
+  AMX(14, x16); //   559 mac16 z[1::2] += x[380] (*) y[226]   saber.py:23 > blocks.py:61
+  ADD(x7, x6, -256);
+  AMX(0, x7); //   484 ldx x6, [scratch+7040]               saber.py:23 > series.py:46
+  ADD(x15, x1, 512);
+  AMX(0, x15); //   485 ldx x0, [a+512]                      saber.py:23 > series.py:42
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //   492 ldx x2, [a+512]                      saber.py:23 > series.py:42
+  MOVZ(x14, 0xf9b2, 0);
+  MOVK(x14, 0x7, 16);
+  AMX(14, x14); //   563 mac16 z[0::2] += x[510] (*) y[434]   saber.py:23 > blocks.py:61
+  MOVK(x5, 0xf9a2, 0);
+  AMX(14, x5); //   567 mac16 z[0::2] += x[190] (*) y[418]   saber.py:23 > blocks.py:61
+  ADD(x11, x15, 192);
+  AMX(0, x11); //   493 ldx x2, [a+704]                      saber.py:23 > series.py:42
+  ADD(x8, x1, 512);
+  MOVK(x8, 0x4700, 48);
+  AMX(0, x8); //   499 ldx x7,x0, [a+512]                   saber.py:23 > series.py:42
+  MOVZ(x10, 0xf992, 0);
+  AMX(14, x10); //   571 mac16 z[0::2] += x[62] (*) y[402]    saber.py:23 > blocks.py:61
+  ADD(x9, x3, 768);
+  ADD(x9, x9, 8192);
+  AMX(0, x9); //   501 ldx x0, [scratch+8960]               saber.py:23 > pieces.py:51
+  MOVZ(x12, 0xf982, 0);
+  MOVK(x12, 0x1, 16);
+  AMX(14, x12); //   575 mac16 z[0::2] += x[126] (*) y[386]   saber.py:23 > blocks.py:61
+  AMX(0, x15); //   506 ldx x2, [a+512]                      saber.py:23 > series.py:42
+  ADD(x13, x6, -2816);
+  AMX(1, x13); //   504 ldy y6, [scratch+4480]               saber.py:23 > tables.py:39
+  MOVZ(x16, 0xf172, 0);
+  MOVK(x16, 0x6, 16);
+  AMX(14, x16); //   579 mac16 z[0::2] += x[444] (*) y[370]   saber.py:23 > blocks.py:61
+  AMX(0, x6); //   507 ldx x6, [scratch+7296]               saber.py:23 > pieces.py:51
+  ADD(x7, x9, -1536);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //   508 ldx x7, [scratch+7424]               saber.py:23 > pieces.py:51
+  MOVZ(x14, 0xf0d2, 0);
+  MOVK(x14, 0x16, 16);
+  AMX(14, x14); //   583 mac16 z[1::2] += x[444] (*) y[210]   saber.py:23 > blocks.py:61
+  ADD(x5, x5, -2112);
+  AMX(14, x5); //   587 mac16 z[0::2] += x[188] (*) y[354]   saber.py:23 > blocks.py:61
+  AMX(0, x11); //   512 ldx x2, [a+704]                      saber.py:23 > series.py:42
+  ADD(x8, x9, -1920);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //   513 ldx x3, [scratch+7040]               saber.py:23 > series.py:46
+  MOVZ(x10, 0xf0c2, 0);
+  MOVK(x10, 0x17, 16);
+  AMX(14, x10); //   591 mac16 z[1::2] += x[508] (*) y[194]   saber.py:23 > blocks.py:61
+  ADD(x12, x1, 576);
+  AMX(0, x12); //   516 ldx x0, [a+576]                      saber.py:23 > series.py:42
+  ADD(x15, x3, 1344);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //   517 ldy y3, [scratch+1344]               saber.py:23 > tables.py:46
+  ADD(x13, x3, 1408);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //   518 ldy y4, [scratch+1408]               saber.py:23 > tables.py:46
+  MOVZ(x16, 0xf152, 0);
+  AMX(14, x16); //   595 mac16 z[0::2] += x[60] (*) y[338]    saber.py:23 > blocks.py:61
+  AMX(0, x9); //   520 ldx x0, [scratch+8960]               saber.py:23 > pieces.py:51
+  MOVZ(x6, 0xe8f2, 0);
+  MOVK(x6, 0x14, 16);
+  AMX(14, x6); //   599 mac16 z[1::2] += x[314] (*) y[242]   saber.py:23 > blocks.py:61
+  MOVZ(x7, 0xf142, 0);
+  MOVK(x7, 0x1, 16);
+  AMX(14, x7); //   603 mac16 z[0::2] += x[124] (*) y[322]   saber.py:23 > blocks.py:61
+  ADD(x14, x13, 3200);
+  MOVK(x14, 0x4500, 48);
+  AMX(1, x14); //   528 ldy y5,y6, [scratch+4608]            saber.py:23 > tables.py:39
+  MOVZ(x5, 0xe8e2, 0);
+  MOVK(x5, 0x15, 16);
+  AMX(14, x5); //   607 mac16 z[1::2] += x[378] (*) y[226]   saber.py:23 > blocks.py:61
+  ADD(x11, x1, 512);
+  MOVK(x11, 0x4400, 48);
+  AMX(0, x11); //   532 ldx x4,x5, [a+512]                   saber.py:23 > series.py:42
+  MOVZ(x8, 0xe972, 0);
+  MOVK(x8, 0x3, 16);
+  AMX(14, x8); //   611 mac16 z[0::2] += x[250] (*) y[370]   saber.py:23 > blocks.py:61
+  MOVZ(x10, 0xe8d2, 0);
+  MOVK(x10, 0x16, 16);
+  AMX(14, x10); //   615 mac16 z[1::2] += x[442] (*) y[210]   saber.py:23 > blocks.py:61
+  ADD(x12, x1, 640);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //   540 ldx x6, [a+640]                      saber.py:23 > series.py:42
+  MOVZ(x15, 0xe962, 0);
+  MOVK(x15, 0x4, 16);
+  AMX(14, x15); //   619 mac16 z[0::2] += x[314] (*) y[354]   saber.py:23 > blocks.py:61
+  ADD(x13, x1, 1024);
+  MOVK(x13, 0x4300, 48);
+  AMX(0, x13); //   544 ldx x3,x4, [a+1024]                  saber.py:23 > series.py:42
+  MOVZ(x16, 0xe8c2, 0);
+  MOVK(x16, 0x17, 16);
+  AMX(14, x16); //   623 mac16 z[1::2] += x[506] (*) y[194]   saber.py:23 > blocks.py:61
+  ADD(x9, x3, 1536);
+  MOVK(x9, 0x4300, 48);
+  AMX(1, x9); //   548 ldy y3,y4, [scratch+1536]            saber.py:23 > tables.py:46
+  ADD(x6, x14, 3456);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //   550 ldx x7, [scratch+8064]               saber.py:23 > pieces.py:51
+  ADD(x7, x3, 8192);
+  AMX(0, x7); //   551 ldx x0, [scratch+8192]               saber.py:23 > pieces.py:51
+  MOVZ(x14, 0xe952, 0);
+  MOVK(x14, 0x5, 16);
+  AMX(14, x14); //   627 mac16 z[0::2] += x[378] (*) y[338]   saber.py:23 > blocks.py:61
+  ADD(x5, x7, -384);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //   552 ldx x5, [scratch+7808]               saber.py:23 > pieces.py:51
+  ADD(x11, x7, -256);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //   553 ldx x6, [scratch+7936]               saber.py:23 > pieces.py:51
+  ADD(x8, x6, -3200);
+  AMX(1, x8); //   554 ldy y7, [scratch+4864]               saber.py:23 > tables.py:39
+  MOVZ(x10, 0xe942, 0);
+  MOVK(x10, 0x1, 16);
+  AMX(14, x10); //   631 mac16 z[0::2] += x[122] (*) y[322]   saber.py:23 > blocks.py:61
+  ADD(x12, x11, -3136);
+  AMX(1, x12); //   556 ldy y6, [scratch+4800]               saber.py:23 > tables.py:39
+  MOVZ(x15, 0x1b2, 0);
+  MOVK(x15, 0x3, 16);
+  AMX(14, x15); //   635 mac16 z[0::2] += x[192] (*) y[434]   saber.py:23 > blocks.py:61
+  MOVZ(x13, 0x1a2, 0);
+  MOVK(x13, 0x4, 16);
+  AMX(14, x13); //   639 mac16 z[0::2] += x[256] (*) y[418]   saber.py:23 > blocks.py:61
+  MOVZ(x16, 0xf2, 0);
+  MOVK(x16, 0x15, 16);
+  AMX(14, x16); //   643 mac16 z[1::2] += x[320] (*) y[242]   saber.py:23 > blocks.py:61
+  MOVZ(x9, 0xe2, 0);
+  MOVK(x9, 0x16, 16);
+  AMX(14, x9); //   647 mac16 z[1::2] += x[384] (*) y[226]   saber.py:23 > blocks.py:61
+  MOVZ(x6, 0xd2, 0);
+  MOVK(x6, 0x17, 16);
+  AMX(14, x6); //   651 mac16 z[1::2] += x[448] (*) y[210]   saber.py:23 > blocks.py:61
+  ADD(x14, x3, 1792);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //   576 ldy y2, [scratch+1792]               saber.py:23 > tables.py:46
+  MOVZ(x5, 0xc2, 0);
+  MOVK(x5, 0x10, 16);
+  AMX(14, x5); //   655 mac16 z[1::2] += x[0] (*) y[194]     saber.py:23 > blocks.py:61
+  ADD(x11, x3, 1728);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //   580 ldy y1, [scratch+1728]               saber.py:23 > tables.py:46
+  ADD(x8, x7, -512);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //   581 ldx x4, [scratch+7680]               saber.py:23 > pieces.py:51
+  ADD(x10, x16, -2176);
+  AMX(14, x10); //   659 mac16 z[1::2] += x[318] (*) y[114]   saber.py:23 > blocks.py:61
+  ADD(x12, x9, -2176);
+  AMX(14, x12); //   663 mac16 z[1::2] += x[382] (*) y[98]    saber.py:23 > blocks.py:61
+  ADD(x15, x6, -2176);
+  AMX(14, x15); //   667 mac16 z[1::2] += x[446] (*) y[82]    saber.py:23 > blocks.py:61
+  MOVK(x6, 0xf842, 0);
+  AMX(14, x6); //   671 mac16 z[1::2] += x[510] (*) y[66]    saber.py:23 > blocks.py:61
+  ADD(x13, x11, 3456);
+  AMX(1, x13); //   596 ldy y1, [scratch+5184]               saber.py:23 > tables.py:39
+  ADD(x16, x3, 1920);
+  MOVK(x16, 0x4300, 48);
+  AMX(1, x16); //   597 ldy y3,y4, [scratch+1920]            saber.py:23 > tables.py:46
+  ADD(x9, x1, 1088);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //   599 ldx x4, [a+1088]                     saber.py:23 > series.py:42
+  ADD(x14, x3, 2496);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //   600 ldy y5, [scratch+2496]               saber.py:23 > tables.py:46
+  ADD(x5, x7, -2944);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //   601 ldy y2, [scratch+5248]               saber.py:23 > tables.py:39
+  AMX(0, x7); //   602 ldx x0, [scratch+8192]               saber.py:23 > pieces.py:51
+  ADD(x11, x1, 1152);
+  MOVK(x11, 0x4100, 48);
+  AMX(0, x11); //   603 ldx x1,x2, [a+1152]                  saber.py:23 > series.py:42
+  MOVZ(x10, 0x192, 0);
+  MOVK(x10, 0x1, 16);
+  AMX(14, x10); //   675 mac16 z[0::2] += x[64] (*) y[402]    saber.py:23 > blocks.py:61
+  MOVZ(x12, 0x182, 0);
+  MOVK(x12, 0x2, 16);
+  AMX(14, x12); //   679 mac16 z[0::2] += x[128] (*) y[386]   saber.py:23 > blocks.py:61
+  ADD(x15, x5, 1664);
+  AMX(0, x15); //   605 ldx x2, [scratch+6912]               saber.py:23 > series.py:46
+  ADD(x6, x7, -3200);
+  MOVK(x6, 0x4600, 48);
+  AMX(1, x6); //   606 ldy y6,y7, [scratch+4992]            saber.py:23 > tables.py:39
+  MOVK(x12, 0xf9b2, 0);
+  AMX(14, x12); //   683 mac16 z[0::2] += x[190] (*) y[434]   saber.py:23 > blocks.py:61
+  MOVZ(x13, 0xf9a2, 0);
+  MOVK(x13, 0x3, 16);
+  AMX(14, x13); //   687 mac16 z[0::2] += x[254] (*) y[418]   saber.py:23 > blocks.py:61
+  AMX(0, x8); //   612 ldx x4, [scratch+7680]               saber.py:23 > pieces.py:51
+  MOVZ(x16, 0xf0f2, 0);
+  MOVK(x16, 0x14, 16);
+  AMX(14, x16); //   691 mac16 z[1::2] += x[316] (*) y[242]   saber.py:23 > blocks.py:61
+  ADD(x14, x1, 1216);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //   616 ldx x2, [a+1216]                     saber.py:23 > series.py:42
+  MOVZ(x5, 0xf0e2, 0);
+  MOVK(x5, 0x15, 16);
+  AMX(14, x5); //   695 mac16 z[1::2] += x[380] (*) y[226]   saber.py:23 > blocks.py:61
+  MOVZ(x7, 0xf0d2, 0);
+  MOVK(x7, 0x16, 16);
+  AMX(14, x7); //   699 mac16 z[1::2] += x[444] (*) y[210]   saber.py:23 > blocks.py:61
+  MOVZ(x11, 0xf0c2, 0);
+  MOVK(x11, 0x17, 16);
+  AMX(14, x11); //   703 mac16 z[1::2] += x[508] (*) y[194]   saber.py:23 > blocks.py:61
+  ADD(x10, x1, 1088);
+  AMX(0, x10); //   628 ldx x0, [a+1088]                     saber.py:23 > series.py:42
+  MOVZ(x6, 0xf992, 0);
+  AMX(14, x6); //   707 mac16 z[0::2] += x[62] (*) y[402]    saber.py:23 > blocks.py:61
+  MOVZ(x12, 0xf982, 0);
+  MOVK(x12, 0x1, 16);
+  AMX(14, x12); //   711 mac16 z[0::2] += x[126] (*) y[386]   saber.py:23 > blocks.py:61
+  AMX(0, x15); //   636 ldx x2, [scratch+6912]               saber.py:23 > series.py:46
+  MOVZ(x13, 0xf072, 0);
+  MOVK(x13, 0x2, 16);
+  AMX(14, x13); //   715 mac16 z[0::2] += x[188] (*) y[114]   saber.py:23 > blocks.py:61
+  AMX(0, x14); //   640 ldx x2, [a+1216]                     saber.py:23 > series.py:42
+  ADD(x16, x3, 2112);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //   641 ldy y3, [scratch+2112]               saber.py:23 > tables.py:46
+  ADD(x5, x3, 2176);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //   642 ldy y4, [scratch+2176]               saber.py:23 > tables.py:46
+  ADD(x7, x5, 3584);
+  MOVK(x7, 0x4600, 48);
+  AMX(1, x7); //   643 ldy y6,y7, [scratch+5760]            saber.py:23 > tables.py:39
+  AMX(0, x8); //   645 ldx x4, [scratch+7680]               saber.py:23 > pieces.py:51
+  MOVZ(x11, 0xe8f2, 0);
+  MOVK(x11, 0x14, 16);
+  AMX(14, x11); //   719 mac16 z[1::2] += x[314] (*) y[242]   saber.py:23 > blocks.py:61
+  MOVZ(x6, 0xe8e2, 0);
+  MOVK(x6, 0x15, 16);
+  AMX(14, x6); //   723 mac16 z[1::2] += x[378] (*) y[226]   saber.py:23 > blocks.py:61
+  AMX(0, x9); //   648 ldx x4, [a+1088]                     saber.py:23 > series.py:42
+  AMX(0, x10); //   655 ldx x0, [a+1088]                     saber.py:23 > series.py:42
+  MOVZ(x12, 0xf062, 0);
+  MOVK(x12, 0x3, 16);
+  AMX(14, x12); //   727 mac16 z[0::2] += x[252] (*) y[98]    saber.py:23 > blocks.py:61
+  MOVZ(x13, 0xf052, 0);
+  AMX(14, x13); //   731 mac16 z[0::2] += x[60] (*) y[82]     saber.py:23 > blocks.py:61
+  MOVZ(x16, 0xe8d2, 0);
+  MOVK(x16, 0x16, 16);
+  AMX(14, x16); //   735 mac16 z[1::2] += x[442] (*) y[210]   saber.py:23 > blocks.py:61
+  ADD(x5, x1, 1024);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //   660 ldx x7, [a+1024]                     saber.py:23 > series.py:42
+  MOVZ(x7, 0xf042, 0);
+  MOVK(x7, 0x1, 16);
+  AMX(14, x7); //   739 mac16 z[0::2] += x[124] (*) y[66]    saber.py:23 > blocks.py:61
+  ADD(x8, x8, -2304);
+  MOVK(x8, 0x4100, 48);
+  AMX(1, x8); //   664 ldy y1,y2, [scratch+5376]            saber.py:23 > tables.py:39
+  AMX(0, x15); //   666 ldx x2, [scratch+6912]               saber.py:23 > series.py:46
+  MOVZ(x11, 0xe872, 0);
+  MOVK(x11, 0x2, 16);
+  AMX(14, x11); //   743 mac16 z[0::2] += x[186] (*) y[114]   saber.py:23 > blocks.py:61
+  AMX(0, x14); //   668 ldx x2, [a+1216]                     saber.py:23 > series.py:42
+  MOVZ(x6, 0xe862, 0);
+  MOVK(x6, 0x7, 16);
+  AMX(14, x6); //   747 mac16 z[0::2] += x[506] (*) y[98]    saber.py:23 > blocks.py:61
+  AMX(0, x10); //   672 ldx x0, [a+1088]                     saber.py:23 > series.py:42
+  MOVZ(x9, 0xe852, 0);
+  AMX(14, x9); //   751 mac16 z[0::2] += x[58] (*) y[82]     saber.py:23 > blocks.py:61
+  ADD(x12, x7, -2048);
+  AMX(14, x12); //   755 mac16 z[0::2] += x[122] (*) y[66]    saber.py:23 > blocks.py:61
+  ADD(x13, x15, -1280);
+  AMX(1, x13); //   680 ldy y2, [scratch+5632]               saber.py:23 > tables.py:39
+  ADD(x16, x1, 1536);
+  MOVK(x16, 0x4000, 48);
+  AMX(0, x16); //   681 ldx x0,x1, [a+1536]                  saber.py:23 > series.py:42
+  ADD(x5, x15, -1344);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //   683 ldy y1, [scratch+5568]               saber.py:23 > tables.py:39
+  MOVZ(x7, 0x72, 0);
+  AMX(14, x7); //   759 mac16 z[0::2] += x[0] (*) y[114]     saber.py:23 > blocks.py:61
+  MOVK(x12, 0x62, 0);
+  AMX(14, x12); //   763 mac16 z[0::2] += x[64] (*) y[98]     saber.py:23 > blocks.py:61
+  ADD(x8, x1, 1664);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //   688 ldx x4, [a+1664]                     saber.py:23 > series.py:42
+  MOVZ(x15, 0x52, 0);
+  MOVK(x15, 0x4, 16);
+  AMX(14, x15); //   767 mac16 z[0::2] += x[256] (*) y[82]    saber.py:23 > blocks.py:61
+  ADD(x11, x1, 1728);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //   692 ldx x5, [a+1728]                     saber.py:23 > series.py:42
+  MOVZ(x14, 0x42, 0);
+  MOVK(x14, 0x5, 16);
+  AMX(14, x14); //   771 mac16 z[0::2] += x[320] (*) y[66]    saber.py:23 > blocks.py:61
+  MOVK(x8, 0x4200, 48);
+  AMX(0, x8); //   696 ldx x2,x3, [a+1664]                  saber.py:23 > series.py:42
+  ADD(x6, x13, 1152);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //   698 ldx x7, [scratch+6784]               saber.py:23 > series.py:46
+  MOVZ(x10, 0xf9b2, 0);
+  MOVK(x10, 0x7, 16);
+  AMX(14, x10); //   775 mac16 z[0::2] += x[510] (*) y[434]   saber.py:23 > blocks.py:61
+  MOVZ(x9, 0xf9a2, 0);
+  AMX(14, x9); //   779 mac16 z[0::2] += x[62] (*) y[418]    saber.py:23 > blocks.py:61
+  MOVK(x12, 0xf992, 0);
+  AMX(14, x12); //   783 mac16 z[0::2] += x[126] (*) y[402]   saber.py:23 > blocks.py:61
+  MOVZ(x13, 0xf982, 0);
+  MOVK(x13, 0x2, 16);
+  AMX(14, x13); //   787 mac16 z[0::2] += x[190] (*) y[386]   saber.py:23 > blocks.py:61
+  ADD(x16, x5, 2496);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //   712 ldx x5, [scratch+8064]               saber.py:23 > pieces.py:51
+  ADD(x5, x3, 2560);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //   713 ldy y6, [scratch+2560]               saber.py:23 > tables.py:46
+  ADD(x7, x5, 3392);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //   714 ldy y1, [scratch+5952]               saber.py:23 > tables.py:39
+  ADD(x15, x5, 3456);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //   715 ldy y2, [scratch+6016]               saber.py:23 > tables.py:39
+  AMX(0, x6); //   716 ldx x7, [scratch+6784]               saber.py:23 > series.py:46
+  ADD(x11, x1, 1536);
+  AMX(0, x11); //   717 ldx x0, [a+1536]                     saber.py:23 > series.py:42
+  ADD(x14, x10, -2368);
+  AMX(14, x14); //   791 mac16 z[0::2] += x[508] (*) y[114]   saber.py:23 > blocks.py:61
+  MOVZ(x8, 0xf062, 0);
+  AMX(14, x8); //   795 mac16 z[0::2] += x[60] (*) y[98]     saber.py:23 > blocks.py:61
+  ADD(x10, x6, 1920);
+  AMX(0, x10); //   720 ldx x7, [scratch+8704]               saber.py:23 > pieces.py:51
+  ADD(x9, x7, 2752);
+  MOVK(x9, 0x6000, 48);
+  AMX(0, x9); //   727 ldx x0,x4, [scratch+8704]            saber.py:23 > pieces.py:51
+  ADD(x12, x6, -3840);
+  AMX(1, x12); //   724 ldy y7, [scratch+2944]               saber.py:23 > tables.py:46
+  ADD(x13, x3, 8192);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //   725 ldx x6, [scratch+8192]               saber.py:23 > pieces.py:51
+  MOVZ(x16, 0xe8c2, 0);
+  MOVK(x16, 0x15, 16);
+  AMX(14, x16); //   799 mac16 z[1::2] += x[378] (*) y[194]   saber.py:23 > blocks.py:61
+  ADD(x5, x3, 2304);
+  MOVK(x5, 0x4300, 48);
+  AMX(1, x5); //   729 ldy y3,y4, [scratch+2304]            saber.py:23 > tables.py:46
+  ADD(x7, x13, 256);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //   731 ldx x5, [scratch+8448]               saber.py:23 > pieces.py:51
+  MOVK(x16, 0xf2, 0);
+  AMX(14, x16); //   803 mac16 z[1::2] += x[320] (*) y[242]   saber.py:23 > blocks.py:61
+  ADD(x15, x13, 384);
+  AMX(0, x15); //   732 ldx x6, [scratch+8576]               saber.py:23 > pieces.py:51
+  MOVZ(x6, 0xe2, 0);
+  MOVK(x6, 0x16, 16);
+  AMX(14, x6); //   807 mac16 z[1::2] += x[384] (*) y[226]   saber.py:23 > blocks.py:61
+  MOVZ(x11, 0xd2, 0);
+  MOVK(x11, 0x10, 16);
+  AMX(14, x11); //   811 mac16 z[1::2] += x[0] (*) y[210]     saber.py:23 > blocks.py:61
+  MOVZ(x14, 0xc2, 0);
+  MOVK(x14, 0x14, 16);
+  AMX(14, x14); //   815 mac16 z[1::2] += x[256] (*) y[194]   saber.py:23 > blocks.py:61
+  ADD(x8, x5, 384);
+  AMX(1, x8); //   740 ldy y3,y4, [scratch+2688]            saber.py:23 > tables.py:46
+  ADD(x9, x3, 576);
+  ADD(x9, x9, 8192);
+  AMX(0, x9); //   742 ldx x0, [scratch+8768]               saber.py:23 > pieces.py:51
+  ADD(x12, x9, -448);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //   743 ldx x4, [scratch+8320]               saber.py:23 > pieces.py:51
+  MOVK(x14, 0xf972, 0);
+  AMX(14, x14); //   819 mac16 z[1::2] += x[318] (*) y[370]   saber.py:23 > blocks.py:61
+  ADD(x13, x6, -1920);
+  AMX(14, x13); //   823 mac16 z[1::2] += x[382] (*) y[354]   saber.py:23 > blocks.py:61
+  MOVK(x6, 0xf952, 0);
+  AMX(14, x6); //   827 mac16 z[1::2] += x[446] (*) y[338]   saber.py:23 > blocks.py:61
+  MOVZ(x5, 0xf942, 0);
+  MOVK(x5, 0x17, 16);
+  AMX(14, x5); //   831 mac16 z[1::2] += x[510] (*) y[322]   saber.py:23 > blocks.py:61
+  ADD(x7, x3, 2880);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //   756 ldy y6, [scratch+2880]               saber.py:23 > tables.py:46
+  AMX(0, x9); //   757 ldx x0, [scratch+8768]               saber.py:23 > pieces.py:51
+  AMX(0, x10); //   758 ldx x7, [scratch+8704]               saber.py:23 > pieces.py:51
+  ADD(x16, x14, -2176);
+  AMX(14, x16); //   835 mac16 z[1::2] += x[316] (*) y[242]   saber.py:23 > blocks.py:61
+  ADD(x15, x13, -2176);
+  AMX(14, x15); //   839 mac16 z[1::2] += x[380] (*) y[226]   saber.py:23 > blocks.py:61
+  ADD(x11, x11, 454656);
+  AMX(14, x11); //   843 mac16 z[1::2] += x[444] (*) y[210]   saber.py:23 > blocks.py:61
+  ADD(x8, x5, -2176);
+  AMX(14, x8); //   847 mac16 z[1::2] += x[508] (*) y[194]   saber.py:23 > blocks.py:61
+  ADD(x12, x14, -4032);
+  AMX(14, x12); //   851 mac16 z[1::2] += x[314] (*) y[434]   saber.py:23 > blocks.py:61
+  ADD(x14, x13, -4032);
+  AMX(14, x14); //   855 mac16 z[1::2] += x[378] (*) y[418]   saber.py:23 > blocks.py:61
+  ADD(x13, x6, -4032);
+  AMX(14, x13); //   859 mac16 z[1::2] += x[442] (*) y[402]   saber.py:23 > blocks.py:61
+  ADD(x6, x5, -4032);
+  AMX(14, x6); //   863 mac16 z[1::2] += x[506] (*) y[386]   saber.py:23 > blocks.py:61
+  MOVZ(x5, 0xf052, 0);
+  MOVK(x5, 0x1, 16);
+  AMX(14, x5); //   867 mac16 z[0::2] += x[124] (*) y[82]    saber.py:23 > blocks.py:61
+  MOVZ(x7, 0xf042, 0);
+  MOVK(x7, 0x2, 16);
+  AMX(14, x7); //   871 mac16 z[0::2] += x[188] (*) y[66]    saber.py:23 > blocks.py:61
+  ADD(x9, x4, 0);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //   796 ldy y2, [constants]                  saber.py:23 > strides.py:25
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //   803 ldy y7, [constants]                  saber.py:23 > strides.py:25
+  AMX(0, x4); //   810 ldx x0, [constants]                  saber.py:23 > strides.py:25
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x8610, 16);
+  AMX(8, x10); //   875 extrh.x4 x[256] = z[1]               saber.py:23 > fold.py:26
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x8630, 16);
+  AMX(8, x16); //   879 extrh.x4 y[192] = z[3]               saber.py:23 > fold.py:26
+  MOVZ(x15, 0xe0f0, 0);
+  MOVK(x15, 0x82f4, 16);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   896 vecint.x4 z[15] += x[312] + y[240]   saber.py:23 > fold.py:43
+  ADD(x11, x3, 2048);
+  ADD(x11, x11, 4096);
+  MOVK(x11, 0x4400, 48);
+  AMX(1, x11); //   811 ldy y4,y5, [scratch+6144]            saber.py:23 > tables.py:39
+  MOVK(x9, 0x100, 48);
+  AMX(4, x9); //   883 ldz z1, [constants]                  saber.py:23 > strides.py:25
+  ADD(x8, x1, 1536);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //   813 ldx x6, [a+1536]                     saber.py:23 > series.py:42
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //   817 ldx x3, [constants]                  saber.py:23 > strides.py:25
+  MOVK(x15, 0xe0b0, 0);
+  MOVK(x15, 0x13, 16);
+  AMX(18, x15); //   900 vecint z[1] += x[248] + y[176]       saber.py:23 > fold.py:43
+  ADD(x12, x1, 1600);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //   818 ldx x7, [a+1600]                     saber.py:23 > series.py:42
+  ADD(x14, x11, 640);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //   819 ldx x5, [scratch+6784]               saber.py:23 > series.py:46
+  MOVZ(x13, 0xe932, 0);
+  MOVK(x13, 0x5, 16);
+  AMX(14, x13); //   884 mac16 z[0::2] += x[378] (*) y[306]   saber.py:23 > blocks.py:61
+  MOVZ(x6, 0xe922, 0);
+  MOVK(x6, 0x6, 16);
+  AMX(14, x6); //   888 mac16 z[0::2] += x[442] (*) y[290]   saber.py:23 > blocks.py:61
+  ADD(x5, x10, 4194304);
+  AMX(8, x5); //   892 extrh.x4 x[256] = z[5]               saber.py:23 > fold.py:26
+  MOVZ(x7, 0xe912, 0);
+  MOVK(x7, 0x1, 16);
+  AMX(14, x7); //   904 mac16 z[0::2] += x[122] (*) y[274]   saber.py:23 > blocks.py:61
+  ADD(x10, x16, 4194304);
+  AMX(8, x10); //   896 extrh.x4 y[192] = z[7]               saber.py:23 > fold.py:26
+  MOVK(x15, 0xa0a0, 0);
+  AMX(18, x15); //   917 vecint z[1] += x[232] + y[160]       saber.py:23 > fold.py:43
+  MOVK(x15, 0xa0e0, 0);
+  MOVK(x15, 0x82f4, 16);
+  AMX(18, x15); //   913 vecint.x4 z[15] += x[296] + y[224]   saber.py:23 > fold.py:43
+  ADD(x16, x5, 4194304);
+  AMX(8, x16); //   900 extrh.x4 x[256] = z[9]               saber.py:23 > fold.py:26
+  ADD(x8, x10, 4194304);
+  AMX(8, x8); //   908 extrh.x4 y[192] = z[11]              saber.py:23 > fold.py:26
+  MOVK(x15, 0x60d0, 0);
+  AMX(18, x15); //   925 vecint.x4 z[15] += x[280] + y[208]   saber.py:23 > fold.py:43
+  MOVK(x15, 0x6090, 0);
+  MOVK(x15, 0x13, 16);
+  AMX(18, x15); //   929 vecint z[1] += x[216] + y[144]       saber.py:23 > fold.py:43
+  ADD(x9, x10, 6291456);
+  AMX(8, x9); //   912 extrh.x4 y[192] = z[13]              saber.py:23 > fold.py:26
+  MOVK(x15, 0xc8, 0);
+  MOVK(x15, 0x82f0, 16);
+  MOVK(x15, 0x4, 32);
+  AMX(18, x15); //   930 vecint.x4 z[15] += 0 + y[200]        saber.py:23 > fold.py:44
+  ADD(x12, x11, 448);
+  MOVK(x12, 0x2f00, 48);
+  AMX(5, x12); //   939 stz z47, [scratch+6592]              saber.py:23 > series.py:70
+  AMX(1, x11); //   872 ldy y4,y5, [scratch+6144]            saber.py:23 > tables.py:39
+  MOVK(x15, 0x88, 0);
+  MOVK(x15, 0x10, 16);
+  AMX(18, x15); //   934 vecint z[1] += 0 + y[136]            saber.py:23 > fold.py:44
+  ADD(x14, x1, 1664);
+  MOVK(x14, 0x4100, 48);
+  AMX(0, x14); //   876 ldx x1,x2, [a+1664]                  saber.py:23 > series.py:42
+  ADD(x13, x7, -16);
+  AMX(14, x13); //   918 mac16 z[0::2] += x[122] (*) y[258]   saber.py:23 > blocks.py:61
+  ADD(x6, x10, -5242880);
+  AMX(8, x6); //   924 extrh.x4 y[192] = z[2]               saber.py:23 > fold.py:26
+  ADD(x5, x5, -5242880);
+  AMX(8, x5); //   928 extrh.x4 x[256] = z[0]               saber.py:23 > fold.py:26
+  MOVZ(x7, 0xe0f0, 0);
+  MOVK(x7, 0x82e4, 16);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   945 vecint.x4 z[14] += x[312] + y[240]   saber.py:23 > fold.py:43
+  ADD(x10, x11, 256);
+  MOVK(x10, 0x100, 48);
+  AMX(5, x10); //   940 stz z1, [scratch+6400]               saber.py:23 > series.py:70
+  ADD(x16, x11, 512);
+  MOVK(x16, 0x3f00, 48);
+  AMX(5, x16); //   941 stz z63, [scratch+6656]              saber.py:23 > series.py:70
+  ADD(x8, x11, 384);
+  MOVK(x8, 0x1f00, 48);
+  AMX(5, x8); //   942 stz z31, [scratch+6528]              saber.py:23 > series.py:70
+  ADD(x9, x11, 320);
+  MOVK(x9, 0xf00, 48);
+  AMX(5, x9); //   943 stz z15, [scratch+6464]              saber.py:23 > series.py:70
+  ADD(x12, x10, -2624);
+  AMX(1, x12); //   901 ldy y1, [scratch+3776]               saber.py:23 > tables.py:39
+  AMX(4, x4); //   932 ldz z0, [constants]                  saber.py:23 > strides.py:25
+  MOVZ(x11, 0x3810, 16);
+  AMX(14, x11); //   949 mac16 z[1::2] = 0 (*) 0              saber.py:23 > blocks.py:61
+  MOVK(x7, 0xe0b0, 0);
+  MOVK(x7, 0x3, 16);
+  AMX(18, x7); //   953 vecint z[0] += x[248] + y[176]       saber.py:23 > fold.py:43
+  ADD(x15, x5, 4194304);
+  AMX(8, x15); //   933 extrh.x4 x[256] = z[4]               saber.py:23 > fold.py:26
+  ADD(x14, x6, 4194304);
+  AMX(8, x14); //   937 extrh.x4 y[192] = z[6]               saber.py:23 > fold.py:26
+  MOVK(x7, 0xa0a0, 0);
+  AMX(18, x7); //   958 vecint z[0] += x[232] + y[160]       saber.py:23 > fold.py:43
+  MOVK(x7, 0xa0e0, 0);
+  MOVK(x7, 0x82e4, 16);
+  AMX(18, x7); //   954 vecint.x4 z[14] += x[296] + y[224]   saber.py:23 > fold.py:43
+  ADD(x13, x6, 8388608);
+  AMX(8, x13); //   941 extrh.x4 y[192] = z[10]              saber.py:23 > fold.py:26
+  ADD(x6, x5, 8388608);
+  AMX(8, x6); //   945 extrh.x4 x[256] = z[8]               saber.py:23 > fold.py:26
+  MOVK(x7, 0x60d0, 0);
+  AMX(18, x7); //   963 vecint.x4 z[14] += x[280] + y[208]   saber.py:23 > fold.py:43
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //   972 ldy y7, [scratch+6656]               saber.py:23 > series.py:71
+  ADD(x5, x3, 3200);
+  MOVK(x5, 0x4400, 48);
+  AMX(1, x5); //   930 ldy y4,y5, [scratch+3200]            saber.py:23 > tables.py:39
+  ADD(x10, x3, 3392);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //   932 ldy y6, [scratch+3392]               saber.py:23 > tables.py:39
+  MOVK(x7, 0x6090, 0);
+  MOVK(x7, 0x3, 16);
+  AMX(18, x7); //   967 vecint z[0] += x[216] + y[144]       saber.py:23 > fold.py:43
+  ADD(x8, x5, 3200);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //   971 ldy y2, [scratch+6400]               saber.py:23 > series.py:71
+  ADD(x9, x6, 4194304);
+  AMX(8, x9); //   953 extrh.x4 x[256] = z[12]              saber.py:23 > fold.py:26
+  ADD(x12, x5, 3392);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //   970 ldy y3, [scratch+6592]               saber.py:23 > series.py:71
+  MOVK(x7, 0x2080, 0);
+  AMX(18, x7); //   976 vecint z[0] += x[200] + y[128]       saber.py:23 > series.py:22
+  MOVK(x7, 0x21c0, 0);
+  MOVK(x7, 0x3e7, 16);
+  AMX(18, x7); //   977 vecint z[62] += x[456] + y[448]      saber.py:23 > series.py:22
+  MOVK(x7, 0x20c0, 0);
+  MOVK(x7, 0x2e6, 16);
+  AMX(18, x7); //   978 vecint z[46] += x[392] + y[192]      saber.py:23 > series.py:22
+  ADD(x11, x1, 256);
+  MOVK(x11, 0x5000, 48);
+  AMX(0, x11); //   941 ldx x0,x1,x2,x3, [a+256]             saber.py:23 > series.py:42
+  MOVZ(x15, 0x132, 0);
+  MOVK(x15, 0x10, 16);
+  MOVK(x15, 0x8000, 32);
+  AMX(20, x15); //   959 matint z[1::2] -= x[0] (*) y[306]    saber.py:23 > blocks.py:61
+  ADD(x14, x15, 4080);
+  ADD(x14, x14, 61440);
+  AMX(20, x14); //   968 matint z[1::2] -= x[64] (*) y[290]   saber.py:23 > blocks.py:61
+  ADD(x13, x8, -2560);
+  AMX(1, x13); //   945 ldy y2, [scratch+3840]               saber.py:23 > tables.py:39
+  ADD(x6, x15, 4064);
+  ADD(x6, x6, 126976);
+  AMX(20, x6); //   972 matint z[1::2] -= x[128] (*) y[274]  saber.py:23 > blocks.py:61
+  ADD(x16, x15, 4048);
+  ADD(x16, x16, 192512);
+  AMX(20, x16); //   979 matint z[1::2] -= x[192] (*) y[258]  saber.py:23 > blocks.py:61
+  ADD(x5, x1, 192);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //   946 ldx x7, [a+192]                      saber.py:23 > series.py:42
+  ADD(x10, x3, 3584);
+  MOVK(x10, 0x4400, 48);
+  AMX(1, x10); //   947 ldy y4,y5, [scratch+3584]            saber.py:23 > tables.py:39
+  ADD(x8, x3, 3456);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //   949 ldy y7, [scratch+3456]               saber.py:23 > tables.py:39
+  ADD(x9, x15, 2176);
+  ADD(x9, x9, 520192);
+  AMX(20, x9); //   983 matint z[1::2] -= x[510] (*) y[434]  saber.py:23 > blocks.py:61
+  MOVK(x15, 0xf9a2, 0);
+  AMX(20, x15); //   987 matint z[1::2] -= x[62] (*) y[418]   saber.py:23 > blocks.py:61
+  ADD(x12, x6, -1920);
+  AMX(20, x12); //   991 matint z[1::2] -= x[126] (*) y[402]  saber.py:23 > blocks.py:61
+  MOVK(x6, 0xf982, 0);
+  AMX(20, x6); //   995 matint z[1::2] -= x[190] (*) y[386]  saber.py:23 > blocks.py:61
+  ADD(x7, x9, -2176);
+  AMX(20, x7); //   999 matint z[1::2] -= x[508] (*) y[306]  saber.py:23 > blocks.py:61
+  ADD(x11, x15, -2176);
+  AMX(20, x11); //  1003 matint z[1::2] -= x[60] (*) y[290]   saber.py:23 > blocks.py:61
+  MOVK(x14, 0xf112, 0);
+  AMX(20, x14); //  1007 matint z[1::2] -= x[124] (*) y[274]  saber.py:23 > blocks.py:61
+  ADD(x13, x16, -4096);
+  AMX(20, x13); //  1011 matint z[1::2] -= x[188] (*) y[258]  saber.py:23 > blocks.py:61
+  MOVK(x9, 0xe872, 0);
+  AMX(20, x9); //  1015 matint z[1::2] -= x[506] (*) y[114]  saber.py:23 > blocks.py:61
+  MOVK(x15, 0xe862, 0);
+  AMX(20, x15); //  1019 matint z[1::2] -= x[58] (*) y[98]    saber.py:23 > blocks.py:61
+  ADD(x16, x8, 768);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //   968 ldy y3, [scratch+4224]               saber.py:23 > tables.py:39
+  MOVK(x12, 0xe852, 0);
+  AMX(20, x12); //  1023 matint z[1::2] -= x[122] (*) y[82]   saber.py:23 > blocks.py:61
+  ADD(x5, x8, 512);
+  AMX(1, x5); //   969 ldy y7, [scratch+3968]               saber.py:23 > tables.py:39
+  ADD(x10, x1, 704);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //   973 ldx x7, [a+704]                      saber.py:23 > series.py:42
+  ADD(x8, x8, 1472);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //   974 ldy y5, [scratch+4928]               saber.py:23 > tables.py:39
+  MOVK(x6, 0xe842, 0);
+  AMX(20, x6); //  1027 matint z[1::2] -= x[186] (*) y[66]   saber.py:23 > blocks.py:61
+  ADD(x7, x1, 768);
+  MOVK(x7, 0x5000, 48);
+  AMX(0, x7); //   975 ldx x0,x1,x2,x3, [a+768]             saber.py:23 > series.py:42
+  MOVK(x11, 0x1f2, 0);
+  AMX(20, x11); //  1031 matint z[1::2] -= x[0] (*) y[498]    saber.py:23 > blocks.py:61
+  MOVK(x14, 0x1e2, 0);
+  AMX(20, x14); //  1035 matint z[1::2] -= x[64] (*) y[482]   saber.py:23 > blocks.py:61
+  MOVK(x13, 0x1d2, 0);
+  AMX(20, x13); //  1039 matint z[1::2] -= x[128] (*) y[466]  saber.py:23 > blocks.py:61
+  ADD(x9, x15, 2400);
+  ADD(x9, x9, 135168);
+  AMX(20, x9); //  1043 matint z[1::2] -= x[192] (*) y[450]  saber.py:23 > blocks.py:61
+  ADD(x15, x5, 576);
+  AMX(1, x15); //   979 ldy y7, [scratch+4544]               saber.py:23 > tables.py:39
+  ADD(x16, x5, 384);
+  MOVK(x16, 0x4000, 48);
+  AMX(1, x16); //   980 ldy y0,y1, [scratch+4352]            saber.py:23 > tables.py:39
+  ADD(x12, x5, 192);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //   982 ldy y2, [scratch+4160]               saber.py:23 > tables.py:39
+  ADD(x5, x11, 1728);
+  ADD(x5, x5, 520192);
+  AMX(20, x5); //  1047 matint z[1::2] -= x[510] (*) y[178]  saber.py:23 > blocks.py:61
+  ADD(x10, x14, -2368);
+  AMX(20, x10); //  1051 matint z[1::2] -= x[62] (*) y[162]   saber.py:23 > blocks.py:61
+  ADD(x8, x13, -2368);
+  AMX(20, x8); //  1055 matint z[1::2] -= x[126] (*) y[146]  saber.py:23 > blocks.py:61
+  MOVK(x6, 0xf882, 0);
+  AMX(20, x6); //  1059 matint z[1::2] -= x[190] (*) y[130]  saber.py:23 > blocks.py:61
+  ADD(x7, x15, 448);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //   984 ldy y6, [scratch+4992]               saber.py:23 > tables.py:39
+  ADD(x15, x5, -2176);
+  AMX(20, x15); //  1063 matint z[1::2] -= x[508] (*) y[50]   saber.py:23 > blocks.py:61
+  ADD(x16, x10, -2176);
+  AMX(20, x16); //  1067 matint z[1::2] -= x[60] (*) y[34]    saber.py:23 > blocks.py:61
+  ADD(x12, x8, -2176);
+  AMX(20, x12); //  1071 matint z[1::2] -= x[124] (*) y[18]   saber.py:23 > blocks.py:61
+  ADD(x5, x6, -2176);
+  AMX(20, x5); //  1075 matint z[1::2] -= x[188] (*) y[2]    saber.py:23 > blocks.py:61
+  ADD(x10, x3, 512);
+  ADD(x10, x10, 4096);
+  AMX(1, x10); //  1000 ldy y0, [scratch+4608]               saber.py:23 > tables.py:39
+  ADD(x8, x15, -1600);
+  AMX(20, x8); //  1079 matint z[1::2] -= x[506] (*) y[498]  saber.py:23 > blocks.py:61
+  ADD(x6, x16, -1600);
+  AMX(20, x6); //  1083 matint z[1::2] -= x[58] (*) y[482]   saber.py:23 > blocks.py:61
+  ADD(x7, x1, 1216);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //  1008 ldx x7, [a+1216]                     saber.py:23 > series.py:42
+  ADD(x15, x12, -1600);
+  AMX(20, x15); //  1087 matint z[1::2] -= x[122] (*) y[466]  saber.py:23 > blocks.py:61
+  ADD(x16, x5, -1600);
+  AMX(20, x16); //  1091 matint z[1::2] -= x[186] (*) y[450]  saber.py:23 > blocks.py:61
+  ADD(x12, x10, 128);
+  MOVK(x12, 0x4700, 48);
+  AMX(1, x12); //  1016 ldy y7,y0, [scratch+4736]            saber.py:23 > tables.py:39
+  ADD(x5, x1, 1280);
+  MOVK(x5, 0x5000, 48);
+  AMX(0, x5); //  1018 ldx x0,x1,x2,x3, [a+1280]            saber.py:23 > series.py:42
+  AMX(20, x11); //  1095 matint z[1::2] -= x[0] (*) y[498]    saber.py:23 > blocks.py:61
+  AMX(20, x14); //  1099 matint z[1::2] -= x[64] (*) y[482]   saber.py:23 > blocks.py:61
+  AMX(20, x13); //  1103 matint z[1::2] -= x[128] (*) y[466]  saber.py:23 > blocks.py:61
+  AMX(20, x9); //  1107 matint z[1::2] -= x[192] (*) y[450]  saber.py:23 > blocks.py:61
+  ADD(x10, x8, 3968);
+  AMX(20, x10); //  1111 matint z[1::2] -= x[510] (*) y[370]  saber.py:23 > blocks.py:61
+  MOVK(x11, 0xf962, 0);
+  AMX(20, x11); //  1115 matint z[1::2] -= x[62] (*) y[354]   saber.py:23 > blocks.py:61
+  ADD(x7, x12, 384);
+  MOVK(x7, 0x4100, 48);
+  AMX(1, x7); //  1040 ldy y1,y2, [scratch+5120]            saber.py:23 > tables.py:39
+  ADD(x12, x13, -2176);
+  AMX(20, x12); //  1119 matint z[1::2] -= x[126] (*) y[338]  saber.py:23 > blocks.py:61
+  ADD(x5, x9, -2176);
+  AMX(20, x5); //  1123 matint z[1::2] -= x[190] (*) y[322]  saber.py:23 > blocks.py:61
+  ADD(x14, x8, 1664);
+  AMX(20, x14); //  1127 matint z[1::2] -= x[508] (*) y[114]  saber.py:23 > blocks.py:61
+  ADD(x13, x11, -2304);
+  AMX(20, x13); //  1131 matint z[1::2] -= x[60] (*) y[98]    saber.py:23 > blocks.py:61
+  ADD(x9, x3, 1280);
+  ADD(x9, x9, 4096);
+  AMX(1, x9); //  1056 ldy y0, [scratch+5376]               saber.py:23 > tables.py:39
+  ADD(x10, x9, -64);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //  1057 ldy y7, [scratch+5312]               saber.py:23 > tables.py:39
+  ADD(x11, x9, 384);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //  1058 ldy y4, [scratch+5760]               saber.py:23 > tables.py:39
+  ADD(x7, x12, -2304);
+  AMX(20, x7); //  1135 matint z[1::2] -= x[124] (*) y[82]   saber.py:23 > blocks.py:61
+  ADD(x12, x5, -2304);
+  AMX(20, x12); //  1139 matint z[1::2] -= x[188] (*) y[66]   saber.py:23 > blocks.py:61
+  ADD(x5, x9, 320);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //  1064 ldy y3, [scratch+5696]               saber.py:23 > tables.py:39
+  ADD(x14, x9, 128);
+  MOVK(x14, 0x4100, 48);
+  AMX(1, x14); //  1065 ldy y1,y2, [scratch+5504]            saber.py:23 > tables.py:39
+  ADD(x13, x9, 704);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //  1067 ldy y6, [scratch+6080]               saber.py:23 > tables.py:39
+  AMX(20, x8); //  1143 matint z[1::2] -= x[506] (*) y[498]  saber.py:23 > blocks.py:61
+  AMX(20, x6); //  1147 matint z[1::2] -= x[58] (*) y[482]   saber.py:23 > blocks.py:61
+  ADD(x9, x9, 1088);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //  1072 ldy y5, [scratch+6464]               saber.py:23 > series.py:71
+  AMX(20, x15); //  1151 matint z[1::2] -= x[122] (*) y[466]  saber.py:23 > blocks.py:61
+  AMX(20, x16); //  1155 matint z[1::2] -= x[186] (*) y[450]  saber.py:23 > blocks.py:61
+  ADD(x10, x1, 1728);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //  1080 ldx x7, [a+1728]                     saber.py:23 > series.py:42
+  ADD(x11, x1, 1792);
+  MOVK(x11, 0x5000, 48);
+  AMX(0, x11); //  1081 ldx x0,x1,x2,x3, [a+1792]            saber.py:23 > series.py:42
+  MOVK(x6, 0x72, 0);
+  AMX(20, x6); //  1159 matint z[1::2] -= x[0] (*) y[114]    saber.py:23 > blocks.py:61
+  MOVK(x7, 0x62, 0);
+  AMX(20, x7); //  1163 matint z[1::2] -= x[64] (*) y[98]    saber.py:23 > blocks.py:61
+  MOVK(x12, 0x52, 0);
+  AMX(20, x12); //  1167 matint z[1::2] -= x[128] (*) y[82]   saber.py:23 > blocks.py:61
+  ADD(x5, x7, 4064);
+  ADD(x5, x5, 126976);
+  AMX(20, x5); //  1171 matint z[1::2] -= x[192] (*) y[66]   saber.py:23 > blocks.py:61
+  ADD(x14, x8, 3840);
+  AMX(20, x14); //  1175 matint z[1::2] -= x[510] (*) y[242]  saber.py:23 > blocks.py:61
+  ADD(x13, x7, -1920);
+  AMX(20, x13); //  1179 matint z[1::2] -= x[62] (*) y[226]   saber.py:23 > blocks.py:61
+  MOVK(x7, 0xf8d2, 0);
+  AMX(20, x7); //  1183 matint z[1::2] -= x[126] (*) y[210]  saber.py:23 > blocks.py:61
+  ADD(x8, x9, -576);
+  MOVK(x8, 0x4000, 48);
+  AMX(1, x8); //  1108 ldy y0,y1, [scratch+5888]            saber.py:23 > tables.py:39
+  ADD(x9, x9, -320);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //  1110 ldy y7, [scratch+6144]               saber.py:23 > tables.py:39
+  MOVK(x12, 0xf8c2, 0);
+  AMX(20, x12); //  1187 matint z[1::2] -= x[190] (*) y[194]  saber.py:23 > blocks.py:61
+  ADD(x15, x14, -2240);
+  AMX(20, x15); //  1191 matint z[1::2] -= x[508] (*) y[50]   saber.py:23 > blocks.py:61
+  MOVK(x6, 0xf022, 0);
+  AMX(20, x6); //  1195 matint z[1::2] -= x[60] (*) y[34]    saber.py:23 > blocks.py:61
+  ADD(x16, x7, -2240);
+  AMX(20, x16); //  1199 matint z[1::2] -= x[124] (*) y[18]   saber.py:23 > blocks.py:61
+  ADD(x10, x12, -2240);
+  AMX(20, x10); //  1203 matint z[1::2] -= x[188] (*) y[2]    saber.py:23 > blocks.py:61
+  ADD(x11, x14, -3904);
+  AMX(20, x11); //  1207 matint z[1::2] -= x[506] (*) y[434]  saber.py:23 > blocks.py:61
+  ADD(x5, x13, -3904);
+  AMX(20, x5); //  1211 matint z[1::2] -= x[58] (*) y[418]   saber.py:23 > blocks.py:61
+  ADD(x14, x7, -3904);
+  AMX(20, x14); //  1215 matint z[1::2] -= x[122] (*) y[402]  saber.py:23 > blocks.py:61
+  ADD(x13, x12, -3904);
+  AMX(20, x13); //  1219 matint z[1::2] -= x[186] (*) y[386]  saber.py:23 > blocks.py:61
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x8610, 16);
+  AMX(8, x7); //  1225 extrh.x4 x[448] = z[1]               saber.py:23 > fold.py:26
+  ADD(x8, x8, 640);
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //  1148 ldy y4, [scratch+6528]               saber.py:23 > series.py:71
+  ADD(x9, x4, 0);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //  1149 ldy y6, [constants]                  saber.py:23 > strides.py:25
+  MOVZ(x12, 0x2100, 0);
+  MOVK(x12, 0x1e5, 16);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //  1223 vecint z[30] += x[328] + y[256]      saber.py:23 > series.py:22
+  ADD(x15, x4, 0);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //  1156 ldx x3, [constants]                  saber.py:23 > strides.py:25
+  AMX(0, x9); //  1163 ldx x6, [constants]                  saber.py:23 > strides.py:25
+  MOVK(x9, 0x100, 48);
+  AMX(4, x9); //  1229 ldz z1, [constants]                  saber.py:23 > strides.py:25
+  AMX(1, x15); //  1170 ldy y3, [constants]                  saber.py:23 > strides.py:25
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x8630, 16);
+  AMX(8, x6); //  1230 extrh.x4 y[448] = z[3]               saber.py:23 > fold.py:26
+  MOVK(x12, 0xe1b0, 0);
+  MOVK(x12, 0x16, 16);
+  AMX(18, x12); //  1251 vecint z[1] += x[440] + y[432]       saber.py:23 > fold.py:43
+  MOVK(x12, 0xe1f0, 0);
+  MOVK(x12, 0x82f7, 16);
+  AMX(18, x12); //  1247 vecint.x4 z[15] += x[504] + y[496]   saber.py:23 > fold.py:43
+  ADD(x16, x7, 4194304);
+  AMX(8, x16); //  1234 extrh.x4 x[448] = z[5]               saber.py:23 > fold.py:26
+  MOVZ(x10, 0x21e0, 16);
+  MOVK(x10, 0xc02, 48);
+  AMX(18, x10); //  1227 vecint z[30] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  ADD(x11, x0, 320);
+  MOVK(x11, 0x1e00, 48);
+  AMX(5, x11); //  1233 stz z30, [out+320]                   saber.py:23 > coefficients.py:97
+  MOVK(x12, 0x2140, 0);
+  MOVK(x12, 0xe4, 16);
+  AMX(18, x12); //  1224 vecint z[14] += x[264] + y[320]      saber.py:23 > series.py:22
+  ADD(x5, x6, 4194304);
+  AMX(8, x5); //  1238 extrh.x4 y[448] = z[7]               saber.py:23 > fold.py:26
+  MOVK(x12, 0xa1e0, 0);
+  MOVK(x12, 0x82f7, 16);
+  AMX(18, x12); //  1255 vecint.x4 z[15] += x[488] + y[480]   saber.py:23 > fold.py:43
+  MOVK(x12, 0xa1a0, 0);
+  MOVK(x12, 0x16, 16);
+  AMX(18, x12); //  1259 vecint z[1] += x[424] + y[416]       saber.py:23 > fold.py:43
+  ADD(x14, x7, 8388608);
+  AMX(8, x14); //  1242 extrh.x4 x[448] = z[9]               saber.py:23 > fold.py:26
+  ADD(x13, x6, 8388608);
+  AMX(8, x13); //  1246 extrh.x4 y[448] = z[11]              saber.py:23 > fold.py:26
+  MOVK(x12, 0x61d0, 0);
+  MOVK(x12, 0x82f7, 16);
+  AMX(18, x12); //  1263 vecint.x4 z[15] += x[472] + y[464]   saber.py:23 > fold.py:43
+  MOVK(x12, 0x6190, 0);
+  MOVK(x12, 0x16, 16);
+  AMX(18, x12); //  1267 vecint z[1] += x[408] + y[400]       saber.py:23 > fold.py:43
+  ADD(x7, x7, 12582912);
+  AMX(8, x7); //  1250 extrh.x4 x[448] = z[13]              saber.py:23 > fold.py:26
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x410, 16);
+  AMX(8, x8); //  1273 extrh y[0] = z[1]                    saber.py:23 > fold.py:44
+  MOVK(x12, 0x2000, 0);
+  MOVK(x12, 0x3e6, 16);
+  MOVK(x12, 0x8000, 32);
+  AMX(18, x12); //  1290 vecint z[62] -= x[392] + y[0]        saber.py:23 > series.py:22
+  ADD(x9, x3, 2304);
+  ADD(x9, x9, 4096);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //  1224 ldy y5, [scratch+6400]               saber.py:23 > series.py:71
+  ADD(x15, x9, 192);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //  1225 ldy y2, [scratch+6592]               saber.py:23 > series.py:71
+  MOVZ(x6, 0x2080, 0);
+  MOVK(x6, 0x2f1, 16);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  1270 vecint z[47] += x[72] + y[128]       saber.py:23 > series.py:22
+  ADD(x16, x9, 256);
+  AMX(0, x16); //  1226 ldx x5, [scratch+6656]               saber.py:23 > series.py:71
+  ADD(x10, x9, 64);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //  1227 ldy y6, [scratch+6464]               saber.py:23 > series.py:71
+  ADD(x11, x9, 128);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //  1228 ldy y3, [scratch+6528]               saber.py:23 > series.py:71
+  MOVK(x6, 0x20c0, 0);
+  MOVK(x6, 0x1f0, 16);
+  AMX(18, x6); //  1271 vecint z[31] += x[8] + y[192]        saber.py:23 > series.py:22
+  MOVZ(x5, 0x21f0, 16);
+  MOVK(x5, 0xc02, 48);
+  AMX(18, x5); //  1275 vecint z[31] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  MOVK(x6, 0x140, 0);
+  MOVK(x6, 0x3e0, 16);
+  MOVK(x6, 0x8004, 32);
+  AMX(18, x6); //  1294 vecint z[62] -= 0 + y[320]           saber.py:23 > series.py:22
+  MOVK(x5, 0x23e0, 16);
+  AMX(18, x5); //  1298 vecint z[62] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  ADD(x14, x0, 448);
+  MOVK(x14, 0x3e00, 48);
+  AMX(5, x14); //  1304 stz z62, [out+448]                   saber.py:23 > coefficients.py:97
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x7f0, 16);
+  AMX(8, x13); //  1272 extrh y[192] = z[63]                 saber.py:23 > fold.py:44
+  MOVK(x5, 0x20e0, 16);
+  AMX(18, x5); //  1235 vecint z[14] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  MOVZ(x7, 0x20c0, 0);
+  MOVK(x7, 0x2, 16);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //  1289 vecint z[0] += x[136] + y[192]       saber.py:23 > series.py:22
+  MOVZ(x8, 0x5, 16);
+  MOVK(x8, 0x5, 32);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  1293 vecint z[0] += x[320] + 0            saber.py:23 > series.py:22
+  ADD(x12, x0, 256);
+  MOVK(x12, 0xe00, 48);
+  AMX(5, x12); //  1243 stz z14, [out+256]                   saber.py:23 > coefficients.py:97
+  MOVK(x5, 0x22e0, 16);
+  AMX(18, x5); //  1244 vecint z[46] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+  ADD(x9, x0, 384);
+  MOVK(x9, 0x2e00, 48);
+  AMX(5, x9); //  1252 stz z46, [out+384]                   saber.py:23 > coefficients.py:97
+  ADD(x15, x0, 64);
+  MOVK(x15, 0x1f00, 48);
+  AMX(5, x15); //  1281 stz z31, [out+64]                    saber.py:23 > coefficients.py:97
+  MOVK(x5, 0x2000, 16);
+  AMX(18, x5); //  1297 vecint z[0] = z.u16 >> 3 round       saber.py:23 > coefficients.py:49
+  ADD(x16, x0, 192);
+  AMX(5, x16); //  1303 stz z0, [out+192]                    saber.py:23 > coefficients.py:97
+  ADD(x10, x7, 192);
+  ADD(x10, x10, 16056320);
+  AMX(18, x10); //  1272 vecint z[15] += x[456] + y[384]      saber.py:23 > series.py:22
+  MOVK(x5, 0xa0f0, 16);
+  AMX(18, x5); //  1276 vecint.x2 z[15] = z.u16 >> 3 round   saber.py:23 > coefficients.py:49
+  ADD(x11, x0, 128);
+  MOVK(x11, 0x2f00, 48);
+  AMX(5, x11); //  1283 stz z47, [out+128]                   saber.py:23 > coefficients.py:97
+  ADD(x6, x0, 0);
+  MOVK(x6, 0xf00, 48);
+  AMX(5, x6); //  1284 stz z15, [out]                       saber.py:23 > coefficients.py:97
+  ADD(x14, x1, 2496);
+  ADD(x13, x11, 768);
+  MOVZ(x7, 0x3810, 16);
+  ADD(x8, x4, 64);
+  ADD(x12, x3, 0);
+  MOVK(x12, 0x4200, 48);
+  ADD(x9, x3, 3776);
+  ADD(x9, x9, 4096);
+  MOVK(x9, 0x400, 48);
+  MOVZ(x15, 0x3, 0);
   do { // for i0 < 3
-    AMX(1, x13); //  1285 ldy y6, [a+2048*i0+3968]                     saber.py:56
-    ADD(x12, x13, -1664);
-    MOVK(x12, 0x4000, 48);
-    AMX(1, x12); //  1286 ldy y0,y1, [a+2048*i0+2304]                  saber.py:56
-    ADD(x15, x13, -1536);
-    MOVK(x15, 0x400, 48);
-    AMX(1, x15); //  1288 ldy y4, [a+2048*i0+2432]                     saber.py:56
-    AMX(14, x6); //  1310 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
-    ADD(x5, x13, -448);
-    AMX(0, x5); //  1289 ldx x6, [a+2048*i0+3520]                     saber.py:56
-    ADD(x10, x13, -1152);
-    MOVK(x10, 0x4200, 48);
-    AMX(1, x10); //  1290 ldy y2,y3, [a+2048*i0+2816]                  saber.py:56
-    AMX(1, x11); //  1292 ldy y7, [constants+64]                       saber.py:56
-    MOVZ(x14, 0x1c0, 0);
-    MOVK(x14, 0xb36, 16);
-    MOVK(x14, 0x8000, 48);
-    AMX(14, x14); //  1315 mac16 z[51] = x[384] * y[448]                saber.py:56
-    MOVZ(x12, 0x1140, 0);
-    MOVK(x12, 0x730, 16);
-    AMX(8, x12); //  1321 extrh x[320] = z[51]                         saber.py:56
-    ADD(x15, x10, -768);
-    AMX(0, x15); //  1293 ldx x2,x3, [a+2048*i0+2048]                  saber.py:56
-    MOVZ(x5, 0x32, 16);
+    AMX(14, x7); //  1285 mac16 z[1::2] = 0 (*) 0              saber.py:23 > pieces.py:45
+    AMX(0, x14); //  1268 ldx x0, [a+2048*i0+2496]             saber.py:23 > series.py:82
+    AMX(1, x8); //  1269 ldy y0, [constants+64]               saber.py:23 > series.py:46
+    MOVZ(x16, 0x820, 16);
+    MOVK(x16, 0x8000, 48);
+    AMX(14, x16); //  1273 mac16 z[2] = x[0] * y[0]             saber.py:23 > series.py:46
+    ADD(x10, x14, 512);
+    MOVK(x10, 0x100, 48);
+    AMX(0, x10); //  1271 ldx x1, [a+2048*i0+3008]             saber.py:23 > series.py:82
+    ADD(x5, x16, 2162688);
+    AMX(14, x5); //  1274 mac16 z[4] = x[64] * y[0]            saber.py:23 > series.py:46
+    ADD(x11, x14, 1024);
+    MOVK(x11, 0x200, 48);
+    AMX(0, x11); //  1272 ldx x2, [a+2048*i0+3520]             saber.py:23 > series.py:82
+    ADD(x6, x16, 4325376);
+    AMX(14, x6); //  1278 mac16 z[6] = x[128] * y[0]           saber.py:23 > series.py:46
+    MOVZ(x16, 0x10c0, 0);
+    MOVK(x16, 0x420, 16);
+    AMX(8, x16); //  1279 extrh x[192] = z[2]                  saber.py:23 > series.py:46
+    ADD(x10, x10, -768);
+    AMX(1, x10); //  1273 ldy y1, [a+2048*i0+2240]             saber.py:23 > series.py:42
+    MOVZ(x5, 0x40, 0);
+    MOVK(x5, 0x13, 16);
     MOVK(x5, 0x1, 48);
-    AMX(18, x5); //  1316 vecint z[3] += x[128] + y[0]                 pieces.py:62
-    ADD(x10, x5, 64);
-    ADD(x10, x10, 2162688);
-    AMX(18, x10); //  1317 vecint z[5] += x[192] + y[64]                pieces.py:62
-    ADD(x14, x13, -256);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //  1295 ldx x3, [a+2048*i0+3712]                     saber.py:56
-    ADD(x12, x13, -1792);
-    MOVK(x12, 0x700, 48);
-    AMX(0, x12); //  1296 ldx x7, [a+2048*i0+2176]                     saber.py:56
-    ADD(x15, x13, -1024);
-    MOVK(x15, 0x0, 48);
-    AMX(1, x15); //  1297 ldy y0, [a+2048*i0+2944]                     saber.py:56
-    ADD(x5, x13, -64);
-    MOVK(x5, 0x100, 48);
-    AMX(1, x5); //  1298 ldy y1, [a+2048*i0+3904]                     saber.py:56
-    ADD(x10, x13, -704);
-    MOVK(x10, 0x500, 48);
-    AMX(1, x10); //  1299 ldy y5, [a+2048*i0+3264]                     saber.py:56
-    ADD(x14, x13, -1280);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //  1300 ldx x2, [a+2048*i0+2688]                     saber.py:56
-    MOVZ(x12, 0x112, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1319 vecint z[17] += x[128] + y[0]                pieces.py:62
-    ADD(x15, x12, 320);
-    ADD(x15, x15, 4390912);
-    AMX(18, x15); //  1338 vecint z[21] += x[320] + y[320]              pieces.py:62
-    ADD(x5, x15, 8454144);
-    AMX(18, x5); //  1320 vecint z[29] += x[384] + y[320]              pieces.py:62
-    AMX(2, x7); //  1338 stx x5, [scratch+8384]                       saber.py:56
-    ADD(x10, x3, 640);
-    MOVK(x10, 0x500, 48);
-    AMX(1, x10); //  1301 ldy y5, [scratch+640]                        matrices.py:25
-    ADD(x14, x13, 64);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //  1302 ldx x5, [a+2048*i0+4032]                     saber.py:56
-    ADD(x12, x12, -3840);
-    ADD(x12, x12, -10153984);
-    AMX(18, x12); //  1321 vecint z[7] += x[448] + y[256]               pieces.py:62
-    MOVZ(x15, 0x1c0, 0);
-    MOVK(x15, 0xb55, 16);
-    MOVK(x15, 0x8000, 48);
-    AMX(14, x15); //  1323 mac16 z[53] = x[320] * y[448]                saber.py:56
-    MOVK(x12, 0x180, 0);
-    MOVK(x12, 0x253, 16);
-    AMX(18, x12); //  1324 vecint z[37] += x[192] + y[384]              pieces.py:62
-    MOVZ(x5, 0x11c0, 0);
-    MOVK(x5, 0x650, 16);
-    AMX(8, x5); //  1330 extrh x[448] = z[37]                         pieces.py:63
-    ADD(x10, x13, -1472);
-    AMX(0, x10); //  1305 ldx x6, [a+2048*i0+2496]                     saber.py:56
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x5d0, 16);
-    AMX(8, x14); //  1326 extrh x[192] = z[29]                         pieces.py:63
-    ADD(x15, x13, -1728);
-    AMX(1, x15); //  1306 ldy y6, [a+2048*i0+2240]                     saber.py:56
-    ADD(x12, x13, -768);
-    MOVK(x12, 0x400, 48);
-    AMX(0, x12); //  1307 ldx x4, [a+2048*i0+3200]                     saber.py:56
-    MOVZ(x5, 0x1000, 0);
-    MOVK(x5, 0x450, 16);
-    AMX(8, x5); //  1323 extrh x[0] = z[5]                            pieces.py:63
-    MOVZ(x10, 0x180, 0);
-    MOVK(x10, 0x96, 16);
-    MOVK(x10, 0x1, 48);
-    AMX(18, x10); //  1325 vecint z[9] += x[384] + y[384]               pieces.py:62
-    ADD(x14, x16, -896);
-    AMX(2, x14); //  1343 stx x3, [scratch+7104]                       pieces.py:63
-    MOVZ(x15, 0x1080, 0);
-    MOVK(x15, 0x510, 16);
-    AMX(8, x15); //  1325 extrh x[128] = z[17]                         pieces.py:63
-    ADD(x12, x7, -512);
-    MOVK(x12, 0x200, 48);
-    AMX(2, x12); //  1342 stx x2, [scratch+7872]                       pieces.py:63
-    ADD(x5, x3, 192);
-    AMX(1, x5); //  1311 ldy y0, [scratch+192]                        matrices.py:25
-    MOVZ(x10, 0x1c0, 0);
-    MOVK(x10, 0x906, 16);
-    MOVK(x10, 0x8000, 48);
-    AMX(14, x10); //  1326 mac16 z[16] = x[384] * y[448]                saber.py:56
-    MOVZ(x14, 0x1040, 0);
-    MOVK(x14, 0x500, 16);
-    AMX(8, x14); //  1332 extrh x[64] = z[16]                          saber.py:56
-    MOVZ(x15, 0x1180, 0);
-    MOVK(x15, 0x490, 16);
-    AMX(8, x15); //  1331 extrh x[384] = z[9]                          pieces.py:63
-    ADD(x12, x7, -1344);
-    MOVK(x12, 0x600, 48);
-    AMX(2, x12); //  1348 stx x6, [scratch+7040]                       pieces.py:63
-    ADD(x5, x7, 512);
-    MOVK(x5, 0x700, 48);
-    AMX(2, x5); //  1347 stx x7, [scratch+8896]                       pieces.py:63
-    MOVZ(x10, 0x180, 0);
-    MOVK(x10, 0x11, 16);
-    MOVK(x10, 0x1, 48);
-    AMX(18, x10); //  1352 vecint z[1] += x[64] + y[384]                pieces.py:62
-    ADD(x14, x13, -512);
-    AMX(1, x14); //  1318 ldy y6, [a+2048*i0+3456]                     saber.py:56
-    MOVK(x10, 0x1b4, 16);
-    AMX(18, x10); //  1327 vecint z[27] += x[256] + y[384]              pieces.py:62
-    ADD(x15, x13, -192);
-    AMX(1, x15); //  1319 ldy y6, [a+2048*i0+3776]                     saber.py:56
-    ADD(x12, x10, 12648448);
-    AMX(18, x12); //  1329 vecint z[39] += x[320] + y[384]              pieces.py:62
-    MOVZ(x5, 0x11c0, 0);
-    MOVK(x5, 0x670, 16);
-    AMX(8, x5); //  1335 extrh x[448] = z[39]                         pieces.py:63
-    ADD(x14, x13, -1408);
-    MOVK(x14, 0x4300, 48);
-    AMX(0, x14); //  1321 ldx x3,x4, [a+2048*i0+2560]                  saber.py:56
-    ADD(x10, x3, 576);
-    ADD(x10, x10, 8192);
-    AMX(2, x10); //  1340 stx x0, [scratch+8768]                       pieces.py:63
-    MOVK(x12, 0x80, 0);
-    MOVK(x12, 0xd3, 16);
-    AMX(18, x12); //  1330 vecint z[13] += x[192] + y[128]              pieces.py:62
-    ADD(x15, x3, 576);
-    MOVK(x15, 0x400, 48);
-    AMX(1, x15); //  1323 ldy y4, [scratch+576]                        matrices.py:25
-    MOVZ(x5, 0x1140, 0);
-    MOVK(x5, 0x430, 16);
-    AMX(8, x5); //  1322 extrh x[320] = z[3]                          pieces.py:63
-    ADD(x14, x13, -960);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //  1324 ldx x2, [a+2048*i0+3008]                     saber.py:56
-    MOVZ(x10, 0x1c0, 0);
-    MOVK(x10, 0xb12, 16);
-    MOVK(x10, 0x8000, 48);
-    AMX(14, x10); //  1331 mac16 z[49] = x[128] * y[448]                saber.py:56
-    ADD(x12, x7, 320);
-    MOVK(x12, 0x700, 48);
-    AMX(2, x12); //  1352 stx x7, [scratch+8704]                       pieces.py:63
-    MOVZ(x15, 0xc0, 0);
-    MOVK(x15, 0xf4, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1332 vecint z[15] += x[256] + y[192]              pieces.py:62
-    MOVZ(x5, 0x1100, 0);
-    MOVK(x5, 0x710, 16);
-    AMX(8, x5); //  1337 extrh x[256] = z[49]                         saber.py:56
-    ADD(x14, x7, -128);
-    MOVK(x14, 0x400, 48);
-    AMX(2, x14); //  1354 stx x4, [scratch+8256]                       saber.py:56
-    ADD(x10, x13, -640);
-    MOVK(x10, 0x4200, 48);
-    AMX(1, x10); //  1325 ldy y2,y3, [a+2048*i0+3328]                  saber.py:56
-    MOVZ(x12, 0x11c0, 0);
-    MOVK(x12, 0x750, 16);
-    AMX(8, x12); //  1329 extrh x[448] = z[53]                         saber.py:56
-    ADD(x15, x7, 128);
-    MOVK(x15, 0x700, 48);
-    AMX(2, x15); //  1346 stx x7, [scratch+8512]                       saber.py:56
-    MOVZ(x5, 0x180, 0);
-    MOVK(x5, 0x1f7, 16);
-    MOVK(x5, 0x1, 48);
-    AMX(18, x5); //  1347 vecint z[31] += x[448] + y[384]              pieces.py:62
-    ADD(x14, x13, -320);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //  1327 ldx x3, [a+2048*i0+3648]                     saber.py:56
-    ADD(x10, x5, 3776);
-    ADD(x10, x10, 3928064);
-    AMX(18, x10); //  1333 vecint z[35] += x[192] + y[64]               pieces.py:62
-    MOVK(x12, 0x5b0, 16);
-    AMX(8, x12); //  1333 extrh x[448] = z[27]                         pieces.py:63
-    ADD(x15, x15, -1280);
-    AMX(2, x15); //  1350 stx x7, [scratch+7232]                       pieces.py:63
-    MOVZ(x5, 0x10c0, 0);
-    MOVK(x5, 0x470, 16);
-    AMX(8, x5); //  1327 extrh x[192] = z[7]                          pieces.py:63
-    ADD(x14, x3, 256);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //  1328 ldy y1, [scratch+256]                        matrices.py:25
-    MOVZ(x10, 0x32, 0);
-    MOVK(x10, 0x805, 16);
-    AMX(14, x10); //  1339 mac16 z[0::2] = x[320] (*) y[50]             toeplitz.py:42
-    MOVZ(x12, 0x22, 0);
-    AMX(14, x12); //  1343 mac16 z[0::2] += x[0] (*) y[34]              toeplitz.py:42
-    MOVZ(x15, 0x1000, 0);
-    MOVK(x15, 0x4d0, 16);
-    AMX(8, x15); //  1336 extrh x[0] = z[13]                           pieces.py:63
-    ADD(x5, x3, 3648);
-    ADD(x5, x5, 4096);
-    AMX(2, x5); //  1353 stx x0, [scratch+7744]                       pieces.py:63
-    MOVZ(x14, 0x12, 0);
-    MOVK(x14, 0x3, 16);
-    AMX(14, x14); //  1348 mac16 z[0::2] += x[192] (*) y[18]            toeplitz.py:42
-    ADD(x10, x13, -128);
-    AMX(1, x10); //  1330 ldy y6, [a+2048*i0+3840]                     saber.py:56
-    ADD(x12, x13, -1216);
-    MOVK(x12, 0x700, 48);
-    AMX(1, x12); //  1331 ldy y7, [a+2048*i0+2752]                     saber.py:56
-    MOVZ(x15, 0x1c0, 0);
-    MOVK(x15, 0xb4, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1357 vecint z[11] += x[256] + y[448]              pieces.py:62
-    ADD(x5, x13, -896);
-    MOVK(x5, 0x400, 48);
-    AMX(0, x5); //  1332 ldx x4, [a+2048*i0+3072]                     saber.py:56
-    ADD(x14, x15, 3776);
-    ADD(x14, x14, 12578816);
-    AMX(18, x14); //  1334 vecint z[23] += x[256] + y[128]              pieces.py:62
-    MOVZ(x10, 0x1100, 0);
-    MOVK(x10, 0x570, 16);
-    AMX(8, x10); //  1347 extrh x[256] = z[23]                         pieces.py:63
-    MOVZ(x12, 0x2, 0);
-    MOVK(x12, 0x6, 16);
-    AMX(14, x12); //  1353 mac16 z[0::2] += x[384] (*) y[2]             toeplitz.py:42
-    ADD(x15, x7, 384);
-    MOVK(x15, 0x600, 48);
-    AMX(0, x15); //  1371 ldx x6, [scratch+8768]                       pieces.py:63
-    MOVZ(x5, 0x11c0, 0);
-    MOVK(x5, 0x550, 16);
-    AMX(8, x5); //  1352 extrh x[448] = z[21]                         pieces.py:63
-    ADD(x14, x7, -896);
-    MOVK(x14, 0x400, 48);
-    AMX(2, x14); //  1364 stx x4, [scratch+7488]                       pieces.py:63
-    MOVK(x10, 0x410, 16);
-    AMX(8, x10); //  1358 extrh x[256] = z[1]                          pieces.py:63
-    ADD(x12, x13, -384);
-    MOVK(x12, 0x0, 48);
-    AMX(0, x12); //  1333 ldx x0, [a+2048*i0+3584]                     saber.py:56
-    MOVZ(x15, 0x180, 0);
-    MOVK(x15, 0x210, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1335 vecint z[33] += x[0] + y[384]                pieces.py:62
-    ADD(x5, x14, -576);
-    AMX(2, x5); //  1375 stx x4, [scratch+6912]                       pieces.py:63
-    MOVZ(x14, 0x1000, 0);
-    MOVK(x14, 0x610, 16);
-    AMX(8, x14); //  1357 extrh x[0] = z[33]                           pieces.py:63
-    ADD(x10, x3, 960);
-    AMX(1, x10); //  1335 ldy y0, [scratch+960]                        matrices.py:25
-    MOVZ(x12, 0xf932, 0);
-    MOVK(x12, 0x4, 16);
-    AMX(14, x12); //  1377 mac16 z[0::2] += x[318] (*) y[306]           toeplitz.py:42
-    MOVZ(x15, 0xf922, 0);
-    MOVK(x15, 0x5, 16);
-    AMX(14, x15); //  1381 mac16 z[0::2] += x[382] (*) y[290]           toeplitz.py:42
-    ADD(x5, x13, -832);
-    MOVK(x5, 0x400, 48);
-    AMX(0, x5); //  1336 ldx x4, [a+2048*i0+3136]                     saber.py:56
-    MOVZ(x14, 0xc0, 0);
-    MOVK(x14, 0x194, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1337 vecint z[25] += x[256] + y[192]              pieces.py:62
-    ADD(x10, x7, -768);
-    MOVK(x10, 0x700, 48);
-    AMX(2, x10); //  1369 stx x7, [scratch+7616]                       pieces.py:63
-    ADD(x12, x14, -3840);
-    ADD(x12, x12, -6418432);
-    AMX(18, x12); //  1358 vecint z[19] += x[128] + y[448]              pieces.py:62
-    MOVZ(x15, 0x1100, 0);
-    MOVK(x15, 0x630, 16);
-    AMX(8, x15); //  1359 extrh x[256] = z[35]                         pieces.py:63
-    ADD(x5, x7, -1664);
-    MOVK(x5, 0x400, 48);
-    AMX(2, x5); //  1376 stx x4, [scratch+6720]                       pieces.py:63
-    MOVZ(x14, 0x1180, 0);
-    MOVK(x14, 0x530, 16);
-    AMX(8, x14); //  1364 extrh x[384] = z[19]                         pieces.py:63
-    ADD(x10, x3, 2752);
-    ADD(x10, x10, 4096);
-    AMX(2, x10); //  1374 stx x0, [scratch+6848]                       pieces.py:63
-    MOVZ(x12, 0x1080, 0);
-    MOVK(x12, 0x4f0, 16);
-    AMX(8, x12); //  1338 extrh x[128] = z[15]                         pieces.py:63
-    ADD(x15, x3, 0);
-    MOVK(x15, 0x4600, 48);
-    AMX(1, x15); //  1339 ldy y6,y7, [scratch]                         matrices.py:25
-    ADD(x5, x13, -1920);
-    MOVK(x5, 0x0, 48);
-    AMX(0, x5); //  1341 ldx x0, [a+2048*i0+2048]                     saber.py:56
-    MOVZ(x14, 0x1100, 0);
-    MOVK(x14, 0x590, 16);
-    AMX(8, x14); //  1360 extrh x[256] = z[25]                         pieces.py:63
-    MOVZ(x10, 0x11c0, 0);
-    MOVK(x10, 0x4b0, 16);
-    AMX(8, x10); //  1363 extrh x[448] = z[11]                         pieces.py:63
-    ADD(x12, x7, -960);
-    MOVK(x12, 0x600, 48);
-    AMX(2, x12); //  1381 stx x6, [scratch+7424]                       pieces.py:63
-    MOVZ(x15, 0x1180, 0);
-    MOVK(x15, 0x5f0, 16);
-    AMX(8, x15); //  1361 extrh x[384] = z[31]                         pieces.py:63
-    ADD(x5, x7, -384);
-    MOVK(x5, 0x200, 48);
-    AMX(2, x5); //  1355 stx x2, [scratch+8000]                       pieces.py:63
-    ADD(x14, x7, -1024);
-    MOVK(x14, 0x400, 48);
-    AMX(2, x14); //  1377 stx x4, [scratch+7360]                       pieces.py:63
-    ADD(x10, x7, -256);
-    MOVK(x10, 0x700, 48);
-    AMX(2, x10); //  1380 stx x7, [scratch+8128]                       pieces.py:63
-    ADD(x12, x5, 768);
-    AMX(0, x12); //  1378 ldx x2, [scratch+8768]                       pieces.py:63
-    MOVZ(x15, 0xf912, 0);
-    MOVK(x15, 0x2, 16);
-    AMX(14, x15); //  1385 mac16 z[0::2] += x[190] (*) y[274]           toeplitz.py:42
+    AMX(18, x5); //  1296 vecint z[1] += x[192] + y[64]        saber.py:23 > pieces.py:50
+    ADD(x11, x14, -448);
+    MOVK(x11, 0x4400, 48);
+    AMX(0, x11); //  1274 ldx x4,x5, [a+2048*i0+2048]          saber.py:23 > series.py:42
+    ADD(x6, x14, -192);
+    MOVK(x6, 0x4200, 48);
+    AMX(1, x6); //  1276 ldy y2,y3, [a+2048*i0+2304]          saber.py:23 > series.py:42
+    ADD(x16, x5, 64);
+    ADD(x16, x16, 2162688);
+    AMX(18, x16); //  1291 vecint z[3] += x[256] + y[128]       saber.py:23 > pieces.py:50
+    ADD(x10, x5, 128);
+    ADD(x10, x10, 4325376);
+    AMX(18, x10); //  1292 vecint z[5] += x[320] + y[192]       saber.py:23 > pieces.py:50
     ADD(x5, x14, -320);
-    AMX(0, x5); //  1379 ldx x4, [scratch+7040]                       pieces.py:63
-    MOVZ(x14, 0xf902, 0);
-    MOVK(x14, 0x3, 16);
-    AMX(14, x14); //  1389 mac16 z[0::2] += x[254] (*) y[258]           toeplitz.py:42
-    MOVZ(x10, 0x1b2, 0);
-    MOVK(x10, 0x810, 16);
-    AMX(14, x10); //  1365 mac16 z[1::2] = x[0] (*) y[434]              toeplitz.py:42
-    ADD(x15, x13, -1792);
-    MOVK(x15, 0x0, 48);
-    AMX(0, x15); //  1353 ldx x0, [a+2048*i0+2176]                     saber.py:56
-    ADD(x5, x13, -1856);
-    MOVK(x5, 0x400, 48);
-    AMX(0, x5); //  1354 ldx x4, [a+2048*i0+2112]                     saber.py:56
-    ADD(x14, x3, 384);
-    MOVK(x14, 0x4100, 48);
-    AMX(1, x14); //  1355 ldy y1,y2, [scratch+384]                     matrices.py:25
-    ADD(x10, x13, -1920);
-    MOVK(x10, 0x200, 48);
-    AMX(0, x10); //  1357 ldx x2, [a+2048*i0+2048]                     saber.py:56
-    ADD(x5, x7, -1408);
     MOVK(x5, 0x600, 48);
-    AMX(2, x5); //  1378 stx x6, [scratch+6976]                       pieces.py:63
-    MOVZ(x14, 0x1a2, 0);
-    MOVK(x14, 0x14, 16);
-    AMX(14, x14); //  1369 mac16 z[1::2] += x[256] (*) y[418]           toeplitz.py:42
-    MOVZ(x5, 0x192, 0);
-    MOVK(x5, 0x10, 16);
-    AMX(14, x5); //  1373 mac16 z[1::2] += x[0] (*) y[402]             toeplitz.py:42
-    ADD(x14, x15, 64);
-    AMX(0, x14); //  1358 ldx x0, [a+2048*i0+2240]                     saber.py:56
-    ADD(x5, x13, -1920);
-    MOVK(x5, 0x4600, 48);
-    AMX(0, x5); //  1364 ldx x6,x7, [a+2048*i0+2048]                  saber.py:56
-    MOVZ(x14, 0x182, 0);
-    MOVK(x14, 0x10, 16);
-    AMX(14, x14); //  1393 mac16 z[1::2] += x[0] (*) y[386]             toeplitz.py:42
-    MOVZ(x14, 0xf872, 0);
-    MOVK(x14, 0x11, 16);
-    AMX(14, x14); //  1397 mac16 z[1::2] += x[126] (*) y[114]           toeplitz.py:42
-    MOVZ(x14, 0xf862, 0);
-    MOVK(x14, 0x16, 16);
-    AMX(14, x14); //  1401 mac16 z[1::2] += x[446] (*) y[98]            toeplitz.py:42
-    AMX(0, x15); //  1360 ldx x0, [a+2048*i0+2176]                     saber.py:56
-    MOVZ(x14, 0xf852, 0);
-    MOVK(x14, 0x17, 16);
-    AMX(14, x14); //  1405 mac16 z[1::2] += x[510] (*) y[82]            toeplitz.py:42
-    ADD(x15, x5, 128);
-    AMX(0, x15); //  1367 ldx x6,x7, [a+2048*i0+2176]                  saber.py:56
-    MOVZ(x14, 0xf842, 0);
-    MOVK(x14, 0x16, 16);
-    AMX(14, x14); //  1409 mac16 z[1::2] += x[446] (*) y[66]            toeplitz.py:42
-    ADD(x15, x3, 768);
-    MOVK(x15, 0x4600, 48);
-    AMX(1, x15); //  1362 ldy y6,y7, [scratch+768]                     matrices.py:25
-    AMX(0, x10); //  1372 ldx x2, [a+2048*i0+2048]                     saber.py:56
-    AMX(0, x5); //  1380 ldx x6,x7, [a+2048*i0+2048]                  saber.py:56
-    MOVZ(x14, 0xf1b2, 0);
-    MOVK(x14, 0x11, 16);
-    AMX(14, x14); //  1413 mac16 z[1::2] += x[124] (*) y[434]           toeplitz.py:42
-    MOVZ(x15, 0xf1a2, 0);
-    MOVK(x15, 0x16, 16);
-    AMX(14, x15); //  1417 mac16 z[1::2] += x[444] (*) y[418]           toeplitz.py:42
-    ADD(x5, x7, 384);
-    MOVK(x5, 0x600, 48);
-    AMX(0, x5); //  1385 ldx x6, [scratch+8768]                       pieces.py:63
-    AMX(0, x12); //  1392 ldx x2, [scratch+8768]                       pieces.py:63
-    ADD(x14, x7, -1472);
-    MOVK(x14, 0x400, 48);
-    AMX(0, x14); //  1406 ldx x4, [scratch+6912]                       pieces.py:63
-    ADD(x15, x3, 1024);
-    MOVK(x15, 0x100, 48);
-    AMX(1, x15); //  1373 ldy y1, [scratch+1024]                       matrices.py:25
-    MOVZ(x15, 0xf032, 0);
-    MOVK(x15, 0x4, 16);
-    AMX(14, x15); //  1421 mac16 z[0::2] += x[316] (*) y[50]            toeplitz.py:42
-    ADD(x15, x3, 1152);
-    MOVK(x15, 0x4400, 48);
-    AMX(1, x15); //  1374 ldy y4,y5, [scratch+1152]                    matrices.py:25
-    MOVZ(x15, 0xf022, 0);
-    MOVK(x15, 0x5, 16);
-    AMX(14, x15); //  1425 mac16 z[0::2] += x[380] (*) y[34]            toeplitz.py:42
-    MOVZ(x15, 0xf012, 0);
-    MOVK(x15, 0x2, 16);
-    AMX(14, x15); //  1429 mac16 z[0::2] += x[188] (*) y[18]            toeplitz.py:42
-    AMX(0, x10); //  1387 ldx x2, [a+2048*i0+2048]                     saber.py:56
-    AMX(0, x5); //  1399 ldx x6, [scratch+8768]                       pieces.py:63
-    MOVZ(x15, 0xf192, 0);
-    MOVK(x15, 0x17, 16);
-    AMX(14, x15); //  1433 mac16 z[1::2] += x[508] (*) y[402]           toeplitz.py:42
-    ADD(x10, x13, -1792);
-    MOVK(x10, 0x4700, 48);
-    AMX(0, x10); //  1382 ldx x7,x0, [a+2048*i0+2176]                  saber.py:56
-    ADD(x5, x15, -16);
-    AMX(14, x5); //  1437 mac16 z[1::2] += x[508] (*) y[386]           toeplitz.py:42
-    MOVZ(x15, 0xe932, 0);
-    MOVK(x15, 0x11, 16);
-    AMX(14, x15); //  1441 mac16 z[1::2] += x[122] (*) y[306]           toeplitz.py:42
-    AMX(0, x12); //  1407 ldx x2, [scratch+8768]                       pieces.py:63
-    ADD(x10, x14, 128);
-    AMX(0, x10); //  1386 ldx x4, [scratch+7040]                       pieces.py:63
-    ADD(x5, x3, 1344);
+    AMX(0, x5); //  1278 ldx x6, [a+2048*i0+2176]             saber.py:23 > series.py:42
+    ADD(x11, x14, -64);
+    MOVK(x11, 0x400, 48);
+    AMX(1, x11); //  1279 ldy y4, [a+2048*i0+2432]             saber.py:23 > series.py:42
+    ADD(x6, x10, 64);
+    ADD(x6, x6, 2162688);
+    AMX(18, x6); //  1295 vecint z[7] += x[384] + y[256]       saber.py:23 > pieces.py:50
+    ADD(x16, x10, 3968);
+    ADD(x16, x16, 3862528);
+    AMX(18, x16); //  1299 vecint z[9] += x[0] + y[64]          saber.py:23 > pieces.py:50
+    MOVZ(x10, 0x1000, 0);
+    MOVK(x10, 0x440, 16);
+    AMX(8, x10); //  1280 extrh x[0] = z[4]                    saber.py:23 > series.py:46
+    ADD(x5, x14, 256);
+    MOVK(x5, 0x500, 48);
+    AMX(1, x5); //  1280 ldy y5, [a+2048*i0+2752]             saber.py:23 > series.py:42
+    ADD(x11, x6, 64);
+    ADD(x11, x11, 3801088);
+    AMX(18, x11); //  1300 vecint z[11] += x[0] + y[320]        saber.py:23 > pieces.py:50
+    ADD(x6, x14, 64);
+    MOVK(x6, 0x700, 48);
+    AMX(0, x6); //  1281 ldx x7, [a+2048*i0+2560]             saber.py:23 > series.py:42
+    ADD(x16, x14, 320);
+    MOVK(x16, 0x4600, 48);
+    AMX(1, x16); //  1282 ldy y6,y7, [a+2048*i0+2816]          saber.py:23 > series.py:42
+    ADD(x10, x11, 64);
+    ADD(x10, x10, 2555904);
+    AMX(18, x10); //  1301 vecint z[13] += x[448] + y[384]      saber.py:23 > pieces.py:50
+    ADD(x5, x14, 128);
     MOVK(x5, 0x200, 48);
-    AMX(1, x5); //  1388 ldy y2, [scratch+1344]                       matrices.py:25
-    MOVZ(x15, 0xf002, 0);
-    MOVK(x15, 0x3, 16);
-    AMX(14, x15); //  1445 mac16 z[0::2] += x[252] (*) y[2]             toeplitz.py:42
-    ADD(x12, x3, 1792);
-    AMX(1, x12); //  1389 ldy y0, [scratch+1792]                       matrices.py:25
-    AMX(0, x14); //  1413 ldx x4, [scratch+6912]                       pieces.py:63
-    ADD(x5, x3, 1408);
-    MOVK(x5, 0x300, 48);
-    AMX(1, x5); //  1390 ldy y3, [scratch+1408]                       matrices.py:25
-    ADD(x15, x3, 1728);
-    MOVK(x15, 0x700, 48);
-    AMX(1, x15); //  1391 ldy y7, [scratch+1728]                       matrices.py:25
-    MOVZ(x12, 0xe8b2, 0);
-    MOVK(x12, 0x4, 16);
-    AMX(14, x12); //  1449 mac16 z[0::2] += x[314] (*) y[178]           toeplitz.py:42
-    MOVZ(x14, 0xe8a2, 0);
-    MOVK(x14, 0x5, 16);
-    AMX(14, x14); //  1453 mac16 z[0::2] += x[378] (*) y[162]           toeplitz.py:42
-    AMX(0, x10); //  1394 ldx x4, [scratch+7040]                       pieces.py:63
-    ADD(x5, x7, -256);
-    MOVK(x5, 0x100, 48);
-    AMX(0, x5); //  1411 ldx x1, [scratch+8128]                       pieces.py:63
-    ADD(x15, x7, -960);
-    MOVK(x15, 0x600, 48);
-    AMX(0, x15); //  1412 ldx x6, [scratch+7424]                       pieces.py:63
-    ADD(x12, x7, -512);
-    MOVK(x12, 0x700, 48);
-    AMX(0, x12); //  1400 ldx x7, [scratch+7872]                       pieces.py:63
-    MOVZ(x14, 0xe892, 0);
-    MOVK(x14, 0x2, 16);
-    AMX(14, x14); //  1457 mac16 z[0::2] += x[186] (*) y[146]           toeplitz.py:42
-    ADD(x10, x7, -640);
+    AMX(0, x5); //  1284 ldx x2, [a+2048*i0+2624]             saber.py:23 > series.py:42
+    ADD(x11, x11, 128);
+    ADD(x11, x11, 4325376);
+    AMX(18, x11); //  1302 vecint z[15] += x[128] + y[448]      saber.py:23 > pieces.py:50
+    ADD(x6, x5, 64);
+    AMX(0, x6); //  1285 ldx x2, [a+2048*i0+2688]             saber.py:23 > series.py:42
+    ADD(x16, x14, 448);
+    MOVK(x16, 0x100, 48);
+    AMX(1, x16); //  1286 ldy y1, [a+2048*i0+2944]             saber.py:23 > series.py:42
+    ADD(x10, x10, 3776);
+    ADD(x10, x10, 3862528);
+    AMX(18, x10); //  1305 vecint z[17] += x[128] + y[64]       saber.py:23 > pieces.py:50
+    ADD(x5, x11, 3968);
+    ADD(x5, x5, 4124672);
+    AMX(18, x5); //  1306 vecint z[19] += x[64] + y[320]       saber.py:23 > pieces.py:50
+    MOVZ(x11, 0x1040, 0);
+    MOVK(x11, 0x460, 16);
+    AMX(8, x11); //  1289 extrh x[64] = z[6]                   saber.py:23 > series.py:46
+    ADD(x6, x6, 576);
+    AMX(1, x6); //  1287 ldy y2, [a+2048*i0+3264]             saber.py:23 > series.py:42
+    ADD(x16, x5, 3904);
+    ADD(x16, x16, 2093056);
+    AMX(18, x16); //  1307 vecint z[21] += x[64] + y[128]       saber.py:23 > pieces.py:50
+    ADD(x10, x6, -192);
+    AMX(0, x10); //  1290 ldx x2, [a+2048*i0+3072]             saber.py:23 > series.py:42
+    ADD(x5, x14, 832);
+    MOVK(x5, 0x4300, 48);
+    AMX(1, x5); //  1291 ldy y3,y4, [a+2048*i0+3328]          saber.py:23 > series.py:42
+    ADD(x11, x16, 64);
+    ADD(x11, x11, 2162688);
+    AMX(18, x11); //  1308 vecint z[23] += x[128] + y[192]      saber.py:23 > pieces.py:50
+    ADD(x6, x6, -128);
+    AMX(0, x6); //  1293 ldx x2, [a+2048*i0+3136]             saber.py:23 > series.py:42
+    ADD(x16, x16, 128);
+    ADD(x16, x16, 4259840);
+    AMX(18, x16); //  1309 vecint z[25] += x[128] + y[256]      saber.py:23 > pieces.py:50
+    ADD(x10, x14, 704);
+    MOVK(x10, 0x400, 48);
+    AMX(0, x10); //  1294 ldx x4, [a+2048*i0+3200]             saber.py:23 > series.py:42
+    ADD(x5, x14, 960);
+    MOVK(x5, 0x500, 48);
+    AMX(1, x5); //  1295 ldy y5, [a+2048*i0+3456]             saber.py:23 > series.py:42
+    ADD(x11, x11, 128);
+    ADD(x11, x11, 4325376);
+    AMX(18, x11); //  1310 vecint z[27] += x[256] + y[320]      saber.py:23 > pieces.py:50
+    ADD(x6, x10, 320);
+    AMX(0, x6); //  1296 ldx x4, [a+2048*i0+3520]             saber.py:23 > series.py:82
+    ADD(x16, x16, 3968);
+    ADD(x16, x16, 4321280);
+    AMX(18, x16); //  1311 vecint z[29] += x[256] + y[128]      saber.py:23 > pieces.py:50
+    ADD(x10, x10, 832);
+    AMX(0, x10); //  1297 ldx x4, [a+2048*i0+4032]             saber.py:23 > series.py:82
+    MOVZ(x5, 0x884, 16);
+    MOVK(x5, 0x8000, 48);
+    AMX(14, x5); //  1312 mac16 z[8] = x[256] * y[0]           saber.py:23 > series.py:46
+    MOVZ(x11, 0x11c0, 0);
+    MOVK(x11, 0x480, 16);
+    AMX(8, x11); //  1318 extrh x[448] = z[8]                  saber.py:23 > series.py:46
+    ADD(x6, x14, 1280);
+    AMX(1, x6); //  1298 ldy y0, [a+2048*i0+3776]             saber.py:23 > series.py:42
+    MOVZ(x16, 0x1f7, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1335 vecint z[31] += x[448] + y[0]        saber.py:23 > pieces.py:50
+    ADD(x10, x14, 1088);
     MOVK(x10, 0x200, 48);
-    AMX(0, x10); //  1402 ldx x2, [scratch+7744]                       pieces.py:63
-    MOVZ(x5, 0xe882, 0);
-    MOVK(x5, 0x3, 16);
-    AMX(14, x5); //  1461 mac16 z[0::2] += x[250] (*) y[130]           toeplitz.py:42
-    MOVK(x14, 0x1f2, 0);
-    AMX(14, x14); //  1465 mac16 z[0::2] += x[128] (*) y[498]           toeplitz.py:42
-    ADD(x15, x3, 2176);
-    MOVK(x15, 0x300, 48);
-    AMX(1, x15); //  1408 ldy y3, [scratch+2176]                       matrices.py:25
-    AMX(0, x16); //  1409 ldx x3, [scratch+8000]                       pieces.py:63
-    MOVK(x5, 0x1e2, 0);
-    AMX(14, x5); //  1469 mac16 z[0::2] += x[192] (*) y[482]           toeplitz.py:42
-    ADD(x12, x3, 2112);
-    MOVK(x12, 0x200, 48);
-    AMX(1, x12); //  1410 ldy y2, [scratch+2112]                       matrices.py:25
-    MOVZ(x14, 0x1d2, 0);
-    MOVK(x14, 0x7, 16);
-    AMX(14, x14); //  1473 mac16 z[0::2] += x[448] (*) y[466]           toeplitz.py:42
-    MOVZ(x15, 0x1c2, 0);
-    MOVK(x15, 0x6, 16);
-    AMX(14, x15); //  1477 mac16 z[0::2] += x[384] (*) y[450]           toeplitz.py:42
-    MOVZ(x5, 0xf8b2, 0);
-    MOVK(x5, 0x1, 16);
-    AMX(14, x5); //  1481 mac16 z[0::2] += x[126] (*) y[178]           toeplitz.py:42
-    MOVZ(x12, 0xf8a2, 0);
-    MOVK(x12, 0x2, 16);
-    AMX(14, x12); //  1485 mac16 z[0::2] += x[190] (*) y[162]           toeplitz.py:42
-    ADD(x14, x7, -512);
-    MOVK(x14, 0x400, 48);
-    AMX(0, x14); //  1414 ldx x4, [scratch+7872]                       pieces.py:63
-    ADD(x15, x7, -512);
-    AMX(0, x15); //  1421 ldx x5, [scratch+7872]                       pieces.py:63
-    AMX(0, x16); //  1416 ldx x3, [scratch+8000]                       pieces.py:63
-    MOVZ(x5, 0xf892, 0);
-    MOVK(x5, 0x3, 16);
-    AMX(14, x5); //  1489 mac16 z[0::2] += x[254] (*) y[146]           toeplitz.py:42
-    MOVZ(x12, 0xf882, 0);
-    MOVK(x12, 0x5, 16);
-    AMX(14, x12); //  1493 mac16 z[0::2] += x[382] (*) y[130]           toeplitz.py:42
-    ADD(x15, x7, -960);
-    AMX(0, x15); //  1422 ldx x5, [scratch+7424]                       pieces.py:63
-    ADD(x5, x3, 2560);
+    AMX(0, x10); //  1299 ldx x2, [a+2048*i0+3584]             saber.py:23 > series.py:42
+    ADD(x5, x14, 1344);
+    MOVK(x5, 0x4600, 48);
+    AMX(1, x5); //  1300 ldy y6,y7, [a+2048*i0+3840]          saber.py:23 > series.py:42
+    ADD(x11, x16, 384);
+    ADD(x11, x11, 1769472);
+    AMX(18, x11); //  1313 vecint z[33] += x[128] + y[384]      saber.py:23 > pieces.py:50
+    ADD(x6, x10, 64);
+    AMX(0, x6); //  1302 ldx x2, [a+2048*i0+3648]             saber.py:23 > series.py:42
+    ADD(x16, x16, 448);
+    ADD(x16, x16, 3866624);
+    AMX(18, x16); //  1314 vecint z[35] += x[128] + y[448]      saber.py:23 > pieces.py:50
+    ADD(x10, x10, 128);
+    AMX(0, x10); //  1303 ldx x2, [a+2048*i0+3712]             saber.py:23 > series.py:42
+    ADD(x5, x14, 1472);
     MOVK(x5, 0x100, 48);
-    AMX(1, x5); //  1423 ldy y1, [scratch+2560]                       matrices.py:25
-    AMX(0, x16); //  1424 ldx x3, [scratch+8000]                       pieces.py:63
-    ADD(x12, x3, 2880);
-    MOVK(x12, 0x600, 48);
-    AMX(1, x12); //  1425 ldy y6, [scratch+2880]                       matrices.py:25
-    AMX(0, x10); //  1426 ldx x2, [scratch+7744]                       pieces.py:63
-    AMX(0, x14); //  1428 ldx x4, [scratch+7872]                       pieces.py:63
-    ADD(x5, x3, 2496);
-    AMX(1, x5); //  1427 ldy y0, [scratch+2496]                       matrices.py:25
-    MOVZ(x12, 0xf032, 0);
-    MOVK(x12, 0x1, 16);
-    AMX(14, x12); //  1497 mac16 z[0::2] += x[124] (*) y[50]            toeplitz.py:42
-    MOVZ(x10, 0xf022, 0);
-    MOVK(x10, 0x2, 16);
-    AMX(14, x10); //  1501 mac16 z[0::2] += x[188] (*) y[34]            toeplitz.py:42
-    ADD(x14, x3, 2944);
-    MOVK(x14, 0x700, 48);
-    AMX(1, x14); //  1429 ldy y7, [scratch+2944]                       matrices.py:25
-    AMX(0, x16); //  1431 ldx x3, [scratch+8000]                       pieces.py:63
-    MOVZ(x5, 0xf012, 0);
-    MOVK(x5, 0x3, 16);
-    AMX(14, x5); //  1505 mac16 z[0::2] += x[252] (*) y[18]            toeplitz.py:42
-    MOVZ(x12, 0xf002, 0);
-    MOVK(x12, 0x4, 16);
-    AMX(14, x12); //  1509 mac16 z[0::2] += x[316] (*) y[2]             toeplitz.py:42
-    MOVZ(x10, 0xe9b2, 0);
+    AMX(1, x5); //  1304 ldy y1, [a+2048*i0+3968]             saber.py:23 > series.py:42
+    ADD(x11, x11, 3776);
+    ADD(x11, x11, 4190208);
+    AMX(18, x11); //  1315 vecint z[37] += x[128] + y[64]       saber.py:23 > pieces.py:50
+    MOVZ(x6, 0x274, 16);
+    MOVK(x6, 0x1, 48);
+    AMX(18, x6); //  1316 vecint z[39] += x[256] + y[0]        saber.py:23 > pieces.py:50
+    MOVZ(x16, 0x1080, 0);
+    MOVK(x16, 0x430, 16);
+    AMX(8, x16); //  1303 extrh x[128] = z[3]                  saber.py:23 > pieces.py:51
+    AMX(1, x12); //  1305 ldy y2,y3, [scratch]                 saber.py:23 > tables.py:39
+    MOVZ(x10, 0xb2, 0);
+    MOVK(x10, 0x802, 16);
+    AMX(14, x10); //  1320 mac16 z[0::2] = x[128] (*) y[178]    saber.py:23 > blocks.py:61
+    MOVZ(x5, 0x1100, 0);
+    MOVK(x5, 0x450, 16);
+    AMX(8, x5); //  1304 extrh x[256] = z[5]                  saber.py:23 > pieces.py:51
+    MOVZ(x11, 0xa2, 0);
+    MOVK(x11, 0x4, 16);
+    AMX(14, x11); //  1324 mac16 z[0::2] += x[256] (*) y[162]   saber.py:23 > blocks.py:61
+    MOVZ(x6, 0x1180, 0);
+    MOVK(x6, 0x410, 16);
+    AMX(8, x6); //  1305 extrh x[384] = z[1]                  saber.py:23 > pieces.py:51
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x470, 16);
+    AMX(8, x16); //  1306 extrh x[320] = z[7]                  saber.py:23 > pieces.py:51
+    ADD(x10, x9, 768);
+    MOVK(x10, 0x700, 48);
+    AMX(2, x10); //  1335 stx x7, [scratch+8640]               saber.py:23 > series.py:46
+    MOVZ(x5, 0x11c0, 0);
+    MOVK(x5, 0x490, 16);
+    AMX(8, x5); //  1307 extrh x[448] = z[9]                  saber.py:23 > pieces.py:51
+    ADD(x11, x9, 640);
+    MOVK(x11, 0x100, 48);
+    AMX(2, x11); //  1306 stx x1, [scratch+8512]               saber.py:23 > series.py:46
+    MOVZ(x6, 0x1040, 0);
+    MOVK(x6, 0x4b0, 16);
+    AMX(8, x6); //  1308 extrh x[64] = z[11]                  saber.py:23 > pieces.py:51
+    ADD(x16, x3, 192);
+    ADD(x16, x16, 8192);
+    AMX(2, x16); //  1307 stx x0, [scratch+8384]               saber.py:23 > series.py:46
+    MOVZ(x10, 0x1000, 0);
+    MOVK(x10, 0x4d0, 16);
+    AMX(8, x10); //  1309 extrh x[0] = z[13]                   saber.py:23 > pieces.py:51
+    ADD(x5, x11, -256);
+    AMX(2, x5); //  1325 stx x1, [scratch+8256]               saber.py:23 > pieces.py:51
+    ADD(x11, x6, 4194304);
+    AMX(8, x11); //  1310 extrh x[64] = z[15]                  saber.py:23 > pieces.py:51
+    ADD(x6, x5, -128);
+    AMX(2, x6); //  1327 stx x1, [scratch+8128]               saber.py:23 > pieces.py:51
+    ADD(x16, x11, 2097152);
+    AMX(8, x16); //  1311 extrh x[64] = z[17]                  saber.py:23 > pieces.py:51
+    ADD(x10, x5, -256);
+    AMX(2, x10); //  1328 stx x1, [scratch+8000]               saber.py:23 > pieces.py:51
+    ADD(x5, x11, 4194304);
+    AMX(8, x5); //  1312 extrh x[64] = z[19]                  saber.py:23 > pieces.py:51
+    AMX(2, x9); //  1321 stx x4, [scratch+7872]               saber.py:23 > pieces.py:51
+    MOVZ(x11, 0x1100, 0);
+    MOVK(x11, 0x550, 16);
+    AMX(8, x11); //  1313 extrh x[256] = z[21]                 saber.py:23 > pieces.py:51
+    ADD(x6, x9, -128);
+    AMX(2, x6); //  1330 stx x4, [scratch+7744]               saber.py:23 > pieces.py:51
+    ADD(x16, x11, 2097152);
+    AMX(8, x16); //  1314 extrh x[256] = z[23]                 saber.py:23 > pieces.py:51
+    ADD(x10, x9, -320);
+    MOVK(x10, 0x4300, 48);
+    AMX(2, x10); //  1331 stx x3,x4, [scratch+7552]            saber.py:23 > series.py:46
+    ADD(x5, x11, 4194304);
+    AMX(8, x5); //  1315 extrh x[256] = z[25]                 saber.py:23 > pieces.py:51
+    ADD(x11, x9, -384);
+    AMX(2, x11); //  1333 stx x4, [scratch+7488]               saber.py:23 > pieces.py:51
+    ADD(x6, x5, 2097152);
+    AMX(8, x6); //  1316 extrh x[256] = z[27]                 saber.py:23 > pieces.py:51
+    ADD(x16, x9, -512);
+    AMX(2, x16); //  1334 stx x4, [scratch+7360]               saber.py:23 > pieces.py:51
+    ADD(x10, x5, 4194304);
+    AMX(8, x10); //  1317 extrh x[256] = z[29]                 saber.py:23 > pieces.py:51
+    ADD(x5, x9, -640);
+    AMX(2, x5); //  1336 stx x4, [scratch+7232]               saber.py:23 > pieces.py:51
+    ADD(x11, x6, 4194304);
+    AMX(8, x11); //  1341 extrh x[256] = z[31]                 saber.py:23 > pieces.py:51
+    ADD(x6, x9, -768);
+    AMX(2, x6); //  1358 stx x4, [scratch+7104]               saber.py:23 > pieces.py:51
+    ADD(x16, x10, 4194304);
+    AMX(8, x16); //  1319 extrh x[256] = z[33]                 saber.py:23 > pieces.py:51
+    ADD(x10, x9, -896);
+    AMX(2, x10); //  1337 stx x4, [scratch+6976]               saber.py:23 > pieces.py:51
+    ADD(x5, x11, 4194304);
+    AMX(8, x5); //  1328 extrh x[256] = z[35]                 saber.py:23 > pieces.py:51
+    ADD(x11, x9, -1024);
+    AMX(2, x11); //  1345 stx x4, [scratch+6848]               saber.py:23 > pieces.py:51
+    ADD(x6, x16, 4194304);
+    AMX(8, x6); //  1329 extrh x[256] = z[37]                 saber.py:23 > pieces.py:51
+    ADD(x16, x9, 1152);
+    AMX(2, x16); //  1346 stx x4, [scratch+9024]               saber.py:23 > pieces.py:51
+    ADD(x10, x5, 4194304);
+    AMX(8, x10); //  1330 extrh x[256] = z[39]                 saber.py:23 > pieces.py:51
+    ADD(x5, x9, 960);
+    AMX(2, x5); //  1347 stx x4, [scratch+8832]               saber.py:23 > pieces.py:51
+    ADD(x11, x14, -448);
+    MOVK(x11, 0x400, 48);
+    AMX(0, x11); //  1316 ldx x4, [a+2048*i0+2048]             saber.py:23 > series.py:42
+    ADD(x6, x3, 3264);
+    MOVK(x6, 0x400, 48);
+    AMX(1, x6); //  1317 ldy y4, [scratch+3264]               saber.py:23 > tables.py:39
+    ADD(x16, x3, 3328);
+    MOVK(x16, 0x500, 48);
+    AMX(1, x16); //  1318 ldy y5, [scratch+3328]               saber.py:23 > tables.py:39
+    MOVZ(x10, 0x132, 0);
+    MOVK(x10, 0x814, 16);
+    AMX(14, x10); //  1342 mac16 z[1::2] = x[256] (*) y[306]    saber.py:23 > blocks.py:61
+    MOVZ(x5, 0x92, 0);
+    MOVK(x5, 0x5, 16);
+    AMX(14, x5); //  1331 mac16 z[0::2] += x[320] (*) y[146]   saber.py:23 > blocks.py:61
+    ADD(x6, x11, 64);
+    AMX(0, x6); //  1319 ldx x4, [a+2048*i0+2112]             saber.py:23 > series.py:42
+    MOVZ(x16, 0x122, 0);
+    MOVK(x16, 0x14, 16);
+    AMX(14, x16); //  1346 mac16 z[1::2] += x[256] (*) y[290]   saber.py:23 > blocks.py:61
+    MOVZ(x10, 0x82, 0);
+    MOVK(x10, 0x7, 16);
+    AMX(14, x10); //  1336 mac16 z[0::2] += x[448] (*) y[130]   saber.py:23 > blocks.py:61
+    ADD(x5, x11, 128);
+    AMX(0, x5); //  1320 ldx x4, [a+2048*i0+2176]             saber.py:23 > series.py:42
+    ADD(x6, x16, -16);
+    AMX(14, x6); //  1350 mac16 z[1::2] += x[256] (*) y[274]   saber.py:23 > blocks.py:61
+    ADD(x16, x9, 1024);
+    MOVK(x16, 0x600, 48);
+    AMX(2, x16); //  1322 stx x6, [scratch+8896]               saber.py:23 > pieces.py:51
+    ADD(x10, x9, -704);
+    MOVK(x10, 0x100, 48);
+    AMX(2, x10); //  1329 stx x1, [scratch+7168]               saber.py:23 > pieces.py:51
+    ADD(x5, x10, 1728);
+    AMX(0, x5); //  1353 ldx x1, [scratch+8896]               saber.py:23 > pieces.py:51
+    ADD(x6, x3, 192);
+    AMX(1, x6); //  1321 ldy y0, [scratch+192]                saber.py:23 > tables.py:39
+    ADD(x16, x3, 256);
+    MOVK(x16, 0x100, 48);
+    AMX(1, x16); //  1322 ldy y1, [scratch+256]                saber.py:23 > tables.py:39
+    MOVZ(x10, 0xf832, 0);
     MOVK(x10, 0x1, 16);
-    AMX(14, x10); //  1513 mac16 z[0::2] += x[122] (*) y[434]           toeplitz.py:42
-    MOVZ(x14, 0xe9a2, 0);
-    MOVK(x14, 0x2, 16);
-    AMX(14, x14); //  1517 mac16 z[0::2] += x[186] (*) y[418]           toeplitz.py:42
-    ADD(x5, x5, -1664);
-    AMX(14, x5); //  1521 mac16 z[0::2] += x[250] (*) y[402]           toeplitz.py:42
-    AMX(0, x15); //  1446 ldx x5, [scratch+7424]                       pieces.py:63
-    ADD(x12, x12, -1664);
-    AMX(14, x12); //  1525 mac16 z[0::2] += x[314] (*) y[386]           toeplitz.py:42
-    ADD(x10, x13, -1920);
-    MOVK(x10, 0x4500, 48);
-    AMX(0, x10); //  1450 ldx x5,x6, [a+2048*i0+2048]                  saber.py:56
-    MOVZ(x14, 0xe922, 0);
-    MOVK(x14, 0x15, 16);
-    AMX(14, x14); //  1529 mac16 z[1::2] += x[378] (*) y[290]           toeplitz.py:42
-    ADD(x5, x13, -1792);
-    MOVK(x5, 0x700, 48);
-    AMX(0, x5); //  1454 ldx x7, [a+2048*i0+2176]                     saber.py:56
-    MOVZ(x15, 0xe912, 0);
-    MOVK(x15, 0x16, 16);
-    AMX(14, x15); //  1533 mac16 z[1::2] += x[442] (*) y[274]           toeplitz.py:42
-    AMX(0, x5); //  1461 ldx x7, [a+2048*i0+2176]                     saber.py:56
-    MOVZ(x12, 0xe902, 0);
-    MOVK(x12, 0x17, 16);
-    AMX(14, x12); //  1537 mac16 z[1::2] += x[506] (*) y[258]           toeplitz.py:42
-    ADD(x10, x13, -1280);
-    MOVK(x10, 0x4600, 48);
-    AMX(0, x10); //  1462 ldx x6,x7, [a+2048*i0+2688]                  saber.py:56
-    ADD(x14, x13, -1408);
-    MOVK(x14, 0x4100, 48);
-    AMX(0, x14); //  1464 ldx x1,x2, [a+2048*i0+2560]                  saber.py:56
-    ADD(x15, x3, 2688);
-    MOVK(x15, 0x4300, 48);
-    AMX(1, x15); //  1466 ldy y3,y4, [scratch+2688]                    matrices.py:25
-    ADD(x5, x7, -128);
-    MOVK(x5, 0x400, 48);
-    AMX(0, x5); //  1468 ldx x4, [scratch+8256]                       saber.py:56
-    ADD(x12, x13, -1408);
-    MOVK(x12, 0x500, 48);
-    AMX(0, x12); //  1471 ldx x5, [a+2048*i0+2560]                     saber.py:56
-    ADD(x10, x3, 1920);
+    AMX(14, x10); //  1354 mac16 z[0::2] += x[126] (*) y[50]    saber.py:23 > blocks.py:61
+    ADD(x5, x14, -256);
+    MOVK(x5, 0x600, 48);
+    AMX(0, x5); //  1323 ldx x6, [a+2048*i0+2240]             saber.py:23 > series.py:42
+    MOVZ(x6, 0x102, 0);
+    MOVK(x6, 0x16, 16);
+    AMX(14, x6); //  1358 mac16 z[1::2] += x[384] (*) y[258]   saber.py:23 > blocks.py:61
+    ADD(x16, x9, 0);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //  1352 ldx x3, [scratch+7872]               saber.py:23 > pieces.py:51
+    MOVZ(x10, 0xf822, 0);
+    MOVK(x10, 0x2, 16);
+    AMX(14, x10); //  1362 mac16 z[0::2] += x[190] (*) y[34]    saber.py:23 > blocks.py:61
+    ADD(x5, x16, -320);
+    AMX(0, x5); //  1362 ldx x3, [scratch+7552]               saber.py:23 > series.py:46
+    AMX(0, x11); //  1324 ldx x4, [a+2048*i0+2048]             saber.py:23 > series.py:42
+    ADD(x6, x3, 3456);
+    MOVK(x6, 0x4600, 48);
+    AMX(1, x6); //  1325 ldy y6,y7, [scratch+3456]            saber.py:23 > tables.py:39
+    MOVZ(x10, 0xf9b2, 0);
+    MOVK(x10, 0x13, 16);
+    AMX(14, x10); //  1366 mac16 z[1::2] += x[254] (*) y[434]   saber.py:23 > blocks.py:61
+    AMX(0, x9); //  1359 ldx x4, [scratch+7872]               saber.py:23 > pieces.py:51
+    MOVZ(x6, 0xf812, 0);
+    MOVK(x6, 0x4, 16);
+    AMX(14, x6); //  1370 mac16 z[0::2] += x[318] (*) y[18]    saber.py:23 > blocks.py:61
+    ADD(x10, x14, -448);
+    MOVK(x10, 0x4300, 48);
+    AMX(0, x10); //  1331 ldx x3,x4, [a+2048*i0+2048]          saber.py:23 > series.py:42
+    MOVZ(x6, 0xf9a2, 0);
+    MOVK(x6, 0x13, 16);
+    AMX(14, x6); //  1374 mac16 z[1::2] += x[254] (*) y[418]   saber.py:23 > blocks.py:61
+    ADD(x6, x9, -832);
+    MOVK(x6, 0x700, 48);
+    AMX(2, x6); //  1338 stx x7, [scratch+7040]               saber.py:23 > pieces.py:51
+    MOVK(x6, 0x600, 48);
+    AMX(0, x6); //  1369 ldx x6, [scratch+7040]               saber.py:23 > pieces.py:51
+    MOVZ(x6, 0xf802, 0);
+    MOVK(x6, 0x5, 16);
+    AMX(14, x6); //  1378 mac16 z[0::2] += x[382] (*) y[2]     saber.py:23 > blocks.py:61
+    ADD(x6, x14, -384);
+    MOVK(x6, 0x600, 48);
+    AMX(0, x6); //  1333 ldx x6, [a+2048*i0+2112]             saber.py:23 > series.py:42
+    ADD(x6, x14, -320);
+    MOVK(x6, 0x700, 48);
+    AMX(0, x6); //  1334 ldx x7, [a+2048*i0+2176]             saber.py:23 > series.py:42
+    MOVZ(x6, 0xf992, 0);
+    MOVK(x6, 0x16, 16);
+    AMX(14, x6); //  1382 mac16 z[1::2] += x[446] (*) y[402]   saber.py:23 > blocks.py:61
+    ADD(x6, x12, 384);
+    AMX(1, x6); //  1335 ldy y2,y3, [scratch+384]             saber.py:23 > tables.py:39
+    MOVZ(x6, 0xf0b2, 0);
+    MOVK(x6, 0x1, 16);
+    AMX(14, x6); //  1386 mac16 z[0::2] += x[124] (*) y[178]   saber.py:23 > blocks.py:61
+    ADD(x6, x10, 128);
+    AMX(0, x6); //  1341 ldx x3,x4, [a+2048*i0+2176]          saber.py:23 > series.py:42
+    MOVZ(x6, 0xf982, 0);
+    MOVK(x6, 0x13, 16);
+    AMX(14, x6); //  1390 mac16 z[1::2] += x[254] (*) y[386]   saber.py:23 > blocks.py:61
+    AMX(0, x16); //  1367 ldx x3, [scratch+7872]               saber.py:23 > pieces.py:51
+    MOVZ(x6, 0xf0a2, 0);
+    MOVK(x6, 0x2, 16);
+    AMX(14, x6); //  1394 mac16 z[0::2] += x[188] (*) y[162]   saber.py:23 > blocks.py:61
+    AMX(0, x5); //  1370 ldx x3, [scratch+7552]               saber.py:23 > series.py:46
+    AMX(0, x11); //  1347 ldx x4, [a+2048*i0+2048]             saber.py:23 > series.py:42
+    ADD(x6, x3, 3648);
+    AMX(1, x6); //  1348 ldy y0, [scratch+3648]               saber.py:23 > tables.py:39
+    ADD(x5, x3, 3712);
+    MOVK(x5, 0x100, 48);
+    AMX(1, x5); //  1349 ldy y1, [scratch+3712]               saber.py:23 > tables.py:39
+    MOVZ(x11, 0xf032, 0);
+    MOVK(x11, 0x13, 16);
+    AMX(14, x11); //  1398 mac16 z[1::2] += x[252] (*) y[50]    saber.py:23 > blocks.py:61
+    AMX(0, x9); //  1375 ldx x4, [scratch+7872]               saber.py:23 > pieces.py:51
+    MOVZ(x6, 0xf092, 0);
+    MOVK(x6, 0x4, 16);
+    AMX(14, x6); //  1402 mac16 z[0::2] += x[316] (*) y[146]   saber.py:23 > blocks.py:61
+    AMX(0, x10); //  1354 ldx x3,x4, [a+2048*i0+2048]          saber.py:23 > series.py:42
+    ADD(x5, x11, -16);
+    AMX(14, x5); //  1406 mac16 z[1::2] += x[252] (*) y[34]    saber.py:23 > blocks.py:61
+    ADD(x11, x9, -832);
+    MOVK(x11, 0x600, 48);
+    AMX(0, x11); //  1376 ldx x6, [scratch+7040]               saber.py:23 > pieces.py:51
+    MOVZ(x6, 0xf082, 0);
+    MOVK(x6, 0x5, 16);
+    AMX(14, x6); //  1410 mac16 z[0::2] += x[380] (*) y[130]   saber.py:23 > blocks.py:61
+    ADD(x10, x14, -384);
+    MOVK(x10, 0x600, 48);
+    AMX(0, x10); //  1360 ldx x6, [a+2048*i0+2112]             saber.py:23 > series.py:42
+    MOVZ(x5, 0xf012, 0);
+    MOVK(x5, 0x16, 16);
+    AMX(14, x5); //  1414 mac16 z[1::2] += x[444] (*) y[18]    saber.py:23 > blocks.py:61
+    ADD(x6, x3, 576);
+    MOVK(x6, 0x200, 48);
+    AMX(1, x6); //  1363 ldy y2, [scratch+576]                saber.py:23 > tables.py:39
+    ADD(x10, x3, 640);
+    MOVK(x10, 0x300, 48);
+    AMX(1, x10); //  1364 ldy y3, [scratch+640]                saber.py:23 > tables.py:39
+    MOVZ(x5, 0xe8b2, 0);
+    MOVK(x5, 0x1, 16);
+    AMX(14, x5); //  1418 mac16 z[0::2] += x[122] (*) y[178]   saber.py:23 > blocks.py:61
+    ADD(x6, x14, -320);
+    MOVK(x6, 0x4300, 48);
+    AMX(0, x6); //  1365 ldx x3,x4, [a+2048*i0+2176]          saber.py:23 > series.py:42
+    MOVZ(x10, 0xf002, 0);
+    MOVK(x10, 0x13, 16);
+    AMX(14, x10); //  1422 mac16 z[1::2] += x[252] (*) y[2]     saber.py:23 > blocks.py:61
+    AMX(0, x16); //  1382 ldx x3, [scratch+7872]               saber.py:23 > pieces.py:51
+    MOVZ(x5, 0xe8a2, 0);
+    MOVK(x5, 0x2, 16);
+    AMX(14, x5); //  1426 mac16 z[0::2] += x[186] (*) y[162]   saber.py:23 > blocks.py:61
+    ADD(x6, x9, -320);
+    MOVK(x6, 0x100, 48);
+    AMX(0, x6); //  1377 ldx x1, [scratch+7552]               saber.py:23 > series.py:46
+    ADD(x10, x14, -448);
+    MOVK(x10, 0x4200, 48);
+    AMX(0, x10); //  1371 ldx x2,x3, [a+2048*i0+2048]          saber.py:23 > series.py:42
+    ADD(x16, x3, 3840);
+    MOVK(x16, 0x4700, 48);
+    AMX(1, x16); //  1373 ldy y7,y0, [scratch+3840]            saber.py:23 > tables.py:39
+    MOVZ(x5, 0xe9f2, 0);
+    MOVK(x5, 0x11, 16);
+    AMX(14, x5); //  1430 mac16 z[1::2] += x[122] (*) y[498]   saber.py:23 > blocks.py:61
+    AMX(0, x9); //  1391 ldx x4, [scratch+7872]               saber.py:23 > pieces.py:51
+    MOVZ(x6, 0xe892, 0);
+    MOVK(x6, 0x4, 16);
+    AMX(14, x6); //  1434 mac16 z[0::2] += x[314] (*) y[146]   saber.py:23 > blocks.py:61
+    MOVZ(x10, 0xe9e2, 0);
+    MOVK(x10, 0x12, 16);
+    AMX(14, x10); //  1438 mac16 z[1::2] += x[186] (*) y[482]   saber.py:23 > blocks.py:61
+    AMX(0, x11); //  1383 ldx x6, [scratch+7040]               saber.py:23 > pieces.py:51
+    MOVZ(x16, 0xe882, 0);
+    MOVK(x16, 0x5, 16);
+    AMX(14, x16); //  1442 mac16 z[0::2] += x[378] (*) y[130]   saber.py:23 > blocks.py:61
+    ADD(x5, x14, -320);
+    MOVK(x5, 0x4400, 48);
+    AMX(0, x5); //  1379 ldx x4,x5, [a+2048*i0+2176]          saber.py:23 > series.py:42
+    MOVZ(x6, 0xe9d2, 0);
+    MOVK(x6, 0x13, 16);
+    AMX(14, x6); //  1446 mac16 z[1::2] += x[250] (*) y[466]   saber.py:23 > blocks.py:61
+    ADD(x10, x3, 768);
     MOVK(x10, 0x4100, 48);
-    AMX(1, x10); //  1469 ldy y1,y2, [scratch+1920]                    matrices.py:25
-    ADD(x15, x16, 256);
-    AMX(0, x15); //  1476 ldx x3, [scratch+8256]                       saber.py:56
-    MOVK(x15, 0x0, 48);
-    AMX(0, x15); //  1483 ldx x0, [scratch+8256]                       saber.py:56
+    AMX(1, x10); //  1384 ldy y1,y2, [scratch+768]             saber.py:23 > tables.py:39
+    MOVZ(x11, 0x72, 0);
+    AMX(14, x11); //  1450 mac16 z[0::2] += x[0] (*) y[114]     saber.py:23 > blocks.py:61
+    MOVZ(x16, 0xe9c2, 0);
+    MOVK(x16, 0x14, 16);
+    AMX(14, x16); //  1454 mac16 z[1::2] += x[314] (*) y[450]   saber.py:23 > blocks.py:61
+    ADD(x5, x9, 256);
+    MOVK(x5, 0x600, 48);
+    AMX(0, x5); //  1386 ldx x6, [scratch+8128]               saber.py:23 > pieces.py:51
+    MOVZ(x6, 0x62, 0);
+    MOVK(x6, 0x6, 16);
+    AMX(14, x6); //  1458 mac16 z[0::2] += x[384] (*) y[98]    saber.py:23 > blocks.py:61
+    ADD(x10, x14, 64);
+    MOVK(x10, 0x5300, 48);
+    AMX(0, x10); //  1387 ldx x3,x4,x5,x6, [a+2048*i0+2560]    saber.py:23 > series.py:42
+    ADD(x11, x3, 4032);
+    MOVK(x11, 0x700, 48);
+    AMX(1, x11); //  1392 ldy y7, [scratch+4032]               saber.py:23 > tables.py:39
+    ADD(x16, x3, 4096);
+    AMX(1, x16); //  1393 ldy y0, [scratch+4096]               saber.py:23 > tables.py:39
+    MOVZ(x5, 0x1f2, 0);
+    MOVK(x5, 0x13, 16);
+    AMX(14, x5); //  1462 mac16 z[1::2] += x[192] (*) y[498]   saber.py:23 > blocks.py:61
+    ADD(x6, x11, 3968);
+    AMX(0, x6); //  1394 ldx x7, [scratch+8000]               saber.py:23 > pieces.py:51
+    MOVZ(x10, 0x52, 0);
+    MOVK(x10, 0x7, 16);
+    AMX(14, x10); //  1466 mac16 z[0::2] += x[448] (*) y[82]    saber.py:23 > blocks.py:61
+    MOVZ(x11, 0x1e2, 0);
+    MOVK(x11, 0x14, 16);
+    AMX(14, x11); //  1470 mac16 z[1::2] += x[256] (*) y[482]   saber.py:23 > blocks.py:61
+    ADD(x16, x9, -704);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //  1395 ldx x1, [scratch+7168]               saber.py:23 > pieces.py:51
+    MOVZ(x5, 0x42, 0);
+    MOVK(x5, 0x1, 16);
+    AMX(14, x5); //  1474 mac16 z[0::2] += x[64] (*) y[66]     saber.py:23 > blocks.py:61
+    MOVZ(x6, 0x1d2, 0);
+    MOVK(x6, 0x15, 16);
+    AMX(14, x6); //  1478 mac16 z[1::2] += x[320] (*) y[466]   saber.py:23 > blocks.py:61
+    ADD(x10, x9, 384);
+    MOVK(x10, 0x700, 48);
+    AMX(0, x10); //  1403 ldx x7, [scratch+8256]               saber.py:23 > pieces.py:51
+    ADD(x11, x3, 960);
+    MOVK(x11, 0x100, 48);
+    AMX(1, x11); //  1404 ldy y1, [scratch+960]                saber.py:23 > tables.py:39
+    ADD(x16, x3, 1024);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //  1405 ldy y2, [scratch+1024]               saber.py:23 > tables.py:39
+    MOVZ(x5, 0xf872, 0);
+    MOVK(x5, 0x7, 16);
+    AMX(14, x5); //  1482 mac16 z[0::2] += x[510] (*) y[114]   saber.py:23 > blocks.py:61
+    ADD(x6, x14, 256);
+    MOVK(x6, 0x200, 48);
+    AMX(0, x6); //  1407 ldx x2, [a+2048*i0+2752]             saber.py:23 > series.py:42
+    MOVZ(x10, 0x1c2, 0);
+    MOVK(x10, 0x12, 16);
+    AMX(14, x10); //  1486 mac16 z[1::2] += x[128] (*) y[450]   saber.py:23 > blocks.py:61
+    ADD(x11, x9, 256);
+    MOVK(x11, 0x100, 48);
+    AMX(0, x11); //  1411 ldx x1, [scratch+8128]               saber.py:23 > pieces.py:51
+    MOVZ(x16, 0xf862, 0);
+    AMX(14, x16); //  1490 mac16 z[0::2] += x[62] (*) y[98]     saber.py:23 > blocks.py:61
+    ADD(x5, x9, 512);
+    MOVK(x5, 0x200, 48);
+    AMX(0, x5); //  1415 ldx x2, [scratch+8384]               saber.py:23 > series.py:46
+    ADD(x6, x9, -3648);
+    MOVK(x6, 0x4700, 48);
+    AMX(1, x6); //  1416 ldy y7,y0, [scratch+4224]            saber.py:23 > tables.py:39
+    MOVK(x10, 0xf9f2, 0);
+    AMX(14, x10); //  1494 mac16 z[1::2] += x[190] (*) y[498]   saber.py:23 > blocks.py:61
+    ADD(x11, x5, -384);
+    AMX(0, x11); //  1419 ldx x2, [scratch+8000]               saber.py:23 > pieces.py:51
+    MOVZ(x16, 0xf852, 0);
+    MOVK(x16, 0x1, 16);
+    AMX(14, x16); //  1498 mac16 z[0::2] += x[126] (*) y[82]    saber.py:23 > blocks.py:61
+    MOVZ(x6, 0xf9e2, 0);
+    MOVK(x6, 0x13, 16);
+    AMX(14, x6); //  1502 mac16 z[1::2] += x[254] (*) y[482]   saber.py:23 > blocks.py:61
+    ADD(x10, x9, -704);
+    MOVK(x10, 0x300, 48);
+    AMX(0, x10); //  1427 ldx x3, [scratch+7168]               saber.py:23 > pieces.py:51
+    MOVZ(x16, 0xf842, 0);
+    MOVK(x16, 0x2, 16);
+    AMX(14, x16); //  1506 mac16 z[0::2] += x[190] (*) y[66]    saber.py:23 > blocks.py:61
+    MOVZ(x6, 0xf9d2, 0);
+    MOVK(x6, 0x14, 16);
+    AMX(14, x6); //  1510 mac16 z[1::2] += x[318] (*) y[466]   saber.py:23 > blocks.py:61
+    ADD(x16, x3, 1152);
+    MOVK(x16, 0x4100, 48);
+    AMX(1, x16); //  1435 ldy y1,y2, [scratch+1152]            saber.py:23 > tables.py:39
+    MOVZ(x6, 0xf072, 0);
+    MOVK(x6, 0x7, 16);
+    AMX(14, x6); //  1514 mac16 z[0::2] += x[508] (*) y[114]   saber.py:23 > blocks.py:61
+    MOVZ(x16, 0xf9c2, 0);
+    MOVK(x16, 0x15, 16);
+    AMX(14, x16); //  1518 mac16 z[1::2] += x[382] (*) y[450]   saber.py:23 > blocks.py:61
+    MOVZ(x6, 0xf062, 0);
+    AMX(14, x6); //  1522 mac16 z[0::2] += x[60] (*) y[98]     saber.py:23 > blocks.py:61
+    AMX(0, x5); //  1447 ldx x2, [scratch+8384]               saber.py:23 > series.py:46
+    ADD(x16, x14, 64);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //  1448 ldx x3, [a+2048*i0+2560]             saber.py:23 > series.py:42
+    ADD(x6, x9, -3456);
+    MOVK(x6, 0x700, 48);
+    AMX(1, x6); //  1449 ldy y7, [scratch+4416]               saber.py:23 > tables.py:39
+    ADD(x5, x3, 384);
+    ADD(x5, x5, 4096);
+    AMX(1, x5); //  1450 ldy y0, [scratch+4480]               saber.py:23 > tables.py:39
+    MOVZ(x16, 0xf1f2, 0);
+    MOVK(x16, 0x12, 16);
+    AMX(14, x16); //  1526 mac16 z[1::2] += x[188] (*) y[498]   saber.py:23 > blocks.py:61
+    AMX(0, x11); //  1451 ldx x2, [scratch+8000]               saber.py:23 > pieces.py:51
+    MOVZ(x6, 0xf052, 0);
+    MOVK(x6, 0x1, 16);
+    AMX(14, x6); //  1530 mac16 z[0::2] += x[124] (*) y[82]    saber.py:23 > blocks.py:61
+    MOVZ(x5, 0xf1e2, 0);
+    MOVK(x5, 0x13, 16);
+    AMX(14, x5); //  1534 mac16 z[1::2] += x[252] (*) y[482]   saber.py:23 > blocks.py:61
+    AMX(0, x10); //  1459 ldx x3, [scratch+7168]               saber.py:23 > pieces.py:51
+    MOVZ(x16, 0xf042, 0);
+    MOVK(x16, 0x2, 16);
+    AMX(14, x16); //  1538 mac16 z[0::2] += x[188] (*) y[66]    saber.py:23 > blocks.py:61
+    MOVZ(x11, 0xf1d2, 0);
+    MOVK(x11, 0x14, 16);
+    AMX(14, x11); //  1542 mac16 z[1::2] += x[316] (*) y[466]   saber.py:23 > blocks.py:61
+    ADD(x6, x3, 1344);
+    MOVK(x6, 0x100, 48);
+    AMX(1, x6); //  1467 ldy y1, [scratch+1344]               saber.py:23 > tables.py:39
+    ADD(x5, x3, 1408);
+    MOVK(x5, 0x200, 48);
+    AMX(1, x5); //  1468 ldy y2, [scratch+1408]               saber.py:23 > tables.py:39
+    MOVZ(x10, 0xe872, 0);
+    MOVK(x10, 0x7, 16);
+    AMX(14, x10); //  1546 mac16 z[0::2] += x[506] (*) y[114]   saber.py:23 > blocks.py:61
+    MOVZ(x16, 0xf1c2, 0);
+    MOVK(x16, 0x15, 16);
+    AMX(14, x16); //  1550 mac16 z[1::2] += x[380] (*) y[450]   saber.py:23 > blocks.py:61
+    MOVZ(x11, 0xe862, 0);
+    AMX(14, x11); //  1554 mac16 z[0::2] += x[58] (*) y[98]     saber.py:23 > blocks.py:61
+    ADD(x6, x9, 512);
+    MOVK(x6, 0x600, 48);
+    AMX(0, x6); //  1479 ldx x6, [scratch+8384]               saber.py:23 > series.py:46
+    ADD(x5, x14, 64);
+    MOVK(x5, 0x4700, 48);
+    AMX(0, x5); //  1480 ldx x7,x0, [a+2048*i0+2560]          saber.py:23 > series.py:42
+    ADD(x10, x9, -3264);
+    MOVK(x10, 0x4700, 48);
+    AMX(1, x10); //  1482 ldy y7,y0, [scratch+4608]            saber.py:23 > tables.py:39
+    MOVZ(x16, 0xe9f2, 0);
+    MOVK(x16, 0x16, 16);
+    AMX(14, x16); //  1558 mac16 z[1::2] += x[442] (*) y[498]   saber.py:23 > blocks.py:61
+    MOVZ(x11, 0xe852, 0);
+    MOVK(x11, 0x1, 16);
+    AMX(14, x11); //  1562 mac16 z[0::2] += x[122] (*) y[82]    saber.py:23 > blocks.py:61
+    MOVZ(x6, 0xe9e2, 0);
+    MOVK(x6, 0x17, 16);
+    AMX(14, x6); //  1566 mac16 z[1::2] += x[506] (*) y[482]   saber.py:23 > blocks.py:61
+    MOVZ(x5, 0xe842, 0);
+    MOVK(x5, 0x2, 16);
+    AMX(14, x5); //  1570 mac16 z[0::2] += x[186] (*) y[66]    saber.py:23 > blocks.py:61
+    MOVZ(x10, 0xe9d2, 0);
+    MOVK(x10, 0x14, 16);
+    AMX(14, x10); //  1574 mac16 z[1::2] += x[314] (*) y[466]   saber.py:23 > blocks.py:61
+    ADD(x16, x9, -256);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //  1499 ldx x3, [scratch+7616]               saber.py:23 > pieces.py:51
+    ADD(x11, x3, 1536);
+    MOVK(x11, 0x4100, 48);
+    AMX(1, x11); //  1500 ldy y1,y2, [scratch+1536]            saber.py:23 > tables.py:39
+    MOVZ(x6, 0x72, 0);
+    MOVK(x6, 0x3, 16);
+    AMX(14, x6); //  1578 mac16 z[0::2] += x[192] (*) y[114]   saber.py:23 > blocks.py:61
+    ADD(x5, x14, 256);
+    MOVK(x5, 0x600, 48);
+    AMX(0, x5); //  1503 ldx x6, [a+2048*i0+2752]             saber.py:23 > series.py:42
+    MOVZ(x10, 0xe9c2, 0);
+    MOVK(x10, 0x15, 16);
+    AMX(14, x10); //  1582 mac16 z[1::2] += x[378] (*) y[450]   saber.py:23 > blocks.py:61
+    ADD(x16, x9, -384);
+    AMX(0, x16); //  1507 ldx x4, [scratch+7488]               saber.py:23 > pieces.py:51
+    MOVZ(x11, 0x62, 0);
+    MOVK(x11, 0x4, 16);
+    AMX(14, x11); //  1586 mac16 z[0::2] += x[256] (*) y[98]    saber.py:23 > blocks.py:61
+    ADD(x6, x14, 576);
+    MOVK(x6, 0x4000, 48);
+    AMX(0, x6); //  1511 ldx x0,x1, [a+2048*i0+3072]          saber.py:23 > series.py:42
+    ADD(x5, x9, -3072);
+    MOVK(x5, 0x700, 48);
+    AMX(1, x5); //  1513 ldy y7, [scratch+4800]               saber.py:23 > tables.py:39
+    ADD(x10, x3, 768);
+    ADD(x10, x10, 4096);
+    AMX(1, x10); //  1514 ldy y0, [scratch+4864]               saber.py:23 > tables.py:39
+    MOVZ(x16, 0x1f2, 0);
+    MOVK(x16, 0x10, 16);
+    AMX(14, x16); //  1590 mac16 z[1::2] += x[0] (*) y[498]     saber.py:23 > blocks.py:61
+    ADD(x11, x9, -512);
+    MOVK(x11, 0x500, 48);
+    AMX(0, x11); //  1515 ldx x5, [scratch+7360]               saber.py:23 > pieces.py:51
+    MOVZ(x6, 0x52, 0);
+    MOVK(x6, 0x5, 16);
+    AMX(14, x6); //  1594 mac16 z[0::2] += x[320] (*) y[82]    saber.py:23 > blocks.py:61
+    MOVZ(x5, 0x1e2, 0);
+    MOVK(x5, 0x11, 16);
+    AMX(14, x5); //  1598 mac16 z[1::2] += x[64] (*) y[482]    saber.py:23 > blocks.py:61
+    ADD(x10, x9, -640);
+    MOVK(x10, 0x600, 48);
+    AMX(0, x10); //  1523 ldx x6, [scratch+7232]               saber.py:23 > pieces.py:51
+    MOVZ(x16, 0x42, 0);
+    MOVK(x16, 0x6, 16);
+    AMX(14, x16); //  1602 mac16 z[0::2] += x[384] (*) y[66]    saber.py:23 > blocks.py:61
+    ADD(x11, x14, 704);
+    MOVK(x11, 0x200, 48);
+    AMX(0, x11); //  1527 ldx x2, [a+2048*i0+3200]             saber.py:23 > series.py:42
+    MOVZ(x6, 0x1d2, 0);
+    MOVK(x6, 0x12, 16);
+    AMX(14, x6); //  1606 mac16 z[1::2] += x[128] (*) y[466]   saber.py:23 > blocks.py:61
+    ADD(x5, x9, -128);
+    MOVK(x5, 0x200, 48);
+    AMX(0, x5); //  1531 ldx x2, [scratch+7744]               saber.py:23 > pieces.py:51
+    ADD(x10, x3, 1728);
+    MOVK(x10, 0x100, 48);
+    AMX(1, x10); //  1532 ldy y1, [scratch+1728]               saber.py:23 > tables.py:39
+    ADD(x16, x3, 1792);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //  1533 ldy y2, [scratch+1792]               saber.py:23 > tables.py:39
+    MOVZ(x6, 0xf872, 0);
+    MOVK(x6, 0x2, 16);
+    AMX(14, x6); //  1610 mac16 z[0::2] += x[190] (*) y[114]   saber.py:23 > blocks.py:61
+    ADD(x10, x14, 768);
+    MOVK(x10, 0x700, 48);
+    AMX(0, x10); //  1535 ldx x7, [a+2048*i0+3264]             saber.py:23 > series.py:42
+    MOVZ(x16, 0x1c2, 0);
+    MOVK(x16, 0x17, 16);
+    AMX(14, x16); //  1614 mac16 z[1::2] += x[448] (*) y[450]   saber.py:23 > blocks.py:61
+    MOVZ(x6, 0xf862, 0);
+    MOVK(x6, 0x3, 16);
+    AMX(14, x6); //  1618 mac16 z[0::2] += x[254] (*) y[98]    saber.py:23 > blocks.py:61
+    ADD(x10, x9, 640);
+    MOVK(x10, 0x700, 48);
+    AMX(0, x10); //  1543 ldx x7, [scratch+8512]               saber.py:23 > series.py:46
+    ADD(x16, x9, -2880);
+    MOVK(x16, 0x4700, 48);
+    AMX(1, x16); //  1544 ldy y7,y0, [scratch+4992]            saber.py:23 > tables.py:39
+    MOVZ(x6, 0xf9f2, 0);
+    MOVK(x6, 0x17, 16);
+    AMX(14, x6); //  1622 mac16 z[1::2] += x[510] (*) y[498]   saber.py:23 > blocks.py:61
+    AMX(0, x11); //  1547 ldx x2, [a+2048*i0+3200]             saber.py:23 > series.py:42
+    MOVZ(x10, 0xf9e2, 0);
+    MOVK(x10, 0x10, 16);
+    AMX(14, x10); //  1626 mac16 z[1::2] += x[62] (*) y[482]    saber.py:23 > blocks.py:61
+    MOVZ(x16, 0xf9d2, 0);
+    MOVK(x16, 0x11, 16);
+    AMX(14, x16); //  1630 mac16 z[1::2] += x[126] (*) y[466]   saber.py:23 > blocks.py:61
+    ADD(x6, x3, 1920);
+    MOVK(x6, 0x4400, 48);
+    AMX(1, x6); //  1555 ldy y4,y5, [scratch+1920]            saber.py:23 > tables.py:39
+    AMX(0, x5); //  1557 ldx x2, [scratch+7744]               saber.py:23 > pieces.py:51
+    MOVZ(x11, 0xf852, 0);
+    MOVK(x11, 0x4, 16);
+    AMX(14, x11); //  1634 mac16 z[0::2] += x[318] (*) y[82]    saber.py:23 > blocks.py:61
+    MOVZ(x10, 0xf842, 0);
+    MOVK(x10, 0x5, 16);
+    AMX(14, x10); //  1638 mac16 z[0::2] += x[382] (*) y[66]    saber.py:23 > blocks.py:61
+    MOVZ(x16, 0xf132, 0);
+    MOVK(x16, 0x2, 16);
+    AMX(14, x16); //  1642 mac16 z[0::2] += x[188] (*) y[306]   saber.py:23 > blocks.py:61
+    ADD(x6, x14, 704);
+    MOVK(x6, 0x4200, 48);
+    AMX(0, x6); //  1567 ldx x2,x3, [a+2048*i0+3200]          saber.py:23 > series.py:42
+    MOVZ(x11, 0xf9c2, 0);
+    MOVK(x11, 0x12, 16);
+    AMX(14, x11); //  1646 mac16 z[1::2] += x[190] (*) y[450]   saber.py:23 > blocks.py:61
+    ADD(x10, x9, -2688);
+    MOVK(x10, 0x700, 48);
+    AMX(1, x10); //  1571 ldy y7, [scratch+5184]               saber.py:23 > tables.py:39
+    ADD(x16, x3, 1152);
+    ADD(x16, x16, 4096);
+    AMX(1, x16); //  1572 ldy y0, [scratch+5248]               saber.py:23 > tables.py:39
+    MOVZ(x6, 0xf1f2, 0);
+    MOVK(x6, 0x17, 16);
+    AMX(14, x6); //  1650 mac16 z[1::2] += x[508] (*) y[498]   saber.py:23 > blocks.py:61
+    MOVZ(x11, 0xf1e2, 0);
+    MOVK(x11, 0x10, 16);
+    AMX(14, x11); //  1654 mac16 z[1::2] += x[60] (*) y[482]    saber.py:23 > blocks.py:61
+    MOVZ(x10, 0xf1d2, 0);
+    MOVK(x10, 0x11, 16);
+    AMX(14, x10); //  1658 mac16 z[1::2] += x[124] (*) y[466]   saber.py:23 > blocks.py:61
+    AMX(0, x5); //  1583 ldx x2, [scratch+7744]               saber.py:23 > pieces.py:51
+    ADD(x16, x3, 2176);
+    MOVK(x16, 0x300, 48);
+    AMX(1, x16); //  1584 ldy y3, [scratch+2176]               saber.py:23 > tables.py:39
+    ADD(x6, x9, -256);
+    MOVK(x6, 0x300, 48);
+    AMX(0, x6); //  1585 ldx x3, [scratch+7616]               saber.py:23 > pieces.py:51
+    MOVZ(x11, 0xf122, 0);
+    MOVK(x11, 0x3, 16);
+    AMX(14, x11); //  1662 mac16 z[0::2] += x[252] (*) y[290]   saber.py:23 > blocks.py:61
+    MOVZ(x10, 0xf112, 0);
+    MOVK(x10, 0x4, 16);
+    AMX(14, x10); //  1666 mac16 z[0::2] += x[316] (*) y[274]   saber.py:23 > blocks.py:61
+    MOVZ(x5, 0xf102, 0);
+    MOVK(x5, 0x5, 16);
+    AMX(14, x5); //  1670 mac16 z[0::2] += x[380] (*) y[258]   saber.py:23 > blocks.py:61
+    ADD(x16, x3, 2112);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //  1595 ldy y2, [scratch+2112]               saber.py:23 > tables.py:39
+    MOVZ(x6, 0xe8b2, 0);
+    MOVK(x6, 0x2, 16);
+    AMX(14, x6); //  1674 mac16 z[0::2] += x[186] (*) y[178]   saber.py:23 > blocks.py:61
+    ADD(x11, x11, -2176);
+    AMX(14, x11); //  1678 mac16 z[0::2] += x[250] (*) y[162]   saber.py:23 > blocks.py:61
+    ADD(x10, x14, 704);
+    MOVK(x10, 0x4100, 48);
+    AMX(0, x10); //  1603 ldx x1,x2, [a+2048*i0+3200]          saber.py:23 > series.py:42
+    ADD(x5, x9, -2496);
+    MOVK(x5, 0x4400, 48);
+    AMX(1, x5); //  1605 ldy y4,y5, [scratch+5376]            saber.py:23 > tables.py:39
+    MOVZ(x16, 0xf1c2, 0);
+    MOVK(x16, 0x11, 16);
+    AMX(14, x16); //  1682 mac16 z[1::2] += x[124] (*) y[450]   saber.py:23 > blocks.py:61
+    ADD(x6, x14, 640);
+    MOVK(x6, 0x100, 48);
+    AMX(0, x6); //  1607 ldx x1, [a+2048*i0+3136]             saber.py:23 > series.py:42
+    MOVZ(x11, 0xe932, 0);
+    MOVK(x11, 0x17, 16);
+    AMX(14, x11); //  1686 mac16 z[1::2] += x[506] (*) y[306]   saber.py:23 > blocks.py:61
+    MOVZ(x10, 0xe922, 0);
+    MOVK(x10, 0x10, 16);
+    AMX(14, x10); //  1690 mac16 z[1::2] += x[58] (*) y[290]    saber.py:23 > blocks.py:61
+    MOVK(x6, 0x700, 48);
+    AMX(0, x6); //  1615 ldx x7, [a+2048*i0+3136]             saber.py:23 > series.py:42
+    ADD(x5, x14, 704);
+    MOVK(x5, 0x4000, 48);
+    AMX(0, x5); //  1616 ldx x0,x1, [a+2048*i0+3200]          saber.py:23 > series.py:42
+    ADD(x16, x11, -32);
+    AMX(14, x16); //  1694 mac16 z[1::2] += x[506] (*) y[274]   saber.py:23 > blocks.py:61
+    ADD(x11, x10, -32);
+    AMX(14, x11); //  1698 mac16 z[1::2] += x[58] (*) y[258]    saber.py:23 > blocks.py:61
+    ADD(x10, x14, 1152);
+    MOVK(x10, 0x100, 48);
+    AMX(0, x10); //  1623 ldx x1, [a+2048*i0+3648]             saber.py:23 > series.py:42
+    ADD(x6, x9, 1152);
+    MOVK(x6, 0x700, 48);
+    AMX(0, x6); //  1624 ldx x7, [scratch+9024]               saber.py:23 > pieces.py:51
+    ADD(x5, x3, 2496);
+    MOVK(x5, 0x100, 48);
+    AMX(1, x5); //  1625 ldy y1, [scratch+2496]               saber.py:23 > tables.py:39
+    ADD(x16, x14, 1216);
+    MOVK(x16, 0x200, 48);
+    AMX(0, x16); //  1626 ldx x2, [a+2048*i0+3712]             saber.py:23 > series.py:42
+    ADD(x11, x9, -2240);
+    MOVK(x11, 0x500, 48);
+    AMX(1, x11); //  1627 ldy y5, [scratch+5632]               saber.py:23 > tables.py:39
+    ADD(x10, x9, -2304);
+    AMX(1, x10); //  1628 ldy y4, [scratch+5568]               saber.py:23 > tables.py:39
+    MOVZ(x6, 0xe892, 0);
+    MOVK(x6, 0x4, 16);
+    AMX(14, x6); //  1702 mac16 z[0::2] += x[314] (*) y[146]   saber.py:23 > blocks.py:61
+    MOVZ(x5, 0xe882, 0);
+    MOVK(x5, 0x5, 16);
+    AMX(14, x5); //  1706 mac16 z[0::2] += x[378] (*) y[130]   saber.py:23 > blocks.py:61
+    ADD(x16, x14, 1088);
+    MOVK(x16, 0x600, 48);
+    AMX(0, x16); //  1631 ldx x6, [a+2048*i0+3584]             saber.py:23 > series.py:42
+    MOVZ(x11, 0x132, 0);
+    MOVK(x11, 0x16, 16);
+    AMX(14, x11); //  1710 mac16 z[1::2] += x[384] (*) y[306]   saber.py:23 > blocks.py:61
+    MOVZ(x10, 0x122, 0);
+    MOVK(x10, 0x11, 16);
+    AMX(14, x10); //  1714 mac16 z[1::2] += x[64] (*) y[290]    saber.py:23 > blocks.py:61
+    MOVZ(x6, 0x112, 0);
+    MOVK(x6, 0x12, 16);
+    AMX(14, x6); //  1718 mac16 z[1::2] += x[128] (*) y[274]   saber.py:23 > blocks.py:61
     ADD(x5, x3, 2304);
     MOVK(x5, 0x4700, 48);
-    AMX(1, x5); //  1472 ldy y7,y0, [scratch+2304]                    matrices.py:25
-    ADD(x12, x3, 1536);
-    MOVK(x12, 0x4500, 48);
-    AMX(1, x12); //  1474 ldy y5,y6, [scratch+1536]                    matrices.py:25
-    MOVZ(x10, 0x172, 0);
-    MOVK(x10, 0x11, 16);
-    AMX(14, x10); //  1541 mac16 z[1::2] += x[64] (*) y[370]            toeplitz.py:42
-    MOVZ(x15, 0x162, 0);
-    MOVK(x15, 0x12, 16);
-    AMX(14, x15); //  1545 mac16 z[1::2] += x[128] (*) y[354]           toeplitz.py:42
-    MOVZ(x5, 0x152, 0);
-    MOVK(x5, 0x16, 16);
-    AMX(14, x5); //  1549 mac16 z[1::2] += x[384] (*) y[338]           toeplitz.py:42
-    MOVZ(x12, 0x142, 0);
-    MOVK(x12, 0x17, 16);
-    AMX(14, x12); //  1553 mac16 z[1::2] += x[448] (*) y[322]           toeplitz.py:42
-    ADD(x10, x13, -1216);
-    MOVK(x10, 0x700, 48);
-    AMX(0, x10); //  1482 ldx x7, [a+2048*i0+2752]                     saber.py:56
-    ADD(x15, x13, -1408);
-    MOVK(x15, 0x100, 48);
-    AMX(0, x15); //  1484 ldx x1, [a+2048*i0+2560]                     saber.py:56
-    MOVZ(x5, 0xf872, 0);
-    MOVK(x5, 0x14, 16);
-    AMX(14, x5); //  1557 mac16 z[1::2] += x[318] (*) y[114]           toeplitz.py:42
-    MOVZ(x12, 0xf862, 0);
-    MOVK(x12, 0x11, 16);
-    AMX(14, x12); //  1561 mac16 z[1::2] += x[126] (*) y[98]            toeplitz.py:42
-    ADD(x5, x13, -1408);
-    MOVK(x5, 0x4400, 48);
-    AMX(0, x5); //  1491 ldx x4,x5, [a+2048*i0+2560]                  saber.py:56
-    MOVZ(x12, 0xf852, 0);
-    MOVK(x12, 0x15, 16);
-    AMX(14, x12); //  1565 mac16 z[1::2] += x[382] (*) y[82]            toeplitz.py:42
-    MOVZ(x5, 0xf842, 0);
-    MOVK(x5, 0x16, 16);
-    AMX(14, x5); //  1569 mac16 z[1::2] += x[446] (*) y[66]            toeplitz.py:42
-    AMX(0, x10); //  1494 ldx x7, [a+2048*i0+2752]                     saber.py:56
-    AMX(0, x15); //  1498 ldx x1, [a+2048*i0+2560]                     saber.py:56
-    MOVZ(x12, 0xf1f2, 0);
-    MOVK(x12, 0x13, 16);
-    AMX(14, x12); //  1573 mac16 z[1::2] += x[252] (*) y[498]           toeplitz.py:42
-    MOVZ(x5, 0xf1e2, 0);
-    MOVK(x5, 0x11, 16);
-    AMX(14, x5); //  1577 mac16 z[1::2] += x[124] (*) y[482]           toeplitz.py:42
-    ADD(x10, x13, -1344);
-    MOVK(x10, 0x500, 48);
-    AMX(0, x10); //  1502 ldx x5, [a+2048*i0+2624]                     saber.py:56
-    AMX(0, x14); //  1505 ldx x1,x2, [a+2048*i0+2560]                  saber.py:56
-    MOVZ(x15, 0xf1d2, 0);
-    MOVK(x15, 0x15, 16);
-    AMX(14, x15); //  1581 mac16 z[1::2] += x[380] (*) y[466]           toeplitz.py:42
-    MOVZ(x12, 0xf1c2, 0);
-    MOVK(x12, 0x16, 16);
-    AMX(14, x12); //  1585 mac16 z[1::2] += x[444] (*) y[450]           toeplitz.py:42
-    MOVZ(x5, 0xe8f2, 0);
-    MOVK(x5, 0x10, 16);
-    AMX(14, x5); //  1589 mac16 z[1::2] += x[58] (*) y[242]            toeplitz.py:42
-    ADD(x10, x13, -1280);
-    MOVK(x10, 0x300, 48);
-    AMX(0, x10); //  1514 ldx x3, [a+2048*i0+2688]                     saber.py:56
-    MOVZ(x14, 0xe8e2, 0);
-    MOVK(x14, 0x11, 16);
-    AMX(14, x14); //  1593 mac16 z[1::2] += x[122] (*) y[226]           toeplitz.py:42
-    MOVZ(x15, 0xe8d2, 0);
-    MOVK(x15, 0x12, 16);
-    AMX(14, x15); //  1597 mac16 z[1::2] += x[186] (*) y[210]           toeplitz.py:42
-    ADD(x12, x3, 3072);
-    MOVK(x12, 0x4700, 48);
-    AMX(1, x12); //  1522 ldy y7,y0, [scratch+3072]                    matrices.py:25
-    MOVZ(x5, 0xe8c2, 0);
-    MOVK(x5, 0x16, 16);
-    AMX(14, x5); //  1601 mac16 z[1::2] += x[442] (*) y[194]           toeplitz.py:42
-    ADD(x10, x13, -896);
-    MOVK(x10, 0x4200, 48);
-    AMX(0, x10); //  1526 ldx x2,x3, [a+2048*i0+3072]                  saber.py:56
-    MOVK(x15, 0x1f2, 0);
-    AMX(14, x15); //  1605 mac16 z[1::2] += x[128] (*) y[498]           toeplitz.py:42
-    ADD(x14, x3, 3264);
-    MOVK(x14, 0x500, 48);
-    AMX(1, x14); //  1530 ldy y5, [scratch+3264]                       matrices.py:25
-    MOVZ(x12, 0x1e2, 0);
-    MOVK(x12, 0x13, 16);
-    AMX(14, x12); //  1609 mac16 z[1::2] += x[192] (*) y[482]           toeplitz.py:42
-    ADD(x5, x3, 3648);
-    MOVK(x5, 0x100, 48);
-    AMX(1, x5); //  1534 ldy y1, [scratch+3648]                       matrices.py:25
-    ADD(x10, x3, 3328);
-    MOVK(x10, 0x600, 48);
-    AMX(1, x10); //  1535 ldy y6, [scratch+3328]                       matrices.py:25
-    ADD(x15, x7, -896);
-    MOVK(x15, 0x400, 48);
-    AMX(0, x15); //  1536 ldx x4, [scratch+7488]                       pieces.py:63
-    MOVZ(x14, 0x172, 0);
-    MOVK(x14, 0x4, 16);
-    AMX(14, x14); //  1613 mac16 z[0::2] += x[256] (*) y[370]           toeplitz.py:42
-    ADD(x12, x7, -1024);
-    AMX(0, x12); //  1538 ldx x5, [scratch+7360]                       pieces.py:63
-    ADD(x5, x13, -768);
-    MOVK(x5, 0x4000, 48);
-    AMX(0, x5); //  1539 ldx x0,x1, [a+2048*i0+3200]                  saber.py:56
-    MOVZ(x10, 0x1d2, 0);
+    AMX(1, x5); //  1643 ldy y7,y0, [scratch+2304]            saber.py:23 > tables.py:39
+    ADD(x16, x14, 1280);
+    AMX(0, x16); //  1645 ldx x0, [a+2048*i0+3776]             saber.py:23 > series.py:42
+    ADD(x11, x9, -1024);
+    MOVK(x11, 0x500, 48);
+    AMX(0, x11); //  1646 ldx x5, [scratch+6848]               saber.py:23 > pieces.py:51
+    ADD(x10, x9, -896);
+    AMX(0, x10); //  1647 ldx x4, [scratch+6976]               saber.py:23 > pieces.py:51
+    ADD(x6, x3, 2560);
+    MOVK(x6, 0x200, 48);
+    AMX(1, x6); //  1648 ldy y2, [scratch+2560]               saber.py:23 > tables.py:39
+    MOVZ(x5, 0x1f2, 0);
+    MOVK(x5, 0x4, 16);
+    AMX(14, x5); //  1722 mac16 z[0::2] += x[256] (*) y[498]   saber.py:23 > blocks.py:61
+    MOVZ(x16, 0x1e2, 0);
+    MOVK(x16, 0x5, 16);
+    AMX(14, x16); //  1726 mac16 z[0::2] += x[320] (*) y[482]   saber.py:23 > blocks.py:61
+    MOVZ(x11, 0x1d2, 0);
+    MOVK(x11, 0x7, 16);
+    AMX(14, x11); //  1730 mac16 z[0::2] += x[448] (*) y[466]   saber.py:23 > blocks.py:61
+    MOVZ(x10, 0x102, 0);
     MOVK(x10, 0x10, 16);
-    AMX(14, x10); //  1617 mac16 z[1::2] += x[0] (*) y[466]             toeplitz.py:42
-    MOVZ(x15, 0x1c2, 0);
-    MOVK(x15, 0x11, 16);
-    AMX(14, x15); //  1621 mac16 z[1::2] += x[64] (*) y[450]            toeplitz.py:42
-    ADD(x14, x3, 3840);
-    MOVK(x14, 0x4700, 48);
-    AMX(1, x14); //  1546 ldy y7,y0, [scratch+3840]                    matrices.py:25
-    MOVZ(x12, 0x162, 0);
-    MOVK(x12, 0x5, 16);
-    AMX(14, x12); //  1625 mac16 z[0::2] += x[320] (*) y[354]           toeplitz.py:42
-    ADD(x5, x7, -1280);
-    MOVK(x5, 0x700, 48);
-    AMX(0, x5); //  1550 ldx x7, [scratch+7104]                       pieces.py:63
-    ADD(x10, x7, -1152);
-    MOVK(x10, 0x600, 48);
-    AMX(0, x10); //  1551 ldx x6, [scratch+7232]                       pieces.py:63
-    MOVZ(x15, 0x152, 0);
-    MOVK(x15, 0x6, 16);
-    AMX(14, x15); //  1629 mac16 z[0::2] += x[384] (*) y[338]           toeplitz.py:42
-    ADD(x14, x3, 3456);
-    MOVK(x14, 0x4300, 48);
-    AMX(1, x14); //  1554 ldy y3,y4, [scratch+3456]                    matrices.py:25
-    MOVZ(x12, 0x142, 0);
-    MOVK(x12, 0x7, 16);
-    AMX(14, x12); //  1633 mac16 z[0::2] += x[448] (*) y[322]           toeplitz.py:42
-    ADD(x10, x7, 0);
-    MOVK(x10, 0x100, 48);
-    AMX(0, x10); //  1558 ldx x1, [scratch+8384]                       saber.py:56
-    MOVZ(x15, 0xf8f2, 0);
-    MOVK(x15, 0x11, 16);
-    AMX(14, x15); //  1637 mac16 z[1::2] += x[126] (*) y[242]           toeplitz.py:42
-    ADD(x14, x13, -704);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //  1562 ldx x1, [a+2048*i0+3264]                     saber.py:56
-    ADD(x12, x16, -384);
-    AMX(0, x12); //  1563 ldx x3, [scratch+7616]                       pieces.py:63
-    ADD(x15, x3, 4096);
-    MOVK(x15, 0x600, 48);
-    AMX(1, x15); //  1564 ldy y6, [scratch+4096]                       matrices.py:25
-    ADD(x15, x3, 4032);
-    MOVK(x15, 0x500, 48);
-    AMX(1, x15); //  1565 ldy y5, [scratch+4032]                       matrices.py:25
-    ADD(x15, x3, 3712);
-    MOVK(x15, 0x200, 48);
-    AMX(1, x15); //  1566 ldy y2, [scratch+3712]                       matrices.py:25
-    MOVZ(x15, 0xf872, 0);
-    MOVK(x15, 0x3, 16);
-    AMX(14, x15); //  1641 mac16 z[0::2] += x[254] (*) y[114]           toeplitz.py:42
-    MOVZ(x15, 0xf862, 0);
-    MOVK(x15, 0x4, 16);
-    AMX(14, x15); //  1645 mac16 z[0::2] += x[318] (*) y[98]            toeplitz.py:42
-    MOVZ(x15, 0xf852, 0);
-    MOVK(x15, 0x5, 16);
-    AMX(14, x15); //  1649 mac16 z[0::2] += x[382] (*) y[82]            toeplitz.py:42
-    MOVZ(x15, 0xf842, 0);
-    MOVK(x15, 0x6, 16);
-    AMX(14, x15); //  1653 mac16 z[0::2] += x[446] (*) y[66]            toeplitz.py:42
-    ADD(x15, x13, -832);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //  1578 ldx x3, [a+2048*i0+3136]                     saber.py:56
-    MOVZ(x15, 0xf8e2, 0);
-    MOVK(x15, 0x12, 16);
-    AMX(14, x15); //  1657 mac16 z[1::2] += x[190] (*) y[226]           toeplitz.py:42
-    AMX(0, x12); //  1582 ldx x3, [scratch+7616]                       pieces.py:63
-    ADD(x15, x7, -3968);
-    MOVK(x15, 0x200, 48);
-    AMX(1, x15); //  1583 ldy y2, [scratch+4416]                       matrices.py:25
-    MOVZ(x15, 0xf172, 0);
-    MOVK(x15, 0x3, 16);
-    AMX(14, x15); //  1661 mac16 z[0::2] += x[252] (*) y[370]           toeplitz.py:42
-    MOVZ(x15, 0xf162, 0);
-    MOVK(x15, 0x4, 16);
-    AMX(14, x15); //  1665 mac16 z[0::2] += x[316] (*) y[354]           toeplitz.py:42
-    MOVZ(x15, 0xf152, 0);
-    MOVK(x15, 0x5, 16);
-    AMX(14, x15); //  1669 mac16 z[0::2] += x[380] (*) y[338]           toeplitz.py:42
-    ADD(x15, x13, -832);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //  1594 ldx x7, [a+2048*i0+3136]                     saber.py:56
-    MOVZ(x15, 0xf8d2, 0);
-    MOVK(x15, 0x17, 16);
-    AMX(14, x15); //  1673 mac16 z[1::2] += x[510] (*) y[210]           toeplitz.py:42
-    AMX(0, x5); //  1598 ldx x7, [scratch+7104]                       pieces.py:63
-    MOVZ(x15, 0xf8c2, 0);
-    MOVK(x15, 0x10, 16);
-    AMX(14, x15); //  1677 mac16 z[1::2] += x[62] (*) y[194]            toeplitz.py:42
-    AMX(0, x10); //  1602 ldx x1, [scratch+8384]                       saber.py:56
-    MOVZ(x5, 0xf142, 0);
-    MOVK(x5, 0x6, 16);
-    AMX(14, x5); //  1681 mac16 z[0::2] += x[444] (*) y[322]           toeplitz.py:42
-    MOVZ(x15, 0xf1f2, 0);
-    MOVK(x15, 0x11, 16);
-    AMX(14, x15); //  1685 mac16 z[1::2] += x[124] (*) y[498]           toeplitz.py:42
-    ADD(x5, x16, -3776);
-    MOVK(x5, 0x4500, 48);
-    AMX(1, x5); //  1610 ldy y5,y6, [scratch+4224]                    matrices.py:25
-    AMX(0, x14); //  1612 ldx x1, [a+2048*i0+3264]                     saber.py:56
-    ADD(x15, x16, -3520);
-    AMX(1, x15); //  1613 ldy y3, [scratch+4480]                       matrices.py:25
-    ADD(x5, x13, -832);
+    AMX(14, x10); //  1734 mac16 z[1::2] += x[0] (*) y[258]     saber.py:23 > blocks.py:61
+    ADD(x6, x9, -2112);
+    MOVK(x6, 0x4300, 48);
+    AMX(1, x6); //  1659 ldy y3,y4, [scratch+5760]            saber.py:23 > tables.py:39
+    ADD(x5, x9, 960);
     MOVK(x5, 0x300, 48);
-    AMX(0, x5); //  1614 ldx x3, [a+2048*i0+3136]                     saber.py:56
-    MOVZ(x15, 0xf1e2, 0);
-    MOVK(x15, 0x12, 16);
-    AMX(14, x15); //  1689 mac16 z[1::2] += x[188] (*) y[482]           toeplitz.py:42
-    AMX(0, x12); //  1615 ldx x3, [scratch+7616]                       pieces.py:63
-    MOVK(x5, 0x700, 48);
-    AMX(0, x5); //  1621 ldx x7, [a+2048*i0+3136]                     saber.py:56
-    MOVZ(x15, 0xf1d2, 0);
-    MOVK(x15, 0x17, 16);
-    AMX(14, x15); //  1693 mac16 z[1::2] += x[508] (*) y[466]           toeplitz.py:42
-    MOVZ(x12, 0xf1c2, 0);
-    MOVK(x12, 0x10, 16);
-    AMX(14, x12); //  1697 mac16 z[1::2] += x[60] (*) y[450]            toeplitz.py:42
-    AMX(0, x10); //  1622 ldx x1, [scratch+8384]                       saber.py:56
-    MOVZ(x15, 0xe972, 0);
-    MOVK(x15, 0x11, 16);
-    AMX(14, x15); //  1701 mac16 z[1::2] += x[122] (*) y[370]           toeplitz.py:42
-    AMX(0, x14); //  1626 ldx x1, [a+2048*i0+3264]                     saber.py:56
-    MOVZ(x12, 0xe8b2, 0);
-    MOVK(x12, 0x3, 16);
-    AMX(14, x12); //  1705 mac16 z[0::2] += x[250] (*) y[178]           toeplitz.py:42
-    MOVZ(x10, 0xe8a2, 0);
+    AMX(0, x5); //  1661 ldx x3, [scratch+8832]               saber.py:23 > pieces.py:51
+    MOVZ(x16, 0x1c2, 0);
+    MOVK(x16, 0x3, 16);
+    AMX(14, x16); //  1738 mac16 z[0::2] += x[192] (*) y[450]   saber.py:23 > blocks.py:61
+    ADD(x11, x5, -1728);
+    AMX(0, x11); //  1663 ldx x3, [scratch+7104]               saber.py:23 > pieces.py:51
+    MOVK(x16, 0xf872, 0);
+    AMX(14, x16); //  1742 mac16 z[0::2] += x[254] (*) y[114]   saber.py:23 > blocks.py:61
+    MOVZ(x10, 0xf862, 0);
     MOVK(x10, 0x4, 16);
-    AMX(14, x10); //  1709 mac16 z[0::2] += x[314] (*) y[162]           toeplitz.py:42
-    MOVZ(x15, 0xe892, 0);
-    MOVK(x15, 0x5, 16);
-    AMX(14, x15); //  1713 mac16 z[0::2] += x[378] (*) y[146]           toeplitz.py:42
-    ADD(x14, x13, -896);
-    AMX(0, x14); //  1638 ldx x6, [a+2048*i0+3072]                     saber.py:56
-    MOVZ(x12, 0xe962, 0);
-    MOVK(x12, 0x16, 16);
-    AMX(14, x12); //  1717 mac16 z[1::2] += x[442] (*) y[354]           toeplitz.py:42
-    AMX(0, x5); //  1642 ldx x7, [a+2048*i0+3136]                     saber.py:56
-    MOVZ(x10, 0xe952, 0);
-    MOVK(x10, 0x17, 16);
-    AMX(14, x10); //  1721 mac16 z[1::2] += x[506] (*) y[338]           toeplitz.py:42
-    MOVZ(x15, 0xe942, 0);
-    MOVK(x15, 0x10, 16);
-    AMX(14, x15); //  1725 mac16 z[1::2] += x[58] (*) y[322]            toeplitz.py:42
-    ADD(x14, x7, -3776);
-    MOVK(x14, 0x4500, 48);
-    AMX(1, x14); //  1650 ldy y5,y6, [scratch+4608]                    matrices.py:25
-    ADD(x12, x13, -192);
-    MOVK(x12, 0x500, 48);
-    AMX(0, x12); //  1652 ldx x5, [a+2048*i0+3776]                     saber.py:56
-    ADD(x5, x7, -3584);
-    MOVK(x5, 0x100, 48);
-    AMX(1, x5); //  1653 ldy y1, [scratch+4800]                       matrices.py:25
-    ADD(x10, x7, -1280);
-    MOVK(x10, 0x400, 48);
-    AMX(0, x10); //  1654 ldx x4, [scratch+7104]                       pieces.py:63
-    ADD(x15, x13, -256);
-    AMX(0, x15); //  1655 ldx x6, [a+2048*i0+3712]                     saber.py:56
-    ADD(x14, x13, -384);
-    MOVK(x14, 0x4700, 48);
-    AMX(0, x14); //  1656 ldx x7,x0, [a+2048*i0+3584]                  saber.py:56
-    ADD(x12, x10, -1472);
-    AMX(1, x12); //  1658 ldy y4, [scratch+5632]                       matrices.py:25
-    ADD(x5, x7, -3392);
-    MOVK(x5, 0x4700, 48);
-    AMX(1, x5); //  1659 ldy y7,y0, [scratch+4992]                    matrices.py:25
-    MOVK(x15, 0x4100, 48);
-    AMX(0, x15); //  1662 ldx x1,x2, [a+2048*i0+3712]                  saber.py:56
-    MOVZ(x10, 0x172, 0);
-    MOVK(x10, 0x17, 16);
-    AMX(14, x10); //  1729 mac16 z[1::2] += x[448] (*) y[370]           toeplitz.py:42
-    ADD(x14, x16, -768);
-    AMX(0, x14); //  1661 ldx x3, [scratch+7232]                       pieces.py:63
-    MOVZ(x12, 0xe882, 0);
-    MOVK(x12, 0x3, 16);
-    AMX(14, x12); //  1733 mac16 z[0::2] += x[250] (*) y[130]           toeplitz.py:42
-    ADD(x5, x7, -3520);
-    MOVK(x5, 0x200, 48);
-    AMX(1, x5); //  1664 ldy y2, [scratch+4864]                       matrices.py:25
-    ADD(x15, x16, -1152);
-    AMX(0, x15); //  1665 ldx x3, [scratch+6848]                       pieces.py:63
-    ADD(x10, x7, -1664);
-    MOVK(x10, 0x400, 48);
-    AMX(0, x10); //  1666 ldx x4, [scratch+6720]                       pieces.py:63
-    MOVK(x12, 0x72, 0);
-    AMX(14, x12); //  1737 mac16 z[0::2] += x[192] (*) y[114]           toeplitz.py:42
-    MOVZ(x14, 0x62, 0);
-    MOVK(x14, 0x4, 16);
-    AMX(14, x14); //  1741 mac16 z[0::2] += x[256] (*) y[98]            toeplitz.py:42
-    MOVZ(x5, 0x162, 0);
-    MOVK(x5, 0x10, 16);
-    AMX(14, x5); //  1745 mac16 z[1::2] += x[0] (*) y[354]             toeplitz.py:42
-    MOVZ(x15, 0x152, 0);
-    MOVK(x15, 0x16, 16);
-    AMX(14, x15); //  1749 mac16 z[1::2] += x[384] (*) y[338]           toeplitz.py:42
-    MOVZ(x10, 0x142, 0);
-    MOVK(x10, 0x15, 16);
-    AMX(14, x10); //  1753 mac16 z[1::2] += x[320] (*) y[322]           toeplitz.py:42
-    ADD(x12, x7, 512);
-    MOVK(x12, 0x600, 48);
-    AMX(0, x12); //  1678 ldx x6, [scratch+8896]                       pieces.py:63
-    MOVZ(x14, 0x52, 0);
-    MOVK(x14, 0x6, 16);
-    AMX(14, x14); //  1757 mac16 z[0::2] += x[384] (*) y[82]            toeplitz.py:42
-    ADD(x5, x7, -3008);
-    MOVK(x5, 0x4500, 48);
-    AMX(1, x5); //  1682 ldy y5,y6, [scratch+5376]                    matrices.py:25
-    ADD(x15, x12, -384);
-    AMX(0, x15); //  1684 ldx x6, [scratch+8512]                       saber.py:56
-    MOVZ(x10, 0xf9f2, 0);
-    MOVK(x10, 0x16, 16);
-    AMX(14, x10); //  1761 mac16 z[1::2] += x[446] (*) y[498]           toeplitz.py:42
-    MOVZ(x12, 0xf9e2, 0);
-    MOVK(x12, 0x17, 16);
-    AMX(14, x12); //  1765 mac16 z[1::2] += x[510] (*) y[482]           toeplitz.py:42
-    MOVZ(x14, 0xf9d2, 0);
-    MOVK(x14, 0x10, 16);
-    AMX(14, x14); //  1769 mac16 z[1::2] += x[62] (*) y[466]            toeplitz.py:42
-    MOVZ(x5, 0xf9c2, 0);
-    MOVK(x5, 0x11, 16);
-    AMX(14, x5); //  1773 mac16 z[1::2] += x[126] (*) y[450]           toeplitz.py:42
-    ADD(x10, x13, -384);
+    AMX(14, x10); //  1746 mac16 z[0::2] += x[318] (*) y[98]    saber.py:23 > blocks.py:61
+    ADD(x6, x9, 768);
+    MOVK(x6, 0x500, 48);
+    AMX(0, x6); //  1671 ldx x5, [scratch+8640]               saber.py:23 > series.py:46
+    MOVZ(x5, 0xf8f2, 0);
+    MOVK(x5, 0x15, 16);
+    AMX(14, x5); //  1750 mac16 z[1::2] += x[382] (*) y[242]   saber.py:23 > blocks.py:61
+    ADD(x16, x9, -1024);
+    MOVK(x16, 0x600, 48);
+    AMX(0, x16); //  1675 ldx x6, [scratch+6848]               saber.py:23 > pieces.py:51
+    ADD(x10, x9, -1920);
     MOVK(x10, 0x700, 48);
-    AMX(0, x10); //  1698 ldx x7, [a+2048*i0+3584]                     saber.py:56
-    AMX(0, x15); //  1699 ldx x6, [scratch+8512]                       saber.py:56
-    MOVZ(x12, 0xf172, 0);
-    MOVK(x12, 0x16, 16);
-    AMX(14, x12); //  1777 mac16 z[1::2] += x[444] (*) y[370]           toeplitz.py:42
-    MOVZ(x14, 0xf162, 0);
-    MOVK(x14, 0x17, 16);
-    AMX(14, x14); //  1781 mac16 z[1::2] += x[508] (*) y[354]           toeplitz.py:42
-    MOVZ(x5, 0xf152, 0);
-    MOVK(x5, 0x10, 16);
-    AMX(14, x5); //  1785 mac16 z[1::2] += x[60] (*) y[338]            toeplitz.py:42
-    MOVZ(x10, 0xf142, 0);
-    MOVK(x10, 0x11, 16);
-    AMX(14, x10); //  1789 mac16 z[1::2] += x[124] (*) y[322]           toeplitz.py:42
-    ADD(x15, x7, -2624);
-    MOVK(x15, 0x4500, 48);
-    AMX(1, x15); //  1714 ldy y5,y6, [scratch+5760]                    matrices.py:25
-    ADD(x12, x7, 320);
-    AMX(0, x12); //  1716 ldx x5, [scratch+8704]                       pieces.py:63
-    ADD(x14, x7, -1408);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //  1717 ldx x2, [scratch+6976]                       pieces.py:63
-    ADD(x5, x7, -3200);
-    MOVK(x5, 0x700, 48);
-    AMX(1, x5); //  1718 ldy y7, [scratch+5184]                       matrices.py:25
-    ADD(x10, x3, 1152);
-    ADD(x10, x10, 4096);
-    AMX(1, x10); //  1719 ldy y0, [scratch+5248]                       matrices.py:25
-    ADD(x15, x13, -320);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //  1720 ldx x7, [a+2048*i0+3648]                     saber.py:56
-    ADD(x12, x16, -2432);
-    AMX(1, x12); //  1721 ldy y3, [scratch+5568]                       matrices.py:25
-    ADD(x14, x13, -384);
-    AMX(0, x14); //  1722 ldx x6, [a+2048*i0+3584]                     saber.py:56
-    MOVZ(x5, 0x42, 0);
-    MOVK(x5, 0x5, 16);
-    AMX(14, x5); //  1793 mac16 z[0::2] += x[320] (*) y[66]            toeplitz.py:42
-    ADD(x10, x7, -2432);
-    MOVK(x10, 0x100, 48);
-    AMX(1, x10); //  1723 ldy y1, [scratch+5952]                       matrices.py:25
-    ADD(x15, x7, 128);
-    AMX(0, x15); //  1724 ldx x5, [scratch+8512]                       saber.py:56
-    MOVZ(x12, 0xf9f2, 0);
-    MOVK(x12, 0x2, 16);
-    AMX(14, x12); //  1797 mac16 z[0::2] += x[190] (*) y[498]           toeplitz.py:42
-    MOVZ(x14, 0xe972, 0);
-    MOVK(x14, 0x15, 16);
-    AMX(14, x14); //  1801 mac16 z[1::2] += x[378] (*) y[370]           toeplitz.py:42
-    MOVZ(x5, 0xf9e2, 0);
-    MOVK(x5, 0x3, 16);
-    AMX(14, x5); //  1805 mac16 z[0::2] += x[254] (*) y[482]           toeplitz.py:42
-    MOVZ(x10, 0xe962, 0);
-    MOVK(x10, 0x16, 16);
-    AMX(14, x10); //  1809 mac16 z[1::2] += x[442] (*) y[354]           toeplitz.py:42
-    ADD(x15, x7, -2368);
-    MOVK(x15, 0x200, 48);
-    AMX(1, x15); //  1734 ldy y2, [scratch+6016]                       matrices.py:25
-    ADD(x12, x7, 512);
-    AMX(0, x12); //  1735 ldx x5, [scratch+8896]                       pieces.py:63
-    ADD(x14, x11, -64);
-    AMX(0, x14); //  1736 ldx x7, [constants]                          toeplitz.py:55
-    MOVZ(x5, 0xf9d2, 0);
-    MOVK(x5, 0x4, 16);
-    AMX(14, x5); //  1813 mac16 z[0::2] += x[318] (*) y[466]           toeplitz.py:42
-    ADD(x10, x7, 320);
-    MOVK(x10, 0x600, 48);
-    AMX(0, x10); //  1738 ldx x6, [scratch+8704]                       pieces.py:63
-    MOVZ(x15, 0xf9c2, 0);
-    MOVK(x15, 0x5, 16);
-    AMX(14, x15); //  1817 mac16 z[0::2] += x[382] (*) y[450]           toeplitz.py:42
-    AMX(1, x14); //  1743 ldy y7, [constants]                          toeplitz.py:55
-    MOVZ(x5, 0xf0f2, 0);
-    MOVK(x5, 0x2, 16);
-    AMX(14, x5); //  1821 mac16 z[0::2] += x[188] (*) y[242]           toeplitz.py:42
-    AMX(0, x12); //  1746 ldx x5, [scratch+8896]                       pieces.py:63
-    AMX(0, x10); //  1747 ldx x6, [scratch+8704]                       pieces.py:63
-    MOVZ(x15, 0xf0e2, 0);
-    MOVK(x15, 0x3, 16);
-    AMX(14, x15); //  1825 mac16 z[0::2] += x[252] (*) y[226]           toeplitz.py:42
-    MOVZ(x14, 0xf0d2, 0);
-    MOVK(x14, 0x4, 16);
-    AMX(14, x14); //  1829 mac16 z[0::2] += x[316] (*) y[210]           toeplitz.py:42
-    MOVZ(x5, 0xf0c2, 0);
-    MOVK(x5, 0x5, 16);
-    AMX(14, x5); //  1833 mac16 z[0::2] += x[380] (*) y[194]           toeplitz.py:42
-    MOVZ(x12, 0xe872, 0);
-    MOVK(x12, 0x2, 16);
-    AMX(14, x12); //  1837 mac16 z[0::2] += x[186] (*) y[114]           toeplitz.py:42
-    ADD(x10, x15, -2176);
-    AMX(14, x10); //  1841 mac16 z[0::2] += x[250] (*) y[98]            toeplitz.py:42
-    ADD(x15, x14, -2176);
-    AMX(14, x15); //  1845 mac16 z[0::2] += x[314] (*) y[82]            toeplitz.py:42
-    ADD(x14, x4, 0);
-    MOVK(x14, 0x400, 48);
-    AMX(0, x14); //  1770 ldx x4, [constants]                          toeplitz.py:55
-    ADD(x5, x5, -2176);
-    AMX(14, x5); //  1849 mac16 z[0::2] += x[378] (*) y[66]            toeplitz.py:42
-    MOVZ(x12, 0xe952, 0);
-    MOVK(x12, 0x10, 16);
-    AMX(14, x12); //  1853 mac16 z[1::2] += x[58] (*) y[338]            toeplitz.py:42
-    MOVZ(x10, 0x1000, 0);
-    MOVK(x10, 0x8600, 16);
-    AMX(8, x10); //  1857 extrh.x4 x[0] = z[0]                         toeplitz.py:56
-    AMX(4, x4); //  1861 ldz z0, [constants]                          toeplitz.py:55
-    AMX(1, x14); //  1786 ldy y4, [constants]                          toeplitz.py:55
-    MOVZ(x15, 0x1400, 0);
-    MOVK(x15, 0x8620, 16);
-    AMX(8, x15); //  1862 extrh.x4 y[0] = z[2]                         toeplitz.py:56
-    MOVZ(x5, 0xe030, 0);
-    MOVK(x5, 0x82e0, 16);
-    MOVK(x5, 0x1, 48);
-    AMX(18, x5); //  1879 vecint.x4 z[14] += x[56] + y[48]             toeplitz.py:68
-    MOVK(x5, 0xe1f0, 0);
-    MOVK(x5, 0x7, 16);
-    AMX(18, x5); //  1883 vecint z[0] += x[504] + y[496]               toeplitz.py:68
-    MOVZ(x12, 0x1140, 0);
-    MOVK(x12, 0x8640, 16);
-    AMX(8, x12); //  1866 extrh.x4 x[320] = z[4]                       toeplitz.py:56
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //  1802 ldx x1, [constants]                          toeplitz.py:55
-    ADD(x10, x15, 4194304);
-    AMX(8, x10); //  1870 extrh.x4 y[0] = z[6]                         toeplitz.py:56
-    MOVK(x5, 0xa020, 0);
-    MOVK(x5, 0x82e5, 16);
-    AMX(18, x5); //  1890 vecint.x4 z[14] += x[360] + y[32]            toeplitz.py:68
-    MOVK(x5, 0xa1e0, 0);
-    MOVK(x5, 0x4, 16);
-    AMX(18, x5); //  1894 vecint z[0] += x[296] + y[480]               toeplitz.py:68
-    ADD(x15, x15, 8388608);
-    AMX(8, x15); //  1874 extrh.x4 y[0] = z[10]                        toeplitz.py:56
-    ADD(x12, x4, 0);
-    MOVK(x12, 0x600, 48);
-    AMX(0, x12); //  1818 ldx x6, [constants]                          toeplitz.py:55
-    ADD(x10, x7, -2624);
-    MOVK(x10, 0x4500, 48);
-    AMX(1, x10); //  1819 ldy y5,y6, [scratch+5760]                    matrices.py:25
-    MOVZ(x5, 0x1080, 0);
-    MOVK(x5, 0x8680, 16);
-    AMX(8, x5); //  1878 extrh.x4 x[128] = z[8]                       toeplitz.py:56
-    MOVZ(x15, 0x6010, 0);
-    MOVK(x15, 0x82e2, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1895 vecint.x4 z[14] += x[152] + y[16]            toeplitz.py:68
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //  1826 ldx x3, [constants]                          toeplitz.py:55
-    ADD(x10, x13, -256);
-    MOVK(x10, 0x4400, 48);
-    AMX(0, x10); //  1827 ldx x4,x5, [a+2048*i0+3712]                  saber.py:56
-    MOVZ(x5, 0xe942, 0);
-    MOVK(x5, 0x14, 16);
-    AMX(14, x5); //  1886 mac16 z[1::2] += x[314] (*) y[322]           toeplitz.py:42
-    MOVK(x15, 0x61d0, 0);
-    MOVK(x15, 0x1, 16);
-    AMX(18, x15); //  1899 vecint z[0] += x[88] + y[464]                toeplitz.py:68
-    MOVZ(x12, 0x11c0, 0);
-    MOVK(x12, 0x86c0, 16);
-    AMX(8, x12); //  1882 extrh.x4 x[448] = z[12]                      toeplitz.py:56
-    MOVK(x15, 0x2000, 0);
-    MOVK(x15, 0x6, 16);
-    MOVK(x15, 0x5, 32);
-    AMX(18, x15); //  1903 vecint z[0] += x[392] + 0                    toeplitz.py:69
-    ADD(x10, x15, 14745600);
-    AMX(18, x10); //  1902 vecint z[14] += x[456] + 0                   toeplitz.py:69
-    AMX(1, x4); //  1846 ldy y0, [constants]                          toeplitz.py:55
-    MOVK(x15, 0x3e2, 16);
-    AMX(18, x15); //  1904 vecint z[62] += x[136] + 0                   toeplitz.py:69
-    ADD(x5, x7, -1856);
-    MOVK(x5, 0x3e00, 48);
-    AMX(5, x5); //  1910 stz z62, [scratch+6528]                      pieces.py:50
-    MOVZ(x12, 0x1440, 0);
-    MOVK(x12, 0x8630, 16);
-    AMX(8, x12); //  1892 extrh.x4 y[64] = z[3]                        toeplitz.py:56
-    ADD(x10, x10, 16318464);
-    AMX(18, x10); //  1905 vecint z[30] += x[8] + 0                     toeplitz.py:69
-    AMX(0, x4); //  1862 ldx x0, [constants]                          toeplitz.py:55
-    ADD(x15, x4, 0);
-    MOVK(x15, 0x500, 48);
-    AMX(1, x15); //  1869 ldy y5, [constants]                          toeplitz.py:55
-    MOVZ(x5, 0x1100, 0);
-    MOVK(x5, 0x8610, 16);
-    AMX(8, x5); //  1896 extrh.x4 x[256] = z[1]                       toeplitz.py:56
-    AMX(4, x14); //  1900 ldz z1, [constants]                          toeplitz.py:55
-    MOVZ(x12, 0xe030, 0);
-    MOVK(x12, 0x13, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1917 vecint z[1] += x[248] + y[48]                toeplitz.py:68
-    MOVK(x12, 0xe070, 0);
-    MOVK(x12, 0x82f4, 16);
-    AMX(18, x12); //  1913 vecint.x4 z[15] += x[312] + y[112]           toeplitz.py:68
-    MOVZ(x10, 0x1440, 0);
-    MOVK(x10, 0x8670, 16);
-    AMX(8, x10); //  1901 extrh.x4 y[64] = z[7]                        toeplitz.py:56
-    ADD(x5, x5, 4194304);
-    AMX(8, x5); //  1905 extrh.x4 x[256] = z[5]                       toeplitz.py:56
-    MOVK(x12, 0xa060, 0);
-    AMX(18, x12); //  1922 vecint.x4 z[15] += x[296] + y[96]            toeplitz.py:68
-    ADD(x14, x3, 128);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //  1883 ldy y6, [scratch+128]                        matrices.py:25
-    MOVK(x12, 0x2000, 0);
-    MOVK(x12, 0x2e1, 16);
-    MOVK(x12, 0x5, 32);
-    AMX(18, x12); //  1906 vecint z[46] += x[72] + 0                    toeplitz.py:69
-    ADD(x10, x7, -2048);
-    MOVK(x10, 0xe00, 48);
-    AMX(5, x10); //  1908 stz z14, [scratch+6336]                      pieces.py:50
-    ADD(x5, x3, 2176);
+    AMX(1, x10); //  1676 ldy y7, [scratch+5952]               saber.py:23 > tables.py:39
+    ADD(x5, x3, 1920);
     ADD(x5, x5, 4096);
-    AMX(5, x5); //  1909 stz z0, [scratch+6272]                       pieces.py:50
-    ADD(x14, x7, -1920);
-    MOVK(x14, 0x2e00, 48);
-    AMX(5, x14); //  1912 stz z46, [scratch+6464]                      pieces.py:50
-    ADD(x12, x7, -1984);
-    MOVK(x12, 0x1e00, 48);
-    AMX(5, x12); //  1911 stz z30, [scratch+6400]                      pieces.py:50
-    MOVZ(x10, 0xa020, 0);
-    MOVK(x10, 0x13, 16);
-    MOVK(x10, 0x1, 48);
-    AMX(18, x10); //  1926 vecint z[1] += x[232] + y[32]                toeplitz.py:68
-    MOVZ(x5, 0x1400, 0);
-    MOVK(x5, 0x86b0, 16);
-    AMX(8, x5); //  1909 extrh.x4 y[0] = z[11]                        toeplitz.py:56
-    ADD(x14, x13, -1536);
-    MOVK(x14, 0x4600, 48);
-    AMX(0, x14); //  1897 ldx x6,x7, [a+2048*i0+2432]                  saber.py:56
-    ADD(x12, x3, 64);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //  1899 ldy y5, [scratch+64]                         matrices.py:25
-    AMX(0, x15); //  1900 ldx x5, [constants]                          toeplitz.py:55
-    MOVK(x15, 0x400, 48);
-    AMX(1, x15); //  1907 ldy y4, [constants]                          toeplitz.py:55
-    MOVZ(x10, 0x1040, 0);
-    MOVK(x10, 0x8690, 16);
-    AMX(8, x10); //  1913 extrh.x4 x[64] = z[9]                        toeplitz.py:56
-    MOVZ(x5, 0x6010, 0);
-    MOVK(x5, 0x82f1, 16);
-    MOVK(x5, 0x1, 48);
-    AMX(18, x5); //  1931 vecint.x4 z[15] += x[88] + y[16]             toeplitz.py:68
-    ADD(x14, x13, -1664);
-    MOVK(x14, 0x400, 48);
-    AMX(0, x14); //  1902 ldx x4, [a+2048*i0+2304]                     saber.py:56
-    ADD(x12, x13, -1600);
-    MOVK(x12, 0x500, 48);
-    AMX(0, x12); //  1903 ldx x5, [a+2048*i0+2368]                     saber.py:56
-    MOVZ(x15, 0x172, 0);
-    MOVK(x15, 0x804, 16);
-    AMX(14, x15); //  1918 mac16 z[0::2] = x[256] (*) y[370]            toeplitz.py:42
-    MOVZ(x10, 0x162, 0);
-    MOVK(x10, 0x5, 16);
-    AMX(14, x10); //  1927 mac16 z[0::2] += x[320] (*) y[354]           toeplitz.py:42
-    MOVZ(x5, 0x152, 0);
-    MOVK(x5, 0x6, 16);
-    AMX(14, x5); //  1935 mac16 z[0::2] += x[384] (*) y[338]           toeplitz.py:42
-    MOVZ(x14, 0x142, 0);
-    MOVK(x14, 0x7, 16);
-    AMX(14, x14); //  1939 mac16 z[0::2] += x[448] (*) y[322]           toeplitz.py:42
-    ADD(x12, x3, 512);
-    MOVK(x12, 0x600, 48);
-    AMX(1, x12); //  1906 ldy y6, [scratch+512]                        matrices.py:25
-    ADD(x15, x13, -1728);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //  1908 ldx x3, [a+2048*i0+2240]                     saber.py:56
-    ADD(x10, x3, 448);
-    MOVK(x10, 0x500, 48);
-    AMX(1, x10); //  1909 ldy y5, [scratch+448]                        matrices.py:25
-    MOVZ(x5, 0xf972, 0);
-    MOVK(x5, 0x3, 16);
-    AMX(14, x5); //  1943 mac16 z[0::2] += x[254] (*) y[370]           toeplitz.py:42
-    MOVZ(x14, 0xf962, 0);
-    MOVK(x14, 0x4, 16);
-    AMX(14, x14); //  1947 mac16 z[0::2] += x[318] (*) y[354]           toeplitz.py:42
-    ADD(x12, x3, 832);
-    MOVK(x12, 0x200, 48);
-    AMX(1, x12); //  1910 ldy y2, [scratch+832]                        matrices.py:25
-    ADD(x15, x3, 896);
-    MOVK(x15, 0x300, 48);
-    AMX(1, x15); //  1911 ldy y3, [scratch+896]                        matrices.py:25
-    MOVZ(x10, 0xf952, 0);
-    MOVK(x10, 0x5, 16);
-    AMX(14, x10); //  1951 mac16 z[0::2] += x[382] (*) y[338]           toeplitz.py:42
-    MOVZ(x5, 0xf942, 0);
-    MOVK(x5, 0x6, 16);
-    AMX(14, x5); //  1955 mac16 z[0::2] += x[446] (*) y[322]           toeplitz.py:42
-    MOVZ(x14, 0xf0b2, 0);
-    MOVK(x14, 0x3, 16);
-    AMX(14, x14); //  1959 mac16 z[0::2] += x[252] (*) y[178]           toeplitz.py:42
-    MOVZ(x12, 0xf0a2, 0);
-    MOVK(x12, 0x4, 16);
-    AMX(14, x12); //  1963 mac16 z[0::2] += x[316] (*) y[162]           toeplitz.py:42
-    ADD(x15, x10, -2240);
-    AMX(14, x15); //  1967 mac16 z[0::2] += x[380] (*) y[146]           toeplitz.py:42
-    ADD(x10, x3, 1216);
-    MOVK(x10, 0x100, 48);
-    AMX(1, x10); //  1912 ldy y1, [scratch+1216]                       matrices.py:25
-    ADD(x5, x5, -2240);
-    AMX(14, x5); //  1971 mac16 z[0::2] += x[444] (*) y[130]           toeplitz.py:42
-    ADD(x14, x3, 1280);
-    MOVK(x14, 0x200, 48);
-    AMX(1, x14); //  1913 ldy y2, [scratch+1280]                       matrices.py:25
-    MOVZ(x12, 0xe872, 0);
-    MOVK(x12, 0x3, 16);
-    AMX(14, x12); //  1975 mac16 z[0::2] += x[250] (*) y[114]           toeplitz.py:42
-    MOVZ(x15, 0xe862, 0);
-    MOVK(x15, 0x4, 16);
-    AMX(14, x15); //  1979 mac16 z[0::2] += x[314] (*) y[98]            toeplitz.py:42
-    MOVZ(x10, 0x61d0, 0);
-    MOVK(x10, 0x10, 16);
-    MOVK(x10, 0x1, 48);
-    AMX(18, x10); //  1983 vecint z[1] += x[24] + y[464]                toeplitz.py:68
-    ADD(x5, x3, 1600);
-    AMX(1, x5); //  1914 ldy y0, [scratch+1600]                       matrices.py:25
-    MOVZ(x14, 0xe852, 0);
-    MOVK(x14, 0x5, 16);
-    AMX(14, x14); //  1984 mac16 z[0::2] += x[378] (*) y[82]            toeplitz.py:42
-    MOVZ(x12, 0xe842, 0);
-    MOVK(x12, 0x6, 16);
-    AMX(14, x12); //  1988 mac16 z[0::2] += x[442] (*) y[66]            toeplitz.py:42
-    MOVZ(x15, 0x1180, 0);
-    MOVK(x15, 0x86d0, 16);
-    AMX(8, x15); //  1922 extrh.x4 x[384] = z[13]                      toeplitz.py:56
-    ADD(x10, x7, -2048);
+    AMX(1, x5); //  1677 ldy y0, [scratch+6016]               saber.py:23 > tables.py:39
+    MOVZ(x16, 0xf852, 0);
+    MOVK(x16, 0x6, 16);
+    AMX(14, x16); //  1754 mac16 z[0::2] += x[446] (*) y[82]    saber.py:23 > blocks.py:61
+    ADD(x10, x9, 960);
     MOVK(x10, 0x600, 48);
-    AMX(1, x10); //  1939 ldy y6, [scratch+6336]                       pieces.py:51
-    MOVZ(x5, 0x2180, 0);
-    MOVK(x5, 0xf6, 16);
-    MOVK(x5, 0x1, 48);
-    AMX(18, x5); //  1992 vecint z[15] += x[392] + y[384]              pieces.py:28
-    ADD(x14, x3, 1664);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //  1927 ldy y1, [scratch+1664]                       matrices.py:25
-    ADD(x12, x13, -1152);
-    MOVK(x12, 0x5300, 48);
-    AMX(0, x12); //  1928 ldx x3,x4,x5,x6, [a+2048*i0+2816]            saber.py:56
-    MOVZ(x15, 0x32, 0);
-    MOVK(x15, 0x3, 16);
-    AMX(14, x15); //  1993 mac16 z[0::2] += x[192] (*) y[50]            toeplitz.py:42
-    MOVZ(x10, 0x22, 0);
-    MOVK(x10, 0x4, 16);
-    AMX(14, x10); //  1997 mac16 z[0::2] += x[256] (*) y[34]            toeplitz.py:42
-    MOVZ(x5, 0x12, 0);
-    MOVK(x5, 0x5, 16);
-    AMX(14, x5); //  2001 mac16 z[0::2] += x[320] (*) y[18]            toeplitz.py:42
-    ADD(x14, x13, -1216);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //  1936 ldx x2, [a+2048*i0+2752]                     saber.py:56
-    ADD(x12, x3, 2048);
-    MOVK(x12, 0x300, 48);
-    AMX(1, x12); //  1937 ldy y3, [scratch+2048]                       matrices.py:25
-    MOVZ(x15, 0x2, 0);
-    MOVK(x15, 0x6, 16);
-    AMX(14, x15); //  2005 mac16 z[0::2] += x[384] (*) y[2]             toeplitz.py:42
-    ADD(x10, x3, 1984);
-    MOVK(x10, 0x200, 48);
-    AMX(1, x10); //  1940 ldy y2, [scratch+1984]                       matrices.py:25
-    MOVZ(x5, 0xf8b2, 0);
-    MOVK(x5, 0x2, 16);
-    AMX(14, x5); //  2009 mac16 z[0::2] += x[190] (*) y[178]           toeplitz.py:42
-    MOVZ(x14, 0xf8a2, 0);
-    MOVK(x14, 0x3, 16);
-    AMX(14, x14); //  2013 mac16 z[0::2] += x[254] (*) y[162]           toeplitz.py:42
-    MOVZ(x12, 0xf892, 0);
-    MOVK(x12, 0x4, 16);
-    AMX(14, x12); //  2017 mac16 z[0::2] += x[318] (*) y[146]           toeplitz.py:42
-    ADD(x15, x15, -1920);
-    AMX(14, x15); //  2021 mac16 z[0::2] += x[382] (*) y[130]           toeplitz.py:42
-    ADD(x10, x3, 2368);
-    AMX(1, x10); //  1952 ldy y0, [scratch+2368]                       matrices.py:25
-    ADD(x5, x3, 2432);
-    MOVK(x5, 0x100, 48);
-    AMX(1, x5); //  1953 ldy y1, [scratch+2432]                       matrices.py:25
-    ADD(x14, x3, 2752);
-    MOVK(x14, 0x200, 48);
-    AMX(1, x14); //  1954 ldy y2, [scratch+2752]                       matrices.py:25
-    ADD(x12, x3, 2816);
-    MOVK(x12, 0x300, 48);
-    AMX(1, x12); //  1955 ldy y3, [scratch+2816]                       matrices.py:25
-    MOVZ(x15, 0xf032, 0);
-    MOVK(x15, 0x2, 16);
-    AMX(14, x15); //  2025 mac16 z[0::2] += x[188] (*) y[50]            toeplitz.py:42
-    MOVZ(x10, 0xf022, 0);
-    MOVK(x10, 0x3, 16);
-    AMX(14, x10); //  2029 mac16 z[0::2] += x[252] (*) y[34]            toeplitz.py:42
-    MOVZ(x5, 0xf012, 0);
-    MOVK(x5, 0x4, 16);
-    AMX(14, x5); //  2033 mac16 z[0::2] += x[316] (*) y[18]            toeplitz.py:42
-    MOVZ(x14, 0xf002, 0);
-    MOVK(x14, 0x5, 16);
-    AMX(14, x14); //  2037 mac16 z[0::2] += x[380] (*) y[2]             toeplitz.py:42
-    ADD(x12, x3, 3136);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //  1968 ldy y1, [scratch+3136]                       matrices.py:25
-    ADD(x15, x15, -1920);
-    AMX(14, x15); //  2041 mac16 z[0::2] += x[186] (*) y[178]           toeplitz.py:42
-    ADD(x10, x10, -1920);
-    AMX(14, x10); //  2045 mac16 z[0::2] += x[250] (*) y[162]           toeplitz.py:42
-    ADD(x5, x5, -1920);
-    AMX(14, x5); //  2049 mac16 z[0::2] += x[314] (*) y[146]           toeplitz.py:42
-    ADD(x14, x14, -1920);
-    AMX(14, x14); //  2053 mac16 z[0::2] += x[378] (*) y[130]           toeplitz.py:42
-    ADD(x12, x7, -1984);
-    MOVK(x12, 0x4200, 48);
-    AMX(1, x12); //  1984 ldy y2,y3, [scratch+6400]                    pieces.py:51
-    ADD(x15, x13, -512);
-    MOVK(x15, 0x4400, 48);
-    AMX(0, x15); //  1986 ldx x4,x5, [a+2048*i0+3456]                  saber.py:56
-    MOVZ(x10, 0x2080, 0);
-    MOVK(x10, 0x1f7, 16);
-    MOVK(x10, 0x1, 48);
-    AMX(18, x10); //  2057 vecint z[31] += x[456] + y[128]              pieces.py:28
-    ADD(x5, x3, 3200);
-    MOVK(x5, 0x200, 48);
-    AMX(1, x5); //  1988 ldy y2, [scratch+3200]                       matrices.py:25
-    ADD(x14, x13, -640);
-    MOVK(x14, 0x6700, 48);
-    AMX(0, x14); //  1989 ldx x7,x3, [a+2048*i0+3328]                  saber.py:56
-    MOVZ(x12, 0x72, 0);
-    MOVK(x12, 0x7, 16);
-    AMX(14, x12); //  2058 mac16 z[0::2] += x[448] (*) y[114]           toeplitz.py:42
-    MOVZ(x15, 0x62, 0);
-    MOVK(x15, 0x3, 16);
-    AMX(14, x15); //  2062 mac16 z[0::2] += x[192] (*) y[98]            toeplitz.py:42
-    MOVZ(x10, 0x52, 0);
-    MOVK(x10, 0x4, 16);
-    AMX(14, x10); //  2066 mac16 z[0::2] += x[256] (*) y[82]            toeplitz.py:42
-    ADD(x5, x13, -448);
-    AMX(0, x5); //  1994 ldx x6, [a+2048*i0+3520]                     saber.py:56
-    ADD(x14, x3, 3520);
-    AMX(1, x14); //  1995 ldy y0, [scratch+3520]                       matrices.py:25
-    ADD(x12, x13, -640);
-    MOVK(x12, 0x200, 48);
-    AMX(0, x12); //  1996 ldx x2, [a+2048*i0+3328]                     saber.py:56
-    MOVZ(x15, 0x42, 0);
-    MOVK(x15, 0x6, 16);
-    AMX(14, x15); //  2070 mac16 z[0::2] += x[384] (*) y[66]            toeplitz.py:42
-    ADD(x10, x3, 3584);
-    MOVK(x10, 0x100, 48);
-    AMX(1, x10); //  1998 ldy y1, [scratch+3584]                       matrices.py:25
-    ADD(x5, x13, -704);
-    AMX(0, x5); //  1999 ldx x6, [a+2048*i0+3264]                     saber.py:56
-    MOVK(x15, 0xf832, 0);
-    AMX(14, x15); //  2074 mac16 z[0::2] += x[446] (*) y[50]            toeplitz.py:42
-    MOVZ(x14, 0xf822, 0);
-    MOVK(x14, 0x2, 16);
-    AMX(14, x14); //  2078 mac16 z[0::2] += x[190] (*) y[34]            toeplitz.py:42
-    MOVZ(x12, 0xf812, 0);
-    MOVK(x12, 0x3, 16);
-    AMX(14, x12); //  2082 mac16 z[0::2] += x[254] (*) y[18]            toeplitz.py:42
-    MOVZ(x10, 0xf802, 0);
-    MOVK(x10, 0x4, 16);
-    AMX(14, x10); //  2086 mac16 z[0::2] += x[318] (*) y[2]             toeplitz.py:42
-    ADD(x5, x3, 3904);
-    AMX(1, x5); //  2014 ldy y0, [scratch+3904]                       matrices.py:25
-    ADD(x15, x3, 3968);
-    MOVK(x15, 0x100, 48);
-    AMX(1, x15); //  2015 ldy y1, [scratch+3968]                       matrices.py:25
-    MOVZ(x14, 0xf032, 0);
-    MOVK(x14, 0x6, 16);
-    AMX(14, x14); //  2090 mac16 z[0::2] += x[444] (*) y[50]            toeplitz.py:42
-    MOVZ(x12, 0xf022, 0);
-    MOVK(x12, 0x2, 16);
-    AMX(14, x12); //  2094 mac16 z[0::2] += x[188] (*) y[34]            toeplitz.py:42
-    MOVZ(x10, 0xf012, 0);
-    MOVK(x10, 0x3, 16);
-    AMX(14, x10); //  2098 mac16 z[0::2] += x[252] (*) y[18]            toeplitz.py:42
-    MOVZ(x5, 0xf002, 0);
-    MOVK(x5, 0x4, 16);
-    AMX(14, x5); //  2102 mac16 z[0::2] += x[316] (*) y[2]             toeplitz.py:42
-    ADD(x15, x7, -3648);
-    MOVK(x15, 0x200, 48);
-    AMX(1, x15); //  2030 ldy y2, [scratch+4736]                       matrices.py:25
-    ADD(x14, x7, -4032);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //  2031 ldy y1, [scratch+4352]                       matrices.py:25
-    ADD(x12, x3, 192);
-    ADD(x12, x12, 4096);
-    AMX(1, x12); //  2032 ldy y0, [scratch+4288]                       matrices.py:25
-    MOVZ(x10, 0xe832, 0);
-    MOVK(x10, 0x6, 16);
-    AMX(14, x10); //  2106 mac16 z[0::2] += x[442] (*) y[50]            toeplitz.py:42
-    MOVZ(x5, 0xe822, 0);
-    MOVK(x5, 0x2, 16);
-    AMX(14, x5); //  2110 mac16 z[0::2] += x[186] (*) y[34]            toeplitz.py:42
-    MOVZ(x15, 0xe812, 0);
-    MOVK(x15, 0x3, 16);
-    AMX(14, x15); //  2114 mac16 z[0::2] += x[250] (*) y[18]            toeplitz.py:42
-    MOVZ(x14, 0xe802, 0);
-    MOVK(x14, 0x4, 16);
-    AMX(14, x14); //  2118 mac16 z[0::2] += x[314] (*) y[2]             toeplitz.py:42
-    ADD(x12, x7, -3712);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //  2046 ldy y1, [scratch+4672]                       matrices.py:25
-    ADD(x10, x13, -128);
-    MOVK(x10, 0x6700, 48);
-    AMX(0, x10); //  2047 ldx x7,x3, [a+2048*i0+3840]                  saber.py:56
-    ADD(x5, x13, 64);
-    MOVK(x5, 0x200, 48);
-    AMX(0, x5); //  2049 ldx x2, [a+2048*i0+4032]                     saber.py:56
-    ADD(x15, x13, -192);
-    AMX(0, x15); //  2050 ldx x6, [a+2048*i0+3776]                     saber.py:56
-    ADD(x14, x3, 960);
-    ADD(x14, x14, 4096);
-    AMX(1, x14); //  2051 ldy y0, [scratch+5056]                       matrices.py:25
-    ADD(x12, x13, 0);
-    MOVK(x12, 0x4400, 48);
-    AMX(0, x12); //  2052 ldx x4,x5, [a+2048*i0+3968]                  saber.py:56
-    ADD(x10, x7, -1856);
-    AMX(1, x10); //  2054 ldy y5, [scratch+6528]                       pieces.py:51
-    MOVZ(x5, 0x72, 0);
-    MOVK(x5, 0x7, 16);
-    AMX(14, x5); //  2122 mac16 z[0::2] += x[448] (*) y[114]           toeplitz.py:42
-    MOVZ(x15, 0x62, 0);
-    MOVK(x15, 0x3, 16);
-    AMX(14, x15); //  2126 mac16 z[0::2] += x[192] (*) y[98]            toeplitz.py:42
-    MOVZ(x14, 0x52, 0);
-    MOVK(x14, 0x4, 16);
-    AMX(14, x14); //  2130 mac16 z[0::2] += x[256] (*) y[82]            toeplitz.py:42
-    MOVZ(x12, 0x42, 0);
-    MOVK(x12, 0x2, 16);
-    AMX(14, x12); //  2134 mac16 z[0::2] += x[128] (*) y[66]            toeplitz.py:42
-    ADD(x10, x13, -128);
-    MOVK(x10, 0x200, 48);
-    AMX(0, x10); //  2059 ldx x2, [a+2048*i0+3840]                     saber.py:56
-    ADD(x5, x7, -3264);
-    MOVK(x5, 0x100, 48);
-    AMX(1, x5); //  2060 ldy y1, [scratch+5120]                       matrices.py:25
-    MOVZ(x15, 0xf832, 0);
-    MOVK(x15, 0x6, 16);
-    AMX(14, x15); //  2138 mac16 z[0::2] += x[446] (*) y[50]            toeplitz.py:42
-    MOVK(x12, 0xf822, 0);
-    AMX(14, x12); //  2142 mac16 z[0::2] += x[190] (*) y[34]            toeplitz.py:42
-    ADD(x14, x14, -2112);
-    AMX(14, x14); //  2146 mac16 z[0::2] += x[254] (*) y[18]            toeplitz.py:42
-    MOVZ(x10, 0xf802, 0);
-    MOVK(x10, 0x4, 16);
-    AMX(14, x10); //  2150 mac16 z[0::2] += x[318] (*) y[2]             toeplitz.py:42
-    ADD(x5, x3, 1344);
-    ADD(x5, x5, 4096);
-    AMX(1, x5); //  2075 ldy y0, [scratch+5440]                       matrices.py:25
-    ADD(x15, x7, -2880);
-    MOVK(x15, 0x100, 48);
-    AMX(1, x15); //  2076 ldy y1, [scratch+5504]                       matrices.py:25
-    MOVZ(x12, 0xf032, 0);
-    MOVK(x12, 0x6, 16);
-    AMX(14, x12); //  2154 mac16 z[0::2] += x[444] (*) y[50]            toeplitz.py:42
-    MOVZ(x14, 0xf022, 0);
-    MOVK(x14, 0x2, 16);
-    AMX(14, x14); //  2158 mac16 z[0::2] += x[188] (*) y[34]            toeplitz.py:42
-    MOVZ(x10, 0xf012, 0);
-    MOVK(x10, 0x3, 16);
-    AMX(14, x10); //  2162 mac16 z[0::2] += x[252] (*) y[18]            toeplitz.py:42
-    MOVZ(x5, 0xf002, 0);
-    MOVK(x5, 0x4, 16);
-    AMX(14, x5); //  2166 mac16 z[0::2] += x[316] (*) y[2]             toeplitz.py:42
-    ADD(x15, x15, 384);
-    AMX(1, x15); //  2091 ldy y1, [scratch+5888]                       matrices.py:25
-    ADD(x12, x3, 1728);
-    ADD(x12, x12, 4096);
-    AMX(1, x12); //  2092 ldy y0, [scratch+5824]                       matrices.py:25
-    MOVZ(x14, 0xe832, 0);
-    MOVK(x14, 0x6, 16);
-    AMX(14, x14); //  2170 mac16 z[0::2] += x[442] (*) y[50]            toeplitz.py:42
-    MOVZ(x10, 0xe822, 0);
-    MOVK(x10, 0x2, 16);
-    AMX(14, x10); //  2174 mac16 z[0::2] += x[186] (*) y[34]            toeplitz.py:42
-    MOVZ(x5, 0xe812, 0);
-    MOVK(x5, 0x3, 16);
-    AMX(14, x5); //  2178 mac16 z[0::2] += x[250] (*) y[18]            toeplitz.py:42
-    MOVZ(x15, 0xe802, 0);
-    MOVK(x15, 0x4, 16);
-    AMX(14, x15); //  2182 mac16 z[0::2] += x[314] (*) y[2]             toeplitz.py:42
-    MOVZ(x12, 0x10c0, 0);
-    MOVK(x12, 0x8600, 16);
-    AMX(8, x12); //  2188 extrh.x4 x[192] = z[0]                       toeplitz.py:56
-    ADD(x14, x4, 0);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //  2111 ldx x2, [constants]                          toeplitz.py:55
-    MOVZ(x10, 0x2140, 0);
-    MOVK(x10, 0x3f1, 16);
-    MOVK(x10, 0x1, 48);
-    AMX(18, x10); //  2186 vecint z[63] += x[72] + y[320]               saber.py:104
-    ADD(x5, x11, -64);
-    AMX(0, x5); //  2118 ldx x7, [constants]                          toeplitz.py:55
-    AMX(4, x4); //  2192 ldz z0, [constants]                          toeplitz.py:55
-    AMX(0, x14); //  2125 ldx x2, [constants]                          toeplitz.py:55
-    MOVK(x10, 0x20c0, 0);
-    MOVK(x10, 0x2f0, 16);
-    AMX(18, x10); //  2187 vecint z[47] += x[8] + y[192]                pieces.py:28
-    MOVZ(x15, 0x1400, 0);
-    MOVK(x15, 0x8620, 16);
-    AMX(8, x15); //  2193 extrh.x4 y[0] = z[2]                         toeplitz.py:56
-    MOVK(x10, 0xe030, 0);
-    MOVK(x10, 0x82e3, 16);
-    AMX(18, x10); //  2210 vecint.x4 z[14] += x[248] + y[48]            toeplitz.py:68
-    MOVK(x5, 0x400, 48);
-    AMX(0, x5); //  2132 ldx x4, [constants]                          toeplitz.py:55
-    MOVK(x10, 0xe1f0, 0);
-    MOVK(x10, 0x2, 16);
-    AMX(18, x10); //  2214 vecint z[0] += x[184] + y[496]               toeplitz.py:68
-    MOVZ(x12, 0x1000, 0);
-    MOVK(x12, 0x8640, 16);
-    AMX(8, x12); //  2197 extrh.x4 x[0] = z[4]                         toeplitz.py:56
-    ADD(x14, x15, 4194304);
-    AMX(8, x14); //  2201 extrh.x4 y[0] = z[6]                         toeplitz.py:56
-    ADD(x15, x10, 4080);
-    ADD(x15, x15, 307200);
-    AMX(18, x15); //  2222 vecint z[0] += x[488] + y[480]               toeplitz.py:68
-    MOVK(x10, 0xa020, 0);
-    MOVK(x10, 0x82e0, 16);
-    AMX(18, x10); //  2218 vecint.x4 z[14] += x[40] + y[32]             toeplitz.py:68
-    MOVZ(x5, 0x1140, 0);
-    MOVK(x5, 0x8680, 16);
-    AMX(8, x5); //  2205 extrh.x4 x[320] = z[8]                       toeplitz.py:56
-    ADD(x12, x14, 4194304);
-    AMX(8, x12); //  2209 extrh.x4 y[0] = z[10]                        toeplitz.py:56
-    ADD(x14, x4, 0);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //  2159 ldx x1, [constants]                          toeplitz.py:55
-    ADD(x15, x10, 4080);
-    ADD(x15, x15, 307200);
-    AMX(18, x15); //  2226 vecint.x4 z[14] += x[344] + y[16]            toeplitz.py:68
-    ADD(x10, x3, 2176);
-    ADD(x10, x10, 4096);
-    AMX(0, x10); //  2163 ldx x0, [scratch+6272]                       pieces.py:51
-    MOVZ(x5, 0x22f0, 16);
-    MOVK(x5, 0xc02, 48);
-    AMX(18, x5); //  2191 vecint z[47] = z.u16 >> 3 round              saber.py:31
-    MOVK(x5, 0x20f0, 16);
-    AMX(18, x5); //  2188 vecint z[15] = z.u16 >> 3 round              saber.py:31
-    MOVZ(x12, 0x1540, 0);
-    MOVK(x12, 0x4d0, 16);
-    AMX(8, x12); //  2186 extrh y[320] = z[13]                         toeplitz.py:56
-    AMX(5, x9); //  2197 stz z47, [out+512*i0+896]                    saber.py:31
-    MOVK(x15, 0x61d0, 0);
-    MOVK(x15, 0x4, 16);
-    AMX(18, x15); //  2230 vecint z[0] += x[280] + y[464]               toeplitz.py:68
-    MOVZ(x14, 0x1080, 0);
-    MOVK(x14, 0x86c0, 16);
-    AMX(8, x14); //  2213 extrh.x4 x[128] = z[12]                      toeplitz.py:56
-    ADD(x10, x10, 256);
-    AMX(1, x10); //  2187 ldy y0, [scratch+6528]                       pieces.py:51
-    MOVZ(x5, 0x15c0, 0);
-    MOVK(x5, 0x400, 16);
-    AMX(8, x5); //  2236 extrh y[448] = z[0]                          toeplitz.py:69
-    ADD(x12, x7, -1984);
-    MOVK(x12, 0x200, 48);
-    AMX(1, x12); //  2188 ldy y2, [scratch+6400]                       pieces.py:51
-    MOVK(x15, 0x2080, 0);
-    MOVK(x15, 0x1e3, 16);
-    AMX(18, x15); //  2233 vecint z[30] += x[200] + y[128]              pieces.py:28
-    MOVZ(x14, 0x21e0, 16);
-    MOVK(x14, 0xc02, 48);
-    AMX(18, x14); //  2237 vecint z[30] = z.u16 >> 3 round              saber.py:31
-    MOVK(x15, 0x21c0, 0);
-    MOVK(x15, 0x3f1, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(18, x15); //  2253 vecint z[63] -= x[72] + y[448]               saber.py:104
-    MOVZ(x10, 0x1040, 0);
-    MOVK(x10, 0x410, 16);
-    AMX(8, x10); //  2217 extrh x[64] = z[1]                           toeplitz.py:69
-    MOVZ(x5, 0x2180, 0);
-    MOVK(x5, 0xe2, 16);
-    MOVK(x5, 0x1, 48);
-    AMX(18, x5); //  2234 vecint z[14] += x[136] + y[384]              pieces.py:28
-    MOVZ(x12, 0x3f0, 16);
-    MOVK(x12, 0x8005, 32);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  2257 vecint z[63] -= x[0] + 0                     saber.py:104
-    ADD(x14, x16, -1536);
-    AMX(1, x14); //  2194 ldy y3, [scratch+6464]                       pieces.py:51
-    MOVZ(x15, 0x23f0, 16);
-    MOVK(x15, 0xc02, 48);
-    AMX(18, x15); //  2261 vecint z[63] = z.u16 >> 3 round              saber.py:31
-    MOVK(x15, 0x21f0, 16);
-    AMX(18, x15); //  2198 vecint z[31] = z.u16 >> 3 round              saber.py:31
-    MOVK(x5, 0x20c0, 0);
-    MOVK(x5, 0x2e4, 16);
-    AMX(18, x5); //  2235 vecint z[46] += x[264] + y[192]              pieces.py:28
-    MOVK(x15, 0xa0e0, 16);
-    AMX(18, x15); //  2239 vecint.x2 z[14] = z.u16 >> 3 round           saber.py:31
-    ADD(x10, x9, -64);
-    MOVK(x10, 0x1f00, 48);
-    AMX(5, x10); //  2204 stz z31, [out+512*i0+832]                    saber.py:31
-    ADD(x12, x9, -128);
-    MOVK(x12, 0xf00, 48);
-    AMX(5, x12); //  2205 stz z15, [out+512*i0+768]                    saber.py:31
-    ADD(x14, x9, -384);
-    MOVK(x14, 0xe00, 48);
-    AMX(5, x14); //  2246 stz z14, [out+512*i0+512]                    saber.py:31
-    ADD(x5, x4, 0);
+    AMX(0, x10); //  1679 ldx x6, [scratch+8832]               saber.py:23 > pieces.py:51
+    MOVK(x10, 0x700, 48);
+    AMX(0, x10); //  1686 ldx x7, [scratch+8832]               saber.py:23 > pieces.py:51
+    ADD(x5, x6, 384);
+    AMX(0, x5); //  1683 ldx x5, [scratch+9024]               saber.py:23 > pieces.py:51
+    MOVZ(x16, 0xf842, 0);
+    MOVK(x16, 0x5, 16);
+    AMX(14, x16); //  1758 mac16 z[0::2] += x[382] (*) y[66]    saber.py:23 > blocks.py:61
+    ADD(x10, x14, 1088);
+    AMX(0, x10); //  1687 ldx x0, [a+2048*i0+3584]             saber.py:23 > series.py:42
+    ADD(x5, x3, 2688);
+    MOVK(x5, 0x4100, 48);
+    AMX(1, x5); //  1688 ldy y1,y2, [scratch+2688]            saber.py:23 > tables.py:39
+    MOVZ(x16, 0xf8e2, 0);
+    MOVK(x16, 0x10, 16);
+    AMX(14, x16); //  1762 mac16 z[1::2] += x[62] (*) y[226]    saber.py:23 > blocks.py:61
+    MOVK(x10, 0x4000, 48);
+    AMX(0, x10); //  1694 ldx x0,x1, [a+2048*i0+3584]          saber.py:23 > series.py:42
+    MOVZ(x5, 0xf8d2, 0);
+    MOVK(x5, 0x11, 16);
+    AMX(14, x5); //  1766 mac16 z[1::2] += x[126] (*) y[210]   saber.py:23 > blocks.py:61
+    MOVZ(x16, 0xf072, 0);
+    MOVK(x16, 0x3, 16);
+    AMX(14, x16); //  1770 mac16 z[0::2] += x[252] (*) y[114]   saber.py:23 > blocks.py:61
+    ADD(x10, x14, 1280);
+    MOVK(x10, 0x300, 48);
+    AMX(0, x10); //  1696 ldx x3, [a+2048*i0+3776]             saber.py:23 > series.py:42
+    AMX(0, x6); //  1697 ldx x5, [scratch+8640]               saber.py:23 > series.py:46
+    ADD(x5, x14, 1088);
     MOVK(x5, 0x600, 48);
-    AMX(0, x5); //  2206 ldx x6, [constants]                          toeplitz.py:55
-    MOVZ(x15, 0x2000, 0);
-    MOVK(x15, 0x3e5, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  2236 vecint z[62] += x[328] + y[0]                saber.py:104
-    ADD(x10, x15, -3832);
-    ADD(x10, x10, -266240);
-    AMX(18, x10); //  2241 vecint z[62] += x[64] + y[264]               saber.py:104
-    ADD(x12, x15, -335872);
-    MOVK(x12, 0x5, 32);
-    AMX(18, x12); //  2245 vecint z[62] += x[0] + 0                     saber.py:104
-    MOVZ(x14, 0x23e0, 16);
-    MOVK(x14, 0xc02, 48);
-    AMX(18, x14); //  2249 vecint z[62] = z.u16 >> 3 round              saber.py:31
-    ADD(x5, x9, 64);
-    MOVK(x5, 0x3f00, 48);
-    AMX(5, x5); //  2267 stz z63, [out+512*i0+960]                    saber.py:31
-    ADD(x15, x9, -192);
-    MOVK(x15, 0x3e00, 48);
-    AMX(5, x15); //  2255 stz z62, [out+512*i0+704]                    saber.py:31
-    ADD(x10, x9, -256);
-    MOVK(x10, 0x2e00, 48);
-    AMX(5, x10); //  2247 stz z46, [out+512*i0+640]                    saber.py:31
-    ADD(x12, x9, -320);
-    MOVK(x12, 0x1e00, 48);
-    AMX(5, x12); //  2243 stz z30, [out+512*i0+576]                    saber.py:31
-    ADD(x13, x13, 2048);
-    ADD(x9, x9, 512);
-  } while (AGAIN(x8));
+    AMX(0, x5); //  1701 ldx x6, [a+2048*i0+3584]             saber.py:23 > series.py:42
+    MOVZ(x16, 0xf8c2, 0);
+    MOVK(x16, 0x12, 16);
+    AMX(14, x16); //  1774 mac16 z[1::2] += x[190] (*) y[194]   saber.py:23 > blocks.py:61
+    AMX(0, x11); //  1702 ldx x3, [scratch+7104]               saber.py:23 > pieces.py:51
+    MOVZ(x6, 0xf1f2, 0);
+    MOVK(x6, 0x15, 16);
+    AMX(14, x6); //  1778 mac16 z[1::2] += x[380] (*) y[498]   saber.py:23 > blocks.py:61
+    ADD(x5, x3, 2944);
+    MOVK(x5, 0x300, 48);
+    AMX(1, x5); //  1703 ldy y3, [scratch+2944]               saber.py:23 > tables.py:39
+    ADD(x16, x9, -1024);
+    MOVK(x16, 0x500, 48);
+    AMX(0, x16); //  1704 ldx x5, [scratch+6848]               saber.py:23 > pieces.py:51
+    ADD(x11, x9, 1152);
+    MOVK(x11, 0x600, 48);
+    AMX(0, x11); //  1705 ldx x6, [scratch+9024]               saber.py:23 > pieces.py:51
+    MOVZ(x6, 0xf062, 0);
+    MOVK(x6, 0x4, 16);
+    AMX(14, x6); //  1782 mac16 z[0::2] += x[316] (*) y[98]    saber.py:23 > blocks.py:61
+    MOVZ(x5, 0xf052, 0);
+    MOVK(x5, 0x5, 16);
+    AMX(14, x5); //  1786 mac16 z[0::2] += x[380] (*) y[82]    saber.py:23 > blocks.py:61
+    MOVZ(x16, 0xf042, 0);
+    MOVK(x16, 0x6, 16);
+    AMX(14, x16); //  1790 mac16 z[0::2] += x[444] (*) y[66]    saber.py:23 > blocks.py:61
+    ADD(x11, x3, 2880);
+    MOVK(x11, 0x200, 48);
+    AMX(1, x11); //  1715 ldy y2, [scratch+2880]               saber.py:23 > tables.py:39
+    MOVZ(x6, 0xe8b2, 0);
+    MOVK(x6, 0x3, 16);
+    AMX(14, x6); //  1794 mac16 z[0::2] += x[250] (*) y[178]   saber.py:23 > blocks.py:61
+    ADD(x5, x9, 768);
+    MOVK(x5, 0x700, 48);
+    AMX(0, x5); //  1719 ldx x7, [scratch+8640]               saber.py:23 > series.py:46
+    MOVZ(x16, 0xf1e2, 0);
+    MOVK(x16, 0x10, 16);
+    AMX(14, x16); //  1798 mac16 z[1::2] += x[60] (*) y[482]    saber.py:23 > blocks.py:61
+    MOVZ(x11, 0xf1d2, 0);
+    MOVK(x11, 0x11, 16);
+    AMX(14, x11); //  1802 mac16 z[1::2] += x[124] (*) y[466]   saber.py:23 > blocks.py:61
+    AMX(0, x10); //  1727 ldx x3, [a+2048*i0+3776]             saber.py:23 > series.py:42
+    MOVZ(x6, 0xf1c2, 0);
+    MOVK(x6, 0x12, 16);
+    AMX(14, x6); //  1806 mac16 z[1::2] += x[188] (*) y[450]   saber.py:23 > blocks.py:61
+    ADD(x5, x9, -1728);
+    MOVK(x5, 0x4700, 48);
+    AMX(1, x5); //  1731 ldy y7,y0, [scratch+6144]            saber.py:23 > tables.py:39
+    MOVZ(x16, 0xe9f2, 0);
+    MOVK(x16, 0x17, 16);
+    AMX(14, x16); //  1810 mac16 z[1::2] += x[506] (*) y[498]   saber.py:23 > blocks.py:61
+    MOVZ(x11, 0xe8a2, 0);
+    MOVK(x11, 0x4, 16);
+    AMX(14, x11); //  1814 mac16 z[0::2] += x[314] (*) y[162]   saber.py:23 > blocks.py:61
+    MOVZ(x6, 0xe892, 0);
+    MOVK(x6, 0x5, 16);
+    AMX(14, x6); //  1818 mac16 z[0::2] += x[378] (*) y[146]   saber.py:23 > blocks.py:61
+    ADD(x5, x9, 960);
+    MOVK(x5, 0x700, 48);
+    AMX(0, x5); //  1743 ldx x7, [scratch+8832]               saber.py:23 > pieces.py:51
+    MOVZ(x16, 0xe882, 0);
+    MOVK(x16, 0x6, 16);
+    AMX(14, x16); //  1822 mac16 z[0::2] += x[442] (*) y[130]   saber.py:23 > blocks.py:61
+    MOVZ(x11, 0x1440, 0);
+    MOVK(x11, 0x8620, 16);
+    AMX(8, x11); //  1830 extrh.x4 y[64] = z[2]                saber.py:23 > fold.py:26
+    MOVZ(x6, 0xe9e2, 0);
+    MOVK(x6, 0x10, 16);
+    AMX(14, x6); //  1826 mac16 z[1::2] += x[58] (*) y[482]    saber.py:23 > blocks.py:61
+    MOVZ(x5, 0xe9d2, 0);
+    MOVK(x5, 0x11, 16);
+    AMX(14, x5); //  1834 mac16 z[1::2] += x[122] (*) y[466]   saber.py:23 > blocks.py:61
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x8600, 16);
+    AMX(8, x16); //  1838 extrh.x4 x[320] = z[0]               saber.py:23 > fold.py:26
+    AMX(4, x4); //  1842 ldz z0, [constants]                  saber.py:23 > series.py:51
+    AMX(0, x10); //  1767 ldx x3, [a+2048*i0+3776]             saber.py:23 > series.py:42
+    ADD(x11, x4, 0);
+    MOVK(x11, 0x400, 48);
+    AMX(0, x11); //  1768 ldx x4, [constants]                  saber.py:23 > series.py:51
+    AMX(1, x4); //  1775 ldy y0, [constants]                  saber.py:23 > series.py:51
+    ADD(x6, x4, 0);
+    MOVK(x6, 0x100, 48);
+    AMX(0, x6); //  1782 ldx x1, [constants]                  saber.py:23 > series.py:51
+    MOVK(x6, 0x500, 48);
+    AMX(1, x6); //  1789 ldy y5, [constants]                  saber.py:23 > series.py:51
+    MOVZ(x5, 0xe070, 0);
+    MOVK(x5, 0x82e5, 16);
+    MOVK(x5, 0x1, 48);
+    AMX(18, x5); //  1855 vecint.x4 z[14] += x[376] + y[112]   saber.py:23 > fold.py:43
+    MOVK(x5, 0xe030, 0);
+    MOVK(x5, 0x4, 16);
+    AMX(18, x5); //  1859 vecint z[0] += x[312] + y[48]        saber.py:23 > fold.py:43
+    ADD(x16, x16, 4194304);
+    AMX(8, x16); //  1843 extrh.x4 x[320] = z[4]               saber.py:23 > fold.py:26
+    MOVZ(x10, 0x1440, 0);
+    MOVK(x10, 0x8660, 16);
+    AMX(8, x10); //  1847 extrh.x4 y[64] = z[6]                saber.py:23 > fold.py:26
+    MOVK(x5, 0xa020, 0);
+    AMX(18, x5); //  1867 vecint z[0] += x[296] + y[32]        saber.py:23 > fold.py:43
+    MOVK(x5, 0xa060, 0);
+    MOVK(x5, 0x82e5, 16);
+    AMX(18, x5); //  1868 vecint.x4 z[14] += x[360] + y[96]    saber.py:23 > fold.py:43
+    ADD(x6, x16, 4194304);
+    AMX(8, x6); //  1851 extrh.x4 x[320] = z[8]               saber.py:23 > fold.py:26
+    ADD(x16, x10, 4194304);
+    AMX(8, x16); //  1855 extrh.x4 y[64] = z[10]               saber.py:23 > fold.py:26
+    MOVK(x5, 0x6010, 0);
+    MOVK(x5, 0x4, 16);
+    AMX(18, x5); //  1876 vecint z[0] += x[280] + y[16]        saber.py:23 > fold.py:43
+    MOVK(x5, 0x6050, 0);
+    MOVK(x5, 0x82e5, 16);
+    AMX(18, x5); //  1872 vecint.x4 z[14] += x[344] + y[80]    saber.py:23 > fold.py:43
+    ADD(x10, x6, 4194304);
+    AMX(8, x10); //  1859 extrh.x4 x[320] = z[12]              saber.py:23 > fold.py:26
+    MOVK(x5, 0x2000, 0);
+    MOVK(x5, 0x5, 32);
+    AMX(18, x5); //  1877 vecint.x4 z[14] += x[328] + 0        saber.py:23 > fold.py:44
+    ADD(x6, x9, -1216);
+    MOVK(x6, 0x3e00, 48);
+    AMX(5, x6); //  1886 stz z62, [scratch+6656]              saber.py:23 > series.py:70
+    MOVK(x5, 0x4, 16);
+    AMX(18, x5); //  1881 vecint z[0] += x[264] + 0            saber.py:23 > fold.py:44
+    ADD(x16, x3, 2304);
+    ADD(x16, x16, 4096);
+    AMX(5, x16); //  1887 stz z0, [scratch+6400]               saber.py:23 > series.py:70
+    AMX(0, x11); //  1827 ldx x4, [constants]                  saber.py:23 > series.py:51
+    ADD(x10, x9, -1408);
+    MOVK(x10, 0xe00, 48);
+    AMX(5, x10); //  1888 stz z14, [scratch+6464]              saber.py:23 > series.py:70
+    ADD(x6, x9, -1280);
+    MOVK(x6, 0x2e00, 48);
+    AMX(5, x6); //  1889 stz z46, [scratch+6592]              saber.py:23 > series.py:70
+    ADD(x5, x9, -1728);
+    MOVK(x5, 0x4100, 48);
+    AMX(1, x5); //  1835 ldy y1,y2, [scratch+6144]            saber.py:23 > tables.py:39
+    ADD(x16, x9, -1344);
+    MOVK(x16, 0x1e00, 48);
+    AMX(5, x16); //  1890 stz z30, [scratch+6528]              saber.py:23 > series.py:70
+    MOVZ(x11, 0x3800, 16);
+    AMX(14, x11); //  1898 mac16 z[0::2] = 0 (*) 0              saber.py:23 > blocks.py:61
+    MOVZ(x10, 0xe842, 0);
+    MOVK(x10, 0x12, 16);
+    AMX(14, x10); //  1863 mac16 z[1::2] += x[186] (*) y[66]    saber.py:23 > blocks.py:61
+    MOVZ(x6, 0x1440, 0);
+    MOVK(x6, 0x8630, 16);
+    AMX(8, x6); //  1869 extrh.x4 y[64] = z[3]                saber.py:23 > fold.py:26
+    MOVZ(x5, 0x1140, 0);
+    MOVK(x5, 0x8610, 16);
+    AMX(8, x5); //  1873 extrh.x4 x[320] = z[1]               saber.py:23 > fold.py:26
+    ADD(x16, x4, 0);
+    MOVK(x16, 0x100, 48);
+    AMX(4, x16); //  1877 ldz z1, [constants]                  saber.py:23 > series.py:51
+    MOVZ(x11, 0xe070, 0);
+    MOVK(x11, 0x82f5, 16);
+    MOVK(x11, 0x1, 48);
+    AMX(18, x11); //  1891 vecint.x4 z[15] += x[376] + y[112]   saber.py:23 > fold.py:43
+    MOVK(x11, 0xe030, 0);
+    MOVK(x11, 0x14, 16);
+    AMX(18, x11); //  1895 vecint z[1] += x[312] + y[48]        saber.py:23 > fold.py:43
+    ADD(x10, x5, 4194304);
+    AMX(8, x10); //  1878 extrh.x4 x[320] = z[5]               saber.py:23 > fold.py:26
+    ADD(x6, x6, 4194304);
+    AMX(8, x6); //  1882 extrh.x4 y[64] = z[7]                saber.py:23 > fold.py:26
+    MOVK(x11, 0xa060, 0);
+    MOVK(x11, 0x82f5, 16);
+    AMX(18, x11); //  1902 vecint.x4 z[15] += x[360] + y[96]    saber.py:23 > fold.py:43
+    ADD(x5, x14, -192);
+    MOVK(x5, 0x4200, 48);
+    AMX(0, x5); //  1868 ldx x2,x3, [a+2048*i0+2304]          saber.py:23 > series.py:42
+    MOVK(x11, 0xa020, 0);
+    MOVK(x11, 0x14, 16);
+    AMX(18, x11); //  1906 vecint z[1] += x[296] + y[32]        saber.py:23 > fold.py:43
+    ADD(x16, x6, 4194304);
+    AMX(8, x16); //  1886 extrh.x4 y[64] = z[11]               saber.py:23 > fold.py:26
+    ADD(x10, x10, 4194304);
+    AMX(8, x10); //  1890 extrh.x4 x[320] = z[9]               saber.py:23 > fold.py:26
+    MOVK(x11, 0x6050, 0);
+    MOVK(x11, 0x82f5, 16);
+    AMX(18, x11); //  1907 vecint.x4 z[15] += x[344] + y[80]    saber.py:23 > fold.py:43
+    MOVK(x11, 0x6010, 0);
+    MOVK(x11, 0x14, 16);
+    AMX(18, x11); //  1911 vecint z[1] += x[280] + y[16]        saber.py:23 > fold.py:43
+    ADD(x6, x9, -1472);
+    MOVK(x6, 0x4000, 48);
+    AMX(1, x6); //  1920 ldy y0,y1, [scratch+6400]            saber.py:23 > series.py:71
+    ADD(x5, x9, -1344);
+    MOVK(x5, 0x200, 48);
+    AMX(1, x5); //  1922 ldy y2, [scratch+6528]               saber.py:23 > series.py:71
+    ADD(x16, x10, 4194304);
+    AMX(8, x16); //  1894 extrh.x4 x[320] = z[13]              saber.py:23 > fold.py:26
+    MOVK(x11, 0x2000, 0);
+    AMX(18, x11); //  1925 vecint z[1] += x[264] + y[0]         saber.py:23 > series.py:22
+    ADD(x10, x11, 64);
+    ADD(x10, x10, 14745600);
+    AMX(18, x10); //  1926 vecint z[15] += x[328] + y[64]       saber.py:23 > series.py:22
+    ADD(x6, x14, -64);
+    MOVK(x6, 0x4400, 48);
+    AMX(0, x6); //  1883 ldx x4,x5, [a+2048*i0+2432]          saber.py:23 > series.py:42
+    ADD(x5, x3, 2560);
+    ADD(x5, x5, 4096);
+    AMX(1, x5); //  1917 ldy y0, [scratch+6656]               saber.py:23 > series.py:71
+    MOVK(x11, 0x3f0, 16);
+    AMX(18, x11); //  1920 vecint z[63] += x[8] + y[0]          saber.py:23 > series.py:22
+    ADD(x16, x14, -256);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //  1887 ldx x1, [a+2048*i0+2240]             saber.py:23 > series.py:42
+    ADD(x10, x3, 3200);
+    MOVK(x10, 0x4300, 48);
+    AMX(1, x10); //  1888 ldy y3,y4, [scratch+3200]            saber.py:23 > tables.py:39
+    MOVZ(x6, 0xf2, 0);
+    MOVK(x6, 0x2, 16);
+    MOVK(x6, 0x8000, 32);
+    AMX(20, x6); //  1912 matint z[0::2] -= x[128] (*) y[242]  saber.py:23 > blocks.py:61
+    ADD(x5, x9, -1280);
+    MOVK(x5, 0x500, 48);
+    AMX(1, x5); //  1923 ldy y5, [scratch+6592]               saber.py:23 > series.py:71
+    ADD(x11, x11, -3776);
+    ADD(x11, x11, -16314368);
+    AMX(18, x11); //  1927 vecint z[47] += x[456] + y[320]      saber.py:23 > series.py:22
+    ADD(x16, x5, -3200);
+    AMX(1, x16); //  1890 ldy y5, [scratch+3392]               saber.py:23 > tables.py:39
+    ADD(x10, x6, 4080);
+    ADD(x10, x10, 61440);
+    AMX(20, x10); //  1916 matint z[0::2] -= x[192] (*) y[226]  saber.py:23 > blocks.py:61
+    ADD(x6, x6, 4064);
+    ADD(x6, x6, 126976);
+    AMX(20, x6); //  1921 matint z[0::2] -= x[256] (*) y[210]  saber.py:23 > blocks.py:61
+    ADD(x5, x6, 4080);
+    ADD(x5, x5, 61440);
+    AMX(20, x5); //  1928 matint z[0::2] -= x[320] (*) y[194]  saber.py:23 > blocks.py:61
+    ADD(x11, x6, -1888);
+    ADD(x11, x11, -131072);
+    AMX(20, x11); //  1932 matint z[0::2] -= x[126] (*) y[370]  saber.py:23 > blocks.py:61
+    ADD(x16, x10, -1920);
+    AMX(20, x16); //  1936 matint z[0::2] -= x[190] (*) y[354]  saber.py:23 > blocks.py:61
+    ADD(x10, x6, -1920);
+    AMX(20, x10); //  1940 matint z[0::2] -= x[254] (*) y[338]  saber.py:23 > blocks.py:61
+    MOVK(x6, 0xf942, 0);
+    AMX(20, x6); //  1944 matint z[0::2] -= x[318] (*) y[322]  saber.py:23 > blocks.py:61
+    ADD(x5, x3, 3840);
+    MOVK(x5, 0x600, 48);
+    AMX(1, x5); //  1903 ldy y6, [scratch+3840]               saber.py:23 > tables.py:39
+    ADD(x11, x3, 3776);
+    MOVK(x11, 0x500, 48);
+    AMX(1, x11); //  1904 ldy y5, [scratch+3776]               saber.py:23 > tables.py:39
+    ADD(x16, x3, 3584);
+    MOVK(x16, 0x4300, 48);
+    AMX(1, x16); //  1905 ldy y3,y4, [scratch+3584]            saber.py:23 > tables.py:39
+    ADD(x10, x6, -2128);
+    ADD(x10, x10, -196608);
+    AMX(20, x10); //  1948 matint z[0::2] -= x[124] (*) y[242]  saber.py:23 > blocks.py:61
+    ADD(x6, x6, -2144);
+    ADD(x6, x6, -131072);
+    AMX(20, x6); //  1952 matint z[0::2] -= x[188] (*) y[226]  saber.py:23 > blocks.py:61
+    ADD(x5, x6, 4080);
+    ADD(x5, x5, 61440);
+    AMX(20, x5); //  1956 matint z[0::2] -= x[252] (*) y[210]  saber.py:23 > blocks.py:61
+    ADD(x11, x6, 4064);
+    ADD(x11, x11, 126976);
+    AMX(20, x11); //  1960 matint z[0::2] -= x[316] (*) y[194]  saber.py:23 > blocks.py:61
+    ADD(x16, x10, -1920);
+    AMX(20, x16); //  1964 matint z[0::2] -= x[122] (*) y[370]  saber.py:23 > blocks.py:61
+    ADD(x10, x6, -1920);
+    AMX(20, x10); //  1968 matint z[0::2] -= x[186] (*) y[354]  saber.py:23 > blocks.py:61
+    ADD(x6, x3, 3968);
+    MOVK(x6, 0x4300, 48);
+    AMX(1, x6); //  1918 ldy y3,y4, [scratch+3968]            saber.py:23 > tables.py:39
+    ADD(x5, x5, -1920);
+    AMX(20, x5); //  1972 matint z[0::2] -= x[250] (*) y[338]  saber.py:23 > blocks.py:61
+    MOVZ(x11, 0x2080, 0);
+    MOVK(x11, 0x1f6, 16);
+    MOVK(x11, 0x1, 48);
+    AMX(18, x11); //  1976 vecint z[31] += x[392] + y[128]      saber.py:23 > series.py:22
+    ADD(x16, x14, 256);
+    MOVK(x16, 0x600, 48);
+    AMX(0, x16); //  1924 ldx x6, [a+2048*i0+2752]             saber.py:23 > series.py:42
+    ADD(x10, x10, 4064);
+    ADD(x10, x10, 126976);
+    AMX(20, x10); //  1977 matint z[0::2] -= x[314] (*) y[322]  saber.py:23 > blocks.py:61
+    ADD(x6, x14, 320);
+    MOVK(x6, 0x5700, 48);
+    AMX(0, x6); //  1925 ldx x7,x0,x1,x2, [a+2048*i0+2816]    saber.py:23 > series.py:42
+    ADD(x5, x5, 1952);
+    ADD(x5, x5, 200704);
+    AMX(20, x5); //  1981 matint z[0::2] -= x[448] (*) y[242]  saber.py:23 > blocks.py:61
+    MOVZ(x11, 0xe2, 0);
+    MOVK(x11, 0x8000, 32);
+    AMX(20, x11); //  1985 matint z[0::2] -= x[0] (*) y[226]    saber.py:23 > blocks.py:61
+    ADD(x16, x11, 4080);
+    ADD(x16, x16, 61440);
+    AMX(20, x16); //  1989 matint z[0::2] -= x[64] (*) y[210]   saber.py:23 > blocks.py:61
+    ADD(x10, x11, 4064);
+    ADD(x10, x10, 126976);
+    AMX(20, x10); //  1993 matint z[0::2] -= x[128] (*) y[194]  saber.py:23 > blocks.py:61
+    ADD(x6, x9, -3712);
+    MOVK(x6, 0x500, 48);
+    AMX(1, x6); //  1929 ldy y5, [scratch+4160]               saber.py:23 > tables.py:39
+    ADD(x5, x9, -3648);
+    MOVK(x5, 0x600, 48);
+    AMX(1, x5); //  1930 ldy y6, [scratch+4224]               saber.py:23 > tables.py:39
+    ADD(x11, x11, 2192);
+    ADD(x11, x11, 454656);
+    AMX(20, x11); //  1997 matint z[0::2] -= x[446] (*) y[370]  saber.py:23 > blocks.py:61
+    ADD(x16, x10, 2208);
+    ADD(x16, x16, 389120);
+    AMX(20, x16); //  2001 matint z[0::2] -= x[510] (*) y[354]  saber.py:23 > blocks.py:61
+    MOVZ(x10, 0xf952, 0);
+    MOVK(x10, 0x8000, 32);
+    AMX(20, x10); //  2005 matint z[0::2] -= x[62] (*) y[338]   saber.py:23 > blocks.py:61
+    ADD(x6, x10, 4080);
+    ADD(x6, x6, 61440);
+    AMX(20, x6); //  2009 matint z[0::2] -= x[126] (*) y[322]  saber.py:23 > blocks.py:61
+    ADD(x5, x9, -3328);
+    MOVK(x5, 0x500, 48);
+    AMX(1, x5); //  1937 ldy y5, [scratch+4544]               saber.py:23 > tables.py:39
+    ADD(x11, x9, -3520);
+    MOVK(x11, 0x4300, 48);
+    AMX(1, x11); //  1938 ldy y3,y4, [scratch+4352]            saber.py:23 > tables.py:39
+    ADD(x16, x9, -3264);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //  1940 ldy y6, [scratch+4608]               saber.py:23 > tables.py:39
+    ADD(x10, x10, 1952);
+    ADD(x10, x10, 389120);
+    AMX(20, x10); //  2013 matint z[0::2] -= x[444] (*) y[242]  saber.py:23 > blocks.py:61
+    ADD(x6, x6, 1952);
+    ADD(x6, x6, 389120);
+    AMX(20, x6); //  2017 matint z[0::2] -= x[508] (*) y[226]  saber.py:23 > blocks.py:61
+    MOVZ(x5, 0xf0d2, 0);
+    MOVK(x5, 0x8000, 32);
+    AMX(20, x5); //  2021 matint z[0::2] -= x[60] (*) y[210]   saber.py:23 > blocks.py:61
+    ADD(x11, x5, 4080);
+    ADD(x11, x11, 61440);
+    AMX(20, x11); //  2025 matint z[0::2] -= x[124] (*) y[194]  saber.py:23 > blocks.py:61
+    ADD(x16, x10, -1920);
+    AMX(20, x16); //  2029 matint z[0::2] -= x[442] (*) y[370]  saber.py:23 > blocks.py:61
+    ADD(x10, x6, -1920);
+    AMX(20, x10); //  2033 matint z[0::2] -= x[506] (*) y[354]  saber.py:23 > blocks.py:61
+    ADD(x6, x5, -1920);
+    AMX(20, x6); //  2037 matint z[0::2] -= x[58] (*) y[338]   saber.py:23 > blocks.py:61
+    ADD(x5, x11, -1920);
+    AMX(20, x5); //  2041 matint z[0::2] -= x[122] (*) y[322]  saber.py:23 > blocks.py:61
+    ADD(x11, x9, -2944);
+    MOVK(x11, 0x200, 48);
+    AMX(1, x11); //  1969 ldy y2, [scratch+4928]               saber.py:23 > tables.py:39
+    ADD(x16, x14, 960);
+    AMX(0, x16); //  1970 ldx x0, [a+2048*i0+3456]             saber.py:23 > series.py:42
+    ADD(x10, x9, -3136);
+    MOVK(x10, 0x4300, 48);
+    AMX(1, x10); //  1971 ldy y3,y4, [scratch+4736]            saber.py:23 > tables.py:39
+    ADD(x6, x14, 832);
+    MOVK(x6, 0x5100, 48);
+    AMX(0, x6); //  1973 ldx x1,x2,x3,x4, [a+2048*i0+3328]    saber.py:23 > series.py:42
+    MOVK(x5, 0xf2, 0);
+    AMX(20, x5); //  2045 matint z[0::2] -= x[64] (*) y[242]   saber.py:23 > blocks.py:61
+    ADD(x11, x5, 4080);
+    ADD(x11, x11, 61440);
+    AMX(20, x11); //  2049 matint z[0::2] -= x[128] (*) y[226]  saber.py:23 > blocks.py:61
+    MOVZ(x16, 0xd2, 0);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //  2053 matint z[0::2] -= x[0] (*) y[210]    saber.py:23 > blocks.py:61
+    ADD(x10, x16, 4080);
+    ADD(x10, x10, 258048);
+    AMX(20, x10); //  2057 matint z[0::2] -= x[256] (*) y[194]  saber.py:23 > blocks.py:61
+    ADD(x6, x14, 768);
+    AMX(0, x6); //  1982 ldx x0, [a+2048*i0+3264]             saber.py:23 > series.py:42
+    ADD(x5, x14, 960);
+    MOVK(x5, 0x700, 48);
+    AMX(0, x5); //  1983 ldx x7, [a+2048*i0+3456]             saber.py:23 > series.py:42
+    ADD(x11, x14, 896);
+    MOVK(x11, 0x600, 48);
+    AMX(0, x11); //  1984 ldx x6, [a+2048*i0+3392]             saber.py:23 > series.py:42
+    ADD(x10, x9, -2880);
+    MOVK(x10, 0x300, 48);
+    AMX(1, x10); //  1985 ldy y3, [scratch+4992]               saber.py:23 > tables.py:39
+    MOVZ(x6, 0xf8b2, 0);
+    MOVK(x6, 0x8000, 32);
+    AMX(20, x6); //  2061 matint z[0::2] -= x[62] (*) y[178]   saber.py:23 > blocks.py:61
+    ADD(x5, x6, 4080);
+    ADD(x5, x5, 61440);
+    AMX(20, x5); //  2065 matint z[0::2] -= x[126] (*) y[162]  saber.py:23 > blocks.py:61
+    ADD(x11, x6, 4064);
+    ADD(x11, x11, 389120);
+    AMX(20, x11); //  2069 matint z[0::2] -= x[446] (*) y[146]  saber.py:23 > blocks.py:61
+    ADD(x10, x6, 4048);
+    ADD(x10, x10, 192512);
+    AMX(20, x10); //  2073 matint z[0::2] -= x[254] (*) y[130]  saber.py:23 > blocks.py:61
+    ADD(x6, x9, -2752);
+    MOVK(x6, 0x4300, 48);
+    AMX(1, x6); //  1998 ldy y3,y4, [scratch+5120]            saber.py:23 > tables.py:39
+    MOVZ(x5, 0xf0f2, 0);
+    MOVK(x5, 0x8000, 32);
+    AMX(20, x5); //  2077 matint z[0::2] -= x[60] (*) y[242]   saber.py:23 > blocks.py:61
+    ADD(x11, x5, 4080);
+    ADD(x11, x11, 61440);
+    AMX(20, x11); //  2081 matint z[0::2] -= x[124] (*) y[226]  saber.py:23 > blocks.py:61
+    ADD(x10, x9, -2496);
+    MOVK(x10, 0x600, 48);
+    AMX(1, x10); //  2006 ldy y6, [scratch+5376]               saber.py:23 > tables.py:39
+    ADD(x6, x16, 454656);
+    AMX(20, x6); //  2085 matint z[0::2] -= x[444] (*) y[210]  saber.py:23 > blocks.py:61
+    ADD(x5, x5, 4048);
+    ADD(x5, x5, 192512);
+    AMX(20, x5); //  2089 matint z[0::2] -= x[252] (*) y[194]  saber.py:23 > blocks.py:61
+    ADD(x11, x9, -2560);
+    MOVK(x11, 0x500, 48);
+    AMX(1, x11); //  2014 ldy y5, [scratch+5312]               saber.py:23 > tables.py:39
+    MOVZ(x10, 0xe972, 0);
+    MOVK(x10, 0x8000, 32);
+    AMX(20, x10); //  2093 matint z[0::2] -= x[58] (*) y[370]   saber.py:23 > blocks.py:61
+    ADD(x6, x10, 4080);
+    ADD(x6, x6, 61440);
+    AMX(20, x6); //  2097 matint z[0::2] -= x[122] (*) y[354]  saber.py:23 > blocks.py:61
+    ADD(x5, x10, 4064);
+    ADD(x5, x5, 389120);
+    AMX(20, x5); //  2101 matint z[0::2] -= x[442] (*) y[338]  saber.py:23 > blocks.py:61
+    ADD(x11, x14, 1280);
+    MOVK(x11, 0x500, 48);
+    AMX(0, x11); //  2026 ldx x5, [a+2048*i0+3776]             saber.py:23 > series.py:42
+    ADD(x10, x9, -2368);
+    MOVK(x10, 0x4300, 48);
+    AMX(1, x10); //  2027 ldy y3,y4, [scratch+5504]            saber.py:23 > tables.py:39
+    ADD(x6, x16, 2160);
+    ADD(x6, x6, 253952);
+    AMX(20, x6); //  2105 matint z[0::2] -= x[250] (*) y[322]  saber.py:23 > blocks.py:61
+    ADD(x5, x9, -2112);
+    MOVK(x5, 0x600, 48);
+    AMX(1, x5); //  2030 ldy y6, [scratch+5760]               saber.py:23 > tables.py:39
+    ADD(x11, x9, -2176);
+    MOVK(x11, 0x500, 48);
+    AMX(1, x11); //  2031 ldy y5, [scratch+5696]               saber.py:23 > tables.py:39
+    ADD(x10, x14, 1344);
+    MOVK(x10, 0x5600, 48);
+    AMX(0, x10); //  2032 ldx x6,x7,x0,x1, [a+2048*i0+3840]    saber.py:23 > series.py:42
+    ADD(x6, x16, 32);
+    ADD(x6, x6, 393216);
+    AMX(20, x6); //  2109 matint z[0::2] -= x[384] (*) y[242]  saber.py:23 > blocks.py:61
+    ADD(x5, x16, 16);
+    ADD(x5, x5, 458752);
+    AMX(20, x5); //  2113 matint z[0::2] -= x[448] (*) y[226]  saber.py:23 > blocks.py:61
+    AMX(20, x16); //  2117 matint z[0::2] -= x[0] (*) y[210]    saber.py:23 > blocks.py:61
+    ADD(x11, x16, 4080);
+    ADD(x11, x11, 61440);
+    AMX(20, x11); //  2121 matint z[0::2] -= x[64] (*) y[194]   saber.py:23 > blocks.py:61
+    ADD(x10, x6, -1920);
+    AMX(20, x10); //  2125 matint z[0::2] -= x[382] (*) y[370]  saber.py:23 > blocks.py:61
+    ADD(x6, x5, -1920);
+    AMX(20, x6); //  2129 matint z[0::2] -= x[446] (*) y[354]  saber.py:23 > blocks.py:61
+    MOVK(x5, 0xf952, 0);
+    AMX(20, x5); //  2133 matint z[0::2] -= x[510] (*) y[338]  saber.py:23 > blocks.py:61
+    MOVK(x16, 0xf942, 0);
+    AMX(20, x16); //  2137 matint z[0::2] -= x[62] (*) y[322]   saber.py:23 > blocks.py:61
+    ADD(x11, x9, -1984);
+    MOVK(x11, 0x4300, 48);
+    AMX(1, x11); //  2062 ldy y3,y4, [scratch+5888]            saber.py:23 > tables.py:39
+    ADD(x10, x10, -2176);
+    AMX(20, x10); //  2141 matint z[0::2] -= x[380] (*) y[242]  saber.py:23 > blocks.py:61
+    ADD(x6, x6, -2176);
+    AMX(20, x6); //  2145 matint z[0::2] -= x[444] (*) y[226]  saber.py:23 > blocks.py:61
+    ADD(x5, x5, -2176);
+    AMX(20, x5); //  2149 matint z[0::2] -= x[508] (*) y[210]  saber.py:23 > blocks.py:61
+    ADD(x16, x9, -1792);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //  2074 ldy y6, [scratch+6080]               saber.py:23 > tables.py:39
+    MOVZ(x11, 0xf0c2, 0);
+    MOVK(x11, 0x8000, 32);
+    AMX(20, x11); //  2153 matint z[0::2] -= x[60] (*) y[194]   saber.py:23 > blocks.py:61
+    ADD(x10, x10, -1856);
+    AMX(20, x10); //  2157 matint z[0::2] -= x[378] (*) y[434]  saber.py:23 > blocks.py:61
+    ADD(x6, x6, -1856);
+    AMX(20, x6); //  2161 matint z[0::2] -= x[442] (*) y[418]  saber.py:23 > blocks.py:61
+    ADD(x5, x5, -1856);
+    AMX(20, x5); //  2165 matint z[0::2] -= x[506] (*) y[402]  saber.py:23 > blocks.py:61
+    ADD(x16, x11, -1856);
+    AMX(20, x16); //  2169 matint z[0::2] -= x[58] (*) y[386]   saber.py:23 > blocks.py:61
+    MOVZ(x11, 0x22f0, 16);
+    MOVK(x11, 0xc02, 48);
+    AMX(18, x11); //  2173 vecint z[47] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+    MOVK(x11, 0x20f0, 16);
+    AMX(18, x11); //  2174 vecint z[15] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+    AMX(5, x13); //  2179 stz z47, [out+512*i0+896]            saber.py:23 > coefficients.py:97
+    ADD(x10, x13, -128);
+    MOVK(x10, 0xf00, 48);
+    AMX(5, x10); //  2180 stz z15, [out+512*i0+768]            saber.py:23 > coefficients.py:97
+    AMX(1, x4); //  2110 ldy y0, [constants]                  saber.py:23 > series.py:51
+    ADD(x6, x4, 0);
+    MOVK(x6, 0x200, 48);
+    AMX(0, x6); //  2117 ldx x2, [constants]                  saber.py:23 > series.py:51
+    MOVZ(x5, 0x1180, 0);
+    MOVK(x5, 0x8600, 16);
+    AMX(8, x5); //  2175 extrh.x4 x[384] = z[0]               saber.py:23 > fold.py:26
+    MOVK(x6, 0x500, 48);
+    AMX(0, x6); //  2124 ldx x5, [constants]                  saber.py:23 > series.py:51
+    AMX(4, x4); //  2179 ldz z0, [constants]                  saber.py:23 > series.py:51
+    MOVK(x6, 0x300, 48);
+    AMX(1, x6); //  2131 ldy y3, [constants]                  saber.py:23 > series.py:51
+    MOVZ(x16, 0x1500, 0);
+    MOVK(x16, 0x8620, 16);
+    AMX(8, x16); //  2180 extrh.x4 y[256] = z[2]               saber.py:23 > fold.py:26
+    MOVZ(x11, 0xe130, 0);
+    MOVK(x11, 0x82e6, 16);
+    MOVK(x11, 0x1, 48);
+    AMX(18, x11); //  2197 vecint.x4 z[14] += x[440] + y[304]   saber.py:23 > fold.py:43
+    MOVK(x11, 0xe0f0, 0);
+    MOVK(x11, 0x5, 16);
+    AMX(18, x11); //  2201 vecint z[0] += x[376] + y[240]       saber.py:23 > fold.py:43
+    ADD(x10, x16, 4194304);
+    AMX(8, x10); //  2184 extrh.x4 y[256] = z[6]               saber.py:23 > fold.py:26
+    ADD(x5, x5, 4194304);
+    AMX(8, x5); //  2188 extrh.x4 x[384] = z[4]               saber.py:23 > fold.py:26
+    MOVK(x11, 0xa120, 0);
+    MOVK(x11, 0x82e6, 16);
+    AMX(18, x11); //  2205 vecint.x4 z[14] += x[424] + y[288]   saber.py:23 > fold.py:43
+    MOVK(x11, 0xa0e0, 0);
+    MOVK(x11, 0x5, 16);
+    AMX(18, x11); //  2209 vecint z[0] += x[360] + y[224]       saber.py:23 > fold.py:43
+    ADD(x6, x16, 8388608);
+    AMX(8, x6); //  2192 extrh.x4 y[256] = z[10]              saber.py:23 > fold.py:26
+    MOVZ(x16, 0x21f0, 16);
+    MOVK(x16, 0xc02, 48);
+    AMX(18, x16); //  2175 vecint z[31] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+    ADD(x10, x13, -64);
+    MOVK(x10, 0x1f00, 48);
+    AMX(5, x10); //  2181 stz z31, [out+512*i0+832]            saber.py:23 > coefficients.py:97
+    ADD(x5, x5, 4194304);
+    AMX(8, x5); //  2196 extrh.x4 x[384] = z[8]               saber.py:23 > fold.py:26
+    MOVK(x11, 0x60d0, 0);
+    AMX(18, x11); //  2217 vecint z[0] += x[344] + y[208]       saber.py:23 > fold.py:43
+    MOVK(x11, 0x6110, 0);
+    MOVK(x11, 0x82e6, 16);
+    AMX(18, x11); //  2213 vecint.x4 z[14] += x[408] + y[272]   saber.py:23 > fold.py:43
+    ADD(x6, x9, -1472);
+    MOVK(x6, 0x500, 48);
+    AMX(1, x6); //  2170 ldy y5, [scratch+6400]               saber.py:23 > series.py:71
+    ADD(x16, x5, 4194304);
+    AMX(8, x16); //  2200 extrh.x4 x[384] = z[12]              saber.py:23 > fold.py:26
+    MOVK(x11, 0x2040, 0);
+    MOVK(x11, 0xe6, 16);
+    AMX(18, x11); //  2220 vecint z[14] += x[392] + y[64]       saber.py:23 > series.py:22
+    MOVZ(x10, 0x1440, 0);
+    MOVK(x10, 0x400, 16);
+    AMX(8, x10); //  2223 extrh y[64] = z[0]                   saber.py:23 > fold.py:44
+    MOVK(x11, 0x3f5, 16);
+    MOVK(x11, 0x8000, 32);
+    AMX(18, x11); //  2240 vecint z[63] -= x[328] + y[64]       saber.py:23 > series.py:22
+    MOVK(x11, 0x140, 0);
+    MOVK(x11, 0x3f0, 16);
+    MOVK(x11, 0x8004, 32);
+    AMX(18, x11); //  2244 vecint z[63] -= 0 + y[320]           saber.py:23 > series.py:22
+    MOVZ(x5, 0x23f0, 16);
+    MOVK(x5, 0xc02, 48);
+    AMX(18, x5); //  2248 vecint z[63] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+    ADD(x6, x13, 64);
+    MOVK(x6, 0x3f00, 48);
+    AMX(5, x6); //  2254 stz z63, [out+512*i0+960]            saber.py:23 > coefficients.py:97
+    MOVZ(x16, 0x1500, 0);
+    MOVK(x16, 0x7e0, 16);
+    AMX(8, x16); //  2222 extrh y[256] = z[62]                 saber.py:23 > fold.py:44
+    MOVZ(x10, 0x2100, 0);
+    MOVK(x10, 0x11, 16);
+    MOVK(x10, 0x1, 48);
+    AMX(18, x10); //  2239 vecint z[1] += x[72] + y[256]        saber.py:23 > series.py:22
+    ADD(x11, x9, -1344);
+    MOVK(x11, 0x4200, 48);
+    AMX(1, x11); //  2182 ldy y2,y3, [scratch+6528]            saber.py:23 > series.py:71
+    MOVK(x10, 0x20c0, 0);
+    MOVK(x10, 0x2e0, 16);
+    AMX(18, x10); //  2221 vecint z[46] += x[8] + y[192]        saber.py:23 > series.py:22
+    ADD(x5, x10, -64);
+    ADD(x5, x5, -16318464);
+    AMX(18, x5); //  2222 vecint z[30] += x[456] + y[128]      saber.py:23 > series.py:22
+    MOVZ(x6, 0xa0e0, 16);
+    MOVK(x6, 0xc02, 48);
+    AMX(18, x6); //  2225 vecint.x2 z[14] = z.u16 >> 3 round   saber.py:23 > coefficients.py:49
+    ADD(x16, x13, -256);
+    MOVK(x16, 0x2e00, 48);
+    AMX(5, x16); //  2232 stz z46, [out+512*i0+640]            saber.py:23 > coefficients.py:97
+    ADD(x11, x13, -384);
+    MOVK(x11, 0xe00, 48);
+    AMX(5, x11); //  2233 stz z14, [out+512*i0+512]            saber.py:23 > coefficients.py:97
+    ADD(x10, x9, -1216);
+    AMX(0, x10); //  2198 ldx x4, [scratch+6656]               saber.py:23 > series.py:71
+    MOVK(x6, 0x21e0, 16);
+    AMX(18, x6); //  2227 vecint z[30] = z.u16 >> 3 round      saber.py:23 > coefficients.py:49
+    ADD(x5, x13, -320);
+    MOVK(x5, 0x1e00, 48);
+    AMX(5, x5); //  2234 stz z30, [out+512*i0+576]            saber.py:23 > coefficients.py:97
+    MOVZ(x16, 0x14, 16);
+    MOVK(x16, 0x5, 32);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  2243 vecint z[1] += x[256] + 0            saber.py:23 > series.py:22
+    MOVK(x6, 0x2010, 16);
+    AMX(18, x6); //  2247 vecint z[1] = z.u16 >> 3 round       saber.py:23 > coefficients.py:49
+    ADD(x11, x13, -192);
+    MOVK(x11, 0x100, 48);
+    AMX(5, x11); //  2253 stz z1, [out+512*i0+704]             saber.py:23 > coefficients.py:97
+    ADD(x14, x14, 2048);
+    ADD(x13, x13, 512);
+  } while (AGAIN(x15));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

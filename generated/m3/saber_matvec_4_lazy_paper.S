@@ -2,7 +2,7 @@
 //
 // out[i] = (Σⱼ a[i][j]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1), as one such inner product for each i (section III-A).
 //
-// Valid on M3, M4. Work 5844; 5820 cycles a call, modelled and not measured.
+// Valid on M3, M4. Work 5844; 5828 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = a, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -60,2938 +60,2962 @@ RAW_ENTRY:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
   add x5, x1, #0
-  movk x5, #0x4000, lsl #48
+  movk x5, #0x4700, lsl #48
   add x6, x0, #0
   movk x6, #0x4000, lsl #48
   add x7, x2, #0
   movk x7, #0x5000, lsl #48
-  movz x8, #0x800, lsl #16
+  movz x8, #0x810, lsl #16
   add x9, x4, #0
   movk x9, #0x400, lsl #48
   add x10, x3, #0
   movk x10, #0x600, lsl #48
   movz x11, #0x4
   1: // for i0 < 4
-    .inst 0x00201005 //     0 ldx x0,x1, [a+2048*i0]                       scanning.py:56
+    .inst 0x00201027 //     0 ldy y0,y1,y2,y3, [s]                 saber.py:29 > scanning.py:56
+    .inst 0x00201005 //     4 ldx x7,x0, [a+2048*i0]               saber.py:29 > scanning.py:56
     add x12, x5, #448
-    movk x12, #0x700, lsl #48
-    .inst 0x0020100c //     2 ldx x7, [a+2048*i0+448]                      scanning.py:58
-    .inst 0x00201027 //     3 ldy y0,y1,y2,y3, [s]                         scanning.py:56
-    .inst 0x002011c8 //   150 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-    movz x13, #0x40
-    movk x13, #0x7, lsl #16
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020128d //   154 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
-    add x14, x5, #192
-    movk x14, #0x400, lsl #48
-    .inst 0x0020100e //     7 ldx x4, [a+2048*i0+192]                      scanning.py:58
-    add x15, x5, #384
-    movk x15, #0x600, lsl #48
-    .inst 0x0020100f //     8 ldx x6, [a+2048*i0+384]                      scanning.py:58
-    add x16, x5, #256
-    movk x16, #0x500, lsl #48
-    .inst 0x00201010 //     9 ldx x5, [a+2048*i0+256]                      scanning.py:58
-    add x12, x2, #256
-    movk x12, #0x5400, lsl #48
-    .inst 0x0020102c //    10 ldy y4,y5,y6,y7, [s+256]                     scanning.py:58
-    movz x13, #0x811, lsl #16
-    .inst 0x002011cd //     9 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
-    add x14, x2, #512
-    .inst 0x0020102e //    14 ldy y0, [s+512]                              scanning.py:56
-    movz x15, #0x40
-    movk x15, #0x10, lsl #16
-    .inst 0x002011cf //    15 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-    add x16, x5, #320
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //    15 ldx x3, [a+2048*i0+320]                      scanning.py:58
-    add x12, x5, #128
     movk x12, #0x200, lsl #48
-    .inst 0x0020100c //    16 ldx x2, [a+2048*i0+128]                      scanning.py:58
-    movz x13, #0x80
+    .inst 0x0020100c //     6 ldx x2, [a+2048*i0+448]              saber.py:29 > scanning.py:58
+    .inst 0x002011c8 //    10 mac16 z[1::2] = x[0] (*) y[0]        saber.py:29 > scanning.py:56
+    movz x13, #0x40
     movk x13, #0x17, lsl #16
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020128d //    19 matint z[1::2] -= x[448] (*) y[128]          scanning.py:60
-    sub x14, x13, #4032
+    .inst 0x002011cd //    15 mac16 z[1::2] += x[448] (*) y[64]    saber.py:29 > scanning.py:56
+    movz x14, #0x80
+    movk x14, #0x12, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //    19 matint z[1::2] -= x[128] (*) y[128]  saber.py:29 > scanning.py:60
+    add x15, x5, #256
+    movk x15, #0x500, lsl #48
+    .inst 0x0020100f //     7 ldx x5, [a+2048*i0+256]              saber.py:29 > scanning.py:58
+    add x16, x5, #320
+    movk x16, #0x400, lsl #48
+    .inst 0x00201010 //     8 ldx x4, [a+2048*i0+320]              saber.py:29 > scanning.py:58
+    add x12, x5, #384
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //     9 ldx x1, [a+2048*i0+384]              saber.py:29 > scanning.py:58
+    add x13, x2, #256
+    movk x13, #0x5400, lsl #48
+    .inst 0x0020102d //    10 ldy y4,y5,y6,y7, [s+256]             saber.py:29 > scanning.py:58
+    sub x14, x14, #4032
     sub x14, x14, #15, lsl #12
-    .inst 0x0020128e //    23 matint z[1::2] -= x[384] (*) y[192]          scanning.py:60
-    sub x15, x13, #3968
-    sub x15, x15, #63, lsl #12
-    .inst 0x0020128f //    27 matint z[1::2] -= x[192] (*) y[256]          scanning.py:60
-    sub x16, x13, #3904
-    sub x16, x16, #31, lsl #12
-    .inst 0x00201290 //    31 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-    sub x12, x13, #3840
-    sub x12, x12, #47, lsl #12
-    .inst 0x0020128c //    35 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
-    sub x13, x13, #272, lsl #12
-    .inst 0x0020128d //   158 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
-    sub x14, x14, #304, lsl #12
-    .inst 0x0020128e //   162 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
-    sub x15, x15, #224, lsl #12
-    .inst 0x0020128f //   166 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
+    .inst 0x0020128e //    23 matint z[1::2] -= x[64] (*) y[192]   saber.py:29 > scanning.py:60
+    add x15, x14, #64
+    add x15, x15, #48, lsl #12
+    .inst 0x0020128f //    27 matint z[1::2] -= x[256] (*) y[256]  saber.py:29 > scanning.py:60
+    add x16, x14, #128
+    add x16, x16, #64, lsl #12
+    .inst 0x00201290 //    31 matint z[1::2] -= x[320] (*) y[320]  saber.py:29 > scanning.py:60
+    add x12, x5, #896
+    movk x12, #0x600, lsl #48
+    .inst 0x0020100c //    14 ldx x6, [a+2048*i0+896]              saber.py:29 > scanning.py:58
+    add x13, x5, #192
+    movk x13, #0x300, lsl #48
+    .inst 0x0020100d //    15 ldx x3, [a+2048*i0+192]              saber.py:29 > scanning.py:58
+    add x14, x14, #192
+    add x14, x14, #32, lsl #12
+    .inst 0x0020128e //    35 matint z[1::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
+    movz x15, #0x807, lsl #16
+    .inst 0x002011cf //   144 mac16 z[0::2] = x[448] (*) y[0]      saber.py:29 > scanning.py:56
+    sub x16, x14, #320
     sub x16, x16, #272, lsl #12
-    .inst 0x00201290 //   170 matint z[0::2] -= x[256] (*) y[320]          scanning.py:60
-    add x12, x5, #576
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //    20 ldx x3, [a+2048*i0+576]                      scanning.py:58
-    add x13, x5, #960
-    movk x13, #0x600, lsl #48
-    .inst 0x0020100d //    21 ldx x6, [a+2048*i0+960]                      scanning.py:58
-    add x14, x14, #256
-    add x14, x14, #240, lsl #12
-    .inst 0x0020128e //    39 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
-    movz x15, #0x13, lsl #16
-    .inst 0x002011cf //    43 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-    sub x16, x16, #4032
-    sub x16, x16, #31, lsl #12
-    .inst 0x00201290 //   174 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
+    .inst 0x00201290 //   148 matint z[0::2] -= x[128] (*) y[64]   saber.py:29 > scanning.py:60
+    sub x12, x14, #256
+    sub x12, x12, #288, lsl #12
+    .inst 0x0020128c //   152 matint z[0::2] -= x[64] (*) y[128]   saber.py:29 > scanning.py:60
+    sub x13, x14, #192
+    sub x13, x13, #240, lsl #12
+    .inst 0x0020128d //   156 matint z[0::2] -= x[256] (*) y[192]  saber.py:29 > scanning.py:60
+    sub x14, x14, #128
+    sub x14, x14, #224, lsl #12
+    .inst 0x0020128e //   160 matint z[0::2] -= x[320] (*) y[256]  saber.py:29 > scanning.py:60
+    add x15, x2, #512
+    .inst 0x0020102f //    16 ldy y0, [s+512]                      saber.py:29 > scanning.py:56
+    add x16, x5, #128
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //    17 ldx x1, [a+2048*i0+128]              saber.py:29 > scanning.py:58
     add x12, x5, #512
-    movk x12, #0x500, lsl #48
-    .inst 0x0020100c //    32 ldx x5, [a+2048*i0+512]                      scanning.py:56
+    movk x12, #0x400, lsl #48
+    .inst 0x0020100c //    18 ldx x4, [a+2048*i0+512]              saber.py:29 > scanning.py:56
+    add x13, x5, #576
+    movk x13, #0x500, lsl #48
+    .inst 0x0020100d //    19 ldx x5, [a+2048*i0+576]              saber.py:29 > scanning.py:58
+    sub x14, x14, #4032
+    sub x14, x14, #31, lsl #12
+    .inst 0x0020128e //   164 matint z[0::2] -= x[192] (*) y[320]  saber.py:29 > scanning.py:60
+    add x15, x14, #128
+    add x15, x15, #224, lsl #12
+    .inst 0x0020128f //    39 matint z[1::2] -= x[64] (*) y[448]   saber.py:29 > scanning.py:60
+    movz x16, #0x15, lsl #16
+    .inst 0x002011d0 //    43 mac16 z[1::2] += x[320] (*) y[0]     saber.py:29 > scanning.py:56
+    sub x12, x14, #4032
+    sub x12, x12, #31, lsl #12
+    .inst 0x0020128c //   168 matint z[0::2] -= x[64] (*) y[384]   saber.py:29 > scanning.py:60
     add x13, x2, #576
     movk x13, #0x600, lsl #48
-    .inst 0x0020102d //    33 ldy y6, [s+576]                              scanning.py:58
+    .inst 0x0020102d //    32 ldy y6, [s+576]                      saber.py:29 > scanning.py:58
     movz x14, #0x180
-    movk x14, #0x15, lsl #16
-    .inst 0x002011ce //    47 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-    add x15, x5, #896
-    movk x15, #0x400, lsl #48
-    .inst 0x0020100f //    36 ldx x4, [a+2048*i0+896]                      scanning.py:58
-    sub x16, x16, #4032
-    sub x16, x16, #15, lsl #12
-    .inst 0x00201290 //   178 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-    movz x12, #0x5, lsl #16
-    .inst 0x002011cc //   182 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
-    add x13, x2, #768
-    .inst 0x0020102d //    44 ldy y0, [s+768]                              scanning.py:58
-    add x15, x2, #704
-    movk x15, #0x700, lsl #48
-    .inst 0x0020102f //    45 ldy y7, [s+704]                              scanning.py:58
-    add x16, x5, #768
-    movk x16, #0x500, lsl #48
-    .inst 0x00201010 //    46 ldx x5, [a+2048*i0+768]                      scanning.py:58
-    sub x12, x14, #240, lsl #12
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   186 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
+    movk x14, #0x14, lsl #16
+    .inst 0x002011ce //    47 mac16 z[1::2] += x[256] (*) y[384]   saber.py:29 > scanning.py:56
+    sub x15, x15, #272, lsl #12
+    .inst 0x0020128f //   172 matint z[0::2] -= x[0] (*) y[448]    saber.py:29 > scanning.py:60
+    movz x16, #0x4, lsl #16
+    .inst 0x002011d0 //   176 mac16 z[0::2] += x[256] (*) y[0]     saber.py:29 > scanning.py:56
+    add x12, x5, #960
+    movk x12, #0x400, lsl #48
+    .inst 0x0020100c //    44 ldx x4, [a+2048*i0+960]              saber.py:29 > scanning.py:58
     add x13, x2, #640
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d //    48 ldy y6, [s+640]                              scanning.py:58
-    add x15, x12, #256, lsl #12
-    .inst 0x0020128f //    51 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
-    add x16, x5, #832
-    movk x16, #0x600, lsl #48
-    .inst 0x00201010 //    52 ldx x6, [a+2048*i0+832]                      scanning.py:58
-    add x12, x12, #64
-    add x12, x12, #224, lsl #12
-    .inst 0x0020128c //    55 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-    sub x13, x15, #384
-    .inst 0x0020128d //    59 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-    sub x15, x15, #288, lsl #12
-    .inst 0x0020128f //   190 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
-    add x16, x2, #832
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //   123 ldy y6, [s+832]                              scanning.py:58
-    add x16, x15, #272, lsl #12
-    .inst 0x00201290 //   124 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
-    add x16, x5, #704
-    movk x16, #0x400, lsl #48
-    .inst 0x00201010 //   124 ldx x4, [a+2048*i0+704]                      scanning.py:58
-    sub x16, x12, #224, lsl #12
-    .inst 0x00201290 //   194 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
-    add x16, x2, #896
-    movk x16, #0x700, lsl #48
-    .inst 0x00201030 //   125 ldy y7, [s+896]                              scanning.py:58
-    .inst 0x0020128c //   130 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-    sub x16, x13, #272, lsl #12
-    .inst 0x00201290 //   198 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-    add x12, x2, #960
-    .inst 0x0020102c //   130 ldy y0, [s+960]                              scanning.py:58
-    add x16, x5, #640
-    movk x16, #0x600, lsl #48
-    .inst 0x00201010 //   131 ldx x6, [a+2048*i0+640]                      scanning.py:58
-    .inst 0x0020128d //   136 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-    .inst 0x0020128f //   202 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
-    add x12, x5, #1088
-    movk x12, #0x500, lsl #48
-    .inst 0x0020100c //   135 ldx x5, [a+2048*i0+1088]                     scanning.py:58
-    add x16, x2, #1024
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //   136 ldy y6, [s+1024]                             scanning.py:56
-    .inst 0x002011ce //   141 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-    sub x15, x13, #3648
-    sub x15, x15, #255, lsl #12
-    .inst 0x0020128f //   206 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
-    sub x12, x13, #304, lsl #12
-    .inst 0x0020128c //   210 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-    add x16, x2, #1088
-    movk x16, #0x700, lsl #48
-    .inst 0x00201030 //   137 ldy y7, [s+1088]                             scanning.py:58
+    .inst 0x0020102d //    45 ldy y0, [s+640]                      saber.py:29 > scanning.py:58
+    add x14, x2, #768
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //    46 ldy y7, [s+768]                      saber.py:29 > scanning.py:58
+    add x15, x16, #384
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020128f //   180 matint z[0::2] -= x[256] (*) y[384]  saber.py:29 > scanning.py:60
+    add x12, x2, #704
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //    48 ldy y6, [s+704]                      saber.py:29 > scanning.py:58
+    add x13, x5, #832
+    movk x13, #0x300, lsl #48
+    .inst 0x0020100d //    49 ldx x3, [a+2048*i0+832]              saber.py:29 > scanning.py:58
+    movz x14, #0x14, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //    51 matint z[1::2] -= x[256] (*) y[0]    saber.py:29 > scanning.py:60
+    add x15, x15, #288, lsl #12
+    .inst 0x0020128f //    55 matint z[1::2] -= x[384] (*) y[384]  saber.py:29 > scanning.py:60
+    add x12, x5, #768
+    movk x12, #0x400, lsl #48
+    .inst 0x0020100c //    56 ldx x4, [a+2048*i0+768]              saber.py:29 > scanning.py:58
+    sub x13, x14, #3648
+    sub x13, x13, #15, lsl #12
+    .inst 0x0020128d //    59 matint z[1::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+    sub x15, x14, #224, lsl #12
+    .inst 0x0020128f //   184 matint z[0::2] -= x[384] (*) y[0]    saber.py:29 > scanning.py:60
+    add x12, x2, #832
+    .inst 0x0020102c //   125 ldy y0, [s+832]                      saber.py:29 > scanning.py:58
+    .inst 0x0020128e //   126 matint z[1::2] -= x[256] (*) y[0]    saber.py:29 > scanning.py:60
+    sub x15, x14, #3712
+    sub x15, x15, #271, lsl #12
+    .inst 0x0020128f //   188 matint z[0::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
+    add x12, x2, #896
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //   127 ldy y6, [s+896]                      saber.py:29 > scanning.py:58
+    add x14, x5, #704
+    movk x14, #0x300, lsl #48
+    .inst 0x0020100e //   128 ldx x3, [a+2048*i0+704]              saber.py:29 > scanning.py:58
+    sub x12, x13, #240, lsl #12
+    .inst 0x0020128c //   192 matint z[0::2] -= x[256] (*) y[448]  saber.py:29 > scanning.py:60
     add x14, x5, #1024
     movk x14, #0x400, lsl #48
-    .inst 0x0020100e //   138 ldx x4, [a+2048*i0+1024]                     scanning.py:56
-    movz x15, #0x1c0
-    movk x15, #0x14, lsl #16
-    .inst 0x002011cf //   145 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-    movz x16, #0x180
-    movk x16, #0x4, lsl #16
-    .inst 0x002011d0 //   214 mac16 z[0::2] += x[256] (*) y[384]           scanning.py:56
-    add x14, x5, #1472
+    .inst 0x0020100e //   131 ldx x4, [a+2048*i0+1024]             saber.py:29 > scanning.py:56
+    sub x14, x15, #384
+    .inst 0x0020128e //   196 matint z[0::2] -= x[192] (*) y[0]    saber.py:29 > scanning.py:60
+    sub x14, x13, #64
+    .inst 0x0020128e //   132 matint z[1::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
+    add x14, x5, #640
     movk x14, #0x300, lsl #48
-    .inst 0x0020100e //   142 ldx x3, [a+2048*i0+1472]                     scanning.py:58
-    add x15, x12, #448
-    .inst 0x0020128f //   218 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+    .inst 0x0020100e //   132 ldx x3, [a+2048*i0+640]              saber.py:29 > scanning.py:58
+    add x14, x2, #960
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //   133 ldy y7, [s+960]                      saber.py:29 > scanning.py:58
+    .inst 0x0020128d //   139 matint z[1::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+    add x14, x2, #1024
+    .inst 0x0020102e //   134 ldy y0, [s+1024]                     saber.py:29 > scanning.py:56
+    .inst 0x0020128f //   200 matint z[0::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
+    sub x13, x13, #224, lsl #12
+    .inst 0x0020128d //   204 matint z[0::2] -= x[320] (*) y[448]  saber.py:29 > scanning.py:60
+    .inst 0x002011d0 //   208 mac16 z[0::2] += x[256] (*) y[0]     saber.py:29 > scanning.py:56
+    add x14, x5, #1088
+    movk x14, #0x500, lsl #48
+    .inst 0x0020100e //   139 ldx x5, [a+2048*i0+1088]             saber.py:29 > scanning.py:58
+    movz x13, #0x15, lsl #16
+    .inst 0x002011cd //   212 mac16 z[1::2] += x[320] (*) y[0]     saber.py:29 > scanning.py:56
     add x16, x2, #1152
-    movk x16, #0x700, lsl #48
-    .inst 0x00201030 //   146 ldy y7, [s+1152]                             scanning.py:58
-    add x14, x15, #256, lsl #12
-    .inst 0x0020128e //   222 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-    add x15, x5, #1408
-    movk x15, #0x400, lsl #48
-    .inst 0x0020100f //   150 ldx x4, [a+2048*i0+1408]                     scanning.py:58
-    sub x16, x14, #240, lsl #12
-    .inst 0x00201290 //   226 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-    add x15, x5, #1344
-    movk x15, #0x600, lsl #48
-    .inst 0x0020100f //   151 ldx x6, [a+2048*i0+1344]                     scanning.py:58
-    add x16, x2, #1216
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //   152 ldy y6, [s+1216]                             scanning.py:58
-    sub x15, x13, #3712
-    sub x15, x15, #255, lsl #12
-    .inst 0x0020128f //   230 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
-    add x16, x15, #224, lsl #12
-    .inst 0x00201290 //   234 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
-    add x16, x2, #1280
-    .inst 0x00201030 //   159 ldy y0, [s+1280]                             scanning.py:58
-    add x16, x5, #1280
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //   160 ldx x3, [a+2048*i0+1280]                     scanning.py:58
-    add x16, x5, #1536
-    movk x16, #0x400, lsl #48
-    .inst 0x00201010 //   161 ldx x4, [a+2048*i0+1536]                     scanning.py:56
-    .inst 0x0020128c //   238 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-    add x16, x2, #1344
-    movk x16, #0x700, lsl #48
-    .inst 0x00201030 //   163 ldy y7, [s+1344]                             scanning.py:58
-    .inst 0x0020128d //   242 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-    add x12, x2, #1408
-    movk x12, #0x600, lsl #48
-    .inst 0x0020102c //   167 ldy y6, [s+1408]                             scanning.py:58
-    add x16, x5, #1216
-    movk x16, #0x600, lsl #48
-    .inst 0x00201010 //   168 ldx x6, [a+2048*i0+1216]                     scanning.py:58
-    .inst 0x0020128e //   246 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-    add x13, x13, #384
-    .inst 0x0020128d //   250 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
-    add x12, x5, #1152
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //   175 ldx x3, [a+2048*i0+1152]                     scanning.py:58
-    add x16, x2, #1472
-    .inst 0x00201030 //   176 ldy y0, [s+1472]                             scanning.py:58
-    sub x14, x14, #448
-    .inst 0x0020128e //   254 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
-    add x13, x15, #64
-    .inst 0x0020128d //   258 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
-    sub x12, x15, #48, lsl #12
-    .inst 0x0020128c //   262 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-    sub x16, x14, #224, lsl #12
-    .inst 0x00201290 //   266 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-    add x14, x2, #1536
-    .inst 0x0020102e //   191 ldy y0, [s+1536]                             scanning.py:56
-    movz x13, #0x4, lsl #16
-    .inst 0x002011cd //   270 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-    add x12, x5, #1600
-    movk x12, #0x500, lsl #48
-    .inst 0x0020100c //   195 ldx x5, [a+2048*i0+1600]                     scanning.py:58
-    movz x16, #0x15, lsl #16
-    .inst 0x002011d0 //   274 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-    add x14, x2, #1600
+    .inst 0x00201030 //   140 ldy y0, [s+1152]                     saber.py:29 > scanning.py:58
+    add x14, x2, #1088
     movk x14, #0x600, lsl #48
-    .inst 0x0020102e //   199 ldy y6, [s+1600]                             scanning.py:58
+    .inst 0x0020102e //   141 ldy y6, [s+1088]                     saber.py:29 > scanning.py:58
+    add x13, x5, #1472
+    movk x13, #0x300, lsl #48
+    .inst 0x0020100d //   142 ldx x3, [a+2048*i0+1472]             saber.py:29 > scanning.py:58
+    .inst 0x0020128f //   216 matint z[0::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
+    add x16, x5, #1408
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //   144 ldx x6, [a+2048*i0+1408]             saber.py:29 > scanning.py:58
+    add x14, x2, #1216
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //   145 ldy y7, [s+1216]                     saber.py:29 > scanning.py:58
     movz x13, #0x180
     movk x13, #0x14, lsl #16
-    .inst 0x002011cd //   278 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-    add x12, x5, #1984
-    movk x12, #0x600, lsl #48
-    .inst 0x0020100c //   203 ldx x6, [a+2048*i0+1984]                     scanning.py:58
-    .inst 0x0020128f //   282 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
-    add x16, x2, #1664
-    movk x16, #0x700, lsl #48
-    .inst 0x00201030 //   207 ldy y7, [s+1664]                             scanning.py:58
-    add x14, x15, #64
-    add x14, x14, #256, lsl #12
-    .inst 0x0020128e //   286 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
-    add x13, x2, #1792
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d //   211 ldy y6, [s+1792]                             scanning.py:58
-    add x12, x5, #1856
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //   212 ldx x3, [a+2048*i0+1856]                     scanning.py:58
-    add x16, x2, #1728
-    .inst 0x00201030 //   213 ldy y0, [s+1728]                             scanning.py:58
-    add x13, x5, #1792
-    movk x13, #0x600, lsl #48
-    .inst 0x0020100d //   214 ldx x6, [a+2048*i0+1792]                     scanning.py:58
-    add x12, x5, #1920
-    movk x12, #0x400, lsl #48
-    .inst 0x0020100c //   215 ldx x4, [a+2048*i0+1920]                     scanning.py:58
-    sub x16, x14, #288, lsl #12
-    .inst 0x00201290 //   290 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-    add x13, x2, #1856
-    movk x13, #0x700, lsl #48
-    .inst 0x0020102d //   216 ldy y7, [s+1856]                             scanning.py:58
-    movz x12, #0x3, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   294 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-    add x13, x12, #272, lsl #12
-    .inst 0x0020128d //   298 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
-    add x12, x2, #1920
-    .inst 0x0020102c //   223 ldy y0, [s+1920]                             scanning.py:58
-    add x12, x15, #208, lsl #12
-    .inst 0x0020128c //   302 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-    .inst 0x0020128e //   306 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
-    .inst 0x0020128f //   310 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
-    add x12, x5, #1728
-    movk x12, #0x400, lsl #48
-    .inst 0x0020100c //   235 ldx x4, [a+2048*i0+1728]                     scanning.py:58
-    .inst 0x00201290 //   314 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-    .inst 0x0020128d //   318 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
-    .inst 0x00201009 //   243 ldx x4, [constants]                          scanning.py:32
-    add x14, x4, #0
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //   250 ldy y6, [constants]                          scanning.py:32
-    add x15, x2, #1984
+    .inst 0x002011cd //   220 mac16 z[1::2] += x[256] (*) y[384]   saber.py:29 > scanning.py:56
+    add x15, x2, #1408
+    movk x15, #0x600, lsl #48
+    .inst 0x0020102f //   146 ldy y6, [s+1408]                     saber.py:29 > scanning.py:58
+    add x16, x5, #1344
+    movk x16, #0x400, lsl #48
+    .inst 0x00201010 //   147 ldx x4, [a+2048*i0+1344]             saber.py:29 > scanning.py:58
+    movz x14, #0x6, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //   224 matint z[0::2] -= x[384] (*) y[0]    saber.py:29 > scanning.py:60
+    .inst 0x0020128c //   228 matint z[0::2] -= x[256] (*) y[448]  saber.py:29 > scanning.py:60
+    add x13, x14, #208, lsl #12
+    .inst 0x0020128d //   232 matint z[1::2] -= x[192] (*) y[0]    saber.py:29 > scanning.py:60
+    add x15, x12, #288, lsl #12
+    .inst 0x0020128f //   236 matint z[1::2] -= x[384] (*) y[448]  saber.py:29 > scanning.py:60
+    add x16, x2, #1280
+    .inst 0x00201030 //   161 ldy y0, [s+1280]                     saber.py:29 > scanning.py:58
+    add x14, x14, #224, lsl #12
+    .inst 0x0020128e //   240 matint z[1::2] -= x[256] (*) y[0]    saber.py:29 > scanning.py:60
+    add x13, x5, #1216
+    movk x13, #0x400, lsl #48
+    .inst 0x0020100d //   165 ldx x4, [a+2048*i0+1216]             saber.py:29 > scanning.py:58
+    add x15, x2, #1344
     movk x15, #0x700, lsl #48
-    .inst 0x0020102f //   247 ldy y7, [s+1984]                             scanning.py:58
-    add x12, x5, #1664
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //   248 ldx x3, [a+2048*i0+1664]                     scanning.py:58
-    sub x16, x13, #272, lsl #12
-    .inst 0x00201290 //   322 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-    sub x13, x13, #3648
-    sub x13, x13, #239, lsl #12
-    .inst 0x0020128d //   326 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-    movz x14, #0x1140
-    movk x14, #0x420, lsl #16
-    .inst 0x0020110e //   334 extrh x[320] = z[2]                          scanning.py:32
-    add x15, x13, #224, lsl #12
-    .inst 0x0020128f //   330 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-    movz x12, #0x1180
-    movk x12, #0x430, lsl #16
-    .inst 0x0020110c //   336 extrh x[384] = z[3]                          scanning.py:32
-    movz x16, #0xf800
-    movk x16, #0x15, lsl #16
+    .inst 0x0020102f //   166 ldy y7, [s+1344]                     saber.py:29 > scanning.py:58
+    add x16, x5, #1152
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //   167 ldx x6, [a+2048*i0+1152]             saber.py:29 > scanning.py:58
+    add x13, x5, #1280
+    movk x13, #0x300, lsl #48
+    .inst 0x0020100d //   168 ldx x3, [a+2048*i0+1280]             saber.py:29 > scanning.py:58
+    sub x15, x14, #272, lsl #12
+    .inst 0x0020128f //   244 matint z[0::2] -= x[192] (*) y[0]    saber.py:29 > scanning.py:60
+    .inst 0x0020128c //   248 matint z[0::2] -= x[256] (*) y[448]  saber.py:29 > scanning.py:60
+    add x16, x2, #1472
+    .inst 0x00201030 //   173 ldy y0, [s+1472]                     saber.py:29 > scanning.py:58
+    sub x13, x14, #3712
+    sub x13, x13, #223, lsl #12
+    .inst 0x0020128d //   252 matint z[0::2] -= x[384] (*) y[384]  saber.py:29 > scanning.py:60
+    sub x15, x14, #240, lsl #12
+    .inst 0x0020128f //   256 matint z[0::2] -= x[320] (*) y[0]    saber.py:29 > scanning.py:60
+    add x12, x5, #1600
+    movk x12, #0x500, lsl #48
+    .inst 0x0020100c //   181 ldx x5, [a+2048*i0+1600]             saber.py:29 > scanning.py:58
+    sub x16, x14, #3648
+    sub x16, x16, #15, lsl #12
+    .inst 0x00201290 //   260 matint z[1::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+    add x13, x14, #384
+    .inst 0x0020128d //   264 matint z[1::2] -= x[256] (*) y[384]  saber.py:29 > scanning.py:60
+    add x15, x14, #32, lsl #12
+    .inst 0x0020128f //   268 matint z[1::2] -= x[384] (*) y[0]    saber.py:29 > scanning.py:60
+    add x12, x5, #1984
+    movk x12, #0x400, lsl #48
+    .inst 0x0020100c //   193 ldx x4, [a+2048*i0+1984]             saber.py:29 > scanning.py:58
+    add x16, x2, #1536
+    movk x16, #0x700, lsl #48
+    .inst 0x00201030 //   194 ldy y7, [s+1536]                     saber.py:29 > scanning.py:56
+    add x13, x5, #1536
+    movk x13, #0x300, lsl #48
+    .inst 0x0020100d //   195 ldx x3, [a+2048*i0+1536]             saber.py:29 > scanning.py:56
+    movz x15, #0x1c0
+    movk x15, #0x15, lsl #16
+    .inst 0x002011cf //   272 mac16 z[1::2] += x[320] (*) y[448]   saber.py:29 > scanning.py:56
+    sub x12, x15, #288, lsl #12
+    .inst 0x002011cc //   276 mac16 z[0::2] += x[192] (*) y[448]   saber.py:29 > scanning.py:56
+    add x16, x16, #192
+    .inst 0x00201030 //   201 ldy y7, [s+1728]                     saber.py:29 > scanning.py:58
+    add x13, x5, #1920
+    movk x13, #0x600, lsl #48
+    .inst 0x0020100d //   202 ldx x6, [a+2048*i0+1920]             saber.py:29 > scanning.py:58
+    add x15, x2, #1600
+    movk x15, #0x600, lsl #48
+    .inst 0x0020102f //   203 ldy y6, [s+1600]                     saber.py:29 > scanning.py:58
+    add x12, x2, #1664
+    .inst 0x0020102c //   204 ldy y0, [s+1664]                     saber.py:29 > scanning.py:58
+    movz x16, #0x180
+    movk x16, #0x13, lsl #16
+    .inst 0x002011d0 //   280 mac16 z[1::2] += x[192] (*) y[384]   saber.py:29 > scanning.py:56
+    .inst 0x0020128e //   284 matint z[1::2] -= x[256] (*) y[0]    saber.py:29 > scanning.py:60
+    movk x16, #0x4, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //   288 matint z[0::2] -= x[256] (*) y[384]  saber.py:29 > scanning.py:60
+    sub x13, x14, #224, lsl #12
+    .inst 0x0020128d //   292 matint z[0::2] -= x[384] (*) y[0]    saber.py:29 > scanning.py:60
+    add x15, x5, #1856
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //   217 ldx x3, [a+2048*i0+1856]             saber.py:29 > scanning.py:58
+    add x12, x14, #448
+    add x12, x12, #32, lsl #12
+    .inst 0x0020128c //   296 matint z[1::2] -= x[384] (*) y[448]  saber.py:29 > scanning.py:60
+    add x15, x2, #1792
+    movk x15, #0x600, lsl #48
+    .inst 0x0020102f //   221 ldy y6, [s+1792]                     saber.py:29 > scanning.py:58
+    add x12, x16, #240, lsl #12
+    .inst 0x0020128c //   300 matint z[1::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
+    add x15, x5, #1792
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //   225 ldx x4, [a+2048*i0+1792]             saber.py:29 > scanning.py:58
+    add x12, x2, #1856
+    .inst 0x0020102c //   226 ldy y0, [s+1856]                     saber.py:29 > scanning.py:58
+    .inst 0x0020128e //   304 matint z[1::2] -= x[256] (*) y[0]    saber.py:29 > scanning.py:60
+    sub x15, x14, #3648
+    sub x15, x15, #271, lsl #12
+    .inst 0x0020128f //   308 matint z[0::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+    add x12, x5, #1728
+    movk x12, #0x600, lsl #48
+    .inst 0x0020100c //   233 ldx x6, [a+2048*i0+1728]             saber.py:29 > scanning.py:58
+    add x14, x2, #1984
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //   234 ldy y7, [s+1984]                     saber.py:29 > scanning.py:58
+    .inst 0x00201290 //   312 matint z[0::2] -= x[256] (*) y[384]  saber.py:29 > scanning.py:60
+    add x15, x5, #1664
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //   237 ldx x3, [a+2048*i0+1664]             saber.py:29 > scanning.py:58
+    .inst 0x0020128d //   316 matint z[0::2] -= x[384] (*) y[0]    saber.py:29 > scanning.py:60
+    add x12, x2, #1920
+    .inst 0x0020102c //   241 ldy y0, [s+1920]                     saber.py:29 > scanning.py:58
+    sub x14, x13, #48, lsl #12
+    .inst 0x0020128e //   320 matint z[0::2] -= x[192] (*) y[0]    saber.py:29 > scanning.py:60
+    add x16, x13, #256, lsl #12
+    .inst 0x00201290 //   324 matint z[1::2] -= x[384] (*) y[0]    saber.py:29 > scanning.py:60
+    sub x15, x13, #3648
+    sub x15, x15, #15, lsl #12
+    .inst 0x0020128f //   328 matint z[0::2] -= x[320] (*) y[448]  saber.py:29 > scanning.py:60
+    movz x13, #0x1140
+    movk x13, #0x420, lsl #16
+    .inst 0x0020110d //   336 extrh x[320] = z[2]                  saber.py:29 > scanning.py:32
+    .inst 0x00201009 //   257 ldx x4, [constants]                  saber.py:29 > scanning.py:32
+    add x12, x15, #224, lsl #12
+    .inst 0x0020128c //   332 matint z[1::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+    movz x14, #0x1180
+    movk x14, #0x430, lsl #16
+    .inst 0x0020110e //   338 extrh x[384] = z[3]                  saber.py:29 > scanning.py:32
+    sub x16, x16, #2048
     movk x16, #0x5, lsl #32
     movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   353 vecint z[1] += x[382] + 0                    scanning.py:23
-    .inst 0x0020104a //   353 stx x6, [scratch]                            scanning.py:32
-    add x13, x12, #512, lsl #12
-    .inst 0x0020110d //   337 extrh x[384] = z[5]                          scanning.py:32
-    movz x14, #0x1400
-    movk x14, #0x470, lsl #16
-    .inst 0x0020110e //   338 extrh y[0] = z[7]                            scanning.py:32
-    add x15, x3, #256
-    .inst 0x0020106f //   355 sty y0, [scratch+256]                        scanning.py:32
-    movz x12, #0x15c0
-    movk x12, #0x460, lsl #16
-    .inst 0x0020110c //   335 extrh y[448] = z[6]                          scanning.py:32
-    add x16, x10, #128
-    .inst 0x00201050 //   354 stx x6, [scratch+128]                        scanning.py:32
-    movz x13, #0xf800
-    movk x13, #0x4, lsl #16
-    movk x13, #0x5, lsl #32
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   351 vecint z[0] += x[318] + 0                    scanning.py:23
-    movz x14, #0x1140
-    movk x14, #0x440, lsl #16
-    .inst 0x0020110e //   339 extrh x[320] = z[4]                          scanning.py:32
-    movk x13, #0xf1ba
-    movk x13, #0x0, lsl #32
-    .inst 0x0020124d //   356 vecint z[0] += x[316] + y[442]               scanning.py:26
-    add x15, x13, #64
-    add x15, x15, #272, lsl #12
-    .inst 0x0020124f //   357 vecint z[1] += x[380] + y[506]               scanning.py:26
+    .inst 0x00201250 //   355 vecint z[1] += x[382] + 0            saber.py:29 > scanning.py:23
+    .inst 0x0020104a //   355 stx x6, [scratch]                    saber.py:29 > scanning.py:32
+    add x15, x14, #512, lsl #12
+    .inst 0x0020110f //   339 extrh x[384] = z[5]                  saber.py:29 > scanning.py:32
+    movz x13, #0x15c0
+    movk x13, #0x460, lsl #16
+    .inst 0x0020110d //   337 extrh y[448] = z[6]                  saber.py:29 > scanning.py:32
     movz x12, #0x1400
-    movk x12, #0x4b0, lsl #16
-    .inst 0x0020110c //   340 extrh y[0] = z[11]                           scanning.py:32
-    add x16, x14, #1024, lsl #12
-    .inst 0x00201110 //   341 extrh x[320] = z[8]                          scanning.py:32
-    movz x14, #0x1180
-    movk x14, #0x490, lsl #16
-    .inst 0x0020110e //   342 extrh x[384] = z[9]                          scanning.py:32
-    add x13, x10, #384
-    .inst 0x0020104d //   359 stx x6, [scratch+384]                        scanning.py:32
+    movk x12, #0x470, lsl #16
+    .inst 0x0020110c //   340 extrh y[0] = z[7]                    saber.py:29 > scanning.py:32
+    sub x14, x16, #272, lsl #12
+    .inst 0x0020124e //   353 vecint z[0] += x[318] + 0            saber.py:29 > scanning.py:23
+    movz x16, #0x1140
+    movk x16, #0x440, lsl #16
+    .inst 0x00201110 //   341 extrh x[320] = z[4]                  saber.py:29 > scanning.py:32
+    add x15, x10, #128
+    .inst 0x0020104f //   356 stx x6, [scratch+128]                saber.py:29 > scanning.py:32
+    movz x13, #0xf1fa
+    movk x13, #0x15, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //   359 vecint z[1] += x[380] + y[506]       saber.py:29 > scanning.py:26
+    movz x12, #0x1180
+    movk x12, #0x490, lsl #16
+    .inst 0x0020110c //   342 extrh x[384] = z[9]                  saber.py:29 > scanning.py:32
+    add x14, x10, #384
+    .inst 0x0020104e //   359 stx x6, [scratch+384]                saber.py:29 > scanning.py:32
+    add x16, x3, #256
+    .inst 0x00201070 //   357 sty y0, [scratch+256]                saber.py:29 > scanning.py:32
+    movz x15, #0x1400
+    movk x15, #0x4b0, lsl #16
+    .inst 0x0020110f //   343 extrh y[0] = z[11]                   saber.py:29 > scanning.py:32
+    add x13, x3, #512
+    .inst 0x0020106d //   360 sty y0, [scratch+512]                saber.py:29 > scanning.py:32
+    add x12, x4, #0
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //   301 ldy y6, [constants]                  saber.py:29 > scanning.py:32
+    movz x14, #0xf1ba
+    movk x14, #0x4, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //   358 vecint z[0] += x[316] + y[442]       saber.py:29 > scanning.py:26
+    movz x16, #0x15c0
+    movk x16, #0x4a0, lsl #16
+    .inst 0x00201110 //   344 extrh y[448] = z[10]                 saber.py:29 > scanning.py:32
+    movz x15, #0x1140
+    movk x15, #0x480, lsl #16
+    .inst 0x0020110f //   345 extrh x[320] = z[8]                  saber.py:29 > scanning.py:32
+    movk x14, #0xe1b6
+    .inst 0x0020124e //   362 vecint z[0] += x[312] + y[438]       saber.py:29 > scanning.py:26
+    add x13, x14, #64
+    add x13, x13, #272, lsl #12
+    .inst 0x0020124d //   363 vecint z[1] += x[376] + y[502]       saber.py:29 > scanning.py:26
+    movz x12, #0x1180
+    movk x12, #0x4d0, lsl #16
+    .inst 0x0020110c //   346 extrh x[384] = z[13]                 saber.py:29 > scanning.py:32
+    add x16, x10, #640
+    .inst 0x00201050 //   363 stx x6, [scratch+640]                saber.py:29 > scanning.py:32
     movz x15, #0x15c0
-    movk x15, #0x4a0, lsl #16
-    .inst 0x0020110f //   343 extrh y[448] = z[10]                         scanning.py:32
-    movz x12, #0xe1f6
+    movk x15, #0x4e0, lsl #16
+    .inst 0x0020110f //   347 extrh y[448] = z[14]                 saber.py:29 > scanning.py:32
+    movz x14, #0x1400
+    movk x14, #0x4f0, lsl #16
+    .inst 0x0020110e //   348 extrh y[0] = z[15]                   saber.py:29 > scanning.py:32
+    movz x13, #0x1140
+    movk x13, #0x4c0, lsl #16
+    .inst 0x0020110d //   349 extrh x[320] = z[12]                 saber.py:29 > scanning.py:32
+    movz x12, #0xd1f2
     movk x12, #0x15, lsl #16
     movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   361 vecint z[1] += x[376] + y[502]               scanning.py:26
-    add x16, x14, #1024, lsl #12
-    .inst 0x00201110 //   344 extrh x[384] = z[13]                         scanning.py:32
-    add x14, x3, #512
-    .inst 0x0020106e //   357 sty y0, [scratch+512]                        scanning.py:32
-    sub x13, x12, #64
-    sub x13, x13, #272, lsl #12
-    .inst 0x0020124d //   360 vecint z[0] += x[312] + y[438]               scanning.py:26
-    add x15, x15, #1024, lsl #12
-    .inst 0x0020110f //   345 extrh y[448] = z[14]                         scanning.py:32
-    movz x12, #0x1140
-    movk x12, #0x4c0, lsl #16
-    .inst 0x0020110c //   346 extrh x[320] = z[12]                         scanning.py:32
-    movz x16, #0x1400
-    movk x16, #0x4f0, lsl #16
-    .inst 0x00201110 //   347 extrh y[0] = z[15]                           scanning.py:32
-    add x14, x13, #60
-    add x14, x14, #271, lsl #12
-    .inst 0x0020124e //   365 vecint z[1] += x[372] + y[498]               scanning.py:26
-    add x13, x10, #640
-    .inst 0x0020104d //   361 stx x6, [scratch+640]                        scanning.py:32
-    movz x15, #0x1180
-    movk x15, #0x510, lsl #16
-    .inst 0x0020110f //   348 extrh x[384] = z[17]                         scanning.py:32
-    sub x12, x14, #64
-    sub x12, x12, #272, lsl #12
-    .inst 0x0020124c //   364 vecint z[0] += x[308] + y[434]               scanning.py:26
-    add x16, x3, #768
-    .inst 0x00201070 //   364 sty y0, [scratch+768]                        scanning.py:32
-    movz x14, #0x1400
-    movk x14, #0x530, lsl #16
-    .inst 0x0020110e //   349 extrh y[0] = z[19]                           scanning.py:32
-    movz x13, #0x1140
-    movk x13, #0x500, lsl #16
-    .inst 0x0020110d //   350 extrh x[320] = z[16]                         scanning.py:32
-    movz x15, #0x15c0
-    movk x15, #0x520, lsl #16
-    .inst 0x0020110f //   351 extrh y[448] = z[18]                         scanning.py:32
-    add x12, x12, #60
-    add x12, x12, #271, lsl #12
-    .inst 0x0020124c //   369 vecint z[1] += x[368] + y[494]               scanning.py:26
-    add x16, x10, #896
-    .inst 0x00201050 //   365 stx x6, [scratch+896]                        scanning.py:32
-    add x14, x3, #1024
-    .inst 0x0020106e //   366 sty y0, [scratch+1024]                       scanning.py:32
-    sub x13, x12, #64
-    sub x13, x13, #272, lsl #12
-    .inst 0x0020124d //   368 vecint z[0] += x[304] + y[430]               scanning.py:26
+    .inst 0x0020124c //   367 vecint z[1] += x[372] + y[498]       saber.py:29 > scanning.py:26
+    movz x16, #0x1180
+    movk x16, #0x510, lsl #16
+    .inst 0x00201110 //   350 extrh x[384] = z[17]                 saber.py:29 > scanning.py:32
+    add x15, x10, #896
+    .inst 0x0020104f //   367 stx x6, [scratch+896]                saber.py:29 > scanning.py:32
+    add x14, x3, #768
+    .inst 0x0020106e //   365 sty y0, [scratch+768]                saber.py:29 > scanning.py:32
+    movz x13, #0x1400
+    movk x13, #0x530, lsl #16
+    .inst 0x0020110d //   351 extrh y[0] = z[19]                   saber.py:29 > scanning.py:32
+    add x12, x3, #1024
+    .inst 0x0020106c //   368 sty y0, [scratch+1024]               saber.py:29 > scanning.py:32
+    movz x16, #0xd1b2
+    movk x16, #0x4, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   366 vecint z[0] += x[308] + y[434]       saber.py:29 > scanning.py:26
     movz x15, #0x1140
-    movk x15, #0x540, lsl #16
-    .inst 0x0020110f //   352 extrh x[320] = z[20]                         scanning.py:32
+    movk x15, #0x500, lsl #16
+    .inst 0x0020110f //   352 extrh x[320] = z[16]                 saber.py:29 > scanning.py:32
+    movz x14, #0x15c0
+    movk x14, #0x520, lsl #16
+    .inst 0x0020110e //   353 extrh y[448] = z[18]                 saber.py:29 > scanning.py:32
+    add x13, x16, #60
+    add x13, x13, #271, lsl #12
+    .inst 0x0020124d //   371 vecint z[1] += x[368] + y[494]       saber.py:29 > scanning.py:26
     movz x12, #0x1180
     movk x12, #0x550, lsl #16
-    .inst 0x0020110c //   353 extrh x[384] = z[21]                         scanning.py:32
-    add x16, x10, #1152
-    .inst 0x00201050 //   370 stx x6, [scratch+1152]                       scanning.py:32
-    movz x14, #0x15c0
-    movk x14, #0x560, lsl #16
-    .inst 0x0020110e //   354 extrh y[448] = z[22]                         scanning.py:32
-    movk x13, #0xb1aa
-    .inst 0x0020124d //   372 vecint z[0] += x[300] + y[426]               scanning.py:26
-    movz x15, #0x1400
-    movk x15, #0x570, lsl #16
-    .inst 0x0020110f //   355 extrh y[0] = z[23]                           scanning.py:32
+    .inst 0x0020110c //   354 extrh x[384] = z[21]                 saber.py:29 > scanning.py:32
+    movk x16, #0xc1ae
+    .inst 0x00201250 //   370 vecint z[0] += x[304] + y[430]       saber.py:29 > scanning.py:26
+    add x15, x14, #1024, lsl #12
+    .inst 0x0020110f //   355 extrh y[448] = z[22]                 saber.py:29 > scanning.py:32
+    movz x14, #0x1140
+    movk x14, #0x540, lsl #16
+    .inst 0x0020110e //   356 extrh x[320] = z[20]                 saber.py:29 > scanning.py:32
+    add x13, x10, #1152
+    .inst 0x0020104d //   371 stx x6, [scratch+1152]               saber.py:29 > scanning.py:32
+    movz x12, #0x1400
+    movk x12, #0x570, lsl #16
+    .inst 0x0020110c //   357 extrh y[0] = z[23]                   saber.py:29 > scanning.py:32
+    add x16, x16, #60
+    add x16, x16, #271, lsl #12
+    .inst 0x00201250 //   375 vecint z[1] += x[364] + y[490]       saber.py:29 > scanning.py:26
+    movz x15, #0x1180
+    movk x15, #0x590, lsl #16
+    .inst 0x0020110f //   358 extrh x[384] = z[25]                 saber.py:29 > scanning.py:32
+    add x14, x10, #1408
+    .inst 0x0020104e //   375 stx x6, [scratch+1408]               saber.py:29 > scanning.py:32
+    sub x13, x16, #64
+    sub x13, x13, #272, lsl #12
+    .inst 0x0020124d //   374 vecint z[0] += x[300] + y[426]       saber.py:29 > scanning.py:26
     add x12, x3, #1280
-    .inst 0x0020106c //   372 sty y0, [scratch+1280]                       scanning.py:32
-    add x16, x13, #64
-    add x16, x16, #272, lsl #12
-    .inst 0x00201250 //   373 vecint z[1] += x[364] + y[490]               scanning.py:26
-    movz x14, #0x1180
-    movk x14, #0x590, lsl #16
-    .inst 0x0020110e //   356 extrh x[384] = z[25]                         scanning.py:32
-    add x13, x15, #1024, lsl #12
-    .inst 0x0020110d //   357 extrh y[0] = z[27]                           scanning.py:32
+    .inst 0x0020106c //   374 sty y0, [scratch+1280]               saber.py:29 > scanning.py:32
+    movz x16, #0x1400
+    movk x16, #0x5b0, lsl #16
+    .inst 0x00201110 //   359 extrh y[0] = z[27]                   saber.py:29 > scanning.py:32
     movz x15, #0x15c0
     movk x15, #0x5a0, lsl #16
-    .inst 0x0020110f //   358 extrh y[448] = z[26]                         scanning.py:32
-    movz x12, #0x1140
-    movk x12, #0x580, lsl #16
-    .inst 0x0020110c //   359 extrh x[320] = z[24]                         scanning.py:32
-    movk x16, #0xa1e6
-    .inst 0x00201250 //   377 vecint z[1] += x[360] + y[486]               scanning.py:26
-    add x14, x10, #1408
-    .inst 0x0020104e //   373 stx x6, [scratch+1408]                       scanning.py:32
-    movz x13, #0x1180
-    movk x13, #0x5d0, lsl #16
-    .inst 0x0020110d //   360 extrh x[384] = z[29]                         scanning.py:32
-    sub x15, x16, #64
-    sub x15, x15, #272, lsl #12
-    .inst 0x0020124f //   376 vecint z[0] += x[296] + y[422]               scanning.py:26
-    add x12, x3, #1536
-    .inst 0x0020106c //   374 sty y0, [scratch+1536]                       scanning.py:32
-    movz x16, #0x1140
-    movk x16, #0x5c0, lsl #16
-    .inst 0x00201110 //   361 extrh x[320] = z[28]                         scanning.py:32
-    movz x14, #0x15c0
-    movk x14, #0x5e0, lsl #16
-    .inst 0x0020110e //   362 extrh y[448] = z[30]                         scanning.py:32
-    movz x13, #0x1400
-    movk x13, #0x5f0, lsl #16
-    .inst 0x0020110d //   363 extrh y[0] = z[31]                           scanning.py:32
-    add x15, x3, #1792
-    .inst 0x0020106f //   380 sty y0, [scratch+1792]                       scanning.py:32
-    add x12, x10, #1664
-    .inst 0x0020104c //   377 stx x6, [scratch+1664]                       scanning.py:32
-    movz x16, #0x91e2
-    movk x16, #0x15, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   381 vecint z[1] += x[356] + y[482]               scanning.py:26
-    add x14, x13, #1024, lsl #12
-    .inst 0x0020110e //   364 extrh y[0] = z[35]                           scanning.py:32
-    movz x13, #0x1180
-    movk x13, #0x610, lsl #16
-    .inst 0x0020110d //   365 extrh x[384] = z[33]                         scanning.py:32
-    sub x15, x16, #64
-    sub x15, x15, #272, lsl #12
-    .inst 0x0020124f //   380 vecint z[0] += x[292] + y[418]               scanning.py:26
-    movz x12, #0x15c0
-    movk x12, #0x620, lsl #16
-    .inst 0x0020110c //   366 extrh y[448] = z[34]                         scanning.py:32
-    movz x16, #0x1140
-    movk x16, #0x600, lsl #16
-    .inst 0x00201110 //   367 extrh x[320] = z[32]                         scanning.py:32
-    add x14, x15, #60
-    add x14, x14, #271, lsl #12
-    .inst 0x0020124e //   385 vecint z[1] += x[352] + y[478]               scanning.py:26
-    add x13, x10, #1920
-    .inst 0x0020104d //   382 stx x6, [scratch+1920]                       scanning.py:32
-    movz x15, #0x1180
-    movk x15, #0x650, lsl #16
-    .inst 0x0020110f //   368 extrh x[384] = z[37]                         scanning.py:32
-    add x12, x3, #1984
-    .inst 0x0020106c //   381 sty y0, [scratch+1984]                       scanning.py:32
-    sub x16, x14, #64
-    sub x16, x16, #272, lsl #12
-    .inst 0x00201250 //   384 vecint z[0] += x[288] + y[414]               scanning.py:26
+    .inst 0x0020110f //   360 extrh y[448] = z[26]                 saber.py:29 > scanning.py:32
     movz x14, #0x1140
-    movk x14, #0x640, lsl #16
-    .inst 0x0020110e //   369 extrh x[320] = z[36]                         scanning.py:32
-    movz x13, #0x1400
-    movk x13, #0x670, lsl #16
-    .inst 0x0020110d //   370 extrh y[0] = z[39]                           scanning.py:32
-    add x15, x10, #2048
-    .inst 0x0020104f //   385 stx x6, [scratch+2048]                       scanning.py:32
-    add x12, x3, #2112
-    .inst 0x0020106c //   387 sty y0, [scratch+2112]                       scanning.py:32
-    movz x16, #0x15c0
-    movk x16, #0x660, lsl #16
-    .inst 0x00201110 //   371 extrh y[448] = z[38]                         scanning.py:32
+    movk x14, #0x580, lsl #16
+    .inst 0x0020110e //   361 extrh x[320] = z[24]                 saber.py:29 > scanning.py:32
+    add x13, x13, #60
+    add x13, x13, #271, lsl #12
+    .inst 0x0020124d //   379 vecint z[1] += x[360] + y[486]       saber.py:29 > scanning.py:26
+    movz x12, #0x1180
+    movk x12, #0x5d0, lsl #16
+    .inst 0x0020110c //   362 extrh x[384] = z[29]                 saber.py:29 > scanning.py:32
+    add x16, x10, #1664
+    .inst 0x00201050 //   379 stx x6, [scratch+1664]               saber.py:29 > scanning.py:32
+    sub x15, x13, #64
+    sub x15, x15, #272, lsl #12
+    .inst 0x0020124f //   378 vecint z[0] += x[296] + y[422]       saber.py:29 > scanning.py:26
+    add x14, x14, #1024, lsl #12
+    .inst 0x0020110e //   363 extrh x[320] = z[28]                 saber.py:29 > scanning.py:32
+    movz x13, #0x15c0
+    movk x13, #0x5e0, lsl #16
+    .inst 0x0020110d //   364 extrh y[448] = z[30]                 saber.py:29 > scanning.py:32
+    movk x15, #0x91a2
+    .inst 0x0020124f //   382 vecint z[0] += x[292] + y[418]       saber.py:29 > scanning.py:26
+    add x12, x3, #1536
+    .inst 0x0020106c //   376 sty y0, [scratch+1536]               saber.py:29 > scanning.py:32
+    movz x16, #0x1400
+    movk x16, #0x5f0, lsl #16
+    .inst 0x00201110 //   365 extrh y[0] = z[31]                   saber.py:29 > scanning.py:32
+    add x14, x15, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //   383 vecint z[1] += x[356] + y[482]       saber.py:29 > scanning.py:26
+    add x13, x3, #1792
+    .inst 0x0020106d //   382 sty y0, [scratch+1792]               saber.py:29 > scanning.py:32
+    add x15, x16, #1024, lsl #12
+    .inst 0x0020110f //   366 extrh y[0] = z[35]                   saber.py:29 > scanning.py:32
+    add x12, x3, #1984
+    .inst 0x0020106c //   383 sty y0, [scratch+1984]               saber.py:29 > scanning.py:32
+    movz x16, #0x1180
+    movk x16, #0x610, lsl #16
+    .inst 0x00201110 //   367 extrh x[384] = z[33]                 saber.py:29 > scanning.py:32
+    movz x14, #0x15c0
+    movk x14, #0x620, lsl #16
+    .inst 0x0020110e //   368 extrh y[448] = z[34]                 saber.py:29 > scanning.py:32
+    movz x13, #0x1140
+    movk x13, #0x600, lsl #16
+    .inst 0x0020110d //   369 extrh x[320] = z[32]                 saber.py:29 > scanning.py:32
+    movz x15, #0x81de
+    movk x15, #0x15, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //   387 vecint z[1] += x[352] + y[478]       saber.py:29 > scanning.py:26
+    sub x12, x15, #64
+    sub x12, x12, #272, lsl #12
+    .inst 0x0020124c //   386 vecint z[0] += x[288] + y[414]       saber.py:29 > scanning.py:26
+    add x16, x14, #1024, lsl #12
+    .inst 0x00201110 //   370 extrh y[448] = z[38]                 saber.py:29 > scanning.py:32
+    add x14, x10, #1920
+    .inst 0x0020104e //   384 stx x6, [scratch+1920]               saber.py:29 > scanning.py:32
+    movz x13, #0x1180
+    movk x13, #0x650, lsl #16
+    .inst 0x0020110d //   371 extrh x[384] = z[37]                 saber.py:29 > scanning.py:32
+    movz x15, #0x1140
+    movk x15, #0x640, lsl #16
+    .inst 0x0020110f //   372 extrh x[320] = z[36]                 saber.py:29 > scanning.py:32
+    add x12, x10, #2048
+    .inst 0x0020104c //   388 stx x6, [scratch+2048]               saber.py:29 > scanning.py:32
+    movz x16, #0x1400
+    movk x16, #0x670, lsl #16
+    .inst 0x00201110 //   373 extrh y[0] = z[39]                   saber.py:29 > scanning.py:32
     movz x14, #0x71da
     movk x14, #0x15, lsl #16
     movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   389 vecint z[1] += x[348] + y[474]               scanning.py:26
-    sub x13, x14, #64
-    sub x13, x13, #272, lsl #12
-    .inst 0x0020124d //   388 vecint z[0] += x[284] + y[410]               scanning.py:26
-    add x15, x16, #1024, lsl #12
-    .inst 0x0020110f //   372 extrh y[448] = z[42]                         scanning.py:32
-    movz x12, #0x1140
-    movk x12, #0x680, lsl #16
-    .inst 0x0020110c //   373 extrh x[320] = z[40]                         scanning.py:32
-    movk x13, #0x6196
-    .inst 0x0020124d //   392 vecint z[0] += x[280] + y[406]               scanning.py:26
-    movz x16, #0x1180
-    movk x16, #0x690, lsl #16
-    .inst 0x00201110 //   374 extrh x[384] = z[41]                         scanning.py:32
+    .inst 0x0020124e //   391 vecint z[1] += x[348] + y[474]       saber.py:29 > scanning.py:26
+    add x13, x13, #1024, lsl #12
+    .inst 0x0020110d //   374 extrh x[384] = z[41]                 saber.py:29 > scanning.py:32
+    add x15, x10, #2176
+    .inst 0x0020104f //   391 stx x6, [scratch+2176]               saber.py:29 > scanning.py:32
+    add x12, x3, #2112
+    .inst 0x0020106c //   390 sty y0, [scratch+2112]               saber.py:29 > scanning.py:32
+    sub x16, x14, #64
+    sub x16, x16, #272, lsl #12
+    .inst 0x00201250 //   390 vecint z[0] += x[284] + y[410]       saber.py:29 > scanning.py:26
     movz x14, #0x1400
     movk x14, #0x6b0, lsl #16
-    .inst 0x0020110e //   375 extrh y[0] = z[43]                           scanning.py:32
-    add x15, x13, #64
-    add x15, x15, #272, lsl #12
-    .inst 0x0020124f //   393 vecint z[1] += x[344] + y[470]               scanning.py:26
-    add x12, x12, #1024, lsl #12
-    .inst 0x0020110c //   376 extrh x[320] = z[44]                         scanning.py:32
-    add x13, x10, #2176
-    .inst 0x0020104d //   391 stx x6, [scratch+2176]                       scanning.py:32
-    add x16, x3, #2240
-    .inst 0x00201070 //   392 sty y0, [scratch+2240]                       scanning.py:32
-    add x14, x14, #1024, lsl #12
-    .inst 0x0020110e //   377 extrh y[0] = z[47]                           scanning.py:32
-    movz x15, #0x15c0
-    movk x15, #0x6e0, lsl #16
-    .inst 0x0020110f //   378 extrh y[448] = z[46]                         scanning.py:32
-    add x12, x3, #2368
-    .inst 0x0020106c //   394 sty y0, [scratch+2368]                       scanning.py:32
+    .inst 0x0020110e //   375 extrh y[0] = z[43]                   saber.py:29 > scanning.py:32
+    add x13, x3, #2240
+    .inst 0x0020106d //   392 sty y0, [scratch+2240]               saber.py:29 > scanning.py:32
+    movz x15, #0x1140
+    movk x15, #0x680, lsl #16
+    .inst 0x0020110f //   376 extrh x[320] = z[40]                 saber.py:29 > scanning.py:32
+    movz x12, #0x15c0
+    movk x12, #0x6a0, lsl #16
+    .inst 0x0020110c //   377 extrh y[448] = z[42]                 saber.py:29 > scanning.py:32
+    movk x16, #0x6196
+    .inst 0x00201250 //   394 vecint z[0] += x[280] + y[406]       saber.py:29 > scanning.py:26
+    add x14, x16, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //   395 vecint z[1] += x[344] + y[470]       saber.py:29 > scanning.py:26
+    add x13, x12, #1024, lsl #12
+    .inst 0x0020110d //   378 extrh y[448] = z[46]                 saber.py:29 > scanning.py:32
+    movz x15, #0x1400
+    movk x15, #0x6f0, lsl #16
+    .inst 0x0020110f //   379 extrh y[0] = z[47]                   saber.py:29 > scanning.py:32
+    movz x12, #0x1140
+    movk x12, #0x6c0, lsl #16
+    .inst 0x0020110c //   380 extrh x[320] = z[44]                 saber.py:29 > scanning.py:32
+    add x16, x3, #2368
+    .inst 0x00201070 //   396 sty y0, [scratch+2368]               saber.py:29 > scanning.py:32
+    sub x14, x14, #68
+    sub x14, x14, #273, lsl #12
+    .inst 0x0020124e //   398 vecint z[0] += x[276] + y[402]       saber.py:29 > scanning.py:26
     movz x13, #0x1180
     movk x13, #0x6d0, lsl #16
-    .inst 0x0020110d //   379 extrh x[384] = z[45]                         scanning.py:32
-    movz x16, #0x51d2
-    movk x16, #0x15, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   397 vecint z[1] += x[340] + y[466]               scanning.py:26
-    add x14, x14, #1024, lsl #12
-    .inst 0x0020110e //   380 extrh y[0] = z[51]                           scanning.py:32
-    add x15, x3, #2496
-    .inst 0x0020106f //   397 sty y0, [scratch+2496]                       scanning.py:32
-    add x12, x10, #2304
-    .inst 0x0020104c //   396 stx x6, [scratch+2304]                       scanning.py:32
-    sub x13, x16, #64
-    sub x13, x13, #272, lsl #12
-    .inst 0x0020124d //   396 vecint z[0] += x[276] + y[402]               scanning.py:26
+    .inst 0x0020110d //   381 extrh x[384] = z[45]                 saber.py:29 > scanning.py:32
+    add x15, x10, #2304
+    .inst 0x0020104f //   398 stx x6, [scratch+2304]               saber.py:29 > scanning.py:32
+    add x12, x14, #64
+    add x12, x12, #272, lsl #12
+    .inst 0x0020124c //   399 vecint z[1] += x[340] + y[466]       saber.py:29 > scanning.py:26
     movz x16, #0x1140
     movk x16, #0x700, lsl #16
-    .inst 0x00201110 //   381 extrh x[320] = z[48]                         scanning.py:32
+    .inst 0x00201110 //   382 extrh x[320] = z[48]                 saber.py:29 > scanning.py:32
     movz x14, #0x15c0
     movk x14, #0x720, lsl #16
-    .inst 0x0020110e //   382 extrh y[448] = z[50]                         scanning.py:32
-    movk x13, #0x418e
-    .inst 0x0020124d //   400 vecint z[0] += x[272] + y[398]               scanning.py:26
-    movz x15, #0x1180
-    movk x15, #0x710, lsl #16
-    .inst 0x0020110f //   383 extrh x[384] = z[49]                         scanning.py:32
-    add x12, x13, #64
-    add x12, x12, #272, lsl #12
-    .inst 0x0020124c //   401 vecint z[1] += x[336] + y[462]               scanning.py:26
-    add x16, x16, #1024, lsl #12
-    .inst 0x00201110 //   384 extrh x[320] = z[52]                         scanning.py:32
-    add x14, x14, #1024, lsl #12
-    .inst 0x0020110e //   385 extrh y[448] = z[54]                         scanning.py:32
-    movz x13, #0x1400
-    movk x13, #0x770, lsl #16
-    .inst 0x0020110d //   386 extrh y[0] = z[55]                           scanning.py:32
-    sub x15, x12, #68
-    sub x15, x15, #273, lsl #12
-    .inst 0x0020124f //   404 vecint z[0] += x[268] + y[394]               scanning.py:26
-    add x12, x10, #2432
-    .inst 0x0020104c //   400 stx x6, [scratch+2432]                       scanning.py:32
-    movz x16, #0x1180
-    movk x16, #0x750, lsl #16
-    .inst 0x00201110 //   387 extrh x[384] = z[53]                         scanning.py:32
-    add x14, x15, #64
-    add x14, x14, #272, lsl #12
-    .inst 0x0020124e //   405 vecint z[1] += x[332] + y[458]               scanning.py:26
-    add x13, x3, #2624
-    .inst 0x0020106d //   403 sty y0, [scratch+2624]                       scanning.py:32
+    .inst 0x0020110e //   383 extrh y[448] = z[50]                 saber.py:29 > scanning.py:32
+    add x13, x13, #1024, lsl #12
+    .inst 0x0020110d //   384 extrh x[384] = z[49]                 saber.py:29 > scanning.py:32
     movz x15, #0x1400
-    movk x15, #0x7b0, lsl #16
-    .inst 0x0020110f //   388 extrh y[0] = z[59]                           scanning.py:32
-    add x12, x10, #2560
-    .inst 0x0020104c //   404 stx x6, [scratch+2560]                       scanning.py:32
+    movk x15, #0x730, lsl #16
+    .inst 0x0020110f //   385 extrh y[0] = z[51]                   saber.py:29 > scanning.py:32
+    movk x12, #0x41ce
+    .inst 0x0020124c //   403 vecint z[1] += x[336] + y[462]       saber.py:29 > scanning.py:26
+    add x16, x3, #2496
+    .inst 0x00201070 //   402 sty y0, [scratch+2496]               saber.py:29 > scanning.py:32
+    add x14, x15, #1024, lsl #12
+    .inst 0x0020110e //   386 extrh y[0] = z[55]                   saber.py:29 > scanning.py:32
+    add x13, x3, #2624
+    .inst 0x0020106d //   403 sty y0, [scratch+2624]               saber.py:29 > scanning.py:32
+    sub x15, x12, #64
+    sub x15, x15, #272, lsl #12
+    .inst 0x0020124f //   402 vecint z[0] += x[272] + y[398]       saber.py:29 > scanning.py:26
+    movz x12, #0x15c0
+    movk x12, #0x760, lsl #16
+    .inst 0x0020110c //   387 extrh y[448] = z[54]                 saber.py:29 > scanning.py:32
     movz x16, #0x1140
-    movk x16, #0x780, lsl #16
-    .inst 0x00201110 //   389 extrh x[320] = z[56]                         scanning.py:32
-    add x14, x3, #2752
-    .inst 0x0020106e //   405 sty y0, [scratch+2752]                       scanning.py:32
+    movk x16, #0x740, lsl #16
+    .inst 0x00201110 //   388 extrh x[320] = z[52]                 saber.py:29 > scanning.py:32
+    movk x15, #0x318a
+    .inst 0x0020124f //   406 vecint z[0] += x[268] + y[394]       saber.py:29 > scanning.py:26
+    add x14, x10, #2432
+    .inst 0x0020104e //   401 stx x6, [scratch+2432]               saber.py:29 > scanning.py:32
     movz x13, #0x1180
-    movk x13, #0x790, lsl #16
-    .inst 0x0020110d //   390 extrh x[384] = z[57]                         scanning.py:32
-    movz x15, #0x15c0
-    movk x15, #0x7a0, lsl #16
-    .inst 0x0020110f //   391 extrh y[448] = z[58]                         scanning.py:32
-    add x12, x10, #2688
-    .inst 0x0020104c //   407 stx x6, [scratch+2688]                       scanning.py:32
+    movk x13, #0x750, lsl #16
+    .inst 0x0020110d //   389 extrh x[384] = z[53]                 saber.py:29 > scanning.py:32
+    add x12, x15, #64
+    add x12, x12, #272, lsl #12
+    .inst 0x0020124c //   407 vecint z[1] += x[332] + y[458]       saber.py:29 > scanning.py:26
+    add x16, x16, #1024, lsl #12
+    .inst 0x00201110 //   390 extrh x[320] = z[56]                 saber.py:29 > scanning.py:32
+    add x15, x10, #2560
+    .inst 0x0020104f //   406 stx x6, [scratch+2560]               saber.py:29 > scanning.py:32
+    movz x14, #0x1400
+    movk x14, #0x7b0, lsl #16
+    .inst 0x0020110e //   391 extrh y[0] = z[59]                   saber.py:29 > scanning.py:32
+    add x13, x13, #1024, lsl #12
+    .inst 0x0020110d //   392 extrh x[384] = z[57]                 saber.py:29 > scanning.py:32
+    movz x12, #0x15c0
+    movk x12, #0x7a0, lsl #16
+    .inst 0x0020110c //   393 extrh y[448] = z[58]                 saber.py:29 > scanning.py:32
     movz x16, #0x2186
     movk x16, #0x4, lsl #16
     movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   408 vecint z[0] += x[264] + y[390]               scanning.py:26
-    add x14, x16, #64
-    add x14, x14, #272, lsl #12
-    .inst 0x0020124e //   409 vecint z[1] += x[328] + y[454]               scanning.py:26
-    movz x13, #0x1140
-    movk x13, #0x7c0, lsl #16
-    .inst 0x0020110d //   392 extrh x[320] = z[60]                         scanning.py:32
-    add x15, x15, #1024, lsl #12
-    .inst 0x0020110f //   393 extrh y[448] = z[62]                         scanning.py:32
-    movk x16, #0x1182
-    .inst 0x00201250 //   412 vecint z[0] += x[260] + y[386]               scanning.py:26
-    add x12, x2, #0
-    movk x12, #0x600, lsl #48
-    .inst 0x0020102c //   388 ldy y6, [s]                                  scanning.py:56
-    movz x14, #0x1400
-    movk x14, #0x7f0, lsl #16
-    .inst 0x0020110e //   394 extrh y[0] = z[63]                           scanning.py:32
-    movz x13, #0x1180
-    movk x13, #0x7d0, lsl #16
-    .inst 0x0020110d //   395 extrh x[384] = z[61]                         scanning.py:32
-    add x15, x16, #64
-    add x15, x15, #272, lsl #12
-    .inst 0x0020124f //   413 vecint z[1] += x[324] + y[450]               scanning.py:26
-    .inst 0x002010a6 //   419 stz z0,z1, [out+512*i0]                      scanning.py:33
-    add x16, x13, #799, lsl #12
-    .inst 0x002011d0 //   421 mac16 z[0::2] = x[128] (*) y[384]            scanning.py:56
-    movz x12, #0x40
-    movk x12, #0x1, lsl #16
-    .inst 0x002011cc //   425 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-    add x14, x5, #384
-    movk x14, #0x400, lsl #48
-    .inst 0x0020100e //   392 ldx x4, [a+2048*i0+384]                      scanning.py:58
-    movz x13, #0x80
-    .inst 0x002011cd //   429 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-    add x15, x2, #512
-    movk x15, #0x700, lsl #48
-    .inst 0x0020102f //   393 ldy y7, [s+512]                              scanning.py:56
-    movz x16, #0xc0
-    movk x16, #0x7, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //   433 matint z[0::2] -= x[448] (*) y[192]          scanning.py:60
-    add x12, x5, #192
-    movk x12, #0x500, lsl #48
-    .inst 0x0020100c //   394 ldx x5, [a+2048*i0+192]                      scanning.py:58
-    movz x14, #0x180
-    movk x14, #0x815, lsl #16
-    .inst 0x002011ce //   437 mac16 z[1::2] = x[320] (*) y[384]            scanning.py:56
-    movz x13, #0x40
-    movk x13, #0x12, lsl #16
-    .inst 0x002011cd //   441 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-    movz x15, #0x80
-    movk x15, #0x11, lsl #16
-    .inst 0x002011cf //   445 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-    movz x16, #0xc0
-    movk x16, #0x10, lsl #16
-    .inst 0x002011d0 //   449 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-    add x12, x2, #448
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   396 ldy y1, [s+448]                              scanning.py:58
-    add x14, x2, #384
-    movk x14, #0x200, lsl #48
-    .inst 0x0020102e //   397 ldy y2, [s+384]                              scanning.py:58
-    movz x13, #0x100
-    movk x13, #0x4, lsl #16
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020128d //   453 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
-    add x15, x5, #320
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //   398 ldx x2, [a+2048*i0+320]                      scanning.py:58
-    add x16, x13, #304, lsl #12
-    .inst 0x00201290 //   457 matint z[1::2] -= x[448] (*) y[256]          scanning.py:60
-    sub x12, x13, #4032
-    sub x12, x12, #31, lsl #12
-    .inst 0x0020128c //   461 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
-    add x14, x12, #288, lsl #12
-    .inst 0x0020128e //   465 matint z[1::2] -= x[256] (*) y[320]          scanning.py:60
-    add x13, x5, #640
-    .inst 0x0020100d //   402 ldx x0,x1, [a+2048*i0+640]                   scanning.py:58
-    sub x15, x16, #128
-    sub x15, x15, #80, lsl #12
-    .inst 0x0020128f //   469 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
-    add x16, x5, #576
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //   405 ldx x7, [a+2048*i0+576]                      scanning.py:58
-    add x12, x5, #256
-    movk x12, #0x400, lsl #48
-    .inst 0x0020100c //   406 ldx x4, [a+2048*i0+256]                      scanning.py:58
-    sub x14, x15, #224, lsl #12
-    .inst 0x0020128e //   473 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
-    sub x13, x15, #64
-    sub x13, x13, #208, lsl #12
-    .inst 0x0020128d //   477 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    movz x15, #0x1c0
-    .inst 0x002011cf //   481 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
-    add x16, x13, #240, lsl #12
-    .inst 0x00201290 //   485 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
-    add x12, x15, #272, lsl #12
-    .inst 0x002011cc //   489 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-    add x14, x2, #640
-    movk x14, #0x700, lsl #48
-    .inst 0x0020102e //   414 ldy y7, [s+640]                              scanning.py:58
-    add x13, x2, #704
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //   415 ldy y5, [s+704]                              scanning.py:58
-    add x16, x2, #768
-    movk x16, #0x100, lsl #48
-    .inst 0x00201030 //   416 ldy y1, [s+768]                              scanning.py:58
-    add x12, x2, #576
-    movk x12, #0x600, lsl #48
-    .inst 0x0020102c //   417 ldy y6, [s+576]                              scanning.py:58
-    movz x14, #0x180
-    movk x14, #0x10, lsl #16
-    .inst 0x002011ce //   493 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-    add x13, x15, #368, lsl #12
-    .inst 0x002011cd //   497 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-    add x16, x2, #896
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 //   422 ldy y2, [s+896]                              scanning.py:58
-    add x12, x5, #512
-    movk x12, #0x0, lsl #48
-    .inst 0x0020100c //   423 ldx x0, [a+2048*i0+512]                      scanning.py:56
-    sub x14, x14, #64
-    .inst 0x002011ce //   501 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
-    movz x13, #0x180
-    movk x13, #0x7, lsl #16
-    .inst 0x002011cd //   505 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-    add x16, x5, #960
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //   430 ldx x7, [a+2048*i0+960]                      scanning.py:58
-    movz x12, #0x40
-    movk x12, #0x17, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   509 matint z[1::2] -= x[448] (*) y[64]           scanning.py:60
-    .inst 0x002011cf //   513 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
-    add x14, x5, #896
-    movk x14, #0x0, lsl #48
-    .inst 0x0020100e //   438 ldx x0, [a+2048*i0+896]                      scanning.py:58
-    movk x13, #0x140
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020128d //   517 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
-    sub x16, x12, #368, lsl #12
-    .inst 0x00201290 //   521 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-    add x12, x2, #832
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //   446 ldy y5, [s+832]                              scanning.py:58
-    add x15, x5, #832
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //   447 ldx x7, [a+2048*i0+832]                      scanning.py:58
-    .inst 0x0020128d //   525 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
-    add x14, x13, #144, lsl #12
-    .inst 0x0020128e //   529 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
-    add x16, x13, #3904
-    add x16, x16, #255, lsl #12
-    .inst 0x00201290 //   533 matint z[1::2] -= x[448] (*) y[128]          scanning.py:60
-    add x12, x5, #768
-    movk x12, #0x0, lsl #48
-    .inst 0x0020100c //   458 ldx x0, [a+2048*i0+768]                      scanning.py:58
-    sub x15, x16, #368, lsl #12
-    .inst 0x0020128f //   537 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
-    add x13, x2, #960
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d //   462 ldy y6, [s+960]                              scanning.py:58
-    sub x14, x14, #4032
-    sub x14, x14, #239, lsl #12
-    .inst 0x0020128e //   541 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
-    add x16, x14, #240, lsl #12
-    .inst 0x00201290 //   545 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
-    add x12, x5, #1152
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //   470 ldx x1, [a+2048*i0+1152]                     scanning.py:58
-    add x15, x13, #64
-    .inst 0x0020102f //   471 ldy y6, [s+1024]                             scanning.py:56
-    movk x14, #0x0, lsl #32
-    .inst 0x002011ce //   549 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-    add x13, x5, #1216
-    movk x13, #0x700, lsl #48
-    .inst 0x0020100d //   474 ldx x7, [a+2048*i0+1216]                     scanning.py:58
-    add x16, x14, #352, lsl #12
-    .inst 0x002011d0 //   553 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-    add x12, x5, #1088
-    movk x12, #0x0, lsl #48
-    .inst 0x0020100c //   478 ldx x0, [a+2048*i0+1088]                     scanning.py:58
-    add x15, x15, #64
-    .inst 0x0020102f //   479 ldy y6, [s+1088]                             scanning.py:58
-    movz x13, #0x180
-    .inst 0x002011cd //   557 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
-    add x16, x13, #272, lsl #12
-    .inst 0x002011d0 //   561 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-    add x12, x5, #1024
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //   486 ldx x1, [a+2048*i0+1024]                     scanning.py:56
-    add x15, x15, #64
-    .inst 0x0020102f //   487 ldy y6, [s+1152]                             scanning.py:58
-    .inst 0x002011ce //   565 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-    add x13, x13, #256, lsl #12
-    .inst 0x002011cd //   569 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-    add x12, x5, #1472
-    movk x12, #0x0, lsl #48
-    .inst 0x0020100c //   494 ldx x0, [a+2048*i0+1472]                     scanning.py:58
-    add x15, x15, #64
-    .inst 0x0020102f //   495 ldy y6, [s+1216]                             scanning.py:58
-    movz x14, #0x180
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   573 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
-    .inst 0x002011d0 //   577 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-    add x13, x15, #192
-    .inst 0x0020102d //   502 ldy y6, [s+1408]                             scanning.py:58
-    add x12, x2, #1344
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //   503 ldy y5, [s+1344]                             scanning.py:58
-    add x15, x2, #1728
-    movk x15, #0x200, lsl #48
-    .inst 0x0020102f //   504 ldy y2, [s+1728]                             scanning.py:58
-    add x14, x2, #1280
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //   505 ldy y1, [s+1280]                             scanning.py:58
-    movz x16, #0x40
-    movk x16, #0x10, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //   581 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
-    add x13, x5, #1344
-    movk x13, #0x0, lsl #48
-    .inst 0x0020100d //   506 ldx x0, [a+2048*i0+1344]                     scanning.py:58
-    add x12, x5, #1408
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //   507 ldx x1, [a+2048*i0+1408]                     scanning.py:58
-    add x15, x2, #1984
-    movk x15, #0x700, lsl #48
-    .inst 0x0020102f //   508 ldy y7, [s+1984]                             scanning.py:58
-    sub x14, x16, #240, lsl #12
-    .inst 0x0020128e //   585 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
-    add x16, x16, #256
-    add x16, x16, #16, lsl #12
-    .inst 0x00201290 //   589 matint z[1::2] -= x[64] (*) y[320]           scanning.py:60
-    sub x13, x12, #128
-    .inst 0x0020100d //   514 ldx x1, [a+2048*i0+1280]                     scanning.py:58
-    add x12, x2, #1472
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   515 ldy y1, [s+1472]                             scanning.py:58
-    add x15, x14, #320
-    add x15, x15, #240, lsl #12
-    .inst 0x0020128f //   593 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
-    add x14, x14, #256, lsl #12
-    .inst 0x0020128e //   597 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-    sub x16, x16, #272, lsl #12
-    .inst 0x00201290 //   601 matint z[0::2] -= x[0] (*) y[320]            scanning.py:60
-    add x13, x2, #1536
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //   526 ldy y5, [s+1536]                             scanning.py:56
-    sub x12, x15, #240, lsl #12
-    .inst 0x0020128c //   605 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
-    sub x15, x14, #160, lsl #12
-    .inst 0x0020128f //   609 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
-    movz x14, #0x140
-    movk x14, #0x3, lsl #16
-    .inst 0x002011ce //   613 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
-    add x16, x2, #1600
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //   538 ldy y6, [s+1600]                             scanning.py:58
-    add x13, x5, #1728
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //   539 ldx x1, [a+2048*i0+1728]                     scanning.py:58
-    add x12, x14, #224, lsl #12
-    .inst 0x002011cc //   617 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    add x15, x2, #1664
-    movk x15, #0x100, lsl #48
-    .inst 0x0020102f //   542 ldy y1, [s+1664]                             scanning.py:58
-    add x14, x5, #1600
-    movk x14, #0x0, lsl #48
-    .inst 0x0020100e //   543 ldx x0, [a+2048*i0+1600]                     scanning.py:58
-    movz x16, #0x180
-    .inst 0x002011d0 //   621 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
-    add x13, x16, #304, lsl #12
-    .inst 0x002011cd //   625 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
-    add x12, x5, #1536
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //   550 ldx x3, [a+2048*i0+1536]                     scanning.py:56
-    movz x15, #0x40
-    movk x15, #0x3, lsl #16
-    .inst 0x002011cf //   629 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-    add x14, x15, #208, lsl #12
-    .inst 0x002011ce //   633 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-    sub x16, x13, #256
-    .inst 0x002011d0 //   637 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-    add x13, x5, #1920
-    movk x13, #0x700, lsl #48
-    .inst 0x0020100d //   562 ldx x7, [a+2048*i0+1920]                     scanning.py:58
-    add x12, x2, #1792
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //   563 ldy y5, [s+1792]                             scanning.py:58
-    add x15, x5, #1984
-    movk x15, #0x0, lsl #48
-    .inst 0x0020100f //   564 ldx x0, [a+2048*i0+1984]                     scanning.py:58
-    movz x14, #0x80
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   641 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
-    add x16, x14, #192
-    add x16, x16, #256, lsl #12
-    .inst 0x00201290 //   645 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
-    add x13, x2, #1856
-    movk x13, #0x100, lsl #48
-    .inst 0x0020102d //   570 ldy y1, [s+1856]                             scanning.py:58
-    sub x12, x16, #144, lsl #12
-    .inst 0x0020128c //   649 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
-    sub x15, x15, #128
-    .inst 0x0020100f //   574 ldx x0, [a+2048*i0+1856]                     scanning.py:58
-    sub x14, x14, #64
-    .inst 0x0020128e //   653 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-    add x16, x5, #1792
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //   578 ldx x3, [a+2048*i0+1792]                     scanning.py:58
-    add x13, x14, #368, lsl #12
-    .inst 0x0020128d //   657 matint z[1::2] -= x[448] (*) y[64]           scanning.py:60
-    add x12, x2, #1920
-    movk x12, #0x600, lsl #48
-    .inst 0x0020102c //   582 ldy y6, [s+1920]                             scanning.py:58
-    add x15, x14, #320
-    add x15, x15, #256, lsl #12
-    .inst 0x0020128f //   661 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
-    sub x14, x15, #208, lsl #12
-    .inst 0x0020128e //   665 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-    sub x16, x13, #3712
-    sub x16, x16, #351, lsl #12
-    .inst 0x00201290 //   669 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-    add x13, x16, #288, lsl #12
-    .inst 0x0020128d //   673 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-    movz x12, #0x1040
-    movk x12, #0x430, lsl #16
-    .inst 0x0020110c //   679 extrh x[64] = z[3]                           scanning.py:42
-    add x15, x3, #1856
-    movk x15, #0x100, lsl #48
-    .inst 0x0020104f //   696 stx x1, [scratch+1856]                       scanning.py:42
-    add x14, x3, #0
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //   602 ldx x7, [scratch]                            scanning.py:32
-    add x16, x3, #256
-    movk x16, #0x500, lsl #48
-    .inst 0x00201030 //   603 ldy y5, [scratch+256]                        scanning.py:32
-    movz x13, #0x15c0
-    movk x13, #0x470, lsl #16
-    .inst 0x0020110d //   680 extrh y[448] = z[7]                          scanning.py:42
-    add x12, x14, #1600
-    .inst 0x0020106c //   697 sty y7, [scratch+1600]                       scanning.py:42
-    movz x15, #0x1580
-    movk x15, #0x460, lsl #16
-    .inst 0x0020110f //   677 extrh y[384] = z[6]                          scanning.py:42
-    movz x14, #0x1000
-    movk x14, #0x420, lsl #16
-    .inst 0x0020110e //   678 extrh x[0] = z[2]                            scanning.py:42
-    movz x16, #0xf800
-    movk x16, #0x10, lsl #16
-    movk x16, #0x5, lsl #32
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   696 vecint z[1] += x[62] + 0                     scanning.py:23
-    movz x13, #0x1040
-    movk x13, #0x450, lsl #16
-    .inst 0x0020110d //   681 extrh x[64] = z[5]                           scanning.py:42
-    add x12, x3, #1728
-    movk x12, #0x100, lsl #48
-    .inst 0x0020104c //   698 stx x1, [scratch+1728]                       scanning.py:42
-    sub x15, x16, #144, lsl #12
-    .inst 0x0020124f //   695 vecint z[0] += x[510] + 0                    scanning.py:23
-    add x14, x3, #128
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //   626 ldx x7, [scratch+128]                        scanning.py:32
-    movz x16, #0x1000
-    movk x16, #0x440, lsl #16
-    .inst 0x00201110 //   682 extrh x[0] = z[4]                            scanning.py:42
-    movk x15, #0xf17a
-    movk x15, #0x0, lsl #32
-    .inst 0x0020124f //   699 vecint z[0] += x[508] + y[378]               scanning.py:26
-    add x13, x14, #256
-    .inst 0x0020100d //   634 ldx x7, [scratch+384]                        scanning.py:32
-    add x12, x3, #512
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //   635 ldy y5, [scratch+512]                        scanning.py:32
-    add x14, x15, #64
-    add x14, x14, #144, lsl #12
-    .inst 0x0020124e //   700 vecint z[1] += x[60] + y[442]                scanning.py:26
-    movz x16, #0x1040
-    movk x16, #0x490, lsl #16
-    .inst 0x00201110 //   683 extrh x[64] = z[9]                           scanning.py:42
-    movz x15, #0x1580
-    movk x15, #0x4a0, lsl #16
-    .inst 0x0020110f //   684 extrh y[384] = z[10]                         scanning.py:42
-    movz x13, #0x1000
-    movk x13, #0x480, lsl #16
-    .inst 0x0020110d //   685 extrh x[0] = z[8]                            scanning.py:42
-    movz x12, #0x15c0
-    movk x12, #0x4b0, lsl #16
-    .inst 0x0020110c //   686 extrh y[448] = z[11]                         scanning.py:42
-    movk x14, #0xe1b6
-    .inst 0x0020124e //   704 vecint z[1] += x[56] + y[438]                scanning.py:26
-    sub x16, x14, #64
-    sub x16, x16, #144, lsl #12
-    .inst 0x00201250 //   703 vecint z[0] += x[504] + y[374]               scanning.py:26
-    add x15, x15, #1024, lsl #12
-    .inst 0x0020110f //   687 extrh y[384] = z[14]                         scanning.py:42
-    add x13, x13, #1024, lsl #12
-    .inst 0x0020110d //   688 extrh x[0] = z[12]                           scanning.py:42
-    add x12, x3, #768
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //   670 ldy y5, [scratch+768]                        scanning.py:32
-    add x14, x3, #640
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //   671 ldx x7, [scratch+640]                        scanning.py:32
-    movk x16, #0xd172
-    .inst 0x00201250 //   707 vecint z[0] += x[500] + y[370]               scanning.py:26
-    add x15, x12, #256
-    .inst 0x0020102f //   674 ldy y5, [scratch+1024]                       scanning.py:32
-    add x13, x14, #704
-    .inst 0x0020106d //   703 sty y7, [scratch+1344]                       scanning.py:42
-    movz x12, #0x15c0
-    movk x12, #0x4f0, lsl #16
-    .inst 0x0020110c //   689 extrh y[448] = z[15]                         scanning.py:42
-    add x14, x14, #448
-    .inst 0x0020106e //   706 sty y7, [scratch+1088]                       scanning.py:42
-    add x16, x3, #1472
-    movk x16, #0x100, lsl #48
-    .inst 0x00201050 //   700 stx x1, [scratch+1472]                       scanning.py:42
-    movz x15, #0x1040
-    movk x15, #0x4d0, lsl #16
-    .inst 0x0020110f //   690 extrh x[64] = z[13]                          scanning.py:42
-    sub x13, x13, #448
-    .inst 0x0020100d //   679 ldx x7, [scratch+896]                        scanning.py:32
-    movz x12, #0xd1b2
-    movk x12, #0x10, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   708 vecint z[1] += x[52] + y[434]                scanning.py:26
-    movz x14, #0x1000
-    movk x14, #0x500, lsl #16
-    .inst 0x0020110e //   691 extrh x[0] = z[16]                           scanning.py:42
-    sub x16, x16, #256
-    .inst 0x00201050 //   707 stx x1, [scratch+1216]                       scanning.py:42
-    movz x15, #0x1580
-    movk x15, #0x520, lsl #16
-    .inst 0x0020110f //   692 extrh y[384] = z[18]                         scanning.py:42
-    sub x13, x12, #68
-    sub x13, x13, #145, lsl #12
-    .inst 0x0020124d //   711 vecint z[0] += x[496] + y[366]               scanning.py:26
-    add x12, x3, #1152
-    movk x12, #0x700, lsl #48
-    .inst 0x0020100c //   683 ldx x7, [scratch+1152]                       scanning.py:32
-    movz x14, #0x1040
-    movk x14, #0x510, lsl #16
-    .inst 0x0020110e //   693 extrh x[64] = z[17]                          scanning.py:42
-    movz x16, #0x15c0
-    movk x16, #0x530, lsl #16
-    .inst 0x00201110 //   694 extrh y[448] = z[19]                         scanning.py:42
-    add x15, x13, #64
-    add x15, x15, #144, lsl #12
-    .inst 0x0020124f //   712 vecint z[1] += x[48] + y[430]                scanning.py:26
-    add x13, x3, #1280
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //   686 ldy y5, [scratch+1280]                       scanning.py:32
-    movz x12, #0x1000
-    movk x12, #0x540, lsl #16
-    .inst 0x0020110c //   695 extrh x[0] = z[20]                           scanning.py:42
-    add x14, x3, #832
-    movk x14, #0x700, lsl #48
-    .inst 0x0020106e //   711 sty y7, [scratch+832]                        scanning.py:42
-    movz x16, #0x1580
-    movk x16, #0x560, lsl #16
-    .inst 0x00201110 //   696 extrh y[384] = z[22]                         scanning.py:42
-    sub x15, x15, #68
-    sub x15, x15, #145, lsl #12
-    .inst 0x0020124f //   715 vecint z[0] += x[492] + y[362]               scanning.py:26
-    add x13, x3, #960
-    movk x13, #0x100, lsl #48
-    .inst 0x0020104d //   710 stx x1, [scratch+960]                        scanning.py:42
-    add x12, x14, #576
-    .inst 0x0020100c //   689 ldx x7, [scratch+1408]                       scanning.py:32
-    movz x14, #0x1040
-    movk x14, #0x550, lsl #16
-    .inst 0x0020110e //   697 extrh x[64] = z[21]                          scanning.py:42
-    add x16, x3, #1536
-    movk x16, #0x500, lsl #48
-    .inst 0x00201030 //   690 ldy y5, [scratch+1536]                       scanning.py:32
+    .inst 0x00201250 //   410 vecint z[0] += x[264] + y[390]       saber.py:29 > scanning.py:26
+    add x15, x3, #2752
+    .inst 0x0020106f //   408 sty y0, [scratch+2752]               saber.py:29 > scanning.py:32
+    add x14, x10, #2688
+    .inst 0x0020104e //   409 stx x6, [scratch+2688]               saber.py:29 > scanning.py:32
+    add x13, x16, #64
+    add x13, x13, #272, lsl #12
+    .inst 0x0020124d //   411 vecint z[1] += x[328] + y[454]       saber.py:29 > scanning.py:26
+    movz x12, #0x1400
+    movk x12, #0x7f0, lsl #16
+    .inst 0x0020110c //   394 extrh y[0] = z[63]                   saber.py:29 > scanning.py:32
+    movz x16, #0x1140
+    movk x16, #0x7c0, lsl #16
+    .inst 0x00201110 //   395 extrh x[320] = z[60]                 saber.py:29 > scanning.py:32
     movz x15, #0x15c0
-    movk x15, #0x570, lsl #16
-    .inst 0x0020110f //   698 extrh y[448] = z[23]                         scanning.py:42
-    sub x13, x13, #256
-    .inst 0x0020104d //   714 stx x1, [scratch+704]                        scanning.py:42
-    sub x12, x12, #832
-    .inst 0x0020106c //   715 sty y7, [scratch+576]                        scanning.py:42
-    movz x14, #0xb1aa
-    movk x14, #0x10, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //   716 vecint z[1] += x[44] + y[426]                scanning.py:26
-    movz x16, #0x1000
-    movk x16, #0x580, lsl #16
-    .inst 0x00201110 //   699 extrh x[0] = z[24]                           scanning.py:42
-    movz x15, #0x1580
-    movk x15, #0x5a0, lsl #16
-    .inst 0x0020110f //   700 extrh y[384] = z[26]                         scanning.py:42
-    sub x13, x14, #68
-    sub x13, x13, #145, lsl #12
-    .inst 0x0020124d //   719 vecint z[0] += x[488] + y[358]               scanning.py:26
-    movz x12, #0x15c0
-    movk x12, #0x5b0, lsl #16
-    .inst 0x0020110c //   701 extrh y[448] = z[27]                         scanning.py:42
-    movz x14, #0x1040
-    movk x14, #0x590, lsl #16
-    .inst 0x0020110e //   702 extrh x[64] = z[25]                          scanning.py:42
-    add x16, x13, #64
-    add x16, x16, #144, lsl #12
-    .inst 0x00201250 //   720 vecint z[1] += x[40] + y[422]                scanning.py:26
-    movz x15, #0x1000
-    movk x15, #0x5c0, lsl #16
-    .inst 0x0020110f //   703 extrh x[0] = z[28]                           scanning.py:42
-    movz x13, #0x1580
-    movk x13, #0x5e0, lsl #16
-    .inst 0x0020110d //   704 extrh y[384] = z[30]                         scanning.py:42
-    add x12, x3, #1792
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //   698 ldy y5, [scratch+1792]                       scanning.py:32
-    add x14, x3, #320
-    movk x14, #0x700, lsl #48
-    .inst 0x0020106e //   718 sty y7, [scratch+320]                        scanning.py:42
-    add x16, x3, #448
-    movk x16, #0x100, lsl #48
-    .inst 0x00201050 //   719 stx x1, [scratch+448]                        scanning.py:42
-    movz x15, #0x15c0
-    movk x15, #0x5f0, lsl #16
-    .inst 0x0020110f //   705 extrh y[448] = z[31]                         scanning.py:42
-    movz x13, #0x1040
-    movk x13, #0x5d0, lsl #16
-    .inst 0x0020110d //   706 extrh x[64] = z[29]                          scanning.py:42
-    movz x12, #0x91a2
-    movk x12, #0x10, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //   724 vecint z[1] += x[36] + y[418]                scanning.py:26
-    sub x14, x14, #256
-    .inst 0x0020106e //   722 sty y7, [scratch+64]                         scanning.py:42
-    sub x16, x16, #256
-    .inst 0x00201050 //   723 stx x1, [scratch+192]                        scanning.py:42
-    add x15, x13, #1024, lsl #12
-    .inst 0x0020110f //   707 extrh x[64] = z[33]                          scanning.py:42
-    sub x13, x16, #192
-    .inst 0x0020104d //   724 stx x1, [scratch]                            scanning.py:42
-    movz x12, #0x15c0
-    movk x12, #0x630, lsl #16
-    .inst 0x0020110c //   708 extrh y[448] = z[35]                         scanning.py:42
-    add x14, x14, #64
-    .inst 0x0020106e //   725 sty y7, [scratch+128]                        scanning.py:42
-    add x16, x14, #1536
-    .inst 0x00201010 //   702 ldx x7, [scratch+1664]                       scanning.py:32
-    movz x15, #0x9162
-    movk x15, #0x7, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   723 vecint z[0] += x[484] + y[354]               scanning.py:26
-    movz x13, #0x1580
-    movk x13, #0x620, lsl #16
-    .inst 0x0020110d //   709 extrh y[384] = z[34]                         scanning.py:42
-    add x12, x3, #1984
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //   703 ldy y5, [scratch+1984]                       scanning.py:32
-    movz x14, #0x1000
-    movk x14, #0x600, lsl #16
-    .inst 0x0020110e //   710 extrh x[0] = z[32]                           scanning.py:42
-    add x16, x16, #256
-    .inst 0x00201010 //   704 ldx x7, [scratch+1920]                       scanning.py:32
-    movk x15, #0x815e
-    .inst 0x0020124f //   727 vecint z[0] += x[480] + y[350]               scanning.py:26
-    add x13, x15, #64
-    add x13, x13, #144, lsl #12
-    .inst 0x0020124d //   728 vecint z[1] += x[32] + y[414]                scanning.py:26
-    add x12, x14, #1024, lsl #12
-    .inst 0x0020110c //   711 extrh x[0] = z[36]                           scanning.py:42
-    movz x14, #0x1040
-    movk x14, #0x650, lsl #16
-    .inst 0x0020110e //   712 extrh x[64] = z[37]                          scanning.py:42
-    movz x16, #0x15c0
-    movk x16, #0x670, lsl #16
-    .inst 0x00201110 //   713 extrh y[448] = z[39]                         scanning.py:42
-    add x15, x3, #2112
-    movk x15, #0x500, lsl #48
-    .inst 0x0020102f //   707 ldy y5, [scratch+2112]                       scanning.py:32
-    add x13, x3, #384
-    movk x13, #0x700, lsl #48
-    .inst 0x0020106d //   730 sty y7, [scratch+384]                        scanning.py:42
-    add x12, x13, #1664
-    .inst 0x0020100c //   708 ldx x7, [scratch+2048]                       scanning.py:32
-    add x14, x3, #256
-    movk x14, #0x100, lsl #48
-    .inst 0x0020104e //   729 stx x1, [scratch+256]                        scanning.py:42
-    movz x16, #0x1580
-    movk x16, #0x660, lsl #16
-    .inst 0x00201110 //   714 extrh y[384] = z[38]                         scanning.py:42
-    movz x15, #0x719a
-    movk x15, #0x10, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   732 vecint z[1] += x[28] + y[410]                scanning.py:26
-    movz x13, #0x1040
-    movk x13, #0x690, lsl #16
-    .inst 0x0020110d //   715 extrh x[64] = z[41]                          scanning.py:42
-    movz x12, #0x15c0
-    movk x12, #0x6b0, lsl #16
-    .inst 0x0020110c //   716 extrh y[448] = z[43]                         scanning.py:42
-    add x14, x3, #640
-    movk x14, #0x700, lsl #48
-    .inst 0x0020106e //   733 sty y7, [scratch+640]                        scanning.py:42
-    sub x16, x15, #64
-    sub x16, x16, #144, lsl #12
-    .inst 0x00201250 //   731 vecint z[0] += x[476] + y[346]               scanning.py:26
-    add x15, x14, #1536
-    .inst 0x0020100f //   710 ldx x7, [scratch+2176]                       scanning.py:32
-    add x13, x3, #2240
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //   711 ldy y5, [scratch+2240]                       scanning.py:32
-    movz x12, #0x1000
-    movk x12, #0x680, lsl #16
-    .inst 0x0020110c //   717 extrh x[0] = z[40]                           scanning.py:42
-    movz x14, #0x1580
-    movk x14, #0x6a0, lsl #16
-    .inst 0x0020110e //   718 extrh y[384] = z[42]                         scanning.py:42
-    add x16, x16, #60
-    add x16, x16, #143, lsl #12
-    .inst 0x00201250 //   736 vecint z[1] += x[24] + y[406]                scanning.py:26
-    movz x15, #0x15c0
-    movk x15, #0x6f0, lsl #16
-    .inst 0x0020110f //   719 extrh y[448] = z[47]                         scanning.py:42
-    add x13, x3, #896
-    movk x13, #0x700, lsl #48
-    .inst 0x0020106d //   736 sty y7, [scratch+896]                        scanning.py:42
-    add x12, x3, #512
-    movk x12, #0x100, lsl #48
-    .inst 0x0020104c //   732 stx x1, [scratch+512]                        scanning.py:42
-    movz x14, #0x1040
-    movk x14, #0x6d0, lsl #16
-    .inst 0x0020110e //   720 extrh x[64] = z[45]                          scanning.py:42
-    add x16, x12, #256
-    .inst 0x00201050 //   737 stx x1, [scratch+768]                        scanning.py:42
-    movz x15, #0x6156
-    movk x15, #0x7, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //   735 vecint z[0] += x[472] + y[342]               scanning.py:26
-    add x13, x13, #1408
-    .inst 0x0020100d //   714 ldx x7, [scratch+2304]                       scanning.py:32
-    movz x12, #0x1580
-    movk x12, #0x6e0, lsl #16
-    .inst 0x0020110c //   721 extrh y[384] = z[46]                         scanning.py:42
-    movz x14, #0x1000
-    movk x14, #0x6c0, lsl #16
-    .inst 0x0020110e //   722 extrh x[0] = z[44]                           scanning.py:42
-    add x16, x15, #60
-    add x16, x16, #143, lsl #12
-    .inst 0x00201250 //   740 vecint z[1] += x[20] + y[402]                scanning.py:26
-    movz x15, #0x1040
-    movk x15, #0x710, lsl #16
-    .inst 0x0020110f //   723 extrh x[64] = z[49]                          scanning.py:42
-    add x13, x3, #2368
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //   717 ldy y5, [scratch+2368]                       scanning.py:32
-    movz x12, #0x15c0
-    movk x12, #0x730, lsl #16
-    .inst 0x0020110c //   724 extrh y[448] = z[51]                         scanning.py:42
-    sub x14, x16, #64
-    sub x14, x14, #144, lsl #12
-    .inst 0x0020124e //   739 vecint z[0] += x[468] + y[338]               scanning.py:26
-    movz x16, #0x1580
-    movk x16, #0x720, lsl #16
-    .inst 0x00201110 //   725 extrh y[384] = z[50]                         scanning.py:42
-    add x15, x13, #128
-    .inst 0x0020102f //   719 ldy y5, [scratch+2496]                       scanning.py:32
-    add x13, x3, #2432
-    movk x13, #0x700, lsl #48
-    .inst 0x0020100d //   720 ldx x7, [scratch+2432]                       scanning.py:32
-    sub x12, x8, #4095, lsl #12
-    .inst 0x0020110c //   726 extrh x[0] = z[48]                           scanning.py:42
-    add x14, x14, #60
-    add x14, x14, #143, lsl #12
-    .inst 0x0020124e //   744 vecint z[1] += x[16] + y[398]                scanning.py:26
-    sub x16, x14, #64
-    sub x16, x16, #144, lsl #12
-    .inst 0x00201250 //   743 vecint z[0] += x[464] + y[334]               scanning.py:26
-    movz x15, #0x1580
-    movk x15, #0x760, lsl #16
-    .inst 0x0020110f //   727 extrh y[384] = z[54]                         scanning.py:42
-    add x13, x3, #2624
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //   721 ldy y5, [scratch+2624]                       scanning.py:32
-    add x12, x3, #2560
-    movk x12, #0x700, lsl #48
-    .inst 0x0020100c //   722 ldx x7, [scratch+2560]                       scanning.py:32
-    sub x14, x8, #3071, lsl #12
-    .inst 0x0020110e //   728 extrh x[0] = z[52]                           scanning.py:42
-    movk x16, #0x314a
-    .inst 0x00201250 //   747 vecint z[0] += x[460] + y[330]               scanning.py:26
-    add x15, x12, #128
-    .inst 0x0020100f //   723 ldx x7, [scratch+2688]                       scanning.py:32
-    add x13, x13, #128
-    .inst 0x0020102d //   724 ldy y5, [scratch+2752]                       scanning.py:32
-    sub x12, x12, #1408
-    .inst 0x0020106c //   741 sty y7, [scratch+1152]                       scanning.py:42
-    movz x14, #0x15c0
-    movk x14, #0x770, lsl #16
-    .inst 0x0020110e //   729 extrh y[448] = z[55]                         scanning.py:42
-    add x16, x3, #1024
-    movk x16, #0x100, lsl #48
-    .inst 0x00201050 //   740 stx x1, [scratch+1024]                       scanning.py:42
-    movz x15, #0x1040
-    movk x15, #0x750, lsl #16
-    .inst 0x0020110f //   730 extrh x[64] = z[53]                          scanning.py:42
-    movz x13, #0x318a
-    movk x13, #0x10, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //   748 vecint z[1] += x[12] + y[394]                scanning.py:26
-    sub x12, x8, #2047, lsl #12
-    .inst 0x0020110c //   731 extrh x[0] = z[56]                           scanning.py:42
-    add x14, x16, #256
-    .inst 0x0020104e //   747 stx x1, [scratch+1280]                       scanning.py:42
-    add x16, x15, #1024, lsl #12
-    .inst 0x00201110 //   732 extrh x[64] = z[57]                          scanning.py:42
-    add x15, x3, #1408
-    movk x15, #0x700, lsl #48
-    .inst 0x0020106f //   746 sty y7, [scratch+1408]                       scanning.py:42
-    movz x13, #0x1580
-    movk x13, #0x7a0, lsl #16
-    .inst 0x0020110d //   733 extrh y[384] = z[58]                         scanning.py:42
-    movz x12, #0x15c0
-    movk x12, #0x7b0, lsl #16
-    .inst 0x0020110c //   734 extrh y[448] = z[59]                         scanning.py:42
-    movz x14, #0x1440
-    movk x14, #0x7e0, lsl #16
-    .inst 0x0020110e //   735 extrh y[64] = z[62]                          scanning.py:42
-    movz x16, #0x2186
-    movk x16, #0x10, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //   752 vecint z[1] += x[8] + y[390]                 scanning.py:26
-    sub x15, x16, #64
-    sub x15, x15, #144, lsl #12
-    .inst 0x0020124f //   751 vecint z[0] += x[456] + y[326]               scanning.py:26
-    movz x13, #0x1480
-    movk x13, #0x7f0, lsl #16
-    .inst 0x0020110d //   736 extrh y[128] = z[63]                         scanning.py:42
-    movz x12, #0x11c0
-    movk x12, #0x7c0, lsl #16
-    .inst 0x0020110c //   737 extrh x[448] = z[60]                         scanning.py:42
-    sub x14, x8, #767, lsl #12
-    .inst 0x0020110e //   738 extrh x[0] = z[61]                           scanning.py:42
-    add x16, x16, #3772
-    add x16, x16, #110, lsl #12
-    .inst 0x00201250 //   756 vecint z[1] += x[452] + y[66]                scanning.py:26
-    add x15, x2, #0
-    movk x15, #0x600, lsl #48
-    .inst 0x0020102f //   732 ldy y6, [s]                                  scanning.py:56
-    add x13, x2, #64
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //   733 ldy y5, [s+64]                               scanning.py:58
-    sub x12, x16, #64
-    sub x12, x12, #272, lsl #12
-    .inst 0x0020124c //   755 vecint z[0] += x[388] + y[2]                 scanning.py:26
-    add x14, x6, #128
-    .inst 0x002010ae //   762 stz z0,z1, [out+512*i0+128]                  scanning.py:37
-    movz x16, #0x180
-    movk x16, #0x812, lsl #16
-    .inst 0x002011d0 //   764 mac16 z[1::2] = x[128] (*) y[384]            scanning.py:56
-    sub x15, x16, #224, lsl #12
-    .inst 0x002011cf //   768 mac16 z[0::2] = x[256] (*) y[384]            scanning.py:56
-    add x13, x2, #128
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d //   735 ldy y6, [s+128]                              scanning.py:58
-    movz x12, #0x140
-    movk x12, #0x14, lsl #16
-    .inst 0x002011cc //   772 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
-    sub x14, x12, #240, lsl #12
-    .inst 0x002011ce //   776 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-    add x16, x5, #128
-    movk x16, #0x600, lsl #48
-    .inst 0x00201010 //   736 ldx x6, [a+2048*i0+128]                      scanning.py:58
-    movk x15, #0x6, lsl #16
-    .inst 0x002011cf //   780 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
-    add x13, x2, #384
-    .inst 0x0020102d //   737 ldy y0, [s+384]                              scanning.py:58
-    add x12, x5, #64
-    movk x12, #0x700, lsl #48
-    .inst 0x0020100c //   738 ldx x7, [a+2048*i0+64]                       scanning.py:58
-    movz x14, #0xc0
-    movk x14, #0x7, lsl #16
-    .inst 0x002011ce //   784 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
-    add x16, x2, #320
-    movk x16, #0x100, lsl #48
-    .inst 0x00201030 //   739 ldy y1, [s+320]                              scanning.py:58
-    add x15, x15, #240, lsl #12
-    .inst 0x002011cf //   788 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-    add x13, x14, #240, lsl #12
-    .inst 0x002011cd //   792 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-    add x12, x5, #384
-    movk x12, #0x600, lsl #48
-    .inst 0x0020100c //   740 ldx x6, [a+2048*i0+384]                      scanning.py:58
-    movz x14, #0x100
-    movk x14, #0x17, lsl #16
-    .inst 0x002011ce //   796 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
-    add x16, x5, #0
-    movk x16, #0x400, lsl #48
-    .inst 0x00201010 //   741 ldx x4, [a+2048*i0]                          scanning.py:56
-    movz x15, #0x40
-    movk x15, #0x14, lsl #16
-    .inst 0x002011cf //   800 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-    sub x13, x14, #304, lsl #12
-    .inst 0x002011cd //   804 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-    add x12, x5, #768
-    movk x12, #0x500, lsl #48
-    .inst 0x0020100c //   744 ldx x5, [a+2048*i0+768]                      scanning.py:58
-    add x14, x16, #832
-    .inst 0x0020100e //   745 ldx x4, [a+2048*i0+832]                      scanning.py:58
-    add x16, x5, #448
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //   746 ldx x7, [a+2048*i0+448]                      scanning.py:58
-    sub x13, x15, #208, lsl #12
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020128d //   808 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
-    movz x12, #0x17, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020128c //   812 matint z[1::2] -= x[448] (*) y[0]            scanning.py:60
-    sub x14, x12, #272, lsl #12
-    .inst 0x0020128e //   816 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-    add x16, x2, #576
-    .inst 0x00201030 //   749 ldy y0, [s+576]                              scanning.py:58
-    add x13, x2, #448
-    movk x13, #0x100, lsl #48
-    .inst 0x0020102d //   750 ldy y1, [s+448]                              scanning.py:58
-    sub x12, x12, #4032
-    sub x12, x12, #15, lsl #12
-    .inst 0x0020128c //   820 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
-    sub x14, x12, #320, lsl #12
-    .inst 0x0020128e //   824 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-    add x16, x13, #64
-    .inst 0x00201030 //   753 ldy y1, [s+512]                              scanning.py:56
-    .inst 0x002011cf //   828 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-    add x13, x5, #704
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //   756 ldx x2, [a+2048*i0+704]                      scanning.py:58
-    movz x12, #0x15, lsl #16
-    .inst 0x002011cc //   832 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-    sub x16, x15, #240, lsl #12
-    .inst 0x002011d0 //   836 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    add x15, x2, #640
-    movk x15, #0x100, lsl #48
-    .inst 0x0020102f //   763 ldy y1, [s+640]                              scanning.py:58
-    add x13, x16, #208, lsl #12
-    .inst 0x002011cd //   840 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-    movz x15, #0x2, lsl #16
-    .inst 0x002011cf //   844 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-    add x13, x2, #704
-    .inst 0x0020102d //   769 ldy y0, [s+704]                              scanning.py:58
-    add x13, x5, #640
-    movk x13, #0x500, lsl #48
-    .inst 0x0020100d //   770 ldx x5, [a+2048*i0+640]                      scanning.py:58
-    .inst 0x002011d0 //   848 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    add x13, x5, #576
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //   773 ldx x2, [a+2048*i0+576]                      scanning.py:58
-    .inst 0x002011cf //   852 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-    .inst 0x002011cc //   856 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-    add x16, x5, #512
-    movk x16, #0x500, lsl #48
-    .inst 0x00201010 //   781 ldx x5, [a+2048*i0+512]                      scanning.py:56
-    add x13, x2, #832
-    movk x13, #0x100, lsl #48
-    .inst 0x0020102d //   782 ldy y1, [s+832]                              scanning.py:58
-    add x12, x2, #768
-    .inst 0x0020102c //   783 ldy y0, [s+768]                              scanning.py:58
-    movz x16, #0x12, lsl #16
-    .inst 0x002011d0 //   860 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
-    movz x13, #0x5, lsl #16
-    .inst 0x002011cd //   864 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
-    movz x12, #0x40
-    movk x12, #0x15, lsl #16
-    .inst 0x002011cc //   868 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-    add x12, x5, #960
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //   793 ldx x2, [a+2048*i0+960]                      scanning.py:58
-    .inst 0x0020128e //   872 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-    add x12, x5, #896
-    movk x12, #0x500, lsl #48
-    .inst 0x0020100c //   797 ldx x5, [a+2048*i0+896]                      scanning.py:58
-    add x14, x2, #960
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //   798 ldy y1, [s+960]                              scanning.py:58
-    add x12, x2, #896
-    .inst 0x0020102c //   799 ldy y0, [s+896]                              scanning.py:58
-    movz x14, #0x5, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //   876 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-    add x12, x14, #208, lsl #12
-    .inst 0x0020128c //   880 matint z[1::2] -= x[128] (*) y[0]            scanning.py:60
-    add x14, x14, #64
-    add x14, x14, #256, lsl #12
-    .inst 0x0020128e //   884 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
-    sub x12, x14, #272, lsl #12
-    .inst 0x0020128c //   888 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
-    add x14, x2, #1024
-    .inst 0x0020102e //   813 ldy y0, [s+1024]                             scanning.py:56
-    add x12, x5, #1344
-    movk x12, #0x400, lsl #48
-    .inst 0x0020100c //   814 ldx x4, [a+2048*i0+1344]                     scanning.py:58
-    add x14, x2, #1088
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //   815 ldy y1, [s+1088]                             scanning.py:58
-    movz x12, #0x14, lsl #16
-    .inst 0x002011cc //   892 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-    add x14, x5, #1152
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //   817 ldx x5, [a+2048*i0+1152]                     scanning.py:58
-    add x12, x5, #1280
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //   818 ldx x2, [a+2048*i0+1280]                     scanning.py:58
-    .inst 0x002011cf //   896 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-    add x14, x2, #1152
-    .inst 0x0020102e //   821 ldy y0, [s+1152]                             scanning.py:58
-    add x12, x16, #64
-    .inst 0x002011cc //   900 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-    add x14, x5, #1216
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //   825 ldx x2, [a+2048*i0+1216]                     scanning.py:58
-    .inst 0x002011d0 //   904 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
-    add x14, x15, #64
-    .inst 0x002011ce //   908 mac16 z[0::2] += x[128] (*) y[64]            scanning.py:56
-    .inst 0x002011cd //   912 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
-    add x16, x2, #1216
-    .inst 0x00201030 //   837 ldy y0, [s+1216]                             scanning.py:58
-    add x14, x5, #1088
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //   838 ldx x2, [a+2048*i0+1088]                     scanning.py:58
-    movz x13, #0x15, lsl #16
-    .inst 0x002011cd //   916 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-    .inst 0x002011cf //   920 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-    add x16, x5, #1024
-    movk x16, #0x500, lsl #48
-    .inst 0x00201010 //   845 ldx x5, [a+2048*i0+1024]                     scanning.py:56
-    add x14, x2, #1280
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //   846 ldy y1, [s+1280]                             scanning.py:58
-    .inst 0x002011cc //   924 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-    add x15, x5, #1472
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //   849 ldx x2, [a+2048*i0+1472]                     scanning.py:58
-    add x16, x2, #1344
-    .inst 0x00201030 //   850 ldy y0, [s+1344]                             scanning.py:58
-    .inst 0x002011cd //   928 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-    sub x14, x12, #208, lsl #12
-    .inst 0x002011ce //   932 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    add x15, x2, #1408
-    movk x15, #0x100, lsl #48
-    .inst 0x0020102f //   857 ldy y1, [s+1408]                             scanning.py:58
-    add x16, x5, #1408
-    movk x16, #0x500, lsl #48
-    .inst 0x00201010 //   858 ldx x5, [a+2048*i0+1408]                     scanning.py:58
-    add x13, x12, #0
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020128d //   936 matint z[1::2] -= x[128] (*) y[64]           scanning.py:60
-    movz x15, #0x2, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020128f //   940 matint z[0::2] -= x[128] (*) y[0]            scanning.py:60
-    sub x16, x13, #208, lsl #12
-    .inst 0x00201290 //   944 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    add x13, x5, #1856
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //   869 ldx x2, [a+2048*i0+1856]                     scanning.py:58
-    add x15, x2, #1472
-    .inst 0x0020102f //   870 ldy y0, [s+1472]                             scanning.py:58
-    movz x13, #0x15, lsl #16
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020128d //   948 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
-    add x15, x2, #1536
-    movk x15, #0x100, lsl #48
-    .inst 0x0020102f //   873 ldy y1, [s+1536]                             scanning.py:56
-    .inst 0x002011cc //   952 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-    sub x13, x13, #272, lsl #12
-    .inst 0x0020128d //   956 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-    add x15, x5, #1728
-    movk x15, #0x500, lsl #48
-    .inst 0x0020100f //   881 ldx x5, [a+2048*i0+1728]                     scanning.py:58
-    add x12, x2, #1600
-    .inst 0x0020102c //   882 ldy y0, [s+1600]                             scanning.py:58
-    sub x13, x14, #32, lsl #12
-    .inst 0x002011cd //   960 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-    add x15, x2, #1664
-    movk x15, #0x100, lsl #48
-    .inst 0x0020102f //   885 ldy y1, [s+1664]                             scanning.py:58
-    movz x12, #0x13, lsl #16
-    .inst 0x002011cc //   964 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-    movz x15, #0x5, lsl #16
-    .inst 0x002011cf //   968 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
-    add x12, x5, #1664
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //   893 ldx x3, [a+2048*i0+1664]                     scanning.py:58
-    .inst 0x002011cd //   972 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-    add x15, x14, #256, lsl #12
-    .inst 0x002011cf //   976 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-    add x12, x5, #1600
-    movk x12, #0x500, lsl #48
-    .inst 0x0020100c //   901 ldx x5, [a+2048*i0+1600]                     scanning.py:58
-    add x12, x2, #1728
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   902 ldy y1, [s+1728]                             scanning.py:58
-    .inst 0x002011ce //   980 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    add x12, x14, #224, lsl #12
-    .inst 0x002011cc //   984 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-    add x14, x5, #1536
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //   909 ldx x3, [a+2048*i0+1536]                     scanning.py:56
-    add x14, x2, #1792
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //   910 ldy y1, [s+1792]                             scanning.py:58
-    .inst 0x002011cd //   988 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-    .inst 0x002011cf //   992 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-    add x14, x5, #1984
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //   917 ldx x5, [a+2048*i0+1984]                     scanning.py:58
-    add x13, x2, #1856
-    movk x13, #0x100, lsl #48
-    .inst 0x0020102d //   918 ldy y1, [s+1856]                             scanning.py:58
-    .inst 0x00201290 //   996 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    .inst 0x002011cc //  1000 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-    add x15, x5, #1920
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //   925 ldx x3, [a+2048*i0+1920]                     scanning.py:58
-    add x14, x13, #64
-    .inst 0x0020102e //   926 ldy y1, [s+1920]                             scanning.py:58
-    sub x13, x16, #32, lsl #12
-    .inst 0x0020128d //  1004 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
-    add x16, x16, #256, lsl #12
-    .inst 0x00201290 //  1008 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
-    add x12, x14, #64
-    .inst 0x0020102c //   933 ldy y1, [s+1984]                             scanning.py:58
-    sub x15, x13, #16, lsl #12
-    .inst 0x0020128f //  1012 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-    add x14, x13, #256, lsl #12
-    .inst 0x0020128e //  1016 matint z[1::2] -= x[192] (*) y[64]           scanning.py:60
-    add x13, x3, #1856
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //   941 ldx x2, [scratch+1856]                       scanning.py:42
-    movz x16, #0x10c0
-    movk x16, #0x420, lsl #16
-    .inst 0x00201110 //  1020 extrh x[192] = z[2]                          scanning.py:42
-    movk x15, #0xf800
-    movk x15, #0x5, lsl #32
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1037 vecint z[0] += x[190] + 0                    scanning.py:23
-    movz x12, #0x1100
-    movk x12, #0x430, lsl #16
-    .inst 0x0020110c //  1022 extrh x[256] = z[3]                          scanning.py:42
-    add x14, x15, #272, lsl #12
-    .inst 0x0020124e //  1039 vecint z[1] += x[254] + 0                    scanning.py:23
-    sub x13, x13, #128
-    .inst 0x0020100d //   957 ldx x2, [scratch+1728]                       scanning.py:42
-    add x16, x16, #512, lsl #12
-    .inst 0x00201110 //  1021 extrh x[192] = z[4]                          scanning.py:42
-    add x15, x3, #1600
-    .inst 0x0020102f //   961 ldy y0, [scratch+1600]                       scanning.py:42
-    movz x12, #0x1440
-    movk x12, #0x460, lsl #16
-    .inst 0x0020110c //  1023 extrh y[64] = z[6]                           scanning.py:42
-    movz x14, #0xf03a
-    movk x14, #0x2, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1041 vecint z[0] += x[188] + y[58]                scanning.py:26
-    add x13, x3, #1536
-    movk x13, #0x400, lsl #48
-    .inst 0x0020104d //  1039 stx x4, [scratch+1536]                       scanning.py:42
-    movz x16, #0x1100
-    movk x16, #0x450, lsl #16
-    .inst 0x00201110 //  1024 extrh x[256] = z[5]                          scanning.py:42
-    add x15, x3, #1664
-    movk x15, #0x200, lsl #48
-    .inst 0x0020106f //   969 sty y2, [scratch+1664]                       scanning.py:42
-    movz x12, #0x1480
-    movk x12, #0x470, lsl #16
-    .inst 0x0020110c //  1025 extrh y[128] = z[7]                          scanning.py:42
-    add x14, x14, #64
-    add x14, x14, #272, lsl #12
-    .inst 0x0020124e //  1043 vecint z[1] += x[252] + y[122]               scanning.py:26
-    sub x13, x15, #192
-    .inst 0x0020100d //   981 ldx x2, [scratch+1472]                       scanning.py:42
-    movz x16, #0x10c0
-    movk x16, #0x480, lsl #16
-    .inst 0x00201110 //  1026 extrh x[192] = z[8]                          scanning.py:42
-    add x15, x3, #1344
-    .inst 0x0020102f //   985 ldy y0, [scratch+1344]                       scanning.py:42
-    movz x12, #0x1440
-    movk x12, #0x4a0, lsl #16
-    .inst 0x0020110c //  1027 extrh y[64] = z[10]                          scanning.py:42
-    sub x14, x14, #68
+    movk x15, #0x7e0, lsl #16
+    .inst 0x0020110f //   396 extrh y[448] = z[62]                 saber.py:29 > scanning.py:32
+    sub x14, x13, #68
     sub x14, x14, #273, lsl #12
-    .inst 0x0020124e //  1045 vecint z[0] += x[184] + y[54]                scanning.py:26
-    add x13, x3, #1792
-    movk x13, #0x400, lsl #48
-    .inst 0x0020104d //  1041 stx x4, [scratch+1792]                       scanning.py:42
-    movz x16, #0x1100
-    movk x16, #0x490, lsl #16
-    .inst 0x00201110 //  1028 extrh x[256] = z[9]                          scanning.py:42
-    add x15, x3, #1920
-    movk x15, #0x200, lsl #48
-    .inst 0x0020106f //  1042 sty y2, [scratch+1920]                       scanning.py:42
-    movz x12, #0x1480
-    movk x12, #0x4b0, lsl #16
-    .inst 0x0020110c //  1029 extrh y[128] = z[11]                         scanning.py:42
-    add x14, x14, #64
-    add x14, x14, #272, lsl #12
-    .inst 0x0020124e //  1047 vecint z[1] += x[248] + y[118]               scanning.py:26
-    movz x13, #0x1440
-    movk x13, #0x4e0, lsl #16
-    .inst 0x0020110d //  1030 extrh y[64] = z[14]                          scanning.py:42
-    movz x16, #0x10c0
-    movk x16, #0x4c0, lsl #16
-    .inst 0x00201110 //  1031 extrh x[192] = z[12]                         scanning.py:42
-    add x15, x3, #1984
-    movk x15, #0x400, lsl #48
-    .inst 0x0020104f //  1045 stx x4, [scratch+1984]                       scanning.py:42
-    add x12, x3, #2048
-    movk x12, #0x200, lsl #48
-    .inst 0x0020106c //  1046 sty y2, [scratch+2048]                       scanning.py:42
-    movz x14, #0x1480
-    movk x14, #0x4f0, lsl #16
-    .inst 0x0020110e //  1032 extrh y[128] = z[15]                         scanning.py:42
-    sub x13, x12, #832
-    .inst 0x0020100d //  1017 ldx x2, [scratch+1216]                       scanning.py:42
-    add x16, x3, #1088
-    .inst 0x00201030 //  1018 ldy y0, [scratch+1088]                       scanning.py:42
-    add x15, x12, #128
-    .inst 0x0020106f //  1049 sty y2, [scratch+2176]                       scanning.py:42
-    movz x12, #0xd032
-    movk x12, #0x2, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1049 vecint z[0] += x[180] + y[50]                scanning.py:26
-    add x14, x3, #832
-    .inst 0x0020102e //  1021 ldy y0, [scratch+832]                        scanning.py:42
-    sub x13, x13, #256
-    .inst 0x0020100d //  1022 ldx x2, [scratch+960]                        scanning.py:42
-    movz x16, #0x1100
-    movk x16, #0x4d0, lsl #16
-    .inst 0x00201110 //  1033 extrh x[256] = z[13]                         scanning.py:42
-    add x15, x12, #64
-    add x15, x15, #272, lsl #12
-    .inst 0x0020124f //  1051 vecint z[1] += x[244] + y[114]               scanning.py:26
-    add x12, x3, #2112
-    movk x12, #0x400, lsl #48
-    .inst 0x0020104c //  1050 stx x4, [scratch+2112]                       scanning.py:42
-    movz x14, #0x1480
-    movk x14, #0x530, lsl #16
-    .inst 0x0020110e //  1034 extrh y[128] = z[19]                         scanning.py:42
-    add x13, x16, #1024, lsl #12
-    .inst 0x0020110d //  1035 extrh x[256] = z[17]                         scanning.py:42
-    add x16, x12, #128
-    .inst 0x00201050 //  1052 stx x4, [scratch+2240]                       scanning.py:42
-    add x15, x3, #2304
-    movk x15, #0x200, lsl #48
-    .inst 0x0020106f //  1051 sty y2, [scratch+2304]                       scanning.py:42
-    movz x12, #0x1440
-    movk x12, #0x520, lsl #16
-    .inst 0x0020110c //  1036 extrh y[64] = z[18]                          scanning.py:42
-    movz x14, #0x10c0
-    movk x14, #0x500, lsl #16
-    .inst 0x0020110e //  1037 extrh x[192] = z[16]                         scanning.py:42
-    movz x13, #0xc02e
-    movk x13, #0x2, lsl #16
-    movk x13, #0x1, lsl #48
-    .inst 0x0020124d //  1054 vecint z[0] += x[176] + y[46]                scanning.py:26
-    add x16, x3, #576
-    .inst 0x00201030 //  1028 ldy y0, [scratch+576]                        scanning.py:42
-    add x15, x13, #64
-    add x15, x15, #272, lsl #12
-    .inst 0x0020124f //  1055 vecint z[1] += x[240] + y[110]               scanning.py:26
-    add x12, x12, #1024, lsl #12
-    .inst 0x0020110c //  1038 extrh y[64] = z[22]                          scanning.py:42
-    add x14, x14, #1024, lsl #12
-    .inst 0x0020110e //  1039 extrh x[192] = z[20]                         scanning.py:42
-    add x13, x3, #704
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //  1031 ldx x2, [scratch+704]                        scanning.py:42
-    sub x16, x15, #68
-    sub x16, x16, #273, lsl #12
-    .inst 0x00201250 //  1058 vecint z[0] += x[172] + y[42]                scanning.py:26
-    add x15, x3, #320
-    .inst 0x0020102f //  1032 ldy y0, [scratch+320]                        scanning.py:42
-    movz x12, #0x1480
-    movk x12, #0x570, lsl #16
-    .inst 0x0020110c //  1040 extrh y[128] = z[23]                         scanning.py:42
-    movz x14, #0x1100
-    movk x14, #0x550, lsl #16
-    .inst 0x0020110e //  1041 extrh x[256] = z[21]                         scanning.py:42
-    sub x13, x13, #256
-    .inst 0x0020100d //  1034 ldx x2, [scratch+448]                        scanning.py:42
-    add x16, x3, #2368
-    movk x16, #0x400, lsl #48
-    .inst 0x00201050 //  1058 stx x4, [scratch+2368]                       scanning.py:42
-    add x15, x13, #1984
-    .inst 0x0020106f //  1057 sty y2, [scratch+2432]                       scanning.py:42
-    movz x12, #0xb06a
-    movk x12, #0x13, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1059 vecint z[1] += x[236] + y[106]               scanning.py:26
-    movz x14, #0x1440
-    movk x14, #0x5a0, lsl #16
-    .inst 0x0020110e //  1042 extrh y[64] = z[26]                          scanning.py:42
-    movz x13, #0x10c0
-    movk x13, #0x580, lsl #16
-    .inst 0x0020110d //  1043 extrh x[192] = z[24]                         scanning.py:42
-    sub x16, x12, #68
-    sub x16, x16, #273, lsl #12
-    .inst 0x00201250 //  1062 vecint z[0] += x[168] + y[38]                scanning.py:26
-    add x15, x3, #64
-    .inst 0x0020102f //  1038 ldy y0, [scratch+64]                         scanning.py:42
-    movz x12, #0x1100
-    movk x12, #0x590, lsl #16
-    .inst 0x0020110c //  1044 extrh x[256] = z[25]                         scanning.py:42
-    add x14, x3, #2496
-    movk x14, #0x400, lsl #48
-    .inst 0x0020104e //  1061 stx x4, [scratch+2496]                       scanning.py:42
-    add x13, x3, #192
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //  1039 ldx x2, [scratch+192]                        scanning.py:42
-    movz x16, #0x1480
-    movk x16, #0x5b0, lsl #16
-    .inst 0x00201110 //  1045 extrh y[128] = z[27]                         scanning.py:42
-    movz x15, #0xa066
-    movk x15, #0x13, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1063 vecint z[1] += x[232] + y[102]               scanning.py:26
-    movz x12, #0x1440
-    movk x12, #0x5e0, lsl #16
-    .inst 0x0020110c //  1046 extrh y[64] = z[30]                          scanning.py:42
-    movz x14, #0x10c0
-    movk x14, #0x5c0, lsl #16
-    .inst 0x0020110e //  1047 extrh x[192] = z[28]                         scanning.py:42
-    sub x13, x15, #68
-    sub x13, x13, #273, lsl #12
-    .inst 0x0020124d //  1066 vecint z[0] += x[164] + y[34]                scanning.py:26
-    add x16, x3, #128
-    .inst 0x00201030 //  1042 ldy y0, [scratch+128]                        scanning.py:42
-    add x15, x3, #2560
-    movk x15, #0x200, lsl #48
-    .inst 0x0020106f //  1062 sty y2, [scratch+2560]                       scanning.py:42
-    movz x12, #0x1100
-    movk x12, #0x5d0, lsl #16
-    .inst 0x0020110c //  1048 extrh x[256] = z[29]                         scanning.py:42
-    movz x14, #0x1480
-    movk x14, #0x5f0, lsl #16
-    .inst 0x0020110e //  1049 extrh y[128] = z[31]                         scanning.py:42
-    add x13, x15, #128
-    .inst 0x0020106d //  1066 sty y2, [scratch+2688]                       scanning.py:42
-    movz x16, #0x9062
-    movk x16, #0x13, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1067 vecint z[1] += x[228] + y[98]                scanning.py:26
-    add x15, x14, #1024, lsl #12
-    .inst 0x0020110f //  1050 extrh y[128] = z[35]                         scanning.py:42
-    add x12, x3, #2624
-    movk x12, #0x400, lsl #48
-    .inst 0x0020104c //  1065 stx x4, [scratch+2624]                       scanning.py:42
-    movz x14, #0x1100
-    movk x14, #0x610, lsl #16
-    .inst 0x0020110e //  1051 extrh x[256] = z[33]                         scanning.py:42
-    movz x13, #0x1440
-    movk x13, #0x620, lsl #16
-    .inst 0x0020110d //  1052 extrh y[64] = z[34]                          scanning.py:42
-    movz x16, #0x10c0
-    movk x16, #0x600, lsl #16
-    .inst 0x00201110 //  1053 extrh x[192] = z[32]                         scanning.py:42
-    movz x15, #0x805e
-    movk x15, #0x13, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1071 vecint z[1] += x[224] + y[94]                scanning.py:26
-    add x12, x3, #1856
-    movk x12, #0x200, lsl #48
-    .inst 0x0020106c //  1067 sty y2, [scratch+1856]                       scanning.py:42
-    sub x14, x12, #1856
-    .inst 0x0020100e //  1047 ldx x2, [scratch]                            scanning.py:42
-    add x13, x3, #2752
-    movk x13, #0x400, lsl #48
-    .inst 0x0020104d //  1068 stx x4, [scratch+2752]                       scanning.py:42
-    sub x16, x15, #64
-    sub x16, x16, #272, lsl #12
-    .inst 0x00201250 //  1070 vecint z[0] += x[160] + y[30]                scanning.py:26
-    movz x15, #0x1440
-    movk x15, #0x660, lsl #16
-    .inst 0x0020110f //  1054 extrh y[64] = z[38]                          scanning.py:42
-    movz x12, #0x10c0
-    movk x12, #0x640, lsl #16
-    .inst 0x0020110c //  1055 extrh x[192] = z[36]                         scanning.py:42
-    movz x14, #0x1480
-    movk x14, #0x670, lsl #16
-    .inst 0x0020110e //  1056 extrh y[128] = z[39]                         scanning.py:42
-    add x13, x3, #256
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //  1050 ldx x2, [scratch+256]                        scanning.py:42
-    movz x16, #0x1100
-    movk x16, #0x650, lsl #16
-    .inst 0x00201110 //  1057 extrh x[256] = z[37]                         scanning.py:42
-    add x15, x3, #384
-    .inst 0x0020102f //  1051 ldy y0, [scratch+384]                        scanning.py:42
-    movz x12, #0x701a
-    movk x12, #0x2, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1074 vecint z[0] += x[156] + y[26]                scanning.py:26
-    add x14, x13, #1344
-    .inst 0x0020106e //  1073 sty y2, [scratch+1600]                       scanning.py:42
-    add x13, x3, #640
-    .inst 0x0020102d //  1052 ldy y0, [scratch+640]                        scanning.py:42
-    sub x16, x14, #1088
-    .inst 0x00201010 //  1053 ldx x2, [scratch+512]                        scanning.py:42
-    add x15, x12, #64
-    add x15, x15, #272, lsl #12
-    .inst 0x0020124f //  1075 vecint z[1] += x[220] + y[90]                scanning.py:26
-    movz x12, #0x1440
-    movk x12, #0x6a0, lsl #16
-    .inst 0x0020110c //  1058 extrh y[64] = z[42]                          scanning.py:42
-    movz x14, #0x10c0
-    movk x14, #0x680, lsl #16
-    .inst 0x0020110e //  1059 extrh x[192] = z[40]                         scanning.py:42
-    movz x13, #0x1480
-    movk x13, #0x6b0, lsl #16
-    .inst 0x0020110d //  1060 extrh y[128] = z[43]                         scanning.py:42
-    add x16, x16, #832
-    .inst 0x00201070 //  1077 sty y2, [scratch+1344]                       scanning.py:42
-    sub x15, x15, #68
-    sub x15, x15, #273, lsl #12
-    .inst 0x0020124f //  1078 vecint z[0] += x[152] + y[22]                scanning.py:26
-    add x12, x3, #1728
-    movk x12, #0x400, lsl #48
-    .inst 0x0020104c //  1074 stx x4, [scratch+1728]                       scanning.py:42
-    movz x14, #0x1100
-    movk x14, #0x690, lsl #16
-    .inst 0x0020110e //  1061 extrh x[256] = z[41]                         scanning.py:42
-    add x13, x15, #64
-    add x13, x13, #272, lsl #12
-    .inst 0x0020124d //  1079 vecint z[1] += x[216] + y[86]                scanning.py:26
-    movz x16, #0x10c0
-    movk x16, #0x6c0, lsl #16
-    .inst 0x00201110 //  1062 extrh x[192] = z[44]                         scanning.py:42
-    add x15, x3, #768
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //  1056 ldx x2, [scratch+768]                        scanning.py:42
-    movz x12, #0x1440
-    movk x12, #0x6e0, lsl #16
-    .inst 0x0020110c //  1063 extrh y[64] = z[46]                          scanning.py:42
-    add x14, x3, #896
-    .inst 0x0020102e //  1057 ldy y0, [scratch+896]                        scanning.py:42
-    sub x13, x13, #68
-    sub x13, x13, #273, lsl #12
-    .inst 0x0020124d //  1082 vecint z[0] += x[148] + y[18]                scanning.py:26
-    add x16, x3, #1472
-    movk x16, #0x400, lsl #48
-    .inst 0x00201050 //  1078 stx x4, [scratch+1472]                       scanning.py:42
-    movz x15, #0x1480
-    movk x15, #0x6f0, lsl #16
-    .inst 0x0020110f //  1064 extrh y[128] = z[47]                         scanning.py:42
-    movz x12, #0x1100
-    movk x12, #0x6d0, lsl #16
-    .inst 0x0020110c //  1065 extrh x[256] = z[45]                         scanning.py:42
-    sub x14, x16, #256
-    .inst 0x0020104e //  1082 stx x4, [scratch+1216]                       scanning.py:42
-    add x13, x13, #64
-    add x13, x13, #272, lsl #12
-    .inst 0x0020124d //  1083 vecint z[1] += x[212] + y[82]                scanning.py:26
-    add x16, x12, #1024, lsl #12
-    .inst 0x00201110 //  1066 extrh x[256] = z[49]                         scanning.py:42
-    add x15, x3, #1152
-    .inst 0x0020102f //  1060 ldy y0, [scratch+1152]                       scanning.py:42
-    movz x12, #0x10c0
-    movk x12, #0x700, lsl #16
-    .inst 0x0020110c //  1067 extrh x[192] = z[48]                         scanning.py:42
-    add x14, x3, #1024
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //  1061 ldx x2, [scratch+1024]                       scanning.py:42
-    movz x13, #0x1440
-    movk x13, #0x720, lsl #16
-    .inst 0x0020110d //  1068 extrh y[64] = z[50]                          scanning.py:42
-    movz x16, #0x400e
-    movk x16, #0x2, lsl #16
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1086 vecint z[0] += x[144] + y[14]                scanning.py:26
-    add x15, x3, #1408
-    .inst 0x0020102f //  1063 ldy y0, [scratch+1408]                       scanning.py:42
-    add x12, x14, #256
-    .inst 0x0020100c //  1064 ldx x2, [scratch+1280]                       scanning.py:42
-    add x14, x14, #64
-    .inst 0x0020106e //  1081 sty y2, [scratch+1088]                       scanning.py:42
-    movz x13, #0x1480
-    movk x13, #0x730, lsl #16
-    .inst 0x0020110d //  1069 extrh y[128] = z[51]                         scanning.py:42
-    add x16, x16, #64
-    add x16, x16, #272, lsl #12
-    .inst 0x00201250 //  1087 vecint z[1] += x[208] + y[78]                scanning.py:26
-    movz x15, #0x10c0
-    movk x15, #0x740, lsl #16
-    .inst 0x0020110f //  1070 extrh x[192] = z[52]                         scanning.py:42
-    movz x12, #0x1440
-    movk x12, #0x760, lsl #16
-    .inst 0x0020110c //  1071 extrh y[64] = z[54]                          scanning.py:42
-    add x14, x3, #960
-    movk x14, #0x400, lsl #48
-    .inst 0x0020104e //  1083 stx x4, [scratch+960]                        scanning.py:42
-    add x13, x3, #832
-    movk x13, #0x200, lsl #48
-    .inst 0x0020106d //  1086 sty y2, [scratch+832]                        scanning.py:42
-    movz x16, #0x1100
-    movk x16, #0x750, lsl #16
-    .inst 0x00201110 //  1072 extrh x[256] = z[53]                         scanning.py:42
-    movz x15, #0x1480
-    movk x15, #0x770, lsl #16
-    .inst 0x0020110f //  1073 extrh y[128] = z[55]                         scanning.py:42
-    movz x12, #0x300a
-    movk x12, #0x2, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1090 vecint z[0] += x[140] + y[10]                scanning.py:26
-    movz x14, #0x1400
-    movk x14, #0x7a0, lsl #16
-    .inst 0x0020110e //  1074 extrh y[0] = z[58]                           scanning.py:42
-    movz x13, #0x1080
-    movk x13, #0x780, lsl #16
-    .inst 0x0020110d //  1075 extrh x[128] = z[56]                         scanning.py:42
-    sub x16, x12, #3652
-    sub x16, x16, #16, lsl #12
-    .inst 0x00201250 //  1094 vecint z[0] += x[72] + y[454]                scanning.py:26
-    add x15, x12, #64
-    add x15, x15, #272, lsl #12
-    .inst 0x0020124f //  1091 vecint z[1] += x[204] + y[74]                scanning.py:26
-    movz x12, #0x10c0
-    movk x12, #0x790, lsl #16
-    .inst 0x0020110c //  1076 extrh x[192] = z[57]                         scanning.py:42
-    add x14, x3, #1664
-    movk x14, #0x700, lsl #48
-    .inst 0x0020102e //  1071 ldy y7, [scratch+1664]                       scanning.py:42
-    movz x13, #0x1040
-    movk x13, #0x7c0, lsl #16
-    .inst 0x0020110d //  1077 extrh x[64] = z[60]                          scanning.py:42
-    movz x16, #0x1440
-    movk x16, #0x7b0, lsl #16
-    .inst 0x00201110 //  1078 extrh y[64] = z[59]                          scanning.py:42
-    add x15, x3, #704
-    movk x15, #0x100, lsl #48
-    .inst 0x0020106f //  1095 sty y1, [scratch+704]                        scanning.py:42
-    movz x12, #0x2006
-    movk x12, #0x12, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1095 vecint z[1] += x[136] + y[6]                 scanning.py:26
-    add x14, x16, #1024, lsl #12
-    .inst 0x0020110e //  1079 extrh y[64] = z[63]                          scanning.py:42
-    movz x13, #0x1080
-    movk x13, #0x7d0, lsl #16
-    .inst 0x0020110d //  1080 extrh x[128] = z[61]                         scanning.py:42
-    movz x16, #0x1400
-    movk x16, #0x7e0, lsl #16
-    .inst 0x00201110 //  1081 extrh y[0] = z[62]                           scanning.py:42
-    add x15, x3, #576
-    movk x15, #0x200, lsl #48
-    .inst 0x0020104f //  1097 stx x2, [scratch+576]                        scanning.py:42
-    movz x12, #0x11c2
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1098 vecint z[0] += x[4] + y[450]                 scanning.py:26
-    add x14, x2, #0
-    movk x14, #0x700, lsl #48
-    .inst 0x0020102e //  1075 ldy y7, [s]                                  scanning.py:56
-    add x13, x5, #320
-    movk x13, #0x0, lsl #48
-    .inst 0x0020100d //  1076 ldx x0, [a+2048*i0+320]                      scanning.py:58
-    add x16, x12, #3648
-    add x16, x16, #271, lsl #12
-    .inst 0x00201250 //  1099 vecint z[1] += x[68] + y[2]                  scanning.py:26
-    add x15, x6, #256
-    .inst 0x002010af //  1105 stz z0,z1, [out+512*i0+256]                  scanning.py:37
-    movz x12, #0x1c0
-    movk x12, #0x806, lsl #16
-    .inst 0x002011cc //  1107 mac16 z[0::2] = x[384] (*) y[448]            scanning.py:56
-    add x14, x12, #272, lsl #12
-    .inst 0x002011ce //  1111 mac16 z[1::2] = x[448] (*) y[448]            scanning.py:56
-    movz x13, #0x140
-    movk x13, #0x16, lsl #16
-    .inst 0x002011cd //  1115 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-    movz x16, #0x180
-    movk x16, #0x10, lsl #16
-    .inst 0x002011d0 //  1119 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-    movz x15, #0x140
-    .inst 0x002011cf //  1123 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-    add x12, x5, #256
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //  1080 ldx x2, [a+2048*i0+256]                      scanning.py:58
-    add x14, x5, #128
-    .inst 0x0020100e //  1081 ldx x0,x1, [a+2048*i0+128]                   scanning.py:58
-    movz x13, #0xc0
-    movk x13, #0x12, lsl #16
-    .inst 0x002011cd //  1127 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-    movz x16, #0x100
-    movk x16, #0x11, lsl #16
-    .inst 0x002011d0 //  1131 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-    add x15, x2, #320
-    movk x15, #0x500, lsl #48
-    .inst 0x0020102f //  1083 ldy y5, [s+320]                              scanning.py:58
-    movz x12, #0x140
-    movk x12, #0x10, lsl #16
-    .inst 0x002011cc //  1135 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
-    movz x14, #0x180
-    movk x14, #0x2, lsl #16
-    .inst 0x002011ce //  1139 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-    add x13, x2, #512
+    .inst 0x0020124e //   414 vecint z[0] += x[260] + y[386]       saber.py:29 > scanning.py:26
+    add x13, x2, #0
     movk x13, #0x600, lsl #48
-    .inst 0x0020102d //  1084 ldy y6, [s+512]                              scanning.py:56
-    add x16, x3, #448
-    movk x16, #0x300, lsl #48
-    .inst 0x00201050 //  1093 stx x3, [scratch+448]                        scanning.py:42
-    add x15, x5, #0
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //  1085 ldx x3, [a+2048*i0]                          scanning.py:56
-    add x14, x5, #64
-    movk x14, #0x600, lsl #48
-    .inst 0x0020100e //  1086 ldx x6, [a+2048*i0+64]                       scanning.py:58
-    movz x13, #0xc0
-    movk x13, #0x1, lsl #16
-    .inst 0x002011cd //  1143 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
-    add x16, x5, #896
-    movk x16, #0x4100, lsl #48
-    .inst 0x00201010 //  1087 ldx x1,x2, [a+2048*i0+896]                   scanning.py:58
-    movz x15, #0x100
-    .inst 0x002011cf //  1147 mac16 z[0::2] += x[0] (*) y[256]             scanning.py:56
-    sub x14, x12, #160, lsl #12
-    .inst 0x002011ce //  1151 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
-    add x13, x2, #640
-    movk x13, #0x400, lsl #48
-    .inst 0x0020102d //  1089 ldy y4, [s+640]                              scanning.py:58
-    add x16, x2, #384
-    movk x16, #0x4700, lsl #48
-    .inst 0x00201030 //  1090 ldy y7,y0, [s+384]                           scanning.py:58
-    add x14, x5, #768
-    movk x14, #0x0, lsl #48
-    .inst 0x0020100e //  1092 ldx x0, [a+2048*i0+768]                      scanning.py:58
-    movz x13, #0x1c0
-    movk x13, #0x3, lsl #16
-    .inst 0x002011cd //  1155 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-    movz x16, #0x7, lsl #16
-    movk x16, #0x8000, lsl #32
-    .inst 0x00201290 //  1159 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
-    add x14, x5, #832
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //  1093 ldx x7, [a+2048*i0+832]                      scanning.py:58
-    movz x13, #0x180
-    movk x13, #0x1, lsl #16
-    .inst 0x002011cd //  1163 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-    add x16, x2, #576
-    movk x16, #0x300, lsl #48
-    .inst 0x00201030 //  1095 ldy y3, [s+576]                              scanning.py:58
-    movz x14, #0xc0
-    movk x14, #0x7, lsl #16
-    .inst 0x002011ce //  1167 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
-    .inst 0x002011cf //  1171 mac16 z[0::2] += x[0] (*) y[256]             scanning.py:56
-    movz x13, #0x1c0
-    movk x13, #0x16, lsl #16
-    .inst 0x002011cd //  1175 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:56
-    movz x16, #0x13, lsl #16
-    .inst 0x002011d0 //  1179 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-    movz x14, #0x180
-    movk x14, #0x12, lsl #16
-    .inst 0x002011ce //  1183 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-    add x15, x2, #704
-    movk x15, #0x500, lsl #48
-    .inst 0x0020102f //  1108 ldy y5, [s+704]                              scanning.py:58
-    movz x13, #0xc0
-    movk x13, #0x11, lsl #16
-    .inst 0x002011cd //  1187 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
-    movz x16, #0x100
-    movk x16, #0x17, lsl #16
-    .inst 0x002011d0 //  1191 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
-    .inst 0x002011cc //  1195 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
-    add x14, x5, #640
-    .inst 0x0020100e //  1120 ldx x0,x1, [a+2048*i0+640]                   scanning.py:58
-    add x15, x2, #832
-    movk x15, #0x600, lsl #48
-    .inst 0x0020102f //  1122 ldy y6, [s+832]                              scanning.py:58
-    add x13, x2, #768
-    movk x13, #0x700, lsl #48
-    .inst 0x0020102d //  1123 ldy y7, [s+768]                              scanning.py:58
-    movz x12, #0x1c0
-    movk x12, #0x11, lsl #16
-    .inst 0x002011cc //  1199 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-    movz x14, #0x180
-    movk x14, #0x10, lsl #16
-    .inst 0x002011ce //  1203 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-    movz x15, #0x140
-    movk x15, #0x1, lsl #16
-    .inst 0x002011cf //  1207 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    movz x13, #0x1c0
-    .inst 0x002011cd //  1211 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
-    add x12, x5, #576
-    movk x12, #0x700, lsl #48
-    .inst 0x0020100c //  1136 ldx x7, [a+2048*i0+576]                      scanning.py:58
-    sub x14, x14, #144, lsl #12
-    .inst 0x002011ce //  1215 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-    add x15, x5, #512
-    movk x15, #0x600, lsl #48
-    .inst 0x0020100f //  1140 ldx x6, [a+2048*i0+512]                      scanning.py:56
-    add x13, x2, #1216
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //  1141 ldy y3, [s+1216]                             scanning.py:58
-    add x12, x5, #1280
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //  1142 ldx x3, [a+2048*i0+1280]                     scanning.py:58
-    add x14, x2, #1152
-    movk x14, #0x500, lsl #48
-    .inst 0x0020102e //  1143 ldy y5, [s+1152]                             scanning.py:58
-    add x15, x5, #1920
-    movk x15, #0x0, lsl #48
-    .inst 0x0020100f //  1144 ldx x0, [a+2048*i0+1920]                     scanning.py:58
-    add x13, x2, #1408
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d //  1145 ldy y6, [s+1408]                             scanning.py:58
-    add x12, x5, #1408
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //  1146 ldx x1, [a+2048*i0+1408]                     scanning.py:58
-    add x14, x3, #320
-    movk x14, #0x400, lsl #48
-    .inst 0x0020104e //  1145 stx x4, [scratch+320]                        scanning.py:42
-    add x15, x5, #1472
-    movk x15, #0x400, lsl #48
-    .inst 0x0020100f //  1147 ldx x4, [a+2048*i0+1472]                     scanning.py:58
-    add x13, x2, #896
-    movk x13, #0x6400, lsl #48
-    .inst 0x0020102d //  1148 ldy y4,y0, [s+896]                           scanning.py:58
-    .inst 0x002011d0 //  1219 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
-    sub x12, x16, #272, lsl #12
-    .inst 0x002011cc //  1223 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:56
-    movz x14, #0x2, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //  1227 matint z[0::2] -= x[128] (*) y[0]            scanning.py:60
-    movz x15, #0x16, lsl #16
-    .inst 0x002011cf //  1231 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-    add x13, x2, #1024
-    movk x13, #0x4700, lsl #48
-    .inst 0x0020102d //  1156 ldy y7,y0, [s+1024]                          scanning.py:56
-    add x16, x5, #1792
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //  1158 ldx x7, [a+2048*i0+1792]                     scanning.py:58
-    movz x12, #0x1c0
-    movk x12, #0x1, lsl #16
-    .inst 0x002011cc //  1235 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
-    add x14, x5, #1344
-    movk x14, #0x600, lsl #48
-    .inst 0x0020100e //  1160 ldx x6, [a+2048*i0+1344]                     scanning.py:58
-    add x15, x12, #304, lsl #12
-    .inst 0x002011cf //  1239 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-    movz x13, #0x11, lsl #16
-    .inst 0x002011cd //  1243 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-    movz x16, #0x140
-    movk x16, #0x16, lsl #16
-    .inst 0x002011d0 //  1247 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-    movz x12, #0xc0
-    movk x12, #0x13, lsl #16
-    .inst 0x002011cc //  1251 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
-    add x14, x5, #1152
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //  1176 ldx x2, [a+2048*i0+1152]                     scanning.py:58
-    add x15, x2, #1280
-    movk x15, #0x400, lsl #48
-    .inst 0x0020102f //  1177 ldy y4, [s+1280]                             scanning.py:58
-    add x13, x2, #1472
-    movk x13, #0x700, lsl #48
-    .inst 0x0020102d //  1178 ldy y7, [s+1472]                             scanning.py:58
-    add x16, x5, #1088
-    movk x16, #0x100, lsl #48
-    .inst 0x00201010 //  1179 ldx x1, [a+2048*i0+1088]                     scanning.py:58
-    movz x12, #0x6, lsl #16
-    .inst 0x002011cc //  1255 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-    add x14, x5, #1216
-    movk x14, #0x600, lsl #48
-    .inst 0x0020100e //  1180 ldx x6, [a+2048*i0+1216]                     scanning.py:58
-    movz x15, #0x140
-    movk x15, #0x3, lsl #16
-    .inst 0x002011cf //  1259 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
-    add x13, x2, #1344
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //  1184 ldy y5, [s+1344]                             scanning.py:58
-    movz x16, #0x100
-    movk x16, #0x16, lsl #16
-    .inst 0x002011d0 //  1263 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
-    add x12, x15, #240, lsl #12
-    .inst 0x002011cc //  1267 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-    movz x14, #0xc0
-    movk x14, #0x6, lsl #16
-    .inst 0x002011ce //  1271 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
-    sub x15, x16, #320, lsl #12
-    .inst 0x002011cf //  1275 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
-    add x13, x2, #1536
-    movk x13, #0x6000, lsl #48
-    .inst 0x0020102d //  1200 ldy y0,y4, [s+1536]                          scanning.py:56
-    add x16, x5, #1024
-    movk x16, #0x600, lsl #48
-    .inst 0x00201010 //  1202 ldx x6, [a+2048*i0+1024]                     scanning.py:56
-    sub x12, x12, #272, lsl #12
-    .inst 0x002011cc //  1279 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    add x14, x14, #192
-    .inst 0x002011ce //  1283 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
-    movz x15, #0x1c0
-    movk x15, #0x4, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020128f //  1287 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-    add x13, x5, #1856
-    movk x13, #0x400, lsl #48
-    .inst 0x0020100d //  1212 ldx x4, [a+2048*i0+1856]                     scanning.py:58
-    add x16, x5, #1664
-    movk x16, #0x200, lsl #48
-    .inst 0x00201010 //  1213 ldx x2, [a+2048*i0+1664]                     scanning.py:58
-    add x12, x2, #1856
-    movk x12, #0x300, lsl #48
-    .inst 0x0020102c //  1214 ldy y3, [s+1856]                             scanning.py:58
-    movz x14, #0x0
-    .inst 0x002011ce //  1291 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
-    movz x15, #0x100
-    movk x15, #0x4, lsl #16
-    .inst 0x002011cf //  1295 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-    add x13, x5, #1600
-    movk x13, #0x300, lsl #48
-    .inst 0x0020100d //  1220 ldx x3, [a+2048*i0+1600]                     scanning.py:58
-    add x16, x2, #1792
-    movk x16, #0x500, lsl #48
-    .inst 0x00201030 //  1221 ldy y5, [s+1792]                             scanning.py:58
-    movz x12, #0x180
-    movk x12, #0x11, lsl #16
-    .inst 0x002011cc //  1299 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-    movz x14, #0x1c0
-    movk x14, #0x16, lsl #16
-    .inst 0x002011ce //  1303 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:56
-    movz x15, #0x15, lsl #16
-    .inst 0x002011cf //  1307 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-    movz x13, #0x100
-    movk x13, #0x10, lsl #16
-    .inst 0x002011cd //  1311 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-    add x16, x5, #1728
-    movk x16, #0x600, lsl #48
-    .inst 0x00201010 //  1236 ldx x6, [a+2048*i0+1728]                     scanning.py:58
-    add x12, x2, #1664
-    movk x12, #0x4600, lsl #48
-    .inst 0x0020102c //  1237 ldy y6,y7, [s+1664]                          scanning.py:58
-    movz x14, #0x180
-    movk x14, #0x14, lsl #16
-    .inst 0x002011ce //  1315 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-    sub x15, x14, #208, lsl #12
-    .inst 0x002011cf //  1319 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-    movz x13, #0x1c0
-    movk x13, #0x17, lsl #16
-    .inst 0x002011cd //  1323 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-    add x16, x2, #1920
-    .inst 0x00201030 //  1248 ldy y0, [s+1920]                             scanning.py:58
-    movz x12, #0x140
-    movk x12, #0x16, lsl #16
-    .inst 0x002011cc //  1327 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-    movz x14, #0xc0
-    movk x14, #0x12, lsl #16
-    .inst 0x002011ce //  1331 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-    movz x15, #0x13, lsl #16
-    .inst 0x002011cf //  1335 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-    add x13, x2, #1984
-    movk x13, #0x400, lsl #48
-    .inst 0x0020102d //  1260 ldy y4, [s+1984]                             scanning.py:58
-    add x16, x5, #1536
-    movk x16, #0x100, lsl #48
-    .inst 0x00201010 //  1261 ldx x1, [a+2048*i0+1536]                     scanning.py:56
-    movz x12, #0x100
-    movk x12, #0x11, lsl #16
-    .inst 0x002011cc //  1339 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-    movz x14, #0x1c0
-    movk x14, #0x6, lsl #16
-    .inst 0x002011ce //  1343 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
-    movz x15, #0x140
-    movk x15, #0x2, lsl #16
-    .inst 0x002011cf //  1347 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-    movz x13, #0xc0
-    movk x13, #0x3, lsl #16
-    .inst 0x002011cd //  1351 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-    movz x16, #0x15c0
-    movk x16, #0x470, lsl #16
-    .inst 0x00201110 //  1355 extrh y[448] = z[7]                          scanning.py:42
-    movz x12, #0x1, lsl #16
-    .inst 0x002011cc //  1356 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
-    movz x14, #0x100
-    movk x14, #0x5, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020128e //  1360 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-    add x15, x4, #0
-    movk x15, #0x500, lsl #48
-    .inst 0x0020100f //  1288 ldx x5, [constants]                          scanning.py:32
-    movz x13, #0x1100
-    movk x13, #0x430, lsl #16
-    .inst 0x0020110d //  1364 extrh x[256] = z[3]                          scanning.py:42
-    movz x16, #0x10c0
-    movk x16, #0x420, lsl #16
-    .inst 0x00201110 //  1366 extrh x[192] = z[2]                          scanning.py:42
-    add x12, x6, #0
-    movk x12, #0x200, lsl #48
-    .inst 0x0020108c //  1367 ldz z2, [out+512*i0]                         scanning.py:69
-    movz x14, #0xf800
-    movk x14, #0x13, lsl #16
-    movk x14, #0x5, lsl #32
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1383 vecint z[1] += x[254] + 0                    scanning.py:23
-    add x15, x3, #1920
-    movk x15, #0x500, lsl #48
-    .inst 0x0020102f //  1304 ldy y5, [scratch+1920]                       scanning.py:42
-    .inst 0x00201024 //  1305 ldy y0, [constants]                          scanning.py:32
-    movk x14, #0xf9fa
-    movk x14, #0x24, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020124e //  1381 vecint z[2] -= x[318] + y[506]               scanning.py:69
-    add x13, x13, #1536, lsl #12
-    .inst 0x0020110d //  1365 extrh x[256] = z[9]                          scanning.py:42
-    add x16, x10, #1792
-    .inst 0x00201010 //  1312 ldx x6, [scratch+1792]                       scanning.py:42
-    movz x12, #0x1580
-    movk x12, #0x460, lsl #16
-    .inst 0x0020110c //  1368 extrh y[384] = z[6]                          scanning.py:42
-    movz x15, #0x11c0
-    movk x15, #0x440, lsl #16
-    .inst 0x0020110f //  1369 extrh x[448] = z[4]                          scanning.py:42
-    add x14, x4, #0
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //  1320 ldx x1, [constants]                          scanning.py:32
-    add x13, x3, #1536
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //  1321 ldx x2, [scratch+1536]                       scanning.py:42
-    movz x16, #0xf800
-    movk x16, #0x2, lsl #16
-    movk x16, #0x5, lsl #32
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1384 vecint z[0] += x[190] + 0                    scanning.py:23
-    add x12, x13, #448
-    .inst 0x0020100c //  1324 ldx x2, [scratch+1984]                       scanning.py:42
-    movz x15, #0xf17a
-    movk x15, #0x6, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1388 vecint z[0] += x[444] + y[378]               scanning.py:26
-    movz x14, #0x1000
-    movk x14, #0x450, lsl #16
-    .inst 0x0020110e //  1370 extrh x[0] = z[5]                            scanning.py:42
-    add x13, x10, #2112
-    .inst 0x0020100d //  1332 ldx x6, [scratch+2112]                       scanning.py:42
-    add x16, x15, #64
-    add x16, x16, #272, lsl #12
-    .inst 0x00201250 //  1387 vecint z[1] += x[508] + y[442]               scanning.py:26
-    movz x12, #0x1580
-    movk x12, #0x4a0, lsl #16
-    .inst 0x0020110c //  1371 extrh y[384] = z[10]                         scanning.py:42
-    movz x15, #0x15c0
-    movk x15, #0x4b0, lsl #16
-    .inst 0x0020110f //  1372 extrh y[448] = z[11]                         scanning.py:42
-    movz x14, #0x10c0
-    movk x14, #0x480, lsl #16
-    .inst 0x0020110e //  1373 extrh x[192] = z[8]                          scanning.py:42
-    add x13, x3, #2048
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //  1348 ldy y5, [scratch+2048]                       scanning.py:42
-    movz x16, #0x11c0
-    movk x16, #0x4c0, lsl #16
-    .inst 0x00201110 //  1374 extrh x[448] = z[12]                         scanning.py:42
-    movz x12, #0xe176
-    movk x12, #0x2, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1392 vecint z[0] += x[184] + y[374]               scanning.py:26
-    add x15, x13, #128
-    .inst 0x0020102f //  1356 ldy y5, [scratch+2176]                       scanning.py:42
-    add x14, x12, #64
-    add x14, x14, #272, lsl #12
-    .inst 0x0020124e //  1391 vecint z[1] += x[248] + y[438]               scanning.py:26
-    movz x13, #0x1580
-    movk x13, #0x4e0, lsl #16
-    .inst 0x0020110d //  1375 extrh y[384] = z[14]                         scanning.py:42
-    add x16, x12, #4092
-    add x16, x16, #62, lsl #12
-    .inst 0x00201250 //  1396 vecint z[0] += x[436] + y[370]               scanning.py:26
-    add x12, x15, #128
-    .inst 0x0020102c //  1365 ldy y5, [scratch+2304]                       scanning.py:42
-    movk x14, #0xf1f6
-    movk x14, #0x20, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020124e //  1389 vecint z[2] -= x[60] + y[502]                scanning.py:69
-    movz x15, #0x1000
-    movk x15, #0x4d0, lsl #16
-    .inst 0x0020110f //  1376 extrh x[0] = z[13]                           scanning.py:42
-    movz x13, #0x1040
-    movk x13, #0x540, lsl #16
-    .inst 0x0020110d //  1377 extrh x[64] = z[20]                          scanning.py:42
-    add x16, x15, #384
-    .inst 0x00201110 //  1378 extrh x[384] = z[13]                         scanning.py:42
-    movz x12, #0x15c0
-    movk x12, #0x4f0, lsl #16
-    .inst 0x0020110c //  1379 extrh y[448] = z[15]                         scanning.py:42
-    add x14, x14, #4092
-    add x14, x14, #62, lsl #12
-    .inst 0x0020124e //  1397 vecint z[2] -= x[312] + y[498]               scanning.py:69
-    movz x15, #0xd1b2
-    movk x15, #0x17, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1398 vecint z[1] += x[500] + y[434]               scanning.py:26
-    movz x13, #0x1580
-    movk x13, #0x520, lsl #16
-    .inst 0x0020110d //  1380 extrh y[384] = z[18]                         scanning.py:42
-    movz x16, #0x1100
-    movk x16, #0x510, lsl #16
-    .inst 0x00201110 //  1381 extrh x[256] = z[17]                         scanning.py:42
-    add x12, x4, #0
-    movk x12, #0x700, lsl #48
-    .inst 0x0020100c //  1374 ldx x7, [constants]                          scanning.py:32
-    movz x14, #0x10c0
-    movk x14, #0x500, lsl #16
-    .inst 0x0020110e //  1382 extrh x[192] = z[16]                         scanning.py:42
-    add x15, x3, #2368
-    .inst 0x0020100f //  1375 ldx x0, [scratch+2368]                       scanning.py:42
-    movz x13, #0x15c0
-    movk x13, #0x530, lsl #16
-    .inst 0x0020110d //  1383 extrh y[448] = z[19]                         scanning.py:42
-    movz x16, #0xd1ee
-    movk x16, #0x26, lsl #16
-    movk x16, #0x8000, lsl #32
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1401 vecint z[2] -= x[436] + y[494]               scanning.py:69
-    add x12, x3, #2240
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //  1377 ldx x2, [scratch+2240]                       scanning.py:42
-    movz x14, #0xc16e
-    movk x14, #0x2, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1400 vecint z[0] += x[176] + y[366]               scanning.py:26
-    add x15, x3, #2432
-    movk x15, #0x500, lsl #48
-    .inst 0x0020102f //  1378 ldy y5, [scratch+2432]                       scanning.py:42
-    movz x13, #0x1080
-    movk x13, #0x550, lsl #16
-    .inst 0x0020110d //  1384 extrh x[128] = z[21]                         scanning.py:42
+    .inst 0x0020102d //   391 ldy y6, [s]                          saber.py:29 > scanning.py:56
+    movz x12, #0x1180
+    movk x12, #0x7d0, lsl #16
+    .inst 0x0020110c //   397 extrh x[384] = z[61]                 saber.py:29 > scanning.py:32
     add x16, x14, #64
     add x16, x16, #272, lsl #12
-    .inst 0x00201250 //  1402 vecint z[1] += x[240] + y[430]               scanning.py:26
-    movz x12, #0x1580
-    movk x12, #0x560, lsl #16
-    .inst 0x0020110c //  1385 extrh y[384] = z[22]                         scanning.py:42
-    movz x14, #0xb16a
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1404 vecint z[0] += x[44] + y[362]                scanning.py:26
-    movz x15, #0x15c0
-    movk x15, #0x570, lsl #16
-    .inst 0x0020110f //  1386 extrh y[448] = z[23]                         scanning.py:42
-    add x13, x14, #64
-    add x13, x13, #272, lsl #12
-    .inst 0x0020124d //  1406 vecint z[1] += x[108] + y[426]               scanning.py:26
-    add x16, x12, #1024, lsl #12
-    .inst 0x00201110 //  1387 extrh y[384] = z[26]                         scanning.py:42
-    movz x12, #0x10c0
-    movk x12, #0x580, lsl #16
-    .inst 0x0020110c //  1388 extrh x[192] = z[24]                         scanning.py:42
-    add x14, x3, #2560
-    movk x14, #0x500, lsl #48
-    .inst 0x0020102e //  1384 ldy y5, [scratch+2560]                       scanning.py:42
-    add x15, x3, #2496
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //  1385 ldx x2, [scratch+2496]                       scanning.py:42
-    sub x13, x13, #68
-    sub x13, x13, #241, lsl #12
-    .inst 0x0020124d //  1408 vecint z[0] += x[168] + y[358]               scanning.py:26
-    movz x16, #0x1080
-    movk x16, #0x5c0, lsl #16
-    .inst 0x00201110 //  1389 extrh x[128] = z[28]                         scanning.py:42
-    movk x13, #0xc1ea
-    movk x13, #0x24, lsl #16
+    .inst 0x00201250 //   415 vecint z[1] += x[324] + y[450]       saber.py:29 > scanning.py:26
+    .inst 0x002010a6 //   421 stz z0,z1, [out+512*i0]              saber.py:29 > scanning.py:33
+    add x15, x12, #783, lsl #12
+    .inst 0x002011cf //   423 mac16 z[0::2] = x[64] (*) y[384]     saber.py:29 > scanning.py:56
+    movz x14, #0x40
+    .inst 0x002011ce //   427 mac16 z[0::2] += x[0] (*) y[64]      saber.py:29 > scanning.py:56
+    movz x13, #0x80
+    movk x13, #0x7, lsl #16
+    .inst 0x002011cd //   431 mac16 z[0::2] += x[448] (*) y[128]   saber.py:29 > scanning.py:56
+    add x12, x5, #192
+    movk x12, #0x400, lsl #48
+    .inst 0x0020100c //   395 ldx x4, [a+2048*i0+192]              saber.py:29 > scanning.py:58
+    add x16, x15, #304, lsl #12
+    .inst 0x002011d0 //   435 mac16 z[1::2] = x[256] (*) y[384]    saber.py:29 > scanning.py:56
+    add x15, x5, #256
+    movk x15, #0x500, lsl #48
+    .inst 0x0020100f //   396 ldx x5, [a+2048*i0+256]              saber.py:29 > scanning.py:58
+    add x14, x2, #448
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //   397 ldy y6, [s+448]                      saber.py:29 > scanning.py:58
+    movz x13, #0xc0
+    movk x13, #0x2, lsl #16
     movk x13, #0x8000, lsl #32
-    .inst 0x0020124d //  1405 vecint z[2] -= x[304] + y[490]               scanning.py:69
-    movz x12, #0x1100
-    movk x12, #0x590, lsl #16
-    .inst 0x0020110c //  1390 extrh x[256] = z[25]                         scanning.py:42
-    movz x14, #0x15c0
-    movk x14, #0x5b0, lsl #16
-    .inst 0x0020110e //  1391 extrh y[448] = z[27]                         scanning.py:42
-    movz x15, #0xa1a6
-    movk x15, #0x13, lsl #16
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1410 vecint z[1] += x[232] + y[422]               scanning.py:26
-    add x16, x4, #0
-    movk x16, #0x100, lsl #48
-    .inst 0x00201010 //  1388 ldx x1, [constants]                          scanning.py:32
-    movz x13, #0x10c0
-    movk x13, #0x5d0, lsl #16
-    .inst 0x0020110d //  1392 extrh x[192] = z[29]                         scanning.py:42
-    movz x14, #0x1000
-    movk x14, #0x550, lsl #16
-    .inst 0x0020110e //  1393 extrh x[0] = z[21]                           scanning.py:42
-    movk x15, #0xb1e6
-    movk x15, #0x20, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020124f //  1411 vecint z[2] -= x[44] + y[486]                scanning.py:69
-    movz x16, #0x15c0
-    movk x16, #0x5f0, lsl #16
-    .inst 0x00201110 //  1394 extrh y[448] = z[31]                         scanning.py:42
-    movz x13, #0x1580
-    movk x13, #0x5e0, lsl #16
-    .inst 0x0020110d //  1395 extrh y[384] = z[30]                         scanning.py:42
-    movz x14, #0x91a2
-    movk x14, #0x12, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1414 vecint z[1] += x[164] + y[418]               scanning.py:26
-    add x15, x3, #2624
+    .inst 0x0020128d //   439 matint z[0::2] -= x[128] (*) y[192]  saber.py:29 > scanning.py:60
+    add x12, x2, #384
+    movk x12, #0x700, lsl #48
+    .inst 0x0020102c //   398 ldy y7, [s+384]                      saber.py:29 > scanning.py:58
+    movz x16, #0x40
+    movk x16, #0x11, lsl #16
+    .inst 0x002011d0 //   443 mac16 z[1::2] += x[64] (*) y[64]     saber.py:29 > scanning.py:56
+    movz x15, #0x80
+    movk x15, #0x10, lsl #16
+    .inst 0x002011cf //   447 mac16 z[1::2] += x[0] (*) y[128]     saber.py:29 > scanning.py:56
+    movz x14, #0xc0
+    movk x14, #0x17, lsl #16
+    .inst 0x002011ce //   451 mac16 z[1::2] += x[448] (*) y[192]   saber.py:29 > scanning.py:56
+    add x13, x13, #64
+    add x13, x13, #256, lsl #12
+    .inst 0x0020128d //   455 matint z[1::2] -= x[128] (*) y[256]  saber.py:29 > scanning.py:60
+    add x12, x5, #576
+    movk x12, #0x700, lsl #48
+    .inst 0x0020100c //   399 ldx x7, [a+2048*i0+576]              saber.py:29 > scanning.py:58
+    add x16, x5, #320
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //   400 ldx x2, [a+2048*i0+320]              saber.py:29 > scanning.py:58
+    add x15, x5, #384
     movk x15, #0x100, lsl #48
-    .inst 0x0020100f //  1392 ldx x1, [scratch+2624]                       scanning.py:42
-    .inst 0x0020110c //  1396 extrh x[256] = z[25]                         scanning.py:42
-    add x16, x3, #2688
-    movk x16, #0x500, lsl #48
-    .inst 0x00201030 //  1393 ldy y5, [scratch+2688]                       scanning.py:42
-    sub x13, x14, #64
+    .inst 0x0020100f //   401 ldx x1, [a+2048*i0+384]              saber.py:29 > scanning.py:58
+    sub x14, x13, #4032
+    sub x14, x14, #15, lsl #12
+    .inst 0x0020128e //   459 matint z[1::2] -= x[64] (*) y[320]   saber.py:29 > scanning.py:60
     sub x13, x13, #272, lsl #12
-    .inst 0x0020124d //  1412 vecint z[0] += x[100] + y[354]               scanning.py:26
-    movk x14, #0xa1e2
-    movk x14, #0x24, lsl #16
+    .inst 0x0020128d //   463 matint z[0::2] -= x[64] (*) y[256]   saber.py:29 > scanning.py:60
+    add x12, x5, #640
+    movk x12, #0x4000, lsl #48
+    .inst 0x0020100c //   403 ldx x0,x1, [a+2048*i0+640]           saber.py:29 > scanning.py:58
+    sub x16, x14, #240, lsl #12
+    .inst 0x00201290 //   467 matint z[0::2] -= x[128] (*) y[320]  saber.py:29 > scanning.py:60
+    add x15, x13, #192
+    add x15, x15, #272, lsl #12
+    .inst 0x0020128f //   471 matint z[1::2] -= x[128] (*) y[448]  saber.py:29 > scanning.py:60
+    sub x14, x15, #208, lsl #12
+    .inst 0x0020128e //   475 matint z[0::2] -= x[320] (*) y[448]  saber.py:29 > scanning.py:60
+    add x13, x2, #512
+    movk x13, #0x700, lsl #48
+    .inst 0x0020102d //   408 ldy y7, [s+512]                      saber.py:29 > scanning.py:56
+    add x12, x15, #4032
+    add x12, x12, #47, lsl #12
+    .inst 0x0020128c //   479 matint z[1::2] -= x[320] (*) y[384]  saber.py:29 > scanning.py:60
+    movz x16, #0x1c0
+    movk x16, #0x11, lsl #16
+    .inst 0x002011d0 //   483 mac16 z[1::2] += x[64] (*) y[448]    saber.py:29 > scanning.py:56
+    sub x15, x12, #272, lsl #12
+    .inst 0x0020128f //   487 matint z[0::2] -= x[256] (*) y[384]  saber.py:29 > scanning.py:60
+    movz x14, #0x1c0
+    .inst 0x002011ce //   491 mac16 z[0::2] += x[0] (*) y[448]     saber.py:29 > scanning.py:56
+    add x13, x2, #576
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //   416 ldy y6, [s+576]                      saber.py:29 > scanning.py:58
+    movz x12, #0x180
+    movk x12, #0x7, lsl #16
+    .inst 0x002011cc //   495 mac16 z[0::2] += x[448] (*) y[384]   saber.py:29 > scanning.py:56
+    add x16, x12, #144, lsl #12
+    .inst 0x002011d0 //   499 mac16 z[1::2] += x[0] (*) y[384]     saber.py:29 > scanning.py:56
+    add x15, x5, #512
+    movk x15, #0x0, lsl #48
+    .inst 0x0020100f //   424 ldx x0, [a+2048*i0+512]              saber.py:29 > scanning.py:56
+    add x13, x13, #128
+    .inst 0x0020102d //   425 ldy y6, [s+704]                      saber.py:29 > scanning.py:58
+    add x12, x2, #640
+    movk x12, #0x700, lsl #48
+    .inst 0x0020102c //   426 ldy y7, [s+640]                      saber.py:29 > scanning.py:58
+    .inst 0x002011ce //   503 mac16 z[0::2] += x[0] (*) y[448]     saber.py:29 > scanning.py:56
+    add x15, x14, #368, lsl #12
+    .inst 0x002011cf //   507 mac16 z[1::2] += x[448] (*) y[448]   saber.py:29 > scanning.py:56
+    .inst 0x002011d0 //   511 mac16 z[1::2] += x[0] (*) y[384]     saber.py:29 > scanning.py:56
+    add x13, x12, #128
+    .inst 0x0020102d //   436 ldy y7, [s+768]                      saber.py:29 > scanning.py:58
+    add x12, x5, #960
+    movk x12, #0x0, lsl #48
+    .inst 0x0020100c //   437 ldx x0, [a+2048*i0+960]              saber.py:29 > scanning.py:58
+    movz x14, #0x180
     movk x14, #0x8000, lsl #32
-    .inst 0x0020124e //  1415 vecint z[2] -= x[296] + y[482]               scanning.py:69
-    movz x15, #0x15c0
-    movk x15, #0x630, lsl #16
-    .inst 0x0020110f //  1397 extrh y[448] = z[35]                         scanning.py:42
-    movz x12, #0x1180
-    movk x12, #0x5d0, lsl #16
-    .inst 0x0020110c //  1398 extrh x[384] = z[29]                         scanning.py:42
-    movz x16, #0x1500
-    movk x16, #0x770, lsl #16
-    .inst 0x00201110 //  1399 extrh y[256] = z[55]                         scanning.py:42
-    add x13, x3, #2752
+    .inst 0x0020128e //   515 matint z[0::2] -= x[0] (*) y[384]    saber.py:29 > scanning.py:60
+    add x16, x2, #832
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //   440 ldy y6, [s+832]                      saber.py:29 > scanning.py:58
+    add x13, x5, #832
+    movk x13, #0x700, lsl #48
+    .inst 0x0020100d //   441 ldx x7, [a+2048*i0+832]              saber.py:29 > scanning.py:58
+    add x12, x14, #64
+    add x12, x12, #256, lsl #12
+    .inst 0x0020128c //   519 matint z[1::2] -= x[0] (*) y[448]    saber.py:29 > scanning.py:60
+    add x16, x5, #896
+    movk x16, #0x0, lsl #48
+    .inst 0x00201010 //   444 ldx x0, [a+2048*i0+896]              saber.py:29 > scanning.py:58
+    add x13, x14, #64
+    .inst 0x0020128d //   523 matint z[0::2] -= x[0] (*) y[448]    saber.py:29 > scanning.py:60
+    add x16, x14, #256, lsl #12
+    .inst 0x00201290 //   527 matint z[1::2] -= x[0] (*) y[384]    saber.py:29 > scanning.py:60
+    add x13, x14, #112, lsl #12
+    .inst 0x0020128d //   531 matint z[0::2] -= x[448] (*) y[384]  saber.py:29 > scanning.py:60
+    add x16, x2, #896
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //   456 ldy y6, [s+896]                      saber.py:29 > scanning.py:58
+    add x13, x2, #960
+    movk x13, #0x700, lsl #48
+    .inst 0x0020102d //   457 ldy y7, [s+960]                      saber.py:29 > scanning.py:58
+    add x16, x14, #368, lsl #12
+    .inst 0x00201290 //   535 matint z[1::2] -= x[448] (*) y[384]  saber.py:29 > scanning.py:60
+    add x13, x5, #768
+    movk x13, #0x0, lsl #48
+    .inst 0x0020100d //   460 ldx x0, [a+2048*i0+768]              saber.py:29 > scanning.py:58
+    .inst 0x0020128e //   539 matint z[0::2] -= x[0] (*) y[384]    saber.py:29 > scanning.py:60
+    sub x16, x12, #240, lsl #12
+    .inst 0x00201290 //   543 matint z[0::2] -= x[64] (*) y[448]   saber.py:29 > scanning.py:60
+    add x13, x5, #1152
     movk x13, #0x100, lsl #48
-    .inst 0x0020100d //  1396 ldx x1, [scratch+2752]                       scanning.py:42
-    movz x14, #0x1080
-    movk x14, #0x600, lsl #16
-    .inst 0x0020110e //  1400 extrh x[128] = z[32]                         scanning.py:42
-    movz x15, #0x10c0
-    movk x15, #0x610, lsl #16
-    .inst 0x0020110f //  1401 extrh x[192] = z[33]                         scanning.py:42
-    add x12, x3, #1856
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //  1397 ldy y5, [scratch+1856]                       scanning.py:42
-    movz x16, #0x1100
-    movk x16, #0x650, lsl #16
-    .inst 0x00201110 //  1402 extrh x[256] = z[37]                         scanning.py:42
-    movz x13, #0x1580
-    movk x13, #0x620, lsl #16
-    .inst 0x0020110d //  1403 extrh y[384] = z[34]                         scanning.py:42
-    movz x14, #0x815e
-    movk x14, #0x1, lsl #16
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1420 vecint z[0] += x[96] + y[350]                scanning.py:26
-    movk x14, #0x91de
-    movk x14, #0x26, lsl #16
-    movk x14, #0x8000, lsl #32
-    .inst 0x0020124e //  1419 vecint z[2] -= x[420] + y[478]               scanning.py:69
-    movz x15, #0x1040
-    movk x15, #0x640, lsl #16
-    .inst 0x0020110f //  1404 extrh x[64] = z[36]                          scanning.py:42
+    .inst 0x0020100d //   468 ldx x1, [a+2048*i0+1152]             saber.py:29 > scanning.py:58
+    .inst 0x0020128c //   547 matint z[1::2] -= x[0] (*) y[448]    saber.py:29 > scanning.py:60
+    add x14, x2, #1024
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //   472 ldy y7, [s+1024]                     saber.py:29 > scanning.py:56
+    sub x13, x15, #352, lsl #12
+    .inst 0x002011cd //   551 mac16 z[0::2] += x[64] (*) y[448]    saber.py:29 > scanning.py:56
+    add x14, x5, #1216
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //   476 ldx x7, [a+2048*i0+1216]             saber.py:29 > scanning.py:58
+    add x14, x2, #1088
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //   477 ldy y6, [s+1088]                     saber.py:29 > scanning.py:58
+    add x14, x5, #1088
+    movk x14, #0x0, lsl #48
+    .inst 0x0020100e //   478 ldx x0, [a+2048*i0+1088]             saber.py:29 > scanning.py:58
+    .inst 0x002011cf //   555 mac16 z[1::2] += x[448] (*) y[448]   saber.py:29 > scanning.py:56
+    movz x14, #0x180
+    movk x14, #0x11, lsl #16
+    .inst 0x002011ce //   559 mac16 z[1::2] += x[64] (*) y[384]    saber.py:29 > scanning.py:56
+    add x15, x2, #1152
+    movk x15, #0x700, lsl #48
+    .inst 0x0020102f //   484 ldy y7, [s+1152]                     saber.py:29 > scanning.py:58
+    add x14, x13, #240, lsl #12
+    .inst 0x002011ce //   563 mac16 z[1::2] += x[0] (*) y[448]     saber.py:29 > scanning.py:56
+    movz x15, #0x180
+    .inst 0x002011cf //   567 mac16 z[0::2] += x[0] (*) y[384]     saber.py:29 > scanning.py:56
+    add x14, x5, #1024
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //   492 ldx x1, [a+2048*i0+1024]             saber.py:29 > scanning.py:56
+    add x15, x5, #1472
+    movk x15, #0x0, lsl #48
+    .inst 0x0020100f //   493 ldx x0, [a+2048*i0+1472]             saber.py:29 > scanning.py:58
+    .inst 0x002011cd //   571 mac16 z[0::2] += x[64] (*) y[448]    saber.py:29 > scanning.py:56
+    add x14, x2, #1216
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //   496 ldy y7, [s+1216]                     saber.py:29 > scanning.py:58
+    add x15, x13, #256, lsl #12
+    .inst 0x002011cf //   575 mac16 z[1::2] += x[64] (*) y[448]    saber.py:29 > scanning.py:56
+    sub x13, x12, #256, lsl #12
+    .inst 0x0020128d //   579 matint z[0::2] -= x[0] (*) y[448]    saber.py:29 > scanning.py:60
+    add x14, x14, #64
+    .inst 0x0020102e //   504 ldy y7, [s+1280]                     saber.py:29 > scanning.py:58
+    add x14, x5, #1408
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //   505 ldx x1, [a+2048*i0+1408]             saber.py:29 > scanning.py:58
+    .inst 0x00201290 //   583 matint z[0::2] -= x[64] (*) y[448]   saber.py:29 > scanning.py:60
+    .inst 0x0020128c //   587 matint z[1::2] -= x[0] (*) y[448]    saber.py:29 > scanning.py:60
+    add x14, x2, #1344
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //   512 ldy y6, [s+1344]                     saber.py:29 > scanning.py:58
+    add x16, x12, #4032
+    add x16, x16, #15, lsl #12
+    .inst 0x00201290 //   591 matint z[1::2] -= x[64] (*) y[384]   saber.py:29 > scanning.py:60
+    add x12, x5, #1344
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //   516 ldx x1, [a+2048*i0+1344]             saber.py:29 > scanning.py:58
+    sub x14, x16, #256, lsl #12
+    .inst 0x0020128e //   595 matint z[0::2] -= x[64] (*) y[384]   saber.py:29 > scanning.py:60
+    add x16, x2, #1472
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //   520 ldy y6, [s+1472]                     saber.py:29 > scanning.py:58
+    add x12, x2, #1408
+    movk x12, #0x700, lsl #48
+    .inst 0x0020102c //   521 ldy y7, [s+1408]                     saber.py:29 > scanning.py:58
+    add x14, x13, #272, lsl #12
+    .inst 0x0020128e //   599 matint z[1::2] -= x[64] (*) y[448]   saber.py:29 > scanning.py:60
+    add x16, x5, #1728
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //   524 ldx x1, [a+2048*i0+1728]             saber.py:29 > scanning.py:58
     add x12, x3, #1728
-    .inst 0x0020100c //  1400 ldx x0, [scratch+1728]                       scanning.py:42
-    movz x16, #0x819e
-    movk x16, #0x12, lsl #16
+    .inst 0x0020106c //   524 sty y0, [scratch+1728]               saber.py:29 > scanning.py:32
+    add x14, x2, #1792
+    .inst 0x0020102e //   525 ldy y0, [s+1792]                     saber.py:29 > scanning.py:58
+    add x16, x5, #1280
+    movk x16, #0x0, lsl #48
+    .inst 0x00201010 //   526 ldx x0, [a+2048*i0+1280]             saber.py:29 > scanning.py:58
+    .inst 0x0020128d //   603 matint z[0::2] -= x[0] (*) y[448]    saber.py:29 > scanning.py:60
+    add x12, x13, #4032
+    add x12, x12, #111, lsl #12
+    .inst 0x0020128c //   607 matint z[0::2] -= x[448] (*) y[384]  saber.py:29 > scanning.py:60
+    add x14, x2, #1536
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //   532 ldy y7, [s+1536]                     saber.py:29 > scanning.py:56
+    sub x16, x15, #224, lsl #12
+    .inst 0x002011d0 //   611 mac16 z[0::2] += x[192] (*) y[448]   saber.py:29 > scanning.py:56
+    add x13, x12, #144, lsl #12
+    .inst 0x0020128d //   615 matint z[1::2] -= x[0] (*) y[384]    saber.py:29 > scanning.py:60
+    add x14, x5, #1920
+    movk x14, #0x0, lsl #48
+    .inst 0x0020100e //   540 ldx x0, [a+2048*i0+1920]             saber.py:29 > scanning.py:58
+    .inst 0x002011cf //   619 mac16 z[1::2] += x[64] (*) y[448]    saber.py:29 > scanning.py:56
+    add x16, x5, #1600
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //   544 ldx x7, [a+2048*i0+1600]             saber.py:29 > scanning.py:58
+    add x14, x2, #1600
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //   545 ldy y6, [s+1600]                     saber.py:29 > scanning.py:58
+    movz x15, #0x180
+    movk x15, #0x13, lsl #16
+    .inst 0x002011cf //   623 mac16 z[1::2] += x[192] (*) y[384]   saber.py:29 > scanning.py:56
+    sub x16, x15, #192, lsl #12
+    .inst 0x002011d0 //   627 mac16 z[0::2] += x[448] (*) y[384]   saber.py:29 > scanning.py:56
+    add x14, x14, #64
+    .inst 0x0020102e //   552 ldy y6, [s+1664]                     saber.py:29 > scanning.py:58
+    add x15, x15, #64, lsl #12
+    .inst 0x002011cf //   631 mac16 z[1::2] += x[448] (*) y[384]   saber.py:29 > scanning.py:56
+    add x16, x5, #1536
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //   556 ldx x3, [a+2048*i0+1536]             saber.py:29 > scanning.py:56
+    add x14, x2, #1728
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //   557 ldy y7, [s+1728]                     saber.py:29 > scanning.py:58
+    sub x15, x15, #320, lsl #12
+    .inst 0x002011cf //   635 mac16 z[0::2] += x[192] (*) y[384]   saber.py:29 > scanning.py:56
+    movz x16, #0x1c0
+    movk x16, #0x13, lsl #16
+    .inst 0x002011d0 //   639 mac16 z[1::2] += x[192] (*) y[448]   saber.py:29 > scanning.py:56
+    add x14, x2, #1856
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //   564 ldy y6, [s+1856]                     saber.py:29 > scanning.py:58
+    add x15, x5, #1792
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //   565 ldx x3, [a+2048*i0+1792]             saber.py:29 > scanning.py:58
+    add x16, x5, #1984
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //   566 ldx x7, [a+2048*i0+1984]             saber.py:29 > scanning.py:58
+    movz x14, #0x17, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //   643 matint z[1::2] -= x[448] (*) y[0]    saber.py:29 > scanning.py:60
+    .inst 0x0020128d //   647 matint z[1::2] -= x[0] (*) y[384]    saber.py:29 > scanning.py:60
+    add x15, x12, #64
+    .inst 0x0020128f //   651 matint z[0::2] -= x[448] (*) y[448]  saber.py:29 > scanning.py:60
+    movz x16, #0x8000, lsl #32
+    .inst 0x00201290 //   655 matint z[0::2] -= x[0] (*) y[0]      saber.py:29 > scanning.py:60
+    add x14, x5, #1856
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //   580 ldx x7, [a+2048*i0+1856]             saber.py:29 > scanning.py:58
+    add x13, x2, #1920
+    movk x13, #0x700, lsl #48
+    .inst 0x0020102d //   581 ldy y7, [s+1920]                     saber.py:29 > scanning.py:58
+    .inst 0x0020128c //   659 matint z[0::2] -= x[448] (*) y[384]  saber.py:29 > scanning.py:60
+    sub x15, x15, #64, lsl #12
+    .inst 0x0020128f //   663 matint z[0::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+    add x16, x15, #320, lsl #12
+    .inst 0x00201290 //   667 matint z[1::2] -= x[448] (*) y[448]  saber.py:29 > scanning.py:60
+    add x14, x2, #1984
+    .inst 0x0020102e //   592 ldy y0, [s+1984]                     saber.py:29 > scanning.py:58
+    movz x13, #0x1, lsl #16
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020128d //   671 matint z[0::2] -= x[64] (*) y[0]     saber.py:29 > scanning.py:60
+    add x12, x13, #288, lsl #12
+    .inst 0x0020128c //   675 matint z[1::2] -= x[192] (*) y[0]    saber.py:29 > scanning.py:60
+    movz x15, #0x1040
+    movk x15, #0x430, lsl #16
+    .inst 0x0020110f //   681 extrh x[64] = z[3]                   saber.py:29 > scanning.py:42
+    add x16, x3, #1856
+    movk x16, #0x100, lsl #48
+    .inst 0x00201050 //   698 stx x1, [scratch+1856]               saber.py:29 > scanning.py:42
+    movz x14, #0x1000
+    movk x14, #0x420, lsl #16
+    .inst 0x0020110e //   679 extrh x[0] = z[2]                    saber.py:29 > scanning.py:42
+    movz x13, #0xf800
+    movk x13, #0x10, lsl #16
+    movk x13, #0x5, lsl #32
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //   698 vecint z[1] += x[62] + 0             saber.py:29 > scanning.py:23
+    add x12, x15, #512, lsl #12
+    .inst 0x0020110c //   682 extrh x[64] = z[5]                   saber.py:29 > scanning.py:42
+    sub x15, x16, #256
+    .inst 0x0020104f //   699 stx x1, [scratch+1600]               saber.py:29 > scanning.py:42
+    movz x16, #0x1400
+    movk x16, #0x470, lsl #16
+    .inst 0x00201110 //   683 extrh y[0] = z[7]                    saber.py:29 > scanning.py:42
+    add x14, x3, #1472
+    .inst 0x0020106e //   700 sty y0, [scratch+1472]               saber.py:29 > scanning.py:42
+    add x13, x10, #256
+    .inst 0x0020102d //   620 ldy y6, [scratch+256]                saber.py:29 > scanning.py:32
+    movz x12, #0x15c0
+    movk x12, #0x460, lsl #16
+    .inst 0x0020110c //   680 extrh y[448] = z[6]                  saber.py:29 > scanning.py:42
+    add x15, x3, #0
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //   624 ldx x7, [scratch]                    saber.py:29 > scanning.py:32
+    movz x16, #0xf800
+    movk x16, #0x7, lsl #16
+    movk x16, #0x5, lsl #32
     movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1421 vecint z[1] += x[160] + y[414]               scanning.py:26
-    movz x13, #0x15c0
-    movk x13, #0x670, lsl #16
-    .inst 0x0020110d //  1405 extrh y[448] = z[39]                         scanning.py:42
-    movz x14, #0x1580
-    movk x14, #0x660, lsl #16
-    .inst 0x0020110e //  1406 extrh y[384] = z[38]                         scanning.py:42
-    movz x15, #0x1080
-    movk x15, #0x650, lsl #16
-    .inst 0x0020110f //  1407 extrh x[128] = z[37]                         scanning.py:42
-    sub x12, x16, #4
-    sub x12, x12, #17, lsl #12
-    .inst 0x0020124c //  1425 vecint z[1] += x[92] + y[410]                scanning.py:26
-    add x16, x15, #768, lsl #12
-    .inst 0x00201110 //  1408 extrh x[128] = z[40]                         scanning.py:42
-    movz x13, #0x10c0
-    movk x13, #0x690, lsl #16
-    .inst 0x0020110d //  1409 extrh x[192] = z[41]                         scanning.py:42
-    movz x14, #0x1180
-    movk x14, #0x610, lsl #16
-    .inst 0x0020110e //  1410 extrh x[384] = z[33]                         scanning.py:42
-    movk x12, #0x81da
-    movk x12, #0x26, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020124c //  1427 vecint z[2] -= x[416] + y[474]               scanning.py:69
+    .inst 0x00201250 //   696 vecint z[0] += x[510] + 0            saber.py:29 > scanning.py:23
+    movz x14, #0x1000
+    movk x14, #0x440, lsl #16
+    .inst 0x0020110e //   684 extrh x[0] = z[4]                    saber.py:29 > scanning.py:42
+    add x13, x15, #128
+    .inst 0x0020100d //   632 ldx x7, [scratch+128]                saber.py:29 > scanning.py:32
+    movk x16, #0xf1ba
+    movk x16, #0x0, lsl #32
+    .inst 0x00201250 //   701 vecint z[0] += x[508] + y[442]       saber.py:29 > scanning.py:26
+    add x12, x15, #384
+    .inst 0x0020100c //   636 ldx x7, [scratch+384]                saber.py:29 > scanning.py:32
+    add x15, x10, #512
+    .inst 0x0020102f //   637 ldy y6, [scratch+512]                saber.py:29 > scanning.py:32
+    add x14, x16, #64
+    add x14, x14, #144, lsl #12
+    .inst 0x0020124e //   702 vecint z[1] += x[60] + y[506]        saber.py:29 > scanning.py:26
+    movz x13, #0x1400
+    movk x13, #0x4b0, lsl #16
+    .inst 0x0020110d //   685 extrh y[0] = z[11]                   saber.py:29 > scanning.py:42
+    add x16, x3, #1216
+    .inst 0x00201070 //   702 sty y0, [scratch+1216]               saber.py:29 > scanning.py:42
+    movz x12, #0x1000
+    movk x12, #0x480, lsl #16
+    .inst 0x0020110c //   686 extrh x[0] = z[8]                    saber.py:29 > scanning.py:42
     movz x15, #0x15c0
-    movk x15, #0x6b0, lsl #16
-    .inst 0x0020110f //  1411 extrh y[448] = z[43]                         scanning.py:42
-    sub x16, x12, #4
-    sub x16, x16, #33, lsl #12
-    .inst 0x00201250 //  1431 vecint z[2] -= x[284] + y[470]               scanning.py:69
-    add x13, x3, #1600
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //  1406 ldy y5, [scratch+1600]                       scanning.py:42
-    movz x14, #0x715a
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1424 vecint z[0] += x[28] + y[346]                scanning.py:26
-    sub x12, x13, #256
-    .inst 0x0020102c //  1407 ldy y5, [scratch+1344]                       scanning.py:42
-    add x15, x3, #1216
-    .inst 0x0020100f //  1408 ldx x0, [scratch+1216]                       scanning.py:42
-    movz x16, #0x1580
-    movk x16, #0x6a0, lsl #16
-    .inst 0x00201110 //  1412 extrh y[384] = z[42]                         scanning.py:42
-    add x13, x14, #60
-    add x13, x13, #287, lsl #12
-    .inst 0x0020124d //  1429 vecint z[1] += x[152] + y[406]               scanning.py:26
+    movk x15, #0x4a0, lsl #16
+    .inst 0x0020110f //   687 extrh y[448] = z[10]                 saber.py:29 > scanning.py:42
+    sub x14, x14, #68
+    sub x14, x14, #145, lsl #12
+    .inst 0x0020124e //   705 vecint z[0] += x[504] + y[438]       saber.py:29 > scanning.py:26
+    movz x13, #0x1040
+    movk x13, #0x490, lsl #16
+    .inst 0x0020110d //   688 extrh x[64] = z[9]                   saber.py:29 > scanning.py:42
+    add x16, x3, #1344
+    movk x16, #0x100, lsl #48
+    .inst 0x00201050 //   705 stx x1, [scratch+1344]               saber.py:29 > scanning.py:42
+    add x12, x14, #64
+    add x12, x12, #144, lsl #12
+    .inst 0x0020124c //   706 vecint z[1] += x[56] + y[502]        saber.py:29 > scanning.py:26
+    add x15, x13, #1024, lsl #12
+    .inst 0x0020110f //   689 extrh x[64] = z[13]                  saber.py:29 > scanning.py:42
+    movz x14, #0x1400
+    movk x14, #0x4f0, lsl #16
+    .inst 0x0020110e //   690 extrh y[0] = z[15]                   saber.py:29 > scanning.py:42
+    add x13, x3, #640
+    movk x13, #0x700, lsl #48
+    .inst 0x0020100d //   672 ldx x7, [scratch+640]                saber.py:29 > scanning.py:32
+    sub x16, x16, #256
+    .inst 0x00201050 //   706 stx x1, [scratch+1088]               saber.py:29 > scanning.py:42
+    add x12, x10, #768
+    .inst 0x0020102c //   673 ldy y6, [scratch+768]                saber.py:29 > scanning.py:32
+    movz x15, #0x1000
+    movk x15, #0x4c0, lsl #16
+    .inst 0x0020110f //   691 extrh x[0] = z[12]                   saber.py:29 > scanning.py:42
     movz x14, #0x15c0
-    movk x14, #0x6f0, lsl #16
-    .inst 0x0020110e //  1413 extrh y[448] = z[47]                         scanning.py:42
+    movk x14, #0x4e0, lsl #16
+    .inst 0x0020110e //   692 extrh y[448] = z[14]                 saber.py:29 > scanning.py:42
+    movz x13, #0xd1b2
+    movk x13, #0x7, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //   709 vecint z[0] += x[500] + y[434]       saber.py:29 > scanning.py:26
+    add x16, x13, #64
+    add x16, x16, #144, lsl #12
+    .inst 0x00201250 //   710 vecint z[1] += x[52] + y[498]        saber.py:29 > scanning.py:26
+    add x12, x15, #1024, lsl #12
+    .inst 0x0020110c //   693 extrh x[0] = z[16]                   saber.py:29 > scanning.py:42
+    add x15, x3, #960
+    .inst 0x0020106f //   707 sty y0, [scratch+960]                saber.py:29 > scanning.py:42
+    add x14, x10, #1024
+    .inst 0x0020102e //   683 ldy y6, [scratch+1024]               saber.py:29 > scanning.py:32
+    add x13, x3, #896
+    movk x13, #0x700, lsl #48
+    .inst 0x0020100d //   684 ldx x7, [scratch+896]                saber.py:29 > scanning.py:32
+    movz x16, #0x1040
+    movk x16, #0x510, lsl #16
+    .inst 0x00201110 //   694 extrh x[64] = z[17]                  saber.py:29 > scanning.py:42
+    movz x12, #0x15c0
+    movk x12, #0x520, lsl #16
+    .inst 0x0020110c //   695 extrh y[448] = z[18]                 saber.py:29 > scanning.py:42
+    movz x15, #0xc1ae
+    movk x15, #0x7, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //   713 vecint z[0] += x[496] + y[430]       saber.py:29 > scanning.py:26
+    movz x14, #0x1400
+    movk x14, #0x530, lsl #16
+    .inst 0x0020110e //   696 extrh y[0] = z[19]                   saber.py:29 > scanning.py:42
+    add x13, x13, #256
+    .inst 0x0020100d //   687 ldx x7, [scratch+1152]               saber.py:29 > scanning.py:32
+    add x16, x10, #1280
+    .inst 0x00201030 //   688 ldy y6, [scratch+1280]               saber.py:29 > scanning.py:32
+    add x12, x15, #64
+    add x12, x12, #144, lsl #12
+    .inst 0x0020124c //   714 vecint z[1] += x[48] + y[494]        saber.py:29 > scanning.py:26
+    add x15, x3, #832
+    movk x15, #0x100, lsl #48
+    .inst 0x0020104f //   711 stx x1, [scratch+832]                saber.py:29 > scanning.py:42
+    movz x14, #0x1000
+    movk x14, #0x540, lsl #16
+    .inst 0x0020110e //   697 extrh x[0] = z[20]                   saber.py:29 > scanning.py:42
+    add x13, x3, #704
+    .inst 0x0020106d //   713 sty y0, [scratch+704]                saber.py:29 > scanning.py:42
+    movz x16, #0x15c0
+    movk x16, #0x560, lsl #16
+    .inst 0x00201110 //   698 extrh y[448] = z[22]                 saber.py:29 > scanning.py:42
+    sub x12, x12, #68
+    sub x12, x12, #145, lsl #12
+    .inst 0x0020124c //   717 vecint z[0] += x[492] + y[426]       saber.py:29 > scanning.py:26
+    add x15, x3, #1408
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //   691 ldx x7, [scratch+1408]               saber.py:29 > scanning.py:32
+    movz x14, #0x1040
+    movk x14, #0x550, lsl #16
+    .inst 0x0020110e //   699 extrh x[64] = z[21]                  saber.py:29 > scanning.py:42
+    movz x13, #0x1400
+    movk x13, #0x570, lsl #16
+    .inst 0x0020110d //   700 extrh y[0] = z[23]                   saber.py:29 > scanning.py:42
+    add x16, x10, #1536
+    .inst 0x00201030 //   693 ldy y6, [scratch+1536]               saber.py:29 > scanning.py:32
+    add x12, x3, #576
+    movk x12, #0x100, lsl #48
+    .inst 0x0020104c //   716 stx x1, [scratch+576]                saber.py:29 > scanning.py:42
+    add x15, x3, #448
+    .inst 0x0020106f //   717 sty y0, [scratch+448]                saber.py:29 > scanning.py:42
+    movz x14, #0xb1ea
+    movk x14, #0x10, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //   718 vecint z[1] += x[44] + y[490]        saber.py:29 > scanning.py:26
+    movz x13, #0x1040
+    movk x13, #0x590, lsl #16
+    .inst 0x0020110d //   701 extrh x[64] = z[25]                  saber.py:29 > scanning.py:42
+    movz x16, #0x1000
+    movk x16, #0x580, lsl #16
+    .inst 0x00201110 //   702 extrh x[0] = z[24]                   saber.py:29 > scanning.py:42
+    movz x12, #0x15c0
+    movk x12, #0x5a0, lsl #16
+    .inst 0x0020110c //   703 extrh y[448] = z[26]                 saber.py:29 > scanning.py:42
+    movz x15, #0x1400
+    movk x15, #0x5b0, lsl #16
+    .inst 0x0020110f //   704 extrh y[0] = z[27]                   saber.py:29 > scanning.py:42
+    sub x14, x14, #68
+    sub x14, x14, #145, lsl #12
+    .inst 0x0020124e //   721 vecint z[0] += x[488] + y[422]       saber.py:29 > scanning.py:26
+    add x13, x10, #1792
+    .inst 0x0020102d //   698 ldy y6, [scratch+1792]               saber.py:29 > scanning.py:32
+    add x16, x14, #64
+    add x16, x16, #144, lsl #12
+    .inst 0x00201250 //   722 vecint z[1] += x[40] + y[486]        saber.py:29 > scanning.py:26
+    movz x12, #0x1000
+    movk x12, #0x5c0, lsl #16
+    .inst 0x0020110c //   705 extrh x[0] = z[28]                   saber.py:29 > scanning.py:42
+    movz x15, #0x15c0
+    movk x15, #0x5e0, lsl #16
+    .inst 0x0020110f //   706 extrh y[448] = z[30]                 saber.py:29 > scanning.py:42
+    add x14, x3, #192
+    .inst 0x0020106e //   721 sty y0, [scratch+192]                saber.py:29 > scanning.py:42
+    movz x13, #0x1400
+    movk x13, #0x5f0, lsl #16
+    .inst 0x0020110d //   707 extrh y[0] = z[31]                   saber.py:29 > scanning.py:42
+    add x16, x3, #320
+    movk x16, #0x100, lsl #48
+    .inst 0x00201050 //   718 stx x1, [scratch+320]                saber.py:29 > scanning.py:42
+    movz x12, #0x1040
+    movk x12, #0x5d0, lsl #16
+    .inst 0x0020110c //   708 extrh x[64] = z[29]                  saber.py:29 > scanning.py:42
+    movz x15, #0x91e2
+    movk x15, #0x10, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //   726 vecint z[1] += x[36] + y[482]        saber.py:29 > scanning.py:26
+    add x14, x3, #1664
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //   702 ldx x7, [scratch+1664]               saber.py:29 > scanning.py:32
+    sub x13, x15, #64
+    sub x13, x13, #144, lsl #12
+    .inst 0x0020124d //   725 vecint z[0] += x[484] + y[418]       saber.py:29 > scanning.py:26
+    add x16, x14, #256
+    .inst 0x00201010 //   703 ldx x7, [scratch+1920]               saber.py:29 > scanning.py:32
+    movz x12, #0x1000
+    movk x12, #0x600, lsl #16
+    .inst 0x0020110c //   709 extrh x[0] = z[32]                   saber.py:29 > scanning.py:42
+    movz x15, #0x15c0
+    movk x15, #0x620, lsl #16
+    .inst 0x0020110f //   710 extrh y[448] = z[34]                 saber.py:29 > scanning.py:42
+    .inst 0x00201063 //   724 sty y0, [scratch]                    saber.py:29 > scanning.py:42
+    movz x14, #0x1400
+    movk x14, #0x630, lsl #16
+    .inst 0x0020110e //   711 extrh y[0] = z[35]                   saber.py:29 > scanning.py:42
+    add x13, x3, #64
+    movk x13, #0x100, lsl #48
+    .inst 0x0020104d //   725 stx x1, [scratch+64]                 saber.py:29 > scanning.py:42
+    movz x16, #0x1040
+    movk x16, #0x610, lsl #16
+    .inst 0x00201110 //   712 extrh x[64] = z[33]                  saber.py:29 > scanning.py:42
+    movz x12, #0x81de
+    movk x12, #0x10, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //   730 vecint z[1] += x[32] + y[478]        saber.py:29 > scanning.py:26
+    add x15, x3, #256
+    .inst 0x0020106f //   728 sty y0, [scratch+256]                saber.py:29 > scanning.py:42
+    add x14, x14, #1024, lsl #12
+    .inst 0x0020110e //   713 extrh y[0] = z[39]                   saber.py:29 > scanning.py:42
+    add x13, x13, #64
+    .inst 0x0020104d //   729 stx x1, [scratch+128]                saber.py:29 > scanning.py:42
+    add x16, x16, #1024, lsl #12
+    .inst 0x00201110 //   714 extrh x[64] = z[37]                  saber.py:29 > scanning.py:42
+    add x12, x13, #256
+    .inst 0x0020104c //   731 stx x1, [scratch+384]                saber.py:29 > scanning.py:42
+    add x15, x10, #1984
+    .inst 0x0020102f //   708 ldy y6, [scratch+1984]               saber.py:29 > scanning.py:32
+    movz x14, #0x819e
+    movk x14, #0x7, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //   729 vecint z[0] += x[480] + y[414]       saber.py:29 > scanning.py:26
+    add x13, x3, #2048
+    movk x13, #0x700, lsl #48
+    .inst 0x0020100d //   709 ldx x7, [scratch+2048]               saber.py:29 > scanning.py:32
+    movz x16, #0x1000
+    movk x16, #0x640, lsl #16
+    .inst 0x00201110 //   715 extrh x[0] = z[36]                   saber.py:29 > scanning.py:42
+    movz x12, #0x15c0
+    movk x12, #0x660, lsl #16
+    .inst 0x0020110c //   716 extrh y[448] = z[38]                 saber.py:29 > scanning.py:42
+    add x15, x3, #512
+    .inst 0x0020106f //   730 sty y0, [scratch+512]                saber.py:29 > scanning.py:42
+    add x14, x14, #60
+    add x14, x14, #143, lsl #12
+    .inst 0x0020124e //   734 vecint z[1] += x[28] + y[474]        saber.py:29 > scanning.py:26
+    movz x13, #0x1400
+    movk x13, #0x6b0, lsl #16
+    .inst 0x0020110d //   717 extrh y[0] = z[43]                   saber.py:29 > scanning.py:42
+    add x16, x10, #2112
+    .inst 0x00201030 //   711 ldy y6, [scratch+2112]               saber.py:29 > scanning.py:32
+    sub x12, x14, #64
+    sub x12, x12, #144, lsl #12
+    .inst 0x0020124c //   733 vecint z[0] += x[476] + y[410]       saber.py:29 > scanning.py:26
+    add x15, x3, #2176
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //   712 ldx x7, [scratch+2176]               saber.py:29 > scanning.py:32
+    add x14, x10, #2240
+    .inst 0x0020102e //   713 ldy y6, [scratch+2240]               saber.py:29 > scanning.py:32
+    movz x13, #0x1040
+    movk x13, #0x690, lsl #16
+    .inst 0x0020110d //   718 extrh x[64] = z[41]                  saber.py:29 > scanning.py:42
+    add x16, x3, #640
+    movk x16, #0x100, lsl #48
+    .inst 0x00201050 //   735 stx x1, [scratch+640]                saber.py:29 > scanning.py:42
+    add x12, x3, #768
+    .inst 0x0020106c //   734 sty y0, [scratch+768]                saber.py:29 > scanning.py:42
+    movz x15, #0x15c0
+    movk x15, #0x6a0, lsl #16
+    .inst 0x0020110f //   719 extrh y[448] = z[42]                 saber.py:29 > scanning.py:42
+    movz x14, #0x1000
+    movk x14, #0x680, lsl #16
+    .inst 0x0020110e //   720 extrh x[0] = z[40]                   saber.py:29 > scanning.py:42
+    movz x13, #0x61d6
+    movk x13, #0x10, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //   738 vecint z[1] += x[24] + y[470]        saber.py:29 > scanning.py:26
+    sub x16, x13, #64
+    sub x16, x16, #144, lsl #12
+    .inst 0x00201250 //   737 vecint z[0] += x[472] + y[406]       saber.py:29 > scanning.py:26
+    movz x12, #0x1400
+    movk x12, #0x6f0, lsl #16
+    .inst 0x0020110c //   721 extrh y[0] = z[47]                   saber.py:29 > scanning.py:42
+    add x15, x10, #2368
+    .inst 0x0020102f //   715 ldy y6, [scratch+2368]               saber.py:29 > scanning.py:32
+    movz x14, #0x15c0
+    movk x14, #0x6e0, lsl #16
+    .inst 0x0020110e //   722 extrh y[448] = z[46]                 saber.py:29 > scanning.py:42
+    movz x13, #0x1000
+    movk x13, #0x6c0, lsl #16
+    .inst 0x0020110d //   723 extrh x[0] = z[44]                   saber.py:29 > scanning.py:42
+    add x16, x3, #2304
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //   717 ldx x7, [scratch+2304]               saber.py:29 > scanning.py:32
+    movz x12, #0x5192
+    movk x12, #0x7, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //   741 vecint z[0] += x[468] + y[402]       saber.py:29 > scanning.py:26
+    add x15, x10, #2496
+    .inst 0x0020102f //   718 ldy y6, [scratch+2496]               saber.py:29 > scanning.py:32
+    movz x14, #0x1040
+    movk x14, #0x6d0, lsl #16
+    .inst 0x0020110e //   724 extrh x[64] = z[45]                  saber.py:29 > scanning.py:42
+    add x13, x16, #128
+    .inst 0x0020100d //   719 ldx x7, [scratch+2432]               saber.py:29 > scanning.py:32
+    add x16, x12, #64
+    add x16, x16, #144, lsl #12
+    .inst 0x00201250 //   742 vecint z[1] += x[20] + y[466]        saber.py:29 > scanning.py:26
+    movz x12, #0x1000
+    movk x12, #0x700, lsl #16
+    .inst 0x0020110c //   725 extrh x[0] = z[48]                   saber.py:29 > scanning.py:42
+    movz x15, #0x15c0
+    movk x15, #0x720, lsl #16
+    .inst 0x0020110f //   726 extrh y[448] = z[50]                 saber.py:29 > scanning.py:42
+    sub x14, x16, #68
+    sub x14, x14, #145, lsl #12
+    .inst 0x0020124e //   745 vecint z[0] += x[464] + y[398]       saber.py:29 > scanning.py:26
+    add x13, x3, #1024
+    .inst 0x0020106d //   738 sty y0, [scratch+1024]               saber.py:29 > scanning.py:42
+    add x16, x3, #896
+    movk x16, #0x100, lsl #48
+    .inst 0x00201050 //   741 stx x1, [scratch+896]                saber.py:29 > scanning.py:42
+    movz x12, #0x1040
+    movk x12, #0x710, lsl #16
+    .inst 0x0020110c //   727 extrh x[64] = z[49]                  saber.py:29 > scanning.py:42
+    movz x15, #0x1400
+    movk x15, #0x730, lsl #16
+    .inst 0x0020110f //   728 extrh y[0] = z[51]                   saber.py:29 > scanning.py:42
+    add x14, x3, #2560
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //   722 ldx x7, [scratch+2560]               saber.py:29 > scanning.py:32
+    movz x13, #0x41ce
+    movk x13, #0x10, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //   746 vecint z[1] += x[16] + y[462]        saber.py:29 > scanning.py:26
+    sub x16, x8, #3327, lsl #12
+    .inst 0x00201110 //   729 extrh x[0] = z[52]                   saber.py:29 > scanning.py:42
+    add x12, x10, #2624
+    .inst 0x0020102c //   723 ldy y6, [scratch+2624]               saber.py:29 > scanning.py:32
+    movz x15, #0x15c0
+    movk x15, #0x760, lsl #16
+    .inst 0x0020110f //   730 extrh y[448] = z[54]                 saber.py:29 > scanning.py:42
+    sub x14, x13, #68
+    sub x14, x14, #145, lsl #12
+    .inst 0x0020124e //   749 vecint z[0] += x[460] + y[394]       saber.py:29 > scanning.py:26
+    add x13, x3, #2688
+    movk x13, #0x700, lsl #48
+    .inst 0x0020100d //   725 ldx x7, [scratch+2688]               saber.py:29 > scanning.py:32
+    add x16, x10, #2752
+    .inst 0x00201030 //   726 ldy y6, [scratch+2752]               saber.py:29 > scanning.py:32
+    add x12, x3, #1152
+    movk x12, #0x100, lsl #48
+    .inst 0x0020104c //   744 stx x1, [scratch+1152]               saber.py:29 > scanning.py:42
+    add x15, x3, #1280
+    .inst 0x0020106f //   745 sty y0, [scratch+1280]               saber.py:29 > scanning.py:42
+    movz x14, #0x1400
+    movk x14, #0x770, lsl #16
+    .inst 0x0020110e //   731 extrh y[0] = z[55]                   saber.py:29 > scanning.py:42
+    movz x13, #0x1040
+    movk x13, #0x750, lsl #16
+    .inst 0x0020110d //   732 extrh x[64] = z[53]                  saber.py:29 > scanning.py:42
+    movz x16, #0x31ca
+    movk x16, #0x10, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //   750 vecint z[1] += x[12] + y[458]        saber.py:29 > scanning.py:26
+    movz x12, #0x15c0
+    movk x12, #0x7a0, lsl #16
+    .inst 0x0020110c //   733 extrh y[448] = z[58]                 saber.py:29 > scanning.py:42
+    sub x15, x8, #2303, lsl #12
+    .inst 0x0020110f //   734 extrh x[0] = z[56]                   saber.py:29 > scanning.py:42
+    sub x14, x16, #68
+    sub x14, x14, #145, lsl #12
+    .inst 0x0020124e //   753 vecint z[0] += x[456] + y[390]       saber.py:29 > scanning.py:26
+    movz x13, #0x11c0
+    movk x13, #0x7c0, lsl #16
+    .inst 0x0020110d //   735 extrh x[448] = z[60]                 saber.py:29 > scanning.py:42
+    add x16, x10, #1728
+    .inst 0x00201030 //   730 ldy y6, [scratch+1728]               saber.py:29 > scanning.py:32
+    add x12, x3, #1536
+    .inst 0x0020106c //   748 sty y0, [scratch+1536]               saber.py:29 > scanning.py:42
+    movz x15, #0x1400
+    movk x15, #0x7b0, lsl #16
+    .inst 0x0020110f //   736 extrh y[0] = z[59]                   saber.py:29 > scanning.py:42
+    add x14, x3, #1664
+    .inst 0x0020106e //   753 sty y0, [scratch+1664]               saber.py:29 > scanning.py:42
+    add x13, x3, #1408
+    movk x13, #0x100, lsl #48
+    .inst 0x0020104d //   749 stx x1, [scratch+1408]               saber.py:29 > scanning.py:42
+    movz x16, #0x1040
+    movk x16, #0x790, lsl #16
+    .inst 0x00201110 //   737 extrh x[64] = z[57]                  saber.py:29 > scanning.py:42
+    movz x12, #0x21c6
+    movk x12, #0x10, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //   754 vecint z[1] += x[8] + y[454]         saber.py:29 > scanning.py:26
+    movz x15, #0x15c0
+    movk x15, #0x7e0, lsl #16
+    .inst 0x0020110f //   738 extrh y[448] = z[62]                 saber.py:29 > scanning.py:42
+    movz x14, #0x1400
+    movk x14, #0x7f0, lsl #16
+    .inst 0x0020110e //   739 extrh y[0] = z[63]                   saber.py:29 > scanning.py:42
+    sub x13, x8, #1023, lsl #12
+    .inst 0x0020110d //   740 extrh x[0] = z[61]                   saber.py:29 > scanning.py:42
+    sub x16, x12, #68
+    sub x16, x16, #161, lsl #12
+    .inst 0x00201250 //   757 vecint z[0] += x[388] + y[386]       saber.py:29 > scanning.py:26
+    add x12, x2, #0
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //   734 ldy y6, [s]                          saber.py:29 > scanning.py:56
+    add x15, x16, #64
+    add x15, x15, #272, lsl #12
+    .inst 0x0020124f //   758 vecint z[1] += x[452] + y[450]       saber.py:29 > scanning.py:26
+    add x14, x6, #128
+    .inst 0x002010ae //   764 stz z0,z1, [out+512*i0+128]          saber.py:29 > scanning.py:37
+    add x13, x5, #128
+    movk x13, #0x700, lsl #48
+    .inst 0x0020100d //   735 ldx x7, [a+2048*i0+128]              saber.py:29 > scanning.py:58
+    movz x16, #0x180
+    movk x16, #0x812, lsl #16
+    .inst 0x002011d0 //   766 mac16 z[1::2] = x[128] (*) y[384]    saber.py:29 > scanning.py:56
+    movz x12, #0x40
+    movk x12, #0x15, lsl #16
+    .inst 0x002011cc //   770 mac16 z[1::2] += x[320] (*) y[64]    saber.py:29 > scanning.py:56
+    movz x15, #0x80
+    movk x15, #0x14, lsl #16
+    .inst 0x002011cf //   774 mac16 z[1::2] += x[256] (*) y[128]   saber.py:29 > scanning.py:56
+    movz x14, #0xc0
+    movk x14, #0x17, lsl #16
+    .inst 0x002011ce //   778 mac16 z[1::2] += x[448] (*) y[192]   saber.py:29 > scanning.py:56
+    add x13, x2, #384
+    movk x13, #0x700, lsl #48
+    .inst 0x0020102d //   738 ldy y7, [s+384]                      saber.py:29 > scanning.py:58
+    add x16, x5, #64
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //   739 ldx x6, [a+2048*i0+64]               saber.py:29 > scanning.py:58
+    movz x12, #0x180
+    movk x12, #0x805, lsl #16
+    .inst 0x002011cc //   782 mac16 z[0::2] = x[320] (*) y[384]    saber.py:29 > scanning.py:56
+    movz x15, #0x40
+    movk x15, #0x4, lsl #16
+    .inst 0x002011cf //   786 mac16 z[0::2] += x[256] (*) y[64]    saber.py:29 > scanning.py:56
+    movz x14, #0x80
+    movk x14, #0x7, lsl #16
+    .inst 0x002011ce //   790 mac16 z[0::2] += x[448] (*) y[128]   saber.py:29 > scanning.py:56
+    movz x13, #0xc0
+    movk x13, #0x6, lsl #16
+    .inst 0x002011cd //   794 mac16 z[0::2] += x[384] (*) y[192]   saber.py:29 > scanning.py:56
+    add x16, x5, #0
+    movk x16, #0x400, lsl #48
+    .inst 0x00201010 //   741 ldx x4, [a+2048*i0]                  saber.py:29 > scanning.py:56
+    add x12, x5, #448
+    movk x12, #0x700, lsl #48
+    .inst 0x0020100c //   742 ldx x7, [a+2048*i0+448]              saber.py:29 > scanning.py:58
+    add x15, x2, #576
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //   743 ldy y1, [s+576]                      saber.py:29 > scanning.py:58
+    add x14, x2, #512
+    movk x14, #0x300, lsl #48
+    .inst 0x0020102e //   744 ldy y3, [s+512]                      saber.py:29 > scanning.py:56
+    movz x13, #0x100
+    movk x13, #0x4, lsl #16
+    .inst 0x002011cd //   798 mac16 z[0::2] += x[256] (*) y[256]   saber.py:29 > scanning.py:56
+    movz x16, #0x140
+    movk x16, #0x7, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //   802 matint z[0::2] -= x[448] (*) y[320]  saber.py:29 > scanning.py:60
+    add x12, x13, #288, lsl #12
+    .inst 0x002011cc //   806 mac16 z[1::2] += x[384] (*) y[256]   saber.py:29 > scanning.py:56
+    add x15, x5, #384
+    movk x15, #0x600, lsl #48
+    .inst 0x0020100f //   746 ldx x6, [a+2048*i0+384]              saber.py:29 > scanning.py:58
+    sub x14, x16, #3968
+    sub x14, x14, #15, lsl #12
+    .inst 0x0020128e //   810 matint z[0::2] -= x[384] (*) y[448]  saber.py:29 > scanning.py:60
+    add x16, x2, #640
+    movk x16, #0x400, lsl #48
+    .inst 0x00201030 //   747 ldy y4, [s+640]                      saber.py:29 > scanning.py:58
+    add x12, x2, #448
+    movk x12, #0x200, lsl #48
+    .inst 0x0020102c //   748 ldy y2, [s+448]                      saber.py:29 > scanning.py:58
+    sub x15, x14, #320
+    sub x15, x15, #64, lsl #12
+    .inst 0x0020128f //   814 matint z[0::2] -= x[128] (*) y[128]  saber.py:29 > scanning.py:60
+    movz x14, #0x140
+    movk x14, #0x14, lsl #16
+    .inst 0x002011ce //   818 mac16 z[1::2] += x[256] (*) y[320]   saber.py:29 > scanning.py:56
+    add x16, x5, #768
+    movk x16, #0x4400, lsl #48
+    .inst 0x00201010 //   751 ldx x4,x5, [a+2048*i0+768]           saber.py:29 > scanning.py:58
+    add x12, x15, #320
+    add x12, x12, #336, lsl #12
+    .inst 0x0020128c //   822 matint z[1::2] -= x[448] (*) y[448]  saber.py:29 > scanning.py:60
+    add x15, x15, #320, lsl #12
+    .inst 0x0020128f //   826 matint z[1::2] -= x[384] (*) y[128]  saber.py:29 > scanning.py:60
+    add x14, x5, #704
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //   755 ldx x2, [a+2048*i0+704]              saber.py:29 > scanning.py:58
+    movz x16, #0xc0
+    movk x16, #0x15, lsl #16
+    .inst 0x002011d0 //   830 mac16 z[1::2] += x[320] (*) y[192]   saber.py:29 > scanning.py:56
+    movz x12, #0x40
+    movk x12, #0x14, lsl #16
+    .inst 0x002011cc //   834 mac16 z[1::2] += x[256] (*) y[64]    saber.py:29 > scanning.py:56
+    sub x15, x13, #64
+    .inst 0x002011cf //   838 mac16 z[0::2] += x[256] (*) y[192]   saber.py:29 > scanning.py:56
+    add x14, x5, #640
+    movk x14, #0x400, lsl #48
+    .inst 0x0020100e //   765 ldx x4, [a+2048*i0+640]              saber.py:29 > scanning.py:58
+    add x16, x2, #704
+    movk x16, #0x700, lsl #48
+    .inst 0x00201030 //   766 ldy y7, [s+704]                      saber.py:29 > scanning.py:58
+    add x12, x13, #224, lsl #12
+    .inst 0x002011cc //   842 mac16 z[1::2] += x[128] (*) y[256]   saber.py:29 > scanning.py:56
+    movz x15, #0x40
+    movk x15, #0x2, lsl #16
+    .inst 0x002011cf //   846 mac16 z[0::2] += x[128] (*) y[64]    saber.py:29 > scanning.py:56
+    .inst 0x002011cd //   850 mac16 z[0::2] += x[256] (*) y[256]   saber.py:29 > scanning.py:56
+    add x14, x5, #576
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //   775 ldx x2, [a+2048*i0+576]              saber.py:29 > scanning.py:58
+    add x16, x15, #384
+    .inst 0x002011d0 //   854 mac16 z[0::2] += x[128] (*) y[448]   saber.py:29 > scanning.py:56
+    add x12, x2, #768
+    movk x12, #0x300, lsl #48
+    .inst 0x0020102c //   779 ldy y3, [s+768]                      saber.py:29 > scanning.py:58
+    add x15, x16, #288, lsl #12
+    .inst 0x002011cf //   858 mac16 z[1::2] += x[256] (*) y[448]   saber.py:29 > scanning.py:56
+    movz x13, #0xc0
+    movk x13, #0x12, lsl #16
+    .inst 0x002011cd //   862 mac16 z[1::2] += x[128] (*) y[192]   saber.py:29 > scanning.py:56
+    sub x14, x14, #64
+    .inst 0x0020100e //   787 ldx x2, [a+2048*i0+512]              saber.py:29 > scanning.py:56
+    add x16, x2, #832
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //   788 ldy y2, [s+832]                      saber.py:29 > scanning.py:58
+    sub x12, x13, #256, lsl #12
+    .inst 0x002011cc //   866 mac16 z[0::2] += x[128] (*) y[192]   saber.py:29 > scanning.py:56
+    add x15, x5, #960
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //   791 ldx x4, [a+2048*i0+960]              saber.py:29 > scanning.py:58
+    movz x13, #0x80
+    movk x13, #0x4, lsl #16
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020128d //   870 matint z[0::2] -= x[256] (*) y[128]  saber.py:29 > scanning.py:60
+    add x14, x2, #896
+    movk x14, #0x400, lsl #48
+    .inst 0x0020102e //   795 ldy y4, [s+896]                      saber.py:29 > scanning.py:58
+    movz x16, #0x80
+    movk x16, #0x12, lsl #16
+    .inst 0x002011d0 //   874 mac16 z[1::2] += x[128] (*) y[128]   saber.py:29 > scanning.py:56
+    add x12, x13, #128
+    add x12, x12, #256, lsl #12
+    .inst 0x0020128c //   878 matint z[1::2] -= x[256] (*) y[256]  saber.py:29 > scanning.py:60
+    add x15, x2, #1024
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //   803 ldy y1, [s+1024]                     saber.py:29 > scanning.py:56
+    add x13, x2, #1152
+    movk x13, #0x700, lsl #48
+    .inst 0x0020102d //   804 ldy y7, [s+1152]                     saber.py:29 > scanning.py:58
+    add x14, x5, #896
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //   805 ldx x2, [a+2048*i0+896]              saber.py:29 > scanning.py:58
+    sub x16, x12, #288, lsl #12
+    .inst 0x00201290 //   882 matint z[0::2] -= x[128] (*) y[256]  saber.py:29 > scanning.py:60
+    add x12, x2, #960
+    movk x12, #0x300, lsl #48
+    .inst 0x0020102c //   807 ldy y3, [s+960]                      saber.py:29 > scanning.py:58
+    add x15, x2, #1088
+    movk x15, #0x200, lsl #48
+    .inst 0x0020102f //   808 ldy y2, [s+1088]                     saber.py:29 > scanning.py:58
+    add x13, x16, #4032
+    add x13, x13, #255, lsl #12
+    .inst 0x0020128d //   886 matint z[1::2] -= x[128] (*) y[192]  saber.py:29 > scanning.py:60
+    add x14, x5, #1344
+    movk x14, #0x400, lsl #48
+    .inst 0x0020100e //   811 ldx x4, [a+2048*i0+1344]             saber.py:29 > scanning.py:58
+    sub x16, x13, #208, lsl #12
+    .inst 0x00201290 //   890 matint z[0::2] -= x[320] (*) y[192]  saber.py:29 > scanning.py:60
+    movz x12, #0x40
+    movk x12, #0x14, lsl #16
+    .inst 0x002011cc //   894 mac16 z[1::2] += x[256] (*) y[64]    saber.py:29 > scanning.py:56
+    add x15, x5, #1280
+    movk x15, #0x500, lsl #48
+    .inst 0x0020100f //   819 ldx x5, [a+2048*i0+1280]             saber.py:29 > scanning.py:58
+    sub x13, x12, #240, lsl #12
+    .inst 0x002011cd //   898 mac16 z[0::2] += x[320] (*) y[64]    saber.py:29 > scanning.py:56
+    movz x14, #0x80
+    movk x14, #0x15, lsl #16
+    .inst 0x002011ce //   902 mac16 z[1::2] += x[320] (*) y[128]   saber.py:29 > scanning.py:56
+    sub x16, x15, #64
+    .inst 0x00201010 //   827 ldx x5, [a+2048*i0+1216]             saber.py:29 > scanning.py:58
+    add x12, x14, #320
+    .inst 0x002011cc //   906 mac16 z[1::2] += x[320] (*) y[448]   saber.py:29 > scanning.py:56
+    sub x15, x14, #256, lsl #12
+    .inst 0x002011cf //   910 mac16 z[0::2] += x[320] (*) y[128]   saber.py:29 > scanning.py:56
+    sub x14, x16, #128
+    .inst 0x0020100e //   835 ldx x5, [a+2048*i0+1088]             saber.py:29 > scanning.py:58
+    add x16, x2, #1280
+    movk x16, #0x300, lsl #48
+    .inst 0x00201030 //   836 ldy y3, [s+1280]                     saber.py:29 > scanning.py:58
+    add x12, x5, #1152
+    movk x12, #0x200, lsl #48
+    .inst 0x0020100c //   837 ldx x2, [a+2048*i0+1152]             saber.py:29 > scanning.py:58
+    add x15, x2, #1344
+    movk x15, #0x400, lsl #48
+    .inst 0x0020102f //   838 ldy y4, [s+1344]                     saber.py:29 > scanning.py:58
+    movz x14, #0x1c0
+    movk x14, #0x2, lsl #16
+    .inst 0x002011ce //   914 mac16 z[0::2] += x[128] (*) y[448]   saber.py:29 > scanning.py:56
+    add x16, x2, #1536
+    movk x16, #0x700, lsl #48
+    .inst 0x00201030 //   839 ldy y7, [s+1536]                     saber.py:29 > scanning.py:56
+    add x12, x2, #1408
+    movk x12, #0x200, lsl #48
+    .inst 0x0020102c //   840 ldy y2, [s+1408]                     saber.py:29 > scanning.py:58
+    add x15, x2, #1216
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //   841 ldy y1, [s+1216]                     saber.py:29 > scanning.py:58
+    .inst 0x002011cd //   918 mac16 z[0::2] += x[320] (*) y[64]    saber.py:29 > scanning.py:56
+    add x14, x13, #208, lsl #12
+    .inst 0x002011ce //   922 mac16 z[1::2] += x[128] (*) y[64]    saber.py:29 > scanning.py:56
+    movz x16, #0xc0
+    movk x16, #0x15, lsl #16
+    .inst 0x002011d0 //   926 mac16 z[1::2] += x[320] (*) y[192]   saber.py:29 > scanning.py:56
+    add x12, x5, #1472
+    movk x12, #0x200, lsl #48
+    .inst 0x0020100c //   851 ldx x2, [a+2048*i0+1472]             saber.py:29 > scanning.py:58
+    add x15, x5, #1024
+    movk x15, #0x500, lsl #48
+    .inst 0x0020100f //   852 ldx x5, [a+2048*i0+1024]             saber.py:29 > scanning.py:56
+    sub x13, x16, #256, lsl #12
+    .inst 0x002011cd //   930 mac16 z[0::2] += x[320] (*) y[192]   saber.py:29 > scanning.py:56
+    add x14, x16, #64
+    .inst 0x002011ce //   934 mac16 z[1::2] += x[320] (*) y[256]   saber.py:29 > scanning.py:56
+    add x16, x15, #384
+    .inst 0x00201010 //   859 ldx x5, [a+2048*i0+1408]             saber.py:29 > scanning.py:58
+    movk x14, #0x2, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //   938 matint z[0::2] -= x[128] (*) y[256]  saber.py:29 > scanning.py:60
+    add x12, x2, #1472
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //   863 ldy y1, [s+1472]                     saber.py:29 > scanning.py:58
+    add x15, x14, #3968
+    add x15, x15, #255, lsl #12
+    .inst 0x0020128f //   942 matint z[1::2] -= x[128] (*) y[128]  saber.py:29 > scanning.py:60
+    sub x13, x15, #208, lsl #12
+    .inst 0x0020128d //   946 matint z[0::2] -= x[320] (*) y[128]  saber.py:29 > scanning.py:60
+    add x16, x14, #3904
+    add x16, x16, #31, lsl #12
+    .inst 0x00201290 //   950 matint z[0::2] -= x[256] (*) y[64]   saber.py:29 > scanning.py:60
+    movz x14, #0x1c0
+    movk x14, #0x3, lsl #16
+    .inst 0x002011ce //   954 mac16 z[0::2] += x[192] (*) y[448]   saber.py:29 > scanning.py:56
+    add x12, x5, #1728
+    movk x12, #0x400, lsl #48
+    .inst 0x0020100c //   879 ldx x4, [a+2048*i0+1728]             saber.py:29 > scanning.py:58
+    add x15, x2, #1728
+    movk x15, #0x400, lsl #48
+    .inst 0x0020102f //   880 ldy y4, [s+1728]                     saber.py:29 > scanning.py:58
+    add x13, x5, #1856
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //   881 ldx x2, [a+2048*i0+1856]             saber.py:29 > scanning.py:58
+    add x16, x16, #272, lsl #12
+    .inst 0x00201290 //   958 matint z[1::2] -= x[320] (*) y[64]   saber.py:29 > scanning.py:60
+    add x12, x14, #240, lsl #12
+    .inst 0x002011cc //   962 mac16 z[1::2] += x[128] (*) y[448]   saber.py:29 > scanning.py:56
+    add x15, x2, #1600
+    movk x15, #0x200, lsl #48
+    .inst 0x0020102f //   887 ldy y2, [s+1600]                     saber.py:29 > scanning.py:58
+    movz x13, #0x80
+    movk x13, #0x4, lsl #16
+    .inst 0x002011cd //   966 mac16 z[0::2] += x[256] (*) y[128]   saber.py:29 > scanning.py:56
+    add x16, x13, #240, lsl #12
+    .inst 0x002011d0 //   970 mac16 z[1::2] += x[192] (*) y[128]   saber.py:29 > scanning.py:56
+    add x12, x5, #1664
+    movk x12, #0x300, lsl #48
+    .inst 0x0020100c //   895 ldx x3, [a+2048*i0+1664]             saber.py:29 > scanning.py:58
+    add x15, x2, #1664
+    movk x15, #0x700, lsl #48
+    .inst 0x0020102f //   896 ldy y7, [s+1664]                     saber.py:29 > scanning.py:58
+    add x13, x2, #1792
+    movk x13, #0x100, lsl #48
+    .inst 0x0020102d //   897 ldy y1, [s+1792]                     saber.py:29 > scanning.py:58
+    add x12, x14, #272, lsl #12
+    .inst 0x002011cc //   974 mac16 z[1::2] += x[256] (*) y[448]   saber.py:29 > scanning.py:56
+    add x15, x5, #1600
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //   899 ldx x4, [a+2048*i0+1600]             saber.py:29 > scanning.py:58
+    add x13, x16, #128
+    .inst 0x002011cd //   978 mac16 z[1::2] += x[192] (*) y[256]   saber.py:29 > scanning.py:56
+    sub x12, x12, #384
+    .inst 0x002011cc //   982 mac16 z[1::2] += x[256] (*) y[64]    saber.py:29 > scanning.py:56
+    add x15, x2, #1920
+    movk x15, #0x300, lsl #48
+    .inst 0x0020102f //   907 ldy y3, [s+1920]                     saber.py:29 > scanning.py:58
+    .inst 0x002011ce //   986 mac16 z[0::2] += x[192] (*) y[448]   saber.py:29 > scanning.py:56
+    add x13, x2, #1984
+    movk x13, #0x700, lsl #48
+    .inst 0x0020102d //   911 ldy y7, [s+1984]                     saber.py:29 > scanning.py:58
+    add x12, x2, #1856
+    movk x12, #0x200, lsl #48
+    .inst 0x0020102c //   912 ldy y2, [s+1856]                     saber.py:29 > scanning.py:58
+    movz x15, #0x100
+    movk x15, #0x4, lsl #16
+    .inst 0x002011cf //   990 mac16 z[0::2] += x[256] (*) y[256]   saber.py:29 > scanning.py:56
+    add x14, x5, #1536
+    movk x14, #0x300, lsl #48
+    .inst 0x0020100e //   915 ldx x3, [a+2048*i0+1536]             saber.py:29 > scanning.py:56
+    add x13, x5, #1984
+    movk x13, #0x400, lsl #48
+    .inst 0x0020100d //   916 ldx x4, [a+2048*i0+1984]             saber.py:29 > scanning.py:58
+    movz x12, #0x40
+    movk x12, #0x3, lsl #16
+    .inst 0x002011cc //   994 mac16 z[0::2] += x[192] (*) y[64]    saber.py:29 > scanning.py:56
+    movk x15, #0x80
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020128f //   998 matint z[0::2] -= x[256] (*) y[128]  saber.py:29 > scanning.py:60
+    .inst 0x002011d0 //  1002 mac16 z[1::2] += x[192] (*) y[128]   saber.py:29 > scanning.py:56
+    add x14, x15, #64
+    add x14, x14, #256, lsl #12
+    .inst 0x0020128e //  1006 matint z[1::2] -= x[256] (*) y[192]  saber.py:29 > scanning.py:60
+    add x13, x5, #1920
+    movk x13, #0x300, lsl #48
+    .inst 0x0020100d //   931 ldx x3, [a+2048*i0+1920]             saber.py:29 > scanning.py:58
+    sub x12, x14, #272, lsl #12
+    .inst 0x0020128c //  1010 matint z[0::2] -= x[192] (*) y[192]  saber.py:29 > scanning.py:60
+    sub x15, x15, #3776
+    sub x15, x15, #31, lsl #12
+    .inst 0x0020128f //  1014 matint z[0::2] -= x[128] (*) y[448]  saber.py:29 > scanning.py:60
+    add x16, x15, #272, lsl #12
+    .inst 0x00201290 //  1018 matint z[1::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+    movz x14, #0x1100
+    movk x14, #0x430, lsl #16
+    .inst 0x0020110e //  1024 extrh x[256] = z[3]                  saber.py:29 > scanning.py:42
+    movz x13, #0x10c0
+    movk x13, #0x420, lsl #16
+    .inst 0x0020110d //  1022 extrh x[192] = z[2]                  saber.py:29 > scanning.py:42
+    movk x16, #0xf800
+    movk x16, #0x5, lsl #32
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1041 vecint z[1] += x[254] + 0            saber.py:29 > scanning.py:23
     add x12, x3, #1472
     movk x12, #0x100, lsl #48
-    .inst 0x0020100c //  1409 ldx x1, [scratch+1472]                       scanning.py:42
-    sub x15, x13, #64
-    sub x15, x15, #272, lsl #12
-    .inst 0x0020124f //  1430 vecint z[0] += x[88] + y[342]                scanning.py:26
-    add x16, x3, #1088
-    movk x16, #0x500, lsl #48
-    .inst 0x00201030 //  1410 ldy y5, [scratch+1088]                       scanning.py:42
-    movz x13, #0x1040
-    movk x13, #0x6c0, lsl #16
-    .inst 0x0020110d //  1414 extrh x[64] = z[44]                          scanning.py:42
-    movz x14, #0x1580
-    movk x14, #0x6e0, lsl #16
-    .inst 0x0020110e //  1415 extrh y[384] = z[46]                         scanning.py:42
-    movz x12, #0x1080
-    movk x12, #0x6d0, lsl #16
-    .inst 0x0020110c //  1416 extrh x[128] = z[45]                         scanning.py:42
-    add x15, x15, #60
-    add x15, x15, #255, lsl #12
-    .inst 0x0020124f //  1433 vecint z[1] += x[84] + y[402]                scanning.py:26
-    movz x16, #0x1100
-    movk x16, #0x690, lsl #16
-    .inst 0x00201110 //  1417 extrh x[256] = z[41]                         scanning.py:42
-    movk x15, #0x61d2
-    movk x15, #0x24, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020124f //  1435 vecint z[2] -= x[280] + y[466]               scanning.py:69
-    add x13, x3, #960
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //  1413 ldx x2, [scratch+960]                        scanning.py:42
+    .inst 0x0020102c //   955 ldy y1, [scratch+1472]               saber.py:29 > scanning.py:42
+    add x15, x3, #1856
+    movk x15, #0x200, lsl #48
+    .inst 0x0020100f //   956 ldx x2, [scratch+1856]               saber.py:29 > scanning.py:42
+    add x14, x3, #1792
+    movk x14, #0x400, lsl #48
+    .inst 0x0020104e //  1041 stx x4, [scratch+1792]               saber.py:29 > scanning.py:42
+    movz x13, #0x1100
+    movk x13, #0x450, lsl #16
+    .inst 0x0020110d //  1025 extrh x[256] = z[5]                  saber.py:29 > scanning.py:42
+    add x16, x14, #128
+    .inst 0x00201050 //  1042 stx x4, [scratch+1920]               saber.py:29 > scanning.py:42
+    movz x12, #0xf800
+    movk x12, #0x2, lsl #16
+    movk x12, #0x5, lsl #32
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1039 vecint z[0] += x[190] + 0            saber.py:29 > scanning.py:23
+    movz x15, #0x14c0
+    movk x15, #0x470, lsl #16
+    .inst 0x0020110f //  1026 extrh y[192] = z[7]                  saber.py:29 > scanning.py:42
     movz x14, #0x10c0
-    movk x14, #0x700, lsl #16
-    .inst 0x0020110e //  1418 extrh x[192] = z[48]                         scanning.py:42
-    movz x12, #0x15c0
-    movk x12, #0x730, lsl #16
-    .inst 0x0020110c //  1419 extrh y[448] = z[51]                         scanning.py:42
-    movz x16, #0x5152
+    movk x14, #0x440, lsl #16
+    .inst 0x0020110e //  1023 extrh x[192] = z[4]                  saber.py:29 > scanning.py:42
+    movz x13, #0x1480
+    movk x13, #0x460, lsl #16
+    .inst 0x0020110d //  1027 extrh y[128] = z[6]                  saber.py:29 > scanning.py:42
+    movz x16, #0xf0ba
+    movk x16, #0x13, lsl #16
     movk x16, #0x1, lsl #48
-    .inst 0x00201250 //  1434 vecint z[0] += x[20] + y[338]                scanning.py:26
-    movz x15, #0x1040
-    movk x15, #0x740, lsl #16
-    .inst 0x0020110f //  1420 extrh x[64] = z[52]                          scanning.py:42
-    add x13, x3, #320
-    .inst 0x0020100d //  1415 ldx x0, [scratch+320]                        scanning.py:42
-    movz x14, #0x1580
-    movk x14, #0x720, lsl #16
-    .inst 0x0020110e //  1421 extrh y[384] = z[50]                         scanning.py:42
+    .inst 0x00201250 //  1045 vecint z[1] += x[252] + y[186]       saber.py:29 > scanning.py:26
+    add x12, x3, #1600
+    movk x12, #0x200, lsl #48
+    .inst 0x0020100c //   979 ldx x2, [scratch+1600]               saber.py:29 > scanning.py:42
+    sub x15, x16, #64
+    sub x15, x15, #272, lsl #12
+    .inst 0x0020124f //  1044 vecint z[0] += x[188] + y[122]       saber.py:29 > scanning.py:26
+    add x14, x14, #1024, lsl #12
+    .inst 0x0020110e //  1028 extrh x[192] = z[8]                  saber.py:29 > scanning.py:42
+    movz x13, #0x1500
+    movk x13, #0x4b0, lsl #16
+    .inst 0x0020110d //  1029 extrh y[256] = z[11]                 saber.py:29 > scanning.py:42
+    add x16, x3, #2112
+    movk x16, #0x400, lsl #48
+    .inst 0x00201070 //  1046 sty y4, [scratch+2112]               saber.py:29 > scanning.py:42
     movz x12, #0x1100
-    movk x12, #0x710, lsl #16
-    .inst 0x0020110c //  1422 extrh x[256] = z[49]                         scanning.py:42
-    add x16, x3, #832
-    movk x16, #0x500, lsl #48
-    .inst 0x00201030 //  1416 ldy y5, [scratch+832]                        scanning.py:42
-    movz x15, #0x414e
+    movk x12, #0x490, lsl #16
+    .inst 0x0020110c //  1030 extrh x[256] = z[9]                  saber.py:29 > scanning.py:42
+    add x15, x3, #1984
+    movk x15, #0x300, lsl #48
+    .inst 0x0020106f //  1043 sty y3, [scratch+1984]               saber.py:29 > scanning.py:42
+    sub x14, x16, #64
+    .inst 0x0020104e //  1047 stx x4, [scratch+2048]               saber.py:29 > scanning.py:42
+    movz x13, #0x14c0
+    movk x13, #0x4a0, lsl #16
+    .inst 0x0020110d //  1031 extrh y[192] = z[10]                 saber.py:29 > scanning.py:42
+    add x16, x3, #1344
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //   999 ldx x2, [scratch+1344]               saber.py:29 > scanning.py:42
+    sub x12, x16, #128
+    .inst 0x0020102c //  1000 ldy y2, [scratch+1216]               saber.py:29 > scanning.py:42
+    movz x15, #0xe0b6
     movk x15, #0x2, lsl #16
     movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1438 vecint z[0] += x[144] + y[334]               scanning.py:26
-    add x13, x15, #64
+    .inst 0x0020124f //  1048 vecint z[0] += x[184] + y[182]       saber.py:29 > scanning.py:26
+    add x14, x15, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //  1049 vecint z[1] += x[248] + y[246]       saber.py:29 > scanning.py:26
+    add x13, x3, #448
+    movk x13, #0x100, lsl #48
+    .inst 0x0020102d //  1007 ldy y1, [scratch+448]                saber.py:29 > scanning.py:42
+    sub x16, x16, #256
+    .inst 0x00201010 //  1008 ldx x2, [scratch+1088]               saber.py:29 > scanning.py:42
+    movz x12, #0x10c0
+    movk x12, #0x4c0, lsl #16
+    .inst 0x0020110c //  1032 extrh x[192] = z[12]                 saber.py:29 > scanning.py:42
+    movz x15, #0x14c0
+    movk x15, #0x4e0, lsl #16
+    .inst 0x0020110f //  1033 extrh y[192] = z[14]                 saber.py:29 > scanning.py:42
+    sub x14, x16, #128
+    .inst 0x0020102e //  1015 ldy y2, [scratch+960]                saber.py:29 > scanning.py:42
+    movz x13, #0xd0b2
+    movk x13, #0x2, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //  1052 vecint z[0] += x[180] + y[178]       saber.py:29 > scanning.py:26
+    movz x16, #0x1500
+    movk x16, #0x4f0, lsl #16
+    .inst 0x00201110 //  1034 extrh y[256] = z[15]                 saber.py:29 > scanning.py:42
+    movz x12, #0x1100
+    movk x12, #0x4d0, lsl #16
+    .inst 0x0020110c //  1035 extrh x[256] = z[13]                 saber.py:29 > scanning.py:42
+    add x15, x3, #2176
+    movk x15, #0x400, lsl #48
+    .inst 0x0020104f //  1052 stx x4, [scratch+2176]               saber.py:29 > scanning.py:42
+    sub x14, x14, #128
+    .inst 0x0020100e //  1024 ldx x2, [scratch+832]                saber.py:29 > scanning.py:42
+    add x13, x13, #64
     add x13, x13, #272, lsl #12
-    .inst 0x0020124d //  1439 vecint z[1] += x[208] + y[398]               scanning.py:26
-    movz x14, #0x1080
-    movk x14, #0x750, lsl #16
-    .inst 0x0020110e //  1423 extrh x[128] = z[53]                         scanning.py:42
-    movz x12, #0x14c0
-    movk x12, #0x760, lsl #16
-    .inst 0x0020110c //  1424 extrh y[192] = z[54]                         scanning.py:42
-    add x16, x15, #3964
-    add x16, x16, #238, lsl #12
-    .inst 0x00201250 //  1443 vecint z[1] += x[76] + y[202]                scanning.py:26
-    movz x15, #0x308a
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  1442 vecint z[0] += x[12] + y[138]                scanning.py:26
-    add x13, x12, #1024, lsl #12
-    .inst 0x0020110d //  1425 extrh y[192] = z[58]                         scanning.py:42
-    movz x14, #0x1180
-    movk x14, #0x6d0, lsl #16
-    .inst 0x0020110e //  1426 extrh x[384] = z[45]                         scanning.py:42
-    movk x15, #0x51ce
-    movk x15, #0x26, lsl #16
-    movk x15, #0x8000, lsl #32
-    .inst 0x0020124f //  1444 vecint z[2] -= x[404] + y[462]               scanning.py:69
-    add x12, x4, #0
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //  1422 ldy y5, [constants]                          scanning.py:32
-    movz x16, #0x1100
-    movk x16, #0x790, lsl #16
-    .inst 0x00201110 //  1427 extrh x[256] = z[57]                         scanning.py:42
-    movz x13, #0x10c0
-    movk x13, #0x780, lsl #16
-    .inst 0x0020110d //  1428 extrh x[192] = z[56]                         scanning.py:42
-    add x14, x14, #1024, lsl #12
-    .inst 0x0020110e //  1429 extrh x[384] = z[49]                         scanning.py:42
-    add x15, x3, #448
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //  1425 ldx x2, [scratch+448]                        scanning.py:42
-    movz x12, #0x410a
-    movk x12, #0x26, lsl #16
-    movk x12, #0x8000, lsl #32
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1448 vecint z[2] -= x[400] + y[266]               scanning.py:69
-    movz x13, #0x1500
-    movk x13, #0x7b0, lsl #16
-    .inst 0x0020110d //  1430 extrh y[256] = z[59]                         scanning.py:42
-    movz x14, #0x20c6
+    .inst 0x0020124d //  1053 vecint z[1] += x[244] + y[242]       saber.py:29 > scanning.py:26
+    add x16, x12, #1024, lsl #12
+    .inst 0x00201110 //  1036 extrh x[256] = z[17]                 saber.py:29 > scanning.py:42
+    sub x12, x14, #128
+    .inst 0x0020102c //  1026 ldy y2, [scratch+704]                saber.py:29 > scanning.py:42
+    movz x15, #0x14c0
+    movk x15, #0x520, lsl #16
+    .inst 0x0020110f //  1037 extrh y[192] = z[18]                 saber.py:29 > scanning.py:42
+    movz x14, #0x10c0
+    movk x14, #0x500, lsl #16
+    .inst 0x0020110e //  1038 extrh x[192] = z[16]                 saber.py:29 > scanning.py:42
+    sub x13, x13, #68
+    sub x13, x13, #273, lsl #12
+    .inst 0x0020124d //  1056 vecint z[0] += x[176] + y[174]       saber.py:29 > scanning.py:26
+    sub x16, x12, #128
+    .inst 0x00201010 //  1029 ldx x2, [scratch+576]                saber.py:29 > scanning.py:42
+    movz x12, #0x1480
+    movk x12, #0x560, lsl #16
+    .inst 0x0020110c //  1039 extrh y[128] = z[22]                 saber.py:29 > scanning.py:42
+    add x15, x3, #2240
+    movk x15, #0x400, lsl #48
+    .inst 0x0020106f //  1051 sty y4, [scratch+2240]               saber.py:29 > scanning.py:42
+    movz x14, #0x1500
+    movk x14, #0x530, lsl #16
+    .inst 0x0020110e //  1040 extrh y[256] = z[19]                 saber.py:29 > scanning.py:42
+    add x13, x15, #64
+    .inst 0x0020104d //  1053 stx x4, [scratch+2304]               saber.py:29 > scanning.py:42
+    movz x16, #0xc0ee
+    movk x16, #0x13, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1057 vecint z[1] += x[240] + y[238]       saber.py:29 > scanning.py:26
+    movz x12, #0x10c0
+    movk x12, #0x540, lsl #16
+    .inst 0x0020110c //  1041 extrh x[192] = z[20]                 saber.py:29 > scanning.py:42
+    sub x15, x16, #132
+    sub x15, x15, #273, lsl #12
+    .inst 0x0020124f //  1060 vecint z[0] += x[172] + y[106]       saber.py:29 > scanning.py:26
+    add x14, x3, #320
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //  1034 ldx x2, [scratch+320]                saber.py:29 > scanning.py:42
+    add x13, x3, #192
+    movk x13, #0x100, lsl #48
+    .inst 0x0020102d //  1035 ldy y1, [scratch+192]                saber.py:29 > scanning.py:42
+    movz x16, #0x14c0
+    movk x16, #0x570, lsl #16
+    .inst 0x00201110 //  1042 extrh y[192] = z[23]                 saber.py:29 > scanning.py:42
+    add x12, x3, #2496
+    movk x12, #0x300, lsl #48
+    .inst 0x0020106c //  1059 sty y3, [scratch+2496]               saber.py:29 > scanning.py:42
+    movz x15, #0x1100
+    movk x15, #0x550, lsl #16
+    .inst 0x0020110f //  1043 extrh x[256] = z[21]                 saber.py:29 > scanning.py:42
+    movz x14, #0xb0aa
     movk x14, #0x13, lsl #16
     movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  1447 vecint z[1] += x[200] + y[198]               scanning.py:26
-    movz x15, #0x11c0
-    movk x15, #0x7c0, lsl #16
-    .inst 0x0020110f //  1431 extrh x[448] = z[60]                         scanning.py:42
-    sub x12, x8, #767, lsl #12
-    .inst 0x0020110c //  1432 extrh x[0] = z[61]                           scanning.py:42
-    add x13, x3, #704
-    movk x13, #0x200, lsl #48
-    .inst 0x0020102d //  1428 ldy y2, [scratch+704]                        scanning.py:42
-    sub x14, x14, #64
-    sub x14, x14, #272, lsl #12
-    .inst 0x0020124e //  1446 vecint z[0] += x[136] + y[134]               scanning.py:26
-    movz x15, #0x1480
-    movk x15, #0x7e0, lsl #16
-    .inst 0x0020110f //  1433 extrh y[128] = z[62]                         scanning.py:42
-    movz x12, #0x14c0
-    movk x12, #0x7f0, lsl #16
-    .inst 0x0020110c //  1434 extrh y[192] = z[63]                         scanning.py:42
-    add x13, x14, #4092
-    add x13, x13, #334, lsl #12
-    .inst 0x0020124d //  1451 vecint z[1] += x[452] + y[130]               scanning.py:26
-    sub x14, x16, #1024, lsl #12
-    .inst 0x0020110e //  1435 extrh x[256] = z[53]                         scanning.py:42
-    movk x13, #0x3106
-    movk x13, #0x24, lsl #16
-    movk x13, #0x8000, lsl #32
-    .inst 0x0020124d //  1452 vecint z[2] -= x[268] + y[262]               scanning.py:69
-    .inst 0x00201029 //  1431 ldy y4, [constants]                          scanning.py:32
-    add x15, x10, #576
-    .inst 0x0020100f //  1432 ldx x6, [scratch+576]                        scanning.py:42
-    movz x12, #0x1042
-    movk x12, #0x6, lsl #16
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c //  1450 vecint z[0] += x[388] + y[66]                scanning.py:26
-    add x14, x4, #0
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //  1438 ldx x1, [constants]                          scanning.py:32
-    .inst 0x00201110 //  1436 extrh x[256] = z[57]                         scanning.py:42
-    add x13, x6, #64
-    movk x13, #0x600, lsl #48
-    .inst 0x0020108d //  1437 ldz z6, [out+512*i0+64]                      saber.py:30
-    movz x15, #0x2060, lsl #16
-    movk x15, #0xc02, lsl #48
-    .inst 0x0020124f //  1445 vecint z[6] = z.u16 >> 3 round               saber.py:30
-    .inst 0x002010ad //  1453 stz z6, [out+512*i0+64]                      saber.py:30
-    movk x12, #0x20c2
-    movk x12, #0x24, lsl #16
-    movk x12, #0x8000, lsl #32
-    .inst 0x0020124c //  1456 vecint z[2] -= x[264] + y[194]               scanning.py:69
-    add x14, x6, #384
-    .inst 0x002010ae //  1457 stz z0,z1, [out+512*i0+384]                  scanning.py:37
-    movk x14, #0x1000, lsl #48
-    .inst 0x0020108e //  1577 ldz z16, [out+512*i0+384]                    saber.py:30
-    add x16, x15, #2560, lsl #12
-    .inst 0x00201250 //  1583 vecint z[16] = z.u16 >> 3 round              saber.py:30
-    movk x12, #0x1000
-    movk x12, #0x20, lsl #16
-    movk x12, #0x8005, lsl #32
-    .inst 0x0020124c //  1460 vecint z[2] -= x[4] + 0                      scanning.py:69
-    add x15, x6, #0
-    movk x15, #0x200, lsl #48
-    .inst 0x002010af //  1468 stz z2, [out+512*i0]                         scanning.py:69
-    movk x15, #0x400, lsl #48
-    .inst 0x0020108f //  1589 ldz z4, [out+512*i0]                         saber.py:30
-    add x13, x6, #256
-    movk x13, #0xc00, lsl #48
-    .inst 0x0020108d //  1439 ldz z12, [out+512*i0+256]                    saber.py:30
-    sub x16, x16, #3072, lsl #12
-    .inst 0x00201250 //  1595 vecint z[4] = z.u16 >> 3 round               saber.py:30
-    .inst 0x002010af //  1604 stz z4, [out+512*i0]                         saber.py:30
-    add x12, x6, #128
-    movk x12, #0x800, lsl #48
-    .inst 0x0020108c //  1443 ldz z8, [out+512*i0+128]                     saber.py:30
+    .inst 0x0020124e //  1061 vecint z[1] += x[236] + y[170]       saber.py:29 > scanning.py:26
+    movz x13, #0x10c0
+    movk x13, #0x580, lsl #16
+    .inst 0x0020110d //  1044 extrh x[192] = z[24]                 saber.py:29 > scanning.py:42
     add x16, x16, #1024, lsl #12
-    .inst 0x00201250 //  1449 vecint z[8] = z.u16 >> 3 round               saber.py:30
-    add x15, x6, #448
-    movk x15, #0x1200, lsl #48
-    .inst 0x0020108f //  1578 ldz z18, [out+512*i0+448]                    saber.py:30
-    add x16, x16, #2560, lsl #12
-    .inst 0x00201250 //  1584 vecint z[18] = z.u16 >> 3 round              saber.py:30
-    .inst 0x002010af //  1590 stz z18, [out+512*i0+448]                    saber.py:30
-    sub x16, x16, #1536, lsl #12
-    .inst 0x00201250 //  1454 vecint z[12] = z.u16 >> 3 round              saber.py:30
-    .inst 0x002010ad //  1461 stz z12, [out+512*i0+256]                    saber.py:30
-    add x15, x6, #320
-    movk x15, #0xe00, lsl #48
-    .inst 0x0020108f //  1449 ldz z14, [out+512*i0+320]                    saber.py:30
-    add x16, x16, #512, lsl #12
-    .inst 0x00201250 //  1455 vecint z[14] = z.u16 >> 3 round              saber.py:30
-    .inst 0x002010af //  1462 stz z14, [out+512*i0+320]                    saber.py:30
-    .inst 0x002010ac //  1459 stz z8, [out+512*i0+128]                     saber.py:30
-    add x13, x6, #192
-    movk x13, #0xa00, lsl #48
-    .inst 0x0020108d //  1452 ldz z10, [out+512*i0+192]                    saber.py:30
-    sub x16, x16, #1024, lsl #12
-    .inst 0x00201250 //  1463 vecint z[10] = z.u16 >> 3 round              saber.py:30
-    .inst 0x002010ad //  1469 stz z10, [out+512*i0+192]                    saber.py:30
-    .inst 0x002010ae //  1589 stz z16, [out+512*i0+384]                    saber.py:30
+    .inst 0x00201110 //  1045 extrh y[192] = z[27]                 saber.py:29 > scanning.py:42
+    movz x12, #0x1480
+    movk x12, #0x5a0, lsl #16
+    .inst 0x0020110c //  1046 extrh y[128] = z[26]                 saber.py:29 > scanning.py:42
+    sub x15, x14, #68
+    sub x15, x15, #273, lsl #12
+    .inst 0x0020124f //  1064 vecint z[0] += x[168] + y[102]       saber.py:29 > scanning.py:26
+    add x14, x3, #2432
+    movk x14, #0x400, lsl #48
+    .inst 0x0020104e //  1060 stx x4, [scratch+2432]               saber.py:29 > scanning.py:42
+    movz x13, #0x1100
+    movk x13, #0x590, lsl #16
+    .inst 0x0020110d //  1047 extrh x[256] = z[25]                 saber.py:29 > scanning.py:42
+    add x16, x15, #64
+    add x16, x16, #272, lsl #12
+    .inst 0x00201250 //  1065 vecint z[1] += x[232] + y[166]       saber.py:29 > scanning.py:26
+    movz x12, #0x10c0
+    movk x12, #0x5c0, lsl #16
+    .inst 0x0020110c //  1048 extrh x[192] = z[28]                 saber.py:29 > scanning.py:42
+    sub x15, x14, #64
+    .inst 0x0020106f //  1057 sty y4, [scratch+2368]               saber.py:29 > scanning.py:42
+    movz x14, #0x1500
+    movk x14, #0x5f0, lsl #16
+    .inst 0x0020110e //  1049 extrh y[256] = z[31]                 saber.py:29 > scanning.py:42
+    add x13, x15, #192
+    .inst 0x0020104d //  1064 stx x4, [scratch+2560]               saber.py:29 > scanning.py:42
+    add x16, x3, #64
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //  1043 ldx x2, [scratch+64]                 saber.py:29 > scanning.py:42
+    sub x12, x16, #64
+    .inst 0x0020102c //  1044 ldy y2, [scratch]                    saber.py:29 > scanning.py:42
+    add x15, x3, #2624
+    movk x15, #0x300, lsl #48
+    .inst 0x0020106f //  1062 sty y3, [scratch+2624]               saber.py:29 > scanning.py:42
+    add x14, x3, #256
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //  1045 ldy y1, [scratch+256]                saber.py:29 > scanning.py:42
+    add x13, x13, #192
+    .inst 0x0020106d //  1066 sty y4, [scratch+2752]               saber.py:29 > scanning.py:42
+    movz x16, #0x14c0
+    movk x16, #0x5e0, lsl #16
+    .inst 0x00201110 //  1050 extrh y[192] = z[30]                 saber.py:29 > scanning.py:42
+    movz x12, #0x90a2
+    movk x12, #0x2, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1068 vecint z[0] += x[164] + y[162]       saber.py:29 > scanning.py:26
+    movz x15, #0x1480
+    movk x15, #0x620, lsl #16
+    .inst 0x0020110f //  1051 extrh y[128] = z[34]                 saber.py:29 > scanning.py:42
+    movz x14, #0x1100
+    movk x14, #0x5d0, lsl #16
+    .inst 0x0020110e //  1052 extrh x[256] = z[29]                 saber.py:29 > scanning.py:42
+    sub x13, x13, #64
+    .inst 0x0020104d //  1069 stx x4, [scratch+2688]               saber.py:29 > scanning.py:42
+    add x16, x12, #64
+    add x16, x16, #272, lsl #12
+    .inst 0x00201250 //  1069 vecint z[1] += x[228] + y[226]       saber.py:29 > scanning.py:26
+    movz x12, #0x10c0
+    movk x12, #0x600, lsl #16
+    .inst 0x0020110c //  1053 extrh x[192] = z[32]                 saber.py:29 > scanning.py:42
+    movz x15, #0x14c0
+    movk x15, #0x630, lsl #16
+    .inst 0x0020110f //  1054 extrh y[192] = z[35]                 saber.py:29 > scanning.py:42
+    add x14, x14, #1024, lsl #12
+    .inst 0x0020110e //  1055 extrh x[256] = z[33]                 saber.py:29 > scanning.py:42
+    movk x16, #0x809e
+    .inst 0x00201250 //  1073 vecint z[1] += x[224] + y[158]       saber.py:29 > scanning.py:26
+    add x13, x3, #1856
+    movk x13, #0x300, lsl #48
+    .inst 0x0020106d //  1071 sty y3, [scratch+1856]               saber.py:29 > scanning.py:42
+    add x12, x15, #768, lsl #12
+    .inst 0x0020110c //  1056 extrh y[192] = z[38]                 saber.py:29 > scanning.py:42
+    movz x15, #0x1500
+    movk x15, #0x670, lsl #16
+    .inst 0x0020110f //  1057 extrh y[256] = z[39]                 saber.py:29 > scanning.py:42
+    add x14, x3, #128
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //  1050 ldx x2, [scratch+128]                saber.py:29 > scanning.py:42
+    sub x16, x16, #64
+    sub x16, x16, #272, lsl #12
+    .inst 0x00201250 //  1072 vecint z[0] += x[160] + y[94]        saber.py:29 > scanning.py:26
+    add x13, x14, #384
+    .inst 0x0020102d //  1051 ldy y2, [scratch+512]                saber.py:29 > scanning.py:42
+    add x12, x3, #768
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //  1052 ldy y1, [scratch+768]                saber.py:29 > scanning.py:42
+    movz x15, #0x10c0
+    movk x15, #0x640, lsl #16
+    .inst 0x0020110f //  1058 extrh x[192] = z[36]                 saber.py:29 > scanning.py:42
+    add x14, x14, #256
+    .inst 0x0020100e //  1053 ldx x2, [scratch+384]                saber.py:29 > scanning.py:42
+    add x16, x3, #1728
+    movk x16, #0x400, lsl #48
+    .inst 0x00201050 //  1072 stx x4, [scratch+1728]               saber.py:29 > scanning.py:42
+    movz x13, #0x1100
+    movk x13, #0x650, lsl #16
+    .inst 0x0020110d //  1059 extrh x[256] = z[37]                 saber.py:29 > scanning.py:42
+    movz x12, #0x70da
+    movk x12, #0x13, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1077 vecint z[1] += x[220] + y[218]       saber.py:29 > scanning.py:26
+    sub x15, x12, #64
+    sub x15, x15, #272, lsl #12
+    .inst 0x0020124f //  1076 vecint z[0] += x[156] + y[154]       saber.py:29 > scanning.py:26
+    movz x14, #0x1480
+    movk x14, #0x6a0, lsl #16
+    .inst 0x0020110e //  1060 extrh y[128] = z[42]                 saber.py:29 > scanning.py:42
+    movz x16, #0x10c0
+    movk x16, #0x680, lsl #16
+    .inst 0x00201110 //  1061 extrh x[192] = z[40]                 saber.py:29 > scanning.py:42
+    add x13, x3, #640
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //  1055 ldx x2, [scratch+640]                saber.py:29 > scanning.py:42
+    add x12, x3, #1600
+    movk x12, #0x400, lsl #48
+    .inst 0x0020104c //  1076 stx x4, [scratch+1600]               saber.py:29 > scanning.py:42
+    movz x15, #0x1100
+    movk x15, #0x690, lsl #16
+    .inst 0x0020110f //  1062 extrh x[256] = z[41]                 saber.py:29 > scanning.py:42
+    movz x14, #0x14c0
+    movk x14, #0x6b0, lsl #16
+    .inst 0x0020110e //  1063 extrh y[192] = z[43]                 saber.py:29 > scanning.py:42
+    movz x16, #0x6096
+    movk x16, #0x13, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1081 vecint z[1] += x[216] + y[150]       saber.py:29 > scanning.py:26
+    sub x13, x12, #256
+    .inst 0x0020104d //  1079 stx x4, [scratch+1344]               saber.py:29 > scanning.py:42
+    add x12, x3, #1216
+    movk x12, #0x300, lsl #48
+    .inst 0x0020106c //  1080 sty y3, [scratch+1216]               saber.py:29 > scanning.py:42
+    add x15, x14, #1024, lsl #12
+    .inst 0x0020110f //  1064 extrh y[192] = z[47]                 saber.py:29 > scanning.py:42
+    movz x14, #0x1100
+    movk x14, #0x6d0, lsl #16
+    .inst 0x0020110e //  1065 extrh x[256] = z[45]                 saber.py:29 > scanning.py:42
+    sub x16, x16, #64
+    sub x16, x16, #272, lsl #12
+    .inst 0x00201250 //  1080 vecint z[0] += x[152] + y[86]        saber.py:29 > scanning.py:26
+    movz x13, #0x10c0
+    movk x13, #0x6c0, lsl #16
+    .inst 0x0020110d //  1066 extrh x[192] = z[44]                 saber.py:29 > scanning.py:42
+    movz x12, #0x1480
+    movk x12, #0x6e0, lsl #16
+    .inst 0x0020110c //  1067 extrh y[128] = z[46]                 saber.py:29 > scanning.py:42
+    add x15, x3, #1024
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //  1061 ldy y1, [scratch+1024]               saber.py:29 > scanning.py:42
+    add x14, x3, #896
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //  1062 ldx x2, [scratch+896]                saber.py:29 > scanning.py:42
+    movk x16, #0x5052
+    .inst 0x00201250 //  1084 vecint z[0] += x[148] + y[82]        saber.py:29 > scanning.py:26
+    add x13, x16, #64
+    add x13, x13, #272, lsl #12
+    .inst 0x0020124d //  1085 vecint z[1] += x[212] + y[146]       saber.py:29 > scanning.py:26
+    movz x12, #0x10c0
+    movk x12, #0x700, lsl #16
+    .inst 0x0020110c //  1068 extrh x[192] = z[48]                 saber.py:29 > scanning.py:42
+    add x15, x15, #512
+    .inst 0x0020102f //  1063 ldy y1, [scratch+1536]               saber.py:29 > scanning.py:42
+    add x14, x3, #1472
+    movk x14, #0x400, lsl #48
+    .inst 0x0020106e //  1074 sty y4, [scratch+1472]               saber.py:29 > scanning.py:42
+    movz x16, #0x1500
+    movk x16, #0x730, lsl #16
+    .inst 0x00201110 //  1069 extrh y[256] = z[51]                 saber.py:29 > scanning.py:42
+    add x13, x3, #1152
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //  1064 ldx x2, [scratch+1152]               saber.py:29 > scanning.py:42
+    add x12, x13, #128
+    .inst 0x0020102c //  1065 ldy y2, [scratch+1280]               saber.py:29 > scanning.py:42
+    add x15, x3, #960
+    movk x15, #0x300, lsl #48
+    .inst 0x0020106f //  1081 sty y3, [scratch+960]                saber.py:29 > scanning.py:42
+    movz x14, #0x14c0
+    movk x14, #0x720, lsl #16
+    .inst 0x0020110e //  1070 extrh y[192] = z[50]                 saber.py:29 > scanning.py:42
+    movz x16, #0x408e
+    movk x16, #0x2, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1088 vecint z[0] += x[144] + y[142]       saber.py:29 > scanning.py:26
+    add x13, x13, #256
+    .inst 0x0020100d //  1066 ldx x2, [scratch+1408]               saber.py:29 > scanning.py:42
+    movz x12, #0x1480
+    movk x12, #0x760, lsl #16
+    .inst 0x0020110c //  1071 extrh y[128] = z[54]                 saber.py:29 > scanning.py:42
+    add x15, x3, #1088
+    movk x15, #0x400, lsl #48
+    .inst 0x0020104f //  1082 stx x4, [scratch+1088]               saber.py:29 > scanning.py:42
+    movz x14, #0x1100
+    movk x14, #0x710, lsl #16
+    .inst 0x0020110e //  1072 extrh x[256] = z[49]                 saber.py:29 > scanning.py:42
+    add x16, x16, #64
+    add x16, x16, #272, lsl #12
+    .inst 0x00201250 //  1089 vecint z[1] += x[208] + y[206]       saber.py:29 > scanning.py:26
+    movz x13, #0x10c0
+    movk x13, #0x740, lsl #16
+    .inst 0x0020110d //  1073 extrh x[192] = z[52]                 saber.py:29 > scanning.py:42
+    sub x12, x16, #132
+    sub x12, x12, #273, lsl #12
+    .inst 0x0020124c //  1092 vecint z[0] += x[140] + y[74]        saber.py:29 > scanning.py:26
+    movz x15, #0x14c0
+    movk x15, #0x770, lsl #16
+    .inst 0x0020110f //  1074 extrh y[192] = z[55]                 saber.py:29 > scanning.py:42
+    add x14, x3, #1664
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //  1069 ldy y1, [scratch+1664]               saber.py:29 > scanning.py:42
+    movz x16, #0x1080
+    movk x16, #0x780, lsl #16
+    .inst 0x00201110 //  1075 extrh x[128] = z[56]                 saber.py:29 > scanning.py:42
+    add x13, x3, #832
+    movk x13, #0x400, lsl #48
+    .inst 0x0020104d //  1089 stx x4, [scratch+832]                saber.py:29 > scanning.py:42
+    movz x12, #0x1100
+    movk x12, #0x750, lsl #16
+    .inst 0x0020110c //  1076 extrh x[256] = z[53]                 saber.py:29 > scanning.py:42
+    movz x15, #0x308a
+    movk x15, #0x13, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1093 vecint z[1] += x[204] + y[138]       saber.py:29 > scanning.py:26
+    add x14, x3, #576
+    movk x14, #0x300, lsl #48
+    .inst 0x0020106e //  1091 sty y3, [scratch+576]                saber.py:29 > scanning.py:42
+    movz x16, #0x14c0
+    movk x16, #0x7b0, lsl #16
+    .inst 0x00201110 //  1077 extrh y[192] = z[59]                 saber.py:29 > scanning.py:42
+    movz x13, #0x10c0
+    movk x13, #0x790, lsl #16
+    .inst 0x0020110d //  1078 extrh x[192] = z[57]                 saber.py:29 > scanning.py:42
+    sub x12, x14, #128
+    .inst 0x0020106c //  1094 sty y3, [scratch+448]                saber.py:29 > scanning.py:42
+    movz x15, #0x1480
+    movk x15, #0x7a0, lsl #16
+    .inst 0x0020110f //  1079 extrh y[128] = z[58]                 saber.py:29 > scanning.py:42
+    movz x14, #0x2046
+    movk x14, #0x1, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1096 vecint z[0] += x[72] + y[70]         saber.py:29 > scanning.py:26
+    movz x16, #0x1040
+    movk x16, #0x7c0, lsl #16
+    .inst 0x00201110 //  1080 extrh x[64] = z[60]                  saber.py:29 > scanning.py:42
+    add x13, x3, #704
+    movk x13, #0x400, lsl #48
+    .inst 0x0020106d //  1086 sty y4, [scratch+704]                saber.py:29 > scanning.py:42
+    add x12, x2, #448
+    movk x12, #0x400, lsl #48
+    .inst 0x0020102c //  1074 ldy y4, [s+448]                      saber.py:29 > scanning.py:58
+    movz x15, #0x1440
+    movk x15, #0x7e0, lsl #16
+    .inst 0x0020110f //  1081 extrh y[64] = z[62]                  saber.py:29 > scanning.py:42
+    add x14, x14, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //  1097 vecint z[1] += x[136] + y[134]       saber.py:29 > scanning.py:26
+    movz x16, #0x1080
+    movk x16, #0x7d0, lsl #16
+    .inst 0x00201110 //  1082 extrh x[128] = z[61]                 saber.py:29 > scanning.py:42
+    movz x13, #0x1480
+    movk x13, #0x7f0, lsl #16
+    .inst 0x0020110d //  1083 extrh y[128] = z[63]                 saber.py:29 > scanning.py:42
+    sub x12, x14, #68
+    sub x12, x12, #17, lsl #12
+    .inst 0x0020124c //  1101 vecint z[1] += x[68] + y[66]         saber.py:29 > scanning.py:26
+    movz x15, #0x1002
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1100 vecint z[0] += x[4] + y[2]           saber.py:29 > scanning.py:26
+    add x14, x2, #64
+    movk x14, #0x300, lsl #48
+    .inst 0x0020102e //  1078 ldy y3, [s+64]                       saber.py:29 > scanning.py:58
+    add x16, x6, #256
+    .inst 0x002010b0 //  1107 stz z0,z1, [out+512*i0+256]          saber.py:29 > scanning.py:37
+    add x13, x2, #256
+    .inst 0x0020102d //  1079 ldy y0, [s+256]                      saber.py:29 > scanning.py:58
+    add x12, x5, #320
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //  1080 ldx x1, [a+2048*i0+320]              saber.py:29 > scanning.py:58
+    movz x15, #0x180
+    movk x15, #0x806, lsl #16
+    .inst 0x002011cf //  1109 mac16 z[0::2] = x[384] (*) y[384]    saber.py:29 > scanning.py:56
+    add x14, x2, #192
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //  1081 ldy y1, [s+192]                      saber.py:29 > scanning.py:58
+    movz x16, #0xc0
+    movk x16, #0x1, lsl #16
+    .inst 0x002011d0 //  1113 mac16 z[0::2] += x[64] (*) y[192]    saber.py:29 > scanning.py:56
+    add x13, x3, #320
+    movk x13, #0x200, lsl #48
+    .inst 0x0020104d //  1099 stx x2, [scratch+320]                saber.py:29 > scanning.py:42
+    add x12, x15, #272, lsl #12
+    .inst 0x002011cc //  1117 mac16 z[1::2] = x[448] (*) y[384]    saber.py:29 > scanning.py:56
+    add x15, x2, #128
+    movk x15, #0x600, lsl #48
+    .inst 0x0020102f //  1082 ldy y6, [s+128]                      saber.py:29 > scanning.py:58
+    add x14, x16, #336, lsl #12
+    .inst 0x002011ce //  1121 mac16 z[1::2] += x[384] (*) y[192]   saber.py:29 > scanning.py:56
+    add x16, x5, #64
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //  1083 ldx x6, [a+2048*i0+64]               saber.py:29 > scanning.py:58
+    movk x12, #0x11, lsl #16
+    .inst 0x002011cc //  1125 mac16 z[1::2] += x[64] (*) y[384]    saber.py:29 > scanning.py:56
+    add x13, x5, #0
+    movk x13, #0x0, lsl #48
+    .inst 0x0020100d //  1084 ldx x0, [a+2048*i0]                  saber.py:29 > scanning.py:56
+    add x15, x5, #256
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //  1085 ldx x1, [a+2048*i0+256]              saber.py:29 > scanning.py:58
+    add x16, x3, #192
+    movk x16, #0x300, lsl #48
+    .inst 0x00201050 //  1095 stx x3, [scratch+192]                saber.py:29 > scanning.py:42
+    add x12, x5, #128
+    movk x12, #0x4200, lsl #48
+    .inst 0x0020100c //  1086 ldx x2,x3, [a+2048*i0+128]           saber.py:29 > scanning.py:58
+    movz x13, #0x40
+    movk x13, #0x11, lsl #16
+    .inst 0x002011cd //  1129 mac16 z[1::2] += x[64] (*) y[64]     saber.py:29 > scanning.py:56
+    movz x15, #0x13, lsl #16
+    .inst 0x002011cf //  1133 mac16 z[1::2] += x[192] (*) y[0]     saber.py:29 > scanning.py:56
+    movz x16, #0x140
+    movk x16, #0x12, lsl #16
+    .inst 0x002011d0 //  1137 mac16 z[1::2] += x[128] (*) y[320]   saber.py:29 > scanning.py:56
+    add x12, x2, #384
+    movk x12, #0x300, lsl #48
+    .inst 0x0020102c //  1088 ldy y3, [s+384]                      saber.py:29 > scanning.py:58
+    .inst 0x002011ce //  1141 mac16 z[1::2] += x[384] (*) y[192]   saber.py:29 > scanning.py:56
+    movz x13, #0x100
+    movk x13, #0x10, lsl #16
+    .inst 0x002011cd //  1145 mac16 z[1::2] += x[0] (*) y[256]     saber.py:29 > scanning.py:56
+    movz x15, #0x180
+    movk x15, #0x1, lsl #16
+    .inst 0x002011cf //  1149 mac16 z[0::2] += x[64] (*) y[384]    saber.py:29 > scanning.py:56
+    movz x16, #0x40
+    movk x16, #0x3, lsl #16
+    .inst 0x002011d0 //  1153 mac16 z[0::2] += x[192] (*) y[64]    saber.py:29 > scanning.py:56
+    movz x12, #0x2, lsl #16
+    .inst 0x002011cc //  1157 mac16 z[0::2] += x[128] (*) y[0]     saber.py:29 > scanning.py:56
+    movz x14, #0x140
+    movk x14, #0x6, lsl #16
+    .inst 0x002011ce //  1161 mac16 z[0::2] += x[384] (*) y[320]   saber.py:29 > scanning.py:56
+    add x13, x2, #512
+    .inst 0x0020102d //  1094 ldy y0, [s+512]                      saber.py:29 > scanning.py:56
+    movz x15, #0xc0
+    .inst 0x002011cf //  1165 mac16 z[0::2] += x[0] (*) y[192]     saber.py:29 > scanning.py:56
+    movz x16, #0x100
+    movk x16, #0x7, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201290 //  1169 matint z[0::2] -= x[448] (*) y[256]  saber.py:29 > scanning.py:60
+    add x12, x5, #896
+    .inst 0x0020100c //  1098 ldx x7,x0, [a+2048*i0+896]           saber.py:29 > scanning.py:58
+    add x13, x2, #576
+    movk x13, #0x600, lsl #48
+    .inst 0x0020102d //  1100 ldy y6, [s+576]                      saber.py:29 > scanning.py:58
+    add x15, x5, #640
+    movk x15, #0x4100, lsl #48
+    .inst 0x0020100f //  1101 ldx x1,x2, [a+2048*i0+640]           saber.py:29 > scanning.py:58
+    add x16, x5, #768
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //  1103 ldx x6, [a+2048*i0+768]              saber.py:29 > scanning.py:58
+    add x12, x2, #640
+    movk x12, #0x6500, lsl #48
+    .inst 0x0020102c //  1104 ldy y5,y1, [s+640]                   saber.py:29 > scanning.py:58
+    add x13, x5, #832
+    movk x13, #0x300, lsl #48
+    .inst 0x0020100d //  1106 ldx x3, [a+2048*i0+832]              saber.py:29 > scanning.py:58
+    movz x15, #0x7, lsl #16
+    .inst 0x002011cf //  1173 mac16 z[0::2] += x[448] (*) y[0]     saber.py:29 > scanning.py:56
+    movz x16, #0x180
+    movk x16, #0x3, lsl #16
+    .inst 0x002011d0 //  1177 mac16 z[0::2] += x[192] (*) y[384]   saber.py:29 > scanning.py:56
+    add x12, x2, #832
+    movk x12, #0x300, lsl #48
+    .inst 0x0020102c //  1107 ldy y3, [s+832]                      saber.py:29 > scanning.py:58
+    .inst 0x002011ce //  1181 mac16 z[0::2] += x[384] (*) y[320]   saber.py:29 > scanning.py:56
+    movz x13, #0x40
+    movk x13, #0x2, lsl #16
+    .inst 0x002011cd //  1185 mac16 z[0::2] += x[128] (*) y[64]    saber.py:29 > scanning.py:56
+    movz x15, #0x10, lsl #16
+    .inst 0x002011cf //  1189 mac16 z[1::2] += x[0] (*) y[0]       saber.py:29 > scanning.py:56
+    add x16, x16, #320, lsl #12
+    .inst 0x002011d0 //  1193 mac16 z[1::2] += x[448] (*) y[384]   saber.py:29 > scanning.py:56
+    add x12, x2, #768
+    movk x12, #0x400, lsl #48
+    .inst 0x0020102c //  1118 ldy y4, [s+768]                      saber.py:29 > scanning.py:58
+    add x14, x14, #208, lsl #12
+    .inst 0x002011ce //  1197 mac16 z[1::2] += x[192] (*) y[320]   saber.py:29 > scanning.py:56
+    add x13, x13, #320, lsl #12
+    .inst 0x002011cd //  1201 mac16 z[1::2] += x[384] (*) y[64]    saber.py:29 > scanning.py:56
+    movz x15, #0x100
+    movk x15, #0x1, lsl #16
+    .inst 0x002011cf //  1205 mac16 z[0::2] += x[64] (*) y[256]    saber.py:29 > scanning.py:56
+    add x16, x15, #272, lsl #12
+    .inst 0x002011d0 //  1209 mac16 z[1::2] += x[128] (*) y[256]   saber.py:29 > scanning.py:56
+    movz x12, #0xc0
+    movk x12, #0x11, lsl #16
+    .inst 0x002011cc //  1213 mac16 z[1::2] += x[64] (*) y[192]    saber.py:29 > scanning.py:56
+    add x14, x5, #576
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //  1138 ldx x7, [a+2048*i0+576]              saber.py:29 > scanning.py:58
+    sub x13, x12, #160, lsl #12
+    .inst 0x002011cd //  1217 mac16 z[0::2] += x[448] (*) y[192]   saber.py:29 > scanning.py:56
+    add x15, x2, #896
+    movk x15, #0x500, lsl #48
+    .inst 0x0020102f //  1142 ldy y5, [s+896]                      saber.py:29 > scanning.py:58
+    movz x16, #0x140
+    movk x16, #0x17, lsl #16
+    .inst 0x002011d0 //  1221 mac16 z[1::2] += x[448] (*) y[320]   saber.py:29 > scanning.py:56
+    add x12, x14, #576
+    .inst 0x0020100c //  1146 ldx x7, [a+2048*i0+1152]             saber.py:29 > scanning.py:58
+    add x14, x2, #960
+    .inst 0x0020102e //  1147 ldy y0, [s+960]                      saber.py:29 > scanning.py:58
+    add x13, x5, #1472
+    movk x13, #0x600, lsl #48
+    .inst 0x0020100d //  1148 ldx x6, [a+2048*i0+1472]             saber.py:29 > scanning.py:58
+    add x15, x5, #1216
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //  1149 ldx x1, [a+2048*i0+1216]             saber.py:29 > scanning.py:58
+    add x16, x5, #512
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //  1150 ldx x3, [a+2048*i0+512]              saber.py:29 > scanning.py:56
+    movz x12, #0x140
+    movk x12, #0x3, lsl #16
+    .inst 0x002011cc //  1225 mac16 z[0::2] += x[192] (*) y[320]   saber.py:29 > scanning.py:56
+    movz x14, #0x8000, lsl #32
+    .inst 0x0020128e //  1229 matint z[0::2] -= x[0] (*) y[0]      saber.py:29 > scanning.py:60
+    add x13, x2, #1152
+    movk x13, #0x300, lsl #48
+    .inst 0x0020102d //  1154 ldy y3, [s+1152]                     saber.py:29 > scanning.py:58
+    movz x15, #0x13, lsl #16
+    .inst 0x002011cf //  1233 mac16 z[1::2] += x[192] (*) y[0]     saber.py:29 > scanning.py:56
+    add x16, x2, #1024
+    .inst 0x00201030 //  1158 ldy y0, [s+1024]                     saber.py:29 > scanning.py:56
+    movz x14, #0x16, lsl #16
+    .inst 0x002011ce //  1237 mac16 z[1::2] += x[384] (*) y[0]     saber.py:29 > scanning.py:56
+    add x13, x5, #1344
+    movk x13, #0x300, lsl #48
+    .inst 0x0020100d //  1162 ldx x3, [a+2048*i0+1344]             saber.py:29 > scanning.py:58
+    add x15, x2, #1088
+    movk x15, #0x500, lsl #48
+    .inst 0x0020102f //  1163 ldy y5, [s+1088]                     saber.py:29 > scanning.py:58
+    add x16, x12, #288, lsl #12
+    .inst 0x002011d0 //  1241 mac16 z[1::2] += x[320] (*) y[320]   saber.py:29 > scanning.py:56
+    movz x14, #0xc0
+    movk x14, #0x13, lsl #16
+    .inst 0x002011ce //  1245 mac16 z[1::2] += x[192] (*) y[192]   saber.py:29 > scanning.py:56
+    add x13, x2, #1216
+    movk x13, #0x100, lsl #48
+    .inst 0x0020102d //  1170 ldy y1, [s+1216]                     saber.py:29 > scanning.py:58
+    movz x15, #0x5, lsl #16
+    .inst 0x002011cf //  1249 mac16 z[0::2] += x[320] (*) y[0]     saber.py:29 > scanning.py:56
+    add x16, x2, #1536
+    movk x16, #0x600, lsl #48
+    .inst 0x00201030 //  1174 ldy y6, [s+1536]                     saber.py:29 > scanning.py:56
+    add x13, x2, #1280
+    movk x13, #0x6400, lsl #48
+    .inst 0x0020102d //  1175 ldy y4,y0, [s+1280]                  saber.py:29 > scanning.py:58
+    add x15, x5, #1280
+    movk x15, #0x0, lsl #48
+    .inst 0x0020100f //  1177 ldx x0, [a+2048*i0+1280]             saber.py:29 > scanning.py:58
+    movz x16, #0x40
+    movk x16, #0x10, lsl #16
+    .inst 0x002011d0 //  1253 mac16 z[1::2] += x[0] (*) y[64]      saber.py:29 > scanning.py:56
+    movz x13, #0x100
+    movk x13, #0x11, lsl #16
+    .inst 0x002011cd //  1257 mac16 z[1::2] += x[64] (*) y[256]    saber.py:29 > scanning.py:56
+    movz x15, #0x17, lsl #16
+    .inst 0x002011cf //  1261 mac16 z[1::2] += x[448] (*) y[0]     saber.py:29 > scanning.py:56
+    .inst 0x002011cc //  1265 mac16 z[0::2] += x[192] (*) y[320]   saber.py:29 > scanning.py:56
+    movz x16, #0xc0
+    .inst 0x002011d0 //  1269 mac16 z[0::2] += x[0] (*) y[192]     saber.py:29 > scanning.py:56
+    movz x15, #0x40
+    movk x15, #0x1, lsl #16
+    .inst 0x002011cf //  1273 mac16 z[0::2] += x[64] (*) y[64]     saber.py:29 > scanning.py:56
+    sub x12, x13, #160, lsl #12
+    .inst 0x002011cc //  1277 mac16 z[0::2] += x[448] (*) y[256]   saber.py:29 > scanning.py:56
+    add x16, x5, #1024
+    movk x16, #0x4200, lsl #48
+    .inst 0x00201010 //  1202 ldx x2,x3, [a+2048*i0+1024]          saber.py:29 > scanning.py:56
+    movz x15, #0x3, lsl #16
+    .inst 0x002011cf //  1281 mac16 z[0::2] += x[192] (*) y[0]     saber.py:29 > scanning.py:56
+    add x12, x2, #1600
+    movk x12, #0x500, lsl #48
+    .inst 0x0020102c //  1206 ldy y5, [s+1600]                     saber.py:29 > scanning.py:58
+    add x16, x2, #1408
+    movk x16, #0x300, lsl #48
+    .inst 0x00201030 //  1207 ldy y3, [s+1408]                     saber.py:29 > scanning.py:58
+    add x15, x2, #1664
+    movk x15, #0x400, lsl #48
+    .inst 0x0020102f //  1208 ldy y4, [s+1664]                     saber.py:29 > scanning.py:58
+    add x12, x2, #1792
+    .inst 0x0020102c //  1209 ldy y0, [s+1792]                     saber.py:29 > scanning.py:58
+    sub x16, x14, #272, lsl #12
+    .inst 0x002011d0 //  1285 mac16 z[0::2] += x[128] (*) y[192]   saber.py:29 > scanning.py:56
+    add x15, x2, #1472
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //  1210 ldy y1, [s+1472]                     saber.py:29 > scanning.py:58
+    movz x12, #0x40
+    movk x12, #0x6, lsl #16
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020128c //  1289 matint z[0::2] -= x[384] (*) y[64]   saber.py:29 > scanning.py:60
+    add x16, x5, #1728
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //  1214 ldx x6, [a+2048*i0+1728]             saber.py:29 > scanning.py:58
+    .inst 0x002011ce //  1293 mac16 z[1::2] += x[192] (*) y[192]   saber.py:29 > scanning.py:56
+    movz x15, #0x40
+    movk x15, #0x12, lsl #16
+    .inst 0x002011cf //  1297 mac16 z[1::2] += x[128] (*) y[64]    saber.py:29 > scanning.py:56
+    add x12, x5, #1792
+    movk x12, #0x5000, lsl #48
+    .inst 0x0020100c //  1222 ldx x0,x1,x2,x3, [a+2048*i0+1792]    saber.py:29 > scanning.py:58
+    add x16, x2, #1728
+    movk x16, #0x300, lsl #48
+    .inst 0x00201030 //  1226 ldy y3, [s+1728]                     saber.py:29 > scanning.py:58
+    add x14, x2, #1856
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //  1227 ldy y1, [s+1856]                     saber.py:29 > scanning.py:58
+    add x15, x3, #2048
+    movk x15, #0x500, lsl #48
+    .inst 0x0020100f //  1228 ldx x5, [scratch+2048]               saber.py:29 > scanning.py:42
+    movz x12, #0x180
+    movk x12, #0x13, lsl #16
+    .inst 0x002011cc //  1301 mac16 z[1::2] += x[192] (*) y[384]   saber.py:29 > scanning.py:56
+    movz x16, #0x140
+    movk x16, #0x12, lsl #16
+    .inst 0x002011d0 //  1305 mac16 z[1::2] += x[128] (*) y[320]   saber.py:29 > scanning.py:56
+    .inst 0x002011cd //  1309 mac16 z[1::2] += x[64] (*) y[256]    saber.py:29 > scanning.py:56
+    sub x14, x12, #272, lsl #12
+    .inst 0x002011ce //  1313 mac16 z[0::2] += x[128] (*) y[384]   saber.py:29 > scanning.py:56
+    movz x15, #0xc0
+    movk x15, #0x10, lsl #16
+    .inst 0x002011cf //  1317 mac16 z[1::2] += x[0] (*) y[192]     saber.py:29 > scanning.py:56
+    movz x12, #0x16, lsl #16
+    .inst 0x002011cc //  1321 mac16 z[1::2] += x[384] (*) y[0]     saber.py:29 > scanning.py:56
+    add x16, x5, #1664
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //  1246 ldx x7, [a+2048*i0+1664]             saber.py:29 > scanning.py:58
+    movz x13, #0x140
+    movk x13, #0x1, lsl #16
+    .inst 0x002011cd //  1325 mac16 z[0::2] += x[64] (*) y[320]    saber.py:29 > scanning.py:56
+    movz x14, #0x100
+    .inst 0x002011ce //  1329 mac16 z[0::2] += x[0] (*) y[256]     saber.py:29 > scanning.py:56
+    sub x15, x15, #160, lsl #12
+    .inst 0x002011cf //  1333 mac16 z[0::2] += x[384] (*) y[192]   saber.py:29 > scanning.py:56
+    add x12, x5, #1536
+    movk x12, #0x4000, lsl #48
+    .inst 0x0020100c //  1258 ldx x0,x1, [a+2048*i0+1536]          saber.py:29 > scanning.py:56
+    movz x16, #0x7, lsl #16
+    .inst 0x002011d0 //  1337 mac16 z[0::2] += x[448] (*) y[0]     saber.py:29 > scanning.py:56
+    sub x13, x13, #256
+    .inst 0x002011cd //  1341 mac16 z[0::2] += x[64] (*) y[64]     saber.py:29 > scanning.py:56
+    add x14, x13, #352, lsl #12
+    .inst 0x002011ce //  1345 mac16 z[1::2] += x[448] (*) y[64]    saber.py:29 > scanning.py:56
+    add x15, x2, #1920
+    movk x15, #0x600, lsl #48
+    .inst 0x0020102f //  1270 ldy y6, [s+1920]                     saber.py:29 > scanning.py:58
+    movz x12, #0x180
+    .inst 0x002011cc //  1349 mac16 z[0::2] += x[0] (*) y[384]     saber.py:29 > scanning.py:56
+    add x16, x10, #1792
+    .inst 0x00201010 //  1274 ldx x6, [scratch+1792]               saber.py:29 > scanning.py:42
+    add x13, x3, #1984
+    movk x13, #0x500, lsl #48
+    .inst 0x0020102d //  1275 ldy y5, [scratch+1984]               saber.py:29 > scanning.py:42
+    movz x14, #0x1c0
+    movk x14, #0x3, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020128e //  1353 matint z[0::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+    movz x15, #0x11c0
+    movk x15, #0x420, lsl #16
+    .inst 0x0020110f //  1361 extrh x[448] = z[2]                  saber.py:29 > scanning.py:42
+    add x12, x6, #0
+    movk x12, #0x200, lsl #48
+    .inst 0x0020108c //  1362 ldz z2, [out+512*i0]                 saber.py:29 > scanning.py:69
+    movz x16, #0x1080
+    movk x16, #0x440, lsl #16
+    .inst 0x00201110 //  1363 extrh x[128] = z[4]                  saber.py:29 > scanning.py:42
+    movz x13, #0xf800
+    movk x13, #0x6, lsl #16
+    movk x13, #0x5, lsl #32
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //  1378 vecint z[0] += x[446] + 0            saber.py:29 > scanning.py:23
+    movz x14, #0x180
+    movk x14, #0x11, lsl #16
+    .inst 0x002011ce //  1357 mac16 z[1::2] += x[64] (*) y[384]    saber.py:29 > scanning.py:56
+    movz x15, #0x1c0
+    movk x15, #0x10, lsl #16
+    .inst 0x002011cf //  1364 mac16 z[1::2] += x[0] (*) y[448]     saber.py:29 > scanning.py:56
+    movz x12, #0x1000
+    movk x12, #0x430, lsl #16
+    .inst 0x0020110c //  1370 extrh x[0] = z[3]                    saber.py:29 > scanning.py:42
+    add x16, x4, #0
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //  1306 ldx x1, [constants]                  saber.py:29 > scanning.py:32
+    .inst 0x00201024 //  1313 ldy y0, [constants]                  saber.py:29 > scanning.py:32
+    movz x13, #0x10c0
+    movk x13, #0x450, lsl #16
+    .inst 0x0020110d //  1371 extrh x[192] = z[5]                  saber.py:29 > scanning.py:42
+    movz x14, #0x1580
+    movk x14, #0x460, lsl #16
+    .inst 0x0020110e //  1368 extrh y[384] = z[6]                  saber.py:29 > scanning.py:42
+    movz x15, #0xf800
+    movk x15, #0x17, lsl #16
+    movk x15, #0x5, lsl #32
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1387 vecint z[1] += x[510] + 0            saber.py:29 > scanning.py:23
+    movz x12, #0x15c0
+    movk x12, #0x470, lsl #16
+    .inst 0x0020110c //  1372 extrh y[448] = z[7]                  saber.py:29 > scanning.py:42
+    movk x15, #0xf9fa
+    movk x15, #0x20, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020124f //  1389 vecint z[2] -= x[62] + y[506]        saber.py:29 > scanning.py:69
+    add x16, x3, #1920
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //  1326 ldx x1, [scratch+1920]               saber.py:29 > scanning.py:42
+    movz x13, #0xf17a
+    movk x13, #0x1, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //  1385 vecint z[0] += x[124] + y[378]       saber.py:29 > scanning.py:26
+    add x14, x13, #64
+    add x14, x14, #272, lsl #12
+    .inst 0x0020124e //  1391 vecint z[1] += x[188] + y[442]       saber.py:29 > scanning.py:26
+    add x12, x12, #1024, lsl #12
+    .inst 0x0020110c //  1373 extrh y[448] = z[11]                 saber.py:29 > scanning.py:42
+    movz x15, #0x1080
+    movk x15, #0x450, lsl #16
+    .inst 0x0020110f //  1374 extrh x[128] = z[5]                  saber.py:29 > scanning.py:42
+    add x16, x4, #0
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //  1342 ldx x3, [constants]                  saber.py:29 > scanning.py:32
+    movk x13, #0xf1f6
+    movk x13, #0x22, lsl #16
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020124d //  1393 vecint z[2] -= x[188] + y[502]       saber.py:29 > scanning.py:69
+    add x14, x15, #1024, lsl #12
+    .inst 0x0020110e //  1375 extrh x[128] = z[9]                  saber.py:29 > scanning.py:42
+    movz x12, #0x1180
+    movk x12, #0x480, lsl #16
+    .inst 0x0020110c //  1369 extrh x[384] = z[8]                  saber.py:29 > scanning.py:42
+    add x15, x14, #320
+    .inst 0x0020110f //  1376 extrh x[448] = z[9]                  saber.py:29 > scanning.py:42
+    movz x16, #0x1580
+    movk x16, #0x4a0, lsl #16
+    .inst 0x00201110 //  1377 extrh y[384] = z[10]                 saber.py:29 > scanning.py:42
+    movz x13, #0xe1b6
+    movk x13, #0x16, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //  1395 vecint z[1] += x[440] + y[438]       saber.py:29 > scanning.py:26
+    add x14, x3, #2112
+    movk x14, #0x500, lsl #48
+    .inst 0x0020102e //  1363 ldy y5, [scratch+2112]               saber.py:29 > scanning.py:42
+    sub x12, x13, #64
+    sub x12, x12, #272, lsl #12
+    .inst 0x0020124c //  1394 vecint z[0] += x[376] + y[374]       saber.py:29 > scanning.py:26
+    add x15, x14, #128
+    .inst 0x0020102f //  1364 ldy y5, [scratch+2240]               saber.py:29 > scanning.py:42
+    movz x16, #0x1180
+    movk x16, #0x4c0, lsl #16
+    .inst 0x00201110 //  1378 extrh x[384] = z[12]                 saber.py:29 > scanning.py:42
+    movz x13, #0x11c0
+    movk x13, #0x4d0, lsl #16
+    .inst 0x0020110d //  1379 extrh x[448] = z[13]                 saber.py:29 > scanning.py:42
+    movz x14, #0x15c0
+    movk x14, #0x4f0, lsl #16
+    .inst 0x0020110e //  1380 extrh y[448] = z[15]                 saber.py:29 > scanning.py:42
+    movk x12, #0xe1f2
+    movk x12, #0x22, lsl #16
+    movk x12, #0x8000, lsl #32
+    .inst 0x0020124c //  1397 vecint z[2] -= x[184] + y[498]       saber.py:29 > scanning.py:69
+    movz x15, #0x1080
+    movk x15, #0x510, lsl #16
+    .inst 0x0020110f //  1381 extrh x[128] = z[17]                 saber.py:29 > scanning.py:42
+    add x16, x3, #2176
+    movk x16, #0x500, lsl #48
+    .inst 0x00201010 //  1372 ldx x5, [scratch+2176]               saber.py:29 > scanning.py:42
+    movz x13, #0x1580
+    movk x13, #0x4e0, lsl #16
+    .inst 0x0020110d //  1382 extrh y[384] = z[14]                 saber.py:29 > scanning.py:42
+    movz x14, #0xd1b2
+    movk x14, #0x16, lsl #16
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1399 vecint z[1] += x[436] + y[434]       saber.py:29 > scanning.py:26
+    sub x12, x14, #64
+    sub x12, x12, #272, lsl #12
+    .inst 0x0020124c //  1400 vecint z[0] += x[372] + y[370]       saber.py:29 > scanning.py:26
+    add x15, x13, #1024, lsl #12
+    .inst 0x0020110f //  1383 extrh y[384] = z[18]                 saber.py:29 > scanning.py:42
+    movz x16, #0x15c0
+    movk x16, #0x530, lsl #16
+    .inst 0x00201110 //  1384 extrh y[448] = z[19]                 saber.py:29 > scanning.py:42
+    add x13, x3, #2304
+    .inst 0x0020100d //  1377 ldx x0, [scratch+2304]               saber.py:29 > scanning.py:42
+    add x14, x3, #2368
+    movk x14, #0x500, lsl #48
+    .inst 0x0020102e //  1378 ldy y5, [scratch+2368]               saber.py:29 > scanning.py:42
+    movz x12, #0x1040
+    movk x12, #0x500, lsl #16
+    .inst 0x0020110c //  1385 extrh x[64] = z[16]                  saber.py:29 > scanning.py:42
+    movz x15, #0xc16e
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1404 vecint z[0] += x[48] + y[366]        saber.py:29 > scanning.py:26
+    add x16, x14, #128
+    .inst 0x00201030 //  1379 ldy y5, [scratch+2496]               saber.py:29 > scanning.py:42
+    movz x13, #0x11c0
+    movk x13, #0x540, lsl #16
+    .inst 0x0020110d //  1386 extrh x[448] = z[20]                 saber.py:29 > scanning.py:42
+    add x14, x10, #2432
+    .inst 0x0020100e //  1380 ldx x6, [scratch+2432]               saber.py:29 > scanning.py:42
+    add x12, x15, #64
+    add x12, x12, #272, lsl #12
+    .inst 0x0020124c //  1403 vecint z[1] += x[112] + y[430]       saber.py:29 > scanning.py:26
+    movz x15, #0x1140
+    movk x15, #0x4d0, lsl #16
+    .inst 0x0020110f //  1387 extrh x[320] = z[13]                 saber.py:29 > scanning.py:42
+    movz x16, #0x1000
+    movk x16, #0x550, lsl #16
+    .inst 0x00201110 //  1388 extrh x[0] = z[21]                   saber.py:29 > scanning.py:42
+    movz x13, #0x1580
+    movk x13, #0x560, lsl #16
+    .inst 0x0020110d //  1389 extrh y[384] = z[22]                 saber.py:29 > scanning.py:42
+    sub x14, x12, #68
+    sub x14, x14, #177, lsl #12
+    .inst 0x0020124e //  1408 vecint z[0] += x[428] + y[362]       saber.py:29 > scanning.py:26
+    add x12, x4, #0
+    movk x12, #0x600, lsl #48
+    .inst 0x0020100c //  1384 ldx x6, [constants]                  saber.py:29 > scanning.py:32
+    movk x14, #0xd1ee
+    movk x14, #0x25, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020124e //  1405 vecint z[2] -= x[372] + y[494]       saber.py:29 > scanning.py:69
+    movz x15, #0x15c0
+    movk x15, #0x570, lsl #16
+    .inst 0x0020110f //  1390 extrh y[448] = z[23]                 saber.py:29 > scanning.py:42
+    movz x16, #0xb1aa
+    movk x16, #0x17, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1407 vecint z[1] += x[492] + y[426]       saber.py:29 > scanning.py:26
+    add x13, x13, #1024, lsl #12
+    .inst 0x0020110d //  1391 extrh y[384] = z[26]                 saber.py:29 > scanning.py:42
+    add x12, x3, #2560
+    movk x12, #0x700, lsl #48
+    .inst 0x0020100c //  1387 ldx x7, [scratch+2560]               saber.py:29 > scanning.py:42
+    add x14, x3, #2624
+    movk x14, #0x500, lsl #48
+    .inst 0x0020102e //  1388 ldy y5, [scratch+2624]               saber.py:29 > scanning.py:42
+    movz x15, #0x1000
+    movk x15, #0x580, lsl #16
+    .inst 0x0020110f //  1392 extrh x[0] = z[24]                   saber.py:29 > scanning.py:42
+    sub x16, x16, #68
+    sub x16, x16, #257, lsl #12
+    .inst 0x00201250 //  1412 vecint z[0] += x[488] + y[358]       saber.py:29 > scanning.py:26
+    add x13, x14, #128
+    .inst 0x0020102d //  1389 ldy y5, [scratch+2752]               saber.py:29 > scanning.py:42
+    add x12, x4, #0
+    movk x12, #0x300, lsl #48
+    .inst 0x0020100c //  1391 ldx x3, [constants]                  saber.py:29 > scanning.py:32
+    movz x14, #0x1040
+    movk x14, #0x590, lsl #16
+    .inst 0x0020110e //  1393 extrh x[64] = z[25]                  saber.py:29 > scanning.py:42
+    movk x16, #0xc1ea
+    movk x16, #0x22, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201250 //  1409 vecint z[2] -= x[176] + y[490]       saber.py:29 > scanning.py:69
+    movz x15, #0x15c0
+    movk x15, #0x5b0, lsl #16
+    .inst 0x0020110f //  1394 extrh y[448] = z[27]                 saber.py:29 > scanning.py:42
+    movz x13, #0xa1a6
+    movk x13, #0x10, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //  1411 vecint z[1] += x[40] + y[422]        saber.py:29 > scanning.py:26
+    movz x12, #0x1000
+    movk x12, #0x5c0, lsl #16
+    .inst 0x0020110c //  1395 extrh x[0] = z[28]                   saber.py:29 > scanning.py:42
+    add x14, x3, #2688
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //  1392 ldx x7, [scratch+2688]               saber.py:29 > scanning.py:42
+    movz x16, #0x1580
+    movk x16, #0x5e0, lsl #16
+    .inst 0x00201110 //  1396 extrh y[384] = z[30]                 saber.py:29 > scanning.py:42
+    movz x15, #0x1140
+    movk x15, #0x5d0, lsl #16
+    .inst 0x0020110f //  1397 extrh x[320] = z[29]                 saber.py:29 > scanning.py:42
+    sub x13, x13, #68
+    sub x13, x13, #145, lsl #12
+    .inst 0x0020124d //  1416 vecint z[0] += x[484] + y[354]       saber.py:29 > scanning.py:26
+    movz x12, #0x1080
+    movk x12, #0x550, lsl #16
+    .inst 0x0020110c //  1398 extrh x[128] = z[21]                 saber.py:29 > scanning.py:42
+    movk x13, #0xb1e6
+    movk x13, #0x22, lsl #16
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020124d //  1415 vecint z[2] -= x[172] + y[486]       saber.py:29 > scanning.py:69
+    movz x14, #0x15c0
+    movk x14, #0x5f0, lsl #16
+    .inst 0x0020110e //  1399 extrh y[448] = z[31]                 saber.py:29 > scanning.py:42
+    sub x16, x15, #256
+    .inst 0x00201110 //  1400 extrh x[64] = z[29]                  saber.py:29 > scanning.py:42
+    movz x15, #0x91a2
+    movk x15, #0x10, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1417 vecint z[1] += x[36] + y[418]        saber.py:29 > scanning.py:26
+    add x12, x16, #768, lsl #12
+    .inst 0x0020110c //  1401 extrh x[64] = z[32]                  saber.py:29 > scanning.py:42
+    movz x13, #0x1580
+    movk x13, #0x620, lsl #16
+    .inst 0x0020110d //  1402 extrh y[384] = z[34]                 saber.py:29 > scanning.py:42
+    add x14, x3, #1728
+    .inst 0x0020100e //  1398 ldx x0, [scratch+1728]               saber.py:29 > scanning.py:42
+    add x16, x3, #1856
+    movk x16, #0x500, lsl #48
+    .inst 0x00201030 //  1399 ldy y5, [scratch+1856]               saber.py:29 > scanning.py:42
+    movz x15, #0x815e
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1420 vecint z[0] += x[32] + y[350]        saber.py:29 > scanning.py:26
+    sub x12, x16, #384
+    .inst 0x0020102c //  1400 ldy y5, [scratch+1472]               saber.py:29 > scanning.py:42
+    movz x13, #0x1000
+    movk x13, #0x640, lsl #16
+    .inst 0x0020110d //  1403 extrh x[0] = z[36]                   saber.py:29 > scanning.py:42
+    add x14, x3, #1600
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //  1401 ldx x7, [scratch+1600]               saber.py:29 > scanning.py:42
+    movz x16, #0x1080
+    movk x16, #0x590, lsl #16
+    .inst 0x00201110 //  1404 extrh x[128] = z[25]                 saber.py:29 > scanning.py:42
+    movk x15, #0xa1e2
+    movk x15, #0x22, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020124f //  1421 vecint z[2] -= x[168] + y[482]       saber.py:29 > scanning.py:69
+    movz x12, #0x15c0
+    movk x12, #0x630, lsl #16
+    .inst 0x0020110c //  1405 extrh y[448] = z[35]                 saber.py:29 > scanning.py:42
+    add x13, x16, #2048, lsl #12
+    .inst 0x0020110d //  1406 extrh x[128] = z[33]                 saber.py:29 > scanning.py:42
+    add x14, x15, #4092
+    add x14, x14, #46, lsl #12
+    .inst 0x0020124e //  1425 vecint z[2] -= x[356] + y[478]       saber.py:29 > scanning.py:69
+    add x16, x13, #192
+    .inst 0x00201110 //  1407 extrh x[320] = z[33]                 saber.py:29 > scanning.py:42
+    movz x15, #0x819e
+    movk x15, #0x11, lsl #16
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  1423 vecint z[1] += x[96] + y[414]        saber.py:29 > scanning.py:26
+    add x12, x12, #1024, lsl #12
+    .inst 0x0020110c //  1408 extrh y[448] = z[39]                 saber.py:29 > scanning.py:42
+    movz x13, #0x1580
+    movk x13, #0x660, lsl #16
+    .inst 0x0020110d //  1409 extrh y[384] = z[38]                 saber.py:29 > scanning.py:42
+    sub x14, x15, #68
+    sub x14, x14, #161, lsl #12
+    .inst 0x0020124e //  1426 vecint z[0] += x[476] + y[346]       saber.py:29 > scanning.py:26
+    add x16, x3, #1216
+    movk x16, #0x500, lsl #48
+    .inst 0x00201030 //  1405 ldy y5, [scratch+1216]               saber.py:29 > scanning.py:42
+    add x15, x3, #1344
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //  1406 ldx x7, [scratch+1344]               saber.py:29 > scanning.py:42
+    movz x12, #0x1040
+    movk x12, #0x650, lsl #16
+    .inst 0x0020110c //  1410 extrh x[64] = z[37]                  saber.py:29 > scanning.py:42
+    add x13, x14, #64
+    add x13, x13, #144, lsl #12
+    .inst 0x0020124d //  1427 vecint z[1] += x[28] + y[410]        saber.py:29 > scanning.py:26
+    movz x14, #0x1000
+    movk x14, #0x680, lsl #16
+    .inst 0x0020110e //  1411 extrh x[0] = z[40]                   saber.py:29 > scanning.py:42
+    movz x16, #0x1580
+    movk x16, #0x6a0, lsl #16
+    .inst 0x00201110 //  1412 extrh y[384] = z[42]                 saber.py:29 > scanning.py:42
+    sub x15, x13, #68
+    sub x15, x15, #145, lsl #12
+    .inst 0x0020124f //  1430 vecint z[0] += x[472] + y[342]       saber.py:29 > scanning.py:26
+    add x12, x3, #960
+    movk x12, #0x500, lsl #48
+    .inst 0x0020102c //  1408 ldy y5, [scratch+960]                saber.py:29 > scanning.py:42
+    movz x13, #0x1080
+    movk x13, #0x650, lsl #16
+    .inst 0x0020110d //  1413 extrh x[128] = z[37]                 saber.py:29 > scanning.py:42
+    movk x15, #0x81da
+    movk x15, #0x25, lsl #16
+    movk x15, #0x8000, lsl #32
+    .inst 0x0020124f //  1429 vecint z[2] -= x[352] + y[474]       saber.py:29 > scanning.py:69
+    movz x14, #0x1040
+    movk x14, #0x690, lsl #16
+    .inst 0x0020110e //  1414 extrh x[64] = z[41]                  saber.py:29 > scanning.py:42
+    add x16, x3, #1088
+    movk x16, #0x700, lsl #48
+    .inst 0x00201010 //  1410 ldx x7, [scratch+1088]               saber.py:29 > scanning.py:42
+    movz x12, #0x15c0
+    movk x12, #0x6b0, lsl #16
+    .inst 0x0020110c //  1415 extrh y[448] = z[43]                 saber.py:29 > scanning.py:42
+    movz x13, #0x6196
+    movk x13, #0x10, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //  1432 vecint z[1] += x[24] + y[406]        saber.py:29 > scanning.py:26
+    movz x15, #0x1580
+    movk x15, #0x6e0, lsl #16
+    .inst 0x0020110f //  1416 extrh y[384] = z[46]                 saber.py:29 > scanning.py:42
+    movz x14, #0x1000
+    movk x14, #0x6c0, lsl #16
+    .inst 0x0020110e //  1417 extrh x[0] = z[44]                   saber.py:29 > scanning.py:42
+    sub x16, x13, #68
+    sub x16, x16, #145, lsl #12
+    .inst 0x00201250 //  1434 vecint z[0] += x[468] + y[338]       saber.py:29 > scanning.py:26
+    add x12, x3, #704
+    movk x12, #0x500, lsl #48
+    .inst 0x0020102c //  1413 ldy y5, [scratch+704]                saber.py:29 > scanning.py:42
+    movz x13, #0x1040
+    movk x13, #0x6d0, lsl #16
+    .inst 0x0020110d //  1418 extrh x[64] = z[45]                  saber.py:29 > scanning.py:42
+    movk x16, #0x71d6
+    movk x16, #0x22, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201250 //  1433 vecint z[2] -= x[156] + y[470]       saber.py:29 > scanning.py:69
+    movz x15, #0x1080
+    movk x15, #0x690, lsl #16
+    .inst 0x0020110f //  1419 extrh x[128] = z[41]                 saber.py:29 > scanning.py:42
+    movz x14, #0x15c0
+    movk x14, #0x6f0, lsl #16
+    .inst 0x0020110e //  1420 extrh y[448] = z[47]                 saber.py:29 > scanning.py:42
+    movz x12, #0x5192
+    movk x12, #0x10, lsl #16
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  1437 vecint z[1] += x[20] + y[402]        saber.py:29 > scanning.py:26
+    movz x13, #0x1580
+    movk x13, #0x720, lsl #16
+    .inst 0x0020110d //  1421 extrh y[384] = z[50]                 saber.py:29 > scanning.py:42
+    movk x16, #0x61d2
+    .inst 0x00201250 //  1438 vecint z[2] -= x[152] + y[466]       saber.py:29 > scanning.py:69
+    add x15, x4, #0
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //  1417 ldx x3, [constants]                  saber.py:29 > scanning.py:32
+    add x14, x3, #832
+    .inst 0x0020100e //  1418 ldx x0, [scratch+832]                saber.py:29 > scanning.py:42
+    movz x12, #0x1040
+    movk x12, #0x700, lsl #16
+    .inst 0x0020110c //  1422 extrh x[64] = z[48]                  saber.py:29 > scanning.py:42
+    movz x13, #0x414e
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //  1439 vecint z[0] += x[16] + y[334]        saber.py:29 > scanning.py:26
+    add x16, x3, #576
+    movk x16, #0x500, lsl #48
+    .inst 0x00201030 //  1419 ldy y5, [scratch+576]                saber.py:29 > scanning.py:42
+    movz x15, #0x1080
+    movk x15, #0x710, lsl #16
+    .inst 0x0020110f //  1423 extrh x[128] = z[49]                 saber.py:29 > scanning.py:42
+    movz x14, #0x1140
+    movk x14, #0x6d0, lsl #16
+    .inst 0x0020110e //  1424 extrh x[320] = z[45]                 saber.py:29 > scanning.py:42
+    movz x12, #0x15c0
+    movk x12, #0x730, lsl #16
+    .inst 0x0020110c //  1425 extrh y[448] = z[51]                 saber.py:29 > scanning.py:42
+    movk x13, #0x51ce
+    movk x13, #0x25, lsl #16
+    movk x13, #0x8000, lsl #32
+    .inst 0x0020124d //  1442 vecint z[2] -= x[340] + y[462]       saber.py:29 > scanning.py:69
+    movz x16, #0x418e
+    movk x16, #0x11, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1443 vecint z[1] += x[80] + y[398]        saber.py:29 > scanning.py:26
+    movz x15, #0x1580
+    movk x15, #0x760, lsl #16
+    .inst 0x0020110f //  1426 extrh y[384] = z[54]                 saber.py:29 > scanning.py:42
+    movz x14, #0x1180
+    movk x14, #0x750, lsl #16
+    .inst 0x0020110e //  1427 extrh x[384] = z[53]                 saber.py:29 > scanning.py:42
+    movz x12, #0x1140
+    movk x12, #0x740, lsl #16
+    .inst 0x0020110c //  1428 extrh x[320] = z[52]                 saber.py:29 > scanning.py:42
+    movz x13, #0x15c0
+    movk x13, #0x770, lsl #16
+    .inst 0x0020110d //  1429 extrh y[448] = z[55]                 saber.py:29 > scanning.py:42
+    sub x16, x16, #68
+    sub x16, x16, #209, lsl #12
+    .inst 0x00201250 //  1445 vecint z[0] += x[268] + y[330]       saber.py:29 > scanning.py:26
+    add x15, x16, #64
+    add x15, x15, #272, lsl #12
+    .inst 0x0020124f //  1447 vecint z[1] += x[332] + y[394]       saber.py:29 > scanning.py:26
+    movz x14, #0x1580
+    movk x14, #0x7a0, lsl #16
+    .inst 0x0020110e //  1430 extrh y[384] = z[58]                 saber.py:29 > scanning.py:42
+    movk x16, #0x41ca
+    movk x16, #0x22, lsl #16
+    movk x16, #0x8000, lsl #32
+    .inst 0x00201250 //  1446 vecint z[2] -= x[144] + y[458]       saber.py:29 > scanning.py:69
+    add x12, x4, #0
+    movk x12, #0x700, lsl #48
+    .inst 0x0020100c //  1427 ldx x7, [constants]                  saber.py:29 > scanning.py:32
+    add x13, x13, #1024, lsl #12
+    .inst 0x0020110d //  1431 extrh y[448] = z[59]                 saber.py:29 > scanning.py:42
+    add x15, x3, #448
+    movk x15, #0x500, lsl #48
+    .inst 0x0020102f //  1428 ldy y5, [scratch+448]                saber.py:29 > scanning.py:42
+    add x14, x3, #192
+    .inst 0x0020100e //  1429 ldx x0, [scratch+192]                saber.py:29 > scanning.py:42
+    movz x16, #0x1040
+    movk x16, #0x780, lsl #16
+    .inst 0x00201110 //  1432 extrh x[64] = z[56]                  saber.py:29 > scanning.py:42
+    movz x12, #0x1080
+    movk x12, #0x790, lsl #16
+    .inst 0x0020110c //  1433 extrh x[128] = z[57]                 saber.py:29 > scanning.py:42
+    movz x13, #0x2186
+    movk x13, #0x11, lsl #16
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //  1451 vecint z[1] += x[72] + y[390]        saber.py:29 > scanning.py:26
+    movz x15, #0x14c0
+    movk x15, #0x7e0, lsl #16
+    .inst 0x0020110f //  1434 extrh y[192] = z[62]                 saber.py:29 > scanning.py:42
+    movz x14, #0x2146
+    movk x14, #0x1, lsl #48
+    .inst 0x0020124e //  1449 vecint z[0] += x[8] + y[326]         saber.py:29 > scanning.py:26
+    add x16, x3, #320
+    .inst 0x00201010 //  1430 ldx x0, [scratch+320]                saber.py:29 > scanning.py:42
+    movz x12, #0x1040
+    movk x12, #0x7c0, lsl #16
+    .inst 0x0020110c //  1435 extrh x[64] = z[60]                  saber.py:29 > scanning.py:42
+    movz x13, #0x1500
+    movk x13, #0x7f0, lsl #16
+    .inst 0x0020110d //  1436 extrh y[256] = z[63]                 saber.py:29 > scanning.py:42
+    add x15, x12, #256
+    .inst 0x0020110f //  1437 extrh x[320] = z[60]                 saber.py:29 > scanning.py:42
+    movk x14, #0x31c6
+    movk x14, #0x26, lsl #16
+    movk x14, #0x8000, lsl #32
+    .inst 0x0020124e //  1450 vecint z[2] -= x[396] + y[454]       saber.py:29 > scanning.py:69
+    movz x16, #0x1180
+    movk x16, #0x7d0, lsl #16
+    .inst 0x00201110 //  1438 extrh x[384] = z[61]                 saber.py:29 > scanning.py:42
+    add x12, x4, #0
+    movk x12, #0x300, lsl #48
+    .inst 0x0020100c //  1434 ldx x3, [constants]                  saber.py:29 > scanning.py:32
+    movk x12, #0x500, lsl #48
+    .inst 0x0020102c //  1441 ldy y5, [constants]                  saber.py:29 > scanning.py:32
+    movz x13, #0x1082
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //  1453 vecint z[0] += x[4] + y[130]         saber.py:29 > scanning.py:26
+    sub x15, x14, #196
+    sub x15, x15, #65, lsl #12
+    .inst 0x0020124f //  1454 vecint z[2] -= x[136] + y[258]       saber.py:29 > scanning.py:69
+    movk x14, #0x1000
+    movk x14, #0x8005, lsl #32
+    .inst 0x0020124e //  1458 vecint z[2] -= x[388] + 0            saber.py:29 > scanning.py:69
+    add x16, x6, #0
+    movk x16, #0x200, lsl #48
+    .inst 0x002010b0 //  1464 stz z2, [out+512*i0]                 saber.py:29 > scanning.py:69
+    add x12, x6, #192
+    movk x12, #0xa00, lsl #48
+    .inst 0x0020108c //  1439 ldz z10, [out+512*i0+192]            saber.py:30
+    add x13, x6, #320
+    movk x13, #0xe00, lsl #48
+    .inst 0x0020108d //  1440 ldz z14, [out+512*i0+320]            saber.py:30
+    add x15, x6, #128
+    movk x15, #0x800, lsl #48
+    .inst 0x0020108f //  1441 ldz z8, [out+512*i0+128]             saber.py:30
+    add x14, x6, #256
+    movk x14, #0xc00, lsl #48
+    .inst 0x0020108e //  1442 ldz z12, [out+512*i0+256]            saber.py:30
+    movz x16, #0x10c2
+    movk x16, #0x15, lsl #16
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 //  1455 vecint z[1] += x[324] + y[194]       saber.py:29 > scanning.py:26
+    add x16, x6, #384
+    .inst 0x002010b0 //  1461 stz z0,z1, [out+512*i0+384]          saber.py:29 > scanning.py:37
+    add x16, x6, #448
+    movk x16, #0x1200, lsl #48
+    .inst 0x00201090 //  1581 ldz z18, [out+512*i0+448]            saber.py:30
+    add x12, x6, #0
+    movk x12, #0x400, lsl #48
+    .inst 0x0020108c //  1587 ldz z4, [out+512*i0]                 saber.py:30
+    movz x14, #0x2040, lsl #16
+    movk x14, #0xc02, lsl #48
+    .inst 0x0020124e //  1593 vecint z[4] = z.u16 >> 3 round       saber.py:30
+    .inst 0x002010ac //  1600 stz z4, [out+512*i0]                 saber.py:30
+    add x14, x6, #384
+    movk x14, #0x1000, lsl #48
+    .inst 0x0020108e //  1582 ldz z16, [out+512*i0+384]            saber.py:30
+    movz x12, #0x2080, lsl #16
+    movk x12, #0xc02, lsl #48
+    .inst 0x0020124c //  1448 vecint z[8] = z.u16 >> 3 round       saber.py:30
+    add x12, x12, #2560, lsl #12
+    .inst 0x0020124c //  1587 vecint z[18] = z.u16 >> 3 round      saber.py:30
+    .inst 0x002010b0 //  1594 stz z18, [out+512*i0+448]            saber.py:30
+    sub x12, x12, #512, lsl #12
+    .inst 0x0020124c //  1588 vecint z[16] = z.u16 >> 3 round      saber.py:30
+    sub x16, x12, #512, lsl #12
+    .inst 0x00201250 //  1452 vecint z[14] = z.u16 >> 3 round      saber.py:30
+    add x12, x6, #64
+    movk x12, #0x600, lsl #48
+    .inst 0x0020108c //  1448 ldz z6, [out+512*i0+64]              saber.py:30
+    .inst 0x002010af //  1456 stz z8, [out+512*i0+128]             saber.py:30
+    sub x16, x16, #2048, lsl #12
+    .inst 0x00201250 //  1457 vecint z[6] = z.u16 >> 3 round       saber.py:30
+    .inst 0x002010ad //  1459 stz z14, [out+512*i0+320]            saber.py:30
+    .inst 0x002010ac //  1463 stz z6, [out+512*i0+64]              saber.py:30
+    .inst 0x002010ae //  1595 stz z16, [out+512*i0+384]            saber.py:30
+    add x15, x16, #1536, lsl #12
+    .inst 0x0020124f //  1460 vecint z[12] = z.u16 >> 3 round      saber.py:30
+    add x16, x6, #256
+    movk x16, #0xc00, lsl #48
+    .inst 0x002010b0 //  1466 stz z12, [out+512*i0+256]            saber.py:30
+    sub x13, x15, #512, lsl #12
+    .inst 0x0020124d //  1465 vecint z[10] = z.u16 >> 3 round      saber.py:30
+    add x12, x6, #192
+    movk x12, #0xa00, lsl #48
+    .inst 0x002010ac //  1471 stz z10, [out+512*i0+192]            saber.py:30
     add x5, x5, #2048
     add x6, x6, #512
   subs x11, x11, #1

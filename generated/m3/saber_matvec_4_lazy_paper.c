@@ -2,7 +2,7 @@
 //
 // out[i] = (Σⱼ a[i][j]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1), as one such inner product for each i (section III-A).
 //
-// Valid on M3, M4. Work 5844; 5820 cycles a call, modelled and not measured.
+// Valid on M3, M4. Work 5844; 5828 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_matvec_4_lazy_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -58,2938 +58,2962 @@ __attribute__((noinline)) static void amx_saber_matvec_4_lazy_paper_m3_body(uint
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
   ADD(x5, x1, 0);
-  MOVK(x5, 0x4000, 48);
+  MOVK(x5, 0x4700, 48);
   ADD(x6, x0, 0);
   MOVK(x6, 0x4000, 48);
   ADD(x7, x2, 0);
   MOVK(x7, 0x5000, 48);
-  MOVZ(x8, 0x800, 16);
+  MOVZ(x8, 0x810, 16);
   ADD(x9, x4, 0);
   MOVK(x9, 0x400, 48);
   ADD(x10, x3, 0);
   MOVK(x10, 0x600, 48);
   MOVZ(x11, 0x4, 0);
   do { // for i0 < 4
-    AMX(0, x5); //     0 ldx x0,x1, [a+2048*i0]                       scanning.py:56
+    AMX(1, x7); //     0 ldy y0,y1,y2,y3, [s]                 saber.py:29 > scanning.py:56
+    AMX(0, x5); //     4 ldx x7,x0, [a+2048*i0]               saber.py:29 > scanning.py:56
     ADD(x12, x5, 448);
-    MOVK(x12, 0x700, 48);
-    AMX(0, x12); //     2 ldx x7, [a+2048*i0+448]                      scanning.py:58
-    AMX(1, x7); //     3 ldy y0,y1,y2,y3, [s]                         scanning.py:56
-    AMX(14, x8); //   150 mac16 z[0::2] = x[0] (*) y[0]                scanning.py:56
-    MOVZ(x13, 0x40, 0);
-    MOVK(x13, 0x7, 16);
-    MOVK(x13, 0x8000, 32);
-    AMX(20, x13); //   154 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
-    ADD(x14, x5, 192);
-    MOVK(x14, 0x400, 48);
-    AMX(0, x14); //     7 ldx x4, [a+2048*i0+192]                      scanning.py:58
-    ADD(x15, x5, 384);
-    MOVK(x15, 0x600, 48);
-    AMX(0, x15); //     8 ldx x6, [a+2048*i0+384]                      scanning.py:58
-    ADD(x16, x5, 256);
-    MOVK(x16, 0x500, 48);
-    AMX(0, x16); //     9 ldx x5, [a+2048*i0+256]                      scanning.py:58
-    ADD(x12, x2, 256);
-    MOVK(x12, 0x5400, 48);
-    AMX(1, x12); //    10 ldy y4,y5,y6,y7, [s+256]                     scanning.py:58
-    MOVZ(x13, 0x811, 16);
-    AMX(14, x13); //     9 mac16 z[1::2] = x[64] (*) y[0]               scanning.py:56
-    ADD(x14, x2, 512);
-    AMX(1, x14); //    14 ldy y0, [s+512]                              scanning.py:56
-    MOVZ(x15, 0x40, 0);
-    MOVK(x15, 0x10, 16);
-    AMX(14, x15); //    15 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-    ADD(x16, x5, 320);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //    15 ldx x3, [a+2048*i0+320]                      scanning.py:58
-    ADD(x12, x5, 128);
     MOVK(x12, 0x200, 48);
-    AMX(0, x12); //    16 ldx x2, [a+2048*i0+128]                      scanning.py:58
-    MOVZ(x13, 0x80, 0);
+    AMX(0, x12); //     6 ldx x2, [a+2048*i0+448]              saber.py:29 > scanning.py:58
+    AMX(14, x8); //    10 mac16 z[1::2] = x[0] (*) y[0]        saber.py:29 > scanning.py:56
+    MOVZ(x13, 0x40, 0);
     MOVK(x13, 0x17, 16);
-    MOVK(x13, 0x8000, 32);
-    AMX(20, x13); //    19 matint z[1::2] -= x[448] (*) y[128]          scanning.py:60
-    ADD(x14, x13, -4032);
+    AMX(14, x13); //    15 mac16 z[1::2] += x[448] (*) y[64]    saber.py:29 > scanning.py:56
+    MOVZ(x14, 0x80, 0);
+    MOVK(x14, 0x12, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(20, x14); //    19 matint z[1::2] -= x[128] (*) y[128]  saber.py:29 > scanning.py:60
+    ADD(x15, x5, 256);
+    MOVK(x15, 0x500, 48);
+    AMX(0, x15); //     7 ldx x5, [a+2048*i0+256]              saber.py:29 > scanning.py:58
+    ADD(x16, x5, 320);
+    MOVK(x16, 0x400, 48);
+    AMX(0, x16); //     8 ldx x4, [a+2048*i0+320]              saber.py:29 > scanning.py:58
+    ADD(x12, x5, 384);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //     9 ldx x1, [a+2048*i0+384]              saber.py:29 > scanning.py:58
+    ADD(x13, x2, 256);
+    MOVK(x13, 0x5400, 48);
+    AMX(1, x13); //    10 ldy y4,y5,y6,y7, [s+256]             saber.py:29 > scanning.py:58
+    ADD(x14, x14, -4032);
     ADD(x14, x14, -61440);
-    AMX(20, x14); //    23 matint z[1::2] -= x[384] (*) y[192]          scanning.py:60
-    ADD(x15, x13, -3968);
-    ADD(x15, x15, -258048);
-    AMX(20, x15); //    27 matint z[1::2] -= x[192] (*) y[256]          scanning.py:60
-    ADD(x16, x13, -3904);
-    ADD(x16, x16, -126976);
-    AMX(20, x16); //    31 matint z[1::2] -= x[320] (*) y[320]          scanning.py:60
-    ADD(x12, x13, -3840);
-    ADD(x12, x12, -192512);
-    AMX(20, x12); //    35 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
-    ADD(x13, x13, -1114112);
-    AMX(20, x13); //   158 matint z[0::2] -= x[384] (*) y[128]          scanning.py:60
-    ADD(x14, x14, -1245184);
-    AMX(20, x14); //   162 matint z[0::2] -= x[192] (*) y[192]          scanning.py:60
-    ADD(x15, x15, -917504);
-    AMX(20, x15); //   166 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
+    AMX(20, x14); //    23 matint z[1::2] -= x[64] (*) y[192]   saber.py:29 > scanning.py:60
+    ADD(x15, x14, 64);
+    ADD(x15, x15, 196608);
+    AMX(20, x15); //    27 matint z[1::2] -= x[256] (*) y[256]  saber.py:29 > scanning.py:60
+    ADD(x16, x14, 128);
+    ADD(x16, x16, 262144);
+    AMX(20, x16); //    31 matint z[1::2] -= x[320] (*) y[320]  saber.py:29 > scanning.py:60
+    ADD(x12, x5, 896);
+    MOVK(x12, 0x600, 48);
+    AMX(0, x12); //    14 ldx x6, [a+2048*i0+896]              saber.py:29 > scanning.py:58
+    ADD(x13, x5, 192);
+    MOVK(x13, 0x300, 48);
+    AMX(0, x13); //    15 ldx x3, [a+2048*i0+192]              saber.py:29 > scanning.py:58
+    ADD(x14, x14, 192);
+    ADD(x14, x14, 131072);
+    AMX(20, x14); //    35 matint z[1::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
+    MOVZ(x15, 0x807, 16);
+    AMX(14, x15); //   144 mac16 z[0::2] = x[448] (*) y[0]      saber.py:29 > scanning.py:56
+    ADD(x16, x14, -320);
     ADD(x16, x16, -1114112);
-    AMX(20, x16); //   170 matint z[0::2] -= x[256] (*) y[320]          scanning.py:60
-    ADD(x12, x5, 576);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //    20 ldx x3, [a+2048*i0+576]                      scanning.py:58
-    ADD(x13, x5, 960);
-    MOVK(x13, 0x600, 48);
-    AMX(0, x13); //    21 ldx x6, [a+2048*i0+960]                      scanning.py:58
-    ADD(x14, x14, 256);
-    ADD(x14, x14, 983040);
-    AMX(20, x14); //    39 matint z[1::2] -= x[128] (*) y[448]          scanning.py:60
-    MOVZ(x15, 0x13, 16);
-    AMX(14, x15); //    43 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-    ADD(x16, x16, -4032);
-    ADD(x16, x16, -126976);
-    AMX(20, x16); //   174 matint z[0::2] -= x[128] (*) y[384]          scanning.py:60
+    AMX(20, x16); //   148 matint z[0::2] -= x[128] (*) y[64]   saber.py:29 > scanning.py:60
+    ADD(x12, x14, -256);
+    ADD(x12, x12, -1179648);
+    AMX(20, x12); //   152 matint z[0::2] -= x[64] (*) y[128]   saber.py:29 > scanning.py:60
+    ADD(x13, x14, -192);
+    ADD(x13, x13, -983040);
+    AMX(20, x13); //   156 matint z[0::2] -= x[256] (*) y[192]  saber.py:29 > scanning.py:60
+    ADD(x14, x14, -128);
+    ADD(x14, x14, -917504);
+    AMX(20, x14); //   160 matint z[0::2] -= x[320] (*) y[256]  saber.py:29 > scanning.py:60
+    ADD(x15, x2, 512);
+    AMX(1, x15); //    16 ldy y0, [s+512]                      saber.py:29 > scanning.py:56
+    ADD(x16, x5, 128);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //    17 ldx x1, [a+2048*i0+128]              saber.py:29 > scanning.py:58
     ADD(x12, x5, 512);
-    MOVK(x12, 0x500, 48);
-    AMX(0, x12); //    32 ldx x5, [a+2048*i0+512]                      scanning.py:56
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //    18 ldx x4, [a+2048*i0+512]              saber.py:29 > scanning.py:56
+    ADD(x13, x5, 576);
+    MOVK(x13, 0x500, 48);
+    AMX(0, x13); //    19 ldx x5, [a+2048*i0+576]              saber.py:29 > scanning.py:58
+    ADD(x14, x14, -4032);
+    ADD(x14, x14, -126976);
+    AMX(20, x14); //   164 matint z[0::2] -= x[192] (*) y[320]  saber.py:29 > scanning.py:60
+    ADD(x15, x14, 128);
+    ADD(x15, x15, 917504);
+    AMX(20, x15); //    39 matint z[1::2] -= x[64] (*) y[448]   saber.py:29 > scanning.py:60
+    MOVZ(x16, 0x15, 16);
+    AMX(14, x16); //    43 mac16 z[1::2] += x[320] (*) y[0]     saber.py:29 > scanning.py:56
+    ADD(x12, x14, -4032);
+    ADD(x12, x12, -126976);
+    AMX(20, x12); //   168 matint z[0::2] -= x[64] (*) y[384]   saber.py:29 > scanning.py:60
     ADD(x13, x2, 576);
     MOVK(x13, 0x600, 48);
-    AMX(1, x13); //    33 ldy y6, [s+576]                              scanning.py:58
+    AMX(1, x13); //    32 ldy y6, [s+576]                      saber.py:29 > scanning.py:58
     MOVZ(x14, 0x180, 0);
-    MOVK(x14, 0x15, 16);
-    AMX(14, x14); //    47 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-    ADD(x15, x5, 896);
-    MOVK(x15, 0x400, 48);
-    AMX(0, x15); //    36 ldx x4, [a+2048*i0+896]                      scanning.py:58
-    ADD(x16, x16, -4032);
-    ADD(x16, x16, -61440);
-    AMX(20, x16); //   178 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-    MOVZ(x12, 0x5, 16);
-    AMX(14, x12); //   182 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
-    ADD(x13, x2, 768);
-    AMX(1, x13); //    44 ldy y0, [s+768]                              scanning.py:58
-    ADD(x15, x2, 704);
-    MOVK(x15, 0x700, 48);
-    AMX(1, x15); //    45 ldy y7, [s+704]                              scanning.py:58
-    ADD(x16, x5, 768);
-    MOVK(x16, 0x500, 48);
-    AMX(0, x16); //    46 ldx x5, [a+2048*i0+768]                      scanning.py:58
-    ADD(x12, x14, -983040);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   186 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
+    MOVK(x14, 0x14, 16);
+    AMX(14, x14); //    47 mac16 z[1::2] += x[256] (*) y[384]   saber.py:29 > scanning.py:56
+    ADD(x15, x15, -1114112);
+    AMX(20, x15); //   172 matint z[0::2] -= x[0] (*) y[448]    saber.py:29 > scanning.py:60
+    MOVZ(x16, 0x4, 16);
+    AMX(14, x16); //   176 mac16 z[0::2] += x[256] (*) y[0]     saber.py:29 > scanning.py:56
+    ADD(x12, x5, 960);
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //    44 ldx x4, [a+2048*i0+960]              saber.py:29 > scanning.py:58
     ADD(x13, x2, 640);
-    MOVK(x13, 0x600, 48);
-    AMX(1, x13); //    48 ldy y6, [s+640]                              scanning.py:58
-    ADD(x15, x12, 1048576);
-    AMX(20, x15); //    51 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
-    ADD(x16, x5, 832);
-    MOVK(x16, 0x600, 48);
-    AMX(0, x16); //    52 ldx x6, [a+2048*i0+832]                      scanning.py:58
-    ADD(x12, x12, 64);
-    ADD(x12, x12, 917504);
-    AMX(20, x12); //    55 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-    ADD(x13, x15, -384);
-    AMX(20, x13); //    59 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-    ADD(x15, x15, -1179648);
-    AMX(20, x15); //   190 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
-    ADD(x16, x2, 832);
-    MOVK(x16, 0x600, 48);
-    AMX(1, x16); //   123 ldy y6, [s+832]                              scanning.py:58
-    ADD(x16, x15, 1114112);
-    AMX(20, x16); //   124 matint z[1::2] -= x[320] (*) y[384]          scanning.py:60
-    ADD(x16, x5, 704);
-    MOVK(x16, 0x400, 48);
-    AMX(0, x16); //   124 ldx x4, [a+2048*i0+704]                      scanning.py:58
-    ADD(x16, x12, -917504);
-    AMX(20, x16); //   194 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
-    ADD(x16, x2, 896);
-    MOVK(x16, 0x700, 48);
-    AMX(1, x16); //   125 ldy y7, [s+896]                              scanning.py:58
-    AMX(20, x12); //   130 matint z[1::2] -= x[256] (*) y[448]          scanning.py:60
-    ADD(x16, x13, -1114112);
-    AMX(20, x16); //   198 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-    ADD(x12, x2, 960);
-    AMX(1, x12); //   130 ldy y0, [s+960]                              scanning.py:58
-    ADD(x16, x5, 640);
-    MOVK(x16, 0x600, 48);
-    AMX(0, x16); //   131 ldx x6, [a+2048*i0+640]                      scanning.py:58
-    AMX(20, x13); //   136 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-    AMX(20, x15); //   202 matint z[0::2] -= x[256] (*) y[384]          scanning.py:60
-    ADD(x12, x5, 1088);
-    MOVK(x12, 0x500, 48);
-    AMX(0, x12); //   135 ldx x5, [a+2048*i0+1088]                     scanning.py:58
-    ADD(x16, x2, 1024);
-    MOVK(x16, 0x600, 48);
-    AMX(1, x16); //   136 ldy y6, [s+1024]                             scanning.py:56
-    AMX(14, x14); //   141 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-    ADD(x15, x13, -3648);
-    ADD(x15, x15, -1044480);
-    AMX(20, x15); //   206 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
-    ADD(x12, x13, -1245184);
-    AMX(20, x12); //   210 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-    ADD(x16, x2, 1088);
-    MOVK(x16, 0x700, 48);
-    AMX(1, x16); //   137 ldy y7, [s+1088]                             scanning.py:58
+    AMX(1, x13); //    45 ldy y0, [s+640]                      saber.py:29 > scanning.py:58
+    ADD(x14, x2, 768);
+    MOVK(x14, 0x700, 48);
+    AMX(1, x14); //    46 ldy y7, [s+768]                      saber.py:29 > scanning.py:58
+    ADD(x15, x16, 384);
+    MOVK(x15, 0x8000, 32);
+    AMX(20, x15); //   180 matint z[0::2] -= x[256] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x12, x2, 704);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //    48 ldy y6, [s+704]                      saber.py:29 > scanning.py:58
+    ADD(x13, x5, 832);
+    MOVK(x13, 0x300, 48);
+    AMX(0, x13); //    49 ldx x3, [a+2048*i0+832]              saber.py:29 > scanning.py:58
+    MOVZ(x14, 0x14, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(20, x14); //    51 matint z[1::2] -= x[256] (*) y[0]    saber.py:29 > scanning.py:60
+    ADD(x15, x15, 1179648);
+    AMX(20, x15); //    55 matint z[1::2] -= x[384] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x12, x5, 768);
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //    56 ldx x4, [a+2048*i0+768]              saber.py:29 > scanning.py:58
+    ADD(x13, x14, -3648);
+    ADD(x13, x13, -61440);
+    AMX(20, x13); //    59 matint z[1::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x15, x14, -917504);
+    AMX(20, x15); //   184 matint z[0::2] -= x[384] (*) y[0]    saber.py:29 > scanning.py:60
+    ADD(x12, x2, 832);
+    AMX(1, x12); //   125 ldy y0, [s+832]                      saber.py:29 > scanning.py:58
+    AMX(20, x14); //   126 matint z[1::2] -= x[256] (*) y[0]    saber.py:29 > scanning.py:60
+    ADD(x15, x14, -3712);
+    ADD(x15, x15, -1110016);
+    AMX(20, x15); //   188 matint z[0::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x12, x2, 896);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //   127 ldy y6, [s+896]                      saber.py:29 > scanning.py:58
+    ADD(x14, x5, 704);
+    MOVK(x14, 0x300, 48);
+    AMX(0, x14); //   128 ldx x3, [a+2048*i0+704]              saber.py:29 > scanning.py:58
+    ADD(x12, x13, -983040);
+    AMX(20, x12); //   192 matint z[0::2] -= x[256] (*) y[448]  saber.py:29 > scanning.py:60
     ADD(x14, x5, 1024);
     MOVK(x14, 0x400, 48);
-    AMX(0, x14); //   138 ldx x4, [a+2048*i0+1024]                     scanning.py:56
-    MOVZ(x15, 0x1c0, 0);
-    MOVK(x15, 0x14, 16);
-    AMX(14, x15); //   145 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-    MOVZ(x16, 0x180, 0);
-    MOVK(x16, 0x4, 16);
-    AMX(14, x16); //   214 mac16 z[0::2] += x[256] (*) y[384]           scanning.py:56
-    ADD(x14, x5, 1472);
+    AMX(0, x14); //   131 ldx x4, [a+2048*i0+1024]             saber.py:29 > scanning.py:56
+    ADD(x14, x15, -384);
+    AMX(20, x14); //   196 matint z[0::2] -= x[192] (*) y[0]    saber.py:29 > scanning.py:60
+    ADD(x14, x13, -64);
+    AMX(20, x14); //   132 matint z[1::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x14, x5, 640);
     MOVK(x14, 0x300, 48);
-    AMX(0, x14); //   142 ldx x3, [a+2048*i0+1472]                     scanning.py:58
-    ADD(x15, x12, 448);
-    AMX(20, x15); //   218 matint z[0::2] -= x[192] (*) y[448]          scanning.py:60
+    AMX(0, x14); //   132 ldx x3, [a+2048*i0+640]              saber.py:29 > scanning.py:58
+    ADD(x14, x2, 960);
+    MOVK(x14, 0x700, 48);
+    AMX(1, x14); //   133 ldy y7, [s+960]                      saber.py:29 > scanning.py:58
+    AMX(20, x13); //   139 matint z[1::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x14, x2, 1024);
+    AMX(1, x14); //   134 ldy y0, [s+1024]                     saber.py:29 > scanning.py:56
+    AMX(20, x15); //   200 matint z[0::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x13, x13, -917504);
+    AMX(20, x13); //   204 matint z[0::2] -= x[320] (*) y[448]  saber.py:29 > scanning.py:60
+    AMX(14, x16); //   208 mac16 z[0::2] += x[256] (*) y[0]     saber.py:29 > scanning.py:56
+    ADD(x14, x5, 1088);
+    MOVK(x14, 0x500, 48);
+    AMX(0, x14); //   139 ldx x5, [a+2048*i0+1088]             saber.py:29 > scanning.py:58
+    MOVZ(x13, 0x15, 16);
+    AMX(14, x13); //   212 mac16 z[1::2] += x[320] (*) y[0]     saber.py:29 > scanning.py:56
     ADD(x16, x2, 1152);
-    MOVK(x16, 0x700, 48);
-    AMX(1, x16); //   146 ldy y7, [s+1152]                             scanning.py:58
-    ADD(x14, x15, 1048576);
-    AMX(20, x14); //   222 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-    ADD(x15, x5, 1408);
-    MOVK(x15, 0x400, 48);
-    AMX(0, x15); //   150 ldx x4, [a+2048*i0+1408]                     scanning.py:58
-    ADD(x16, x14, -983040);
-    AMX(20, x16); //   226 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-    ADD(x15, x5, 1344);
-    MOVK(x15, 0x600, 48);
-    AMX(0, x15); //   151 ldx x6, [a+2048*i0+1344]                     scanning.py:58
-    ADD(x16, x2, 1216);
-    MOVK(x16, 0x600, 48);
-    AMX(1, x16); //   152 ldy y6, [s+1216]                             scanning.py:58
-    ADD(x15, x13, -3712);
-    ADD(x15, x15, -1044480);
-    AMX(20, x15); //   230 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
-    ADD(x16, x15, 917504);
-    AMX(20, x16); //   234 matint z[1::2] -= x[256] (*) y[384]          scanning.py:60
-    ADD(x16, x2, 1280);
-    AMX(1, x16); //   159 ldy y0, [s+1280]                             scanning.py:58
-    ADD(x16, x5, 1280);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //   160 ldx x3, [a+2048*i0+1280]                     scanning.py:58
-    ADD(x16, x5, 1536);
-    MOVK(x16, 0x400, 48);
-    AMX(0, x16); //   161 ldx x4, [a+2048*i0+1536]                     scanning.py:56
-    AMX(20, x12); //   238 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-    ADD(x16, x2, 1344);
-    MOVK(x16, 0x700, 48);
-    AMX(1, x16); //   163 ldy y7, [s+1344]                             scanning.py:58
-    AMX(20, x13); //   242 matint z[1::2] -= x[384] (*) y[0]            scanning.py:60
-    ADD(x12, x2, 1408);
-    MOVK(x12, 0x600, 48);
-    AMX(1, x12); //   167 ldy y6, [s+1408]                             scanning.py:58
-    ADD(x16, x5, 1216);
-    MOVK(x16, 0x600, 48);
-    AMX(0, x16); //   168 ldx x6, [a+2048*i0+1216]                     scanning.py:58
-    AMX(20, x14); //   246 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-    ADD(x13, x13, 384);
-    AMX(20, x13); //   250 matint z[1::2] -= x[384] (*) y[384]          scanning.py:60
-    ADD(x12, x5, 1152);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //   175 ldx x3, [a+2048*i0+1152]                     scanning.py:58
-    ADD(x16, x2, 1472);
-    AMX(1, x16); //   176 ldy y0, [s+1472]                             scanning.py:58
-    ADD(x14, x14, -448);
-    AMX(20, x14); //   254 matint z[1::2] -= x[192] (*) y[0]            scanning.py:60
-    ADD(x13, x15, 64);
-    AMX(20, x13); //   258 matint z[0::2] -= x[384] (*) y[448]          scanning.py:60
-    ADD(x12, x15, -196608);
-    AMX(20, x12); //   262 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-    ADD(x16, x14, -917504);
-    AMX(20, x16); //   266 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-    ADD(x14, x2, 1536);
-    AMX(1, x14); //   191 ldy y0, [s+1536]                             scanning.py:56
-    MOVZ(x13, 0x4, 16);
-    AMX(14, x13); //   270 mac16 z[0::2] += x[256] (*) y[0]             scanning.py:56
-    ADD(x12, x5, 1600);
-    MOVK(x12, 0x500, 48);
-    AMX(0, x12); //   195 ldx x5, [a+2048*i0+1600]                     scanning.py:58
-    MOVZ(x16, 0x15, 16);
-    AMX(14, x16); //   274 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-    ADD(x14, x2, 1600);
+    AMX(1, x16); //   140 ldy y0, [s+1152]                     saber.py:29 > scanning.py:58
+    ADD(x14, x2, 1088);
     MOVK(x14, 0x600, 48);
-    AMX(1, x14); //   199 ldy y6, [s+1600]                             scanning.py:58
+    AMX(1, x14); //   141 ldy y6, [s+1088]                     saber.py:29 > scanning.py:58
+    ADD(x13, x5, 1472);
+    MOVK(x13, 0x300, 48);
+    AMX(0, x13); //   142 ldx x3, [a+2048*i0+1472]             saber.py:29 > scanning.py:58
+    AMX(20, x15); //   216 matint z[0::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x16, x5, 1408);
+    MOVK(x16, 0x600, 48);
+    AMX(0, x16); //   144 ldx x6, [a+2048*i0+1408]             saber.py:29 > scanning.py:58
+    ADD(x14, x2, 1216);
+    MOVK(x14, 0x700, 48);
+    AMX(1, x14); //   145 ldy y7, [s+1216]                     saber.py:29 > scanning.py:58
     MOVZ(x13, 0x180, 0);
     MOVK(x13, 0x14, 16);
-    AMX(14, x13); //   278 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-    ADD(x12, x5, 1984);
-    MOVK(x12, 0x600, 48);
-    AMX(0, x12); //   203 ldx x6, [a+2048*i0+1984]                     scanning.py:58
-    AMX(20, x15); //   282 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
-    ADD(x16, x2, 1664);
-    MOVK(x16, 0x700, 48);
-    AMX(1, x16); //   207 ldy y7, [s+1664]                             scanning.py:58
-    ADD(x14, x15, 64);
-    ADD(x14, x14, 1048576);
-    AMX(20, x14); //   286 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
-    ADD(x13, x2, 1792);
-    MOVK(x13, 0x600, 48);
-    AMX(1, x13); //   211 ldy y6, [s+1792]                             scanning.py:58
-    ADD(x12, x5, 1856);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //   212 ldx x3, [a+2048*i0+1856]                     scanning.py:58
-    ADD(x16, x2, 1728);
-    AMX(1, x16); //   213 ldy y0, [s+1728]                             scanning.py:58
-    ADD(x13, x5, 1792);
-    MOVK(x13, 0x600, 48);
-    AMX(0, x13); //   214 ldx x6, [a+2048*i0+1792]                     scanning.py:58
-    ADD(x12, x5, 1920);
-    MOVK(x12, 0x400, 48);
-    AMX(0, x12); //   215 ldx x4, [a+2048*i0+1920]                     scanning.py:58
-    ADD(x16, x14, -1179648);
-    AMX(20, x16); //   290 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-    ADD(x13, x2, 1856);
-    MOVK(x13, 0x700, 48);
-    AMX(1, x13); //   216 ldy y7, [s+1856]                             scanning.py:58
-    MOVZ(x12, 0x3, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   294 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-    ADD(x13, x12, 1114112);
-    AMX(20, x13); //   298 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
-    ADD(x12, x2, 1920);
-    AMX(1, x12); //   223 ldy y0, [s+1920]                             scanning.py:58
-    ADD(x12, x15, 851968);
-    AMX(20, x12); //   302 matint z[1::2] -= x[192] (*) y[384]          scanning.py:60
-    AMX(20, x14); //   306 matint z[1::2] -= x[384] (*) y[448]          scanning.py:60
-    AMX(20, x15); //   310 matint z[0::2] -= x[384] (*) y[384]          scanning.py:60
-    ADD(x12, x5, 1728);
-    MOVK(x12, 0x400, 48);
-    AMX(0, x12); //   235 ldx x4, [a+2048*i0+1728]                     scanning.py:58
-    AMX(20, x16); //   314 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-    AMX(20, x13); //   318 matint z[1::2] -= x[256] (*) y[0]            scanning.py:60
-    AMX(0, x9); //   243 ldx x4, [constants]                          scanning.py:32
-    ADD(x14, x4, 0);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //   250 ldy y6, [constants]                          scanning.py:32
-    ADD(x15, x2, 1984);
+    AMX(14, x13); //   220 mac16 z[1::2] += x[256] (*) y[384]   saber.py:29 > scanning.py:56
+    ADD(x15, x2, 1408);
+    MOVK(x15, 0x600, 48);
+    AMX(1, x15); //   146 ldy y6, [s+1408]                     saber.py:29 > scanning.py:58
+    ADD(x16, x5, 1344);
+    MOVK(x16, 0x400, 48);
+    AMX(0, x16); //   147 ldx x4, [a+2048*i0+1344]             saber.py:29 > scanning.py:58
+    MOVZ(x14, 0x6, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(20, x14); //   224 matint z[0::2] -= x[384] (*) y[0]    saber.py:29 > scanning.py:60
+    AMX(20, x12); //   228 matint z[0::2] -= x[256] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x13, x14, 851968);
+    AMX(20, x13); //   232 matint z[1::2] -= x[192] (*) y[0]    saber.py:29 > scanning.py:60
+    ADD(x15, x12, 1179648);
+    AMX(20, x15); //   236 matint z[1::2] -= x[384] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x16, x2, 1280);
+    AMX(1, x16); //   161 ldy y0, [s+1280]                     saber.py:29 > scanning.py:58
+    ADD(x14, x14, 917504);
+    AMX(20, x14); //   240 matint z[1::2] -= x[256] (*) y[0]    saber.py:29 > scanning.py:60
+    ADD(x13, x5, 1216);
+    MOVK(x13, 0x400, 48);
+    AMX(0, x13); //   165 ldx x4, [a+2048*i0+1216]             saber.py:29 > scanning.py:58
+    ADD(x15, x2, 1344);
     MOVK(x15, 0x700, 48);
-    AMX(1, x15); //   247 ldy y7, [s+1984]                             scanning.py:58
-    ADD(x12, x5, 1664);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //   248 ldx x3, [a+2048*i0+1664]                     scanning.py:58
-    ADD(x16, x13, -1114112);
-    AMX(20, x16); //   322 matint z[0::2] -= x[192] (*) y[0]            scanning.py:60
-    ADD(x13, x13, -3648);
-    ADD(x13, x13, -978944);
-    AMX(20, x13); //   326 matint z[0::2] -= x[320] (*) y[448]          scanning.py:60
-    MOVZ(x14, 0x1140, 0);
-    MOVK(x14, 0x420, 16);
-    AMX(8, x14); //   334 extrh x[320] = z[2]                          scanning.py:32
-    ADD(x15, x13, 917504);
-    AMX(20, x15); //   330 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-    MOVZ(x12, 0x1180, 0);
-    MOVK(x12, 0x430, 16);
-    AMX(8, x12); //   336 extrh x[384] = z[3]                          scanning.py:32
-    MOVZ(x16, 0xf800, 0);
-    MOVK(x16, 0x15, 16);
+    AMX(1, x15); //   166 ldy y7, [s+1344]                     saber.py:29 > scanning.py:58
+    ADD(x16, x5, 1152);
+    MOVK(x16, 0x600, 48);
+    AMX(0, x16); //   167 ldx x6, [a+2048*i0+1152]             saber.py:29 > scanning.py:58
+    ADD(x13, x5, 1280);
+    MOVK(x13, 0x300, 48);
+    AMX(0, x13); //   168 ldx x3, [a+2048*i0+1280]             saber.py:29 > scanning.py:58
+    ADD(x15, x14, -1114112);
+    AMX(20, x15); //   244 matint z[0::2] -= x[192] (*) y[0]    saber.py:29 > scanning.py:60
+    AMX(20, x12); //   248 matint z[0::2] -= x[256] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x16, x2, 1472);
+    AMX(1, x16); //   173 ldy y0, [s+1472]                     saber.py:29 > scanning.py:58
+    ADD(x13, x14, -3712);
+    ADD(x13, x13, -913408);
+    AMX(20, x13); //   252 matint z[0::2] -= x[384] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x15, x14, -983040);
+    AMX(20, x15); //   256 matint z[0::2] -= x[320] (*) y[0]    saber.py:29 > scanning.py:60
+    ADD(x12, x5, 1600);
+    MOVK(x12, 0x500, 48);
+    AMX(0, x12); //   181 ldx x5, [a+2048*i0+1600]             saber.py:29 > scanning.py:58
+    ADD(x16, x14, -3648);
+    ADD(x16, x16, -61440);
+    AMX(20, x16); //   260 matint z[1::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x13, x14, 384);
+    AMX(20, x13); //   264 matint z[1::2] -= x[256] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x15, x14, 131072);
+    AMX(20, x15); //   268 matint z[1::2] -= x[384] (*) y[0]    saber.py:29 > scanning.py:60
+    ADD(x12, x5, 1984);
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //   193 ldx x4, [a+2048*i0+1984]             saber.py:29 > scanning.py:58
+    ADD(x16, x2, 1536);
+    MOVK(x16, 0x700, 48);
+    AMX(1, x16); //   194 ldy y7, [s+1536]                     saber.py:29 > scanning.py:56
+    ADD(x13, x5, 1536);
+    MOVK(x13, 0x300, 48);
+    AMX(0, x13); //   195 ldx x3, [a+2048*i0+1536]             saber.py:29 > scanning.py:56
+    MOVZ(x15, 0x1c0, 0);
+    MOVK(x15, 0x15, 16);
+    AMX(14, x15); //   272 mac16 z[1::2] += x[320] (*) y[448]   saber.py:29 > scanning.py:56
+    ADD(x12, x15, -1179648);
+    AMX(14, x12); //   276 mac16 z[0::2] += x[192] (*) y[448]   saber.py:29 > scanning.py:56
+    ADD(x16, x16, 192);
+    AMX(1, x16); //   201 ldy y7, [s+1728]                     saber.py:29 > scanning.py:58
+    ADD(x13, x5, 1920);
+    MOVK(x13, 0x600, 48);
+    AMX(0, x13); //   202 ldx x6, [a+2048*i0+1920]             saber.py:29 > scanning.py:58
+    ADD(x15, x2, 1600);
+    MOVK(x15, 0x600, 48);
+    AMX(1, x15); //   203 ldy y6, [s+1600]                     saber.py:29 > scanning.py:58
+    ADD(x12, x2, 1664);
+    AMX(1, x12); //   204 ldy y0, [s+1664]                     saber.py:29 > scanning.py:58
+    MOVZ(x16, 0x180, 0);
+    MOVK(x16, 0x13, 16);
+    AMX(14, x16); //   280 mac16 z[1::2] += x[192] (*) y[384]   saber.py:29 > scanning.py:56
+    AMX(20, x14); //   284 matint z[1::2] -= x[256] (*) y[0]    saber.py:29 > scanning.py:60
+    MOVK(x16, 0x4, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //   288 matint z[0::2] -= x[256] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x13, x14, -917504);
+    AMX(20, x13); //   292 matint z[0::2] -= x[384] (*) y[0]    saber.py:29 > scanning.py:60
+    ADD(x15, x5, 1856);
+    MOVK(x15, 0x300, 48);
+    AMX(0, x15); //   217 ldx x3, [a+2048*i0+1856]             saber.py:29 > scanning.py:58
+    ADD(x12, x14, 448);
+    ADD(x12, x12, 131072);
+    AMX(20, x12); //   296 matint z[1::2] -= x[384] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x15, x2, 1792);
+    MOVK(x15, 0x600, 48);
+    AMX(1, x15); //   221 ldy y6, [s+1792]                     saber.py:29 > scanning.py:58
+    ADD(x12, x16, 983040);
+    AMX(20, x12); //   300 matint z[1::2] -= x[192] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x15, x5, 1792);
+    MOVK(x15, 0x400, 48);
+    AMX(0, x15); //   225 ldx x4, [a+2048*i0+1792]             saber.py:29 > scanning.py:58
+    ADD(x12, x2, 1856);
+    AMX(1, x12); //   226 ldy y0, [s+1856]                     saber.py:29 > scanning.py:58
+    AMX(20, x14); //   304 matint z[1::2] -= x[256] (*) y[0]    saber.py:29 > scanning.py:60
+    ADD(x15, x14, -3648);
+    ADD(x15, x15, -1110016);
+    AMX(20, x15); //   308 matint z[0::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x12, x5, 1728);
+    MOVK(x12, 0x600, 48);
+    AMX(0, x12); //   233 ldx x6, [a+2048*i0+1728]             saber.py:29 > scanning.py:58
+    ADD(x14, x2, 1984);
+    MOVK(x14, 0x700, 48);
+    AMX(1, x14); //   234 ldy y7, [s+1984]                     saber.py:29 > scanning.py:58
+    AMX(20, x16); //   312 matint z[0::2] -= x[256] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x15, x5, 1664);
+    MOVK(x15, 0x300, 48);
+    AMX(0, x15); //   237 ldx x3, [a+2048*i0+1664]             saber.py:29 > scanning.py:58
+    AMX(20, x13); //   316 matint z[0::2] -= x[384] (*) y[0]    saber.py:29 > scanning.py:60
+    ADD(x12, x2, 1920);
+    AMX(1, x12); //   241 ldy y0, [s+1920]                     saber.py:29 > scanning.py:58
+    ADD(x14, x13, -196608);
+    AMX(20, x14); //   320 matint z[0::2] -= x[192] (*) y[0]    saber.py:29 > scanning.py:60
+    ADD(x16, x13, 1048576);
+    AMX(20, x16); //   324 matint z[1::2] -= x[384] (*) y[0]    saber.py:29 > scanning.py:60
+    ADD(x15, x13, -3648);
+    ADD(x15, x15, -61440);
+    AMX(20, x15); //   328 matint z[0::2] -= x[320] (*) y[448]  saber.py:29 > scanning.py:60
+    MOVZ(x13, 0x1140, 0);
+    MOVK(x13, 0x420, 16);
+    AMX(8, x13); //   336 extrh x[320] = z[2]                  saber.py:29 > scanning.py:32
+    AMX(0, x9); //   257 ldx x4, [constants]                  saber.py:29 > scanning.py:32
+    ADD(x12, x15, 917504);
+    AMX(20, x12); //   332 matint z[1::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+    MOVZ(x14, 0x1180, 0);
+    MOVK(x14, 0x430, 16);
+    AMX(8, x14); //   338 extrh x[384] = z[3]                  saber.py:29 > scanning.py:32
+    ADD(x16, x16, -2048);
     MOVK(x16, 0x5, 32);
     MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   353 vecint z[1] += x[382] + 0                    scanning.py:23
-    AMX(2, x10); //   353 stx x6, [scratch]                            scanning.py:32
-    ADD(x13, x12, 2097152);
-    AMX(8, x13); //   337 extrh x[384] = z[5]                          scanning.py:32
-    MOVZ(x14, 0x1400, 0);
-    MOVK(x14, 0x470, 16);
-    AMX(8, x14); //   338 extrh y[0] = z[7]                            scanning.py:32
-    ADD(x15, x3, 256);
-    AMX(3, x15); //   355 sty y0, [scratch+256]                        scanning.py:32
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x460, 16);
-    AMX(8, x12); //   335 extrh y[448] = z[6]                          scanning.py:32
-    ADD(x16, x10, 128);
-    AMX(2, x16); //   354 stx x6, [scratch+128]                        scanning.py:32
-    MOVZ(x13, 0xf800, 0);
-    MOVK(x13, 0x4, 16);
-    MOVK(x13, 0x5, 32);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   351 vecint z[0] += x[318] + 0                    scanning.py:23
-    MOVZ(x14, 0x1140, 0);
-    MOVK(x14, 0x440, 16);
-    AMX(8, x14); //   339 extrh x[320] = z[4]                          scanning.py:32
-    MOVK(x13, 0xf1ba, 0);
-    MOVK(x13, 0x0, 32);
-    AMX(18, x13); //   356 vecint z[0] += x[316] + y[442]               scanning.py:26
-    ADD(x15, x13, 64);
-    ADD(x15, x15, 1114112);
-    AMX(18, x15); //   357 vecint z[1] += x[380] + y[506]               scanning.py:26
+    AMX(18, x16); //   355 vecint z[1] += x[382] + 0            saber.py:29 > scanning.py:23
+    AMX(2, x10); //   355 stx x6, [scratch]                    saber.py:29 > scanning.py:32
+    ADD(x15, x14, 2097152);
+    AMX(8, x15); //   339 extrh x[384] = z[5]                  saber.py:29 > scanning.py:32
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x460, 16);
+    AMX(8, x13); //   337 extrh y[448] = z[6]                  saber.py:29 > scanning.py:32
     MOVZ(x12, 0x1400, 0);
-    MOVK(x12, 0x4b0, 16);
-    AMX(8, x12); //   340 extrh y[0] = z[11]                           scanning.py:32
-    ADD(x16, x14, 4194304);
-    AMX(8, x16); //   341 extrh x[320] = z[8]                          scanning.py:32
-    MOVZ(x14, 0x1180, 0);
-    MOVK(x14, 0x490, 16);
-    AMX(8, x14); //   342 extrh x[384] = z[9]                          scanning.py:32
-    ADD(x13, x10, 384);
-    AMX(2, x13); //   359 stx x6, [scratch+384]                        scanning.py:32
+    MOVK(x12, 0x470, 16);
+    AMX(8, x12); //   340 extrh y[0] = z[7]                    saber.py:29 > scanning.py:32
+    ADD(x14, x16, -1114112);
+    AMX(18, x14); //   353 vecint z[0] += x[318] + 0            saber.py:29 > scanning.py:23
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x440, 16);
+    AMX(8, x16); //   341 extrh x[320] = z[4]                  saber.py:29 > scanning.py:32
+    ADD(x15, x10, 128);
+    AMX(2, x15); //   356 stx x6, [scratch+128]                saber.py:29 > scanning.py:32
+    MOVZ(x13, 0xf1fa, 0);
+    MOVK(x13, 0x15, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //   359 vecint z[1] += x[380] + y[506]       saber.py:29 > scanning.py:26
+    MOVZ(x12, 0x1180, 0);
+    MOVK(x12, 0x490, 16);
+    AMX(8, x12); //   342 extrh x[384] = z[9]                  saber.py:29 > scanning.py:32
+    ADD(x14, x10, 384);
+    AMX(2, x14); //   359 stx x6, [scratch+384]                saber.py:29 > scanning.py:32
+    ADD(x16, x3, 256);
+    AMX(3, x16); //   357 sty y0, [scratch+256]                saber.py:29 > scanning.py:32
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x4b0, 16);
+    AMX(8, x15); //   343 extrh y[0] = z[11]                   saber.py:29 > scanning.py:32
+    ADD(x13, x3, 512);
+    AMX(3, x13); //   360 sty y0, [scratch+512]                saber.py:29 > scanning.py:32
+    ADD(x12, x4, 0);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //   301 ldy y6, [constants]                  saber.py:29 > scanning.py:32
+    MOVZ(x14, 0xf1ba, 0);
+    MOVK(x14, 0x4, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //   358 vecint z[0] += x[316] + y[442]       saber.py:29 > scanning.py:26
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x4a0, 16);
+    AMX(8, x16); //   344 extrh y[448] = z[10]                 saber.py:29 > scanning.py:32
+    MOVZ(x15, 0x1140, 0);
+    MOVK(x15, 0x480, 16);
+    AMX(8, x15); //   345 extrh x[320] = z[8]                  saber.py:29 > scanning.py:32
+    MOVK(x14, 0xe1b6, 0);
+    AMX(18, x14); //   362 vecint z[0] += x[312] + y[438]       saber.py:29 > scanning.py:26
+    ADD(x13, x14, 64);
+    ADD(x13, x13, 1114112);
+    AMX(18, x13); //   363 vecint z[1] += x[376] + y[502]       saber.py:29 > scanning.py:26
+    MOVZ(x12, 0x1180, 0);
+    MOVK(x12, 0x4d0, 16);
+    AMX(8, x12); //   346 extrh x[384] = z[13]                 saber.py:29 > scanning.py:32
+    ADD(x16, x10, 640);
+    AMX(2, x16); //   363 stx x6, [scratch+640]                saber.py:29 > scanning.py:32
     MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x4a0, 16);
-    AMX(8, x15); //   343 extrh y[448] = z[10]                         scanning.py:32
-    MOVZ(x12, 0xe1f6, 0);
+    MOVK(x15, 0x4e0, 16);
+    AMX(8, x15); //   347 extrh y[448] = z[14]                 saber.py:29 > scanning.py:32
+    MOVZ(x14, 0x1400, 0);
+    MOVK(x14, 0x4f0, 16);
+    AMX(8, x14); //   348 extrh y[0] = z[15]                   saber.py:29 > scanning.py:32
+    MOVZ(x13, 0x1140, 0);
+    MOVK(x13, 0x4c0, 16);
+    AMX(8, x13); //   349 extrh x[320] = z[12]                 saber.py:29 > scanning.py:32
+    MOVZ(x12, 0xd1f2, 0);
     MOVK(x12, 0x15, 16);
     MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   361 vecint z[1] += x[376] + y[502]               scanning.py:26
-    ADD(x16, x14, 4194304);
-    AMX(8, x16); //   344 extrh x[384] = z[13]                         scanning.py:32
-    ADD(x14, x3, 512);
-    AMX(3, x14); //   357 sty y0, [scratch+512]                        scanning.py:32
-    ADD(x13, x12, -64);
-    ADD(x13, x13, -1114112);
-    AMX(18, x13); //   360 vecint z[0] += x[312] + y[438]               scanning.py:26
-    ADD(x15, x15, 4194304);
-    AMX(8, x15); //   345 extrh y[448] = z[14]                         scanning.py:32
-    MOVZ(x12, 0x1140, 0);
-    MOVK(x12, 0x4c0, 16);
-    AMX(8, x12); //   346 extrh x[320] = z[12]                         scanning.py:32
-    MOVZ(x16, 0x1400, 0);
-    MOVK(x16, 0x4f0, 16);
-    AMX(8, x16); //   347 extrh y[0] = z[15]                           scanning.py:32
-    ADD(x14, x13, 60);
-    ADD(x14, x14, 1110016);
-    AMX(18, x14); //   365 vecint z[1] += x[372] + y[498]               scanning.py:26
-    ADD(x13, x10, 640);
-    AMX(2, x13); //   361 stx x6, [scratch+640]                        scanning.py:32
-    MOVZ(x15, 0x1180, 0);
-    MOVK(x15, 0x510, 16);
-    AMX(8, x15); //   348 extrh x[384] = z[17]                         scanning.py:32
-    ADD(x12, x14, -64);
-    ADD(x12, x12, -1114112);
-    AMX(18, x12); //   364 vecint z[0] += x[308] + y[434]               scanning.py:26
-    ADD(x16, x3, 768);
-    AMX(3, x16); //   364 sty y0, [scratch+768]                        scanning.py:32
-    MOVZ(x14, 0x1400, 0);
-    MOVK(x14, 0x530, 16);
-    AMX(8, x14); //   349 extrh y[0] = z[19]                           scanning.py:32
-    MOVZ(x13, 0x1140, 0);
-    MOVK(x13, 0x500, 16);
-    AMX(8, x13); //   350 extrh x[320] = z[16]                         scanning.py:32
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x520, 16);
-    AMX(8, x15); //   351 extrh y[448] = z[18]                         scanning.py:32
-    ADD(x12, x12, 60);
-    ADD(x12, x12, 1110016);
-    AMX(18, x12); //   369 vecint z[1] += x[368] + y[494]               scanning.py:26
-    ADD(x16, x10, 896);
-    AMX(2, x16); //   365 stx x6, [scratch+896]                        scanning.py:32
-    ADD(x14, x3, 1024);
-    AMX(3, x14); //   366 sty y0, [scratch+1024]                       scanning.py:32
-    ADD(x13, x12, -64);
-    ADD(x13, x13, -1114112);
-    AMX(18, x13); //   368 vecint z[0] += x[304] + y[430]               scanning.py:26
+    AMX(18, x12); //   367 vecint z[1] += x[372] + y[498]       saber.py:29 > scanning.py:26
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x510, 16);
+    AMX(8, x16); //   350 extrh x[384] = z[17]                 saber.py:29 > scanning.py:32
+    ADD(x15, x10, 896);
+    AMX(2, x15); //   367 stx x6, [scratch+896]                saber.py:29 > scanning.py:32
+    ADD(x14, x3, 768);
+    AMX(3, x14); //   365 sty y0, [scratch+768]                saber.py:29 > scanning.py:32
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x530, 16);
+    AMX(8, x13); //   351 extrh y[0] = z[19]                   saber.py:29 > scanning.py:32
+    ADD(x12, x3, 1024);
+    AMX(3, x12); //   368 sty y0, [scratch+1024]               saber.py:29 > scanning.py:32
+    MOVZ(x16, 0xd1b2, 0);
+    MOVK(x16, 0x4, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   366 vecint z[0] += x[308] + y[434]       saber.py:29 > scanning.py:26
     MOVZ(x15, 0x1140, 0);
-    MOVK(x15, 0x540, 16);
-    AMX(8, x15); //   352 extrh x[320] = z[20]                         scanning.py:32
+    MOVK(x15, 0x500, 16);
+    AMX(8, x15); //   352 extrh x[320] = z[16]                 saber.py:29 > scanning.py:32
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x520, 16);
+    AMX(8, x14); //   353 extrh y[448] = z[18]                 saber.py:29 > scanning.py:32
+    ADD(x13, x16, 60);
+    ADD(x13, x13, 1110016);
+    AMX(18, x13); //   371 vecint z[1] += x[368] + y[494]       saber.py:29 > scanning.py:26
     MOVZ(x12, 0x1180, 0);
     MOVK(x12, 0x550, 16);
-    AMX(8, x12); //   353 extrh x[384] = z[21]                         scanning.py:32
-    ADD(x16, x10, 1152);
-    AMX(2, x16); //   370 stx x6, [scratch+1152]                       scanning.py:32
-    MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x560, 16);
-    AMX(8, x14); //   354 extrh y[448] = z[22]                         scanning.py:32
-    MOVK(x13, 0xb1aa, 0);
-    AMX(18, x13); //   372 vecint z[0] += x[300] + y[426]               scanning.py:26
-    MOVZ(x15, 0x1400, 0);
-    MOVK(x15, 0x570, 16);
-    AMX(8, x15); //   355 extrh y[0] = z[23]                           scanning.py:32
+    AMX(8, x12); //   354 extrh x[384] = z[21]                 saber.py:29 > scanning.py:32
+    MOVK(x16, 0xc1ae, 0);
+    AMX(18, x16); //   370 vecint z[0] += x[304] + y[430]       saber.py:29 > scanning.py:26
+    ADD(x15, x14, 4194304);
+    AMX(8, x15); //   355 extrh y[448] = z[22]                 saber.py:29 > scanning.py:32
+    MOVZ(x14, 0x1140, 0);
+    MOVK(x14, 0x540, 16);
+    AMX(8, x14); //   356 extrh x[320] = z[20]                 saber.py:29 > scanning.py:32
+    ADD(x13, x10, 1152);
+    AMX(2, x13); //   371 stx x6, [scratch+1152]               saber.py:29 > scanning.py:32
+    MOVZ(x12, 0x1400, 0);
+    MOVK(x12, 0x570, 16);
+    AMX(8, x12); //   357 extrh y[0] = z[23]                   saber.py:29 > scanning.py:32
+    ADD(x16, x16, 60);
+    ADD(x16, x16, 1110016);
+    AMX(18, x16); //   375 vecint z[1] += x[364] + y[490]       saber.py:29 > scanning.py:26
+    MOVZ(x15, 0x1180, 0);
+    MOVK(x15, 0x590, 16);
+    AMX(8, x15); //   358 extrh x[384] = z[25]                 saber.py:29 > scanning.py:32
+    ADD(x14, x10, 1408);
+    AMX(2, x14); //   375 stx x6, [scratch+1408]               saber.py:29 > scanning.py:32
+    ADD(x13, x16, -64);
+    ADD(x13, x13, -1114112);
+    AMX(18, x13); //   374 vecint z[0] += x[300] + y[426]       saber.py:29 > scanning.py:26
     ADD(x12, x3, 1280);
-    AMX(3, x12); //   372 sty y0, [scratch+1280]                       scanning.py:32
-    ADD(x16, x13, 64);
-    ADD(x16, x16, 1114112);
-    AMX(18, x16); //   373 vecint z[1] += x[364] + y[490]               scanning.py:26
-    MOVZ(x14, 0x1180, 0);
-    MOVK(x14, 0x590, 16);
-    AMX(8, x14); //   356 extrh x[384] = z[25]                         scanning.py:32
-    ADD(x13, x15, 4194304);
-    AMX(8, x13); //   357 extrh y[0] = z[27]                           scanning.py:32
+    AMX(3, x12); //   374 sty y0, [scratch+1280]               saber.py:29 > scanning.py:32
+    MOVZ(x16, 0x1400, 0);
+    MOVK(x16, 0x5b0, 16);
+    AMX(8, x16); //   359 extrh y[0] = z[27]                   saber.py:29 > scanning.py:32
     MOVZ(x15, 0x15c0, 0);
     MOVK(x15, 0x5a0, 16);
-    AMX(8, x15); //   358 extrh y[448] = z[26]                         scanning.py:32
-    MOVZ(x12, 0x1140, 0);
-    MOVK(x12, 0x580, 16);
-    AMX(8, x12); //   359 extrh x[320] = z[24]                         scanning.py:32
-    MOVK(x16, 0xa1e6, 0);
-    AMX(18, x16); //   377 vecint z[1] += x[360] + y[486]               scanning.py:26
-    ADD(x14, x10, 1408);
-    AMX(2, x14); //   373 stx x6, [scratch+1408]                       scanning.py:32
-    MOVZ(x13, 0x1180, 0);
-    MOVK(x13, 0x5d0, 16);
-    AMX(8, x13); //   360 extrh x[384] = z[29]                         scanning.py:32
-    ADD(x15, x16, -64);
-    ADD(x15, x15, -1114112);
-    AMX(18, x15); //   376 vecint z[0] += x[296] + y[422]               scanning.py:26
-    ADD(x12, x3, 1536);
-    AMX(3, x12); //   374 sty y0, [scratch+1536]                       scanning.py:32
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x5c0, 16);
-    AMX(8, x16); //   361 extrh x[320] = z[28]                         scanning.py:32
-    MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x5e0, 16);
-    AMX(8, x14); //   362 extrh y[448] = z[30]                         scanning.py:32
-    MOVZ(x13, 0x1400, 0);
-    MOVK(x13, 0x5f0, 16);
-    AMX(8, x13); //   363 extrh y[0] = z[31]                           scanning.py:32
-    ADD(x15, x3, 1792);
-    AMX(3, x15); //   380 sty y0, [scratch+1792]                       scanning.py:32
-    ADD(x12, x10, 1664);
-    AMX(2, x12); //   377 stx x6, [scratch+1664]                       scanning.py:32
-    MOVZ(x16, 0x91e2, 0);
-    MOVK(x16, 0x15, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   381 vecint z[1] += x[356] + y[482]               scanning.py:26
-    ADD(x14, x13, 4194304);
-    AMX(8, x14); //   364 extrh y[0] = z[35]                           scanning.py:32
-    MOVZ(x13, 0x1180, 0);
-    MOVK(x13, 0x610, 16);
-    AMX(8, x13); //   365 extrh x[384] = z[33]                         scanning.py:32
-    ADD(x15, x16, -64);
-    ADD(x15, x15, -1114112);
-    AMX(18, x15); //   380 vecint z[0] += x[292] + y[418]               scanning.py:26
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x620, 16);
-    AMX(8, x12); //   366 extrh y[448] = z[34]                         scanning.py:32
-    MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x600, 16);
-    AMX(8, x16); //   367 extrh x[320] = z[32]                         scanning.py:32
-    ADD(x14, x15, 60);
-    ADD(x14, x14, 1110016);
-    AMX(18, x14); //   385 vecint z[1] += x[352] + y[478]               scanning.py:26
-    ADD(x13, x10, 1920);
-    AMX(2, x13); //   382 stx x6, [scratch+1920]                       scanning.py:32
-    MOVZ(x15, 0x1180, 0);
-    MOVK(x15, 0x650, 16);
-    AMX(8, x15); //   368 extrh x[384] = z[37]                         scanning.py:32
-    ADD(x12, x3, 1984);
-    AMX(3, x12); //   381 sty y0, [scratch+1984]                       scanning.py:32
-    ADD(x16, x14, -64);
-    ADD(x16, x16, -1114112);
-    AMX(18, x16); //   384 vecint z[0] += x[288] + y[414]               scanning.py:26
+    AMX(8, x15); //   360 extrh y[448] = z[26]                 saber.py:29 > scanning.py:32
     MOVZ(x14, 0x1140, 0);
-    MOVK(x14, 0x640, 16);
-    AMX(8, x14); //   369 extrh x[320] = z[36]                         scanning.py:32
-    MOVZ(x13, 0x1400, 0);
-    MOVK(x13, 0x670, 16);
-    AMX(8, x13); //   370 extrh y[0] = z[39]                           scanning.py:32
-    ADD(x15, x10, 2048);
-    AMX(2, x15); //   385 stx x6, [scratch+2048]                       scanning.py:32
-    ADD(x12, x3, 2112);
-    AMX(3, x12); //   387 sty y0, [scratch+2112]                       scanning.py:32
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x660, 16);
-    AMX(8, x16); //   371 extrh y[448] = z[38]                         scanning.py:32
+    MOVK(x14, 0x580, 16);
+    AMX(8, x14); //   361 extrh x[320] = z[24]                 saber.py:29 > scanning.py:32
+    ADD(x13, x13, 60);
+    ADD(x13, x13, 1110016);
+    AMX(18, x13); //   379 vecint z[1] += x[360] + y[486]       saber.py:29 > scanning.py:26
+    MOVZ(x12, 0x1180, 0);
+    MOVK(x12, 0x5d0, 16);
+    AMX(8, x12); //   362 extrh x[384] = z[29]                 saber.py:29 > scanning.py:32
+    ADD(x16, x10, 1664);
+    AMX(2, x16); //   379 stx x6, [scratch+1664]               saber.py:29 > scanning.py:32
+    ADD(x15, x13, -64);
+    ADD(x15, x15, -1114112);
+    AMX(18, x15); //   378 vecint z[0] += x[296] + y[422]       saber.py:29 > scanning.py:26
+    ADD(x14, x14, 4194304);
+    AMX(8, x14); //   363 extrh x[320] = z[28]                 saber.py:29 > scanning.py:32
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x5e0, 16);
+    AMX(8, x13); //   364 extrh y[448] = z[30]                 saber.py:29 > scanning.py:32
+    MOVK(x15, 0x91a2, 0);
+    AMX(18, x15); //   382 vecint z[0] += x[292] + y[418]       saber.py:29 > scanning.py:26
+    ADD(x12, x3, 1536);
+    AMX(3, x12); //   376 sty y0, [scratch+1536]               saber.py:29 > scanning.py:32
+    MOVZ(x16, 0x1400, 0);
+    MOVK(x16, 0x5f0, 16);
+    AMX(8, x16); //   365 extrh y[0] = z[31]                   saber.py:29 > scanning.py:32
+    ADD(x14, x15, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //   383 vecint z[1] += x[356] + y[482]       saber.py:29 > scanning.py:26
+    ADD(x13, x3, 1792);
+    AMX(3, x13); //   382 sty y0, [scratch+1792]               saber.py:29 > scanning.py:32
+    ADD(x15, x16, 4194304);
+    AMX(8, x15); //   366 extrh y[0] = z[35]                   saber.py:29 > scanning.py:32
+    ADD(x12, x3, 1984);
+    AMX(3, x12); //   383 sty y0, [scratch+1984]               saber.py:29 > scanning.py:32
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x610, 16);
+    AMX(8, x16); //   367 extrh x[384] = z[33]                 saber.py:29 > scanning.py:32
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x620, 16);
+    AMX(8, x14); //   368 extrh y[448] = z[34]                 saber.py:29 > scanning.py:32
+    MOVZ(x13, 0x1140, 0);
+    MOVK(x13, 0x600, 16);
+    AMX(8, x13); //   369 extrh x[320] = z[32]                 saber.py:29 > scanning.py:32
+    MOVZ(x15, 0x81de, 0);
+    MOVK(x15, 0x15, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //   387 vecint z[1] += x[352] + y[478]       saber.py:29 > scanning.py:26
+    ADD(x12, x15, -64);
+    ADD(x12, x12, -1114112);
+    AMX(18, x12); //   386 vecint z[0] += x[288] + y[414]       saber.py:29 > scanning.py:26
+    ADD(x16, x14, 4194304);
+    AMX(8, x16); //   370 extrh y[448] = z[38]                 saber.py:29 > scanning.py:32
+    ADD(x14, x10, 1920);
+    AMX(2, x14); //   384 stx x6, [scratch+1920]               saber.py:29 > scanning.py:32
+    MOVZ(x13, 0x1180, 0);
+    MOVK(x13, 0x650, 16);
+    AMX(8, x13); //   371 extrh x[384] = z[37]                 saber.py:29 > scanning.py:32
+    MOVZ(x15, 0x1140, 0);
+    MOVK(x15, 0x640, 16);
+    AMX(8, x15); //   372 extrh x[320] = z[36]                 saber.py:29 > scanning.py:32
+    ADD(x12, x10, 2048);
+    AMX(2, x12); //   388 stx x6, [scratch+2048]               saber.py:29 > scanning.py:32
+    MOVZ(x16, 0x1400, 0);
+    MOVK(x16, 0x670, 16);
+    AMX(8, x16); //   373 extrh y[0] = z[39]                   saber.py:29 > scanning.py:32
     MOVZ(x14, 0x71da, 0);
     MOVK(x14, 0x15, 16);
     MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   389 vecint z[1] += x[348] + y[474]               scanning.py:26
-    ADD(x13, x14, -64);
-    ADD(x13, x13, -1114112);
-    AMX(18, x13); //   388 vecint z[0] += x[284] + y[410]               scanning.py:26
-    ADD(x15, x16, 4194304);
-    AMX(8, x15); //   372 extrh y[448] = z[42]                         scanning.py:32
-    MOVZ(x12, 0x1140, 0);
-    MOVK(x12, 0x680, 16);
-    AMX(8, x12); //   373 extrh x[320] = z[40]                         scanning.py:32
-    MOVK(x13, 0x6196, 0);
-    AMX(18, x13); //   392 vecint z[0] += x[280] + y[406]               scanning.py:26
-    MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x690, 16);
-    AMX(8, x16); //   374 extrh x[384] = z[41]                         scanning.py:32
+    AMX(18, x14); //   391 vecint z[1] += x[348] + y[474]       saber.py:29 > scanning.py:26
+    ADD(x13, x13, 4194304);
+    AMX(8, x13); //   374 extrh x[384] = z[41]                 saber.py:29 > scanning.py:32
+    ADD(x15, x10, 2176);
+    AMX(2, x15); //   391 stx x6, [scratch+2176]               saber.py:29 > scanning.py:32
+    ADD(x12, x3, 2112);
+    AMX(3, x12); //   390 sty y0, [scratch+2112]               saber.py:29 > scanning.py:32
+    ADD(x16, x14, -64);
+    ADD(x16, x16, -1114112);
+    AMX(18, x16); //   390 vecint z[0] += x[284] + y[410]       saber.py:29 > scanning.py:26
     MOVZ(x14, 0x1400, 0);
     MOVK(x14, 0x6b0, 16);
-    AMX(8, x14); //   375 extrh y[0] = z[43]                           scanning.py:32
-    ADD(x15, x13, 64);
-    ADD(x15, x15, 1114112);
-    AMX(18, x15); //   393 vecint z[1] += x[344] + y[470]               scanning.py:26
-    ADD(x12, x12, 4194304);
-    AMX(8, x12); //   376 extrh x[320] = z[44]                         scanning.py:32
-    ADD(x13, x10, 2176);
-    AMX(2, x13); //   391 stx x6, [scratch+2176]                       scanning.py:32
-    ADD(x16, x3, 2240);
-    AMX(3, x16); //   392 sty y0, [scratch+2240]                       scanning.py:32
-    ADD(x14, x14, 4194304);
-    AMX(8, x14); //   377 extrh y[0] = z[47]                           scanning.py:32
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x6e0, 16);
-    AMX(8, x15); //   378 extrh y[448] = z[46]                         scanning.py:32
-    ADD(x12, x3, 2368);
-    AMX(3, x12); //   394 sty y0, [scratch+2368]                       scanning.py:32
+    AMX(8, x14); //   375 extrh y[0] = z[43]                   saber.py:29 > scanning.py:32
+    ADD(x13, x3, 2240);
+    AMX(3, x13); //   392 sty y0, [scratch+2240]               saber.py:29 > scanning.py:32
+    MOVZ(x15, 0x1140, 0);
+    MOVK(x15, 0x680, 16);
+    AMX(8, x15); //   376 extrh x[320] = z[40]                 saber.py:29 > scanning.py:32
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x6a0, 16);
+    AMX(8, x12); //   377 extrh y[448] = z[42]                 saber.py:29 > scanning.py:32
+    MOVK(x16, 0x6196, 0);
+    AMX(18, x16); //   394 vecint z[0] += x[280] + y[406]       saber.py:29 > scanning.py:26
+    ADD(x14, x16, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //   395 vecint z[1] += x[344] + y[470]       saber.py:29 > scanning.py:26
+    ADD(x13, x12, 4194304);
+    AMX(8, x13); //   378 extrh y[448] = z[46]                 saber.py:29 > scanning.py:32
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x6f0, 16);
+    AMX(8, x15); //   379 extrh y[0] = z[47]                   saber.py:29 > scanning.py:32
+    MOVZ(x12, 0x1140, 0);
+    MOVK(x12, 0x6c0, 16);
+    AMX(8, x12); //   380 extrh x[320] = z[44]                 saber.py:29 > scanning.py:32
+    ADD(x16, x3, 2368);
+    AMX(3, x16); //   396 sty y0, [scratch+2368]               saber.py:29 > scanning.py:32
+    ADD(x14, x14, -68);
+    ADD(x14, x14, -1118208);
+    AMX(18, x14); //   398 vecint z[0] += x[276] + y[402]       saber.py:29 > scanning.py:26
     MOVZ(x13, 0x1180, 0);
     MOVK(x13, 0x6d0, 16);
-    AMX(8, x13); //   379 extrh x[384] = z[45]                         scanning.py:32
-    MOVZ(x16, 0x51d2, 0);
-    MOVK(x16, 0x15, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   397 vecint z[1] += x[340] + y[466]               scanning.py:26
-    ADD(x14, x14, 4194304);
-    AMX(8, x14); //   380 extrh y[0] = z[51]                           scanning.py:32
-    ADD(x15, x3, 2496);
-    AMX(3, x15); //   397 sty y0, [scratch+2496]                       scanning.py:32
-    ADD(x12, x10, 2304);
-    AMX(2, x12); //   396 stx x6, [scratch+2304]                       scanning.py:32
-    ADD(x13, x16, -64);
-    ADD(x13, x13, -1114112);
-    AMX(18, x13); //   396 vecint z[0] += x[276] + y[402]               scanning.py:26
+    AMX(8, x13); //   381 extrh x[384] = z[45]                 saber.py:29 > scanning.py:32
+    ADD(x15, x10, 2304);
+    AMX(2, x15); //   398 stx x6, [scratch+2304]               saber.py:29 > scanning.py:32
+    ADD(x12, x14, 64);
+    ADD(x12, x12, 1114112);
+    AMX(18, x12); //   399 vecint z[1] += x[340] + y[466]       saber.py:29 > scanning.py:26
     MOVZ(x16, 0x1140, 0);
     MOVK(x16, 0x700, 16);
-    AMX(8, x16); //   381 extrh x[320] = z[48]                         scanning.py:32
+    AMX(8, x16); //   382 extrh x[320] = z[48]                 saber.py:29 > scanning.py:32
     MOVZ(x14, 0x15c0, 0);
     MOVK(x14, 0x720, 16);
-    AMX(8, x14); //   382 extrh y[448] = z[50]                         scanning.py:32
-    MOVK(x13, 0x418e, 0);
-    AMX(18, x13); //   400 vecint z[0] += x[272] + y[398]               scanning.py:26
-    MOVZ(x15, 0x1180, 0);
-    MOVK(x15, 0x710, 16);
-    AMX(8, x15); //   383 extrh x[384] = z[49]                         scanning.py:32
-    ADD(x12, x13, 64);
-    ADD(x12, x12, 1114112);
-    AMX(18, x12); //   401 vecint z[1] += x[336] + y[462]               scanning.py:26
-    ADD(x16, x16, 4194304);
-    AMX(8, x16); //   384 extrh x[320] = z[52]                         scanning.py:32
-    ADD(x14, x14, 4194304);
-    AMX(8, x14); //   385 extrh y[448] = z[54]                         scanning.py:32
-    MOVZ(x13, 0x1400, 0);
-    MOVK(x13, 0x770, 16);
-    AMX(8, x13); //   386 extrh y[0] = z[55]                           scanning.py:32
-    ADD(x15, x12, -68);
-    ADD(x15, x15, -1118208);
-    AMX(18, x15); //   404 vecint z[0] += x[268] + y[394]               scanning.py:26
-    ADD(x12, x10, 2432);
-    AMX(2, x12); //   400 stx x6, [scratch+2432]                       scanning.py:32
-    MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x750, 16);
-    AMX(8, x16); //   387 extrh x[384] = z[53]                         scanning.py:32
-    ADD(x14, x15, 64);
-    ADD(x14, x14, 1114112);
-    AMX(18, x14); //   405 vecint z[1] += x[332] + y[458]               scanning.py:26
-    ADD(x13, x3, 2624);
-    AMX(3, x13); //   403 sty y0, [scratch+2624]                       scanning.py:32
+    AMX(8, x14); //   383 extrh y[448] = z[50]                 saber.py:29 > scanning.py:32
+    ADD(x13, x13, 4194304);
+    AMX(8, x13); //   384 extrh x[384] = z[49]                 saber.py:29 > scanning.py:32
     MOVZ(x15, 0x1400, 0);
-    MOVK(x15, 0x7b0, 16);
-    AMX(8, x15); //   388 extrh y[0] = z[59]                           scanning.py:32
-    ADD(x12, x10, 2560);
-    AMX(2, x12); //   404 stx x6, [scratch+2560]                       scanning.py:32
+    MOVK(x15, 0x730, 16);
+    AMX(8, x15); //   385 extrh y[0] = z[51]                   saber.py:29 > scanning.py:32
+    MOVK(x12, 0x41ce, 0);
+    AMX(18, x12); //   403 vecint z[1] += x[336] + y[462]       saber.py:29 > scanning.py:26
+    ADD(x16, x3, 2496);
+    AMX(3, x16); //   402 sty y0, [scratch+2496]               saber.py:29 > scanning.py:32
+    ADD(x14, x15, 4194304);
+    AMX(8, x14); //   386 extrh y[0] = z[55]                   saber.py:29 > scanning.py:32
+    ADD(x13, x3, 2624);
+    AMX(3, x13); //   403 sty y0, [scratch+2624]               saber.py:29 > scanning.py:32
+    ADD(x15, x12, -64);
+    ADD(x15, x15, -1114112);
+    AMX(18, x15); //   402 vecint z[0] += x[272] + y[398]       saber.py:29 > scanning.py:26
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x760, 16);
+    AMX(8, x12); //   387 extrh y[448] = z[54]                 saber.py:29 > scanning.py:32
     MOVZ(x16, 0x1140, 0);
-    MOVK(x16, 0x780, 16);
-    AMX(8, x16); //   389 extrh x[320] = z[56]                         scanning.py:32
-    ADD(x14, x3, 2752);
-    AMX(3, x14); //   405 sty y0, [scratch+2752]                       scanning.py:32
+    MOVK(x16, 0x740, 16);
+    AMX(8, x16); //   388 extrh x[320] = z[52]                 saber.py:29 > scanning.py:32
+    MOVK(x15, 0x318a, 0);
+    AMX(18, x15); //   406 vecint z[0] += x[268] + y[394]       saber.py:29 > scanning.py:26
+    ADD(x14, x10, 2432);
+    AMX(2, x14); //   401 stx x6, [scratch+2432]               saber.py:29 > scanning.py:32
     MOVZ(x13, 0x1180, 0);
-    MOVK(x13, 0x790, 16);
-    AMX(8, x13); //   390 extrh x[384] = z[57]                         scanning.py:32
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x7a0, 16);
-    AMX(8, x15); //   391 extrh y[448] = z[58]                         scanning.py:32
-    ADD(x12, x10, 2688);
-    AMX(2, x12); //   407 stx x6, [scratch+2688]                       scanning.py:32
+    MOVK(x13, 0x750, 16);
+    AMX(8, x13); //   389 extrh x[384] = z[53]                 saber.py:29 > scanning.py:32
+    ADD(x12, x15, 64);
+    ADD(x12, x12, 1114112);
+    AMX(18, x12); //   407 vecint z[1] += x[332] + y[458]       saber.py:29 > scanning.py:26
+    ADD(x16, x16, 4194304);
+    AMX(8, x16); //   390 extrh x[320] = z[56]                 saber.py:29 > scanning.py:32
+    ADD(x15, x10, 2560);
+    AMX(2, x15); //   406 stx x6, [scratch+2560]               saber.py:29 > scanning.py:32
+    MOVZ(x14, 0x1400, 0);
+    MOVK(x14, 0x7b0, 16);
+    AMX(8, x14); //   391 extrh y[0] = z[59]                   saber.py:29 > scanning.py:32
+    ADD(x13, x13, 4194304);
+    AMX(8, x13); //   392 extrh x[384] = z[57]                 saber.py:29 > scanning.py:32
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x7a0, 16);
+    AMX(8, x12); //   393 extrh y[448] = z[58]                 saber.py:29 > scanning.py:32
     MOVZ(x16, 0x2186, 0);
     MOVK(x16, 0x4, 16);
     MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   408 vecint z[0] += x[264] + y[390]               scanning.py:26
-    ADD(x14, x16, 64);
-    ADD(x14, x14, 1114112);
-    AMX(18, x14); //   409 vecint z[1] += x[328] + y[454]               scanning.py:26
-    MOVZ(x13, 0x1140, 0);
-    MOVK(x13, 0x7c0, 16);
-    AMX(8, x13); //   392 extrh x[320] = z[60]                         scanning.py:32
-    ADD(x15, x15, 4194304);
-    AMX(8, x15); //   393 extrh y[448] = z[62]                         scanning.py:32
-    MOVK(x16, 0x1182, 0);
-    AMX(18, x16); //   412 vecint z[0] += x[260] + y[386]               scanning.py:26
-    ADD(x12, x2, 0);
-    MOVK(x12, 0x600, 48);
-    AMX(1, x12); //   388 ldy y6, [s]                                  scanning.py:56
-    MOVZ(x14, 0x1400, 0);
-    MOVK(x14, 0x7f0, 16);
-    AMX(8, x14); //   394 extrh y[0] = z[63]                           scanning.py:32
-    MOVZ(x13, 0x1180, 0);
-    MOVK(x13, 0x7d0, 16);
-    AMX(8, x13); //   395 extrh x[384] = z[61]                         scanning.py:32
-    ADD(x15, x16, 64);
-    ADD(x15, x15, 1114112);
-    AMX(18, x15); //   413 vecint z[1] += x[324] + y[450]               scanning.py:26
-    AMX(5, x6); //   419 stz z0,z1, [out+512*i0]                      scanning.py:33
-    ADD(x16, x13, 3272704);
-    AMX(14, x16); //   421 mac16 z[0::2] = x[128] (*) y[384]            scanning.py:56
-    MOVZ(x12, 0x40, 0);
-    MOVK(x12, 0x1, 16);
-    AMX(14, x12); //   425 mac16 z[0::2] += x[64] (*) y[64]             scanning.py:56
-    ADD(x14, x5, 384);
-    MOVK(x14, 0x400, 48);
-    AMX(0, x14); //   392 ldx x4, [a+2048*i0+384]                      scanning.py:58
-    MOVZ(x13, 0x80, 0);
-    AMX(14, x13); //   429 mac16 z[0::2] += x[0] (*) y[128]             scanning.py:56
-    ADD(x15, x2, 512);
-    MOVK(x15, 0x700, 48);
-    AMX(1, x15); //   393 ldy y7, [s+512]                              scanning.py:56
-    MOVZ(x16, 0xc0, 0);
-    MOVK(x16, 0x7, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //   433 matint z[0::2] -= x[448] (*) y[192]          scanning.py:60
-    ADD(x12, x5, 192);
-    MOVK(x12, 0x500, 48);
-    AMX(0, x12); //   394 ldx x5, [a+2048*i0+192]                      scanning.py:58
-    MOVZ(x14, 0x180, 0);
-    MOVK(x14, 0x815, 16);
-    AMX(14, x14); //   437 mac16 z[1::2] = x[320] (*) y[384]            scanning.py:56
-    MOVZ(x13, 0x40, 0);
-    MOVK(x13, 0x12, 16);
-    AMX(14, x13); //   441 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-    MOVZ(x15, 0x80, 0);
-    MOVK(x15, 0x11, 16);
-    AMX(14, x15); //   445 mac16 z[1::2] += x[64] (*) y[128]            scanning.py:56
-    MOVZ(x16, 0xc0, 0);
-    MOVK(x16, 0x10, 16);
-    AMX(14, x16); //   449 mac16 z[1::2] += x[0] (*) y[192]             scanning.py:56
-    ADD(x12, x2, 448);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //   396 ldy y1, [s+448]                              scanning.py:58
-    ADD(x14, x2, 384);
-    MOVK(x14, 0x200, 48);
-    AMX(1, x14); //   397 ldy y2, [s+384]                              scanning.py:58
-    MOVZ(x13, 0x100, 0);
-    MOVK(x13, 0x4, 16);
-    MOVK(x13, 0x8000, 32);
-    AMX(20, x13); //   453 matint z[0::2] -= x[256] (*) y[256]          scanning.py:60
-    ADD(x15, x5, 320);
-    MOVK(x15, 0x200, 48);
-    AMX(0, x15); //   398 ldx x2, [a+2048*i0+320]                      scanning.py:58
-    ADD(x16, x13, 1245184);
-    AMX(20, x16); //   457 matint z[1::2] -= x[448] (*) y[256]          scanning.py:60
-    ADD(x12, x13, -4032);
-    ADD(x12, x12, -126976);
-    AMX(20, x12); //   461 matint z[0::2] -= x[128] (*) y[320]          scanning.py:60
-    ADD(x14, x12, 1179648);
-    AMX(20, x14); //   465 matint z[1::2] -= x[256] (*) y[320]          scanning.py:60
-    ADD(x13, x5, 640);
-    AMX(0, x13); //   402 ldx x0,x1, [a+2048*i0+640]                   scanning.py:58
-    ADD(x15, x16, -128);
-    ADD(x15, x15, -327680);
-    AMX(20, x15); //   469 matint z[1::2] -= x[128] (*) y[128]          scanning.py:60
-    ADD(x16, x5, 576);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //   405 ldx x7, [a+2048*i0+576]                      scanning.py:58
-    ADD(x12, x5, 256);
-    MOVK(x12, 0x400, 48);
-    AMX(0, x12); //   406 ldx x4, [a+2048*i0+256]                      scanning.py:58
-    ADD(x14, x15, -917504);
-    AMX(20, x14); //   473 matint z[0::2] -= x[256] (*) y[128]          scanning.py:60
-    ADD(x13, x15, -64);
-    ADD(x13, x13, -851968);
-    AMX(20, x13); //   477 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    MOVZ(x15, 0x1c0, 0);
-    AMX(14, x15); //   481 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
-    ADD(x16, x13, 983040);
-    AMX(20, x16); //   485 matint z[1::2] -= x[256] (*) y[64]           scanning.py:60
-    ADD(x12, x15, 1114112);
-    AMX(14, x12); //   489 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-    ADD(x14, x2, 640);
-    MOVK(x14, 0x700, 48);
-    AMX(1, x14); //   414 ldy y7, [s+640]                              scanning.py:58
-    ADD(x13, x2, 704);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //   415 ldy y5, [s+704]                              scanning.py:58
-    ADD(x16, x2, 768);
-    MOVK(x16, 0x100, 48);
-    AMX(1, x16); //   416 ldy y1, [s+768]                              scanning.py:58
-    ADD(x12, x2, 576);
-    MOVK(x12, 0x600, 48);
-    AMX(1, x12); //   417 ldy y6, [s+576]                              scanning.py:58
-    MOVZ(x14, 0x180, 0);
-    MOVK(x14, 0x10, 16);
-    AMX(14, x14); //   493 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-    ADD(x13, x15, 1507328);
-    AMX(14, x13); //   497 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-    ADD(x16, x2, 896);
-    MOVK(x16, 0x200, 48);
-    AMX(1, x16); //   422 ldy y2, [s+896]                              scanning.py:58
-    ADD(x12, x5, 512);
-    MOVK(x12, 0x0, 48);
-    AMX(0, x12); //   423 ldx x0, [a+2048*i0+512]                      scanning.py:56
-    ADD(x14, x14, -64);
-    AMX(14, x14); //   501 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
-    MOVZ(x13, 0x180, 0);
-    MOVK(x13, 0x7, 16);
-    AMX(14, x13); //   505 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-    ADD(x16, x5, 960);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //   430 ldx x7, [a+2048*i0+960]                      scanning.py:58
-    MOVZ(x12, 0x40, 0);
-    MOVK(x12, 0x17, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   509 matint z[1::2] -= x[448] (*) y[64]           scanning.py:60
-    AMX(14, x15); //   513 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
-    ADD(x14, x5, 896);
-    MOVK(x14, 0x0, 48);
-    AMX(0, x14); //   438 ldx x0, [a+2048*i0+896]                      scanning.py:58
-    MOVK(x13, 0x140, 0);
-    MOVK(x13, 0x8000, 32);
-    AMX(20, x13); //   517 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
-    ADD(x16, x12, -1507328);
-    AMX(20, x16); //   521 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-    ADD(x12, x2, 832);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //   446 ldy y5, [s+832]                              scanning.py:58
-    ADD(x15, x5, 832);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //   447 ldx x7, [a+2048*i0+832]                      scanning.py:58
-    AMX(20, x13); //   525 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
-    ADD(x14, x13, 589824);
-    AMX(20, x14); //   529 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
-    ADD(x16, x13, 3904);
-    ADD(x16, x16, 1044480);
-    AMX(20, x16); //   533 matint z[1::2] -= x[448] (*) y[128]          scanning.py:60
-    ADD(x12, x5, 768);
-    MOVK(x12, 0x0, 48);
-    AMX(0, x12); //   458 ldx x0, [a+2048*i0+768]                      scanning.py:58
-    ADD(x15, x16, -1507328);
-    AMX(20, x15); //   537 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
-    ADD(x13, x2, 960);
-    MOVK(x13, 0x600, 48);
-    AMX(1, x13); //   462 ldy y6, [s+960]                              scanning.py:58
-    ADD(x14, x14, -4032);
-    ADD(x14, x14, -978944);
-    AMX(20, x14); //   541 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
-    ADD(x16, x14, 983040);
-    AMX(20, x16); //   545 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
-    ADD(x12, x5, 1152);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //   470 ldx x1, [a+2048*i0+1152]                     scanning.py:58
-    ADD(x15, x13, 64);
-    AMX(1, x15); //   471 ldy y6, [s+1024]                             scanning.py:56
-    MOVK(x14, 0x0, 32);
-    AMX(14, x14); //   549 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-    ADD(x13, x5, 1216);
-    MOVK(x13, 0x700, 48);
-    AMX(0, x13); //   474 ldx x7, [a+2048*i0+1216]                     scanning.py:58
-    ADD(x16, x14, 1441792);
-    AMX(14, x16); //   553 mac16 z[1::2] += x[448] (*) y[384]           scanning.py:56
-    ADD(x12, x5, 1088);
-    MOVK(x12, 0x0, 48);
-    AMX(0, x12); //   478 ldx x0, [a+2048*i0+1088]                     scanning.py:58
-    ADD(x15, x15, 64);
-    AMX(1, x15); //   479 ldy y6, [s+1088]                             scanning.py:58
-    MOVZ(x13, 0x180, 0);
-    AMX(14, x13); //   557 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
-    ADD(x16, x13, 1114112);
-    AMX(14, x16); //   561 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-    ADD(x12, x5, 1024);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //   486 ldx x1, [a+2048*i0+1024]                     scanning.py:56
-    ADD(x15, x15, 64);
-    AMX(1, x15); //   487 ldy y6, [s+1152]                             scanning.py:58
-    AMX(14, x14); //   565 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-    ADD(x13, x13, 1048576);
-    AMX(14, x13); //   569 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-    ADD(x12, x5, 1472);
-    MOVK(x12, 0x0, 48);
-    AMX(0, x12); //   494 ldx x0, [a+2048*i0+1472]                     scanning.py:58
-    ADD(x15, x15, 64);
-    AMX(1, x15); //   495 ldy y6, [s+1216]                             scanning.py:58
-    MOVZ(x14, 0x180, 0);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //   573 matint z[0::2] -= x[0] (*) y[384]            scanning.py:60
-    AMX(14, x16); //   577 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-    ADD(x13, x15, 192);
-    AMX(1, x13); //   502 ldy y6, [s+1408]                             scanning.py:58
-    ADD(x12, x2, 1344);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //   503 ldy y5, [s+1344]                             scanning.py:58
-    ADD(x15, x2, 1728);
-    MOVK(x15, 0x200, 48);
-    AMX(1, x15); //   504 ldy y2, [s+1728]                             scanning.py:58
-    ADD(x14, x2, 1280);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //   505 ldy y1, [s+1280]                             scanning.py:58
-    MOVZ(x16, 0x40, 0);
-    MOVK(x16, 0x10, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //   581 matint z[1::2] -= x[0] (*) y[64]             scanning.py:60
-    ADD(x13, x5, 1344);
-    MOVK(x13, 0x0, 48);
-    AMX(0, x13); //   506 ldx x0, [a+2048*i0+1344]                     scanning.py:58
-    ADD(x12, x5, 1408);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //   507 ldx x1, [a+2048*i0+1408]                     scanning.py:58
-    ADD(x15, x2, 1984);
-    MOVK(x15, 0x700, 48);
-    AMX(1, x15); //   508 ldy y7, [s+1984]                             scanning.py:58
-    ADD(x14, x16, -983040);
-    AMX(20, x14); //   585 matint z[0::2] -= x[64] (*) y[64]            scanning.py:60
-    ADD(x16, x16, 256);
-    ADD(x16, x16, 65536);
-    AMX(20, x16); //   589 matint z[1::2] -= x[64] (*) y[320]           scanning.py:60
-    ADD(x13, x12, -128);
-    AMX(0, x13); //   514 ldx x1, [a+2048*i0+1280]                     scanning.py:58
-    ADD(x12, x2, 1472);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //   515 ldy y1, [s+1472]                             scanning.py:58
-    ADD(x15, x14, 320);
-    ADD(x15, x15, 983040);
-    AMX(20, x15); //   593 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
-    ADD(x14, x14, 1048576);
-    AMX(20, x14); //   597 matint z[1::2] -= x[64] (*) y[64]            scanning.py:60
-    ADD(x16, x16, -1114112);
-    AMX(20, x16); //   601 matint z[0::2] -= x[0] (*) y[320]            scanning.py:60
-    ADD(x13, x2, 1536);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //   526 ldy y5, [s+1536]                             scanning.py:56
-    ADD(x12, x15, -983040);
-    AMX(20, x12); //   605 matint z[0::2] -= x[64] (*) y[384]           scanning.py:60
-    ADD(x15, x14, -655360);
-    AMX(20, x15); //   609 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
-    MOVZ(x14, 0x140, 0);
-    MOVK(x14, 0x3, 16);
-    AMX(14, x14); //   613 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
-    ADD(x16, x2, 1600);
-    MOVK(x16, 0x600, 48);
-    AMX(1, x16); //   538 ldy y6, [s+1600]                             scanning.py:58
-    ADD(x13, x5, 1728);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //   539 ldx x1, [a+2048*i0+1728]                     scanning.py:58
-    ADD(x12, x14, 917504);
-    AMX(14, x12); //   617 mac16 z[1::2] += x[64] (*) y[320]            scanning.py:56
-    ADD(x15, x2, 1664);
-    MOVK(x15, 0x100, 48);
-    AMX(1, x15); //   542 ldy y1, [s+1664]                             scanning.py:58
-    ADD(x14, x5, 1600);
-    MOVK(x14, 0x0, 48);
-    AMX(0, x14); //   543 ldx x0, [a+2048*i0+1600]                     scanning.py:58
-    MOVZ(x16, 0x180, 0);
-    AMX(14, x16); //   621 mac16 z[0::2] += x[0] (*) y[384]             scanning.py:56
-    ADD(x13, x16, 1245184);
-    AMX(14, x13); //   625 mac16 z[1::2] += x[192] (*) y[384]           scanning.py:56
-    ADD(x12, x5, 1536);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //   550 ldx x3, [a+2048*i0+1536]                     scanning.py:56
-    MOVZ(x15, 0x40, 0);
-    MOVK(x15, 0x3, 16);
-    AMX(14, x15); //   629 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-    ADD(x14, x15, 851968);
-    AMX(14, x14); //   633 mac16 z[1::2] += x[0] (*) y[64]              scanning.py:56
-    ADD(x16, x13, -256);
-    AMX(14, x16); //   637 mac16 z[1::2] += x[192] (*) y[128]           scanning.py:56
-    ADD(x13, x5, 1920);
-    MOVK(x13, 0x700, 48);
-    AMX(0, x13); //   562 ldx x7, [a+2048*i0+1920]                     scanning.py:58
-    ADD(x12, x2, 1792);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //   563 ldy y5, [s+1792]                             scanning.py:58
-    ADD(x15, x5, 1984);
-    MOVK(x15, 0x0, 48);
-    AMX(0, x15); //   564 ldx x0, [a+2048*i0+1984]                     scanning.py:58
-    MOVZ(x14, 0x80, 0);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //   641 matint z[0::2] -= x[0] (*) y[128]            scanning.py:60
-    ADD(x16, x14, 192);
-    ADD(x16, x16, 1048576);
-    AMX(20, x16); //   645 matint z[1::2] -= x[0] (*) y[320]            scanning.py:60
-    ADD(x13, x2, 1856);
-    MOVK(x13, 0x100, 48);
-    AMX(1, x13); //   570 ldy y1, [s+1856]                             scanning.py:58
-    ADD(x12, x16, -589824);
-    AMX(20, x12); //   649 matint z[0::2] -= x[448] (*) y[320]          scanning.py:60
-    ADD(x15, x15, -128);
-    AMX(0, x15); //   574 ldx x0, [a+2048*i0+1856]                     scanning.py:58
-    ADD(x14, x14, -64);
-    AMX(20, x14); //   653 matint z[0::2] -= x[0] (*) y[64]             scanning.py:60
-    ADD(x16, x5, 1792);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //   578 ldx x3, [a+2048*i0+1792]                     scanning.py:58
-    ADD(x13, x14, 1507328);
-    AMX(20, x13); //   657 matint z[1::2] -= x[448] (*) y[64]           scanning.py:60
-    ADD(x12, x2, 1920);
-    MOVK(x12, 0x600, 48);
-    AMX(1, x12); //   582 ldy y6, [s+1920]                             scanning.py:58
-    ADD(x15, x14, 320);
-    ADD(x15, x15, 1048576);
-    AMX(20, x15); //   661 matint z[1::2] -= x[0] (*) y[384]            scanning.py:60
-    ADD(x14, x15, -851968);
-    AMX(20, x14); //   665 matint z[0::2] -= x[192] (*) y[384]          scanning.py:60
-    ADD(x16, x13, -3712);
-    ADD(x16, x16, -1437696);
-    AMX(20, x16); //   669 matint z[0::2] -= x[64] (*) y[448]           scanning.py:60
-    ADD(x13, x16, 1179648);
-    AMX(20, x13); //   673 matint z[1::2] -= x[192] (*) y[448]          scanning.py:60
-    MOVZ(x12, 0x1040, 0);
-    MOVK(x12, 0x430, 16);
-    AMX(8, x12); //   679 extrh x[64] = z[3]                           scanning.py:42
-    ADD(x15, x3, 1856);
-    MOVK(x15, 0x100, 48);
-    AMX(2, x15); //   696 stx x1, [scratch+1856]                       scanning.py:42
-    ADD(x14, x3, 0);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //   602 ldx x7, [scratch]                            scanning.py:32
-    ADD(x16, x3, 256);
-    MOVK(x16, 0x500, 48);
-    AMX(1, x16); //   603 ldy y5, [scratch+256]                        scanning.py:32
-    MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x470, 16);
-    AMX(8, x13); //   680 extrh y[448] = z[7]                          scanning.py:42
-    ADD(x12, x14, 1600);
-    AMX(3, x12); //   697 sty y7, [scratch+1600]                       scanning.py:42
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x460, 16);
-    AMX(8, x15); //   677 extrh y[384] = z[6]                          scanning.py:42
-    MOVZ(x14, 0x1000, 0);
-    MOVK(x14, 0x420, 16);
-    AMX(8, x14); //   678 extrh x[0] = z[2]                            scanning.py:42
-    MOVZ(x16, 0xf800, 0);
-    MOVK(x16, 0x10, 16);
-    MOVK(x16, 0x5, 32);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   696 vecint z[1] += x[62] + 0                     scanning.py:23
-    MOVZ(x13, 0x1040, 0);
-    MOVK(x13, 0x450, 16);
-    AMX(8, x13); //   681 extrh x[64] = z[5]                           scanning.py:42
-    ADD(x12, x3, 1728);
-    MOVK(x12, 0x100, 48);
-    AMX(2, x12); //   698 stx x1, [scratch+1728]                       scanning.py:42
-    ADD(x15, x16, -589824);
-    AMX(18, x15); //   695 vecint z[0] += x[510] + 0                    scanning.py:23
-    ADD(x14, x3, 128);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //   626 ldx x7, [scratch+128]                        scanning.py:32
-    MOVZ(x16, 0x1000, 0);
-    MOVK(x16, 0x440, 16);
-    AMX(8, x16); //   682 extrh x[0] = z[4]                            scanning.py:42
-    MOVK(x15, 0xf17a, 0);
-    MOVK(x15, 0x0, 32);
-    AMX(18, x15); //   699 vecint z[0] += x[508] + y[378]               scanning.py:26
-    ADD(x13, x14, 256);
-    AMX(0, x13); //   634 ldx x7, [scratch+384]                        scanning.py:32
-    ADD(x12, x3, 512);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //   635 ldy y5, [scratch+512]                        scanning.py:32
-    ADD(x14, x15, 64);
-    ADD(x14, x14, 589824);
-    AMX(18, x14); //   700 vecint z[1] += x[60] + y[442]                scanning.py:26
-    MOVZ(x16, 0x1040, 0);
-    MOVK(x16, 0x490, 16);
-    AMX(8, x16); //   683 extrh x[64] = z[9]                           scanning.py:42
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x4a0, 16);
-    AMX(8, x15); //   684 extrh y[384] = z[10]                         scanning.py:42
-    MOVZ(x13, 0x1000, 0);
-    MOVK(x13, 0x480, 16);
-    AMX(8, x13); //   685 extrh x[0] = z[8]                            scanning.py:42
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x4b0, 16);
-    AMX(8, x12); //   686 extrh y[448] = z[11]                         scanning.py:42
-    MOVK(x14, 0xe1b6, 0);
-    AMX(18, x14); //   704 vecint z[1] += x[56] + y[438]                scanning.py:26
-    ADD(x16, x14, -64);
-    ADD(x16, x16, -589824);
-    AMX(18, x16); //   703 vecint z[0] += x[504] + y[374]               scanning.py:26
-    ADD(x15, x15, 4194304);
-    AMX(8, x15); //   687 extrh y[384] = z[14]                         scanning.py:42
-    ADD(x13, x13, 4194304);
-    AMX(8, x13); //   688 extrh x[0] = z[12]                           scanning.py:42
-    ADD(x12, x3, 768);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //   670 ldy y5, [scratch+768]                        scanning.py:32
-    ADD(x14, x3, 640);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //   671 ldx x7, [scratch+640]                        scanning.py:32
-    MOVK(x16, 0xd172, 0);
-    AMX(18, x16); //   707 vecint z[0] += x[500] + y[370]               scanning.py:26
-    ADD(x15, x12, 256);
-    AMX(1, x15); //   674 ldy y5, [scratch+1024]                       scanning.py:32
-    ADD(x13, x14, 704);
-    AMX(3, x13); //   703 sty y7, [scratch+1344]                       scanning.py:42
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x4f0, 16);
-    AMX(8, x12); //   689 extrh y[448] = z[15]                         scanning.py:42
-    ADD(x14, x14, 448);
-    AMX(3, x14); //   706 sty y7, [scratch+1088]                       scanning.py:42
-    ADD(x16, x3, 1472);
-    MOVK(x16, 0x100, 48);
-    AMX(2, x16); //   700 stx x1, [scratch+1472]                       scanning.py:42
-    MOVZ(x15, 0x1040, 0);
-    MOVK(x15, 0x4d0, 16);
-    AMX(8, x15); //   690 extrh x[64] = z[13]                          scanning.py:42
-    ADD(x13, x13, -448);
-    AMX(0, x13); //   679 ldx x7, [scratch+896]                        scanning.py:32
-    MOVZ(x12, 0xd1b2, 0);
-    MOVK(x12, 0x10, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   708 vecint z[1] += x[52] + y[434]                scanning.py:26
-    MOVZ(x14, 0x1000, 0);
-    MOVK(x14, 0x500, 16);
-    AMX(8, x14); //   691 extrh x[0] = z[16]                           scanning.py:42
-    ADD(x16, x16, -256);
-    AMX(2, x16); //   707 stx x1, [scratch+1216]                       scanning.py:42
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x520, 16);
-    AMX(8, x15); //   692 extrh y[384] = z[18]                         scanning.py:42
-    ADD(x13, x12, -68);
-    ADD(x13, x13, -593920);
-    AMX(18, x13); //   711 vecint z[0] += x[496] + y[366]               scanning.py:26
-    ADD(x12, x3, 1152);
-    MOVK(x12, 0x700, 48);
-    AMX(0, x12); //   683 ldx x7, [scratch+1152]                       scanning.py:32
-    MOVZ(x14, 0x1040, 0);
-    MOVK(x14, 0x510, 16);
-    AMX(8, x14); //   693 extrh x[64] = z[17]                          scanning.py:42
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x530, 16);
-    AMX(8, x16); //   694 extrh y[448] = z[19]                         scanning.py:42
-    ADD(x15, x13, 64);
-    ADD(x15, x15, 589824);
-    AMX(18, x15); //   712 vecint z[1] += x[48] + y[430]                scanning.py:26
-    ADD(x13, x3, 1280);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //   686 ldy y5, [scratch+1280]                       scanning.py:32
-    MOVZ(x12, 0x1000, 0);
-    MOVK(x12, 0x540, 16);
-    AMX(8, x12); //   695 extrh x[0] = z[20]                           scanning.py:42
-    ADD(x14, x3, 832);
-    MOVK(x14, 0x700, 48);
-    AMX(3, x14); //   711 sty y7, [scratch+832]                        scanning.py:42
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x560, 16);
-    AMX(8, x16); //   696 extrh y[384] = z[22]                         scanning.py:42
-    ADD(x15, x15, -68);
-    ADD(x15, x15, -593920);
-    AMX(18, x15); //   715 vecint z[0] += x[492] + y[362]               scanning.py:26
-    ADD(x13, x3, 960);
-    MOVK(x13, 0x100, 48);
-    AMX(2, x13); //   710 stx x1, [scratch+960]                        scanning.py:42
-    ADD(x12, x14, 576);
-    AMX(0, x12); //   689 ldx x7, [scratch+1408]                       scanning.py:32
-    MOVZ(x14, 0x1040, 0);
-    MOVK(x14, 0x550, 16);
-    AMX(8, x14); //   697 extrh x[64] = z[21]                          scanning.py:42
-    ADD(x16, x3, 1536);
-    MOVK(x16, 0x500, 48);
-    AMX(1, x16); //   690 ldy y5, [scratch+1536]                       scanning.py:32
+    AMX(18, x16); //   410 vecint z[0] += x[264] + y[390]       saber.py:29 > scanning.py:26
+    ADD(x15, x3, 2752);
+    AMX(3, x15); //   408 sty y0, [scratch+2752]               saber.py:29 > scanning.py:32
+    ADD(x14, x10, 2688);
+    AMX(2, x14); //   409 stx x6, [scratch+2688]               saber.py:29 > scanning.py:32
+    ADD(x13, x16, 64);
+    ADD(x13, x13, 1114112);
+    AMX(18, x13); //   411 vecint z[1] += x[328] + y[454]       saber.py:29 > scanning.py:26
+    MOVZ(x12, 0x1400, 0);
+    MOVK(x12, 0x7f0, 16);
+    AMX(8, x12); //   394 extrh y[0] = z[63]                   saber.py:29 > scanning.py:32
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x7c0, 16);
+    AMX(8, x16); //   395 extrh x[320] = z[60]                 saber.py:29 > scanning.py:32
     MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x570, 16);
-    AMX(8, x15); //   698 extrh y[448] = z[23]                         scanning.py:42
-    ADD(x13, x13, -256);
-    AMX(2, x13); //   714 stx x1, [scratch+704]                        scanning.py:42
-    ADD(x12, x12, -832);
-    AMX(3, x12); //   715 sty y7, [scratch+576]                        scanning.py:42
-    MOVZ(x14, 0xb1aa, 0);
-    MOVK(x14, 0x10, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //   716 vecint z[1] += x[44] + y[426]                scanning.py:26
-    MOVZ(x16, 0x1000, 0);
-    MOVK(x16, 0x580, 16);
-    AMX(8, x16); //   699 extrh x[0] = z[24]                           scanning.py:42
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x5a0, 16);
-    AMX(8, x15); //   700 extrh y[384] = z[26]                         scanning.py:42
-    ADD(x13, x14, -68);
-    ADD(x13, x13, -593920);
-    AMX(18, x13); //   719 vecint z[0] += x[488] + y[358]               scanning.py:26
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x5b0, 16);
-    AMX(8, x12); //   701 extrh y[448] = z[27]                         scanning.py:42
-    MOVZ(x14, 0x1040, 0);
-    MOVK(x14, 0x590, 16);
-    AMX(8, x14); //   702 extrh x[64] = z[25]                          scanning.py:42
-    ADD(x16, x13, 64);
-    ADD(x16, x16, 589824);
-    AMX(18, x16); //   720 vecint z[1] += x[40] + y[422]                scanning.py:26
-    MOVZ(x15, 0x1000, 0);
-    MOVK(x15, 0x5c0, 16);
-    AMX(8, x15); //   703 extrh x[0] = z[28]                           scanning.py:42
-    MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x5e0, 16);
-    AMX(8, x13); //   704 extrh y[384] = z[30]                         scanning.py:42
-    ADD(x12, x3, 1792);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //   698 ldy y5, [scratch+1792]                       scanning.py:32
-    ADD(x14, x3, 320);
-    MOVK(x14, 0x700, 48);
-    AMX(3, x14); //   718 sty y7, [scratch+320]                        scanning.py:42
-    ADD(x16, x3, 448);
-    MOVK(x16, 0x100, 48);
-    AMX(2, x16); //   719 stx x1, [scratch+448]                        scanning.py:42
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x5f0, 16);
-    AMX(8, x15); //   705 extrh y[448] = z[31]                         scanning.py:42
-    MOVZ(x13, 0x1040, 0);
-    MOVK(x13, 0x5d0, 16);
-    AMX(8, x13); //   706 extrh x[64] = z[29]                          scanning.py:42
-    MOVZ(x12, 0x91a2, 0);
-    MOVK(x12, 0x10, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //   724 vecint z[1] += x[36] + y[418]                scanning.py:26
-    ADD(x14, x14, -256);
-    AMX(3, x14); //   722 sty y7, [scratch+64]                         scanning.py:42
-    ADD(x16, x16, -256);
-    AMX(2, x16); //   723 stx x1, [scratch+192]                        scanning.py:42
-    ADD(x15, x13, 4194304);
-    AMX(8, x15); //   707 extrh x[64] = z[33]                          scanning.py:42
-    ADD(x13, x16, -192);
-    AMX(2, x13); //   724 stx x1, [scratch]                            scanning.py:42
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x630, 16);
-    AMX(8, x12); //   708 extrh y[448] = z[35]                         scanning.py:42
-    ADD(x14, x14, 64);
-    AMX(3, x14); //   725 sty y7, [scratch+128]                        scanning.py:42
-    ADD(x16, x14, 1536);
-    AMX(0, x16); //   702 ldx x7, [scratch+1664]                       scanning.py:32
-    MOVZ(x15, 0x9162, 0);
-    MOVK(x15, 0x7, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   723 vecint z[0] += x[484] + y[354]               scanning.py:26
-    MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x620, 16);
-    AMX(8, x13); //   709 extrh y[384] = z[34]                         scanning.py:42
-    ADD(x12, x3, 1984);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //   703 ldy y5, [scratch+1984]                       scanning.py:32
-    MOVZ(x14, 0x1000, 0);
-    MOVK(x14, 0x600, 16);
-    AMX(8, x14); //   710 extrh x[0] = z[32]                           scanning.py:42
-    ADD(x16, x16, 256);
-    AMX(0, x16); //   704 ldx x7, [scratch+1920]                       scanning.py:32
-    MOVK(x15, 0x815e, 0);
-    AMX(18, x15); //   727 vecint z[0] += x[480] + y[350]               scanning.py:26
-    ADD(x13, x15, 64);
-    ADD(x13, x13, 589824);
-    AMX(18, x13); //   728 vecint z[1] += x[32] + y[414]                scanning.py:26
-    ADD(x12, x14, 4194304);
-    AMX(8, x12); //   711 extrh x[0] = z[36]                           scanning.py:42
-    MOVZ(x14, 0x1040, 0);
-    MOVK(x14, 0x650, 16);
-    AMX(8, x14); //   712 extrh x[64] = z[37]                          scanning.py:42
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x670, 16);
-    AMX(8, x16); //   713 extrh y[448] = z[39]                         scanning.py:42
-    ADD(x15, x3, 2112);
-    MOVK(x15, 0x500, 48);
-    AMX(1, x15); //   707 ldy y5, [scratch+2112]                       scanning.py:32
-    ADD(x13, x3, 384);
-    MOVK(x13, 0x700, 48);
-    AMX(3, x13); //   730 sty y7, [scratch+384]                        scanning.py:42
-    ADD(x12, x13, 1664);
-    AMX(0, x12); //   708 ldx x7, [scratch+2048]                       scanning.py:32
-    ADD(x14, x3, 256);
-    MOVK(x14, 0x100, 48);
-    AMX(2, x14); //   729 stx x1, [scratch+256]                        scanning.py:42
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x660, 16);
-    AMX(8, x16); //   714 extrh y[384] = z[38]                         scanning.py:42
-    MOVZ(x15, 0x719a, 0);
-    MOVK(x15, 0x10, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   732 vecint z[1] += x[28] + y[410]                scanning.py:26
-    MOVZ(x13, 0x1040, 0);
-    MOVK(x13, 0x690, 16);
-    AMX(8, x13); //   715 extrh x[64] = z[41]                          scanning.py:42
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x6b0, 16);
-    AMX(8, x12); //   716 extrh y[448] = z[43]                         scanning.py:42
-    ADD(x14, x3, 640);
-    MOVK(x14, 0x700, 48);
-    AMX(3, x14); //   733 sty y7, [scratch+640]                        scanning.py:42
-    ADD(x16, x15, -64);
-    ADD(x16, x16, -589824);
-    AMX(18, x16); //   731 vecint z[0] += x[476] + y[346]               scanning.py:26
-    ADD(x15, x14, 1536);
-    AMX(0, x15); //   710 ldx x7, [scratch+2176]                       scanning.py:32
-    ADD(x13, x3, 2240);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //   711 ldy y5, [scratch+2240]                       scanning.py:32
-    MOVZ(x12, 0x1000, 0);
-    MOVK(x12, 0x680, 16);
-    AMX(8, x12); //   717 extrh x[0] = z[40]                           scanning.py:42
-    MOVZ(x14, 0x1580, 0);
-    MOVK(x14, 0x6a0, 16);
-    AMX(8, x14); //   718 extrh y[384] = z[42]                         scanning.py:42
-    ADD(x16, x16, 60);
-    ADD(x16, x16, 585728);
-    AMX(18, x16); //   736 vecint z[1] += x[24] + y[406]                scanning.py:26
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x6f0, 16);
-    AMX(8, x15); //   719 extrh y[448] = z[47]                         scanning.py:42
-    ADD(x13, x3, 896);
-    MOVK(x13, 0x700, 48);
-    AMX(3, x13); //   736 sty y7, [scratch+896]                        scanning.py:42
-    ADD(x12, x3, 512);
-    MOVK(x12, 0x100, 48);
-    AMX(2, x12); //   732 stx x1, [scratch+512]                        scanning.py:42
-    MOVZ(x14, 0x1040, 0);
-    MOVK(x14, 0x6d0, 16);
-    AMX(8, x14); //   720 extrh x[64] = z[45]                          scanning.py:42
-    ADD(x16, x12, 256);
-    AMX(2, x16); //   737 stx x1, [scratch+768]                        scanning.py:42
-    MOVZ(x15, 0x6156, 0);
-    MOVK(x15, 0x7, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //   735 vecint z[0] += x[472] + y[342]               scanning.py:26
-    ADD(x13, x13, 1408);
-    AMX(0, x13); //   714 ldx x7, [scratch+2304]                       scanning.py:32
-    MOVZ(x12, 0x1580, 0);
-    MOVK(x12, 0x6e0, 16);
-    AMX(8, x12); //   721 extrh y[384] = z[46]                         scanning.py:42
-    MOVZ(x14, 0x1000, 0);
-    MOVK(x14, 0x6c0, 16);
-    AMX(8, x14); //   722 extrh x[0] = z[44]                           scanning.py:42
-    ADD(x16, x15, 60);
-    ADD(x16, x16, 585728);
-    AMX(18, x16); //   740 vecint z[1] += x[20] + y[402]                scanning.py:26
-    MOVZ(x15, 0x1040, 0);
-    MOVK(x15, 0x710, 16);
-    AMX(8, x15); //   723 extrh x[64] = z[49]                          scanning.py:42
-    ADD(x13, x3, 2368);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //   717 ldy y5, [scratch+2368]                       scanning.py:32
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x730, 16);
-    AMX(8, x12); //   724 extrh y[448] = z[51]                         scanning.py:42
-    ADD(x14, x16, -64);
-    ADD(x14, x14, -589824);
-    AMX(18, x14); //   739 vecint z[0] += x[468] + y[338]               scanning.py:26
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x720, 16);
-    AMX(8, x16); //   725 extrh y[384] = z[50]                         scanning.py:42
-    ADD(x15, x13, 128);
-    AMX(1, x15); //   719 ldy y5, [scratch+2496]                       scanning.py:32
-    ADD(x13, x3, 2432);
-    MOVK(x13, 0x700, 48);
-    AMX(0, x13); //   720 ldx x7, [scratch+2432]                       scanning.py:32
-    ADD(x12, x8, -16773120);
-    AMX(8, x12); //   726 extrh x[0] = z[48]                           scanning.py:42
-    ADD(x14, x14, 60);
-    ADD(x14, x14, 585728);
-    AMX(18, x14); //   744 vecint z[1] += x[16] + y[398]                scanning.py:26
-    ADD(x16, x14, -64);
-    ADD(x16, x16, -589824);
-    AMX(18, x16); //   743 vecint z[0] += x[464] + y[334]               scanning.py:26
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x760, 16);
-    AMX(8, x15); //   727 extrh y[384] = z[54]                         scanning.py:42
-    ADD(x13, x3, 2624);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //   721 ldy y5, [scratch+2624]                       scanning.py:32
-    ADD(x12, x3, 2560);
-    MOVK(x12, 0x700, 48);
-    AMX(0, x12); //   722 ldx x7, [scratch+2560]                       scanning.py:32
-    ADD(x14, x8, -12578816);
-    AMX(8, x14); //   728 extrh x[0] = z[52]                           scanning.py:42
-    MOVK(x16, 0x314a, 0);
-    AMX(18, x16); //   747 vecint z[0] += x[460] + y[330]               scanning.py:26
-    ADD(x15, x12, 128);
-    AMX(0, x15); //   723 ldx x7, [scratch+2688]                       scanning.py:32
-    ADD(x13, x13, 128);
-    AMX(1, x13); //   724 ldy y5, [scratch+2752]                       scanning.py:32
-    ADD(x12, x12, -1408);
-    AMX(3, x12); //   741 sty y7, [scratch+1152]                       scanning.py:42
-    MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x770, 16);
-    AMX(8, x14); //   729 extrh y[448] = z[55]                         scanning.py:42
-    ADD(x16, x3, 1024);
-    MOVK(x16, 0x100, 48);
-    AMX(2, x16); //   740 stx x1, [scratch+1024]                       scanning.py:42
-    MOVZ(x15, 0x1040, 0);
-    MOVK(x15, 0x750, 16);
-    AMX(8, x15); //   730 extrh x[64] = z[53]                          scanning.py:42
-    MOVZ(x13, 0x318a, 0);
-    MOVK(x13, 0x10, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //   748 vecint z[1] += x[12] + y[394]                scanning.py:26
-    ADD(x12, x8, -8384512);
-    AMX(8, x12); //   731 extrh x[0] = z[56]                           scanning.py:42
-    ADD(x14, x16, 256);
-    AMX(2, x14); //   747 stx x1, [scratch+1280]                       scanning.py:42
-    ADD(x16, x15, 4194304);
-    AMX(8, x16); //   732 extrh x[64] = z[57]                          scanning.py:42
-    ADD(x15, x3, 1408);
-    MOVK(x15, 0x700, 48);
-    AMX(3, x15); //   746 sty y7, [scratch+1408]                       scanning.py:42
-    MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x7a0, 16);
-    AMX(8, x13); //   733 extrh y[384] = z[58]                         scanning.py:42
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x7b0, 16);
-    AMX(8, x12); //   734 extrh y[448] = z[59]                         scanning.py:42
-    MOVZ(x14, 0x1440, 0);
-    MOVK(x14, 0x7e0, 16);
-    AMX(8, x14); //   735 extrh y[64] = z[62]                          scanning.py:42
-    MOVZ(x16, 0x2186, 0);
-    MOVK(x16, 0x10, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //   752 vecint z[1] += x[8] + y[390]                 scanning.py:26
-    ADD(x15, x16, -64);
-    ADD(x15, x15, -589824);
-    AMX(18, x15); //   751 vecint z[0] += x[456] + y[326]               scanning.py:26
-    MOVZ(x13, 0x1480, 0);
-    MOVK(x13, 0x7f0, 16);
-    AMX(8, x13); //   736 extrh y[128] = z[63]                         scanning.py:42
-    MOVZ(x12, 0x11c0, 0);
-    MOVK(x12, 0x7c0, 16);
-    AMX(8, x12); //   737 extrh x[448] = z[60]                         scanning.py:42
-    ADD(x14, x8, -3141632);
-    AMX(8, x14); //   738 extrh x[0] = z[61]                           scanning.py:42
-    ADD(x16, x16, 3772);
-    ADD(x16, x16, 450560);
-    AMX(18, x16); //   756 vecint z[1] += x[452] + y[66]                scanning.py:26
-    ADD(x15, x2, 0);
-    MOVK(x15, 0x600, 48);
-    AMX(1, x15); //   732 ldy y6, [s]                                  scanning.py:56
-    ADD(x13, x2, 64);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //   733 ldy y5, [s+64]                               scanning.py:58
-    ADD(x12, x16, -64);
-    ADD(x12, x12, -1114112);
-    AMX(18, x12); //   755 vecint z[0] += x[388] + y[2]                 scanning.py:26
-    ADD(x14, x6, 128);
-    AMX(5, x14); //   762 stz z0,z1, [out+512*i0+128]                  scanning.py:37
-    MOVZ(x16, 0x180, 0);
-    MOVK(x16, 0x812, 16);
-    AMX(14, x16); //   764 mac16 z[1::2] = x[128] (*) y[384]            scanning.py:56
-    ADD(x15, x16, -917504);
-    AMX(14, x15); //   768 mac16 z[0::2] = x[256] (*) y[384]            scanning.py:56
-    ADD(x13, x2, 128);
-    MOVK(x13, 0x600, 48);
-    AMX(1, x13); //   735 ldy y6, [s+128]                              scanning.py:58
-    MOVZ(x12, 0x140, 0);
-    MOVK(x12, 0x14, 16);
-    AMX(14, x12); //   772 mac16 z[1::2] += x[256] (*) y[320]           scanning.py:56
-    ADD(x14, x12, -983040);
-    AMX(14, x14); //   776 mac16 z[0::2] += x[320] (*) y[320]           scanning.py:56
-    ADD(x16, x5, 128);
-    MOVK(x16, 0x600, 48);
-    AMX(0, x16); //   736 ldx x6, [a+2048*i0+128]                      scanning.py:58
-    MOVK(x15, 0x6, 16);
-    AMX(14, x15); //   780 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
-    ADD(x13, x2, 384);
-    AMX(1, x13); //   737 ldy y0, [s+384]                              scanning.py:58
-    ADD(x12, x5, 64);
-    MOVK(x12, 0x700, 48);
-    AMX(0, x12); //   738 ldx x7, [a+2048*i0+64]                       scanning.py:58
-    MOVZ(x14, 0xc0, 0);
-    MOVK(x14, 0x7, 16);
-    AMX(14, x14); //   784 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
-    ADD(x16, x2, 320);
-    MOVK(x16, 0x100, 48);
-    AMX(1, x16); //   739 ldy y1, [s+320]                              scanning.py:58
-    ADD(x15, x15, 983040);
-    AMX(14, x15); //   788 mac16 z[1::2] += x[320] (*) y[384]           scanning.py:56
-    ADD(x13, x14, 983040);
-    AMX(14, x13); //   792 mac16 z[1::2] += x[384] (*) y[192]           scanning.py:56
-    ADD(x12, x5, 384);
-    MOVK(x12, 0x600, 48);
-    AMX(0, x12); //   740 ldx x6, [a+2048*i0+384]                      scanning.py:58
-    MOVZ(x14, 0x100, 0);
-    MOVK(x14, 0x17, 16);
-    AMX(14, x14); //   796 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
-    ADD(x16, x5, 0);
-    MOVK(x16, 0x400, 48);
-    AMX(0, x16); //   741 ldx x4, [a+2048*i0]                          scanning.py:56
-    MOVZ(x15, 0x40, 0);
-    MOVK(x15, 0x14, 16);
-    AMX(14, x15); //   800 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-    ADD(x13, x14, -1245184);
-    AMX(14, x13); //   804 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-    ADD(x12, x5, 768);
-    MOVK(x12, 0x500, 48);
-    AMX(0, x12); //   744 ldx x5, [a+2048*i0+768]                      scanning.py:58
-    ADD(x14, x16, 832);
-    AMX(0, x14); //   745 ldx x4, [a+2048*i0+832]                      scanning.py:58
-    ADD(x16, x5, 448);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //   746 ldx x7, [a+2048*i0+448]                      scanning.py:58
-    ADD(x13, x15, -851968);
-    MOVK(x13, 0x8000, 32);
-    AMX(20, x13); //   808 matint z[0::2] -= x[448] (*) y[64]           scanning.py:60
-    MOVZ(x12, 0x17, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(20, x12); //   812 matint z[1::2] -= x[448] (*) y[0]            scanning.py:60
-    ADD(x14, x12, -1114112);
-    AMX(20, x14); //   816 matint z[0::2] -= x[384] (*) y[0]            scanning.py:60
-    ADD(x16, x2, 576);
-    AMX(1, x16); //   749 ldy y0, [s+576]                              scanning.py:58
-    ADD(x13, x2, 448);
-    MOVK(x13, 0x100, 48);
-    AMX(1, x13); //   750 ldy y1, [s+448]                              scanning.py:58
-    ADD(x12, x12, -4032);
-    ADD(x12, x12, -61440);
-    AMX(20, x12); //   820 matint z[1::2] -= x[384] (*) y[64]           scanning.py:60
-    ADD(x14, x12, -1310720);
-    AMX(20, x14); //   824 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-    ADD(x16, x13, 64);
-    AMX(1, x16); //   753 ldy y1, [s+512]                              scanning.py:56
-    AMX(14, x15); //   828 mac16 z[1::2] += x[256] (*) y[64]            scanning.py:56
-    ADD(x13, x5, 704);
-    MOVK(x13, 0x200, 48);
-    AMX(0, x13); //   756 ldx x2, [a+2048*i0+704]                      scanning.py:58
-    MOVZ(x12, 0x15, 16);
-    AMX(14, x12); //   832 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-    ADD(x16, x15, -983040);
-    AMX(14, x16); //   836 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    ADD(x15, x2, 640);
-    MOVK(x15, 0x100, 48);
-    AMX(1, x15); //   763 ldy y1, [s+640]                              scanning.py:58
-    ADD(x13, x16, 851968);
-    AMX(14, x13); //   840 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-    MOVZ(x15, 0x2, 16);
-    AMX(14, x15); //   844 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-    ADD(x13, x2, 704);
-    AMX(1, x13); //   769 ldy y0, [s+704]                              scanning.py:58
-    ADD(x13, x5, 640);
-    MOVK(x13, 0x500, 48);
-    AMX(0, x13); //   770 ldx x5, [a+2048*i0+640]                      scanning.py:58
-    AMX(14, x16); //   848 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    ADD(x13, x5, 576);
-    MOVK(x13, 0x200, 48);
-    AMX(0, x13); //   773 ldx x2, [a+2048*i0+576]                      scanning.py:58
-    AMX(14, x15); //   852 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-    AMX(14, x12); //   856 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-    ADD(x16, x5, 512);
-    MOVK(x16, 0x500, 48);
-    AMX(0, x16); //   781 ldx x5, [a+2048*i0+512]                      scanning.py:56
-    ADD(x13, x2, 832);
-    MOVK(x13, 0x100, 48);
-    AMX(1, x13); //   782 ldy y1, [s+832]                              scanning.py:58
-    ADD(x12, x2, 768);
-    AMX(1, x12); //   783 ldy y0, [s+768]                              scanning.py:58
-    MOVZ(x16, 0x12, 16);
-    AMX(14, x16); //   860 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
-    MOVZ(x13, 0x5, 16);
-    AMX(14, x13); //   864 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
-    MOVZ(x12, 0x40, 0);
-    MOVK(x12, 0x15, 16);
-    AMX(14, x12); //   868 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-    ADD(x12, x5, 960);
-    MOVK(x12, 0x200, 48);
-    AMX(0, x12); //   793 ldx x2, [a+2048*i0+960]                      scanning.py:58
-    AMX(20, x14); //   872 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-    ADD(x12, x5, 896);
-    MOVK(x12, 0x500, 48);
-    AMX(0, x12); //   797 ldx x5, [a+2048*i0+896]                      scanning.py:58
-    ADD(x14, x2, 960);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //   798 ldy y1, [s+960]                              scanning.py:58
-    ADD(x12, x2, 896);
-    AMX(1, x12); //   799 ldy y0, [s+896]                              scanning.py:58
-    MOVZ(x14, 0x5, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //   876 matint z[0::2] -= x[320] (*) y[0]            scanning.py:60
-    ADD(x12, x14, 851968);
-    AMX(20, x12); //   880 matint z[1::2] -= x[128] (*) y[0]            scanning.py:60
-    ADD(x14, x14, 64);
-    ADD(x14, x14, 1048576);
-    AMX(20, x14); //   884 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
-    ADD(x12, x14, -1114112);
-    AMX(20, x12); //   888 matint z[0::2] -= x[256] (*) y[64]           scanning.py:60
-    ADD(x14, x2, 1024);
-    AMX(1, x14); //   813 ldy y0, [s+1024]                             scanning.py:56
-    ADD(x12, x5, 1344);
-    MOVK(x12, 0x400, 48);
-    AMX(0, x12); //   814 ldx x4, [a+2048*i0+1344]                     scanning.py:58
-    ADD(x14, x2, 1088);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //   815 ldy y1, [s+1088]                             scanning.py:58
-    MOVZ(x12, 0x14, 16);
-    AMX(14, x12); //   892 mac16 z[1::2] += x[256] (*) y[0]             scanning.py:56
-    ADD(x14, x5, 1152);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //   817 ldx x5, [a+2048*i0+1152]                     scanning.py:58
-    ADD(x12, x5, 1280);
-    MOVK(x12, 0x200, 48);
-    AMX(0, x12); //   818 ldx x2, [a+2048*i0+1280]                     scanning.py:58
-    AMX(14, x15); //   896 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-    ADD(x14, x2, 1152);
-    AMX(1, x14); //   821 ldy y0, [s+1152]                             scanning.py:58
-    ADD(x12, x16, 64);
-    AMX(14, x12); //   900 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-    ADD(x14, x5, 1216);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //   825 ldx x2, [a+2048*i0+1216]                     scanning.py:58
-    AMX(14, x16); //   904 mac16 z[1::2] += x[128] (*) y[0]             scanning.py:56
-    ADD(x14, x15, 64);
-    AMX(14, x14); //   908 mac16 z[0::2] += x[128] (*) y[64]            scanning.py:56
-    AMX(14, x13); //   912 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
-    ADD(x16, x2, 1216);
-    AMX(1, x16); //   837 ldy y0, [s+1216]                             scanning.py:58
-    ADD(x14, x5, 1088);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //   838 ldx x2, [a+2048*i0+1088]                     scanning.py:58
-    MOVZ(x13, 0x15, 16);
-    AMX(14, x13); //   916 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-    AMX(14, x15); //   920 mac16 z[0::2] += x[128] (*) y[0]             scanning.py:56
-    ADD(x16, x5, 1024);
-    MOVK(x16, 0x500, 48);
-    AMX(0, x16); //   845 ldx x5, [a+2048*i0+1024]                     scanning.py:56
-    ADD(x14, x2, 1280);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //   846 ldy y1, [s+1280]                             scanning.py:58
-    AMX(14, x12); //   924 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-    ADD(x15, x5, 1472);
-    MOVK(x15, 0x200, 48);
-    AMX(0, x15); //   849 ldx x2, [a+2048*i0+1472]                     scanning.py:58
-    ADD(x16, x2, 1344);
-    AMX(1, x16); //   850 ldy y0, [s+1344]                             scanning.py:58
-    AMX(14, x13); //   928 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-    ADD(x14, x12, -851968);
-    AMX(14, x14); //   932 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    ADD(x15, x2, 1408);
-    MOVK(x15, 0x100, 48);
-    AMX(1, x15); //   857 ldy y1, [s+1408]                             scanning.py:58
-    ADD(x16, x5, 1408);
-    MOVK(x16, 0x500, 48);
-    AMX(0, x16); //   858 ldx x5, [a+2048*i0+1408]                     scanning.py:58
-    ADD(x13, x12, 0);
-    MOVK(x13, 0x8000, 32);
-    AMX(20, x13); //   936 matint z[1::2] -= x[128] (*) y[64]           scanning.py:60
-    MOVZ(x15, 0x2, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(20, x15); //   940 matint z[0::2] -= x[128] (*) y[0]            scanning.py:60
-    ADD(x16, x13, -851968);
-    AMX(20, x16); //   944 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    ADD(x13, x5, 1856);
-    MOVK(x13, 0x200, 48);
-    AMX(0, x13); //   869 ldx x2, [a+2048*i0+1856]                     scanning.py:58
-    ADD(x15, x2, 1472);
-    AMX(1, x15); //   870 ldy y0, [s+1472]                             scanning.py:58
-    MOVZ(x13, 0x15, 16);
-    MOVK(x13, 0x8000, 32);
-    AMX(20, x13); //   948 matint z[1::2] -= x[320] (*) y[0]            scanning.py:60
-    ADD(x15, x2, 1536);
-    MOVK(x15, 0x100, 48);
-    AMX(1, x15); //   873 ldy y1, [s+1536]                             scanning.py:56
-    AMX(14, x12); //   952 mac16 z[1::2] += x[128] (*) y[64]            scanning.py:56
-    ADD(x13, x13, -1114112);
-    AMX(20, x13); //   956 matint z[0::2] -= x[256] (*) y[0]            scanning.py:60
-    ADD(x15, x5, 1728);
-    MOVK(x15, 0x500, 48);
-    AMX(0, x15); //   881 ldx x5, [a+2048*i0+1728]                     scanning.py:58
-    ADD(x12, x2, 1600);
-    AMX(1, x12); //   882 ldy y0, [s+1600]                             scanning.py:58
-    ADD(x13, x14, -131072);
-    AMX(14, x13); //   960 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-    ADD(x15, x2, 1664);
-    MOVK(x15, 0x100, 48);
-    AMX(1, x15); //   885 ldy y1, [s+1664]                             scanning.py:58
-    MOVZ(x12, 0x13, 16);
-    AMX(14, x12); //   964 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-    MOVZ(x15, 0x5, 16);
-    AMX(14, x15); //   968 mac16 z[0::2] += x[320] (*) y[0]             scanning.py:56
-    ADD(x12, x5, 1664);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //   893 ldx x3, [a+2048*i0+1664]                     scanning.py:58
-    AMX(14, x13); //   972 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-    ADD(x15, x14, 1048576);
-    AMX(14, x15); //   976 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-    ADD(x12, x5, 1600);
-    MOVK(x12, 0x500, 48);
-    AMX(0, x12); //   901 ldx x5, [a+2048*i0+1600]                     scanning.py:58
-    ADD(x12, x2, 1728);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //   902 ldy y1, [s+1728]                             scanning.py:58
-    AMX(14, x14); //   980 mac16 z[0::2] += x[320] (*) y[64]            scanning.py:56
-    ADD(x12, x14, 917504);
-    AMX(14, x12); //   984 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-    ADD(x14, x5, 1536);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //   909 ldx x3, [a+2048*i0+1536]                     scanning.py:56
-    ADD(x14, x2, 1792);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //   910 ldy y1, [s+1792]                             scanning.py:58
-    AMX(14, x13); //   988 mac16 z[0::2] += x[192] (*) y[64]            scanning.py:56
-    AMX(14, x15); //   992 mac16 z[1::2] += x[320] (*) y[64]            scanning.py:56
-    ADD(x14, x5, 1984);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //   917 ldx x5, [a+2048*i0+1984]                     scanning.py:58
-    ADD(x13, x2, 1856);
-    MOVK(x13, 0x100, 48);
-    AMX(1, x13); //   918 ldy y1, [s+1856]                             scanning.py:58
-    AMX(20, x16); //   996 matint z[0::2] -= x[320] (*) y[64]           scanning.py:60
-    AMX(14, x12); //  1000 mac16 z[1::2] += x[192] (*) y[64]            scanning.py:56
-    ADD(x15, x5, 1920);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //   925 ldx x3, [a+2048*i0+1920]                     scanning.py:58
-    ADD(x14, x13, 64);
-    AMX(1, x14); //   926 ldy y1, [s+1920]                             scanning.py:58
-    ADD(x13, x16, -131072);
-    AMX(20, x13); //  1004 matint z[0::2] -= x[192] (*) y[64]           scanning.py:60
-    ADD(x16, x16, 1048576);
-    AMX(20, x16); //  1008 matint z[1::2] -= x[320] (*) y[64]           scanning.py:60
-    ADD(x12, x14, 64);
-    AMX(1, x12); //   933 ldy y1, [s+1984]                             scanning.py:58
-    ADD(x15, x13, -65536);
-    AMX(20, x15); //  1012 matint z[0::2] -= x[128] (*) y[64]           scanning.py:60
-    ADD(x14, x13, 1048576);
-    AMX(20, x14); //  1016 matint z[1::2] -= x[192] (*) y[64]           scanning.py:60
-    ADD(x13, x3, 1856);
-    MOVK(x13, 0x200, 48);
-    AMX(0, x13); //   941 ldx x2, [scratch+1856]                       scanning.py:42
-    MOVZ(x16, 0x10c0, 0);
-    MOVK(x16, 0x420, 16);
-    AMX(8, x16); //  1020 extrh x[192] = z[2]                          scanning.py:42
-    MOVK(x15, 0xf800, 0);
-    MOVK(x15, 0x5, 32);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1037 vecint z[0] += x[190] + 0                    scanning.py:23
-    MOVZ(x12, 0x1100, 0);
-    MOVK(x12, 0x430, 16);
-    AMX(8, x12); //  1022 extrh x[256] = z[3]                          scanning.py:42
-    ADD(x14, x15, 1114112);
-    AMX(18, x14); //  1039 vecint z[1] += x[254] + 0                    scanning.py:23
-    ADD(x13, x13, -128);
-    AMX(0, x13); //   957 ldx x2, [scratch+1728]                       scanning.py:42
-    ADD(x16, x16, 2097152);
-    AMX(8, x16); //  1021 extrh x[192] = z[4]                          scanning.py:42
-    ADD(x15, x3, 1600);
-    AMX(1, x15); //   961 ldy y0, [scratch+1600]                       scanning.py:42
-    MOVZ(x12, 0x1440, 0);
-    MOVK(x12, 0x460, 16);
-    AMX(8, x12); //  1023 extrh y[64] = z[6]                           scanning.py:42
-    MOVZ(x14, 0xf03a, 0);
-    MOVK(x14, 0x2, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1041 vecint z[0] += x[188] + y[58]                scanning.py:26
-    ADD(x13, x3, 1536);
-    MOVK(x13, 0x400, 48);
-    AMX(2, x13); //  1039 stx x4, [scratch+1536]                       scanning.py:42
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x450, 16);
-    AMX(8, x16); //  1024 extrh x[256] = z[5]                          scanning.py:42
-    ADD(x15, x3, 1664);
-    MOVK(x15, 0x200, 48);
-    AMX(3, x15); //   969 sty y2, [scratch+1664]                       scanning.py:42
-    MOVZ(x12, 0x1480, 0);
-    MOVK(x12, 0x470, 16);
-    AMX(8, x12); //  1025 extrh y[128] = z[7]                          scanning.py:42
-    ADD(x14, x14, 64);
-    ADD(x14, x14, 1114112);
-    AMX(18, x14); //  1043 vecint z[1] += x[252] + y[122]               scanning.py:26
-    ADD(x13, x15, -192);
-    AMX(0, x13); //   981 ldx x2, [scratch+1472]                       scanning.py:42
-    MOVZ(x16, 0x10c0, 0);
-    MOVK(x16, 0x480, 16);
-    AMX(8, x16); //  1026 extrh x[192] = z[8]                          scanning.py:42
-    ADD(x15, x3, 1344);
-    AMX(1, x15); //   985 ldy y0, [scratch+1344]                       scanning.py:42
-    MOVZ(x12, 0x1440, 0);
-    MOVK(x12, 0x4a0, 16);
-    AMX(8, x12); //  1027 extrh y[64] = z[10]                          scanning.py:42
-    ADD(x14, x14, -68);
+    MOVK(x15, 0x7e0, 16);
+    AMX(8, x15); //   396 extrh y[448] = z[62]                 saber.py:29 > scanning.py:32
+    ADD(x14, x13, -68);
     ADD(x14, x14, -1118208);
-    AMX(18, x14); //  1045 vecint z[0] += x[184] + y[54]                scanning.py:26
-    ADD(x13, x3, 1792);
-    MOVK(x13, 0x400, 48);
-    AMX(2, x13); //  1041 stx x4, [scratch+1792]                       scanning.py:42
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x490, 16);
-    AMX(8, x16); //  1028 extrh x[256] = z[9]                          scanning.py:42
-    ADD(x15, x3, 1920);
-    MOVK(x15, 0x200, 48);
-    AMX(3, x15); //  1042 sty y2, [scratch+1920]                       scanning.py:42
-    MOVZ(x12, 0x1480, 0);
-    MOVK(x12, 0x4b0, 16);
-    AMX(8, x12); //  1029 extrh y[128] = z[11]                         scanning.py:42
-    ADD(x14, x14, 64);
-    ADD(x14, x14, 1114112);
-    AMX(18, x14); //  1047 vecint z[1] += x[248] + y[118]               scanning.py:26
-    MOVZ(x13, 0x1440, 0);
-    MOVK(x13, 0x4e0, 16);
-    AMX(8, x13); //  1030 extrh y[64] = z[14]                          scanning.py:42
-    MOVZ(x16, 0x10c0, 0);
-    MOVK(x16, 0x4c0, 16);
-    AMX(8, x16); //  1031 extrh x[192] = z[12]                         scanning.py:42
-    ADD(x15, x3, 1984);
-    MOVK(x15, 0x400, 48);
-    AMX(2, x15); //  1045 stx x4, [scratch+1984]                       scanning.py:42
-    ADD(x12, x3, 2048);
-    MOVK(x12, 0x200, 48);
-    AMX(3, x12); //  1046 sty y2, [scratch+2048]                       scanning.py:42
-    MOVZ(x14, 0x1480, 0);
-    MOVK(x14, 0x4f0, 16);
-    AMX(8, x14); //  1032 extrh y[128] = z[15]                         scanning.py:42
-    ADD(x13, x12, -832);
-    AMX(0, x13); //  1017 ldx x2, [scratch+1216]                       scanning.py:42
-    ADD(x16, x3, 1088);
-    AMX(1, x16); //  1018 ldy y0, [scratch+1088]                       scanning.py:42
-    ADD(x15, x12, 128);
-    AMX(3, x15); //  1049 sty y2, [scratch+2176]                       scanning.py:42
-    MOVZ(x12, 0xd032, 0);
-    MOVK(x12, 0x2, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1049 vecint z[0] += x[180] + y[50]                scanning.py:26
-    ADD(x14, x3, 832);
-    AMX(1, x14); //  1021 ldy y0, [scratch+832]                        scanning.py:42
-    ADD(x13, x13, -256);
-    AMX(0, x13); //  1022 ldx x2, [scratch+960]                        scanning.py:42
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x4d0, 16);
-    AMX(8, x16); //  1033 extrh x[256] = z[13]                         scanning.py:42
-    ADD(x15, x12, 64);
-    ADD(x15, x15, 1114112);
-    AMX(18, x15); //  1051 vecint z[1] += x[244] + y[114]               scanning.py:26
-    ADD(x12, x3, 2112);
-    MOVK(x12, 0x400, 48);
-    AMX(2, x12); //  1050 stx x4, [scratch+2112]                       scanning.py:42
-    MOVZ(x14, 0x1480, 0);
-    MOVK(x14, 0x530, 16);
-    AMX(8, x14); //  1034 extrh y[128] = z[19]                         scanning.py:42
-    ADD(x13, x16, 4194304);
-    AMX(8, x13); //  1035 extrh x[256] = z[17]                         scanning.py:42
-    ADD(x16, x12, 128);
-    AMX(2, x16); //  1052 stx x4, [scratch+2240]                       scanning.py:42
-    ADD(x15, x3, 2304);
-    MOVK(x15, 0x200, 48);
-    AMX(3, x15); //  1051 sty y2, [scratch+2304]                       scanning.py:42
-    MOVZ(x12, 0x1440, 0);
-    MOVK(x12, 0x520, 16);
-    AMX(8, x12); //  1036 extrh y[64] = z[18]                          scanning.py:42
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x500, 16);
-    AMX(8, x14); //  1037 extrh x[192] = z[16]                         scanning.py:42
-    MOVZ(x13, 0xc02e, 0);
-    MOVK(x13, 0x2, 16);
-    MOVK(x13, 0x1, 48);
-    AMX(18, x13); //  1054 vecint z[0] += x[176] + y[46]                scanning.py:26
-    ADD(x16, x3, 576);
-    AMX(1, x16); //  1028 ldy y0, [scratch+576]                        scanning.py:42
-    ADD(x15, x13, 64);
-    ADD(x15, x15, 1114112);
-    AMX(18, x15); //  1055 vecint z[1] += x[240] + y[110]               scanning.py:26
-    ADD(x12, x12, 4194304);
-    AMX(8, x12); //  1038 extrh y[64] = z[22]                          scanning.py:42
-    ADD(x14, x14, 4194304);
-    AMX(8, x14); //  1039 extrh x[192] = z[20]                         scanning.py:42
-    ADD(x13, x3, 704);
-    MOVK(x13, 0x200, 48);
-    AMX(0, x13); //  1031 ldx x2, [scratch+704]                        scanning.py:42
-    ADD(x16, x15, -68);
-    ADD(x16, x16, -1118208);
-    AMX(18, x16); //  1058 vecint z[0] += x[172] + y[42]                scanning.py:26
-    ADD(x15, x3, 320);
-    AMX(1, x15); //  1032 ldy y0, [scratch+320]                        scanning.py:42
-    MOVZ(x12, 0x1480, 0);
-    MOVK(x12, 0x570, 16);
-    AMX(8, x12); //  1040 extrh y[128] = z[23]                         scanning.py:42
-    MOVZ(x14, 0x1100, 0);
-    MOVK(x14, 0x550, 16);
-    AMX(8, x14); //  1041 extrh x[256] = z[21]                         scanning.py:42
-    ADD(x13, x13, -256);
-    AMX(0, x13); //  1034 ldx x2, [scratch+448]                        scanning.py:42
-    ADD(x16, x3, 2368);
-    MOVK(x16, 0x400, 48);
-    AMX(2, x16); //  1058 stx x4, [scratch+2368]                       scanning.py:42
-    ADD(x15, x13, 1984);
-    AMX(3, x15); //  1057 sty y2, [scratch+2432]                       scanning.py:42
-    MOVZ(x12, 0xb06a, 0);
-    MOVK(x12, 0x13, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1059 vecint z[1] += x[236] + y[106]               scanning.py:26
-    MOVZ(x14, 0x1440, 0);
-    MOVK(x14, 0x5a0, 16);
-    AMX(8, x14); //  1042 extrh y[64] = z[26]                          scanning.py:42
-    MOVZ(x13, 0x10c0, 0);
-    MOVK(x13, 0x580, 16);
-    AMX(8, x13); //  1043 extrh x[192] = z[24]                         scanning.py:42
-    ADD(x16, x12, -68);
-    ADD(x16, x16, -1118208);
-    AMX(18, x16); //  1062 vecint z[0] += x[168] + y[38]                scanning.py:26
-    ADD(x15, x3, 64);
-    AMX(1, x15); //  1038 ldy y0, [scratch+64]                         scanning.py:42
-    MOVZ(x12, 0x1100, 0);
-    MOVK(x12, 0x590, 16);
-    AMX(8, x12); //  1044 extrh x[256] = z[25]                         scanning.py:42
-    ADD(x14, x3, 2496);
-    MOVK(x14, 0x400, 48);
-    AMX(2, x14); //  1061 stx x4, [scratch+2496]                       scanning.py:42
-    ADD(x13, x3, 192);
-    MOVK(x13, 0x200, 48);
-    AMX(0, x13); //  1039 ldx x2, [scratch+192]                        scanning.py:42
-    MOVZ(x16, 0x1480, 0);
-    MOVK(x16, 0x5b0, 16);
-    AMX(8, x16); //  1045 extrh y[128] = z[27]                         scanning.py:42
-    MOVZ(x15, 0xa066, 0);
-    MOVK(x15, 0x13, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1063 vecint z[1] += x[232] + y[102]               scanning.py:26
-    MOVZ(x12, 0x1440, 0);
-    MOVK(x12, 0x5e0, 16);
-    AMX(8, x12); //  1046 extrh y[64] = z[30]                          scanning.py:42
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x5c0, 16);
-    AMX(8, x14); //  1047 extrh x[192] = z[28]                         scanning.py:42
-    ADD(x13, x15, -68);
-    ADD(x13, x13, -1118208);
-    AMX(18, x13); //  1066 vecint z[0] += x[164] + y[34]                scanning.py:26
-    ADD(x16, x3, 128);
-    AMX(1, x16); //  1042 ldy y0, [scratch+128]                        scanning.py:42
-    ADD(x15, x3, 2560);
-    MOVK(x15, 0x200, 48);
-    AMX(3, x15); //  1062 sty y2, [scratch+2560]                       scanning.py:42
-    MOVZ(x12, 0x1100, 0);
-    MOVK(x12, 0x5d0, 16);
-    AMX(8, x12); //  1048 extrh x[256] = z[29]                         scanning.py:42
-    MOVZ(x14, 0x1480, 0);
-    MOVK(x14, 0x5f0, 16);
-    AMX(8, x14); //  1049 extrh y[128] = z[31]                         scanning.py:42
-    ADD(x13, x15, 128);
-    AMX(3, x13); //  1066 sty y2, [scratch+2688]                       scanning.py:42
-    MOVZ(x16, 0x9062, 0);
-    MOVK(x16, 0x13, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1067 vecint z[1] += x[228] + y[98]                scanning.py:26
-    ADD(x15, x14, 4194304);
-    AMX(8, x15); //  1050 extrh y[128] = z[35]                         scanning.py:42
-    ADD(x12, x3, 2624);
-    MOVK(x12, 0x400, 48);
-    AMX(2, x12); //  1065 stx x4, [scratch+2624]                       scanning.py:42
-    MOVZ(x14, 0x1100, 0);
-    MOVK(x14, 0x610, 16);
-    AMX(8, x14); //  1051 extrh x[256] = z[33]                         scanning.py:42
-    MOVZ(x13, 0x1440, 0);
-    MOVK(x13, 0x620, 16);
-    AMX(8, x13); //  1052 extrh y[64] = z[34]                          scanning.py:42
-    MOVZ(x16, 0x10c0, 0);
-    MOVK(x16, 0x600, 16);
-    AMX(8, x16); //  1053 extrh x[192] = z[32]                         scanning.py:42
-    MOVZ(x15, 0x805e, 0);
-    MOVK(x15, 0x13, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1071 vecint z[1] += x[224] + y[94]                scanning.py:26
-    ADD(x12, x3, 1856);
-    MOVK(x12, 0x200, 48);
-    AMX(3, x12); //  1067 sty y2, [scratch+1856]                       scanning.py:42
-    ADD(x14, x12, -1856);
-    AMX(0, x14); //  1047 ldx x2, [scratch]                            scanning.py:42
-    ADD(x13, x3, 2752);
-    MOVK(x13, 0x400, 48);
-    AMX(2, x13); //  1068 stx x4, [scratch+2752]                       scanning.py:42
-    ADD(x16, x15, -64);
-    ADD(x16, x16, -1114112);
-    AMX(18, x16); //  1070 vecint z[0] += x[160] + y[30]                scanning.py:26
-    MOVZ(x15, 0x1440, 0);
-    MOVK(x15, 0x660, 16);
-    AMX(8, x15); //  1054 extrh y[64] = z[38]                          scanning.py:42
-    MOVZ(x12, 0x10c0, 0);
-    MOVK(x12, 0x640, 16);
-    AMX(8, x12); //  1055 extrh x[192] = z[36]                         scanning.py:42
-    MOVZ(x14, 0x1480, 0);
-    MOVK(x14, 0x670, 16);
-    AMX(8, x14); //  1056 extrh y[128] = z[39]                         scanning.py:42
-    ADD(x13, x3, 256);
-    MOVK(x13, 0x200, 48);
-    AMX(0, x13); //  1050 ldx x2, [scratch+256]                        scanning.py:42
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x650, 16);
-    AMX(8, x16); //  1057 extrh x[256] = z[37]                         scanning.py:42
-    ADD(x15, x3, 384);
-    AMX(1, x15); //  1051 ldy y0, [scratch+384]                        scanning.py:42
-    MOVZ(x12, 0x701a, 0);
-    MOVK(x12, 0x2, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1074 vecint z[0] += x[156] + y[26]                scanning.py:26
-    ADD(x14, x13, 1344);
-    AMX(3, x14); //  1073 sty y2, [scratch+1600]                       scanning.py:42
-    ADD(x13, x3, 640);
-    AMX(1, x13); //  1052 ldy y0, [scratch+640]                        scanning.py:42
-    ADD(x16, x14, -1088);
-    AMX(0, x16); //  1053 ldx x2, [scratch+512]                        scanning.py:42
-    ADD(x15, x12, 64);
-    ADD(x15, x15, 1114112);
-    AMX(18, x15); //  1075 vecint z[1] += x[220] + y[90]                scanning.py:26
-    MOVZ(x12, 0x1440, 0);
-    MOVK(x12, 0x6a0, 16);
-    AMX(8, x12); //  1058 extrh y[64] = z[42]                          scanning.py:42
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x680, 16);
-    AMX(8, x14); //  1059 extrh x[192] = z[40]                         scanning.py:42
-    MOVZ(x13, 0x1480, 0);
-    MOVK(x13, 0x6b0, 16);
-    AMX(8, x13); //  1060 extrh y[128] = z[43]                         scanning.py:42
-    ADD(x16, x16, 832);
-    AMX(3, x16); //  1077 sty y2, [scratch+1344]                       scanning.py:42
-    ADD(x15, x15, -68);
-    ADD(x15, x15, -1118208);
-    AMX(18, x15); //  1078 vecint z[0] += x[152] + y[22]                scanning.py:26
-    ADD(x12, x3, 1728);
-    MOVK(x12, 0x400, 48);
-    AMX(2, x12); //  1074 stx x4, [scratch+1728]                       scanning.py:42
-    MOVZ(x14, 0x1100, 0);
-    MOVK(x14, 0x690, 16);
-    AMX(8, x14); //  1061 extrh x[256] = z[41]                         scanning.py:42
-    ADD(x13, x15, 64);
-    ADD(x13, x13, 1114112);
-    AMX(18, x13); //  1079 vecint z[1] += x[216] + y[86]                scanning.py:26
-    MOVZ(x16, 0x10c0, 0);
-    MOVK(x16, 0x6c0, 16);
-    AMX(8, x16); //  1062 extrh x[192] = z[44]                         scanning.py:42
-    ADD(x15, x3, 768);
-    MOVK(x15, 0x200, 48);
-    AMX(0, x15); //  1056 ldx x2, [scratch+768]                        scanning.py:42
-    MOVZ(x12, 0x1440, 0);
-    MOVK(x12, 0x6e0, 16);
-    AMX(8, x12); //  1063 extrh y[64] = z[46]                          scanning.py:42
-    ADD(x14, x3, 896);
-    AMX(1, x14); //  1057 ldy y0, [scratch+896]                        scanning.py:42
-    ADD(x13, x13, -68);
-    ADD(x13, x13, -1118208);
-    AMX(18, x13); //  1082 vecint z[0] += x[148] + y[18]                scanning.py:26
-    ADD(x16, x3, 1472);
-    MOVK(x16, 0x400, 48);
-    AMX(2, x16); //  1078 stx x4, [scratch+1472]                       scanning.py:42
-    MOVZ(x15, 0x1480, 0);
-    MOVK(x15, 0x6f0, 16);
-    AMX(8, x15); //  1064 extrh y[128] = z[47]                         scanning.py:42
-    MOVZ(x12, 0x1100, 0);
-    MOVK(x12, 0x6d0, 16);
-    AMX(8, x12); //  1065 extrh x[256] = z[45]                         scanning.py:42
-    ADD(x14, x16, -256);
-    AMX(2, x14); //  1082 stx x4, [scratch+1216]                       scanning.py:42
-    ADD(x13, x13, 64);
-    ADD(x13, x13, 1114112);
-    AMX(18, x13); //  1083 vecint z[1] += x[212] + y[82]                scanning.py:26
-    ADD(x16, x12, 4194304);
-    AMX(8, x16); //  1066 extrh x[256] = z[49]                         scanning.py:42
-    ADD(x15, x3, 1152);
-    AMX(1, x15); //  1060 ldy y0, [scratch+1152]                       scanning.py:42
-    MOVZ(x12, 0x10c0, 0);
-    MOVK(x12, 0x700, 16);
-    AMX(8, x12); //  1067 extrh x[192] = z[48]                         scanning.py:42
-    ADD(x14, x3, 1024);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //  1061 ldx x2, [scratch+1024]                       scanning.py:42
-    MOVZ(x13, 0x1440, 0);
-    MOVK(x13, 0x720, 16);
-    AMX(8, x13); //  1068 extrh y[64] = z[50]                          scanning.py:42
-    MOVZ(x16, 0x400e, 0);
-    MOVK(x16, 0x2, 16);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1086 vecint z[0] += x[144] + y[14]                scanning.py:26
-    ADD(x15, x3, 1408);
-    AMX(1, x15); //  1063 ldy y0, [scratch+1408]                       scanning.py:42
-    ADD(x12, x14, 256);
-    AMX(0, x12); //  1064 ldx x2, [scratch+1280]                       scanning.py:42
-    ADD(x14, x14, 64);
-    AMX(3, x14); //  1081 sty y2, [scratch+1088]                       scanning.py:42
-    MOVZ(x13, 0x1480, 0);
-    MOVK(x13, 0x730, 16);
-    AMX(8, x13); //  1069 extrh y[128] = z[51]                         scanning.py:42
-    ADD(x16, x16, 64);
-    ADD(x16, x16, 1114112);
-    AMX(18, x16); //  1087 vecint z[1] += x[208] + y[78]                scanning.py:26
-    MOVZ(x15, 0x10c0, 0);
-    MOVK(x15, 0x740, 16);
-    AMX(8, x15); //  1070 extrh x[192] = z[52]                         scanning.py:42
-    MOVZ(x12, 0x1440, 0);
-    MOVK(x12, 0x760, 16);
-    AMX(8, x12); //  1071 extrh y[64] = z[54]                          scanning.py:42
-    ADD(x14, x3, 960);
-    MOVK(x14, 0x400, 48);
-    AMX(2, x14); //  1083 stx x4, [scratch+960]                        scanning.py:42
-    ADD(x13, x3, 832);
-    MOVK(x13, 0x200, 48);
-    AMX(3, x13); //  1086 sty y2, [scratch+832]                        scanning.py:42
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x750, 16);
-    AMX(8, x16); //  1072 extrh x[256] = z[53]                         scanning.py:42
-    MOVZ(x15, 0x1480, 0);
-    MOVK(x15, 0x770, 16);
-    AMX(8, x15); //  1073 extrh y[128] = z[55]                         scanning.py:42
-    MOVZ(x12, 0x300a, 0);
-    MOVK(x12, 0x2, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1090 vecint z[0] += x[140] + y[10]                scanning.py:26
-    MOVZ(x14, 0x1400, 0);
-    MOVK(x14, 0x7a0, 16);
-    AMX(8, x14); //  1074 extrh y[0] = z[58]                           scanning.py:42
-    MOVZ(x13, 0x1080, 0);
-    MOVK(x13, 0x780, 16);
-    AMX(8, x13); //  1075 extrh x[128] = z[56]                         scanning.py:42
-    ADD(x16, x12, -3652);
-    ADD(x16, x16, -65536);
-    AMX(18, x16); //  1094 vecint z[0] += x[72] + y[454]                scanning.py:26
-    ADD(x15, x12, 64);
-    ADD(x15, x15, 1114112);
-    AMX(18, x15); //  1091 vecint z[1] += x[204] + y[74]                scanning.py:26
-    MOVZ(x12, 0x10c0, 0);
-    MOVK(x12, 0x790, 16);
-    AMX(8, x12); //  1076 extrh x[192] = z[57]                         scanning.py:42
-    ADD(x14, x3, 1664);
-    MOVK(x14, 0x700, 48);
-    AMX(1, x14); //  1071 ldy y7, [scratch+1664]                       scanning.py:42
-    MOVZ(x13, 0x1040, 0);
-    MOVK(x13, 0x7c0, 16);
-    AMX(8, x13); //  1077 extrh x[64] = z[60]                          scanning.py:42
-    MOVZ(x16, 0x1440, 0);
-    MOVK(x16, 0x7b0, 16);
-    AMX(8, x16); //  1078 extrh y[64] = z[59]                          scanning.py:42
-    ADD(x15, x3, 704);
-    MOVK(x15, 0x100, 48);
-    AMX(3, x15); //  1095 sty y1, [scratch+704]                        scanning.py:42
-    MOVZ(x12, 0x2006, 0);
-    MOVK(x12, 0x12, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1095 vecint z[1] += x[136] + y[6]                 scanning.py:26
-    ADD(x14, x16, 4194304);
-    AMX(8, x14); //  1079 extrh y[64] = z[63]                          scanning.py:42
-    MOVZ(x13, 0x1080, 0);
-    MOVK(x13, 0x7d0, 16);
-    AMX(8, x13); //  1080 extrh x[128] = z[61]                         scanning.py:42
-    MOVZ(x16, 0x1400, 0);
-    MOVK(x16, 0x7e0, 16);
-    AMX(8, x16); //  1081 extrh y[0] = z[62]                           scanning.py:42
-    ADD(x15, x3, 576);
-    MOVK(x15, 0x200, 48);
-    AMX(2, x15); //  1097 stx x2, [scratch+576]                        scanning.py:42
-    MOVZ(x12, 0x11c2, 0);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1098 vecint z[0] += x[4] + y[450]                 scanning.py:26
-    ADD(x14, x2, 0);
-    MOVK(x14, 0x700, 48);
-    AMX(1, x14); //  1075 ldy y7, [s]                                  scanning.py:56
-    ADD(x13, x5, 320);
-    MOVK(x13, 0x0, 48);
-    AMX(0, x13); //  1076 ldx x0, [a+2048*i0+320]                      scanning.py:58
-    ADD(x16, x12, 3648);
-    ADD(x16, x16, 1110016);
-    AMX(18, x16); //  1099 vecint z[1] += x[68] + y[2]                  scanning.py:26
-    ADD(x15, x6, 256);
-    AMX(5, x15); //  1105 stz z0,z1, [out+512*i0+256]                  scanning.py:37
-    MOVZ(x12, 0x1c0, 0);
-    MOVK(x12, 0x806, 16);
-    AMX(14, x12); //  1107 mac16 z[0::2] = x[384] (*) y[448]            scanning.py:56
-    ADD(x14, x12, 1114112);
-    AMX(14, x14); //  1111 mac16 z[1::2] = x[448] (*) y[448]            scanning.py:56
-    MOVZ(x13, 0x140, 0);
-    MOVK(x13, 0x16, 16);
-    AMX(14, x13); //  1115 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-    MOVZ(x16, 0x180, 0);
-    MOVK(x16, 0x10, 16);
-    AMX(14, x16); //  1119 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-    MOVZ(x15, 0x140, 0);
-    AMX(14, x15); //  1123 mac16 z[0::2] += x[0] (*) y[320]             scanning.py:56
-    ADD(x12, x5, 256);
-    MOVK(x12, 0x200, 48);
-    AMX(0, x12); //  1080 ldx x2, [a+2048*i0+256]                      scanning.py:58
-    ADD(x14, x5, 128);
-    AMX(0, x14); //  1081 ldx x0,x1, [a+2048*i0+128]                   scanning.py:58
-    MOVZ(x13, 0xc0, 0);
-    MOVK(x13, 0x12, 16);
-    AMX(14, x13); //  1127 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-    MOVZ(x16, 0x100, 0);
-    MOVK(x16, 0x11, 16);
-    AMX(14, x16); //  1131 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-    ADD(x15, x2, 320);
-    MOVK(x15, 0x500, 48);
-    AMX(1, x15); //  1083 ldy y5, [s+320]                              scanning.py:58
-    MOVZ(x12, 0x140, 0);
-    MOVK(x12, 0x10, 16);
-    AMX(14, x12); //  1135 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
-    MOVZ(x14, 0x180, 0);
-    MOVK(x14, 0x2, 16);
-    AMX(14, x14); //  1139 mac16 z[0::2] += x[128] (*) y[384]           scanning.py:56
-    ADD(x13, x2, 512);
+    AMX(18, x14); //   414 vecint z[0] += x[260] + y[386]       saber.py:29 > scanning.py:26
+    ADD(x13, x2, 0);
     MOVK(x13, 0x600, 48);
-    AMX(1, x13); //  1084 ldy y6, [s+512]                              scanning.py:56
-    ADD(x16, x3, 448);
-    MOVK(x16, 0x300, 48);
-    AMX(2, x16); //  1093 stx x3, [scratch+448]                        scanning.py:42
-    ADD(x15, x5, 0);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //  1085 ldx x3, [a+2048*i0]                          scanning.py:56
-    ADD(x14, x5, 64);
-    MOVK(x14, 0x600, 48);
-    AMX(0, x14); //  1086 ldx x6, [a+2048*i0+64]                       scanning.py:58
-    MOVZ(x13, 0xc0, 0);
-    MOVK(x13, 0x1, 16);
-    AMX(14, x13); //  1143 mac16 z[0::2] += x[64] (*) y[192]            scanning.py:56
-    ADD(x16, x5, 896);
-    MOVK(x16, 0x4100, 48);
-    AMX(0, x16); //  1087 ldx x1,x2, [a+2048*i0+896]                   scanning.py:58
-    MOVZ(x15, 0x100, 0);
-    AMX(14, x15); //  1147 mac16 z[0::2] += x[0] (*) y[256]             scanning.py:56
-    ADD(x14, x12, -655360);
-    AMX(14, x14); //  1151 mac16 z[0::2] += x[384] (*) y[320]           scanning.py:56
-    ADD(x13, x2, 640);
-    MOVK(x13, 0x400, 48);
-    AMX(1, x13); //  1089 ldy y4, [s+640]                              scanning.py:58
-    ADD(x16, x2, 384);
-    MOVK(x16, 0x4700, 48);
-    AMX(1, x16); //  1090 ldy y7,y0, [s+384]                           scanning.py:58
-    ADD(x14, x5, 768);
-    MOVK(x14, 0x0, 48);
-    AMX(0, x14); //  1092 ldx x0, [a+2048*i0+768]                      scanning.py:58
-    MOVZ(x13, 0x1c0, 0);
-    MOVK(x13, 0x3, 16);
-    AMX(14, x13); //  1155 mac16 z[0::2] += x[192] (*) y[448]           scanning.py:56
-    MOVZ(x16, 0x7, 16);
-    MOVK(x16, 0x8000, 32);
-    AMX(20, x16); //  1159 matint z[0::2] -= x[448] (*) y[0]            scanning.py:60
-    ADD(x14, x5, 832);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //  1093 ldx x7, [a+2048*i0+832]                      scanning.py:58
-    MOVZ(x13, 0x180, 0);
-    MOVK(x13, 0x1, 16);
-    AMX(14, x13); //  1163 mac16 z[0::2] += x[64] (*) y[384]            scanning.py:56
-    ADD(x16, x2, 576);
-    MOVK(x16, 0x300, 48);
-    AMX(1, x16); //  1095 ldy y3, [s+576]                              scanning.py:58
-    MOVZ(x14, 0xc0, 0);
-    MOVK(x14, 0x7, 16);
-    AMX(14, x14); //  1167 mac16 z[0::2] += x[448] (*) y[192]           scanning.py:56
-    AMX(14, x15); //  1171 mac16 z[0::2] += x[0] (*) y[256]             scanning.py:56
-    MOVZ(x13, 0x1c0, 0);
-    MOVK(x13, 0x16, 16);
-    AMX(14, x13); //  1175 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:56
-    MOVZ(x16, 0x13, 16);
-    AMX(14, x16); //  1179 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-    MOVZ(x14, 0x180, 0);
-    MOVK(x14, 0x12, 16);
-    AMX(14, x14); //  1183 mac16 z[1::2] += x[128] (*) y[384]           scanning.py:56
-    ADD(x15, x2, 704);
-    MOVK(x15, 0x500, 48);
-    AMX(1, x15); //  1108 ldy y5, [s+704]                              scanning.py:58
-    MOVZ(x13, 0xc0, 0);
-    MOVK(x13, 0x11, 16);
-    AMX(14, x13); //  1187 mac16 z[1::2] += x[64] (*) y[192]            scanning.py:56
-    MOVZ(x16, 0x100, 0);
-    MOVK(x16, 0x17, 16);
-    AMX(14, x16); //  1191 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
-    AMX(14, x12); //  1195 mac16 z[1::2] += x[0] (*) y[320]             scanning.py:56
-    ADD(x14, x5, 640);
-    AMX(0, x14); //  1120 ldx x0,x1, [a+2048*i0+640]                   scanning.py:58
-    ADD(x15, x2, 832);
-    MOVK(x15, 0x600, 48);
-    AMX(1, x15); //  1122 ldy y6, [s+832]                              scanning.py:58
-    ADD(x13, x2, 768);
-    MOVK(x13, 0x700, 48);
-    AMX(1, x13); //  1123 ldy y7, [s+768]                              scanning.py:58
-    MOVZ(x12, 0x1c0, 0);
-    MOVK(x12, 0x11, 16);
-    AMX(14, x12); //  1199 mac16 z[1::2] += x[64] (*) y[448]            scanning.py:56
-    MOVZ(x14, 0x180, 0);
-    MOVK(x14, 0x10, 16);
-    AMX(14, x14); //  1203 mac16 z[1::2] += x[0] (*) y[384]             scanning.py:56
-    MOVZ(x15, 0x140, 0);
-    MOVK(x15, 0x1, 16);
-    AMX(14, x15); //  1207 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    MOVZ(x13, 0x1c0, 0);
-    AMX(14, x13); //  1211 mac16 z[0::2] += x[0] (*) y[448]             scanning.py:56
-    ADD(x12, x5, 576);
-    MOVK(x12, 0x700, 48);
-    AMX(0, x12); //  1136 ldx x7, [a+2048*i0+576]                      scanning.py:58
-    ADD(x14, x14, -589824);
-    AMX(14, x14); //  1215 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-    ADD(x15, x5, 512);
-    MOVK(x15, 0x600, 48);
-    AMX(0, x15); //  1140 ldx x6, [a+2048*i0+512]                      scanning.py:56
-    ADD(x13, x2, 1216);
-    MOVK(x13, 0x300, 48);
-    AMX(1, x13); //  1141 ldy y3, [s+1216]                             scanning.py:58
-    ADD(x12, x5, 1280);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //  1142 ldx x3, [a+2048*i0+1280]                     scanning.py:58
-    ADD(x14, x2, 1152);
-    MOVK(x14, 0x500, 48);
-    AMX(1, x14); //  1143 ldy y5, [s+1152]                             scanning.py:58
-    ADD(x15, x5, 1920);
-    MOVK(x15, 0x0, 48);
-    AMX(0, x15); //  1144 ldx x0, [a+2048*i0+1920]                     scanning.py:58
-    ADD(x13, x2, 1408);
-    MOVK(x13, 0x600, 48);
-    AMX(1, x13); //  1145 ldy y6, [s+1408]                             scanning.py:58
-    ADD(x12, x5, 1408);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //  1146 ldx x1, [a+2048*i0+1408]                     scanning.py:58
-    ADD(x14, x3, 320);
-    MOVK(x14, 0x400, 48);
-    AMX(2, x14); //  1145 stx x4, [scratch+320]                        scanning.py:42
-    ADD(x15, x5, 1472);
-    MOVK(x15, 0x400, 48);
-    AMX(0, x15); //  1147 ldx x4, [a+2048*i0+1472]                     scanning.py:58
-    ADD(x13, x2, 896);
-    MOVK(x13, 0x6400, 48);
-    AMX(1, x13); //  1148 ldy y4,y0, [s+896]                           scanning.py:58
-    AMX(14, x16); //  1219 mac16 z[1::2] += x[448] (*) y[256]           scanning.py:56
-    ADD(x12, x16, -1114112);
-    AMX(14, x12); //  1223 mac16 z[0::2] += x[384] (*) y[256]           scanning.py:56
-    MOVZ(x14, 0x2, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //  1227 matint z[0::2] -= x[128] (*) y[0]            scanning.py:60
-    MOVZ(x15, 0x16, 16);
-    AMX(14, x15); //  1231 mac16 z[1::2] += x[384] (*) y[0]             scanning.py:56
-    ADD(x13, x2, 1024);
-    MOVK(x13, 0x4700, 48);
-    AMX(1, x13); //  1156 ldy y7,y0, [s+1024]                          scanning.py:56
-    ADD(x16, x5, 1792);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //  1158 ldx x7, [a+2048*i0+1792]                     scanning.py:58
-    MOVZ(x12, 0x1c0, 0);
-    MOVK(x12, 0x1, 16);
-    AMX(14, x12); //  1235 mac16 z[0::2] += x[64] (*) y[448]            scanning.py:56
-    ADD(x14, x5, 1344);
-    MOVK(x14, 0x600, 48);
-    AMX(0, x14); //  1160 ldx x6, [a+2048*i0+1344]                     scanning.py:58
-    ADD(x15, x12, 1245184);
-    AMX(14, x15); //  1239 mac16 z[1::2] += x[256] (*) y[448]           scanning.py:56
-    MOVZ(x13, 0x11, 16);
-    AMX(14, x13); //  1243 mac16 z[1::2] += x[64] (*) y[0]              scanning.py:56
-    MOVZ(x16, 0x140, 0);
-    MOVK(x16, 0x16, 16);
-    AMX(14, x16); //  1247 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-    MOVZ(x12, 0xc0, 0);
-    MOVK(x12, 0x13, 16);
-    AMX(14, x12); //  1251 mac16 z[1::2] += x[192] (*) y[192]           scanning.py:56
-    ADD(x14, x5, 1152);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //  1176 ldx x2, [a+2048*i0+1152]                     scanning.py:58
-    ADD(x15, x2, 1280);
-    MOVK(x15, 0x400, 48);
-    AMX(1, x15); //  1177 ldy y4, [s+1280]                             scanning.py:58
-    ADD(x13, x2, 1472);
-    MOVK(x13, 0x700, 48);
-    AMX(1, x13); //  1178 ldy y7, [s+1472]                             scanning.py:58
-    ADD(x16, x5, 1088);
-    MOVK(x16, 0x100, 48);
-    AMX(0, x16); //  1179 ldx x1, [a+2048*i0+1088]                     scanning.py:58
-    MOVZ(x12, 0x6, 16);
-    AMX(14, x12); //  1255 mac16 z[0::2] += x[384] (*) y[0]             scanning.py:56
-    ADD(x14, x5, 1216);
-    MOVK(x14, 0x600, 48);
-    AMX(0, x14); //  1180 ldx x6, [a+2048*i0+1216]                     scanning.py:58
-    MOVZ(x15, 0x140, 0);
-    MOVK(x15, 0x3, 16);
-    AMX(14, x15); //  1259 mac16 z[0::2] += x[192] (*) y[320]           scanning.py:56
-    ADD(x13, x2, 1344);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //  1184 ldy y5, [s+1344]                             scanning.py:58
-    MOVZ(x16, 0x100, 0);
-    MOVK(x16, 0x16, 16);
-    AMX(14, x16); //  1263 mac16 z[1::2] += x[384] (*) y[256]           scanning.py:56
-    ADD(x12, x15, 983040);
-    AMX(14, x12); //  1267 mac16 z[1::2] += x[128] (*) y[320]           scanning.py:56
-    MOVZ(x14, 0xc0, 0);
-    MOVK(x14, 0x6, 16);
-    AMX(14, x14); //  1271 mac16 z[0::2] += x[384] (*) y[192]           scanning.py:56
-    ADD(x15, x16, -1310720);
-    AMX(14, x15); //  1275 mac16 z[0::2] += x[128] (*) y[256]           scanning.py:56
-    ADD(x13, x2, 1536);
-    MOVK(x13, 0x6000, 48);
-    AMX(1, x13); //  1200 ldy y0,y4, [s+1536]                          scanning.py:56
-    ADD(x16, x5, 1024);
-    MOVK(x16, 0x600, 48);
-    AMX(0, x16); //  1202 ldx x6, [a+2048*i0+1024]                     scanning.py:56
-    ADD(x12, x12, -1114112);
-    AMX(14, x12); //  1279 mac16 z[0::2] += x[64] (*) y[320]            scanning.py:56
-    ADD(x14, x14, 192);
-    AMX(14, x14); //  1283 mac16 z[0::2] += x[384] (*) y[384]           scanning.py:56
-    MOVZ(x15, 0x1c0, 0);
-    MOVK(x15, 0x4, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(20, x15); //  1287 matint z[0::2] -= x[256] (*) y[448]          scanning.py:60
-    ADD(x13, x5, 1856);
-    MOVK(x13, 0x400, 48);
-    AMX(0, x13); //  1212 ldx x4, [a+2048*i0+1856]                     scanning.py:58
-    ADD(x16, x5, 1664);
-    MOVK(x16, 0x200, 48);
-    AMX(0, x16); //  1213 ldx x2, [a+2048*i0+1664]                     scanning.py:58
-    ADD(x12, x2, 1856);
-    MOVK(x12, 0x300, 48);
-    AMX(1, x12); //  1214 ldy y3, [s+1856]                             scanning.py:58
-    MOVZ(x14, 0x0, 0);
-    AMX(14, x14); //  1291 mac16 z[0::2] += x[0] (*) y[0]               scanning.py:56
-    MOVZ(x15, 0x100, 0);
-    MOVK(x15, 0x4, 16);
-    AMX(14, x15); //  1295 mac16 z[0::2] += x[256] (*) y[256]           scanning.py:56
-    ADD(x13, x5, 1600);
-    MOVK(x13, 0x300, 48);
-    AMX(0, x13); //  1220 ldx x3, [a+2048*i0+1600]                     scanning.py:58
-    ADD(x16, x2, 1792);
-    MOVK(x16, 0x500, 48);
-    AMX(1, x16); //  1221 ldy y5, [s+1792]                             scanning.py:58
-    MOVZ(x12, 0x180, 0);
-    MOVK(x12, 0x11, 16);
-    AMX(14, x12); //  1299 mac16 z[1::2] += x[64] (*) y[384]            scanning.py:56
-    MOVZ(x14, 0x1c0, 0);
-    MOVK(x14, 0x16, 16);
-    AMX(14, x14); //  1303 mac16 z[1::2] += x[384] (*) y[448]           scanning.py:56
-    MOVZ(x15, 0x15, 16);
-    AMX(14, x15); //  1307 mac16 z[1::2] += x[320] (*) y[0]             scanning.py:56
-    MOVZ(x13, 0x100, 0);
-    MOVK(x13, 0x10, 16);
-    AMX(14, x13); //  1311 mac16 z[1::2] += x[0] (*) y[256]             scanning.py:56
-    ADD(x16, x5, 1728);
-    MOVK(x16, 0x600, 48);
-    AMX(0, x16); //  1236 ldx x6, [a+2048*i0+1728]                     scanning.py:58
-    ADD(x12, x2, 1664);
-    MOVK(x12, 0x4600, 48);
-    AMX(1, x12); //  1237 ldy y6,y7, [s+1664]                          scanning.py:58
-    MOVZ(x14, 0x180, 0);
-    MOVK(x14, 0x14, 16);
-    AMX(14, x14); //  1315 mac16 z[1::2] += x[256] (*) y[384]           scanning.py:56
-    ADD(x15, x14, -851968);
-    AMX(14, x15); //  1319 mac16 z[0::2] += x[448] (*) y[384]           scanning.py:56
-    MOVZ(x13, 0x1c0, 0);
-    MOVK(x13, 0x17, 16);
-    AMX(14, x13); //  1323 mac16 z[1::2] += x[448] (*) y[448]           scanning.py:56
-    ADD(x16, x2, 1920);
-    AMX(1, x16); //  1248 ldy y0, [s+1920]                             scanning.py:58
-    MOVZ(x12, 0x140, 0);
-    MOVK(x12, 0x16, 16);
-    AMX(14, x12); //  1327 mac16 z[1::2] += x[384] (*) y[320]           scanning.py:56
-    MOVZ(x14, 0xc0, 0);
-    MOVK(x14, 0x12, 16);
-    AMX(14, x14); //  1331 mac16 z[1::2] += x[128] (*) y[192]           scanning.py:56
-    MOVZ(x15, 0x13, 16);
-    AMX(14, x15); //  1335 mac16 z[1::2] += x[192] (*) y[0]             scanning.py:56
-    ADD(x13, x2, 1984);
-    MOVK(x13, 0x400, 48);
-    AMX(1, x13); //  1260 ldy y4, [s+1984]                             scanning.py:58
-    ADD(x16, x5, 1536);
-    MOVK(x16, 0x100, 48);
-    AMX(0, x16); //  1261 ldx x1, [a+2048*i0+1536]                     scanning.py:56
-    MOVZ(x12, 0x100, 0);
-    MOVK(x12, 0x11, 16);
-    AMX(14, x12); //  1339 mac16 z[1::2] += x[64] (*) y[256]            scanning.py:56
-    MOVZ(x14, 0x1c0, 0);
-    MOVK(x14, 0x6, 16);
-    AMX(14, x14); //  1343 mac16 z[0::2] += x[384] (*) y[448]           scanning.py:56
-    MOVZ(x15, 0x140, 0);
-    MOVK(x15, 0x2, 16);
-    AMX(14, x15); //  1347 mac16 z[0::2] += x[128] (*) y[320]           scanning.py:56
-    MOVZ(x13, 0xc0, 0);
-    MOVK(x13, 0x3, 16);
-    AMX(14, x13); //  1351 mac16 z[0::2] += x[192] (*) y[192]           scanning.py:56
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x470, 16);
-    AMX(8, x16); //  1355 extrh y[448] = z[7]                          scanning.py:42
-    MOVZ(x12, 0x1, 16);
-    AMX(14, x12); //  1356 mac16 z[0::2] += x[64] (*) y[0]              scanning.py:56
-    MOVZ(x14, 0x100, 0);
-    MOVK(x14, 0x5, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(20, x14); //  1360 matint z[0::2] -= x[320] (*) y[256]          scanning.py:60
-    ADD(x15, x4, 0);
-    MOVK(x15, 0x500, 48);
-    AMX(0, x15); //  1288 ldx x5, [constants]                          scanning.py:32
-    MOVZ(x13, 0x1100, 0);
-    MOVK(x13, 0x430, 16);
-    AMX(8, x13); //  1364 extrh x[256] = z[3]                          scanning.py:42
-    MOVZ(x16, 0x10c0, 0);
-    MOVK(x16, 0x420, 16);
-    AMX(8, x16); //  1366 extrh x[192] = z[2]                          scanning.py:42
-    ADD(x12, x6, 0);
-    MOVK(x12, 0x200, 48);
-    AMX(4, x12); //  1367 ldz z2, [out+512*i0]                         scanning.py:69
-    MOVZ(x14, 0xf800, 0);
-    MOVK(x14, 0x13, 16);
-    MOVK(x14, 0x5, 32);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1383 vecint z[1] += x[254] + 0                    scanning.py:23
-    ADD(x15, x3, 1920);
-    MOVK(x15, 0x500, 48);
-    AMX(1, x15); //  1304 ldy y5, [scratch+1920]                       scanning.py:42
-    AMX(1, x4); //  1305 ldy y0, [constants]                          scanning.py:32
-    MOVK(x14, 0xf9fa, 0);
-    MOVK(x14, 0x24, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(18, x14); //  1381 vecint z[2] -= x[318] + y[506]               scanning.py:69
-    ADD(x13, x13, 6291456);
-    AMX(8, x13); //  1365 extrh x[256] = z[9]                          scanning.py:42
-    ADD(x16, x10, 1792);
-    AMX(0, x16); //  1312 ldx x6, [scratch+1792]                       scanning.py:42
-    MOVZ(x12, 0x1580, 0);
-    MOVK(x12, 0x460, 16);
-    AMX(8, x12); //  1368 extrh y[384] = z[6]                          scanning.py:42
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x440, 16);
-    AMX(8, x15); //  1369 extrh x[448] = z[4]                          scanning.py:42
-    ADD(x14, x4, 0);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //  1320 ldx x1, [constants]                          scanning.py:32
-    ADD(x13, x3, 1536);
-    MOVK(x13, 0x200, 48);
-    AMX(0, x13); //  1321 ldx x2, [scratch+1536]                       scanning.py:42
-    MOVZ(x16, 0xf800, 0);
-    MOVK(x16, 0x2, 16);
-    MOVK(x16, 0x5, 32);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1384 vecint z[0] += x[190] + 0                    scanning.py:23
-    ADD(x12, x13, 448);
-    AMX(0, x12); //  1324 ldx x2, [scratch+1984]                       scanning.py:42
-    MOVZ(x15, 0xf17a, 0);
-    MOVK(x15, 0x6, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1388 vecint z[0] += x[444] + y[378]               scanning.py:26
-    MOVZ(x14, 0x1000, 0);
-    MOVK(x14, 0x450, 16);
-    AMX(8, x14); //  1370 extrh x[0] = z[5]                            scanning.py:42
-    ADD(x13, x10, 2112);
-    AMX(0, x13); //  1332 ldx x6, [scratch+2112]                       scanning.py:42
-    ADD(x16, x15, 64);
-    ADD(x16, x16, 1114112);
-    AMX(18, x16); //  1387 vecint z[1] += x[508] + y[442]               scanning.py:26
-    MOVZ(x12, 0x1580, 0);
-    MOVK(x12, 0x4a0, 16);
-    AMX(8, x12); //  1371 extrh y[384] = z[10]                         scanning.py:42
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x4b0, 16);
-    AMX(8, x15); //  1372 extrh y[448] = z[11]                         scanning.py:42
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x480, 16);
-    AMX(8, x14); //  1373 extrh x[192] = z[8]                          scanning.py:42
-    ADD(x13, x3, 2048);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //  1348 ldy y5, [scratch+2048]                       scanning.py:42
-    MOVZ(x16, 0x11c0, 0);
-    MOVK(x16, 0x4c0, 16);
-    AMX(8, x16); //  1374 extrh x[448] = z[12]                         scanning.py:42
-    MOVZ(x12, 0xe176, 0);
-    MOVK(x12, 0x2, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1392 vecint z[0] += x[184] + y[374]               scanning.py:26
-    ADD(x15, x13, 128);
-    AMX(1, x15); //  1356 ldy y5, [scratch+2176]                       scanning.py:42
-    ADD(x14, x12, 64);
-    ADD(x14, x14, 1114112);
-    AMX(18, x14); //  1391 vecint z[1] += x[248] + y[438]               scanning.py:26
-    MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x4e0, 16);
-    AMX(8, x13); //  1375 extrh y[384] = z[14]                         scanning.py:42
-    ADD(x16, x12, 4092);
-    ADD(x16, x16, 253952);
-    AMX(18, x16); //  1396 vecint z[0] += x[436] + y[370]               scanning.py:26
-    ADD(x12, x15, 128);
-    AMX(1, x12); //  1365 ldy y5, [scratch+2304]                       scanning.py:42
-    MOVK(x14, 0xf1f6, 0);
-    MOVK(x14, 0x20, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(18, x14); //  1389 vecint z[2] -= x[60] + y[502]                scanning.py:69
-    MOVZ(x15, 0x1000, 0);
-    MOVK(x15, 0x4d0, 16);
-    AMX(8, x15); //  1376 extrh x[0] = z[13]                           scanning.py:42
-    MOVZ(x13, 0x1040, 0);
-    MOVK(x13, 0x540, 16);
-    AMX(8, x13); //  1377 extrh x[64] = z[20]                          scanning.py:42
-    ADD(x16, x15, 384);
-    AMX(8, x16); //  1378 extrh x[384] = z[13]                         scanning.py:42
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x4f0, 16);
-    AMX(8, x12); //  1379 extrh y[448] = z[15]                         scanning.py:42
-    ADD(x14, x14, 4092);
-    ADD(x14, x14, 253952);
-    AMX(18, x14); //  1397 vecint z[2] -= x[312] + y[498]               scanning.py:69
-    MOVZ(x15, 0xd1b2, 0);
-    MOVK(x15, 0x17, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1398 vecint z[1] += x[500] + y[434]               scanning.py:26
-    MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x520, 16);
-    AMX(8, x13); //  1380 extrh y[384] = z[18]                         scanning.py:42
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x510, 16);
-    AMX(8, x16); //  1381 extrh x[256] = z[17]                         scanning.py:42
-    ADD(x12, x4, 0);
-    MOVK(x12, 0x700, 48);
-    AMX(0, x12); //  1374 ldx x7, [constants]                          scanning.py:32
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x500, 16);
-    AMX(8, x14); //  1382 extrh x[192] = z[16]                         scanning.py:42
-    ADD(x15, x3, 2368);
-    AMX(0, x15); //  1375 ldx x0, [scratch+2368]                       scanning.py:42
-    MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x530, 16);
-    AMX(8, x13); //  1383 extrh y[448] = z[19]                         scanning.py:42
-    MOVZ(x16, 0xd1ee, 0);
-    MOVK(x16, 0x26, 16);
-    MOVK(x16, 0x8000, 32);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1401 vecint z[2] -= x[436] + y[494]               scanning.py:69
-    ADD(x12, x3, 2240);
-    MOVK(x12, 0x200, 48);
-    AMX(0, x12); //  1377 ldx x2, [scratch+2240]                       scanning.py:42
-    MOVZ(x14, 0xc16e, 0);
-    MOVK(x14, 0x2, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1400 vecint z[0] += x[176] + y[366]               scanning.py:26
-    ADD(x15, x3, 2432);
-    MOVK(x15, 0x500, 48);
-    AMX(1, x15); //  1378 ldy y5, [scratch+2432]                       scanning.py:42
-    MOVZ(x13, 0x1080, 0);
-    MOVK(x13, 0x550, 16);
-    AMX(8, x13); //  1384 extrh x[128] = z[21]                         scanning.py:42
+    AMX(1, x13); //   391 ldy y6, [s]                          saber.py:29 > scanning.py:56
+    MOVZ(x12, 0x1180, 0);
+    MOVK(x12, 0x7d0, 16);
+    AMX(8, x12); //   397 extrh x[384] = z[61]                 saber.py:29 > scanning.py:32
     ADD(x16, x14, 64);
     ADD(x16, x16, 1114112);
-    AMX(18, x16); //  1402 vecint z[1] += x[240] + y[430]               scanning.py:26
-    MOVZ(x12, 0x1580, 0);
-    MOVK(x12, 0x560, 16);
-    AMX(8, x12); //  1385 extrh y[384] = z[22]                         scanning.py:42
-    MOVZ(x14, 0xb16a, 0);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1404 vecint z[0] += x[44] + y[362]                scanning.py:26
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x570, 16);
-    AMX(8, x15); //  1386 extrh y[448] = z[23]                         scanning.py:42
-    ADD(x13, x14, 64);
-    ADD(x13, x13, 1114112);
-    AMX(18, x13); //  1406 vecint z[1] += x[108] + y[426]               scanning.py:26
-    ADD(x16, x12, 4194304);
-    AMX(8, x16); //  1387 extrh y[384] = z[26]                         scanning.py:42
-    MOVZ(x12, 0x10c0, 0);
-    MOVK(x12, 0x580, 16);
-    AMX(8, x12); //  1388 extrh x[192] = z[24]                         scanning.py:42
-    ADD(x14, x3, 2560);
-    MOVK(x14, 0x500, 48);
-    AMX(1, x14); //  1384 ldy y5, [scratch+2560]                       scanning.py:42
-    ADD(x15, x3, 2496);
-    MOVK(x15, 0x200, 48);
-    AMX(0, x15); //  1385 ldx x2, [scratch+2496]                       scanning.py:42
-    ADD(x13, x13, -68);
-    ADD(x13, x13, -987136);
-    AMX(18, x13); //  1408 vecint z[0] += x[168] + y[358]               scanning.py:26
-    MOVZ(x16, 0x1080, 0);
-    MOVK(x16, 0x5c0, 16);
-    AMX(8, x16); //  1389 extrh x[128] = z[28]                         scanning.py:42
-    MOVK(x13, 0xc1ea, 0);
-    MOVK(x13, 0x24, 16);
+    AMX(18, x16); //   415 vecint z[1] += x[324] + y[450]       saber.py:29 > scanning.py:26
+    AMX(5, x6); //   421 stz z0,z1, [out+512*i0]              saber.py:29 > scanning.py:33
+    ADD(x15, x12, 3207168);
+    AMX(14, x15); //   423 mac16 z[0::2] = x[64] (*) y[384]     saber.py:29 > scanning.py:56
+    MOVZ(x14, 0x40, 0);
+    AMX(14, x14); //   427 mac16 z[0::2] += x[0] (*) y[64]      saber.py:29 > scanning.py:56
+    MOVZ(x13, 0x80, 0);
+    MOVK(x13, 0x7, 16);
+    AMX(14, x13); //   431 mac16 z[0::2] += x[448] (*) y[128]   saber.py:29 > scanning.py:56
+    ADD(x12, x5, 192);
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //   395 ldx x4, [a+2048*i0+192]              saber.py:29 > scanning.py:58
+    ADD(x16, x15, 1245184);
+    AMX(14, x16); //   435 mac16 z[1::2] = x[256] (*) y[384]    saber.py:29 > scanning.py:56
+    ADD(x15, x5, 256);
+    MOVK(x15, 0x500, 48);
+    AMX(0, x15); //   396 ldx x5, [a+2048*i0+256]              saber.py:29 > scanning.py:58
+    ADD(x14, x2, 448);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //   397 ldy y6, [s+448]                      saber.py:29 > scanning.py:58
+    MOVZ(x13, 0xc0, 0);
+    MOVK(x13, 0x2, 16);
     MOVK(x13, 0x8000, 32);
-    AMX(18, x13); //  1405 vecint z[2] -= x[304] + y[490]               scanning.py:69
-    MOVZ(x12, 0x1100, 0);
-    MOVK(x12, 0x590, 16);
-    AMX(8, x12); //  1390 extrh x[256] = z[25]                         scanning.py:42
-    MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x5b0, 16);
-    AMX(8, x14); //  1391 extrh y[448] = z[27]                         scanning.py:42
-    MOVZ(x15, 0xa1a6, 0);
-    MOVK(x15, 0x13, 16);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1410 vecint z[1] += x[232] + y[422]               scanning.py:26
-    ADD(x16, x4, 0);
-    MOVK(x16, 0x100, 48);
-    AMX(0, x16); //  1388 ldx x1, [constants]                          scanning.py:32
-    MOVZ(x13, 0x10c0, 0);
-    MOVK(x13, 0x5d0, 16);
-    AMX(8, x13); //  1392 extrh x[192] = z[29]                         scanning.py:42
-    MOVZ(x14, 0x1000, 0);
-    MOVK(x14, 0x550, 16);
-    AMX(8, x14); //  1393 extrh x[0] = z[21]                           scanning.py:42
-    MOVK(x15, 0xb1e6, 0);
-    MOVK(x15, 0x20, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(18, x15); //  1411 vecint z[2] -= x[44] + y[486]                scanning.py:69
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x5f0, 16);
-    AMX(8, x16); //  1394 extrh y[448] = z[31]                         scanning.py:42
-    MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x5e0, 16);
-    AMX(8, x13); //  1395 extrh y[384] = z[30]                         scanning.py:42
-    MOVZ(x14, 0x91a2, 0);
-    MOVK(x14, 0x12, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1414 vecint z[1] += x[164] + y[418]               scanning.py:26
-    ADD(x15, x3, 2624);
+    AMX(20, x13); //   439 matint z[0::2] -= x[128] (*) y[192]  saber.py:29 > scanning.py:60
+    ADD(x12, x2, 384);
+    MOVK(x12, 0x700, 48);
+    AMX(1, x12); //   398 ldy y7, [s+384]                      saber.py:29 > scanning.py:58
+    MOVZ(x16, 0x40, 0);
+    MOVK(x16, 0x11, 16);
+    AMX(14, x16); //   443 mac16 z[1::2] += x[64] (*) y[64]     saber.py:29 > scanning.py:56
+    MOVZ(x15, 0x80, 0);
+    MOVK(x15, 0x10, 16);
+    AMX(14, x15); //   447 mac16 z[1::2] += x[0] (*) y[128]     saber.py:29 > scanning.py:56
+    MOVZ(x14, 0xc0, 0);
+    MOVK(x14, 0x17, 16);
+    AMX(14, x14); //   451 mac16 z[1::2] += x[448] (*) y[192]   saber.py:29 > scanning.py:56
+    ADD(x13, x13, 64);
+    ADD(x13, x13, 1048576);
+    AMX(20, x13); //   455 matint z[1::2] -= x[128] (*) y[256]  saber.py:29 > scanning.py:60
+    ADD(x12, x5, 576);
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //   399 ldx x7, [a+2048*i0+576]              saber.py:29 > scanning.py:58
+    ADD(x16, x5, 320);
+    MOVK(x16, 0x200, 48);
+    AMX(0, x16); //   400 ldx x2, [a+2048*i0+320]              saber.py:29 > scanning.py:58
+    ADD(x15, x5, 384);
     MOVK(x15, 0x100, 48);
-    AMX(0, x15); //  1392 ldx x1, [scratch+2624]                       scanning.py:42
-    AMX(8, x12); //  1396 extrh x[256] = z[25]                         scanning.py:42
-    ADD(x16, x3, 2688);
-    MOVK(x16, 0x500, 48);
-    AMX(1, x16); //  1393 ldy y5, [scratch+2688]                       scanning.py:42
-    ADD(x13, x14, -64);
+    AMX(0, x15); //   401 ldx x1, [a+2048*i0+384]              saber.py:29 > scanning.py:58
+    ADD(x14, x13, -4032);
+    ADD(x14, x14, -61440);
+    AMX(20, x14); //   459 matint z[1::2] -= x[64] (*) y[320]   saber.py:29 > scanning.py:60
     ADD(x13, x13, -1114112);
-    AMX(18, x13); //  1412 vecint z[0] += x[100] + y[354]               scanning.py:26
-    MOVK(x14, 0xa1e2, 0);
-    MOVK(x14, 0x24, 16);
+    AMX(20, x13); //   463 matint z[0::2] -= x[64] (*) y[256]   saber.py:29 > scanning.py:60
+    ADD(x12, x5, 640);
+    MOVK(x12, 0x4000, 48);
+    AMX(0, x12); //   403 ldx x0,x1, [a+2048*i0+640]           saber.py:29 > scanning.py:58
+    ADD(x16, x14, -983040);
+    AMX(20, x16); //   467 matint z[0::2] -= x[128] (*) y[320]  saber.py:29 > scanning.py:60
+    ADD(x15, x13, 192);
+    ADD(x15, x15, 1114112);
+    AMX(20, x15); //   471 matint z[1::2] -= x[128] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x14, x15, -851968);
+    AMX(20, x14); //   475 matint z[0::2] -= x[320] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x13, x2, 512);
+    MOVK(x13, 0x700, 48);
+    AMX(1, x13); //   408 ldy y7, [s+512]                      saber.py:29 > scanning.py:56
+    ADD(x12, x15, 4032);
+    ADD(x12, x12, 192512);
+    AMX(20, x12); //   479 matint z[1::2] -= x[320] (*) y[384]  saber.py:29 > scanning.py:60
+    MOVZ(x16, 0x1c0, 0);
+    MOVK(x16, 0x11, 16);
+    AMX(14, x16); //   483 mac16 z[1::2] += x[64] (*) y[448]    saber.py:29 > scanning.py:56
+    ADD(x15, x12, -1114112);
+    AMX(20, x15); //   487 matint z[0::2] -= x[256] (*) y[384]  saber.py:29 > scanning.py:60
+    MOVZ(x14, 0x1c0, 0);
+    AMX(14, x14); //   491 mac16 z[0::2] += x[0] (*) y[448]     saber.py:29 > scanning.py:56
+    ADD(x13, x2, 576);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //   416 ldy y6, [s+576]                      saber.py:29 > scanning.py:58
+    MOVZ(x12, 0x180, 0);
+    MOVK(x12, 0x7, 16);
+    AMX(14, x12); //   495 mac16 z[0::2] += x[448] (*) y[384]   saber.py:29 > scanning.py:56
+    ADD(x16, x12, 589824);
+    AMX(14, x16); //   499 mac16 z[1::2] += x[0] (*) y[384]     saber.py:29 > scanning.py:56
+    ADD(x15, x5, 512);
+    MOVK(x15, 0x0, 48);
+    AMX(0, x15); //   424 ldx x0, [a+2048*i0+512]              saber.py:29 > scanning.py:56
+    ADD(x13, x13, 128);
+    AMX(1, x13); //   425 ldy y6, [s+704]                      saber.py:29 > scanning.py:58
+    ADD(x12, x2, 640);
+    MOVK(x12, 0x700, 48);
+    AMX(1, x12); //   426 ldy y7, [s+640]                      saber.py:29 > scanning.py:58
+    AMX(14, x14); //   503 mac16 z[0::2] += x[0] (*) y[448]     saber.py:29 > scanning.py:56
+    ADD(x15, x14, 1507328);
+    AMX(14, x15); //   507 mac16 z[1::2] += x[448] (*) y[448]   saber.py:29 > scanning.py:56
+    AMX(14, x16); //   511 mac16 z[1::2] += x[0] (*) y[384]     saber.py:29 > scanning.py:56
+    ADD(x13, x12, 128);
+    AMX(1, x13); //   436 ldy y7, [s+768]                      saber.py:29 > scanning.py:58
+    ADD(x12, x5, 960);
+    MOVK(x12, 0x0, 48);
+    AMX(0, x12); //   437 ldx x0, [a+2048*i0+960]              saber.py:29 > scanning.py:58
+    MOVZ(x14, 0x180, 0);
     MOVK(x14, 0x8000, 32);
-    AMX(18, x14); //  1415 vecint z[2] -= x[296] + y[482]               scanning.py:69
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x630, 16);
-    AMX(8, x15); //  1397 extrh y[448] = z[35]                         scanning.py:42
-    MOVZ(x12, 0x1180, 0);
-    MOVK(x12, 0x5d0, 16);
-    AMX(8, x12); //  1398 extrh x[384] = z[29]                         scanning.py:42
-    MOVZ(x16, 0x1500, 0);
-    MOVK(x16, 0x770, 16);
-    AMX(8, x16); //  1399 extrh y[256] = z[55]                         scanning.py:42
-    ADD(x13, x3, 2752);
+    AMX(20, x14); //   515 matint z[0::2] -= x[0] (*) y[384]    saber.py:29 > scanning.py:60
+    ADD(x16, x2, 832);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //   440 ldy y6, [s+832]                      saber.py:29 > scanning.py:58
+    ADD(x13, x5, 832);
+    MOVK(x13, 0x700, 48);
+    AMX(0, x13); //   441 ldx x7, [a+2048*i0+832]              saber.py:29 > scanning.py:58
+    ADD(x12, x14, 64);
+    ADD(x12, x12, 1048576);
+    AMX(20, x12); //   519 matint z[1::2] -= x[0] (*) y[448]    saber.py:29 > scanning.py:60
+    ADD(x16, x5, 896);
+    MOVK(x16, 0x0, 48);
+    AMX(0, x16); //   444 ldx x0, [a+2048*i0+896]              saber.py:29 > scanning.py:58
+    ADD(x13, x14, 64);
+    AMX(20, x13); //   523 matint z[0::2] -= x[0] (*) y[448]    saber.py:29 > scanning.py:60
+    ADD(x16, x14, 1048576);
+    AMX(20, x16); //   527 matint z[1::2] -= x[0] (*) y[384]    saber.py:29 > scanning.py:60
+    ADD(x13, x14, 458752);
+    AMX(20, x13); //   531 matint z[0::2] -= x[448] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x16, x2, 896);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //   456 ldy y6, [s+896]                      saber.py:29 > scanning.py:58
+    ADD(x13, x2, 960);
+    MOVK(x13, 0x700, 48);
+    AMX(1, x13); //   457 ldy y7, [s+960]                      saber.py:29 > scanning.py:58
+    ADD(x16, x14, 1507328);
+    AMX(20, x16); //   535 matint z[1::2] -= x[448] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x13, x5, 768);
+    MOVK(x13, 0x0, 48);
+    AMX(0, x13); //   460 ldx x0, [a+2048*i0+768]              saber.py:29 > scanning.py:58
+    AMX(20, x14); //   539 matint z[0::2] -= x[0] (*) y[384]    saber.py:29 > scanning.py:60
+    ADD(x16, x12, -983040);
+    AMX(20, x16); //   543 matint z[0::2] -= x[64] (*) y[448]   saber.py:29 > scanning.py:60
+    ADD(x13, x5, 1152);
     MOVK(x13, 0x100, 48);
-    AMX(0, x13); //  1396 ldx x1, [scratch+2752]                       scanning.py:42
-    MOVZ(x14, 0x1080, 0);
-    MOVK(x14, 0x600, 16);
-    AMX(8, x14); //  1400 extrh x[128] = z[32]                         scanning.py:42
-    MOVZ(x15, 0x10c0, 0);
-    MOVK(x15, 0x610, 16);
-    AMX(8, x15); //  1401 extrh x[192] = z[33]                         scanning.py:42
-    ADD(x12, x3, 1856);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //  1397 ldy y5, [scratch+1856]                       scanning.py:42
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x650, 16);
-    AMX(8, x16); //  1402 extrh x[256] = z[37]                         scanning.py:42
-    MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x620, 16);
-    AMX(8, x13); //  1403 extrh y[384] = z[34]                         scanning.py:42
-    MOVZ(x14, 0x815e, 0);
-    MOVK(x14, 0x1, 16);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1420 vecint z[0] += x[96] + y[350]                scanning.py:26
-    MOVK(x14, 0x91de, 0);
-    MOVK(x14, 0x26, 16);
-    MOVK(x14, 0x8000, 32);
-    AMX(18, x14); //  1419 vecint z[2] -= x[420] + y[478]               scanning.py:69
-    MOVZ(x15, 0x1040, 0);
-    MOVK(x15, 0x640, 16);
-    AMX(8, x15); //  1404 extrh x[64] = z[36]                          scanning.py:42
+    AMX(0, x13); //   468 ldx x1, [a+2048*i0+1152]             saber.py:29 > scanning.py:58
+    AMX(20, x12); //   547 matint z[1::2] -= x[0] (*) y[448]    saber.py:29 > scanning.py:60
+    ADD(x14, x2, 1024);
+    MOVK(x14, 0x700, 48);
+    AMX(1, x14); //   472 ldy y7, [s+1024]                     saber.py:29 > scanning.py:56
+    ADD(x13, x15, -1441792);
+    AMX(14, x13); //   551 mac16 z[0::2] += x[64] (*) y[448]    saber.py:29 > scanning.py:56
+    ADD(x14, x5, 1216);
+    MOVK(x14, 0x700, 48);
+    AMX(0, x14); //   476 ldx x7, [a+2048*i0+1216]             saber.py:29 > scanning.py:58
+    ADD(x14, x2, 1088);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //   477 ldy y6, [s+1088]                     saber.py:29 > scanning.py:58
+    ADD(x14, x5, 1088);
+    MOVK(x14, 0x0, 48);
+    AMX(0, x14); //   478 ldx x0, [a+2048*i0+1088]             saber.py:29 > scanning.py:58
+    AMX(14, x15); //   555 mac16 z[1::2] += x[448] (*) y[448]   saber.py:29 > scanning.py:56
+    MOVZ(x14, 0x180, 0);
+    MOVK(x14, 0x11, 16);
+    AMX(14, x14); //   559 mac16 z[1::2] += x[64] (*) y[384]    saber.py:29 > scanning.py:56
+    ADD(x15, x2, 1152);
+    MOVK(x15, 0x700, 48);
+    AMX(1, x15); //   484 ldy y7, [s+1152]                     saber.py:29 > scanning.py:58
+    ADD(x14, x13, 983040);
+    AMX(14, x14); //   563 mac16 z[1::2] += x[0] (*) y[448]     saber.py:29 > scanning.py:56
+    MOVZ(x15, 0x180, 0);
+    AMX(14, x15); //   567 mac16 z[0::2] += x[0] (*) y[384]     saber.py:29 > scanning.py:56
+    ADD(x14, x5, 1024);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //   492 ldx x1, [a+2048*i0+1024]             saber.py:29 > scanning.py:56
+    ADD(x15, x5, 1472);
+    MOVK(x15, 0x0, 48);
+    AMX(0, x15); //   493 ldx x0, [a+2048*i0+1472]             saber.py:29 > scanning.py:58
+    AMX(14, x13); //   571 mac16 z[0::2] += x[64] (*) y[448]    saber.py:29 > scanning.py:56
+    ADD(x14, x2, 1216);
+    MOVK(x14, 0x700, 48);
+    AMX(1, x14); //   496 ldy y7, [s+1216]                     saber.py:29 > scanning.py:58
+    ADD(x15, x13, 1048576);
+    AMX(14, x15); //   575 mac16 z[1::2] += x[64] (*) y[448]    saber.py:29 > scanning.py:56
+    ADD(x13, x12, -1048576);
+    AMX(20, x13); //   579 matint z[0::2] -= x[0] (*) y[448]    saber.py:29 > scanning.py:60
+    ADD(x14, x14, 64);
+    AMX(1, x14); //   504 ldy y7, [s+1280]                     saber.py:29 > scanning.py:58
+    ADD(x14, x5, 1408);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //   505 ldx x1, [a+2048*i0+1408]             saber.py:29 > scanning.py:58
+    AMX(20, x16); //   583 matint z[0::2] -= x[64] (*) y[448]   saber.py:29 > scanning.py:60
+    AMX(20, x12); //   587 matint z[1::2] -= x[0] (*) y[448]    saber.py:29 > scanning.py:60
+    ADD(x14, x2, 1344);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //   512 ldy y6, [s+1344]                     saber.py:29 > scanning.py:58
+    ADD(x16, x12, 4032);
+    ADD(x16, x16, 61440);
+    AMX(20, x16); //   591 matint z[1::2] -= x[64] (*) y[384]   saber.py:29 > scanning.py:60
+    ADD(x12, x5, 1344);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //   516 ldx x1, [a+2048*i0+1344]             saber.py:29 > scanning.py:58
+    ADD(x14, x16, -1048576);
+    AMX(20, x14); //   595 matint z[0::2] -= x[64] (*) y[384]   saber.py:29 > scanning.py:60
+    ADD(x16, x2, 1472);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //   520 ldy y6, [s+1472]                     saber.py:29 > scanning.py:58
+    ADD(x12, x2, 1408);
+    MOVK(x12, 0x700, 48);
+    AMX(1, x12); //   521 ldy y7, [s+1408]                     saber.py:29 > scanning.py:58
+    ADD(x14, x13, 1114112);
+    AMX(20, x14); //   599 matint z[1::2] -= x[64] (*) y[448]   saber.py:29 > scanning.py:60
+    ADD(x16, x5, 1728);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //   524 ldx x1, [a+2048*i0+1728]             saber.py:29 > scanning.py:58
     ADD(x12, x3, 1728);
-    AMX(0, x12); //  1400 ldx x0, [scratch+1728]                       scanning.py:42
-    MOVZ(x16, 0x819e, 0);
-    MOVK(x16, 0x12, 16);
+    AMX(3, x12); //   524 sty y0, [scratch+1728]               saber.py:29 > scanning.py:32
+    ADD(x14, x2, 1792);
+    AMX(1, x14); //   525 ldy y0, [s+1792]                     saber.py:29 > scanning.py:58
+    ADD(x16, x5, 1280);
+    MOVK(x16, 0x0, 48);
+    AMX(0, x16); //   526 ldx x0, [a+2048*i0+1280]             saber.py:29 > scanning.py:58
+    AMX(20, x13); //   603 matint z[0::2] -= x[0] (*) y[448]    saber.py:29 > scanning.py:60
+    ADD(x12, x13, 4032);
+    ADD(x12, x12, 454656);
+    AMX(20, x12); //   607 matint z[0::2] -= x[448] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x14, x2, 1536);
+    MOVK(x14, 0x700, 48);
+    AMX(1, x14); //   532 ldy y7, [s+1536]                     saber.py:29 > scanning.py:56
+    ADD(x16, x15, -917504);
+    AMX(14, x16); //   611 mac16 z[0::2] += x[192] (*) y[448]   saber.py:29 > scanning.py:56
+    ADD(x13, x12, 589824);
+    AMX(20, x13); //   615 matint z[1::2] -= x[0] (*) y[384]    saber.py:29 > scanning.py:60
+    ADD(x14, x5, 1920);
+    MOVK(x14, 0x0, 48);
+    AMX(0, x14); //   540 ldx x0, [a+2048*i0+1920]             saber.py:29 > scanning.py:58
+    AMX(14, x15); //   619 mac16 z[1::2] += x[64] (*) y[448]    saber.py:29 > scanning.py:56
+    ADD(x16, x5, 1600);
+    MOVK(x16, 0x700, 48);
+    AMX(0, x16); //   544 ldx x7, [a+2048*i0+1600]             saber.py:29 > scanning.py:58
+    ADD(x14, x2, 1600);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //   545 ldy y6, [s+1600]                     saber.py:29 > scanning.py:58
+    MOVZ(x15, 0x180, 0);
+    MOVK(x15, 0x13, 16);
+    AMX(14, x15); //   623 mac16 z[1::2] += x[192] (*) y[384]   saber.py:29 > scanning.py:56
+    ADD(x16, x15, -786432);
+    AMX(14, x16); //   627 mac16 z[0::2] += x[448] (*) y[384]   saber.py:29 > scanning.py:56
+    ADD(x14, x14, 64);
+    AMX(1, x14); //   552 ldy y6, [s+1664]                     saber.py:29 > scanning.py:58
+    ADD(x15, x15, 262144);
+    AMX(14, x15); //   631 mac16 z[1::2] += x[448] (*) y[384]   saber.py:29 > scanning.py:56
+    ADD(x16, x5, 1536);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //   556 ldx x3, [a+2048*i0+1536]             saber.py:29 > scanning.py:56
+    ADD(x14, x2, 1728);
+    MOVK(x14, 0x700, 48);
+    AMX(1, x14); //   557 ldy y7, [s+1728]                     saber.py:29 > scanning.py:58
+    ADD(x15, x15, -1310720);
+    AMX(14, x15); //   635 mac16 z[0::2] += x[192] (*) y[384]   saber.py:29 > scanning.py:56
+    MOVZ(x16, 0x1c0, 0);
+    MOVK(x16, 0x13, 16);
+    AMX(14, x16); //   639 mac16 z[1::2] += x[192] (*) y[448]   saber.py:29 > scanning.py:56
+    ADD(x14, x2, 1856);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //   564 ldy y6, [s+1856]                     saber.py:29 > scanning.py:58
+    ADD(x15, x5, 1792);
+    MOVK(x15, 0x300, 48);
+    AMX(0, x15); //   565 ldx x3, [a+2048*i0+1792]             saber.py:29 > scanning.py:58
+    ADD(x16, x5, 1984);
+    MOVK(x16, 0x700, 48);
+    AMX(0, x16); //   566 ldx x7, [a+2048*i0+1984]             saber.py:29 > scanning.py:58
+    MOVZ(x14, 0x17, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(20, x14); //   643 matint z[1::2] -= x[448] (*) y[0]    saber.py:29 > scanning.py:60
+    AMX(20, x13); //   647 matint z[1::2] -= x[0] (*) y[384]    saber.py:29 > scanning.py:60
+    ADD(x15, x12, 64);
+    AMX(20, x15); //   651 matint z[0::2] -= x[448] (*) y[448]  saber.py:29 > scanning.py:60
+    MOVZ(x16, 0x8000, 32);
+    AMX(20, x16); //   655 matint z[0::2] -= x[0] (*) y[0]      saber.py:29 > scanning.py:60
+    ADD(x14, x5, 1856);
+    MOVK(x14, 0x700, 48);
+    AMX(0, x14); //   580 ldx x7, [a+2048*i0+1856]             saber.py:29 > scanning.py:58
+    ADD(x13, x2, 1920);
+    MOVK(x13, 0x700, 48);
+    AMX(1, x13); //   581 ldy y7, [s+1920]                     saber.py:29 > scanning.py:58
+    AMX(20, x12); //   659 matint z[0::2] -= x[448] (*) y[384]  saber.py:29 > scanning.py:60
+    ADD(x15, x15, -262144);
+    AMX(20, x15); //   663 matint z[0::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x16, x15, 1310720);
+    AMX(20, x16); //   667 matint z[1::2] -= x[448] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x14, x2, 1984);
+    AMX(1, x14); //   592 ldy y0, [s+1984]                     saber.py:29 > scanning.py:58
+    MOVZ(x13, 0x1, 16);
+    MOVK(x13, 0x8000, 32);
+    AMX(20, x13); //   671 matint z[0::2] -= x[64] (*) y[0]     saber.py:29 > scanning.py:60
+    ADD(x12, x13, 1179648);
+    AMX(20, x12); //   675 matint z[1::2] -= x[192] (*) y[0]    saber.py:29 > scanning.py:60
+    MOVZ(x15, 0x1040, 0);
+    MOVK(x15, 0x430, 16);
+    AMX(8, x15); //   681 extrh x[64] = z[3]                   saber.py:29 > scanning.py:42
+    ADD(x16, x3, 1856);
+    MOVK(x16, 0x100, 48);
+    AMX(2, x16); //   698 stx x1, [scratch+1856]               saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1000, 0);
+    MOVK(x14, 0x420, 16);
+    AMX(8, x14); //   679 extrh x[0] = z[2]                    saber.py:29 > scanning.py:42
+    MOVZ(x13, 0xf800, 0);
+    MOVK(x13, 0x10, 16);
+    MOVK(x13, 0x5, 32);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //   698 vecint z[1] += x[62] + 0             saber.py:29 > scanning.py:23
+    ADD(x12, x15, 2097152);
+    AMX(8, x12); //   682 extrh x[64] = z[5]                   saber.py:29 > scanning.py:42
+    ADD(x15, x16, -256);
+    AMX(2, x15); //   699 stx x1, [scratch+1600]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1400, 0);
+    MOVK(x16, 0x470, 16);
+    AMX(8, x16); //   683 extrh y[0] = z[7]                    saber.py:29 > scanning.py:42
+    ADD(x14, x3, 1472);
+    AMX(3, x14); //   700 sty y0, [scratch+1472]               saber.py:29 > scanning.py:42
+    ADD(x13, x10, 256);
+    AMX(1, x13); //   620 ldy y6, [scratch+256]                saber.py:29 > scanning.py:32
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x460, 16);
+    AMX(8, x12); //   680 extrh y[448] = z[6]                  saber.py:29 > scanning.py:42
+    ADD(x15, x3, 0);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //   624 ldx x7, [scratch]                    saber.py:29 > scanning.py:32
+    MOVZ(x16, 0xf800, 0);
+    MOVK(x16, 0x7, 16);
+    MOVK(x16, 0x5, 32);
     MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1421 vecint z[1] += x[160] + y[414]               scanning.py:26
-    MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x670, 16);
-    AMX(8, x13); //  1405 extrh y[448] = z[39]                         scanning.py:42
-    MOVZ(x14, 0x1580, 0);
-    MOVK(x14, 0x660, 16);
-    AMX(8, x14); //  1406 extrh y[384] = z[38]                         scanning.py:42
-    MOVZ(x15, 0x1080, 0);
-    MOVK(x15, 0x650, 16);
-    AMX(8, x15); //  1407 extrh x[128] = z[37]                         scanning.py:42
-    ADD(x12, x16, -4);
-    ADD(x12, x12, -69632);
-    AMX(18, x12); //  1425 vecint z[1] += x[92] + y[410]                scanning.py:26
-    ADD(x16, x15, 3145728);
-    AMX(8, x16); //  1408 extrh x[128] = z[40]                         scanning.py:42
-    MOVZ(x13, 0x10c0, 0);
-    MOVK(x13, 0x690, 16);
-    AMX(8, x13); //  1409 extrh x[192] = z[41]                         scanning.py:42
-    MOVZ(x14, 0x1180, 0);
-    MOVK(x14, 0x610, 16);
-    AMX(8, x14); //  1410 extrh x[384] = z[33]                         scanning.py:42
-    MOVK(x12, 0x81da, 0);
-    MOVK(x12, 0x26, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(18, x12); //  1427 vecint z[2] -= x[416] + y[474]               scanning.py:69
+    AMX(18, x16); //   696 vecint z[0] += x[510] + 0            saber.py:29 > scanning.py:23
+    MOVZ(x14, 0x1000, 0);
+    MOVK(x14, 0x440, 16);
+    AMX(8, x14); //   684 extrh x[0] = z[4]                    saber.py:29 > scanning.py:42
+    ADD(x13, x15, 128);
+    AMX(0, x13); //   632 ldx x7, [scratch+128]                saber.py:29 > scanning.py:32
+    MOVK(x16, 0xf1ba, 0);
+    MOVK(x16, 0x0, 32);
+    AMX(18, x16); //   701 vecint z[0] += x[508] + y[442]       saber.py:29 > scanning.py:26
+    ADD(x12, x15, 384);
+    AMX(0, x12); //   636 ldx x7, [scratch+384]                saber.py:29 > scanning.py:32
+    ADD(x15, x10, 512);
+    AMX(1, x15); //   637 ldy y6, [scratch+512]                saber.py:29 > scanning.py:32
+    ADD(x14, x16, 64);
+    ADD(x14, x14, 589824);
+    AMX(18, x14); //   702 vecint z[1] += x[60] + y[506]        saber.py:29 > scanning.py:26
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x4b0, 16);
+    AMX(8, x13); //   685 extrh y[0] = z[11]                   saber.py:29 > scanning.py:42
+    ADD(x16, x3, 1216);
+    AMX(3, x16); //   702 sty y0, [scratch+1216]               saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1000, 0);
+    MOVK(x12, 0x480, 16);
+    AMX(8, x12); //   686 extrh x[0] = z[8]                    saber.py:29 > scanning.py:42
     MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x6b0, 16);
-    AMX(8, x15); //  1411 extrh y[448] = z[43]                         scanning.py:42
-    ADD(x16, x12, -4);
-    ADD(x16, x16, -135168);
-    AMX(18, x16); //  1431 vecint z[2] -= x[284] + y[470]               scanning.py:69
-    ADD(x13, x3, 1600);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //  1406 ldy y5, [scratch+1600]                       scanning.py:42
-    MOVZ(x14, 0x715a, 0);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1424 vecint z[0] += x[28] + y[346]                scanning.py:26
-    ADD(x12, x13, -256);
-    AMX(1, x12); //  1407 ldy y5, [scratch+1344]                       scanning.py:42
-    ADD(x15, x3, 1216);
-    AMX(0, x15); //  1408 ldx x0, [scratch+1216]                       scanning.py:42
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x6a0, 16);
-    AMX(8, x16); //  1412 extrh y[384] = z[42]                         scanning.py:42
-    ADD(x13, x14, 60);
-    ADD(x13, x13, 1175552);
-    AMX(18, x13); //  1429 vecint z[1] += x[152] + y[406]               scanning.py:26
+    MOVK(x15, 0x4a0, 16);
+    AMX(8, x15); //   687 extrh y[448] = z[10]                 saber.py:29 > scanning.py:42
+    ADD(x14, x14, -68);
+    ADD(x14, x14, -593920);
+    AMX(18, x14); //   705 vecint z[0] += x[504] + y[438]       saber.py:29 > scanning.py:26
+    MOVZ(x13, 0x1040, 0);
+    MOVK(x13, 0x490, 16);
+    AMX(8, x13); //   688 extrh x[64] = z[9]                   saber.py:29 > scanning.py:42
+    ADD(x16, x3, 1344);
+    MOVK(x16, 0x100, 48);
+    AMX(2, x16); //   705 stx x1, [scratch+1344]               saber.py:29 > scanning.py:42
+    ADD(x12, x14, 64);
+    ADD(x12, x12, 589824);
+    AMX(18, x12); //   706 vecint z[1] += x[56] + y[502]        saber.py:29 > scanning.py:26
+    ADD(x15, x13, 4194304);
+    AMX(8, x15); //   689 extrh x[64] = z[13]                  saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1400, 0);
+    MOVK(x14, 0x4f0, 16);
+    AMX(8, x14); //   690 extrh y[0] = z[15]                   saber.py:29 > scanning.py:42
+    ADD(x13, x3, 640);
+    MOVK(x13, 0x700, 48);
+    AMX(0, x13); //   672 ldx x7, [scratch+640]                saber.py:29 > scanning.py:32
+    ADD(x16, x16, -256);
+    AMX(2, x16); //   706 stx x1, [scratch+1088]               saber.py:29 > scanning.py:42
+    ADD(x12, x10, 768);
+    AMX(1, x12); //   673 ldy y6, [scratch+768]                saber.py:29 > scanning.py:32
+    MOVZ(x15, 0x1000, 0);
+    MOVK(x15, 0x4c0, 16);
+    AMX(8, x15); //   691 extrh x[0] = z[12]                   saber.py:29 > scanning.py:42
     MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x6f0, 16);
-    AMX(8, x14); //  1413 extrh y[448] = z[47]                         scanning.py:42
+    MOVK(x14, 0x4e0, 16);
+    AMX(8, x14); //   692 extrh y[448] = z[14]                 saber.py:29 > scanning.py:42
+    MOVZ(x13, 0xd1b2, 0);
+    MOVK(x13, 0x7, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //   709 vecint z[0] += x[500] + y[434]       saber.py:29 > scanning.py:26
+    ADD(x16, x13, 64);
+    ADD(x16, x16, 589824);
+    AMX(18, x16); //   710 vecint z[1] += x[52] + y[498]        saber.py:29 > scanning.py:26
+    ADD(x12, x15, 4194304);
+    AMX(8, x12); //   693 extrh x[0] = z[16]                   saber.py:29 > scanning.py:42
+    ADD(x15, x3, 960);
+    AMX(3, x15); //   707 sty y0, [scratch+960]                saber.py:29 > scanning.py:42
+    ADD(x14, x10, 1024);
+    AMX(1, x14); //   683 ldy y6, [scratch+1024]               saber.py:29 > scanning.py:32
+    ADD(x13, x3, 896);
+    MOVK(x13, 0x700, 48);
+    AMX(0, x13); //   684 ldx x7, [scratch+896]                saber.py:29 > scanning.py:32
+    MOVZ(x16, 0x1040, 0);
+    MOVK(x16, 0x510, 16);
+    AMX(8, x16); //   694 extrh x[64] = z[17]                  saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x520, 16);
+    AMX(8, x12); //   695 extrh y[448] = z[18]                 saber.py:29 > scanning.py:42
+    MOVZ(x15, 0xc1ae, 0);
+    MOVK(x15, 0x7, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //   713 vecint z[0] += x[496] + y[430]       saber.py:29 > scanning.py:26
+    MOVZ(x14, 0x1400, 0);
+    MOVK(x14, 0x530, 16);
+    AMX(8, x14); //   696 extrh y[0] = z[19]                   saber.py:29 > scanning.py:42
+    ADD(x13, x13, 256);
+    AMX(0, x13); //   687 ldx x7, [scratch+1152]               saber.py:29 > scanning.py:32
+    ADD(x16, x10, 1280);
+    AMX(1, x16); //   688 ldy y6, [scratch+1280]               saber.py:29 > scanning.py:32
+    ADD(x12, x15, 64);
+    ADD(x12, x12, 589824);
+    AMX(18, x12); //   714 vecint z[1] += x[48] + y[494]        saber.py:29 > scanning.py:26
+    ADD(x15, x3, 832);
+    MOVK(x15, 0x100, 48);
+    AMX(2, x15); //   711 stx x1, [scratch+832]                saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1000, 0);
+    MOVK(x14, 0x540, 16);
+    AMX(8, x14); //   697 extrh x[0] = z[20]                   saber.py:29 > scanning.py:42
+    ADD(x13, x3, 704);
+    AMX(3, x13); //   713 sty y0, [scratch+704]                saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x560, 16);
+    AMX(8, x16); //   698 extrh y[448] = z[22]                 saber.py:29 > scanning.py:42
+    ADD(x12, x12, -68);
+    ADD(x12, x12, -593920);
+    AMX(18, x12); //   717 vecint z[0] += x[492] + y[426]       saber.py:29 > scanning.py:26
+    ADD(x15, x3, 1408);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //   691 ldx x7, [scratch+1408]               saber.py:29 > scanning.py:32
+    MOVZ(x14, 0x1040, 0);
+    MOVK(x14, 0x550, 16);
+    AMX(8, x14); //   699 extrh x[64] = z[21]                  saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x570, 16);
+    AMX(8, x13); //   700 extrh y[0] = z[23]                   saber.py:29 > scanning.py:42
+    ADD(x16, x10, 1536);
+    AMX(1, x16); //   693 ldy y6, [scratch+1536]               saber.py:29 > scanning.py:32
+    ADD(x12, x3, 576);
+    MOVK(x12, 0x100, 48);
+    AMX(2, x12); //   716 stx x1, [scratch+576]                saber.py:29 > scanning.py:42
+    ADD(x15, x3, 448);
+    AMX(3, x15); //   717 sty y0, [scratch+448]                saber.py:29 > scanning.py:42
+    MOVZ(x14, 0xb1ea, 0);
+    MOVK(x14, 0x10, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //   718 vecint z[1] += x[44] + y[490]        saber.py:29 > scanning.py:26
+    MOVZ(x13, 0x1040, 0);
+    MOVK(x13, 0x590, 16);
+    AMX(8, x13); //   701 extrh x[64] = z[25]                  saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1000, 0);
+    MOVK(x16, 0x580, 16);
+    AMX(8, x16); //   702 extrh x[0] = z[24]                   saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x5a0, 16);
+    AMX(8, x12); //   703 extrh y[448] = z[26]                 saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x5b0, 16);
+    AMX(8, x15); //   704 extrh y[0] = z[27]                   saber.py:29 > scanning.py:42
+    ADD(x14, x14, -68);
+    ADD(x14, x14, -593920);
+    AMX(18, x14); //   721 vecint z[0] += x[488] + y[422]       saber.py:29 > scanning.py:26
+    ADD(x13, x10, 1792);
+    AMX(1, x13); //   698 ldy y6, [scratch+1792]               saber.py:29 > scanning.py:32
+    ADD(x16, x14, 64);
+    ADD(x16, x16, 589824);
+    AMX(18, x16); //   722 vecint z[1] += x[40] + y[486]        saber.py:29 > scanning.py:26
+    MOVZ(x12, 0x1000, 0);
+    MOVK(x12, 0x5c0, 16);
+    AMX(8, x12); //   705 extrh x[0] = z[28]                   saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x5e0, 16);
+    AMX(8, x15); //   706 extrh y[448] = z[30]                 saber.py:29 > scanning.py:42
+    ADD(x14, x3, 192);
+    AMX(3, x14); //   721 sty y0, [scratch+192]                saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x5f0, 16);
+    AMX(8, x13); //   707 extrh y[0] = z[31]                   saber.py:29 > scanning.py:42
+    ADD(x16, x3, 320);
+    MOVK(x16, 0x100, 48);
+    AMX(2, x16); //   718 stx x1, [scratch+320]                saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1040, 0);
+    MOVK(x12, 0x5d0, 16);
+    AMX(8, x12); //   708 extrh x[64] = z[29]                  saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x91e2, 0);
+    MOVK(x15, 0x10, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //   726 vecint z[1] += x[36] + y[482]        saber.py:29 > scanning.py:26
+    ADD(x14, x3, 1664);
+    MOVK(x14, 0x700, 48);
+    AMX(0, x14); //   702 ldx x7, [scratch+1664]               saber.py:29 > scanning.py:32
+    ADD(x13, x15, -64);
+    ADD(x13, x13, -589824);
+    AMX(18, x13); //   725 vecint z[0] += x[484] + y[418]       saber.py:29 > scanning.py:26
+    ADD(x16, x14, 256);
+    AMX(0, x16); //   703 ldx x7, [scratch+1920]               saber.py:29 > scanning.py:32
+    MOVZ(x12, 0x1000, 0);
+    MOVK(x12, 0x600, 16);
+    AMX(8, x12); //   709 extrh x[0] = z[32]                   saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x620, 16);
+    AMX(8, x15); //   710 extrh y[448] = z[34]                 saber.py:29 > scanning.py:42
+    AMX(3, x3); //   724 sty y0, [scratch]                    saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1400, 0);
+    MOVK(x14, 0x630, 16);
+    AMX(8, x14); //   711 extrh y[0] = z[35]                   saber.py:29 > scanning.py:42
+    ADD(x13, x3, 64);
+    MOVK(x13, 0x100, 48);
+    AMX(2, x13); //   725 stx x1, [scratch+64]                 saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1040, 0);
+    MOVK(x16, 0x610, 16);
+    AMX(8, x16); //   712 extrh x[64] = z[33]                  saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x81de, 0);
+    MOVK(x12, 0x10, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //   730 vecint z[1] += x[32] + y[478]        saber.py:29 > scanning.py:26
+    ADD(x15, x3, 256);
+    AMX(3, x15); //   728 sty y0, [scratch+256]                saber.py:29 > scanning.py:42
+    ADD(x14, x14, 4194304);
+    AMX(8, x14); //   713 extrh y[0] = z[39]                   saber.py:29 > scanning.py:42
+    ADD(x13, x13, 64);
+    AMX(2, x13); //   729 stx x1, [scratch+128]                saber.py:29 > scanning.py:42
+    ADD(x16, x16, 4194304);
+    AMX(8, x16); //   714 extrh x[64] = z[37]                  saber.py:29 > scanning.py:42
+    ADD(x12, x13, 256);
+    AMX(2, x12); //   731 stx x1, [scratch+384]                saber.py:29 > scanning.py:42
+    ADD(x15, x10, 1984);
+    AMX(1, x15); //   708 ldy y6, [scratch+1984]               saber.py:29 > scanning.py:32
+    MOVZ(x14, 0x819e, 0);
+    MOVK(x14, 0x7, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //   729 vecint z[0] += x[480] + y[414]       saber.py:29 > scanning.py:26
+    ADD(x13, x3, 2048);
+    MOVK(x13, 0x700, 48);
+    AMX(0, x13); //   709 ldx x7, [scratch+2048]               saber.py:29 > scanning.py:32
+    MOVZ(x16, 0x1000, 0);
+    MOVK(x16, 0x640, 16);
+    AMX(8, x16); //   715 extrh x[0] = z[36]                   saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x660, 16);
+    AMX(8, x12); //   716 extrh y[448] = z[38]                 saber.py:29 > scanning.py:42
+    ADD(x15, x3, 512);
+    AMX(3, x15); //   730 sty y0, [scratch+512]                saber.py:29 > scanning.py:42
+    ADD(x14, x14, 60);
+    ADD(x14, x14, 585728);
+    AMX(18, x14); //   734 vecint z[1] += x[28] + y[474]        saber.py:29 > scanning.py:26
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x6b0, 16);
+    AMX(8, x13); //   717 extrh y[0] = z[43]                   saber.py:29 > scanning.py:42
+    ADD(x16, x10, 2112);
+    AMX(1, x16); //   711 ldy y6, [scratch+2112]               saber.py:29 > scanning.py:32
+    ADD(x12, x14, -64);
+    ADD(x12, x12, -589824);
+    AMX(18, x12); //   733 vecint z[0] += x[476] + y[410]       saber.py:29 > scanning.py:26
+    ADD(x15, x3, 2176);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //   712 ldx x7, [scratch+2176]               saber.py:29 > scanning.py:32
+    ADD(x14, x10, 2240);
+    AMX(1, x14); //   713 ldy y6, [scratch+2240]               saber.py:29 > scanning.py:32
+    MOVZ(x13, 0x1040, 0);
+    MOVK(x13, 0x690, 16);
+    AMX(8, x13); //   718 extrh x[64] = z[41]                  saber.py:29 > scanning.py:42
+    ADD(x16, x3, 640);
+    MOVK(x16, 0x100, 48);
+    AMX(2, x16); //   735 stx x1, [scratch+640]                saber.py:29 > scanning.py:42
+    ADD(x12, x3, 768);
+    AMX(3, x12); //   734 sty y0, [scratch+768]                saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x6a0, 16);
+    AMX(8, x15); //   719 extrh y[448] = z[42]                 saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1000, 0);
+    MOVK(x14, 0x680, 16);
+    AMX(8, x14); //   720 extrh x[0] = z[40]                   saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x61d6, 0);
+    MOVK(x13, 0x10, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //   738 vecint z[1] += x[24] + y[470]        saber.py:29 > scanning.py:26
+    ADD(x16, x13, -64);
+    ADD(x16, x16, -589824);
+    AMX(18, x16); //   737 vecint z[0] += x[472] + y[406]       saber.py:29 > scanning.py:26
+    MOVZ(x12, 0x1400, 0);
+    MOVK(x12, 0x6f0, 16);
+    AMX(8, x12); //   721 extrh y[0] = z[47]                   saber.py:29 > scanning.py:42
+    ADD(x15, x10, 2368);
+    AMX(1, x15); //   715 ldy y6, [scratch+2368]               saber.py:29 > scanning.py:32
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x6e0, 16);
+    AMX(8, x14); //   722 extrh y[448] = z[46]                 saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x1000, 0);
+    MOVK(x13, 0x6c0, 16);
+    AMX(8, x13); //   723 extrh x[0] = z[44]                   saber.py:29 > scanning.py:42
+    ADD(x16, x3, 2304);
+    MOVK(x16, 0x700, 48);
+    AMX(0, x16); //   717 ldx x7, [scratch+2304]               saber.py:29 > scanning.py:32
+    MOVZ(x12, 0x5192, 0);
+    MOVK(x12, 0x7, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //   741 vecint z[0] += x[468] + y[402]       saber.py:29 > scanning.py:26
+    ADD(x15, x10, 2496);
+    AMX(1, x15); //   718 ldy y6, [scratch+2496]               saber.py:29 > scanning.py:32
+    MOVZ(x14, 0x1040, 0);
+    MOVK(x14, 0x6d0, 16);
+    AMX(8, x14); //   724 extrh x[64] = z[45]                  saber.py:29 > scanning.py:42
+    ADD(x13, x16, 128);
+    AMX(0, x13); //   719 ldx x7, [scratch+2432]               saber.py:29 > scanning.py:32
+    ADD(x16, x12, 64);
+    ADD(x16, x16, 589824);
+    AMX(18, x16); //   742 vecint z[1] += x[20] + y[466]        saber.py:29 > scanning.py:26
+    MOVZ(x12, 0x1000, 0);
+    MOVK(x12, 0x700, 16);
+    AMX(8, x12); //   725 extrh x[0] = z[48]                   saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x720, 16);
+    AMX(8, x15); //   726 extrh y[448] = z[50]                 saber.py:29 > scanning.py:42
+    ADD(x14, x16, -68);
+    ADD(x14, x14, -593920);
+    AMX(18, x14); //   745 vecint z[0] += x[464] + y[398]       saber.py:29 > scanning.py:26
+    ADD(x13, x3, 1024);
+    AMX(3, x13); //   738 sty y0, [scratch+1024]               saber.py:29 > scanning.py:42
+    ADD(x16, x3, 896);
+    MOVK(x16, 0x100, 48);
+    AMX(2, x16); //   741 stx x1, [scratch+896]                saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1040, 0);
+    MOVK(x12, 0x710, 16);
+    AMX(8, x12); //   727 extrh x[64] = z[49]                  saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x730, 16);
+    AMX(8, x15); //   728 extrh y[0] = z[51]                   saber.py:29 > scanning.py:42
+    ADD(x14, x3, 2560);
+    MOVK(x14, 0x700, 48);
+    AMX(0, x14); //   722 ldx x7, [scratch+2560]               saber.py:29 > scanning.py:32
+    MOVZ(x13, 0x41ce, 0);
+    MOVK(x13, 0x10, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //   746 vecint z[1] += x[16] + y[462]        saber.py:29 > scanning.py:26
+    ADD(x16, x8, -13627392);
+    AMX(8, x16); //   729 extrh x[0] = z[52]                   saber.py:29 > scanning.py:42
+    ADD(x12, x10, 2624);
+    AMX(1, x12); //   723 ldy y6, [scratch+2624]               saber.py:29 > scanning.py:32
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x760, 16);
+    AMX(8, x15); //   730 extrh y[448] = z[54]                 saber.py:29 > scanning.py:42
+    ADD(x14, x13, -68);
+    ADD(x14, x14, -593920);
+    AMX(18, x14); //   749 vecint z[0] += x[460] + y[394]       saber.py:29 > scanning.py:26
+    ADD(x13, x3, 2688);
+    MOVK(x13, 0x700, 48);
+    AMX(0, x13); //   725 ldx x7, [scratch+2688]               saber.py:29 > scanning.py:32
+    ADD(x16, x10, 2752);
+    AMX(1, x16); //   726 ldy y6, [scratch+2752]               saber.py:29 > scanning.py:32
+    ADD(x12, x3, 1152);
+    MOVK(x12, 0x100, 48);
+    AMX(2, x12); //   744 stx x1, [scratch+1152]               saber.py:29 > scanning.py:42
+    ADD(x15, x3, 1280);
+    AMX(3, x15); //   745 sty y0, [scratch+1280]               saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1400, 0);
+    MOVK(x14, 0x770, 16);
+    AMX(8, x14); //   731 extrh y[0] = z[55]                   saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x1040, 0);
+    MOVK(x13, 0x750, 16);
+    AMX(8, x13); //   732 extrh x[64] = z[53]                  saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x31ca, 0);
+    MOVK(x16, 0x10, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //   750 vecint z[1] += x[12] + y[458]        saber.py:29 > scanning.py:26
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x7a0, 16);
+    AMX(8, x12); //   733 extrh y[448] = z[58]                 saber.py:29 > scanning.py:42
+    ADD(x15, x8, -9433088);
+    AMX(8, x15); //   734 extrh x[0] = z[56]                   saber.py:29 > scanning.py:42
+    ADD(x14, x16, -68);
+    ADD(x14, x14, -593920);
+    AMX(18, x14); //   753 vecint z[0] += x[456] + y[390]       saber.py:29 > scanning.py:26
+    MOVZ(x13, 0x11c0, 0);
+    MOVK(x13, 0x7c0, 16);
+    AMX(8, x13); //   735 extrh x[448] = z[60]                 saber.py:29 > scanning.py:42
+    ADD(x16, x10, 1728);
+    AMX(1, x16); //   730 ldy y6, [scratch+1728]               saber.py:29 > scanning.py:32
+    ADD(x12, x3, 1536);
+    AMX(3, x12); //   748 sty y0, [scratch+1536]               saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x7b0, 16);
+    AMX(8, x15); //   736 extrh y[0] = z[59]                   saber.py:29 > scanning.py:42
+    ADD(x14, x3, 1664);
+    AMX(3, x14); //   753 sty y0, [scratch+1664]               saber.py:29 > scanning.py:42
+    ADD(x13, x3, 1408);
+    MOVK(x13, 0x100, 48);
+    AMX(2, x13); //   749 stx x1, [scratch+1408]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1040, 0);
+    MOVK(x16, 0x790, 16);
+    AMX(8, x16); //   737 extrh x[64] = z[57]                  saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x21c6, 0);
+    MOVK(x12, 0x10, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //   754 vecint z[1] += x[8] + y[454]         saber.py:29 > scanning.py:26
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x7e0, 16);
+    AMX(8, x15); //   738 extrh y[448] = z[62]                 saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1400, 0);
+    MOVK(x14, 0x7f0, 16);
+    AMX(8, x14); //   739 extrh y[0] = z[63]                   saber.py:29 > scanning.py:42
+    ADD(x13, x8, -4190208);
+    AMX(8, x13); //   740 extrh x[0] = z[61]                   saber.py:29 > scanning.py:42
+    ADD(x16, x12, -68);
+    ADD(x16, x16, -659456);
+    AMX(18, x16); //   757 vecint z[0] += x[388] + y[386]       saber.py:29 > scanning.py:26
+    ADD(x12, x2, 0);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //   734 ldy y6, [s]                          saber.py:29 > scanning.py:56
+    ADD(x15, x16, 64);
+    ADD(x15, x15, 1114112);
+    AMX(18, x15); //   758 vecint z[1] += x[452] + y[450]       saber.py:29 > scanning.py:26
+    ADD(x14, x6, 128);
+    AMX(5, x14); //   764 stz z0,z1, [out+512*i0+128]          saber.py:29 > scanning.py:37
+    ADD(x13, x5, 128);
+    MOVK(x13, 0x700, 48);
+    AMX(0, x13); //   735 ldx x7, [a+2048*i0+128]              saber.py:29 > scanning.py:58
+    MOVZ(x16, 0x180, 0);
+    MOVK(x16, 0x812, 16);
+    AMX(14, x16); //   766 mac16 z[1::2] = x[128] (*) y[384]    saber.py:29 > scanning.py:56
+    MOVZ(x12, 0x40, 0);
+    MOVK(x12, 0x15, 16);
+    AMX(14, x12); //   770 mac16 z[1::2] += x[320] (*) y[64]    saber.py:29 > scanning.py:56
+    MOVZ(x15, 0x80, 0);
+    MOVK(x15, 0x14, 16);
+    AMX(14, x15); //   774 mac16 z[1::2] += x[256] (*) y[128]   saber.py:29 > scanning.py:56
+    MOVZ(x14, 0xc0, 0);
+    MOVK(x14, 0x17, 16);
+    AMX(14, x14); //   778 mac16 z[1::2] += x[448] (*) y[192]   saber.py:29 > scanning.py:56
+    ADD(x13, x2, 384);
+    MOVK(x13, 0x700, 48);
+    AMX(1, x13); //   738 ldy y7, [s+384]                      saber.py:29 > scanning.py:58
+    ADD(x16, x5, 64);
+    MOVK(x16, 0x600, 48);
+    AMX(0, x16); //   739 ldx x6, [a+2048*i0+64]               saber.py:29 > scanning.py:58
+    MOVZ(x12, 0x180, 0);
+    MOVK(x12, 0x805, 16);
+    AMX(14, x12); //   782 mac16 z[0::2] = x[320] (*) y[384]    saber.py:29 > scanning.py:56
+    MOVZ(x15, 0x40, 0);
+    MOVK(x15, 0x4, 16);
+    AMX(14, x15); //   786 mac16 z[0::2] += x[256] (*) y[64]    saber.py:29 > scanning.py:56
+    MOVZ(x14, 0x80, 0);
+    MOVK(x14, 0x7, 16);
+    AMX(14, x14); //   790 mac16 z[0::2] += x[448] (*) y[128]   saber.py:29 > scanning.py:56
+    MOVZ(x13, 0xc0, 0);
+    MOVK(x13, 0x6, 16);
+    AMX(14, x13); //   794 mac16 z[0::2] += x[384] (*) y[192]   saber.py:29 > scanning.py:56
+    ADD(x16, x5, 0);
+    MOVK(x16, 0x400, 48);
+    AMX(0, x16); //   741 ldx x4, [a+2048*i0]                  saber.py:29 > scanning.py:56
+    ADD(x12, x5, 448);
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //   742 ldx x7, [a+2048*i0+448]              saber.py:29 > scanning.py:58
+    ADD(x15, x2, 576);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //   743 ldy y1, [s+576]                      saber.py:29 > scanning.py:58
+    ADD(x14, x2, 512);
+    MOVK(x14, 0x300, 48);
+    AMX(1, x14); //   744 ldy y3, [s+512]                      saber.py:29 > scanning.py:56
+    MOVZ(x13, 0x100, 0);
+    MOVK(x13, 0x4, 16);
+    AMX(14, x13); //   798 mac16 z[0::2] += x[256] (*) y[256]   saber.py:29 > scanning.py:56
+    MOVZ(x16, 0x140, 0);
+    MOVK(x16, 0x7, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //   802 matint z[0::2] -= x[448] (*) y[320]  saber.py:29 > scanning.py:60
+    ADD(x12, x13, 1179648);
+    AMX(14, x12); //   806 mac16 z[1::2] += x[384] (*) y[256]   saber.py:29 > scanning.py:56
+    ADD(x15, x5, 384);
+    MOVK(x15, 0x600, 48);
+    AMX(0, x15); //   746 ldx x6, [a+2048*i0+384]              saber.py:29 > scanning.py:58
+    ADD(x14, x16, -3968);
+    ADD(x14, x14, -61440);
+    AMX(20, x14); //   810 matint z[0::2] -= x[384] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x16, x2, 640);
+    MOVK(x16, 0x400, 48);
+    AMX(1, x16); //   747 ldy y4, [s+640]                      saber.py:29 > scanning.py:58
+    ADD(x12, x2, 448);
+    MOVK(x12, 0x200, 48);
+    AMX(1, x12); //   748 ldy y2, [s+448]                      saber.py:29 > scanning.py:58
+    ADD(x15, x14, -320);
+    ADD(x15, x15, -262144);
+    AMX(20, x15); //   814 matint z[0::2] -= x[128] (*) y[128]  saber.py:29 > scanning.py:60
+    MOVZ(x14, 0x140, 0);
+    MOVK(x14, 0x14, 16);
+    AMX(14, x14); //   818 mac16 z[1::2] += x[256] (*) y[320]   saber.py:29 > scanning.py:56
+    ADD(x16, x5, 768);
+    MOVK(x16, 0x4400, 48);
+    AMX(0, x16); //   751 ldx x4,x5, [a+2048*i0+768]           saber.py:29 > scanning.py:58
+    ADD(x12, x15, 320);
+    ADD(x12, x12, 1376256);
+    AMX(20, x12); //   822 matint z[1::2] -= x[448] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x15, x15, 1310720);
+    AMX(20, x15); //   826 matint z[1::2] -= x[384] (*) y[128]  saber.py:29 > scanning.py:60
+    ADD(x14, x5, 704);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //   755 ldx x2, [a+2048*i0+704]              saber.py:29 > scanning.py:58
+    MOVZ(x16, 0xc0, 0);
+    MOVK(x16, 0x15, 16);
+    AMX(14, x16); //   830 mac16 z[1::2] += x[320] (*) y[192]   saber.py:29 > scanning.py:56
+    MOVZ(x12, 0x40, 0);
+    MOVK(x12, 0x14, 16);
+    AMX(14, x12); //   834 mac16 z[1::2] += x[256] (*) y[64]    saber.py:29 > scanning.py:56
+    ADD(x15, x13, -64);
+    AMX(14, x15); //   838 mac16 z[0::2] += x[256] (*) y[192]   saber.py:29 > scanning.py:56
+    ADD(x14, x5, 640);
+    MOVK(x14, 0x400, 48);
+    AMX(0, x14); //   765 ldx x4, [a+2048*i0+640]              saber.py:29 > scanning.py:58
+    ADD(x16, x2, 704);
+    MOVK(x16, 0x700, 48);
+    AMX(1, x16); //   766 ldy y7, [s+704]                      saber.py:29 > scanning.py:58
+    ADD(x12, x13, 917504);
+    AMX(14, x12); //   842 mac16 z[1::2] += x[128] (*) y[256]   saber.py:29 > scanning.py:56
+    MOVZ(x15, 0x40, 0);
+    MOVK(x15, 0x2, 16);
+    AMX(14, x15); //   846 mac16 z[0::2] += x[128] (*) y[64]    saber.py:29 > scanning.py:56
+    AMX(14, x13); //   850 mac16 z[0::2] += x[256] (*) y[256]   saber.py:29 > scanning.py:56
+    ADD(x14, x5, 576);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //   775 ldx x2, [a+2048*i0+576]              saber.py:29 > scanning.py:58
+    ADD(x16, x15, 384);
+    AMX(14, x16); //   854 mac16 z[0::2] += x[128] (*) y[448]   saber.py:29 > scanning.py:56
+    ADD(x12, x2, 768);
+    MOVK(x12, 0x300, 48);
+    AMX(1, x12); //   779 ldy y3, [s+768]                      saber.py:29 > scanning.py:58
+    ADD(x15, x16, 1179648);
+    AMX(14, x15); //   858 mac16 z[1::2] += x[256] (*) y[448]   saber.py:29 > scanning.py:56
+    MOVZ(x13, 0xc0, 0);
+    MOVK(x13, 0x12, 16);
+    AMX(14, x13); //   862 mac16 z[1::2] += x[128] (*) y[192]   saber.py:29 > scanning.py:56
+    ADD(x14, x14, -64);
+    AMX(0, x14); //   787 ldx x2, [a+2048*i0+512]              saber.py:29 > scanning.py:56
+    ADD(x16, x2, 832);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //   788 ldy y2, [s+832]                      saber.py:29 > scanning.py:58
+    ADD(x12, x13, -1048576);
+    AMX(14, x12); //   866 mac16 z[0::2] += x[128] (*) y[192]   saber.py:29 > scanning.py:56
+    ADD(x15, x5, 960);
+    MOVK(x15, 0x400, 48);
+    AMX(0, x15); //   791 ldx x4, [a+2048*i0+960]              saber.py:29 > scanning.py:58
+    MOVZ(x13, 0x80, 0);
+    MOVK(x13, 0x4, 16);
+    MOVK(x13, 0x8000, 32);
+    AMX(20, x13); //   870 matint z[0::2] -= x[256] (*) y[128]  saber.py:29 > scanning.py:60
+    ADD(x14, x2, 896);
+    MOVK(x14, 0x400, 48);
+    AMX(1, x14); //   795 ldy y4, [s+896]                      saber.py:29 > scanning.py:58
+    MOVZ(x16, 0x80, 0);
+    MOVK(x16, 0x12, 16);
+    AMX(14, x16); //   874 mac16 z[1::2] += x[128] (*) y[128]   saber.py:29 > scanning.py:56
+    ADD(x12, x13, 128);
+    ADD(x12, x12, 1048576);
+    AMX(20, x12); //   878 matint z[1::2] -= x[256] (*) y[256]  saber.py:29 > scanning.py:60
+    ADD(x15, x2, 1024);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //   803 ldy y1, [s+1024]                     saber.py:29 > scanning.py:56
+    ADD(x13, x2, 1152);
+    MOVK(x13, 0x700, 48);
+    AMX(1, x13); //   804 ldy y7, [s+1152]                     saber.py:29 > scanning.py:58
+    ADD(x14, x5, 896);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //   805 ldx x2, [a+2048*i0+896]              saber.py:29 > scanning.py:58
+    ADD(x16, x12, -1179648);
+    AMX(20, x16); //   882 matint z[0::2] -= x[128] (*) y[256]  saber.py:29 > scanning.py:60
+    ADD(x12, x2, 960);
+    MOVK(x12, 0x300, 48);
+    AMX(1, x12); //   807 ldy y3, [s+960]                      saber.py:29 > scanning.py:58
+    ADD(x15, x2, 1088);
+    MOVK(x15, 0x200, 48);
+    AMX(1, x15); //   808 ldy y2, [s+1088]                     saber.py:29 > scanning.py:58
+    ADD(x13, x16, 4032);
+    ADD(x13, x13, 1044480);
+    AMX(20, x13); //   886 matint z[1::2] -= x[128] (*) y[192]  saber.py:29 > scanning.py:60
+    ADD(x14, x5, 1344);
+    MOVK(x14, 0x400, 48);
+    AMX(0, x14); //   811 ldx x4, [a+2048*i0+1344]             saber.py:29 > scanning.py:58
+    ADD(x16, x13, -851968);
+    AMX(20, x16); //   890 matint z[0::2] -= x[320] (*) y[192]  saber.py:29 > scanning.py:60
+    MOVZ(x12, 0x40, 0);
+    MOVK(x12, 0x14, 16);
+    AMX(14, x12); //   894 mac16 z[1::2] += x[256] (*) y[64]    saber.py:29 > scanning.py:56
+    ADD(x15, x5, 1280);
+    MOVK(x15, 0x500, 48);
+    AMX(0, x15); //   819 ldx x5, [a+2048*i0+1280]             saber.py:29 > scanning.py:58
+    ADD(x13, x12, -983040);
+    AMX(14, x13); //   898 mac16 z[0::2] += x[320] (*) y[64]    saber.py:29 > scanning.py:56
+    MOVZ(x14, 0x80, 0);
+    MOVK(x14, 0x15, 16);
+    AMX(14, x14); //   902 mac16 z[1::2] += x[320] (*) y[128]   saber.py:29 > scanning.py:56
+    ADD(x16, x15, -64);
+    AMX(0, x16); //   827 ldx x5, [a+2048*i0+1216]             saber.py:29 > scanning.py:58
+    ADD(x12, x14, 320);
+    AMX(14, x12); //   906 mac16 z[1::2] += x[320] (*) y[448]   saber.py:29 > scanning.py:56
+    ADD(x15, x14, -1048576);
+    AMX(14, x15); //   910 mac16 z[0::2] += x[320] (*) y[128]   saber.py:29 > scanning.py:56
+    ADD(x14, x16, -128);
+    AMX(0, x14); //   835 ldx x5, [a+2048*i0+1088]             saber.py:29 > scanning.py:58
+    ADD(x16, x2, 1280);
+    MOVK(x16, 0x300, 48);
+    AMX(1, x16); //   836 ldy y3, [s+1280]                     saber.py:29 > scanning.py:58
+    ADD(x12, x5, 1152);
+    MOVK(x12, 0x200, 48);
+    AMX(0, x12); //   837 ldx x2, [a+2048*i0+1152]             saber.py:29 > scanning.py:58
+    ADD(x15, x2, 1344);
+    MOVK(x15, 0x400, 48);
+    AMX(1, x15); //   838 ldy y4, [s+1344]                     saber.py:29 > scanning.py:58
+    MOVZ(x14, 0x1c0, 0);
+    MOVK(x14, 0x2, 16);
+    AMX(14, x14); //   914 mac16 z[0::2] += x[128] (*) y[448]   saber.py:29 > scanning.py:56
+    ADD(x16, x2, 1536);
+    MOVK(x16, 0x700, 48);
+    AMX(1, x16); //   839 ldy y7, [s+1536]                     saber.py:29 > scanning.py:56
+    ADD(x12, x2, 1408);
+    MOVK(x12, 0x200, 48);
+    AMX(1, x12); //   840 ldy y2, [s+1408]                     saber.py:29 > scanning.py:58
+    ADD(x15, x2, 1216);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //   841 ldy y1, [s+1216]                     saber.py:29 > scanning.py:58
+    AMX(14, x13); //   918 mac16 z[0::2] += x[320] (*) y[64]    saber.py:29 > scanning.py:56
+    ADD(x14, x13, 851968);
+    AMX(14, x14); //   922 mac16 z[1::2] += x[128] (*) y[64]    saber.py:29 > scanning.py:56
+    MOVZ(x16, 0xc0, 0);
+    MOVK(x16, 0x15, 16);
+    AMX(14, x16); //   926 mac16 z[1::2] += x[320] (*) y[192]   saber.py:29 > scanning.py:56
+    ADD(x12, x5, 1472);
+    MOVK(x12, 0x200, 48);
+    AMX(0, x12); //   851 ldx x2, [a+2048*i0+1472]             saber.py:29 > scanning.py:58
+    ADD(x15, x5, 1024);
+    MOVK(x15, 0x500, 48);
+    AMX(0, x15); //   852 ldx x5, [a+2048*i0+1024]             saber.py:29 > scanning.py:56
+    ADD(x13, x16, -1048576);
+    AMX(14, x13); //   930 mac16 z[0::2] += x[320] (*) y[192]   saber.py:29 > scanning.py:56
+    ADD(x14, x16, 64);
+    AMX(14, x14); //   934 mac16 z[1::2] += x[320] (*) y[256]   saber.py:29 > scanning.py:56
+    ADD(x16, x15, 384);
+    AMX(0, x16); //   859 ldx x5, [a+2048*i0+1408]             saber.py:29 > scanning.py:58
+    MOVK(x14, 0x2, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(20, x14); //   938 matint z[0::2] -= x[128] (*) y[256]  saber.py:29 > scanning.py:60
+    ADD(x12, x2, 1472);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //   863 ldy y1, [s+1472]                     saber.py:29 > scanning.py:58
+    ADD(x15, x14, 3968);
+    ADD(x15, x15, 1044480);
+    AMX(20, x15); //   942 matint z[1::2] -= x[128] (*) y[128]  saber.py:29 > scanning.py:60
+    ADD(x13, x15, -851968);
+    AMX(20, x13); //   946 matint z[0::2] -= x[320] (*) y[128]  saber.py:29 > scanning.py:60
+    ADD(x16, x14, 3904);
+    ADD(x16, x16, 126976);
+    AMX(20, x16); //   950 matint z[0::2] -= x[256] (*) y[64]   saber.py:29 > scanning.py:60
+    MOVZ(x14, 0x1c0, 0);
+    MOVK(x14, 0x3, 16);
+    AMX(14, x14); //   954 mac16 z[0::2] += x[192] (*) y[448]   saber.py:29 > scanning.py:56
+    ADD(x12, x5, 1728);
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //   879 ldx x4, [a+2048*i0+1728]             saber.py:29 > scanning.py:58
+    ADD(x15, x2, 1728);
+    MOVK(x15, 0x400, 48);
+    AMX(1, x15); //   880 ldy y4, [s+1728]                     saber.py:29 > scanning.py:58
+    ADD(x13, x5, 1856);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //   881 ldx x2, [a+2048*i0+1856]             saber.py:29 > scanning.py:58
+    ADD(x16, x16, 1114112);
+    AMX(20, x16); //   958 matint z[1::2] -= x[320] (*) y[64]   saber.py:29 > scanning.py:60
+    ADD(x12, x14, 983040);
+    AMX(14, x12); //   962 mac16 z[1::2] += x[128] (*) y[448]   saber.py:29 > scanning.py:56
+    ADD(x15, x2, 1600);
+    MOVK(x15, 0x200, 48);
+    AMX(1, x15); //   887 ldy y2, [s+1600]                     saber.py:29 > scanning.py:58
+    MOVZ(x13, 0x80, 0);
+    MOVK(x13, 0x4, 16);
+    AMX(14, x13); //   966 mac16 z[0::2] += x[256] (*) y[128]   saber.py:29 > scanning.py:56
+    ADD(x16, x13, 983040);
+    AMX(14, x16); //   970 mac16 z[1::2] += x[192] (*) y[128]   saber.py:29 > scanning.py:56
+    ADD(x12, x5, 1664);
+    MOVK(x12, 0x300, 48);
+    AMX(0, x12); //   895 ldx x3, [a+2048*i0+1664]             saber.py:29 > scanning.py:58
+    ADD(x15, x2, 1664);
+    MOVK(x15, 0x700, 48);
+    AMX(1, x15); //   896 ldy y7, [s+1664]                     saber.py:29 > scanning.py:58
+    ADD(x13, x2, 1792);
+    MOVK(x13, 0x100, 48);
+    AMX(1, x13); //   897 ldy y1, [s+1792]                     saber.py:29 > scanning.py:58
+    ADD(x12, x14, 1114112);
+    AMX(14, x12); //   974 mac16 z[1::2] += x[256] (*) y[448]   saber.py:29 > scanning.py:56
+    ADD(x15, x5, 1600);
+    MOVK(x15, 0x400, 48);
+    AMX(0, x15); //   899 ldx x4, [a+2048*i0+1600]             saber.py:29 > scanning.py:58
+    ADD(x13, x16, 128);
+    AMX(14, x13); //   978 mac16 z[1::2] += x[192] (*) y[256]   saber.py:29 > scanning.py:56
+    ADD(x12, x12, -384);
+    AMX(14, x12); //   982 mac16 z[1::2] += x[256] (*) y[64]    saber.py:29 > scanning.py:56
+    ADD(x15, x2, 1920);
+    MOVK(x15, 0x300, 48);
+    AMX(1, x15); //   907 ldy y3, [s+1920]                     saber.py:29 > scanning.py:58
+    AMX(14, x14); //   986 mac16 z[0::2] += x[192] (*) y[448]   saber.py:29 > scanning.py:56
+    ADD(x13, x2, 1984);
+    MOVK(x13, 0x700, 48);
+    AMX(1, x13); //   911 ldy y7, [s+1984]                     saber.py:29 > scanning.py:58
+    ADD(x12, x2, 1856);
+    MOVK(x12, 0x200, 48);
+    AMX(1, x12); //   912 ldy y2, [s+1856]                     saber.py:29 > scanning.py:58
+    MOVZ(x15, 0x100, 0);
+    MOVK(x15, 0x4, 16);
+    AMX(14, x15); //   990 mac16 z[0::2] += x[256] (*) y[256]   saber.py:29 > scanning.py:56
+    ADD(x14, x5, 1536);
+    MOVK(x14, 0x300, 48);
+    AMX(0, x14); //   915 ldx x3, [a+2048*i0+1536]             saber.py:29 > scanning.py:56
+    ADD(x13, x5, 1984);
+    MOVK(x13, 0x400, 48);
+    AMX(0, x13); //   916 ldx x4, [a+2048*i0+1984]             saber.py:29 > scanning.py:58
+    MOVZ(x12, 0x40, 0);
+    MOVK(x12, 0x3, 16);
+    AMX(14, x12); //   994 mac16 z[0::2] += x[192] (*) y[64]    saber.py:29 > scanning.py:56
+    MOVK(x15, 0x80, 0);
+    MOVK(x15, 0x8000, 32);
+    AMX(20, x15); //   998 matint z[0::2] -= x[256] (*) y[128]  saber.py:29 > scanning.py:60
+    AMX(14, x16); //  1002 mac16 z[1::2] += x[192] (*) y[128]   saber.py:29 > scanning.py:56
+    ADD(x14, x15, 64);
+    ADD(x14, x14, 1048576);
+    AMX(20, x14); //  1006 matint z[1::2] -= x[256] (*) y[192]  saber.py:29 > scanning.py:60
+    ADD(x13, x5, 1920);
+    MOVK(x13, 0x300, 48);
+    AMX(0, x13); //   931 ldx x3, [a+2048*i0+1920]             saber.py:29 > scanning.py:58
+    ADD(x12, x14, -1114112);
+    AMX(20, x12); //  1010 matint z[0::2] -= x[192] (*) y[192]  saber.py:29 > scanning.py:60
+    ADD(x15, x15, -3776);
+    ADD(x15, x15, -126976);
+    AMX(20, x15); //  1014 matint z[0::2] -= x[128] (*) y[448]  saber.py:29 > scanning.py:60
+    ADD(x16, x15, 1114112);
+    AMX(20, x16); //  1018 matint z[1::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+    MOVZ(x14, 0x1100, 0);
+    MOVK(x14, 0x430, 16);
+    AMX(8, x14); //  1024 extrh x[256] = z[3]                  saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x10c0, 0);
+    MOVK(x13, 0x420, 16);
+    AMX(8, x13); //  1022 extrh x[192] = z[2]                  saber.py:29 > scanning.py:42
+    MOVK(x16, 0xf800, 0);
+    MOVK(x16, 0x5, 32);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1041 vecint z[1] += x[254] + 0            saber.py:29 > scanning.py:23
     ADD(x12, x3, 1472);
     MOVK(x12, 0x100, 48);
-    AMX(0, x12); //  1409 ldx x1, [scratch+1472]                       scanning.py:42
-    ADD(x15, x13, -64);
-    ADD(x15, x15, -1114112);
-    AMX(18, x15); //  1430 vecint z[0] += x[88] + y[342]                scanning.py:26
-    ADD(x16, x3, 1088);
-    MOVK(x16, 0x500, 48);
-    AMX(1, x16); //  1410 ldy y5, [scratch+1088]                       scanning.py:42
-    MOVZ(x13, 0x1040, 0);
-    MOVK(x13, 0x6c0, 16);
-    AMX(8, x13); //  1414 extrh x[64] = z[44]                          scanning.py:42
-    MOVZ(x14, 0x1580, 0);
-    MOVK(x14, 0x6e0, 16);
-    AMX(8, x14); //  1415 extrh y[384] = z[46]                         scanning.py:42
-    MOVZ(x12, 0x1080, 0);
-    MOVK(x12, 0x6d0, 16);
-    AMX(8, x12); //  1416 extrh x[128] = z[45]                         scanning.py:42
-    ADD(x15, x15, 60);
-    ADD(x15, x15, 1044480);
-    AMX(18, x15); //  1433 vecint z[1] += x[84] + y[402]                scanning.py:26
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x690, 16);
-    AMX(8, x16); //  1417 extrh x[256] = z[41]                         scanning.py:42
-    MOVK(x15, 0x61d2, 0);
-    MOVK(x15, 0x24, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(18, x15); //  1435 vecint z[2] -= x[280] + y[466]               scanning.py:69
-    ADD(x13, x3, 960);
-    MOVK(x13, 0x200, 48);
-    AMX(0, x13); //  1413 ldx x2, [scratch+960]                        scanning.py:42
+    AMX(1, x12); //   955 ldy y1, [scratch+1472]               saber.py:29 > scanning.py:42
+    ADD(x15, x3, 1856);
+    MOVK(x15, 0x200, 48);
+    AMX(0, x15); //   956 ldx x2, [scratch+1856]               saber.py:29 > scanning.py:42
+    ADD(x14, x3, 1792);
+    MOVK(x14, 0x400, 48);
+    AMX(2, x14); //  1041 stx x4, [scratch+1792]               saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x1100, 0);
+    MOVK(x13, 0x450, 16);
+    AMX(8, x13); //  1025 extrh x[256] = z[5]                  saber.py:29 > scanning.py:42
+    ADD(x16, x14, 128);
+    AMX(2, x16); //  1042 stx x4, [scratch+1920]               saber.py:29 > scanning.py:42
+    MOVZ(x12, 0xf800, 0);
+    MOVK(x12, 0x2, 16);
+    MOVK(x12, 0x5, 32);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1039 vecint z[0] += x[190] + 0            saber.py:29 > scanning.py:23
+    MOVZ(x15, 0x14c0, 0);
+    MOVK(x15, 0x470, 16);
+    AMX(8, x15); //  1026 extrh y[192] = z[7]                  saber.py:29 > scanning.py:42
     MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x700, 16);
-    AMX(8, x14); //  1418 extrh x[192] = z[48]                         scanning.py:42
-    MOVZ(x12, 0x15c0, 0);
-    MOVK(x12, 0x730, 16);
-    AMX(8, x12); //  1419 extrh y[448] = z[51]                         scanning.py:42
-    MOVZ(x16, 0x5152, 0);
+    MOVK(x14, 0x440, 16);
+    AMX(8, x14); //  1023 extrh x[192] = z[4]                  saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x1480, 0);
+    MOVK(x13, 0x460, 16);
+    AMX(8, x13); //  1027 extrh y[128] = z[6]                  saber.py:29 > scanning.py:42
+    MOVZ(x16, 0xf0ba, 0);
+    MOVK(x16, 0x13, 16);
     MOVK(x16, 0x1, 48);
-    AMX(18, x16); //  1434 vecint z[0] += x[20] + y[338]                scanning.py:26
-    MOVZ(x15, 0x1040, 0);
-    MOVK(x15, 0x740, 16);
-    AMX(8, x15); //  1420 extrh x[64] = z[52]                          scanning.py:42
-    ADD(x13, x3, 320);
-    AMX(0, x13); //  1415 ldx x0, [scratch+320]                        scanning.py:42
-    MOVZ(x14, 0x1580, 0);
-    MOVK(x14, 0x720, 16);
-    AMX(8, x14); //  1421 extrh y[384] = z[50]                         scanning.py:42
+    AMX(18, x16); //  1045 vecint z[1] += x[252] + y[186]       saber.py:29 > scanning.py:26
+    ADD(x12, x3, 1600);
+    MOVK(x12, 0x200, 48);
+    AMX(0, x12); //   979 ldx x2, [scratch+1600]               saber.py:29 > scanning.py:42
+    ADD(x15, x16, -64);
+    ADD(x15, x15, -1114112);
+    AMX(18, x15); //  1044 vecint z[0] += x[188] + y[122]       saber.py:29 > scanning.py:26
+    ADD(x14, x14, 4194304);
+    AMX(8, x14); //  1028 extrh x[192] = z[8]                  saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x1500, 0);
+    MOVK(x13, 0x4b0, 16);
+    AMX(8, x13); //  1029 extrh y[256] = z[11]                 saber.py:29 > scanning.py:42
+    ADD(x16, x3, 2112);
+    MOVK(x16, 0x400, 48);
+    AMX(3, x16); //  1046 sty y4, [scratch+2112]               saber.py:29 > scanning.py:42
     MOVZ(x12, 0x1100, 0);
-    MOVK(x12, 0x710, 16);
-    AMX(8, x12); //  1422 extrh x[256] = z[49]                         scanning.py:42
-    ADD(x16, x3, 832);
-    MOVK(x16, 0x500, 48);
-    AMX(1, x16); //  1416 ldy y5, [scratch+832]                        scanning.py:42
-    MOVZ(x15, 0x414e, 0);
+    MOVK(x12, 0x490, 16);
+    AMX(8, x12); //  1030 extrh x[256] = z[9]                  saber.py:29 > scanning.py:42
+    ADD(x15, x3, 1984);
+    MOVK(x15, 0x300, 48);
+    AMX(3, x15); //  1043 sty y3, [scratch+1984]               saber.py:29 > scanning.py:42
+    ADD(x14, x16, -64);
+    AMX(2, x14); //  1047 stx x4, [scratch+2048]               saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x14c0, 0);
+    MOVK(x13, 0x4a0, 16);
+    AMX(8, x13); //  1031 extrh y[192] = z[10]                 saber.py:29 > scanning.py:42
+    ADD(x16, x3, 1344);
+    MOVK(x16, 0x200, 48);
+    AMX(0, x16); //   999 ldx x2, [scratch+1344]               saber.py:29 > scanning.py:42
+    ADD(x12, x16, -128);
+    AMX(1, x12); //  1000 ldy y2, [scratch+1216]               saber.py:29 > scanning.py:42
+    MOVZ(x15, 0xe0b6, 0);
     MOVK(x15, 0x2, 16);
     MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1438 vecint z[0] += x[144] + y[334]               scanning.py:26
-    ADD(x13, x15, 64);
+    AMX(18, x15); //  1048 vecint z[0] += x[184] + y[182]       saber.py:29 > scanning.py:26
+    ADD(x14, x15, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //  1049 vecint z[1] += x[248] + y[246]       saber.py:29 > scanning.py:26
+    ADD(x13, x3, 448);
+    MOVK(x13, 0x100, 48);
+    AMX(1, x13); //  1007 ldy y1, [scratch+448]                saber.py:29 > scanning.py:42
+    ADD(x16, x16, -256);
+    AMX(0, x16); //  1008 ldx x2, [scratch+1088]               saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x10c0, 0);
+    MOVK(x12, 0x4c0, 16);
+    AMX(8, x12); //  1032 extrh x[192] = z[12]                 saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x14c0, 0);
+    MOVK(x15, 0x4e0, 16);
+    AMX(8, x15); //  1033 extrh y[192] = z[14]                 saber.py:29 > scanning.py:42
+    ADD(x14, x16, -128);
+    AMX(1, x14); //  1015 ldy y2, [scratch+960]                saber.py:29 > scanning.py:42
+    MOVZ(x13, 0xd0b2, 0);
+    MOVK(x13, 0x2, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //  1052 vecint z[0] += x[180] + y[178]       saber.py:29 > scanning.py:26
+    MOVZ(x16, 0x1500, 0);
+    MOVK(x16, 0x4f0, 16);
+    AMX(8, x16); //  1034 extrh y[256] = z[15]                 saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1100, 0);
+    MOVK(x12, 0x4d0, 16);
+    AMX(8, x12); //  1035 extrh x[256] = z[13]                 saber.py:29 > scanning.py:42
+    ADD(x15, x3, 2176);
+    MOVK(x15, 0x400, 48);
+    AMX(2, x15); //  1052 stx x4, [scratch+2176]               saber.py:29 > scanning.py:42
+    ADD(x14, x14, -128);
+    AMX(0, x14); //  1024 ldx x2, [scratch+832]                saber.py:29 > scanning.py:42
+    ADD(x13, x13, 64);
     ADD(x13, x13, 1114112);
-    AMX(18, x13); //  1439 vecint z[1] += x[208] + y[398]               scanning.py:26
-    MOVZ(x14, 0x1080, 0);
-    MOVK(x14, 0x750, 16);
-    AMX(8, x14); //  1423 extrh x[128] = z[53]                         scanning.py:42
-    MOVZ(x12, 0x14c0, 0);
-    MOVK(x12, 0x760, 16);
-    AMX(8, x12); //  1424 extrh y[192] = z[54]                         scanning.py:42
-    ADD(x16, x15, 3964);
-    ADD(x16, x16, 974848);
-    AMX(18, x16); //  1443 vecint z[1] += x[76] + y[202]                scanning.py:26
-    MOVZ(x15, 0x308a, 0);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  1442 vecint z[0] += x[12] + y[138]                scanning.py:26
-    ADD(x13, x12, 4194304);
-    AMX(8, x13); //  1425 extrh y[192] = z[58]                         scanning.py:42
-    MOVZ(x14, 0x1180, 0);
-    MOVK(x14, 0x6d0, 16);
-    AMX(8, x14); //  1426 extrh x[384] = z[45]                         scanning.py:42
-    MOVK(x15, 0x51ce, 0);
-    MOVK(x15, 0x26, 16);
-    MOVK(x15, 0x8000, 32);
-    AMX(18, x15); //  1444 vecint z[2] -= x[404] + y[462]               scanning.py:69
-    ADD(x12, x4, 0);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //  1422 ldy y5, [constants]                          scanning.py:32
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x790, 16);
-    AMX(8, x16); //  1427 extrh x[256] = z[57]                         scanning.py:42
-    MOVZ(x13, 0x10c0, 0);
-    MOVK(x13, 0x780, 16);
-    AMX(8, x13); //  1428 extrh x[192] = z[56]                         scanning.py:42
-    ADD(x14, x14, 4194304);
-    AMX(8, x14); //  1429 extrh x[384] = z[49]                         scanning.py:42
-    ADD(x15, x3, 448);
-    MOVK(x15, 0x200, 48);
-    AMX(0, x15); //  1425 ldx x2, [scratch+448]                        scanning.py:42
-    MOVZ(x12, 0x410a, 0);
-    MOVK(x12, 0x26, 16);
-    MOVK(x12, 0x8000, 32);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1448 vecint z[2] -= x[400] + y[266]               scanning.py:69
-    MOVZ(x13, 0x1500, 0);
-    MOVK(x13, 0x7b0, 16);
-    AMX(8, x13); //  1430 extrh y[256] = z[59]                         scanning.py:42
-    MOVZ(x14, 0x20c6, 0);
+    AMX(18, x13); //  1053 vecint z[1] += x[244] + y[242]       saber.py:29 > scanning.py:26
+    ADD(x16, x12, 4194304);
+    AMX(8, x16); //  1036 extrh x[256] = z[17]                 saber.py:29 > scanning.py:42
+    ADD(x12, x14, -128);
+    AMX(1, x12); //  1026 ldy y2, [scratch+704]                saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x14c0, 0);
+    MOVK(x15, 0x520, 16);
+    AMX(8, x15); //  1037 extrh y[192] = z[18]                 saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x10c0, 0);
+    MOVK(x14, 0x500, 16);
+    AMX(8, x14); //  1038 extrh x[192] = z[16]                 saber.py:29 > scanning.py:42
+    ADD(x13, x13, -68);
+    ADD(x13, x13, -1118208);
+    AMX(18, x13); //  1056 vecint z[0] += x[176] + y[174]       saber.py:29 > scanning.py:26
+    ADD(x16, x12, -128);
+    AMX(0, x16); //  1029 ldx x2, [scratch+576]                saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1480, 0);
+    MOVK(x12, 0x560, 16);
+    AMX(8, x12); //  1039 extrh y[128] = z[22]                 saber.py:29 > scanning.py:42
+    ADD(x15, x3, 2240);
+    MOVK(x15, 0x400, 48);
+    AMX(3, x15); //  1051 sty y4, [scratch+2240]               saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1500, 0);
+    MOVK(x14, 0x530, 16);
+    AMX(8, x14); //  1040 extrh y[256] = z[19]                 saber.py:29 > scanning.py:42
+    ADD(x13, x15, 64);
+    AMX(2, x13); //  1053 stx x4, [scratch+2304]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0xc0ee, 0);
+    MOVK(x16, 0x13, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1057 vecint z[1] += x[240] + y[238]       saber.py:29 > scanning.py:26
+    MOVZ(x12, 0x10c0, 0);
+    MOVK(x12, 0x540, 16);
+    AMX(8, x12); //  1041 extrh x[192] = z[20]                 saber.py:29 > scanning.py:42
+    ADD(x15, x16, -132);
+    ADD(x15, x15, -1118208);
+    AMX(18, x15); //  1060 vecint z[0] += x[172] + y[106]       saber.py:29 > scanning.py:26
+    ADD(x14, x3, 320);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //  1034 ldx x2, [scratch+320]                saber.py:29 > scanning.py:42
+    ADD(x13, x3, 192);
+    MOVK(x13, 0x100, 48);
+    AMX(1, x13); //  1035 ldy y1, [scratch+192]                saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x14c0, 0);
+    MOVK(x16, 0x570, 16);
+    AMX(8, x16); //  1042 extrh y[192] = z[23]                 saber.py:29 > scanning.py:42
+    ADD(x12, x3, 2496);
+    MOVK(x12, 0x300, 48);
+    AMX(3, x12); //  1059 sty y3, [scratch+2496]               saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x1100, 0);
+    MOVK(x15, 0x550, 16);
+    AMX(8, x15); //  1043 extrh x[256] = z[21]                 saber.py:29 > scanning.py:42
+    MOVZ(x14, 0xb0aa, 0);
     MOVK(x14, 0x13, 16);
     MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  1447 vecint z[1] += x[200] + y[198]               scanning.py:26
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x7c0, 16);
-    AMX(8, x15); //  1431 extrh x[448] = z[60]                         scanning.py:42
-    ADD(x12, x8, -3141632);
-    AMX(8, x12); //  1432 extrh x[0] = z[61]                           scanning.py:42
-    ADD(x13, x3, 704);
-    MOVK(x13, 0x200, 48);
-    AMX(1, x13); //  1428 ldy y2, [scratch+704]                        scanning.py:42
-    ADD(x14, x14, -64);
-    ADD(x14, x14, -1114112);
-    AMX(18, x14); //  1446 vecint z[0] += x[136] + y[134]               scanning.py:26
-    MOVZ(x15, 0x1480, 0);
-    MOVK(x15, 0x7e0, 16);
-    AMX(8, x15); //  1433 extrh y[128] = z[62]                         scanning.py:42
-    MOVZ(x12, 0x14c0, 0);
-    MOVK(x12, 0x7f0, 16);
-    AMX(8, x12); //  1434 extrh y[192] = z[63]                         scanning.py:42
-    ADD(x13, x14, 4092);
-    ADD(x13, x13, 1368064);
-    AMX(18, x13); //  1451 vecint z[1] += x[452] + y[130]               scanning.py:26
-    ADD(x14, x16, -4194304);
-    AMX(8, x14); //  1435 extrh x[256] = z[53]                         scanning.py:42
-    MOVK(x13, 0x3106, 0);
-    MOVK(x13, 0x24, 16);
-    MOVK(x13, 0x8000, 32);
-    AMX(18, x13); //  1452 vecint z[2] -= x[268] + y[262]               scanning.py:69
-    AMX(1, x9); //  1431 ldy y4, [constants]                          scanning.py:32
-    ADD(x15, x10, 576);
-    AMX(0, x15); //  1432 ldx x6, [scratch+576]                        scanning.py:42
-    MOVZ(x12, 0x1042, 0);
-    MOVK(x12, 0x6, 16);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); //  1450 vecint z[0] += x[388] + y[66]                scanning.py:26
-    ADD(x14, x4, 0);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //  1438 ldx x1, [constants]                          scanning.py:32
-    AMX(8, x16); //  1436 extrh x[256] = z[57]                         scanning.py:42
-    ADD(x13, x6, 64);
-    MOVK(x13, 0x600, 48);
-    AMX(4, x13); //  1437 ldz z6, [out+512*i0+64]                      saber.py:30
-    MOVZ(x15, 0x2060, 16);
-    MOVK(x15, 0xc02, 48);
-    AMX(18, x15); //  1445 vecint z[6] = z.u16 >> 3 round               saber.py:30
-    AMX(5, x13); //  1453 stz z6, [out+512*i0+64]                      saber.py:30
-    MOVK(x12, 0x20c2, 0);
-    MOVK(x12, 0x24, 16);
-    MOVK(x12, 0x8000, 32);
-    AMX(18, x12); //  1456 vecint z[2] -= x[264] + y[194]               scanning.py:69
-    ADD(x14, x6, 384);
-    AMX(5, x14); //  1457 stz z0,z1, [out+512*i0+384]                  scanning.py:37
-    MOVK(x14, 0x1000, 48);
-    AMX(4, x14); //  1577 ldz z16, [out+512*i0+384]                    saber.py:30
-    ADD(x16, x15, 10485760);
-    AMX(18, x16); //  1583 vecint z[16] = z.u16 >> 3 round              saber.py:30
-    MOVK(x12, 0x1000, 0);
-    MOVK(x12, 0x20, 16);
-    MOVK(x12, 0x8005, 32);
-    AMX(18, x12); //  1460 vecint z[2] -= x[4] + 0                      scanning.py:69
-    ADD(x15, x6, 0);
-    MOVK(x15, 0x200, 48);
-    AMX(5, x15); //  1468 stz z2, [out+512*i0]                         scanning.py:69
-    MOVK(x15, 0x400, 48);
-    AMX(4, x15); //  1589 ldz z4, [out+512*i0]                         saber.py:30
-    ADD(x13, x6, 256);
-    MOVK(x13, 0xc00, 48);
-    AMX(4, x13); //  1439 ldz z12, [out+512*i0+256]                    saber.py:30
-    ADD(x16, x16, -12582912);
-    AMX(18, x16); //  1595 vecint z[4] = z.u16 >> 3 round               saber.py:30
-    AMX(5, x15); //  1604 stz z4, [out+512*i0]                         saber.py:30
-    ADD(x12, x6, 128);
-    MOVK(x12, 0x800, 48);
-    AMX(4, x12); //  1443 ldz z8, [out+512*i0+128]                     saber.py:30
+    AMX(18, x14); //  1061 vecint z[1] += x[236] + y[170]       saber.py:29 > scanning.py:26
+    MOVZ(x13, 0x10c0, 0);
+    MOVK(x13, 0x580, 16);
+    AMX(8, x13); //  1044 extrh x[192] = z[24]                 saber.py:29 > scanning.py:42
     ADD(x16, x16, 4194304);
-    AMX(18, x16); //  1449 vecint z[8] = z.u16 >> 3 round               saber.py:30
-    ADD(x15, x6, 448);
-    MOVK(x15, 0x1200, 48);
-    AMX(4, x15); //  1578 ldz z18, [out+512*i0+448]                    saber.py:30
-    ADD(x16, x16, 10485760);
-    AMX(18, x16); //  1584 vecint z[18] = z.u16 >> 3 round              saber.py:30
-    AMX(5, x15); //  1590 stz z18, [out+512*i0+448]                    saber.py:30
-    ADD(x16, x16, -6291456);
-    AMX(18, x16); //  1454 vecint z[12] = z.u16 >> 3 round              saber.py:30
-    AMX(5, x13); //  1461 stz z12, [out+512*i0+256]                    saber.py:30
-    ADD(x15, x6, 320);
-    MOVK(x15, 0xe00, 48);
-    AMX(4, x15); //  1449 ldz z14, [out+512*i0+320]                    saber.py:30
-    ADD(x16, x16, 2097152);
-    AMX(18, x16); //  1455 vecint z[14] = z.u16 >> 3 round              saber.py:30
-    AMX(5, x15); //  1462 stz z14, [out+512*i0+320]                    saber.py:30
-    AMX(5, x12); //  1459 stz z8, [out+512*i0+128]                     saber.py:30
-    ADD(x13, x6, 192);
-    MOVK(x13, 0xa00, 48);
-    AMX(4, x13); //  1452 ldz z10, [out+512*i0+192]                    saber.py:30
-    ADD(x16, x16, -4194304);
-    AMX(18, x16); //  1463 vecint z[10] = z.u16 >> 3 round              saber.py:30
-    AMX(5, x13); //  1469 stz z10, [out+512*i0+192]                    saber.py:30
-    AMX(5, x14); //  1589 stz z16, [out+512*i0+384]                    saber.py:30
+    AMX(8, x16); //  1045 extrh y[192] = z[27]                 saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1480, 0);
+    MOVK(x12, 0x5a0, 16);
+    AMX(8, x12); //  1046 extrh y[128] = z[26]                 saber.py:29 > scanning.py:42
+    ADD(x15, x14, -68);
+    ADD(x15, x15, -1118208);
+    AMX(18, x15); //  1064 vecint z[0] += x[168] + y[102]       saber.py:29 > scanning.py:26
+    ADD(x14, x3, 2432);
+    MOVK(x14, 0x400, 48);
+    AMX(2, x14); //  1060 stx x4, [scratch+2432]               saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x1100, 0);
+    MOVK(x13, 0x590, 16);
+    AMX(8, x13); //  1047 extrh x[256] = z[25]                 saber.py:29 > scanning.py:42
+    ADD(x16, x15, 64);
+    ADD(x16, x16, 1114112);
+    AMX(18, x16); //  1065 vecint z[1] += x[232] + y[166]       saber.py:29 > scanning.py:26
+    MOVZ(x12, 0x10c0, 0);
+    MOVK(x12, 0x5c0, 16);
+    AMX(8, x12); //  1048 extrh x[192] = z[28]                 saber.py:29 > scanning.py:42
+    ADD(x15, x14, -64);
+    AMX(3, x15); //  1057 sty y4, [scratch+2368]               saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1500, 0);
+    MOVK(x14, 0x5f0, 16);
+    AMX(8, x14); //  1049 extrh y[256] = z[31]                 saber.py:29 > scanning.py:42
+    ADD(x13, x15, 192);
+    AMX(2, x13); //  1064 stx x4, [scratch+2560]               saber.py:29 > scanning.py:42
+    ADD(x16, x3, 64);
+    MOVK(x16, 0x200, 48);
+    AMX(0, x16); //  1043 ldx x2, [scratch+64]                 saber.py:29 > scanning.py:42
+    ADD(x12, x16, -64);
+    AMX(1, x12); //  1044 ldy y2, [scratch]                    saber.py:29 > scanning.py:42
+    ADD(x15, x3, 2624);
+    MOVK(x15, 0x300, 48);
+    AMX(3, x15); //  1062 sty y3, [scratch+2624]               saber.py:29 > scanning.py:42
+    ADD(x14, x3, 256);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //  1045 ldy y1, [scratch+256]                saber.py:29 > scanning.py:42
+    ADD(x13, x13, 192);
+    AMX(3, x13); //  1066 sty y4, [scratch+2752]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x14c0, 0);
+    MOVK(x16, 0x5e0, 16);
+    AMX(8, x16); //  1050 extrh y[192] = z[30]                 saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x90a2, 0);
+    MOVK(x12, 0x2, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1068 vecint z[0] += x[164] + y[162]       saber.py:29 > scanning.py:26
+    MOVZ(x15, 0x1480, 0);
+    MOVK(x15, 0x620, 16);
+    AMX(8, x15); //  1051 extrh y[128] = z[34]                 saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1100, 0);
+    MOVK(x14, 0x5d0, 16);
+    AMX(8, x14); //  1052 extrh x[256] = z[29]                 saber.py:29 > scanning.py:42
+    ADD(x13, x13, -64);
+    AMX(2, x13); //  1069 stx x4, [scratch+2688]               saber.py:29 > scanning.py:42
+    ADD(x16, x12, 64);
+    ADD(x16, x16, 1114112);
+    AMX(18, x16); //  1069 vecint z[1] += x[228] + y[226]       saber.py:29 > scanning.py:26
+    MOVZ(x12, 0x10c0, 0);
+    MOVK(x12, 0x600, 16);
+    AMX(8, x12); //  1053 extrh x[192] = z[32]                 saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x14c0, 0);
+    MOVK(x15, 0x630, 16);
+    AMX(8, x15); //  1054 extrh y[192] = z[35]                 saber.py:29 > scanning.py:42
+    ADD(x14, x14, 4194304);
+    AMX(8, x14); //  1055 extrh x[256] = z[33]                 saber.py:29 > scanning.py:42
+    MOVK(x16, 0x809e, 0);
+    AMX(18, x16); //  1073 vecint z[1] += x[224] + y[158]       saber.py:29 > scanning.py:26
+    ADD(x13, x3, 1856);
+    MOVK(x13, 0x300, 48);
+    AMX(3, x13); //  1071 sty y3, [scratch+1856]               saber.py:29 > scanning.py:42
+    ADD(x12, x15, 3145728);
+    AMX(8, x12); //  1056 extrh y[192] = z[38]                 saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x1500, 0);
+    MOVK(x15, 0x670, 16);
+    AMX(8, x15); //  1057 extrh y[256] = z[39]                 saber.py:29 > scanning.py:42
+    ADD(x14, x3, 128);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //  1050 ldx x2, [scratch+128]                saber.py:29 > scanning.py:42
+    ADD(x16, x16, -64);
+    ADD(x16, x16, -1114112);
+    AMX(18, x16); //  1072 vecint z[0] += x[160] + y[94]        saber.py:29 > scanning.py:26
+    ADD(x13, x14, 384);
+    AMX(1, x13); //  1051 ldy y2, [scratch+512]                saber.py:29 > scanning.py:42
+    ADD(x12, x3, 768);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //  1052 ldy y1, [scratch+768]                saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x10c0, 0);
+    MOVK(x15, 0x640, 16);
+    AMX(8, x15); //  1058 extrh x[192] = z[36]                 saber.py:29 > scanning.py:42
+    ADD(x14, x14, 256);
+    AMX(0, x14); //  1053 ldx x2, [scratch+384]                saber.py:29 > scanning.py:42
+    ADD(x16, x3, 1728);
+    MOVK(x16, 0x400, 48);
+    AMX(2, x16); //  1072 stx x4, [scratch+1728]               saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x1100, 0);
+    MOVK(x13, 0x650, 16);
+    AMX(8, x13); //  1059 extrh x[256] = z[37]                 saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x70da, 0);
+    MOVK(x12, 0x13, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1077 vecint z[1] += x[220] + y[218]       saber.py:29 > scanning.py:26
+    ADD(x15, x12, -64);
+    ADD(x15, x15, -1114112);
+    AMX(18, x15); //  1076 vecint z[0] += x[156] + y[154]       saber.py:29 > scanning.py:26
+    MOVZ(x14, 0x1480, 0);
+    MOVK(x14, 0x6a0, 16);
+    AMX(8, x14); //  1060 extrh y[128] = z[42]                 saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x10c0, 0);
+    MOVK(x16, 0x680, 16);
+    AMX(8, x16); //  1061 extrh x[192] = z[40]                 saber.py:29 > scanning.py:42
+    ADD(x13, x3, 640);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //  1055 ldx x2, [scratch+640]                saber.py:29 > scanning.py:42
+    ADD(x12, x3, 1600);
+    MOVK(x12, 0x400, 48);
+    AMX(2, x12); //  1076 stx x4, [scratch+1600]               saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x1100, 0);
+    MOVK(x15, 0x690, 16);
+    AMX(8, x15); //  1062 extrh x[256] = z[41]                 saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x14c0, 0);
+    MOVK(x14, 0x6b0, 16);
+    AMX(8, x14); //  1063 extrh y[192] = z[43]                 saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x6096, 0);
+    MOVK(x16, 0x13, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1081 vecint z[1] += x[216] + y[150]       saber.py:29 > scanning.py:26
+    ADD(x13, x12, -256);
+    AMX(2, x13); //  1079 stx x4, [scratch+1344]               saber.py:29 > scanning.py:42
+    ADD(x12, x3, 1216);
+    MOVK(x12, 0x300, 48);
+    AMX(3, x12); //  1080 sty y3, [scratch+1216]               saber.py:29 > scanning.py:42
+    ADD(x15, x14, 4194304);
+    AMX(8, x15); //  1064 extrh y[192] = z[47]                 saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1100, 0);
+    MOVK(x14, 0x6d0, 16);
+    AMX(8, x14); //  1065 extrh x[256] = z[45]                 saber.py:29 > scanning.py:42
+    ADD(x16, x16, -64);
+    ADD(x16, x16, -1114112);
+    AMX(18, x16); //  1080 vecint z[0] += x[152] + y[86]        saber.py:29 > scanning.py:26
+    MOVZ(x13, 0x10c0, 0);
+    MOVK(x13, 0x6c0, 16);
+    AMX(8, x13); //  1066 extrh x[192] = z[44]                 saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1480, 0);
+    MOVK(x12, 0x6e0, 16);
+    AMX(8, x12); //  1067 extrh y[128] = z[46]                 saber.py:29 > scanning.py:42
+    ADD(x15, x3, 1024);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //  1061 ldy y1, [scratch+1024]               saber.py:29 > scanning.py:42
+    ADD(x14, x3, 896);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //  1062 ldx x2, [scratch+896]                saber.py:29 > scanning.py:42
+    MOVK(x16, 0x5052, 0);
+    AMX(18, x16); //  1084 vecint z[0] += x[148] + y[82]        saber.py:29 > scanning.py:26
+    ADD(x13, x16, 64);
+    ADD(x13, x13, 1114112);
+    AMX(18, x13); //  1085 vecint z[1] += x[212] + y[146]       saber.py:29 > scanning.py:26
+    MOVZ(x12, 0x10c0, 0);
+    MOVK(x12, 0x700, 16);
+    AMX(8, x12); //  1068 extrh x[192] = z[48]                 saber.py:29 > scanning.py:42
+    ADD(x15, x15, 512);
+    AMX(1, x15); //  1063 ldy y1, [scratch+1536]               saber.py:29 > scanning.py:42
+    ADD(x14, x3, 1472);
+    MOVK(x14, 0x400, 48);
+    AMX(3, x14); //  1074 sty y4, [scratch+1472]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1500, 0);
+    MOVK(x16, 0x730, 16);
+    AMX(8, x16); //  1069 extrh y[256] = z[51]                 saber.py:29 > scanning.py:42
+    ADD(x13, x3, 1152);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //  1064 ldx x2, [scratch+1152]               saber.py:29 > scanning.py:42
+    ADD(x12, x13, 128);
+    AMX(1, x12); //  1065 ldy y2, [scratch+1280]               saber.py:29 > scanning.py:42
+    ADD(x15, x3, 960);
+    MOVK(x15, 0x300, 48);
+    AMX(3, x15); //  1081 sty y3, [scratch+960]                saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x14c0, 0);
+    MOVK(x14, 0x720, 16);
+    AMX(8, x14); //  1070 extrh y[192] = z[50]                 saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x408e, 0);
+    MOVK(x16, 0x2, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1088 vecint z[0] += x[144] + y[142]       saber.py:29 > scanning.py:26
+    ADD(x13, x13, 256);
+    AMX(0, x13); //  1066 ldx x2, [scratch+1408]               saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1480, 0);
+    MOVK(x12, 0x760, 16);
+    AMX(8, x12); //  1071 extrh y[128] = z[54]                 saber.py:29 > scanning.py:42
+    ADD(x15, x3, 1088);
+    MOVK(x15, 0x400, 48);
+    AMX(2, x15); //  1082 stx x4, [scratch+1088]               saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1100, 0);
+    MOVK(x14, 0x710, 16);
+    AMX(8, x14); //  1072 extrh x[256] = z[49]                 saber.py:29 > scanning.py:42
+    ADD(x16, x16, 64);
+    ADD(x16, x16, 1114112);
+    AMX(18, x16); //  1089 vecint z[1] += x[208] + y[206]       saber.py:29 > scanning.py:26
+    MOVZ(x13, 0x10c0, 0);
+    MOVK(x13, 0x740, 16);
+    AMX(8, x13); //  1073 extrh x[192] = z[52]                 saber.py:29 > scanning.py:42
+    ADD(x12, x16, -132);
+    ADD(x12, x12, -1118208);
+    AMX(18, x12); //  1092 vecint z[0] += x[140] + y[74]        saber.py:29 > scanning.py:26
+    MOVZ(x15, 0x14c0, 0);
+    MOVK(x15, 0x770, 16);
+    AMX(8, x15); //  1074 extrh y[192] = z[55]                 saber.py:29 > scanning.py:42
+    ADD(x14, x3, 1664);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //  1069 ldy y1, [scratch+1664]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1080, 0);
+    MOVK(x16, 0x780, 16);
+    AMX(8, x16); //  1075 extrh x[128] = z[56]                 saber.py:29 > scanning.py:42
+    ADD(x13, x3, 832);
+    MOVK(x13, 0x400, 48);
+    AMX(2, x13); //  1089 stx x4, [scratch+832]                saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1100, 0);
+    MOVK(x12, 0x750, 16);
+    AMX(8, x12); //  1076 extrh x[256] = z[53]                 saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x308a, 0);
+    MOVK(x15, 0x13, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1093 vecint z[1] += x[204] + y[138]       saber.py:29 > scanning.py:26
+    ADD(x14, x3, 576);
+    MOVK(x14, 0x300, 48);
+    AMX(3, x14); //  1091 sty y3, [scratch+576]                saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x14c0, 0);
+    MOVK(x16, 0x7b0, 16);
+    AMX(8, x16); //  1077 extrh y[192] = z[59]                 saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x10c0, 0);
+    MOVK(x13, 0x790, 16);
+    AMX(8, x13); //  1078 extrh x[192] = z[57]                 saber.py:29 > scanning.py:42
+    ADD(x12, x14, -128);
+    AMX(3, x12); //  1094 sty y3, [scratch+448]                saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x1480, 0);
+    MOVK(x15, 0x7a0, 16);
+    AMX(8, x15); //  1079 extrh y[128] = z[58]                 saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x2046, 0);
+    MOVK(x14, 0x1, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  1096 vecint z[0] += x[72] + y[70]         saber.py:29 > scanning.py:26
+    MOVZ(x16, 0x1040, 0);
+    MOVK(x16, 0x7c0, 16);
+    AMX(8, x16); //  1080 extrh x[64] = z[60]                  saber.py:29 > scanning.py:42
+    ADD(x13, x3, 704);
+    MOVK(x13, 0x400, 48);
+    AMX(3, x13); //  1086 sty y4, [scratch+704]                saber.py:29 > scanning.py:42
+    ADD(x12, x2, 448);
+    MOVK(x12, 0x400, 48);
+    AMX(1, x12); //  1074 ldy y4, [s+448]                      saber.py:29 > scanning.py:58
+    MOVZ(x15, 0x1440, 0);
+    MOVK(x15, 0x7e0, 16);
+    AMX(8, x15); //  1081 extrh y[64] = z[62]                  saber.py:29 > scanning.py:42
+    ADD(x14, x14, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //  1097 vecint z[1] += x[136] + y[134]       saber.py:29 > scanning.py:26
+    MOVZ(x16, 0x1080, 0);
+    MOVK(x16, 0x7d0, 16);
+    AMX(8, x16); //  1082 extrh x[128] = z[61]                 saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x1480, 0);
+    MOVK(x13, 0x7f0, 16);
+    AMX(8, x13); //  1083 extrh y[128] = z[63]                 saber.py:29 > scanning.py:42
+    ADD(x12, x14, -68);
+    ADD(x12, x12, -69632);
+    AMX(18, x12); //  1101 vecint z[1] += x[68] + y[66]         saber.py:29 > scanning.py:26
+    MOVZ(x15, 0x1002, 0);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1100 vecint z[0] += x[4] + y[2]           saber.py:29 > scanning.py:26
+    ADD(x14, x2, 64);
+    MOVK(x14, 0x300, 48);
+    AMX(1, x14); //  1078 ldy y3, [s+64]                       saber.py:29 > scanning.py:58
+    ADD(x16, x6, 256);
+    AMX(5, x16); //  1107 stz z0,z1, [out+512*i0+256]          saber.py:29 > scanning.py:37
+    ADD(x13, x2, 256);
+    AMX(1, x13); //  1079 ldy y0, [s+256]                      saber.py:29 > scanning.py:58
+    ADD(x12, x5, 320);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //  1080 ldx x1, [a+2048*i0+320]              saber.py:29 > scanning.py:58
+    MOVZ(x15, 0x180, 0);
+    MOVK(x15, 0x806, 16);
+    AMX(14, x15); //  1109 mac16 z[0::2] = x[384] (*) y[384]    saber.py:29 > scanning.py:56
+    ADD(x14, x2, 192);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //  1081 ldy y1, [s+192]                      saber.py:29 > scanning.py:58
+    MOVZ(x16, 0xc0, 0);
+    MOVK(x16, 0x1, 16);
+    AMX(14, x16); //  1113 mac16 z[0::2] += x[64] (*) y[192]    saber.py:29 > scanning.py:56
+    ADD(x13, x3, 320);
+    MOVK(x13, 0x200, 48);
+    AMX(2, x13); //  1099 stx x2, [scratch+320]                saber.py:29 > scanning.py:42
+    ADD(x12, x15, 1114112);
+    AMX(14, x12); //  1117 mac16 z[1::2] = x[448] (*) y[384]    saber.py:29 > scanning.py:56
+    ADD(x15, x2, 128);
+    MOVK(x15, 0x600, 48);
+    AMX(1, x15); //  1082 ldy y6, [s+128]                      saber.py:29 > scanning.py:58
+    ADD(x14, x16, 1376256);
+    AMX(14, x14); //  1121 mac16 z[1::2] += x[384] (*) y[192]   saber.py:29 > scanning.py:56
+    ADD(x16, x5, 64);
+    MOVK(x16, 0x600, 48);
+    AMX(0, x16); //  1083 ldx x6, [a+2048*i0+64]               saber.py:29 > scanning.py:58
+    MOVK(x12, 0x11, 16);
+    AMX(14, x12); //  1125 mac16 z[1::2] += x[64] (*) y[384]    saber.py:29 > scanning.py:56
+    ADD(x13, x5, 0);
+    MOVK(x13, 0x0, 48);
+    AMX(0, x13); //  1084 ldx x0, [a+2048*i0]                  saber.py:29 > scanning.py:56
+    ADD(x15, x5, 256);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //  1085 ldx x1, [a+2048*i0+256]              saber.py:29 > scanning.py:58
+    ADD(x16, x3, 192);
+    MOVK(x16, 0x300, 48);
+    AMX(2, x16); //  1095 stx x3, [scratch+192]                saber.py:29 > scanning.py:42
+    ADD(x12, x5, 128);
+    MOVK(x12, 0x4200, 48);
+    AMX(0, x12); //  1086 ldx x2,x3, [a+2048*i0+128]           saber.py:29 > scanning.py:58
+    MOVZ(x13, 0x40, 0);
+    MOVK(x13, 0x11, 16);
+    AMX(14, x13); //  1129 mac16 z[1::2] += x[64] (*) y[64]     saber.py:29 > scanning.py:56
+    MOVZ(x15, 0x13, 16);
+    AMX(14, x15); //  1133 mac16 z[1::2] += x[192] (*) y[0]     saber.py:29 > scanning.py:56
+    MOVZ(x16, 0x140, 0);
+    MOVK(x16, 0x12, 16);
+    AMX(14, x16); //  1137 mac16 z[1::2] += x[128] (*) y[320]   saber.py:29 > scanning.py:56
+    ADD(x12, x2, 384);
+    MOVK(x12, 0x300, 48);
+    AMX(1, x12); //  1088 ldy y3, [s+384]                      saber.py:29 > scanning.py:58
+    AMX(14, x14); //  1141 mac16 z[1::2] += x[384] (*) y[192]   saber.py:29 > scanning.py:56
+    MOVZ(x13, 0x100, 0);
+    MOVK(x13, 0x10, 16);
+    AMX(14, x13); //  1145 mac16 z[1::2] += x[0] (*) y[256]     saber.py:29 > scanning.py:56
+    MOVZ(x15, 0x180, 0);
+    MOVK(x15, 0x1, 16);
+    AMX(14, x15); //  1149 mac16 z[0::2] += x[64] (*) y[384]    saber.py:29 > scanning.py:56
+    MOVZ(x16, 0x40, 0);
+    MOVK(x16, 0x3, 16);
+    AMX(14, x16); //  1153 mac16 z[0::2] += x[192] (*) y[64]    saber.py:29 > scanning.py:56
+    MOVZ(x12, 0x2, 16);
+    AMX(14, x12); //  1157 mac16 z[0::2] += x[128] (*) y[0]     saber.py:29 > scanning.py:56
+    MOVZ(x14, 0x140, 0);
+    MOVK(x14, 0x6, 16);
+    AMX(14, x14); //  1161 mac16 z[0::2] += x[384] (*) y[320]   saber.py:29 > scanning.py:56
+    ADD(x13, x2, 512);
+    AMX(1, x13); //  1094 ldy y0, [s+512]                      saber.py:29 > scanning.py:56
+    MOVZ(x15, 0xc0, 0);
+    AMX(14, x15); //  1165 mac16 z[0::2] += x[0] (*) y[192]     saber.py:29 > scanning.py:56
+    MOVZ(x16, 0x100, 0);
+    MOVK(x16, 0x7, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(20, x16); //  1169 matint z[0::2] -= x[448] (*) y[256]  saber.py:29 > scanning.py:60
+    ADD(x12, x5, 896);
+    AMX(0, x12); //  1098 ldx x7,x0, [a+2048*i0+896]           saber.py:29 > scanning.py:58
+    ADD(x13, x2, 576);
+    MOVK(x13, 0x600, 48);
+    AMX(1, x13); //  1100 ldy y6, [s+576]                      saber.py:29 > scanning.py:58
+    ADD(x15, x5, 640);
+    MOVK(x15, 0x4100, 48);
+    AMX(0, x15); //  1101 ldx x1,x2, [a+2048*i0+640]           saber.py:29 > scanning.py:58
+    ADD(x16, x5, 768);
+    MOVK(x16, 0x600, 48);
+    AMX(0, x16); //  1103 ldx x6, [a+2048*i0+768]              saber.py:29 > scanning.py:58
+    ADD(x12, x2, 640);
+    MOVK(x12, 0x6500, 48);
+    AMX(1, x12); //  1104 ldy y5,y1, [s+640]                   saber.py:29 > scanning.py:58
+    ADD(x13, x5, 832);
+    MOVK(x13, 0x300, 48);
+    AMX(0, x13); //  1106 ldx x3, [a+2048*i0+832]              saber.py:29 > scanning.py:58
+    MOVZ(x15, 0x7, 16);
+    AMX(14, x15); //  1173 mac16 z[0::2] += x[448] (*) y[0]     saber.py:29 > scanning.py:56
+    MOVZ(x16, 0x180, 0);
+    MOVK(x16, 0x3, 16);
+    AMX(14, x16); //  1177 mac16 z[0::2] += x[192] (*) y[384]   saber.py:29 > scanning.py:56
+    ADD(x12, x2, 832);
+    MOVK(x12, 0x300, 48);
+    AMX(1, x12); //  1107 ldy y3, [s+832]                      saber.py:29 > scanning.py:58
+    AMX(14, x14); //  1181 mac16 z[0::2] += x[384] (*) y[320]   saber.py:29 > scanning.py:56
+    MOVZ(x13, 0x40, 0);
+    MOVK(x13, 0x2, 16);
+    AMX(14, x13); //  1185 mac16 z[0::2] += x[128] (*) y[64]    saber.py:29 > scanning.py:56
+    MOVZ(x15, 0x10, 16);
+    AMX(14, x15); //  1189 mac16 z[1::2] += x[0] (*) y[0]       saber.py:29 > scanning.py:56
+    ADD(x16, x16, 1310720);
+    AMX(14, x16); //  1193 mac16 z[1::2] += x[448] (*) y[384]   saber.py:29 > scanning.py:56
+    ADD(x12, x2, 768);
+    MOVK(x12, 0x400, 48);
+    AMX(1, x12); //  1118 ldy y4, [s+768]                      saber.py:29 > scanning.py:58
+    ADD(x14, x14, 851968);
+    AMX(14, x14); //  1197 mac16 z[1::2] += x[192] (*) y[320]   saber.py:29 > scanning.py:56
+    ADD(x13, x13, 1310720);
+    AMX(14, x13); //  1201 mac16 z[1::2] += x[384] (*) y[64]    saber.py:29 > scanning.py:56
+    MOVZ(x15, 0x100, 0);
+    MOVK(x15, 0x1, 16);
+    AMX(14, x15); //  1205 mac16 z[0::2] += x[64] (*) y[256]    saber.py:29 > scanning.py:56
+    ADD(x16, x15, 1114112);
+    AMX(14, x16); //  1209 mac16 z[1::2] += x[128] (*) y[256]   saber.py:29 > scanning.py:56
+    MOVZ(x12, 0xc0, 0);
+    MOVK(x12, 0x11, 16);
+    AMX(14, x12); //  1213 mac16 z[1::2] += x[64] (*) y[192]    saber.py:29 > scanning.py:56
+    ADD(x14, x5, 576);
+    MOVK(x14, 0x700, 48);
+    AMX(0, x14); //  1138 ldx x7, [a+2048*i0+576]              saber.py:29 > scanning.py:58
+    ADD(x13, x12, -655360);
+    AMX(14, x13); //  1217 mac16 z[0::2] += x[448] (*) y[192]   saber.py:29 > scanning.py:56
+    ADD(x15, x2, 896);
+    MOVK(x15, 0x500, 48);
+    AMX(1, x15); //  1142 ldy y5, [s+896]                      saber.py:29 > scanning.py:58
+    MOVZ(x16, 0x140, 0);
+    MOVK(x16, 0x17, 16);
+    AMX(14, x16); //  1221 mac16 z[1::2] += x[448] (*) y[320]   saber.py:29 > scanning.py:56
+    ADD(x12, x14, 576);
+    AMX(0, x12); //  1146 ldx x7, [a+2048*i0+1152]             saber.py:29 > scanning.py:58
+    ADD(x14, x2, 960);
+    AMX(1, x14); //  1147 ldy y0, [s+960]                      saber.py:29 > scanning.py:58
+    ADD(x13, x5, 1472);
+    MOVK(x13, 0x600, 48);
+    AMX(0, x13); //  1148 ldx x6, [a+2048*i0+1472]             saber.py:29 > scanning.py:58
+    ADD(x15, x5, 1216);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //  1149 ldx x1, [a+2048*i0+1216]             saber.py:29 > scanning.py:58
+    ADD(x16, x5, 512);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //  1150 ldx x3, [a+2048*i0+512]              saber.py:29 > scanning.py:56
+    MOVZ(x12, 0x140, 0);
+    MOVK(x12, 0x3, 16);
+    AMX(14, x12); //  1225 mac16 z[0::2] += x[192] (*) y[320]   saber.py:29 > scanning.py:56
+    MOVZ(x14, 0x8000, 32);
+    AMX(20, x14); //  1229 matint z[0::2] -= x[0] (*) y[0]      saber.py:29 > scanning.py:60
+    ADD(x13, x2, 1152);
+    MOVK(x13, 0x300, 48);
+    AMX(1, x13); //  1154 ldy y3, [s+1152]                     saber.py:29 > scanning.py:58
+    MOVZ(x15, 0x13, 16);
+    AMX(14, x15); //  1233 mac16 z[1::2] += x[192] (*) y[0]     saber.py:29 > scanning.py:56
+    ADD(x16, x2, 1024);
+    AMX(1, x16); //  1158 ldy y0, [s+1024]                     saber.py:29 > scanning.py:56
+    MOVZ(x14, 0x16, 16);
+    AMX(14, x14); //  1237 mac16 z[1::2] += x[384] (*) y[0]     saber.py:29 > scanning.py:56
+    ADD(x13, x5, 1344);
+    MOVK(x13, 0x300, 48);
+    AMX(0, x13); //  1162 ldx x3, [a+2048*i0+1344]             saber.py:29 > scanning.py:58
+    ADD(x15, x2, 1088);
+    MOVK(x15, 0x500, 48);
+    AMX(1, x15); //  1163 ldy y5, [s+1088]                     saber.py:29 > scanning.py:58
+    ADD(x16, x12, 1179648);
+    AMX(14, x16); //  1241 mac16 z[1::2] += x[320] (*) y[320]   saber.py:29 > scanning.py:56
+    MOVZ(x14, 0xc0, 0);
+    MOVK(x14, 0x13, 16);
+    AMX(14, x14); //  1245 mac16 z[1::2] += x[192] (*) y[192]   saber.py:29 > scanning.py:56
+    ADD(x13, x2, 1216);
+    MOVK(x13, 0x100, 48);
+    AMX(1, x13); //  1170 ldy y1, [s+1216]                     saber.py:29 > scanning.py:58
+    MOVZ(x15, 0x5, 16);
+    AMX(14, x15); //  1249 mac16 z[0::2] += x[320] (*) y[0]     saber.py:29 > scanning.py:56
+    ADD(x16, x2, 1536);
+    MOVK(x16, 0x600, 48);
+    AMX(1, x16); //  1174 ldy y6, [s+1536]                     saber.py:29 > scanning.py:56
+    ADD(x13, x2, 1280);
+    MOVK(x13, 0x6400, 48);
+    AMX(1, x13); //  1175 ldy y4,y0, [s+1280]                  saber.py:29 > scanning.py:58
+    ADD(x15, x5, 1280);
+    MOVK(x15, 0x0, 48);
+    AMX(0, x15); //  1177 ldx x0, [a+2048*i0+1280]             saber.py:29 > scanning.py:58
+    MOVZ(x16, 0x40, 0);
+    MOVK(x16, 0x10, 16);
+    AMX(14, x16); //  1253 mac16 z[1::2] += x[0] (*) y[64]      saber.py:29 > scanning.py:56
+    MOVZ(x13, 0x100, 0);
+    MOVK(x13, 0x11, 16);
+    AMX(14, x13); //  1257 mac16 z[1::2] += x[64] (*) y[256]    saber.py:29 > scanning.py:56
+    MOVZ(x15, 0x17, 16);
+    AMX(14, x15); //  1261 mac16 z[1::2] += x[448] (*) y[0]     saber.py:29 > scanning.py:56
+    AMX(14, x12); //  1265 mac16 z[0::2] += x[192] (*) y[320]   saber.py:29 > scanning.py:56
+    MOVZ(x16, 0xc0, 0);
+    AMX(14, x16); //  1269 mac16 z[0::2] += x[0] (*) y[192]     saber.py:29 > scanning.py:56
+    MOVZ(x15, 0x40, 0);
+    MOVK(x15, 0x1, 16);
+    AMX(14, x15); //  1273 mac16 z[0::2] += x[64] (*) y[64]     saber.py:29 > scanning.py:56
+    ADD(x12, x13, -655360);
+    AMX(14, x12); //  1277 mac16 z[0::2] += x[448] (*) y[256]   saber.py:29 > scanning.py:56
+    ADD(x16, x5, 1024);
+    MOVK(x16, 0x4200, 48);
+    AMX(0, x16); //  1202 ldx x2,x3, [a+2048*i0+1024]          saber.py:29 > scanning.py:56
+    MOVZ(x15, 0x3, 16);
+    AMX(14, x15); //  1281 mac16 z[0::2] += x[192] (*) y[0]     saber.py:29 > scanning.py:56
+    ADD(x12, x2, 1600);
+    MOVK(x12, 0x500, 48);
+    AMX(1, x12); //  1206 ldy y5, [s+1600]                     saber.py:29 > scanning.py:58
+    ADD(x16, x2, 1408);
+    MOVK(x16, 0x300, 48);
+    AMX(1, x16); //  1207 ldy y3, [s+1408]                     saber.py:29 > scanning.py:58
+    ADD(x15, x2, 1664);
+    MOVK(x15, 0x400, 48);
+    AMX(1, x15); //  1208 ldy y4, [s+1664]                     saber.py:29 > scanning.py:58
+    ADD(x12, x2, 1792);
+    AMX(1, x12); //  1209 ldy y0, [s+1792]                     saber.py:29 > scanning.py:58
+    ADD(x16, x14, -1114112);
+    AMX(14, x16); //  1285 mac16 z[0::2] += x[128] (*) y[192]   saber.py:29 > scanning.py:56
+    ADD(x15, x2, 1472);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //  1210 ldy y1, [s+1472]                     saber.py:29 > scanning.py:58
+    MOVZ(x12, 0x40, 0);
+    MOVK(x12, 0x6, 16);
+    MOVK(x12, 0x8000, 32);
+    AMX(20, x12); //  1289 matint z[0::2] -= x[384] (*) y[64]   saber.py:29 > scanning.py:60
+    ADD(x16, x5, 1728);
+    MOVK(x16, 0x600, 48);
+    AMX(0, x16); //  1214 ldx x6, [a+2048*i0+1728]             saber.py:29 > scanning.py:58
+    AMX(14, x14); //  1293 mac16 z[1::2] += x[192] (*) y[192]   saber.py:29 > scanning.py:56
+    MOVZ(x15, 0x40, 0);
+    MOVK(x15, 0x12, 16);
+    AMX(14, x15); //  1297 mac16 z[1::2] += x[128] (*) y[64]    saber.py:29 > scanning.py:56
+    ADD(x12, x5, 1792);
+    MOVK(x12, 0x5000, 48);
+    AMX(0, x12); //  1222 ldx x0,x1,x2,x3, [a+2048*i0+1792]    saber.py:29 > scanning.py:58
+    ADD(x16, x2, 1728);
+    MOVK(x16, 0x300, 48);
+    AMX(1, x16); //  1226 ldy y3, [s+1728]                     saber.py:29 > scanning.py:58
+    ADD(x14, x2, 1856);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //  1227 ldy y1, [s+1856]                     saber.py:29 > scanning.py:58
+    ADD(x15, x3, 2048);
+    MOVK(x15, 0x500, 48);
+    AMX(0, x15); //  1228 ldx x5, [scratch+2048]               saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x180, 0);
+    MOVK(x12, 0x13, 16);
+    AMX(14, x12); //  1301 mac16 z[1::2] += x[192] (*) y[384]   saber.py:29 > scanning.py:56
+    MOVZ(x16, 0x140, 0);
+    MOVK(x16, 0x12, 16);
+    AMX(14, x16); //  1305 mac16 z[1::2] += x[128] (*) y[320]   saber.py:29 > scanning.py:56
+    AMX(14, x13); //  1309 mac16 z[1::2] += x[64] (*) y[256]    saber.py:29 > scanning.py:56
+    ADD(x14, x12, -1114112);
+    AMX(14, x14); //  1313 mac16 z[0::2] += x[128] (*) y[384]   saber.py:29 > scanning.py:56
+    MOVZ(x15, 0xc0, 0);
+    MOVK(x15, 0x10, 16);
+    AMX(14, x15); //  1317 mac16 z[1::2] += x[0] (*) y[192]     saber.py:29 > scanning.py:56
+    MOVZ(x12, 0x16, 16);
+    AMX(14, x12); //  1321 mac16 z[1::2] += x[384] (*) y[0]     saber.py:29 > scanning.py:56
+    ADD(x16, x5, 1664);
+    MOVK(x16, 0x700, 48);
+    AMX(0, x16); //  1246 ldx x7, [a+2048*i0+1664]             saber.py:29 > scanning.py:58
+    MOVZ(x13, 0x140, 0);
+    MOVK(x13, 0x1, 16);
+    AMX(14, x13); //  1325 mac16 z[0::2] += x[64] (*) y[320]    saber.py:29 > scanning.py:56
+    MOVZ(x14, 0x100, 0);
+    AMX(14, x14); //  1329 mac16 z[0::2] += x[0] (*) y[256]     saber.py:29 > scanning.py:56
+    ADD(x15, x15, -655360);
+    AMX(14, x15); //  1333 mac16 z[0::2] += x[384] (*) y[192]   saber.py:29 > scanning.py:56
+    ADD(x12, x5, 1536);
+    MOVK(x12, 0x4000, 48);
+    AMX(0, x12); //  1258 ldx x0,x1, [a+2048*i0+1536]          saber.py:29 > scanning.py:56
+    MOVZ(x16, 0x7, 16);
+    AMX(14, x16); //  1337 mac16 z[0::2] += x[448] (*) y[0]     saber.py:29 > scanning.py:56
+    ADD(x13, x13, -256);
+    AMX(14, x13); //  1341 mac16 z[0::2] += x[64] (*) y[64]     saber.py:29 > scanning.py:56
+    ADD(x14, x13, 1441792);
+    AMX(14, x14); //  1345 mac16 z[1::2] += x[448] (*) y[64]    saber.py:29 > scanning.py:56
+    ADD(x15, x2, 1920);
+    MOVK(x15, 0x600, 48);
+    AMX(1, x15); //  1270 ldy y6, [s+1920]                     saber.py:29 > scanning.py:58
+    MOVZ(x12, 0x180, 0);
+    AMX(14, x12); //  1349 mac16 z[0::2] += x[0] (*) y[384]     saber.py:29 > scanning.py:56
+    ADD(x16, x10, 1792);
+    AMX(0, x16); //  1274 ldx x6, [scratch+1792]               saber.py:29 > scanning.py:42
+    ADD(x13, x3, 1984);
+    MOVK(x13, 0x500, 48);
+    AMX(1, x13); //  1275 ldy y5, [scratch+1984]               saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1c0, 0);
+    MOVK(x14, 0x3, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(20, x14); //  1353 matint z[0::2] -= x[192] (*) y[448]  saber.py:29 > scanning.py:60
+    MOVZ(x15, 0x11c0, 0);
+    MOVK(x15, 0x420, 16);
+    AMX(8, x15); //  1361 extrh x[448] = z[2]                  saber.py:29 > scanning.py:42
+    ADD(x12, x6, 0);
+    MOVK(x12, 0x200, 48);
+    AMX(4, x12); //  1362 ldz z2, [out+512*i0]                 saber.py:29 > scanning.py:69
+    MOVZ(x16, 0x1080, 0);
+    MOVK(x16, 0x440, 16);
+    AMX(8, x16); //  1363 extrh x[128] = z[4]                  saber.py:29 > scanning.py:42
+    MOVZ(x13, 0xf800, 0);
+    MOVK(x13, 0x6, 16);
+    MOVK(x13, 0x5, 32);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //  1378 vecint z[0] += x[446] + 0            saber.py:29 > scanning.py:23
+    MOVZ(x14, 0x180, 0);
+    MOVK(x14, 0x11, 16);
+    AMX(14, x14); //  1357 mac16 z[1::2] += x[64] (*) y[384]    saber.py:29 > scanning.py:56
+    MOVZ(x15, 0x1c0, 0);
+    MOVK(x15, 0x10, 16);
+    AMX(14, x15); //  1364 mac16 z[1::2] += x[0] (*) y[448]     saber.py:29 > scanning.py:56
+    MOVZ(x12, 0x1000, 0);
+    MOVK(x12, 0x430, 16);
+    AMX(8, x12); //  1370 extrh x[0] = z[3]                    saber.py:29 > scanning.py:42
+    ADD(x16, x4, 0);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //  1306 ldx x1, [constants]                  saber.py:29 > scanning.py:32
+    AMX(1, x4); //  1313 ldy y0, [constants]                  saber.py:29 > scanning.py:32
+    MOVZ(x13, 0x10c0, 0);
+    MOVK(x13, 0x450, 16);
+    AMX(8, x13); //  1371 extrh x[192] = z[5]                  saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1580, 0);
+    MOVK(x14, 0x460, 16);
+    AMX(8, x14); //  1368 extrh y[384] = z[6]                  saber.py:29 > scanning.py:42
+    MOVZ(x15, 0xf800, 0);
+    MOVK(x15, 0x17, 16);
+    MOVK(x15, 0x5, 32);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1387 vecint z[1] += x[510] + 0            saber.py:29 > scanning.py:23
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x470, 16);
+    AMX(8, x12); //  1372 extrh y[448] = z[7]                  saber.py:29 > scanning.py:42
+    MOVK(x15, 0xf9fa, 0);
+    MOVK(x15, 0x20, 16);
+    MOVK(x15, 0x8000, 32);
+    AMX(18, x15); //  1389 vecint z[2] -= x[62] + y[506]        saber.py:29 > scanning.py:69
+    ADD(x16, x3, 1920);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //  1326 ldx x1, [scratch+1920]               saber.py:29 > scanning.py:42
+    MOVZ(x13, 0xf17a, 0);
+    MOVK(x13, 0x1, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //  1385 vecint z[0] += x[124] + y[378]       saber.py:29 > scanning.py:26
+    ADD(x14, x13, 64);
+    ADD(x14, x14, 1114112);
+    AMX(18, x14); //  1391 vecint z[1] += x[188] + y[442]       saber.py:29 > scanning.py:26
+    ADD(x12, x12, 4194304);
+    AMX(8, x12); //  1373 extrh y[448] = z[11]                 saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x1080, 0);
+    MOVK(x15, 0x450, 16);
+    AMX(8, x15); //  1374 extrh x[128] = z[5]                  saber.py:29 > scanning.py:42
+    ADD(x16, x4, 0);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //  1342 ldx x3, [constants]                  saber.py:29 > scanning.py:32
+    MOVK(x13, 0xf1f6, 0);
+    MOVK(x13, 0x22, 16);
+    MOVK(x13, 0x8000, 32);
+    AMX(18, x13); //  1393 vecint z[2] -= x[188] + y[502]       saber.py:29 > scanning.py:69
+    ADD(x14, x15, 4194304);
+    AMX(8, x14); //  1375 extrh x[128] = z[9]                  saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1180, 0);
+    MOVK(x12, 0x480, 16);
+    AMX(8, x12); //  1369 extrh x[384] = z[8]                  saber.py:29 > scanning.py:42
+    ADD(x15, x14, 320);
+    AMX(8, x15); //  1376 extrh x[448] = z[9]                  saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1580, 0);
+    MOVK(x16, 0x4a0, 16);
+    AMX(8, x16); //  1377 extrh y[384] = z[10]                 saber.py:29 > scanning.py:42
+    MOVZ(x13, 0xe1b6, 0);
+    MOVK(x13, 0x16, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //  1395 vecint z[1] += x[440] + y[438]       saber.py:29 > scanning.py:26
+    ADD(x14, x3, 2112);
+    MOVK(x14, 0x500, 48);
+    AMX(1, x14); //  1363 ldy y5, [scratch+2112]               saber.py:29 > scanning.py:42
+    ADD(x12, x13, -64);
+    ADD(x12, x12, -1114112);
+    AMX(18, x12); //  1394 vecint z[0] += x[376] + y[374]       saber.py:29 > scanning.py:26
+    ADD(x15, x14, 128);
+    AMX(1, x15); //  1364 ldy y5, [scratch+2240]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x4c0, 16);
+    AMX(8, x16); //  1378 extrh x[384] = z[12]                 saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x11c0, 0);
+    MOVK(x13, 0x4d0, 16);
+    AMX(8, x13); //  1379 extrh x[448] = z[13]                 saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x4f0, 16);
+    AMX(8, x14); //  1380 extrh y[448] = z[15]                 saber.py:29 > scanning.py:42
+    MOVK(x12, 0xe1f2, 0);
+    MOVK(x12, 0x22, 16);
+    MOVK(x12, 0x8000, 32);
+    AMX(18, x12); //  1397 vecint z[2] -= x[184] + y[498]       saber.py:29 > scanning.py:69
+    MOVZ(x15, 0x1080, 0);
+    MOVK(x15, 0x510, 16);
+    AMX(8, x15); //  1381 extrh x[128] = z[17]                 saber.py:29 > scanning.py:42
+    ADD(x16, x3, 2176);
+    MOVK(x16, 0x500, 48);
+    AMX(0, x16); //  1372 ldx x5, [scratch+2176]               saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x1580, 0);
+    MOVK(x13, 0x4e0, 16);
+    AMX(8, x13); //  1382 extrh y[384] = z[14]                 saber.py:29 > scanning.py:42
+    MOVZ(x14, 0xd1b2, 0);
+    MOVK(x14, 0x16, 16);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  1399 vecint z[1] += x[436] + y[434]       saber.py:29 > scanning.py:26
+    ADD(x12, x14, -64);
+    ADD(x12, x12, -1114112);
+    AMX(18, x12); //  1400 vecint z[0] += x[372] + y[370]       saber.py:29 > scanning.py:26
+    ADD(x15, x13, 4194304);
+    AMX(8, x15); //  1383 extrh y[384] = z[18]                 saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x530, 16);
+    AMX(8, x16); //  1384 extrh y[448] = z[19]                 saber.py:29 > scanning.py:42
+    ADD(x13, x3, 2304);
+    AMX(0, x13); //  1377 ldx x0, [scratch+2304]               saber.py:29 > scanning.py:42
+    ADD(x14, x3, 2368);
+    MOVK(x14, 0x500, 48);
+    AMX(1, x14); //  1378 ldy y5, [scratch+2368]               saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1040, 0);
+    MOVK(x12, 0x500, 16);
+    AMX(8, x12); //  1385 extrh x[64] = z[16]                  saber.py:29 > scanning.py:42
+    MOVZ(x15, 0xc16e, 0);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1404 vecint z[0] += x[48] + y[366]        saber.py:29 > scanning.py:26
+    ADD(x16, x14, 128);
+    AMX(1, x16); //  1379 ldy y5, [scratch+2496]               saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x11c0, 0);
+    MOVK(x13, 0x540, 16);
+    AMX(8, x13); //  1386 extrh x[448] = z[20]                 saber.py:29 > scanning.py:42
+    ADD(x14, x10, 2432);
+    AMX(0, x14); //  1380 ldx x6, [scratch+2432]               saber.py:29 > scanning.py:42
+    ADD(x12, x15, 64);
+    ADD(x12, x12, 1114112);
+    AMX(18, x12); //  1403 vecint z[1] += x[112] + y[430]       saber.py:29 > scanning.py:26
+    MOVZ(x15, 0x1140, 0);
+    MOVK(x15, 0x4d0, 16);
+    AMX(8, x15); //  1387 extrh x[320] = z[13]                 saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1000, 0);
+    MOVK(x16, 0x550, 16);
+    AMX(8, x16); //  1388 extrh x[0] = z[21]                   saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x1580, 0);
+    MOVK(x13, 0x560, 16);
+    AMX(8, x13); //  1389 extrh y[384] = z[22]                 saber.py:29 > scanning.py:42
+    ADD(x14, x12, -68);
+    ADD(x14, x14, -724992);
+    AMX(18, x14); //  1408 vecint z[0] += x[428] + y[362]       saber.py:29 > scanning.py:26
+    ADD(x12, x4, 0);
+    MOVK(x12, 0x600, 48);
+    AMX(0, x12); //  1384 ldx x6, [constants]                  saber.py:29 > scanning.py:32
+    MOVK(x14, 0xd1ee, 0);
+    MOVK(x14, 0x25, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(18, x14); //  1405 vecint z[2] -= x[372] + y[494]       saber.py:29 > scanning.py:69
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x570, 16);
+    AMX(8, x15); //  1390 extrh y[448] = z[23]                 saber.py:29 > scanning.py:42
+    MOVZ(x16, 0xb1aa, 0);
+    MOVK(x16, 0x17, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1407 vecint z[1] += x[492] + y[426]       saber.py:29 > scanning.py:26
+    ADD(x13, x13, 4194304);
+    AMX(8, x13); //  1391 extrh y[384] = z[26]                 saber.py:29 > scanning.py:42
+    ADD(x12, x3, 2560);
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //  1387 ldx x7, [scratch+2560]               saber.py:29 > scanning.py:42
+    ADD(x14, x3, 2624);
+    MOVK(x14, 0x500, 48);
+    AMX(1, x14); //  1388 ldy y5, [scratch+2624]               saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x1000, 0);
+    MOVK(x15, 0x580, 16);
+    AMX(8, x15); //  1392 extrh x[0] = z[24]                   saber.py:29 > scanning.py:42
+    ADD(x16, x16, -68);
+    ADD(x16, x16, -1052672);
+    AMX(18, x16); //  1412 vecint z[0] += x[488] + y[358]       saber.py:29 > scanning.py:26
+    ADD(x13, x14, 128);
+    AMX(1, x13); //  1389 ldy y5, [scratch+2752]               saber.py:29 > scanning.py:42
+    ADD(x12, x4, 0);
+    MOVK(x12, 0x300, 48);
+    AMX(0, x12); //  1391 ldx x3, [constants]                  saber.py:29 > scanning.py:32
+    MOVZ(x14, 0x1040, 0);
+    MOVK(x14, 0x590, 16);
+    AMX(8, x14); //  1393 extrh x[64] = z[25]                  saber.py:29 > scanning.py:42
+    MOVK(x16, 0xc1ea, 0);
+    MOVK(x16, 0x22, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(18, x16); //  1409 vecint z[2] -= x[176] + y[490]       saber.py:29 > scanning.py:69
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x5b0, 16);
+    AMX(8, x15); //  1394 extrh y[448] = z[27]                 saber.py:29 > scanning.py:42
+    MOVZ(x13, 0xa1a6, 0);
+    MOVK(x13, 0x10, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //  1411 vecint z[1] += x[40] + y[422]        saber.py:29 > scanning.py:26
+    MOVZ(x12, 0x1000, 0);
+    MOVK(x12, 0x5c0, 16);
+    AMX(8, x12); //  1395 extrh x[0] = z[28]                   saber.py:29 > scanning.py:42
+    ADD(x14, x3, 2688);
+    MOVK(x14, 0x700, 48);
+    AMX(0, x14); //  1392 ldx x7, [scratch+2688]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1580, 0);
+    MOVK(x16, 0x5e0, 16);
+    AMX(8, x16); //  1396 extrh y[384] = z[30]                 saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x1140, 0);
+    MOVK(x15, 0x5d0, 16);
+    AMX(8, x15); //  1397 extrh x[320] = z[29]                 saber.py:29 > scanning.py:42
+    ADD(x13, x13, -68);
+    ADD(x13, x13, -593920);
+    AMX(18, x13); //  1416 vecint z[0] += x[484] + y[354]       saber.py:29 > scanning.py:26
+    MOVZ(x12, 0x1080, 0);
+    MOVK(x12, 0x550, 16);
+    AMX(8, x12); //  1398 extrh x[128] = z[21]                 saber.py:29 > scanning.py:42
+    MOVK(x13, 0xb1e6, 0);
+    MOVK(x13, 0x22, 16);
+    MOVK(x13, 0x8000, 32);
+    AMX(18, x13); //  1415 vecint z[2] -= x[172] + y[486]       saber.py:29 > scanning.py:69
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x5f0, 16);
+    AMX(8, x14); //  1399 extrh y[448] = z[31]                 saber.py:29 > scanning.py:42
+    ADD(x16, x15, -256);
+    AMX(8, x16); //  1400 extrh x[64] = z[29]                  saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x91a2, 0);
+    MOVK(x15, 0x10, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1417 vecint z[1] += x[36] + y[418]        saber.py:29 > scanning.py:26
+    ADD(x12, x16, 3145728);
+    AMX(8, x12); //  1401 extrh x[64] = z[32]                  saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x1580, 0);
+    MOVK(x13, 0x620, 16);
+    AMX(8, x13); //  1402 extrh y[384] = z[34]                 saber.py:29 > scanning.py:42
+    ADD(x14, x3, 1728);
+    AMX(0, x14); //  1398 ldx x0, [scratch+1728]               saber.py:29 > scanning.py:42
+    ADD(x16, x3, 1856);
+    MOVK(x16, 0x500, 48);
+    AMX(1, x16); //  1399 ldy y5, [scratch+1856]               saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x815e, 0);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1420 vecint z[0] += x[32] + y[350]        saber.py:29 > scanning.py:26
+    ADD(x12, x16, -384);
+    AMX(1, x12); //  1400 ldy y5, [scratch+1472]               saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x1000, 0);
+    MOVK(x13, 0x640, 16);
+    AMX(8, x13); //  1403 extrh x[0] = z[36]                   saber.py:29 > scanning.py:42
+    ADD(x14, x3, 1600);
+    MOVK(x14, 0x700, 48);
+    AMX(0, x14); //  1401 ldx x7, [scratch+1600]               saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1080, 0);
+    MOVK(x16, 0x590, 16);
+    AMX(8, x16); //  1404 extrh x[128] = z[25]                 saber.py:29 > scanning.py:42
+    MOVK(x15, 0xa1e2, 0);
+    MOVK(x15, 0x22, 16);
+    MOVK(x15, 0x8000, 32);
+    AMX(18, x15); //  1421 vecint z[2] -= x[168] + y[482]       saber.py:29 > scanning.py:69
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x630, 16);
+    AMX(8, x12); //  1405 extrh y[448] = z[35]                 saber.py:29 > scanning.py:42
+    ADD(x13, x16, 8388608);
+    AMX(8, x13); //  1406 extrh x[128] = z[33]                 saber.py:29 > scanning.py:42
+    ADD(x14, x15, 4092);
+    ADD(x14, x14, 188416);
+    AMX(18, x14); //  1425 vecint z[2] -= x[356] + y[478]       saber.py:29 > scanning.py:69
+    ADD(x16, x13, 192);
+    AMX(8, x16); //  1407 extrh x[320] = z[33]                 saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x819e, 0);
+    MOVK(x15, 0x11, 16);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  1423 vecint z[1] += x[96] + y[414]        saber.py:29 > scanning.py:26
+    ADD(x12, x12, 4194304);
+    AMX(8, x12); //  1408 extrh y[448] = z[39]                 saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x1580, 0);
+    MOVK(x13, 0x660, 16);
+    AMX(8, x13); //  1409 extrh y[384] = z[38]                 saber.py:29 > scanning.py:42
+    ADD(x14, x15, -68);
+    ADD(x14, x14, -659456);
+    AMX(18, x14); //  1426 vecint z[0] += x[476] + y[346]       saber.py:29 > scanning.py:26
+    ADD(x16, x3, 1216);
+    MOVK(x16, 0x500, 48);
+    AMX(1, x16); //  1405 ldy y5, [scratch+1216]               saber.py:29 > scanning.py:42
+    ADD(x15, x3, 1344);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //  1406 ldx x7, [scratch+1344]               saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1040, 0);
+    MOVK(x12, 0x650, 16);
+    AMX(8, x12); //  1410 extrh x[64] = z[37]                  saber.py:29 > scanning.py:42
+    ADD(x13, x14, 64);
+    ADD(x13, x13, 589824);
+    AMX(18, x13); //  1427 vecint z[1] += x[28] + y[410]        saber.py:29 > scanning.py:26
+    MOVZ(x14, 0x1000, 0);
+    MOVK(x14, 0x680, 16);
+    AMX(8, x14); //  1411 extrh x[0] = z[40]                   saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1580, 0);
+    MOVK(x16, 0x6a0, 16);
+    AMX(8, x16); //  1412 extrh y[384] = z[42]                 saber.py:29 > scanning.py:42
+    ADD(x15, x13, -68);
+    ADD(x15, x15, -593920);
+    AMX(18, x15); //  1430 vecint z[0] += x[472] + y[342]       saber.py:29 > scanning.py:26
+    ADD(x12, x3, 960);
+    MOVK(x12, 0x500, 48);
+    AMX(1, x12); //  1408 ldy y5, [scratch+960]                saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x650, 16);
+    AMX(8, x13); //  1413 extrh x[128] = z[37]                 saber.py:29 > scanning.py:42
+    MOVK(x15, 0x81da, 0);
+    MOVK(x15, 0x25, 16);
+    MOVK(x15, 0x8000, 32);
+    AMX(18, x15); //  1429 vecint z[2] -= x[352] + y[474]       saber.py:29 > scanning.py:69
+    MOVZ(x14, 0x1040, 0);
+    MOVK(x14, 0x690, 16);
+    AMX(8, x14); //  1414 extrh x[64] = z[41]                  saber.py:29 > scanning.py:42
+    ADD(x16, x3, 1088);
+    MOVK(x16, 0x700, 48);
+    AMX(0, x16); //  1410 ldx x7, [scratch+1088]               saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x6b0, 16);
+    AMX(8, x12); //  1415 extrh y[448] = z[43]                 saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x6196, 0);
+    MOVK(x13, 0x10, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //  1432 vecint z[1] += x[24] + y[406]        saber.py:29 > scanning.py:26
+    MOVZ(x15, 0x1580, 0);
+    MOVK(x15, 0x6e0, 16);
+    AMX(8, x15); //  1416 extrh y[384] = z[46]                 saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1000, 0);
+    MOVK(x14, 0x6c0, 16);
+    AMX(8, x14); //  1417 extrh x[0] = z[44]                   saber.py:29 > scanning.py:42
+    ADD(x16, x13, -68);
+    ADD(x16, x16, -593920);
+    AMX(18, x16); //  1434 vecint z[0] += x[468] + y[338]       saber.py:29 > scanning.py:26
+    ADD(x12, x3, 704);
+    MOVK(x12, 0x500, 48);
+    AMX(1, x12); //  1413 ldy y5, [scratch+704]                saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x1040, 0);
+    MOVK(x13, 0x6d0, 16);
+    AMX(8, x13); //  1418 extrh x[64] = z[45]                  saber.py:29 > scanning.py:42
+    MOVK(x16, 0x71d6, 0);
+    MOVK(x16, 0x22, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(18, x16); //  1433 vecint z[2] -= x[156] + y[470]       saber.py:29 > scanning.py:69
+    MOVZ(x15, 0x1080, 0);
+    MOVK(x15, 0x690, 16);
+    AMX(8, x15); //  1419 extrh x[128] = z[41]                 saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x6f0, 16);
+    AMX(8, x14); //  1420 extrh y[448] = z[47]                 saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x5192, 0);
+    MOVK(x12, 0x10, 16);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  1437 vecint z[1] += x[20] + y[402]        saber.py:29 > scanning.py:26
+    MOVZ(x13, 0x1580, 0);
+    MOVK(x13, 0x720, 16);
+    AMX(8, x13); //  1421 extrh y[384] = z[50]                 saber.py:29 > scanning.py:42
+    MOVK(x16, 0x61d2, 0);
+    AMX(18, x16); //  1438 vecint z[2] -= x[152] + y[466]       saber.py:29 > scanning.py:69
+    ADD(x15, x4, 0);
+    MOVK(x15, 0x300, 48);
+    AMX(0, x15); //  1417 ldx x3, [constants]                  saber.py:29 > scanning.py:32
+    ADD(x14, x3, 832);
+    AMX(0, x14); //  1418 ldx x0, [scratch+832]                saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1040, 0);
+    MOVK(x12, 0x700, 16);
+    AMX(8, x12); //  1422 extrh x[64] = z[48]                  saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x414e, 0);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //  1439 vecint z[0] += x[16] + y[334]        saber.py:29 > scanning.py:26
+    ADD(x16, x3, 576);
+    MOVK(x16, 0x500, 48);
+    AMX(1, x16); //  1419 ldy y5, [scratch+576]                saber.py:29 > scanning.py:42
+    MOVZ(x15, 0x1080, 0);
+    MOVK(x15, 0x710, 16);
+    AMX(8, x15); //  1423 extrh x[128] = z[49]                 saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1140, 0);
+    MOVK(x14, 0x6d0, 16);
+    AMX(8, x14); //  1424 extrh x[320] = z[45]                 saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x730, 16);
+    AMX(8, x12); //  1425 extrh y[448] = z[51]                 saber.py:29 > scanning.py:42
+    MOVK(x13, 0x51ce, 0);
+    MOVK(x13, 0x25, 16);
+    MOVK(x13, 0x8000, 32);
+    AMX(18, x13); //  1442 vecint z[2] -= x[340] + y[462]       saber.py:29 > scanning.py:69
+    MOVZ(x16, 0x418e, 0);
+    MOVK(x16, 0x11, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1443 vecint z[1] += x[80] + y[398]        saber.py:29 > scanning.py:26
+    MOVZ(x15, 0x1580, 0);
+    MOVK(x15, 0x760, 16);
+    AMX(8, x15); //  1426 extrh y[384] = z[54]                 saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x1180, 0);
+    MOVK(x14, 0x750, 16);
+    AMX(8, x14); //  1427 extrh x[384] = z[53]                 saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1140, 0);
+    MOVK(x12, 0x740, 16);
+    AMX(8, x12); //  1428 extrh x[320] = z[52]                 saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x770, 16);
+    AMX(8, x13); //  1429 extrh y[448] = z[55]                 saber.py:29 > scanning.py:42
+    ADD(x16, x16, -68);
+    ADD(x16, x16, -856064);
+    AMX(18, x16); //  1445 vecint z[0] += x[268] + y[330]       saber.py:29 > scanning.py:26
+    ADD(x15, x16, 64);
+    ADD(x15, x15, 1114112);
+    AMX(18, x15); //  1447 vecint z[1] += x[332] + y[394]       saber.py:29 > scanning.py:26
+    MOVZ(x14, 0x1580, 0);
+    MOVK(x14, 0x7a0, 16);
+    AMX(8, x14); //  1430 extrh y[384] = z[58]                 saber.py:29 > scanning.py:42
+    MOVK(x16, 0x41ca, 0);
+    MOVK(x16, 0x22, 16);
+    MOVK(x16, 0x8000, 32);
+    AMX(18, x16); //  1446 vecint z[2] -= x[144] + y[458]       saber.py:29 > scanning.py:69
+    ADD(x12, x4, 0);
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //  1427 ldx x7, [constants]                  saber.py:29 > scanning.py:32
+    ADD(x13, x13, 4194304);
+    AMX(8, x13); //  1431 extrh y[448] = z[59]                 saber.py:29 > scanning.py:42
+    ADD(x15, x3, 448);
+    MOVK(x15, 0x500, 48);
+    AMX(1, x15); //  1428 ldy y5, [scratch+448]                saber.py:29 > scanning.py:42
+    ADD(x14, x3, 192);
+    AMX(0, x14); //  1429 ldx x0, [scratch+192]                saber.py:29 > scanning.py:42
+    MOVZ(x16, 0x1040, 0);
+    MOVK(x16, 0x780, 16);
+    AMX(8, x16); //  1432 extrh x[64] = z[56]                  saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1080, 0);
+    MOVK(x12, 0x790, 16);
+    AMX(8, x12); //  1433 extrh x[128] = z[57]                 saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x2186, 0);
+    MOVK(x13, 0x11, 16);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //  1451 vecint z[1] += x[72] + y[390]        saber.py:29 > scanning.py:26
+    MOVZ(x15, 0x14c0, 0);
+    MOVK(x15, 0x7e0, 16);
+    AMX(8, x15); //  1434 extrh y[192] = z[62]                 saber.py:29 > scanning.py:42
+    MOVZ(x14, 0x2146, 0);
+    MOVK(x14, 0x1, 48);
+    AMX(18, x14); //  1449 vecint z[0] += x[8] + y[326]         saber.py:29 > scanning.py:26
+    ADD(x16, x3, 320);
+    AMX(0, x16); //  1430 ldx x0, [scratch+320]                saber.py:29 > scanning.py:42
+    MOVZ(x12, 0x1040, 0);
+    MOVK(x12, 0x7c0, 16);
+    AMX(8, x12); //  1435 extrh x[64] = z[60]                  saber.py:29 > scanning.py:42
+    MOVZ(x13, 0x1500, 0);
+    MOVK(x13, 0x7f0, 16);
+    AMX(8, x13); //  1436 extrh y[256] = z[63]                 saber.py:29 > scanning.py:42
+    ADD(x15, x12, 256);
+    AMX(8, x15); //  1437 extrh x[320] = z[60]                 saber.py:29 > scanning.py:42
+    MOVK(x14, 0x31c6, 0);
+    MOVK(x14, 0x26, 16);
+    MOVK(x14, 0x8000, 32);
+    AMX(18, x14); //  1450 vecint z[2] -= x[396] + y[454]       saber.py:29 > scanning.py:69
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x7d0, 16);
+    AMX(8, x16); //  1438 extrh x[384] = z[61]                 saber.py:29 > scanning.py:42
+    ADD(x12, x4, 0);
+    MOVK(x12, 0x300, 48);
+    AMX(0, x12); //  1434 ldx x3, [constants]                  saber.py:29 > scanning.py:32
+    MOVK(x12, 0x500, 48);
+    AMX(1, x12); //  1441 ldy y5, [constants]                  saber.py:29 > scanning.py:32
+    MOVZ(x13, 0x1082, 0);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //  1453 vecint z[0] += x[4] + y[130]         saber.py:29 > scanning.py:26
+    ADD(x15, x14, -196);
+    ADD(x15, x15, -266240);
+    AMX(18, x15); //  1454 vecint z[2] -= x[136] + y[258]       saber.py:29 > scanning.py:69
+    MOVK(x14, 0x1000, 0);
+    MOVK(x14, 0x8005, 32);
+    AMX(18, x14); //  1458 vecint z[2] -= x[388] + 0            saber.py:29 > scanning.py:69
+    ADD(x16, x6, 0);
+    MOVK(x16, 0x200, 48);
+    AMX(5, x16); //  1464 stz z2, [out+512*i0]                 saber.py:29 > scanning.py:69
+    ADD(x12, x6, 192);
+    MOVK(x12, 0xa00, 48);
+    AMX(4, x12); //  1439 ldz z10, [out+512*i0+192]            saber.py:30
+    ADD(x13, x6, 320);
+    MOVK(x13, 0xe00, 48);
+    AMX(4, x13); //  1440 ldz z14, [out+512*i0+320]            saber.py:30
+    ADD(x15, x6, 128);
+    MOVK(x15, 0x800, 48);
+    AMX(4, x15); //  1441 ldz z8, [out+512*i0+128]             saber.py:30
+    ADD(x14, x6, 256);
+    MOVK(x14, 0xc00, 48);
+    AMX(4, x14); //  1442 ldz z12, [out+512*i0+256]            saber.py:30
+    MOVZ(x16, 0x10c2, 0);
+    MOVK(x16, 0x15, 16);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); //  1455 vecint z[1] += x[324] + y[194]       saber.py:29 > scanning.py:26
+    ADD(x16, x6, 384);
+    AMX(5, x16); //  1461 stz z0,z1, [out+512*i0+384]          saber.py:29 > scanning.py:37
+    ADD(x16, x6, 448);
+    MOVK(x16, 0x1200, 48);
+    AMX(4, x16); //  1581 ldz z18, [out+512*i0+448]            saber.py:30
+    ADD(x12, x6, 0);
+    MOVK(x12, 0x400, 48);
+    AMX(4, x12); //  1587 ldz z4, [out+512*i0]                 saber.py:30
+    MOVZ(x14, 0x2040, 16);
+    MOVK(x14, 0xc02, 48);
+    AMX(18, x14); //  1593 vecint z[4] = z.u16 >> 3 round       saber.py:30
+    AMX(5, x12); //  1600 stz z4, [out+512*i0]                 saber.py:30
+    ADD(x14, x6, 384);
+    MOVK(x14, 0x1000, 48);
+    AMX(4, x14); //  1582 ldz z16, [out+512*i0+384]            saber.py:30
+    MOVZ(x12, 0x2080, 16);
+    MOVK(x12, 0xc02, 48);
+    AMX(18, x12); //  1448 vecint z[8] = z.u16 >> 3 round       saber.py:30
+    ADD(x12, x12, 10485760);
+    AMX(18, x12); //  1587 vecint z[18] = z.u16 >> 3 round      saber.py:30
+    AMX(5, x16); //  1594 stz z18, [out+512*i0+448]            saber.py:30
+    ADD(x12, x12, -2097152);
+    AMX(18, x12); //  1588 vecint z[16] = z.u16 >> 3 round      saber.py:30
+    ADD(x16, x12, -2097152);
+    AMX(18, x16); //  1452 vecint z[14] = z.u16 >> 3 round      saber.py:30
+    ADD(x12, x6, 64);
+    MOVK(x12, 0x600, 48);
+    AMX(4, x12); //  1448 ldz z6, [out+512*i0+64]              saber.py:30
+    AMX(5, x15); //  1456 stz z8, [out+512*i0+128]             saber.py:30
+    ADD(x16, x16, -8388608);
+    AMX(18, x16); //  1457 vecint z[6] = z.u16 >> 3 round       saber.py:30
+    AMX(5, x13); //  1459 stz z14, [out+512*i0+320]            saber.py:30
+    AMX(5, x12); //  1463 stz z6, [out+512*i0+64]              saber.py:30
+    AMX(5, x14); //  1595 stz z16, [out+512*i0+384]            saber.py:30
+    ADD(x15, x16, 6291456);
+    AMX(18, x15); //  1460 vecint z[12] = z.u16 >> 3 round      saber.py:30
+    ADD(x16, x6, 256);
+    MOVK(x16, 0xc00, 48);
+    AMX(5, x16); //  1466 stz z12, [out+512*i0+256]            saber.py:30
+    ADD(x13, x15, -2097152);
+    AMX(18, x13); //  1465 vecint z[10] = z.u16 >> 3 round      saber.py:30
+    ADD(x12, x6, 192);
+    MOVK(x12, 0xa00, 48);
+    AMX(5, x12); //  1471 stz z10, [out+512*i0+192]            saber.py:30
     ADD(x5, x5, 2048);
     ADD(x6, x6, 512);
   } while (AGAIN(x11));

@@ -67,1404 +67,1404 @@ RAW_ENTRY:
   add x4, x4, PAGE_OFFSET(CONSTANTS)
   add x5, x1, #0
   movk x5, #0x3800, lsl #48
-  .inst 0x00201085 //     9 ldz z56, [a]                                 saber.py:63
+  .inst 0x00201085 //     9 ldz z56, [a]                         saber.py:63
   add x6, x1, #2048
   movk x6, #0x3a00, lsl #48
-  .inst 0x00201086 //    10 ldz z58, [a+2048]                            saber.py:63
+  .inst 0x00201086 //    10 ldz z58, [a+2048]                    saber.py:63
   add x7, x1, #1, lsl #12
   movk x7, #0x3c00, lsl #48
-  .inst 0x00201087 //    17 ldz z60, [a+4096]                            saber.py:63
+  .inst 0x00201087 //    17 ldz z60, [a+4096]                    saber.py:63
   add x8, x6, #1, lsl #12
   movk x8, #0x3e00, lsl #48
-  .inst 0x00201088 //    18 ldz z62, [a+6144]                            saber.py:63
+  .inst 0x00201088 //    18 ldz z62, [a+6144]                    saber.py:63
   add x9, x1, #64
   movk x9, #0x100, lsl #48
-  .inst 0x00201089 //     0 ldz z1, [a+64]                               saber.py:63
+  .inst 0x00201089 //     0 ldz z1, [a+64]                       saber.py:63
   add x10, x1, #2112
   movk x10, #0x300, lsl #48
-  .inst 0x0020108a //     1 ldz z3, [a+2112]                             saber.py:63
+  .inst 0x0020108a //     1 ldz z3, [a+2112]                     saber.py:63
   add x11, x6, #2112
   movk x11, #0x500, lsl #48
-  .inst 0x0020108b //     2 ldz z5, [a+4160]                             saber.py:63
+  .inst 0x0020108b //     2 ldz z5, [a+4160]                     saber.py:63
   add x12, x7, #2112
   movk x12, #0x700, lsl #48
-  .inst 0x0020108c //     3 ldz z7, [a+6208]                             saber.py:63
+  .inst 0x0020108c //     3 ldz z7, [a+6208]                     saber.py:63
   add x13, x1, #128
   movk x13, #0x900, lsl #48
-  .inst 0x0020108d //     4 ldz z9, [a+128]                              saber.py:63
+  .inst 0x0020108d //     4 ldz z9, [a+128]                      saber.py:63
   add x14, x1, #2176
   movk x14, #0xb00, lsl #48
-  .inst 0x0020108e //     5 ldz z11, [a+2176]                            saber.py:63
+  .inst 0x0020108e //     5 ldz z11, [a+2176]                    saber.py:63
   add x15, x6, #2176
   movk x15, #0xd00, lsl #48
-  .inst 0x0020108f //     6 ldz z13, [a+4224]                            saber.py:63
+  .inst 0x0020108f //     6 ldz z13, [a+4224]                    saber.py:63
   add x16, x7, #2176
   movk x16, #0xf00, lsl #48
-  .inst 0x00201090 //     7 ldz z15, [a+6272]                            saber.py:63
+  .inst 0x00201090 //     7 ldz z15, [a+6272]                    saber.py:63
   add x5, x1, #192
   movk x5, #0x1100, lsl #48
-  .inst 0x00201085 //     8 ldz z17, [a+192]                             saber.py:63
+  .inst 0x00201085 //     8 ldz z17, [a+192]                     saber.py:63
   add x6, x1, #2240
   movk x6, #0x1300, lsl #48
-  .inst 0x00201086 //    11 ldz z19, [a+2240]                            saber.py:63
+  .inst 0x00201086 //    11 ldz z19, [a+2240]                    saber.py:63
   add x7, x5, #1, lsl #12
   movk x7, #0x1500, lsl #48
-  .inst 0x00201087 //    12 ldz z21, [a+4288]                            saber.py:63
+  .inst 0x00201087 //    12 ldz z21, [a+4288]                    saber.py:63
   add x8, x6, #1, lsl #12
   movk x8, #0x1700, lsl #48
-  .inst 0x00201088 //    13 ldz z23, [a+6336]                            saber.py:63
+  .inst 0x00201088 //    13 ldz z23, [a+6336]                    saber.py:63
   add x10, x1, #256
   movk x10, #0x1900, lsl #48
-  .inst 0x0020108a //    14 ldz z25, [a+256]                             saber.py:63
+  .inst 0x0020108a //    14 ldz z25, [a+256]                     saber.py:63
   add x11, x1, #2304
   movk x11, #0x1b00, lsl #48
-  .inst 0x0020108b //    15 ldz z27, [a+2304]                            saber.py:63
+  .inst 0x0020108b //    15 ldz z27, [a+2304]                    saber.py:63
   add x12, x6, #2112
   movk x12, #0x1d00, lsl #48
-  .inst 0x0020108c //    16 ldz z29, [a+4352]                            saber.py:63
+  .inst 0x0020108c //    16 ldz z29, [a+4352]                    saber.py:63
   add x13, x11, #1, lsl #12
   movk x13, #0x1f00, lsl #48
-  .inst 0x0020108d //    19 ldz z31, [a+6400]                            saber.py:63
+  .inst 0x0020108d //    19 ldz z31, [a+6400]                    saber.py:63
   add x14, x1, #320
   movk x14, #0x2100, lsl #48
-  .inst 0x0020108e //    20 ldz z33, [a+320]                             saber.py:63
+  .inst 0x0020108e //    20 ldz z33, [a+320]                     saber.py:63
   add x15, x1, #2368
   movk x15, #0x2300, lsl #48
-  .inst 0x0020108f //    21 ldz z35, [a+2368]                            saber.py:63
+  .inst 0x0020108f //    21 ldz z35, [a+2368]                    saber.py:63
   add x16, x6, #2176
   movk x16, #0x2500, lsl #48
-  .inst 0x00201090 //    22 ldz z37, [a+4416]                            saber.py:63
+  .inst 0x00201090 //    22 ldz z37, [a+4416]                    saber.py:63
   add x5, x2, #448
-  .inst 0x00201005 //    10 ldx x0, [s+448]                              saber.py:50
+  .inst 0x00201005 //    10 ldx x0, [s+448]                      saber.py:50
   add x6, x15, #1, lsl #12
   movk x6, #0x2700, lsl #48
-  .inst 0x00201086 //    23 ldz z39, [a+6464]                            saber.py:63
-  .inst 0x00201024 //    11 ldy y0, [constants]                          saber.py:50
+  .inst 0x00201086 //    23 ldz z39, [a+6464]                    saber.py:63
+  .inst 0x00201024 //    11 ldy y0, [constants]                  saber.py:50
   add x7, x1, #384
   movk x7, #0x2900, lsl #48
-  .inst 0x00201087 //    24 ldz z41, [a+384]                             saber.py:63
+  .inst 0x00201087 //    24 ldz z41, [a+384]                     saber.py:63
   movz x8, #0xb90, lsl #16
   movk x8, #0x8000, lsl #48
-  .inst 0x002011c8 //    13 mac16 z[57] = x[0] * y[0]                    saber.py:50
-  .inst 0x00201009 //    12 ldx x1, [a+64]                               saber.py:63
+  .inst 0x002011c8 //    13 mac16 z[57] = x[0] * y[0]            saber.py:50
+  .inst 0x00201009 //    12 ldx x1, [a+64]                       saber.py:63
   add x10, x1, #2432
   movk x10, #0x2b00, lsl #48
-  .inst 0x0020108a //    25 ldz z43, [a+2432]                            saber.py:63
+  .inst 0x0020108a //    25 ldz z43, [a+2432]                    saber.py:63
   movk x8, #0x801, lsl #16
-  .inst 0x002011c8 //    14 mac16 z[0] = x[64] * y[0]                    saber.py:63
+  .inst 0x002011c8 //    14 mac16 z[0] = x[64] * y[0]            saber.py:63
   add x11, x1, #2112
   movk x11, #0x200, lsl #48
-  .inst 0x0020100b //    13 ldx x2, [a+2112]                             saber.py:63
+  .inst 0x0020100b //    13 ldx x2, [a+2112]                     saber.py:63
   add x12, x7, #1, lsl #12
   movk x12, #0x2d00, lsl #48
-  .inst 0x0020108c //    26 ldz z45, [a+4480]                            saber.py:63
+  .inst 0x0020108c //    26 ldz z45, [a+4480]                    saber.py:63
   add x13, x8, #528, lsl #12
-  .inst 0x002011cd //    15 mac16 z[2] = x[128] * y[0]                   saber.py:63
+  .inst 0x002011cd //    15 mac16 z[2] = x[128] * y[0]           saber.py:63
   add x14, x7, #3776
   movk x14, #0x300, lsl #48
-  .inst 0x0020100e //    14 ldx x3, [a+4160]                             saber.py:63
+  .inst 0x0020100e //    14 ldx x3, [a+4160]                     saber.py:63
   add x15, x10, #1, lsl #12
   movk x15, #0x2f00, lsl #48
-  .inst 0x0020108f //    27 ldz z47, [a+6528]                            saber.py:63
+  .inst 0x0020108f //    27 ldz z47, [a+6528]                    saber.py:63
   add x16, x8, #1056, lsl #12
-  .inst 0x002011d0 //    16 mac16 z[4] = x[192] * y[0]                   saber.py:63
+  .inst 0x002011d0 //    16 mac16 z[4] = x[192] * y[0]           saber.py:63
   add x5, x10, #3776
   movk x5, #0x400, lsl #48
-  .inst 0x00201005 //    15 ldx x4, [a+6208]                             saber.py:63
+  .inst 0x00201005 //    15 ldx x4, [a+6208]                     saber.py:63
   add x6, x1, #448
   movk x6, #0x3100, lsl #48
-  .inst 0x00201086 //    28 ldz z49, [a+448]                             saber.py:63
+  .inst 0x00201086 //    28 ldz z49, [a+448]                     saber.py:63
   add x7, x8, #1584, lsl #12
-  .inst 0x002011c7 //    19 mac16 z[6] = x[256] * y[0]                   saber.py:63
+  .inst 0x002011c7 //    19 mac16 z[6] = x[256] * y[0]           saber.py:63
   add x9, x1, #128
   movk x9, #0x500, lsl #48
-  .inst 0x00201009 //    16 ldx x5, [a+128]                              saber.py:63
+  .inst 0x00201009 //    16 ldx x5, [a+128]                      saber.py:63
   add x10, x1, #2496
   movk x10, #0x3300, lsl #48
-  .inst 0x0020108a //    29 ldz z51, [a+2496]                            saber.py:63
+  .inst 0x0020108a //    29 ldz z51, [a+2496]                    saber.py:63
   add x8, x8, #2112, lsl #12
-  .inst 0x002011c8 //    20 mac16 z[8] = x[320] * y[0]                   saber.py:63
+  .inst 0x002011c8 //    20 mac16 z[8] = x[320] * y[0]           saber.py:63
   add x11, x1, #2176
   movk x11, #0x600, lsl #48
-  .inst 0x0020100b //    17 ldx x6, [a+2176]                             saber.py:63
+  .inst 0x0020100b //    17 ldx x6, [a+2176]                     saber.py:63
   add x12, x6, #1, lsl #12
   movk x12, #0x3500, lsl #48
-  .inst 0x0020108c //    30 ldz z53, [a+4544]                            saber.py:63
+  .inst 0x0020108c //    30 ldz z53, [a+4544]                    saber.py:63
   add x13, x3, #0
   movk x13, #0x3900, lsl #48
-  .inst 0x002010ad //    21 stz z57, [scratch]                           saber.py:50
+  .inst 0x002010ad //    21 stz z57, [scratch]                   saber.py:50
   add x14, x6, #3776
   movk x14, #0x700, lsl #48
-  .inst 0x0020100e //    18 ldx x7, [a+4224]                             saber.py:63
+  .inst 0x0020100e //    18 ldx x7, [a+4224]                     saber.py:63
   add x15, x10, #1, lsl #12
   movk x15, #0x3700, lsl #48
-  .inst 0x0020108f //    31 ldz z55, [a+6592]                            saber.py:63
+  .inst 0x0020108f //    31 ldz z55, [a+6592]                    saber.py:63
   add x16, x7, #1056, lsl #12
-  .inst 0x002011d0 //    22 mac16 z[10] = x[384] * y[0]                  saber.py:63
+  .inst 0x002011d0 //    22 mac16 z[10] = x[384] * y[0]          saber.py:63
   add x5, x10, #3776
   movk x5, #0x100, lsl #48
-  .inst 0x00201005 //    19 ldx x1, [a+6272]                             saber.py:63
+  .inst 0x00201005 //    19 ldx x1, [a+6272]                     saber.py:63
   add x6, x7, #1584, lsl #12
-  .inst 0x002011c6 //    23 mac16 z[12] = x[448] * y[0]                  saber.py:63
+  .inst 0x002011c6 //    23 mac16 z[12] = x[448] * y[0]          saber.py:63
   add x7, x1, #192
   movk x7, #0x200, lsl #48
-  .inst 0x00201007 //    20 ldx x2, [a+192]                              saber.py:63
+  .inst 0x00201007 //    20 ldx x2, [a+192]                      saber.py:63
   add x9, x8, #1472, lsl #12
-  .inst 0x002011c9 //    24 mac16 z[14] = x[64] * y[0]                   saber.py:63
+  .inst 0x002011c9 //    24 mac16 z[14] = x[64] * y[0]           saber.py:63
   add x10, x1, #2240
   movk x10, #0x300, lsl #48
-  .inst 0x0020100a //    21 ldx x3, [a+2240]                             saber.py:63
+  .inst 0x0020100a //    21 ldx x3, [a+2240]                     saber.py:63
   add x8, x8, #2000, lsl #12
-  .inst 0x002011c8 //    25 mac16 z[16] = x[128] * y[0]                  saber.py:63
+  .inst 0x002011c8 //    25 mac16 z[16] = x[128] * y[0]          saber.py:63
   add x11, x7, #1, lsl #12
   movk x11, #0x400, lsl #48
-  .inst 0x0020100b //    22 ldx x4, [a+4288]                             saber.py:63
+  .inst 0x0020100b //    22 ldx x4, [a+4288]                     saber.py:63
   add x12, x6, #1472, lsl #12
-  .inst 0x002011cc //    26 mac16 z[18] = x[192] * y[0]                  saber.py:63
+  .inst 0x002011cc //    26 mac16 z[18] = x[192] * y[0]          saber.py:63
   add x13, x10, #1, lsl #12
   movk x13, #0x500, lsl #48
-  .inst 0x0020100d //    23 ldx x5, [a+6336]                             saber.py:63
+  .inst 0x0020100d //    23 ldx x5, [a+6336]                     saber.py:63
   add x14, x6, #2000, lsl #12
-  .inst 0x002011ce //    27 mac16 z[20] = x[256] * y[0]                  saber.py:63
+  .inst 0x002011ce //    27 mac16 z[20] = x[256] * y[0]          saber.py:63
   add x15, x1, #256
   movk x15, #0x600, lsl #48
-  .inst 0x0020100f //    24 ldx x6, [a+256]                              saber.py:63
+  .inst 0x0020100f //    24 ldx x6, [a+256]                      saber.py:63
   add x16, x6, #2528, lsl #12
-  .inst 0x002011d0 //    28 mac16 z[22] = x[320] * y[0]                  saber.py:63
+  .inst 0x002011d0 //    28 mac16 z[22] = x[320] * y[0]          saber.py:63
   add x5, x1, #2304
   movk x5, #0x700, lsl #48
-  .inst 0x00201005 //    25 ldx x7, [a+2304]                             saber.py:63
+  .inst 0x00201005 //    25 ldx x7, [a+2304]                     saber.py:63
   add x6, x6, #3056, lsl #12
-  .inst 0x002011c6 //    29 mac16 z[24] = x[384] * y[0]                  saber.py:63
+  .inst 0x002011c6 //    29 mac16 z[24] = x[384] * y[0]          saber.py:63
   add x7, x5, #2048
   movk x7, #0x100, lsl #48
-  .inst 0x00201007 //    26 ldx x1, [a+4352]                             saber.py:63
+  .inst 0x00201007 //    26 ldx x1, [a+4352]                     saber.py:63
   add x9, x8, #2640, lsl #12
-  .inst 0x002011c9 //    30 mac16 z[26] = x[448] * y[0]                  saber.py:63
+  .inst 0x002011c9 //    30 mac16 z[26] = x[448] * y[0]          saber.py:63
   add x10, x5, #1, lsl #12
   movk x10, #0x200, lsl #48
-  .inst 0x0020100a //    27 ldx x2, [a+6400]                             saber.py:63
+  .inst 0x0020100a //    27 ldx x2, [a+6400]                     saber.py:63
   add x8, x8, #3056, lsl #12
-  .inst 0x002011c8 //    31 mac16 z[28] = x[64] * y[0]                   saber.py:63
+  .inst 0x002011c8 //    31 mac16 z[28] = x[64] * y[0]           saber.py:63
   add x11, x1, #320
   movk x11, #0x300, lsl #48
-  .inst 0x0020100b //    28 ldx x3, [a+320]                              saber.py:63
+  .inst 0x0020100b //    28 ldx x3, [a+320]                      saber.py:63
   add x12, x6, #1472, lsl #12
-  .inst 0x002011cc //    32 mac16 z[30] = x[128] * y[0]                  saber.py:63
+  .inst 0x002011cc //    32 mac16 z[30] = x[128] * y[0]          saber.py:63
   add x13, x1, #2368
   movk x13, #0x400, lsl #48
-  .inst 0x0020100d //    29 ldx x4, [a+2368]                             saber.py:63
+  .inst 0x0020100d //    29 ldx x4, [a+2368]                     saber.py:63
   add x14, x6, #2000, lsl #12
-  .inst 0x002011ce //    33 mac16 z[32] = x[192] * y[0]                  saber.py:63
+  .inst 0x002011ce //    33 mac16 z[32] = x[192] * y[0]          saber.py:63
   add x15, x5, #2112
   movk x15, #0x500, lsl #48
-  .inst 0x0020100f //    30 ldx x5, [a+4416]                             saber.py:63
+  .inst 0x0020100f //    30 ldx x5, [a+4416]                     saber.py:63
   add x16, x6, #2528, lsl #12
-  .inst 0x002011d0 //    34 mac16 z[34] = x[256] * y[0]                  saber.py:63
+  .inst 0x002011d0 //    34 mac16 z[34] = x[256] * y[0]          saber.py:63
   add x5, x13, #1, lsl #12
   movk x5, #0x600, lsl #48
-  .inst 0x00201005 //    31 ldx x6, [a+6464]                             saber.py:63
+  .inst 0x00201005 //    31 ldx x6, [a+6464]                     saber.py:63
   add x6, x6, #3056, lsl #12
-  .inst 0x002011c6 //    35 mac16 z[36] = x[320] * y[0]                  saber.py:63
+  .inst 0x002011c6 //    35 mac16 z[36] = x[320] * y[0]          saber.py:63
   add x7, x1, #384
   movk x7, #0x700, lsl #48
-  .inst 0x00201007 //    32 ldx x7, [a+384]                              saber.py:63
+  .inst 0x00201007 //    32 ldx x7, [a+384]                      saber.py:63
   add x9, x8, #2640, lsl #12
-  .inst 0x002011c9 //    36 mac16 z[38] = x[384] * y[0]                  saber.py:63
+  .inst 0x002011c9 //    36 mac16 z[38] = x[384] * y[0]          saber.py:63
   add x10, x1, #2432
   movk x10, #0x100, lsl #48
-  .inst 0x0020100a //    33 ldx x1, [a+2432]                             saber.py:63
+  .inst 0x0020100a //    33 ldx x1, [a+2432]                     saber.py:63
   add x8, x8, #3168, lsl #12
-  .inst 0x002011c8 //    37 mac16 z[40] = x[448] * y[0]                  saber.py:63
+  .inst 0x002011c8 //    37 mac16 z[40] = x[448] * y[0]          saber.py:63
   add x11, x7, #1, lsl #12
   movk x11, #0x200, lsl #48
-  .inst 0x0020100b //    34 ldx x2, [a+4480]                             saber.py:63
+  .inst 0x0020100b //    34 ldx x2, [a+4480]                     saber.py:63
   add x12, x6, #1472, lsl #12
-  .inst 0x002011cc //    38 mac16 z[42] = x[64] * y[0]                   saber.py:63
+  .inst 0x002011cc //    38 mac16 z[42] = x[64] * y[0]           saber.py:63
   add x13, x10, #1, lsl #12
   movk x13, #0x300, lsl #48
-  .inst 0x0020100d //    35 ldx x3, [a+6528]                             saber.py:63
+  .inst 0x0020100d //    35 ldx x3, [a+6528]                     saber.py:63
   add x14, x6, #2000, lsl #12
-  .inst 0x002011ce //    39 mac16 z[44] = x[128] * y[0]                  saber.py:63
+  .inst 0x002011ce //    39 mac16 z[44] = x[128] * y[0]          saber.py:63
   add x15, x1, #448
   movk x15, #0x400, lsl #48
-  .inst 0x0020100f //    36 ldx x4, [a+448]                              saber.py:63
+  .inst 0x0020100f //    36 ldx x4, [a+448]                      saber.py:63
   add x16, x6, #2528, lsl #12
-  .inst 0x002011d0 //    40 mac16 z[46] = x[192] * y[0]                  saber.py:63
+  .inst 0x002011d0 //    40 mac16 z[46] = x[192] * y[0]          saber.py:63
   add x5, x1, #2496
   movk x5, #0x500, lsl #48
-  .inst 0x00201005 //    37 ldx x5, [a+2496]                             saber.py:63
+  .inst 0x00201005 //    37 ldx x5, [a+2496]                     saber.py:63
   add x6, x6, #3056, lsl #12
-  .inst 0x002011c6 //    41 mac16 z[48] = x[256] * y[0]                  saber.py:63
+  .inst 0x002011c6 //    41 mac16 z[48] = x[256] * y[0]          saber.py:63
   add x7, x5, #2048
   movk x7, #0x600, lsl #48
-  .inst 0x00201007 //    38 ldx x6, [a+4544]                             saber.py:63
+  .inst 0x00201007 //    38 ldx x6, [a+4544]                     saber.py:63
   add x9, x8, #2528, lsl #12
-  .inst 0x002011c9 //    42 mac16 z[50] = x[320] * y[0]                  saber.py:63
+  .inst 0x002011c9 //    42 mac16 z[50] = x[320] * y[0]          saber.py:63
   add x10, x5, #1, lsl #12
   movk x10, #0x700, lsl #48
-  .inst 0x0020100a //    39 ldx x7, [a+6592]                             saber.py:63
+  .inst 0x0020100a //    39 ldx x7, [a+6592]                     saber.py:63
   add x8, x8, #3056, lsl #12
-  .inst 0x002011c8 //    43 mac16 z[52] = x[384] * y[0]                  saber.py:63
+  .inst 0x002011c8 //    43 mac16 z[52] = x[384] * y[0]          saber.py:63
   add x11, x6, #1584, lsl #12
-  .inst 0x002011cb //    44 mac16 z[54] = x[448] * y[0]                  saber.py:63
+  .inst 0x002011cb //    44 mac16 z[54] = x[448] * y[0]          saber.py:63
   movz x12, #0x1440
   movk x12, #0x410, lsl #16
-  .inst 0x0020112c //    45 extrv y[64] = z[1::2, 0]                     saber.py:71
+  .inst 0x0020112c //    45 extrv y[64] = z[1::2, 0]             saber.py:71
   movz x13, #0x1480
   movk x13, #0x430, lsl #16
-  .inst 0x0020112d //    46 extrv y[128] = z[1::2, 1]                    saber.py:71
+  .inst 0x0020112d //    46 extrv y[128] = z[1::2, 1]            saber.py:71
   movz x14, #0x1040
   movk x14, #0x450, lsl #16
-  .inst 0x0020112e //    47 extrv x[64] = z[1::2, 2]                     saber.py:71
+  .inst 0x0020112e //    47 extrv x[64] = z[1::2, 2]             saber.py:71
   movz x15, #0x1080
   movk x15, #0x470, lsl #16
-  .inst 0x0020112f //    48 extrv x[128] = z[1::2, 3]                    saber.py:71
+  .inst 0x0020112f //    48 extrv x[128] = z[1::2, 3]            saber.py:71
   movz x16, #0x10c0
   movk x16, #0x490, lsl #16
-  .inst 0x00201130 //    49 extrv x[192] = z[1::2, 4]                    saber.py:71
+  .inst 0x00201130 //    49 extrv x[192] = z[1::2, 4]            saber.py:71
   movz x5, #0x14c0
   movk x5, #0x400, lsl #16
-  .inst 0x00201125 //    50 extrv y[192] = z[0::2, 0]                    saber.py:71
+  .inst 0x00201125 //    50 extrv y[192] = z[0::2, 0]            saber.py:71
   movz x6, #0x1500
   movk x6, #0x420, lsl #16
-  .inst 0x00201126 //    51 extrv y[256] = z[0::2, 1]                    saber.py:71
+  .inst 0x00201126 //    51 extrv y[256] = z[0::2, 1]            saber.py:71
   movz x7, #0x1540
   movk x7, #0x440, lsl #16
-  .inst 0x00201127 //    52 extrv y[320] = z[0::2, 2]                    saber.py:71
+  .inst 0x00201127 //    52 extrv y[320] = z[0::2, 2]            saber.py:71
   movz x9, #0x1580
   movk x9, #0x460, lsl #16
-  .inst 0x00201129 //    53 extrv y[384] = z[0::2, 3]                    saber.py:71
+  .inst 0x00201129 //    53 extrv y[384] = z[0::2, 3]            saber.py:71
   movz x10, #0x15c0
   movk x10, #0x480, lsl #16
-  .inst 0x0020112a //    54 extrv y[448] = z[0::2, 4]                    saber.py:71
+  .inst 0x0020112a //    54 extrv y[448] = z[0::2, 4]            saber.py:71
   add x8, x3, #192
   movk x8, #0x100, lsl #48
-  .inst 0x00201068 //    62 sty y1, [scratch+192]                        saber.py:71
+  .inst 0x00201068 //    62 sty y1, [scratch+192]                saber.py:71
   movz x11, #0x1400
   movk x11, #0x4a0, lsl #16
-  .inst 0x0020112b //    55 extrv y[0] = z[0::2, 5]                      saber.py:71
+  .inst 0x0020112b //    55 extrv y[0] = z[0::2, 5]              saber.py:71
   add x12, x3, #320
   movk x12, #0x200, lsl #48
-  .inst 0x0020106c //    63 sty y2, [scratch+320]                        saber.py:71
+  .inst 0x0020106c //    63 sty y2, [scratch+320]                saber.py:71
   movz x13, #0x1440
   movk x13, #0x4c0, lsl #16
-  .inst 0x0020112d //    56 extrv y[64] = z[0::2, 6]                     saber.py:71
+  .inst 0x0020112d //    56 extrv y[64] = z[0::2, 6]             saber.py:71
   add x14, x8, #256
-  .inst 0x0020104e //    64 stx x1, [scratch+448]                        saber.py:71
+  .inst 0x0020104e //    64 stx x1, [scratch+448]                saber.py:71
   movz x15, #0x1480
   movk x15, #0x4e0, lsl #16
-  .inst 0x0020112f //    57 extrv y[128] = z[0::2, 7]                    saber.py:71
+  .inst 0x0020112f //    57 extrv y[128] = z[0::2, 7]            saber.py:71
   add x16, x12, #256
-  .inst 0x00201050 //    65 stx x2, [scratch+576]                        saber.py:71
+  .inst 0x00201050 //    65 stx x2, [scratch+576]                saber.py:71
   movz x5, #0x1100
   movk x5, #0x760, lsl #16
-  .inst 0x00201125 //    58 extrv x[256] = z[0::2, 27]                   saber.py:71
+  .inst 0x00201125 //    58 extrv x[256] = z[0::2, 27]           saber.py:71
   add x6, x3, #704
   movk x6, #0x300, lsl #48
-  .inst 0x00201046 //    66 stx x3, [scratch+704]                        saber.py:71
+  .inst 0x00201046 //    66 stx x3, [scratch+704]                saber.py:71
   movz x7, #0x1140
   movk x7, #0x780, lsl #16
-  .inst 0x00201127 //    59 extrv x[320] = z[0::2, 28]                   saber.py:71
+  .inst 0x00201127 //    59 extrv x[320] = z[0::2, 28]           saber.py:71
   sub x9, x6, #576
-  .inst 0x00201069 //    67 sty y3, [scratch+128]                        saber.py:71
+  .inst 0x00201069 //    67 sty y3, [scratch+128]                saber.py:71
   movz x10, #0x14c0
   movk x10, #0x500, lsl #16
-  .inst 0x0020112a //    60 extrv y[192] = z[0::2, 8]                    saber.py:71
+  .inst 0x0020112a //    60 extrv y[192] = z[0::2, 8]            saber.py:71
   add x8, x3, #256
   movk x8, #0x400, lsl #48
-  .inst 0x00201068 //    68 sty y4, [scratch+256]                        saber.py:71
+  .inst 0x00201068 //    68 sty y4, [scratch+256]                saber.py:71
   movz x11, #0x1500
   movk x11, #0x520, lsl #16
-  .inst 0x0020112b //    61 extrv y[256] = z[0::2, 9]                    saber.py:71
+  .inst 0x0020112b //    61 extrv y[256] = z[0::2, 9]            saber.py:71
   add x12, x3, #384
   movk x12, #0x500, lsl #48
-  .inst 0x0020106c //    69 sty y5, [scratch+384]                        saber.py:71
+  .inst 0x0020106c //    69 sty y5, [scratch+384]                saber.py:71
   movz x13, #0x1540
   movk x13, #0x540, lsl #16
-  .inst 0x0020112d //    62 extrv y[320] = z[0::2, 10]                   saber.py:71
+  .inst 0x0020112d //    62 extrv y[320] = z[0::2, 10]           saber.py:71
   add x14, x3, #512
   movk x14, #0x600, lsl #48
-  .inst 0x0020106e //    70 sty y6, [scratch+512]                        saber.py:71
+  .inst 0x0020106e //    70 sty y6, [scratch+512]                saber.py:71
   movz x15, #0x1580
   movk x15, #0x560, lsl #16
-  .inst 0x0020112f //    63 extrv y[384] = z[0::2, 11]                   saber.py:71
+  .inst 0x0020112f //    63 extrv y[384] = z[0::2, 11]           saber.py:71
   add x16, x3, #640
   movk x16, #0x700, lsl #48
-  .inst 0x00201070 //    71 sty y7, [scratch+640]                        saber.py:71
+  .inst 0x00201070 //    71 sty y7, [scratch+640]                saber.py:71
   movz x5, #0x15c0
   movk x5, #0x580, lsl #16
-  .inst 0x00201125 //    64 extrv y[448] = z[0::2, 12]                   saber.py:71
+  .inst 0x00201125 //    64 extrv y[448] = z[0::2, 12]           saber.py:71
   add x6, x3, #768
-  .inst 0x00201066 //    72 sty y0, [scratch+768]                        saber.py:71
+  .inst 0x00201066 //    72 sty y0, [scratch+768]                saber.py:71
   movz x7, #0x1400
   movk x7, #0x5a0, lsl #16
-  .inst 0x00201127 //    65 extrv y[0] = z[0::2, 13]                     saber.py:71
+  .inst 0x00201127 //    65 extrv y[0] = z[0::2, 13]             saber.py:71
   add x9, x3, #896
   movk x9, #0x100, lsl #48
-  .inst 0x00201069 //    73 sty y1, [scratch+896]                        saber.py:71
+  .inst 0x00201069 //    73 sty y1, [scratch+896]                saber.py:71
   movz x10, #0x1440
   movk x10, #0x5c0, lsl #16
-  .inst 0x0020112a //    66 extrv y[64] = z[0::2, 14]                    saber.py:71
+  .inst 0x0020112a //    66 extrv y[64] = z[0::2, 14]            saber.py:71
   add x8, x3, #1024
   movk x8, #0x200, lsl #48
-  .inst 0x00201068 //    74 sty y2, [scratch+1024]                       saber.py:71
+  .inst 0x00201068 //    74 sty y2, [scratch+1024]               saber.py:71
   movz x11, #0x1480
   movk x11, #0x5e0, lsl #16
-  .inst 0x0020112b //    67 extrv y[128] = z[0::2, 15]                   saber.py:71
+  .inst 0x0020112b //    67 extrv y[128] = z[0::2, 15]           saber.py:71
   add x12, x3, #3584
   movk x12, #0x400, lsl #48
-  .inst 0x0020104c //    75 stx x4, [scratch+3584]                       saber.py:71
+  .inst 0x0020104c //    75 stx x4, [scratch+3584]               saber.py:71
   movz x13, #0x1180
   movk x13, #0x7a0, lsl #16
-  .inst 0x0020112d //    68 extrv x[384] = z[0::2, 29]                   saber.py:71
+  .inst 0x0020112d //    68 extrv x[384] = z[0::2, 29]           saber.py:71
   add x14, x3, #3712
   movk x14, #0x500, lsl #48
-  .inst 0x0020104e //    76 stx x5, [scratch+3712]                       saber.py:71
+  .inst 0x0020104e //    76 stx x5, [scratch+3712]               saber.py:71
   movz x15, #0x11c0
   movk x15, #0x4b0, lsl #16
-  .inst 0x0020112f //    69 extrv x[448] = z[1::2, 5]                    saber.py:71
+  .inst 0x0020112f //    69 extrv x[448] = z[1::2, 5]            saber.py:71
   add x16, x3, #1152
   movk x16, #0x300, lsl #48
-  .inst 0x00201070 //    77 sty y3, [scratch+1152]                       saber.py:71
+  .inst 0x00201070 //    77 sty y3, [scratch+1152]               saber.py:71
   movz x5, #0x14c0
   movk x5, #0x600, lsl #16
-  .inst 0x00201125 //    70 extrv y[192] = z[0::2, 16]                   saber.py:71
+  .inst 0x00201125 //    70 extrv y[192] = z[0::2, 16]           saber.py:71
   sub x6, x12, #2304
-  .inst 0x00201066 //    78 sty y4, [scratch+1280]                       saber.py:71
+  .inst 0x00201066 //    78 sty y4, [scratch+1280]               saber.py:71
   movz x7, #0x1500
   movk x7, #0x620, lsl #16
-  .inst 0x00201127 //    71 extrv y[256] = z[0::2, 17]                   saber.py:71
+  .inst 0x00201127 //    71 extrv y[256] = z[0::2, 17]           saber.py:71
   sub x9, x14, #2304
-  .inst 0x00201069 //    79 sty y5, [scratch+1408]                       saber.py:71
+  .inst 0x00201069 //    79 sty y5, [scratch+1408]               saber.py:71
   movz x10, #0x1540
   movk x10, #0x640, lsl #16
-  .inst 0x0020112a //    72 extrv y[320] = z[0::2, 18]                   saber.py:71
+  .inst 0x0020112a //    72 extrv y[320] = z[0::2, 18]           saber.py:71
   add x8, x3, #1536
   movk x8, #0x600, lsl #48
-  .inst 0x00201068 //    80 sty y6, [scratch+1536]                       saber.py:71
+  .inst 0x00201068 //    80 sty y6, [scratch+1536]               saber.py:71
   movz x11, #0x1580
   movk x11, #0x660, lsl #16
-  .inst 0x0020112b //    73 extrv y[384] = z[0::2, 19]                   saber.py:71
+  .inst 0x0020112b //    73 extrv y[384] = z[0::2, 19]           saber.py:71
   add x12, x3, #1664
   movk x12, #0x700, lsl #48
-  .inst 0x0020106c //    81 sty y7, [scratch+1664]                       saber.py:71
+  .inst 0x0020106c //    81 sty y7, [scratch+1664]               saber.py:71
   movz x13, #0x15c0
   movk x13, #0x680, lsl #16
-  .inst 0x0020112d //    74 extrv y[448] = z[0::2, 20]                   saber.py:71
+  .inst 0x0020112d //    74 extrv y[448] = z[0::2, 20]           saber.py:71
   add x14, x3, #1792
-  .inst 0x0020106e //    82 sty y0, [scratch+1792]                       saber.py:71
+  .inst 0x0020106e //    82 sty y0, [scratch+1792]               saber.py:71
   movz x15, #0x1400
   movk x15, #0x6a0, lsl #16
-  .inst 0x0020112f //    75 extrv y[0] = z[0::2, 21]                     saber.py:71
+  .inst 0x0020112f //    75 extrv y[0] = z[0::2, 21]             saber.py:71
   add x16, x3, #1920
   movk x16, #0x100, lsl #48
-  .inst 0x00201070 //    83 sty y1, [scratch+1920]                       saber.py:71
+  .inst 0x00201070 //    83 sty y1, [scratch+1920]               saber.py:71
   movz x5, #0x1440
   movk x5, #0x6c0, lsl #16
-  .inst 0x00201125 //    76 extrv y[64] = z[0::2, 22]                    saber.py:71
+  .inst 0x00201125 //    76 extrv y[64] = z[0::2, 22]            saber.py:71
   add x6, x3, #2048
   movk x6, #0x200, lsl #48
-  .inst 0x00201066 //    84 sty y2, [scratch+2048]                       saber.py:71
+  .inst 0x00201066 //    84 sty y2, [scratch+2048]               saber.py:71
   movz x7, #0x1480
   movk x7, #0x6e0, lsl #16
-  .inst 0x00201127 //    77 extrv y[128] = z[0::2, 23]                   saber.py:71
+  .inst 0x00201127 //    77 extrv y[128] = z[0::2, 23]           saber.py:71
   add x9, x8, #2304
-  .inst 0x00201049 //    85 stx x6, [scratch+3840]                       saber.py:71
+  .inst 0x00201049 //    85 stx x6, [scratch+3840]               saber.py:71
   movz x10, #0x1040
   movk x10, #0x550, lsl #16
-  .inst 0x0020112a //    78 extrv x[64] = z[1::2, 10]                    saber.py:71
+  .inst 0x0020112a //    78 extrv x[64] = z[1::2, 10]            saber.py:71
   sub x8, x12, #832
-  .inst 0x00201048 //    86 stx x7, [scratch+832]                        saber.py:71
+  .inst 0x00201048 //    86 stx x7, [scratch+832]                saber.py:71
   movz x11, #0x1080
   movk x11, #0x570, lsl #16
-  .inst 0x0020112b //    79 extrv x[128] = z[1::2, 11]                   saber.py:71
+  .inst 0x0020112b //    79 extrv x[128] = z[1::2, 11]           saber.py:71
   add x12, x3, #2176
   movk x12, #0x300, lsl #48
-  .inst 0x0020106c //    87 sty y3, [scratch+2176]                       saber.py:71
+  .inst 0x0020106c //    87 sty y3, [scratch+2176]               saber.py:71
   movz x13, #0x14c0
   movk x13, #0x700, lsl #16
-  .inst 0x0020112d //    80 extrv y[192] = z[0::2, 24]                   saber.py:71
+  .inst 0x0020112d //    80 extrv y[192] = z[0::2, 24]           saber.py:71
   add x14, x3, #2304
   movk x14, #0x400, lsl #48
-  .inst 0x0020106e //    88 sty y4, [scratch+2304]                       saber.py:71
+  .inst 0x0020106e //    88 sty y4, [scratch+2304]               saber.py:71
   movz x15, #0x1500
   movk x15, #0x720, lsl #16
-  .inst 0x0020112f //    81 extrv y[256] = z[0::2, 25]                   saber.py:71
+  .inst 0x0020112f //    81 extrv y[256] = z[0::2, 25]           saber.py:71
   add x16, x3, #2432
   movk x16, #0x500, lsl #48
-  .inst 0x00201070 //    89 sty y5, [scratch+2432]                       saber.py:71
+  .inst 0x00201070 //    89 sty y5, [scratch+2432]               saber.py:71
   movz x5, #0x1540
   movk x5, #0x740, lsl #16
-  .inst 0x00201125 //    82 extrv y[320] = z[0::2, 26]                   saber.py:71
+  .inst 0x00201125 //    82 extrv y[320] = z[0::2, 26]           saber.py:71
   sub x6, x9, #1280
-  .inst 0x00201066 //    90 sty y6, [scratch+2560]                       saber.py:71
+  .inst 0x00201066 //    90 sty y6, [scratch+2560]               saber.py:71
   movz x7, #0x1580
   movk x7, #0x7c0, lsl #16
-  .inst 0x00201127 //    83 extrv y[384] = z[0::2, 30]                   saber.py:71
+  .inst 0x00201127 //    83 extrv y[384] = z[0::2, 30]           saber.py:71
   add x9, x8, #1856
-  .inst 0x00201069 //    91 sty y7, [scratch+2688]                       saber.py:71
+  .inst 0x00201069 //    91 sty y7, [scratch+2688]               saber.py:71
   movz x10, #0x15c0
   movk x10, #0x7e0, lsl #16
-  .inst 0x0020112a //    84 extrv y[448] = z[0::2, 31]                   saber.py:71
+  .inst 0x0020112a //    84 extrv y[448] = z[0::2, 31]           saber.py:71
   add x8, x3, #2816
-  .inst 0x00201068 //    92 sty y0, [scratch+2816]                       saber.py:71
+  .inst 0x00201068 //    92 sty y0, [scratch+2816]               saber.py:71
   movz x11, #0x1400
   movk x11, #0x4d0, lsl #16
-  .inst 0x0020112b //    85 extrv y[0] = z[1::2, 6]                      saber.py:71
+  .inst 0x0020112b //    85 extrv y[0] = z[1::2, 6]              saber.py:71
   add x12, x3, #2944
   movk x12, #0x100, lsl #48
-  .inst 0x0020106c //    93 sty y1, [scratch+2944]                       saber.py:71
+  .inst 0x0020106c //    93 sty y1, [scratch+2944]               saber.py:71
   movz x13, #0x1440
   movk x13, #0x4f0, lsl #16
-  .inst 0x0020112d //    86 extrv y[64] = z[1::2, 7]                     saber.py:71
+  .inst 0x0020112d //    86 extrv y[64] = z[1::2, 7]             saber.py:71
   add x14, x3, #3072
   movk x14, #0x200, lsl #48
-  .inst 0x0020106e //    94 sty y2, [scratch+3072]                       saber.py:71
+  .inst 0x0020106e //    94 sty y2, [scratch+3072]               saber.py:71
   movz x15, #0x1480
   movk x15, #0x510, lsl #16
-  .inst 0x0020112f //    87 extrv y[128] = z[1::2, 8]                    saber.py:71
+  .inst 0x0020112f //    87 extrv y[128] = z[1::2, 8]            saber.py:71
   sub x16, x12, #1472
-  .inst 0x00201050 //    95 stx x1, [scratch+1472]                       saber.py:71
+  .inst 0x00201050 //    95 stx x1, [scratch+1472]               saber.py:71
   movz x5, #0x10c0
   movk x5, #0x590, lsl #16
-  .inst 0x00201125 //    88 extrv x[192] = z[1::2, 12]                   saber.py:71
+  .inst 0x00201125 //    88 extrv x[192] = z[1::2, 12]           saber.py:71
   sub x6, x14, #1472
-  .inst 0x00201046 //    96 stx x2, [scratch+1600]                       saber.py:71
+  .inst 0x00201046 //    96 stx x2, [scratch+1600]               saber.py:71
   movz x7, #0x1100
   movk x7, #0x5b0, lsl #16
-  .inst 0x00201127 //    89 extrv x[256] = z[1::2, 13]                   saber.py:71
+  .inst 0x00201127 //    89 extrv x[256] = z[1::2, 13]           saber.py:71
   add x9, x3, #3200
   movk x9, #0x300, lsl #48
-  .inst 0x00201069 //    97 sty y3, [scratch+3200]                       saber.py:71
+  .inst 0x00201069 //    97 sty y3, [scratch+3200]               saber.py:71
   movz x10, #0x14c0
   movk x10, #0x530, lsl #16
-  .inst 0x0020112a //    90 extrv y[192] = z[1::2, 9]                    saber.py:71
+  .inst 0x0020112a //    90 extrv y[192] = z[1::2, 9]            saber.py:71
   add x8, x3, #3328
   movk x8, #0x400, lsl #48
-  .inst 0x00201068 //    98 sty y4, [scratch+3328]                       saber.py:71
+  .inst 0x00201068 //    98 sty y4, [scratch+3328]               saber.py:71
   movz x11, #0x1500
   movk x11, #0x5d0, lsl #16
-  .inst 0x0020112b //    91 extrv y[256] = z[1::2, 14]                   saber.py:71
+  .inst 0x0020112b //    91 extrv y[256] = z[1::2, 14]           saber.py:71
   add x12, x3, #3456
   movk x12, #0x500, lsl #48
-  .inst 0x0020106c //    99 sty y5, [scratch+3456]                       saber.py:71
+  .inst 0x0020106c //    99 sty y5, [scratch+3456]               saber.py:71
   movz x13, #0x1540
   movk x13, #0x5f0, lsl #16
-  .inst 0x0020112d //    92 extrv y[320] = z[1::2, 15]                   saber.py:71
+  .inst 0x0020112d //    92 extrv y[320] = z[1::2, 15]           saber.py:71
   add x14, x3, #3968
   movk x14, #0x600, lsl #48
-  .inst 0x0020106e //   100 sty y6, [scratch+3968]                       saber.py:71
+  .inst 0x0020106e //   100 sty y6, [scratch+3968]               saber.py:71
   movz x15, #0x1580
   movk x15, #0x610, lsl #16
-  .inst 0x0020112f //    93 extrv y[384] = z[1::2, 16]                   saber.py:71
+  .inst 0x0020112f //    93 extrv y[384] = z[1::2, 16]           saber.py:71
   add x16, x3, #1, lsl #12
   movk x16, #0x700, lsl #48
-  .inst 0x00201070 //   101 sty y7, [scratch+4096]                       saber.py:71
+  .inst 0x00201070 //   101 sty y7, [scratch+4096]               saber.py:71
   movz x5, #0x15c0
   movk x5, #0x630, lsl #16
-  .inst 0x00201125 //    94 extrv y[448] = z[1::2, 17]                   saber.py:71
+  .inst 0x00201125 //    94 extrv y[448] = z[1::2, 17]           saber.py:71
   add x6, x3, #960
-  .inst 0x00201066 //   102 sty y0, [scratch+960]                        saber.py:71
+  .inst 0x00201066 //   102 sty y0, [scratch+960]                saber.py:71
   movz x7, #0x1140
   movk x7, #0x650, lsl #16
-  .inst 0x00201127 //    95 extrv x[320] = z[1::2, 18]                   saber.py:71
+  .inst 0x00201127 //    95 extrv x[320] = z[1::2, 18]           saber.py:71
   add x9, x3, #1088
   movk x9, #0x100, lsl #48
-  .inst 0x00201069 //   103 sty y1, [scratch+1088]                       saber.py:71
+  .inst 0x00201069 //   103 sty y1, [scratch+1088]               saber.py:71
   movz x10, #0x1180
   movk x10, #0x670, lsl #16
-  .inst 0x0020112a //    96 extrv x[384] = z[1::2, 19]                   saber.py:71
+  .inst 0x0020112a //    96 extrv x[384] = z[1::2, 19]           saber.py:71
   add x8, x3, #1216
   movk x8, #0x200, lsl #48
-  .inst 0x00201068 //   104 sty y2, [scratch+1216]                       saber.py:71
+  .inst 0x00201068 //   104 sty y2, [scratch+1216]               saber.py:71
   movz x11, #0x11c0
   movk x11, #0x690, lsl #16
-  .inst 0x0020112b //    97 extrv x[448] = z[1::2, 20]                   saber.py:71
+  .inst 0x0020112b //    97 extrv x[448] = z[1::2, 20]           saber.py:71
   add x12, x3, #1728
   movk x12, #0x300, lsl #48
-  .inst 0x0020104c //   105 stx x3, [scratch+1728]                       saber.py:71
+  .inst 0x0020104c //   105 stx x3, [scratch+1728]               saber.py:71
   movz x13, #0x1040
   movk x13, #0x6b0, lsl #16
-  .inst 0x0020112d //    98 extrv x[64] = z[1::2, 21]                    saber.py:71
+  .inst 0x0020112d //    98 extrv x[64] = z[1::2, 21]            saber.py:71
   add x14, x3, #1856
   movk x14, #0x400, lsl #48
-  .inst 0x0020104e //   106 stx x4, [scratch+1856]                       saber.py:71
+  .inst 0x0020104e //   106 stx x4, [scratch+1856]               saber.py:71
   movz x15, #0x1400
   movk x15, #0x6d0, lsl #16
-  .inst 0x0020112f //    99 extrv y[0] = z[1::2, 22]                     saber.py:71
+  .inst 0x0020112f //    99 extrv y[0] = z[1::2, 22]             saber.py:71
   sub x16, x12, #384
-  .inst 0x00201070 //   107 sty y3, [scratch+1344]                       saber.py:71
+  .inst 0x00201070 //   107 sty y3, [scratch+1344]               saber.py:71
   movz x5, #0x1440
   movk x5, #0x6f0, lsl #16
-  .inst 0x00201125 //   100 extrv y[64] = z[1::2, 23]                    saber.py:71
+  .inst 0x00201125 //   100 extrv y[64] = z[1::2, 23]            saber.py:71
   add x6, x14, #128
-  .inst 0x00201066 //   108 sty y4, [scratch+1984]                       saber.py:71
+  .inst 0x00201066 //   108 sty y4, [scratch+1984]               saber.py:71
   movz x7, #0x1480
   movk x7, #0x710, lsl #16
-  .inst 0x00201127 //   101 extrv y[128] = z[1::2, 24]                   saber.py:71
+  .inst 0x00201127 //   101 extrv y[128] = z[1::2, 24]           saber.py:71
   add x9, x3, #2112
   movk x9, #0x500, lsl #48
-  .inst 0x00201069 //   109 sty y5, [scratch+2112]                       saber.py:71
+  .inst 0x00201069 //   109 sty y5, [scratch+2112]               saber.py:71
   movz x10, #0x14c0
   movk x10, #0x730, lsl #16
-  .inst 0x0020112a //   102 extrv y[192] = z[1::2, 25]                   saber.py:71
+  .inst 0x0020112a //   102 extrv y[192] = z[1::2, 25]           saber.py:71
   add x8, x3, #2240
   movk x8, #0x600, lsl #48
-  .inst 0x00201068 //   110 sty y6, [scratch+2240]                       saber.py:71
+  .inst 0x00201068 //   110 sty y6, [scratch+2240]               saber.py:71
   movz x11, #0x1080
   movk x11, #0x750, lsl #16
-  .inst 0x0020112b //   103 extrv x[128] = z[1::2, 26]                   saber.py:71
+  .inst 0x0020112b //   103 extrv x[128] = z[1::2, 26]           saber.py:71
   add x12, x3, #2368
   movk x12, #0x700, lsl #48
-  .inst 0x0020106c //   111 sty y7, [scratch+2368]                       saber.py:71
+  .inst 0x0020106c //   111 sty y7, [scratch+2368]               saber.py:71
   movz x13, #0x10c0
   movk x13, #0x770, lsl #16
-  .inst 0x0020112d //   104 extrv x[192] = z[1::2, 27]                   saber.py:71
+  .inst 0x0020112d //   104 extrv x[192] = z[1::2, 27]           saber.py:71
   add x14, x9, #384
-  .inst 0x0020104e //   112 stx x5, [scratch+2496]                       saber.py:71
+  .inst 0x0020104e //   112 stx x5, [scratch+2496]               saber.py:71
   movz x15, #0x1100
   movk x15, #0x790, lsl #16
-  .inst 0x0020112f //   105 extrv x[256] = z[1::2, 28]                   saber.py:71
+  .inst 0x0020112f //   105 extrv x[256] = z[1::2, 28]           saber.py:71
   add x16, x8, #384
-  .inst 0x00201050 //   113 stx x6, [scratch+2624]                       saber.py:71
+  .inst 0x00201050 //   113 stx x6, [scratch+2624]               saber.py:71
   movz x5, #0x1140
   movk x5, #0x7b0, lsl #16
-  .inst 0x00201125 //   106 extrv x[320] = z[1::2, 29]                   saber.py:71
+  .inst 0x00201125 //   106 extrv x[320] = z[1::2, 29]           saber.py:71
   add x6, x12, #384
-  .inst 0x00201046 //   114 stx x7, [scratch+2752]                       saber.py:71
+  .inst 0x00201046 //   114 stx x7, [scratch+2752]               saber.py:71
   movz x7, #0x1500
   movk x7, #0x7d0, lsl #16
-  .inst 0x00201127 //   107 extrv y[256] = z[1::2, 30]                   saber.py:71
+  .inst 0x00201127 //   107 extrv y[256] = z[1::2, 30]           saber.py:71
   add x9, x3, #2880
   movk x9, #0x100, lsl #48
-  .inst 0x00201049 //   115 stx x1, [scratch+2880]                       saber.py:71
+  .inst 0x00201049 //   115 stx x1, [scratch+2880]               saber.py:71
   movz x10, #0x1540
   movk x10, #0x7f0, lsl #16
-  .inst 0x0020112a //   108 extrv y[320] = z[1::2, 31]                   saber.py:71
+  .inst 0x0020112a //   108 extrv y[320] = z[1::2, 31]           saber.py:71
   add x8, x3, #3008
-  .inst 0x00201068 //   116 sty y0, [scratch+3008]                       saber.py:71
+  .inst 0x00201068 //   116 sty y0, [scratch+3008]               saber.py:71
   add x11, x2, #0
   movk x11, #0x600, lsl #48
-  .inst 0x0020100b //    98 ldx x6, [s]                                  saber.py:53
+  .inst 0x0020100b //    98 ldx x6, [s]                          saber.py:53
   add x12, x9, #256
-  .inst 0x0020106c //   117 sty y1, [scratch+3136]                       saber.py:71
+  .inst 0x0020106c //   117 sty y1, [scratch+3136]               saber.py:71
   sub x13, x16, #2496
-  .inst 0x0020102d //    99 ldy y6, [scratch+128]                        saber.py:72
+  .inst 0x0020102d //    99 ldy y6, [scratch+128]                saber.py:72
   add x14, x3, #3264
   movk x14, #0x200, lsl #48
-  .inst 0x0020106e //   118 sty y2, [scratch+3264]                       saber.py:71
+  .inst 0x0020106e //   118 sty y2, [scratch+3264]               saber.py:71
   sub x15, x6, #2560
-  .inst 0x0020102f //   100 ldy y7, [scratch+192]                        saber.py:72
+  .inst 0x0020102f //   100 ldy y7, [scratch+192]                saber.py:72
   add x16, x3, #3392
   movk x16, #0x300, lsl #48
-  .inst 0x00201070 //   119 sty y3, [scratch+3392]                       saber.py:71
+  .inst 0x00201070 //   119 sty y3, [scratch+3392]               saber.py:71
   movz x5, #0x1b8
   movk x5, #0x806, lsl #16
-  .inst 0x002011c5 //   109 mac16 z[0::2] = x[384] (*) y[440]            saber.py:55
+  .inst 0x002011c5 //   109 mac16 z[0::2] = x[384] (*) y[440]    saber.py:55
   add x6, x2, #64
   movk x6, #0x700, lsl #48
-  .inst 0x00201006 //   101 ldx x7, [s+64]                               saber.py:53
+  .inst 0x00201006 //   101 ldx x7, [s+64]                       saber.py:53
   add x7, x14, #256
-  .inst 0x00201047 //   120 stx x2, [scratch+3520]                       saber.py:71
+  .inst 0x00201047 //   120 stx x2, [scratch+3520]               saber.py:71
   add x9, x2, #128
   movk x9, #0x100, lsl #48
-  .inst 0x00201009 //   102 ldx x1, [s+128]                              saber.py:53
+  .inst 0x00201009 //   102 ldx x1, [s+128]                      saber.py:53
   add x10, x16, #256
-  .inst 0x0020104a //   121 stx x3, [scratch+3648]                       saber.py:71
+  .inst 0x0020104a //   121 stx x3, [scratch+3648]               saber.py:71
   add x8, x2, #192
   movk x8, #0x200, lsl #48
-  .inst 0x00201008 //   103 ldx x2, [s+192]                              saber.py:53
+  .inst 0x00201008 //   103 ldx x2, [s+192]                      saber.py:53
   add x11, x2, #256
   movk x11, #0x300, lsl #48
-  .inst 0x0020100b //   104 ldx x3, [s+256]                              saber.py:53
+  .inst 0x0020100b //   104 ldx x3, [s+256]                      saber.py:53
   movz x12, #0x1b0
   movk x12, #0x7, lsl #16
-  .inst 0x002011cc //   113 mac16 z[0::2] += x[448] (*) y[432]           saber.py:55
+  .inst 0x002011cc //   113 mac16 z[0::2] += x[448] (*) y[432]   saber.py:55
   add x13, x3, #256
-  .inst 0x0020102d //   105 ldy y0, [scratch+256]                        saber.py:72
+  .inst 0x0020102d //   105 ldy y0, [scratch+256]                saber.py:72
   add x14, x3, #320
   movk x14, #0x100, lsl #48
-  .inst 0x0020102e //   106 ldy y1, [scratch+320]                        saber.py:72
+  .inst 0x0020102e //   106 ldy y1, [scratch+320]                saber.py:72
   sub x15, x7, #3136
-  .inst 0x0020102f //   107 ldy y2, [scratch+384]                        saber.py:72
+  .inst 0x0020102f //   107 ldy y2, [scratch+384]                saber.py:72
   sub x16, x16, #2944
-  .inst 0x00201030 //   108 ldy y3, [scratch+448]                        saber.py:72
+  .inst 0x00201030 //   108 ldy y3, [scratch+448]                saber.py:72
   movz x5, #0x1a8
   movk x5, #0x1, lsl #16
-  .inst 0x002011c5 //   117 mac16 z[0::2] += x[64] (*) y[424]            saber.py:55
+  .inst 0x002011c5 //   117 mac16 z[0::2] += x[64] (*) y[424]    saber.py:55
   add x6, x3, #3776
   movk x6, #0x400, lsl #48
-  .inst 0x00201046 //   122 stx x4, [scratch+3776]                       saber.py:71
+  .inst 0x00201046 //   122 stx x4, [scratch+3776]               saber.py:71
   add x7, x2, #320
   movk x7, #0x400, lsl #48
-  .inst 0x00201007 //   109 ldx x4, [s+320]                              saber.py:53
+  .inst 0x00201007 //   109 ldx x4, [s+320]                      saber.py:53
   add x9, x3, #3904
   movk x9, #0x500, lsl #48
-  .inst 0x00201049 //   123 stx x5, [scratch+3904]                       saber.py:71
+  .inst 0x00201049 //   123 stx x5, [scratch+3904]               saber.py:71
   add x10, x2, #384
   movk x10, #0x500, lsl #48
-  .inst 0x0020100a //   110 ldx x5, [s+384]                              saber.py:53
+  .inst 0x0020100a //   110 ldx x5, [s+384]                      saber.py:53
   add x8, x6, #256
-  .inst 0x00201068 //   124 sty y4, [scratch+4032]                       saber.py:71
+  .inst 0x00201068 //   124 sty y4, [scratch+4032]               saber.py:71
   movz x11, #0x1a0
   movk x11, #0x2, lsl #16
-  .inst 0x002011cb //   121 mac16 z[0::2] += x[128] (*) y[416]           saber.py:55
+  .inst 0x002011cb //   121 mac16 z[0::2] += x[128] (*) y[416]   saber.py:55
   sub x12, x6, #3264
-  .inst 0x0020102c //   111 ldy y4, [scratch+512]                        saber.py:72
+  .inst 0x0020102c //   111 ldy y4, [scratch+512]                saber.py:72
   add x13, x9, #256
-  .inst 0x0020106d //   125 sty y5, [scratch+4160]                       saber.py:71
+  .inst 0x0020106d //   125 sty y5, [scratch+4160]               saber.py:71
   sub x14, x9, #3328
-  .inst 0x0020102e //   112 ldy y5, [scratch+576]                        saber.py:72
+  .inst 0x0020102e //   112 ldy y5, [scratch+576]                saber.py:72
   movz x15, #0x198
   movk x15, #0x3, lsl #16
-  .inst 0x002011cf //   125 mac16 z[0::2] += x[192] (*) y[408]           saber.py:55
+  .inst 0x002011cf //   125 mac16 z[0::2] += x[192] (*) y[408]   saber.py:55
   movz x16, #0x190
   movk x16, #0x4, lsl #16
-  .inst 0x002011d0 //   129 mac16 z[0::2] += x[256] (*) y[400]           saber.py:55
+  .inst 0x002011d0 //   129 mac16 z[0::2] += x[256] (*) y[400]   saber.py:55
   movz x5, #0x188
   movk x5, #0x5, lsl #16
-  .inst 0x002011c5 //   133 mac16 z[0::2] += x[320] (*) y[392]           saber.py:55
+  .inst 0x002011c5 //   133 mac16 z[0::2] += x[320] (*) y[392]   saber.py:55
   sub x6, x9, #3904
-  .inst 0x00201006 //   113 ldx x5, [scratch]                            saber.py:55
+  .inst 0x00201006 //   113 ldx x5, [scratch]                    saber.py:55
   add x7, x3, #704
   movk x7, #0x700, lsl #48
-  .inst 0x00201027 //   114 ldy y7, [scratch+704]                        saber.py:72
+  .inst 0x00201027 //   114 ldy y7, [scratch+704]                saber.py:72
   movz x9, #0x180
-  .inst 0x002011c9 //   137 mac16 z[0::2] += x[0] (*) y[384]             saber.py:55
+  .inst 0x002011c9 //   137 mac16 z[0::2] += x[0] (*) y[384]     saber.py:55
   add x8, x2, #64
-  .inst 0x00201008 //   115 ldx x0, [s+64]                               saber.py:53
+  .inst 0x00201008 //   115 ldx x0, [s+64]                       saber.py:53
   add x11, x3, #640
   movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   116 ldy y6, [scratch+640]                        saber.py:72
+  .inst 0x0020102b //   116 ldy y6, [scratch+640]                saber.py:72
   movk x5, #0xf838
-  .inst 0x002011c5 //   141 mac16 z[0::2] += x[382] (*) y[56]            saber.py:55
-  .inst 0x0020100a //   117 ldx x5, [s+384]                              saber.py:53
+  .inst 0x002011c5 //   141 mac16 z[0::2] += x[382] (*) y[56]    saber.py:55
+  .inst 0x0020100a //   117 ldx x5, [s+384]                      saber.py:53
   movz x12, #0xf830
   movk x12, #0x6, lsl #16
-  .inst 0x002011cc //   145 mac16 z[0::2] += x[446] (*) y[48]            saber.py:55
+  .inst 0x002011cc //   145 mac16 z[0::2] += x[446] (*) y[48]    saber.py:55
   add x13, x2, #448
   movk x13, #0x600, lsl #48
-  .inst 0x0020100d //   118 ldx x6, [s+448]                              saber.py:50
+  .inst 0x0020100d //   118 ldx x6, [s+448]                      saber.py:50
   add x14, x2, #0
   movk x14, #0x700, lsl #48
-  .inst 0x0020100e //   119 ldx x7, [s]                                  saber.py:53
+  .inst 0x0020100e //   119 ldx x7, [s]                          saber.py:53
   movz x15, #0xf828
-  .inst 0x002011cf //   149 mac16 z[0::2] += x[62] (*) y[40]             saber.py:55
+  .inst 0x002011cf //   149 mac16 z[0::2] += x[62] (*) y[40]     saber.py:55
   movz x16, #0xf820
   movk x16, #0x1, lsl #16
-  .inst 0x002011d0 //   153 mac16 z[0::2] += x[126] (*) y[32]            saber.py:55
+  .inst 0x002011d0 //   153 mac16 z[0::2] += x[126] (*) y[32]    saber.py:55
   movz x6, #0xf818
   movk x6, #0x2, lsl #16
-  .inst 0x002011c6 //   157 mac16 z[0::2] += x[190] (*) y[24]            saber.py:55
+  .inst 0x002011c6 //   157 mac16 z[0::2] += x[190] (*) y[24]    saber.py:55
   movz x7, #0xf810
   movk x7, #0x3, lsl #16
-  .inst 0x002011c7 //   161 mac16 z[0::2] += x[254] (*) y[16]            saber.py:55
+  .inst 0x002011c7 //   161 mac16 z[0::2] += x[254] (*) y[16]    saber.py:55
   movz x9, #0xf808
   movk x9, #0x4, lsl #16
-  .inst 0x002011c9 //   165 mac16 z[0::2] += x[318] (*) y[8]             saber.py:55
+  .inst 0x002011c9 //   165 mac16 z[0::2] += x[318] (*) y[8]     saber.py:55
   add x8, x3, #832
   movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   120 ldy y1, [scratch+832]                        saber.py:72
+  .inst 0x00201028 //   120 ldy y1, [scratch+832]                saber.py:72
   sub x11, x5, #56
-  .inst 0x002011cb //   169 mac16 z[0::2] += x[382] (*) y[0]             saber.py:55
+  .inst 0x002011cb //   169 mac16 z[0::2] += x[382] (*) y[0]     saber.py:55
   add x5, x3, #0
   movk x5, #0x600, lsl #48
-  .inst 0x00201005 //   121 ldx x6, [scratch]                            saber.py:55
+  .inst 0x00201005 //   121 ldx x6, [scratch]                    saber.py:55
   add x10, x3, #768
-  .inst 0x0020102a //   122 ldy y0, [scratch+768]                        saber.py:72
+  .inst 0x0020102a //   122 ldy y0, [scratch+768]                saber.py:72
   sub x12, x12, #1912
-  .inst 0x002011cc //   173 mac16 z[0::2] += x[444] (*) y[184]           saber.py:55
-  .inst 0x0020100d //   125 ldx x6, [s+448]                              saber.py:50
+  .inst 0x002011cc //   173 mac16 z[0::2] += x[444] (*) y[184]   saber.py:55
+  .inst 0x0020100d //   125 ldx x6, [s+448]                      saber.py:50
   movz x14, #0xf0b0
   movk x14, #0x7, lsl #16
-  .inst 0x002011ce //   177 mac16 z[0::2] += x[508] (*) y[176]           saber.py:55
+  .inst 0x002011ce //   177 mac16 z[0::2] += x[508] (*) y[176]   saber.py:55
   movz x15, #0xf0a8
-  .inst 0x002011cf //   181 mac16 z[0::2] += x[60] (*) y[168]            saber.py:55
+  .inst 0x002011cf //   181 mac16 z[0::2] += x[60] (*) y[168]    saber.py:55
   sub x16, x16, #1920
-  .inst 0x002011d0 //   185 mac16 z[0::2] += x[124] (*) y[160]           saber.py:55
+  .inst 0x002011d0 //   185 mac16 z[0::2] += x[124] (*) y[160]   saber.py:55
   sub x6, x6, #1920
-  .inst 0x002011c6 //   189 mac16 z[0::2] += x[188] (*) y[152]           saber.py:55
+  .inst 0x002011c6 //   189 mac16 z[0::2] += x[188] (*) y[152]   saber.py:55
   sub x7, x7, #1920
-  .inst 0x002011c7 //   193 mac16 z[0::2] += x[252] (*) y[144]           saber.py:55
+  .inst 0x002011c7 //   193 mac16 z[0::2] += x[252] (*) y[144]   saber.py:55
   sub x9, x9, #1920
-  .inst 0x002011c9 //   197 mac16 z[0::2] += x[316] (*) y[136]           saber.py:55
+  .inst 0x002011c9 //   197 mac16 z[0::2] += x[316] (*) y[136]   saber.py:55
   add x8, x3, #960
   movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   133 ldy y3, [scratch+960]                        saber.py:72
+  .inst 0x00201028 //   133 ldy y3, [scratch+960]                saber.py:72
   sub x11, x11, #1920
-  .inst 0x002011cb //   201 mac16 z[0::2] += x[380] (*) y[128]           saber.py:55
-  .inst 0x00201005 //   130 ldx x6, [scratch]                            saber.py:55
+  .inst 0x002011cb //   201 mac16 z[0::2] += x[380] (*) y[128]   saber.py:55
+  .inst 0x00201005 //   130 ldx x6, [scratch]                    saber.py:55
   add x10, x3, #896
   movk x10, #0x200, lsl #48
-  .inst 0x0020102a //   131 ldy y2, [scratch+896]                        saber.py:72
+  .inst 0x0020102a //   131 ldy y2, [scratch+896]                saber.py:72
   sub x12, x12, #1920
-  .inst 0x002011cc //   205 mac16 z[0::2] += x[442] (*) y[312]           saber.py:55
-  .inst 0x0020100d //   134 ldx x6, [s+448]                              saber.py:50
+  .inst 0x002011cc //   205 mac16 z[0::2] += x[442] (*) y[312]   saber.py:55
+  .inst 0x0020100d //   134 ldx x6, [s+448]                      saber.py:50
   sub x14, x14, #1920
-  .inst 0x002011ce //   209 mac16 z[0::2] += x[506] (*) y[304]           saber.py:55
+  .inst 0x002011ce //   209 mac16 z[0::2] += x[506] (*) y[304]   saber.py:55
   movz x15, #0xe928
-  .inst 0x002011cf //   213 mac16 z[0::2] += x[58] (*) y[296]            saber.py:55
+  .inst 0x002011cf //   213 mac16 z[0::2] += x[58] (*) y[296]    saber.py:55
   sub x16, x16, #1920
-  .inst 0x002011d0 //   217 mac16 z[0::2] += x[122] (*) y[288]           saber.py:55
+  .inst 0x002011d0 //   217 mac16 z[0::2] += x[122] (*) y[288]   saber.py:55
   sub x6, x6, #1920
-  .inst 0x002011c6 //   221 mac16 z[0::2] += x[186] (*) y[280]           saber.py:55
+  .inst 0x002011c6 //   221 mac16 z[0::2] += x[186] (*) y[280]   saber.py:55
   sub x7, x7, #1920
-  .inst 0x002011c7 //   225 mac16 z[0::2] += x[250] (*) y[272]           saber.py:55
+  .inst 0x002011c7 //   225 mac16 z[0::2] += x[250] (*) y[272]   saber.py:55
   sub x9, x9, #1920
-  .inst 0x002011c9 //   229 mac16 z[0::2] += x[314] (*) y[264]           saber.py:55
+  .inst 0x002011c9 //   229 mac16 z[0::2] += x[314] (*) y[264]   saber.py:55
   add x8, x3, #1088
   movk x8, #0x500, lsl #48
-  .inst 0x00201028 //   154 ldy y5, [scratch+1088]                       saber.py:72
+  .inst 0x00201028 //   154 ldy y5, [scratch+1088]               saber.py:72
   sub x11, x11, #1920
-  .inst 0x002011cb //   233 mac16 z[0::2] += x[378] (*) y[256]           saber.py:55
-  .inst 0x00201005 //   158 ldx x6, [scratch]                            saber.py:55
+  .inst 0x002011cb //   233 mac16 z[0::2] += x[378] (*) y[256]   saber.py:55
+  .inst 0x00201005 //   158 ldx x6, [scratch]                    saber.py:55
   add x10, x3, #1024
   movk x10, #0x400, lsl #48
-  .inst 0x0020102a //   159 ldy y4, [scratch+1024]                       saber.py:72
+  .inst 0x0020102a //   159 ldy y4, [scratch+1024]               saber.py:72
   sub x12, x12, #1920
-  .inst 0x002011cc //   237 mac16 z[0::2] += x[440] (*) y[440]           saber.py:55
-  .inst 0x0020100d //   162 ldx x6, [s+448]                              saber.py:50
+  .inst 0x002011cc //   237 mac16 z[0::2] += x[440] (*) y[440]   saber.py:55
+  .inst 0x0020100d //   162 ldx x6, [s+448]                      saber.py:50
   sub x14, x14, #1920
-  .inst 0x002011ce //   241 mac16 z[0::2] += x[504] (*) y[432]           saber.py:55
+  .inst 0x002011ce //   241 mac16 z[0::2] += x[504] (*) y[432]   saber.py:55
   movz x15, #0xe1a8
-  .inst 0x002011cf //   245 mac16 z[0::2] += x[56] (*) y[424]            saber.py:55
+  .inst 0x002011cf //   245 mac16 z[0::2] += x[56] (*) y[424]    saber.py:55
   sub x16, x16, #1920
-  .inst 0x002011d0 //   249 mac16 z[0::2] += x[120] (*) y[416]           saber.py:55
+  .inst 0x002011d0 //   249 mac16 z[0::2] += x[120] (*) y[416]   saber.py:55
   sub x6, x6, #1920
-  .inst 0x002011c6 //   253 mac16 z[0::2] += x[184] (*) y[408]           saber.py:55
+  .inst 0x002011c6 //   253 mac16 z[0::2] += x[184] (*) y[408]   saber.py:55
   sub x7, x7, #1920
-  .inst 0x002011c7 //   257 mac16 z[0::2] += x[248] (*) y[400]           saber.py:55
+  .inst 0x002011c7 //   257 mac16 z[0::2] += x[248] (*) y[400]   saber.py:55
   sub x9, x9, #1920
-  .inst 0x002011c9 //   261 mac16 z[0::2] += x[312] (*) y[392]           saber.py:55
+  .inst 0x002011c9 //   261 mac16 z[0::2] += x[312] (*) y[392]   saber.py:55
   add x8, x3, #1216
   movk x8, #0x700, lsl #48
-  .inst 0x00201028 //   186 ldy y7, [scratch+1216]                       saber.py:72
+  .inst 0x00201028 //   186 ldy y7, [scratch+1216]               saber.py:72
   sub x11, x11, #1920
-  .inst 0x002011cb //   265 mac16 z[0::2] += x[376] (*) y[384]           saber.py:55
-  .inst 0x00201005 //   190 ldx x6, [scratch]                            saber.py:55
+  .inst 0x002011cb //   265 mac16 z[0::2] += x[376] (*) y[384]   saber.py:55
+  .inst 0x00201005 //   190 ldx x6, [scratch]                    saber.py:55
   add x10, x5, #1152
-  .inst 0x0020102a //   191 ldy y6, [scratch+1152]                       saber.py:72
+  .inst 0x0020102a //   191 ldy y6, [scratch+1152]               saber.py:72
   sub x12, x12, #2432
-  .inst 0x002011cc //   269 mac16 z[0::2] += x[438] (*) y[56]            saber.py:55
-  .inst 0x0020100d //   194 ldx x6, [s+448]                              saber.py:50
+  .inst 0x002011cc //   269 mac16 z[0::2] += x[438] (*) y[56]    saber.py:55
+  .inst 0x0020100d //   194 ldx x6, [s+448]                      saber.py:50
   sub x14, x14, #2432
-  .inst 0x002011ce //   273 mac16 z[0::2] += x[502] (*) y[48]            saber.py:55
+  .inst 0x002011ce //   273 mac16 z[0::2] += x[502] (*) y[48]    saber.py:55
   movz x15, #0xd828
-  .inst 0x002011cf //   277 mac16 z[0::2] += x[54] (*) y[40]             saber.py:55
+  .inst 0x002011cf //   277 mac16 z[0::2] += x[54] (*) y[40]     saber.py:55
   sub x16, x16, #2432
-  .inst 0x002011d0 //   281 mac16 z[0::2] += x[118] (*) y[32]            saber.py:55
+  .inst 0x002011d0 //   281 mac16 z[0::2] += x[118] (*) y[32]    saber.py:55
   sub x6, x6, #2432
-  .inst 0x002011c6 //   285 mac16 z[0::2] += x[182] (*) y[24]            saber.py:55
+  .inst 0x002011c6 //   285 mac16 z[0::2] += x[182] (*) y[24]    saber.py:55
   sub x7, x7, #2432
-  .inst 0x002011c7 //   289 mac16 z[0::2] += x[246] (*) y[16]            saber.py:55
+  .inst 0x002011c7 //   289 mac16 z[0::2] += x[246] (*) y[16]    saber.py:55
   sub x9, x9, #2432
-  .inst 0x002011c9 //   293 mac16 z[0::2] += x[310] (*) y[8]             saber.py:55
+  .inst 0x002011c9 //   293 mac16 z[0::2] += x[310] (*) y[8]     saber.py:55
   add x8, x3, #1344
   movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   218 ldy y1, [scratch+1344]                       saber.py:72
+  .inst 0x00201028 //   218 ldy y1, [scratch+1344]               saber.py:72
   sub x11, x11, #2432
-  .inst 0x002011cb //   297 mac16 z[0::2] += x[374] (*) y[0]             saber.py:55
-  .inst 0x00201005 //   222 ldx x6, [scratch]                            saber.py:55
+  .inst 0x002011cb //   297 mac16 z[0::2] += x[374] (*) y[0]     saber.py:55
+  .inst 0x00201005 //   222 ldx x6, [scratch]                    saber.py:55
   add x10, x3, #1280
-  .inst 0x0020102a //   223 ldy y0, [scratch+1280]                       saber.py:72
+  .inst 0x0020102a //   223 ldy y0, [scratch+1280]               saber.py:72
   sub x12, x12, #1920
-  .inst 0x002011cc //   301 mac16 z[0::2] += x[436] (*) y[184]           saber.py:55
-  .inst 0x0020100d //   226 ldx x6, [s+448]                              saber.py:50
+  .inst 0x002011cc //   301 mac16 z[0::2] += x[436] (*) y[184]   saber.py:55
+  .inst 0x0020100d //   226 ldx x6, [s+448]                      saber.py:50
   sub x14, x14, #1920
-  .inst 0x002011ce //   305 mac16 z[0::2] += x[500] (*) y[176]           saber.py:55
+  .inst 0x002011ce //   305 mac16 z[0::2] += x[500] (*) y[176]   saber.py:55
   movz x15, #0xd0a8
-  .inst 0x002011cf //   309 mac16 z[0::2] += x[52] (*) y[168]            saber.py:55
+  .inst 0x002011cf //   309 mac16 z[0::2] += x[52] (*) y[168]    saber.py:55
   sub x16, x16, #1920
-  .inst 0x002011d0 //   313 mac16 z[0::2] += x[116] (*) y[160]           saber.py:55
+  .inst 0x002011d0 //   313 mac16 z[0::2] += x[116] (*) y[160]   saber.py:55
   sub x6, x6, #1920
-  .inst 0x002011c6 //   317 mac16 z[0::2] += x[180] (*) y[152]           saber.py:55
+  .inst 0x002011c6 //   317 mac16 z[0::2] += x[180] (*) y[152]   saber.py:55
   sub x7, x7, #1920
-  .inst 0x002011c7 //   321 mac16 z[0::2] += x[244] (*) y[144]           saber.py:55
+  .inst 0x002011c7 //   321 mac16 z[0::2] += x[244] (*) y[144]   saber.py:55
   sub x9, x9, #1920
-  .inst 0x002011c9 //   325 mac16 z[0::2] += x[308] (*) y[136]           saber.py:55
+  .inst 0x002011c9 //   325 mac16 z[0::2] += x[308] (*) y[136]   saber.py:55
   add x8, x3, #1472
   movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   250 ldy y3, [scratch+1472]                       saber.py:72
+  .inst 0x00201028 //   250 ldy y3, [scratch+1472]               saber.py:72
   sub x11, x11, #1920
-  .inst 0x002011cb //   329 mac16 z[0::2] += x[372] (*) y[128]           saber.py:55
-  .inst 0x00201005 //   254 ldx x6, [scratch]                            saber.py:55
+  .inst 0x002011cb //   329 mac16 z[0::2] += x[372] (*) y[128]   saber.py:55
+  .inst 0x00201005 //   254 ldx x6, [scratch]                    saber.py:55
   add x10, x3, #1408
   movk x10, #0x200, lsl #48
-  .inst 0x0020102a //   255 ldy y2, [scratch+1408]                       saber.py:72
+  .inst 0x0020102a //   255 ldy y2, [scratch+1408]               saber.py:72
   sub x12, x12, #1920
-  .inst 0x002011cc //   333 mac16 z[0::2] += x[434] (*) y[312]           saber.py:55
-  .inst 0x0020100d //   258 ldx x6, [s+448]                              saber.py:50
+  .inst 0x002011cc //   333 mac16 z[0::2] += x[434] (*) y[312]   saber.py:55
+  .inst 0x0020100d //   258 ldx x6, [s+448]                      saber.py:50
   sub x14, x14, #1920
-  .inst 0x002011ce //   337 mac16 z[0::2] += x[498] (*) y[304]           saber.py:55
+  .inst 0x002011ce //   337 mac16 z[0::2] += x[498] (*) y[304]   saber.py:55
   movz x15, #0xc928
-  .inst 0x002011cf //   341 mac16 z[0::2] += x[50] (*) y[296]            saber.py:55
+  .inst 0x002011cf //   341 mac16 z[0::2] += x[50] (*) y[296]    saber.py:55
   sub x16, x16, #1920
-  .inst 0x002011d0 //   345 mac16 z[0::2] += x[114] (*) y[288]           saber.py:55
+  .inst 0x002011d0 //   345 mac16 z[0::2] += x[114] (*) y[288]   saber.py:55
   sub x6, x6, #1920
-  .inst 0x002011c6 //   349 mac16 z[0::2] += x[178] (*) y[280]           saber.py:55
+  .inst 0x002011c6 //   349 mac16 z[0::2] += x[178] (*) y[280]   saber.py:55
   sub x7, x7, #1920
-  .inst 0x002011c7 //   353 mac16 z[0::2] += x[242] (*) y[272]           saber.py:55
+  .inst 0x002011c7 //   353 mac16 z[0::2] += x[242] (*) y[272]   saber.py:55
   sub x9, x9, #1920
-  .inst 0x002011c9 //   357 mac16 z[0::2] += x[306] (*) y[264]           saber.py:55
+  .inst 0x002011c9 //   357 mac16 z[0::2] += x[306] (*) y[264]   saber.py:55
   add x8, x3, #1600
   movk x8, #0x500, lsl #48
-  .inst 0x00201028 //   282 ldy y5, [scratch+1600]                       saber.py:72
+  .inst 0x00201028 //   282 ldy y5, [scratch+1600]               saber.py:72
   sub x11, x11, #1920
-  .inst 0x002011cb //   361 mac16 z[0::2] += x[370] (*) y[256]           saber.py:55
-  .inst 0x00201005 //   286 ldx x6, [scratch]                            saber.py:55
+  .inst 0x002011cb //   361 mac16 z[0::2] += x[370] (*) y[256]   saber.py:55
+  .inst 0x00201005 //   286 ldx x6, [scratch]                    saber.py:55
   add x10, x3, #1536
   movk x10, #0x400, lsl #48
-  .inst 0x0020102a //   287 ldy y4, [scratch+1536]                       saber.py:72
+  .inst 0x0020102a //   287 ldy y4, [scratch+1536]               saber.py:72
   sub x12, x12, #1920
-  .inst 0x002011cc //   365 mac16 z[0::2] += x[432] (*) y[440]           saber.py:55
-  .inst 0x0020100d //   290 ldx x6, [s+448]                              saber.py:50
+  .inst 0x002011cc //   365 mac16 z[0::2] += x[432] (*) y[440]   saber.py:55
+  .inst 0x0020100d //   290 ldx x6, [s+448]                      saber.py:50
   sub x14, x14, #1920
-  .inst 0x002011ce //   369 mac16 z[0::2] += x[496] (*) y[432]           saber.py:55
+  .inst 0x002011ce //   369 mac16 z[0::2] += x[496] (*) y[432]   saber.py:55
   movz x15, #0xc1a8
-  .inst 0x002011cf //   373 mac16 z[0::2] += x[48] (*) y[424]            saber.py:55
+  .inst 0x002011cf //   373 mac16 z[0::2] += x[48] (*) y[424]    saber.py:55
   sub x16, x16, #1920
-  .inst 0x002011d0 //   377 mac16 z[0::2] += x[112] (*) y[416]           saber.py:55
+  .inst 0x002011d0 //   377 mac16 z[0::2] += x[112] (*) y[416]   saber.py:55
   sub x6, x6, #1920
-  .inst 0x002011c6 //   381 mac16 z[0::2] += x[176] (*) y[408]           saber.py:55
+  .inst 0x002011c6 //   381 mac16 z[0::2] += x[176] (*) y[408]   saber.py:55
   sub x7, x7, #1920
-  .inst 0x002011c7 //   385 mac16 z[0::2] += x[240] (*) y[400]           saber.py:55
+  .inst 0x002011c7 //   385 mac16 z[0::2] += x[240] (*) y[400]   saber.py:55
   sub x9, x9, #1920
-  .inst 0x002011c9 //   389 mac16 z[0::2] += x[304] (*) y[392]           saber.py:55
+  .inst 0x002011c9 //   389 mac16 z[0::2] += x[304] (*) y[392]   saber.py:55
   add x8, x3, #1728
   movk x8, #0x700, lsl #48
-  .inst 0x00201028 //   314 ldy y7, [scratch+1728]                       saber.py:72
+  .inst 0x00201028 //   314 ldy y7, [scratch+1728]               saber.py:72
   sub x11, x11, #1920
-  .inst 0x002011cb //   393 mac16 z[0::2] += x[368] (*) y[384]           saber.py:55
-  .inst 0x00201005 //   318 ldx x6, [scratch]                            saber.py:55
+  .inst 0x002011cb //   393 mac16 z[0::2] += x[368] (*) y[384]   saber.py:55
+  .inst 0x00201005 //   318 ldx x6, [scratch]                    saber.py:55
   add x10, x5, #1664
-  .inst 0x0020102a //   319 ldy y6, [scratch+1664]                       saber.py:72
+  .inst 0x0020102a //   319 ldy y6, [scratch+1664]               saber.py:72
   sub x12, x12, #2432
-  .inst 0x002011cc //   397 mac16 z[0::2] += x[430] (*) y[56]            saber.py:55
-  .inst 0x0020100d //   322 ldx x6, [s+448]                              saber.py:50
+  .inst 0x002011cc //   397 mac16 z[0::2] += x[430] (*) y[56]    saber.py:55
+  .inst 0x0020100d //   322 ldx x6, [s+448]                      saber.py:50
   sub x14, x14, #2432
-  .inst 0x002011ce //   401 mac16 z[0::2] += x[494] (*) y[48]            saber.py:55
+  .inst 0x002011ce //   401 mac16 z[0::2] += x[494] (*) y[48]    saber.py:55
   movz x15, #0xb828
-  .inst 0x002011cf //   405 mac16 z[0::2] += x[46] (*) y[40]             saber.py:55
+  .inst 0x002011cf //   405 mac16 z[0::2] += x[46] (*) y[40]     saber.py:55
   sub x16, x16, #2432
-  .inst 0x002011d0 //   409 mac16 z[0::2] += x[110] (*) y[32]            saber.py:55
+  .inst 0x002011d0 //   409 mac16 z[0::2] += x[110] (*) y[32]    saber.py:55
   sub x6, x6, #2432
-  .inst 0x002011c6 //   413 mac16 z[0::2] += x[174] (*) y[24]            saber.py:55
+  .inst 0x002011c6 //   413 mac16 z[0::2] += x[174] (*) y[24]    saber.py:55
   sub x7, x7, #2432
-  .inst 0x002011c7 //   417 mac16 z[0::2] += x[238] (*) y[16]            saber.py:55
+  .inst 0x002011c7 //   417 mac16 z[0::2] += x[238] (*) y[16]    saber.py:55
   sub x9, x9, #2432
-  .inst 0x002011c9 //   421 mac16 z[0::2] += x[302] (*) y[8]             saber.py:55
+  .inst 0x002011c9 //   421 mac16 z[0::2] += x[302] (*) y[8]     saber.py:55
   add x8, x3, #1856
   movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   346 ldy y1, [scratch+1856]                       saber.py:72
+  .inst 0x00201028 //   346 ldy y1, [scratch+1856]               saber.py:72
   sub x11, x11, #2432
-  .inst 0x002011cb //   425 mac16 z[0::2] += x[366] (*) y[0]             saber.py:55
-  .inst 0x00201005 //   350 ldx x6, [scratch]                            saber.py:55
+  .inst 0x002011cb //   425 mac16 z[0::2] += x[366] (*) y[0]     saber.py:55
+  .inst 0x00201005 //   350 ldx x6, [scratch]                    saber.py:55
   add x10, x3, #1792
-  .inst 0x0020102a //   351 ldy y0, [scratch+1792]                       saber.py:72
+  .inst 0x0020102a //   351 ldy y0, [scratch+1792]               saber.py:72
   sub x12, x12, #1920
-  .inst 0x002011cc //   429 mac16 z[0::2] += x[428] (*) y[184]           saber.py:55
-  .inst 0x0020100d //   354 ldx x6, [s+448]                              saber.py:50
+  .inst 0x002011cc //   429 mac16 z[0::2] += x[428] (*) y[184]   saber.py:55
+  .inst 0x0020100d //   354 ldx x6, [s+448]                      saber.py:50
   sub x14, x14, #1920
-  .inst 0x002011ce //   433 mac16 z[0::2] += x[492] (*) y[176]           saber.py:55
+  .inst 0x002011ce //   433 mac16 z[0::2] += x[492] (*) y[176]   saber.py:55
   movz x15, #0xb0a8
-  .inst 0x002011cf //   437 mac16 z[0::2] += x[44] (*) y[168]            saber.py:55
+  .inst 0x002011cf //   437 mac16 z[0::2] += x[44] (*) y[168]    saber.py:55
   sub x16, x16, #1920
-  .inst 0x002011d0 //   441 mac16 z[0::2] += x[108] (*) y[160]           saber.py:55
+  .inst 0x002011d0 //   441 mac16 z[0::2] += x[108] (*) y[160]   saber.py:55
   sub x6, x6, #1920
-  .inst 0x002011c6 //   445 mac16 z[0::2] += x[172] (*) y[152]           saber.py:55
+  .inst 0x002011c6 //   445 mac16 z[0::2] += x[172] (*) y[152]   saber.py:55
   sub x7, x7, #1920
-  .inst 0x002011c7 //   449 mac16 z[0::2] += x[236] (*) y[144]           saber.py:55
+  .inst 0x002011c7 //   449 mac16 z[0::2] += x[236] (*) y[144]   saber.py:55
   sub x9, x9, #1920
-  .inst 0x002011c9 //   453 mac16 z[0::2] += x[300] (*) y[136]           saber.py:55
+  .inst 0x002011c9 //   453 mac16 z[0::2] += x[300] (*) y[136]   saber.py:55
   add x8, x3, #1984
   movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   378 ldy y3, [scratch+1984]                       saber.py:72
+  .inst 0x00201028 //   378 ldy y3, [scratch+1984]               saber.py:72
   sub x11, x11, #1920
-  .inst 0x002011cb //   457 mac16 z[0::2] += x[364] (*) y[128]           saber.py:55
-  .inst 0x00201005 //   382 ldx x6, [scratch]                            saber.py:55
+  .inst 0x002011cb //   457 mac16 z[0::2] += x[364] (*) y[128]   saber.py:55
+  .inst 0x00201005 //   382 ldx x6, [scratch]                    saber.py:55
   add x10, x3, #1920
   movk x10, #0x200, lsl #48
-  .inst 0x0020102a //   383 ldy y2, [scratch+1920]                       saber.py:72
+  .inst 0x0020102a //   383 ldy y2, [scratch+1920]               saber.py:72
   sub x12, x12, #1920
-  .inst 0x002011cc //   461 mac16 z[0::2] += x[426] (*) y[312]           saber.py:55
-  .inst 0x0020100d //   386 ldx x6, [s+448]                              saber.py:50
+  .inst 0x002011cc //   461 mac16 z[0::2] += x[426] (*) y[312]   saber.py:55
+  .inst 0x0020100d //   386 ldx x6, [s+448]                      saber.py:50
   sub x14, x14, #1920
-  .inst 0x002011ce //   465 mac16 z[0::2] += x[490] (*) y[304]           saber.py:55
+  .inst 0x002011ce //   465 mac16 z[0::2] += x[490] (*) y[304]   saber.py:55
   movz x15, #0xa928
-  .inst 0x002011cf //   469 mac16 z[0::2] += x[42] (*) y[296]            saber.py:55
+  .inst 0x002011cf //   469 mac16 z[0::2] += x[42] (*) y[296]    saber.py:55
   sub x16, x16, #1920
-  .inst 0x002011d0 //   473 mac16 z[0::2] += x[106] (*) y[288]           saber.py:55
+  .inst 0x002011d0 //   473 mac16 z[0::2] += x[106] (*) y[288]   saber.py:55
   sub x6, x6, #1920
-  .inst 0x002011c6 //   477 mac16 z[0::2] += x[170] (*) y[280]           saber.py:55
+  .inst 0x002011c6 //   477 mac16 z[0::2] += x[170] (*) y[280]   saber.py:55
   sub x7, x7, #1920
-  .inst 0x002011c7 //   481 mac16 z[0::2] += x[234] (*) y[272]           saber.py:55
+  .inst 0x002011c7 //   481 mac16 z[0::2] += x[234] (*) y[272]   saber.py:55
   sub x9, x9, #1920
-  .inst 0x002011c9 //   485 mac16 z[0::2] += x[298] (*) y[264]           saber.py:55
+  .inst 0x002011c9 //   485 mac16 z[0::2] += x[298] (*) y[264]   saber.py:55
   add x8, x3, #2112
   movk x8, #0x500, lsl #48
-  .inst 0x00201028 //   410 ldy y5, [scratch+2112]                       saber.py:72
+  .inst 0x00201028 //   410 ldy y5, [scratch+2112]               saber.py:72
   sub x11, x11, #1920
-  .inst 0x002011cb //   489 mac16 z[0::2] += x[362] (*) y[256]           saber.py:55
-  .inst 0x00201005 //   414 ldx x6, [scratch]                            saber.py:55
+  .inst 0x002011cb //   489 mac16 z[0::2] += x[362] (*) y[256]   saber.py:55
+  .inst 0x00201005 //   414 ldx x6, [scratch]                    saber.py:55
   add x10, x3, #2048
   movk x10, #0x400, lsl #48
-  .inst 0x0020102a //   415 ldy y4, [scratch+2048]                       saber.py:72
+  .inst 0x0020102a //   415 ldy y4, [scratch+2048]               saber.py:72
   sub x12, x12, #1920
-  .inst 0x002011cc //   493 mac16 z[0::2] += x[424] (*) y[440]           saber.py:55
-  .inst 0x0020100d //   418 ldx x6, [s+448]                              saber.py:50
+  .inst 0x002011cc //   493 mac16 z[0::2] += x[424] (*) y[440]   saber.py:55
+  .inst 0x0020100d //   418 ldx x6, [s+448]                      saber.py:50
   sub x14, x14, #1920
-  .inst 0x002011ce //   497 mac16 z[0::2] += x[488] (*) y[432]           saber.py:55
+  .inst 0x002011ce //   497 mac16 z[0::2] += x[488] (*) y[432]   saber.py:55
   movz x15, #0xa1a8
-  .inst 0x002011cf //   501 mac16 z[0::2] += x[40] (*) y[424]            saber.py:55
+  .inst 0x002011cf //   501 mac16 z[0::2] += x[40] (*) y[424]    saber.py:55
   sub x16, x16, #1920
-  .inst 0x002011d0 //   505 mac16 z[0::2] += x[104] (*) y[416]           saber.py:55
+  .inst 0x002011d0 //   505 mac16 z[0::2] += x[104] (*) y[416]   saber.py:55
   sub x6, x6, #1920
-  .inst 0x002011c6 //   509 mac16 z[0::2] += x[168] (*) y[408]           saber.py:55
+  .inst 0x002011c6 //   509 mac16 z[0::2] += x[168] (*) y[408]   saber.py:55
   sub x7, x7, #1920
-  .inst 0x002011c7 //   513 mac16 z[0::2] += x[232] (*) y[400]           saber.py:55
+  .inst 0x002011c7 //   513 mac16 z[0::2] += x[232] (*) y[400]   saber.py:55
   sub x9, x9, #1920
-  .inst 0x002011c9 //   517 mac16 z[0::2] += x[296] (*) y[392]           saber.py:55
+  .inst 0x002011c9 //   517 mac16 z[0::2] += x[296] (*) y[392]   saber.py:55
   add x8, x3, #2240
   movk x8, #0x700, lsl #48
-  .inst 0x00201028 //   442 ldy y7, [scratch+2240]                       saber.py:72
+  .inst 0x00201028 //   442 ldy y7, [scratch+2240]               saber.py:72
   sub x11, x11, #1920
-  .inst 0x002011cb //   521 mac16 z[0::2] += x[360] (*) y[384]           saber.py:55
-  .inst 0x00201005 //   446 ldx x6, [scratch]                            saber.py:55
+  .inst 0x002011cb //   521 mac16 z[0::2] += x[360] (*) y[384]   saber.py:55
+  .inst 0x00201005 //   446 ldx x6, [scratch]                    saber.py:55
   add x10, x5, #2176
-  .inst 0x0020102a //   447 ldy y6, [scratch+2176]                       saber.py:72
+  .inst 0x0020102a //   447 ldy y6, [scratch+2176]               saber.py:72
   sub x12, x12, #2432
-  .inst 0x002011cc //   525 mac16 z[0::2] += x[422] (*) y[56]            saber.py:55
-  .inst 0x0020100d //   450 ldx x6, [s+448]                              saber.py:50
+  .inst 0x002011cc //   525 mac16 z[0::2] += x[422] (*) y[56]    saber.py:55
+  .inst 0x0020100d //   450 ldx x6, [s+448]                      saber.py:50
   sub x14, x14, #2432
-  .inst 0x002011ce //   529 mac16 z[0::2] += x[486] (*) y[48]            saber.py:55
+  .inst 0x002011ce //   529 mac16 z[0::2] += x[486] (*) y[48]    saber.py:55
   movz x15, #0x9828
-  .inst 0x002011cf //   533 mac16 z[0::2] += x[38] (*) y[40]             saber.py:55
+  .inst 0x002011cf //   533 mac16 z[0::2] += x[38] (*) y[40]     saber.py:55
   sub x16, x16, #2432
-  .inst 0x002011d0 //   537 mac16 z[0::2] += x[102] (*) y[32]            saber.py:55
+  .inst 0x002011d0 //   537 mac16 z[0::2] += x[102] (*) y[32]    saber.py:55
   sub x6, x6, #2432
-  .inst 0x002011c6 //   541 mac16 z[0::2] += x[166] (*) y[24]            saber.py:55
+  .inst 0x002011c6 //   541 mac16 z[0::2] += x[166] (*) y[24]    saber.py:55
   sub x7, x7, #2432
-  .inst 0x002011c7 //   545 mac16 z[0::2] += x[230] (*) y[16]            saber.py:55
+  .inst 0x002011c7 //   545 mac16 z[0::2] += x[230] (*) y[16]    saber.py:55
   sub x9, x9, #2432
-  .inst 0x002011c9 //   549 mac16 z[0::2] += x[294] (*) y[8]             saber.py:55
+  .inst 0x002011c9 //   549 mac16 z[0::2] += x[294] (*) y[8]     saber.py:55
   add x8, x3, #2368
   movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   474 ldy y1, [scratch+2368]                       saber.py:72
+  .inst 0x00201028 //   474 ldy y1, [scratch+2368]               saber.py:72
   sub x11, x11, #2432
-  .inst 0x002011cb //   553 mac16 z[0::2] += x[358] (*) y[0]             saber.py:55
-  .inst 0x00201005 //   478 ldx x6, [scratch]                            saber.py:55
+  .inst 0x002011cb //   553 mac16 z[0::2] += x[358] (*) y[0]     saber.py:55
+  .inst 0x00201005 //   478 ldx x6, [scratch]                    saber.py:55
   add x10, x3, #2304
-  .inst 0x0020102a //   479 ldy y0, [scratch+2304]                       saber.py:72
+  .inst 0x0020102a //   479 ldy y0, [scratch+2304]               saber.py:72
   sub x12, x12, #1920
-  .inst 0x002011cc //   557 mac16 z[0::2] += x[420] (*) y[184]           saber.py:55
-  .inst 0x0020100d //   482 ldx x6, [s+448]                              saber.py:50
+  .inst 0x002011cc //   557 mac16 z[0::2] += x[420] (*) y[184]   saber.py:55
+  .inst 0x0020100d //   482 ldx x6, [s+448]                      saber.py:50
   sub x14, x14, #1920
-  .inst 0x002011ce //   561 mac16 z[0::2] += x[484] (*) y[176]           saber.py:55
+  .inst 0x002011ce //   561 mac16 z[0::2] += x[484] (*) y[176]   saber.py:55
   movz x15, #0x90a8
-  .inst 0x002011cf //   565 mac16 z[0::2] += x[36] (*) y[168]            saber.py:55
+  .inst 0x002011cf //   565 mac16 z[0::2] += x[36] (*) y[168]    saber.py:55
   sub x16, x16, #1920
-  .inst 0x002011d0 //   569 mac16 z[0::2] += x[100] (*) y[160]           saber.py:55
+  .inst 0x002011d0 //   569 mac16 z[0::2] += x[100] (*) y[160]   saber.py:55
   sub x6, x6, #1920
-  .inst 0x002011c6 //   573 mac16 z[0::2] += x[164] (*) y[152]           saber.py:55
+  .inst 0x002011c6 //   573 mac16 z[0::2] += x[164] (*) y[152]   saber.py:55
   sub x7, x7, #1920
-  .inst 0x002011c7 //   577 mac16 z[0::2] += x[228] (*) y[144]           saber.py:55
+  .inst 0x002011c7 //   577 mac16 z[0::2] += x[228] (*) y[144]   saber.py:55
   sub x9, x9, #1920
-  .inst 0x002011c9 //   581 mac16 z[0::2] += x[292] (*) y[136]           saber.py:55
+  .inst 0x002011c9 //   581 mac16 z[0::2] += x[292] (*) y[136]   saber.py:55
   add x8, x3, #2496
   movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   506 ldy y3, [scratch+2496]                       saber.py:72
+  .inst 0x00201028 //   506 ldy y3, [scratch+2496]               saber.py:72
   sub x11, x11, #1920
-  .inst 0x002011cb //   585 mac16 z[0::2] += x[356] (*) y[128]           saber.py:55
-  .inst 0x00201005 //   510 ldx x6, [scratch]                            saber.py:55
+  .inst 0x002011cb //   585 mac16 z[0::2] += x[356] (*) y[128]   saber.py:55
+  .inst 0x00201005 //   510 ldx x6, [scratch]                    saber.py:55
   add x10, x3, #2432
   movk x10, #0x200, lsl #48
-  .inst 0x0020102a //   511 ldy y2, [scratch+2432]                       saber.py:72
+  .inst 0x0020102a //   511 ldy y2, [scratch+2432]               saber.py:72
   sub x12, x12, #1920
-  .inst 0x002011cc //   589 mac16 z[0::2] += x[418] (*) y[312]           saber.py:55
-  .inst 0x0020100d //   514 ldx x6, [s+448]                              saber.py:50
+  .inst 0x002011cc //   589 mac16 z[0::2] += x[418] (*) y[312]   saber.py:55
+  .inst 0x0020100d //   514 ldx x6, [s+448]                      saber.py:50
   sub x14, x14, #1920
-  .inst 0x002011ce //   593 mac16 z[0::2] += x[482] (*) y[304]           saber.py:55
+  .inst 0x002011ce //   593 mac16 z[0::2] += x[482] (*) y[304]   saber.py:55
   movz x15, #0x8928
-  .inst 0x002011cf //   597 mac16 z[0::2] += x[34] (*) y[296]            saber.py:55
+  .inst 0x002011cf //   597 mac16 z[0::2] += x[34] (*) y[296]    saber.py:55
   sub x16, x16, #1920
-  .inst 0x002011d0 //   601 mac16 z[0::2] += x[98] (*) y[288]            saber.py:55
+  .inst 0x002011d0 //   601 mac16 z[0::2] += x[98] (*) y[288]    saber.py:55
   sub x6, x6, #1920
-  .inst 0x002011c6 //   605 mac16 z[0::2] += x[162] (*) y[280]           saber.py:55
+  .inst 0x002011c6 //   605 mac16 z[0::2] += x[162] (*) y[280]   saber.py:55
   sub x7, x7, #1920
-  .inst 0x002011c7 //   609 mac16 z[0::2] += x[226] (*) y[272]           saber.py:55
+  .inst 0x002011c7 //   609 mac16 z[0::2] += x[226] (*) y[272]   saber.py:55
   sub x9, x9, #1920
-  .inst 0x002011c9 //   613 mac16 z[0::2] += x[290] (*) y[264]           saber.py:55
+  .inst 0x002011c9 //   613 mac16 z[0::2] += x[290] (*) y[264]   saber.py:55
   add x8, x3, #2624
   movk x8, #0x500, lsl #48
-  .inst 0x00201028 //   538 ldy y5, [scratch+2624]                       saber.py:72
+  .inst 0x00201028 //   538 ldy y5, [scratch+2624]               saber.py:72
   sub x11, x11, #1920
-  .inst 0x002011cb //   617 mac16 z[0::2] += x[354] (*) y[256]           saber.py:55
-  .inst 0x00201005 //   542 ldx x6, [scratch]                            saber.py:55
+  .inst 0x002011cb //   617 mac16 z[0::2] += x[354] (*) y[256]   saber.py:55
+  .inst 0x00201005 //   542 ldx x6, [scratch]                    saber.py:55
   add x10, x3, #2560
   movk x10, #0x400, lsl #48
-  .inst 0x0020102a //   543 ldy y4, [scratch+2560]                       saber.py:72
+  .inst 0x0020102a //   543 ldy y4, [scratch+2560]               saber.py:72
   sub x12, x12, #1920
-  .inst 0x002011cc //   621 mac16 z[0::2] += x[416] (*) y[440]           saber.py:55
-  .inst 0x0020100d //   546 ldx x6, [s+448]                              saber.py:50
+  .inst 0x002011cc //   621 mac16 z[0::2] += x[416] (*) y[440]   saber.py:55
+  .inst 0x0020100d //   546 ldx x6, [s+448]                      saber.py:50
   sub x14, x14, #1920
-  .inst 0x002011ce //   625 mac16 z[0::2] += x[480] (*) y[432]           saber.py:55
+  .inst 0x002011ce //   625 mac16 z[0::2] += x[480] (*) y[432]   saber.py:55
   movz x15, #0x81a8
-  .inst 0x002011cf //   629 mac16 z[0::2] += x[32] (*) y[424]            saber.py:55
+  .inst 0x002011cf //   629 mac16 z[0::2] += x[32] (*) y[424]    saber.py:55
   sub x16, x16, #1920
-  .inst 0x002011d0 //   633 mac16 z[0::2] += x[96] (*) y[416]            saber.py:55
+  .inst 0x002011d0 //   633 mac16 z[0::2] += x[96] (*) y[416]    saber.py:55
   sub x6, x6, #1920
-  .inst 0x002011c6 //   637 mac16 z[0::2] += x[160] (*) y[408]           saber.py:55
+  .inst 0x002011c6 //   637 mac16 z[0::2] += x[160] (*) y[408]   saber.py:55
   sub x7, x7, #1920
-  .inst 0x002011c7 //   641 mac16 z[0::2] += x[224] (*) y[400]           saber.py:55
+  .inst 0x002011c7 //   641 mac16 z[0::2] += x[224] (*) y[400]   saber.py:55
   sub x9, x9, #1920
-  .inst 0x002011c9 //   645 mac16 z[0::2] += x[288] (*) y[392]           saber.py:55
+  .inst 0x002011c9 //   645 mac16 z[0::2] += x[288] (*) y[392]   saber.py:55
   add x8, x3, #2752
   movk x8, #0x700, lsl #48
-  .inst 0x00201028 //   570 ldy y7, [scratch+2752]                       saber.py:72
+  .inst 0x00201028 //   570 ldy y7, [scratch+2752]               saber.py:72
   sub x11, x11, #1920
-  .inst 0x002011cb //   649 mac16 z[0::2] += x[352] (*) y[384]           saber.py:55
-  .inst 0x00201005 //   574 ldx x6, [scratch]                            saber.py:55
+  .inst 0x002011cb //   649 mac16 z[0::2] += x[352] (*) y[384]   saber.py:55
+  .inst 0x00201005 //   574 ldx x6, [scratch]                    saber.py:55
   add x10, x5, #2688
-  .inst 0x0020102a //   575 ldy y6, [scratch+2688]                       saber.py:72
+  .inst 0x0020102a //   575 ldy y6, [scratch+2688]               saber.py:72
   sub x12, x12, #2432
-  .inst 0x002011cc //   653 mac16 z[0::2] += x[414] (*) y[56]            saber.py:55
-  .inst 0x0020100d //   578 ldx x6, [s+448]                              saber.py:50
+  .inst 0x002011cc //   653 mac16 z[0::2] += x[414] (*) y[56]    saber.py:55
+  .inst 0x0020100d //   578 ldx x6, [s+448]                      saber.py:50
   sub x14, x14, #2432
-  .inst 0x002011ce //   657 mac16 z[0::2] += x[478] (*) y[48]            saber.py:55
+  .inst 0x002011ce //   657 mac16 z[0::2] += x[478] (*) y[48]    saber.py:55
   movz x15, #0x7828
-  .inst 0x002011cf //   661 mac16 z[0::2] += x[30] (*) y[40]             saber.py:55
+  .inst 0x002011cf //   661 mac16 z[0::2] += x[30] (*) y[40]     saber.py:55
   sub x16, x16, #2432
-  .inst 0x002011d0 //   665 mac16 z[0::2] += x[94] (*) y[32]             saber.py:55
+  .inst 0x002011d0 //   665 mac16 z[0::2] += x[94] (*) y[32]     saber.py:55
   sub x6, x6, #2432
-  .inst 0x002011c6 //   669 mac16 z[0::2] += x[158] (*) y[24]            saber.py:55
+  .inst 0x002011c6 //   669 mac16 z[0::2] += x[158] (*) y[24]    saber.py:55
   sub x7, x7, #2432
-  .inst 0x002011c7 //   673 mac16 z[0::2] += x[222] (*) y[16]            saber.py:55
+  .inst 0x002011c7 //   673 mac16 z[0::2] += x[222] (*) y[16]    saber.py:55
   sub x9, x9, #2432
-  .inst 0x002011c9 //   677 mac16 z[0::2] += x[286] (*) y[8]             saber.py:55
+  .inst 0x002011c9 //   677 mac16 z[0::2] += x[286] (*) y[8]     saber.py:55
   add x8, x3, #2880
   movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   602 ldy y1, [scratch+2880]                       saber.py:72
+  .inst 0x00201028 //   602 ldy y1, [scratch+2880]               saber.py:72
   sub x11, x11, #2432
-  .inst 0x002011cb //   681 mac16 z[0::2] += x[350] (*) y[0]             saber.py:55
-  .inst 0x00201005 //   606 ldx x6, [scratch]                            saber.py:55
+  .inst 0x002011cb //   681 mac16 z[0::2] += x[350] (*) y[0]     saber.py:55
+  .inst 0x00201005 //   606 ldx x6, [scratch]                    saber.py:55
   add x10, x3, #2816
-  .inst 0x0020102a //   607 ldy y0, [scratch+2816]                       saber.py:72
+  .inst 0x0020102a //   607 ldy y0, [scratch+2816]               saber.py:72
   sub x12, x12, #1920
-  .inst 0x002011cc //   685 mac16 z[0::2] += x[412] (*) y[184]           saber.py:55
-  .inst 0x0020100d //   610 ldx x6, [s+448]                              saber.py:50
+  .inst 0x002011cc //   685 mac16 z[0::2] += x[412] (*) y[184]   saber.py:55
+  .inst 0x0020100d //   610 ldx x6, [s+448]                      saber.py:50
   sub x14, x14, #1920
-  .inst 0x002011ce //   689 mac16 z[0::2] += x[476] (*) y[176]           saber.py:55
+  .inst 0x002011ce //   689 mac16 z[0::2] += x[476] (*) y[176]   saber.py:55
   movz x15, #0x70a8
-  .inst 0x002011cf //   693 mac16 z[0::2] += x[28] (*) y[168]            saber.py:55
+  .inst 0x002011cf //   693 mac16 z[0::2] += x[28] (*) y[168]    saber.py:55
   sub x16, x16, #1920
-  .inst 0x002011d0 //   697 mac16 z[0::2] += x[92] (*) y[160]            saber.py:55
+  .inst 0x002011d0 //   697 mac16 z[0::2] += x[92] (*) y[160]    saber.py:55
   sub x6, x6, #1920
-  .inst 0x002011c6 //   701 mac16 z[0::2] += x[156] (*) y[152]           saber.py:55
+  .inst 0x002011c6 //   701 mac16 z[0::2] += x[156] (*) y[152]   saber.py:55
   sub x7, x7, #1920
-  .inst 0x002011c7 //   705 mac16 z[0::2] += x[220] (*) y[144]           saber.py:55
+  .inst 0x002011c7 //   705 mac16 z[0::2] += x[220] (*) y[144]   saber.py:55
   sub x9, x9, #1920
-  .inst 0x002011c9 //   709 mac16 z[0::2] += x[284] (*) y[136]           saber.py:55
+  .inst 0x002011c9 //   709 mac16 z[0::2] += x[284] (*) y[136]   saber.py:55
   add x8, x3, #3008
   movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   634 ldy y3, [scratch+3008]                       saber.py:72
+  .inst 0x00201028 //   634 ldy y3, [scratch+3008]               saber.py:72
   sub x11, x11, #1920
-  .inst 0x002011cb //   713 mac16 z[0::2] += x[348] (*) y[128]           saber.py:55
-  .inst 0x00201005 //   638 ldx x6, [scratch]                            saber.py:55
+  .inst 0x002011cb //   713 mac16 z[0::2] += x[348] (*) y[128]   saber.py:55
+  .inst 0x00201005 //   638 ldx x6, [scratch]                    saber.py:55
   add x10, x3, #2944
   movk x10, #0x200, lsl #48
-  .inst 0x0020102a //   639 ldy y2, [scratch+2944]                       saber.py:72
+  .inst 0x0020102a //   639 ldy y2, [scratch+2944]               saber.py:72
   sub x12, x12, #1920
-  .inst 0x002011cc //   717 mac16 z[0::2] += x[410] (*) y[312]           saber.py:55
-  .inst 0x0020100d //   642 ldx x6, [s+448]                              saber.py:50
+  .inst 0x002011cc //   717 mac16 z[0::2] += x[410] (*) y[312]   saber.py:55
+  .inst 0x0020100d //   642 ldx x6, [s+448]                      saber.py:50
   sub x14, x14, #1920
-  .inst 0x002011ce //   721 mac16 z[0::2] += x[474] (*) y[304]           saber.py:55
+  .inst 0x002011ce //   721 mac16 z[0::2] += x[474] (*) y[304]   saber.py:55
   movz x15, #0x6928
-  .inst 0x002011cf //   725 mac16 z[0::2] += x[26] (*) y[296]            saber.py:55
+  .inst 0x002011cf //   725 mac16 z[0::2] += x[26] (*) y[296]    saber.py:55
   sub x16, x16, #1920
-  .inst 0x002011d0 //   729 mac16 z[0::2] += x[90] (*) y[288]            saber.py:55
+  .inst 0x002011d0 //   729 mac16 z[0::2] += x[90] (*) y[288]    saber.py:55
   sub x6, x6, #1920
-  .inst 0x002011c6 //   733 mac16 z[0::2] += x[154] (*) y[280]           saber.py:55
+  .inst 0x002011c6 //   733 mac16 z[0::2] += x[154] (*) y[280]   saber.py:55
   sub x7, x7, #1920
-  .inst 0x002011c7 //   737 mac16 z[0::2] += x[218] (*) y[272]           saber.py:55
+  .inst 0x002011c7 //   737 mac16 z[0::2] += x[218] (*) y[272]   saber.py:55
   sub x9, x9, #1920
-  .inst 0x002011c9 //   741 mac16 z[0::2] += x[282] (*) y[264]           saber.py:55
+  .inst 0x002011c9 //   741 mac16 z[0::2] += x[282] (*) y[264]   saber.py:55
   add x8, x3, #3136
   movk x8, #0x500, lsl #48
-  .inst 0x00201028 //   666 ldy y5, [scratch+3136]                       saber.py:72
+  .inst 0x00201028 //   666 ldy y5, [scratch+3136]               saber.py:72
   sub x11, x11, #1920
-  .inst 0x002011cb //   745 mac16 z[0::2] += x[346] (*) y[256]           saber.py:55
-  .inst 0x00201005 //   670 ldx x6, [scratch]                            saber.py:55
+  .inst 0x002011cb //   745 mac16 z[0::2] += x[346] (*) y[256]   saber.py:55
+  .inst 0x00201005 //   670 ldx x6, [scratch]                    saber.py:55
   add x10, x3, #3072
   movk x10, #0x400, lsl #48
-  .inst 0x0020102a //   671 ldy y4, [scratch+3072]                       saber.py:72
+  .inst 0x0020102a //   671 ldy y4, [scratch+3072]               saber.py:72
   sub x12, x12, #1920
-  .inst 0x002011cc //   749 mac16 z[0::2] += x[408] (*) y[440]           saber.py:55
-  .inst 0x0020100d //   674 ldx x6, [s+448]                              saber.py:50
+  .inst 0x002011cc //   749 mac16 z[0::2] += x[408] (*) y[440]   saber.py:55
+  .inst 0x0020100d //   674 ldx x6, [s+448]                      saber.py:50
   sub x14, x14, #1920
-  .inst 0x002011ce //   753 mac16 z[0::2] += x[472] (*) y[432]           saber.py:55
+  .inst 0x002011ce //   753 mac16 z[0::2] += x[472] (*) y[432]   saber.py:55
   movz x15, #0x61a8
-  .inst 0x002011cf //   757 mac16 z[0::2] += x[24] (*) y[424]            saber.py:55
+  .inst 0x002011cf //   757 mac16 z[0::2] += x[24] (*) y[424]    saber.py:55
   sub x16, x16, #1920
-  .inst 0x002011d0 //   761 mac16 z[0::2] += x[88] (*) y[416]            saber.py:55
+  .inst 0x002011d0 //   761 mac16 z[0::2] += x[88] (*) y[416]    saber.py:55
   sub x6, x6, #1920
-  .inst 0x002011c6 //   765 mac16 z[0::2] += x[152] (*) y[408]           saber.py:55
+  .inst 0x002011c6 //   765 mac16 z[0::2] += x[152] (*) y[408]   saber.py:55
   sub x7, x7, #1920
-  .inst 0x002011c7 //   769 mac16 z[0::2] += x[216] (*) y[400]           saber.py:55
+  .inst 0x002011c7 //   769 mac16 z[0::2] += x[216] (*) y[400]   saber.py:55
   sub x9, x9, #1920
-  .inst 0x002011c9 //   773 mac16 z[0::2] += x[280] (*) y[392]           saber.py:55
+  .inst 0x002011c9 //   773 mac16 z[0::2] += x[280] (*) y[392]   saber.py:55
   add x8, x3, #3264
   movk x8, #0x700, lsl #48
-  .inst 0x00201028 //   698 ldy y7, [scratch+3264]                       saber.py:72
+  .inst 0x00201028 //   698 ldy y7, [scratch+3264]               saber.py:72
   sub x11, x11, #1920
-  .inst 0x002011cb //   777 mac16 z[0::2] += x[344] (*) y[384]           saber.py:55
-  .inst 0x00201005 //   702 ldx x6, [scratch]                            saber.py:55
+  .inst 0x002011cb //   777 mac16 z[0::2] += x[344] (*) y[384]   saber.py:55
+  .inst 0x00201005 //   702 ldx x6, [scratch]                    saber.py:55
   add x10, x5, #3200
-  .inst 0x0020102a //   703 ldy y6, [scratch+3200]                       saber.py:72
+  .inst 0x0020102a //   703 ldy y6, [scratch+3200]               saber.py:72
   sub x12, x12, #2432
-  .inst 0x002011cc //   781 mac16 z[0::2] += x[406] (*) y[56]            saber.py:55
-  .inst 0x0020100d //   706 ldx x6, [s+448]                              saber.py:50
+  .inst 0x002011cc //   781 mac16 z[0::2] += x[406] (*) y[56]    saber.py:55
+  .inst 0x0020100d //   706 ldx x6, [s+448]                      saber.py:50
   sub x14, x14, #2432
-  .inst 0x002011ce //   785 mac16 z[0::2] += x[470] (*) y[48]            saber.py:55
+  .inst 0x002011ce //   785 mac16 z[0::2] += x[470] (*) y[48]    saber.py:55
   movz x15, #0x5828
-  .inst 0x002011cf //   789 mac16 z[0::2] += x[22] (*) y[40]             saber.py:55
+  .inst 0x002011cf //   789 mac16 z[0::2] += x[22] (*) y[40]     saber.py:55
   sub x16, x16, #2432
-  .inst 0x002011d0 //   793 mac16 z[0::2] += x[86] (*) y[32]             saber.py:55
+  .inst 0x002011d0 //   793 mac16 z[0::2] += x[86] (*) y[32]     saber.py:55
   sub x6, x6, #2432
-  .inst 0x002011c6 //   797 mac16 z[0::2] += x[150] (*) y[24]            saber.py:55
+  .inst 0x002011c6 //   797 mac16 z[0::2] += x[150] (*) y[24]    saber.py:55
   sub x7, x7, #2432
-  .inst 0x002011c7 //   801 mac16 z[0::2] += x[214] (*) y[16]            saber.py:55
+  .inst 0x002011c7 //   801 mac16 z[0::2] += x[214] (*) y[16]    saber.py:55
   sub x9, x9, #2432
-  .inst 0x002011c9 //   805 mac16 z[0::2] += x[278] (*) y[8]             saber.py:55
+  .inst 0x002011c9 //   805 mac16 z[0::2] += x[278] (*) y[8]     saber.py:55
   add x8, x3, #3392
   movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   730 ldy y1, [scratch+3392]                       saber.py:72
+  .inst 0x00201028 //   730 ldy y1, [scratch+3392]               saber.py:72
   sub x11, x11, #2432
-  .inst 0x002011cb //   809 mac16 z[0::2] += x[342] (*) y[0]             saber.py:55
-  .inst 0x00201005 //   734 ldx x6, [scratch]                            saber.py:55
+  .inst 0x002011cb //   809 mac16 z[0::2] += x[342] (*) y[0]     saber.py:55
+  .inst 0x00201005 //   734 ldx x6, [scratch]                    saber.py:55
   add x10, x3, #3328
-  .inst 0x0020102a //   735 ldy y0, [scratch+3328]                       saber.py:72
+  .inst 0x0020102a //   735 ldy y0, [scratch+3328]               saber.py:72
   sub x12, x12, #1920
-  .inst 0x002011cc //   813 mac16 z[0::2] += x[404] (*) y[184]           saber.py:55
-  .inst 0x0020100d //   738 ldx x6, [s+448]                              saber.py:50
+  .inst 0x002011cc //   813 mac16 z[0::2] += x[404] (*) y[184]   saber.py:55
+  .inst 0x0020100d //   738 ldx x6, [s+448]                      saber.py:50
   sub x14, x14, #1920
-  .inst 0x002011ce //   817 mac16 z[0::2] += x[468] (*) y[176]           saber.py:55
+  .inst 0x002011ce //   817 mac16 z[0::2] += x[468] (*) y[176]   saber.py:55
   movz x15, #0x50a8
-  .inst 0x002011cf //   821 mac16 z[0::2] += x[20] (*) y[168]            saber.py:55
+  .inst 0x002011cf //   821 mac16 z[0::2] += x[20] (*) y[168]    saber.py:55
   sub x16, x16, #1920
-  .inst 0x002011d0 //   825 mac16 z[0::2] += x[84] (*) y[160]            saber.py:55
+  .inst 0x002011d0 //   825 mac16 z[0::2] += x[84] (*) y[160]    saber.py:55
   sub x6, x6, #1920
-  .inst 0x002011c6 //   829 mac16 z[0::2] += x[148] (*) y[152]           saber.py:55
+  .inst 0x002011c6 //   829 mac16 z[0::2] += x[148] (*) y[152]   saber.py:55
   sub x7, x7, #1920
-  .inst 0x002011c7 //   833 mac16 z[0::2] += x[212] (*) y[144]           saber.py:55
+  .inst 0x002011c7 //   833 mac16 z[0::2] += x[212] (*) y[144]   saber.py:55
   sub x9, x9, #1920
-  .inst 0x002011c9 //   837 mac16 z[0::2] += x[276] (*) y[136]           saber.py:55
+  .inst 0x002011c9 //   837 mac16 z[0::2] += x[276] (*) y[136]   saber.py:55
   add x8, x3, #3520
   movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   762 ldy y3, [scratch+3520]                       saber.py:72
+  .inst 0x00201028 //   762 ldy y3, [scratch+3520]               saber.py:72
   sub x11, x11, #1920
-  .inst 0x002011cb //   841 mac16 z[0::2] += x[340] (*) y[128]           saber.py:55
-  .inst 0x00201005 //   766 ldx x6, [scratch]                            saber.py:55
+  .inst 0x002011cb //   841 mac16 z[0::2] += x[340] (*) y[128]   saber.py:55
+  .inst 0x00201005 //   766 ldx x6, [scratch]                    saber.py:55
   add x10, x3, #3456
   movk x10, #0x200, lsl #48
-  .inst 0x0020102a //   767 ldy y2, [scratch+3456]                       saber.py:72
+  .inst 0x0020102a //   767 ldy y2, [scratch+3456]               saber.py:72
   sub x12, x12, #1920
-  .inst 0x002011cc //   845 mac16 z[0::2] += x[402] (*) y[312]           saber.py:55
-  .inst 0x0020100d //   770 ldx x6, [s+448]                              saber.py:50
+  .inst 0x002011cc //   845 mac16 z[0::2] += x[402] (*) y[312]   saber.py:55
+  .inst 0x0020100d //   770 ldx x6, [s+448]                      saber.py:50
   sub x14, x14, #1920
-  .inst 0x002011ce //   849 mac16 z[0::2] += x[466] (*) y[304]           saber.py:55
+  .inst 0x002011ce //   849 mac16 z[0::2] += x[466] (*) y[304]   saber.py:55
   movz x15, #0x4928
-  .inst 0x002011cf //   853 mac16 z[0::2] += x[18] (*) y[296]            saber.py:55
+  .inst 0x002011cf //   853 mac16 z[0::2] += x[18] (*) y[296]    saber.py:55
   sub x16, x16, #1920
-  .inst 0x002011d0 //   857 mac16 z[0::2] += x[82] (*) y[288]            saber.py:55
+  .inst 0x002011d0 //   857 mac16 z[0::2] += x[82] (*) y[288]    saber.py:55
   sub x6, x6, #1920
-  .inst 0x002011c6 //   861 mac16 z[0::2] += x[146] (*) y[280]           saber.py:55
+  .inst 0x002011c6 //   861 mac16 z[0::2] += x[146] (*) y[280]   saber.py:55
   sub x7, x7, #1920
-  .inst 0x002011c7 //   865 mac16 z[0::2] += x[210] (*) y[272]           saber.py:55
+  .inst 0x002011c7 //   865 mac16 z[0::2] += x[210] (*) y[272]   saber.py:55
   sub x9, x9, #1920
-  .inst 0x002011c9 //   869 mac16 z[0::2] += x[274] (*) y[264]           saber.py:55
+  .inst 0x002011c9 //   869 mac16 z[0::2] += x[274] (*) y[264]   saber.py:55
   add x8, x3, #3648
   movk x8, #0x500, lsl #48
-  .inst 0x00201028 //   794 ldy y5, [scratch+3648]                       saber.py:72
+  .inst 0x00201028 //   794 ldy y5, [scratch+3648]               saber.py:72
   sub x11, x11, #1920
-  .inst 0x002011cb //   873 mac16 z[0::2] += x[338] (*) y[256]           saber.py:55
-  .inst 0x00201005 //   798 ldx x6, [scratch]                            saber.py:55
+  .inst 0x002011cb //   873 mac16 z[0::2] += x[338] (*) y[256]   saber.py:55
+  .inst 0x00201005 //   798 ldx x6, [scratch]                    saber.py:55
   add x10, x3, #3584
   movk x10, #0x400, lsl #48
-  .inst 0x0020102a //   799 ldy y4, [scratch+3584]                       saber.py:72
+  .inst 0x0020102a //   799 ldy y4, [scratch+3584]               saber.py:72
   sub x12, x12, #1920
-  .inst 0x002011cc //   877 mac16 z[0::2] += x[400] (*) y[440]           saber.py:55
-  .inst 0x0020100d //   802 ldx x6, [s+448]                              saber.py:50
+  .inst 0x002011cc //   877 mac16 z[0::2] += x[400] (*) y[440]   saber.py:55
+  .inst 0x0020100d //   802 ldx x6, [s+448]                      saber.py:50
   sub x14, x14, #1920
-  .inst 0x002011ce //   881 mac16 z[0::2] += x[464] (*) y[432]           saber.py:55
+  .inst 0x002011ce //   881 mac16 z[0::2] += x[464] (*) y[432]   saber.py:55
   movz x15, #0x41a8
-  .inst 0x002011cf //   885 mac16 z[0::2] += x[16] (*) y[424]            saber.py:55
+  .inst 0x002011cf //   885 mac16 z[0::2] += x[16] (*) y[424]    saber.py:55
   sub x16, x16, #1920
-  .inst 0x002011d0 //   889 mac16 z[0::2] += x[80] (*) y[416]            saber.py:55
+  .inst 0x002011d0 //   889 mac16 z[0::2] += x[80] (*) y[416]    saber.py:55
   sub x6, x6, #1920
-  .inst 0x002011c6 //   893 mac16 z[0::2] += x[144] (*) y[408]           saber.py:55
+  .inst 0x002011c6 //   893 mac16 z[0::2] += x[144] (*) y[408]   saber.py:55
   sub x7, x7, #1920
-  .inst 0x002011c7 //   897 mac16 z[0::2] += x[208] (*) y[400]           saber.py:55
+  .inst 0x002011c7 //   897 mac16 z[0::2] += x[208] (*) y[400]   saber.py:55
   sub x9, x9, #1920
-  .inst 0x002011c9 //   901 mac16 z[0::2] += x[272] (*) y[392]           saber.py:55
+  .inst 0x002011c9 //   901 mac16 z[0::2] += x[272] (*) y[392]   saber.py:55
   add x8, x3, #3776
   movk x8, #0x700, lsl #48
-  .inst 0x00201028 //   826 ldy y7, [scratch+3776]                       saber.py:72
+  .inst 0x00201028 //   826 ldy y7, [scratch+3776]               saber.py:72
   sub x11, x11, #1920
-  .inst 0x002011cb //   905 mac16 z[0::2] += x[336] (*) y[384]           saber.py:55
-  .inst 0x00201005 //   830 ldx x6, [scratch]                            saber.py:55
+  .inst 0x002011cb //   905 mac16 z[0::2] += x[336] (*) y[384]   saber.py:55
+  .inst 0x00201005 //   830 ldx x6, [scratch]                    saber.py:55
   add x10, x5, #3712
-  .inst 0x0020102a //   831 ldy y6, [scratch+3712]                       saber.py:72
+  .inst 0x0020102a //   831 ldy y6, [scratch+3712]               saber.py:72
   sub x12, x12, #2432
-  .inst 0x002011cc //   909 mac16 z[0::2] += x[398] (*) y[56]            saber.py:55
-  .inst 0x0020100d //   834 ldx x6, [s+448]                              saber.py:50
+  .inst 0x002011cc //   909 mac16 z[0::2] += x[398] (*) y[56]    saber.py:55
+  .inst 0x0020100d //   834 ldx x6, [s+448]                      saber.py:50
   sub x14, x14, #2432
-  .inst 0x002011ce //   913 mac16 z[0::2] += x[462] (*) y[48]            saber.py:55
+  .inst 0x002011ce //   913 mac16 z[0::2] += x[462] (*) y[48]    saber.py:55
   movz x15, #0x3828
-  .inst 0x002011cf //   917 mac16 z[0::2] += x[14] (*) y[40]             saber.py:55
+  .inst 0x002011cf //   917 mac16 z[0::2] += x[14] (*) y[40]     saber.py:55
   sub x16, x16, #2432
-  .inst 0x002011d0 //   921 mac16 z[0::2] += x[78] (*) y[32]             saber.py:55
+  .inst 0x002011d0 //   921 mac16 z[0::2] += x[78] (*) y[32]     saber.py:55
   sub x6, x6, #2432
-  .inst 0x002011c6 //   925 mac16 z[0::2] += x[142] (*) y[24]            saber.py:55
+  .inst 0x002011c6 //   925 mac16 z[0::2] += x[142] (*) y[24]    saber.py:55
   sub x7, x7, #2432
-  .inst 0x002011c7 //   929 mac16 z[0::2] += x[206] (*) y[16]            saber.py:55
+  .inst 0x002011c7 //   929 mac16 z[0::2] += x[206] (*) y[16]    saber.py:55
   sub x9, x9, #2432
-  .inst 0x002011c9 //   933 mac16 z[0::2] += x[270] (*) y[8]             saber.py:55
+  .inst 0x002011c9 //   933 mac16 z[0::2] += x[270] (*) y[8]     saber.py:55
   add x8, x3, #3904
   movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   858 ldy y1, [scratch+3904]                       saber.py:72
+  .inst 0x00201028 //   858 ldy y1, [scratch+3904]               saber.py:72
   sub x11, x11, #2432
-  .inst 0x002011cb //   937 mac16 z[0::2] += x[334] (*) y[0]             saber.py:55
-  .inst 0x00201005 //   862 ldx x6, [scratch]                            saber.py:55
+  .inst 0x002011cb //   937 mac16 z[0::2] += x[334] (*) y[0]     saber.py:55
+  .inst 0x00201005 //   862 ldx x6, [scratch]                    saber.py:55
   add x10, x3, #3840
-  .inst 0x0020102a //   863 ldy y0, [scratch+3840]                       saber.py:72
+  .inst 0x0020102a //   863 ldy y0, [scratch+3840]               saber.py:72
   sub x12, x12, #1920
-  .inst 0x002011cc //   941 mac16 z[0::2] += x[396] (*) y[184]           saber.py:55
-  .inst 0x0020100d //   866 ldx x6, [s+448]                              saber.py:50
+  .inst 0x002011cc //   941 mac16 z[0::2] += x[396] (*) y[184]   saber.py:55
+  .inst 0x0020100d //   866 ldx x6, [s+448]                      saber.py:50
   sub x14, x14, #1920
-  .inst 0x002011ce //   945 mac16 z[0::2] += x[460] (*) y[176]           saber.py:55
+  .inst 0x002011ce //   945 mac16 z[0::2] += x[460] (*) y[176]   saber.py:55
   movz x15, #0x30a8
-  .inst 0x002011cf //   949 mac16 z[0::2] += x[12] (*) y[168]            saber.py:55
+  .inst 0x002011cf //   949 mac16 z[0::2] += x[12] (*) y[168]    saber.py:55
   sub x16, x16, #1920
-  .inst 0x002011d0 //   953 mac16 z[0::2] += x[76] (*) y[160]            saber.py:55
+  .inst 0x002011d0 //   953 mac16 z[0::2] += x[76] (*) y[160]    saber.py:55
   sub x6, x6, #1920
-  .inst 0x002011c6 //   957 mac16 z[0::2] += x[140] (*) y[152]           saber.py:55
+  .inst 0x002011c6 //   957 mac16 z[0::2] += x[140] (*) y[152]   saber.py:55
   sub x7, x7, #1920
-  .inst 0x002011c7 //   961 mac16 z[0::2] += x[204] (*) y[144]           saber.py:55
+  .inst 0x002011c7 //   961 mac16 z[0::2] += x[204] (*) y[144]   saber.py:55
   sub x9, x9, #1920
-  .inst 0x002011c9 //   965 mac16 z[0::2] += x[268] (*) y[136]           saber.py:55
+  .inst 0x002011c9 //   965 mac16 z[0::2] += x[268] (*) y[136]   saber.py:55
   add x8, x3, #4032
   movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   890 ldy y3, [scratch+4032]                       saber.py:72
+  .inst 0x00201028 //   890 ldy y3, [scratch+4032]               saber.py:72
   sub x11, x11, #1920
-  .inst 0x002011cb //   969 mac16 z[0::2] += x[332] (*) y[128]           saber.py:55
-  .inst 0x00201005 //   894 ldx x6, [scratch]                            saber.py:55
+  .inst 0x002011cb //   969 mac16 z[0::2] += x[332] (*) y[128]   saber.py:55
+  .inst 0x00201005 //   894 ldx x6, [scratch]                    saber.py:55
   add x10, x3, #3968
   movk x10, #0x200, lsl #48
-  .inst 0x0020102a //   895 ldy y2, [scratch+3968]                       saber.py:72
+  .inst 0x0020102a //   895 ldy y2, [scratch+3968]               saber.py:72
   sub x12, x12, #1920
-  .inst 0x002011cc //   973 mac16 z[0::2] += x[394] (*) y[312]           saber.py:55
-  .inst 0x0020100d //   898 ldx x6, [s+448]                              saber.py:50
+  .inst 0x002011cc //   973 mac16 z[0::2] += x[394] (*) y[312]   saber.py:55
+  .inst 0x0020100d //   898 ldx x6, [s+448]                      saber.py:50
   sub x14, x14, #1920
-  .inst 0x002011ce //   977 mac16 z[0::2] += x[458] (*) y[304]           saber.py:55
+  .inst 0x002011ce //   977 mac16 z[0::2] += x[458] (*) y[304]   saber.py:55
   movz x15, #0x2928
-  .inst 0x002011cf //   981 mac16 z[0::2] += x[10] (*) y[296]            saber.py:55
+  .inst 0x002011cf //   981 mac16 z[0::2] += x[10] (*) y[296]    saber.py:55
   sub x16, x16, #1920
-  .inst 0x002011d0 //   985 mac16 z[0::2] += x[74] (*) y[288]            saber.py:55
+  .inst 0x002011d0 //   985 mac16 z[0::2] += x[74] (*) y[288]    saber.py:55
   sub x6, x6, #1920
-  .inst 0x002011c6 //   989 mac16 z[0::2] += x[138] (*) y[280]           saber.py:55
+  .inst 0x002011c6 //   989 mac16 z[0::2] += x[138] (*) y[280]   saber.py:55
   sub x7, x7, #1920
-  .inst 0x002011c7 //   993 mac16 z[0::2] += x[202] (*) y[272]           saber.py:55
+  .inst 0x002011c7 //   993 mac16 z[0::2] += x[202] (*) y[272]   saber.py:55
   sub x9, x9, #1920
-  .inst 0x002011c9 //   997 mac16 z[0::2] += x[266] (*) y[264]           saber.py:55
+  .inst 0x002011c9 //   997 mac16 z[0::2] += x[266] (*) y[264]   saber.py:55
   add x8, x8, #128
   movk x8, #0x500, lsl #48
-  .inst 0x00201028 //   922 ldy y5, [scratch+4160]                       saber.py:72
+  .inst 0x00201028 //   922 ldy y5, [scratch+4160]               saber.py:72
   sub x11, x11, #1920
-  .inst 0x002011cb //  1001 mac16 z[0::2] += x[330] (*) y[256]           saber.py:55
-  .inst 0x00201005 //   926 ldx x6, [scratch]                            saber.py:55
+  .inst 0x002011cb //  1001 mac16 z[0::2] += x[330] (*) y[256]   saber.py:55
+  .inst 0x00201005 //   926 ldx x6, [scratch]                    saber.py:55
   add x10, x3, #1, lsl #12
   movk x10, #0x400, lsl #48
-  .inst 0x0020102a //   927 ldy y4, [scratch+4096]                       saber.py:72
+  .inst 0x0020102a //   927 ldy y4, [scratch+4096]               saber.py:72
   sub x12, x12, #1920
-  .inst 0x002011cc //  1005 mac16 z[0::2] += x[392] (*) y[440]           saber.py:55
-  .inst 0x0020100d //   930 ldx x6, [s+448]                              saber.py:50
+  .inst 0x002011cc //  1005 mac16 z[0::2] += x[392] (*) y[440]   saber.py:55
+  .inst 0x0020100d //   930 ldx x6, [s+448]                      saber.py:50
   sub x14, x14, #1920
-  .inst 0x002011ce //  1009 mac16 z[0::2] += x[456] (*) y[432]           saber.py:55
+  .inst 0x002011ce //  1009 mac16 z[0::2] += x[456] (*) y[432]   saber.py:55
   movz x15, #0x21a8
-  .inst 0x002011cf //  1013 mac16 z[0::2] += x[8] (*) y[424]             saber.py:55
+  .inst 0x002011cf //  1013 mac16 z[0::2] += x[8] (*) y[424]     saber.py:55
   sub x16, x16, #1920
-  .inst 0x002011d0 //  1017 mac16 z[0::2] += x[72] (*) y[416]            saber.py:55
+  .inst 0x002011d0 //  1017 mac16 z[0::2] += x[72] (*) y[416]    saber.py:55
   sub x6, x6, #1920
-  .inst 0x002011c6 //  1021 mac16 z[0::2] += x[136] (*) y[408]           saber.py:55
+  .inst 0x002011c6 //  1021 mac16 z[0::2] += x[136] (*) y[408]   saber.py:55
   sub x7, x7, #1920
-  .inst 0x002011c7 //  1025 mac16 z[0::2] += x[200] (*) y[400]           saber.py:55
+  .inst 0x002011c7 //  1025 mac16 z[0::2] += x[200] (*) y[400]   saber.py:55
   sub x9, x9, #1920
-  .inst 0x002011c9 //  1029 mac16 z[0::2] += x[264] (*) y[392]           saber.py:55
+  .inst 0x002011c9 //  1029 mac16 z[0::2] += x[264] (*) y[392]   saber.py:55
   add x8, x4, #0
   movk x8, #0x700, lsl #48
-  .inst 0x00201028 //   954 ldy y7, [constants]                          saber.py:50
+  .inst 0x00201028 //   954 ldy y7, [constants]                  saber.py:50
   sub x11, x11, #1920
-  .inst 0x002011cb //  1033 mac16 z[0::2] += x[328] (*) y[384]           saber.py:55
-  .inst 0x00201005 //   958 ldx x6, [scratch]                            saber.py:55
+  .inst 0x002011cb //  1033 mac16 z[0::2] += x[328] (*) y[384]   saber.py:55
+  .inst 0x00201005 //   958 ldx x6, [scratch]                    saber.py:55
   sub x10, x12, #2432
-  .inst 0x002011ca //  1037 mac16 z[0::2] += x[390] (*) y[56]            saber.py:55
-  .inst 0x0020100d //   962 ldx x6, [s+448]                              saber.py:50
+  .inst 0x002011ca //  1037 mac16 z[0::2] += x[390] (*) y[56]    saber.py:55
+  .inst 0x0020100d //   962 ldx x6, [s+448]                      saber.py:50
   sub x12, x14, #2432
-  .inst 0x002011cc //  1041 mac16 z[0::2] += x[454] (*) y[48]            saber.py:55
+  .inst 0x002011cc //  1041 mac16 z[0::2] += x[454] (*) y[48]    saber.py:55
   movz x14, #0x1828
-  .inst 0x002011ce //  1045 mac16 z[0::2] += x[6] (*) y[40]              saber.py:55
+  .inst 0x002011ce //  1045 mac16 z[0::2] += x[6] (*) y[40]      saber.py:55
   sub x15, x16, #2432
-  .inst 0x002011cf //  1049 mac16 z[0::2] += x[70] (*) y[32]             saber.py:55
+  .inst 0x002011cf //  1049 mac16 z[0::2] += x[70] (*) y[32]     saber.py:55
   sub x16, x6, #2432
-  .inst 0x002011d0 //  1053 mac16 z[0::2] += x[134] (*) y[24]            saber.py:55
+  .inst 0x002011d0 //  1053 mac16 z[0::2] += x[134] (*) y[24]    saber.py:55
   sub x6, x7, #2432
-  .inst 0x002011c6 //  1057 mac16 z[0::2] += x[198] (*) y[16]            saber.py:55
+  .inst 0x002011c6 //  1057 mac16 z[0::2] += x[198] (*) y[16]    saber.py:55
   sub x7, x9, #2432
-  .inst 0x002011c7 //  1061 mac16 z[0::2] += x[262] (*) y[8]             saber.py:55
+  .inst 0x002011c7 //  1061 mac16 z[0::2] += x[262] (*) y[8]     saber.py:55
   sub x9, x11, #2432
-  .inst 0x002011c9 //  1065 mac16 z[0::2] += x[326] (*) y[0]             saber.py:55
-  .inst 0x00201005 //   990 ldx x6, [scratch]                            saber.py:55
+  .inst 0x002011c9 //  1065 mac16 z[0::2] += x[326] (*) y[0]     saber.py:55
+  .inst 0x00201005 //   990 ldx x6, [scratch]                    saber.py:55
   sub x8, x10, #1920
-  .inst 0x002011c8 //  1069 mac16 z[0::2] += x[388] (*) y[184]           saber.py:55
-  .inst 0x0020100d //   994 ldx x6, [s+448]                              saber.py:50
+  .inst 0x002011c8 //  1069 mac16 z[0::2] += x[388] (*) y[184]   saber.py:55
+  .inst 0x0020100d //   994 ldx x6, [s+448]                      saber.py:50
   sub x11, x12, #1920
-  .inst 0x002011cb //  1073 mac16 z[0::2] += x[452] (*) y[176]           saber.py:55
+  .inst 0x002011cb //  1073 mac16 z[0::2] += x[452] (*) y[176]   saber.py:55
   movz x10, #0x10a8
-  .inst 0x002011ca //  1077 mac16 z[0::2] += x[4] (*) y[168]             saber.py:55
+  .inst 0x002011ca //  1077 mac16 z[0::2] += x[4] (*) y[168]     saber.py:55
   sub x12, x15, #1920
-  .inst 0x002011cc //  1081 mac16 z[0::2] += x[68] (*) y[160]            saber.py:55
+  .inst 0x002011cc //  1081 mac16 z[0::2] += x[68] (*) y[160]    saber.py:55
   sub x14, x16, #1920
-  .inst 0x002011ce //  1085 mac16 z[0::2] += x[132] (*) y[152]           saber.py:55
+  .inst 0x002011ce //  1085 mac16 z[0::2] += x[132] (*) y[152]   saber.py:55
   sub x15, x6, #1920
-  .inst 0x002011cf //  1089 mac16 z[0::2] += x[196] (*) y[144]           saber.py:55
+  .inst 0x002011cf //  1089 mac16 z[0::2] += x[196] (*) y[144]   saber.py:55
   sub x16, x7, #1920
-  .inst 0x002011d0 //  1093 mac16 z[0::2] += x[260] (*) y[136]           saber.py:55
+  .inst 0x002011d0 //  1093 mac16 z[0::2] += x[260] (*) y[136]   saber.py:55
   sub x6, x9, #1920
-  .inst 0x002011c6 //  1097 mac16 z[0::2] += x[324] (*) y[128]           saber.py:55
-  .inst 0x00201005 //  1022 ldx x6, [scratch]                            saber.py:55
+  .inst 0x002011c6 //  1097 mac16 z[0::2] += x[324] (*) y[128]   saber.py:55
+  .inst 0x00201005 //  1022 ldx x6, [scratch]                    saber.py:55
   sub x7, x8, #1920
-  .inst 0x002011c7 //  1101 mac16 z[0::2] += x[386] (*) y[312]           saber.py:55
+  .inst 0x002011c7 //  1101 mac16 z[0::2] += x[386] (*) y[312]   saber.py:55
   sub x9, x11, #1920
-  .inst 0x002011c9 //  1105 mac16 z[0::2] += x[450] (*) y[304]           saber.py:55
+  .inst 0x002011c9 //  1105 mac16 z[0::2] += x[450] (*) y[304]   saber.py:55
   movz x8, #0x928
-  .inst 0x002011c8 //  1109 mac16 z[0::2] += x[2] (*) y[296]             saber.py:55
+  .inst 0x002011c8 //  1109 mac16 z[0::2] += x[2] (*) y[296]     saber.py:55
   sub x13, x12, #1920
-  .inst 0x002011cd //  1113 mac16 z[0::2] += x[66] (*) y[288]            saber.py:55
+  .inst 0x002011cd //  1113 mac16 z[0::2] += x[66] (*) y[288]    saber.py:55
   add x11, x2, #384
   movk x11, #0x100, lsl #48
-  .inst 0x0020100b //  1038 ldx x1, [s+384]                              saber.py:53
+  .inst 0x0020100b //  1038 ldx x1, [s+384]                      saber.py:53
   sub x10, x14, #1920
-  .inst 0x002011ca //  1117 mac16 z[0::2] += x[130] (*) y[280]           saber.py:55
+  .inst 0x002011ca //  1117 mac16 z[0::2] += x[130] (*) y[280]   saber.py:55
   add x12, x2, #448
   movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  1042 ldx x2, [s+448]                              saber.py:50
+  .inst 0x0020100c //  1042 ldx x2, [s+448]                      saber.py:50
   sub x14, x15, #1920
-  .inst 0x002011ce //  1121 mac16 z[0::2] += x[194] (*) y[272]           saber.py:55
+  .inst 0x002011ce //  1121 mac16 z[0::2] += x[194] (*) y[272]   saber.py:55
   sub x15, x16, #1920
-  .inst 0x002011cf //  1125 mac16 z[0::2] += x[258] (*) y[264]           saber.py:55
+  .inst 0x002011cf //  1125 mac16 z[0::2] += x[258] (*) y[264]   saber.py:55
   sub x16, x13, #32
-  .inst 0x002011d0 //  1129 mac16 z[0::2] += x[66] (*) y[256]            saber.py:55
+  .inst 0x002011d0 //  1129 mac16 z[0::2] += x[66] (*) y[256]    saber.py:55
   add x6, x1, #512
   movk x6, #0x3900, lsl #48
   add x5, x2, #960
@@ -1479,1765 +1479,1765 @@ RAW_ENTRY:
   movk x13, #0x400, lsl #48
   movz x11, #0x3
   1: // for i0 < 3
-    .inst 0x00201086 //  1133 ldz z57, [a+512*i0+512]                      saber.py:63
-    .inst 0x00201005 //  1058 ldx x0, [s+512*i0+960]                       saber.py:50
+    .inst 0x00201086 //  1133 ldz z57, [a+512*i0+512]              saber.py:63
+    .inst 0x00201005 //  1058 ldx x0, [s+512*i0+960]               saber.py:50
     add x10, x6, #2048
     movk x10, #0x3b00, lsl #48
-    .inst 0x0020108a //  1134 ldz z59, [a+512*i0+2560]                     saber.py:63
-    .inst 0x002011c7 //  1133 mac16 z[63] = x[0] * y[448]                  saber.py:50
+    .inst 0x0020108a //  1134 ldz z59, [a+512*i0+2560]             saber.py:63
+    .inst 0x002011c7 //  1133 mac16 z[63] = x[0] * y[448]          saber.py:50
     add x12, x6, #64
     movk x12, #0x100, lsl #48
-    .inst 0x0020100c //  1066 ldx x1, [a+512*i0+576]                       saber.py:63
+    .inst 0x0020100c //  1066 ldx x1, [a+512*i0+576]               saber.py:63
     add x14, x6, #1, lsl #12
     movk x14, #0x3d00, lsl #48
-    .inst 0x0020108e //  1135 ldz z61, [a+512*i0+4608]                     saber.py:63
+    .inst 0x0020108e //  1135 ldz z61, [a+512*i0+4608]             saber.py:63
     add x15, x7, #0
     movk x15, #0x811, lsl #16
-    .inst 0x002011cf //  1134 mac16 z[1] = x[64] * y[448]                  saber.py:63
+    .inst 0x002011cf //  1134 mac16 z[1] = x[64] * y[448]          saber.py:63
     add x16, x6, #2112
     movk x16, #0x200, lsl #48
-    .inst 0x00201010 //  1074 ldx x2, [a+512*i0+2624]                      saber.py:63
+    .inst 0x00201010 //  1074 ldx x2, [a+512*i0+2624]              saber.py:63
     add x10, x15, #528, lsl #12
-    .inst 0x002011ca //  1135 mac16 z[3] = x[128] * y[448]                 saber.py:63
+    .inst 0x002011ca //  1135 mac16 z[3] = x[128] * y[448]         saber.py:63
     add x12, x12, #1, lsl #12
     movk x12, #0x300, lsl #48
-    .inst 0x0020100c //  1078 ldx x3, [a+512*i0+4672]                      saber.py:63
+    .inst 0x0020100c //  1078 ldx x3, [a+512*i0+4672]              saber.py:63
     add x14, x15, #1056, lsl #12
-    .inst 0x002011ce //  1136 mac16 z[5] = x[192] * y[448]                 saber.py:63
+    .inst 0x002011ce //  1136 mac16 z[5] = x[192] * y[448]         saber.py:63
     add x15, x16, #1, lsl #12
     movk x15, #0x400, lsl #48
-    .inst 0x0020100f //  1082 ldx x4, [a+512*i0+6720]                      saber.py:63
+    .inst 0x0020100f //  1082 ldx x4, [a+512*i0+6720]              saber.py:63
     add x16, x10, #1056, lsl #12
-    .inst 0x002011d0 //  1137 mac16 z[7] = x[256] * y[448]                 saber.py:63
+    .inst 0x002011d0 //  1137 mac16 z[7] = x[256] * y[448]         saber.py:63
     add x10, x6, #128
     movk x10, #0x500, lsl #48
-    .inst 0x0020100a //  1086 ldx x5, [a+512*i0+640]                       saber.py:63
+    .inst 0x0020100a //  1086 ldx x5, [a+512*i0+640]               saber.py:63
     add x12, x14, #1056, lsl #12
-    .inst 0x002011cc //  1138 mac16 z[9] = x[320] * y[448]                 saber.py:63
+    .inst 0x002011cc //  1138 mac16 z[9] = x[320] * y[448]         saber.py:63
     add x14, x6, #2176
     movk x14, #0x600, lsl #48
-    .inst 0x0020100e //  1090 ldx x6, [a+512*i0+2688]                      saber.py:63
-    .inst 0x002010a9 //  1139 stz z63, [scratch]                           saber.py:50
+    .inst 0x0020100e //  1090 ldx x6, [a+512*i0+2688]              saber.py:63
+    .inst 0x002010a9 //  1139 stz z63, [scratch]                   saber.py:50
     add x15, x10, #1, lsl #12
     movk x15, #0x700, lsl #48
-    .inst 0x0020100f //  1094 ldx x7, [a+512*i0+4736]                      saber.py:63
+    .inst 0x0020100f //  1094 ldx x7, [a+512*i0+4736]              saber.py:63
     add x16, x14, #3968
     movk x16, #0x3f00, lsl #48
-    .inst 0x00201090 //  1139 ldz z63, [a+512*i0+6656]                     saber.py:63
+    .inst 0x00201090 //  1139 ldz z63, [a+512*i0+6656]             saber.py:63
     add x10, x12, #528, lsl #12
-    .inst 0x002011ca //  1140 mac16 z[11] = x[384] * y[448]                saber.py:63
+    .inst 0x002011ca //  1140 mac16 z[11] = x[384] * y[448]        saber.py:63
     add x12, x14, #1, lsl #12
     movk x12, #0x100, lsl #48
-    .inst 0x0020100c //  1102 ldx x1, [a+512*i0+6784]                      saber.py:63
+    .inst 0x0020100c //  1102 ldx x1, [a+512*i0+6784]              saber.py:63
     add x14, x10, #528, lsl #12
-    .inst 0x002011ce //  1141 mac16 z[13] = x[448] * y[448]                saber.py:63
+    .inst 0x002011ce //  1141 mac16 z[13] = x[448] * y[448]        saber.py:63
     add x15, x6, #192
     movk x15, #0x200, lsl #48
-    .inst 0x0020100f //  1106 ldx x2, [a+512*i0+704]                       saber.py:63
+    .inst 0x0020100f //  1106 ldx x2, [a+512*i0+704]               saber.py:63
     add x16, x10, #944, lsl #12
-    .inst 0x002011d0 //  1142 mac16 z[15] = x[64] * y[448]                 saber.py:63
+    .inst 0x002011d0 //  1142 mac16 z[15] = x[64] * y[448]         saber.py:63
     add x10, x6, #2240
     movk x10, #0x300, lsl #48
-    .inst 0x0020100a //  1110 ldx x3, [a+512*i0+2752]                      saber.py:63
+    .inst 0x0020100a //  1110 ldx x3, [a+512*i0+2752]              saber.py:63
     add x12, x14, #944, lsl #12
-    .inst 0x002011cc //  1143 mac16 z[17] = x[128] * y[448]                saber.py:63
+    .inst 0x002011cc //  1143 mac16 z[17] = x[128] * y[448]        saber.py:63
     add x14, x10, #2048
     movk x14, #0x400, lsl #48
-    .inst 0x0020100e //  1114 ldx x4, [a+512*i0+4800]                      saber.py:63
+    .inst 0x0020100e //  1114 ldx x4, [a+512*i0+4800]              saber.py:63
     add x15, x16, #1056, lsl #12
-    .inst 0x002011cf //  1144 mac16 z[19] = x[192] * y[448]                saber.py:63
+    .inst 0x002011cf //  1144 mac16 z[19] = x[192] * y[448]        saber.py:63
     add x16, x10, #1, lsl #12
     movk x16, #0x500, lsl #48
-    .inst 0x00201010 //  1118 ldx x5, [a+512*i0+6848]                      saber.py:63
+    .inst 0x00201010 //  1118 ldx x5, [a+512*i0+6848]              saber.py:63
     add x10, x12, #1056, lsl #12
-    .inst 0x002011ca //  1145 mac16 z[21] = x[256] * y[448]                saber.py:63
+    .inst 0x002011ca //  1145 mac16 z[21] = x[256] * y[448]        saber.py:63
     add x12, x6, #256
     movk x12, #0x600, lsl #48
-    .inst 0x0020100c //  1122 ldx x6, [a+512*i0+768]                       saber.py:63
+    .inst 0x0020100c //  1122 ldx x6, [a+512*i0+768]               saber.py:63
     add x14, x15, #1056, lsl #12
-    .inst 0x002011ce //  1146 mac16 z[23] = x[320] * y[448]                saber.py:63
+    .inst 0x002011ce //  1146 mac16 z[23] = x[320] * y[448]        saber.py:63
     add x15, x6, #2304
     movk x15, #0x700, lsl #48
-    .inst 0x0020100f //  1126 ldx x7, [a+512*i0+2816]                      saber.py:63
+    .inst 0x0020100f //  1126 ldx x7, [a+512*i0+2816]              saber.py:63
     add x16, x10, #1056, lsl #12
-    .inst 0x002011d0 //  1147 mac16 z[25] = x[384] * y[448]                saber.py:63
+    .inst 0x002011d0 //  1147 mac16 z[25] = x[384] * y[448]        saber.py:63
     add x10, x12, #1, lsl #12
     movk x10, #0x100, lsl #48
-    .inst 0x0020100a //  1130 ldx x1, [a+512*i0+4864]                      saber.py:63
+    .inst 0x0020100a //  1130 ldx x1, [a+512*i0+4864]              saber.py:63
     add x12, x14, #1056, lsl #12
-    .inst 0x002011cc //  1148 mac16 z[27] = x[448] * y[448]                saber.py:63
+    .inst 0x002011cc //  1148 mac16 z[27] = x[448] * y[448]        saber.py:63
     add x14, x15, #1, lsl #12
     movk x14, #0x200, lsl #48
-    .inst 0x0020100e //  1134 ldx x2, [a+512*i0+6912]                      saber.py:63
+    .inst 0x0020100e //  1134 ldx x2, [a+512*i0+6912]              saber.py:63
     add x15, x12, #416, lsl #12
-    .inst 0x002011cf //  1149 mac16 z[29] = x[64] * y[448]                 saber.py:63
+    .inst 0x002011cf //  1149 mac16 z[29] = x[64] * y[448]         saber.py:63
     add x16, x6, #320
     movk x16, #0x300, lsl #48
-    .inst 0x00201010 //  1135 ldx x3, [a+512*i0+832]                       saber.py:63
+    .inst 0x00201010 //  1135 ldx x3, [a+512*i0+832]               saber.py:63
     add x10, x12, #944, lsl #12
-    .inst 0x002011ca //  1150 mac16 z[31] = x[128] * y[448]                saber.py:63
+    .inst 0x002011ca //  1150 mac16 z[31] = x[128] * y[448]        saber.py:63
     add x12, x6, #2368
     movk x12, #0x400, lsl #48
-    .inst 0x0020100c //  1136 ldx x4, [a+512*i0+2880]                      saber.py:63
+    .inst 0x0020100c //  1136 ldx x4, [a+512*i0+2880]              saber.py:63
     add x14, x10, #528, lsl #12
-    .inst 0x002011ce //  1151 mac16 z[33] = x[192] * y[448]                saber.py:63
+    .inst 0x002011ce //  1151 mac16 z[33] = x[192] * y[448]        saber.py:63
     add x15, x12, #2048
     movk x15, #0x500, lsl #48
-    .inst 0x0020100f //  1137 ldx x5, [a+512*i0+4928]                      saber.py:63
+    .inst 0x0020100f //  1137 ldx x5, [a+512*i0+4928]              saber.py:63
     add x16, x10, #1056, lsl #12
-    .inst 0x002011d0 //  1152 mac16 z[35] = x[256] * y[448]                saber.py:63
+    .inst 0x002011d0 //  1152 mac16 z[35] = x[256] * y[448]        saber.py:63
     add x10, x12, #1, lsl #12
     movk x10, #0x600, lsl #48
-    .inst 0x0020100a //  1138 ldx x6, [a+512*i0+6976]                      saber.py:63
+    .inst 0x0020100a //  1138 ldx x6, [a+512*i0+6976]              saber.py:63
     add x12, x14, #1056, lsl #12
-    .inst 0x002011cc //  1153 mac16 z[37] = x[320] * y[448]                saber.py:63
+    .inst 0x002011cc //  1153 mac16 z[37] = x[320] * y[448]        saber.py:63
     add x14, x6, #384
     movk x14, #0x700, lsl #48
-    .inst 0x0020100e //  1139 ldx x7, [a+512*i0+896]                       saber.py:63
+    .inst 0x0020100e //  1139 ldx x7, [a+512*i0+896]               saber.py:63
     add x15, x16, #1056, lsl #12
-    .inst 0x002011cf //  1154 mac16 z[39] = x[384] * y[448]                saber.py:63
+    .inst 0x002011cf //  1154 mac16 z[39] = x[384] * y[448]        saber.py:63
     add x16, x6, #2432
     movk x16, #0x100, lsl #48
-    .inst 0x00201010 //  1140 ldx x1, [a+512*i0+2944]                      saber.py:63
+    .inst 0x00201010 //  1140 ldx x1, [a+512*i0+2944]              saber.py:63
     add x10, x12, #1056, lsl #12
-    .inst 0x002011ca //  1155 mac16 z[41] = x[448] * y[448]                saber.py:63
+    .inst 0x002011ca //  1155 mac16 z[41] = x[448] * y[448]        saber.py:63
     add x12, x14, #1, lsl #12
     movk x12, #0x200, lsl #48
-    .inst 0x0020100c //  1141 ldx x2, [a+512*i0+4992]                      saber.py:63
+    .inst 0x0020100c //  1141 ldx x2, [a+512*i0+4992]              saber.py:63
     add x14, x15, #944, lsl #12
-    .inst 0x002011ce //  1156 mac16 z[43] = x[64] * y[448]                 saber.py:63
+    .inst 0x002011ce //  1156 mac16 z[43] = x[64] * y[448]         saber.py:63
     add x15, x16, #1, lsl #12
     movk x15, #0x300, lsl #48
-    .inst 0x0020100f //  1142 ldx x3, [a+512*i0+7040]                      saber.py:63
+    .inst 0x0020100f //  1142 ldx x3, [a+512*i0+7040]              saber.py:63
     add x16, x10, #944, lsl #12
-    .inst 0x002011d0 //  1157 mac16 z[45] = x[128] * y[448]                saber.py:63
+    .inst 0x002011d0 //  1157 mac16 z[45] = x[128] * y[448]        saber.py:63
     add x10, x6, #448
     movk x10, #0x400, lsl #48
-    .inst 0x0020100a //  1143 ldx x4, [a+512*i0+960]                       saber.py:63
+    .inst 0x0020100a //  1143 ldx x4, [a+512*i0+960]               saber.py:63
     sub x12, x7, #4048, lsl #12
-    .inst 0x002011cc //  1158 mac16 z[47] = x[192] * y[448]                saber.py:63
+    .inst 0x002011cc //  1158 mac16 z[47] = x[192] * y[448]        saber.py:63
     add x14, x6, #2496
     movk x14, #0x500, lsl #48
-    .inst 0x0020100e //  1144 ldx x5, [a+512*i0+3008]                      saber.py:63
+    .inst 0x0020100e //  1144 ldx x5, [a+512*i0+3008]              saber.py:63
     sub x15, x7, #3520, lsl #12
-    .inst 0x002011cf //  1159 mac16 z[49] = x[256] * y[448]                saber.py:63
+    .inst 0x002011cf //  1159 mac16 z[49] = x[256] * y[448]        saber.py:63
     add x16, x10, #1, lsl #12
     movk x16, #0x600, lsl #48
-    .inst 0x00201010 //  1145 ldx x6, [a+512*i0+5056]                      saber.py:63
+    .inst 0x00201010 //  1145 ldx x6, [a+512*i0+5056]              saber.py:63
     sub x10, x7, #2992, lsl #12
-    .inst 0x002011ca //  1160 mac16 z[51] = x[320] * y[448]                saber.py:63
+    .inst 0x002011ca //  1160 mac16 z[51] = x[320] * y[448]        saber.py:63
     add x12, x14, #1, lsl #12
     movk x12, #0x700, lsl #48
-    .inst 0x0020100c //  1146 ldx x7, [a+512*i0+7104]                      saber.py:63
+    .inst 0x0020100c //  1146 ldx x7, [a+512*i0+7104]              saber.py:63
     sub x14, x7, #2464, lsl #12
-    .inst 0x002011ce //  1161 mac16 z[53] = x[384] * y[448]                saber.py:63
+    .inst 0x002011ce //  1161 mac16 z[53] = x[384] * y[448]        saber.py:63
     sub x15, x7, #1936, lsl #12
-    .inst 0x002011cf //  1162 mac16 z[55] = x[448] * y[448]                saber.py:63
+    .inst 0x002011cf //  1162 mac16 z[55] = x[448] * y[448]        saber.py:63
     movz x16, #0x1400
     movk x16, #0x410, lsl #16
-    .inst 0x00201130 //  1168 extrv y[0] = z[1::2, 0]                      saber.py:71
+    .inst 0x00201130 //  1168 extrv y[0] = z[1::2, 0]              saber.py:71
     movz x10, #0x1440
     movk x10, #0x430, lsl #16
-    .inst 0x0020112a //  1169 extrv y[64] = z[1::2, 1]                     saber.py:71
+    .inst 0x0020112a //  1169 extrv y[64] = z[1::2, 1]             saber.py:71
     movz x12, #0x1480
     movk x12, #0x450, lsl #16
-    .inst 0x0020112c //  1170 extrv y[128] = z[1::2, 2]                    saber.py:71
+    .inst 0x0020112c //  1170 extrv y[128] = z[1::2, 2]            saber.py:71
     movz x14, #0x14c0
     movk x14, #0x470, lsl #16
-    .inst 0x0020112e //  1171 extrv y[192] = z[1::2, 3]                    saber.py:71
+    .inst 0x0020112e //  1171 extrv y[192] = z[1::2, 3]            saber.py:71
     movz x15, #0x1500
     movk x15, #0x490, lsl #16
-    .inst 0x0020112f //  1172 extrv y[256] = z[1::2, 4]                    saber.py:71
+    .inst 0x0020112f //  1172 extrv y[256] = z[1::2, 4]            saber.py:71
     movz x16, #0x1540
     movk x16, #0x4b0, lsl #16
-    .inst 0x00201130 //  1173 extrv y[320] = z[1::2, 5]                    saber.py:71
+    .inst 0x00201130 //  1173 extrv y[320] = z[1::2, 5]            saber.py:71
     movz x10, #0x1580
     movk x10, #0x4d0, lsl #16
-    .inst 0x0020112a //  1174 extrv y[384] = z[1::2, 6]                    saber.py:71
+    .inst 0x0020112a //  1174 extrv y[384] = z[1::2, 6]            saber.py:71
     movz x12, #0x1040
     movk x12, #0x770, lsl #16
-    .inst 0x0020112c //  1175 extrv x[64] = z[1::2, 27]                    saber.py:71
+    .inst 0x0020112c //  1175 extrv x[64] = z[1::2, 27]            saber.py:71
     movz x14, #0x1080
     movk x14, #0x790, lsl #16
-    .inst 0x0020112e //  1176 extrv x[128] = z[1::2, 28]                   saber.py:71
+    .inst 0x0020112e //  1176 extrv x[128] = z[1::2, 28]           saber.py:71
     movz x15, #0x10c0
     movk x15, #0x7b0, lsl #16
-    .inst 0x0020112f //  1177 extrv x[192] = z[1::2, 29]                   saber.py:71
+    .inst 0x0020112f //  1177 extrv x[192] = z[1::2, 29]           saber.py:71
     add x16, x3, #128
-    .inst 0x00201070 //  1185 sty y0, [scratch+128]                        saber.py:71
+    .inst 0x00201070 //  1185 sty y0, [scratch+128]                saber.py:71
     movz x10, #0x1400
     movk x10, #0x4f0, lsl #16
-    .inst 0x0020112a //  1178 extrv y[0] = z[1::2, 7]                      saber.py:71
+    .inst 0x0020112a //  1178 extrv y[0] = z[1::2, 7]              saber.py:71
     add x12, x3, #256
     movk x12, #0x100, lsl #48
-    .inst 0x0020106c //  1186 sty y1, [scratch+256]                        saber.py:71
+    .inst 0x0020106c //  1186 sty y1, [scratch+256]                saber.py:71
     movz x14, #0x1440
     movk x14, #0x510, lsl #16
-    .inst 0x0020112e //  1179 extrv y[64] = z[1::2, 8]                     saber.py:71
+    .inst 0x0020112e //  1179 extrv y[64] = z[1::2, 8]             saber.py:71
     add x15, x3, #384
     movk x15, #0x200, lsl #48
-    .inst 0x0020106f //  1187 sty y2, [scratch+384]                        saber.py:71
+    .inst 0x0020106f //  1187 sty y2, [scratch+384]                saber.py:71
     movz x16, #0x1480
     movk x16, #0x530, lsl #16
-    .inst 0x00201130 //  1180 extrv y[128] = z[1::2, 9]                    saber.py:71
+    .inst 0x00201130 //  1180 extrv y[128] = z[1::2, 9]            saber.py:71
     add x10, x3, #512
     movk x10, #0x300, lsl #48
-    .inst 0x0020106a //  1188 sty y3, [scratch+512]                        saber.py:71
+    .inst 0x0020106a //  1188 sty y3, [scratch+512]                saber.py:71
     movz x12, #0x14c0
     movk x12, #0x550, lsl #16
-    .inst 0x0020112c //  1181 extrv y[192] = z[1::2, 10]                   saber.py:71
-    .inst 0x0020106d //  1189 sty y4, [scratch+640]                        saber.py:71
+    .inst 0x0020112c //  1181 extrv y[192] = z[1::2, 10]           saber.py:71
+    .inst 0x0020106d //  1189 sty y4, [scratch+640]                saber.py:71
     movz x14, #0x1500
     movk x14, #0x570, lsl #16
-    .inst 0x0020112e //  1182 extrv y[256] = z[1::2, 11]                   saber.py:71
+    .inst 0x0020112e //  1182 extrv y[256] = z[1::2, 11]           saber.py:71
     add x15, x3, #768
     movk x15, #0x500, lsl #48
-    .inst 0x0020106f //  1190 sty y5, [scratch+768]                        saber.py:71
+    .inst 0x0020106f //  1190 sty y5, [scratch+768]                saber.py:71
     movz x16, #0x1540
     movk x16, #0x590, lsl #16
-    .inst 0x00201130 //  1183 extrv y[320] = z[1::2, 12]                   saber.py:71
+    .inst 0x00201130 //  1183 extrv y[320] = z[1::2, 12]           saber.py:71
     add x10, x8, #896
-    .inst 0x0020106a //  1191 sty y6, [scratch+896]                        saber.py:71
+    .inst 0x0020106a //  1191 sty y6, [scratch+896]                saber.py:71
     movz x12, #0x1580
     movk x12, #0x5b0, lsl #16
-    .inst 0x0020112c //  1184 extrv y[384] = z[1::2, 13]                   saber.py:71
+    .inst 0x0020112c //  1184 extrv y[384] = z[1::2, 13]           saber.py:71
     add x14, x3, #3584
     movk x14, #0x100, lsl #48
-    .inst 0x0020104e //  1192 stx x1, [scratch+3584]                       saber.py:71
+    .inst 0x0020104e //  1192 stx x1, [scratch+3584]               saber.py:71
     add x15, x3, #3712
     movk x15, #0x200, lsl #48
-    .inst 0x0020104f //  1193 stx x2, [scratch+3712]                       saber.py:71
+    .inst 0x0020104f //  1193 stx x2, [scratch+3712]               saber.py:71
     add x16, x3, #3840
     movk x16, #0x300, lsl #48
-    .inst 0x00201050 //  1194 stx x3, [scratch+3840]                       saber.py:71
+    .inst 0x00201050 //  1194 stx x3, [scratch+3840]               saber.py:71
     add x10, x3, #1024
-    .inst 0x0020106a //  1195 sty y0, [scratch+1024]                       saber.py:71
+    .inst 0x0020106a //  1195 sty y0, [scratch+1024]               saber.py:71
     movz x12, #0x1400
     movk x12, #0x5d0, lsl #16
-    .inst 0x0020112c //  1185 extrv y[0] = z[1::2, 14]                     saber.py:71
+    .inst 0x0020112c //  1185 extrv y[0] = z[1::2, 14]             saber.py:71
     sub x14, x14, #2432
-    .inst 0x0020106e //  1196 sty y1, [scratch+1152]                       saber.py:71
+    .inst 0x0020106e //  1196 sty y1, [scratch+1152]               saber.py:71
     movz x15, #0x1440
     movk x15, #0x5f0, lsl #16
-    .inst 0x0020112f //  1186 extrv y[64] = z[1::2, 15]                    saber.py:71
+    .inst 0x0020112f //  1186 extrv y[64] = z[1::2, 15]            saber.py:71
     add x16, x3, #1280
     movk x16, #0x200, lsl #48
-    .inst 0x00201070 //  1197 sty y2, [scratch+1280]                       saber.py:71
+    .inst 0x00201070 //  1197 sty y2, [scratch+1280]               saber.py:71
     movz x10, #0x1480
     movk x10, #0x610, lsl #16
-    .inst 0x0020112a //  1187 extrv y[128] = z[1::2, 16]                   saber.py:71
+    .inst 0x0020112a //  1187 extrv y[128] = z[1::2, 16]           saber.py:71
     add x12, x3, #1408
     movk x12, #0x300, lsl #48
-    .inst 0x0020106c //  1198 sty y3, [scratch+1408]                       saber.py:71
+    .inst 0x0020106c //  1198 sty y3, [scratch+1408]               saber.py:71
     movz x14, #0x14c0
     movk x14, #0x630, lsl #16
-    .inst 0x0020112e //  1188 extrv y[192] = z[1::2, 17]                   saber.py:71
+    .inst 0x0020112e //  1188 extrv y[192] = z[1::2, 17]           saber.py:71
     add x15, x13, #896
-    .inst 0x0020106f //  1199 sty y4, [scratch+1536]                       saber.py:71
+    .inst 0x0020106f //  1199 sty y4, [scratch+1536]               saber.py:71
     movz x16, #0x1500
     movk x16, #0x650, lsl #16
-    .inst 0x00201130 //  1189 extrv y[256] = z[1::2, 18]                   saber.py:71
+    .inst 0x00201130 //  1189 extrv y[256] = z[1::2, 18]           saber.py:71
     add x10, x3, #1664
     movk x10, #0x500, lsl #48
-    .inst 0x0020106a //  1200 sty y5, [scratch+1664]                       saber.py:71
+    .inst 0x0020106a //  1200 sty y5, [scratch+1664]               saber.py:71
     movz x12, #0x1540
     movk x12, #0x670, lsl #16
-    .inst 0x0020112c //  1190 extrv y[320] = z[1::2, 19]                   saber.py:71
+    .inst 0x0020112c //  1190 extrv y[320] = z[1::2, 19]           saber.py:71
     add x14, x8, #1792
-    .inst 0x0020106e //  1201 sty y6, [scratch+1792]                       saber.py:71
+    .inst 0x0020106e //  1201 sty y6, [scratch+1792]               saber.py:71
     movz x15, #0x1580
     movk x15, #0x690, lsl #16
-    .inst 0x0020112f //  1191 extrv y[384] = z[1::2, 20]                   saber.py:71
+    .inst 0x0020112f //  1191 extrv y[384] = z[1::2, 20]           saber.py:71
     add x16, x3, #1920
-    .inst 0x00201070 //  1202 sty y0, [scratch+1920]                       saber.py:71
+    .inst 0x00201070 //  1202 sty y0, [scratch+1920]               saber.py:71
     movz x10, #0x1400
     movk x10, #0x6b0, lsl #16
-    .inst 0x0020112a //  1192 extrv y[0] = z[1::2, 21]                     saber.py:71
+    .inst 0x0020112a //  1192 extrv y[0] = z[1::2, 21]             saber.py:71
     add x12, x3, #2048
     movk x12, #0x100, lsl #48
-    .inst 0x0020106c //  1203 sty y1, [scratch+2048]                       saber.py:71
+    .inst 0x0020106c //  1203 sty y1, [scratch+2048]               saber.py:71
     movz x14, #0x1440
     movk x14, #0x6d0, lsl #16
-    .inst 0x0020112e //  1193 extrv y[64] = z[1::2, 22]                    saber.py:71
+    .inst 0x0020112e //  1193 extrv y[64] = z[1::2, 22]            saber.py:71
     add x15, x3, #2176
     movk x15, #0x200, lsl #48
-    .inst 0x0020106f //  1204 sty y2, [scratch+2176]                       saber.py:71
+    .inst 0x0020106f //  1204 sty y2, [scratch+2176]               saber.py:71
     movz x16, #0x1480
     movk x16, #0x6f0, lsl #16
-    .inst 0x00201130 //  1194 extrv y[128] = z[1::2, 23]                   saber.py:71
+    .inst 0x00201130 //  1194 extrv y[128] = z[1::2, 23]           saber.py:71
     add x10, x3, #2304
     movk x10, #0x300, lsl #48
-    .inst 0x0020106a //  1205 sty y3, [scratch+2304]                       saber.py:71
+    .inst 0x0020106a //  1205 sty y3, [scratch+2304]               saber.py:71
     movz x12, #0x14c0
     movk x12, #0x710, lsl #16
-    .inst 0x0020112c //  1195 extrv y[192] = z[1::2, 24]                   saber.py:71
+    .inst 0x0020112c //  1195 extrv y[192] = z[1::2, 24]           saber.py:71
     add x14, x13, #1792
-    .inst 0x0020106e //  1206 sty y4, [scratch+2432]                       saber.py:71
+    .inst 0x0020106e //  1206 sty y4, [scratch+2432]               saber.py:71
     movz x15, #0x1500
     movk x15, #0x730, lsl #16
-    .inst 0x0020112f //  1196 extrv y[256] = z[1::2, 25]                   saber.py:71
+    .inst 0x0020112f //  1196 extrv y[256] = z[1::2, 25]           saber.py:71
     add x16, x3, #2560
     movk x16, #0x500, lsl #48
-    .inst 0x00201070 //  1207 sty y5, [scratch+2560]                       saber.py:71
+    .inst 0x00201070 //  1207 sty y5, [scratch+2560]               saber.py:71
     movz x10, #0x1540
     movk x10, #0x750, lsl #16
-    .inst 0x0020112a //  1197 extrv y[320] = z[1::2, 26]                   saber.py:71
+    .inst 0x0020112a //  1197 extrv y[320] = z[1::2, 26]           saber.py:71
     add x12, x8, #2688
-    .inst 0x0020106c //  1208 sty y6, [scratch+2688]                       saber.py:71
+    .inst 0x0020106c //  1208 sty y6, [scratch+2688]               saber.py:71
     movz x14, #0x1580
     movk x14, #0x7d0, lsl #16
-    .inst 0x0020112e //  1198 extrv y[384] = z[1::2, 30]                   saber.py:71
+    .inst 0x0020112e //  1198 extrv y[384] = z[1::2, 30]           saber.py:71
     add x15, x3, #2816
-    .inst 0x0020106f //  1209 sty y0, [scratch+2816]                       saber.py:71
+    .inst 0x0020106f //  1209 sty y0, [scratch+2816]               saber.py:71
     movz x16, #0x1400
     movk x16, #0x7f0, lsl #16
-    .inst 0x00201130 //  1199 extrv y[0] = z[1::2, 31]                     saber.py:71
+    .inst 0x00201130 //  1199 extrv y[0] = z[1::2, 31]             saber.py:71
     add x10, x6, #64
     movk x10, #0x100, lsl #48
-    .inst 0x0020108a //  1199 ldz z1, [a+512*i0+576]                       saber.py:63
+    .inst 0x0020108a //  1199 ldz z1, [a+512*i0+576]               saber.py:63
     add x12, x3, #2944
     movk x12, #0x100, lsl #48
-    .inst 0x0020106c //  1210 sty y1, [scratch+2944]                       saber.py:71
+    .inst 0x0020106c //  1210 sty y1, [scratch+2944]               saber.py:71
     add x14, x6, #2112
     movk x14, #0x300, lsl #48
-    .inst 0x0020108e //  1200 ldz z3, [a+512*i0+2624]                      saber.py:63
+    .inst 0x0020108e //  1200 ldz z3, [a+512*i0+2624]              saber.py:63
     add x15, x3, #3072
     movk x15, #0x200, lsl #48
-    .inst 0x0020106f //  1211 sty y2, [scratch+3072]                       saber.py:71
+    .inst 0x0020106f //  1211 sty y2, [scratch+3072]               saber.py:71
     add x16, x10, #1, lsl #12
     movk x16, #0x500, lsl #48
-    .inst 0x00201090 //  1201 ldz z5, [a+512*i0+4672]                      saber.py:63
+    .inst 0x00201090 //  1201 ldz z5, [a+512*i0+4672]              saber.py:63
     add x10, x3, #3200
     movk x10, #0x300, lsl #48
-    .inst 0x0020106a //  1212 sty y3, [scratch+3200]                       saber.py:71
+    .inst 0x0020106a //  1212 sty y3, [scratch+3200]               saber.py:71
     add x12, x14, #1, lsl #12
     movk x12, #0x700, lsl #48
-    .inst 0x0020108c //  1202 ldz z7, [a+512*i0+6720]                      saber.py:63
+    .inst 0x0020108c //  1202 ldz z7, [a+512*i0+6720]              saber.py:63
     add x14, x13, #2688
-    .inst 0x0020106e //  1213 sty y4, [scratch+3328]                       saber.py:71
+    .inst 0x0020106e //  1213 sty y4, [scratch+3328]               saber.py:71
     add x15, x6, #128
     movk x15, #0x900, lsl #48
-    .inst 0x0020108f //  1203 ldz z9, [a+512*i0+640]                       saber.py:63
+    .inst 0x0020108f //  1203 ldz z9, [a+512*i0+640]               saber.py:63
     add x16, x3, #3456
     movk x16, #0x500, lsl #48
-    .inst 0x00201070 //  1214 sty y5, [scratch+3456]                       saber.py:71
+    .inst 0x00201070 //  1214 sty y5, [scratch+3456]               saber.py:71
     add x10, x6, #2176
     movk x10, #0xb00, lsl #48
-    .inst 0x0020108a //  1204 ldz z11, [a+512*i0+2688]                     saber.py:63
+    .inst 0x0020108a //  1204 ldz z11, [a+512*i0+2688]             saber.py:63
     add x12, x8, #3968
-    .inst 0x0020106c //  1215 sty y6, [scratch+3968]                       saber.py:71
+    .inst 0x0020106c //  1215 sty y6, [scratch+3968]               saber.py:71
     add x14, x10, #2048
     movk x14, #0xd00, lsl #48
-    .inst 0x0020108e //  1205 ldz z13, [a+512*i0+4736]                     saber.py:63
+    .inst 0x0020108e //  1205 ldz z13, [a+512*i0+4736]             saber.py:63
     add x15, x10, #1, lsl #12
     movk x15, #0xf00, lsl #48
-    .inst 0x0020108f //  1206 ldz z15, [a+512*i0+6784]                     saber.py:63
+    .inst 0x0020108f //  1206 ldz z15, [a+512*i0+6784]             saber.py:63
     add x16, x6, #192
     movk x16, #0x1100, lsl #48
-    .inst 0x00201090 //  1207 ldz z17, [a+512*i0+704]                      saber.py:63
+    .inst 0x00201090 //  1207 ldz z17, [a+512*i0+704]              saber.py:63
     add x10, x6, #2240
     movk x10, #0x1300, lsl #48
-    .inst 0x0020108a //  1208 ldz z19, [a+512*i0+2752]                     saber.py:63
+    .inst 0x0020108a //  1208 ldz z19, [a+512*i0+2752]             saber.py:63
     add x12, x10, #2048
     movk x12, #0x1500, lsl #48
-    .inst 0x0020108c //  1209 ldz z21, [a+512*i0+4800]                     saber.py:63
+    .inst 0x0020108c //  1209 ldz z21, [a+512*i0+4800]             saber.py:63
     add x14, x10, #1, lsl #12
     movk x14, #0x1700, lsl #48
-    .inst 0x0020108e //  1210 ldz z23, [a+512*i0+6848]                     saber.py:63
+    .inst 0x0020108e //  1210 ldz z23, [a+512*i0+6848]             saber.py:63
     add x15, x6, #256
     movk x15, #0x1900, lsl #48
-    .inst 0x0020108f //  1211 ldz z25, [a+512*i0+768]                      saber.py:63
+    .inst 0x0020108f //  1211 ldz z25, [a+512*i0+768]              saber.py:63
     add x16, x6, #2304
     movk x16, #0x1b00, lsl #48
-    .inst 0x00201090 //  1212 ldz z27, [a+512*i0+2816]                     saber.py:63
+    .inst 0x00201090 //  1212 ldz z27, [a+512*i0+2816]             saber.py:63
     add x10, x10, #2112
     movk x10, #0x1d00, lsl #48
-    .inst 0x0020108a //  1213 ldz z29, [a+512*i0+4864]                     saber.py:63
+    .inst 0x0020108a //  1213 ldz z29, [a+512*i0+4864]             saber.py:63
     add x12, x16, #1, lsl #12
     movk x12, #0x1f00, lsl #48
-    .inst 0x0020108c //  1214 ldz z31, [a+512*i0+6912]                     saber.py:63
+    .inst 0x0020108c //  1214 ldz z31, [a+512*i0+6912]             saber.py:63
     add x14, x6, #320
     movk x14, #0x2100, lsl #48
-    .inst 0x0020108e //  1215 ldz z33, [a+512*i0+832]                      saber.py:63
+    .inst 0x0020108e //  1215 ldz z33, [a+512*i0+832]              saber.py:63
     add x15, x3, #1, lsl #12
-    .inst 0x0020106f //  1216 sty y0, [scratch+4096]                       saber.py:71
+    .inst 0x0020106f //  1216 sty y0, [scratch+4096]               saber.py:71
     add x16, x6, #2368
     movk x16, #0x2300, lsl #48
-    .inst 0x00201090 //  1216 ldz z35, [a+512*i0+2880]                     saber.py:63
+    .inst 0x00201090 //  1216 ldz z35, [a+512*i0+2880]             saber.py:63
     add x10, x14, #1, lsl #12
     movk x10, #0x2500, lsl #48
-    .inst 0x0020108a //  1217 ldz z37, [a+512*i0+4928]                     saber.py:63
+    .inst 0x0020108a //  1217 ldz z37, [a+512*i0+4928]             saber.py:63
     add x12, x16, #1, lsl #12
     movk x12, #0x2700, lsl #48
-    .inst 0x0020108c //  1218 ldz z39, [a+512*i0+6976]                     saber.py:63
+    .inst 0x0020108c //  1218 ldz z39, [a+512*i0+6976]             saber.py:63
     add x14, x6, #384
     movk x14, #0x2900, lsl #48
-    .inst 0x0020108e //  1219 ldz z41, [a+512*i0+896]                      saber.py:63
+    .inst 0x0020108e //  1219 ldz z41, [a+512*i0+896]              saber.py:63
     add x15, x6, #2432
     movk x15, #0x2b00, lsl #48
-    .inst 0x0020108f //  1220 ldz z43, [a+512*i0+2944]                     saber.py:63
+    .inst 0x0020108f //  1220 ldz z43, [a+512*i0+2944]             saber.py:63
     add x16, x14, #1, lsl #12
     movk x16, #0x2d00, lsl #48
-    .inst 0x00201090 //  1221 ldz z45, [a+512*i0+4992]                     saber.py:63
+    .inst 0x00201090 //  1221 ldz z45, [a+512*i0+4992]             saber.py:63
     add x10, x15, #1, lsl #12
     movk x10, #0x2f00, lsl #48
-    .inst 0x0020108a //  1222 ldz z47, [a+512*i0+7040]                     saber.py:63
+    .inst 0x0020108a //  1222 ldz z47, [a+512*i0+7040]             saber.py:63
     add x12, x6, #448
     movk x12, #0x3100, lsl #48
-    .inst 0x0020108c //  1223 ldz z49, [a+512*i0+960]                      saber.py:63
+    .inst 0x0020108c //  1223 ldz z49, [a+512*i0+960]              saber.py:63
     add x14, x6, #2496
     movk x14, #0x3300, lsl #48
-    .inst 0x0020108e //  1224 ldz z51, [a+512*i0+3008]                     saber.py:63
+    .inst 0x0020108e //  1224 ldz z51, [a+512*i0+3008]             saber.py:63
     add x15, x12, #1, lsl #12
     movk x15, #0x3500, lsl #48
-    .inst 0x0020108f //  1225 ldz z53, [a+512*i0+5056]                     saber.py:63
+    .inst 0x0020108f //  1225 ldz z53, [a+512*i0+5056]             saber.py:63
     add x16, x14, #1, lsl #12
     movk x16, #0x3700, lsl #48
-    .inst 0x00201090 //  1226 ldz z55, [a+512*i0+7104]                     saber.py:63
+    .inst 0x00201090 //  1226 ldz z55, [a+512*i0+7104]             saber.py:63
     movz x10, #0x1440
     movk x10, #0x410, lsl #16
-    .inst 0x0020112a //  1232 extrv y[64] = z[1::2, 0]                     saber.py:71
+    .inst 0x0020112a //  1232 extrv y[64] = z[1::2, 0]             saber.py:71
     movz x12, #0x1480
     movk x12, #0x430, lsl #16
-    .inst 0x0020112c //  1233 extrv y[128] = z[1::2, 1]                    saber.py:71
+    .inst 0x0020112c //  1233 extrv y[128] = z[1::2, 1]            saber.py:71
     movz x14, #0x1100
     movk x14, #0x450, lsl #16
-    .inst 0x0020112e //  1234 extrv x[256] = z[1::2, 2]                    saber.py:71
+    .inst 0x0020112e //  1234 extrv x[256] = z[1::2, 2]            saber.py:71
     movz x15, #0x1140
     movk x15, #0x470, lsl #16
-    .inst 0x0020112f //  1235 extrv x[320] = z[1::2, 3]                    saber.py:71
+    .inst 0x0020112f //  1235 extrv x[320] = z[1::2, 3]            saber.py:71
     movz x16, #0x1180
     movk x16, #0x490, lsl #16
-    .inst 0x00201130 //  1236 extrv x[384] = z[1::2, 4]                    saber.py:71
+    .inst 0x00201130 //  1236 extrv x[384] = z[1::2, 4]            saber.py:71
     movz x10, #0x11c0
     movk x10, #0x4b0, lsl #16
-    .inst 0x0020112a //  1237 extrv x[448] = z[1::2, 5]                    saber.py:71
+    .inst 0x0020112a //  1237 extrv x[448] = z[1::2, 5]            saber.py:71
     movz x12, #0x14c0
     movk x12, #0x4d0, lsl #16
-    .inst 0x0020112c //  1238 extrv y[192] = z[1::2, 6]                    saber.py:71
+    .inst 0x0020112c //  1238 extrv y[192] = z[1::2, 6]            saber.py:71
     movz x14, #0x1500
     movk x14, #0x4f0, lsl #16
-    .inst 0x0020112e //  1239 extrv y[256] = z[1::2, 7]                    saber.py:71
+    .inst 0x0020112e //  1239 extrv y[256] = z[1::2, 7]            saber.py:71
     movz x15, #0x1540
     movk x15, #0x510, lsl #16
-    .inst 0x0020112f //  1240 extrv y[320] = z[1::2, 8]                    saber.py:71
+    .inst 0x0020112f //  1240 extrv y[320] = z[1::2, 8]            saber.py:71
     movz x16, #0x1580
     movk x16, #0x530, lsl #16
-    .inst 0x00201130 //  1241 extrv y[384] = z[1::2, 9]                    saber.py:71
+    .inst 0x00201130 //  1241 extrv y[384] = z[1::2, 9]            saber.py:71
     add x10, x3, #192
     movk x10, #0x100, lsl #48
-    .inst 0x0020106a //  1249 sty y1, [scratch+192]                        saber.py:71
+    .inst 0x0020106a //  1249 sty y1, [scratch+192]                saber.py:71
     movz x12, #0x1040
     movk x12, #0x550, lsl #16
-    .inst 0x0020112c //  1242 extrv x[64] = z[1::2, 10]                    saber.py:71
+    .inst 0x0020112c //  1242 extrv x[64] = z[1::2, 10]            saber.py:71
     add x14, x3, #320
     movk x14, #0x200, lsl #48
-    .inst 0x0020106e //  1250 sty y2, [scratch+320]                        saber.py:71
+    .inst 0x0020106e //  1250 sty y2, [scratch+320]                saber.py:71
     movz x15, #0x1080
     movk x15, #0x570, lsl #16
-    .inst 0x0020112f //  1243 extrv x[128] = z[1::2, 11]                   saber.py:71
+    .inst 0x0020112f //  1243 extrv x[128] = z[1::2, 11]           saber.py:71
     sub x16, x13, #192
-    .inst 0x00201050 //  1251 stx x4, [scratch+448]                        saber.py:71
+    .inst 0x00201050 //  1251 stx x4, [scratch+448]                saber.py:71
     movz x10, #0x10c0
     movk x10, #0x590, lsl #16
-    .inst 0x0020112a //  1244 extrv x[192] = z[1::2, 12]                   saber.py:71
+    .inst 0x0020112a //  1244 extrv x[192] = z[1::2, 12]           saber.py:71
     add x12, x3, #576
     movk x12, #0x500, lsl #48
-    .inst 0x0020104c //  1252 stx x5, [scratch+576]                        saber.py:71
+    .inst 0x0020104c //  1252 stx x5, [scratch+576]                saber.py:71
     movz x14, #0x1100
     movk x14, #0x5b0, lsl #16
-    .inst 0x0020112e //  1245 extrv x[256] = z[1::2, 13]                   saber.py:71
+    .inst 0x0020112e //  1245 extrv x[256] = z[1::2, 13]           saber.py:71
     add x15, x8, #704
-    .inst 0x0020104f //  1253 stx x6, [scratch+704]                        saber.py:71
+    .inst 0x0020104f //  1253 stx x6, [scratch+704]                saber.py:71
     movz x16, #0x1400
     movk x16, #0x5d0, lsl #16
-    .inst 0x00201130 //  1246 extrv y[0] = z[1::2, 14]                     saber.py:71
+    .inst 0x00201130 //  1246 extrv y[0] = z[1::2, 14]             saber.py:71
     add x10, x3, #832
     movk x10, #0x700, lsl #48
-    .inst 0x0020104a //  1254 stx x7, [scratch+832]                        saber.py:71
+    .inst 0x0020104a //  1254 stx x7, [scratch+832]                saber.py:71
     movz x12, #0x1440
     movk x12, #0x5f0, lsl #16
-    .inst 0x0020112c //  1247 extrv y[64] = z[1::2, 15]                    saber.py:71
+    .inst 0x0020112c //  1247 extrv y[64] = z[1::2, 15]            saber.py:71
     add x14, x3, #960
     movk x14, #0x300, lsl #48
-    .inst 0x0020106e //  1255 sty y3, [scratch+960]                        saber.py:71
+    .inst 0x0020106e //  1255 sty y3, [scratch+960]                saber.py:71
     movz x15, #0x1480
     movk x15, #0x610, lsl #16
-    .inst 0x0020112f //  1248 extrv y[128] = z[1::2, 16]                   saber.py:71
+    .inst 0x0020112f //  1248 extrv y[128] = z[1::2, 16]           saber.py:71
     add x16, x13, #448
-    .inst 0x00201070 //  1256 sty y4, [scratch+1088]                       saber.py:71
+    .inst 0x00201070 //  1256 sty y4, [scratch+1088]               saber.py:71
     movz x10, #0x14c0
     movk x10, #0x630, lsl #16
-    .inst 0x0020112a //  1249 extrv y[192] = z[1::2, 17]                   saber.py:71
+    .inst 0x0020112a //  1249 extrv y[192] = z[1::2, 17]           saber.py:71
     add x12, x3, #1216
     movk x12, #0x500, lsl #48
-    .inst 0x0020106c //  1257 sty y5, [scratch+1216]                       saber.py:71
+    .inst 0x0020106c //  1257 sty y5, [scratch+1216]               saber.py:71
     movz x14, #0x1140
     movk x14, #0x650, lsl #16
-    .inst 0x0020112e //  1250 extrv x[320] = z[1::2, 18]                   saber.py:71
+    .inst 0x0020112e //  1250 extrv x[320] = z[1::2, 18]           saber.py:71
     add x15, x8, #1344
-    .inst 0x0020106f //  1258 sty y6, [scratch+1344]                       saber.py:71
+    .inst 0x0020106f //  1258 sty y6, [scratch+1344]               saber.py:71
     movz x16, #0x1180
     movk x16, #0x670, lsl #16
-    .inst 0x00201130 //  1251 extrv x[384] = z[1::2, 19]                   saber.py:71
+    .inst 0x00201130 //  1251 extrv x[384] = z[1::2, 19]           saber.py:71
     add x10, x3, #1472
     movk x10, #0x100, lsl #48
-    .inst 0x0020104a //  1259 stx x1, [scratch+1472]                       saber.py:71
+    .inst 0x0020104a //  1259 stx x1, [scratch+1472]               saber.py:71
     movz x12, #0x11c0
     movk x12, #0x690, lsl #16
-    .inst 0x0020112c //  1252 extrv x[448] = z[1::2, 20]                   saber.py:71
+    .inst 0x0020112c //  1252 extrv x[448] = z[1::2, 20]           saber.py:71
     add x14, x3, #1600
     movk x14, #0x200, lsl #48
-    .inst 0x0020104e //  1260 stx x2, [scratch+1600]                       saber.py:71
+    .inst 0x0020104e //  1260 stx x2, [scratch+1600]               saber.py:71
     movz x15, #0x1040
     movk x15, #0x6b0, lsl #16
-    .inst 0x0020112f //  1253 extrv x[64] = z[1::2, 21]                    saber.py:71
+    .inst 0x0020112f //  1253 extrv x[64] = z[1::2, 21]            saber.py:71
     add x16, x3, #1728
     movk x16, #0x300, lsl #48
-    .inst 0x00201050 //  1261 stx x3, [scratch+1728]                       saber.py:71
+    .inst 0x00201050 //  1261 stx x3, [scratch+1728]               saber.py:71
     movz x10, #0x1500
     movk x10, #0x6d0, lsl #16
-    .inst 0x0020112a //  1254 extrv y[256] = z[1::2, 22]                   saber.py:71
+    .inst 0x0020112a //  1254 extrv y[256] = z[1::2, 22]           saber.py:71
     add x12, x13, #1216
-    .inst 0x0020104c //  1262 stx x4, [scratch+1856]                       saber.py:71
+    .inst 0x0020104c //  1262 stx x4, [scratch+1856]               saber.py:71
     movz x14, #0x1540
     movk x14, #0x6f0, lsl #16
-    .inst 0x0020112e //  1255 extrv y[320] = z[1::2, 23]                   saber.py:71
+    .inst 0x0020112e //  1255 extrv y[320] = z[1::2, 23]           saber.py:71
     add x15, x3, #1984
-    .inst 0x0020106f //  1263 sty y0, [scratch+1984]                       saber.py:71
+    .inst 0x0020106f //  1263 sty y0, [scratch+1984]               saber.py:71
     movz x16, #0x1580
     movk x16, #0x710, lsl #16
-    .inst 0x00201130 //  1256 extrv y[384] = z[1::2, 24]                   saber.py:71
+    .inst 0x00201130 //  1256 extrv y[384] = z[1::2, 24]           saber.py:71
     add x10, x3, #2112
     movk x10, #0x100, lsl #48
-    .inst 0x0020106a //  1264 sty y1, [scratch+2112]                       saber.py:71
+    .inst 0x0020106a //  1264 sty y1, [scratch+2112]               saber.py:71
     movz x12, #0x1400
     movk x12, #0x730, lsl #16
-    .inst 0x0020112c //  1257 extrv y[0] = z[1::2, 25]                     saber.py:71
+    .inst 0x0020112c //  1257 extrv y[0] = z[1::2, 25]             saber.py:71
     add x14, x3, #2240
     movk x14, #0x200, lsl #48
-    .inst 0x0020106e //  1265 sty y2, [scratch+2240]                       saber.py:71
+    .inst 0x0020106e //  1265 sty y2, [scratch+2240]               saber.py:71
     movz x15, #0x1080
     movk x15, #0x750, lsl #16
-    .inst 0x0020112f //  1258 extrv x[128] = z[1::2, 26]                   saber.py:71
+    .inst 0x0020112f //  1258 extrv x[128] = z[1::2, 26]           saber.py:71
     add x16, x3, #2368
     movk x16, #0x300, lsl #48
-    .inst 0x00201070 //  1266 sty y3, [scratch+2368]                       saber.py:71
+    .inst 0x00201070 //  1266 sty y3, [scratch+2368]               saber.py:71
     movz x10, #0x10c0
     movk x10, #0x770, lsl #16
-    .inst 0x0020112a //  1259 extrv x[192] = z[1::2, 27]                   saber.py:71
+    .inst 0x0020112a //  1259 extrv x[192] = z[1::2, 27]           saber.py:71
     add x12, x3, #2496
     movk x12, #0x500, lsl #48
-    .inst 0x0020104c //  1267 stx x5, [scratch+2496]                       saber.py:71
+    .inst 0x0020104c //  1267 stx x5, [scratch+2496]               saber.py:71
     movz x14, #0x1100
     movk x14, #0x790, lsl #16
-    .inst 0x0020112e //  1260 extrv x[256] = z[1::2, 28]                   saber.py:71
+    .inst 0x0020112e //  1260 extrv x[256] = z[1::2, 28]           saber.py:71
     add x15, x8, #2624
-    .inst 0x0020104f //  1268 stx x6, [scratch+2624]                       saber.py:71
+    .inst 0x0020104f //  1268 stx x6, [scratch+2624]               saber.py:71
     movz x16, #0x1140
     movk x16, #0x7b0, lsl #16
-    .inst 0x00201130 //  1261 extrv x[320] = z[1::2, 29]                   saber.py:71
+    .inst 0x00201130 //  1261 extrv x[320] = z[1::2, 29]           saber.py:71
     add x10, x3, #2752
     movk x10, #0x700, lsl #48
-    .inst 0x0020104a //  1269 stx x7, [scratch+2752]                       saber.py:71
+    .inst 0x0020104a //  1269 stx x7, [scratch+2752]               saber.py:71
     movz x12, #0x1440
     movk x12, #0x7d0, lsl #16
-    .inst 0x0020112c //  1262 extrv y[64] = z[1::2, 30]                    saber.py:71
+    .inst 0x0020112c //  1262 extrv y[64] = z[1::2, 30]            saber.py:71
     add x14, x3, #2880
     movk x14, #0x100, lsl #48
-    .inst 0x0020104e //  1270 stx x1, [scratch+2880]                       saber.py:71
+    .inst 0x0020104e //  1270 stx x1, [scratch+2880]               saber.py:71
     movz x15, #0x1480
     movk x15, #0x7f0, lsl #16
-    .inst 0x0020112f //  1263 extrv y[128] = z[1::2, 31]                   saber.py:71
+    .inst 0x0020112f //  1263 extrv y[128] = z[1::2, 31]           saber.py:71
     add x16, x13, #2368
-    .inst 0x00201070 //  1271 sty y4, [scratch+3008]                       saber.py:71
+    .inst 0x00201070 //  1271 sty y4, [scratch+3008]               saber.py:71
     sub x10, x5, #448
     movk x10, #0x600, lsl #48
-    .inst 0x0020100a //  1253 ldx x6, [s+512*i0+512]                       saber.py:53
+    .inst 0x0020100a //  1253 ldx x6, [s+512*i0+512]               saber.py:53
     add x12, x3, #3136
     movk x12, #0x500, lsl #48
-    .inst 0x0020106c //  1272 sty y5, [scratch+3136]                       saber.py:71
+    .inst 0x0020106c //  1272 sty y5, [scratch+3136]               saber.py:71
     add x14, x3, #128
     movk x14, #0x300, lsl #48
-    .inst 0x0020102e //  1254 ldy y3, [scratch+128]                        saber.py:72
+    .inst 0x0020102e //  1254 ldy y3, [scratch+128]                saber.py:72
     add x15, x8, #3264
-    .inst 0x0020106f //  1273 sty y6, [scratch+3264]                       saber.py:71
+    .inst 0x0020106f //  1273 sty y6, [scratch+3264]               saber.py:71
     sub x16, x13, #448
-    .inst 0x00201030 //  1280 ldy y4, [scratch+192]                        saber.py:72
+    .inst 0x00201030 //  1280 ldy y4, [scratch+192]                saber.py:72
     add x10, x3, #3392
-    .inst 0x0020106a //  1274 sty y0, [scratch+3392]                       saber.py:71
+    .inst 0x0020106a //  1274 sty y0, [scratch+3392]               saber.py:71
     movz x12, #0xf8
     movk x12, #0x6, lsl #16
-    .inst 0x002011cc //  1281 mac16 z[0::2] += x[384] (*) y[248]           saber.py:55
+    .inst 0x002011cc //  1281 mac16 z[0::2] += x[384] (*) y[248]   saber.py:55
     sub x14, x5, #384
     movk x14, #0x700, lsl #48
-    .inst 0x0020100e //  1256 ldx x7, [s+512*i0+576]                       saber.py:53
+    .inst 0x0020100e //  1256 ldx x7, [s+512*i0+576]               saber.py:53
     add x15, x3, #3520
     movk x15, #0x200, lsl #48
-    .inst 0x0020104f //  1275 stx x2, [scratch+3520]                       saber.py:71
+    .inst 0x0020104f //  1275 stx x2, [scratch+3520]               saber.py:71
     sub x16, x5, #320
     movk x16, #0x100, lsl #48
-    .inst 0x00201010 //  1257 ldx x1, [s+512*i0+640]                       saber.py:53
+    .inst 0x00201010 //  1257 ldx x1, [s+512*i0+640]               saber.py:53
     add x10, x3, #3648
     movk x10, #0x300, lsl #48
-    .inst 0x0020104a //  1276 stx x3, [scratch+3648]                       saber.py:71
+    .inst 0x0020104a //  1276 stx x3, [scratch+3648]               saber.py:71
     sub x12, x5, #256
     movk x12, #0x200, lsl #48
-    .inst 0x0020100c //  1258 ldx x2, [s+512*i0+704]                       saber.py:53
+    .inst 0x0020100c //  1258 ldx x2, [s+512*i0+704]               saber.py:53
     add x14, x13, #3136
-    .inst 0x0020104e //  1277 stx x4, [scratch+3776]                       saber.py:71
+    .inst 0x0020104e //  1277 stx x4, [scratch+3776]               saber.py:71
     sub x15, x5, #192
     movk x15, #0x300, lsl #48
-    .inst 0x0020100f //  1259 ldx x3, [s+512*i0+768]                       saber.py:53
+    .inst 0x0020100f //  1259 ldx x3, [s+512*i0+768]               saber.py:53
     add x16, x3, #3904
     movk x16, #0x500, lsl #48
-    .inst 0x00201050 //  1278 stx x5, [scratch+3904]                       saber.py:71
+    .inst 0x00201050 //  1278 stx x5, [scratch+3904]               saber.py:71
     movz x10, #0xf0
     movk x10, #0x7, lsl #16
-    .inst 0x002011ca //  1285 mac16 z[0::2] += x[448] (*) y[240]           saber.py:55
+    .inst 0x002011ca //  1285 mac16 z[0::2] += x[448] (*) y[240]   saber.py:55
     sub x12, x5, #128
     movk x12, #0x400, lsl #48
-    .inst 0x0020100c //  1260 ldx x4, [s+512*i0+832]                       saber.py:53
+    .inst 0x0020100c //  1260 ldx x4, [s+512*i0+832]               saber.py:53
     sub x14, x5, #64
     movk x14, #0x500, lsl #48
-    .inst 0x0020100e //  1261 ldx x5, [s+512*i0+896]                       saber.py:53
+    .inst 0x0020100e //  1261 ldx x5, [s+512*i0+896]               saber.py:53
     sub x15, x16, #3648
-    .inst 0x0020102f //  1262 ldy y5, [scratch+256]                        saber.py:72
+    .inst 0x0020102f //  1262 ldy y5, [scratch+256]                saber.py:72
     add x16, x8, #320
-    .inst 0x00201030 //  1281 ldy y6, [scratch+320]                        saber.py:72
+    .inst 0x00201030 //  1281 ldy y6, [scratch+320]                saber.py:72
     movz x10, #0xe8
     movk x10, #0x1, lsl #16
-    .inst 0x002011ca //  1289 mac16 z[0::2] += x[64] (*) y[232]            saber.py:55
+    .inst 0x002011ca //  1289 mac16 z[0::2] += x[64] (*) y[232]    saber.py:55
     add x12, x3, #384
-    .inst 0x0020102c //  1263 ldy y0, [scratch+384]                        saber.py:72
+    .inst 0x0020102c //  1263 ldy y0, [scratch+384]                saber.py:72
     add x15, x3, #4032
     movk x15, #0x100, lsl #48
-    .inst 0x0020106f //  1279 sty y1, [scratch+4032]                       saber.py:71
+    .inst 0x0020106f //  1279 sty y1, [scratch+4032]               saber.py:71
     movz x16, #0xe0
     movk x16, #0x2, lsl #16
-    .inst 0x002011d0 //  1293 mac16 z[0::2] += x[128] (*) y[224]           saber.py:55
+    .inst 0x002011d0 //  1293 mac16 z[0::2] += x[128] (*) y[224]   saber.py:55
     sub x10, x15, #3584
-    .inst 0x0020102a //  1282 ldy y1, [scratch+448]                        saber.py:72
+    .inst 0x0020102a //  1282 ldy y1, [scratch+448]                saber.py:72
     add x12, x13, #3520
     movk x12, #0x200, lsl #48
-    .inst 0x0020106c //  1280 sty y2, [scratch+4160]                       saber.py:71
+    .inst 0x0020106c //  1280 sty y2, [scratch+4160]               saber.py:71
     sub x15, x12, #3648
-    .inst 0x0020102f //  1264 ldy y2, [scratch+512]                        saber.py:72
+    .inst 0x0020102f //  1264 ldy y2, [scratch+512]                saber.py:72
     movz x16, #0xd8
     movk x16, #0x3, lsl #16
-    .inst 0x002011d0 //  1297 mac16 z[0::2] += x[192] (*) y[216]           saber.py:55
+    .inst 0x002011d0 //  1297 mac16 z[0::2] += x[192] (*) y[216]   saber.py:55
     movz x10, #0xd0
     movk x10, #0x4, lsl #16
-    .inst 0x002011ca //  1301 mac16 z[0::2] += x[256] (*) y[208]           saber.py:55
+    .inst 0x002011ca //  1301 mac16 z[0::2] += x[256] (*) y[208]   saber.py:55
     movz x12, #0xc8
     movk x12, #0x5, lsl #16
-    .inst 0x002011cc //  1305 mac16 z[0::2] += x[320] (*) y[200]           saber.py:55
+    .inst 0x002011cc //  1305 mac16 z[0::2] += x[320] (*) y[200]   saber.py:55
     add x15, x3, #0
     movk x15, #0x500, lsl #48
-    .inst 0x0020100f //  1265 ldx x5, [scratch]                            saber.py:55
-    .inst 0x0020102d //  1266 ldy y4, [scratch+640]                        saber.py:72
+    .inst 0x0020100f //  1265 ldx x5, [scratch]                    saber.py:55
+    .inst 0x0020102d //  1266 ldy y4, [scratch+640]                saber.py:72
     movz x16, #0xc0
-    .inst 0x002011d0 //  1309 mac16 z[0::2] += x[0] (*) y[192]             saber.py:55
+    .inst 0x002011d0 //  1309 mac16 z[0::2] += x[0] (*) y[192]     saber.py:55
     sub x10, x5, #384
-    .inst 0x0020100a //  1267 ldx x0, [s+512*i0+576]                       saber.py:53
+    .inst 0x0020100a //  1267 ldx x0, [s+512*i0+576]               saber.py:53
     add x12, x3, #576
     movk x12, #0x300, lsl #48
-    .inst 0x0020102c //  1283 ldy y3, [scratch+576]                        saber.py:72
+    .inst 0x0020102c //  1283 ldy y3, [scratch+576]                saber.py:72
     movz x15, #0xf978
     movk x15, #0x5, lsl #16
-    .inst 0x002011cf //  1313 mac16 z[0::2] += x[382] (*) y[376]           saber.py:55
-    .inst 0x0020100e //  1268 ldx x5, [s+512*i0+896]                       saber.py:53
+    .inst 0x002011cf //  1313 mac16 z[0::2] += x[382] (*) y[376]   saber.py:55
+    .inst 0x0020100e //  1268 ldx x5, [s+512*i0+896]               saber.py:53
     movz x16, #0xf970
     movk x16, #0x6, lsl #16
-    .inst 0x002011d0 //  1317 mac16 z[0::2] += x[446] (*) y[368]           saber.py:55
+    .inst 0x002011d0 //  1317 mac16 z[0::2] += x[446] (*) y[368]   saber.py:55
     add x10, x5, #0
     movk x10, #0x600, lsl #48
-    .inst 0x0020100a //  1269 ldx x6, [s+512*i0+960]                       saber.py:50
+    .inst 0x0020100a //  1269 ldx x6, [s+512*i0+960]               saber.py:50
     sub x12, x5, #448
     movk x12, #0x700, lsl #48
-    .inst 0x0020100c //  1270 ldx x7, [s+512*i0+512]                       saber.py:53
+    .inst 0x0020100c //  1270 ldx x7, [s+512*i0+512]               saber.py:53
     movz x15, #0xf968
-    .inst 0x002011cf //  1321 mac16 z[0::2] += x[62] (*) y[360]            saber.py:55
+    .inst 0x002011cf //  1321 mac16 z[0::2] += x[62] (*) y[360]    saber.py:55
     movz x14, #0xf960
     movk x14, #0x1, lsl #16
-    .inst 0x002011ce //  1325 mac16 z[0::2] += x[126] (*) y[352]           saber.py:55
+    .inst 0x002011ce //  1325 mac16 z[0::2] += x[126] (*) y[352]   saber.py:55
     movz x16, #0xf958
     movk x16, #0x2, lsl #16
-    .inst 0x002011d0 //  1329 mac16 z[0::2] += x[190] (*) y[344]           saber.py:55
+    .inst 0x002011d0 //  1329 mac16 z[0::2] += x[190] (*) y[344]   saber.py:55
     movz x12, #0xf950
     movk x12, #0x3, lsl #16
-    .inst 0x002011cc //  1333 mac16 z[0::2] += x[254] (*) y[336]           saber.py:55
+    .inst 0x002011cc //  1333 mac16 z[0::2] += x[254] (*) y[336]   saber.py:55
     movz x15, #0xf948
     movk x15, #0x4, lsl #16
-    .inst 0x002011cf //  1337 mac16 z[0::2] += x[318] (*) y[328]           saber.py:55
+    .inst 0x002011cf //  1337 mac16 z[0::2] += x[318] (*) y[328]   saber.py:55
     movz x14, #0xf940
     movk x14, #0x5, lsl #16
-    .inst 0x002011ce //  1341 mac16 z[0::2] += x[382] (*) y[320]           saber.py:55
-    .inst 0x00201008 //  1284 ldx x6, [scratch]                            saber.py:55
+    .inst 0x002011ce //  1341 mac16 z[0::2] += x[382] (*) y[320]   saber.py:55
+    .inst 0x00201008 //  1284 ldx x6, [scratch]                    saber.py:55
     add x16, x3, #704
     movk x16, #0x500, lsl #48
-    .inst 0x00201030 //  1285 ldy y5, [scratch+704]                        saber.py:72
+    .inst 0x00201030 //  1285 ldy y5, [scratch+704]                saber.py:72
     movz x12, #0xf038
     movk x12, #0x6, lsl #16
-    .inst 0x002011cc //  1345 mac16 z[0::2] += x[444] (*) y[56]            saber.py:55
-    .inst 0x0020100a //  1286 ldx x6, [s+512*i0+960]                       saber.py:50
+    .inst 0x002011cc //  1345 mac16 z[0::2] += x[444] (*) y[56]    saber.py:55
+    .inst 0x0020100a //  1286 ldx x6, [s+512*i0+960]               saber.py:50
     movz x15, #0xf030
     movk x15, #0x7, lsl #16
-    .inst 0x002011cf //  1349 mac16 z[0::2] += x[508] (*) y[48]            saber.py:55
+    .inst 0x002011cf //  1349 mac16 z[0::2] += x[508] (*) y[48]    saber.py:55
     movz x14, #0xf028
-    .inst 0x002011ce //  1353 mac16 z[0::2] += x[60] (*) y[40]             saber.py:55
+    .inst 0x002011ce //  1353 mac16 z[0::2] += x[60] (*) y[40]     saber.py:55
     movz x16, #0xf020
     movk x16, #0x1, lsl #16
-    .inst 0x002011d0 //  1357 mac16 z[0::2] += x[124] (*) y[32]            saber.py:55
+    .inst 0x002011d0 //  1357 mac16 z[0::2] += x[124] (*) y[32]    saber.py:55
     movz x12, #0xf018
     movk x12, #0x2, lsl #16
-    .inst 0x002011cc //  1361 mac16 z[0::2] += x[188] (*) y[24]            saber.py:55
+    .inst 0x002011cc //  1361 mac16 z[0::2] += x[188] (*) y[24]    saber.py:55
     movz x15, #0xf010
     movk x15, #0x3, lsl #16
-    .inst 0x002011cf //  1365 mac16 z[0::2] += x[252] (*) y[16]            saber.py:55
+    .inst 0x002011cf //  1365 mac16 z[0::2] += x[252] (*) y[16]    saber.py:55
     movz x14, #0xf008
     movk x14, #0x4, lsl #16
-    .inst 0x002011ce //  1369 mac16 z[0::2] += x[316] (*) y[8]             saber.py:55
+    .inst 0x002011ce //  1369 mac16 z[0::2] += x[316] (*) y[8]     saber.py:55
     add x16, x3, #832
     movk x16, #0x100, lsl #48
-    .inst 0x00201030 //  1294 ldy y1, [scratch+832]                        saber.py:72
+    .inst 0x00201030 //  1294 ldy y1, [scratch+832]                saber.py:72
     movz x12, #0xf000
     movk x12, #0x5, lsl #16
-    .inst 0x002011cc //  1373 mac16 z[0::2] += x[380] (*) y[0]             saber.py:55
-    .inst 0x00201008 //  1298 ldx x6, [scratch]                            saber.py:55
+    .inst 0x002011cc //  1373 mac16 z[0::2] += x[380] (*) y[0]     saber.py:55
+    .inst 0x00201008 //  1298 ldx x6, [scratch]                    saber.py:55
     add x15, x3, #768
-    .inst 0x0020102f //  1299 ldy y0, [scratch+768]                        saber.py:72
+    .inst 0x0020102f //  1299 ldy y0, [scratch+768]                saber.py:72
     movz x14, #0xe8b8
     movk x14, #0x6, lsl #16
-    .inst 0x002011ce //  1377 mac16 z[0::2] += x[442] (*) y[184]           saber.py:55
-    .inst 0x0020100a //  1302 ldx x6, [s+512*i0+960]                       saber.py:50
+    .inst 0x002011ce //  1377 mac16 z[0::2] += x[442] (*) y[184]   saber.py:55
+    .inst 0x0020100a //  1302 ldx x6, [s+512*i0+960]               saber.py:50
     movz x16, #0xe8b0
     movk x16, #0x7, lsl #16
-    .inst 0x002011d0 //  1381 mac16 z[0::2] += x[506] (*) y[176]           saber.py:55
+    .inst 0x002011d0 //  1381 mac16 z[0::2] += x[506] (*) y[176]   saber.py:55
     movz x12, #0xe8a8
-    .inst 0x002011cc //  1385 mac16 z[0::2] += x[58] (*) y[168]            saber.py:55
+    .inst 0x002011cc //  1385 mac16 z[0::2] += x[58] (*) y[168]    saber.py:55
     movz x15, #0xe8a0
     movk x15, #0x1, lsl #16
-    .inst 0x002011cf //  1389 mac16 z[0::2] += x[122] (*) y[160]           saber.py:55
+    .inst 0x002011cf //  1389 mac16 z[0::2] += x[122] (*) y[160]   saber.py:55
     movz x14, #0xe898
     movk x14, #0x2, lsl #16
-    .inst 0x002011ce //  1393 mac16 z[0::2] += x[186] (*) y[152]           saber.py:55
+    .inst 0x002011ce //  1393 mac16 z[0::2] += x[186] (*) y[152]   saber.py:55
     movz x16, #0xe890
     movk x16, #0x3, lsl #16
-    .inst 0x002011d0 //  1397 mac16 z[0::2] += x[250] (*) y[144]           saber.py:55
+    .inst 0x002011d0 //  1397 mac16 z[0::2] += x[250] (*) y[144]   saber.py:55
     movz x12, #0xe888
     movk x12, #0x4, lsl #16
-    .inst 0x002011cc //  1401 mac16 z[0::2] += x[314] (*) y[136]           saber.py:55
+    .inst 0x002011cc //  1401 mac16 z[0::2] += x[314] (*) y[136]   saber.py:55
     add x15, x3, #960
     movk x15, #0x300, lsl #48
-    .inst 0x0020102f //  1326 ldy y3, [scratch+960]                        saber.py:72
+    .inst 0x0020102f //  1326 ldy y3, [scratch+960]                saber.py:72
     movz x14, #0xe880
     movk x14, #0x5, lsl #16
-    .inst 0x002011ce //  1405 mac16 z[0::2] += x[378] (*) y[128]           saber.py:55
-    .inst 0x00201008 //  1330 ldx x6, [scratch]                            saber.py:55
+    .inst 0x002011ce //  1405 mac16 z[0::2] += x[378] (*) y[128]   saber.py:55
+    .inst 0x00201008 //  1330 ldx x6, [scratch]                    saber.py:55
     add x16, x3, #896
     movk x16, #0x200, lsl #48
-    .inst 0x00201030 //  1331 ldy y2, [scratch+896]                        saber.py:72
+    .inst 0x00201030 //  1331 ldy y2, [scratch+896]                saber.py:72
     movz x12, #0xe138
     movk x12, #0x6, lsl #16
-    .inst 0x002011cc //  1409 mac16 z[0::2] += x[440] (*) y[312]           saber.py:55
-    .inst 0x0020100a //  1334 ldx x6, [s+512*i0+960]                       saber.py:50
+    .inst 0x002011cc //  1409 mac16 z[0::2] += x[440] (*) y[312]   saber.py:55
+    .inst 0x0020100a //  1334 ldx x6, [s+512*i0+960]               saber.py:50
     movz x15, #0xe130
     movk x15, #0x7, lsl #16
-    .inst 0x002011cf //  1413 mac16 z[0::2] += x[504] (*) y[304]           saber.py:55
+    .inst 0x002011cf //  1413 mac16 z[0::2] += x[504] (*) y[304]   saber.py:55
     movz x14, #0xe128
-    .inst 0x002011ce //  1417 mac16 z[0::2] += x[56] (*) y[296]            saber.py:55
+    .inst 0x002011ce //  1417 mac16 z[0::2] += x[56] (*) y[296]    saber.py:55
     movz x16, #0xe120
     movk x16, #0x1, lsl #16
-    .inst 0x002011d0 //  1421 mac16 z[0::2] += x[120] (*) y[288]           saber.py:55
+    .inst 0x002011d0 //  1421 mac16 z[0::2] += x[120] (*) y[288]   saber.py:55
     movz x12, #0xe118
     movk x12, #0x2, lsl #16
-    .inst 0x002011cc //  1425 mac16 z[0::2] += x[184] (*) y[280]           saber.py:55
+    .inst 0x002011cc //  1425 mac16 z[0::2] += x[184] (*) y[280]   saber.py:55
     movz x15, #0xe110
     movk x15, #0x3, lsl #16
-    .inst 0x002011cf //  1429 mac16 z[0::2] += x[248] (*) y[272]           saber.py:55
+    .inst 0x002011cf //  1429 mac16 z[0::2] += x[248] (*) y[272]   saber.py:55
     movz x14, #0xe108
     movk x14, #0x4, lsl #16
-    .inst 0x002011ce //  1433 mac16 z[0::2] += x[312] (*) y[264]           saber.py:55
+    .inst 0x002011ce //  1433 mac16 z[0::2] += x[312] (*) y[264]   saber.py:55
     add x16, x3, #1088
     movk x16, #0x500, lsl #48
-    .inst 0x00201030 //  1358 ldy y5, [scratch+1088]                       saber.py:72
+    .inst 0x00201030 //  1358 ldy y5, [scratch+1088]               saber.py:72
     movz x12, #0xe100
     movk x12, #0x5, lsl #16
-    .inst 0x002011cc //  1437 mac16 z[0::2] += x[376] (*) y[256]           saber.py:55
-    .inst 0x00201008 //  1362 ldx x6, [scratch]                            saber.py:55
+    .inst 0x002011cc //  1437 mac16 z[0::2] += x[376] (*) y[256]   saber.py:55
+    .inst 0x00201008 //  1362 ldx x6, [scratch]                    saber.py:55
     add x15, x13, #384
-    .inst 0x0020102f //  1363 ldy y4, [scratch+1024]                       saber.py:72
+    .inst 0x0020102f //  1363 ldy y4, [scratch+1024]               saber.py:72
     movz x14, #0xd838
     movk x14, #0x6, lsl #16
-    .inst 0x002011ce //  1441 mac16 z[0::2] += x[438] (*) y[56]            saber.py:55
-    .inst 0x0020100a //  1366 ldx x6, [s+512*i0+960]                       saber.py:50
+    .inst 0x002011ce //  1441 mac16 z[0::2] += x[438] (*) y[56]    saber.py:55
+    .inst 0x0020100a //  1366 ldx x6, [s+512*i0+960]               saber.py:50
     movz x16, #0xd830
     movk x16, #0x7, lsl #16
-    .inst 0x002011d0 //  1445 mac16 z[0::2] += x[502] (*) y[48]            saber.py:55
+    .inst 0x002011d0 //  1445 mac16 z[0::2] += x[502] (*) y[48]    saber.py:55
     movz x12, #0xd828
-    .inst 0x002011cc //  1449 mac16 z[0::2] += x[54] (*) y[40]             saber.py:55
+    .inst 0x002011cc //  1449 mac16 z[0::2] += x[54] (*) y[40]     saber.py:55
     movz x15, #0xd820
     movk x15, #0x1, lsl #16
-    .inst 0x002011cf //  1453 mac16 z[0::2] += x[118] (*) y[32]            saber.py:55
+    .inst 0x002011cf //  1453 mac16 z[0::2] += x[118] (*) y[32]    saber.py:55
     movz x14, #0xd818
     movk x14, #0x2, lsl #16
-    .inst 0x002011ce //  1457 mac16 z[0::2] += x[182] (*) y[24]            saber.py:55
+    .inst 0x002011ce //  1457 mac16 z[0::2] += x[182] (*) y[24]    saber.py:55
     movz x16, #0xd810
     movk x16, #0x3, lsl #16
-    .inst 0x002011d0 //  1461 mac16 z[0::2] += x[246] (*) y[16]            saber.py:55
+    .inst 0x002011d0 //  1461 mac16 z[0::2] += x[246] (*) y[16]    saber.py:55
     movz x12, #0xd808
     movk x12, #0x4, lsl #16
-    .inst 0x002011cc //  1465 mac16 z[0::2] += x[310] (*) y[8]             saber.py:55
+    .inst 0x002011cc //  1465 mac16 z[0::2] += x[310] (*) y[8]     saber.py:55
     add x15, x3, #1216
     movk x15, #0x100, lsl #48
-    .inst 0x0020102f //  1390 ldy y1, [scratch+1216]                       saber.py:72
+    .inst 0x0020102f //  1390 ldy y1, [scratch+1216]               saber.py:72
     movz x14, #0xd800
     movk x14, #0x5, lsl #16
-    .inst 0x002011ce //  1469 mac16 z[0::2] += x[374] (*) y[0]             saber.py:55
-    .inst 0x00201008 //  1394 ldx x6, [scratch]                            saber.py:55
+    .inst 0x002011ce //  1469 mac16 z[0::2] += x[374] (*) y[0]     saber.py:55
+    .inst 0x00201008 //  1394 ldx x6, [scratch]                    saber.py:55
     add x16, x3, #1152
-    .inst 0x00201030 //  1395 ldy y0, [scratch+1152]                       saber.py:72
+    .inst 0x00201030 //  1395 ldy y0, [scratch+1152]               saber.py:72
     movz x12, #0xd0b8
     movk x12, #0x6, lsl #16
-    .inst 0x002011cc //  1473 mac16 z[0::2] += x[436] (*) y[184]           saber.py:55
-    .inst 0x0020100a //  1398 ldx x6, [s+512*i0+960]                       saber.py:50
+    .inst 0x002011cc //  1473 mac16 z[0::2] += x[436] (*) y[184]   saber.py:55
+    .inst 0x0020100a //  1398 ldx x6, [s+512*i0+960]               saber.py:50
     movz x15, #0xd0b0
     movk x15, #0x7, lsl #16
-    .inst 0x002011cf //  1477 mac16 z[0::2] += x[500] (*) y[176]           saber.py:55
+    .inst 0x002011cf //  1477 mac16 z[0::2] += x[500] (*) y[176]   saber.py:55
     movz x14, #0xd0a8
-    .inst 0x002011ce //  1481 mac16 z[0::2] += x[52] (*) y[168]            saber.py:55
+    .inst 0x002011ce //  1481 mac16 z[0::2] += x[52] (*) y[168]    saber.py:55
     movz x16, #0xd0a0
     movk x16, #0x1, lsl #16
-    .inst 0x002011d0 //  1485 mac16 z[0::2] += x[116] (*) y[160]           saber.py:55
+    .inst 0x002011d0 //  1485 mac16 z[0::2] += x[116] (*) y[160]   saber.py:55
     movz x12, #0xd098
     movk x12, #0x2, lsl #16
-    .inst 0x002011cc //  1489 mac16 z[0::2] += x[180] (*) y[152]           saber.py:55
+    .inst 0x002011cc //  1489 mac16 z[0::2] += x[180] (*) y[152]   saber.py:55
     movz x15, #0xd090
     movk x15, #0x3, lsl #16
-    .inst 0x002011cf //  1493 mac16 z[0::2] += x[244] (*) y[144]           saber.py:55
+    .inst 0x002011cf //  1493 mac16 z[0::2] += x[244] (*) y[144]   saber.py:55
     movz x14, #0xd088
     movk x14, #0x4, lsl #16
-    .inst 0x002011ce //  1497 mac16 z[0::2] += x[308] (*) y[136]           saber.py:55
+    .inst 0x002011ce //  1497 mac16 z[0::2] += x[308] (*) y[136]   saber.py:55
     add x16, x3, #1344
     movk x16, #0x300, lsl #48
-    .inst 0x00201030 //  1422 ldy y3, [scratch+1344]                       saber.py:72
+    .inst 0x00201030 //  1422 ldy y3, [scratch+1344]               saber.py:72
     movz x12, #0xd080
     movk x12, #0x5, lsl #16
-    .inst 0x002011cc //  1501 mac16 z[0::2] += x[372] (*) y[128]           saber.py:55
-    .inst 0x00201008 //  1426 ldx x6, [scratch]                            saber.py:55
+    .inst 0x002011cc //  1501 mac16 z[0::2] += x[372] (*) y[128]   saber.py:55
+    .inst 0x00201008 //  1426 ldx x6, [scratch]                    saber.py:55
     add x15, x3, #1280
     movk x15, #0x200, lsl #48
-    .inst 0x0020102f //  1427 ldy y2, [scratch+1280]                       saber.py:72
+    .inst 0x0020102f //  1427 ldy y2, [scratch+1280]               saber.py:72
     movz x14, #0xc938
     movk x14, #0x6, lsl #16
-    .inst 0x002011ce //  1505 mac16 z[0::2] += x[434] (*) y[312]           saber.py:55
-    .inst 0x0020100a //  1430 ldx x6, [s+512*i0+960]                       saber.py:50
+    .inst 0x002011ce //  1505 mac16 z[0::2] += x[434] (*) y[312]   saber.py:55
+    .inst 0x0020100a //  1430 ldx x6, [s+512*i0+960]               saber.py:50
     movz x16, #0xc930
     movk x16, #0x7, lsl #16
-    .inst 0x002011d0 //  1509 mac16 z[0::2] += x[498] (*) y[304]           saber.py:55
+    .inst 0x002011d0 //  1509 mac16 z[0::2] += x[498] (*) y[304]   saber.py:55
     movz x12, #0xc928
-    .inst 0x002011cc //  1513 mac16 z[0::2] += x[50] (*) y[296]            saber.py:55
+    .inst 0x002011cc //  1513 mac16 z[0::2] += x[50] (*) y[296]    saber.py:55
     movz x15, #0xc920
     movk x15, #0x1, lsl #16
-    .inst 0x002011cf //  1517 mac16 z[0::2] += x[114] (*) y[288]           saber.py:55
+    .inst 0x002011cf //  1517 mac16 z[0::2] += x[114] (*) y[288]   saber.py:55
     movz x14, #0xc918
     movk x14, #0x2, lsl #16
-    .inst 0x002011ce //  1521 mac16 z[0::2] += x[178] (*) y[280]           saber.py:55
+    .inst 0x002011ce //  1521 mac16 z[0::2] += x[178] (*) y[280]   saber.py:55
     movz x16, #0xc910
     movk x16, #0x3, lsl #16
-    .inst 0x002011d0 //  1525 mac16 z[0::2] += x[242] (*) y[272]           saber.py:55
+    .inst 0x002011d0 //  1525 mac16 z[0::2] += x[242] (*) y[272]   saber.py:55
     movz x12, #0xc908
     movk x12, #0x4, lsl #16
-    .inst 0x002011cc //  1529 mac16 z[0::2] += x[306] (*) y[264]           saber.py:55
+    .inst 0x002011cc //  1529 mac16 z[0::2] += x[306] (*) y[264]   saber.py:55
     add x15, x3, #1472
     movk x15, #0x500, lsl #48
-    .inst 0x0020102f //  1454 ldy y5, [scratch+1472]                       saber.py:72
+    .inst 0x0020102f //  1454 ldy y5, [scratch+1472]               saber.py:72
     movz x14, #0xc900
     movk x14, #0x5, lsl #16
-    .inst 0x002011ce //  1533 mac16 z[0::2] += x[370] (*) y[256]           saber.py:55
-    .inst 0x00201008 //  1458 ldx x6, [scratch]                            saber.py:55
+    .inst 0x002011ce //  1533 mac16 z[0::2] += x[370] (*) y[256]   saber.py:55
+    .inst 0x00201008 //  1458 ldx x6, [scratch]                    saber.py:55
     add x16, x13, #768
-    .inst 0x00201030 //  1459 ldy y4, [scratch+1408]                       saber.py:72
+    .inst 0x00201030 //  1459 ldy y4, [scratch+1408]               saber.py:72
     movz x12, #0xc038
     movk x12, #0x6, lsl #16
-    .inst 0x002011cc //  1537 mac16 z[0::2] += x[432] (*) y[56]            saber.py:55
-    .inst 0x0020100a //  1462 ldx x6, [s+512*i0+960]                       saber.py:50
+    .inst 0x002011cc //  1537 mac16 z[0::2] += x[432] (*) y[56]    saber.py:55
+    .inst 0x0020100a //  1462 ldx x6, [s+512*i0+960]               saber.py:50
     movz x15, #0xc030
     movk x15, #0x7, lsl #16
-    .inst 0x002011cf //  1541 mac16 z[0::2] += x[496] (*) y[48]            saber.py:55
+    .inst 0x002011cf //  1541 mac16 z[0::2] += x[496] (*) y[48]    saber.py:55
     movz x14, #0xc028
-    .inst 0x002011ce //  1545 mac16 z[0::2] += x[48] (*) y[40]             saber.py:55
+    .inst 0x002011ce //  1545 mac16 z[0::2] += x[48] (*) y[40]     saber.py:55
     movz x16, #0xc020
     movk x16, #0x1, lsl #16
-    .inst 0x002011d0 //  1549 mac16 z[0::2] += x[112] (*) y[32]            saber.py:55
+    .inst 0x002011d0 //  1549 mac16 z[0::2] += x[112] (*) y[32]    saber.py:55
     movz x12, #0xc018
     movk x12, #0x2, lsl #16
-    .inst 0x002011cc //  1553 mac16 z[0::2] += x[176] (*) y[24]            saber.py:55
+    .inst 0x002011cc //  1553 mac16 z[0::2] += x[176] (*) y[24]    saber.py:55
     movz x15, #0xc010
     movk x15, #0x3, lsl #16
-    .inst 0x002011cf //  1557 mac16 z[0::2] += x[240] (*) y[16]            saber.py:55
+    .inst 0x002011cf //  1557 mac16 z[0::2] += x[240] (*) y[16]    saber.py:55
     movz x14, #0xc008
     movk x14, #0x4, lsl #16
-    .inst 0x002011ce //  1561 mac16 z[0::2] += x[304] (*) y[8]             saber.py:55
+    .inst 0x002011ce //  1561 mac16 z[0::2] += x[304] (*) y[8]     saber.py:55
     add x16, x3, #1600
     movk x16, #0x100, lsl #48
-    .inst 0x00201030 //  1486 ldy y1, [scratch+1600]                       saber.py:72
+    .inst 0x00201030 //  1486 ldy y1, [scratch+1600]               saber.py:72
     movz x12, #0xc000
     movk x12, #0x5, lsl #16
-    .inst 0x002011cc //  1565 mac16 z[0::2] += x[368] (*) y[0]             saber.py:55
-    .inst 0x00201008 //  1490 ldx x6, [scratch]                            saber.py:55
+    .inst 0x002011cc //  1565 mac16 z[0::2] += x[368] (*) y[0]     saber.py:55
+    .inst 0x00201008 //  1490 ldx x6, [scratch]                    saber.py:55
     add x15, x3, #1536
-    .inst 0x0020102f //  1491 ldy y0, [scratch+1536]                       saber.py:72
+    .inst 0x0020102f //  1491 ldy y0, [scratch+1536]               saber.py:72
     movz x14, #0xb8b8
     movk x14, #0x6, lsl #16
-    .inst 0x002011ce //  1569 mac16 z[0::2] += x[430] (*) y[184]           saber.py:55
-    .inst 0x0020100a //  1494 ldx x6, [s+512*i0+960]                       saber.py:50
+    .inst 0x002011ce //  1569 mac16 z[0::2] += x[430] (*) y[184]   saber.py:55
+    .inst 0x0020100a //  1494 ldx x6, [s+512*i0+960]               saber.py:50
     movz x16, #0xb8b0
     movk x16, #0x7, lsl #16
-    .inst 0x002011d0 //  1573 mac16 z[0::2] += x[494] (*) y[176]           saber.py:55
+    .inst 0x002011d0 //  1573 mac16 z[0::2] += x[494] (*) y[176]   saber.py:55
     movz x12, #0xb8a8
-    .inst 0x002011cc //  1577 mac16 z[0::2] += x[46] (*) y[168]            saber.py:55
+    .inst 0x002011cc //  1577 mac16 z[0::2] += x[46] (*) y[168]    saber.py:55
     movz x15, #0xb8a0
     movk x15, #0x1, lsl #16
-    .inst 0x002011cf //  1581 mac16 z[0::2] += x[110] (*) y[160]           saber.py:55
+    .inst 0x002011cf //  1581 mac16 z[0::2] += x[110] (*) y[160]   saber.py:55
     movz x14, #0xb898
     movk x14, #0x2, lsl #16
-    .inst 0x002011ce //  1585 mac16 z[0::2] += x[174] (*) y[152]           saber.py:55
+    .inst 0x002011ce //  1585 mac16 z[0::2] += x[174] (*) y[152]   saber.py:55
     movz x16, #0xb890
     movk x16, #0x3, lsl #16
-    .inst 0x002011d0 //  1589 mac16 z[0::2] += x[238] (*) y[144]           saber.py:55
+    .inst 0x002011d0 //  1589 mac16 z[0::2] += x[238] (*) y[144]   saber.py:55
     movz x12, #0xb888
     movk x12, #0x4, lsl #16
-    .inst 0x002011cc //  1593 mac16 z[0::2] += x[302] (*) y[136]           saber.py:55
+    .inst 0x002011cc //  1593 mac16 z[0::2] += x[302] (*) y[136]   saber.py:55
     add x15, x3, #1728
     movk x15, #0x300, lsl #48
-    .inst 0x0020102f //  1518 ldy y3, [scratch+1728]                       saber.py:72
+    .inst 0x0020102f //  1518 ldy y3, [scratch+1728]               saber.py:72
     movz x14, #0xb880
     movk x14, #0x5, lsl #16
-    .inst 0x002011ce //  1597 mac16 z[0::2] += x[366] (*) y[128]           saber.py:55
-    .inst 0x00201008 //  1522 ldx x6, [scratch]                            saber.py:55
+    .inst 0x002011ce //  1597 mac16 z[0::2] += x[366] (*) y[128]   saber.py:55
+    .inst 0x00201008 //  1522 ldx x6, [scratch]                    saber.py:55
     add x16, x3, #1664
     movk x16, #0x200, lsl #48
-    .inst 0x00201030 //  1523 ldy y2, [scratch+1664]                       saber.py:72
+    .inst 0x00201030 //  1523 ldy y2, [scratch+1664]               saber.py:72
     movz x12, #0xb138
     movk x12, #0x6, lsl #16
-    .inst 0x002011cc //  1601 mac16 z[0::2] += x[428] (*) y[312]           saber.py:55
-    .inst 0x0020100a //  1526 ldx x6, [s+512*i0+960]                       saber.py:50
+    .inst 0x002011cc //  1601 mac16 z[0::2] += x[428] (*) y[312]   saber.py:55
+    .inst 0x0020100a //  1526 ldx x6, [s+512*i0+960]               saber.py:50
     movz x15, #0xb130
     movk x15, #0x7, lsl #16
-    .inst 0x002011cf //  1605 mac16 z[0::2] += x[492] (*) y[304]           saber.py:55
+    .inst 0x002011cf //  1605 mac16 z[0::2] += x[492] (*) y[304]   saber.py:55
     movz x14, #0xb128
-    .inst 0x002011ce //  1609 mac16 z[0::2] += x[44] (*) y[296]            saber.py:55
+    .inst 0x002011ce //  1609 mac16 z[0::2] += x[44] (*) y[296]    saber.py:55
     movz x16, #0xb120
     movk x16, #0x1, lsl #16
-    .inst 0x002011d0 //  1613 mac16 z[0::2] += x[108] (*) y[288]           saber.py:55
+    .inst 0x002011d0 //  1613 mac16 z[0::2] += x[108] (*) y[288]   saber.py:55
     movz x12, #0xb118
     movk x12, #0x2, lsl #16
-    .inst 0x002011cc //  1617 mac16 z[0::2] += x[172] (*) y[280]           saber.py:55
+    .inst 0x002011cc //  1617 mac16 z[0::2] += x[172] (*) y[280]   saber.py:55
     movz x15, #0xb110
     movk x15, #0x3, lsl #16
-    .inst 0x002011cf //  1621 mac16 z[0::2] += x[236] (*) y[272]           saber.py:55
+    .inst 0x002011cf //  1621 mac16 z[0::2] += x[236] (*) y[272]   saber.py:55
     movz x14, #0xb108
     movk x14, #0x4, lsl #16
-    .inst 0x002011ce //  1625 mac16 z[0::2] += x[300] (*) y[264]           saber.py:55
+    .inst 0x002011ce //  1625 mac16 z[0::2] += x[300] (*) y[264]   saber.py:55
     add x16, x3, #1856
     movk x16, #0x500, lsl #48
-    .inst 0x00201030 //  1550 ldy y5, [scratch+1856]                       saber.py:72
+    .inst 0x00201030 //  1550 ldy y5, [scratch+1856]               saber.py:72
     movz x12, #0xb100
     movk x12, #0x5, lsl #16
-    .inst 0x002011cc //  1629 mac16 z[0::2] += x[364] (*) y[256]           saber.py:55
-    .inst 0x00201008 //  1554 ldx x6, [scratch]                            saber.py:55
+    .inst 0x002011cc //  1629 mac16 z[0::2] += x[364] (*) y[256]   saber.py:55
+    .inst 0x00201008 //  1554 ldx x6, [scratch]                    saber.py:55
     add x15, x13, #1152
-    .inst 0x0020102f //  1555 ldy y4, [scratch+1792]                       saber.py:72
+    .inst 0x0020102f //  1555 ldy y4, [scratch+1792]               saber.py:72
     movz x14, #0xa838
     movk x14, #0x6, lsl #16
-    .inst 0x002011ce //  1633 mac16 z[0::2] += x[426] (*) y[56]            saber.py:55
-    .inst 0x0020100a //  1558 ldx x6, [s+512*i0+960]                       saber.py:50
+    .inst 0x002011ce //  1633 mac16 z[0::2] += x[426] (*) y[56]    saber.py:55
+    .inst 0x0020100a //  1558 ldx x6, [s+512*i0+960]               saber.py:50
     movz x16, #0xa830
     movk x16, #0x7, lsl #16
-    .inst 0x002011d0 //  1637 mac16 z[0::2] += x[490] (*) y[48]            saber.py:55
+    .inst 0x002011d0 //  1637 mac16 z[0::2] += x[490] (*) y[48]    saber.py:55
     movz x12, #0xa828
-    .inst 0x002011cc //  1641 mac16 z[0::2] += x[42] (*) y[40]             saber.py:55
+    .inst 0x002011cc //  1641 mac16 z[0::2] += x[42] (*) y[40]     saber.py:55
     movz x15, #0xa820
     movk x15, #0x1, lsl #16
-    .inst 0x002011cf //  1645 mac16 z[0::2] += x[106] (*) y[32]            saber.py:55
+    .inst 0x002011cf //  1645 mac16 z[0::2] += x[106] (*) y[32]    saber.py:55
     movz x14, #0xa818
     movk x14, #0x2, lsl #16
-    .inst 0x002011ce //  1649 mac16 z[0::2] += x[170] (*) y[24]            saber.py:55
+    .inst 0x002011ce //  1649 mac16 z[0::2] += x[170] (*) y[24]    saber.py:55
     movz x16, #0xa810
     movk x16, #0x3, lsl #16
-    .inst 0x002011d0 //  1653 mac16 z[0::2] += x[234] (*) y[16]            saber.py:55
+    .inst 0x002011d0 //  1653 mac16 z[0::2] += x[234] (*) y[16]    saber.py:55
     movz x12, #0xa808
     movk x12, #0x4, lsl #16
-    .inst 0x002011cc //  1657 mac16 z[0::2] += x[298] (*) y[8]             saber.py:55
+    .inst 0x002011cc //  1657 mac16 z[0::2] += x[298] (*) y[8]     saber.py:55
     add x15, x3, #1984
     movk x15, #0x100, lsl #48
-    .inst 0x0020102f //  1582 ldy y1, [scratch+1984]                       saber.py:72
+    .inst 0x0020102f //  1582 ldy y1, [scratch+1984]               saber.py:72
     movz x14, #0xa800
     movk x14, #0x5, lsl #16
-    .inst 0x002011ce //  1661 mac16 z[0::2] += x[362] (*) y[0]             saber.py:55
-    .inst 0x00201008 //  1586 ldx x6, [scratch]                            saber.py:55
+    .inst 0x002011ce //  1661 mac16 z[0::2] += x[362] (*) y[0]     saber.py:55
+    .inst 0x00201008 //  1586 ldx x6, [scratch]                    saber.py:55
     add x16, x3, #1920
-    .inst 0x00201030 //  1587 ldy y0, [scratch+1920]                       saber.py:72
+    .inst 0x00201030 //  1587 ldy y0, [scratch+1920]               saber.py:72
     movz x12, #0xa0b8
     movk x12, #0x6, lsl #16
-    .inst 0x002011cc //  1665 mac16 z[0::2] += x[424] (*) y[184]           saber.py:55
-    .inst 0x0020100a //  1590 ldx x6, [s+512*i0+960]                       saber.py:50
+    .inst 0x002011cc //  1665 mac16 z[0::2] += x[424] (*) y[184]   saber.py:55
+    .inst 0x0020100a //  1590 ldx x6, [s+512*i0+960]               saber.py:50
     movz x15, #0xa0b0
     movk x15, #0x7, lsl #16
-    .inst 0x002011cf //  1669 mac16 z[0::2] += x[488] (*) y[176]           saber.py:55
+    .inst 0x002011cf //  1669 mac16 z[0::2] += x[488] (*) y[176]   saber.py:55
     movz x14, #0xa0a8
-    .inst 0x002011ce //  1673 mac16 z[0::2] += x[40] (*) y[168]            saber.py:55
+    .inst 0x002011ce //  1673 mac16 z[0::2] += x[40] (*) y[168]    saber.py:55
     movz x16, #0xa0a0
     movk x16, #0x1, lsl #16
-    .inst 0x002011d0 //  1677 mac16 z[0::2] += x[104] (*) y[160]           saber.py:55
+    .inst 0x002011d0 //  1677 mac16 z[0::2] += x[104] (*) y[160]   saber.py:55
     movz x12, #0xa098
     movk x12, #0x2, lsl #16
-    .inst 0x002011cc //  1681 mac16 z[0::2] += x[168] (*) y[152]           saber.py:55
+    .inst 0x002011cc //  1681 mac16 z[0::2] += x[168] (*) y[152]   saber.py:55
     movz x15, #0xa090
     movk x15, #0x3, lsl #16
-    .inst 0x002011cf //  1685 mac16 z[0::2] += x[232] (*) y[144]           saber.py:55
+    .inst 0x002011cf //  1685 mac16 z[0::2] += x[232] (*) y[144]   saber.py:55
     movz x14, #0xa088
     movk x14, #0x4, lsl #16
-    .inst 0x002011ce //  1689 mac16 z[0::2] += x[296] (*) y[136]           saber.py:55
+    .inst 0x002011ce //  1689 mac16 z[0::2] += x[296] (*) y[136]   saber.py:55
     add x16, x3, #2112
     movk x16, #0x300, lsl #48
-    .inst 0x00201030 //  1614 ldy y3, [scratch+2112]                       saber.py:72
+    .inst 0x00201030 //  1614 ldy y3, [scratch+2112]               saber.py:72
     movz x12, #0xa080
     movk x12, #0x5, lsl #16
-    .inst 0x002011cc //  1693 mac16 z[0::2] += x[360] (*) y[128]           saber.py:55
-    .inst 0x00201008 //  1618 ldx x6, [scratch]                            saber.py:55
+    .inst 0x002011cc //  1693 mac16 z[0::2] += x[360] (*) y[128]   saber.py:55
+    .inst 0x00201008 //  1618 ldx x6, [scratch]                    saber.py:55
     add x15, x3, #2048
     movk x15, #0x200, lsl #48
-    .inst 0x0020102f //  1619 ldy y2, [scratch+2048]                       saber.py:72
+    .inst 0x0020102f //  1619 ldy y2, [scratch+2048]               saber.py:72
     movz x14, #0x9938
     movk x14, #0x6, lsl #16
-    .inst 0x002011ce //  1697 mac16 z[0::2] += x[422] (*) y[312]           saber.py:55
-    .inst 0x0020100a //  1622 ldx x6, [s+512*i0+960]                       saber.py:50
+    .inst 0x002011ce //  1697 mac16 z[0::2] += x[422] (*) y[312]   saber.py:55
+    .inst 0x0020100a //  1622 ldx x6, [s+512*i0+960]               saber.py:50
     movz x16, #0x9930
     movk x16, #0x7, lsl #16
-    .inst 0x002011d0 //  1701 mac16 z[0::2] += x[486] (*) y[304]           saber.py:55
+    .inst 0x002011d0 //  1701 mac16 z[0::2] += x[486] (*) y[304]   saber.py:55
     movz x12, #0x9928
-    .inst 0x002011cc //  1705 mac16 z[0::2] += x[38] (*) y[296]            saber.py:55
+    .inst 0x002011cc //  1705 mac16 z[0::2] += x[38] (*) y[296]    saber.py:55
     movz x15, #0x9920
     movk x15, #0x1, lsl #16
-    .inst 0x002011cf //  1709 mac16 z[0::2] += x[102] (*) y[288]           saber.py:55
+    .inst 0x002011cf //  1709 mac16 z[0::2] += x[102] (*) y[288]   saber.py:55
     movz x14, #0x9918
     movk x14, #0x2, lsl #16
-    .inst 0x002011ce //  1713 mac16 z[0::2] += x[166] (*) y[280]           saber.py:55
+    .inst 0x002011ce //  1713 mac16 z[0::2] += x[166] (*) y[280]   saber.py:55
     movz x16, #0x9910
     movk x16, #0x3, lsl #16
-    .inst 0x002011d0 //  1717 mac16 z[0::2] += x[230] (*) y[272]           saber.py:55
+    .inst 0x002011d0 //  1717 mac16 z[0::2] += x[230] (*) y[272]   saber.py:55
     movz x12, #0x9908
     movk x12, #0x4, lsl #16
-    .inst 0x002011cc //  1721 mac16 z[0::2] += x[294] (*) y[264]           saber.py:55
+    .inst 0x002011cc //  1721 mac16 z[0::2] += x[294] (*) y[264]   saber.py:55
     add x15, x3, #2240
     movk x15, #0x500, lsl #48
-    .inst 0x0020102f //  1646 ldy y5, [scratch+2240]                       saber.py:72
+    .inst 0x0020102f //  1646 ldy y5, [scratch+2240]               saber.py:72
     movz x14, #0x9900
     movk x14, #0x5, lsl #16
-    .inst 0x002011ce //  1725 mac16 z[0::2] += x[358] (*) y[256]           saber.py:55
-    .inst 0x00201008 //  1650 ldx x6, [scratch]                            saber.py:55
+    .inst 0x002011ce //  1725 mac16 z[0::2] += x[358] (*) y[256]   saber.py:55
+    .inst 0x00201008 //  1650 ldx x6, [scratch]                    saber.py:55
     add x16, x13, #1536
-    .inst 0x00201030 //  1651 ldy y4, [scratch+2176]                       saber.py:72
+    .inst 0x00201030 //  1651 ldy y4, [scratch+2176]               saber.py:72
     movz x12, #0x9038
     movk x12, #0x6, lsl #16
-    .inst 0x002011cc //  1729 mac16 z[0::2] += x[420] (*) y[56]            saber.py:55
-    .inst 0x0020100a //  1654 ldx x6, [s+512*i0+960]                       saber.py:50
+    .inst 0x002011cc //  1729 mac16 z[0::2] += x[420] (*) y[56]    saber.py:55
+    .inst 0x0020100a //  1654 ldx x6, [s+512*i0+960]               saber.py:50
     movz x15, #0x9030
     movk x15, #0x7, lsl #16
-    .inst 0x002011cf //  1733 mac16 z[0::2] += x[484] (*) y[48]            saber.py:55
+    .inst 0x002011cf //  1733 mac16 z[0::2] += x[484] (*) y[48]    saber.py:55
     movz x14, #0x9028
-    .inst 0x002011ce //  1737 mac16 z[0::2] += x[36] (*) y[40]             saber.py:55
+    .inst 0x002011ce //  1737 mac16 z[0::2] += x[36] (*) y[40]     saber.py:55
     movz x16, #0x9020
     movk x16, #0x1, lsl #16
-    .inst 0x002011d0 //  1741 mac16 z[0::2] += x[100] (*) y[32]            saber.py:55
+    .inst 0x002011d0 //  1741 mac16 z[0::2] += x[100] (*) y[32]    saber.py:55
     movz x12, #0x9018
     movk x12, #0x2, lsl #16
-    .inst 0x002011cc //  1745 mac16 z[0::2] += x[164] (*) y[24]            saber.py:55
+    .inst 0x002011cc //  1745 mac16 z[0::2] += x[164] (*) y[24]    saber.py:55
     movz x15, #0x9010
     movk x15, #0x3, lsl #16
-    .inst 0x002011cf //  1749 mac16 z[0::2] += x[228] (*) y[16]            saber.py:55
+    .inst 0x002011cf //  1749 mac16 z[0::2] += x[228] (*) y[16]    saber.py:55
     movz x14, #0x9008
     movk x14, #0x4, lsl #16
-    .inst 0x002011ce //  1753 mac16 z[0::2] += x[292] (*) y[8]             saber.py:55
+    .inst 0x002011ce //  1753 mac16 z[0::2] += x[292] (*) y[8]     saber.py:55
     add x16, x3, #2368
     movk x16, #0x100, lsl #48
-    .inst 0x00201030 //  1678 ldy y1, [scratch+2368]                       saber.py:72
+    .inst 0x00201030 //  1678 ldy y1, [scratch+2368]               saber.py:72
     movz x12, #0x9000
     movk x12, #0x5, lsl #16
-    .inst 0x002011cc //  1757 mac16 z[0::2] += x[356] (*) y[0]             saber.py:55
-    .inst 0x00201008 //  1682 ldx x6, [scratch]                            saber.py:55
+    .inst 0x002011cc //  1757 mac16 z[0::2] += x[356] (*) y[0]     saber.py:55
+    .inst 0x00201008 //  1682 ldx x6, [scratch]                    saber.py:55
     add x15, x3, #2304
-    .inst 0x0020102f //  1683 ldy y0, [scratch+2304]                       saber.py:72
+    .inst 0x0020102f //  1683 ldy y0, [scratch+2304]               saber.py:72
     movz x14, #0x88b8
     movk x14, #0x6, lsl #16
-    .inst 0x002011ce //  1761 mac16 z[0::2] += x[418] (*) y[184]           saber.py:55
-    .inst 0x0020100a //  1686 ldx x6, [s+512*i0+960]                       saber.py:50
+    .inst 0x002011ce //  1761 mac16 z[0::2] += x[418] (*) y[184]   saber.py:55
+    .inst 0x0020100a //  1686 ldx x6, [s+512*i0+960]               saber.py:50
     movz x16, #0x88b0
     movk x16, #0x7, lsl #16
-    .inst 0x002011d0 //  1765 mac16 z[0::2] += x[482] (*) y[176]           saber.py:55
+    .inst 0x002011d0 //  1765 mac16 z[0::2] += x[482] (*) y[176]   saber.py:55
     movz x12, #0x88a8
-    .inst 0x002011cc //  1769 mac16 z[0::2] += x[34] (*) y[168]            saber.py:55
+    .inst 0x002011cc //  1769 mac16 z[0::2] += x[34] (*) y[168]    saber.py:55
     movz x15, #0x88a0
     movk x15, #0x1, lsl #16
-    .inst 0x002011cf //  1773 mac16 z[0::2] += x[98] (*) y[160]            saber.py:55
+    .inst 0x002011cf //  1773 mac16 z[0::2] += x[98] (*) y[160]    saber.py:55
     movz x14, #0x8898
     movk x14, #0x2, lsl #16
-    .inst 0x002011ce //  1777 mac16 z[0::2] += x[162] (*) y[152]           saber.py:55
+    .inst 0x002011ce //  1777 mac16 z[0::2] += x[162] (*) y[152]   saber.py:55
     movz x16, #0x8890
     movk x16, #0x3, lsl #16
-    .inst 0x002011d0 //  1781 mac16 z[0::2] += x[226] (*) y[144]           saber.py:55
+    .inst 0x002011d0 //  1781 mac16 z[0::2] += x[226] (*) y[144]   saber.py:55
     movz x12, #0x8888
     movk x12, #0x4, lsl #16
-    .inst 0x002011cc //  1785 mac16 z[0::2] += x[290] (*) y[136]           saber.py:55
+    .inst 0x002011cc //  1785 mac16 z[0::2] += x[290] (*) y[136]   saber.py:55
     add x15, x3, #2496
     movk x15, #0x300, lsl #48
-    .inst 0x0020102f //  1710 ldy y3, [scratch+2496]                       saber.py:72
+    .inst 0x0020102f //  1710 ldy y3, [scratch+2496]               saber.py:72
     movz x14, #0x8880
     movk x14, #0x5, lsl #16
-    .inst 0x002011ce //  1789 mac16 z[0::2] += x[354] (*) y[128]           saber.py:55
-    .inst 0x00201008 //  1714 ldx x6, [scratch]                            saber.py:55
+    .inst 0x002011ce //  1789 mac16 z[0::2] += x[354] (*) y[128]   saber.py:55
+    .inst 0x00201008 //  1714 ldx x6, [scratch]                    saber.py:55
     add x16, x3, #2432
     movk x16, #0x200, lsl #48
-    .inst 0x00201030 //  1715 ldy y2, [scratch+2432]                       saber.py:72
+    .inst 0x00201030 //  1715 ldy y2, [scratch+2432]               saber.py:72
     movz x12, #0x8138
     movk x12, #0x6, lsl #16
-    .inst 0x002011cc //  1793 mac16 z[0::2] += x[416] (*) y[312]           saber.py:55
-    .inst 0x0020100a //  1718 ldx x6, [s+512*i0+960]                       saber.py:50
+    .inst 0x002011cc //  1793 mac16 z[0::2] += x[416] (*) y[312]   saber.py:55
+    .inst 0x0020100a //  1718 ldx x6, [s+512*i0+960]               saber.py:50
     movz x15, #0x8130
     movk x15, #0x7, lsl #16
-    .inst 0x002011cf //  1797 mac16 z[0::2] += x[480] (*) y[304]           saber.py:55
+    .inst 0x002011cf //  1797 mac16 z[0::2] += x[480] (*) y[304]   saber.py:55
     movz x14, #0x8128
-    .inst 0x002011ce //  1801 mac16 z[0::2] += x[32] (*) y[296]            saber.py:55
+    .inst 0x002011ce //  1801 mac16 z[0::2] += x[32] (*) y[296]    saber.py:55
     movz x16, #0x8120
     movk x16, #0x1, lsl #16
-    .inst 0x002011d0 //  1805 mac16 z[0::2] += x[96] (*) y[288]            saber.py:55
+    .inst 0x002011d0 //  1805 mac16 z[0::2] += x[96] (*) y[288]    saber.py:55
     movz x12, #0x8118
     movk x12, #0x2, lsl #16
-    .inst 0x002011cc //  1809 mac16 z[0::2] += x[160] (*) y[280]           saber.py:55
+    .inst 0x002011cc //  1809 mac16 z[0::2] += x[160] (*) y[280]   saber.py:55
     movz x15, #0x8110
     movk x15, #0x3, lsl #16
-    .inst 0x002011cf //  1813 mac16 z[0::2] += x[224] (*) y[272]           saber.py:55
+    .inst 0x002011cf //  1813 mac16 z[0::2] += x[224] (*) y[272]   saber.py:55
     movz x14, #0x8108
     movk x14, #0x4, lsl #16
-    .inst 0x002011ce //  1817 mac16 z[0::2] += x[288] (*) y[264]           saber.py:55
+    .inst 0x002011ce //  1817 mac16 z[0::2] += x[288] (*) y[264]   saber.py:55
     add x16, x3, #2624
     movk x16, #0x500, lsl #48
-    .inst 0x00201030 //  1742 ldy y5, [scratch+2624]                       saber.py:72
+    .inst 0x00201030 //  1742 ldy y5, [scratch+2624]               saber.py:72
     movz x12, #0x8100
     movk x12, #0x5, lsl #16
-    .inst 0x002011cc //  1821 mac16 z[0::2] += x[352] (*) y[256]           saber.py:55
-    .inst 0x00201008 //  1746 ldx x6, [scratch]                            saber.py:55
+    .inst 0x002011cc //  1821 mac16 z[0::2] += x[352] (*) y[256]   saber.py:55
+    .inst 0x00201008 //  1746 ldx x6, [scratch]                    saber.py:55
     add x15, x13, #1920
-    .inst 0x0020102f //  1747 ldy y4, [scratch+2560]                       saber.py:72
+    .inst 0x0020102f //  1747 ldy y4, [scratch+2560]               saber.py:72
     movz x14, #0x7838
     movk x14, #0x6, lsl #16
-    .inst 0x002011ce //  1825 mac16 z[0::2] += x[414] (*) y[56]            saber.py:55
-    .inst 0x0020100a //  1750 ldx x6, [s+512*i0+960]                       saber.py:50
+    .inst 0x002011ce //  1825 mac16 z[0::2] += x[414] (*) y[56]    saber.py:55
+    .inst 0x0020100a //  1750 ldx x6, [s+512*i0+960]               saber.py:50
     movz x16, #0x7830
     movk x16, #0x7, lsl #16
-    .inst 0x002011d0 //  1829 mac16 z[0::2] += x[478] (*) y[48]            saber.py:55
+    .inst 0x002011d0 //  1829 mac16 z[0::2] += x[478] (*) y[48]    saber.py:55
     movz x12, #0x7828
-    .inst 0x002011cc //  1833 mac16 z[0::2] += x[30] (*) y[40]             saber.py:55
+    .inst 0x002011cc //  1833 mac16 z[0::2] += x[30] (*) y[40]     saber.py:55
     movz x15, #0x7820
     movk x15, #0x1, lsl #16
-    .inst 0x002011cf //  1837 mac16 z[0::2] += x[94] (*) y[32]             saber.py:55
+    .inst 0x002011cf //  1837 mac16 z[0::2] += x[94] (*) y[32]     saber.py:55
     movz x14, #0x7818
     movk x14, #0x2, lsl #16
-    .inst 0x002011ce //  1841 mac16 z[0::2] += x[158] (*) y[24]            saber.py:55
+    .inst 0x002011ce //  1841 mac16 z[0::2] += x[158] (*) y[24]    saber.py:55
     movz x16, #0x7810
     movk x16, #0x3, lsl #16
-    .inst 0x002011d0 //  1845 mac16 z[0::2] += x[222] (*) y[16]            saber.py:55
+    .inst 0x002011d0 //  1845 mac16 z[0::2] += x[222] (*) y[16]    saber.py:55
     movz x12, #0x7808
     movk x12, #0x4, lsl #16
-    .inst 0x002011cc //  1849 mac16 z[0::2] += x[286] (*) y[8]             saber.py:55
+    .inst 0x002011cc //  1849 mac16 z[0::2] += x[286] (*) y[8]     saber.py:55
     add x15, x3, #2752
     movk x15, #0x100, lsl #48
-    .inst 0x0020102f //  1774 ldy y1, [scratch+2752]                       saber.py:72
+    .inst 0x0020102f //  1774 ldy y1, [scratch+2752]               saber.py:72
     movz x14, #0x7800
     movk x14, #0x5, lsl #16
-    .inst 0x002011ce //  1853 mac16 z[0::2] += x[350] (*) y[0]             saber.py:55
-    .inst 0x00201008 //  1778 ldx x6, [scratch]                            saber.py:55
+    .inst 0x002011ce //  1853 mac16 z[0::2] += x[350] (*) y[0]     saber.py:55
+    .inst 0x00201008 //  1778 ldx x6, [scratch]                    saber.py:55
     add x16, x3, #2688
-    .inst 0x00201030 //  1779 ldy y0, [scratch+2688]                       saber.py:72
+    .inst 0x00201030 //  1779 ldy y0, [scratch+2688]               saber.py:72
     movz x12, #0x70b8
     movk x12, #0x6, lsl #16
-    .inst 0x002011cc //  1857 mac16 z[0::2] += x[412] (*) y[184]           saber.py:55
-    .inst 0x0020100a //  1782 ldx x6, [s+512*i0+960]                       saber.py:50
+    .inst 0x002011cc //  1857 mac16 z[0::2] += x[412] (*) y[184]   saber.py:55
+    .inst 0x0020100a //  1782 ldx x6, [s+512*i0+960]               saber.py:50
     movz x15, #0x70b0
     movk x15, #0x7, lsl #16
-    .inst 0x002011cf //  1861 mac16 z[0::2] += x[476] (*) y[176]           saber.py:55
+    .inst 0x002011cf //  1861 mac16 z[0::2] += x[476] (*) y[176]   saber.py:55
     movz x14, #0x70a8
-    .inst 0x002011ce //  1865 mac16 z[0::2] += x[28] (*) y[168]            saber.py:55
+    .inst 0x002011ce //  1865 mac16 z[0::2] += x[28] (*) y[168]    saber.py:55
     movz x16, #0x70a0
     movk x16, #0x1, lsl #16
-    .inst 0x002011d0 //  1869 mac16 z[0::2] += x[92] (*) y[160]            saber.py:55
+    .inst 0x002011d0 //  1869 mac16 z[0::2] += x[92] (*) y[160]    saber.py:55
     movz x12, #0x7098
     movk x12, #0x2, lsl #16
-    .inst 0x002011cc //  1873 mac16 z[0::2] += x[156] (*) y[152]           saber.py:55
+    .inst 0x002011cc //  1873 mac16 z[0::2] += x[156] (*) y[152]   saber.py:55
     movz x15, #0x7090
     movk x15, #0x3, lsl #16
-    .inst 0x002011cf //  1877 mac16 z[0::2] += x[220] (*) y[144]           saber.py:55
+    .inst 0x002011cf //  1877 mac16 z[0::2] += x[220] (*) y[144]   saber.py:55
     movz x14, #0x7088
     movk x14, #0x4, lsl #16
-    .inst 0x002011ce //  1881 mac16 z[0::2] += x[284] (*) y[136]           saber.py:55
+    .inst 0x002011ce //  1881 mac16 z[0::2] += x[284] (*) y[136]   saber.py:55
     add x16, x3, #2880
     movk x16, #0x300, lsl #48
-    .inst 0x00201030 //  1806 ldy y3, [scratch+2880]                       saber.py:72
+    .inst 0x00201030 //  1806 ldy y3, [scratch+2880]               saber.py:72
     movz x12, #0x7080
     movk x12, #0x5, lsl #16
-    .inst 0x002011cc //  1885 mac16 z[0::2] += x[348] (*) y[128]           saber.py:55
-    .inst 0x00201008 //  1810 ldx x6, [scratch]                            saber.py:55
+    .inst 0x002011cc //  1885 mac16 z[0::2] += x[348] (*) y[128]   saber.py:55
+    .inst 0x00201008 //  1810 ldx x6, [scratch]                    saber.py:55
     add x15, x3, #2816
     movk x15, #0x200, lsl #48
-    .inst 0x0020102f //  1811 ldy y2, [scratch+2816]                       saber.py:72
+    .inst 0x0020102f //  1811 ldy y2, [scratch+2816]               saber.py:72
     movz x14, #0x6938
     movk x14, #0x6, lsl #16
-    .inst 0x002011ce //  1889 mac16 z[0::2] += x[410] (*) y[312]           saber.py:55
-    .inst 0x0020100a //  1814 ldx x6, [s+512*i0+960]                       saber.py:50
+    .inst 0x002011ce //  1889 mac16 z[0::2] += x[410] (*) y[312]   saber.py:55
+    .inst 0x0020100a //  1814 ldx x6, [s+512*i0+960]               saber.py:50
     movz x16, #0x6930
     movk x16, #0x7, lsl #16
-    .inst 0x002011d0 //  1893 mac16 z[0::2] += x[474] (*) y[304]           saber.py:55
+    .inst 0x002011d0 //  1893 mac16 z[0::2] += x[474] (*) y[304]   saber.py:55
     movz x12, #0x6928
-    .inst 0x002011cc //  1897 mac16 z[0::2] += x[26] (*) y[296]            saber.py:55
+    .inst 0x002011cc //  1897 mac16 z[0::2] += x[26] (*) y[296]    saber.py:55
     movz x15, #0x6920
     movk x15, #0x1, lsl #16
-    .inst 0x002011cf //  1901 mac16 z[0::2] += x[90] (*) y[288]            saber.py:55
+    .inst 0x002011cf //  1901 mac16 z[0::2] += x[90] (*) y[288]    saber.py:55
     movz x14, #0x6918
     movk x14, #0x2, lsl #16
-    .inst 0x002011ce //  1905 mac16 z[0::2] += x[154] (*) y[280]           saber.py:55
+    .inst 0x002011ce //  1905 mac16 z[0::2] += x[154] (*) y[280]   saber.py:55
     movz x16, #0x6910
     movk x16, #0x3, lsl #16
-    .inst 0x002011d0 //  1909 mac16 z[0::2] += x[218] (*) y[272]           saber.py:55
+    .inst 0x002011d0 //  1909 mac16 z[0::2] += x[218] (*) y[272]   saber.py:55
     movz x12, #0x6908
     movk x12, #0x4, lsl #16
-    .inst 0x002011cc //  1913 mac16 z[0::2] += x[282] (*) y[264]           saber.py:55
+    .inst 0x002011cc //  1913 mac16 z[0::2] += x[282] (*) y[264]   saber.py:55
     add x15, x3, #3008
     movk x15, #0x500, lsl #48
-    .inst 0x0020102f //  1838 ldy y5, [scratch+3008]                       saber.py:72
+    .inst 0x0020102f //  1838 ldy y5, [scratch+3008]               saber.py:72
     movz x14, #0x6900
     movk x14, #0x5, lsl #16
-    .inst 0x002011ce //  1917 mac16 z[0::2] += x[346] (*) y[256]           saber.py:55
-    .inst 0x00201008 //  1842 ldx x6, [scratch]                            saber.py:55
+    .inst 0x002011ce //  1917 mac16 z[0::2] += x[346] (*) y[256]   saber.py:55
+    .inst 0x00201008 //  1842 ldx x6, [scratch]                    saber.py:55
     add x16, x13, #2304
-    .inst 0x00201030 //  1843 ldy y4, [scratch+2944]                       saber.py:72
+    .inst 0x00201030 //  1843 ldy y4, [scratch+2944]               saber.py:72
     movz x12, #0x6038
     movk x12, #0x6, lsl #16
-    .inst 0x002011cc //  1921 mac16 z[0::2] += x[408] (*) y[56]            saber.py:55
-    .inst 0x0020100a //  1846 ldx x6, [s+512*i0+960]                       saber.py:50
+    .inst 0x002011cc //  1921 mac16 z[0::2] += x[408] (*) y[56]    saber.py:55
+    .inst 0x0020100a //  1846 ldx x6, [s+512*i0+960]               saber.py:50
     movz x15, #0x6030
     movk x15, #0x7, lsl #16
-    .inst 0x002011cf //  1925 mac16 z[0::2] += x[472] (*) y[48]            saber.py:55
+    .inst 0x002011cf //  1925 mac16 z[0::2] += x[472] (*) y[48]    saber.py:55
     movz x14, #0x6028
-    .inst 0x002011ce //  1929 mac16 z[0::2] += x[24] (*) y[40]             saber.py:55
+    .inst 0x002011ce //  1929 mac16 z[0::2] += x[24] (*) y[40]     saber.py:55
     movz x16, #0x6020
     movk x16, #0x1, lsl #16
-    .inst 0x002011d0 //  1933 mac16 z[0::2] += x[88] (*) y[32]             saber.py:55
+    .inst 0x002011d0 //  1933 mac16 z[0::2] += x[88] (*) y[32]     saber.py:55
     movz x12, #0x6018
     movk x12, #0x2, lsl #16
-    .inst 0x002011cc //  1937 mac16 z[0::2] += x[152] (*) y[24]            saber.py:55
+    .inst 0x002011cc //  1937 mac16 z[0::2] += x[152] (*) y[24]    saber.py:55
     movz x15, #0x6010
     movk x15, #0x3, lsl #16
-    .inst 0x002011cf //  1941 mac16 z[0::2] += x[216] (*) y[16]            saber.py:55
+    .inst 0x002011cf //  1941 mac16 z[0::2] += x[216] (*) y[16]    saber.py:55
     movz x14, #0x6008
     movk x14, #0x4, lsl #16
-    .inst 0x002011ce //  1945 mac16 z[0::2] += x[280] (*) y[8]             saber.py:55
+    .inst 0x002011ce //  1945 mac16 z[0::2] += x[280] (*) y[8]     saber.py:55
     add x16, x3, #3136
     movk x16, #0x100, lsl #48
-    .inst 0x00201030 //  1870 ldy y1, [scratch+3136]                       saber.py:72
+    .inst 0x00201030 //  1870 ldy y1, [scratch+3136]               saber.py:72
     movz x12, #0x6000
     movk x12, #0x5, lsl #16
-    .inst 0x002011cc //  1949 mac16 z[0::2] += x[344] (*) y[0]             saber.py:55
-    .inst 0x00201008 //  1874 ldx x6, [scratch]                            saber.py:55
+    .inst 0x002011cc //  1949 mac16 z[0::2] += x[344] (*) y[0]     saber.py:55
+    .inst 0x00201008 //  1874 ldx x6, [scratch]                    saber.py:55
     add x15, x3, #3072
-    .inst 0x0020102f //  1875 ldy y0, [scratch+3072]                       saber.py:72
+    .inst 0x0020102f //  1875 ldy y0, [scratch+3072]               saber.py:72
     movz x14, #0x58b8
     movk x14, #0x6, lsl #16
-    .inst 0x002011ce //  1953 mac16 z[0::2] += x[406] (*) y[184]           saber.py:55
-    .inst 0x0020100a //  1878 ldx x6, [s+512*i0+960]                       saber.py:50
+    .inst 0x002011ce //  1953 mac16 z[0::2] += x[406] (*) y[184]   saber.py:55
+    .inst 0x0020100a //  1878 ldx x6, [s+512*i0+960]               saber.py:50
     movz x16, #0x58b0
     movk x16, #0x7, lsl #16
-    .inst 0x002011d0 //  1957 mac16 z[0::2] += x[470] (*) y[176]           saber.py:55
+    .inst 0x002011d0 //  1957 mac16 z[0::2] += x[470] (*) y[176]   saber.py:55
     movz x12, #0x58a8
-    .inst 0x002011cc //  1961 mac16 z[0::2] += x[22] (*) y[168]            saber.py:55
+    .inst 0x002011cc //  1961 mac16 z[0::2] += x[22] (*) y[168]    saber.py:55
     movz x15, #0x58a0
     movk x15, #0x1, lsl #16
-    .inst 0x002011cf //  1965 mac16 z[0::2] += x[86] (*) y[160]            saber.py:55
+    .inst 0x002011cf //  1965 mac16 z[0::2] += x[86] (*) y[160]    saber.py:55
     movz x14, #0x5898
     movk x14, #0x2, lsl #16
-    .inst 0x002011ce //  1969 mac16 z[0::2] += x[150] (*) y[152]           saber.py:55
+    .inst 0x002011ce //  1969 mac16 z[0::2] += x[150] (*) y[152]   saber.py:55
     movz x16, #0x5890
     movk x16, #0x3, lsl #16
-    .inst 0x002011d0 //  1973 mac16 z[0::2] += x[214] (*) y[144]           saber.py:55
+    .inst 0x002011d0 //  1973 mac16 z[0::2] += x[214] (*) y[144]   saber.py:55
     movz x12, #0x5888
     movk x12, #0x4, lsl #16
-    .inst 0x002011cc //  1977 mac16 z[0::2] += x[278] (*) y[136]           saber.py:55
+    .inst 0x002011cc //  1977 mac16 z[0::2] += x[278] (*) y[136]   saber.py:55
     add x15, x3, #3264
     movk x15, #0x300, lsl #48
-    .inst 0x0020102f //  1902 ldy y3, [scratch+3264]                       saber.py:72
+    .inst 0x0020102f //  1902 ldy y3, [scratch+3264]               saber.py:72
     movz x14, #0x5880
     movk x14, #0x5, lsl #16
-    .inst 0x002011ce //  1981 mac16 z[0::2] += x[342] (*) y[128]           saber.py:55
-    .inst 0x00201008 //  1906 ldx x6, [scratch]                            saber.py:55
+    .inst 0x002011ce //  1981 mac16 z[0::2] += x[342] (*) y[128]   saber.py:55
+    .inst 0x00201008 //  1906 ldx x6, [scratch]                    saber.py:55
     add x16, x3, #3200
     movk x16, #0x200, lsl #48
-    .inst 0x00201030 //  1907 ldy y2, [scratch+3200]                       saber.py:72
+    .inst 0x00201030 //  1907 ldy y2, [scratch+3200]               saber.py:72
     movz x12, #0x5138
     movk x12, #0x6, lsl #16
-    .inst 0x002011cc //  1985 mac16 z[0::2] += x[404] (*) y[312]           saber.py:55
-    .inst 0x0020100a //  1910 ldx x6, [s+512*i0+960]                       saber.py:50
+    .inst 0x002011cc //  1985 mac16 z[0::2] += x[404] (*) y[312]   saber.py:55
+    .inst 0x0020100a //  1910 ldx x6, [s+512*i0+960]               saber.py:50
     movz x15, #0x5130
     movk x15, #0x7, lsl #16
-    .inst 0x002011cf //  1989 mac16 z[0::2] += x[468] (*) y[304]           saber.py:55
+    .inst 0x002011cf //  1989 mac16 z[0::2] += x[468] (*) y[304]   saber.py:55
     movz x14, #0x5128
-    .inst 0x002011ce //  1993 mac16 z[0::2] += x[20] (*) y[296]            saber.py:55
+    .inst 0x002011ce //  1993 mac16 z[0::2] += x[20] (*) y[296]    saber.py:55
     movz x16, #0x5120
     movk x16, #0x1, lsl #16
-    .inst 0x002011d0 //  1997 mac16 z[0::2] += x[84] (*) y[288]            saber.py:55
+    .inst 0x002011d0 //  1997 mac16 z[0::2] += x[84] (*) y[288]    saber.py:55
     movz x12, #0x5118
     movk x12, #0x2, lsl #16
-    .inst 0x002011cc //  2001 mac16 z[0::2] += x[148] (*) y[280]           saber.py:55
+    .inst 0x002011cc //  2001 mac16 z[0::2] += x[148] (*) y[280]   saber.py:55
     movz x15, #0x5110
     movk x15, #0x3, lsl #16
-    .inst 0x002011cf //  2005 mac16 z[0::2] += x[212] (*) y[272]           saber.py:55
+    .inst 0x002011cf //  2005 mac16 z[0::2] += x[212] (*) y[272]   saber.py:55
     movz x14, #0x5108
     movk x14, #0x4, lsl #16
-    .inst 0x002011ce //  2009 mac16 z[0::2] += x[276] (*) y[264]           saber.py:55
+    .inst 0x002011ce //  2009 mac16 z[0::2] += x[276] (*) y[264]   saber.py:55
     add x16, x3, #3392
     movk x16, #0x500, lsl #48
-    .inst 0x00201030 //  1934 ldy y5, [scratch+3392]                       saber.py:72
+    .inst 0x00201030 //  1934 ldy y5, [scratch+3392]               saber.py:72
     movz x12, #0x5100
     movk x12, #0x5, lsl #16
-    .inst 0x002011cc //  2013 mac16 z[0::2] += x[340] (*) y[256]           saber.py:55
-    .inst 0x00201008 //  1938 ldx x6, [scratch]                            saber.py:55
+    .inst 0x002011cc //  2013 mac16 z[0::2] += x[340] (*) y[256]   saber.py:55
+    .inst 0x00201008 //  1938 ldx x6, [scratch]                    saber.py:55
     add x15, x13, #2688
-    .inst 0x0020102f //  1939 ldy y4, [scratch+3328]                       saber.py:72
+    .inst 0x0020102f //  1939 ldy y4, [scratch+3328]               saber.py:72
     movz x14, #0x4838
     movk x14, #0x6, lsl #16
-    .inst 0x002011ce //  2017 mac16 z[0::2] += x[402] (*) y[56]            saber.py:55
-    .inst 0x0020100a //  1942 ldx x6, [s+512*i0+960]                       saber.py:50
+    .inst 0x002011ce //  2017 mac16 z[0::2] += x[402] (*) y[56]    saber.py:55
+    .inst 0x0020100a //  1942 ldx x6, [s+512*i0+960]               saber.py:50
     movz x16, #0x4830
     movk x16, #0x7, lsl #16
-    .inst 0x002011d0 //  2021 mac16 z[0::2] += x[466] (*) y[48]            saber.py:55
+    .inst 0x002011d0 //  2021 mac16 z[0::2] += x[466] (*) y[48]    saber.py:55
     movz x12, #0x4828
-    .inst 0x002011cc //  2025 mac16 z[0::2] += x[18] (*) y[40]             saber.py:55
+    .inst 0x002011cc //  2025 mac16 z[0::2] += x[18] (*) y[40]     saber.py:55
     movz x15, #0x4820
     movk x15, #0x1, lsl #16
-    .inst 0x002011cf //  2029 mac16 z[0::2] += x[82] (*) y[32]             saber.py:55
+    .inst 0x002011cf //  2029 mac16 z[0::2] += x[82] (*) y[32]     saber.py:55
     movz x14, #0x4818
     movk x14, #0x2, lsl #16
-    .inst 0x002011ce //  2033 mac16 z[0::2] += x[146] (*) y[24]            saber.py:55
+    .inst 0x002011ce //  2033 mac16 z[0::2] += x[146] (*) y[24]    saber.py:55
     movz x16, #0x4810
     movk x16, #0x3, lsl #16
-    .inst 0x002011d0 //  2037 mac16 z[0::2] += x[210] (*) y[16]            saber.py:55
+    .inst 0x002011d0 //  2037 mac16 z[0::2] += x[210] (*) y[16]    saber.py:55
     movz x12, #0x4808
     movk x12, #0x4, lsl #16
-    .inst 0x002011cc //  2041 mac16 z[0::2] += x[274] (*) y[8]             saber.py:55
+    .inst 0x002011cc //  2041 mac16 z[0::2] += x[274] (*) y[8]     saber.py:55
     add x15, x3, #3520
     movk x15, #0x100, lsl #48
-    .inst 0x0020102f //  1966 ldy y1, [scratch+3520]                       saber.py:72
+    .inst 0x0020102f //  1966 ldy y1, [scratch+3520]               saber.py:72
     movz x14, #0x4800
     movk x14, #0x5, lsl #16
-    .inst 0x002011ce //  2045 mac16 z[0::2] += x[338] (*) y[0]             saber.py:55
-    .inst 0x00201008 //  1970 ldx x6, [scratch]                            saber.py:55
+    .inst 0x002011ce //  2045 mac16 z[0::2] += x[338] (*) y[0]     saber.py:55
+    .inst 0x00201008 //  1970 ldx x6, [scratch]                    saber.py:55
     add x16, x3, #3456
-    .inst 0x00201030 //  1971 ldy y0, [scratch+3456]                       saber.py:72
+    .inst 0x00201030 //  1971 ldy y0, [scratch+3456]               saber.py:72
     movz x12, #0x40b8
     movk x12, #0x6, lsl #16
-    .inst 0x002011cc //  2049 mac16 z[0::2] += x[400] (*) y[184]           saber.py:55
-    .inst 0x0020100a //  1974 ldx x6, [s+512*i0+960]                       saber.py:50
+    .inst 0x002011cc //  2049 mac16 z[0::2] += x[400] (*) y[184]   saber.py:55
+    .inst 0x0020100a //  1974 ldx x6, [s+512*i0+960]               saber.py:50
     movz x15, #0x40b0
     movk x15, #0x7, lsl #16
-    .inst 0x002011cf //  2053 mac16 z[0::2] += x[464] (*) y[176]           saber.py:55
+    .inst 0x002011cf //  2053 mac16 z[0::2] += x[464] (*) y[176]   saber.py:55
     movz x14, #0x40a8
-    .inst 0x002011ce //  2057 mac16 z[0::2] += x[16] (*) y[168]            saber.py:55
+    .inst 0x002011ce //  2057 mac16 z[0::2] += x[16] (*) y[168]    saber.py:55
     movz x16, #0x40a0
     movk x16, #0x1, lsl #16
-    .inst 0x002011d0 //  2061 mac16 z[0::2] += x[80] (*) y[160]            saber.py:55
+    .inst 0x002011d0 //  2061 mac16 z[0::2] += x[80] (*) y[160]    saber.py:55
     movz x12, #0x4098
     movk x12, #0x2, lsl #16
-    .inst 0x002011cc //  2065 mac16 z[0::2] += x[144] (*) y[152]           saber.py:55
+    .inst 0x002011cc //  2065 mac16 z[0::2] += x[144] (*) y[152]   saber.py:55
     movz x15, #0x4090
     movk x15, #0x3, lsl #16
-    .inst 0x002011cf //  2069 mac16 z[0::2] += x[208] (*) y[144]           saber.py:55
+    .inst 0x002011cf //  2069 mac16 z[0::2] += x[208] (*) y[144]   saber.py:55
     movz x14, #0x4088
     movk x14, #0x4, lsl #16
-    .inst 0x002011ce //  2073 mac16 z[0::2] += x[272] (*) y[136]           saber.py:55
+    .inst 0x002011ce //  2073 mac16 z[0::2] += x[272] (*) y[136]   saber.py:55
     add x16, x3, #3648
     movk x16, #0x300, lsl #48
-    .inst 0x00201030 //  1998 ldy y3, [scratch+3648]                       saber.py:72
+    .inst 0x00201030 //  1998 ldy y3, [scratch+3648]               saber.py:72
     movz x12, #0x4080
     movk x12, #0x5, lsl #16
-    .inst 0x002011cc //  2077 mac16 z[0::2] += x[336] (*) y[128]           saber.py:55
-    .inst 0x00201008 //  2002 ldx x6, [scratch]                            saber.py:55
+    .inst 0x002011cc //  2077 mac16 z[0::2] += x[336] (*) y[128]   saber.py:55
+    .inst 0x00201008 //  2002 ldx x6, [scratch]                    saber.py:55
     add x15, x3, #3584
     movk x15, #0x200, lsl #48
-    .inst 0x0020102f //  2003 ldy y2, [scratch+3584]                       saber.py:72
+    .inst 0x0020102f //  2003 ldy y2, [scratch+3584]               saber.py:72
     movz x14, #0x3938
     movk x14, #0x6, lsl #16
-    .inst 0x002011ce //  2081 mac16 z[0::2] += x[398] (*) y[312]           saber.py:55
-    .inst 0x0020100a //  2006 ldx x6, [s+512*i0+960]                       saber.py:50
+    .inst 0x002011ce //  2081 mac16 z[0::2] += x[398] (*) y[312]   saber.py:55
+    .inst 0x0020100a //  2006 ldx x6, [s+512*i0+960]               saber.py:50
     movz x16, #0x3930
     movk x16, #0x7, lsl #16
-    .inst 0x002011d0 //  2085 mac16 z[0::2] += x[462] (*) y[304]           saber.py:55
+    .inst 0x002011d0 //  2085 mac16 z[0::2] += x[462] (*) y[304]   saber.py:55
     movz x12, #0x3928
-    .inst 0x002011cc //  2089 mac16 z[0::2] += x[14] (*) y[296]            saber.py:55
+    .inst 0x002011cc //  2089 mac16 z[0::2] += x[14] (*) y[296]    saber.py:55
     movz x15, #0x3920
     movk x15, #0x1, lsl #16
-    .inst 0x002011cf //  2093 mac16 z[0::2] += x[78] (*) y[288]            saber.py:55
+    .inst 0x002011cf //  2093 mac16 z[0::2] += x[78] (*) y[288]    saber.py:55
     movz x14, #0x3918
     movk x14, #0x2, lsl #16
-    .inst 0x002011ce //  2097 mac16 z[0::2] += x[142] (*) y[280]           saber.py:55
+    .inst 0x002011ce //  2097 mac16 z[0::2] += x[142] (*) y[280]   saber.py:55
     movz x16, #0x3910
     movk x16, #0x3, lsl #16
-    .inst 0x002011d0 //  2101 mac16 z[0::2] += x[206] (*) y[272]           saber.py:55
+    .inst 0x002011d0 //  2101 mac16 z[0::2] += x[206] (*) y[272]   saber.py:55
     movz x12, #0x3908
     movk x12, #0x4, lsl #16
-    .inst 0x002011cc //  2105 mac16 z[0::2] += x[270] (*) y[264]           saber.py:55
+    .inst 0x002011cc //  2105 mac16 z[0::2] += x[270] (*) y[264]   saber.py:55
     add x15, x3, #3776
     movk x15, #0x500, lsl #48
-    .inst 0x0020102f //  2030 ldy y5, [scratch+3776]                       saber.py:72
+    .inst 0x0020102f //  2030 ldy y5, [scratch+3776]               saber.py:72
     movz x14, #0x3900
     movk x14, #0x5, lsl #16
-    .inst 0x002011ce //  2109 mac16 z[0::2] += x[334] (*) y[256]           saber.py:55
-    .inst 0x00201008 //  2034 ldx x6, [scratch]                            saber.py:55
+    .inst 0x002011ce //  2109 mac16 z[0::2] += x[334] (*) y[256]   saber.py:55
+    .inst 0x00201008 //  2034 ldx x6, [scratch]                    saber.py:55
     add x16, x13, #3072
-    .inst 0x00201030 //  2035 ldy y4, [scratch+3712]                       saber.py:72
+    .inst 0x00201030 //  2035 ldy y4, [scratch+3712]               saber.py:72
     movz x12, #0x3038
     movk x12, #0x6, lsl #16
-    .inst 0x002011cc //  2113 mac16 z[0::2] += x[396] (*) y[56]            saber.py:55
-    .inst 0x0020100a //  2038 ldx x6, [s+512*i0+960]                       saber.py:50
+    .inst 0x002011cc //  2113 mac16 z[0::2] += x[396] (*) y[56]    saber.py:55
+    .inst 0x0020100a //  2038 ldx x6, [s+512*i0+960]               saber.py:50
     movz x15, #0x3030
     movk x15, #0x7, lsl #16
-    .inst 0x002011cf //  2117 mac16 z[0::2] += x[460] (*) y[48]            saber.py:55
+    .inst 0x002011cf //  2117 mac16 z[0::2] += x[460] (*) y[48]    saber.py:55
     movz x14, #0x3028
-    .inst 0x002011ce //  2121 mac16 z[0::2] += x[12] (*) y[40]             saber.py:55
+    .inst 0x002011ce //  2121 mac16 z[0::2] += x[12] (*) y[40]     saber.py:55
     movz x16, #0x3020
     movk x16, #0x1, lsl #16
-    .inst 0x002011d0 //  2125 mac16 z[0::2] += x[76] (*) y[32]             saber.py:55
+    .inst 0x002011d0 //  2125 mac16 z[0::2] += x[76] (*) y[32]     saber.py:55
     movz x12, #0x3018
     movk x12, #0x2, lsl #16
-    .inst 0x002011cc //  2129 mac16 z[0::2] += x[140] (*) y[24]            saber.py:55
+    .inst 0x002011cc //  2129 mac16 z[0::2] += x[140] (*) y[24]    saber.py:55
     movz x15, #0x3010
     movk x15, #0x3, lsl #16
-    .inst 0x002011cf //  2133 mac16 z[0::2] += x[204] (*) y[16]            saber.py:55
+    .inst 0x002011cf //  2133 mac16 z[0::2] += x[204] (*) y[16]    saber.py:55
     movz x14, #0x3008
     movk x14, #0x4, lsl #16
-    .inst 0x002011ce //  2137 mac16 z[0::2] += x[268] (*) y[8]             saber.py:55
+    .inst 0x002011ce //  2137 mac16 z[0::2] += x[268] (*) y[8]     saber.py:55
     add x16, x3, #3904
     movk x16, #0x100, lsl #48
-    .inst 0x00201030 //  2062 ldy y1, [scratch+3904]                       saber.py:72
+    .inst 0x00201030 //  2062 ldy y1, [scratch+3904]               saber.py:72
     movz x12, #0x3000
     movk x12, #0x5, lsl #16
-    .inst 0x002011cc //  2141 mac16 z[0::2] += x[332] (*) y[0]             saber.py:55
-    .inst 0x00201008 //  2066 ldx x6, [scratch]                            saber.py:55
+    .inst 0x002011cc //  2141 mac16 z[0::2] += x[332] (*) y[0]     saber.py:55
+    .inst 0x00201008 //  2066 ldx x6, [scratch]                    saber.py:55
     add x15, x3, #3840
-    .inst 0x0020102f //  2067 ldy y0, [scratch+3840]                       saber.py:72
+    .inst 0x0020102f //  2067 ldy y0, [scratch+3840]               saber.py:72
     movz x14, #0x28b8
     movk x14, #0x6, lsl #16
-    .inst 0x002011ce //  2145 mac16 z[0::2] += x[394] (*) y[184]           saber.py:55
-    .inst 0x0020100a //  2070 ldx x6, [s+512*i0+960]                       saber.py:50
+    .inst 0x002011ce //  2145 mac16 z[0::2] += x[394] (*) y[184]   saber.py:55
+    .inst 0x0020100a //  2070 ldx x6, [s+512*i0+960]               saber.py:50
     movz x16, #0x28b0
     movk x16, #0x7, lsl #16
-    .inst 0x002011d0 //  2149 mac16 z[0::2] += x[458] (*) y[176]           saber.py:55
+    .inst 0x002011d0 //  2149 mac16 z[0::2] += x[458] (*) y[176]   saber.py:55
     movz x12, #0x28a8
-    .inst 0x002011cc //  2153 mac16 z[0::2] += x[10] (*) y[168]            saber.py:55
+    .inst 0x002011cc //  2153 mac16 z[0::2] += x[10] (*) y[168]    saber.py:55
     movz x15, #0x28a0
     movk x15, #0x1, lsl #16
-    .inst 0x002011cf //  2157 mac16 z[0::2] += x[74] (*) y[160]            saber.py:55
+    .inst 0x002011cf //  2157 mac16 z[0::2] += x[74] (*) y[160]    saber.py:55
     movz x14, #0x2898
     movk x14, #0x2, lsl #16
-    .inst 0x002011ce //  2161 mac16 z[0::2] += x[138] (*) y[152]           saber.py:55
+    .inst 0x002011ce //  2161 mac16 z[0::2] += x[138] (*) y[152]   saber.py:55
     movz x16, #0x2890
     movk x16, #0x3, lsl #16
-    .inst 0x002011d0 //  2165 mac16 z[0::2] += x[202] (*) y[144]           saber.py:55
+    .inst 0x002011d0 //  2165 mac16 z[0::2] += x[202] (*) y[144]   saber.py:55
     movz x12, #0x2888
     movk x12, #0x4, lsl #16
-    .inst 0x002011cc //  2169 mac16 z[0::2] += x[266] (*) y[136]           saber.py:55
+    .inst 0x002011cc //  2169 mac16 z[0::2] += x[266] (*) y[136]   saber.py:55
     add x15, x3, #4032
     movk x15, #0x300, lsl #48
-    .inst 0x0020102f //  2094 ldy y3, [scratch+4032]                       saber.py:72
+    .inst 0x0020102f //  2094 ldy y3, [scratch+4032]               saber.py:72
     movz x14, #0x2880
     movk x14, #0x5, lsl #16
-    .inst 0x002011ce //  2173 mac16 z[0::2] += x[330] (*) y[128]           saber.py:55
-    .inst 0x00201008 //  2098 ldx x6, [scratch]                            saber.py:55
+    .inst 0x002011ce //  2173 mac16 z[0::2] += x[330] (*) y[128]   saber.py:55
+    .inst 0x00201008 //  2098 ldx x6, [scratch]                    saber.py:55
     add x16, x3, #3968
     movk x16, #0x200, lsl #48
-    .inst 0x00201030 //  2099 ldy y2, [scratch+3968]                       saber.py:72
+    .inst 0x00201030 //  2099 ldy y2, [scratch+3968]               saber.py:72
     movz x12, #0x2138
     movk x12, #0x6, lsl #16
-    .inst 0x002011cc //  2177 mac16 z[0::2] += x[392] (*) y[312]           saber.py:55
-    .inst 0x0020100a //  2102 ldx x6, [s+512*i0+960]                       saber.py:50
+    .inst 0x002011cc //  2177 mac16 z[0::2] += x[392] (*) y[312]   saber.py:55
+    .inst 0x0020100a //  2102 ldx x6, [s+512*i0+960]               saber.py:50
     movz x15, #0x2130
     movk x15, #0x7, lsl #16
-    .inst 0x002011cf //  2181 mac16 z[0::2] += x[456] (*) y[304]           saber.py:55
+    .inst 0x002011cf //  2181 mac16 z[0::2] += x[456] (*) y[304]   saber.py:55
     movz x14, #0x2128
-    .inst 0x002011ce //  2185 mac16 z[0::2] += x[8] (*) y[296]             saber.py:55
+    .inst 0x002011ce //  2185 mac16 z[0::2] += x[8] (*) y[296]     saber.py:55
     movz x16, #0x2120
     movk x16, #0x1, lsl #16
-    .inst 0x002011d0 //  2189 mac16 z[0::2] += x[72] (*) y[288]            saber.py:55
+    .inst 0x002011d0 //  2189 mac16 z[0::2] += x[72] (*) y[288]    saber.py:55
     movz x12, #0x2118
     movk x12, #0x2, lsl #16
-    .inst 0x002011cc //  2193 mac16 z[0::2] += x[136] (*) y[280]           saber.py:55
+    .inst 0x002011cc //  2193 mac16 z[0::2] += x[136] (*) y[280]   saber.py:55
     movz x15, #0x2110
     movk x15, #0x3, lsl #16
-    .inst 0x002011cf //  2197 mac16 z[0::2] += x[200] (*) y[272]           saber.py:55
+    .inst 0x002011cf //  2197 mac16 z[0::2] += x[200] (*) y[272]   saber.py:55
     movz x14, #0x2108
     movk x14, #0x4, lsl #16
-    .inst 0x002011ce //  2201 mac16 z[0::2] += x[264] (*) y[264]           saber.py:55
+    .inst 0x002011ce //  2201 mac16 z[0::2] += x[264] (*) y[264]   saber.py:55
     add x16, x13, #3520
     movk x16, #0x500, lsl #48
-    .inst 0x00201030 //  2126 ldy y5, [scratch+4160]                       saber.py:72
+    .inst 0x00201030 //  2126 ldy y5, [scratch+4160]               saber.py:72
     movz x12, #0x2100
     movk x12, #0x5, lsl #16
-    .inst 0x002011cc //  2205 mac16 z[0::2] += x[328] (*) y[256]           saber.py:55
-    .inst 0x00201008 //  2130 ldx x6, [scratch]                            saber.py:55
+    .inst 0x002011cc //  2205 mac16 z[0::2] += x[328] (*) y[256]   saber.py:55
+    .inst 0x00201008 //  2130 ldx x6, [scratch]                    saber.py:55
     add x15, x13, #3456
-    .inst 0x0020102f //  2131 ldy y4, [scratch+4096]                       saber.py:72
+    .inst 0x0020102f //  2131 ldy y4, [scratch+4096]               saber.py:72
     movz x14, #0x1838
     movk x14, #0x6, lsl #16
-    .inst 0x002011ce //  2209 mac16 z[0::2] += x[390] (*) y[56]            saber.py:55
-    .inst 0x0020100a //  2134 ldx x6, [s+512*i0+960]                       saber.py:50
+    .inst 0x002011ce //  2209 mac16 z[0::2] += x[390] (*) y[56]    saber.py:55
+    .inst 0x0020100a //  2134 ldx x6, [s+512*i0+960]               saber.py:50
     movz x16, #0x1830
     movk x16, #0x7, lsl #16
-    .inst 0x002011d0 //  2213 mac16 z[0::2] += x[454] (*) y[48]            saber.py:55
+    .inst 0x002011d0 //  2213 mac16 z[0::2] += x[454] (*) y[48]    saber.py:55
     movz x12, #0x1828
-    .inst 0x002011cc //  2217 mac16 z[0::2] += x[6] (*) y[40]              saber.py:55
+    .inst 0x002011cc //  2217 mac16 z[0::2] += x[6] (*) y[40]      saber.py:55
     movz x15, #0x1820
     movk x15, #0x1, lsl #16
-    .inst 0x002011cf //  2221 mac16 z[0::2] += x[70] (*) y[32]             saber.py:55
+    .inst 0x002011cf //  2221 mac16 z[0::2] += x[70] (*) y[32]     saber.py:55
     movz x14, #0x1818
     movk x14, #0x2, lsl #16
-    .inst 0x002011ce //  2225 mac16 z[0::2] += x[134] (*) y[24]            saber.py:55
+    .inst 0x002011ce //  2225 mac16 z[0::2] += x[134] (*) y[24]    saber.py:55
     movz x16, #0x1810
     movk x16, #0x3, lsl #16
-    .inst 0x002011d0 //  2229 mac16 z[0::2] += x[198] (*) y[16]            saber.py:55
+    .inst 0x002011d0 //  2229 mac16 z[0::2] += x[198] (*) y[16]    saber.py:55
     movz x12, #0x1808
     movk x12, #0x4, lsl #16
-    .inst 0x002011cc //  2233 mac16 z[0::2] += x[262] (*) y[8]             saber.py:55
+    .inst 0x002011cc //  2233 mac16 z[0::2] += x[262] (*) y[8]     saber.py:55
     movz x15, #0x1800
     movk x15, #0x5, lsl #16
-    .inst 0x002011cf //  2237 mac16 z[0::2] += x[326] (*) y[0]             saber.py:55
-    .inst 0x00201008 //  2162 ldx x6, [scratch]                            saber.py:55
+    .inst 0x002011cf //  2237 mac16 z[0::2] += x[326] (*) y[0]     saber.py:55
+    .inst 0x00201008 //  2162 ldx x6, [scratch]                    saber.py:55
     movz x14, #0x10b8
     movk x14, #0x6, lsl #16
-    .inst 0x002011ce //  2241 mac16 z[0::2] += x[388] (*) y[184]           saber.py:55
-    .inst 0x0020100a //  2166 ldx x6, [s+512*i0+960]                       saber.py:50
+    .inst 0x002011ce //  2241 mac16 z[0::2] += x[388] (*) y[184]   saber.py:55
+    .inst 0x0020100a //  2166 ldx x6, [s+512*i0+960]               saber.py:50
     movz x16, #0x10b0
     movk x16, #0x7, lsl #16
-    .inst 0x002011d0 //  2245 mac16 z[0::2] += x[452] (*) y[176]           saber.py:55
+    .inst 0x002011d0 //  2245 mac16 z[0::2] += x[452] (*) y[176]   saber.py:55
     movz x12, #0x10a8
-    .inst 0x002011cc //  2249 mac16 z[0::2] += x[4] (*) y[168]             saber.py:55
+    .inst 0x002011cc //  2249 mac16 z[0::2] += x[4] (*) y[168]     saber.py:55
     movz x15, #0x10a0
     movk x15, #0x1, lsl #16
-    .inst 0x002011cf //  2253 mac16 z[0::2] += x[68] (*) y[160]            saber.py:55
+    .inst 0x002011cf //  2253 mac16 z[0::2] += x[68] (*) y[160]    saber.py:55
     movz x14, #0x1098
     movk x14, #0x2, lsl #16
-    .inst 0x002011ce //  2257 mac16 z[0::2] += x[132] (*) y[152]           saber.py:55
+    .inst 0x002011ce //  2257 mac16 z[0::2] += x[132] (*) y[152]   saber.py:55
     movz x10, #0x1090
     movk x10, #0x3, lsl #16
-    .inst 0x002011ca //  2261 mac16 z[0::2] += x[196] (*) y[144]           saber.py:55
+    .inst 0x002011ca //  2261 mac16 z[0::2] += x[196] (*) y[144]   saber.py:55
     movz x16, #0x1088
     movk x16, #0x4, lsl #16
-    .inst 0x002011d0 //  2265 mac16 z[0::2] += x[260] (*) y[136]           saber.py:55
+    .inst 0x002011d0 //  2265 mac16 z[0::2] += x[260] (*) y[136]   saber.py:55
     movz x12, #0x1080
     movk x12, #0x5, lsl #16
-    .inst 0x002011cc //  2269 mac16 z[0::2] += x[324] (*) y[128]           saber.py:55
-    .inst 0x00201008 //  2194 ldx x6, [scratch]                            saber.py:55
+    .inst 0x002011cc //  2269 mac16 z[0::2] += x[324] (*) y[128]   saber.py:55
+    .inst 0x00201008 //  2194 ldx x6, [scratch]                    saber.py:55
     movz x15, #0x938
     movk x15, #0x6, lsl #16
-    .inst 0x002011cf //  2273 mac16 z[0::2] += x[386] (*) y[312]           saber.py:55
+    .inst 0x002011cf //  2273 mac16 z[0::2] += x[386] (*) y[312]   saber.py:55
     movz x14, #0x930
     movk x14, #0x7, lsl #16
-    .inst 0x002011ce //  2277 mac16 z[0::2] += x[450] (*) y[304]           saber.py:55
+    .inst 0x002011ce //  2277 mac16 z[0::2] += x[450] (*) y[304]   saber.py:55
     movz x10, #0x928
-    .inst 0x002011ca //  2281 mac16 z[0::2] += x[2] (*) y[296]             saber.py:55
+    .inst 0x002011ca //  2281 mac16 z[0::2] += x[2] (*) y[296]     saber.py:55
     movz x16, #0x920
     movk x16, #0x1, lsl #16
-    .inst 0x002011d0 //  2285 mac16 z[0::2] += x[66] (*) y[288]            saber.py:55
+    .inst 0x002011d0 //  2285 mac16 z[0::2] += x[66] (*) y[288]    saber.py:55
     sub x12, x5, #64
     movk x12, #0x100, lsl #48
-    .inst 0x0020100c //  2210 ldx x1, [s+512*i0+896]                       saber.py:53
+    .inst 0x0020100c //  2210 ldx x1, [s+512*i0+896]               saber.py:53
     movz x15, #0x918
     movk x15, #0x2, lsl #16
-    .inst 0x002011cf //  2289 mac16 z[0::2] += x[130] (*) y[280]           saber.py:55
+    .inst 0x002011cf //  2289 mac16 z[0::2] += x[130] (*) y[280]   saber.py:55
     add x14, x5, #0
     movk x14, #0x200, lsl #48
-    .inst 0x0020100e //  2214 ldx x2, [s+512*i0+960]                       saber.py:50
+    .inst 0x0020100e //  2214 ldx x2, [s+512*i0+960]               saber.py:50
     movz x10, #0x910
     movk x10, #0x3, lsl #16
-    .inst 0x002011ca //  2293 mac16 z[0::2] += x[194] (*) y[272]           saber.py:55
+    .inst 0x002011ca //  2293 mac16 z[0::2] += x[194] (*) y[272]   saber.py:55
     movz x16, #0x908
     movk x16, #0x4, lsl #16
-    .inst 0x002011d0 //  2297 mac16 z[0::2] += x[258] (*) y[264]           saber.py:55
+    .inst 0x002011d0 //  2297 mac16 z[0::2] += x[258] (*) y[264]   saber.py:55
     movz x12, #0x900
     movk x12, #0x1, lsl #16
-    .inst 0x002011cc //  2301 mac16 z[0::2] += x[66] (*) y[256]            saber.py:55
+    .inst 0x002011cc //  2301 mac16 z[0::2] += x[66] (*) y[256]    saber.py:55
     add x6, x6, #512
     add x5, x5, #512
   subs x11, x11, #1
   b.ne 1b
   movz x11, #0x2000, lsl #16
   movk x11, #0xc02, lsl #48
-  .inst 0x0020124b //  4649 vecint z[0] = z.u16 >> 3 round               saber.py:58
+  .inst 0x0020124b //  4649 vecint z[0] = z.u16 >> 3 round       saber.py:58
   add x6, x11, #512, lsl #12
-  .inst 0x00201246 //  4650 vecint z[2] = z.u16 >> 3 round               saber.py:58
+  .inst 0x00201246 //  4650 vecint z[2] = z.u16 >> 3 round       saber.py:58
   add x5, x11, #1024, lsl #12
-  .inst 0x00201245 //  4651 vecint z[4] = z.u16 >> 3 round               saber.py:58
+  .inst 0x00201245 //  4651 vecint z[4] = z.u16 >> 3 round       saber.py:58
   add x7, x11, #1536, lsl #12
-  .inst 0x00201247 //  4652 vecint z[6] = z.u16 >> 3 round               saber.py:58
+  .inst 0x00201247 //  4652 vecint z[6] = z.u16 >> 3 round       saber.py:58
   add x9, x11, #2048, lsl #12
-  .inst 0x00201249 //  4653 vecint z[8] = z.u16 >> 3 round               saber.py:58
+  .inst 0x00201249 //  4653 vecint z[8] = z.u16 >> 3 round       saber.py:58
   add x13, x11, #2560, lsl #12
-  .inst 0x0020124d //  4654 vecint z[10] = z.u16 >> 3 round              saber.py:58
-  .inst 0x002010a0 //  4655 stz z0, [out]                                saber.py:58
+  .inst 0x0020124d //  4654 vecint z[10] = z.u16 >> 3 round      saber.py:58
+  .inst 0x002010a0 //  4655 stz z0, [out]                        saber.py:58
   add x8, x0, #512
   movk x8, #0x200, lsl #48
-  .inst 0x002010a8 //  4656 stz z2, [out+512]                            saber.py:58
+  .inst 0x002010a8 //  4656 stz z2, [out+512]                    saber.py:58
   add x15, x0, #1024
   movk x15, #0x400, lsl #48
-  .inst 0x002010af //  4657 stz z4, [out+1024]                           saber.py:58
+  .inst 0x002010af //  4657 stz z4, [out+1024]                   saber.py:58
   add x14, x0, #1536
   movk x14, #0x600, lsl #48
-  .inst 0x002010ae //  4658 stz z6, [out+1536]                           saber.py:58
+  .inst 0x002010ae //  4658 stz z6, [out+1536]                   saber.py:58
   add x10, x0, #64
   movk x10, #0x800, lsl #48
-  .inst 0x002010aa //  4659 stz z8, [out+64]                             saber.py:58
+  .inst 0x002010aa //  4659 stz z8, [out+64]                     saber.py:58
   add x16, x0, #576
   movk x16, #0xa00, lsl #48
-  .inst 0x002010b0 //  4660 stz z10, [out+576]                           saber.py:58
+  .inst 0x002010b0 //  4660 stz z10, [out+576]                   saber.py:58
   add x12, x11, #3072, lsl #12
-  .inst 0x0020124c //  4661 vecint z[12] = z.u16 >> 3 round              saber.py:58
+  .inst 0x0020124c //  4661 vecint z[12] = z.u16 >> 3 round      saber.py:58
   add x11, x11, #3584, lsl #12
-  .inst 0x0020124b //  4662 vecint z[14] = z.u16 >> 3 round              saber.py:58
+  .inst 0x0020124b //  4662 vecint z[14] = z.u16 >> 3 round      saber.py:58
   add x6, x5, #3072, lsl #12
-  .inst 0x00201246 //  4663 vecint z[16] = z.u16 >> 3 round              saber.py:58
+  .inst 0x00201246 //  4663 vecint z[16] = z.u16 >> 3 round      saber.py:58
   add x5, x5, #3584, lsl #12
-  .inst 0x00201245 //  4664 vecint z[18] = z.u16 >> 3 round              saber.py:58
+  .inst 0x00201245 //  4664 vecint z[18] = z.u16 >> 3 round      saber.py:58
   add x7, x7, #3584, lsl #12
-  .inst 0x00201247 //  4665 vecint z[20] = z.u16 >> 3 round              saber.py:58
+  .inst 0x00201247 //  4665 vecint z[20] = z.u16 >> 3 round      saber.py:58
   add x9, x9, #3584, lsl #12
-  .inst 0x00201249 //  4666 vecint z[22] = z.u16 >> 3 round              saber.py:58
+  .inst 0x00201249 //  4666 vecint z[22] = z.u16 >> 3 round      saber.py:58
   add x13, x0, #1088
   movk x13, #0xc00, lsl #48
-  .inst 0x002010ad //  4667 stz z12, [out+1088]                          saber.py:58
+  .inst 0x002010ad //  4667 stz z12, [out+1088]                  saber.py:58
   add x8, x0, #1600
   movk x8, #0xe00, lsl #48
-  .inst 0x002010a8 //  4668 stz z14, [out+1600]                          saber.py:58
+  .inst 0x002010a8 //  4668 stz z14, [out+1600]                  saber.py:58
   add x15, x0, #128
   movk x15, #0x1000, lsl #48
-  .inst 0x002010af //  4669 stz z16, [out+128]                           saber.py:58
+  .inst 0x002010af //  4669 stz z16, [out+128]                   saber.py:58
   add x14, x0, #640
   movk x14, #0x1200, lsl #48
-  .inst 0x002010ae //  4670 stz z18, [out+640]                           saber.py:58
+  .inst 0x002010ae //  4670 stz z18, [out+640]                   saber.py:58
   add x10, x0, #1152
   movk x10, #0x1400, lsl #48
-  .inst 0x002010aa //  4671 stz z20, [out+1152]                          saber.py:58
+  .inst 0x002010aa //  4671 stz z20, [out+1152]                  saber.py:58
   add x16, x0, #1664
   movk x16, #0x1600, lsl #48
-  .inst 0x002010b0 //  4672 stz z22, [out+1664]                          saber.py:58
+  .inst 0x002010b0 //  4672 stz z22, [out+1664]                  saber.py:58
   add x12, x11, #2560, lsl #12
-  .inst 0x0020124c //  4673 vecint z[24] = z.u16 >> 3 round              saber.py:58
+  .inst 0x0020124c //  4673 vecint z[24] = z.u16 >> 3 round      saber.py:58
   add x11, x11, #3072, lsl #12
-  .inst 0x0020124b //  4674 vecint z[26] = z.u16 >> 3 round              saber.py:58
+  .inst 0x0020124b //  4674 vecint z[26] = z.u16 >> 3 round      saber.py:58
   add x6, x5, #2560, lsl #12
-  .inst 0x00201246 //  4675 vecint z[28] = z.u16 >> 3 round              saber.py:58
+  .inst 0x00201246 //  4675 vecint z[28] = z.u16 >> 3 round      saber.py:58
   add x5, x5, #3072, lsl #12
-  .inst 0x00201245 //  4676 vecint z[30] = z.u16 >> 3 round              saber.py:58
+  .inst 0x00201245 //  4676 vecint z[30] = z.u16 >> 3 round      saber.py:58
   add x7, x7, #3072, lsl #12
-  .inst 0x00201247 //  4677 vecint z[32] = z.u16 >> 3 round              saber.py:58
+  .inst 0x00201247 //  4677 vecint z[32] = z.u16 >> 3 round      saber.py:58
   add x9, x9, #3072, lsl #12
-  .inst 0x00201249 //  4678 vecint z[34] = z.u16 >> 3 round              saber.py:58
+  .inst 0x00201249 //  4678 vecint z[34] = z.u16 >> 3 round      saber.py:58
   add x13, x0, #192
   movk x13, #0x1800, lsl #48
-  .inst 0x002010ad //  4679 stz z24, [out+192]                           saber.py:58
+  .inst 0x002010ad //  4679 stz z24, [out+192]                   saber.py:58
   add x8, x0, #704
   movk x8, #0x1a00, lsl #48
-  .inst 0x002010a8 //  4680 stz z26, [out+704]                           saber.py:58
+  .inst 0x002010a8 //  4680 stz z26, [out+704]                   saber.py:58
   add x15, x0, #1216
   movk x15, #0x1c00, lsl #48
-  .inst 0x002010af //  4681 stz z28, [out+1216]                          saber.py:58
+  .inst 0x002010af //  4681 stz z28, [out+1216]                  saber.py:58
   add x14, x0, #1728
   movk x14, #0x1e00, lsl #48
-  .inst 0x002010ae //  4682 stz z30, [out+1728]                          saber.py:58
+  .inst 0x002010ae //  4682 stz z30, [out+1728]                  saber.py:58
   add x10, x0, #256
   movk x10, #0x2000, lsl #48
-  .inst 0x002010aa //  4683 stz z32, [out+256]                           saber.py:58
+  .inst 0x002010aa //  4683 stz z32, [out+256]                   saber.py:58
   add x16, x0, #768
   movk x16, #0x2200, lsl #48
-  .inst 0x002010b0 //  4684 stz z34, [out+768]                           saber.py:58
+  .inst 0x002010b0 //  4684 stz z34, [out+768]                   saber.py:58
   add x12, x11, #2560, lsl #12
-  .inst 0x0020124c //  4685 vecint z[36] = z.u16 >> 3 round              saber.py:58
+  .inst 0x0020124c //  4685 vecint z[36] = z.u16 >> 3 round      saber.py:58
   add x11, x11, #3072, lsl #12
-  .inst 0x0020124b //  4686 vecint z[38] = z.u16 >> 3 round              saber.py:58
+  .inst 0x0020124b //  4686 vecint z[38] = z.u16 >> 3 round      saber.py:58
   add x6, x5, #2560, lsl #12
-  .inst 0x00201246 //  4687 vecint z[40] = z.u16 >> 3 round              saber.py:58
+  .inst 0x00201246 //  4687 vecint z[40] = z.u16 >> 3 round      saber.py:58
   add x5, x5, #3072, lsl #12
-  .inst 0x00201245 //  4688 vecint z[42] = z.u16 >> 3 round              saber.py:58
+  .inst 0x00201245 //  4688 vecint z[42] = z.u16 >> 3 round      saber.py:58
   add x7, x7, #3072, lsl #12
-  .inst 0x00201247 //  4689 vecint z[44] = z.u16 >> 3 round              saber.py:58
+  .inst 0x00201247 //  4689 vecint z[44] = z.u16 >> 3 round      saber.py:58
   add x9, x9, #3072, lsl #12
-  .inst 0x00201249 //  4690 vecint z[46] = z.u16 >> 3 round              saber.py:58
+  .inst 0x00201249 //  4690 vecint z[46] = z.u16 >> 3 round      saber.py:58
   add x13, x0, #1280
   movk x13, #0x2400, lsl #48
-  .inst 0x002010ad //  4691 stz z36, [out+1280]                          saber.py:58
+  .inst 0x002010ad //  4691 stz z36, [out+1280]                  saber.py:58
   add x8, x0, #1792
   movk x8, #0x2600, lsl #48
-  .inst 0x002010a8 //  4692 stz z38, [out+1792]                          saber.py:58
+  .inst 0x002010a8 //  4692 stz z38, [out+1792]                  saber.py:58
   add x15, x0, #320
   movk x15, #0x2800, lsl #48
-  .inst 0x002010af //  4693 stz z40, [out+320]                           saber.py:58
+  .inst 0x002010af //  4693 stz z40, [out+320]                   saber.py:58
   add x14, x0, #832
   movk x14, #0x2a00, lsl #48
-  .inst 0x002010ae //  4694 stz z42, [out+832]                           saber.py:58
+  .inst 0x002010ae //  4694 stz z42, [out+832]                   saber.py:58
   add x10, x0, #1344
   movk x10, #0x2c00, lsl #48
-  .inst 0x002010aa //  4695 stz z44, [out+1344]                          saber.py:58
+  .inst 0x002010aa //  4695 stz z44, [out+1344]                  saber.py:58
   add x16, x0, #1856
   movk x16, #0x2e00, lsl #48
-  .inst 0x002010b0 //  4696 stz z46, [out+1856]                          saber.py:58
+  .inst 0x002010b0 //  4696 stz z46, [out+1856]                  saber.py:58
   add x12, x11, #2560, lsl #12
-  .inst 0x0020124c //  4697 vecint z[48] = z.u16 >> 3 round              saber.py:58
+  .inst 0x0020124c //  4697 vecint z[48] = z.u16 >> 3 round      saber.py:58
   add x11, x11, #3072, lsl #12
-  .inst 0x0020124b //  4698 vecint z[50] = z.u16 >> 3 round              saber.py:58
+  .inst 0x0020124b //  4698 vecint z[50] = z.u16 >> 3 round      saber.py:58
   add x6, x5, #2560, lsl #12
-  .inst 0x00201246 //  4699 vecint z[52] = z.u16 >> 3 round              saber.py:58
+  .inst 0x00201246 //  4699 vecint z[52] = z.u16 >> 3 round      saber.py:58
   add x5, x5, #3072, lsl #12
-  .inst 0x00201245 //  4700 vecint z[54] = z.u16 >> 3 round              saber.py:58
+  .inst 0x00201245 //  4700 vecint z[54] = z.u16 >> 3 round      saber.py:58
   add x7, x7, #3072, lsl #12
-  .inst 0x00201247 //  4701 vecint z[56] = z.u16 >> 3 round              saber.py:58
+  .inst 0x00201247 //  4701 vecint z[56] = z.u16 >> 3 round      saber.py:58
   add x9, x9, #3072, lsl #12
-  .inst 0x00201249 //  4702 vecint z[58] = z.u16 >> 3 round              saber.py:58
+  .inst 0x00201249 //  4702 vecint z[58] = z.u16 >> 3 round      saber.py:58
   add x13, x0, #384
   movk x13, #0x3000, lsl #48
-  .inst 0x002010ad //  4703 stz z48, [out+384]                           saber.py:58
+  .inst 0x002010ad //  4703 stz z48, [out+384]                   saber.py:58
   add x8, x0, #896
   movk x8, #0x3200, lsl #48
-  .inst 0x002010a8 //  4704 stz z50, [out+896]                           saber.py:58
+  .inst 0x002010a8 //  4704 stz z50, [out+896]                   saber.py:58
   add x15, x0, #1408
   movk x15, #0x3400, lsl #48
-  .inst 0x002010af //  4705 stz z52, [out+1408]                          saber.py:58
+  .inst 0x002010af //  4705 stz z52, [out+1408]                  saber.py:58
   add x14, x0, #1920
   movk x14, #0x3600, lsl #48
-  .inst 0x002010ae //  4706 stz z54, [out+1920]                          saber.py:58
+  .inst 0x002010ae //  4706 stz z54, [out+1920]                  saber.py:58
   add x10, x0, #448
   movk x10, #0x3800, lsl #48
-  .inst 0x002010aa //  4707 stz z56, [out+448]                           saber.py:58
+  .inst 0x002010aa //  4707 stz z56, [out+448]                   saber.py:58
   add x16, x0, #960
   movk x16, #0x3a00, lsl #48
-  .inst 0x002010b0 //  4708 stz z58, [out+960]                           saber.py:58
+  .inst 0x002010b0 //  4708 stz z58, [out+960]                   saber.py:58
   add x12, x11, #2560, lsl #12
-  .inst 0x0020124c //  4709 vecint z[60] = z.u16 >> 3 round              saber.py:58
+  .inst 0x0020124c //  4709 vecint z[60] = z.u16 >> 3 round      saber.py:58
   add x11, x11, #3072, lsl #12
-  .inst 0x0020124b //  4710 vecint z[62] = z.u16 >> 3 round              saber.py:58
+  .inst 0x0020124b //  4710 vecint z[62] = z.u16 >> 3 round      saber.py:58
   add x6, x0, #1472
   movk x6, #0x3c00, lsl #48
-  .inst 0x002010a6 //  4715 stz z60, [out+1472]                          saber.py:58
+  .inst 0x002010a6 //  4715 stz z60, [out+1472]                  saber.py:58
   add x5, x0, #1984
   movk x5, #0x3e00, lsl #48
-  .inst 0x002010a5 //  4716 stz z62, [out+1984]                          saber.py:58
+  .inst 0x002010a5 //  4716 stz z62, [out+1984]                  saber.py:58
   cbz x17, 1f
   nop
   nop

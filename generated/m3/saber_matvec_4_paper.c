@@ -65,1404 +65,1404 @@ __attribute__((noinline)) static void amx_saber_matvec_4_paper_m3_body(uint64_t 
   x4 = (uintptr_t)constants;
   ADD(x5, x1, 0);
   MOVK(x5, 0x3800, 48);
-  AMX(4, x5); //     9 ldz z56, [a]                                 saber.py:63
+  AMX(4, x5); //     9 ldz z56, [a]                         saber.py:63
   ADD(x6, x1, 2048);
   MOVK(x6, 0x3a00, 48);
-  AMX(4, x6); //    10 ldz z58, [a+2048]                            saber.py:63
+  AMX(4, x6); //    10 ldz z58, [a+2048]                    saber.py:63
   ADD(x7, x1, 4096);
   MOVK(x7, 0x3c00, 48);
-  AMX(4, x7); //    17 ldz z60, [a+4096]                            saber.py:63
+  AMX(4, x7); //    17 ldz z60, [a+4096]                    saber.py:63
   ADD(x8, x6, 4096);
   MOVK(x8, 0x3e00, 48);
-  AMX(4, x8); //    18 ldz z62, [a+6144]                            saber.py:63
+  AMX(4, x8); //    18 ldz z62, [a+6144]                    saber.py:63
   ADD(x9, x1, 64);
   MOVK(x9, 0x100, 48);
-  AMX(4, x9); //     0 ldz z1, [a+64]                               saber.py:63
+  AMX(4, x9); //     0 ldz z1, [a+64]                       saber.py:63
   ADD(x10, x1, 2112);
   MOVK(x10, 0x300, 48);
-  AMX(4, x10); //     1 ldz z3, [a+2112]                             saber.py:63
+  AMX(4, x10); //     1 ldz z3, [a+2112]                     saber.py:63
   ADD(x11, x6, 2112);
   MOVK(x11, 0x500, 48);
-  AMX(4, x11); //     2 ldz z5, [a+4160]                             saber.py:63
+  AMX(4, x11); //     2 ldz z5, [a+4160]                     saber.py:63
   ADD(x12, x7, 2112);
   MOVK(x12, 0x700, 48);
-  AMX(4, x12); //     3 ldz z7, [a+6208]                             saber.py:63
+  AMX(4, x12); //     3 ldz z7, [a+6208]                     saber.py:63
   ADD(x13, x1, 128);
   MOVK(x13, 0x900, 48);
-  AMX(4, x13); //     4 ldz z9, [a+128]                              saber.py:63
+  AMX(4, x13); //     4 ldz z9, [a+128]                      saber.py:63
   ADD(x14, x1, 2176);
   MOVK(x14, 0xb00, 48);
-  AMX(4, x14); //     5 ldz z11, [a+2176]                            saber.py:63
+  AMX(4, x14); //     5 ldz z11, [a+2176]                    saber.py:63
   ADD(x15, x6, 2176);
   MOVK(x15, 0xd00, 48);
-  AMX(4, x15); //     6 ldz z13, [a+4224]                            saber.py:63
+  AMX(4, x15); //     6 ldz z13, [a+4224]                    saber.py:63
   ADD(x16, x7, 2176);
   MOVK(x16, 0xf00, 48);
-  AMX(4, x16); //     7 ldz z15, [a+6272]                            saber.py:63
+  AMX(4, x16); //     7 ldz z15, [a+6272]                    saber.py:63
   ADD(x5, x1, 192);
   MOVK(x5, 0x1100, 48);
-  AMX(4, x5); //     8 ldz z17, [a+192]                             saber.py:63
+  AMX(4, x5); //     8 ldz z17, [a+192]                     saber.py:63
   ADD(x6, x1, 2240);
   MOVK(x6, 0x1300, 48);
-  AMX(4, x6); //    11 ldz z19, [a+2240]                            saber.py:63
+  AMX(4, x6); //    11 ldz z19, [a+2240]                    saber.py:63
   ADD(x7, x5, 4096);
   MOVK(x7, 0x1500, 48);
-  AMX(4, x7); //    12 ldz z21, [a+4288]                            saber.py:63
+  AMX(4, x7); //    12 ldz z21, [a+4288]                    saber.py:63
   ADD(x8, x6, 4096);
   MOVK(x8, 0x1700, 48);
-  AMX(4, x8); //    13 ldz z23, [a+6336]                            saber.py:63
+  AMX(4, x8); //    13 ldz z23, [a+6336]                    saber.py:63
   ADD(x10, x1, 256);
   MOVK(x10, 0x1900, 48);
-  AMX(4, x10); //    14 ldz z25, [a+256]                             saber.py:63
+  AMX(4, x10); //    14 ldz z25, [a+256]                     saber.py:63
   ADD(x11, x1, 2304);
   MOVK(x11, 0x1b00, 48);
-  AMX(4, x11); //    15 ldz z27, [a+2304]                            saber.py:63
+  AMX(4, x11); //    15 ldz z27, [a+2304]                    saber.py:63
   ADD(x12, x6, 2112);
   MOVK(x12, 0x1d00, 48);
-  AMX(4, x12); //    16 ldz z29, [a+4352]                            saber.py:63
+  AMX(4, x12); //    16 ldz z29, [a+4352]                    saber.py:63
   ADD(x13, x11, 4096);
   MOVK(x13, 0x1f00, 48);
-  AMX(4, x13); //    19 ldz z31, [a+6400]                            saber.py:63
+  AMX(4, x13); //    19 ldz z31, [a+6400]                    saber.py:63
   ADD(x14, x1, 320);
   MOVK(x14, 0x2100, 48);
-  AMX(4, x14); //    20 ldz z33, [a+320]                             saber.py:63
+  AMX(4, x14); //    20 ldz z33, [a+320]                     saber.py:63
   ADD(x15, x1, 2368);
   MOVK(x15, 0x2300, 48);
-  AMX(4, x15); //    21 ldz z35, [a+2368]                            saber.py:63
+  AMX(4, x15); //    21 ldz z35, [a+2368]                    saber.py:63
   ADD(x16, x6, 2176);
   MOVK(x16, 0x2500, 48);
-  AMX(4, x16); //    22 ldz z37, [a+4416]                            saber.py:63
+  AMX(4, x16); //    22 ldz z37, [a+4416]                    saber.py:63
   ADD(x5, x2, 448);
-  AMX(0, x5); //    10 ldx x0, [s+448]                              saber.py:50
+  AMX(0, x5); //    10 ldx x0, [s+448]                      saber.py:50
   ADD(x6, x15, 4096);
   MOVK(x6, 0x2700, 48);
-  AMX(4, x6); //    23 ldz z39, [a+6464]                            saber.py:63
-  AMX(1, x4); //    11 ldy y0, [constants]                          saber.py:50
+  AMX(4, x6); //    23 ldz z39, [a+6464]                    saber.py:63
+  AMX(1, x4); //    11 ldy y0, [constants]                  saber.py:50
   ADD(x7, x1, 384);
   MOVK(x7, 0x2900, 48);
-  AMX(4, x7); //    24 ldz z41, [a+384]                             saber.py:63
+  AMX(4, x7); //    24 ldz z41, [a+384]                     saber.py:63
   MOVZ(x8, 0xb90, 16);
   MOVK(x8, 0x8000, 48);
-  AMX(14, x8); //    13 mac16 z[57] = x[0] * y[0]                    saber.py:50
-  AMX(0, x9); //    12 ldx x1, [a+64]                               saber.py:63
+  AMX(14, x8); //    13 mac16 z[57] = x[0] * y[0]            saber.py:50
+  AMX(0, x9); //    12 ldx x1, [a+64]                       saber.py:63
   ADD(x10, x1, 2432);
   MOVK(x10, 0x2b00, 48);
-  AMX(4, x10); //    25 ldz z43, [a+2432]                            saber.py:63
+  AMX(4, x10); //    25 ldz z43, [a+2432]                    saber.py:63
   MOVK(x8, 0x801, 16);
-  AMX(14, x8); //    14 mac16 z[0] = x[64] * y[0]                    saber.py:63
+  AMX(14, x8); //    14 mac16 z[0] = x[64] * y[0]            saber.py:63
   ADD(x11, x1, 2112);
   MOVK(x11, 0x200, 48);
-  AMX(0, x11); //    13 ldx x2, [a+2112]                             saber.py:63
+  AMX(0, x11); //    13 ldx x2, [a+2112]                     saber.py:63
   ADD(x12, x7, 4096);
   MOVK(x12, 0x2d00, 48);
-  AMX(4, x12); //    26 ldz z45, [a+4480]                            saber.py:63
+  AMX(4, x12); //    26 ldz z45, [a+4480]                    saber.py:63
   ADD(x13, x8, 2162688);
-  AMX(14, x13); //    15 mac16 z[2] = x[128] * y[0]                   saber.py:63
+  AMX(14, x13); //    15 mac16 z[2] = x[128] * y[0]           saber.py:63
   ADD(x14, x7, 3776);
   MOVK(x14, 0x300, 48);
-  AMX(0, x14); //    14 ldx x3, [a+4160]                             saber.py:63
+  AMX(0, x14); //    14 ldx x3, [a+4160]                     saber.py:63
   ADD(x15, x10, 4096);
   MOVK(x15, 0x2f00, 48);
-  AMX(4, x15); //    27 ldz z47, [a+6528]                            saber.py:63
+  AMX(4, x15); //    27 ldz z47, [a+6528]                    saber.py:63
   ADD(x16, x8, 4325376);
-  AMX(14, x16); //    16 mac16 z[4] = x[192] * y[0]                   saber.py:63
+  AMX(14, x16); //    16 mac16 z[4] = x[192] * y[0]           saber.py:63
   ADD(x5, x10, 3776);
   MOVK(x5, 0x400, 48);
-  AMX(0, x5); //    15 ldx x4, [a+6208]                             saber.py:63
+  AMX(0, x5); //    15 ldx x4, [a+6208]                     saber.py:63
   ADD(x6, x1, 448);
   MOVK(x6, 0x3100, 48);
-  AMX(4, x6); //    28 ldz z49, [a+448]                             saber.py:63
+  AMX(4, x6); //    28 ldz z49, [a+448]                     saber.py:63
   ADD(x7, x8, 6488064);
-  AMX(14, x7); //    19 mac16 z[6] = x[256] * y[0]                   saber.py:63
+  AMX(14, x7); //    19 mac16 z[6] = x[256] * y[0]           saber.py:63
   ADD(x9, x1, 128);
   MOVK(x9, 0x500, 48);
-  AMX(0, x9); //    16 ldx x5, [a+128]                              saber.py:63
+  AMX(0, x9); //    16 ldx x5, [a+128]                      saber.py:63
   ADD(x10, x1, 2496);
   MOVK(x10, 0x3300, 48);
-  AMX(4, x10); //    29 ldz z51, [a+2496]                            saber.py:63
+  AMX(4, x10); //    29 ldz z51, [a+2496]                    saber.py:63
   ADD(x8, x8, 8650752);
-  AMX(14, x8); //    20 mac16 z[8] = x[320] * y[0]                   saber.py:63
+  AMX(14, x8); //    20 mac16 z[8] = x[320] * y[0]           saber.py:63
   ADD(x11, x1, 2176);
   MOVK(x11, 0x600, 48);
-  AMX(0, x11); //    17 ldx x6, [a+2176]                             saber.py:63
+  AMX(0, x11); //    17 ldx x6, [a+2176]                     saber.py:63
   ADD(x12, x6, 4096);
   MOVK(x12, 0x3500, 48);
-  AMX(4, x12); //    30 ldz z53, [a+4544]                            saber.py:63
+  AMX(4, x12); //    30 ldz z53, [a+4544]                    saber.py:63
   ADD(x13, x3, 0);
   MOVK(x13, 0x3900, 48);
-  AMX(5, x13); //    21 stz z57, [scratch]                           saber.py:50
+  AMX(5, x13); //    21 stz z57, [scratch]                   saber.py:50
   ADD(x14, x6, 3776);
   MOVK(x14, 0x700, 48);
-  AMX(0, x14); //    18 ldx x7, [a+4224]                             saber.py:63
+  AMX(0, x14); //    18 ldx x7, [a+4224]                     saber.py:63
   ADD(x15, x10, 4096);
   MOVK(x15, 0x3700, 48);
-  AMX(4, x15); //    31 ldz z55, [a+6592]                            saber.py:63
+  AMX(4, x15); //    31 ldz z55, [a+6592]                    saber.py:63
   ADD(x16, x7, 4325376);
-  AMX(14, x16); //    22 mac16 z[10] = x[384] * y[0]                  saber.py:63
+  AMX(14, x16); //    22 mac16 z[10] = x[384] * y[0]          saber.py:63
   ADD(x5, x10, 3776);
   MOVK(x5, 0x100, 48);
-  AMX(0, x5); //    19 ldx x1, [a+6272]                             saber.py:63
+  AMX(0, x5); //    19 ldx x1, [a+6272]                     saber.py:63
   ADD(x6, x7, 6488064);
-  AMX(14, x6); //    23 mac16 z[12] = x[448] * y[0]                  saber.py:63
+  AMX(14, x6); //    23 mac16 z[12] = x[448] * y[0]          saber.py:63
   ADD(x7, x1, 192);
   MOVK(x7, 0x200, 48);
-  AMX(0, x7); //    20 ldx x2, [a+192]                              saber.py:63
+  AMX(0, x7); //    20 ldx x2, [a+192]                      saber.py:63
   ADD(x9, x8, 6029312);
-  AMX(14, x9); //    24 mac16 z[14] = x[64] * y[0]                   saber.py:63
+  AMX(14, x9); //    24 mac16 z[14] = x[64] * y[0]           saber.py:63
   ADD(x10, x1, 2240);
   MOVK(x10, 0x300, 48);
-  AMX(0, x10); //    21 ldx x3, [a+2240]                             saber.py:63
+  AMX(0, x10); //    21 ldx x3, [a+2240]                     saber.py:63
   ADD(x8, x8, 8192000);
-  AMX(14, x8); //    25 mac16 z[16] = x[128] * y[0]                  saber.py:63
+  AMX(14, x8); //    25 mac16 z[16] = x[128] * y[0]          saber.py:63
   ADD(x11, x7, 4096);
   MOVK(x11, 0x400, 48);
-  AMX(0, x11); //    22 ldx x4, [a+4288]                             saber.py:63
+  AMX(0, x11); //    22 ldx x4, [a+4288]                     saber.py:63
   ADD(x12, x6, 6029312);
-  AMX(14, x12); //    26 mac16 z[18] = x[192] * y[0]                  saber.py:63
+  AMX(14, x12); //    26 mac16 z[18] = x[192] * y[0]          saber.py:63
   ADD(x13, x10, 4096);
   MOVK(x13, 0x500, 48);
-  AMX(0, x13); //    23 ldx x5, [a+6336]                             saber.py:63
+  AMX(0, x13); //    23 ldx x5, [a+6336]                     saber.py:63
   ADD(x14, x6, 8192000);
-  AMX(14, x14); //    27 mac16 z[20] = x[256] * y[0]                  saber.py:63
+  AMX(14, x14); //    27 mac16 z[20] = x[256] * y[0]          saber.py:63
   ADD(x15, x1, 256);
   MOVK(x15, 0x600, 48);
-  AMX(0, x15); //    24 ldx x6, [a+256]                              saber.py:63
+  AMX(0, x15); //    24 ldx x6, [a+256]                      saber.py:63
   ADD(x16, x6, 10354688);
-  AMX(14, x16); //    28 mac16 z[22] = x[320] * y[0]                  saber.py:63
+  AMX(14, x16); //    28 mac16 z[22] = x[320] * y[0]          saber.py:63
   ADD(x5, x1, 2304);
   MOVK(x5, 0x700, 48);
-  AMX(0, x5); //    25 ldx x7, [a+2304]                             saber.py:63
+  AMX(0, x5); //    25 ldx x7, [a+2304]                     saber.py:63
   ADD(x6, x6, 12517376);
-  AMX(14, x6); //    29 mac16 z[24] = x[384] * y[0]                  saber.py:63
+  AMX(14, x6); //    29 mac16 z[24] = x[384] * y[0]          saber.py:63
   ADD(x7, x5, 2048);
   MOVK(x7, 0x100, 48);
-  AMX(0, x7); //    26 ldx x1, [a+4352]                             saber.py:63
+  AMX(0, x7); //    26 ldx x1, [a+4352]                     saber.py:63
   ADD(x9, x8, 10813440);
-  AMX(14, x9); //    30 mac16 z[26] = x[448] * y[0]                  saber.py:63
+  AMX(14, x9); //    30 mac16 z[26] = x[448] * y[0]          saber.py:63
   ADD(x10, x5, 4096);
   MOVK(x10, 0x200, 48);
-  AMX(0, x10); //    27 ldx x2, [a+6400]                             saber.py:63
+  AMX(0, x10); //    27 ldx x2, [a+6400]                     saber.py:63
   ADD(x8, x8, 12517376);
-  AMX(14, x8); //    31 mac16 z[28] = x[64] * y[0]                   saber.py:63
+  AMX(14, x8); //    31 mac16 z[28] = x[64] * y[0]           saber.py:63
   ADD(x11, x1, 320);
   MOVK(x11, 0x300, 48);
-  AMX(0, x11); //    28 ldx x3, [a+320]                              saber.py:63
+  AMX(0, x11); //    28 ldx x3, [a+320]                      saber.py:63
   ADD(x12, x6, 6029312);
-  AMX(14, x12); //    32 mac16 z[30] = x[128] * y[0]                  saber.py:63
+  AMX(14, x12); //    32 mac16 z[30] = x[128] * y[0]          saber.py:63
   ADD(x13, x1, 2368);
   MOVK(x13, 0x400, 48);
-  AMX(0, x13); //    29 ldx x4, [a+2368]                             saber.py:63
+  AMX(0, x13); //    29 ldx x4, [a+2368]                     saber.py:63
   ADD(x14, x6, 8192000);
-  AMX(14, x14); //    33 mac16 z[32] = x[192] * y[0]                  saber.py:63
+  AMX(14, x14); //    33 mac16 z[32] = x[192] * y[0]          saber.py:63
   ADD(x15, x5, 2112);
   MOVK(x15, 0x500, 48);
-  AMX(0, x15); //    30 ldx x5, [a+4416]                             saber.py:63
+  AMX(0, x15); //    30 ldx x5, [a+4416]                     saber.py:63
   ADD(x16, x6, 10354688);
-  AMX(14, x16); //    34 mac16 z[34] = x[256] * y[0]                  saber.py:63
+  AMX(14, x16); //    34 mac16 z[34] = x[256] * y[0]          saber.py:63
   ADD(x5, x13, 4096);
   MOVK(x5, 0x600, 48);
-  AMX(0, x5); //    31 ldx x6, [a+6464]                             saber.py:63
+  AMX(0, x5); //    31 ldx x6, [a+6464]                     saber.py:63
   ADD(x6, x6, 12517376);
-  AMX(14, x6); //    35 mac16 z[36] = x[320] * y[0]                  saber.py:63
+  AMX(14, x6); //    35 mac16 z[36] = x[320] * y[0]          saber.py:63
   ADD(x7, x1, 384);
   MOVK(x7, 0x700, 48);
-  AMX(0, x7); //    32 ldx x7, [a+384]                              saber.py:63
+  AMX(0, x7); //    32 ldx x7, [a+384]                      saber.py:63
   ADD(x9, x8, 10813440);
-  AMX(14, x9); //    36 mac16 z[38] = x[384] * y[0]                  saber.py:63
+  AMX(14, x9); //    36 mac16 z[38] = x[384] * y[0]          saber.py:63
   ADD(x10, x1, 2432);
   MOVK(x10, 0x100, 48);
-  AMX(0, x10); //    33 ldx x1, [a+2432]                             saber.py:63
+  AMX(0, x10); //    33 ldx x1, [a+2432]                     saber.py:63
   ADD(x8, x8, 12976128);
-  AMX(14, x8); //    37 mac16 z[40] = x[448] * y[0]                  saber.py:63
+  AMX(14, x8); //    37 mac16 z[40] = x[448] * y[0]          saber.py:63
   ADD(x11, x7, 4096);
   MOVK(x11, 0x200, 48);
-  AMX(0, x11); //    34 ldx x2, [a+4480]                             saber.py:63
+  AMX(0, x11); //    34 ldx x2, [a+4480]                     saber.py:63
   ADD(x12, x6, 6029312);
-  AMX(14, x12); //    38 mac16 z[42] = x[64] * y[0]                   saber.py:63
+  AMX(14, x12); //    38 mac16 z[42] = x[64] * y[0]           saber.py:63
   ADD(x13, x10, 4096);
   MOVK(x13, 0x300, 48);
-  AMX(0, x13); //    35 ldx x3, [a+6528]                             saber.py:63
+  AMX(0, x13); //    35 ldx x3, [a+6528]                     saber.py:63
   ADD(x14, x6, 8192000);
-  AMX(14, x14); //    39 mac16 z[44] = x[128] * y[0]                  saber.py:63
+  AMX(14, x14); //    39 mac16 z[44] = x[128] * y[0]          saber.py:63
   ADD(x15, x1, 448);
   MOVK(x15, 0x400, 48);
-  AMX(0, x15); //    36 ldx x4, [a+448]                              saber.py:63
+  AMX(0, x15); //    36 ldx x4, [a+448]                      saber.py:63
   ADD(x16, x6, 10354688);
-  AMX(14, x16); //    40 mac16 z[46] = x[192] * y[0]                  saber.py:63
+  AMX(14, x16); //    40 mac16 z[46] = x[192] * y[0]          saber.py:63
   ADD(x5, x1, 2496);
   MOVK(x5, 0x500, 48);
-  AMX(0, x5); //    37 ldx x5, [a+2496]                             saber.py:63
+  AMX(0, x5); //    37 ldx x5, [a+2496]                     saber.py:63
   ADD(x6, x6, 12517376);
-  AMX(14, x6); //    41 mac16 z[48] = x[256] * y[0]                  saber.py:63
+  AMX(14, x6); //    41 mac16 z[48] = x[256] * y[0]          saber.py:63
   ADD(x7, x5, 2048);
   MOVK(x7, 0x600, 48);
-  AMX(0, x7); //    38 ldx x6, [a+4544]                             saber.py:63
+  AMX(0, x7); //    38 ldx x6, [a+4544]                     saber.py:63
   ADD(x9, x8, 10354688);
-  AMX(14, x9); //    42 mac16 z[50] = x[320] * y[0]                  saber.py:63
+  AMX(14, x9); //    42 mac16 z[50] = x[320] * y[0]          saber.py:63
   ADD(x10, x5, 4096);
   MOVK(x10, 0x700, 48);
-  AMX(0, x10); //    39 ldx x7, [a+6592]                             saber.py:63
+  AMX(0, x10); //    39 ldx x7, [a+6592]                     saber.py:63
   ADD(x8, x8, 12517376);
-  AMX(14, x8); //    43 mac16 z[52] = x[384] * y[0]                  saber.py:63
+  AMX(14, x8); //    43 mac16 z[52] = x[384] * y[0]          saber.py:63
   ADD(x11, x6, 6488064);
-  AMX(14, x11); //    44 mac16 z[54] = x[448] * y[0]                  saber.py:63
+  AMX(14, x11); //    44 mac16 z[54] = x[448] * y[0]          saber.py:63
   MOVZ(x12, 0x1440, 0);
   MOVK(x12, 0x410, 16);
-  AMX(9, x12); //    45 extrv y[64] = z[1::2, 0]                     saber.py:71
+  AMX(9, x12); //    45 extrv y[64] = z[1::2, 0]             saber.py:71
   MOVZ(x13, 0x1480, 0);
   MOVK(x13, 0x430, 16);
-  AMX(9, x13); //    46 extrv y[128] = z[1::2, 1]                    saber.py:71
+  AMX(9, x13); //    46 extrv y[128] = z[1::2, 1]            saber.py:71
   MOVZ(x14, 0x1040, 0);
   MOVK(x14, 0x450, 16);
-  AMX(9, x14); //    47 extrv x[64] = z[1::2, 2]                     saber.py:71
+  AMX(9, x14); //    47 extrv x[64] = z[1::2, 2]             saber.py:71
   MOVZ(x15, 0x1080, 0);
   MOVK(x15, 0x470, 16);
-  AMX(9, x15); //    48 extrv x[128] = z[1::2, 3]                    saber.py:71
+  AMX(9, x15); //    48 extrv x[128] = z[1::2, 3]            saber.py:71
   MOVZ(x16, 0x10c0, 0);
   MOVK(x16, 0x490, 16);
-  AMX(9, x16); //    49 extrv x[192] = z[1::2, 4]                    saber.py:71
+  AMX(9, x16); //    49 extrv x[192] = z[1::2, 4]            saber.py:71
   MOVZ(x5, 0x14c0, 0);
   MOVK(x5, 0x400, 16);
-  AMX(9, x5); //    50 extrv y[192] = z[0::2, 0]                    saber.py:71
+  AMX(9, x5); //    50 extrv y[192] = z[0::2, 0]            saber.py:71
   MOVZ(x6, 0x1500, 0);
   MOVK(x6, 0x420, 16);
-  AMX(9, x6); //    51 extrv y[256] = z[0::2, 1]                    saber.py:71
+  AMX(9, x6); //    51 extrv y[256] = z[0::2, 1]            saber.py:71
   MOVZ(x7, 0x1540, 0);
   MOVK(x7, 0x440, 16);
-  AMX(9, x7); //    52 extrv y[320] = z[0::2, 2]                    saber.py:71
+  AMX(9, x7); //    52 extrv y[320] = z[0::2, 2]            saber.py:71
   MOVZ(x9, 0x1580, 0);
   MOVK(x9, 0x460, 16);
-  AMX(9, x9); //    53 extrv y[384] = z[0::2, 3]                    saber.py:71
+  AMX(9, x9); //    53 extrv y[384] = z[0::2, 3]            saber.py:71
   MOVZ(x10, 0x15c0, 0);
   MOVK(x10, 0x480, 16);
-  AMX(9, x10); //    54 extrv y[448] = z[0::2, 4]                    saber.py:71
+  AMX(9, x10); //    54 extrv y[448] = z[0::2, 4]            saber.py:71
   ADD(x8, x3, 192);
   MOVK(x8, 0x100, 48);
-  AMX(3, x8); //    62 sty y1, [scratch+192]                        saber.py:71
+  AMX(3, x8); //    62 sty y1, [scratch+192]                saber.py:71
   MOVZ(x11, 0x1400, 0);
   MOVK(x11, 0x4a0, 16);
-  AMX(9, x11); //    55 extrv y[0] = z[0::2, 5]                      saber.py:71
+  AMX(9, x11); //    55 extrv y[0] = z[0::2, 5]              saber.py:71
   ADD(x12, x3, 320);
   MOVK(x12, 0x200, 48);
-  AMX(3, x12); //    63 sty y2, [scratch+320]                        saber.py:71
+  AMX(3, x12); //    63 sty y2, [scratch+320]                saber.py:71
   MOVZ(x13, 0x1440, 0);
   MOVK(x13, 0x4c0, 16);
-  AMX(9, x13); //    56 extrv y[64] = z[0::2, 6]                     saber.py:71
+  AMX(9, x13); //    56 extrv y[64] = z[0::2, 6]             saber.py:71
   ADD(x14, x8, 256);
-  AMX(2, x14); //    64 stx x1, [scratch+448]                        saber.py:71
+  AMX(2, x14); //    64 stx x1, [scratch+448]                saber.py:71
   MOVZ(x15, 0x1480, 0);
   MOVK(x15, 0x4e0, 16);
-  AMX(9, x15); //    57 extrv y[128] = z[0::2, 7]                    saber.py:71
+  AMX(9, x15); //    57 extrv y[128] = z[0::2, 7]            saber.py:71
   ADD(x16, x12, 256);
-  AMX(2, x16); //    65 stx x2, [scratch+576]                        saber.py:71
+  AMX(2, x16); //    65 stx x2, [scratch+576]                saber.py:71
   MOVZ(x5, 0x1100, 0);
   MOVK(x5, 0x760, 16);
-  AMX(9, x5); //    58 extrv x[256] = z[0::2, 27]                   saber.py:71
+  AMX(9, x5); //    58 extrv x[256] = z[0::2, 27]           saber.py:71
   ADD(x6, x3, 704);
   MOVK(x6, 0x300, 48);
-  AMX(2, x6); //    66 stx x3, [scratch+704]                        saber.py:71
+  AMX(2, x6); //    66 stx x3, [scratch+704]                saber.py:71
   MOVZ(x7, 0x1140, 0);
   MOVK(x7, 0x780, 16);
-  AMX(9, x7); //    59 extrv x[320] = z[0::2, 28]                   saber.py:71
+  AMX(9, x7); //    59 extrv x[320] = z[0::2, 28]           saber.py:71
   ADD(x9, x6, -576);
-  AMX(3, x9); //    67 sty y3, [scratch+128]                        saber.py:71
+  AMX(3, x9); //    67 sty y3, [scratch+128]                saber.py:71
   MOVZ(x10, 0x14c0, 0);
   MOVK(x10, 0x500, 16);
-  AMX(9, x10); //    60 extrv y[192] = z[0::2, 8]                    saber.py:71
+  AMX(9, x10); //    60 extrv y[192] = z[0::2, 8]            saber.py:71
   ADD(x8, x3, 256);
   MOVK(x8, 0x400, 48);
-  AMX(3, x8); //    68 sty y4, [scratch+256]                        saber.py:71
+  AMX(3, x8); //    68 sty y4, [scratch+256]                saber.py:71
   MOVZ(x11, 0x1500, 0);
   MOVK(x11, 0x520, 16);
-  AMX(9, x11); //    61 extrv y[256] = z[0::2, 9]                    saber.py:71
+  AMX(9, x11); //    61 extrv y[256] = z[0::2, 9]            saber.py:71
   ADD(x12, x3, 384);
   MOVK(x12, 0x500, 48);
-  AMX(3, x12); //    69 sty y5, [scratch+384]                        saber.py:71
+  AMX(3, x12); //    69 sty y5, [scratch+384]                saber.py:71
   MOVZ(x13, 0x1540, 0);
   MOVK(x13, 0x540, 16);
-  AMX(9, x13); //    62 extrv y[320] = z[0::2, 10]                   saber.py:71
+  AMX(9, x13); //    62 extrv y[320] = z[0::2, 10]           saber.py:71
   ADD(x14, x3, 512);
   MOVK(x14, 0x600, 48);
-  AMX(3, x14); //    70 sty y6, [scratch+512]                        saber.py:71
+  AMX(3, x14); //    70 sty y6, [scratch+512]                saber.py:71
   MOVZ(x15, 0x1580, 0);
   MOVK(x15, 0x560, 16);
-  AMX(9, x15); //    63 extrv y[384] = z[0::2, 11]                   saber.py:71
+  AMX(9, x15); //    63 extrv y[384] = z[0::2, 11]           saber.py:71
   ADD(x16, x3, 640);
   MOVK(x16, 0x700, 48);
-  AMX(3, x16); //    71 sty y7, [scratch+640]                        saber.py:71
+  AMX(3, x16); //    71 sty y7, [scratch+640]                saber.py:71
   MOVZ(x5, 0x15c0, 0);
   MOVK(x5, 0x580, 16);
-  AMX(9, x5); //    64 extrv y[448] = z[0::2, 12]                   saber.py:71
+  AMX(9, x5); //    64 extrv y[448] = z[0::2, 12]           saber.py:71
   ADD(x6, x3, 768);
-  AMX(3, x6); //    72 sty y0, [scratch+768]                        saber.py:71
+  AMX(3, x6); //    72 sty y0, [scratch+768]                saber.py:71
   MOVZ(x7, 0x1400, 0);
   MOVK(x7, 0x5a0, 16);
-  AMX(9, x7); //    65 extrv y[0] = z[0::2, 13]                     saber.py:71
+  AMX(9, x7); //    65 extrv y[0] = z[0::2, 13]             saber.py:71
   ADD(x9, x3, 896);
   MOVK(x9, 0x100, 48);
-  AMX(3, x9); //    73 sty y1, [scratch+896]                        saber.py:71
+  AMX(3, x9); //    73 sty y1, [scratch+896]                saber.py:71
   MOVZ(x10, 0x1440, 0);
   MOVK(x10, 0x5c0, 16);
-  AMX(9, x10); //    66 extrv y[64] = z[0::2, 14]                    saber.py:71
+  AMX(9, x10); //    66 extrv y[64] = z[0::2, 14]            saber.py:71
   ADD(x8, x3, 1024);
   MOVK(x8, 0x200, 48);
-  AMX(3, x8); //    74 sty y2, [scratch+1024]                       saber.py:71
+  AMX(3, x8); //    74 sty y2, [scratch+1024]               saber.py:71
   MOVZ(x11, 0x1480, 0);
   MOVK(x11, 0x5e0, 16);
-  AMX(9, x11); //    67 extrv y[128] = z[0::2, 15]                   saber.py:71
+  AMX(9, x11); //    67 extrv y[128] = z[0::2, 15]           saber.py:71
   ADD(x12, x3, 3584);
   MOVK(x12, 0x400, 48);
-  AMX(2, x12); //    75 stx x4, [scratch+3584]                       saber.py:71
+  AMX(2, x12); //    75 stx x4, [scratch+3584]               saber.py:71
   MOVZ(x13, 0x1180, 0);
   MOVK(x13, 0x7a0, 16);
-  AMX(9, x13); //    68 extrv x[384] = z[0::2, 29]                   saber.py:71
+  AMX(9, x13); //    68 extrv x[384] = z[0::2, 29]           saber.py:71
   ADD(x14, x3, 3712);
   MOVK(x14, 0x500, 48);
-  AMX(2, x14); //    76 stx x5, [scratch+3712]                       saber.py:71
+  AMX(2, x14); //    76 stx x5, [scratch+3712]               saber.py:71
   MOVZ(x15, 0x11c0, 0);
   MOVK(x15, 0x4b0, 16);
-  AMX(9, x15); //    69 extrv x[448] = z[1::2, 5]                    saber.py:71
+  AMX(9, x15); //    69 extrv x[448] = z[1::2, 5]            saber.py:71
   ADD(x16, x3, 1152);
   MOVK(x16, 0x300, 48);
-  AMX(3, x16); //    77 sty y3, [scratch+1152]                       saber.py:71
+  AMX(3, x16); //    77 sty y3, [scratch+1152]               saber.py:71
   MOVZ(x5, 0x14c0, 0);
   MOVK(x5, 0x600, 16);
-  AMX(9, x5); //    70 extrv y[192] = z[0::2, 16]                   saber.py:71
+  AMX(9, x5); //    70 extrv y[192] = z[0::2, 16]           saber.py:71
   ADD(x6, x12, -2304);
-  AMX(3, x6); //    78 sty y4, [scratch+1280]                       saber.py:71
+  AMX(3, x6); //    78 sty y4, [scratch+1280]               saber.py:71
   MOVZ(x7, 0x1500, 0);
   MOVK(x7, 0x620, 16);
-  AMX(9, x7); //    71 extrv y[256] = z[0::2, 17]                   saber.py:71
+  AMX(9, x7); //    71 extrv y[256] = z[0::2, 17]           saber.py:71
   ADD(x9, x14, -2304);
-  AMX(3, x9); //    79 sty y5, [scratch+1408]                       saber.py:71
+  AMX(3, x9); //    79 sty y5, [scratch+1408]               saber.py:71
   MOVZ(x10, 0x1540, 0);
   MOVK(x10, 0x640, 16);
-  AMX(9, x10); //    72 extrv y[320] = z[0::2, 18]                   saber.py:71
+  AMX(9, x10); //    72 extrv y[320] = z[0::2, 18]           saber.py:71
   ADD(x8, x3, 1536);
   MOVK(x8, 0x600, 48);
-  AMX(3, x8); //    80 sty y6, [scratch+1536]                       saber.py:71
+  AMX(3, x8); //    80 sty y6, [scratch+1536]               saber.py:71
   MOVZ(x11, 0x1580, 0);
   MOVK(x11, 0x660, 16);
-  AMX(9, x11); //    73 extrv y[384] = z[0::2, 19]                   saber.py:71
+  AMX(9, x11); //    73 extrv y[384] = z[0::2, 19]           saber.py:71
   ADD(x12, x3, 1664);
   MOVK(x12, 0x700, 48);
-  AMX(3, x12); //    81 sty y7, [scratch+1664]                       saber.py:71
+  AMX(3, x12); //    81 sty y7, [scratch+1664]               saber.py:71
   MOVZ(x13, 0x15c0, 0);
   MOVK(x13, 0x680, 16);
-  AMX(9, x13); //    74 extrv y[448] = z[0::2, 20]                   saber.py:71
+  AMX(9, x13); //    74 extrv y[448] = z[0::2, 20]           saber.py:71
   ADD(x14, x3, 1792);
-  AMX(3, x14); //    82 sty y0, [scratch+1792]                       saber.py:71
+  AMX(3, x14); //    82 sty y0, [scratch+1792]               saber.py:71
   MOVZ(x15, 0x1400, 0);
   MOVK(x15, 0x6a0, 16);
-  AMX(9, x15); //    75 extrv y[0] = z[0::2, 21]                     saber.py:71
+  AMX(9, x15); //    75 extrv y[0] = z[0::2, 21]             saber.py:71
   ADD(x16, x3, 1920);
   MOVK(x16, 0x100, 48);
-  AMX(3, x16); //    83 sty y1, [scratch+1920]                       saber.py:71
+  AMX(3, x16); //    83 sty y1, [scratch+1920]               saber.py:71
   MOVZ(x5, 0x1440, 0);
   MOVK(x5, 0x6c0, 16);
-  AMX(9, x5); //    76 extrv y[64] = z[0::2, 22]                    saber.py:71
+  AMX(9, x5); //    76 extrv y[64] = z[0::2, 22]            saber.py:71
   ADD(x6, x3, 2048);
   MOVK(x6, 0x200, 48);
-  AMX(3, x6); //    84 sty y2, [scratch+2048]                       saber.py:71
+  AMX(3, x6); //    84 sty y2, [scratch+2048]               saber.py:71
   MOVZ(x7, 0x1480, 0);
   MOVK(x7, 0x6e0, 16);
-  AMX(9, x7); //    77 extrv y[128] = z[0::2, 23]                   saber.py:71
+  AMX(9, x7); //    77 extrv y[128] = z[0::2, 23]           saber.py:71
   ADD(x9, x8, 2304);
-  AMX(2, x9); //    85 stx x6, [scratch+3840]                       saber.py:71
+  AMX(2, x9); //    85 stx x6, [scratch+3840]               saber.py:71
   MOVZ(x10, 0x1040, 0);
   MOVK(x10, 0x550, 16);
-  AMX(9, x10); //    78 extrv x[64] = z[1::2, 10]                    saber.py:71
+  AMX(9, x10); //    78 extrv x[64] = z[1::2, 10]            saber.py:71
   ADD(x8, x12, -832);
-  AMX(2, x8); //    86 stx x7, [scratch+832]                        saber.py:71
+  AMX(2, x8); //    86 stx x7, [scratch+832]                saber.py:71
   MOVZ(x11, 0x1080, 0);
   MOVK(x11, 0x570, 16);
-  AMX(9, x11); //    79 extrv x[128] = z[1::2, 11]                   saber.py:71
+  AMX(9, x11); //    79 extrv x[128] = z[1::2, 11]           saber.py:71
   ADD(x12, x3, 2176);
   MOVK(x12, 0x300, 48);
-  AMX(3, x12); //    87 sty y3, [scratch+2176]                       saber.py:71
+  AMX(3, x12); //    87 sty y3, [scratch+2176]               saber.py:71
   MOVZ(x13, 0x14c0, 0);
   MOVK(x13, 0x700, 16);
-  AMX(9, x13); //    80 extrv y[192] = z[0::2, 24]                   saber.py:71
+  AMX(9, x13); //    80 extrv y[192] = z[0::2, 24]           saber.py:71
   ADD(x14, x3, 2304);
   MOVK(x14, 0x400, 48);
-  AMX(3, x14); //    88 sty y4, [scratch+2304]                       saber.py:71
+  AMX(3, x14); //    88 sty y4, [scratch+2304]               saber.py:71
   MOVZ(x15, 0x1500, 0);
   MOVK(x15, 0x720, 16);
-  AMX(9, x15); //    81 extrv y[256] = z[0::2, 25]                   saber.py:71
+  AMX(9, x15); //    81 extrv y[256] = z[0::2, 25]           saber.py:71
   ADD(x16, x3, 2432);
   MOVK(x16, 0x500, 48);
-  AMX(3, x16); //    89 sty y5, [scratch+2432]                       saber.py:71
+  AMX(3, x16); //    89 sty y5, [scratch+2432]               saber.py:71
   MOVZ(x5, 0x1540, 0);
   MOVK(x5, 0x740, 16);
-  AMX(9, x5); //    82 extrv y[320] = z[0::2, 26]                   saber.py:71
+  AMX(9, x5); //    82 extrv y[320] = z[0::2, 26]           saber.py:71
   ADD(x6, x9, -1280);
-  AMX(3, x6); //    90 sty y6, [scratch+2560]                       saber.py:71
+  AMX(3, x6); //    90 sty y6, [scratch+2560]               saber.py:71
   MOVZ(x7, 0x1580, 0);
   MOVK(x7, 0x7c0, 16);
-  AMX(9, x7); //    83 extrv y[384] = z[0::2, 30]                   saber.py:71
+  AMX(9, x7); //    83 extrv y[384] = z[0::2, 30]           saber.py:71
   ADD(x9, x8, 1856);
-  AMX(3, x9); //    91 sty y7, [scratch+2688]                       saber.py:71
+  AMX(3, x9); //    91 sty y7, [scratch+2688]               saber.py:71
   MOVZ(x10, 0x15c0, 0);
   MOVK(x10, 0x7e0, 16);
-  AMX(9, x10); //    84 extrv y[448] = z[0::2, 31]                   saber.py:71
+  AMX(9, x10); //    84 extrv y[448] = z[0::2, 31]           saber.py:71
   ADD(x8, x3, 2816);
-  AMX(3, x8); //    92 sty y0, [scratch+2816]                       saber.py:71
+  AMX(3, x8); //    92 sty y0, [scratch+2816]               saber.py:71
   MOVZ(x11, 0x1400, 0);
   MOVK(x11, 0x4d0, 16);
-  AMX(9, x11); //    85 extrv y[0] = z[1::2, 6]                      saber.py:71
+  AMX(9, x11); //    85 extrv y[0] = z[1::2, 6]              saber.py:71
   ADD(x12, x3, 2944);
   MOVK(x12, 0x100, 48);
-  AMX(3, x12); //    93 sty y1, [scratch+2944]                       saber.py:71
+  AMX(3, x12); //    93 sty y1, [scratch+2944]               saber.py:71
   MOVZ(x13, 0x1440, 0);
   MOVK(x13, 0x4f0, 16);
-  AMX(9, x13); //    86 extrv y[64] = z[1::2, 7]                     saber.py:71
+  AMX(9, x13); //    86 extrv y[64] = z[1::2, 7]             saber.py:71
   ADD(x14, x3, 3072);
   MOVK(x14, 0x200, 48);
-  AMX(3, x14); //    94 sty y2, [scratch+3072]                       saber.py:71
+  AMX(3, x14); //    94 sty y2, [scratch+3072]               saber.py:71
   MOVZ(x15, 0x1480, 0);
   MOVK(x15, 0x510, 16);
-  AMX(9, x15); //    87 extrv y[128] = z[1::2, 8]                    saber.py:71
+  AMX(9, x15); //    87 extrv y[128] = z[1::2, 8]            saber.py:71
   ADD(x16, x12, -1472);
-  AMX(2, x16); //    95 stx x1, [scratch+1472]                       saber.py:71
+  AMX(2, x16); //    95 stx x1, [scratch+1472]               saber.py:71
   MOVZ(x5, 0x10c0, 0);
   MOVK(x5, 0x590, 16);
-  AMX(9, x5); //    88 extrv x[192] = z[1::2, 12]                   saber.py:71
+  AMX(9, x5); //    88 extrv x[192] = z[1::2, 12]           saber.py:71
   ADD(x6, x14, -1472);
-  AMX(2, x6); //    96 stx x2, [scratch+1600]                       saber.py:71
+  AMX(2, x6); //    96 stx x2, [scratch+1600]               saber.py:71
   MOVZ(x7, 0x1100, 0);
   MOVK(x7, 0x5b0, 16);
-  AMX(9, x7); //    89 extrv x[256] = z[1::2, 13]                   saber.py:71
+  AMX(9, x7); //    89 extrv x[256] = z[1::2, 13]           saber.py:71
   ADD(x9, x3, 3200);
   MOVK(x9, 0x300, 48);
-  AMX(3, x9); //    97 sty y3, [scratch+3200]                       saber.py:71
+  AMX(3, x9); //    97 sty y3, [scratch+3200]               saber.py:71
   MOVZ(x10, 0x14c0, 0);
   MOVK(x10, 0x530, 16);
-  AMX(9, x10); //    90 extrv y[192] = z[1::2, 9]                    saber.py:71
+  AMX(9, x10); //    90 extrv y[192] = z[1::2, 9]            saber.py:71
   ADD(x8, x3, 3328);
   MOVK(x8, 0x400, 48);
-  AMX(3, x8); //    98 sty y4, [scratch+3328]                       saber.py:71
+  AMX(3, x8); //    98 sty y4, [scratch+3328]               saber.py:71
   MOVZ(x11, 0x1500, 0);
   MOVK(x11, 0x5d0, 16);
-  AMX(9, x11); //    91 extrv y[256] = z[1::2, 14]                   saber.py:71
+  AMX(9, x11); //    91 extrv y[256] = z[1::2, 14]           saber.py:71
   ADD(x12, x3, 3456);
   MOVK(x12, 0x500, 48);
-  AMX(3, x12); //    99 sty y5, [scratch+3456]                       saber.py:71
+  AMX(3, x12); //    99 sty y5, [scratch+3456]               saber.py:71
   MOVZ(x13, 0x1540, 0);
   MOVK(x13, 0x5f0, 16);
-  AMX(9, x13); //    92 extrv y[320] = z[1::2, 15]                   saber.py:71
+  AMX(9, x13); //    92 extrv y[320] = z[1::2, 15]           saber.py:71
   ADD(x14, x3, 3968);
   MOVK(x14, 0x600, 48);
-  AMX(3, x14); //   100 sty y6, [scratch+3968]                       saber.py:71
+  AMX(3, x14); //   100 sty y6, [scratch+3968]               saber.py:71
   MOVZ(x15, 0x1580, 0);
   MOVK(x15, 0x610, 16);
-  AMX(9, x15); //    93 extrv y[384] = z[1::2, 16]                   saber.py:71
+  AMX(9, x15); //    93 extrv y[384] = z[1::2, 16]           saber.py:71
   ADD(x16, x3, 4096);
   MOVK(x16, 0x700, 48);
-  AMX(3, x16); //   101 sty y7, [scratch+4096]                       saber.py:71
+  AMX(3, x16); //   101 sty y7, [scratch+4096]               saber.py:71
   MOVZ(x5, 0x15c0, 0);
   MOVK(x5, 0x630, 16);
-  AMX(9, x5); //    94 extrv y[448] = z[1::2, 17]                   saber.py:71
+  AMX(9, x5); //    94 extrv y[448] = z[1::2, 17]           saber.py:71
   ADD(x6, x3, 960);
-  AMX(3, x6); //   102 sty y0, [scratch+960]                        saber.py:71
+  AMX(3, x6); //   102 sty y0, [scratch+960]                saber.py:71
   MOVZ(x7, 0x1140, 0);
   MOVK(x7, 0x650, 16);
-  AMX(9, x7); //    95 extrv x[320] = z[1::2, 18]                   saber.py:71
+  AMX(9, x7); //    95 extrv x[320] = z[1::2, 18]           saber.py:71
   ADD(x9, x3, 1088);
   MOVK(x9, 0x100, 48);
-  AMX(3, x9); //   103 sty y1, [scratch+1088]                       saber.py:71
+  AMX(3, x9); //   103 sty y1, [scratch+1088]               saber.py:71
   MOVZ(x10, 0x1180, 0);
   MOVK(x10, 0x670, 16);
-  AMX(9, x10); //    96 extrv x[384] = z[1::2, 19]                   saber.py:71
+  AMX(9, x10); //    96 extrv x[384] = z[1::2, 19]           saber.py:71
   ADD(x8, x3, 1216);
   MOVK(x8, 0x200, 48);
-  AMX(3, x8); //   104 sty y2, [scratch+1216]                       saber.py:71
+  AMX(3, x8); //   104 sty y2, [scratch+1216]               saber.py:71
   MOVZ(x11, 0x11c0, 0);
   MOVK(x11, 0x690, 16);
-  AMX(9, x11); //    97 extrv x[448] = z[1::2, 20]                   saber.py:71
+  AMX(9, x11); //    97 extrv x[448] = z[1::2, 20]           saber.py:71
   ADD(x12, x3, 1728);
   MOVK(x12, 0x300, 48);
-  AMX(2, x12); //   105 stx x3, [scratch+1728]                       saber.py:71
+  AMX(2, x12); //   105 stx x3, [scratch+1728]               saber.py:71
   MOVZ(x13, 0x1040, 0);
   MOVK(x13, 0x6b0, 16);
-  AMX(9, x13); //    98 extrv x[64] = z[1::2, 21]                    saber.py:71
+  AMX(9, x13); //    98 extrv x[64] = z[1::2, 21]            saber.py:71
   ADD(x14, x3, 1856);
   MOVK(x14, 0x400, 48);
-  AMX(2, x14); //   106 stx x4, [scratch+1856]                       saber.py:71
+  AMX(2, x14); //   106 stx x4, [scratch+1856]               saber.py:71
   MOVZ(x15, 0x1400, 0);
   MOVK(x15, 0x6d0, 16);
-  AMX(9, x15); //    99 extrv y[0] = z[1::2, 22]                     saber.py:71
+  AMX(9, x15); //    99 extrv y[0] = z[1::2, 22]             saber.py:71
   ADD(x16, x12, -384);
-  AMX(3, x16); //   107 sty y3, [scratch+1344]                       saber.py:71
+  AMX(3, x16); //   107 sty y3, [scratch+1344]               saber.py:71
   MOVZ(x5, 0x1440, 0);
   MOVK(x5, 0x6f0, 16);
-  AMX(9, x5); //   100 extrv y[64] = z[1::2, 23]                    saber.py:71
+  AMX(9, x5); //   100 extrv y[64] = z[1::2, 23]            saber.py:71
   ADD(x6, x14, 128);
-  AMX(3, x6); //   108 sty y4, [scratch+1984]                       saber.py:71
+  AMX(3, x6); //   108 sty y4, [scratch+1984]               saber.py:71
   MOVZ(x7, 0x1480, 0);
   MOVK(x7, 0x710, 16);
-  AMX(9, x7); //   101 extrv y[128] = z[1::2, 24]                   saber.py:71
+  AMX(9, x7); //   101 extrv y[128] = z[1::2, 24]           saber.py:71
   ADD(x9, x3, 2112);
   MOVK(x9, 0x500, 48);
-  AMX(3, x9); //   109 sty y5, [scratch+2112]                       saber.py:71
+  AMX(3, x9); //   109 sty y5, [scratch+2112]               saber.py:71
   MOVZ(x10, 0x14c0, 0);
   MOVK(x10, 0x730, 16);
-  AMX(9, x10); //   102 extrv y[192] = z[1::2, 25]                   saber.py:71
+  AMX(9, x10); //   102 extrv y[192] = z[1::2, 25]           saber.py:71
   ADD(x8, x3, 2240);
   MOVK(x8, 0x600, 48);
-  AMX(3, x8); //   110 sty y6, [scratch+2240]                       saber.py:71
+  AMX(3, x8); //   110 sty y6, [scratch+2240]               saber.py:71
   MOVZ(x11, 0x1080, 0);
   MOVK(x11, 0x750, 16);
-  AMX(9, x11); //   103 extrv x[128] = z[1::2, 26]                   saber.py:71
+  AMX(9, x11); //   103 extrv x[128] = z[1::2, 26]           saber.py:71
   ADD(x12, x3, 2368);
   MOVK(x12, 0x700, 48);
-  AMX(3, x12); //   111 sty y7, [scratch+2368]                       saber.py:71
+  AMX(3, x12); //   111 sty y7, [scratch+2368]               saber.py:71
   MOVZ(x13, 0x10c0, 0);
   MOVK(x13, 0x770, 16);
-  AMX(9, x13); //   104 extrv x[192] = z[1::2, 27]                   saber.py:71
+  AMX(9, x13); //   104 extrv x[192] = z[1::2, 27]           saber.py:71
   ADD(x14, x9, 384);
-  AMX(2, x14); //   112 stx x5, [scratch+2496]                       saber.py:71
+  AMX(2, x14); //   112 stx x5, [scratch+2496]               saber.py:71
   MOVZ(x15, 0x1100, 0);
   MOVK(x15, 0x790, 16);
-  AMX(9, x15); //   105 extrv x[256] = z[1::2, 28]                   saber.py:71
+  AMX(9, x15); //   105 extrv x[256] = z[1::2, 28]           saber.py:71
   ADD(x16, x8, 384);
-  AMX(2, x16); //   113 stx x6, [scratch+2624]                       saber.py:71
+  AMX(2, x16); //   113 stx x6, [scratch+2624]               saber.py:71
   MOVZ(x5, 0x1140, 0);
   MOVK(x5, 0x7b0, 16);
-  AMX(9, x5); //   106 extrv x[320] = z[1::2, 29]                   saber.py:71
+  AMX(9, x5); //   106 extrv x[320] = z[1::2, 29]           saber.py:71
   ADD(x6, x12, 384);
-  AMX(2, x6); //   114 stx x7, [scratch+2752]                       saber.py:71
+  AMX(2, x6); //   114 stx x7, [scratch+2752]               saber.py:71
   MOVZ(x7, 0x1500, 0);
   MOVK(x7, 0x7d0, 16);
-  AMX(9, x7); //   107 extrv y[256] = z[1::2, 30]                   saber.py:71
+  AMX(9, x7); //   107 extrv y[256] = z[1::2, 30]           saber.py:71
   ADD(x9, x3, 2880);
   MOVK(x9, 0x100, 48);
-  AMX(2, x9); //   115 stx x1, [scratch+2880]                       saber.py:71
+  AMX(2, x9); //   115 stx x1, [scratch+2880]               saber.py:71
   MOVZ(x10, 0x1540, 0);
   MOVK(x10, 0x7f0, 16);
-  AMX(9, x10); //   108 extrv y[320] = z[1::2, 31]                   saber.py:71
+  AMX(9, x10); //   108 extrv y[320] = z[1::2, 31]           saber.py:71
   ADD(x8, x3, 3008);
-  AMX(3, x8); //   116 sty y0, [scratch+3008]                       saber.py:71
+  AMX(3, x8); //   116 sty y0, [scratch+3008]               saber.py:71
   ADD(x11, x2, 0);
   MOVK(x11, 0x600, 48);
-  AMX(0, x11); //    98 ldx x6, [s]                                  saber.py:53
+  AMX(0, x11); //    98 ldx x6, [s]                          saber.py:53
   ADD(x12, x9, 256);
-  AMX(3, x12); //   117 sty y1, [scratch+3136]                       saber.py:71
+  AMX(3, x12); //   117 sty y1, [scratch+3136]               saber.py:71
   ADD(x13, x16, -2496);
-  AMX(1, x13); //    99 ldy y6, [scratch+128]                        saber.py:72
+  AMX(1, x13); //    99 ldy y6, [scratch+128]                saber.py:72
   ADD(x14, x3, 3264);
   MOVK(x14, 0x200, 48);
-  AMX(3, x14); //   118 sty y2, [scratch+3264]                       saber.py:71
+  AMX(3, x14); //   118 sty y2, [scratch+3264]               saber.py:71
   ADD(x15, x6, -2560);
-  AMX(1, x15); //   100 ldy y7, [scratch+192]                        saber.py:72
+  AMX(1, x15); //   100 ldy y7, [scratch+192]                saber.py:72
   ADD(x16, x3, 3392);
   MOVK(x16, 0x300, 48);
-  AMX(3, x16); //   119 sty y3, [scratch+3392]                       saber.py:71
+  AMX(3, x16); //   119 sty y3, [scratch+3392]               saber.py:71
   MOVZ(x5, 0x1b8, 0);
   MOVK(x5, 0x806, 16);
-  AMX(14, x5); //   109 mac16 z[0::2] = x[384] (*) y[440]            saber.py:55
+  AMX(14, x5); //   109 mac16 z[0::2] = x[384] (*) y[440]    saber.py:55
   ADD(x6, x2, 64);
   MOVK(x6, 0x700, 48);
-  AMX(0, x6); //   101 ldx x7, [s+64]                               saber.py:53
+  AMX(0, x6); //   101 ldx x7, [s+64]                       saber.py:53
   ADD(x7, x14, 256);
-  AMX(2, x7); //   120 stx x2, [scratch+3520]                       saber.py:71
+  AMX(2, x7); //   120 stx x2, [scratch+3520]               saber.py:71
   ADD(x9, x2, 128);
   MOVK(x9, 0x100, 48);
-  AMX(0, x9); //   102 ldx x1, [s+128]                              saber.py:53
+  AMX(0, x9); //   102 ldx x1, [s+128]                      saber.py:53
   ADD(x10, x16, 256);
-  AMX(2, x10); //   121 stx x3, [scratch+3648]                       saber.py:71
+  AMX(2, x10); //   121 stx x3, [scratch+3648]               saber.py:71
   ADD(x8, x2, 192);
   MOVK(x8, 0x200, 48);
-  AMX(0, x8); //   103 ldx x2, [s+192]                              saber.py:53
+  AMX(0, x8); //   103 ldx x2, [s+192]                      saber.py:53
   ADD(x11, x2, 256);
   MOVK(x11, 0x300, 48);
-  AMX(0, x11); //   104 ldx x3, [s+256]                              saber.py:53
+  AMX(0, x11); //   104 ldx x3, [s+256]                      saber.py:53
   MOVZ(x12, 0x1b0, 0);
   MOVK(x12, 0x7, 16);
-  AMX(14, x12); //   113 mac16 z[0::2] += x[448] (*) y[432]           saber.py:55
+  AMX(14, x12); //   113 mac16 z[0::2] += x[448] (*) y[432]   saber.py:55
   ADD(x13, x3, 256);
-  AMX(1, x13); //   105 ldy y0, [scratch+256]                        saber.py:72
+  AMX(1, x13); //   105 ldy y0, [scratch+256]                saber.py:72
   ADD(x14, x3, 320);
   MOVK(x14, 0x100, 48);
-  AMX(1, x14); //   106 ldy y1, [scratch+320]                        saber.py:72
+  AMX(1, x14); //   106 ldy y1, [scratch+320]                saber.py:72
   ADD(x15, x7, -3136);
-  AMX(1, x15); //   107 ldy y2, [scratch+384]                        saber.py:72
+  AMX(1, x15); //   107 ldy y2, [scratch+384]                saber.py:72
   ADD(x16, x16, -2944);
-  AMX(1, x16); //   108 ldy y3, [scratch+448]                        saber.py:72
+  AMX(1, x16); //   108 ldy y3, [scratch+448]                saber.py:72
   MOVZ(x5, 0x1a8, 0);
   MOVK(x5, 0x1, 16);
-  AMX(14, x5); //   117 mac16 z[0::2] += x[64] (*) y[424]            saber.py:55
+  AMX(14, x5); //   117 mac16 z[0::2] += x[64] (*) y[424]    saber.py:55
   ADD(x6, x3, 3776);
   MOVK(x6, 0x400, 48);
-  AMX(2, x6); //   122 stx x4, [scratch+3776]                       saber.py:71
+  AMX(2, x6); //   122 stx x4, [scratch+3776]               saber.py:71
   ADD(x7, x2, 320);
   MOVK(x7, 0x400, 48);
-  AMX(0, x7); //   109 ldx x4, [s+320]                              saber.py:53
+  AMX(0, x7); //   109 ldx x4, [s+320]                      saber.py:53
   ADD(x9, x3, 3904);
   MOVK(x9, 0x500, 48);
-  AMX(2, x9); //   123 stx x5, [scratch+3904]                       saber.py:71
+  AMX(2, x9); //   123 stx x5, [scratch+3904]               saber.py:71
   ADD(x10, x2, 384);
   MOVK(x10, 0x500, 48);
-  AMX(0, x10); //   110 ldx x5, [s+384]                              saber.py:53
+  AMX(0, x10); //   110 ldx x5, [s+384]                      saber.py:53
   ADD(x8, x6, 256);
-  AMX(3, x8); //   124 sty y4, [scratch+4032]                       saber.py:71
+  AMX(3, x8); //   124 sty y4, [scratch+4032]               saber.py:71
   MOVZ(x11, 0x1a0, 0);
   MOVK(x11, 0x2, 16);
-  AMX(14, x11); //   121 mac16 z[0::2] += x[128] (*) y[416]           saber.py:55
+  AMX(14, x11); //   121 mac16 z[0::2] += x[128] (*) y[416]   saber.py:55
   ADD(x12, x6, -3264);
-  AMX(1, x12); //   111 ldy y4, [scratch+512]                        saber.py:72
+  AMX(1, x12); //   111 ldy y4, [scratch+512]                saber.py:72
   ADD(x13, x9, 256);
-  AMX(3, x13); //   125 sty y5, [scratch+4160]                       saber.py:71
+  AMX(3, x13); //   125 sty y5, [scratch+4160]               saber.py:71
   ADD(x14, x9, -3328);
-  AMX(1, x14); //   112 ldy y5, [scratch+576]                        saber.py:72
+  AMX(1, x14); //   112 ldy y5, [scratch+576]                saber.py:72
   MOVZ(x15, 0x198, 0);
   MOVK(x15, 0x3, 16);
-  AMX(14, x15); //   125 mac16 z[0::2] += x[192] (*) y[408]           saber.py:55
+  AMX(14, x15); //   125 mac16 z[0::2] += x[192] (*) y[408]   saber.py:55
   MOVZ(x16, 0x190, 0);
   MOVK(x16, 0x4, 16);
-  AMX(14, x16); //   129 mac16 z[0::2] += x[256] (*) y[400]           saber.py:55
+  AMX(14, x16); //   129 mac16 z[0::2] += x[256] (*) y[400]   saber.py:55
   MOVZ(x5, 0x188, 0);
   MOVK(x5, 0x5, 16);
-  AMX(14, x5); //   133 mac16 z[0::2] += x[320] (*) y[392]           saber.py:55
+  AMX(14, x5); //   133 mac16 z[0::2] += x[320] (*) y[392]   saber.py:55
   ADD(x6, x9, -3904);
-  AMX(0, x6); //   113 ldx x5, [scratch]                            saber.py:55
+  AMX(0, x6); //   113 ldx x5, [scratch]                    saber.py:55
   ADD(x7, x3, 704);
   MOVK(x7, 0x700, 48);
-  AMX(1, x7); //   114 ldy y7, [scratch+704]                        saber.py:72
+  AMX(1, x7); //   114 ldy y7, [scratch+704]                saber.py:72
   MOVZ(x9, 0x180, 0);
-  AMX(14, x9); //   137 mac16 z[0::2] += x[0] (*) y[384]             saber.py:55
+  AMX(14, x9); //   137 mac16 z[0::2] += x[0] (*) y[384]     saber.py:55
   ADD(x8, x2, 64);
-  AMX(0, x8); //   115 ldx x0, [s+64]                               saber.py:53
+  AMX(0, x8); //   115 ldx x0, [s+64]                       saber.py:53
   ADD(x11, x3, 640);
   MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   116 ldy y6, [scratch+640]                        saber.py:72
+  AMX(1, x11); //   116 ldy y6, [scratch+640]                saber.py:72
   MOVK(x5, 0xf838, 0);
-  AMX(14, x5); //   141 mac16 z[0::2] += x[382] (*) y[56]            saber.py:55
-  AMX(0, x10); //   117 ldx x5, [s+384]                              saber.py:53
+  AMX(14, x5); //   141 mac16 z[0::2] += x[382] (*) y[56]    saber.py:55
+  AMX(0, x10); //   117 ldx x5, [s+384]                      saber.py:53
   MOVZ(x12, 0xf830, 0);
   MOVK(x12, 0x6, 16);
-  AMX(14, x12); //   145 mac16 z[0::2] += x[446] (*) y[48]            saber.py:55
+  AMX(14, x12); //   145 mac16 z[0::2] += x[446] (*) y[48]    saber.py:55
   ADD(x13, x2, 448);
   MOVK(x13, 0x600, 48);
-  AMX(0, x13); //   118 ldx x6, [s+448]                              saber.py:50
+  AMX(0, x13); //   118 ldx x6, [s+448]                      saber.py:50
   ADD(x14, x2, 0);
   MOVK(x14, 0x700, 48);
-  AMX(0, x14); //   119 ldx x7, [s]                                  saber.py:53
+  AMX(0, x14); //   119 ldx x7, [s]                          saber.py:53
   MOVZ(x15, 0xf828, 0);
-  AMX(14, x15); //   149 mac16 z[0::2] += x[62] (*) y[40]             saber.py:55
+  AMX(14, x15); //   149 mac16 z[0::2] += x[62] (*) y[40]     saber.py:55
   MOVZ(x16, 0xf820, 0);
   MOVK(x16, 0x1, 16);
-  AMX(14, x16); //   153 mac16 z[0::2] += x[126] (*) y[32]            saber.py:55
+  AMX(14, x16); //   153 mac16 z[0::2] += x[126] (*) y[32]    saber.py:55
   MOVZ(x6, 0xf818, 0);
   MOVK(x6, 0x2, 16);
-  AMX(14, x6); //   157 mac16 z[0::2] += x[190] (*) y[24]            saber.py:55
+  AMX(14, x6); //   157 mac16 z[0::2] += x[190] (*) y[24]    saber.py:55
   MOVZ(x7, 0xf810, 0);
   MOVK(x7, 0x3, 16);
-  AMX(14, x7); //   161 mac16 z[0::2] += x[254] (*) y[16]            saber.py:55
+  AMX(14, x7); //   161 mac16 z[0::2] += x[254] (*) y[16]    saber.py:55
   MOVZ(x9, 0xf808, 0);
   MOVK(x9, 0x4, 16);
-  AMX(14, x9); //   165 mac16 z[0::2] += x[318] (*) y[8]             saber.py:55
+  AMX(14, x9); //   165 mac16 z[0::2] += x[318] (*) y[8]     saber.py:55
   ADD(x8, x3, 832);
   MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   120 ldy y1, [scratch+832]                        saber.py:72
+  AMX(1, x8); //   120 ldy y1, [scratch+832]                saber.py:72
   ADD(x11, x5, -56);
-  AMX(14, x11); //   169 mac16 z[0::2] += x[382] (*) y[0]             saber.py:55
+  AMX(14, x11); //   169 mac16 z[0::2] += x[382] (*) y[0]     saber.py:55
   ADD(x5, x3, 0);
   MOVK(x5, 0x600, 48);
-  AMX(0, x5); //   121 ldx x6, [scratch]                            saber.py:55
+  AMX(0, x5); //   121 ldx x6, [scratch]                    saber.py:55
   ADD(x10, x3, 768);
-  AMX(1, x10); //   122 ldy y0, [scratch+768]                        saber.py:72
+  AMX(1, x10); //   122 ldy y0, [scratch+768]                saber.py:72
   ADD(x12, x12, -1912);
-  AMX(14, x12); //   173 mac16 z[0::2] += x[444] (*) y[184]           saber.py:55
-  AMX(0, x13); //   125 ldx x6, [s+448]                              saber.py:50
+  AMX(14, x12); //   173 mac16 z[0::2] += x[444] (*) y[184]   saber.py:55
+  AMX(0, x13); //   125 ldx x6, [s+448]                      saber.py:50
   MOVZ(x14, 0xf0b0, 0);
   MOVK(x14, 0x7, 16);
-  AMX(14, x14); //   177 mac16 z[0::2] += x[508] (*) y[176]           saber.py:55
+  AMX(14, x14); //   177 mac16 z[0::2] += x[508] (*) y[176]   saber.py:55
   MOVZ(x15, 0xf0a8, 0);
-  AMX(14, x15); //   181 mac16 z[0::2] += x[60] (*) y[168]            saber.py:55
+  AMX(14, x15); //   181 mac16 z[0::2] += x[60] (*) y[168]    saber.py:55
   ADD(x16, x16, -1920);
-  AMX(14, x16); //   185 mac16 z[0::2] += x[124] (*) y[160]           saber.py:55
+  AMX(14, x16); //   185 mac16 z[0::2] += x[124] (*) y[160]   saber.py:55
   ADD(x6, x6, -1920);
-  AMX(14, x6); //   189 mac16 z[0::2] += x[188] (*) y[152]           saber.py:55
+  AMX(14, x6); //   189 mac16 z[0::2] += x[188] (*) y[152]   saber.py:55
   ADD(x7, x7, -1920);
-  AMX(14, x7); //   193 mac16 z[0::2] += x[252] (*) y[144]           saber.py:55
+  AMX(14, x7); //   193 mac16 z[0::2] += x[252] (*) y[144]   saber.py:55
   ADD(x9, x9, -1920);
-  AMX(14, x9); //   197 mac16 z[0::2] += x[316] (*) y[136]           saber.py:55
+  AMX(14, x9); //   197 mac16 z[0::2] += x[316] (*) y[136]   saber.py:55
   ADD(x8, x3, 960);
   MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   133 ldy y3, [scratch+960]                        saber.py:72
+  AMX(1, x8); //   133 ldy y3, [scratch+960]                saber.py:72
   ADD(x11, x11, -1920);
-  AMX(14, x11); //   201 mac16 z[0::2] += x[380] (*) y[128]           saber.py:55
-  AMX(0, x5); //   130 ldx x6, [scratch]                            saber.py:55
+  AMX(14, x11); //   201 mac16 z[0::2] += x[380] (*) y[128]   saber.py:55
+  AMX(0, x5); //   130 ldx x6, [scratch]                    saber.py:55
   ADD(x10, x3, 896);
   MOVK(x10, 0x200, 48);
-  AMX(1, x10); //   131 ldy y2, [scratch+896]                        saber.py:72
+  AMX(1, x10); //   131 ldy y2, [scratch+896]                saber.py:72
   ADD(x12, x12, -1920);
-  AMX(14, x12); //   205 mac16 z[0::2] += x[442] (*) y[312]           saber.py:55
-  AMX(0, x13); //   134 ldx x6, [s+448]                              saber.py:50
+  AMX(14, x12); //   205 mac16 z[0::2] += x[442] (*) y[312]   saber.py:55
+  AMX(0, x13); //   134 ldx x6, [s+448]                      saber.py:50
   ADD(x14, x14, -1920);
-  AMX(14, x14); //   209 mac16 z[0::2] += x[506] (*) y[304]           saber.py:55
+  AMX(14, x14); //   209 mac16 z[0::2] += x[506] (*) y[304]   saber.py:55
   MOVZ(x15, 0xe928, 0);
-  AMX(14, x15); //   213 mac16 z[0::2] += x[58] (*) y[296]            saber.py:55
+  AMX(14, x15); //   213 mac16 z[0::2] += x[58] (*) y[296]    saber.py:55
   ADD(x16, x16, -1920);
-  AMX(14, x16); //   217 mac16 z[0::2] += x[122] (*) y[288]           saber.py:55
+  AMX(14, x16); //   217 mac16 z[0::2] += x[122] (*) y[288]   saber.py:55
   ADD(x6, x6, -1920);
-  AMX(14, x6); //   221 mac16 z[0::2] += x[186] (*) y[280]           saber.py:55
+  AMX(14, x6); //   221 mac16 z[0::2] += x[186] (*) y[280]   saber.py:55
   ADD(x7, x7, -1920);
-  AMX(14, x7); //   225 mac16 z[0::2] += x[250] (*) y[272]           saber.py:55
+  AMX(14, x7); //   225 mac16 z[0::2] += x[250] (*) y[272]   saber.py:55
   ADD(x9, x9, -1920);
-  AMX(14, x9); //   229 mac16 z[0::2] += x[314] (*) y[264]           saber.py:55
+  AMX(14, x9); //   229 mac16 z[0::2] += x[314] (*) y[264]   saber.py:55
   ADD(x8, x3, 1088);
   MOVK(x8, 0x500, 48);
-  AMX(1, x8); //   154 ldy y5, [scratch+1088]                       saber.py:72
+  AMX(1, x8); //   154 ldy y5, [scratch+1088]               saber.py:72
   ADD(x11, x11, -1920);
-  AMX(14, x11); //   233 mac16 z[0::2] += x[378] (*) y[256]           saber.py:55
-  AMX(0, x5); //   158 ldx x6, [scratch]                            saber.py:55
+  AMX(14, x11); //   233 mac16 z[0::2] += x[378] (*) y[256]   saber.py:55
+  AMX(0, x5); //   158 ldx x6, [scratch]                    saber.py:55
   ADD(x10, x3, 1024);
   MOVK(x10, 0x400, 48);
-  AMX(1, x10); //   159 ldy y4, [scratch+1024]                       saber.py:72
+  AMX(1, x10); //   159 ldy y4, [scratch+1024]               saber.py:72
   ADD(x12, x12, -1920);
-  AMX(14, x12); //   237 mac16 z[0::2] += x[440] (*) y[440]           saber.py:55
-  AMX(0, x13); //   162 ldx x6, [s+448]                              saber.py:50
+  AMX(14, x12); //   237 mac16 z[0::2] += x[440] (*) y[440]   saber.py:55
+  AMX(0, x13); //   162 ldx x6, [s+448]                      saber.py:50
   ADD(x14, x14, -1920);
-  AMX(14, x14); //   241 mac16 z[0::2] += x[504] (*) y[432]           saber.py:55
+  AMX(14, x14); //   241 mac16 z[0::2] += x[504] (*) y[432]   saber.py:55
   MOVZ(x15, 0xe1a8, 0);
-  AMX(14, x15); //   245 mac16 z[0::2] += x[56] (*) y[424]            saber.py:55
+  AMX(14, x15); //   245 mac16 z[0::2] += x[56] (*) y[424]    saber.py:55
   ADD(x16, x16, -1920);
-  AMX(14, x16); //   249 mac16 z[0::2] += x[120] (*) y[416]           saber.py:55
+  AMX(14, x16); //   249 mac16 z[0::2] += x[120] (*) y[416]   saber.py:55
   ADD(x6, x6, -1920);
-  AMX(14, x6); //   253 mac16 z[0::2] += x[184] (*) y[408]           saber.py:55
+  AMX(14, x6); //   253 mac16 z[0::2] += x[184] (*) y[408]   saber.py:55
   ADD(x7, x7, -1920);
-  AMX(14, x7); //   257 mac16 z[0::2] += x[248] (*) y[400]           saber.py:55
+  AMX(14, x7); //   257 mac16 z[0::2] += x[248] (*) y[400]   saber.py:55
   ADD(x9, x9, -1920);
-  AMX(14, x9); //   261 mac16 z[0::2] += x[312] (*) y[392]           saber.py:55
+  AMX(14, x9); //   261 mac16 z[0::2] += x[312] (*) y[392]   saber.py:55
   ADD(x8, x3, 1216);
   MOVK(x8, 0x700, 48);
-  AMX(1, x8); //   186 ldy y7, [scratch+1216]                       saber.py:72
+  AMX(1, x8); //   186 ldy y7, [scratch+1216]               saber.py:72
   ADD(x11, x11, -1920);
-  AMX(14, x11); //   265 mac16 z[0::2] += x[376] (*) y[384]           saber.py:55
-  AMX(0, x5); //   190 ldx x6, [scratch]                            saber.py:55
+  AMX(14, x11); //   265 mac16 z[0::2] += x[376] (*) y[384]   saber.py:55
+  AMX(0, x5); //   190 ldx x6, [scratch]                    saber.py:55
   ADD(x10, x5, 1152);
-  AMX(1, x10); //   191 ldy y6, [scratch+1152]                       saber.py:72
+  AMX(1, x10); //   191 ldy y6, [scratch+1152]               saber.py:72
   ADD(x12, x12, -2432);
-  AMX(14, x12); //   269 mac16 z[0::2] += x[438] (*) y[56]            saber.py:55
-  AMX(0, x13); //   194 ldx x6, [s+448]                              saber.py:50
+  AMX(14, x12); //   269 mac16 z[0::2] += x[438] (*) y[56]    saber.py:55
+  AMX(0, x13); //   194 ldx x6, [s+448]                      saber.py:50
   ADD(x14, x14, -2432);
-  AMX(14, x14); //   273 mac16 z[0::2] += x[502] (*) y[48]            saber.py:55
+  AMX(14, x14); //   273 mac16 z[0::2] += x[502] (*) y[48]    saber.py:55
   MOVZ(x15, 0xd828, 0);
-  AMX(14, x15); //   277 mac16 z[0::2] += x[54] (*) y[40]             saber.py:55
+  AMX(14, x15); //   277 mac16 z[0::2] += x[54] (*) y[40]     saber.py:55
   ADD(x16, x16, -2432);
-  AMX(14, x16); //   281 mac16 z[0::2] += x[118] (*) y[32]            saber.py:55
+  AMX(14, x16); //   281 mac16 z[0::2] += x[118] (*) y[32]    saber.py:55
   ADD(x6, x6, -2432);
-  AMX(14, x6); //   285 mac16 z[0::2] += x[182] (*) y[24]            saber.py:55
+  AMX(14, x6); //   285 mac16 z[0::2] += x[182] (*) y[24]    saber.py:55
   ADD(x7, x7, -2432);
-  AMX(14, x7); //   289 mac16 z[0::2] += x[246] (*) y[16]            saber.py:55
+  AMX(14, x7); //   289 mac16 z[0::2] += x[246] (*) y[16]    saber.py:55
   ADD(x9, x9, -2432);
-  AMX(14, x9); //   293 mac16 z[0::2] += x[310] (*) y[8]             saber.py:55
+  AMX(14, x9); //   293 mac16 z[0::2] += x[310] (*) y[8]     saber.py:55
   ADD(x8, x3, 1344);
   MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   218 ldy y1, [scratch+1344]                       saber.py:72
+  AMX(1, x8); //   218 ldy y1, [scratch+1344]               saber.py:72
   ADD(x11, x11, -2432);
-  AMX(14, x11); //   297 mac16 z[0::2] += x[374] (*) y[0]             saber.py:55
-  AMX(0, x5); //   222 ldx x6, [scratch]                            saber.py:55
+  AMX(14, x11); //   297 mac16 z[0::2] += x[374] (*) y[0]     saber.py:55
+  AMX(0, x5); //   222 ldx x6, [scratch]                    saber.py:55
   ADD(x10, x3, 1280);
-  AMX(1, x10); //   223 ldy y0, [scratch+1280]                       saber.py:72
+  AMX(1, x10); //   223 ldy y0, [scratch+1280]               saber.py:72
   ADD(x12, x12, -1920);
-  AMX(14, x12); //   301 mac16 z[0::2] += x[436] (*) y[184]           saber.py:55
-  AMX(0, x13); //   226 ldx x6, [s+448]                              saber.py:50
+  AMX(14, x12); //   301 mac16 z[0::2] += x[436] (*) y[184]   saber.py:55
+  AMX(0, x13); //   226 ldx x6, [s+448]                      saber.py:50
   ADD(x14, x14, -1920);
-  AMX(14, x14); //   305 mac16 z[0::2] += x[500] (*) y[176]           saber.py:55
+  AMX(14, x14); //   305 mac16 z[0::2] += x[500] (*) y[176]   saber.py:55
   MOVZ(x15, 0xd0a8, 0);
-  AMX(14, x15); //   309 mac16 z[0::2] += x[52] (*) y[168]            saber.py:55
+  AMX(14, x15); //   309 mac16 z[0::2] += x[52] (*) y[168]    saber.py:55
   ADD(x16, x16, -1920);
-  AMX(14, x16); //   313 mac16 z[0::2] += x[116] (*) y[160]           saber.py:55
+  AMX(14, x16); //   313 mac16 z[0::2] += x[116] (*) y[160]   saber.py:55
   ADD(x6, x6, -1920);
-  AMX(14, x6); //   317 mac16 z[0::2] += x[180] (*) y[152]           saber.py:55
+  AMX(14, x6); //   317 mac16 z[0::2] += x[180] (*) y[152]   saber.py:55
   ADD(x7, x7, -1920);
-  AMX(14, x7); //   321 mac16 z[0::2] += x[244] (*) y[144]           saber.py:55
+  AMX(14, x7); //   321 mac16 z[0::2] += x[244] (*) y[144]   saber.py:55
   ADD(x9, x9, -1920);
-  AMX(14, x9); //   325 mac16 z[0::2] += x[308] (*) y[136]           saber.py:55
+  AMX(14, x9); //   325 mac16 z[0::2] += x[308] (*) y[136]   saber.py:55
   ADD(x8, x3, 1472);
   MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   250 ldy y3, [scratch+1472]                       saber.py:72
+  AMX(1, x8); //   250 ldy y3, [scratch+1472]               saber.py:72
   ADD(x11, x11, -1920);
-  AMX(14, x11); //   329 mac16 z[0::2] += x[372] (*) y[128]           saber.py:55
-  AMX(0, x5); //   254 ldx x6, [scratch]                            saber.py:55
+  AMX(14, x11); //   329 mac16 z[0::2] += x[372] (*) y[128]   saber.py:55
+  AMX(0, x5); //   254 ldx x6, [scratch]                    saber.py:55
   ADD(x10, x3, 1408);
   MOVK(x10, 0x200, 48);
-  AMX(1, x10); //   255 ldy y2, [scratch+1408]                       saber.py:72
+  AMX(1, x10); //   255 ldy y2, [scratch+1408]               saber.py:72
   ADD(x12, x12, -1920);
-  AMX(14, x12); //   333 mac16 z[0::2] += x[434] (*) y[312]           saber.py:55
-  AMX(0, x13); //   258 ldx x6, [s+448]                              saber.py:50
+  AMX(14, x12); //   333 mac16 z[0::2] += x[434] (*) y[312]   saber.py:55
+  AMX(0, x13); //   258 ldx x6, [s+448]                      saber.py:50
   ADD(x14, x14, -1920);
-  AMX(14, x14); //   337 mac16 z[0::2] += x[498] (*) y[304]           saber.py:55
+  AMX(14, x14); //   337 mac16 z[0::2] += x[498] (*) y[304]   saber.py:55
   MOVZ(x15, 0xc928, 0);
-  AMX(14, x15); //   341 mac16 z[0::2] += x[50] (*) y[296]            saber.py:55
+  AMX(14, x15); //   341 mac16 z[0::2] += x[50] (*) y[296]    saber.py:55
   ADD(x16, x16, -1920);
-  AMX(14, x16); //   345 mac16 z[0::2] += x[114] (*) y[288]           saber.py:55
+  AMX(14, x16); //   345 mac16 z[0::2] += x[114] (*) y[288]   saber.py:55
   ADD(x6, x6, -1920);
-  AMX(14, x6); //   349 mac16 z[0::2] += x[178] (*) y[280]           saber.py:55
+  AMX(14, x6); //   349 mac16 z[0::2] += x[178] (*) y[280]   saber.py:55
   ADD(x7, x7, -1920);
-  AMX(14, x7); //   353 mac16 z[0::2] += x[242] (*) y[272]           saber.py:55
+  AMX(14, x7); //   353 mac16 z[0::2] += x[242] (*) y[272]   saber.py:55
   ADD(x9, x9, -1920);
-  AMX(14, x9); //   357 mac16 z[0::2] += x[306] (*) y[264]           saber.py:55
+  AMX(14, x9); //   357 mac16 z[0::2] += x[306] (*) y[264]   saber.py:55
   ADD(x8, x3, 1600);
   MOVK(x8, 0x500, 48);
-  AMX(1, x8); //   282 ldy y5, [scratch+1600]                       saber.py:72
+  AMX(1, x8); //   282 ldy y5, [scratch+1600]               saber.py:72
   ADD(x11, x11, -1920);
-  AMX(14, x11); //   361 mac16 z[0::2] += x[370] (*) y[256]           saber.py:55
-  AMX(0, x5); //   286 ldx x6, [scratch]                            saber.py:55
+  AMX(14, x11); //   361 mac16 z[0::2] += x[370] (*) y[256]   saber.py:55
+  AMX(0, x5); //   286 ldx x6, [scratch]                    saber.py:55
   ADD(x10, x3, 1536);
   MOVK(x10, 0x400, 48);
-  AMX(1, x10); //   287 ldy y4, [scratch+1536]                       saber.py:72
+  AMX(1, x10); //   287 ldy y4, [scratch+1536]               saber.py:72
   ADD(x12, x12, -1920);
-  AMX(14, x12); //   365 mac16 z[0::2] += x[432] (*) y[440]           saber.py:55
-  AMX(0, x13); //   290 ldx x6, [s+448]                              saber.py:50
+  AMX(14, x12); //   365 mac16 z[0::2] += x[432] (*) y[440]   saber.py:55
+  AMX(0, x13); //   290 ldx x6, [s+448]                      saber.py:50
   ADD(x14, x14, -1920);
-  AMX(14, x14); //   369 mac16 z[0::2] += x[496] (*) y[432]           saber.py:55
+  AMX(14, x14); //   369 mac16 z[0::2] += x[496] (*) y[432]   saber.py:55
   MOVZ(x15, 0xc1a8, 0);
-  AMX(14, x15); //   373 mac16 z[0::2] += x[48] (*) y[424]            saber.py:55
+  AMX(14, x15); //   373 mac16 z[0::2] += x[48] (*) y[424]    saber.py:55
   ADD(x16, x16, -1920);
-  AMX(14, x16); //   377 mac16 z[0::2] += x[112] (*) y[416]           saber.py:55
+  AMX(14, x16); //   377 mac16 z[0::2] += x[112] (*) y[416]   saber.py:55
   ADD(x6, x6, -1920);
-  AMX(14, x6); //   381 mac16 z[0::2] += x[176] (*) y[408]           saber.py:55
+  AMX(14, x6); //   381 mac16 z[0::2] += x[176] (*) y[408]   saber.py:55
   ADD(x7, x7, -1920);
-  AMX(14, x7); //   385 mac16 z[0::2] += x[240] (*) y[400]           saber.py:55
+  AMX(14, x7); //   385 mac16 z[0::2] += x[240] (*) y[400]   saber.py:55
   ADD(x9, x9, -1920);
-  AMX(14, x9); //   389 mac16 z[0::2] += x[304] (*) y[392]           saber.py:55
+  AMX(14, x9); //   389 mac16 z[0::2] += x[304] (*) y[392]   saber.py:55
   ADD(x8, x3, 1728);
   MOVK(x8, 0x700, 48);
-  AMX(1, x8); //   314 ldy y7, [scratch+1728]                       saber.py:72
+  AMX(1, x8); //   314 ldy y7, [scratch+1728]               saber.py:72
   ADD(x11, x11, -1920);
-  AMX(14, x11); //   393 mac16 z[0::2] += x[368] (*) y[384]           saber.py:55
-  AMX(0, x5); //   318 ldx x6, [scratch]                            saber.py:55
+  AMX(14, x11); //   393 mac16 z[0::2] += x[368] (*) y[384]   saber.py:55
+  AMX(0, x5); //   318 ldx x6, [scratch]                    saber.py:55
   ADD(x10, x5, 1664);
-  AMX(1, x10); //   319 ldy y6, [scratch+1664]                       saber.py:72
+  AMX(1, x10); //   319 ldy y6, [scratch+1664]               saber.py:72
   ADD(x12, x12, -2432);
-  AMX(14, x12); //   397 mac16 z[0::2] += x[430] (*) y[56]            saber.py:55
-  AMX(0, x13); //   322 ldx x6, [s+448]                              saber.py:50
+  AMX(14, x12); //   397 mac16 z[0::2] += x[430] (*) y[56]    saber.py:55
+  AMX(0, x13); //   322 ldx x6, [s+448]                      saber.py:50
   ADD(x14, x14, -2432);
-  AMX(14, x14); //   401 mac16 z[0::2] += x[494] (*) y[48]            saber.py:55
+  AMX(14, x14); //   401 mac16 z[0::2] += x[494] (*) y[48]    saber.py:55
   MOVZ(x15, 0xb828, 0);
-  AMX(14, x15); //   405 mac16 z[0::2] += x[46] (*) y[40]             saber.py:55
+  AMX(14, x15); //   405 mac16 z[0::2] += x[46] (*) y[40]     saber.py:55
   ADD(x16, x16, -2432);
-  AMX(14, x16); //   409 mac16 z[0::2] += x[110] (*) y[32]            saber.py:55
+  AMX(14, x16); //   409 mac16 z[0::2] += x[110] (*) y[32]    saber.py:55
   ADD(x6, x6, -2432);
-  AMX(14, x6); //   413 mac16 z[0::2] += x[174] (*) y[24]            saber.py:55
+  AMX(14, x6); //   413 mac16 z[0::2] += x[174] (*) y[24]    saber.py:55
   ADD(x7, x7, -2432);
-  AMX(14, x7); //   417 mac16 z[0::2] += x[238] (*) y[16]            saber.py:55
+  AMX(14, x7); //   417 mac16 z[0::2] += x[238] (*) y[16]    saber.py:55
   ADD(x9, x9, -2432);
-  AMX(14, x9); //   421 mac16 z[0::2] += x[302] (*) y[8]             saber.py:55
+  AMX(14, x9); //   421 mac16 z[0::2] += x[302] (*) y[8]     saber.py:55
   ADD(x8, x3, 1856);
   MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   346 ldy y1, [scratch+1856]                       saber.py:72
+  AMX(1, x8); //   346 ldy y1, [scratch+1856]               saber.py:72
   ADD(x11, x11, -2432);
-  AMX(14, x11); //   425 mac16 z[0::2] += x[366] (*) y[0]             saber.py:55
-  AMX(0, x5); //   350 ldx x6, [scratch]                            saber.py:55
+  AMX(14, x11); //   425 mac16 z[0::2] += x[366] (*) y[0]     saber.py:55
+  AMX(0, x5); //   350 ldx x6, [scratch]                    saber.py:55
   ADD(x10, x3, 1792);
-  AMX(1, x10); //   351 ldy y0, [scratch+1792]                       saber.py:72
+  AMX(1, x10); //   351 ldy y0, [scratch+1792]               saber.py:72
   ADD(x12, x12, -1920);
-  AMX(14, x12); //   429 mac16 z[0::2] += x[428] (*) y[184]           saber.py:55
-  AMX(0, x13); //   354 ldx x6, [s+448]                              saber.py:50
+  AMX(14, x12); //   429 mac16 z[0::2] += x[428] (*) y[184]   saber.py:55
+  AMX(0, x13); //   354 ldx x6, [s+448]                      saber.py:50
   ADD(x14, x14, -1920);
-  AMX(14, x14); //   433 mac16 z[0::2] += x[492] (*) y[176]           saber.py:55
+  AMX(14, x14); //   433 mac16 z[0::2] += x[492] (*) y[176]   saber.py:55
   MOVZ(x15, 0xb0a8, 0);
-  AMX(14, x15); //   437 mac16 z[0::2] += x[44] (*) y[168]            saber.py:55
+  AMX(14, x15); //   437 mac16 z[0::2] += x[44] (*) y[168]    saber.py:55
   ADD(x16, x16, -1920);
-  AMX(14, x16); //   441 mac16 z[0::2] += x[108] (*) y[160]           saber.py:55
+  AMX(14, x16); //   441 mac16 z[0::2] += x[108] (*) y[160]   saber.py:55
   ADD(x6, x6, -1920);
-  AMX(14, x6); //   445 mac16 z[0::2] += x[172] (*) y[152]           saber.py:55
+  AMX(14, x6); //   445 mac16 z[0::2] += x[172] (*) y[152]   saber.py:55
   ADD(x7, x7, -1920);
-  AMX(14, x7); //   449 mac16 z[0::2] += x[236] (*) y[144]           saber.py:55
+  AMX(14, x7); //   449 mac16 z[0::2] += x[236] (*) y[144]   saber.py:55
   ADD(x9, x9, -1920);
-  AMX(14, x9); //   453 mac16 z[0::2] += x[300] (*) y[136]           saber.py:55
+  AMX(14, x9); //   453 mac16 z[0::2] += x[300] (*) y[136]   saber.py:55
   ADD(x8, x3, 1984);
   MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   378 ldy y3, [scratch+1984]                       saber.py:72
+  AMX(1, x8); //   378 ldy y3, [scratch+1984]               saber.py:72
   ADD(x11, x11, -1920);
-  AMX(14, x11); //   457 mac16 z[0::2] += x[364] (*) y[128]           saber.py:55
-  AMX(0, x5); //   382 ldx x6, [scratch]                            saber.py:55
+  AMX(14, x11); //   457 mac16 z[0::2] += x[364] (*) y[128]   saber.py:55
+  AMX(0, x5); //   382 ldx x6, [scratch]                    saber.py:55
   ADD(x10, x3, 1920);
   MOVK(x10, 0x200, 48);
-  AMX(1, x10); //   383 ldy y2, [scratch+1920]                       saber.py:72
+  AMX(1, x10); //   383 ldy y2, [scratch+1920]               saber.py:72
   ADD(x12, x12, -1920);
-  AMX(14, x12); //   461 mac16 z[0::2] += x[426] (*) y[312]           saber.py:55
-  AMX(0, x13); //   386 ldx x6, [s+448]                              saber.py:50
+  AMX(14, x12); //   461 mac16 z[0::2] += x[426] (*) y[312]   saber.py:55
+  AMX(0, x13); //   386 ldx x6, [s+448]                      saber.py:50
   ADD(x14, x14, -1920);
-  AMX(14, x14); //   465 mac16 z[0::2] += x[490] (*) y[304]           saber.py:55
+  AMX(14, x14); //   465 mac16 z[0::2] += x[490] (*) y[304]   saber.py:55
   MOVZ(x15, 0xa928, 0);
-  AMX(14, x15); //   469 mac16 z[0::2] += x[42] (*) y[296]            saber.py:55
+  AMX(14, x15); //   469 mac16 z[0::2] += x[42] (*) y[296]    saber.py:55
   ADD(x16, x16, -1920);
-  AMX(14, x16); //   473 mac16 z[0::2] += x[106] (*) y[288]           saber.py:55
+  AMX(14, x16); //   473 mac16 z[0::2] += x[106] (*) y[288]   saber.py:55
   ADD(x6, x6, -1920);
-  AMX(14, x6); //   477 mac16 z[0::2] += x[170] (*) y[280]           saber.py:55
+  AMX(14, x6); //   477 mac16 z[0::2] += x[170] (*) y[280]   saber.py:55
   ADD(x7, x7, -1920);
-  AMX(14, x7); //   481 mac16 z[0::2] += x[234] (*) y[272]           saber.py:55
+  AMX(14, x7); //   481 mac16 z[0::2] += x[234] (*) y[272]   saber.py:55
   ADD(x9, x9, -1920);
-  AMX(14, x9); //   485 mac16 z[0::2] += x[298] (*) y[264]           saber.py:55
+  AMX(14, x9); //   485 mac16 z[0::2] += x[298] (*) y[264]   saber.py:55
   ADD(x8, x3, 2112);
   MOVK(x8, 0x500, 48);
-  AMX(1, x8); //   410 ldy y5, [scratch+2112]                       saber.py:72
+  AMX(1, x8); //   410 ldy y5, [scratch+2112]               saber.py:72
   ADD(x11, x11, -1920);
-  AMX(14, x11); //   489 mac16 z[0::2] += x[362] (*) y[256]           saber.py:55
-  AMX(0, x5); //   414 ldx x6, [scratch]                            saber.py:55
+  AMX(14, x11); //   489 mac16 z[0::2] += x[362] (*) y[256]   saber.py:55
+  AMX(0, x5); //   414 ldx x6, [scratch]                    saber.py:55
   ADD(x10, x3, 2048);
   MOVK(x10, 0x400, 48);
-  AMX(1, x10); //   415 ldy y4, [scratch+2048]                       saber.py:72
+  AMX(1, x10); //   415 ldy y4, [scratch+2048]               saber.py:72
   ADD(x12, x12, -1920);
-  AMX(14, x12); //   493 mac16 z[0::2] += x[424] (*) y[440]           saber.py:55
-  AMX(0, x13); //   418 ldx x6, [s+448]                              saber.py:50
+  AMX(14, x12); //   493 mac16 z[0::2] += x[424] (*) y[440]   saber.py:55
+  AMX(0, x13); //   418 ldx x6, [s+448]                      saber.py:50
   ADD(x14, x14, -1920);
-  AMX(14, x14); //   497 mac16 z[0::2] += x[488] (*) y[432]           saber.py:55
+  AMX(14, x14); //   497 mac16 z[0::2] += x[488] (*) y[432]   saber.py:55
   MOVZ(x15, 0xa1a8, 0);
-  AMX(14, x15); //   501 mac16 z[0::2] += x[40] (*) y[424]            saber.py:55
+  AMX(14, x15); //   501 mac16 z[0::2] += x[40] (*) y[424]    saber.py:55
   ADD(x16, x16, -1920);
-  AMX(14, x16); //   505 mac16 z[0::2] += x[104] (*) y[416]           saber.py:55
+  AMX(14, x16); //   505 mac16 z[0::2] += x[104] (*) y[416]   saber.py:55
   ADD(x6, x6, -1920);
-  AMX(14, x6); //   509 mac16 z[0::2] += x[168] (*) y[408]           saber.py:55
+  AMX(14, x6); //   509 mac16 z[0::2] += x[168] (*) y[408]   saber.py:55
   ADD(x7, x7, -1920);
-  AMX(14, x7); //   513 mac16 z[0::2] += x[232] (*) y[400]           saber.py:55
+  AMX(14, x7); //   513 mac16 z[0::2] += x[232] (*) y[400]   saber.py:55
   ADD(x9, x9, -1920);
-  AMX(14, x9); //   517 mac16 z[0::2] += x[296] (*) y[392]           saber.py:55
+  AMX(14, x9); //   517 mac16 z[0::2] += x[296] (*) y[392]   saber.py:55
   ADD(x8, x3, 2240);
   MOVK(x8, 0x700, 48);
-  AMX(1, x8); //   442 ldy y7, [scratch+2240]                       saber.py:72
+  AMX(1, x8); //   442 ldy y7, [scratch+2240]               saber.py:72
   ADD(x11, x11, -1920);
-  AMX(14, x11); //   521 mac16 z[0::2] += x[360] (*) y[384]           saber.py:55
-  AMX(0, x5); //   446 ldx x6, [scratch]                            saber.py:55
+  AMX(14, x11); //   521 mac16 z[0::2] += x[360] (*) y[384]   saber.py:55
+  AMX(0, x5); //   446 ldx x6, [scratch]                    saber.py:55
   ADD(x10, x5, 2176);
-  AMX(1, x10); //   447 ldy y6, [scratch+2176]                       saber.py:72
+  AMX(1, x10); //   447 ldy y6, [scratch+2176]               saber.py:72
   ADD(x12, x12, -2432);
-  AMX(14, x12); //   525 mac16 z[0::2] += x[422] (*) y[56]            saber.py:55
-  AMX(0, x13); //   450 ldx x6, [s+448]                              saber.py:50
+  AMX(14, x12); //   525 mac16 z[0::2] += x[422] (*) y[56]    saber.py:55
+  AMX(0, x13); //   450 ldx x6, [s+448]                      saber.py:50
   ADD(x14, x14, -2432);
-  AMX(14, x14); //   529 mac16 z[0::2] += x[486] (*) y[48]            saber.py:55
+  AMX(14, x14); //   529 mac16 z[0::2] += x[486] (*) y[48]    saber.py:55
   MOVZ(x15, 0x9828, 0);
-  AMX(14, x15); //   533 mac16 z[0::2] += x[38] (*) y[40]             saber.py:55
+  AMX(14, x15); //   533 mac16 z[0::2] += x[38] (*) y[40]     saber.py:55
   ADD(x16, x16, -2432);
-  AMX(14, x16); //   537 mac16 z[0::2] += x[102] (*) y[32]            saber.py:55
+  AMX(14, x16); //   537 mac16 z[0::2] += x[102] (*) y[32]    saber.py:55
   ADD(x6, x6, -2432);
-  AMX(14, x6); //   541 mac16 z[0::2] += x[166] (*) y[24]            saber.py:55
+  AMX(14, x6); //   541 mac16 z[0::2] += x[166] (*) y[24]    saber.py:55
   ADD(x7, x7, -2432);
-  AMX(14, x7); //   545 mac16 z[0::2] += x[230] (*) y[16]            saber.py:55
+  AMX(14, x7); //   545 mac16 z[0::2] += x[230] (*) y[16]    saber.py:55
   ADD(x9, x9, -2432);
-  AMX(14, x9); //   549 mac16 z[0::2] += x[294] (*) y[8]             saber.py:55
+  AMX(14, x9); //   549 mac16 z[0::2] += x[294] (*) y[8]     saber.py:55
   ADD(x8, x3, 2368);
   MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   474 ldy y1, [scratch+2368]                       saber.py:72
+  AMX(1, x8); //   474 ldy y1, [scratch+2368]               saber.py:72
   ADD(x11, x11, -2432);
-  AMX(14, x11); //   553 mac16 z[0::2] += x[358] (*) y[0]             saber.py:55
-  AMX(0, x5); //   478 ldx x6, [scratch]                            saber.py:55
+  AMX(14, x11); //   553 mac16 z[0::2] += x[358] (*) y[0]     saber.py:55
+  AMX(0, x5); //   478 ldx x6, [scratch]                    saber.py:55
   ADD(x10, x3, 2304);
-  AMX(1, x10); //   479 ldy y0, [scratch+2304]                       saber.py:72
+  AMX(1, x10); //   479 ldy y0, [scratch+2304]               saber.py:72
   ADD(x12, x12, -1920);
-  AMX(14, x12); //   557 mac16 z[0::2] += x[420] (*) y[184]           saber.py:55
-  AMX(0, x13); //   482 ldx x6, [s+448]                              saber.py:50
+  AMX(14, x12); //   557 mac16 z[0::2] += x[420] (*) y[184]   saber.py:55
+  AMX(0, x13); //   482 ldx x6, [s+448]                      saber.py:50
   ADD(x14, x14, -1920);
-  AMX(14, x14); //   561 mac16 z[0::2] += x[484] (*) y[176]           saber.py:55
+  AMX(14, x14); //   561 mac16 z[0::2] += x[484] (*) y[176]   saber.py:55
   MOVZ(x15, 0x90a8, 0);
-  AMX(14, x15); //   565 mac16 z[0::2] += x[36] (*) y[168]            saber.py:55
+  AMX(14, x15); //   565 mac16 z[0::2] += x[36] (*) y[168]    saber.py:55
   ADD(x16, x16, -1920);
-  AMX(14, x16); //   569 mac16 z[0::2] += x[100] (*) y[160]           saber.py:55
+  AMX(14, x16); //   569 mac16 z[0::2] += x[100] (*) y[160]   saber.py:55
   ADD(x6, x6, -1920);
-  AMX(14, x6); //   573 mac16 z[0::2] += x[164] (*) y[152]           saber.py:55
+  AMX(14, x6); //   573 mac16 z[0::2] += x[164] (*) y[152]   saber.py:55
   ADD(x7, x7, -1920);
-  AMX(14, x7); //   577 mac16 z[0::2] += x[228] (*) y[144]           saber.py:55
+  AMX(14, x7); //   577 mac16 z[0::2] += x[228] (*) y[144]   saber.py:55
   ADD(x9, x9, -1920);
-  AMX(14, x9); //   581 mac16 z[0::2] += x[292] (*) y[136]           saber.py:55
+  AMX(14, x9); //   581 mac16 z[0::2] += x[292] (*) y[136]   saber.py:55
   ADD(x8, x3, 2496);
   MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   506 ldy y3, [scratch+2496]                       saber.py:72
+  AMX(1, x8); //   506 ldy y3, [scratch+2496]               saber.py:72
   ADD(x11, x11, -1920);
-  AMX(14, x11); //   585 mac16 z[0::2] += x[356] (*) y[128]           saber.py:55
-  AMX(0, x5); //   510 ldx x6, [scratch]                            saber.py:55
+  AMX(14, x11); //   585 mac16 z[0::2] += x[356] (*) y[128]   saber.py:55
+  AMX(0, x5); //   510 ldx x6, [scratch]                    saber.py:55
   ADD(x10, x3, 2432);
   MOVK(x10, 0x200, 48);
-  AMX(1, x10); //   511 ldy y2, [scratch+2432]                       saber.py:72
+  AMX(1, x10); //   511 ldy y2, [scratch+2432]               saber.py:72
   ADD(x12, x12, -1920);
-  AMX(14, x12); //   589 mac16 z[0::2] += x[418] (*) y[312]           saber.py:55
-  AMX(0, x13); //   514 ldx x6, [s+448]                              saber.py:50
+  AMX(14, x12); //   589 mac16 z[0::2] += x[418] (*) y[312]   saber.py:55
+  AMX(0, x13); //   514 ldx x6, [s+448]                      saber.py:50
   ADD(x14, x14, -1920);
-  AMX(14, x14); //   593 mac16 z[0::2] += x[482] (*) y[304]           saber.py:55
+  AMX(14, x14); //   593 mac16 z[0::2] += x[482] (*) y[304]   saber.py:55
   MOVZ(x15, 0x8928, 0);
-  AMX(14, x15); //   597 mac16 z[0::2] += x[34] (*) y[296]            saber.py:55
+  AMX(14, x15); //   597 mac16 z[0::2] += x[34] (*) y[296]    saber.py:55
   ADD(x16, x16, -1920);
-  AMX(14, x16); //   601 mac16 z[0::2] += x[98] (*) y[288]            saber.py:55
+  AMX(14, x16); //   601 mac16 z[0::2] += x[98] (*) y[288]    saber.py:55
   ADD(x6, x6, -1920);
-  AMX(14, x6); //   605 mac16 z[0::2] += x[162] (*) y[280]           saber.py:55
+  AMX(14, x6); //   605 mac16 z[0::2] += x[162] (*) y[280]   saber.py:55
   ADD(x7, x7, -1920);
-  AMX(14, x7); //   609 mac16 z[0::2] += x[226] (*) y[272]           saber.py:55
+  AMX(14, x7); //   609 mac16 z[0::2] += x[226] (*) y[272]   saber.py:55
   ADD(x9, x9, -1920);
-  AMX(14, x9); //   613 mac16 z[0::2] += x[290] (*) y[264]           saber.py:55
+  AMX(14, x9); //   613 mac16 z[0::2] += x[290] (*) y[264]   saber.py:55
   ADD(x8, x3, 2624);
   MOVK(x8, 0x500, 48);
-  AMX(1, x8); //   538 ldy y5, [scratch+2624]                       saber.py:72
+  AMX(1, x8); //   538 ldy y5, [scratch+2624]               saber.py:72
   ADD(x11, x11, -1920);
-  AMX(14, x11); //   617 mac16 z[0::2] += x[354] (*) y[256]           saber.py:55
-  AMX(0, x5); //   542 ldx x6, [scratch]                            saber.py:55
+  AMX(14, x11); //   617 mac16 z[0::2] += x[354] (*) y[256]   saber.py:55
+  AMX(0, x5); //   542 ldx x6, [scratch]                    saber.py:55
   ADD(x10, x3, 2560);
   MOVK(x10, 0x400, 48);
-  AMX(1, x10); //   543 ldy y4, [scratch+2560]                       saber.py:72
+  AMX(1, x10); //   543 ldy y4, [scratch+2560]               saber.py:72
   ADD(x12, x12, -1920);
-  AMX(14, x12); //   621 mac16 z[0::2] += x[416] (*) y[440]           saber.py:55
-  AMX(0, x13); //   546 ldx x6, [s+448]                              saber.py:50
+  AMX(14, x12); //   621 mac16 z[0::2] += x[416] (*) y[440]   saber.py:55
+  AMX(0, x13); //   546 ldx x6, [s+448]                      saber.py:50
   ADD(x14, x14, -1920);
-  AMX(14, x14); //   625 mac16 z[0::2] += x[480] (*) y[432]           saber.py:55
+  AMX(14, x14); //   625 mac16 z[0::2] += x[480] (*) y[432]   saber.py:55
   MOVZ(x15, 0x81a8, 0);
-  AMX(14, x15); //   629 mac16 z[0::2] += x[32] (*) y[424]            saber.py:55
+  AMX(14, x15); //   629 mac16 z[0::2] += x[32] (*) y[424]    saber.py:55
   ADD(x16, x16, -1920);
-  AMX(14, x16); //   633 mac16 z[0::2] += x[96] (*) y[416]            saber.py:55
+  AMX(14, x16); //   633 mac16 z[0::2] += x[96] (*) y[416]    saber.py:55
   ADD(x6, x6, -1920);
-  AMX(14, x6); //   637 mac16 z[0::2] += x[160] (*) y[408]           saber.py:55
+  AMX(14, x6); //   637 mac16 z[0::2] += x[160] (*) y[408]   saber.py:55
   ADD(x7, x7, -1920);
-  AMX(14, x7); //   641 mac16 z[0::2] += x[224] (*) y[400]           saber.py:55
+  AMX(14, x7); //   641 mac16 z[0::2] += x[224] (*) y[400]   saber.py:55
   ADD(x9, x9, -1920);
-  AMX(14, x9); //   645 mac16 z[0::2] += x[288] (*) y[392]           saber.py:55
+  AMX(14, x9); //   645 mac16 z[0::2] += x[288] (*) y[392]   saber.py:55
   ADD(x8, x3, 2752);
   MOVK(x8, 0x700, 48);
-  AMX(1, x8); //   570 ldy y7, [scratch+2752]                       saber.py:72
+  AMX(1, x8); //   570 ldy y7, [scratch+2752]               saber.py:72
   ADD(x11, x11, -1920);
-  AMX(14, x11); //   649 mac16 z[0::2] += x[352] (*) y[384]           saber.py:55
-  AMX(0, x5); //   574 ldx x6, [scratch]                            saber.py:55
+  AMX(14, x11); //   649 mac16 z[0::2] += x[352] (*) y[384]   saber.py:55
+  AMX(0, x5); //   574 ldx x6, [scratch]                    saber.py:55
   ADD(x10, x5, 2688);
-  AMX(1, x10); //   575 ldy y6, [scratch+2688]                       saber.py:72
+  AMX(1, x10); //   575 ldy y6, [scratch+2688]               saber.py:72
   ADD(x12, x12, -2432);
-  AMX(14, x12); //   653 mac16 z[0::2] += x[414] (*) y[56]            saber.py:55
-  AMX(0, x13); //   578 ldx x6, [s+448]                              saber.py:50
+  AMX(14, x12); //   653 mac16 z[0::2] += x[414] (*) y[56]    saber.py:55
+  AMX(0, x13); //   578 ldx x6, [s+448]                      saber.py:50
   ADD(x14, x14, -2432);
-  AMX(14, x14); //   657 mac16 z[0::2] += x[478] (*) y[48]            saber.py:55
+  AMX(14, x14); //   657 mac16 z[0::2] += x[478] (*) y[48]    saber.py:55
   MOVZ(x15, 0x7828, 0);
-  AMX(14, x15); //   661 mac16 z[0::2] += x[30] (*) y[40]             saber.py:55
+  AMX(14, x15); //   661 mac16 z[0::2] += x[30] (*) y[40]     saber.py:55
   ADD(x16, x16, -2432);
-  AMX(14, x16); //   665 mac16 z[0::2] += x[94] (*) y[32]             saber.py:55
+  AMX(14, x16); //   665 mac16 z[0::2] += x[94] (*) y[32]     saber.py:55
   ADD(x6, x6, -2432);
-  AMX(14, x6); //   669 mac16 z[0::2] += x[158] (*) y[24]            saber.py:55
+  AMX(14, x6); //   669 mac16 z[0::2] += x[158] (*) y[24]    saber.py:55
   ADD(x7, x7, -2432);
-  AMX(14, x7); //   673 mac16 z[0::2] += x[222] (*) y[16]            saber.py:55
+  AMX(14, x7); //   673 mac16 z[0::2] += x[222] (*) y[16]    saber.py:55
   ADD(x9, x9, -2432);
-  AMX(14, x9); //   677 mac16 z[0::2] += x[286] (*) y[8]             saber.py:55
+  AMX(14, x9); //   677 mac16 z[0::2] += x[286] (*) y[8]     saber.py:55
   ADD(x8, x3, 2880);
   MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   602 ldy y1, [scratch+2880]                       saber.py:72
+  AMX(1, x8); //   602 ldy y1, [scratch+2880]               saber.py:72
   ADD(x11, x11, -2432);
-  AMX(14, x11); //   681 mac16 z[0::2] += x[350] (*) y[0]             saber.py:55
-  AMX(0, x5); //   606 ldx x6, [scratch]                            saber.py:55
+  AMX(14, x11); //   681 mac16 z[0::2] += x[350] (*) y[0]     saber.py:55
+  AMX(0, x5); //   606 ldx x6, [scratch]                    saber.py:55
   ADD(x10, x3, 2816);
-  AMX(1, x10); //   607 ldy y0, [scratch+2816]                       saber.py:72
+  AMX(1, x10); //   607 ldy y0, [scratch+2816]               saber.py:72
   ADD(x12, x12, -1920);
-  AMX(14, x12); //   685 mac16 z[0::2] += x[412] (*) y[184]           saber.py:55
-  AMX(0, x13); //   610 ldx x6, [s+448]                              saber.py:50
+  AMX(14, x12); //   685 mac16 z[0::2] += x[412] (*) y[184]   saber.py:55
+  AMX(0, x13); //   610 ldx x6, [s+448]                      saber.py:50
   ADD(x14, x14, -1920);
-  AMX(14, x14); //   689 mac16 z[0::2] += x[476] (*) y[176]           saber.py:55
+  AMX(14, x14); //   689 mac16 z[0::2] += x[476] (*) y[176]   saber.py:55
   MOVZ(x15, 0x70a8, 0);
-  AMX(14, x15); //   693 mac16 z[0::2] += x[28] (*) y[168]            saber.py:55
+  AMX(14, x15); //   693 mac16 z[0::2] += x[28] (*) y[168]    saber.py:55
   ADD(x16, x16, -1920);
-  AMX(14, x16); //   697 mac16 z[0::2] += x[92] (*) y[160]            saber.py:55
+  AMX(14, x16); //   697 mac16 z[0::2] += x[92] (*) y[160]    saber.py:55
   ADD(x6, x6, -1920);
-  AMX(14, x6); //   701 mac16 z[0::2] += x[156] (*) y[152]           saber.py:55
+  AMX(14, x6); //   701 mac16 z[0::2] += x[156] (*) y[152]   saber.py:55
   ADD(x7, x7, -1920);
-  AMX(14, x7); //   705 mac16 z[0::2] += x[220] (*) y[144]           saber.py:55
+  AMX(14, x7); //   705 mac16 z[0::2] += x[220] (*) y[144]   saber.py:55
   ADD(x9, x9, -1920);
-  AMX(14, x9); //   709 mac16 z[0::2] += x[284] (*) y[136]           saber.py:55
+  AMX(14, x9); //   709 mac16 z[0::2] += x[284] (*) y[136]   saber.py:55
   ADD(x8, x3, 3008);
   MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   634 ldy y3, [scratch+3008]                       saber.py:72
+  AMX(1, x8); //   634 ldy y3, [scratch+3008]               saber.py:72
   ADD(x11, x11, -1920);
-  AMX(14, x11); //   713 mac16 z[0::2] += x[348] (*) y[128]           saber.py:55
-  AMX(0, x5); //   638 ldx x6, [scratch]                            saber.py:55
+  AMX(14, x11); //   713 mac16 z[0::2] += x[348] (*) y[128]   saber.py:55
+  AMX(0, x5); //   638 ldx x6, [scratch]                    saber.py:55
   ADD(x10, x3, 2944);
   MOVK(x10, 0x200, 48);
-  AMX(1, x10); //   639 ldy y2, [scratch+2944]                       saber.py:72
+  AMX(1, x10); //   639 ldy y2, [scratch+2944]               saber.py:72
   ADD(x12, x12, -1920);
-  AMX(14, x12); //   717 mac16 z[0::2] += x[410] (*) y[312]           saber.py:55
-  AMX(0, x13); //   642 ldx x6, [s+448]                              saber.py:50
+  AMX(14, x12); //   717 mac16 z[0::2] += x[410] (*) y[312]   saber.py:55
+  AMX(0, x13); //   642 ldx x6, [s+448]                      saber.py:50
   ADD(x14, x14, -1920);
-  AMX(14, x14); //   721 mac16 z[0::2] += x[474] (*) y[304]           saber.py:55
+  AMX(14, x14); //   721 mac16 z[0::2] += x[474] (*) y[304]   saber.py:55
   MOVZ(x15, 0x6928, 0);
-  AMX(14, x15); //   725 mac16 z[0::2] += x[26] (*) y[296]            saber.py:55
+  AMX(14, x15); //   725 mac16 z[0::2] += x[26] (*) y[296]    saber.py:55
   ADD(x16, x16, -1920);
-  AMX(14, x16); //   729 mac16 z[0::2] += x[90] (*) y[288]            saber.py:55
+  AMX(14, x16); //   729 mac16 z[0::2] += x[90] (*) y[288]    saber.py:55
   ADD(x6, x6, -1920);
-  AMX(14, x6); //   733 mac16 z[0::2] += x[154] (*) y[280]           saber.py:55
+  AMX(14, x6); //   733 mac16 z[0::2] += x[154] (*) y[280]   saber.py:55
   ADD(x7, x7, -1920);
-  AMX(14, x7); //   737 mac16 z[0::2] += x[218] (*) y[272]           saber.py:55
+  AMX(14, x7); //   737 mac16 z[0::2] += x[218] (*) y[272]   saber.py:55
   ADD(x9, x9, -1920);
-  AMX(14, x9); //   741 mac16 z[0::2] += x[282] (*) y[264]           saber.py:55
+  AMX(14, x9); //   741 mac16 z[0::2] += x[282] (*) y[264]   saber.py:55
   ADD(x8, x3, 3136);
   MOVK(x8, 0x500, 48);
-  AMX(1, x8); //   666 ldy y5, [scratch+3136]                       saber.py:72
+  AMX(1, x8); //   666 ldy y5, [scratch+3136]               saber.py:72
   ADD(x11, x11, -1920);
-  AMX(14, x11); //   745 mac16 z[0::2] += x[346] (*) y[256]           saber.py:55
-  AMX(0, x5); //   670 ldx x6, [scratch]                            saber.py:55
+  AMX(14, x11); //   745 mac16 z[0::2] += x[346] (*) y[256]   saber.py:55
+  AMX(0, x5); //   670 ldx x6, [scratch]                    saber.py:55
   ADD(x10, x3, 3072);
   MOVK(x10, 0x400, 48);
-  AMX(1, x10); //   671 ldy y4, [scratch+3072]                       saber.py:72
+  AMX(1, x10); //   671 ldy y4, [scratch+3072]               saber.py:72
   ADD(x12, x12, -1920);
-  AMX(14, x12); //   749 mac16 z[0::2] += x[408] (*) y[440]           saber.py:55
-  AMX(0, x13); //   674 ldx x6, [s+448]                              saber.py:50
+  AMX(14, x12); //   749 mac16 z[0::2] += x[408] (*) y[440]   saber.py:55
+  AMX(0, x13); //   674 ldx x6, [s+448]                      saber.py:50
   ADD(x14, x14, -1920);
-  AMX(14, x14); //   753 mac16 z[0::2] += x[472] (*) y[432]           saber.py:55
+  AMX(14, x14); //   753 mac16 z[0::2] += x[472] (*) y[432]   saber.py:55
   MOVZ(x15, 0x61a8, 0);
-  AMX(14, x15); //   757 mac16 z[0::2] += x[24] (*) y[424]            saber.py:55
+  AMX(14, x15); //   757 mac16 z[0::2] += x[24] (*) y[424]    saber.py:55
   ADD(x16, x16, -1920);
-  AMX(14, x16); //   761 mac16 z[0::2] += x[88] (*) y[416]            saber.py:55
+  AMX(14, x16); //   761 mac16 z[0::2] += x[88] (*) y[416]    saber.py:55
   ADD(x6, x6, -1920);
-  AMX(14, x6); //   765 mac16 z[0::2] += x[152] (*) y[408]           saber.py:55
+  AMX(14, x6); //   765 mac16 z[0::2] += x[152] (*) y[408]   saber.py:55
   ADD(x7, x7, -1920);
-  AMX(14, x7); //   769 mac16 z[0::2] += x[216] (*) y[400]           saber.py:55
+  AMX(14, x7); //   769 mac16 z[0::2] += x[216] (*) y[400]   saber.py:55
   ADD(x9, x9, -1920);
-  AMX(14, x9); //   773 mac16 z[0::2] += x[280] (*) y[392]           saber.py:55
+  AMX(14, x9); //   773 mac16 z[0::2] += x[280] (*) y[392]   saber.py:55
   ADD(x8, x3, 3264);
   MOVK(x8, 0x700, 48);
-  AMX(1, x8); //   698 ldy y7, [scratch+3264]                       saber.py:72
+  AMX(1, x8); //   698 ldy y7, [scratch+3264]               saber.py:72
   ADD(x11, x11, -1920);
-  AMX(14, x11); //   777 mac16 z[0::2] += x[344] (*) y[384]           saber.py:55
-  AMX(0, x5); //   702 ldx x6, [scratch]                            saber.py:55
+  AMX(14, x11); //   777 mac16 z[0::2] += x[344] (*) y[384]   saber.py:55
+  AMX(0, x5); //   702 ldx x6, [scratch]                    saber.py:55
   ADD(x10, x5, 3200);
-  AMX(1, x10); //   703 ldy y6, [scratch+3200]                       saber.py:72
+  AMX(1, x10); //   703 ldy y6, [scratch+3200]               saber.py:72
   ADD(x12, x12, -2432);
-  AMX(14, x12); //   781 mac16 z[0::2] += x[406] (*) y[56]            saber.py:55
-  AMX(0, x13); //   706 ldx x6, [s+448]                              saber.py:50
+  AMX(14, x12); //   781 mac16 z[0::2] += x[406] (*) y[56]    saber.py:55
+  AMX(0, x13); //   706 ldx x6, [s+448]                      saber.py:50
   ADD(x14, x14, -2432);
-  AMX(14, x14); //   785 mac16 z[0::2] += x[470] (*) y[48]            saber.py:55
+  AMX(14, x14); //   785 mac16 z[0::2] += x[470] (*) y[48]    saber.py:55
   MOVZ(x15, 0x5828, 0);
-  AMX(14, x15); //   789 mac16 z[0::2] += x[22] (*) y[40]             saber.py:55
+  AMX(14, x15); //   789 mac16 z[0::2] += x[22] (*) y[40]     saber.py:55
   ADD(x16, x16, -2432);
-  AMX(14, x16); //   793 mac16 z[0::2] += x[86] (*) y[32]             saber.py:55
+  AMX(14, x16); //   793 mac16 z[0::2] += x[86] (*) y[32]     saber.py:55
   ADD(x6, x6, -2432);
-  AMX(14, x6); //   797 mac16 z[0::2] += x[150] (*) y[24]            saber.py:55
+  AMX(14, x6); //   797 mac16 z[0::2] += x[150] (*) y[24]    saber.py:55
   ADD(x7, x7, -2432);
-  AMX(14, x7); //   801 mac16 z[0::2] += x[214] (*) y[16]            saber.py:55
+  AMX(14, x7); //   801 mac16 z[0::2] += x[214] (*) y[16]    saber.py:55
   ADD(x9, x9, -2432);
-  AMX(14, x9); //   805 mac16 z[0::2] += x[278] (*) y[8]             saber.py:55
+  AMX(14, x9); //   805 mac16 z[0::2] += x[278] (*) y[8]     saber.py:55
   ADD(x8, x3, 3392);
   MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   730 ldy y1, [scratch+3392]                       saber.py:72
+  AMX(1, x8); //   730 ldy y1, [scratch+3392]               saber.py:72
   ADD(x11, x11, -2432);
-  AMX(14, x11); //   809 mac16 z[0::2] += x[342] (*) y[0]             saber.py:55
-  AMX(0, x5); //   734 ldx x6, [scratch]                            saber.py:55
+  AMX(14, x11); //   809 mac16 z[0::2] += x[342] (*) y[0]     saber.py:55
+  AMX(0, x5); //   734 ldx x6, [scratch]                    saber.py:55
   ADD(x10, x3, 3328);
-  AMX(1, x10); //   735 ldy y0, [scratch+3328]                       saber.py:72
+  AMX(1, x10); //   735 ldy y0, [scratch+3328]               saber.py:72
   ADD(x12, x12, -1920);
-  AMX(14, x12); //   813 mac16 z[0::2] += x[404] (*) y[184]           saber.py:55
-  AMX(0, x13); //   738 ldx x6, [s+448]                              saber.py:50
+  AMX(14, x12); //   813 mac16 z[0::2] += x[404] (*) y[184]   saber.py:55
+  AMX(0, x13); //   738 ldx x6, [s+448]                      saber.py:50
   ADD(x14, x14, -1920);
-  AMX(14, x14); //   817 mac16 z[0::2] += x[468] (*) y[176]           saber.py:55
+  AMX(14, x14); //   817 mac16 z[0::2] += x[468] (*) y[176]   saber.py:55
   MOVZ(x15, 0x50a8, 0);
-  AMX(14, x15); //   821 mac16 z[0::2] += x[20] (*) y[168]            saber.py:55
+  AMX(14, x15); //   821 mac16 z[0::2] += x[20] (*) y[168]    saber.py:55
   ADD(x16, x16, -1920);
-  AMX(14, x16); //   825 mac16 z[0::2] += x[84] (*) y[160]            saber.py:55
+  AMX(14, x16); //   825 mac16 z[0::2] += x[84] (*) y[160]    saber.py:55
   ADD(x6, x6, -1920);
-  AMX(14, x6); //   829 mac16 z[0::2] += x[148] (*) y[152]           saber.py:55
+  AMX(14, x6); //   829 mac16 z[0::2] += x[148] (*) y[152]   saber.py:55
   ADD(x7, x7, -1920);
-  AMX(14, x7); //   833 mac16 z[0::2] += x[212] (*) y[144]           saber.py:55
+  AMX(14, x7); //   833 mac16 z[0::2] += x[212] (*) y[144]   saber.py:55
   ADD(x9, x9, -1920);
-  AMX(14, x9); //   837 mac16 z[0::2] += x[276] (*) y[136]           saber.py:55
+  AMX(14, x9); //   837 mac16 z[0::2] += x[276] (*) y[136]   saber.py:55
   ADD(x8, x3, 3520);
   MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   762 ldy y3, [scratch+3520]                       saber.py:72
+  AMX(1, x8); //   762 ldy y3, [scratch+3520]               saber.py:72
   ADD(x11, x11, -1920);
-  AMX(14, x11); //   841 mac16 z[0::2] += x[340] (*) y[128]           saber.py:55
-  AMX(0, x5); //   766 ldx x6, [scratch]                            saber.py:55
+  AMX(14, x11); //   841 mac16 z[0::2] += x[340] (*) y[128]   saber.py:55
+  AMX(0, x5); //   766 ldx x6, [scratch]                    saber.py:55
   ADD(x10, x3, 3456);
   MOVK(x10, 0x200, 48);
-  AMX(1, x10); //   767 ldy y2, [scratch+3456]                       saber.py:72
+  AMX(1, x10); //   767 ldy y2, [scratch+3456]               saber.py:72
   ADD(x12, x12, -1920);
-  AMX(14, x12); //   845 mac16 z[0::2] += x[402] (*) y[312]           saber.py:55
-  AMX(0, x13); //   770 ldx x6, [s+448]                              saber.py:50
+  AMX(14, x12); //   845 mac16 z[0::2] += x[402] (*) y[312]   saber.py:55
+  AMX(0, x13); //   770 ldx x6, [s+448]                      saber.py:50
   ADD(x14, x14, -1920);
-  AMX(14, x14); //   849 mac16 z[0::2] += x[466] (*) y[304]           saber.py:55
+  AMX(14, x14); //   849 mac16 z[0::2] += x[466] (*) y[304]   saber.py:55
   MOVZ(x15, 0x4928, 0);
-  AMX(14, x15); //   853 mac16 z[0::2] += x[18] (*) y[296]            saber.py:55
+  AMX(14, x15); //   853 mac16 z[0::2] += x[18] (*) y[296]    saber.py:55
   ADD(x16, x16, -1920);
-  AMX(14, x16); //   857 mac16 z[0::2] += x[82] (*) y[288]            saber.py:55
+  AMX(14, x16); //   857 mac16 z[0::2] += x[82] (*) y[288]    saber.py:55
   ADD(x6, x6, -1920);
-  AMX(14, x6); //   861 mac16 z[0::2] += x[146] (*) y[280]           saber.py:55
+  AMX(14, x6); //   861 mac16 z[0::2] += x[146] (*) y[280]   saber.py:55
   ADD(x7, x7, -1920);
-  AMX(14, x7); //   865 mac16 z[0::2] += x[210] (*) y[272]           saber.py:55
+  AMX(14, x7); //   865 mac16 z[0::2] += x[210] (*) y[272]   saber.py:55
   ADD(x9, x9, -1920);
-  AMX(14, x9); //   869 mac16 z[0::2] += x[274] (*) y[264]           saber.py:55
+  AMX(14, x9); //   869 mac16 z[0::2] += x[274] (*) y[264]   saber.py:55
   ADD(x8, x3, 3648);
   MOVK(x8, 0x500, 48);
-  AMX(1, x8); //   794 ldy y5, [scratch+3648]                       saber.py:72
+  AMX(1, x8); //   794 ldy y5, [scratch+3648]               saber.py:72
   ADD(x11, x11, -1920);
-  AMX(14, x11); //   873 mac16 z[0::2] += x[338] (*) y[256]           saber.py:55
-  AMX(0, x5); //   798 ldx x6, [scratch]                            saber.py:55
+  AMX(14, x11); //   873 mac16 z[0::2] += x[338] (*) y[256]   saber.py:55
+  AMX(0, x5); //   798 ldx x6, [scratch]                    saber.py:55
   ADD(x10, x3, 3584);
   MOVK(x10, 0x400, 48);
-  AMX(1, x10); //   799 ldy y4, [scratch+3584]                       saber.py:72
+  AMX(1, x10); //   799 ldy y4, [scratch+3584]               saber.py:72
   ADD(x12, x12, -1920);
-  AMX(14, x12); //   877 mac16 z[0::2] += x[400] (*) y[440]           saber.py:55
-  AMX(0, x13); //   802 ldx x6, [s+448]                              saber.py:50
+  AMX(14, x12); //   877 mac16 z[0::2] += x[400] (*) y[440]   saber.py:55
+  AMX(0, x13); //   802 ldx x6, [s+448]                      saber.py:50
   ADD(x14, x14, -1920);
-  AMX(14, x14); //   881 mac16 z[0::2] += x[464] (*) y[432]           saber.py:55
+  AMX(14, x14); //   881 mac16 z[0::2] += x[464] (*) y[432]   saber.py:55
   MOVZ(x15, 0x41a8, 0);
-  AMX(14, x15); //   885 mac16 z[0::2] += x[16] (*) y[424]            saber.py:55
+  AMX(14, x15); //   885 mac16 z[0::2] += x[16] (*) y[424]    saber.py:55
   ADD(x16, x16, -1920);
-  AMX(14, x16); //   889 mac16 z[0::2] += x[80] (*) y[416]            saber.py:55
+  AMX(14, x16); //   889 mac16 z[0::2] += x[80] (*) y[416]    saber.py:55
   ADD(x6, x6, -1920);
-  AMX(14, x6); //   893 mac16 z[0::2] += x[144] (*) y[408]           saber.py:55
+  AMX(14, x6); //   893 mac16 z[0::2] += x[144] (*) y[408]   saber.py:55
   ADD(x7, x7, -1920);
-  AMX(14, x7); //   897 mac16 z[0::2] += x[208] (*) y[400]           saber.py:55
+  AMX(14, x7); //   897 mac16 z[0::2] += x[208] (*) y[400]   saber.py:55
   ADD(x9, x9, -1920);
-  AMX(14, x9); //   901 mac16 z[0::2] += x[272] (*) y[392]           saber.py:55
+  AMX(14, x9); //   901 mac16 z[0::2] += x[272] (*) y[392]   saber.py:55
   ADD(x8, x3, 3776);
   MOVK(x8, 0x700, 48);
-  AMX(1, x8); //   826 ldy y7, [scratch+3776]                       saber.py:72
+  AMX(1, x8); //   826 ldy y7, [scratch+3776]               saber.py:72
   ADD(x11, x11, -1920);
-  AMX(14, x11); //   905 mac16 z[0::2] += x[336] (*) y[384]           saber.py:55
-  AMX(0, x5); //   830 ldx x6, [scratch]                            saber.py:55
+  AMX(14, x11); //   905 mac16 z[0::2] += x[336] (*) y[384]   saber.py:55
+  AMX(0, x5); //   830 ldx x6, [scratch]                    saber.py:55
   ADD(x10, x5, 3712);
-  AMX(1, x10); //   831 ldy y6, [scratch+3712]                       saber.py:72
+  AMX(1, x10); //   831 ldy y6, [scratch+3712]               saber.py:72
   ADD(x12, x12, -2432);
-  AMX(14, x12); //   909 mac16 z[0::2] += x[398] (*) y[56]            saber.py:55
-  AMX(0, x13); //   834 ldx x6, [s+448]                              saber.py:50
+  AMX(14, x12); //   909 mac16 z[0::2] += x[398] (*) y[56]    saber.py:55
+  AMX(0, x13); //   834 ldx x6, [s+448]                      saber.py:50
   ADD(x14, x14, -2432);
-  AMX(14, x14); //   913 mac16 z[0::2] += x[462] (*) y[48]            saber.py:55
+  AMX(14, x14); //   913 mac16 z[0::2] += x[462] (*) y[48]    saber.py:55
   MOVZ(x15, 0x3828, 0);
-  AMX(14, x15); //   917 mac16 z[0::2] += x[14] (*) y[40]             saber.py:55
+  AMX(14, x15); //   917 mac16 z[0::2] += x[14] (*) y[40]     saber.py:55
   ADD(x16, x16, -2432);
-  AMX(14, x16); //   921 mac16 z[0::2] += x[78] (*) y[32]             saber.py:55
+  AMX(14, x16); //   921 mac16 z[0::2] += x[78] (*) y[32]     saber.py:55
   ADD(x6, x6, -2432);
-  AMX(14, x6); //   925 mac16 z[0::2] += x[142] (*) y[24]            saber.py:55
+  AMX(14, x6); //   925 mac16 z[0::2] += x[142] (*) y[24]    saber.py:55
   ADD(x7, x7, -2432);
-  AMX(14, x7); //   929 mac16 z[0::2] += x[206] (*) y[16]            saber.py:55
+  AMX(14, x7); //   929 mac16 z[0::2] += x[206] (*) y[16]    saber.py:55
   ADD(x9, x9, -2432);
-  AMX(14, x9); //   933 mac16 z[0::2] += x[270] (*) y[8]             saber.py:55
+  AMX(14, x9); //   933 mac16 z[0::2] += x[270] (*) y[8]     saber.py:55
   ADD(x8, x3, 3904);
   MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   858 ldy y1, [scratch+3904]                       saber.py:72
+  AMX(1, x8); //   858 ldy y1, [scratch+3904]               saber.py:72
   ADD(x11, x11, -2432);
-  AMX(14, x11); //   937 mac16 z[0::2] += x[334] (*) y[0]             saber.py:55
-  AMX(0, x5); //   862 ldx x6, [scratch]                            saber.py:55
+  AMX(14, x11); //   937 mac16 z[0::2] += x[334] (*) y[0]     saber.py:55
+  AMX(0, x5); //   862 ldx x6, [scratch]                    saber.py:55
   ADD(x10, x3, 3840);
-  AMX(1, x10); //   863 ldy y0, [scratch+3840]                       saber.py:72
+  AMX(1, x10); //   863 ldy y0, [scratch+3840]               saber.py:72
   ADD(x12, x12, -1920);
-  AMX(14, x12); //   941 mac16 z[0::2] += x[396] (*) y[184]           saber.py:55
-  AMX(0, x13); //   866 ldx x6, [s+448]                              saber.py:50
+  AMX(14, x12); //   941 mac16 z[0::2] += x[396] (*) y[184]   saber.py:55
+  AMX(0, x13); //   866 ldx x6, [s+448]                      saber.py:50
   ADD(x14, x14, -1920);
-  AMX(14, x14); //   945 mac16 z[0::2] += x[460] (*) y[176]           saber.py:55
+  AMX(14, x14); //   945 mac16 z[0::2] += x[460] (*) y[176]   saber.py:55
   MOVZ(x15, 0x30a8, 0);
-  AMX(14, x15); //   949 mac16 z[0::2] += x[12] (*) y[168]            saber.py:55
+  AMX(14, x15); //   949 mac16 z[0::2] += x[12] (*) y[168]    saber.py:55
   ADD(x16, x16, -1920);
-  AMX(14, x16); //   953 mac16 z[0::2] += x[76] (*) y[160]            saber.py:55
+  AMX(14, x16); //   953 mac16 z[0::2] += x[76] (*) y[160]    saber.py:55
   ADD(x6, x6, -1920);
-  AMX(14, x6); //   957 mac16 z[0::2] += x[140] (*) y[152]           saber.py:55
+  AMX(14, x6); //   957 mac16 z[0::2] += x[140] (*) y[152]   saber.py:55
   ADD(x7, x7, -1920);
-  AMX(14, x7); //   961 mac16 z[0::2] += x[204] (*) y[144]           saber.py:55
+  AMX(14, x7); //   961 mac16 z[0::2] += x[204] (*) y[144]   saber.py:55
   ADD(x9, x9, -1920);
-  AMX(14, x9); //   965 mac16 z[0::2] += x[268] (*) y[136]           saber.py:55
+  AMX(14, x9); //   965 mac16 z[0::2] += x[268] (*) y[136]   saber.py:55
   ADD(x8, x3, 4032);
   MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   890 ldy y3, [scratch+4032]                       saber.py:72
+  AMX(1, x8); //   890 ldy y3, [scratch+4032]               saber.py:72
   ADD(x11, x11, -1920);
-  AMX(14, x11); //   969 mac16 z[0::2] += x[332] (*) y[128]           saber.py:55
-  AMX(0, x5); //   894 ldx x6, [scratch]                            saber.py:55
+  AMX(14, x11); //   969 mac16 z[0::2] += x[332] (*) y[128]   saber.py:55
+  AMX(0, x5); //   894 ldx x6, [scratch]                    saber.py:55
   ADD(x10, x3, 3968);
   MOVK(x10, 0x200, 48);
-  AMX(1, x10); //   895 ldy y2, [scratch+3968]                       saber.py:72
+  AMX(1, x10); //   895 ldy y2, [scratch+3968]               saber.py:72
   ADD(x12, x12, -1920);
-  AMX(14, x12); //   973 mac16 z[0::2] += x[394] (*) y[312]           saber.py:55
-  AMX(0, x13); //   898 ldx x6, [s+448]                              saber.py:50
+  AMX(14, x12); //   973 mac16 z[0::2] += x[394] (*) y[312]   saber.py:55
+  AMX(0, x13); //   898 ldx x6, [s+448]                      saber.py:50
   ADD(x14, x14, -1920);
-  AMX(14, x14); //   977 mac16 z[0::2] += x[458] (*) y[304]           saber.py:55
+  AMX(14, x14); //   977 mac16 z[0::2] += x[458] (*) y[304]   saber.py:55
   MOVZ(x15, 0x2928, 0);
-  AMX(14, x15); //   981 mac16 z[0::2] += x[10] (*) y[296]            saber.py:55
+  AMX(14, x15); //   981 mac16 z[0::2] += x[10] (*) y[296]    saber.py:55
   ADD(x16, x16, -1920);
-  AMX(14, x16); //   985 mac16 z[0::2] += x[74] (*) y[288]            saber.py:55
+  AMX(14, x16); //   985 mac16 z[0::2] += x[74] (*) y[288]    saber.py:55
   ADD(x6, x6, -1920);
-  AMX(14, x6); //   989 mac16 z[0::2] += x[138] (*) y[280]           saber.py:55
+  AMX(14, x6); //   989 mac16 z[0::2] += x[138] (*) y[280]   saber.py:55
   ADD(x7, x7, -1920);
-  AMX(14, x7); //   993 mac16 z[0::2] += x[202] (*) y[272]           saber.py:55
+  AMX(14, x7); //   993 mac16 z[0::2] += x[202] (*) y[272]   saber.py:55
   ADD(x9, x9, -1920);
-  AMX(14, x9); //   997 mac16 z[0::2] += x[266] (*) y[264]           saber.py:55
+  AMX(14, x9); //   997 mac16 z[0::2] += x[266] (*) y[264]   saber.py:55
   ADD(x8, x8, 128);
   MOVK(x8, 0x500, 48);
-  AMX(1, x8); //   922 ldy y5, [scratch+4160]                       saber.py:72
+  AMX(1, x8); //   922 ldy y5, [scratch+4160]               saber.py:72
   ADD(x11, x11, -1920);
-  AMX(14, x11); //  1001 mac16 z[0::2] += x[330] (*) y[256]           saber.py:55
-  AMX(0, x5); //   926 ldx x6, [scratch]                            saber.py:55
+  AMX(14, x11); //  1001 mac16 z[0::2] += x[330] (*) y[256]   saber.py:55
+  AMX(0, x5); //   926 ldx x6, [scratch]                    saber.py:55
   ADD(x10, x3, 4096);
   MOVK(x10, 0x400, 48);
-  AMX(1, x10); //   927 ldy y4, [scratch+4096]                       saber.py:72
+  AMX(1, x10); //   927 ldy y4, [scratch+4096]               saber.py:72
   ADD(x12, x12, -1920);
-  AMX(14, x12); //  1005 mac16 z[0::2] += x[392] (*) y[440]           saber.py:55
-  AMX(0, x13); //   930 ldx x6, [s+448]                              saber.py:50
+  AMX(14, x12); //  1005 mac16 z[0::2] += x[392] (*) y[440]   saber.py:55
+  AMX(0, x13); //   930 ldx x6, [s+448]                      saber.py:50
   ADD(x14, x14, -1920);
-  AMX(14, x14); //  1009 mac16 z[0::2] += x[456] (*) y[432]           saber.py:55
+  AMX(14, x14); //  1009 mac16 z[0::2] += x[456] (*) y[432]   saber.py:55
   MOVZ(x15, 0x21a8, 0);
-  AMX(14, x15); //  1013 mac16 z[0::2] += x[8] (*) y[424]             saber.py:55
+  AMX(14, x15); //  1013 mac16 z[0::2] += x[8] (*) y[424]     saber.py:55
   ADD(x16, x16, -1920);
-  AMX(14, x16); //  1017 mac16 z[0::2] += x[72] (*) y[416]            saber.py:55
+  AMX(14, x16); //  1017 mac16 z[0::2] += x[72] (*) y[416]    saber.py:55
   ADD(x6, x6, -1920);
-  AMX(14, x6); //  1021 mac16 z[0::2] += x[136] (*) y[408]           saber.py:55
+  AMX(14, x6); //  1021 mac16 z[0::2] += x[136] (*) y[408]   saber.py:55
   ADD(x7, x7, -1920);
-  AMX(14, x7); //  1025 mac16 z[0::2] += x[200] (*) y[400]           saber.py:55
+  AMX(14, x7); //  1025 mac16 z[0::2] += x[200] (*) y[400]   saber.py:55
   ADD(x9, x9, -1920);
-  AMX(14, x9); //  1029 mac16 z[0::2] += x[264] (*) y[392]           saber.py:55
+  AMX(14, x9); //  1029 mac16 z[0::2] += x[264] (*) y[392]   saber.py:55
   ADD(x8, x4, 0);
   MOVK(x8, 0x700, 48);
-  AMX(1, x8); //   954 ldy y7, [constants]                          saber.py:50
+  AMX(1, x8); //   954 ldy y7, [constants]                  saber.py:50
   ADD(x11, x11, -1920);
-  AMX(14, x11); //  1033 mac16 z[0::2] += x[328] (*) y[384]           saber.py:55
-  AMX(0, x5); //   958 ldx x6, [scratch]                            saber.py:55
+  AMX(14, x11); //  1033 mac16 z[0::2] += x[328] (*) y[384]   saber.py:55
+  AMX(0, x5); //   958 ldx x6, [scratch]                    saber.py:55
   ADD(x10, x12, -2432);
-  AMX(14, x10); //  1037 mac16 z[0::2] += x[390] (*) y[56]            saber.py:55
-  AMX(0, x13); //   962 ldx x6, [s+448]                              saber.py:50
+  AMX(14, x10); //  1037 mac16 z[0::2] += x[390] (*) y[56]    saber.py:55
+  AMX(0, x13); //   962 ldx x6, [s+448]                      saber.py:50
   ADD(x12, x14, -2432);
-  AMX(14, x12); //  1041 mac16 z[0::2] += x[454] (*) y[48]            saber.py:55
+  AMX(14, x12); //  1041 mac16 z[0::2] += x[454] (*) y[48]    saber.py:55
   MOVZ(x14, 0x1828, 0);
-  AMX(14, x14); //  1045 mac16 z[0::2] += x[6] (*) y[40]              saber.py:55
+  AMX(14, x14); //  1045 mac16 z[0::2] += x[6] (*) y[40]      saber.py:55
   ADD(x15, x16, -2432);
-  AMX(14, x15); //  1049 mac16 z[0::2] += x[70] (*) y[32]             saber.py:55
+  AMX(14, x15); //  1049 mac16 z[0::2] += x[70] (*) y[32]     saber.py:55
   ADD(x16, x6, -2432);
-  AMX(14, x16); //  1053 mac16 z[0::2] += x[134] (*) y[24]            saber.py:55
+  AMX(14, x16); //  1053 mac16 z[0::2] += x[134] (*) y[24]    saber.py:55
   ADD(x6, x7, -2432);
-  AMX(14, x6); //  1057 mac16 z[0::2] += x[198] (*) y[16]            saber.py:55
+  AMX(14, x6); //  1057 mac16 z[0::2] += x[198] (*) y[16]    saber.py:55
   ADD(x7, x9, -2432);
-  AMX(14, x7); //  1061 mac16 z[0::2] += x[262] (*) y[8]             saber.py:55
+  AMX(14, x7); //  1061 mac16 z[0::2] += x[262] (*) y[8]     saber.py:55
   ADD(x9, x11, -2432);
-  AMX(14, x9); //  1065 mac16 z[0::2] += x[326] (*) y[0]             saber.py:55
-  AMX(0, x5); //   990 ldx x6, [scratch]                            saber.py:55
+  AMX(14, x9); //  1065 mac16 z[0::2] += x[326] (*) y[0]     saber.py:55
+  AMX(0, x5); //   990 ldx x6, [scratch]                    saber.py:55
   ADD(x8, x10, -1920);
-  AMX(14, x8); //  1069 mac16 z[0::2] += x[388] (*) y[184]           saber.py:55
-  AMX(0, x13); //   994 ldx x6, [s+448]                              saber.py:50
+  AMX(14, x8); //  1069 mac16 z[0::2] += x[388] (*) y[184]   saber.py:55
+  AMX(0, x13); //   994 ldx x6, [s+448]                      saber.py:50
   ADD(x11, x12, -1920);
-  AMX(14, x11); //  1073 mac16 z[0::2] += x[452] (*) y[176]           saber.py:55
+  AMX(14, x11); //  1073 mac16 z[0::2] += x[452] (*) y[176]   saber.py:55
   MOVZ(x10, 0x10a8, 0);
-  AMX(14, x10); //  1077 mac16 z[0::2] += x[4] (*) y[168]             saber.py:55
+  AMX(14, x10); //  1077 mac16 z[0::2] += x[4] (*) y[168]     saber.py:55
   ADD(x12, x15, -1920);
-  AMX(14, x12); //  1081 mac16 z[0::2] += x[68] (*) y[160]            saber.py:55
+  AMX(14, x12); //  1081 mac16 z[0::2] += x[68] (*) y[160]    saber.py:55
   ADD(x14, x16, -1920);
-  AMX(14, x14); //  1085 mac16 z[0::2] += x[132] (*) y[152]           saber.py:55
+  AMX(14, x14); //  1085 mac16 z[0::2] += x[132] (*) y[152]   saber.py:55
   ADD(x15, x6, -1920);
-  AMX(14, x15); //  1089 mac16 z[0::2] += x[196] (*) y[144]           saber.py:55
+  AMX(14, x15); //  1089 mac16 z[0::2] += x[196] (*) y[144]   saber.py:55
   ADD(x16, x7, -1920);
-  AMX(14, x16); //  1093 mac16 z[0::2] += x[260] (*) y[136]           saber.py:55
+  AMX(14, x16); //  1093 mac16 z[0::2] += x[260] (*) y[136]   saber.py:55
   ADD(x6, x9, -1920);
-  AMX(14, x6); //  1097 mac16 z[0::2] += x[324] (*) y[128]           saber.py:55
-  AMX(0, x5); //  1022 ldx x6, [scratch]                            saber.py:55
+  AMX(14, x6); //  1097 mac16 z[0::2] += x[324] (*) y[128]   saber.py:55
+  AMX(0, x5); //  1022 ldx x6, [scratch]                    saber.py:55
   ADD(x7, x8, -1920);
-  AMX(14, x7); //  1101 mac16 z[0::2] += x[386] (*) y[312]           saber.py:55
+  AMX(14, x7); //  1101 mac16 z[0::2] += x[386] (*) y[312]   saber.py:55
   ADD(x9, x11, -1920);
-  AMX(14, x9); //  1105 mac16 z[0::2] += x[450] (*) y[304]           saber.py:55
+  AMX(14, x9); //  1105 mac16 z[0::2] += x[450] (*) y[304]   saber.py:55
   MOVZ(x8, 0x928, 0);
-  AMX(14, x8); //  1109 mac16 z[0::2] += x[2] (*) y[296]             saber.py:55
+  AMX(14, x8); //  1109 mac16 z[0::2] += x[2] (*) y[296]     saber.py:55
   ADD(x13, x12, -1920);
-  AMX(14, x13); //  1113 mac16 z[0::2] += x[66] (*) y[288]            saber.py:55
+  AMX(14, x13); //  1113 mac16 z[0::2] += x[66] (*) y[288]    saber.py:55
   ADD(x11, x2, 384);
   MOVK(x11, 0x100, 48);
-  AMX(0, x11); //  1038 ldx x1, [s+384]                              saber.py:53
+  AMX(0, x11); //  1038 ldx x1, [s+384]                      saber.py:53
   ADD(x10, x14, -1920);
-  AMX(14, x10); //  1117 mac16 z[0::2] += x[130] (*) y[280]           saber.py:55
+  AMX(14, x10); //  1117 mac16 z[0::2] += x[130] (*) y[280]   saber.py:55
   ADD(x12, x2, 448);
   MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  1042 ldx x2, [s+448]                              saber.py:50
+  AMX(0, x12); //  1042 ldx x2, [s+448]                      saber.py:50
   ADD(x14, x15, -1920);
-  AMX(14, x14); //  1121 mac16 z[0::2] += x[194] (*) y[272]           saber.py:55
+  AMX(14, x14); //  1121 mac16 z[0::2] += x[194] (*) y[272]   saber.py:55
   ADD(x15, x16, -1920);
-  AMX(14, x15); //  1125 mac16 z[0::2] += x[258] (*) y[264]           saber.py:55
+  AMX(14, x15); //  1125 mac16 z[0::2] += x[258] (*) y[264]   saber.py:55
   ADD(x16, x13, -32);
-  AMX(14, x16); //  1129 mac16 z[0::2] += x[66] (*) y[256]            saber.py:55
+  AMX(14, x16); //  1129 mac16 z[0::2] += x[66] (*) y[256]    saber.py:55
   ADD(x6, x1, 512);
   MOVK(x6, 0x3900, 48);
   ADD(x5, x2, 960);
@@ -1477,1764 +1477,1764 @@ __attribute__((noinline)) static void amx_saber_matvec_4_paper_m3_body(uint64_t 
   MOVK(x13, 0x400, 48);
   MOVZ(x11, 0x3, 0);
   do { // for i0 < 3
-    AMX(4, x6); //  1133 ldz z57, [a+512*i0+512]                      saber.py:63
-    AMX(0, x5); //  1058 ldx x0, [s+512*i0+960]                       saber.py:50
+    AMX(4, x6); //  1133 ldz z57, [a+512*i0+512]              saber.py:63
+    AMX(0, x5); //  1058 ldx x0, [s+512*i0+960]               saber.py:50
     ADD(x10, x6, 2048);
     MOVK(x10, 0x3b00, 48);
-    AMX(4, x10); //  1134 ldz z59, [a+512*i0+2560]                     saber.py:63
-    AMX(14, x7); //  1133 mac16 z[63] = x[0] * y[448]                  saber.py:50
+    AMX(4, x10); //  1134 ldz z59, [a+512*i0+2560]             saber.py:63
+    AMX(14, x7); //  1133 mac16 z[63] = x[0] * y[448]          saber.py:50
     ADD(x12, x6, 64);
     MOVK(x12, 0x100, 48);
-    AMX(0, x12); //  1066 ldx x1, [a+512*i0+576]                       saber.py:63
+    AMX(0, x12); //  1066 ldx x1, [a+512*i0+576]               saber.py:63
     ADD(x14, x6, 4096);
     MOVK(x14, 0x3d00, 48);
-    AMX(4, x14); //  1135 ldz z61, [a+512*i0+4608]                     saber.py:63
+    AMX(4, x14); //  1135 ldz z61, [a+512*i0+4608]             saber.py:63
     ADD(x15, x7, 0);
     MOVK(x15, 0x811, 16);
-    AMX(14, x15); //  1134 mac16 z[1] = x[64] * y[448]                  saber.py:63
+    AMX(14, x15); //  1134 mac16 z[1] = x[64] * y[448]          saber.py:63
     ADD(x16, x6, 2112);
     MOVK(x16, 0x200, 48);
-    AMX(0, x16); //  1074 ldx x2, [a+512*i0+2624]                      saber.py:63
+    AMX(0, x16); //  1074 ldx x2, [a+512*i0+2624]              saber.py:63
     ADD(x10, x15, 2162688);
-    AMX(14, x10); //  1135 mac16 z[3] = x[128] * y[448]                 saber.py:63
+    AMX(14, x10); //  1135 mac16 z[3] = x[128] * y[448]         saber.py:63
     ADD(x12, x12, 4096);
     MOVK(x12, 0x300, 48);
-    AMX(0, x12); //  1078 ldx x3, [a+512*i0+4672]                      saber.py:63
+    AMX(0, x12); //  1078 ldx x3, [a+512*i0+4672]              saber.py:63
     ADD(x14, x15, 4325376);
-    AMX(14, x14); //  1136 mac16 z[5] = x[192] * y[448]                 saber.py:63
+    AMX(14, x14); //  1136 mac16 z[5] = x[192] * y[448]         saber.py:63
     ADD(x15, x16, 4096);
     MOVK(x15, 0x400, 48);
-    AMX(0, x15); //  1082 ldx x4, [a+512*i0+6720]                      saber.py:63
+    AMX(0, x15); //  1082 ldx x4, [a+512*i0+6720]              saber.py:63
     ADD(x16, x10, 4325376);
-    AMX(14, x16); //  1137 mac16 z[7] = x[256] * y[448]                 saber.py:63
+    AMX(14, x16); //  1137 mac16 z[7] = x[256] * y[448]         saber.py:63
     ADD(x10, x6, 128);
     MOVK(x10, 0x500, 48);
-    AMX(0, x10); //  1086 ldx x5, [a+512*i0+640]                       saber.py:63
+    AMX(0, x10); //  1086 ldx x5, [a+512*i0+640]               saber.py:63
     ADD(x12, x14, 4325376);
-    AMX(14, x12); //  1138 mac16 z[9] = x[320] * y[448]                 saber.py:63
+    AMX(14, x12); //  1138 mac16 z[9] = x[320] * y[448]         saber.py:63
     ADD(x14, x6, 2176);
     MOVK(x14, 0x600, 48);
-    AMX(0, x14); //  1090 ldx x6, [a+512*i0+2688]                      saber.py:63
-    AMX(5, x9); //  1139 stz z63, [scratch]                           saber.py:50
+    AMX(0, x14); //  1090 ldx x6, [a+512*i0+2688]              saber.py:63
+    AMX(5, x9); //  1139 stz z63, [scratch]                   saber.py:50
     ADD(x15, x10, 4096);
     MOVK(x15, 0x700, 48);
-    AMX(0, x15); //  1094 ldx x7, [a+512*i0+4736]                      saber.py:63
+    AMX(0, x15); //  1094 ldx x7, [a+512*i0+4736]              saber.py:63
     ADD(x16, x14, 3968);
     MOVK(x16, 0x3f00, 48);
-    AMX(4, x16); //  1139 ldz z63, [a+512*i0+6656]                     saber.py:63
+    AMX(4, x16); //  1139 ldz z63, [a+512*i0+6656]             saber.py:63
     ADD(x10, x12, 2162688);
-    AMX(14, x10); //  1140 mac16 z[11] = x[384] * y[448]                saber.py:63
+    AMX(14, x10); //  1140 mac16 z[11] = x[384] * y[448]        saber.py:63
     ADD(x12, x14, 4096);
     MOVK(x12, 0x100, 48);
-    AMX(0, x12); //  1102 ldx x1, [a+512*i0+6784]                      saber.py:63
+    AMX(0, x12); //  1102 ldx x1, [a+512*i0+6784]              saber.py:63
     ADD(x14, x10, 2162688);
-    AMX(14, x14); //  1141 mac16 z[13] = x[448] * y[448]                saber.py:63
+    AMX(14, x14); //  1141 mac16 z[13] = x[448] * y[448]        saber.py:63
     ADD(x15, x6, 192);
     MOVK(x15, 0x200, 48);
-    AMX(0, x15); //  1106 ldx x2, [a+512*i0+704]                       saber.py:63
+    AMX(0, x15); //  1106 ldx x2, [a+512*i0+704]               saber.py:63
     ADD(x16, x10, 3866624);
-    AMX(14, x16); //  1142 mac16 z[15] = x[64] * y[448]                 saber.py:63
+    AMX(14, x16); //  1142 mac16 z[15] = x[64] * y[448]         saber.py:63
     ADD(x10, x6, 2240);
     MOVK(x10, 0x300, 48);
-    AMX(0, x10); //  1110 ldx x3, [a+512*i0+2752]                      saber.py:63
+    AMX(0, x10); //  1110 ldx x3, [a+512*i0+2752]              saber.py:63
     ADD(x12, x14, 3866624);
-    AMX(14, x12); //  1143 mac16 z[17] = x[128] * y[448]                saber.py:63
+    AMX(14, x12); //  1143 mac16 z[17] = x[128] * y[448]        saber.py:63
     ADD(x14, x10, 2048);
     MOVK(x14, 0x400, 48);
-    AMX(0, x14); //  1114 ldx x4, [a+512*i0+4800]                      saber.py:63
+    AMX(0, x14); //  1114 ldx x4, [a+512*i0+4800]              saber.py:63
     ADD(x15, x16, 4325376);
-    AMX(14, x15); //  1144 mac16 z[19] = x[192] * y[448]                saber.py:63
+    AMX(14, x15); //  1144 mac16 z[19] = x[192] * y[448]        saber.py:63
     ADD(x16, x10, 4096);
     MOVK(x16, 0x500, 48);
-    AMX(0, x16); //  1118 ldx x5, [a+512*i0+6848]                      saber.py:63
+    AMX(0, x16); //  1118 ldx x5, [a+512*i0+6848]              saber.py:63
     ADD(x10, x12, 4325376);
-    AMX(14, x10); //  1145 mac16 z[21] = x[256] * y[448]                saber.py:63
+    AMX(14, x10); //  1145 mac16 z[21] = x[256] * y[448]        saber.py:63
     ADD(x12, x6, 256);
     MOVK(x12, 0x600, 48);
-    AMX(0, x12); //  1122 ldx x6, [a+512*i0+768]                       saber.py:63
+    AMX(0, x12); //  1122 ldx x6, [a+512*i0+768]               saber.py:63
     ADD(x14, x15, 4325376);
-    AMX(14, x14); //  1146 mac16 z[23] = x[320] * y[448]                saber.py:63
+    AMX(14, x14); //  1146 mac16 z[23] = x[320] * y[448]        saber.py:63
     ADD(x15, x6, 2304);
     MOVK(x15, 0x700, 48);
-    AMX(0, x15); //  1126 ldx x7, [a+512*i0+2816]                      saber.py:63
+    AMX(0, x15); //  1126 ldx x7, [a+512*i0+2816]              saber.py:63
     ADD(x16, x10, 4325376);
-    AMX(14, x16); //  1147 mac16 z[25] = x[384] * y[448]                saber.py:63
+    AMX(14, x16); //  1147 mac16 z[25] = x[384] * y[448]        saber.py:63
     ADD(x10, x12, 4096);
     MOVK(x10, 0x100, 48);
-    AMX(0, x10); //  1130 ldx x1, [a+512*i0+4864]                      saber.py:63
+    AMX(0, x10); //  1130 ldx x1, [a+512*i0+4864]              saber.py:63
     ADD(x12, x14, 4325376);
-    AMX(14, x12); //  1148 mac16 z[27] = x[448] * y[448]                saber.py:63
+    AMX(14, x12); //  1148 mac16 z[27] = x[448] * y[448]        saber.py:63
     ADD(x14, x15, 4096);
     MOVK(x14, 0x200, 48);
-    AMX(0, x14); //  1134 ldx x2, [a+512*i0+6912]                      saber.py:63
+    AMX(0, x14); //  1134 ldx x2, [a+512*i0+6912]              saber.py:63
     ADD(x15, x12, 1703936);
-    AMX(14, x15); //  1149 mac16 z[29] = x[64] * y[448]                 saber.py:63
+    AMX(14, x15); //  1149 mac16 z[29] = x[64] * y[448]         saber.py:63
     ADD(x16, x6, 320);
     MOVK(x16, 0x300, 48);
-    AMX(0, x16); //  1135 ldx x3, [a+512*i0+832]                       saber.py:63
+    AMX(0, x16); //  1135 ldx x3, [a+512*i0+832]               saber.py:63
     ADD(x10, x12, 3866624);
-    AMX(14, x10); //  1150 mac16 z[31] = x[128] * y[448]                saber.py:63
+    AMX(14, x10); //  1150 mac16 z[31] = x[128] * y[448]        saber.py:63
     ADD(x12, x6, 2368);
     MOVK(x12, 0x400, 48);
-    AMX(0, x12); //  1136 ldx x4, [a+512*i0+2880]                      saber.py:63
+    AMX(0, x12); //  1136 ldx x4, [a+512*i0+2880]              saber.py:63
     ADD(x14, x10, 2162688);
-    AMX(14, x14); //  1151 mac16 z[33] = x[192] * y[448]                saber.py:63
+    AMX(14, x14); //  1151 mac16 z[33] = x[192] * y[448]        saber.py:63
     ADD(x15, x12, 2048);
     MOVK(x15, 0x500, 48);
-    AMX(0, x15); //  1137 ldx x5, [a+512*i0+4928]                      saber.py:63
+    AMX(0, x15); //  1137 ldx x5, [a+512*i0+4928]              saber.py:63
     ADD(x16, x10, 4325376);
-    AMX(14, x16); //  1152 mac16 z[35] = x[256] * y[448]                saber.py:63
+    AMX(14, x16); //  1152 mac16 z[35] = x[256] * y[448]        saber.py:63
     ADD(x10, x12, 4096);
     MOVK(x10, 0x600, 48);
-    AMX(0, x10); //  1138 ldx x6, [a+512*i0+6976]                      saber.py:63
+    AMX(0, x10); //  1138 ldx x6, [a+512*i0+6976]              saber.py:63
     ADD(x12, x14, 4325376);
-    AMX(14, x12); //  1153 mac16 z[37] = x[320] * y[448]                saber.py:63
+    AMX(14, x12); //  1153 mac16 z[37] = x[320] * y[448]        saber.py:63
     ADD(x14, x6, 384);
     MOVK(x14, 0x700, 48);
-    AMX(0, x14); //  1139 ldx x7, [a+512*i0+896]                       saber.py:63
+    AMX(0, x14); //  1139 ldx x7, [a+512*i0+896]               saber.py:63
     ADD(x15, x16, 4325376);
-    AMX(14, x15); //  1154 mac16 z[39] = x[384] * y[448]                saber.py:63
+    AMX(14, x15); //  1154 mac16 z[39] = x[384] * y[448]        saber.py:63
     ADD(x16, x6, 2432);
     MOVK(x16, 0x100, 48);
-    AMX(0, x16); //  1140 ldx x1, [a+512*i0+2944]                      saber.py:63
+    AMX(0, x16); //  1140 ldx x1, [a+512*i0+2944]              saber.py:63
     ADD(x10, x12, 4325376);
-    AMX(14, x10); //  1155 mac16 z[41] = x[448] * y[448]                saber.py:63
+    AMX(14, x10); //  1155 mac16 z[41] = x[448] * y[448]        saber.py:63
     ADD(x12, x14, 4096);
     MOVK(x12, 0x200, 48);
-    AMX(0, x12); //  1141 ldx x2, [a+512*i0+4992]                      saber.py:63
+    AMX(0, x12); //  1141 ldx x2, [a+512*i0+4992]              saber.py:63
     ADD(x14, x15, 3866624);
-    AMX(14, x14); //  1156 mac16 z[43] = x[64] * y[448]                 saber.py:63
+    AMX(14, x14); //  1156 mac16 z[43] = x[64] * y[448]         saber.py:63
     ADD(x15, x16, 4096);
     MOVK(x15, 0x300, 48);
-    AMX(0, x15); //  1142 ldx x3, [a+512*i0+7040]                      saber.py:63
+    AMX(0, x15); //  1142 ldx x3, [a+512*i0+7040]              saber.py:63
     ADD(x16, x10, 3866624);
-    AMX(14, x16); //  1157 mac16 z[45] = x[128] * y[448]                saber.py:63
+    AMX(14, x16); //  1157 mac16 z[45] = x[128] * y[448]        saber.py:63
     ADD(x10, x6, 448);
     MOVK(x10, 0x400, 48);
-    AMX(0, x10); //  1143 ldx x4, [a+512*i0+960]                       saber.py:63
+    AMX(0, x10); //  1143 ldx x4, [a+512*i0+960]               saber.py:63
     ADD(x12, x7, -16580608);
-    AMX(14, x12); //  1158 mac16 z[47] = x[192] * y[448]                saber.py:63
+    AMX(14, x12); //  1158 mac16 z[47] = x[192] * y[448]        saber.py:63
     ADD(x14, x6, 2496);
     MOVK(x14, 0x500, 48);
-    AMX(0, x14); //  1144 ldx x5, [a+512*i0+3008]                      saber.py:63
+    AMX(0, x14); //  1144 ldx x5, [a+512*i0+3008]              saber.py:63
     ADD(x15, x7, -14417920);
-    AMX(14, x15); //  1159 mac16 z[49] = x[256] * y[448]                saber.py:63
+    AMX(14, x15); //  1159 mac16 z[49] = x[256] * y[448]        saber.py:63
     ADD(x16, x10, 4096);
     MOVK(x16, 0x600, 48);
-    AMX(0, x16); //  1145 ldx x6, [a+512*i0+5056]                      saber.py:63
+    AMX(0, x16); //  1145 ldx x6, [a+512*i0+5056]              saber.py:63
     ADD(x10, x7, -12255232);
-    AMX(14, x10); //  1160 mac16 z[51] = x[320] * y[448]                saber.py:63
+    AMX(14, x10); //  1160 mac16 z[51] = x[320] * y[448]        saber.py:63
     ADD(x12, x14, 4096);
     MOVK(x12, 0x700, 48);
-    AMX(0, x12); //  1146 ldx x7, [a+512*i0+7104]                      saber.py:63
+    AMX(0, x12); //  1146 ldx x7, [a+512*i0+7104]              saber.py:63
     ADD(x14, x7, -10092544);
-    AMX(14, x14); //  1161 mac16 z[53] = x[384] * y[448]                saber.py:63
+    AMX(14, x14); //  1161 mac16 z[53] = x[384] * y[448]        saber.py:63
     ADD(x15, x7, -7929856);
-    AMX(14, x15); //  1162 mac16 z[55] = x[448] * y[448]                saber.py:63
+    AMX(14, x15); //  1162 mac16 z[55] = x[448] * y[448]        saber.py:63
     MOVZ(x16, 0x1400, 0);
     MOVK(x16, 0x410, 16);
-    AMX(9, x16); //  1168 extrv y[0] = z[1::2, 0]                      saber.py:71
+    AMX(9, x16); //  1168 extrv y[0] = z[1::2, 0]              saber.py:71
     MOVZ(x10, 0x1440, 0);
     MOVK(x10, 0x430, 16);
-    AMX(9, x10); //  1169 extrv y[64] = z[1::2, 1]                     saber.py:71
+    AMX(9, x10); //  1169 extrv y[64] = z[1::2, 1]             saber.py:71
     MOVZ(x12, 0x1480, 0);
     MOVK(x12, 0x450, 16);
-    AMX(9, x12); //  1170 extrv y[128] = z[1::2, 2]                    saber.py:71
+    AMX(9, x12); //  1170 extrv y[128] = z[1::2, 2]            saber.py:71
     MOVZ(x14, 0x14c0, 0);
     MOVK(x14, 0x470, 16);
-    AMX(9, x14); //  1171 extrv y[192] = z[1::2, 3]                    saber.py:71
+    AMX(9, x14); //  1171 extrv y[192] = z[1::2, 3]            saber.py:71
     MOVZ(x15, 0x1500, 0);
     MOVK(x15, 0x490, 16);
-    AMX(9, x15); //  1172 extrv y[256] = z[1::2, 4]                    saber.py:71
+    AMX(9, x15); //  1172 extrv y[256] = z[1::2, 4]            saber.py:71
     MOVZ(x16, 0x1540, 0);
     MOVK(x16, 0x4b0, 16);
-    AMX(9, x16); //  1173 extrv y[320] = z[1::2, 5]                    saber.py:71
+    AMX(9, x16); //  1173 extrv y[320] = z[1::2, 5]            saber.py:71
     MOVZ(x10, 0x1580, 0);
     MOVK(x10, 0x4d0, 16);
-    AMX(9, x10); //  1174 extrv y[384] = z[1::2, 6]                    saber.py:71
+    AMX(9, x10); //  1174 extrv y[384] = z[1::2, 6]            saber.py:71
     MOVZ(x12, 0x1040, 0);
     MOVK(x12, 0x770, 16);
-    AMX(9, x12); //  1175 extrv x[64] = z[1::2, 27]                    saber.py:71
+    AMX(9, x12); //  1175 extrv x[64] = z[1::2, 27]            saber.py:71
     MOVZ(x14, 0x1080, 0);
     MOVK(x14, 0x790, 16);
-    AMX(9, x14); //  1176 extrv x[128] = z[1::2, 28]                   saber.py:71
+    AMX(9, x14); //  1176 extrv x[128] = z[1::2, 28]           saber.py:71
     MOVZ(x15, 0x10c0, 0);
     MOVK(x15, 0x7b0, 16);
-    AMX(9, x15); //  1177 extrv x[192] = z[1::2, 29]                   saber.py:71
+    AMX(9, x15); //  1177 extrv x[192] = z[1::2, 29]           saber.py:71
     ADD(x16, x3, 128);
-    AMX(3, x16); //  1185 sty y0, [scratch+128]                        saber.py:71
+    AMX(3, x16); //  1185 sty y0, [scratch+128]                saber.py:71
     MOVZ(x10, 0x1400, 0);
     MOVK(x10, 0x4f0, 16);
-    AMX(9, x10); //  1178 extrv y[0] = z[1::2, 7]                      saber.py:71
+    AMX(9, x10); //  1178 extrv y[0] = z[1::2, 7]              saber.py:71
     ADD(x12, x3, 256);
     MOVK(x12, 0x100, 48);
-    AMX(3, x12); //  1186 sty y1, [scratch+256]                        saber.py:71
+    AMX(3, x12); //  1186 sty y1, [scratch+256]                saber.py:71
     MOVZ(x14, 0x1440, 0);
     MOVK(x14, 0x510, 16);
-    AMX(9, x14); //  1179 extrv y[64] = z[1::2, 8]                     saber.py:71
+    AMX(9, x14); //  1179 extrv y[64] = z[1::2, 8]             saber.py:71
     ADD(x15, x3, 384);
     MOVK(x15, 0x200, 48);
-    AMX(3, x15); //  1187 sty y2, [scratch+384]                        saber.py:71
+    AMX(3, x15); //  1187 sty y2, [scratch+384]                saber.py:71
     MOVZ(x16, 0x1480, 0);
     MOVK(x16, 0x530, 16);
-    AMX(9, x16); //  1180 extrv y[128] = z[1::2, 9]                    saber.py:71
+    AMX(9, x16); //  1180 extrv y[128] = z[1::2, 9]            saber.py:71
     ADD(x10, x3, 512);
     MOVK(x10, 0x300, 48);
-    AMX(3, x10); //  1188 sty y3, [scratch+512]                        saber.py:71
+    AMX(3, x10); //  1188 sty y3, [scratch+512]                saber.py:71
     MOVZ(x12, 0x14c0, 0);
     MOVK(x12, 0x550, 16);
-    AMX(9, x12); //  1181 extrv y[192] = z[1::2, 10]                   saber.py:71
-    AMX(3, x13); //  1189 sty y4, [scratch+640]                        saber.py:71
+    AMX(9, x12); //  1181 extrv y[192] = z[1::2, 10]           saber.py:71
+    AMX(3, x13); //  1189 sty y4, [scratch+640]                saber.py:71
     MOVZ(x14, 0x1500, 0);
     MOVK(x14, 0x570, 16);
-    AMX(9, x14); //  1182 extrv y[256] = z[1::2, 11]                   saber.py:71
+    AMX(9, x14); //  1182 extrv y[256] = z[1::2, 11]           saber.py:71
     ADD(x15, x3, 768);
     MOVK(x15, 0x500, 48);
-    AMX(3, x15); //  1190 sty y5, [scratch+768]                        saber.py:71
+    AMX(3, x15); //  1190 sty y5, [scratch+768]                saber.py:71
     MOVZ(x16, 0x1540, 0);
     MOVK(x16, 0x590, 16);
-    AMX(9, x16); //  1183 extrv y[320] = z[1::2, 12]                   saber.py:71
+    AMX(9, x16); //  1183 extrv y[320] = z[1::2, 12]           saber.py:71
     ADD(x10, x8, 896);
-    AMX(3, x10); //  1191 sty y6, [scratch+896]                        saber.py:71
+    AMX(3, x10); //  1191 sty y6, [scratch+896]                saber.py:71
     MOVZ(x12, 0x1580, 0);
     MOVK(x12, 0x5b0, 16);
-    AMX(9, x12); //  1184 extrv y[384] = z[1::2, 13]                   saber.py:71
+    AMX(9, x12); //  1184 extrv y[384] = z[1::2, 13]           saber.py:71
     ADD(x14, x3, 3584);
     MOVK(x14, 0x100, 48);
-    AMX(2, x14); //  1192 stx x1, [scratch+3584]                       saber.py:71
+    AMX(2, x14); //  1192 stx x1, [scratch+3584]               saber.py:71
     ADD(x15, x3, 3712);
     MOVK(x15, 0x200, 48);
-    AMX(2, x15); //  1193 stx x2, [scratch+3712]                       saber.py:71
+    AMX(2, x15); //  1193 stx x2, [scratch+3712]               saber.py:71
     ADD(x16, x3, 3840);
     MOVK(x16, 0x300, 48);
-    AMX(2, x16); //  1194 stx x3, [scratch+3840]                       saber.py:71
+    AMX(2, x16); //  1194 stx x3, [scratch+3840]               saber.py:71
     ADD(x10, x3, 1024);
-    AMX(3, x10); //  1195 sty y0, [scratch+1024]                       saber.py:71
+    AMX(3, x10); //  1195 sty y0, [scratch+1024]               saber.py:71
     MOVZ(x12, 0x1400, 0);
     MOVK(x12, 0x5d0, 16);
-    AMX(9, x12); //  1185 extrv y[0] = z[1::2, 14]                     saber.py:71
+    AMX(9, x12); //  1185 extrv y[0] = z[1::2, 14]             saber.py:71
     ADD(x14, x14, -2432);
-    AMX(3, x14); //  1196 sty y1, [scratch+1152]                       saber.py:71
+    AMX(3, x14); //  1196 sty y1, [scratch+1152]               saber.py:71
     MOVZ(x15, 0x1440, 0);
     MOVK(x15, 0x5f0, 16);
-    AMX(9, x15); //  1186 extrv y[64] = z[1::2, 15]                    saber.py:71
+    AMX(9, x15); //  1186 extrv y[64] = z[1::2, 15]            saber.py:71
     ADD(x16, x3, 1280);
     MOVK(x16, 0x200, 48);
-    AMX(3, x16); //  1197 sty y2, [scratch+1280]                       saber.py:71
+    AMX(3, x16); //  1197 sty y2, [scratch+1280]               saber.py:71
     MOVZ(x10, 0x1480, 0);
     MOVK(x10, 0x610, 16);
-    AMX(9, x10); //  1187 extrv y[128] = z[1::2, 16]                   saber.py:71
+    AMX(9, x10); //  1187 extrv y[128] = z[1::2, 16]           saber.py:71
     ADD(x12, x3, 1408);
     MOVK(x12, 0x300, 48);
-    AMX(3, x12); //  1198 sty y3, [scratch+1408]                       saber.py:71
+    AMX(3, x12); //  1198 sty y3, [scratch+1408]               saber.py:71
     MOVZ(x14, 0x14c0, 0);
     MOVK(x14, 0x630, 16);
-    AMX(9, x14); //  1188 extrv y[192] = z[1::2, 17]                   saber.py:71
+    AMX(9, x14); //  1188 extrv y[192] = z[1::2, 17]           saber.py:71
     ADD(x15, x13, 896);
-    AMX(3, x15); //  1199 sty y4, [scratch+1536]                       saber.py:71
+    AMX(3, x15); //  1199 sty y4, [scratch+1536]               saber.py:71
     MOVZ(x16, 0x1500, 0);
     MOVK(x16, 0x650, 16);
-    AMX(9, x16); //  1189 extrv y[256] = z[1::2, 18]                   saber.py:71
+    AMX(9, x16); //  1189 extrv y[256] = z[1::2, 18]           saber.py:71
     ADD(x10, x3, 1664);
     MOVK(x10, 0x500, 48);
-    AMX(3, x10); //  1200 sty y5, [scratch+1664]                       saber.py:71
+    AMX(3, x10); //  1200 sty y5, [scratch+1664]               saber.py:71
     MOVZ(x12, 0x1540, 0);
     MOVK(x12, 0x670, 16);
-    AMX(9, x12); //  1190 extrv y[320] = z[1::2, 19]                   saber.py:71
+    AMX(9, x12); //  1190 extrv y[320] = z[1::2, 19]           saber.py:71
     ADD(x14, x8, 1792);
-    AMX(3, x14); //  1201 sty y6, [scratch+1792]                       saber.py:71
+    AMX(3, x14); //  1201 sty y6, [scratch+1792]               saber.py:71
     MOVZ(x15, 0x1580, 0);
     MOVK(x15, 0x690, 16);
-    AMX(9, x15); //  1191 extrv y[384] = z[1::2, 20]                   saber.py:71
+    AMX(9, x15); //  1191 extrv y[384] = z[1::2, 20]           saber.py:71
     ADD(x16, x3, 1920);
-    AMX(3, x16); //  1202 sty y0, [scratch+1920]                       saber.py:71
+    AMX(3, x16); //  1202 sty y0, [scratch+1920]               saber.py:71
     MOVZ(x10, 0x1400, 0);
     MOVK(x10, 0x6b0, 16);
-    AMX(9, x10); //  1192 extrv y[0] = z[1::2, 21]                     saber.py:71
+    AMX(9, x10); //  1192 extrv y[0] = z[1::2, 21]             saber.py:71
     ADD(x12, x3, 2048);
     MOVK(x12, 0x100, 48);
-    AMX(3, x12); //  1203 sty y1, [scratch+2048]                       saber.py:71
+    AMX(3, x12); //  1203 sty y1, [scratch+2048]               saber.py:71
     MOVZ(x14, 0x1440, 0);
     MOVK(x14, 0x6d0, 16);
-    AMX(9, x14); //  1193 extrv y[64] = z[1::2, 22]                    saber.py:71
+    AMX(9, x14); //  1193 extrv y[64] = z[1::2, 22]            saber.py:71
     ADD(x15, x3, 2176);
     MOVK(x15, 0x200, 48);
-    AMX(3, x15); //  1204 sty y2, [scratch+2176]                       saber.py:71
+    AMX(3, x15); //  1204 sty y2, [scratch+2176]               saber.py:71
     MOVZ(x16, 0x1480, 0);
     MOVK(x16, 0x6f0, 16);
-    AMX(9, x16); //  1194 extrv y[128] = z[1::2, 23]                   saber.py:71
+    AMX(9, x16); //  1194 extrv y[128] = z[1::2, 23]           saber.py:71
     ADD(x10, x3, 2304);
     MOVK(x10, 0x300, 48);
-    AMX(3, x10); //  1205 sty y3, [scratch+2304]                       saber.py:71
+    AMX(3, x10); //  1205 sty y3, [scratch+2304]               saber.py:71
     MOVZ(x12, 0x14c0, 0);
     MOVK(x12, 0x710, 16);
-    AMX(9, x12); //  1195 extrv y[192] = z[1::2, 24]                   saber.py:71
+    AMX(9, x12); //  1195 extrv y[192] = z[1::2, 24]           saber.py:71
     ADD(x14, x13, 1792);
-    AMX(3, x14); //  1206 sty y4, [scratch+2432]                       saber.py:71
+    AMX(3, x14); //  1206 sty y4, [scratch+2432]               saber.py:71
     MOVZ(x15, 0x1500, 0);
     MOVK(x15, 0x730, 16);
-    AMX(9, x15); //  1196 extrv y[256] = z[1::2, 25]                   saber.py:71
+    AMX(9, x15); //  1196 extrv y[256] = z[1::2, 25]           saber.py:71
     ADD(x16, x3, 2560);
     MOVK(x16, 0x500, 48);
-    AMX(3, x16); //  1207 sty y5, [scratch+2560]                       saber.py:71
+    AMX(3, x16); //  1207 sty y5, [scratch+2560]               saber.py:71
     MOVZ(x10, 0x1540, 0);
     MOVK(x10, 0x750, 16);
-    AMX(9, x10); //  1197 extrv y[320] = z[1::2, 26]                   saber.py:71
+    AMX(9, x10); //  1197 extrv y[320] = z[1::2, 26]           saber.py:71
     ADD(x12, x8, 2688);
-    AMX(3, x12); //  1208 sty y6, [scratch+2688]                       saber.py:71
+    AMX(3, x12); //  1208 sty y6, [scratch+2688]               saber.py:71
     MOVZ(x14, 0x1580, 0);
     MOVK(x14, 0x7d0, 16);
-    AMX(9, x14); //  1198 extrv y[384] = z[1::2, 30]                   saber.py:71
+    AMX(9, x14); //  1198 extrv y[384] = z[1::2, 30]           saber.py:71
     ADD(x15, x3, 2816);
-    AMX(3, x15); //  1209 sty y0, [scratch+2816]                       saber.py:71
+    AMX(3, x15); //  1209 sty y0, [scratch+2816]               saber.py:71
     MOVZ(x16, 0x1400, 0);
     MOVK(x16, 0x7f0, 16);
-    AMX(9, x16); //  1199 extrv y[0] = z[1::2, 31]                     saber.py:71
+    AMX(9, x16); //  1199 extrv y[0] = z[1::2, 31]             saber.py:71
     ADD(x10, x6, 64);
     MOVK(x10, 0x100, 48);
-    AMX(4, x10); //  1199 ldz z1, [a+512*i0+576]                       saber.py:63
+    AMX(4, x10); //  1199 ldz z1, [a+512*i0+576]               saber.py:63
     ADD(x12, x3, 2944);
     MOVK(x12, 0x100, 48);
-    AMX(3, x12); //  1210 sty y1, [scratch+2944]                       saber.py:71
+    AMX(3, x12); //  1210 sty y1, [scratch+2944]               saber.py:71
     ADD(x14, x6, 2112);
     MOVK(x14, 0x300, 48);
-    AMX(4, x14); //  1200 ldz z3, [a+512*i0+2624]                      saber.py:63
+    AMX(4, x14); //  1200 ldz z3, [a+512*i0+2624]              saber.py:63
     ADD(x15, x3, 3072);
     MOVK(x15, 0x200, 48);
-    AMX(3, x15); //  1211 sty y2, [scratch+3072]                       saber.py:71
+    AMX(3, x15); //  1211 sty y2, [scratch+3072]               saber.py:71
     ADD(x16, x10, 4096);
     MOVK(x16, 0x500, 48);
-    AMX(4, x16); //  1201 ldz z5, [a+512*i0+4672]                      saber.py:63
+    AMX(4, x16); //  1201 ldz z5, [a+512*i0+4672]              saber.py:63
     ADD(x10, x3, 3200);
     MOVK(x10, 0x300, 48);
-    AMX(3, x10); //  1212 sty y3, [scratch+3200]                       saber.py:71
+    AMX(3, x10); //  1212 sty y3, [scratch+3200]               saber.py:71
     ADD(x12, x14, 4096);
     MOVK(x12, 0x700, 48);
-    AMX(4, x12); //  1202 ldz z7, [a+512*i0+6720]                      saber.py:63
+    AMX(4, x12); //  1202 ldz z7, [a+512*i0+6720]              saber.py:63
     ADD(x14, x13, 2688);
-    AMX(3, x14); //  1213 sty y4, [scratch+3328]                       saber.py:71
+    AMX(3, x14); //  1213 sty y4, [scratch+3328]               saber.py:71
     ADD(x15, x6, 128);
     MOVK(x15, 0x900, 48);
-    AMX(4, x15); //  1203 ldz z9, [a+512*i0+640]                       saber.py:63
+    AMX(4, x15); //  1203 ldz z9, [a+512*i0+640]               saber.py:63
     ADD(x16, x3, 3456);
     MOVK(x16, 0x500, 48);
-    AMX(3, x16); //  1214 sty y5, [scratch+3456]                       saber.py:71
+    AMX(3, x16); //  1214 sty y5, [scratch+3456]               saber.py:71
     ADD(x10, x6, 2176);
     MOVK(x10, 0xb00, 48);
-    AMX(4, x10); //  1204 ldz z11, [a+512*i0+2688]                     saber.py:63
+    AMX(4, x10); //  1204 ldz z11, [a+512*i0+2688]             saber.py:63
     ADD(x12, x8, 3968);
-    AMX(3, x12); //  1215 sty y6, [scratch+3968]                       saber.py:71
+    AMX(3, x12); //  1215 sty y6, [scratch+3968]               saber.py:71
     ADD(x14, x10, 2048);
     MOVK(x14, 0xd00, 48);
-    AMX(4, x14); //  1205 ldz z13, [a+512*i0+4736]                     saber.py:63
+    AMX(4, x14); //  1205 ldz z13, [a+512*i0+4736]             saber.py:63
     ADD(x15, x10, 4096);
     MOVK(x15, 0xf00, 48);
-    AMX(4, x15); //  1206 ldz z15, [a+512*i0+6784]                     saber.py:63
+    AMX(4, x15); //  1206 ldz z15, [a+512*i0+6784]             saber.py:63
     ADD(x16, x6, 192);
     MOVK(x16, 0x1100, 48);
-    AMX(4, x16); //  1207 ldz z17, [a+512*i0+704]                      saber.py:63
+    AMX(4, x16); //  1207 ldz z17, [a+512*i0+704]              saber.py:63
     ADD(x10, x6, 2240);
     MOVK(x10, 0x1300, 48);
-    AMX(4, x10); //  1208 ldz z19, [a+512*i0+2752]                     saber.py:63
+    AMX(4, x10); //  1208 ldz z19, [a+512*i0+2752]             saber.py:63
     ADD(x12, x10, 2048);
     MOVK(x12, 0x1500, 48);
-    AMX(4, x12); //  1209 ldz z21, [a+512*i0+4800]                     saber.py:63
+    AMX(4, x12); //  1209 ldz z21, [a+512*i0+4800]             saber.py:63
     ADD(x14, x10, 4096);
     MOVK(x14, 0x1700, 48);
-    AMX(4, x14); //  1210 ldz z23, [a+512*i0+6848]                     saber.py:63
+    AMX(4, x14); //  1210 ldz z23, [a+512*i0+6848]             saber.py:63
     ADD(x15, x6, 256);
     MOVK(x15, 0x1900, 48);
-    AMX(4, x15); //  1211 ldz z25, [a+512*i0+768]                      saber.py:63
+    AMX(4, x15); //  1211 ldz z25, [a+512*i0+768]              saber.py:63
     ADD(x16, x6, 2304);
     MOVK(x16, 0x1b00, 48);
-    AMX(4, x16); //  1212 ldz z27, [a+512*i0+2816]                     saber.py:63
+    AMX(4, x16); //  1212 ldz z27, [a+512*i0+2816]             saber.py:63
     ADD(x10, x10, 2112);
     MOVK(x10, 0x1d00, 48);
-    AMX(4, x10); //  1213 ldz z29, [a+512*i0+4864]                     saber.py:63
+    AMX(4, x10); //  1213 ldz z29, [a+512*i0+4864]             saber.py:63
     ADD(x12, x16, 4096);
     MOVK(x12, 0x1f00, 48);
-    AMX(4, x12); //  1214 ldz z31, [a+512*i0+6912]                     saber.py:63
+    AMX(4, x12); //  1214 ldz z31, [a+512*i0+6912]             saber.py:63
     ADD(x14, x6, 320);
     MOVK(x14, 0x2100, 48);
-    AMX(4, x14); //  1215 ldz z33, [a+512*i0+832]                      saber.py:63
+    AMX(4, x14); //  1215 ldz z33, [a+512*i0+832]              saber.py:63
     ADD(x15, x3, 4096);
-    AMX(3, x15); //  1216 sty y0, [scratch+4096]                       saber.py:71
+    AMX(3, x15); //  1216 sty y0, [scratch+4096]               saber.py:71
     ADD(x16, x6, 2368);
     MOVK(x16, 0x2300, 48);
-    AMX(4, x16); //  1216 ldz z35, [a+512*i0+2880]                     saber.py:63
+    AMX(4, x16); //  1216 ldz z35, [a+512*i0+2880]             saber.py:63
     ADD(x10, x14, 4096);
     MOVK(x10, 0x2500, 48);
-    AMX(4, x10); //  1217 ldz z37, [a+512*i0+4928]                     saber.py:63
+    AMX(4, x10); //  1217 ldz z37, [a+512*i0+4928]             saber.py:63
     ADD(x12, x16, 4096);
     MOVK(x12, 0x2700, 48);
-    AMX(4, x12); //  1218 ldz z39, [a+512*i0+6976]                     saber.py:63
+    AMX(4, x12); //  1218 ldz z39, [a+512*i0+6976]             saber.py:63
     ADD(x14, x6, 384);
     MOVK(x14, 0x2900, 48);
-    AMX(4, x14); //  1219 ldz z41, [a+512*i0+896]                      saber.py:63
+    AMX(4, x14); //  1219 ldz z41, [a+512*i0+896]              saber.py:63
     ADD(x15, x6, 2432);
     MOVK(x15, 0x2b00, 48);
-    AMX(4, x15); //  1220 ldz z43, [a+512*i0+2944]                     saber.py:63
+    AMX(4, x15); //  1220 ldz z43, [a+512*i0+2944]             saber.py:63
     ADD(x16, x14, 4096);
     MOVK(x16, 0x2d00, 48);
-    AMX(4, x16); //  1221 ldz z45, [a+512*i0+4992]                     saber.py:63
+    AMX(4, x16); //  1221 ldz z45, [a+512*i0+4992]             saber.py:63
     ADD(x10, x15, 4096);
     MOVK(x10, 0x2f00, 48);
-    AMX(4, x10); //  1222 ldz z47, [a+512*i0+7040]                     saber.py:63
+    AMX(4, x10); //  1222 ldz z47, [a+512*i0+7040]             saber.py:63
     ADD(x12, x6, 448);
     MOVK(x12, 0x3100, 48);
-    AMX(4, x12); //  1223 ldz z49, [a+512*i0+960]                      saber.py:63
+    AMX(4, x12); //  1223 ldz z49, [a+512*i0+960]              saber.py:63
     ADD(x14, x6, 2496);
     MOVK(x14, 0x3300, 48);
-    AMX(4, x14); //  1224 ldz z51, [a+512*i0+3008]                     saber.py:63
+    AMX(4, x14); //  1224 ldz z51, [a+512*i0+3008]             saber.py:63
     ADD(x15, x12, 4096);
     MOVK(x15, 0x3500, 48);
-    AMX(4, x15); //  1225 ldz z53, [a+512*i0+5056]                     saber.py:63
+    AMX(4, x15); //  1225 ldz z53, [a+512*i0+5056]             saber.py:63
     ADD(x16, x14, 4096);
     MOVK(x16, 0x3700, 48);
-    AMX(4, x16); //  1226 ldz z55, [a+512*i0+7104]                     saber.py:63
+    AMX(4, x16); //  1226 ldz z55, [a+512*i0+7104]             saber.py:63
     MOVZ(x10, 0x1440, 0);
     MOVK(x10, 0x410, 16);
-    AMX(9, x10); //  1232 extrv y[64] = z[1::2, 0]                     saber.py:71
+    AMX(9, x10); //  1232 extrv y[64] = z[1::2, 0]             saber.py:71
     MOVZ(x12, 0x1480, 0);
     MOVK(x12, 0x430, 16);
-    AMX(9, x12); //  1233 extrv y[128] = z[1::2, 1]                    saber.py:71
+    AMX(9, x12); //  1233 extrv y[128] = z[1::2, 1]            saber.py:71
     MOVZ(x14, 0x1100, 0);
     MOVK(x14, 0x450, 16);
-    AMX(9, x14); //  1234 extrv x[256] = z[1::2, 2]                    saber.py:71
+    AMX(9, x14); //  1234 extrv x[256] = z[1::2, 2]            saber.py:71
     MOVZ(x15, 0x1140, 0);
     MOVK(x15, 0x470, 16);
-    AMX(9, x15); //  1235 extrv x[320] = z[1::2, 3]                    saber.py:71
+    AMX(9, x15); //  1235 extrv x[320] = z[1::2, 3]            saber.py:71
     MOVZ(x16, 0x1180, 0);
     MOVK(x16, 0x490, 16);
-    AMX(9, x16); //  1236 extrv x[384] = z[1::2, 4]                    saber.py:71
+    AMX(9, x16); //  1236 extrv x[384] = z[1::2, 4]            saber.py:71
     MOVZ(x10, 0x11c0, 0);
     MOVK(x10, 0x4b0, 16);
-    AMX(9, x10); //  1237 extrv x[448] = z[1::2, 5]                    saber.py:71
+    AMX(9, x10); //  1237 extrv x[448] = z[1::2, 5]            saber.py:71
     MOVZ(x12, 0x14c0, 0);
     MOVK(x12, 0x4d0, 16);
-    AMX(9, x12); //  1238 extrv y[192] = z[1::2, 6]                    saber.py:71
+    AMX(9, x12); //  1238 extrv y[192] = z[1::2, 6]            saber.py:71
     MOVZ(x14, 0x1500, 0);
     MOVK(x14, 0x4f0, 16);
-    AMX(9, x14); //  1239 extrv y[256] = z[1::2, 7]                    saber.py:71
+    AMX(9, x14); //  1239 extrv y[256] = z[1::2, 7]            saber.py:71
     MOVZ(x15, 0x1540, 0);
     MOVK(x15, 0x510, 16);
-    AMX(9, x15); //  1240 extrv y[320] = z[1::2, 8]                    saber.py:71
+    AMX(9, x15); //  1240 extrv y[320] = z[1::2, 8]            saber.py:71
     MOVZ(x16, 0x1580, 0);
     MOVK(x16, 0x530, 16);
-    AMX(9, x16); //  1241 extrv y[384] = z[1::2, 9]                    saber.py:71
+    AMX(9, x16); //  1241 extrv y[384] = z[1::2, 9]            saber.py:71
     ADD(x10, x3, 192);
     MOVK(x10, 0x100, 48);
-    AMX(3, x10); //  1249 sty y1, [scratch+192]                        saber.py:71
+    AMX(3, x10); //  1249 sty y1, [scratch+192]                saber.py:71
     MOVZ(x12, 0x1040, 0);
     MOVK(x12, 0x550, 16);
-    AMX(9, x12); //  1242 extrv x[64] = z[1::2, 10]                    saber.py:71
+    AMX(9, x12); //  1242 extrv x[64] = z[1::2, 10]            saber.py:71
     ADD(x14, x3, 320);
     MOVK(x14, 0x200, 48);
-    AMX(3, x14); //  1250 sty y2, [scratch+320]                        saber.py:71
+    AMX(3, x14); //  1250 sty y2, [scratch+320]                saber.py:71
     MOVZ(x15, 0x1080, 0);
     MOVK(x15, 0x570, 16);
-    AMX(9, x15); //  1243 extrv x[128] = z[1::2, 11]                   saber.py:71
+    AMX(9, x15); //  1243 extrv x[128] = z[1::2, 11]           saber.py:71
     ADD(x16, x13, -192);
-    AMX(2, x16); //  1251 stx x4, [scratch+448]                        saber.py:71
+    AMX(2, x16); //  1251 stx x4, [scratch+448]                saber.py:71
     MOVZ(x10, 0x10c0, 0);
     MOVK(x10, 0x590, 16);
-    AMX(9, x10); //  1244 extrv x[192] = z[1::2, 12]                   saber.py:71
+    AMX(9, x10); //  1244 extrv x[192] = z[1::2, 12]           saber.py:71
     ADD(x12, x3, 576);
     MOVK(x12, 0x500, 48);
-    AMX(2, x12); //  1252 stx x5, [scratch+576]                        saber.py:71
+    AMX(2, x12); //  1252 stx x5, [scratch+576]                saber.py:71
     MOVZ(x14, 0x1100, 0);
     MOVK(x14, 0x5b0, 16);
-    AMX(9, x14); //  1245 extrv x[256] = z[1::2, 13]                   saber.py:71
+    AMX(9, x14); //  1245 extrv x[256] = z[1::2, 13]           saber.py:71
     ADD(x15, x8, 704);
-    AMX(2, x15); //  1253 stx x6, [scratch+704]                        saber.py:71
+    AMX(2, x15); //  1253 stx x6, [scratch+704]                saber.py:71
     MOVZ(x16, 0x1400, 0);
     MOVK(x16, 0x5d0, 16);
-    AMX(9, x16); //  1246 extrv y[0] = z[1::2, 14]                     saber.py:71
+    AMX(9, x16); //  1246 extrv y[0] = z[1::2, 14]             saber.py:71
     ADD(x10, x3, 832);
     MOVK(x10, 0x700, 48);
-    AMX(2, x10); //  1254 stx x7, [scratch+832]                        saber.py:71
+    AMX(2, x10); //  1254 stx x7, [scratch+832]                saber.py:71
     MOVZ(x12, 0x1440, 0);
     MOVK(x12, 0x5f0, 16);
-    AMX(9, x12); //  1247 extrv y[64] = z[1::2, 15]                    saber.py:71
+    AMX(9, x12); //  1247 extrv y[64] = z[1::2, 15]            saber.py:71
     ADD(x14, x3, 960);
     MOVK(x14, 0x300, 48);
-    AMX(3, x14); //  1255 sty y3, [scratch+960]                        saber.py:71
+    AMX(3, x14); //  1255 sty y3, [scratch+960]                saber.py:71
     MOVZ(x15, 0x1480, 0);
     MOVK(x15, 0x610, 16);
-    AMX(9, x15); //  1248 extrv y[128] = z[1::2, 16]                   saber.py:71
+    AMX(9, x15); //  1248 extrv y[128] = z[1::2, 16]           saber.py:71
     ADD(x16, x13, 448);
-    AMX(3, x16); //  1256 sty y4, [scratch+1088]                       saber.py:71
+    AMX(3, x16); //  1256 sty y4, [scratch+1088]               saber.py:71
     MOVZ(x10, 0x14c0, 0);
     MOVK(x10, 0x630, 16);
-    AMX(9, x10); //  1249 extrv y[192] = z[1::2, 17]                   saber.py:71
+    AMX(9, x10); //  1249 extrv y[192] = z[1::2, 17]           saber.py:71
     ADD(x12, x3, 1216);
     MOVK(x12, 0x500, 48);
-    AMX(3, x12); //  1257 sty y5, [scratch+1216]                       saber.py:71
+    AMX(3, x12); //  1257 sty y5, [scratch+1216]               saber.py:71
     MOVZ(x14, 0x1140, 0);
     MOVK(x14, 0x650, 16);
-    AMX(9, x14); //  1250 extrv x[320] = z[1::2, 18]                   saber.py:71
+    AMX(9, x14); //  1250 extrv x[320] = z[1::2, 18]           saber.py:71
     ADD(x15, x8, 1344);
-    AMX(3, x15); //  1258 sty y6, [scratch+1344]                       saber.py:71
+    AMX(3, x15); //  1258 sty y6, [scratch+1344]               saber.py:71
     MOVZ(x16, 0x1180, 0);
     MOVK(x16, 0x670, 16);
-    AMX(9, x16); //  1251 extrv x[384] = z[1::2, 19]                   saber.py:71
+    AMX(9, x16); //  1251 extrv x[384] = z[1::2, 19]           saber.py:71
     ADD(x10, x3, 1472);
     MOVK(x10, 0x100, 48);
-    AMX(2, x10); //  1259 stx x1, [scratch+1472]                       saber.py:71
+    AMX(2, x10); //  1259 stx x1, [scratch+1472]               saber.py:71
     MOVZ(x12, 0x11c0, 0);
     MOVK(x12, 0x690, 16);
-    AMX(9, x12); //  1252 extrv x[448] = z[1::2, 20]                   saber.py:71
+    AMX(9, x12); //  1252 extrv x[448] = z[1::2, 20]           saber.py:71
     ADD(x14, x3, 1600);
     MOVK(x14, 0x200, 48);
-    AMX(2, x14); //  1260 stx x2, [scratch+1600]                       saber.py:71
+    AMX(2, x14); //  1260 stx x2, [scratch+1600]               saber.py:71
     MOVZ(x15, 0x1040, 0);
     MOVK(x15, 0x6b0, 16);
-    AMX(9, x15); //  1253 extrv x[64] = z[1::2, 21]                    saber.py:71
+    AMX(9, x15); //  1253 extrv x[64] = z[1::2, 21]            saber.py:71
     ADD(x16, x3, 1728);
     MOVK(x16, 0x300, 48);
-    AMX(2, x16); //  1261 stx x3, [scratch+1728]                       saber.py:71
+    AMX(2, x16); //  1261 stx x3, [scratch+1728]               saber.py:71
     MOVZ(x10, 0x1500, 0);
     MOVK(x10, 0x6d0, 16);
-    AMX(9, x10); //  1254 extrv y[256] = z[1::2, 22]                   saber.py:71
+    AMX(9, x10); //  1254 extrv y[256] = z[1::2, 22]           saber.py:71
     ADD(x12, x13, 1216);
-    AMX(2, x12); //  1262 stx x4, [scratch+1856]                       saber.py:71
+    AMX(2, x12); //  1262 stx x4, [scratch+1856]               saber.py:71
     MOVZ(x14, 0x1540, 0);
     MOVK(x14, 0x6f0, 16);
-    AMX(9, x14); //  1255 extrv y[320] = z[1::2, 23]                   saber.py:71
+    AMX(9, x14); //  1255 extrv y[320] = z[1::2, 23]           saber.py:71
     ADD(x15, x3, 1984);
-    AMX(3, x15); //  1263 sty y0, [scratch+1984]                       saber.py:71
+    AMX(3, x15); //  1263 sty y0, [scratch+1984]               saber.py:71
     MOVZ(x16, 0x1580, 0);
     MOVK(x16, 0x710, 16);
-    AMX(9, x16); //  1256 extrv y[384] = z[1::2, 24]                   saber.py:71
+    AMX(9, x16); //  1256 extrv y[384] = z[1::2, 24]           saber.py:71
     ADD(x10, x3, 2112);
     MOVK(x10, 0x100, 48);
-    AMX(3, x10); //  1264 sty y1, [scratch+2112]                       saber.py:71
+    AMX(3, x10); //  1264 sty y1, [scratch+2112]               saber.py:71
     MOVZ(x12, 0x1400, 0);
     MOVK(x12, 0x730, 16);
-    AMX(9, x12); //  1257 extrv y[0] = z[1::2, 25]                     saber.py:71
+    AMX(9, x12); //  1257 extrv y[0] = z[1::2, 25]             saber.py:71
     ADD(x14, x3, 2240);
     MOVK(x14, 0x200, 48);
-    AMX(3, x14); //  1265 sty y2, [scratch+2240]                       saber.py:71
+    AMX(3, x14); //  1265 sty y2, [scratch+2240]               saber.py:71
     MOVZ(x15, 0x1080, 0);
     MOVK(x15, 0x750, 16);
-    AMX(9, x15); //  1258 extrv x[128] = z[1::2, 26]                   saber.py:71
+    AMX(9, x15); //  1258 extrv x[128] = z[1::2, 26]           saber.py:71
     ADD(x16, x3, 2368);
     MOVK(x16, 0x300, 48);
-    AMX(3, x16); //  1266 sty y3, [scratch+2368]                       saber.py:71
+    AMX(3, x16); //  1266 sty y3, [scratch+2368]               saber.py:71
     MOVZ(x10, 0x10c0, 0);
     MOVK(x10, 0x770, 16);
-    AMX(9, x10); //  1259 extrv x[192] = z[1::2, 27]                   saber.py:71
+    AMX(9, x10); //  1259 extrv x[192] = z[1::2, 27]           saber.py:71
     ADD(x12, x3, 2496);
     MOVK(x12, 0x500, 48);
-    AMX(2, x12); //  1267 stx x5, [scratch+2496]                       saber.py:71
+    AMX(2, x12); //  1267 stx x5, [scratch+2496]               saber.py:71
     MOVZ(x14, 0x1100, 0);
     MOVK(x14, 0x790, 16);
-    AMX(9, x14); //  1260 extrv x[256] = z[1::2, 28]                   saber.py:71
+    AMX(9, x14); //  1260 extrv x[256] = z[1::2, 28]           saber.py:71
     ADD(x15, x8, 2624);
-    AMX(2, x15); //  1268 stx x6, [scratch+2624]                       saber.py:71
+    AMX(2, x15); //  1268 stx x6, [scratch+2624]               saber.py:71
     MOVZ(x16, 0x1140, 0);
     MOVK(x16, 0x7b0, 16);
-    AMX(9, x16); //  1261 extrv x[320] = z[1::2, 29]                   saber.py:71
+    AMX(9, x16); //  1261 extrv x[320] = z[1::2, 29]           saber.py:71
     ADD(x10, x3, 2752);
     MOVK(x10, 0x700, 48);
-    AMX(2, x10); //  1269 stx x7, [scratch+2752]                       saber.py:71
+    AMX(2, x10); //  1269 stx x7, [scratch+2752]               saber.py:71
     MOVZ(x12, 0x1440, 0);
     MOVK(x12, 0x7d0, 16);
-    AMX(9, x12); //  1262 extrv y[64] = z[1::2, 30]                    saber.py:71
+    AMX(9, x12); //  1262 extrv y[64] = z[1::2, 30]            saber.py:71
     ADD(x14, x3, 2880);
     MOVK(x14, 0x100, 48);
-    AMX(2, x14); //  1270 stx x1, [scratch+2880]                       saber.py:71
+    AMX(2, x14); //  1270 stx x1, [scratch+2880]               saber.py:71
     MOVZ(x15, 0x1480, 0);
     MOVK(x15, 0x7f0, 16);
-    AMX(9, x15); //  1263 extrv y[128] = z[1::2, 31]                   saber.py:71
+    AMX(9, x15); //  1263 extrv y[128] = z[1::2, 31]           saber.py:71
     ADD(x16, x13, 2368);
-    AMX(3, x16); //  1271 sty y4, [scratch+3008]                       saber.py:71
+    AMX(3, x16); //  1271 sty y4, [scratch+3008]               saber.py:71
     ADD(x10, x5, -448);
     MOVK(x10, 0x600, 48);
-    AMX(0, x10); //  1253 ldx x6, [s+512*i0+512]                       saber.py:53
+    AMX(0, x10); //  1253 ldx x6, [s+512*i0+512]               saber.py:53
     ADD(x12, x3, 3136);
     MOVK(x12, 0x500, 48);
-    AMX(3, x12); //  1272 sty y5, [scratch+3136]                       saber.py:71
+    AMX(3, x12); //  1272 sty y5, [scratch+3136]               saber.py:71
     ADD(x14, x3, 128);
     MOVK(x14, 0x300, 48);
-    AMX(1, x14); //  1254 ldy y3, [scratch+128]                        saber.py:72
+    AMX(1, x14); //  1254 ldy y3, [scratch+128]                saber.py:72
     ADD(x15, x8, 3264);
-    AMX(3, x15); //  1273 sty y6, [scratch+3264]                       saber.py:71
+    AMX(3, x15); //  1273 sty y6, [scratch+3264]               saber.py:71
     ADD(x16, x13, -448);
-    AMX(1, x16); //  1280 ldy y4, [scratch+192]                        saber.py:72
+    AMX(1, x16); //  1280 ldy y4, [scratch+192]                saber.py:72
     ADD(x10, x3, 3392);
-    AMX(3, x10); //  1274 sty y0, [scratch+3392]                       saber.py:71
+    AMX(3, x10); //  1274 sty y0, [scratch+3392]               saber.py:71
     MOVZ(x12, 0xf8, 0);
     MOVK(x12, 0x6, 16);
-    AMX(14, x12); //  1281 mac16 z[0::2] += x[384] (*) y[248]           saber.py:55
+    AMX(14, x12); //  1281 mac16 z[0::2] += x[384] (*) y[248]   saber.py:55
     ADD(x14, x5, -384);
     MOVK(x14, 0x700, 48);
-    AMX(0, x14); //  1256 ldx x7, [s+512*i0+576]                       saber.py:53
+    AMX(0, x14); //  1256 ldx x7, [s+512*i0+576]               saber.py:53
     ADD(x15, x3, 3520);
     MOVK(x15, 0x200, 48);
-    AMX(2, x15); //  1275 stx x2, [scratch+3520]                       saber.py:71
+    AMX(2, x15); //  1275 stx x2, [scratch+3520]               saber.py:71
     ADD(x16, x5, -320);
     MOVK(x16, 0x100, 48);
-    AMX(0, x16); //  1257 ldx x1, [s+512*i0+640]                       saber.py:53
+    AMX(0, x16); //  1257 ldx x1, [s+512*i0+640]               saber.py:53
     ADD(x10, x3, 3648);
     MOVK(x10, 0x300, 48);
-    AMX(2, x10); //  1276 stx x3, [scratch+3648]                       saber.py:71
+    AMX(2, x10); //  1276 stx x3, [scratch+3648]               saber.py:71
     ADD(x12, x5, -256);
     MOVK(x12, 0x200, 48);
-    AMX(0, x12); //  1258 ldx x2, [s+512*i0+704]                       saber.py:53
+    AMX(0, x12); //  1258 ldx x2, [s+512*i0+704]               saber.py:53
     ADD(x14, x13, 3136);
-    AMX(2, x14); //  1277 stx x4, [scratch+3776]                       saber.py:71
+    AMX(2, x14); //  1277 stx x4, [scratch+3776]               saber.py:71
     ADD(x15, x5, -192);
     MOVK(x15, 0x300, 48);
-    AMX(0, x15); //  1259 ldx x3, [s+512*i0+768]                       saber.py:53
+    AMX(0, x15); //  1259 ldx x3, [s+512*i0+768]               saber.py:53
     ADD(x16, x3, 3904);
     MOVK(x16, 0x500, 48);
-    AMX(2, x16); //  1278 stx x5, [scratch+3904]                       saber.py:71
+    AMX(2, x16); //  1278 stx x5, [scratch+3904]               saber.py:71
     MOVZ(x10, 0xf0, 0);
     MOVK(x10, 0x7, 16);
-    AMX(14, x10); //  1285 mac16 z[0::2] += x[448] (*) y[240]           saber.py:55
+    AMX(14, x10); //  1285 mac16 z[0::2] += x[448] (*) y[240]   saber.py:55
     ADD(x12, x5, -128);
     MOVK(x12, 0x400, 48);
-    AMX(0, x12); //  1260 ldx x4, [s+512*i0+832]                       saber.py:53
+    AMX(0, x12); //  1260 ldx x4, [s+512*i0+832]               saber.py:53
     ADD(x14, x5, -64);
     MOVK(x14, 0x500, 48);
-    AMX(0, x14); //  1261 ldx x5, [s+512*i0+896]                       saber.py:53
+    AMX(0, x14); //  1261 ldx x5, [s+512*i0+896]               saber.py:53
     ADD(x15, x16, -3648);
-    AMX(1, x15); //  1262 ldy y5, [scratch+256]                        saber.py:72
+    AMX(1, x15); //  1262 ldy y5, [scratch+256]                saber.py:72
     ADD(x16, x8, 320);
-    AMX(1, x16); //  1281 ldy y6, [scratch+320]                        saber.py:72
+    AMX(1, x16); //  1281 ldy y6, [scratch+320]                saber.py:72
     MOVZ(x10, 0xe8, 0);
     MOVK(x10, 0x1, 16);
-    AMX(14, x10); //  1289 mac16 z[0::2] += x[64] (*) y[232]            saber.py:55
+    AMX(14, x10); //  1289 mac16 z[0::2] += x[64] (*) y[232]    saber.py:55
     ADD(x12, x3, 384);
-    AMX(1, x12); //  1263 ldy y0, [scratch+384]                        saber.py:72
+    AMX(1, x12); //  1263 ldy y0, [scratch+384]                saber.py:72
     ADD(x15, x3, 4032);
     MOVK(x15, 0x100, 48);
-    AMX(3, x15); //  1279 sty y1, [scratch+4032]                       saber.py:71
+    AMX(3, x15); //  1279 sty y1, [scratch+4032]               saber.py:71
     MOVZ(x16, 0xe0, 0);
     MOVK(x16, 0x2, 16);
-    AMX(14, x16); //  1293 mac16 z[0::2] += x[128] (*) y[224]           saber.py:55
+    AMX(14, x16); //  1293 mac16 z[0::2] += x[128] (*) y[224]   saber.py:55
     ADD(x10, x15, -3584);
-    AMX(1, x10); //  1282 ldy y1, [scratch+448]                        saber.py:72
+    AMX(1, x10); //  1282 ldy y1, [scratch+448]                saber.py:72
     ADD(x12, x13, 3520);
     MOVK(x12, 0x200, 48);
-    AMX(3, x12); //  1280 sty y2, [scratch+4160]                       saber.py:71
+    AMX(3, x12); //  1280 sty y2, [scratch+4160]               saber.py:71
     ADD(x15, x12, -3648);
-    AMX(1, x15); //  1264 ldy y2, [scratch+512]                        saber.py:72
+    AMX(1, x15); //  1264 ldy y2, [scratch+512]                saber.py:72
     MOVZ(x16, 0xd8, 0);
     MOVK(x16, 0x3, 16);
-    AMX(14, x16); //  1297 mac16 z[0::2] += x[192] (*) y[216]           saber.py:55
+    AMX(14, x16); //  1297 mac16 z[0::2] += x[192] (*) y[216]   saber.py:55
     MOVZ(x10, 0xd0, 0);
     MOVK(x10, 0x4, 16);
-    AMX(14, x10); //  1301 mac16 z[0::2] += x[256] (*) y[208]           saber.py:55
+    AMX(14, x10); //  1301 mac16 z[0::2] += x[256] (*) y[208]   saber.py:55
     MOVZ(x12, 0xc8, 0);
     MOVK(x12, 0x5, 16);
-    AMX(14, x12); //  1305 mac16 z[0::2] += x[320] (*) y[200]           saber.py:55
+    AMX(14, x12); //  1305 mac16 z[0::2] += x[320] (*) y[200]   saber.py:55
     ADD(x15, x3, 0);
     MOVK(x15, 0x500, 48);
-    AMX(0, x15); //  1265 ldx x5, [scratch]                            saber.py:55
-    AMX(1, x13); //  1266 ldy y4, [scratch+640]                        saber.py:72
+    AMX(0, x15); //  1265 ldx x5, [scratch]                    saber.py:55
+    AMX(1, x13); //  1266 ldy y4, [scratch+640]                saber.py:72
     MOVZ(x16, 0xc0, 0);
-    AMX(14, x16); //  1309 mac16 z[0::2] += x[0] (*) y[192]             saber.py:55
+    AMX(14, x16); //  1309 mac16 z[0::2] += x[0] (*) y[192]     saber.py:55
     ADD(x10, x5, -384);
-    AMX(0, x10); //  1267 ldx x0, [s+512*i0+576]                       saber.py:53
+    AMX(0, x10); //  1267 ldx x0, [s+512*i0+576]               saber.py:53
     ADD(x12, x3, 576);
     MOVK(x12, 0x300, 48);
-    AMX(1, x12); //  1283 ldy y3, [scratch+576]                        saber.py:72
+    AMX(1, x12); //  1283 ldy y3, [scratch+576]                saber.py:72
     MOVZ(x15, 0xf978, 0);
     MOVK(x15, 0x5, 16);
-    AMX(14, x15); //  1313 mac16 z[0::2] += x[382] (*) y[376]           saber.py:55
-    AMX(0, x14); //  1268 ldx x5, [s+512*i0+896]                       saber.py:53
+    AMX(14, x15); //  1313 mac16 z[0::2] += x[382] (*) y[376]   saber.py:55
+    AMX(0, x14); //  1268 ldx x5, [s+512*i0+896]               saber.py:53
     MOVZ(x16, 0xf970, 0);
     MOVK(x16, 0x6, 16);
-    AMX(14, x16); //  1317 mac16 z[0::2] += x[446] (*) y[368]           saber.py:55
+    AMX(14, x16); //  1317 mac16 z[0::2] += x[446] (*) y[368]   saber.py:55
     ADD(x10, x5, 0);
     MOVK(x10, 0x600, 48);
-    AMX(0, x10); //  1269 ldx x6, [s+512*i0+960]                       saber.py:50
+    AMX(0, x10); //  1269 ldx x6, [s+512*i0+960]               saber.py:50
     ADD(x12, x5, -448);
     MOVK(x12, 0x700, 48);
-    AMX(0, x12); //  1270 ldx x7, [s+512*i0+512]                       saber.py:53
+    AMX(0, x12); //  1270 ldx x7, [s+512*i0+512]               saber.py:53
     MOVZ(x15, 0xf968, 0);
-    AMX(14, x15); //  1321 mac16 z[0::2] += x[62] (*) y[360]            saber.py:55
+    AMX(14, x15); //  1321 mac16 z[0::2] += x[62] (*) y[360]    saber.py:55
     MOVZ(x14, 0xf960, 0);
     MOVK(x14, 0x1, 16);
-    AMX(14, x14); //  1325 mac16 z[0::2] += x[126] (*) y[352]           saber.py:55
+    AMX(14, x14); //  1325 mac16 z[0::2] += x[126] (*) y[352]   saber.py:55
     MOVZ(x16, 0xf958, 0);
     MOVK(x16, 0x2, 16);
-    AMX(14, x16); //  1329 mac16 z[0::2] += x[190] (*) y[344]           saber.py:55
+    AMX(14, x16); //  1329 mac16 z[0::2] += x[190] (*) y[344]   saber.py:55
     MOVZ(x12, 0xf950, 0);
     MOVK(x12, 0x3, 16);
-    AMX(14, x12); //  1333 mac16 z[0::2] += x[254] (*) y[336]           saber.py:55
+    AMX(14, x12); //  1333 mac16 z[0::2] += x[254] (*) y[336]   saber.py:55
     MOVZ(x15, 0xf948, 0);
     MOVK(x15, 0x4, 16);
-    AMX(14, x15); //  1337 mac16 z[0::2] += x[318] (*) y[328]           saber.py:55
+    AMX(14, x15); //  1337 mac16 z[0::2] += x[318] (*) y[328]   saber.py:55
     MOVZ(x14, 0xf940, 0);
     MOVK(x14, 0x5, 16);
-    AMX(14, x14); //  1341 mac16 z[0::2] += x[382] (*) y[320]           saber.py:55
-    AMX(0, x8); //  1284 ldx x6, [scratch]                            saber.py:55
+    AMX(14, x14); //  1341 mac16 z[0::2] += x[382] (*) y[320]   saber.py:55
+    AMX(0, x8); //  1284 ldx x6, [scratch]                    saber.py:55
     ADD(x16, x3, 704);
     MOVK(x16, 0x500, 48);
-    AMX(1, x16); //  1285 ldy y5, [scratch+704]                        saber.py:72
+    AMX(1, x16); //  1285 ldy y5, [scratch+704]                saber.py:72
     MOVZ(x12, 0xf038, 0);
     MOVK(x12, 0x6, 16);
-    AMX(14, x12); //  1345 mac16 z[0::2] += x[444] (*) y[56]            saber.py:55
-    AMX(0, x10); //  1286 ldx x6, [s+512*i0+960]                       saber.py:50
+    AMX(14, x12); //  1345 mac16 z[0::2] += x[444] (*) y[56]    saber.py:55
+    AMX(0, x10); //  1286 ldx x6, [s+512*i0+960]               saber.py:50
     MOVZ(x15, 0xf030, 0);
     MOVK(x15, 0x7, 16);
-    AMX(14, x15); //  1349 mac16 z[0::2] += x[508] (*) y[48]            saber.py:55
+    AMX(14, x15); //  1349 mac16 z[0::2] += x[508] (*) y[48]    saber.py:55
     MOVZ(x14, 0xf028, 0);
-    AMX(14, x14); //  1353 mac16 z[0::2] += x[60] (*) y[40]             saber.py:55
+    AMX(14, x14); //  1353 mac16 z[0::2] += x[60] (*) y[40]     saber.py:55
     MOVZ(x16, 0xf020, 0);
     MOVK(x16, 0x1, 16);
-    AMX(14, x16); //  1357 mac16 z[0::2] += x[124] (*) y[32]            saber.py:55
+    AMX(14, x16); //  1357 mac16 z[0::2] += x[124] (*) y[32]    saber.py:55
     MOVZ(x12, 0xf018, 0);
     MOVK(x12, 0x2, 16);
-    AMX(14, x12); //  1361 mac16 z[0::2] += x[188] (*) y[24]            saber.py:55
+    AMX(14, x12); //  1361 mac16 z[0::2] += x[188] (*) y[24]    saber.py:55
     MOVZ(x15, 0xf010, 0);
     MOVK(x15, 0x3, 16);
-    AMX(14, x15); //  1365 mac16 z[0::2] += x[252] (*) y[16]            saber.py:55
+    AMX(14, x15); //  1365 mac16 z[0::2] += x[252] (*) y[16]    saber.py:55
     MOVZ(x14, 0xf008, 0);
     MOVK(x14, 0x4, 16);
-    AMX(14, x14); //  1369 mac16 z[0::2] += x[316] (*) y[8]             saber.py:55
+    AMX(14, x14); //  1369 mac16 z[0::2] += x[316] (*) y[8]     saber.py:55
     ADD(x16, x3, 832);
     MOVK(x16, 0x100, 48);
-    AMX(1, x16); //  1294 ldy y1, [scratch+832]                        saber.py:72
+    AMX(1, x16); //  1294 ldy y1, [scratch+832]                saber.py:72
     MOVZ(x12, 0xf000, 0);
     MOVK(x12, 0x5, 16);
-    AMX(14, x12); //  1373 mac16 z[0::2] += x[380] (*) y[0]             saber.py:55
-    AMX(0, x8); //  1298 ldx x6, [scratch]                            saber.py:55
+    AMX(14, x12); //  1373 mac16 z[0::2] += x[380] (*) y[0]     saber.py:55
+    AMX(0, x8); //  1298 ldx x6, [scratch]                    saber.py:55
     ADD(x15, x3, 768);
-    AMX(1, x15); //  1299 ldy y0, [scratch+768]                        saber.py:72
+    AMX(1, x15); //  1299 ldy y0, [scratch+768]                saber.py:72
     MOVZ(x14, 0xe8b8, 0);
     MOVK(x14, 0x6, 16);
-    AMX(14, x14); //  1377 mac16 z[0::2] += x[442] (*) y[184]           saber.py:55
-    AMX(0, x10); //  1302 ldx x6, [s+512*i0+960]                       saber.py:50
+    AMX(14, x14); //  1377 mac16 z[0::2] += x[442] (*) y[184]   saber.py:55
+    AMX(0, x10); //  1302 ldx x6, [s+512*i0+960]               saber.py:50
     MOVZ(x16, 0xe8b0, 0);
     MOVK(x16, 0x7, 16);
-    AMX(14, x16); //  1381 mac16 z[0::2] += x[506] (*) y[176]           saber.py:55
+    AMX(14, x16); //  1381 mac16 z[0::2] += x[506] (*) y[176]   saber.py:55
     MOVZ(x12, 0xe8a8, 0);
-    AMX(14, x12); //  1385 mac16 z[0::2] += x[58] (*) y[168]            saber.py:55
+    AMX(14, x12); //  1385 mac16 z[0::2] += x[58] (*) y[168]    saber.py:55
     MOVZ(x15, 0xe8a0, 0);
     MOVK(x15, 0x1, 16);
-    AMX(14, x15); //  1389 mac16 z[0::2] += x[122] (*) y[160]           saber.py:55
+    AMX(14, x15); //  1389 mac16 z[0::2] += x[122] (*) y[160]   saber.py:55
     MOVZ(x14, 0xe898, 0);
     MOVK(x14, 0x2, 16);
-    AMX(14, x14); //  1393 mac16 z[0::2] += x[186] (*) y[152]           saber.py:55
+    AMX(14, x14); //  1393 mac16 z[0::2] += x[186] (*) y[152]   saber.py:55
     MOVZ(x16, 0xe890, 0);
     MOVK(x16, 0x3, 16);
-    AMX(14, x16); //  1397 mac16 z[0::2] += x[250] (*) y[144]           saber.py:55
+    AMX(14, x16); //  1397 mac16 z[0::2] += x[250] (*) y[144]   saber.py:55
     MOVZ(x12, 0xe888, 0);
     MOVK(x12, 0x4, 16);
-    AMX(14, x12); //  1401 mac16 z[0::2] += x[314] (*) y[136]           saber.py:55
+    AMX(14, x12); //  1401 mac16 z[0::2] += x[314] (*) y[136]   saber.py:55
     ADD(x15, x3, 960);
     MOVK(x15, 0x300, 48);
-    AMX(1, x15); //  1326 ldy y3, [scratch+960]                        saber.py:72
+    AMX(1, x15); //  1326 ldy y3, [scratch+960]                saber.py:72
     MOVZ(x14, 0xe880, 0);
     MOVK(x14, 0x5, 16);
-    AMX(14, x14); //  1405 mac16 z[0::2] += x[378] (*) y[128]           saber.py:55
-    AMX(0, x8); //  1330 ldx x6, [scratch]                            saber.py:55
+    AMX(14, x14); //  1405 mac16 z[0::2] += x[378] (*) y[128]   saber.py:55
+    AMX(0, x8); //  1330 ldx x6, [scratch]                    saber.py:55
     ADD(x16, x3, 896);
     MOVK(x16, 0x200, 48);
-    AMX(1, x16); //  1331 ldy y2, [scratch+896]                        saber.py:72
+    AMX(1, x16); //  1331 ldy y2, [scratch+896]                saber.py:72
     MOVZ(x12, 0xe138, 0);
     MOVK(x12, 0x6, 16);
-    AMX(14, x12); //  1409 mac16 z[0::2] += x[440] (*) y[312]           saber.py:55
-    AMX(0, x10); //  1334 ldx x6, [s+512*i0+960]                       saber.py:50
+    AMX(14, x12); //  1409 mac16 z[0::2] += x[440] (*) y[312]   saber.py:55
+    AMX(0, x10); //  1334 ldx x6, [s+512*i0+960]               saber.py:50
     MOVZ(x15, 0xe130, 0);
     MOVK(x15, 0x7, 16);
-    AMX(14, x15); //  1413 mac16 z[0::2] += x[504] (*) y[304]           saber.py:55
+    AMX(14, x15); //  1413 mac16 z[0::2] += x[504] (*) y[304]   saber.py:55
     MOVZ(x14, 0xe128, 0);
-    AMX(14, x14); //  1417 mac16 z[0::2] += x[56] (*) y[296]            saber.py:55
+    AMX(14, x14); //  1417 mac16 z[0::2] += x[56] (*) y[296]    saber.py:55
     MOVZ(x16, 0xe120, 0);
     MOVK(x16, 0x1, 16);
-    AMX(14, x16); //  1421 mac16 z[0::2] += x[120] (*) y[288]           saber.py:55
+    AMX(14, x16); //  1421 mac16 z[0::2] += x[120] (*) y[288]   saber.py:55
     MOVZ(x12, 0xe118, 0);
     MOVK(x12, 0x2, 16);
-    AMX(14, x12); //  1425 mac16 z[0::2] += x[184] (*) y[280]           saber.py:55
+    AMX(14, x12); //  1425 mac16 z[0::2] += x[184] (*) y[280]   saber.py:55
     MOVZ(x15, 0xe110, 0);
     MOVK(x15, 0x3, 16);
-    AMX(14, x15); //  1429 mac16 z[0::2] += x[248] (*) y[272]           saber.py:55
+    AMX(14, x15); //  1429 mac16 z[0::2] += x[248] (*) y[272]   saber.py:55
     MOVZ(x14, 0xe108, 0);
     MOVK(x14, 0x4, 16);
-    AMX(14, x14); //  1433 mac16 z[0::2] += x[312] (*) y[264]           saber.py:55
+    AMX(14, x14); //  1433 mac16 z[0::2] += x[312] (*) y[264]   saber.py:55
     ADD(x16, x3, 1088);
     MOVK(x16, 0x500, 48);
-    AMX(1, x16); //  1358 ldy y5, [scratch+1088]                       saber.py:72
+    AMX(1, x16); //  1358 ldy y5, [scratch+1088]               saber.py:72
     MOVZ(x12, 0xe100, 0);
     MOVK(x12, 0x5, 16);
-    AMX(14, x12); //  1437 mac16 z[0::2] += x[376] (*) y[256]           saber.py:55
-    AMX(0, x8); //  1362 ldx x6, [scratch]                            saber.py:55
+    AMX(14, x12); //  1437 mac16 z[0::2] += x[376] (*) y[256]   saber.py:55
+    AMX(0, x8); //  1362 ldx x6, [scratch]                    saber.py:55
     ADD(x15, x13, 384);
-    AMX(1, x15); //  1363 ldy y4, [scratch+1024]                       saber.py:72
+    AMX(1, x15); //  1363 ldy y4, [scratch+1024]               saber.py:72
     MOVZ(x14, 0xd838, 0);
     MOVK(x14, 0x6, 16);
-    AMX(14, x14); //  1441 mac16 z[0::2] += x[438] (*) y[56]            saber.py:55
-    AMX(0, x10); //  1366 ldx x6, [s+512*i0+960]                       saber.py:50
+    AMX(14, x14); //  1441 mac16 z[0::2] += x[438] (*) y[56]    saber.py:55
+    AMX(0, x10); //  1366 ldx x6, [s+512*i0+960]               saber.py:50
     MOVZ(x16, 0xd830, 0);
     MOVK(x16, 0x7, 16);
-    AMX(14, x16); //  1445 mac16 z[0::2] += x[502] (*) y[48]            saber.py:55
+    AMX(14, x16); //  1445 mac16 z[0::2] += x[502] (*) y[48]    saber.py:55
     MOVZ(x12, 0xd828, 0);
-    AMX(14, x12); //  1449 mac16 z[0::2] += x[54] (*) y[40]             saber.py:55
+    AMX(14, x12); //  1449 mac16 z[0::2] += x[54] (*) y[40]     saber.py:55
     MOVZ(x15, 0xd820, 0);
     MOVK(x15, 0x1, 16);
-    AMX(14, x15); //  1453 mac16 z[0::2] += x[118] (*) y[32]            saber.py:55
+    AMX(14, x15); //  1453 mac16 z[0::2] += x[118] (*) y[32]    saber.py:55
     MOVZ(x14, 0xd818, 0);
     MOVK(x14, 0x2, 16);
-    AMX(14, x14); //  1457 mac16 z[0::2] += x[182] (*) y[24]            saber.py:55
+    AMX(14, x14); //  1457 mac16 z[0::2] += x[182] (*) y[24]    saber.py:55
     MOVZ(x16, 0xd810, 0);
     MOVK(x16, 0x3, 16);
-    AMX(14, x16); //  1461 mac16 z[0::2] += x[246] (*) y[16]            saber.py:55
+    AMX(14, x16); //  1461 mac16 z[0::2] += x[246] (*) y[16]    saber.py:55
     MOVZ(x12, 0xd808, 0);
     MOVK(x12, 0x4, 16);
-    AMX(14, x12); //  1465 mac16 z[0::2] += x[310] (*) y[8]             saber.py:55
+    AMX(14, x12); //  1465 mac16 z[0::2] += x[310] (*) y[8]     saber.py:55
     ADD(x15, x3, 1216);
     MOVK(x15, 0x100, 48);
-    AMX(1, x15); //  1390 ldy y1, [scratch+1216]                       saber.py:72
+    AMX(1, x15); //  1390 ldy y1, [scratch+1216]               saber.py:72
     MOVZ(x14, 0xd800, 0);
     MOVK(x14, 0x5, 16);
-    AMX(14, x14); //  1469 mac16 z[0::2] += x[374] (*) y[0]             saber.py:55
-    AMX(0, x8); //  1394 ldx x6, [scratch]                            saber.py:55
+    AMX(14, x14); //  1469 mac16 z[0::2] += x[374] (*) y[0]     saber.py:55
+    AMX(0, x8); //  1394 ldx x6, [scratch]                    saber.py:55
     ADD(x16, x3, 1152);
-    AMX(1, x16); //  1395 ldy y0, [scratch+1152]                       saber.py:72
+    AMX(1, x16); //  1395 ldy y0, [scratch+1152]               saber.py:72
     MOVZ(x12, 0xd0b8, 0);
     MOVK(x12, 0x6, 16);
-    AMX(14, x12); //  1473 mac16 z[0::2] += x[436] (*) y[184]           saber.py:55
-    AMX(0, x10); //  1398 ldx x6, [s+512*i0+960]                       saber.py:50
+    AMX(14, x12); //  1473 mac16 z[0::2] += x[436] (*) y[184]   saber.py:55
+    AMX(0, x10); //  1398 ldx x6, [s+512*i0+960]               saber.py:50
     MOVZ(x15, 0xd0b0, 0);
     MOVK(x15, 0x7, 16);
-    AMX(14, x15); //  1477 mac16 z[0::2] += x[500] (*) y[176]           saber.py:55
+    AMX(14, x15); //  1477 mac16 z[0::2] += x[500] (*) y[176]   saber.py:55
     MOVZ(x14, 0xd0a8, 0);
-    AMX(14, x14); //  1481 mac16 z[0::2] += x[52] (*) y[168]            saber.py:55
+    AMX(14, x14); //  1481 mac16 z[0::2] += x[52] (*) y[168]    saber.py:55
     MOVZ(x16, 0xd0a0, 0);
     MOVK(x16, 0x1, 16);
-    AMX(14, x16); //  1485 mac16 z[0::2] += x[116] (*) y[160]           saber.py:55
+    AMX(14, x16); //  1485 mac16 z[0::2] += x[116] (*) y[160]   saber.py:55
     MOVZ(x12, 0xd098, 0);
     MOVK(x12, 0x2, 16);
-    AMX(14, x12); //  1489 mac16 z[0::2] += x[180] (*) y[152]           saber.py:55
+    AMX(14, x12); //  1489 mac16 z[0::2] += x[180] (*) y[152]   saber.py:55
     MOVZ(x15, 0xd090, 0);
     MOVK(x15, 0x3, 16);
-    AMX(14, x15); //  1493 mac16 z[0::2] += x[244] (*) y[144]           saber.py:55
+    AMX(14, x15); //  1493 mac16 z[0::2] += x[244] (*) y[144]   saber.py:55
     MOVZ(x14, 0xd088, 0);
     MOVK(x14, 0x4, 16);
-    AMX(14, x14); //  1497 mac16 z[0::2] += x[308] (*) y[136]           saber.py:55
+    AMX(14, x14); //  1497 mac16 z[0::2] += x[308] (*) y[136]   saber.py:55
     ADD(x16, x3, 1344);
     MOVK(x16, 0x300, 48);
-    AMX(1, x16); //  1422 ldy y3, [scratch+1344]                       saber.py:72
+    AMX(1, x16); //  1422 ldy y3, [scratch+1344]               saber.py:72
     MOVZ(x12, 0xd080, 0);
     MOVK(x12, 0x5, 16);
-    AMX(14, x12); //  1501 mac16 z[0::2] += x[372] (*) y[128]           saber.py:55
-    AMX(0, x8); //  1426 ldx x6, [scratch]                            saber.py:55
+    AMX(14, x12); //  1501 mac16 z[0::2] += x[372] (*) y[128]   saber.py:55
+    AMX(0, x8); //  1426 ldx x6, [scratch]                    saber.py:55
     ADD(x15, x3, 1280);
     MOVK(x15, 0x200, 48);
-    AMX(1, x15); //  1427 ldy y2, [scratch+1280]                       saber.py:72
+    AMX(1, x15); //  1427 ldy y2, [scratch+1280]               saber.py:72
     MOVZ(x14, 0xc938, 0);
     MOVK(x14, 0x6, 16);
-    AMX(14, x14); //  1505 mac16 z[0::2] += x[434] (*) y[312]           saber.py:55
-    AMX(0, x10); //  1430 ldx x6, [s+512*i0+960]                       saber.py:50
+    AMX(14, x14); //  1505 mac16 z[0::2] += x[434] (*) y[312]   saber.py:55
+    AMX(0, x10); //  1430 ldx x6, [s+512*i0+960]               saber.py:50
     MOVZ(x16, 0xc930, 0);
     MOVK(x16, 0x7, 16);
-    AMX(14, x16); //  1509 mac16 z[0::2] += x[498] (*) y[304]           saber.py:55
+    AMX(14, x16); //  1509 mac16 z[0::2] += x[498] (*) y[304]   saber.py:55
     MOVZ(x12, 0xc928, 0);
-    AMX(14, x12); //  1513 mac16 z[0::2] += x[50] (*) y[296]            saber.py:55
+    AMX(14, x12); //  1513 mac16 z[0::2] += x[50] (*) y[296]    saber.py:55
     MOVZ(x15, 0xc920, 0);
     MOVK(x15, 0x1, 16);
-    AMX(14, x15); //  1517 mac16 z[0::2] += x[114] (*) y[288]           saber.py:55
+    AMX(14, x15); //  1517 mac16 z[0::2] += x[114] (*) y[288]   saber.py:55
     MOVZ(x14, 0xc918, 0);
     MOVK(x14, 0x2, 16);
-    AMX(14, x14); //  1521 mac16 z[0::2] += x[178] (*) y[280]           saber.py:55
+    AMX(14, x14); //  1521 mac16 z[0::2] += x[178] (*) y[280]   saber.py:55
     MOVZ(x16, 0xc910, 0);
     MOVK(x16, 0x3, 16);
-    AMX(14, x16); //  1525 mac16 z[0::2] += x[242] (*) y[272]           saber.py:55
+    AMX(14, x16); //  1525 mac16 z[0::2] += x[242] (*) y[272]   saber.py:55
     MOVZ(x12, 0xc908, 0);
     MOVK(x12, 0x4, 16);
-    AMX(14, x12); //  1529 mac16 z[0::2] += x[306] (*) y[264]           saber.py:55
+    AMX(14, x12); //  1529 mac16 z[0::2] += x[306] (*) y[264]   saber.py:55
     ADD(x15, x3, 1472);
     MOVK(x15, 0x500, 48);
-    AMX(1, x15); //  1454 ldy y5, [scratch+1472]                       saber.py:72
+    AMX(1, x15); //  1454 ldy y5, [scratch+1472]               saber.py:72
     MOVZ(x14, 0xc900, 0);
     MOVK(x14, 0x5, 16);
-    AMX(14, x14); //  1533 mac16 z[0::2] += x[370] (*) y[256]           saber.py:55
-    AMX(0, x8); //  1458 ldx x6, [scratch]                            saber.py:55
+    AMX(14, x14); //  1533 mac16 z[0::2] += x[370] (*) y[256]   saber.py:55
+    AMX(0, x8); //  1458 ldx x6, [scratch]                    saber.py:55
     ADD(x16, x13, 768);
-    AMX(1, x16); //  1459 ldy y4, [scratch+1408]                       saber.py:72
+    AMX(1, x16); //  1459 ldy y4, [scratch+1408]               saber.py:72
     MOVZ(x12, 0xc038, 0);
     MOVK(x12, 0x6, 16);
-    AMX(14, x12); //  1537 mac16 z[0::2] += x[432] (*) y[56]            saber.py:55
-    AMX(0, x10); //  1462 ldx x6, [s+512*i0+960]                       saber.py:50
+    AMX(14, x12); //  1537 mac16 z[0::2] += x[432] (*) y[56]    saber.py:55
+    AMX(0, x10); //  1462 ldx x6, [s+512*i0+960]               saber.py:50
     MOVZ(x15, 0xc030, 0);
     MOVK(x15, 0x7, 16);
-    AMX(14, x15); //  1541 mac16 z[0::2] += x[496] (*) y[48]            saber.py:55
+    AMX(14, x15); //  1541 mac16 z[0::2] += x[496] (*) y[48]    saber.py:55
     MOVZ(x14, 0xc028, 0);
-    AMX(14, x14); //  1545 mac16 z[0::2] += x[48] (*) y[40]             saber.py:55
+    AMX(14, x14); //  1545 mac16 z[0::2] += x[48] (*) y[40]     saber.py:55
     MOVZ(x16, 0xc020, 0);
     MOVK(x16, 0x1, 16);
-    AMX(14, x16); //  1549 mac16 z[0::2] += x[112] (*) y[32]            saber.py:55
+    AMX(14, x16); //  1549 mac16 z[0::2] += x[112] (*) y[32]    saber.py:55
     MOVZ(x12, 0xc018, 0);
     MOVK(x12, 0x2, 16);
-    AMX(14, x12); //  1553 mac16 z[0::2] += x[176] (*) y[24]            saber.py:55
+    AMX(14, x12); //  1553 mac16 z[0::2] += x[176] (*) y[24]    saber.py:55
     MOVZ(x15, 0xc010, 0);
     MOVK(x15, 0x3, 16);
-    AMX(14, x15); //  1557 mac16 z[0::2] += x[240] (*) y[16]            saber.py:55
+    AMX(14, x15); //  1557 mac16 z[0::2] += x[240] (*) y[16]    saber.py:55
     MOVZ(x14, 0xc008, 0);
     MOVK(x14, 0x4, 16);
-    AMX(14, x14); //  1561 mac16 z[0::2] += x[304] (*) y[8]             saber.py:55
+    AMX(14, x14); //  1561 mac16 z[0::2] += x[304] (*) y[8]     saber.py:55
     ADD(x16, x3, 1600);
     MOVK(x16, 0x100, 48);
-    AMX(1, x16); //  1486 ldy y1, [scratch+1600]                       saber.py:72
+    AMX(1, x16); //  1486 ldy y1, [scratch+1600]               saber.py:72
     MOVZ(x12, 0xc000, 0);
     MOVK(x12, 0x5, 16);
-    AMX(14, x12); //  1565 mac16 z[0::2] += x[368] (*) y[0]             saber.py:55
-    AMX(0, x8); //  1490 ldx x6, [scratch]                            saber.py:55
+    AMX(14, x12); //  1565 mac16 z[0::2] += x[368] (*) y[0]     saber.py:55
+    AMX(0, x8); //  1490 ldx x6, [scratch]                    saber.py:55
     ADD(x15, x3, 1536);
-    AMX(1, x15); //  1491 ldy y0, [scratch+1536]                       saber.py:72
+    AMX(1, x15); //  1491 ldy y0, [scratch+1536]               saber.py:72
     MOVZ(x14, 0xb8b8, 0);
     MOVK(x14, 0x6, 16);
-    AMX(14, x14); //  1569 mac16 z[0::2] += x[430] (*) y[184]           saber.py:55
-    AMX(0, x10); //  1494 ldx x6, [s+512*i0+960]                       saber.py:50
+    AMX(14, x14); //  1569 mac16 z[0::2] += x[430] (*) y[184]   saber.py:55
+    AMX(0, x10); //  1494 ldx x6, [s+512*i0+960]               saber.py:50
     MOVZ(x16, 0xb8b0, 0);
     MOVK(x16, 0x7, 16);
-    AMX(14, x16); //  1573 mac16 z[0::2] += x[494] (*) y[176]           saber.py:55
+    AMX(14, x16); //  1573 mac16 z[0::2] += x[494] (*) y[176]   saber.py:55
     MOVZ(x12, 0xb8a8, 0);
-    AMX(14, x12); //  1577 mac16 z[0::2] += x[46] (*) y[168]            saber.py:55
+    AMX(14, x12); //  1577 mac16 z[0::2] += x[46] (*) y[168]    saber.py:55
     MOVZ(x15, 0xb8a0, 0);
     MOVK(x15, 0x1, 16);
-    AMX(14, x15); //  1581 mac16 z[0::2] += x[110] (*) y[160]           saber.py:55
+    AMX(14, x15); //  1581 mac16 z[0::2] += x[110] (*) y[160]   saber.py:55
     MOVZ(x14, 0xb898, 0);
     MOVK(x14, 0x2, 16);
-    AMX(14, x14); //  1585 mac16 z[0::2] += x[174] (*) y[152]           saber.py:55
+    AMX(14, x14); //  1585 mac16 z[0::2] += x[174] (*) y[152]   saber.py:55
     MOVZ(x16, 0xb890, 0);
     MOVK(x16, 0x3, 16);
-    AMX(14, x16); //  1589 mac16 z[0::2] += x[238] (*) y[144]           saber.py:55
+    AMX(14, x16); //  1589 mac16 z[0::2] += x[238] (*) y[144]   saber.py:55
     MOVZ(x12, 0xb888, 0);
     MOVK(x12, 0x4, 16);
-    AMX(14, x12); //  1593 mac16 z[0::2] += x[302] (*) y[136]           saber.py:55
+    AMX(14, x12); //  1593 mac16 z[0::2] += x[302] (*) y[136]   saber.py:55
     ADD(x15, x3, 1728);
     MOVK(x15, 0x300, 48);
-    AMX(1, x15); //  1518 ldy y3, [scratch+1728]                       saber.py:72
+    AMX(1, x15); //  1518 ldy y3, [scratch+1728]               saber.py:72
     MOVZ(x14, 0xb880, 0);
     MOVK(x14, 0x5, 16);
-    AMX(14, x14); //  1597 mac16 z[0::2] += x[366] (*) y[128]           saber.py:55
-    AMX(0, x8); //  1522 ldx x6, [scratch]                            saber.py:55
+    AMX(14, x14); //  1597 mac16 z[0::2] += x[366] (*) y[128]   saber.py:55
+    AMX(0, x8); //  1522 ldx x6, [scratch]                    saber.py:55
     ADD(x16, x3, 1664);
     MOVK(x16, 0x200, 48);
-    AMX(1, x16); //  1523 ldy y2, [scratch+1664]                       saber.py:72
+    AMX(1, x16); //  1523 ldy y2, [scratch+1664]               saber.py:72
     MOVZ(x12, 0xb138, 0);
     MOVK(x12, 0x6, 16);
-    AMX(14, x12); //  1601 mac16 z[0::2] += x[428] (*) y[312]           saber.py:55
-    AMX(0, x10); //  1526 ldx x6, [s+512*i0+960]                       saber.py:50
+    AMX(14, x12); //  1601 mac16 z[0::2] += x[428] (*) y[312]   saber.py:55
+    AMX(0, x10); //  1526 ldx x6, [s+512*i0+960]               saber.py:50
     MOVZ(x15, 0xb130, 0);
     MOVK(x15, 0x7, 16);
-    AMX(14, x15); //  1605 mac16 z[0::2] += x[492] (*) y[304]           saber.py:55
+    AMX(14, x15); //  1605 mac16 z[0::2] += x[492] (*) y[304]   saber.py:55
     MOVZ(x14, 0xb128, 0);
-    AMX(14, x14); //  1609 mac16 z[0::2] += x[44] (*) y[296]            saber.py:55
+    AMX(14, x14); //  1609 mac16 z[0::2] += x[44] (*) y[296]    saber.py:55
     MOVZ(x16, 0xb120, 0);
     MOVK(x16, 0x1, 16);
-    AMX(14, x16); //  1613 mac16 z[0::2] += x[108] (*) y[288]           saber.py:55
+    AMX(14, x16); //  1613 mac16 z[0::2] += x[108] (*) y[288]   saber.py:55
     MOVZ(x12, 0xb118, 0);
     MOVK(x12, 0x2, 16);
-    AMX(14, x12); //  1617 mac16 z[0::2] += x[172] (*) y[280]           saber.py:55
+    AMX(14, x12); //  1617 mac16 z[0::2] += x[172] (*) y[280]   saber.py:55
     MOVZ(x15, 0xb110, 0);
     MOVK(x15, 0x3, 16);
-    AMX(14, x15); //  1621 mac16 z[0::2] += x[236] (*) y[272]           saber.py:55
+    AMX(14, x15); //  1621 mac16 z[0::2] += x[236] (*) y[272]   saber.py:55
     MOVZ(x14, 0xb108, 0);
     MOVK(x14, 0x4, 16);
-    AMX(14, x14); //  1625 mac16 z[0::2] += x[300] (*) y[264]           saber.py:55
+    AMX(14, x14); //  1625 mac16 z[0::2] += x[300] (*) y[264]   saber.py:55
     ADD(x16, x3, 1856);
     MOVK(x16, 0x500, 48);
-    AMX(1, x16); //  1550 ldy y5, [scratch+1856]                       saber.py:72
+    AMX(1, x16); //  1550 ldy y5, [scratch+1856]               saber.py:72
     MOVZ(x12, 0xb100, 0);
     MOVK(x12, 0x5, 16);
-    AMX(14, x12); //  1629 mac16 z[0::2] += x[364] (*) y[256]           saber.py:55
-    AMX(0, x8); //  1554 ldx x6, [scratch]                            saber.py:55
+    AMX(14, x12); //  1629 mac16 z[0::2] += x[364] (*) y[256]   saber.py:55
+    AMX(0, x8); //  1554 ldx x6, [scratch]                    saber.py:55
     ADD(x15, x13, 1152);
-    AMX(1, x15); //  1555 ldy y4, [scratch+1792]                       saber.py:72
+    AMX(1, x15); //  1555 ldy y4, [scratch+1792]               saber.py:72
     MOVZ(x14, 0xa838, 0);
     MOVK(x14, 0x6, 16);
-    AMX(14, x14); //  1633 mac16 z[0::2] += x[426] (*) y[56]            saber.py:55
-    AMX(0, x10); //  1558 ldx x6, [s+512*i0+960]                       saber.py:50
+    AMX(14, x14); //  1633 mac16 z[0::2] += x[426] (*) y[56]    saber.py:55
+    AMX(0, x10); //  1558 ldx x6, [s+512*i0+960]               saber.py:50
     MOVZ(x16, 0xa830, 0);
     MOVK(x16, 0x7, 16);
-    AMX(14, x16); //  1637 mac16 z[0::2] += x[490] (*) y[48]            saber.py:55
+    AMX(14, x16); //  1637 mac16 z[0::2] += x[490] (*) y[48]    saber.py:55
     MOVZ(x12, 0xa828, 0);
-    AMX(14, x12); //  1641 mac16 z[0::2] += x[42] (*) y[40]             saber.py:55
+    AMX(14, x12); //  1641 mac16 z[0::2] += x[42] (*) y[40]     saber.py:55
     MOVZ(x15, 0xa820, 0);
     MOVK(x15, 0x1, 16);
-    AMX(14, x15); //  1645 mac16 z[0::2] += x[106] (*) y[32]            saber.py:55
+    AMX(14, x15); //  1645 mac16 z[0::2] += x[106] (*) y[32]    saber.py:55
     MOVZ(x14, 0xa818, 0);
     MOVK(x14, 0x2, 16);
-    AMX(14, x14); //  1649 mac16 z[0::2] += x[170] (*) y[24]            saber.py:55
+    AMX(14, x14); //  1649 mac16 z[0::2] += x[170] (*) y[24]    saber.py:55
     MOVZ(x16, 0xa810, 0);
     MOVK(x16, 0x3, 16);
-    AMX(14, x16); //  1653 mac16 z[0::2] += x[234] (*) y[16]            saber.py:55
+    AMX(14, x16); //  1653 mac16 z[0::2] += x[234] (*) y[16]    saber.py:55
     MOVZ(x12, 0xa808, 0);
     MOVK(x12, 0x4, 16);
-    AMX(14, x12); //  1657 mac16 z[0::2] += x[298] (*) y[8]             saber.py:55
+    AMX(14, x12); //  1657 mac16 z[0::2] += x[298] (*) y[8]     saber.py:55
     ADD(x15, x3, 1984);
     MOVK(x15, 0x100, 48);
-    AMX(1, x15); //  1582 ldy y1, [scratch+1984]                       saber.py:72
+    AMX(1, x15); //  1582 ldy y1, [scratch+1984]               saber.py:72
     MOVZ(x14, 0xa800, 0);
     MOVK(x14, 0x5, 16);
-    AMX(14, x14); //  1661 mac16 z[0::2] += x[362] (*) y[0]             saber.py:55
-    AMX(0, x8); //  1586 ldx x6, [scratch]                            saber.py:55
+    AMX(14, x14); //  1661 mac16 z[0::2] += x[362] (*) y[0]     saber.py:55
+    AMX(0, x8); //  1586 ldx x6, [scratch]                    saber.py:55
     ADD(x16, x3, 1920);
-    AMX(1, x16); //  1587 ldy y0, [scratch+1920]                       saber.py:72
+    AMX(1, x16); //  1587 ldy y0, [scratch+1920]               saber.py:72
     MOVZ(x12, 0xa0b8, 0);
     MOVK(x12, 0x6, 16);
-    AMX(14, x12); //  1665 mac16 z[0::2] += x[424] (*) y[184]           saber.py:55
-    AMX(0, x10); //  1590 ldx x6, [s+512*i0+960]                       saber.py:50
+    AMX(14, x12); //  1665 mac16 z[0::2] += x[424] (*) y[184]   saber.py:55
+    AMX(0, x10); //  1590 ldx x6, [s+512*i0+960]               saber.py:50
     MOVZ(x15, 0xa0b0, 0);
     MOVK(x15, 0x7, 16);
-    AMX(14, x15); //  1669 mac16 z[0::2] += x[488] (*) y[176]           saber.py:55
+    AMX(14, x15); //  1669 mac16 z[0::2] += x[488] (*) y[176]   saber.py:55
     MOVZ(x14, 0xa0a8, 0);
-    AMX(14, x14); //  1673 mac16 z[0::2] += x[40] (*) y[168]            saber.py:55
+    AMX(14, x14); //  1673 mac16 z[0::2] += x[40] (*) y[168]    saber.py:55
     MOVZ(x16, 0xa0a0, 0);
     MOVK(x16, 0x1, 16);
-    AMX(14, x16); //  1677 mac16 z[0::2] += x[104] (*) y[160]           saber.py:55
+    AMX(14, x16); //  1677 mac16 z[0::2] += x[104] (*) y[160]   saber.py:55
     MOVZ(x12, 0xa098, 0);
     MOVK(x12, 0x2, 16);
-    AMX(14, x12); //  1681 mac16 z[0::2] += x[168] (*) y[152]           saber.py:55
+    AMX(14, x12); //  1681 mac16 z[0::2] += x[168] (*) y[152]   saber.py:55
     MOVZ(x15, 0xa090, 0);
     MOVK(x15, 0x3, 16);
-    AMX(14, x15); //  1685 mac16 z[0::2] += x[232] (*) y[144]           saber.py:55
+    AMX(14, x15); //  1685 mac16 z[0::2] += x[232] (*) y[144]   saber.py:55
     MOVZ(x14, 0xa088, 0);
     MOVK(x14, 0x4, 16);
-    AMX(14, x14); //  1689 mac16 z[0::2] += x[296] (*) y[136]           saber.py:55
+    AMX(14, x14); //  1689 mac16 z[0::2] += x[296] (*) y[136]   saber.py:55
     ADD(x16, x3, 2112);
     MOVK(x16, 0x300, 48);
-    AMX(1, x16); //  1614 ldy y3, [scratch+2112]                       saber.py:72
+    AMX(1, x16); //  1614 ldy y3, [scratch+2112]               saber.py:72
     MOVZ(x12, 0xa080, 0);
     MOVK(x12, 0x5, 16);
-    AMX(14, x12); //  1693 mac16 z[0::2] += x[360] (*) y[128]           saber.py:55
-    AMX(0, x8); //  1618 ldx x6, [scratch]                            saber.py:55
+    AMX(14, x12); //  1693 mac16 z[0::2] += x[360] (*) y[128]   saber.py:55
+    AMX(0, x8); //  1618 ldx x6, [scratch]                    saber.py:55
     ADD(x15, x3, 2048);
     MOVK(x15, 0x200, 48);
-    AMX(1, x15); //  1619 ldy y2, [scratch+2048]                       saber.py:72
+    AMX(1, x15); //  1619 ldy y2, [scratch+2048]               saber.py:72
     MOVZ(x14, 0x9938, 0);
     MOVK(x14, 0x6, 16);
-    AMX(14, x14); //  1697 mac16 z[0::2] += x[422] (*) y[312]           saber.py:55
-    AMX(0, x10); //  1622 ldx x6, [s+512*i0+960]                       saber.py:50
+    AMX(14, x14); //  1697 mac16 z[0::2] += x[422] (*) y[312]   saber.py:55
+    AMX(0, x10); //  1622 ldx x6, [s+512*i0+960]               saber.py:50
     MOVZ(x16, 0x9930, 0);
     MOVK(x16, 0x7, 16);
-    AMX(14, x16); //  1701 mac16 z[0::2] += x[486] (*) y[304]           saber.py:55
+    AMX(14, x16); //  1701 mac16 z[0::2] += x[486] (*) y[304]   saber.py:55
     MOVZ(x12, 0x9928, 0);
-    AMX(14, x12); //  1705 mac16 z[0::2] += x[38] (*) y[296]            saber.py:55
+    AMX(14, x12); //  1705 mac16 z[0::2] += x[38] (*) y[296]    saber.py:55
     MOVZ(x15, 0x9920, 0);
     MOVK(x15, 0x1, 16);
-    AMX(14, x15); //  1709 mac16 z[0::2] += x[102] (*) y[288]           saber.py:55
+    AMX(14, x15); //  1709 mac16 z[0::2] += x[102] (*) y[288]   saber.py:55
     MOVZ(x14, 0x9918, 0);
     MOVK(x14, 0x2, 16);
-    AMX(14, x14); //  1713 mac16 z[0::2] += x[166] (*) y[280]           saber.py:55
+    AMX(14, x14); //  1713 mac16 z[0::2] += x[166] (*) y[280]   saber.py:55
     MOVZ(x16, 0x9910, 0);
     MOVK(x16, 0x3, 16);
-    AMX(14, x16); //  1717 mac16 z[0::2] += x[230] (*) y[272]           saber.py:55
+    AMX(14, x16); //  1717 mac16 z[0::2] += x[230] (*) y[272]   saber.py:55
     MOVZ(x12, 0x9908, 0);
     MOVK(x12, 0x4, 16);
-    AMX(14, x12); //  1721 mac16 z[0::2] += x[294] (*) y[264]           saber.py:55
+    AMX(14, x12); //  1721 mac16 z[0::2] += x[294] (*) y[264]   saber.py:55
     ADD(x15, x3, 2240);
     MOVK(x15, 0x500, 48);
-    AMX(1, x15); //  1646 ldy y5, [scratch+2240]                       saber.py:72
+    AMX(1, x15); //  1646 ldy y5, [scratch+2240]               saber.py:72
     MOVZ(x14, 0x9900, 0);
     MOVK(x14, 0x5, 16);
-    AMX(14, x14); //  1725 mac16 z[0::2] += x[358] (*) y[256]           saber.py:55
-    AMX(0, x8); //  1650 ldx x6, [scratch]                            saber.py:55
+    AMX(14, x14); //  1725 mac16 z[0::2] += x[358] (*) y[256]   saber.py:55
+    AMX(0, x8); //  1650 ldx x6, [scratch]                    saber.py:55
     ADD(x16, x13, 1536);
-    AMX(1, x16); //  1651 ldy y4, [scratch+2176]                       saber.py:72
+    AMX(1, x16); //  1651 ldy y4, [scratch+2176]               saber.py:72
     MOVZ(x12, 0x9038, 0);
     MOVK(x12, 0x6, 16);
-    AMX(14, x12); //  1729 mac16 z[0::2] += x[420] (*) y[56]            saber.py:55
-    AMX(0, x10); //  1654 ldx x6, [s+512*i0+960]                       saber.py:50
+    AMX(14, x12); //  1729 mac16 z[0::2] += x[420] (*) y[56]    saber.py:55
+    AMX(0, x10); //  1654 ldx x6, [s+512*i0+960]               saber.py:50
     MOVZ(x15, 0x9030, 0);
     MOVK(x15, 0x7, 16);
-    AMX(14, x15); //  1733 mac16 z[0::2] += x[484] (*) y[48]            saber.py:55
+    AMX(14, x15); //  1733 mac16 z[0::2] += x[484] (*) y[48]    saber.py:55
     MOVZ(x14, 0x9028, 0);
-    AMX(14, x14); //  1737 mac16 z[0::2] += x[36] (*) y[40]             saber.py:55
+    AMX(14, x14); //  1737 mac16 z[0::2] += x[36] (*) y[40]     saber.py:55
     MOVZ(x16, 0x9020, 0);
     MOVK(x16, 0x1, 16);
-    AMX(14, x16); //  1741 mac16 z[0::2] += x[100] (*) y[32]            saber.py:55
+    AMX(14, x16); //  1741 mac16 z[0::2] += x[100] (*) y[32]    saber.py:55
     MOVZ(x12, 0x9018, 0);
     MOVK(x12, 0x2, 16);
-    AMX(14, x12); //  1745 mac16 z[0::2] += x[164] (*) y[24]            saber.py:55
+    AMX(14, x12); //  1745 mac16 z[0::2] += x[164] (*) y[24]    saber.py:55
     MOVZ(x15, 0x9010, 0);
     MOVK(x15, 0x3, 16);
-    AMX(14, x15); //  1749 mac16 z[0::2] += x[228] (*) y[16]            saber.py:55
+    AMX(14, x15); //  1749 mac16 z[0::2] += x[228] (*) y[16]    saber.py:55
     MOVZ(x14, 0x9008, 0);
     MOVK(x14, 0x4, 16);
-    AMX(14, x14); //  1753 mac16 z[0::2] += x[292] (*) y[8]             saber.py:55
+    AMX(14, x14); //  1753 mac16 z[0::2] += x[292] (*) y[8]     saber.py:55
     ADD(x16, x3, 2368);
     MOVK(x16, 0x100, 48);
-    AMX(1, x16); //  1678 ldy y1, [scratch+2368]                       saber.py:72
+    AMX(1, x16); //  1678 ldy y1, [scratch+2368]               saber.py:72
     MOVZ(x12, 0x9000, 0);
     MOVK(x12, 0x5, 16);
-    AMX(14, x12); //  1757 mac16 z[0::2] += x[356] (*) y[0]             saber.py:55
-    AMX(0, x8); //  1682 ldx x6, [scratch]                            saber.py:55
+    AMX(14, x12); //  1757 mac16 z[0::2] += x[356] (*) y[0]     saber.py:55
+    AMX(0, x8); //  1682 ldx x6, [scratch]                    saber.py:55
     ADD(x15, x3, 2304);
-    AMX(1, x15); //  1683 ldy y0, [scratch+2304]                       saber.py:72
+    AMX(1, x15); //  1683 ldy y0, [scratch+2304]               saber.py:72
     MOVZ(x14, 0x88b8, 0);
     MOVK(x14, 0x6, 16);
-    AMX(14, x14); //  1761 mac16 z[0::2] += x[418] (*) y[184]           saber.py:55
-    AMX(0, x10); //  1686 ldx x6, [s+512*i0+960]                       saber.py:50
+    AMX(14, x14); //  1761 mac16 z[0::2] += x[418] (*) y[184]   saber.py:55
+    AMX(0, x10); //  1686 ldx x6, [s+512*i0+960]               saber.py:50
     MOVZ(x16, 0x88b0, 0);
     MOVK(x16, 0x7, 16);
-    AMX(14, x16); //  1765 mac16 z[0::2] += x[482] (*) y[176]           saber.py:55
+    AMX(14, x16); //  1765 mac16 z[0::2] += x[482] (*) y[176]   saber.py:55
     MOVZ(x12, 0x88a8, 0);
-    AMX(14, x12); //  1769 mac16 z[0::2] += x[34] (*) y[168]            saber.py:55
+    AMX(14, x12); //  1769 mac16 z[0::2] += x[34] (*) y[168]    saber.py:55
     MOVZ(x15, 0x88a0, 0);
     MOVK(x15, 0x1, 16);
-    AMX(14, x15); //  1773 mac16 z[0::2] += x[98] (*) y[160]            saber.py:55
+    AMX(14, x15); //  1773 mac16 z[0::2] += x[98] (*) y[160]    saber.py:55
     MOVZ(x14, 0x8898, 0);
     MOVK(x14, 0x2, 16);
-    AMX(14, x14); //  1777 mac16 z[0::2] += x[162] (*) y[152]           saber.py:55
+    AMX(14, x14); //  1777 mac16 z[0::2] += x[162] (*) y[152]   saber.py:55
     MOVZ(x16, 0x8890, 0);
     MOVK(x16, 0x3, 16);
-    AMX(14, x16); //  1781 mac16 z[0::2] += x[226] (*) y[144]           saber.py:55
+    AMX(14, x16); //  1781 mac16 z[0::2] += x[226] (*) y[144]   saber.py:55
     MOVZ(x12, 0x8888, 0);
     MOVK(x12, 0x4, 16);
-    AMX(14, x12); //  1785 mac16 z[0::2] += x[290] (*) y[136]           saber.py:55
+    AMX(14, x12); //  1785 mac16 z[0::2] += x[290] (*) y[136]   saber.py:55
     ADD(x15, x3, 2496);
     MOVK(x15, 0x300, 48);
-    AMX(1, x15); //  1710 ldy y3, [scratch+2496]                       saber.py:72
+    AMX(1, x15); //  1710 ldy y3, [scratch+2496]               saber.py:72
     MOVZ(x14, 0x8880, 0);
     MOVK(x14, 0x5, 16);
-    AMX(14, x14); //  1789 mac16 z[0::2] += x[354] (*) y[128]           saber.py:55
-    AMX(0, x8); //  1714 ldx x6, [scratch]                            saber.py:55
+    AMX(14, x14); //  1789 mac16 z[0::2] += x[354] (*) y[128]   saber.py:55
+    AMX(0, x8); //  1714 ldx x6, [scratch]                    saber.py:55
     ADD(x16, x3, 2432);
     MOVK(x16, 0x200, 48);
-    AMX(1, x16); //  1715 ldy y2, [scratch+2432]                       saber.py:72
+    AMX(1, x16); //  1715 ldy y2, [scratch+2432]               saber.py:72
     MOVZ(x12, 0x8138, 0);
     MOVK(x12, 0x6, 16);
-    AMX(14, x12); //  1793 mac16 z[0::2] += x[416] (*) y[312]           saber.py:55
-    AMX(0, x10); //  1718 ldx x6, [s+512*i0+960]                       saber.py:50
+    AMX(14, x12); //  1793 mac16 z[0::2] += x[416] (*) y[312]   saber.py:55
+    AMX(0, x10); //  1718 ldx x6, [s+512*i0+960]               saber.py:50
     MOVZ(x15, 0x8130, 0);
     MOVK(x15, 0x7, 16);
-    AMX(14, x15); //  1797 mac16 z[0::2] += x[480] (*) y[304]           saber.py:55
+    AMX(14, x15); //  1797 mac16 z[0::2] += x[480] (*) y[304]   saber.py:55
     MOVZ(x14, 0x8128, 0);
-    AMX(14, x14); //  1801 mac16 z[0::2] += x[32] (*) y[296]            saber.py:55
+    AMX(14, x14); //  1801 mac16 z[0::2] += x[32] (*) y[296]    saber.py:55
     MOVZ(x16, 0x8120, 0);
     MOVK(x16, 0x1, 16);
-    AMX(14, x16); //  1805 mac16 z[0::2] += x[96] (*) y[288]            saber.py:55
+    AMX(14, x16); //  1805 mac16 z[0::2] += x[96] (*) y[288]    saber.py:55
     MOVZ(x12, 0x8118, 0);
     MOVK(x12, 0x2, 16);
-    AMX(14, x12); //  1809 mac16 z[0::2] += x[160] (*) y[280]           saber.py:55
+    AMX(14, x12); //  1809 mac16 z[0::2] += x[160] (*) y[280]   saber.py:55
     MOVZ(x15, 0x8110, 0);
     MOVK(x15, 0x3, 16);
-    AMX(14, x15); //  1813 mac16 z[0::2] += x[224] (*) y[272]           saber.py:55
+    AMX(14, x15); //  1813 mac16 z[0::2] += x[224] (*) y[272]   saber.py:55
     MOVZ(x14, 0x8108, 0);
     MOVK(x14, 0x4, 16);
-    AMX(14, x14); //  1817 mac16 z[0::2] += x[288] (*) y[264]           saber.py:55
+    AMX(14, x14); //  1817 mac16 z[0::2] += x[288] (*) y[264]   saber.py:55
     ADD(x16, x3, 2624);
     MOVK(x16, 0x500, 48);
-    AMX(1, x16); //  1742 ldy y5, [scratch+2624]                       saber.py:72
+    AMX(1, x16); //  1742 ldy y5, [scratch+2624]               saber.py:72
     MOVZ(x12, 0x8100, 0);
     MOVK(x12, 0x5, 16);
-    AMX(14, x12); //  1821 mac16 z[0::2] += x[352] (*) y[256]           saber.py:55
-    AMX(0, x8); //  1746 ldx x6, [scratch]                            saber.py:55
+    AMX(14, x12); //  1821 mac16 z[0::2] += x[352] (*) y[256]   saber.py:55
+    AMX(0, x8); //  1746 ldx x6, [scratch]                    saber.py:55
     ADD(x15, x13, 1920);
-    AMX(1, x15); //  1747 ldy y4, [scratch+2560]                       saber.py:72
+    AMX(1, x15); //  1747 ldy y4, [scratch+2560]               saber.py:72
     MOVZ(x14, 0x7838, 0);
     MOVK(x14, 0x6, 16);
-    AMX(14, x14); //  1825 mac16 z[0::2] += x[414] (*) y[56]            saber.py:55
-    AMX(0, x10); //  1750 ldx x6, [s+512*i0+960]                       saber.py:50
+    AMX(14, x14); //  1825 mac16 z[0::2] += x[414] (*) y[56]    saber.py:55
+    AMX(0, x10); //  1750 ldx x6, [s+512*i0+960]               saber.py:50
     MOVZ(x16, 0x7830, 0);
     MOVK(x16, 0x7, 16);
-    AMX(14, x16); //  1829 mac16 z[0::2] += x[478] (*) y[48]            saber.py:55
+    AMX(14, x16); //  1829 mac16 z[0::2] += x[478] (*) y[48]    saber.py:55
     MOVZ(x12, 0x7828, 0);
-    AMX(14, x12); //  1833 mac16 z[0::2] += x[30] (*) y[40]             saber.py:55
+    AMX(14, x12); //  1833 mac16 z[0::2] += x[30] (*) y[40]     saber.py:55
     MOVZ(x15, 0x7820, 0);
     MOVK(x15, 0x1, 16);
-    AMX(14, x15); //  1837 mac16 z[0::2] += x[94] (*) y[32]             saber.py:55
+    AMX(14, x15); //  1837 mac16 z[0::2] += x[94] (*) y[32]     saber.py:55
     MOVZ(x14, 0x7818, 0);
     MOVK(x14, 0x2, 16);
-    AMX(14, x14); //  1841 mac16 z[0::2] += x[158] (*) y[24]            saber.py:55
+    AMX(14, x14); //  1841 mac16 z[0::2] += x[158] (*) y[24]    saber.py:55
     MOVZ(x16, 0x7810, 0);
     MOVK(x16, 0x3, 16);
-    AMX(14, x16); //  1845 mac16 z[0::2] += x[222] (*) y[16]            saber.py:55
+    AMX(14, x16); //  1845 mac16 z[0::2] += x[222] (*) y[16]    saber.py:55
     MOVZ(x12, 0x7808, 0);
     MOVK(x12, 0x4, 16);
-    AMX(14, x12); //  1849 mac16 z[0::2] += x[286] (*) y[8]             saber.py:55
+    AMX(14, x12); //  1849 mac16 z[0::2] += x[286] (*) y[8]     saber.py:55
     ADD(x15, x3, 2752);
     MOVK(x15, 0x100, 48);
-    AMX(1, x15); //  1774 ldy y1, [scratch+2752]                       saber.py:72
+    AMX(1, x15); //  1774 ldy y1, [scratch+2752]               saber.py:72
     MOVZ(x14, 0x7800, 0);
     MOVK(x14, 0x5, 16);
-    AMX(14, x14); //  1853 mac16 z[0::2] += x[350] (*) y[0]             saber.py:55
-    AMX(0, x8); //  1778 ldx x6, [scratch]                            saber.py:55
+    AMX(14, x14); //  1853 mac16 z[0::2] += x[350] (*) y[0]     saber.py:55
+    AMX(0, x8); //  1778 ldx x6, [scratch]                    saber.py:55
     ADD(x16, x3, 2688);
-    AMX(1, x16); //  1779 ldy y0, [scratch+2688]                       saber.py:72
+    AMX(1, x16); //  1779 ldy y0, [scratch+2688]               saber.py:72
     MOVZ(x12, 0x70b8, 0);
     MOVK(x12, 0x6, 16);
-    AMX(14, x12); //  1857 mac16 z[0::2] += x[412] (*) y[184]           saber.py:55
-    AMX(0, x10); //  1782 ldx x6, [s+512*i0+960]                       saber.py:50
+    AMX(14, x12); //  1857 mac16 z[0::2] += x[412] (*) y[184]   saber.py:55
+    AMX(0, x10); //  1782 ldx x6, [s+512*i0+960]               saber.py:50
     MOVZ(x15, 0x70b0, 0);
     MOVK(x15, 0x7, 16);
-    AMX(14, x15); //  1861 mac16 z[0::2] += x[476] (*) y[176]           saber.py:55
+    AMX(14, x15); //  1861 mac16 z[0::2] += x[476] (*) y[176]   saber.py:55
     MOVZ(x14, 0x70a8, 0);
-    AMX(14, x14); //  1865 mac16 z[0::2] += x[28] (*) y[168]            saber.py:55
+    AMX(14, x14); //  1865 mac16 z[0::2] += x[28] (*) y[168]    saber.py:55
     MOVZ(x16, 0x70a0, 0);
     MOVK(x16, 0x1, 16);
-    AMX(14, x16); //  1869 mac16 z[0::2] += x[92] (*) y[160]            saber.py:55
+    AMX(14, x16); //  1869 mac16 z[0::2] += x[92] (*) y[160]    saber.py:55
     MOVZ(x12, 0x7098, 0);
     MOVK(x12, 0x2, 16);
-    AMX(14, x12); //  1873 mac16 z[0::2] += x[156] (*) y[152]           saber.py:55
+    AMX(14, x12); //  1873 mac16 z[0::2] += x[156] (*) y[152]   saber.py:55
     MOVZ(x15, 0x7090, 0);
     MOVK(x15, 0x3, 16);
-    AMX(14, x15); //  1877 mac16 z[0::2] += x[220] (*) y[144]           saber.py:55
+    AMX(14, x15); //  1877 mac16 z[0::2] += x[220] (*) y[144]   saber.py:55
     MOVZ(x14, 0x7088, 0);
     MOVK(x14, 0x4, 16);
-    AMX(14, x14); //  1881 mac16 z[0::2] += x[284] (*) y[136]           saber.py:55
+    AMX(14, x14); //  1881 mac16 z[0::2] += x[284] (*) y[136]   saber.py:55
     ADD(x16, x3, 2880);
     MOVK(x16, 0x300, 48);
-    AMX(1, x16); //  1806 ldy y3, [scratch+2880]                       saber.py:72
+    AMX(1, x16); //  1806 ldy y3, [scratch+2880]               saber.py:72
     MOVZ(x12, 0x7080, 0);
     MOVK(x12, 0x5, 16);
-    AMX(14, x12); //  1885 mac16 z[0::2] += x[348] (*) y[128]           saber.py:55
-    AMX(0, x8); //  1810 ldx x6, [scratch]                            saber.py:55
+    AMX(14, x12); //  1885 mac16 z[0::2] += x[348] (*) y[128]   saber.py:55
+    AMX(0, x8); //  1810 ldx x6, [scratch]                    saber.py:55
     ADD(x15, x3, 2816);
     MOVK(x15, 0x200, 48);
-    AMX(1, x15); //  1811 ldy y2, [scratch+2816]                       saber.py:72
+    AMX(1, x15); //  1811 ldy y2, [scratch+2816]               saber.py:72
     MOVZ(x14, 0x6938, 0);
     MOVK(x14, 0x6, 16);
-    AMX(14, x14); //  1889 mac16 z[0::2] += x[410] (*) y[312]           saber.py:55
-    AMX(0, x10); //  1814 ldx x6, [s+512*i0+960]                       saber.py:50
+    AMX(14, x14); //  1889 mac16 z[0::2] += x[410] (*) y[312]   saber.py:55
+    AMX(0, x10); //  1814 ldx x6, [s+512*i0+960]               saber.py:50
     MOVZ(x16, 0x6930, 0);
     MOVK(x16, 0x7, 16);
-    AMX(14, x16); //  1893 mac16 z[0::2] += x[474] (*) y[304]           saber.py:55
+    AMX(14, x16); //  1893 mac16 z[0::2] += x[474] (*) y[304]   saber.py:55
     MOVZ(x12, 0x6928, 0);
-    AMX(14, x12); //  1897 mac16 z[0::2] += x[26] (*) y[296]            saber.py:55
+    AMX(14, x12); //  1897 mac16 z[0::2] += x[26] (*) y[296]    saber.py:55
     MOVZ(x15, 0x6920, 0);
     MOVK(x15, 0x1, 16);
-    AMX(14, x15); //  1901 mac16 z[0::2] += x[90] (*) y[288]            saber.py:55
+    AMX(14, x15); //  1901 mac16 z[0::2] += x[90] (*) y[288]    saber.py:55
     MOVZ(x14, 0x6918, 0);
     MOVK(x14, 0x2, 16);
-    AMX(14, x14); //  1905 mac16 z[0::2] += x[154] (*) y[280]           saber.py:55
+    AMX(14, x14); //  1905 mac16 z[0::2] += x[154] (*) y[280]   saber.py:55
     MOVZ(x16, 0x6910, 0);
     MOVK(x16, 0x3, 16);
-    AMX(14, x16); //  1909 mac16 z[0::2] += x[218] (*) y[272]           saber.py:55
+    AMX(14, x16); //  1909 mac16 z[0::2] += x[218] (*) y[272]   saber.py:55
     MOVZ(x12, 0x6908, 0);
     MOVK(x12, 0x4, 16);
-    AMX(14, x12); //  1913 mac16 z[0::2] += x[282] (*) y[264]           saber.py:55
+    AMX(14, x12); //  1913 mac16 z[0::2] += x[282] (*) y[264]   saber.py:55
     ADD(x15, x3, 3008);
     MOVK(x15, 0x500, 48);
-    AMX(1, x15); //  1838 ldy y5, [scratch+3008]                       saber.py:72
+    AMX(1, x15); //  1838 ldy y5, [scratch+3008]               saber.py:72
     MOVZ(x14, 0x6900, 0);
     MOVK(x14, 0x5, 16);
-    AMX(14, x14); //  1917 mac16 z[0::2] += x[346] (*) y[256]           saber.py:55
-    AMX(0, x8); //  1842 ldx x6, [scratch]                            saber.py:55
+    AMX(14, x14); //  1917 mac16 z[0::2] += x[346] (*) y[256]   saber.py:55
+    AMX(0, x8); //  1842 ldx x6, [scratch]                    saber.py:55
     ADD(x16, x13, 2304);
-    AMX(1, x16); //  1843 ldy y4, [scratch+2944]                       saber.py:72
+    AMX(1, x16); //  1843 ldy y4, [scratch+2944]               saber.py:72
     MOVZ(x12, 0x6038, 0);
     MOVK(x12, 0x6, 16);
-    AMX(14, x12); //  1921 mac16 z[0::2] += x[408] (*) y[56]            saber.py:55
-    AMX(0, x10); //  1846 ldx x6, [s+512*i0+960]                       saber.py:50
+    AMX(14, x12); //  1921 mac16 z[0::2] += x[408] (*) y[56]    saber.py:55
+    AMX(0, x10); //  1846 ldx x6, [s+512*i0+960]               saber.py:50
     MOVZ(x15, 0x6030, 0);
     MOVK(x15, 0x7, 16);
-    AMX(14, x15); //  1925 mac16 z[0::2] += x[472] (*) y[48]            saber.py:55
+    AMX(14, x15); //  1925 mac16 z[0::2] += x[472] (*) y[48]    saber.py:55
     MOVZ(x14, 0x6028, 0);
-    AMX(14, x14); //  1929 mac16 z[0::2] += x[24] (*) y[40]             saber.py:55
+    AMX(14, x14); //  1929 mac16 z[0::2] += x[24] (*) y[40]     saber.py:55
     MOVZ(x16, 0x6020, 0);
     MOVK(x16, 0x1, 16);
-    AMX(14, x16); //  1933 mac16 z[0::2] += x[88] (*) y[32]             saber.py:55
+    AMX(14, x16); //  1933 mac16 z[0::2] += x[88] (*) y[32]     saber.py:55
     MOVZ(x12, 0x6018, 0);
     MOVK(x12, 0x2, 16);
-    AMX(14, x12); //  1937 mac16 z[0::2] += x[152] (*) y[24]            saber.py:55
+    AMX(14, x12); //  1937 mac16 z[0::2] += x[152] (*) y[24]    saber.py:55
     MOVZ(x15, 0x6010, 0);
     MOVK(x15, 0x3, 16);
-    AMX(14, x15); //  1941 mac16 z[0::2] += x[216] (*) y[16]            saber.py:55
+    AMX(14, x15); //  1941 mac16 z[0::2] += x[216] (*) y[16]    saber.py:55
     MOVZ(x14, 0x6008, 0);
     MOVK(x14, 0x4, 16);
-    AMX(14, x14); //  1945 mac16 z[0::2] += x[280] (*) y[8]             saber.py:55
+    AMX(14, x14); //  1945 mac16 z[0::2] += x[280] (*) y[8]     saber.py:55
     ADD(x16, x3, 3136);
     MOVK(x16, 0x100, 48);
-    AMX(1, x16); //  1870 ldy y1, [scratch+3136]                       saber.py:72
+    AMX(1, x16); //  1870 ldy y1, [scratch+3136]               saber.py:72
     MOVZ(x12, 0x6000, 0);
     MOVK(x12, 0x5, 16);
-    AMX(14, x12); //  1949 mac16 z[0::2] += x[344] (*) y[0]             saber.py:55
-    AMX(0, x8); //  1874 ldx x6, [scratch]                            saber.py:55
+    AMX(14, x12); //  1949 mac16 z[0::2] += x[344] (*) y[0]     saber.py:55
+    AMX(0, x8); //  1874 ldx x6, [scratch]                    saber.py:55
     ADD(x15, x3, 3072);
-    AMX(1, x15); //  1875 ldy y0, [scratch+3072]                       saber.py:72
+    AMX(1, x15); //  1875 ldy y0, [scratch+3072]               saber.py:72
     MOVZ(x14, 0x58b8, 0);
     MOVK(x14, 0x6, 16);
-    AMX(14, x14); //  1953 mac16 z[0::2] += x[406] (*) y[184]           saber.py:55
-    AMX(0, x10); //  1878 ldx x6, [s+512*i0+960]                       saber.py:50
+    AMX(14, x14); //  1953 mac16 z[0::2] += x[406] (*) y[184]   saber.py:55
+    AMX(0, x10); //  1878 ldx x6, [s+512*i0+960]               saber.py:50
     MOVZ(x16, 0x58b0, 0);
     MOVK(x16, 0x7, 16);
-    AMX(14, x16); //  1957 mac16 z[0::2] += x[470] (*) y[176]           saber.py:55
+    AMX(14, x16); //  1957 mac16 z[0::2] += x[470] (*) y[176]   saber.py:55
     MOVZ(x12, 0x58a8, 0);
-    AMX(14, x12); //  1961 mac16 z[0::2] += x[22] (*) y[168]            saber.py:55
+    AMX(14, x12); //  1961 mac16 z[0::2] += x[22] (*) y[168]    saber.py:55
     MOVZ(x15, 0x58a0, 0);
     MOVK(x15, 0x1, 16);
-    AMX(14, x15); //  1965 mac16 z[0::2] += x[86] (*) y[160]            saber.py:55
+    AMX(14, x15); //  1965 mac16 z[0::2] += x[86] (*) y[160]    saber.py:55
     MOVZ(x14, 0x5898, 0);
     MOVK(x14, 0x2, 16);
-    AMX(14, x14); //  1969 mac16 z[0::2] += x[150] (*) y[152]           saber.py:55
+    AMX(14, x14); //  1969 mac16 z[0::2] += x[150] (*) y[152]   saber.py:55
     MOVZ(x16, 0x5890, 0);
     MOVK(x16, 0x3, 16);
-    AMX(14, x16); //  1973 mac16 z[0::2] += x[214] (*) y[144]           saber.py:55
+    AMX(14, x16); //  1973 mac16 z[0::2] += x[214] (*) y[144]   saber.py:55
     MOVZ(x12, 0x5888, 0);
     MOVK(x12, 0x4, 16);
-    AMX(14, x12); //  1977 mac16 z[0::2] += x[278] (*) y[136]           saber.py:55
+    AMX(14, x12); //  1977 mac16 z[0::2] += x[278] (*) y[136]   saber.py:55
     ADD(x15, x3, 3264);
     MOVK(x15, 0x300, 48);
-    AMX(1, x15); //  1902 ldy y3, [scratch+3264]                       saber.py:72
+    AMX(1, x15); //  1902 ldy y3, [scratch+3264]               saber.py:72
     MOVZ(x14, 0x5880, 0);
     MOVK(x14, 0x5, 16);
-    AMX(14, x14); //  1981 mac16 z[0::2] += x[342] (*) y[128]           saber.py:55
-    AMX(0, x8); //  1906 ldx x6, [scratch]                            saber.py:55
+    AMX(14, x14); //  1981 mac16 z[0::2] += x[342] (*) y[128]   saber.py:55
+    AMX(0, x8); //  1906 ldx x6, [scratch]                    saber.py:55
     ADD(x16, x3, 3200);
     MOVK(x16, 0x200, 48);
-    AMX(1, x16); //  1907 ldy y2, [scratch+3200]                       saber.py:72
+    AMX(1, x16); //  1907 ldy y2, [scratch+3200]               saber.py:72
     MOVZ(x12, 0x5138, 0);
     MOVK(x12, 0x6, 16);
-    AMX(14, x12); //  1985 mac16 z[0::2] += x[404] (*) y[312]           saber.py:55
-    AMX(0, x10); //  1910 ldx x6, [s+512*i0+960]                       saber.py:50
+    AMX(14, x12); //  1985 mac16 z[0::2] += x[404] (*) y[312]   saber.py:55
+    AMX(0, x10); //  1910 ldx x6, [s+512*i0+960]               saber.py:50
     MOVZ(x15, 0x5130, 0);
     MOVK(x15, 0x7, 16);
-    AMX(14, x15); //  1989 mac16 z[0::2] += x[468] (*) y[304]           saber.py:55
+    AMX(14, x15); //  1989 mac16 z[0::2] += x[468] (*) y[304]   saber.py:55
     MOVZ(x14, 0x5128, 0);
-    AMX(14, x14); //  1993 mac16 z[0::2] += x[20] (*) y[296]            saber.py:55
+    AMX(14, x14); //  1993 mac16 z[0::2] += x[20] (*) y[296]    saber.py:55
     MOVZ(x16, 0x5120, 0);
     MOVK(x16, 0x1, 16);
-    AMX(14, x16); //  1997 mac16 z[0::2] += x[84] (*) y[288]            saber.py:55
+    AMX(14, x16); //  1997 mac16 z[0::2] += x[84] (*) y[288]    saber.py:55
     MOVZ(x12, 0x5118, 0);
     MOVK(x12, 0x2, 16);
-    AMX(14, x12); //  2001 mac16 z[0::2] += x[148] (*) y[280]           saber.py:55
+    AMX(14, x12); //  2001 mac16 z[0::2] += x[148] (*) y[280]   saber.py:55
     MOVZ(x15, 0x5110, 0);
     MOVK(x15, 0x3, 16);
-    AMX(14, x15); //  2005 mac16 z[0::2] += x[212] (*) y[272]           saber.py:55
+    AMX(14, x15); //  2005 mac16 z[0::2] += x[212] (*) y[272]   saber.py:55
     MOVZ(x14, 0x5108, 0);
     MOVK(x14, 0x4, 16);
-    AMX(14, x14); //  2009 mac16 z[0::2] += x[276] (*) y[264]           saber.py:55
+    AMX(14, x14); //  2009 mac16 z[0::2] += x[276] (*) y[264]   saber.py:55
     ADD(x16, x3, 3392);
     MOVK(x16, 0x500, 48);
-    AMX(1, x16); //  1934 ldy y5, [scratch+3392]                       saber.py:72
+    AMX(1, x16); //  1934 ldy y5, [scratch+3392]               saber.py:72
     MOVZ(x12, 0x5100, 0);
     MOVK(x12, 0x5, 16);
-    AMX(14, x12); //  2013 mac16 z[0::2] += x[340] (*) y[256]           saber.py:55
-    AMX(0, x8); //  1938 ldx x6, [scratch]                            saber.py:55
+    AMX(14, x12); //  2013 mac16 z[0::2] += x[340] (*) y[256]   saber.py:55
+    AMX(0, x8); //  1938 ldx x6, [scratch]                    saber.py:55
     ADD(x15, x13, 2688);
-    AMX(1, x15); //  1939 ldy y4, [scratch+3328]                       saber.py:72
+    AMX(1, x15); //  1939 ldy y4, [scratch+3328]               saber.py:72
     MOVZ(x14, 0x4838, 0);
     MOVK(x14, 0x6, 16);
-    AMX(14, x14); //  2017 mac16 z[0::2] += x[402] (*) y[56]            saber.py:55
-    AMX(0, x10); //  1942 ldx x6, [s+512*i0+960]                       saber.py:50
+    AMX(14, x14); //  2017 mac16 z[0::2] += x[402] (*) y[56]    saber.py:55
+    AMX(0, x10); //  1942 ldx x6, [s+512*i0+960]               saber.py:50
     MOVZ(x16, 0x4830, 0);
     MOVK(x16, 0x7, 16);
-    AMX(14, x16); //  2021 mac16 z[0::2] += x[466] (*) y[48]            saber.py:55
+    AMX(14, x16); //  2021 mac16 z[0::2] += x[466] (*) y[48]    saber.py:55
     MOVZ(x12, 0x4828, 0);
-    AMX(14, x12); //  2025 mac16 z[0::2] += x[18] (*) y[40]             saber.py:55
+    AMX(14, x12); //  2025 mac16 z[0::2] += x[18] (*) y[40]     saber.py:55
     MOVZ(x15, 0x4820, 0);
     MOVK(x15, 0x1, 16);
-    AMX(14, x15); //  2029 mac16 z[0::2] += x[82] (*) y[32]             saber.py:55
+    AMX(14, x15); //  2029 mac16 z[0::2] += x[82] (*) y[32]     saber.py:55
     MOVZ(x14, 0x4818, 0);
     MOVK(x14, 0x2, 16);
-    AMX(14, x14); //  2033 mac16 z[0::2] += x[146] (*) y[24]            saber.py:55
+    AMX(14, x14); //  2033 mac16 z[0::2] += x[146] (*) y[24]    saber.py:55
     MOVZ(x16, 0x4810, 0);
     MOVK(x16, 0x3, 16);
-    AMX(14, x16); //  2037 mac16 z[0::2] += x[210] (*) y[16]            saber.py:55
+    AMX(14, x16); //  2037 mac16 z[0::2] += x[210] (*) y[16]    saber.py:55
     MOVZ(x12, 0x4808, 0);
     MOVK(x12, 0x4, 16);
-    AMX(14, x12); //  2041 mac16 z[0::2] += x[274] (*) y[8]             saber.py:55
+    AMX(14, x12); //  2041 mac16 z[0::2] += x[274] (*) y[8]     saber.py:55
     ADD(x15, x3, 3520);
     MOVK(x15, 0x100, 48);
-    AMX(1, x15); //  1966 ldy y1, [scratch+3520]                       saber.py:72
+    AMX(1, x15); //  1966 ldy y1, [scratch+3520]               saber.py:72
     MOVZ(x14, 0x4800, 0);
     MOVK(x14, 0x5, 16);
-    AMX(14, x14); //  2045 mac16 z[0::2] += x[338] (*) y[0]             saber.py:55
-    AMX(0, x8); //  1970 ldx x6, [scratch]                            saber.py:55
+    AMX(14, x14); //  2045 mac16 z[0::2] += x[338] (*) y[0]     saber.py:55
+    AMX(0, x8); //  1970 ldx x6, [scratch]                    saber.py:55
     ADD(x16, x3, 3456);
-    AMX(1, x16); //  1971 ldy y0, [scratch+3456]                       saber.py:72
+    AMX(1, x16); //  1971 ldy y0, [scratch+3456]               saber.py:72
     MOVZ(x12, 0x40b8, 0);
     MOVK(x12, 0x6, 16);
-    AMX(14, x12); //  2049 mac16 z[0::2] += x[400] (*) y[184]           saber.py:55
-    AMX(0, x10); //  1974 ldx x6, [s+512*i0+960]                       saber.py:50
+    AMX(14, x12); //  2049 mac16 z[0::2] += x[400] (*) y[184]   saber.py:55
+    AMX(0, x10); //  1974 ldx x6, [s+512*i0+960]               saber.py:50
     MOVZ(x15, 0x40b0, 0);
     MOVK(x15, 0x7, 16);
-    AMX(14, x15); //  2053 mac16 z[0::2] += x[464] (*) y[176]           saber.py:55
+    AMX(14, x15); //  2053 mac16 z[0::2] += x[464] (*) y[176]   saber.py:55
     MOVZ(x14, 0x40a8, 0);
-    AMX(14, x14); //  2057 mac16 z[0::2] += x[16] (*) y[168]            saber.py:55
+    AMX(14, x14); //  2057 mac16 z[0::2] += x[16] (*) y[168]    saber.py:55
     MOVZ(x16, 0x40a0, 0);
     MOVK(x16, 0x1, 16);
-    AMX(14, x16); //  2061 mac16 z[0::2] += x[80] (*) y[160]            saber.py:55
+    AMX(14, x16); //  2061 mac16 z[0::2] += x[80] (*) y[160]    saber.py:55
     MOVZ(x12, 0x4098, 0);
     MOVK(x12, 0x2, 16);
-    AMX(14, x12); //  2065 mac16 z[0::2] += x[144] (*) y[152]           saber.py:55
+    AMX(14, x12); //  2065 mac16 z[0::2] += x[144] (*) y[152]   saber.py:55
     MOVZ(x15, 0x4090, 0);
     MOVK(x15, 0x3, 16);
-    AMX(14, x15); //  2069 mac16 z[0::2] += x[208] (*) y[144]           saber.py:55
+    AMX(14, x15); //  2069 mac16 z[0::2] += x[208] (*) y[144]   saber.py:55
     MOVZ(x14, 0x4088, 0);
     MOVK(x14, 0x4, 16);
-    AMX(14, x14); //  2073 mac16 z[0::2] += x[272] (*) y[136]           saber.py:55
+    AMX(14, x14); //  2073 mac16 z[0::2] += x[272] (*) y[136]   saber.py:55
     ADD(x16, x3, 3648);
     MOVK(x16, 0x300, 48);
-    AMX(1, x16); //  1998 ldy y3, [scratch+3648]                       saber.py:72
+    AMX(1, x16); //  1998 ldy y3, [scratch+3648]               saber.py:72
     MOVZ(x12, 0x4080, 0);
     MOVK(x12, 0x5, 16);
-    AMX(14, x12); //  2077 mac16 z[0::2] += x[336] (*) y[128]           saber.py:55
-    AMX(0, x8); //  2002 ldx x6, [scratch]                            saber.py:55
+    AMX(14, x12); //  2077 mac16 z[0::2] += x[336] (*) y[128]   saber.py:55
+    AMX(0, x8); //  2002 ldx x6, [scratch]                    saber.py:55
     ADD(x15, x3, 3584);
     MOVK(x15, 0x200, 48);
-    AMX(1, x15); //  2003 ldy y2, [scratch+3584]                       saber.py:72
+    AMX(1, x15); //  2003 ldy y2, [scratch+3584]               saber.py:72
     MOVZ(x14, 0x3938, 0);
     MOVK(x14, 0x6, 16);
-    AMX(14, x14); //  2081 mac16 z[0::2] += x[398] (*) y[312]           saber.py:55
-    AMX(0, x10); //  2006 ldx x6, [s+512*i0+960]                       saber.py:50
+    AMX(14, x14); //  2081 mac16 z[0::2] += x[398] (*) y[312]   saber.py:55
+    AMX(0, x10); //  2006 ldx x6, [s+512*i0+960]               saber.py:50
     MOVZ(x16, 0x3930, 0);
     MOVK(x16, 0x7, 16);
-    AMX(14, x16); //  2085 mac16 z[0::2] += x[462] (*) y[304]           saber.py:55
+    AMX(14, x16); //  2085 mac16 z[0::2] += x[462] (*) y[304]   saber.py:55
     MOVZ(x12, 0x3928, 0);
-    AMX(14, x12); //  2089 mac16 z[0::2] += x[14] (*) y[296]            saber.py:55
+    AMX(14, x12); //  2089 mac16 z[0::2] += x[14] (*) y[296]    saber.py:55
     MOVZ(x15, 0x3920, 0);
     MOVK(x15, 0x1, 16);
-    AMX(14, x15); //  2093 mac16 z[0::2] += x[78] (*) y[288]            saber.py:55
+    AMX(14, x15); //  2093 mac16 z[0::2] += x[78] (*) y[288]    saber.py:55
     MOVZ(x14, 0x3918, 0);
     MOVK(x14, 0x2, 16);
-    AMX(14, x14); //  2097 mac16 z[0::2] += x[142] (*) y[280]           saber.py:55
+    AMX(14, x14); //  2097 mac16 z[0::2] += x[142] (*) y[280]   saber.py:55
     MOVZ(x16, 0x3910, 0);
     MOVK(x16, 0x3, 16);
-    AMX(14, x16); //  2101 mac16 z[0::2] += x[206] (*) y[272]           saber.py:55
+    AMX(14, x16); //  2101 mac16 z[0::2] += x[206] (*) y[272]   saber.py:55
     MOVZ(x12, 0x3908, 0);
     MOVK(x12, 0x4, 16);
-    AMX(14, x12); //  2105 mac16 z[0::2] += x[270] (*) y[264]           saber.py:55
+    AMX(14, x12); //  2105 mac16 z[0::2] += x[270] (*) y[264]   saber.py:55
     ADD(x15, x3, 3776);
     MOVK(x15, 0x500, 48);
-    AMX(1, x15); //  2030 ldy y5, [scratch+3776]                       saber.py:72
+    AMX(1, x15); //  2030 ldy y5, [scratch+3776]               saber.py:72
     MOVZ(x14, 0x3900, 0);
     MOVK(x14, 0x5, 16);
-    AMX(14, x14); //  2109 mac16 z[0::2] += x[334] (*) y[256]           saber.py:55
-    AMX(0, x8); //  2034 ldx x6, [scratch]                            saber.py:55
+    AMX(14, x14); //  2109 mac16 z[0::2] += x[334] (*) y[256]   saber.py:55
+    AMX(0, x8); //  2034 ldx x6, [scratch]                    saber.py:55
     ADD(x16, x13, 3072);
-    AMX(1, x16); //  2035 ldy y4, [scratch+3712]                       saber.py:72
+    AMX(1, x16); //  2035 ldy y4, [scratch+3712]               saber.py:72
     MOVZ(x12, 0x3038, 0);
     MOVK(x12, 0x6, 16);
-    AMX(14, x12); //  2113 mac16 z[0::2] += x[396] (*) y[56]            saber.py:55
-    AMX(0, x10); //  2038 ldx x6, [s+512*i0+960]                       saber.py:50
+    AMX(14, x12); //  2113 mac16 z[0::2] += x[396] (*) y[56]    saber.py:55
+    AMX(0, x10); //  2038 ldx x6, [s+512*i0+960]               saber.py:50
     MOVZ(x15, 0x3030, 0);
     MOVK(x15, 0x7, 16);
-    AMX(14, x15); //  2117 mac16 z[0::2] += x[460] (*) y[48]            saber.py:55
+    AMX(14, x15); //  2117 mac16 z[0::2] += x[460] (*) y[48]    saber.py:55
     MOVZ(x14, 0x3028, 0);
-    AMX(14, x14); //  2121 mac16 z[0::2] += x[12] (*) y[40]             saber.py:55
+    AMX(14, x14); //  2121 mac16 z[0::2] += x[12] (*) y[40]     saber.py:55
     MOVZ(x16, 0x3020, 0);
     MOVK(x16, 0x1, 16);
-    AMX(14, x16); //  2125 mac16 z[0::2] += x[76] (*) y[32]             saber.py:55
+    AMX(14, x16); //  2125 mac16 z[0::2] += x[76] (*) y[32]     saber.py:55
     MOVZ(x12, 0x3018, 0);
     MOVK(x12, 0x2, 16);
-    AMX(14, x12); //  2129 mac16 z[0::2] += x[140] (*) y[24]            saber.py:55
+    AMX(14, x12); //  2129 mac16 z[0::2] += x[140] (*) y[24]    saber.py:55
     MOVZ(x15, 0x3010, 0);
     MOVK(x15, 0x3, 16);
-    AMX(14, x15); //  2133 mac16 z[0::2] += x[204] (*) y[16]            saber.py:55
+    AMX(14, x15); //  2133 mac16 z[0::2] += x[204] (*) y[16]    saber.py:55
     MOVZ(x14, 0x3008, 0);
     MOVK(x14, 0x4, 16);
-    AMX(14, x14); //  2137 mac16 z[0::2] += x[268] (*) y[8]             saber.py:55
+    AMX(14, x14); //  2137 mac16 z[0::2] += x[268] (*) y[8]     saber.py:55
     ADD(x16, x3, 3904);
     MOVK(x16, 0x100, 48);
-    AMX(1, x16); //  2062 ldy y1, [scratch+3904]                       saber.py:72
+    AMX(1, x16); //  2062 ldy y1, [scratch+3904]               saber.py:72
     MOVZ(x12, 0x3000, 0);
     MOVK(x12, 0x5, 16);
-    AMX(14, x12); //  2141 mac16 z[0::2] += x[332] (*) y[0]             saber.py:55
-    AMX(0, x8); //  2066 ldx x6, [scratch]                            saber.py:55
+    AMX(14, x12); //  2141 mac16 z[0::2] += x[332] (*) y[0]     saber.py:55
+    AMX(0, x8); //  2066 ldx x6, [scratch]                    saber.py:55
     ADD(x15, x3, 3840);
-    AMX(1, x15); //  2067 ldy y0, [scratch+3840]                       saber.py:72
+    AMX(1, x15); //  2067 ldy y0, [scratch+3840]               saber.py:72
     MOVZ(x14, 0x28b8, 0);
     MOVK(x14, 0x6, 16);
-    AMX(14, x14); //  2145 mac16 z[0::2] += x[394] (*) y[184]           saber.py:55
-    AMX(0, x10); //  2070 ldx x6, [s+512*i0+960]                       saber.py:50
+    AMX(14, x14); //  2145 mac16 z[0::2] += x[394] (*) y[184]   saber.py:55
+    AMX(0, x10); //  2070 ldx x6, [s+512*i0+960]               saber.py:50
     MOVZ(x16, 0x28b0, 0);
     MOVK(x16, 0x7, 16);
-    AMX(14, x16); //  2149 mac16 z[0::2] += x[458] (*) y[176]           saber.py:55
+    AMX(14, x16); //  2149 mac16 z[0::2] += x[458] (*) y[176]   saber.py:55
     MOVZ(x12, 0x28a8, 0);
-    AMX(14, x12); //  2153 mac16 z[0::2] += x[10] (*) y[168]            saber.py:55
+    AMX(14, x12); //  2153 mac16 z[0::2] += x[10] (*) y[168]    saber.py:55
     MOVZ(x15, 0x28a0, 0);
     MOVK(x15, 0x1, 16);
-    AMX(14, x15); //  2157 mac16 z[0::2] += x[74] (*) y[160]            saber.py:55
+    AMX(14, x15); //  2157 mac16 z[0::2] += x[74] (*) y[160]    saber.py:55
     MOVZ(x14, 0x2898, 0);
     MOVK(x14, 0x2, 16);
-    AMX(14, x14); //  2161 mac16 z[0::2] += x[138] (*) y[152]           saber.py:55
+    AMX(14, x14); //  2161 mac16 z[0::2] += x[138] (*) y[152]   saber.py:55
     MOVZ(x16, 0x2890, 0);
     MOVK(x16, 0x3, 16);
-    AMX(14, x16); //  2165 mac16 z[0::2] += x[202] (*) y[144]           saber.py:55
+    AMX(14, x16); //  2165 mac16 z[0::2] += x[202] (*) y[144]   saber.py:55
     MOVZ(x12, 0x2888, 0);
     MOVK(x12, 0x4, 16);
-    AMX(14, x12); //  2169 mac16 z[0::2] += x[266] (*) y[136]           saber.py:55
+    AMX(14, x12); //  2169 mac16 z[0::2] += x[266] (*) y[136]   saber.py:55
     ADD(x15, x3, 4032);
     MOVK(x15, 0x300, 48);
-    AMX(1, x15); //  2094 ldy y3, [scratch+4032]                       saber.py:72
+    AMX(1, x15); //  2094 ldy y3, [scratch+4032]               saber.py:72
     MOVZ(x14, 0x2880, 0);
     MOVK(x14, 0x5, 16);
-    AMX(14, x14); //  2173 mac16 z[0::2] += x[330] (*) y[128]           saber.py:55
-    AMX(0, x8); //  2098 ldx x6, [scratch]                            saber.py:55
+    AMX(14, x14); //  2173 mac16 z[0::2] += x[330] (*) y[128]   saber.py:55
+    AMX(0, x8); //  2098 ldx x6, [scratch]                    saber.py:55
     ADD(x16, x3, 3968);
     MOVK(x16, 0x200, 48);
-    AMX(1, x16); //  2099 ldy y2, [scratch+3968]                       saber.py:72
+    AMX(1, x16); //  2099 ldy y2, [scratch+3968]               saber.py:72
     MOVZ(x12, 0x2138, 0);
     MOVK(x12, 0x6, 16);
-    AMX(14, x12); //  2177 mac16 z[0::2] += x[392] (*) y[312]           saber.py:55
-    AMX(0, x10); //  2102 ldx x6, [s+512*i0+960]                       saber.py:50
+    AMX(14, x12); //  2177 mac16 z[0::2] += x[392] (*) y[312]   saber.py:55
+    AMX(0, x10); //  2102 ldx x6, [s+512*i0+960]               saber.py:50
     MOVZ(x15, 0x2130, 0);
     MOVK(x15, 0x7, 16);
-    AMX(14, x15); //  2181 mac16 z[0::2] += x[456] (*) y[304]           saber.py:55
+    AMX(14, x15); //  2181 mac16 z[0::2] += x[456] (*) y[304]   saber.py:55
     MOVZ(x14, 0x2128, 0);
-    AMX(14, x14); //  2185 mac16 z[0::2] += x[8] (*) y[296]             saber.py:55
+    AMX(14, x14); //  2185 mac16 z[0::2] += x[8] (*) y[296]     saber.py:55
     MOVZ(x16, 0x2120, 0);
     MOVK(x16, 0x1, 16);
-    AMX(14, x16); //  2189 mac16 z[0::2] += x[72] (*) y[288]            saber.py:55
+    AMX(14, x16); //  2189 mac16 z[0::2] += x[72] (*) y[288]    saber.py:55
     MOVZ(x12, 0x2118, 0);
     MOVK(x12, 0x2, 16);
-    AMX(14, x12); //  2193 mac16 z[0::2] += x[136] (*) y[280]           saber.py:55
+    AMX(14, x12); //  2193 mac16 z[0::2] += x[136] (*) y[280]   saber.py:55
     MOVZ(x15, 0x2110, 0);
     MOVK(x15, 0x3, 16);
-    AMX(14, x15); //  2197 mac16 z[0::2] += x[200] (*) y[272]           saber.py:55
+    AMX(14, x15); //  2197 mac16 z[0::2] += x[200] (*) y[272]   saber.py:55
     MOVZ(x14, 0x2108, 0);
     MOVK(x14, 0x4, 16);
-    AMX(14, x14); //  2201 mac16 z[0::2] += x[264] (*) y[264]           saber.py:55
+    AMX(14, x14); //  2201 mac16 z[0::2] += x[264] (*) y[264]   saber.py:55
     ADD(x16, x13, 3520);
     MOVK(x16, 0x500, 48);
-    AMX(1, x16); //  2126 ldy y5, [scratch+4160]                       saber.py:72
+    AMX(1, x16); //  2126 ldy y5, [scratch+4160]               saber.py:72
     MOVZ(x12, 0x2100, 0);
     MOVK(x12, 0x5, 16);
-    AMX(14, x12); //  2205 mac16 z[0::2] += x[328] (*) y[256]           saber.py:55
-    AMX(0, x8); //  2130 ldx x6, [scratch]                            saber.py:55
+    AMX(14, x12); //  2205 mac16 z[0::2] += x[328] (*) y[256]   saber.py:55
+    AMX(0, x8); //  2130 ldx x6, [scratch]                    saber.py:55
     ADD(x15, x13, 3456);
-    AMX(1, x15); //  2131 ldy y4, [scratch+4096]                       saber.py:72
+    AMX(1, x15); //  2131 ldy y4, [scratch+4096]               saber.py:72
     MOVZ(x14, 0x1838, 0);
     MOVK(x14, 0x6, 16);
-    AMX(14, x14); //  2209 mac16 z[0::2] += x[390] (*) y[56]            saber.py:55
-    AMX(0, x10); //  2134 ldx x6, [s+512*i0+960]                       saber.py:50
+    AMX(14, x14); //  2209 mac16 z[0::2] += x[390] (*) y[56]    saber.py:55
+    AMX(0, x10); //  2134 ldx x6, [s+512*i0+960]               saber.py:50
     MOVZ(x16, 0x1830, 0);
     MOVK(x16, 0x7, 16);
-    AMX(14, x16); //  2213 mac16 z[0::2] += x[454] (*) y[48]            saber.py:55
+    AMX(14, x16); //  2213 mac16 z[0::2] += x[454] (*) y[48]    saber.py:55
     MOVZ(x12, 0x1828, 0);
-    AMX(14, x12); //  2217 mac16 z[0::2] += x[6] (*) y[40]              saber.py:55
+    AMX(14, x12); //  2217 mac16 z[0::2] += x[6] (*) y[40]      saber.py:55
     MOVZ(x15, 0x1820, 0);
     MOVK(x15, 0x1, 16);
-    AMX(14, x15); //  2221 mac16 z[0::2] += x[70] (*) y[32]             saber.py:55
+    AMX(14, x15); //  2221 mac16 z[0::2] += x[70] (*) y[32]     saber.py:55
     MOVZ(x14, 0x1818, 0);
     MOVK(x14, 0x2, 16);
-    AMX(14, x14); //  2225 mac16 z[0::2] += x[134] (*) y[24]            saber.py:55
+    AMX(14, x14); //  2225 mac16 z[0::2] += x[134] (*) y[24]    saber.py:55
     MOVZ(x16, 0x1810, 0);
     MOVK(x16, 0x3, 16);
-    AMX(14, x16); //  2229 mac16 z[0::2] += x[198] (*) y[16]            saber.py:55
+    AMX(14, x16); //  2229 mac16 z[0::2] += x[198] (*) y[16]    saber.py:55
     MOVZ(x12, 0x1808, 0);
     MOVK(x12, 0x4, 16);
-    AMX(14, x12); //  2233 mac16 z[0::2] += x[262] (*) y[8]             saber.py:55
+    AMX(14, x12); //  2233 mac16 z[0::2] += x[262] (*) y[8]     saber.py:55
     MOVZ(x15, 0x1800, 0);
     MOVK(x15, 0x5, 16);
-    AMX(14, x15); //  2237 mac16 z[0::2] += x[326] (*) y[0]             saber.py:55
-    AMX(0, x8); //  2162 ldx x6, [scratch]                            saber.py:55
+    AMX(14, x15); //  2237 mac16 z[0::2] += x[326] (*) y[0]     saber.py:55
+    AMX(0, x8); //  2162 ldx x6, [scratch]                    saber.py:55
     MOVZ(x14, 0x10b8, 0);
     MOVK(x14, 0x6, 16);
-    AMX(14, x14); //  2241 mac16 z[0::2] += x[388] (*) y[184]           saber.py:55
-    AMX(0, x10); //  2166 ldx x6, [s+512*i0+960]                       saber.py:50
+    AMX(14, x14); //  2241 mac16 z[0::2] += x[388] (*) y[184]   saber.py:55
+    AMX(0, x10); //  2166 ldx x6, [s+512*i0+960]               saber.py:50
     MOVZ(x16, 0x10b0, 0);
     MOVK(x16, 0x7, 16);
-    AMX(14, x16); //  2245 mac16 z[0::2] += x[452] (*) y[176]           saber.py:55
+    AMX(14, x16); //  2245 mac16 z[0::2] += x[452] (*) y[176]   saber.py:55
     MOVZ(x12, 0x10a8, 0);
-    AMX(14, x12); //  2249 mac16 z[0::2] += x[4] (*) y[168]             saber.py:55
+    AMX(14, x12); //  2249 mac16 z[0::2] += x[4] (*) y[168]     saber.py:55
     MOVZ(x15, 0x10a0, 0);
     MOVK(x15, 0x1, 16);
-    AMX(14, x15); //  2253 mac16 z[0::2] += x[68] (*) y[160]            saber.py:55
+    AMX(14, x15); //  2253 mac16 z[0::2] += x[68] (*) y[160]    saber.py:55
     MOVZ(x14, 0x1098, 0);
     MOVK(x14, 0x2, 16);
-    AMX(14, x14); //  2257 mac16 z[0::2] += x[132] (*) y[152]           saber.py:55
+    AMX(14, x14); //  2257 mac16 z[0::2] += x[132] (*) y[152]   saber.py:55
     MOVZ(x10, 0x1090, 0);
     MOVK(x10, 0x3, 16);
-    AMX(14, x10); //  2261 mac16 z[0::2] += x[196] (*) y[144]           saber.py:55
+    AMX(14, x10); //  2261 mac16 z[0::2] += x[196] (*) y[144]   saber.py:55
     MOVZ(x16, 0x1088, 0);
     MOVK(x16, 0x4, 16);
-    AMX(14, x16); //  2265 mac16 z[0::2] += x[260] (*) y[136]           saber.py:55
+    AMX(14, x16); //  2265 mac16 z[0::2] += x[260] (*) y[136]   saber.py:55
     MOVZ(x12, 0x1080, 0);
     MOVK(x12, 0x5, 16);
-    AMX(14, x12); //  2269 mac16 z[0::2] += x[324] (*) y[128]           saber.py:55
-    AMX(0, x8); //  2194 ldx x6, [scratch]                            saber.py:55
+    AMX(14, x12); //  2269 mac16 z[0::2] += x[324] (*) y[128]   saber.py:55
+    AMX(0, x8); //  2194 ldx x6, [scratch]                    saber.py:55
     MOVZ(x15, 0x938, 0);
     MOVK(x15, 0x6, 16);
-    AMX(14, x15); //  2273 mac16 z[0::2] += x[386] (*) y[312]           saber.py:55
+    AMX(14, x15); //  2273 mac16 z[0::2] += x[386] (*) y[312]   saber.py:55
     MOVZ(x14, 0x930, 0);
     MOVK(x14, 0x7, 16);
-    AMX(14, x14); //  2277 mac16 z[0::2] += x[450] (*) y[304]           saber.py:55
+    AMX(14, x14); //  2277 mac16 z[0::2] += x[450] (*) y[304]   saber.py:55
     MOVZ(x10, 0x928, 0);
-    AMX(14, x10); //  2281 mac16 z[0::2] += x[2] (*) y[296]             saber.py:55
+    AMX(14, x10); //  2281 mac16 z[0::2] += x[2] (*) y[296]     saber.py:55
     MOVZ(x16, 0x920, 0);
     MOVK(x16, 0x1, 16);
-    AMX(14, x16); //  2285 mac16 z[0::2] += x[66] (*) y[288]            saber.py:55
+    AMX(14, x16); //  2285 mac16 z[0::2] += x[66] (*) y[288]    saber.py:55
     ADD(x12, x5, -64);
     MOVK(x12, 0x100, 48);
-    AMX(0, x12); //  2210 ldx x1, [s+512*i0+896]                       saber.py:53
+    AMX(0, x12); //  2210 ldx x1, [s+512*i0+896]               saber.py:53
     MOVZ(x15, 0x918, 0);
     MOVK(x15, 0x2, 16);
-    AMX(14, x15); //  2289 mac16 z[0::2] += x[130] (*) y[280]           saber.py:55
+    AMX(14, x15); //  2289 mac16 z[0::2] += x[130] (*) y[280]   saber.py:55
     ADD(x14, x5, 0);
     MOVK(x14, 0x200, 48);
-    AMX(0, x14); //  2214 ldx x2, [s+512*i0+960]                       saber.py:50
+    AMX(0, x14); //  2214 ldx x2, [s+512*i0+960]               saber.py:50
     MOVZ(x10, 0x910, 0);
     MOVK(x10, 0x3, 16);
-    AMX(14, x10); //  2293 mac16 z[0::2] += x[194] (*) y[272]           saber.py:55
+    AMX(14, x10); //  2293 mac16 z[0::2] += x[194] (*) y[272]   saber.py:55
     MOVZ(x16, 0x908, 0);
     MOVK(x16, 0x4, 16);
-    AMX(14, x16); //  2297 mac16 z[0::2] += x[258] (*) y[264]           saber.py:55
+    AMX(14, x16); //  2297 mac16 z[0::2] += x[258] (*) y[264]   saber.py:55
     MOVZ(x12, 0x900, 0);
     MOVK(x12, 0x1, 16);
-    AMX(14, x12); //  2301 mac16 z[0::2] += x[66] (*) y[256]            saber.py:55
+    AMX(14, x12); //  2301 mac16 z[0::2] += x[66] (*) y[256]    saber.py:55
     ADD(x6, x6, 512);
     ADD(x5, x5, 512);
   } while (AGAIN(x11));
   MOVZ(x11, 0x2000, 16);
   MOVK(x11, 0xc02, 48);
-  AMX(18, x11); //  4649 vecint z[0] = z.u16 >> 3 round               saber.py:58
+  AMX(18, x11); //  4649 vecint z[0] = z.u16 >> 3 round       saber.py:58
   ADD(x6, x11, 2097152);
-  AMX(18, x6); //  4650 vecint z[2] = z.u16 >> 3 round               saber.py:58
+  AMX(18, x6); //  4650 vecint z[2] = z.u16 >> 3 round       saber.py:58
   ADD(x5, x11, 4194304);
-  AMX(18, x5); //  4651 vecint z[4] = z.u16 >> 3 round               saber.py:58
+  AMX(18, x5); //  4651 vecint z[4] = z.u16 >> 3 round       saber.py:58
   ADD(x7, x11, 6291456);
-  AMX(18, x7); //  4652 vecint z[6] = z.u16 >> 3 round               saber.py:58
+  AMX(18, x7); //  4652 vecint z[6] = z.u16 >> 3 round       saber.py:58
   ADD(x9, x11, 8388608);
-  AMX(18, x9); //  4653 vecint z[8] = z.u16 >> 3 round               saber.py:58
+  AMX(18, x9); //  4653 vecint z[8] = z.u16 >> 3 round       saber.py:58
   ADD(x13, x11, 10485760);
-  AMX(18, x13); //  4654 vecint z[10] = z.u16 >> 3 round              saber.py:58
-  AMX(5, x0); //  4655 stz z0, [out]                                saber.py:58
+  AMX(18, x13); //  4654 vecint z[10] = z.u16 >> 3 round      saber.py:58
+  AMX(5, x0); //  4655 stz z0, [out]                        saber.py:58
   ADD(x8, x0, 512);
   MOVK(x8, 0x200, 48);
-  AMX(5, x8); //  4656 stz z2, [out+512]                            saber.py:58
+  AMX(5, x8); //  4656 stz z2, [out+512]                    saber.py:58
   ADD(x15, x0, 1024);
   MOVK(x15, 0x400, 48);
-  AMX(5, x15); //  4657 stz z4, [out+1024]                           saber.py:58
+  AMX(5, x15); //  4657 stz z4, [out+1024]                   saber.py:58
   ADD(x14, x0, 1536);
   MOVK(x14, 0x600, 48);
-  AMX(5, x14); //  4658 stz z6, [out+1536]                           saber.py:58
+  AMX(5, x14); //  4658 stz z6, [out+1536]                   saber.py:58
   ADD(x10, x0, 64);
   MOVK(x10, 0x800, 48);
-  AMX(5, x10); //  4659 stz z8, [out+64]                             saber.py:58
+  AMX(5, x10); //  4659 stz z8, [out+64]                     saber.py:58
   ADD(x16, x0, 576);
   MOVK(x16, 0xa00, 48);
-  AMX(5, x16); //  4660 stz z10, [out+576]                           saber.py:58
+  AMX(5, x16); //  4660 stz z10, [out+576]                   saber.py:58
   ADD(x12, x11, 12582912);
-  AMX(18, x12); //  4661 vecint z[12] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x12); //  4661 vecint z[12] = z.u16 >> 3 round      saber.py:58
   ADD(x11, x11, 14680064);
-  AMX(18, x11); //  4662 vecint z[14] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x11); //  4662 vecint z[14] = z.u16 >> 3 round      saber.py:58
   ADD(x6, x5, 12582912);
-  AMX(18, x6); //  4663 vecint z[16] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x6); //  4663 vecint z[16] = z.u16 >> 3 round      saber.py:58
   ADD(x5, x5, 14680064);
-  AMX(18, x5); //  4664 vecint z[18] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x5); //  4664 vecint z[18] = z.u16 >> 3 round      saber.py:58
   ADD(x7, x7, 14680064);
-  AMX(18, x7); //  4665 vecint z[20] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x7); //  4665 vecint z[20] = z.u16 >> 3 round      saber.py:58
   ADD(x9, x9, 14680064);
-  AMX(18, x9); //  4666 vecint z[22] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x9); //  4666 vecint z[22] = z.u16 >> 3 round      saber.py:58
   ADD(x13, x0, 1088);
   MOVK(x13, 0xc00, 48);
-  AMX(5, x13); //  4667 stz z12, [out+1088]                          saber.py:58
+  AMX(5, x13); //  4667 stz z12, [out+1088]                  saber.py:58
   ADD(x8, x0, 1600);
   MOVK(x8, 0xe00, 48);
-  AMX(5, x8); //  4668 stz z14, [out+1600]                          saber.py:58
+  AMX(5, x8); //  4668 stz z14, [out+1600]                  saber.py:58
   ADD(x15, x0, 128);
   MOVK(x15, 0x1000, 48);
-  AMX(5, x15); //  4669 stz z16, [out+128]                           saber.py:58
+  AMX(5, x15); //  4669 stz z16, [out+128]                   saber.py:58
   ADD(x14, x0, 640);
   MOVK(x14, 0x1200, 48);
-  AMX(5, x14); //  4670 stz z18, [out+640]                           saber.py:58
+  AMX(5, x14); //  4670 stz z18, [out+640]                   saber.py:58
   ADD(x10, x0, 1152);
   MOVK(x10, 0x1400, 48);
-  AMX(5, x10); //  4671 stz z20, [out+1152]                          saber.py:58
+  AMX(5, x10); //  4671 stz z20, [out+1152]                  saber.py:58
   ADD(x16, x0, 1664);
   MOVK(x16, 0x1600, 48);
-  AMX(5, x16); //  4672 stz z22, [out+1664]                          saber.py:58
+  AMX(5, x16); //  4672 stz z22, [out+1664]                  saber.py:58
   ADD(x12, x11, 10485760);
-  AMX(18, x12); //  4673 vecint z[24] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x12); //  4673 vecint z[24] = z.u16 >> 3 round      saber.py:58
   ADD(x11, x11, 12582912);
-  AMX(18, x11); //  4674 vecint z[26] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x11); //  4674 vecint z[26] = z.u16 >> 3 round      saber.py:58
   ADD(x6, x5, 10485760);
-  AMX(18, x6); //  4675 vecint z[28] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x6); //  4675 vecint z[28] = z.u16 >> 3 round      saber.py:58
   ADD(x5, x5, 12582912);
-  AMX(18, x5); //  4676 vecint z[30] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x5); //  4676 vecint z[30] = z.u16 >> 3 round      saber.py:58
   ADD(x7, x7, 12582912);
-  AMX(18, x7); //  4677 vecint z[32] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x7); //  4677 vecint z[32] = z.u16 >> 3 round      saber.py:58
   ADD(x9, x9, 12582912);
-  AMX(18, x9); //  4678 vecint z[34] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x9); //  4678 vecint z[34] = z.u16 >> 3 round      saber.py:58
   ADD(x13, x0, 192);
   MOVK(x13, 0x1800, 48);
-  AMX(5, x13); //  4679 stz z24, [out+192]                           saber.py:58
+  AMX(5, x13); //  4679 stz z24, [out+192]                   saber.py:58
   ADD(x8, x0, 704);
   MOVK(x8, 0x1a00, 48);
-  AMX(5, x8); //  4680 stz z26, [out+704]                           saber.py:58
+  AMX(5, x8); //  4680 stz z26, [out+704]                   saber.py:58
   ADD(x15, x0, 1216);
   MOVK(x15, 0x1c00, 48);
-  AMX(5, x15); //  4681 stz z28, [out+1216]                          saber.py:58
+  AMX(5, x15); //  4681 stz z28, [out+1216]                  saber.py:58
   ADD(x14, x0, 1728);
   MOVK(x14, 0x1e00, 48);
-  AMX(5, x14); //  4682 stz z30, [out+1728]                          saber.py:58
+  AMX(5, x14); //  4682 stz z30, [out+1728]                  saber.py:58
   ADD(x10, x0, 256);
   MOVK(x10, 0x2000, 48);
-  AMX(5, x10); //  4683 stz z32, [out+256]                           saber.py:58
+  AMX(5, x10); //  4683 stz z32, [out+256]                   saber.py:58
   ADD(x16, x0, 768);
   MOVK(x16, 0x2200, 48);
-  AMX(5, x16); //  4684 stz z34, [out+768]                           saber.py:58
+  AMX(5, x16); //  4684 stz z34, [out+768]                   saber.py:58
   ADD(x12, x11, 10485760);
-  AMX(18, x12); //  4685 vecint z[36] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x12); //  4685 vecint z[36] = z.u16 >> 3 round      saber.py:58
   ADD(x11, x11, 12582912);
-  AMX(18, x11); //  4686 vecint z[38] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x11); //  4686 vecint z[38] = z.u16 >> 3 round      saber.py:58
   ADD(x6, x5, 10485760);
-  AMX(18, x6); //  4687 vecint z[40] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x6); //  4687 vecint z[40] = z.u16 >> 3 round      saber.py:58
   ADD(x5, x5, 12582912);
-  AMX(18, x5); //  4688 vecint z[42] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x5); //  4688 vecint z[42] = z.u16 >> 3 round      saber.py:58
   ADD(x7, x7, 12582912);
-  AMX(18, x7); //  4689 vecint z[44] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x7); //  4689 vecint z[44] = z.u16 >> 3 round      saber.py:58
   ADD(x9, x9, 12582912);
-  AMX(18, x9); //  4690 vecint z[46] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x9); //  4690 vecint z[46] = z.u16 >> 3 round      saber.py:58
   ADD(x13, x0, 1280);
   MOVK(x13, 0x2400, 48);
-  AMX(5, x13); //  4691 stz z36, [out+1280]                          saber.py:58
+  AMX(5, x13); //  4691 stz z36, [out+1280]                  saber.py:58
   ADD(x8, x0, 1792);
   MOVK(x8, 0x2600, 48);
-  AMX(5, x8); //  4692 stz z38, [out+1792]                          saber.py:58
+  AMX(5, x8); //  4692 stz z38, [out+1792]                  saber.py:58
   ADD(x15, x0, 320);
   MOVK(x15, 0x2800, 48);
-  AMX(5, x15); //  4693 stz z40, [out+320]                           saber.py:58
+  AMX(5, x15); //  4693 stz z40, [out+320]                   saber.py:58
   ADD(x14, x0, 832);
   MOVK(x14, 0x2a00, 48);
-  AMX(5, x14); //  4694 stz z42, [out+832]                           saber.py:58
+  AMX(5, x14); //  4694 stz z42, [out+832]                   saber.py:58
   ADD(x10, x0, 1344);
   MOVK(x10, 0x2c00, 48);
-  AMX(5, x10); //  4695 stz z44, [out+1344]                          saber.py:58
+  AMX(5, x10); //  4695 stz z44, [out+1344]                  saber.py:58
   ADD(x16, x0, 1856);
   MOVK(x16, 0x2e00, 48);
-  AMX(5, x16); //  4696 stz z46, [out+1856]                          saber.py:58
+  AMX(5, x16); //  4696 stz z46, [out+1856]                  saber.py:58
   ADD(x12, x11, 10485760);
-  AMX(18, x12); //  4697 vecint z[48] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x12); //  4697 vecint z[48] = z.u16 >> 3 round      saber.py:58
   ADD(x11, x11, 12582912);
-  AMX(18, x11); //  4698 vecint z[50] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x11); //  4698 vecint z[50] = z.u16 >> 3 round      saber.py:58
   ADD(x6, x5, 10485760);
-  AMX(18, x6); //  4699 vecint z[52] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x6); //  4699 vecint z[52] = z.u16 >> 3 round      saber.py:58
   ADD(x5, x5, 12582912);
-  AMX(18, x5); //  4700 vecint z[54] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x5); //  4700 vecint z[54] = z.u16 >> 3 round      saber.py:58
   ADD(x7, x7, 12582912);
-  AMX(18, x7); //  4701 vecint z[56] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x7); //  4701 vecint z[56] = z.u16 >> 3 round      saber.py:58
   ADD(x9, x9, 12582912);
-  AMX(18, x9); //  4702 vecint z[58] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x9); //  4702 vecint z[58] = z.u16 >> 3 round      saber.py:58
   ADD(x13, x0, 384);
   MOVK(x13, 0x3000, 48);
-  AMX(5, x13); //  4703 stz z48, [out+384]                           saber.py:58
+  AMX(5, x13); //  4703 stz z48, [out+384]                   saber.py:58
   ADD(x8, x0, 896);
   MOVK(x8, 0x3200, 48);
-  AMX(5, x8); //  4704 stz z50, [out+896]                           saber.py:58
+  AMX(5, x8); //  4704 stz z50, [out+896]                   saber.py:58
   ADD(x15, x0, 1408);
   MOVK(x15, 0x3400, 48);
-  AMX(5, x15); //  4705 stz z52, [out+1408]                          saber.py:58
+  AMX(5, x15); //  4705 stz z52, [out+1408]                  saber.py:58
   ADD(x14, x0, 1920);
   MOVK(x14, 0x3600, 48);
-  AMX(5, x14); //  4706 stz z54, [out+1920]                          saber.py:58
+  AMX(5, x14); //  4706 stz z54, [out+1920]                  saber.py:58
   ADD(x10, x0, 448);
   MOVK(x10, 0x3800, 48);
-  AMX(5, x10); //  4707 stz z56, [out+448]                           saber.py:58
+  AMX(5, x10); //  4707 stz z56, [out+448]                   saber.py:58
   ADD(x16, x0, 960);
   MOVK(x16, 0x3a00, 48);
-  AMX(5, x16); //  4708 stz z58, [out+960]                           saber.py:58
+  AMX(5, x16); //  4708 stz z58, [out+960]                   saber.py:58
   ADD(x12, x11, 10485760);
-  AMX(18, x12); //  4709 vecint z[60] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x12); //  4709 vecint z[60] = z.u16 >> 3 round      saber.py:58
   ADD(x11, x11, 12582912);
-  AMX(18, x11); //  4710 vecint z[62] = z.u16 >> 3 round              saber.py:58
+  AMX(18, x11); //  4710 vecint z[62] = z.u16 >> 3 round      saber.py:58
   ADD(x6, x0, 1472);
   MOVK(x6, 0x3c00, 48);
-  AMX(5, x6); //  4715 stz z60, [out+1472]                          saber.py:58
+  AMX(5, x6); //  4715 stz z60, [out+1472]                  saber.py:58
   ADD(x5, x0, 1984);
   MOVK(x5, 0x3e00, 48);
-  AMX(5, x5); //  4716 stz z62, [out+1984]                          saber.py:58
+  AMX(5, x5); //  4716 stz z62, [out+1984]                  saber.py:58
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

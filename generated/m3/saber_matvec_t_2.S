@@ -3,8 +3,9 @@
 // out[i] = (Σⱼ a[j][i]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1).
 //
 // Choice: ways = 1
-// Choice: transposition = pairs
-// Valid on M1, M2, M3, M4. Work 1250; 1264 cycles a call, modelled and not measured.
+// Choice: stride = 8
+// Choice: transposition = rows
+// Valid on M2, M3, M4. Work 1266; 1235 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = a, x2 = s, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -61,535 +62,1467 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
+  add x5, x2, #128
+  movk x5, #0x1000, lsl #48
+  .inst 0x00201085 //     0 ldz z16, [s+128]                     saber.py:33 > strides.py:13
+  add x6, x2, #160
+  movk x6, #0x1400, lsl #48
+  .inst 0x00201086 //     1 ldz z20, [s+160]                     saber.py:33 > strides.py:13
+  .inst 0x00201082 //     2 ldz z0, [s]                          saber.py:33 > strides.py:13
+  add x7, x2, #224
+  movk x7, #0x1c00, lsl #48
+  .inst 0x00201087 //     3 ldz z28, [s+224]                     saber.py:33 > strides.py:13
+  add x8, x2, #208
+  movk x8, #0x1a00, lsl #48
+  .inst 0x00201088 //     4 ldz z26, [s+208]                     saber.py:33 > strides.py:13
+  add x9, x2, #192
+  movk x9, #0x1800, lsl #48
+  .inst 0x00201089 //     5 ldz z24, [s+192]                     saber.py:33 > strides.py:13
+  add x10, x2, #384
+  movk x10, #0x3000, lsl #48
+  .inst 0x0020108a //     6 ldz z48, [s+384]                     saber.py:33 > strides.py:13
+  add x11, x4, #0
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //     4 ldy y3, [constants]                  saber.py:33 > series.py:46
+  add x12, x2, #352
+  movk x12, #0x2c00, lsl #48
+  .inst 0x0020108c //     7 ldz z44, [s+352]                     saber.py:33 > strides.py:13
+  add x13, x2, #272
+  movk x13, #0x2200, lsl #48
+  .inst 0x0020108d //     8 ldz z34, [s+272]                     saber.py:33 > strides.py:13
+  add x14, x2, #448
+  movk x14, #0x3800, lsl #48
+  .inst 0x0020108e //     9 ldz z56, [s+448]                     saber.py:33 > strides.py:13
+  add x15, x2, #48
+  movk x15, #0x600, lsl #48
+  .inst 0x0020108f //    10 ldz z6, [s+48]                       saber.py:33 > strides.py:13
+  add x16, x2, #464
+  movk x16, #0x3a00, lsl #48
+  .inst 0x00201090 //    11 ldz z58, [s+464]                     saber.py:33 > strides.py:13
+  add x5, x2, #256
+  movk x5, #0x2000, lsl #48
+  .inst 0x00201085 //    12 ldz z32, [s+256]                     saber.py:33 > strides.py:13
+  add x6, x2, #320
+  movk x6, #0x2800, lsl #48
+  .inst 0x00201086 //    13 ldz z40, [s+320]                     saber.py:33 > strides.py:13
+  add x7, x2, #432
+  movk x7, #0x3600, lsl #48
+  .inst 0x00201087 //    14 ldz z54, [s+432]                     saber.py:33 > strides.py:13
+  add x8, x2, #496
+  movk x8, #0x3e00, lsl #48
+  .inst 0x00201088 //    20 ldz z62, [s+496]                     saber.py:33 > strides.py:13
+  add x9, x2, #112
+  movk x9, #0xe00, lsl #48
+  .inst 0x00201089 //    21 ldz z14, [s+112]                     saber.py:33 > strides.py:13
+  add x10, x2, #176
+  movk x10, #0x1600, lsl #48
+  .inst 0x0020108a //    18 ldz z22, [s+176]                     saber.py:33 > strides.py:13
+  add x11, x2, #64
+  movk x11, #0x800, lsl #48
+  .inst 0x0020108b //    15 ldz z8, [s+64]                       saber.py:33 > strides.py:13
+  add x12, x2, #32
+  movk x12, #0x400, lsl #48
+  .inst 0x0020108c //    16 ldz z4, [s+32]                       saber.py:33 > strides.py:13
+  add x13, x2, #336
+  movk x13, #0x2a00, lsl #48
+  .inst 0x0020108d //    17 ldz z42, [s+336]                     saber.py:33 > strides.py:13
+  add x14, x2, #400
+  movk x14, #0x3200, lsl #48
+  .inst 0x0020108e //    19 ldz z50, [s+400]                     saber.py:33 > strides.py:13
+  add x15, x2, #80
+  movk x15, #0xa00, lsl #48
+  .inst 0x0020108f //    22 ldz z10, [s+80]                      saber.py:33 > strides.py:13
+  add x16, x2, #304
+  movk x16, #0x2600, lsl #48
+  .inst 0x00201090 //    23 ldz z38, [s+304]                     saber.py:33 > strides.py:13
+  add x5, x2, #368
+  movk x5, #0x2e00, lsl #48
+  .inst 0x00201085 //    24 ldz z46, [s+368]                     saber.py:33 > strides.py:13
+  add x6, x2, #144
+  movk x6, #0x1200, lsl #48
+  .inst 0x00201086 //    25 ldz z18, [s+144]                     saber.py:33 > strides.py:13
+  add x7, x2, #96
+  movk x7, #0xc00, lsl #48
+  .inst 0x00201087 //    26 ldz z12, [s+96]                      saber.py:33 > strides.py:13
+  add x8, x2, #416
+  movk x8, #0x3400, lsl #48
+  .inst 0x00201088 //    27 ldz z52, [s+416]                     saber.py:33 > strides.py:13
+  add x9, x2, #16
+  movk x9, #0x200, lsl #48
+  .inst 0x00201089 //    28 ldz z2, [s+16]                       saber.py:33 > strides.py:13
+  add x10, x2, #240
+  movk x10, #0x1e00, lsl #48
+  .inst 0x0020108a //    29 ldz z30, [s+240]                     saber.py:33 > strides.py:13
+  add x11, x2, #288
+  movk x11, #0x2400, lsl #48
+  .inst 0x0020108b //    30 ldz z36, [s+288]                     saber.py:33 > strides.py:13
+  add x12, x2, #480
+  movk x12, #0x3c00, lsl #48
+  .inst 0x0020108c //    31 ldz z60, [s+480]                     saber.py:33 > strides.py:13
+  add x13, x2, #656
+  movk x13, #0x1300, lsl #48
+  .inst 0x0020108d //    32 ldz z19, [s+656]                     saber.py:33 > strides.py:13
+  movz x14, #0x1000
+  movk x14, #0x400, lsl #16
+  .inst 0x0020112e //    37 extrv x[0] = z[0::2, 0]              saber.py:33 > strides.py:14
+  movz x15, #0x1140
+  movk x15, #0x440, lsl #16
+  .inst 0x0020112f //    38 extrv x[320] = z[0::2, 2]            saber.py:33 > strides.py:14
+  add x16, x3, #320
+  movk x16, #0x500, lsl #48
+  .inst 0x00201050 //    55 stx x5, [scratch+320]                saber.py:33 > tables.py:51
+  movz x5, #0x1040
+  movk x5, #0x4c0, lsl #16
+  .inst 0x00201125 //    39 extrv x[64] = z[0::2, 6]             saber.py:33 > strides.py:14
+  movz x6, #0x1080
+  movk x6, #0x420, lsl #16
+  .inst 0x00201126 //    40 extrv x[128] = z[0::2, 1]            saber.py:33 > strides.py:14
+  add x7, x2, #768
+  movk x7, #0x2100, lsl #48
+  .inst 0x00201087 //    33 ldz z33, [s+768]                     saber.py:33 > strides.py:13
+  movz x8, #0x1180
+  movk x8, #0x480, lsl #16
+  .inst 0x00201128 //    41 extrv x[384] = z[0::2, 4]            saber.py:33 > strides.py:14
+  movz x9, #0x10c0
+  movk x9, #0x460, lsl #16
+  .inst 0x00201129 //    42 extrv x[192] = z[0::2, 3]            saber.py:33 > strides.py:14
+  add x10, x2, #624
+  movk x10, #0xf00, lsl #48
+  .inst 0x0020108a //    34 ldz z15, [s+624]                     saber.py:33 > strides.py:13
+  add x11, x2, #592
+  movk x11, #0xb00, lsl #48
+  .inst 0x0020108b //    35 ldz z11, [s+592]                     saber.py:33 > strides.py:13
+  add x12, x3, #64
+  .inst 0x0020104c //    54 stx x0, [scratch+64]                 saber.py:33 > tables.py:51
+  add x13, x4, #0
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //    23 ldy y2, [constants]                  saber.py:33 > series.py:46
+  add x14, x2, #528
+  movk x14, #0x300, lsl #48
+  .inst 0x0020108e //    36 ldz z3, [s+528]                      saber.py:33 > strides.py:13
+  movz x15, #0xc0
+  movk x15, #0xbb5, lsl #16
+  movk x15, #0x8000, lsl #48
+  .inst 0x002011cf //    55 mac16 z[59] = x[320] * y[192]        saber.py:33 > series.py:46
+  add x16, x3, #256
+  movk x16, #0x3b00, lsl #48
+  .inst 0x002010b0 //    61 stz z59, [scratch+256]               saber.py:33 > tables.py:51
+  add x5, x2, #976
+  movk x5, #0x3b00, lsl #48
+  .inst 0x00201085 //    61 ldz z59, [s+976]                     saber.py:33 > strides.py:13
+  add x6, x15, #944, lsl #12
+  .inst 0x002011c6 //    54 mac16 z[63] = x[0] * y[192]          saber.py:33 > series.py:46
+  sub x7, x15, #2112, lsl #12
+  .inst 0x002011c7 //    56 mac16 z[51] = x[64] * y[192]         saber.py:33 > series.py:46
+  add x8, x3, #0
+  movk x8, #0x3f00, lsl #48
+  .inst 0x002010a8 //    60 stz z63, [scratch]                   saber.py:33 > tables.py:51
+  sub x9, x15, #544, lsl #12
+  .inst 0x002011c9 //    59 mac16 z[57] = x[192] * y[192]        saber.py:33 > series.py:46
+  add x10, x3, #384
+  movk x10, #0x3900, lsl #48
+  .inst 0x002010aa //    65 stz z57, [scratch+384]               saber.py:33 > tables.py:51
+  add x11, x2, #800
+  movk x11, #0x2500, lsl #48
+  .inst 0x0020108b //    37 ldz z37, [s+800]                     saber.py:33 > strides.py:13
+  add x12, x2, #672
+  movk x12, #0x1500, lsl #48
+  .inst 0x0020108c //    38 ldz z21, [s+672]                     saber.py:33 > strides.py:13
+  add x13, x2, #720
+  movk x13, #0x1b00, lsl #48
+  .inst 0x0020108d //    39 ldz z27, [s+720]                     saber.py:33 > strides.py:13
+  add x14, x2, #544
+  movk x14, #0x500, lsl #48
+  .inst 0x0020108e //    40 ldz z5, [s+544]                      saber.py:33 > strides.py:13
+  movz x15, #0x1100
+  movk x15, #0x4a0, lsl #16
+  .inst 0x0020112f //    43 extrv x[256] = z[0::2, 5]            saber.py:33 > strides.py:14
+  sub x16, x6, #2496, lsl #12
+  .inst 0x002011d0 //    62 mac16 z[53] = x[256] * y[192]        saber.py:33 > series.py:46
+  add x5, x2, #832
+  movk x5, #0x2900, lsl #48
+  .inst 0x00201085 //    41 ldz z41, [s+832]                     saber.py:33 > strides.py:13
+  movz x6, #0x11c0
+  movk x6, #0x4e0, lsl #16
+  .inst 0x00201126 //    44 extrv x[448] = z[0::2, 7]            saber.py:33 > strides.py:14
+  add x7, x2, #560
+  movk x7, #0x700, lsl #48
+  .inst 0x00201087 //    42 ldz z7, [s+560]                      saber.py:33 > strides.py:13
+  add x8, x3, #832
+  movk x8, #0x100, lsl #48
+  .inst 0x00201048 //    56 stx x1, [scratch+832]                saber.py:33 > tables.py:51
+  add x9, x3, #640
+  movk x9, #0x3500, lsl #48
+  .inst 0x002010a9 //    68 stz z53, [scratch+640]               saber.py:33 > tables.py:51
+  add x10, x2, #928
+  movk x10, #0x3500, lsl #48
+  .inst 0x0020108a //    68 ldz z53, [s+928]                     saber.py:33 > strides.py:13
+  add x11, x2, #784
+  movk x11, #0x2300, lsl #48
+  .inst 0x0020108b //    43 ldz z35, [s+784]                     saber.py:33 > strides.py:13
+  add x12, x2, #688
+  movk x12, #0x1700, lsl #48
+  .inst 0x0020108c //    44 ldz z23, [s+688]                     saber.py:33 > strides.py:13
+  add x13, x2, #1008
+  movk x13, #0x3f00, lsl #48
+  .inst 0x0020108d //    60 ldz z63, [s+1008]                    saber.py:33 > strides.py:13
+  add x14, x2, #816
+  movk x14, #0x2700, lsl #48
+  .inst 0x0020108e //    45 ldz z39, [s+816]                     saber.py:33 > strides.py:13
+  add x15, x2, #752
+  movk x15, #0x1f00, lsl #48
+  .inst 0x0020108f //    46 ldz z31, [s+752]                     saber.py:33 > strides.py:13
+  add x16, x2, #736
+  movk x16, #0x1d00, lsl #48
+  .inst 0x00201090 //    47 ldz z29, [s+736]                     saber.py:33 > strides.py:13
+  add x5, x2, #512
+  movk x5, #0x100, lsl #48
+  .inst 0x00201085 //    48 ldz z1, [s+512]                      saber.py:33 > strides.py:13
+  add x6, x2, #608
+  movk x6, #0xd00, lsl #48
+  .inst 0x00201086 //    49 ldz z13, [s+608]                     saber.py:33 > strides.py:13
+  add x7, x2, #864
+  movk x7, #0x2d00, lsl #48
+  .inst 0x00201087 //    50 ldz z45, [s+864]                     saber.py:33 > strides.py:13
+  movz x8, #0xc0
+  movk x8, #0xb17, lsl #16
+  movk x8, #0x8000, lsl #48
+  .inst 0x002011c8 //    63 mac16 z[49] = x[448] * y[192]        saber.py:33 > series.py:46
+  add x9, x2, #848
+  movk x9, #0x2b00, lsl #48
+  .inst 0x00201089 //    51 ldz z43, [s+848]                     saber.py:33 > strides.py:13
+  add x10, x2, #704
+  movk x10, #0x1900, lsl #48
+  .inst 0x0020108a //    52 ldz z25, [s+704]                     saber.py:33 > strides.py:13
+  add x11, x2, #960
+  movk x11, #0x3900, lsl #48
+  .inst 0x0020108b //    65 ldz z57, [s+960]                     saber.py:33 > strides.py:13
+  add x12, x3, #896
+  movk x12, #0x3100, lsl #48
+  .inst 0x002010ac //    69 stz z49, [scratch+896]               saber.py:33 > tables.py:51
+  add x13, x8, #2992, lsl #12
+  .inst 0x002011cd //    57 mac16 z[61] = x[128] * y[192]        saber.py:33 > series.py:46
+  add x14, x3, #128
+  movk x14, #0x3d00, lsl #48
+  .inst 0x002010ae //    64 stz z61, [scratch+128]               saber.py:33 > tables.py:51
+  add x15, x2, #992
+  movk x15, #0x3d00, lsl #48
+  .inst 0x0020108f //    64 ldz z61, [s+992]                     saber.py:33 > strides.py:13
+  add x16, x3, #768
+  movk x16, #0x3300, lsl #48
+  .inst 0x002010b0 //    66 stz z51, [scratch+768]               saber.py:33 > tables.py:51
+  add x5, x3, #192
+  movk x5, #0x200, lsl #48
+  .inst 0x00201045 //    57 stx x2, [scratch+192]                saber.py:33 > tables.py:51
+  add x6, x2, #912
+  movk x6, #0x3300, lsl #48
+  .inst 0x00201086 //    66 ldz z51, [s+912]                     saber.py:33 > strides.py:13
+  add x7, x2, #896
+  movk x7, #0x3100, lsl #48
+  .inst 0x00201087 //    69 ldz z49, [s+896]                     saber.py:33 > strides.py:13
+  add x8, x8, #1520, lsl #12
+  .inst 0x002011c8 //    58 mac16 z[55] = x[384] * y[192]        saber.py:33 > series.py:46
+  add x9, x3, #512
+  movk x9, #0x3700, lsl #48
+  .inst 0x002010a9 //    67 stz z55, [scratch+512]               saber.py:33 > tables.py:51
+  add x10, x2, #944
+  movk x10, #0x3700, lsl #48
+  .inst 0x0020108a //    67 ldz z55, [s+944]                     saber.py:33 > strides.py:13
+  add x11, x2, #880
+  movk x11, #0x2f00, lsl #48
+  .inst 0x0020108b //    59 ldz z47, [s+880]                     saber.py:33 > strides.py:13
+  add x12, x2, #576
+  movk x12, #0x900, lsl #48
+  .inst 0x0020108c //    62 ldz z9, [s+576]                      saber.py:33 > strides.py:13
+  add x13, x3, #576
+  movk x13, #0x600, lsl #48
+  .inst 0x0020104d //    60 stx x6, [scratch+576]                saber.py:33 > tables.py:51
+  add x14, x3, #960
+  movk x14, #0x700, lsl #48
+  .inst 0x0020104e //    61 stx x7, [scratch+960]                saber.py:33 > tables.py:51
+  add x15, x3, #448
+  movk x15, #0x300, lsl #48
+  .inst 0x0020104f //    62 stx x3, [scratch+448]                saber.py:33 > tables.py:51
+  add x16, x3, #704
+  movk x16, #0x400, lsl #48
+  .inst 0x00201050 //    63 stx x4, [scratch+704]                saber.py:33 > tables.py:51
+  add x5, x3, #0
+  movk x5, #0x4000, lsl #48
+  .inst 0x00201025 //    91 ldy y0,y1, [scratch]                 saber.py:33 > tables.py:39
+  add x6, x2, #640
+  movk x6, #0x1100, lsl #48
+  .inst 0x00201086 //    63 ldz z17, [s+640]                     saber.py:33 > strides.py:13
+  movz x7, #0x1040
+  movk x7, #0x450, lsl #16
+  .inst 0x00201127 //    75 extrv x[64] = z[1::2, 2]             saber.py:33 > strides.py:14
+  movz x8, #0x11c0
+  movk x8, #0x410, lsl #16
+  .inst 0x00201128 //    76 extrv x[448] = z[1::2, 0]            saber.py:33 > strides.py:14
+  movz x9, #0x1000
+  movk x9, #0x430, lsl #16
+  .inst 0x00201129 //    77 extrv x[0] = z[1::2, 1]              saber.py:33 > strides.py:14
+  movz x10, #0x1080
+  movk x10, #0x470, lsl #16
+  .inst 0x0020112a //    78 extrv x[128] = z[1::2, 3]            saber.py:33 > strides.py:14
+  movz x11, #0x1140
+  movk x11, #0x4d0, lsl #16
+  .inst 0x0020112b //    79 extrv x[320] = z[1::2, 6]            saber.py:33 > strides.py:14
+  movz x12, #0x10c0
+  movk x12, #0x490, lsl #16
+  .inst 0x0020112c //    80 extrv x[192] = z[1::2, 4]            saber.py:33 > strides.py:14
+  movz x13, #0x1180
+  movk x13, #0x4f0, lsl #16
+  .inst 0x0020112d //    81 extrv x[384] = z[1::2, 7]            saber.py:33 > strides.py:14
+  movz x14, #0x1100
+  movk x14, #0x4b0, lsl #16
+  .inst 0x0020112e //    82 extrv x[256] = z[1::2, 5]            saber.py:33 > strides.py:14
+  movz x15, #0xc0
+  movk x15, #0x8617, lsl #16
+  movk x15, #0x3, lsl #32
+  movk x15, #0x8005, lsl #48
+  .inst 0x0020124f //    97 vecint.x4 z[1] = x[448] * y[192].held saber.py:33 > series.py:46
+  add x16, x3, #1024
+  movk x16, #0x100, lsl #48
+  .inst 0x002010b0 //   109 stz z1, [scratch+1024]               saber.py:33 > tables.py:51
+  add x5, x3, #1152
+  movk x5, #0x1100, lsl #48
+  .inst 0x002010a5 //   110 stz z17, [scratch+1152]              saber.py:33 > tables.py:51
+  add x6, x16, #320
+  .inst 0x00201046 //    92 stx x1, [scratch+1344]               saber.py:33 > tables.py:51
+  add x7, x3, #1216
+  .inst 0x00201047 //    94 stx x0, [scratch+1216]               saber.py:33 > tables.py:51
+  add x8, x3, #1088
+  movk x8, #0x700, lsl #48
+  .inst 0x00201048 //    93 stx x7, [scratch+1088]               saber.py:33 > tables.py:51
+  add x9, x1, #1472
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //    67 ldx x1, [a+1472]                     saber.py:33 > series.py:82
+  movz x10, #0x80
+  movk x10, #0x951, lsl #16
+  movk x10, #0x8000, lsl #48
+  .inst 0x002011ca //    83 mac16 z[21] = x[64] * y[128]         saber.py:33 > series.py:46
+  add x11, x1, #384
+  movk x11, #0x4700, lsl #48
+  .inst 0x0020100b //    68 ldx x7,x0, [a+384]                   saber.py:33 > series.py:42
+  add x12, x15, #448, lsl #12
+  .inst 0x0020124c //   101 vecint.x4 z[3] = x[192] * y[192].held saber.py:33 > series.py:46
+  add x13, x3, #1792
+  movk x13, #0x2300, lsl #48
+  .inst 0x002010ad //   111 stz z35, [scratch+1792]              saber.py:33 > tables.py:51
+  add x14, x3, #128
+  movk x14, #0x5300, lsl #48
+  .inst 0x0020102e //    95 ldy y3,y4,y5,y6, [scratch+128]       saber.py:33 > tables.py:39
+  add x15, x3, #1984
+  movk x15, #0x600, lsl #48
+  .inst 0x0020104f //    98 stx x6, [scratch+1984]               saber.py:33 > tables.py:51
+  sub x16, x9, #1472
+  .inst 0x00201010 //    70 ldx x1, [a]                          saber.py:33 > series.py:42
+  add x5, x3, #1728
+  movk x5, #0x400, lsl #48
+  .inst 0x00201045 //    99 stx x4, [scratch+1728]               saber.py:33 > tables.py:51
+  add x6, x3, #1600
+  movk x6, #0x300, lsl #48
+  .inst 0x00201046 //    97 stx x3, [scratch+1600]               saber.py:33 > tables.py:51
+  add x7, x3, #1472
+  movk x7, #0x200, lsl #48
+  .inst 0x00201047 //    95 stx x2, [scratch+1472]               saber.py:33 > tables.py:51
+  add x8, x3, #1856
+  movk x8, #0x500, lsl #48
+  .inst 0x00201048 //    96 stx x5, [scratch+1856]               saber.py:33 > tables.py:51
+  add x9, x1, #128
+  movk x9, #0x5300, lsl #48
+  .inst 0x00201009 //    71 ldx x3,x4,x5,x6, [a+128]             saber.py:33 > series.py:42
+  add x10, x1, #64
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //    75 ldx x2, [a+64]                       saber.py:33 > series.py:42
+  movz x11, #0x3a
+  movk x11, #0x801, lsl #16
+  .inst 0x002011cb //    93 mac16 z[0::2] = x[64] (*) y[58]      saber.py:33 > blocks.py:61
+  movz x12, #0x32
+  movk x12, #0x2, lsl #16
+  .inst 0x002011cc //   105 mac16 z[0::2] += x[128] (*) y[50]    saber.py:33 > blocks.py:61
+  movz x13, #0x2a
+  movk x13, #0x3, lsl #16
+  .inst 0x002011cd //   112 mac16 z[0::2] += x[192] (*) y[42]    saber.py:33 > blocks.py:61
+  movz x14, #0x80
+  movk x14, #0x850, lsl #16
+  movk x14, #0x8000, lsl #48
+  .inst 0x002011ce //    84 mac16 z[5] = x[0] * y[128]           saber.py:33 > series.py:46
+  movz x15, #0x1000
+  movk x15, #0x450, lsl #16
+  .inst 0x0020110f //    90 extrh x[0] = z[5]                    saber.py:33 > series.py:46
+  movz x16, #0x22
+  movk x16, #0x4, lsl #16
+  .inst 0x002011d0 //   116 mac16 z[0::2] += x[256] (*) y[34]    saber.py:33 > blocks.py:61
+  movz x5, #0x1a
+  movk x5, #0x5, lsl #16
+  .inst 0x002011c5 //   120 mac16 z[0::2] += x[320] (*) y[26]    saber.py:33 > blocks.py:61
+  movz x6, #0x12
+  movk x6, #0x6, lsl #16
+  .inst 0x002011c6 //   124 mac16 z[0::2] += x[384] (*) y[18]    saber.py:33 > blocks.py:61
+  add x7, x3, #1280
+  movk x7, #0x2100, lsl #48
+  .inst 0x002010a7 //   128 stz z33, [scratch+1280]              saber.py:33 > tables.py:51
+  movz x8, #0xa
+  movk x8, #0x7, lsl #16
+  .inst 0x002011c8 //   129 mac16 z[0::2] += x[448] (*) y[10]    saber.py:33 > blocks.py:61
+  add x9, x3, #384
+  movk x9, #0x4100, lsl #48
+  .inst 0x00201029 //    99 ldy y1,y2, [scratch+384]             saber.py:33 > tables.py:39
+  movz x10, #0xf8fa
+  .inst 0x002011ca //   133 mac16 z[0::2] += x[62] (*) y[250]    saber.py:33 > blocks.py:61
+  sub x11, x12, #1856
+  .inst 0x002011cb //   137 mac16 z[0::2] += x[126] (*) y[242]   saber.py:33 > blocks.py:61
+  movk x12, #0xf8ea
+  .inst 0x002011cc //   141 mac16 z[0::2] += x[190] (*) y[234]   saber.py:33 > blocks.py:61
+  add x13, x3, #1408
+  movk x13, #0x3100, lsl #48
+  .inst 0x002010ad //   145 stz z49, [scratch+1408]              saber.py:33 > tables.py:51
+  add x14, x3, #1664
+  movk x14, #0x1300, lsl #48
+  .inst 0x002010ae //   146 stz z19, [scratch+1664]              saber.py:33 > tables.py:51
+  add x15, x3, #1920
+  movk x15, #0x3300, lsl #48
+  .inst 0x002010af //   147 stz z51, [scratch+1920]              saber.py:33 > tables.py:51
+  sub x16, x16, #1856
+  .inst 0x002011d0 //   148 mac16 z[0::2] += x[254] (*) y[226]   saber.py:33 > blocks.py:61
+  sub x5, x5, #1856
+  .inst 0x002011c5 //   152 mac16 z[0::2] += x[318] (*) y[218]   saber.py:33 > blocks.py:61
+  sub x6, x6, #1856
+  .inst 0x002011c6 //   156 mac16 z[0::2] += x[382] (*) y[210]   saber.py:33 > blocks.py:61
+  sub x7, x8, #1856
+  .inst 0x002011c7 //   160 mac16 z[0::2] += x[446] (*) y[202]   saber.py:33 > blocks.py:61
+  movz x8, #0xf17a
+  .inst 0x002011c8 //   164 mac16 z[0::2] += x[60] (*) y[378]    saber.py:33 > blocks.py:61
+  sub x9, x11, #1920
+  .inst 0x002011c9 //   168 mac16 z[0::2] += x[124] (*) y[370]   saber.py:33 > blocks.py:61
+  sub x10, x12, #1920
+  .inst 0x002011ca //   172 mac16 z[0::2] += x[188] (*) y[362]   saber.py:33 > blocks.py:61
+  add x11, x3, #768
+  movk x11, #0x4300, lsl #48
+  .inst 0x0020102b //   112 ldy y3,y4, [scratch+768]             saber.py:33 > tables.py:39
+  sub x12, x16, #1920
+  .inst 0x002011cc //   176 mac16 z[0::2] += x[252] (*) y[354]   saber.py:33 > blocks.py:61
+  sub x13, x5, #1920
+  .inst 0x002011cd //   180 mac16 z[0::2] += x[316] (*) y[346]   saber.py:33 > blocks.py:61
+  sub x14, x6, #1920
+  .inst 0x002011ce //   184 mac16 z[0::2] += x[380] (*) y[338]   saber.py:33 > blocks.py:61
+  sub x15, x7, #1920
+  .inst 0x002011cf //   188 mac16 z[0::2] += x[444] (*) y[330]   saber.py:33 > blocks.py:61
+  movz x16, #0xe87a
+  .inst 0x002011d0 //   192 mac16 z[0::2] += x[58] (*) y[122]    saber.py:33 > blocks.py:61
+  sub x5, x9, #2304
+  .inst 0x002011c5 //   196 mac16 z[0::2] += x[122] (*) y[114]   saber.py:33 > blocks.py:61
+  sub x6, x10, #2304
+  .inst 0x002011c6 //   200 mac16 z[0::2] += x[186] (*) y[106]   saber.py:33 > blocks.py:61
+  sub x7, x12, #2304
+  .inst 0x002011c7 //   204 mac16 z[0::2] += x[250] (*) y[98]    saber.py:33 > blocks.py:61
+  sub x8, x13, #2304
+  .inst 0x002011c8 //   208 mac16 z[0::2] += x[314] (*) y[90]    saber.py:33 > blocks.py:61
+  sub x9, x14, #2304
+  .inst 0x002011c9 //   212 mac16 z[0::2] += x[378] (*) y[82]    saber.py:33 > blocks.py:61
+  add x10, x3, #512
+  movk x10, #0x5500, lsl #48
+  .inst 0x0020102a //   146 ldy y5,y6,y7,y0, [scratch+512]       saber.py:33 > tables.py:39
+  sub x11, x15, #2304
+  .inst 0x002011cb //   216 mac16 z[0::2] += x[442] (*) y[74]    saber.py:33 > blocks.py:61
+  movz x12, #0xe17a
+  .inst 0x002011cc //   220 mac16 z[0::2] += x[56] (*) y[378]    saber.py:33 > blocks.py:61
+  sub x13, x5, #1792
+  .inst 0x002011cd //   224 mac16 z[0::2] += x[120] (*) y[370]   saber.py:33 > blocks.py:61
+  sub x14, x6, #1792
+  .inst 0x002011ce //   228 mac16 z[0::2] += x[184] (*) y[362]   saber.py:33 > blocks.py:61
+  sub x15, x7, #1792
+  .inst 0x002011cf //   232 mac16 z[0::2] += x[248] (*) y[354]   saber.py:33 > blocks.py:61
+  sub x16, x8, #1792
+  .inst 0x002011d0 //   236 mac16 z[0::2] += x[312] (*) y[346]   saber.py:33 > blocks.py:61
+  sub x5, x9, #1792
+  .inst 0x002011c5 //   240 mac16 z[0::2] += x[376] (*) y[338]   saber.py:33 > blocks.py:61
+  sub x6, x11, #1792
+  .inst 0x002011c6 //   244 mac16 z[0::2] += x[440] (*) y[330]   saber.py:33 > blocks.py:61
+  movz x7, #0xd9fa
+  .inst 0x002011c7 //   248 mac16 z[0::2] += x[54] (*) y[506]    saber.py:33 > blocks.py:61
+  sub x8, x13, #1920
+  .inst 0x002011c8 //   252 mac16 z[0::2] += x[118] (*) y[498]   saber.py:33 > blocks.py:61
+  sub x9, x14, #1920
+  .inst 0x002011c9 //   256 mac16 z[0::2] += x[182] (*) y[490]   saber.py:33 > blocks.py:61
+  sub x10, x15, #1920
+  .inst 0x002011ca //   260 mac16 z[0::2] += x[246] (*) y[482]   saber.py:33 > blocks.py:61
+  sub x11, x16, #1920
+  .inst 0x002011cb //   264 mac16 z[0::2] += x[310] (*) y[474]   saber.py:33 > blocks.py:61
+  sub x12, x5, #1920
+  .inst 0x002011cc //   268 mac16 z[0::2] += x[374] (*) y[466]   saber.py:33 > blocks.py:61
+  sub x13, x6, #1920
+  .inst 0x002011cd //   272 mac16 z[0::2] += x[438] (*) y[458]   saber.py:33 > blocks.py:61
+  movz x14, #0xd0fa
+  .inst 0x002011ce //   276 mac16 z[0::2] += x[52] (*) y[250]    saber.py:33 > blocks.py:61
+  sub x15, x8, #2304
+  .inst 0x002011cf //   280 mac16 z[0::2] += x[116] (*) y[242]   saber.py:33 > blocks.py:61
+  sub x16, x9, #2304
+  .inst 0x002011d0 //   284 mac16 z[0::2] += x[180] (*) y[234]   saber.py:33 > blocks.py:61
+  sub x5, x10, #2304
+  .inst 0x002011c5 //   288 mac16 z[0::2] += x[244] (*) y[226]   saber.py:33 > blocks.py:61
+  sub x6, x11, #2304
+  .inst 0x002011c6 //   292 mac16 z[0::2] += x[308] (*) y[218]   saber.py:33 > blocks.py:61
+  sub x7, x12, #2304
+  .inst 0x002011c7 //   296 mac16 z[0::2] += x[372] (*) y[210]   saber.py:33 > blocks.py:61
+  sub x8, x13, #2304
+  .inst 0x002011c8 //   300 mac16 z[0::2] += x[436] (*) y[202]   saber.py:33 > blocks.py:61
+  add x9, x3, #896
+  movk x9, #0x4300, lsl #48
+  .inst 0x00201029 //   225 ldy y3,y4, [scratch+896]             saber.py:33 > tables.py:39
+  movz x10, #0xc8fa
+  .inst 0x002011ca //   304 mac16 z[0::2] += x[50] (*) y[250]    saber.py:33 > blocks.py:61
+  sub x11, x15, #2048
+  .inst 0x002011cb //   308 mac16 z[0::2] += x[114] (*) y[242]   saber.py:33 > blocks.py:61
+  sub x12, x16, #2048
+  .inst 0x002011cc //   312 mac16 z[0::2] += x[178] (*) y[234]   saber.py:33 > blocks.py:61
+  sub x13, x5, #2048
+  .inst 0x002011cd //   316 mac16 z[0::2] += x[242] (*) y[226]   saber.py:33 > blocks.py:61
+  add x14, x1, #1024
+  movk x14, #0x5000, lsl #48
+  .inst 0x0020100e //   241 ldx x0,x1,x2,x3, [a+1024]            saber.py:33 > series.py:42
+  sub x15, x6, #2048
+  .inst 0x002011cf //   320 mac16 z[0::2] += x[306] (*) y[218]   saber.py:33 > blocks.py:61
+  sub x16, x7, #2048
+  .inst 0x002011d0 //   324 mac16 z[0::2] += x[370] (*) y[210]   saber.py:33 > blocks.py:61
+  add x5, x1, #384
+  movk x5, #0x4400, lsl #48
+  .inst 0x00201005 //   249 ldx x4,x5, [a+384]                   saber.py:33 > series.py:42
+  sub x6, x8, #2048
+  .inst 0x002011c6 //   328 mac16 z[0::2] += x[434] (*) y[202]   saber.py:33 > blocks.py:61
+  sub x7, x9, #896
+  .inst 0x00201027 //   253 ldy y3,y4, [scratch]                 saber.py:33 > tables.py:39
+  movk x16, #0xc2
+  .inst 0x002011d0 //   332 mac16 z[0::2] += x[320] (*) y[194]   saber.py:33 > blocks.py:61
+  movz x8, #0x11c0
+  movk x8, #0x550, lsl #16
+  .inst 0x00201108 //   336 extrh x[448] = z[21]                 saber.py:33 > series.py:46
+  sub x9, x9, #768
+  .inst 0x00201029 //   261 ldy y3,y4, [scratch+128]             saber.py:33 > tables.py:39
+  movk x15, #0xf8c2
+  .inst 0x002011cf //   337 mac16 z[0::2] += x[318] (*) y[194]   saber.py:33 > blocks.py:61
+  add x10, x7, #256
+  .inst 0x0020102a //   265 ldy y3,y4, [scratch+256]             saber.py:33 > tables.py:39
+  sub x11, x15, #2048
+  .inst 0x002011cb //   341 mac16 z[0::2] += x[316] (*) y[194]   saber.py:33 > blocks.py:61
+  movk x15, #0xe842
+  .inst 0x002011cf //   345 mac16 z[0::2] += x[314] (*) y[66]    saber.py:33 > blocks.py:61
+  sub x12, x11, #3968
+  .inst 0x002011cc //   349 mac16 z[0::2] += x[312] (*) y[322]   saber.py:33 > blocks.py:61
+  movk x11, #0xd9c2
+  .inst 0x002011cb //   353 mac16 z[0::2] += x[310] (*) y[450]   saber.py:33 > blocks.py:61
+  add x13, x3, #896
+  movk x13, #0x5000, lsl #48
+  .inst 0x0020102d //   281 ldy y0,y1,y2,y3, [scratch+896]       saber.py:33 > tables.py:39
+  add x14, x3, #768
+  movk x14, #0x4400, lsl #48
+  .inst 0x0020102e //   285 ldy y4,y5, [scratch+768]             saber.py:33 > tables.py:39
+  movk x15, #0xd102
+  .inst 0x002011cf //   357 mac16 z[0::2] += x[308] (*) y[258]   saber.py:33 > blocks.py:61
+  movk x11, #0xc802
+  .inst 0x002011cb //   361 mac16 z[0::2] += x[306] (*) y[2]     saber.py:33 > blocks.py:61
+  add x5, x5, #896
+  .inst 0x00201005 //   289 ldx x4,x5, [a+1280]                  saber.py:33 > series.py:42
+  movz x6, #0xba
+  .inst 0x002011c6 //   365 mac16 z[0::2] += x[0] (*) y[186]     saber.py:33 > blocks.py:61
+  movz x7, #0xb2
+  movk x7, #0x1, lsl #16
+  .inst 0x002011c7 //   369 mac16 z[0::2] += x[64] (*) y[178]    saber.py:33 > blocks.py:61
+  add x16, x1, #1408
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //   297 ldx x6, [a+1408]                     saber.py:33 > series.py:42
+  movz x8, #0xaa
+  movk x8, #0x2, lsl #16
+  .inst 0x002011c8 //   373 mac16 z[0::2] += x[128] (*) y[170]   saber.py:33 > blocks.py:61
+  movz x9, #0xa2
+  movk x9, #0x3, lsl #16
+  .inst 0x002011c9 //   377 mac16 z[0::2] += x[192] (*) y[162]   saber.py:33 > blocks.py:61
+  movk x12, #0x9a
+  .inst 0x002011cc //   381 mac16 z[0::2] += x[256] (*) y[154]   saber.py:33 > blocks.py:61
+  movz x10, #0x92
+  movk x10, #0x5, lsl #16
+  .inst 0x002011ca //   385 mac16 z[0::2] += x[320] (*) y[146]   saber.py:33 > blocks.py:61
+  movz x13, #0x8a
+  movk x13, #0x6, lsl #16
+  .inst 0x002011cd //   389 mac16 z[0::2] += x[384] (*) y[138]   saber.py:33 > blocks.py:61
+  add x14, x3, #1152
+  movk x14, #0x4000, lsl #48
+  .inst 0x0020102e //   317 ldy y0,y1, [scratch+1152]            saber.py:33 > tables.py:39
+  add x15, x3, #1536
+  movk x15, #0x300, lsl #48
+  .inst 0x002010af //   336 stz z3, [scratch+1536]               saber.py:33 > tables.py:51
+  add x11, x3, #1280
+  movk x11, #0x4600, lsl #48
+  .inst 0x0020102b //   321 ldy y6,y7, [scratch+1280]            saber.py:33 > tables.py:39
+  add x5, x3, #1408
+  movk x5, #0x4400, lsl #48
+  .inst 0x00201025 //   323 ldy y4,y5, [scratch+1408]            saber.py:33 > tables.py:39
+  movz x6, #0xf83a
+  movk x6, #0x7, lsl #16
+  .inst 0x002011c6 //   393 mac16 z[0::2] += x[510] (*) y[58]    saber.py:33 > blocks.py:61
+  movz x7, #0xf832
+  .inst 0x002011c7 //   397 mac16 z[0::2] += x[62] (*) y[50]     saber.py:33 > blocks.py:61
+  sub x16, x8, #2176
+  .inst 0x002011d0 //   401 mac16 z[0::2] += x[126] (*) y[42]    saber.py:33 > blocks.py:61
+  movk x8, #0xf822
+  .inst 0x002011c8 //   405 mac16 z[0::2] += x[190] (*) y[34]    saber.py:33 > blocks.py:61
+  movk x9, #0xf81a
+  .inst 0x002011c9 //   409 mac16 z[0::2] += x[254] (*) y[26]    saber.py:33 > blocks.py:61
+  sub x12, x10, #2176
+  .inst 0x002011cc //   413 mac16 z[0::2] += x[318] (*) y[18]    saber.py:33 > blocks.py:61
+  movk x10, #0xf80a
+  .inst 0x002011ca //   417 mac16 z[0::2] += x[382] (*) y[10]    saber.py:33 > blocks.py:61
+  sub x13, x6, #1664
+  .inst 0x002011cd //   421 mac16 z[0::2] += x[508] (*) y[442]   saber.py:33 > blocks.py:61
+  movz x14, #0xf1b2
+  .inst 0x002011ce //   425 mac16 z[0::2] += x[60] (*) y[434]    saber.py:33 > blocks.py:61
+  sub x15, x16, #1664
+  .inst 0x002011cf //   429 mac16 z[0::2] += x[124] (*) y[426]   saber.py:33 > blocks.py:61
+  sub x11, x8, #1664
+  .inst 0x002011cb //   433 mac16 z[0::2] += x[188] (*) y[418]   saber.py:33 > blocks.py:61
+  sub x5, x9, #1664
+  .inst 0x002011c5 //   437 mac16 z[0::2] += x[252] (*) y[410]   saber.py:33 > blocks.py:61
+  sub x6, x12, #1664
+  .inst 0x002011c6 //   441 mac16 z[0::2] += x[316] (*) y[402]   saber.py:33 > blocks.py:61
+  sub x7, x10, #1664
+  .inst 0x002011c7 //   445 mac16 z[0::2] += x[380] (*) y[394]   saber.py:33 > blocks.py:61
+  sub x16, x13, #2176
+  .inst 0x002011d0 //   449 mac16 z[0::2] += x[506] (*) y[314]   saber.py:33 > blocks.py:61
+  movz x8, #0xe932
+  .inst 0x002011c8 //   453 mac16 z[0::2] += x[58] (*) y[306]    saber.py:33 > blocks.py:61
+  add x9, x3, #1536
+  movk x9, #0x5000, lsl #48
+  .inst 0x00201029 //   378 ldy y0,y1,y2,y3, [scratch+1536]      saber.py:33 > tables.py:39
+  sub x12, x15, #2176
+  .inst 0x002011cc //   457 mac16 z[0::2] += x[122] (*) y[298]   saber.py:33 > blocks.py:61
+  sub x10, x11, #2176
+  .inst 0x002011ca //   461 mac16 z[0::2] += x[186] (*) y[290]   saber.py:33 > blocks.py:61
+  add x13, x3, #1792
+  movk x13, #0x4600, lsl #48
+  .inst 0x0020102d //   386 ldy y6,y7, [scratch+1792]            saber.py:33 > tables.py:39
+  sub x14, x5, #2176
+  .inst 0x002011ce //   465 mac16 z[0::2] += x[250] (*) y[282]   saber.py:33 > blocks.py:61
+  sub x15, x6, #2176
+  .inst 0x002011cf //   469 mac16 z[0::2] += x[314] (*) y[274]   saber.py:33 > blocks.py:61
+  sub x11, x7, #2176
+  .inst 0x002011cb //   473 mac16 z[0::2] += x[378] (*) y[266]   saber.py:33 > blocks.py:61
+  sub x5, x16, #2304
+  .inst 0x002011c5 //   477 mac16 z[0::2] += x[504] (*) y[58]    saber.py:33 > blocks.py:61
+  movz x6, #0xe032
+  .inst 0x002011c6 //   481 mac16 z[0::2] += x[56] (*) y[50]     saber.py:33 > blocks.py:61
+  sub x7, x12, #2304
+  .inst 0x002011c7 //   485 mac16 z[0::2] += x[120] (*) y[42]    saber.py:33 > blocks.py:61
+  sub x16, x10, #2304
+  .inst 0x002011d0 //   489 mac16 z[0::2] += x[184] (*) y[34]    saber.py:33 > blocks.py:61
+  sub x8, x14, #2304
+  .inst 0x002011c8 //   493 mac16 z[0::2] += x[248] (*) y[26]    saber.py:33 > blocks.py:61
+  sub x9, x15, #2304
+  .inst 0x002011c9 //   497 mac16 z[0::2] += x[312] (*) y[18]    saber.py:33 > blocks.py:61
+  sub x12, x11, #2304
+  .inst 0x002011cc //   501 mac16 z[0::2] += x[376] (*) y[10]    saber.py:33 > blocks.py:61
+  sub x10, x5, #1920
+  .inst 0x002011ca //   505 mac16 z[0::2] += x[502] (*) y[186]   saber.py:33 > blocks.py:61
+  movz x13, #0xd8b2
+  .inst 0x002011cd //   509 mac16 z[0::2] += x[54] (*) y[178]    saber.py:33 > blocks.py:61
+  sub x14, x7, #1920
+  .inst 0x002011ce //   513 mac16 z[0::2] += x[118] (*) y[170]   saber.py:33 > blocks.py:61
+  sub x15, x16, #1920
+  .inst 0x002011cf //   517 mac16 z[0::2] += x[182] (*) y[162]   saber.py:33 > blocks.py:61
+  sub x11, x8, #1920
+  .inst 0x002011cb //   521 mac16 z[0::2] += x[246] (*) y[154]   saber.py:33 > blocks.py:61
+  sub x5, x9, #1920
+  .inst 0x002011c5 //   525 mac16 z[0::2] += x[310] (*) y[146]   saber.py:33 > blocks.py:61
+  sub x6, x12, #1920
+  .inst 0x002011c6 //   529 mac16 z[0::2] += x[374] (*) y[138]   saber.py:33 > blocks.py:61
+  sub x7, x10, #1792
+  .inst 0x002011c7 //   533 mac16 z[0::2] += x[500] (*) y[442]   saber.py:33 > blocks.py:61
+  movz x16, #0xd1b2
+  .inst 0x002011d0 //   537 mac16 z[0::2] += x[52] (*) y[434]    saber.py:33 > blocks.py:61
+  sub x8, x14, #1792
+  .inst 0x002011c8 //   541 mac16 z[0::2] += x[116] (*) y[426]   saber.py:33 > blocks.py:61
+  sub x9, x15, #1792
+  .inst 0x002011c9 //   545 mac16 z[0::2] += x[180] (*) y[418]   saber.py:33 > blocks.py:61
+  sub x12, x11, #1792
+  .inst 0x002011cc //   549 mac16 z[0::2] += x[244] (*) y[410]   saber.py:33 > blocks.py:61
+  sub x10, x5, #1792
+  .inst 0x002011ca //   553 mac16 z[0::2] += x[308] (*) y[402]   saber.py:33 > blocks.py:61
+  sub x13, x6, #1792
+  .inst 0x002011cd //   557 mac16 z[0::2] += x[372] (*) y[394]   saber.py:33 > blocks.py:61
+  add x14, x3, #1920
+  movk x14, #0x4600, lsl #48
+  .inst 0x0020102e //   482 ldy y6,y7, [scratch+1920]            saber.py:33 > tables.py:39
+  sub x15, x7, #2048
+  .inst 0x002011cf //   561 mac16 z[0::2] += x[498] (*) y[442]   saber.py:33 > blocks.py:61
+  movz x11, #0xc9b2
+  .inst 0x002011cb //   565 mac16 z[0::2] += x[50] (*) y[434]    saber.py:33 > blocks.py:61
+  sub x5, x8, #2048
+  .inst 0x002011c5 //   569 mac16 z[0::2] += x[114] (*) y[426]   saber.py:33 > blocks.py:61
+  sub x6, x9, #2048
+  .inst 0x002011c6 //   573 mac16 z[0::2] += x[178] (*) y[418]   saber.py:33 > blocks.py:61
+  sub x7, x12, #2048
+  .inst 0x002011c7 //   577 mac16 z[0::2] += x[242] (*) y[410]   saber.py:33 > blocks.py:61
+  sub x16, x10, #2048
+  .inst 0x002011d0 //   581 mac16 z[0::2] += x[306] (*) y[402]   saber.py:33 > blocks.py:61
+  sub x8, x13, #2048
+  .inst 0x002011c8 //   585 mac16 z[0::2] += x[370] (*) y[394]   saber.py:33 > blocks.py:61
+  add x9, x1, #1472
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //   510 ldx x7, [a+1472]                     saber.py:33 > series.py:82
+  sub x12, x14, #896
+  .inst 0x0020102c //   511 ldy y6,y7, [scratch+1024]            saber.py:33 > tables.py:39
+  movk x15, #0x182
+  .inst 0x002011cf //   589 mac16 z[0::2] += x[448] (*) y[386]   saber.py:33 > blocks.py:61
+  sub x10, x14, #768
+  .inst 0x0020102a //   514 ldy y6,y7, [scratch+1152]            saber.py:33 > tables.py:39
+  sub x13, x15, #2048
+  .inst 0x002011cd //   593 mac16 z[0::2] += x[446] (*) y[386]   saber.py:33 > blocks.py:61
+  sub x14, x14, #640
+  .inst 0x0020102e //   518 ldy y6,y7, [scratch+1280]            saber.py:33 > tables.py:39
+  add x11, x1, #1984
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //   520 ldx x5, [a+1984]                     saber.py:33 > series.py:82
+  sub x5, x15, #1, lsl #12
+  .inst 0x002011c5 //   597 mac16 z[0::2] += x[444] (*) y[386]   saber.py:33 > blocks.py:61
+  sub x6, x5, #2176
+  .inst 0x002011c6 //   601 mac16 z[0::2] += x[442] (*) y[258]   saber.py:33 > blocks.py:61
+  add x7, x3, #1920
+  movk x7, #0x4400, lsl #48
+  .inst 0x00201027 //   526 ldy y4,y5, [scratch+1920]            saber.py:33 > tables.py:39
+  add x16, x10, #640
+  .inst 0x00201030 //   528 ldy y6,y7, [scratch+1792]            saber.py:33 > tables.py:39
+  movk x5, #0xe002
+  .inst 0x002011c5 //   605 mac16 z[0::2] += x[440] (*) y[2]     saber.py:33 > blocks.py:61
+  movk x13, #0xd882
+  .inst 0x002011cd //   609 mac16 z[0::2] += x[438] (*) y[130]   saber.py:33 > blocks.py:61
+  sub x8, x15, #3, lsl #12
+  .inst 0x002011c8 //   613 mac16 z[0::2] += x[436] (*) y[386]   saber.py:33 > blocks.py:61
+  sub x9, x8, #2176
+  .inst 0x002011c9 //   617 mac16 z[0::2] += x[434] (*) y[258]   saber.py:33 > blocks.py:61
+  movz x12, #0x1580
+  movk x12, #0x4a0, lsl #16
+  .inst 0x0020110c //   623 extrh y[384] = z[10]                 saber.py:33 > fold.py:26
+  add x15, x4, #64
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //   546 ldx x3, [constants+64]               saber.py:33 > series.py:51
+  sub x10, x15, #64
+  .inst 0x0020102a //   547 ldy y3, [constants]                  saber.py:33 > series.py:46
+  movz x14, #0x1180
+  movk x14, #0x500, lsl #16
+  .inst 0x0020110e //   624 extrh x[384] = z[16]                 saber.py:33 > fold.py:26
+  movz x11, #0x1540
+  movk x11, #0x420, lsl #16
+  .inst 0x0020110b //   625 extrh y[320] = z[2]                  saber.py:33 > fold.py:26
+  movz x6, #0x15c0
+  movk x6, #0x520, lsl #16
+  .inst 0x00201106 //   626 extrh y[448] = z[18]                 saber.py:33 > fold.py:26
+  movz x7, #0x11c0
+  movk x7, #0x580, lsl #16
+  .inst 0x00201107 //   627 extrh x[448] = z[24]                 saber.py:33 > fold.py:26
+  movz x16, #0x1100
+  movk x16, #0x400, lsl #16
+  .inst 0x00201110 //   628 extrh x[256] = z[0]                  saber.py:33 > fold.py:26
+  movz x5, #0x1440
+  movk x5, #0x620, lsl #16
+  .inst 0x00201105 //   629 extrh y[64] = z[34]                  saber.py:33 > fold.py:26
+  movz x13, #0xc0
+  movk x13, #0x955, lsl #16
+  movk x13, #0x8000, lsl #48
+  .inst 0x002011cd //   621 mac16 z[21] = x[320] * y[192]        saber.py:33 > series.py:46
+  movz x8, #0x1140
+  movk x8, #0x480, lsl #16
+  .inst 0x00201108 //   630 extrh x[320] = z[8]                  saber.py:33 > fold.py:26
+  movz x9, #0xc1a0
+  movk x9, #0xe5, lsl #16
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //   647 vecint z[14] += x[368] + y[416]      saber.py:33 > fold.py:43
+  sub x12, x9, #64
+  sub x12, x12, #2064, lsl #12
+  .inst 0x0020124c //   648 vecint z[6] += x[304] + y[352]       saber.py:33 > fold.py:43
+  movz x15, #0x1000
+  movk x15, #0x600, lsl #16
+  .inst 0x0020110f //   631 extrh x[0] = z[32]                   saber.py:33 > fold.py:26
+  add x10, x4, #64
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //   590 ldy y4, [constants+64]               saber.py:33 > series.py:51
+  movz x14, #0x1400
+  movk x14, #0x5a0, lsl #16
+  .inst 0x0020110e //   632 extrh y[0] = z[26]                   saber.py:33 > fold.py:26
+  movz x11, #0x1040
+  movk x11, #0x680, lsl #16
+  .inst 0x0020110b //   633 extrh x[64] = z[40]                  saber.py:33 > fold.py:26
+  add x6, x9, #64
+  add x6, x6, #2064, lsl #12
+  .inst 0x00201246 //   649 vecint z[22] += x[432] + y[480]      saber.py:33 > fold.py:43
+  movz x7, #0x1180
+  movk x7, #0x4c0, lsl #16
+  .inst 0x00201107 //   634 extrh x[384] = z[12]                 saber.py:33 > fold.py:26
+  movk x9, #0xc020
+  movk x9, #0x1e7, lsl #16
+  .inst 0x00201249 //   650 vecint z[30] += x[496] + y[32]       saber.py:33 > fold.py:43
+  movz x16, #0x11c0
+  movk x16, #0x540, lsl #16
+  .inst 0x00201110 //   635 extrh x[448] = z[20]                 saber.py:33 > fold.py:26
+  sub x5, x8, #1024, lsl #12
+  .inst 0x00201105 //   636 extrh x[320] = z[4]                  saber.py:33 > fold.py:26
+  movz x13, #0x1480
+  movk x13, #0x6a0, lsl #16
+  .inst 0x0020110d //   637 extrh y[128] = z[42]                 saber.py:33 > fold.py:26
+  movk x6, #0x4000
+  movk x6, #0x65, lsl #16
+  movk x6, #0x5, lsl #32
+  .inst 0x00201246 //   653 vecint z[6] += x[336] + 0            saber.py:33 > fold.py:44
+  add x8, x9, #64
+  add x8, x8, #1936, lsl #12
+  .inst 0x00201248 //   654 vecint z[38] += x[48] + y[96]        saber.py:33 > fold.py:43
+  sub x12, x15, #1024, lsl #12
+  .inst 0x0020110c //   638 extrh x[0] = z[28]                   saber.py:33 > fold.py:26
+  add x15, x6, #2064, lsl #12
+  .inst 0x0020124f //   652 vecint z[14] += x[400] + 0           saber.py:33 > fold.py:44
+  movk x6, #0x167, lsl #16
+  .inst 0x00201246 //   655 vecint z[22] += x[464] + 0           saber.py:33 > fold.py:44
+  add x14, x1, #896
+  movk x14, #0x4600, lsl #48
+  .inst 0x0020100e //   628 ldx x6,x7, [a+896]                   saber.py:33 > series.py:42
+  movz x11, #0xc0
+  movk x11, #0x857, lsl #16
+  movk x11, #0x8000, lsl #48
+  .inst 0x002011cb //   630 mac16 z[5] = x[448] * y[192]         saber.py:33 > series.py:46
+  movz x7, #0x14c0
+  movk x7, #0x720, lsl #16
+  .inst 0x00201107 //   639 extrh y[192] = z[50]                 saber.py:33 > fold.py:26
+  add x9, x4, #64
+  .inst 0x00201089 //   640 ldz z0, [constants+64]               saber.py:33 > series.py:51
+  movk x8, #0xc120
+  movk x8, #0x3, lsl #16
+  .inst 0x00201248 //   646 vecint z[0] += x[240] + y[288]       saber.py:33 > fold.py:43
+  .inst 0x0020100a //   631 ldx x4, [constants+64]               saber.py:33 > series.py:51
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //   638 ldy y5, [constants+64]               saber.py:33 > series.py:51
+  movz x16, #0x1080
+  movk x16, #0x700, lsl #16
+  .inst 0x00201110 //   641 extrh x[128] = z[48]                 saber.py:33 > fold.py:26
+  movk x8, #0xc0a0
+  movk x8, #0x2e1, lsl #16
+  .inst 0x00201248 //   658 vecint z[46] += x[112] + y[160]      saber.py:33 > fold.py:43
+  movz x5, #0x1500
+  movk x5, #0x7a0, lsl #16
+  .inst 0x00201105 //   642 extrh y[256] = z[58]                 saber.py:33 > fold.py:26
+  movz x13, #0x10c0
+  movk x13, #0x780, lsl #16
+  .inst 0x0020110d //   643 extrh x[192] = z[56]                 saber.py:33 > fold.py:26
+  add x12, x8, #64
+  add x12, x12, #2064, lsl #12
+  .inst 0x0020124c //   660 vecint z[54] += x[176] + y[224]      saber.py:33 > fold.py:43
+  movk x8, #0xc120
+  movk x8, #0x3e3, lsl #16
+  .inst 0x00201248 //   661 vecint z[62] += x[240] + y[288]      saber.py:33 > fold.py:43
+  add x15, x3, #768
+  movk x15, #0x4700, lsl #48
+  .inst 0x0020102f //   639 ldy y7,y0, [scratch+768]             saber.py:33 > tables.py:39
+  movz x6, #0x1040
+  movk x6, #0x640, lsl #16
+  .inst 0x00201106 //   644 extrh x[64] = z[36]                  saber.py:33 > fold.py:26
+  movk x8, #0x4000
+  movk x8, #0x1e0, lsl #16
+  movk x8, #0x5, lsl #32
+  .inst 0x00201248 //   662 vecint z[30] += x[16] + 0            saber.py:33 > fold.py:44
+  .inst 0x00201009 //   645 ldx x5, [constants+64]               saber.py:33 > series.py:51
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //   652 ldx x7, [constants+64]               saber.py:33 > series.py:51
+  movz x14, #0x1100
+  movk x14, #0x7c0, lsl #16
+  .inst 0x0020110e //   645 extrh x[256] = z[60]                 saber.py:33 > fold.py:26
+  movk x8, #0x3e4, lsl #16
+  .inst 0x00201248 //   665 vecint z[62] += x[272] + 0           saber.py:33 > series.py:22
+  movk x5, #0x400, lsl #16
+  .inst 0x00201105 //   652 extrh y[256] = z[0]                  saber.py:33 > fold.py:44
+  movz x11, #0x1000
+  movk x11, #0x440, lsl #16
+  .inst 0x0020110b //   646 extrh x[0] = z[4]                    saber.py:33 > fold.py:26
+  sub x7, x13, #1024, lsl #12
+  .inst 0x00201107 //   647 extrh x[192] = z[52]                 saber.py:33 > fold.py:26
+  sub x10, x16, #1024, lsl #12
+  .inst 0x0020110a //   648 extrh x[128] = z[44]                 saber.py:33 > fold.py:26
+  movk x8, #0x2e2, lsl #16
+  .inst 0x00201248 //   666 vecint z[46] += x[144] + 0           saber.py:33 > fold.py:44
+  movz x16, #0x22e0, lsl #16
+  movk x16, #0xc02, lsl #48
+  .inst 0x00201250 //   670 vecint z[46] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  add x13, x0, #320
+  movk x13, #0x2e00, lsl #48
+  .inst 0x002010ad //   676 stz z46, [out+320]                   saber.py:33 > coefficients.py:97
+  movk x12, #0x4100
+  movk x12, #0x3e7, lsl #16
+  movk x12, #0x8000, lsl #32
+  .inst 0x0020124c //   669 vecint z[62] -= x[464] + y[256]      saber.py:33 > series.py:22
+  movk x16, #0x21e0, lsl #16
+  .inst 0x00201250 //   667 vecint z[30] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  movk x16, #0x2060, lsl #16
+  .inst 0x00201250 //   657 vecint z[6] = z.u16 >> 3 round       saber.py:33 > coefficients.py:49
+  sub x15, x8, #2064, lsl #12
+  .inst 0x0020124f //   668 vecint z[38] += x[80] + 0            saber.py:33 > fold.py:44
+  add x6, x1, #576
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //   650 ldx x1, [a+576]                      saber.py:33 > series.py:42
+  add x9, x8, #2064, lsl #12
+  .inst 0x00201249 //   664 vecint z[54] += x[208] + 0           saber.py:33 > fold.py:44
+  add x14, x16, #2048, lsl #12
+  .inst 0x0020124e //   656 vecint z[14] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  movk x16, #0x2360, lsl #16
+  .inst 0x00201250 //   671 vecint z[54] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  movk x14, #0x23e0, lsl #16
+  .inst 0x0020124e //   673 vecint z[62] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  add x5, x3, #0
+  movk x5, #0x4100, lsl #48
+  .inst 0x00201025 //   653 ldy y1,y2, [scratch]                 saber.py:33 > tables.py:39
+  movk x16, #0x2160, lsl #16
+  .inst 0x00201250 //   659 vecint z[22] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  movk x14, #0x2260, lsl #16
+  .inst 0x0020124e //   672 vecint z[38] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  add x11, x1, #512
+  .inst 0x0020100b //   655 ldx x0, [a+512]                      saber.py:33 > series.py:42
+  add x7, x0, #128
+  movk x7, #0x1600, lsl #48
+  .inst 0x002010a7 //   674 stz z22, [out+128]                   saber.py:33 > coefficients.py:97
+  add x10, x0, #256
+  movk x10, #0x2600, lsl #48
+  .inst 0x002010aa //   678 stz z38, [out+256]                   saber.py:33 > coefficients.py:97
+  add x8, x0, #384
+  movk x8, #0x3600, lsl #48
+  .inst 0x002010a8 //   677 stz z54, [out+384]                   saber.py:33 > coefficients.py:97
+  add x13, x0, #64
+  movk x13, #0xe00, lsl #48
+  .inst 0x002010ad //   663 stz z14, [out+64]                    saber.py:33 > coefficients.py:97
+  add x12, x0, #448
+  movk x12, #0x3e00, lsl #48
+  .inst 0x002010ac //   679 stz z62, [out+448]                   saber.py:33 > coefficients.py:97
+  add x15, x1, #640
+  movk x15, #0x5200, lsl #48
+  .inst 0x0020100f //   660 ldx x2,x3,x4,x5, [a+640]             saber.py:33 > series.py:42
+  add x6, x0, #192
+  movk x6, #0x1e00, lsl #48
+  .inst 0x002010a6 //   675 stz z30, [out+192]                   saber.py:33 > coefficients.py:97
+  add x9, x3, #128
+  movk x9, #0x5300, lsl #48
+  .inst 0x00201029 //   664 ldy y3,y4,y5,y6, [scratch+128]       saber.py:33 > tables.py:39
+  movz x5, #0x11c0
+  movk x5, #0x450, lsl #16
+  .inst 0x00201105 //   662 extrh x[448] = z[5]                  saber.py:33 > series.py:46
+  add x16, x0, #0
+  movk x16, #0x600, lsl #48
+  .inst 0x002010b0 //   680 stz z6, [out]                        saber.py:33 > coefficients.py:97
+  movz x14, #0x7a
+  movk x14, #0x800, lsl #16
+  .inst 0x002011ce //   681 mac16 z[0::2] = x[0] (*) y[122]      saber.py:33 > blocks.py:61
+  movz x11, #0x72
+  movk x11, #0x1, lsl #16
+  .inst 0x002011cb //   685 mac16 z[0::2] += x[64] (*) y[114]    saber.py:33 > blocks.py:61
+  movz x7, #0x6a
+  movk x7, #0x2, lsl #16
+  .inst 0x002011c7 //   689 mac16 z[0::2] += x[128] (*) y[106]   saber.py:33 > blocks.py:61
+  movz x10, #0x62
+  movk x10, #0x3, lsl #16
+  .inst 0x002011ca //   693 mac16 z[0::2] += x[192] (*) y[98]    saber.py:33 > blocks.py:61
+  movz x8, #0x5a
+  movk x8, #0x4, lsl #16
+  .inst 0x002011c8 //   697 mac16 z[0::2] += x[256] (*) y[90]    saber.py:33 > blocks.py:61
+  movz x13, #0x52
+  movk x13, #0x5, lsl #16
+  .inst 0x002011cd //   701 mac16 z[0::2] += x[320] (*) y[82]    saber.py:33 > blocks.py:61
+  movz x12, #0x4a
+  movk x12, #0x6, lsl #16
+  .inst 0x002011cc //   705 mac16 z[0::2] += x[384] (*) y[74]    saber.py:33 > blocks.py:61
+  movz x15, #0xf8fa
+  movk x15, #0x7, lsl #16
+  .inst 0x002011cf //   709 mac16 z[0::2] += x[510] (*) y[250]   saber.py:33 > blocks.py:61
+  movz x6, #0xf8f2
+  .inst 0x002011c6 //   713 mac16 z[0::2] += x[62] (*) y[242]    saber.py:33 > blocks.py:61
+  sub x9, x7, #1920
+  .inst 0x002011c9 //   717 mac16 z[0::2] += x[126] (*) y[234]   saber.py:33 > blocks.py:61
+  movk x7, #0xf8e2
+  .inst 0x002011c7 //   721 mac16 z[0::2] += x[190] (*) y[226]   saber.py:33 > blocks.py:61
+  sub x5, x8, #1920
+  .inst 0x002011c5 //   725 mac16 z[0::2] += x[254] (*) y[218]   saber.py:33 > blocks.py:61
+  add x16, x3, #384
+  movk x16, #0x4100, lsl #48
+  .inst 0x00201030 //   674 ldy y1,y2, [scratch+384]             saber.py:33 > tables.py:39
+  movk x8, #0xf8d2
+  .inst 0x002011c8 //   729 mac16 z[0::2] += x[318] (*) y[210]   saber.py:33 > blocks.py:61
+  sub x14, x12, #1920
+  .inst 0x002011ce //   733 mac16 z[0::2] += x[382] (*) y[202]   saber.py:33 > blocks.py:61
+  sub x11, x15, #1920
+  .inst 0x002011cb //   737 mac16 z[0::2] += x[508] (*) y[378]   saber.py:33 > blocks.py:61
+  movz x10, #0xf172
+  .inst 0x002011ca //   741 mac16 z[0::2] += x[60] (*) y[370]    saber.py:33 > blocks.py:61
+  sub x13, x9, #1920
+  .inst 0x002011cd //   745 mac16 z[0::2] += x[124] (*) y[362]   saber.py:33 > blocks.py:61
+  sub x12, x7, #1920
+  .inst 0x002011cc //   749 mac16 z[0::2] += x[188] (*) y[354]   saber.py:33 > blocks.py:61
+  sub x15, x5, #1920
+  .inst 0x002011cf //   753 mac16 z[0::2] += x[252] (*) y[346]   saber.py:33 > blocks.py:61
+  sub x6, x8, #1920
+  .inst 0x002011c6 //   757 mac16 z[0::2] += x[316] (*) y[338]   saber.py:33 > blocks.py:61
+  sub x9, x14, #1920
+  .inst 0x002011c9 //   761 mac16 z[0::2] += x[380] (*) y[330]   saber.py:33 > blocks.py:61
+  sub x7, x11, #2304
+  .inst 0x002011c7 //   765 mac16 z[0::2] += x[506] (*) y[122]   saber.py:33 > blocks.py:61
+  movz x5, #0xe872
+  .inst 0x002011c5 //   769 mac16 z[0::2] += x[58] (*) y[114]    saber.py:33 > blocks.py:61
+  sub x16, x13, #2304
+  .inst 0x002011d0 //   773 mac16 z[0::2] += x[122] (*) y[106]   saber.py:33 > blocks.py:61
+  add x8, x3, #512
+  movk x8, #0x5300, lsl #48
+  .inst 0x00201028 //   698 ldy y3,y4,y5,y6, [scratch+512]       saber.py:33 > tables.py:39
+  sub x14, x12, #2304
+  .inst 0x002011ce //   777 mac16 z[0::2] += x[186] (*) y[98]    saber.py:33 > blocks.py:61
+  sub x11, x15, #2304
+  .inst 0x002011cb //   781 mac16 z[0::2] += x[250] (*) y[90]    saber.py:33 > blocks.py:61
+  sub x10, x6, #2304
+  .inst 0x002011ca //   785 mac16 z[0::2] += x[314] (*) y[82]    saber.py:33 > blocks.py:61
+  sub x13, x9, #2304
+  .inst 0x002011cd //   789 mac16 z[0::2] += x[378] (*) y[74]    saber.py:33 > blocks.py:61
+  sub x12, x7, #1920
+  .inst 0x002011cc //   793 mac16 z[0::2] += x[504] (*) y[250]   saber.py:33 > blocks.py:61
+  movz x15, #0xe0f2
+  .inst 0x002011cf //   797 mac16 z[0::2] += x[56] (*) y[242]    saber.py:33 > blocks.py:61
+  sub x6, x16, #1920
+  .inst 0x002011c6 //   801 mac16 z[0::2] += x[120] (*) y[234]   saber.py:33 > blocks.py:61
+  sub x9, x14, #1920
+  .inst 0x002011c9 //   805 mac16 z[0::2] += x[184] (*) y[226]   saber.py:33 > blocks.py:61
+  sub x7, x11, #1920
+  .inst 0x002011c7 //   809 mac16 z[0::2] += x[248] (*) y[218]   saber.py:33 > blocks.py:61
+  sub x5, x10, #1920
+  .inst 0x002011c5 //   813 mac16 z[0::2] += x[312] (*) y[210]   saber.py:33 > blocks.py:61
+  sub x16, x13, #1920
+  .inst 0x002011d0 //   817 mac16 z[0::2] += x[376] (*) y[202]   saber.py:33 > blocks.py:61
+  sub x8, x12, #1920
+  .inst 0x002011c8 //   821 mac16 z[0::2] += x[502] (*) y[378]   saber.py:33 > blocks.py:61
+  movz x14, #0xd972
+  .inst 0x002011ce //   825 mac16 z[0::2] += x[54] (*) y[370]    saber.py:33 > blocks.py:61
+  sub x11, x6, #1920
+  .inst 0x002011cb //   829 mac16 z[0::2] += x[118] (*) y[362]   saber.py:33 > blocks.py:61
+  sub x10, x9, #1920
+  .inst 0x002011ca //   833 mac16 z[0::2] += x[182] (*) y[354]   saber.py:33 > blocks.py:61
+  sub x13, x7, #1920
+  .inst 0x002011cd //   837 mac16 z[0::2] += x[246] (*) y[346]   saber.py:33 > blocks.py:61
+  sub x12, x5, #1920
+  .inst 0x002011cc //   841 mac16 z[0::2] += x[310] (*) y[338]   saber.py:33 > blocks.py:61
+  sub x15, x16, #1920
+  .inst 0x002011cf //   845 mac16 z[0::2] += x[374] (*) y[330]   saber.py:33 > blocks.py:61
+  sub x6, x8, #1920
+  .inst 0x002011c6 //   849 mac16 z[0::2] += x[500] (*) y[506]   saber.py:33 > blocks.py:61
+  movz x9, #0xd1f2
+  .inst 0x002011c9 //   853 mac16 z[0::2] += x[52] (*) y[498]    saber.py:33 > blocks.py:61
+  sub x7, x11, #1920
+  .inst 0x002011c7 //   857 mac16 z[0::2] += x[116] (*) y[490]   saber.py:33 > blocks.py:61
+  sub x5, x10, #1920
+  .inst 0x002011c5 //   861 mac16 z[0::2] += x[180] (*) y[482]   saber.py:33 > blocks.py:61
+  sub x16, x13, #1920
+  .inst 0x002011d0 //   865 mac16 z[0::2] += x[244] (*) y[474]   saber.py:33 > blocks.py:61
+  sub x8, x12, #1920
+  .inst 0x002011c8 //   869 mac16 z[0::2] += x[308] (*) y[466]   saber.py:33 > blocks.py:61
+  sub x14, x15, #1920
+  .inst 0x002011ce //   873 mac16 z[0::2] += x[372] (*) y[458]   saber.py:33 > blocks.py:61
+  add x11, x3, #896
+  movk x11, #0x4700, lsl #48
+  .inst 0x0020102b //   798 ldy y7,y0, [scratch+896]             saber.py:33 > tables.py:39
+  sub x10, x6, #2048
+  .inst 0x002011ca //   877 mac16 z[0::2] += x[498] (*) y[506]   saber.py:33 > blocks.py:61
+  movz x13, #0xc9f2
+  .inst 0x002011cd //   881 mac16 z[0::2] += x[50] (*) y[498]    saber.py:33 > blocks.py:61
+  sub x12, x7, #2048
+  .inst 0x002011cc //   885 mac16 z[0::2] += x[114] (*) y[490]   saber.py:33 > blocks.py:61
+  sub x15, x5, #2048
+  .inst 0x002011cf //   889 mac16 z[0::2] += x[178] (*) y[482]   saber.py:33 > blocks.py:61
+  sub x6, x16, #2048
+  .inst 0x002011c6 //   893 mac16 z[0::2] += x[242] (*) y[474]   saber.py:33 > blocks.py:61
+  sub x9, x8, #2048
+  .inst 0x002011c9 //   897 mac16 z[0::2] += x[306] (*) y[466]   saber.py:33 > blocks.py:61
+  sub x7, x14, #2048
+  .inst 0x002011c7 //   901 mac16 z[0::2] += x[370] (*) y[458]   saber.py:33 > blocks.py:61
+  sub x5, x11, #896
+  .inst 0x00201025 //   826 ldy y7,y0, [scratch]                 saber.py:33 > tables.py:39
+  add x16, x1, #896
+  movk x16, #0x4000, lsl #48
+  .inst 0x00201010 //   828 ldx x0,x1, [a+896]                   saber.py:33 > series.py:42
+  movk x12, #0x1c2
+  .inst 0x002011cc //   905 mac16 z[0::2] += x[64] (*) y[450]    saber.py:33 > blocks.py:61
+  sub x8, x11, #768
+  .inst 0x00201028 //   830 ldy y7,y0, [scratch+128]             saber.py:33 > tables.py:39
+  movz x14, #0xf9c2
+  .inst 0x002011ce //   909 mac16 z[0::2] += x[62] (*) y[450]    saber.py:33 > blocks.py:61
+  sub x11, x11, #640
+  .inst 0x0020102b //   834 ldy y7,y0, [scratch+256]             saber.py:33 > tables.py:39
+  movz x10, #0xf1c2
+  .inst 0x002011ca //   913 mac16 z[0::2] += x[60] (*) y[450]    saber.py:33 > blocks.py:61
+  movz x13, #0xe842
+  .inst 0x002011cd //   917 mac16 z[0::2] += x[58] (*) y[66]     saber.py:33 > blocks.py:61
+  movz x15, #0xe0c2
+  .inst 0x002011cf //   921 mac16 z[0::2] += x[56] (*) y[194]    saber.py:33 > blocks.py:61
+  add x6, x3, #1408
+  movk x6, #0x4200, lsl #48
+  .inst 0x00201026 //   846 ldy y2,y3, [scratch+1408]            saber.py:33 > tables.py:39
+  movz x9, #0x10c0
+  movk x9, #0x550, lsl #16
+  .inst 0x00201109 //   925 extrh x[192] = z[21]                 saber.py:33 > series.py:46
+  add x7, x1, #1536
+  movk x7, #0x5400, lsl #48
+  .inst 0x00201007 //   850 ldx x4,x5,x6,x7, [a+1536]            saber.py:33 > series.py:42
+  add x5, x1, #1920
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //   854 ldx x2, [a+1920]                     saber.py:33 > series.py:42
+  add x16, x8, #640
+  .inst 0x00201030 //   855 ldy y7,y0, [scratch+768]             saber.py:33 > tables.py:39
+  movz x12, #0xd942
+  .inst 0x002011cc //   926 mac16 z[0::2] += x[54] (*) y[322]    saber.py:33 > blocks.py:61
+  movz x8, #0xd1c2
+  .inst 0x002011c8 //   930 mac16 z[0::2] += x[52] (*) y[450]    saber.py:33 > blocks.py:61
+  add x14, x3, #896
+  movk x14, #0x5400, lsl #48
+  .inst 0x0020102e //   858 ldy y4,y5,y6,y7, [scratch+896]       saber.py:33 > tables.py:39
+  movz x11, #0xc902
+  .inst 0x002011cb //   934 mac16 z[0::2] += x[50] (*) y[258]    saber.py:33 > blocks.py:61
+  movz x10, #0x1ba
+  movk x10, #0x4, lsl #16
+  .inst 0x002011ca //   938 mac16 z[0::2] += x[256] (*) y[442]   saber.py:33 > blocks.py:61
+  movz x13, #0x1b2
+  movk x13, #0x5, lsl #16
+  .inst 0x002011cd //   942 mac16 z[0::2] += x[320] (*) y[434]   saber.py:33 > blocks.py:61
+  add x15, x1, #1792
+  movk x15, #0x4000, lsl #48
+  .inst 0x0020100f //   870 ldx x0,x1, [a+1792]                  saber.py:33 > series.py:42
+  movz x6, #0x1aa
+  movk x6, #0x6, lsl #16
+  .inst 0x002011c6 //   946 mac16 z[0::2] += x[384] (*) y[426]   saber.py:33 > blocks.py:61
+  movz x9, #0x1a2
+  movk x9, #0x7, lsl #16
+  .inst 0x002011c9 //   950 mac16 z[0::2] += x[448] (*) y[418]   saber.py:33 > blocks.py:61
+  movz x7, #0x19a
+  .inst 0x002011c7 //   954 mac16 z[0::2] += x[0] (*) y[410]     saber.py:33 > blocks.py:61
+  movz x5, #0x192
+  movk x5, #0x1, lsl #16
+  .inst 0x002011c5 //   958 mac16 z[0::2] += x[64] (*) y[402]    saber.py:33 > blocks.py:61
+  movz x16, #0x18a
+  movk x16, #0x2, lsl #16
+  .inst 0x002011d0 //   962 mac16 z[0::2] += x[128] (*) y[394]   saber.py:33 > blocks.py:61
+  add x12, x3, #1152
+  movk x12, #0x4000, lsl #48
+  .inst 0x0020102c //   890 ldy y0,y1, [scratch+1152]            saber.py:33 > tables.py:39
+  sub x8, x10, #2432
+  .inst 0x002011c8 //   966 mac16 z[0::2] += x[254] (*) y[58]    saber.py:33 > blocks.py:61
+  add x14, x3, #1280
+  movk x14, #0x4400, lsl #48
+  .inst 0x0020102e //   894 ldy y4,y5, [scratch+1280]            saber.py:33 > tables.py:39
+  movk x10, #0xf832
+  .inst 0x002011ca //   970 mac16 z[0::2] += x[318] (*) y[50]    saber.py:33 > blocks.py:61
+  sub x11, x6, #2432
+  .inst 0x002011cb //   974 mac16 z[0::2] += x[382] (*) y[42]    saber.py:33 > blocks.py:61
+  movk x6, #0xf822
+  .inst 0x002011c6 //   978 mac16 z[0::2] += x[446] (*) y[34]    saber.py:33 > blocks.py:61
+  movk x9, #0xf81a
+  .inst 0x002011c9 //   982 mac16 z[0::2] += x[510] (*) y[26]    saber.py:33 > blocks.py:61
+  movz x13, #0xf812
+  .inst 0x002011cd //   986 mac16 z[0::2] += x[62] (*) y[18]     saber.py:33 > blocks.py:61
+  movk x5, #0xf80a
+  .inst 0x002011c5 //   990 mac16 z[0::2] += x[126] (*) y[10]    saber.py:33 > blocks.py:61
+  sub x15, x8, #1792
+  .inst 0x002011cf //   994 mac16 z[0::2] += x[252] (*) y[314]   saber.py:33 > blocks.py:61
+  sub x7, x10, #1792
+  .inst 0x002011c7 //   998 mac16 z[0::2] += x[316] (*) y[306]   saber.py:33 > blocks.py:61
+  sub x16, x11, #1792
+  .inst 0x002011d0 //  1002 mac16 z[0::2] += x[380] (*) y[298]   saber.py:33 > blocks.py:61
+  sub x12, x6, #1792
+  .inst 0x002011cc //  1006 mac16 z[0::2] += x[444] (*) y[290]   saber.py:33 > blocks.py:61
+  sub x8, x9, #1792
+  .inst 0x002011c8 //  1010 mac16 z[0::2] += x[508] (*) y[282]   saber.py:33 > blocks.py:61
+  movz x14, #0xf112
+  .inst 0x002011ce //  1014 mac16 z[0::2] += x[60] (*) y[274]    saber.py:33 > blocks.py:61
+  sub x10, x5, #1792
+  .inst 0x002011ca //  1018 mac16 z[0::2] += x[124] (*) y[266]   saber.py:33 > blocks.py:61
+  sub x11, x15, #2176
+  .inst 0x002011cb //  1022 mac16 z[0::2] += x[250] (*) y[186]   saber.py:33 > blocks.py:61
+  sub x6, x7, #2176
+  .inst 0x002011c6 //  1026 mac16 z[0::2] += x[314] (*) y[178]   saber.py:33 > blocks.py:61
+  sub x9, x16, #2176
+  .inst 0x002011c9 //  1030 mac16 z[0::2] += x[378] (*) y[170]   saber.py:33 > blocks.py:61
+  sub x13, x12, #2176
+  .inst 0x002011cd //  1034 mac16 z[0::2] += x[442] (*) y[162]   saber.py:33 > blocks.py:61
+  add x5, x3, #1792
+  movk x5, #0x4400, lsl #48
+  .inst 0x00201025 //   959 ldy y4,y5, [scratch+1792]            saber.py:33 > tables.py:39
+  sub x15, x8, #2176
+  .inst 0x002011cf //  1038 mac16 z[0::2] += x[506] (*) y[154]   saber.py:33 > blocks.py:61
+  movz x7, #0xe892
+  .inst 0x002011c7 //  1042 mac16 z[0::2] += x[58] (*) y[146]    saber.py:33 > blocks.py:61
+  sub x16, x10, #2176
+  .inst 0x002011d0 //  1046 mac16 z[0::2] += x[122] (*) y[138]   saber.py:33 > blocks.py:61
+  add x12, x3, #1536
+  movk x12, #0x5600, lsl #48
+  .inst 0x0020102c //   971 ldy y6,y7,y0,y1, [scratch+1536]      saber.py:33 > tables.py:39
+  sub x8, x11, #1792
+  .inst 0x002011c8 //  1050 mac16 z[0::2] += x[248] (*) y[442]   saber.py:33 > blocks.py:61
+  sub x14, x6, #1792
+  .inst 0x002011ce //  1054 mac16 z[0::2] += x[312] (*) y[434]   saber.py:33 > blocks.py:61
+  sub x10, x9, #1792
+  .inst 0x002011ca //  1058 mac16 z[0::2] += x[376] (*) y[426]   saber.py:33 > blocks.py:61
+  sub x11, x13, #1792
+  .inst 0x002011cb //  1062 mac16 z[0::2] += x[440] (*) y[418]   saber.py:33 > blocks.py:61
+  sub x6, x15, #1792
+  .inst 0x002011c6 //  1066 mac16 z[0::2] += x[504] (*) y[410]   saber.py:33 > blocks.py:61
+  movz x9, #0xe192
+  .inst 0x002011c9 //  1070 mac16 z[0::2] += x[56] (*) y[402]    saber.py:33 > blocks.py:61
+  sub x13, x16, #1792
+  .inst 0x002011cd //  1074 mac16 z[0::2] += x[120] (*) y[394]   saber.py:33 > blocks.py:61
+  sub x5, x8, #2432
+  .inst 0x002011c5 //  1078 mac16 z[0::2] += x[246] (*) y[58]    saber.py:33 > blocks.py:61
+  sub x15, x14, #2432
+  .inst 0x002011cf //  1082 mac16 z[0::2] += x[310] (*) y[50]    saber.py:33 > blocks.py:61
+  sub x7, x10, #2432
+  .inst 0x002011c7 //  1086 mac16 z[0::2] += x[374] (*) y[42]    saber.py:33 > blocks.py:61
+  sub x16, x11, #2432
+  .inst 0x002011d0 //  1090 mac16 z[0::2] += x[438] (*) y[34]    saber.py:33 > blocks.py:61
+  sub x12, x6, #2432
+  .inst 0x002011cc //  1094 mac16 z[0::2] += x[502] (*) y[26]    saber.py:33 > blocks.py:61
+  movz x8, #0xd812
+  .inst 0x002011c8 //  1098 mac16 z[0::2] += x[54] (*) y[18]     saber.py:33 > blocks.py:61
+  sub x14, x13, #2432
+  .inst 0x002011ce //  1102 mac16 z[0::2] += x[118] (*) y[10]    saber.py:33 > blocks.py:61
+  sub x10, x5, #1792
+  .inst 0x002011ca //  1106 mac16 z[0::2] += x[244] (*) y[314]   saber.py:33 > blocks.py:61
+  sub x11, x15, #1792
+  .inst 0x002011cb //  1110 mac16 z[0::2] += x[308] (*) y[306]   saber.py:33 > blocks.py:61
+  sub x6, x7, #1792
+  .inst 0x002011c6 //  1114 mac16 z[0::2] += x[372] (*) y[298]   saber.py:33 > blocks.py:61
+  sub x9, x16, #1792
+  .inst 0x002011c9 //  1118 mac16 z[0::2] += x[436] (*) y[290]   saber.py:33 > blocks.py:61
+  sub x13, x12, #1792
+  .inst 0x002011cd //  1122 mac16 z[0::2] += x[500] (*) y[282]   saber.py:33 > blocks.py:61
+  movz x5, #0xd112
+  .inst 0x002011c5 //  1126 mac16 z[0::2] += x[52] (*) y[274]    saber.py:33 > blocks.py:61
+  sub x15, x14, #1792
+  .inst 0x002011cf //  1130 mac16 z[0::2] += x[116] (*) y[266]   saber.py:33 > blocks.py:61
+  add x7, x3, #1920
+  movk x7, #0x4400, lsl #48
+  .inst 0x00201027 //  1055 ldy y4,y5, [scratch+1920]            saber.py:33 > tables.py:39
+  sub x16, x10, #2048
+  .inst 0x002011d0 //  1134 mac16 z[0::2] += x[242] (*) y[314]   saber.py:33 > blocks.py:61
+  sub x12, x11, #2048
+  .inst 0x002011cc //  1138 mac16 z[0::2] += x[306] (*) y[306]   saber.py:33 > blocks.py:61
+  sub x8, x6, #2048
+  .inst 0x002011c8 //  1142 mac16 z[0::2] += x[370] (*) y[298]   saber.py:33 > blocks.py:61
+  sub x14, x9, #2048
+  .inst 0x002011ce //  1146 mac16 z[0::2] += x[434] (*) y[290]   saber.py:33 > blocks.py:61
+  sub x10, x13, #2048
+  .inst 0x002011ca //  1150 mac16 z[0::2] += x[498] (*) y[282]   saber.py:33 > blocks.py:61
+  movz x11, #0xc912
+  .inst 0x002011cb //  1154 mac16 z[0::2] += x[50] (*) y[274]    saber.py:33 > blocks.py:61
+  sub x6, x15, #2048
+  .inst 0x002011c6 //  1158 mac16 z[0::2] += x[114] (*) y[266]   saber.py:33 > blocks.py:61
+  sub x9, x7, #896
+  .inst 0x00201029 //  1083 ldy y4,y5, [scratch+1024]            saber.py:33 > tables.py:39
+  add x13, x1, #1984
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //  1085 ldx x3, [a+1984]                     saber.py:33 > series.py:82
+  movk x16, #0x102
+  .inst 0x002011d0 //  1162 mac16 z[0::2] += x[192] (*) y[258]   saber.py:33 > blocks.py:61
+  sub x5, x7, #768
+  .inst 0x00201025 //  1087 ldy y4,y5, [scratch+1152]            saber.py:33 > tables.py:39
+  sub x15, x16, #2048
+  .inst 0x002011cf //  1166 mac16 z[0::2] += x[190] (*) y[258]   saber.py:33 > blocks.py:61
+  sub x7, x7, #640
+  .inst 0x00201027 //  1091 ldy y4,y5, [scratch+1280]            saber.py:33 > tables.py:39
+  sub x12, x16, #1, lsl #12
+  .inst 0x002011cc //  1170 mac16 z[0::2] += x[188] (*) y[258]   saber.py:33 > blocks.py:61
+  sub x8, x12, #2176
+  .inst 0x002011c8 //  1174 mac16 z[0::2] += x[186] (*) y[130]   saber.py:33 > blocks.py:61
+  sub x14, x12, #3968
+  .inst 0x002011ce //  1178 mac16 z[0::2] += x[184] (*) y[386]   saber.py:33 > blocks.py:61
+  add x10, x3, #1920
+  movk x10, #0x4500, lsl #48
+  .inst 0x0020102a //  1103 ldy y5,y6, [scratch+1920]            saber.py:33 > tables.py:39
+  movk x12, #0xd802
+  .inst 0x002011cc //  1182 mac16 z[0::2] += x[182] (*) y[2]     saber.py:33 > blocks.py:61
+  add x11, x3, #1792
+  movk x11, #0x4300, lsl #48
+  .inst 0x0020102b //  1107 ldy y3,y4, [scratch+1792]            saber.py:33 > tables.py:39
+  movk x15, #0xd0c2
+  .inst 0x002011cf //  1186 mac16 z[0::2] += x[180] (*) y[194]   saber.py:33 > blocks.py:61
+  movk x8, #0xc942
+  .inst 0x002011c8 //  1190 mac16 z[0::2] += x[178] (*) y[322]   saber.py:33 > blocks.py:61
+  movz x6, #0x1180
+  movk x6, #0x680, lsl #16
+  .inst 0x00201106 //  1196 extrh x[384] = z[40]                 saber.py:33 > fold.py:26
+  movz x9, #0x15c0
+  movk x9, #0x720, lsl #16
+  .inst 0x00201109 //  1197 extrh y[448] = z[50]                 saber.py:33 > fold.py:26
+  movz x13, #0x1580
+  movk x13, #0x6a0, lsl #16
+  .inst 0x0020110d //  1198 extrh y[384] = z[42]                 saber.py:33 > fold.py:26
+  movz x16, #0x11c0
+  movk x16, #0x700, lsl #16
+  .inst 0x00201110 //  1199 extrh x[448] = z[48]                 saber.py:33 > fold.py:26
   add x5, x4, #64
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //     0 ldy y7, [constants+64]                       saber.py:70
-  add x6, x2, #256
-  movk x6, #0x400, lsl #48
-  add x7, x3, #768
-  movk x7, #0x2600, lsl #48
-  movz x8, #0x1003, lsl #32
-  movk x8, #0x2, lsl #48
-  add x9, x4, #0
-  movz x10, #0x8000
-  movk x10, #0x42c5, lsl #16
-  movk x10, #0x5, lsl #32
+  .inst 0x00201005 //  1131 ldx x0, [constants+64]               saber.py:33 > series.py:51
+  .inst 0x00201025 //  1138 ldy y0, [constants+64]               saber.py:33 > series.py:51
+  movz x7, #0x1440
+  movk x7, #0x420, lsl #16
+  .inst 0x00201107 //  1200 extrh y[64] = z[2]                   saber.py:33 > fold.py:26
+  movz x14, #0x1040
+  movk x14, #0x400, lsl #16
+  .inst 0x0020110e //  1201 extrh x[64] = z[0]                   saber.py:33 > fold.py:26
+  .inst 0x00201085 //  1202 ldz z0, [constants+64]               saber.py:33 > series.py:51
+  movz x10, #0xc020
   movk x10, #0x1, lsl #48
-  sub x11, x10, #3096, lsl #12
-  movz x12, #0x2
-  1: // for i0 < 2
-    .inst 0x00201006 //     1 ldx x4, [s+512*i0+256]                       strides.py:19
-    .inst 0x00201288 //    16 matint z[0::4].32b = 0                       strides.py:19
-    sub x13, x6, #64
-    movk x13, #0x300, lsl #48
-    .inst 0x0020100d //     2 ldx x3, [s+512*i0+192]                       strides.py:19
-    add x14, x6, #64
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //     3 ldx x5, [s+512*i0+320]                       strides.py:19
-    sub x15, x6, #192
-    movk x15, #0x100, lsl #48
-    .inst 0x0020100f //     4 ldx x1, [s+512*i0+64]                        strides.py:19
-    add x16, x6, #128
-    movk x16, #0x600, lsl #48
-    .inst 0x00201010 //     5 ldx x6, [s+512*i0+384]                       strides.py:19
-    add x5, x6, #192
-    movk x5, #0x700, lsl #48
-    .inst 0x00201005 //     6 ldx x7, [s+512*i0+448]                       strides.py:19
-    .inst 0x0020124a //    21 vecint z[44] += x[352].zip4 + 0              strides.py:21
-    .inst 0x0020124b //    22 vecint z[32] += x[256].zip4 + 0              strides.py:21
-    sub x13, x6, #256
-    movk x13, #0x0, lsl #48
-    .inst 0x0020100d //     7 ldx x0, [s+512*i0]                           strides.py:19
-    add x14, x10, #0
-    movk x14, #0x4040, lsl #16
-    .inst 0x0020124e //    23 vecint z[4] += x[32].zip4 + 0                strides.py:21
-    add x15, x14, #1032, lsl #12
-    .inst 0x0020124f //    25 vecint z[8] += x[64].zip4 + 0                strides.py:21
-    sub x16, x6, #128
-    movk x16, #0x200, lsl #48
-    .inst 0x00201010 //     8 ldx x2, [s+512*i0+128]                       strides.py:19
-    add x5, x14, #3096, lsl #12
-    .inst 0x00201245 //    26 vecint z[16] += x[128].zip4 + 0              strides.py:21
-    add x13, x10, #2064, lsl #12
-    .inst 0x0020124d //    27 vecint z[52] += x[416].zip4 + 0              strides.py:21
-    sub x14, x10, #1032, lsl #12
-    .inst 0x0020124e //    28 vecint z[40] += x[320].zip4 + 0              strides.py:21
-    add x15, x10, #3096, lsl #12
-    .inst 0x0020124f //    29 vecint z[56] += x[448].zip4 + 0              strides.py:21
-    sub x16, x11, #2064, lsl #12
-    .inst 0x00201250 //    31 vecint z[24] += x[192].zip4 + 0              strides.py:21
-    sub x5, x11, #1032, lsl #12
-    .inst 0x00201245 //    32 vecint z[28] += x[224].zip4 + 0              strides.py:21
-    sub x13, x11, #3096, lsl #12
-    .inst 0x0020124d //    33 vecint z[20] += x[160].zip4 + 0              strides.py:21
-    movk x14, #0x4000, lsl #16
-    .inst 0x0020124e //    34 vecint z[0] += x[0].zip4 + 0                 strides.py:21
-    .inst 0x00201004 //    13 ldx x0, [constants]                          strides.py:19
-    movk x5, #0x43c7, lsl #16
-    .inst 0x00201245 //    35 vecint z[60] += x[480].zip4 + 0              strides.py:21
-    sub x15, x10, #2064, lsl #12
-    .inst 0x0020124f //    36 vecint z[36] += x[288].zip4 + 0              strides.py:21
-    sub x16, x13, #2064, lsl #12
-    .inst 0x00201250 //    37 vecint z[12] += x[96].zip4 + 0               strides.py:21
-    add x13, x10, #1032, lsl #12
-    .inst 0x0020124d //    38 vecint z[48] += x[384].zip4 + 0              strides.py:21
-    movz x14, #0x40c0
-    movk x14, #0x500, lsl #16
-    .inst 0x0020112e //    44 extrv x[192] = z[0::4, 4].32b                strides.py:23
-    movz x5, #0x41c0
-    movk x5, #0x700, lsl #16
-    .inst 0x00201125 //    45 extrv x[448] = z[0::4, 12].32b               strides.py:23
-    movz x15, #0x1c0
-    movk x15, #0xa67, lsl #16
-    movk x15, #0x8000, lsl #48
-    .inst 0x002011cf //    62 mac16 z[38] = x[448] * y[448]                saber.py:70
-    movz x16, #0x4080
-    movk x16, #0x480, lsl #16
-    .inst 0x00201130 //    46 extrv x[128] = z[0::4, 2].32b                strides.py:23
-    movz x13, #0x4040
-    movk x13, #0x400, lsl #16
-    .inst 0x0020112d //    47 extrv x[64] = z[0::4, 0].32b                 strides.py:23
-    movz x14, #0x4100
-    movk x14, #0x580, lsl #16
-    .inst 0x0020112e //    48 extrv x[256] = z[0::4, 6].32b                strides.py:23
-    movk x15, #0x821, lsl #16
-    .inst 0x002011cf //    64 mac16 z[2] = x[64] * y[448]                  saber.py:70
-    movk x15, #0x922, lsl #16
-    .inst 0x002011cf //    63 mac16 z[18] = x[128] * y[448]                saber.py:70
-    movk x15, #0xb24, lsl #16
-    .inst 0x002011cf //    65 mac16 z[50] = x[256] * y[448]                saber.py:70
-    .inst 0x002010a7 //    68 stz z38, [scratch+1024*i0+768]               saber.py:70
-    sub x5, x7, #704
-    movk x5, #0x100, lsl #48
-    .inst 0x00201045 //    64 stx x1, [scratch+1024*i0+64]                 saber.py:70
-    sub x16, x7, #768
-    movk x16, #0x200, lsl #48
-    .inst 0x002010b0 //    70 stz z2, [scratch+1024*i0]                    saber.py:70
-    sub x13, x7, #640
-    movk x13, #0x1200, lsl #48
-    .inst 0x002010ad //    69 stz z18, [scratch+1024*i0+128]               saber.py:70
-    sub x14, x7, #384
-    movk x14, #0x3200, lsl #48
-    .inst 0x002010ae //    71 stz z50, [scratch+1024*i0+384]               saber.py:70
-    sub x15, x7, #320
-    movk x15, #0x400, lsl #48
-    .inst 0x0020104f //    65 stx x4, [scratch+1024*i0+448]                saber.py:70
-    add x5, x16, #192
-    .inst 0x00201045 //    63 stx x2, [scratch+1024*i0+192]                saber.py:70
-    movz x16, #0x4140
-    movk x16, #0x600, lsl #16
-    .inst 0x00201130 //    49 extrv x[320] = z[0::4, 8].32b                strides.py:23
-    movz x13, #0x4000
-    movk x13, #0x780, lsl #16
-    .inst 0x0020112d //    50 extrv x[0] = z[0::4, 14].32b                 strides.py:23
-    movz x14, #0x4180
-    movk x14, #0x680, lsl #16
-    .inst 0x0020112e //    51 extrv x[384] = z[0::4, 10].32b               strides.py:23
-    sub x15, x7, #448
-    movk x15, #0x300, lsl #48
-    .inst 0x0020104f //    61 stx x3, [scratch+1024*i0+320]                saber.py:70
-    sub x5, x7, #64
-    movk x5, #0x600, lsl #48
-    .inst 0x00201045 //    68 stx x6, [scratch+1024*i0+704]                saber.py:70
-    movz x16, #0x1c0
-    movk x16, #0xb60, lsl #16
-    movk x16, #0x8000, lsl #48
-    .inst 0x002011d0 //    67 mac16 z[54] = x[0] * y[448]                  saber.py:70
-    add x13, x7, #128
-    movk x13, #0x3600, lsl #48
-    .inst 0x002010ad //    73 stz z54, [scratch+1024*i0+896]               saber.py:70
-    add x14, x7, #192
-    movk x14, #0x0, lsl #48
-    .inst 0x0020104e //    67 stx x0, [scratch+1024*i0+960]                saber.py:70
-    movk x16, #0x865, lsl #16
-    .inst 0x002011d0 //    66 mac16 z[6] = x[320] * y[448]                 saber.py:70
-    movk x16, #0x966, lsl #16
-    .inst 0x002011d0 //    72 mac16 z[22] = x[384] * y[448]                saber.py:70
-    sub x15, x7, #192
-    movk x15, #0x500, lsl #48
-    .inst 0x0020104f //    66 stx x5, [scratch+1024*i0+576]                saber.py:70
-    add x5, x7, #64
-    movk x5, #0x700, lsl #48
-    .inst 0x00201045 //    62 stx x7, [scratch+1024*i0+832]                saber.py:70
-    add x13, x16, #3024, lsl #12
-    .inst 0x002011cd //    61 mac16 z[34] = x[192] * y[448]                saber.py:70
-    sub x14, x7, #256
-    movk x14, #0x600, lsl #48
-    .inst 0x002010ae //    74 stz z6, [scratch+1024*i0+512]                saber.py:70
-    sub x16, x7, #128
-    movk x16, #0x1600, lsl #48
-    .inst 0x002010b0 //    78 stz z22, [scratch+1024*i0+640]               saber.py:70
-    sub x15, x7, #512
-    movk x15, #0x2200, lsl #48
-    .inst 0x002010af //    75 stz z34, [scratch+1024*i0+256]               saber.py:70
-    add x6, x6, #512
-    add x7, x7, #1024
-  subs x12, x12, #1
-  b.ne 1b
-  movz x9, #0x2
-  2: // for i0 < 2
-    add x12, x1, #1472
-    movz x6, #0x200
-    msub x12, x9, x6, x12
-    .inst 0x0020100c //    98 ldx x0, [a+512*i0+448]                       saber.py:56
-    add x8, x4, #64
-    .inst 0x00201028 //    99 ldy y0, [constants+64]                       saber.py:56
-    movz x10, #0x8a0, lsl #16
-    movk x10, #0x8000, lsl #48
-    .inst 0x002011ca //   101 mac16 z[10] = x[0] * y[0]                    saber.py:56
-    add x11, x3, #2176
-    movk x11, #0xa00, lsl #48
-    .inst 0x002010ab //   107 stz z10, [scratch+2176]                      saber.py:56
-    add x7, x12, #1024
-    movk x7, #0x100, lsl #48
-    .inst 0x00201007 //   100 ldx x1, [a+512*i0+1472]                      saber.py:56
-    movk x10, #0x9a1, lsl #16
-    .inst 0x002011ca //   102 mac16 z[26] = x[64] * y[0]                   saber.py:56
-    add x5, x3, #2304
-    movk x5, #0x1a00, lsl #48
-    .inst 0x002010a5 //   108 stz z26, [scratch+2304]                      saber.py:56
-    movz x13, #0x3810, lsl #16
-    .inst 0x002011cd //   103 mac16 z[1::2] = 0 (*) 0                      toeplitz.py:27
-    add x14, x3, #2176
-    .inst 0x0020100e //   139 ldx x0, [scratch+2176]                       saber.py:56
-    sub x16, x7, #1472
-    .inst 0x00201010 //   104 ldx x1, [a+512*i0]                           saber.py:56
-    sub x15, x12, #384
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //   105 ldx x2, [a+512*i0+64]                        saber.py:56
-    sub x6, x12, #320
-    movk x6, #0x300, lsl #48
-    .inst 0x00201006 //   106 ldx x3, [a+512*i0+128]                       saber.py:56
-    sub x12, x12, #256
-    movk x12, #0x400, lsl #48
-    .inst 0x0020100c //   107 ldx x4, [a+512*i0+192]                       saber.py:56
-    add x8, x6, #128
-    movk x8, #0x500, lsl #48
-    .inst 0x00201008 //   108 ldx x5, [a+512*i0+256]                       saber.py:56
-    add x11, x6, #192
-    movk x11, #0x600, lsl #48
-    .inst 0x0020100b //   109 ldx x6, [a+512*i0+320]                       saber.py:56
-    add x7, x6, #256
-    movk x7, #0x700, lsl #48
-    .inst 0x00201007 //   110 ldx x7, [a+512*i0+384]                       saber.py:56
-    add x10, x3, #8
-    movz x5, #0x32
-    movk x5, #0x11, lsl #16
-    movz x13, #0x8
-    3: // for i1 < 8
-      .inst 0x0020102a //   111 ldy y0, [scratch+128*i1+8]                   matrices.py:25
-      add x14, x10, #64
-      movk x14, #0x100, lsl #48
-      .inst 0x0020102e //   113 ldy y1, [scratch+128*i1+72]                  matrices.py:25
-      .inst 0x002011c5 //   125 mac16 z[1::2] += x[64] (*) y[50] ...         toeplitz.py:42
-      add x16, x5, #4088
-      add x16, x16, #15, lsl #12
-      .inst 0x002011d0 //   130 mac16 z[1::2] += x[128] (*) y[42] ...        toeplitz.py:42
-      add x15, x5, #4080
-      add x15, x15, #31, lsl #12
-      .inst 0x002011cf //   134 mac16 z[1::2] += x[192] (*) y[34] ...        toeplitz.py:42
-      add x6, x5, #4072
-      add x6, x6, #47, lsl #12
-      .inst 0x002011c6 //   138 mac16 z[1::2] += x[256] (*) y[26] ...        toeplitz.py:42
-      add x12, x5, #4064
-      add x12, x12, #63, lsl #12
-      .inst 0x002011cc //   142 mac16 z[1::2] += x[320] (*) y[18] ...        toeplitz.py:42
-      add x8, x5, #4056
-      add x8, x8, #79, lsl #12
-      .inst 0x002011c8 //   146 mac16 z[1::2] += x[384] (*) y[10] ...        toeplitz.py:42
-      add x11, x5, #4048
-      add x11, x11, #95, lsl #12
-      .inst 0x002011cb //   150 mac16 z[1::2] += x[448] (*) y[2] ...         toeplitz.py:42
-      add x10, x10, #128
-      sub x5, x5, #2048
-    subs x13, x13, #1
-    b.ne 3b
-    movz x13, #0x580
-    movk x13, #0x600, lsl #48
-    add x7, x1, x13
-    movz x10, #0x200
-    msub x7, x9, x10, x7
-    .inst 0x00201007 //   271 ldx x6, [a+512*i0+384]                       saber.py:56
-    add x14, x7, #64
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //   272 ldx x7, [a+512*i0+448]                       saber.py:56
-    add x5, x3, #0
-    movz x11, #0x2
-    movk x11, #0x17, lsl #16
-    movz x13, #0x8
-    4: // for i1 < 8
-      .inst 0x00201025 //   273 ldy y0, [scratch+128*i1]                     matrices.py:25
-      add x10, x5, #64
-      movk x10, #0x100, lsl #48
-      .inst 0x0020102a //   274 ldy y1, [scratch+128*i1+64]                  matrices.py:25
-      .inst 0x002011cb //   350 mac16 z[1::2] += x[448] (*) y[2] ...         toeplitz.py:42
-      add x5, x5, #128
-      sub x11, x11, #2048
-    subs x13, x13, #1
-    b.ne 4b
-    add x7, x3, #2304
-    .inst 0x00201007 //   303 ldx x0, [scratch+2304]                       saber.py:56
-    movz x13, #0x800
-    movk x13, #0x100, lsl #48
-    add x14, x1, x13
-    movz x5, #0x200
-    msub x14, x9, x5, x14
-    .inst 0x0020100e //   304 ldx x1, [a+512*i0+1024]                      saber.py:56
-    add x10, x14, #64
-    movk x10, #0x200, lsl #48
-    .inst 0x0020100a //   305 ldx x2, [a+512*i0+1088]                      saber.py:56
-    add x11, x14, #128
-    movk x11, #0x300, lsl #48
-    .inst 0x0020100b //   306 ldx x3, [a+512*i0+1152]                      saber.py:56
-    add x7, x14, #192
-    movk x7, #0x400, lsl #48
-    .inst 0x00201007 //   307 ldx x4, [a+512*i0+1216]                      saber.py:56
-    add x13, x14, #256
-    movk x13, #0x500, lsl #48
-    .inst 0x0020100d //   308 ldx x5, [a+512*i0+1280]                      saber.py:56
-    add x5, x14, #320
-    movk x5, #0x600, lsl #48
-    .inst 0x00201005 //   309 ldx x6, [a+512*i0+1344]                      saber.py:56
-    add x14, x14, #384
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //   310 ldx x7, [a+512*i0+1408]                      saber.py:56
-    add x10, x3, #1032
-    movz x11, #0x32
-    movk x11, #0x11, lsl #16
-    movz x7, #0x8
-    5: // for i1 < 8
-      .inst 0x0020102a //   311 ldy y0, [scratch+128*i1+1032]                matrices.py:25
-      add x13, x10, #64
-      movk x13, #0x100, lsl #48
-      .inst 0x0020102d //   313 ldy y1, [scratch+128*i1+1096]                matrices.py:25
-      .inst 0x002011cb //   382 mac16 z[1::2] += x[64] (*) y[50] ...         toeplitz.py:42
-      add x16, x11, #4088
-      add x16, x16, #15, lsl #12
-      .inst 0x002011d0 //   386 mac16 z[1::2] += x[128] (*) y[42] ...        toeplitz.py:42
-      add x15, x11, #4080
-      add x15, x15, #31, lsl #12
-      .inst 0x002011cf //   390 mac16 z[1::2] += x[192] (*) y[34] ...        toeplitz.py:42
-      add x6, x11, #4072
-      add x6, x6, #47, lsl #12
-      .inst 0x002011c6 //   394 mac16 z[1::2] += x[256] (*) y[26] ...        toeplitz.py:42
-      add x12, x11, #4064
-      add x12, x12, #63, lsl #12
-      .inst 0x002011cc //   398 mac16 z[1::2] += x[320] (*) y[18] ...        toeplitz.py:42
-      add x8, x11, #4056
-      add x8, x8, #79, lsl #12
-      .inst 0x002011c8 //   402 mac16 z[1::2] += x[384] (*) y[10] ...        toeplitz.py:42
-      add x5, x11, #4048
-      add x5, x5, #95, lsl #12
-      .inst 0x002011c5 //   406 mac16 z[1::2] += x[448] (*) y[2] ...         toeplitz.py:42
-      add x10, x10, #128
-      sub x11, x11, #2048
-    subs x7, x7, #1
-    b.ne 5b
-    movz x7, #0x980
-    movk x7, #0x600, lsl #48
-    add x14, x1, x7
-    movz x10, #0x200
-    msub x14, x9, x10, x14
-    .inst 0x0020100e //   527 ldx x6, [a+512*i0+1408]                      saber.py:56
-    add x13, x14, #64
-    movk x13, #0x700, lsl #48
-    .inst 0x0020100d //   528 ldx x7, [a+512*i0+1472]                      saber.py:56
-    add x11, x3, #1024
-    movz x16, #0x2
-    movk x16, #0x17, lsl #16
-    movz x15, #0x8
-    6: // for i1 < 8
-      .inst 0x0020102b //   529 ldy y0, [scratch+128*i1+1024]                matrices.py:25
-      add x6, x11, #64
-      movk x6, #0x100, lsl #48
-      .inst 0x00201026 //   530 ldy y1, [scratch+128*i1+1088]                matrices.py:25
-      .inst 0x002011d0 //   606 mac16 z[1::2] += x[448] (*) y[2] ...         toeplitz.py:42
-      add x11, x11, #128
-      sub x16, x16, #2048
-    subs x15, x15, #1
-    b.ne 6b
-    movz x12, #0x14c0
-    movk x12, #0x530, lsl #16
-    .inst 0x0020110c //   640 extrh y[192] = z[19]                         toeplitz.py:56
-    movz x8, #0x1440
-    movk x8, #0x430, lsl #16
-    .inst 0x00201108 //   641 extrh y[64] = z[3]                           toeplitz.py:56
-    movz x5, #0x1000
-    movk x5, #0x410, lsl #16
-    .inst 0x00201105 //   642 extrh x[0] = z[1]                            toeplitz.py:56
-    movz x7, #0x1480
-    movk x7, #0x4b0, lsl #16
-    .inst 0x00201107 //   643 extrh y[128] = z[11]                         toeplitz.py:56
-    movz x10, #0x1040
-    movk x10, #0x490, lsl #16
-    .inst 0x0020110a //   644 extrh x[64] = z[9]                           toeplitz.py:56
-    movz x14, #0x1500
-    movk x14, #0x5b0, lsl #16
-    .inst 0x0020110e //   645 extrh y[256] = z[27]                         toeplitz.py:56
-    movz x13, #0x1080
-    movk x13, #0x510, lsl #16
-    .inst 0x0020110d //   646 extrh x[128] = z[17]                         toeplitz.py:56
-    movz x15, #0x10c0
-    movk x15, #0x590, lsl #16
-    .inst 0x0020110f //   647 extrh x[192] = z[25]                         toeplitz.py:56
-    movz x11, #0xc0a0
-    movk x11, #0xf1, lsl #16
-    movk x11, #0x1, lsl #48
-    .inst 0x0020124b //   663 vecint z[15] += x[112] + y[160]              toeplitz.py:68
-    sub x6, x11, #64
-    sub x6, x6, #2064, lsl #12
-    .inst 0x00201246 //   661 vecint z[7] += x[48] + y[96]                 toeplitz.py:68
-    sub x16, x10, #1024, lsl #12
-    .inst 0x00201110 //   648 extrh x[64] = z[5]                           toeplitz.py:56
-    add x12, x11, #64
-    add x12, x12, #2064, lsl #12
-    .inst 0x0020124c //   664 vecint z[23] += x[176] + y[224]              toeplitz.py:68
-    sub x8, x13, #1024, lsl #12
-    .inst 0x00201108 //   649 extrh x[128] = z[13]                         toeplitz.py:56
-    movk x11, #0x4000
-    movk x11, #0x71, lsl #16
-    movk x11, #0x5, lsl #32
-    .inst 0x0020124b //   666 vecint z[7] += x[80] + 0                     toeplitz.py:69
-    movz x5, #0x1540
-    movk x5, #0x630, lsl #16
-    .inst 0x00201105 //   650 extrh y[320] = z[35]                         toeplitz.py:56
-    movz x7, #0x1100
-    movk x7, #0x610, lsl #16
-    .inst 0x00201107 //   651 extrh x[256] = z[33]                         toeplitz.py:56
-    movk x6, #0xc120
-    movk x6, #0x1f3, lsl #16
-    .inst 0x00201246 //   668 vecint z[31] += x[240] + y[288]              toeplitz.py:68
-    sub x10, x15, #1024, lsl #12
-    .inst 0x0020110a //   652 extrh x[192] = z[21]                         toeplitz.py:56
-    add x14, x11, #2064, lsl #12
-    .inst 0x0020124e //   669 vecint z[15] += x[144] + 0                   toeplitz.py:69
-    add x13, x4, #0
-    movk x13, #0x700, lsl #48
-    .inst 0x0020100d //   635 ldx x7, [constants]                          toeplitz.py:55
-    .inst 0x00201024 //   642 ldy y0, [constants]                          toeplitz.py:55
-    movz x15, #0x1140
-    movk x15, #0x690, lsl #16
-    .inst 0x0020110f //   653 extrh x[320] = z[41]                         toeplitz.py:56
-    movz x16, #0x1580
-    movk x16, #0x6b0, lsl #16
-    .inst 0x00201110 //   654 extrh y[384] = z[43]                         toeplitz.py:56
-    movk x12, #0xc160
-    movk x12, #0x274, lsl #16
-    .inst 0x0020124c //   671 vecint z[39] += x[304] + y[352]              toeplitz.py:68
-    sub x8, x7, #1024, lsl #12
-    .inst 0x00201108 //   655 extrh x[256] = z[29]                         toeplitz.py:56
-    movz x11, #0x1180
-    movk x11, #0x710, lsl #16
-    .inst 0x0020110b //   656 extrh x[384] = z[49]                         toeplitz.py:56
-    movz x5, #0x2070, lsl #16
-    movk x5, #0xc02, lsl #48
-    .inst 0x00201245 //   670 vecint z[7] = z.u16 >> 3 round               saber.py:42
-    movz x7, #0x15c0
-    movk x7, #0x730, lsl #16
-    .inst 0x00201107 //   657 extrh y[448] = z[51]                         toeplitz.py:56
-    movk x6, #0xc1a0
-    movk x6, #0x2f5, lsl #16
-    .inst 0x00201246 //   674 vecint z[47] += x[368] + y[416]              toeplitz.py:68
-    sub x10, x15, #1024, lsl #12
-    .inst 0x0020110a //   658 extrh x[320] = z[37]                         toeplitz.py:56
-    movk x14, #0x1f4, lsl #16
-    .inst 0x0020124e //   675 vecint z[31] += x[272] + 0                   toeplitz.py:69
-    movz x15, #0x400
-    movk x15, #0x700, lsl #48
-    add x13, x0, x15
-    movz x16, #0x200
-    msub x13, x9, x16, x13
-    .inst 0x002010ad //   676 stz z7, [out+512*i0]                         saber.py:42
-    add x12, x4, #0
-    movk x12, #0x100, lsl #48
-    .inst 0x0020108c //   659 ldz z1, [constants]                          toeplitz.py:55
-    movk x6, #0xc020
-    movk x6, #0x17, lsl #16
-    .inst 0x00201246 //   665 vecint z[1] += x[496] + y[32]                toeplitz.py:68
-    movz x8, #0x1540
-    movk x8, #0x410, lsl #16
-    .inst 0x00201108 //   671 extrh y[320] = z[1]                          toeplitz.py:69
-    movz x11, #0x11c0
-    movk x11, #0x790, lsl #16
-    .inst 0x0020110b //   660 extrh x[448] = z[57]                         toeplitz.py:56
-    movz x5, #0x1400
-    movk x5, #0x7b0, lsl #16
-    .inst 0x00201105 //   661 extrh y[0] = z[59]                           toeplitz.py:56
-    movk x6, #0xc1e0
-    movk x6, #0x376, lsl #16
-    .inst 0x00201246 //   678 vecint z[55] += x[432] + y[480]              toeplitz.py:68
-    movz x7, #0x1180
-    movk x7, #0x6d0, lsl #16
-    .inst 0x00201107 //   662 extrh x[384] = z[45]                         toeplitz.py:56
-    add x10, x14, #2064, lsl #12
-    .inst 0x0020124a //   679 vecint z[39] += x[336] + 0                   toeplitz.py:69
-    movz x14, #0x2270, lsl #16
-    movk x14, #0xc02, lsl #48
-    .inst 0x0020124e //   683 vecint z[39] = z.u16 >> 3 round              saber.py:42
-    .inst 0x00201004 //   660 ldx x0, [constants]                          toeplitz.py:55
-    .inst 0x0020102c //   667 ldy y1, [constants]                          toeplitz.py:55
-    add x15, x6, #3648
-    add x15, x15, #2063, lsl #12
-    .inst 0x0020124f //   680 vecint z[63] += x[496] + y[32]               toeplitz.py:68
-    sub x16, x11, #1024, lsl #12
-    .inst 0x00201110 //   663 extrh x[448] = z[53]                         toeplitz.py:56
-    add x13, x10, #2064, lsl #12
-    .inst 0x0020124d //   681 vecint z[47] += x[400] + 0                   toeplitz.py:69
-    movz x8, #0x1080
-    movk x8, #0x450, lsl #16
-    .inst 0x00201108 //   664 extrh x[128] = z[5]                          toeplitz.py:56
-    movz x11, #0x1000
-    movk x11, #0x7d0, lsl #16
-    .inst 0x0020110b //   665 extrh x[0] = z[61]                           toeplitz.py:56
-    add x5, x14, #2048, lsl #12
-    .inst 0x00201245 //   685 vecint z[47] = z.u16 >> 3 round              saber.py:42
-    movk x14, #0x20f0, lsl #16
-    .inst 0x0020124e //   673 vecint z[15] = z.u16 >> 3 round              saber.py:42
-    movk x10, #0x377, lsl #16
-    .inst 0x0020124a //   682 vecint z[55] += x[464] + 0                   toeplitz.py:69
-    add x6, x5, #2048, lsl #12
-    .inst 0x00201246 //   686 vecint z[55] = z.u16 >> 3 round              saber.py:42
-    movz x15, #0x580
-    movk x15, #0x3700, lsl #48
-    add x7, x0, x15
-    movz x16, #0x200
-    msub x7, x9, x16, x7
-    .inst 0x002010a7 //   692 stz z55, [out+512*i0+384]                    saber.py:42
-    sub x13, x7, #128
-    movk x13, #0x2700, lsl #48
-    .inst 0x002010ad //   689 stz z39, [out+512*i0+256]                    saber.py:42
-    movk x10, #0x173, lsl #16
-    .inst 0x0020124a //   672 vecint z[23] += x[208] + 0                   toeplitz.py:69
-    movk x5, #0x2170, lsl #16
-    .inst 0x00201245 //   677 vecint z[23] = z.u16 >> 3 round              saber.py:42
-    movk x14, #0x21f0, lsl #16
-    .inst 0x0020124e //   684 vecint z[31] = z.u16 >> 3 round              saber.py:42
-    sub x8, x7, #192
-    movk x8, #0x1f00, lsl #48
-    .inst 0x002010a8 //   690 stz z31, [out+512*i0+192]                    saber.py:42
-    sub x11, x7, #320
-    movk x11, #0xf00, lsl #48
-    .inst 0x002010ab //   687 stz z15, [out+512*i0+64]                     saber.py:42
-    sub x6, x7, #64
-    movk x6, #0x2f00, lsl #48
-    .inst 0x002010a6 //   691 stz z47, [out+512*i0+320]                    saber.py:42
-    sub x15, x7, #256
-    movk x15, #0x1700, lsl #48
-    .inst 0x002010af //   688 stz z23, [out+512*i0+128]                    saber.py:42
-    .inst 0x0020100c //   674 ldx x1, [constants]                          toeplitz.py:55
-    movk x10, #0x3f0, lsl #16
-    .inst 0x0020124a //   693 vecint z[63] += x[16] + 0                    saber.py:74
-    movk x10, #0x4140
-    movk x10, #0x3f1, lsl #16
-    movk x10, #0x8000, lsl #32
-    .inst 0x0020124a //   697 vecint z[63] -= x[80] + y[320]               saber.py:74
-    movk x5, #0x23f0, lsl #16
-    .inst 0x00201245 //   701 vecint z[63] = z.u16 >> 3 round              saber.py:42
-    add x16, x7, #64
-    movk x16, #0x3f00, lsl #48
-    .inst 0x002010b0 //   707 stz z63, [out+512*i0+448]                    saber.py:42
-  subs x9, x9, #1
-  b.ne 2b
+  .inst 0x0020124a //  1218 vecint z[0] += x[48] + y[32]         saber.py:33 > fold.py:43
+  movz x12, #0x1000
+  movk x12, #0x780, lsl #16
+  .inst 0x0020110c //  1203 extrh x[0] = z[56]                   saber.py:33 > fold.py:26
+  movz x11, #0x1400
+  movk x11, #0x7a0, lsl #16
+  .inst 0x0020110b //  1204 extrh y[0] = z[58]                   saber.py:33 > fold.py:26
+  movk x10, #0xc1e0
+  movk x10, #0x367, lsl #16
+  .inst 0x0020124a //  1221 vecint z[54] += x[496] + y[480]      saber.py:33 > fold.py:43
+  movz x15, #0x1480
+  movk x15, #0x4a0, lsl #16
+  .inst 0x0020110f //  1205 extrh y[128] = z[10]                 saber.py:33 > fold.py:26
+  movz x8, #0x1080
+  movk x8, #0x480, lsl #16
+  .inst 0x00201108 //  1206 extrh x[128] = z[8]                  saber.py:33 > fold.py:26
+  movk x10, #0xc060
+  movk x10, #0x61, lsl #16
+  .inst 0x0020124a //  1223 vecint z[6] += x[112] + y[96]        saber.py:33 > fold.py:43
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //  1171 ldx x1, [constants+64]               saber.py:33 > series.py:51
+  .inst 0x00201025 //  1178 ldy y1, [constants+64]               saber.py:33 > series.py:51
+  movk x10, #0xc020
+  movk x10, #0x3e0, lsl #16
+  .inst 0x0020124a //  1222 vecint z[62] += x[48] + y[32]        saber.py:33 > fold.py:43
+  sub x6, x12, #1024, lsl #12
+  .inst 0x00201106 //  1207 extrh x[0] = z[52]                   saber.py:33 > fold.py:26
+  sub x9, x10, #3712
+  sub x9, x9, #3999, lsl #12
+  .inst 0x00201249 //  1216 vecint z[46] += x[432] + y[416]      saber.py:33 > fold.py:43
+  sub x13, x16, #1024, lsl #12
+  .inst 0x0020110d //  1208 extrh x[448] = z[44]                 saber.py:33 > fold.py:26
+  movk x14, #0x7c0, lsl #16
+  .inst 0x0020110e //  1209 extrh x[64] = z[60]                  saber.py:33 > fold.py:26
+  movk x10, #0x4000
+  movk x10, #0x2e7, lsl #16
+  movk x10, #0x5, lsl #32
+  .inst 0x0020124a //  1225 vecint z[46] += x[464] + 0           saber.py:33 > fold.py:44
+  movz x16, #0x1540
+  movk x16, #0x620, lsl #16
+  .inst 0x00201110 //  1210 extrh y[320] = z[34]                 saber.py:33 > fold.py:26
+  add x7, x10, #1936, lsl #12
+  .inst 0x00201247 //  1226 vecint z[54] += x[16] + 0            saber.py:33 > fold.py:44
+  movz x12, #0x1140
+  movk x12, #0x600, lsl #16
+  .inst 0x0020110c //  1211 extrh x[320] = z[32]                 saber.py:33 > fold.py:26
+  movz x11, #0x14c0
+  movk x11, #0x520, lsl #16
+  .inst 0x0020110b //  1212 extrh y[192] = z[18]                 saber.py:33 > fold.py:26
+  movz x15, #0x1100
+  movk x15, #0x580, lsl #16
+  .inst 0x0020110f //  1213 extrh x[256] = z[24]                 saber.py:33 > fold.py:26
+  movz x8, #0x10c0
+  movk x8, #0x500, lsl #16
+  .inst 0x00201108 //  1214 extrh x[192] = z[16]                 saber.py:33 > fold.py:26
+  movz x5, #0x1500
+  movk x5, #0x5a0, lsl #16
+  .inst 0x00201105 //  1215 extrh y[256] = z[26]                 saber.py:33 > fold.py:26
+  movk x9, #0xc0e0
+  movk x9, #0x163, lsl #16
+  .inst 0x00201249 //  1232 vecint z[22] += x[240] + y[224]      saber.py:33 > fold.py:43
+  sub x6, x9, #64
+  sub x6, x6, #2064, lsl #12
+  .inst 0x00201246 //  1231 vecint z[14] += x[176] + y[160]      saber.py:33 > fold.py:43
+  sub x13, x8, #1024, lsl #12
+  .inst 0x0020110d //  1216 extrh x[192] = z[12]                 saber.py:33 > fold.py:26
+  movz x14, #0x1080
+  movk x14, #0x440, lsl #16
+  .inst 0x0020110e //  1217 extrh x[128] = z[4]                  saber.py:33 > fold.py:26
+  movk x10, #0x62, lsl #16
+  .inst 0x0020124a //  1234 vecint z[6] += x[144] + 0            saber.py:33 > fold.py:44
+  add x16, x4, #64
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //  1209 ldx x2, [constants+64]               saber.py:33 > series.py:51
+  movz x7, #0x2060, lsl #16
+  movk x7, #0xc02, lsl #48
+  .inst 0x00201247 //  1238 vecint z[6] = z.u16 >> 3 round       saber.py:33 > coefficients.py:49
+  add x12, x9, #64
+  add x12, x12, #2064, lsl #12
+  .inst 0x0020124c //  1233 vecint z[30] += x[304] + y[288]      saber.py:33 > fold.py:43
+  sub x11, x15, #1024, lsl #12
+  .inst 0x0020110b //  1218 extrh x[256] = z[20]                 saber.py:33 > fold.py:26
+  movk x7, #0x2360, lsl #16
+  .inst 0x00201247 //  1230 vecint z[54] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  movz x15, #0x1400
+  movk x15, #0x400, lsl #16
+  .inst 0x0020110f //  1224 extrh y[0] = z[0]                    saber.py:33 > fold.py:44
+  movk x9, #0xc160
+  movk x9, #0x265, lsl #16
+  .inst 0x00201249 //  1228 vecint z[38] += x[368] + y[352]      saber.py:33 > fold.py:43
+  movz x8, #0x1180
+  movk x8, #0x640, lsl #16
+  .inst 0x00201108 //  1219 extrh x[384] = z[36]                 saber.py:33 > fold.py:26
+  movk x10, #0x266, lsl #16
+  .inst 0x0020124a //  1236 vecint z[38] += x[400] + 0           saber.py:33 > fold.py:44
+  movk x10, #0xe3, lsl #16
+  .inst 0x0020124a //  1235 vecint z[14] += x[208] + 0           saber.py:33 > fold.py:44
+  movz x5, #0x1140
+  movk x5, #0x5c0, lsl #16
+  .inst 0x00201105 //  1220 extrh x[320] = z[28]                 saber.py:33 > fold.py:26
+  movk x10, #0x1e5, lsl #16
+  .inst 0x0020124a //  1237 vecint z[30] += x[336] + 0           saber.py:33 > fold.py:44
+  movk x7, #0x21e0, lsl #16
+  .inst 0x00201247 //  1241 vecint z[30] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  add x6, x7, #2048, lsl #12
+  .inst 0x00201246 //  1240 vecint z[38] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  add x13, x0, #896
+  movk x13, #0x3600, lsl #48
+  .inst 0x002010ad //  1239 stz z54, [out+896]                   saber.py:33 > coefficients.py:97
+  movk x10, #0x3e1, lsl #16
+  .inst 0x0020124a //  1227 vecint z[62] += x[80] + 0            saber.py:33 > series.py:22
+  sub x14, x14, #64
+  .inst 0x0020110e //  1222 extrh x[64] = z[4]                   saber.py:33 > fold.py:26
+  add x16, x0, #512
+  movk x16, #0x600, lsl #48
+  .inst 0x002010b0 //  1244 stz z6, [out+512]                    saber.py:33 > coefficients.py:97
+  movk x7, #0x22e0, lsl #16
+  .inst 0x00201247 //  1229 vecint z[46] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  add x12, x0, #832
+  movk x12, #0x2e00, lsl #48
+  .inst 0x002010ac //  1242 stz z46, [out+832]                   saber.py:33 > coefficients.py:97
+  add x11, x4, #64
+  .inst 0x0020100b //  1225 ldx x0, [constants+64]               saber.py:33 > series.py:51
+  add x15, x0, #768
+  movk x15, #0x2600, lsl #48
+  .inst 0x002010af //  1246 stz z38, [out+768]                   saber.py:33 > coefficients.py:97
+  movk x10, #0x164, lsl #16
+  .inst 0x0020124a //  1243 vecint z[22] += x[272] + 0           saber.py:33 > fold.py:44
+  movk x6, #0x2160, lsl #16
+  .inst 0x00201246 //  1247 vecint z[22] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  add x9, x0, #640
+  movk x9, #0x1600, lsl #48
+  .inst 0x002010a9 //  1253 stz z22, [out+640]                   saber.py:33 > coefficients.py:97
+  add x8, x0, #704
+  movk x8, #0x1e00, lsl #48
+  .inst 0x002010a8 //  1248 stz z30, [out+704]                   saber.py:33 > coefficients.py:97
+  movk x10, #0x3e0, lsl #16
+  movk x10, #0x8000, lsl #32
+  .inst 0x0020124a //  1245 vecint z[62] -= x[16] + y[0]         saber.py:33 > series.py:22
+  movk x7, #0x23e0, lsl #16
+  .inst 0x00201247 //  1249 vecint z[62] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  add x5, x0, #960
+  movk x5, #0x3e00, lsl #48
+  .inst 0x002010a5 //  1255 stz z62, [out+960]                   saber.py:33 > coefficients.py:97
+  sub x13, x6, #2048, lsl #12
+  .inst 0x0020124d //  1250 vecint z[14] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  add x14, x0, #576
+  movk x14, #0xe00, lsl #48
+  .inst 0x002010ae //  1256 stz z14, [out+576]                   saber.py:33 > coefficients.py:97
   cbz x17, 1f
   nop
   nop
@@ -610,14 +1543,14 @@ RAW_ENTRY:
 #endif
   .p2align 7
 CONSTANTS:
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
-  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
   .byte 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255
   .byte 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255
   .byte 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255
   .byte 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255
+  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
+  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
+  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
+  .byte 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
 
 #ifndef __APPLE__
   .section .note.GNU-stack, "", %progbits

@@ -3,8 +3,9 @@
 // out[i] = (Σⱼ a[j][i]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1).
 //
 // Choice: ways = 1
-// Choice: transposition = pairs
-// Valid on M1, M2, M3, M4. Work 1250; 1264 cycles a call, modelled and not measured.
+// Choice: stride = 8
+// Choice: transposition = rows
+// Valid on M2, M3, M4. Work 1266; 1235 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_matvec_t_2.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -44,14 +45,14 @@ __attribute__((weak, visibility("default"))) _Thread_local unsigned amxgen_emula
 #endif
 
 static _Alignas(128) const uint8_t constants[] = {
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
   255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255,
   255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255,
   255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255,
   255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255,
+  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
+  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
+  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
+  0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
 };
 
 // One function for both entry points, so that whatever it saves on the stack is saved before AMX is on.
@@ -63,529 +64,1467 @@ __attribute__((noinline)) static void amx_saber_matvec_t_2_m3_body(uint64_t x0, 
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
+  ADD(x5, x2, 128);
+  MOVK(x5, 0x1000, 48);
+  AMX(4, x5); //     0 ldz z16, [s+128]                     saber.py:33 > strides.py:13
+  ADD(x6, x2, 160);
+  MOVK(x6, 0x1400, 48);
+  AMX(4, x6); //     1 ldz z20, [s+160]                     saber.py:33 > strides.py:13
+  AMX(4, x2); //     2 ldz z0, [s]                          saber.py:33 > strides.py:13
+  ADD(x7, x2, 224);
+  MOVK(x7, 0x1c00, 48);
+  AMX(4, x7); //     3 ldz z28, [s+224]                     saber.py:33 > strides.py:13
+  ADD(x8, x2, 208);
+  MOVK(x8, 0x1a00, 48);
+  AMX(4, x8); //     4 ldz z26, [s+208]                     saber.py:33 > strides.py:13
+  ADD(x9, x2, 192);
+  MOVK(x9, 0x1800, 48);
+  AMX(4, x9); //     5 ldz z24, [s+192]                     saber.py:33 > strides.py:13
+  ADD(x10, x2, 384);
+  MOVK(x10, 0x3000, 48);
+  AMX(4, x10); //     6 ldz z48, [s+384]                     saber.py:33 > strides.py:13
+  ADD(x11, x4, 0);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //     4 ldy y3, [constants]                  saber.py:33 > series.py:46
+  ADD(x12, x2, 352);
+  MOVK(x12, 0x2c00, 48);
+  AMX(4, x12); //     7 ldz z44, [s+352]                     saber.py:33 > strides.py:13
+  ADD(x13, x2, 272);
+  MOVK(x13, 0x2200, 48);
+  AMX(4, x13); //     8 ldz z34, [s+272]                     saber.py:33 > strides.py:13
+  ADD(x14, x2, 448);
+  MOVK(x14, 0x3800, 48);
+  AMX(4, x14); //     9 ldz z56, [s+448]                     saber.py:33 > strides.py:13
+  ADD(x15, x2, 48);
+  MOVK(x15, 0x600, 48);
+  AMX(4, x15); //    10 ldz z6, [s+48]                       saber.py:33 > strides.py:13
+  ADD(x16, x2, 464);
+  MOVK(x16, 0x3a00, 48);
+  AMX(4, x16); //    11 ldz z58, [s+464]                     saber.py:33 > strides.py:13
+  ADD(x5, x2, 256);
+  MOVK(x5, 0x2000, 48);
+  AMX(4, x5); //    12 ldz z32, [s+256]                     saber.py:33 > strides.py:13
+  ADD(x6, x2, 320);
+  MOVK(x6, 0x2800, 48);
+  AMX(4, x6); //    13 ldz z40, [s+320]                     saber.py:33 > strides.py:13
+  ADD(x7, x2, 432);
+  MOVK(x7, 0x3600, 48);
+  AMX(4, x7); //    14 ldz z54, [s+432]                     saber.py:33 > strides.py:13
+  ADD(x8, x2, 496);
+  MOVK(x8, 0x3e00, 48);
+  AMX(4, x8); //    20 ldz z62, [s+496]                     saber.py:33 > strides.py:13
+  ADD(x9, x2, 112);
+  MOVK(x9, 0xe00, 48);
+  AMX(4, x9); //    21 ldz z14, [s+112]                     saber.py:33 > strides.py:13
+  ADD(x10, x2, 176);
+  MOVK(x10, 0x1600, 48);
+  AMX(4, x10); //    18 ldz z22, [s+176]                     saber.py:33 > strides.py:13
+  ADD(x11, x2, 64);
+  MOVK(x11, 0x800, 48);
+  AMX(4, x11); //    15 ldz z8, [s+64]                       saber.py:33 > strides.py:13
+  ADD(x12, x2, 32);
+  MOVK(x12, 0x400, 48);
+  AMX(4, x12); //    16 ldz z4, [s+32]                       saber.py:33 > strides.py:13
+  ADD(x13, x2, 336);
+  MOVK(x13, 0x2a00, 48);
+  AMX(4, x13); //    17 ldz z42, [s+336]                     saber.py:33 > strides.py:13
+  ADD(x14, x2, 400);
+  MOVK(x14, 0x3200, 48);
+  AMX(4, x14); //    19 ldz z50, [s+400]                     saber.py:33 > strides.py:13
+  ADD(x15, x2, 80);
+  MOVK(x15, 0xa00, 48);
+  AMX(4, x15); //    22 ldz z10, [s+80]                      saber.py:33 > strides.py:13
+  ADD(x16, x2, 304);
+  MOVK(x16, 0x2600, 48);
+  AMX(4, x16); //    23 ldz z38, [s+304]                     saber.py:33 > strides.py:13
+  ADD(x5, x2, 368);
+  MOVK(x5, 0x2e00, 48);
+  AMX(4, x5); //    24 ldz z46, [s+368]                     saber.py:33 > strides.py:13
+  ADD(x6, x2, 144);
+  MOVK(x6, 0x1200, 48);
+  AMX(4, x6); //    25 ldz z18, [s+144]                     saber.py:33 > strides.py:13
+  ADD(x7, x2, 96);
+  MOVK(x7, 0xc00, 48);
+  AMX(4, x7); //    26 ldz z12, [s+96]                      saber.py:33 > strides.py:13
+  ADD(x8, x2, 416);
+  MOVK(x8, 0x3400, 48);
+  AMX(4, x8); //    27 ldz z52, [s+416]                     saber.py:33 > strides.py:13
+  ADD(x9, x2, 16);
+  MOVK(x9, 0x200, 48);
+  AMX(4, x9); //    28 ldz z2, [s+16]                       saber.py:33 > strides.py:13
+  ADD(x10, x2, 240);
+  MOVK(x10, 0x1e00, 48);
+  AMX(4, x10); //    29 ldz z30, [s+240]                     saber.py:33 > strides.py:13
+  ADD(x11, x2, 288);
+  MOVK(x11, 0x2400, 48);
+  AMX(4, x11); //    30 ldz z36, [s+288]                     saber.py:33 > strides.py:13
+  ADD(x12, x2, 480);
+  MOVK(x12, 0x3c00, 48);
+  AMX(4, x12); //    31 ldz z60, [s+480]                     saber.py:33 > strides.py:13
+  ADD(x13, x2, 656);
+  MOVK(x13, 0x1300, 48);
+  AMX(4, x13); //    32 ldz z19, [s+656]                     saber.py:33 > strides.py:13
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x400, 16);
+  AMX(9, x14); //    37 extrv x[0] = z[0::2, 0]              saber.py:33 > strides.py:14
+  MOVZ(x15, 0x1140, 0);
+  MOVK(x15, 0x440, 16);
+  AMX(9, x15); //    38 extrv x[320] = z[0::2, 2]            saber.py:33 > strides.py:14
+  ADD(x16, x3, 320);
+  MOVK(x16, 0x500, 48);
+  AMX(2, x16); //    55 stx x5, [scratch+320]                saber.py:33 > tables.py:51
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x4c0, 16);
+  AMX(9, x5); //    39 extrv x[64] = z[0::2, 6]             saber.py:33 > strides.py:14
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x420, 16);
+  AMX(9, x6); //    40 extrv x[128] = z[0::2, 1]            saber.py:33 > strides.py:14
+  ADD(x7, x2, 768);
+  MOVK(x7, 0x2100, 48);
+  AMX(4, x7); //    33 ldz z33, [s+768]                     saber.py:33 > strides.py:13
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x480, 16);
+  AMX(9, x8); //    41 extrv x[384] = z[0::2, 4]            saber.py:33 > strides.py:14
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x460, 16);
+  AMX(9, x9); //    42 extrv x[192] = z[0::2, 3]            saber.py:33 > strides.py:14
+  ADD(x10, x2, 624);
+  MOVK(x10, 0xf00, 48);
+  AMX(4, x10); //    34 ldz z15, [s+624]                     saber.py:33 > strides.py:13
+  ADD(x11, x2, 592);
+  MOVK(x11, 0xb00, 48);
+  AMX(4, x11); //    35 ldz z11, [s+592]                     saber.py:33 > strides.py:13
+  ADD(x12, x3, 64);
+  AMX(2, x12); //    54 stx x0, [scratch+64]                 saber.py:33 > tables.py:51
+  ADD(x13, x4, 0);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //    23 ldy y2, [constants]                  saber.py:33 > series.py:46
+  ADD(x14, x2, 528);
+  MOVK(x14, 0x300, 48);
+  AMX(4, x14); //    36 ldz z3, [s+528]                      saber.py:33 > strides.py:13
+  MOVZ(x15, 0xc0, 0);
+  MOVK(x15, 0xbb5, 16);
+  MOVK(x15, 0x8000, 48);
+  AMX(14, x15); //    55 mac16 z[59] = x[320] * y[192]        saber.py:33 > series.py:46
+  ADD(x16, x3, 256);
+  MOVK(x16, 0x3b00, 48);
+  AMX(5, x16); //    61 stz z59, [scratch+256]               saber.py:33 > tables.py:51
+  ADD(x5, x2, 976);
+  MOVK(x5, 0x3b00, 48);
+  AMX(4, x5); //    61 ldz z59, [s+976]                     saber.py:33 > strides.py:13
+  ADD(x6, x15, 3866624);
+  AMX(14, x6); //    54 mac16 z[63] = x[0] * y[192]          saber.py:33 > series.py:46
+  ADD(x7, x15, -8650752);
+  AMX(14, x7); //    56 mac16 z[51] = x[64] * y[192]         saber.py:33 > series.py:46
+  ADD(x8, x3, 0);
+  MOVK(x8, 0x3f00, 48);
+  AMX(5, x8); //    60 stz z63, [scratch]                   saber.py:33 > tables.py:51
+  ADD(x9, x15, -2228224);
+  AMX(14, x9); //    59 mac16 z[57] = x[192] * y[192]        saber.py:33 > series.py:46
+  ADD(x10, x3, 384);
+  MOVK(x10, 0x3900, 48);
+  AMX(5, x10); //    65 stz z57, [scratch+384]               saber.py:33 > tables.py:51
+  ADD(x11, x2, 800);
+  MOVK(x11, 0x2500, 48);
+  AMX(4, x11); //    37 ldz z37, [s+800]                     saber.py:33 > strides.py:13
+  ADD(x12, x2, 672);
+  MOVK(x12, 0x1500, 48);
+  AMX(4, x12); //    38 ldz z21, [s+672]                     saber.py:33 > strides.py:13
+  ADD(x13, x2, 720);
+  MOVK(x13, 0x1b00, 48);
+  AMX(4, x13); //    39 ldz z27, [s+720]                     saber.py:33 > strides.py:13
+  ADD(x14, x2, 544);
+  MOVK(x14, 0x500, 48);
+  AMX(4, x14); //    40 ldz z5, [s+544]                      saber.py:33 > strides.py:13
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x4a0, 16);
+  AMX(9, x15); //    43 extrv x[256] = z[0::2, 5]            saber.py:33 > strides.py:14
+  ADD(x16, x6, -10223616);
+  AMX(14, x16); //    62 mac16 z[53] = x[256] * y[192]        saber.py:33 > series.py:46
+  ADD(x5, x2, 832);
+  MOVK(x5, 0x2900, 48);
+  AMX(4, x5); //    41 ldz z41, [s+832]                     saber.py:33 > strides.py:13
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x4e0, 16);
+  AMX(9, x6); //    44 extrv x[448] = z[0::2, 7]            saber.py:33 > strides.py:14
+  ADD(x7, x2, 560);
+  MOVK(x7, 0x700, 48);
+  AMX(4, x7); //    42 ldz z7, [s+560]                      saber.py:33 > strides.py:13
+  ADD(x8, x3, 832);
+  MOVK(x8, 0x100, 48);
+  AMX(2, x8); //    56 stx x1, [scratch+832]                saber.py:33 > tables.py:51
+  ADD(x9, x3, 640);
+  MOVK(x9, 0x3500, 48);
+  AMX(5, x9); //    68 stz z53, [scratch+640]               saber.py:33 > tables.py:51
+  ADD(x10, x2, 928);
+  MOVK(x10, 0x3500, 48);
+  AMX(4, x10); //    68 ldz z53, [s+928]                     saber.py:33 > strides.py:13
+  ADD(x11, x2, 784);
+  MOVK(x11, 0x2300, 48);
+  AMX(4, x11); //    43 ldz z35, [s+784]                     saber.py:33 > strides.py:13
+  ADD(x12, x2, 688);
+  MOVK(x12, 0x1700, 48);
+  AMX(4, x12); //    44 ldz z23, [s+688]                     saber.py:33 > strides.py:13
+  ADD(x13, x2, 1008);
+  MOVK(x13, 0x3f00, 48);
+  AMX(4, x13); //    60 ldz z63, [s+1008]                    saber.py:33 > strides.py:13
+  ADD(x14, x2, 816);
+  MOVK(x14, 0x2700, 48);
+  AMX(4, x14); //    45 ldz z39, [s+816]                     saber.py:33 > strides.py:13
+  ADD(x15, x2, 752);
+  MOVK(x15, 0x1f00, 48);
+  AMX(4, x15); //    46 ldz z31, [s+752]                     saber.py:33 > strides.py:13
+  ADD(x16, x2, 736);
+  MOVK(x16, 0x1d00, 48);
+  AMX(4, x16); //    47 ldz z29, [s+736]                     saber.py:33 > strides.py:13
+  ADD(x5, x2, 512);
+  MOVK(x5, 0x100, 48);
+  AMX(4, x5); //    48 ldz z1, [s+512]                      saber.py:33 > strides.py:13
+  ADD(x6, x2, 608);
+  MOVK(x6, 0xd00, 48);
+  AMX(4, x6); //    49 ldz z13, [s+608]                     saber.py:33 > strides.py:13
+  ADD(x7, x2, 864);
+  MOVK(x7, 0x2d00, 48);
+  AMX(4, x7); //    50 ldz z45, [s+864]                     saber.py:33 > strides.py:13
+  MOVZ(x8, 0xc0, 0);
+  MOVK(x8, 0xb17, 16);
+  MOVK(x8, 0x8000, 48);
+  AMX(14, x8); //    63 mac16 z[49] = x[448] * y[192]        saber.py:33 > series.py:46
+  ADD(x9, x2, 848);
+  MOVK(x9, 0x2b00, 48);
+  AMX(4, x9); //    51 ldz z43, [s+848]                     saber.py:33 > strides.py:13
+  ADD(x10, x2, 704);
+  MOVK(x10, 0x1900, 48);
+  AMX(4, x10); //    52 ldz z25, [s+704]                     saber.py:33 > strides.py:13
+  ADD(x11, x2, 960);
+  MOVK(x11, 0x3900, 48);
+  AMX(4, x11); //    65 ldz z57, [s+960]                     saber.py:33 > strides.py:13
+  ADD(x12, x3, 896);
+  MOVK(x12, 0x3100, 48);
+  AMX(5, x12); //    69 stz z49, [scratch+896]               saber.py:33 > tables.py:51
+  ADD(x13, x8, 12255232);
+  AMX(14, x13); //    57 mac16 z[61] = x[128] * y[192]        saber.py:33 > series.py:46
+  ADD(x14, x3, 128);
+  MOVK(x14, 0x3d00, 48);
+  AMX(5, x14); //    64 stz z61, [scratch+128]               saber.py:33 > tables.py:51
+  ADD(x15, x2, 992);
+  MOVK(x15, 0x3d00, 48);
+  AMX(4, x15); //    64 ldz z61, [s+992]                     saber.py:33 > strides.py:13
+  ADD(x16, x3, 768);
+  MOVK(x16, 0x3300, 48);
+  AMX(5, x16); //    66 stz z51, [scratch+768]               saber.py:33 > tables.py:51
+  ADD(x5, x3, 192);
+  MOVK(x5, 0x200, 48);
+  AMX(2, x5); //    57 stx x2, [scratch+192]                saber.py:33 > tables.py:51
+  ADD(x6, x2, 912);
+  MOVK(x6, 0x3300, 48);
+  AMX(4, x6); //    66 ldz z51, [s+912]                     saber.py:33 > strides.py:13
+  ADD(x7, x2, 896);
+  MOVK(x7, 0x3100, 48);
+  AMX(4, x7); //    69 ldz z49, [s+896]                     saber.py:33 > strides.py:13
+  ADD(x8, x8, 6225920);
+  AMX(14, x8); //    58 mac16 z[55] = x[384] * y[192]        saber.py:33 > series.py:46
+  ADD(x9, x3, 512);
+  MOVK(x9, 0x3700, 48);
+  AMX(5, x9); //    67 stz z55, [scratch+512]               saber.py:33 > tables.py:51
+  ADD(x10, x2, 944);
+  MOVK(x10, 0x3700, 48);
+  AMX(4, x10); //    67 ldz z55, [s+944]                     saber.py:33 > strides.py:13
+  ADD(x11, x2, 880);
+  MOVK(x11, 0x2f00, 48);
+  AMX(4, x11); //    59 ldz z47, [s+880]                     saber.py:33 > strides.py:13
+  ADD(x12, x2, 576);
+  MOVK(x12, 0x900, 48);
+  AMX(4, x12); //    62 ldz z9, [s+576]                      saber.py:33 > strides.py:13
+  ADD(x13, x3, 576);
+  MOVK(x13, 0x600, 48);
+  AMX(2, x13); //    60 stx x6, [scratch+576]                saber.py:33 > tables.py:51
+  ADD(x14, x3, 960);
+  MOVK(x14, 0x700, 48);
+  AMX(2, x14); //    61 stx x7, [scratch+960]                saber.py:33 > tables.py:51
+  ADD(x15, x3, 448);
+  MOVK(x15, 0x300, 48);
+  AMX(2, x15); //    62 stx x3, [scratch+448]                saber.py:33 > tables.py:51
+  ADD(x16, x3, 704);
+  MOVK(x16, 0x400, 48);
+  AMX(2, x16); //    63 stx x4, [scratch+704]                saber.py:33 > tables.py:51
+  ADD(x5, x3, 0);
+  MOVK(x5, 0x4000, 48);
+  AMX(1, x5); //    91 ldy y0,y1, [scratch]                 saber.py:33 > tables.py:39
+  ADD(x6, x2, 640);
+  MOVK(x6, 0x1100, 48);
+  AMX(4, x6); //    63 ldz z17, [s+640]                     saber.py:33 > strides.py:13
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x450, 16);
+  AMX(9, x7); //    75 extrv x[64] = z[1::2, 2]             saber.py:33 > strides.py:14
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x410, 16);
+  AMX(9, x8); //    76 extrv x[448] = z[1::2, 0]            saber.py:33 > strides.py:14
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x430, 16);
+  AMX(9, x9); //    77 extrv x[0] = z[1::2, 1]              saber.py:33 > strides.py:14
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x470, 16);
+  AMX(9, x10); //    78 extrv x[128] = z[1::2, 3]            saber.py:33 > strides.py:14
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x4d0, 16);
+  AMX(9, x11); //    79 extrv x[320] = z[1::2, 6]            saber.py:33 > strides.py:14
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x490, 16);
+  AMX(9, x12); //    80 extrv x[192] = z[1::2, 4]            saber.py:33 > strides.py:14
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x4f0, 16);
+  AMX(9, x13); //    81 extrv x[384] = z[1::2, 7]            saber.py:33 > strides.py:14
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x4b0, 16);
+  AMX(9, x14); //    82 extrv x[256] = z[1::2, 5]            saber.py:33 > strides.py:14
+  MOVZ(x15, 0xc0, 0);
+  MOVK(x15, 0x8617, 16);
+  MOVK(x15, 0x3, 32);
+  MOVK(x15, 0x8005, 48);
+  AMX(18, x15); //    97 vecint.x4 z[1] = x[448] * y[192].held saber.py:33 > series.py:46
+  ADD(x16, x3, 1024);
+  MOVK(x16, 0x100, 48);
+  AMX(5, x16); //   109 stz z1, [scratch+1024]               saber.py:33 > tables.py:51
+  ADD(x5, x3, 1152);
+  MOVK(x5, 0x1100, 48);
+  AMX(5, x5); //   110 stz z17, [scratch+1152]              saber.py:33 > tables.py:51
+  ADD(x6, x16, 320);
+  AMX(2, x6); //    92 stx x1, [scratch+1344]               saber.py:33 > tables.py:51
+  ADD(x7, x3, 1216);
+  AMX(2, x7); //    94 stx x0, [scratch+1216]               saber.py:33 > tables.py:51
+  ADD(x8, x3, 1088);
+  MOVK(x8, 0x700, 48);
+  AMX(2, x8); //    93 stx x7, [scratch+1088]               saber.py:33 > tables.py:51
+  ADD(x9, x1, 1472);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //    67 ldx x1, [a+1472]                     saber.py:33 > series.py:82
+  MOVZ(x10, 0x80, 0);
+  MOVK(x10, 0x951, 16);
+  MOVK(x10, 0x8000, 48);
+  AMX(14, x10); //    83 mac16 z[21] = x[64] * y[128]         saber.py:33 > series.py:46
+  ADD(x11, x1, 384);
+  MOVK(x11, 0x4700, 48);
+  AMX(0, x11); //    68 ldx x7,x0, [a+384]                   saber.py:33 > series.py:42
+  ADD(x12, x15, 1835008);
+  AMX(18, x12); //   101 vecint.x4 z[3] = x[192] * y[192].held saber.py:33 > series.py:46
+  ADD(x13, x3, 1792);
+  MOVK(x13, 0x2300, 48);
+  AMX(5, x13); //   111 stz z35, [scratch+1792]              saber.py:33 > tables.py:51
+  ADD(x14, x3, 128);
+  MOVK(x14, 0x5300, 48);
+  AMX(1, x14); //    95 ldy y3,y4,y5,y6, [scratch+128]       saber.py:33 > tables.py:39
+  ADD(x15, x3, 1984);
+  MOVK(x15, 0x600, 48);
+  AMX(2, x15); //    98 stx x6, [scratch+1984]               saber.py:33 > tables.py:51
+  ADD(x16, x9, -1472);
+  AMX(0, x16); //    70 ldx x1, [a]                          saber.py:33 > series.py:42
+  ADD(x5, x3, 1728);
+  MOVK(x5, 0x400, 48);
+  AMX(2, x5); //    99 stx x4, [scratch+1728]               saber.py:33 > tables.py:51
+  ADD(x6, x3, 1600);
+  MOVK(x6, 0x300, 48);
+  AMX(2, x6); //    97 stx x3, [scratch+1600]               saber.py:33 > tables.py:51
+  ADD(x7, x3, 1472);
+  MOVK(x7, 0x200, 48);
+  AMX(2, x7); //    95 stx x2, [scratch+1472]               saber.py:33 > tables.py:51
+  ADD(x8, x3, 1856);
+  MOVK(x8, 0x500, 48);
+  AMX(2, x8); //    96 stx x5, [scratch+1856]               saber.py:33 > tables.py:51
+  ADD(x9, x1, 128);
+  MOVK(x9, 0x5300, 48);
+  AMX(0, x9); //    71 ldx x3,x4,x5,x6, [a+128]             saber.py:33 > series.py:42
+  ADD(x10, x1, 64);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //    75 ldx x2, [a+64]                       saber.py:33 > series.py:42
+  MOVZ(x11, 0x3a, 0);
+  MOVK(x11, 0x801, 16);
+  AMX(14, x11); //    93 mac16 z[0::2] = x[64] (*) y[58]      saber.py:33 > blocks.py:61
+  MOVZ(x12, 0x32, 0);
+  MOVK(x12, 0x2, 16);
+  AMX(14, x12); //   105 mac16 z[0::2] += x[128] (*) y[50]    saber.py:33 > blocks.py:61
+  MOVZ(x13, 0x2a, 0);
+  MOVK(x13, 0x3, 16);
+  AMX(14, x13); //   112 mac16 z[0::2] += x[192] (*) y[42]    saber.py:33 > blocks.py:61
+  MOVZ(x14, 0x80, 0);
+  MOVK(x14, 0x850, 16);
+  MOVK(x14, 0x8000, 48);
+  AMX(14, x14); //    84 mac16 z[5] = x[0] * y[128]           saber.py:33 > series.py:46
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x450, 16);
+  AMX(8, x15); //    90 extrh x[0] = z[5]                    saber.py:33 > series.py:46
+  MOVZ(x16, 0x22, 0);
+  MOVK(x16, 0x4, 16);
+  AMX(14, x16); //   116 mac16 z[0::2] += x[256] (*) y[34]    saber.py:33 > blocks.py:61
+  MOVZ(x5, 0x1a, 0);
+  MOVK(x5, 0x5, 16);
+  AMX(14, x5); //   120 mac16 z[0::2] += x[320] (*) y[26]    saber.py:33 > blocks.py:61
+  MOVZ(x6, 0x12, 0);
+  MOVK(x6, 0x6, 16);
+  AMX(14, x6); //   124 mac16 z[0::2] += x[384] (*) y[18]    saber.py:33 > blocks.py:61
+  ADD(x7, x3, 1280);
+  MOVK(x7, 0x2100, 48);
+  AMX(5, x7); //   128 stz z33, [scratch+1280]              saber.py:33 > tables.py:51
+  MOVZ(x8, 0xa, 0);
+  MOVK(x8, 0x7, 16);
+  AMX(14, x8); //   129 mac16 z[0::2] += x[448] (*) y[10]    saber.py:33 > blocks.py:61
+  ADD(x9, x3, 384);
+  MOVK(x9, 0x4100, 48);
+  AMX(1, x9); //    99 ldy y1,y2, [scratch+384]             saber.py:33 > tables.py:39
+  MOVZ(x10, 0xf8fa, 0);
+  AMX(14, x10); //   133 mac16 z[0::2] += x[62] (*) y[250]    saber.py:33 > blocks.py:61
+  ADD(x11, x12, -1856);
+  AMX(14, x11); //   137 mac16 z[0::2] += x[126] (*) y[242]   saber.py:33 > blocks.py:61
+  MOVK(x12, 0xf8ea, 0);
+  AMX(14, x12); //   141 mac16 z[0::2] += x[190] (*) y[234]   saber.py:33 > blocks.py:61
+  ADD(x13, x3, 1408);
+  MOVK(x13, 0x3100, 48);
+  AMX(5, x13); //   145 stz z49, [scratch+1408]              saber.py:33 > tables.py:51
+  ADD(x14, x3, 1664);
+  MOVK(x14, 0x1300, 48);
+  AMX(5, x14); //   146 stz z19, [scratch+1664]              saber.py:33 > tables.py:51
+  ADD(x15, x3, 1920);
+  MOVK(x15, 0x3300, 48);
+  AMX(5, x15); //   147 stz z51, [scratch+1920]              saber.py:33 > tables.py:51
+  ADD(x16, x16, -1856);
+  AMX(14, x16); //   148 mac16 z[0::2] += x[254] (*) y[226]   saber.py:33 > blocks.py:61
+  ADD(x5, x5, -1856);
+  AMX(14, x5); //   152 mac16 z[0::2] += x[318] (*) y[218]   saber.py:33 > blocks.py:61
+  ADD(x6, x6, -1856);
+  AMX(14, x6); //   156 mac16 z[0::2] += x[382] (*) y[210]   saber.py:33 > blocks.py:61
+  ADD(x7, x8, -1856);
+  AMX(14, x7); //   160 mac16 z[0::2] += x[446] (*) y[202]   saber.py:33 > blocks.py:61
+  MOVZ(x8, 0xf17a, 0);
+  AMX(14, x8); //   164 mac16 z[0::2] += x[60] (*) y[378]    saber.py:33 > blocks.py:61
+  ADD(x9, x11, -1920);
+  AMX(14, x9); //   168 mac16 z[0::2] += x[124] (*) y[370]   saber.py:33 > blocks.py:61
+  ADD(x10, x12, -1920);
+  AMX(14, x10); //   172 mac16 z[0::2] += x[188] (*) y[362]   saber.py:33 > blocks.py:61
+  ADD(x11, x3, 768);
+  MOVK(x11, 0x4300, 48);
+  AMX(1, x11); //   112 ldy y3,y4, [scratch+768]             saber.py:33 > tables.py:39
+  ADD(x12, x16, -1920);
+  AMX(14, x12); //   176 mac16 z[0::2] += x[252] (*) y[354]   saber.py:33 > blocks.py:61
+  ADD(x13, x5, -1920);
+  AMX(14, x13); //   180 mac16 z[0::2] += x[316] (*) y[346]   saber.py:33 > blocks.py:61
+  ADD(x14, x6, -1920);
+  AMX(14, x14); //   184 mac16 z[0::2] += x[380] (*) y[338]   saber.py:33 > blocks.py:61
+  ADD(x15, x7, -1920);
+  AMX(14, x15); //   188 mac16 z[0::2] += x[444] (*) y[330]   saber.py:33 > blocks.py:61
+  MOVZ(x16, 0xe87a, 0);
+  AMX(14, x16); //   192 mac16 z[0::2] += x[58] (*) y[122]    saber.py:33 > blocks.py:61
+  ADD(x5, x9, -2304);
+  AMX(14, x5); //   196 mac16 z[0::2] += x[122] (*) y[114]   saber.py:33 > blocks.py:61
+  ADD(x6, x10, -2304);
+  AMX(14, x6); //   200 mac16 z[0::2] += x[186] (*) y[106]   saber.py:33 > blocks.py:61
+  ADD(x7, x12, -2304);
+  AMX(14, x7); //   204 mac16 z[0::2] += x[250] (*) y[98]    saber.py:33 > blocks.py:61
+  ADD(x8, x13, -2304);
+  AMX(14, x8); //   208 mac16 z[0::2] += x[314] (*) y[90]    saber.py:33 > blocks.py:61
+  ADD(x9, x14, -2304);
+  AMX(14, x9); //   212 mac16 z[0::2] += x[378] (*) y[82]    saber.py:33 > blocks.py:61
+  ADD(x10, x3, 512);
+  MOVK(x10, 0x5500, 48);
+  AMX(1, x10); //   146 ldy y5,y6,y7,y0, [scratch+512]       saber.py:33 > tables.py:39
+  ADD(x11, x15, -2304);
+  AMX(14, x11); //   216 mac16 z[0::2] += x[442] (*) y[74]    saber.py:33 > blocks.py:61
+  MOVZ(x12, 0xe17a, 0);
+  AMX(14, x12); //   220 mac16 z[0::2] += x[56] (*) y[378]    saber.py:33 > blocks.py:61
+  ADD(x13, x5, -1792);
+  AMX(14, x13); //   224 mac16 z[0::2] += x[120] (*) y[370]   saber.py:33 > blocks.py:61
+  ADD(x14, x6, -1792);
+  AMX(14, x14); //   228 mac16 z[0::2] += x[184] (*) y[362]   saber.py:33 > blocks.py:61
+  ADD(x15, x7, -1792);
+  AMX(14, x15); //   232 mac16 z[0::2] += x[248] (*) y[354]   saber.py:33 > blocks.py:61
+  ADD(x16, x8, -1792);
+  AMX(14, x16); //   236 mac16 z[0::2] += x[312] (*) y[346]   saber.py:33 > blocks.py:61
+  ADD(x5, x9, -1792);
+  AMX(14, x5); //   240 mac16 z[0::2] += x[376] (*) y[338]   saber.py:33 > blocks.py:61
+  ADD(x6, x11, -1792);
+  AMX(14, x6); //   244 mac16 z[0::2] += x[440] (*) y[330]   saber.py:33 > blocks.py:61
+  MOVZ(x7, 0xd9fa, 0);
+  AMX(14, x7); //   248 mac16 z[0::2] += x[54] (*) y[506]    saber.py:33 > blocks.py:61
+  ADD(x8, x13, -1920);
+  AMX(14, x8); //   252 mac16 z[0::2] += x[118] (*) y[498]   saber.py:33 > blocks.py:61
+  ADD(x9, x14, -1920);
+  AMX(14, x9); //   256 mac16 z[0::2] += x[182] (*) y[490]   saber.py:33 > blocks.py:61
+  ADD(x10, x15, -1920);
+  AMX(14, x10); //   260 mac16 z[0::2] += x[246] (*) y[482]   saber.py:33 > blocks.py:61
+  ADD(x11, x16, -1920);
+  AMX(14, x11); //   264 mac16 z[0::2] += x[310] (*) y[474]   saber.py:33 > blocks.py:61
+  ADD(x12, x5, -1920);
+  AMX(14, x12); //   268 mac16 z[0::2] += x[374] (*) y[466]   saber.py:33 > blocks.py:61
+  ADD(x13, x6, -1920);
+  AMX(14, x13); //   272 mac16 z[0::2] += x[438] (*) y[458]   saber.py:33 > blocks.py:61
+  MOVZ(x14, 0xd0fa, 0);
+  AMX(14, x14); //   276 mac16 z[0::2] += x[52] (*) y[250]    saber.py:33 > blocks.py:61
+  ADD(x15, x8, -2304);
+  AMX(14, x15); //   280 mac16 z[0::2] += x[116] (*) y[242]   saber.py:33 > blocks.py:61
+  ADD(x16, x9, -2304);
+  AMX(14, x16); //   284 mac16 z[0::2] += x[180] (*) y[234]   saber.py:33 > blocks.py:61
+  ADD(x5, x10, -2304);
+  AMX(14, x5); //   288 mac16 z[0::2] += x[244] (*) y[226]   saber.py:33 > blocks.py:61
+  ADD(x6, x11, -2304);
+  AMX(14, x6); //   292 mac16 z[0::2] += x[308] (*) y[218]   saber.py:33 > blocks.py:61
+  ADD(x7, x12, -2304);
+  AMX(14, x7); //   296 mac16 z[0::2] += x[372] (*) y[210]   saber.py:33 > blocks.py:61
+  ADD(x8, x13, -2304);
+  AMX(14, x8); //   300 mac16 z[0::2] += x[436] (*) y[202]   saber.py:33 > blocks.py:61
+  ADD(x9, x3, 896);
+  MOVK(x9, 0x4300, 48);
+  AMX(1, x9); //   225 ldy y3,y4, [scratch+896]             saber.py:33 > tables.py:39
+  MOVZ(x10, 0xc8fa, 0);
+  AMX(14, x10); //   304 mac16 z[0::2] += x[50] (*) y[250]    saber.py:33 > blocks.py:61
+  ADD(x11, x15, -2048);
+  AMX(14, x11); //   308 mac16 z[0::2] += x[114] (*) y[242]   saber.py:33 > blocks.py:61
+  ADD(x12, x16, -2048);
+  AMX(14, x12); //   312 mac16 z[0::2] += x[178] (*) y[234]   saber.py:33 > blocks.py:61
+  ADD(x13, x5, -2048);
+  AMX(14, x13); //   316 mac16 z[0::2] += x[242] (*) y[226]   saber.py:33 > blocks.py:61
+  ADD(x14, x1, 1024);
+  MOVK(x14, 0x5000, 48);
+  AMX(0, x14); //   241 ldx x0,x1,x2,x3, [a+1024]            saber.py:33 > series.py:42
+  ADD(x15, x6, -2048);
+  AMX(14, x15); //   320 mac16 z[0::2] += x[306] (*) y[218]   saber.py:33 > blocks.py:61
+  ADD(x16, x7, -2048);
+  AMX(14, x16); //   324 mac16 z[0::2] += x[370] (*) y[210]   saber.py:33 > blocks.py:61
+  ADD(x5, x1, 384);
+  MOVK(x5, 0x4400, 48);
+  AMX(0, x5); //   249 ldx x4,x5, [a+384]                   saber.py:33 > series.py:42
+  ADD(x6, x8, -2048);
+  AMX(14, x6); //   328 mac16 z[0::2] += x[434] (*) y[202]   saber.py:33 > blocks.py:61
+  ADD(x7, x9, -896);
+  AMX(1, x7); //   253 ldy y3,y4, [scratch]                 saber.py:33 > tables.py:39
+  MOVK(x16, 0xc2, 0);
+  AMX(14, x16); //   332 mac16 z[0::2] += x[320] (*) y[194]   saber.py:33 > blocks.py:61
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x550, 16);
+  AMX(8, x8); //   336 extrh x[448] = z[21]                 saber.py:33 > series.py:46
+  ADD(x9, x9, -768);
+  AMX(1, x9); //   261 ldy y3,y4, [scratch+128]             saber.py:33 > tables.py:39
+  MOVK(x15, 0xf8c2, 0);
+  AMX(14, x15); //   337 mac16 z[0::2] += x[318] (*) y[194]   saber.py:33 > blocks.py:61
+  ADD(x10, x7, 256);
+  AMX(1, x10); //   265 ldy y3,y4, [scratch+256]             saber.py:33 > tables.py:39
+  ADD(x11, x15, -2048);
+  AMX(14, x11); //   341 mac16 z[0::2] += x[316] (*) y[194]   saber.py:33 > blocks.py:61
+  MOVK(x15, 0xe842, 0);
+  AMX(14, x15); //   345 mac16 z[0::2] += x[314] (*) y[66]    saber.py:33 > blocks.py:61
+  ADD(x12, x11, -3968);
+  AMX(14, x12); //   349 mac16 z[0::2] += x[312] (*) y[322]   saber.py:33 > blocks.py:61
+  MOVK(x11, 0xd9c2, 0);
+  AMX(14, x11); //   353 mac16 z[0::2] += x[310] (*) y[450]   saber.py:33 > blocks.py:61
+  ADD(x13, x3, 896);
+  MOVK(x13, 0x5000, 48);
+  AMX(1, x13); //   281 ldy y0,y1,y2,y3, [scratch+896]       saber.py:33 > tables.py:39
+  ADD(x14, x3, 768);
+  MOVK(x14, 0x4400, 48);
+  AMX(1, x14); //   285 ldy y4,y5, [scratch+768]             saber.py:33 > tables.py:39
+  MOVK(x15, 0xd102, 0);
+  AMX(14, x15); //   357 mac16 z[0::2] += x[308] (*) y[258]   saber.py:33 > blocks.py:61
+  MOVK(x11, 0xc802, 0);
+  AMX(14, x11); //   361 mac16 z[0::2] += x[306] (*) y[2]     saber.py:33 > blocks.py:61
+  ADD(x5, x5, 896);
+  AMX(0, x5); //   289 ldx x4,x5, [a+1280]                  saber.py:33 > series.py:42
+  MOVZ(x6, 0xba, 0);
+  AMX(14, x6); //   365 mac16 z[0::2] += x[0] (*) y[186]     saber.py:33 > blocks.py:61
+  MOVZ(x7, 0xb2, 0);
+  MOVK(x7, 0x1, 16);
+  AMX(14, x7); //   369 mac16 z[0::2] += x[64] (*) y[178]    saber.py:33 > blocks.py:61
+  ADD(x16, x1, 1408);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //   297 ldx x6, [a+1408]                     saber.py:33 > series.py:42
+  MOVZ(x8, 0xaa, 0);
+  MOVK(x8, 0x2, 16);
+  AMX(14, x8); //   373 mac16 z[0::2] += x[128] (*) y[170]   saber.py:33 > blocks.py:61
+  MOVZ(x9, 0xa2, 0);
+  MOVK(x9, 0x3, 16);
+  AMX(14, x9); //   377 mac16 z[0::2] += x[192] (*) y[162]   saber.py:33 > blocks.py:61
+  MOVK(x12, 0x9a, 0);
+  AMX(14, x12); //   381 mac16 z[0::2] += x[256] (*) y[154]   saber.py:33 > blocks.py:61
+  MOVZ(x10, 0x92, 0);
+  MOVK(x10, 0x5, 16);
+  AMX(14, x10); //   385 mac16 z[0::2] += x[320] (*) y[146]   saber.py:33 > blocks.py:61
+  MOVZ(x13, 0x8a, 0);
+  MOVK(x13, 0x6, 16);
+  AMX(14, x13); //   389 mac16 z[0::2] += x[384] (*) y[138]   saber.py:33 > blocks.py:61
+  ADD(x14, x3, 1152);
+  MOVK(x14, 0x4000, 48);
+  AMX(1, x14); //   317 ldy y0,y1, [scratch+1152]            saber.py:33 > tables.py:39
+  ADD(x15, x3, 1536);
+  MOVK(x15, 0x300, 48);
+  AMX(5, x15); //   336 stz z3, [scratch+1536]               saber.py:33 > tables.py:51
+  ADD(x11, x3, 1280);
+  MOVK(x11, 0x4600, 48);
+  AMX(1, x11); //   321 ldy y6,y7, [scratch+1280]            saber.py:33 > tables.py:39
+  ADD(x5, x3, 1408);
+  MOVK(x5, 0x4400, 48);
+  AMX(1, x5); //   323 ldy y4,y5, [scratch+1408]            saber.py:33 > tables.py:39
+  MOVZ(x6, 0xf83a, 0);
+  MOVK(x6, 0x7, 16);
+  AMX(14, x6); //   393 mac16 z[0::2] += x[510] (*) y[58]    saber.py:33 > blocks.py:61
+  MOVZ(x7, 0xf832, 0);
+  AMX(14, x7); //   397 mac16 z[0::2] += x[62] (*) y[50]     saber.py:33 > blocks.py:61
+  ADD(x16, x8, -2176);
+  AMX(14, x16); //   401 mac16 z[0::2] += x[126] (*) y[42]    saber.py:33 > blocks.py:61
+  MOVK(x8, 0xf822, 0);
+  AMX(14, x8); //   405 mac16 z[0::2] += x[190] (*) y[34]    saber.py:33 > blocks.py:61
+  MOVK(x9, 0xf81a, 0);
+  AMX(14, x9); //   409 mac16 z[0::2] += x[254] (*) y[26]    saber.py:33 > blocks.py:61
+  ADD(x12, x10, -2176);
+  AMX(14, x12); //   413 mac16 z[0::2] += x[318] (*) y[18]    saber.py:33 > blocks.py:61
+  MOVK(x10, 0xf80a, 0);
+  AMX(14, x10); //   417 mac16 z[0::2] += x[382] (*) y[10]    saber.py:33 > blocks.py:61
+  ADD(x13, x6, -1664);
+  AMX(14, x13); //   421 mac16 z[0::2] += x[508] (*) y[442]   saber.py:33 > blocks.py:61
+  MOVZ(x14, 0xf1b2, 0);
+  AMX(14, x14); //   425 mac16 z[0::2] += x[60] (*) y[434]    saber.py:33 > blocks.py:61
+  ADD(x15, x16, -1664);
+  AMX(14, x15); //   429 mac16 z[0::2] += x[124] (*) y[426]   saber.py:33 > blocks.py:61
+  ADD(x11, x8, -1664);
+  AMX(14, x11); //   433 mac16 z[0::2] += x[188] (*) y[418]   saber.py:33 > blocks.py:61
+  ADD(x5, x9, -1664);
+  AMX(14, x5); //   437 mac16 z[0::2] += x[252] (*) y[410]   saber.py:33 > blocks.py:61
+  ADD(x6, x12, -1664);
+  AMX(14, x6); //   441 mac16 z[0::2] += x[316] (*) y[402]   saber.py:33 > blocks.py:61
+  ADD(x7, x10, -1664);
+  AMX(14, x7); //   445 mac16 z[0::2] += x[380] (*) y[394]   saber.py:33 > blocks.py:61
+  ADD(x16, x13, -2176);
+  AMX(14, x16); //   449 mac16 z[0::2] += x[506] (*) y[314]   saber.py:33 > blocks.py:61
+  MOVZ(x8, 0xe932, 0);
+  AMX(14, x8); //   453 mac16 z[0::2] += x[58] (*) y[306]    saber.py:33 > blocks.py:61
+  ADD(x9, x3, 1536);
+  MOVK(x9, 0x5000, 48);
+  AMX(1, x9); //   378 ldy y0,y1,y2,y3, [scratch+1536]      saber.py:33 > tables.py:39
+  ADD(x12, x15, -2176);
+  AMX(14, x12); //   457 mac16 z[0::2] += x[122] (*) y[298]   saber.py:33 > blocks.py:61
+  ADD(x10, x11, -2176);
+  AMX(14, x10); //   461 mac16 z[0::2] += x[186] (*) y[290]   saber.py:33 > blocks.py:61
+  ADD(x13, x3, 1792);
+  MOVK(x13, 0x4600, 48);
+  AMX(1, x13); //   386 ldy y6,y7, [scratch+1792]            saber.py:33 > tables.py:39
+  ADD(x14, x5, -2176);
+  AMX(14, x14); //   465 mac16 z[0::2] += x[250] (*) y[282]   saber.py:33 > blocks.py:61
+  ADD(x15, x6, -2176);
+  AMX(14, x15); //   469 mac16 z[0::2] += x[314] (*) y[274]   saber.py:33 > blocks.py:61
+  ADD(x11, x7, -2176);
+  AMX(14, x11); //   473 mac16 z[0::2] += x[378] (*) y[266]   saber.py:33 > blocks.py:61
+  ADD(x5, x16, -2304);
+  AMX(14, x5); //   477 mac16 z[0::2] += x[504] (*) y[58]    saber.py:33 > blocks.py:61
+  MOVZ(x6, 0xe032, 0);
+  AMX(14, x6); //   481 mac16 z[0::2] += x[56] (*) y[50]     saber.py:33 > blocks.py:61
+  ADD(x7, x12, -2304);
+  AMX(14, x7); //   485 mac16 z[0::2] += x[120] (*) y[42]    saber.py:33 > blocks.py:61
+  ADD(x16, x10, -2304);
+  AMX(14, x16); //   489 mac16 z[0::2] += x[184] (*) y[34]    saber.py:33 > blocks.py:61
+  ADD(x8, x14, -2304);
+  AMX(14, x8); //   493 mac16 z[0::2] += x[248] (*) y[26]    saber.py:33 > blocks.py:61
+  ADD(x9, x15, -2304);
+  AMX(14, x9); //   497 mac16 z[0::2] += x[312] (*) y[18]    saber.py:33 > blocks.py:61
+  ADD(x12, x11, -2304);
+  AMX(14, x12); //   501 mac16 z[0::2] += x[376] (*) y[10]    saber.py:33 > blocks.py:61
+  ADD(x10, x5, -1920);
+  AMX(14, x10); //   505 mac16 z[0::2] += x[502] (*) y[186]   saber.py:33 > blocks.py:61
+  MOVZ(x13, 0xd8b2, 0);
+  AMX(14, x13); //   509 mac16 z[0::2] += x[54] (*) y[178]    saber.py:33 > blocks.py:61
+  ADD(x14, x7, -1920);
+  AMX(14, x14); //   513 mac16 z[0::2] += x[118] (*) y[170]   saber.py:33 > blocks.py:61
+  ADD(x15, x16, -1920);
+  AMX(14, x15); //   517 mac16 z[0::2] += x[182] (*) y[162]   saber.py:33 > blocks.py:61
+  ADD(x11, x8, -1920);
+  AMX(14, x11); //   521 mac16 z[0::2] += x[246] (*) y[154]   saber.py:33 > blocks.py:61
+  ADD(x5, x9, -1920);
+  AMX(14, x5); //   525 mac16 z[0::2] += x[310] (*) y[146]   saber.py:33 > blocks.py:61
+  ADD(x6, x12, -1920);
+  AMX(14, x6); //   529 mac16 z[0::2] += x[374] (*) y[138]   saber.py:33 > blocks.py:61
+  ADD(x7, x10, -1792);
+  AMX(14, x7); //   533 mac16 z[0::2] += x[500] (*) y[442]   saber.py:33 > blocks.py:61
+  MOVZ(x16, 0xd1b2, 0);
+  AMX(14, x16); //   537 mac16 z[0::2] += x[52] (*) y[434]    saber.py:33 > blocks.py:61
+  ADD(x8, x14, -1792);
+  AMX(14, x8); //   541 mac16 z[0::2] += x[116] (*) y[426]   saber.py:33 > blocks.py:61
+  ADD(x9, x15, -1792);
+  AMX(14, x9); //   545 mac16 z[0::2] += x[180] (*) y[418]   saber.py:33 > blocks.py:61
+  ADD(x12, x11, -1792);
+  AMX(14, x12); //   549 mac16 z[0::2] += x[244] (*) y[410]   saber.py:33 > blocks.py:61
+  ADD(x10, x5, -1792);
+  AMX(14, x10); //   553 mac16 z[0::2] += x[308] (*) y[402]   saber.py:33 > blocks.py:61
+  ADD(x13, x6, -1792);
+  AMX(14, x13); //   557 mac16 z[0::2] += x[372] (*) y[394]   saber.py:33 > blocks.py:61
+  ADD(x14, x3, 1920);
+  MOVK(x14, 0x4600, 48);
+  AMX(1, x14); //   482 ldy y6,y7, [scratch+1920]            saber.py:33 > tables.py:39
+  ADD(x15, x7, -2048);
+  AMX(14, x15); //   561 mac16 z[0::2] += x[498] (*) y[442]   saber.py:33 > blocks.py:61
+  MOVZ(x11, 0xc9b2, 0);
+  AMX(14, x11); //   565 mac16 z[0::2] += x[50] (*) y[434]    saber.py:33 > blocks.py:61
+  ADD(x5, x8, -2048);
+  AMX(14, x5); //   569 mac16 z[0::2] += x[114] (*) y[426]   saber.py:33 > blocks.py:61
+  ADD(x6, x9, -2048);
+  AMX(14, x6); //   573 mac16 z[0::2] += x[178] (*) y[418]   saber.py:33 > blocks.py:61
+  ADD(x7, x12, -2048);
+  AMX(14, x7); //   577 mac16 z[0::2] += x[242] (*) y[410]   saber.py:33 > blocks.py:61
+  ADD(x16, x10, -2048);
+  AMX(14, x16); //   581 mac16 z[0::2] += x[306] (*) y[402]   saber.py:33 > blocks.py:61
+  ADD(x8, x13, -2048);
+  AMX(14, x8); //   585 mac16 z[0::2] += x[370] (*) y[394]   saber.py:33 > blocks.py:61
+  ADD(x9, x1, 1472);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //   510 ldx x7, [a+1472]                     saber.py:33 > series.py:82
+  ADD(x12, x14, -896);
+  AMX(1, x12); //   511 ldy y6,y7, [scratch+1024]            saber.py:33 > tables.py:39
+  MOVK(x15, 0x182, 0);
+  AMX(14, x15); //   589 mac16 z[0::2] += x[448] (*) y[386]   saber.py:33 > blocks.py:61
+  ADD(x10, x14, -768);
+  AMX(1, x10); //   514 ldy y6,y7, [scratch+1152]            saber.py:33 > tables.py:39
+  ADD(x13, x15, -2048);
+  AMX(14, x13); //   593 mac16 z[0::2] += x[446] (*) y[386]   saber.py:33 > blocks.py:61
+  ADD(x14, x14, -640);
+  AMX(1, x14); //   518 ldy y6,y7, [scratch+1280]            saber.py:33 > tables.py:39
+  ADD(x11, x1, 1984);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //   520 ldx x5, [a+1984]                     saber.py:33 > series.py:82
+  ADD(x5, x15, -4096);
+  AMX(14, x5); //   597 mac16 z[0::2] += x[444] (*) y[386]   saber.py:33 > blocks.py:61
+  ADD(x6, x5, -2176);
+  AMX(14, x6); //   601 mac16 z[0::2] += x[442] (*) y[258]   saber.py:33 > blocks.py:61
+  ADD(x7, x3, 1920);
+  MOVK(x7, 0x4400, 48);
+  AMX(1, x7); //   526 ldy y4,y5, [scratch+1920]            saber.py:33 > tables.py:39
+  ADD(x16, x10, 640);
+  AMX(1, x16); //   528 ldy y6,y7, [scratch+1792]            saber.py:33 > tables.py:39
+  MOVK(x5, 0xe002, 0);
+  AMX(14, x5); //   605 mac16 z[0::2] += x[440] (*) y[2]     saber.py:33 > blocks.py:61
+  MOVK(x13, 0xd882, 0);
+  AMX(14, x13); //   609 mac16 z[0::2] += x[438] (*) y[130]   saber.py:33 > blocks.py:61
+  ADD(x8, x15, -12288);
+  AMX(14, x8); //   613 mac16 z[0::2] += x[436] (*) y[386]   saber.py:33 > blocks.py:61
+  ADD(x9, x8, -2176);
+  AMX(14, x9); //   617 mac16 z[0::2] += x[434] (*) y[258]   saber.py:33 > blocks.py:61
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x4a0, 16);
+  AMX(8, x12); //   623 extrh y[384] = z[10]                 saber.py:33 > fold.py:26
+  ADD(x15, x4, 64);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //   546 ldx x3, [constants+64]               saber.py:33 > series.py:51
+  ADD(x10, x15, -64);
+  AMX(1, x10); //   547 ldy y3, [constants]                  saber.py:33 > series.py:46
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x500, 16);
+  AMX(8, x14); //   624 extrh x[384] = z[16]                 saber.py:33 > fold.py:26
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x420, 16);
+  AMX(8, x11); //   625 extrh y[320] = z[2]                  saber.py:33 > fold.py:26
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x520, 16);
+  AMX(8, x6); //   626 extrh y[448] = z[18]                 saber.py:33 > fold.py:26
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x580, 16);
+  AMX(8, x7); //   627 extrh x[448] = z[24]                 saber.py:33 > fold.py:26
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x400, 16);
+  AMX(8, x16); //   628 extrh x[256] = z[0]                  saber.py:33 > fold.py:26
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x620, 16);
+  AMX(8, x5); //   629 extrh y[64] = z[34]                  saber.py:33 > fold.py:26
+  MOVZ(x13, 0xc0, 0);
+  MOVK(x13, 0x955, 16);
+  MOVK(x13, 0x8000, 48);
+  AMX(14, x13); //   621 mac16 z[21] = x[320] * y[192]        saber.py:33 > series.py:46
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x480, 16);
+  AMX(8, x8); //   630 extrh x[320] = z[8]                  saber.py:33 > fold.py:26
+  MOVZ(x9, 0xc1a0, 0);
+  MOVK(x9, 0xe5, 16);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //   647 vecint z[14] += x[368] + y[416]      saber.py:33 > fold.py:43
+  ADD(x12, x9, -64);
+  ADD(x12, x12, -8454144);
+  AMX(18, x12); //   648 vecint z[6] += x[304] + y[352]       saber.py:33 > fold.py:43
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x600, 16);
+  AMX(8, x15); //   631 extrh x[0] = z[32]                   saber.py:33 > fold.py:26
+  ADD(x10, x4, 64);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //   590 ldy y4, [constants+64]               saber.py:33 > series.py:51
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x5a0, 16);
+  AMX(8, x14); //   632 extrh y[0] = z[26]                   saber.py:33 > fold.py:26
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x680, 16);
+  AMX(8, x11); //   633 extrh x[64] = z[40]                  saber.py:33 > fold.py:26
+  ADD(x6, x9, 64);
+  ADD(x6, x6, 8454144);
+  AMX(18, x6); //   649 vecint z[22] += x[432] + y[480]      saber.py:33 > fold.py:43
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x4c0, 16);
+  AMX(8, x7); //   634 extrh x[384] = z[12]                 saber.py:33 > fold.py:26
+  MOVK(x9, 0xc020, 0);
+  MOVK(x9, 0x1e7, 16);
+  AMX(18, x9); //   650 vecint z[30] += x[496] + y[32]       saber.py:33 > fold.py:43
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x540, 16);
+  AMX(8, x16); //   635 extrh x[448] = z[20]                 saber.py:33 > fold.py:26
+  ADD(x5, x8, -4194304);
+  AMX(8, x5); //   636 extrh x[320] = z[4]                  saber.py:33 > fold.py:26
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x6a0, 16);
+  AMX(8, x13); //   637 extrh y[128] = z[42]                 saber.py:33 > fold.py:26
+  MOVK(x6, 0x4000, 0);
+  MOVK(x6, 0x65, 16);
+  MOVK(x6, 0x5, 32);
+  AMX(18, x6); //   653 vecint z[6] += x[336] + 0            saber.py:33 > fold.py:44
+  ADD(x8, x9, 64);
+  ADD(x8, x8, 7929856);
+  AMX(18, x8); //   654 vecint z[38] += x[48] + y[96]        saber.py:33 > fold.py:43
+  ADD(x12, x15, -4194304);
+  AMX(8, x12); //   638 extrh x[0] = z[28]                   saber.py:33 > fold.py:26
+  ADD(x15, x6, 8454144);
+  AMX(18, x15); //   652 vecint z[14] += x[400] + 0           saber.py:33 > fold.py:44
+  MOVK(x6, 0x167, 16);
+  AMX(18, x6); //   655 vecint z[22] += x[464] + 0           saber.py:33 > fold.py:44
+  ADD(x14, x1, 896);
+  MOVK(x14, 0x4600, 48);
+  AMX(0, x14); //   628 ldx x6,x7, [a+896]                   saber.py:33 > series.py:42
+  MOVZ(x11, 0xc0, 0);
+  MOVK(x11, 0x857, 16);
+  MOVK(x11, 0x8000, 48);
+  AMX(14, x11); //   630 mac16 z[5] = x[448] * y[192]         saber.py:33 > series.py:46
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x720, 16);
+  AMX(8, x7); //   639 extrh y[192] = z[50]                 saber.py:33 > fold.py:26
+  ADD(x9, x4, 64);
+  AMX(4, x9); //   640 ldz z0, [constants+64]               saber.py:33 > series.py:51
+  MOVK(x8, 0xc120, 0);
+  MOVK(x8, 0x3, 16);
+  AMX(18, x8); //   646 vecint z[0] += x[240] + y[288]       saber.py:33 > fold.py:43
+  AMX(0, x10); //   631 ldx x4, [constants+64]               saber.py:33 > series.py:51
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //   638 ldy y5, [constants+64]               saber.py:33 > series.py:51
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x700, 16);
+  AMX(8, x16); //   641 extrh x[128] = z[48]                 saber.py:33 > fold.py:26
+  MOVK(x8, 0xc0a0, 0);
+  MOVK(x8, 0x2e1, 16);
+  AMX(18, x8); //   658 vecint z[46] += x[112] + y[160]      saber.py:33 > fold.py:43
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x7a0, 16);
+  AMX(8, x5); //   642 extrh y[256] = z[58]                 saber.py:33 > fold.py:26
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x780, 16);
+  AMX(8, x13); //   643 extrh x[192] = z[56]                 saber.py:33 > fold.py:26
+  ADD(x12, x8, 64);
+  ADD(x12, x12, 8454144);
+  AMX(18, x12); //   660 vecint z[54] += x[176] + y[224]      saber.py:33 > fold.py:43
+  MOVK(x8, 0xc120, 0);
+  MOVK(x8, 0x3e3, 16);
+  AMX(18, x8); //   661 vecint z[62] += x[240] + y[288]      saber.py:33 > fold.py:43
+  ADD(x15, x3, 768);
+  MOVK(x15, 0x4700, 48);
+  AMX(1, x15); //   639 ldy y7,y0, [scratch+768]             saber.py:33 > tables.py:39
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x640, 16);
+  AMX(8, x6); //   644 extrh x[64] = z[36]                  saber.py:33 > fold.py:26
+  MOVK(x8, 0x4000, 0);
+  MOVK(x8, 0x1e0, 16);
+  MOVK(x8, 0x5, 32);
+  AMX(18, x8); //   662 vecint z[30] += x[16] + 0            saber.py:33 > fold.py:44
+  AMX(0, x9); //   645 ldx x5, [constants+64]               saber.py:33 > series.py:51
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //   652 ldx x7, [constants+64]               saber.py:33 > series.py:51
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x7c0, 16);
+  AMX(8, x14); //   645 extrh x[256] = z[60]                 saber.py:33 > fold.py:26
+  MOVK(x8, 0x3e4, 16);
+  AMX(18, x8); //   665 vecint z[62] += x[272] + 0           saber.py:33 > series.py:22
+  MOVK(x5, 0x400, 16);
+  AMX(8, x5); //   652 extrh y[256] = z[0]                  saber.py:33 > fold.py:44
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x440, 16);
+  AMX(8, x11); //   646 extrh x[0] = z[4]                    saber.py:33 > fold.py:26
+  ADD(x7, x13, -4194304);
+  AMX(8, x7); //   647 extrh x[192] = z[52]                 saber.py:33 > fold.py:26
+  ADD(x10, x16, -4194304);
+  AMX(8, x10); //   648 extrh x[128] = z[44]                 saber.py:33 > fold.py:26
+  MOVK(x8, 0x2e2, 16);
+  AMX(18, x8); //   666 vecint z[46] += x[144] + 0           saber.py:33 > fold.py:44
+  MOVZ(x16, 0x22e0, 16);
+  MOVK(x16, 0xc02, 48);
+  AMX(18, x16); //   670 vecint z[46] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  ADD(x13, x0, 320);
+  MOVK(x13, 0x2e00, 48);
+  AMX(5, x13); //   676 stz z46, [out+320]                   saber.py:33 > coefficients.py:97
+  MOVK(x12, 0x4100, 0);
+  MOVK(x12, 0x3e7, 16);
+  MOVK(x12, 0x8000, 32);
+  AMX(18, x12); //   669 vecint z[62] -= x[464] + y[256]      saber.py:33 > series.py:22
+  MOVK(x16, 0x21e0, 16);
+  AMX(18, x16); //   667 vecint z[30] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  MOVK(x16, 0x2060, 16);
+  AMX(18, x16); //   657 vecint z[6] = z.u16 >> 3 round       saber.py:33 > coefficients.py:49
+  ADD(x15, x8, -8454144);
+  AMX(18, x15); //   668 vecint z[38] += x[80] + 0            saber.py:33 > fold.py:44
+  ADD(x6, x1, 576);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //   650 ldx x1, [a+576]                      saber.py:33 > series.py:42
+  ADD(x9, x8, 8454144);
+  AMX(18, x9); //   664 vecint z[54] += x[208] + 0           saber.py:33 > fold.py:44
+  ADD(x14, x16, 8388608);
+  AMX(18, x14); //   656 vecint z[14] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  MOVK(x16, 0x2360, 16);
+  AMX(18, x16); //   671 vecint z[54] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  MOVK(x14, 0x23e0, 16);
+  AMX(18, x14); //   673 vecint z[62] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  ADD(x5, x3, 0);
+  MOVK(x5, 0x4100, 48);
+  AMX(1, x5); //   653 ldy y1,y2, [scratch]                 saber.py:33 > tables.py:39
+  MOVK(x16, 0x2160, 16);
+  AMX(18, x16); //   659 vecint z[22] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  MOVK(x14, 0x2260, 16);
+  AMX(18, x14); //   672 vecint z[38] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  ADD(x11, x1, 512);
+  AMX(0, x11); //   655 ldx x0, [a+512]                      saber.py:33 > series.py:42
+  ADD(x7, x0, 128);
+  MOVK(x7, 0x1600, 48);
+  AMX(5, x7); //   674 stz z22, [out+128]                   saber.py:33 > coefficients.py:97
+  ADD(x10, x0, 256);
+  MOVK(x10, 0x2600, 48);
+  AMX(5, x10); //   678 stz z38, [out+256]                   saber.py:33 > coefficients.py:97
+  ADD(x8, x0, 384);
+  MOVK(x8, 0x3600, 48);
+  AMX(5, x8); //   677 stz z54, [out+384]                   saber.py:33 > coefficients.py:97
+  ADD(x13, x0, 64);
+  MOVK(x13, 0xe00, 48);
+  AMX(5, x13); //   663 stz z14, [out+64]                    saber.py:33 > coefficients.py:97
+  ADD(x12, x0, 448);
+  MOVK(x12, 0x3e00, 48);
+  AMX(5, x12); //   679 stz z62, [out+448]                   saber.py:33 > coefficients.py:97
+  ADD(x15, x1, 640);
+  MOVK(x15, 0x5200, 48);
+  AMX(0, x15); //   660 ldx x2,x3,x4,x5, [a+640]             saber.py:33 > series.py:42
+  ADD(x6, x0, 192);
+  MOVK(x6, 0x1e00, 48);
+  AMX(5, x6); //   675 stz z30, [out+192]                   saber.py:33 > coefficients.py:97
+  ADD(x9, x3, 128);
+  MOVK(x9, 0x5300, 48);
+  AMX(1, x9); //   664 ldy y3,y4,y5,y6, [scratch+128]       saber.py:33 > tables.py:39
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x450, 16);
+  AMX(8, x5); //   662 extrh x[448] = z[5]                  saber.py:33 > series.py:46
+  ADD(x16, x0, 0);
+  MOVK(x16, 0x600, 48);
+  AMX(5, x16); //   680 stz z6, [out]                        saber.py:33 > coefficients.py:97
+  MOVZ(x14, 0x7a, 0);
+  MOVK(x14, 0x800, 16);
+  AMX(14, x14); //   681 mac16 z[0::2] = x[0] (*) y[122]      saber.py:33 > blocks.py:61
+  MOVZ(x11, 0x72, 0);
+  MOVK(x11, 0x1, 16);
+  AMX(14, x11); //   685 mac16 z[0::2] += x[64] (*) y[114]    saber.py:33 > blocks.py:61
+  MOVZ(x7, 0x6a, 0);
+  MOVK(x7, 0x2, 16);
+  AMX(14, x7); //   689 mac16 z[0::2] += x[128] (*) y[106]   saber.py:33 > blocks.py:61
+  MOVZ(x10, 0x62, 0);
+  MOVK(x10, 0x3, 16);
+  AMX(14, x10); //   693 mac16 z[0::2] += x[192] (*) y[98]    saber.py:33 > blocks.py:61
+  MOVZ(x8, 0x5a, 0);
+  MOVK(x8, 0x4, 16);
+  AMX(14, x8); //   697 mac16 z[0::2] += x[256] (*) y[90]    saber.py:33 > blocks.py:61
+  MOVZ(x13, 0x52, 0);
+  MOVK(x13, 0x5, 16);
+  AMX(14, x13); //   701 mac16 z[0::2] += x[320] (*) y[82]    saber.py:33 > blocks.py:61
+  MOVZ(x12, 0x4a, 0);
+  MOVK(x12, 0x6, 16);
+  AMX(14, x12); //   705 mac16 z[0::2] += x[384] (*) y[74]    saber.py:33 > blocks.py:61
+  MOVZ(x15, 0xf8fa, 0);
+  MOVK(x15, 0x7, 16);
+  AMX(14, x15); //   709 mac16 z[0::2] += x[510] (*) y[250]   saber.py:33 > blocks.py:61
+  MOVZ(x6, 0xf8f2, 0);
+  AMX(14, x6); //   713 mac16 z[0::2] += x[62] (*) y[242]    saber.py:33 > blocks.py:61
+  ADD(x9, x7, -1920);
+  AMX(14, x9); //   717 mac16 z[0::2] += x[126] (*) y[234]   saber.py:33 > blocks.py:61
+  MOVK(x7, 0xf8e2, 0);
+  AMX(14, x7); //   721 mac16 z[0::2] += x[190] (*) y[226]   saber.py:33 > blocks.py:61
+  ADD(x5, x8, -1920);
+  AMX(14, x5); //   725 mac16 z[0::2] += x[254] (*) y[218]   saber.py:33 > blocks.py:61
+  ADD(x16, x3, 384);
+  MOVK(x16, 0x4100, 48);
+  AMX(1, x16); //   674 ldy y1,y2, [scratch+384]             saber.py:33 > tables.py:39
+  MOVK(x8, 0xf8d2, 0);
+  AMX(14, x8); //   729 mac16 z[0::2] += x[318] (*) y[210]   saber.py:33 > blocks.py:61
+  ADD(x14, x12, -1920);
+  AMX(14, x14); //   733 mac16 z[0::2] += x[382] (*) y[202]   saber.py:33 > blocks.py:61
+  ADD(x11, x15, -1920);
+  AMX(14, x11); //   737 mac16 z[0::2] += x[508] (*) y[378]   saber.py:33 > blocks.py:61
+  MOVZ(x10, 0xf172, 0);
+  AMX(14, x10); //   741 mac16 z[0::2] += x[60] (*) y[370]    saber.py:33 > blocks.py:61
+  ADD(x13, x9, -1920);
+  AMX(14, x13); //   745 mac16 z[0::2] += x[124] (*) y[362]   saber.py:33 > blocks.py:61
+  ADD(x12, x7, -1920);
+  AMX(14, x12); //   749 mac16 z[0::2] += x[188] (*) y[354]   saber.py:33 > blocks.py:61
+  ADD(x15, x5, -1920);
+  AMX(14, x15); //   753 mac16 z[0::2] += x[252] (*) y[346]   saber.py:33 > blocks.py:61
+  ADD(x6, x8, -1920);
+  AMX(14, x6); //   757 mac16 z[0::2] += x[316] (*) y[338]   saber.py:33 > blocks.py:61
+  ADD(x9, x14, -1920);
+  AMX(14, x9); //   761 mac16 z[0::2] += x[380] (*) y[330]   saber.py:33 > blocks.py:61
+  ADD(x7, x11, -2304);
+  AMX(14, x7); //   765 mac16 z[0::2] += x[506] (*) y[122]   saber.py:33 > blocks.py:61
+  MOVZ(x5, 0xe872, 0);
+  AMX(14, x5); //   769 mac16 z[0::2] += x[58] (*) y[114]    saber.py:33 > blocks.py:61
+  ADD(x16, x13, -2304);
+  AMX(14, x16); //   773 mac16 z[0::2] += x[122] (*) y[106]   saber.py:33 > blocks.py:61
+  ADD(x8, x3, 512);
+  MOVK(x8, 0x5300, 48);
+  AMX(1, x8); //   698 ldy y3,y4,y5,y6, [scratch+512]       saber.py:33 > tables.py:39
+  ADD(x14, x12, -2304);
+  AMX(14, x14); //   777 mac16 z[0::2] += x[186] (*) y[98]    saber.py:33 > blocks.py:61
+  ADD(x11, x15, -2304);
+  AMX(14, x11); //   781 mac16 z[0::2] += x[250] (*) y[90]    saber.py:33 > blocks.py:61
+  ADD(x10, x6, -2304);
+  AMX(14, x10); //   785 mac16 z[0::2] += x[314] (*) y[82]    saber.py:33 > blocks.py:61
+  ADD(x13, x9, -2304);
+  AMX(14, x13); //   789 mac16 z[0::2] += x[378] (*) y[74]    saber.py:33 > blocks.py:61
+  ADD(x12, x7, -1920);
+  AMX(14, x12); //   793 mac16 z[0::2] += x[504] (*) y[250]   saber.py:33 > blocks.py:61
+  MOVZ(x15, 0xe0f2, 0);
+  AMX(14, x15); //   797 mac16 z[0::2] += x[56] (*) y[242]    saber.py:33 > blocks.py:61
+  ADD(x6, x16, -1920);
+  AMX(14, x6); //   801 mac16 z[0::2] += x[120] (*) y[234]   saber.py:33 > blocks.py:61
+  ADD(x9, x14, -1920);
+  AMX(14, x9); //   805 mac16 z[0::2] += x[184] (*) y[226]   saber.py:33 > blocks.py:61
+  ADD(x7, x11, -1920);
+  AMX(14, x7); //   809 mac16 z[0::2] += x[248] (*) y[218]   saber.py:33 > blocks.py:61
+  ADD(x5, x10, -1920);
+  AMX(14, x5); //   813 mac16 z[0::2] += x[312] (*) y[210]   saber.py:33 > blocks.py:61
+  ADD(x16, x13, -1920);
+  AMX(14, x16); //   817 mac16 z[0::2] += x[376] (*) y[202]   saber.py:33 > blocks.py:61
+  ADD(x8, x12, -1920);
+  AMX(14, x8); //   821 mac16 z[0::2] += x[502] (*) y[378]   saber.py:33 > blocks.py:61
+  MOVZ(x14, 0xd972, 0);
+  AMX(14, x14); //   825 mac16 z[0::2] += x[54] (*) y[370]    saber.py:33 > blocks.py:61
+  ADD(x11, x6, -1920);
+  AMX(14, x11); //   829 mac16 z[0::2] += x[118] (*) y[362]   saber.py:33 > blocks.py:61
+  ADD(x10, x9, -1920);
+  AMX(14, x10); //   833 mac16 z[0::2] += x[182] (*) y[354]   saber.py:33 > blocks.py:61
+  ADD(x13, x7, -1920);
+  AMX(14, x13); //   837 mac16 z[0::2] += x[246] (*) y[346]   saber.py:33 > blocks.py:61
+  ADD(x12, x5, -1920);
+  AMX(14, x12); //   841 mac16 z[0::2] += x[310] (*) y[338]   saber.py:33 > blocks.py:61
+  ADD(x15, x16, -1920);
+  AMX(14, x15); //   845 mac16 z[0::2] += x[374] (*) y[330]   saber.py:33 > blocks.py:61
+  ADD(x6, x8, -1920);
+  AMX(14, x6); //   849 mac16 z[0::2] += x[500] (*) y[506]   saber.py:33 > blocks.py:61
+  MOVZ(x9, 0xd1f2, 0);
+  AMX(14, x9); //   853 mac16 z[0::2] += x[52] (*) y[498]    saber.py:33 > blocks.py:61
+  ADD(x7, x11, -1920);
+  AMX(14, x7); //   857 mac16 z[0::2] += x[116] (*) y[490]   saber.py:33 > blocks.py:61
+  ADD(x5, x10, -1920);
+  AMX(14, x5); //   861 mac16 z[0::2] += x[180] (*) y[482]   saber.py:33 > blocks.py:61
+  ADD(x16, x13, -1920);
+  AMX(14, x16); //   865 mac16 z[0::2] += x[244] (*) y[474]   saber.py:33 > blocks.py:61
+  ADD(x8, x12, -1920);
+  AMX(14, x8); //   869 mac16 z[0::2] += x[308] (*) y[466]   saber.py:33 > blocks.py:61
+  ADD(x14, x15, -1920);
+  AMX(14, x14); //   873 mac16 z[0::2] += x[372] (*) y[458]   saber.py:33 > blocks.py:61
+  ADD(x11, x3, 896);
+  MOVK(x11, 0x4700, 48);
+  AMX(1, x11); //   798 ldy y7,y0, [scratch+896]             saber.py:33 > tables.py:39
+  ADD(x10, x6, -2048);
+  AMX(14, x10); //   877 mac16 z[0::2] += x[498] (*) y[506]   saber.py:33 > blocks.py:61
+  MOVZ(x13, 0xc9f2, 0);
+  AMX(14, x13); //   881 mac16 z[0::2] += x[50] (*) y[498]    saber.py:33 > blocks.py:61
+  ADD(x12, x7, -2048);
+  AMX(14, x12); //   885 mac16 z[0::2] += x[114] (*) y[490]   saber.py:33 > blocks.py:61
+  ADD(x15, x5, -2048);
+  AMX(14, x15); //   889 mac16 z[0::2] += x[178] (*) y[482]   saber.py:33 > blocks.py:61
+  ADD(x6, x16, -2048);
+  AMX(14, x6); //   893 mac16 z[0::2] += x[242] (*) y[474]   saber.py:33 > blocks.py:61
+  ADD(x9, x8, -2048);
+  AMX(14, x9); //   897 mac16 z[0::2] += x[306] (*) y[466]   saber.py:33 > blocks.py:61
+  ADD(x7, x14, -2048);
+  AMX(14, x7); //   901 mac16 z[0::2] += x[370] (*) y[458]   saber.py:33 > blocks.py:61
+  ADD(x5, x11, -896);
+  AMX(1, x5); //   826 ldy y7,y0, [scratch]                 saber.py:33 > tables.py:39
+  ADD(x16, x1, 896);
+  MOVK(x16, 0x4000, 48);
+  AMX(0, x16); //   828 ldx x0,x1, [a+896]                   saber.py:33 > series.py:42
+  MOVK(x12, 0x1c2, 0);
+  AMX(14, x12); //   905 mac16 z[0::2] += x[64] (*) y[450]    saber.py:33 > blocks.py:61
+  ADD(x8, x11, -768);
+  AMX(1, x8); //   830 ldy y7,y0, [scratch+128]             saber.py:33 > tables.py:39
+  MOVZ(x14, 0xf9c2, 0);
+  AMX(14, x14); //   909 mac16 z[0::2] += x[62] (*) y[450]    saber.py:33 > blocks.py:61
+  ADD(x11, x11, -640);
+  AMX(1, x11); //   834 ldy y7,y0, [scratch+256]             saber.py:33 > tables.py:39
+  MOVZ(x10, 0xf1c2, 0);
+  AMX(14, x10); //   913 mac16 z[0::2] += x[60] (*) y[450]    saber.py:33 > blocks.py:61
+  MOVZ(x13, 0xe842, 0);
+  AMX(14, x13); //   917 mac16 z[0::2] += x[58] (*) y[66]     saber.py:33 > blocks.py:61
+  MOVZ(x15, 0xe0c2, 0);
+  AMX(14, x15); //   921 mac16 z[0::2] += x[56] (*) y[194]    saber.py:33 > blocks.py:61
+  ADD(x6, x3, 1408);
+  MOVK(x6, 0x4200, 48);
+  AMX(1, x6); //   846 ldy y2,y3, [scratch+1408]            saber.py:33 > tables.py:39
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x550, 16);
+  AMX(8, x9); //   925 extrh x[192] = z[21]                 saber.py:33 > series.py:46
+  ADD(x7, x1, 1536);
+  MOVK(x7, 0x5400, 48);
+  AMX(0, x7); //   850 ldx x4,x5,x6,x7, [a+1536]            saber.py:33 > series.py:42
+  ADD(x5, x1, 1920);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //   854 ldx x2, [a+1920]                     saber.py:33 > series.py:42
+  ADD(x16, x8, 640);
+  AMX(1, x16); //   855 ldy y7,y0, [scratch+768]             saber.py:33 > tables.py:39
+  MOVZ(x12, 0xd942, 0);
+  AMX(14, x12); //   926 mac16 z[0::2] += x[54] (*) y[322]    saber.py:33 > blocks.py:61
+  MOVZ(x8, 0xd1c2, 0);
+  AMX(14, x8); //   930 mac16 z[0::2] += x[52] (*) y[450]    saber.py:33 > blocks.py:61
+  ADD(x14, x3, 896);
+  MOVK(x14, 0x5400, 48);
+  AMX(1, x14); //   858 ldy y4,y5,y6,y7, [scratch+896]       saber.py:33 > tables.py:39
+  MOVZ(x11, 0xc902, 0);
+  AMX(14, x11); //   934 mac16 z[0::2] += x[50] (*) y[258]    saber.py:33 > blocks.py:61
+  MOVZ(x10, 0x1ba, 0);
+  MOVK(x10, 0x4, 16);
+  AMX(14, x10); //   938 mac16 z[0::2] += x[256] (*) y[442]   saber.py:33 > blocks.py:61
+  MOVZ(x13, 0x1b2, 0);
+  MOVK(x13, 0x5, 16);
+  AMX(14, x13); //   942 mac16 z[0::2] += x[320] (*) y[434]   saber.py:33 > blocks.py:61
+  ADD(x15, x1, 1792);
+  MOVK(x15, 0x4000, 48);
+  AMX(0, x15); //   870 ldx x0,x1, [a+1792]                  saber.py:33 > series.py:42
+  MOVZ(x6, 0x1aa, 0);
+  MOVK(x6, 0x6, 16);
+  AMX(14, x6); //   946 mac16 z[0::2] += x[384] (*) y[426]   saber.py:33 > blocks.py:61
+  MOVZ(x9, 0x1a2, 0);
+  MOVK(x9, 0x7, 16);
+  AMX(14, x9); //   950 mac16 z[0::2] += x[448] (*) y[418]   saber.py:33 > blocks.py:61
+  MOVZ(x7, 0x19a, 0);
+  AMX(14, x7); //   954 mac16 z[0::2] += x[0] (*) y[410]     saber.py:33 > blocks.py:61
+  MOVZ(x5, 0x192, 0);
+  MOVK(x5, 0x1, 16);
+  AMX(14, x5); //   958 mac16 z[0::2] += x[64] (*) y[402]    saber.py:33 > blocks.py:61
+  MOVZ(x16, 0x18a, 0);
+  MOVK(x16, 0x2, 16);
+  AMX(14, x16); //   962 mac16 z[0::2] += x[128] (*) y[394]   saber.py:33 > blocks.py:61
+  ADD(x12, x3, 1152);
+  MOVK(x12, 0x4000, 48);
+  AMX(1, x12); //   890 ldy y0,y1, [scratch+1152]            saber.py:33 > tables.py:39
+  ADD(x8, x10, -2432);
+  AMX(14, x8); //   966 mac16 z[0::2] += x[254] (*) y[58]    saber.py:33 > blocks.py:61
+  ADD(x14, x3, 1280);
+  MOVK(x14, 0x4400, 48);
+  AMX(1, x14); //   894 ldy y4,y5, [scratch+1280]            saber.py:33 > tables.py:39
+  MOVK(x10, 0xf832, 0);
+  AMX(14, x10); //   970 mac16 z[0::2] += x[318] (*) y[50]    saber.py:33 > blocks.py:61
+  ADD(x11, x6, -2432);
+  AMX(14, x11); //   974 mac16 z[0::2] += x[382] (*) y[42]    saber.py:33 > blocks.py:61
+  MOVK(x6, 0xf822, 0);
+  AMX(14, x6); //   978 mac16 z[0::2] += x[446] (*) y[34]    saber.py:33 > blocks.py:61
+  MOVK(x9, 0xf81a, 0);
+  AMX(14, x9); //   982 mac16 z[0::2] += x[510] (*) y[26]    saber.py:33 > blocks.py:61
+  MOVZ(x13, 0xf812, 0);
+  AMX(14, x13); //   986 mac16 z[0::2] += x[62] (*) y[18]     saber.py:33 > blocks.py:61
+  MOVK(x5, 0xf80a, 0);
+  AMX(14, x5); //   990 mac16 z[0::2] += x[126] (*) y[10]    saber.py:33 > blocks.py:61
+  ADD(x15, x8, -1792);
+  AMX(14, x15); //   994 mac16 z[0::2] += x[252] (*) y[314]   saber.py:33 > blocks.py:61
+  ADD(x7, x10, -1792);
+  AMX(14, x7); //   998 mac16 z[0::2] += x[316] (*) y[306]   saber.py:33 > blocks.py:61
+  ADD(x16, x11, -1792);
+  AMX(14, x16); //  1002 mac16 z[0::2] += x[380] (*) y[298]   saber.py:33 > blocks.py:61
+  ADD(x12, x6, -1792);
+  AMX(14, x12); //  1006 mac16 z[0::2] += x[444] (*) y[290]   saber.py:33 > blocks.py:61
+  ADD(x8, x9, -1792);
+  AMX(14, x8); //  1010 mac16 z[0::2] += x[508] (*) y[282]   saber.py:33 > blocks.py:61
+  MOVZ(x14, 0xf112, 0);
+  AMX(14, x14); //  1014 mac16 z[0::2] += x[60] (*) y[274]    saber.py:33 > blocks.py:61
+  ADD(x10, x5, -1792);
+  AMX(14, x10); //  1018 mac16 z[0::2] += x[124] (*) y[266]   saber.py:33 > blocks.py:61
+  ADD(x11, x15, -2176);
+  AMX(14, x11); //  1022 mac16 z[0::2] += x[250] (*) y[186]   saber.py:33 > blocks.py:61
+  ADD(x6, x7, -2176);
+  AMX(14, x6); //  1026 mac16 z[0::2] += x[314] (*) y[178]   saber.py:33 > blocks.py:61
+  ADD(x9, x16, -2176);
+  AMX(14, x9); //  1030 mac16 z[0::2] += x[378] (*) y[170]   saber.py:33 > blocks.py:61
+  ADD(x13, x12, -2176);
+  AMX(14, x13); //  1034 mac16 z[0::2] += x[442] (*) y[162]   saber.py:33 > blocks.py:61
+  ADD(x5, x3, 1792);
+  MOVK(x5, 0x4400, 48);
+  AMX(1, x5); //   959 ldy y4,y5, [scratch+1792]            saber.py:33 > tables.py:39
+  ADD(x15, x8, -2176);
+  AMX(14, x15); //  1038 mac16 z[0::2] += x[506] (*) y[154]   saber.py:33 > blocks.py:61
+  MOVZ(x7, 0xe892, 0);
+  AMX(14, x7); //  1042 mac16 z[0::2] += x[58] (*) y[146]    saber.py:33 > blocks.py:61
+  ADD(x16, x10, -2176);
+  AMX(14, x16); //  1046 mac16 z[0::2] += x[122] (*) y[138]   saber.py:33 > blocks.py:61
+  ADD(x12, x3, 1536);
+  MOVK(x12, 0x5600, 48);
+  AMX(1, x12); //   971 ldy y6,y7,y0,y1, [scratch+1536]      saber.py:33 > tables.py:39
+  ADD(x8, x11, -1792);
+  AMX(14, x8); //  1050 mac16 z[0::2] += x[248] (*) y[442]   saber.py:33 > blocks.py:61
+  ADD(x14, x6, -1792);
+  AMX(14, x14); //  1054 mac16 z[0::2] += x[312] (*) y[434]   saber.py:33 > blocks.py:61
+  ADD(x10, x9, -1792);
+  AMX(14, x10); //  1058 mac16 z[0::2] += x[376] (*) y[426]   saber.py:33 > blocks.py:61
+  ADD(x11, x13, -1792);
+  AMX(14, x11); //  1062 mac16 z[0::2] += x[440] (*) y[418]   saber.py:33 > blocks.py:61
+  ADD(x6, x15, -1792);
+  AMX(14, x6); //  1066 mac16 z[0::2] += x[504] (*) y[410]   saber.py:33 > blocks.py:61
+  MOVZ(x9, 0xe192, 0);
+  AMX(14, x9); //  1070 mac16 z[0::2] += x[56] (*) y[402]    saber.py:33 > blocks.py:61
+  ADD(x13, x16, -1792);
+  AMX(14, x13); //  1074 mac16 z[0::2] += x[120] (*) y[394]   saber.py:33 > blocks.py:61
+  ADD(x5, x8, -2432);
+  AMX(14, x5); //  1078 mac16 z[0::2] += x[246] (*) y[58]    saber.py:33 > blocks.py:61
+  ADD(x15, x14, -2432);
+  AMX(14, x15); //  1082 mac16 z[0::2] += x[310] (*) y[50]    saber.py:33 > blocks.py:61
+  ADD(x7, x10, -2432);
+  AMX(14, x7); //  1086 mac16 z[0::2] += x[374] (*) y[42]    saber.py:33 > blocks.py:61
+  ADD(x16, x11, -2432);
+  AMX(14, x16); //  1090 mac16 z[0::2] += x[438] (*) y[34]    saber.py:33 > blocks.py:61
+  ADD(x12, x6, -2432);
+  AMX(14, x12); //  1094 mac16 z[0::2] += x[502] (*) y[26]    saber.py:33 > blocks.py:61
+  MOVZ(x8, 0xd812, 0);
+  AMX(14, x8); //  1098 mac16 z[0::2] += x[54] (*) y[18]     saber.py:33 > blocks.py:61
+  ADD(x14, x13, -2432);
+  AMX(14, x14); //  1102 mac16 z[0::2] += x[118] (*) y[10]    saber.py:33 > blocks.py:61
+  ADD(x10, x5, -1792);
+  AMX(14, x10); //  1106 mac16 z[0::2] += x[244] (*) y[314]   saber.py:33 > blocks.py:61
+  ADD(x11, x15, -1792);
+  AMX(14, x11); //  1110 mac16 z[0::2] += x[308] (*) y[306]   saber.py:33 > blocks.py:61
+  ADD(x6, x7, -1792);
+  AMX(14, x6); //  1114 mac16 z[0::2] += x[372] (*) y[298]   saber.py:33 > blocks.py:61
+  ADD(x9, x16, -1792);
+  AMX(14, x9); //  1118 mac16 z[0::2] += x[436] (*) y[290]   saber.py:33 > blocks.py:61
+  ADD(x13, x12, -1792);
+  AMX(14, x13); //  1122 mac16 z[0::2] += x[500] (*) y[282]   saber.py:33 > blocks.py:61
+  MOVZ(x5, 0xd112, 0);
+  AMX(14, x5); //  1126 mac16 z[0::2] += x[52] (*) y[274]    saber.py:33 > blocks.py:61
+  ADD(x15, x14, -1792);
+  AMX(14, x15); //  1130 mac16 z[0::2] += x[116] (*) y[266]   saber.py:33 > blocks.py:61
+  ADD(x7, x3, 1920);
+  MOVK(x7, 0x4400, 48);
+  AMX(1, x7); //  1055 ldy y4,y5, [scratch+1920]            saber.py:33 > tables.py:39
+  ADD(x16, x10, -2048);
+  AMX(14, x16); //  1134 mac16 z[0::2] += x[242] (*) y[314]   saber.py:33 > blocks.py:61
+  ADD(x12, x11, -2048);
+  AMX(14, x12); //  1138 mac16 z[0::2] += x[306] (*) y[306]   saber.py:33 > blocks.py:61
+  ADD(x8, x6, -2048);
+  AMX(14, x8); //  1142 mac16 z[0::2] += x[370] (*) y[298]   saber.py:33 > blocks.py:61
+  ADD(x14, x9, -2048);
+  AMX(14, x14); //  1146 mac16 z[0::2] += x[434] (*) y[290]   saber.py:33 > blocks.py:61
+  ADD(x10, x13, -2048);
+  AMX(14, x10); //  1150 mac16 z[0::2] += x[498] (*) y[282]   saber.py:33 > blocks.py:61
+  MOVZ(x11, 0xc912, 0);
+  AMX(14, x11); //  1154 mac16 z[0::2] += x[50] (*) y[274]    saber.py:33 > blocks.py:61
+  ADD(x6, x15, -2048);
+  AMX(14, x6); //  1158 mac16 z[0::2] += x[114] (*) y[266]   saber.py:33 > blocks.py:61
+  ADD(x9, x7, -896);
+  AMX(1, x9); //  1083 ldy y4,y5, [scratch+1024]            saber.py:33 > tables.py:39
+  ADD(x13, x1, 1984);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //  1085 ldx x3, [a+1984]                     saber.py:33 > series.py:82
+  MOVK(x16, 0x102, 0);
+  AMX(14, x16); //  1162 mac16 z[0::2] += x[192] (*) y[258]   saber.py:33 > blocks.py:61
+  ADD(x5, x7, -768);
+  AMX(1, x5); //  1087 ldy y4,y5, [scratch+1152]            saber.py:33 > tables.py:39
+  ADD(x15, x16, -2048);
+  AMX(14, x15); //  1166 mac16 z[0::2] += x[190] (*) y[258]   saber.py:33 > blocks.py:61
+  ADD(x7, x7, -640);
+  AMX(1, x7); //  1091 ldy y4,y5, [scratch+1280]            saber.py:33 > tables.py:39
+  ADD(x12, x16, -4096);
+  AMX(14, x12); //  1170 mac16 z[0::2] += x[188] (*) y[258]   saber.py:33 > blocks.py:61
+  ADD(x8, x12, -2176);
+  AMX(14, x8); //  1174 mac16 z[0::2] += x[186] (*) y[130]   saber.py:33 > blocks.py:61
+  ADD(x14, x12, -3968);
+  AMX(14, x14); //  1178 mac16 z[0::2] += x[184] (*) y[386]   saber.py:33 > blocks.py:61
+  ADD(x10, x3, 1920);
+  MOVK(x10, 0x4500, 48);
+  AMX(1, x10); //  1103 ldy y5,y6, [scratch+1920]            saber.py:33 > tables.py:39
+  MOVK(x12, 0xd802, 0);
+  AMX(14, x12); //  1182 mac16 z[0::2] += x[182] (*) y[2]     saber.py:33 > blocks.py:61
+  ADD(x11, x3, 1792);
+  MOVK(x11, 0x4300, 48);
+  AMX(1, x11); //  1107 ldy y3,y4, [scratch+1792]            saber.py:33 > tables.py:39
+  MOVK(x15, 0xd0c2, 0);
+  AMX(14, x15); //  1186 mac16 z[0::2] += x[180] (*) y[194]   saber.py:33 > blocks.py:61
+  MOVK(x8, 0xc942, 0);
+  AMX(14, x8); //  1190 mac16 z[0::2] += x[178] (*) y[322]   saber.py:33 > blocks.py:61
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x680, 16);
+  AMX(8, x6); //  1196 extrh x[384] = z[40]                 saber.py:33 > fold.py:26
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x720, 16);
+  AMX(8, x9); //  1197 extrh y[448] = z[50]                 saber.py:33 > fold.py:26
+  MOVZ(x13, 0x1580, 0);
+  MOVK(x13, 0x6a0, 16);
+  AMX(8, x13); //  1198 extrh y[384] = z[42]                 saber.py:33 > fold.py:26
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x700, 16);
+  AMX(8, x16); //  1199 extrh x[448] = z[48]                 saber.py:33 > fold.py:26
   ADD(x5, x4, 64);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //     0 ldy y7, [constants+64]                       saber.py:70
-  ADD(x6, x2, 256);
-  MOVK(x6, 0x400, 48);
-  ADD(x7, x3, 768);
-  MOVK(x7, 0x2600, 48);
-  MOVZ(x8, 0x1003, 32);
-  MOVK(x8, 0x2, 48);
-  ADD(x9, x4, 0);
-  MOVZ(x10, 0x8000, 0);
-  MOVK(x10, 0x42c5, 16);
-  MOVK(x10, 0x5, 32);
+  AMX(0, x5); //  1131 ldx x0, [constants+64]               saber.py:33 > series.py:51
+  AMX(1, x5); //  1138 ldy y0, [constants+64]               saber.py:33 > series.py:51
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x420, 16);
+  AMX(8, x7); //  1200 extrh y[64] = z[2]                   saber.py:33 > fold.py:26
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x400, 16);
+  AMX(8, x14); //  1201 extrh x[64] = z[0]                   saber.py:33 > fold.py:26
+  AMX(4, x5); //  1202 ldz z0, [constants+64]               saber.py:33 > series.py:51
+  MOVZ(x10, 0xc020, 0);
   MOVK(x10, 0x1, 48);
-  ADD(x11, x10, -12681216);
-  MOVZ(x12, 0x2, 0);
-  do { // for i0 < 2
-    AMX(0, x6); //     1 ldx x4, [s+512*i0+256]                       strides.py:19
-    AMX(20, x8); //    16 matint z[0::4].32b = 0                       strides.py:19
-    ADD(x13, x6, -64);
-    MOVK(x13, 0x300, 48);
-    AMX(0, x13); //     2 ldx x3, [s+512*i0+192]                       strides.py:19
-    ADD(x14, x6, 64);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //     3 ldx x5, [s+512*i0+320]                       strides.py:19
-    ADD(x15, x6, -192);
-    MOVK(x15, 0x100, 48);
-    AMX(0, x15); //     4 ldx x1, [s+512*i0+64]                        strides.py:19
-    ADD(x16, x6, 128);
-    MOVK(x16, 0x600, 48);
-    AMX(0, x16); //     5 ldx x6, [s+512*i0+384]                       strides.py:19
-    ADD(x5, x6, 192);
-    MOVK(x5, 0x700, 48);
-    AMX(0, x5); //     6 ldx x7, [s+512*i0+448]                       strides.py:19
-    AMX(18, x10); //    21 vecint z[44] += x[352].zip4 + 0              strides.py:21
-    AMX(18, x11); //    22 vecint z[32] += x[256].zip4 + 0              strides.py:21
-    ADD(x13, x6, -256);
-    MOVK(x13, 0x0, 48);
-    AMX(0, x13); //     7 ldx x0, [s+512*i0]                           strides.py:19
-    ADD(x14, x10, 0);
-    MOVK(x14, 0x4040, 16);
-    AMX(18, x14); //    23 vecint z[4] += x[32].zip4 + 0                strides.py:21
-    ADD(x15, x14, 4227072);
-    AMX(18, x15); //    25 vecint z[8] += x[64].zip4 + 0                strides.py:21
-    ADD(x16, x6, -128);
-    MOVK(x16, 0x200, 48);
-    AMX(0, x16); //     8 ldx x2, [s+512*i0+128]                       strides.py:19
-    ADD(x5, x14, 12681216);
-    AMX(18, x5); //    26 vecint z[16] += x[128].zip4 + 0              strides.py:21
-    ADD(x13, x10, 8454144);
-    AMX(18, x13); //    27 vecint z[52] += x[416].zip4 + 0              strides.py:21
-    ADD(x14, x10, -4227072);
-    AMX(18, x14); //    28 vecint z[40] += x[320].zip4 + 0              strides.py:21
-    ADD(x15, x10, 12681216);
-    AMX(18, x15); //    29 vecint z[56] += x[448].zip4 + 0              strides.py:21
-    ADD(x16, x11, -8454144);
-    AMX(18, x16); //    31 vecint z[24] += x[192].zip4 + 0              strides.py:21
-    ADD(x5, x11, -4227072);
-    AMX(18, x5); //    32 vecint z[28] += x[224].zip4 + 0              strides.py:21
-    ADD(x13, x11, -12681216);
-    AMX(18, x13); //    33 vecint z[20] += x[160].zip4 + 0              strides.py:21
-    MOVK(x14, 0x4000, 16);
-    AMX(18, x14); //    34 vecint z[0] += x[0].zip4 + 0                 strides.py:21
-    AMX(0, x4); //    13 ldx x0, [constants]                          strides.py:19
-    MOVK(x5, 0x43c7, 16);
-    AMX(18, x5); //    35 vecint z[60] += x[480].zip4 + 0              strides.py:21
-    ADD(x15, x10, -8454144);
-    AMX(18, x15); //    36 vecint z[36] += x[288].zip4 + 0              strides.py:21
-    ADD(x16, x13, -8454144);
-    AMX(18, x16); //    37 vecint z[12] += x[96].zip4 + 0               strides.py:21
-    ADD(x13, x10, 4227072);
-    AMX(18, x13); //    38 vecint z[48] += x[384].zip4 + 0              strides.py:21
-    MOVZ(x14, 0x40c0, 0);
-    MOVK(x14, 0x500, 16);
-    AMX(9, x14); //    44 extrv x[192] = z[0::4, 4].32b                strides.py:23
-    MOVZ(x5, 0x41c0, 0);
-    MOVK(x5, 0x700, 16);
-    AMX(9, x5); //    45 extrv x[448] = z[0::4, 12].32b               strides.py:23
-    MOVZ(x15, 0x1c0, 0);
-    MOVK(x15, 0xa67, 16);
-    MOVK(x15, 0x8000, 48);
-    AMX(14, x15); //    62 mac16 z[38] = x[448] * y[448]                saber.py:70
-    MOVZ(x16, 0x4080, 0);
-    MOVK(x16, 0x480, 16);
-    AMX(9, x16); //    46 extrv x[128] = z[0::4, 2].32b                strides.py:23
-    MOVZ(x13, 0x4040, 0);
-    MOVK(x13, 0x400, 16);
-    AMX(9, x13); //    47 extrv x[64] = z[0::4, 0].32b                 strides.py:23
-    MOVZ(x14, 0x4100, 0);
-    MOVK(x14, 0x580, 16);
-    AMX(9, x14); //    48 extrv x[256] = z[0::4, 6].32b                strides.py:23
-    MOVK(x15, 0x821, 16);
-    AMX(14, x15); //    64 mac16 z[2] = x[64] * y[448]                  saber.py:70
-    MOVK(x15, 0x922, 16);
-    AMX(14, x15); //    63 mac16 z[18] = x[128] * y[448]                saber.py:70
-    MOVK(x15, 0xb24, 16);
-    AMX(14, x15); //    65 mac16 z[50] = x[256] * y[448]                saber.py:70
-    AMX(5, x7); //    68 stz z38, [scratch+1024*i0+768]               saber.py:70
-    ADD(x5, x7, -704);
-    MOVK(x5, 0x100, 48);
-    AMX(2, x5); //    64 stx x1, [scratch+1024*i0+64]                 saber.py:70
-    ADD(x16, x7, -768);
-    MOVK(x16, 0x200, 48);
-    AMX(5, x16); //    70 stz z2, [scratch+1024*i0]                    saber.py:70
-    ADD(x13, x7, -640);
-    MOVK(x13, 0x1200, 48);
-    AMX(5, x13); //    69 stz z18, [scratch+1024*i0+128]               saber.py:70
-    ADD(x14, x7, -384);
-    MOVK(x14, 0x3200, 48);
-    AMX(5, x14); //    71 stz z50, [scratch+1024*i0+384]               saber.py:70
-    ADD(x15, x7, -320);
-    MOVK(x15, 0x400, 48);
-    AMX(2, x15); //    65 stx x4, [scratch+1024*i0+448]                saber.py:70
-    ADD(x5, x16, 192);
-    AMX(2, x5); //    63 stx x2, [scratch+1024*i0+192]                saber.py:70
-    MOVZ(x16, 0x4140, 0);
-    MOVK(x16, 0x600, 16);
-    AMX(9, x16); //    49 extrv x[320] = z[0::4, 8].32b                strides.py:23
-    MOVZ(x13, 0x4000, 0);
-    MOVK(x13, 0x780, 16);
-    AMX(9, x13); //    50 extrv x[0] = z[0::4, 14].32b                 strides.py:23
-    MOVZ(x14, 0x4180, 0);
-    MOVK(x14, 0x680, 16);
-    AMX(9, x14); //    51 extrv x[384] = z[0::4, 10].32b               strides.py:23
-    ADD(x15, x7, -448);
-    MOVK(x15, 0x300, 48);
-    AMX(2, x15); //    61 stx x3, [scratch+1024*i0+320]                saber.py:70
-    ADD(x5, x7, -64);
-    MOVK(x5, 0x600, 48);
-    AMX(2, x5); //    68 stx x6, [scratch+1024*i0+704]                saber.py:70
-    MOVZ(x16, 0x1c0, 0);
-    MOVK(x16, 0xb60, 16);
-    MOVK(x16, 0x8000, 48);
-    AMX(14, x16); //    67 mac16 z[54] = x[0] * y[448]                  saber.py:70
-    ADD(x13, x7, 128);
-    MOVK(x13, 0x3600, 48);
-    AMX(5, x13); //    73 stz z54, [scratch+1024*i0+896]               saber.py:70
-    ADD(x14, x7, 192);
-    MOVK(x14, 0x0, 48);
-    AMX(2, x14); //    67 stx x0, [scratch+1024*i0+960]                saber.py:70
-    MOVK(x16, 0x865, 16);
-    AMX(14, x16); //    66 mac16 z[6] = x[320] * y[448]                 saber.py:70
-    MOVK(x16, 0x966, 16);
-    AMX(14, x16); //    72 mac16 z[22] = x[384] * y[448]                saber.py:70
-    ADD(x15, x7, -192);
-    MOVK(x15, 0x500, 48);
-    AMX(2, x15); //    66 stx x5, [scratch+1024*i0+576]                saber.py:70
-    ADD(x5, x7, 64);
-    MOVK(x5, 0x700, 48);
-    AMX(2, x5); //    62 stx x7, [scratch+1024*i0+832]                saber.py:70
-    ADD(x13, x16, 12386304);
-    AMX(14, x13); //    61 mac16 z[34] = x[192] * y[448]                saber.py:70
-    ADD(x14, x7, -256);
-    MOVK(x14, 0x600, 48);
-    AMX(5, x14); //    74 stz z6, [scratch+1024*i0+512]                saber.py:70
-    ADD(x16, x7, -128);
-    MOVK(x16, 0x1600, 48);
-    AMX(5, x16); //    78 stz z22, [scratch+1024*i0+640]               saber.py:70
-    ADD(x15, x7, -512);
-    MOVK(x15, 0x2200, 48);
-    AMX(5, x15); //    75 stz z34, [scratch+1024*i0+256]               saber.py:70
-    ADD(x6, x6, 512);
-    ADD(x7, x7, 1024);
-  } while (AGAIN(x12));
-  MOVZ(x9, 0x2, 0);
-  do { // for i0 < 2
-    ADD(x12, x1, 1472);
-    MOVZ(x6, 0x200, 0);
-    MSUB(x12, x9, x6, x12);
-    AMX(0, x12); //    98 ldx x0, [a+512*i0+448]                       saber.py:56
-    ADD(x8, x4, 64);
-    AMX(1, x8); //    99 ldy y0, [constants+64]                       saber.py:56
-    MOVZ(x10, 0x8a0, 16);
-    MOVK(x10, 0x8000, 48);
-    AMX(14, x10); //   101 mac16 z[10] = x[0] * y[0]                    saber.py:56
-    ADD(x11, x3, 2176);
-    MOVK(x11, 0xa00, 48);
-    AMX(5, x11); //   107 stz z10, [scratch+2176]                      saber.py:56
-    ADD(x7, x12, 1024);
-    MOVK(x7, 0x100, 48);
-    AMX(0, x7); //   100 ldx x1, [a+512*i0+1472]                      saber.py:56
-    MOVK(x10, 0x9a1, 16);
-    AMX(14, x10); //   102 mac16 z[26] = x[64] * y[0]                   saber.py:56
-    ADD(x5, x3, 2304);
-    MOVK(x5, 0x1a00, 48);
-    AMX(5, x5); //   108 stz z26, [scratch+2304]                      saber.py:56
-    MOVZ(x13, 0x3810, 16);
-    AMX(14, x13); //   103 mac16 z[1::2] = 0 (*) 0                      toeplitz.py:27
-    ADD(x14, x3, 2176);
-    AMX(0, x14); //   139 ldx x0, [scratch+2176]                       saber.py:56
-    ADD(x16, x7, -1472);
-    AMX(0, x16); //   104 ldx x1, [a+512*i0]                           saber.py:56
-    ADD(x15, x12, -384);
-    MOVK(x15, 0x200, 48);
-    AMX(0, x15); //   105 ldx x2, [a+512*i0+64]                        saber.py:56
-    ADD(x6, x12, -320);
-    MOVK(x6, 0x300, 48);
-    AMX(0, x6); //   106 ldx x3, [a+512*i0+128]                       saber.py:56
-    ADD(x12, x12, -256);
-    MOVK(x12, 0x400, 48);
-    AMX(0, x12); //   107 ldx x4, [a+512*i0+192]                       saber.py:56
-    ADD(x8, x6, 128);
-    MOVK(x8, 0x500, 48);
-    AMX(0, x8); //   108 ldx x5, [a+512*i0+256]                       saber.py:56
-    ADD(x11, x6, 192);
-    MOVK(x11, 0x600, 48);
-    AMX(0, x11); //   109 ldx x6, [a+512*i0+320]                       saber.py:56
-    ADD(x7, x6, 256);
-    MOVK(x7, 0x700, 48);
-    AMX(0, x7); //   110 ldx x7, [a+512*i0+384]                       saber.py:56
-    ADD(x10, x3, 8);
-    MOVZ(x5, 0x32, 0);
-    MOVK(x5, 0x11, 16);
-    MOVZ(x13, 0x8, 0);
-    do { // for i1 < 8
-      AMX(1, x10); //   111 ldy y0, [scratch+128*i1+8]                   matrices.py:25
-      ADD(x14, x10, 64);
-      MOVK(x14, 0x100, 48);
-      AMX(1, x14); //   113 ldy y1, [scratch+128*i1+72]                  matrices.py:25
-      AMX(14, x5); //   125 mac16 z[1::2] += x[64] (*) y[50] ...         toeplitz.py:42
-      ADD(x16, x5, 4088);
-      ADD(x16, x16, 61440);
-      AMX(14, x16); //   130 mac16 z[1::2] += x[128] (*) y[42] ...        toeplitz.py:42
-      ADD(x15, x5, 4080);
-      ADD(x15, x15, 126976);
-      AMX(14, x15); //   134 mac16 z[1::2] += x[192] (*) y[34] ...        toeplitz.py:42
-      ADD(x6, x5, 4072);
-      ADD(x6, x6, 192512);
-      AMX(14, x6); //   138 mac16 z[1::2] += x[256] (*) y[26] ...        toeplitz.py:42
-      ADD(x12, x5, 4064);
-      ADD(x12, x12, 258048);
-      AMX(14, x12); //   142 mac16 z[1::2] += x[320] (*) y[18] ...        toeplitz.py:42
-      ADD(x8, x5, 4056);
-      ADD(x8, x8, 323584);
-      AMX(14, x8); //   146 mac16 z[1::2] += x[384] (*) y[10] ...        toeplitz.py:42
-      ADD(x11, x5, 4048);
-      ADD(x11, x11, 389120);
-      AMX(14, x11); //   150 mac16 z[1::2] += x[448] (*) y[2] ...         toeplitz.py:42
-      ADD(x10, x10, 128);
-      ADD(x5, x5, -2048);
-    } while (AGAIN(x13));
-    MOVZ(x13, 0x580, 0);
-    MOVK(x13, 0x600, 48);
-    ADD_REGISTER(x7, x1, x13);
-    MOVZ(x10, 0x200, 0);
-    MSUB(x7, x9, x10, x7);
-    AMX(0, x7); //   271 ldx x6, [a+512*i0+384]                       saber.py:56
-    ADD(x14, x7, 64);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //   272 ldx x7, [a+512*i0+448]                       saber.py:56
-    ADD(x5, x3, 0);
-    MOVZ(x11, 0x2, 0);
-    MOVK(x11, 0x17, 16);
-    MOVZ(x13, 0x8, 0);
-    do { // for i1 < 8
-      AMX(1, x5); //   273 ldy y0, [scratch+128*i1]                     matrices.py:25
-      ADD(x10, x5, 64);
-      MOVK(x10, 0x100, 48);
-      AMX(1, x10); //   274 ldy y1, [scratch+128*i1+64]                  matrices.py:25
-      AMX(14, x11); //   350 mac16 z[1::2] += x[448] (*) y[2] ...         toeplitz.py:42
-      ADD(x5, x5, 128);
-      ADD(x11, x11, -2048);
-    } while (AGAIN(x13));
-    ADD(x7, x3, 2304);
-    AMX(0, x7); //   303 ldx x0, [scratch+2304]                       saber.py:56
-    MOVZ(x13, 0x800, 0);
-    MOVK(x13, 0x100, 48);
-    ADD_REGISTER(x14, x1, x13);
-    MOVZ(x5, 0x200, 0);
-    MSUB(x14, x9, x5, x14);
-    AMX(0, x14); //   304 ldx x1, [a+512*i0+1024]                      saber.py:56
-    ADD(x10, x14, 64);
-    MOVK(x10, 0x200, 48);
-    AMX(0, x10); //   305 ldx x2, [a+512*i0+1088]                      saber.py:56
-    ADD(x11, x14, 128);
-    MOVK(x11, 0x300, 48);
-    AMX(0, x11); //   306 ldx x3, [a+512*i0+1152]                      saber.py:56
-    ADD(x7, x14, 192);
-    MOVK(x7, 0x400, 48);
-    AMX(0, x7); //   307 ldx x4, [a+512*i0+1216]                      saber.py:56
-    ADD(x13, x14, 256);
-    MOVK(x13, 0x500, 48);
-    AMX(0, x13); //   308 ldx x5, [a+512*i0+1280]                      saber.py:56
-    ADD(x5, x14, 320);
-    MOVK(x5, 0x600, 48);
-    AMX(0, x5); //   309 ldx x6, [a+512*i0+1344]                      saber.py:56
-    ADD(x14, x14, 384);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //   310 ldx x7, [a+512*i0+1408]                      saber.py:56
-    ADD(x10, x3, 1032);
-    MOVZ(x11, 0x32, 0);
-    MOVK(x11, 0x11, 16);
-    MOVZ(x7, 0x8, 0);
-    do { // for i1 < 8
-      AMX(1, x10); //   311 ldy y0, [scratch+128*i1+1032]                matrices.py:25
-      ADD(x13, x10, 64);
-      MOVK(x13, 0x100, 48);
-      AMX(1, x13); //   313 ldy y1, [scratch+128*i1+1096]                matrices.py:25
-      AMX(14, x11); //   382 mac16 z[1::2] += x[64] (*) y[50] ...         toeplitz.py:42
-      ADD(x16, x11, 4088);
-      ADD(x16, x16, 61440);
-      AMX(14, x16); //   386 mac16 z[1::2] += x[128] (*) y[42] ...        toeplitz.py:42
-      ADD(x15, x11, 4080);
-      ADD(x15, x15, 126976);
-      AMX(14, x15); //   390 mac16 z[1::2] += x[192] (*) y[34] ...        toeplitz.py:42
-      ADD(x6, x11, 4072);
-      ADD(x6, x6, 192512);
-      AMX(14, x6); //   394 mac16 z[1::2] += x[256] (*) y[26] ...        toeplitz.py:42
-      ADD(x12, x11, 4064);
-      ADD(x12, x12, 258048);
-      AMX(14, x12); //   398 mac16 z[1::2] += x[320] (*) y[18] ...        toeplitz.py:42
-      ADD(x8, x11, 4056);
-      ADD(x8, x8, 323584);
-      AMX(14, x8); //   402 mac16 z[1::2] += x[384] (*) y[10] ...        toeplitz.py:42
-      ADD(x5, x11, 4048);
-      ADD(x5, x5, 389120);
-      AMX(14, x5); //   406 mac16 z[1::2] += x[448] (*) y[2] ...         toeplitz.py:42
-      ADD(x10, x10, 128);
-      ADD(x11, x11, -2048);
-    } while (AGAIN(x7));
-    MOVZ(x7, 0x980, 0);
-    MOVK(x7, 0x600, 48);
-    ADD_REGISTER(x14, x1, x7);
-    MOVZ(x10, 0x200, 0);
-    MSUB(x14, x9, x10, x14);
-    AMX(0, x14); //   527 ldx x6, [a+512*i0+1408]                      saber.py:56
-    ADD(x13, x14, 64);
-    MOVK(x13, 0x700, 48);
-    AMX(0, x13); //   528 ldx x7, [a+512*i0+1472]                      saber.py:56
-    ADD(x11, x3, 1024);
-    MOVZ(x16, 0x2, 0);
-    MOVK(x16, 0x17, 16);
-    MOVZ(x15, 0x8, 0);
-    do { // for i1 < 8
-      AMX(1, x11); //   529 ldy y0, [scratch+128*i1+1024]                matrices.py:25
-      ADD(x6, x11, 64);
-      MOVK(x6, 0x100, 48);
-      AMX(1, x6); //   530 ldy y1, [scratch+128*i1+1088]                matrices.py:25
-      AMX(14, x16); //   606 mac16 z[1::2] += x[448] (*) y[2] ...         toeplitz.py:42
-      ADD(x11, x11, 128);
-      ADD(x16, x16, -2048);
-    } while (AGAIN(x15));
-    MOVZ(x12, 0x14c0, 0);
-    MOVK(x12, 0x530, 16);
-    AMX(8, x12); //   640 extrh y[192] = z[19]                         toeplitz.py:56
-    MOVZ(x8, 0x1440, 0);
-    MOVK(x8, 0x430, 16);
-    AMX(8, x8); //   641 extrh y[64] = z[3]                           toeplitz.py:56
-    MOVZ(x5, 0x1000, 0);
-    MOVK(x5, 0x410, 16);
-    AMX(8, x5); //   642 extrh x[0] = z[1]                            toeplitz.py:56
-    MOVZ(x7, 0x1480, 0);
-    MOVK(x7, 0x4b0, 16);
-    AMX(8, x7); //   643 extrh y[128] = z[11]                         toeplitz.py:56
-    MOVZ(x10, 0x1040, 0);
-    MOVK(x10, 0x490, 16);
-    AMX(8, x10); //   644 extrh x[64] = z[9]                           toeplitz.py:56
-    MOVZ(x14, 0x1500, 0);
-    MOVK(x14, 0x5b0, 16);
-    AMX(8, x14); //   645 extrh y[256] = z[27]                         toeplitz.py:56
-    MOVZ(x13, 0x1080, 0);
-    MOVK(x13, 0x510, 16);
-    AMX(8, x13); //   646 extrh x[128] = z[17]                         toeplitz.py:56
-    MOVZ(x15, 0x10c0, 0);
-    MOVK(x15, 0x590, 16);
-    AMX(8, x15); //   647 extrh x[192] = z[25]                         toeplitz.py:56
-    MOVZ(x11, 0xc0a0, 0);
-    MOVK(x11, 0xf1, 16);
-    MOVK(x11, 0x1, 48);
-    AMX(18, x11); //   663 vecint z[15] += x[112] + y[160]              toeplitz.py:68
-    ADD(x6, x11, -64);
-    ADD(x6, x6, -8454144);
-    AMX(18, x6); //   661 vecint z[7] += x[48] + y[96]                 toeplitz.py:68
-    ADD(x16, x10, -4194304);
-    AMX(8, x16); //   648 extrh x[64] = z[5]                           toeplitz.py:56
-    ADD(x12, x11, 64);
-    ADD(x12, x12, 8454144);
-    AMX(18, x12); //   664 vecint z[23] += x[176] + y[224]              toeplitz.py:68
-    ADD(x8, x13, -4194304);
-    AMX(8, x8); //   649 extrh x[128] = z[13]                         toeplitz.py:56
-    MOVK(x11, 0x4000, 0);
-    MOVK(x11, 0x71, 16);
-    MOVK(x11, 0x5, 32);
-    AMX(18, x11); //   666 vecint z[7] += x[80] + 0                     toeplitz.py:69
-    MOVZ(x5, 0x1540, 0);
-    MOVK(x5, 0x630, 16);
-    AMX(8, x5); //   650 extrh y[320] = z[35]                         toeplitz.py:56
-    MOVZ(x7, 0x1100, 0);
-    MOVK(x7, 0x610, 16);
-    AMX(8, x7); //   651 extrh x[256] = z[33]                         toeplitz.py:56
-    MOVK(x6, 0xc120, 0);
-    MOVK(x6, 0x1f3, 16);
-    AMX(18, x6); //   668 vecint z[31] += x[240] + y[288]              toeplitz.py:68
-    ADD(x10, x15, -4194304);
-    AMX(8, x10); //   652 extrh x[192] = z[21]                         toeplitz.py:56
-    ADD(x14, x11, 8454144);
-    AMX(18, x14); //   669 vecint z[15] += x[144] + 0                   toeplitz.py:69
-    ADD(x13, x4, 0);
-    MOVK(x13, 0x700, 48);
-    AMX(0, x13); //   635 ldx x7, [constants]                          toeplitz.py:55
-    AMX(1, x4); //   642 ldy y0, [constants]                          toeplitz.py:55
-    MOVZ(x15, 0x1140, 0);
-    MOVK(x15, 0x690, 16);
-    AMX(8, x15); //   653 extrh x[320] = z[41]                         toeplitz.py:56
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x6b0, 16);
-    AMX(8, x16); //   654 extrh y[384] = z[43]                         toeplitz.py:56
-    MOVK(x12, 0xc160, 0);
-    MOVK(x12, 0x274, 16);
-    AMX(18, x12); //   671 vecint z[39] += x[304] + y[352]              toeplitz.py:68
-    ADD(x8, x7, -4194304);
-    AMX(8, x8); //   655 extrh x[256] = z[29]                         toeplitz.py:56
-    MOVZ(x11, 0x1180, 0);
-    MOVK(x11, 0x710, 16);
-    AMX(8, x11); //   656 extrh x[384] = z[49]                         toeplitz.py:56
-    MOVZ(x5, 0x2070, 16);
-    MOVK(x5, 0xc02, 48);
-    AMX(18, x5); //   670 vecint z[7] = z.u16 >> 3 round               saber.py:42
-    MOVZ(x7, 0x15c0, 0);
-    MOVK(x7, 0x730, 16);
-    AMX(8, x7); //   657 extrh y[448] = z[51]                         toeplitz.py:56
-    MOVK(x6, 0xc1a0, 0);
-    MOVK(x6, 0x2f5, 16);
-    AMX(18, x6); //   674 vecint z[47] += x[368] + y[416]              toeplitz.py:68
-    ADD(x10, x15, -4194304);
-    AMX(8, x10); //   658 extrh x[320] = z[37]                         toeplitz.py:56
-    MOVK(x14, 0x1f4, 16);
-    AMX(18, x14); //   675 vecint z[31] += x[272] + 0                   toeplitz.py:69
-    MOVZ(x15, 0x400, 0);
-    MOVK(x15, 0x700, 48);
-    ADD_REGISTER(x13, x0, x15);
-    MOVZ(x16, 0x200, 0);
-    MSUB(x13, x9, x16, x13);
-    AMX(5, x13); //   676 stz z7, [out+512*i0]                         saber.py:42
-    ADD(x12, x4, 0);
-    MOVK(x12, 0x100, 48);
-    AMX(4, x12); //   659 ldz z1, [constants]                          toeplitz.py:55
-    MOVK(x6, 0xc020, 0);
-    MOVK(x6, 0x17, 16);
-    AMX(18, x6); //   665 vecint z[1] += x[496] + y[32]                toeplitz.py:68
-    MOVZ(x8, 0x1540, 0);
-    MOVK(x8, 0x410, 16);
-    AMX(8, x8); //   671 extrh y[320] = z[1]                          toeplitz.py:69
-    MOVZ(x11, 0x11c0, 0);
-    MOVK(x11, 0x790, 16);
-    AMX(8, x11); //   660 extrh x[448] = z[57]                         toeplitz.py:56
-    MOVZ(x5, 0x1400, 0);
-    MOVK(x5, 0x7b0, 16);
-    AMX(8, x5); //   661 extrh y[0] = z[59]                           toeplitz.py:56
-    MOVK(x6, 0xc1e0, 0);
-    MOVK(x6, 0x376, 16);
-    AMX(18, x6); //   678 vecint z[55] += x[432] + y[480]              toeplitz.py:68
-    MOVZ(x7, 0x1180, 0);
-    MOVK(x7, 0x6d0, 16);
-    AMX(8, x7); //   662 extrh x[384] = z[45]                         toeplitz.py:56
-    ADD(x10, x14, 8454144);
-    AMX(18, x10); //   679 vecint z[39] += x[336] + 0                   toeplitz.py:69
-    MOVZ(x14, 0x2270, 16);
-    MOVK(x14, 0xc02, 48);
-    AMX(18, x14); //   683 vecint z[39] = z.u16 >> 3 round              saber.py:42
-    AMX(0, x4); //   660 ldx x0, [constants]                          toeplitz.py:55
-    AMX(1, x12); //   667 ldy y1, [constants]                          toeplitz.py:55
-    ADD(x15, x6, 3648);
-    ADD(x15, x15, 8450048);
-    AMX(18, x15); //   680 vecint z[63] += x[496] + y[32]               toeplitz.py:68
-    ADD(x16, x11, -4194304);
-    AMX(8, x16); //   663 extrh x[448] = z[53]                         toeplitz.py:56
-    ADD(x13, x10, 8454144);
-    AMX(18, x13); //   681 vecint z[47] += x[400] + 0                   toeplitz.py:69
-    MOVZ(x8, 0x1080, 0);
-    MOVK(x8, 0x450, 16);
-    AMX(8, x8); //   664 extrh x[128] = z[5]                          toeplitz.py:56
-    MOVZ(x11, 0x1000, 0);
-    MOVK(x11, 0x7d0, 16);
-    AMX(8, x11); //   665 extrh x[0] = z[61]                           toeplitz.py:56
-    ADD(x5, x14, 8388608);
-    AMX(18, x5); //   685 vecint z[47] = z.u16 >> 3 round              saber.py:42
-    MOVK(x14, 0x20f0, 16);
-    AMX(18, x14); //   673 vecint z[15] = z.u16 >> 3 round              saber.py:42
-    MOVK(x10, 0x377, 16);
-    AMX(18, x10); //   682 vecint z[55] += x[464] + 0                   toeplitz.py:69
-    ADD(x6, x5, 8388608);
-    AMX(18, x6); //   686 vecint z[55] = z.u16 >> 3 round              saber.py:42
-    MOVZ(x15, 0x580, 0);
-    MOVK(x15, 0x3700, 48);
-    ADD_REGISTER(x7, x0, x15);
-    MOVZ(x16, 0x200, 0);
-    MSUB(x7, x9, x16, x7);
-    AMX(5, x7); //   692 stz z55, [out+512*i0+384]                    saber.py:42
-    ADD(x13, x7, -128);
-    MOVK(x13, 0x2700, 48);
-    AMX(5, x13); //   689 stz z39, [out+512*i0+256]                    saber.py:42
-    MOVK(x10, 0x173, 16);
-    AMX(18, x10); //   672 vecint z[23] += x[208] + 0                   toeplitz.py:69
-    MOVK(x5, 0x2170, 16);
-    AMX(18, x5); //   677 vecint z[23] = z.u16 >> 3 round              saber.py:42
-    MOVK(x14, 0x21f0, 16);
-    AMX(18, x14); //   684 vecint z[31] = z.u16 >> 3 round              saber.py:42
-    ADD(x8, x7, -192);
-    MOVK(x8, 0x1f00, 48);
-    AMX(5, x8); //   690 stz z31, [out+512*i0+192]                    saber.py:42
-    ADD(x11, x7, -320);
-    MOVK(x11, 0xf00, 48);
-    AMX(5, x11); //   687 stz z15, [out+512*i0+64]                     saber.py:42
-    ADD(x6, x7, -64);
-    MOVK(x6, 0x2f00, 48);
-    AMX(5, x6); //   691 stz z47, [out+512*i0+320]                    saber.py:42
-    ADD(x15, x7, -256);
-    MOVK(x15, 0x1700, 48);
-    AMX(5, x15); //   688 stz z23, [out+512*i0+128]                    saber.py:42
-    AMX(0, x12); //   674 ldx x1, [constants]                          toeplitz.py:55
-    MOVK(x10, 0x3f0, 16);
-    AMX(18, x10); //   693 vecint z[63] += x[16] + 0                    saber.py:74
-    MOVK(x10, 0x4140, 0);
-    MOVK(x10, 0x3f1, 16);
-    MOVK(x10, 0x8000, 32);
-    AMX(18, x10); //   697 vecint z[63] -= x[80] + y[320]               saber.py:74
-    MOVK(x5, 0x23f0, 16);
-    AMX(18, x5); //   701 vecint z[63] = z.u16 >> 3 round              saber.py:42
-    ADD(x16, x7, 64);
-    MOVK(x16, 0x3f00, 48);
-    AMX(5, x16); //   707 stz z63, [out+512*i0+448]                    saber.py:42
-  } while (AGAIN(x9));
+  AMX(18, x10); //  1218 vecint z[0] += x[48] + y[32]         saber.py:33 > fold.py:43
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x780, 16);
+  AMX(8, x12); //  1203 extrh x[0] = z[56]                   saber.py:33 > fold.py:26
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x7a0, 16);
+  AMX(8, x11); //  1204 extrh y[0] = z[58]                   saber.py:33 > fold.py:26
+  MOVK(x10, 0xc1e0, 0);
+  MOVK(x10, 0x367, 16);
+  AMX(18, x10); //  1221 vecint z[54] += x[496] + y[480]      saber.py:33 > fold.py:43
+  MOVZ(x15, 0x1480, 0);
+  MOVK(x15, 0x4a0, 16);
+  AMX(8, x15); //  1205 extrh y[128] = z[10]                 saber.py:33 > fold.py:26
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x480, 16);
+  AMX(8, x8); //  1206 extrh x[128] = z[8]                  saber.py:33 > fold.py:26
+  MOVK(x10, 0xc060, 0);
+  MOVK(x10, 0x61, 16);
+  AMX(18, x10); //  1223 vecint z[6] += x[112] + y[96]        saber.py:33 > fold.py:43
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //  1171 ldx x1, [constants+64]               saber.py:33 > series.py:51
+  AMX(1, x5); //  1178 ldy y1, [constants+64]               saber.py:33 > series.py:51
+  MOVK(x10, 0xc020, 0);
+  MOVK(x10, 0x3e0, 16);
+  AMX(18, x10); //  1222 vecint z[62] += x[48] + y[32]        saber.py:33 > fold.py:43
+  ADD(x6, x12, -4194304);
+  AMX(8, x6); //  1207 extrh x[0] = z[52]                   saber.py:33 > fold.py:26
+  ADD(x9, x10, -3712);
+  ADD(x9, x9, -16379904);
+  AMX(18, x9); //  1216 vecint z[46] += x[432] + y[416]      saber.py:33 > fold.py:43
+  ADD(x13, x16, -4194304);
+  AMX(8, x13); //  1208 extrh x[448] = z[44]                 saber.py:33 > fold.py:26
+  MOVK(x14, 0x7c0, 16);
+  AMX(8, x14); //  1209 extrh x[64] = z[60]                  saber.py:33 > fold.py:26
+  MOVK(x10, 0x4000, 0);
+  MOVK(x10, 0x2e7, 16);
+  MOVK(x10, 0x5, 32);
+  AMX(18, x10); //  1225 vecint z[46] += x[464] + 0           saber.py:33 > fold.py:44
+  MOVZ(x16, 0x1540, 0);
+  MOVK(x16, 0x620, 16);
+  AMX(8, x16); //  1210 extrh y[320] = z[34]                 saber.py:33 > fold.py:26
+  ADD(x7, x10, 7929856);
+  AMX(18, x7); //  1226 vecint z[54] += x[16] + 0            saber.py:33 > fold.py:44
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x600, 16);
+  AMX(8, x12); //  1211 extrh x[320] = z[32]                 saber.py:33 > fold.py:26
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x520, 16);
+  AMX(8, x11); //  1212 extrh y[192] = z[18]                 saber.py:33 > fold.py:26
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x580, 16);
+  AMX(8, x15); //  1213 extrh x[256] = z[24]                 saber.py:33 > fold.py:26
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x500, 16);
+  AMX(8, x8); //  1214 extrh x[192] = z[16]                 saber.py:33 > fold.py:26
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x5a0, 16);
+  AMX(8, x5); //  1215 extrh y[256] = z[26]                 saber.py:33 > fold.py:26
+  MOVK(x9, 0xc0e0, 0);
+  MOVK(x9, 0x163, 16);
+  AMX(18, x9); //  1232 vecint z[22] += x[240] + y[224]      saber.py:33 > fold.py:43
+  ADD(x6, x9, -64);
+  ADD(x6, x6, -8454144);
+  AMX(18, x6); //  1231 vecint z[14] += x[176] + y[160]      saber.py:33 > fold.py:43
+  ADD(x13, x8, -4194304);
+  AMX(8, x13); //  1216 extrh x[192] = z[12]                 saber.py:33 > fold.py:26
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x440, 16);
+  AMX(8, x14); //  1217 extrh x[128] = z[4]                  saber.py:33 > fold.py:26
+  MOVK(x10, 0x62, 16);
+  AMX(18, x10); //  1234 vecint z[6] += x[144] + 0            saber.py:33 > fold.py:44
+  ADD(x16, x4, 64);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //  1209 ldx x2, [constants+64]               saber.py:33 > series.py:51
+  MOVZ(x7, 0x2060, 16);
+  MOVK(x7, 0xc02, 48);
+  AMX(18, x7); //  1238 vecint z[6] = z.u16 >> 3 round       saber.py:33 > coefficients.py:49
+  ADD(x12, x9, 64);
+  ADD(x12, x12, 8454144);
+  AMX(18, x12); //  1233 vecint z[30] += x[304] + y[288]      saber.py:33 > fold.py:43
+  ADD(x11, x15, -4194304);
+  AMX(8, x11); //  1218 extrh x[256] = z[20]                 saber.py:33 > fold.py:26
+  MOVK(x7, 0x2360, 16);
+  AMX(18, x7); //  1230 vecint z[54] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x400, 16);
+  AMX(8, x15); //  1224 extrh y[0] = z[0]                    saber.py:33 > fold.py:44
+  MOVK(x9, 0xc160, 0);
+  MOVK(x9, 0x265, 16);
+  AMX(18, x9); //  1228 vecint z[38] += x[368] + y[352]      saber.py:33 > fold.py:43
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x640, 16);
+  AMX(8, x8); //  1219 extrh x[384] = z[36]                 saber.py:33 > fold.py:26
+  MOVK(x10, 0x266, 16);
+  AMX(18, x10); //  1236 vecint z[38] += x[400] + 0           saber.py:33 > fold.py:44
+  MOVK(x10, 0xe3, 16);
+  AMX(18, x10); //  1235 vecint z[14] += x[208] + 0           saber.py:33 > fold.py:44
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x5c0, 16);
+  AMX(8, x5); //  1220 extrh x[320] = z[28]                 saber.py:33 > fold.py:26
+  MOVK(x10, 0x1e5, 16);
+  AMX(18, x10); //  1237 vecint z[30] += x[336] + 0           saber.py:33 > fold.py:44
+  MOVK(x7, 0x21e0, 16);
+  AMX(18, x7); //  1241 vecint z[30] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  ADD(x6, x7, 8388608);
+  AMX(18, x6); //  1240 vecint z[38] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  ADD(x13, x0, 896);
+  MOVK(x13, 0x3600, 48);
+  AMX(5, x13); //  1239 stz z54, [out+896]                   saber.py:33 > coefficients.py:97
+  MOVK(x10, 0x3e1, 16);
+  AMX(18, x10); //  1227 vecint z[62] += x[80] + 0            saber.py:33 > series.py:22
+  ADD(x14, x14, -64);
+  AMX(8, x14); //  1222 extrh x[64] = z[4]                   saber.py:33 > fold.py:26
+  ADD(x16, x0, 512);
+  MOVK(x16, 0x600, 48);
+  AMX(5, x16); //  1244 stz z6, [out+512]                    saber.py:33 > coefficients.py:97
+  MOVK(x7, 0x22e0, 16);
+  AMX(18, x7); //  1229 vecint z[46] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  ADD(x12, x0, 832);
+  MOVK(x12, 0x2e00, 48);
+  AMX(5, x12); //  1242 stz z46, [out+832]                   saber.py:33 > coefficients.py:97
+  ADD(x11, x4, 64);
+  AMX(0, x11); //  1225 ldx x0, [constants+64]               saber.py:33 > series.py:51
+  ADD(x15, x0, 768);
+  MOVK(x15, 0x2600, 48);
+  AMX(5, x15); //  1246 stz z38, [out+768]                   saber.py:33 > coefficients.py:97
+  MOVK(x10, 0x164, 16);
+  AMX(18, x10); //  1243 vecint z[22] += x[272] + 0           saber.py:33 > fold.py:44
+  MOVK(x6, 0x2160, 16);
+  AMX(18, x6); //  1247 vecint z[22] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  ADD(x9, x0, 640);
+  MOVK(x9, 0x1600, 48);
+  AMX(5, x9); //  1253 stz z22, [out+640]                   saber.py:33 > coefficients.py:97
+  ADD(x8, x0, 704);
+  MOVK(x8, 0x1e00, 48);
+  AMX(5, x8); //  1248 stz z30, [out+704]                   saber.py:33 > coefficients.py:97
+  MOVK(x10, 0x3e0, 16);
+  MOVK(x10, 0x8000, 32);
+  AMX(18, x10); //  1245 vecint z[62] -= x[16] + y[0]         saber.py:33 > series.py:22
+  MOVK(x7, 0x23e0, 16);
+  AMX(18, x7); //  1249 vecint z[62] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  ADD(x5, x0, 960);
+  MOVK(x5, 0x3e00, 48);
+  AMX(5, x5); //  1255 stz z62, [out+960]                   saber.py:33 > coefficients.py:97
+  ADD(x13, x6, -8388608);
+  AMX(18, x13); //  1250 vecint z[14] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  ADD(x14, x0, 576);
+  MOVK(x14, 0xe00, 48);
+  AMX(5, x14); //  1256 stz z14, [out+576]                   saber.py:33 > coefficients.py:97
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

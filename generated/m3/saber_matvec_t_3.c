@@ -3,8 +3,9 @@
 // out[i] = (Σⱼ a[j][i]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1).
 //
 // Choice: ways = 2
+// Choice: piece = 128
 // Choice: transposition = pairs
-// Valid on M3. Work 2631; 2472 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 2640; 2472 cycles a call, modelled and not measured.
 //
 // The same schedule as saber_matvec_t_3.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -63,4121 +64,5382 @@ __attribute__((noinline)) static void amx_saber_matvec_t_3_m3_body(uint64_t x0, 
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  MOVZ(x5, 0x1003, 32);
-  MOVK(x5, 0x2, 48);
-  AMX(20, x5); //     0 matint z[0::4].32b = 0                       strides.py:19
-  ADD(x6, x5, 2097152);
-  AMX(20, x6); //    38 matint z[2::4].32b = 0                       strides.py:19
-  ADD(x7, x5, 1048576);
-  AMX(20, x7); //     8 matint z[1::4].32b = 0                       strides.py:19
-  ADD(x8, x5, 3145728);
-  AMX(20, x8); //    33 matint z[3::4].32b = 0                       strides.py:19
-  ADD(x9, x2, 0);
-  MOVK(x9, 0x5000, 48);
-  AMX(0, x9); //     6 ldx x0,x1,x2,x3, [s]                         strides.py:19
-  MOVZ(x10, 0xe200, 16);
-  MOVK(x10, 0x5, 32);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //    16 vecint.x4 z[0] += x[0].zip8 + 0              strides.py:21
-  ADD(x11, x4, 0);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //    10 ldx x4, [constants]                          strides.py:19
-  ADD(x12, x10, 4210688);
-  AMX(18, x12); //    27 vecint.x4 z[4] += x[16].zip8 + 0             strides.py:21
-  ADD(x13, x10, 8421376);
-  AMX(18, x13); //    42 vecint.x4 z[8] += x[32].zip8 + 0             strides.py:21
-  ADD(x14, x10, 12632064);
-  AMX(18, x14); //    46 vecint.x4 z[12] += x[48].zip8 + 0            strides.py:21
-  MOVZ(x15, 0x4400, 0);
-  MOVK(x15, 0x8600, 16);
-  AMX(9, x15); //    54 extrv.x4 y[0] = z[0::4, 0].32b               strides.py:23
-  ADD(x16, x3, 256);
-  AMX(3, x16); //    74 sty y0, [scratch+256]                        saber.py:90
-  ADD(x5, x3, 640);
-  MOVK(x5, 0x100, 48);
-  AMX(3, x5); //    75 sty y1, [scratch+640]                        saber.py:90
-  ADD(x6, x3, 1024);
-  MOVK(x6, 0x200, 48);
-  AMX(3, x6); //    76 sty y2, [scratch+1024]                       saber.py:90
-  ADD(x7, x3, 1408);
-  MOVK(x7, 0x300, 48);
-  AMX(3, x7); //    77 sty y3, [scratch+1408]                       saber.py:90
-  ADD(x8, x2, 256);
-  MOVK(x8, 0x5500, 48);
-  AMX(0, x8); //    13 ldx x5,x6,x7,x0, [s+256]                     strides.py:19
-  ADD(x9, x10, 2424832);
-  AMX(18, x9); //    50 vecint.x4 z[2] += x[320].zip8 + 0            strides.py:21
-  MOVK(x12, 0x6065, 16);
-  AMX(18, x12); //    58 vecint z[6] += x[336].zip8 + 0               strides.py:21
-  MOVK(x13, 0x60a5, 16);
-  AMX(18, x13); //    59 vecint z[10] += x[352].zip8 + 0              strides.py:21
-  MOVK(x14, 0x60e5, 16);
-  AMX(18, x14); //    60 vecint z[14] += x[368].zip8 + 0              strides.py:21
-  MOVK(x12, 0x6166, 16);
-  AMX(18, x12); //    61 vecint z[22] += x[400].zip8 + 0              strides.py:21
-  MOVK(x13, 0x61a6, 16);
-  AMX(18, x13); //    62 vecint z[26] += x[416].zip8 + 0              strides.py:21
-  MOVK(x14, 0x61e6, 16);
-  AMX(18, x14); //    63 vecint z[30] += x[432].zip8 + 0              strides.py:21
-  MOVK(x12, 0x6267, 16);
-  AMX(18, x12); //    64 vecint z[38] += x[464].zip8 + 0              strides.py:21
-  MOVK(x13, 0x62a7, 16);
-  AMX(18, x13); //    65 vecint z[42] += x[480].zip8 + 0              strides.py:21
-  MOVK(x14, 0x62e7, 16);
-  AMX(18, x14); //    66 vecint z[46] += x[496].zip8 + 0              strides.py:21
-  ADD(x10, x2, 448);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //    27 ldx x3, [s+448]                              strides.py:19
-  ADD(x11, x12, 16515072);
-  AMX(18, x11); //    67 vecint z[54] += x[208].zip8 + 0              strides.py:21
-  ADD(x15, x13, 16515072);
-  AMX(18, x15); //    68 vecint z[58] += x[224].zip8 + 0              strides.py:21
-  ADD(x16, x14, 16515072);
-  AMX(18, x16); //    69 vecint z[62] += x[240].zip8 + 0              strides.py:21
-  MOVZ(x5, 0x4500, 0);
-  MOVK(x5, 0x8620, 16);
-  AMX(9, x5); //    78 extrv.x4 y[256] = z[2::4, 0].32b             strides.py:23
-  ADD(x6, x3, 320);
-  MOVK(x6, 0x400, 48);
-  AMX(3, x6); //    98 sty y4, [scratch+320]                        saber.py:90
-  ADD(x7, x3, 704);
-  MOVK(x7, 0x500, 48);
-  AMX(3, x7); //    99 sty y5, [scratch+704]                        saber.py:90
-  ADD(x8, x3, 1088);
+  ADD(x5, x2, 256);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //     0 ldx x4, [s+256]                      saber.py:33 > strides.py:25
+  MOVZ(x6, 0x1003, 32);
+  MOVK(x6, 0x2, 48);
+  AMX(20, x6); //     4 matint z[0::4].32b = 0               saber.py:33 > strides.py:25
+  ADD(x7, x2, 448);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //     1 ldx x7, [s+448]                      saber.py:33 > strides.py:25
+  ADD(x8, x2, 384);
   MOVK(x8, 0x600, 48);
-  AMX(3, x8); //   100 sty y6, [scratch+1088]                       saber.py:90
-  ADD(x9, x3, 1472);
-  MOVK(x9, 0x700, 48);
-  AMX(3, x9); //   101 sty y7, [scratch+1472]                       saber.py:90
-  ADD(x12, x2, 512);
-  MOVK(x12, 0x5200, 48);
-  AMX(0, x12); //    34 ldx x2,x3,x4,x5, [s+512]                     strides.py:19
-  MOVK(x13, 0x0, 0);
-  MOVK(x13, 0xe212, 16);
-  AMX(18, x13); //    70 vecint.x4 z[1] += x[128].zip8 + 0            strides.py:21
-  ADD(x14, x4, 0);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //    38 ldx x6, [constants]                          strides.py:19
-  MOVK(x15, 0xe292, 16);
-  AMX(18, x15); //    74 vecint.x4 z[9] += x[160].zip8 + 0            strides.py:21
-  MOVK(x16, 0xe2d2, 16);
-  AMX(18, x16); //    82 vecint.x4 z[13] += x[176].zip8 + 0           strides.py:21
-  MOVK(x11, 0xe252, 16);
-  AMX(18, x11); //    86 vecint.x4 z[5] += x[144].zip8 + 0            strides.py:21
-  ADD(x10, x2, 768);
-  MOVK(x10, 0x5100, 48);
-  AMX(0, x10); //    47 ldx x1,x2,x3,x4, [s+768]                     strides.py:19
-  ADD(x5, x11, -2179072);
-  AMX(18, x5); //    90 vecint.x4 z[3] += x[64].zip8 + 0             strides.py:21
-  MOVK(x11, 0x6273, 16);
-  AMX(18, x11); //    94 vecint z[39] += x[208].zip8 + 0              strides.py:21
-  MOVK(x15, 0x60b1, 16);
-  AMX(18, x15); //    95 vecint z[11] += x[96].zip8 + 0               strides.py:21
-  MOVK(x16, 0x61f2, 16);
-  AMX(18, x16); //    96 vecint z[31] += x[176].zip8 + 0              strides.py:21
-  ADD(x6, x2, 960);
+  AMX(0, x8); //     2 ldx x6, [s+384]                      saber.py:33 > strides.py:25
+  MOVZ(x9, 0xc000, 0);
+  MOVK(x9, 0x62c6, 16);
+  MOVK(x9, 0x5, 32);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //    11 vecint z[44] += x[432].zip8 + 0      saber.py:33 > strides.py:27
+  ADD(x10, x2, 0);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //     3 ldy y1, [s]                          saber.py:33 > strides.py:25
+  AMX(0, x4); //     4 ldx x0, [constants]                  saber.py:33 > strides.py:25
+  ADD(x11, x9, 12632064);
+  AMX(18, x11); //    12 vecint z[56] += x[480].zip8 + 0      saber.py:33 > strides.py:27
+  ADD(x12, x2, 320);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //     5 ldx x5, [s+320]                      saber.py:33 > strides.py:25
+  ADD(x13, x2, 128);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //     6 ldy y3, [s+128]                      saber.py:33 > strides.py:25
+  MOVK(x9, 0x63c7, 16);
+  AMX(18, x9); //    13 vecint z[60] += x[496].zip8 + 0      saber.py:33 > strides.py:27
+  MOVK(x9, 0x4000, 0);
+  MOVK(x9, 0x6246, 16);
+  AMX(18, x9); //    19 vecint z[36] += x[400].zip8 + 0      saber.py:33 > strides.py:27
+  ADD(x14, x11, -8421376);
+  AMX(18, x14); //    20 vecint z[48] += x[448].zip8 + 0      saber.py:33 > strides.py:27
+  MOVK(x14, 0x6206, 16);
+  AMX(18, x14); //    21 vecint z[32] += x[384].zip8 + 0      saber.py:33 > strides.py:27
+  ADD(x15, x6, 2097152);
+  AMX(20, x15); //    23 matint z[2::4].32b = 0               saber.py:33 > strides.py:25
+  MOVK(x14, 0x6004, 16);
+  AMX(18, x14); //    29 vecint z[0] += x[256].zip8 + 0       saber.py:33 > strides.py:27
+  ADD(x16, x11, -4210688);
+  AMX(18, x16); //    30 vecint z[52] += x[464].zip8 + 0      saber.py:33 > strides.py:27
+  MOVK(x11, 0x6185, 16);
+  AMX(18, x11); //    32 vecint z[24] += x[352].zip8 + 0      saber.py:33 > strides.py:27
+  ADD(x5, x5, -64);
+  AMX(1, x5); //    13 ldy y4, [s+192]                      saber.py:33 > strides.py:25
+  ADD(x6, x4, 0);
   MOVK(x6, 0x500, 48);
-  AMX(0, x6); //    60 ldx x5, [s+960]                              strides.py:19
-  MOVK(x16, 0x63f5, 16);
-  AMX(18, x16); //    97 vecint z[63] += x[368].zip8 + 0              strides.py:21
-  MOVK(x11, 0x6172, 16);
-  AMX(18, x11); //    98 vecint z[23] += x[144].zip8 + 0              strides.py:21
-  MOVK(x15, 0x61b2, 16);
-  AMX(18, x15); //    99 vecint z[27] += x[160].zip8 + 0              strides.py:21
-  MOVK(x15, 0x63b5, 16);
-  AMX(18, x15); //   100 vecint z[59] += x[352].zip8 + 0              strides.py:21
-  MOVK(x11, 0x6375, 16);
-  AMX(18, x11); //   101 vecint z[55] += x[336].zip8 + 0              strides.py:21
-  MOVK(x16, 0x62f3, 16);
-  AMX(18, x16); //   102 vecint z[47] += x[240].zip8 + 0              strides.py:21
-  ADD(x8, x11, -12697600);
-  AMX(18, x8); //   103 vecint z[43] += x[224].zip8 + 0              strides.py:21
-  MOVK(x16, 0x60f1, 16);
-  AMX(18, x16); //   104 vecint z[15] += x[112].zip8 + 0              strides.py:21
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //    68 ldx x3, [constants]                          strides.py:19
-  MOVK(x11, 0x6071, 16);
-  AMX(18, x11); //   105 vecint z[7] += x[80].zip8 + 0                strides.py:21
-  MOVZ(x9, 0x44c0, 0);
-  MOVK(x9, 0x8630, 16);
-  AMX(9, x9); //   114 extrv.x4 y[192] = z[3::4, 0].32b             strides.py:23
-  ADD(x12, x7, 1920);
-  AMX(3, x12); //   134 sty y5, [scratch+2624]                       saber.py:90
-  ADD(x13, x3, 3008);
-  MOVK(x13, 0x600, 48);
-  AMX(3, x13); //   135 sty y6, [scratch+3008]                       saber.py:90
-  MOVZ(x10, 0x45c0, 0);
-  MOVK(x10, 0x8610, 16);
-  AMX(9, x10); //   106 extrv.x4 y[448] = z[1::4, 0].32b             strides.py:23
-  ADD(x5, x2, 1280);
-  MOVK(x5, 0x5600, 48);
-  AMX(0, x5); //    71 ldx x6,x7,x0,x1, [s+1280]                    strides.py:19
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //    75 ldx x2, [constants]                          strides.py:19
-  MOVZ(x6, 0x20, 16);
+  AMX(1, x6); //    14 ldy y5, [constants]                  saber.py:33 > strides.py:25
+  MOVK(x11, 0x130, 0);
+  MOVK(x11, 0x1be0, 16);
+  MOVK(x11, 0x4, 32);
+  AMX(18, x11); //    33 vecint z[62] += 0 + y[304].zip8      saber.py:33 > strides.py:27
+  MOVK(x14, 0x6105, 16);
+  AMX(18, x14); //    34 vecint z[16] += x[320].zip8 + 0      saber.py:33 > strides.py:27
+  MOVK(x16, 0x6044, 16);
+  AMX(18, x16); //    36 vecint z[4] += x[272].zip8 + 0       saber.py:33 > strides.py:27
+  ADD(x7, x16, 8421376);
+  AMX(18, x7); //    37 vecint z[12] += x[304].zip8 + 0      saber.py:33 > strides.py:27
+  ADD(x8, x9, 4210688);
+  AMX(18, x8); //    38 vecint z[40] += x[416].zip8 + 0      saber.py:33 > strides.py:27
+  MOVK(x9, 0x6145, 16);
+  AMX(18, x9); //    39 vecint z[20] += x[336].zip8 + 0      saber.py:33 > strides.py:27
+  ADD(x10, x4, 64);
+  AMX(1, x10); //    19 ldy y0, [constants+64]               saber.py:33 > series.py:46
+  ADD(x12, x16, 4210688);
+  AMX(18, x12); //    40 vecint z[8] += x[288].zip8 + 0       saber.py:33 > strides.py:27
+  ADD(x13, x2, 64);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //    20 ldy y2, [s+64]                       saber.py:33 > strides.py:25
+  ADD(x15, x11, -48);
+  ADD(x15, x15, -12582912);
+  AMX(18, x15); //    42 vecint z[50] += 0 + y[256].zip8      saber.py:33 > strides.py:27
+  ADD(x5, x2, 896);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //    21 ldx x1, [s+896]                      saber.py:33 > strides.py:25
+  MOVK(x11, 0xf0, 0);
+  MOVK(x11, 0x1ae0, 16);
+  AMX(18, x11); //    43 vecint z[46] += 0 + y[240].zip8      saber.py:33 > strides.py:27
+  MOVK(x11, 0xb0, 0);
+  MOVK(x11, 0x19e0, 16);
+  AMX(18, x11); //    44 vecint z[30] += 0 + y[176].zip8      saber.py:33 > strides.py:27
+  MOVZ(x6, 0x10, 16);
   MOVK(x6, 0x1003, 32);
   MOVK(x6, 0x2, 48);
-  AMX(20, x6); //   110 matint z[2::4].32b = 0                       strides.py:19
-  MOVK(x15, 0xe2a6, 16);
-  AMX(18, x15); //   118 vecint.x4 z[10] += x[416].zip8 + 0           strides.py:21
-  MOVK(x11, 0xe266, 16);
-  AMX(18, x11); //   122 vecint.x4 z[6] += x[400].zip8 + 0            strides.py:21
-  ADD(x8, x15, -8421376);
-  AMX(18, x8); //   126 vecint.x4 z[2] += x[384].zip8 + 0            strides.py:21
-  ADD(x16, x15, 4210688);
-  AMX(18, x16); //   130 vecint.x4 z[14] += x[432].zip8 + 0           strides.py:21
-  MOVZ(x9, 0x3810, 16);
-  AMX(14, x9); //   134 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
-  ADD(x12, x6, -2097152);
-  AMX(20, x12); //   138 matint z[0::4].32b = 0                       strides.py:19
-  ADD(x13, x2, 1024);
-  MOVK(x13, 0x5700, 48);
-  AMX(0, x13); //    96 ldx x7,x0,x1,x2, [s+1024]                    strides.py:19
-  ADD(x10, x15, -2031616);
-  AMX(18, x10); //   142 vecint.x4 z[8] += x[480].zip8 + 0            strides.py:21
-  ADD(x5, x15, -10452992);
-  AMX(18, x5); //   146 vecint.x4 z[0] += x[448].zip8 + 0            strides.py:21
-  ADD(x14, x15, -6242304);
-  AMX(18, x14); //   150 vecint.x4 z[4] += x[464].zip8 + 0            strides.py:21
-  AMX(0, x7); //   130 ldx x5, [scratch+704]                        saber.py:94
-  ADD(x6, x3, 1792);
-  MOVK(x6, 0x700, 48);
-  AMX(3, x6); //   126 sty y7, [scratch+1792]                       saber.py:90
-  ADD(x15, x3, 2176);
-  AMX(3, x15); //   127 sty y0, [scratch+2176]                       saber.py:90
-  MOVZ(x11, 0x4540, 0);
-  MOVK(x11, 0x8620, 16);
-  AMX(9, x11); //   154 extrv.x4 y[320] = z[2::4, 0].32b             strides.py:23
-  ADD(x8, x3, 3776);
-  MOVK(x8, 0x600, 48);
-  AMX(3, x8); //   174 sty y6, [scratch+3776]                       saber.py:90
-  ADD(x16, x8, -3136);
-  AMX(1, x16); //   106 ldy y6, [scratch+640]                        saber.py:94
-  ADD(x9, x3, 2240);
+  AMX(20, x6); //    45 matint z[1::4].32b = 0               saber.py:33 > strides.py:25
+  ADD(x14, x2, 832);
+  AMX(0, x14); //    24 ldx x0, [s+832]                      saber.py:33 > strides.py:25
+  MOVK(x16, 0x6150, 16);
+  AMX(18, x16); //    49 vecint z[21] += x[16].zip8 + 0       saber.py:33 > strides.py:27
+  ADD(x7, x2, 768);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //    28 ldx x7, [s+768]                      saber.py:33 > strides.py:25
+  ADD(x8, x15, 32);
+  ADD(x8, x8, 8388608);
+  AMX(18, x8); //    50 vecint z[58] += 0 + y[288].zip8      saber.py:33 > strides.py:27
+  ADD(x9, x9, 9142272);
+  AMX(18, x9); //    51 vecint z[29] += x[48].zip8 + 0       saber.py:33 > strides.py:27
+  MOVK(x15, 0x80, 0);
+  MOVK(x15, 0x1920, 16);
+  AMX(18, x15); //    52 vecint z[18] += 0 + y[128].zip8      saber.py:33 > strides.py:27
+  MOVK(x8, 0x50, 0);
+  MOVK(x8, 0x1860, 16);
+  AMX(18, x8); //    53 vecint z[6] += 0 + y[80].zip8        saber.py:33 > strides.py:27
+  MOVK(x11, 0x60, 0);
+  MOVK(x11, 0x18a0, 16);
+  AMX(18, x11); //    54 vecint z[10] += 0 + y[96].zip8       saber.py:33 > strides.py:27
+  ADD(x10, x16, 7700480);
+  AMX(18, x10); //    55 vecint z[28] += x[368].zip8 + 0      saber.py:33 > strides.py:27
+  MOVZ(x12, 0x4100, 0);
+  MOVK(x12, 0x600, 16);
+  AMX(9, x12); //    61 extrv x[256] = z[0::4, 8].32b        saber.py:33 > strides.py:29
+  MOVZ(x13, 0x4140, 0);
+  MOVK(x13, 0x500, 16);
+  AMX(9, x13); //    62 extrv x[320] = z[0::4, 4].32b        saber.py:33 > strides.py:29
+  MOVZ(x5, 0xa34, 16);
+  MOVK(x5, 0x8000, 48);
+  AMX(14, x5); //    78 mac16 z[35] = x[256] * y[0]          saber.py:33 > series.py:46
+  ADD(x6, x3, 384);
+  MOVK(x6, 0x2300, 48);
+  AMX(5, x6); //    84 stz z35, [scratch+384]               saber.py:33 > tables.py:51
+  MOVZ(x14, 0x40c0, 0);
+  MOVK(x14, 0x400, 16);
+  AMX(9, x14); //    63 extrv x[192] = z[0::4, 0].32b        saber.py:33 > strides.py:29
+  MOVZ(x16, 0x4180, 0);
+  MOVK(x16, 0x700, 16);
+  AMX(9, x16); //    64 extrv x[384] = z[0::4, 12].32b       saber.py:33 > strides.py:29
+  ADD(x7, x3, 704);
+  MOVK(x7, 0x600, 48);
+  AMX(2, x7); //    81 stx x6, [scratch+704]                saber.py:33 > tables.py:51
+  ADD(x9, x3, 320);
+  MOVK(x9, 0x500, 48);
+  AMX(2, x9); //    79 stx x5, [scratch+320]                saber.py:33 > tables.py:51
+  ADD(x15, x5, -16711680);
+  AMX(14, x15); //    79 mac16 z[19] = x[320] * y[0]          saber.py:33 > series.py:46
+  ADD(x8, x10, 4931584);
+  AMX(18, x8); //    56 vecint z[33] += x[64].zip8 + 0       saber.py:33 > strides.py:27
+  ADD(x11, x11, 16);
+  ADD(x11, x11, 4194304);
+  AMX(18, x11); //    57 vecint z[14] += 0 + y[112].zip8      saber.py:33 > strides.py:27
+  ADD(x10, x11, 48);
+  ADD(x10, x10, 12582912);
+  AMX(18, x10); //    58 vecint z[26] += 0 + y[160].zip8      saber.py:33 > strides.py:27
+  ADD(x12, x11, 32);
+  ADD(x12, x12, 8388608);
+  AMX(18, x12); //    59 vecint z[22] += 0 + y[144].zip8      saber.py:33 > strides.py:27
+  MOVK(x11, 0xe0, 0);
+  MOVK(x11, 0x1aa0, 16);
+  AMX(18, x11); //    60 vecint z[42] += 0 + y[224].zip8      saber.py:33 > strides.py:27
+  ADD(x13, x10, 32);
+  ADD(x13, x13, 8388608);
+  AMX(18, x13); //    65 vecint z[34] += 0 + y[192].zip8      saber.py:33 > strides.py:27
+  MOVK(x10, 0x110, 0);
+  MOVK(x10, 0x1b60, 16);
+  AMX(18, x10); //    66 vecint z[54] += 0 + y[272].zip8      saber.py:33 > strides.py:27
+  ADD(x5, x11, -16);
+  ADD(x5, x5, -4194304);
+  AMX(18, x5); //    67 vecint z[38] += 0 + y[208].zip8      saber.py:33 > strides.py:27
+  MOVK(x8, 0xc000, 0);
+  MOVK(x8, 0x60d7, 16);
+  AMX(18, x8); //    68 vecint z[13] += x[496].zip8 + 0      saber.py:33 > strides.py:27
+  ADD(x6, x2, 960);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //    53 ldx x2, [s+960]                      saber.py:33 > strides.py:25
+  MOVK(x8, 0x0, 0);
+  MOVK(x8, 0x6312, 16);
+  AMX(18, x8); //    69 vecint z[49] += x[128].zip8 + 0      saber.py:33 > strides.py:27
+  ADD(x14, x8, -8421376);
+  AMX(18, x14); //    70 vecint z[41] += x[96].zip8 + 0       saber.py:33 > strides.py:27
+  ADD(x16, x3, 512);
+  MOVK(x16, 0x400, 48);
+  AMX(2, x16); //    78 stx x4, [scratch+512]                saber.py:33 > tables.py:51
+  ADD(x7, x3, 128);
+  MOVK(x7, 0x300, 48);
+  AMX(2, x7); //    80 stx x3, [scratch+128]                saber.py:33 > tables.py:51
+  ADD(x9, x2, 1408);
   MOVK(x9, 0x400, 48);
-  AMX(3, x9); //   136 sty y4, [scratch+2240]                       saber.py:90
-  ADD(x12, x3, 2560);
+  AMX(0, x9); //    55 ldx x4, [s+1408]                     saber.py:33 > strides.py:25
+  MOVK(x14, 0x6097, 16);
+  AMX(18, x14); //    71 vecint z[9] += x[480].zip8 + 0       saber.py:33 > strides.py:27
+  MOVK(x15, 0x833, 16);
+  AMX(14, x15); //    80 mac16 z[3] = x[192] * y[0]           saber.py:33 > series.py:46
+  MOVK(x11, 0x40, 0);
+  MOVK(x11, 0x1820, 16);
+  AMX(18, x11); //    72 vecint z[2] += 0 + y[64].zip8        saber.py:33 > strides.py:27
+  MOVZ(x12, 0x4580, 0);
+  MOVK(x12, 0x420, 16);
+  AMX(9, x12); //    81 extrv y[384] = z[2::4, 0].32b        saber.py:33 > strides.py:29
+  MOVZ(x13, 0x1003, 32);
+  MOVK(x13, 0x2, 48);
+  AMX(20, x13); //    73 matint z[0::4].32b = 0               saber.py:33 > strides.py:25
+  MOVK(x8, 0x6110, 16);
+  AMX(18, x8); //    77 vecint z[17] += x[0].zip8 + 0        saber.py:33 > strides.py:27
+  ADD(x10, x4, 0);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //    61 ldx x3, [constants]                  saber.py:33 > strides.py:25
+  MOVK(x14, 0x6392, 16);
+  AMX(18, x14); //    82 vecint z[57] += x[160].zip8 + 0      saber.py:33 > strides.py:27
+  ADD(x5, x14, -12632064);
+  AMX(18, x5); //    83 vecint z[45] += x[112].zip8 + 0      saber.py:33 > strides.py:27
+  ADD(x6, x14, 4210688);
+  AMX(18, x6); //    85 vecint z[61] += x[176].zip8 + 0      saber.py:33 > strides.py:27
+  ADD(x16, x14, -4210688);
+  AMX(18, x16); //    86 vecint z[53] += x[144].zip8 + 0      saber.py:33 > strides.py:27
+  ADD(x7, x8, 8421376);
+  AMX(18, x7); //    87 vecint z[25] += x[32].zip8 + 0       saber.py:33 > strides.py:27
+  ADD(x9, x2, 576);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //    66 ldy y2, [s+576]                      saber.py:33 > strides.py:25
+  MOVZ(x15, 0x4440, 0);
+  MOVK(x15, 0x520, 16);
+  AMX(9, x15); //    88 extrv y[64] = z[2::4, 4].32b         saber.py:33 > strides.py:29
+  ADD(x11, x2, 1472);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //    67 ldx x5, [s+1472]                     saber.py:33 > strides.py:25
+  ADD(x12, x7, 12632064);
+  AMX(18, x12); //    89 vecint z[37] += x[80].zip8 + 0       saber.py:33 > strides.py:27
+  ADD(x13, x9, 704);
+  AMX(0, x13); //    68 ldx x2, [s+1280]                     saber.py:33 > strides.py:25
+  ADD(x8, x3, 256);
+  MOVK(x8, 0x100, 48);
+  AMX(3, x8); //   105 sty y1, [scratch+256]                saber.py:33 > tables.py:51
+  MOVZ(x10, 0xb36, 16);
+  MOVK(x10, 0x8000, 48);
+  AMX(14, x10); //    90 mac16 z[51] = x[384] * y[0]          saber.py:33 > series.py:46
+  ADD(x14, x12, 11780096);
+  AMX(18, x14); //    91 vecint z[48] += x[320].zip8 + 0      saber.py:33 > strides.py:27
+  ADD(x5, x4, 0);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //    70 ldx x6, [constants]                  saber.py:33 > strides.py:25
+  MOVK(x14, 0x6017, 16);
+  AMX(18, x14); //    92 vecint z[1] += x[448].zip8 + 0       saber.py:33 > strides.py:27
+  MOVK(x12, 0x6057, 16);
+  AMX(18, x12); //    93 vecint z[5] += x[464].zip8 + 0       saber.py:33 > strides.py:27
+  ADD(x6, x2, 1344);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //    72 ldx x3, [s+1344]                     saber.py:33 > strides.py:25
+  MOVZ(x16, 0x4000, 0);
+  MOVK(x16, 0x720, 16);
+  AMX(9, x16); //    94 extrv x[0] = z[2::4, 12].32b         saber.py:33 > strides.py:29
+  ADD(x7, x3, 640);
+  AMX(2, x7); //   111 stx x0, [scratch+640]                saber.py:33 > tables.py:51
+  ADD(x9, x2, 704);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //    73 ldy y4, [s+704]                      saber.py:33 > strides.py:25
+  MOVZ(x15, 0x41c0, 0);
+  MOVK(x15, 0x510, 16);
+  AMX(9, x15); //    99 extrv x[448] = z[1::4, 4].32b        saber.py:33 > strides.py:29
+  MOVK(x12, 0xc000, 0);
+  MOVK(x12, 0x63c5, 16);
+  AMX(18, x12); //    95 vecint z[60] += x[368].zip8 + 0      saber.py:33 > strides.py:27
+  MOVZ(x11, 0x4040, 0);
+  MOVK(x11, 0x410, 16);
+  AMX(9, x11); //   100 extrv x[64] = z[1::4, 0].32b         saber.py:33 > strides.py:29
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //    79 ldy y7, [constants]                  saber.py:33 > strides.py:25
+  MOVK(x14, 0x4000, 0);
+  MOVK(x14, 0x6244, 16);
+  AMX(18, x14); //    96 vecint z[36] += x[272].zip8 + 0      saber.py:33 > strides.py:27
+  ADD(x13, x3, 1088);
+  MOVK(x13, 0x700, 48);
+  AMX(2, x13); //   116 stx x7, [scratch+1088]               saber.py:33 > tables.py:51
+  MOVK(x14, 0x6143, 16);
+  AMX(18, x14); //    97 vecint z[20] += x[208].zip8 + 0      saber.py:33 > strides.py:27
+  ADD(x8, x12, -8421376);
+  AMX(18, x8); //    98 vecint z[52] += x[336].zip8 + 0      saber.py:33 > strides.py:27
+  ADD(x10, x16, -1048576);
+  AMX(9, x10); //   101 extrv x[0] = z[1::4, 12].32b         saber.py:33 > strides.py:29
+  ADD(x6, x14, 4210688);
+  AMX(18, x6); //   102 vecint z[24] += x[224].zip8 + 0      saber.py:33 > strides.py:27
+  MOVK(x12, 0x61c3, 16);
+  AMX(18, x12); //   103 vecint z[28] += x[240].zip8 + 0      saber.py:33 > strides.py:27
+  MOVK(x12, 0x60c2, 16);
+  AMX(18, x12); //   104 vecint z[12] += x[176].zip8 + 0      saber.py:33 > strides.py:27
+  ADD(x16, x3, 64);
+  MOVK(x16, 0x600, 48);
+  AMX(3, x16); //    98 sty y6, [scratch+64]                 saber.py:33 > tables.py:51
+  ADD(x7, x14, 12632064);
+  AMX(18, x7); //   105 vecint z[32] += x[256].zip8 + 0      saber.py:33 > strides.py:27
+  ADD(x9, x2, 640);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //    87 ldy y3, [s+640]                      saber.py:33 > strides.py:25
+  MOVK(x8, 0x6042, 16);
+  AMX(18, x8); //   106 vecint z[4] += x[144].zip8 + 0       saber.py:33 > strides.py:27
+  ADD(x15, x8, 4210688);
+  AMX(18, x15); //   107 vecint z[8] += x[160].zip8 + 0       saber.py:33 > strides.py:27
+  MOVK(x6, 0x6284, 16);
+  AMX(18, x6); //   108 vecint z[40] += x[288].zip8 + 0      saber.py:33 > strides.py:27
+  MOVK(x12, 0x62c4, 16);
+  AMX(18, x12); //   109 vecint z[44] += x[304].zip8 + 0      saber.py:33 > strides.py:27
+  ADD(x11, x8, 12632064);
+  AMX(18, x11); //   110 vecint z[16] += x[192].zip8 + 0      saber.py:33 > strides.py:27
+  ADD(x5, x12, 12632064);
+  AMX(18, x5); //   111 vecint z[56] += x[352].zip8 + 0      saber.py:33 > strides.py:27
+  MOVZ(x13, 0x40c0, 0);
+  MOVK(x13, 0x610, 16);
+  AMX(9, x13); //   112 extrv x[192] = z[1::4, 8].32b        saber.py:33 > strides.py:29
+  MOVZ(x14, 0x917, 16);
+  MOVK(x14, 0x8000, 48);
+  AMX(14, x14); //   116 mac16 z[17] = x[448] * y[0]          saber.py:33 > series.py:46
+  ADD(x10, x8, -4210688);
+  AMX(18, x10); //   113 vecint z[0] += x[128].zip8 + 0       saber.py:33 > strides.py:27
+  ADD(x16, x3, 192);
+  MOVK(x16, 0x1300, 48);
+  AMX(5, x16); //   114 stz z19, [scratch+192]               saber.py:33 > tables.py:51
+  MOVZ(x7, 0x41c0, 0);
+  MOVK(x7, 0x700, 16);
+  AMX(9, x7); //   119 extrv x[448] = z[0::4, 12].32b       saber.py:33 > strides.py:29
+  MOVZ(x9, 0x4140, 0);
+  MOVK(x9, 0x400, 16);
+  AMX(9, x9); //   120 extrv x[320] = z[0::4, 0].32b        saber.py:33 > strides.py:29
+  ADD(x8, x3, 1472);
+  AMX(2, x8); //   118 stx x0, [scratch+1472]               saber.py:33 > tables.py:51
+  MOVZ(x15, 0x4180, 0);
+  MOVK(x15, 0x600, 16);
+  AMX(9, x15); //   121 extrv x[384] = z[0::4, 8].32b        saber.py:33 > strides.py:29
+  MOVZ(x6, 0x4100, 0);
+  MOVK(x6, 0x500, 16);
+  AMX(9, x6); //   122 extrv x[256] = z[0::4, 4].32b        saber.py:33 > strides.py:29
+  ADD(x12, x2, 512);
   MOVK(x12, 0x100, 48);
-  AMX(3, x12); //   128 sty y1, [scratch+2560]                       saber.py:90
-  ADD(x13, x3, 2944);
-  MOVK(x13, 0x200, 48);
-  AMX(3, x13); //   129 sty y2, [scratch+2944]                       saber.py:90
-  ADD(x10, x5, 12632064);
-  AMX(18, x10); //   158 vecint.x4 z[12] += x[496].zip8 + 0           strides.py:21
-  ADD(x5, x3, 320);
-  AMX(0, x5); //   129 ldx x0, [scratch+320]                        saber.py:94
-  MOVZ(x14, 0x70, 16);
-  MOVK(x14, 0x8005, 32);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   162 vecint z[7] -= x[0] + 0                      pieces.py:62
-  ADD(x7, x15, 2368);
-  AMX(3, x7); //   175 sty y0, [scratch+4544]                       saber.py:90
-  ADD(x6, x1, 128);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //   105 ldx x4, [a+128]                              saber.py:56
-  ADD(x15, x8, -1536);
-  AMX(0, x15); //   167 ldx x6, [scratch+2240]                       saber.py:94
-  MOVK(x14, 0xb5, 16);
-  MOVK(x14, 0x5, 32);
-  AMX(18, x14); //   163 vecint z[11] += x[320] + 0                   pieces.py:62
-  ADD(x11, x3, 1856);
-  MOVK(x11, 0x300, 48);
-  AMX(3, x11); //   137 sty y3, [scratch+1856]                       saber.py:90
-  MOVZ(x8, 0x4400, 0);
-  MOVK(x8, 0x8600, 16);
-  AMX(9, x8); //   164 extrv.x4 y[0] = z[0::4, 0].32b               strides.py:23
-  MOVK(x14, 0xf5, 16);
-  MOVK(x14, 0x8005, 32);
-  AMX(18, x14); //   168 vecint z[15] -= x[320] + 0                   pieces.py:62
-  MOVZ(x16, 0x3800, 16);
-  AMX(14, x16); //   169 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  ADD(x9, x3, 2624);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //   165 ldx x7, [scratch+2624]                       saber.py:94
-  MOVK(x14, 0x127, 16);
-  MOVK(x14, 0x5, 32);
-  AMX(18, x14); //   173 vecint z[18] += x[448] + 0                   pieces.py:62
-  ADD(x13, x12, -1472);
-  AMX(0, x13); //   131 ldx x1, [scratch+1088]                       saber.py:94
-  MOVK(x14, 0x180, 0);
-  MOVK(x14, 0xd5, 16);
-  MOVK(x14, 0x8000, 32);
-  AMX(18, x14); //   174 vecint z[13] -= x[320] + y[384]              pieces.py:62
-  MOVK(x10, 0x0, 0);
-  MOVK(x10, 0xa6, 16);
-  AMX(18, x10); //   175 vecint z[10] += x[384] + 0                   pieces.py:62
-  MOVK(x14, 0x95, 16);
-  MOVK(x14, 0x0, 32);
-  AMX(18, x14); //   176 vecint z[9] += x[320] + y[384]               pieces.py:62
-  ADD(x5, x11, -384);
-  AMX(0, x5); //   132 ldx x3, [scratch+1472]                       saber.py:94
-  ADD(x7, x9, 1536);
-  AMX(3, x7); //   176 sty y7, [scratch+4160]                       saber.py:90
+  AMX(1, x12); //   101 ldy y1, [s+512]                      saber.py:33 > strides.py:25
+  ADD(x11, x3, 640);
+  MOVK(x11, 0x3800, 48);
+  AMX(4, x11); //   231 ldz z56, [scratch+640]               saber.py:33 > tables.py:46
+  ADD(x5, x2, 1216);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //   102 ldy y6, [s+1216]                     saber.py:33 > strides.py:25
+  ADD(x13, x3, 576);
+  MOVK(x13, 0x3300, 48);
+  AMX(5, x13); //   115 stz z51, [scratch+576]               saber.py:33 > tables.py:51
+  ADD(x14, x3, 896);
+  MOVK(x14, 0x100, 48);
+  AMX(2, x14); //   117 stx x1, [scratch+896]                saber.py:33 > tables.py:51
+  MOVZ(x10, 0x4080, 0);
+  MOVK(x10, 0x620, 16);
+  AMX(9, x10); //   117 extrv x[128] = z[2::4, 8].32b        saber.py:33 > strides.py:29
+  ADD(x16, x3, 0);
+  MOVK(x16, 0x300, 48);
+  AMX(5, x16); //   118 stz z3, [scratch]                    saber.py:33 > tables.py:51
+  MOVZ(x7, 0x30, 16);
+  MOVK(x7, 0x1003, 32);
+  MOVK(x7, 0x2, 48);
+  AMX(20, x7); //   123 matint z[3::4].32b = 0               saber.py:33 > strides.py:25
+  MOVZ(x9, 0x40, 0);
+  MOVK(x9, 0x1830, 16);
+  MOVK(x9, 0x4, 32);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //   127 vecint z[3] += 0 + y[64].zip8        saber.py:33 > strides.py:27
+  MOVK(x9, 0x110, 0);
+  MOVK(x9, 0x1b70, 16);
+  AMX(18, x9); //   128 vecint z[55] += 0 + y[272].zip8      saber.py:33 > strides.py:27
+  MOVK(x9, 0x90, 0);
+  MOVK(x9, 0x1970, 16);
+  AMX(18, x9); //   129 vecint z[23] += 0 + y[144].zip8      saber.py:33 > strides.py:27
+  MOVK(x9, 0x130, 0);
+  MOVK(x9, 0x1bf0, 16);
+  AMX(18, x9); //   130 vecint z[63] += 0 + y[304].zip8      saber.py:33 > strides.py:27
+  ADD(x8, x3, 2240);
+  MOVK(x8, 0x700, 48);
+  AMX(2, x8); //   136 stx x7, [scratch+2240]               saber.py:33 > tables.py:51
+  ADD(x15, x9, -16);
+  ADD(x15, x15, -4194304);
+  AMX(18, x15); //   131 vecint z[59] += 0 + y[288].zip8      saber.py:33 > strides.py:27
+  MOVK(x9, 0x60, 0);
+  MOVK(x9, 0x18b0, 16);
+  AMX(18, x9); //   132 vecint z[11] += 0 + y[96].zip8       saber.py:33 > strides.py:27
+  ADD(x6, x3, 1664);
+  MOVK(x6, 0x500, 48);
+  AMX(2, x6); //   137 stx x5, [scratch+1664]               saber.py:33 > tables.py:51
+  MOVK(x9, 0xe0, 0);
+  MOVK(x9, 0x1ab0, 16);
+  AMX(18, x9); //   133 vecint z[43] += 0 + y[224].zip8      saber.py:33 > strides.py:27
+  ADD(x12, x15, -32);
+  ADD(x12, x12, -8388608);
+  AMX(18, x12); //   134 vecint z[51] += 0 + y[256].zip8      saber.py:33 > strides.py:27
+  MOVK(x15, 0xa0, 0);
+  MOVK(x15, 0x19b0, 16);
+  AMX(18, x15); //   135 vecint z[27] += 0 + y[160].zip8      saber.py:33 > strides.py:27
+  ADD(x11, x3, 256);
+  MOVK(x11, 0x1800, 48);
+  AMX(4, x11); //   225 ldz z24, [scratch+256]               saber.py:33 > tables.py:46
+  ADD(x5, x3, 448);
+  MOVK(x5, 0x200, 48);
+  AMX(2, x5); //   134 stx x2, [scratch+448]                saber.py:33 > tables.py:51
+  MOVK(x9, 0x70, 0);
+  MOVK(x9, 0x18f0, 16);
+  AMX(18, x9); //   136 vecint z[15] += 0 + y[112].zip8      saber.py:33 > strides.py:27
+  MOVK(x12, 0x50, 0);
+  MOVK(x12, 0x1870, 16);
+  AMX(18, x12); //   137 vecint z[7] += 0 + y[80].zip8        saber.py:33 > strides.py:27
+  MOVK(x15, 0xf0, 0);
+  MOVK(x15, 0x1af0, 16);
+  AMX(18, x15); //   138 vecint z[47] += 0 + y[240].zip8      saber.py:33 > strides.py:27
+  ADD(x13, x3, 1856);
+  MOVK(x13, 0x400, 48);
+  AMX(2, x13); //   139 stx x4, [scratch+1856]               saber.py:33 > tables.py:51
+  MOVK(x9, 0xd0, 0);
+  MOVK(x9, 0x1a70, 16);
+  AMX(18, x9); //   139 vecint z[39] += 0 + y[208].zip8      saber.py:33 > strides.py:27
+  ADD(x14, x2, 1088);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //   120 ldy y4, [s+1088]                     saber.py:33 > strides.py:25
+  ADD(x10, x13, -1344);
+  AMX(4, x10); //   198 ldz z4, [scratch+512]                saber.py:33 > tables.py:46
+  ADD(x16, x12, 48);
+  ADD(x16, x16, 12582912);
+  AMX(18, x16); //   140 vecint z[19] += 0 + y[128].zip8      saber.py:33 > strides.py:27
+  MOVK(x12, 0xb0, 0);
+  MOVK(x12, 0x19f0, 16);
+  AMX(18, x12); //   141 vecint z[31] += 0 + y[176].zip8      saber.py:33 > strides.py:27
+  ADD(x7, x3, 1280);
+  MOVK(x7, 0x300, 48);
+  AMX(2, x7); //   129 stx x3, [scratch+1280]               saber.py:33 > tables.py:51
+  ADD(x8, x15, -48);
+  ADD(x8, x8, -12582912);
+  AMX(18, x8); //   142 vecint z[35] += 0 + y[192].zip8      saber.py:33 > strides.py:27
+  MOVZ(x6, 0x4480, 0);
+  MOVK(x6, 0x430, 16);
+  AMX(9, x6); //   148 extrv y[128] = z[3::4, 0].32b        saber.py:33 > strides.py:29
+  ADD(x11, x5, 384);
+  AMX(3, x11); //   165 sty y2, [scratch+832]                saber.py:33 > tables.py:51
+  MOVZ(x5, 0x20, 16);
+  MOVK(x5, 0x1003, 32);
+  MOVK(x5, 0x2, 48);
+  AMX(20, x5); //   143 matint z[2::4].32b = 0               saber.py:33 > strides.py:25
+  MOVZ(x15, 0x4440, 0);
+  MOVK(x15, 0x630, 16);
+  AMX(9, x15); //   149 extrv y[64] = z[3::4, 8].32b         saber.py:33 > strides.py:29
+  ADD(x13, x3, 128);
+  AMX(4, x13); //   200 ldz z0, [scratch+128]                saber.py:33 > tables.py:46
+  MOVK(x8, 0x1b0, 0);
+  MOVK(x8, 0x1be0, 16);
+  AMX(18, x8); //   147 vecint z[62] += 0 + y[432].zip8      saber.py:33 > strides.py:27
+  ADD(x9, x2, 1152);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //   132 ldy y5, [s+1152]                     saber.py:33 > strides.py:25
+  ADD(x14, x12, 176);
+  ADD(x14, x14, 11534336);
+  AMX(18, x14); //   150 vecint z[42] += 0 + y[352].zip8      saber.py:33 > strides.py:27
+  ADD(x10, x12, -3984);
+  ADD(x10, x10, -5238784);
+  AMX(18, x10); //   151 vecint z[26] += 0 + y[288].zip8      saber.py:33 > strides.py:27
+  ADD(x16, x12, 144);
+  ADD(x16, x16, 3145728);
+  AMX(18, x16); //   152 vecint z[34] += 0 + y[320].zip8      saber.py:33 > strides.py:27
+  ADD(x12, x3, 2048);
+  MOVK(x12, 0x600, 48);
+  AMX(2, x12); //   138 stx x6, [scratch+2048]               saber.py:33 > tables.py:51
+  ADD(x7, x2, 1024);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //   135 ldy y3, [s+1024]                     saber.py:33 > strides.py:25
+  MOVK(x8, 0xd0, 0);
+  MOVK(x8, 0x1860, 16);
+  AMX(18, x8); //   153 vecint z[6] += 0 + y[208].zip8       saber.py:33 > strides.py:27
+  ADD(x6, x10, 48);
+  ADD(x6, x6, 12582912);
+  AMX(18, x6); //   154 vecint z[38] += 0 + y[336].zip8      saber.py:33 > strides.py:27
+  MOVZ(x11, 0x4480, 0);
+  MOVK(x11, 0x530, 16);
+  AMX(9, x11); //   155 extrv y[128] = z[3::4, 4].32b        saber.py:33 > strides.py:29
+  MOVK(x10, 0x180, 0);
+  MOVK(x10, 0x1b20, 16);
+  AMX(18, x10); //   156 vecint z[50] += 0 + y[384].zip8      saber.py:33 > strides.py:27
+  ADD(x5, x3, 1216);
+  MOVK(x5, 0x100, 48);
+  AMX(3, x5); //   166 sty y1, [scratch+1216]               saber.py:33 > tables.py:51
+  ADD(x15, x3, 320);
+  MOVK(x15, 0x2000, 48);
+  AMX(4, x15); //   199 ldz z32, [scratch+320]               saber.py:33 > tables.py:46
+  MOVK(x14, 0xf0, 0);
+  MOVK(x14, 0x18e0, 16);
+  AMX(18, x14); //   157 vecint z[14] += 0 + y[240].zip8      saber.py:33 > strides.py:27
+  MOVZ(x13, 0x4440, 0);
+  MOVK(x13, 0x730, 16);
+  AMX(9, x13); //   158 extrv y[64] = z[3::4, 12].32b        saber.py:33 > strides.py:29
+  ADD(x9, x5, 192);
+  AMX(3, x9); //   175 sty y1, [scratch+1408]               saber.py:33 > tables.py:51
+  MOVK(x16, 0x100, 0);
+  MOVK(x16, 0x1920, 16);
+  AMX(18, x16); //   159 vecint z[18] += 0 + y[256].zip8      saber.py:33 > strides.py:27
+  ADD(x12, x6, 32);
+  ADD(x12, x12, 8388608);
+  AMX(18, x12); //   160 vecint z[46] += 0 + y[368].zip8      saber.py:33 > strides.py:27
+  MOVK(x6, 0xc0, 0);
+  MOVK(x6, 0x1820, 16);
+  AMX(18, x6); //   161 vecint z[2] += 0 + y[192].zip8       saber.py:33 > strides.py:27
+  ADD(x7, x8, 16);
+  ADD(x7, x7, 4194304);
+  AMX(18, x7); //   162 vecint z[10] += 0 + y[224].zip8      saber.py:33 > strides.py:27
+  MOVK(x8, 0x190, 0);
+  MOVK(x8, 0x1b60, 16);
+  AMX(18, x8); //   163 vecint z[54] += 0 + y[400].zip8      saber.py:33 > strides.py:27
+  MOVK(x10, 0x110, 0);
+  MOVK(x10, 0x1960, 16);
+  AMX(18, x10); //   164 vecint z[22] += 0 + y[272].zip8      saber.py:33 > strides.py:27
+  MOVK(x14, 0x130, 0);
+  MOVK(x14, 0x19e0, 16);
+  AMX(18, x14); //   165 vecint z[30] += 0 + y[304].zip8      saber.py:33 > strides.py:27
+  MOVK(x16, 0x1a0, 0);
+  MOVK(x16, 0x1ba0, 16);
+  AMX(18, x16); //   166 vecint z[58] += 0 + y[416].zip8      saber.py:33 > strides.py:27
+  MOVZ(x11, 0x4580, 0);
+  MOVK(x11, 0x420, 16);
+  AMX(9, x11); //   172 extrv y[384] = z[2::4, 0].32b        saber.py:33 > strides.py:29
+  MOVZ(x5, 0x4540, 0);
+  MOVK(x5, 0x720, 16);
+  AMX(9, x5); //   173 extrv y[320] = z[2::4, 12].32b       saber.py:33 > strides.py:29
+  ADD(x15, x3, 1600);
+  MOVK(x15, 0x600, 48);
+  AMX(3, x15); //   189 sty y6, [scratch+1600]               saber.py:33 > tables.py:51
+  MOVZ(x13, 0xb57, 16);
+  MOVK(x13, 0x8000, 48);
+  AMX(14, x13); //   167 mac16 z[53] = x[448] * y[0]          saber.py:33 > series.py:46
+  MOVK(x13, 0x954, 16);
+  AMX(14, x13); //   168 mac16 z[21] = x[256] * y[0]          saber.py:33 > series.py:46
+  ADD(x9, x3, 1024);
+  MOVK(x9, 0x200, 48);
+  AMX(3, x9); //   172 sty y2, [scratch+1024]               saber.py:33 > tables.py:51
+  MOVK(x13, 0x811, 16);
+  AMX(14, x13); //   169 mac16 z[1] = x[64] * y[0]            saber.py:33 > series.py:46
+  ADD(x12, x3, 1088);
+  MOVK(x12, 0x2c00, 48);
+  AMX(4, x12); //   236 ldz z44, [scratch+1088]              saber.py:33 > tables.py:46
+  ADD(x6, x3, 2176);
+  MOVK(x6, 0x500, 48);
+  AMX(3, x6); //   190 sty y5, [scratch+2176]               saber.py:33 > tables.py:51
+  ADD(x7, x1, 3264);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //   159 ldy y3, [a+3264]                     saber.py:33 > series.py:42
+  ADD(x8, x1, 1792);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //   160 ldy y6, [a+1792]                     saber.py:33 > series.py:42
+  ADD(x10, x6, -1344);
+  AMX(1, x10); //   196 ldy y5, [scratch+832]                saber.py:33 > tables.py:46
+  ADD(x14, x3, 960);
+  MOVK(x14, 0x1100, 48);
+  AMX(5, x14); //   170 stz z17, [scratch+960]               saber.py:33 > tables.py:51
+  MOVK(x13, 0xb10, 16);
+  AMX(14, x13); //   171 mac16 z[49] = x[0] * y[0]            saber.py:33 > series.py:46
+  MOVZ(x16, 0x4440, 0);
+  MOVK(x16, 0x620, 16);
+  AMX(9, x16); //   174 extrv y[64] = z[2::4, 8].32b         saber.py:33 > strides.py:29
+  ADD(x11, x3, 448);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //   165 ldy y7, [scratch+448]                saber.py:33 > tables.py:46
+  ADD(x5, x3, 1728);
+  MOVK(x5, 0x1500, 48);
+  AMX(5, x5); //   175 stz z21, [scratch+1728]              saber.py:33 > tables.py:51
+  MOVZ(x15, 0x4500, 0);
+  MOVK(x15, 0x520, 16);
+  AMX(9, x15); //   176 extrv y[256] = z[2::4, 4].32b        saber.py:33 > strides.py:29
+  ADD(x9, x3, 1792);
+  MOVK(x9, 0x400, 48);
+  AMX(3, x9); //   193 sty y4, [scratch+1792]               saber.py:33 > tables.py:51
+  ADD(x12, x13, -16580608);
+  AMX(14, x12); //   177 mac16 z[33] = x[192] * y[0]          saber.py:33 > series.py:46
+  ADD(x6, x3, 1152);
+  MOVK(x6, 0x2100, 48);
+  AMX(5, x6); //   183 stz z33, [scratch+1152]              saber.py:33 > tables.py:51
+  MOVK(x13, 0x855, 16);
+  AMX(14, x13); //   178 mac16 z[5] = x[320] * y[0]           saber.py:33 > series.py:46
+  ADD(x7, x10, 704);
+  AMX(5, x7); //   184 stz z5, [scratch+1536]               saber.py:33 > tables.py:51
+  ADD(x8, x12, 4390912);
+  AMX(14, x8); //   179 mac16 z[37] = x[384] * y[0]          saber.py:33 > series.py:46
+  ADD(x10, x1, 3136);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //   170 ldx x5, [a+3136]                     saber.py:33 > series.py:42
+  ADD(x14, x3, 768);
+  MOVK(x14, 0x100, 48);
+  AMX(5, x14); //   180 stz z1, [scratch+768]                saber.py:33 > tables.py:51
+  ADD(x16, x3, 896);
+  MOVK(x16, 0xc00, 48);
+  AMX(4, x16); //   237 ldz z12, [scratch+896]               saber.py:33 > tables.py:46
+  ADD(x11, x1, 3520);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //   172 ldx x4, [a+3520]                     saber.py:33 > series.py:82
+  ADD(x5, x1, 3072);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //   173 ldx x2, [a+3072]                     saber.py:33 > series.py:42
+  ADD(x15, x11, -1600);
+  AMX(1, x15); //   174 ldy y4, [a+1920]                     saber.py:33 > series.py:42
+  ADD(x9, x14, 1216);
+  AMX(3, x9); //   191 sty y1, [scratch+1984]               saber.py:33 > tables.py:51
+  ADD(x12, x5, 256);
+  AMX(1, x12); //   175 ldy y2, [a+3328]                     saber.py:33 > series.py:42
+  ADD(x6, x3, 832);
+  MOVK(x6, 0x600, 48);
+  AMX(4, x6); //   285 ldz z6, [scratch+832]                saber.py:33 > tables.py:46
+  ADD(x13, x3, 2112);
+  MOVK(x13, 0x3500, 48);
+  AMX(5, x13); //   181 stz z53, [scratch+2112]              saber.py:33 > tables.py:51
+  MOVZ(x7, 0x140, 0);
+  MOVK(x7, 0xc0, 16);
+  MOVK(x7, 0x8004, 32);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   243 vecint z[12] -= 0 + y[320]           saber.py:33 > splits.py:75
+  ADD(x8, x3, 1920);
+  MOVK(x8, 0x2500, 48);
+  AMX(5, x8); //   185 stz z37, [scratch+1920]              saber.py:33 > tables.py:51
+  ADD(x10, x3, 1344);
+  MOVK(x10, 0x3100, 48);
+  AMX(5, x10); //   182 stz z49, [scratch+1344]              saber.py:33 > tables.py:51
+  ADD(x14, x3, 704);
+  MOVK(x14, 0x2400, 48);
+  AMX(4, x14); //   201 ldz z36, [scratch+704]               saber.py:33 > tables.py:46
+  MOVZ(x16, 0x3810, 16);
+  AMX(14, x16); //   186 mac16 z[1::2] = 0 (*) 0              saber.py:33 > pieces.py:45
+  ADD(x11, x1, 3392);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //   179 ldy y1, [a+3392]                     saber.py:33 > series.py:42
+  MOVZ(x5, 0x80, 0);
+  MOVK(x5, 0x172, 16);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   190 vecint z[23] += x[128] + y[128]      saber.py:33 > pieces.py:50
+  ADD(x15, x7, -3968);
+  ADD(x15, x15, -8384512);
+  AMX(18, x15); //   204 vecint z[4] -= 0 + y[448]            saber.py:33 > splits.py:75
+  ADD(x9, x11, -1856);
+  AMX(0, x9); //   181 ldx x1, [a+1536]                     saber.py:33 > series.py:42
+  ADD(x12, x3, 1664);
+  MOVK(x12, 0xa00, 48);
+  AMX(4, x12); //   257 ldz z10, [scratch+1664]              saber.py:33 > tables.py:46
   ADD(x6, x1, 3456);
   MOVK(x6, 0x700, 48);
-  AMX(1, x6); //   133 ldy y7, [a+3456]                             saber.py:56
-  MOVK(x14, 0xb0, 16);
-  MOVK(x14, 0x8004, 32);
-  AMX(18, x14); //   177 vecint z[11] -= 0 + y[384]                   pieces.py:62
-  ADD(x15, x3, 448);
-  MOVK(x15, 0xb00, 48);
-  AMX(5, x15); //   183 stz z11, [scratch+448]                       saber.py:95
-  ADD(x11, x3, 4096);
-  MOVK(x11, 0x200, 48);
-  AMX(3, x11); //   184 sty y2, [scratch+4096]                       saber.py:90
-  ADD(x8, x11, -1088);
-  AMX(0, x8); //   166 ldx x2, [scratch+3008]                       saber.py:94
-  ADD(x16, x11, -3072);
-  AMX(1, x16); //   139 ldy y2, [scratch+1024]                       saber.py:94
-  ADD(x9, x10, 9109504);
-  AMX(18, x9); //   178 vecint z[19] += x[64] + 0                    pieces.py:62
-  ADD(x13, x3, 576);
-  MOVK(x13, 0xf00, 48);
-  AMX(5, x13); //   179 stz z15, [scratch+576]                       saber.py:95
-  ADD(x10, x14, 3840);
-  ADD(x10, x10, 8384512);
-  AMX(18, x10); //   182 vecint z[19] -= 0 + y[128]                   pieces.py:62
-  ADD(x5, x5, 3008);
-  AMX(3, x5); //   185 sty y3, [scratch+4480]                       saber.py:90
-  ADD(x7, x12, 1152);
-  AMX(3, x7); //   186 sty y1, [scratch+3712]                       saber.py:90
-  ADD(x6, x5, -3072);
-  AMX(1, x6); //   151 ldy y3, [scratch+1408]                       saber.py:94
-  ADD(x14, x3, 2176);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //   158 ldy y4, [scratch+2176]                       saber.py:94
-  MOVK(x10, 0x151, 16);
-  MOVK(x10, 0x8000, 32);
-  AMX(18, x10); //   180 vecint z[21] -= x[64] + y[128]               pieces.py:62
-  MOVZ(x15, 0x100, 0);
-  MOVK(x15, 0x86, 16);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   181 vecint z[8] += x[384] + y[256]               pieces.py:62
-  MOVK(x15, 0xc0, 0);
-  MOVK(x15, 0x193, 16);
-  AMX(18, x15); //   184 vecint z[25] += x[192] + y[192]              pieces.py:62
-  MOVK(x9, 0x1e2, 16);
-  MOVK(x9, 0x8005, 32);
-  AMX(18, x9); //   185 vecint z[30] -= x[128] + 0                   pieces.py:62
-  AMX(1, x12); //   164 ldy y1, [scratch+2560]                       saber.py:94
-  ADD(x11, x3, 192);
-  MOVK(x11, 0x700, 48);
-  AMX(5, x11); //   186 stz z7, [scratch+192]                        saber.py:95
-  ADD(x8, x9, 1114112);
-  AMX(18, x8); //   187 vecint z[31] -= x[192] + 0                   pieces.py:62
-  ADD(x16, x3, 1344);
-  MOVK(x16, 0x1f00, 48);
-  AMX(5, x16); //   193 stz z31, [scratch+1344]                      saber.py:95
-  ADD(x13, x3, 1152);
-  MOVK(x13, 0x1900, 48);
-  AMX(5, x13); //   190 stz z25, [scratch+1152]                      saber.py:95
-  ADD(x5, x15, -128);
-  ADD(x5, x5, -9175040);
-  AMX(18, x5); //   188 vecint z[16] += x[448] + y[64]               pieces.py:62
-  MOVK(x5, 0x147, 16);
-  MOVK(x5, 0x8000, 32);
-  AMX(18, x5); //   189 vecint z[20] -= x[448] + y[64]               pieces.py:62
-  ADD(x7, x15, -64);
-  ADD(x7, x7, -8519680);
-  AMX(18, x7); //   191 vecint z[17] += x[64] + y[128]               pieces.py:62
-  ADD(x6, x3, 512);
-  MOVK(x6, 0xd00, 48);
-  AMX(5, x6); //   192 stz z13, [scratch+512]                       saber.py:95
-  ADD(x14, x3, 1856);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //   175 ldx x5, [scratch+1856]                       saber.py:94
-  MOVK(x9, 0x30, 16);
-  MOVK(x9, 0x5, 32);
-  AMX(18, x9); //   194 vecint z[3] += x[0] + 0                      pieces.py:62
-  MOVK(x8, 0x65, 16);
-  AMX(18, x8); //   195 vecint z[6] -= x[320] + 0                    pieces.py:62
-  MOVK(x9, 0x1b3, 16);
-  AMX(18, x9); //   196 vecint z[27] += x[192] + 0                   pieces.py:62
-  MOVK(x15, 0x1b0, 16);
-  MOVK(x15, 0x8004, 32);
-  AMX(18, x15); //   200 vecint z[27] -= 0 + y[192]                   pieces.py:62
-  ADD(x10, x14, 1536);
-  AMX(3, x10); //   178 sty y5, [scratch+3392]                       saber.py:90
-  ADD(x12, x3, 3328);
-  AMX(3, x12); //   187 sty y0, [scratch+3328]                       saber.py:90
-  ADD(x11, x3, 2944);
-  AMX(1, x11); //   179 ldy y0, [scratch+2944]                       saber.py:94
-  ADD(x16, x9, -1114112);
-  AMX(18, x16); //   197 vecint z[26] += x[128] + 0                   pieces.py:62
-  ADD(x13, x15, -192);
-  ADD(x13, x13, -1048576);
-  AMX(18, x13); //   201 vecint z[26] -= 0 + y[0]                     pieces.py:62
-  ADD(x5, x3, 896);
-  MOVK(x5, 0x1500, 48);
-  AMX(5, x5); //   198 stz z21, [scratch+896]                       saber.py:95
-  MOVK(x13, 0x1c2, 16);
-  MOVK(x13, 0x8000, 32);
-  AMX(18, x13); //   199 vecint z[28] -= x[128] + y[0]                pieces.py:62
-  MOVK(x15, 0x1d3, 16);
-  MOVK(x15, 0x8000, 32);
-  AMX(18, x15); //   202 vecint z[29] -= x[192] + y[192]              pieces.py:62
-  ADD(x7, x3, 1280);
-  MOVK(x7, 0x1d00, 48);
-  AMX(5, x7); //   208 stz z29, [scratch+1280]                      saber.py:95
-  MOVK(x8, 0x171, 16);
-  AMX(18, x8); //   203 vecint z[23] -= x[64] + 0                    pieces.py:62
-  MOVK(x15, 0x100, 0);
-  MOVK(x15, 0xc6, 16);
-  AMX(18, x15); //   204 vecint z[12] -= x[384] + y[256]              pieces.py:62
-  ADD(x6, x3, 2304);
-  MOVK(x6, 0x1000, 48);
-  AMX(5, x6); //   205 stz z16, [scratch+2304]                      saber.py:95
-  ADD(x14, x3, 768);
-  MOVK(x14, 0x1100, 48);
-  AMX(5, x14); //   206 stz z17, [scratch+768]                       saber.py:95
-  ADD(x9, x8, -655360);
-  AMX(18, x9); //   207 vecint z[22] -= x[448] + 0                   pieces.py:62
-  ADD(x10, x3, 2048);
-  MOVK(x10, 0xc00, 48);
-  AMX(5, x10); //   210 stz z12, [scratch+2048]                      saber.py:95
-  MOVK(x15, 0xa0, 16);
-  MOVK(x15, 0x8004, 32);
-  AMX(18, x15); //   209 vecint z[10] -= 0 + y[256]                   pieces.py:62
-  ADD(x12, x3, 1920);
-  MOVK(x12, 0x800, 48);
-  AMX(5, x12); //   211 stz z8, [scratch+1920]                       saber.py:95
-  ADD(x11, x8, -9109504);
-  AMX(18, x11); //   212 vecint z[14] -= x[384] + 0                   pieces.py:62
-  ADD(x16, x1, 384);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //   194 ldy y5, [a+384]                              saber.py:56
-  ADD(x5, x3, 1792);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //   195 ldy y4, [scratch+1792]                       saber.py:94
-  ADD(x13, x3, 2752);
-  MOVK(x13, 0x1a00, 48);
-  AMX(5, x13); //   213 stz z26, [scratch+2752]                      saber.py:95
-  MOVK(x15, 0x5, 16);
-  MOVK(x15, 0x0, 32);
-  AMX(18, x15); //   214 vecint z[0] += x[320] + y[256]               pieces.py:62
-  MOVZ(x7, 0x182, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   215 vecint z[24] += x[128] + y[0]                pieces.py:62
-  ADD(x8, x3, 2496);
-  MOVK(x8, 0x1600, 48);
-  AMX(5, x8); //   216 stz z22, [scratch+2496]                      saber.py:95
-  ADD(x6, x3, 1536);
-  AMX(5, x6); //   220 stz z0, [scratch+1536]                       saber.py:95
-  MOVK(x7, 0x25, 16);
-  MOVK(x7, 0x5, 32);
-  AMX(18, x7); //   217 vecint z[2] += x[320] + 0                    pieces.py:62
-  MOVK(x15, 0x20, 16);
-  MOVK(x15, 0x8004, 32);
-  AMX(18, x15); //   221 vecint z[2] -= 0 + y[256]                    pieces.py:62
-  ADD(x14, x3, 2816);
-  MOVK(x14, 0x1c00, 48);
-  AMX(5, x14); //   218 stz z28, [scratch+2816]                      saber.py:95
-  MOVK(x15, 0x45, 16);
-  MOVK(x15, 0x8000, 32);
-  AMX(18, x15); //   219 vecint z[4] -= x[320] + y[256]               pieces.py:62
-  ADD(x9, x3, 2688);
-  MOVK(x9, 0x1800, 48);
-  AMX(5, x9); //   222 stz z24, [scratch+2688]                      saber.py:95
-  ADD(x10, x3, 1728);
-  MOVK(x10, 0x600, 48);
-  AMX(5, x10); //   223 stz z6, [scratch+1728]                       saber.py:95
-  ADD(x12, x3, 2880);
-  MOVK(x12, 0x1e00, 48);
-  AMX(5, x12); //   224 stz z30, [scratch+2880]                      saber.py:95
-  ADD(x11, x3, 1600);
-  MOVK(x11, 0x200, 48);
-  AMX(5, x11); //   227 stz z2, [scratch+1600]                       saber.py:95
-  ADD(x16, x3, 1984);
-  MOVK(x16, 0xa00, 48);
-  AMX(5, x16); //   225 stz z10, [scratch+1984]                      saber.py:95
-  ADD(x5, x5, -128);
-  AMX(5, x5); //   226 stz z4, [scratch+1664]                       saber.py:95
-  MOVK(x7, 0x40, 0);
-  MOVK(x7, 0x120, 16);
-  MOVK(x7, 0x8004, 32);
-  AMX(18, x7); //   228 vecint z[18] -= 0 + y[64]                    pieces.py:62
-  ADD(x13, x3, 2368);
-  MOVK(x13, 0x1200, 48);
-  AMX(5, x13); //   234 stz z18, [scratch+2368]                      saber.py:95
-  ADD(x8, x3, 2112);
-  MOVK(x8, 0xe00, 48);
-  AMX(5, x8); //   229 stz z14, [scratch+2112]                      saber.py:95
-  ADD(x6, x1, 64);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //   212 ldx x5, [a+64]                               saber.py:56
-  ADD(x14, x1, 320);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //   213 ldy y1, [a+320]                              saber.py:56
-  ADD(x15, x3, 384);
-  MOVK(x15, 0x900, 48);
-  AMX(5, x15); //   230 stz z9, [scratch+384]                        saber.py:95
-  ADD(x9, x3, 960);
-  MOVK(x9, 0x1700, 48);
-  AMX(5, x9); //   231 stz z23, [scratch+960]                       saber.py:95
-  ADD(x10, x14, 2880);
-  AMX(0, x10); //   214 ldx x1, [a+3200]                             saber.py:56
-  ADD(x12, x1, 3136);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //   215 ldx x2, [a+3136]                             saber.py:56
-  ADD(x11, x3, 384);
-  ADD(x11, x11, 4096);
-  AMX(1, x11); //   216 ldy y0, [scratch+4480]                       saber.py:94
-  ADD(x16, x1, 1536);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //   217 ldx x3, [a+1536]                             saber.py:56
-  ADD(x5, x1, 1600);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //   218 ldx x7, [a+1600]                             saber.py:56
-  ADD(x7, x3, 1216);
-  MOVK(x7, 0x1b00, 48);
-  AMX(5, x7); //   232 stz z27, [scratch+1216]                      saber.py:95
-  ADD(x13, x3, 832);
-  MOVK(x13, 0x1300, 48);
-  AMX(5, x13); //   233 stz z19, [scratch+832]                       saber.py:95
-  ADD(x8, x3, 2432);
-  MOVK(x8, 0x1400, 48);
-  AMX(5, x8); //   235 stz z20, [scratch+2432]                      saber.py:95
-  MOVZ(x6, 0x3800, 16);
-  AMX(14, x6); //   236 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  MOVZ(x14, 0x40, 0);
-  MOVK(x14, 0x45, 16);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   240 vecint z[4] += x[320] + y[64]                pieces.py:62
-  ADD(x15, x3, 256);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //   219 ldy y1, [scratch+256]                        saber.py:94
-  MOVK(x14, 0x1c0, 0);
-  MOVK(x14, 0x1a1, 16);
-  AMX(18, x14); //   241 vecint z[26] += x[64] + y[448]               pieces.py:62
-  ADD(x9, x5, 192);
-  AMX(1, x9); //   220 ldy y7, [a+1792]                             saber.py:56
-  ADD(x10, x1, 1664);
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //   221 ldx x5, [a+1664]                             saber.py:56
-  ADD(x12, x14, -14548992);
-  AMX(18, x12); //   242 vecint z[12] += x[192] + y[448]              pieces.py:62
-  MOVK(x14, 0x40, 0);
-  MOVK(x14, 0x50, 16);
-  MOVK(x14, 0x8000, 32);
-  AMX(18, x14); //   243 vecint z[5] -= x[0] + y[64]                  pieces.py:62
-  ADD(x11, x12, -384);
-  ADD(x11, x11, -11730944);
-  AMX(18, x11); //   244 vecint z[1] += x[0] + y[64]                  pieces.py:62
-  ADD(x16, x15, -256);
-  AMX(5, x16); //   250 stz z1, [scratch]                            saber.py:95
-  MOVK(x11, 0x30, 16);
-  MOVK(x11, 0x8004, 32);
-  AMX(18, x11); //   245 vecint z[3] -= 0 + y[64]                     pieces.py:62
-  ADD(x5, x3, 64);
-  MOVK(x5, 0x300, 48);
-  AMX(5, x5); //   251 stz z3, [scratch+64]                         saber.py:95
-  ADD(x7, x3, 128);
-  MOVK(x7, 0x500, 48);
-  AMX(5, x7); //   249 stz z5, [scratch+128]                        saber.py:95
-  MOVZ(x13, 0x3810, 16);
-  AMX(14, x13); //   252 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
-  ADD(x8, x8, 2112);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //   228 ldx x6, [scratch+4544]                       saber.py:94
-  MOVK(x14, 0x0, 0);
-  MOVK(x14, 0x1d6, 16);
-  AMX(18, x14); //   256 vecint z[29] -= x[384] + y[0]                pieces.py:62
-  ADD(x6, x9, 128);
-  AMX(1, x6); //   229 ldy y7, [a+1920]                             saber.py:56
-  ADD(x15, x12, 4325376);
-  AMX(18, x15); //   246 vecint z[16] += x[320] + y[448]              pieces.py:62
-  ADD(x9, x9, 64);
-  AMX(1, x9); //   230 ldy y7, [a+1856]                             saber.py:56
-  ADD(x10, x12, 2359296);
-  AMX(18, x10); //   247 vecint z[14] += x[448] + y[448]              pieces.py:62
-  ADD(x12, x6, -1664);
-  AMX(1, x12); //   231 ldy y7, [a+256]                              saber.py:56
-  ADD(x16, x1, 0);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //   232 ldx x1, [a]                                  saber.py:56
-  ADD(x11, x10, -12976128);
-  AMX(18, x11); //   248 vecint z[2] += x[64] + y[448]                pieces.py:62
-  ADD(x5, x5, 4096);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //   233 ldx x7, [scratch+4160]                       saber.py:94
-  ADD(x7, x6, 1472);
-  AMX(1, x7); //   234 ldy y7, [a+3392]                             saber.py:56
-  ADD(x13, x3, 3392);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //   235 ldx x1, [scratch+3392]                       saber.py:94
-  ADD(x8, x1, 3520);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //   236 ldx x3, [a+3520]                             saber.py:56
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   243 ldx x5, [a+3520]                             saber.py:56
-  ADD(x14, x10, -128);
-  ADD(x14, x14, -8585216);
-  AMX(18, x14); //   257 vecint z[6] += x[256] + y[320]               pieces.py:62
-  ADD(x6, x4, 64);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //   237 ldy y5, [constants+64]                       saber.py:56
-  MOVZ(x15, 0x1b6, 16);
-  MOVK(x15, 0x5, 32);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   258 vecint z[27] += x[384] + 0                   pieces.py:62
-  MOVK(x15, 0x1b0, 16);
-  MOVK(x15, 0x8004, 32);
-  AMX(18, x15); //   262 vecint z[27] -= 0 + y[0]                     pieces.py:62
-  MOVK(x15, 0x137, 16);
-  MOVK(x15, 0x5, 32);
-  AMX(18, x15); //   259 vecint z[19] += x[448] + 0                   pieces.py:62
-  MOVK(x14, 0xa03, 16);
-  MOVK(x14, 0x8000, 48);
-  AMX(14, x14); //   260 mac16 z[32] = x[192] * y[320]                saber.py:56
-  MOVZ(x9, 0x196, 16);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   261 vecint z[25] += x[384] + y[0]                pieces.py:62
-  ADD(x10, x1, 192);
-  AMX(1, x10); //   242 ldy y0, [a+192]                              saber.py:56
-  MOVK(x11, 0x182, 16);
-  AMX(18, x11); //   263 vecint z[24] += x[128] + y[448]              pieces.py:62
-  ADD(x12, x1, 448);
-  AMX(0, x12); //   244 ldx x0, [a+448]                              saber.py:56
-  ADD(x16, x1, 1984);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //   245 ldx x3, [a+1984]                             saber.py:56
-  MOVK(x14, 0xb13, 16);
-  AMX(14, x14); //   264 mac16 z[49] = x[192] * y[320]                saber.py:56
-  MOVK(x14, 0xa10, 16);
-  AMX(14, x14); //   265 mac16 z[33] = x[0] * y[320]                  saber.py:56
-  ADD(x5, x8, -256);
-  AMX(1, x5); //   246 ldy y5, [a+3264]                             saber.py:56
-  ADD(x7, x9, 320);
-  ADD(x7, x7, 3080192);
-  AMX(18, x7); //   266 vecint z[28] += x[320] + y[320]              pieces.py:62
-  MOVK(x9, 0x71, 16);
-  MOVK(x9, 0x8005, 32);
-  AMX(18, x9); //   267 vecint z[7] -= x[64] + 0                     pieces.py:62
-  MOVZ(x13, 0x80, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   268 vecint z[8] += x[0] + y[0]                   pieces.py:62
-  ADD(x8, x3, 3264);
-  MOVK(x8, 0x700, 48);
-  AMX(5, x8); //   273 stz z7, [scratch+3264]                       saber.py:95
-  ADD(x6, x8, 832);
-  AMX(1, x6); //   248 ldy y7, [scratch+4096]                       saber.py:94
-  MOVK(x11, 0x157, 16);
-  MOVK(x11, 0x8000, 32);
-  AMX(18, x11); //   269 vecint z[21] -= x[448] + y[448]              pieces.py:62
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x580, 16);
-  AMX(8, x15); //   269 extrh x[0] = z[24]                           pieces.py:63
-  ADD(x10, x3, 3776);
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //   250 ldx x5, [scratch+3776]                       saber.py:94
-  ADD(x12, x9, 8650752);
-  AMX(18, x12); //   270 vecint z[15] -= x[320] + 0                   pieces.py:62
-  ADD(x16, x1, 3072);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //   251 ldx x4, [a+3072]                             saber.py:56
-  MOVK(x13, 0x31, 16);
-  MOVK(x13, 0x5, 32);
-  AMX(18, x13); //   271 vecint z[3] += x[64] + 0                     pieces.py:62
-  MOVK(x9, 0x1f6, 16);
-  AMX(18, x9); //   272 vecint z[31] -= x[384] + 0                   pieces.py:62
-  ADD(x14, x8, 1152);
-  MOVK(x14, 0x1f00, 48);
-  AMX(5, x14); //   278 stz z31, [scratch+4416]                      saber.py:95
-  ADD(x5, x13, 8650752);
-  AMX(18, x5); //   274 vecint z[11] += x[320] + 0                   pieces.py:62
-  MOVK(x11, 0x130, 16);
-  MOVK(x11, 0x8004, 32);
-  AMX(18, x11); //   275 vecint z[19] -= 0 + y[448]                   pieces.py:62
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x600, 16);
-  AMX(8, x7); //   266 extrh x[384] = z[32]                         saber.py:56
-  MOVK(x11, 0x117, 16);
-  MOVK(x11, 0x0, 32);
-  AMX(18, x11); //   276 vecint z[17] += x[448] + y[448]              pieces.py:62
-  ADD(x8, x3, 2048);
-  ADD(x8, x8, 4096);
-  AMX(2, x8); //   286 stx x0, [scratch+6144]                       pieces.py:63
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x610, 16);
-  AMX(8, x6); //   271 extrh x[128] = z[33]                         saber.py:56
-  MOVZ(x15, 0x2, 16);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   288 vecint z[0] += x[128] + y[0]                 pieces.py:62
-  ADD(x10, x3, 3712);
-  AMX(1, x10); //   263 ldy y0, [scratch+3712]                       saber.py:94
-  MOVK(x15, 0x140, 0);
-  MOVK(x15, 0x146, 16);
-  AMX(18, x15); //   283 vecint z[20] += x[384] + y[320]              pieces.py:62
-  ADD(x12, x1, 3328);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //   264 ldy y5, [a+3328]                             saber.py:56
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x500, 16);
-  AMX(8, x16); //   265 extrh x[0] = z[16]                           pieces.py:63
-  ADD(x13, x10, 1920);
-  AMX(2, x13); //   282 stx x0, [scratch+5632]                       pieces.py:63
-  ADD(x9, x3, 3840);
-  MOVK(x9, 0x1100, 48);
-  AMX(5, x9); //   282 stz z17, [scratch+3840]                      saber.py:95
-  MOVK(x5, 0x177, 16);
-  MOVK(x5, 0x8005, 32);
-  AMX(18, x5); //   277 vecint z[23] -= x[448] + 0                   pieces.py:62
-  MOVK(x5, 0xd5, 16);
-  MOVK(x5, 0x8000, 32);
-  AMX(18, x5); //   279 vecint z[13] -= x[320] + y[0]                pieces.py:62
-  ADD(x14, x3, 3328);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //   267 ldy y7, [scratch+3328]                       saber.py:94
-  MOVK(x11, 0x30, 16);
-  MOVK(x11, 0x8004, 32);
-  AMX(18, x11); //   280 vecint z[3] -= 0 + y[448]                    pieces.py:62
-  ADD(x7, x15, 1966080);
-  AMX(18, x7); //   281 vecint z[22] += x[256] + y[320]              pieces.py:62
-  ADD(x8, x12, -1600);
-  AMX(1, x8); //   268 ldy y5, [a+1728]                             saber.py:56
-  ADD(x6, x5, -3648);
-  ADD(x6, x6, -8646656);
-  AMX(18, x6); //   284 vecint z[5] -= x[64] + y[448]                pieces.py:62
-  ADD(x10, x3, 3136);
-  MOVK(x10, 0x300, 48);
-  AMX(5, x10); //   286 stz z3, [scratch+3136]                       saber.py:95
-  MOVK(x15, 0x1c0, 0);
-  MOVK(x15, 0x11, 16);
-  AMX(18, x15); //   285 vecint z[1] += x[64] + y[448]                pieces.py:62
-  ADD(x12, x3, 3072);
-  MOVK(x12, 0x100, 48);
-  AMX(5, x12); //   291 stz z1, [scratch+3072]                       saber.py:95
-  ADD(x16, x7, -4259840);
-  AMX(18, x16); //   287 vecint z[18] += x[192] + y[320]              pieces.py:62
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x710, 16);
-  AMX(8, x13); //   272 extrh x[448] = z[49]                         saber.py:56
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x440, 16);
-  AMX(8, x9); //   273 extrh x[192] = z[4]                          pieces.py:63
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x4c0, 16);
-  AMX(8, x5); //   274 extrh x[256] = z[12]                         pieces.py:63
-  ADD(x14, x7, -12386304);
-  AMX(18, x14); //   289 vecint z[10] += x[448] + y[320]              pieces.py:62
-  ADD(x11, x10, 1984);
-  MOVK(x11, 0x600, 48);
-  AMX(2, x11); //   283 stx x6, [scratch+5120]                       saber.py:56
-  ADD(x7, x3, 3200);
-  MOVK(x7, 0x500, 48);
-  AMX(5, x7); //   290 stz z5, [scratch+3200]                       saber.py:95
-  MOVZ(x8, 0x95, 16);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //   292 vecint z[9] += x[320] + y[0]                 pieces.py:62
-  ADD(x6, x7, 2048);
-  MOVK(x6, 0x700, 48);
-  AMX(2, x6); //   289 stx x7, [scratch+5248]                       saber.py:56
-  ADD(x10, x3, 3968);
-  MOVK(x10, 0x1500, 48);
-  AMX(5, x10); //   293 stz z21, [scratch+3968]                      saber.py:95
-  MOVK(x8, 0xb0, 16);
-  MOVK(x8, 0x8004, 32);
-  AMX(18, x8); //   294 vecint z[11] -= 0 + y[0]                     pieces.py:62
-  ADD(x15, x3, 3520);
-  MOVK(x15, 0xb00, 48);
-  AMX(5, x15); //   300 stz z11, [scratch+3520]                      saber.py:95
-  ADD(x12, x3, 3456);
-  MOVK(x12, 0x900, 48);
-  AMX(5, x12); //   298 stz z9, [scratch+3456]                       saber.py:95
-  MOVK(x13, 0x4e0, 16);
-  AMX(8, x13); //   278 extrh x[448] = z[14]                         pieces.py:63
-  ADD(x16, x6, 256);
-  AMX(2, x16); //   295 stx x7, [scratch+5504]                       pieces.py:63
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x480, 16);
-  AMX(8, x9); //   279 extrh x[64] = z[8]                           pieces.py:63
-  MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x420, 16);
-  AMX(8, x5); //   280 extrh x[384] = z[2]                          pieces.py:63
-  ADD(x14, x7, 1088);
-  MOVK(x14, 0x1b00, 48);
-  AMX(5, x14); //   295 stz z27, [scratch+4288]                      saber.py:95
-  ADD(x11, x7, 1152);
-  MOVK(x11, 0x1d00, 48);
-  AMX(5, x11); //   296 stz z29, [scratch+4352]                      saber.py:95
-  ADD(x7, x3, 3904);
-  MOVK(x7, 0x1300, 48);
-  AMX(5, x7); //   297 stz z19, [scratch+3904]                      saber.py:95
-  ADD(x6, x7, 1856);
-  MOVK(x6, 0x300, 48);
-  AMX(2, x6); //   290 stx x3, [scratch+5760]                       pieces.py:63
-  ADD(x10, x3, 192);
-  AMX(1, x10); //   281 ldy y0, [scratch+192]                        matrices.py:25
-  ADD(x8, x7, 2752);
+  AMX(1, x6); //   182 ldy y7, [a+3456]                     saber.py:33 > series.py:42
+  ADD(x13, x5, 64);
+  ADD(x13, x13, 6422528);
+  AMX(18, x13); //   191 vecint z[29] += x[256] + y[192]      saber.py:33 > pieces.py:50
+  ADD(x7, x5, 4032);
+  ADD(x7, x7, 2289664);
+  AMX(18, x7); //   192 vecint z[25] += x[320] + y[64]       saber.py:33 > pieces.py:50
+  ADD(x8, x3, 64);
   MOVK(x8, 0x100, 48);
-  AMX(2, x8); //   296 stx x1, [scratch+6656]                       pieces.py:63
-  ADD(x15, x10, 4032);
-  MOVK(x15, 0x1900, 48);
-  AMX(5, x15); //   299 stz z25, [scratch+4224]                      saber.py:95
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x460, 16);
-  AMX(8, x12); //   282 extrh x[0] = z[6]                            pieces.py:63
-  ADD(x13, x1, 64);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //   283 ldx x7, [a+64]                               saber.py:56
-  ADD(x16, x3, 4032);
-  MOVK(x16, 0x1700, 48);
-  AMX(5, x16); //   301 stz z23, [scratch+4032]                      saber.py:95
-  ADD(x9, x3, 3584);
-  MOVK(x9, 0xd00, 48);
-  AMX(5, x9); //   302 stz z13, [scratch+3584]                      saber.py:95
-  ADD(x5, x3, 3648);
-  MOVK(x5, 0xf00, 48);
-  AMX(5, x5); //   303 stz z15, [scratch+3648]                      saber.py:95
-  MOVZ(x14, 0x32, 0);
-  MOVK(x14, 0x816, 16);
-  AMX(14, x14); //   304 mac16 z[1::2] = x[384] (*) y[50]             toeplitz.py:42
-  MOVZ(x11, 0x22, 0);
-  MOVK(x11, 0x13, 16);
-  AMX(14, x11); //   308 mac16 z[1::2] += x[192] (*) y[34]            toeplitz.py:42
-  MOVZ(x7, 0x12, 0);
-  MOVK(x7, 0x10, 16);
-  AMX(14, x7); //   312 mac16 z[1::2] += x[0] (*) y[18]              toeplitz.py:42
-  MOVZ(x6, 0x2, 0);
-  MOVK(x6, 0x11, 16);
-  AMX(14, x6); //   316 mac16 z[1::2] += x[64] (*) y[2]              toeplitz.py:42
-  ADD(x10, x3, 0);
-  MOVK(x10, 0x4700, 48);
-  AMX(1, x10); //   289 ldy y7,y0, [scratch]                         matrices.py:25
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x560, 16);
-  AMX(8, x8); //   290 extrh x[192] = z[22]                         pieces.py:63
-  ADD(x15, x5, 2368);
-  MOVK(x15, 0x300, 48);
-  AMX(2, x15); //   307 stx x3, [scratch+6016]                       pieces.py:63
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x520, 16);
-  AMX(8, x12); //   293 extrh x[64] = z[18]                          pieces.py:63
-  ADD(x13, x1, 0);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //   291 ldx x3, [a]                                  saber.py:56
-  ADD(x16, x5, 2880);
-  MOVK(x16, 0x400, 48);
-  AMX(2, x16); //   291 stx x4, [scratch+6528]                       pieces.py:63
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x540, 16);
-  AMX(8, x9); //   291 extrh x[256] = z[20]                         pieces.py:63
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x5a0, 16);
-  AMX(8, x5); //   292 extrh x[320] = z[26]                         pieces.py:63
-  ADD(x14, x15, 256);
-  MOVK(x14, 0x500, 48);
-  AMX(2, x14); //   309 stx x5, [scratch+6272]                       pieces.py:63
-  MOVK(x5, 0x400, 16);
-  AMX(8, x5); //   294 extrh x[320] = z[0]                          pieces.py:63
-  ADD(x11, x16, -640);
-  AMX(2, x11); //   308 stx x4, [scratch+5888]                       pieces.py:63
-  ADD(x7, x3, 576);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //   293 ldy y5, [scratch+576]                        matrices.py:25
-  ADD(x6, x9, 8388608);
-  AMX(8, x6); //   295 extrh x[256] = z[28]                         pieces.py:63
-  ADD(x10, x16, -128);
-  AMX(2, x10); //   312 stx x4, [scratch+6400]                       pieces.py:63
-  ADD(x8, x9, -10485760);
-  AMX(8, x8); //   296 extrh x[256] = z[10]                         pieces.py:63
-  ADD(x15, x16, -1152);
-  AMX(2, x15); //   313 stx x4, [scratch+5376]                       pieces.py:63
-  MOVZ(x12, 0x1f2, 0);
-  MOVK(x12, 0x803, 16);
-  AMX(14, x12); //   320 mac16 z[0::2] = x[192] (*) y[498]            toeplitz.py:42
-  MOVZ(x13, 0xf972, 0);
-  MOVK(x13, 0x15, 16);
-  AMX(14, x13); //   324 mac16 z[1::2] += x[382] (*) y[370]           toeplitz.py:42
-  ADD(x16, x1, 128);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //   295 ldx x4, [a+128]                              saber.py:56
-  ADD(x9, x3, 960);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //   296 ldy y1, [scratch+960]                        matrices.py:25
-  ADD(x14, x9, 1728);
-  ADD(x14, x14, 4096);
-  AMX(2, x14); //   310 stx x1, [scratch+6784]                       pieces.py:63
-  ADD(x5, x1, 192);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //   297 ldx x1, [a+192]                              saber.py:56
-  MOVZ(x11, 0x1e2, 0);
-  MOVK(x11, 0x7, 16);
-  AMX(14, x11); //   328 mac16 z[0::2] += x[448] (*) y[482]           toeplitz.py:42
-  MOVZ(x7, 0x1d2, 0);
-  MOVK(x7, 0x4, 16);
-  AMX(14, x7); //   332 mac16 z[0::2] += x[256] (*) y[466]           toeplitz.py:42
-  ADD(x6, x14, -1024);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //   321 ldx x7, [scratch+5760]                       pieces.py:63
-  MOVZ(x10, 0xf962, 0);
-  MOVK(x10, 0x16, 16);
-  AMX(14, x10); //   336 mac16 z[1::2] += x[446] (*) y[354]           toeplitz.py:42
-  ADD(x8, x1, 0);
-  MOVK(x8, 0x4300, 48);
-  AMX(0, x8); //   298 ldx x3,x4, [a]                               saber.py:56
-  MOVZ(x15, 0xf952, 0);
-  MOVK(x15, 0x17, 16);
-  AMX(14, x15); //   340 mac16 z[1::2] += x[510] (*) y[338]           toeplitz.py:42
-  MOVZ(x12, 0x1c2, 0);
-  MOVK(x12, 0x1, 16);
-  AMX(14, x12); //   344 mac16 z[0::2] += x[64] (*) y[450]            toeplitz.py:42
-  ADD(x13, x3, 384);
-  MOVK(x13, 0x4700, 48);
-  AMX(1, x13); //   300 ldy y7,y0, [scratch+384]                     matrices.py:25
-  ADD(x9, x14, -128);
-  AMX(0, x9); //   327 ldx x1, [scratch+6656]                       pieces.py:63
-  MOVZ(x14, 0xf942, 0);
-  MOVK(x14, 0x10, 16);
-  AMX(14, x14); //   348 mac16 z[1::2] += x[62] (*) y[322]            toeplitz.py:42
-  MOVZ(x5, 0xf9f2, 0);
-  MOVK(x5, 0x2, 16);
-  AMX(14, x5); //   352 mac16 z[0::2] += x[190] (*) y[498]           toeplitz.py:42
-  ADD(x11, x7, -2032);
-  AMX(14, x11); //   356 mac16 z[0::2] += x[254] (*) y[482]           toeplitz.py:42
-  AMX(0, x16); //   302 ldx x4, [a+128]                              saber.py:56
-  ADD(x7, x1, 64);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //   303 ldx x3, [a+64]                               saber.py:56
-  ADD(x6, x11, -16);
-  AMX(14, x6); //   360 mac16 z[0::2] += x[254] (*) y[466]           toeplitz.py:42
-  ADD(x10, x8, 128);
-  AMX(0, x10); //   309 ldx x3,x4, [a+128]                           saber.py:56
-  ADD(x15, x11, -32);
-  AMX(14, x15); //   364 mac16 z[0::2] += x[254] (*) y[450]           toeplitz.py:42
-  AMX(0, x8); //   305 ldx x3,x4, [a]                               saber.py:56
-  ADD(x12, x13, 384);
-  AMX(1, x12); //   307 ldy y7,y0, [scratch+768]                     matrices.py:25
-  MOVZ(x13, 0xf072, 0);
-  MOVK(x13, 0x15, 16);
-  AMX(14, x13); //   368 mac16 z[1::2] += x[380] (*) y[114]           toeplitz.py:42
-  MOVZ(x9, 0xf062, 0);
-  MOVK(x9, 0x16, 16);
-  AMX(14, x9); //   372 mac16 z[1::2] += x[444] (*) y[98]            toeplitz.py:42
-  ADD(x14, x5, -2048);
-  AMX(14, x14); //   376 mac16 z[0::2] += x[188] (*) y[498]           toeplitz.py:42
-  MOVZ(x5, 0xf052, 0);
-  MOVK(x5, 0x17, 16);
-  AMX(14, x5); //   380 mac16 z[1::2] += x[508] (*) y[82]            toeplitz.py:42
-  ADD(x11, x11, -2048);
-  AMX(14, x11); //   384 mac16 z[0::2] += x[252] (*) y[482]           toeplitz.py:42
-  MOVZ(x6, 0xf042, 0);
-  MOVK(x6, 0x10, 16);
-  AMX(14, x6); //   388 mac16 z[1::2] += x[60] (*) y[66]             toeplitz.py:42
-  AMX(0, x7); //   322 ldx x3, [a+64]                               saber.py:56
-  AMX(0, x16); //   323 ldx x4, [a+128]                              saber.py:56
-  ADD(x10, x11, -16);
-  AMX(14, x10); //   392 mac16 z[0::2] += x[252] (*) y[466]           toeplitz.py:42
-  ADD(x15, x3, 1344);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //   324 ldy y2, [scratch+1344]                       matrices.py:25
-  ADD(x8, x13, -1984);
-  AMX(14, x8); //   396 mac16 z[1::2] += x[378] (*) y[178]           toeplitz.py:42
-  ADD(x12, x1, 192);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //   325 ldx x5, [a+192]                              saber.py:56
-  MOVZ(x13, 0xf1c2, 0);
-  MOVK(x13, 0x4, 16);
-  AMX(14, x13); //   400 mac16 z[0::2] += x[316] (*) y[450]           toeplitz.py:42
-  ADD(x9, x9, -1984);
-  AMX(14, x9); //   404 mac16 z[1::2] += x[442] (*) y[162]           toeplitz.py:42
-  ADD(x14, x7, -64);
-  AMX(0, x14); //   329 ldx x3, [a]                                  saber.py:56
-  ADD(x5, x3, 1152);
-  MOVK(x5, 0x4700, 48);
-  AMX(1, x5); //   330 ldy y7,y0, [scratch+1152]                    matrices.py:25
-  MOVZ(x11, 0xe9f2, 0);
-  MOVK(x11, 0x2, 16);
-  AMX(14, x11); //   408 mac16 z[0::2] += x[186] (*) y[498]           toeplitz.py:42
-  MOVZ(x6, 0xe892, 0);
-  MOVK(x6, 0x17, 16);
-  AMX(14, x6); //   412 mac16 z[1::2] += x[506] (*) y[146]           toeplitz.py:42
-  MOVK(x14, 0x4600, 48);
-  AMX(0, x14); //   337 ldx x6,x7, [a]                               saber.py:56
-  MOVZ(x16, 0xe9e2, 0);
-  MOVK(x16, 0x6, 16);
-  AMX(14, x16); //   416 mac16 z[0::2] += x[442] (*) y[482]           toeplitz.py:42
-  MOVZ(x10, 0xe882, 0);
-  MOVK(x10, 0x10, 16);
-  AMX(14, x10); //   420 mac16 z[1::2] += x[58] (*) y[130]            toeplitz.py:42
-  AMX(0, x7); //   345 ldx x3, [a+64]                               saber.py:56
-  MOVZ(x15, 0xe9d2, 0);
-  MOVK(x15, 0x3, 16);
-  AMX(14, x15); //   424 mac16 z[0::2] += x[250] (*) y[466]           toeplitz.py:42
-  ADD(x8, x3, 2432);
-  ADD(x8, x8, 4096);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //   349 ldx x3, [scratch+6528]                       pieces.py:63
-  ADD(x12, x3, 1728);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //   350 ldy y3, [scratch+1728]                       matrices.py:25
-  MOVZ(x13, 0xf2, 0);
-  MOVK(x13, 0x13, 16);
-  AMX(14, x13); //   428 mac16 z[1::2] += x[192] (*) y[242]           toeplitz.py:42
-  MOVZ(x9, 0xe9c2, 0);
-  MOVK(x9, 0x4, 16);
-  AMX(14, x9); //   432 mac16 z[0::2] += x[314] (*) y[450]           toeplitz.py:42
-  ADD(x5, x12, 3776);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //   357 ldx x4, [scratch+5504]                       pieces.py:63
-  MOVZ(x11, 0xe2, 0);
-  MOVK(x11, 0x14, 16);
-  AMX(14, x11); //   436 mac16 z[1::2] += x[256] (*) y[226]           toeplitz.py:42
-  ADD(x6, x1, 1536);
-  MOVK(x6, 0x5600, 48);
-  AMX(0, x6); //   361 ldx x6,x7,x0,x1, [a+1536]                    saber.py:56
-  ADD(x14, x3, 1536);
-  MOVK(x14, 0x4100, 48);
-  AMX(1, x14); //   365 ldy y1,y2, [scratch+1536]                    matrices.py:25
-  MOVK(x16, 0x72, 0);
-  AMX(14, x16); //   440 mac16 z[0::2] += x[384] (*) y[114]           toeplitz.py:42
-  ADD(x10, x12, 3904);
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //   367 ldx x5, [scratch+5632]                       pieces.py:63
-  MOVZ(x7, 0xd2, 0);
-  MOVK(x7, 0x15, 16);
-  AMX(14, x7); //   444 mac16 z[1::2] += x[320] (*) y[210]           toeplitz.py:42
-  MOVZ(x15, 0x62, 0);
-  MOVK(x15, 0x7, 16);
-  AMX(14, x15); //   448 mac16 z[0::2] += x[448] (*) y[98]            toeplitz.py:42
-  ADD(x8, x8, 256);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //   373 ldx x2, [scratch+6784]                       pieces.py:63
-  MOVZ(x12, 0xc2, 0);
-  MOVK(x12, 0x12, 16);
-  AMX(14, x12); //   452 mac16 z[1::2] += x[128] (*) y[194]           toeplitz.py:42
-  MOVZ(x13, 0x52, 0);
-  AMX(14, x13); //   456 mac16 z[0::2] += x[0] (*) y[82]              toeplitz.py:42
-  ADD(x9, x8, -1408);
-  AMX(0, x9); //   381 ldx x2, [scratch+5376]                       pieces.py:63
-  ADD(x5, x3, 2112);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //   382 ldy y3, [scratch+2112]                       matrices.py:25
-  ADD(x11, x3, 2176);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //   383 ldy y4, [scratch+2176]                       saber.py:94
-  MOVK(x12, 0xf8f2, 0);
-  AMX(14, x12); //   460 mac16 z[1::2] += x[190] (*) y[242]           toeplitz.py:42
-  MOVZ(x6, 0x42, 0);
-  MOVK(x6, 0x1, 16);
-  AMX(14, x6); //   464 mac16 z[0::2] += x[64] (*) y[66]             toeplitz.py:42
-  MOVZ(x14, 0xf8e2, 0);
-  MOVK(x14, 0x13, 16);
-  AMX(14, x14); //   468 mac16 z[1::2] += x[254] (*) y[226]           toeplitz.py:42
-  ADD(x16, x10, -384);
-  AMX(0, x16); //   393 ldx x5, [scratch+5248]                       saber.py:56
-  ADD(x7, x3, 1920);
-  MOVK(x7, 0x4100, 48);
-  AMX(1, x7); //   394 ldy y1,y2, [scratch+1920]                    matrices.py:25
-  MOVZ(x15, 0xf872, 0);
-  MOVK(x15, 0x5, 16);
-  AMX(14, x15); //   472 mac16 z[0::2] += x[382] (*) y[114]           toeplitz.py:42
-  AMX(0, x10); //   397 ldx x5, [scratch+5632]                       pieces.py:63
-  MOVZ(x8, 0xf8d2, 0);
-  MOVK(x8, 0x14, 16);
-  AMX(14, x8); //   476 mac16 z[1::2] += x[318] (*) y[210]           toeplitz.py:42
-  MOVZ(x13, 0xf862, 0);
-  MOVK(x13, 0x6, 16);
-  AMX(14, x13); //   480 mac16 z[0::2] += x[446] (*) y[98]            toeplitz.py:42
-  ADD(x5, x10, 1152);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //   405 ldx x6, [scratch+6784]                       pieces.py:63
-  MOVZ(x11, 0xf8c2, 0);
-  MOVK(x11, 0x15, 16);
-  AMX(14, x11); //   484 mac16 z[1::2] += x[382] (*) y[194]           toeplitz.py:42
-  MOVZ(x12, 0xf852, 0);
-  MOVK(x12, 0x7, 16);
-  AMX(14, x12); //   488 mac16 z[0::2] += x[510] (*) y[82]            toeplitz.py:42
-  ADD(x6, x3, 2496);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //   413 ldy y3, [scratch+2496]                       matrices.py:25
-  ADD(x14, x3, 2560);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //   414 ldy y4, [scratch+2560]                       saber.py:94
-  MOVZ(x16, 0xf0f2, 0);
-  MOVK(x16, 0x12, 16);
-  AMX(14, x16); //   492 mac16 z[1::2] += x[188] (*) y[242]           toeplitz.py:42
-  MOVZ(x7, 0xf842, 0);
-  AMX(14, x7); //   496 mac16 z[0::2] += x[62] (*) y[66]             toeplitz.py:42
-  MOVZ(x15, 0xf0e2, 0);
-  MOVK(x15, 0x13, 16);
-  AMX(14, x15); //   500 mac16 z[1::2] += x[252] (*) y[226]           toeplitz.py:42
-  ADD(x10, x9, -128);
-  AMX(0, x10); //   425 ldx x2, [scratch+5248]                       saber.py:56
-  ADD(x8, x1, 1536);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //   426 ldx x3, [a+1536]                             saber.py:56
-  ADD(x13, x3, 2304);
-  MOVK(x13, 0x4100, 48);
-  AMX(1, x13); //   427 ldy y1,y2, [scratch+2304]                    matrices.py:25
-  MOVZ(x11, 0xf072, 0);
-  MOVK(x11, 0x2, 16);
-  AMX(14, x11); //   504 mac16 z[0::2] += x[188] (*) y[114]           toeplitz.py:42
-  MOVZ(x12, 0xf0d2, 0);
-  MOVK(x12, 0x14, 16);
-  AMX(14, x12); //   508 mac16 z[1::2] += x[316] (*) y[210]           toeplitz.py:42
-  ADD(x6, x1, 1600);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //   433 ldx x4, [a+1600]                             saber.py:56
-  MOVZ(x14, 0xf062, 0);
-  MOVK(x14, 0x3, 16);
-  AMX(14, x14); //   512 mac16 z[0::2] += x[252] (*) y[98]            toeplitz.py:42
-  MOVZ(x16, 0xf0c2, 0);
-  MOVK(x16, 0x15, 16);
-  AMX(14, x16); //   516 mac16 z[1::2] += x[380] (*) y[194]           toeplitz.py:42
-  MOVZ(x7, 0xf052, 0);
-  MOVK(x7, 0x7, 16);
-  AMX(14, x7); //   520 mac16 z[0::2] += x[508] (*) y[82]            toeplitz.py:42
-  AMX(0, x9); //   445 ldx x2, [scratch+5376]                       pieces.py:63
-  ADD(x15, x5, -256);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //   446 ldx x3, [scratch+6528]                       pieces.py:63
-  ADD(x10, x15, -3648);
-  AMX(1, x10); //   447 ldy y3, [scratch+2880]                       matrices.py:25
-  ADD(x8, x3, 2944);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //   448 ldy y4, [scratch+2944]                       saber.py:94
-  MOVZ(x13, 0xe8f2, 0);
-  MOVK(x13, 0x12, 16);
-  AMX(14, x13); //   524 mac16 z[1::2] += x[186] (*) y[242]           toeplitz.py:42
-  MOVZ(x11, 0xf042, 0);
-  AMX(14, x11); //   528 mac16 z[0::2] += x[60] (*) y[66]             toeplitz.py:42
-  ADD(x12, x8, 2560);
-  AMX(0, x12); //   453 ldx x4, [scratch+5504]                       pieces.py:63
-  MOVZ(x6, 0xe8e2, 0);
-  MOVK(x6, 0x13, 16);
-  AMX(14, x6); //   532 mac16 z[1::2] += x[250] (*) y[226]           toeplitz.py:42
-  ADD(x14, x15, -1280);
-  AMX(0, x14); //   457 ldx x3, [scratch+5248]                       saber.py:56
-  ADD(x16, x1, 1536);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //   458 ldx x4, [a+1536]                             saber.py:56
-  ADD(x7, x3, 2688);
-  MOVK(x7, 0x4100, 48);
-  AMX(1, x7); //   459 ldy y1,y2, [scratch+2688]                    matrices.py:25
-  MOVZ(x9, 0xe872, 0);
-  MOVK(x9, 0x3, 16);
-  AMX(14, x9); //   536 mac16 z[0::2] += x[250] (*) y[114]           toeplitz.py:42
-  AMX(0, x12); //   461 ldx x4, [scratch+5504]                       pieces.py:63
-  MOVZ(x15, 0xe8d2, 0);
-  MOVK(x15, 0x14, 16);
-  AMX(14, x15); //   540 mac16 z[1::2] += x[314] (*) y[210]           toeplitz.py:42
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //   465 ldx x6, [a+1536]                             saber.py:56
-  MOVZ(x10, 0xe862, 0);
-  MOVK(x10, 0x6, 16);
-  AMX(14, x10); //   544 mac16 z[0::2] += x[442] (*) y[98]            toeplitz.py:42
-  AMX(0, x5); //   469 ldx x6, [scratch+6784]                       pieces.py:63
-  MOVZ(x8, 0xe8c2, 0);
-  MOVK(x8, 0x15, 16);
-  AMX(14, x8); //   548 mac16 z[1::2] += x[378] (*) y[194]           toeplitz.py:42
-  MOVZ(x13, 0xe852, 0);
-  MOVK(x13, 0x7, 16);
-  AMX(14, x13); //   552 mac16 z[0::2] += x[506] (*) y[82]            toeplitz.py:42
-  ADD(x11, x14, 768);
-  AMX(0, x11); //   477 ldx x3, [scratch+6016]                       pieces.py:63
-  ADD(x6, x14, -1984);
-  AMX(1, x6); //   478 ldy y3, [scratch+3264]                       matrices.py:25
-  ADD(x14, x12, -2176);
-  AMX(1, x14); //   479 ldy y4, [scratch+3328]                       saber.py:94
-  MOVZ(x7, 0xf2, 0);
-  MOVK(x7, 0x13, 16);
-  AMX(14, x7); //   556 mac16 z[1::2] += x[192] (*) y[242]           toeplitz.py:42
-  MOVZ(x9, 0xe842, 0);
-  AMX(14, x9); //   560 mac16 z[0::2] += x[58] (*) y[66]             toeplitz.py:42
-  ADD(x12, x12, 640);
-  AMX(0, x12); //   485 ldx x4, [scratch+6144]                       pieces.py:63
-  MOVK(x15, 0xe2, 0);
-  AMX(14, x15); //   564 mac16 z[1::2] += x[256] (*) y[226]           toeplitz.py:42
-  ADD(x16, x1, 3072);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //   489 ldx x2, [a+3072]                             saber.py:56
-  ADD(x10, x3, 3072);
-  MOVK(x10, 0x4100, 48);
-  AMX(1, x10); //   490 ldy y1,y2, [scratch+3072]                    matrices.py:25
-  MOVZ(x5, 0x72, 0);
-  MOVK(x5, 0x2, 16);
-  AMX(14, x5); //   568 mac16 z[0::2] += x[128] (*) y[114]           toeplitz.py:42
-  ADD(x8, x10, 3200);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   493 ldx x5, [scratch+6272]                       pieces.py:63
-  MOVZ(x13, 0xd2, 0);
-  MOVK(x13, 0x15, 16);
-  AMX(14, x13); //   572 mac16 z[1::2] += x[320] (*) y[210]           toeplitz.py:42
-  ADD(x11, x1, 3136);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //   497 ldx x7, [a+3136]                             saber.py:56
-  MOVZ(x6, 0x62, 0);
-  MOVK(x6, 0x7, 16);
-  AMX(14, x6); //   576 mac16 z[0::2] += x[448] (*) y[98]            toeplitz.py:42
-  ADD(x14, x10, 3328);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //   501 ldx x6, [scratch+6400]                       pieces.py:63
-  MOVZ(x7, 0xc2, 0);
-  MOVK(x7, 0x16, 16);
-  AMX(14, x7); //   580 mac16 z[1::2] += x[384] (*) y[194]           toeplitz.py:42
-  ADD(x9, x1, 3200);
-  MOVK(x9, 0x4000, 48);
-  AMX(0, x9); //   505 ldx x0,x1, [a+3200]                          saber.py:56
-  MOVZ(x12, 0x52, 0);
-  AMX(14, x12); //   584 mac16 z[0::2] += x[0] (*) y[82]              toeplitz.py:42
-  ADD(x15, x10, 2816);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //   509 ldx x2, [scratch+5888]                       pieces.py:63
-  ADD(x16, x3, 3648);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //   510 ldy y3, [scratch+3648]                       matrices.py:25
-  ADD(x10, x3, 3712);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //   511 ldy y4, [scratch+3712]                       saber.py:94
-  MOVZ(x5, 0xf8f2, 0);
-  MOVK(x5, 0x12, 16);
-  AMX(14, x5); //   588 mac16 z[1::2] += x[190] (*) y[242]           toeplitz.py:42
-  MOVZ(x13, 0x42, 0);
-  MOVK(x13, 0x1, 16);
-  AMX(14, x13); //   592 mac16 z[0::2] += x[64] (*) y[66]             toeplitz.py:42
-  MOVZ(x11, 0xf8e2, 0);
-  MOVK(x11, 0x13, 16);
-  AMX(14, x11); //   596 mac16 z[1::2] += x[254] (*) y[226]           toeplitz.py:42
-  ADD(x6, x8, -1152);
-  AMX(0, x6); //   521 ldx x5, [scratch+5120]                       saber.py:56
-  ADD(x7, x1, 3072);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //   522 ldx x6, [a+3072]                             saber.py:56
-  ADD(x9, x3, 3456);
-  MOVK(x9, 0x4000, 48);
-  AMX(1, x9); //   523 ldy y0,y1, [scratch+3456]                    matrices.py:25
-  MOVZ(x12, 0xf832, 0);
-  MOVK(x12, 0x5, 16);
-  AMX(14, x12); //   600 mac16 z[0::2] += x[382] (*) y[50]            toeplitz.py:42
-  AMX(0, x6); //   528 ldx x5, [scratch+5120]                       saber.py:56
-  MOVZ(x16, 0xf822, 0);
-  MOVK(x16, 0x6, 16);
-  AMX(14, x16); //   604 mac16 z[0::2] += x[446] (*) y[34]            toeplitz.py:42
-  ADD(x10, x15, -1472);
-  AMX(1, x10); //   529 ldy y2, [scratch+4416]                       matrices.py:25
-  ADD(x5, x14, -2304);
-  AMX(1, x5); //   530 ldy y6, [scratch+4096]                       saber.py:94
-  ADD(x13, x8, -2240);
-  AMX(1, x13); //   531 ldy y5, [scratch+4032]                       matrices.py:25
-  MOVZ(x11, 0xf812, 0);
-  MOVK(x11, 0x7, 16);
-  AMX(14, x11); //   608 mac16 z[0::2] += x[510] (*) y[18]            toeplitz.py:42
-  MOVZ(x7, 0xf802, 0);
-  AMX(14, x7); //   612 mac16 z[0::2] += x[62] (*) y[2]              toeplitz.py:42
-  ADD(x9, x3, 3840);
-  MOVK(x9, 0x4700, 48);
-  AMX(1, x9); //   537 ldy y7,y0, [scratch+3840]                    matrices.py:25
-  ADD(x12, x1, 3072);
-  MOVK(x12, 0x4600, 48);
-  AMX(0, x12); //   539 ldx x6,x7, [a+3072]                          saber.py:56
-  MOVZ(x6, 0xf1f2, 0);
-  MOVK(x6, 0x5, 16);
-  AMX(14, x6); //   616 mac16 z[0::2] += x[380] (*) y[498]           toeplitz.py:42
-  ADD(x16, x1, 3200);
-  AMX(0, x16); //   541 ldx x0, [a+3200]                             saber.py:56
-  AMX(0, x8); //   542 ldx x5, [scratch+6272]                       pieces.py:63
-  MOVZ(x10, 0xf1e2, 0);
-  MOVK(x10, 0x6, 16);
-  AMX(14, x10); //   620 mac16 z[0::2] += x[444] (*) y[482]           toeplitz.py:42
-  ADD(x5, x11, -1600);
-  AMX(14, x5); //   624 mac16 z[0::2] += x[508] (*) y[466]           toeplitz.py:42
-  AMX(0, x14); //   549 ldx x6, [scratch+6400]                       pieces.py:63
-  MOVK(x16, 0x4700, 48);
-  AMX(0, x16); //   550 ldx x7,x0, [a+3200]                          saber.py:56
-  ADD(x13, x11, -1616);
-  AMX(14, x13); //   628 mac16 z[0::2] += x[508] (*) y[450]           toeplitz.py:42
-  MOVZ(x11, 0xf8d2, 0);
-  MOVK(x11, 0x14, 16);
-  AMX(14, x11); //   632 mac16 z[1::2] += x[318] (*) y[210]           toeplitz.py:42
-  MOVZ(x7, 0xf8c2, 0);
-  MOVK(x7, 0x15, 16);
-  AMX(14, x7); //   636 mac16 z[1::2] += x[382] (*) y[194]           toeplitz.py:42
-  MOVZ(x9, 0xf172, 0);
-  MOVK(x9, 0x12, 16);
-  AMX(14, x9); //   640 mac16 z[1::2] += x[188] (*) y[370]           toeplitz.py:42
-  MOVZ(x12, 0xf162, 0);
-  MOVK(x12, 0x13, 16);
-  AMX(14, x12); //   644 mac16 z[1::2] += x[252] (*) y[354]           toeplitz.py:42
-  AMX(0, x15); //   569 ldx x2, [scratch+5888]                       pieces.py:63
-  ADD(x6, x8, -1792);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //   570 ldy y3, [scratch+4480]                       saber.py:94
-  ADD(x8, x11, -1920);
-  AMX(14, x8); //   648 mac16 z[1::2] += x[316] (*) y[338]           toeplitz.py:42
-  ADD(x10, x7, -1920);
-  AMX(14, x10); //   652 mac16 z[1::2] += x[380] (*) y[322]           toeplitz.py:42
-  ADD(x5, x6, 1536);
-  AMX(0, x5); //   577 ldx x3, [scratch+6016]                       pieces.py:63
-  ADD(x14, x9, -2240);
-  AMX(14, x14); //   656 mac16 z[1::2] += x[186] (*) y[178]           toeplitz.py:42
-  ADD(x16, x12, -2240);
-  AMX(14, x16); //   660 mac16 z[1::2] += x[250] (*) y[162]           toeplitz.py:42
-  MOVK(x11, 0xe892, 0);
-  AMX(14, x11); //   664 mac16 z[1::2] += x[314] (*) y[146]           toeplitz.py:42
-  ADD(x13, x1, 3072);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //   589 ldx x2, [a+3072]                             saber.py:56
-  ADD(x7, x15, -1664);
-  MOVK(x7, 0x4500, 48);
-  AMX(1, x7); //   590 ldy y5,y6, [scratch+4224]                    matrices.py:25
-  AMX(0, x4); //   592 ldx x0, [constants]                          strides.py:19
-  ADD(x9, x4, 0);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //   599 ldy y7, [constants]                          strides.py:19
-  ADD(x12, x1, 3136);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //   593 ldx x3, [a+3136]                             saber.py:56
-  ADD(x15, x10, -2240);
-  AMX(14, x15); //   668 mac16 z[1::2] += x[378] (*) y[130]           toeplitz.py:42
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x8630, 16);
-  AMX(8, x6); //   676 extrh.x4 y[0] = z[3]                         toeplitz.py:56
-  ADD(x8, x4, 0);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   606 ldx x5, [constants]                          strides.py:19
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //   613 ldy y4, [constants]                          strides.py:19
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //   605 ldx x6, [a+3136]                             saber.py:56
-  ADD(x10, x7, 896);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //   607 ldx x1, [scratch+5120]                       saber.py:56
-  MOVZ(x5, 0xe972, 0);
-  MOVK(x5, 0x1, 16);
-  AMX(14, x5); //   672 mac16 z[0::2] += x[122] (*) y[370]           toeplitz.py:42
-  MOVZ(x14, 0xe962, 0);
-  MOVK(x14, 0x2, 16);
-  AMX(14, x14); //   680 mac16 z[0::2] += x[186] (*) y[354]           toeplitz.py:42
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x8610, 16);
-  AMX(8, x16); //   684 extrh.x4 x[64] = z[1]                        toeplitz.py:56
-  MOVK(x8, 0x100, 48);
-  AMX(4, x8); //   688 ldz z1, [constants]                          strides.py:19
-  MOVZ(x11, 0xe952, 0);
-  MOVK(x11, 0x6, 16);
-  AMX(14, x11); //   689 mac16 z[0::2] += x[442] (*) y[338]           toeplitz.py:42
-  MOVZ(x13, 0xe1f0, 0);
-  MOVK(x13, 0x10, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //   705 vecint z[1] += x[56] + y[496]                toeplitz.py:68
-  MOVK(x13, 0xe030, 0);
-  MOVK(x13, 0x82f1, 16);
-  AMX(18, x13); //   701 vecint.x4 z[15] += x[120] + y[48]            toeplitz.py:68
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x8650, 16);
-  AMX(8, x7); //   693 extrh.x4 x[384] = z[5]                       toeplitz.py:56
-  ADD(x15, x4, 0);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //   629 ldx x2, [constants]                          strides.py:19
-  ADD(x6, x6, 4194304);
-  AMX(8, x6); //   697 extrh.x4 y[0] = z[7]                         toeplitz.py:56
-  MOVK(x13, 0xa1e0, 0);
-  MOVK(x13, 0x15, 16);
-  AMX(18, x13); //   717 vecint z[1] += x[360] + y[480]               toeplitz.py:68
-  MOVK(x13, 0xa020, 0);
-  MOVK(x13, 0x82f6, 16);
-  AMX(18, x13); //   718 vecint.x4 z[15] += x[424] + y[32]            toeplitz.py:68
-  AMX(0, x9); //   641 ldx x7, [constants]                          strides.py:19
-  ADD(x12, x6, 4194304);
-  AMX(8, x12); //   701 extrh.x4 y[0] = z[11]                        toeplitz.py:56
+  AMX(1, x8); //   184 ldy y1, [scratch+64]                 saber.py:33 > tables.py:46
   MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x8690, 16);
-  AMX(8, x10); //   705 extrh.x4 x[192] = z[9]                       toeplitz.py:56
-  ADD(x5, x13, -16);
-  ADD(x5, x5, -212992);
-  AMX(18, x5); //   722 vecint.x4 z[15] += x[216] + y[16]            toeplitz.py:68
-  MOVK(x13, 0x61d0, 0);
-  MOVK(x13, 0x12, 16);
-  AMX(18, x13); //   726 vecint z[1] += x[152] + y[464]               toeplitz.py:68
-  MOVZ(x14, 0x1540, 0);
-  MOVK(x14, 0x86d0, 16);
-  AMX(8, x14); //   709 extrh.x4 y[320] = z[13]                      toeplitz.py:56
-  MOVK(x5, 0x108, 0);
-  MOVK(x5, 0x10, 16);
-  MOVK(x5, 0x4, 32);
-  AMX(18, x5); //   730 vecint z[1] += 0 + y[264]                    toeplitz.py:69
-  ADD(x16, x1, 3200);
-  MOVK(x16, 0x4000, 48);
-  AMX(0, x16); //   665 ldx x0,x1, [a+3200]                          saber.py:56
-  MOVK(x5, 0x1c8, 0);
-  MOVK(x5, 0x2f0, 16);
-  AMX(18, x5); //   729 vecint z[47] += 0 + y[456]                   toeplitz.py:69
-  AMX(1, x8); //   669 ldy y1, [constants]                          strides.py:19
-  MOVK(x5, 0x148, 0);
-  MOVK(x5, 0xf0, 16);
-  AMX(18, x5); //   731 vecint z[15] += 0 + y[328]                   toeplitz.py:69
-  ADD(x11, x3, 128);
-  ADD(x11, x11, 4096);
-  MOVK(x11, 0x4200, 48);
-  AMX(1, x11); //   673 ldy y2,y3, [scratch+4224]                    matrices.py:25
-  MOVZ(x7, 0xe882, 0);
-  AMX(14, x7); //   713 mac16 z[0::2] += x[58] (*) y[130]            toeplitz.py:42
-  MOVK(x5, 0x188, 0);
-  MOVK(x5, 0x1f0, 16);
-  AMX(18, x5); //   732 vecint z[31] += 0 + y[392]                   toeplitz.py:69
-  ADD(x15, x1, 960);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //   681 ldx x6, [a+960]                              saber.py:56
-  MOVK(x5, 0x8, 0);
-  MOVK(x5, 0x3f0, 16);
-  AMX(18, x5); //   733 vecint z[63] += 0 + y[8]                     toeplitz.py:69
-  ADD(x6, x14, -11534336);
-  AMX(8, x6); //   719 extrh.x4 y[320] = z[2]                       toeplitz.py:56
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x8600, 16);
-  AMX(8, x9); //   723 extrh.x4 x[0] = z[0]                         toeplitz.py:56
-  AMX(4, x4); //   727 ldz z0, [constants]                          strides.py:19
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //   694 ldx x4, [constants]                          strides.py:19
-  ADD(x12, x13, -160);
-  ADD(x12, x12, -688128);
-  AMX(18, x12); //   744 vecint z[0] += x[504] + y[304]               toeplitz.py:68
-  MOVK(x13, 0xe170, 0);
-  MOVK(x13, 0x82e0, 16);
-  AMX(18, x13); //   740 vecint.x4 z[14] += x[56] + y[368]            toeplitz.py:68
-  ADD(x10, x14, -7340032);
-  AMX(8, x10); //   728 extrh.x4 y[320] = z[6]                       toeplitz.py:56
-  ADD(x14, x1, 2496);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //   702 ldx x5, [a+2496]                             saber.py:56
-  ADD(x16, x4, 64);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //   703 ldy y2, [constants+64]                       saber.py:56
-  ADD(x11, x9, 4194304);
-  AMX(8, x11); //   732 extrh.x4 x[0] = z[4]                         toeplitz.py:56
-  MOVK(x12, 0xa120, 0);
-  AMX(18, x12); //   753 vecint z[0] += x[488] + y[288]               toeplitz.py:68
-  ADD(x7, x3, 896);
-  ADD(x7, x7, 4096);
-  MOVK(x7, 0x3f00, 48);
-  AMX(5, x7); //   739 stz z63, [scratch+4992]                      pieces.py:50
-  MOVZ(x15, 0x80, 0);
-  MOVK(x15, 0xa05, 16);
-  MOVK(x15, 0x8000, 48);
-  AMX(14, x15); //   727 mac16 z[32] = x[320] * y[128]                saber.py:56
-  ADD(x5, x15, -16711680);
-  AMX(14, x5); //   728 mac16 z[16] = x[384] * y[128]                saber.py:56
-  MOVK(x13, 0xa160, 0);
-  AMX(18, x13); //   749 vecint.x4 z[14] += x[40] + y[352]            toeplitz.py:68
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x86a0, 16);
-  AMX(8, x6); //   736 extrh.x4 y[128] = z[10]                      toeplitz.py:56
-  ADD(x9, x7, -128);
-  MOVK(x9, 0x1f00, 48);
-  AMX(5, x9); //   738 stz z31, [scratch+4864]                      pieces.py:50
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x8680, 16);
-  AMX(8, x8); //   740 extrh.x4 x[320] = z[8]                       toeplitz.py:56
-  ADD(x10, x7, -192);
-  MOVK(x10, 0xf00, 48);
-  AMX(5, x10); //   737 stz z15, [scratch+4800]                      pieces.py:50
-  ADD(x14, x12, -208);
-  ADD(x14, x14, -212992);
-  AMX(18, x14); //   762 vecint z[0] += x[280] + y[80]                toeplitz.py:68
-  ADD(x16, x3, 64);
-  AMX(1, x16); //   728 ldy y0, [scratch+64]                         matrices.py:25
-  ADD(x11, x1, 320);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //   729 ldx x4, [a+320]                              saber.py:56
-  ADD(x12, x7, -256);
-  MOVK(x12, 0x100, 48);
-  AMX(5, x12); //   736 stz z1, [scratch+4736]                       pieces.py:50
-  ADD(x7, x1, 256);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //   730 ldx x3, [a+256]                              saber.py:56
-  ADD(x15, x1, 192);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //   731 ldx x2, [a+192]                              saber.py:56
-  ADD(x5, x9, 64);
-  MOVK(x5, 0x2f00, 48);
-  AMX(5, x5); //   735 stz z47, [scratch+4928]                      pieces.py:50
-  ADD(x13, x3, 128);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //   732 ldy y1, [scratch+128]                        matrices.py:25
-  MOVZ(x6, 0x32, 0);
-  MOVK(x6, 0x813, 16);
-  AMX(14, x6); //   745 mac16 z[1::2] = x[192] (*) y[50]             toeplitz.py:42
-  MOVZ(x9, 0x22, 0);
-  MOVK(x9, 0x14, 16);
-  AMX(14, x9); //   754 mac16 z[1::2] += x[256] (*) y[34]            toeplitz.py:42
-  AMX(0, x11); //   736 ldx x4, [a+320]                              saber.py:56
-  ADD(x8, x4, 0);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //   733 ldx x1, [constants]                          strides.py:19
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //   741 ldy y6, [constants]                          strides.py:19
-  MOVK(x14, 0x6090, 0);
-  MOVK(x14, 0x82e5, 16);
-  AMX(18, x14); //   758 vecint.x4 z[14] += x[344] + y[144]           toeplitz.py:68
-  ADD(x10, x1, 384);
-  MOVK(x10, 0x4500, 48);
-  AMX(0, x10); //   734 ldx x5,x6, [a+384]                           saber.py:56
-  ADD(x16, x3, 512);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //   737 ldy y6, [scratch+512]                        matrices.py:25
-  ADD(x12, x3, 448);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //   738 ldy y5, [scratch+448]                        matrices.py:25
-  MOVZ(x7, 0x12, 0);
-  MOVK(x7, 0x15, 16);
-  AMX(14, x7); //   763 mac16 z[1::2] += x[320] (*) y[18]            toeplitz.py:42
-  MOVZ(x15, 0x2, 0);
-  MOVK(x15, 0x16, 16);
-  AMX(14, x15); //   767 mac16 z[1::2] += x[384] (*) y[2]             toeplitz.py:42
-  MOVZ(x5, 0xf972, 0);
-  MOVK(x5, 0x12, 16);
-  AMX(14, x5); //   771 mac16 z[1::2] += x[190] (*) y[370]           toeplitz.py:42
-  ADD(x13, x1, 256);
-  MOVK(x13, 0x4700, 48);
-  AMX(0, x13); //   739 ldx x7,x0, [a+256]                           saber.py:56
-  MOVZ(x6, 0xf962, 0);
-  MOVK(x6, 0x17, 16);
-  AMX(14, x6); //   775 mac16 z[1::2] += x[510] (*) y[354]           toeplitz.py:42
-  ADD(x9, x7, -1728);
-  AMX(14, x9); //   779 mac16 z[1::2] += x[318] (*) y[338]           toeplitz.py:42
-  MOVK(x7, 0xf942, 0);
-  AMX(14, x7); //   783 mac16 z[1::2] += x[382] (*) y[322]           toeplitz.py:42
-  ADD(x11, x12, 768);
-  AMX(1, x11); //   742 ldy y5, [scratch+1216]                       matrices.py:25
-  ADD(x8, x3, 832);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   743 ldy y1, [scratch+832]                        matrices.py:25
-  ADD(x14, x3, 896);
+  MOVK(x10, 0x440, 16);
+  AMX(8, x10); //   210 extrh x[192] = z[4]                  saber.py:33 > splits.py:75
+  ADD(x14, x1, 1600);
   MOVK(x14, 0x200, 48);
-  AMX(1, x14); //   744 ldy y2, [scratch+896]                        matrices.py:25
-  ADD(x10, x5, -2304);
-  AMX(14, x10); //   787 mac16 z[1::2] += x[188] (*) y[114]           toeplitz.py:42
-  ADD(x16, x16, 768);
-  AMX(1, x16); //   745 ldy y6, [scratch+1280]                       matrices.py:25
-  MOVZ(x12, 0xf062, 0);
-  MOVK(x12, 0x13, 16);
-  AMX(14, x12); //   791 mac16 z[1::2] += x[252] (*) y[98]            toeplitz.py:42
-  ADD(x15, x9, -2304);
-  AMX(14, x15); //   795 mac16 z[1::2] += x[316] (*) y[82]            toeplitz.py:42
-  ADD(x5, x7, -2304);
-  AMX(14, x5); //   799 mac16 z[1::2] += x[380] (*) y[66]            toeplitz.py:42
-  ADD(x13, x10, -1792);
-  AMX(14, x13); //   803 mac16 z[1::2] += x[186] (*) y[370]           toeplitz.py:42
-  ADD(x6, x6, -266240);
-  AMX(14, x6); //   807 mac16 z[1::2] += x[250] (*) y[354]           toeplitz.py:42
-  ADD(x9, x9, -4096);
-  AMX(14, x9); //   811 mac16 z[1::2] += x[314] (*) y[338]           toeplitz.py:42
-  ADD(x7, x7, -4096);
-  AMX(14, x7); //   815 mac16 z[1::2] += x[378] (*) y[322]           toeplitz.py:42
-  ADD(x11, x3, 1600);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //   746 ldy y7, [scratch+1600]                       matrices.py:25
-  ADD(x8, x16, 1472);
-  AMX(1, x8); //   747 ldy y6, [scratch+2752]                       matrices.py:25
-  ADD(x14, x3, 2432);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //   748 ldy y3, [scratch+2432]                       matrices.py:25
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x86c0, 16);
-  AMX(8, x10); //   749 extrh.x4 x[256] = z[12]                      toeplitz.py:56
-  ADD(x16, x11, 3200);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //   768 ldy y5, [scratch+4800]                       pieces.py:51
-  MOVZ(x12, 0x2140, 0);
-  MOVK(x12, 0xe4, 16);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   819 vecint z[14] += x[264] + y[320]              pieces.py:28
-  ADD(x15, x1, 1792);
-  MOVK(x15, 0x5100, 48);
-  AMX(0, x15); //   754 ldx x1,x2,x3,x4, [a+1792]                    saber.py:56
-  ADD(x5, x3, 2048);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //   758 ldy y2, [scratch+2048]                       matrices.py:25
-  ADD(x13, x3, 1984);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //   759 ldy y1, [scratch+1984]                       matrices.py:25
-  ADD(x6, x1, 1728);
-  AMX(0, x6); //   760 ldx x0, [a+1728]                             saber.py:56
-  ADD(x9, x3, 1664);
-  AMX(1, x9); //   761 ldy y0, [scratch+1664]                       matrices.py:25
-  MOVZ(x7, 0x1f2, 0);
-  MOVK(x7, 0x11, 16);
-  AMX(14, x7); //   820 mac16 z[1::2] += x[64] (*) y[498]            toeplitz.py:42
-  MOVZ(x11, 0x1e2, 0);
-  MOVK(x11, 0x12, 16);
-  AMX(14, x11); //   824 mac16 z[1::2] += x[128] (*) y[482]           toeplitz.py:42
-  MOVZ(x8, 0x1d2, 0);
-  MOVK(x8, 0x13, 16);
-  AMX(14, x8); //   828 mac16 z[1::2] += x[192] (*) y[466]           toeplitz.py:42
-  MOVZ(x14, 0x1c2, 0);
-  MOVK(x14, 0x14, 16);
-  AMX(14, x14); //   832 mac16 z[1::2] += x[256] (*) y[450]           toeplitz.py:42
-  ADD(x10, x7, -2432);
-  AMX(14, x10); //   836 mac16 z[1::2] += x[62] (*) y[114]            toeplitz.py:42
-  MOVK(x7, 0xf862, 0);
-  AMX(14, x7); //   840 mac16 z[1::2] += x[126] (*) y[98]            toeplitz.py:42
-  ADD(x16, x8, -2432);
-  AMX(14, x16); //   844 mac16 z[1::2] += x[190] (*) y[82]            toeplitz.py:42
-  MOVK(x8, 0xf842, 0);
-  AMX(14, x8); //   848 mac16 z[1::2] += x[254] (*) y[66]            toeplitz.py:42
-  ADD(x12, x5, 320);
-  AMX(1, x12); //   776 ldy y2, [scratch+2368]                       matrices.py:25
-  ADD(x15, x10, -1984);
-  AMX(14, x15); //   852 mac16 z[1::2] += x[60] (*) y[178]            toeplitz.py:42
-  ADD(x5, x7, -1984);
-  AMX(14, x5); //   856 mac16 z[1::2] += x[124] (*) y[162]           toeplitz.py:42
-  MOVK(x11, 0xf092, 0);
-  AMX(14, x11); //   860 mac16 z[1::2] += x[188] (*) y[146]           toeplitz.py:42
-  ADD(x13, x3, 2816);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //   788 ldy y7, [scratch+2816]                       matrices.py:25
-  ADD(x6, x8, -1984);
-  AMX(14, x6); //   864 mac16 z[1::2] += x[252] (*) y[130]           toeplitz.py:42
-  ADD(x9, x10, -3776);
-  AMX(14, x9); //   868 mac16 z[1::2] += x[58] (*) y[434]            toeplitz.py:42
-  ADD(x14, x7, -3776);
-  AMX(14, x14); //   872 mac16 z[1::2] += x[122] (*) y[418]           toeplitz.py:42
-  ADD(x10, x11, -1792);
-  AMX(14, x10); //   876 mac16 z[1::2] += x[186] (*) y[402]           toeplitz.py:42
-  ADD(x7, x3, 3584);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //   804 ldy y4, [scratch+3584]                       matrices.py:25
-  ADD(x16, x3, 3136);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //   805 ldy y5, [scratch+3136]                       matrices.py:25
-  ADD(x8, x3, 3520);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   806 ldy y3, [scratch+3520]                       matrices.py:25
-  ADD(x12, x12, 1984);
-  AMX(1, x12); //   807 ldy y2, [scratch+4352]                       matrices.py:25
-  ADD(x15, x6, -1792);
-  AMX(14, x15); //   880 mac16 z[1::2] += x[250] (*) y[386]           toeplitz.py:42
-  ADD(x5, x3, 3200);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   808 ldy y6, [scratch+3200]                       matrices.py:25
-  ADD(x11, x1, 3264);
-  AMX(0, x11); //   809 ldx x0, [a+3264]                             saber.py:56
-  ADD(x13, x1, 3328);
-  MOVK(x13, 0x5100, 48);
-  AMX(0, x13); //   810 ldx x1,x2,x3,x4, [a+3328]                    saber.py:56
-  MOVK(x14, 0x172, 0);
-  AMX(14, x14); //   884 mac16 z[1::2] += x[64] (*) y[370]            toeplitz.py:42
-  MOVK(x10, 0x162, 0);
-  AMX(14, x10); //   888 mac16 z[1::2] += x[128] (*) y[354]           toeplitz.py:42
-  MOVK(x6, 0x152, 0);
-  AMX(14, x6); //   892 mac16 z[1::2] += x[192] (*) y[338]           toeplitz.py:42
-  ADD(x9, x3, 3904);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //   820 ldy y7, [scratch+3904]                       matrices.py:25
-  MOVZ(x7, 0x142, 0);
-  MOVK(x7, 0x14, 16);
-  AMX(14, x7); //   896 mac16 z[1::2] += x[256] (*) y[322]           toeplitz.py:42
-  ADD(x16, x14, -2176);
-  AMX(14, x16); //   900 mac16 z[1::2] += x[62] (*) y[242]            toeplitz.py:42
-  ADD(x8, x10, -2176);
-  AMX(14, x8); //   904 mac16 z[1::2] += x[126] (*) y[226]           toeplitz.py:42
-  ADD(x12, x6, -2176);
-  AMX(14, x12); //   908 mac16 z[1::2] += x[190] (*) y[210]           toeplitz.py:42
-  ADD(x15, x7, -2176);
-  AMX(14, x15); //   912 mac16 z[1::2] += x[254] (*) y[194]           toeplitz.py:42
-  ADD(x5, x3, 3968);
-  AMX(1, x5); //   837 ldy y0, [scratch+3968]                       matrices.py:25
-  ADD(x11, x14, -3968);
-  AMX(14, x11); //   916 mac16 z[1::2] += x[60] (*) y[498]            toeplitz.py:42
-  ADD(x13, x5, 320);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //   841 ldy y1, [scratch+4288]                       matrices.py:25
-  ADD(x14, x10, -3968);
-  AMX(14, x14); //   920 mac16 z[1::2] += x[124] (*) y[482]           toeplitz.py:42
-  ADD(x10, x6, -3968);
-  AMX(14, x10); //   924 mac16 z[1::2] += x[188] (*) y[466]           toeplitz.py:42
-  ADD(x6, x7, -3968);
-  AMX(14, x6); //   928 mac16 z[1::2] += x[252] (*) y[450]           toeplitz.py:42
-  ADD(x9, x5, 896);
-  MOVK(x9, 0x4600, 48);
-  AMX(1, x9); //   853 ldy y6,y7, [scratch+4864]                    pieces.py:51
-  ADD(x7, x11, -2432);
-  AMX(14, x7); //   932 mac16 z[1::2] += x[58] (*) y[114]            toeplitz.py:42
-  MOVK(x8, 0xe862, 0);
-  AMX(14, x8); //   936 mac16 z[1::2] += x[122] (*) y[98]            toeplitz.py:42
-  ADD(x16, x10, -2432);
-  AMX(14, x16); //   940 mac16 z[1::2] += x[186] (*) y[82]            toeplitz.py:42
-  ADD(x12, x6, -2432);
-  AMX(14, x12); //   944 mac16 z[1::2] += x[250] (*) y[66]            toeplitz.py:42
-  MOVZ(x15, 0x2180, 0);
-  MOVK(x15, 0x1e5, 16);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   948 vecint z[30] += x[328] + y[384]              pieces.py:28
-  MOVK(x15, 0x21c0, 0);
-  MOVK(x15, 0x2e6, 16);
-  AMX(18, x15); //   949 vecint z[46] += x[392] + y[448]              pieces.py:28
-  AMX(0, x4); //   877 ldx x0, [constants]                          strides.py:19
-  ADD(x5, x4, 0);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   884 ldy y5, [constants]                          strides.py:19
-  ADD(x11, x3, 896);
-  ADD(x11, x11, 4096);
-  AMX(1, x11); //   881 ldy y0, [scratch+4992]                       pieces.py:51
-  MOVK(x15, 0x2000, 0);
-  MOVK(x15, 0x3e7, 16);
-  AMX(18, x15); //   950 vecint z[62] += x[456] + y[0]                saber.py:104
-  AMX(0, x5); //   891 ldx x5, [constants]                          strides.py:19
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x8630, 16);
-  AMX(8, x13); //   950 extrh.x4 y[64] = z[3]                        toeplitz.py:56
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x8610, 16);
-  AMX(8, x14); //   954 extrh.x4 x[64] = z[1]                        toeplitz.py:56
-  MOVK(x5, 0x100, 48);
-  AMX(4, x5); //   958 ldz z1, [constants]                          strides.py:19
-  MOVK(x15, 0xe070, 0);
-  MOVK(x15, 0x82f1, 16);
-  AMX(18, x15); //   971 vecint.x4 z[15] += x[120] + y[112]           toeplitz.py:68
-  AMX(0, x4); //   898 ldx x0, [constants]                          strides.py:19
-  AMX(1, x4); //   905 ldy y0, [constants]                          strides.py:19
-  MOVK(x7, 0xe030, 0);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   975 vecint z[1] += x[56] + y[48]                 toeplitz.py:68
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x8650, 16);
-  AMX(8, x10); //   959 extrh.x4 x[384] = z[5]                       toeplitz.py:56
-  ADD(x6, x13, 4194304);
-  AMX(8, x6); //   963 extrh.x4 y[64] = z[7]                        toeplitz.py:56
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //   912 ldx x2, [constants]                          strides.py:19
-  MOVK(x7, 0xa060, 0);
-  MOVK(x7, 0x82f6, 16);
-  AMX(18, x7); //   980 vecint.x4 z[15] += x[424] + y[96]            toeplitz.py:68
-  MOVK(x15, 0xa020, 0);
-  MOVK(x15, 0x15, 16);
-  AMX(18, x15); //   984 vecint z[1] += x[360] + y[32]                toeplitz.py:68
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x8690, 16);
-  AMX(8, x9); //   967 extrh.x4 x[192] = z[9]                       toeplitz.py:56
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //   921 ldx x7, [constants]                          strides.py:19
-  ADD(x8, x13, 8388608);
-  AMX(8, x8); //   971 extrh.x4 y[64] = z[11]                       toeplitz.py:56
-  ADD(x16, x7, -16);
-  ADD(x16, x16, -212992);
-  AMX(18, x16); //   988 vecint.x4 z[15] += x[216] + y[80]            toeplitz.py:68
-  MOVZ(x12, 0x22e0, 16);
-  MOVK(x12, 0xc02, 48);
-  AMX(18, x12); //   953 vecint z[46] = z.u16 >> 3 round              saber.py:42
-  MOVK(x12, 0x20e0, 16);
-  AMX(18, x12); //   951 vecint z[14] = z.u16 >> 3 round              saber.py:42
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //   937 ldx x4, [constants]                          strides.py:19
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //   938 ldy y2, [scratch+4992]                       pieces.py:51
-  MOVK(x7, 0x6010, 0);
-  MOVK(x7, 0x12, 16);
-  AMX(18, x7); //   992 vecint z[1] += x[152] + y[16]                toeplitz.py:68
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x86d0, 16);
-  AMX(8, x13); //   975 extrh.x4 x[0] = z[13]                        toeplitz.py:56
-  MOVK(x15, 0x2080, 0);
-  MOVK(x15, 0x3f3, 16);
-  AMX(18, x15); //   995 vecint z[63] += x[200] + y[128]              saber.py:104
-  ADD(x14, x1, 704);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //   949 ldy y4, [a+704]                              saber.py:56
+  AMX(0, x14); //   185 ldx x2, [a+1600]                     saber.py:33 > series.py:42
+  MOVZ(x16, 0xa14, 16);
+  MOVK(x16, 0x8000, 48);
+  AMX(14, x16); //   193 mac16 z[33] = x[256] * y[0]          saber.py:33 > series.py:46
+  ADD(x11, x3, 256);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //   186 ldy y5, [scratch+256]                saber.py:33 > tables.py:46
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x610, 16);
+  AMX(8, x5); //   202 extrh x[0] = z[33]                   saber.py:33 > series.py:46
+  ADD(x15, x13, -8650752);
+  AMX(18, x15); //   219 vecint z[21] += x[0] + y[192]        saber.py:33 > pieces.py:50
+  ADD(x9, x6, -3456);
+  AMX(0, x9); //   191 ldx x7, [a]                          saber.py:33 > series.py:42
+  ADD(x12, x1, 3200);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //   192 ldx x5, [a+3200]                     saber.py:33 > series.py:42
+  ADD(x6, x1, 448);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //   193 ldx x6, [a+448]                      saber.py:33 > series.py:82
+  ADD(x13, x14, -1280);
+  AMX(1, x13); //   194 ldy y2, [a+320]                      saber.py:33 > series.py:42
+  ADD(x7, x7, 384);
+  ADD(x7, x7, 2097152);
+  AMX(18, x7); //   194 vecint z[27] += x[320] + y[448]      saber.py:33 > pieces.py:50
+  MOVZ(x8, 0x40, 0);
+  MOVK(x8, 0x8004, 32);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //   206 vecint z[0] -= 0 + y[64]             saber.py:33 > splits.py:75
+  MOVK(x8, 0x140, 0);
+  MOVK(x8, 0x200, 16);
+  AMX(18, x8); //   205 vecint z[32] -= 0 + y[320]           saber.py:33 > splits.py:75
   MOVZ(x10, 0x1100, 0);
   MOVK(x10, 0x400, 16);
-  AMX(8, x10); //   979 extrh x[256] = z[0]                          toeplitz.py:69
-  ADD(x6, x1, 2176);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //   950 ldx x5, [a+2176]                             saber.py:56
-  MOVK(x7, 0x21c0, 0);
-  MOVK(x7, 0x2f2, 16);
-  AMX(18, x7); //   996 vecint z[47] += x[136] + y[448]              pieces.py:28
-  ADD(x9, x1, 3776);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //   951 ldy y7, [a+3776]                             saber.py:56
-  ADD(x8, x11, -192);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   952 ldy y3, [scratch+4800]                       pieces.py:51
-  MOVK(x15, 0x20c0, 0);
-  MOVK(x15, 0xf0, 16);
-  AMX(18, x15); //   997 vecint z[15] += x[8] + y[192]                pieces.py:28
-  MOVK(x16, 0x2180, 0);
-  MOVK(x16, 0x1f1, 16);
-  AMX(18, x16); //   998 vecint z[31] += x[72] + y[384]               pieces.py:28
-  ADD(x12, x1, 4032);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //   953 ldx x2, [a+4032]                             saber.py:56
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x4c0, 16);
-  AMX(8, x5); //   980 extrh y[384] = z[12]                         toeplitz.py:56
-  MOVK(x7, 0x148, 0);
-  MOVK(x7, 0x3f4, 16);
-  AMX(18, x7); //   999 vecint z[63] += x[256] + y[328]              saber.py:104
-  ADD(x11, x1, 2304);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //   955 ldy y3, [a+2304]                             saber.py:56
-  ADD(x13, x8, -64);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //   956 ldx x6, [scratch+4736]                       pieces.py:51
-  MOVZ(x14, 0xa0f0, 16);
-  MOVK(x14, 0xc02, 48);
-  AMX(18, x14); //  1001 vecint.x2 z[15] = z.u16 >> 3 round           saber.py:42
-  MOVZ(x10, 0x3f6, 16);
-  MOVK(x10, 0x5, 32);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  1003 vecint z[63] += x[384] + 0                   saber.py:104
-  MOVK(x14, 0x23f0, 16);
-  AMX(18, x14); //  1007 vecint z[63] = z.u16 >> 3 round              saber.py:42
-  ADD(x6, x0, 384);
-  MOVK(x6, 0x2e00, 48);
-  AMX(5, x6); //   964 stz z46, [out+384]                           saber.py:42
-  ADD(x9, x0, 192);
-  MOVK(x9, 0x3f00, 48);
-  AMX(5, x9); //  1013 stz z63, [out+192]                           saber.py:42
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x410, 16);
-  AMX(8, x8); //   998 extrh y[128] = z[1]                          toeplitz.py:69
-  ADD(x15, x1, 512);
-  MOVK(x15, 0x4300, 48);
-  AMX(0, x15); //   972 ldx x3,x4, [a+512]                           saber.py:56
-  ADD(x16, x0, 0);
-  MOVK(x16, 0xf00, 48);
-  AMX(5, x16); //  1008 stz z15, [out]                               saber.py:42
-  ADD(x12, x0, 128);
-  MOVK(x12, 0x2f00, 48);
-  AMX(5, x12); //  1009 stz z47, [out+128]                           saber.py:42
-  ADD(x5, x4, 64);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //   976 ldy y1, [constants+64]                       saber.py:56
-  ADD(x7, x1, 768);
-  MOVK(x7, 0x4500, 48);
-  AMX(1, x7); //   977 ldy y5,y6, [a+768]                           saber.py:56
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x600, 16);
-  AMX(8, x11); //   981 extrh x[64] = z[32]                          saber.py:56
-  MOVK(x14, 0x21f0, 16);
-  AMX(18, x14); //  1004 vecint z[31] = z.u16 >> 3 round              saber.py:42
-  ADD(x13, x0, 64);
-  MOVK(x13, 0x1f00, 48);
-  AMX(5, x13); //  1010 stz z31, [out+64]                            saber.py:42
-  MOVZ(x10, 0x3810, 16);
-  AMX(14, x10); //  1014 mac16 z[1::2] = 0 (*) 0                      pieces.py:57
-  MOVZ(x6, 0x40, 0);
-  MOVK(x6, 0xa12, 16);
-  MOVK(x6, 0x8000, 48);
-  AMX(14, x6); //  1018 mac16 z[33] = x[128] * y[64]                 saber.py:56
-  MOVZ(x9, 0x140, 0);
-  MOVK(x9, 0x33, 16);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1019 vecint z[3] += x[192] + y[320]               pieces.py:62
-  ADD(x8, x1, 960);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //   985 ldx x2, [a+960]                              saber.py:56
-  ADD(x15, x9, 64);
-  ADD(x15, x15, 2162688);
-  AMX(18, x15); //  1020 vecint z[5] += x[256] + y[384]               pieces.py:62
-  ADD(x16, x1, 896);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //   989 ldy y6, [a+896]                              saber.py:56
-  ADD(x12, x9, 4032);
-  ADD(x12, x12, 6221824);
-  AMX(18, x12); //  1021 vecint z[9] += x[128] + y[256]               pieces.py:62
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x500, 16);
-  AMX(8, x5); //   993 extrh x[256] = z[16]                         saber.py:56
-  ADD(x7, x1, 2240);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   994 ldy y1, [a+2240]                             saber.py:56
-  ADD(x11, x3, 2624);
-  ADD(x11, x11, 4096);
+  AMX(8, x10); //   212 extrh x[256] = z[0]                  saber.py:33 > splits.py:75
+  MOVK(x16, 0x904, 16);
+  AMX(14, x16); //   229 mac16 z[16] = x[256] * y[0]          saber.py:33 > series.py:46
+  ADD(x14, x15, -3904);
+  ADD(x14, x14, -8318976);
+  AMX(18, x14); //   197 vecint z[13] += x[64] + y[384]       saber.py:33 > pieces.py:50
+  ADD(x11, x1, 64);
   MOVK(x11, 0x100, 48);
-  AMX(2, x11); //   998 stx x1, [scratch+6720]                       saber.py:56
-  ADD(x14, x14, -1048576);
-  AMX(18, x14); //  1000 vecint z[30] = z.u16 >> 3 round              saber.py:42
-  ADD(x13, x1, 2112);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //   996 ldx x3, [a+2112]                             saber.py:56
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x450, 16);
-  AMX(8, x10); //  1026 extrh x[128] = z[5]                          pieces.py:63
-  ADD(x6, x10, -6877184);
-  MOVK(x6, 0x8000, 32);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  1022 vecint z[62] -= x[456] + y[128]              saber.py:104
-  ADD(x9, x12, -8257536);
-  AMX(18, x9); //  1023 vecint z[1] += x[256] + y[256]               pieces.py:62
-  ADD(x8, x1, 2048);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //   999 ldx x7, [a+2048]                             saber.py:56
-  ADD(x15, x12, 4032);
-  ADD(x15, x15, 4517888);
-  AMX(18, x15); //  1024 vecint z[13] += x[448] + y[192]              pieces.py:62
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x410, 16);
-  AMX(8, x16); //  1029 extrh x[0] = z[1]                            pieces.py:63
-  ADD(x12, x8, -1408);
-  AMX(0, x12); //  1000 ldx x7, [a+640]                              saber.py:56
-  ADD(x5, x9, 128);
-  ADD(x5, x5, 6488064);
-  AMX(18, x5); //  1025 vecint z[7] += x[448] + y[384]               pieces.py:62
-  MOVZ(x7, 0x3e6, 16);
-  MOVK(x7, 0x8005, 32);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  1026 vecint z[62] -= x[384] + 0                   saber.py:104
-  ADD(x11, x9, 3904);
-  ADD(x11, x11, 10285056);
-  AMX(18, x11); //  1027 vecint z[11] += x[64] + y[64]                pieces.py:62
-  ADD(x14, x3, 256);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //  1004 ldy y6, [scratch+256]                        saber.py:94
-  ADD(x13, x8, 1600);
-  AMX(0, x13); //  1005 ldx x7, [a+3648]                             saber.py:56
-  ADD(x10, x1, 4032);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //  1006 ldx x6, [a+4032]                             saber.py:56
-  MOVK(x9, 0x1c0, 0);
-  MOVK(x9, 0x1d6, 16);
-  AMX(18, x9); //  1028 vecint z[29] += x[384] + y[448]              pieces.py:62
-  ADD(x6, x0, 320);
-  MOVK(x6, 0x1e00, 48);
-  AMX(5, x6); //  1011 stz z30, [out+320]                           saber.py:42
-  ADD(x8, x0, 256);
-  MOVK(x8, 0xe00, 48);
-  AMX(5, x8); //  1012 stz z14, [out+256]                           saber.py:42
-  ADD(x15, x1, 2496);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //  1009 ldx x1, [a+2496]                             saber.py:56
-  ADD(x16, x1, 2368);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //  1010 ldy y2, [a+2368]                             saber.py:56
-  ADD(x12, x3, 576);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //  1011 ldy y3, [scratch+576]                        matrices.py:25
-  ADD(x5, x11, 8388608);
-  AMX(18, x5); //  1029 vecint z[19] += x[64] + y[64]                pieces.py:62
-  ADD(x7, x3, 2816);
-  ADD(x7, x7, 4096);
-  MOVK(x7, 0x200, 48);
-  AMX(2, x7); //  1043 stx x2, [scratch+6912]                       pieces.py:63
-  ADD(x11, x15, -64);
-  AMX(1, x11); //  1012 ldy y1, [a+2432]                             saber.py:56
-  ADD(x14, x5, -1835008);
-  AMX(18, x14); //  1030 vecint z[17] += x[320] + y[64]               pieces.py:62
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x530, 16);
-  AMX(8, x13); //  1035 extrh x[384] = z[19]                         pieces.py:63
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x430, 16);
-  AMX(8, x10); //  1025 extrh x[64] = z[3]                           pieces.py:63
-  ADD(x9, x1, 3840);
-  MOVK(x9, 0x4400, 48);
-  AMX(1, x9); //  1013 ldy y4,y5, [a+3840]                          saber.py:56
-  ADD(x6, x5, 256);
-  ADD(x6, x6, 6684672);
-  AMX(18, x6); //  1031 vecint z[25] += x[448] + y[320]              pieces.py:62
-  ADD(x8, x1, 3584);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //  1015 ldx x7, [a+3584]                             saber.py:56
-  ADD(x15, x3, 192);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //  1016 ldy y5, [scratch+192]                        matrices.py:25
-  ADD(x16, x7, -1600);
-  MOVK(x16, 0x600, 48);
-  AMX(2, x16); //  1052 stx x6, [scratch+5312]                       pieces.py:63
-  ADD(x12, x3, 1344);
-  ADD(x12, x12, 4096);
-  AMX(2, x12); //  1046 stx x0, [scratch+5440]                       pieces.py:63
-  ADD(x5, x5, -4032);
-  ADD(x5, x5, -4059136);
-  AMX(18, x5); //  1032 vecint z[15] += x[192] + y[128]              pieces.py:62
-  ADD(x7, x1, 512);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //  1017 ldx x3, [a+512]                              saber.py:56
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x610, 16);
-  AMX(8, x11); //  1024 extrh x[0] = z[33]                           saber.py:56
-  MOVZ(x14, 0x23e0, 16);
-  MOVK(x14, 0xc02, 48);
-  AMX(18, x14); //  1033 vecint z[62] = z.u16 >> 3 round              saber.py:42
-  ADD(x13, x0, 448);
-  MOVK(x13, 0x3e00, 48);
-  AMX(5, x13); //  1039 stz z62, [out+448]                           saber.py:42
-  ADD(x10, x5, 320);
-  ADD(x10, x10, 6094848);
-  AMX(18, x10); //  1041 vecint z[21] += x[0] + y[448]                pieces.py:62
-  ADD(x9, x12, 1408);
-  AMX(2, x9); //  1041 stx x0, [scratch+6848]                       saber.py:56
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x510, 16);
-  AMX(8, x6); //  1036 extrh x[320] = z[17]                         pieces.py:63
-  ADD(x8, x12, 896);
-  MOVK(x8, 0x500, 48);
-  AMX(2, x8); //  1053 stx x5, [scratch+6336]                       pieces.py:63
-  ADD(x15, x1, 3712);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //  1023 ldx x5, [a+3712]                             saber.py:56
-  ADD(x16, x5, 128);
-  ADD(x16, x16, 8650752);
-  AMX(18, x16); //  1034 vecint z[23] += x[448] + y[256]              pieces.py:62
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x470, 16);
-  AMX(8, x5); //  1031 extrh x[448] = z[7]                          pieces.py:63
-  ADD(x7, x11, -12582912);
-  AMX(8, x7); //  1050 extrh x[0] = z[21]                           pieces.py:63
-  ADD(x11, x3, 640);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //  1025 ldy y4, [scratch+640]                        saber.py:94
-  ADD(x14, x12, 640);
-  AMX(2, x14); //  1067 stx x0, [scratch+6080]                       pieces.py:63
-  ADD(x13, x1, 3968);
+  AMX(0, x11); //   198 ldx x1, [a+64]                       saber.py:33 > series.py:42
+  ADD(x5, x15, -64);
+  ADD(x5, x5, -16711680);
+  AMX(18, x5); //   199 vecint z[5] += x[64] + y[128]        saber.py:33 > pieces.py:50
+  ADD(x15, x11, 1792);
+  AMX(1, x15); //   199 ldy y1, [a+1856]                     saber.py:33 > series.py:42
+  ADD(x9, x7, -384);
+  ADD(x9, x9, -12779520);
+  AMX(18, x9); //   200 vecint z[15] += x[128] + y[64]       saber.py:33 > pieces.py:50
+  ADD(x12, x11, 192);
+  AMX(1, x12); //   200 ldy y1, [a+256]                      saber.py:33 > series.py:42
+  ADD(x6, x3, 1152);
+  ADD(x6, x6, 4096);
+  AMX(2, x6); //   219 stx x0, [scratch+5248]               saber.py:33 > series.py:46
+  ADD(x13, x1, 192);
   MOVK(x13, 0x700, 48);
-  AMX(1, x13); //  1026 ldy y7, [a+3968]                             saber.py:56
-  ADD(x10, x10, 6619136);
-  AMX(18, x10); //  1035 vecint z[27] += x[320] + y[448]              pieces.py:62
-  ADD(x9, x6, -8388608);
-  AMX(8, x9); //  1027 extrh x[320] = z[9]                          pieces.py:63
-  AMX(0, x12); //  1077 ldx x0, [scratch+5440]                       pieces.py:63
-  ADD(x6, x3, 384);
-  MOVK(x6, 0x4100, 48);
-  AMX(1, x6); //  1027 ldy y1,y2, [scratch+384]                     matrices.py:25
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x4d0, 16);
-  AMX(8, x8); //  1030 extrh x[384] = z[13]                         pieces.py:63
-  ADD(x15, x12, 1152);
-  MOVK(x15, 0x600, 48);
-  AMX(2, x15); //  1047 stx x6, [scratch+6592]                       pieces.py:63
-  ADD(x16, x8, 14680064);
-  AMX(8, x16); //  1041 extrh x[384] = z[27]                         pieces.py:63
-  ADD(x5, x12, 1536);
-  MOVK(x5, 0x500, 48);
-  AMX(2, x5); //  1044 stx x5, [scratch+6976]                       pieces.py:63
-  ADD(x7, x15, -896);
-  AMX(2, x7); //  1058 stx x6, [scratch+5696]                       pieces.py:63
-  MOVZ(x11, 0x172, 0);
-  MOVK(x11, 0x801, 16);
-  AMX(14, x11); //  1042 mac16 z[0::2] = x[64] (*) y[370]             toeplitz.py:42
-  MOVZ(x14, 0x162, 0);
-  MOVK(x14, 0x2, 16);
-  AMX(14, x14); //  1046 mac16 z[0::2] += x[128] (*) y[354]           toeplitz.py:42
-  MOVZ(x13, 0x152, 0);
-  MOVK(x13, 0x7, 16);
-  AMX(14, x13); //  1051 mac16 z[0::2] += x[448] (*) y[338]           toeplitz.py:42
-  MOVZ(x10, 0x142, 0);
-  MOVK(x10, 0x5, 16);
-  AMX(14, x10); //  1055 mac16 z[0::2] += x[320] (*) y[322]           toeplitz.py:42
-  MOVZ(x9, 0xf8f2, 0);
-  AMX(14, x9); //  1079 mac16 z[0::2] += x[62] (*) y[242]            toeplitz.py:42
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x4b0, 16);
-  AMX(8, x12); //  1033 extrh x[0] = z[11]                           pieces.py:63
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x5d0, 16);
-  AMX(8, x6); //  1034 extrh x[128] = z[29]                         pieces.py:63
-  ADD(x8, x3, 0);
-  MOVK(x8, 0x4500, 48);
-  AMX(1, x8); //  1032 ldy y5,y6, [scratch]                         matrices.py:25
-  ADD(x15, x1, 576);
+  AMX(1, x13); //   201 ldy y7, [a+192]                      saber.py:33 > series.py:42
+  ADD(x7, x1, 384);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //   202 ldy y3, [a+384]                      saber.py:33 > series.py:42
+  ADD(x8, x1, 128);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //   203 ldx x2, [a+128]                      saber.py:33 > series.py:42
+  ADD(x10, x5, 64);
+  ADD(x10, x10, 2162688);
+  AMX(18, x10); //   207 vecint z[7] += x[128] + y[192]       saber.py:33 > pieces.py:50
+  ADD(x16, x3, 2560);
+  MOVK(x16, 0x400, 48);
+  AMX(2, x16); //   229 stx x4, [scratch+2560]               saber.py:33 > tables.py:51
+  ADD(x14, x3, 448);
+  MOVK(x14, 0x2800, 48);
+  AMX(4, x14); //   254 ldz z40, [scratch+448]               saber.py:33 > tables.py:46
+  ADD(x11, x9, -12255232);
+  AMX(18, x11); //   203 vecint z[3] += x[448] + y[64]        saber.py:33 > pieces.py:50
+  ADD(x5, x3, 0);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //   204 ldy y1, [scratch]                    saber.py:33 > tables.py:46
+  ADD(x15, x1, 1664);
   MOVK(x15, 0x500, 48);
-  AMX(0, x15); //  1034 ldx x5, [a+576]                              saber.py:56
-  ADD(x16, x5, -1408);
+  AMX(0, x15); //   205 ldx x5, [a+1664]                     saber.py:33 > series.py:42
+  ADD(x9, x9, 192);
+  ADD(x9, x9, 2293760);
+  AMX(18, x9); //   208 vecint z[17] += x[320] + y[256]      saber.py:33 > pieces.py:50
+  ADD(x12, x3, 640);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //   206 ldy y6, [scratch+640]                saber.py:33 > tables.py:46
+  MOVK(x10, 0x180, 0);
+  MOVK(x10, 0x240, 16);
+  MOVK(x10, 0x8004, 32);
+  AMX(18, x10); //   209 vecint z[36] -= 0 + y[384]           saber.py:33 > splits.py:75
+  ADD(x6, x16, -960);
+  AMX(1, x6); //   220 ldy y4, [scratch+1600]               saber.py:33 > tables.py:46
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x4f0, 16);
+  AMX(8, x13); //   206 extrh x[128] = z[15]                 saber.py:33 > pieces.py:51
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x640, 16);
+  AMX(8, x7); //   215 extrh x[448] = z[36]                 saber.py:33 > splits.py:75
+  ADD(x8, x3, 2944);
+  MOVK(x8, 0x300, 48);
+  AMX(2, x8); //   227 stx x3, [scratch+2944]               saber.py:33 > tables.py:51
+  MOVZ(x16, 0x943, 16);
+  MOVK(x16, 0x8000, 48);
+  AMX(14, x16); //   227 mac16 z[20] = x[192] * y[0]          saber.py:33 > series.py:46
+  ADD(x14, x15, 320);
+  AMX(0, x14); //   207 ldx x5, [a+1984]                     saber.py:33 > series.py:82
+  ADD(x11, x16, -16580608);
+  AMX(14, x11); //   210 mac16 z[4] = x[384] * y[0]           saber.py:33 > series.py:46
+  ADD(x5, x3, 2816);
+  MOVK(x5, 0x1400, 48);
+  AMX(5, x5); //   233 stz z20, [scratch+2816]              saber.py:33 > tables.py:51
+  ADD(x15, x16, 131072);
+  AMX(14, x15); //   234 mac16 z[20] = x[320] * y[0]          saber.py:33 > series.py:46
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x510, 16);
+  AMX(8, x9); //   214 extrh x[0] = z[17]                   saber.py:33 > pieces.py:51
+  ADD(x12, x1, 1728);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //   210 ldy y3, [a+1728]                     saber.py:33 > series.py:42
+  MOVZ(x10, 0xc0, 0);
+  MOVK(x10, 0x135, 16);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //   211 vecint z[19] += x[320] + y[192]      saber.py:33 > pieces.py:50
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x530, 16);
+  AMX(8, x6); //   217 extrh x[64] = z[19]                  saber.py:33 > pieces.py:51
+  ADD(x13, x3, 1024);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //   211 ldy y6, [scratch+1024]               saber.py:33 > tables.py:46
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x600, 16);
+  AMX(8, x7); //   213 extrh x[256] = z[32]                 saber.py:33 > splits.py:75
+  ADD(x8, x3, 64);
+  MOVK(x8, 0x800, 48);
+  AMX(4, x8); //   218 ldz z8, [scratch+64]                 saber.py:33 > tables.py:46
+  ADD(x16, x3, 192);
   MOVK(x16, 0x200, 48);
-  AMX(2, x16); //  1051 stx x2, [scratch+5568]                       pieces.py:63
-  ADD(x5, x16, 1344);
-  AMX(0, x5); //  1074 ldx x2, [scratch+6912]                       pieces.py:63
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x570, 16);
-  AMX(8, x7); //  1040 extrh x[384] = z[23]                         pieces.py:63
-  ADD(x11, x16, 384);
-  MOVK(x11, 0x600, 48);
-  AMX(2, x11); //  1057 stx x6, [scratch+5952]                       pieces.py:63
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //  1081 ldx x6, [scratch+6912]                       pieces.py:63
-  ADD(x14, x14, -2176);
-  AMX(14, x14); //  1083 mac16 z[0::2] += x[126] (*) y[226]           toeplitz.py:42
-  ADD(x13, x13, -2176);
-  AMX(14, x13); //  1087 mac16 z[0::2] += x[446] (*) y[210]           toeplitz.py:42
-  ADD(x10, x3, 2368);
-  ADD(x10, x10, 4096);
-  AMX(2, x10); //  1050 stx x0, [scratch+6464]                       pieces.py:63
-  ADD(x9, x1, 640);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //  1035 ldx x6, [a+640]                              saber.py:56
-  ADD(x12, x12, 14680064);
-  AMX(8, x12); //  1037 extrh x[0] = z[25]                           pieces.py:63
-  ADD(x6, x6, -14680064);
-  AMX(8, x6); //  1038 extrh x[128] = z[15]                         pieces.py:63
-  MOVZ(x8, 0x172, 0);
-  MOVK(x8, 0x813, 16);
-  AMX(14, x8); //  1059 mac16 z[1::2] = x[192] (*) y[370]            toeplitz.py:42
-  MOVZ(x15, 0x162, 0);
-  MOVK(x15, 0x15, 16);
-  AMX(14, x15); //  1063 mac16 z[1::2] += x[320] (*) y[354]           toeplitz.py:42
-  MOVZ(x16, 0x152, 0);
-  MOVK(x16, 0x16, 16);
-  AMX(14, x16); //  1067 mac16 z[1::2] += x[384] (*) y[338]           toeplitz.py:42
-  ADD(x7, x9, -64);
-  AMX(0, x7); //  1041 ldx x6, [a+576]                              saber.py:56
-  ADD(x11, x1, 512);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //  1039 ldx x5, [a+512]                              saber.py:56
-  ADD(x5, x10, -256);
-  MOVK(x5, 0x200, 48);
-  AMX(2, x5); //  1055 stx x2, [scratch+6208]                       pieces.py:63
-  ADD(x14, x1, 576);
+  AMX(1, x16); //   213 ldy y2, [scratch+192]                saber.py:33 > tables.py:46
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x550, 16);
+  AMX(8, x14); //   226 extrh x[192] = z[21]                 saber.py:33 > pieces.py:51
+  ADD(x11, x5, 3200);
+  MOVK(x11, 0x300, 48);
+  AMX(2, x11); //   243 stx x3, [scratch+6016]               saber.py:33 > pieces.py:51
+  ADD(x5, x11, 960);
+  MOVK(x5, 0x100, 48);
+  AMX(2, x5); //   234 stx x1, [scratch+6976]               saber.py:33 > pieces.py:51
+  ADD(x15, x3, 2240);
+  MOVK(x15, 0x2e00, 48);
+  AMX(4, x15); //   256 ldz z46, [scratch+2240]              saber.py:33 > tables.py:46
+  MOVK(x14, 0x440, 16);
+  AMX(8, x14); //   216 extrh x[192] = z[4]                  saber.py:33 > series.py:46
+  ADD(x9, x3, 1472);
+  MOVK(x9, 0x2200, 48);
+  AMX(4, x9); //   238 ldz z34, [scratch+1472]              saber.py:33 > tables.py:46
+  MOVK(x10, 0x40, 0);
+  MOVK(x10, 0x80, 16);
+  MOVK(x10, 0x8004, 32);
+  AMX(18, x10); //   224 vecint z[8] -= 0 + y[64]             saber.py:33 > splits.py:75
+  ADD(x12, x3, 3136);
+  MOVK(x12, 0x700, 48);
+  AMX(2, x12); //   232 stx x7, [scratch+3136]               saber.py:33 > tables.py:51
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x570, 16);
+  AMX(8, x6); //   219 extrh x[320] = z[23]                 saber.py:33 > pieces.py:51
+  ADD(x13, x12, 3008);
+  MOVK(x13, 0x500, 48);
+  AMX(2, x13); //   236 stx x5, [scratch+6144]               saber.py:33 > pieces.py:51
+  ADD(x7, x16, 1088);
+  AMX(4, x7); //   249 ldz z2, [scratch+1280]               saber.py:33 > tables.py:46
+  MOVZ(x8, 0xb04, 16);
+  MOVK(x8, 0x8000, 48);
+  AMX(14, x8); //   230 mac16 z[48] = x[256] * y[0]          saber.py:33 > series.py:46
+  ADD(x16, x12, 2496);
+  MOVK(x16, 0x200, 48);
+  AMX(2, x16); //   223 stx x2, [scratch+5632]               saber.py:33 > pieces.py:51
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x4c0, 16);
+  AMX(8, x11); //   250 extrh x[128] = z[12]                 saber.py:33 > splits.py:75
+  ADD(x5, x6, 4194304);
+  AMX(8, x5); //   221 extrh x[320] = z[27]                 saber.py:33 > pieces.py:51
+  ADD(x15, x3, 1664);
+  ADD(x15, x15, 4096);
+  AMX(2, x15); //   231 stx x0, [scratch+5760]               saber.py:33 > pieces.py:51
+  ADD(x14, x13, 256);
+  AMX(2, x14); //   238 stx x5, [scratch+6400]               saber.py:33 > pieces.py:51
+  ADD(x9, x3, 1216);
+  MOVK(x9, 0x2600, 48);
+  AMX(4, x9); //   286 ldz z38, [scratch+1216]              saber.py:33 > tables.py:46
+  MOVK(x10, 0x180, 0);
+  MOVK(x10, 0x2c0, 16);
+  AMX(18, x10); //   242 vecint z[44] -= 0 + y[384]           saber.py:33 > splits.py:75
+  ADD(x12, x3, 768);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //   226 ldy y6, [scratch+768]                saber.py:33 > tables.py:46
+  MOVK(x10, 0x60, 16);
+  AMX(18, x10); //   291 vecint z[6] -= 0 + y[384]            saber.py:33 > splits.py:75
+  ADD(x6, x12, 1024);
+  AMX(1, x6); //   227 ldy y6, [scratch+1792]               saber.py:33 > tables.py:46
+  ADD(x13, x3, 2496);
+  MOVK(x13, 0x800, 48);
+  AMX(5, x13); //   231 stz z8, [scratch+2496]               saber.py:33 > tables.py:51
+  MOVK(x10, 0x80, 0);
+  MOVK(x10, 0x180, 16);
+  AMX(18, x10); //   232 vecint z[24] -= 0 + y[128]           saber.py:33 > splits.py:75
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //   230 ldy y2, [scratch+1216]               saber.py:33 > tables.py:46
+  MOVK(x10, 0x20, 16);
+  AMX(18, x10); //   255 vecint z[2] -= 0 + y[128]            saber.py:33 > splits.py:75
+  MOVK(x8, 0x9c2, 16);
+  AMX(14, x8); //   267 mac16 z[28] = x[128] * y[0]          saber.py:33 > series.py:46
+  ADD(x7, x7, 128);
+  AMX(1, x7); //   232 ldy y2, [scratch+1408]               saber.py:33 > tables.py:46
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x540, 16);
+  AMX(8, x16); //   240 extrh x[0] = z[20]                   saber.py:33 > series.py:46
+  ADD(x11, x15, -384);
+  AMX(2, x11); //   257 stx x0, [scratch+5376]               saber.py:33 > series.py:46
+  MOVZ(x5, 0xc0, 0);
+  MOVK(x5, 0xb0, 16);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   257 vecint z[11] += x[0] + y[192]        saber.py:33 > pieces.py:50
+  ADD(x15, x3, 576);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //   233 ldy y3, [scratch+576]                saber.py:33 > tables.py:46
+  MOVK(x5, 0x380, 16);
+  MOVK(x5, 0x8004, 32);
+  AMX(18, x5); //   237 vecint z[56] -= 0 + y[192]           saber.py:33 > splits.py:75
+  ADD(x14, x3, 1024);
+  MOVK(x14, 0x1600, 48);
+  AMX(4, x14); //   292 ldz z22, [scratch+1024]              saber.py:33 > tables.py:46
+  MOVK(x7, 0x3600, 48);
+  AMX(4, x7); //   295 ldz z54, [scratch+1408]              saber.py:33 > tables.py:46
+  AMX(0, x1); //   237 ldx x0, [a]                          saber.py:33 > series.py:42
+  MOVK(x10, 0x220, 16);
+  AMX(18, x10); //   244 vecint z[34] -= 0 + y[128]           saber.py:33 > splits.py:75
+  MOVZ(x12, 0x1c0, 0);
+  MOVK(x12, 0x96, 16);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //   238 vecint z[9] += x[384] + y[448]       saber.py:33 > pieces.py:50
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x4b0, 16);
+  AMX(8, x6); //   263 extrh x[384] = z[11]                 saber.py:33 > pieces.py:51
+  ADD(x13, x13, 3008);
+  MOVK(x13, 0x600, 48);
+  AMX(2, x13); //   280 stx x6, [scratch+5504]               saber.py:33 > pieces.py:51
+  MOVK(x6, 0x6c0, 16);
+  AMX(8, x6); //   248 extrh x[384] = z[44]                 saber.py:33 > splits.py:75
+  ADD(x9, x12, -8585216);
+  AMX(18, x9); //   239 vecint z[1] += x[192] + y[448]       saber.py:33 > pieces.py:50
+  MOVK(x8, 0xb47, 16);
+  AMX(14, x8); //   240 mac16 z[52] = x[448] * y[0]          saber.py:33 > series.py:46
+  ADD(x16, x3, 3008);
+  MOVK(x16, 0x3400, 48);
+  AMX(5, x16); //   246 stz z52, [scratch+3008]              saber.py:33 > tables.py:51
+  MOVK(x5, 0x100, 0);
+  MOVK(x5, 0xa0, 16);
+  AMX(18, x5); //   263 vecint z[10] -= 0 + y[256]           saber.py:33 > splits.py:75
+  ADD(x11, x3, 2048);
+  MOVK(x11, 0xe00, 48);
+  AMX(4, x11); //   258 ldz z14, [scratch+2048]              saber.py:33 > tables.py:46
+  MOVZ(x15, 0x1140, 0);
+  MOVK(x15, 0x620, 16);
+  AMX(8, x15); //   251 extrh x[320] = z[34]                 saber.py:33 > splits.py:75
+  ADD(x14, x3, 3328);
   MOVK(x14, 0x200, 48);
-  AMX(0, x14); //  1048 ldx x2, [a+576]                              saber.py:56
-  ADD(x13, x1, 704);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //  1040 ldx x3, [a+704]                              saber.py:56
-  MOVZ(x10, 0x142, 0);
-  MOVK(x10, 0x13, 16);
-  AMX(14, x10); //  1071 mac16 z[1::2] += x[192] (*) y[322]           toeplitz.py:42
+  AMX(2, x14); //   267 stx x2, [scratch+3328]               saber.py:33 > tables.py:51
+  ADD(x7, x3, 1856);
+  MOVK(x7, 0x2a00, 48);
+  AMX(4, x7); //   259 ldz z42, [scratch+1856]              saber.py:33 > tables.py:46
+  ADD(x10, x8, -2228224);
+  AMX(14, x10); //   268 mac16 z[50] = x[320] * y[0]          saber.py:33 > series.py:46
+  ADD(x12, x3, 3904);
+  MOVK(x12, 0x500, 48);
+  AMX(2, x12); //   268 stx x5, [scratch+3904]               saber.py:33 > tables.py:51
+  ADD(x13, x15, -5242880);
+  AMX(8, x13); //   252 extrh x[320] = z[29]                 saber.py:33 > pieces.py:51
+  ADD(x6, x14, -1152);
+  AMX(1, x6); //   250 ldy y2, [scratch+2176]               saber.py:33 > tables.py:46
+  ADD(x9, x3, 1152);
   MOVK(x9, 0x300, 48);
-  AMX(0, x9); //  1042 ldx x3, [a+640]                              saber.py:56
-  ADD(x12, x15, -2288);
-  AMX(14, x12); //  1075 mac16 z[1::2] += x[318] (*) y[114]           toeplitz.py:42
-  MOVK(x15, 0xf862, 0);
-  AMX(14, x15); //  1091 mac16 z[1::2] += x[382] (*) y[98]            toeplitz.py:42
-  MOVK(x9, 0x4500, 48);
-  AMX(0, x9); //  1049 ldx x5,x6, [a+640]                           saber.py:56
-  ADD(x6, x10, -2288);
-  AMX(14, x6); //  1095 mac16 z[1::2] += x[190] (*) y[82]            toeplitz.py:42
-  ADD(x8, x16, -2320);
-  AMX(14, x8); //  1099 mac16 z[1::2] += x[382] (*) y[66]            toeplitz.py:42
-  AMX(0, x7); //  1055 ldx x6, [a+576]                              saber.py:56
-  AMX(0, x11); //  1051 ldx x5, [a+512]                              saber.py:56
-  AMX(0, x14); //  1062 ldx x2, [a+576]                              saber.py:56
-  ADD(x16, x3, 768);
-  MOVK(x16, 0x4600, 48);
-  AMX(1, x16); //  1052 ldy y6,y7, [scratch+768]                     matrices.py:25
-  ADD(x5, x12, -1728);
-  AMX(14, x5); //  1103 mac16 z[1::2] += x[316] (*) y[434]           toeplitz.py:42
-  ADD(x13, x8, -1696);
-  AMX(14, x13); //  1107 mac16 z[1::2] += x[380] (*) y[418]           toeplitz.py:42
-  AMX(0, x9); //  1056 ldx x5,x6, [a+640]                           saber.py:56
-  ADD(x10, x3, 1728);
-  ADD(x10, x10, 4096);
-  AMX(2, x10); //  1054 stx x0, [scratch+5824]                       pieces.py:63
-  ADD(x12, x6, -1728);
-  AMX(14, x12); //  1111 mac16 z[1::2] += x[188] (*) y[402]           toeplitz.py:42
-  ADD(x15, x10, 1088);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //  1088 ldx x2, [scratch+6912]                       pieces.py:63
-  ADD(x6, x10, 1152);
-  AMX(0, x6); //  1075 ldx x0, [scratch+6976]                       pieces.py:63
-  MOVZ(x8, 0xf8c2, 0);
+  AMX(1, x9); //   251 ldy y3, [scratch+1152]               saber.py:33 > tables.py:46
+  ADD(x8, x7, 4032);
+  MOVK(x8, 0x300, 48);
+  AMX(2, x8); //   251 stx x3, [scratch+5888]               saber.py:33 > series.py:46
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x420, 16);
+  AMX(8, x16); //   261 extrh x[192] = z[2]                  saber.py:33 > splits.py:75
+  ADD(x5, x9, 2560);
+  AMX(2, x5); //   278 stx x3, [scratch+3712]               saber.py:33 > tables.py:51
+  MOVK(x10, 0x923, 16);
+  AMX(14, x10); //   278 mac16 z[18] = x[192] * y[0]          saber.py:33 > series.py:46
+  ADD(x11, x3, 2688);
+  MOVK(x11, 0x1800, 48);
+  AMX(5, x11); //   252 stz z24, [scratch+2688]              saber.py:33 > tables.py:51
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x4a0, 16);
+  AMX(8, x15); //   269 extrh x[128] = z[10]                 saber.py:33 > splits.py:75
+  ADD(x14, x3, 1984);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //   253 ldy y4, [scratch+1984]               saber.py:33 > tables.py:46
+  ADD(x7, x3, 384);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //   254 ldy y7, [scratch+384]                saber.py:33 > tables.py:46
+  MOVZ(x12, 0x180, 0);
+  MOVK(x12, 0x2a0, 16);
+  MOVK(x12, 0x8004, 32);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //   265 vecint z[42] -= 0 + y[384]           saber.py:33 > splits.py:75
+  ADD(x13, x3, 3520);
+  MOVK(x13, 0x600, 48);
+  AMX(2, x13); //   265 stx x6, [scratch+3520]               saber.py:33 > tables.py:51
+  ADD(x6, x3, 2624);
+  MOVK(x6, 0x3000, 48);
+  AMX(5, x6); //   256 stz z48, [scratch+2624]              saber.py:33 > tables.py:51
+  ADD(x9, x13, -2560);
+  AMX(1, x9); //   256 ldy y6, [scratch+960]                saber.py:33 > tables.py:46
+  ADD(x8, x3, 2432);
+  MOVK(x8, 0x1000, 48);
+  AMX(5, x8); //   258 stz z16, [scratch+2432]              saber.py:33 > tables.py:51
+  MOVK(x10, 0xbc6, 16);
+  AMX(14, x10); //   266 mac16 z[60] = x[384] * y[0]          saber.py:33 > series.py:46
+  MOVK(x12, 0x100, 0);
+  MOVK(x12, 0xe0, 16);
+  AMX(18, x12); //   264 vecint z[14] -= 0 + y[256]           saber.py:33 > splits.py:75
+  ADD(x16, x6, 3904);
+  MOVK(x16, 0x500, 48);
+  AMX(2, x16); //   269 stx x5, [scratch+6528]               saber.py:33 > pieces.py:51
+  ADD(x5, x14, 768);
+  AMX(2, x5); //   258 stx x4, [scratch+2752]               saber.py:33 > tables.py:51
+  ADD(x11, x3, 3392);
+  MOVK(x11, 0x3c00, 48);
+  AMX(5, x11); //   275 stz z60, [scratch+3392]              saber.py:33 > tables.py:51
+  MOVZ(x15, 0x1140, 0);
+  MOVK(x15, 0x590, 16);
+  AMX(8, x15); //   260 extrh x[320] = z[25]                 saber.py:33 > pieces.py:51
+  ADD(x14, x16, -256);
+  AMX(2, x14); //   277 stx x5, [scratch+6272]               saber.py:33 > pieces.py:51
+  MOVK(x15, 0x450, 16);
+  AMX(8, x15); //   262 extrh x[320] = z[5]                  saber.py:33 > pieces.py:51
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x490, 16);
+  AMX(8, x7); //   264 extrh x[448] = z[9]                  saber.py:33 > pieces.py:51
+  ADD(x13, x6, -448);
+  AMX(4, x13); //   310 ldz z48, [scratch+2176]              saber.py:33 > tables.py:46
+  MOVK(x10, 0x9a2, 16);
+  AMX(14, x10); //   286 mac16 z[26] = x[128] * y[0]          saber.py:33 > series.py:46
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x430, 16);
+  AMX(8, x6); //   265 extrh x[256] = z[3]                  saber.py:33 > pieces.py:51
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x410, 16);
+  AMX(8, x9); //   266 extrh x[192] = z[1]                  saber.py:33 > pieces.py:51
+  ADD(x8, x5, 3904);
+  AMX(2, x8); //   282 stx x4, [scratch+6656]               saber.py:33 > pieces.py:51
+  ADD(x12, x3, 3776);
+  MOVK(x12, 0x3200, 48);
+  AMX(5, x12); //   276 stz z50, [scratch+3776]              saber.py:33 > tables.py:51
+  MOVZ(x16, 0x180, 0);
+  MOVK(x16, 0x160, 16);
+  MOVK(x16, 0x8004, 32);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //   298 vecint z[22] -= 0 + y[384]           saber.py:33 > splits.py:75
+  ADD(x5, x3, 4096);
+  MOVK(x5, 0x200, 48);
+  AMX(2, x5); //   286 stx x2, [scratch+4096]               saber.py:33 > tables.py:51
+  ADD(x11, x8, -4096);
+  AMX(1, x11); //   265 ldy y4, [scratch+2560]               saber.py:33 > tables.py:39
+  MOVK(x16, 0x80, 0);
+  MOVK(x16, 0x2e0, 16);
+  AMX(18, x16); //   269 vecint z[46] -= 0 + y[128]           saber.py:33 > splits.py:75
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x4d0, 16);
+  AMX(8, x14); //   267 extrh x[128] = z[13]                 saber.py:33 > pieces.py:51
+  ADD(x15, x5, -1984);
+  AMX(1, x15); //   266 ldy y2, [scratch+2112]               saber.py:33 > tables.py:46
+  ADD(x7, x16, -3776);
+  ADD(x7, x7, -6287360);
+  AMX(18, x7); //   270 vecint z[40] -= 0 + y[448]           saber.py:33 > splits.py:75
+  ADD(x13, x16, -4032);
+  ADD(x13, x13, -8384512);
+  AMX(18, x13); //   292 vecint z[38] -= 0 + y[192]           saber.py:33 > splits.py:75
+  ADD(x10, x3, 3648);
+  MOVK(x10, 0x2600, 48);
+  AMX(5, x10); //   299 stz z38, [scratch+3648]              saber.py:33 > tables.py:51
+  ADD(x6, x3, 1600);
+  AMX(4, x6); //   309 ldz z0, [scratch+1600]               saber.py:33 > tables.py:46
+  ADD(x9, x3, 2496);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //   268 ldy y3, [scratch+2496]               saber.py:33 > tables.py:39
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x470, 16);
+  AMX(8, x8); //   268 extrh x[384] = z[7]                  saber.py:33 > pieces.py:51
+  MOVZ(x12, 0xf2, 0);
+  MOVK(x12, 0x810, 16);
+  AMX(14, x12); //   271 mac16 z[1::2] = x[0] (*) y[242]      saber.py:33 > blocks.py:61
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x6a0, 16);
+  AMX(8, x5); //   275 extrh x[0] = z[42]                   saber.py:33 > splits.py:75
+  MOVZ(x11, 0xba0, 16);
+  MOVK(x11, 0x8000, 48);
+  AMX(14, x11); //   293 mac16 z[58] = x[0] * y[0]            saber.py:33 > series.py:46
+  ADD(x16, x3, 3072);
+  MOVK(x16, 0x3800, 48);
+  AMX(5, x16); //   277 stz z56, [scratch+3072]              saber.py:33 > tables.py:51
+  ADD(x14, x6, 2688);
+  AMX(2, x14); //   292 stx x0, [scratch+4288]               saber.py:33 > tables.py:51
+  ADD(x15, x3, 3584);
+  MOVK(x15, 0x1200, 48);
+  AMX(5, x15); //   284 stz z18, [scratch+3584]              saber.py:33 > tables.py:51
+  ADD(x7, x1, 64);
+  AMX(0, x7); //   271 ldx x0, [a+64]                       saber.py:33 > series.py:42
+  MOVZ(x13, 0xe2, 0);
+  MOVK(x13, 0x10, 16);
+  AMX(14, x13); //   279 mac16 z[1::2] += x[0] (*) y[226]     saber.py:33 > blocks.py:61
+  ADD(x10, x5, 4194304);
+  AMX(8, x10); //   276 extrh x[0] = z[46]                   saber.py:33 > splits.py:75
+  ADD(x6, x3, 2880);
+  MOVK(x6, 0x2800, 48);
+  AMX(5, x6); //   283 stz z40, [scratch+2880]              saber.py:33 > tables.py:51
+  ADD(x9, x11, 4194304);
+  AMX(14, x9); //   294 mac16 z[62] = x[0] * y[0]            saber.py:33 > series.py:46
+  ADD(x8, x14, 384);
+  AMX(2, x8); //   293 stx x0, [scratch+4672]               saber.py:33 > tables.py:51
+  ADD(x12, x1, 128);
+  AMX(0, x12); //   277 ldx x0, [a+128]                      saber.py:33 > series.py:42
+  ADD(x5, x13, -16);
+  AMX(14, x5); //   287 mac16 z[1::2] += x[0] (*) y[210]     saber.py:33 > blocks.py:61
+  MOVK(x10, 0x4e0, 16);
+  AMX(8, x10); //   278 extrh x[0] = z[14]                   saber.py:33 > splits.py:75
+  ADD(x11, x14, 192);
+  AMX(2, x11); //   295 stx x0, [scratch+4480]               saber.py:33 > tables.py:51
+  MOVK(x9, 0x9e0, 16);
+  AMX(14, x9); //   295 mac16 z[30] = x[0] * y[0]            saber.py:33 > series.py:46
+  ADD(x16, x3, 3200);
+  MOVK(x16, 0x1c00, 48);
+  AMX(5, x16); //   285 stz z28, [scratch+3200]              saber.py:33 > tables.py:51
+  ADD(x14, x3, 3968);
+  MOVK(x14, 0x1a00, 48);
+  AMX(5, x14); //   296 stz z26, [scratch+3968]              saber.py:33 > tables.py:51
+  ADD(x15, x3, 3264);
+  MOVK(x15, 0x600, 48);
+  AMX(5, x15); //   297 stz z6, [scratch+3264]               saber.py:33 > tables.py:51
+  ADD(x7, x15, -1920);
+  AMX(1, x7); //   284 ldy y6, [scratch+1344]               saber.py:33 > tables.py:46
+  ADD(x13, x3, 1792);
+  MOVK(x13, 0x1000, 48);
+  AMX(4, x13); //   316 ldz z16, [scratch+1792]              saber.py:33 > tables.py:46
+  ADD(x6, x6, 4032);
+  MOVK(x6, 0x500, 48);
+  AMX(2, x6); //   285 stx x5, [scratch+6912]               saber.py:33 > pieces.py:51
+  MOVZ(x8, 0x180, 0);
+  MOVK(x8, 0x360, 16);
+  MOVK(x8, 0x8004, 32);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //   301 vecint z[54] -= 0 + y[384]           saber.py:33 > splits.py:75
+  ADD(x12, x8, -256);
+  ADD(x12, x12, -6291456);
+  AMX(18, x12); //   316 vecint z[48] -= 0 + y[128]           saber.py:33 > splits.py:75
+  ADD(x5, x13, 2368);
+  MOVK(x5, 0x3a00, 48);
+  AMX(5, x5); //   300 stz z58, [scratch+4160]              saber.py:33 > tables.py:51
+  ADD(x10, x3, 1984);
+  MOVK(x10, 0x2000, 48);
+  AMX(4, x10); //   311 ldz z32, [scratch+1984]              saber.py:33 > tables.py:46
+  ADD(x11, x3, 1920);
+  AMX(1, x11); //   287 ldy y0, [scratch+1920]               saber.py:33 > tables.py:46
+  MOVK(x8, 0x0, 0);
+  MOVK(x8, 0x200, 16);
+  AMX(18, x8); //   317 vecint z[32] -= 0 + y[0]             saber.py:33 > splits.py:75
+  ADD(x9, x3, 1728);
+  AMX(1, x9); //   288 ldy y0, [scratch+1728]               saber.py:33 > tables.py:46
+  ADD(x16, x3, 3456);
+  MOVK(x16, 0x1600, 48);
+  AMX(5, x16); //   304 stz z22, [scratch+3456]              saber.py:33 > tables.py:51
+  ADD(x14, x9, 2624);
+  MOVK(x14, 0x1e00, 48);
+  AMX(5, x14); //   302 stz z30, [scratch+4352]              saber.py:33 > tables.py:51
+  ADD(x15, x3, 3840);
+  MOVK(x15, 0x3600, 48);
+  AMX(5, x15); //   309 stz z54, [scratch+3840]              saber.py:33 > tables.py:51
+  ADD(x7, x15, 2944);
+  MOVK(x7, 0x700, 48);
+  AMX(2, x7); //   294 stx x7, [scratch+6784]               saber.py:33 > pieces.py:51
+  ADD(x13, x1, 192);
+  AMX(0, x13); //   293 ldx x0, [a+192]                      saber.py:33 > series.py:42
+  ADD(x6, x3, 64);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //   294 ldy y2, [scratch+64]                 saber.py:33 > tables.py:46
+  ADD(x12, x9, 2816);
+  MOVK(x12, 0x3e00, 48);
+  AMX(5, x12); //   303 stz z62, [scratch+4544]              saber.py:33 > tables.py:51
+  MOVK(x8, 0x100, 16);
+  AMX(18, x8); //   323 vecint z[16] -= 0 + y[0]             saber.py:33 > splits.py:75
+  ADD(x5, x9, 2880);
+  MOVK(x5, 0x3000, 48);
+  AMX(5, x5); //   324 stz z48, [scratch+4608]              saber.py:33 > tables.py:51
+  ADD(x10, x10, 2432);
+  AMX(5, x10); //   325 stz z32, [scratch+4416]              saber.py:33 > tables.py:51
+  ADD(x11, x3, 448);
+  AMX(1, x11); //   296 ldy y0, [scratch+448]                saber.py:33 > tables.py:46
+  ADD(x9, x3, 1536);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //   297 ldy y6, [scratch+1536]               saber.py:33 > tables.py:46
+  ADD(x16, x11, 3776);
+  MOVK(x16, 0x1000, 48);
+  AMX(5, x16); //   331 stz z16, [scratch+4224]              saber.py:33 > tables.py:51
+  ADD(x14, x8, -3712);
+  ADD(x14, x14, -16773120);
+  AMX(18, x14); //   318 vecint z[0] -= 0 + y[384]            saber.py:33 > splits.py:75
+  ADD(x15, x3, 4032);
+  AMX(5, x15); //   326 stz z0, [scratch+4032]               saber.py:33 > tables.py:51
+  MOVZ(x13, 0x72, 0);
+  MOVK(x13, 0x804, 16);
+  AMX(14, x13); //   332 mac16 z[0::2] = x[256] (*) y[114]    saber.py:33 > blocks.py:61
+  MOVZ(x6, 0x62, 0);
+  MOVK(x6, 0x5, 16);
+  AMX(14, x6); //   336 mac16 z[0::2] += x[320] (*) y[98]    saber.py:33 > blocks.py:61
+  MOVZ(x12, 0x52, 0);
+  MOVK(x12, 0x6, 16);
+  AMX(14, x12); //   340 mac16 z[0::2] += x[384] (*) y[82]    saber.py:33 > blocks.py:61
+  MOVZ(x8, 0x42, 0);
   MOVK(x8, 0x7, 16);
-  AMX(14, x8); //  1115 mac16 z[0::2] += x[510] (*) y[194]           toeplitz.py:42
+  AMX(14, x8); //   344 mac16 z[0::2] += x[448] (*) y[66]    saber.py:33 > blocks.py:61
+  ADD(x5, x1, 192);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //   303 ldx x7, [a+192]                      saber.py:33 > series.py:42
+  MOVZ(x10, 0xc2, 0);
+  MOVK(x10, 0x17, 16);
+  AMX(14, x10); //   305 mac16 z[1::2] += x[448] (*) y[194]   saber.py:33 > blocks.py:61
+  AMX(0, x7); //   325 ldx x7, [scratch+6784]               saber.py:33 > pieces.py:51
+  ADD(x11, x3, 2752);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //   305 ldy y3, [scratch+2752]               saber.py:33 > tables.py:39
+  ADD(x9, x3, 2688);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //   306 ldy y2, [scratch+2688]               saber.py:33 > tables.py:39
+  ADD(x16, x3, 192);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //   307 ldy y4, [scratch+192]                saber.py:33 > tables.py:46
+  MOVZ(x14, 0xf932, 0);
+  MOVK(x14, 0x3, 16);
+  AMX(14, x14); //   348 mac16 z[0::2] += x[254] (*) y[306]   saber.py:33 > blocks.py:61
+  ADD(x15, x15, 2624);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //   313 ldx x4, [scratch+6656]               saber.py:33 > pieces.py:51
+  ADD(x13, x6, -1856);
+  AMX(14, x13); //   352 mac16 z[0::2] += x[318] (*) y[290]   saber.py:33 > blocks.py:61
+  ADD(x6, x1, 0);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //   310 ldx x5, [a]                          saber.py:33 > series.py:42
+  ADD(x12, x15, -768);
+  AMX(0, x12); //   311 ldx x4, [scratch+5888]               saber.py:33 > series.py:46
+  MOVZ(x8, 0xf8b2, 0);
+  MOVK(x8, 0x14, 16);
+  AMX(14, x8); //   312 mac16 z[1::2] += x[318] (*) y[178]   saber.py:33 > blocks.py:61
+  ADD(x5, x6, 64);
+  AMX(0, x5); //   312 ldx x5, [a+64]                       saber.py:33 > series.py:42
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //   317 ldx x4, [a]                          saber.py:33 > series.py:42
+  ADD(x10, x8, -16);
+  AMX(14, x10); //   319 mac16 z[1::2] += x[318] (*) y[162]   saber.py:33 > blocks.py:61
+  ADD(x7, x15, 256);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //   316 ldx x5, [scratch+6912]               saber.py:33 > pieces.py:51
+  MOVZ(x11, 0xf912, 0);
+  MOVK(x11, 0x5, 16);
+  AMX(14, x11); //   356 mac16 z[0::2] += x[382] (*) y[274]   saber.py:33 > blocks.py:61
+  ADD(x9, x5, 64);
+  AMX(0, x9); //   318 ldx x5, [a+128]                      saber.py:33 > series.py:42
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //   319 ldx x4, [a+64]                       saber.py:33 > series.py:42
+  ADD(x16, x8, -32);
+  AMX(14, x16); //   327 mac16 z[1::2] += x[318] (*) y[146]   saber.py:33 > blocks.py:61
+  AMX(0, x7); //   323 ldx x5, [scratch+6912]               saber.py:33 > pieces.py:51
+  AMX(0, x15); //   320 ldx x4, [scratch+6656]               saber.py:33 > pieces.py:51
+  MOVZ(x14, 0xf902, 0);
+  MOVK(x14, 0x6, 16);
+  AMX(14, x14); //   360 mac16 z[0::2] += x[446] (*) y[258]   saber.py:33 > blocks.py:61
+  ADD(x13, x15, -3520);
+  AMX(1, x13); //   321 ldy y4, [scratch+3136]               saber.py:33 > tables.py:39
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //   326 ldx x7, [a+128]                      saber.py:33 > series.py:42
+  ADD(x12, x7, -4032);
+  AMX(1, x12); //   322 ldy y5, [scratch+2880]               saber.py:33 > tables.py:39
+  ADD(x8, x3, 2944);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //   324 ldy y6, [scratch+2944]               saber.py:33 > tables.py:39
+  MOVZ(x6, 0xf882, 0);
+  MOVK(x6, 0x17, 16);
+  AMX(14, x6); //   364 mac16 z[1::2] += x[510] (*) y[130]   saber.py:33 > blocks.py:61
+  MOVZ(x10, 0xf1f2, 0);
+  MOVK(x10, 0x3, 16);
+  AMX(14, x10); //   368 mac16 z[0::2] += x[252] (*) y[498]   saber.py:33 > blocks.py:61
+  MOVZ(x11, 0xf1e2, 0);
+  MOVK(x11, 0x4, 16);
+  AMX(14, x11); //   372 mac16 z[0::2] += x[316] (*) y[482]   saber.py:33 > blocks.py:61
+  AMX(0, x1); //   327 ldx x0, [a]                          saber.py:33 > series.py:42
+  AMX(0, x15); //   328 ldx x4, [scratch+6656]               saber.py:33 > pieces.py:51
+  ADD(x5, x8, 2944);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //   329 ldx x7, [scratch+5888]               saber.py:33 > series.py:46
+  ADD(x16, x6, -1808);
+  AMX(14, x16); //   376 mac16 z[1::2] += x[508] (*) y[370]   saber.py:33 > blocks.py:61
+  ADD(x14, x1, 64);
+  AMX(0, x14); //   330 ldx x0, [a+64]                       saber.py:33 > series.py:42
+  MOVZ(x13, 0xf1d2, 0);
+  MOVK(x13, 0x5, 16);
+  AMX(14, x13); //   380 mac16 z[0::2] += x[380] (*) y[466]   saber.py:33 > blocks.py:61
+  ADD(x9, x3, 576);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //   331 ldy y1, [scratch+576]                saber.py:33 > tables.py:46
+  ADD(x12, x3, 640);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //   332 ldy y2, [scratch+640]                saber.py:33 > tables.py:46
+  AMX(0, x7); //   333 ldx x5, [scratch+6912]               saber.py:33 > pieces.py:51
+  ADD(x8, x1, 0);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //   334 ldx x7, [a]                          saber.py:33 > series.py:42
+  ADD(x6, x6, -1824);
+  AMX(14, x6); //   384 mac16 z[1::2] += x[508] (*) y[354]   saber.py:33 > blocks.py:61
+  ADD(x10, x5, 896);
+  AMX(0, x10); //   335 ldx x7, [scratch+6784]               saber.py:33 > pieces.py:51
+  MOVZ(x11, 0xf1c2, 0);
+  MOVK(x11, 0x6, 16);
+  AMX(14, x11); //   388 mac16 z[0::2] += x[444] (*) y[450]   saber.py:33 > blocks.py:61
+  ADD(x15, x3, 1152);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //   336 ldy y7, [scratch+1152]               saber.py:33 > tables.py:46
+  ADD(x5, x5, 768);
+  AMX(0, x5); //   337 ldx x7, [scratch+6656]               saber.py:33 > pieces.py:51
+  MOVZ(x16, 0xe872, 0);
+  MOVK(x16, 0x3, 16);
+  AMX(14, x16); //   392 mac16 z[0::2] += x[250] (*) y[114]   saber.py:33 > blocks.py:61
+  MOVK(x7, 0x0, 48);
+  AMX(0, x7); //   340 ldx x0, [scratch+6912]               saber.py:33 > pieces.py:51
+  ADD(x14, x3, 3072);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //   338 ldy y3, [scratch+3072]               saber.py:33 > tables.py:39
+  ADD(x13, x3, 768);
+  AMX(1, x13); //   339 ldy y0, [scratch+768]                saber.py:33 > tables.py:46
+  MOVZ(x9, 0xe862, 0);
+  MOVK(x9, 0x7, 16);
+  AMX(14, x9); //   396 mac16 z[0::2] += x[506] (*) y[98]    saber.py:33 > blocks.py:61
+  MOVZ(x12, 0xe852, 0);
+  MOVK(x12, 0x5, 16);
+  AMX(14, x12); //   400 mac16 z[0::2] += x[378] (*) y[82]    saber.py:33 > blocks.py:61
+  AMX(0, x10); //   342 ldx x7, [scratch+6784]               saber.py:33 > pieces.py:51
+  ADD(x8, x11, -2432);
+  AMX(14, x8); //   404 mac16 z[0::2] += x[442] (*) y[66]    saber.py:33 > blocks.py:61
+  ADD(x6, x5, -896);
+  AMX(0, x6); //   341 ldx x7, [scratch+5760]               saber.py:33 > pieces.py:51
+  ADD(x11, x14, 2560);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //   343 ldx x6, [scratch+5632]               saber.py:33 > pieces.py:51
+  ADD(x15, x3, 832);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //   344 ldy y1, [scratch+832]                saber.py:33 > tables.py:46
+  MOVZ(x5, 0x32, 0);
+  MOVK(x5, 0x2, 16);
+  AMX(14, x5); //   408 mac16 z[0::2] += x[128] (*) y[50]    saber.py:33 > blocks.py:61
+  MOVK(x8, 0x22, 0);
+  AMX(14, x8); //   412 mac16 z[0::2] += x[384] (*) y[34]    saber.py:33 > blocks.py:61
+  MOVK(x9, 0x12, 0);
+  AMX(14, x9); //   416 mac16 z[0::2] += x[448] (*) y[18]    saber.py:33 > blocks.py:61
+  ADD(x16, x14, 2560);
+  AMX(0, x16); //   350 ldx x3, [scratch+5632]               saber.py:33 > pieces.py:51
   ADD(x7, x3, 1024);
   MOVK(x7, 0x200, 48);
-  AMX(1, x7); //  1063 ldy y2, [scratch+1024]                       saber.py:94
-  ADD(x11, x3, 960);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //  1064 ldy y1, [scratch+960]                        matrices.py:25
-  ADD(x16, x10, -384);
-  AMX(0, x16); //  1084 ldx x0, [scratch+5440]                       pieces.py:63
-  MOVZ(x5, 0xf072, 0);
-  AMX(14, x5); //  1119 mac16 z[0::2] += x[60] (*) y[114]            toeplitz.py:42
-  AMX(0, x6); //  1082 ldx x0, [scratch+6976]                       pieces.py:63
-  MOVZ(x13, 0xf062, 0);
+  AMX(1, x7); //   345 ldy y2, [scratch+1024]               saber.py:33 > tables.py:46
+  ADD(x14, x1, 192);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //   346 ldx x5, [a+192]                      saber.py:33 > series.py:42
+  MOVZ(x13, 0x2, 0);
   MOVK(x13, 0x1, 16);
-  AMX(14, x13); //  1123 mac16 z[0::2] += x[124] (*) y[98]            toeplitz.py:42
-  MOVZ(x9, 0xf182, 0);
-  MOVK(x9, 0x15, 16);
-  AMX(14, x9); //  1127 mac16 z[1::2] += x[380] (*) y[386]           toeplitz.py:42
-  ADD(x10, x10, 1088);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //  1095 ldx x6, [scratch+6912]                       pieces.py:63
-  AMX(0, x15); //  1102 ldx x2, [scratch+6912]                       pieces.py:63
-  ADD(x12, x3, 1408);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  1078 ldy y5, [scratch+1408]                       saber.py:94
-  MOVZ(x8, 0xf052, 0);
-  MOVK(x8, 0x6, 16);
-  AMX(14, x8); //  1131 mac16 z[0::2] += x[444] (*) y[82]            toeplitz.py:42
-  AMX(0, x10); //  1109 ldx x6, [scratch+6912]                       pieces.py:63
-  ADD(x7, x3, 1344);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //  1083 ldy y4, [scratch+1344]                       matrices.py:25
-  MOVZ(x11, 0xf042, 0);
-  MOVK(x11, 0x7, 16);
-  AMX(14, x11); //  1135 mac16 z[0::2] += x[508] (*) y[66]            toeplitz.py:42
-  AMX(0, x16); //  1091 ldx x0, [scratch+5440]                       pieces.py:63
-  MOVZ(x5, 0xe932, 0);
-  AMX(14, x5); //  1139 mac16 z[0::2] += x[58] (*) y[306]            toeplitz.py:42
-  ADD(x13, x13, -1856);
-  AMX(14, x13); //  1143 mac16 z[0::2] += x[122] (*) y[290]           toeplitz.py:42
-  ADD(x9, x8, -1856);
-  AMX(14, x9); //  1147 mac16 z[0::2] += x[442] (*) y[274]           toeplitz.py:42
-  ADD(x15, x3, 1152);
-  MOVK(x15, 0x4600, 48);
-  AMX(1, x15); //  1089 ldy y6,y7, [scratch+1152]                    matrices.py:25
-  ADD(x12, x3, 2112);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //  1092 ldy y2, [scratch+2112]                       matrices.py:25
-  AMX(0, x6); //  1093 ldx x0, [scratch+6976]                       pieces.py:63
-  AMX(0, x14); //  1094 ldx x2, [a+576]                              saber.py:56
-  ADD(x8, x11, -1856);
-  AMX(14, x8); //  1151 mac16 z[0::2] += x[506] (*) y[258]           toeplitz.py:42
-  ADD(x10, x1, 512);
-  MOVK(x10, 0x6500, 48);
-  AMX(0, x10); //  1096 ldx x5,x1, [a+512]                           saber.py:56
-  MOVZ(x7, 0xe9b2, 0);
-  MOVK(x7, 0x14, 16);
-  AMX(14, x7); //  1155 mac16 z[1::2] += x[314] (*) y[434]           toeplitz.py:42
-  ADD(x11, x1, 512);
-  AMX(0, x11); //  1103 ldx x0, [a+512]                              saber.py:56
-  MOVZ(x16, 0xe9a2, 0);
-  MOVK(x16, 0x10, 16);
-  AMX(14, x16); //  1159 mac16 z[1::2] += x[58] (*) y[418]            toeplitz.py:42
-  MOVZ(x5, 0xe992, 0);
-  MOVK(x5, 0x12, 16);
-  AMX(14, x5); //  1163 mac16 z[1::2] += x[186] (*) y[402]           toeplitz.py:42
-  ADD(x13, x1, 2112);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //  1100 ldx x5, [a+2112]                             saber.py:56
-  ADD(x9, x1, 2048);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  1101 ldx x1, [a+2048]                             saber.py:56
-  ADD(x15, x1, 704);
+  AMX(14, x13); //   420 mac16 z[0::2] += x[64] (*) y[2]      saber.py:33 > blocks.py:61
+  ADD(x12, x3, 2880);
+  ADD(x12, x12, 4096);
+  AMX(0, x12); //   349 ldx x0, [scratch+6976]               saber.py:33 > pieces.py:51
+  ADD(x10, x15, 128);
+  AMX(1, x10); //   351 ldy y1, [scratch+960]                saber.py:33 > tables.py:46
+  ADD(x11, x12, -1472);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //   352 ldx x1, [scratch+5504]               saber.py:33 > pieces.py:51
+  ADD(x15, x5, -1984);
+  AMX(14, x15); //   424 mac16 z[0::2] += x[126] (*) y[114]   saber.py:33 > blocks.py:61
+  MOVK(x5, 0xf862, 0);
+  AMX(14, x5); //   428 mac16 z[0::2] += x[190] (*) y[98]    saber.py:33 > blocks.py:61
+  ADD(x8, x9, -1984);
+  AMX(14, x8); //   432 mac16 z[0::2] += x[446] (*) y[82]    saber.py:33 > blocks.py:61
+  ADD(x9, x3, 1216);
+  AMX(1, x9); //   357 ldy y0, [scratch+1216]               saber.py:33 > tables.py:46
+  MOVZ(x16, 0xf842, 0);
+  MOVK(x16, 0x7, 16);
+  AMX(14, x16); //   436 mac16 z[0::2] += x[510] (*) y[66]    saber.py:33 > blocks.py:61
+  AMX(0, x12); //   361 ldx x0, [scratch+6976]               saber.py:33 > pieces.py:51
+  AMX(0, x11); //   362 ldx x1, [scratch+5504]               saber.py:33 > pieces.py:51
+  AMX(0, x6); //   363 ldx x7, [scratch+5760]               saber.py:33 > pieces.py:51
+  MOVK(x13, 0xf1f2, 0);
+  AMX(14, x13); //   440 mac16 z[0::2] += x[124] (*) y[498]   saber.py:33 > blocks.py:61
+  ADD(x7, x5, -1664);
+  AMX(14, x7); //   444 mac16 z[0::2] += x[188] (*) y[482]   saber.py:33 > blocks.py:61
+  ADD(x14, x8, -1664);
+  AMX(14, x14); //   448 mac16 z[0::2] += x[444] (*) y[466]   saber.py:33 > blocks.py:61
+  ADD(x10, x16, -1664);
+  AMX(14, x10); //   452 mac16 z[0::2] += x[508] (*) y[450]   saber.py:33 > blocks.py:61
+  ADD(x15, x1, 128);
+  AMX(0, x15); //   377 ldx x0, [a+128]                      saber.py:33 > series.py:42
   MOVK(x15, 0x400, 48);
-  AMX(0, x15); //  1104 ldx x4, [a+704]                              saber.py:56
-  MOVZ(x12, 0xe982, 0);
-  MOVK(x12, 0x13, 16);
-  AMX(14, x12); //  1167 mac16 z[1::2] += x[250] (*) y[386]           toeplitz.py:42
-  ADD(x6, x3, 1792);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //  1105 ldy y5, [scratch+1792]                       saber.py:94
-  ADD(x14, x15, 1472);
-  AMX(0, x14); //  1106 ldx x4, [a+2176]                             saber.py:56
-  ADD(x8, x3, 1536);
-  MOVK(x8, 0x4300, 48);
-  AMX(1, x8); //  1107 ldy y3,y4, [scratch+1536]                    matrices.py:25
-  MOVZ(x10, 0xf2, 0);
-  MOVK(x10, 0x11, 16);
-  AMX(14, x10); //  1171 mac16 z[1::2] += x[64] (*) y[242]            toeplitz.py:42
-  MOVZ(x7, 0xe2, 0);
-  MOVK(x7, 0x15, 16);
-  AMX(14, x7); //  1175 mac16 z[1::2] += x[320] (*) y[226]           toeplitz.py:42
-  ADD(x11, x1, 2240);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //  1110 ldx x6, [a+2240]                             saber.py:56
-  MOVZ(x16, 0xd2, 0);
+  AMX(0, x15); //   384 ldx x4, [a+128]                      saber.py:33 > series.py:42
+  ADD(x5, x1, 64);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //   381 ldx x7, [a+64]                       saber.py:33 > series.py:42
+  MOVZ(x8, 0xf152, 0);
+  MOVK(x8, 0x17, 16);
+  AMX(14, x8); //   456 mac16 z[1::2] += x[508] (*) y[338]   saber.py:33 > blocks.py:61
+  ADD(x9, x1, 0);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //   385 ldx x1, [a]                          saber.py:33 > series.py:42
+  MOVZ(x16, 0xf142, 0);
   MOVK(x16, 0x14, 16);
-  AMX(14, x16); //  1179 mac16 z[1::2] += x[256] (*) y[210]           toeplitz.py:42
-  ADD(x5, x3, 2496);
-  ADD(x5, x5, 4096);
-  AMX(0, x5); //  1111 ldx x0, [scratch+6592]                       pieces.py:63
-  ADD(x13, x5, -128);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //  1112 ldx x7, [scratch+6464]                       pieces.py:63
-  ADD(x9, x5, -384);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  1113 ldx x1, [scratch+6208]                       pieces.py:63
-  ADD(x15, x5, -256);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //  1114 ldx x2, [scratch+6336]                       pieces.py:63
-  ADD(x12, x5, -1280);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  1115 ldx x3, [scratch+5312]                       pieces.py:63
-  MOVZ(x6, 0xc2, 0);
-  MOVK(x6, 0x16, 16);
-  AMX(14, x6); //  1183 mac16 z[1::2] += x[384] (*) y[194]           toeplitz.py:42
-  ADD(x14, x3, 1728);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //  1116 ldy y4, [scratch+1728]                       matrices.py:25
-  ADD(x8, x3, 1920);
-  MOVK(x8, 0x4600, 48);
-  AMX(1, x8); //  1117 ldy y6,y7, [scratch+1920]                    matrices.py:25
-  ADD(x10, x12, -3136);
-  AMX(1, x10); //  1119 ldy y3, [scratch+2176]                       saber.py:94
-  ADD(x7, x5, 128);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //  1120 ldx x6, [scratch+6720]                       saber.py:56
-  MOVZ(x11, 0x132, 0);
-  AMX(14, x11); //  1187 mac16 z[0::2] += x[0] (*) y[306]             toeplitz.py:42
-  MOVZ(x16, 0x122, 0);
-  MOVK(x16, 0x1, 16);
-  AMX(14, x16); //  1191 mac16 z[0::2] += x[64] (*) y[290]            toeplitz.py:42
-  MOVZ(x5, 0x112, 0);
-  MOVK(x5, 0x2, 16);
-  AMX(14, x5); //  1195 mac16 z[0::2] += x[128] (*) y[274]           toeplitz.py:42
-  MOVZ(x9, 0x102, 0);
-  MOVK(x9, 0x3, 16);
-  AMX(14, x9); //  1199 mac16 z[0::2] += x[192] (*) y[258]           toeplitz.py:42
-  MOVZ(x15, 0xf8b2, 0);
-  MOVK(x15, 0x7, 16);
-  AMX(14, x15); //  1203 mac16 z[0::2] += x[510] (*) y[178]           toeplitz.py:42
-  MOVZ(x6, 0xf8a2, 0);
-  AMX(14, x6); //  1207 mac16 z[0::2] += x[62] (*) y[162]            toeplitz.py:42
-  ADD(x14, x5, -2176);
-  AMX(14, x14); //  1211 mac16 z[0::2] += x[126] (*) y[146]           toeplitz.py:42
-  ADD(x8, x1, 2048);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //  1136 ldx x7, [a+2048]                             saber.py:56
-  MOVZ(x10, 0xf9b2, 0);
-  MOVK(x10, 0x16, 16);
-  AMX(14, x10); //  1215 mac16 z[1::2] += x[446] (*) y[434]           toeplitz.py:42
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //  1143 ldx x4, [a+2048]                             saber.py:56
-  MOVZ(x7, 0xf9a2, 0);
-  MOVK(x7, 0x14, 16);
-  AMX(14, x7); //  1219 mac16 z[1::2] += x[318] (*) y[418]           toeplitz.py:42
-  MOVK(x5, 0xf882, 0);
-  AMX(14, x5); //  1223 mac16 z[0::2] += x[190] (*) y[130]           toeplitz.py:42
-  ADD(x11, x1, 2176);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //  1148 ldx x6, [a+2176]                             saber.py:56
-  MOVZ(x16, 0xf992, 0);
-  MOVK(x16, 0x15, 16);
-  AMX(14, x16); //  1227 mac16 z[1::2] += x[382] (*) y[402]           toeplitz.py:42
-  AMX(0, x13); //  1152 ldx x7, [scratch+6464]                       pieces.py:63
-  ADD(x9, x3, 2496);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //  1153 ldy y2, [scratch+2496]                       matrices.py:25
-  ADD(x15, x12, -2752);
-  AMX(1, x15); //  1154 ldy y3, [scratch+2560]                       saber.py:94
-  MOVZ(x6, 0xf0b2, 0);
-  MOVK(x6, 0x7, 16);
-  AMX(14, x6); //  1231 mac16 z[0::2] += x[508] (*) y[178]           toeplitz.py:42
-  ADD(x14, x1, 2240);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //  1156 ldx x7, [a+2240]                             saber.py:56
-  ADD(x10, x10, -48);
-  AMX(14, x10); //  1235 mac16 z[1::2] += x[446] (*) y[386]           toeplitz.py:42
-  MOVZ(x8, 0xf0a2, 0);
-  AMX(14, x8); //  1239 mac16 z[0::2] += x[60] (*) y[162]            toeplitz.py:42
-  ADD(x7, x12, 1408);
-  AMX(0, x7); //  1164 ldx x3, [scratch+6720]                       saber.py:56
-  ADD(x5, x3, 2304);
-  MOVK(x5, 0x4600, 48);
-  AMX(1, x5); //  1165 ldy y6,y7, [scratch+2304]                    matrices.py:25
-  MOVZ(x11, 0xf1b2, 0);
-  MOVK(x11, 0x13, 16);
-  AMX(14, x11); //  1243 mac16 z[1::2] += x[252] (*) y[434]           toeplitz.py:42
-  MOVZ(x16, 0xf092, 0);
-  MOVK(x16, 0x1, 16);
-  AMX(14, x16); //  1247 mac16 z[0::2] += x[124] (*) y[146]           toeplitz.py:42
-  MOVZ(x9, 0xf1a2, 0);
-  MOVK(x9, 0x14, 16);
-  AMX(14, x9); //  1251 mac16 z[1::2] += x[316] (*) y[418]           toeplitz.py:42
-  AMX(0, x12); //  1176 ldx x3, [scratch+5312]                       pieces.py:63
-  MOVZ(x15, 0xf082, 0);
-  MOVK(x15, 0x2, 16);
-  AMX(14, x15); //  1255 mac16 z[0::2] += x[188] (*) y[130]           toeplitz.py:42
-  MOVZ(x6, 0xf192, 0);
-  MOVK(x6, 0x15, 16);
-  AMX(14, x6); //  1259 mac16 z[1::2] += x[380] (*) y[402]           toeplitz.py:42
-  AMX(0, x13); //  1184 ldx x7, [scratch+6464]                       pieces.py:63
-  ADD(x10, x3, 2880);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  1185 ldy y2, [scratch+2880]                       matrices.py:25
-  ADD(x8, x12, -2368);
-  AMX(1, x8); //  1186 ldy y3, [scratch+2944]                       saber.py:94
-  MOVZ(x7, 0xe8b2, 0);
-  MOVK(x7, 0x7, 16);
-  AMX(14, x7); //  1263 mac16 z[0::2] += x[506] (*) y[178]           toeplitz.py:42
-  AMX(0, x14); //  1188 ldx x7, [a+2240]                             saber.py:56
-  MOVZ(x5, 0xf182, 0);
-  MOVK(x5, 0x16, 16);
-  AMX(14, x5); //  1267 mac16 z[1::2] += x[444] (*) y[386]           toeplitz.py:42
-  MOVZ(x11, 0xe8a2, 0);
-  AMX(14, x11); //  1271 mac16 z[0::2] += x[58] (*) y[162]            toeplitz.py:42
-  ADD(x16, x13, 256);
-  AMX(0, x16); //  1196 ldx x7, [scratch+6720]                       saber.py:56
-  ADD(x9, x1, 2048);
-  AMX(0, x9); //  1197 ldx x0, [a+2048]                             saber.py:56
-  ADD(x12, x3, 2688);
-  MOVK(x12, 0x4600, 48);
-  AMX(1, x12); //  1198 ldy y6,y7, [scratch+2688]                    matrices.py:25
-  MOVZ(x15, 0xe9b2, 0);
-  MOVK(x15, 0x17, 16);
-  AMX(14, x15); //  1275 mac16 z[1::2] += x[506] (*) y[434]           toeplitz.py:42
-  MOVZ(x6, 0xe892, 0);
-  MOVK(x6, 0x1, 16);
-  AMX(14, x6); //  1279 mac16 z[0::2] += x[122] (*) y[146]           toeplitz.py:42
-  MOVZ(x13, 0xe9a2, 0);
-  MOVK(x13, 0x14, 16);
-  AMX(14, x13); //  1283 mac16 z[1::2] += x[314] (*) y[418]           toeplitz.py:42
-  MOVZ(x10, 0xe882, 0);
-  MOVK(x10, 0x2, 16);
-  AMX(14, x10); //  1287 mac16 z[0::2] += x[186] (*) y[130]           toeplitz.py:42
-  MOVZ(x8, 0xe992, 0);
-  MOVK(x8, 0x15, 16);
-  AMX(14, x8); //  1291 mac16 z[1::2] += x[378] (*) y[402]           toeplitz.py:42
-  ADD(x7, x3, 1856);
-  ADD(x7, x7, 4096);
-  AMX(0, x7); //  1216 ldx x0, [scratch+5952]                       pieces.py:63
-  ADD(x5, x3, 3264);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //  1217 ldy y2, [scratch+3264]                       matrices.py:25
-  ADD(x11, x3, 3328);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //  1218 ldy y3, [scratch+3328]                       saber.py:94
-  MOVZ(x16, 0xb2, 0);
-  AMX(14, x16); //  1295 mac16 z[0::2] += x[0] (*) y[178]             toeplitz.py:42
-  AMX(0, x14); //  1220 ldx x7, [a+2240]                             saber.py:56
-  MOVZ(x9, 0xe982, 0);
-  MOVK(x9, 0x16, 16);
-  AMX(14, x9); //  1299 mac16 z[1::2] += x[442] (*) y[386]           toeplitz.py:42
-  ADD(x12, x5, 2560);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //  1224 ldx x1, [scratch+5824]                       pieces.py:63
-  MOVK(x6, 0xa2, 0);
-  AMX(14, x6); //  1303 mac16 z[0::2] += x[64] (*) y[162]            toeplitz.py:42
-  ADD(x15, x1, 3584);
-  MOVK(x15, 0x4600, 48);
-  AMX(0, x15); //  1228 ldx x6,x7, [a+3584]                          saber.py:56
-  ADD(x13, x3, 3072);
-  MOVK(x13, 0x4600, 48);
-  AMX(1, x13); //  1230 ldy y6,y7, [scratch+3072]                    matrices.py:25
-  MOVK(x9, 0x1b2, 0);
-  AMX(14, x9); //  1307 mac16 z[1::2] += x[384] (*) y[434]           toeplitz.py:42
-  ADD(x10, x5, 2432);
-  AMX(0, x10); //  1232 ldx x2, [scratch+5696]                       pieces.py:63
-  MOVZ(x8, 0x92, 0);
-  MOVK(x8, 0x2, 16);
-  AMX(14, x8); //  1311 mac16 z[0::2] += x[128] (*) y[146]           toeplitz.py:42
-  MOVZ(x7, 0x1a2, 0);
-  MOVK(x7, 0x17, 16);
-  AMX(14, x7); //  1315 mac16 z[1::2] += x[448] (*) y[418]           toeplitz.py:42
-  ADD(x5, x11, 2240);
-  AMX(0, x5); //  1240 ldx x3, [scratch+5568]                       pieces.py:63
-  MOVZ(x11, 0x82, 0);
-  MOVK(x11, 0x3, 16);
-  AMX(14, x11); //  1319 mac16 z[0::2] += x[192] (*) y[130]           toeplitz.py:42
-  ADD(x16, x1, 3712);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //  1244 ldx x5, [a+3712]                             saber.py:56
-  MOVZ(x14, 0x192, 0);
-  MOVK(x14, 0x15, 16);
-  AMX(14, x14); //  1323 mac16 z[1::2] += x[320] (*) y[402]           toeplitz.py:42
-  ADD(x12, x13, 3008);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //  1248 ldx x7, [scratch+6080]                       pieces.py:63
-  ADD(x6, x10, -2048);
-  AMX(1, x6); //  1249 ldy y2, [scratch+3648]                       matrices.py:25
-  ADD(x15, x5, -1856);
-  AMX(1, x15); //  1250 ldy y3, [scratch+3712]                       saber.py:94
-  MOVZ(x13, 0xf8b2, 0);
-  MOVK(x13, 0x7, 16);
-  AMX(14, x13); //  1327 mac16 z[0::2] += x[510] (*) y[178]           toeplitz.py:42
-  MOVZ(x9, 0xf8a2, 0);
-  AMX(14, x9); //  1331 mac16 z[0::2] += x[62] (*) y[162]            toeplitz.py:42
-  MOVK(x12, 0x0, 48);
-  AMX(0, x12); //  1256 ldx x0, [scratch+6080]                       pieces.py:63
-  ADD(x10, x5, -1152);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //  1257 ldy y1, [scratch+4416]                       matrices.py:25
-  ADD(x8, x8, -2048);
-  AMX(14, x8); //  1335 mac16 z[0::2] += x[126] (*) y[146]           toeplitz.py:42
-  ADD(x7, x11, -2048);
-  AMX(14, x7); //  1339 mac16 z[0::2] += x[190] (*) y[130]           toeplitz.py:42
-  ADD(x5, x1, 3776);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //  1264 ldx x2, [a+3776]                             saber.py:56
-  ADD(x11, x6, 1920);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //  1265 ldx x4, [scratch+5568]                       pieces.py:63
-  MOVZ(x16, 0x182, 0);
-  MOVK(x16, 0x12, 16);
-  AMX(14, x16); //  1343 mac16 z[1::2] += x[128] (*) y[386]           toeplitz.py:42
-  ADD(x14, x11, -1536);
-  AMX(1, x14); //  1268 ldy y4, [scratch+4032]                       matrices.py:25
-  ADD(x6, x10, 1536);
-  AMX(0, x6); //  1269 ldx x1, [scratch+5952]                       pieces.py:63
-  ADD(x15, x15, 2112);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //  1270 ldx x2, [scratch+5824]                       pieces.py:63
-  ADD(x13, x3, 4096);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //  1271 ldy y5, [scratch+4096]                       saber.py:94
-  MOVZ(x9, 0xf132, 0);
-  AMX(14, x9); //  1347 mac16 z[0::2] += x[60] (*) y[306]            toeplitz.py:42
-  ADD(x12, x13, 1600);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  1272 ldx x3, [scratch+5696]                       pieces.py:63
-  ADD(x10, x15, -1344);
-  AMX(1, x10); //  1273 ldy y2, [scratch+4480]                       saber.py:94
-  ADD(x8, x8, -1904);
-  AMX(14, x8); //  1351 mac16 z[0::2] += x[124] (*) y[290]           toeplitz.py:42
-  ADD(x7, x7, -1904);
-  AMX(14, x7); //  1355 mac16 z[0::2] += x[188] (*) y[274]           toeplitz.py:42
-  MOVZ(x5, 0xf102, 0);
-  MOVK(x5, 0x3, 16);
-  AMX(14, x5); //  1359 mac16 z[0::2] += x[252] (*) y[258]           toeplitz.py:42
-  MOVZ(x11, 0xe872, 0);
-  AMX(14, x11); //  1363 mac16 z[0::2] += x[58] (*) y[114]            toeplitz.py:42
-  ADD(x16, x8, -2240);
-  AMX(14, x16); //  1367 mac16 z[0::2] += x[122] (*) y[98]            toeplitz.py:42
-  ADD(x14, x7, -2240);
-  AMX(14, x14); //  1371 mac16 z[0::2] += x[186] (*) y[82]            toeplitz.py:42
-  ADD(x6, x5, -2240);
-  AMX(14, x6); //  1375 mac16 z[0::2] += x[250] (*) y[66]            toeplitz.py:42
-  ADD(x15, x13, 2752);
-  AMX(0, x15); //  1300 ldx x5, [scratch+6848]                       saber.py:56
-  ADD(x13, x1, 3648);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //  1301 ldx x7, [a+3648]                             saber.py:56
-  ADD(x9, x3, 3840);
-  MOVK(x9, 0x4600, 48);
-  AMX(1, x9); //  1302 ldy y6,y7, [scratch+3840]                    matrices.py:25
-  ADD(x12, x3, 3456);
-  MOVK(x12, 0x4100, 48);
-  AMX(1, x12); //  1304 ldy y1,y2, [scratch+3456]                    matrices.py:25
-  ADD(x10, x1, 3712);
-  MOVK(x10, 0x4000, 48);
-  AMX(0, x10); //  1306 ldx x0,x1, [a+3712]                          saber.py:56
-  ADD(x8, x11, 1380352);
-  AMX(14, x8); //  1379 mac16 z[1::2] += x[382] (*) y[114]           toeplitz.py:42
-  ADD(x7, x16, 1380352);
-  AMX(14, x7); //  1383 mac16 z[1::2] += x[446] (*) y[98]            toeplitz.py:42
-  ADD(x5, x14, 1380352);
-  AMX(14, x5); //  1387 mac16 z[1::2] += x[510] (*) y[82]            toeplitz.py:42
-  ADD(x11, x6, 856064);
-  AMX(14, x11); //  1391 mac16 z[1::2] += x[62] (*) y[66]             toeplitz.py:42
-  ADD(x16, x8, -1728);
-  AMX(14, x16); //  1395 mac16 z[1::2] += x[380] (*) y[434]           toeplitz.py:42
-  ADD(x14, x7, -1728);
-  AMX(14, x14); //  1399 mac16 z[1::2] += x[444] (*) y[418]           toeplitz.py:42
-  ADD(x6, x5, -1728);
-  AMX(14, x6); //  1403 mac16 z[1::2] += x[508] (*) y[402]           toeplitz.py:42
-  ADD(x13, x11, -1728);
-  AMX(14, x13); //  1407 mac16 z[1::2] += x[60] (*) y[386]            toeplitz.py:42
-  ADD(x9, x4, 0);
+  AMX(14, x16); //   460 mac16 z[1::2] += x[316] (*) y[322]   saber.py:33 > blocks.py:61
   MOVK(x9, 0x400, 48);
-  AMX(0, x9); //  1332 ldx x4, [constants]                          strides.py:19
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  1339 ldy y1, [constants]                          strides.py:19
-  ADD(x12, x12, 768);
-  MOVK(x12, 0x4600, 48);
-  AMX(1, x12); //  1336 ldy y6,y7, [scratch+4224]                    matrices.py:25
-  ADD(x10, x1, 3584);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //  1338 ldx x6, [a+3584]                             saber.py:56
-  MOVK(x10, 0x4200, 48);
-  AMX(0, x10); //  1345 ldx x2,x3, [a+3584]                          saber.py:56
-  AMX(0, x15); //  1340 ldx x5, [scratch+6848]                       saber.py:56
-  ADD(x8, x8, -3776);
-  AMX(14, x8); //  1411 mac16 z[1::2] += x[378] (*) y[434]           toeplitz.py:42
-  MOVZ(x7, 0xe9a2, 0);
-  MOVK(x7, 0x12, 16);
-  AMX(14, x7); //  1415 mac16 z[1::2] += x[186] (*) y[418]           toeplitz.py:42
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x8620, 16);
-  AMX(8, x5); //  1419 extrh.x4 y[128] = z[2]                       toeplitz.py:56
-  AMX(0, x9); //  1347 ldx x1, [constants]                          strides.py:19
-  ADD(x11, x6, -2048);
-  AMX(14, x11); //  1423 mac16 z[1::2] += x[506] (*) y[402]           toeplitz.py:42
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x8600, 16);
-  AMX(8, x16); //  1427 extrh.x4 x[320] = z[0]                       toeplitz.py:56
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //  1354 ldy y6, [constants]                          strides.py:19
-  MOVZ(x14, 0xe0b0, 0);
-  MOVK(x14, 0x82e5, 16);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  1444 vecint.x4 z[14] += x[376] + y[176]           toeplitz.py:68
-  AMX(4, x4); //  1431 ldz z0, [constants]                          strides.py:19
-  MOVK(x14, 0xe070, 0);
-  MOVK(x14, 0x4, 16);
-  AMX(18, x14); //  1448 vecint z[0] += x[312] + y[112]               toeplitz.py:68
-  ADD(x6, x5, 4194304);
-  AMX(8, x6); //  1432 extrh.x4 y[128] = z[6]                       toeplitz.py:56
-  AMX(0, x9); //  1368 ldx x6, [constants]                          strides.py:19
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x8640, 16);
-  AMX(8, x13); //  1436 extrh.x4 x[128] = z[4]                       toeplitz.py:56
-  ADD(x12, x14, -16);
-  ADD(x12, x12, -212992);
-  AMX(18, x12); //  1456 vecint z[0] += x[104] + y[96]                toeplitz.py:68
-  MOVK(x14, 0xa0a0, 0);
-  MOVK(x14, 0x82e2, 16);
-  AMX(18, x14); //  1457 vecint.x4 z[14] += x[168] + y[160]           toeplitz.py:68
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //  1380 ldx x3, [constants]                          strides.py:19
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x8680, 16);
-  AMX(8, x10); //  1440 extrh.x4 x[448] = z[8]                       toeplitz.py:56
-  ADD(x15, x5, 8388608);
-  AMX(8, x15); //  1444 extrh.x4 y[128] = z[10]                      toeplitz.py:56
-  MOVK(x12, 0x6090, 0);
-  MOVK(x12, 0x82e7, 16);
-  AMX(18, x12); //  1461 vecint.x4 z[14] += x[472] + y[144]           toeplitz.py:68
-  AMX(0, x4); //  1392 ldx x0, [constants]                          strides.py:19
-  AMX(1, x9); //  1399 ldy y3, [constants]                          strides.py:19
-  MOVK(x14, 0x6050, 0);
-  MOVK(x14, 0x6, 16);
-  AMX(18, x14); //  1465 vecint z[0] += x[408] + y[80]                toeplitz.py:68
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x86c0, 16);
-  AMX(8, x8); //  1448 extrh.x4 x[256] = z[12]                      toeplitz.py:56
-  MOVK(x12, 0x2000, 0);
-  MOVK(x12, 0xe4, 16);
-  MOVK(x12, 0x5, 32);
-  AMX(18, x12); //  1468 vecint z[14] += x[264] + 0                   toeplitz.py:69
-  MOVK(x12, 0x1e5, 16);
-  AMX(18, x12); //  1469 vecint z[30] += x[328] + 0                   toeplitz.py:69
-  ADD(x7, x3, 128);
-  ADD(x7, x7, 4096);
-  MOVK(x7, 0x4400, 48);
-  AMX(1, x7); //  1408 ldy y4,y5, [scratch+4224]                    matrices.py:25
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //  1410 ldx x5, [constants]                          strides.py:19
-  ADD(x5, x1, 3712);
-  MOVK(x5, 0x4100, 48);
-  AMX(0, x5); //  1411 ldx x1,x2, [a+3712]                          saber.py:56
-  MOVZ(x11, 0xe902, 0);
-  MOVK(x11, 0x11, 16);
-  AMX(14, x11); //  1452 mac16 z[1::2] += x[122] (*) y[258]           toeplitz.py:42
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x8630, 16);
-  AMX(8, x16); //  1458 extrh.x4 y[256] = z[3]                       toeplitz.py:56
-  MOVK(x12, 0x3, 16);
-  AMX(18, x12); //  1470 vecint z[0] += x[200] + 0                    toeplitz.py:69
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x8610, 16);
-  AMX(8, x6); //  1462 extrh.x4 x[64] = z[1]                        toeplitz.py:56
-  MOVK(x14, 0xe130, 0);
-  MOVK(x14, 0x82f1, 16);
-  AMX(18, x14); //  1479 vecint.x4 z[15] += x[120] + y[304]           toeplitz.py:68
-  MOVK(x9, 0x100, 48);
-  AMX(4, x9); //  1466 ldz z1, [constants]                          strides.py:19
-  MOVK(x14, 0xe0f0, 0);
-  MOVK(x14, 0x10, 16);
-  AMX(18, x14); //  1483 vecint z[1] += x[56] + y[240]                toeplitz.py:68
-  ADD(x13, x16, 4194304);
-  AMX(8, x13); //  1467 extrh.x4 y[256] = z[7]                       toeplitz.py:56
-  ADD(x10, x6, 4194304);
-  AMX(8, x10); //  1471 extrh.x4 x[64] = z[5]                        toeplitz.py:56
-  MOVK(x14, 0xa120, 0);
-  MOVK(x14, 0x82f1, 16);
-  AMX(18, x14); //  1488 vecint.x4 z[15] += x[104] + y[288]           toeplitz.py:68
-  MOVK(x12, 0x3e7, 16);
-  AMX(18, x12); //  1471 vecint z[62] += x[456] + 0                   toeplitz.py:69
-  ADD(x15, x7, 768);
-  MOVK(x15, 0x3e00, 48);
-  AMX(5, x15); //  1477 stz z62, [scratch+4992]                      pieces.py:50
-  MOVK(x12, 0x2e6, 16);
-  AMX(18, x12); //  1472 vecint z[46] += x[392] + 0                   toeplitz.py:69
-  MOVK(x14, 0xa0e0, 0);
-  MOVK(x14, 0x10, 16);
-  AMX(18, x14); //  1492 vecint z[1] += x[40] + y[224]                toeplitz.py:68
-  ADD(x8, x7, 640);
-  MOVK(x8, 0x1e00, 48);
-  AMX(5, x8); //  1475 stz z30, [scratch+4864]                      pieces.py:50
-  ADD(x7, x7, 704);
-  MOVK(x7, 0x2e00, 48);
-  AMX(5, x7); //  1478 stz z46, [scratch+4928]                      pieces.py:50
-  MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x8690, 16);
-  AMX(8, x5); //  1475 extrh.x4 x[384] = z[9]                       toeplitz.py:56
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //  1459 ldx x2, [constants]                          strides.py:19
-  ADD(x11, x16, 8388608);
-  AMX(8, x11); //  1479 extrh.x4 y[256] = z[11]                      toeplitz.py:56
-  ADD(x16, x7, -128);
-  MOVK(x16, 0xe00, 48);
-  AMX(5, x16); //  1474 stz z14, [scratch+4800]                      pieces.py:50
-  ADD(x6, x1, 896);
-  MOVK(x6, 0x4300, 48);
-  AMX(0, x6); //  1463 ldx x3,x4, [a+896]                           saber.py:56
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //  1505 ldy y2, [scratch+4800]                       pieces.py:51
-  ADD(x13, x14, 4080);
-  ADD(x13, x13, 307200);
-  AMX(18, x13); //  1501 vecint z[1] += x[344] + y[208]               toeplitz.py:68
-  MOVK(x14, 0x6110, 0);
-  MOVK(x14, 0x82f6, 16);
-  AMX(18, x14); //  1497 vecint.x4 z[15] += x[408] + y[272]           toeplitz.py:68
-  ADD(x10, x3, 64);
+  AMX(0, x9); //   392 ldx x4, [a]                          saber.py:33 > series.py:42
+  ADD(x12, x12, -1088);
+  AMX(0, x12); //   389 ldx x0, [scratch+5888]               saber.py:33 > series.py:46
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //   391 ldx x6, [a+128]                      saber.py:33 > series.py:42
+  ADD(x11, x3, 3520);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //   393 ldy y6, [scratch+3520]               saber.py:33 > tables.py:39
+  MOVZ(x6, 0xe8f2, 0);
+  MOVK(x6, 0x10, 16);
+  AMX(14, x6); //   464 mac16 z[1::2] += x[58] (*) y[242]    saber.py:33 > blocks.py:61
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //   394 ldx x5, [a+64]                       saber.py:33 > series.py:42
+  ADD(x13, x16, -2144);
+  AMX(14, x13); //   468 mac16 z[1::2] += x[314] (*) y[226]   saber.py:33 > blocks.py:61
+  MOVZ(x7, 0xe8d2, 0);
+  MOVK(x7, 0x15, 16);
+  AMX(14, x7); //   472 mac16 z[1::2] += x[378] (*) y[210]   saber.py:33 > blocks.py:61
+  ADD(x14, x5, 1600);
+  AMX(0, x14); //   397 ldx x5, [a+1664]                     saber.py:33 > series.py:42
+  ADD(x10, x3, 3456);
   MOVK(x10, 0x500, 48);
-  AMX(1, x10); //  1468 ldy y5, [scratch+64]                         matrices.py:25
-  ADD(x15, x1, 768);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //  1469 ldx x1, [a+768]                              saber.py:56
-  ADD(x12, x3, 128);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //  1470 ldy y6, [scratch+128]                        matrices.py:25
-  ADD(x8, x1, 832);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //  1471 ldx x2, [a+832]                              saber.py:56
-  ADD(x7, x3, 512);
-  AMX(1, x7); //  1472 ldy y0, [scratch+512]                        matrices.py:25
-  ADD(x5, x3, 2368);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //  1473 ldy y4, [scratch+2368]                       matrices.py:25
-  ADD(x9, x3, 640);
-  ADD(x9, x9, 4096);
-  AMX(5, x9); //  1476 stz z0, [scratch+4736]                       pieces.py:50
-  MOVZ(x11, 0x172, 0);
-  MOVK(x11, 0x801, 16);
-  AMX(14, x11); //  1484 mac16 z[0::2] = x[64] (*) y[370]             toeplitz.py:42
-  ADD(x6, x3, 448);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //  1474 ldy y7, [scratch+448]                        matrices.py:25
-  MOVZ(x16, 0x162, 0);
-  MOVK(x16, 0x2, 16);
-  AMX(14, x16); //  1493 mac16 z[0::2] += x[128] (*) y[354]           toeplitz.py:42
-  MOVZ(x13, 0x152, 0);
-  MOVK(x13, 0x3, 16);
-  AMX(14, x13); //  1502 mac16 z[0::2] += x[192] (*) y[338]           toeplitz.py:42
-  ADD(x14, x1, 704);
-  AMX(0, x14); //  1475 ldx x0, [a+704]                              saber.py:56
-  MOVZ(x10, 0x142, 0);
-  MOVK(x10, 0x4, 16);
-  AMX(14, x10); //  1506 mac16 z[0::2] += x[256] (*) y[322]           toeplitz.py:42
-  MOVZ(x15, 0xf9f2, 0);
-  AMX(14, x15); //  1510 mac16 z[0::2] += x[62] (*) y[498]            toeplitz.py:42
-  ADD(x12, x3, 832);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  1476 ldy y5, [scratch+832]                        matrices.py:25
-  ADD(x8, x16, -1920);
-  AMX(14, x8); //  1514 mac16 z[0::2] += x[126] (*) y[482]           toeplitz.py:42
-  ADD(x7, x13, -1920);
-  AMX(14, x7); //  1518 mac16 z[0::2] += x[190] (*) y[466]           toeplitz.py:42
-  ADD(x5, x10, -1920);
-  AMX(14, x5); //  1522 mac16 z[0::2] += x[254] (*) y[450]           toeplitz.py:42
-  ADD(x9, x3, 896);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //  1477 ldy y6, [scratch+896]                        matrices.py:25
-  MOVZ(x11, 0xf172, 0);
-  AMX(14, x11); //  1526 mac16 z[0::2] += x[60] (*) y[370]            toeplitz.py:42
-  ADD(x6, x16, -4096);
-  AMX(14, x6); //  1530 mac16 z[0::2] += x[124] (*) y[354]           toeplitz.py:42
-  ADD(x16, x13, -4096);
-  AMX(14, x16); //  1534 mac16 z[0::2] += x[188] (*) y[338]           toeplitz.py:42
-  ADD(x13, x3, 1216);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //  1479 ldy y7, [scratch+1216]                       matrices.py:25
-  ADD(x14, x10, -4096);
-  AMX(14, x14); //  1538 mac16 z[0::2] += x[252] (*) y[322]           toeplitz.py:42
-  ADD(x10, x3, 1280);
-  AMX(1, x10); //  1480 ldy y0, [scratch+1280]                       matrices.py:25
-  MOVZ(x15, 0xe9f2, 0);
-  AMX(14, x15); //  1542 mac16 z[0::2] += x[58] (*) y[498]            toeplitz.py:42
-  ADD(x12, x6, -1920);
-  AMX(14, x12); //  1546 mac16 z[0::2] += x[122] (*) y[482]           toeplitz.py:42
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x86d0, 16);
-  AMX(8, x8); //  1488 extrh.x4 x[384] = z[13]                      toeplitz.py:56
-  MOVZ(x7, 0x2080, 0);
-  MOVK(x7, 0xf6, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  1550 vecint z[15] += x[392] + y[128]              pieces.py:28
-  ADD(x5, x16, -1920);
-  AMX(14, x5); //  1551 mac16 z[0::2] += x[186] (*) y[466]           toeplitz.py:42
-  ADD(x9, x14, -1920);
-  AMX(14, x9); //  1555 mac16 z[0::2] += x[250] (*) y[450]           toeplitz.py:42
-  ADD(x11, x1, 2304);
-  MOVK(x11, 0x5300, 48);
-  AMX(0, x11); //  1493 ldx x3,x4,x5,x6, [a+2304]                    saber.py:56
-  ADD(x6, x13, 768);
-  AMX(1, x6); //  1497 ldy y7, [scratch+1984]                       matrices.py:25
-  ADD(x16, x3, 2048);
-  AMX(1, x16); //  1498 ldy y0, [scratch+2048]                       matrices.py:25
-  ADD(x13, x1, 2240);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //  1499 ldx x2, [a+2240]                             saber.py:56
-  ADD(x14, x3, 1600);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //  1500 ldy y5, [scratch+1600]                       matrices.py:25
-  ADD(x10, x3, 1664);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //  1501 ldy y6, [scratch+1664]                       matrices.py:25
-  MOVK(x9, 0x172, 0);
-  AMX(14, x9); //  1559 mac16 z[0::2] += x[192] (*) y[370]           toeplitz.py:42
-  MOVZ(x15, 0x162, 0);
-  MOVK(x15, 0x4, 16);
-  AMX(14, x15); //  1563 mac16 z[0::2] += x[256] (*) y[354]           toeplitz.py:42
-  MOVZ(x12, 0x152, 0);
-  MOVK(x12, 0x5, 16);
-  AMX(14, x12); //  1567 mac16 z[0::2] += x[320] (*) y[338]           toeplitz.py:42
-  MOVZ(x8, 0x142, 0);
-  MOVK(x8, 0x6, 16);
-  AMX(14, x8); //  1571 mac16 z[0::2] += x[384] (*) y[322]           toeplitz.py:42
-  MOVK(x5, 0xf9f2, 0);
-  AMX(14, x5); //  1575 mac16 z[0::2] += x[190] (*) y[498]           toeplitz.py:42
-  ADD(x7, x15, -1920);
-  AMX(14, x7); //  1579 mac16 z[0::2] += x[254] (*) y[482]           toeplitz.py:42
-  ADD(x11, x14, 832);
-  AMX(1, x11); //  1507 ldy y5, [scratch+2432]                       matrices.py:25
-  ADD(x6, x12, -1920);
-  AMX(14, x6); //  1583 mac16 z[0::2] += x[318] (*) y[466]           toeplitz.py:42
-  ADD(x16, x8, -1920);
-  AMX(14, x16); //  1587 mac16 z[0::2] += x[382] (*) y[450]           toeplitz.py:42
-  ADD(x13, x5, -2240);
-  AMX(14, x13); //  1591 mac16 z[0::2] += x[188] (*) y[306]           toeplitz.py:42
-  ADD(x14, x7, -2240);
-  AMX(14, x14); //  1595 mac16 z[0::2] += x[252] (*) y[290]           toeplitz.py:42
-  MOVK(x15, 0xf112, 0);
-  AMX(14, x15); //  1599 mac16 z[0::2] += x[316] (*) y[274]           toeplitz.py:42
-  MOVK(x12, 0xf102, 0);
-  AMX(14, x12); //  1603 mac16 z[0::2] += x[380] (*) y[258]           toeplitz.py:42
-  ADD(x10, x11, 320);
-  AMX(1, x10); //  1531 ldy y5, [scratch+2752]                       matrices.py:25
-  ADD(x9, x3, 2816);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //  1532 ldy y6, [scratch+2816]                       matrices.py:25
-  MOVK(x5, 0xe972, 0);
-  AMX(14, x5); //  1607 mac16 z[0::2] += x[186] (*) y[370]           toeplitz.py:42
-  MOVK(x7, 0xe962, 0);
-  AMX(14, x7); //  1611 mac16 z[0::2] += x[250] (*) y[354]           toeplitz.py:42
-  ADD(x8, x3, 3200);
-  AMX(1, x8); //  1539 ldy y0, [scratch+3200]                       matrices.py:25
-  ADD(x11, x3, 3136);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //  1540 ldy y7, [scratch+3136]                       matrices.py:25
-  MOVK(x6, 0xe952, 0);
-  AMX(14, x6); //  1615 mac16 z[0::2] += x[314] (*) y[338]           toeplitz.py:42
-  ADD(x16, x12, -1984);
-  AMX(14, x16); //  1619 mac16 z[0::2] += x[378] (*) y[322]           toeplitz.py:42
-  ADD(x13, x1, 3840);
-  MOVK(x13, 0x5300, 48);
-  AMX(0, x13); //  1547 ldx x3,x4,x5,x6, [a+3840]                    saber.py:56
-  MOVK(x14, 0x1f2, 0);
-  AMX(14, x14); //  1623 mac16 z[0::2] += x[192] (*) y[498]           toeplitz.py:42
-  MOVK(x15, 0x1e2, 0);
-  AMX(14, x15); //  1627 mac16 z[0::2] += x[256] (*) y[482]           toeplitz.py:42
-  MOVK(x12, 0x1d2, 0);
-  AMX(14, x12); //  1631 mac16 z[0::2] += x[320] (*) y[466]           toeplitz.py:42
-  ADD(x10, x3, 3520);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //  1556 ldy y4, [scratch+3520]                       matrices.py:25
-  ADD(x9, x1, 3776);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //  1557 ldx x2, [a+3776]                             saber.py:56
-  ADD(x8, x3, 3584);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //  1558 ldy y5, [scratch+3584]                       matrices.py:25
-  MOVZ(x11, 0x1c2, 0);
-  MOVK(x11, 0x6, 16);
-  AMX(14, x11); //  1635 mac16 z[0::2] += x[384] (*) y[450]           toeplitz.py:42
-  ADD(x13, x14, -2240);
-  AMX(14, x13); //  1639 mac16 z[0::2] += x[190] (*) y[306]           toeplitz.py:42
-  ADD(x14, x7, 4032);
-  AMX(14, x14); //  1643 mac16 z[0::2] += x[254] (*) y[290]           toeplitz.py:42
-  ADD(x15, x6, 4032);
-  AMX(14, x15); //  1647 mac16 z[0::2] += x[318] (*) y[274]           toeplitz.py:42
-  ADD(x12, x11, -2240);
-  AMX(14, x12); //  1651 mac16 z[0::2] += x[382] (*) y[258]           toeplitz.py:42
-  ADD(x10, x3, 3904);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //  1576 ldy y7, [scratch+3904]                       matrices.py:25
-  ADD(x9, x3, 3968);
-  AMX(1, x9); //  1577 ldy y0, [scratch+3968]                       matrices.py:25
-  ADD(x8, x5, 2176);
-  AMX(14, x8); //  1655 mac16 z[0::2] += x[188] (*) y[498]           toeplitz.py:42
-  ADD(x11, x7, 2176);
-  AMX(14, x11); //  1659 mac16 z[0::2] += x[252] (*) y[482]           toeplitz.py:42
-  ADD(x13, x6, 2176);
-  AMX(14, x13); //  1663 mac16 z[0::2] += x[316] (*) y[466]           toeplitz.py:42
-  ADD(x14, x9, 384);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //  1588 ldy y6, [scratch+4352]                       matrices.py:25
-  ADD(x15, x9, 320);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //  1589 ldy y5, [scratch+4288]                       matrices.py:25
-  ADD(x12, x12, -1856);
-  AMX(14, x12); //  1667 mac16 z[0::2] += x[380] (*) y[450]           toeplitz.py:42
-  AMX(14, x5); //  1671 mac16 z[0::2] += x[186] (*) y[370]           toeplitz.py:42
-  ADD(x10, x1, 1472);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  1596 ldx x2, [a+1472]                             saber.py:56
-  AMX(14, x7); //  1675 mac16 z[0::2] += x[250] (*) y[354]           toeplitz.py:42
-  AMX(14, x6); //  1679 mac16 z[0::2] += x[314] (*) y[338]           toeplitz.py:42
-  AMX(14, x16); //  1683 mac16 z[0::2] += x[378] (*) y[322]           toeplitz.py:42
-  MOVZ(x9, 0x1540, 0);
-  MOVK(x9, 0x8620, 16);
-  AMX(8, x9); //  1689 extrh.x4 y[320] = z[2]                       toeplitz.py:56
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x8600, 16);
-  AMX(8, x8); //  1693 extrh.x4 x[192] = z[0]                       toeplitz.py:56
-  AMX(4, x4); //  1697 ldz z0, [constants]                          strides.py:19
-  ADD(x11, x4, 64);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //  1620 ldy y2, [constants+64]                       saber.py:56
-  ADD(x13, x14, 512);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //  1621 ldy y4, [scratch+4864]                       pieces.py:51
-  MOVZ(x14, 0x2100, 0);
-  MOVK(x14, 0x1f7, 16);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  1687 vecint z[31] += x[456] + y[256]              pieces.py:28
-  ADD(x15, x13, 128);
-  AMX(1, x15); //  1624 ldy y4, [scratch+4992]                       pieces.py:51
-  MOVZ(x12, 0x80, 0);
-  MOVK(x12, 0x912, 16);
-  MOVK(x12, 0x8000, 48);
-  AMX(14, x12); //  1688 mac16 z[17] = x[128] * y[128]                saber.py:56
-  ADD(x5, x11, -64);
-  AMX(0, x5); //  1628 ldx x2, [constants]                          strides.py:19
-  MOVK(x14, 0x3f1, 16);
-  AMX(18, x14); //  1689 vecint z[63] += x[72] + y[256]               saber.py:104
-  AMX(0, x5); //  1635 ldx x2, [constants]                          strides.py:19
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //  1642 ldy y4, [constants]                          strides.py:19
-  MOVK(x14, 0xe130, 0);
-  MOVK(x14, 0x2, 16);
-  AMX(18, x14); //  1714 vecint z[0] += x[184] + y[304]               toeplitz.py:68
-  ADD(x10, x1, 3008);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //  1640 ldx x7, [a+3008]                             saber.py:56
-  MOVK(x12, 0xa17, 16);
-  AMX(14, x12); //  1690 mac16 z[33] = x[448] * y[128]                saber.py:56
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //  1649 ldx x7, [constants]                          strides.py:19
-  MOVK(x14, 0xe170, 0);
-  MOVK(x14, 0x82e3, 16);
-  AMX(18, x14); //  1710 vecint.x4 z[14] += x[248] + y[368]           toeplitz.py:68
-  ADD(x7, x9, 4194304);
-  AMX(8, x7); //  1698 extrh.x4 y[320] = z[6]                       toeplitz.py:56
-  ADD(x6, x8, 4194304);
-  AMX(8, x6); //  1702 extrh.x4 x[192] = z[4]                       toeplitz.py:56
-  MOVK(x14, 0xa120, 0);
-  MOVK(x14, 0x2, 16);
-  AMX(18, x14); //  1723 vecint z[0] += x[168] + y[288]               toeplitz.py:68
-  MOVK(x14, 0xa160, 0);
-  MOVK(x14, 0x82e3, 16);
-  AMX(18, x14); //  1719 vecint.x4 z[14] += x[232] + y[352]           toeplitz.py:68
-  ADD(x16, x9, 8388608);
-  AMX(8, x16); //  1706 extrh.x4 y[320] = z[10]                      toeplitz.py:56
-  ADD(x9, x8, 8388608);
-  AMX(8, x9); //  1710 extrh.x4 x[192] = z[8]                       toeplitz.py:56
-  MOVK(x14, 0x6150, 0);
-  AMX(18, x14); //  1727 vecint.x4 z[14] += x[216] + y[336]           toeplitz.py:68
-  MOVK(x14, 0x6110, 0);
-  MOVK(x14, 0x2, 16);
-  AMX(18, x14); //  1731 vecint z[0] += x[152] + y[272]               toeplitz.py:68
-  AMX(1, x15); //  1676 ldy y4, [scratch+4992]                       pieces.py:51
-  ADD(x8, x8, 12582912);
-  AMX(8, x8); //  1714 extrh.x4 x[192] = z[12]                      toeplitz.py:56
-  MOVK(x14, 0x2100, 0);
-  MOVK(x14, 0x3e6, 16);
-  AMX(18, x14); //  1734 vecint z[62] += x[392] + y[256]              saber.py:104
-  ADD(x11, x3, 832);
-  ADD(x11, x11, 4096);
-  AMX(1, x11); //  1684 ldy y0, [scratch+4928]                       pieces.py:51
-  ADD(x10, x14, -256);
-  ADD(x10, x10, -16121856);
-  AMX(18, x10); //  1691 vecint z[47] += x[8] + y[0]                  pieces.py:28
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x4d0, 16);
-  AMX(8, x12); //  1688 extrh y[128] = z[13]                         toeplitz.py:56
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x410, 16);
-  AMX(8, x5); //  1718 extrh x[0] = z[1]                            toeplitz.py:69
-  ADD(x7, x14, -184);
-  ADD(x7, x7, -401408);
-  AMX(18, x7); //  1738 vecint z[62] += x[0] + y[72]                 saber.py:104
-  ADD(x6, x11, -192);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //  1690 ldy y7, [scratch+4736]                       pieces.py:51
-  MOVK(x7, 0x1c0, 0);
-  MOVK(x7, 0x4, 32);
-  AMX(18, x7); //  1742 vecint z[62] += 0 + y[448]                   saber.py:104
-  ADD(x16, x1, 1024);
-  MOVK(x16, 0x4000, 48);
-  AMX(0, x16); //  1691 ldx x0,x1, [a+1024]                          saber.py:56
-  ADD(x9, x11, -128);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //  1693 ldy y6, [scratch+4800]                       pieces.py:51
-  MOVK(x14, 0x2180, 0);
-  MOVK(x14, 0xe3, 16);
-  AMX(18, x14); //  1735 vecint z[14] += x[200] + y[384]              pieces.py:28
-  MOVZ(x15, 0x22f0, 16);
-  MOVK(x15, 0xc02, 48);
-  AMX(18, x15); //  1695 vecint z[47] = z.u16 >> 3 round              saber.py:42
-  MOVK(x15, 0x21f0, 16);
-  AMX(18, x15); //  1694 vecint z[31] = z.u16 >> 3 round              saber.py:42
-  MOVK(x15, 0x20f0, 16);
-  AMX(18, x15); //  1696 vecint z[15] = z.u16 >> 3 round              saber.py:42
-  ADD(x8, x10, -720896);
-  AMX(18, x8); //  1736 vecint z[46] += x[328] + y[0]                pieces.py:28
-  MOVK(x15, 0xa0e0, 16);
-  AMX(18, x15); //  1740 vecint.x2 z[14] = z.u16 >> 3 round           saber.py:42
-  ADD(x11, x0, 640);
-  MOVK(x11, 0x2e00, 48);
-  AMX(5, x11); //  1747 stz z46, [out+640]                           saber.py:42
-  AMX(1, x13); //  1698 ldy y4, [scratch+4864]                       pieces.py:51
-  ADD(x10, x1, 2624);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //  1699 ldx x7, [a+2624]                             saber.py:56
-  MOVK(x14, 0x2100, 0);
-  MOVK(x14, 0x1e4, 16);
-  AMX(18, x14); //  1737 vecint z[30] += x[264] + y[256]              pieces.py:28
-  MOVK(x15, 0x21e0, 16);
-  AMX(18, x15); //  1743 vecint z[30] = z.u16 >> 3 round              saber.py:42
-  ADD(x12, x0, 512);
-  MOVK(x12, 0xe00, 48);
-  AMX(5, x12); //  1748 stz z14, [out+512]                           saber.py:42
-  MOVK(x15, 0x23e0, 16);
-  AMX(18, x15); //  1746 vecint z[62] = z.u16 >> 3 round              saber.py:42
-  ADD(x5, x0, 576);
-  MOVK(x5, 0x1e00, 48);
-  AMX(5, x5); //  1749 stz z30, [out+576]                           saber.py:42
-  ADD(x6, x1, 2688);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //  1711 ldx x4, [a+2688]                             saber.py:56
-  ADD(x7, x0, 768);
-  MOVK(x7, 0xf00, 48);
-  AMX(5, x7); //  1715 stz z15, [out+768]                           saber.py:42
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x610, 16);
-  AMX(8, x16); //  1719 extrh x[384] = z[33]                         saber.py:56
-  ADD(x9, x1, 1280);
-  MOVK(x9, 0x6600, 48);
-  AMX(1, x9); //  1715 ldy y6,y2, [a+1280]                          saber.py:56
-  ADD(x8, x1, 2944);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //  1717 ldy y1, [a+2944]                             saber.py:56
-  MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x400, 16);
-  AMX(8, x11); //  1737 extrh y[256] = z[0]                          toeplitz.py:69
-  ADD(x13, x13, 896);
-  MOVK(x13, 0x600, 48);
-  AMX(2, x13); //  1736 stx x6, [scratch+5760]                       saber.py:56
-  ADD(x10, x1, 1408);
-  AMX(1, x10); //  1718 ldy y0, [a+1408]                             saber.py:56
-  ADD(x14, x10, 2880);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //  1719 ldy y5, [a+4288]                             saber.py:56
-  ADD(x12, x0, 704);
-  MOVK(x12, 0x3e00, 48);
-  AMX(5, x12); //  1752 stz z62, [out+704]                           saber.py:42
-  MOVZ(x15, 0x3800, 16);
-  AMX(14, x15); //  1753 mac16 z[0::2] = 0 (*) 0                      pieces.py:57
-  MOVZ(x5, 0x180, 0);
-  MOVK(x5, 0x20, 16);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  1757 vecint z[2] += x[0] + y[384]                 pieces.py:62
-  ADD(x6, x4, 64);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //  1720 ldy y6, [constants+64]                       saber.py:56
-  ADD(x7, x14, 256);
-  AMX(0, x7); //  1721 ldx x5, [a+4544]                             saber.py:56
-  MOVK(x5, 0xa05, 16);
-  MOVK(x5, 0x8000, 48);
-  AMX(14, x5); //  1758 mac16 z[32] = x[320] * y[384]                saber.py:56
-  ADD(x16, x1, 2752);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //  1724 ldy y6, [a+2752]                             saber.py:56
-  MOVK(x5, 0xa6, 16);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  1759 vecint z[10] += x[384] + y[384]              pieces.py:62
-  ADD(x9, x1, 1152);
-  AMX(0, x9); //  1728 ldx x0, [a+1152]                             saber.py:56
-  MOVK(x5, 0x2100, 0);
-  MOVK(x5, 0x3f2, 16);
-  MOVK(x5, 0x8000, 32);
-  AMX(18, x5); //  1760 vecint z[63] -= x[136] + y[256]              saber.py:104
-  ADD(x8, x16, -192);
-  AMX(0, x8); //  1732 ldx x6, [a+2560]                             saber.py:56
-  MOVZ(x11, 0x40, 0);
-  MOVK(x11, 0x104, 16);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  1761 vecint z[16] += x[256] + y[64]               pieces.py:62
-  ADD(x13, x11, -4032);
-  ADD(x13, x13, -12775424);
-  AMX(18, x13); //  1762 vecint z[4] += x[64] + y[128]                pieces.py:62
-  MOVZ(x10, 0x60, 16);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  1763 vecint z[6] += x[0] + y[0]                   pieces.py:62
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x440, 16);
-  AMX(8, x14); //  1768 extrh x[0] = z[4]                            pieces.py:63
-  ADD(x12, x3, 256);
-  AMX(1, x12); //  1738 ldy y0, [scratch+256]                        saber.py:94
-  MOVK(x10, 0x140, 0);
-  MOVK(x10, 0x1c5, 16);
-  AMX(18, x10); //  1764 vecint z[28] += x[320] + y[320]              pieces.py:62
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x510, 16);
-  AMX(8, x15); //  1739 extrh x[256] = z[17]                         saber.py:56
-  ADD(x6, x1, 1216);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //  1739 ldy y4, [a+1216]                             saber.py:56
-  ADD(x7, x1, 2816);
-  MOVK(x7, 0x4100, 48);
-  AMX(1, x7); //  1740 ldy y1,y2, [a+2816]                          saber.py:56
-  ADD(x16, x13, 10878976);
-  AMX(18, x16); //  1765 vecint z[14] += x[448] + y[128]              pieces.py:62
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x4e0, 16);
-  AMX(8, x9); //  1771 extrh x[192] = z[14]                         pieces.py:63
-  ADD(x5, x3, 1280);
-  ADD(x5, x5, 4096);
-  MOVK(x5, 0x300, 48);
-  AMX(2, x5); //  1788 stx x3, [scratch+5376]                       pieces.py:63
-  ADD(x8, x9, -4194304);
-  AMX(8, x8); //  1765 extrh x[192] = z[10]                         pieces.py:63
-  MOVK(x11, 0x1c0, 0);
-  MOVK(x11, 0x3f0, 16);
-  MOVK(x11, 0x8004, 32);
-  AMX(18, x11); //  1766 vecint z[63] -= 0 + y[448]                   saber.py:104
-  MOVZ(x13, 0x23f0, 16);
-  MOVK(x13, 0xc02, 48);
-  AMX(18, x13); //  1770 vecint z[63] = z.u16 >> 3 round              saber.py:42
-  ADD(x14, x1, 4096);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //  1747 ldx x5, [a+4096]                             saber.py:56
-  ADD(x12, x6, 3264);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //  1748 ldy y2, [a+4480]                             saber.py:56
-  ADD(x10, x3, 192);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //  1749 ldy y7, [scratch+192]                        matrices.py:25
-  ADD(x15, x6, 3008);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //  1750 ldx x1, [a+4224]                             saber.py:56
-  ADD(x6, x16, -64);
-  ADD(x6, x6, -2162688);
-  AMX(18, x6); //  1767 vecint z[12] += x[384] + y[64]               pieces.py:62
-  ADD(x7, x5, -128);
-  MOVK(x7, 0x400, 48);
-  AMX(2, x7); //  1756 stx x4, [scratch+5248]                       saber.py:56
-  ADD(x16, x16, 12189696);
-  AMX(18, x16); //  1768 vecint z[26] += x[64] + y[128]               pieces.py:62
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x600, 16);
-  AMX(8, x9); //  1764 extrh x[384] = z[32]                         saber.py:56
-  ADD(x5, x16, -3904);
-  ADD(x5, x5, -5959680);
-  AMX(18, x5); //  1784 vecint z[20] += x[384] + y[320]              pieces.py:62
-  ADD(x8, x14, 256);
-  MOVK(x8, 0x4100, 48);
-  AMX(1, x8); //  1753 ldy y1,y2, [a+4352]                          saber.py:56
-  ADD(x11, x6, 10420224);
-  AMX(18, x11); //  1769 vecint z[22] += x[320] + y[64]               pieces.py:62
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x420, 16);
-  AMX(8, x13); //  1763 extrh x[320] = z[2]                          pieces.py:63
-  ADD(x14, x7, 1408);
-  MOVK(x14, 0x300, 48);
-  AMX(2, x14); //  1782 stx x3, [scratch+6656]                       pieces.py:63
-  ADD(x12, x15, -64);
-  AMX(0, x12); //  1758 ldx x1, [a+4160]                             saber.py:56
-  ADD(x10, x16, -2097152);
-  AMX(18, x10); //  1771 vecint z[24] += x[64] + y[128]               pieces.py:62
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x500, 16);
-  AMX(8, x15); //  1767 extrh x[192] = z[16]                         pieces.py:63
-  ADD(x6, x14, -128);
-  AMX(2, x6); //  1784 stx x3, [scratch+6528]                       pieces.py:63
-  ADD(x7, x0, 960);
-  MOVK(x7, 0x3f00, 48);
-  AMX(5, x7); //  1776 stz z63, [out+960]                           saber.py:42
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x460, 16);
-  AMX(8, x16); //  1769 extrh x[128] = z[6]                          pieces.py:63
-  ADD(x9, x14, -1472);
-  MOVK(x9, 0x600, 48);
-  AMX(2, x9); //  1781 stx x6, [scratch+5184]                       saber.py:56
-  MOVK(x10, 0x100, 0);
-  MOVK(x10, 0x4, 16);
-  AMX(18, x10); //  1772 vecint z[0] += x[256] + y[256]               pieces.py:62
-  ADD(x5, x1, 3008);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //  1763 ldx x6, [a+3008]                             saber.py:56
-  ADD(x8, x11, -3776);
-  ADD(x8, x8, -4124672);
-  AMX(18, x8); //  1773 vecint z[18] += x[384] + y[384]              pieces.py:62
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x560, 16);
-  AMX(8, x11); //  1775 extrh x[448] = z[22]                         pieces.py:63
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x520, 16);
-  AMX(8, x13); //  1779 extrh x[384] = z[18]                         pieces.py:63
-  ADD(x14, x15, 4194304);
-  AMX(8, x14); //  1793 extrh x[192] = z[20]                         pieces.py:63
-  ADD(x12, x0, 896);
-  MOVK(x12, 0x2f00, 48);
-  AMX(5, x12); //  1774 stz z47, [out+896]                           saber.py:42
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x5c0, 16);
-  AMX(8, x15); //  1770 extrh x[64] = z[28]                          pieces.py:63
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x400, 16);
-  AMX(8, x6); //  1778 extrh x[256] = z[0]                          pieces.py:63
-  ADD(x7, x9, 832);
-  MOVK(x7, 0x100, 48);
-  AMX(2, x7); //  1787 stx x1, [scratch+6016]                       pieces.py:63
-  ADD(x16, x0, 832);
-  MOVK(x16, 0x1f00, 48);
-  AMX(5, x16); //  1775 stz z31, [out+832]                           saber.py:42
-  ADD(x9, x9, 320);
-  MOVK(x9, 0x300, 48);
-  AMX(2, x9); //  1810 stx x3, [scratch+5504]                       pieces.py:63
-  ADD(x10, x15, -4194304);
-  AMX(8, x10); //  1777 extrh x[64] = z[24]                          pieces.py:63
-  ADD(x5, x1, 1472);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //  1768 ldx x3, [a+1472]                             saber.py:56
-  ADD(x8, x7, -384);
+  AMX(1, x10); //   398 ldy y5, [scratch+3456]               saber.py:33 > tables.py:39
+  ADD(x8, x1, 192);
   MOVK(x8, 0x700, 48);
-  AMX(2, x8); //  1792 stx x7, [scratch+5632]                       pieces.py:63
-  ADD(x11, x11, -10485760);
-  AMX(8, x11); //  1773 extrh x[448] = z[12]                         pieces.py:63
-  MOVZ(x13, 0x1f2, 0);
-  MOVK(x13, 0x815, 16);
-  AMX(14, x13); //  1780 mac16 z[1::2] = x[320] (*) y[498]            toeplitz.py:42
-  MOVZ(x14, 0x1e2, 0);
-  MOVK(x14, 0x10, 16);
-  AMX(14, x14); //  1785 mac16 z[1::2] += x[0] (*) y[482]             toeplitz.py:42
-  ADD(x12, x7, 768);
-  AMX(2, x12); //  1794 stx x1, [scratch+6784]                       pieces.py:63
-  ADD(x15, x15, -2097152);
-  AMX(8, x15); //  1774 extrh x[64] = z[26]                          pieces.py:63
-  ADD(x6, x7, -128);
-  AMX(2, x6); //  1791 stx x1, [scratch+5888]                       pieces.py:63
-  ADD(x7, x1, 1024);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  1771 ldx x1, [a+1024]                             saber.py:56
-  ADD(x16, x3, 0);
-  MOVK(x16, 0x4500, 48);
-  AMX(1, x16); //  1772 ldy y5,y6, [scratch]                         matrices.py:25
-  MOVZ(x9, 0x1d2, 0);
-  MOVK(x9, 0x12, 16);
-  AMX(14, x9); //  1789 mac16 z[1::2] += x[128] (*) y[466]           toeplitz.py:42
-  ADD(x10, x3, 1024);
-  ADD(x10, x10, 4096);
-  AMX(2, x10); //  1785 stx x0, [scratch+5120]                       pieces.py:63
-  ADD(x5, x10, 1024);
-  MOVK(x5, 0x600, 48);
-  AMX(2, x5); //  1796 stx x6, [scratch+6144]                       pieces.py:63
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //  1816 ldx x6, [scratch+5120]                       pieces.py:63
-  ADD(x8, x3, 1152);
-  ADD(x8, x8, 4096);
-  AMX(0, x8); //  1788 ldx x0, [scratch+5248]                       saber.py:56
-  MOVZ(x11, 0x100, 0);
-  MOVK(x11, 0x83, 16);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  1777 vecint z[8] += x[192] + y[256]               pieces.py:62
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x480, 16);
-  AMX(8, x13); //  1784 extrh x[192] = z[8]                          pieces.py:63
-  MOVZ(x14, 0x172, 0);
-  MOVK(x14, 0x801, 16);
-  AMX(14, x14); //  1794 mac16 z[0::2] = x[64] (*) y[370]             toeplitz.py:42
-  ADD(x12, x7, 64);
-  AMX(0, x12); //  1774 ldx x1, [a+1088]                             saber.py:56
-  MOVZ(x15, 0x162, 0);
-  MOVK(x15, 0x1, 16);
-  AMX(14, x15); //  1798 mac16 z[0::2] += x[64] (*) y[354]            toeplitz.py:42
-  MOVZ(x6, 0x1c2, 0);
-  MOVK(x6, 0x13, 16);
-  AMX(14, x6); //  1802 mac16 z[1::2] += x[192] (*) y[450]           toeplitz.py:42
-  ADD(x16, x3, 576);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //  1775 ldy y7, [scratch+576]                        matrices.py:25
-  ADD(x9, x3, 640);
-  AMX(1, x9); //  1776 ldy y0, [scratch+640]                        saber.py:94
-  MOVZ(x5, 0xf9f2, 0);
-  MOVK(x5, 0x14, 16);
-  AMX(14, x5); //  1806 mac16 z[1::2] += x[318] (*) y[498]           toeplitz.py:42
-  MOVZ(x10, 0xf9e2, 0);
-  MOVK(x10, 0x15, 16);
-  AMX(14, x10); //  1818 mac16 z[1::2] += x[382] (*) y[482]           toeplitz.py:42
-  ADD(x11, x7, 128);
-  AMX(0, x11); //  1777 ldx x1, [a+1152]                             saber.py:56
-  ADD(x13, x15, -16);
-  AMX(14, x13); //  1810 mac16 z[0::2] += x[64] (*) y[338]            toeplitz.py:42
-  ADD(x14, x7, 192);
-  AMX(0, x14); //  1778 ldx x1, [a+1216]                             saber.py:56
-  ADD(x12, x15, -32);
-  AMX(14, x12); //  1814 mac16 z[0::2] += x[64] (*) y[322]            toeplitz.py:42
-  AMX(0, x7); //  1779 ldx x1, [a+1024]                             saber.py:56
-  ADD(x15, x3, 384);
-  MOVK(x15, 0x4500, 48);
-  AMX(1, x15); //  1780 ldy y5,y6, [scratch+384]                     matrices.py:25
-  MOVZ(x6, 0xf972, 0);
-  AMX(14, x6); //  1822 mac16 z[0::2] += x[62] (*) y[370]            toeplitz.py:42
-  ADD(x16, x8, -128);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //  1823 ldx x1, [scratch+5120]                       pieces.py:63
-  MOVZ(x9, 0xf9d2, 0);
-  MOVK(x9, 0x11, 16);
-  AMX(14, x9); //  1826 mac16 z[1::2] += x[126] (*) y[466]           toeplitz.py:42
-  MOVZ(x5, 0xf9c2, 0);
-  MOVK(x5, 0x12, 16);
-  AMX(14, x5); //  1830 mac16 z[1::2] += x[190] (*) y[450]           toeplitz.py:42
-  ADD(x10, x3, 960);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //  1782 ldy y7, [scratch+960]                        matrices.py:25
-  ADD(x13, x3, 1024);
-  AMX(1, x13); //  1783 ldy y0, [scratch+1024]                       saber.py:94
-  ADD(x14, x1, 1024);
-  MOVK(x14, 0x4000, 48);
-  AMX(0, x14); //  1786 ldx x0,x1, [a+1024]                          saber.py:56
-  MOVZ(x12, 0xf962, 0);
-  AMX(14, x12); //  1834 mac16 z[0::2] += x[62] (*) y[354]            toeplitz.py:42
-  ADD(x15, x1, 1088);
-  AMX(0, x15); //  1785 ldx x0, [a+1088]                             saber.py:56
-  AMX(0, x11); //  1789 ldx x1, [a+1152]                             saber.py:56
-  MOVZ(x6, 0xf952, 0);
-  AMX(14, x6); //  1838 mac16 z[0::2] += x[62] (*) y[338]            toeplitz.py:42
-  ADD(x9, x14, 128);
-  AMX(0, x9); //  1796 ldx x0,x1, [a+1152]                          saber.py:56
-  MOVZ(x5, 0xf942, 0);
-  AMX(14, x5); //  1842 mac16 z[0::2] += x[62] (*) y[322]            toeplitz.py:42
-  ADD(x10, x3, 768);
-  MOVK(x10, 0x4500, 48);
-  AMX(1, x10); //  1790 ldy y5,y6, [scratch+768]                     matrices.py:25
-  MOVZ(x13, 0xf1f2, 0);
-  MOVK(x13, 0x14, 16);
-  AMX(14, x13); //  1846 mac16 z[1::2] += x[316] (*) y[498]           toeplitz.py:42
-  MOVZ(x12, 0xf1e2, 0);
-  MOVK(x12, 0x15, 16);
-  AMX(14, x12); //  1850 mac16 z[1::2] += x[380] (*) y[482]           toeplitz.py:42
-  AMX(0, x8); //  1795 ldx x0, [scratch+5248]                       saber.py:56
-  AMX(0, x7); //  1794 ldx x1, [a+1024]                             saber.py:56
-  MOVZ(x6, 0xf172, 0);
-  AMX(14, x6); //  1854 mac16 z[0::2] += x[60] (*) y[370]            toeplitz.py:42
-  AMX(0, x16); //  1830 ldx x1, [scratch+5120]                       pieces.py:63
-  MOVZ(x5, 0xf1d2, 0);
-  MOVK(x5, 0x11, 16);
-  AMX(14, x5); //  1858 mac16 z[1::2] += x[124] (*) y[466]           toeplitz.py:42
-  AMX(0, x14); //  1801 ldx x0,x1, [a+1024]                          saber.py:56
-  MOVZ(x10, 0xf162, 0);
-  AMX(14, x10); //  1862 mac16 z[0::2] += x[60] (*) y[354]            toeplitz.py:42
-  AMX(0, x15); //  1803 ldx x0, [a+1088]                             saber.py:56
-  AMX(0, x11); //  1804 ldx x1, [a+1152]                             saber.py:56
-  MOVZ(x13, 0xf152, 0);
-  AMX(14, x13); //  1866 mac16 z[0::2] += x[60] (*) y[338]            toeplitz.py:42
-  AMX(0, x9); //  1811 ldx x0,x1, [a+1152]                          saber.py:56
-  MOVZ(x12, 0xf142, 0);
-  AMX(14, x12); //  1870 mac16 z[0::2] += x[60] (*) y[322]            toeplitz.py:42
-  AMX(0, x16); //  1837 ldx x1, [scratch+5120]                       pieces.py:63
-  MOVZ(x8, 0xf1c2, 0);
-  MOVK(x8, 0x12, 16);
-  AMX(14, x8); //  1874 mac16 z[1::2] += x[188] (*) y[450]           toeplitz.py:42
-  ADD(x7, x3, 1344);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //  1815 ldy y7, [scratch+1344]                       matrices.py:25
-  ADD(x6, x3, 1408);
-  AMX(1, x6); //  1817 ldy y0, [scratch+1408]                       saber.py:94
-  MOVZ(x5, 0xe9f2, 0);
-  MOVK(x5, 0x14, 16);
-  AMX(14, x5); //  1878 mac16 z[1::2] += x[314] (*) y[498]           toeplitz.py:42
-  MOVZ(x14, 0xe9e2, 0);
-  MOVK(x14, 0x15, 16);
-  AMX(14, x14); //  1882 mac16 z[1::2] += x[378] (*) y[482]           toeplitz.py:42
-  MOVZ(x10, 0xe9d2, 0);
-  MOVK(x10, 0x11, 16);
-  AMX(14, x10); //  1886 mac16 z[1::2] += x[122] (*) y[466]           toeplitz.py:42
-  ADD(x15, x8, -2048);
-  AMX(14, x15); //  1890 mac16 z[1::2] += x[186] (*) y[450]           toeplitz.py:42
-  ADD(x11, x3, 1152);
-  MOVK(x11, 0x4500, 48);
-  AMX(1, x11); //  1824 ldy y5,y6, [scratch+1152]                    matrices.py:25
-  ADD(x13, x6, 3840);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //  1826 ldx x4, [scratch+5248]                       saber.py:56
-  ADD(x9, x1, 1024);
-  MOVK(x9, 0x4500, 48);
-  AMX(0, x9); //  1827 ldx x5,x6, [a+1024]                          saber.py:56
-  MOVZ(x12, 0xe972, 0);
-  MOVK(x12, 0x4, 16);
-  AMX(14, x12); //  1894 mac16 z[0::2] += x[314] (*) y[370]           toeplitz.py:42
-  MOVZ(x16, 0xe962, 0);
-  MOVK(x16, 0x5, 16);
-  AMX(14, x16); //  1898 mac16 z[0::2] += x[378] (*) y[354]           toeplitz.py:42
-  ADD(x8, x1, 1088);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //  1831 ldx x2, [a+1088]                             saber.py:56
-  ADD(x7, x1, 1152);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //  1832 ldx x3, [a+1152]                             saber.py:56
-  MOVZ(x6, 0xe952, 0);
-  MOVK(x6, 0x2, 16);
-  AMX(14, x6); //  1902 mac16 z[0::2] += x[186] (*) y[338]           toeplitz.py:42
-  ADD(x5, x3, 1728);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //  1833 ldy y7, [scratch+1728]                       matrices.py:25
-  ADD(x14, x3, 1792);
-  AMX(1, x14); //  1834 ldy y0, [scratch+1792]                       saber.py:94
-  ADD(x10, x1, 1216);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //  1835 ldx x1, [a+1216]                             saber.py:56
-  ADD(x15, x14, 3584);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //  1836 ldx x3, [scratch+5376]                       pieces.py:63
+  AMX(0, x8); //   399 ldx x7, [a+192]                      saber.py:33 > series.py:42
+  MOVZ(x16, 0xe8c2, 0);
+  MOVK(x16, 0x16, 16);
+  AMX(14, x16); //   476 mac16 z[1::2] += x[442] (*) y[194]   saber.py:33 > blocks.py:61
+  ADD(x9, x3, 3328);
+  AMX(1, x9); //   401 ldy y0, [scratch+3328]               saber.py:33 > tables.py:39
+  ADD(x12, x8, 1344);
+  AMX(0, x12); //   402 ldx x7, [a+1536]                     saber.py:33 > series.py:42
+  ADD(x15, x3, 3264);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //   403 ldy y7, [scratch+3264]               saber.py:33 > tables.py:39
   MOVZ(x11, 0x1f2, 0);
   MOVK(x11, 0x17, 16);
-  AMX(14, x11); //  1906 mac16 z[1::2] += x[448] (*) y[498]           toeplitz.py:42
-  MOVZ(x13, 0x1e2, 0);
-  MOVK(x13, 0x13, 16);
-  AMX(14, x13); //  1910 mac16 z[1::2] += x[192] (*) y[482]           toeplitz.py:42
-  ADD(x9, x9, 1536);
-  AMX(0, x9); //  1838 ldx x5,x6, [a+2560]                          saber.py:56
-  ADD(x12, x8, 1600);
-  AMX(0, x12); //  1840 ldx x2, [a+2688]                             saber.py:56
-  ADD(x16, x3, 2112);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //  1841 ldy y1, [scratch+2112]                       matrices.py:25
-  ADD(x8, x3, 2176);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //  1842 ldy y2, [scratch+2176]                       saber.py:94
-  MOVZ(x7, 0xe942, 0);
-  AMX(14, x7); //  1914 mac16 z[0::2] += x[58] (*) y[322]            toeplitz.py:42
-  ADD(x6, x3, 1536);
-  MOVK(x6, 0x4500, 48);
-  AMX(1, x6); //  1843 ldy y5,y6, [scratch+1536]                    matrices.py:25
-  MOVZ(x5, 0x172, 0);
-  MOVK(x5, 0x5, 16);
-  AMX(14, x5); //  1918 mac16 z[0::2] += x[320] (*) y[370]           toeplitz.py:42
-  MOVZ(x14, 0x162, 0);
-  MOVK(x14, 0x6, 16);
-  AMX(14, x14); //  1922 mac16 z[0::2] += x[384] (*) y[354]           toeplitz.py:42
-  MOVZ(x10, 0x152, 0);
-  MOVK(x10, 0x2, 16);
-  AMX(14, x10); //  1926 mac16 z[0::2] += x[128] (*) y[338]           toeplitz.py:42
-  ADD(x15, x15, 1280);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //  1851 ldx x6, [scratch+6656]                       pieces.py:63
-  ADD(x11, x3, 2048);
-  ADD(x11, x11, 4096);
-  AMX(0, x11); //  1852 ldx x0, [scratch+6144]                       pieces.py:63
-  ADD(x13, x1, 2752);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  1853 ldx x1, [a+2752]                             saber.py:56
-  ADD(x9, x11, 384);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //  1854 ldx x4, [scratch+6528]                       pieces.py:63
-  MOVZ(x12, 0x1d2, 0);
-  MOVK(x12, 0x14, 16);
-  AMX(14, x12); //  1930 mac16 z[1::2] += x[256] (*) y[466]           toeplitz.py:42
-  MOVZ(x16, 0x1c2, 0);
-  MOVK(x16, 0x10, 16);
-  AMX(14, x16); //  1934 mac16 z[1::2] += x[0] (*) y[450]             toeplitz.py:42
-  MOVZ(x8, 0xf872, 0);
-  MOVK(x8, 0x16, 16);
-  AMX(14, x8); //  1938 mac16 z[1::2] += x[446] (*) y[114]           toeplitz.py:42
-  MOVZ(x7, 0x142, 0);
-  MOVK(x7, 0x1, 16);
-  AMX(14, x7); //  1942 mac16 z[0::2] += x[64] (*) y[322]            toeplitz.py:42
-  ADD(x6, x11, -768);
-  AMX(0, x6); //  1867 ldx x0, [scratch+5376]                       pieces.py:63
-  ADD(x5, x9, -768);
-  AMX(0, x5); //  1868 ldx x4, [scratch+5760]                       saber.py:56
-  ADD(x14, x3, 1920);
-  MOVK(x14, 0x4700, 48);
-  AMX(1, x14); //  1869 ldy y7,y0, [scratch+1920]                    matrices.py:25
-  MOVZ(x10, 0xf9f2, 0);
-  MOVK(x10, 0x4, 16);
-  AMX(14, x10); //  1946 mac16 z[0::2] += x[318] (*) y[498]           toeplitz.py:42
-  AMX(0, x9); //  1871 ldx x4, [scratch+6528]                       pieces.py:63
-  ADD(x11, x3, 2496);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //  1872 ldy y5, [scratch+2496]                       matrices.py:25
-  ADD(x13, x1, 2624);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //  1873 ldx x6, [a+2624]                             saber.py:56
-  ADD(x12, x15, -4096);
-  AMX(1, x12); //  1874 ldy y6, [scratch+2560]                       saber.py:94
-  MOVZ(x16, 0xf862, 0);
-  MOVK(x16, 0x17, 16);
-  AMX(14, x16); //  1950 mac16 z[1::2] += x[510] (*) y[98]            toeplitz.py:42
-  MOVZ(x8, 0xf852, 0);
-  MOVK(x8, 0x13, 16);
-  AMX(14, x8); //  1954 mac16 z[1::2] += x[254] (*) y[82]            toeplitz.py:42
-  MOVZ(x7, 0xf9e2, 0);
-  MOVK(x7, 0x5, 16);
-  AMX(14, x7); //  1958 mac16 z[0::2] += x[382] (*) y[482]           toeplitz.py:42
-  AMX(0, x15); //  1883 ldx x6, [scratch+6656]                       pieces.py:63
-  ADD(x6, x11, 3648);
-  AMX(0, x6); //  1884 ldx x5, [scratch+6144]                       pieces.py:63
-  MOVZ(x14, 0xf842, 0);
-  MOVK(x14, 0x14, 16);
-  AMX(14, x14); //  1962 mac16 z[1::2] += x[318] (*) y[66]            toeplitz.py:42
-  MOVZ(x10, 0xf172, 0);
-  MOVK(x10, 0x16, 16);
-  AMX(14, x10); //  1966 mac16 z[1::2] += x[444] (*) y[370]           toeplitz.py:42
-  ADD(x9, x16, -1792);
-  AMX(14, x9); //  1970 mac16 z[1::2] += x[508] (*) y[354]           toeplitz.py:42
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  1895 ldx x1, [a+2624]                             saber.py:56
-  MOVZ(x11, 0xf9d2, 0);
-  MOVK(x11, 0x1, 16);
-  AMX(14, x11); //  1974 mac16 z[0::2] += x[126] (*) y[466]           toeplitz.py:42
-  ADD(x12, x1, 2752);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  1899 ldx x3, [a+2752]                             saber.py:56
-  ADD(x16, x5, -2880);
-  AMX(1, x16); //  1900 ldy y4, [scratch+2880]                       matrices.py:25
-  AMX(0, x15); //  1901 ldx x6, [scratch+6656]                       pieces.py:63
-  ADD(x8, x6, 384);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //  1902 ldx x1, [scratch+6528]                       pieces.py:63
-  MOVZ(x7, 0xf9c2, 0);
-  MOVK(x7, 0x2, 16);
-  AMX(14, x7); //  1978 mac16 z[0::2] += x[190] (*) y[450]           toeplitz.py:42
-  MOVZ(x6, 0xf152, 0);
-  MOVK(x6, 0x10, 16);
-  AMX(14, x6); //  1982 mac16 z[1::2] += x[60] (*) y[338]            toeplitz.py:42
-  ADD(x14, x5, 384);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //  1907 ldx x2, [scratch+6144]                       pieces.py:63
-  MOVZ(x10, 0xf142, 0);
-  MOVK(x10, 0x11, 16);
-  AMX(14, x10); //  1986 mac16 z[1::2] += x[124] (*) y[322]           toeplitz.py:42
-  ADD(x9, x3, 2944);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //  1911 ldy y5, [scratch+2944]                       saber.py:94
-  MOVZ(x11, 0xe932, 0);
-  MOVK(x11, 0x16, 16);
-  AMX(14, x11); //  1990 mac16 z[1::2] += x[442] (*) y[306]           toeplitz.py:42
-  AMX(0, x8); //  1915 ldx x1, [scratch+6528]                       pieces.py:63
-  MOVZ(x12, 0xe922, 0);
-  MOVK(x12, 0x17, 16);
-  AMX(14, x12); //  1994 mac16 z[1::2] += x[506] (*) y[290]           toeplitz.py:42
-  ADD(x16, x6, -2112);
-  AMX(14, x16); //  1998 mac16 z[1::2] += x[58] (*) y[274]            toeplitz.py:42
-  AMX(0, x14); //  1923 ldx x2, [scratch+6144]                       pieces.py:63
-  ADD(x15, x10, -2112);
-  AMX(14, x15); //  2002 mac16 z[1::2] += x[122] (*) y[258]           toeplitz.py:42
-  ADD(x7, x9, 768);
-  AMX(1, x7); //  1927 ldy y5, [scratch+3712]                       saber.py:94
-  AMX(0, x13); //  1928 ldx x1, [a+2624]                             saber.py:56
-  AMX(0, x5); //  1929 ldx x4, [scratch+5760]                       saber.py:56
-  ADD(x6, x3, 2304);
-  MOVK(x6, 0x4100, 48);
-  AMX(1, x6); //  1930 ldy y1,y2, [scratch+2304]                    matrices.py:25
-  ADD(x10, x1, 2560);
-  MOVK(x10, 0x4500, 48);
-  AMX(0, x10); //  1932 ldx x5,x6, [a+2560]                          saber.py:56
-  MOVZ(x9, 0xf072, 0);
-  MOVK(x9, 0x4, 16);
-  AMX(14, x9); //  2006 mac16 z[0::2] += x[316] (*) y[114]           toeplitz.py:42
-  ADD(x11, x1, 2688);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //  1934 ldx x2, [a+2688]                             saber.py:56
-  MOVZ(x8, 0xf062, 0);
-  MOVK(x8, 0x5, 16);
-  AMX(14, x8); //  2010 mac16 z[0::2] += x[380] (*) y[98]            toeplitz.py:42
-  ADD(x12, x3, 2688);
-  MOVK(x12, 0x4600, 48);
-  AMX(1, x12); //  1935 ldy y6,y7, [scratch+2688]                    matrices.py:25
-  MOVZ(x16, 0xf052, 0);
-  MOVK(x16, 0x1, 16);
-  AMX(14, x16); //  2014 mac16 z[0::2] += x[124] (*) y[82]            toeplitz.py:42
-  MOVZ(x14, 0xf042, 0);
-  MOVK(x14, 0x2, 16);
-  AMX(14, x14); //  2018 mac16 z[0::2] += x[188] (*) y[66]            toeplitz.py:42
-  ADD(x15, x9, -1728);
-  AMX(14, x15); //  2022 mac16 z[0::2] += x[314] (*) y[434]           toeplitz.py:42
-  ADD(x7, x1, 2688);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //  1947 ldx x7, [a+2688]                             saber.py:56
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //  1948 ldx x6, [a+2624]                             saber.py:56
-  ADD(x5, x8, -1728);
-  AMX(14, x5); //  2026 mac16 z[0::2] += x[378] (*) y[418]           toeplitz.py:42
-  AMX(0, x11); //  1954 ldx x2, [a+2688]                             saber.py:56
-  MOVZ(x6, 0xe992, 0);
-  MOVK(x6, 0x6, 16);
-  AMX(14, x6); //  2030 mac16 z[0::2] += x[442] (*) y[402]           toeplitz.py:42
-  ADD(x10, x14, -1728);
-  AMX(14, x10); //  2034 mac16 z[0::2] += x[186] (*) y[386]           toeplitz.py:42
-  ADD(x9, x3, 3264);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //  1959 ldy y7, [scratch+3264]                       matrices.py:25
-  ADD(x8, x9, 2368);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //  1960 ldx x4, [scratch+5632]                       pieces.py:63
-  ADD(x12, x3, 3328);
-  AMX(1, x12); //  1961 ldy y0, [scratch+3328]                       saber.py:94
-  ADD(x16, x12, 3456);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //  1962 ldx x5, [scratch+6784]                       pieces.py:63
-  MOVZ(x14, 0x1f2, 0);
-  MOVK(x14, 0x14, 16);
-  AMX(14, x14); //  2038 mac16 z[1::2] += x[256] (*) y[498]           toeplitz.py:42
-  MOVZ(x15, 0x1e2, 0);
-  MOVK(x15, 0x15, 16);
-  AMX(14, x15); //  2042 mac16 z[1::2] += x[320] (*) y[482]           toeplitz.py:42
-  ADD(x7, x8, -1984);
-  AMX(1, x7); //  1967 ldy y4, [scratch+3648]                       matrices.py:25
-  ADD(x13, x3, 4096);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //  1968 ldy y2, [scratch+4096]                       saber.py:94
-  ADD(x5, x12, 2688);
+  AMX(14, x11); //   480 mac16 z[1::2] += x[448] (*) y[498]   saber.py:33 > blocks.py:61
+  ADD(x6, x1, 1600);
+  AMX(0, x6); //   405 ldx x0, [a+1600]                     saber.py:33 > series.py:42
+  ADD(x5, x1, 1728);
   MOVK(x5, 0x100, 48);
-  AMX(0, x5); //  1969 ldx x1, [scratch+6016]                       pieces.py:63
-  ADD(x11, x5, -1984);
-  AMX(1, x11); //  1970 ldy y1, [scratch+4032]                       matrices.py:25
-  ADD(x6, x9, 2752);
-  AMX(0, x6); //  1976 ldx x7, [scratch+6016]                       pieces.py:63
-  ADD(x10, x12, 2560);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //  1971 ldx x6, [scratch+5888]                       pieces.py:63
-  ADD(x9, x12, 2176);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //  1972 ldx x3, [scratch+5504]                       pieces.py:63
-  MOVZ(x8, 0x1d2, 0);
-  MOVK(x8, 0x16, 16);
-  AMX(14, x8); //  2046 mac16 z[1::2] += x[384] (*) y[466]           toeplitz.py:42
-  MOVZ(x12, 0x1c2, 0);
-  MOVK(x12, 0x11, 16);
-  AMX(14, x12); //  2050 mac16 z[1::2] += x[64] (*) y[450]            toeplitz.py:42
-  ADD(x16, x14, -2240);
-  AMX(14, x16); //  2054 mac16 z[1::2] += x[254] (*) y[306]           toeplitz.py:42
-  MOVK(x14, 0xf922, 0);
-  AMX(14, x14); //  2058 mac16 z[1::2] += x[318] (*) y[290]           toeplitz.py:42
-  ADD(x15, x8, -2240);
-  AMX(14, x15); //  2062 mac16 z[1::2] += x[382] (*) y[274]           toeplitz.py:42
-  MOVK(x8, 0xf902, 0);
-  AMX(14, x8); //  2066 mac16 z[1::2] += x[446] (*) y[258]           toeplitz.py:42
-  AMX(0, x9); //  1991 ldx x3, [scratch+5504]                       pieces.py:63
-  ADD(x7, x16, -2240);
-  AMX(14, x7); //  2070 mac16 z[1::2] += x[252] (*) y[114]           toeplitz.py:42
-  ADD(x13, x14, -2240);
-  AMX(14, x13); //  2074 mac16 z[1::2] += x[316] (*) y[98]            toeplitz.py:42
-  ADD(x5, x15, -2240);
-  AMX(14, x5); //  2078 mac16 z[1::2] += x[380] (*) y[82]            toeplitz.py:42
-  AMX(0, x6); //  2003 ldx x7, [scratch+6016]                       pieces.py:63
-  ADD(x11, x8, -2240);
-  AMX(14, x11); //  2082 mac16 z[1::2] += x[444] (*) y[66]            toeplitz.py:42
-  ADD(x10, x1, 4096);
-  MOVK(x10, 0x4100, 48);
-  AMX(0, x10); //  2007 ldx x1,x2, [a+4096]                          saber.py:56
-  ADD(x12, x6, -1600);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //  2009 ldy y6, [scratch+4416]                       matrices.py:25
-  AMX(0, x9); //  2010 ldx x3, [scratch+5504]                       pieces.py:63
-  ADD(x16, x6, -1536);
-  AMX(1, x16); //  2011 ldy y7, [scratch+4480]                       saber.py:94
-  ADD(x14, x7, -1728);
-  AMX(14, x14); //  2086 mac16 z[1::2] += x[250] (*) y[434]           toeplitz.py:42
-  ADD(x15, x10, 128);
+  AMX(0, x5); //   406 ldx x1, [a+1728]                     saber.py:33 > series.py:42
+  MOVZ(x13, 0x1e2, 0);
+  MOVK(x13, 0x10, 16);
+  AMX(14, x13); //   484 mac16 z[1::2] += x[0] (*) y[482]     saber.py:33 > blocks.py:61
+  MOVK(x7, 0x1d2, 0);
+  AMX(14, x7); //   488 mac16 z[1::2] += x[320] (*) y[466]   saber.py:33 > blocks.py:61
+  MOVZ(x14, 0x1c2, 0);
+  MOVK(x14, 0x11, 16);
+  AMX(14, x14); //   492 mac16 z[1::2] += x[64] (*) y[450]    saber.py:33 > blocks.py:61
+  ADD(x10, x5, -64);
+  AMX(0, x10); //   417 ldx x1, [a+1664]                     saber.py:33 > series.py:42
+  ADD(x8, x3, 3648);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //   418 ldy y1, [scratch+3648]               saber.py:33 > tables.py:39
+  ADD(x16, x3, 1344);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //   419 ldy y4, [scratch+1344]               saber.py:33 > tables.py:46
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //   420 ldx x5, [a+1728]                     saber.py:33 > series.py:42
+  ADD(x9, x3, 3712);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //   421 ldy y2, [scratch+3712]               saber.py:33 > tables.py:39
+  ADD(x12, x15, 640);
+  AMX(1, x12); //   422 ldy y7, [scratch+3904]               saber.py:33 > tables.py:39
+  ADD(x15, x3, 1536);
   MOVK(x15, 0x300, 48);
-  AMX(0, x15); //  2012 ldx x3, [a+4224]                             saber.py:56
-  ADD(x8, x3, 1088);
-  ADD(x8, x8, 4096);
-  AMX(0, x8); //  2013 ldx x0, [scratch+5184]                       saber.py:56
-  ADD(x7, x3, 3456);
-  MOVK(x7, 0x4400, 48);
-  AMX(1, x7); //  2014 ldy y4,y5, [scratch+3456]                    matrices.py:25
-  ADD(x13, x10, 192);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //  2016 ldx x7, [a+4288]                             saber.py:56
-  ADD(x5, x3, 3072);
-  MOVK(x5, 0x4000, 48);
-  AMX(1, x5); //  2017 ldy y0,y1, [scratch+3072]                    matrices.py:25
-  MOVZ(x11, 0x32, 0);
-  MOVK(x11, 0x1, 16);
-  AMX(14, x11); //  2090 mac16 z[0::2] += x[64] (*) y[50]             toeplitz.py:42
-  MOVZ(x10, 0x22, 0);
-  MOVK(x10, 0x2, 16);
-  AMX(14, x10); //  2094 mac16 z[0::2] += x[128] (*) y[34]            toeplitz.py:42
-  MOVZ(x12, 0x12, 0);
-  MOVK(x12, 0x3, 16);
-  AMX(14, x12); //  2098 mac16 z[0::2] += x[192] (*) y[18]            toeplitz.py:42
-  MOVZ(x9, 0x2, 0);
-  MOVK(x9, 0x7, 16);
-  AMX(14, x9); //  2102 mac16 z[0::2] += x[448] (*) y[2]             toeplitz.py:42
-  ADD(x16, x5, 768);
-  AMX(1, x16); //  2027 ldy y0,y1, [scratch+3840]                    matrices.py:25
-  MOVZ(x14, 0xf932, 0);
-  AMX(14, x14); //  2106 mac16 z[0::2] += x[62] (*) y[306]            toeplitz.py:42
-  MOVZ(x15, 0xe9a2, 0);
-  MOVK(x15, 0x14, 16);
-  AMX(14, x15); //  2110 mac16 z[1::2] += x[314] (*) y[418]           toeplitz.py:42
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //  2035 ldx x4, [a+4288]                             saber.py:56
-  ADD(x7, x10, -1792);
-  AMX(14, x7); //  2114 mac16 z[0::2] += x[126] (*) y[290]           toeplitz.py:42
-  MOVK(x10, 0xf912, 0);
-  AMX(14, x10); //  2118 mac16 z[0::2] += x[190] (*) y[274]           toeplitz.py:42
-  MOVK(x12, 0xf902, 0);
-  AMX(14, x12); //  2122 mac16 z[0::2] += x[254] (*) y[258]           toeplitz.py:42
-  AMX(0, x8); //  2047 ldx x0, [scratch+5184]                       saber.py:56
-  MOVZ(x5, 0xf032, 0);
-  AMX(14, x5); //  2126 mac16 z[0::2] += x[60] (*) y[50]             toeplitz.py:42
-  MOVK(x11, 0xf022, 0);
-  AMX(14, x11); //  2130 mac16 z[0::2] += x[124] (*) y[34]            toeplitz.py:42
-  ADD(x9, x10, -2304);
-  AMX(14, x9); //  2134 mac16 z[0::2] += x[188] (*) y[18]            toeplitz.py:42
-  AMX(0, x6); //  2059 ldx x7, [scratch+6016]                       pieces.py:63
-  AMX(0, x13); //  2060 ldx x4, [a+4288]                             saber.py:56
-  ADD(x16, x12, -2304);
-  AMX(14, x16); //  2138 mac16 z[0::2] += x[252] (*) y[2]             toeplitz.py:42
-  AMX(0, x8); //  2063 ldx x0, [scratch+5184]                       saber.py:56
-  ADD(x14, x8, -960);
-  MOVK(x14, 0x4400, 48);
-  AMX(1, x14); //  2064 ldy y4,y5, [scratch+4224]                    matrices.py:25
-  MOVZ(x15, 0xe932, 0);
-  AMX(14, x15); //  2142 mac16 z[0::2] += x[58] (*) y[306]            toeplitz.py:42
-  ADD(x7, x7, -4096);
-  AMX(14, x7); //  2146 mac16 z[0::2] += x[122] (*) y[290]           toeplitz.py:42
-  MOVZ(x10, 0xe992, 0);
-  MOVK(x10, 0x15, 16);
-  AMX(14, x10); //  2150 mac16 z[1::2] += x[378] (*) y[402]           toeplitz.py:42
-  ADD(x12, x4, 0);
+  AMX(1, x15); //   423 ldy y3, [scratch+1536]               saber.py:33 > tables.py:46
+  ADD(x11, x3, 1728);
+  AMX(1, x11); //   424 ldy y0, [scratch+1728]               saber.py:33 > tables.py:46
+  ADD(x6, x1, 1664);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //   425 ldx x4, [a+1664]                     saber.py:33 > series.py:42
+  ADD(x13, x11, 3648);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //   426 ldx x6, [scratch+5376]               saber.py:33 > series.py:46
+  MOVZ(x7, 0xf972, 0);
+  MOVK(x7, 0x16, 16);
+  AMX(14, x7); //   496 mac16 z[1::2] += x[446] (*) y[370]   saber.py:33 > blocks.py:61
+  AMX(0, x13); //   433 ldx x6, [scratch+5376]               saber.py:33 > series.py:46
+  MOVZ(x14, 0xf962, 0);
+  MOVK(x14, 0x17, 16);
+  AMX(14, x14); //   500 mac16 z[1::2] += x[510] (*) y[354]   saber.py:33 > blocks.py:61
+  MOVZ(x8, 0xf952, 0);
+  MOVK(x8, 0x10, 16);
+  AMX(14, x8); //   504 mac16 z[1::2] += x[62] (*) y[338]    saber.py:33 > blocks.py:61
+  MOVZ(x16, 0xf942, 0);
+  MOVK(x16, 0x14, 16);
+  AMX(14, x16); //   508 mac16 z[1::2] += x[318] (*) y[322]   saber.py:33 > blocks.py:61
+  ADD(x9, x7, -2304);
+  AMX(14, x9); //   512 mac16 z[1::2] += x[444] (*) y[114]   saber.py:33 > blocks.py:61
+  ADD(x12, x14, -2304);
+  AMX(14, x12); //   516 mac16 z[1::2] += x[508] (*) y[98]    saber.py:33 > blocks.py:61
+  AMX(0, x10); //   441 ldx x1, [a+1664]                     saber.py:33 > series.py:42
+  ADD(x15, x8, -2304);
+  AMX(14, x15); //   520 mac16 z[1::2] += x[60] (*) y[82]     saber.py:33 > blocks.py:61
+  ADD(x11, x11, 3776);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //   445 ldx x1, [scratch+5504]               saber.py:33 > pieces.py:51
+  ADD(x7, x3, 1408);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //   446 ldy y5, [scratch+1408]               saber.py:33 > tables.py:46
+  MOVZ(x14, 0xe932, 0);
+  MOVK(x14, 0x1, 16);
+  AMX(14, x14); //   524 mac16 z[0::2] += x[122] (*) y[306]   saber.py:33 > blocks.py:61
+  MOVZ(x8, 0xe922, 0);
+  MOVK(x8, 0x2, 16);
+  AMX(14, x8); //   528 mac16 z[0::2] += x[186] (*) y[290]   saber.py:33 > blocks.py:61
+  ADD(x16, x11, 128);
+  AMX(0, x16); //   453 ldx x1, [scratch+5632]               saber.py:33 > pieces.py:51
+  ADD(x9, x11, 1472);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //   454 ldx x3, [scratch+6976]               saber.py:33 > pieces.py:51
+  ADD(x12, x11, 256);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //   455 ldx x2, [scratch+5760]               saber.py:33 > pieces.py:51
+  ADD(x15, x14, -32);
+  AMX(14, x15); //   532 mac16 z[0::2] += x[122] (*) y[274]   saber.py:33 > blocks.py:61
+  AMX(0, x6); //   457 ldx x4, [a+1664]                     saber.py:33 > series.py:42
+  AMX(0, x13); //   458 ldx x6, [scratch+5376]               saber.py:33 > series.py:46
+  ADD(x11, x8, -32);
+  AMX(14, x11); //   536 mac16 z[0::2] += x[186] (*) y[258]   saber.py:33 > blocks.py:61
+  ADD(x7, x13, -1536);
+  AMX(1, x7); //   461 ldy y6, [scratch+3840]               saber.py:33 > tables.py:39
+  ADD(x14, x1, 1728);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //   462 ldx x2, [a+1728]                     saber.py:33 > series.py:42
+  AMX(0, x5); //   469 ldx x5, [a+1728]                     saber.py:33 > series.py:42
+  MOVZ(x8, 0xf042, 0);
+  MOVK(x8, 0x14, 16);
+  AMX(14, x8); //   540 mac16 z[1::2] += x[316] (*) y[66]    saber.py:33 > blocks.py:61
+  MOVZ(x16, 0xe9b2, 0);
+  MOVK(x16, 0x16, 16);
+  AMX(14, x16); //   544 mac16 z[1::2] += x[442] (*) y[434]   saber.py:33 > blocks.py:61
+  MOVZ(x9, 0xe9a2, 0);
+  MOVK(x9, 0x17, 16);
+  AMX(14, x9); //   548 mac16 z[1::2] += x[506] (*) y[418]   saber.py:33 > blocks.py:61
+  ADD(x12, x3, 1600);
   MOVK(x12, 0x400, 48);
-  AMX(0, x12); //  2075 ldx x4, [constants]                          strides.py:19
-  MOVZ(x5, 0xe982, 0);
-  MOVK(x5, 0x16, 16);
-  AMX(14, x5); //  2154 mac16 z[1::2] += x[442] (*) y[386]           toeplitz.py:42
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //  2082 ldy y6, [constants]                          strides.py:19
+  AMX(1, x12); //   473 ldy y4, [scratch+1600]               saber.py:33 > tables.py:46
+  ADD(x15, x13, 640);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //   474 ldx x3, [scratch+6016]               saber.py:33 > pieces.py:51
+  ADD(x6, x13, 896);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //   475 ldx x5, [scratch+6272]               saber.py:33 > pieces.py:51
+  ADD(x13, x12, 448);
+  ADD(x13, x13, 4096);
+  AMX(0, x13); //   476 ldx x4, [scratch+6144]               saber.py:33 > pieces.py:51
+  MOVZ(x11, 0xf2, 0);
+  MOVK(x11, 0x4, 16);
+  AMX(14, x11); //   552 mac16 z[0::2] += x[256] (*) y[242]   saber.py:33 > blocks.py:61
+  ADD(x7, x3, 1792);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //   477 ldy y1, [scratch+1792]               saber.py:33 > tables.py:46
+  ADD(x14, x13, 256);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //   478 ldx x6, [scratch+6400]               saber.py:33 > pieces.py:51
+  AMX(0, x10); //   479 ldx x1, [a+1664]                     saber.py:33 > series.py:42
+  ADD(x5, x6, -2240);
+  AMX(1, x5); //   480 ldy y5, [scratch+4032]               saber.py:33 > tables.py:39
+  ADD(x8, x3, 2432);
+  ADD(x8, x8, 4096);
+  AMX(0, x8); //   481 ldx x0, [scratch+6528]               saber.py:33 > pieces.py:51
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //   488 ldx x7, [scratch+6528]               saber.py:33 > pieces.py:51
+  ADD(x16, x3, 1984);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //   482 ldy y2, [scratch+1984]               saber.py:33 > tables.py:46
+  MOVZ(x9, 0xe2, 0);
+  MOVK(x9, 0x5, 16);
+  AMX(14, x9); //   556 mac16 z[0::2] += x[320] (*) y[226]   saber.py:33 > blocks.py:61
+  MOVZ(x12, 0xd2, 0);
+  MOVK(x12, 0x6, 16);
+  AMX(14, x12); //   560 mac16 z[0::2] += x[384] (*) y[210]   saber.py:33 > blocks.py:61
+  MOVZ(x6, 0xc2, 0);
+  AMX(14, x6); //   564 mac16 z[0::2] += x[0] (*) y[194]     saber.py:33 > blocks.py:61
+  ADD(x13, x11, -2240);
+  AMX(14, x13); //   568 mac16 z[0::2] += x[254] (*) y[50]    saber.py:33 > blocks.py:61
+  ADD(x11, x9, -2240);
+  AMX(14, x11); //   572 mac16 z[0::2] += x[318] (*) y[34]    saber.py:33 > blocks.py:61
+  MOVK(x9, 0xf812, 0);
+  AMX(14, x9); //   576 mac16 z[0::2] += x[382] (*) y[18]    saber.py:33 > blocks.py:61
+  AMX(0, x15); //   501 ldx x3, [scratch+6016]               saber.py:33 > pieces.py:51
+  MOVK(x12, 0xf802, 0);
+  AMX(14, x12); //   580 mac16 z[0::2] += x[446] (*) y[2]     saber.py:33 > blocks.py:61
+  ADD(x7, x7, 128);
+  AMX(1, x7); //   505 ldy y1, [scratch+1920]               saber.py:33 > tables.py:46
+  ADD(x14, x13, -1984);
+  AMX(14, x14); //   584 mac16 z[0::2] += x[252] (*) y[114]   saber.py:33 > blocks.py:61
+  ADD(x10, x11, -1984);
+  AMX(14, x10); //   588 mac16 z[0::2] += x[316] (*) y[98]    saber.py:33 > blocks.py:61
+  AMX(0, x8); //   513 ldx x7, [scratch+6528]               saber.py:33 > pieces.py:51
+  ADD(x5, x9, -1984);
+  AMX(14, x5); //   592 mac16 z[0::2] += x[380] (*) y[82]    saber.py:33 > blocks.py:61
+  ADD(x16, x12, -1984);
+  AMX(14, x16); //   596 mac16 z[0::2] += x[444] (*) y[66]    saber.py:33 > blocks.py:61
+  ADD(x6, x1, 1600);
+  AMX(0, x6); //   521 ldx x0, [a+1600]                     saber.py:33 > series.py:42
+  MOVZ(x13, 0xe992, 0);
+  MOVK(x13, 0x10, 16);
+  AMX(14, x13); //   600 mac16 z[1::2] += x[58] (*) y[402]    saber.py:33 > blocks.py:61
+  MOVZ(x11, 0xe982, 0);
+  MOVK(x11, 0x11, 16);
+  AMX(14, x11); //   604 mac16 z[1::2] += x[122] (*) y[386]   saber.py:33 > blocks.py:61
+  ADD(x9, x3, 4096);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //   529 ldy y6, [scratch+4096]               saber.py:33 > tables.py:39
+  ADD(x12, x1, 3072);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //   530 ldx x1, [a+3072]                     saber.py:33 > series.py:42
+  MOVK(x11, 0x172, 0);
+  AMX(14, x11); //   608 mac16 z[1::2] += x[64] (*) y[370]    saber.py:33 > blocks.py:61
+  ADD(x7, x15, -3904);
+  AMX(1, x7); //   533 ldy y3, [scratch+2112]               saber.py:33 > tables.py:46
+  ADD(x14, x3, 2176);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //   534 ldy y4, [scratch+2176]               saber.py:33 > tables.py:46
+  ADD(x10, x8, -128);
+  AMX(0, x10); //   535 ldx x7, [scratch+6400]               saber.py:33 > pieces.py:51
+  MOVK(x8, 0x0, 48);
+  AMX(0, x8); //   536 ldx x0, [scratch+6528]               saber.py:33 > pieces.py:51
+  AMX(0, x15); //   537 ldx x3, [scratch+6016]               saber.py:33 > pieces.py:51
+  MOVZ(x5, 0xe8f2, 0);
+  MOVK(x5, 0x3, 16);
+  AMX(14, x5); //   612 mac16 z[0::2] += x[250] (*) y[242]   saber.py:33 > blocks.py:61
+  MOVZ(x16, 0xe8e2, 0);
+  MOVK(x16, 0x4, 16);
+  AMX(14, x16); //   616 mac16 z[0::2] += x[314] (*) y[226]   saber.py:33 > blocks.py:61
+  MOVZ(x6, 0xe8d2, 0);
+  MOVK(x6, 0x5, 16);
+  AMX(14, x6); //   620 mac16 z[0::2] += x[378] (*) y[210]   saber.py:33 > blocks.py:61
+  MOVZ(x13, 0xe8c2, 0);
+  MOVK(x13, 0x7, 16);
+  AMX(14, x13); //   624 mac16 z[0::2] += x[506] (*) y[194]   saber.py:33 > blocks.py:61
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x600, 16);
+  AMX(8, x9); //   632 extrh x[448] = z[32]                 saber.py:33 > fold.py:26
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x620, 16);
+  AMX(8, x11); //   633 extrh y[0] = z[34]                   saber.py:33 > fold.py:26
+  ADD(x7, x8, -1280);
+  AMX(0, x7); //   557 ldx x0, [scratch+5248]               saber.py:33 > series.py:46
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x500, 16);
+  AMX(8, x14); //   634 extrh x[384] = z[16]                 saber.py:33 > fold.py:26
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x520, 16);
+  AMX(8, x10); //   635 extrh y[448] = z[18]                 saber.py:33 > fold.py:26
+  MOVZ(x8, 0xe1f0, 0);
+  MOVK(x8, 0x1e6, 16);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //   653 vecint z[30] += x[440] + y[496]      saber.py:33 > fold.py:43
+  ADD(x15, x7, -832);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //   569 ldy y4, [scratch+4416]               saber.py:33 > tables.py:39
+  ADD(x5, x1, 3136);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //   570 ldx x2, [a+3136]                     saber.py:33 > series.py:42
+  MOVZ(x16, 0x162, 0);
+  MOVK(x16, 0x12, 16);
+  AMX(14, x16); //   628 mac16 z[1::2] += x[128] (*) y[354]   saber.py:33 > blocks.py:61
+  ADD(x6, x1, 3200);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //   573 ldx x3, [a+3200]                     saber.py:33 > series.py:42
+  MOVZ(x13, 0x152, 0);
+  MOVK(x13, 0x13, 16);
+  AMX(14, x13); //   636 mac16 z[1::2] += x[192] (*) y[338]   saber.py:33 > blocks.py:61
+  ADD(x9, x7, -1024);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //   577 ldy y1, [scratch+4224]               saber.py:33 > tables.py:39
   MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x8610, 16);
-  AMX(8, x11); //  2162 extrh.x4 x[320] = z[1]                       toeplitz.py:56
-  MOVZ(x9, 0x15c0, 0);
-  MOVK(x9, 0x8630, 16);
-  AMX(8, x9); //  2166 extrh.x4 y[448] = z[3]                       toeplitz.py:56
+  MOVK(x11, 0x400, 16);
+  AMX(8, x11); //   640 extrh x[320] = z[0]                  saber.py:33 > fold.py:26
+  ADD(x14, x1, 3264);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //   581 ldx x4, [a+3264]                     saber.py:33 > series.py:42
+  MOVZ(x10, 0x142, 0);
+  MOVK(x10, 0x14, 16);
+  AMX(14, x10); //   641 mac16 z[1::2] += x[256] (*) y[322]   saber.py:33 > blocks.py:61
+  AMX(0, x12); //   585 ldx x1, [a+3072]                     saber.py:33 > series.py:42
+  ADD(x8, x7, -960);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //   586 ldy y2, [scratch+4288]               saber.py:33 > tables.py:39
+  MOVZ(x15, 0xf872, 0);
+  MOVK(x15, 0x10, 16);
+  AMX(14, x15); //   645 mac16 z[1::2] += x[62] (*) y[114]    saber.py:33 > blocks.py:61
+  AMX(0, x14); //   589 ldx x4, [a+3264]                     saber.py:33 > series.py:42
+  ADD(x5, x16, -2304);
+  AMX(14, x5); //   649 mac16 z[1::2] += x[126] (*) y[98]    saber.py:33 > blocks.py:61
+  ADD(x16, x13, -2304);
+  AMX(14, x16); //   654 mac16 z[1::2] += x[190] (*) y[82]    saber.py:33 > blocks.py:61
+  ADD(x6, x10, -2304);
+  AMX(14, x6); //   658 mac16 z[1::2] += x[254] (*) y[66]    saber.py:33 > blocks.py:61
+  ADD(x13, x7, -768);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //   601 ldy y5, [scratch+4480]               saber.py:33 > tables.py:39
+  AMX(0, x7); //   602 ldx x0, [scratch+5248]               saber.py:33 > series.py:46
+  AMX(4, x4); //   653 ldz z0, [constants]                  saber.py:33 > strides.py:25
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x420, 16);
+  AMX(8, x9); //   662 extrh y[384] = z[2]                  saber.py:33 > fold.py:26
+  MOVZ(x11, 0xe1b0, 0);
+  MOVK(x11, 0xe5, 16);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //   682 vecint z[14] += x[376] + y[432]      saber.py:33 > fold.py:43
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x540, 16);
+  AMX(8, x10); //   663 extrh x[384] = z[20]                 saber.py:33 > fold.py:26
+  ADD(x12, x15, -1856);
+  AMX(14, x12); //   664 mac16 z[1::2] += x[60] (*) y[306]    saber.py:33 > blocks.py:61
+  AMX(0, x7); //   621 ldx x0, [scratch+5248]               saber.py:33 > series.py:46
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x720, 16);
+  AMX(8, x8); //   668 extrh y[64] = z[50]                  saber.py:33 > fold.py:26
+  AMX(0, x14); //   625 ldx x4, [a+3264]                     saber.py:33 > series.py:42
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x560, 16);
+  AMX(8, x15); //   669 extrh y[448] = z[22]                 saber.py:33 > fold.py:26
+  ADD(x5, x5, -1856);
+  AMX(14, x5); //   670 mac16 z[1::2] += x[124] (*) y[290]   saber.py:33 > blocks.py:61
+  ADD(x16, x16, -1856);
+  AMX(14, x16); //   674 mac16 z[1::2] += x[188] (*) y[274]   saber.py:33 > blocks.py:61
+  ADD(x6, x7, -640);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //   634 ldy y3, [scratch+4608]               saber.py:33 > tables.py:39
+  MOVZ(x13, 0xf102, 0);
+  MOVK(x13, 0x13, 16);
+  AMX(14, x13); //   678 mac16 z[1::2] += x[252] (*) y[258]   saber.py:33 > blocks.py:61
+  ADD(x9, x7, -576);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //   635 ldy y4, [scratch+4672]               saber.py:33 > tables.py:39
+  ADD(x11, x4, 0);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //   636 ldy y5, [constants]                  saber.py:33 > strides.py:25
+  ADD(x10, x12, -2112);
+  AMX(14, x10); //   683 mac16 z[1::2] += x[58] (*) y[242]    saber.py:33 > blocks.py:61
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x700, 16);
+  AMX(8, x12); //   682 extrh x[0] = z[48]                   saber.py:33 > fold.py:26
+  MOVZ(x7, 0xe030, 0);
+  MOVK(x7, 0x2e7, 16);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   699 vecint z[46] += x[504] + y[48]       saber.py:33 > fold.py:43
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //   643 ldy y2, [constants]                  saber.py:33 > strides.py:25
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x640, 16);
+  AMX(8, x8); //   687 extrh x[448] = z[36]                 saber.py:33 > fold.py:26
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x660, 16);
+  AMX(8, x14); //   688 extrh y[0] = z[38]                   saber.py:33 > fold.py:26
+  ADD(x15, x5, -2112);
+  AMX(14, x15); //   689 mac16 z[1::2] += x[122] (*) y[226]   saber.py:33 > blocks.py:61
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //   650 ldx x1, [constants]                  saber.py:33 > strides.py:25
+  ADD(x5, x7, 64);
+  ADD(x5, x5, 16318464);
+  AMX(18, x5); //   700 vecint z[62] += x[56] + y[112]       saber.py:33 > fold.py:43
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x760, 16);
+  AMX(8, x16); //   693 extrh y[64] = z[54]                  saber.py:33 > fold.py:26
+  ADD(x6, x12, 4194304);
+  AMX(8, x6); //   694 extrh x[0] = z[52]                   saber.py:33 > fold.py:26
+  MOVK(x7, 0xa020, 0);
+  AMX(18, x7); //   711 vecint z[46] += x[488] + y[32]       saber.py:33 > fold.py:43
+  MOVK(x5, 0xa060, 0);
+  AMX(18, x5); //   712 vecint z[62] += x[40] + y[96]        saber.py:33 > fold.py:43
+  ADD(x13, x16, 4194304);
+  AMX(8, x13); //   695 extrh y[64] = z[58]                  saber.py:33 > fold.py:26
+  MOVK(x7, 0xa1e0, 0);
+  MOVK(x7, 0x1e6, 16);
+  AMX(18, x7); //   705 vecint z[30] += x[424] + y[480]      saber.py:33 > fold.py:43
+  ADD(x9, x14, 4194304);
+  AMX(8, x9); //   696 extrh y[0] = z[42]                   saber.py:33 > fold.py:26
+  ADD(x10, x8, 4194304);
+  AMX(8, x10); //   697 extrh x[448] = z[40]                 saber.py:33 > fold.py:26
+  ADD(x12, x12, 8388608);
+  AMX(8, x12); //   698 extrh x[0] = z[56]                   saber.py:33 > fold.py:26
+  ADD(x8, x5, -80);
+  ADD(x8, x8, -16334848);
+  AMX(18, x8); //   717 vecint z[46] += x[472] + y[16]       saber.py:33 > fold.py:43
+  MOVK(x5, 0x6050, 0);
+  AMX(18, x5); //   718 vecint z[62] += x[24] + y[80]        saber.py:33 > fold.py:43
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //   679 ldx x4, [constants]                  saber.py:33 > strides.py:25
+  ADD(x14, x1, 3264);
+  AMX(0, x14); //   680 ldx x0, [a+3264]                     saber.py:33 > series.py:42
+  ADD(x15, x16, 6291456);
+  AMX(8, x15); //   699 extrh y[64] = z[60]                  saber.py:33 > fold.py:26
+  MOVK(x7, 0xe170, 0);
+  MOVK(x7, 0x4, 16);
+  AMX(18, x7); //   687 vecint z[0] += x[312] + y[368]       saber.py:33 > fold.py:43
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x460, 16);
+  AMX(8, x16); //   700 extrh y[384] = z[6]                  saber.py:33 > fold.py:26
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x440, 16);
+  AMX(8, x6); //   701 extrh x[320] = z[4]                  saber.py:33 > fold.py:26
+  MOVK(x5, 0xa1a0, 0);
+  MOVK(x5, 0xe5, 16);
+  AMX(18, x5); //   719 vecint z[14] += x[360] + y[416]      saber.py:33 > fold.py:43
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x580, 16);
+  AMX(8, x13); //   702 extrh x[384] = z[24]                 saber.py:33 > fold.py:26
+  MOVK(x7, 0xa160, 0);
+  AMX(18, x7); //   720 vecint z[0] += x[296] + y[352]       saber.py:33 > fold.py:43
+  ADD(x9, x6, 4194304);
+  AMX(8, x9); //   703 extrh x[320] = z[8]                  saber.py:33 > fold.py:26
+  ADD(x10, x16, 4194304);
+  AMX(8, x10); //   704 extrh y[384] = z[10]                 saber.py:33 > fold.py:26
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x5a0, 16);
+  AMX(8, x12); //   705 extrh y[448] = z[26]                 saber.py:33 > fold.py:26
+  MOVK(x8, 0x61d0, 0);
+  MOVK(x8, 0x1e6, 16);
+  AMX(18, x8); //   722 vecint z[30] += x[408] + y[464]      saber.py:33 > fold.py:43
+  ADD(x11, x1, 3200);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //   697 ldx x7, [a+3200]                     saber.py:33 > series.py:42
+  MOVK(x5, 0x6190, 0);
+  AMX(18, x5); //   723 vecint z[14] += x[344] + y[400]      saber.py:33 > fold.py:43
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x6c0, 16);
+  AMX(8, x14); //   706 extrh y[0] = z[44]                   saber.py:33 > fold.py:26
+  MOVK(x7, 0x6150, 0);
+  AMX(18, x7); //   724 vecint z[0] += x[280] + y[336]       saber.py:33 > fold.py:43
+  MOVZ(x15, 0xe8d2, 0);
+  MOVK(x15, 0x12, 16);
+  AMX(14, x15); //   707 mac16 z[1::2] += x[186] (*) y[210]   saber.py:33 > blocks.py:61
+  MOVK(x5, 0x8, 0);
+  MOVK(x5, 0x2e0, 16);
+  MOVK(x5, 0x4, 32);
+  AMX(18, x5); //   725 vecint z[46] += 0 + y[8]             saber.py:33 > fold.py:44
+  ADD(x16, x16, 6291456);
+  AMX(8, x16); //   711 extrh y[384] = z[12]                 saber.py:33 > fold.py:26
+  MOVK(x5, 0x48, 0);
+  MOVK(x5, 0x3e0, 16);
+  AMX(18, x5); //   726 vecint z[62] += 0 + y[72]            saber.py:33 > fold.py:44
+  ADD(x6, x12, 2097152);
+  AMX(8, x6); //   712 extrh y[448] = z[28]                 saber.py:33 > fold.py:26
+  MOVZ(x13, 0xe8c2, 0);
+  MOVK(x13, 0x17, 16);
+  AMX(14, x13); //   713 mac16 z[1::2] += x[506] (*) y[194]   saber.py:33 > blocks.py:61
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x710, 16);
+  AMX(8, x9); //   719 extrh x[0] = z[49]                   saber.py:33 > fold.py:26
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x730, 16);
+  AMX(8, x10); //   720 extrh y[64] = z[51]                  saber.py:33 > fold.py:26
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x610, 16);
+  AMX(8, x12); //   721 extrh x[448] = z[33]                 saber.py:33 > fold.py:26
+  MOVK(x5, 0x1c8, 0);
+  MOVK(x5, 0x1e0, 16);
+  AMX(18, x5); //   729 vecint z[30] += 0 + y[456]           saber.py:33 > fold.py:44
+  ADD(x8, x14, -9437184);
+  AMX(8, x8); //   722 extrh y[0] = z[35]                   saber.py:33 > fold.py:26
+  MOVK(x7, 0xe030, 0);
+  MOVK(x7, 0x2f7, 16);
+  AMX(18, x7); //   742 vecint z[47] += x[504] + y[48]       saber.py:33 > fold.py:43
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x510, 16);
+  AMX(8, x11); //   723 extrh x[384] = z[17]                 saber.py:33 > fold.py:26
+  MOVK(x5, 0x188, 0);
+  MOVK(x5, 0xe0, 16);
+  AMX(18, x5); //   730 vecint z[14] += 0 + y[392]           saber.py:33 > fold.py:44
+  ADD(x14, x6, -9437184);
+  AMX(8, x14); //   724 extrh y[448] = z[19]                 saber.py:33 > fold.py:26
+  MOVK(x7, 0xe1f0, 0);
+  MOVK(x7, 0x1f6, 16);
+  AMX(18, x7); //   743 vecint z[31] += x[440] + y[496]      saber.py:33 > fold.py:43
+  ADD(x15, x5, -64);
+  ADD(x15, x15, -14680064);
+  AMX(18, x15); //   728 vecint z[0] += 0 + y[328]            saber.py:33 > fold.py:44
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x410, 16);
+  AMX(8, x16); //   725 extrh x[320] = z[1]                  saber.py:33 > fold.py:26
   ADD(x6, x4, 0);
   MOVK(x6, 0x100, 48);
-  AMX(4, x6); //  2170 ldz z1, [constants]                          strides.py:19
-  MOVZ(x13, 0xe1b0, 0);
-  MOVK(x13, 0x14, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  2187 vecint z[1] += x[312] + y[432]               toeplitz.py:68
-  AMX(0, x6); //  2095 ldx x1, [constants]                          strides.py:19
-  MOVK(x13, 0xe1f0, 0);
-  MOVK(x13, 0x82f5, 16);
-  AMX(18, x13); //  2183 vecint.x4 z[15] += x[376] + y[496]           toeplitz.py:68
-  ADD(x16, x9, 4194304);
-  AMX(8, x16); //  2171 extrh.x4 y[448] = z[7]                       toeplitz.py:56
-  ADD(x8, x11, 4194304);
-  AMX(8, x8); //  2175 extrh.x4 x[320] = z[5]                       toeplitz.py:56
-  MOVK(x13, 0xa1a0, 0);
-  MOVK(x13, 0x14, 16);
-  AMX(18, x13); //  2195 vecint z[1] += x[296] + y[416]               toeplitz.py:68
-  MOVK(x13, 0xa1e0, 0);
-  MOVK(x13, 0x82f5, 16);
-  AMX(18, x13); //  2196 vecint.x4 z[15] += x[360] + y[480]           toeplitz.py:68
-  ADD(x15, x11, 8388608);
-  AMX(8, x15); //  2179 extrh.x4 x[320] = z[9]                       toeplitz.py:56
-  ADD(x7, x9, 8388608);
-  AMX(8, x7); //  2183 extrh.x4 y[448] = z[11]                      toeplitz.py:56
-  MOVK(x13, 0x6190, 0);
-  MOVK(x13, 0x14, 16);
-  AMX(18, x13); //  2204 vecint z[1] += x[280] + y[400]               toeplitz.py:68
-  MOVZ(x10, 0xe912, 0);
-  MOVK(x10, 0x2, 16);
-  AMX(14, x10); //  2158 mac16 z[0::2] += x[186] (*) y[274]           toeplitz.py:42
-  MOVK(x13, 0x61d0, 0);
-  MOVK(x13, 0x82f5, 16);
-  AMX(18, x13); //  2200 vecint.x4 z[15] += x[344] + y[464]           toeplitz.py:68
-  ADD(x5, x1, 128);
+  AMX(4, x6); //   726 ldz z1, [constants]                  saber.py:33 > strides.py:25
+  MOVZ(x13, 0x1580, 0);
+  MOVK(x13, 0x430, 16);
+  AMX(8, x13); //   727 extrh y[384] = z[3]                  saber.py:33 > fold.py:26
+  MOVK(x7, 0xe170, 0);
+  MOVK(x7, 0x14, 16);
+  AMX(18, x7); //   744 vecint z[1] += x[312] + y[368]       saber.py:33 > fold.py:43
+  ADD(x9, x8, 4194304);
+  AMX(8, x9); //   728 extrh y[0] = z[39]                   saber.py:33 > fold.py:26
+  ADD(x10, x7, 64);
+  ADD(x10, x10, 14745600);
+  AMX(18, x10); //   745 vecint z[15] += x[376] + y[432]      saber.py:33 > fold.py:43
+  ADD(x12, x11, 4194304);
+  AMX(8, x12); //   729 extrh x[384] = z[21]                 saber.py:33 > fold.py:26
+  ADD(x8, x13, 4194304);
+  AMX(8, x8); //   730 extrh y[384] = z[7]                  saber.py:33 > fold.py:26
+  ADD(x11, x14, 4194304);
+  AMX(8, x11); //   731 extrh y[448] = z[23]                 saber.py:33 > fold.py:26
+  MOVK(x7, 0xe070, 0);
+  MOVK(x7, 0x3f0, 16);
+  AMX(18, x7); //   737 vecint z[63] += x[56] + y[112]       saber.py:33 > fold.py:43
+  ADD(x5, x3, 960);
   ADD(x5, x5, 4096);
-  MOVK(x5, 0x4200, 48);
-  AMX(0, x5); //  2135 ldx x2,x3, [a+4224]                          saber.py:56
-  AMX(1, x14); //  2137 ldy y4,y5, [scratch+4224]                    matrices.py:25
-  ADD(x11, x9, 10485760);
-  AMX(8, x11); //  2187 extrh.x4 y[448] = z[13]                      toeplitz.py:56
-  MOVK(x13, 0x188, 0);
-  MOVK(x13, 0x10, 16);
-  MOVK(x13, 0x4, 32);
-  AMX(18, x13); //  2209 vecint z[1] += 0 + y[392]                    toeplitz.py:69
-  MOVK(x13, 0x1c8, 0);
-  MOVK(x13, 0x82f0, 16);
-  AMX(18, x13); //  2205 vecint.x4 z[15] += 0 + y[456]                toeplitz.py:69
-  AMX(1, x4); //  2147 ldy y0, [constants]                          strides.py:19
-  AMX(0, x12); //  2154 ldx x6, [constants]                          strides.py:19
-  ADD(x9, x10, -16);
-  AMX(14, x9); //  2191 mac16 z[0::2] += x[186] (*) y[258]           toeplitz.py:42
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x8600, 16);
-  AMX(8, x6); //  2197 extrh.x4 x[128] = z[0]                       toeplitz.py:56
-  AMX(4, x4); //  2201 ldz z0, [constants]                          strides.py:19
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x8620, 16);
-  AMX(8, x16); //  2202 extrh.x4 y[64] = z[2]                        toeplitz.py:56
-  MOVZ(x8, 0xe030, 0);
-  MOVK(x8, 0x1, 16);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  2223 vecint z[0] += x[120] + y[48]                toeplitz.py:68
+  MOVK(x5, 0x2e00, 48);
+  AMX(5, x5); //   731 stz z46, [scratch+5056]              saber.py:33 > series.py:70
+  ADD(x14, x3, 2432);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //   725 ldy y4, [scratch+2432]               saber.py:33 > tables.py:39
+  ADD(x15, x14, 2560);
+  MOVK(x15, 0x1e00, 48);
+  AMX(5, x15); //   735 stz z30, [scratch+4992]              saber.py:33 > series.py:70
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x650, 16);
+  AMX(8, x16); //   732 extrh x[448] = z[37]                 saber.py:33 > fold.py:26
+  MOVK(x7, 0xa1e0, 0);
+  MOVK(x7, 0x1f6, 16);
+  AMX(18, x7); //   750 vecint z[31] += x[424] + y[480]      saber.py:33 > fold.py:43
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x450, 16);
+  AMX(8, x6); //   733 extrh x[320] = z[5]                  saber.py:33 > fold.py:26
+  MOVK(x10, 0xa1a0, 0);
+  AMX(18, x10); //   751 vecint z[15] += x[360] + y[416]      saber.py:33 > fold.py:43
+  ADD(x13, x12, 4194304);
+  AMX(8, x13); //   734 extrh x[384] = z[25]                 saber.py:33 > fold.py:26
+  ADD(x9, x10, -64);
+  ADD(x9, x9, -14745600);
+  AMX(18, x9); //   752 vecint z[1] += x[296] + y[352]       saber.py:33 > fold.py:43
+  ADD(x12, x8, 4194304);
+  AMX(8, x12); //   735 extrh y[384] = z[11]                 saber.py:33 > fold.py:26
+  ADD(x8, x6, 4194304);
+  AMX(8, x8); //   736 extrh x[320] = z[9]                  saber.py:33 > fold.py:26
+  ADD(x11, x11, 4194304);
+  AMX(8, x11); //   737 extrh y[448] = z[27]                 saber.py:33 > fold.py:26
+  MOVK(x10, 0x6190, 0);
+  AMX(18, x10); //   757 vecint z[15] += x[344] + y[400]      saber.py:33 > fold.py:43
+  ADD(x5, x1, 320);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //   731 ldx x3, [a+320]                      saber.py:33 > series.py:42
+  ADD(x14, x14, 2688);
+  MOVK(x14, 0x3e00, 48);
+  AMX(5, x14); //   732 stz z62, [scratch+5120]              saber.py:33 > series.py:70
+  ADD(x15, x3, 768);
+  ADD(x15, x15, 4096);
+  AMX(5, x15); //   734 stz z0, [scratch+4864]               saber.py:33 > series.py:70
+  ADD(x16, x1, 256);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //   732 ldx x2, [a+256]                      saber.py:33 > series.py:42
+  ADD(x7, x15, 64);
+  MOVK(x7, 0xe00, 48);
+  AMX(5, x7); //   736 stz z14, [scratch+4928]              saber.py:33 > series.py:70
+  MOVZ(x6, 0x3800, 16);
+  AMX(14, x6); //   738 mac16 z[0::2] = 0 (*) 0              saber.py:33 > blocks.py:61
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //   765 ldy y1, [scratch+4864]               saber.py:33 > series.py:71
+  MOVK(x9, 0x6150, 0);
+  AMX(18, x9); //   758 vecint z[1] += x[280] + y[336]       saber.py:33 > fold.py:43
+  ADD(x13, x3, 2496);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //   734 ldy y5, [scratch+2496]               saber.py:33 > tables.py:39
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x750, 16);
+  AMX(8, x12); //   742 extrh x[0] = z[53]                   saber.py:33 > fold.py:26
+  ADD(x8, x8, 4194304);
+  AMX(8, x8); //   743 extrh x[320] = z[13]                 saber.py:33 > fold.py:26
+  ADD(x11, x3, 2624);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //   735 ldy y6, [scratch+2624]               saber.py:33 > tables.py:39
+  MOVZ(x10, 0x132, 0);
+  MOVK(x10, 0x2, 16);
+  MOVK(x10, 0x8000, 32);
+  AMX(20, x10); //   746 matint z[0::2] -= x[128] (*) y[306]  saber.py:33 > blocks.py:61
+  ADD(x5, x10, 4080);
+  ADD(x5, x5, 61440);
+  AMX(20, x5); //   753 matint z[0::2] -= x[192] (*) y[290]  saber.py:33 > blocks.py:61
+  MOVK(x9, 0x2040, 0);
+  AMX(18, x9); //   769 vecint z[1] += x[264] + y[64]        saber.py:33 > series.py:22
+  MOVZ(x14, 0x1440, 0);
+  MOVK(x14, 0x770, 16);
+  AMX(8, x14); //   744 extrh y[64] = z[55]                  saber.py:33 > fold.py:26
+  MOVK(x9, 0xa020, 0);
+  MOVK(x9, 0x2f7, 16);
+  AMX(18, x9); //   763 vecint z[47] += x[488] + y[32]       saber.py:33 > fold.py:43
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x690, 16);
+  AMX(8, x16); //   745 extrh x[448] = z[41]                 saber.py:33 > fold.py:26
+  ADD(x7, x9, 64);
+  ADD(x7, x7, 16318464);
+  AMX(18, x7); //   764 vecint z[63] += x[40] + y[96]        saber.py:33 > fold.py:43
+  ADD(x6, x14, 4194304);
+  AMX(8, x6); //   750 extrh y[64] = z[59]                  saber.py:33 > fold.py:26
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x6b0, 16);
+  AMX(8, x15); //   751 extrh y[0] = z[43]                   saber.py:33 > fold.py:26
+  ADD(x13, x12, 4194304);
+  AMX(8, x13); //   752 extrh x[0] = z[57]                   saber.py:33 > fold.py:26
+  MOVK(x9, 0x61d0, 0);
+  MOVK(x9, 0x1f6, 16);
+  AMX(18, x9); //   770 vecint z[31] += x[408] + y[464]      saber.py:33 > fold.py:43
+  ADD(x12, x7, -80);
+  ADD(x12, x12, -16334848);
+  AMX(18, x12); //   771 vecint z[47] += x[472] + y[16]       saber.py:33 > fold.py:43
+  ADD(x8, x3, 1024);
+  ADD(x8, x8, 4096);
+  AMX(1, x8); //   763 ldy y0, [scratch+5120]               saber.py:33 > series.py:71
+  ADD(x11, x1, 384);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //   745 ldx x4, [a+384]                      saber.py:33 > series.py:42
+  MOVK(x7, 0x6050, 0);
+  AMX(18, x7); //   772 vecint z[63] += x[24] + y[80]        saber.py:33 > fold.py:43
+  ADD(x10, x3, 2880);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //   746 ldy y2, [scratch+2880]               saber.py:33 > tables.py:39
+  ADD(x5, x3, 2816);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //   747 ldy y1, [scratch+2816]               saber.py:33 > tables.py:39
+  MOVZ(x14, 0x112, 0);
+  MOVK(x14, 0x4, 16);
+  MOVK(x14, 0x8000, 32);
+  AMX(20, x14); //   759 matint z[0::2] -= x[256] (*) y[274]  saber.py:33 > blocks.py:61
+  ADD(x16, x13, 4194304);
+  AMX(8, x16); //   757 extrh x[0] = z[61]                   saber.py:33 > fold.py:26
+  MOVK(x7, 0x2000, 0);
+  AMX(18, x7); //   777 vecint z[63] += x[8] + y[0]          saber.py:33 > series.py:22
+  ADD(x6, x1, 192);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //   751 ldx x1, [a+192]                      saber.py:33 > series.py:42
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x5d0, 16);
+  AMX(8, x15); //   758 extrh x[384] = z[29]                 saber.py:33 > fold.py:26
+  ADD(x13, x5, 2112);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //   767 ldy y7, [scratch+4928]               saber.py:33 > series.py:71
+  MOVK(x9, 0x21c0, 0);
+  MOVK(x9, 0xf5, 16);
+  AMX(18, x9); //   778 vecint z[15] += x[328] + y[448]      saber.py:33 > series.py:22
+  ADD(x12, x1, 448);
   MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  2167 ldy y5, [constants]                          strides.py:19
-  MOVK(x8, 0xe070, 0);
-  MOVK(x8, 0x82e2, 16);
-  AMX(18, x8); //  2219 vecint.x4 z[14] += x[184] + y[112]           toeplitz.py:68
-  ADD(x15, x16, 4194304);
-  AMX(8, x15); //  2206 extrh.x4 y[64] = z[6]                        toeplitz.py:56
-  ADD(x7, x6, 4194304);
-  AMX(8, x7); //  2210 extrh.x4 x[128] = z[4]                       toeplitz.py:56
-  MOVK(x8, 0xa020, 0);
-  MOVK(x8, 0x1, 16);
-  AMX(18, x8); //  2232 vecint z[0] += x[104] + y[32]                toeplitz.py:68
-  MOVK(x8, 0xa060, 0);
-  MOVK(x8, 0x82e2, 16);
-  AMX(18, x8); //  2228 vecint.x4 z[14] += x[168] + y[96]            toeplitz.py:68
-  ADD(x10, x3, 512);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //  2184 ldy y5, [scratch+512]                        matrices.py:25
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x8680, 16);
-  AMX(8, x5); //  2214 extrh.x4 x[448] = z[8]                       toeplitz.py:56
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  2185 ldx x3, [constants]                          strides.py:19
-  AMX(1, x12); //  2192 ldy y3, [constants]                          strides.py:19
-  ADD(x14, x11, -3145728);
-  AMX(8, x14); //  2218 extrh.x4 y[448] = z[10]                      toeplitz.py:56
-  ADD(x11, x8, 368);
-  ADD(x11, x11, 311296);
-  AMX(18, x11); //  2237 vecint.x4 z[14] += x[472] + y[464]           toeplitz.py:68
-  ADD(x13, x1, 1216);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  2193 ldx x1, [a+1216]                             saber.py:56
-  ADD(x9, x1, 1280);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //  2194 ldx x2, [a+1280]                             saber.py:56
-  ADD(x6, x3, 128);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //  2195 ldy y2, [scratch+128]                        matrices.py:25
-  ADD(x16, x3, 640);
-  ADD(x16, x16, 4096);
-  MOVK(x16, 0x100, 48);
-  AMX(5, x16); //  2215 stz z1, [scratch+4736]                       pieces.py:50
-  ADD(x15, x3, 64);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //  2196 ldy y1, [scratch+64]                         matrices.py:25
-  MOVK(x8, 0x6190, 0);
-  MOVK(x8, 0x6, 16);
-  AMX(18, x8); //  2241 vecint z[0] += x[408] + y[400]               toeplitz.py:68
-  ADD(x7, x3, 2368);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //  2197 ldy y7, [scratch+2368]                       matrices.py:25
-  ADD(x10, x7, 2624);
-  MOVK(x10, 0x3f00, 48);
-  AMX(5, x10); //  2214 stz z63, [scratch+4992]                      pieces.py:50
-  ADD(x5, x7, 2496);
-  MOVK(x5, 0x1f00, 48);
-  AMX(5, x5); //  2216 stz z31, [scratch+4864]                      pieces.py:50
-  ADD(x12, x7, 2560);
-  MOVK(x12, 0x2f00, 48);
-  AMX(5, x12); //  2217 stz z47, [scratch+4928]                      pieces.py:50
-  ADD(x14, x7, 2432);
-  MOVK(x14, 0xf00, 48);
-  AMX(5, x14); //  2218 stz z15, [scratch+4800]                      pieces.py:50
-  MOVZ(x11, 0x72, 0);
-  MOVK(x11, 0x812, 16);
-  AMX(14, x11); //  2224 mac16 z[1::2] = x[128] (*) y[114]            toeplitz.py:42
-  ADD(x13, x1, 1408);
-  MOVK(x13, 0x4400, 48);
-  AMX(0, x13); //  2203 ldx x4,x5, [a+1408]                          saber.py:56
-  ADD(x9, x3, 448);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //  2205 ldy y4, [scratch+448]                        matrices.py:25
-  ADD(x6, x1, 1344);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //  2206 ldx x3, [a+1344]                             saber.py:56
-  ADD(x16, x3, 1216);
-  AMX(1, x16); //  2207 ldy y0, [scratch+1216]                       matrices.py:25
-  MOVZ(x15, 0x62, 0);
-  MOVK(x15, 0x13, 16);
-  AMX(14, x15); //  2233 mac16 z[1::2] += x[192] (*) y[98]            toeplitz.py:42
-  MOVZ(x8, 0x52, 0);
-  MOVK(x8, 0x14, 16);
-  AMX(14, x8); //  2242 mac16 z[1::2] += x[256] (*) y[82]            toeplitz.py:42
-  MOVZ(x7, 0x42, 0);
-  MOVK(x7, 0x15, 16);
-  AMX(14, x7); //  2246 mac16 z[1::2] += x[320] (*) y[66]            toeplitz.py:42
-  MOVZ(x10, 0xf932, 0);
-  MOVK(x10, 0x11, 16);
-  AMX(14, x10); //  2250 mac16 z[1::2] += x[126] (*) y[306]           toeplitz.py:42
-  ADD(x5, x15, -1856);
-  AMX(14, x5); //  2254 mac16 z[1::2] += x[190] (*) y[290]           toeplitz.py:42
-  ADD(x12, x8, -1856);
-  AMX(14, x12); //  2258 mac16 z[1::2] += x[254] (*) y[274]           toeplitz.py:42
-  ADD(x14, x7, -1856);
-  AMX(14, x14); //  2262 mac16 z[1::2] += x[318] (*) y[258]           toeplitz.py:42
-  ADD(x11, x3, 896);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //  2215 ldy y5, [scratch+896]                        matrices.py:25
-  ADD(x13, x9, 384);
-  AMX(1, x13); //  2216 ldy y4, [scratch+832]                        matrices.py:25
-  ADD(x9, x10, -2048);
-  AMX(14, x9); //  2266 mac16 z[1::2] += x[124] (*) y[306]           toeplitz.py:42
-  ADD(x6, x3, 1664);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //  2217 ldy y2, [scratch+1664]                       matrices.py:25
-  ADD(x16, x3, 1280);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //  2218 ldy y1, [scratch+1280]                       matrices.py:25
-  ADD(x15, x15, -3904);
-  AMX(14, x15); //  2270 mac16 z[1::2] += x[188] (*) y[290]           toeplitz.py:42
-  ADD(x8, x8, -3904);
-  AMX(14, x8); //  2274 mac16 z[1::2] += x[252] (*) y[274]           toeplitz.py:42
-  ADD(x7, x7, -3904);
-  AMX(14, x7); //  2278 mac16 z[1::2] += x[316] (*) y[258]           toeplitz.py:42
-  ADD(x10, x11, 3904);
-  AMX(1, x10); //  2249 ldy y5, [scratch+4800]                       pieces.py:51
-  ADD(x5, x9, -2304);
-  AMX(14, x5); //  2282 mac16 z[1::2] += x[122] (*) y[50]            toeplitz.py:42
-  ADD(x12, x15, -2304);
-  AMX(14, x12); //  2286 mac16 z[1::2] += x[186] (*) y[34]            toeplitz.py:42
-  ADD(x14, x1, 2752);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //  2224 ldx x2, [a+2752]                             saber.py:56
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x86c0, 16);
-  AMX(8, x11); //  2228 extrh.x4 x[384] = z[12]                      toeplitz.py:56
-  ADD(x13, x8, -2304);
-  AMX(14, x13); //  2290 mac16 z[1::2] += x[250] (*) y[18]            toeplitz.py:42
-  ADD(x9, x7, -2304);
-  AMX(14, x9); //  2294 mac16 z[1::2] += x[314] (*) y[2]             toeplitz.py:42
-  MOVZ(x6, 0x2140, 0);
-  MOVK(x6, 0xe6, 16);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  2298 vecint z[14] += x[392] + y[320]              pieces.py:28
-  ADD(x16, x1, 2816);
-  MOVK(x16, 0x5300, 48);
-  AMX(0, x16); //  2233 ldx x3,x4,x5,x6, [a+2816]                    saber.py:56
-  ADD(x15, x3, 2432);
-  AMX(1, x15); //  2237 ldy y0, [scratch+2432]                       matrices.py:25
-  ADD(x8, x3, 1600);
+  AMX(0, x12); //   752 ldx x5, [a+448]                      saber.py:33 > series.py:82
+  ADD(x8, x13, -2240);
+  AMX(1, x8); //   753 ldy y7, [scratch+2688]               saber.py:33 > tables.py:39
+  ADD(x11, x14, 4080);
+  ADD(x11, x11, 61440);
+  AMX(20, x11); //   765 matint z[0::2] -= x[320] (*) y[258]  saber.py:33 > blocks.py:61
+  ADD(x10, x14, -1888);
+  ADD(x10, x10, -131072);
+  AMX(20, x10); //   773 matint z[0::2] -= x[126] (*) y[434]  saber.py:33 > blocks.py:61
+  ADD(x5, x14, -1904);
+  ADD(x5, x5, -65536);
+  AMX(20, x5); //   779 matint z[0::2] -= x[190] (*) y[418]  saber.py:33 > blocks.py:61
+  ADD(x14, x14, -1920);
+  AMX(20, x14); //   783 matint z[0::2] -= x[254] (*) y[402]  saber.py:33 > blocks.py:61
+  ADD(x16, x11, -1920);
+  AMX(20, x16); //   787 matint z[0::2] -= x[318] (*) y[386]  saber.py:33 > blocks.py:61
+  ADD(x7, x10, -2368);
+  AMX(20, x7); //   791 matint z[0::2] -= x[124] (*) y[114]  saber.py:33 > blocks.py:61
+  ADD(x6, x5, -2368);
+  AMX(20, x6); //   795 matint z[0::2] -= x[188] (*) y[98]   saber.py:33 > blocks.py:61
+  ADD(x15, x3, 3200);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //   759 ldy y6, [scratch+3200]               saber.py:33 > tables.py:39
+  ADD(x13, x14, -2368);
+  AMX(20, x13); //   799 matint z[0::2] -= x[252] (*) y[82]   saber.py:33 > blocks.py:61
+  ADD(x9, x3, 3072);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //   760 ldy y5, [scratch+3072]               saber.py:33 > tables.py:39
+  ADD(x12, x16, -2368);
+  AMX(20, x12); //   803 matint z[0::2] -= x[316] (*) y[66]   saber.py:33 > blocks.py:61
+  ADD(x8, x3, 3840);
   MOVK(x8, 0x100, 48);
-  AMX(1, x8); //  2238 ldy y1, [scratch+1600]                       matrices.py:25
-  MOVK(x13, 0x72, 0);
-  AMX(14, x13); //  2299 mac16 z[1::2] += x[192] (*) y[114]           toeplitz.py:42
-  MOVK(x7, 0x62, 0);
-  AMX(14, x7); //  2303 mac16 z[1::2] += x[256] (*) y[98]            toeplitz.py:42
-  MOVZ(x10, 0x52, 0);
-  MOVK(x10, 0x15, 16);
-  AMX(14, x10); //  2307 mac16 z[1::2] += x[320] (*) y[82]            toeplitz.py:42
-  MOVZ(x5, 0x42, 0);
-  MOVK(x5, 0x16, 16);
-  AMX(14, x5); //  2311 mac16 z[1::2] += x[384] (*) y[66]            toeplitz.py:42
-  ADD(x12, x8, 384);
-  AMX(1, x12); //  2243 ldy y1, [scratch+1984]                       matrices.py:25
-  ADD(x14, x3, 2048);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //  2244 ldy y2, [scratch+2048]                       matrices.py:25
-  ADD(x11, x13, -2048);
-  AMX(14, x11); //  2315 mac16 z[1::2] += x[190] (*) y[114]           toeplitz.py:42
-  ADD(x9, x7, -2048);
-  AMX(14, x9); //  2319 mac16 z[1::2] += x[254] (*) y[98]            toeplitz.py:42
-  ADD(x6, x10, -2048);
-  AMX(14, x6); //  2323 mac16 z[1::2] += x[318] (*) y[82]            toeplitz.py:42
-  ADD(x16, x5, -2048);
-  AMX(14, x16); //  2327 mac16 z[1::2] += x[382] (*) y[66]            toeplitz.py:42
-  ADD(x15, x13, -3712);
-  AMX(14, x15); //  2331 mac16 z[1::2] += x[188] (*) y[498]           toeplitz.py:42
-  ADD(x8, x7, -3712);
-  AMX(14, x8); //  2335 mac16 z[1::2] += x[252] (*) y[482]           toeplitz.py:42
-  ADD(x12, x10, -3712);
-  AMX(14, x12); //  2339 mac16 z[1::2] += x[316] (*) y[466]           toeplitz.py:42
-  ADD(x14, x3, 2752);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //  2267 ldy y1, [scratch+2752]                       matrices.py:25
-  ADD(x11, x5, -3712);
-  AMX(14, x11); //  2343 mac16 z[1::2] += x[380] (*) y[450]           toeplitz.py:42
-  ADD(x9, x3, 2816);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //  2271 ldy y2, [scratch+2816]                       matrices.py:25
-  ADD(x6, x15, -2432);
-  AMX(14, x6); //  2347 mac16 z[1::2] += x[186] (*) y[114]           toeplitz.py:42
-  ADD(x16, x8, -2432);
-  AMX(14, x16); //  2351 mac16 z[1::2] += x[250] (*) y[98]            toeplitz.py:42
-  ADD(x14, x12, -2432);
-  AMX(14, x14); //  2355 mac16 z[1::2] += x[314] (*) y[82]            toeplitz.py:42
-  ADD(x9, x3, 3520);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //  2283 ldy y7, [scratch+3520]                       matrices.py:25
-  ADD(x14, x11, -2432);
-  AMX(14, x14); //  2359 mac16 z[1::2] += x[378] (*) y[66]            toeplitz.py:42
-  ADD(x9, x3, 3200);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //  2287 ldy y2, [scratch+3200]                       matrices.py:25
-  ADD(x9, x3, 3136);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  2288 ldy y1, [scratch+3136]                       matrices.py:25
-  ADD(x9, x1, 256);
-  ADD(x9, x9, 4096);
-  MOVK(x9, 0x5300, 48);
-  AMX(0, x9); //  2289 ldx x3,x4,x5,x6, [a+4352]                    saber.py:56
-  AMX(14, x13); //  2363 mac16 z[1::2] += x[192] (*) y[114]           toeplitz.py:42
-  AMX(14, x7); //  2367 mac16 z[1::2] += x[256] (*) y[98]            toeplitz.py:42
-  AMX(14, x10); //  2371 mac16 z[1::2] += x[320] (*) y[82]            toeplitz.py:42
-  ADD(x9, x3, 3584);
-  AMX(1, x9); //  2299 ldy y0, [scratch+3584]                       matrices.py:25
-  AMX(14, x5); //  2375 mac16 z[1::2] += x[384] (*) y[66]            toeplitz.py:42
-  ADD(x13, x1, 192);
-  ADD(x13, x13, 4096);
+  AMX(1, x8); //   764 ldy y1, [scratch+3840]               saber.py:33 > tables.py:39
+  ADD(x11, x3, 3008);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //   766 ldy y4, [scratch+3008]               saber.py:33 > tables.py:39
+  MOVK(x10, 0xe932, 0);
+  AMX(20, x10); //   807 matint z[0::2] -= x[122] (*) y[306]  saber.py:33 > blocks.py:61
+  MOVK(x5, 0xe922, 0);
+  AMX(20, x5); //   811 matint z[0::2] -= x[186] (*) y[290]  saber.py:33 > blocks.py:61
+  MOVK(x14, 0xe912, 0);
+  AMX(20, x14); //   815 matint z[0::2] -= x[250] (*) y[274]  saber.py:33 > blocks.py:61
+  ADD(x16, x1, 1856);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //   768 ldx x3, [a+1856]                     saber.py:33 > series.py:42
+  ADD(x7, x12, -1856);
+  AMX(20, x7); //   819 matint z[0::2] -= x[314] (*) y[258]  saber.py:33 > blocks.py:61
+  ADD(x6, x9, 384);
+  AMX(1, x6); //   769 ldy y5, [scratch+3456]               saber.py:33 > tables.py:39
+  ADD(x15, x1, 1984);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //   770 ldx x5, [a+1984]                     saber.py:33 > series.py:82
+  ADD(x13, x1, 1792);
   MOVK(x13, 0x200, 48);
-  AMX(0, x13); //  2300 ldx x2, [a+4288]                             saber.py:56
-  ADD(x7, x15, 2048);
-  AMX(14, x7); //  2379 mac16 z[1::2] += x[190] (*) y[498]           toeplitz.py:42
-  ADD(x10, x8, 2048);
-  AMX(14, x10); //  2383 mac16 z[1::2] += x[254] (*) y[482]           toeplitz.py:42
-  ADD(x9, x12, 2048);
-  AMX(14, x9); //  2387 mac16 z[1::2] += x[318] (*) y[466]           toeplitz.py:42
-  ADD(x5, x5, -1664);
-  AMX(14, x5); //  2391 mac16 z[1::2] += x[382] (*) y[450]           toeplitz.py:42
-  ADD(x13, x3, 3968);
-  AMX(1, x13); //  2316 ldy y0, [scratch+3968]                       matrices.py:25
-  ADD(x7, x3, 3904);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //  2317 ldy y7, [scratch+3904]                       matrices.py:25
-  AMX(14, x15); //  2395 mac16 z[1::2] += x[188] (*) y[498]           toeplitz.py:42
-  AMX(14, x8); //  2399 mac16 z[1::2] += x[252] (*) y[482]           toeplitz.py:42
-  ADD(x10, x13, 320);
+  AMX(0, x13); //   771 ldx x2, [a+1792]                     saber.py:33 > series.py:42
+  ADD(x9, x1, 1920);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //   772 ldx x4, [a+1920]                     saber.py:33 > series.py:42
+  ADD(x12, x3, 3264);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //   773 ldy y7, [scratch+3264]               saber.py:33 > tables.py:39
+  MOVK(x5, 0x1b2, 0);
+  AMX(20, x5); //   823 matint z[0::2] -= x[128] (*) y[434]  saber.py:33 > blocks.py:61
+  MOVK(x14, 0x1a2, 0);
+  AMX(20, x14); //   827 matint z[0::2] -= x[192] (*) y[418]  saber.py:33 > blocks.py:61
+  MOVK(x7, 0x192, 0);
+  AMX(20, x7); //   831 matint z[0::2] -= x[256] (*) y[402]  saber.py:33 > blocks.py:61
+  ADD(x8, x10, 2128);
+  ADD(x8, x8, 200704);
+  AMX(20, x8); //   835 matint z[0::2] -= x[320] (*) y[386]  saber.py:33 > blocks.py:61
+  ADD(x11, x12, 320);
+  AMX(1, x11); //   774 ldy y7, [scratch+3584]               saber.py:33 > tables.py:39
+  ADD(x10, x1, 1728);
   MOVK(x10, 0x100, 48);
-  AMX(1, x10); //  2324 ldy y1, [scratch+4288]                       matrices.py:25
-  ADD(x9, x13, 384);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //  2325 ldy y2, [scratch+4352]                       matrices.py:25
-  AMX(14, x12); //  2403 mac16 z[1::2] += x[316] (*) y[466]           toeplitz.py:42
-  AMX(14, x11); //  2407 mac16 z[1::2] += x[380] (*) y[450]           toeplitz.py:42
-  AMX(14, x6); //  2411 mac16 z[1::2] += x[186] (*) y[114]           toeplitz.py:42
-  AMX(14, x16); //  2415 mac16 z[1::2] += x[250] (*) y[98]            toeplitz.py:42
-  ADD(x5, x12, -2432);
-  AMX(14, x5); //  2419 mac16 z[1::2] += x[314] (*) y[82]            toeplitz.py:42
-  AMX(14, x14); //  2423 mac16 z[1::2] += x[378] (*) y[66]            toeplitz.py:42
-  ADD(x13, x13, 1024);
+  AMX(0, x10); //   775 ldx x1, [a+1728]                     saber.py:33 > series.py:42
+  ADD(x16, x3, 3392);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //   776 ldy y4, [scratch+3392]               saber.py:33 > tables.py:39
+  ADD(x6, x5, -2176);
+  AMX(20, x6); //   839 matint z[0::2] -= x[126] (*) y[306]  saber.py:33 > blocks.py:61
+  ADD(x15, x14, -2176);
+  AMX(20, x15); //   843 matint z[0::2] -= x[190] (*) y[290]  saber.py:33 > blocks.py:61
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x6d0, 16);
+  AMX(8, x13); //   777 extrh x[448] = z[45]                 saber.py:33 > fold.py:26
+  ADD(x9, x3, 4032);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //   778 ldy y6, [scratch+4032]               saber.py:33 > tables.py:39
+  MOVK(x14, 0xf912, 0);
+  AMX(20, x14); //   847 matint z[0::2] -= x[254] (*) y[274]  saber.py:33 > blocks.py:61
+  ADD(x12, x8, -2176);
+  AMX(20, x12); //   851 matint z[0::2] -= x[318] (*) y[258]  saber.py:33 > blocks.py:61
+  ADD(x5, x3, 3648);
+  AMX(1, x5); //   779 ldy y0, [scratch+3648]               saber.py:33 > tables.py:39
+  ADD(x7, x6, -1856);
+  AMX(20, x7); //   855 matint z[0::2] -= x[124] (*) y[498]  saber.py:33 > blocks.py:61
+  ADD(x8, x15, -1856);
+  AMX(20, x8); //   859 matint z[0::2] -= x[188] (*) y[482]  saber.py:33 > blocks.py:61
+  ADD(x11, x14, -1856);
+  AMX(20, x11); //   863 matint z[0::2] -= x[252] (*) y[466]  saber.py:33 > blocks.py:61
+  ADD(x10, x12, -1856);
+  AMX(20, x10); //   867 matint z[0::2] -= x[316] (*) y[450]  saber.py:33 > blocks.py:61
+  ADD(x16, x3, 3776);
+  AMX(1, x16); //   792 ldy y0, [scratch+3776]               saber.py:33 > tables.py:39
+  ADD(x13, x7, -2496);
+  AMX(20, x13); //   871 matint z[0::2] -= x[122] (*) y[50]   saber.py:33 > blocks.py:61
+  ADD(x9, x8, -2496);
+  AMX(20, x9); //   875 matint z[0::2] -= x[186] (*) y[34]   saber.py:33 > blocks.py:61
+  ADD(x5, x11, -2496);
+  AMX(20, x5); //   879 matint z[0::2] -= x[250] (*) y[18]   saber.py:33 > blocks.py:61
+  ADD(x16, x16, 768);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //   804 ldy y2, [scratch+4544]               saber.py:33 > tables.py:39
+  ADD(x13, x10, -2496);
+  AMX(20, x13); //   883 matint z[0::2] -= x[314] (*) y[2]    saber.py:33 > blocks.py:61
+  ADD(x9, x1, 3456);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //   808 ldx x4, [a+3456]                     saber.py:33 > series.py:42
+  ADD(x5, x1, 3520);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //   809 ldx x5, [a+3520]                     saber.py:33 > series.py:82
+  ADD(x16, x1, 3328);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //   810 ldx x2, [a+3328]                     saber.py:33 > series.py:42
+  ADD(x13, x3, 64);
+  ADD(x13, x13, 4096);
   MOVK(x13, 0x400, 48);
-  AMX(1, x13); //  2348 ldy y4, [scratch+4992]                       pieces.py:51
-  ADD(x7, x7, 960);
-  MOVK(x7, 0x4700, 48);
-  AMX(1, x7); //  2349 ldy y7,y0, [scratch+4864]                    pieces.py:51
-  ADD(x15, x4, 0);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //  2351 ldx x2, [constants]                          strides.py:19
-  MOVZ(x8, 0x2000, 0);
-  MOVK(x8, 0x2e0, 16);
+  AMX(1, x13); //   811 ldy y4, [scratch+4160]               saber.py:33 > tables.py:39
+  ADD(x9, x1, 3392);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //   812 ldx x3, [a+3392]                     saber.py:33 > series.py:42
+  ADD(x5, x3, 3968);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //   813 ldy y5, [scratch+3968]               saber.py:33 > tables.py:39
+  ADD(x16, x6, 2112);
+  AMX(20, x16); //   887 matint z[0::2] -= x[128] (*) y[370]  saber.py:33 > blocks.py:61
+  ADD(x13, x5, 384);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //   814 ldy y7, [scratch+4352]               saber.py:33 > tables.py:39
+  ADD(x9, x1, 3264);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //   815 ldx x1, [a+3264]                     saber.py:33 > series.py:42
+  ADD(x5, x15, 2112);
+  AMX(20, x5); //   891 matint z[0::2] -= x[192] (*) y[354]  saber.py:33 > blocks.py:61
+  ADD(x16, x14, 2112);
+  AMX(20, x16); //   895 matint z[0::2] -= x[256] (*) y[338]  saber.py:33 > blocks.py:61
+  ADD(x13, x12, 2112);
+  AMX(20, x13); //   899 matint z[0::2] -= x[320] (*) y[322]  saber.py:33 > blocks.py:61
+  ADD(x9, x3, 128);
+  ADD(x9, x9, 4096);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //   824 ldy y5, [scratch+4224]               saber.py:33 > tables.py:39
+  AMX(20, x6); //   903 matint z[0::2] -= x[126] (*) y[306]  saber.py:33 > blocks.py:61
+  AMX(20, x15); //   907 matint z[0::2] -= x[190] (*) y[290]  saber.py:33 > blocks.py:61
+  AMX(20, x14); //   911 matint z[0::2] -= x[254] (*) y[274]  saber.py:33 > blocks.py:61
+  AMX(20, x12); //   915 matint z[0::2] -= x[318] (*) y[258]  saber.py:33 > blocks.py:61
+  ADD(x5, x3, 320);
+  ADD(x5, x5, 4096);
+  AMX(1, x5); //   840 ldy y0, [scratch+4416]               saber.py:33 > tables.py:39
+  AMX(20, x7); //   919 matint z[0::2] -= x[124] (*) y[498]  saber.py:33 > blocks.py:61
+  AMX(20, x8); //   923 matint z[0::2] -= x[188] (*) y[482]  saber.py:33 > blocks.py:61
+  AMX(20, x11); //   927 matint z[0::2] -= x[252] (*) y[466]  saber.py:33 > blocks.py:61
+  AMX(20, x10); //   931 matint z[0::2] -= x[316] (*) y[450]  saber.py:33 > blocks.py:61
+  MOVK(x6, 0xe8b2, 0);
+  AMX(20, x6); //   935 matint z[0::2] -= x[122] (*) y[178]  saber.py:33 > blocks.py:61
+  MOVK(x15, 0xe8a2, 0);
+  AMX(20, x15); //   939 matint z[0::2] -= x[186] (*) y[162]  saber.py:33 > blocks.py:61
+  MOVK(x14, 0xe892, 0);
+  AMX(20, x14); //   943 matint z[0::2] -= x[250] (*) y[146]  saber.py:33 > blocks.py:61
+  MOVK(x16, 0xe882, 0);
+  AMX(20, x16); //   947 matint z[0::2] -= x[314] (*) y[130]  saber.py:33 > blocks.py:61
+  ADD(x13, x5, 640);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //   872 ldy y1, [scratch+5056]               saber.py:33 > series.py:71
+  MOVZ(x9, 0x2040, 0);
+  MOVK(x9, 0x2f7, 16);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //   951 vecint z[47] += x[456] + y[64]       saber.py:33 > series.py:22
+  ADD(x12, x4, 0);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //   876 ldy y1, [constants]                  saber.py:33 > strides.py:25
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //   883 ldy y6, [constants]                  saber.py:33 > strides.py:25
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //   890 ldx x5, [constants]                  saber.py:33 > strides.py:25
+  ADD(x5, x5, 576);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //   884 ldy y7, [scratch+4992]               saber.py:33 > series.py:71
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x400, 16);
+  AMX(8, x7); //   953 extrh x[64] = z[0]                   saber.py:33 > fold.py:26
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x520, 16);
+  AMX(8, x8); //   954 extrh y[192] = z[18]                 saber.py:33 > fold.py:26
+  AMX(4, x4); //   955 ldz z0, [constants]                  saber.py:33 > strides.py:25
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x420, 16);
+  AMX(8, x11); //   956 extrh y[128] = z[2]                  saber.py:33 > fold.py:26
+  AMX(0, x4); //   897 ldx x0, [constants]                  saber.py:33 > strides.py:25
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x620, 16);
+  AMX(8, x10); //   957 extrh y[256] = z[34]                 saber.py:33 > fold.py:26
+  ADD(x6, x12, 64);
+  AMX(1, x6); //   898 ldy y5, [constants+64]               saber.py:33 > series.py:46
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x500, 16);
+  AMX(8, x15); //   958 extrh x[128] = z[16]                 saber.py:33 > fold.py:26
+  MOVK(x9, 0xe0b0, 0);
+  MOVK(x9, 0xe1, 16);
+  AMX(18, x9); //   975 vecint z[14] += x[120] + y[176]      saber.py:33 > fold.py:43
+  ADD(x14, x1, 960);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //   904 ldx x4, [a+960]                      saber.py:33 > series.py:82
+  MOVZ(x16, 0x140, 0);
+  MOVK(x16, 0x834, 16);
+  MOVK(x16, 0x8000, 48);
+  AMX(14, x16); //   952 mac16 z[3] = x[256] * y[320]         saber.py:33 > series.py:46
+  MOVZ(x13, 0xe070, 0);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   973 vecint z[0] += x[56] + y[112]        saber.py:33 > fold.py:43
+  ADD(x12, x11, 4194304);
+  AMX(8, x12); //   959 extrh y[128] = z[6]                  saber.py:33 > fold.py:26
+  ADD(x5, x1, 2496);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //   916 ldx x3, [a+2496]                     saber.py:33 > series.py:82
+  ADD(x7, x16, 2031616);
+  AMX(14, x7); //   953 mac16 z[5] = x[192] * y[320]         saber.py:33 > series.py:46
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x600, 16);
+  AMX(8, x8); //   960 extrh x[192] = z[32]                 saber.py:33 > fold.py:26
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x440, 16);
+  AMX(8, x11); //   961 extrh x[64] = z[4]                   saber.py:33 > fold.py:26
+  MOVZ(x10, 0x20f0, 16);
+  MOVK(x10, 0xc02, 48);
+  AMX(18, x10); //   954 vecint z[15] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  MOVK(x13, 0xa060, 0);
+  AMX(18, x13); //   978 vecint z[0] += x[40] + y[96]         saber.py:33 > fold.py:43
+  MOVK(x13, 0xe0f0, 0);
+  MOVK(x13, 0x1e2, 16);
+  AMX(18, x13); //   977 vecint z[30] += x[184] + y[240]      saber.py:33 > fold.py:43
+  MOVK(x10, 0x22f0, 16);
+  AMX(18, x10); //   955 vecint z[47] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  ADD(x6, x0, 384);
+  MOVK(x6, 0x2f00, 48);
+  AMX(5, x6); //   961 stz z47, [out+384]                   saber.py:33 > coefficients.py:97
+  ADD(x15, x0, 256);
+  MOVK(x15, 0xf00, 48);
+  AMX(5, x15); //   960 stz z15, [out+256]                   saber.py:33 > coefficients.py:97
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x560, 16);
+  AMX(8, x9); //   962 extrh y[192] = z[22]                 saber.py:33 > fold.py:26
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x540, 16);
+  AMX(8, x14); //   963 extrh x[128] = z[20]                 saber.py:33 > fold.py:26
+  MOVK(x13, 0xa0a0, 0);
+  MOVK(x13, 0xe1, 16);
+  AMX(18, x13); //   980 vecint z[14] += x[104] + y[160]      saber.py:33 > fold.py:43
+  ADD(x16, x12, 4194304);
+  AMX(8, x16); //   964 extrh y[128] = z[10]                 saber.py:33 > fold.py:26
+  ADD(x12, x11, 4194304);
+  AMX(8, x12); //   965 extrh x[64] = z[8]                   saber.py:33 > fold.py:26
+  MOVK(x13, 0x21c0, 0);
+  MOVK(x13, 0x1f6, 16);
+  AMX(18, x13); //   956 vecint z[31] += x[392] + y[448]      saber.py:33 > series.py:22
+  ADD(x5, x1, 2048);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //   956 ldx x7, [a+2048]                     saber.py:33 > series.py:42
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x700, 16);
+  AMX(8, x7); //   966 extrh x[256] = z[48]                 saber.py:33 > fold.py:26
+  MOVZ(x8, 0x6050, 0);
   MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  2427 vecint z[46] += x[8] + y[0]                  pieces.py:28
-  MOVK(x8, 0x2100, 0);
-  MOVK(x8, 0x3e1, 16);
-  AMX(18, x8); //  2428 vecint z[62] += x[72] + y[256]               saber.py:104
-  MOVK(x8, 0x21c0, 0);
-  MOVK(x8, 0x1e7, 16);
-  AMX(18, x8); //  2429 vecint z[30] += x[456] + y[448]              pieces.py:28
-  AMX(0, x15); //  2360 ldx x2, [constants]                          strides.py:19
+  AMX(18, x8); //   982 vecint z[0] += x[24] + y[80]         saber.py:33 > fold.py:43
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x720, 16);
+  AMX(8, x11); //   967 extrh y[320] = z[50]                 saber.py:33 > fold.py:26
+  MOVK(x8, 0xe130, 0);
+  MOVK(x8, 0x2e3, 16);
+  AMX(18, x8); //   984 vecint z[46] += x[248] + y[304]      saber.py:33 > fold.py:43
+  MOVK(x8, 0xe170, 0);
+  MOVK(x8, 0x3e4, 16);
+  AMX(18, x8); //   985 vecint z[62] += x[312] + y[368]      saber.py:33 > fold.py:43
+  MOVK(x10, 0x21f0, 16);
+  AMX(18, x10); //   962 vecint z[31] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x640, 16);
+  AMX(8, x6); //   968 extrh x[192] = z[36]                 saber.py:33 > fold.py:26
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x660, 16);
+  AMX(8, x15); //   969 extrh y[256] = z[38]                 saber.py:33 > fold.py:26
+  MOVK(x8, 0xa0e0, 0);
+  MOVK(x8, 0x1e2, 16);
+  AMX(18, x8); //   986 vecint z[30] += x[168] + y[224]      saber.py:33 > fold.py:43
+  ADD(x9, x0, 320);
+  MOVK(x9, 0x1f00, 48);
+  AMX(5, x9); //   968 stz z31, [out+320]                   saber.py:33 > coefficients.py:97
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x5a0, 16);
+  AMX(8, x14); //   970 extrh y[192] = z[26]                 saber.py:33 > fold.py:26
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x580, 16);
+  AMX(8, x16); //   971 extrh x[128] = z[24]                 saber.py:33 > fold.py:26
+  ADD(x12, x1, 4032);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //   963 ldx x6, [a+4032]                     saber.py:33 > series.py:82
+  MOVK(x8, 0x6090, 0);
+  MOVK(x8, 0xe1, 16);
+  AMX(18, x8); //   988 vecint z[14] += x[88] + y[144]       saber.py:33 > fold.py:43
+  ADD(x13, x7, 4194304);
+  AMX(8, x13); //   972 extrh x[256] = z[52]                 saber.py:33 > fold.py:26
+  ADD(x5, x11, 4194304);
+  AMX(8, x5); //   973 extrh y[320] = z[54]                 saber.py:33 > fold.py:26
+  MOVK(x8, 0xa120, 0);
+  MOVK(x8, 0x2e3, 16);
+  AMX(18, x8); //   990 vecint z[46] += x[232] + y[288]      saber.py:33 > fold.py:43
+  ADD(x7, x15, 4194304);
+  AMX(8, x7); //   974 extrh y[256] = z[42]                 saber.py:33 > fold.py:26
+  MOVK(x8, 0xa160, 0);
+  MOVK(x8, 0x3e4, 16);
+  AMX(18, x8); //   991 vecint z[62] += x[296] + y[352]      saber.py:33 > fold.py:43
+  ADD(x11, x6, 4194304);
+  AMX(8, x11); //   975 extrh x[192] = z[40]                 saber.py:33 > fold.py:26
+  ADD(x10, x1, 832);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //   969 ldy y7, [a+832]                      saber.py:33 > series.py:42
+  MOVK(x8, 0x60d0, 0);
+  MOVK(x8, 0x1e2, 16);
+  AMX(18, x8); //   992 vecint z[30] += x[152] + y[208]      saber.py:33 > fold.py:43
+  ADD(x6, x3, 896);
+  ADD(x6, x6, 4096);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //   970 ldy y2, [scratch+4992]               saber.py:33 > series.py:71
+  ADD(x15, x1, 2240);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //   971 ldy y3, [a+2240]                     saber.py:33 > series.py:42
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x400, 16);
+  AMX(8, x9); //   988 extrh y[64] = z[0]                   saber.py:33 > fold.py:44
+  ADD(x14, x5, 4194304);
+  AMX(8, x14); //   976 extrh y[320] = z[58]                 saber.py:33 > fold.py:26
+  ADD(x16, x13, 4194304);
+  AMX(8, x16); //   977 extrh x[256] = z[56]                 saber.py:33 > fold.py:26
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x5c0, 16);
+  AMX(8, x12); //   978 extrh x[128] = z[28]                 saber.py:33 > fold.py:26
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x4c0, 16);
+  AMX(8, x13); //   979 extrh x[64] = z[12]                  saber.py:33 > fold.py:26
+  ADD(x5, x13, -13627392);
+  MOVK(x5, 0x8000, 32);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //  1005 vecint z[63] -= x[8] + y[64]         saber.py:33 > series.py:22
+  ADD(x7, x6, 64);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //   975 ldy y1, [scratch+5056]               saber.py:33 > series.py:71
+  MOVK(x8, 0x6110, 0);
+  MOVK(x8, 0x2e3, 16);
+  AMX(18, x8); //   994 vecint z[46] += x[216] + y[272]      saber.py:33 > fold.py:43
+  ADD(x11, x11, 4194304);
+  AMX(8, x11); //   980 extrh x[192] = z[44]                 saber.py:33 > fold.py:26
+  MOVK(x8, 0x2080, 0);
+  MOVK(x8, 0x1e2, 16);
+  AMX(18, x8); //   997 vecint z[30] += x[136] + y[128]      saber.py:33 > series.py:22
+  ADD(x10, x6, -64);
+  AMX(1, x10); //   977 ldy y2, [scratch+4928]               saber.py:33 > series.py:71
+  MOVK(x8, 0x6150, 0);
+  MOVK(x8, 0x3e4, 16);
+  AMX(18, x8); //   995 vecint z[62] += x[280] + y[336]      saber.py:33 > fold.py:43
+  ADD(x6, x16, 4194304);
+  AMX(8, x6); //   981 extrh x[256] = z[60]                 saber.py:33 > fold.py:26
+  MOVK(x8, 0x2080, 0);
+  MOVK(x8, 0xe1, 16);
+  AMX(18, x8); //   996 vecint z[14] += x[72] + y[128]       saber.py:33 > series.py:22
+  ADD(x15, x1, 512);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //   979 ldx x2, [a+512]                      saber.py:33 > series.py:42
+  ADD(x9, x1, 2496);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //   980 ldx x1, [a+2496]                     saber.py:33 > series.py:82
+  ADD(x14, x14, 4194304);
+  AMX(8, x14); //  1001 extrh y[320] = z[62]                 saber.py:33 > fold.py:44
+  ADD(x16, x8, -3904);
+  ADD(x16, x16, -13430784);
+  AMX(18, x16); //  1018 vecint z[1] += x[264] + y[320]       saber.py:33 > series.py:22
+  ADD(x12, x15, 384);
+  AMX(1, x12); //   981 ldy y2, [a+896]                      saber.py:33 > series.py:42
+  ADD(x13, x1, 2304);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //   982 ldy y5, [a+2304]                     saber.py:33 > series.py:42
+  ADD(x5, x1, 576);
+  AMX(0, x5); //   983 ldx x0, [a+576]                      saber.py:33 > series.py:42
+  ADD(x7, x1, 768);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //   984 ldy y4, [a+768]                      saber.py:33 > series.py:42
+  ADD(x11, x13, -128);
+  AMX(0, x11); //   985 ldx x5, [a+2176]                     saber.py:33 > series.py:42
+  MOVZ(x10, 0x21e0, 16);
+  MOVK(x10, 0xc02, 48);
+  AMX(18, x10); //  1001 vecint z[30] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  ADD(x6, x0, 64);
+  MOVK(x6, 0x1e00, 48);
+  AMX(5, x6); //  1007 stz z30, [out+64]                    saber.py:33 > coefficients.py:97
+  MOVK(x10, 0x20e0, 16);
+  AMX(18, x10); //  1000 vecint z[14] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  ADD(x8, x0, 0);
+  MOVK(x8, 0xe00, 48);
+  AMX(5, x8); //  1006 stz z14, [out]                       saber.py:33 > coefficients.py:97
+  MOVK(x16, 0x2040, 0);
+  MOVK(x16, 0x2e3, 16);
+  AMX(18, x16); //   998 vecint z[46] += x[200] + y[64]       saber.py:33 > series.py:22
+  MOVK(x10, 0x22e0, 16);
+  AMX(18, x10); //  1002 vecint z[46] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  ADD(x15, x1, 960);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //   986 ldx x3, [a+960]                      saber.py:33 > series.py:82
+  ADD(x9, x7, 1344);
+  AMX(0, x9); //   987 ldx x4, [a+2112]                     saber.py:33 > series.py:42
+  ADD(x14, x1, 3840);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //   988 ldy y1, [a+3840]                     saber.py:33 > series.py:42
+  ADD(x12, x0, 128);
+  MOVK(x12, 0x2e00, 48);
+  AMX(5, x12); //  1008 stz z46, [out+128]                   saber.py:33 > coefficients.py:97
+  MOVZ(x13, 0x3800, 16);
+  AMX(14, x13); //  1009 mac16 z[0::2] = 0 (*) 0              saber.py:33 > pieces.py:45
+  MOVK(x16, 0x140, 0);
+  MOVK(x16, 0xc7, 16);
+  AMX(18, x16); //  1013 vecint z[12] += x[448] + y[320]      saber.py:33 > pieces.py:50
+  ADD(x5, x16, -3968);
+  ADD(x5, x5, -8843264);
+  AMX(18, x5); //  1014 vecint z[4] += x[0] + y[448]         saber.py:33 > pieces.py:50
+  ADD(x7, x1, 640);
+  AMX(0, x7); //   991 ldx x0, [a+640]                      saber.py:33 > series.py:42
+  ADD(x11, x3, 768);
+  ADD(x11, x11, 4096);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //   992 ldy y7, [scratch+4864]               saber.py:33 > series.py:71
+  ADD(x6, x16, -64);
+  ADD(x6, x6, -10813440);
+  AMX(18, x6); //  1015 vecint z[2] += x[128] + y[256]       saber.py:33 > pieces.py:50
+  ADD(x8, x1, 2368);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //   993 ldy y5, [a+2368]                     saber.py:33 > series.py:42
+  ADD(x10, x16, 1900544);
+  AMX(18, x10); //  1016 vecint z[14] += x[256] + y[320]      saber.py:33 > pieces.py:50
+  ADD(x15, x1, 3584);
   MOVK(x15, 0x700, 48);
-  AMX(0, x15); //  2367 ldx x7, [constants]                          strides.py:19
-  MOVZ(x10, 0x15c0, 0);
-  MOVK(x10, 0x8630, 16);
-  AMX(8, x10); //  2429 extrh.x4 y[448] = z[3]                       toeplitz.py:56
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x8610, 16);
-  AMX(8, x9); //  2433 extrh.x4 x[192] = z[1]                       toeplitz.py:56
-  MOVK(x15, 0x100, 48);
-  AMX(4, x15); //  2437 ldz z1, [constants]                          strides.py:19
-  MOVK(x6, 0xe1b0, 0);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  2454 vecint z[1] += x[184] + y[432]               toeplitz.py:68
-  MOVK(x8, 0xe1f0, 0);
-  MOVK(x8, 0x82f3, 16);
-  AMX(18, x8); //  2450 vecint.x4 z[15] += x[248] + y[496]           toeplitz.py:68
-  ADD(x12, x10, 4194304);
-  AMX(8, x12); //  2438 extrh.x4 y[448] = z[7]                       toeplitz.py:56
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x8650, 16);
-  AMX(8, x11); //  2442 extrh.x4 x[0] = z[5]                         toeplitz.py:56
-  ADD(x16, x6, 4080);
-  ADD(x16, x16, 307200);
-  AMX(18, x16); //  2463 vecint z[1] += x[488] + y[416]               toeplitz.py:68
-  ADD(x5, x4, 0);
+  AMX(0, x15); //   994 ldx x7, [a+3584]                     saber.py:33 > series.py:42
+  ADD(x9, x16, -192);
+  ADD(x9, x9, -6750208);
+  AMX(18, x9); //  1017 vecint z[6] += x[0] + y[128]         saber.py:33 > pieces.py:50
+  ADD(x14, x16, 3968);
+  ADD(x14, x14, 5894144);
+  AMX(18, x14); //  1019 vecint z[18] += x[64] + y[192]       saber.py:33 > pieces.py:50
+  ADD(x12, x1, 704);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //   996 ldy y4, [a+704]                      saber.py:33 > series.py:42
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x430, 16);
+  AMX(8, x13); //   997 extrh x[128] = z[3]                  saber.py:33 > series.py:46
+  ADD(x16, x16, 3840);
+  ADD(x16, x16, 10481664);
+  AMX(18, x16); //  1020 vecint z[22] += x[448] + y[64]       saber.py:33 > pieces.py:50
+  ADD(x5, x1, 3648);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //   998 ldx x1, [a+3648]                     saber.py:33 > series.py:42
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x450, 16);
+  AMX(8, x7); //   998 extrh x[448] = z[5]                  saber.py:33 > series.py:46
+  ADD(x11, x14, -7995392);
+  AMX(18, x11); //  1021 vecint z[10] += x[448] + y[192]      saber.py:33 > pieces.py:50
+  ADD(x6, x12, 3008);
+  AMX(0, x6); //   999 ldx x4, [a+3712]                     saber.py:33 > series.py:42
+  ADD(x8, x4, 64);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //  1000 ldy y5, [constants+64]               saber.py:33 > series.py:46
+  ADD(x10, x7, -6295552);
+  MOVK(x10, 0x8004, 32);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //  1022 vecint z[63] -= 0 + y[448]           saber.py:33 > series.py:22
+  ADD(x15, x5, -1216);
+  AMX(1, x15); //  1001 ldy y1, [a+2432]                     saber.py:33 > series.py:42
+  ADD(x9, x16, -6422528);
+  AMX(18, x9); //  1023 vecint z[16] += x[320] + y[64]       saber.py:33 > pieces.py:50
+  ADD(x14, x3, 2624);
+  ADD(x14, x14, 4096);
+  MOVK(x14, 0x700, 48);
+  AMX(2, x14); //  1015 stx x7, [scratch+6720]               saber.py:33 > series.py:46
+  ADD(x12, x1, 3904);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //  1002 ldy y2, [a+3904]                     saber.py:33 > series.py:42
+  MOVZ(x13, 0x23f0, 16);
+  MOVK(x13, 0xc02, 48);
+  AMX(18, x13); //  1026 vecint z[63] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  ADD(x16, x3, 1024);
+  ADD(x16, x16, 4096);
+  AMX(0, x16); //  1003 ldx x0, [scratch+5120]               saber.py:33 > series.py:71
+  MOVZ(x5, 0x10, 16);
+  MOVK(x5, 0x5, 32);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //  1024 vecint z[1] += x[0] + 0              saber.py:33 > series.py:22
+  MOVK(x13, 0x2010, 16);
+  AMX(18, x13); //  1028 vecint z[1] = z.u16 >> 3 round       saber.py:33 > coefficients.py:49
+  ADD(x7, x0, 192);
+  MOVK(x7, 0x100, 48);
+  AMX(5, x7); //  1034 stz z1, [out+192]                    saber.py:33 > coefficients.py:97
+  ADD(x11, x9, -3904);
+  ADD(x11, x11, -8515584);
+  AMX(18, x11); //  1025 vecint z[8] += x[192] + y[256]       saber.py:33 > pieces.py:50
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x480, 16);
+  AMX(8, x6); //  1031 extrh x[192] = z[8]                  saber.py:33 > pieces.py:51
+  MOVZ(x8, 0x140, 0);
+  MOVK(x8, 0xa06, 16);
+  MOVK(x8, 0x8000, 48);
+  AMX(14, x8); //  1027 mac16 z[32] = x[384] * y[320]        saber.py:33 > series.py:46
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x460, 16);
+  AMX(8, x10); //  1023 extrh x[0] = z[6]                    saber.py:33 > pieces.py:51
+  ADD(x15, x11, -8454144);
+  AMX(18, x15); //  1029 vecint z[0] += x[128] + y[256]       saber.py:33 > pieces.py:50
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x400, 16);
+  AMX(8, x9); //  1035 extrh x[320] = z[0]                  saber.py:33 > pieces.py:51
+  ADD(x14, x0, 448);
+  MOVK(x14, 0x3f00, 48);
+  AMX(5, x14); //  1032 stz z63, [out+448]                   saber.py:33 > coefficients.py:97
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x4c0, 16);
+  AMX(8, x12); //  1019 extrh x[448] = z[12]                 saber.py:33 > pieces.py:51
+  ADD(x16, x11, 3968);
+  ADD(x16, x16, 16642048);
+  AMX(18, x16); //  1030 vecint z[24] += x[64] + y[128]       saber.py:33 > pieces.py:50
+  ADD(x5, x1, 3776);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //  1018 ldy y3, [a+3776]                     saber.py:33 > series.py:42
+  ADD(x13, x1, 3968);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  1019 ldy y5, [a+3968]                     saber.py:33 > series.py:42
+  MOVK(x11, 0xc0, 0);
+  MOVK(x11, 0x1c6, 16);
+  AMX(18, x11); //  1031 vecint z[28] += x[384] + y[192]      saber.py:33 > pieces.py:50
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x420, 16);
+  AMX(8, x7); //  1021 extrh x[384] = z[2]                  saber.py:33 > pieces.py:51
+  MOVK(x8, 0x1a4, 16);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  1033 vecint z[26] += x[256] + y[320]      saber.py:33 > pieces.py:50
+  ADD(x6, x3, 0);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //  1020 ldy y2, [scratch]                    saber.py:33 > tables.py:46
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x440, 16);
+  AMX(8, x10); //  1022 extrh x[256] = z[4]                  saber.py:33 > pieces.py:51
+  ADD(x15, x3, 2496);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //  1021 ldy y4, [scratch+2496]               saber.py:33 > tables.py:39
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x600, 16);
+  AMX(8, x9); //  1033 extrh x[64] = z[32]                  saber.py:33 > series.py:46
+  ADD(x14, x3, 2560);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  1022 ldy y5, [scratch+2560]               saber.py:33 > tables.py:39
+  ADD(x12, x14, 2752);
+  MOVK(x12, 0x300, 48);
+  AMX(2, x12); //  1048 stx x3, [scratch+5312]               saber.py:33 > pieces.py:51
+  ADD(x16, x14, 2880);
+  MOVK(x16, 0x700, 48);
+  AMX(2, x16); //  1036 stx x7, [scratch+5440]               saber.py:33 > pieces.py:51
+  ADD(x5, x15, 3712);
+  AMX(2, x5); //  1039 stx x4, [scratch+6208]               saber.py:33 > pieces.py:51
+  ADD(x13, x11, -8716288);
+  AMX(18, x13); //  1050 vecint z[20] += x[64] + y[192]       saber.py:33 > pieces.py:50
+  ADD(x11, x3, 64);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //  1024 ldy y3, [scratch+64]                 saber.py:33 > tables.py:46
+  ADD(x7, x5, 640);
+  MOVK(x7, 0x100, 48);
+  AMX(2, x7); //  1050 stx x1, [scratch+6848]               saber.py:33 > series.py:46
+  MOVK(x9, 0x4a0, 16);
+  AMX(8, x9); //  1027 extrh x[64] = z[10]                  saber.py:33 > pieces.py:51
+  MOVZ(x8, 0xb2, 0);
+  MOVK(x8, 0x816, 16);
+  AMX(14, x8); //  1038 mac16 z[1::2] = x[384] (*) y[178]    saber.py:33 > blocks.py:61
+  MOVZ(x6, 0xa2, 0);
+  MOVK(x6, 0x14, 16);
+  AMX(14, x6); //  1042 mac16 z[1::2] += x[256] (*) y[162]   saber.py:33 > blocks.py:61
+  MOVK(x10, 0x540, 16);
+  AMX(8, x10); //  1059 extrh x[256] = z[20]                 saber.py:33 > pieces.py:51
+  MOVZ(x15, 0x92, 0);
+  MOVK(x15, 0x10, 16);
+  AMX(14, x15); //  1046 mac16 z[1::2] += x[0] (*) y[146]     saber.py:33 > blocks.py:61
+  MOVZ(x14, 0x82, 0);
+  MOVK(x14, 0x13, 16);
+  AMX(14, x14); //  1051 mac16 z[1::2] += x[192] (*) y[130]   saber.py:33 > blocks.py:61
+  ADD(x12, x3, 192);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //  1026 ldy y2, [scratch+192]                saber.py:33 > tables.py:46
+  ADD(x16, x11, 192);
+  AMX(1, x16); //  1027 ldy y3, [scratch+256]                saber.py:33 > tables.py:46
+  ADD(x5, x1, 512);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //  1028 ldx x3, [a+512]                      saber.py:33 > series.py:42
+  ADD(x13, x7, -256);
+  AMX(2, x13); //  1044 stx x1, [scratch+6592]               saber.py:33 > pieces.py:51
+  ADD(x11, x9, 4194304);
+  AMX(8, x11); //  1028 extrh x[64] = z[14]                  saber.py:33 > pieces.py:51
+  MOVZ(x7, 0xf8b2, 0);
+  MOVK(x7, 0x15, 16);
+  AMX(14, x7); //  1055 mac16 z[1::2] += x[382] (*) y[178]   saber.py:33 > blocks.py:61
+  ADD(x9, x13, -512);
+  MOVK(x9, 0x400, 48);
+  AMX(2, x9); //  1076 stx x4, [scratch+6080]               saber.py:33 > pieces.py:51
+  ADD(x8, x10, 2097152);
+  AMX(8, x8); //  1029 extrh x[256] = z[22]                 saber.py:33 > pieces.py:51
+  ADD(x6, x13, -384);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //  1070 ldx x7, [scratch+6208]               saber.py:33 > pieces.py:51
+  MOVZ(x10, 0xf8a2, 0);
+  MOVK(x10, 0x16, 16);
+  AMX(14, x10); //  1072 mac16 z[1::2] += x[446] (*) y[162]   saber.py:33 > blocks.py:61
+  MOVZ(x15, 0xf892, 0);
+  MOVK(x15, 0x17, 16);
+  AMX(14, x15); //  1076 mac16 z[1::2] += x[510] (*) y[146]   saber.py:33 > blocks.py:61
+  ADD(x14, x13, -128);
+  AMX(2, x14); //  1045 stx x1, [scratch+6464]               saber.py:33 > pieces.py:51
+  ADD(x12, x11, 2097152);
+  AMX(8, x12); //  1030 extrh x[64] = z[16]                  saber.py:33 > pieces.py:51
+  ADD(x16, x9, -128);
+  AMX(2, x16); //  1046 stx x4, [scratch+5952]               saber.py:33 > pieces.py:51
+  ADD(x5, x8, 2097152);
+  AMX(8, x5); //  1036 extrh x[256] = z[24]                 saber.py:33 > pieces.py:51
+  ADD(x13, x13, -256);
+  AMX(2, x13); //  1047 stx x1, [scratch+6336]               saber.py:33 > pieces.py:51
+  ADD(x11, x11, 4194304);
+  AMX(8, x11); //  1032 extrh x[64] = z[18]                  saber.py:33 > pieces.py:51
+  ADD(x7, x9, -256);
+  AMX(2, x7); //  1053 stx x4, [scratch+5824]               saber.py:33 > pieces.py:51
+  ADD(x9, x8, 4194304);
+  AMX(8, x9); //  1050 extrh x[256] = z[26]                 saber.py:33 > pieces.py:51
+  ADD(x8, x13, 704);
+  AMX(2, x8); //  1049 stx x1, [scratch+7040]               saber.py:33 > pieces.py:51
+  ADD(x6, x13, -1024);
+  AMX(0, x6); //  1079 ldx x1, [scratch+5312]               saber.py:33 > pieces.py:51
+  MOVZ(x10, 0xf882, 0);
+  MOVK(x10, 0x10, 16);
+  AMX(14, x10); //  1080 mac16 z[1::2] += x[62] (*) y[130]    saber.py:33 > blocks.py:61
+  ADD(x15, x3, 384);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //  1034 ldy y2, [scratch+384]                saber.py:33 > tables.py:46
+  ADD(x14, x3, 448);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //  1035 ldy y3, [scratch+448]                saber.py:33 > tables.py:46
+  ADD(x12, x7, -128);
+  AMX(2, x12); //  1067 stx x4, [scratch+5696]               saber.py:33 > pieces.py:51
+  ADD(x16, x5, 4194304);
+  AMX(8, x16); //  1037 extrh x[256] = z[28]                 saber.py:33 > pieces.py:51
+  MOVZ(x5, 0xf0b2, 0);
+  MOVK(x5, 0x15, 16);
+  AMX(14, x5); //  1084 mac16 z[1::2] += x[380] (*) y[178]   saber.py:33 > blocks.py:61
+  MOVZ(x13, 0xf0a2, 0);
+  MOVK(x13, 0x16, 16);
+  AMX(14, x13); //  1088 mac16 z[1::2] += x[444] (*) y[162]   saber.py:33 > blocks.py:61
+  MOVZ(x11, 0xf092, 0);
+  MOVK(x11, 0x17, 16);
+  AMX(14, x11); //  1092 mac16 z[1::2] += x[508] (*) y[146]   saber.py:33 > blocks.py:61
+  ADD(x7, x10, -2048);
+  AMX(14, x7); //  1096 mac16 z[1::2] += x[60] (*) y[130]    saber.py:33 > blocks.py:61
+  ADD(x9, x1, 512);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //  1036 ldx x1, [a+512]                      saber.py:33 > series.py:42
+  ADD(x8, x3, 576);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //  1037 ldy y1, [scratch+576]                saber.py:33 > tables.py:46
+  ADD(x6, x15, 256);
+  AMX(1, x6); //  1038 ldy y2, [scratch+640]                saber.py:33 > tables.py:46
+  ADD(x10, x5, -2112);
+  AMX(14, x10); //  1100 mac16 z[1::2] += x[378] (*) y[114]   saber.py:33 > blocks.py:61
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //  1043 ldx x5, [a+512]                      saber.py:33 > series.py:42
+  MOVZ(x15, 0x132, 0);
+  MOVK(x15, 0x805, 16);
+  AMX(14, x15); //  1060 mac16 z[0::2] = x[320] (*) y[306]    saber.py:33 > blocks.py:61
+  ADD(x14, x9, 64);
+  AMX(0, x14); //  1039 ldx x5, [a+576]                      saber.py:33 > series.py:42
+  MOVZ(x12, 0x122, 0);
+  MOVK(x12, 0x5, 16);
+  AMX(14, x12); //  1064 mac16 z[0::2] += x[320] (*) y[290]   saber.py:33 > blocks.py:61
+  ADD(x16, x13, -2112);
+  AMX(14, x16); //  1104 mac16 z[1::2] += x[442] (*) y[98]    saber.py:33 > blocks.py:61
+  ADD(x5, x9, 192);
+  AMX(0, x5); //  1044 ldx x5, [a+704]                      saber.py:33 > series.py:42
+  ADD(x13, x3, 1472);
+  ADD(x13, x13, 4096);
+  MOVK(x13, 0x400, 48);
+  AMX(2, x13); //  1054 stx x4, [scratch+5568]               saber.py:33 > pieces.py:51
+  ADD(x11, x1, 640);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //  1045 ldx x4, [a+640]                      saber.py:33 > series.py:42
+  MOVZ(x7, 0x112, 0);
+  MOVK(x7, 0x4, 16);
+  AMX(14, x7); //  1068 mac16 z[0::2] += x[256] (*) y[274]   saber.py:33 > blocks.py:61
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //  1051 ldx x6, [a+704]                      saber.py:33 > series.py:42
+  MOVZ(x8, 0x102, 0);
+  MOVK(x8, 0x6, 16);
+  AMX(14, x8); //  1108 mac16 z[0::2] += x[384] (*) y[258]   saber.py:33 > blocks.py:61
+  ADD(x6, x3, 2688);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //  1052 ldy y3, [scratch+2688]               saber.py:33 > tables.py:39
+  ADD(x10, x13, -2816);
+  AMX(1, x10); //  1053 ldy y4, [scratch+2752]               saber.py:33 > tables.py:39
+  ADD(x9, x11, -64);
+  AMX(0, x9); //  1054 ldx x4, [a+576]                      saber.py:33 > series.py:42
+  MOVZ(x15, 0xf8f2, 0);
+  MOVK(x15, 0x2, 16);
+  AMX(14, x15); //  1112 mac16 z[0::2] += x[190] (*) y[242]   saber.py:33 > blocks.py:61
+  ADD(x14, x7, -2096);
+  AMX(14, x14); //  1116 mac16 z[0::2] += x[254] (*) y[226]   saber.py:33 > blocks.py:61
+  AMX(0, x11); //  1055 ldx x4, [a+640]                      saber.py:33 > series.py:42
+  ADD(x12, x1, 576);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  1061 ldx x3, [a+576]                      saber.py:33 > series.py:42
+  ADD(x16, x7, -2112);
+  AMX(14, x16); //  1120 mac16 z[0::2] += x[254] (*) y[210]   saber.py:33 > blocks.py:61
+  ADD(x13, x11, 64);
+  AMX(0, x13); //  1060 ldx x4, [a+704]                      saber.py:33 > series.py:42
+  ADD(x7, x12, 64);
+  AMX(0, x7); //  1062 ldx x3, [a+640]                      saber.py:33 > series.py:42
+  ADD(x5, x14, -32);
+  AMX(14, x5); //  1124 mac16 z[0::2] += x[254] (*) y[194]   saber.py:33 > blocks.py:61
+  AMX(0, x9); //  1068 ldx x4, [a+576]                      saber.py:33 > series.py:42
+  ADD(x8, x1, 2112);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //  1063 ldx x6, [a+2112]                     saber.py:33 > series.py:42
+  ADD(x6, x12, -64);
+  AMX(0, x6); //  1064 ldx x3, [a+512]                      saber.py:33 > series.py:42
+  ADD(x10, x10, 128);
+  AMX(1, x10); //  1065 ldy y4, [scratch+2880]               saber.py:33 > tables.py:39
+  ADD(x15, x3, 2944);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //  1066 ldy y5, [scratch+2944]               saber.py:33 > tables.py:39
+  MOVZ(x14, 0xf132, 0);
+  MOVK(x14, 0x2, 16);
+  AMX(14, x14); //  1128 mac16 z[0::2] += x[188] (*) y[306]   saber.py:33 > blocks.py:61
+  ADD(x16, x16, -1968);
+  AMX(14, x16); //  1132 mac16 z[0::2] += x[252] (*) y[290]   saber.py:33 > blocks.py:61
+  AMX(0, x11); //  1069 ldx x4, [a+640]                      saber.py:33 > series.py:42
+  AMX(0, x12); //  1075 ldx x3, [a+576]                      saber.py:33 > series.py:42
+  ADD(x13, x5, -1968);
+  AMX(14, x13); //  1136 mac16 z[0::2] += x[252] (*) y[274]   saber.py:33 > blocks.py:61
+  MOVZ(x7, 0xe852, 0);
+  MOVK(x7, 0x17, 16);
+  AMX(14, x7); //  1140 mac16 z[1::2] += x[506] (*) y[82]    saber.py:33 > blocks.py:61
+  MOVZ(x5, 0xf102, 0);
+  MOVK(x5, 0x4, 16);
+  AMX(14, x5); //  1144 mac16 z[0::2] += x[316] (*) y[258]   saber.py:33 > blocks.py:61
+  ADD(x9, x3, 3072);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //  1076 ldy y3, [scratch+3072]               saber.py:33 > tables.py:39
+  ADD(x8, x10, 256);
+  AMX(1, x8); //  1077 ldy y4, [scratch+3136]               saber.py:33 > tables.py:39
+  AMX(0, x6); //  1078 ldx x3, [a+512]                      saber.py:33 > series.py:42
+  ADD(x10, x14, -2112);
+  AMX(14, x10); //  1148 mac16 z[0::2] += x[186] (*) y[242]   saber.py:33 > blocks.py:61
+  ADD(x15, x1, 576);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //  1082 ldx x2, [a+576]                      saber.py:33 > series.py:42
+  MOVZ(x14, 0xe8e2, 0);
+  MOVK(x14, 0x1, 16);
+  AMX(14, x14); //  1152 mac16 z[0::2] += x[122] (*) y[226]   saber.py:33 > blocks.py:61
+  ADD(x16, x9, 3968);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //  1081 ldx x7, [scratch+7040]               saber.py:33 > pieces.py:51
+  AMX(0, x12); //  1089 ldx x3, [a+576]                      saber.py:33 > series.py:42
+  ADD(x11, x13, -2112);
+  AMX(14, x11); //  1156 mac16 z[0::2] += x[250] (*) y[210]   saber.py:33 > blocks.py:61
+  ADD(x13, x9, 3968);
+  AMX(0, x13); //  1088 ldx x3, [scratch+7040]               saber.py:33 > pieces.py:51
+  ADD(x7, x9, 2240);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //  1090 ldx x1, [scratch+5312]               saber.py:33 > pieces.py:51
+  MOVZ(x5, 0xe842, 0);
+  MOVK(x5, 0x10, 16);
+  AMX(14, x5); //  1160 mac16 z[1::2] += x[58] (*) y[66]     saber.py:33 > blocks.py:61
+  ADD(x9, x3, 832);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //  1091 ldy y2, [scratch+832]                saber.py:33 > tables.py:46
+  ADD(x8, x3, 768);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //  1092 ldy y1, [scratch+768]                saber.py:33 > tables.py:46
+  ADD(x6, x3, 1344);
+  ADD(x6, x6, 4096);
+  AMX(0, x6); //  1093 ldx x0, [scratch+5440]               saber.py:33 > pieces.py:51
+  MOVK(x5, 0x72, 0);
+  AMX(14, x5); //  1164 mac16 z[1::2] += x[0] (*) y[114]     saber.py:33 > blocks.py:61
+  ADD(x10, x7, 1152);
+  AMX(0, x10); //  1094 ldx x1, [scratch+6464]               saber.py:33 > pieces.py:51
+  MOVZ(x15, 0x62, 0);
+  MOVK(x15, 0x11, 16);
+  AMX(14, x15); //  1168 mac16 z[1::2] += x[64] (*) y[98]     saber.py:33 > blocks.py:61
+  MOVZ(x14, 0xe8c2, 0);
+  MOVK(x14, 0x4, 16);
+  AMX(14, x14); //  1172 mac16 z[0::2] += x[314] (*) y[194]   saber.py:33 > blocks.py:61
+  ADD(x16, x3, 1216);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  1097 ldy y3, [scratch+1216]               saber.py:33 > tables.py:46
+  ADD(x12, x6, 896);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //  1098 ldx x2, [scratch+6336]               saber.py:33 > pieces.py:51
+  MOVZ(x11, 0x52, 0);
+  MOVK(x11, 0x12, 16);
+  AMX(14, x11); //  1176 mac16 z[1::2] += x[128] (*) y[82]    saber.py:33 > blocks.py:61
+  MOVZ(x7, 0x42, 0);
+  MOVK(x7, 0x17, 16);
+  AMX(14, x7); //  1180 mac16 z[1::2] += x[448] (*) y[66]    saber.py:33 > blocks.py:61
+  ADD(x9, x9, 192);
+  AMX(1, x9); //  1105 ldy y2, [scratch+1024]               saber.py:33 > tables.py:46
+  ADD(x8, x8, 192);
+  AMX(1, x8); //  1106 ldy y1, [scratch+960]                saber.py:33 > tables.py:46
+  ADD(x6, x6, 1152);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //  1107 ldx x7, [scratch+6592]               saber.py:33 > pieces.py:51
+  MOVK(x7, 0xf872, 0);
+  AMX(14, x7); //  1184 mac16 z[1::2] += x[510] (*) y[114]   saber.py:33 > blocks.py:61
+  ADD(x5, x3, 3328);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //  1109 ldy y5, [scratch+3328]               saber.py:33 > tables.py:39
+  ADD(x10, x5, 3392);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //  1110 ldx x4, [scratch+6720]               saber.py:33 > series.py:46
+  ADD(x15, x1, 2048);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //  1111 ldx x5, [a+2048]                     saber.py:33 > series.py:42
+  AMX(0, x12); //  1112 ldx x2, [scratch+6336]               saber.py:33 > pieces.py:51
+  MOVZ(x14, 0xf862, 0);
+  MOVK(x14, 0x10, 16);
+  AMX(14, x14); //  1188 mac16 z[1::2] += x[62] (*) y[98]     saber.py:33 > blocks.py:61
+  ADD(x16, x11, -2048);
+  AMX(14, x16); //  1192 mac16 z[1::2] += x[126] (*) y[82]    saber.py:33 > blocks.py:61
+  ADD(x11, x10, -3456);
+  AMX(1, x11); //  1117 ldy y4, [scratch+3264]               saber.py:33 > tables.py:39
+  MOVZ(x9, 0xf842, 0);
+  MOVK(x9, 0x12, 16);
+  AMX(14, x9); //  1196 mac16 z[1::2] += x[190] (*) y[66]    saber.py:33 > blocks.py:61
+  AMX(0, x12); //  1121 ldx x2, [scratch+6336]               saber.py:33 > pieces.py:51
+  AMX(0, x13); //  1122 ldx x3, [scratch+7040]               saber.py:33 > pieces.py:51
+  ADD(x8, x3, 1152);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //  1123 ldy y2, [scratch+1152]               saber.py:33 > tables.py:46
+  ADD(x6, x7, -1984);
+  AMX(14, x6); //  1200 mac16 z[1::2] += x[508] (*) y[178]   saber.py:33 > blocks.py:61
+  ADD(x7, x3, 1344);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //  1125 ldy y1, [scratch+1344]               saber.py:33 > tables.py:46
+  ADD(x5, x14, -1984);
+  AMX(14, x5); //  1204 mac16 z[1::2] += x[60] (*) y[162]    saber.py:33 > blocks.py:61
+  ADD(x14, x16, -1984);
+  AMX(14, x14); //  1208 mac16 z[1::2] += x[124] (*) y[146]   saber.py:33 > blocks.py:61
+  ADD(x16, x9, -1984);
+  AMX(14, x16); //  1212 mac16 z[1::2] += x[188] (*) y[130]   saber.py:33 > blocks.py:61
+  ADD(x11, x8, 256);
+  AMX(1, x11); //  1137 ldy y2, [scratch+1408]               saber.py:33 > tables.py:46
+  ADD(x9, x6, -2112);
+  AMX(14, x9); //  1216 mac16 z[1::2] += x[506] (*) y[114]   saber.py:33 > blocks.py:61
+  ADD(x12, x1, 2176);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //  1141 ldx x7, [a+2176]                     saber.py:33 > series.py:42
+  MOVZ(x13, 0x132, 0);
+  MOVK(x13, 0x5, 16);
+  AMX(14, x13); //  1220 mac16 z[0::2] += x[320] (*) y[306]   saber.py:33 > blocks.py:61
+  MOVZ(x8, 0x122, 0);
+  MOVK(x8, 0x6, 16);
+  AMX(14, x8); //  1224 mac16 z[0::2] += x[384] (*) y[290]   saber.py:33 > blocks.py:61
+  MOVZ(x6, 0x112, 0);
+  MOVK(x6, 0x7, 16);
+  AMX(14, x6); //  1228 mac16 z[0::2] += x[448] (*) y[274]   saber.py:33 > blocks.py:61
+  ADD(x7, x5, -2112);
+  AMX(14, x7); //  1232 mac16 z[1::2] += x[58] (*) y[98]     saber.py:33 > blocks.py:61
+  ADD(x5, x1, 2240);
+  AMX(0, x5); //  1157 ldx x0, [a+2240]                     saber.py:33 > series.py:42
+  MOVZ(x14, 0x102, 0);
+  AMX(14, x14); //  1236 mac16 z[0::2] += x[0] (*) y[258]     saber.py:33 > blocks.py:61
+  MOVZ(x16, 0xe852, 0);
+  MOVK(x16, 0x11, 16);
+  AMX(14, x16); //  1240 mac16 z[1::2] += x[122] (*) y[82]    saber.py:33 > blocks.py:61
+  MOVZ(x11, 0xe842, 0);
+  MOVK(x11, 0x12, 16);
+  AMX(14, x11); //  1244 mac16 z[1::2] += x[186] (*) y[66]    saber.py:33 > blocks.py:61
+  ADD(x9, x10, -3072);
+  AMX(1, x9); //  1169 ldy y4, [scratch+3648]               saber.py:33 > tables.py:39
+  ADD(x13, x3, 3520);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //  1170 ldy y3, [scratch+3520]               saber.py:33 > tables.py:39
+  ADD(x8, x3, 3456);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //  1171 ldy y2, [scratch+3456]               saber.py:33 > tables.py:39
+  MOVZ(x6, 0xf8b2, 0);
+  MOVK(x6, 0x4, 16);
+  AMX(14, x6); //  1248 mac16 z[0::2] += x[318] (*) y[178]   saber.py:33 > blocks.py:61
+  AMX(0, x10); //  1173 ldx x4, [scratch+6720]               saber.py:33 > series.py:46
+  AMX(0, x12); //  1174 ldx x7, [a+2176]                     saber.py:33 > series.py:42
+  ADD(x7, x3, 3712);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //  1175 ldy y5, [scratch+3712]               saber.py:33 > tables.py:39
+  MOVZ(x5, 0xf8a2, 0);
+  MOVK(x5, 0x5, 16);
+  AMX(14, x5); //  1252 mac16 z[0::2] += x[382] (*) y[162]   saber.py:33 > blocks.py:61
+  AMX(0, x15); //  1177 ldx x5, [a+2048]                     saber.py:33 > series.py:42
+  MOVZ(x14, 0xf892, 0);
+  MOVK(x14, 0x6, 16);
+  AMX(14, x14); //  1256 mac16 z[0::2] += x[446] (*) y[146]   saber.py:33 > blocks.py:61
+  MOVZ(x16, 0xf882, 0);
+  MOVK(x16, 0x7, 16);
+  AMX(14, x16); //  1260 mac16 z[0::2] += x[510] (*) y[130]   saber.py:33 > blocks.py:61
+  ADD(x11, x6, -1920);
+  AMX(14, x11); //  1264 mac16 z[0::2] += x[316] (*) y[306]   saber.py:33 > blocks.py:61
+  ADD(x9, x5, -1920);
+  AMX(14, x9); //  1268 mac16 z[0::2] += x[380] (*) y[290]   saber.py:33 > blocks.py:61
+  ADD(x13, x14, -1920);
+  AMX(14, x13); //  1272 mac16 z[0::2] += x[444] (*) y[274]   saber.py:33 > blocks.py:61
+  ADD(x8, x16, -1920);
+  AMX(14, x8); //  1276 mac16 z[0::2] += x[508] (*) y[258]   saber.py:33 > blocks.py:61
+  ADD(x6, x7, -2112);
+  AMX(1, x6); //  1201 ldy y5, [scratch+1600]               saber.py:33 > tables.py:46
+  ADD(x10, x15, 64);
+  AMX(0, x10); //  1202 ldx x5, [a+2112]                     saber.py:33 > series.py:42
+  ADD(x12, x3, 3840);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //  1203 ldy y1, [scratch+3840]               saber.py:33 > tables.py:39
+  ADD(x7, x7, 2112);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //  1204 ldx x2, [scratch+5824]               saber.py:33 > pieces.py:51
+  ADD(x5, x12, 2880);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //  1205 ldx x3, [scratch+6720]               saber.py:33 > series.py:46
+  ADD(x15, x7, -1920);
+  AMX(1, x15); //  1206 ldy y2, [scratch+3904]               saber.py:33 > tables.py:39
+  ADD(x14, x5, -2624);
+  AMX(1, x14); //  1207 ldy y3, [scratch+4096]               saber.py:33 > tables.py:39
+  ADD(x16, x1, 2048);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //  1208 ldx x4, [a+2048]                     saber.py:33 > series.py:42
+  MOVZ(x11, 0xe872, 0);
+  MOVK(x11, 0x3, 16);
+  AMX(14, x11); //  1280 mac16 z[0::2] += x[250] (*) y[114]   saber.py:33 > blocks.py:61
+  ADD(x9, x1, 3712);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //  1209 ldx x3, [a+3712]                     saber.py:33 > series.py:42
+  MOVZ(x13, 0xe862, 0);
+  MOVK(x13, 0x4, 16);
+  AMX(14, x13); //  1284 mac16 z[0::2] += x[314] (*) y[98]    saber.py:33 > blocks.py:61
+  ADD(x8, x12, 1728);
+  AMX(0, x8); //  1210 ldx x1, [scratch+5568]               saber.py:33 > pieces.py:51
+  ADD(x6, x3, 1536);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //  1211 ldy y4, [scratch+1536]               saber.py:33 > tables.py:46
+  MOVZ(x10, 0xe852, 0);
+  MOVK(x10, 0x6, 16);
+  AMX(14, x10); //  1288 mac16 z[0::2] += x[442] (*) y[82]    saber.py:33 > blocks.py:61
+  ADD(x12, x16, 1728);
+  AMX(0, x12); //  1213 ldx x4, [a+3776]                     saber.py:33 > series.py:42
+  MOVZ(x7, 0xe842, 0);
+  MOVK(x7, 0x7, 16);
+  AMX(14, x7); //  1292 mac16 z[0::2] += x[506] (*) y[66]    saber.py:33 > blocks.py:61
+  ADD(x5, x1, 3648);
+  AMX(0, x5); //  1217 ldx x0, [a+3648]                     saber.py:33 > series.py:42
+  ADD(x15, x1, 3584);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //  1218 ldx x7, [a+3584]                     saber.py:33 > series.py:42
+  ADD(x14, x3, 4032);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //  1219 ldy y2, [scratch+4032]               saber.py:33 > tables.py:39
+  ADD(x16, x6, 3072);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //  1220 ldy y7, [scratch+4608]               saber.py:33 > tables.py:39
+  MOVK(x7, 0xb2, 0);
+  AMX(14, x7); //  1296 mac16 z[0::2] += x[448] (*) y[178]   saber.py:33 > blocks.py:61
+  MOVZ(x11, 0xa2, 0);
+  AMX(14, x11); //  1300 mac16 z[0::2] += x[0] (*) y[162]     saber.py:33 > blocks.py:61
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //  1225 ldx x6, [scratch+5568]               saber.py:33 > pieces.py:51
+  ADD(x9, x14, 1664);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //  1226 ldx x5, [scratch+5696]               saber.py:33 > pieces.py:51
+  MOVZ(x13, 0x92, 0);
+  MOVK(x13, 0x3, 16);
+  AMX(14, x13); //  1304 mac16 z[0::2] += x[192] (*) y[146]   saber.py:33 > blocks.py:61
+  MOVZ(x6, 0x82, 0);
+  MOVK(x6, 0x4, 16);
+  AMX(14, x6); //  1308 mac16 z[0::2] += x[256] (*) y[130]   saber.py:33 > blocks.py:61
+  ADD(x10, x3, 1728);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //  1233 ldy y1, [scratch+1728]               saber.py:33 > tables.py:46
+  ADD(x12, x10, 4096);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //  1234 ldx x4, [scratch+5824]               saber.py:33 > pieces.py:51
+  ADD(x5, x14, 1920);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //  1235 ldx x3, [scratch+5952]               saber.py:33 > pieces.py:51
+  ADD(x15, x14, -2240);
+  AMX(1, x15); //  1236 ldy y2, [scratch+1792]               saber.py:33 > tables.py:46
+  MOVZ(x14, 0x132, 0);
+  MOVK(x14, 0x13, 16);
+  AMX(14, x14); //  1312 mac16 z[1::2] += x[192] (*) y[306]   saber.py:33 > blocks.py:61
+  MOVZ(x16, 0x122, 0);
+  MOVK(x16, 0x12, 16);
+  AMX(14, x16); //  1316 mac16 z[1::2] += x[128] (*) y[290]   saber.py:33 > blocks.py:61
+  MOVZ(x7, 0x112, 0);
+  MOVK(x7, 0x15, 16);
+  AMX(14, x7); //  1320 mac16 z[1::2] += x[320] (*) y[274]   saber.py:33 > blocks.py:61
+  MOVZ(x11, 0x102, 0);
+  MOVK(x11, 0x11, 16);
+  AMX(14, x11); //  1324 mac16 z[1::2] += x[64] (*) y[258]    saber.py:33 > blocks.py:61
+  AMX(0, x9); //  1249 ldx x5, [scratch+5696]               saber.py:33 > pieces.py:51
+  ADD(x13, x5, -3776);
+  AMX(1, x13); //  1250 ldy y3, [scratch+2176]               saber.py:33 > tables.py:46
+  ADD(x6, x9, -3712);
+  AMX(1, x6); //  1251 ldy y5, [scratch+1984]               saber.py:33 > tables.py:46
+  ADD(x10, x12, -3904);
+  AMX(1, x10); //  1252 ldy y4, [scratch+1920]               saber.py:33 > tables.py:46
+  ADD(x12, x15, 192);
+  ADD(x12, x12, 4096);
+  AMX(0, x12); //  1253 ldx x2, [scratch+6080]               saber.py:33 > pieces.py:51
+  ADD(x5, x14, -2240);
+  AMX(14, x5); //  1328 mac16 z[1::2] += x[190] (*) y[114]   saber.py:33 > blocks.py:61
+  MOVK(x14, 0xf862, 0);
+  AMX(14, x14); //  1332 mac16 z[1::2] += x[254] (*) y[98]    saber.py:33 > blocks.py:61
+  ADD(x15, x7, -2240);
+  AMX(14, x15); //  1336 mac16 z[1::2] += x[318] (*) y[82]    saber.py:33 > blocks.py:61
+  MOVK(x7, 0xf842, 0);
+  AMX(14, x7); //  1340 mac16 z[1::2] += x[382] (*) y[66]    saber.py:33 > blocks.py:61
+  AMX(0, x9); //  1265 ldx x5, [scratch+5696]               saber.py:33 > pieces.py:51
+  AMX(0, x8); //  1266 ldx x6, [scratch+5568]               saber.py:33 > pieces.py:51
+  MOVK(x16, 0xf132, 0);
+  AMX(14, x16); //  1344 mac16 z[1::2] += x[188] (*) y[306]   saber.py:33 > blocks.py:61
+  ADD(x11, x14, -1856);
+  AMX(14, x11); //  1348 mac16 z[1::2] += x[252] (*) y[290]   saber.py:33 > blocks.py:61
+  ADD(x13, x15, -1856);
+  AMX(14, x13); //  1352 mac16 z[1::2] += x[316] (*) y[274]   saber.py:33 > blocks.py:61
+  ADD(x6, x7, -1856);
+  AMX(14, x6); //  1356 mac16 z[1::2] += x[380] (*) y[258]   saber.py:33 > blocks.py:61
+  ADD(x10, x12, -3968);
+  AMX(1, x10); //  1281 ldy y2, [scratch+2112]               saber.py:33 > tables.py:46
+  ADD(x12, x1, 3712);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //  1282 ldx x1, [a+3712]                     saber.py:33 > series.py:42
+  ADD(x5, x8, -1088);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //  1283 ldy y1, [scratch+4480]               saber.py:33 > tables.py:39
+  ADD(x14, x16, -2176);
+  AMX(14, x14); //  1360 mac16 z[1::2] += x[186] (*) y[178]   saber.py:33 > blocks.py:61
+  ADD(x15, x11, -2176);
+  AMX(14, x15); //  1364 mac16 z[1::2] += x[250] (*) y[162]   saber.py:33 > blocks.py:61
+  ADD(x7, x13, -2176);
+  AMX(14, x7); //  1368 mac16 z[1::2] += x[314] (*) y[146]   saber.py:33 > blocks.py:61
+  ADD(x9, x1, 3776);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //  1293 ldx x2, [a+3776]                     saber.py:33 > series.py:42
+  ADD(x8, x8, -1344);
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //  1294 ldy y4, [scratch+4224]               saber.py:33 > tables.py:39
+  ADD(x16, x5, -192);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //  1295 ldy y5, [scratch+4288]               saber.py:33 > tables.py:39
+  ADD(x11, x6, -2176);
+  AMX(14, x11); //  1372 mac16 z[1::2] += x[378] (*) y[130]   saber.py:33 > blocks.py:61
+  ADD(x13, x5, 2368);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //  1297 ldx x6, [scratch+6848]               saber.py:33 > series.py:46
+  MOVZ(x6, 0xf932, 0);
+  MOVK(x6, 0x6, 16);
+  AMX(14, x6); //  1376 mac16 z[0::2] += x[446] (*) y[306]   saber.py:33 > blocks.py:61
+  MOVZ(x10, 0xf922, 0);
+  MOVK(x10, 0x7, 16);
+  AMX(14, x10); //  1380 mac16 z[0::2] += x[510] (*) y[290]   saber.py:33 > blocks.py:61
+  AMX(0, x13); //  1305 ldx x6, [scratch+6848]               saber.py:33 > series.py:46
+  MOVZ(x12, 0xf912, 0);
+  AMX(14, x12); //  1384 mac16 z[0::2] += x[62] (*) y[274]    saber.py:33 > blocks.py:61
+  MOVZ(x5, 0xf902, 0);
+  MOVK(x5, 0x1, 16);
+  AMX(14, x5); //  1388 mac16 z[0::2] += x[126] (*) y[258]   saber.py:33 > blocks.py:61
+  ADD(x14, x1, 3584);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //  1313 ldx x7, [a+3584]                     saber.py:33 > series.py:42
+  ADD(x15, x6, -2304);
+  AMX(14, x15); //  1392 mac16 z[0::2] += x[444] (*) y[50]    saber.py:33 > blocks.py:61
+  ADD(x7, x10, -2304);
+  AMX(14, x7); //  1396 mac16 z[0::2] += x[508] (*) y[34]    saber.py:33 > blocks.py:61
+  ADD(x9, x4, 0);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //  1321 ldx x7, [constants]                  saber.py:33 > strides.py:25
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x530, 16);
+  AMX(8, x8); //  1400 extrh y[192] = z[19]                 saber.py:33 > fold.py:26
+  ADD(x16, x1, 3648);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //  1325 ldx x5, [a+3648]                     saber.py:33 > series.py:42
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x730, 16);
+  AMX(8, x11); //  1401 extrh y[320] = z[51]                 saber.py:33 > fold.py:26
+  MOVZ(x6, 0xf012, 0);
+  AMX(14, x6); //  1402 mac16 z[0::2] += x[60] (*) y[18]     saber.py:33 > blocks.py:61
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //  1333 ldx x3, [scratch+6848]               saber.py:33 > series.py:46
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x710, 16);
+  AMX(8, x10); //  1406 extrh x[384] = z[49]                 saber.py:33 > fold.py:26
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x430, 16);
+  AMX(8, x12); //  1407 extrh y[128] = z[3]                  saber.py:33 > fold.py:26
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //  1341 ldx x4, [a+3584]                     saber.py:33 > series.py:42
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x630, 16);
+  AMX(8, x5); //  1408 extrh y[256] = z[35]                 saber.py:33 > fold.py:26
+  MOVZ(x15, 0xf002, 0);
+  MOVK(x15, 0x1, 16);
+  AMX(14, x15); //  1409 mac16 z[0::2] += x[124] (*) y[2]     saber.py:33 > blocks.py:61
+  ADD(x7, x3, 576);
+  ADD(x7, x7, 4096);
+  AMX(1, x7); //  1349 ldy y0, [scratch+4672]               saber.py:33 > tables.py:39
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //  1350 ldx x2, [constants]                  saber.py:33 > strides.py:25
+  MOVZ(x8, 0xe9f2, 0);
+  MOVK(x8, 0x3, 16);
+  AMX(14, x8); //  1413 mac16 z[0::2] += x[250] (*) y[498]   saber.py:33 > blocks.py:61
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //  1357 ldy y1, [constants]                  saber.py:33 > strides.py:25
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x410, 16);
+  AMX(8, x16); //  1417 extrh x[192] = z[1]                  saber.py:33 > fold.py:26
+  MOVZ(x11, 0xe9e2, 0);
+  MOVK(x11, 0x4, 16);
+  AMX(14, x11); //  1418 mac16 z[0::2] += x[314] (*) y[482]   saber.py:33 > blocks.py:61
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x510, 16);
+  AMX(8, x6); //  1422 extrh x[256] = z[17]                 saber.py:33 > fold.py:26
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x610, 16);
+  AMX(8, x13); //  1423 extrh x[320] = z[33]                 saber.py:33 > fold.py:26
+  MOVZ(x10, 0xe0f0, 0);
+  MOVK(x10, 0x1f4, 16);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //  1440 vecint z[31] += x[312] + y[240]      saber.py:33 > fold.py:43
+  MOVK(x10, 0xe0b0, 0);
+  MOVK(x10, 0xf3, 16);
+  AMX(18, x10); //  1439 vecint z[15] += x[248] + y[176]      saber.py:33 > fold.py:43
+  AMX(4, x9); //  1424 ldz z1, [constants]                  saber.py:33 > strides.py:25
+  ADD(x12, x10, -64);
+  ADD(x12, x12, -14745600);
+  AMX(18, x12); //  1434 vecint z[1] += x[184] + y[112]       saber.py:33 > fold.py:43
+  ADD(x14, x16, 4194304);
+  AMX(8, x14); //  1425 extrh x[192] = z[5]                  saber.py:33 > fold.py:26
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x470, 16);
+  AMX(8, x5); //  1426 extrh y[128] = z[7]                  saber.py:33 > fold.py:26
+  MOVK(x10, 0xe130, 0);
+  MOVK(x10, 0x2f5, 16);
+  AMX(18, x10); //  1441 vecint z[47] += x[376] + y[304]      saber.py:33 > fold.py:43
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x570, 16);
+  AMX(8, x15); //  1427 extrh y[192] = z[23]                 saber.py:33 > fold.py:26
+  ADD(x7, x13, 4194304);
+  AMX(8, x7); //  1428 extrh x[320] = z[37]                 saber.py:33 > fold.py:26
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x670, 16);
+  AMX(8, x8); //  1429 extrh y[256] = z[39]                 saber.py:33 > fold.py:26
+  ADD(x16, x6, 4194304);
+  AMX(8, x16); //  1430 extrh x[256] = z[21]                 saber.py:33 > fold.py:26
+  MOVK(x10, 0xa0e0, 0);
+  MOVK(x10, 0x1f4, 16);
+  AMX(18, x10); //  1447 vecint z[31] += x[296] + y[224]      saber.py:33 > fold.py:43
+  ADD(x11, x12, 48);
+  ADD(x11, x11, 14729216);
+  AMX(18, x11); //  1448 vecint z[15] += x[232] + y[160]      saber.py:33 > fold.py:43
+  ADD(x6, x15, 4194304);
+  AMX(8, x6); //  1431 extrh y[192] = z[27]                 saber.py:33 > fold.py:26
+  ADD(x13, x16, 4194304);
+  AMX(8, x13); //  1432 extrh x[256] = z[25]                 saber.py:33 > fold.py:26
+  MOVK(x12, 0xe170, 0);
+  MOVK(x12, 0x3f6, 16);
+  AMX(18, x12); //  1423 vecint z[63] += x[440] + y[368]      saber.py:33 > fold.py:43
+  MOVK(x10, 0xa060, 0);
+  MOVK(x10, 0x12, 16);
+  AMX(18, x10); //  1446 vecint z[1] += x[168] + y[96]        saber.py:33 > fold.py:43
+  ADD(x9, x14, 4194304);
+  AMX(8, x9); //  1433 extrh x[192] = z[9]                  saber.py:33 > fold.py:26
+  ADD(x14, x5, 4194304);
+  AMX(8, x14); //  1434 extrh y[128] = z[11]                 saber.py:33 > fold.py:26
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x750, 16);
+  AMX(8, x5); //  1435 extrh x[384] = z[53]                 saber.py:33 > fold.py:26
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x770, 16);
+  AMX(8, x15); //  1436 extrh y[320] = z[55]                 saber.py:33 > fold.py:26
+  MOVK(x11, 0xa120, 0);
+  MOVK(x11, 0x2f5, 16);
+  AMX(18, x11); //  1453 vecint z[47] += x[360] + y[288]      saber.py:33 > fold.py:43
+  ADD(x7, x7, 4194304);
+  AMX(8, x7); //  1437 extrh x[320] = z[41]                 saber.py:33 > fold.py:26
+  ADD(x8, x8, 4194304);
+  AMX(8, x8); //  1438 extrh y[256] = z[43]                 saber.py:33 > fold.py:26
+  MOVK(x10, 0x6050, 0);
+  AMX(18, x10); //  1454 vecint z[1] += x[152] + y[80]        saber.py:33 > fold.py:43
+  MOVK(x12, 0x6090, 0);
+  MOVK(x12, 0xf3, 16);
+  AMX(18, x12); //  1455 vecint z[15] += x[216] + y[144]      saber.py:33 > fold.py:43
+  ADD(x16, x3, 512);
+  ADD(x16, x16, 4096);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //  1430 ldy y2, [scratch+4608]               saber.py:33 > tables.py:39
+  MOVK(x11, 0x60d0, 0);
+  MOVK(x11, 0x1f4, 16);
+  AMX(18, x11); //  1456 vecint z[31] += x[280] + y[208]      saber.py:33 > fold.py:43
+  ADD(x6, x16, 64);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //  1431 ldy y3, [scratch+4672]               saber.py:33 > tables.py:39
+  MOVZ(x13, 0xe9d2, 0);
+  AMX(14, x13); //  1442 mac16 z[0::2] += x[58] (*) y[466]    saber.py:33 > blocks.py:61
+  ADD(x9, x1, 3712);
+  AMX(0, x9); //  1432 ldx x0, [a+3712]                     saber.py:33 > series.py:42
+  ADD(x14, x1, 3776);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //  1433 ldx x1, [a+3776]                     saber.py:33 > series.py:42
+  MOVZ(x5, 0xe882, 0);
+  AMX(14, x5); //  1449 mac16 z[0::2] += x[58] (*) y[130]    saber.py:33 > blocks.py:61
+  AMX(1, x4); //  1434 ldy y0, [constants]                  saber.py:33 > strides.py:25
+  ADD(x15, x4, 0);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //  1441 ldy y3, [constants]                  saber.py:33 > strides.py:25
+  MOVK(x12, 0xa160, 0);
+  MOVK(x12, 0x3f6, 16);
+  AMX(18, x12); //  1457 vecint z[63] += x[424] + y[352]      saber.py:33 > fold.py:43
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x7b0, 16);
+  AMX(8, x7); //  1439 extrh y[320] = z[59]                 saber.py:33 > fold.py:26
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x790, 16);
+  AMX(8, x8); //  1440 extrh x[384] = z[57]                 saber.py:33 > fold.py:26
+  MOVK(x12, 0x6150, 0);
+  AMX(18, x12); //  1461 vecint z[63] += x[408] + y[336]      saber.py:33 > fold.py:43
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x4d0, 16);
+  AMX(8, x10); //  1441 extrh x[192] = z[13]                 saber.py:33 > fold.py:26
+  MOVK(x11, 0x6110, 0);
+  MOVK(x11, 0x2f5, 16);
+  AMX(18, x11); //  1458 vecint z[47] += x[344] + y[272]      saber.py:33 > fold.py:43
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x5d0, 16);
+  AMX(8, x16); //  1446 extrh x[256] = z[29]                 saber.py:33 > fold.py:26
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x6d0, 16);
+  AMX(8, x6); //  1447 extrh x[320] = z[45]                 saber.py:33 > fold.py:26
+  MOVK(x12, 0x2000, 0);
+  MOVK(x12, 0x1f4, 16);
+  MOVK(x12, 0x5, 32);
+  AMX(18, x12); //  1464 vecint z[31] += x[264] + 0           saber.py:33 > fold.py:44
+  ADD(x13, x8, 4194304);
+  AMX(8, x13); //  1448 extrh x[384] = z[61]                 saber.py:33 > fold.py:26
+  MOVK(x12, 0xf3, 16);
+  AMX(18, x12); //  1463 vecint z[15] += x[200] + 0           saber.py:33 > fold.py:44
+  MOVK(x12, 0x3f6, 16);
+  AMX(18, x12); //  1465 vecint z[63] += x[392] + 0           saber.py:33 > fold.py:44
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x720, 16);
+  AMX(8, x9); //  1455 extrh y[448] = z[50]                 saber.py:33 > fold.py:26
+  MOVK(x12, 0x2f5, 16);
+  AMX(18, x12); //  1466 vecint z[47] += x[328] + 0           saber.py:33 > fold.py:44
+  ADD(x14, x8, -9437184);
+  AMX(8, x14); //  1456 extrh x[384] = z[48]                 saber.py:33 > fold.py:26
+  ADD(x5, x6, -13631488);
+  AMX(8, x5); //  1457 extrh x[320] = z[32]                 saber.py:33 > fold.py:26
+  ADD(x15, x11, 224);
+  ADD(x15, x15, 15826944);
+  AMX(18, x15); //  1473 vecint z[62] += x[440] + y[496]      saber.py:33 > fold.py:43
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x620, 16);
+  AMX(8, x7); //  1458 extrh y[384] = z[34]                 saber.py:33 > fold.py:26
+  ADD(x8, x11, -3936);
+  ADD(x8, x8, -1011712);
+  AMX(18, x8); //  1478 vecint z[46] += x[376] + y[432]      saber.py:33 > fold.py:43
+  ADD(x10, x13, -9437184);
+  AMX(8, x10); //  1459 extrh x[384] = z[52]                 saber.py:33 > fold.py:26
+  ADD(x11, x1, 768);
+  AMX(0, x11); //  1449 ldx x0, [a+768]                      saber.py:33 > series.py:42
+  ADD(x16, x3, 2496);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //  1450 ldy y1, [scratch+2496]               saber.py:33 > tables.py:39
+  ADD(x6, x9, 4194304);
+  AMX(8, x6); //  1460 extrh y[448] = z[54]                 saber.py:33 > fold.py:26
+  MOVK(x15, 0xa1e0, 0);
+  AMX(18, x15); //  1479 vecint z[62] += x[424] + y[480]      saber.py:33 > fold.py:43
+  ADD(x13, x16, 2432);
+  MOVK(x13, 0xf00, 48);
+  AMX(5, x13); //  1469 stz z15, [scratch+4928]              saber.py:33 > series.py:70
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x420, 16);
+  AMX(8, x9); //  1461 extrh y[256] = z[2]                  saber.py:33 > fold.py:26
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x500, 16);
+  AMX(8, x12); //  1462 extrh x[256] = z[16]                 saber.py:33 > fold.py:26
+  ADD(x14, x16, 2624);
+  MOVK(x14, 0x3f00, 48);
+  AMX(5, x14); //  1471 stz z63, [scratch+5120]              saber.py:33 > series.py:70
+  ADD(x5, x16, 2560);
+  MOVK(x5, 0x2f00, 48);
+  AMX(5, x5); //  1472 stz z47, [scratch+5056]              saber.py:33 > series.py:70
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x520, 16);
+  AMX(8, x7); //  1463 extrh y[320] = z[18]                 saber.py:33 > fold.py:26
+  MOVK(x8, 0xe170, 0);
+  MOVK(x8, 0x1e4, 16);
+  AMX(18, x8); //  1480 vecint z[30] += x[312] + y[368]      saber.py:33 > fold.py:43
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x640, 16);
+  AMX(8, x10); //  1464 extrh x[320] = z[36]                 saber.py:33 > fold.py:26
+  ADD(x11, x16, 2496);
+  MOVK(x11, 0x1f00, 48);
+  AMX(5, x11); //  1470 stz z31, [scratch+4992]              saber.py:33 > series.py:70
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x660, 16);
+  AMX(8, x16); //  1465 extrh y[384] = z[38]                 saber.py:33 > fold.py:26
+  MOVK(x15, 0x2000, 0);
+  MOVK(x15, 0x12, 16);
+  MOVK(x15, 0x5, 32);
+  AMX(18, x15); //  1460 vecint z[1] += x[136] + 0            saber.py:33 > fold.py:44
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x400, 16);
+  AMX(8, x6); //  1466 extrh x[192] = z[0]                  saber.py:33 > fold.py:26
+  AMX(4, x4); //  1467 ldz z0, [constants]                  saber.py:33 > strides.py:25
+  MOVK(x8, 0xe0f0, 0);
+  MOVK(x8, 0x2, 16);
+  AMX(18, x8); //  1485 vecint z[0] += x[184] + y[240]       saber.py:33 > fold.py:43
+  ADD(x13, x5, -192);
+  MOVK(x13, 0x100, 48);
+  AMX(5, x13); //  1467 stz z1, [scratch+4864]               saber.py:33 > series.py:70
+  ADD(x9, x8, 64);
+  ADD(x9, x9, 14745600);
+  AMX(18, x9); //  1486 vecint z[14] += x[248] + y[304]      saber.py:33 > fold.py:43
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x460, 16);
+  AMX(8, x12); //  1468 extrh y[256] = z[6]                  saber.py:33 > fold.py:26
+  ADD(x14, x6, 4194304);
+  AMX(8, x14); //  1469 extrh x[192] = z[4]                  saber.py:33 > fold.py:26
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x540, 16);
+  AMX(8, x5); //  1470 extrh x[256] = z[20]                 saber.py:33 > fold.py:26
+  ADD(x7, x7, 4194304);
+  AMX(8, x7); //  1471 extrh y[320] = z[22]                 saber.py:33 > fold.py:26
+  MOVK(x8, 0xa1a0, 0);
+  MOVK(x8, 0x2e5, 16);
+  AMX(18, x8); //  1487 vecint z[46] += x[360] + y[416]      saber.py:33 > fold.py:43
+  MOVK(x8, 0xa0e0, 0);
+  MOVK(x8, 0x2, 16);
+  AMX(18, x8); //  1489 vecint z[0] += x[168] + y[224]       saber.py:33 > fold.py:43
+  MOVZ(x10, 0x3810, 16);
+  AMX(14, x10); //  1474 mac16 z[1::2] = 0 (*) 0              saber.py:33 > blocks.py:61
+  MOVK(x9, 0xa160, 0);
+  MOVK(x9, 0x1e4, 16);
+  AMX(18, x9); //  1488 vecint z[30] += x[296] + y[352]      saber.py:33 > fold.py:43
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x780, 16);
+  AMX(8, x11); //  1472 extrh x[384] = z[56]                 saber.py:33 > fold.py:26
+  ADD(x16, x16, 4194304);
+  AMX(8, x16); //  1473 extrh y[384] = z[42]                 saber.py:33 > fold.py:26
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x7a0, 16);
+  AMX(8, x15); //  1478 extrh y[448] = z[58]                 saber.py:33 > fold.py:26
+  MOVK(x8, 0x61d0, 0);
+  MOVK(x8, 0x3e6, 16);
+  AMX(18, x8); //  1495 vecint z[62] += x[408] + y[464]      saber.py:33 > fold.py:43
+  ADD(x6, x1, 768);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //  1470 ldx x1, [a+768]                      saber.py:33 > series.py:42
+  MOVK(x9, 0xa120, 0);
+  MOVK(x9, 0xe3, 16);
+  AMX(18, x9); //  1490 vecint z[14] += x[232] + y[288]      saber.py:33 > fold.py:43
+  ADD(x13, x3, 2432);
+  AMX(1, x13); //  1471 ldy y0, [scratch+2432]               saber.py:33 > tables.py:39
+  MOVZ(x12, 0x32, 0);
+  MOVK(x12, 0x10, 16);
+  MOVK(x12, 0x8000, 32);
+  AMX(20, x12); //  1481 matint z[1::2] -= x[0] (*) y[50]     saber.py:33 > blocks.py:61
+  ADD(x14, x5, 4194304);
+  AMX(8, x14); //  1479 extrh x[256] = z[24]                 saber.py:33 > fold.py:26
+  ADD(x5, x7, 4194304);
+  AMX(8, x5); //  1480 extrh y[320] = z[26]                 saber.py:33 > fold.py:26
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x480, 16);
+  AMX(8, x7); //  1485 extrh x[192] = z[8]                  saber.py:33 > fold.py:26
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x4a0, 16);
+  AMX(8, x10); //  1486 extrh y[256] = z[10]                 saber.py:33 > fold.py:26
+  MOVK(x8, 0x60d0, 0);
+  MOVK(x8, 0x2, 16);
+  AMX(18, x8); //  1504 vecint z[0] += x[152] + y[208]       saber.py:33 > fold.py:43
+  ADD(x11, x13, 2432);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //  1498 ldy y3, [scratch+4864]               saber.py:33 > series.py:71
+  MOVK(x9, 0x6110, 0);
+  AMX(18, x9); //  1505 vecint z[14] += x[216] + y[272]      saber.py:33 > fold.py:43
+  ADD(x16, x7, 4194304);
+  AMX(8, x16); //  1487 extrh x[192] = z[12]                 saber.py:33 > fold.py:26
+  MOVK(x8, 0x20c0, 0);
+  AMX(18, x8); //  1508 vecint z[0] += x[136] + y[192]       saber.py:33 > series.py:22
+  MOVZ(x15, 0x1140, 0);
+  MOVK(x15, 0x680, 16);
+  AMX(8, x15); //  1488 extrh x[320] = z[40]                 saber.py:33 > fold.py:26
+  MOVK(x9, 0x6190, 0);
+  MOVK(x9, 0x2e5, 16);
+  AMX(18, x9); //  1506 vecint z[46] += x[344] + y[400]      saber.py:33 > fold.py:43
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x7c0, 16);
+  AMX(8, x6); //  1489 extrh x[384] = z[60]                 saber.py:33 > fold.py:26
+  ADD(x13, x1, 832);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //  1481 ldx x2, [a+832]                      saber.py:33 > series.py:42
+  ADD(x12, x11, 64);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //  1500 ldy y4, [scratch+4928]               saber.py:33 > series.py:71
+  MOVK(x8, 0x6150, 0);
+  MOVK(x8, 0x1e4, 16);
+  AMX(18, x8); //  1507 vecint z[30] += x[280] + y[336]      saber.py:33 > fold.py:43
+  ADD(x14, x14, 4194304);
+  AMX(8, x14); //  1490 extrh x[256] = z[28]                 saber.py:33 > fold.py:26
+  MOVK(x9, 0x2100, 0);
+  MOVK(x9, 0xe3, 16);
+  AMX(18, x9); //  1509 vecint z[14] += x[200] + y[256]      saber.py:33 > series.py:22
+  ADD(x5, x1, 896);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //  1486 ldx x3, [a+896]                      saber.py:33 > series.py:42
+  ADD(x7, x11, -2240);
+  AMX(1, x7); //  1487 ldy y3, [scratch+2624]               saber.py:33 > tables.py:39
+  MOVZ(x10, 0x22, 0);
+  MOVK(x10, 0x12, 16);
+  MOVK(x10, 0x8000, 32);
+  AMX(20, x10); //  1491 matint z[1::2] -= x[128] (*) y[34]   saber.py:33 > blocks.py:61
+  ADD(x11, x15, 4194304);
+  AMX(8, x11); //  1495 extrh x[320] = z[44]                 saber.py:33 > fold.py:26
+  ADD(x16, x7, 2496);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //  1502 ldy y5, [scratch+5120]               saber.py:33 > series.py:71
+  ADD(x15, x7, 2368);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //  1501 ldy y7, [scratch+4992]               saber.py:33 > series.py:71
+  MOVK(x8, 0x21c0, 0);
+  AMX(18, x8); //  1515 vecint z[30] += x[264] + y[448]      saber.py:33 > series.py:22
+  ADD(x6, x12, -2240);
+  AMX(1, x6); //  1489 ldy y4, [scratch+2688]               saber.py:33 > tables.py:39
+  ADD(x13, x1, 960);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //  1490 ldx x4, [a+960]                      saber.py:33 > series.py:82
+  MOVK(x9, 0x2140, 0);
+  MOVK(x9, 0x3e6, 16);
+  AMX(18, x9); //  1510 vecint z[62] += x[392] + y[320]      saber.py:33 > series.py:22
+  ADD(x12, x1, 704);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //  1491 ldx x7, [a+704]                      saber.py:33 > series.py:42
+  ADD(x14, x10, 4080);
+  ADD(x14, x14, 61440);
+  AMX(20, x14); //  1496 matint z[1::2] -= x[192] (*) y[18]   saber.py:33 > blocks.py:61
+  ADD(x5, x10, 4064);
+  ADD(x5, x5, 126976);
+  AMX(20, x5); //  1500 matint z[1::2] -= x[256] (*) y[2]    saber.py:33 > blocks.py:61
+  ADD(x7, x10, 2256);
+  ADD(x7, x7, 389120);
+  AMX(20, x7); //  1511 matint z[1::2] -= x[510] (*) y[242]  saber.py:33 > blocks.py:61
+  ADD(x10, x10, -1856);
+  AMX(20, x10); //  1516 matint z[1::2] -= x[126] (*) y[226]  saber.py:33 > blocks.py:61
+  ADD(x11, x14, -1856);
+  AMX(20, x11); //  1520 matint z[1::2] -= x[190] (*) y[210]  saber.py:33 > blocks.py:61
+  ADD(x16, x5, -1856);
+  AMX(20, x16); //  1524 matint z[1::2] -= x[254] (*) y[194]  saber.py:33 > blocks.py:61
+  ADD(x15, x3, 2816);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //  1496 ldy y5, [scratch+2816]               saber.py:33 > tables.py:39
+  ADD(x8, x3, 2880);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //  1497 ldy y6, [scratch+2880]               saber.py:33 > tables.py:39
+  ADD(x6, x7, -1920);
+  AMX(20, x6); //  1528 matint z[1::2] -= x[508] (*) y[370]  saber.py:33 > blocks.py:61
+  ADD(x13, x10, -1920);
+  AMX(20, x13); //  1532 matint z[1::2] -= x[124] (*) y[354]  saber.py:33 > blocks.py:61
+  ADD(x9, x14, -3776);
+  AMX(20, x9); //  1536 matint z[1::2] -= x[188] (*) y[338]  saber.py:33 > blocks.py:61
+  ADD(x12, x5, -3776);
+  AMX(20, x12); //  1540 matint z[1::2] -= x[252] (*) y[322]  saber.py:33 > blocks.py:61
+  ADD(x14, x8, 192);
+  AMX(1, x14); //  1503 ldy y6, [scratch+3072]               saber.py:33 > tables.py:39
+  ADD(x5, x3, 3648);
   MOVK(x5, 0x400, 48);
-  AMX(0, x5); //  2392 ldx x4, [constants]                          strides.py:19
-  MOVK(x6, 0xa1e0, 0);
-  MOVK(x6, 0x82f0, 16);
-  AMX(18, x6); //  2459 vecint.x4 z[15] += x[40] + y[480]            toeplitz.py:68
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x8690, 16);
-  AMX(8, x14); //  2446 extrh.x4 x[320] = z[9]                       toeplitz.py:56
-  AMX(0, x15); //  2400 ldx x1, [constants]                          strides.py:19
-  ADD(x13, x10, 8388608);
-  AMX(8, x13); //  2450 extrh.x4 y[448] = z[11]                      toeplitz.py:56
-  ADD(x7, x8, 4064);
-  ADD(x7, x7, 94208);
-  AMX(18, x7); //  2467 vecint.x4 z[15] += x[344] + y[464]           toeplitz.py:68
-  MOVK(x8, 0x6190, 0);
-  MOVK(x8, 0x14, 16);
-  AMX(18, x8); //  2471 vecint z[1] += x[280] + y[400]               toeplitz.py:68
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x86d0, 16);
-  AMX(8, x10); //  2454 extrh.x4 x[128] = z[13]                      toeplitz.py:56
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x410, 16);
-  AMX(8, x9); //  2477 extrh y[128] = z[1]                          toeplitz.py:69
-  MOVK(x6, 0x2080, 0);
-  MOVK(x6, 0x3e1, 16);
-  MOVK(x6, 0x8000, 32);
-  AMX(18, x6); //  2494 vecint z[62] -= x[72] + y[128]               saber.py:104
+  AMX(1, x5); //  1504 ldy y4, [scratch+3648]               saber.py:33 > tables.py:39
+  ADD(x7, x3, 3200);
+  AMX(1, x7); //  1505 ldy y0, [scratch+3200]               saber.py:33 > tables.py:39
+  ADD(x10, x7, 1856);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //  1506 ldy y7, [scratch+5056]               saber.py:33 > series.py:71
+  MOVZ(x11, 0x21c0, 0);
+  MOVK(x11, 0x2e5, 16);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  1544 vecint z[46] += x[328] + y[448]      saber.py:33 > series.py:22
+  ADD(x16, x10, -1216);
+  AMX(1, x16); //  1507 ldy y7, [scratch+3840]               saber.py:33 > tables.py:39
+  ADD(x15, x1, 2304);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //  1508 ldx x5, [a+2304]                     saber.py:33 > series.py:42
+  ADD(x8, x1, 2368);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //  1509 ldx x6, [a+2368]                     saber.py:33 > series.py:42
+  ADD(x6, x3, 3584);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //  1510 ldy y3, [scratch+3584]               saber.py:33 > tables.py:39
+  ADD(x13, x3, 3008);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  1511 ldy y5, [scratch+3008]               saber.py:33 > tables.py:39
+  ADD(x9, x9, 2080);
+  ADD(x9, x9, 323584);
+  AMX(20, x9); //  1545 matint z[1::2] -= x[506] (*) y[370]  saber.py:33 > blocks.py:61
+  ADD(x12, x12, -2016);
+  ADD(x12, x12, -131072);
+  AMX(20, x12); //  1549 matint z[1::2] -= x[122] (*) y[354]  saber.py:33 > blocks.py:61
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //  1516 ldx x1, [a+2368]                     saber.py:33 > series.py:42
+  ADD(x14, x1, 2432);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //  1512 ldx x7, [a+2432]                     saber.py:33 > series.py:42
+  ADD(x5, x1, 2304);
+  AMX(0, x5); //  1515 ldx x0, [a+2304]                     saber.py:33 > series.py:42
+  ADD(x7, x9, -32);
+  ADD(x7, x7, -327680);
+  AMX(20, x7); //  1553 matint z[1::2] -= x[186] (*) y[338]  saber.py:33 > blocks.py:61
+  ADD(x10, x9, -48);
+  ADD(x10, x10, -262144);
+  AMX(20, x10); //  1557 matint z[1::2] -= x[250] (*) y[322]  saber.py:33 > blocks.py:61
+  ADD(x11, x3, 3264);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //  1513 ldy y1, [scratch+3264]               saber.py:33 > tables.py:39
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //  1523 ldx x2, [a+2368]                     saber.py:33 > series.py:42
+  ADD(x16, x9, -2368);
+  ADD(x16, x16, -188416);
+  AMX(20, x16); //  1561 matint z[1::2] -= x[320] (*) y[50]   saber.py:33 > blocks.py:61
+  MOVK(x7, 0x22, 0);
+  AMX(20, x7); //  1565 matint z[1::2] -= x[128] (*) y[34]   saber.py:33 > blocks.py:61
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //  1519 ldx x2, [a+2432]                     saber.py:33 > series.py:42
+  MOVK(x9, 0x12, 0);
+  AMX(20, x9); //  1569 matint z[1::2] -= x[448] (*) y[18]   saber.py:33 > blocks.py:61
+  ADD(x15, x1, 2496);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //  1517 ldx x3, [a+2496]                     saber.py:33 > series.py:82
+  MOVK(x10, 0x2, 0);
+  AMX(20, x10); //  1573 matint z[1::2] -= x[192] (*) y[2]    saber.py:33 > blocks.py:61
+  ADD(x6, x3, 3392);
+  AMX(1, x6); //  1518 ldy y0, [scratch+3392]               saber.py:33 > tables.py:39
+  ADD(x13, x1, 2240);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //  1520 ldx x4, [a+2240]                     saber.py:33 > series.py:42
+  ADD(x12, x3, 3776);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //  1521 ldy y6, [scratch+3776]               saber.py:33 > tables.py:39
+  ADD(x5, x11, 192);
+  AMX(1, x5); //  1522 ldy y1, [scratch+3456]               saber.py:33 > tables.py:39
+  ADD(x11, x16, -2048);
+  AMX(20, x11); //  1577 matint z[1::2] -= x[318] (*) y[50]   saber.py:33 > blocks.py:61
+  ADD(x8, x9, -2032);
+  ADD(x8, x8, -393216);
+  AMX(20, x8); //  1581 matint z[1::2] -= x[62] (*) y[34]    saber.py:33 > blocks.py:61
+  ADD(x16, x9, -2048);
+  AMX(20, x16); //  1585 matint z[1::2] -= x[446] (*) y[18]   saber.py:33 > blocks.py:61
+  MOVK(x7, 0xf802, 0);
+  AMX(20, x7); //  1589 matint z[1::2] -= x[190] (*) y[2]    saber.py:33 > blocks.py:61
+  ADD(x14, x11, -1856);
+  AMX(20, x14); //  1593 matint z[1::2] -= x[316] (*) y[242]  saber.py:33 > blocks.py:61
+  ADD(x9, x9, -3888);
+  ADD(x9, x9, -65536);
+  AMX(20, x9); //  1597 matint z[1::2] -= x[380] (*) y[226]  saber.py:33 > blocks.py:61
+  ADD(x15, x3, 4032);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //  1525 ldy y5, [scratch+4032]               saber.py:33 > tables.py:39
+  ADD(x10, x1, 3840);
+  AMX(0, x10); //  1526 ldx x0, [a+3840]                     saber.py:33 > series.py:42
+  ADD(x6, x16, -1856);
+  AMX(20, x6); //  1601 matint z[1::2] -= x[444] (*) y[210]  saber.py:33 > blocks.py:61
+  ADD(x13, x7, -1856);
+  AMX(20, x13); //  1605 matint z[1::2] -= x[188] (*) y[194]  saber.py:33 > blocks.py:61
+  ADD(x12, x11, -3712);
+  AMX(20, x12); //  1609 matint z[1::2] -= x[314] (*) y[434]  saber.py:33 > blocks.py:61
+  ADD(x5, x9, -1856);
+  AMX(20, x5); //  1613 matint z[1::2] -= x[378] (*) y[418]  saber.py:33 > blocks.py:61
+  ADD(x11, x16, -3712);
+  AMX(20, x11); //  1617 matint z[1::2] -= x[442] (*) y[402]  saber.py:33 > blocks.py:61
+  ADD(x8, x7, -3712);
+  AMX(20, x8); //  1621 matint z[1::2] -= x[186] (*) y[386]  saber.py:33 > blocks.py:61
+  ADD(x16, x3, 3968);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //  1546 ldy y4, [scratch+3968]               saber.py:33 > tables.py:39
+  ADD(x7, x6, -4000);
+  ADD(x7, x7, -450560);
+  AMX(20, x7); //  1625 matint z[1::2] -= x[0] (*) y[306]    saber.py:33 > blocks.py:61
+  ADD(x14, x1, 3776);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //  1550 ldx x7, [a+3776]                     saber.py:33 > series.py:42
+  ADD(x9, x1, 3968);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //  1551 ldx x2, [a+3968]                     saber.py:33 > series.py:42
+  ADD(x15, x1, 4032);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //  1552 ldx x3, [a+4032]                     saber.py:33 > series.py:82
+  ADD(x10, x16, 192);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //  1553 ldy y3, [scratch+4160]               saber.py:33 > tables.py:39
+  ADD(x6, x1, 3904);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //  1554 ldx x1, [a+3904]                     saber.py:33 > series.py:42
+  ADD(x13, x11, -2160);
+  ADD(x13, x13, -385024);
+  AMX(20, x13); //  1629 matint z[1::2] -= x[64] (*) y[290]   saber.py:33 > blocks.py:61
+  MOVK(x8, 0x112, 0);
+  AMX(20, x8); //  1633 matint z[1::2] -= x[128] (*) y[274]  saber.py:33 > blocks.py:61
+  ADD(x12, x11, -2192);
+  ADD(x12, x12, -253952);
+  AMX(20, x12); //  1637 matint z[1::2] -= x[192] (*) y[258]  saber.py:33 > blocks.py:61
+  ADD(x5, x16, 256);
+  AMX(1, x5); //  1562 ldy y4, [scratch+4224]               saber.py:33 > tables.py:39
+  ADD(x11, x11, 3936);
+  ADD(x11, x11, 65536);
+  AMX(20, x11); //  1641 matint z[1::2] -= x[510] (*) y[242]  saber.py:33 > blocks.py:61
+  MOVK(x7, 0xf8e2, 0);
+  AMX(20, x7); //  1645 matint z[1::2] -= x[62] (*) y[226]   saber.py:33 > blocks.py:61
+  ADD(x16, x16, 384);
+  MOVK(x16, 0x600, 48);
+  AMX(1, x16); //  1570 ldy y6, [scratch+4352]               saber.py:33 > tables.py:39
+  ADD(x14, x5, 192);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //  1571 ldy y7, [scratch+4416]               saber.py:33 > tables.py:39
+  MOVK(x13, 0xf8d2, 0);
+  AMX(20, x13); //  1649 matint z[1::2] -= x[126] (*) y[210]  saber.py:33 > blocks.py:61
+  ADD(x9, x12, -2112);
+  AMX(20, x9); //  1653 matint z[1::2] -= x[190] (*) y[194]  saber.py:33 > blocks.py:61
+  ADD(x15, x11, -1856);
+  AMX(20, x15); //  1657 matint z[1::2] -= x[508] (*) y[434]  saber.py:33 > blocks.py:61
+  ADD(x10, x7, -1856);
+  AMX(20, x10); //  1661 matint z[1::2] -= x[60] (*) y[418]   saber.py:33 > blocks.py:61
+  ADD(x6, x5, 320);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //  1586 ldy y1, [scratch+4544]               saber.py:33 > tables.py:39
+  AMX(1, x4); //  1587 ldy y0, [constants]                  saber.py:33 > strides.py:25
+  ADD(x8, x8, -3968);
+  AMX(20, x8); //  1665 matint z[1::2] -= x[124] (*) y[402]  saber.py:33 > blocks.py:61
+  ADD(x12, x12, -3968);
+  AMX(20, x12); //  1669 matint z[1::2] -= x[188] (*) y[386]  saber.py:33 > blocks.py:61
+  MOVK(x11, 0xe872, 0);
+  AMX(20, x11); //  1673 matint z[1::2] -= x[506] (*) y[114]  saber.py:33 > blocks.py:61
+  MOVK(x7, 0xe862, 0);
+  AMX(20, x7); //  1677 matint z[1::2] -= x[58] (*) y[98]    saber.py:33 > blocks.py:61
+  MOVK(x13, 0xe852, 0);
+  AMX(20, x13); //  1681 matint z[1::2] -= x[122] (*) y[82]   saber.py:33 > blocks.py:61
+  MOVK(x9, 0xe842, 0);
+  AMX(20, x9); //  1685 matint z[1::2] -= x[186] (*) y[66]   saber.py:33 > blocks.py:61
+  ADD(x5, x4, 0);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //  1610 ldy y5, [constants]                  saber.py:33 > strides.py:25
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //  1617 ldx x4, [constants]                  saber.py:33 > strides.py:25
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //  1624 ldx x7, [constants]                  saber.py:33 > strides.py:25
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x410, 16);
+  AMX(8, x16); //  1691 extrh x[0] = z[1]                    saber.py:33 > fold.py:26
+  MOVK(x5, 0x100, 48);
+  AMX(4, x5); //  1692 ldz z1, [constants]                  saber.py:33 > strides.py:25
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x610, 16);
+  AMX(8, x14); //  1693 extrh x[128] = z[33]                 saber.py:33 > fold.py:26
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x430, 16);
+  AMX(8, x15); //  1694 extrh y[64] = z[3]                   saber.py:33 > fold.py:26
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x530, 16);
+  AMX(8, x10); //  1695 extrh y[128] = z[19]                 saber.py:33 > fold.py:26
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x510, 16);
+  AMX(8, x6); //  1696 extrh x[64] = z[17]                  saber.py:33 > fold.py:26
+  MOVZ(x8, 0xe030, 0);
+  MOVK(x8, 0x17, 16);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  1711 vecint z[1] += x[504] + y[48]        saber.py:33 > fold.py:43
+  ADD(x12, x8, 64);
+  ADD(x12, x12, 14221312);
+  AMX(18, x12); //  1713 vecint z[15] += x[56] + y[112]       saber.py:33 > fold.py:43
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x630, 16);
+  AMX(8, x11); //  1697 extrh y[192] = z[35]                 saber.py:33 > fold.py:26
+  ADD(x7, x15, 4194304);
+  AMX(8, x7); //  1698 extrh y[64] = z[7]                   saber.py:33 > fold.py:26
+  ADD(x13, x16, 4194304);
+  AMX(8, x13); //  1699 extrh x[0] = z[5]                    saber.py:33 > fold.py:26
+  MOVK(x8, 0xe0b0, 0);
+  MOVK(x8, 0x1f1, 16);
+  AMX(18, x8); //  1714 vecint z[31] += x[120] + y[176]      saber.py:33 > fold.py:43
+  ADD(x9, x6, 4194304);
+  AMX(8, x9); //  1700 extrh x[64] = z[21]                  saber.py:33 > fold.py:26
+  ADD(x16, x10, 4194304);
+  AMX(8, x16); //  1701 extrh y[128] = z[23]                 saber.py:33 > fold.py:26
+  MOVK(x12, 0xa060, 0);
+  AMX(18, x12); //  1718 vecint z[15] += x[40] + y[96]        saber.py:33 > fold.py:43
+  ADD(x5, x1, 1152);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //  1670 ldx x6, [a+1152]                     saber.py:33 > series.py:42
+  ADD(x14, x1, 3008);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //  1671 ldx x5, [a+3008]                     saber.py:33 > series.py:82
+  MOVK(x8, 0xa020, 0);
+  MOVK(x8, 0x17, 16);
+  AMX(18, x8); //  1716 vecint z[1] += x[488] + y[32]        saber.py:33 > fold.py:43
+  ADD(x15, x15, 8388608);
+  AMX(8, x15); //  1702 extrh y[64] = z[11]                  saber.py:33 > fold.py:26
+  ADD(x10, x13, 4194304);
+  AMX(8, x10); //  1703 extrh x[0] = z[9]                    saber.py:33 > fold.py:26
+  MOVK(x8, 0x6010, 0);
+  AMX(18, x8); //  1720 vecint z[1] += x[472] + y[16]        saber.py:33 > fold.py:43
+  ADD(x6, x3, 960);
+  ADD(x6, x6, 4096);
+  AMX(1, x6); //  1686 ldy y0, [scratch+5056]               saber.py:33 > series.py:71
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x710, 16);
+  AMX(8, x11); //  1704 extrh x[192] = z[49]                 saber.py:33 > fold.py:26
+  ADD(x7, x4, 64);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //  1692 ldy y4, [constants+64]               saber.py:33 > series.py:46
+  MOVZ(x13, 0x100, 0);
+  MOVK(x13, 0x845, 16);
+  MOVK(x13, 0x8000, 48);
+  AMX(14, x13); //  1693 mac16 z[4] = x[320] * y[256]         saber.py:33 > series.py:46
+  ADD(x9, x14, -1536);
+  AMX(0, x9); //  1693 ldx x5, [a+1472]                     saber.py:33 > series.py:82
+  ADD(x16, x13, -2097152);
+  AMX(14, x16); //  1694 mac16 z[2] = x[320] * y[256]         saber.py:33 > series.py:46
   MOVZ(x12, 0x22e0, 16);
   MOVK(x12, 0xc02, 48);
-  AMX(18, x12); //  2431 vecint z[46] = z.u16 >> 3 round              saber.py:42
-  MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x4c0, 16);
-  AMX(8, x11); //  2428 extrh y[256] = z[12]                         toeplitz.py:56
-  MOVK(x12, 0x21e0, 16);
-  AMX(18, x12); //  2433 vecint z[30] = z.u16 >> 3 round              saber.py:42
-  ADD(x16, x0, 1344);
-  MOVK(x16, 0x1e00, 48);
-  AMX(5, x16); //  2439 stz z30, [out+1344]                          saber.py:42
-  MOVK(x7, 0x2140, 0);
-  MOVK(x7, 0xf2, 16);
-  AMX(18, x7); //  2476 vecint z[15] += x[136] + y[320]              pieces.py:28
-  ADD(x5, x3, 832);
-  ADD(x5, x5, 4096);
-  AMX(1, x5); //  2430 ldy y0, [scratch+4928]                       pieces.py:51
-  MOVK(x8, 0x2000, 0);
-  MOVK(x8, 0x2f4, 16);
-  AMX(18, x8); //  2477 vecint z[47] += x[264] + y[0]                pieces.py:28
-  MOVK(x12, 0xa0f0, 16);
-  AMX(18, x12); //  2484 vecint.x2 z[15] = z.u16 >> 3 round           saber.py:42
+  AMX(18, x12); //  1695 vecint z[46] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x730, 16);
+  AMX(8, x5); //  1705 extrh y[256] = z[51]                 saber.py:33 > fold.py:26
   MOVK(x12, 0x20e0, 16);
-  AMX(18, x12); //  2434 vecint z[14] = z.u16 >> 3 round              saber.py:42
-  ADD(x14, x0, 1280);
+  AMX(18, x12); //  1696 vecint z[14] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  ADD(x14, x0, 768);
   MOVK(x14, 0xe00, 48);
-  AMX(5, x14); //  2440 stz z14, [out+1280]                          saber.py:42
-  ADD(x15, x0, 1408);
-  MOVK(x15, 0x2e00, 48);
-  AMX(5, x15); //  2437 stz z46, [out+1408]                          saber.py:42
-  ADD(x13, x5, 64);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //  2438 ldy y6, [scratch+4992]                       pieces.py:51
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x400, 16);
-  AMX(8, x10); //  2458 extrh x[0] = z[0]                            toeplitz.py:69
-  ADD(x9, x4, 0);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //  2439 ldx x6, [constants]                          strides.py:19
-  MOVK(x7, 0x2180, 0);
-  MOVK(x7, 0x3f5, 16);
-  AMX(18, x7); //  2478 vecint z[63] += x[328] + y[384]              saber.py:104
-  ADD(x6, x8, 200);
-  ADD(x6, x6, 16506880);
-  AMX(18, x6); //  2486 vecint z[63] += x[0] + y[200]                saber.py:104
-  ADD(x11, x5, -192);
+  AMX(5, x14); //  1702 stz z14, [out+768]                   saber.py:33 > coefficients.py:97
+  MOVK(x8, 0xe0f0, 0);
+  MOVK(x8, 0x2f2, 16);
+  AMX(18, x8); //  1722 vecint z[47] += x[184] + y[240]      saber.py:33 > fold.py:43
+  MOVK(x12, 0x21e0, 16);
+  AMX(18, x12); //  1697 vecint z[30] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  ADD(x15, x0, 832);
+  MOVK(x15, 0x1e00, 48);
+  AMX(5, x15); //  1703 stz z30, [out+832]                   saber.py:33 > coefficients.py:97
+  ADD(x10, x9, 3072);
+  AMX(0, x10); //  1697 ldx x5, [a+4544]                     saber.py:33 > series.py:82
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x670, 16);
+  AMX(8, x6); //  1706 extrh y[192] = z[39]                 saber.py:33 > fold.py:26
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x650, 16);
+  AMX(8, x11); //  1707 extrh x[128] = z[37]                 saber.py:33 > fold.py:26
+  MOVK(x8, 0xe130, 0);
+  MOVK(x8, 0x3f3, 16);
+  AMX(18, x8); //  1723 vecint z[63] += x[248] + y[304]      saber.py:33 > fold.py:43
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x750, 16);
+  AMX(8, x7); //  1708 extrh x[192] = z[53]                 saber.py:33 > fold.py:26
+  ADD(x13, x5, 4194304);
+  AMX(8, x13); //  1709 extrh y[256] = z[55]                 saber.py:33 > fold.py:26
+  MOVK(x8, 0xa120, 0);
+  AMX(18, x8); //  1727 vecint z[63] += x[232] + y[288]      saber.py:33 > fold.py:43
+  MOVK(x8, 0xa0a0, 0);
+  MOVK(x8, 0x1f1, 16);
+  AMX(18, x8); //  1724 vecint z[31] += x[104] + y[160]      saber.py:33 > fold.py:43
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x590, 16);
+  AMX(8, x9); //  1710 extrh x[64] = z[25]                  saber.py:33 > fold.py:26
+  MOVK(x8, 0xa0e0, 0);
+  MOVK(x8, 0x2f2, 16);
+  AMX(18, x8); //  1726 vecint z[47] += x[168] + y[224]      saber.py:33 > fold.py:43
+  ADD(x16, x6, 4194304);
+  AMX(8, x16); //  1711 extrh y[192] = z[43]                 saber.py:33 > fold.py:26
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x5b0, 16);
+  AMX(8, x5); //  1712 extrh y[128] = z[27]                 saber.py:33 > fold.py:26
+  ADD(x14, x11, 4194304);
+  AMX(8, x14); //  1713 extrh x[128] = z[41]                 saber.py:33 > fold.py:26
+  MOVK(x8, 0x6050, 0);
+  MOVK(x8, 0xf0, 16);
+  AMX(18, x8); //  1729 vecint z[15] += x[24] + y[80]        saber.py:33 > fold.py:43
+  MOVK(x8, 0x6090, 0);
+  MOVK(x8, 0x1f1, 16);
+  AMX(18, x8); //  1730 vecint z[31] += x[88] + y[144]       saber.py:33 > fold.py:43
+  ADD(x12, x3, 896);
+  ADD(x12, x12, 4096);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //  1708 ldy y2, [scratch+4992]               saber.py:33 > series.py:71
+  ADD(x15, x13, 4194304);
+  AMX(8, x15); //  1714 extrh y[256] = z[59]                 saber.py:33 > fold.py:26
+  ADD(x10, x7, 4194304);
+  AMX(8, x10); //  1715 extrh x[192] = z[57]                 saber.py:33 > fold.py:26
+  MOVK(x8, 0x60d0, 0);
+  MOVK(x8, 0x2f2, 16);
+  AMX(18, x8); //  1732 vecint z[47] += x[152] + y[208]      saber.py:33 > fold.py:43
+  ADD(x6, x12, -64);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //  1711 ldy y1, [scratch+4928]               saber.py:33 > series.py:71
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x4d0, 16);
+  AMX(8, x11); //  1716 extrh x[0] = z[13]                   saber.py:33 > fold.py:26
+  ADD(x7, x9, 4194304);
+  AMX(8, x7); //  1717 extrh x[64] = z[29]                  saber.py:33 > fold.py:26
+  MOVK(x8, 0x2040, 0);
+  MOVK(x8, 0xf0, 16);
+  AMX(18, x8); //  1734 vecint z[15] += x[8] + y[64]         saber.py:33 > series.py:22
+  ADD(x13, x14, 4194304);
+  AMX(8, x13); //  1718 extrh x[128] = z[45]                 saber.py:33 > fold.py:26
+  MOVK(x8, 0x2080, 0);
+  MOVK(x8, 0x1f1, 16);
+  AMX(18, x8); //  1735 vecint z[31] += x[72] + y[128]       saber.py:33 > series.py:22
+  ADD(x9, x1, 2560);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //  1714 ldx x1, [a+2560]                     saber.py:33 > series.py:42
+  MOVK(x8, 0x6110, 0);
+  MOVK(x8, 0x3f3, 16);
+  AMX(18, x8); //  1733 vecint z[63] += x[216] + y[272]      saber.py:33 > fold.py:43
+  ADD(x16, x0, 896);
+  MOVK(x16, 0x2e00, 48);
+  AMX(5, x16); //  1715 stz z46, [out+896]                   saber.py:33 > coefficients.py:97
+  ADD(x5, x12, 128);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //  1715 ldy y4, [scratch+5120]               saber.py:33 > series.py:71
+  ADD(x14, x10, 4194304);
+  AMX(8, x14); //  1719 extrh x[192] = z[61]                 saber.py:33 > fold.py:26
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x410, 16);
+  AMX(8, x12); //  1726 extrh y[192] = z[1]                  saber.py:33 > fold.py:44
+  MOVZ(x15, 0x21f0, 16);
+  MOVK(x15, 0xc02, 48);
+  AMX(18, x15); //  1739 vecint z[31] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  MOVK(x8, 0x2000, 0);
+  MOVK(x8, 0x2f2, 16);
+  AMX(18, x8); //  1736 vecint z[47] += x[136] + y[0]        saber.py:33 > series.py:22
+  ADD(x10, x1, 1408);
+  AMX(1, x10); //  1717 ldy y0, [a+1408]                     saber.py:33 > series.py:42
+  ADD(x6, x1, 4096);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //  1718 ldx x2, [a+4096]                     saber.py:33 > series.py:42
+  MOVK(x15, 0x22f0, 16);
+  AMX(18, x15); //  1740 vecint z[47] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  ADD(x11, x0, 640);
+  MOVK(x11, 0x2f00, 48);
+  AMX(5, x11); //  1746 stz z47, [out+640]                   saber.py:33 > coefficients.py:97
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x7f0, 16);
+  AMX(8, x7); //  1739 extrh y[128] = z[63]                 saber.py:33 > fold.py:44
+  MOVK(x8, 0x2080, 0);
+  MOVK(x8, 0x3, 16);
+  AMX(18, x8); //  1756 vecint z[0] += x[200] + y[128]       saber.py:33 > series.py:22
+  ADD(x13, x1, 1088);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //  1720 ldx x4, [a+1088]                     saber.py:33 > series.py:42
+  MOVK(x15, 0x20f0, 16);
+  AMX(18, x15); //  1738 vecint z[15] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  ADD(x9, x1, 2688);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //  1721 ldx x3, [a+2688]                     saber.py:33 > series.py:42
+  ADD(x16, x0, 512);
+  MOVK(x16, 0xf00, 48);
+  AMX(5, x16); //  1744 stz z15, [out+512]                   saber.py:33 > coefficients.py:97
+  ADD(x5, x0, 576);
+  MOVK(x5, 0x1f00, 48);
+  AMX(5, x5); //  1745 stz z31, [out+576]                   saber.py:33 > coefficients.py:97
+  MOVZ(x14, 0x3810, 16);
+  AMX(14, x14); //  1747 mac16 z[1::2] = 0 (*) 0              saber.py:33 > pieces.py:45
+  ADD(x12, x1, 2816);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //  1725 ldy y1, [a+2816]                     saber.py:33 > series.py:42
+  ADD(x10, x8, 4032);
+  ADD(x10, x10, 13488128);
+  AMX(18, x10); //  1751 vecint z[13] += x[64] + y[64]        saber.py:33 > pieces.py:50
+  ADD(x6, x6, -2752);
+  AMX(1, x6); //  1727 ldy y2, [a+1344]                     saber.py:33 > series.py:42
+  ADD(x11, x8, 5300224);
+  AMX(18, x11); //  1752 vecint z[5] += x[256] + y[128]       saber.py:33 > pieces.py:50
+  ADD(x7, x12, -64);
+  AMX(1, x7); //  1728 ldy y1, [a+2752]                     saber.py:33 > series.py:42
+  ADD(x8, x12, -1792);
+  AMX(0, x8); //  1729 ldx x1, [a+1024]                     saber.py:33 > series.py:42
+  MOVZ(x13, 0x100, 0);
+  MOVK(x13, 0x4, 32);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  1760 vecint z[0] += 0 + y[256]            saber.py:33 > series.py:22
+  ADD(x15, x1, 1280);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //  1730 ldy y4, [a+1280]                     saber.py:33 > series.py:42
+  MOVK(x13, 0x31, 16);
+  MOVK(x13, 0x0, 32);
+  AMX(18, x13); //  1753 vecint z[3] += x[64] + y[256]        saber.py:33 > pieces.py:50
+  MOVZ(x9, 0x76, 16);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  1754 vecint z[7] += x[384] + y[0]         saber.py:33 > pieces.py:50
+  ADD(x16, x4, 64);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //  1731 ldy y4, [constants+64]               saber.py:33 > series.py:46
+  ADD(x5, x6, 3008);
+  AMX(1, x5); //  1732 ldy y2, [a+4352]                     saber.py:33 > series.py:42
+  MOVK(x9, 0x20c0, 0);
+  MOVK(x9, 0x3e7, 16);
+  MOVK(x9, 0x8000, 32);
+  AMX(18, x9); //  1743 vecint z[62] -= x[456] + y[192]      saber.py:33 > series.py:22
+  MOVK(x13, 0xa15, 16);
+  MOVK(x13, 0x8000, 48);
+  AMX(14, x13); //  1755 mac16 z[33] = x[320] * y[256]        saber.py:33 > series.py:46
+  MOVK(x11, 0x172, 16);
+  AMX(18, x11); //  1757 vecint z[23] += x[128] + y[128]      saber.py:33 > pieces.py:50
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x440, 16);
+  AMX(8, x14); //  1735 extrh x[256] = z[4]                  saber.py:33 > series.py:46
+  ADD(x12, x10, -1900544);
+  AMX(18, x12); //  1758 vecint z[11] += x[256] + y[64]       saber.py:33 > pieces.py:50
+  ADD(x10, x1, 2944);
+  AMX(1, x10); //  1736 ldy y0, [a+2944]                     saber.py:33 > series.py:42
+  MOVZ(x6, 0x113, 16);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  1759 vecint z[17] += x[192] + y[0]        saber.py:33 > pieces.py:50
+  ADD(x7, x3, 1792);
+  ADD(x7, x7, 4096);
+  MOVK(x7, 0x400, 48);
+  AMX(2, x7); //  1752 stx x4, [scratch+5888]               saber.py:33 > series.py:46
+  ADD(x8, x5, -2880);
+  AMX(0, x8); //  1737 ldx x2, [a+1472]                     saber.py:33 > series.py:82
+  ADD(x15, x10, 1280);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //  1738 ldx x3, [a+4224]                     saber.py:33 > series.py:42
+  ADD(x16, x1, 2880);
+  AMX(1, x16); //  1739 ldy y0, [a+2880]                     saber.py:33 > series.py:42
+  ADD(x5, x1, 3008);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //  1740 ldx x4, [a+3008]                     saber.py:33 > series.py:82
+  ADD(x9, x8, 2944);
+  AMX(1, x9); //  1741 ldy y2, [a+4416]                     saber.py:33 > series.py:42
+  MOVZ(x13, 0x2000, 16);
+  MOVK(x13, 0xc02, 48);
+  AMX(18, x13); //  1764 vecint z[0] = z.u16 >> 3 round       saber.py:33 > coefficients.py:49
+  ADD(x11, x0, 704);
+  AMX(5, x11); //  1770 stz z0, [out+704]                    saber.py:33 > coefficients.py:97
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x4d0, 16);
+  AMX(8, x14); //  1757 extrh x[384] = z[13]                 saber.py:33 > pieces.py:51
+  ADD(x12, x12, 8388608);
+  AMX(18, x12); //  1761 vecint z[19] += x[256] + y[64]       saber.py:33 > pieces.py:50
+  ADD(x10, x5, -384);
+  AMX(0, x10); //  1742 ldx x4, [a+2624]                     saber.py:33 > series.py:42
+  ADD(x6, x7, -1024);
+  AMX(1, x6); //  1743 ldy y4, [scratch+4864]               saber.py:33 > series.py:71
+  MOVK(x12, 0x100, 0);
+  MOVK(x12, 0x3e0, 16);
+  MOVK(x12, 0x8004, 32);
+  AMX(18, x12); //  1762 vecint z[62] -= 0 + y[256]           saber.py:33 > series.py:22
+  MOVK(x13, 0x23e0, 16);
+  AMX(18, x13); //  1766 vecint z[62] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  ADD(x7, x0, 960);
+  MOVK(x7, 0x3e00, 48);
+  AMX(5, x7); //  1772 stz z62, [out+960]                   saber.py:33 > coefficients.py:97
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x470, 16);
+  AMX(8, x8); //  1760 extrh x[448] = z[7]                  saber.py:33 > pieces.py:51
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x420, 16);
+  AMX(8, x15); //  1751 extrh x[64] = z[2]                   saber.py:33 > series.py:46
+  MOVZ(x16, 0xf4, 16);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  1763 vecint z[15] += x[256] + y[0]        saber.py:33 > pieces.py:50
+  ADD(x5, x1, 64);
+  ADD(x5, x5, 4096);
+  AMX(0, x5); //  1752 ldx x0, [a+4160]                     saber.py:33 > series.py:42
+  ADD(x9, x1, 1216);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //  1753 ldy y3, [a+1216]                     saber.py:33 > series.py:42
+  ADD(x11, x16, -3904);
+  ADD(x11, x11, -6418432);
+  AMX(18, x11); //  1765 vecint z[9] += x[128] + y[192]       saber.py:33 > pieces.py:50
+  ADD(x14, x11, -8454144);
+  AMX(18, x14); //  1768 vecint z[1] += x[64] + y[192]        saber.py:33 > pieces.py:50
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x410, 16);
+  AMX(8, x10); //  1774 extrh x[256] = z[1]                  saber.py:33 > pieces.py:51
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x490, 16);
+  AMX(8, x6); //  1771 extrh x[128] = z[9]                  saber.py:33 > pieces.py:51
+  ADD(x12, x16, 128);
+  ADD(x12, x12, 10223616);
+  AMX(18, x12); //  1767 vecint z[25] += x[0] + y[128]        saber.py:33 > pieces.py:50
+  ADD(x13, x9, 3072);
+  AMX(1, x13); //  1756 ldy y3, [a+4288]                     saber.py:33 > series.py:42
+  ADD(x7, x5, 320);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //  1757 ldy y4, [a+4480]                     saber.py:33 > series.py:42
+  MOVK(x11, 0x1d5, 16);
+  AMX(18, x11); //  1769 vecint z[29] += x[320] + y[192]      saber.py:33 > pieces.py:50
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x430, 16);
+  AMX(8, x8); //  1759 extrh x[320] = z[3]                  saber.py:33 > pieces.py:51
+  ADD(x15, x16, 256);
+  ADD(x15, x15, 12517376);
+  AMX(18, x15); //  1771 vecint z[27] += x[192] + y[256]      saber.py:33 > pieces.py:50
+  ADD(x16, x3, 0);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //  1758 ldy y1, [scratch]                    saber.py:33 > tables.py:46
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x450, 16);
+  AMX(8, x5); //  1761 extrh x[192] = z[5]                  saber.py:33 > pieces.py:51
+  ADD(x9, x3, 64);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //  1759 ldy y2, [scratch+64]                 saber.py:33 > tables.py:46
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x610, 16);
+  AMX(8, x14); //  1762 extrh x[0] = z[33]                   saber.py:33 > series.py:46
+  ADD(x10, x3, 2560);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //  1760 ldy y4, [scratch+2560]               saber.py:33 > tables.py:39
+  ADD(x6, x9, 1984);
+  ADD(x6, x6, 4096);
+  AMX(2, x6); //  1788 stx x2, [scratch+6144]               saber.py:33 > pieces.py:51
+  ADD(x12, x10, 2688);
+  MOVK(x12, 0x600, 48);
+  AMX(2, x12); //  1774 stx x6, [scratch+5248]               saber.py:33 > pieces.py:51
+  MOVZ(x13, 0x72, 0);
+  MOVK(x13, 0x805, 16);
+  AMX(14, x13); //  1776 mac16 z[0::2] = x[320] (*) y[114]    saber.py:33 > blocks.py:61
+  ADD(x7, x10, 2944);
+  MOVK(x7, 0x300, 48);
+  AMX(2, x7); //  1778 stx x3, [scratch+5504]               saber.py:33 > pieces.py:51
+  ADD(x11, x3, 3008);
+  ADD(x11, x11, 4096);
+  AMX(2, x11); //  1779 stx x0, [scratch+7104]               saber.py:33 > series.py:46
+  ADD(x8, x15, -64);
+  ADD(x8, x8, -6488064);
+  AMX(18, x8); //  1780 vecint z[21] += x[0] + y[192]        saber.py:33 > pieces.py:50
+  MOVK(x14, 0x4b0, 16);
+  AMX(8, x14); //  1764 extrh x[0] = z[11]                   saber.py:33 > pieces.py:51
+  ADD(x15, x7, -3008);
+  AMX(1, x15); //  1763 ldy y3, [scratch+2496]               saber.py:33 > tables.py:39
+  MOVZ(x16, 0x62, 0);
+  MOVK(x16, 0x3, 16);
+  AMX(14, x16); //  1781 mac16 z[0::2] += x[192] (*) y[98]    saber.py:33 > blocks.py:61
+  MOVZ(x5, 0x52, 0);
+  MOVK(x5, 0x7, 16);
+  AMX(14, x5); //  1785 mac16 z[0::2] += x[448] (*) y[82]    saber.py:33 > blocks.py:61
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x550, 16);
+  AMX(8, x9); //  1789 extrh x[192] = z[21]                 saber.py:33 > pieces.py:51
+  MOVZ(x10, 0x42, 0);
+  MOVK(x10, 0x2, 16);
+  AMX(14, x10); //  1790 mac16 z[0::2] += x[128] (*) y[66]    saber.py:33 > blocks.py:61
+  ADD(x6, x3, 192);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //  1764 ldy y1, [scratch+192]                saber.py:33 > tables.py:46
+  ADD(x12, x3, 256);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //  1765 ldy y2, [scratch+256]                saber.py:33 > tables.py:46
+  ADD(x13, x1, 1024);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //  1766 ldx x2, [a+1024]                     saber.py:33 > series.py:42
+  MOVZ(x7, 0xf872, 0);
+  MOVK(x7, 0x4, 16);
+  AMX(14, x7); //  1794 mac16 z[0::2] += x[318] (*) y[114]   saber.py:33 > blocks.py:61
+  ADD(x11, x11, -448);
+  AMX(2, x11); //  1781 stx x0, [scratch+6656]               saber.py:33 > pieces.py:51
+  ADD(x8, x14, 4194304);
+  AMX(8, x8); //  1769 extrh x[0] = z[15]                   saber.py:33 > pieces.py:51
+  ADD(x14, x15, 2880);
+  AMX(2, x14); //  1806 stx x3, [scratch+5376]               saber.py:33 > pieces.py:51
+  ADD(x15, x9, 2097152);
+  AMX(8, x15); //  1767 extrh x[192] = z[23]                 saber.py:33 > pieces.py:51
+  ADD(x16, x11, -1152);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //  1809 ldx x6, [scratch+5504]               saber.py:33 > pieces.py:51
+  MOVZ(x5, 0xf862, 0);
+  MOVK(x5, 0x5, 16);
+  AMX(14, x5); //  1810 mac16 z[0::2] += x[382] (*) y[98]    saber.py:33 > blocks.py:61
+  MOVZ(x9, 0xf852, 0);
+  MOVK(x9, 0x6, 16);
+  AMX(14, x9); //  1814 mac16 z[0::2] += x[446] (*) y[82]    saber.py:33 > blocks.py:61
+  ADD(x10, x11, 256);
+  AMX(2, x10); //  1786 stx x0, [scratch+6912]               saber.py:33 > pieces.py:51
+  ADD(x6, x8, 2097152);
+  AMX(8, x6); //  1768 extrh x[0] = z[17]                   saber.py:33 > pieces.py:51
+  ADD(x12, x14, 256);
+  AMX(2, x12); //  1784 stx x3, [scratch+5632]               saber.py:33 > pieces.py:51
+  ADD(x13, x15, 2097152);
+  AMX(8, x13); //  1773 extrh x[192] = z[25]                 saber.py:33 > pieces.py:51
+  ADD(x7, x11, 128);
+  AMX(2, x7); //  1785 stx x0, [scratch+6784]               saber.py:33 > pieces.py:51
+  ADD(x11, x8, 4194304);
+  AMX(8, x11); //  1770 extrh x[0] = z[19]                   saber.py:33 > pieces.py:51
+  ADD(x8, x14, 384);
+  AMX(2, x8); //  1790 stx x3, [scratch+5760]               saber.py:33 > pieces.py:51
+  ADD(x14, x15, 4194304);
+  AMX(8, x14); //  1780 extrh x[192] = z[27]                 saber.py:33 > pieces.py:51
+  ADD(x15, x7, -512);
+  AMX(2, x15); //  1787 stx x0, [scratch+6272]               saber.py:33 > pieces.py:51
+  ADD(x16, x7, -640);
+  AMX(0, x16); //  1819 ldx x0, [scratch+6144]               saber.py:33 > pieces.py:51
+  MOVZ(x5, 0xf842, 0);
+  MOVK(x5, 0x7, 16);
+  AMX(14, x5); //  1822 mac16 z[0::2] += x[510] (*) y[66]    saber.py:33 > blocks.py:61
+  ADD(x9, x3, 384);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //  1772 ldy y1, [scratch+384]                saber.py:33 > tables.py:46
+  ADD(x10, x3, 448);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //  1773 ldy y2, [scratch+448]                saber.py:33 > tables.py:46
+  MOVZ(x6, 0xf072, 0);
+  MOVK(x6, 0x4, 16);
+  AMX(14, x6); //  1826 mac16 z[0::2] += x[316] (*) y[114]   saber.py:33 > blocks.py:61
+  ADD(x12, x8, 1216);
+  AMX(2, x12); //  1797 stx x3, [scratch+6976]               saber.py:33 > pieces.py:51
+  ADD(x13, x13, 4194304);
+  AMX(8, x13); //  1775 extrh x[192] = z[29]                 saber.py:33 > pieces.py:51
+  MOVZ(x7, 0xf062, 0);
+  MOVK(x7, 0x5, 16);
+  AMX(14, x7); //  1830 mac16 z[0::2] += x[380] (*) y[98]    saber.py:33 > blocks.py:61
+  MOVZ(x11, 0xf052, 0);
+  MOVK(x11, 0x6, 16);
+  AMX(14, x11); //  1834 mac16 z[0::2] += x[444] (*) y[82]    saber.py:33 > blocks.py:61
+  ADD(x8, x5, -2048);
+  AMX(14, x8); //  1838 mac16 z[0::2] += x[508] (*) y[66]    saber.py:33 > blocks.py:61
+  ADD(x14, x9, 192);
+  AMX(1, x14); //  1774 ldy y1, [scratch+576]                saber.py:33 > tables.py:46
+  ADD(x15, x10, 192);
+  AMX(1, x15); //  1775 ldy y2, [scratch+640]                saber.py:33 > tables.py:46
+  ADD(x16, x1, 1024);
+  AMX(0, x16); //  1776 ldx x0, [a+1024]                     saber.py:33 > series.py:42
+  ADD(x5, x6, -2048);
+  AMX(14, x5); //  1842 mac16 z[0::2] += x[314] (*) y[114]   saber.py:33 > blocks.py:61
+  ADD(x9, x1, 1216);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //  1777 ldx x4, [a+1216]                     saber.py:33 > series.py:42
+  ADD(x10, x12, -960);
+  AMX(2, x10); //  1792 stx x3, [scratch+6016]               saber.py:33 > pieces.py:51
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //  1783 ldx x3, [a+1024]                     saber.py:33 > series.py:42
+  ADD(x6, x7, -2048);
+  AMX(14, x6); //  1846 mac16 z[0::2] += x[378] (*) y[98]    saber.py:33 > blocks.py:61
+  ADD(x12, x1, 2560);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //  1778 ldx x5, [a+2560]                     saber.py:33 > series.py:42
+  MOVZ(x13, 0xf2, 0);
+  MOVK(x13, 0x813, 16);
+  AMX(14, x13); //  1798 mac16 z[1::2] = x[192] (*) y[242]    saber.py:33 > blocks.py:61
+  ADD(x7, x16, 64);
+  AMX(0, x7); //  1781 ldx x3, [a+1088]                     saber.py:33 > series.py:42
+  MOVZ(x11, 0xe2, 0);
+  MOVK(x11, 0x13, 16);
+  AMX(14, x11); //  1802 mac16 z[1::2] += x[192] (*) y[226]   saber.py:33 > blocks.py:61
+  ADD(x8, x16, 128);
+  AMX(0, x8); //  1782 ldx x3, [a+1152]                     saber.py:33 > series.py:42
+  ADD(x14, x11, -16);
+  AMX(14, x14); //  1806 mac16 z[1::2] += x[192] (*) y[210]   saber.py:33 > blocks.py:61
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //  1784 ldx x3, [a+1216]                     saber.py:33 > series.py:42
+  ADD(x15, x11, -32);
+  AMX(14, x15); //  1818 mac16 z[1::2] += x[192] (*) y[194]   saber.py:33 > blocks.py:61
+  ADD(x5, x10, -3328);
+  AMX(1, x5); //  1785 ldy y3, [scratch+2688]               saber.py:33 > tables.py:39
+  ADD(x10, x3, 2752);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //  1786 ldy y4, [scratch+2752]               saber.py:33 > tables.py:39
+  AMX(0, x7); //  1788 ldx x3, [a+1088]                     saber.py:33 > series.py:42
+  MOVZ(x16, 0xf8f2, 0);
+  MOVK(x16, 0x11, 16);
+  AMX(14, x16); //  1850 mac16 z[1::2] += x[126] (*) y[242]   saber.py:33 > blocks.py:61
+  ADD(x6, x11, -2048);
+  AMX(14, x6); //  1854 mac16 z[1::2] += x[190] (*) y[226]   saber.py:33 > blocks.py:61
+  ADD(x12, x1, 1088);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //  1795 ldx x2, [a+1088]                     saber.py:33 > series.py:42
+  AMX(0, x8); //  1791 ldx x3, [a+1152]                     saber.py:33 > series.py:42
+  ADD(x13, x11, -2064);
+  AMX(14, x13); //  1858 mac16 z[1::2] += x[190] (*) y[210]   saber.py:33 > blocks.py:61
+  ADD(x11, x12, 64);
+  AMX(0, x11); //  1798 ldx x2, [a+1152]                     saber.py:33 > series.py:42
+  AMX(0, x9); //  1796 ldx x3, [a+1216]                     saber.py:33 > series.py:42
+  ADD(x14, x6, -32);
+  AMX(14, x14); //  1862 mac16 z[1::2] += x[190] (*) y[194]   saber.py:33 > blocks.py:61
+  ADD(x15, x12, -64);
+  AMX(0, x15); //  1799 ldx x2, [a+1024]                     saber.py:33 > series.py:42
+  ADD(x5, x5, 192);
+  AMX(1, x5); //  1800 ldy y3, [scratch+2880]               saber.py:33 > tables.py:39
+  ADD(x10, x10, 192);
+  AMX(1, x10); //  1801 ldy y4, [scratch+2944]               saber.py:33 > tables.py:39
+  AMX(0, x7); //  1802 ldx x3, [a+1088]                     saber.py:33 > series.py:42
+  ADD(x16, x16, -2048);
+  AMX(14, x16); //  1866 mac16 z[1::2] += x[124] (*) y[242]   saber.py:33 > blocks.py:61
+  ADD(x6, x6, -2048);
+  AMX(14, x6); //  1870 mac16 z[1::2] += x[188] (*) y[226]   saber.py:33 > blocks.py:61
+  AMX(0, x12); //  1810 ldx x2, [a+1088]                     saber.py:33 > series.py:42
+  AMX(0, x8); //  1807 ldx x3, [a+1152]                     saber.py:33 > series.py:42
+  ADD(x13, x13, -2048);
+  AMX(14, x13); //  1874 mac16 z[1::2] += x[188] (*) y[210]   saber.py:33 > blocks.py:61
+  AMX(0, x15); //  1811 ldx x2, [a+1024]                     saber.py:33 > series.py:42
+  MOVZ(x11, 0xf0c2, 0);
+  MOVK(x11, 0x13, 16);
+  AMX(14, x11); //  1878 mac16 z[1::2] += x[252] (*) y[194]   saber.py:33 > blocks.py:61
+  ADD(x9, x5, 192);
+  AMX(1, x9); //  1812 ldy y3, [scratch+3072]               saber.py:33 > tables.py:39
+  ADD(x14, x10, 192);
+  AMX(1, x14); //  1813 ldy y4, [scratch+3136]               saber.py:33 > tables.py:39
+  ADD(x5, x16, -2048);
+  AMX(14, x5); //  1882 mac16 z[1::2] += x[122] (*) y[242]   saber.py:33 > blocks.py:61
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //  1817 ldx x1, [a+1088]                     saber.py:33 > series.py:42
+  AMX(0, x12); //  1824 ldx x2, [a+1088]                     saber.py:33 > series.py:42
+  MOVZ(x10, 0xe852, 0);
+  MOVK(x10, 0x6, 16);
+  AMX(14, x10); //  1886 mac16 z[0::2] += x[442] (*) y[82]    saber.py:33 > blocks.py:61
+  ADD(x16, x1, 2624);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //  1820 ldx x6, [a+2624]                     saber.py:33 > series.py:42
+  MOVZ(x6, 0xe8e2, 0);
+  MOVK(x6, 0x10, 16);
+  AMX(14, x6); //  1890 mac16 z[1::2] += x[58] (*) y[226]    saber.py:33 > blocks.py:61
+  ADD(x8, x3, 2048);
+  ADD(x8, x8, 4096);
+  AMX(0, x8); //  1826 ldx x0, [scratch+6144]               saber.py:33 > pieces.py:51
+  ADD(x13, x7, 1600);
+  AMX(0, x13); //  1823 ldx x1, [a+2688]                     saber.py:33 > series.py:42
+  MOVZ(x15, 0xe842, 0);
+  MOVK(x15, 0x7, 16);
+  AMX(14, x15); //  1894 mac16 z[0::2] += x[506] (*) y[66]    saber.py:33 > blocks.py:61
+  ADD(x11, x3, 768);
   MOVK(x11, 0x100, 48);
-  AMX(1, x11); //  2440 ldy y1, [scratch+4736]                       pieces.py:51
-  MOVK(x8, 0x40, 0);
-  MOVK(x8, 0x3e0, 16);
-  MOVK(x8, 0x8004, 32);
-  AMX(18, x8); //  2498 vecint z[62] -= 0 + y[64]                    saber.py:104
-  MOVK(x6, 0x40, 0);
-  MOVK(x6, 0x4, 32);
-  AMX(18, x6); //  2492 vecint z[63] += 0 + y[64]                    saber.py:104
-  MOVK(x12, 0x23e0, 16);
-  AMX(18, x12); //  2503 vecint z[62] = z.u16 >> 3 round              saber.py:42
-  ADD(x16, x0, 1472);
-  MOVK(x16, 0x3e00, 48);
-  AMX(5, x16); //  2509 stz z62, [out+1472]                          saber.py:42
-  ADD(x5, x5, -64);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //  2451 ldy y7, [scratch+4864]                       pieces.py:51
-  MOVK(x7, 0x21c0, 0);
-  MOVK(x7, 0x1f3, 16);
-  AMX(18, x7); //  2479 vecint z[31] += x[200] + y[448]              pieces.py:28
-  MOVK(x12, 0x21f0, 16);
-  AMX(18, x12); //  2487 vecint z[31] = z.u16 >> 3 round              saber.py:42
-  MOVK(x12, 0x23f0, 16);
-  AMX(18, x12); //  2496 vecint z[63] = z.u16 >> 3 round              saber.py:42
-  ADD(x14, x0, 1216);
-  MOVK(x14, 0x3f00, 48);
-  AMX(5, x14); //  2504 stz z63, [out+1216]                          saber.py:42
-  ADD(x15, x0, 1088);
-  MOVK(x15, 0x1f00, 48);
-  AMX(5, x15); //  2493 stz z31, [out+1088]                          saber.py:42
-  ADD(x13, x0, 1024);
-  MOVK(x13, 0xf00, 48);
-  AMX(5, x13); //  2495 stz z15, [out+1024]                          saber.py:42
-  ADD(x10, x0, 1152);
-  MOVK(x10, 0x2f00, 48);
-  AMX(5, x10); //  2497 stz z47, [out+1152]                          saber.py:42
+  AMX(1, x11); //  1825 ldy y1, [scratch+768]                saber.py:33 > tables.py:46
+  ADD(x9, x3, 832);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //  1827 ldy y2, [scratch+832]                saber.py:33 > tables.py:46
+  ADD(x14, x8, 128);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //  1828 ldx x7, [scratch+6272]               saber.py:33 > pieces.py:51
+  ADD(x5, x1, 2752);
+  AMX(0, x5); //  1829 ldx x0, [a+2752]                     saber.py:33 > series.py:42
+  MOVZ(x7, 0xe8d2, 0);
+  MOVK(x7, 0x12, 16);
+  AMX(14, x7); //  1898 mac16 z[1::2] += x[186] (*) y[210]   saber.py:33 > blocks.py:61
+  ADD(x12, x8, -896);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //  1830 ldx x2, [scratch+5248]               saber.py:33 > pieces.py:51
+  MOVZ(x10, 0x72, 0);
+  MOVK(x10, 0x2, 16);
+  AMX(14, x10); //  1902 mac16 z[0::2] += x[128] (*) y[114]   saber.py:33 > blocks.py:61
+  MOVZ(x16, 0xe8c2, 0);
+  MOVK(x16, 0x13, 16);
+  AMX(14, x16); //  1906 mac16 z[1::2] += x[250] (*) y[194]   saber.py:33 > blocks.py:61
+  ADD(x6, x8, 768);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //  1831 ldx x3, [scratch+6912]               saber.py:33 > pieces.py:51
+  ADD(x8, x6, -3648);
+  AMX(1, x8); //  1832 ldy y3, [scratch+3264]               saber.py:33 > tables.py:39
+  ADD(x13, x3, 3328);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //  1833 ldy y4, [scratch+3328]               saber.py:33 > tables.py:39
+  ADD(x15, x13, 3456);
+  AMX(0, x15); //  1834 ldx x4, [scratch+6784]               saber.py:33 > pieces.py:51
+  MOVZ(x11, 0x62, 0);
+  MOVK(x11, 0x3, 16);
+  AMX(14, x11); //  1910 mac16 z[0::2] += x[192] (*) y[98]    saber.py:33 > blocks.py:61
+  MOVZ(x9, 0xf2, 0);
+  MOVK(x9, 0x15, 16);
+  AMX(14, x9); //  1914 mac16 z[1::2] += x[320] (*) y[242]   saber.py:33 > blocks.py:61
+  MOVZ(x14, 0x52, 0);
+  MOVK(x14, 0x4, 16);
+  AMX(14, x14); //  1918 mac16 z[0::2] += x[256] (*) y[82]    saber.py:33 > blocks.py:61
+  ADD(x5, x13, 2560);
+  AMX(0, x5); //  1843 ldx x4, [scratch+5888]               saber.py:33 > series.py:46
+  MOVZ(x7, 0xe2, 0);
+  MOVK(x7, 0x16, 16);
+  AMX(14, x7); //  1922 mac16 z[1::2] += x[384] (*) y[226]   saber.py:33 > blocks.py:61
+  MOVZ(x12, 0x42, 0);
+  MOVK(x12, 0x7, 16);
+  AMX(14, x12); //  1926 mac16 z[0::2] += x[448] (*) y[66]    saber.py:33 > blocks.py:61
+  ADD(x10, x3, 960);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //  1851 ldy y1, [scratch+960]                saber.py:33 > tables.py:46
+  ADD(x16, x3, 1024);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //  1852 ldy y2, [scratch+1024]               saber.py:33 > tables.py:46
+  ADD(x6, x1, 2688);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //  1853 ldx x7, [a+2688]                     saber.py:33 > series.py:42
+  ADD(x8, x3, 384);
+  ADD(x8, x8, 4096);
+  AMX(1, x8); //  1854 ldy y0, [scratch+4480]               saber.py:33 > tables.py:39
+  MOVZ(x13, 0xd2, 0);
+  MOVK(x13, 0x11, 16);
+  AMX(14, x13); //  1930 mac16 z[1::2] += x[64] (*) y[210]    saber.py:33 > blocks.py:61
+  ADD(x11, x8, 2176);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //  1855 ldx x1, [scratch+6656]               saber.py:33 > pieces.py:51
+  MOVZ(x9, 0xf872, 0);
+  MOVK(x9, 0x1, 16);
+  AMX(14, x9); //  1934 mac16 z[0::2] += x[126] (*) y[114]   saber.py:33 > blocks.py:61
+  MOVZ(x14, 0xc2, 0);
+  MOVK(x14, 0x10, 16);
+  AMX(14, x14); //  1938 mac16 z[1::2] += x[0] (*) y[194]     saber.py:33 > blocks.py:61
+  ADD(x7, x3, 3456);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //  1863 ldy y3, [scratch+3456]               saber.py:33 > tables.py:39
+  ADD(x12, x5, -2368);
+  AMX(1, x12); //  1864 ldy y4, [scratch+3520]               saber.py:33 > tables.py:39
+  MOVZ(x10, 0xf862, 0);
+  MOVK(x10, 0x2, 16);
+  AMX(14, x10); //  1942 mac16 z[0::2] += x[190] (*) y[98]    saber.py:33 > blocks.py:61
+  MOVZ(x16, 0xf8f2, 0);
+  MOVK(x16, 0x14, 16);
+  AMX(14, x16); //  1946 mac16 z[1::2] += x[318] (*) y[242]   saber.py:33 > blocks.py:61
+  AMX(0, x15); //  1871 ldx x4, [scratch+6784]               saber.py:33 > pieces.py:51
+  MOVZ(x6, 0xf852, 0);
+  MOVK(x6, 0x3, 16);
+  AMX(14, x6); //  1950 mac16 z[0::2] += x[254] (*) y[82]    saber.py:33 > blocks.py:61
+  MOVZ(x8, 0xf8e2, 0);
+  MOVK(x8, 0x15, 16);
+  AMX(14, x8); //  1954 mac16 z[1::2] += x[382] (*) y[226]   saber.py:33 > blocks.py:61
+  ADD(x13, x7, 2816);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //  1879 ldx x5, [scratch+6272]               saber.py:33 > pieces.py:51
+  MOVZ(x11, 0xf842, 0);
+  MOVK(x11, 0x4, 16);
+  AMX(14, x11); //  1958 mac16 z[0::2] += x[318] (*) y[66]    saber.py:33 > blocks.py:61
+  ADD(x9, x3, 1152);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //  1883 ldy y1, [scratch+1152]               saber.py:33 > tables.py:46
+  ADD(x14, x3, 1216);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //  1884 ldy y2, [scratch+1216]               saber.py:33 > tables.py:46
+  AMX(0, x5); //  1885 ldx x4, [scratch+5888]               saber.py:33 > series.py:46
+  ADD(x7, x1, 2560);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //  1886 ldx x5, [a+2560]                     saber.py:33 > series.py:42
+  MOVZ(x12, 0xf8d2, 0);
+  MOVK(x12, 0x16, 16);
+  AMX(14, x12); //  1962 mac16 z[1::2] += x[446] (*) y[210]   saber.py:33 > blocks.py:61
+  MOVZ(x10, 0xf072, 0);
+  MOVK(x10, 0x1, 16);
+  AMX(14, x10); //  1966 mac16 z[0::2] += x[124] (*) y[114]   saber.py:33 > blocks.py:61
+  MOVZ(x16, 0xf8c2, 0);
+  MOVK(x16, 0x17, 16);
+  AMX(14, x16); //  1970 mac16 z[1::2] += x[510] (*) y[194]   saber.py:33 > blocks.py:61
+  ADD(x6, x3, 3648);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //  1895 ldy y3, [scratch+3648]               saber.py:33 > tables.py:39
+  ADD(x8, x5, -2176);
+  AMX(1, x8); //  1896 ldy y4, [scratch+3712]               saber.py:33 > tables.py:39
+  MOVZ(x11, 0xf062, 0);
+  MOVK(x11, 0x2, 16);
+  AMX(14, x11); //  1974 mac16 z[0::2] += x[188] (*) y[98]    saber.py:33 > blocks.py:61
+  MOVZ(x9, 0xf0f2, 0);
+  MOVK(x9, 0x14, 16);
+  AMX(14, x9); //  1978 mac16 z[1::2] += x[316] (*) y[242]   saber.py:33 > blocks.py:61
+  AMX(0, x15); //  1903 ldx x4, [scratch+6784]               saber.py:33 > pieces.py:51
+  MOVZ(x14, 0xf052, 0);
+  MOVK(x14, 0x3, 16);
+  AMX(14, x14); //  1982 mac16 z[0::2] += x[252] (*) y[82]    saber.py:33 > blocks.py:61
+  MOVZ(x5, 0xf0e2, 0);
+  MOVK(x5, 0x15, 16);
+  AMX(14, x5); //  1986 mac16 z[1::2] += x[380] (*) y[226]   saber.py:33 > blocks.py:61
+  AMX(0, x13); //  1911 ldx x5, [scratch+6272]               saber.py:33 > pieces.py:51
+  MOVZ(x7, 0xf042, 0);
+  MOVK(x7, 0x4, 16);
+  AMX(14, x7); //  1990 mac16 z[0::2] += x[316] (*) y[66]    saber.py:33 > blocks.py:61
+  ADD(x12, x3, 1344);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //  1915 ldy y1, [scratch+1344]               saber.py:33 > tables.py:46
+  ADD(x10, x3, 1408);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //  1916 ldy y2, [scratch+1408]               saber.py:33 > tables.py:46
+  MOVZ(x16, 0xf0d2, 0);
+  MOVK(x16, 0x16, 16);
+  AMX(14, x16); //  1994 mac16 z[1::2] += x[444] (*) y[210]   saber.py:33 > blocks.py:61
+  MOVZ(x6, 0xe872, 0);
+  MOVK(x6, 0x1, 16);
+  AMX(14, x6); //  1998 mac16 z[0::2] += x[122] (*) y[114]   saber.py:33 > blocks.py:61
+  ADD(x8, x12, 448);
+  ADD(x8, x8, 4096);
+  AMX(0, x8); //  1923 ldx x1, [scratch+5888]               saber.py:33 > series.py:46
+  MOVZ(x11, 0xf0c2, 0);
+  MOVK(x11, 0x17, 16);
+  AMX(14, x11); //  2002 mac16 z[1::2] += x[508] (*) y[194]   saber.py:33 > blocks.py:61
+  ADD(x9, x3, 3840);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //  1927 ldy y3, [scratch+3840]               saber.py:33 > tables.py:39
+  ADD(x15, x15, -2880);
+  AMX(1, x15); //  1928 ldy y4, [scratch+3904]               saber.py:33 > tables.py:39
+  MOVZ(x14, 0xe862, 0);
+  MOVK(x14, 0x2, 16);
+  AMX(14, x14); //  2006 mac16 z[0::2] += x[186] (*) y[98]    saber.py:33 > blocks.py:61
+  ADD(x5, x1, 2560);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //  1931 ldx x2, [a+2560]                     saber.py:33 > series.py:42
+  MOVZ(x13, 0xe8f2, 0);
+  MOVK(x13, 0x11, 16);
+  AMX(14, x13); //  2010 mac16 z[1::2] += x[122] (*) y[242]   saber.py:33 > blocks.py:61
+  ADD(x7, x1, 4096);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //  1935 ldx x1, [a+4096]                     saber.py:33 > series.py:42
+  MOVZ(x12, 0xe852, 0);
+  MOVK(x12, 0x3, 16);
+  AMX(14, x12); //  2014 mac16 z[0::2] += x[250] (*) y[82]    saber.py:33 > blocks.py:61
+  ADD(x10, x1, 2624);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //  1939 ldx x3, [a+2624]                     saber.py:33 > series.py:42
+  MOVZ(x16, 0xe8e2, 0);
+  MOVK(x16, 0x12, 16);
+  AMX(14, x16); //  2018 mac16 z[1::2] += x[186] (*) y[226]   saber.py:33 > blocks.py:61
+  ADD(x6, x5, 1600);
+  AMX(0, x6); //  1943 ldx x2, [a+4160]                     saber.py:33 > series.py:42
+  ADD(x8, x10, 1664);
+  AMX(0, x8); //  1944 ldx x3, [a+4288]                     saber.py:33 > series.py:42
+  MOVZ(x11, 0xe842, 0);
+  MOVK(x11, 0x4, 16);
+  AMX(14, x11); //  2022 mac16 z[0::2] += x[314] (*) y[66]    saber.py:33 > blocks.py:61
+  ADD(x9, x3, 1536);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //  1947 ldy y1, [scratch+1536]               saber.py:33 > tables.py:46
+  ADD(x15, x3, 1600);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //  1948 ldy y2, [scratch+1600]               saber.py:33 > tables.py:46
+  ADD(x14, x3, 1920);
+  ADD(x14, x14, 4096);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //  1949 ldx x4, [scratch+6016]               saber.py:33 > pieces.py:51
+  ADD(x5, x9, 3840);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //  1950 ldx x5, [scratch+5376]               saber.py:33 > pieces.py:51
+  MOVZ(x13, 0xe8d2, 0);
+  MOVK(x13, 0x16, 16);
+  AMX(14, x13); //  2026 mac16 z[1::2] += x[442] (*) y[210]   saber.py:33 > blocks.py:61
+  ADD(x7, x9, 4096);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //  1951 ldx x6, [scratch+5632]               saber.py:33 > pieces.py:51
+  MOVZ(x12, 0x72, 0);
+  MOVK(x12, 0x6, 16);
+  AMX(14, x12); //  2030 mac16 z[0::2] += x[384] (*) y[114]   saber.py:33 > blocks.py:61
+  MOVZ(x10, 0xe8c2, 0);
+  MOVK(x10, 0x17, 16);
+  AMX(14, x10); //  2034 mac16 z[1::2] += x[506] (*) y[194]   saber.py:33 > blocks.py:61
+  ADD(x16, x14, -256);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //  1959 ldx x7, [scratch+5760]               saber.py:33 > pieces.py:51
+  ADD(x6, x3, 4032);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //  1960 ldy y3, [scratch+4032]               saber.py:33 > tables.py:39
+  ADD(x8, x14, -1920);
+  AMX(1, x8); //  1961 ldy y4, [scratch+4096]               saber.py:33 > tables.py:39
+  ADD(x11, x3, 2880);
+  ADD(x11, x11, 4096);
+  AMX(0, x11); //  1962 ldx x0, [scratch+6976]               saber.py:33 > pieces.py:51
+  MOVZ(x9, 0x62, 0);
+  MOVK(x9, 0x7, 16);
+  AMX(14, x9); //  2038 mac16 z[0::2] += x[448] (*) y[98]    saber.py:33 > blocks.py:61
+  ADD(x15, x1, 128);
+  ADD(x15, x15, 4096);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //  1963 ldx x7, [a+4224]                     saber.py:33 > series.py:42
+  MOVZ(x14, 0xf2, 0);
+  MOVK(x14, 0x11, 16);
+  AMX(14, x14); //  2042 mac16 z[1::2] += x[64] (*) y[242]    saber.py:33 > blocks.py:61
+  MOVZ(x5, 0x52, 0);
+  AMX(14, x5); //  2046 mac16 z[0::2] += x[0] (*) y[82]      saber.py:33 > blocks.py:61
+  ADD(x13, x11, 128);
+  AMX(0, x13); //  1971 ldx x0, [scratch+7104]               saber.py:33 > series.py:46
+  MOVZ(x7, 0xe2, 0);
+  MOVK(x7, 0x12, 16);
+  AMX(14, x7); //  2050 mac16 z[1::2] += x[128] (*) y[226]   saber.py:33 > blocks.py:61
+  MOVZ(x12, 0x42, 0);
+  MOVK(x12, 0x4, 16);
+  AMX(14, x12); //  2054 mac16 z[0::2] += x[256] (*) y[66]    saber.py:33 > blocks.py:61
+  ADD(x10, x3, 1728);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //  1979 ldy y1, [scratch+1728]               saber.py:33 > tables.py:46
+  ADD(x6, x3, 1792);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //  1980 ldy y2, [scratch+1792]               saber.py:33 > tables.py:46
+  ADD(x8, x15, 64);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //  1981 ldx x4, [a+4288]                     saber.py:33 > series.py:42
+  MOVZ(x9, 0xd2, 0);
+  MOVK(x9, 0x17, 16);
+  AMX(14, x9); //  2058 mac16 z[1::2] += x[448] (*) y[210]   saber.py:33 > blocks.py:61
+  AMX(0, x16); //  1983 ldx x7, [scratch+5760]               saber.py:33 > pieces.py:51
+  MOVZ(x15, 0xf872, 0);
+  MOVK(x15, 0x5, 16);
+  AMX(14, x15); //  2062 mac16 z[0::2] += x[382] (*) y[114]   saber.py:33 > blocks.py:61
+  MOVZ(x14, 0xc2, 0);
+  MOVK(x14, 0x13, 16);
+  AMX(14, x14); //  2066 mac16 z[1::2] += x[192] (*) y[194]   saber.py:33 > blocks.py:61
+  ADD(x5, x6, 2432);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //  1991 ldy y3, [scratch+4224]               saber.py:33 > tables.py:39
+  ADD(x7, x6, 2496);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //  1992 ldy y4, [scratch+4288]               saber.py:33 > tables.py:39
+  ADD(x12, x8, -64);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  1993 ldx x3, [a+4224]                     saber.py:33 > series.py:42
+  MOVZ(x10, 0xf862, 0);
+  MOVK(x10, 0x6, 16);
+  AMX(14, x10); //  2070 mac16 z[0::2] += x[446] (*) y[98]    saber.py:33 > blocks.py:61
+  MOVZ(x6, 0xf8f2, 0);
+  MOVK(x6, 0x10, 16);
+  AMX(14, x6); //  2074 mac16 z[1::2] += x[62] (*) y[242]    saber.py:33 > blocks.py:61
+  AMX(0, x11); //  1999 ldx x0, [scratch+6976]               saber.py:33 > pieces.py:51
+  MOVZ(x8, 0xf852, 0);
+  MOVK(x8, 0x7, 16);
+  AMX(14, x8); //  2078 mac16 z[0::2] += x[510] (*) y[82]    saber.py:33 > blocks.py:61
+  MOVZ(x9, 0xf8e2, 0);
+  MOVK(x9, 0x11, 16);
+  AMX(14, x9); //  2082 mac16 z[1::2] += x[126] (*) y[226]   saber.py:33 > blocks.py:61
+  ADD(x16, x11, -960);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //  2007 ldx x1, [scratch+6016]               saber.py:33 > pieces.py:51
+  MOVZ(x15, 0xf842, 0);
+  AMX(14, x15); //  2086 mac16 z[0::2] += x[62] (*) y[66]     saber.py:33 > blocks.py:61
+  ADD(x14, x16, -4096);
+  AMX(1, x14); //  2011 ldy y1, [scratch+1920]               saber.py:33 > tables.py:46
+  ADD(x5, x3, 1984);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //  2012 ldy y2, [scratch+1984]               saber.py:33 > tables.py:46
+  AMX(0, x13); //  2013 ldx x0, [scratch+7104]               saber.py:33 > series.py:46
+  ADD(x7, x1, 4096);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //  2014 ldx x1, [a+4096]                     saber.py:33 > series.py:42
+  MOVZ(x12, 0xf8d2, 0);
+  MOVK(x12, 0x12, 16);
+  AMX(14, x12); //  2090 mac16 z[1::2] += x[190] (*) y[210]   saber.py:33 > blocks.py:61
+  MOVZ(x10, 0xf072, 0);
+  MOVK(x10, 0x5, 16);
+  AMX(14, x10); //  2094 mac16 z[0::2] += x[380] (*) y[114]   saber.py:33 > blocks.py:61
+  MOVZ(x6, 0xf8c2, 0);
+  MOVK(x6, 0x13, 16);
+  AMX(14, x6); //  2098 mac16 z[1::2] += x[254] (*) y[194]   saber.py:33 > blocks.py:61
+  MOVZ(x8, 0xf062, 0);
+  MOVK(x8, 0x6, 16);
+  AMX(14, x8); //  2102 mac16 z[0::2] += x[444] (*) y[98]    saber.py:33 > blocks.py:61
+  MOVZ(x9, 0xf1f2, 0);
+  MOVK(x9, 0x10, 16);
+  AMX(14, x9); //  2106 mac16 z[1::2] += x[60] (*) y[498]    saber.py:33 > blocks.py:61
+  AMX(0, x11); //  2031 ldx x0, [scratch+6976]               saber.py:33 > pieces.py:51
+  MOVZ(x15, 0xf052, 0);
+  MOVK(x15, 0x7, 16);
+  AMX(14, x15); //  2110 mac16 z[0::2] += x[508] (*) y[82]    saber.py:33 > blocks.py:61
+  MOVZ(x14, 0xf1e2, 0);
+  MOVK(x14, 0x11, 16);
+  AMX(14, x14); //  2114 mac16 z[1::2] += x[124] (*) y[482]   saber.py:33 > blocks.py:61
+  AMX(0, x16); //  2039 ldx x1, [scratch+6016]               saber.py:33 > pieces.py:51
+  ADD(x5, x12, -1792);
+  AMX(14, x5); //  2118 mac16 z[1::2] += x[188] (*) y[466]   saber.py:33 > blocks.py:61
+  ADD(x13, x6, -1792);
+  AMX(14, x13); //  2122 mac16 z[1::2] += x[252] (*) y[450]   saber.py:33 > blocks.py:61
+  ADD(x7, x11, 128);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //  2047 ldx x4, [scratch+7104]               saber.py:33 > series.py:46
+  ADD(x12, x3, 2112);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //  2048 ldy y3, [scratch+2112]               saber.py:33 > tables.py:46
+  ADD(x10, x3, 2176);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //  2049 ldy y4, [scratch+2176]               saber.py:33 > tables.py:46
+  MOVZ(x6, 0xf042, 0);
+  AMX(14, x6); //  2126 mac16 z[0::2] += x[60] (*) y[66]     saber.py:33 > blocks.py:61
+  MOVZ(x8, 0xe8f2, 0);
+  MOVK(x8, 0x5, 16);
+  AMX(14, x8); //  2130 mac16 z[0::2] += x[378] (*) y[242]   saber.py:33 > blocks.py:61
+  MOVZ(x9, 0xe8e2, 0);
+  MOVK(x9, 0x6, 16);
+  AMX(14, x9); //  2134 mac16 z[0::2] += x[442] (*) y[226]   saber.py:33 > blocks.py:61
+  ADD(x11, x15, -1920);
+  AMX(14, x11); //  2138 mac16 z[0::2] += x[506] (*) y[210]   saber.py:33 > blocks.py:61
+  MOVZ(x15, 0xe8c2, 0);
+  AMX(14, x15); //  2142 mac16 z[0::2] += x[58] (*) y[194]    saber.py:33 > blocks.py:61
+  MOVZ(x14, 0x1440, 0);
+  MOVK(x14, 0x420, 16);
+  AMX(8, x14); //  2150 extrh y[64] = z[2]                   saber.py:33 > fold.py:26
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x620, 16);
+  AMX(8, x16); //  2151 extrh y[192] = z[34]                 saber.py:33 > fold.py:26
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x400, 16);
+  AMX(8, x5); //  2152 extrh x[448] = z[0]                  saber.py:33 > fold.py:26
+  ADD(x13, x1, 4096);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //  2079 ldx x5, [a+4096]                     saber.py:33 > series.py:42
+  ADD(x7, x10, 2432);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //  2080 ldy y7, [scratch+4608]               saber.py:33 > tables.py:39
+  ADD(x12, x3, 576);
+  ADD(x12, x12, 4096);
+  AMX(1, x12); //  2081 ldy y0, [scratch+4672]               saber.py:33 > tables.py:39
+  MOVZ(x10, 0xe9f2, 0);
+  MOVK(x10, 0x14, 16);
+  AMX(14, x10); //  2146 mac16 z[1::2] += x[314] (*) y[498]   saber.py:33 > blocks.py:61
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x520, 16);
+  AMX(8, x6); //  2153 extrh y[128] = z[18]                 saber.py:33 > fold.py:26
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x500, 16);
+  AMX(8, x8); //  2154 extrh x[0] = z[16]                   saber.py:33 > fold.py:26
+  AMX(4, x4); //  2155 ldz z0, [constants]                  saber.py:33 > strides.py:25
+  ADD(x9, x13, 64);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //  2095 ldx x6, [a+4160]                     saber.py:33 > series.py:42
+  MOVZ(x11, 0xe9e2, 0);
+  MOVK(x11, 0x15, 16);
+  AMX(14, x11); //  2156 mac16 z[1::2] += x[378] (*) y[482]   saber.py:33 > blocks.py:61
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x720, 16);
+  AMX(8, x15); //  2160 extrh y[256] = z[50]                 saber.py:33 > fold.py:26
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x600, 16);
+  AMX(8, x14); //  2161 extrh x[64] = z[32]                  saber.py:33 > fold.py:26
+  MOVZ(x16, 0xe0b0, 0);
+  MOVK(x16, 0x1e0, 16);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  2178 vecint z[30] += x[56] + y[176]       saber.py:33 > fold.py:43
+  MOVZ(x5, 0xe9d2, 0);
+  MOVK(x5, 0x12, 16);
+  AMX(14, x5); //  2162 mac16 z[1::2] += x[186] (*) y[466]   saber.py:33 > blocks.py:61
+  ADD(x13, x4, 0);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //  2115 ldx x3, [constants]                  saber.py:33 > strides.py:25
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //  2122 ldx x6, [constants]                  saber.py:33 > strides.py:25
+  AMX(1, x4); //  2129 ldy y0, [constants]                  saber.py:33 > strides.py:25
+  MOVK(x16, 0xe030, 0);
+  MOVK(x16, 0x6, 16);
+  AMX(18, x16); //  2169 vecint z[0] += x[440] + y[48]        saber.py:33 > fold.py:43
+  ADD(x7, x16, 64);
+  ADD(x7, x7, 14745600);
+  AMX(18, x7); //  2171 vecint z[14] += x[504] + y[112]      saber.py:33 > fold.py:43
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x440, 16);
+  AMX(8, x12); //  2166 extrh x[448] = z[4]                  saber.py:33 > fold.py:26
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x460, 16);
+  AMX(8, x10); //  2167 extrh y[64] = z[6]                   saber.py:33 > fold.py:26
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x700, 16);
+  AMX(8, x6); //  2168 extrh x[128] = z[48]                 saber.py:33 > fold.py:26
+  MOVK(x16, 0xe130, 0);
+  MOVK(x16, 0x3e2, 16);
+  AMX(18, x16); //  2185 vecint z[62] += x[184] + y[304]      saber.py:33 > fold.py:43
+  ADD(x8, x7, -80);
+  ADD(x8, x8, -14761984);
+  AMX(18, x8); //  2184 vecint z[0] += x[424] + y[32]        saber.py:33 > fold.py:43
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x560, 16);
+  AMX(8, x9); //  2169 extrh y[128] = z[22]                 saber.py:33 > fold.py:26
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x540, 16);
+  AMX(8, x11); //  2170 extrh x[0] = z[20]                   saber.py:33 > fold.py:26
+  MOVK(x7, 0xa060, 0);
+  AMX(18, x7); //  2187 vecint z[14] += x[488] + y[96]       saber.py:33 > fold.py:43
+  MOVK(x16, 0xe0f0, 0);
+  MOVK(x16, 0x2e1, 16);
+  AMX(18, x16); //  2186 vecint z[46] += x[120] + y[240]      saber.py:33 > fold.py:43
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x660, 16);
+  AMX(8, x15); //  2171 extrh y[192] = z[38]                 saber.py:33 > fold.py:26
+  ADD(x14, x1, 128);
+  ADD(x14, x14, 4096);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //  2154 ldx x4, [a+4224]                     saber.py:33 > series.py:42
+  ADD(x5, x14, 64);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //  2155 ldx x5, [a+4288]                     saber.py:33 > series.py:42
+  ADD(x13, x6, 4194304);
+  AMX(8, x13); //  2172 extrh x[128] = z[52]                 saber.py:33 > fold.py:26
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x640, 16);
+  AMX(8, x12); //  2173 extrh x[64] = z[36]                  saber.py:33 > fold.py:26
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x480, 16);
+  AMX(8, x10); //  2174 extrh x[448] = z[8]                  saber.py:33 > fold.py:26
+  ADD(x6, x7, 64);
+  ADD(x6, x6, 16318464);
+  AMX(18, x6); //  2192 vecint z[30] += x[40] + y[160]       saber.py:33 > fold.py:43
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x4a0, 16);
+  AMX(8, x8); //  2175 extrh y[64] = z[10]                  saber.py:33 > fold.py:26
+  ADD(x9, x11, 4194304);
+  AMX(8, x9); //  2176 extrh x[0] = z[24]                   saber.py:33 > fold.py:26
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x5a0, 16);
+  AMX(8, x11); //  2177 extrh y[128] = z[26]                 saber.py:33 > fold.py:26
+  MOVK(x7, 0x6050, 0);
+  AMX(18, x7); //  2194 vecint z[14] += x[472] + y[80]       saber.py:33 > fold.py:43
+  ADD(x16, x7, -64);
+  ADD(x16, x16, -14745600);
+  AMX(18, x16); //  2193 vecint z[0] += x[408] + y[16]        saber.py:33 > fold.py:43
+  ADD(x15, x3, 512);
+  ADD(x15, x15, 4096);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //  2169 ldy y1, [scratch+4608]               saber.py:33 > tables.py:39
+  ADD(x14, x3, 2432);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //  2170 ldy y7, [scratch+2432]               saber.py:33 > tables.py:39
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x760, 16);
+  AMX(8, x5); //  2178 extrh y[256] = z[54]                 saber.py:33 > fold.py:26
+  MOVK(x7, 0xa120, 0);
+  MOVK(x7, 0x3e2, 16);
+  AMX(18, x7); //  2195 vecint z[62] += x[168] + y[288]      saber.py:33 > fold.py:43
+  MOVK(x6, 0xa0e0, 0);
+  MOVK(x6, 0x2e1, 16);
+  AMX(18, x6); //  2196 vecint z[46] += x[104] + y[224]      saber.py:33 > fold.py:43
+  ADD(x13, x12, 4194304);
+  AMX(8, x13); //  2179 extrh x[64] = z[40]                  saber.py:33 > fold.py:26
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x6a0, 16);
+  AMX(8, x12); //  2180 extrh y[192] = z[42]                 saber.py:33 > fold.py:26
+  MOVK(x7, 0x6090, 0);
+  MOVK(x7, 0x1e0, 16);
+  AMX(18, x7); //  2197 vecint z[30] += x[24] + y[144]       saber.py:33 > fold.py:43
+  ADD(x10, x14, 2240);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //  2173 ldy y2, [scratch+4672]               saber.py:33 > tables.py:39
+  ADD(x8, x5, 4194304);
+  AMX(8, x8); //  2181 extrh y[256] = z[58]                 saber.py:33 > fold.py:26
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x780, 16);
+  AMX(8, x9); //  2182 extrh x[128] = z[56]                 saber.py:33 > fold.py:26
+  MOVK(x6, 0x60d0, 0);
+  AMX(18, x6); //  2200 vecint z[46] += x[88] + y[208]       saber.py:33 > fold.py:43
+  ADD(x11, x12, 2097152);
+  AMX(8, x11); //  2183 extrh y[192] = z[44]                 saber.py:33 > fold.py:26
+  MOVZ(x16, 0xe842, 0);
+  MOVK(x16, 0x14, 16);
+  AMX(14, x16); //  2188 mac16 z[1::2] += x[314] (*) y[66]    saber.py:33 > blocks.py:61
+  MOVZ(x15, 0x1480, 0);
+  MOVK(x15, 0x5c0, 16);
+  AMX(8, x15); //  2184 extrh y[128] = z[28]                 saber.py:33 > fold.py:26
+  MOVK(x7, 0x88, 0);
+  MOVK(x7, 0x4, 32);
+  AMX(18, x7); //  2201 vecint z[30] += 0 + y[136]           saber.py:33 > fold.py:44
+  MOVK(x6, 0x6110, 0);
+  MOVK(x6, 0x3e2, 16);
+  AMX(18, x6); //  2199 vecint z[62] += x[152] + y[272]      saber.py:33 > fold.py:43
+  MOVZ(x14, 0x1440, 0);
+  MOVK(x14, 0x4c0, 16);
+  AMX(8, x14); //  2185 extrh y[64] = z[12]                  saber.py:33 > fold.py:26
+  MOVK(x7, 0x8, 0);
+  MOVK(x7, 0x0, 16);
+  AMX(18, x7); //  2202 vecint z[0] += 0 + y[8]              saber.py:33 > fold.py:44
+  ADD(x5, x7, 64);
+  ADD(x5, x5, 14680064);
+  AMX(18, x5); //  2203 vecint z[14] += 0 + y[72]            saber.py:33 > fold.py:44
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x410, 16);
+  AMX(8, x13); //  2194 extrh x[448] = z[1]                  saber.py:33 > fold.py:26
+  ADD(x12, x14, -9437184);
+  AMX(8, x12); //  2195 extrh y[64] = z[3]                   saber.py:33 > fold.py:26
+  ADD(x10, x4, 0);
+  MOVK(x10, 0x100, 48);
+  AMX(4, x10); //  2196 ldz z1, [constants]                  saber.py:33 > strides.py:25
+  ADD(x8, x8, 2097152);
+  AMX(8, x8); //  2186 extrh y[256] = z[60]                 saber.py:33 > fold.py:26
+  MOVK(x7, 0x108, 0);
+  MOVK(x7, 0x3e0, 16);
+  AMX(18, x7); //  2204 vecint z[62] += 0 + y[264]           saber.py:33 > fold.py:44
+  MOVK(x5, 0xc8, 0);
+  MOVK(x5, 0x2e0, 16);
+  AMX(18, x5); //  2205 vecint z[46] += 0 + y[200]           saber.py:33 > fold.py:44
+  ADD(x9, x8, -9437184);
+  AMX(8, x9); //  2197 extrh y[256] = z[51]                 saber.py:33 > fold.py:26
+  ADD(x11, x11, -9437184);
+  AMX(8, x11); //  2198 extrh y[192] = z[35]                 saber.py:33 > fold.py:26
+  MOVK(x6, 0xe030, 0);
+  MOVK(x6, 0x16, 16);
+  AMX(18, x6); //  2212 vecint z[1] += x[440] + y[48]        saber.py:33 > fold.py:43
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x710, 16);
+  AMX(8, x16); //  2199 extrh x[128] = z[49]                 saber.py:33 > fold.py:26
+  MOVK(x6, 0xe130, 0);
+  MOVK(x6, 0x3f2, 16);
+  AMX(18, x6); //  2217 vecint z[63] += x[184] + y[304]      saber.py:33 > fold.py:43
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x510, 16);
+  AMX(8, x15); //  2200 extrh x[0] = z[17]                   saber.py:33 > fold.py:26
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x530, 16);
+  AMX(8, x14); //  2201 extrh y[128] = z[19]                 saber.py:33 > fold.py:26
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x610, 16);
+  AMX(8, x13); //  2202 extrh x[64] = z[33]                  saber.py:33 > fold.py:26
+  MOVK(x6, 0xe0b0, 0);
+  MOVK(x6, 0x1f0, 16);
+  AMX(18, x6); //  2219 vecint z[31] += x[56] + y[176]       saber.py:33 > fold.py:43
+  ADD(x12, x6, -64);
+  ADD(x12, x12, -16318464);
+  AMX(18, x12); //  2218 vecint z[15] += x[504] + y[112]      saber.py:33 > fold.py:43
+  ADD(x10, x3, 896);
+  ADD(x10, x10, 4096);
+  MOVK(x10, 0x1e00, 48);
+  AMX(5, x10); //  2207 stz z30, [scratch+4992]              saber.py:33 > series.py:70
+  MOVK(x6, 0xe0f0, 0);
+  MOVK(x6, 0x2f1, 16);
+  AMX(18, x6); //  2220 vecint z[47] += x[120] + y[240]      saber.py:33 > fold.py:43
+  ADD(x8, x16, 4194304);
+  AMX(8, x8); //  2203 extrh x[128] = z[53]                 saber.py:33 > fold.py:26
+  ADD(x7, x9, 4194304);
+  AMX(8, x7); //  2204 extrh y[256] = z[55]                 saber.py:33 > fold.py:26
+  MOVK(x6, 0xa120, 0);
+  MOVK(x6, 0x3f2, 16);
+  AMX(18, x6); //  2221 vecint z[63] += x[168] + y[288]      saber.py:33 > fold.py:43
+  ADD(x5, x13, 4194304);
+  AMX(8, x5); //  2205 extrh x[64] = z[37]                  saber.py:33 > fold.py:26
+  ADD(x9, x10, -64);
+  MOVK(x9, 0xe00, 48);
+  AMX(5, x9); //  2209 stz z14, [scratch+4928]              saber.py:33 > series.py:70
+  ADD(x11, x10, 64);
+  MOVK(x11, 0x2e00, 48);
+  AMX(5, x11); //  2211 stz z46, [scratch+5056]              saber.py:33 > series.py:70
+  ADD(x16, x3, 768);
+  ADD(x16, x16, 4096);
+  AMX(5, x16); //  2208 stz z0, [scratch+4864]               saber.py:33 > series.py:70
+  ADD(x15, x16, 256);
+  MOVK(x15, 0x3e00, 48);
+  AMX(5, x15); //  2210 stz z62, [scratch+5120]              saber.py:33 > series.py:70
+  MOVZ(x14, 0x3800, 16);
+  AMX(14, x14); //  2213 mac16 z[0::2] = 0 (*) 0              saber.py:33 > blocks.py:61
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x670, 16);
+  AMX(8, x13); //  2206 extrh y[192] = z[39]                 saber.py:33 > fold.py:26
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x570, 16);
+  AMX(8, x12); //  2207 extrh y[128] = z[23]                 saber.py:33 > fold.py:26
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x550, 16);
+  AMX(8, x10); //  2208 extrh x[0] = z[21]                   saber.py:33 > fold.py:26
+  MOVK(x6, 0xa0a0, 0);
+  MOVK(x6, 0x1f0, 16);
+  AMX(18, x6); //  2226 vecint z[31] += x[40] + y[160]       saber.py:33 > fold.py:43
+  MOVK(x6, 0xa0e0, 0);
+  MOVK(x6, 0x2f1, 16);
+  AMX(18, x6); //  2227 vecint z[47] += x[104] + y[224]      saber.py:33 > fold.py:43
+  ADD(x8, x7, 4194304);
+  AMX(8, x8); //  2209 extrh y[256] = z[59]                 saber.py:33 > fold.py:26
+  ADD(x7, x1, 1280);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //  2206 ldx x5, [a+1280]                     saber.py:33 > series.py:42
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x470, 16);
+  AMX(8, x5); //  2210 extrh y[64] = z[7]                   saber.py:33 > fold.py:26
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x450, 16);
+  AMX(8, x9); //  2211 extrh x[448] = z[5]                  saber.py:33 > fold.py:26
+  MOVK(x6, 0xa060, 0);
+  MOVK(x6, 0xf7, 16);
+  AMX(18, x6); //  2228 vecint z[15] += x[488] + y[96]       saber.py:33 > fold.py:43
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x790, 16);
+  AMX(8, x11); //  2212 extrh x[128] = z[57]                 saber.py:33 > fold.py:26
+  ADD(x16, x6, -64);
+  ADD(x16, x16, -14745600);
+  AMX(18, x16); //  2229 vecint z[1] += x[424] + y[32]        saber.py:33 > fold.py:43
+  ADD(x15, x13, 4194304);
+  AMX(8, x15); //  2217 extrh y[192] = z[43]                 saber.py:33 > fold.py:26
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x690, 16);
+  AMX(8, x14); //  2218 extrh x[64] = z[41]                  saber.py:33 > fold.py:26
+  MOVK(x6, 0x60d0, 0);
+  MOVK(x6, 0x2f1, 16);
+  AMX(18, x6); //  2235 vecint z[47] += x[88] + y[208]       saber.py:33 > fold.py:43
+  ADD(x13, x5, 4194304);
+  AMX(8, x13); //  2219 extrh y[64] = z[11]                  saber.py:33 > fold.py:26
+  ADD(x12, x1, 1216);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //  2211 ldx x4, [a+1216]                     saber.py:33 > series.py:42
+  ADD(x10, x9, 4194304);
+  AMX(8, x10); //  2220 extrh x[448] = z[9]                  saber.py:33 > fold.py:26
+  MOVK(x16, 0x6010, 0);
+  AMX(18, x16); //  2240 vecint z[1] += x[408] + y[16]        saber.py:33 > fold.py:43
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x590, 16);
+  AMX(8, x8); //  2221 extrh x[0] = z[25]                   saber.py:33 > fold.py:26
+  ADD(x7, x3, 2496);
+  AMX(1, x7); //  2212 ldy y0, [scratch+2496]               saber.py:33 > tables.py:39
+  MOVZ(x5, 0x1f2, 0);
+  MOVK(x5, 0x5, 16);
+  MOVK(x5, 0x8000, 32);
+  AMX(20, x5); //  2222 matint z[0::2] -= x[320] (*) y[498]  saber.py:33 > blocks.py:61
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x5b0, 16);
+  AMX(8, x9); //  2226 extrh y[128] = z[27]                 saber.py:33 > fold.py:26
+  MOVK(x6, 0x6050, 0);
+  MOVK(x6, 0xf7, 16);
+  AMX(18, x6); //  2245 vecint z[15] += x[472] + y[80]       saber.py:33 > fold.py:43
+  MOVK(x16, 0x6090, 0);
+  MOVK(x16, 0x1f0, 16);
+  AMX(18, x16); //  2246 vecint z[31] += x[24] + y[144]       saber.py:33 > fold.py:43
+  ADD(x11, x14, 4194304);
+  AMX(8, x11); //  2227 extrh x[64] = z[45]                  saber.py:33 > fold.py:26
+  ADD(x15, x10, 4194304);
+  AMX(8, x15); //  2228 extrh x[448] = z[13]                 saber.py:33 > fold.py:26
+  ADD(x14, x7, 2368);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //  2239 ldy y1, [scratch+4864]               saber.py:33 > series.py:71
+  ADD(x13, x6, -16);
+  ADD(x13, x13, -14761984);
+  AMX(18, x13); //  2247 vecint z[1] += x[392] + y[64]        saber.py:33 > series.py:22
+  ADD(x12, x1, 1280);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //  2220 ldx x6, [a+1280]                     saber.py:33 > series.py:42
+  ADD(x10, x7, 2432);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //  2240 ldy y2, [scratch+4928]               saber.py:33 > series.py:71
+  MOVK(x6, 0x6110, 0);
+  MOVK(x6, 0x3f2, 16);
+  AMX(18, x6); //  2230 vecint z[63] += x[152] + y[272]      saber.py:33 > fold.py:43
+  ADD(x8, x7, 2496);
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //  2238 ldy y4, [scratch+4992]               saber.py:33 > series.py:71
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x5d0, 16);
+  AMX(8, x7); //  2229 extrh x[0] = z[29]                   saber.py:33 > fold.py:26
+  ADD(x5, x16, -16);
+  ADD(x5, x5, -16334848);
+  AMX(18, x5); //  2249 vecint z[15] += x[456] + y[128]      saber.py:33 > series.py:22
+  ADD(x9, x1, 1344);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //  2222 ldx x7, [a+1344]                     saber.py:33 > series.py:42
+  ADD(x16, x3, 2688);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //  2223 ldy y5, [scratch+2688]               saber.py:33 > tables.py:39
+  MOVK(x6, 0x2100, 0);
+  MOVK(x6, 0x1f0, 16);
+  AMX(18, x6); //  2250 vecint z[31] += x[8] + y[256]        saber.py:33 > series.py:22
+  ADD(x11, x1, 1408);
+  AMX(0, x11); //  2224 ldx x0, [a+1408]                     saber.py:33 > series.py:42
+  MOVZ(x15, 0x1e2, 0);
+  MOVK(x15, 0x7, 16);
+  MOVK(x15, 0x8000, 32);
+  AMX(20, x15); //  2231 matint z[0::2] -= x[448] (*) y[482]  saber.py:33 > blocks.py:61
+  MOVZ(x14, 0x1d2, 0);
+  MOVK(x14, 0x8000, 32);
+  AMX(20, x14); //  2236 matint z[0::2] -= x[0] (*) y[466]    saber.py:33 > blocks.py:61
+  ADD(x13, x10, 128);
+  AMX(1, x13); //  2242 ldy y2, [scratch+5056]               saber.py:33 > series.py:71
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x7d0, 16);
+  AMX(8, x12); //  2230 extrh x[128] = z[61]                 saber.py:33 > fold.py:26
+  MOVK(x5, 0x2f1, 16);
+  AMX(18, x5); //  2248 vecint z[47] += x[72] + y[128]       saber.py:33 > series.py:22
+  ADD(x10, x1, 1472);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //  2229 ldx x1, [a+1472]                     saber.py:33 > series.py:82
+  ADD(x8, x8, -2368);
+  AMX(1, x8); //  2230 ldy y4, [scratch+2624]               saber.py:33 > tables.py:39
+  ADD(x7, x3, 2816);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //  2231 ldy y1, [scratch+2816]               saber.py:33 > tables.py:39
+  ADD(x9, x13, -2176);
+  AMX(1, x9); //  2232 ldy y2, [scratch+2880]               saber.py:33 > tables.py:39
+  ADD(x16, x14, 4080);
+  ADD(x16, x16, 61440);
+  AMX(20, x16); //  2241 matint z[0::2] -= x[64] (*) y[450]   saber.py:33 > blocks.py:61
+  ADD(x6, x14, 1888);
+  ADD(x6, x6, 323584);
+  AMX(20, x6); //  2251 matint z[0::2] -= x[318] (*) y[306]  saber.py:33 > blocks.py:61
+  ADD(x11, x15, -2240);
+  AMX(20, x11); //  2255 matint z[0::2] -= x[446] (*) y[290]  saber.py:33 > blocks.py:61
+  MOVK(x15, 0xf912, 0);
+  AMX(20, x15); //  2259 matint z[0::2] -= x[510] (*) y[274]  saber.py:33 > blocks.py:61
+  MOVK(x14, 0xf902, 0);
+  AMX(20, x14); //  2263 matint z[0::2] -= x[62] (*) y[258]   saber.py:33 > blocks.py:61
+  ADD(x13, x6, -2240);
+  AMX(20, x13); //  2267 matint z[0::2] -= x[316] (*) y[114]  saber.py:33 > blocks.py:61
+  ADD(x12, x11, -2240);
+  AMX(20, x12); //  2271 matint z[0::2] -= x[444] (*) y[98]   saber.py:33 > blocks.py:61
+  ADD(x5, x15, -2240);
+  AMX(20, x5); //  2275 matint z[0::2] -= x[508] (*) y[82]   saber.py:33 > blocks.py:61
+  ADD(x10, x14, -2240);
+  AMX(20, x10); //  2279 matint z[0::2] -= x[60] (*) y[66]    saber.py:33 > blocks.py:61
+  ADD(x8, x3, 3072);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //  2241 ldy y5, [scratch+3072]               saber.py:33 > tables.py:39
+  ADD(x7, x3, 3008);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //  2243 ldy y4, [scratch+3008]               saber.py:33 > tables.py:39
+  ADD(x9, x6, -4096);
+  AMX(20, x9); //  2283 matint z[0::2] -= x[314] (*) y[306]  saber.py:33 > blocks.py:61
+  ADD(x16, x3, 3200);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //  2244 ldy y7, [scratch+3200]               saber.py:33 > tables.py:39
+  ADD(x6, x3, 3264);
+  AMX(1, x6); //  2245 ldy y0, [scratch+3264]               saber.py:33 > tables.py:39
+  ADD(x11, x6, 1856);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //  2246 ldy y3, [scratch+5120]               saber.py:33 > series.py:71
+  MOVZ(x15, 0x20c0, 0);
+  MOVK(x15, 0x3f2, 16);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //  2287 vecint z[63] += x[136] + y[192]      saber.py:33 > series.py:22
+  ADD(x14, x1, 2816);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //  2247 ldx x2, [a+2816]                     saber.py:33 > series.py:42
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //  2254 ldx x3, [a+2816]                     saber.py:33 > series.py:42
+  ADD(x13, x12, -1856);
+  AMX(20, x13); //  2288 matint z[0::2] -= x[442] (*) y[290]  saber.py:33 > blocks.py:61
+  ADD(x12, x1, 2880);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //  2248 ldx x6, [a+2880]                     saber.py:33 > series.py:42
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //  2255 ldx x4, [a+2880]                     saber.py:33 > series.py:42
+  ADD(x5, x5, -1856);
+  AMX(20, x5); //  2292 matint z[0::2] -= x[506] (*) y[274]  saber.py:33 > blocks.py:61
+  ADD(x10, x1, 2944);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //  2249 ldx x7, [a+2944]                     saber.py:33 > series.py:42
+  MOVZ(x8, 0xe902, 0);
+  MOVK(x8, 0x8000, 32);
+  AMX(20, x8); //  2296 matint z[0::2] -= x[58] (*) y[258]   saber.py:33 > blocks.py:61
+  ADD(x7, x1, 3008);
+  AMX(0, x7); //  2250 ldx x0, [a+3008]                     saber.py:33 > series.py:82
+  ADD(x9, x3, 3456);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //  2251 ldy y5, [scratch+3456]               saber.py:33 > tables.py:39
+  ADD(x16, x8, 2288);
+  ADD(x16, x16, 69632);
+  AMX(20, x16); //  2300 matint z[0::2] -= x[128] (*) y[498]  saber.py:33 > blocks.py:61
+  ADD(x6, x8, 2272);
+  ADD(x6, x6, 200704);
+  AMX(20, x6); //  2304 matint z[0::2] -= x[256] (*) y[482]  saber.py:33 > blocks.py:61
+  MOVK(x5, 0x1d2, 0);
+  AMX(20, x5); //  2308 matint z[0::2] -= x[448] (*) y[466]  saber.py:33 > blocks.py:61
+  MOVK(x8, 0x1c2, 0);
+  AMX(20, x8); //  2312 matint z[0::2] -= x[0] (*) y[450]    saber.py:33 > blocks.py:61
+  ADD(x11, x1, 2752);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //  2252 ldx x1, [a+2752]                     saber.py:33 > series.py:42
+  ADD(x15, x3, 3392);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //  2253 ldy y4, [scratch+3392]               saber.py:33 > tables.py:39
+  ADD(x14, x16, -2240);
+  AMX(20, x14); //  2316 matint z[0::2] -= x[126] (*) y[306]  saber.py:33 > blocks.py:61
+  ADD(x13, x6, -2240);
+  AMX(20, x13); //  2320 matint z[0::2] -= x[254] (*) y[290]  saber.py:33 > blocks.py:61
+  ADD(x12, x5, -2240);
+  AMX(20, x12); //  2324 matint z[0::2] -= x[446] (*) y[274]  saber.py:33 > blocks.py:61
+  MOVK(x5, 0xf902, 0);
+  AMX(20, x5); //  2328 matint z[0::2] -= x[510] (*) y[258]  saber.py:33 > blocks.py:61
+  ADD(x10, x15, 384);
+  AMX(1, x10); //  2256 ldy y4, [scratch+3776]               saber.py:33 > tables.py:39
+  ADD(x7, x3, 3648);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //  2257 ldy y2, [scratch+3648]               saber.py:33 > tables.py:39
+  ADD(x9, x3, 3584);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //  2258 ldy y1, [scratch+3584]               saber.py:33 > tables.py:39
+  ADD(x16, x14, -2240);
+  AMX(20, x16); //  2332 matint z[0::2] -= x[124] (*) y[114]  saber.py:33 > blocks.py:61
+  ADD(x6, x13, -2240);
+  AMX(20, x6); //  2336 matint z[0::2] -= x[252] (*) y[98]   saber.py:33 > blocks.py:61
+  ADD(x8, x3, 3840);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //  2264 ldy y5, [scratch+3840]               saber.py:33 > tables.py:39
+  ADD(x11, x12, -2240);
+  AMX(20, x11); //  2340 matint z[0::2] -= x[444] (*) y[82]   saber.py:33 > blocks.py:61
+  ADD(x15, x5, -2240);
+  AMX(20, x15); //  2344 matint z[0::2] -= x[508] (*) y[66]   saber.py:33 > blocks.py:61
+  ADD(x14, x14, -4096);
+  AMX(20, x14); //  2348 matint z[0::2] -= x[122] (*) y[306]  saber.py:33 > blocks.py:61
+  ADD(x13, x13, -4096);
+  AMX(20, x13); //  2352 matint z[0::2] -= x[250] (*) y[290]  saber.py:33 > blocks.py:61
+  ADD(x12, x1, 256);
+  ADD(x12, x12, 4096);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //  2280 ldx x4, [a+4352]                     saber.py:33 > series.py:42
+  ADD(x5, x12, 64);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //  2281 ldx x5, [a+4416]                     saber.py:33 > series.py:42
+  ADD(x10, x3, 3968);
+  AMX(1, x10); //  2282 ldy y0, [scratch+3968]               saber.py:33 > tables.py:39
+  ADD(x7, x10, 448);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //  2283 ldy y7, [scratch+4416]               saber.py:33 > tables.py:39
+  ADD(x9, x12, -64);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //  2284 ldx x3, [a+4288]                     saber.py:33 > series.py:42
+  ADD(x16, x3, 4032);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //  2285 ldy y1, [scratch+4032]               saber.py:33 > tables.py:39
+  ADD(x6, x10, 640);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //  2286 ldy y2, [scratch+4608]               saber.py:33 > tables.py:39
+  ADD(x8, x11, -1856);
+  AMX(20, x8); //  2356 matint z[0::2] -= x[442] (*) y[274]  saber.py:33 > blocks.py:61
+  ADD(x11, x15, -1856);
+  AMX(20, x11); //  2360 matint z[0::2] -= x[506] (*) y[258]  saber.py:33 > blocks.py:61
+  ADD(x15, x12, 192);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //  2288 ldx x7, [a+4544]                     saber.py:33 > series.py:82
+  ADD(x14, x12, 128);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //  2289 ldx x6, [a+4480]                     saber.py:33 > series.py:42
+  ADD(x13, x10, 256);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  2290 ldy y5, [scratch+4224]               saber.py:33 > tables.py:39
+  ADD(x12, x10, 192);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //  2291 ldy y4, [scratch+4160]               saber.py:33 > tables.py:39
+  ADD(x5, x8, -2272);
+  ADD(x5, x5, -188416);
+  AMX(20, x5); //  2364 matint z[0::2] -= x[256] (*) y[50]   saber.py:33 > blocks.py:61
+  ADD(x10, x8, -2288);
+  ADD(x10, x10, -122880);
+  AMX(20, x10); //  2368 matint z[0::2] -= x[320] (*) y[34]   saber.py:33 > blocks.py:61
+  MOVK(x8, 0x12, 0);
+  AMX(20, x8); //  2372 matint z[0::2] -= x[384] (*) y[18]   saber.py:33 > blocks.py:61
+  MOVK(x11, 0x2, 0);
+  AMX(20, x11); //  2376 matint z[0::2] -= x[448] (*) y[2]    saber.py:33 > blocks.py:61
+  ADD(x7, x5, -1792);
+  AMX(20, x7); //  2380 matint z[0::2] -= x[254] (*) y[306]  saber.py:33 > blocks.py:61
+  MOVK(x5, 0xf922, 0);
+  AMX(20, x5); //  2384 matint z[0::2] -= x[318] (*) y[290]  saber.py:33 > blocks.py:61
+  ADD(x9, x8, -1792);
+  AMX(20, x9); //  2388 matint z[0::2] -= x[382] (*) y[274]  saber.py:33 > blocks.py:61
+  MOVK(x8, 0xf902, 0);
+  AMX(20, x8); //  2392 matint z[0::2] -= x[446] (*) y[258]  saber.py:33 > blocks.py:61
+  ADD(x16, x7, -1920);
+  AMX(20, x16); //  2396 matint z[0::2] -= x[252] (*) y[434]  saber.py:33 > blocks.py:61
+  ADD(x6, x10, -3712);
+  AMX(20, x6); //  2400 matint z[0::2] -= x[316] (*) y[418]  saber.py:33 > blocks.py:61
+  ADD(x15, x9, -1920);
+  AMX(20, x15); //  2404 matint z[0::2] -= x[380] (*) y[402]  saber.py:33 > blocks.py:61
+  ADD(x14, x11, -3712);
+  AMX(20, x14); //  2408 matint z[0::2] -= x[444] (*) y[386]  saber.py:33 > blocks.py:61
+  ADD(x13, x12, 384);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //  2333 ldy y1, [scratch+4544]               saber.py:33 > tables.py:39
+  MOVK(x7, 0xe872, 0);
+  AMX(20, x7); //  2412 matint z[0::2] -= x[250] (*) y[114]  saber.py:33 > blocks.py:61
+  MOVK(x5, 0xe862, 0);
+  AMX(20, x5); //  2416 matint z[0::2] -= x[314] (*) y[98]   saber.py:33 > blocks.py:61
+  MOVK(x9, 0xe852, 0);
+  AMX(20, x9); //  2420 matint z[0::2] -= x[378] (*) y[82]   saber.py:33 > blocks.py:61
+  ADD(x12, x4, 0);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //  2345 ldy y4, [constants]                  saber.py:33 > strides.py:25
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //  2352 ldx x2, [constants]                  saber.py:33 > strides.py:25
+  MOVK(x8, 0xe842, 0);
+  AMX(20, x8); //  2424 matint z[0::2] -= x[442] (*) y[66]   saber.py:33 > blocks.py:61
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x520, 16);
+  AMX(8, x10); //  2430 extrh y[384] = z[18]                 saber.py:33 > fold.py:26
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x500, 16);
+  AMX(8, x11); //  2431 extrh x[448] = z[16]                 saber.py:33 > fold.py:26
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x620, 16);
+  AMX(8, x16); //  2432 extrh y[448] = z[34]                 saber.py:33 > fold.py:26
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //  2361 ldx x5, [constants]                  saber.py:33 > strides.py:25
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x400, 16);
+  AMX(8, x6); //  2433 extrh x[384] = z[0]                  saber.py:33 > fold.py:26
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x420, 16);
+  AMX(8, x15); //  2434 extrh y[320] = z[2]                  saber.py:33 > fold.py:26
+  MOVZ(x14, 0x22f0, 16);
+  MOVK(x14, 0xc02, 48);
+  AMX(18, x14); //  2428 vecint z[47] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  AMX(4, x4); //  2435 ldz z0, [constants]                  saber.py:33 > strides.py:25
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x600, 16);
+  AMX(8, x13); //  2436 extrh x[0] = z[32]                   saber.py:33 > fold.py:26
+  MOVZ(x7, 0xe1b0, 0);
+  MOVK(x7, 0x1e7, 16);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //  2453 vecint z[30] += x[504] + y[432]      saber.py:33 > fold.py:43
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x700, 16);
+  AMX(8, x5); //  2437 extrh x[64] = z[48]                  saber.py:33 > fold.py:26
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x720, 16);
+  AMX(8, x9); //  2438 extrh y[0] = z[50]                   saber.py:33 > fold.py:26
+  ADD(x8, x7, 64);
+  ADD(x8, x8, 16318464);
+  AMX(18, x8); //  2455 vecint z[46] += x[56] + y[496]       saber.py:33 > fold.py:43
+  ADD(x10, x16, 4194304);
+  AMX(8, x10); //  2439 extrh y[448] = z[38]                 saber.py:33 > fold.py:26
+  MOVK(x7, 0xe170, 0);
+  MOVK(x7, 0xe6, 16);
+  AMX(18, x7); //  2451 vecint z[14] += x[440] + y[368]      saber.py:33 > fold.py:43
+  ADD(x11, x7, -64);
+  ADD(x11, x11, -14745600);
+  AMX(18, x11); //  2452 vecint z[0] += x[376] + y[304]       saber.py:33 > fold.py:43
+  ADD(x16, x6, 4194304);
+  AMX(8, x16); //  2440 extrh x[384] = z[4]                  saber.py:33 > fold.py:26
+  ADD(x12, x15, 4194304);
+  AMX(8, x12); //  2441 extrh y[320] = z[6]                  saber.py:33 > fold.py:26
+  MOVK(x11, 0xa120, 0);
+  AMX(18, x11); //  2458 vecint z[0] += x[360] + y[288]       saber.py:33 > fold.py:43
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x540, 16);
+  AMX(8, x6); //  2442 extrh x[448] = z[20]                 saber.py:33 > fold.py:26
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x560, 16);
+  AMX(8, x15); //  2443 extrh y[384] = z[22]                 saber.py:33 > fold.py:26
+  ADD(x14, x13, 4194304);
+  AMX(8, x14); //  2444 extrh x[0] = z[36]                   saber.py:33 > fold.py:26
+  MOVK(x7, 0xa1a0, 0);
+  MOVK(x7, 0x1e7, 16);
+  AMX(18, x7); //  2461 vecint z[30] += x[488] + y[416]      saber.py:33 > fold.py:43
+  MOVK(x8, 0xa160, 0);
+  MOVK(x8, 0xe6, 16);
+  AMX(18, x8); //  2460 vecint z[14] += x[424] + y[352]      saber.py:33 > fold.py:43
+  ADD(x13, x12, 4194304);
+  AMX(8, x13); //  2445 extrh y[320] = z[10]                 saber.py:33 > fold.py:26
+  ADD(x5, x16, 4194304);
+  AMX(8, x5); //  2446 extrh x[384] = z[8]                  saber.py:33 > fold.py:26
+  MOVZ(x9, 0x21f0, 16);
+  MOVK(x9, 0xc02, 48);
+  AMX(18, x9); //  2435 vecint z[31] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  MOVK(x11, 0x6110, 0);
+  AMX(18, x11); //  2463 vecint z[0] += x[344] + y[272]       saber.py:33 > fold.py:43
+  ADD(x10, x3, 896);
+  ADD(x10, x10, 4096);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //  2436 ldy y4, [scratch+4992]               saber.py:33 > series.py:71
+  ADD(x16, x10, -64);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //  2437 ldy y2, [scratch+4928]               saber.py:33 > series.py:71
+  ADD(x12, x0, 1408);
+  MOVK(x12, 0x2f00, 48);
+  AMX(5, x12); //  2437 stz z47, [out+1408]                  saber.py:33 > coefficients.py:97
+  ADD(x6, x4, 0);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //  2438 ldy y1, [constants]                  saber.py:33 > strides.py:25
+  MOVK(x7, 0xe030, 0);
+  MOVK(x7, 0x3e1, 16);
+  AMX(18, x7); //  2456 vecint z[62] += x[120] + y[48]       saber.py:33 > fold.py:43
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x760, 16);
+  AMX(8, x15); //  2447 extrh y[0] = z[54]                   saber.py:33 > fold.py:26
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x740, 16);
+  AMX(8, x14); //  2448 extrh x[64] = z[52]                  saber.py:33 > fold.py:26
+  MOVK(x7, 0xa020, 0);
+  AMX(18, x7); //  2465 vecint z[62] += x[104] + y[32]       saber.py:33 > fold.py:43
+  ADD(x8, x0, 1344);
+  MOVK(x8, 0x1f00, 48);
+  AMX(5, x8); //  2441 stz z31, [out+1344]                  saber.py:33 > coefficients.py:97
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x580, 16);
+  AMX(8, x13); //  2449 extrh x[448] = z[24]                 saber.py:33 > fold.py:26
+  MOVK(x11, 0xa1e0, 0);
+  MOVK(x11, 0x2e0, 16);
+  AMX(18, x11); //  2466 vecint z[46] += x[40] + y[480]       saber.py:33 > fold.py:43
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x680, 16);
+  AMX(8, x5); //  2450 extrh x[0] = z[40]                   saber.py:33 > fold.py:26
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x5a0, 16);
+  AMX(8, x9); //  2451 extrh y[384] = z[26]                 saber.py:33 > fold.py:26
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x6a0, 16);
+  AMX(8, x10); //  2452 extrh y[448] = z[42]                 saber.py:33 > fold.py:26
+  MOVK(x7, 0x6190, 0);
+  MOVK(x7, 0x1e7, 16);
+  AMX(18, x7); //  2469 vecint z[30] += x[472] + y[400]      saber.py:33 > fold.py:43
+  MOVZ(x16, 0x20f0, 16);
+  MOVK(x16, 0xc02, 48);
+  AMX(18, x16); //  2446 vecint z[15] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  ADD(x12, x0, 1280);
+  MOVK(x12, 0xf00, 48);
+  AMX(5, x12); //  2454 stz z15, [out+1280]                  saber.py:33 > coefficients.py:97
+  MOVK(x11, 0x6150, 0);
+  MOVK(x11, 0xe6, 16);
+  AMX(18, x11); //  2468 vecint z[14] += x[408] + y[336]      saber.py:33 > fold.py:43
+  ADD(x6, x3, 768);
+  ADD(x6, x6, 4096);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //  2448 ldy y5, [scratch+4864]               saber.py:33 > series.py:71
+  ADD(x15, x15, 4194304);
+  AMX(8, x15); //  2453 extrh y[0] = z[58]                   saber.py:33 > fold.py:26
+  ADD(x14, x14, 4194304);
+  AMX(8, x14); //  2454 extrh x[64] = z[56]                  saber.py:33 > fold.py:26
+  ADD(x8, x7, 64);
+  ADD(x8, x8, 16318464);
+  AMX(18, x8); //  2471 vecint z[46] += x[24] + y[464]       saber.py:33 > fold.py:43
+  MOVK(x7, 0x6010, 0);
+  MOVK(x7, 0x3e1, 16);
+  AMX(18, x7); //  2472 vecint z[62] += x[88] + y[16]        saber.py:33 > fold.py:43
+  MOVK(x10, 0x7e0, 16);
+  AMX(8, x10); //  2480 extrh y[448] = z[62]                 saber.py:33 > fold.py:44
+  ADD(x13, x13, 4194304);
+  AMX(8, x13); //  2455 extrh x[448] = z[28]                 saber.py:33 > fold.py:26
+  ADD(x5, x6, 192);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //  2453 ldy y6, [scratch+5056]               saber.py:33 > series.py:71
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x4c0, 16);
+  AMX(8, x9); //  2456 extrh x[384] = z[12]                 saber.py:33 > fold.py:26
+  MOVK(x11, 0x2080, 0);
+  AMX(18, x11); //  2473 vecint z[14] += x[392] + y[128]      saber.py:33 > series.py:22
+  ADD(x16, x16, -1048576);
+  AMX(18, x16); //  2480 vecint z[14] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x6c0, 16);
+  AMX(8, x12); //  2457 extrh x[0] = z[44]                   saber.py:33 > fold.py:26
+  ADD(x6, x14, 4194304);
+  AMX(8, x6); //  2458 extrh x[64] = z[60]                  saber.py:33 > fold.py:26
+  MOVK(x15, 0x400, 16);
+  AMX(8, x15); //  2469 extrh y[0] = z[0]                    saber.py:33 > fold.py:44
+  MOVK(x7, 0x2000, 0);
+  MOVK(x7, 0x3f5, 16);
+  MOVK(x7, 0x8000, 32);
+  AMX(18, x7); //  2486 vecint z[63] -= x[328] + y[0]        saber.py:33 > series.py:22
+  ADD(x14, x8, -208);
+  ADD(x14, x14, -16334848);
+  AMX(18, x14); //  2474 vecint z[30] += x[456] + y[256]      saber.py:33 > series.py:22
+  MOVK(x8, 0x21c0, 0);
+  MOVK(x8, 0x11, 16);
+  AMX(18, x8); //  2499 vecint z[1] += x[72] + y[448]        saber.py:33 > series.py:22
+  MOVK(x11, 0x140, 0);
+  MOVK(x11, 0x3f0, 16);
+  MOVK(x11, 0x8004, 32);
+  AMX(18, x11); //  2490 vecint z[63] -= 0 + y[320]           saber.py:33 > series.py:22
+  MOVK(x8, 0x2180, 0);
+  MOVK(x8, 0x2e0, 16);
+  AMX(18, x8); //  2475 vecint z[46] += x[8] + y[384]        saber.py:33 > series.py:22
+  MOVK(x16, 0x23f0, 16);
+  AMX(18, x16); //  2494 vecint z[63] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  ADD(x10, x0, 1472);
+  MOVK(x10, 0x3f00, 48);
+  AMX(5, x10); //  2500 stz z63, [out+1472]                  saber.py:33 > coefficients.py:97
+  MOVK(x14, 0xc0, 0);
+  MOVK(x14, 0x10, 16);
+  MOVK(x14, 0x4, 32);
+  AMX(18, x14); //  2503 vecint z[1] += 0 + y[192]            saber.py:33 > series.py:22
+  MOVK(x16, 0x2010, 16);
+  AMX(18, x16); //  2507 vecint z[1] = z.u16 >> 3 round       saber.py:33 > coefficients.py:49
+  MOVK(x16, 0x21e0, 16);
+  AMX(18, x16); //  2481 vecint z[30] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  ADD(x13, x0, 1088);
+  MOVK(x13, 0x1e00, 48);
+  AMX(5, x13); //  2487 stz z30, [out+1088]                  saber.py:33 > coefficients.py:97
+  ADD(x5, x0, 1216);
+  MOVK(x5, 0x100, 48);
+  AMX(5, x5); //  2513 stz z1, [out+1216]                   saber.py:33 > coefficients.py:97
+  MOVK(x16, 0x22e0, 16);
+  AMX(18, x16); //  2482 vecint z[46] = z.u16 >> 3 round      saber.py:33 > coefficients.py:49
+  ADD(x9, x0, 1152);
+  MOVK(x9, 0x2e00, 48);
+  AMX(5, x9); //  2488 stz z46, [out+1152]                  saber.py:33 > coefficients.py:97
+  ADD(x12, x0, 1024);
+  MOVK(x12, 0xe00, 48);
+  AMX(5, x12); //  2489 stz z14, [out+1024]                  saber.py:33 > coefficients.py:97
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -3,8 +3,9 @@
 // out[i] = (Σⱼ a[j][i]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1).
 //
 // Choice: ways = 2
+// Choice: piece = 128
 // Choice: transposition = pairs
-// Valid on M3. Work 2631; 2472 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 2640; 2472 cycles a call, modelled and not measured.
 
 #ifndef AMX_SABER_MATVEC_T_3_M3_H
 #define AMX_SABER_MATVEC_T_3_M3_H
@@ -21,8 +22,8 @@
 #endif
 #endif
 
-#define AMX_SABER_MATVEC_T_3_M3_SCRATCH_BYTES 7040
-#define AMX_SABER_MATVEC_T_3_M3_VALID_ON 0x4 // 1 for M1, 2 for M2, 4 for M3, 8 for M4
+#define AMX_SABER_MATVEC_T_3_M3_SCRATCH_BYTES 7168
+#define AMX_SABER_MATVEC_T_3_M3_VALID_ON 0xf // 1 for M1, 2 for M2, 4 for M3, 8 for M4
 
 #ifdef __cplusplus
 extern "C" {
