@@ -5,11 +5,13 @@ import multiprocessing
 import os
 import signal
 import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
-from threading import Event, Timer
+from queue import SimpleQueue
+from threading import Event, Thread
 from types import TracebackType
 from typing import Self, TypeVar
 
@@ -21,6 +23,7 @@ from amxgen.errors import ToolError
 _COLLECT_EVERY = 200_000  # allocations; at the default, much of the time goes on looking for cycles
 
 _ending = Event()
+_dropped_exits: SimpleQueue[object] = SimpleQueue()
 
 _Task = TypeVar("_Task")
 _Result = TypeVar("_Result")
@@ -30,18 +33,21 @@ def _start_worker() -> None:
     """The parent takes Ctrl-C, and ends each worker in a way that lets it end its own children."""
     gc.set_threshold(_COLLECT_EVERY)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    Thread(target=_repeat_dropped_exits, daemon=True).start()
     signal.signal(signal.SIGTERM, _end_worker)
 
 
 def _end_worker(*_: object) -> None:
     _ending.set()
-    sys.unraisablehook = _end_worker_again
+    sys.unraisablehook = _dropped_exits.put  # not Python code, so a second signal cannot raise inside it
     sys.exit(1)
 
 
-def _end_worker_again(_: object) -> None:
+def _repeat_dropped_exits() -> None:
     """Python drops an exit that is raised inside a finaliser, and would print it."""
-    Timer(0.05, os.kill, (os.getpid(), signal.SIGTERM)).start()
+    while _dropped_exits.get():
+        time.sleep(0.05)
+        os.kill(os.getpid(), signal.SIGTERM)
 
 
 def _run(function: Callable[[_Task], _Result], task: _Task) -> _Result:
