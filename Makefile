@@ -20,7 +20,9 @@ $(ENVIRONMENT): pyproject.toml uv.lock | $(UV)
 	$(SYNC) --python $(PYTHON) 2>/dev/null || $(SYNC)
 	touch $@
 
+# The tests start hundreds of Python processes, and where bytecode is not kept each would compile the package again.
 test: env
+	$(BIN)/python -m compileall -q src/amxgen src/amxgen/*/
 	$(BIN)/pytest --numprocesses auto --dist worksteal
 
 check: env
