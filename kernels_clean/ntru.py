@@ -1,4 +1,4 @@
-"""NTRU's polynomial product. Coefficients are 16-bit, and every modulus q of NTRU divides 2¹⁶."""
+"""NTRU's polynomial product. Its modulus q divides 2¹⁶: give −1 as q − 1 or 0xFFFF, and reduce the result mod q."""
 
 from amxgen.algebra import Ring, formulas
 from amxgen.dsl import Kernel, Sizes, kernel

@@ -64,949 +64,949 @@ RAW_ENTRY:
   add x4, x4, PAGE_OFFSET(CONSTANTS)
   add x5, x2, #64
   movk x5, #0x100, lsl #48
-  .inst 0x00201005 //     0 ldx x1, [s+64]                       saber.py:43 > strides.py:25
+  .inst 0x00201005 //     0 ldx x1, [s+64]                       saber.py:44 > strides.py:25
   add x6, x2, #128
   movk x6, #0x200, lsl #48
-  .inst 0x00201006 //     1 ldx x2, [s+128]                      saber.py:43 > strides.py:25
+  .inst 0x00201006 //     1 ldx x2, [s+128]                      saber.py:44 > strides.py:25
   add x7, x2, #256
   movk x7, #0x400, lsl #48
-  .inst 0x00201007 //     2 ldx x4, [s+256]                      saber.py:43 > strides.py:25
+  .inst 0x00201007 //     2 ldx x4, [s+256]                      saber.py:44 > strides.py:25
   movz x8, #0x1003, lsl #32
   movk x8, #0x2, lsl #48
-  .inst 0x00201288 //     5 matint z[0::4].32b = 0               saber.py:43 > strides.py:25
+  .inst 0x00201288 //     5 matint z[0::4].32b = 0               saber.py:44 > strides.py:25
   movz x9, #0x4081, lsl #16
   movk x9, #0x5, lsl #32
   movk x9, #0x1, lsl #48
-  .inst 0x00201249 //    14 vecint z[8] += x[64].zip4 + 0        saber.py:43 > strides.py:27
+  .inst 0x00201249 //    14 vecint z[8] += x[64].zip4 + 0        saber.py:44 > strides.py:27
   add x10, x2, #320
   movk x10, #0x500, lsl #48
-  .inst 0x0020100a //     3 ldx x5, [s+320]                      saber.py:43 > strides.py:25
+  .inst 0x0020100a //     3 ldx x5, [s+320]                      saber.py:44 > strides.py:25
   movk x9, #0x8000
   movk x9, #0x4244, lsl #16
-  .inst 0x00201249 //    15 vecint z[36] += x[288].zip4 + 0      saber.py:43 > strides.py:27
+  .inst 0x00201249 //    15 vecint z[36] += x[288].zip4 + 0      saber.py:44 > strides.py:27
   add x11, x2, #384
   movk x11, #0x600, lsl #48
-  .inst 0x0020100b //     4 ldx x6, [s+384]                      saber.py:43 > strides.py:25
+  .inst 0x0020100b //     4 ldx x6, [s+384]                      saber.py:44 > strides.py:25
   add x12, x9, #2064, lsl #12
-  .inst 0x0020124c //    17 vecint z[44] += x[352].zip4 + 0      saber.py:43 > strides.py:27
+  .inst 0x0020124c //    17 vecint z[44] += x[352].zip4 + 0      saber.py:44 > strides.py:27
   add x13, x9, #3096, lsl #12
-  .inst 0x0020124d //    18 vecint z[48] += x[384].zip4 + 0      saber.py:43 > strides.py:27
+  .inst 0x0020124d //    18 vecint z[48] += x[384].zip4 + 0      saber.py:44 > strides.py:27
   add x14, x2, #192
   movk x14, #0x300, lsl #48
-  .inst 0x0020100e //     5 ldx x3, [s+192]                      saber.py:43 > strides.py:25
+  .inst 0x0020100e //     5 ldx x3, [s+192]                      saber.py:44 > strides.py:25
   sub x15, x9, #3096, lsl #12
-  .inst 0x0020124f //    19 vecint z[24] += x[192].zip4 + 0      saber.py:43 > strides.py:27
-  .inst 0x00201002 //     6 ldx x0, [s]                          saber.py:43 > strides.py:25
+  .inst 0x0020124f //    19 vecint z[24] += x[192].zip4 + 0      saber.py:44 > strides.py:27
+  .inst 0x00201002 //     6 ldx x0, [s]                          saber.py:44 > strides.py:25
   movk x9, #0x40c1, lsl #16
-  .inst 0x00201249 //    20 vecint z[12] += x[96].zip4 + 0       saber.py:43 > strides.py:27
+  .inst 0x00201249 //    20 vecint z[12] += x[96].zip4 + 0       saber.py:44 > strides.py:27
   add x16, x2, #448
   movk x16, #0x700, lsl #48
-  .inst 0x00201010 //    10 ldx x7, [s+448]                      saber.py:43 > strides.py:25
+  .inst 0x00201010 //    10 ldx x7, [s+448]                      saber.py:44 > strides.py:25
   add x5, x12, #3096, lsl #12
-  .inst 0x00201245 //    21 vecint z[56] += x[448].zip4 + 0      saber.py:43 > strides.py:27
+  .inst 0x00201245 //    21 vecint z[56] += x[448].zip4 + 0      saber.py:44 > strides.py:27
   add x6, x2, #576
   movk x6, #0x100, lsl #48
-  .inst 0x00201026 //    11 ldy y1, [s+576]                      saber.py:43 > strides.py:25
+  .inst 0x00201026 //    11 ldy y1, [s+576]                      saber.py:44 > strides.py:25
   movk x9, #0x41c3, lsl #16
-  .inst 0x00201249 //    22 vecint z[28] += x[224].zip4 + 0      saber.py:43 > strides.py:27
+  .inst 0x00201249 //    22 vecint z[28] += x[224].zip4 + 0      saber.py:44 > strides.py:27
   add x7, x12, #2064, lsl #12
-  .inst 0x00201247 //    23 vecint z[52] += x[416].zip4 + 0      saber.py:43 > strides.py:27
+  .inst 0x00201247 //    23 vecint z[52] += x[416].zip4 + 0      saber.py:44 > strides.py:27
   add x8, x2, #512
-  .inst 0x00201028 //    13 ldy y0, [s+512]                      saber.py:43 > strides.py:25
+  .inst 0x00201028 //    13 ldy y0, [s+512]                      saber.py:44 > strides.py:25
   movk x12, #0x4142, lsl #16
-  .inst 0x0020124c //    24 vecint z[20] += x[160].zip4 + 0      saber.py:43 > strides.py:27
+  .inst 0x0020124c //    24 vecint z[20] += x[160].zip4 + 0      saber.py:44 > strides.py:27
   movk x7, #0x4040, lsl #16
-  .inst 0x00201247 //    25 vecint z[4] += x[32].zip4 + 0        saber.py:43 > strides.py:27
+  .inst 0x00201247 //    25 vecint z[4] += x[32].zip4 + 0        saber.py:44 > strides.py:27
   add x10, x16, #512
-  .inst 0x0020102a //    15 ldy y7, [s+960]                      saber.py:43 > strides.py:25
+  .inst 0x0020102a //    15 ldy y7, [s+960]                      saber.py:44 > strides.py:25
   movk x13, #0x4000, lsl #16
-  .inst 0x0020124d //    27 vecint z[0] += x[0].zip4 + 0         saber.py:43 > strides.py:27
+  .inst 0x0020124d //    27 vecint z[0] += x[0].zip4 + 0         saber.py:44 > strides.py:27
   movk x15, #0x4285, lsl #16
-  .inst 0x0020124f //    28 vecint z[40] += x[320].zip4 + 0      saber.py:43 > strides.py:27
+  .inst 0x0020124f //    28 vecint z[40] += x[320].zip4 + 0      saber.py:44 > strides.py:27
   movk x5, #0x4102, lsl #16
-  .inst 0x00201245 //    29 vecint z[16] += x[128].zip4 + 0      saber.py:43 > strides.py:27
+  .inst 0x00201245 //    29 vecint z[16] += x[128].zip4 + 0      saber.py:44 > strides.py:27
   add x11, x1, #448
   movk x11, #0x500, lsl #48
-  .inst 0x0020100b //    18 ldx x5, [b+448]                      saber.py:43 > series.py:82
+  .inst 0x0020100b //    18 ldx x5, [b+448]                      saber.py:44 > series.py:82
   add x14, x9, #1032, lsl #12
-  .inst 0x0020124e //    30 vecint z[32] += x[256].zip4 + 0      saber.py:43 > strides.py:27
-  .inst 0x00201004 //    19 ldx x0, [constants]                  saber.py:43 > strides.py:25
+  .inst 0x0020124e //    30 vecint z[32] += x[256].zip4 + 0      saber.py:44 > strides.py:27
+  .inst 0x00201004 //    19 ldx x0, [constants]                  saber.py:44 > strides.py:25
   movk x9, #0x43c7, lsl #16
-  .inst 0x00201249 //    31 vecint z[60] += x[480].zip4 + 0      saber.py:43 > strides.py:27
+  .inst 0x00201249 //    31 vecint z[60] += x[480].zip4 + 0      saber.py:44 > strides.py:27
   movz x16, #0x20, lsl #16
   movk x16, #0x1003, lsl #32
   movk x16, #0x2, lsl #48
-  .inst 0x00201290 //    32 matint z[2::4].32b = 0               saber.py:43 > strides.py:25
+  .inst 0x00201290 //    32 matint z[2::4].32b = 0               saber.py:44 > strides.py:25
   add x6, x2, #704
   movk x6, #0x300, lsl #48
-  .inst 0x00201026 //    21 ldy y3, [s+704]                      saber.py:43 > strides.py:25
+  .inst 0x00201026 //    21 ldy y3, [s+704]                      saber.py:44 > strides.py:25
   movk x12, #0xc0
   movk x12, #0x11a0, lsl #16
   movk x12, #0x4, lsl #32
-  .inst 0x0020124c //    36 vecint z[26] += 0 + y[192].zip4      saber.py:43 > strides.py:27
+  .inst 0x0020124c //    36 vecint z[26] += 0 + y[192].zip4      saber.py:44 > strides.py:27
   add x8, x2, #640
   movk x8, #0x200, lsl #48
-  .inst 0x00201028 //    22 ldy y2, [s+640]                      saber.py:43 > strides.py:25
+  .inst 0x00201028 //    22 ldy y2, [s+640]                      saber.py:44 > strides.py:25
   add x7, x2, #768
   movk x7, #0x400, lsl #48
-  .inst 0x00201027 //    23 ldy y4, [s+768]                      saber.py:43 > strides.py:25
+  .inst 0x00201027 //    23 ldy y4, [s+768]                      saber.py:44 > strides.py:25
   sub x10, x12, #32
   sub x10, x10, #1024, lsl #12
-  .inst 0x0020124a //    37 vecint z[22] += 0 + y[160].zip4      saber.py:43 > strides.py:27
+  .inst 0x0020124a //    37 vecint z[22] += 0 + y[160].zip4      saber.py:44 > strides.py:27
   movk x12, #0x40
   movk x12, #0x10a0, lsl #16
-  .inst 0x0020124c //    38 vecint z[10] += 0 + y[64].zip4       saber.py:43 > strides.py:27
+  .inst 0x0020124c //    38 vecint z[10] += 0 + y[64].zip4       saber.py:44 > strides.py:27
   movz x13, #0x4000
   movk x13, #0x400, lsl #16
-  .inst 0x0020112d //    41 extrv x[0] = z[0::4, 0].32b          saber.py:43 > strides.py:29
+  .inst 0x0020112d //    41 extrv x[0] = z[0::4, 0].32b          saber.py:44 > strides.py:29
   movz x15, #0x4040
   movk x15, #0x600, lsl #16
-  .inst 0x0020112f //    42 extrv x[64] = z[0::4, 8].32b         saber.py:43 > strides.py:29
+  .inst 0x0020112f //    42 extrv x[64] = z[0::4, 8].32b         saber.py:44 > strides.py:29
   add x5, x10, #64
   add x5, x5, #2048, lsl #12
-  .inst 0x00201245 //    39 vecint z[30] += 0 + y[224].zip4      saber.py:43 > strides.py:27
+  .inst 0x00201245 //    39 vecint z[30] += 0 + y[224].zip4      saber.py:44 > strides.py:27
   movk x14, #0x1020, lsl #16
   movk x14, #0x4, lsl #32
-  .inst 0x0020124e //    40 vecint z[2] += 0 + y[0].zip4         saber.py:43 > strides.py:27
+  .inst 0x0020124e //    40 vecint z[2] += 0 + y[0].zip4         saber.py:44 > strides.py:27
   movk x14, #0x80
   movk x14, #0x1120, lsl #16
-  .inst 0x0020124e //    43 vecint z[18] += 0 + y[128].zip4      saber.py:43 > strides.py:27
+  .inst 0x0020124e //    43 vecint z[18] += 0 + y[128].zip4      saber.py:44 > strides.py:27
   add x11, x4, #64
   movk x11, #0x300, lsl #48
-  .inst 0x0020102b //    29 ldy y3, [constants+64]               saber.py:43 > series.py:46
+  .inst 0x0020102b //    29 ldy y3, [constants+64]               saber.py:44 > series.py:46
   movz x9, #0xc0
   movk x9, #0x810, lsl #16
   movk x9, #0x8000, lsl #48
-  .inst 0x002011c9 //    57 mac16 z[1] = x[0] * y[192]           saber.py:43 > series.py:46
+  .inst 0x002011c9 //    57 mac16 z[1] = x[0] * y[192]           saber.py:44 > series.py:46
   movk x10, #0x20
   movk x10, #0x1060, lsl #16
-  .inst 0x0020124a //    44 vecint z[6] += 0 + y[32].zip4        saber.py:43 > strides.py:27
+  .inst 0x0020124a //    44 vecint z[6] += 0 + y[32].zip4        saber.py:44 > strides.py:27
   movk x12, #0x100
   movk x12, #0x1220, lsl #16
-  .inst 0x0020124c //    45 vecint z[34] += 0 + y[256].zip4      saber.py:43 > strides.py:27
+  .inst 0x0020124c //    45 vecint z[34] += 0 + y[256].zip4      saber.py:44 > strides.py:27
   movz x16, #0x4100
   movk x16, #0x580, lsl #16
-  .inst 0x00201130 //    46 extrv x[256] = z[0::4, 6].32b        saber.py:43 > strides.py:29
+  .inst 0x00201130 //    46 extrv x[256] = z[0::4, 6].32b        saber.py:44 > strides.py:29
   movz x6, #0x4180
   movk x6, #0x680, lsl #16
-  .inst 0x00201126 //    47 extrv x[384] = z[0::4, 10].32b       saber.py:43 > strides.py:29
+  .inst 0x00201126 //    47 extrv x[384] = z[0::4, 10].32b       saber.py:44 > strides.py:29
   movz x8, #0x41c0
   movk x8, #0x700, lsl #16
-  .inst 0x00201128 //    48 extrv x[448] = z[0::4, 12].32b       saber.py:43 > strides.py:29
+  .inst 0x00201128 //    48 extrv x[448] = z[0::4, 12].32b       saber.py:44 > strides.py:29
   add x7, x3, #448
   movk x7, #0x400, lsl #48
-  .inst 0x00201047 //    62 stx x4, [scratch+448]                saber.py:43 > tables.py:51
+  .inst 0x00201047 //    62 stx x4, [scratch+448]                saber.py:44 > tables.py:51
   movz x13, #0x4080
   movk x13, #0x480, lsl #16
-  .inst 0x0020112d //    49 extrv x[128] = z[0::4, 2].32b        saber.py:43 > strides.py:29
+  .inst 0x0020112d //    49 extrv x[128] = z[0::4, 2].32b        saber.py:44 > strides.py:29
   add x15, x3, #64
-  .inst 0x0020104f //    57 stx x0, [scratch+64]                 saber.py:43 > tables.py:51
+  .inst 0x0020104f //    57 stx x0, [scratch+64]                 saber.py:44 > tables.py:51
   sub x5, x14, #32
   sub x5, x5, #1024, lsl #12
-  .inst 0x00201245 //    50 vecint z[14] += 0 + y[96].zip4       saber.py:43 > strides.py:27
+  .inst 0x00201245 //    50 vecint z[14] += 0 + y[96].zip4       saber.py:44 > strides.py:27
   movk x9, #0x936, lsl #16
-  .inst 0x002011c9 //    63 mac16 z[19] = x[384] * y[192]        saber.py:43 > series.py:46
-  .inst 0x00201024 //    41 ldy y0, [constants]                  saber.py:43 > strides.py:25
+  .inst 0x002011c9 //    63 mac16 z[19] = x[384] * y[192]        saber.py:44 > series.py:46
+  .inst 0x00201024 //    41 ldy y0, [constants]                  saber.py:44 > strides.py:25
   add x14, x2, #832
   movk x14, #0x500, lsl #48
-  .inst 0x0020102e //    42 ldy y5, [s+832]                      saber.py:43 > strides.py:25
+  .inst 0x0020102e //    42 ldy y5, [s+832]                      saber.py:44 > strides.py:25
   movk x5, #0x120
   movk x5, #0x1260, lsl #16
-  .inst 0x00201245 //    51 vecint z[38] += 0 + y[288].zip4      saber.py:43 > strides.py:27
+  .inst 0x00201245 //    51 vecint z[38] += 0 + y[288].zip4      saber.py:44 > strides.py:27
   add x11, x2, #896
   movk x11, #0x600, lsl #48
-  .inst 0x0020102b //    43 ldy y6, [s+896]                      saber.py:43 > strides.py:25
+  .inst 0x0020102b //    43 ldy y6, [s+896]                      saber.py:44 > strides.py:25
   movk x10, #0x1a0
   movk x10, #0x1360, lsl #16
-  .inst 0x0020124a //    52 vecint z[54] += 0 + y[416].zip4      saber.py:43 > strides.py:27
+  .inst 0x0020124a //    52 vecint z[54] += 0 + y[416].zip4      saber.py:44 > strides.py:27
   add x12, x12, #64
   add x12, x12, #2048, lsl #12
-  .inst 0x0020124c //    53 vecint z[42] += 0 + y[320].zip4      saber.py:43 > strides.py:27
+  .inst 0x0020124c //    53 vecint z[42] += 0 + y[320].zip4      saber.py:44 > strides.py:27
   add x16, x5, #64
   add x16, x16, #2048, lsl #12
-  .inst 0x00201250 //    54 vecint z[46] += 0 + y[352].zip4      saber.py:43 > strides.py:27
+  .inst 0x00201250 //    54 vecint z[46] += 0 + y[352].zip4      saber.py:44 > strides.py:27
   add x6, x5, #96
   add x6, x6, #3072, lsl #12
-  .inst 0x00201246 //    55 vecint z[50] += 0 + y[384].zip4      saber.py:43 > strides.py:27
+  .inst 0x00201246 //    55 vecint z[50] += 0 + y[384].zip4      saber.py:44 > strides.py:27
   movk x5, #0x1e0
   movk x5, #0x13e0, lsl #16
-  .inst 0x00201245 //    56 vecint z[62] += 0 + y[480].zip4      saber.py:43 > strides.py:27
+  .inst 0x00201245 //    56 vecint z[62] += 0 + y[480].zip4      saber.py:44 > strides.py:27
   add x8, x10, #32
   add x8, x8, #1024, lsl #12
-  .inst 0x00201248 //    58 vecint z[58] += 0 + y[448].zip4      saber.py:43 > strides.py:27
+  .inst 0x00201248 //    58 vecint z[58] += 0 + y[448].zip4      saber.py:44 > strides.py:27
   movz x7, #0x40c0
   movk x7, #0x500, lsl #16
-  .inst 0x00201127 //    59 extrv x[192] = z[0::4, 4].32b        saber.py:43 > strides.py:29
+  .inst 0x00201127 //    59 extrv x[192] = z[0::4, 4].32b        saber.py:44 > strides.py:29
   add x13, x3, #320
   movk x13, #0x300, lsl #48
-  .inst 0x0020104d //    75 stx x3, [scratch+320]                saber.py:43 > tables.py:51
+  .inst 0x0020104d //    75 stx x3, [scratch+320]                saber.py:44 > tables.py:51
   movz x15, #0x4000
   movk x15, #0x4a0, lsl #16
-  .inst 0x0020112f //    68 extrv x[0] = z[2::4, 2].32b          saber.py:43 > strides.py:29
+  .inst 0x0020112f //    68 extrv x[0] = z[2::4, 2].32b          saber.py:44 > strides.py:29
   add x9, x3, #1216
-  .inst 0x00201049 //    84 stx x0, [scratch+1216]               saber.py:43 > tables.py:51
+  .inst 0x00201049 //    84 stx x0, [scratch+1216]               saber.py:44 > tables.py:51
   movz x14, #0xc0
   movk x14, #0xb14, lsl #16
   movk x14, #0x8000, lsl #48
-  .inst 0x002011ce //    62 mac16 z[49] = x[256] * y[192]        saber.py:43 > series.py:46
+  .inst 0x002011ce //    62 mac16 z[49] = x[256] * y[192]        saber.py:44 > series.py:46
   movk x14, #0x831, lsl #16
-  .inst 0x002011ce //    60 mac16 z[3] = x[64] * y[192]          saber.py:43 > series.py:46
+  .inst 0x002011ce //    60 mac16 z[3] = x[64] * y[192]          saber.py:44 > series.py:46
   movz x11, #0x4100
   movk x11, #0x780, lsl #16
-  .inst 0x0020112b //    61 extrv x[256] = z[0::4, 14].32b       saber.py:43 > strides.py:29
+  .inst 0x0020112b //    61 extrv x[256] = z[0::4, 14].32b       saber.py:44 > strides.py:29
   movk x14, #0xb34, lsl #16
-  .inst 0x002011ce //    77 mac16 z[51] = x[256] * y[192]        saber.py:43 > series.py:46
+  .inst 0x002011ce //    77 mac16 z[51] = x[256] * y[192]        saber.py:44 > series.py:46
   movk x14, #0x950, lsl #16
-  .inst 0x002011ce //    84 mac16 z[21] = x[0] * y[192]          saber.py:43 > series.py:46
+  .inst 0x002011ce //    84 mac16 z[21] = x[0] * y[192]          saber.py:44 > series.py:46
   add x10, x13, #192
-  .inst 0x002010aa //    70 stz z3, [scratch+512]                saber.py:43 > tables.py:51
+  .inst 0x002010aa //    70 stz z3, [scratch+512]                saber.py:44 > tables.py:51
   add x12, x3, #192
   movk x12, #0x200, lsl #48
-  .inst 0x0020104c //    65 stx x2, [scratch+192]                saber.py:43 > tables.py:51
+  .inst 0x0020104c //    65 stx x2, [scratch+192]                saber.py:44 > tables.py:51
   add x16, x14, #3696, lsl #12
-  .inst 0x002011d0 //    64 mac16 z[35] = x[448] * y[192]        saber.py:43 > series.py:46
+  .inst 0x002011d0 //    64 mac16 z[35] = x[448] * y[192]        saber.py:44 > series.py:46
   add x6, x3, #384
   movk x6, #0x3100, lsl #48
-  .inst 0x002010a6 //    72 stz z49, [scratch+384]               saber.py:43 > tables.py:51
+  .inst 0x002010a6 //    72 stz z49, [scratch+384]               saber.py:44 > tables.py:51
   add x5, x3, #704
   movk x5, #0x600, lsl #48
-  .inst 0x00201045 //    63 stx x6, [scratch+704]                saber.py:43 > tables.py:51
+  .inst 0x00201045 //    63 stx x6, [scratch+704]                saber.py:44 > tables.py:51
   add x8, x3, #576
   movk x8, #0x100, lsl #48
-  .inst 0x00201048 //    58 stx x1, [scratch+576]                saber.py:43 > tables.py:51
+  .inst 0x00201048 //    58 stx x1, [scratch+576]                saber.py:44 > tables.py:51
   add x7, x3, #896
   movk x7, #0x3300, lsl #48
-  .inst 0x002010a7 //    87 stz z51, [scratch+896]               saber.py:43 > tables.py:51
+  .inst 0x002010a7 //    87 stz z51, [scratch+896]               saber.py:44 > tables.py:51
   movk x15, #0x6a0, lsl #16
-  .inst 0x0020112f //    69 extrv x[0] = z[2::4, 10].32b         saber.py:43 > strides.py:29
+  .inst 0x0020112f //    69 extrv x[0] = z[2::4, 10].32b         saber.py:44 > strides.py:29
   add x13, x14, #3120, lsl #12
-  .inst 0x002011cd //    75 mac16 z[33] = x[192] * y[192]        saber.py:43 > series.py:46
+  .inst 0x002011cd //    75 mac16 z[33] = x[192] * y[192]        saber.py:44 > series.py:46
   add x9, x3, #256
   movk x9, #0x2100, lsl #48
-  .inst 0x002010a9 //    85 stz z33, [scratch+256]               saber.py:43 > tables.py:51
+  .inst 0x002010a9 //    85 stz z33, [scratch+256]               saber.py:44 > tables.py:51
   sub x11, x5, #448
-  .inst 0x0020102b //   131 ldy y6, [scratch+256]                saber.py:43 > tables.py:39
+  .inst 0x0020102b //   131 ldy y6, [scratch+256]                saber.py:44 > tables.py:39
   add x14, x3, #384
-  .inst 0x0020102e //   118 ldy y0, [scratch+384]                saber.py:43 > tables.py:39
+  .inst 0x0020102e //   118 ldy y0, [scratch+384]                saber.py:44 > tables.py:39
   sub x10, x13, #2608, lsl #12
-  .inst 0x002011ca //    86 mac16 z[23] = x[0] * y[192]          saber.py:43 > series.py:46
+  .inst 0x002011ca //    86 mac16 z[23] = x[0] * y[192]          saber.py:44 > series.py:46
   sub x12, x8, #576
-  .inst 0x002010ac //    67 stz z1, [scratch]                    saber.py:43 > tables.py:51
+  .inst 0x002010ac //    67 stz z1, [scratch]                    saber.py:44 > tables.py:51
   movz x16, #0x40c0
   movk x16, #0x420, lsl #16
-  .inst 0x00201130 //    71 extrv x[192] = z[2::4, 0].32b        saber.py:43 > strides.py:29
+  .inst 0x00201130 //    71 extrv x[192] = z[2::4, 0].32b        saber.py:44 > strides.py:29
   add x6, x3, #320
   movk x6, #0x700, lsl #48
-  .inst 0x00201026 //   121 ldy y7, [scratch+320]                saber.py:43 > tables.py:39
+  .inst 0x00201026 //   121 ldy y7, [scratch+320]                saber.py:44 > tables.py:39
   movz x5, #0x4180
   movk x5, #0x620, lsl #16
-  .inst 0x00201125 //    73 extrv x[384] = z[2::4, 8].32b        saber.py:43 > strides.py:29
+  .inst 0x00201125 //    73 extrv x[384] = z[2::4, 8].32b        saber.py:44 > strides.py:29
   add x8, x1, #960
   movk x8, #0x100, lsl #48
-  .inst 0x00201008 //    71 ldx x1, [b+960]                      saber.py:43 > series.py:82
+  .inst 0x00201008 //    71 ldx x1, [b+960]                      saber.py:44 > series.py:82
   add x7, x3, #960
   movk x7, #0x400, lsl #48
-  .inst 0x00201047 //    77 stx x4, [scratch+960]                saber.py:43 > tables.py:51
+  .inst 0x00201047 //    77 stx x4, [scratch+960]                saber.py:44 > tables.py:51
   movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   113 ldy y2, [scratch]                    saber.py:43 > tables.py:39
+  .inst 0x0020102c //   113 ldy y2, [scratch]                    saber.py:44 > tables.py:39
   movk x13, #0x912, lsl #16
-  .inst 0x002011cd //    74 mac16 z[17] = x[128] * y[192]        saber.py:43 > series.py:46
+  .inst 0x002011cd //    74 mac16 z[17] = x[128] * y[192]        saber.py:44 > series.py:46
   add x15, x3, #1088
   movk x15, #0x300, lsl #48
-  .inst 0x0020104f //    87 stx x3, [scratch+1088]               saber.py:43 > tables.py:51
+  .inst 0x0020104f //    87 stx x3, [scratch+1088]               saber.py:44 > tables.py:51
   movz x9, #0x4100
   movk x9, #0x7a0, lsl #16
-  .inst 0x00201129 //    76 extrv x[256] = z[2::4, 14].32b       saber.py:43 > strides.py:29
+  .inst 0x00201129 //    76 extrv x[256] = z[2::4, 14].32b       saber.py:44 > strides.py:29
   add x11, x3, #128
   movk x11, #0x1100, lsl #48
-  .inst 0x002010ab //    88 stz z17, [scratch+128]               saber.py:43 > tables.py:51
+  .inst 0x002010ab //    88 stz z17, [scratch+128]               saber.py:44 > tables.py:51
   add x14, x7, #1024
-  .inst 0x0020104e //    92 stx x4, [scratch+1984]               saber.py:43 > tables.py:51
+  .inst 0x0020104e //    92 stx x4, [scratch+1984]               saber.py:44 > tables.py:51
   add x10, x3, #1728
-  .inst 0x0020104a //    85 stx x0, [scratch+1728]               saber.py:43 > tables.py:51
+  .inst 0x0020104a //    85 stx x0, [scratch+1728]               saber.py:44 > tables.py:51
   add x16, x6, #512
-  .inst 0x00201050 //    76 stx x7, [scratch+832]                saber.py:43 > tables.py:51
+  .inst 0x00201050 //    76 stx x7, [scratch+832]                saber.py:44 > tables.py:51
   movz x6, #0x4000
   movk x6, #0x5a0, lsl #16
-  .inst 0x00201126 //    78 extrv x[0] = z[2::4, 6].32b          saber.py:43 > strides.py:29
+  .inst 0x00201126 //    78 extrv x[0] = z[2::4, 6].32b          saber.py:44 > strides.py:29
   movz x5, #0x41c0
   movk x5, #0x720, lsl #16
-  .inst 0x00201125 //    79 extrv x[448] = z[2::4, 12].32b       saber.py:43 > strides.py:29
+  .inst 0x00201125 //    79 extrv x[448] = z[2::4, 12].32b       saber.py:44 > strides.py:29
   movk x13, #0xb50, lsl #16
-  .inst 0x002011cd //    94 mac16 z[53] = x[0] * y[192]          saber.py:43 > series.py:46
+  .inst 0x002011cd //    94 mac16 z[53] = x[0] * y[192]          saber.py:44 > series.py:46
   add x8, x3, #640
   movk x8, #0x1300, lsl #48
-  .inst 0x002010a8 //    80 stz z19, [scratch+640]               saber.py:43 > tables.py:51
+  .inst 0x002010a8 //    80 stz z19, [scratch+640]               saber.py:44 > tables.py:51
   add x7, x3, #1664
   movk x7, #0x1700, lsl #48
-  .inst 0x002010a7 //    96 stz z23, [scratch+1664]              saber.py:43 > tables.py:51
+  .inst 0x002010a7 //    96 stz z23, [scratch+1664]              saber.py:44 > tables.py:51
   add x12, x13, #576, lsl #12
-  .inst 0x002011cc //    92 mac16 z[55] = x[256] * y[192]        saber.py:43 > series.py:46
+  .inst 0x002011cc //    92 mac16 z[55] = x[256] * y[192]        saber.py:44 > series.py:46
   movk x13, #0x805, lsl #16
-  .inst 0x002011cd //    81 mac16 z[0] = x[320] * y[192]         saber.py:43 > series.py:46
+  .inst 0x002011cd //    81 mac16 z[0] = x[320] * y[192]         saber.py:44 > series.py:46
   movz x15, #0x4140
   movk x15, #0x520, lsl #16
-  .inst 0x0020112f //    82 extrv x[320] = z[2::4, 4].32b        saber.py:43 > strides.py:29
+  .inst 0x0020112f //    82 extrv x[320] = z[2::4, 4].32b        saber.py:44 > strides.py:29
   movk x12, #0x853, lsl #16
-  .inst 0x002011cc //    89 mac16 z[5] = x[192] * y[192]         saber.py:43 > series.py:46
+  .inst 0x002011cc //    89 mac16 z[5] = x[192] * y[192]         saber.py:44 > series.py:46
   movk x13, #0xa55, lsl #16
-  .inst 0x002011cd //    98 mac16 z[37] = x[320] * y[192]        saber.py:43 > series.py:46
+  .inst 0x002011cd //    98 mac16 z[37] = x[320] * y[192]        saber.py:44 > series.py:46
   add x9, x3, #1024
   movk x9, #0x500, lsl #48
-  .inst 0x002010a9 //    99 stz z5, [scratch+1024]               saber.py:43 > tables.py:51
+  .inst 0x002010a9 //    99 stz z5, [scratch+1024]               saber.py:44 > tables.py:51
   add x11, x12, #2784, lsl #12
-  .inst 0x002011cb //    90 mac16 z[16] = x[64] * y[192]         saber.py:43 > series.py:46
+  .inst 0x002011cb //    90 mac16 z[16] = x[64] * y[192]         saber.py:44 > series.py:46
   add x14, x12, #560, lsl #12
-  .inst 0x002011ce //    91 mac16 z[7] = x[384] * y[192]         saber.py:43 > series.py:46
+  .inst 0x002011ce //    91 mac16 z[7] = x[384] * y[192]         saber.py:44 > series.py:46
   movk x12, #0xa77, lsl #16
-  .inst 0x002011cc //    95 mac16 z[39] = x[448] * y[192]        saber.py:43 > series.py:46
+  .inst 0x002011cc //    95 mac16 z[39] = x[448] * y[192]        saber.py:44 > series.py:46
   add x10, x3, #1280
   movk x10, #0x2500, lsl #48
-  .inst 0x002010aa //   108 stz z37, [scratch+1280]              saber.py:43 > tables.py:51
+  .inst 0x002010aa //   108 stz z37, [scratch+1280]              saber.py:44 > tables.py:51
   add x16, x3, #1408
   movk x16, #0x3500, lsl #48
-  .inst 0x002010b0 //   104 stz z53, [scratch+1408]              saber.py:43 > tables.py:51
+  .inst 0x002010b0 //   104 stz z53, [scratch+1408]              saber.py:44 > tables.py:51
   add x6, x3, #1920
   movk x6, #0x3700, lsl #48
-  .inst 0x002010a6 //   102 stz z55, [scratch+1920]              saber.py:43 > tables.py:51
+  .inst 0x002010a6 //   102 stz z55, [scratch+1920]              saber.py:44 > tables.py:51
   add x5, x1, #0
   movk x5, #0x300, lsl #48
-  .inst 0x00201005 //    93 ldx x3, [b]                          saber.py:43 > series.py:42
+  .inst 0x00201005 //    93 ldx x3, [b]                          saber.py:44 > series.py:42
   add x8, x3, #1152
   movk x8, #0x1500, lsl #48
-  .inst 0x002010a8 //    97 stz z21, [scratch+1152]              saber.py:43 > tables.py:51
+  .inst 0x002010a8 //    97 stz z21, [scratch+1152]              saber.py:44 > tables.py:51
   add x7, x3, #768
   movk x7, #0x2300, lsl #48
-  .inst 0x002010a7 //   100 stz z35, [scratch+768]               saber.py:43 > tables.py:51
+  .inst 0x002010a7 //   100 stz z35, [scratch+768]               saber.py:44 > tables.py:51
   add x15, x3, #1536
   movk x15, #0x700, lsl #48
-  .inst 0x002010af //   101 stz z7, [scratch+1536]               saber.py:43 > tables.py:51
+  .inst 0x002010af //   101 stz z7, [scratch+1536]               saber.py:44 > tables.py:51
   add x13, x3, #64
   movk x13, #0x300, lsl #48
-  .inst 0x0020102d //   103 ldy y3, [scratch+64]                 saber.py:43 > tables.py:39
+  .inst 0x0020102d //   103 ldy y3, [scratch+64]                 saber.py:44 > tables.py:39
   add x9, x3, #1792
   movk x9, #0x2700, lsl #48
-  .inst 0x002010a9 //   105 stz z39, [scratch+1792]              saber.py:43 > tables.py:51
+  .inst 0x002010a9 //   105 stz z39, [scratch+1792]              saber.py:44 > tables.py:51
   movz x11, #0xba
   movk x11, #0x813, lsl #16
-  .inst 0x002011cb //   120 mac16 z[1::2] = x[192] (*) y[186]    saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   120 mac16 z[1::2] = x[192] (*) y[186]    saber.py:44 > blocks.py:61
   movz x14, #0x1080
   movk x14, #0x400, lsl #16
-  .inst 0x0020110e //   103 extrh x[128] = z[0]                  saber.py:43 > series.py:46
+  .inst 0x0020110e //   103 extrh x[128] = z[0]                  saber.py:44 > series.py:46
   add x12, x3, #1344
   movk x12, #0x500, lsl #48
-  .inst 0x0020104c //   100 stx x5, [scratch+1344]               saber.py:43 > tables.py:51
+  .inst 0x0020104c //   100 stx x5, [scratch+1344]               saber.py:44 > tables.py:51
   add x10, x1, #384
   movk x10, #0x100, lsl #48
-  .inst 0x0020100a //   101 ldx x1, [b+384]                      saber.py:43 > series.py:42
+  .inst 0x0020100a //   101 ldx x1, [b+384]                      saber.py:44 > series.py:42
   add x16, x15, #320
-  .inst 0x00201050 //   101 stx x7, [scratch+1856]               saber.py:43 > tables.py:51
+  .inst 0x00201050 //   101 stx x7, [scratch+1856]               saber.py:44 > tables.py:51
   add x6, x1, #128
   movk x6, #0x500, lsl #48
-  .inst 0x00201006 //   102 ldx x5, [b+128]                      saber.py:43 > series.py:42
+  .inst 0x00201006 //   102 ldx x5, [b+128]                      saber.py:44 > series.py:42
   add x5, x3, #1472
-  .inst 0x00201045 //   102 stx x0, [scratch+1472]               saber.py:43 > tables.py:51
+  .inst 0x00201045 //   102 stx x0, [scratch+1472]               saber.py:44 > tables.py:51
   add x8, x3, #1600
   movk x8, #0x600, lsl #48
-  .inst 0x00201048 //   103 stx x6, [scratch+1600]               saber.py:43 > tables.py:51
+  .inst 0x00201048 //   103 stx x6, [scratch+1600]               saber.py:44 > tables.py:51
   add x7, x1, #64
   movk x7, #0x400, lsl #48
-  .inst 0x00201007 //   104 ldx x4, [b+64]                       saber.py:43 > series.py:42
+  .inst 0x00201007 //   104 ldx x4, [b+64]                       saber.py:44 > series.py:42
   sub x15, x12, #1152
-  .inst 0x0020102f //   111 ldy y5, [scratch+192]                saber.py:43 > tables.py:39
+  .inst 0x0020102f //   111 ldy y5, [scratch+192]                saber.py:44 > tables.py:39
   add x13, x1, #320
-  .inst 0x0020100d //   105 ldx x0, [b+320]                      saber.py:43 > series.py:42
+  .inst 0x0020100d //   105 ldx x0, [b+320]                      saber.py:44 > series.py:42
   add x9, x1, #192
   movk x9, #0x600, lsl #48
-  .inst 0x00201009 //   106 ldx x6, [b+192]                      saber.py:43 > series.py:42
+  .inst 0x00201009 //   106 ldx x6, [b+192]                      saber.py:44 > series.py:42
   add x11, x3, #128
   movk x11, #0x400, lsl #48
-  .inst 0x0020102b //   134 ldy y4, [scratch+128]                saber.py:43 > tables.py:39
+  .inst 0x0020102b //   134 ldy y4, [scratch+128]                saber.py:44 > tables.py:39
   movz x14, #0xb2
   movk x14, #0x14, lsl #16
-  .inst 0x002011ce //   124 mac16 z[1::2] += x[256] (*) y[178]   saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   124 mac16 z[1::2] += x[256] (*) y[178]   saber.py:44 > blocks.py:61
   movz x12, #0xaa
   movk x12, #0x15, lsl #16
-  .inst 0x002011cc //   128 mac16 z[1::2] += x[320] (*) y[170]   saber.py:43 > blocks.py:61
+  .inst 0x002011cc //   128 mac16 z[1::2] += x[320] (*) y[170]   saber.py:44 > blocks.py:61
   movz x10, #0xa2
   movk x10, #0x16, lsl #16
-  .inst 0x002011ca //   132 mac16 z[1::2] += x[384] (*) y[162]   saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   132 mac16 z[1::2] += x[384] (*) y[162]   saber.py:44 > blocks.py:61
   add x16, x1, #256
   movk x16, #0x700, lsl #48
-  .inst 0x00201010 //   107 ldx x7, [b+256]                      saber.py:43 > series.py:42
+  .inst 0x00201010 //   107 ldx x7, [b+256]                      saber.py:44 > series.py:42
   movz x6, #0x9a
   movk x6, #0x17, lsl #16
-  .inst 0x002011c6 //   136 mac16 z[1::2] += x[448] (*) y[154]   saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //   136 mac16 z[1::2] += x[448] (*) y[154]   saber.py:44 > blocks.py:61
   movz x5, #0x92
   movk x5, #0x10, lsl #16
-  .inst 0x002011c5 //   140 mac16 z[1::2] += x[0] (*) y[146]     saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   140 mac16 z[1::2] += x[0] (*) y[146]     saber.py:44 > blocks.py:61
   movz x8, #0x8a
   movk x8, #0x11, lsl #16
-  .inst 0x002011c8 //   144 mac16 z[1::2] += x[64] (*) y[138]    saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   144 mac16 z[1::2] += x[64] (*) y[138]    saber.py:44 > blocks.py:61
   movz x7, #0xf93a
   movk x7, #0x12, lsl #16
-  .inst 0x002011c7 //   148 mac16 z[1::2] += x[190] (*) y[314]   saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //   148 mac16 z[1::2] += x[190] (*) y[314]   saber.py:44 > blocks.py:61
   sub x15, x14, #1920
-  .inst 0x002011cf //   152 mac16 z[1::2] += x[254] (*) y[306]   saber.py:43 > blocks.py:61
+  .inst 0x002011cf //   152 mac16 z[1::2] += x[254] (*) y[306]   saber.py:44 > blocks.py:61
   sub x13, x12, #1920
-  .inst 0x002011cd //   156 mac16 z[1::2] += x[318] (*) y[298]   saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   156 mac16 z[1::2] += x[318] (*) y[298]   saber.py:44 > blocks.py:61
   sub x9, x10, #1920
-  .inst 0x002011c9 //   160 mac16 z[1::2] += x[382] (*) y[290]   saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //   160 mac16 z[1::2] += x[382] (*) y[290]   saber.py:44 > blocks.py:61
   sub x11, x6, #1920
-  .inst 0x002011cb //   164 mac16 z[1::2] += x[446] (*) y[282]   saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   164 mac16 z[1::2] += x[446] (*) y[282]   saber.py:44 > blocks.py:61
   movk x6, #0xf912
-  .inst 0x002011c6 //   168 mac16 z[1::2] += x[510] (*) y[274]   saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //   168 mac16 z[1::2] += x[510] (*) y[274]   saber.py:44 > blocks.py:61
   movk x5, #0xf90a
-  .inst 0x002011c5 //   172 mac16 z[1::2] += x[62] (*) y[266]    saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   172 mac16 z[1::2] += x[62] (*) y[266]    saber.py:44 > blocks.py:61
   sub x14, x7, #1920
-  .inst 0x002011ce //   176 mac16 z[1::2] += x[188] (*) y[442]   saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   176 mac16 z[1::2] += x[188] (*) y[442]   saber.py:44 > blocks.py:61
   sub x12, x15, #1920
-  .inst 0x002011cc //   180 mac16 z[1::2] += x[252] (*) y[434]   saber.py:43 > blocks.py:61
+  .inst 0x002011cc //   180 mac16 z[1::2] += x[252] (*) y[434]   saber.py:44 > blocks.py:61
   sub x10, x13, #1920
-  .inst 0x002011ca //   184 mac16 z[1::2] += x[316] (*) y[426]   saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   184 mac16 z[1::2] += x[316] (*) y[426]   saber.py:44 > blocks.py:61
   sub x16, x9, #1920
-  .inst 0x002011d0 //   188 mac16 z[1::2] += x[380] (*) y[418]   saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //   188 mac16 z[1::2] += x[380] (*) y[418]   saber.py:44 > blocks.py:61
   sub x8, x11, #1920
-  .inst 0x002011c8 //   192 mac16 z[1::2] += x[444] (*) y[410]   saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   192 mac16 z[1::2] += x[444] (*) y[410]   saber.py:44 > blocks.py:61
   sub x7, x6, #1920
-  .inst 0x002011c7 //   196 mac16 z[1::2] += x[508] (*) y[402]   saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //   196 mac16 z[1::2] += x[508] (*) y[402]   saber.py:44 > blocks.py:61
   sub x15, x5, #1920
-  .inst 0x002011cf //   200 mac16 z[1::2] += x[60] (*) y[394]    saber.py:43 > blocks.py:61
+  .inst 0x002011cf //   200 mac16 z[1::2] += x[60] (*) y[394]    saber.py:44 > blocks.py:61
   add x13, x3, #576
   movk x13, #0x700, lsl #48
-  .inst 0x0020102d //   153 ldy y7, [scratch+576]                saber.py:43 > tables.py:39
+  .inst 0x0020102d //   153 ldy y7, [scratch+576]                saber.py:44 > tables.py:39
   add x9, x3, #512
   movk x9, #0x600, lsl #48
-  .inst 0x00201029 //   154 ldy y6, [scratch+512]                saber.py:43 > tables.py:39
+  .inst 0x00201029 //   154 ldy y6, [scratch+512]                saber.py:44 > tables.py:39
   add x11, x3, #448
   movk x11, #0x100, lsl #48
-  .inst 0x0020102b //   155 ldy y1, [scratch+448]                saber.py:43 > tables.py:39
+  .inst 0x0020102b //   155 ldy y1, [scratch+448]                saber.py:44 > tables.py:39
   sub x6, x14, #2432
-  .inst 0x002011c6 //   204 mac16 z[1::2] += x[186] (*) y[58]    saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //   204 mac16 z[1::2] += x[186] (*) y[58]    saber.py:44 > blocks.py:61
   sub x5, x12, #2432
-  .inst 0x002011c5 //   208 mac16 z[1::2] += x[250] (*) y[50]    saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   208 mac16 z[1::2] += x[250] (*) y[50]    saber.py:44 > blocks.py:61
   sub x14, x10, #2432
-  .inst 0x002011ce //   212 mac16 z[1::2] += x[314] (*) y[42]    saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   212 mac16 z[1::2] += x[314] (*) y[42]    saber.py:44 > blocks.py:61
   sub x12, x16, #2432
-  .inst 0x002011cc //   216 mac16 z[1::2] += x[378] (*) y[34]    saber.py:43 > blocks.py:61
+  .inst 0x002011cc //   216 mac16 z[1::2] += x[378] (*) y[34]    saber.py:44 > blocks.py:61
   sub x10, x8, #2432
-  .inst 0x002011ca //   220 mac16 z[1::2] += x[442] (*) y[26]    saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   220 mac16 z[1::2] += x[442] (*) y[26]    saber.py:44 > blocks.py:61
   sub x16, x7, #2432
-  .inst 0x002011d0 //   224 mac16 z[1::2] += x[506] (*) y[18]    saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //   224 mac16 z[1::2] += x[506] (*) y[18]    saber.py:44 > blocks.py:61
   sub x8, x15, #2432
-  .inst 0x002011c8 //   228 mac16 z[1::2] += x[58] (*) y[10]     saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   228 mac16 z[1::2] += x[58] (*) y[10]     saber.py:44 > blocks.py:61
   sub x7, x6, #1664
-  .inst 0x002011c7 //   232 mac16 z[1::2] += x[184] (*) y[442]   saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //   232 mac16 z[1::2] += x[184] (*) y[442]   saber.py:44 > blocks.py:61
   add x15, x3, #704
   movk x15, #0x500, lsl #48
-  .inst 0x0020102f //   185 ldy y5, [scratch+704]                saber.py:43 > tables.py:39
+  .inst 0x0020102f //   185 ldy y5, [scratch+704]                saber.py:44 > tables.py:39
   add x13, x3, #640
   movk x13, #0x400, lsl #48
-  .inst 0x0020102d //   186 ldy y4, [scratch+640]                saber.py:43 > tables.py:39
+  .inst 0x0020102d //   186 ldy y4, [scratch+640]                saber.py:44 > tables.py:39
   sub x9, x5, #1664
-  .inst 0x002011c9 //   236 mac16 z[1::2] += x[248] (*) y[434]   saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //   236 mac16 z[1::2] += x[248] (*) y[434]   saber.py:44 > blocks.py:61
   sub x11, x14, #1664
-  .inst 0x002011cb //   240 mac16 z[1::2] += x[312] (*) y[426]   saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   240 mac16 z[1::2] += x[312] (*) y[426]   saber.py:44 > blocks.py:61
   sub x6, x12, #1664
-  .inst 0x002011c6 //   244 mac16 z[1::2] += x[376] (*) y[418]   saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //   244 mac16 z[1::2] += x[376] (*) y[418]   saber.py:44 > blocks.py:61
   sub x5, x10, #1664
-  .inst 0x002011c5 //   248 mac16 z[1::2] += x[440] (*) y[410]   saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   248 mac16 z[1::2] += x[440] (*) y[410]   saber.py:44 > blocks.py:61
   sub x14, x16, #1664
-  .inst 0x002011ce //   252 mac16 z[1::2] += x[504] (*) y[402]   saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   252 mac16 z[1::2] += x[504] (*) y[402]   saber.py:44 > blocks.py:61
   sub x12, x8, #1664
-  .inst 0x002011cc //   256 mac16 z[1::2] += x[56] (*) y[394]    saber.py:43 > blocks.py:61
+  .inst 0x002011cc //   256 mac16 z[1::2] += x[56] (*) y[394]    saber.py:44 > blocks.py:61
   sub x10, x7, #2176
-  .inst 0x002011ca //   260 mac16 z[1::2] += x[182] (*) y[314]   saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   260 mac16 z[1::2] += x[182] (*) y[314]   saber.py:44 > blocks.py:61
   sub x16, x9, #2176
-  .inst 0x002011d0 //   264 mac16 z[1::2] += x[246] (*) y[306]   saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //   264 mac16 z[1::2] += x[246] (*) y[306]   saber.py:44 > blocks.py:61
   add x8, x3, #832
   movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   217 ldy y3, [scratch+832]                saber.py:43 > tables.py:39
+  .inst 0x00201028 //   217 ldy y3, [scratch+832]                saber.py:44 > tables.py:39
   add x7, x3, #768
   movk x7, #0x200, lsl #48
-  .inst 0x00201027 //   218 ldy y2, [scratch+768]                saber.py:43 > tables.py:39
+  .inst 0x00201027 //   218 ldy y2, [scratch+768]                saber.py:44 > tables.py:39
   sub x15, x11, #2176
-  .inst 0x002011cf //   268 mac16 z[1::2] += x[310] (*) y[298]   saber.py:43 > blocks.py:61
+  .inst 0x002011cf //   268 mac16 z[1::2] += x[310] (*) y[298]   saber.py:44 > blocks.py:61
   sub x13, x6, #2176
-  .inst 0x002011cd //   272 mac16 z[1::2] += x[374] (*) y[290]   saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   272 mac16 z[1::2] += x[374] (*) y[290]   saber.py:44 > blocks.py:61
   sub x9, x5, #2176
-  .inst 0x002011c9 //   276 mac16 z[1::2] += x[438] (*) y[282]   saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //   276 mac16 z[1::2] += x[438] (*) y[282]   saber.py:44 > blocks.py:61
   sub x11, x14, #2176
-  .inst 0x002011cb //   280 mac16 z[1::2] += x[502] (*) y[274]   saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   280 mac16 z[1::2] += x[502] (*) y[274]   saber.py:44 > blocks.py:61
   sub x6, x12, #2176
-  .inst 0x002011c6 //   284 mac16 z[1::2] += x[54] (*) y[266]    saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //   284 mac16 z[1::2] += x[54] (*) y[266]    saber.py:44 > blocks.py:61
   sub x5, x10, #2176
-  .inst 0x002011c5 //   288 mac16 z[1::2] += x[180] (*) y[186]   saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   288 mac16 z[1::2] += x[180] (*) y[186]   saber.py:44 > blocks.py:61
   sub x14, x16, #2176
-  .inst 0x002011ce //   292 mac16 z[1::2] += x[244] (*) y[178]   saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   292 mac16 z[1::2] += x[244] (*) y[178]   saber.py:44 > blocks.py:61
   sub x12, x15, #2176
-  .inst 0x002011cc //   296 mac16 z[1::2] += x[308] (*) y[170]   saber.py:43 > blocks.py:61
+  .inst 0x002011cc //   296 mac16 z[1::2] += x[308] (*) y[170]   saber.py:44 > blocks.py:61
   sub x10, x13, #2176
-  .inst 0x002011ca //   300 mac16 z[1::2] += x[372] (*) y[162]   saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   300 mac16 z[1::2] += x[372] (*) y[162]   saber.py:44 > blocks.py:61
   sub x16, x9, #2176
-  .inst 0x002011d0 //   304 mac16 z[1::2] += x[436] (*) y[154]   saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //   304 mac16 z[1::2] += x[436] (*) y[154]   saber.py:44 > blocks.py:61
   sub x8, x11, #2176
-  .inst 0x002011c8 //   308 mac16 z[1::2] += x[500] (*) y[146]   saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   308 mac16 z[1::2] += x[500] (*) y[146]   saber.py:44 > blocks.py:61
   sub x7, x6, #2176
-  .inst 0x002011c7 //   312 mac16 z[1::2] += x[52] (*) y[138]    saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //   312 mac16 z[1::2] += x[52] (*) y[138]    saber.py:44 > blocks.py:61
   add x15, x3, #896
   movk x15, #0x200, lsl #48
-  .inst 0x0020102f //   265 ldy y2, [scratch+896]                saber.py:43 > tables.py:39
+  .inst 0x0020102f //   265 ldy y2, [scratch+896]                saber.py:44 > tables.py:39
   add x13, x3, #960
   movk x13, #0x300, lsl #48
-  .inst 0x0020102d //   266 ldy y3, [scratch+960]                saber.py:43 > tables.py:39
+  .inst 0x0020102d //   266 ldy y3, [scratch+960]                saber.py:44 > tables.py:39
   sub x9, x5, #2048
-  .inst 0x002011c9 //   316 mac16 z[1::2] += x[178] (*) y[186]   saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //   316 mac16 z[1::2] += x[178] (*) y[186]   saber.py:44 > blocks.py:61
   sub x11, x14, #2048
-  .inst 0x002011cb //   320 mac16 z[1::2] += x[242] (*) y[178]   saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   320 mac16 z[1::2] += x[242] (*) y[178]   saber.py:44 > blocks.py:61
   sub x6, x12, #2048
-  .inst 0x002011c6 //   324 mac16 z[1::2] += x[306] (*) y[170]   saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //   324 mac16 z[1::2] += x[306] (*) y[170]   saber.py:44 > blocks.py:61
   sub x5, x10, #2048
-  .inst 0x002011c5 //   328 mac16 z[1::2] += x[370] (*) y[162]   saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   328 mac16 z[1::2] += x[370] (*) y[162]   saber.py:44 > blocks.py:61
   add x14, x1, #448
   movk x14, #0x200, lsl #48
-  .inst 0x0020100e //   281 ldx x2, [b+448]                      saber.py:43 > series.py:82
+  .inst 0x0020100e //   281 ldx x2, [b+448]                      saber.py:44 > series.py:82
   sub x12, x16, #2048
-  .inst 0x002011cc //   332 mac16 z[1::2] += x[434] (*) y[154]   saber.py:43 > blocks.py:61
+  .inst 0x002011cc //   332 mac16 z[1::2] += x[434] (*) y[154]   saber.py:44 > blocks.py:61
   sub x10, x8, #2048
-  .inst 0x002011ca //   336 mac16 z[1::2] += x[498] (*) y[146]   saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   336 mac16 z[1::2] += x[498] (*) y[146]   saber.py:44 > blocks.py:61
   sub x16, x7, #2048
-  .inst 0x002011d0 //   340 mac16 z[1::2] += x[50] (*) y[138]    saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //   340 mac16 z[1::2] += x[50] (*) y[138]    saber.py:44 > blocks.py:61
   sub x8, x13, #896
-  .inst 0x00201028 //   293 ldy y3, [scratch+64]                 saber.py:43 > tables.py:39
+  .inst 0x00201028 //   293 ldy y3, [scratch+64]                 saber.py:44 > tables.py:39
   sub x7, x15, #896
-  .inst 0x00201027 //   294 ldy y2, [scratch]                    saber.py:43 > tables.py:39
+  .inst 0x00201027 //   294 ldy y2, [scratch]                    saber.py:44 > tables.py:39
   movk x9, #0x82
-  .inst 0x002011c9 //   344 mac16 z[1::2] += x[128] (*) y[130]   saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //   344 mac16 z[1::2] += x[128] (*) y[130]   saber.py:44 > blocks.py:61
   sub x15, x15, #768
-  .inst 0x0020102f //   297 ldy y2, [scratch+128]                saber.py:43 > tables.py:39
+  .inst 0x0020102f //   297 ldy y2, [scratch+128]                saber.py:44 > tables.py:39
   sub x13, x13, #768
-  .inst 0x0020102d //   298 ldy y3, [scratch+192]                saber.py:43 > tables.py:39
+  .inst 0x0020102d //   298 ldy y3, [scratch+192]                saber.py:44 > tables.py:39
   sub x11, x9, #2048
-  .inst 0x002011cb //   348 mac16 z[1::2] += x[126] (*) y[130]   saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   348 mac16 z[1::2] += x[126] (*) y[130]   saber.py:44 > blocks.py:61
   add x6, x7, #256
-  .inst 0x00201026 //   301 ldy y2, [scratch+256]                saber.py:43 > tables.py:39
+  .inst 0x00201026 //   301 ldy y2, [scratch+256]                saber.py:44 > tables.py:39
   add x5, x8, #256
-  .inst 0x00201025 //   302 ldy y3, [scratch+320]                saber.py:43 > tables.py:39
+  .inst 0x00201025 //   302 ldy y3, [scratch+320]                saber.py:44 > tables.py:39
   sub x14, x9, #1, lsl #12
-  .inst 0x002011ce //   352 mac16 z[1::2] += x[124] (*) y[130]   saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   352 mac16 z[1::2] += x[124] (*) y[130]   saber.py:44 > blocks.py:61
   movk x11, #0xe802
-  .inst 0x002011cb //   356 mac16 z[1::2] += x[122] (*) y[2]     saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   356 mac16 z[1::2] += x[122] (*) y[2]     saber.py:44 > blocks.py:61
   sub x12, x14, #3840
-  .inst 0x002011cc //   360 mac16 z[1::2] += x[120] (*) y[386]   saber.py:43 > blocks.py:61
+  .inst 0x002011cc //   360 mac16 z[1::2] += x[120] (*) y[386]   saber.py:44 > blocks.py:61
   movk x14, #0xd902
-  .inst 0x002011ce //   364 mac16 z[1::2] += x[118] (*) y[258]   saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   364 mac16 z[1::2] += x[118] (*) y[258]   saber.py:44 > blocks.py:61
   add x10, x8, #1152
-  .inst 0x0020102a //   317 ldy y3, [scratch+1216]               saber.py:43 > tables.py:39
+  .inst 0x0020102a //   317 ldy y3, [scratch+1216]               saber.py:44 > tables.py:39
   add x16, x1, #512
   movk x16, #0x300, lsl #48
-  .inst 0x00201010 //   318 ldx x3, [b+512]                      saber.py:43 > series.py:42
+  .inst 0x00201010 //   318 ldx x3, [b+512]                      saber.py:44 > series.py:42
   add x8, x1, #640
   movk x8, #0x500, lsl #48
-  .inst 0x00201008 //   319 ldx x5, [b+640]                      saber.py:43 > series.py:42
+  .inst 0x00201008 //   319 ldx x5, [b+640]                      saber.py:44 > series.py:42
   add x7, x3, #832
   movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   320 ldy y1, [scratch+832]                saber.py:43 > tables.py:39
+  .inst 0x00201027 //   320 ldy y1, [scratch+832]                saber.py:44 > tables.py:39
   add x9, x3, #768
-  .inst 0x00201029 //   321 ldy y0, [scratch+768]                saber.py:43 > tables.py:39
+  .inst 0x00201029 //   321 ldy y0, [scratch+768]                saber.py:44 > tables.py:39
   add x15, x1, #704
   movk x15, #0x600, lsl #48
-  .inst 0x0020100f //   322 ldx x6, [b+704]                      saber.py:43 > series.py:42
+  .inst 0x0020100f //   322 ldx x6, [b+704]                      saber.py:44 > series.py:42
   add x13, x1, #768
   movk x13, #0x700, lsl #48
-  .inst 0x0020100d //   323 ldx x7, [b+768]                      saber.py:43 > series.py:42
+  .inst 0x0020100d //   323 ldx x7, [b+768]                      saber.py:44 > series.py:42
   add x6, x1, #832
-  .inst 0x00201006 //   324 ldx x0, [b+832]                      saber.py:43 > series.py:42
+  .inst 0x00201006 //   324 ldx x0, [b+832]                      saber.py:44 > series.py:42
   movk x11, #0xd002
-  .inst 0x002011cb //   368 mac16 z[1::2] += x[116] (*) y[2]     saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   368 mac16 z[1::2] += x[116] (*) y[2]     saber.py:44 > blocks.py:61
   add x5, x1, #576
   movk x5, #0x400, lsl #48
-  .inst 0x00201005 //   325 ldx x4, [b+576]                      saber.py:43 > series.py:42
+  .inst 0x00201005 //   325 ldx x4, [b+576]                      saber.py:44 > series.py:42
   add x12, x3, #896
   movk x12, #0x600, lsl #48
-  .inst 0x0020102c //   326 ldy y6, [scratch+896]                saber.py:43 > tables.py:39
+  .inst 0x0020102c //   326 ldy y6, [scratch+896]                saber.py:44 > tables.py:39
   add x14, x3, #960
   movk x14, #0x700, lsl #48
-  .inst 0x0020102e //   327 ldy y7, [scratch+960]                saber.py:43 > tables.py:39
+  .inst 0x0020102e //   327 ldy y7, [scratch+960]                saber.py:44 > tables.py:39
   sub x10, x11, #1664
-  .inst 0x002011ca //   372 mac16 z[1::2] += x[114] (*) y[386]   saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   372 mac16 z[1::2] += x[114] (*) y[386]   saber.py:44 > blocks.py:61
   add x16, x3, #1152
   movk x16, #0x200, lsl #48
-  .inst 0x00201030 //   328 ldy y2, [scratch+1152]               saber.py:43 > tables.py:39
+  .inst 0x00201030 //   328 ldy y2, [scratch+1152]               saber.py:44 > tables.py:39
   movz x8, #0x1080
   movk x8, #0x500, lsl #16
-  .inst 0x00201108 //   376 extrh x[128] = z[16]                 saber.py:43 > series.py:46
+  .inst 0x00201108 //   376 extrh x[128] = z[16]                 saber.py:44 > series.py:46
   add x7, x1, #896
   movk x7, #0x100, lsl #48
-  .inst 0x00201007 //   329 ldx x1, [b+896]                      saber.py:43 > series.py:42
+  .inst 0x00201007 //   329 ldx x1, [b+896]                      saber.py:44 > series.py:42
   add x9, x12, #512
-  .inst 0x00201029 //   330 ldy y6, [scratch+1408]               saber.py:43 > tables.py:39
+  .inst 0x00201029 //   330 ldy y6, [scratch+1408]               saber.py:44 > tables.py:39
   add x15, x3, #1088
   movk x15, #0x500, lsl #48
-  .inst 0x0020102f //   331 ldy y5, [scratch+1088]               saber.py:43 > tables.py:39
+  .inst 0x0020102f //   331 ldy y5, [scratch+1088]               saber.py:44 > tables.py:39
   add x13, x3, #1024
   movk x13, #0x400, lsl #48
-  .inst 0x0020102d //   332 ldy y4, [scratch+1024]               saber.py:43 > tables.py:39
+  .inst 0x0020102d //   332 ldy y4, [scratch+1024]               saber.py:44 > tables.py:39
   movz x6, #0x13a
   movk x6, #0x13, lsl #16
-  .inst 0x002011c6 //   377 mac16 z[1::2] += x[192] (*) y[314]   saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //   377 mac16 z[1::2] += x[192] (*) y[314]   saber.py:44 > blocks.py:61
   add x11, x14, #512
-  .inst 0x0020102b //   333 ldy y7, [scratch+1472]               saber.py:43 > tables.py:39
+  .inst 0x0020102b //   333 ldy y7, [scratch+1472]               saber.py:44 > tables.py:39
   movz x5, #0x132
   movk x5, #0x14, lsl #16
-  .inst 0x002011c5 //   381 mac16 z[1::2] += x[256] (*) y[306]   saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   381 mac16 z[1::2] += x[256] (*) y[306]   saber.py:44 > blocks.py:61
   movz x12, #0x12a
   movk x12, #0x15, lsl #16
-  .inst 0x002011cc //   385 mac16 z[1::2] += x[320] (*) y[298]   saber.py:43 > blocks.py:61
+  .inst 0x002011cc //   385 mac16 z[1::2] += x[320] (*) y[298]   saber.py:44 > blocks.py:61
   movz x14, #0x122
   movk x14, #0x16, lsl #16
-  .inst 0x002011ce //   389 mac16 z[1::2] += x[384] (*) y[290]   saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   389 mac16 z[1::2] += x[384] (*) y[290]   saber.py:44 > blocks.py:61
   movz x10, #0x11a
   movk x10, #0x17, lsl #16
-  .inst 0x002011ca //   393 mac16 z[1::2] += x[448] (*) y[282]   saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   393 mac16 z[1::2] += x[448] (*) y[282]   saber.py:44 > blocks.py:61
   movz x16, #0x112
   movk x16, #0x10, lsl #16
-  .inst 0x002011d0 //   397 mac16 z[1::2] += x[0] (*) y[274]     saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //   397 mac16 z[1::2] += x[0] (*) y[274]     saber.py:44 > blocks.py:61
   movz x8, #0x10a
   movk x8, #0x11, lsl #16
-  .inst 0x002011c8 //   401 mac16 z[1::2] += x[64] (*) y[266]    saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   401 mac16 z[1::2] += x[64] (*) y[266]    saber.py:44 > blocks.py:61
   sub x7, x6, #2176
-  .inst 0x002011c7 //   405 mac16 z[1::2] += x[190] (*) y[186]   saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //   405 mac16 z[1::2] += x[190] (*) y[186]   saber.py:44 > blocks.py:61
   sub x9, x5, #2176
-  .inst 0x002011c9 //   409 mac16 z[1::2] += x[254] (*) y[178]   saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //   409 mac16 z[1::2] += x[254] (*) y[178]   saber.py:44 > blocks.py:61
   movk x5, #0xf8aa
-  .inst 0x002011c5 //   413 mac16 z[1::2] += x[318] (*) y[170]   saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   413 mac16 z[1::2] += x[318] (*) y[170]   saber.py:44 > blocks.py:61
   movk x12, #0xf8a2
-  .inst 0x002011cc //   417 mac16 z[1::2] += x[382] (*) y[162]   saber.py:43 > blocks.py:61
+  .inst 0x002011cc //   417 mac16 z[1::2] += x[382] (*) y[162]   saber.py:44 > blocks.py:61
   add x15, x15, #256
-  .inst 0x0020102f //   373 ldy y5, [scratch+1344]               saber.py:43 > tables.py:39
+  .inst 0x0020102f //   373 ldy y5, [scratch+1344]               saber.py:44 > tables.py:39
   add x13, x13, #256
-  .inst 0x0020102d //   374 ldy y4, [scratch+1280]               saber.py:43 > tables.py:39
+  .inst 0x0020102d //   374 ldy y4, [scratch+1280]               saber.py:44 > tables.py:39
   sub x6, x10, #2176
-  .inst 0x002011c6 //   421 mac16 z[1::2] += x[446] (*) y[154]   saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //   421 mac16 z[1::2] += x[446] (*) y[154]   saber.py:44 > blocks.py:61
   movk x10, #0xf892
-  .inst 0x002011ca //   425 mac16 z[1::2] += x[510] (*) y[146]   saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   425 mac16 z[1::2] += x[510] (*) y[146]   saber.py:44 > blocks.py:61
   sub x11, x8, #2176
-  .inst 0x002011cb //   429 mac16 z[1::2] += x[62] (*) y[138]    saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   429 mac16 z[1::2] += x[62] (*) y[138]    saber.py:44 > blocks.py:61
   sub x14, x7, #1920
-  .inst 0x002011ce //   433 mac16 z[1::2] += x[188] (*) y[314]   saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   433 mac16 z[1::2] += x[188] (*) y[314]   saber.py:44 > blocks.py:61
   sub x16, x9, #1920
-  .inst 0x002011d0 //   437 mac16 z[1::2] += x[252] (*) y[306]   saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //   437 mac16 z[1::2] += x[252] (*) y[306]   saber.py:44 > blocks.py:61
   sub x8, x5, #1920
-  .inst 0x002011c8 //   441 mac16 z[1::2] += x[316] (*) y[298]   saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   441 mac16 z[1::2] += x[316] (*) y[298]   saber.py:44 > blocks.py:61
   sub x7, x12, #1920
-  .inst 0x002011c7 //   445 mac16 z[1::2] += x[380] (*) y[290]   saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //   445 mac16 z[1::2] += x[380] (*) y[290]   saber.py:44 > blocks.py:61
   sub x9, x6, #1920
-  .inst 0x002011c9 //   449 mac16 z[1::2] += x[444] (*) y[282]   saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //   449 mac16 z[1::2] += x[444] (*) y[282]   saber.py:44 > blocks.py:61
   sub x5, x10, #1920
-  .inst 0x002011c5 //   453 mac16 z[1::2] += x[508] (*) y[274]   saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   453 mac16 z[1::2] += x[508] (*) y[274]   saber.py:44 > blocks.py:61
   sub x12, x11, #1920
-  .inst 0x002011cc //   457 mac16 z[1::2] += x[60] (*) y[266]    saber.py:43 > blocks.py:61
+  .inst 0x002011cc //   457 mac16 z[1::2] += x[60] (*) y[266]    saber.py:44 > blocks.py:61
   sub x15, x14, #1920
-  .inst 0x002011cf //   461 mac16 z[1::2] += x[186] (*) y[442]   saber.py:43 > blocks.py:61
+  .inst 0x002011cf //   461 mac16 z[1::2] += x[186] (*) y[442]   saber.py:44 > blocks.py:61
   add x13, x3, #1600
   movk x13, #0x100, lsl #48
-  .inst 0x0020102d //   414 ldy y1, [scratch+1600]               saber.py:43 > tables.py:39
+  .inst 0x0020102d //   414 ldy y1, [scratch+1600]               saber.py:44 > tables.py:39
   add x6, x3, #1536
-  .inst 0x00201026 //   415 ldy y0, [scratch+1536]               saber.py:43 > tables.py:39
+  .inst 0x00201026 //   415 ldy y0, [scratch+1536]               saber.py:44 > tables.py:39
   add x10, x3, #1664
   movk x10, #0x200, lsl #48
-  .inst 0x0020102a //   416 ldy y2, [scratch+1664]               saber.py:43 > tables.py:39
+  .inst 0x0020102a //   416 ldy y2, [scratch+1664]               saber.py:44 > tables.py:39
   add x11, x3, #1728
   movk x11, #0x300, lsl #48
-  .inst 0x0020102b //   417 ldy y3, [scratch+1728]               saber.py:43 > tables.py:39
+  .inst 0x0020102b //   417 ldy y3, [scratch+1728]               saber.py:44 > tables.py:39
   sub x14, x16, #1920
-  .inst 0x002011ce //   465 mac16 z[1::2] += x[250] (*) y[434]   saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   465 mac16 z[1::2] += x[250] (*) y[434]   saber.py:44 > blocks.py:61
   sub x16, x8, #1920
-  .inst 0x002011d0 //   469 mac16 z[1::2] += x[314] (*) y[426]   saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //   469 mac16 z[1::2] += x[314] (*) y[426]   saber.py:44 > blocks.py:61
   sub x8, x7, #1920
-  .inst 0x002011c8 //   473 mac16 z[1::2] += x[378] (*) y[418]   saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   473 mac16 z[1::2] += x[378] (*) y[418]   saber.py:44 > blocks.py:61
   sub x7, x9, #1920
-  .inst 0x002011c7 //   477 mac16 z[1::2] += x[442] (*) y[410]   saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //   477 mac16 z[1::2] += x[442] (*) y[410]   saber.py:44 > blocks.py:61
   sub x9, x5, #1920
-  .inst 0x002011c9 //   481 mac16 z[1::2] += x[506] (*) y[402]   saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //   481 mac16 z[1::2] += x[506] (*) y[402]   saber.py:44 > blocks.py:61
   sub x5, x12, #1920
-  .inst 0x002011c5 //   485 mac16 z[1::2] += x[58] (*) y[394]    saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   485 mac16 z[1::2] += x[58] (*) y[394]    saber.py:44 > blocks.py:61
   sub x12, x15, #2432
-  .inst 0x002011cc //   489 mac16 z[1::2] += x[184] (*) y[58]    saber.py:43 > blocks.py:61
+  .inst 0x002011cc //   489 mac16 z[1::2] += x[184] (*) y[58]    saber.py:44 > blocks.py:61
   sub x15, x14, #2432
-  .inst 0x002011cf //   493 mac16 z[1::2] += x[248] (*) y[50]    saber.py:43 > blocks.py:61
+  .inst 0x002011cf //   493 mac16 z[1::2] += x[248] (*) y[50]    saber.py:44 > blocks.py:61
   sub x13, x16, #2432
-  .inst 0x002011cd //   497 mac16 z[1::2] += x[312] (*) y[42]    saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   497 mac16 z[1::2] += x[312] (*) y[42]    saber.py:44 > blocks.py:61
   sub x6, x8, #2432
-  .inst 0x002011c6 //   501 mac16 z[1::2] += x[376] (*) y[34]    saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //   501 mac16 z[1::2] += x[376] (*) y[34]    saber.py:44 > blocks.py:61
   sub x10, x7, #2432
-  .inst 0x002011ca //   505 mac16 z[1::2] += x[440] (*) y[26]    saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   505 mac16 z[1::2] += x[440] (*) y[26]    saber.py:44 > blocks.py:61
   sub x11, x9, #2432
-  .inst 0x002011cb //   509 mac16 z[1::2] += x[504] (*) y[18]    saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   509 mac16 z[1::2] += x[504] (*) y[18]    saber.py:44 > blocks.py:61
   sub x14, x5, #2432
-  .inst 0x002011ce //   513 mac16 z[1::2] += x[56] (*) y[10]     saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   513 mac16 z[1::2] += x[56] (*) y[10]     saber.py:44 > blocks.py:61
   sub x16, x12, #1920
-  .inst 0x002011d0 //   517 mac16 z[1::2] += x[182] (*) y[186]   saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //   517 mac16 z[1::2] += x[182] (*) y[186]   saber.py:44 > blocks.py:61
   sub x8, x15, #1920
-  .inst 0x002011c8 //   521 mac16 z[1::2] += x[246] (*) y[178]   saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   521 mac16 z[1::2] += x[246] (*) y[178]   saber.py:44 > blocks.py:61
   sub x7, x13, #1920
-  .inst 0x002011c7 //   525 mac16 z[1::2] += x[310] (*) y[170]   saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //   525 mac16 z[1::2] += x[310] (*) y[170]   saber.py:44 > blocks.py:61
   add x9, x3, #1792
   movk x9, #0x400, lsl #48
-  .inst 0x00201029 //   478 ldy y4, [scratch+1792]               saber.py:43 > tables.py:39
+  .inst 0x00201029 //   478 ldy y4, [scratch+1792]               saber.py:44 > tables.py:39
   add x5, x3, #1856
   movk x5, #0x500, lsl #48
-  .inst 0x00201025 //   479 ldy y5, [scratch+1856]               saber.py:43 > tables.py:39
+  .inst 0x00201025 //   479 ldy y5, [scratch+1856]               saber.py:44 > tables.py:39
   sub x12, x6, #1920
-  .inst 0x002011cc //   529 mac16 z[1::2] += x[374] (*) y[162]   saber.py:43 > blocks.py:61
+  .inst 0x002011cc //   529 mac16 z[1::2] += x[374] (*) y[162]   saber.py:44 > blocks.py:61
   sub x15, x10, #1920
-  .inst 0x002011cf //   533 mac16 z[1::2] += x[438] (*) y[154]   saber.py:43 > blocks.py:61
+  .inst 0x002011cf //   533 mac16 z[1::2] += x[438] (*) y[154]   saber.py:44 > blocks.py:61
   sub x13, x11, #1920
-  .inst 0x002011cd //   537 mac16 z[1::2] += x[502] (*) y[146]   saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   537 mac16 z[1::2] += x[502] (*) y[146]   saber.py:44 > blocks.py:61
   sub x6, x14, #1920
-  .inst 0x002011c6 //   541 mac16 z[1::2] += x[54] (*) y[138]    saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //   541 mac16 z[1::2] += x[54] (*) y[138]    saber.py:44 > blocks.py:61
   sub x10, x16, #1920
-  .inst 0x002011ca //   545 mac16 z[1::2] += x[180] (*) y[314]   saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   545 mac16 z[1::2] += x[180] (*) y[314]   saber.py:44 > blocks.py:61
   sub x11, x8, #1920
-  .inst 0x002011cb //   549 mac16 z[1::2] += x[244] (*) y[306]   saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   549 mac16 z[1::2] += x[244] (*) y[306]   saber.py:44 > blocks.py:61
   sub x14, x7, #1920
-  .inst 0x002011ce //   553 mac16 z[1::2] += x[308] (*) y[298]   saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   553 mac16 z[1::2] += x[308] (*) y[298]   saber.py:44 > blocks.py:61
   sub x16, x12, #1920
-  .inst 0x002011d0 //   557 mac16 z[1::2] += x[372] (*) y[290]   saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //   557 mac16 z[1::2] += x[372] (*) y[290]   saber.py:44 > blocks.py:61
   sub x8, x15, #1920
-  .inst 0x002011c8 //   561 mac16 z[1::2] += x[436] (*) y[282]   saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   561 mac16 z[1::2] += x[436] (*) y[282]   saber.py:44 > blocks.py:61
   sub x7, x13, #1920
-  .inst 0x002011c7 //   565 mac16 z[1::2] += x[500] (*) y[274]   saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //   565 mac16 z[1::2] += x[500] (*) y[274]   saber.py:44 > blocks.py:61
   sub x9, x6, #1920
-  .inst 0x002011c9 //   569 mac16 z[1::2] += x[52] (*) y[266]    saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //   569 mac16 z[1::2] += x[52] (*) y[266]    saber.py:44 > blocks.py:61
   add x5, x3, #1920
   movk x5, #0x400, lsl #48
-  .inst 0x00201025 //   522 ldy y4, [scratch+1920]               saber.py:43 > tables.py:39
+  .inst 0x00201025 //   522 ldy y4, [scratch+1920]               saber.py:44 > tables.py:39
   add x12, x3, #1984
   movk x12, #0x500, lsl #48
-  .inst 0x0020102c //   523 ldy y5, [scratch+1984]               saber.py:43 > tables.py:39
+  .inst 0x0020102c //   523 ldy y5, [scratch+1984]               saber.py:44 > tables.py:39
   sub x15, x10, #2048
-  .inst 0x002011cf //   573 mac16 z[1::2] += x[178] (*) y[314]   saber.py:43 > blocks.py:61
+  .inst 0x002011cf //   573 mac16 z[1::2] += x[178] (*) y[314]   saber.py:44 > blocks.py:61
   add x13, x1, #960
   movk x13, #0x200, lsl #48
-  .inst 0x0020100d //   526 ldx x2, [b+960]                      saber.py:43 > series.py:82
+  .inst 0x0020100d //   526 ldx x2, [b+960]                      saber.py:44 > series.py:82
   sub x6, x11, #2048
-  .inst 0x002011c6 //   577 mac16 z[1::2] += x[242] (*) y[306]   saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //   577 mac16 z[1::2] += x[242] (*) y[306]   saber.py:44 > blocks.py:61
   sub x10, x14, #2048
-  .inst 0x002011ca //   581 mac16 z[1::2] += x[306] (*) y[298]   saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   581 mac16 z[1::2] += x[306] (*) y[298]   saber.py:44 > blocks.py:61
   sub x11, x16, #2048
-  .inst 0x002011cb //   585 mac16 z[1::2] += x[370] (*) y[290]   saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   585 mac16 z[1::2] += x[370] (*) y[290]   saber.py:44 > blocks.py:61
   sub x14, x8, #2048
-  .inst 0x002011ce //   589 mac16 z[1::2] += x[434] (*) y[282]   saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   589 mac16 z[1::2] += x[434] (*) y[282]   saber.py:44 > blocks.py:61
   sub x16, x7, #2048
-  .inst 0x002011d0 //   593 mac16 z[1::2] += x[498] (*) y[274]   saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //   593 mac16 z[1::2] += x[498] (*) y[274]   saber.py:44 > blocks.py:61
   sub x8, x9, #2048
-  .inst 0x002011c8 //   597 mac16 z[1::2] += x[50] (*) y[266]    saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   597 mac16 z[1::2] += x[50] (*) y[266]    saber.py:44 > blocks.py:61
   sub x7, x5, #896
-  .inst 0x00201027 //   550 ldy y4, [scratch+1024]               saber.py:43 > tables.py:39
+  .inst 0x00201027 //   550 ldy y4, [scratch+1024]               saber.py:44 > tables.py:39
   sub x9, x12, #896
-  .inst 0x00201029 //   551 ldy y5, [scratch+1088]               saber.py:43 > tables.py:39
+  .inst 0x00201029 //   551 ldy y5, [scratch+1088]               saber.py:44 > tables.py:39
   movk x15, #0x102
-  .inst 0x002011cf //   601 mac16 z[1::2] += x[128] (*) y[258]   saber.py:43 > blocks.py:61
+  .inst 0x002011cf //   601 mac16 z[1::2] += x[128] (*) y[258]   saber.py:44 > blocks.py:61
   sub x5, x5, #768
-  .inst 0x00201025 //   554 ldy y4, [scratch+1152]               saber.py:43 > tables.py:39
+  .inst 0x00201025 //   554 ldy y4, [scratch+1152]               saber.py:44 > tables.py:39
   sub x12, x12, #768
-  .inst 0x0020102c //   555 ldy y5, [scratch+1216]               saber.py:43 > tables.py:39
+  .inst 0x0020102c //   555 ldy y5, [scratch+1216]               saber.py:44 > tables.py:39
   sub x13, x15, #2048
-  .inst 0x002011cd //   605 mac16 z[1::2] += x[126] (*) y[258]   saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   605 mac16 z[1::2] += x[126] (*) y[258]   saber.py:44 > blocks.py:61
   add x6, x5, #128
-  .inst 0x00201026 //   558 ldy y4, [scratch+1280]               saber.py:43 > tables.py:39
+  .inst 0x00201026 //   558 ldy y4, [scratch+1280]               saber.py:44 > tables.py:39
   add x10, x9, #256
-  .inst 0x0020102a //   559 ldy y5, [scratch+1344]               saber.py:43 > tables.py:39
+  .inst 0x0020102a //   559 ldy y5, [scratch+1344]               saber.py:44 > tables.py:39
   sub x11, x15, #1, lsl #12
-  .inst 0x002011cb //   609 mac16 z[1::2] += x[124] (*) y[258]   saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   609 mac16 z[1::2] += x[124] (*) y[258]   saber.py:44 > blocks.py:61
   sub x14, x11, #1920
-  .inst 0x002011ce //   613 mac16 z[1::2] += x[122] (*) y[386]   saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   613 mac16 z[1::2] += x[122] (*) y[386]   saber.py:44 > blocks.py:61
   add x16, x3, #1792
   movk x16, #0x600, lsl #48
-  .inst 0x00201030 //   566 ldy y6, [scratch+1792]               saber.py:43 > tables.py:39
+  .inst 0x00201030 //   566 ldy y6, [scratch+1792]               saber.py:44 > tables.py:39
   add x8, x3, #1856
   movk x8, #0x700, lsl #48
-  .inst 0x00201028 //   567 ldy y7, [scratch+1856]               saber.py:43 > tables.py:39
+  .inst 0x00201028 //   567 ldy y7, [scratch+1856]               saber.py:44 > tables.py:39
   movk x11, #0xe002
-  .inst 0x002011cb //   617 mac16 z[1::2] += x[120] (*) y[2]     saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   617 mac16 z[1::2] += x[120] (*) y[2]     saber.py:44 > blocks.py:61
   add x7, x3, #1920
-  .inst 0x00201027 //   570 ldy y0, [scratch+1920]               saber.py:43 > tables.py:39
+  .inst 0x00201027 //   570 ldy y0, [scratch+1920]               saber.py:44 > tables.py:39
   add x9, x3, #1984
   movk x9, #0x100, lsl #48
-  .inst 0x00201029 //   571 ldy y1, [scratch+1984]               saber.py:43 > tables.py:39
+  .inst 0x00201029 //   571 ldy y1, [scratch+1984]               saber.py:44 > tables.py:39
   movk x13, #0xd882
-  .inst 0x002011cd //   621 mac16 z[1::2] += x[118] (*) y[130]   saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   621 mac16 z[1::2] += x[118] (*) y[130]   saber.py:44 > blocks.py:61
   sub x15, x11, #3712
-  .inst 0x002011cf //   625 mac16 z[1::2] += x[116] (*) y[386]   saber.py:43 > blocks.py:61
+  .inst 0x002011cf //   625 mac16 z[1::2] += x[116] (*) y[386]   saber.py:44 > blocks.py:61
   movk x11, #0xc802
-  .inst 0x002011cb //   629 mac16 z[1::2] += x[114] (*) y[2]     saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   629 mac16 z[1::2] += x[114] (*) y[2]     saber.py:44 > blocks.py:61
   movz x5, #0x10c0
   movk x5, #0x410, lsl #16
-  .inst 0x00201105 //   639 extrh x[192] = z[1]                  saber.py:43 > fold.py:26
+  .inst 0x00201105 //   639 extrh x[192] = z[1]                  saber.py:44 > fold.py:26
   add x12, x4, #0
   movk x12, #0x100, lsl #48
-  .inst 0x0020108c //   644 ldz z1, [constants]                  saber.py:43 > strides.py:25
+  .inst 0x0020108c //   644 ldz z1, [constants]                  saber.py:44 > strides.py:25
   movz x6, #0x1100
   movk x6, #0x490, lsl #16
-  .inst 0x00201106 //   640 extrh x[256] = z[9]                  saber.py:43 > fold.py:26
+  .inst 0x00201106 //   640 extrh x[256] = z[9]                  saber.py:44 > fold.py:26
   movz x10, #0x1140
   movk x10, #0x510, lsl #16
-  .inst 0x0020110a //   641 extrh x[320] = z[17]                 saber.py:43 > fold.py:26
+  .inst 0x0020110a //   641 extrh x[320] = z[17]                 saber.py:44 > fold.py:26
   movz x14, #0x1480
   movk x14, #0x4b0, lsl #16
-  .inst 0x0020110e //   642 extrh y[128] = z[11]                 saber.py:43 > fold.py:26
+  .inst 0x0020110e //   642 extrh y[128] = z[11]                 saber.py:44 > fold.py:26
   add x16, x4, #0
   movk x16, #0x200, lsl #48
-  .inst 0x00201010 //   602 ldx x2, [constants]                  saber.py:43 > strides.py:25
+  .inst 0x00201010 //   602 ldx x2, [constants]                  saber.py:44 > strides.py:25
   movz x8, #0x14c0
   movk x8, #0x530, lsl #16
-  .inst 0x00201108 //   643 extrh y[192] = z[19]                 saber.py:43 > fold.py:26
-  .inst 0x00201024 //   609 ldy y0, [constants]                  saber.py:43 > strides.py:25
+  .inst 0x00201108 //   643 extrh y[192] = z[19]                 saber.py:44 > fold.py:26
+  .inst 0x00201024 //   609 ldy y0, [constants]                  saber.py:44 > strides.py:25
   movz x7, #0x1180
   movk x7, #0x590, lsl #16
-  .inst 0x00201107 //   645 extrh x[384] = z[25]                 saber.py:43 > fold.py:26
+  .inst 0x00201107 //   645 extrh x[384] = z[25]                 saber.py:44 > fold.py:26
   movz x9, #0x11c0
   movk x9, #0x610, lsl #16
-  .inst 0x00201109 //   646 extrh x[448] = z[33]                 saber.py:43 > fold.py:26
+  .inst 0x00201109 //   646 extrh x[448] = z[33]                 saber.py:44 > fold.py:26
   movz x13, #0x1500
   movk x13, #0x5b0, lsl #16
-  .inst 0x0020110d //   647 extrh y[256] = z[27]                 saber.py:43 > fold.py:26
+  .inst 0x0020110d //   647 extrh y[256] = z[27]                 saber.py:44 > fold.py:26
   movz x15, #0x15c0
   movk x15, #0x730, lsl #16
-  .inst 0x0020110f //   648 extrh y[448] = z[51]                 saber.py:43 > fold.py:26
+  .inst 0x0020110f //   648 extrh y[448] = z[51]                 saber.py:44 > fold.py:26
   movz x11, #0x1000
   movk x11, #0x690, lsl #16
-  .inst 0x0020110b //   649 extrh x[0] = z[41]                   saber.py:43 > fold.py:26
+  .inst 0x0020110b //   649 extrh x[0] = z[41]                   saber.py:44 > fold.py:26
   movz x5, #0x1580
   movk x5, #0x6b0, lsl #16
-  .inst 0x00201105 //   650 extrh y[384] = z[43]                 saber.py:43 > fold.py:26
+  .inst 0x00201105 //   650 extrh y[384] = z[43]                 saber.py:44 > fold.py:26
   movz x6, #0x1440
   movk x6, #0x430, lsl #16
-  .inst 0x00201106 //   651 extrh y[64] = z[3]                   saber.py:43 > fold.py:26
+  .inst 0x00201106 //   651 extrh y[64] = z[3]                   saber.py:44 > fold.py:26
   movz x10, #0xc0a0
   movk x10, #0xf4, lsl #16
   movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   659 vecint z[15] += x[304] + y[160]      saber.py:43 > fold.py:43
+  .inst 0x0020124a //   659 vecint z[15] += x[304] + y[160]      saber.py:44 > fold.py:43
   add x14, x10, #64
   add x14, x14, #2064, lsl #12
-  .inst 0x0020124e //   663 vecint z[23] += x[368] + y[224]      saber.py:43 > fold.py:43
+  .inst 0x0020124e //   663 vecint z[23] += x[368] + y[224]      saber.py:44 > fold.py:43
   sub x8, x8, #1536, lsl #12
-  .inst 0x00201108 //   652 extrh y[192] = z[13]                 saber.py:43 > fold.py:26
+  .inst 0x00201108 //   652 extrh y[192] = z[13]                 saber.py:44 > fold.py:26
   movz x7, #0x1040
   movk x7, #0x710, lsl #16
-  .inst 0x00201107 //   653 extrh x[64] = z[49]                  saber.py:43 > fold.py:26
+  .inst 0x00201107 //   653 extrh x[64] = z[49]                  saber.py:44 > fold.py:26
   movk x10, #0xc1a0
   movk x10, #0x2f0, lsl #16
-  .inst 0x0020124a //   669 vecint z[47] += x[48] + y[416]       saber.py:43 > fold.py:43
+  .inst 0x0020124a //   669 vecint z[47] += x[48] + y[416]       saber.py:44 > fold.py:43
   movk x10, #0xc020
   movk x10, #0x12, lsl #16
-  .inst 0x0020124a //   667 vecint z[1] += x[176] + y[32]        saber.py:43 > fold.py:43
-  .inst 0x00201010 //   646 ldx x2, [constants]                  saber.py:43 > strides.py:25
+  .inst 0x0020124a //   667 vecint z[1] += x[176] + y[32]        saber.py:44 > fold.py:43
+  .inst 0x00201010 //   646 ldx x2, [constants]                  saber.py:44 > strides.py:25
   movz x9, #0x1540
   movk x9, #0x630, lsl #16
-  .inst 0x00201109 //   654 extrh y[320] = z[35]                 saber.py:43 > fold.py:26
+  .inst 0x00201109 //   654 extrh y[320] = z[35]                 saber.py:44 > fold.py:26
   add x13, x14, #64
   add x13, x13, #2064, lsl #12
-  .inst 0x0020124d //   670 vecint z[31] += x[432] + y[288]      saber.py:43 > fold.py:43
+  .inst 0x0020124d //   670 vecint z[31] += x[432] + y[288]      saber.py:44 > fold.py:43
   movz x15, #0x1500
   movk x15, #0x550, lsl #16
-  .inst 0x0020110f //   655 extrh y[256] = z[21]                 saber.py:43 > fold.py:26
+  .inst 0x0020110f //   655 extrh y[256] = z[21]                 saber.py:44 > fold.py:26
   movk x14, #0xc160
   movk x14, #0x277, lsl #16
-  .inst 0x0020124e //   671 vecint z[39] += x[496] + y[352]      saber.py:43 > fold.py:43
+  .inst 0x0020124e //   671 vecint z[39] += x[496] + y[352]      saber.py:44 > fold.py:43
   add x11, x7, #2048, lsl #12
-  .inst 0x0020110b //   656 extrh x[64] = z[57]                  saber.py:43 > fold.py:26
-  .inst 0x0020102c //   653 ldy y1, [constants]                  saber.py:43 > strides.py:25
+  .inst 0x0020110b //   656 extrh x[64] = z[57]                  saber.py:44 > fold.py:26
+  .inst 0x0020102c //   653 ldy y1, [constants]                  saber.py:44 > strides.py:25
   movz x5, #0x1400
   movk x5, #0x7b0, lsl #16
-  .inst 0x00201105 //   657 extrh y[0] = z[59]                   saber.py:43 > fold.py:26
+  .inst 0x00201105 //   657 extrh y[0] = z[59]                   saber.py:44 > fold.py:26
   sub x8, x9, #1536, lsl #12
-  .inst 0x00201108 //   658 extrh y[320] = z[29]                 saber.py:43 > fold.py:26
+  .inst 0x00201108 //   658 extrh y[320] = z[29]                 saber.py:44 > fold.py:26
   movz x7, #0x1580
   movk x7, #0x650, lsl #16
-  .inst 0x00201107 //   660 extrh y[384] = z[37]                 saber.py:43 > fold.py:26
+  .inst 0x00201107 //   660 extrh y[384] = z[37]                 saber.py:44 > fold.py:26
   movz x10, #0x1000
   movk x10, #0x710, lsl #16
-  .inst 0x0020110a //   661 extrh x[0] = z[49]                   saber.py:43 > fold.py:26
+  .inst 0x0020110a //   661 extrh x[0] = z[49]                   saber.py:44 > fold.py:26
   movk x13, #0xd0
   movk x13, #0xf0, lsl #16
   movk x13, #0x4, lsl #32
-  .inst 0x0020124d //   672 vecint z[15] += 0 + y[208]           saber.py:43 > fold.py:44
+  .inst 0x0020124d //   672 vecint z[15] += 0 + y[208]           saber.py:44 > fold.py:44
   movk x14, #0xc020
   movk x14, #0x3f1, lsl #16
-  .inst 0x0020124e //   673 vecint z[63] += x[112] + y[32]       saber.py:43 > fold.py:43
-  .inst 0x00201106 //   662 extrh y[64] = z[3]                   saber.py:43 > fold.py:26
+  .inst 0x0020124e //   673 vecint z[63] += x[112] + y[32]       saber.py:44 > fold.py:43
+  .inst 0x00201106 //   662 extrh y[64] = z[3]                   saber.py:44 > fold.py:26
   movk x13, #0x150
   movk x13, #0x1f0, lsl #16
-  .inst 0x0020124d //   676 vecint z[31] += 0 + y[336]           saber.py:43 > fold.py:44
+  .inst 0x0020124d //   676 vecint z[31] += 0 + y[336]           saber.py:44 > fold.py:44
   sub x16, x14, #3648
   sub x16, x16, #2063, lsl #12
-  .inst 0x00201250 //   677 vecint z[55] += x[48] + y[480]       saber.py:43 > fold.py:43
+  .inst 0x00201250 //   677 vecint z[55] += x[48] + y[480]       saber.py:44 > fold.py:43
   movz x9, #0x15c0
   movk x9, #0x6d0, lsl #16
-  .inst 0x00201109 //   664 extrh y[448] = z[45]                 saber.py:43 > fold.py:26
+  .inst 0x00201109 //   664 extrh y[448] = z[45]                 saber.py:44 > fold.py:26
   sub x15, x5, #1536, lsl #12
-  .inst 0x0020110f //   665 extrh y[0] = z[53]                   saber.py:43 > fold.py:26
+  .inst 0x0020110f //   665 extrh y[0] = z[53]                   saber.py:44 > fold.py:26
   sub x11, x13, #64
   sub x11, x11, #2048, lsl #12
-  .inst 0x0020124b //   674 vecint z[23] += 0 + y[272]           saber.py:43 > fold.py:44
+  .inst 0x0020124b //   674 vecint z[23] += 0 + y[272]           saber.py:44 > fold.py:44
   add x5, x4, #0
   movk x5, #0x400, lsl #48
-  .inst 0x00201025 //   663 ldy y4, [constants]                  saber.py:43 > strides.py:25
+  .inst 0x00201025 //   663 ldy y4, [constants]                  saber.py:44 > strides.py:25
   add x8, x0, #64
   movk x8, #0xf00, lsl #48
-  .inst 0x002010a8 //   682 stz z15, [out+64]                    saber.py:43 > coefficients.py:97
+  .inst 0x002010a8 //   682 stz z15, [out+64]                    saber.py:44 > coefficients.py:97
   add x7, x0, #128
   movk x7, #0x1700, lsl #48
-  .inst 0x002010a7 //   684 stz z23, [out+128]                   saber.py:43 > coefficients.py:97
+  .inst 0x002010a7 //   684 stz z23, [out+128]                   saber.py:44 > coefficients.py:97
   movk x14, #0xc060
   movk x14, #0x73, lsl #16
-  .inst 0x0020124e //   678 vecint z[7] += x[240] + y[96]        saber.py:43 > fold.py:43
+  .inst 0x0020124e //   678 vecint z[7] += x[240] + y[96]        saber.py:44 > fold.py:43
   movz x10, #0x1480
   movk x10, #0x450, lsl #16
-  .inst 0x0020110a //   666 extrh y[128] = z[5]                  saber.py:43 > fold.py:26
+  .inst 0x0020110a //   666 extrh y[128] = z[5]                  saber.py:44 > fold.py:26
   movk x6, #0x7d0, lsl #16
-  .inst 0x00201106 //   668 extrh y[64] = z[61]                  saber.py:43 > fold.py:26
+  .inst 0x00201106 //   668 extrh y[64] = z[61]                  saber.py:44 > fold.py:26
   add x13, x13, #64
   add x13, x13, #2048, lsl #12
-  .inst 0x0020124d //   680 vecint z[39] += 0 + y[400]           saber.py:43 > fold.py:44
+  .inst 0x0020124d //   680 vecint z[39] += 0 + y[400]           saber.py:44 > fold.py:44
   movk x11, #0x1d0
   movk x11, #0x2f0, lsl #16
-  .inst 0x0020124b //   681 vecint z[47] += 0 + y[464]           saber.py:43 > fold.py:44
+  .inst 0x0020124b //   681 vecint z[47] += 0 + y[464]           saber.py:44 > fold.py:44
   movz x16, #0x10c0
   movk x16, #0x410, lsl #16
-  .inst 0x00201110 //   679 extrh x[192] = z[1]                  saber.py:43 > fold.py:44
+  .inst 0x00201110 //   679 extrh x[192] = z[1]                  saber.py:44 > fold.py:44
   add x9, x0, #256
   movk x9, #0x2700, lsl #48
-  .inst 0x002010a9 //   691 stz z39, [out+256]                   saber.py:43 > coefficients.py:97
+  .inst 0x002010a9 //   691 stz z39, [out+256]                   saber.py:44 > coefficients.py:97
   add x15, x0, #320
   movk x15, #0x2f00, lsl #48
-  .inst 0x002010af //   692 stz z47, [out+320]                   saber.py:43 > coefficients.py:97
+  .inst 0x002010af //   692 stz z47, [out+320]                   saber.py:44 > coefficients.py:97
   movk x13, #0x90
   movk x13, #0x70, lsl #16
-  .inst 0x0020124d //   683 vecint z[7] += 0 + y[144]            saber.py:43 > fold.py:44
+  .inst 0x0020124d //   683 vecint z[7] += 0 + y[144]            saber.py:44 > fold.py:44
   add x5, x6, #128
-  .inst 0x00201105 //   675 extrh y[192] = z[61]                 saber.py:43 > fold.py:26
+  .inst 0x00201105 //   675 extrh y[192] = z[61]                 saber.py:44 > fold.py:26
   add x8, x11, #3648
   add x8, x8, #2047, lsl #12
-  .inst 0x00201248 //   685 vecint z[55] += 0 + y[16]            saber.py:43 > fold.py:44
-  .inst 0x0020102c //   676 ldy y1, [constants]                  saber.py:43 > strides.py:25
+  .inst 0x00201248 //   685 vecint z[55] += 0 + y[16]            saber.py:44 > fold.py:44
+  .inst 0x0020102c //   676 ldy y1, [constants]                  saber.py:44 > strides.py:25
   add x7, x0, #192
   movk x7, #0x1f00, lsl #48
-  .inst 0x002010a7 //   686 stz z31, [out+192]                   saber.py:43 > coefficients.py:97
+  .inst 0x002010a7 //   686 stz z31, [out+192]                   saber.py:44 > coefficients.py:97
   add x14, x0, #0
   movk x14, #0x700, lsl #48
-  .inst 0x002010ae //   693 stz z7, [out]                        saber.py:43 > coefficients.py:97
+  .inst 0x002010ae //   693 stz z7, [out]                        saber.py:44 > coefficients.py:97
   add x10, x0, #384
   movk x10, #0x3700, lsl #48
-  .inst 0x002010aa //   695 stz z55, [out+384]                   saber.py:43 > coefficients.py:97
+  .inst 0x002010aa //   695 stz z55, [out+384]                   saber.py:44 > coefficients.py:97
   add x6, x11, #3840
   add x6, x6, #4095, lsl #12
-  .inst 0x00201246 //   694 vecint z[63] += 0 + y[208]           saber.py:43 > series.py:22
+  .inst 0x00201246 //   694 vecint z[63] += 0 + y[208]           saber.py:44 > series.py:22
   movk x11, #0x50
   movk x11, #0x3f3, lsl #16
   movk x11, #0x8000, lsl #32
-  .inst 0x0020124b //   698 vecint z[63] -= x[192] + y[80]       saber.py:43 > series.py:22
+  .inst 0x0020124b //   698 vecint z[63] -= x[192] + y[80]       saber.py:44 > series.py:22
   add x16, x0, #448
   movk x16, #0x3f00, lsl #48
-  .inst 0x002010b0 //   708 stz z63, [out+448]                   saber.py:43 > coefficients.py:97
+  .inst 0x002010b0 //   708 stz z63, [out+448]                   saber.py:44 > coefficients.py:97
   cbz x17, 1f
   nop
   nop

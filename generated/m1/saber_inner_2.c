@@ -66,949 +66,949 @@ __attribute__((noinline)) static void amx_saber_inner_2_m1_body(uint64_t x0, uin
   x4 = (uintptr_t)constants;
   ADD(x5, x2, 64);
   MOVK(x5, 0x100, 48);
-  AMX(0, x5); //     0 ldx x1, [s+64]                       saber.py:43 > strides.py:25
+  AMX(0, x5); //     0 ldx x1, [s+64]                       saber.py:44 > strides.py:25
   ADD(x6, x2, 128);
   MOVK(x6, 0x200, 48);
-  AMX(0, x6); //     1 ldx x2, [s+128]                      saber.py:43 > strides.py:25
+  AMX(0, x6); //     1 ldx x2, [s+128]                      saber.py:44 > strides.py:25
   ADD(x7, x2, 256);
   MOVK(x7, 0x400, 48);
-  AMX(0, x7); //     2 ldx x4, [s+256]                      saber.py:43 > strides.py:25
+  AMX(0, x7); //     2 ldx x4, [s+256]                      saber.py:44 > strides.py:25
   MOVZ(x8, 0x1003, 32);
   MOVK(x8, 0x2, 48);
-  AMX(20, x8); //     5 matint z[0::4].32b = 0               saber.py:43 > strides.py:25
+  AMX(20, x8); //     5 matint z[0::4].32b = 0               saber.py:44 > strides.py:25
   MOVZ(x9, 0x4081, 16);
   MOVK(x9, 0x5, 32);
   MOVK(x9, 0x1, 48);
-  AMX(18, x9); //    14 vecint z[8] += x[64].zip4 + 0        saber.py:43 > strides.py:27
+  AMX(18, x9); //    14 vecint z[8] += x[64].zip4 + 0        saber.py:44 > strides.py:27
   ADD(x10, x2, 320);
   MOVK(x10, 0x500, 48);
-  AMX(0, x10); //     3 ldx x5, [s+320]                      saber.py:43 > strides.py:25
+  AMX(0, x10); //     3 ldx x5, [s+320]                      saber.py:44 > strides.py:25
   MOVK(x9, 0x8000, 0);
   MOVK(x9, 0x4244, 16);
-  AMX(18, x9); //    15 vecint z[36] += x[288].zip4 + 0      saber.py:43 > strides.py:27
+  AMX(18, x9); //    15 vecint z[36] += x[288].zip4 + 0      saber.py:44 > strides.py:27
   ADD(x11, x2, 384);
   MOVK(x11, 0x600, 48);
-  AMX(0, x11); //     4 ldx x6, [s+384]                      saber.py:43 > strides.py:25
+  AMX(0, x11); //     4 ldx x6, [s+384]                      saber.py:44 > strides.py:25
   ADD(x12, x9, 8454144);
-  AMX(18, x12); //    17 vecint z[44] += x[352].zip4 + 0      saber.py:43 > strides.py:27
+  AMX(18, x12); //    17 vecint z[44] += x[352].zip4 + 0      saber.py:44 > strides.py:27
   ADD(x13, x9, 12681216);
-  AMX(18, x13); //    18 vecint z[48] += x[384].zip4 + 0      saber.py:43 > strides.py:27
+  AMX(18, x13); //    18 vecint z[48] += x[384].zip4 + 0      saber.py:44 > strides.py:27
   ADD(x14, x2, 192);
   MOVK(x14, 0x300, 48);
-  AMX(0, x14); //     5 ldx x3, [s+192]                      saber.py:43 > strides.py:25
+  AMX(0, x14); //     5 ldx x3, [s+192]                      saber.py:44 > strides.py:25
   ADD(x15, x9, -12681216);
-  AMX(18, x15); //    19 vecint z[24] += x[192].zip4 + 0      saber.py:43 > strides.py:27
-  AMX(0, x2); //     6 ldx x0, [s]                          saber.py:43 > strides.py:25
+  AMX(18, x15); //    19 vecint z[24] += x[192].zip4 + 0      saber.py:44 > strides.py:27
+  AMX(0, x2); //     6 ldx x0, [s]                          saber.py:44 > strides.py:25
   MOVK(x9, 0x40c1, 16);
-  AMX(18, x9); //    20 vecint z[12] += x[96].zip4 + 0       saber.py:43 > strides.py:27
+  AMX(18, x9); //    20 vecint z[12] += x[96].zip4 + 0       saber.py:44 > strides.py:27
   ADD(x16, x2, 448);
   MOVK(x16, 0x700, 48);
-  AMX(0, x16); //    10 ldx x7, [s+448]                      saber.py:43 > strides.py:25
+  AMX(0, x16); //    10 ldx x7, [s+448]                      saber.py:44 > strides.py:25
   ADD(x5, x12, 12681216);
-  AMX(18, x5); //    21 vecint z[56] += x[448].zip4 + 0      saber.py:43 > strides.py:27
+  AMX(18, x5); //    21 vecint z[56] += x[448].zip4 + 0      saber.py:44 > strides.py:27
   ADD(x6, x2, 576);
   MOVK(x6, 0x100, 48);
-  AMX(1, x6); //    11 ldy y1, [s+576]                      saber.py:43 > strides.py:25
+  AMX(1, x6); //    11 ldy y1, [s+576]                      saber.py:44 > strides.py:25
   MOVK(x9, 0x41c3, 16);
-  AMX(18, x9); //    22 vecint z[28] += x[224].zip4 + 0      saber.py:43 > strides.py:27
+  AMX(18, x9); //    22 vecint z[28] += x[224].zip4 + 0      saber.py:44 > strides.py:27
   ADD(x7, x12, 8454144);
-  AMX(18, x7); //    23 vecint z[52] += x[416].zip4 + 0      saber.py:43 > strides.py:27
+  AMX(18, x7); //    23 vecint z[52] += x[416].zip4 + 0      saber.py:44 > strides.py:27
   ADD(x8, x2, 512);
-  AMX(1, x8); //    13 ldy y0, [s+512]                      saber.py:43 > strides.py:25
+  AMX(1, x8); //    13 ldy y0, [s+512]                      saber.py:44 > strides.py:25
   MOVK(x12, 0x4142, 16);
-  AMX(18, x12); //    24 vecint z[20] += x[160].zip4 + 0      saber.py:43 > strides.py:27
+  AMX(18, x12); //    24 vecint z[20] += x[160].zip4 + 0      saber.py:44 > strides.py:27
   MOVK(x7, 0x4040, 16);
-  AMX(18, x7); //    25 vecint z[4] += x[32].zip4 + 0        saber.py:43 > strides.py:27
+  AMX(18, x7); //    25 vecint z[4] += x[32].zip4 + 0        saber.py:44 > strides.py:27
   ADD(x10, x16, 512);
-  AMX(1, x10); //    15 ldy y7, [s+960]                      saber.py:43 > strides.py:25
+  AMX(1, x10); //    15 ldy y7, [s+960]                      saber.py:44 > strides.py:25
   MOVK(x13, 0x4000, 16);
-  AMX(18, x13); //    27 vecint z[0] += x[0].zip4 + 0         saber.py:43 > strides.py:27
+  AMX(18, x13); //    27 vecint z[0] += x[0].zip4 + 0         saber.py:44 > strides.py:27
   MOVK(x15, 0x4285, 16);
-  AMX(18, x15); //    28 vecint z[40] += x[320].zip4 + 0      saber.py:43 > strides.py:27
+  AMX(18, x15); //    28 vecint z[40] += x[320].zip4 + 0      saber.py:44 > strides.py:27
   MOVK(x5, 0x4102, 16);
-  AMX(18, x5); //    29 vecint z[16] += x[128].zip4 + 0      saber.py:43 > strides.py:27
+  AMX(18, x5); //    29 vecint z[16] += x[128].zip4 + 0      saber.py:44 > strides.py:27
   ADD(x11, x1, 448);
   MOVK(x11, 0x500, 48);
-  AMX(0, x11); //    18 ldx x5, [b+448]                      saber.py:43 > series.py:82
+  AMX(0, x11); //    18 ldx x5, [b+448]                      saber.py:44 > series.py:82
   ADD(x14, x9, 4227072);
-  AMX(18, x14); //    30 vecint z[32] += x[256].zip4 + 0      saber.py:43 > strides.py:27
-  AMX(0, x4); //    19 ldx x0, [constants]                  saber.py:43 > strides.py:25
+  AMX(18, x14); //    30 vecint z[32] += x[256].zip4 + 0      saber.py:44 > strides.py:27
+  AMX(0, x4); //    19 ldx x0, [constants]                  saber.py:44 > strides.py:25
   MOVK(x9, 0x43c7, 16);
-  AMX(18, x9); //    31 vecint z[60] += x[480].zip4 + 0      saber.py:43 > strides.py:27
+  AMX(18, x9); //    31 vecint z[60] += x[480].zip4 + 0      saber.py:44 > strides.py:27
   MOVZ(x16, 0x20, 16);
   MOVK(x16, 0x1003, 32);
   MOVK(x16, 0x2, 48);
-  AMX(20, x16); //    32 matint z[2::4].32b = 0               saber.py:43 > strides.py:25
+  AMX(20, x16); //    32 matint z[2::4].32b = 0               saber.py:44 > strides.py:25
   ADD(x6, x2, 704);
   MOVK(x6, 0x300, 48);
-  AMX(1, x6); //    21 ldy y3, [s+704]                      saber.py:43 > strides.py:25
+  AMX(1, x6); //    21 ldy y3, [s+704]                      saber.py:44 > strides.py:25
   MOVK(x12, 0xc0, 0);
   MOVK(x12, 0x11a0, 16);
   MOVK(x12, 0x4, 32);
-  AMX(18, x12); //    36 vecint z[26] += 0 + y[192].zip4      saber.py:43 > strides.py:27
+  AMX(18, x12); //    36 vecint z[26] += 0 + y[192].zip4      saber.py:44 > strides.py:27
   ADD(x8, x2, 640);
   MOVK(x8, 0x200, 48);
-  AMX(1, x8); //    22 ldy y2, [s+640]                      saber.py:43 > strides.py:25
+  AMX(1, x8); //    22 ldy y2, [s+640]                      saber.py:44 > strides.py:25
   ADD(x7, x2, 768);
   MOVK(x7, 0x400, 48);
-  AMX(1, x7); //    23 ldy y4, [s+768]                      saber.py:43 > strides.py:25
+  AMX(1, x7); //    23 ldy y4, [s+768]                      saber.py:44 > strides.py:25
   ADD(x10, x12, -32);
   ADD(x10, x10, -4194304);
-  AMX(18, x10); //    37 vecint z[22] += 0 + y[160].zip4      saber.py:43 > strides.py:27
+  AMX(18, x10); //    37 vecint z[22] += 0 + y[160].zip4      saber.py:44 > strides.py:27
   MOVK(x12, 0x40, 0);
   MOVK(x12, 0x10a0, 16);
-  AMX(18, x12); //    38 vecint z[10] += 0 + y[64].zip4       saber.py:43 > strides.py:27
+  AMX(18, x12); //    38 vecint z[10] += 0 + y[64].zip4       saber.py:44 > strides.py:27
   MOVZ(x13, 0x4000, 0);
   MOVK(x13, 0x400, 16);
-  AMX(9, x13); //    41 extrv x[0] = z[0::4, 0].32b          saber.py:43 > strides.py:29
+  AMX(9, x13); //    41 extrv x[0] = z[0::4, 0].32b          saber.py:44 > strides.py:29
   MOVZ(x15, 0x4040, 0);
   MOVK(x15, 0x600, 16);
-  AMX(9, x15); //    42 extrv x[64] = z[0::4, 8].32b         saber.py:43 > strides.py:29
+  AMX(9, x15); //    42 extrv x[64] = z[0::4, 8].32b         saber.py:44 > strides.py:29
   ADD(x5, x10, 64);
   ADD(x5, x5, 8388608);
-  AMX(18, x5); //    39 vecint z[30] += 0 + y[224].zip4      saber.py:43 > strides.py:27
+  AMX(18, x5); //    39 vecint z[30] += 0 + y[224].zip4      saber.py:44 > strides.py:27
   MOVK(x14, 0x1020, 16);
   MOVK(x14, 0x4, 32);
-  AMX(18, x14); //    40 vecint z[2] += 0 + y[0].zip4         saber.py:43 > strides.py:27
+  AMX(18, x14); //    40 vecint z[2] += 0 + y[0].zip4         saber.py:44 > strides.py:27
   MOVK(x14, 0x80, 0);
   MOVK(x14, 0x1120, 16);
-  AMX(18, x14); //    43 vecint z[18] += 0 + y[128].zip4      saber.py:43 > strides.py:27
+  AMX(18, x14); //    43 vecint z[18] += 0 + y[128].zip4      saber.py:44 > strides.py:27
   ADD(x11, x4, 64);
   MOVK(x11, 0x300, 48);
-  AMX(1, x11); //    29 ldy y3, [constants+64]               saber.py:43 > series.py:46
+  AMX(1, x11); //    29 ldy y3, [constants+64]               saber.py:44 > series.py:46
   MOVZ(x9, 0xc0, 0);
   MOVK(x9, 0x810, 16);
   MOVK(x9, 0x8000, 48);
-  AMX(14, x9); //    57 mac16 z[1] = x[0] * y[192]           saber.py:43 > series.py:46
+  AMX(14, x9); //    57 mac16 z[1] = x[0] * y[192]           saber.py:44 > series.py:46
   MOVK(x10, 0x20, 0);
   MOVK(x10, 0x1060, 16);
-  AMX(18, x10); //    44 vecint z[6] += 0 + y[32].zip4        saber.py:43 > strides.py:27
+  AMX(18, x10); //    44 vecint z[6] += 0 + y[32].zip4        saber.py:44 > strides.py:27
   MOVK(x12, 0x100, 0);
   MOVK(x12, 0x1220, 16);
-  AMX(18, x12); //    45 vecint z[34] += 0 + y[256].zip4      saber.py:43 > strides.py:27
+  AMX(18, x12); //    45 vecint z[34] += 0 + y[256].zip4      saber.py:44 > strides.py:27
   MOVZ(x16, 0x4100, 0);
   MOVK(x16, 0x580, 16);
-  AMX(9, x16); //    46 extrv x[256] = z[0::4, 6].32b        saber.py:43 > strides.py:29
+  AMX(9, x16); //    46 extrv x[256] = z[0::4, 6].32b        saber.py:44 > strides.py:29
   MOVZ(x6, 0x4180, 0);
   MOVK(x6, 0x680, 16);
-  AMX(9, x6); //    47 extrv x[384] = z[0::4, 10].32b       saber.py:43 > strides.py:29
+  AMX(9, x6); //    47 extrv x[384] = z[0::4, 10].32b       saber.py:44 > strides.py:29
   MOVZ(x8, 0x41c0, 0);
   MOVK(x8, 0x700, 16);
-  AMX(9, x8); //    48 extrv x[448] = z[0::4, 12].32b       saber.py:43 > strides.py:29
+  AMX(9, x8); //    48 extrv x[448] = z[0::4, 12].32b       saber.py:44 > strides.py:29
   ADD(x7, x3, 448);
   MOVK(x7, 0x400, 48);
-  AMX(2, x7); //    62 stx x4, [scratch+448]                saber.py:43 > tables.py:51
+  AMX(2, x7); //    62 stx x4, [scratch+448]                saber.py:44 > tables.py:51
   MOVZ(x13, 0x4080, 0);
   MOVK(x13, 0x480, 16);
-  AMX(9, x13); //    49 extrv x[128] = z[0::4, 2].32b        saber.py:43 > strides.py:29
+  AMX(9, x13); //    49 extrv x[128] = z[0::4, 2].32b        saber.py:44 > strides.py:29
   ADD(x15, x3, 64);
-  AMX(2, x15); //    57 stx x0, [scratch+64]                 saber.py:43 > tables.py:51
+  AMX(2, x15); //    57 stx x0, [scratch+64]                 saber.py:44 > tables.py:51
   ADD(x5, x14, -32);
   ADD(x5, x5, -4194304);
-  AMX(18, x5); //    50 vecint z[14] += 0 + y[96].zip4       saber.py:43 > strides.py:27
+  AMX(18, x5); //    50 vecint z[14] += 0 + y[96].zip4       saber.py:44 > strides.py:27
   MOVK(x9, 0x936, 16);
-  AMX(14, x9); //    63 mac16 z[19] = x[384] * y[192]        saber.py:43 > series.py:46
-  AMX(1, x4); //    41 ldy y0, [constants]                  saber.py:43 > strides.py:25
+  AMX(14, x9); //    63 mac16 z[19] = x[384] * y[192]        saber.py:44 > series.py:46
+  AMX(1, x4); //    41 ldy y0, [constants]                  saber.py:44 > strides.py:25
   ADD(x14, x2, 832);
   MOVK(x14, 0x500, 48);
-  AMX(1, x14); //    42 ldy y5, [s+832]                      saber.py:43 > strides.py:25
+  AMX(1, x14); //    42 ldy y5, [s+832]                      saber.py:44 > strides.py:25
   MOVK(x5, 0x120, 0);
   MOVK(x5, 0x1260, 16);
-  AMX(18, x5); //    51 vecint z[38] += 0 + y[288].zip4      saber.py:43 > strides.py:27
+  AMX(18, x5); //    51 vecint z[38] += 0 + y[288].zip4      saber.py:44 > strides.py:27
   ADD(x11, x2, 896);
   MOVK(x11, 0x600, 48);
-  AMX(1, x11); //    43 ldy y6, [s+896]                      saber.py:43 > strides.py:25
+  AMX(1, x11); //    43 ldy y6, [s+896]                      saber.py:44 > strides.py:25
   MOVK(x10, 0x1a0, 0);
   MOVK(x10, 0x1360, 16);
-  AMX(18, x10); //    52 vecint z[54] += 0 + y[416].zip4      saber.py:43 > strides.py:27
+  AMX(18, x10); //    52 vecint z[54] += 0 + y[416].zip4      saber.py:44 > strides.py:27
   ADD(x12, x12, 64);
   ADD(x12, x12, 8388608);
-  AMX(18, x12); //    53 vecint z[42] += 0 + y[320].zip4      saber.py:43 > strides.py:27
+  AMX(18, x12); //    53 vecint z[42] += 0 + y[320].zip4      saber.py:44 > strides.py:27
   ADD(x16, x5, 64);
   ADD(x16, x16, 8388608);
-  AMX(18, x16); //    54 vecint z[46] += 0 + y[352].zip4      saber.py:43 > strides.py:27
+  AMX(18, x16); //    54 vecint z[46] += 0 + y[352].zip4      saber.py:44 > strides.py:27
   ADD(x6, x5, 96);
   ADD(x6, x6, 12582912);
-  AMX(18, x6); //    55 vecint z[50] += 0 + y[384].zip4      saber.py:43 > strides.py:27
+  AMX(18, x6); //    55 vecint z[50] += 0 + y[384].zip4      saber.py:44 > strides.py:27
   MOVK(x5, 0x1e0, 0);
   MOVK(x5, 0x13e0, 16);
-  AMX(18, x5); //    56 vecint z[62] += 0 + y[480].zip4      saber.py:43 > strides.py:27
+  AMX(18, x5); //    56 vecint z[62] += 0 + y[480].zip4      saber.py:44 > strides.py:27
   ADD(x8, x10, 32);
   ADD(x8, x8, 4194304);
-  AMX(18, x8); //    58 vecint z[58] += 0 + y[448].zip4      saber.py:43 > strides.py:27
+  AMX(18, x8); //    58 vecint z[58] += 0 + y[448].zip4      saber.py:44 > strides.py:27
   MOVZ(x7, 0x40c0, 0);
   MOVK(x7, 0x500, 16);
-  AMX(9, x7); //    59 extrv x[192] = z[0::4, 4].32b        saber.py:43 > strides.py:29
+  AMX(9, x7); //    59 extrv x[192] = z[0::4, 4].32b        saber.py:44 > strides.py:29
   ADD(x13, x3, 320);
   MOVK(x13, 0x300, 48);
-  AMX(2, x13); //    75 stx x3, [scratch+320]                saber.py:43 > tables.py:51
+  AMX(2, x13); //    75 stx x3, [scratch+320]                saber.py:44 > tables.py:51
   MOVZ(x15, 0x4000, 0);
   MOVK(x15, 0x4a0, 16);
-  AMX(9, x15); //    68 extrv x[0] = z[2::4, 2].32b          saber.py:43 > strides.py:29
+  AMX(9, x15); //    68 extrv x[0] = z[2::4, 2].32b          saber.py:44 > strides.py:29
   ADD(x9, x3, 1216);
-  AMX(2, x9); //    84 stx x0, [scratch+1216]               saber.py:43 > tables.py:51
+  AMX(2, x9); //    84 stx x0, [scratch+1216]               saber.py:44 > tables.py:51
   MOVZ(x14, 0xc0, 0);
   MOVK(x14, 0xb14, 16);
   MOVK(x14, 0x8000, 48);
-  AMX(14, x14); //    62 mac16 z[49] = x[256] * y[192]        saber.py:43 > series.py:46
+  AMX(14, x14); //    62 mac16 z[49] = x[256] * y[192]        saber.py:44 > series.py:46
   MOVK(x14, 0x831, 16);
-  AMX(14, x14); //    60 mac16 z[3] = x[64] * y[192]          saber.py:43 > series.py:46
+  AMX(14, x14); //    60 mac16 z[3] = x[64] * y[192]          saber.py:44 > series.py:46
   MOVZ(x11, 0x4100, 0);
   MOVK(x11, 0x780, 16);
-  AMX(9, x11); //    61 extrv x[256] = z[0::4, 14].32b       saber.py:43 > strides.py:29
+  AMX(9, x11); //    61 extrv x[256] = z[0::4, 14].32b       saber.py:44 > strides.py:29
   MOVK(x14, 0xb34, 16);
-  AMX(14, x14); //    77 mac16 z[51] = x[256] * y[192]        saber.py:43 > series.py:46
+  AMX(14, x14); //    77 mac16 z[51] = x[256] * y[192]        saber.py:44 > series.py:46
   MOVK(x14, 0x950, 16);
-  AMX(14, x14); //    84 mac16 z[21] = x[0] * y[192]          saber.py:43 > series.py:46
+  AMX(14, x14); //    84 mac16 z[21] = x[0] * y[192]          saber.py:44 > series.py:46
   ADD(x10, x13, 192);
-  AMX(5, x10); //    70 stz z3, [scratch+512]                saber.py:43 > tables.py:51
+  AMX(5, x10); //    70 stz z3, [scratch+512]                saber.py:44 > tables.py:51
   ADD(x12, x3, 192);
   MOVK(x12, 0x200, 48);
-  AMX(2, x12); //    65 stx x2, [scratch+192]                saber.py:43 > tables.py:51
+  AMX(2, x12); //    65 stx x2, [scratch+192]                saber.py:44 > tables.py:51
   ADD(x16, x14, 15138816);
-  AMX(14, x16); //    64 mac16 z[35] = x[448] * y[192]        saber.py:43 > series.py:46
+  AMX(14, x16); //    64 mac16 z[35] = x[448] * y[192]        saber.py:44 > series.py:46
   ADD(x6, x3, 384);
   MOVK(x6, 0x3100, 48);
-  AMX(5, x6); //    72 stz z49, [scratch+384]               saber.py:43 > tables.py:51
+  AMX(5, x6); //    72 stz z49, [scratch+384]               saber.py:44 > tables.py:51
   ADD(x5, x3, 704);
   MOVK(x5, 0x600, 48);
-  AMX(2, x5); //    63 stx x6, [scratch+704]                saber.py:43 > tables.py:51
+  AMX(2, x5); //    63 stx x6, [scratch+704]                saber.py:44 > tables.py:51
   ADD(x8, x3, 576);
   MOVK(x8, 0x100, 48);
-  AMX(2, x8); //    58 stx x1, [scratch+576]                saber.py:43 > tables.py:51
+  AMX(2, x8); //    58 stx x1, [scratch+576]                saber.py:44 > tables.py:51
   ADD(x7, x3, 896);
   MOVK(x7, 0x3300, 48);
-  AMX(5, x7); //    87 stz z51, [scratch+896]               saber.py:43 > tables.py:51
+  AMX(5, x7); //    87 stz z51, [scratch+896]               saber.py:44 > tables.py:51
   MOVK(x15, 0x6a0, 16);
-  AMX(9, x15); //    69 extrv x[0] = z[2::4, 10].32b         saber.py:43 > strides.py:29
+  AMX(9, x15); //    69 extrv x[0] = z[2::4, 10].32b         saber.py:44 > strides.py:29
   ADD(x13, x14, 12779520);
-  AMX(14, x13); //    75 mac16 z[33] = x[192] * y[192]        saber.py:43 > series.py:46
+  AMX(14, x13); //    75 mac16 z[33] = x[192] * y[192]        saber.py:44 > series.py:46
   ADD(x9, x3, 256);
   MOVK(x9, 0x2100, 48);
-  AMX(5, x9); //    85 stz z33, [scratch+256]               saber.py:43 > tables.py:51
+  AMX(5, x9); //    85 stz z33, [scratch+256]               saber.py:44 > tables.py:51
   ADD(x11, x5, -448);
-  AMX(1, x11); //   131 ldy y6, [scratch+256]                saber.py:43 > tables.py:39
+  AMX(1, x11); //   131 ldy y6, [scratch+256]                saber.py:44 > tables.py:39
   ADD(x14, x3, 384);
-  AMX(1, x14); //   118 ldy y0, [scratch+384]                saber.py:43 > tables.py:39
+  AMX(1, x14); //   118 ldy y0, [scratch+384]                saber.py:44 > tables.py:39
   ADD(x10, x13, -10682368);
-  AMX(14, x10); //    86 mac16 z[23] = x[0] * y[192]          saber.py:43 > series.py:46
+  AMX(14, x10); //    86 mac16 z[23] = x[0] * y[192]          saber.py:44 > series.py:46
   ADD(x12, x8, -576);
-  AMX(5, x12); //    67 stz z1, [scratch]                    saber.py:43 > tables.py:51
+  AMX(5, x12); //    67 stz z1, [scratch]                    saber.py:44 > tables.py:51
   MOVZ(x16, 0x40c0, 0);
   MOVK(x16, 0x420, 16);
-  AMX(9, x16); //    71 extrv x[192] = z[2::4, 0].32b        saber.py:43 > strides.py:29
+  AMX(9, x16); //    71 extrv x[192] = z[2::4, 0].32b        saber.py:44 > strides.py:29
   ADD(x6, x3, 320);
   MOVK(x6, 0x700, 48);
-  AMX(1, x6); //   121 ldy y7, [scratch+320]                saber.py:43 > tables.py:39
+  AMX(1, x6); //   121 ldy y7, [scratch+320]                saber.py:44 > tables.py:39
   MOVZ(x5, 0x4180, 0);
   MOVK(x5, 0x620, 16);
-  AMX(9, x5); //    73 extrv x[384] = z[2::4, 8].32b        saber.py:43 > strides.py:29
+  AMX(9, x5); //    73 extrv x[384] = z[2::4, 8].32b        saber.py:44 > strides.py:29
   ADD(x8, x1, 960);
   MOVK(x8, 0x100, 48);
-  AMX(0, x8); //    71 ldx x1, [b+960]                      saber.py:43 > series.py:82
+  AMX(0, x8); //    71 ldx x1, [b+960]                      saber.py:44 > series.py:82
   ADD(x7, x3, 960);
   MOVK(x7, 0x400, 48);
-  AMX(2, x7); //    77 stx x4, [scratch+960]                saber.py:43 > tables.py:51
+  AMX(2, x7); //    77 stx x4, [scratch+960]                saber.py:44 > tables.py:51
   MOVK(x12, 0x200, 48);
-  AMX(1, x12); //   113 ldy y2, [scratch]                    saber.py:43 > tables.py:39
+  AMX(1, x12); //   113 ldy y2, [scratch]                    saber.py:44 > tables.py:39
   MOVK(x13, 0x912, 16);
-  AMX(14, x13); //    74 mac16 z[17] = x[128] * y[192]        saber.py:43 > series.py:46
+  AMX(14, x13); //    74 mac16 z[17] = x[128] * y[192]        saber.py:44 > series.py:46
   ADD(x15, x3, 1088);
   MOVK(x15, 0x300, 48);
-  AMX(2, x15); //    87 stx x3, [scratch+1088]               saber.py:43 > tables.py:51
+  AMX(2, x15); //    87 stx x3, [scratch+1088]               saber.py:44 > tables.py:51
   MOVZ(x9, 0x4100, 0);
   MOVK(x9, 0x7a0, 16);
-  AMX(9, x9); //    76 extrv x[256] = z[2::4, 14].32b       saber.py:43 > strides.py:29
+  AMX(9, x9); //    76 extrv x[256] = z[2::4, 14].32b       saber.py:44 > strides.py:29
   ADD(x11, x3, 128);
   MOVK(x11, 0x1100, 48);
-  AMX(5, x11); //    88 stz z17, [scratch+128]               saber.py:43 > tables.py:51
+  AMX(5, x11); //    88 stz z17, [scratch+128]               saber.py:44 > tables.py:51
   ADD(x14, x7, 1024);
-  AMX(2, x14); //    92 stx x4, [scratch+1984]               saber.py:43 > tables.py:51
+  AMX(2, x14); //    92 stx x4, [scratch+1984]               saber.py:44 > tables.py:51
   ADD(x10, x3, 1728);
-  AMX(2, x10); //    85 stx x0, [scratch+1728]               saber.py:43 > tables.py:51
+  AMX(2, x10); //    85 stx x0, [scratch+1728]               saber.py:44 > tables.py:51
   ADD(x16, x6, 512);
-  AMX(2, x16); //    76 stx x7, [scratch+832]                saber.py:43 > tables.py:51
+  AMX(2, x16); //    76 stx x7, [scratch+832]                saber.py:44 > tables.py:51
   MOVZ(x6, 0x4000, 0);
   MOVK(x6, 0x5a0, 16);
-  AMX(9, x6); //    78 extrv x[0] = z[2::4, 6].32b          saber.py:43 > strides.py:29
+  AMX(9, x6); //    78 extrv x[0] = z[2::4, 6].32b          saber.py:44 > strides.py:29
   MOVZ(x5, 0x41c0, 0);
   MOVK(x5, 0x720, 16);
-  AMX(9, x5); //    79 extrv x[448] = z[2::4, 12].32b       saber.py:43 > strides.py:29
+  AMX(9, x5); //    79 extrv x[448] = z[2::4, 12].32b       saber.py:44 > strides.py:29
   MOVK(x13, 0xb50, 16);
-  AMX(14, x13); //    94 mac16 z[53] = x[0] * y[192]          saber.py:43 > series.py:46
+  AMX(14, x13); //    94 mac16 z[53] = x[0] * y[192]          saber.py:44 > series.py:46
   ADD(x8, x3, 640);
   MOVK(x8, 0x1300, 48);
-  AMX(5, x8); //    80 stz z19, [scratch+640]               saber.py:43 > tables.py:51
+  AMX(5, x8); //    80 stz z19, [scratch+640]               saber.py:44 > tables.py:51
   ADD(x7, x3, 1664);
   MOVK(x7, 0x1700, 48);
-  AMX(5, x7); //    96 stz z23, [scratch+1664]              saber.py:43 > tables.py:51
+  AMX(5, x7); //    96 stz z23, [scratch+1664]              saber.py:44 > tables.py:51
   ADD(x12, x13, 2359296);
-  AMX(14, x12); //    92 mac16 z[55] = x[256] * y[192]        saber.py:43 > series.py:46
+  AMX(14, x12); //    92 mac16 z[55] = x[256] * y[192]        saber.py:44 > series.py:46
   MOVK(x13, 0x805, 16);
-  AMX(14, x13); //    81 mac16 z[0] = x[320] * y[192]         saber.py:43 > series.py:46
+  AMX(14, x13); //    81 mac16 z[0] = x[320] * y[192]         saber.py:44 > series.py:46
   MOVZ(x15, 0x4140, 0);
   MOVK(x15, 0x520, 16);
-  AMX(9, x15); //    82 extrv x[320] = z[2::4, 4].32b        saber.py:43 > strides.py:29
+  AMX(9, x15); //    82 extrv x[320] = z[2::4, 4].32b        saber.py:44 > strides.py:29
   MOVK(x12, 0x853, 16);
-  AMX(14, x12); //    89 mac16 z[5] = x[192] * y[192]         saber.py:43 > series.py:46
+  AMX(14, x12); //    89 mac16 z[5] = x[192] * y[192]         saber.py:44 > series.py:46
   MOVK(x13, 0xa55, 16);
-  AMX(14, x13); //    98 mac16 z[37] = x[320] * y[192]        saber.py:43 > series.py:46
+  AMX(14, x13); //    98 mac16 z[37] = x[320] * y[192]        saber.py:44 > series.py:46
   ADD(x9, x3, 1024);
   MOVK(x9, 0x500, 48);
-  AMX(5, x9); //    99 stz z5, [scratch+1024]               saber.py:43 > tables.py:51
+  AMX(5, x9); //    99 stz z5, [scratch+1024]               saber.py:44 > tables.py:51
   ADD(x11, x12, 11403264);
-  AMX(14, x11); //    90 mac16 z[16] = x[64] * y[192]         saber.py:43 > series.py:46
+  AMX(14, x11); //    90 mac16 z[16] = x[64] * y[192]         saber.py:44 > series.py:46
   ADD(x14, x12, 2293760);
-  AMX(14, x14); //    91 mac16 z[7] = x[384] * y[192]         saber.py:43 > series.py:46
+  AMX(14, x14); //    91 mac16 z[7] = x[384] * y[192]         saber.py:44 > series.py:46
   MOVK(x12, 0xa77, 16);
-  AMX(14, x12); //    95 mac16 z[39] = x[448] * y[192]        saber.py:43 > series.py:46
+  AMX(14, x12); //    95 mac16 z[39] = x[448] * y[192]        saber.py:44 > series.py:46
   ADD(x10, x3, 1280);
   MOVK(x10, 0x2500, 48);
-  AMX(5, x10); //   108 stz z37, [scratch+1280]              saber.py:43 > tables.py:51
+  AMX(5, x10); //   108 stz z37, [scratch+1280]              saber.py:44 > tables.py:51
   ADD(x16, x3, 1408);
   MOVK(x16, 0x3500, 48);
-  AMX(5, x16); //   104 stz z53, [scratch+1408]              saber.py:43 > tables.py:51
+  AMX(5, x16); //   104 stz z53, [scratch+1408]              saber.py:44 > tables.py:51
   ADD(x6, x3, 1920);
   MOVK(x6, 0x3700, 48);
-  AMX(5, x6); //   102 stz z55, [scratch+1920]              saber.py:43 > tables.py:51
+  AMX(5, x6); //   102 stz z55, [scratch+1920]              saber.py:44 > tables.py:51
   ADD(x5, x1, 0);
   MOVK(x5, 0x300, 48);
-  AMX(0, x5); //    93 ldx x3, [b]                          saber.py:43 > series.py:42
+  AMX(0, x5); //    93 ldx x3, [b]                          saber.py:44 > series.py:42
   ADD(x8, x3, 1152);
   MOVK(x8, 0x1500, 48);
-  AMX(5, x8); //    97 stz z21, [scratch+1152]              saber.py:43 > tables.py:51
+  AMX(5, x8); //    97 stz z21, [scratch+1152]              saber.py:44 > tables.py:51
   ADD(x7, x3, 768);
   MOVK(x7, 0x2300, 48);
-  AMX(5, x7); //   100 stz z35, [scratch+768]               saber.py:43 > tables.py:51
+  AMX(5, x7); //   100 stz z35, [scratch+768]               saber.py:44 > tables.py:51
   ADD(x15, x3, 1536);
   MOVK(x15, 0x700, 48);
-  AMX(5, x15); //   101 stz z7, [scratch+1536]               saber.py:43 > tables.py:51
+  AMX(5, x15); //   101 stz z7, [scratch+1536]               saber.py:44 > tables.py:51
   ADD(x13, x3, 64);
   MOVK(x13, 0x300, 48);
-  AMX(1, x13); //   103 ldy y3, [scratch+64]                 saber.py:43 > tables.py:39
+  AMX(1, x13); //   103 ldy y3, [scratch+64]                 saber.py:44 > tables.py:39
   ADD(x9, x3, 1792);
   MOVK(x9, 0x2700, 48);
-  AMX(5, x9); //   105 stz z39, [scratch+1792]              saber.py:43 > tables.py:51
+  AMX(5, x9); //   105 stz z39, [scratch+1792]              saber.py:44 > tables.py:51
   MOVZ(x11, 0xba, 0);
   MOVK(x11, 0x813, 16);
-  AMX(14, x11); //   120 mac16 z[1::2] = x[192] (*) y[186]    saber.py:43 > blocks.py:61
+  AMX(14, x11); //   120 mac16 z[1::2] = x[192] (*) y[186]    saber.py:44 > blocks.py:61
   MOVZ(x14, 0x1080, 0);
   MOVK(x14, 0x400, 16);
-  AMX(8, x14); //   103 extrh x[128] = z[0]                  saber.py:43 > series.py:46
+  AMX(8, x14); //   103 extrh x[128] = z[0]                  saber.py:44 > series.py:46
   ADD(x12, x3, 1344);
   MOVK(x12, 0x500, 48);
-  AMX(2, x12); //   100 stx x5, [scratch+1344]               saber.py:43 > tables.py:51
+  AMX(2, x12); //   100 stx x5, [scratch+1344]               saber.py:44 > tables.py:51
   ADD(x10, x1, 384);
   MOVK(x10, 0x100, 48);
-  AMX(0, x10); //   101 ldx x1, [b+384]                      saber.py:43 > series.py:42
+  AMX(0, x10); //   101 ldx x1, [b+384]                      saber.py:44 > series.py:42
   ADD(x16, x15, 320);
-  AMX(2, x16); //   101 stx x7, [scratch+1856]               saber.py:43 > tables.py:51
+  AMX(2, x16); //   101 stx x7, [scratch+1856]               saber.py:44 > tables.py:51
   ADD(x6, x1, 128);
   MOVK(x6, 0x500, 48);
-  AMX(0, x6); //   102 ldx x5, [b+128]                      saber.py:43 > series.py:42
+  AMX(0, x6); //   102 ldx x5, [b+128]                      saber.py:44 > series.py:42
   ADD(x5, x3, 1472);
-  AMX(2, x5); //   102 stx x0, [scratch+1472]               saber.py:43 > tables.py:51
+  AMX(2, x5); //   102 stx x0, [scratch+1472]               saber.py:44 > tables.py:51
   ADD(x8, x3, 1600);
   MOVK(x8, 0x600, 48);
-  AMX(2, x8); //   103 stx x6, [scratch+1600]               saber.py:43 > tables.py:51
+  AMX(2, x8); //   103 stx x6, [scratch+1600]               saber.py:44 > tables.py:51
   ADD(x7, x1, 64);
   MOVK(x7, 0x400, 48);
-  AMX(0, x7); //   104 ldx x4, [b+64]                       saber.py:43 > series.py:42
+  AMX(0, x7); //   104 ldx x4, [b+64]                       saber.py:44 > series.py:42
   ADD(x15, x12, -1152);
-  AMX(1, x15); //   111 ldy y5, [scratch+192]                saber.py:43 > tables.py:39
+  AMX(1, x15); //   111 ldy y5, [scratch+192]                saber.py:44 > tables.py:39
   ADD(x13, x1, 320);
-  AMX(0, x13); //   105 ldx x0, [b+320]                      saber.py:43 > series.py:42
+  AMX(0, x13); //   105 ldx x0, [b+320]                      saber.py:44 > series.py:42
   ADD(x9, x1, 192);
   MOVK(x9, 0x600, 48);
-  AMX(0, x9); //   106 ldx x6, [b+192]                      saber.py:43 > series.py:42
+  AMX(0, x9); //   106 ldx x6, [b+192]                      saber.py:44 > series.py:42
   ADD(x11, x3, 128);
   MOVK(x11, 0x400, 48);
-  AMX(1, x11); //   134 ldy y4, [scratch+128]                saber.py:43 > tables.py:39
+  AMX(1, x11); //   134 ldy y4, [scratch+128]                saber.py:44 > tables.py:39
   MOVZ(x14, 0xb2, 0);
   MOVK(x14, 0x14, 16);
-  AMX(14, x14); //   124 mac16 z[1::2] += x[256] (*) y[178]   saber.py:43 > blocks.py:61
+  AMX(14, x14); //   124 mac16 z[1::2] += x[256] (*) y[178]   saber.py:44 > blocks.py:61
   MOVZ(x12, 0xaa, 0);
   MOVK(x12, 0x15, 16);
-  AMX(14, x12); //   128 mac16 z[1::2] += x[320] (*) y[170]   saber.py:43 > blocks.py:61
+  AMX(14, x12); //   128 mac16 z[1::2] += x[320] (*) y[170]   saber.py:44 > blocks.py:61
   MOVZ(x10, 0xa2, 0);
   MOVK(x10, 0x16, 16);
-  AMX(14, x10); //   132 mac16 z[1::2] += x[384] (*) y[162]   saber.py:43 > blocks.py:61
+  AMX(14, x10); //   132 mac16 z[1::2] += x[384] (*) y[162]   saber.py:44 > blocks.py:61
   ADD(x16, x1, 256);
   MOVK(x16, 0x700, 48);
-  AMX(0, x16); //   107 ldx x7, [b+256]                      saber.py:43 > series.py:42
+  AMX(0, x16); //   107 ldx x7, [b+256]                      saber.py:44 > series.py:42
   MOVZ(x6, 0x9a, 0);
   MOVK(x6, 0x17, 16);
-  AMX(14, x6); //   136 mac16 z[1::2] += x[448] (*) y[154]   saber.py:43 > blocks.py:61
+  AMX(14, x6); //   136 mac16 z[1::2] += x[448] (*) y[154]   saber.py:44 > blocks.py:61
   MOVZ(x5, 0x92, 0);
   MOVK(x5, 0x10, 16);
-  AMX(14, x5); //   140 mac16 z[1::2] += x[0] (*) y[146]     saber.py:43 > blocks.py:61
+  AMX(14, x5); //   140 mac16 z[1::2] += x[0] (*) y[146]     saber.py:44 > blocks.py:61
   MOVZ(x8, 0x8a, 0);
   MOVK(x8, 0x11, 16);
-  AMX(14, x8); //   144 mac16 z[1::2] += x[64] (*) y[138]    saber.py:43 > blocks.py:61
+  AMX(14, x8); //   144 mac16 z[1::2] += x[64] (*) y[138]    saber.py:44 > blocks.py:61
   MOVZ(x7, 0xf93a, 0);
   MOVK(x7, 0x12, 16);
-  AMX(14, x7); //   148 mac16 z[1::2] += x[190] (*) y[314]   saber.py:43 > blocks.py:61
+  AMX(14, x7); //   148 mac16 z[1::2] += x[190] (*) y[314]   saber.py:44 > blocks.py:61
   ADD(x15, x14, -1920);
-  AMX(14, x15); //   152 mac16 z[1::2] += x[254] (*) y[306]   saber.py:43 > blocks.py:61
+  AMX(14, x15); //   152 mac16 z[1::2] += x[254] (*) y[306]   saber.py:44 > blocks.py:61
   ADD(x13, x12, -1920);
-  AMX(14, x13); //   156 mac16 z[1::2] += x[318] (*) y[298]   saber.py:43 > blocks.py:61
+  AMX(14, x13); //   156 mac16 z[1::2] += x[318] (*) y[298]   saber.py:44 > blocks.py:61
   ADD(x9, x10, -1920);
-  AMX(14, x9); //   160 mac16 z[1::2] += x[382] (*) y[290]   saber.py:43 > blocks.py:61
+  AMX(14, x9); //   160 mac16 z[1::2] += x[382] (*) y[290]   saber.py:44 > blocks.py:61
   ADD(x11, x6, -1920);
-  AMX(14, x11); //   164 mac16 z[1::2] += x[446] (*) y[282]   saber.py:43 > blocks.py:61
+  AMX(14, x11); //   164 mac16 z[1::2] += x[446] (*) y[282]   saber.py:44 > blocks.py:61
   MOVK(x6, 0xf912, 0);
-  AMX(14, x6); //   168 mac16 z[1::2] += x[510] (*) y[274]   saber.py:43 > blocks.py:61
+  AMX(14, x6); //   168 mac16 z[1::2] += x[510] (*) y[274]   saber.py:44 > blocks.py:61
   MOVK(x5, 0xf90a, 0);
-  AMX(14, x5); //   172 mac16 z[1::2] += x[62] (*) y[266]    saber.py:43 > blocks.py:61
+  AMX(14, x5); //   172 mac16 z[1::2] += x[62] (*) y[266]    saber.py:44 > blocks.py:61
   ADD(x14, x7, -1920);
-  AMX(14, x14); //   176 mac16 z[1::2] += x[188] (*) y[442]   saber.py:43 > blocks.py:61
+  AMX(14, x14); //   176 mac16 z[1::2] += x[188] (*) y[442]   saber.py:44 > blocks.py:61
   ADD(x12, x15, -1920);
-  AMX(14, x12); //   180 mac16 z[1::2] += x[252] (*) y[434]   saber.py:43 > blocks.py:61
+  AMX(14, x12); //   180 mac16 z[1::2] += x[252] (*) y[434]   saber.py:44 > blocks.py:61
   ADD(x10, x13, -1920);
-  AMX(14, x10); //   184 mac16 z[1::2] += x[316] (*) y[426]   saber.py:43 > blocks.py:61
+  AMX(14, x10); //   184 mac16 z[1::2] += x[316] (*) y[426]   saber.py:44 > blocks.py:61
   ADD(x16, x9, -1920);
-  AMX(14, x16); //   188 mac16 z[1::2] += x[380] (*) y[418]   saber.py:43 > blocks.py:61
+  AMX(14, x16); //   188 mac16 z[1::2] += x[380] (*) y[418]   saber.py:44 > blocks.py:61
   ADD(x8, x11, -1920);
-  AMX(14, x8); //   192 mac16 z[1::2] += x[444] (*) y[410]   saber.py:43 > blocks.py:61
+  AMX(14, x8); //   192 mac16 z[1::2] += x[444] (*) y[410]   saber.py:44 > blocks.py:61
   ADD(x7, x6, -1920);
-  AMX(14, x7); //   196 mac16 z[1::2] += x[508] (*) y[402]   saber.py:43 > blocks.py:61
+  AMX(14, x7); //   196 mac16 z[1::2] += x[508] (*) y[402]   saber.py:44 > blocks.py:61
   ADD(x15, x5, -1920);
-  AMX(14, x15); //   200 mac16 z[1::2] += x[60] (*) y[394]    saber.py:43 > blocks.py:61
+  AMX(14, x15); //   200 mac16 z[1::2] += x[60] (*) y[394]    saber.py:44 > blocks.py:61
   ADD(x13, x3, 576);
   MOVK(x13, 0x700, 48);
-  AMX(1, x13); //   153 ldy y7, [scratch+576]                saber.py:43 > tables.py:39
+  AMX(1, x13); //   153 ldy y7, [scratch+576]                saber.py:44 > tables.py:39
   ADD(x9, x3, 512);
   MOVK(x9, 0x600, 48);
-  AMX(1, x9); //   154 ldy y6, [scratch+512]                saber.py:43 > tables.py:39
+  AMX(1, x9); //   154 ldy y6, [scratch+512]                saber.py:44 > tables.py:39
   ADD(x11, x3, 448);
   MOVK(x11, 0x100, 48);
-  AMX(1, x11); //   155 ldy y1, [scratch+448]                saber.py:43 > tables.py:39
+  AMX(1, x11); //   155 ldy y1, [scratch+448]                saber.py:44 > tables.py:39
   ADD(x6, x14, -2432);
-  AMX(14, x6); //   204 mac16 z[1::2] += x[186] (*) y[58]    saber.py:43 > blocks.py:61
+  AMX(14, x6); //   204 mac16 z[1::2] += x[186] (*) y[58]    saber.py:44 > blocks.py:61
   ADD(x5, x12, -2432);
-  AMX(14, x5); //   208 mac16 z[1::2] += x[250] (*) y[50]    saber.py:43 > blocks.py:61
+  AMX(14, x5); //   208 mac16 z[1::2] += x[250] (*) y[50]    saber.py:44 > blocks.py:61
   ADD(x14, x10, -2432);
-  AMX(14, x14); //   212 mac16 z[1::2] += x[314] (*) y[42]    saber.py:43 > blocks.py:61
+  AMX(14, x14); //   212 mac16 z[1::2] += x[314] (*) y[42]    saber.py:44 > blocks.py:61
   ADD(x12, x16, -2432);
-  AMX(14, x12); //   216 mac16 z[1::2] += x[378] (*) y[34]    saber.py:43 > blocks.py:61
+  AMX(14, x12); //   216 mac16 z[1::2] += x[378] (*) y[34]    saber.py:44 > blocks.py:61
   ADD(x10, x8, -2432);
-  AMX(14, x10); //   220 mac16 z[1::2] += x[442] (*) y[26]    saber.py:43 > blocks.py:61
+  AMX(14, x10); //   220 mac16 z[1::2] += x[442] (*) y[26]    saber.py:44 > blocks.py:61
   ADD(x16, x7, -2432);
-  AMX(14, x16); //   224 mac16 z[1::2] += x[506] (*) y[18]    saber.py:43 > blocks.py:61
+  AMX(14, x16); //   224 mac16 z[1::2] += x[506] (*) y[18]    saber.py:44 > blocks.py:61
   ADD(x8, x15, -2432);
-  AMX(14, x8); //   228 mac16 z[1::2] += x[58] (*) y[10]     saber.py:43 > blocks.py:61
+  AMX(14, x8); //   228 mac16 z[1::2] += x[58] (*) y[10]     saber.py:44 > blocks.py:61
   ADD(x7, x6, -1664);
-  AMX(14, x7); //   232 mac16 z[1::2] += x[184] (*) y[442]   saber.py:43 > blocks.py:61
+  AMX(14, x7); //   232 mac16 z[1::2] += x[184] (*) y[442]   saber.py:44 > blocks.py:61
   ADD(x15, x3, 704);
   MOVK(x15, 0x500, 48);
-  AMX(1, x15); //   185 ldy y5, [scratch+704]                saber.py:43 > tables.py:39
+  AMX(1, x15); //   185 ldy y5, [scratch+704]                saber.py:44 > tables.py:39
   ADD(x13, x3, 640);
   MOVK(x13, 0x400, 48);
-  AMX(1, x13); //   186 ldy y4, [scratch+640]                saber.py:43 > tables.py:39
+  AMX(1, x13); //   186 ldy y4, [scratch+640]                saber.py:44 > tables.py:39
   ADD(x9, x5, -1664);
-  AMX(14, x9); //   236 mac16 z[1::2] += x[248] (*) y[434]   saber.py:43 > blocks.py:61
+  AMX(14, x9); //   236 mac16 z[1::2] += x[248] (*) y[434]   saber.py:44 > blocks.py:61
   ADD(x11, x14, -1664);
-  AMX(14, x11); //   240 mac16 z[1::2] += x[312] (*) y[426]   saber.py:43 > blocks.py:61
+  AMX(14, x11); //   240 mac16 z[1::2] += x[312] (*) y[426]   saber.py:44 > blocks.py:61
   ADD(x6, x12, -1664);
-  AMX(14, x6); //   244 mac16 z[1::2] += x[376] (*) y[418]   saber.py:43 > blocks.py:61
+  AMX(14, x6); //   244 mac16 z[1::2] += x[376] (*) y[418]   saber.py:44 > blocks.py:61
   ADD(x5, x10, -1664);
-  AMX(14, x5); //   248 mac16 z[1::2] += x[440] (*) y[410]   saber.py:43 > blocks.py:61
+  AMX(14, x5); //   248 mac16 z[1::2] += x[440] (*) y[410]   saber.py:44 > blocks.py:61
   ADD(x14, x16, -1664);
-  AMX(14, x14); //   252 mac16 z[1::2] += x[504] (*) y[402]   saber.py:43 > blocks.py:61
+  AMX(14, x14); //   252 mac16 z[1::2] += x[504] (*) y[402]   saber.py:44 > blocks.py:61
   ADD(x12, x8, -1664);
-  AMX(14, x12); //   256 mac16 z[1::2] += x[56] (*) y[394]    saber.py:43 > blocks.py:61
+  AMX(14, x12); //   256 mac16 z[1::2] += x[56] (*) y[394]    saber.py:44 > blocks.py:61
   ADD(x10, x7, -2176);
-  AMX(14, x10); //   260 mac16 z[1::2] += x[182] (*) y[314]   saber.py:43 > blocks.py:61
+  AMX(14, x10); //   260 mac16 z[1::2] += x[182] (*) y[314]   saber.py:44 > blocks.py:61
   ADD(x16, x9, -2176);
-  AMX(14, x16); //   264 mac16 z[1::2] += x[246] (*) y[306]   saber.py:43 > blocks.py:61
+  AMX(14, x16); //   264 mac16 z[1::2] += x[246] (*) y[306]   saber.py:44 > blocks.py:61
   ADD(x8, x3, 832);
   MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   217 ldy y3, [scratch+832]                saber.py:43 > tables.py:39
+  AMX(1, x8); //   217 ldy y3, [scratch+832]                saber.py:44 > tables.py:39
   ADD(x7, x3, 768);
   MOVK(x7, 0x200, 48);
-  AMX(1, x7); //   218 ldy y2, [scratch+768]                saber.py:43 > tables.py:39
+  AMX(1, x7); //   218 ldy y2, [scratch+768]                saber.py:44 > tables.py:39
   ADD(x15, x11, -2176);
-  AMX(14, x15); //   268 mac16 z[1::2] += x[310] (*) y[298]   saber.py:43 > blocks.py:61
+  AMX(14, x15); //   268 mac16 z[1::2] += x[310] (*) y[298]   saber.py:44 > blocks.py:61
   ADD(x13, x6, -2176);
-  AMX(14, x13); //   272 mac16 z[1::2] += x[374] (*) y[290]   saber.py:43 > blocks.py:61
+  AMX(14, x13); //   272 mac16 z[1::2] += x[374] (*) y[290]   saber.py:44 > blocks.py:61
   ADD(x9, x5, -2176);
-  AMX(14, x9); //   276 mac16 z[1::2] += x[438] (*) y[282]   saber.py:43 > blocks.py:61
+  AMX(14, x9); //   276 mac16 z[1::2] += x[438] (*) y[282]   saber.py:44 > blocks.py:61
   ADD(x11, x14, -2176);
-  AMX(14, x11); //   280 mac16 z[1::2] += x[502] (*) y[274]   saber.py:43 > blocks.py:61
+  AMX(14, x11); //   280 mac16 z[1::2] += x[502] (*) y[274]   saber.py:44 > blocks.py:61
   ADD(x6, x12, -2176);
-  AMX(14, x6); //   284 mac16 z[1::2] += x[54] (*) y[266]    saber.py:43 > blocks.py:61
+  AMX(14, x6); //   284 mac16 z[1::2] += x[54] (*) y[266]    saber.py:44 > blocks.py:61
   ADD(x5, x10, -2176);
-  AMX(14, x5); //   288 mac16 z[1::2] += x[180] (*) y[186]   saber.py:43 > blocks.py:61
+  AMX(14, x5); //   288 mac16 z[1::2] += x[180] (*) y[186]   saber.py:44 > blocks.py:61
   ADD(x14, x16, -2176);
-  AMX(14, x14); //   292 mac16 z[1::2] += x[244] (*) y[178]   saber.py:43 > blocks.py:61
+  AMX(14, x14); //   292 mac16 z[1::2] += x[244] (*) y[178]   saber.py:44 > blocks.py:61
   ADD(x12, x15, -2176);
-  AMX(14, x12); //   296 mac16 z[1::2] += x[308] (*) y[170]   saber.py:43 > blocks.py:61
+  AMX(14, x12); //   296 mac16 z[1::2] += x[308] (*) y[170]   saber.py:44 > blocks.py:61
   ADD(x10, x13, -2176);
-  AMX(14, x10); //   300 mac16 z[1::2] += x[372] (*) y[162]   saber.py:43 > blocks.py:61
+  AMX(14, x10); //   300 mac16 z[1::2] += x[372] (*) y[162]   saber.py:44 > blocks.py:61
   ADD(x16, x9, -2176);
-  AMX(14, x16); //   304 mac16 z[1::2] += x[436] (*) y[154]   saber.py:43 > blocks.py:61
+  AMX(14, x16); //   304 mac16 z[1::2] += x[436] (*) y[154]   saber.py:44 > blocks.py:61
   ADD(x8, x11, -2176);
-  AMX(14, x8); //   308 mac16 z[1::2] += x[500] (*) y[146]   saber.py:43 > blocks.py:61
+  AMX(14, x8); //   308 mac16 z[1::2] += x[500] (*) y[146]   saber.py:44 > blocks.py:61
   ADD(x7, x6, -2176);
-  AMX(14, x7); //   312 mac16 z[1::2] += x[52] (*) y[138]    saber.py:43 > blocks.py:61
+  AMX(14, x7); //   312 mac16 z[1::2] += x[52] (*) y[138]    saber.py:44 > blocks.py:61
   ADD(x15, x3, 896);
   MOVK(x15, 0x200, 48);
-  AMX(1, x15); //   265 ldy y2, [scratch+896]                saber.py:43 > tables.py:39
+  AMX(1, x15); //   265 ldy y2, [scratch+896]                saber.py:44 > tables.py:39
   ADD(x13, x3, 960);
   MOVK(x13, 0x300, 48);
-  AMX(1, x13); //   266 ldy y3, [scratch+960]                saber.py:43 > tables.py:39
+  AMX(1, x13); //   266 ldy y3, [scratch+960]                saber.py:44 > tables.py:39
   ADD(x9, x5, -2048);
-  AMX(14, x9); //   316 mac16 z[1::2] += x[178] (*) y[186]   saber.py:43 > blocks.py:61
+  AMX(14, x9); //   316 mac16 z[1::2] += x[178] (*) y[186]   saber.py:44 > blocks.py:61
   ADD(x11, x14, -2048);
-  AMX(14, x11); //   320 mac16 z[1::2] += x[242] (*) y[178]   saber.py:43 > blocks.py:61
+  AMX(14, x11); //   320 mac16 z[1::2] += x[242] (*) y[178]   saber.py:44 > blocks.py:61
   ADD(x6, x12, -2048);
-  AMX(14, x6); //   324 mac16 z[1::2] += x[306] (*) y[170]   saber.py:43 > blocks.py:61
+  AMX(14, x6); //   324 mac16 z[1::2] += x[306] (*) y[170]   saber.py:44 > blocks.py:61
   ADD(x5, x10, -2048);
-  AMX(14, x5); //   328 mac16 z[1::2] += x[370] (*) y[162]   saber.py:43 > blocks.py:61
+  AMX(14, x5); //   328 mac16 z[1::2] += x[370] (*) y[162]   saber.py:44 > blocks.py:61
   ADD(x14, x1, 448);
   MOVK(x14, 0x200, 48);
-  AMX(0, x14); //   281 ldx x2, [b+448]                      saber.py:43 > series.py:82
+  AMX(0, x14); //   281 ldx x2, [b+448]                      saber.py:44 > series.py:82
   ADD(x12, x16, -2048);
-  AMX(14, x12); //   332 mac16 z[1::2] += x[434] (*) y[154]   saber.py:43 > blocks.py:61
+  AMX(14, x12); //   332 mac16 z[1::2] += x[434] (*) y[154]   saber.py:44 > blocks.py:61
   ADD(x10, x8, -2048);
-  AMX(14, x10); //   336 mac16 z[1::2] += x[498] (*) y[146]   saber.py:43 > blocks.py:61
+  AMX(14, x10); //   336 mac16 z[1::2] += x[498] (*) y[146]   saber.py:44 > blocks.py:61
   ADD(x16, x7, -2048);
-  AMX(14, x16); //   340 mac16 z[1::2] += x[50] (*) y[138]    saber.py:43 > blocks.py:61
+  AMX(14, x16); //   340 mac16 z[1::2] += x[50] (*) y[138]    saber.py:44 > blocks.py:61
   ADD(x8, x13, -896);
-  AMX(1, x8); //   293 ldy y3, [scratch+64]                 saber.py:43 > tables.py:39
+  AMX(1, x8); //   293 ldy y3, [scratch+64]                 saber.py:44 > tables.py:39
   ADD(x7, x15, -896);
-  AMX(1, x7); //   294 ldy y2, [scratch]                    saber.py:43 > tables.py:39
+  AMX(1, x7); //   294 ldy y2, [scratch]                    saber.py:44 > tables.py:39
   MOVK(x9, 0x82, 0);
-  AMX(14, x9); //   344 mac16 z[1::2] += x[128] (*) y[130]   saber.py:43 > blocks.py:61
+  AMX(14, x9); //   344 mac16 z[1::2] += x[128] (*) y[130]   saber.py:44 > blocks.py:61
   ADD(x15, x15, -768);
-  AMX(1, x15); //   297 ldy y2, [scratch+128]                saber.py:43 > tables.py:39
+  AMX(1, x15); //   297 ldy y2, [scratch+128]                saber.py:44 > tables.py:39
   ADD(x13, x13, -768);
-  AMX(1, x13); //   298 ldy y3, [scratch+192]                saber.py:43 > tables.py:39
+  AMX(1, x13); //   298 ldy y3, [scratch+192]                saber.py:44 > tables.py:39
   ADD(x11, x9, -2048);
-  AMX(14, x11); //   348 mac16 z[1::2] += x[126] (*) y[130]   saber.py:43 > blocks.py:61
+  AMX(14, x11); //   348 mac16 z[1::2] += x[126] (*) y[130]   saber.py:44 > blocks.py:61
   ADD(x6, x7, 256);
-  AMX(1, x6); //   301 ldy y2, [scratch+256]                saber.py:43 > tables.py:39
+  AMX(1, x6); //   301 ldy y2, [scratch+256]                saber.py:44 > tables.py:39
   ADD(x5, x8, 256);
-  AMX(1, x5); //   302 ldy y3, [scratch+320]                saber.py:43 > tables.py:39
+  AMX(1, x5); //   302 ldy y3, [scratch+320]                saber.py:44 > tables.py:39
   ADD(x14, x9, -4096);
-  AMX(14, x14); //   352 mac16 z[1::2] += x[124] (*) y[130]   saber.py:43 > blocks.py:61
+  AMX(14, x14); //   352 mac16 z[1::2] += x[124] (*) y[130]   saber.py:44 > blocks.py:61
   MOVK(x11, 0xe802, 0);
-  AMX(14, x11); //   356 mac16 z[1::2] += x[122] (*) y[2]     saber.py:43 > blocks.py:61
+  AMX(14, x11); //   356 mac16 z[1::2] += x[122] (*) y[2]     saber.py:44 > blocks.py:61
   ADD(x12, x14, -3840);
-  AMX(14, x12); //   360 mac16 z[1::2] += x[120] (*) y[386]   saber.py:43 > blocks.py:61
+  AMX(14, x12); //   360 mac16 z[1::2] += x[120] (*) y[386]   saber.py:44 > blocks.py:61
   MOVK(x14, 0xd902, 0);
-  AMX(14, x14); //   364 mac16 z[1::2] += x[118] (*) y[258]   saber.py:43 > blocks.py:61
+  AMX(14, x14); //   364 mac16 z[1::2] += x[118] (*) y[258]   saber.py:44 > blocks.py:61
   ADD(x10, x8, 1152);
-  AMX(1, x10); //   317 ldy y3, [scratch+1216]               saber.py:43 > tables.py:39
+  AMX(1, x10); //   317 ldy y3, [scratch+1216]               saber.py:44 > tables.py:39
   ADD(x16, x1, 512);
   MOVK(x16, 0x300, 48);
-  AMX(0, x16); //   318 ldx x3, [b+512]                      saber.py:43 > series.py:42
+  AMX(0, x16); //   318 ldx x3, [b+512]                      saber.py:44 > series.py:42
   ADD(x8, x1, 640);
   MOVK(x8, 0x500, 48);
-  AMX(0, x8); //   319 ldx x5, [b+640]                      saber.py:43 > series.py:42
+  AMX(0, x8); //   319 ldx x5, [b+640]                      saber.py:44 > series.py:42
   ADD(x7, x3, 832);
   MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   320 ldy y1, [scratch+832]                saber.py:43 > tables.py:39
+  AMX(1, x7); //   320 ldy y1, [scratch+832]                saber.py:44 > tables.py:39
   ADD(x9, x3, 768);
-  AMX(1, x9); //   321 ldy y0, [scratch+768]                saber.py:43 > tables.py:39
+  AMX(1, x9); //   321 ldy y0, [scratch+768]                saber.py:44 > tables.py:39
   ADD(x15, x1, 704);
   MOVK(x15, 0x600, 48);
-  AMX(0, x15); //   322 ldx x6, [b+704]                      saber.py:43 > series.py:42
+  AMX(0, x15); //   322 ldx x6, [b+704]                      saber.py:44 > series.py:42
   ADD(x13, x1, 768);
   MOVK(x13, 0x700, 48);
-  AMX(0, x13); //   323 ldx x7, [b+768]                      saber.py:43 > series.py:42
+  AMX(0, x13); //   323 ldx x7, [b+768]                      saber.py:44 > series.py:42
   ADD(x6, x1, 832);
-  AMX(0, x6); //   324 ldx x0, [b+832]                      saber.py:43 > series.py:42
+  AMX(0, x6); //   324 ldx x0, [b+832]                      saber.py:44 > series.py:42
   MOVK(x11, 0xd002, 0);
-  AMX(14, x11); //   368 mac16 z[1::2] += x[116] (*) y[2]     saber.py:43 > blocks.py:61
+  AMX(14, x11); //   368 mac16 z[1::2] += x[116] (*) y[2]     saber.py:44 > blocks.py:61
   ADD(x5, x1, 576);
   MOVK(x5, 0x400, 48);
-  AMX(0, x5); //   325 ldx x4, [b+576]                      saber.py:43 > series.py:42
+  AMX(0, x5); //   325 ldx x4, [b+576]                      saber.py:44 > series.py:42
   ADD(x12, x3, 896);
   MOVK(x12, 0x600, 48);
-  AMX(1, x12); //   326 ldy y6, [scratch+896]                saber.py:43 > tables.py:39
+  AMX(1, x12); //   326 ldy y6, [scratch+896]                saber.py:44 > tables.py:39
   ADD(x14, x3, 960);
   MOVK(x14, 0x700, 48);
-  AMX(1, x14); //   327 ldy y7, [scratch+960]                saber.py:43 > tables.py:39
+  AMX(1, x14); //   327 ldy y7, [scratch+960]                saber.py:44 > tables.py:39
   ADD(x10, x11, -1664);
-  AMX(14, x10); //   372 mac16 z[1::2] += x[114] (*) y[386]   saber.py:43 > blocks.py:61
+  AMX(14, x10); //   372 mac16 z[1::2] += x[114] (*) y[386]   saber.py:44 > blocks.py:61
   ADD(x16, x3, 1152);
   MOVK(x16, 0x200, 48);
-  AMX(1, x16); //   328 ldy y2, [scratch+1152]               saber.py:43 > tables.py:39
+  AMX(1, x16); //   328 ldy y2, [scratch+1152]               saber.py:44 > tables.py:39
   MOVZ(x8, 0x1080, 0);
   MOVK(x8, 0x500, 16);
-  AMX(8, x8); //   376 extrh x[128] = z[16]                 saber.py:43 > series.py:46
+  AMX(8, x8); //   376 extrh x[128] = z[16]                 saber.py:44 > series.py:46
   ADD(x7, x1, 896);
   MOVK(x7, 0x100, 48);
-  AMX(0, x7); //   329 ldx x1, [b+896]                      saber.py:43 > series.py:42
+  AMX(0, x7); //   329 ldx x1, [b+896]                      saber.py:44 > series.py:42
   ADD(x9, x12, 512);
-  AMX(1, x9); //   330 ldy y6, [scratch+1408]               saber.py:43 > tables.py:39
+  AMX(1, x9); //   330 ldy y6, [scratch+1408]               saber.py:44 > tables.py:39
   ADD(x15, x3, 1088);
   MOVK(x15, 0x500, 48);
-  AMX(1, x15); //   331 ldy y5, [scratch+1088]               saber.py:43 > tables.py:39
+  AMX(1, x15); //   331 ldy y5, [scratch+1088]               saber.py:44 > tables.py:39
   ADD(x13, x3, 1024);
   MOVK(x13, 0x400, 48);
-  AMX(1, x13); //   332 ldy y4, [scratch+1024]               saber.py:43 > tables.py:39
+  AMX(1, x13); //   332 ldy y4, [scratch+1024]               saber.py:44 > tables.py:39
   MOVZ(x6, 0x13a, 0);
   MOVK(x6, 0x13, 16);
-  AMX(14, x6); //   377 mac16 z[1::2] += x[192] (*) y[314]   saber.py:43 > blocks.py:61
+  AMX(14, x6); //   377 mac16 z[1::2] += x[192] (*) y[314]   saber.py:44 > blocks.py:61
   ADD(x11, x14, 512);
-  AMX(1, x11); //   333 ldy y7, [scratch+1472]               saber.py:43 > tables.py:39
+  AMX(1, x11); //   333 ldy y7, [scratch+1472]               saber.py:44 > tables.py:39
   MOVZ(x5, 0x132, 0);
   MOVK(x5, 0x14, 16);
-  AMX(14, x5); //   381 mac16 z[1::2] += x[256] (*) y[306]   saber.py:43 > blocks.py:61
+  AMX(14, x5); //   381 mac16 z[1::2] += x[256] (*) y[306]   saber.py:44 > blocks.py:61
   MOVZ(x12, 0x12a, 0);
   MOVK(x12, 0x15, 16);
-  AMX(14, x12); //   385 mac16 z[1::2] += x[320] (*) y[298]   saber.py:43 > blocks.py:61
+  AMX(14, x12); //   385 mac16 z[1::2] += x[320] (*) y[298]   saber.py:44 > blocks.py:61
   MOVZ(x14, 0x122, 0);
   MOVK(x14, 0x16, 16);
-  AMX(14, x14); //   389 mac16 z[1::2] += x[384] (*) y[290]   saber.py:43 > blocks.py:61
+  AMX(14, x14); //   389 mac16 z[1::2] += x[384] (*) y[290]   saber.py:44 > blocks.py:61
   MOVZ(x10, 0x11a, 0);
   MOVK(x10, 0x17, 16);
-  AMX(14, x10); //   393 mac16 z[1::2] += x[448] (*) y[282]   saber.py:43 > blocks.py:61
+  AMX(14, x10); //   393 mac16 z[1::2] += x[448] (*) y[282]   saber.py:44 > blocks.py:61
   MOVZ(x16, 0x112, 0);
   MOVK(x16, 0x10, 16);
-  AMX(14, x16); //   397 mac16 z[1::2] += x[0] (*) y[274]     saber.py:43 > blocks.py:61
+  AMX(14, x16); //   397 mac16 z[1::2] += x[0] (*) y[274]     saber.py:44 > blocks.py:61
   MOVZ(x8, 0x10a, 0);
   MOVK(x8, 0x11, 16);
-  AMX(14, x8); //   401 mac16 z[1::2] += x[64] (*) y[266]    saber.py:43 > blocks.py:61
+  AMX(14, x8); //   401 mac16 z[1::2] += x[64] (*) y[266]    saber.py:44 > blocks.py:61
   ADD(x7, x6, -2176);
-  AMX(14, x7); //   405 mac16 z[1::2] += x[190] (*) y[186]   saber.py:43 > blocks.py:61
+  AMX(14, x7); //   405 mac16 z[1::2] += x[190] (*) y[186]   saber.py:44 > blocks.py:61
   ADD(x9, x5, -2176);
-  AMX(14, x9); //   409 mac16 z[1::2] += x[254] (*) y[178]   saber.py:43 > blocks.py:61
+  AMX(14, x9); //   409 mac16 z[1::2] += x[254] (*) y[178]   saber.py:44 > blocks.py:61
   MOVK(x5, 0xf8aa, 0);
-  AMX(14, x5); //   413 mac16 z[1::2] += x[318] (*) y[170]   saber.py:43 > blocks.py:61
+  AMX(14, x5); //   413 mac16 z[1::2] += x[318] (*) y[170]   saber.py:44 > blocks.py:61
   MOVK(x12, 0xf8a2, 0);
-  AMX(14, x12); //   417 mac16 z[1::2] += x[382] (*) y[162]   saber.py:43 > blocks.py:61
+  AMX(14, x12); //   417 mac16 z[1::2] += x[382] (*) y[162]   saber.py:44 > blocks.py:61
   ADD(x15, x15, 256);
-  AMX(1, x15); //   373 ldy y5, [scratch+1344]               saber.py:43 > tables.py:39
+  AMX(1, x15); //   373 ldy y5, [scratch+1344]               saber.py:44 > tables.py:39
   ADD(x13, x13, 256);
-  AMX(1, x13); //   374 ldy y4, [scratch+1280]               saber.py:43 > tables.py:39
+  AMX(1, x13); //   374 ldy y4, [scratch+1280]               saber.py:44 > tables.py:39
   ADD(x6, x10, -2176);
-  AMX(14, x6); //   421 mac16 z[1::2] += x[446] (*) y[154]   saber.py:43 > blocks.py:61
+  AMX(14, x6); //   421 mac16 z[1::2] += x[446] (*) y[154]   saber.py:44 > blocks.py:61
   MOVK(x10, 0xf892, 0);
-  AMX(14, x10); //   425 mac16 z[1::2] += x[510] (*) y[146]   saber.py:43 > blocks.py:61
+  AMX(14, x10); //   425 mac16 z[1::2] += x[510] (*) y[146]   saber.py:44 > blocks.py:61
   ADD(x11, x8, -2176);
-  AMX(14, x11); //   429 mac16 z[1::2] += x[62] (*) y[138]    saber.py:43 > blocks.py:61
+  AMX(14, x11); //   429 mac16 z[1::2] += x[62] (*) y[138]    saber.py:44 > blocks.py:61
   ADD(x14, x7, -1920);
-  AMX(14, x14); //   433 mac16 z[1::2] += x[188] (*) y[314]   saber.py:43 > blocks.py:61
+  AMX(14, x14); //   433 mac16 z[1::2] += x[188] (*) y[314]   saber.py:44 > blocks.py:61
   ADD(x16, x9, -1920);
-  AMX(14, x16); //   437 mac16 z[1::2] += x[252] (*) y[306]   saber.py:43 > blocks.py:61
+  AMX(14, x16); //   437 mac16 z[1::2] += x[252] (*) y[306]   saber.py:44 > blocks.py:61
   ADD(x8, x5, -1920);
-  AMX(14, x8); //   441 mac16 z[1::2] += x[316] (*) y[298]   saber.py:43 > blocks.py:61
+  AMX(14, x8); //   441 mac16 z[1::2] += x[316] (*) y[298]   saber.py:44 > blocks.py:61
   ADD(x7, x12, -1920);
-  AMX(14, x7); //   445 mac16 z[1::2] += x[380] (*) y[290]   saber.py:43 > blocks.py:61
+  AMX(14, x7); //   445 mac16 z[1::2] += x[380] (*) y[290]   saber.py:44 > blocks.py:61
   ADD(x9, x6, -1920);
-  AMX(14, x9); //   449 mac16 z[1::2] += x[444] (*) y[282]   saber.py:43 > blocks.py:61
+  AMX(14, x9); //   449 mac16 z[1::2] += x[444] (*) y[282]   saber.py:44 > blocks.py:61
   ADD(x5, x10, -1920);
-  AMX(14, x5); //   453 mac16 z[1::2] += x[508] (*) y[274]   saber.py:43 > blocks.py:61
+  AMX(14, x5); //   453 mac16 z[1::2] += x[508] (*) y[274]   saber.py:44 > blocks.py:61
   ADD(x12, x11, -1920);
-  AMX(14, x12); //   457 mac16 z[1::2] += x[60] (*) y[266]    saber.py:43 > blocks.py:61
+  AMX(14, x12); //   457 mac16 z[1::2] += x[60] (*) y[266]    saber.py:44 > blocks.py:61
   ADD(x15, x14, -1920);
-  AMX(14, x15); //   461 mac16 z[1::2] += x[186] (*) y[442]   saber.py:43 > blocks.py:61
+  AMX(14, x15); //   461 mac16 z[1::2] += x[186] (*) y[442]   saber.py:44 > blocks.py:61
   ADD(x13, x3, 1600);
   MOVK(x13, 0x100, 48);
-  AMX(1, x13); //   414 ldy y1, [scratch+1600]               saber.py:43 > tables.py:39
+  AMX(1, x13); //   414 ldy y1, [scratch+1600]               saber.py:44 > tables.py:39
   ADD(x6, x3, 1536);
-  AMX(1, x6); //   415 ldy y0, [scratch+1536]               saber.py:43 > tables.py:39
+  AMX(1, x6); //   415 ldy y0, [scratch+1536]               saber.py:44 > tables.py:39
   ADD(x10, x3, 1664);
   MOVK(x10, 0x200, 48);
-  AMX(1, x10); //   416 ldy y2, [scratch+1664]               saber.py:43 > tables.py:39
+  AMX(1, x10); //   416 ldy y2, [scratch+1664]               saber.py:44 > tables.py:39
   ADD(x11, x3, 1728);
   MOVK(x11, 0x300, 48);
-  AMX(1, x11); //   417 ldy y3, [scratch+1728]               saber.py:43 > tables.py:39
+  AMX(1, x11); //   417 ldy y3, [scratch+1728]               saber.py:44 > tables.py:39
   ADD(x14, x16, -1920);
-  AMX(14, x14); //   465 mac16 z[1::2] += x[250] (*) y[434]   saber.py:43 > blocks.py:61
+  AMX(14, x14); //   465 mac16 z[1::2] += x[250] (*) y[434]   saber.py:44 > blocks.py:61
   ADD(x16, x8, -1920);
-  AMX(14, x16); //   469 mac16 z[1::2] += x[314] (*) y[426]   saber.py:43 > blocks.py:61
+  AMX(14, x16); //   469 mac16 z[1::2] += x[314] (*) y[426]   saber.py:44 > blocks.py:61
   ADD(x8, x7, -1920);
-  AMX(14, x8); //   473 mac16 z[1::2] += x[378] (*) y[418]   saber.py:43 > blocks.py:61
+  AMX(14, x8); //   473 mac16 z[1::2] += x[378] (*) y[418]   saber.py:44 > blocks.py:61
   ADD(x7, x9, -1920);
-  AMX(14, x7); //   477 mac16 z[1::2] += x[442] (*) y[410]   saber.py:43 > blocks.py:61
+  AMX(14, x7); //   477 mac16 z[1::2] += x[442] (*) y[410]   saber.py:44 > blocks.py:61
   ADD(x9, x5, -1920);
-  AMX(14, x9); //   481 mac16 z[1::2] += x[506] (*) y[402]   saber.py:43 > blocks.py:61
+  AMX(14, x9); //   481 mac16 z[1::2] += x[506] (*) y[402]   saber.py:44 > blocks.py:61
   ADD(x5, x12, -1920);
-  AMX(14, x5); //   485 mac16 z[1::2] += x[58] (*) y[394]    saber.py:43 > blocks.py:61
+  AMX(14, x5); //   485 mac16 z[1::2] += x[58] (*) y[394]    saber.py:44 > blocks.py:61
   ADD(x12, x15, -2432);
-  AMX(14, x12); //   489 mac16 z[1::2] += x[184] (*) y[58]    saber.py:43 > blocks.py:61
+  AMX(14, x12); //   489 mac16 z[1::2] += x[184] (*) y[58]    saber.py:44 > blocks.py:61
   ADD(x15, x14, -2432);
-  AMX(14, x15); //   493 mac16 z[1::2] += x[248] (*) y[50]    saber.py:43 > blocks.py:61
+  AMX(14, x15); //   493 mac16 z[1::2] += x[248] (*) y[50]    saber.py:44 > blocks.py:61
   ADD(x13, x16, -2432);
-  AMX(14, x13); //   497 mac16 z[1::2] += x[312] (*) y[42]    saber.py:43 > blocks.py:61
+  AMX(14, x13); //   497 mac16 z[1::2] += x[312] (*) y[42]    saber.py:44 > blocks.py:61
   ADD(x6, x8, -2432);
-  AMX(14, x6); //   501 mac16 z[1::2] += x[376] (*) y[34]    saber.py:43 > blocks.py:61
+  AMX(14, x6); //   501 mac16 z[1::2] += x[376] (*) y[34]    saber.py:44 > blocks.py:61
   ADD(x10, x7, -2432);
-  AMX(14, x10); //   505 mac16 z[1::2] += x[440] (*) y[26]    saber.py:43 > blocks.py:61
+  AMX(14, x10); //   505 mac16 z[1::2] += x[440] (*) y[26]    saber.py:44 > blocks.py:61
   ADD(x11, x9, -2432);
-  AMX(14, x11); //   509 mac16 z[1::2] += x[504] (*) y[18]    saber.py:43 > blocks.py:61
+  AMX(14, x11); //   509 mac16 z[1::2] += x[504] (*) y[18]    saber.py:44 > blocks.py:61
   ADD(x14, x5, -2432);
-  AMX(14, x14); //   513 mac16 z[1::2] += x[56] (*) y[10]     saber.py:43 > blocks.py:61
+  AMX(14, x14); //   513 mac16 z[1::2] += x[56] (*) y[10]     saber.py:44 > blocks.py:61
   ADD(x16, x12, -1920);
-  AMX(14, x16); //   517 mac16 z[1::2] += x[182] (*) y[186]   saber.py:43 > blocks.py:61
+  AMX(14, x16); //   517 mac16 z[1::2] += x[182] (*) y[186]   saber.py:44 > blocks.py:61
   ADD(x8, x15, -1920);
-  AMX(14, x8); //   521 mac16 z[1::2] += x[246] (*) y[178]   saber.py:43 > blocks.py:61
+  AMX(14, x8); //   521 mac16 z[1::2] += x[246] (*) y[178]   saber.py:44 > blocks.py:61
   ADD(x7, x13, -1920);
-  AMX(14, x7); //   525 mac16 z[1::2] += x[310] (*) y[170]   saber.py:43 > blocks.py:61
+  AMX(14, x7); //   525 mac16 z[1::2] += x[310] (*) y[170]   saber.py:44 > blocks.py:61
   ADD(x9, x3, 1792);
   MOVK(x9, 0x400, 48);
-  AMX(1, x9); //   478 ldy y4, [scratch+1792]               saber.py:43 > tables.py:39
+  AMX(1, x9); //   478 ldy y4, [scratch+1792]               saber.py:44 > tables.py:39
   ADD(x5, x3, 1856);
   MOVK(x5, 0x500, 48);
-  AMX(1, x5); //   479 ldy y5, [scratch+1856]               saber.py:43 > tables.py:39
+  AMX(1, x5); //   479 ldy y5, [scratch+1856]               saber.py:44 > tables.py:39
   ADD(x12, x6, -1920);
-  AMX(14, x12); //   529 mac16 z[1::2] += x[374] (*) y[162]   saber.py:43 > blocks.py:61
+  AMX(14, x12); //   529 mac16 z[1::2] += x[374] (*) y[162]   saber.py:44 > blocks.py:61
   ADD(x15, x10, -1920);
-  AMX(14, x15); //   533 mac16 z[1::2] += x[438] (*) y[154]   saber.py:43 > blocks.py:61
+  AMX(14, x15); //   533 mac16 z[1::2] += x[438] (*) y[154]   saber.py:44 > blocks.py:61
   ADD(x13, x11, -1920);
-  AMX(14, x13); //   537 mac16 z[1::2] += x[502] (*) y[146]   saber.py:43 > blocks.py:61
+  AMX(14, x13); //   537 mac16 z[1::2] += x[502] (*) y[146]   saber.py:44 > blocks.py:61
   ADD(x6, x14, -1920);
-  AMX(14, x6); //   541 mac16 z[1::2] += x[54] (*) y[138]    saber.py:43 > blocks.py:61
+  AMX(14, x6); //   541 mac16 z[1::2] += x[54] (*) y[138]    saber.py:44 > blocks.py:61
   ADD(x10, x16, -1920);
-  AMX(14, x10); //   545 mac16 z[1::2] += x[180] (*) y[314]   saber.py:43 > blocks.py:61
+  AMX(14, x10); //   545 mac16 z[1::2] += x[180] (*) y[314]   saber.py:44 > blocks.py:61
   ADD(x11, x8, -1920);
-  AMX(14, x11); //   549 mac16 z[1::2] += x[244] (*) y[306]   saber.py:43 > blocks.py:61
+  AMX(14, x11); //   549 mac16 z[1::2] += x[244] (*) y[306]   saber.py:44 > blocks.py:61
   ADD(x14, x7, -1920);
-  AMX(14, x14); //   553 mac16 z[1::2] += x[308] (*) y[298]   saber.py:43 > blocks.py:61
+  AMX(14, x14); //   553 mac16 z[1::2] += x[308] (*) y[298]   saber.py:44 > blocks.py:61
   ADD(x16, x12, -1920);
-  AMX(14, x16); //   557 mac16 z[1::2] += x[372] (*) y[290]   saber.py:43 > blocks.py:61
+  AMX(14, x16); //   557 mac16 z[1::2] += x[372] (*) y[290]   saber.py:44 > blocks.py:61
   ADD(x8, x15, -1920);
-  AMX(14, x8); //   561 mac16 z[1::2] += x[436] (*) y[282]   saber.py:43 > blocks.py:61
+  AMX(14, x8); //   561 mac16 z[1::2] += x[436] (*) y[282]   saber.py:44 > blocks.py:61
   ADD(x7, x13, -1920);
-  AMX(14, x7); //   565 mac16 z[1::2] += x[500] (*) y[274]   saber.py:43 > blocks.py:61
+  AMX(14, x7); //   565 mac16 z[1::2] += x[500] (*) y[274]   saber.py:44 > blocks.py:61
   ADD(x9, x6, -1920);
-  AMX(14, x9); //   569 mac16 z[1::2] += x[52] (*) y[266]    saber.py:43 > blocks.py:61
+  AMX(14, x9); //   569 mac16 z[1::2] += x[52] (*) y[266]    saber.py:44 > blocks.py:61
   ADD(x5, x3, 1920);
   MOVK(x5, 0x400, 48);
-  AMX(1, x5); //   522 ldy y4, [scratch+1920]               saber.py:43 > tables.py:39
+  AMX(1, x5); //   522 ldy y4, [scratch+1920]               saber.py:44 > tables.py:39
   ADD(x12, x3, 1984);
   MOVK(x12, 0x500, 48);
-  AMX(1, x12); //   523 ldy y5, [scratch+1984]               saber.py:43 > tables.py:39
+  AMX(1, x12); //   523 ldy y5, [scratch+1984]               saber.py:44 > tables.py:39
   ADD(x15, x10, -2048);
-  AMX(14, x15); //   573 mac16 z[1::2] += x[178] (*) y[314]   saber.py:43 > blocks.py:61
+  AMX(14, x15); //   573 mac16 z[1::2] += x[178] (*) y[314]   saber.py:44 > blocks.py:61
   ADD(x13, x1, 960);
   MOVK(x13, 0x200, 48);
-  AMX(0, x13); //   526 ldx x2, [b+960]                      saber.py:43 > series.py:82
+  AMX(0, x13); //   526 ldx x2, [b+960]                      saber.py:44 > series.py:82
   ADD(x6, x11, -2048);
-  AMX(14, x6); //   577 mac16 z[1::2] += x[242] (*) y[306]   saber.py:43 > blocks.py:61
+  AMX(14, x6); //   577 mac16 z[1::2] += x[242] (*) y[306]   saber.py:44 > blocks.py:61
   ADD(x10, x14, -2048);
-  AMX(14, x10); //   581 mac16 z[1::2] += x[306] (*) y[298]   saber.py:43 > blocks.py:61
+  AMX(14, x10); //   581 mac16 z[1::2] += x[306] (*) y[298]   saber.py:44 > blocks.py:61
   ADD(x11, x16, -2048);
-  AMX(14, x11); //   585 mac16 z[1::2] += x[370] (*) y[290]   saber.py:43 > blocks.py:61
+  AMX(14, x11); //   585 mac16 z[1::2] += x[370] (*) y[290]   saber.py:44 > blocks.py:61
   ADD(x14, x8, -2048);
-  AMX(14, x14); //   589 mac16 z[1::2] += x[434] (*) y[282]   saber.py:43 > blocks.py:61
+  AMX(14, x14); //   589 mac16 z[1::2] += x[434] (*) y[282]   saber.py:44 > blocks.py:61
   ADD(x16, x7, -2048);
-  AMX(14, x16); //   593 mac16 z[1::2] += x[498] (*) y[274]   saber.py:43 > blocks.py:61
+  AMX(14, x16); //   593 mac16 z[1::2] += x[498] (*) y[274]   saber.py:44 > blocks.py:61
   ADD(x8, x9, -2048);
-  AMX(14, x8); //   597 mac16 z[1::2] += x[50] (*) y[266]    saber.py:43 > blocks.py:61
+  AMX(14, x8); //   597 mac16 z[1::2] += x[50] (*) y[266]    saber.py:44 > blocks.py:61
   ADD(x7, x5, -896);
-  AMX(1, x7); //   550 ldy y4, [scratch+1024]               saber.py:43 > tables.py:39
+  AMX(1, x7); //   550 ldy y4, [scratch+1024]               saber.py:44 > tables.py:39
   ADD(x9, x12, -896);
-  AMX(1, x9); //   551 ldy y5, [scratch+1088]               saber.py:43 > tables.py:39
+  AMX(1, x9); //   551 ldy y5, [scratch+1088]               saber.py:44 > tables.py:39
   MOVK(x15, 0x102, 0);
-  AMX(14, x15); //   601 mac16 z[1::2] += x[128] (*) y[258]   saber.py:43 > blocks.py:61
+  AMX(14, x15); //   601 mac16 z[1::2] += x[128] (*) y[258]   saber.py:44 > blocks.py:61
   ADD(x5, x5, -768);
-  AMX(1, x5); //   554 ldy y4, [scratch+1152]               saber.py:43 > tables.py:39
+  AMX(1, x5); //   554 ldy y4, [scratch+1152]               saber.py:44 > tables.py:39
   ADD(x12, x12, -768);
-  AMX(1, x12); //   555 ldy y5, [scratch+1216]               saber.py:43 > tables.py:39
+  AMX(1, x12); //   555 ldy y5, [scratch+1216]               saber.py:44 > tables.py:39
   ADD(x13, x15, -2048);
-  AMX(14, x13); //   605 mac16 z[1::2] += x[126] (*) y[258]   saber.py:43 > blocks.py:61
+  AMX(14, x13); //   605 mac16 z[1::2] += x[126] (*) y[258]   saber.py:44 > blocks.py:61
   ADD(x6, x5, 128);
-  AMX(1, x6); //   558 ldy y4, [scratch+1280]               saber.py:43 > tables.py:39
+  AMX(1, x6); //   558 ldy y4, [scratch+1280]               saber.py:44 > tables.py:39
   ADD(x10, x9, 256);
-  AMX(1, x10); //   559 ldy y5, [scratch+1344]               saber.py:43 > tables.py:39
+  AMX(1, x10); //   559 ldy y5, [scratch+1344]               saber.py:44 > tables.py:39
   ADD(x11, x15, -4096);
-  AMX(14, x11); //   609 mac16 z[1::2] += x[124] (*) y[258]   saber.py:43 > blocks.py:61
+  AMX(14, x11); //   609 mac16 z[1::2] += x[124] (*) y[258]   saber.py:44 > blocks.py:61
   ADD(x14, x11, -1920);
-  AMX(14, x14); //   613 mac16 z[1::2] += x[122] (*) y[386]   saber.py:43 > blocks.py:61
+  AMX(14, x14); //   613 mac16 z[1::2] += x[122] (*) y[386]   saber.py:44 > blocks.py:61
   ADD(x16, x3, 1792);
   MOVK(x16, 0x600, 48);
-  AMX(1, x16); //   566 ldy y6, [scratch+1792]               saber.py:43 > tables.py:39
+  AMX(1, x16); //   566 ldy y6, [scratch+1792]               saber.py:44 > tables.py:39
   ADD(x8, x3, 1856);
   MOVK(x8, 0x700, 48);
-  AMX(1, x8); //   567 ldy y7, [scratch+1856]               saber.py:43 > tables.py:39
+  AMX(1, x8); //   567 ldy y7, [scratch+1856]               saber.py:44 > tables.py:39
   MOVK(x11, 0xe002, 0);
-  AMX(14, x11); //   617 mac16 z[1::2] += x[120] (*) y[2]     saber.py:43 > blocks.py:61
+  AMX(14, x11); //   617 mac16 z[1::2] += x[120] (*) y[2]     saber.py:44 > blocks.py:61
   ADD(x7, x3, 1920);
-  AMX(1, x7); //   570 ldy y0, [scratch+1920]               saber.py:43 > tables.py:39
+  AMX(1, x7); //   570 ldy y0, [scratch+1920]               saber.py:44 > tables.py:39
   ADD(x9, x3, 1984);
   MOVK(x9, 0x100, 48);
-  AMX(1, x9); //   571 ldy y1, [scratch+1984]               saber.py:43 > tables.py:39
+  AMX(1, x9); //   571 ldy y1, [scratch+1984]               saber.py:44 > tables.py:39
   MOVK(x13, 0xd882, 0);
-  AMX(14, x13); //   621 mac16 z[1::2] += x[118] (*) y[130]   saber.py:43 > blocks.py:61
+  AMX(14, x13); //   621 mac16 z[1::2] += x[118] (*) y[130]   saber.py:44 > blocks.py:61
   ADD(x15, x11, -3712);
-  AMX(14, x15); //   625 mac16 z[1::2] += x[116] (*) y[386]   saber.py:43 > blocks.py:61
+  AMX(14, x15); //   625 mac16 z[1::2] += x[116] (*) y[386]   saber.py:44 > blocks.py:61
   MOVK(x11, 0xc802, 0);
-  AMX(14, x11); //   629 mac16 z[1::2] += x[114] (*) y[2]     saber.py:43 > blocks.py:61
+  AMX(14, x11); //   629 mac16 z[1::2] += x[114] (*) y[2]     saber.py:44 > blocks.py:61
   MOVZ(x5, 0x10c0, 0);
   MOVK(x5, 0x410, 16);
-  AMX(8, x5); //   639 extrh x[192] = z[1]                  saber.py:43 > fold.py:26
+  AMX(8, x5); //   639 extrh x[192] = z[1]                  saber.py:44 > fold.py:26
   ADD(x12, x4, 0);
   MOVK(x12, 0x100, 48);
-  AMX(4, x12); //   644 ldz z1, [constants]                  saber.py:43 > strides.py:25
+  AMX(4, x12); //   644 ldz z1, [constants]                  saber.py:44 > strides.py:25
   MOVZ(x6, 0x1100, 0);
   MOVK(x6, 0x490, 16);
-  AMX(8, x6); //   640 extrh x[256] = z[9]                  saber.py:43 > fold.py:26
+  AMX(8, x6); //   640 extrh x[256] = z[9]                  saber.py:44 > fold.py:26
   MOVZ(x10, 0x1140, 0);
   MOVK(x10, 0x510, 16);
-  AMX(8, x10); //   641 extrh x[320] = z[17]                 saber.py:43 > fold.py:26
+  AMX(8, x10); //   641 extrh x[320] = z[17]                 saber.py:44 > fold.py:26
   MOVZ(x14, 0x1480, 0);
   MOVK(x14, 0x4b0, 16);
-  AMX(8, x14); //   642 extrh y[128] = z[11]                 saber.py:43 > fold.py:26
+  AMX(8, x14); //   642 extrh y[128] = z[11]                 saber.py:44 > fold.py:26
   ADD(x16, x4, 0);
   MOVK(x16, 0x200, 48);
-  AMX(0, x16); //   602 ldx x2, [constants]                  saber.py:43 > strides.py:25
+  AMX(0, x16); //   602 ldx x2, [constants]                  saber.py:44 > strides.py:25
   MOVZ(x8, 0x14c0, 0);
   MOVK(x8, 0x530, 16);
-  AMX(8, x8); //   643 extrh y[192] = z[19]                 saber.py:43 > fold.py:26
-  AMX(1, x4); //   609 ldy y0, [constants]                  saber.py:43 > strides.py:25
+  AMX(8, x8); //   643 extrh y[192] = z[19]                 saber.py:44 > fold.py:26
+  AMX(1, x4); //   609 ldy y0, [constants]                  saber.py:44 > strides.py:25
   MOVZ(x7, 0x1180, 0);
   MOVK(x7, 0x590, 16);
-  AMX(8, x7); //   645 extrh x[384] = z[25]                 saber.py:43 > fold.py:26
+  AMX(8, x7); //   645 extrh x[384] = z[25]                 saber.py:44 > fold.py:26
   MOVZ(x9, 0x11c0, 0);
   MOVK(x9, 0x610, 16);
-  AMX(8, x9); //   646 extrh x[448] = z[33]                 saber.py:43 > fold.py:26
+  AMX(8, x9); //   646 extrh x[448] = z[33]                 saber.py:44 > fold.py:26
   MOVZ(x13, 0x1500, 0);
   MOVK(x13, 0x5b0, 16);
-  AMX(8, x13); //   647 extrh y[256] = z[27]                 saber.py:43 > fold.py:26
+  AMX(8, x13); //   647 extrh y[256] = z[27]                 saber.py:44 > fold.py:26
   MOVZ(x15, 0x15c0, 0);
   MOVK(x15, 0x730, 16);
-  AMX(8, x15); //   648 extrh y[448] = z[51]                 saber.py:43 > fold.py:26
+  AMX(8, x15); //   648 extrh y[448] = z[51]                 saber.py:44 > fold.py:26
   MOVZ(x11, 0x1000, 0);
   MOVK(x11, 0x690, 16);
-  AMX(8, x11); //   649 extrh x[0] = z[41]                   saber.py:43 > fold.py:26
+  AMX(8, x11); //   649 extrh x[0] = z[41]                   saber.py:44 > fold.py:26
   MOVZ(x5, 0x1580, 0);
   MOVK(x5, 0x6b0, 16);
-  AMX(8, x5); //   650 extrh y[384] = z[43]                 saber.py:43 > fold.py:26
+  AMX(8, x5); //   650 extrh y[384] = z[43]                 saber.py:44 > fold.py:26
   MOVZ(x6, 0x1440, 0);
   MOVK(x6, 0x430, 16);
-  AMX(8, x6); //   651 extrh y[64] = z[3]                   saber.py:43 > fold.py:26
+  AMX(8, x6); //   651 extrh y[64] = z[3]                   saber.py:44 > fold.py:26
   MOVZ(x10, 0xc0a0, 0);
   MOVK(x10, 0xf4, 16);
   MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   659 vecint z[15] += x[304] + y[160]      saber.py:43 > fold.py:43
+  AMX(18, x10); //   659 vecint z[15] += x[304] + y[160]      saber.py:44 > fold.py:43
   ADD(x14, x10, 64);
   ADD(x14, x14, 8454144);
-  AMX(18, x14); //   663 vecint z[23] += x[368] + y[224]      saber.py:43 > fold.py:43
+  AMX(18, x14); //   663 vecint z[23] += x[368] + y[224]      saber.py:44 > fold.py:43
   ADD(x8, x8, -6291456);
-  AMX(8, x8); //   652 extrh y[192] = z[13]                 saber.py:43 > fold.py:26
+  AMX(8, x8); //   652 extrh y[192] = z[13]                 saber.py:44 > fold.py:26
   MOVZ(x7, 0x1040, 0);
   MOVK(x7, 0x710, 16);
-  AMX(8, x7); //   653 extrh x[64] = z[49]                  saber.py:43 > fold.py:26
+  AMX(8, x7); //   653 extrh x[64] = z[49]                  saber.py:44 > fold.py:26
   MOVK(x10, 0xc1a0, 0);
   MOVK(x10, 0x2f0, 16);
-  AMX(18, x10); //   669 vecint z[47] += x[48] + y[416]       saber.py:43 > fold.py:43
+  AMX(18, x10); //   669 vecint z[47] += x[48] + y[416]       saber.py:44 > fold.py:43
   MOVK(x10, 0xc020, 0);
   MOVK(x10, 0x12, 16);
-  AMX(18, x10); //   667 vecint z[1] += x[176] + y[32]        saber.py:43 > fold.py:43
-  AMX(0, x16); //   646 ldx x2, [constants]                  saber.py:43 > strides.py:25
+  AMX(18, x10); //   667 vecint z[1] += x[176] + y[32]        saber.py:44 > fold.py:43
+  AMX(0, x16); //   646 ldx x2, [constants]                  saber.py:44 > strides.py:25
   MOVZ(x9, 0x1540, 0);
   MOVK(x9, 0x630, 16);
-  AMX(8, x9); //   654 extrh y[320] = z[35]                 saber.py:43 > fold.py:26
+  AMX(8, x9); //   654 extrh y[320] = z[35]                 saber.py:44 > fold.py:26
   ADD(x13, x14, 64);
   ADD(x13, x13, 8454144);
-  AMX(18, x13); //   670 vecint z[31] += x[432] + y[288]      saber.py:43 > fold.py:43
+  AMX(18, x13); //   670 vecint z[31] += x[432] + y[288]      saber.py:44 > fold.py:43
   MOVZ(x15, 0x1500, 0);
   MOVK(x15, 0x550, 16);
-  AMX(8, x15); //   655 extrh y[256] = z[21]                 saber.py:43 > fold.py:26
+  AMX(8, x15); //   655 extrh y[256] = z[21]                 saber.py:44 > fold.py:26
   MOVK(x14, 0xc160, 0);
   MOVK(x14, 0x277, 16);
-  AMX(18, x14); //   671 vecint z[39] += x[496] + y[352]      saber.py:43 > fold.py:43
+  AMX(18, x14); //   671 vecint z[39] += x[496] + y[352]      saber.py:44 > fold.py:43
   ADD(x11, x7, 8388608);
-  AMX(8, x11); //   656 extrh x[64] = z[57]                  saber.py:43 > fold.py:26
-  AMX(1, x12); //   653 ldy y1, [constants]                  saber.py:43 > strides.py:25
+  AMX(8, x11); //   656 extrh x[64] = z[57]                  saber.py:44 > fold.py:26
+  AMX(1, x12); //   653 ldy y1, [constants]                  saber.py:44 > strides.py:25
   MOVZ(x5, 0x1400, 0);
   MOVK(x5, 0x7b0, 16);
-  AMX(8, x5); //   657 extrh y[0] = z[59]                   saber.py:43 > fold.py:26
+  AMX(8, x5); //   657 extrh y[0] = z[59]                   saber.py:44 > fold.py:26
   ADD(x8, x9, -6291456);
-  AMX(8, x8); //   658 extrh y[320] = z[29]                 saber.py:43 > fold.py:26
+  AMX(8, x8); //   658 extrh y[320] = z[29]                 saber.py:44 > fold.py:26
   MOVZ(x7, 0x1580, 0);
   MOVK(x7, 0x650, 16);
-  AMX(8, x7); //   660 extrh y[384] = z[37]                 saber.py:43 > fold.py:26
+  AMX(8, x7); //   660 extrh y[384] = z[37]                 saber.py:44 > fold.py:26
   MOVZ(x10, 0x1000, 0);
   MOVK(x10, 0x710, 16);
-  AMX(8, x10); //   661 extrh x[0] = z[49]                   saber.py:43 > fold.py:26
+  AMX(8, x10); //   661 extrh x[0] = z[49]                   saber.py:44 > fold.py:26
   MOVK(x13, 0xd0, 0);
   MOVK(x13, 0xf0, 16);
   MOVK(x13, 0x4, 32);
-  AMX(18, x13); //   672 vecint z[15] += 0 + y[208]           saber.py:43 > fold.py:44
+  AMX(18, x13); //   672 vecint z[15] += 0 + y[208]           saber.py:44 > fold.py:44
   MOVK(x14, 0xc020, 0);
   MOVK(x14, 0x3f1, 16);
-  AMX(18, x14); //   673 vecint z[63] += x[112] + y[32]       saber.py:43 > fold.py:43
-  AMX(8, x6); //   662 extrh y[64] = z[3]                   saber.py:43 > fold.py:26
+  AMX(18, x14); //   673 vecint z[63] += x[112] + y[32]       saber.py:44 > fold.py:43
+  AMX(8, x6); //   662 extrh y[64] = z[3]                   saber.py:44 > fold.py:26
   MOVK(x13, 0x150, 0);
   MOVK(x13, 0x1f0, 16);
-  AMX(18, x13); //   676 vecint z[31] += 0 + y[336]           saber.py:43 > fold.py:44
+  AMX(18, x13); //   676 vecint z[31] += 0 + y[336]           saber.py:44 > fold.py:44
   ADD(x16, x14, -3648);
   ADD(x16, x16, -8450048);
-  AMX(18, x16); //   677 vecint z[55] += x[48] + y[480]       saber.py:43 > fold.py:43
+  AMX(18, x16); //   677 vecint z[55] += x[48] + y[480]       saber.py:44 > fold.py:43
   MOVZ(x9, 0x15c0, 0);
   MOVK(x9, 0x6d0, 16);
-  AMX(8, x9); //   664 extrh y[448] = z[45]                 saber.py:43 > fold.py:26
+  AMX(8, x9); //   664 extrh y[448] = z[45]                 saber.py:44 > fold.py:26
   ADD(x15, x5, -6291456);
-  AMX(8, x15); //   665 extrh y[0] = z[53]                   saber.py:43 > fold.py:26
+  AMX(8, x15); //   665 extrh y[0] = z[53]                   saber.py:44 > fold.py:26
   ADD(x11, x13, -64);
   ADD(x11, x11, -8388608);
-  AMX(18, x11); //   674 vecint z[23] += 0 + y[272]           saber.py:43 > fold.py:44
+  AMX(18, x11); //   674 vecint z[23] += 0 + y[272]           saber.py:44 > fold.py:44
   ADD(x5, x4, 0);
   MOVK(x5, 0x400, 48);
-  AMX(1, x5); //   663 ldy y4, [constants]                  saber.py:43 > strides.py:25
+  AMX(1, x5); //   663 ldy y4, [constants]                  saber.py:44 > strides.py:25
   ADD(x8, x0, 64);
   MOVK(x8, 0xf00, 48);
-  AMX(5, x8); //   682 stz z15, [out+64]                    saber.py:43 > coefficients.py:97
+  AMX(5, x8); //   682 stz z15, [out+64]                    saber.py:44 > coefficients.py:97
   ADD(x7, x0, 128);
   MOVK(x7, 0x1700, 48);
-  AMX(5, x7); //   684 stz z23, [out+128]                   saber.py:43 > coefficients.py:97
+  AMX(5, x7); //   684 stz z23, [out+128]                   saber.py:44 > coefficients.py:97
   MOVK(x14, 0xc060, 0);
   MOVK(x14, 0x73, 16);
-  AMX(18, x14); //   678 vecint z[7] += x[240] + y[96]        saber.py:43 > fold.py:43
+  AMX(18, x14); //   678 vecint z[7] += x[240] + y[96]        saber.py:44 > fold.py:43
   MOVZ(x10, 0x1480, 0);
   MOVK(x10, 0x450, 16);
-  AMX(8, x10); //   666 extrh y[128] = z[5]                  saber.py:43 > fold.py:26
+  AMX(8, x10); //   666 extrh y[128] = z[5]                  saber.py:44 > fold.py:26
   MOVK(x6, 0x7d0, 16);
-  AMX(8, x6); //   668 extrh y[64] = z[61]                  saber.py:43 > fold.py:26
+  AMX(8, x6); //   668 extrh y[64] = z[61]                  saber.py:44 > fold.py:26
   ADD(x13, x13, 64);
   ADD(x13, x13, 8388608);
-  AMX(18, x13); //   680 vecint z[39] += 0 + y[400]           saber.py:43 > fold.py:44
+  AMX(18, x13); //   680 vecint z[39] += 0 + y[400]           saber.py:44 > fold.py:44
   MOVK(x11, 0x1d0, 0);
   MOVK(x11, 0x2f0, 16);
-  AMX(18, x11); //   681 vecint z[47] += 0 + y[464]           saber.py:43 > fold.py:44
+  AMX(18, x11); //   681 vecint z[47] += 0 + y[464]           saber.py:44 > fold.py:44
   MOVZ(x16, 0x10c0, 0);
   MOVK(x16, 0x410, 16);
-  AMX(8, x16); //   679 extrh x[192] = z[1]                  saber.py:43 > fold.py:44
+  AMX(8, x16); //   679 extrh x[192] = z[1]                  saber.py:44 > fold.py:44
   ADD(x9, x0, 256);
   MOVK(x9, 0x2700, 48);
-  AMX(5, x9); //   691 stz z39, [out+256]                   saber.py:43 > coefficients.py:97
+  AMX(5, x9); //   691 stz z39, [out+256]                   saber.py:44 > coefficients.py:97
   ADD(x15, x0, 320);
   MOVK(x15, 0x2f00, 48);
-  AMX(5, x15); //   692 stz z47, [out+320]                   saber.py:43 > coefficients.py:97
+  AMX(5, x15); //   692 stz z47, [out+320]                   saber.py:44 > coefficients.py:97
   MOVK(x13, 0x90, 0);
   MOVK(x13, 0x70, 16);
-  AMX(18, x13); //   683 vecint z[7] += 0 + y[144]            saber.py:43 > fold.py:44
+  AMX(18, x13); //   683 vecint z[7] += 0 + y[144]            saber.py:44 > fold.py:44
   ADD(x5, x6, 128);
-  AMX(8, x5); //   675 extrh y[192] = z[61]                 saber.py:43 > fold.py:26
+  AMX(8, x5); //   675 extrh y[192] = z[61]                 saber.py:44 > fold.py:26
   ADD(x8, x11, 3648);
   ADD(x8, x8, 8384512);
-  AMX(18, x8); //   685 vecint z[55] += 0 + y[16]            saber.py:43 > fold.py:44
-  AMX(1, x12); //   676 ldy y1, [constants]                  saber.py:43 > strides.py:25
+  AMX(18, x8); //   685 vecint z[55] += 0 + y[16]            saber.py:44 > fold.py:44
+  AMX(1, x12); //   676 ldy y1, [constants]                  saber.py:44 > strides.py:25
   ADD(x7, x0, 192);
   MOVK(x7, 0x1f00, 48);
-  AMX(5, x7); //   686 stz z31, [out+192]                   saber.py:43 > coefficients.py:97
+  AMX(5, x7); //   686 stz z31, [out+192]                   saber.py:44 > coefficients.py:97
   ADD(x14, x0, 0);
   MOVK(x14, 0x700, 48);
-  AMX(5, x14); //   693 stz z7, [out]                        saber.py:43 > coefficients.py:97
+  AMX(5, x14); //   693 stz z7, [out]                        saber.py:44 > coefficients.py:97
   ADD(x10, x0, 384);
   MOVK(x10, 0x3700, 48);
-  AMX(5, x10); //   695 stz z55, [out+384]                   saber.py:43 > coefficients.py:97
+  AMX(5, x10); //   695 stz z55, [out+384]                   saber.py:44 > coefficients.py:97
   ADD(x6, x11, 3840);
   ADD(x6, x6, 16773120);
-  AMX(18, x6); //   694 vecint z[63] += 0 + y[208]           saber.py:43 > series.py:22
+  AMX(18, x6); //   694 vecint z[63] += 0 + y[208]           saber.py:44 > series.py:22
   MOVK(x11, 0x50, 0);
   MOVK(x11, 0x3f3, 16);
   MOVK(x11, 0x8000, 32);
-  AMX(18, x11); //   698 vecint z[63] -= x[192] + y[80]       saber.py:43 > series.py:22
+  AMX(18, x11); //   698 vecint z[63] -= x[192] + y[80]       saber.py:44 > series.py:22
   ADD(x16, x0, 448);
   MOVK(x16, 0x3f00, 48);
-  AMX(5, x16); //   708 stz z63, [out+448]                   saber.py:43 > coefficients.py:97
+  AMX(5, x16); //   708 stz z63, [out+448]                   saber.py:44 > coefficients.py:97
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

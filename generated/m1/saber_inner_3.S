@@ -64,1200 +64,1200 @@ RAW_ENTRY:
   add x4, x4, PAGE_OFFSET(CONSTANTS)
   add x5, x2, #0
   movk x5, #0x4000, lsl #48
-  .inst 0x00201005 //     0 ldx x0,x1, [s]                       saber.py:43 > strides.py:25
+  .inst 0x00201005 //     0 ldx x0,x1, [s]                       saber.py:44 > strides.py:25
   add x6, x2, #128
   movk x6, #0x4200, lsl #48
-  .inst 0x00201006 //     2 ldx x2,x3, [s+128]                   saber.py:43 > strides.py:25
+  .inst 0x00201006 //     2 ldx x2,x3, [s+128]                   saber.py:44 > strides.py:25
   movz x7, #0x1003, lsl #32
   movk x7, #0x2, lsl #48
-  .inst 0x00201287 //     4 matint z[0::4].32b = 0               saber.py:43 > strides.py:25
+  .inst 0x00201287 //     4 matint z[0::4].32b = 0               saber.py:44 > strides.py:25
   movz x8, #0x8000
   movk x8, #0x4040, lsl #16
   movk x8, #0x5, lsl #32
   movk x8, #0x1, lsl #48
-  .inst 0x00201248 //    12 vecint z[4] += x[32].zip4 + 0        saber.py:43 > strides.py:27
+  .inst 0x00201248 //    12 vecint z[4] += x[32].zip4 + 0        saber.py:44 > strides.py:27
   add x9, x8, #3096, lsl #12
-  .inst 0x00201249 //    13 vecint z[16] += x[128].zip4 + 0      saber.py:43 > strides.py:27
+  .inst 0x00201249 //    13 vecint z[16] += x[128].zip4 + 0      saber.py:44 > strides.py:27
   add x10, x7, #512, lsl #12
-  .inst 0x0020128a //    31 matint z[2::4].32b = 0               saber.py:43 > strides.py:25
+  .inst 0x0020128a //    31 matint z[2::4].32b = 0               saber.py:44 > strides.py:25
   sub x11, x8, #1032, lsl #12
-  .inst 0x0020124b //    14 vecint z[0] += x[0].zip4 + 0         saber.py:43 > strides.py:27
+  .inst 0x0020124b //    14 vecint z[0] += x[0].zip4 + 0         saber.py:44 > strides.py:27
   add x12, x2, #768
   movk x12, #0x300, lsl #48
-  .inst 0x0020102c //     5 ldy y3, [s+768]                      saber.py:43 > strides.py:25
+  .inst 0x0020102c //     5 ldy y3, [s+768]                      saber.py:44 > strides.py:25
   add x13, x2, #896
   movk x13, #0x4500, lsl #48
-  .inst 0x0020102d //     6 ldy y5,y6, [s+896]                   saber.py:43 > strides.py:25
+  .inst 0x0020102d //     6 ldy y5,y6, [s+896]                   saber.py:44 > strides.py:25
   add x14, x2, #384
   movk x14, #0x4600, lsl #48
-  .inst 0x0020100e //     8 ldx x6,x7, [s+384]                   saber.py:43 > strides.py:25
+  .inst 0x0020100e //     8 ldx x6,x7, [s+384]                   saber.py:44 > strides.py:25
   add x15, x8, #1032, lsl #12
-  .inst 0x0020124f //    17 vecint z[8] += x[64].zip4 + 0        saber.py:43 > strides.py:27
+  .inst 0x0020124f //    17 vecint z[8] += x[64].zip4 + 0        saber.py:44 > strides.py:27
   add x16, x8, #2064, lsl #12
-  .inst 0x00201250 //    18 vecint z[12] += x[96].zip4 + 0       saber.py:43 > strides.py:27
+  .inst 0x00201250 //    18 vecint z[12] += x[96].zip4 + 0       saber.py:44 > strides.py:27
   movk x8, #0x4142, lsl #16
-  .inst 0x00201248 //    19 vecint z[20] += x[160].zip4 + 0      saber.py:43 > strides.py:27
+  .inst 0x00201248 //    19 vecint z[20] += x[160].zip4 + 0      saber.py:44 > strides.py:27
   add x5, x2, #512
   movk x5, #0x4700, lsl #48
-  .inst 0x00201025 //    11 ldy y7,y0, [s+512]                   saber.py:43 > strides.py:25
-  .inst 0x00201004 //    13 ldx x0, [constants]                  saber.py:43 > strides.py:25
+  .inst 0x00201025 //    11 ldy y7,y0, [s+512]                   saber.py:44 > strides.py:25
+  .inst 0x00201004 //    13 ldx x0, [constants]                  saber.py:44 > strides.py:25
   add x6, x8, #1032, lsl #12
-  .inst 0x00201246 //    20 vecint z[24] += x[192].zip4 + 0      saber.py:43 > strides.py:27
+  .inst 0x00201246 //    20 vecint z[24] += x[192].zip4 + 0      saber.py:44 > strides.py:27
   movk x9, #0x4306, lsl #16
-  .inst 0x00201249 //    21 vecint z[48] += x[384].zip4 + 0      saber.py:43 > strides.py:27
+  .inst 0x00201249 //    21 vecint z[48] += x[384].zip4 + 0      saber.py:44 > strides.py:27
   movk x8, #0x4346, lsl #16
-  .inst 0x00201248 //    22 vecint z[52] += x[416].zip4 + 0      saber.py:43 > strides.py:27
+  .inst 0x00201248 //    22 vecint z[52] += x[416].zip4 + 0      saber.py:44 > strides.py:27
   movk x11, #0x4387, lsl #16
-  .inst 0x0020124b //    23 vecint z[56] += x[448].zip4 + 0      saber.py:43 > strides.py:27
+  .inst 0x0020124b //    23 vecint z[56] += x[448].zip4 + 0      saber.py:44 > strides.py:27
   add x7, x2, #256
   movk x7, #0x4400, lsl #48
-  .inst 0x00201007 //    15 ldx x4,x5, [s+256]                   saber.py:43 > strides.py:25
+  .inst 0x00201007 //    15 ldx x4,x5, [s+256]                   saber.py:44 > strides.py:25
   movk x16, #0x41c3, lsl #16
-  .inst 0x00201250 //    24 vecint z[28] += x[224].zip4 + 0      saber.py:43 > strides.py:27
+  .inst 0x00201250 //    24 vecint z[28] += x[224].zip4 + 0      saber.py:44 > strides.py:27
   add x10, x6, #3096, lsl #12
-  .inst 0x0020124a //    27 vecint z[36] += x[288].zip4 + 0      saber.py:43 > strides.py:27
+  .inst 0x0020124a //    27 vecint z[36] += x[288].zip4 + 0      saber.py:44 > strides.py:27
   movk x15, #0x4285, lsl #16
-  .inst 0x0020124f //    28 vecint z[40] += x[320].zip4 + 0      saber.py:43 > strides.py:27
+  .inst 0x0020124f //    28 vecint z[40] += x[320].zip4 + 0      saber.py:44 > strides.py:27
   sub x12, x8, #2064, lsl #12
-  .inst 0x0020124c //    29 vecint z[44] += x[352].zip4 + 0      saber.py:43 > strides.py:27
+  .inst 0x0020124c //    29 vecint z[44] += x[352].zip4 + 0      saber.py:44 > strides.py:27
   add x13, x8, #2064, lsl #12
-  .inst 0x0020124d //    30 vecint z[60] += x[480].zip4 + 0      saber.py:43 > strides.py:27
+  .inst 0x0020124d //    30 vecint z[60] += x[480].zip4 + 0      saber.py:44 > strides.py:27
   add x14, x6, #2064, lsl #12
-  .inst 0x0020124e //    35 vecint z[32] += x[256].zip4 + 0      saber.py:43 > strides.py:27
+  .inst 0x0020124e //    35 vecint z[32] += x[256].zip4 + 0      saber.py:44 > strides.py:27
   movz x5, #0x40c0
   movk x5, #0x500, lsl #16
-  .inst 0x00201125 //    45 extrv x[192] = z[0::4, 4].32b        saber.py:43 > strides.py:29
+  .inst 0x00201125 //    45 extrv x[192] = z[0::4, 4].32b        saber.py:44 > strides.py:29
   add x6, x2, #640
   movk x6, #0x4100, lsl #48
-  .inst 0x00201026 //    22 ldy y1,y2, [s+640]                   saber.py:43 > strides.py:25
+  .inst 0x00201026 //    22 ldy y1,y2, [s+640]                   saber.py:44 > strides.py:25
   movk x8, #0x1e0
   movk x8, #0x1060, lsl #16
   movk x8, #0x4, lsl #32
-  .inst 0x00201248 //    36 vecint z[6] += 0 + y[480].zip4       saber.py:43 > strides.py:27
+  .inst 0x00201248 //    36 vecint z[6] += 0 + y[480].zip4       saber.py:44 > strides.py:27
   sub x9, x8, #32
   sub x9, x9, #1024, lsl #12
-  .inst 0x00201249 //    37 vecint z[2] += 0 + y[448].zip4       saber.py:43 > strides.py:27
+  .inst 0x00201249 //    37 vecint z[2] += 0 + y[448].zip4       saber.py:44 > strides.py:27
   movk x11, #0x10a0, lsl #16
   movk x11, #0x4, lsl #32
-  .inst 0x0020124b //    38 vecint z[10] += 0 + y[0].zip4        saber.py:43 > strides.py:27
+  .inst 0x0020124b //    38 vecint z[10] += 0 + y[0].zip4        saber.py:44 > strides.py:27
   add x7, x11, #32
   add x7, x7, #1024, lsl #12
-  .inst 0x00201247 //    39 vecint z[14] += 0 + y[32].zip4       saber.py:43 > strides.py:27
+  .inst 0x00201247 //    39 vecint z[14] += 0 + y[32].zip4       saber.py:44 > strides.py:27
   movz x16, #0x4040
   movk x16, #0x400, lsl #16
-  .inst 0x00201130 //    46 extrv x[64] = z[0::4, 0].32b         saber.py:43 > strides.py:29
+  .inst 0x00201130 //    46 extrv x[64] = z[0::4, 0].32b         saber.py:44 > strides.py:29
   add x10, x4, #64
-  .inst 0x0020102a //    27 ldy y0, [constants+64]               saber.py:43 > series.py:46
+  .inst 0x0020102a //    27 ldy y0, [constants+64]               saber.py:44 > series.py:46
   add x15, x11, #64
   add x15, x15, #2048, lsl #12
-  .inst 0x0020124f //    40 vecint z[18] += 0 + y[64].zip4       saber.py:43 > strides.py:27
+  .inst 0x0020124f //    40 vecint z[18] += 0 + y[64].zip4       saber.py:44 > strides.py:27
   add x12, x11, #96
   add x12, x12, #3072, lsl #12
-  .inst 0x0020124c //    41 vecint z[22] += 0 + y[96].zip4       saber.py:43 > strides.py:27
+  .inst 0x0020124c //    41 vecint z[22] += 0 + y[96].zip4       saber.py:44 > strides.py:27
   movk x11, #0x80
   movk x11, #0x11a0, lsl #16
-  .inst 0x0020124b //    42 vecint z[26] += 0 + y[128].zip4      saber.py:43 > strides.py:27
+  .inst 0x0020124b //    42 vecint z[26] += 0 + y[128].zip4      saber.py:44 > strides.py:27
   movz x13, #0x4000
   movk x13, #0x780, lsl #16
-  .inst 0x0020112d //    47 extrv x[0] = z[0::4, 14].32b         saber.py:43 > strides.py:29
+  .inst 0x0020112d //    47 extrv x[0] = z[0::4, 14].32b         saber.py:44 > strides.py:29
   movk x8, #0xa0
   movk x8, #0x11e0, lsl #16
-  .inst 0x00201248 //    43 vecint z[30] += 0 + y[160].zip4      saber.py:43 > strides.py:27
+  .inst 0x00201248 //    43 vecint z[30] += 0 + y[160].zip4      saber.py:44 > strides.py:27
   add x14, x2, #832
   movk x14, #0x400, lsl #48
-  .inst 0x0020102e //    32 ldy y4, [s+832]                      saber.py:43 > strides.py:25
+  .inst 0x0020102e //    32 ldy y4, [s+832]                      saber.py:44 > strides.py:25
   movk x7, #0xe0
   movk x7, #0x1260, lsl #16
-  .inst 0x00201247 //    44 vecint z[38] += 0 + y[224].zip4      saber.py:43 > strides.py:27
+  .inst 0x00201247 //    44 vecint z[38] += 0 + y[224].zip4      saber.py:44 > strides.py:27
   add x5, x11, #64
   add x5, x5, #2048, lsl #12
-  .inst 0x00201245 //    48 vecint z[34] += 0 + y[192].zip4      saber.py:43 > strides.py:27
+  .inst 0x00201245 //    48 vecint z[34] += 0 + y[192].zip4      saber.py:44 > strides.py:27
   movz x6, #0x4080
   movk x6, #0x480, lsl #16
-  .inst 0x00201126 //    49 extrv x[128] = z[0::4, 2].32b        saber.py:43 > strides.py:29
+  .inst 0x00201126 //    49 extrv x[128] = z[0::4, 2].32b        saber.py:44 > strides.py:29
   movz x9, #0x4140
   movk x9, #0x600, lsl #16
-  .inst 0x00201129 //    50 extrv x[320] = z[0::4, 8].32b        saber.py:43 > strides.py:29
+  .inst 0x00201129 //    50 extrv x[320] = z[0::4, 8].32b        saber.py:44 > strides.py:29
   add x16, x3, #64
   movk x16, #0x100, lsl #48
-  .inst 0x00201050 //    62 stx x1, [scratch+64]                 saber.py:43 > tables.py:51
+  .inst 0x00201050 //    62 stx x1, [scratch+64]                 saber.py:44 > tables.py:51
   movz x10, #0x4100
   movk x10, #0x580, lsl #16
-  .inst 0x0020112a //    51 extrv x[256] = z[0::4, 6].32b        saber.py:43 > strides.py:29
+  .inst 0x0020112a //    51 extrv x[256] = z[0::4, 6].32b        saber.py:44 > strides.py:29
   movz x15, #0x4180
   movk x15, #0x680, lsl #16
-  .inst 0x0020112f //    52 extrv x[384] = z[0::4, 10].32b       saber.py:43 > strides.py:29
+  .inst 0x0020112f //    52 extrv x[384] = z[0::4, 10].32b       saber.py:44 > strides.py:29
   movz x12, #0x41c0
   movk x12, #0x700, lsl #16
-  .inst 0x0020112c //    53 extrv x[448] = z[0::4, 12].32b       saber.py:43 > strides.py:29
+  .inst 0x0020112c //    53 extrv x[448] = z[0::4, 12].32b       saber.py:44 > strides.py:29
   add x11, x3, #960
-  .inst 0x0020104b //    63 stx x0, [scratch+960]                saber.py:43 > tables.py:51
+  .inst 0x0020104b //    63 stx x0, [scratch+960]                saber.py:44 > tables.py:51
   movz x13, #0x10, lsl #16
   movk x13, #0x1003, lsl #32
   movk x13, #0x2, lsl #48
-  .inst 0x0020128d //    54 matint z[1::4].32b = 0               saber.py:43 > strides.py:25
+  .inst 0x0020128d //    54 matint z[1::4].32b = 0               saber.py:44 > strides.py:25
   movk x8, #0x140
   movk x8, #0x1320, lsl #16
-  .inst 0x00201248 //    58 vecint z[50] += 0 + y[320].zip4      saber.py:43 > strides.py:27
+  .inst 0x00201248 //    58 vecint z[50] += 0 + y[320].zip4      saber.py:44 > strides.py:27
   movk x5, #0x160
   movk x5, #0x1360, lsl #16
-  .inst 0x00201245 //    59 vecint z[54] += 0 + y[352].zip4      saber.py:43 > strides.py:27
+  .inst 0x00201245 //    59 vecint z[54] += 0 + y[352].zip4      saber.py:44 > strides.py:27
   add x14, x3, #832
   movk x14, #0x700, lsl #48
-  .inst 0x0020104e //    69 stx x7, [scratch+832]                saber.py:43 > tables.py:51
+  .inst 0x0020104e //    69 stx x7, [scratch+832]                saber.py:44 > tables.py:51
   movz x7, #0x831, lsl #16
   movk x7, #0x8000, lsl #48
-  .inst 0x002011c7 //    62 mac16 z[3] = x[64] * y[0]            saber.py:43 > series.py:46
+  .inst 0x002011c7 //    62 mac16 z[3] = x[64] * y[0]            saber.py:44 > series.py:46
   movk x7, #0x932, lsl #16
-  .inst 0x002011c7 //    65 mac16 z[19] = x[128] * y[0]          saber.py:43 > series.py:46
+  .inst 0x002011c7 //    65 mac16 z[19] = x[128] * y[0]          saber.py:44 > series.py:46
   add x6, x3, #320
   movk x6, #0x300, lsl #48
-  .inst 0x00201046 //    61 stx x3, [scratch+320]                saber.py:43 > tables.py:51
+  .inst 0x00201046 //    61 stx x3, [scratch+320]                saber.py:44 > tables.py:51
   add x9, x7, #1088, lsl #12
-  .inst 0x002011c9 //    68 mac16 z[23] = x[384] * y[0]          saber.py:43 > series.py:46
+  .inst 0x002011c9 //    68 mac16 z[23] = x[384] * y[0]          saber.py:44 > series.py:46
   add x16, x3, #128
   movk x16, #0x1300, lsl #48
-  .inst 0x002010b0 //    75 stz z19, [scratch+128]               saber.py:43 > tables.py:51
+  .inst 0x002010b0 //    75 stz z19, [scratch+128]               saber.py:44 > tables.py:51
   movk x7, #0xa33, lsl #16
-  .inst 0x002011c7 //    61 mac16 z[35] = x[192] * y[0]          saber.py:43 > series.py:46
+  .inst 0x002011c7 //    61 mac16 z[35] = x[192] * y[0]          saber.py:44 > series.py:46
   add x10, x3, #576
   movk x10, #0x500, lsl #48
-  .inst 0x0020104a //    66 stx x5, [scratch+576]                saber.py:43 > tables.py:51
+  .inst 0x0020104a //    66 stx x5, [scratch+576]                saber.py:44 > tables.py:51
   add x15, x3, #704
   movk x15, #0x600, lsl #48
-  .inst 0x0020104f //    68 stx x6, [scratch+704]                saber.py:43 > tables.py:51
+  .inst 0x0020104f //    68 stx x6, [scratch+704]                saber.py:44 > tables.py:51
   add x12, x3, #448
   movk x12, #0x400, lsl #48
-  .inst 0x0020104c //    67 stx x4, [scratch+448]                saber.py:43 > tables.py:51
+  .inst 0x0020104c //    67 stx x4, [scratch+448]                saber.py:44 > tables.py:51
   movk x7, #0xb70, lsl #16
-  .inst 0x002011c7 //    63 mac16 z[55] = x[0] * y[0]            saber.py:43 > series.py:46
+  .inst 0x002011c7 //    63 mac16 z[55] = x[0] * y[0]            saber.py:44 > series.py:46
   add x11, x3, #192
   movk x11, #0x200, lsl #48
-  .inst 0x0020104b //    65 stx x2, [scratch+192]                saber.py:43 > tables.py:51
+  .inst 0x0020104b //    65 stx x2, [scratch+192]                saber.py:44 > tables.py:51
   add x13, x4, #0
   movk x13, #0x700, lsl #48
-  .inst 0x0020102d //    52 ldy y7, [constants]                  saber.py:43 > strides.py:25
+  .inst 0x0020102d //    52 ldy y7, [constants]                  saber.py:44 > strides.py:25
   sub x8, x8, #32
   sub x8, x8, #1024, lsl #12
-  .inst 0x00201248 //    60 vecint z[46] += 0 + y[288].zip4      saber.py:43 > strides.py:27
+  .inst 0x00201248 //    60 vecint z[46] += 0 + y[288].zip4      saber.py:44 > strides.py:27
   add x5, x5, #32
   add x5, x5, #1024, lsl #12
-  .inst 0x00201245 //    64 vecint z[58] += 0 + y[384].zip4      saber.py:43 > strides.py:27
+  .inst 0x00201245 //    64 vecint z[58] += 0 + y[384].zip4      saber.py:44 > strides.py:27
   sub x14, x6, #320
-  .inst 0x002010ae //    72 stz z3, [scratch]                    saber.py:43 > tables.py:51
+  .inst 0x002010ae //    72 stz z3, [scratch]                    saber.py:44 > tables.py:51
   add x6, x3, #256
   movk x6, #0x2300, lsl #48
-  .inst 0x002010a6 //    71 stz z35, [scratch+256]               saber.py:43 > tables.py:51
+  .inst 0x002010a6 //    71 stz z35, [scratch+256]               saber.py:44 > tables.py:51
   movk x9, #0xa77, lsl #16
-  .inst 0x002011c9 //    69 mac16 z[39] = x[448] * y[0]          saber.py:43 > series.py:46
+  .inst 0x002011c9 //    69 mac16 z[39] = x[448] * y[0]          saber.py:44 > series.py:46
   sub x16, x7, #960, lsl #12
-  .inst 0x002011d0 //    67 mac16 z[51] = x[256] * y[0]          saber.py:43 > series.py:46
+  .inst 0x002011d0 //    67 mac16 z[51] = x[256] * y[0]          saber.py:44 > series.py:46
   add x10, x2, #1024
   movk x10, #0x4100, lsl #48
-  .inst 0x0020102a //    60 ldy y1,y2, [s+1024]                  saber.py:43 > strides.py:25
+  .inst 0x0020102a //    60 ldy y1,y2, [s+1024]                  saber.py:44 > strides.py:25
   add x15, x3, #384
   movk x15, #0x3300, lsl #48
-  .inst 0x002010af //    77 stz z51, [scratch+384]               saber.py:43 > tables.py:51
+  .inst 0x002010af //    77 stz z51, [scratch+384]               saber.py:44 > tables.py:51
   movk x7, #0x875, lsl #16
-  .inst 0x002011c7 //    66 mac16 z[7] = x[320] * y[0]           saber.py:43 > series.py:46
+  .inst 0x002011c7 //    66 mac16 z[7] = x[320] * y[0]           saber.py:44 > series.py:46
   sub x12, x8, #32
   sub x12, x12, #1024, lsl #12
-  .inst 0x0020124c //    70 vecint z[42] += 0 + y[256].zip4      saber.py:43 > strides.py:27
+  .inst 0x0020124c //    70 vecint z[42] += 0 + y[256].zip4      saber.py:44 > strides.py:27
   add x11, x3, #512
   movk x11, #0x700, lsl #48
-  .inst 0x002010ab //    76 stz z7, [scratch+512]                saber.py:43 > tables.py:51
+  .inst 0x002010ab //    76 stz z7, [scratch+512]                saber.py:44 > tables.py:51
   add x13, x2, #1152
   movk x13, #0x4300, lsl #48
-  .inst 0x0020102d //    64 ldy y3,y4, [s+1152]                  saber.py:43 > strides.py:25
+  .inst 0x0020102d //    64 ldy y3,y4, [s+1152]                  saber.py:44 > strides.py:25
   movk x8, #0x1a0
   movk x8, #0x13e0, lsl #16
-  .inst 0x00201248 //    73 vecint z[62] += 0 + y[416].zip4      saber.py:43 > strides.py:27
+  .inst 0x00201248 //    73 vecint z[62] += 0 + y[416].zip4      saber.py:44 > strides.py:27
   movk x5, #0x80
   movk x5, #0x1090, lsl #16
-  .inst 0x00201245 //    74 vecint z[9] += 0 + y[128].zip4       saber.py:43 > strides.py:27
+  .inst 0x00201245 //    74 vecint z[9] += 0 + y[128].zip4       saber.py:44 > strides.py:27
   movz x14, #0x4100
   movk x14, #0x5a0, lsl #16
-  .inst 0x0020112e //    83 extrv x[256] = z[2::4, 6].32b        saber.py:43 > strides.py:29
+  .inst 0x0020112e //    83 extrv x[256] = z[2::4, 6].32b        saber.py:44 > strides.py:29
   movk x8, #0x60
   movk x8, #0x1050, lsl #16
-  .inst 0x00201248 //    78 vecint z[5] += 0 + y[96].zip4        saber.py:43 > strides.py:27
+  .inst 0x00201248 //    78 vecint z[5] += 0 + y[96].zip4        saber.py:44 > strides.py:27
   movz x6, #0x40c0
   movk x6, #0x520, lsl #16
-  .inst 0x00201126 //    84 extrv x[192] = z[2::4, 4].32b        saber.py:43 > strides.py:29
+  .inst 0x00201126 //    84 extrv x[192] = z[2::4, 4].32b        saber.py:44 > strides.py:29
   add x9, x2, #1280
   movk x9, #0x4500, lsl #48
-  .inst 0x00201029 //    69 ldy y5,y6, [s+1280]                  saber.py:43 > strides.py:25
+  .inst 0x00201029 //    69 ldy y5,y6, [s+1280]                  saber.py:44 > strides.py:25
   movk x12, #0x40
   movk x12, #0x1010, lsl #16
-  .inst 0x0020124c //    79 vecint z[1] += 0 + y[64].zip4        saber.py:43 > strides.py:27
+  .inst 0x0020124c //    79 vecint z[1] += 0 + y[64].zip4        saber.py:44 > strides.py:27
   add x16, x5, #32
   add x16, x16, #1024, lsl #12
-  .inst 0x00201250 //    80 vecint z[13] += 0 + y[160].zip4      saber.py:43 > strides.py:27
+  .inst 0x00201250 //    80 vecint z[13] += 0 + y[160].zip4      saber.py:44 > strides.py:27
   add x10, x5, #64
   add x10, x10, #2048, lsl #12
-  .inst 0x0020124a //    81 vecint z[17] += 0 + y[192].zip4      saber.py:43 > strides.py:27
+  .inst 0x0020124a //    81 vecint z[17] += 0 + y[192].zip4      saber.py:44 > strides.py:27
   add x15, x5, #96
   add x15, x15, #3072, lsl #12
-  .inst 0x0020124f //    82 vecint z[21] += 0 + y[224].zip4      saber.py:43 > strides.py:27
+  .inst 0x0020124f //    82 vecint z[21] += 0 + y[224].zip4      saber.py:44 > strides.py:27
   movk x5, #0x100
   movk x5, #0x1190, lsl #16
-  .inst 0x00201245 //    85 vecint z[25] += 0 + y[256].zip4      saber.py:43 > strides.py:27
+  .inst 0x00201245 //    85 vecint z[25] += 0 + y[256].zip4      saber.py:44 > strides.py:27
   add x7, x3, #640
   movk x7, #0x1700, lsl #48
-  .inst 0x002010a7 //    86 stz z23, [scratch+640]               saber.py:43 > tables.py:51
+  .inst 0x002010a7 //    86 stz z23, [scratch+640]               saber.py:44 > tables.py:51
   movk x8, #0x140
   movk x8, #0x1210, lsl #16
-  .inst 0x00201248 //    87 vecint z[33] += 0 + y[320].zip4      saber.py:43 > strides.py:27
+  .inst 0x00201248 //    87 vecint z[33] += 0 + y[320].zip4      saber.py:44 > strides.py:27
   movk x12, #0x120
   movk x12, #0x11d0, lsl #16
-  .inst 0x0020124c //    88 vecint z[29] += 0 + y[288].zip4      saber.py:43 > strides.py:27
+  .inst 0x0020124c //    88 vecint z[29] += 0 + y[288].zip4      saber.py:44 > strides.py:27
   movz x11, #0x4040
   movk x11, #0x420, lsl #16
-  .inst 0x0020112b //    89 extrv x[64] = z[2::4, 0].32b         saber.py:43 > strides.py:29
+  .inst 0x0020112b //    89 extrv x[64] = z[2::4, 0].32b         saber.py:44 > strides.py:29
   add x13, x4, #0
   movk x13, #0x4100, lsl #48
-  .inst 0x0020102d //    78 ldy y1,y2, [constants]               saber.py:43 > strides.py:25
+  .inst 0x0020102d //    78 ldy y1,y2, [constants]               saber.py:44 > strides.py:25
   movz x14, #0x80
   movk x14, #0xbb4, lsl #16
   movk x14, #0x8000, lsl #48
-  .inst 0x002011ce //    99 mac16 z[59] = x[256] * y[128]        saber.py:43 > series.py:46
+  .inst 0x002011ce //    99 mac16 z[59] = x[256] * y[128]        saber.py:44 > series.py:46
   movz x6, #0x4000
   movk x6, #0x7a0, lsl #16
-  .inst 0x00201126 //    90 extrv x[0] = z[2::4, 14].32b         saber.py:43 > strides.py:29
+  .inst 0x00201126 //    90 extrv x[0] = z[2::4, 14].32b         saber.py:44 > strides.py:29
   add x9, x14, #960, lsl #12
-  .inst 0x002011c9 //   106 mac16 z[63] = x[0] * y[128]          saber.py:43 > series.py:46
+  .inst 0x002011c9 //   106 mac16 z[63] = x[0] * y[128]          saber.py:44 > series.py:46
   add x16, x3, #1984
-  .inst 0x00201050 //   106 stx x0, [scratch+1984]               saber.py:43 > tables.py:51
-  .inst 0x00201001 //    81 ldx x0, [b]                          saber.py:43 > series.py:42
+  .inst 0x00201050 //   106 stx x0, [scratch+1984]               saber.py:44 > tables.py:51
+  .inst 0x00201001 //    81 ldx x0, [b]                          saber.py:44 > series.py:42
   movz x10, #0x4080
   movk x10, #0x4a0, lsl #16
-  .inst 0x0020112a //    91 extrv x[128] = z[2::4, 2].32b        saber.py:43 > strides.py:29
+  .inst 0x0020112a //    91 extrv x[128] = z[2::4, 2].32b        saber.py:44 > strides.py:29
   movz x15, #0x4180
   movk x15, #0x6a0, lsl #16
-  .inst 0x0020112f //    92 extrv x[384] = z[2::4, 10].32b       saber.py:43 > strides.py:29
+  .inst 0x0020112f //    92 extrv x[384] = z[2::4, 10].32b       saber.py:44 > strides.py:29
   movz x5, #0x41c0
   movk x5, #0x720, lsl #16
-  .inst 0x00201125 //    93 extrv x[448] = z[2::4, 12].32b       saber.py:43 > strides.py:29
+  .inst 0x00201125 //    93 extrv x[448] = z[2::4, 12].32b       saber.py:44 > strides.py:29
   add x7, x8, #32
   add x7, x7, #1024, lsl #12
-  .inst 0x00201247 //    94 vecint z[37] += 0 + y[352].zip4      saber.py:43 > strides.py:27
+  .inst 0x00201247 //    94 vecint z[37] += 0 + y[352].zip4      saber.py:44 > strides.py:27
   add x8, x2, #1408
   movk x8, #0x4700, lsl #48
-  .inst 0x00201028 //    85 ldy y7,y0, [s+1408]                  saber.py:43 > strides.py:25
+  .inst 0x00201028 //    85 ldy y7,y0, [s+1408]                  saber.py:44 > strides.py:25
   add x12, x3, #1472
   movk x12, #0x400, lsl #48
-  .inst 0x0020104c //    99 stx x4, [scratch+1472]               saber.py:43 > tables.py:51
+  .inst 0x0020104c //    99 stx x4, [scratch+1472]               saber.py:44 > tables.py:51
   movk x7, #0x0
   movk x7, #0x1390, lsl #16
-  .inst 0x00201247 //    95 vecint z[57] += 0 + y[0].zip4        saber.py:43 > strides.py:27
+  .inst 0x00201247 //    95 vecint z[57] += 0 + y[0].zip4        saber.py:44 > strides.py:27
   add x11, x3, #896
   movk x11, #0x3700, lsl #48
-  .inst 0x002010ab //    96 stz z55, [scratch+896]               saber.py:43 > tables.py:51
+  .inst 0x002010ab //    96 stz z55, [scratch+896]               saber.py:44 > tables.py:51
   movk x14, #0x8b1, lsl #16
-  .inst 0x002011ce //   105 mac16 z[11] = x[64] * y[128]         saber.py:43 > series.py:46
+  .inst 0x002011ce //   105 mac16 z[11] = x[64] * y[128]         saber.py:44 > series.py:46
   add x13, x3, #1408
   movk x13, #0x3b00, lsl #48
-  .inst 0x002010ad //   109 stz z59, [scratch+1408]              saber.py:43 > tables.py:51
+  .inst 0x002010ad //   109 stz z59, [scratch+1408]              saber.py:44 > tables.py:51
   add x6, x3, #1024
   movk x6, #0xb00, lsl #48
-  .inst 0x002010a6 //   115 stz z11, [scratch+1024]              saber.py:43 > tables.py:51
+  .inst 0x002010a6 //   115 stz z11, [scratch+1024]              saber.py:44 > tables.py:51
   sub x9, x7, #3712
   sub x9, x9, #4095, lsl #12
-  .inst 0x00201249 //    97 vecint z[41] += 0 + y[384].zip4      saber.py:43 > strides.py:27
+  .inst 0x00201249 //    97 vecint z[41] += 0 + y[384].zip4      saber.py:44 > strides.py:27
   movk x14, #0x9b2, lsl #16
-  .inst 0x002011ce //   107 mac16 z[27] = x[128] * y[128]        saber.py:43 > series.py:46
+  .inst 0x002011ce //   107 mac16 z[27] = x[128] * y[128]        saber.py:44 > series.py:46
   movk x14, #0xab3, lsl #16
-  .inst 0x002011ce //   100 mac16 z[43] = x[192] * y[128]        saber.py:43 > series.py:46
+  .inst 0x002011ce //   100 mac16 z[43] = x[192] * y[128]        saber.py:44 > series.py:46
   sub x16, x7, #3648
   sub x16, x16, #2047, lsl #12
-  .inst 0x00201250 //    98 vecint z[49] += 0 + y[448].zip4      saber.py:43 > strides.py:27
+  .inst 0x00201250 //    98 vecint z[49] += 0 + y[448].zip4      saber.py:44 > strides.py:27
   sub x10, x7, #3616
   sub x10, x10, #1023, lsl #12
-  .inst 0x0020124a //   101 vecint z[53] += 0 + y[480].zip4      saber.py:43 > strides.py:27
+  .inst 0x0020124a //   101 vecint z[53] += 0 + y[480].zip4      saber.py:44 > strides.py:27
   sub x15, x7, #3680
   sub x15, x15, #3071, lsl #12
-  .inst 0x0020124f //   102 vecint z[45] += 0 + y[416].zip4      saber.py:43 > strides.py:27
+  .inst 0x0020124f //   102 vecint z[45] += 0 + y[416].zip4      saber.py:44 > strides.py:27
   add x5, x7, #32
   add x5, x5, #1024, lsl #12
-  .inst 0x00201245 //   103 vecint z[61] += 0 + y[32].zip4       saber.py:43 > strides.py:27
+  .inst 0x00201245 //   103 vecint z[61] += 0 + y[32].zip4       saber.py:44 > strides.py:27
   movz x8, #0x4140
   movk x8, #0x620, lsl #16
-  .inst 0x00201128 //   104 extrv x[320] = z[2::4, 8].32b        saber.py:43 > strides.py:29
+  .inst 0x00201128 //   104 extrv x[320] = z[2::4, 8].32b        saber.py:44 > strides.py:29
   add x12, x3, #1600
   movk x12, #0x500, lsl #48
-  .inst 0x0020104c //   120 stx x5, [scratch+1600]               saber.py:43 > tables.py:51
+  .inst 0x0020104c //   120 stx x5, [scratch+1600]               saber.py:44 > tables.py:51
   movk x14, #0x8f5, lsl #16
-  .inst 0x002011ce //   120 mac16 z[15] = x[320] * y[128]        saber.py:43 > series.py:46
+  .inst 0x002011ce //   120 mac16 z[15] = x[320] * y[128]        saber.py:44 > series.py:46
   add x7, x8, #1792, lsl #12
-  .inst 0x00201127 //   113 extrv x[320] = z[1::4, 10].32b       saber.py:43 > strides.py:29
+  .inst 0x00201127 //   113 extrv x[320] = z[1::4, 10].32b       saber.py:44 > strides.py:29
   add x11, x12, #1152
-  .inst 0x0020104b //   129 stx x5, [scratch+2752]               saber.py:43 > tables.py:51
+  .inst 0x0020104b //   129 stx x5, [scratch+2752]               saber.py:44 > tables.py:51
   movk x14, #0x9f6, lsl #16
-  .inst 0x002011ce //   108 mac16 z[31] = x[384] * y[128]        saber.py:43 > series.py:46
+  .inst 0x002011ce //   108 mac16 z[31] = x[384] * y[128]        saber.py:44 > series.py:46
   movk x14, #0xaf7, lsl #16
-  .inst 0x002011ce //   110 mac16 z[47] = x[448] * y[128]        saber.py:43 > series.py:46
+  .inst 0x002011ce //   110 mac16 z[47] = x[448] * y[128]        saber.py:44 > series.py:46
   add x13, x3, #1088
   movk x13, #0x100, lsl #48
-  .inst 0x0020104d //   105 stx x1, [scratch+1088]               saber.py:43 > tables.py:51
+  .inst 0x0020104d //   105 stx x1, [scratch+1088]               saber.py:44 > tables.py:51
   movz x6, #0x4100
   movk x6, #0x510, lsl #16
-  .inst 0x00201126 //   114 extrv x[256] = z[1::4, 4].32b        saber.py:43 > strides.py:29
+  .inst 0x00201126 //   114 extrv x[256] = z[1::4, 4].32b        saber.py:44 > strides.py:29
   sub x9, x14, #3120, lsl #12
-  .inst 0x002011c9 //   130 mac16 z[35] = x[256] * y[128]        saber.py:43 > series.py:46
+  .inst 0x002011c9 //   130 mac16 z[35] = x[256] * y[128]        saber.py:44 > series.py:46
   add x16, x3, #768
   movk x16, #0x2700, lsl #48
-  .inst 0x002010b0 //   111 stz z39, [scratch+768]               saber.py:43 > tables.py:51
+  .inst 0x002010b0 //   111 stz z39, [scratch+768]               saber.py:44 > tables.py:51
   add x10, x1, #448
   movk x10, #0x100, lsl #48
-  .inst 0x0020100a //   105 ldx x1, [b+448]                      saber.py:43 > series.py:82
+  .inst 0x0020100a //   105 ldx x1, [b+448]                      saber.py:44 > series.py:82
   add x15, x3, #2304
   movk x15, #0x2300, lsl #48
-  .inst 0x002010af //   140 stz z35, [scratch+2304]              saber.py:43 > tables.py:51
+  .inst 0x002010af //   140 stz z35, [scratch+2304]              saber.py:44 > tables.py:51
   add x5, x3, #1152
   movk x5, #0x1b00, lsl #48
-  .inst 0x002010a5 //   117 stz z27, [scratch+1152]              saber.py:43 > tables.py:51
+  .inst 0x002010a5 //   117 stz z27, [scratch+1152]              saber.py:44 > tables.py:51
   add x8, x3, #1344
   movk x8, #0x300, lsl #48
-  .inst 0x00201048 //   107 stx x3, [scratch+1344]               saber.py:43 > tables.py:51
+  .inst 0x00201048 //   107 stx x3, [scratch+1344]               saber.py:44 > tables.py:51
   add x12, x3, #1280
   movk x12, #0x2b00, lsl #48
-  .inst 0x002010ac //   112 stz z43, [scratch+1280]              saber.py:43 > tables.py:51
+  .inst 0x002010ac //   112 stz z43, [scratch+1280]              saber.py:44 > tables.py:51
   add x7, x3, #1728
   movk x7, #0x600, lsl #48
-  .inst 0x00201047 //   108 stx x6, [scratch+1728]               saber.py:43 > tables.py:51
+  .inst 0x00201047 //   108 stx x6, [scratch+1728]               saber.py:44 > tables.py:51
   add x11, x3, #1856
   movk x11, #0x700, lsl #48
-  .inst 0x0020104b //   109 stx x7, [scratch+1856]               saber.py:43 > tables.py:51
+  .inst 0x0020104b //   109 stx x7, [scratch+1856]               saber.py:44 > tables.py:51
   movk x14, #0x975, lsl #16
-  .inst 0x002011ce //   129 mac16 z[23] = x[320] * y[128]        saber.py:43 > series.py:46
+  .inst 0x002011ce //   129 mac16 z[23] = x[320] * y[128]        saber.py:44 > series.py:46
   movz x13, #0x41c0
   movk x13, #0x590, lsl #16
-  .inst 0x0020112d //   116 extrv x[448] = z[1::4, 6].32b        saber.py:43 > strides.py:29
+  .inst 0x0020112d //   116 extrv x[448] = z[1::4, 6].32b        saber.py:44 > strides.py:29
   add x6, x3, #1536
   movk x6, #0xf00, lsl #48
-  .inst 0x002010a6 //   131 stz z15, [scratch+1536]              saber.py:43 > tables.py:51
+  .inst 0x002010a6 //   131 stz z15, [scratch+1536]              saber.py:44 > tables.py:51
   add x9, x3, #1664
   movk x9, #0x1f00, lsl #48
-  .inst 0x002010a9 //   118 stz z31, [scratch+1664]              saber.py:43 > tables.py:51
+  .inst 0x002010a9 //   118 stz z31, [scratch+1664]              saber.py:44 > tables.py:51
   movz x16, #0x40c0
   movk x16, #0x490, lsl #16
-  .inst 0x00201130 //   119 extrv x[192] = z[1::4, 2].32b        saber.py:43 > strides.py:29
+  .inst 0x00201130 //   119 extrv x[192] = z[1::4, 2].32b        saber.py:44 > strides.py:29
   sub x10, x14, #1056, lsl #12
-  .inst 0x002011ca //   136 mac16 z[19] = x[192] * y[128]        saber.py:43 > series.py:46
+  .inst 0x002011ca //   136 mac16 z[19] = x[192] * y[128]        saber.py:44 > series.py:46
   add x15, x3, #1792
   movk x15, #0x2f00, lsl #48
-  .inst 0x002010af //   121 stz z47, [scratch+1792]              saber.py:43 > tables.py:51
+  .inst 0x002010af //   121 stz z47, [scratch+1792]              saber.py:44 > tables.py:51
   add x5, x3, #1920
   movk x5, #0x3f00, lsl #48
-  .inst 0x002010a5 //   122 stz z63, [scratch+1920]              saber.py:43 > tables.py:51
+  .inst 0x002010a5 //   122 stz z63, [scratch+1920]              saber.py:44 > tables.py:51
   sub x8, x14, #3136, lsl #12
-  .inst 0x002011c8 //   123 mac16 z[11] = x[64] * y[128]         saber.py:43 > series.py:46
+  .inst 0x002011c8 //   123 mac16 z[11] = x[64] * y[128]         saber.py:44 > series.py:46
   add x12, x3, #256
   movk x12, #0x4700, lsl #48
-  .inst 0x0020102c //   117 ldy y7,y0, [scratch+256]             saber.py:43 > tables.py:39
+  .inst 0x0020102c //   117 ldy y7,y0, [scratch+256]             saber.py:44 > tables.py:39
   add x7, x3, #2368
   movk x7, #0x400, lsl #48
-  .inst 0x00201047 //   130 stx x4, [scratch+2368]               saber.py:43 > tables.py:51
+  .inst 0x00201047 //   130 stx x4, [scratch+2368]               saber.py:44 > tables.py:51
   movz x11, #0x4140
   movk x11, #0x410, lsl #16
-  .inst 0x0020112b //   124 extrv x[320] = z[1::4, 0].32b        saber.py:43 > strides.py:29
+  .inst 0x0020112b //   124 extrv x[320] = z[1::4, 0].32b        saber.py:44 > strides.py:29
   movk x14, #0x835, lsl #16
-  .inst 0x002011ce //   141 mac16 z[3] = x[320] * y[128]         saber.py:43 > series.py:46
+  .inst 0x002011ce //   141 mac16 z[3] = x[320] * y[128]         saber.py:44 > series.py:46
   add x13, x3, #2048
   movk x13, #0x300, lsl #48
-  .inst 0x002010ad //   151 stz z3, [scratch+2048]               saber.py:43 > tables.py:51
+  .inst 0x002010ad //   151 stz z3, [scratch+2048]               saber.py:44 > tables.py:51
   movz x6, #0x4180
   movk x6, #0x610, lsl #16
-  .inst 0x00201126 //   125 extrv x[384] = z[1::4, 8].32b        saber.py:43 > strides.py:29
+  .inst 0x00201126 //   125 extrv x[384] = z[1::4, 8].32b        saber.py:44 > strides.py:29
   add x9, x3, #1216
   movk x9, #0x200, lsl #48
-  .inst 0x00201049 //   121 stx x2, [scratch+1216]               saber.py:43 > tables.py:51
+  .inst 0x00201049 //   121 stx x2, [scratch+1216]               saber.py:44 > tables.py:51
   add x16, x3, #2176
   movk x16, #0x1300, lsl #48
-  .inst 0x002010b0 //   148 stz z19, [scratch+2176]              saber.py:43 > tables.py:51
+  .inst 0x002010b0 //   148 stz z19, [scratch+2176]              saber.py:44 > tables.py:51
   movz x10, #0x4040
   movk x10, #0x710, lsl #16
-  .inst 0x0020112a //   126 extrv x[64] = z[1::4, 12].32b        saber.py:43 > strides.py:29
+  .inst 0x0020112a //   126 extrv x[64] = z[1::4, 12].32b        saber.py:44 > strides.py:29
   add x15, x3, #0
   movk x15, #0x4300, lsl #48
-  .inst 0x0020102f //   123 ldy y3,y4, [scratch]                 saber.py:43 > tables.py:39
+  .inst 0x0020102f //   123 ldy y3,y4, [scratch]                 saber.py:44 > tables.py:39
   movz x5, #0x4080
   movk x5, #0x790, lsl #16
-  .inst 0x00201125 //   127 extrv x[128] = z[1::4, 14].32b       saber.py:43 > strides.py:29
+  .inst 0x00201125 //   127 extrv x[128] = z[1::4, 14].32b       saber.py:44 > strides.py:29
   movk x8, #0xa71, lsl #16
-  .inst 0x002011c8 //   142 mac16 z[39] = x[64] * y[128]         saber.py:43 > series.py:46
+  .inst 0x002011c8 //   142 mac16 z[39] = x[64] * y[128]         saber.py:44 > series.py:46
   movz x12, #0xfa
   movk x12, #0x800, lsl #16
-  .inst 0x002011cc //   132 mac16 z[0::2] = x[0] (*) y[250]      saber.py:43 > blocks.py:61
+  .inst 0x002011cc //   132 mac16 z[0::2] = x[0] (*) y[250]      saber.py:44 > blocks.py:61
   add x7, x3, #2624
   movk x7, #0x600, lsl #48
-  .inst 0x00201047 //   141 stx x6, [scratch+2624]               saber.py:43 > tables.py:51
+  .inst 0x00201047 //   141 stx x6, [scratch+2624]               saber.py:44 > tables.py:51
   add x11, x3, #128
   movk x11, #0x4500, lsl #48
-  .inst 0x0020102b //   126 ldy y5,y6, [scratch+128]             saber.py:43 > tables.py:39
+  .inst 0x0020102b //   126 ldy y5,y6, [scratch+128]             saber.py:44 > tables.py:39
   movk x14, #0xb37, lsl #16
-  .inst 0x002011ce //   137 mac16 z[51] = x[448] * y[128]        saber.py:43 > series.py:46
+  .inst 0x002011ce //   137 mac16 z[51] = x[448] * y[128]        saber.py:44 > series.py:46
   add x13, x3, #2880
   movk x13, #0x100, lsl #48
-  .inst 0x0020104d //   142 stx x1, [scratch+2880]               saber.py:43 > tables.py:51
+  .inst 0x0020104d //   142 stx x1, [scratch+2880]               saber.py:44 > tables.py:51
   add x6, x3, #2112
   movk x6, #0x500, lsl #48
-  .inst 0x00201046 //   140 stx x5, [scratch+2112]               saber.py:43 > tables.py:51
+  .inst 0x00201046 //   140 stx x5, [scratch+2112]               saber.py:44 > tables.py:51
   sub x9, x5, #64
-  .inst 0x00201129 //   128 extrv x[64] = z[1::4, 14].32b        saber.py:43 > strides.py:29
+  .inst 0x00201129 //   128 extrv x[64] = z[1::4, 14].32b        saber.py:44 > strides.py:29
   add x16, x13, #128
-  .inst 0x00201050 //   144 stx x1, [scratch+3008]               saber.py:43 > tables.py:51
+  .inst 0x00201050 //   144 stx x1, [scratch+3008]               saber.py:44 > tables.py:51
   add x10, x3, #2496
   movk x10, #0x700, lsl #48
-  .inst 0x0020104a //   132 stx x7, [scratch+2496]               saber.py:43 > tables.py:51
+  .inst 0x0020104a //   132 stx x7, [scratch+2496]               saber.py:44 > tables.py:51
   movk x8, #0xb72, lsl #16
-  .inst 0x002011c8 //   143 mac16 z[55] = x[128] * y[128]        saber.py:43 > series.py:46
+  .inst 0x002011c8 //   143 mac16 z[55] = x[128] * y[128]        saber.py:44 > series.py:46
   add x15, x3, #2240
   movk x15, #0x300, lsl #48
-  .inst 0x0020104f //   135 stx x3, [scratch+2240]               saber.py:43 > tables.py:51
+  .inst 0x0020104f //   135 stx x3, [scratch+2240]               saber.py:44 > tables.py:51
   add x5, x1, #256
   movk x5, #0x4400, lsl #48
-  .inst 0x00201005 //   131 ldx x4,x5, [b+256]                   saber.py:43 > series.py:42
+  .inst 0x00201005 //   131 ldx x4,x5, [b+256]                   saber.py:44 > series.py:42
   add x12, x3, #2432
   movk x12, #0x3300, lsl #48
-  .inst 0x002010ac //   149 stz z51, [scratch+2432]              saber.py:43 > tables.py:51
+  .inst 0x002010ac //   149 stz z51, [scratch+2432]              saber.py:44 > tables.py:51
   add x7, x3, #2688
   movk x7, #0x1700, lsl #48
-  .inst 0x002010a7 //   139 stz z23, [scratch+2688]              saber.py:43 > tables.py:51
+  .inst 0x002010a7 //   139 stz z23, [scratch+2688]              saber.py:44 > tables.py:51
   add x11, x1, #128
   movk x11, #0x4200, lsl #48
-  .inst 0x0020100b //   133 ldx x2,x3, [b+128]                   saber.py:43 > series.py:42
+  .inst 0x0020100b //   133 ldx x2,x3, [b+128]                   saber.py:44 > series.py:42
   add x14, x1, #64
-  .inst 0x0020100e //   135 ldx x0, [b+64]                       saber.py:43 > series.py:42
+  .inst 0x0020100e //   135 ldx x0, [b+64]                       saber.py:44 > series.py:42
   movz x13, #0xf2
-  .inst 0x002011cd //   144 mac16 z[0::2] += x[0] (*) y[242]     saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   144 mac16 z[0::2] += x[0] (*) y[242]     saber.py:44 > blocks.py:61
   add x6, x1, #1472
   movk x6, #0x100, lsl #48
-  .inst 0x00201006 //   136 ldx x1, [b+1472]                     saber.py:43 > series.py:82
+  .inst 0x00201006 //   136 ldx x1, [b+1472]                     saber.py:44 > series.py:82
   add x9, x1, #960
-  .inst 0x00201009 //   137 ldx x0, [b+960]                      saber.py:43 > series.py:82
+  .inst 0x00201009 //   137 ldx x0, [b+960]                      saber.py:44 > series.py:82
   movk x8, #0x9b0, lsl #16
-  .inst 0x002011c8 //   150 mac16 z[27] = x[0] * y[128]          saber.py:43 > series.py:46
+  .inst 0x002011c8 //   150 mac16 z[27] = x[0] * y[128]          saber.py:44 > series.py:46
   movz x16, #0x11c0
   movk x16, #0x4b0, lsl #16
-  .inst 0x00201110 //   138 extrh x[448] = z[11]                 saber.py:43 > series.py:46
+  .inst 0x00201110 //   138 extrh x[448] = z[11]                 saber.py:44 > series.py:46
   movz x10, #0xea
   movk x10, #0x2, lsl #16
-  .inst 0x002011ca //   152 mac16 z[0::2] += x[128] (*) y[234]   saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   152 mac16 z[0::2] += x[128] (*) y[234]   saber.py:44 > blocks.py:61
   movk x8, #0xab1, lsl #16
-  .inst 0x002011c8 //   156 mac16 z[43] = x[64] * y[128]         saber.py:43 > series.py:46
+  .inst 0x002011c8 //   156 mac16 z[43] = x[64] * y[128]         saber.py:44 > series.py:46
   add x15, x1, #0
   movk x15, #0x4000, lsl #48
-  .inst 0x0020100f //   139 ldx x0,x1, [b]                       saber.py:43 > series.py:42
+  .inst 0x0020100f //   139 ldx x0,x1, [b]                       saber.py:44 > series.py:42
   movk x8, #0x876, lsl #16
-  .inst 0x002011c8 //   157 mac16 z[7] = x[384] * y[128]         saber.py:43 > series.py:46
+  .inst 0x002011c8 //   157 mac16 z[7] = x[384] * y[128]         saber.py:44 > series.py:46
   add x5, x1, #384
   movk x5, #0x600, lsl #48
-  .inst 0x00201005 //   141 ldx x6, [b+384]                      saber.py:43 > series.py:42
+  .inst 0x00201005 //   141 ldx x6, [b+384]                      saber.py:44 > series.py:42
   add x12, x3, #2560
   movk x12, #0x700, lsl #48
-  .inst 0x002010ac //   170 stz z7, [scratch+2560]               saber.py:43 > tables.py:51
+  .inst 0x002010ac //   170 stz z7, [scratch+2560]               saber.py:44 > tables.py:51
   add x7, x3, #384
   movk x7, #0x4100, lsl #48
-  .inst 0x00201027 //   142 ldy y1,y2, [scratch+384]             saber.py:43 > tables.py:39
+  .inst 0x00201027 //   142 ldy y1,y2, [scratch+384]             saber.py:44 > tables.py:39
   movz x11, #0xe2
   movk x11, #0x3, lsl #16
-  .inst 0x002011cb //   158 mac16 z[0::2] += x[192] (*) y[226]   saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   158 mac16 z[0::2] += x[192] (*) y[226]   saber.py:44 > blocks.py:61
   movz x14, #0xda
   movk x14, #0x4, lsl #16
-  .inst 0x002011ce //   162 mac16 z[0::2] += x[256] (*) y[218]   saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   162 mac16 z[0::2] += x[256] (*) y[218]   saber.py:44 > blocks.py:61
   movz x13, #0xd2
   movk x13, #0x5, lsl #16
-  .inst 0x002011cd //   166 mac16 z[0::2] += x[320] (*) y[210]   saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   166 mac16 z[0::2] += x[320] (*) y[210]   saber.py:44 > blocks.py:61
   movz x6, #0xca
   movk x6, #0x6, lsl #16
-  .inst 0x002011c6 //   171 mac16 z[0::2] += x[384] (*) y[202]   saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //   171 mac16 z[0::2] += x[384] (*) y[202]   saber.py:44 > blocks.py:61
   movz x9, #0xf97a
   movk x9, #0x7, lsl #16
-  .inst 0x002011c9 //   175 mac16 z[0::2] += x[510] (*) y[378]   saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //   175 mac16 z[0::2] += x[510] (*) y[378]   saber.py:44 > blocks.py:61
   movz x16, #0xf972
-  .inst 0x002011d0 //   179 mac16 z[0::2] += x[62] (*) y[370]    saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //   179 mac16 z[0::2] += x[62] (*) y[370]    saber.py:44 > blocks.py:61
   sub x10, x10, #1920
-  .inst 0x002011ca //   183 mac16 z[0::2] += x[126] (*) y[362]   saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   183 mac16 z[0::2] += x[126] (*) y[362]   saber.py:44 > blocks.py:61
   sub x15, x11, #1920
-  .inst 0x002011cf //   187 mac16 z[0::2] += x[190] (*) y[354]   saber.py:43 > blocks.py:61
+  .inst 0x002011cf //   187 mac16 z[0::2] += x[190] (*) y[354]   saber.py:44 > blocks.py:61
   movk x11, #0xf95a
-  .inst 0x002011cb //   191 mac16 z[0::2] += x[254] (*) y[346]   saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   191 mac16 z[0::2] += x[254] (*) y[346]   saber.py:44 > blocks.py:61
   sub x8, x13, #1920
-  .inst 0x002011c8 //   195 mac16 z[0::2] += x[318] (*) y[338]   saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   195 mac16 z[0::2] += x[318] (*) y[338]   saber.py:44 > blocks.py:61
   sub x5, x6, #1920
-  .inst 0x002011c5 //   199 mac16 z[0::2] += x[382] (*) y[330]   saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   199 mac16 z[0::2] += x[382] (*) y[330]   saber.py:44 > blocks.py:61
   sub x12, x9, #1920
-  .inst 0x002011cc //   203 mac16 z[0::2] += x[508] (*) y[506]   saber.py:43 > blocks.py:61
+  .inst 0x002011cc //   203 mac16 z[0::2] += x[508] (*) y[506]   saber.py:44 > blocks.py:61
   movz x7, #0xf1f2
-  .inst 0x002011c7 //   207 mac16 z[0::2] += x[60] (*) y[498]    saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //   207 mac16 z[0::2] += x[60] (*) y[498]    saber.py:44 > blocks.py:61
   sub x14, x10, #1920
-  .inst 0x002011ce //   211 mac16 z[0::2] += x[124] (*) y[490]   saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   211 mac16 z[0::2] += x[124] (*) y[490]   saber.py:44 > blocks.py:61
   sub x13, x15, #1920
-  .inst 0x002011cd //   215 mac16 z[0::2] += x[188] (*) y[482]   saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   215 mac16 z[0::2] += x[188] (*) y[482]   saber.py:44 > blocks.py:61
   sub x6, x11, #1920
-  .inst 0x002011c6 //   219 mac16 z[0::2] += x[252] (*) y[474]   saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //   219 mac16 z[0::2] += x[252] (*) y[474]   saber.py:44 > blocks.py:61
   sub x9, x8, #1920
-  .inst 0x002011c9 //   223 mac16 z[0::2] += x[316] (*) y[466]   saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //   223 mac16 z[0::2] += x[316] (*) y[466]   saber.py:44 > blocks.py:61
   sub x16, x5, #1920
-  .inst 0x002011d0 //   227 mac16 z[0::2] += x[380] (*) y[458]   saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //   227 mac16 z[0::2] += x[380] (*) y[458]   saber.py:44 > blocks.py:61
   sub x10, x12, #2432
-  .inst 0x002011ca //   231 mac16 z[0::2] += x[506] (*) y[122]   saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   231 mac16 z[0::2] += x[506] (*) y[122]   saber.py:44 > blocks.py:61
   movz x15, #0xe872
-  .inst 0x002011cf //   235 mac16 z[0::2] += x[58] (*) y[114]    saber.py:43 > blocks.py:61
+  .inst 0x002011cf //   235 mac16 z[0::2] += x[58] (*) y[114]    saber.py:44 > blocks.py:61
   sub x11, x14, #2432
-  .inst 0x002011cb //   239 mac16 z[0::2] += x[122] (*) y[106]   saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   239 mac16 z[0::2] += x[122] (*) y[106]   saber.py:44 > blocks.py:61
   sub x8, x13, #2432
-  .inst 0x002011c8 //   243 mac16 z[0::2] += x[186] (*) y[98]    saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   243 mac16 z[0::2] += x[186] (*) y[98]    saber.py:44 > blocks.py:61
   sub x5, x6, #2432
-  .inst 0x002011c5 //   247 mac16 z[0::2] += x[250] (*) y[90]    saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   247 mac16 z[0::2] += x[250] (*) y[90]    saber.py:44 > blocks.py:61
   sub x12, x9, #2432
-  .inst 0x002011cc //   251 mac16 z[0::2] += x[314] (*) y[82]    saber.py:43 > blocks.py:61
+  .inst 0x002011cc //   251 mac16 z[0::2] += x[314] (*) y[82]    saber.py:44 > blocks.py:61
   sub x7, x16, #2432
-  .inst 0x002011c7 //   255 mac16 z[0::2] += x[378] (*) y[74]    saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //   255 mac16 z[0::2] += x[378] (*) y[74]    saber.py:44 > blocks.py:61
   add x14, x3, #512
   movk x14, #0x4300, lsl #48
-  .inst 0x0020102e //   208 ldy y3,y4, [scratch+512]             saber.py:43 > tables.py:39
+  .inst 0x0020102e //   208 ldy y3,y4, [scratch+512]             saber.py:44 > tables.py:39
   sub x13, x10, #1920
-  .inst 0x002011cd //   259 mac16 z[0::2] += x[504] (*) y[250]   saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   259 mac16 z[0::2] += x[504] (*) y[250]   saber.py:44 > blocks.py:61
   movz x6, #0xe0f2
-  .inst 0x002011c6 //   263 mac16 z[0::2] += x[56] (*) y[242]    saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //   263 mac16 z[0::2] += x[56] (*) y[242]    saber.py:44 > blocks.py:61
   sub x9, x11, #1920
-  .inst 0x002011c9 //   267 mac16 z[0::2] += x[120] (*) y[234]   saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //   267 mac16 z[0::2] += x[120] (*) y[234]   saber.py:44 > blocks.py:61
   sub x16, x8, #1920
-  .inst 0x002011d0 //   271 mac16 z[0::2] += x[184] (*) y[226]   saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //   271 mac16 z[0::2] += x[184] (*) y[226]   saber.py:44 > blocks.py:61
   sub x10, x5, #1920
-  .inst 0x002011ca //   275 mac16 z[0::2] += x[248] (*) y[218]   saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   275 mac16 z[0::2] += x[248] (*) y[218]   saber.py:44 > blocks.py:61
   sub x15, x12, #1920
-  .inst 0x002011cf //   279 mac16 z[0::2] += x[312] (*) y[210]   saber.py:43 > blocks.py:61
+  .inst 0x002011cf //   279 mac16 z[0::2] += x[312] (*) y[210]   saber.py:44 > blocks.py:61
   add x11, x3, #640
   movk x11, #0x4500, lsl #48
-  .inst 0x0020102b //   232 ldy y5,y6, [scratch+640]             saber.py:43 > tables.py:39
+  .inst 0x0020102b //   232 ldy y5,y6, [scratch+640]             saber.py:44 > tables.py:39
   sub x8, x7, #1920
-  .inst 0x002011c8 //   283 mac16 z[0::2] += x[376] (*) y[202]   saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   283 mac16 z[0::2] += x[376] (*) y[202]   saber.py:44 > blocks.py:61
   sub x5, x13, #1920
-  .inst 0x002011c5 //   287 mac16 z[0::2] += x[502] (*) y[378]   saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   287 mac16 z[0::2] += x[502] (*) y[378]   saber.py:44 > blocks.py:61
   add x12, x3, #768
   movk x12, #0x4700, lsl #48
-  .inst 0x0020102c //   240 ldy y7,y0, [scratch+768]             saber.py:43 > tables.py:39
+  .inst 0x0020102c //   240 ldy y7,y0, [scratch+768]             saber.py:44 > tables.py:39
   movz x7, #0xd972
-  .inst 0x002011c7 //   291 mac16 z[0::2] += x[54] (*) y[370]    saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //   291 mac16 z[0::2] += x[54] (*) y[370]    saber.py:44 > blocks.py:61
   sub x14, x9, #1920
-  .inst 0x002011ce //   295 mac16 z[0::2] += x[118] (*) y[362]   saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   295 mac16 z[0::2] += x[118] (*) y[362]   saber.py:44 > blocks.py:61
   sub x13, x16, #1920
-  .inst 0x002011cd //   299 mac16 z[0::2] += x[182] (*) y[354]   saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   299 mac16 z[0::2] += x[182] (*) y[354]   saber.py:44 > blocks.py:61
   sub x6, x10, #1920
-  .inst 0x002011c6 //   303 mac16 z[0::2] += x[246] (*) y[346]   saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //   303 mac16 z[0::2] += x[246] (*) y[346]   saber.py:44 > blocks.py:61
   sub x9, x15, #1920
-  .inst 0x002011c9 //   307 mac16 z[0::2] += x[310] (*) y[338]   saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //   307 mac16 z[0::2] += x[310] (*) y[338]   saber.py:44 > blocks.py:61
   sub x16, x8, #1920
-  .inst 0x002011d0 //   311 mac16 z[0::2] += x[374] (*) y[330]   saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //   311 mac16 z[0::2] += x[374] (*) y[330]   saber.py:44 > blocks.py:61
   sub x10, x5, #1920
-  .inst 0x002011ca //   315 mac16 z[0::2] += x[500] (*) y[506]   saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   315 mac16 z[0::2] += x[500] (*) y[506]   saber.py:44 > blocks.py:61
   movz x15, #0xd1f2
-  .inst 0x002011cf //   319 mac16 z[0::2] += x[52] (*) y[498]    saber.py:43 > blocks.py:61
+  .inst 0x002011cf //   319 mac16 z[0::2] += x[52] (*) y[498]    saber.py:44 > blocks.py:61
   sub x11, x14, #1920
-  .inst 0x002011cb //   323 mac16 z[0::2] += x[116] (*) y[490]   saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   323 mac16 z[0::2] += x[116] (*) y[490]   saber.py:44 > blocks.py:61
   sub x8, x13, #1920
-  .inst 0x002011c8 //   327 mac16 z[0::2] += x[180] (*) y[482]   saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   327 mac16 z[0::2] += x[180] (*) y[482]   saber.py:44 > blocks.py:61
   sub x5, x6, #1920
-  .inst 0x002011c5 //   331 mac16 z[0::2] += x[244] (*) y[474]   saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   331 mac16 z[0::2] += x[244] (*) y[474]   saber.py:44 > blocks.py:61
   sub x12, x9, #1920
-  .inst 0x002011cc //   335 mac16 z[0::2] += x[308] (*) y[466]   saber.py:43 > blocks.py:61
+  .inst 0x002011cc //   335 mac16 z[0::2] += x[308] (*) y[466]   saber.py:44 > blocks.py:61
   sub x7, x16, #1920
-  .inst 0x002011c7 //   339 mac16 z[0::2] += x[372] (*) y[458]   saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //   339 mac16 z[0::2] += x[372] (*) y[458]   saber.py:44 > blocks.py:61
   add x14, x3, #896
   movk x14, #0x4700, lsl #48
-  .inst 0x0020102e //   292 ldy y7,y0, [scratch+896]             saber.py:43 > tables.py:39
+  .inst 0x0020102e //   292 ldy y7,y0, [scratch+896]             saber.py:44 > tables.py:39
   sub x13, x10, #2048
-  .inst 0x002011cd //   343 mac16 z[0::2] += x[498] (*) y[506]   saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   343 mac16 z[0::2] += x[498] (*) y[506]   saber.py:44 > blocks.py:61
   movz x6, #0xc9f2
-  .inst 0x002011c6 //   347 mac16 z[0::2] += x[50] (*) y[498]    saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //   347 mac16 z[0::2] += x[50] (*) y[498]    saber.py:44 > blocks.py:61
   sub x9, x11, #2048
-  .inst 0x002011c9 //   351 mac16 z[0::2] += x[114] (*) y[490]   saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //   351 mac16 z[0::2] += x[114] (*) y[490]   saber.py:44 > blocks.py:61
   sub x16, x8, #2048
-  .inst 0x002011d0 //   355 mac16 z[0::2] += x[178] (*) y[482]   saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //   355 mac16 z[0::2] += x[178] (*) y[482]   saber.py:44 > blocks.py:61
   sub x10, x5, #2048
-  .inst 0x002011ca //   359 mac16 z[0::2] += x[242] (*) y[474]   saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   359 mac16 z[0::2] += x[242] (*) y[474]   saber.py:44 > blocks.py:61
   sub x15, x12, #2048
-  .inst 0x002011cf //   363 mac16 z[0::2] += x[306] (*) y[466]   saber.py:43 > blocks.py:61
+  .inst 0x002011cf //   363 mac16 z[0::2] += x[306] (*) y[466]   saber.py:44 > blocks.py:61
   sub x11, x7, #2048
-  .inst 0x002011cb //   367 mac16 z[0::2] += x[370] (*) y[458]   saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   367 mac16 z[0::2] += x[370] (*) y[458]   saber.py:44 > blocks.py:61
   sub x8, x14, #896
-  .inst 0x00201028 //   320 ldy y7,y0, [scratch]                 saber.py:43 > tables.py:39
+  .inst 0x00201028 //   320 ldy y7,y0, [scratch]                 saber.py:44 > tables.py:39
   add x5, x1, #448
   movk x5, #0x700, lsl #48
-  .inst 0x00201005 //   322 ldx x7, [b+448]                      saber.py:43 > series.py:82
+  .inst 0x00201005 //   322 ldx x7, [b+448]                      saber.py:44 > series.py:82
   movk x13, #0x1c2
-  .inst 0x002011cd //   371 mac16 z[0::2] += x[448] (*) y[450]   saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   371 mac16 z[0::2] += x[448] (*) y[450]   saber.py:44 > blocks.py:61
   sub x12, x14, #768
-  .inst 0x0020102c //   324 ldy y7,y0, [scratch+128]             saber.py:43 > tables.py:39
+  .inst 0x0020102c //   324 ldy y7,y0, [scratch+128]             saber.py:44 > tables.py:39
   sub x7, x13, #2048
-  .inst 0x002011c7 //   375 mac16 z[0::2] += x[446] (*) y[450]   saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //   375 mac16 z[0::2] += x[446] (*) y[450]   saber.py:44 > blocks.py:61
   sub x6, x14, #640
-  .inst 0x00201026 //   328 ldy y7,y0, [scratch+256]             saber.py:43 > tables.py:39
+  .inst 0x00201026 //   328 ldy y7,y0, [scratch+256]             saber.py:44 > tables.py:39
   sub x9, x13, #1, lsl #12
-  .inst 0x002011c9 //   379 mac16 z[0::2] += x[444] (*) y[450]   saber.py:43 > blocks.py:61
-  .inst 0x0020102e //   332 ldy y7,y0, [scratch+896]             saber.py:43 > tables.py:39
+  .inst 0x002011c9 //   379 mac16 z[0::2] += x[444] (*) y[450]   saber.py:44 > blocks.py:61
+  .inst 0x0020102e //   332 ldy y7,y0, [scratch+896]             saber.py:44 > tables.py:39
   movk x7, #0xe842
-  .inst 0x002011c7 //   383 mac16 z[0::2] += x[442] (*) y[66]    saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //   383 mac16 z[0::2] += x[442] (*) y[66]    saber.py:44 > blocks.py:61
   movk x9, #0xe0c2
-  .inst 0x002011c9 //   387 mac16 z[0::2] += x[440] (*) y[194]   saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //   387 mac16 z[0::2] += x[440] (*) y[194]   saber.py:44 > blocks.py:61
   add x16, x1, #512
   movk x16, #0x4200, lsl #48
-  .inst 0x00201010 //   340 ldx x2,x3, [b+512]                   saber.py:43 > series.py:42
+  .inst 0x00201010 //   340 ldx x2,x3, [b+512]                   saber.py:44 > series.py:42
   add x10, x3, #768
   movk x10, #0x4100, lsl #48
-  .inst 0x0020102a //   342 ldy y1,y2, [scratch+768]             saber.py:43 > tables.py:39
+  .inst 0x0020102a //   342 ldy y1,y2, [scratch+768]             saber.py:44 > tables.py:39
   sub x15, x7, #3840
-  .inst 0x002011cf //   391 mac16 z[0::2] += x[438] (*) y[322]   saber.py:43 > blocks.py:61
+  .inst 0x002011cf //   391 mac16 z[0::2] += x[438] (*) y[322]   saber.py:44 > blocks.py:61
   movk x7, #0xd042
-  .inst 0x002011c7 //   395 mac16 z[0::2] += x[436] (*) y[66]    saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //   395 mac16 z[0::2] += x[436] (*) y[66]    saber.py:44 > blocks.py:61
   movk x9, #0xc9c2
-  .inst 0x002011c9 //   399 mac16 z[0::2] += x[434] (*) y[450]   saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //   399 mac16 z[0::2] += x[434] (*) y[450]   saber.py:44 > blocks.py:61
   add x11, x3, #1024
   movk x11, #0x4500, lsl #48
-  .inst 0x0020102b //   352 ldy y5,y6, [scratch+1024]            saber.py:43 > tables.py:39
+  .inst 0x0020102b //   352 ldy y5,y6, [scratch+1024]            saber.py:44 > tables.py:39
   movz x8, #0x17a
   movk x8, #0x2, lsl #16
-  .inst 0x002011c8 //   403 mac16 z[0::2] += x[128] (*) y[378]   saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   403 mac16 z[0::2] += x[128] (*) y[378]   saber.py:44 > blocks.py:61
   add x5, x1, #896
-  .inst 0x00201005 //   356 ldx x0, [b+896]                      saber.py:43 > series.py:42
+  .inst 0x00201005 //   356 ldx x0, [b+896]                      saber.py:44 > series.py:42
   add x13, x1, #640
   movk x13, #0x4400, lsl #48
-  .inst 0x0020100d //   357 ldx x4,x5, [b+640]                   saber.py:43 > series.py:42
+  .inst 0x0020100d //   357 ldx x4,x5, [b+640]                   saber.py:44 > series.py:42
   movz x12, #0x1040
   movk x12, #0x5b0, lsl #16
-  .inst 0x0020110c //   407 extrh x[64] = z[27]                  saber.py:43 > series.py:46
+  .inst 0x0020110c //   407 extrh x[64] = z[27]                  saber.py:44 > series.py:46
   add x6, x1, #768
   movk x6, #0x4600, lsl #48
-  .inst 0x00201006 //   360 ldx x6,x7, [b+768]                   saber.py:43 > series.py:42
+  .inst 0x00201006 //   360 ldx x6,x7, [b+768]                   saber.py:44 > series.py:42
   movz x14, #0x172
   movk x14, #0x3, lsl #16
-  .inst 0x002011ce //   408 mac16 z[0::2] += x[192] (*) y[370]   saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   408 mac16 z[0::2] += x[192] (*) y[370]   saber.py:44 > blocks.py:61
   movz x16, #0x16a
   movk x16, #0x4, lsl #16
-  .inst 0x002011d0 //   412 mac16 z[0::2] += x[256] (*) y[362]   saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //   412 mac16 z[0::2] += x[256] (*) y[362]   saber.py:44 > blocks.py:61
   movz x10, #0x162
   movk x10, #0x5, lsl #16
-  .inst 0x002011ca //   416 mac16 z[0::2] += x[320] (*) y[354]   saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   416 mac16 z[0::2] += x[320] (*) y[354]   saber.py:44 > blocks.py:61
   movk x7, #0x15a
-  .inst 0x002011c7 //   420 mac16 z[0::2] += x[384] (*) y[346]   saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //   420 mac16 z[0::2] += x[384] (*) y[346]   saber.py:44 > blocks.py:61
   add x15, x3, #1152
   movk x15, #0x4300, lsl #48
-  .inst 0x0020102f //   376 ldy y3,y4, [scratch+1152]            saber.py:43 > tables.py:39
+  .inst 0x0020102f //   376 ldy y3,y4, [scratch+1152]            saber.py:44 > tables.py:39
   movz x9, #0x152
   movk x9, #0x7, lsl #16
-  .inst 0x002011c9 //   424 mac16 z[0::2] += x[448] (*) y[338]   saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //   424 mac16 z[0::2] += x[448] (*) y[338]   saber.py:44 > blocks.py:61
   movz x11, #0x14a
-  .inst 0x002011cb //   428 mac16 z[0::2] += x[0] (*) y[330]     saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   428 mac16 z[0::2] += x[0] (*) y[330]     saber.py:44 > blocks.py:61
   sub x8, x8, #2176
-  .inst 0x002011c8 //   432 mac16 z[0::2] += x[126] (*) y[250]   saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   432 mac16 z[0::2] += x[126] (*) y[250]   saber.py:44 > blocks.py:61
   sub x5, x14, #2176
-  .inst 0x002011c5 //   436 mac16 z[0::2] += x[190] (*) y[242]   saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   436 mac16 z[0::2] += x[190] (*) y[242]   saber.py:44 > blocks.py:61
   movk x14, #0xf8ea
-  .inst 0x002011ce //   440 mac16 z[0::2] += x[254] (*) y[234]   saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   440 mac16 z[0::2] += x[254] (*) y[234]   saber.py:44 > blocks.py:61
   sub x13, x10, #2176
-  .inst 0x002011cd //   444 mac16 z[0::2] += x[318] (*) y[226]   saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   444 mac16 z[0::2] += x[318] (*) y[226]   saber.py:44 > blocks.py:61
   movk x10, #0xf8da
-  .inst 0x002011ca //   448 mac16 z[0::2] += x[382] (*) y[218]   saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   448 mac16 z[0::2] += x[382] (*) y[218]   saber.py:44 > blocks.py:61
   sub x12, x9, #2176
-  .inst 0x002011cc //   452 mac16 z[0::2] += x[446] (*) y[210]   saber.py:43 > blocks.py:61
+  .inst 0x002011cc //   452 mac16 z[0::2] += x[446] (*) y[210]   saber.py:44 > blocks.py:61
   add x6, x3, #1280
   movk x6, #0x4100, lsl #48
-  .inst 0x00201026 //   408 ldy y1,y2, [scratch+1280]            saber.py:43 > tables.py:39
+  .inst 0x00201026 //   408 ldy y1,y2, [scratch+1280]            saber.py:44 > tables.py:39
   movk x9, #0xf8ca
-  .inst 0x002011c9 //   456 mac16 z[0::2] += x[510] (*) y[202]   saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //   456 mac16 z[0::2] += x[510] (*) y[202]   saber.py:44 > blocks.py:61
   sub x16, x8, #2176
-  .inst 0x002011d0 //   460 mac16 z[0::2] += x[124] (*) y[122]   saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //   460 mac16 z[0::2] += x[124] (*) y[122]   saber.py:44 > blocks.py:61
   add x7, x3, #1408
   movk x7, #0x4700, lsl #48
-  .inst 0x00201027 //   413 ldy y7,y0, [scratch+1408]            saber.py:43 > tables.py:39
+  .inst 0x00201027 //   413 ldy y7,y0, [scratch+1408]            saber.py:44 > tables.py:39
   sub x15, x5, #2176
-  .inst 0x002011cf //   464 mac16 z[0::2] += x[188] (*) y[114]   saber.py:43 > blocks.py:61
+  .inst 0x002011cf //   464 mac16 z[0::2] += x[188] (*) y[114]   saber.py:44 > blocks.py:61
   sub x11, x14, #2176
-  .inst 0x002011cb //   468 mac16 z[0::2] += x[252] (*) y[106]   saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   468 mac16 z[0::2] += x[252] (*) y[106]   saber.py:44 > blocks.py:61
   sub x8, x13, #2176
-  .inst 0x002011c8 //   472 mac16 z[0::2] += x[316] (*) y[98]    saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   472 mac16 z[0::2] += x[316] (*) y[98]    saber.py:44 > blocks.py:61
   sub x5, x10, #2176
-  .inst 0x002011c5 //   476 mac16 z[0::2] += x[380] (*) y[90]    saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   476 mac16 z[0::2] += x[380] (*) y[90]    saber.py:44 > blocks.py:61
   sub x14, x12, #2176
-  .inst 0x002011ce //   480 mac16 z[0::2] += x[444] (*) y[82]    saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   480 mac16 z[0::2] += x[444] (*) y[82]    saber.py:44 > blocks.py:61
   sub x13, x9, #2176
-  .inst 0x002011cd //   484 mac16 z[0::2] += x[508] (*) y[74]    saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   484 mac16 z[0::2] += x[508] (*) y[74]    saber.py:44 > blocks.py:61
   sub x10, x16, #1664
-  .inst 0x002011ca //   488 mac16 z[0::2] += x[122] (*) y[506]   saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   488 mac16 z[0::2] += x[122] (*) y[506]   saber.py:44 > blocks.py:61
   sub x12, x15, #1664
-  .inst 0x002011cc //   492 mac16 z[0::2] += x[186] (*) y[498]   saber.py:43 > blocks.py:61
+  .inst 0x002011cc //   492 mac16 z[0::2] += x[186] (*) y[498]   saber.py:44 > blocks.py:61
   sub x6, x11, #1664
-  .inst 0x002011c6 //   496 mac16 z[0::2] += x[250] (*) y[490]   saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //   496 mac16 z[0::2] += x[250] (*) y[490]   saber.py:44 > blocks.py:61
   sub x9, x8, #1664
-  .inst 0x002011c9 //   500 mac16 z[0::2] += x[314] (*) y[482]   saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //   500 mac16 z[0::2] += x[314] (*) y[482]   saber.py:44 > blocks.py:61
   sub x16, x5, #1664
-  .inst 0x002011d0 //   504 mac16 z[0::2] += x[378] (*) y[474]   saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //   504 mac16 z[0::2] += x[378] (*) y[474]   saber.py:44 > blocks.py:61
   add x7, x3, #2944
   movk x7, #0x3700, lsl #48
-  .inst 0x002010a7 //   508 stz z55, [scratch+2944]              saber.py:43 > tables.py:51
+  .inst 0x002010a7 //   508 stz z55, [scratch+2944]              saber.py:44 > tables.py:51
   add x15, x3, #1536
   movk x15, #0x4100, lsl #48
-  .inst 0x0020102f //   461 ldy y1,y2, [scratch+1536]            saber.py:43 > tables.py:39
+  .inst 0x0020102f //   461 ldy y1,y2, [scratch+1536]            saber.py:44 > tables.py:39
   add x11, x3, #1664
   movk x11, #0x4300, lsl #48
-  .inst 0x0020102b //   463 ldy y3,y4, [scratch+1664]            saber.py:43 > tables.py:39
+  .inst 0x0020102b //   463 ldy y3,y4, [scratch+1664]            saber.py:44 > tables.py:39
   add x8, x3, #2816
   movk x8, #0x2700, lsl #48
-  .inst 0x002010a8 //   509 stz z39, [scratch+2816]              saber.py:43 > tables.py:51
+  .inst 0x002010a8 //   509 stz z39, [scratch+2816]              saber.py:44 > tables.py:51
   sub x5, x14, #1664
-  .inst 0x002011c5 //   510 mac16 z[0::2] += x[442] (*) y[466]   saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   510 mac16 z[0::2] += x[442] (*) y[466]   saber.py:44 > blocks.py:61
   sub x14, x13, #1664
-  .inst 0x002011ce //   514 mac16 z[0::2] += x[506] (*) y[458]   saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   514 mac16 z[0::2] += x[506] (*) y[458]   saber.py:44 > blocks.py:61
   sub x13, x10, #2432
-  .inst 0x002011cd //   518 mac16 z[0::2] += x[120] (*) y[122]   saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   518 mac16 z[0::2] += x[120] (*) y[122]   saber.py:44 > blocks.py:61
   sub x10, x12, #2432
-  .inst 0x002011ca //   522 mac16 z[0::2] += x[184] (*) y[114]   saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   522 mac16 z[0::2] += x[184] (*) y[114]   saber.py:44 > blocks.py:61
   sub x12, x6, #2432
-  .inst 0x002011cc //   526 mac16 z[0::2] += x[248] (*) y[106]   saber.py:43 > blocks.py:61
+  .inst 0x002011cc //   526 mac16 z[0::2] += x[248] (*) y[106]   saber.py:44 > blocks.py:61
   sub x6, x9, #2432
-  .inst 0x002011c6 //   530 mac16 z[0::2] += x[312] (*) y[98]    saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //   530 mac16 z[0::2] += x[312] (*) y[98]    saber.py:44 > blocks.py:61
   sub x9, x16, #2432
-  .inst 0x002011c9 //   534 mac16 z[0::2] += x[376] (*) y[90]    saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //   534 mac16 z[0::2] += x[376] (*) y[90]    saber.py:44 > blocks.py:61
   sub x16, x5, #2432
-  .inst 0x002011d0 //   538 mac16 z[0::2] += x[440] (*) y[82]    saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //   538 mac16 z[0::2] += x[440] (*) y[82]    saber.py:44 > blocks.py:61
   sub x7, x14, #2432
-  .inst 0x002011c7 //   542 mac16 z[0::2] += x[504] (*) y[74]    saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //   542 mac16 z[0::2] += x[504] (*) y[74]    saber.py:44 > blocks.py:61
   sub x15, x13, #1920
-  .inst 0x002011cf //   546 mac16 z[0::2] += x[118] (*) y[250]   saber.py:43 > blocks.py:61
+  .inst 0x002011cf //   546 mac16 z[0::2] += x[118] (*) y[250]   saber.py:44 > blocks.py:61
   sub x11, x10, #1920
-  .inst 0x002011cb //   550 mac16 z[0::2] += x[182] (*) y[242]   saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   550 mac16 z[0::2] += x[182] (*) y[242]   saber.py:44 > blocks.py:61
   sub x8, x12, #1920
-  .inst 0x002011c8 //   554 mac16 z[0::2] += x[246] (*) y[234]   saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   554 mac16 z[0::2] += x[246] (*) y[234]   saber.py:44 > blocks.py:61
   add x5, x3, #1792
   movk x5, #0x4500, lsl #48
-  .inst 0x00201025 //   510 ldy y5,y6, [scratch+1792]            saber.py:43 > tables.py:39
+  .inst 0x00201025 //   510 ldy y5,y6, [scratch+1792]            saber.py:44 > tables.py:39
   sub x14, x6, #1920
-  .inst 0x002011ce //   558 mac16 z[0::2] += x[310] (*) y[226]   saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   558 mac16 z[0::2] += x[310] (*) y[226]   saber.py:44 > blocks.py:61
   sub x13, x9, #1920
-  .inst 0x002011cd //   562 mac16 z[0::2] += x[374] (*) y[218]   saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   562 mac16 z[0::2] += x[374] (*) y[218]   saber.py:44 > blocks.py:61
   sub x10, x16, #1920
-  .inst 0x002011ca //   566 mac16 z[0::2] += x[438] (*) y[210]   saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   566 mac16 z[0::2] += x[438] (*) y[210]   saber.py:44 > blocks.py:61
   sub x12, x7, #1920
-  .inst 0x002011cc //   570 mac16 z[0::2] += x[502] (*) y[202]   saber.py:43 > blocks.py:61
+  .inst 0x002011cc //   570 mac16 z[0::2] += x[502] (*) y[202]   saber.py:44 > blocks.py:61
   sub x6, x15, #1920
-  .inst 0x002011c6 //   574 mac16 z[0::2] += x[116] (*) y[378]   saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //   574 mac16 z[0::2] += x[116] (*) y[378]   saber.py:44 > blocks.py:61
   sub x9, x11, #1920
-  .inst 0x002011c9 //   578 mac16 z[0::2] += x[180] (*) y[370]   saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //   578 mac16 z[0::2] += x[180] (*) y[370]   saber.py:44 > blocks.py:61
   sub x16, x8, #1920
-  .inst 0x002011d0 //   582 mac16 z[0::2] += x[244] (*) y[362]   saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //   582 mac16 z[0::2] += x[244] (*) y[362]   saber.py:44 > blocks.py:61
   sub x7, x14, #1920
-  .inst 0x002011c7 //   586 mac16 z[0::2] += x[308] (*) y[354]   saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //   586 mac16 z[0::2] += x[308] (*) y[354]   saber.py:44 > blocks.py:61
   sub x15, x13, #1920
-  .inst 0x002011cf //   590 mac16 z[0::2] += x[372] (*) y[346]   saber.py:43 > blocks.py:61
+  .inst 0x002011cf //   590 mac16 z[0::2] += x[372] (*) y[346]   saber.py:44 > blocks.py:61
   sub x11, x10, #1920
-  .inst 0x002011cb //   594 mac16 z[0::2] += x[436] (*) y[338]   saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   594 mac16 z[0::2] += x[436] (*) y[338]   saber.py:44 > blocks.py:61
   sub x8, x12, #1920
-  .inst 0x002011c8 //   598 mac16 z[0::2] += x[500] (*) y[330]   saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   598 mac16 z[0::2] += x[500] (*) y[330]   saber.py:44 > blocks.py:61
   add x5, x5, #128
-  .inst 0x00201025 //   551 ldy y5,y6, [scratch+1920]            saber.py:43 > tables.py:39
+  .inst 0x00201025 //   551 ldy y5,y6, [scratch+1920]            saber.py:44 > tables.py:39
   sub x14, x6, #2048
-  .inst 0x002011ce //   602 mac16 z[0::2] += x[114] (*) y[378]   saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   602 mac16 z[0::2] += x[114] (*) y[378]   saber.py:44 > blocks.py:61
   sub x13, x9, #2048
-  .inst 0x002011cd //   606 mac16 z[0::2] += x[178] (*) y[370]   saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   606 mac16 z[0::2] += x[178] (*) y[370]   saber.py:44 > blocks.py:61
   sub x10, x16, #2048
-  .inst 0x002011ca //   610 mac16 z[0::2] += x[242] (*) y[362]   saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   610 mac16 z[0::2] += x[242] (*) y[362]   saber.py:44 > blocks.py:61
   sub x12, x7, #2048
-  .inst 0x002011cc //   614 mac16 z[0::2] += x[306] (*) y[354]   saber.py:43 > blocks.py:61
+  .inst 0x002011cc //   614 mac16 z[0::2] += x[306] (*) y[354]   saber.py:44 > blocks.py:61
   sub x6, x15, #2048
-  .inst 0x002011c6 //   618 mac16 z[0::2] += x[370] (*) y[346]   saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //   618 mac16 z[0::2] += x[370] (*) y[346]   saber.py:44 > blocks.py:61
   add x9, x1, #960
   movk x9, #0x100, lsl #48
-  .inst 0x00201009 //   571 ldx x1, [b+960]                      saber.py:43 > series.py:82
+  .inst 0x00201009 //   571 ldx x1, [b+960]                      saber.py:44 > series.py:82
   sub x16, x11, #2048
-  .inst 0x002011d0 //   622 mac16 z[0::2] += x[434] (*) y[338]   saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //   622 mac16 z[0::2] += x[434] (*) y[338]   saber.py:44 > blocks.py:61
   sub x7, x8, #2048
-  .inst 0x002011c7 //   626 mac16 z[0::2] += x[498] (*) y[330]   saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //   626 mac16 z[0::2] += x[498] (*) y[330]   saber.py:44 > blocks.py:61
   sub x15, x5, #896
-  .inst 0x0020102f //   579 ldy y5,y6, [scratch+1024]            saber.py:43 > tables.py:39
+  .inst 0x0020102f //   579 ldy y5,y6, [scratch+1024]            saber.py:44 > tables.py:39
   movk x14, #0x142
-  .inst 0x002011ce //   630 mac16 z[0::2] += x[64] (*) y[322]    saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   630 mac16 z[0::2] += x[64] (*) y[322]    saber.py:44 > blocks.py:61
   sub x11, x5, #768
-  .inst 0x0020102b //   583 ldy y5,y6, [scratch+1152]            saber.py:43 > tables.py:39
+  .inst 0x0020102b //   583 ldy y5,y6, [scratch+1152]            saber.py:44 > tables.py:39
   movz x8, #0xf942
-  .inst 0x002011c8 //   634 mac16 z[0::2] += x[62] (*) y[322]    saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   634 mac16 z[0::2] += x[62] (*) y[322]    saber.py:44 > blocks.py:61
   sub x5, x5, #640
-  .inst 0x00201025 //   587 ldy y5,y6, [scratch+1280]            saber.py:43 > tables.py:39
+  .inst 0x00201025 //   587 ldy y5,y6, [scratch+1280]            saber.py:44 > tables.py:39
   movz x13, #0xf142
-  .inst 0x002011cd //   638 mac16 z[0::2] += x[60] (*) y[322]    saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   638 mac16 z[0::2] += x[60] (*) y[322]    saber.py:44 > blocks.py:61
   movz x10, #0xe9c2
-  .inst 0x002011ca //   642 mac16 z[0::2] += x[58] (*) y[450]    saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   642 mac16 z[0::2] += x[58] (*) y[450]    saber.py:44 > blocks.py:61
   movz x12, #0xe042
-  .inst 0x002011cc //   646 mac16 z[0::2] += x[56] (*) y[66]     saber.py:43 > blocks.py:61
+  .inst 0x002011cc //   646 mac16 z[0::2] += x[56] (*) y[66]     saber.py:44 > blocks.py:61
   movz x6, #0xd8c2
-  .inst 0x002011c6 //   650 mac16 z[0::2] += x[54] (*) y[194]    saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //   650 mac16 z[0::2] += x[54] (*) y[194]    saber.py:44 > blocks.py:61
   add x9, x1, #1024
   movk x9, #0x4200, lsl #48
-  .inst 0x00201009 //   603 ldx x2,x3, [b+1024]                  saber.py:43 > series.py:42
+  .inst 0x00201009 //   603 ldx x2,x3, [b+1024]                  saber.py:44 > series.py:42
   add x16, x3, #1792
   movk x16, #0x4700, lsl #48
-  .inst 0x00201030 //   605 ldy y7,y0, [scratch+1792]            saber.py:43 > tables.py:39
+  .inst 0x00201030 //   605 ldy y7,y0, [scratch+1792]            saber.py:44 > tables.py:39
   add x7, x3, #2048
   movk x7, #0x4300, lsl #48
-  .inst 0x00201027 //   607 ldy y3,y4, [scratch+2048]            saber.py:43 > tables.py:39
+  .inst 0x00201027 //   607 ldy y3,y4, [scratch+2048]            saber.py:44 > tables.py:39
   add x15, x3, #1920
   movk x15, #0x4100, lsl #48
-  .inst 0x0020102f //   609 ldy y1,y2, [scratch+1920]            saber.py:43 > tables.py:39
+  .inst 0x0020102f //   609 ldy y1,y2, [scratch+1920]            saber.py:44 > tables.py:39
   movz x14, #0xd1c2
-  .inst 0x002011ce //   654 mac16 z[0::2] += x[52] (*) y[450]    saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   654 mac16 z[0::2] += x[52] (*) y[450]    saber.py:44 > blocks.py:61
   movz x11, #0xc842
-  .inst 0x002011cb //   658 mac16 z[0::2] += x[50] (*) y[66]     saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   658 mac16 z[0::2] += x[50] (*) y[66]     saber.py:44 > blocks.py:61
   movz x8, #0xfa
   movk x8, #0x2, lsl #16
-  .inst 0x002011c8 //   662 mac16 z[0::2] += x[128] (*) y[250]   saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   662 mac16 z[0::2] += x[128] (*) y[250]   saber.py:44 > blocks.py:61
   add x5, x3, #2816
   movk x5, #0x4600, lsl #48
-  .inst 0x00201025 //   615 ldy y6,y7, [scratch+2816]            saber.py:43 > tables.py:39
+  .inst 0x00201025 //   615 ldy y6,y7, [scratch+2816]            saber.py:44 > tables.py:39
   add x13, x1, #1152
   movk x13, #0x4400, lsl #48
-  .inst 0x0020100d //   617 ldx x4,x5, [b+1152]                  saber.py:43 > series.py:42
+  .inst 0x0020100d //   617 ldx x4,x5, [b+1152]                  saber.py:44 > series.py:42
   add x10, x3, #2176
   movk x10, #0x4000, lsl #48
-  .inst 0x0020102a //   619 ldy y0,y1, [scratch+2176]            saber.py:43 > tables.py:39
+  .inst 0x0020102a //   619 ldy y0,y1, [scratch+2176]            saber.py:44 > tables.py:39
   add x12, x1, #1280
   movk x12, #0x4600, lsl #48
-  .inst 0x0020100c //   621 ldx x6,x7, [b+1280]                  saber.py:43 > series.py:42
+  .inst 0x0020100c //   621 ldx x6,x7, [b+1280]                  saber.py:44 > series.py:42
   movz x6, #0x1040
   movk x6, #0x6b0, lsl #16
-  .inst 0x00201106 //   666 extrh x[64] = z[43]                  saber.py:43 > series.py:46
+  .inst 0x00201106 //   666 extrh x[64] = z[43]                  saber.py:44 > series.py:46
   add x9, x1, #1408
-  .inst 0x00201009 //   623 ldx x0, [b+1408]                     saber.py:43 > series.py:42
+  .inst 0x00201009 //   623 ldx x0, [b+1408]                     saber.py:44 > series.py:42
   movz x16, #0xf2
   movk x16, #0x3, lsl #16
-  .inst 0x002011d0 //   667 mac16 z[0::2] += x[192] (*) y[242]   saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //   667 mac16 z[0::2] += x[192] (*) y[242]   saber.py:44 > blocks.py:61
   movz x7, #0xea
   movk x7, #0x4, lsl #16
-  .inst 0x002011c7 //   671 mac16 z[0::2] += x[256] (*) y[234]   saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //   671 mac16 z[0::2] += x[256] (*) y[234]   saber.py:44 > blocks.py:61
   movz x15, #0xe2
   movk x15, #0x5, lsl #16
-  .inst 0x002011cf //   675 mac16 z[0::2] += x[320] (*) y[226]   saber.py:43 > blocks.py:61
+  .inst 0x002011cf //   675 mac16 z[0::2] += x[320] (*) y[226]   saber.py:44 > blocks.py:61
   movz x14, #0xda
   movk x14, #0x6, lsl #16
-  .inst 0x002011ce //   679 mac16 z[0::2] += x[384] (*) y[218]   saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   679 mac16 z[0::2] += x[384] (*) y[218]   saber.py:44 > blocks.py:61
   movz x11, #0xd2
   movk x11, #0x7, lsl #16
-  .inst 0x002011cb //   683 mac16 z[0::2] += x[448] (*) y[210]   saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   683 mac16 z[0::2] += x[448] (*) y[210]   saber.py:44 > blocks.py:61
   movz x8, #0xca
-  .inst 0x002011c8 //   687 mac16 z[0::2] += x[0] (*) y[202]     saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   687 mac16 z[0::2] += x[0] (*) y[202]     saber.py:44 > blocks.py:61
   movz x5, #0xf83a
   movk x5, #0x1, lsl #16
-  .inst 0x002011c5 //   691 mac16 z[0::2] += x[126] (*) y[58]    saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   691 mac16 z[0::2] += x[126] (*) y[58]    saber.py:44 > blocks.py:61
   sub x13, x16, #2240
-  .inst 0x002011cd //   695 mac16 z[0::2] += x[190] (*) y[50]    saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   695 mac16 z[0::2] += x[190] (*) y[50]    saber.py:44 > blocks.py:61
   sub x10, x7, #2240
-  .inst 0x002011ca //   699 mac16 z[0::2] += x[254] (*) y[42]    saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   699 mac16 z[0::2] += x[254] (*) y[42]    saber.py:44 > blocks.py:61
   movk x7, #0xf822
-  .inst 0x002011c7 //   703 mac16 z[0::2] += x[318] (*) y[34]    saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //   703 mac16 z[0::2] += x[318] (*) y[34]    saber.py:44 > blocks.py:61
   sub x12, x14, #2240
-  .inst 0x002011cc //   707 mac16 z[0::2] += x[382] (*) y[26]    saber.py:43 > blocks.py:61
+  .inst 0x002011cc //   707 mac16 z[0::2] += x[382] (*) y[26]    saber.py:44 > blocks.py:61
   sub x6, x11, #2240
-  .inst 0x002011c6 //   711 mac16 z[0::2] += x[446] (*) y[18]    saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //   711 mac16 z[0::2] += x[446] (*) y[18]    saber.py:44 > blocks.py:61
   add x9, x3, #2432
   movk x9, #0x4400, lsl #48
-  .inst 0x00201029 //   667 ldy y4,y5, [scratch+2432]            saber.py:43 > tables.py:39
+  .inst 0x00201029 //   667 ldy y4,y5, [scratch+2432]            saber.py:44 > tables.py:39
   movk x11, #0xf80a
-  .inst 0x002011cb //   715 mac16 z[0::2] += x[510] (*) y[10]    saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   715 mac16 z[0::2] += x[510] (*) y[10]    saber.py:44 > blocks.py:61
   add x16, x3, #2304
   movk x16, #0x4000, lsl #48
-  .inst 0x00201030 //   669 ldy y0,y1, [scratch+2304]            saber.py:43 > tables.py:39
+  .inst 0x00201030 //   669 ldy y0,y1, [scratch+2304]            saber.py:44 > tables.py:39
   sub x15, x5, #2048
-  .inst 0x002011cf //   719 mac16 z[0::2] += x[124] (*) y[58]    saber.py:43 > blocks.py:61
+  .inst 0x002011cf //   719 mac16 z[0::2] += x[124] (*) y[58]    saber.py:44 > blocks.py:61
   sub x14, x13, #2048
-  .inst 0x002011ce //   723 mac16 z[0::2] += x[188] (*) y[50]    saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   723 mac16 z[0::2] += x[188] (*) y[50]    saber.py:44 > blocks.py:61
   sub x8, x10, #2048
-  .inst 0x002011c8 //   727 mac16 z[0::2] += x[252] (*) y[42]    saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   727 mac16 z[0::2] += x[252] (*) y[42]    saber.py:44 > blocks.py:61
   sub x5, x7, #2048
-  .inst 0x002011c5 //   731 mac16 z[0::2] += x[316] (*) y[34]    saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   731 mac16 z[0::2] += x[316] (*) y[34]    saber.py:44 > blocks.py:61
   sub x13, x12, #2048
-  .inst 0x002011cd //   735 mac16 z[0::2] += x[380] (*) y[26]    saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   735 mac16 z[0::2] += x[380] (*) y[26]    saber.py:44 > blocks.py:61
   sub x10, x6, #2048
-  .inst 0x002011ca //   739 mac16 z[0::2] += x[444] (*) y[18]    saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   739 mac16 z[0::2] += x[444] (*) y[18]    saber.py:44 > blocks.py:61
   add x7, x3, #2560
   movk x7, #0x4200, lsl #48
-  .inst 0x00201027 //   692 ldy y2,y3, [scratch+2560]            saber.py:43 > tables.py:39
+  .inst 0x00201027 //   692 ldy y2,y3, [scratch+2560]            saber.py:44 > tables.py:39
   sub x12, x11, #2048
-  .inst 0x002011cc //   743 mac16 z[0::2] += x[508] (*) y[10]    saber.py:43 > blocks.py:61
+  .inst 0x002011cc //   743 mac16 z[0::2] += x[508] (*) y[10]    saber.py:44 > blocks.py:61
   sub x6, x15, #1792
-  .inst 0x002011c6 //   747 mac16 z[0::2] += x[122] (*) y[314]   saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //   747 mac16 z[0::2] += x[122] (*) y[314]   saber.py:44 > blocks.py:61
   sub x9, x14, #1792
-  .inst 0x002011c9 //   751 mac16 z[0::2] += x[186] (*) y[306]   saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //   751 mac16 z[0::2] += x[186] (*) y[306]   saber.py:44 > blocks.py:61
   sub x11, x8, #1792
-  .inst 0x002011cb //   755 mac16 z[0::2] += x[250] (*) y[298]   saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   755 mac16 z[0::2] += x[250] (*) y[298]   saber.py:44 > blocks.py:61
   sub x16, x5, #1792
-  .inst 0x002011d0 //   759 mac16 z[0::2] += x[314] (*) y[290]   saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //   759 mac16 z[0::2] += x[314] (*) y[290]   saber.py:44 > blocks.py:61
   sub x15, x13, #1792
-  .inst 0x002011cf //   763 mac16 z[0::2] += x[378] (*) y[282]   saber.py:43 > blocks.py:61
+  .inst 0x002011cf //   763 mac16 z[0::2] += x[378] (*) y[282]   saber.py:44 > blocks.py:61
   sub x14, x10, #1792
-  .inst 0x002011ce //   767 mac16 z[0::2] += x[442] (*) y[274]   saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   767 mac16 z[0::2] += x[442] (*) y[274]   saber.py:44 > blocks.py:61
   sub x8, x12, #1792
-  .inst 0x002011c8 //   771 mac16 z[0::2] += x[506] (*) y[266]   saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   771 mac16 z[0::2] += x[506] (*) y[266]   saber.py:44 > blocks.py:61
   sub x5, x6, #2176
-  .inst 0x002011c5 //   775 mac16 z[0::2] += x[120] (*) y[186]   saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   775 mac16 z[0::2] += x[120] (*) y[186]   saber.py:44 > blocks.py:61
   sub x13, x9, #2176
-  .inst 0x002011cd //   779 mac16 z[0::2] += x[184] (*) y[178]   saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   779 mac16 z[0::2] += x[184] (*) y[178]   saber.py:44 > blocks.py:61
   sub x10, x11, #2176
-  .inst 0x002011ca //   783 mac16 z[0::2] += x[248] (*) y[170]   saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   783 mac16 z[0::2] += x[248] (*) y[170]   saber.py:44 > blocks.py:61
   sub x7, x16, #2176
-  .inst 0x002011c7 //   787 mac16 z[0::2] += x[312] (*) y[162]   saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //   787 mac16 z[0::2] += x[312] (*) y[162]   saber.py:44 > blocks.py:61
   sub x12, x15, #2176
-  .inst 0x002011cc //   791 mac16 z[0::2] += x[376] (*) y[154]   saber.py:43 > blocks.py:61
+  .inst 0x002011cc //   791 mac16 z[0::2] += x[376] (*) y[154]   saber.py:44 > blocks.py:61
   sub x6, x14, #2176
-  .inst 0x002011c6 //   795 mac16 z[0::2] += x[440] (*) y[146]   saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //   795 mac16 z[0::2] += x[440] (*) y[146]   saber.py:44 > blocks.py:61
   sub x9, x8, #2176
-  .inst 0x002011c9 //   799 mac16 z[0::2] += x[504] (*) y[138]   saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //   799 mac16 z[0::2] += x[504] (*) y[138]   saber.py:44 > blocks.py:61
   add x11, x3, #2688
   movk x11, #0x4000, lsl #48
-  .inst 0x0020102b //   752 ldy y0,y1, [scratch+2688]            saber.py:43 > tables.py:39
+  .inst 0x0020102b //   752 ldy y0,y1, [scratch+2688]            saber.py:44 > tables.py:39
   sub x16, x5, #2176
-  .inst 0x002011d0 //   803 mac16 z[0::2] += x[118] (*) y[58]    saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //   803 mac16 z[0::2] += x[118] (*) y[58]    saber.py:44 > blocks.py:61
   sub x15, x13, #2176
-  .inst 0x002011cf //   807 mac16 z[0::2] += x[182] (*) y[50]    saber.py:43 > blocks.py:61
+  .inst 0x002011cf //   807 mac16 z[0::2] += x[182] (*) y[50]    saber.py:44 > blocks.py:61
   sub x14, x10, #2176
-  .inst 0x002011ce //   811 mac16 z[0::2] += x[246] (*) y[42]    saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   811 mac16 z[0::2] += x[246] (*) y[42]    saber.py:44 > blocks.py:61
   sub x8, x7, #2176
-  .inst 0x002011c8 //   815 mac16 z[0::2] += x[310] (*) y[34]    saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   815 mac16 z[0::2] += x[310] (*) y[34]    saber.py:44 > blocks.py:61
   sub x5, x12, #2176
-  .inst 0x002011c5 //   819 mac16 z[0::2] += x[374] (*) y[26]    saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   819 mac16 z[0::2] += x[374] (*) y[26]    saber.py:44 > blocks.py:61
   sub x13, x6, #2176
-  .inst 0x002011cd //   823 mac16 z[0::2] += x[438] (*) y[18]    saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   823 mac16 z[0::2] += x[438] (*) y[18]    saber.py:44 > blocks.py:61
   sub x10, x9, #2176
-  .inst 0x002011ca //   827 mac16 z[0::2] += x[502] (*) y[10]    saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   827 mac16 z[0::2] += x[502] (*) y[10]    saber.py:44 > blocks.py:61
   sub x7, x16, #1664
-  .inst 0x002011c7 //   831 mac16 z[0::2] += x[116] (*) y[442]   saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //   831 mac16 z[0::2] += x[116] (*) y[442]   saber.py:44 > blocks.py:61
   sub x12, x15, #1664
-  .inst 0x002011cc //   835 mac16 z[0::2] += x[180] (*) y[434]   saber.py:43 > blocks.py:61
+  .inst 0x002011cc //   835 mac16 z[0::2] += x[180] (*) y[434]   saber.py:44 > blocks.py:61
   sub x6, x14, #1664
-  .inst 0x002011c6 //   839 mac16 z[0::2] += x[244] (*) y[426]   saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //   839 mac16 z[0::2] += x[244] (*) y[426]   saber.py:44 > blocks.py:61
   sub x9, x8, #1664
-  .inst 0x002011c9 //   843 mac16 z[0::2] += x[308] (*) y[418]   saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //   843 mac16 z[0::2] += x[308] (*) y[418]   saber.py:44 > blocks.py:61
   sub x11, x5, #1664
-  .inst 0x002011cb //   847 mac16 z[0::2] += x[372] (*) y[410]   saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   847 mac16 z[0::2] += x[372] (*) y[410]   saber.py:44 > blocks.py:61
   sub x16, x13, #1664
-  .inst 0x002011d0 //   851 mac16 z[0::2] += x[436] (*) y[402]   saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //   851 mac16 z[0::2] += x[436] (*) y[402]   saber.py:44 > blocks.py:61
   sub x15, x10, #1664
-  .inst 0x002011cf //   855 mac16 z[0::2] += x[500] (*) y[394]   saber.py:43 > blocks.py:61
+  .inst 0x002011cf //   855 mac16 z[0::2] += x[500] (*) y[394]   saber.py:44 > blocks.py:61
   add x14, x3, #2944
   movk x14, #0x4600, lsl #48
-  .inst 0x0020102e //   808 ldy y6,y7, [scratch+2944]            saber.py:43 > tables.py:39
+  .inst 0x0020102e //   808 ldy y6,y7, [scratch+2944]            saber.py:44 > tables.py:39
   sub x8, x7, #2048
-  .inst 0x002011c8 //   859 mac16 z[0::2] += x[114] (*) y[442]   saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   859 mac16 z[0::2] += x[114] (*) y[442]   saber.py:44 > blocks.py:61
   add x5, x1, #1472
   movk x5, #0x100, lsl #48
-  .inst 0x00201005 //   812 ldx x1, [b+1472]                     saber.py:43 > series.py:82
+  .inst 0x00201005 //   812 ldx x1, [b+1472]                     saber.py:44 > series.py:82
   sub x13, x12, #2048
-  .inst 0x002011cd //   863 mac16 z[0::2] += x[178] (*) y[434]   saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   863 mac16 z[0::2] += x[178] (*) y[434]   saber.py:44 > blocks.py:61
   sub x10, x6, #2048
-  .inst 0x002011ca //   867 mac16 z[0::2] += x[242] (*) y[426]   saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   867 mac16 z[0::2] += x[242] (*) y[426]   saber.py:44 > blocks.py:61
   sub x7, x9, #2048
-  .inst 0x002011c7 //   871 mac16 z[0::2] += x[306] (*) y[418]   saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //   871 mac16 z[0::2] += x[306] (*) y[418]   saber.py:44 > blocks.py:61
   sub x12, x11, #2048
-  .inst 0x002011cc //   875 mac16 z[0::2] += x[370] (*) y[410]   saber.py:43 > blocks.py:61
+  .inst 0x002011cc //   875 mac16 z[0::2] += x[370] (*) y[410]   saber.py:44 > blocks.py:61
   sub x6, x16, #2048
-  .inst 0x002011c6 //   879 mac16 z[0::2] += x[434] (*) y[402]   saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //   879 mac16 z[0::2] += x[434] (*) y[402]   saber.py:44 > blocks.py:61
   sub x9, x15, #2048
-  .inst 0x002011c9 //   883 mac16 z[0::2] += x[498] (*) y[394]   saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //   883 mac16 z[0::2] += x[498] (*) y[394]   saber.py:44 > blocks.py:61
   sub x11, x14, #896
-  .inst 0x0020102b //   836 ldy y6,y7, [scratch+2048]            saber.py:43 > tables.py:39
+  .inst 0x0020102b //   836 ldy y6,y7, [scratch+2048]            saber.py:44 > tables.py:39
   movk x8, #0x182
-  .inst 0x002011c8 //   887 mac16 z[0::2] += x[64] (*) y[386]    saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   887 mac16 z[0::2] += x[64] (*) y[386]    saber.py:44 > blocks.py:61
   sub x16, x14, #768
-  .inst 0x00201030 //   840 ldy y6,y7, [scratch+2176]            saber.py:43 > tables.py:39
+  .inst 0x00201030 //   840 ldy y6,y7, [scratch+2176]            saber.py:44 > tables.py:39
   movz x15, #0xf982
-  .inst 0x002011cf //   891 mac16 z[0::2] += x[62] (*) y[386]    saber.py:43 > blocks.py:61
+  .inst 0x002011cf //   891 mac16 z[0::2] += x[62] (*) y[386]    saber.py:44 > blocks.py:61
   sub x14, x14, #640
-  .inst 0x0020102e //   844 ldy y6,y7, [scratch+2304]            saber.py:43 > tables.py:39
+  .inst 0x0020102e //   844 ldy y6,y7, [scratch+2304]            saber.py:44 > tables.py:39
   movz x5, #0xf182
-  .inst 0x002011c5 //   895 mac16 z[0::2] += x[60] (*) y[386]    saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   895 mac16 z[0::2] += x[60] (*) y[386]    saber.py:44 > blocks.py:61
   movz x13, #0xe902
-  .inst 0x002011cd //   899 mac16 z[0::2] += x[58] (*) y[258]    saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   899 mac16 z[0::2] += x[58] (*) y[258]    saber.py:44 > blocks.py:61
   movz x10, #0xe082
-  .inst 0x002011ca //   903 mac16 z[0::2] += x[56] (*) y[130]    saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   903 mac16 z[0::2] += x[56] (*) y[130]    saber.py:44 > blocks.py:61
   add x7, x11, #768
-  .inst 0x00201027 //   856 ldy y6,y7, [scratch+2816]            saber.py:43 > tables.py:39
+  .inst 0x00201027 //   856 ldy y6,y7, [scratch+2816]            saber.py:44 > tables.py:39
   add x12, x3, #2944
   movk x12, #0x4300, lsl #48
-  .inst 0x0020102c //   858 ldy y3,y4, [scratch+2944]            saber.py:43 > tables.py:39
+  .inst 0x0020102c //   858 ldy y3,y4, [scratch+2944]            saber.py:44 > tables.py:39
   movz x6, #0xd802
-  .inst 0x002011c6 //   907 mac16 z[0::2] += x[54] (*) y[2]      saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //   907 mac16 z[0::2] += x[54] (*) y[2]      saber.py:44 > blocks.py:61
   movz x9, #0xd182
-  .inst 0x002011c9 //   911 mac16 z[0::2] += x[52] (*) y[386]    saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //   911 mac16 z[0::2] += x[52] (*) y[386]    saber.py:44 > blocks.py:61
   movz x11, #0xc8c2
-  .inst 0x002011cb //   915 mac16 z[0::2] += x[50] (*) y[194]    saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   915 mac16 z[0::2] += x[50] (*) y[194]    saber.py:44 > blocks.py:61
   movz x8, #0x1180
   movk x8, #0x600, lsl #16
-  .inst 0x00201108 //   925 extrh x[384] = z[32]                 saber.py:43 > fold.py:26
+  .inst 0x00201108 //   925 extrh x[384] = z[32]                 saber.py:44 > fold.py:26
   movz x16, #0x1100
   movk x16, #0x500, lsl #16
-  .inst 0x00201110 //   926 extrh x[256] = z[16]                 saber.py:43 > fold.py:26
+  .inst 0x00201110 //   926 extrh x[256] = z[16]                 saber.py:44 > fold.py:26
   movz x15, #0x15c0
   movk x15, #0x5a0, lsl #16
-  .inst 0x0020110f //   927 extrh y[448] = z[26]                 saber.py:43 > fold.py:26
+  .inst 0x0020110f //   927 extrh y[448] = z[26]                 saber.py:44 > fold.py:26
   add x14, x4, #0
   movk x14, #0x400, lsl #48
-  .inst 0x0020102e //   880 ldy y4, [constants]                  saber.py:43 > strides.py:25
+  .inst 0x0020102e //   880 ldy y4, [constants]                  saber.py:44 > strides.py:25
   movz x5, #0x1080
   movk x5, #0x400, lsl #16
-  .inst 0x00201105 //   928 extrh x[128] = z[0]                  saber.py:43 > fold.py:26
-  .inst 0x00201084 //   933 ldz z0, [constants]                  saber.py:43 > strides.py:25
+  .inst 0x00201105 //   928 extrh x[128] = z[0]                  saber.py:44 > fold.py:26
+  .inst 0x00201084 //   933 ldz z0, [constants]                  saber.py:44 > strides.py:25
   movz x13, #0x10c0
   movk x13, #0x480, lsl #16
-  .inst 0x0020110d //   929 extrh x[192] = z[8]                  saber.py:43 > fold.py:26
+  .inst 0x0020110d //   929 extrh x[192] = z[8]                  saber.py:44 > fold.py:26
   movz x10, #0x1480
   movk x10, #0x720, lsl #16
-  .inst 0x0020110a //   930 extrh y[128] = z[50]                 saber.py:43 > fold.py:26
+  .inst 0x0020110a //   930 extrh y[128] = z[50]                 saber.py:44 > fold.py:26
   movz x7, #0x1540
   movk x7, #0x4a0, lsl #16
-  .inst 0x00201107 //   931 extrh y[320] = z[10]                 saber.py:43 > fold.py:26
+  .inst 0x00201107 //   931 extrh y[320] = z[10]                 saber.py:44 > fold.py:26
   movk x14, #0x100, lsl #48
-  .inst 0x0020100e //   900 ldx x1, [constants]                  saber.py:43 > strides.py:25
+  .inst 0x0020100e //   900 ldx x1, [constants]                  saber.py:44 > strides.py:25
   movz x12, #0x1440
   movk x12, #0x6a0, lsl #16
-  .inst 0x0020110c //   932 extrh y[64] = z[42]                  saber.py:43 > fold.py:26
+  .inst 0x0020110c //   932 extrh y[64] = z[42]                  saber.py:44 > fold.py:26
   movz x6, #0x1580
   movk x6, #0x520, lsl #16
-  .inst 0x00201106 //   934 extrh y[384] = z[18]                 saber.py:43 > fold.py:26
+  .inst 0x00201106 //   934 extrh y[384] = z[18]                 saber.py:44 > fold.py:26
   movz x9, #0x1140
   movk x9, #0x580, lsl #16
-  .inst 0x00201109 //   935 extrh x[320] = z[24]                 saber.py:43 > fold.py:26
+  .inst 0x00201109 //   935 extrh x[320] = z[24]                 saber.py:44 > fold.py:26
   movz x11, #0x1400
   movk x11, #0x620, lsl #16
-  .inst 0x0020110b //   936 extrh y[0] = z[34]                   saber.py:43 > fold.py:26
+  .inst 0x0020110b //   936 extrh y[0] = z[34]                   saber.py:44 > fold.py:26
   movz x8, #0x1000
   movk x8, #0x700, lsl #16
-  .inst 0x00201108 //   937 extrh x[0] = z[48]                   saber.py:43 > fold.py:26
+  .inst 0x00201108 //   937 extrh x[0] = z[48]                   saber.py:44 > fold.py:26
   movz x16, #0xc160
   movk x16, #0xe3, lsl #16
   movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   950 vecint z[14] += x[240] + y[352]      saber.py:43 > fold.py:43
+  .inst 0x00201250 //   950 vecint z[14] += x[240] + y[352]      saber.py:44 > fold.py:43
   movz x15, #0x11c0
   movk x15, #0x680, lsl #16
-  .inst 0x0020110f //   938 extrh x[448] = z[40]                 saber.py:43 > fold.py:26
+  .inst 0x0020110f //   938 extrh x[448] = z[40]                 saber.py:44 > fold.py:26
   movk x16, #0xc060
   movk x16, #0x2e7, lsl #16
-  .inst 0x00201250 //   954 vecint z[46] += x[496] + y[96]       saber.py:43 > fold.py:43
+  .inst 0x00201250 //   954 vecint z[46] += x[496] + y[96]       saber.py:44 > fold.py:43
   add x5, x8, #2048, lsl #12
-  .inst 0x00201105 //   939 extrh x[0] = z[56]                   saber.py:43 > fold.py:26
+  .inst 0x00201105 //   939 extrh x[0] = z[56]                   saber.py:44 > fold.py:26
   movz x13, #0x14c0
   movk x13, #0x7a0, lsl #16
-  .inst 0x0020110d //   940 extrh y[192] = z[58]                 saber.py:43 > fold.py:26
+  .inst 0x0020110d //   940 extrh y[192] = z[58]                 saber.py:44 > fold.py:26
   add x10, x16, #128
   add x10, x10, #3984, lsl #12
-  .inst 0x0020124a //   956 vecint z[62] += x[48] + y[224]       saber.py:43 > fold.py:43
-  .inst 0x0020100e //   932 ldx x1, [constants]                  saber.py:43 > strides.py:25
+  .inst 0x0020124a //   956 vecint z[62] += x[48] + y[224]       saber.py:44 > fold.py:43
+  .inst 0x0020100e //   932 ldx x1, [constants]                  saber.py:44 > strides.py:25
   movk x16, #0xc1a0
   movk x16, #0x164, lsl #16
-  .inst 0x00201250 //   951 vecint z[22] += x[304] + y[416]      saber.py:43 > fold.py:43
+  .inst 0x00201250 //   951 vecint z[22] += x[304] + y[416]      saber.py:44 > fold.py:43
   movk x10, #0xc020
   movk x10, #0x266, lsl #16
-  .inst 0x0020124a //   955 vecint z[38] += x[432] + y[32]       saber.py:43 > fold.py:43
+  .inst 0x0020124a //   955 vecint z[38] += x[432] + y[32]       saber.py:44 > fold.py:43
   movz x7, #0x1100
   movk x7, #0x4c0, lsl #16
-  .inst 0x00201107 //   941 extrh x[256] = z[12]                 saber.py:43 > fold.py:26
+  .inst 0x00201107 //   941 extrh x[256] = z[12]                 saber.py:44 > fold.py:26
   movk x14, #0x300, lsl #48
-  .inst 0x0020102e //   939 ldy y3, [constants]                  saber.py:43 > strides.py:25
+  .inst 0x0020102e //   939 ldy y3, [constants]                  saber.py:44 > strides.py:25
   movz x12, #0x1500
   movk x12, #0x420, lsl #16
-  .inst 0x0020110c //   942 extrh y[256] = z[2]                  saber.py:43 > fold.py:26
+  .inst 0x0020110c //   942 extrh y[256] = z[2]                  saber.py:44 > fold.py:26
   movk x16, #0xc0e0
   movk x16, #0x1, lsl #16
-  .inst 0x00201250 //   958 vecint z[0] += x[112] + y[224]       saber.py:43 > fold.py:43
+  .inst 0x00201250 //   958 vecint z[0] += x[112] + y[224]       saber.py:44 > fold.py:43
   movk x10, #0xc120
   movk x10, #0x62, lsl #16
-  .inst 0x0020124a //   959 vecint z[6] += x[176] + y[288]       saber.py:43 > fold.py:43
+  .inst 0x0020124a //   959 vecint z[6] += x[176] + y[288]       saber.py:44 > fold.py:43
   movz x6, #0x1080
   movk x6, #0x6c0, lsl #16
-  .inst 0x00201106 //   943 extrh x[128] = z[44]                 saber.py:43 > fold.py:26
+  .inst 0x00201106 //   943 extrh x[128] = z[44]                 saber.py:44 > fold.py:26
   movz x9, #0x10c0
   movk x9, #0x740, lsl #16
-  .inst 0x00201109 //   944 extrh x[192] = z[52]                 saber.py:43 > fold.py:26
+  .inst 0x00201109 //   944 extrh x[192] = z[52]                 saber.py:44 > fold.py:26
   movk x16, #0xc1e0
   movk x16, #0x1e5, lsl #16
-  .inst 0x00201250 //   952 vecint z[30] += x[368] + y[480]      saber.py:43 > fold.py:43
+  .inst 0x00201250 //   952 vecint z[30] += x[368] + y[480]      saber.py:44 > fold.py:43
   movk x10, #0x4000
   movk x10, #0x2e2, lsl #16
   movk x10, #0x5, lsl #32
-  .inst 0x0020124a //   960 vecint z[46] += x[144] + 0           saber.py:43 > fold.py:44
+  .inst 0x0020124a //   960 vecint z[46] += x[144] + 0           saber.py:44 > fold.py:44
   movz x11, #0x1140
   movk x11, #0x540, lsl #16
-  .inst 0x0020110b //   945 extrh x[320] = z[20]                 saber.py:43 > fold.py:26
+  .inst 0x0020110b //   945 extrh x[320] = z[20]                 saber.py:44 > fold.py:26
   movk x10, #0xe4, lsl #16
-  .inst 0x0020124a //   961 vecint z[14] += x[272] + 0           saber.py:43 > fold.py:44
+  .inst 0x0020124a //   961 vecint z[14] += x[272] + 0           saber.py:44 > fold.py:44
   movz x8, #0x1180
   movk x8, #0x5c0, lsl #16
-  .inst 0x00201108 //   946 extrh x[384] = z[28]                 saber.py:43 > fold.py:26
+  .inst 0x00201108 //   946 extrh x[384] = z[28]                 saber.py:44 > fold.py:26
   add x15, x10, #2064, lsl #12
-  .inst 0x0020124f //   962 vecint z[22] += x[336] + 0           saber.py:43 > fold.py:44
+  .inst 0x0020124f //   962 vecint z[22] += x[336] + 0           saber.py:44 > fold.py:44
   movk x11, #0x7c0, lsl #16
-  .inst 0x0020110b //   947 extrh x[320] = z[60]                 saber.py:43 > fold.py:26
+  .inst 0x0020110b //   947 extrh x[320] = z[60]                 saber.py:44 > fold.py:26
   add x5, x0, #64
   movk x5, #0xe00, lsl #48
-  .inst 0x002010a5 //   971 stz z14, [out+64]                    saber.py:43 > coefficients.py:97
+  .inst 0x002010a5 //   971 stz z14, [out+64]                    saber.py:44 > coefficients.py:97
   movk x9, #0x440, lsl #16
-  .inst 0x00201109 //   948 extrh x[192] = z[4]                  saber.py:43 > fold.py:26
+  .inst 0x00201109 //   948 extrh x[192] = z[4]                  saber.py:44 > fold.py:26
   movz x7, #0x11c0
   movk x7, #0x640, lsl #16
-  .inst 0x00201107 //   949 extrh x[448] = z[36]                 saber.py:43 > fold.py:26
+  .inst 0x00201107 //   949 extrh x[448] = z[36]                 saber.py:44 > fold.py:26
   movk x10, #0x1e6, lsl #16
-  .inst 0x0020124a //   965 vecint z[30] += x[400] + 0           saber.py:43 > fold.py:44
+  .inst 0x0020124a //   965 vecint z[30] += x[400] + 0           saber.py:44 > fold.py:44
   movk x14, #0x600, lsl #48
-  .inst 0x0020100e //   951 ldx x6, [constants]                  saber.py:43 > strides.py:25
+  .inst 0x0020100e //   951 ldx x6, [constants]                  saber.py:44 > strides.py:25
   movk x10, #0x3e5, lsl #16
-  .inst 0x0020124a //   963 vecint z[62] += x[336] + 0           saber.py:43 > series.py:22
+  .inst 0x0020124a //   963 vecint z[62] += x[336] + 0           saber.py:44 > series.py:22
   sub x12, x7, #384
-  .inst 0x0020110c //   953 extrh x[64] = z[36]                  saber.py:43 > fold.py:26
+  .inst 0x0020110c //   953 extrh x[64] = z[36]                  saber.py:44 > fold.py:26
   add x6, x15, #4032, lsl #12
-  .inst 0x00201246 //   969 vecint z[38] += x[80] + 0            saber.py:43 > fold.py:44
+  .inst 0x00201246 //   969 vecint z[38] += x[80] + 0            saber.py:44 > fold.py:44
   add x16, x0, #256
   movk x16, #0x2600, lsl #48
-  .inst 0x002010b0 //   979 stz z38, [out+256]                   saber.py:43 > coefficients.py:97
+  .inst 0x002010b0 //   979 stz z38, [out+256]                   saber.py:44 > coefficients.py:97
   add x8, x0, #192
   movk x8, #0x1e00, lsl #48
-  .inst 0x002010a8 //   977 stz z30, [out+192]                   saber.py:43 > coefficients.py:97
+  .inst 0x002010a8 //   977 stz z30, [out+192]                   saber.py:44 > coefficients.py:97
   add x15, x0, #320
   movk x15, #0x2e00, lsl #48
-  .inst 0x002010af //   970 stz z46, [out+320]                   saber.py:43 > coefficients.py:97
-  .inst 0x0020110d //   957 extrh y[192] = z[58]                 saber.py:43 > fold.py:26
+  .inst 0x002010af //   970 stz z46, [out+320]                   saber.py:44 > coefficients.py:97
+  .inst 0x0020110d //   957 extrh y[192] = z[58]                 saber.py:44 > fold.py:26
   movk x14, #0x200, lsl #48
-  .inst 0x0020100e //   958 ldx x2, [constants]                  saber.py:43 > strides.py:25
+  .inst 0x0020100e //   958 ldx x2, [constants]                  saber.py:44 > strides.py:25
   add x11, x7, #3072, lsl #12
-  .inst 0x0020110b //   964 extrh x[448] = z[48]                 saber.py:43 > fold.py:26
+  .inst 0x0020110b //   964 extrh x[448] = z[48]                 saber.py:44 > fold.py:26
   movz x5, #0x1540
   movk x5, #0x400, lsl #16
-  .inst 0x00201105 //   968 extrh y[320] = z[0]                  saber.py:43 > fold.py:44
+  .inst 0x00201105 //   968 extrh y[320] = z[0]                  saber.py:44 > fold.py:44
   movz x9, #0xc0a0
   movk x9, #0x367, lsl #16
   movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   980 vecint z[54] += x[496] + y[160]      saber.py:43 > fold.py:43
+  .inst 0x00201249 //   980 vecint z[54] += x[496] + y[160]      saber.py:44 > fold.py:43
   add x7, x0, #128
   movk x7, #0x1600, lsl #48
-  .inst 0x002010a7 //   972 stz z22, [out+128]                   saber.py:43 > coefficients.py:97
+  .inst 0x002010a7 //   972 stz z22, [out+128]                   saber.py:44 > coefficients.py:97
   movk x6, #0x63, lsl #16
-  .inst 0x00201246 //   966 vecint z[6] += x[208] + 0            saber.py:43 > fold.py:44
+  .inst 0x00201246 //   966 vecint z[6] += x[208] + 0            saber.py:44 > fold.py:44
   movz x10, #0x1100
   movk x10, #0x740, lsl #16
-  .inst 0x0020110a //   967 extrh x[256] = z[52]                 saber.py:43 > fold.py:26
+  .inst 0x0020110a //   967 extrh x[256] = z[52]                 saber.py:44 > fold.py:26
   movk x9, #0x4140
   movk x9, #0x3e2, lsl #16
   movk x9, #0x8000, lsl #32
-  .inst 0x00201249 //   984 vecint z[62] -= x[144] + y[320]      saber.py:43 > series.py:22
+  .inst 0x00201249 //   984 vecint z[62] -= x[144] + y[320]      saber.py:44 > series.py:22
   movk x6, #0x364, lsl #16
-  .inst 0x00201246 //   985 vecint z[54] += x[272] + 0           saber.py:43 > fold.py:44
+  .inst 0x00201246 //   985 vecint z[54] += x[272] + 0           saber.py:44 > fold.py:44
   add x12, x0, #384
   movk x12, #0x3600, lsl #48
-  .inst 0x002010ac //   995 stz z54, [out+384]                   saber.py:43 > coefficients.py:97
+  .inst 0x002010ac //   995 stz z54, [out+384]                   saber.py:44 > coefficients.py:97
   add x16, x0, #0
   movk x16, #0x600, lsl #48
-  .inst 0x002010b0 //   978 stz z6, [out]                        saber.py:43 > coefficients.py:97
+  .inst 0x002010b0 //   978 stz z6, [out]                        saber.py:44 > coefficients.py:97
   add x8, x0, #448
   movk x8, #0x3e00, lsl #48
-  .inst 0x002010a8 //   994 stz z62, [out+448]                   saber.py:43 > coefficients.py:97
+  .inst 0x002010a8 //   994 stz z62, [out+448]                   saber.py:44 > coefficients.py:97
   cbz x17, 1f
   nop
   nop

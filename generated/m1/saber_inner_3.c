@@ -66,1200 +66,1200 @@ __attribute__((noinline)) static void amx_saber_inner_3_m1_body(uint64_t x0, uin
   x4 = (uintptr_t)constants;
   ADD(x5, x2, 0);
   MOVK(x5, 0x4000, 48);
-  AMX(0, x5); //     0 ldx x0,x1, [s]                       saber.py:43 > strides.py:25
+  AMX(0, x5); //     0 ldx x0,x1, [s]                       saber.py:44 > strides.py:25
   ADD(x6, x2, 128);
   MOVK(x6, 0x4200, 48);
-  AMX(0, x6); //     2 ldx x2,x3, [s+128]                   saber.py:43 > strides.py:25
+  AMX(0, x6); //     2 ldx x2,x3, [s+128]                   saber.py:44 > strides.py:25
   MOVZ(x7, 0x1003, 32);
   MOVK(x7, 0x2, 48);
-  AMX(20, x7); //     4 matint z[0::4].32b = 0               saber.py:43 > strides.py:25
+  AMX(20, x7); //     4 matint z[0::4].32b = 0               saber.py:44 > strides.py:25
   MOVZ(x8, 0x8000, 0);
   MOVK(x8, 0x4040, 16);
   MOVK(x8, 0x5, 32);
   MOVK(x8, 0x1, 48);
-  AMX(18, x8); //    12 vecint z[4] += x[32].zip4 + 0        saber.py:43 > strides.py:27
+  AMX(18, x8); //    12 vecint z[4] += x[32].zip4 + 0        saber.py:44 > strides.py:27
   ADD(x9, x8, 12681216);
-  AMX(18, x9); //    13 vecint z[16] += x[128].zip4 + 0      saber.py:43 > strides.py:27
+  AMX(18, x9); //    13 vecint z[16] += x[128].zip4 + 0      saber.py:44 > strides.py:27
   ADD(x10, x7, 2097152);
-  AMX(20, x10); //    31 matint z[2::4].32b = 0               saber.py:43 > strides.py:25
+  AMX(20, x10); //    31 matint z[2::4].32b = 0               saber.py:44 > strides.py:25
   ADD(x11, x8, -4227072);
-  AMX(18, x11); //    14 vecint z[0] += x[0].zip4 + 0         saber.py:43 > strides.py:27
+  AMX(18, x11); //    14 vecint z[0] += x[0].zip4 + 0         saber.py:44 > strides.py:27
   ADD(x12, x2, 768);
   MOVK(x12, 0x300, 48);
-  AMX(1, x12); //     5 ldy y3, [s+768]                      saber.py:43 > strides.py:25
+  AMX(1, x12); //     5 ldy y3, [s+768]                      saber.py:44 > strides.py:25
   ADD(x13, x2, 896);
   MOVK(x13, 0x4500, 48);
-  AMX(1, x13); //     6 ldy y5,y6, [s+896]                   saber.py:43 > strides.py:25
+  AMX(1, x13); //     6 ldy y5,y6, [s+896]                   saber.py:44 > strides.py:25
   ADD(x14, x2, 384);
   MOVK(x14, 0x4600, 48);
-  AMX(0, x14); //     8 ldx x6,x7, [s+384]                   saber.py:43 > strides.py:25
+  AMX(0, x14); //     8 ldx x6,x7, [s+384]                   saber.py:44 > strides.py:25
   ADD(x15, x8, 4227072);
-  AMX(18, x15); //    17 vecint z[8] += x[64].zip4 + 0        saber.py:43 > strides.py:27
+  AMX(18, x15); //    17 vecint z[8] += x[64].zip4 + 0        saber.py:44 > strides.py:27
   ADD(x16, x8, 8454144);
-  AMX(18, x16); //    18 vecint z[12] += x[96].zip4 + 0       saber.py:43 > strides.py:27
+  AMX(18, x16); //    18 vecint z[12] += x[96].zip4 + 0       saber.py:44 > strides.py:27
   MOVK(x8, 0x4142, 16);
-  AMX(18, x8); //    19 vecint z[20] += x[160].zip4 + 0      saber.py:43 > strides.py:27
+  AMX(18, x8); //    19 vecint z[20] += x[160].zip4 + 0      saber.py:44 > strides.py:27
   ADD(x5, x2, 512);
   MOVK(x5, 0x4700, 48);
-  AMX(1, x5); //    11 ldy y7,y0, [s+512]                   saber.py:43 > strides.py:25
-  AMX(0, x4); //    13 ldx x0, [constants]                  saber.py:43 > strides.py:25
+  AMX(1, x5); //    11 ldy y7,y0, [s+512]                   saber.py:44 > strides.py:25
+  AMX(0, x4); //    13 ldx x0, [constants]                  saber.py:44 > strides.py:25
   ADD(x6, x8, 4227072);
-  AMX(18, x6); //    20 vecint z[24] += x[192].zip4 + 0      saber.py:43 > strides.py:27
+  AMX(18, x6); //    20 vecint z[24] += x[192].zip4 + 0      saber.py:44 > strides.py:27
   MOVK(x9, 0x4306, 16);
-  AMX(18, x9); //    21 vecint z[48] += x[384].zip4 + 0      saber.py:43 > strides.py:27
+  AMX(18, x9); //    21 vecint z[48] += x[384].zip4 + 0      saber.py:44 > strides.py:27
   MOVK(x8, 0x4346, 16);
-  AMX(18, x8); //    22 vecint z[52] += x[416].zip4 + 0      saber.py:43 > strides.py:27
+  AMX(18, x8); //    22 vecint z[52] += x[416].zip4 + 0      saber.py:44 > strides.py:27
   MOVK(x11, 0x4387, 16);
-  AMX(18, x11); //    23 vecint z[56] += x[448].zip4 + 0      saber.py:43 > strides.py:27
+  AMX(18, x11); //    23 vecint z[56] += x[448].zip4 + 0      saber.py:44 > strides.py:27
   ADD(x7, x2, 256);
   MOVK(x7, 0x4400, 48);
-  AMX(0, x7); //    15 ldx x4,x5, [s+256]                   saber.py:43 > strides.py:25
+  AMX(0, x7); //    15 ldx x4,x5, [s+256]                   saber.py:44 > strides.py:25
   MOVK(x16, 0x41c3, 16);
-  AMX(18, x16); //    24 vecint z[28] += x[224].zip4 + 0      saber.py:43 > strides.py:27
+  AMX(18, x16); //    24 vecint z[28] += x[224].zip4 + 0      saber.py:44 > strides.py:27
   ADD(x10, x6, 12681216);
-  AMX(18, x10); //    27 vecint z[36] += x[288].zip4 + 0      saber.py:43 > strides.py:27
+  AMX(18, x10); //    27 vecint z[36] += x[288].zip4 + 0      saber.py:44 > strides.py:27
   MOVK(x15, 0x4285, 16);
-  AMX(18, x15); //    28 vecint z[40] += x[320].zip4 + 0      saber.py:43 > strides.py:27
+  AMX(18, x15); //    28 vecint z[40] += x[320].zip4 + 0      saber.py:44 > strides.py:27
   ADD(x12, x8, -8454144);
-  AMX(18, x12); //    29 vecint z[44] += x[352].zip4 + 0      saber.py:43 > strides.py:27
+  AMX(18, x12); //    29 vecint z[44] += x[352].zip4 + 0      saber.py:44 > strides.py:27
   ADD(x13, x8, 8454144);
-  AMX(18, x13); //    30 vecint z[60] += x[480].zip4 + 0      saber.py:43 > strides.py:27
+  AMX(18, x13); //    30 vecint z[60] += x[480].zip4 + 0      saber.py:44 > strides.py:27
   ADD(x14, x6, 8454144);
-  AMX(18, x14); //    35 vecint z[32] += x[256].zip4 + 0      saber.py:43 > strides.py:27
+  AMX(18, x14); //    35 vecint z[32] += x[256].zip4 + 0      saber.py:44 > strides.py:27
   MOVZ(x5, 0x40c0, 0);
   MOVK(x5, 0x500, 16);
-  AMX(9, x5); //    45 extrv x[192] = z[0::4, 4].32b        saber.py:43 > strides.py:29
+  AMX(9, x5); //    45 extrv x[192] = z[0::4, 4].32b        saber.py:44 > strides.py:29
   ADD(x6, x2, 640);
   MOVK(x6, 0x4100, 48);
-  AMX(1, x6); //    22 ldy y1,y2, [s+640]                   saber.py:43 > strides.py:25
+  AMX(1, x6); //    22 ldy y1,y2, [s+640]                   saber.py:44 > strides.py:25
   MOVK(x8, 0x1e0, 0);
   MOVK(x8, 0x1060, 16);
   MOVK(x8, 0x4, 32);
-  AMX(18, x8); //    36 vecint z[6] += 0 + y[480].zip4       saber.py:43 > strides.py:27
+  AMX(18, x8); //    36 vecint z[6] += 0 + y[480].zip4       saber.py:44 > strides.py:27
   ADD(x9, x8, -32);
   ADD(x9, x9, -4194304);
-  AMX(18, x9); //    37 vecint z[2] += 0 + y[448].zip4       saber.py:43 > strides.py:27
+  AMX(18, x9); //    37 vecint z[2] += 0 + y[448].zip4       saber.py:44 > strides.py:27
   MOVK(x11, 0x10a0, 16);
   MOVK(x11, 0x4, 32);
-  AMX(18, x11); //    38 vecint z[10] += 0 + y[0].zip4        saber.py:43 > strides.py:27
+  AMX(18, x11); //    38 vecint z[10] += 0 + y[0].zip4        saber.py:44 > strides.py:27
   ADD(x7, x11, 32);
   ADD(x7, x7, 4194304);
-  AMX(18, x7); //    39 vecint z[14] += 0 + y[32].zip4       saber.py:43 > strides.py:27
+  AMX(18, x7); //    39 vecint z[14] += 0 + y[32].zip4       saber.py:44 > strides.py:27
   MOVZ(x16, 0x4040, 0);
   MOVK(x16, 0x400, 16);
-  AMX(9, x16); //    46 extrv x[64] = z[0::4, 0].32b         saber.py:43 > strides.py:29
+  AMX(9, x16); //    46 extrv x[64] = z[0::4, 0].32b         saber.py:44 > strides.py:29
   ADD(x10, x4, 64);
-  AMX(1, x10); //    27 ldy y0, [constants+64]               saber.py:43 > series.py:46
+  AMX(1, x10); //    27 ldy y0, [constants+64]               saber.py:44 > series.py:46
   ADD(x15, x11, 64);
   ADD(x15, x15, 8388608);
-  AMX(18, x15); //    40 vecint z[18] += 0 + y[64].zip4       saber.py:43 > strides.py:27
+  AMX(18, x15); //    40 vecint z[18] += 0 + y[64].zip4       saber.py:44 > strides.py:27
   ADD(x12, x11, 96);
   ADD(x12, x12, 12582912);
-  AMX(18, x12); //    41 vecint z[22] += 0 + y[96].zip4       saber.py:43 > strides.py:27
+  AMX(18, x12); //    41 vecint z[22] += 0 + y[96].zip4       saber.py:44 > strides.py:27
   MOVK(x11, 0x80, 0);
   MOVK(x11, 0x11a0, 16);
-  AMX(18, x11); //    42 vecint z[26] += 0 + y[128].zip4      saber.py:43 > strides.py:27
+  AMX(18, x11); //    42 vecint z[26] += 0 + y[128].zip4      saber.py:44 > strides.py:27
   MOVZ(x13, 0x4000, 0);
   MOVK(x13, 0x780, 16);
-  AMX(9, x13); //    47 extrv x[0] = z[0::4, 14].32b         saber.py:43 > strides.py:29
+  AMX(9, x13); //    47 extrv x[0] = z[0::4, 14].32b         saber.py:44 > strides.py:29
   MOVK(x8, 0xa0, 0);
   MOVK(x8, 0x11e0, 16);
-  AMX(18, x8); //    43 vecint z[30] += 0 + y[160].zip4      saber.py:43 > strides.py:27
+  AMX(18, x8); //    43 vecint z[30] += 0 + y[160].zip4      saber.py:44 > strides.py:27
   ADD(x14, x2, 832);
   MOVK(x14, 0x400, 48);
-  AMX(1, x14); //    32 ldy y4, [s+832]                      saber.py:43 > strides.py:25
+  AMX(1, x14); //    32 ldy y4, [s+832]                      saber.py:44 > strides.py:25
   MOVK(x7, 0xe0, 0);
   MOVK(x7, 0x1260, 16);
-  AMX(18, x7); //    44 vecint z[38] += 0 + y[224].zip4      saber.py:43 > strides.py:27
+  AMX(18, x7); //    44 vecint z[38] += 0 + y[224].zip4      saber.py:44 > strides.py:27
   ADD(x5, x11, 64);
   ADD(x5, x5, 8388608);
-  AMX(18, x5); //    48 vecint z[34] += 0 + y[192].zip4      saber.py:43 > strides.py:27
+  AMX(18, x5); //    48 vecint z[34] += 0 + y[192].zip4      saber.py:44 > strides.py:27
   MOVZ(x6, 0x4080, 0);
   MOVK(x6, 0x480, 16);
-  AMX(9, x6); //    49 extrv x[128] = z[0::4, 2].32b        saber.py:43 > strides.py:29
+  AMX(9, x6); //    49 extrv x[128] = z[0::4, 2].32b        saber.py:44 > strides.py:29
   MOVZ(x9, 0x4140, 0);
   MOVK(x9, 0x600, 16);
-  AMX(9, x9); //    50 extrv x[320] = z[0::4, 8].32b        saber.py:43 > strides.py:29
+  AMX(9, x9); //    50 extrv x[320] = z[0::4, 8].32b        saber.py:44 > strides.py:29
   ADD(x16, x3, 64);
   MOVK(x16, 0x100, 48);
-  AMX(2, x16); //    62 stx x1, [scratch+64]                 saber.py:43 > tables.py:51
+  AMX(2, x16); //    62 stx x1, [scratch+64]                 saber.py:44 > tables.py:51
   MOVZ(x10, 0x4100, 0);
   MOVK(x10, 0x580, 16);
-  AMX(9, x10); //    51 extrv x[256] = z[0::4, 6].32b        saber.py:43 > strides.py:29
+  AMX(9, x10); //    51 extrv x[256] = z[0::4, 6].32b        saber.py:44 > strides.py:29
   MOVZ(x15, 0x4180, 0);
   MOVK(x15, 0x680, 16);
-  AMX(9, x15); //    52 extrv x[384] = z[0::4, 10].32b       saber.py:43 > strides.py:29
+  AMX(9, x15); //    52 extrv x[384] = z[0::4, 10].32b       saber.py:44 > strides.py:29
   MOVZ(x12, 0x41c0, 0);
   MOVK(x12, 0x700, 16);
-  AMX(9, x12); //    53 extrv x[448] = z[0::4, 12].32b       saber.py:43 > strides.py:29
+  AMX(9, x12); //    53 extrv x[448] = z[0::4, 12].32b       saber.py:44 > strides.py:29
   ADD(x11, x3, 960);
-  AMX(2, x11); //    63 stx x0, [scratch+960]                saber.py:43 > tables.py:51
+  AMX(2, x11); //    63 stx x0, [scratch+960]                saber.py:44 > tables.py:51
   MOVZ(x13, 0x10, 16);
   MOVK(x13, 0x1003, 32);
   MOVK(x13, 0x2, 48);
-  AMX(20, x13); //    54 matint z[1::4].32b = 0               saber.py:43 > strides.py:25
+  AMX(20, x13); //    54 matint z[1::4].32b = 0               saber.py:44 > strides.py:25
   MOVK(x8, 0x140, 0);
   MOVK(x8, 0x1320, 16);
-  AMX(18, x8); //    58 vecint z[50] += 0 + y[320].zip4      saber.py:43 > strides.py:27
+  AMX(18, x8); //    58 vecint z[50] += 0 + y[320].zip4      saber.py:44 > strides.py:27
   MOVK(x5, 0x160, 0);
   MOVK(x5, 0x1360, 16);
-  AMX(18, x5); //    59 vecint z[54] += 0 + y[352].zip4      saber.py:43 > strides.py:27
+  AMX(18, x5); //    59 vecint z[54] += 0 + y[352].zip4      saber.py:44 > strides.py:27
   ADD(x14, x3, 832);
   MOVK(x14, 0x700, 48);
-  AMX(2, x14); //    69 stx x7, [scratch+832]                saber.py:43 > tables.py:51
+  AMX(2, x14); //    69 stx x7, [scratch+832]                saber.py:44 > tables.py:51
   MOVZ(x7, 0x831, 16);
   MOVK(x7, 0x8000, 48);
-  AMX(14, x7); //    62 mac16 z[3] = x[64] * y[0]            saber.py:43 > series.py:46
+  AMX(14, x7); //    62 mac16 z[3] = x[64] * y[0]            saber.py:44 > series.py:46
   MOVK(x7, 0x932, 16);
-  AMX(14, x7); //    65 mac16 z[19] = x[128] * y[0]          saber.py:43 > series.py:46
+  AMX(14, x7); //    65 mac16 z[19] = x[128] * y[0]          saber.py:44 > series.py:46
   ADD(x6, x3, 320);
   MOVK(x6, 0x300, 48);
-  AMX(2, x6); //    61 stx x3, [scratch+320]                saber.py:43 > tables.py:51
+  AMX(2, x6); //    61 stx x3, [scratch+320]                saber.py:44 > tables.py:51
   ADD(x9, x7, 4456448);
-  AMX(14, x9); //    68 mac16 z[23] = x[384] * y[0]          saber.py:43 > series.py:46
+  AMX(14, x9); //    68 mac16 z[23] = x[384] * y[0]          saber.py:44 > series.py:46
   ADD(x16, x3, 128);
   MOVK(x16, 0x1300, 48);
-  AMX(5, x16); //    75 stz z19, [scratch+128]               saber.py:43 > tables.py:51
+  AMX(5, x16); //    75 stz z19, [scratch+128]               saber.py:44 > tables.py:51
   MOVK(x7, 0xa33, 16);
-  AMX(14, x7); //    61 mac16 z[35] = x[192] * y[0]          saber.py:43 > series.py:46
+  AMX(14, x7); //    61 mac16 z[35] = x[192] * y[0]          saber.py:44 > series.py:46
   ADD(x10, x3, 576);
   MOVK(x10, 0x500, 48);
-  AMX(2, x10); //    66 stx x5, [scratch+576]                saber.py:43 > tables.py:51
+  AMX(2, x10); //    66 stx x5, [scratch+576]                saber.py:44 > tables.py:51
   ADD(x15, x3, 704);
   MOVK(x15, 0x600, 48);
-  AMX(2, x15); //    68 stx x6, [scratch+704]                saber.py:43 > tables.py:51
+  AMX(2, x15); //    68 stx x6, [scratch+704]                saber.py:44 > tables.py:51
   ADD(x12, x3, 448);
   MOVK(x12, 0x400, 48);
-  AMX(2, x12); //    67 stx x4, [scratch+448]                saber.py:43 > tables.py:51
+  AMX(2, x12); //    67 stx x4, [scratch+448]                saber.py:44 > tables.py:51
   MOVK(x7, 0xb70, 16);
-  AMX(14, x7); //    63 mac16 z[55] = x[0] * y[0]            saber.py:43 > series.py:46
+  AMX(14, x7); //    63 mac16 z[55] = x[0] * y[0]            saber.py:44 > series.py:46
   ADD(x11, x3, 192);
   MOVK(x11, 0x200, 48);
-  AMX(2, x11); //    65 stx x2, [scratch+192]                saber.py:43 > tables.py:51
+  AMX(2, x11); //    65 stx x2, [scratch+192]                saber.py:44 > tables.py:51
   ADD(x13, x4, 0);
   MOVK(x13, 0x700, 48);
-  AMX(1, x13); //    52 ldy y7, [constants]                  saber.py:43 > strides.py:25
+  AMX(1, x13); //    52 ldy y7, [constants]                  saber.py:44 > strides.py:25
   ADD(x8, x8, -32);
   ADD(x8, x8, -4194304);
-  AMX(18, x8); //    60 vecint z[46] += 0 + y[288].zip4      saber.py:43 > strides.py:27
+  AMX(18, x8); //    60 vecint z[46] += 0 + y[288].zip4      saber.py:44 > strides.py:27
   ADD(x5, x5, 32);
   ADD(x5, x5, 4194304);
-  AMX(18, x5); //    64 vecint z[58] += 0 + y[384].zip4      saber.py:43 > strides.py:27
+  AMX(18, x5); //    64 vecint z[58] += 0 + y[384].zip4      saber.py:44 > strides.py:27
   ADD(x14, x6, -320);
-  AMX(5, x14); //    72 stz z3, [scratch]                    saber.py:43 > tables.py:51
+  AMX(5, x14); //    72 stz z3, [scratch]                    saber.py:44 > tables.py:51
   ADD(x6, x3, 256);
   MOVK(x6, 0x2300, 48);
-  AMX(5, x6); //    71 stz z35, [scratch+256]               saber.py:43 > tables.py:51
+  AMX(5, x6); //    71 stz z35, [scratch+256]               saber.py:44 > tables.py:51
   MOVK(x9, 0xa77, 16);
-  AMX(14, x9); //    69 mac16 z[39] = x[448] * y[0]          saber.py:43 > series.py:46
+  AMX(14, x9); //    69 mac16 z[39] = x[448] * y[0]          saber.py:44 > series.py:46
   ADD(x16, x7, -3932160);
-  AMX(14, x16); //    67 mac16 z[51] = x[256] * y[0]          saber.py:43 > series.py:46
+  AMX(14, x16); //    67 mac16 z[51] = x[256] * y[0]          saber.py:44 > series.py:46
   ADD(x10, x2, 1024);
   MOVK(x10, 0x4100, 48);
-  AMX(1, x10); //    60 ldy y1,y2, [s+1024]                  saber.py:43 > strides.py:25
+  AMX(1, x10); //    60 ldy y1,y2, [s+1024]                  saber.py:44 > strides.py:25
   ADD(x15, x3, 384);
   MOVK(x15, 0x3300, 48);
-  AMX(5, x15); //    77 stz z51, [scratch+384]               saber.py:43 > tables.py:51
+  AMX(5, x15); //    77 stz z51, [scratch+384]               saber.py:44 > tables.py:51
   MOVK(x7, 0x875, 16);
-  AMX(14, x7); //    66 mac16 z[7] = x[320] * y[0]           saber.py:43 > series.py:46
+  AMX(14, x7); //    66 mac16 z[7] = x[320] * y[0]           saber.py:44 > series.py:46
   ADD(x12, x8, -32);
   ADD(x12, x12, -4194304);
-  AMX(18, x12); //    70 vecint z[42] += 0 + y[256].zip4      saber.py:43 > strides.py:27
+  AMX(18, x12); //    70 vecint z[42] += 0 + y[256].zip4      saber.py:44 > strides.py:27
   ADD(x11, x3, 512);
   MOVK(x11, 0x700, 48);
-  AMX(5, x11); //    76 stz z7, [scratch+512]                saber.py:43 > tables.py:51
+  AMX(5, x11); //    76 stz z7, [scratch+512]                saber.py:44 > tables.py:51
   ADD(x13, x2, 1152);
   MOVK(x13, 0x4300, 48);
-  AMX(1, x13); //    64 ldy y3,y4, [s+1152]                  saber.py:43 > strides.py:25
+  AMX(1, x13); //    64 ldy y3,y4, [s+1152]                  saber.py:44 > strides.py:25
   MOVK(x8, 0x1a0, 0);
   MOVK(x8, 0x13e0, 16);
-  AMX(18, x8); //    73 vecint z[62] += 0 + y[416].zip4      saber.py:43 > strides.py:27
+  AMX(18, x8); //    73 vecint z[62] += 0 + y[416].zip4      saber.py:44 > strides.py:27
   MOVK(x5, 0x80, 0);
   MOVK(x5, 0x1090, 16);
-  AMX(18, x5); //    74 vecint z[9] += 0 + y[128].zip4       saber.py:43 > strides.py:27
+  AMX(18, x5); //    74 vecint z[9] += 0 + y[128].zip4       saber.py:44 > strides.py:27
   MOVZ(x14, 0x4100, 0);
   MOVK(x14, 0x5a0, 16);
-  AMX(9, x14); //    83 extrv x[256] = z[2::4, 6].32b        saber.py:43 > strides.py:29
+  AMX(9, x14); //    83 extrv x[256] = z[2::4, 6].32b        saber.py:44 > strides.py:29
   MOVK(x8, 0x60, 0);
   MOVK(x8, 0x1050, 16);
-  AMX(18, x8); //    78 vecint z[5] += 0 + y[96].zip4        saber.py:43 > strides.py:27
+  AMX(18, x8); //    78 vecint z[5] += 0 + y[96].zip4        saber.py:44 > strides.py:27
   MOVZ(x6, 0x40c0, 0);
   MOVK(x6, 0x520, 16);
-  AMX(9, x6); //    84 extrv x[192] = z[2::4, 4].32b        saber.py:43 > strides.py:29
+  AMX(9, x6); //    84 extrv x[192] = z[2::4, 4].32b        saber.py:44 > strides.py:29
   ADD(x9, x2, 1280);
   MOVK(x9, 0x4500, 48);
-  AMX(1, x9); //    69 ldy y5,y6, [s+1280]                  saber.py:43 > strides.py:25
+  AMX(1, x9); //    69 ldy y5,y6, [s+1280]                  saber.py:44 > strides.py:25
   MOVK(x12, 0x40, 0);
   MOVK(x12, 0x1010, 16);
-  AMX(18, x12); //    79 vecint z[1] += 0 + y[64].zip4        saber.py:43 > strides.py:27
+  AMX(18, x12); //    79 vecint z[1] += 0 + y[64].zip4        saber.py:44 > strides.py:27
   ADD(x16, x5, 32);
   ADD(x16, x16, 4194304);
-  AMX(18, x16); //    80 vecint z[13] += 0 + y[160].zip4      saber.py:43 > strides.py:27
+  AMX(18, x16); //    80 vecint z[13] += 0 + y[160].zip4      saber.py:44 > strides.py:27
   ADD(x10, x5, 64);
   ADD(x10, x10, 8388608);
-  AMX(18, x10); //    81 vecint z[17] += 0 + y[192].zip4      saber.py:43 > strides.py:27
+  AMX(18, x10); //    81 vecint z[17] += 0 + y[192].zip4      saber.py:44 > strides.py:27
   ADD(x15, x5, 96);
   ADD(x15, x15, 12582912);
-  AMX(18, x15); //    82 vecint z[21] += 0 + y[224].zip4      saber.py:43 > strides.py:27
+  AMX(18, x15); //    82 vecint z[21] += 0 + y[224].zip4      saber.py:44 > strides.py:27
   MOVK(x5, 0x100, 0);
   MOVK(x5, 0x1190, 16);
-  AMX(18, x5); //    85 vecint z[25] += 0 + y[256].zip4      saber.py:43 > strides.py:27
+  AMX(18, x5); //    85 vecint z[25] += 0 + y[256].zip4      saber.py:44 > strides.py:27
   ADD(x7, x3, 640);
   MOVK(x7, 0x1700, 48);
-  AMX(5, x7); //    86 stz z23, [scratch+640]               saber.py:43 > tables.py:51
+  AMX(5, x7); //    86 stz z23, [scratch+640]               saber.py:44 > tables.py:51
   MOVK(x8, 0x140, 0);
   MOVK(x8, 0x1210, 16);
-  AMX(18, x8); //    87 vecint z[33] += 0 + y[320].zip4      saber.py:43 > strides.py:27
+  AMX(18, x8); //    87 vecint z[33] += 0 + y[320].zip4      saber.py:44 > strides.py:27
   MOVK(x12, 0x120, 0);
   MOVK(x12, 0x11d0, 16);
-  AMX(18, x12); //    88 vecint z[29] += 0 + y[288].zip4      saber.py:43 > strides.py:27
+  AMX(18, x12); //    88 vecint z[29] += 0 + y[288].zip4      saber.py:44 > strides.py:27
   MOVZ(x11, 0x4040, 0);
   MOVK(x11, 0x420, 16);
-  AMX(9, x11); //    89 extrv x[64] = z[2::4, 0].32b         saber.py:43 > strides.py:29
+  AMX(9, x11); //    89 extrv x[64] = z[2::4, 0].32b         saber.py:44 > strides.py:29
   ADD(x13, x4, 0);
   MOVK(x13, 0x4100, 48);
-  AMX(1, x13); //    78 ldy y1,y2, [constants]               saber.py:43 > strides.py:25
+  AMX(1, x13); //    78 ldy y1,y2, [constants]               saber.py:44 > strides.py:25
   MOVZ(x14, 0x80, 0);
   MOVK(x14, 0xbb4, 16);
   MOVK(x14, 0x8000, 48);
-  AMX(14, x14); //    99 mac16 z[59] = x[256] * y[128]        saber.py:43 > series.py:46
+  AMX(14, x14); //    99 mac16 z[59] = x[256] * y[128]        saber.py:44 > series.py:46
   MOVZ(x6, 0x4000, 0);
   MOVK(x6, 0x7a0, 16);
-  AMX(9, x6); //    90 extrv x[0] = z[2::4, 14].32b         saber.py:43 > strides.py:29
+  AMX(9, x6); //    90 extrv x[0] = z[2::4, 14].32b         saber.py:44 > strides.py:29
   ADD(x9, x14, 3932160);
-  AMX(14, x9); //   106 mac16 z[63] = x[0] * y[128]          saber.py:43 > series.py:46
+  AMX(14, x9); //   106 mac16 z[63] = x[0] * y[128]          saber.py:44 > series.py:46
   ADD(x16, x3, 1984);
-  AMX(2, x16); //   106 stx x0, [scratch+1984]               saber.py:43 > tables.py:51
-  AMX(0, x1); //    81 ldx x0, [b]                          saber.py:43 > series.py:42
+  AMX(2, x16); //   106 stx x0, [scratch+1984]               saber.py:44 > tables.py:51
+  AMX(0, x1); //    81 ldx x0, [b]                          saber.py:44 > series.py:42
   MOVZ(x10, 0x4080, 0);
   MOVK(x10, 0x4a0, 16);
-  AMX(9, x10); //    91 extrv x[128] = z[2::4, 2].32b        saber.py:43 > strides.py:29
+  AMX(9, x10); //    91 extrv x[128] = z[2::4, 2].32b        saber.py:44 > strides.py:29
   MOVZ(x15, 0x4180, 0);
   MOVK(x15, 0x6a0, 16);
-  AMX(9, x15); //    92 extrv x[384] = z[2::4, 10].32b       saber.py:43 > strides.py:29
+  AMX(9, x15); //    92 extrv x[384] = z[2::4, 10].32b       saber.py:44 > strides.py:29
   MOVZ(x5, 0x41c0, 0);
   MOVK(x5, 0x720, 16);
-  AMX(9, x5); //    93 extrv x[448] = z[2::4, 12].32b       saber.py:43 > strides.py:29
+  AMX(9, x5); //    93 extrv x[448] = z[2::4, 12].32b       saber.py:44 > strides.py:29
   ADD(x7, x8, 32);
   ADD(x7, x7, 4194304);
-  AMX(18, x7); //    94 vecint z[37] += 0 + y[352].zip4      saber.py:43 > strides.py:27
+  AMX(18, x7); //    94 vecint z[37] += 0 + y[352].zip4      saber.py:44 > strides.py:27
   ADD(x8, x2, 1408);
   MOVK(x8, 0x4700, 48);
-  AMX(1, x8); //    85 ldy y7,y0, [s+1408]                  saber.py:43 > strides.py:25
+  AMX(1, x8); //    85 ldy y7,y0, [s+1408]                  saber.py:44 > strides.py:25
   ADD(x12, x3, 1472);
   MOVK(x12, 0x400, 48);
-  AMX(2, x12); //    99 stx x4, [scratch+1472]               saber.py:43 > tables.py:51
+  AMX(2, x12); //    99 stx x4, [scratch+1472]               saber.py:44 > tables.py:51
   MOVK(x7, 0x0, 0);
   MOVK(x7, 0x1390, 16);
-  AMX(18, x7); //    95 vecint z[57] += 0 + y[0].zip4        saber.py:43 > strides.py:27
+  AMX(18, x7); //    95 vecint z[57] += 0 + y[0].zip4        saber.py:44 > strides.py:27
   ADD(x11, x3, 896);
   MOVK(x11, 0x3700, 48);
-  AMX(5, x11); //    96 stz z55, [scratch+896]               saber.py:43 > tables.py:51
+  AMX(5, x11); //    96 stz z55, [scratch+896]               saber.py:44 > tables.py:51
   MOVK(x14, 0x8b1, 16);
-  AMX(14, x14); //   105 mac16 z[11] = x[64] * y[128]         saber.py:43 > series.py:46
+  AMX(14, x14); //   105 mac16 z[11] = x[64] * y[128]         saber.py:44 > series.py:46
   ADD(x13, x3, 1408);
   MOVK(x13, 0x3b00, 48);
-  AMX(5, x13); //   109 stz z59, [scratch+1408]              saber.py:43 > tables.py:51
+  AMX(5, x13); //   109 stz z59, [scratch+1408]              saber.py:44 > tables.py:51
   ADD(x6, x3, 1024);
   MOVK(x6, 0xb00, 48);
-  AMX(5, x6); //   115 stz z11, [scratch+1024]              saber.py:43 > tables.py:51
+  AMX(5, x6); //   115 stz z11, [scratch+1024]              saber.py:44 > tables.py:51
   ADD(x9, x7, -3712);
   ADD(x9, x9, -16773120);
-  AMX(18, x9); //    97 vecint z[41] += 0 + y[384].zip4      saber.py:43 > strides.py:27
+  AMX(18, x9); //    97 vecint z[41] += 0 + y[384].zip4      saber.py:44 > strides.py:27
   MOVK(x14, 0x9b2, 16);
-  AMX(14, x14); //   107 mac16 z[27] = x[128] * y[128]        saber.py:43 > series.py:46
+  AMX(14, x14); //   107 mac16 z[27] = x[128] * y[128]        saber.py:44 > series.py:46
   MOVK(x14, 0xab3, 16);
-  AMX(14, x14); //   100 mac16 z[43] = x[192] * y[128]        saber.py:43 > series.py:46
+  AMX(14, x14); //   100 mac16 z[43] = x[192] * y[128]        saber.py:44 > series.py:46
   ADD(x16, x7, -3648);
   ADD(x16, x16, -8384512);
-  AMX(18, x16); //    98 vecint z[49] += 0 + y[448].zip4      saber.py:43 > strides.py:27
+  AMX(18, x16); //    98 vecint z[49] += 0 + y[448].zip4      saber.py:44 > strides.py:27
   ADD(x10, x7, -3616);
   ADD(x10, x10, -4190208);
-  AMX(18, x10); //   101 vecint z[53] += 0 + y[480].zip4      saber.py:43 > strides.py:27
+  AMX(18, x10); //   101 vecint z[53] += 0 + y[480].zip4      saber.py:44 > strides.py:27
   ADD(x15, x7, -3680);
   ADD(x15, x15, -12578816);
-  AMX(18, x15); //   102 vecint z[45] += 0 + y[416].zip4      saber.py:43 > strides.py:27
+  AMX(18, x15); //   102 vecint z[45] += 0 + y[416].zip4      saber.py:44 > strides.py:27
   ADD(x5, x7, 32);
   ADD(x5, x5, 4194304);
-  AMX(18, x5); //   103 vecint z[61] += 0 + y[32].zip4       saber.py:43 > strides.py:27
+  AMX(18, x5); //   103 vecint z[61] += 0 + y[32].zip4       saber.py:44 > strides.py:27
   MOVZ(x8, 0x4140, 0);
   MOVK(x8, 0x620, 16);
-  AMX(9, x8); //   104 extrv x[320] = z[2::4, 8].32b        saber.py:43 > strides.py:29
+  AMX(9, x8); //   104 extrv x[320] = z[2::4, 8].32b        saber.py:44 > strides.py:29
   ADD(x12, x3, 1600);
   MOVK(x12, 0x500, 48);
-  AMX(2, x12); //   120 stx x5, [scratch+1600]               saber.py:43 > tables.py:51
+  AMX(2, x12); //   120 stx x5, [scratch+1600]               saber.py:44 > tables.py:51
   MOVK(x14, 0x8f5, 16);
-  AMX(14, x14); //   120 mac16 z[15] = x[320] * y[128]        saber.py:43 > series.py:46
+  AMX(14, x14); //   120 mac16 z[15] = x[320] * y[128]        saber.py:44 > series.py:46
   ADD(x7, x8, 7340032);
-  AMX(9, x7); //   113 extrv x[320] = z[1::4, 10].32b       saber.py:43 > strides.py:29
+  AMX(9, x7); //   113 extrv x[320] = z[1::4, 10].32b       saber.py:44 > strides.py:29
   ADD(x11, x12, 1152);
-  AMX(2, x11); //   129 stx x5, [scratch+2752]               saber.py:43 > tables.py:51
+  AMX(2, x11); //   129 stx x5, [scratch+2752]               saber.py:44 > tables.py:51
   MOVK(x14, 0x9f6, 16);
-  AMX(14, x14); //   108 mac16 z[31] = x[384] * y[128]        saber.py:43 > series.py:46
+  AMX(14, x14); //   108 mac16 z[31] = x[384] * y[128]        saber.py:44 > series.py:46
   MOVK(x14, 0xaf7, 16);
-  AMX(14, x14); //   110 mac16 z[47] = x[448] * y[128]        saber.py:43 > series.py:46
+  AMX(14, x14); //   110 mac16 z[47] = x[448] * y[128]        saber.py:44 > series.py:46
   ADD(x13, x3, 1088);
   MOVK(x13, 0x100, 48);
-  AMX(2, x13); //   105 stx x1, [scratch+1088]               saber.py:43 > tables.py:51
+  AMX(2, x13); //   105 stx x1, [scratch+1088]               saber.py:44 > tables.py:51
   MOVZ(x6, 0x4100, 0);
   MOVK(x6, 0x510, 16);
-  AMX(9, x6); //   114 extrv x[256] = z[1::4, 4].32b        saber.py:43 > strides.py:29
+  AMX(9, x6); //   114 extrv x[256] = z[1::4, 4].32b        saber.py:44 > strides.py:29
   ADD(x9, x14, -12779520);
-  AMX(14, x9); //   130 mac16 z[35] = x[256] * y[128]        saber.py:43 > series.py:46
+  AMX(14, x9); //   130 mac16 z[35] = x[256] * y[128]        saber.py:44 > series.py:46
   ADD(x16, x3, 768);
   MOVK(x16, 0x2700, 48);
-  AMX(5, x16); //   111 stz z39, [scratch+768]               saber.py:43 > tables.py:51
+  AMX(5, x16); //   111 stz z39, [scratch+768]               saber.py:44 > tables.py:51
   ADD(x10, x1, 448);
   MOVK(x10, 0x100, 48);
-  AMX(0, x10); //   105 ldx x1, [b+448]                      saber.py:43 > series.py:82
+  AMX(0, x10); //   105 ldx x1, [b+448]                      saber.py:44 > series.py:82
   ADD(x15, x3, 2304);
   MOVK(x15, 0x2300, 48);
-  AMX(5, x15); //   140 stz z35, [scratch+2304]              saber.py:43 > tables.py:51
+  AMX(5, x15); //   140 stz z35, [scratch+2304]              saber.py:44 > tables.py:51
   ADD(x5, x3, 1152);
   MOVK(x5, 0x1b00, 48);
-  AMX(5, x5); //   117 stz z27, [scratch+1152]              saber.py:43 > tables.py:51
+  AMX(5, x5); //   117 stz z27, [scratch+1152]              saber.py:44 > tables.py:51
   ADD(x8, x3, 1344);
   MOVK(x8, 0x300, 48);
-  AMX(2, x8); //   107 stx x3, [scratch+1344]               saber.py:43 > tables.py:51
+  AMX(2, x8); //   107 stx x3, [scratch+1344]               saber.py:44 > tables.py:51
   ADD(x12, x3, 1280);
   MOVK(x12, 0x2b00, 48);
-  AMX(5, x12); //   112 stz z43, [scratch+1280]              saber.py:43 > tables.py:51
+  AMX(5, x12); //   112 stz z43, [scratch+1280]              saber.py:44 > tables.py:51
   ADD(x7, x3, 1728);
   MOVK(x7, 0x600, 48);
-  AMX(2, x7); //   108 stx x6, [scratch+1728]               saber.py:43 > tables.py:51
+  AMX(2, x7); //   108 stx x6, [scratch+1728]               saber.py:44 > tables.py:51
   ADD(x11, x3, 1856);
   MOVK(x11, 0x700, 48);
-  AMX(2, x11); //   109 stx x7, [scratch+1856]               saber.py:43 > tables.py:51
+  AMX(2, x11); //   109 stx x7, [scratch+1856]               saber.py:44 > tables.py:51
   MOVK(x14, 0x975, 16);
-  AMX(14, x14); //   129 mac16 z[23] = x[320] * y[128]        saber.py:43 > series.py:46
+  AMX(14, x14); //   129 mac16 z[23] = x[320] * y[128]        saber.py:44 > series.py:46
   MOVZ(x13, 0x41c0, 0);
   MOVK(x13, 0x590, 16);
-  AMX(9, x13); //   116 extrv x[448] = z[1::4, 6].32b        saber.py:43 > strides.py:29
+  AMX(9, x13); //   116 extrv x[448] = z[1::4, 6].32b        saber.py:44 > strides.py:29
   ADD(x6, x3, 1536);
   MOVK(x6, 0xf00, 48);
-  AMX(5, x6); //   131 stz z15, [scratch+1536]              saber.py:43 > tables.py:51
+  AMX(5, x6); //   131 stz z15, [scratch+1536]              saber.py:44 > tables.py:51
   ADD(x9, x3, 1664);
   MOVK(x9, 0x1f00, 48);
-  AMX(5, x9); //   118 stz z31, [scratch+1664]              saber.py:43 > tables.py:51
+  AMX(5, x9); //   118 stz z31, [scratch+1664]              saber.py:44 > tables.py:51
   MOVZ(x16, 0x40c0, 0);
   MOVK(x16, 0x490, 16);
-  AMX(9, x16); //   119 extrv x[192] = z[1::4, 2].32b        saber.py:43 > strides.py:29
+  AMX(9, x16); //   119 extrv x[192] = z[1::4, 2].32b        saber.py:44 > strides.py:29
   ADD(x10, x14, -4325376);
-  AMX(14, x10); //   136 mac16 z[19] = x[192] * y[128]        saber.py:43 > series.py:46
+  AMX(14, x10); //   136 mac16 z[19] = x[192] * y[128]        saber.py:44 > series.py:46
   ADD(x15, x3, 1792);
   MOVK(x15, 0x2f00, 48);
-  AMX(5, x15); //   121 stz z47, [scratch+1792]              saber.py:43 > tables.py:51
+  AMX(5, x15); //   121 stz z47, [scratch+1792]              saber.py:44 > tables.py:51
   ADD(x5, x3, 1920);
   MOVK(x5, 0x3f00, 48);
-  AMX(5, x5); //   122 stz z63, [scratch+1920]              saber.py:43 > tables.py:51
+  AMX(5, x5); //   122 stz z63, [scratch+1920]              saber.py:44 > tables.py:51
   ADD(x8, x14, -12845056);
-  AMX(14, x8); //   123 mac16 z[11] = x[64] * y[128]         saber.py:43 > series.py:46
+  AMX(14, x8); //   123 mac16 z[11] = x[64] * y[128]         saber.py:44 > series.py:46
   ADD(x12, x3, 256);
   MOVK(x12, 0x4700, 48);
-  AMX(1, x12); //   117 ldy y7,y0, [scratch+256]             saber.py:43 > tables.py:39
+  AMX(1, x12); //   117 ldy y7,y0, [scratch+256]             saber.py:44 > tables.py:39
   ADD(x7, x3, 2368);
   MOVK(x7, 0x400, 48);
-  AMX(2, x7); //   130 stx x4, [scratch+2368]               saber.py:43 > tables.py:51
+  AMX(2, x7); //   130 stx x4, [scratch+2368]               saber.py:44 > tables.py:51
   MOVZ(x11, 0x4140, 0);
   MOVK(x11, 0x410, 16);
-  AMX(9, x11); //   124 extrv x[320] = z[1::4, 0].32b        saber.py:43 > strides.py:29
+  AMX(9, x11); //   124 extrv x[320] = z[1::4, 0].32b        saber.py:44 > strides.py:29
   MOVK(x14, 0x835, 16);
-  AMX(14, x14); //   141 mac16 z[3] = x[320] * y[128]         saber.py:43 > series.py:46
+  AMX(14, x14); //   141 mac16 z[3] = x[320] * y[128]         saber.py:44 > series.py:46
   ADD(x13, x3, 2048);
   MOVK(x13, 0x300, 48);
-  AMX(5, x13); //   151 stz z3, [scratch+2048]               saber.py:43 > tables.py:51
+  AMX(5, x13); //   151 stz z3, [scratch+2048]               saber.py:44 > tables.py:51
   MOVZ(x6, 0x4180, 0);
   MOVK(x6, 0x610, 16);
-  AMX(9, x6); //   125 extrv x[384] = z[1::4, 8].32b        saber.py:43 > strides.py:29
+  AMX(9, x6); //   125 extrv x[384] = z[1::4, 8].32b        saber.py:44 > strides.py:29
   ADD(x9, x3, 1216);
   MOVK(x9, 0x200, 48);
-  AMX(2, x9); //   121 stx x2, [scratch+1216]               saber.py:43 > tables.py:51
+  AMX(2, x9); //   121 stx x2, [scratch+1216]               saber.py:44 > tables.py:51
   ADD(x16, x3, 2176);
   MOVK(x16, 0x1300, 48);
-  AMX(5, x16); //   148 stz z19, [scratch+2176]              saber.py:43 > tables.py:51
+  AMX(5, x16); //   148 stz z19, [scratch+2176]              saber.py:44 > tables.py:51
   MOVZ(x10, 0x4040, 0);
   MOVK(x10, 0x710, 16);
-  AMX(9, x10); //   126 extrv x[64] = z[1::4, 12].32b        saber.py:43 > strides.py:29
+  AMX(9, x10); //   126 extrv x[64] = z[1::4, 12].32b        saber.py:44 > strides.py:29
   ADD(x15, x3, 0);
   MOVK(x15, 0x4300, 48);
-  AMX(1, x15); //   123 ldy y3,y4, [scratch]                 saber.py:43 > tables.py:39
+  AMX(1, x15); //   123 ldy y3,y4, [scratch]                 saber.py:44 > tables.py:39
   MOVZ(x5, 0x4080, 0);
   MOVK(x5, 0x790, 16);
-  AMX(9, x5); //   127 extrv x[128] = z[1::4, 14].32b       saber.py:43 > strides.py:29
+  AMX(9, x5); //   127 extrv x[128] = z[1::4, 14].32b       saber.py:44 > strides.py:29
   MOVK(x8, 0xa71, 16);
-  AMX(14, x8); //   142 mac16 z[39] = x[64] * y[128]         saber.py:43 > series.py:46
+  AMX(14, x8); //   142 mac16 z[39] = x[64] * y[128]         saber.py:44 > series.py:46
   MOVZ(x12, 0xfa, 0);
   MOVK(x12, 0x800, 16);
-  AMX(14, x12); //   132 mac16 z[0::2] = x[0] (*) y[250]      saber.py:43 > blocks.py:61
+  AMX(14, x12); //   132 mac16 z[0::2] = x[0] (*) y[250]      saber.py:44 > blocks.py:61
   ADD(x7, x3, 2624);
   MOVK(x7, 0x600, 48);
-  AMX(2, x7); //   141 stx x6, [scratch+2624]               saber.py:43 > tables.py:51
+  AMX(2, x7); //   141 stx x6, [scratch+2624]               saber.py:44 > tables.py:51
   ADD(x11, x3, 128);
   MOVK(x11, 0x4500, 48);
-  AMX(1, x11); //   126 ldy y5,y6, [scratch+128]             saber.py:43 > tables.py:39
+  AMX(1, x11); //   126 ldy y5,y6, [scratch+128]             saber.py:44 > tables.py:39
   MOVK(x14, 0xb37, 16);
-  AMX(14, x14); //   137 mac16 z[51] = x[448] * y[128]        saber.py:43 > series.py:46
+  AMX(14, x14); //   137 mac16 z[51] = x[448] * y[128]        saber.py:44 > series.py:46
   ADD(x13, x3, 2880);
   MOVK(x13, 0x100, 48);
-  AMX(2, x13); //   142 stx x1, [scratch+2880]               saber.py:43 > tables.py:51
+  AMX(2, x13); //   142 stx x1, [scratch+2880]               saber.py:44 > tables.py:51
   ADD(x6, x3, 2112);
   MOVK(x6, 0x500, 48);
-  AMX(2, x6); //   140 stx x5, [scratch+2112]               saber.py:43 > tables.py:51
+  AMX(2, x6); //   140 stx x5, [scratch+2112]               saber.py:44 > tables.py:51
   ADD(x9, x5, -64);
-  AMX(9, x9); //   128 extrv x[64] = z[1::4, 14].32b        saber.py:43 > strides.py:29
+  AMX(9, x9); //   128 extrv x[64] = z[1::4, 14].32b        saber.py:44 > strides.py:29
   ADD(x16, x13, 128);
-  AMX(2, x16); //   144 stx x1, [scratch+3008]               saber.py:43 > tables.py:51
+  AMX(2, x16); //   144 stx x1, [scratch+3008]               saber.py:44 > tables.py:51
   ADD(x10, x3, 2496);
   MOVK(x10, 0x700, 48);
-  AMX(2, x10); //   132 stx x7, [scratch+2496]               saber.py:43 > tables.py:51
+  AMX(2, x10); //   132 stx x7, [scratch+2496]               saber.py:44 > tables.py:51
   MOVK(x8, 0xb72, 16);
-  AMX(14, x8); //   143 mac16 z[55] = x[128] * y[128]        saber.py:43 > series.py:46
+  AMX(14, x8); //   143 mac16 z[55] = x[128] * y[128]        saber.py:44 > series.py:46
   ADD(x15, x3, 2240);
   MOVK(x15, 0x300, 48);
-  AMX(2, x15); //   135 stx x3, [scratch+2240]               saber.py:43 > tables.py:51
+  AMX(2, x15); //   135 stx x3, [scratch+2240]               saber.py:44 > tables.py:51
   ADD(x5, x1, 256);
   MOVK(x5, 0x4400, 48);
-  AMX(0, x5); //   131 ldx x4,x5, [b+256]                   saber.py:43 > series.py:42
+  AMX(0, x5); //   131 ldx x4,x5, [b+256]                   saber.py:44 > series.py:42
   ADD(x12, x3, 2432);
   MOVK(x12, 0x3300, 48);
-  AMX(5, x12); //   149 stz z51, [scratch+2432]              saber.py:43 > tables.py:51
+  AMX(5, x12); //   149 stz z51, [scratch+2432]              saber.py:44 > tables.py:51
   ADD(x7, x3, 2688);
   MOVK(x7, 0x1700, 48);
-  AMX(5, x7); //   139 stz z23, [scratch+2688]              saber.py:43 > tables.py:51
+  AMX(5, x7); //   139 stz z23, [scratch+2688]              saber.py:44 > tables.py:51
   ADD(x11, x1, 128);
   MOVK(x11, 0x4200, 48);
-  AMX(0, x11); //   133 ldx x2,x3, [b+128]                   saber.py:43 > series.py:42
+  AMX(0, x11); //   133 ldx x2,x3, [b+128]                   saber.py:44 > series.py:42
   ADD(x14, x1, 64);
-  AMX(0, x14); //   135 ldx x0, [b+64]                       saber.py:43 > series.py:42
+  AMX(0, x14); //   135 ldx x0, [b+64]                       saber.py:44 > series.py:42
   MOVZ(x13, 0xf2, 0);
-  AMX(14, x13); //   144 mac16 z[0::2] += x[0] (*) y[242]     saber.py:43 > blocks.py:61
+  AMX(14, x13); //   144 mac16 z[0::2] += x[0] (*) y[242]     saber.py:44 > blocks.py:61
   ADD(x6, x1, 1472);
   MOVK(x6, 0x100, 48);
-  AMX(0, x6); //   136 ldx x1, [b+1472]                     saber.py:43 > series.py:82
+  AMX(0, x6); //   136 ldx x1, [b+1472]                     saber.py:44 > series.py:82
   ADD(x9, x1, 960);
-  AMX(0, x9); //   137 ldx x0, [b+960]                      saber.py:43 > series.py:82
+  AMX(0, x9); //   137 ldx x0, [b+960]                      saber.py:44 > series.py:82
   MOVK(x8, 0x9b0, 16);
-  AMX(14, x8); //   150 mac16 z[27] = x[0] * y[128]          saber.py:43 > series.py:46
+  AMX(14, x8); //   150 mac16 z[27] = x[0] * y[128]          saber.py:44 > series.py:46
   MOVZ(x16, 0x11c0, 0);
   MOVK(x16, 0x4b0, 16);
-  AMX(8, x16); //   138 extrh x[448] = z[11]                 saber.py:43 > series.py:46
+  AMX(8, x16); //   138 extrh x[448] = z[11]                 saber.py:44 > series.py:46
   MOVZ(x10, 0xea, 0);
   MOVK(x10, 0x2, 16);
-  AMX(14, x10); //   152 mac16 z[0::2] += x[128] (*) y[234]   saber.py:43 > blocks.py:61
+  AMX(14, x10); //   152 mac16 z[0::2] += x[128] (*) y[234]   saber.py:44 > blocks.py:61
   MOVK(x8, 0xab1, 16);
-  AMX(14, x8); //   156 mac16 z[43] = x[64] * y[128]         saber.py:43 > series.py:46
+  AMX(14, x8); //   156 mac16 z[43] = x[64] * y[128]         saber.py:44 > series.py:46
   ADD(x15, x1, 0);
   MOVK(x15, 0x4000, 48);
-  AMX(0, x15); //   139 ldx x0,x1, [b]                       saber.py:43 > series.py:42
+  AMX(0, x15); //   139 ldx x0,x1, [b]                       saber.py:44 > series.py:42
   MOVK(x8, 0x876, 16);
-  AMX(14, x8); //   157 mac16 z[7] = x[384] * y[128]         saber.py:43 > series.py:46
+  AMX(14, x8); //   157 mac16 z[7] = x[384] * y[128]         saber.py:44 > series.py:46
   ADD(x5, x1, 384);
   MOVK(x5, 0x600, 48);
-  AMX(0, x5); //   141 ldx x6, [b+384]                      saber.py:43 > series.py:42
+  AMX(0, x5); //   141 ldx x6, [b+384]                      saber.py:44 > series.py:42
   ADD(x12, x3, 2560);
   MOVK(x12, 0x700, 48);
-  AMX(5, x12); //   170 stz z7, [scratch+2560]               saber.py:43 > tables.py:51
+  AMX(5, x12); //   170 stz z7, [scratch+2560]               saber.py:44 > tables.py:51
   ADD(x7, x3, 384);
   MOVK(x7, 0x4100, 48);
-  AMX(1, x7); //   142 ldy y1,y2, [scratch+384]             saber.py:43 > tables.py:39
+  AMX(1, x7); //   142 ldy y1,y2, [scratch+384]             saber.py:44 > tables.py:39
   MOVZ(x11, 0xe2, 0);
   MOVK(x11, 0x3, 16);
-  AMX(14, x11); //   158 mac16 z[0::2] += x[192] (*) y[226]   saber.py:43 > blocks.py:61
+  AMX(14, x11); //   158 mac16 z[0::2] += x[192] (*) y[226]   saber.py:44 > blocks.py:61
   MOVZ(x14, 0xda, 0);
   MOVK(x14, 0x4, 16);
-  AMX(14, x14); //   162 mac16 z[0::2] += x[256] (*) y[218]   saber.py:43 > blocks.py:61
+  AMX(14, x14); //   162 mac16 z[0::2] += x[256] (*) y[218]   saber.py:44 > blocks.py:61
   MOVZ(x13, 0xd2, 0);
   MOVK(x13, 0x5, 16);
-  AMX(14, x13); //   166 mac16 z[0::2] += x[320] (*) y[210]   saber.py:43 > blocks.py:61
+  AMX(14, x13); //   166 mac16 z[0::2] += x[320] (*) y[210]   saber.py:44 > blocks.py:61
   MOVZ(x6, 0xca, 0);
   MOVK(x6, 0x6, 16);
-  AMX(14, x6); //   171 mac16 z[0::2] += x[384] (*) y[202]   saber.py:43 > blocks.py:61
+  AMX(14, x6); //   171 mac16 z[0::2] += x[384] (*) y[202]   saber.py:44 > blocks.py:61
   MOVZ(x9, 0xf97a, 0);
   MOVK(x9, 0x7, 16);
-  AMX(14, x9); //   175 mac16 z[0::2] += x[510] (*) y[378]   saber.py:43 > blocks.py:61
+  AMX(14, x9); //   175 mac16 z[0::2] += x[510] (*) y[378]   saber.py:44 > blocks.py:61
   MOVZ(x16, 0xf972, 0);
-  AMX(14, x16); //   179 mac16 z[0::2] += x[62] (*) y[370]    saber.py:43 > blocks.py:61
+  AMX(14, x16); //   179 mac16 z[0::2] += x[62] (*) y[370]    saber.py:44 > blocks.py:61
   ADD(x10, x10, -1920);
-  AMX(14, x10); //   183 mac16 z[0::2] += x[126] (*) y[362]   saber.py:43 > blocks.py:61
+  AMX(14, x10); //   183 mac16 z[0::2] += x[126] (*) y[362]   saber.py:44 > blocks.py:61
   ADD(x15, x11, -1920);
-  AMX(14, x15); //   187 mac16 z[0::2] += x[190] (*) y[354]   saber.py:43 > blocks.py:61
+  AMX(14, x15); //   187 mac16 z[0::2] += x[190] (*) y[354]   saber.py:44 > blocks.py:61
   MOVK(x11, 0xf95a, 0);
-  AMX(14, x11); //   191 mac16 z[0::2] += x[254] (*) y[346]   saber.py:43 > blocks.py:61
+  AMX(14, x11); //   191 mac16 z[0::2] += x[254] (*) y[346]   saber.py:44 > blocks.py:61
   ADD(x8, x13, -1920);
-  AMX(14, x8); //   195 mac16 z[0::2] += x[318] (*) y[338]   saber.py:43 > blocks.py:61
+  AMX(14, x8); //   195 mac16 z[0::2] += x[318] (*) y[338]   saber.py:44 > blocks.py:61
   ADD(x5, x6, -1920);
-  AMX(14, x5); //   199 mac16 z[0::2] += x[382] (*) y[330]   saber.py:43 > blocks.py:61
+  AMX(14, x5); //   199 mac16 z[0::2] += x[382] (*) y[330]   saber.py:44 > blocks.py:61
   ADD(x12, x9, -1920);
-  AMX(14, x12); //   203 mac16 z[0::2] += x[508] (*) y[506]   saber.py:43 > blocks.py:61
+  AMX(14, x12); //   203 mac16 z[0::2] += x[508] (*) y[506]   saber.py:44 > blocks.py:61
   MOVZ(x7, 0xf1f2, 0);
-  AMX(14, x7); //   207 mac16 z[0::2] += x[60] (*) y[498]    saber.py:43 > blocks.py:61
+  AMX(14, x7); //   207 mac16 z[0::2] += x[60] (*) y[498]    saber.py:44 > blocks.py:61
   ADD(x14, x10, -1920);
-  AMX(14, x14); //   211 mac16 z[0::2] += x[124] (*) y[490]   saber.py:43 > blocks.py:61
+  AMX(14, x14); //   211 mac16 z[0::2] += x[124] (*) y[490]   saber.py:44 > blocks.py:61
   ADD(x13, x15, -1920);
-  AMX(14, x13); //   215 mac16 z[0::2] += x[188] (*) y[482]   saber.py:43 > blocks.py:61
+  AMX(14, x13); //   215 mac16 z[0::2] += x[188] (*) y[482]   saber.py:44 > blocks.py:61
   ADD(x6, x11, -1920);
-  AMX(14, x6); //   219 mac16 z[0::2] += x[252] (*) y[474]   saber.py:43 > blocks.py:61
+  AMX(14, x6); //   219 mac16 z[0::2] += x[252] (*) y[474]   saber.py:44 > blocks.py:61
   ADD(x9, x8, -1920);
-  AMX(14, x9); //   223 mac16 z[0::2] += x[316] (*) y[466]   saber.py:43 > blocks.py:61
+  AMX(14, x9); //   223 mac16 z[0::2] += x[316] (*) y[466]   saber.py:44 > blocks.py:61
   ADD(x16, x5, -1920);
-  AMX(14, x16); //   227 mac16 z[0::2] += x[380] (*) y[458]   saber.py:43 > blocks.py:61
+  AMX(14, x16); //   227 mac16 z[0::2] += x[380] (*) y[458]   saber.py:44 > blocks.py:61
   ADD(x10, x12, -2432);
-  AMX(14, x10); //   231 mac16 z[0::2] += x[506] (*) y[122]   saber.py:43 > blocks.py:61
+  AMX(14, x10); //   231 mac16 z[0::2] += x[506] (*) y[122]   saber.py:44 > blocks.py:61
   MOVZ(x15, 0xe872, 0);
-  AMX(14, x15); //   235 mac16 z[0::2] += x[58] (*) y[114]    saber.py:43 > blocks.py:61
+  AMX(14, x15); //   235 mac16 z[0::2] += x[58] (*) y[114]    saber.py:44 > blocks.py:61
   ADD(x11, x14, -2432);
-  AMX(14, x11); //   239 mac16 z[0::2] += x[122] (*) y[106]   saber.py:43 > blocks.py:61
+  AMX(14, x11); //   239 mac16 z[0::2] += x[122] (*) y[106]   saber.py:44 > blocks.py:61
   ADD(x8, x13, -2432);
-  AMX(14, x8); //   243 mac16 z[0::2] += x[186] (*) y[98]    saber.py:43 > blocks.py:61
+  AMX(14, x8); //   243 mac16 z[0::2] += x[186] (*) y[98]    saber.py:44 > blocks.py:61
   ADD(x5, x6, -2432);
-  AMX(14, x5); //   247 mac16 z[0::2] += x[250] (*) y[90]    saber.py:43 > blocks.py:61
+  AMX(14, x5); //   247 mac16 z[0::2] += x[250] (*) y[90]    saber.py:44 > blocks.py:61
   ADD(x12, x9, -2432);
-  AMX(14, x12); //   251 mac16 z[0::2] += x[314] (*) y[82]    saber.py:43 > blocks.py:61
+  AMX(14, x12); //   251 mac16 z[0::2] += x[314] (*) y[82]    saber.py:44 > blocks.py:61
   ADD(x7, x16, -2432);
-  AMX(14, x7); //   255 mac16 z[0::2] += x[378] (*) y[74]    saber.py:43 > blocks.py:61
+  AMX(14, x7); //   255 mac16 z[0::2] += x[378] (*) y[74]    saber.py:44 > blocks.py:61
   ADD(x14, x3, 512);
   MOVK(x14, 0x4300, 48);
-  AMX(1, x14); //   208 ldy y3,y4, [scratch+512]             saber.py:43 > tables.py:39
+  AMX(1, x14); //   208 ldy y3,y4, [scratch+512]             saber.py:44 > tables.py:39
   ADD(x13, x10, -1920);
-  AMX(14, x13); //   259 mac16 z[0::2] += x[504] (*) y[250]   saber.py:43 > blocks.py:61
+  AMX(14, x13); //   259 mac16 z[0::2] += x[504] (*) y[250]   saber.py:44 > blocks.py:61
   MOVZ(x6, 0xe0f2, 0);
-  AMX(14, x6); //   263 mac16 z[0::2] += x[56] (*) y[242]    saber.py:43 > blocks.py:61
+  AMX(14, x6); //   263 mac16 z[0::2] += x[56] (*) y[242]    saber.py:44 > blocks.py:61
   ADD(x9, x11, -1920);
-  AMX(14, x9); //   267 mac16 z[0::2] += x[120] (*) y[234]   saber.py:43 > blocks.py:61
+  AMX(14, x9); //   267 mac16 z[0::2] += x[120] (*) y[234]   saber.py:44 > blocks.py:61
   ADD(x16, x8, -1920);
-  AMX(14, x16); //   271 mac16 z[0::2] += x[184] (*) y[226]   saber.py:43 > blocks.py:61
+  AMX(14, x16); //   271 mac16 z[0::2] += x[184] (*) y[226]   saber.py:44 > blocks.py:61
   ADD(x10, x5, -1920);
-  AMX(14, x10); //   275 mac16 z[0::2] += x[248] (*) y[218]   saber.py:43 > blocks.py:61
+  AMX(14, x10); //   275 mac16 z[0::2] += x[248] (*) y[218]   saber.py:44 > blocks.py:61
   ADD(x15, x12, -1920);
-  AMX(14, x15); //   279 mac16 z[0::2] += x[312] (*) y[210]   saber.py:43 > blocks.py:61
+  AMX(14, x15); //   279 mac16 z[0::2] += x[312] (*) y[210]   saber.py:44 > blocks.py:61
   ADD(x11, x3, 640);
   MOVK(x11, 0x4500, 48);
-  AMX(1, x11); //   232 ldy y5,y6, [scratch+640]             saber.py:43 > tables.py:39
+  AMX(1, x11); //   232 ldy y5,y6, [scratch+640]             saber.py:44 > tables.py:39
   ADD(x8, x7, -1920);
-  AMX(14, x8); //   283 mac16 z[0::2] += x[376] (*) y[202]   saber.py:43 > blocks.py:61
+  AMX(14, x8); //   283 mac16 z[0::2] += x[376] (*) y[202]   saber.py:44 > blocks.py:61
   ADD(x5, x13, -1920);
-  AMX(14, x5); //   287 mac16 z[0::2] += x[502] (*) y[378]   saber.py:43 > blocks.py:61
+  AMX(14, x5); //   287 mac16 z[0::2] += x[502] (*) y[378]   saber.py:44 > blocks.py:61
   ADD(x12, x3, 768);
   MOVK(x12, 0x4700, 48);
-  AMX(1, x12); //   240 ldy y7,y0, [scratch+768]             saber.py:43 > tables.py:39
+  AMX(1, x12); //   240 ldy y7,y0, [scratch+768]             saber.py:44 > tables.py:39
   MOVZ(x7, 0xd972, 0);
-  AMX(14, x7); //   291 mac16 z[0::2] += x[54] (*) y[370]    saber.py:43 > blocks.py:61
+  AMX(14, x7); //   291 mac16 z[0::2] += x[54] (*) y[370]    saber.py:44 > blocks.py:61
   ADD(x14, x9, -1920);
-  AMX(14, x14); //   295 mac16 z[0::2] += x[118] (*) y[362]   saber.py:43 > blocks.py:61
+  AMX(14, x14); //   295 mac16 z[0::2] += x[118] (*) y[362]   saber.py:44 > blocks.py:61
   ADD(x13, x16, -1920);
-  AMX(14, x13); //   299 mac16 z[0::2] += x[182] (*) y[354]   saber.py:43 > blocks.py:61
+  AMX(14, x13); //   299 mac16 z[0::2] += x[182] (*) y[354]   saber.py:44 > blocks.py:61
   ADD(x6, x10, -1920);
-  AMX(14, x6); //   303 mac16 z[0::2] += x[246] (*) y[346]   saber.py:43 > blocks.py:61
+  AMX(14, x6); //   303 mac16 z[0::2] += x[246] (*) y[346]   saber.py:44 > blocks.py:61
   ADD(x9, x15, -1920);
-  AMX(14, x9); //   307 mac16 z[0::2] += x[310] (*) y[338]   saber.py:43 > blocks.py:61
+  AMX(14, x9); //   307 mac16 z[0::2] += x[310] (*) y[338]   saber.py:44 > blocks.py:61
   ADD(x16, x8, -1920);
-  AMX(14, x16); //   311 mac16 z[0::2] += x[374] (*) y[330]   saber.py:43 > blocks.py:61
+  AMX(14, x16); //   311 mac16 z[0::2] += x[374] (*) y[330]   saber.py:44 > blocks.py:61
   ADD(x10, x5, -1920);
-  AMX(14, x10); //   315 mac16 z[0::2] += x[500] (*) y[506]   saber.py:43 > blocks.py:61
+  AMX(14, x10); //   315 mac16 z[0::2] += x[500] (*) y[506]   saber.py:44 > blocks.py:61
   MOVZ(x15, 0xd1f2, 0);
-  AMX(14, x15); //   319 mac16 z[0::2] += x[52] (*) y[498]    saber.py:43 > blocks.py:61
+  AMX(14, x15); //   319 mac16 z[0::2] += x[52] (*) y[498]    saber.py:44 > blocks.py:61
   ADD(x11, x14, -1920);
-  AMX(14, x11); //   323 mac16 z[0::2] += x[116] (*) y[490]   saber.py:43 > blocks.py:61
+  AMX(14, x11); //   323 mac16 z[0::2] += x[116] (*) y[490]   saber.py:44 > blocks.py:61
   ADD(x8, x13, -1920);
-  AMX(14, x8); //   327 mac16 z[0::2] += x[180] (*) y[482]   saber.py:43 > blocks.py:61
+  AMX(14, x8); //   327 mac16 z[0::2] += x[180] (*) y[482]   saber.py:44 > blocks.py:61
   ADD(x5, x6, -1920);
-  AMX(14, x5); //   331 mac16 z[0::2] += x[244] (*) y[474]   saber.py:43 > blocks.py:61
+  AMX(14, x5); //   331 mac16 z[0::2] += x[244] (*) y[474]   saber.py:44 > blocks.py:61
   ADD(x12, x9, -1920);
-  AMX(14, x12); //   335 mac16 z[0::2] += x[308] (*) y[466]   saber.py:43 > blocks.py:61
+  AMX(14, x12); //   335 mac16 z[0::2] += x[308] (*) y[466]   saber.py:44 > blocks.py:61
   ADD(x7, x16, -1920);
-  AMX(14, x7); //   339 mac16 z[0::2] += x[372] (*) y[458]   saber.py:43 > blocks.py:61
+  AMX(14, x7); //   339 mac16 z[0::2] += x[372] (*) y[458]   saber.py:44 > blocks.py:61
   ADD(x14, x3, 896);
   MOVK(x14, 0x4700, 48);
-  AMX(1, x14); //   292 ldy y7,y0, [scratch+896]             saber.py:43 > tables.py:39
+  AMX(1, x14); //   292 ldy y7,y0, [scratch+896]             saber.py:44 > tables.py:39
   ADD(x13, x10, -2048);
-  AMX(14, x13); //   343 mac16 z[0::2] += x[498] (*) y[506]   saber.py:43 > blocks.py:61
+  AMX(14, x13); //   343 mac16 z[0::2] += x[498] (*) y[506]   saber.py:44 > blocks.py:61
   MOVZ(x6, 0xc9f2, 0);
-  AMX(14, x6); //   347 mac16 z[0::2] += x[50] (*) y[498]    saber.py:43 > blocks.py:61
+  AMX(14, x6); //   347 mac16 z[0::2] += x[50] (*) y[498]    saber.py:44 > blocks.py:61
   ADD(x9, x11, -2048);
-  AMX(14, x9); //   351 mac16 z[0::2] += x[114] (*) y[490]   saber.py:43 > blocks.py:61
+  AMX(14, x9); //   351 mac16 z[0::2] += x[114] (*) y[490]   saber.py:44 > blocks.py:61
   ADD(x16, x8, -2048);
-  AMX(14, x16); //   355 mac16 z[0::2] += x[178] (*) y[482]   saber.py:43 > blocks.py:61
+  AMX(14, x16); //   355 mac16 z[0::2] += x[178] (*) y[482]   saber.py:44 > blocks.py:61
   ADD(x10, x5, -2048);
-  AMX(14, x10); //   359 mac16 z[0::2] += x[242] (*) y[474]   saber.py:43 > blocks.py:61
+  AMX(14, x10); //   359 mac16 z[0::2] += x[242] (*) y[474]   saber.py:44 > blocks.py:61
   ADD(x15, x12, -2048);
-  AMX(14, x15); //   363 mac16 z[0::2] += x[306] (*) y[466]   saber.py:43 > blocks.py:61
+  AMX(14, x15); //   363 mac16 z[0::2] += x[306] (*) y[466]   saber.py:44 > blocks.py:61
   ADD(x11, x7, -2048);
-  AMX(14, x11); //   367 mac16 z[0::2] += x[370] (*) y[458]   saber.py:43 > blocks.py:61
+  AMX(14, x11); //   367 mac16 z[0::2] += x[370] (*) y[458]   saber.py:44 > blocks.py:61
   ADD(x8, x14, -896);
-  AMX(1, x8); //   320 ldy y7,y0, [scratch]                 saber.py:43 > tables.py:39
+  AMX(1, x8); //   320 ldy y7,y0, [scratch]                 saber.py:44 > tables.py:39
   ADD(x5, x1, 448);
   MOVK(x5, 0x700, 48);
-  AMX(0, x5); //   322 ldx x7, [b+448]                      saber.py:43 > series.py:82
+  AMX(0, x5); //   322 ldx x7, [b+448]                      saber.py:44 > series.py:82
   MOVK(x13, 0x1c2, 0);
-  AMX(14, x13); //   371 mac16 z[0::2] += x[448] (*) y[450]   saber.py:43 > blocks.py:61
+  AMX(14, x13); //   371 mac16 z[0::2] += x[448] (*) y[450]   saber.py:44 > blocks.py:61
   ADD(x12, x14, -768);
-  AMX(1, x12); //   324 ldy y7,y0, [scratch+128]             saber.py:43 > tables.py:39
+  AMX(1, x12); //   324 ldy y7,y0, [scratch+128]             saber.py:44 > tables.py:39
   ADD(x7, x13, -2048);
-  AMX(14, x7); //   375 mac16 z[0::2] += x[446] (*) y[450]   saber.py:43 > blocks.py:61
+  AMX(14, x7); //   375 mac16 z[0::2] += x[446] (*) y[450]   saber.py:44 > blocks.py:61
   ADD(x6, x14, -640);
-  AMX(1, x6); //   328 ldy y7,y0, [scratch+256]             saber.py:43 > tables.py:39
+  AMX(1, x6); //   328 ldy y7,y0, [scratch+256]             saber.py:44 > tables.py:39
   ADD(x9, x13, -4096);
-  AMX(14, x9); //   379 mac16 z[0::2] += x[444] (*) y[450]   saber.py:43 > blocks.py:61
-  AMX(1, x14); //   332 ldy y7,y0, [scratch+896]             saber.py:43 > tables.py:39
+  AMX(14, x9); //   379 mac16 z[0::2] += x[444] (*) y[450]   saber.py:44 > blocks.py:61
+  AMX(1, x14); //   332 ldy y7,y0, [scratch+896]             saber.py:44 > tables.py:39
   MOVK(x7, 0xe842, 0);
-  AMX(14, x7); //   383 mac16 z[0::2] += x[442] (*) y[66]    saber.py:43 > blocks.py:61
+  AMX(14, x7); //   383 mac16 z[0::2] += x[442] (*) y[66]    saber.py:44 > blocks.py:61
   MOVK(x9, 0xe0c2, 0);
-  AMX(14, x9); //   387 mac16 z[0::2] += x[440] (*) y[194]   saber.py:43 > blocks.py:61
+  AMX(14, x9); //   387 mac16 z[0::2] += x[440] (*) y[194]   saber.py:44 > blocks.py:61
   ADD(x16, x1, 512);
   MOVK(x16, 0x4200, 48);
-  AMX(0, x16); //   340 ldx x2,x3, [b+512]                   saber.py:43 > series.py:42
+  AMX(0, x16); //   340 ldx x2,x3, [b+512]                   saber.py:44 > series.py:42
   ADD(x10, x3, 768);
   MOVK(x10, 0x4100, 48);
-  AMX(1, x10); //   342 ldy y1,y2, [scratch+768]             saber.py:43 > tables.py:39
+  AMX(1, x10); //   342 ldy y1,y2, [scratch+768]             saber.py:44 > tables.py:39
   ADD(x15, x7, -3840);
-  AMX(14, x15); //   391 mac16 z[0::2] += x[438] (*) y[322]   saber.py:43 > blocks.py:61
+  AMX(14, x15); //   391 mac16 z[0::2] += x[438] (*) y[322]   saber.py:44 > blocks.py:61
   MOVK(x7, 0xd042, 0);
-  AMX(14, x7); //   395 mac16 z[0::2] += x[436] (*) y[66]    saber.py:43 > blocks.py:61
+  AMX(14, x7); //   395 mac16 z[0::2] += x[436] (*) y[66]    saber.py:44 > blocks.py:61
   MOVK(x9, 0xc9c2, 0);
-  AMX(14, x9); //   399 mac16 z[0::2] += x[434] (*) y[450]   saber.py:43 > blocks.py:61
+  AMX(14, x9); //   399 mac16 z[0::2] += x[434] (*) y[450]   saber.py:44 > blocks.py:61
   ADD(x11, x3, 1024);
   MOVK(x11, 0x4500, 48);
-  AMX(1, x11); //   352 ldy y5,y6, [scratch+1024]            saber.py:43 > tables.py:39
+  AMX(1, x11); //   352 ldy y5,y6, [scratch+1024]            saber.py:44 > tables.py:39
   MOVZ(x8, 0x17a, 0);
   MOVK(x8, 0x2, 16);
-  AMX(14, x8); //   403 mac16 z[0::2] += x[128] (*) y[378]   saber.py:43 > blocks.py:61
+  AMX(14, x8); //   403 mac16 z[0::2] += x[128] (*) y[378]   saber.py:44 > blocks.py:61
   ADD(x5, x1, 896);
-  AMX(0, x5); //   356 ldx x0, [b+896]                      saber.py:43 > series.py:42
+  AMX(0, x5); //   356 ldx x0, [b+896]                      saber.py:44 > series.py:42
   ADD(x13, x1, 640);
   MOVK(x13, 0x4400, 48);
-  AMX(0, x13); //   357 ldx x4,x5, [b+640]                   saber.py:43 > series.py:42
+  AMX(0, x13); //   357 ldx x4,x5, [b+640]                   saber.py:44 > series.py:42
   MOVZ(x12, 0x1040, 0);
   MOVK(x12, 0x5b0, 16);
-  AMX(8, x12); //   407 extrh x[64] = z[27]                  saber.py:43 > series.py:46
+  AMX(8, x12); //   407 extrh x[64] = z[27]                  saber.py:44 > series.py:46
   ADD(x6, x1, 768);
   MOVK(x6, 0x4600, 48);
-  AMX(0, x6); //   360 ldx x6,x7, [b+768]                   saber.py:43 > series.py:42
+  AMX(0, x6); //   360 ldx x6,x7, [b+768]                   saber.py:44 > series.py:42
   MOVZ(x14, 0x172, 0);
   MOVK(x14, 0x3, 16);
-  AMX(14, x14); //   408 mac16 z[0::2] += x[192] (*) y[370]   saber.py:43 > blocks.py:61
+  AMX(14, x14); //   408 mac16 z[0::2] += x[192] (*) y[370]   saber.py:44 > blocks.py:61
   MOVZ(x16, 0x16a, 0);
   MOVK(x16, 0x4, 16);
-  AMX(14, x16); //   412 mac16 z[0::2] += x[256] (*) y[362]   saber.py:43 > blocks.py:61
+  AMX(14, x16); //   412 mac16 z[0::2] += x[256] (*) y[362]   saber.py:44 > blocks.py:61
   MOVZ(x10, 0x162, 0);
   MOVK(x10, 0x5, 16);
-  AMX(14, x10); //   416 mac16 z[0::2] += x[320] (*) y[354]   saber.py:43 > blocks.py:61
+  AMX(14, x10); //   416 mac16 z[0::2] += x[320] (*) y[354]   saber.py:44 > blocks.py:61
   MOVK(x7, 0x15a, 0);
-  AMX(14, x7); //   420 mac16 z[0::2] += x[384] (*) y[346]   saber.py:43 > blocks.py:61
+  AMX(14, x7); //   420 mac16 z[0::2] += x[384] (*) y[346]   saber.py:44 > blocks.py:61
   ADD(x15, x3, 1152);
   MOVK(x15, 0x4300, 48);
-  AMX(1, x15); //   376 ldy y3,y4, [scratch+1152]            saber.py:43 > tables.py:39
+  AMX(1, x15); //   376 ldy y3,y4, [scratch+1152]            saber.py:44 > tables.py:39
   MOVZ(x9, 0x152, 0);
   MOVK(x9, 0x7, 16);
-  AMX(14, x9); //   424 mac16 z[0::2] += x[448] (*) y[338]   saber.py:43 > blocks.py:61
+  AMX(14, x9); //   424 mac16 z[0::2] += x[448] (*) y[338]   saber.py:44 > blocks.py:61
   MOVZ(x11, 0x14a, 0);
-  AMX(14, x11); //   428 mac16 z[0::2] += x[0] (*) y[330]     saber.py:43 > blocks.py:61
+  AMX(14, x11); //   428 mac16 z[0::2] += x[0] (*) y[330]     saber.py:44 > blocks.py:61
   ADD(x8, x8, -2176);
-  AMX(14, x8); //   432 mac16 z[0::2] += x[126] (*) y[250]   saber.py:43 > blocks.py:61
+  AMX(14, x8); //   432 mac16 z[0::2] += x[126] (*) y[250]   saber.py:44 > blocks.py:61
   ADD(x5, x14, -2176);
-  AMX(14, x5); //   436 mac16 z[0::2] += x[190] (*) y[242]   saber.py:43 > blocks.py:61
+  AMX(14, x5); //   436 mac16 z[0::2] += x[190] (*) y[242]   saber.py:44 > blocks.py:61
   MOVK(x14, 0xf8ea, 0);
-  AMX(14, x14); //   440 mac16 z[0::2] += x[254] (*) y[234]   saber.py:43 > blocks.py:61
+  AMX(14, x14); //   440 mac16 z[0::2] += x[254] (*) y[234]   saber.py:44 > blocks.py:61
   ADD(x13, x10, -2176);
-  AMX(14, x13); //   444 mac16 z[0::2] += x[318] (*) y[226]   saber.py:43 > blocks.py:61
+  AMX(14, x13); //   444 mac16 z[0::2] += x[318] (*) y[226]   saber.py:44 > blocks.py:61
   MOVK(x10, 0xf8da, 0);
-  AMX(14, x10); //   448 mac16 z[0::2] += x[382] (*) y[218]   saber.py:43 > blocks.py:61
+  AMX(14, x10); //   448 mac16 z[0::2] += x[382] (*) y[218]   saber.py:44 > blocks.py:61
   ADD(x12, x9, -2176);
-  AMX(14, x12); //   452 mac16 z[0::2] += x[446] (*) y[210]   saber.py:43 > blocks.py:61
+  AMX(14, x12); //   452 mac16 z[0::2] += x[446] (*) y[210]   saber.py:44 > blocks.py:61
   ADD(x6, x3, 1280);
   MOVK(x6, 0x4100, 48);
-  AMX(1, x6); //   408 ldy y1,y2, [scratch+1280]            saber.py:43 > tables.py:39
+  AMX(1, x6); //   408 ldy y1,y2, [scratch+1280]            saber.py:44 > tables.py:39
   MOVK(x9, 0xf8ca, 0);
-  AMX(14, x9); //   456 mac16 z[0::2] += x[510] (*) y[202]   saber.py:43 > blocks.py:61
+  AMX(14, x9); //   456 mac16 z[0::2] += x[510] (*) y[202]   saber.py:44 > blocks.py:61
   ADD(x16, x8, -2176);
-  AMX(14, x16); //   460 mac16 z[0::2] += x[124] (*) y[122]   saber.py:43 > blocks.py:61
+  AMX(14, x16); //   460 mac16 z[0::2] += x[124] (*) y[122]   saber.py:44 > blocks.py:61
   ADD(x7, x3, 1408);
   MOVK(x7, 0x4700, 48);
-  AMX(1, x7); //   413 ldy y7,y0, [scratch+1408]            saber.py:43 > tables.py:39
+  AMX(1, x7); //   413 ldy y7,y0, [scratch+1408]            saber.py:44 > tables.py:39
   ADD(x15, x5, -2176);
-  AMX(14, x15); //   464 mac16 z[0::2] += x[188] (*) y[114]   saber.py:43 > blocks.py:61
+  AMX(14, x15); //   464 mac16 z[0::2] += x[188] (*) y[114]   saber.py:44 > blocks.py:61
   ADD(x11, x14, -2176);
-  AMX(14, x11); //   468 mac16 z[0::2] += x[252] (*) y[106]   saber.py:43 > blocks.py:61
+  AMX(14, x11); //   468 mac16 z[0::2] += x[252] (*) y[106]   saber.py:44 > blocks.py:61
   ADD(x8, x13, -2176);
-  AMX(14, x8); //   472 mac16 z[0::2] += x[316] (*) y[98]    saber.py:43 > blocks.py:61
+  AMX(14, x8); //   472 mac16 z[0::2] += x[316] (*) y[98]    saber.py:44 > blocks.py:61
   ADD(x5, x10, -2176);
-  AMX(14, x5); //   476 mac16 z[0::2] += x[380] (*) y[90]    saber.py:43 > blocks.py:61
+  AMX(14, x5); //   476 mac16 z[0::2] += x[380] (*) y[90]    saber.py:44 > blocks.py:61
   ADD(x14, x12, -2176);
-  AMX(14, x14); //   480 mac16 z[0::2] += x[444] (*) y[82]    saber.py:43 > blocks.py:61
+  AMX(14, x14); //   480 mac16 z[0::2] += x[444] (*) y[82]    saber.py:44 > blocks.py:61
   ADD(x13, x9, -2176);
-  AMX(14, x13); //   484 mac16 z[0::2] += x[508] (*) y[74]    saber.py:43 > blocks.py:61
+  AMX(14, x13); //   484 mac16 z[0::2] += x[508] (*) y[74]    saber.py:44 > blocks.py:61
   ADD(x10, x16, -1664);
-  AMX(14, x10); //   488 mac16 z[0::2] += x[122] (*) y[506]   saber.py:43 > blocks.py:61
+  AMX(14, x10); //   488 mac16 z[0::2] += x[122] (*) y[506]   saber.py:44 > blocks.py:61
   ADD(x12, x15, -1664);
-  AMX(14, x12); //   492 mac16 z[0::2] += x[186] (*) y[498]   saber.py:43 > blocks.py:61
+  AMX(14, x12); //   492 mac16 z[0::2] += x[186] (*) y[498]   saber.py:44 > blocks.py:61
   ADD(x6, x11, -1664);
-  AMX(14, x6); //   496 mac16 z[0::2] += x[250] (*) y[490]   saber.py:43 > blocks.py:61
+  AMX(14, x6); //   496 mac16 z[0::2] += x[250] (*) y[490]   saber.py:44 > blocks.py:61
   ADD(x9, x8, -1664);
-  AMX(14, x9); //   500 mac16 z[0::2] += x[314] (*) y[482]   saber.py:43 > blocks.py:61
+  AMX(14, x9); //   500 mac16 z[0::2] += x[314] (*) y[482]   saber.py:44 > blocks.py:61
   ADD(x16, x5, -1664);
-  AMX(14, x16); //   504 mac16 z[0::2] += x[378] (*) y[474]   saber.py:43 > blocks.py:61
+  AMX(14, x16); //   504 mac16 z[0::2] += x[378] (*) y[474]   saber.py:44 > blocks.py:61
   ADD(x7, x3, 2944);
   MOVK(x7, 0x3700, 48);
-  AMX(5, x7); //   508 stz z55, [scratch+2944]              saber.py:43 > tables.py:51
+  AMX(5, x7); //   508 stz z55, [scratch+2944]              saber.py:44 > tables.py:51
   ADD(x15, x3, 1536);
   MOVK(x15, 0x4100, 48);
-  AMX(1, x15); //   461 ldy y1,y2, [scratch+1536]            saber.py:43 > tables.py:39
+  AMX(1, x15); //   461 ldy y1,y2, [scratch+1536]            saber.py:44 > tables.py:39
   ADD(x11, x3, 1664);
   MOVK(x11, 0x4300, 48);
-  AMX(1, x11); //   463 ldy y3,y4, [scratch+1664]            saber.py:43 > tables.py:39
+  AMX(1, x11); //   463 ldy y3,y4, [scratch+1664]            saber.py:44 > tables.py:39
   ADD(x8, x3, 2816);
   MOVK(x8, 0x2700, 48);
-  AMX(5, x8); //   509 stz z39, [scratch+2816]              saber.py:43 > tables.py:51
+  AMX(5, x8); //   509 stz z39, [scratch+2816]              saber.py:44 > tables.py:51
   ADD(x5, x14, -1664);
-  AMX(14, x5); //   510 mac16 z[0::2] += x[442] (*) y[466]   saber.py:43 > blocks.py:61
+  AMX(14, x5); //   510 mac16 z[0::2] += x[442] (*) y[466]   saber.py:44 > blocks.py:61
   ADD(x14, x13, -1664);
-  AMX(14, x14); //   514 mac16 z[0::2] += x[506] (*) y[458]   saber.py:43 > blocks.py:61
+  AMX(14, x14); //   514 mac16 z[0::2] += x[506] (*) y[458]   saber.py:44 > blocks.py:61
   ADD(x13, x10, -2432);
-  AMX(14, x13); //   518 mac16 z[0::2] += x[120] (*) y[122]   saber.py:43 > blocks.py:61
+  AMX(14, x13); //   518 mac16 z[0::2] += x[120] (*) y[122]   saber.py:44 > blocks.py:61
   ADD(x10, x12, -2432);
-  AMX(14, x10); //   522 mac16 z[0::2] += x[184] (*) y[114]   saber.py:43 > blocks.py:61
+  AMX(14, x10); //   522 mac16 z[0::2] += x[184] (*) y[114]   saber.py:44 > blocks.py:61
   ADD(x12, x6, -2432);
-  AMX(14, x12); //   526 mac16 z[0::2] += x[248] (*) y[106]   saber.py:43 > blocks.py:61
+  AMX(14, x12); //   526 mac16 z[0::2] += x[248] (*) y[106]   saber.py:44 > blocks.py:61
   ADD(x6, x9, -2432);
-  AMX(14, x6); //   530 mac16 z[0::2] += x[312] (*) y[98]    saber.py:43 > blocks.py:61
+  AMX(14, x6); //   530 mac16 z[0::2] += x[312] (*) y[98]    saber.py:44 > blocks.py:61
   ADD(x9, x16, -2432);
-  AMX(14, x9); //   534 mac16 z[0::2] += x[376] (*) y[90]    saber.py:43 > blocks.py:61
+  AMX(14, x9); //   534 mac16 z[0::2] += x[376] (*) y[90]    saber.py:44 > blocks.py:61
   ADD(x16, x5, -2432);
-  AMX(14, x16); //   538 mac16 z[0::2] += x[440] (*) y[82]    saber.py:43 > blocks.py:61
+  AMX(14, x16); //   538 mac16 z[0::2] += x[440] (*) y[82]    saber.py:44 > blocks.py:61
   ADD(x7, x14, -2432);
-  AMX(14, x7); //   542 mac16 z[0::2] += x[504] (*) y[74]    saber.py:43 > blocks.py:61
+  AMX(14, x7); //   542 mac16 z[0::2] += x[504] (*) y[74]    saber.py:44 > blocks.py:61
   ADD(x15, x13, -1920);
-  AMX(14, x15); //   546 mac16 z[0::2] += x[118] (*) y[250]   saber.py:43 > blocks.py:61
+  AMX(14, x15); //   546 mac16 z[0::2] += x[118] (*) y[250]   saber.py:44 > blocks.py:61
   ADD(x11, x10, -1920);
-  AMX(14, x11); //   550 mac16 z[0::2] += x[182] (*) y[242]   saber.py:43 > blocks.py:61
+  AMX(14, x11); //   550 mac16 z[0::2] += x[182] (*) y[242]   saber.py:44 > blocks.py:61
   ADD(x8, x12, -1920);
-  AMX(14, x8); //   554 mac16 z[0::2] += x[246] (*) y[234]   saber.py:43 > blocks.py:61
+  AMX(14, x8); //   554 mac16 z[0::2] += x[246] (*) y[234]   saber.py:44 > blocks.py:61
   ADD(x5, x3, 1792);
   MOVK(x5, 0x4500, 48);
-  AMX(1, x5); //   510 ldy y5,y6, [scratch+1792]            saber.py:43 > tables.py:39
+  AMX(1, x5); //   510 ldy y5,y6, [scratch+1792]            saber.py:44 > tables.py:39
   ADD(x14, x6, -1920);
-  AMX(14, x14); //   558 mac16 z[0::2] += x[310] (*) y[226]   saber.py:43 > blocks.py:61
+  AMX(14, x14); //   558 mac16 z[0::2] += x[310] (*) y[226]   saber.py:44 > blocks.py:61
   ADD(x13, x9, -1920);
-  AMX(14, x13); //   562 mac16 z[0::2] += x[374] (*) y[218]   saber.py:43 > blocks.py:61
+  AMX(14, x13); //   562 mac16 z[0::2] += x[374] (*) y[218]   saber.py:44 > blocks.py:61
   ADD(x10, x16, -1920);
-  AMX(14, x10); //   566 mac16 z[0::2] += x[438] (*) y[210]   saber.py:43 > blocks.py:61
+  AMX(14, x10); //   566 mac16 z[0::2] += x[438] (*) y[210]   saber.py:44 > blocks.py:61
   ADD(x12, x7, -1920);
-  AMX(14, x12); //   570 mac16 z[0::2] += x[502] (*) y[202]   saber.py:43 > blocks.py:61
+  AMX(14, x12); //   570 mac16 z[0::2] += x[502] (*) y[202]   saber.py:44 > blocks.py:61
   ADD(x6, x15, -1920);
-  AMX(14, x6); //   574 mac16 z[0::2] += x[116] (*) y[378]   saber.py:43 > blocks.py:61
+  AMX(14, x6); //   574 mac16 z[0::2] += x[116] (*) y[378]   saber.py:44 > blocks.py:61
   ADD(x9, x11, -1920);
-  AMX(14, x9); //   578 mac16 z[0::2] += x[180] (*) y[370]   saber.py:43 > blocks.py:61
+  AMX(14, x9); //   578 mac16 z[0::2] += x[180] (*) y[370]   saber.py:44 > blocks.py:61
   ADD(x16, x8, -1920);
-  AMX(14, x16); //   582 mac16 z[0::2] += x[244] (*) y[362]   saber.py:43 > blocks.py:61
+  AMX(14, x16); //   582 mac16 z[0::2] += x[244] (*) y[362]   saber.py:44 > blocks.py:61
   ADD(x7, x14, -1920);
-  AMX(14, x7); //   586 mac16 z[0::2] += x[308] (*) y[354]   saber.py:43 > blocks.py:61
+  AMX(14, x7); //   586 mac16 z[0::2] += x[308] (*) y[354]   saber.py:44 > blocks.py:61
   ADD(x15, x13, -1920);
-  AMX(14, x15); //   590 mac16 z[0::2] += x[372] (*) y[346]   saber.py:43 > blocks.py:61
+  AMX(14, x15); //   590 mac16 z[0::2] += x[372] (*) y[346]   saber.py:44 > blocks.py:61
   ADD(x11, x10, -1920);
-  AMX(14, x11); //   594 mac16 z[0::2] += x[436] (*) y[338]   saber.py:43 > blocks.py:61
+  AMX(14, x11); //   594 mac16 z[0::2] += x[436] (*) y[338]   saber.py:44 > blocks.py:61
   ADD(x8, x12, -1920);
-  AMX(14, x8); //   598 mac16 z[0::2] += x[500] (*) y[330]   saber.py:43 > blocks.py:61
+  AMX(14, x8); //   598 mac16 z[0::2] += x[500] (*) y[330]   saber.py:44 > blocks.py:61
   ADD(x5, x5, 128);
-  AMX(1, x5); //   551 ldy y5,y6, [scratch+1920]            saber.py:43 > tables.py:39
+  AMX(1, x5); //   551 ldy y5,y6, [scratch+1920]            saber.py:44 > tables.py:39
   ADD(x14, x6, -2048);
-  AMX(14, x14); //   602 mac16 z[0::2] += x[114] (*) y[378]   saber.py:43 > blocks.py:61
+  AMX(14, x14); //   602 mac16 z[0::2] += x[114] (*) y[378]   saber.py:44 > blocks.py:61
   ADD(x13, x9, -2048);
-  AMX(14, x13); //   606 mac16 z[0::2] += x[178] (*) y[370]   saber.py:43 > blocks.py:61
+  AMX(14, x13); //   606 mac16 z[0::2] += x[178] (*) y[370]   saber.py:44 > blocks.py:61
   ADD(x10, x16, -2048);
-  AMX(14, x10); //   610 mac16 z[0::2] += x[242] (*) y[362]   saber.py:43 > blocks.py:61
+  AMX(14, x10); //   610 mac16 z[0::2] += x[242] (*) y[362]   saber.py:44 > blocks.py:61
   ADD(x12, x7, -2048);
-  AMX(14, x12); //   614 mac16 z[0::2] += x[306] (*) y[354]   saber.py:43 > blocks.py:61
+  AMX(14, x12); //   614 mac16 z[0::2] += x[306] (*) y[354]   saber.py:44 > blocks.py:61
   ADD(x6, x15, -2048);
-  AMX(14, x6); //   618 mac16 z[0::2] += x[370] (*) y[346]   saber.py:43 > blocks.py:61
+  AMX(14, x6); //   618 mac16 z[0::2] += x[370] (*) y[346]   saber.py:44 > blocks.py:61
   ADD(x9, x1, 960);
   MOVK(x9, 0x100, 48);
-  AMX(0, x9); //   571 ldx x1, [b+960]                      saber.py:43 > series.py:82
+  AMX(0, x9); //   571 ldx x1, [b+960]                      saber.py:44 > series.py:82
   ADD(x16, x11, -2048);
-  AMX(14, x16); //   622 mac16 z[0::2] += x[434] (*) y[338]   saber.py:43 > blocks.py:61
+  AMX(14, x16); //   622 mac16 z[0::2] += x[434] (*) y[338]   saber.py:44 > blocks.py:61
   ADD(x7, x8, -2048);
-  AMX(14, x7); //   626 mac16 z[0::2] += x[498] (*) y[330]   saber.py:43 > blocks.py:61
+  AMX(14, x7); //   626 mac16 z[0::2] += x[498] (*) y[330]   saber.py:44 > blocks.py:61
   ADD(x15, x5, -896);
-  AMX(1, x15); //   579 ldy y5,y6, [scratch+1024]            saber.py:43 > tables.py:39
+  AMX(1, x15); //   579 ldy y5,y6, [scratch+1024]            saber.py:44 > tables.py:39
   MOVK(x14, 0x142, 0);
-  AMX(14, x14); //   630 mac16 z[0::2] += x[64] (*) y[322]    saber.py:43 > blocks.py:61
+  AMX(14, x14); //   630 mac16 z[0::2] += x[64] (*) y[322]    saber.py:44 > blocks.py:61
   ADD(x11, x5, -768);
-  AMX(1, x11); //   583 ldy y5,y6, [scratch+1152]            saber.py:43 > tables.py:39
+  AMX(1, x11); //   583 ldy y5,y6, [scratch+1152]            saber.py:44 > tables.py:39
   MOVZ(x8, 0xf942, 0);
-  AMX(14, x8); //   634 mac16 z[0::2] += x[62] (*) y[322]    saber.py:43 > blocks.py:61
+  AMX(14, x8); //   634 mac16 z[0::2] += x[62] (*) y[322]    saber.py:44 > blocks.py:61
   ADD(x5, x5, -640);
-  AMX(1, x5); //   587 ldy y5,y6, [scratch+1280]            saber.py:43 > tables.py:39
+  AMX(1, x5); //   587 ldy y5,y6, [scratch+1280]            saber.py:44 > tables.py:39
   MOVZ(x13, 0xf142, 0);
-  AMX(14, x13); //   638 mac16 z[0::2] += x[60] (*) y[322]    saber.py:43 > blocks.py:61
+  AMX(14, x13); //   638 mac16 z[0::2] += x[60] (*) y[322]    saber.py:44 > blocks.py:61
   MOVZ(x10, 0xe9c2, 0);
-  AMX(14, x10); //   642 mac16 z[0::2] += x[58] (*) y[450]    saber.py:43 > blocks.py:61
+  AMX(14, x10); //   642 mac16 z[0::2] += x[58] (*) y[450]    saber.py:44 > blocks.py:61
   MOVZ(x12, 0xe042, 0);
-  AMX(14, x12); //   646 mac16 z[0::2] += x[56] (*) y[66]     saber.py:43 > blocks.py:61
+  AMX(14, x12); //   646 mac16 z[0::2] += x[56] (*) y[66]     saber.py:44 > blocks.py:61
   MOVZ(x6, 0xd8c2, 0);
-  AMX(14, x6); //   650 mac16 z[0::2] += x[54] (*) y[194]    saber.py:43 > blocks.py:61
+  AMX(14, x6); //   650 mac16 z[0::2] += x[54] (*) y[194]    saber.py:44 > blocks.py:61
   ADD(x9, x1, 1024);
   MOVK(x9, 0x4200, 48);
-  AMX(0, x9); //   603 ldx x2,x3, [b+1024]                  saber.py:43 > series.py:42
+  AMX(0, x9); //   603 ldx x2,x3, [b+1024]                  saber.py:44 > series.py:42
   ADD(x16, x3, 1792);
   MOVK(x16, 0x4700, 48);
-  AMX(1, x16); //   605 ldy y7,y0, [scratch+1792]            saber.py:43 > tables.py:39
+  AMX(1, x16); //   605 ldy y7,y0, [scratch+1792]            saber.py:44 > tables.py:39
   ADD(x7, x3, 2048);
   MOVK(x7, 0x4300, 48);
-  AMX(1, x7); //   607 ldy y3,y4, [scratch+2048]            saber.py:43 > tables.py:39
+  AMX(1, x7); //   607 ldy y3,y4, [scratch+2048]            saber.py:44 > tables.py:39
   ADD(x15, x3, 1920);
   MOVK(x15, 0x4100, 48);
-  AMX(1, x15); //   609 ldy y1,y2, [scratch+1920]            saber.py:43 > tables.py:39
+  AMX(1, x15); //   609 ldy y1,y2, [scratch+1920]            saber.py:44 > tables.py:39
   MOVZ(x14, 0xd1c2, 0);
-  AMX(14, x14); //   654 mac16 z[0::2] += x[52] (*) y[450]    saber.py:43 > blocks.py:61
+  AMX(14, x14); //   654 mac16 z[0::2] += x[52] (*) y[450]    saber.py:44 > blocks.py:61
   MOVZ(x11, 0xc842, 0);
-  AMX(14, x11); //   658 mac16 z[0::2] += x[50] (*) y[66]     saber.py:43 > blocks.py:61
+  AMX(14, x11); //   658 mac16 z[0::2] += x[50] (*) y[66]     saber.py:44 > blocks.py:61
   MOVZ(x8, 0xfa, 0);
   MOVK(x8, 0x2, 16);
-  AMX(14, x8); //   662 mac16 z[0::2] += x[128] (*) y[250]   saber.py:43 > blocks.py:61
+  AMX(14, x8); //   662 mac16 z[0::2] += x[128] (*) y[250]   saber.py:44 > blocks.py:61
   ADD(x5, x3, 2816);
   MOVK(x5, 0x4600, 48);
-  AMX(1, x5); //   615 ldy y6,y7, [scratch+2816]            saber.py:43 > tables.py:39
+  AMX(1, x5); //   615 ldy y6,y7, [scratch+2816]            saber.py:44 > tables.py:39
   ADD(x13, x1, 1152);
   MOVK(x13, 0x4400, 48);
-  AMX(0, x13); //   617 ldx x4,x5, [b+1152]                  saber.py:43 > series.py:42
+  AMX(0, x13); //   617 ldx x4,x5, [b+1152]                  saber.py:44 > series.py:42
   ADD(x10, x3, 2176);
   MOVK(x10, 0x4000, 48);
-  AMX(1, x10); //   619 ldy y0,y1, [scratch+2176]            saber.py:43 > tables.py:39
+  AMX(1, x10); //   619 ldy y0,y1, [scratch+2176]            saber.py:44 > tables.py:39
   ADD(x12, x1, 1280);
   MOVK(x12, 0x4600, 48);
-  AMX(0, x12); //   621 ldx x6,x7, [b+1280]                  saber.py:43 > series.py:42
+  AMX(0, x12); //   621 ldx x6,x7, [b+1280]                  saber.py:44 > series.py:42
   MOVZ(x6, 0x1040, 0);
   MOVK(x6, 0x6b0, 16);
-  AMX(8, x6); //   666 extrh x[64] = z[43]                  saber.py:43 > series.py:46
+  AMX(8, x6); //   666 extrh x[64] = z[43]                  saber.py:44 > series.py:46
   ADD(x9, x1, 1408);
-  AMX(0, x9); //   623 ldx x0, [b+1408]                     saber.py:43 > series.py:42
+  AMX(0, x9); //   623 ldx x0, [b+1408]                     saber.py:44 > series.py:42
   MOVZ(x16, 0xf2, 0);
   MOVK(x16, 0x3, 16);
-  AMX(14, x16); //   667 mac16 z[0::2] += x[192] (*) y[242]   saber.py:43 > blocks.py:61
+  AMX(14, x16); //   667 mac16 z[0::2] += x[192] (*) y[242]   saber.py:44 > blocks.py:61
   MOVZ(x7, 0xea, 0);
   MOVK(x7, 0x4, 16);
-  AMX(14, x7); //   671 mac16 z[0::2] += x[256] (*) y[234]   saber.py:43 > blocks.py:61
+  AMX(14, x7); //   671 mac16 z[0::2] += x[256] (*) y[234]   saber.py:44 > blocks.py:61
   MOVZ(x15, 0xe2, 0);
   MOVK(x15, 0x5, 16);
-  AMX(14, x15); //   675 mac16 z[0::2] += x[320] (*) y[226]   saber.py:43 > blocks.py:61
+  AMX(14, x15); //   675 mac16 z[0::2] += x[320] (*) y[226]   saber.py:44 > blocks.py:61
   MOVZ(x14, 0xda, 0);
   MOVK(x14, 0x6, 16);
-  AMX(14, x14); //   679 mac16 z[0::2] += x[384] (*) y[218]   saber.py:43 > blocks.py:61
+  AMX(14, x14); //   679 mac16 z[0::2] += x[384] (*) y[218]   saber.py:44 > blocks.py:61
   MOVZ(x11, 0xd2, 0);
   MOVK(x11, 0x7, 16);
-  AMX(14, x11); //   683 mac16 z[0::2] += x[448] (*) y[210]   saber.py:43 > blocks.py:61
+  AMX(14, x11); //   683 mac16 z[0::2] += x[448] (*) y[210]   saber.py:44 > blocks.py:61
   MOVZ(x8, 0xca, 0);
-  AMX(14, x8); //   687 mac16 z[0::2] += x[0] (*) y[202]     saber.py:43 > blocks.py:61
+  AMX(14, x8); //   687 mac16 z[0::2] += x[0] (*) y[202]     saber.py:44 > blocks.py:61
   MOVZ(x5, 0xf83a, 0);
   MOVK(x5, 0x1, 16);
-  AMX(14, x5); //   691 mac16 z[0::2] += x[126] (*) y[58]    saber.py:43 > blocks.py:61
+  AMX(14, x5); //   691 mac16 z[0::2] += x[126] (*) y[58]    saber.py:44 > blocks.py:61
   ADD(x13, x16, -2240);
-  AMX(14, x13); //   695 mac16 z[0::2] += x[190] (*) y[50]    saber.py:43 > blocks.py:61
+  AMX(14, x13); //   695 mac16 z[0::2] += x[190] (*) y[50]    saber.py:44 > blocks.py:61
   ADD(x10, x7, -2240);
-  AMX(14, x10); //   699 mac16 z[0::2] += x[254] (*) y[42]    saber.py:43 > blocks.py:61
+  AMX(14, x10); //   699 mac16 z[0::2] += x[254] (*) y[42]    saber.py:44 > blocks.py:61
   MOVK(x7, 0xf822, 0);
-  AMX(14, x7); //   703 mac16 z[0::2] += x[318] (*) y[34]    saber.py:43 > blocks.py:61
+  AMX(14, x7); //   703 mac16 z[0::2] += x[318] (*) y[34]    saber.py:44 > blocks.py:61
   ADD(x12, x14, -2240);
-  AMX(14, x12); //   707 mac16 z[0::2] += x[382] (*) y[26]    saber.py:43 > blocks.py:61
+  AMX(14, x12); //   707 mac16 z[0::2] += x[382] (*) y[26]    saber.py:44 > blocks.py:61
   ADD(x6, x11, -2240);
-  AMX(14, x6); //   711 mac16 z[0::2] += x[446] (*) y[18]    saber.py:43 > blocks.py:61
+  AMX(14, x6); //   711 mac16 z[0::2] += x[446] (*) y[18]    saber.py:44 > blocks.py:61
   ADD(x9, x3, 2432);
   MOVK(x9, 0x4400, 48);
-  AMX(1, x9); //   667 ldy y4,y5, [scratch+2432]            saber.py:43 > tables.py:39
+  AMX(1, x9); //   667 ldy y4,y5, [scratch+2432]            saber.py:44 > tables.py:39
   MOVK(x11, 0xf80a, 0);
-  AMX(14, x11); //   715 mac16 z[0::2] += x[510] (*) y[10]    saber.py:43 > blocks.py:61
+  AMX(14, x11); //   715 mac16 z[0::2] += x[510] (*) y[10]    saber.py:44 > blocks.py:61
   ADD(x16, x3, 2304);
   MOVK(x16, 0x4000, 48);
-  AMX(1, x16); //   669 ldy y0,y1, [scratch+2304]            saber.py:43 > tables.py:39
+  AMX(1, x16); //   669 ldy y0,y1, [scratch+2304]            saber.py:44 > tables.py:39
   ADD(x15, x5, -2048);
-  AMX(14, x15); //   719 mac16 z[0::2] += x[124] (*) y[58]    saber.py:43 > blocks.py:61
+  AMX(14, x15); //   719 mac16 z[0::2] += x[124] (*) y[58]    saber.py:44 > blocks.py:61
   ADD(x14, x13, -2048);
-  AMX(14, x14); //   723 mac16 z[0::2] += x[188] (*) y[50]    saber.py:43 > blocks.py:61
+  AMX(14, x14); //   723 mac16 z[0::2] += x[188] (*) y[50]    saber.py:44 > blocks.py:61
   ADD(x8, x10, -2048);
-  AMX(14, x8); //   727 mac16 z[0::2] += x[252] (*) y[42]    saber.py:43 > blocks.py:61
+  AMX(14, x8); //   727 mac16 z[0::2] += x[252] (*) y[42]    saber.py:44 > blocks.py:61
   ADD(x5, x7, -2048);
-  AMX(14, x5); //   731 mac16 z[0::2] += x[316] (*) y[34]    saber.py:43 > blocks.py:61
+  AMX(14, x5); //   731 mac16 z[0::2] += x[316] (*) y[34]    saber.py:44 > blocks.py:61
   ADD(x13, x12, -2048);
-  AMX(14, x13); //   735 mac16 z[0::2] += x[380] (*) y[26]    saber.py:43 > blocks.py:61
+  AMX(14, x13); //   735 mac16 z[0::2] += x[380] (*) y[26]    saber.py:44 > blocks.py:61
   ADD(x10, x6, -2048);
-  AMX(14, x10); //   739 mac16 z[0::2] += x[444] (*) y[18]    saber.py:43 > blocks.py:61
+  AMX(14, x10); //   739 mac16 z[0::2] += x[444] (*) y[18]    saber.py:44 > blocks.py:61
   ADD(x7, x3, 2560);
   MOVK(x7, 0x4200, 48);
-  AMX(1, x7); //   692 ldy y2,y3, [scratch+2560]            saber.py:43 > tables.py:39
+  AMX(1, x7); //   692 ldy y2,y3, [scratch+2560]            saber.py:44 > tables.py:39
   ADD(x12, x11, -2048);
-  AMX(14, x12); //   743 mac16 z[0::2] += x[508] (*) y[10]    saber.py:43 > blocks.py:61
+  AMX(14, x12); //   743 mac16 z[0::2] += x[508] (*) y[10]    saber.py:44 > blocks.py:61
   ADD(x6, x15, -1792);
-  AMX(14, x6); //   747 mac16 z[0::2] += x[122] (*) y[314]   saber.py:43 > blocks.py:61
+  AMX(14, x6); //   747 mac16 z[0::2] += x[122] (*) y[314]   saber.py:44 > blocks.py:61
   ADD(x9, x14, -1792);
-  AMX(14, x9); //   751 mac16 z[0::2] += x[186] (*) y[306]   saber.py:43 > blocks.py:61
+  AMX(14, x9); //   751 mac16 z[0::2] += x[186] (*) y[306]   saber.py:44 > blocks.py:61
   ADD(x11, x8, -1792);
-  AMX(14, x11); //   755 mac16 z[0::2] += x[250] (*) y[298]   saber.py:43 > blocks.py:61
+  AMX(14, x11); //   755 mac16 z[0::2] += x[250] (*) y[298]   saber.py:44 > blocks.py:61
   ADD(x16, x5, -1792);
-  AMX(14, x16); //   759 mac16 z[0::2] += x[314] (*) y[290]   saber.py:43 > blocks.py:61
+  AMX(14, x16); //   759 mac16 z[0::2] += x[314] (*) y[290]   saber.py:44 > blocks.py:61
   ADD(x15, x13, -1792);
-  AMX(14, x15); //   763 mac16 z[0::2] += x[378] (*) y[282]   saber.py:43 > blocks.py:61
+  AMX(14, x15); //   763 mac16 z[0::2] += x[378] (*) y[282]   saber.py:44 > blocks.py:61
   ADD(x14, x10, -1792);
-  AMX(14, x14); //   767 mac16 z[0::2] += x[442] (*) y[274]   saber.py:43 > blocks.py:61
+  AMX(14, x14); //   767 mac16 z[0::2] += x[442] (*) y[274]   saber.py:44 > blocks.py:61
   ADD(x8, x12, -1792);
-  AMX(14, x8); //   771 mac16 z[0::2] += x[506] (*) y[266]   saber.py:43 > blocks.py:61
+  AMX(14, x8); //   771 mac16 z[0::2] += x[506] (*) y[266]   saber.py:44 > blocks.py:61
   ADD(x5, x6, -2176);
-  AMX(14, x5); //   775 mac16 z[0::2] += x[120] (*) y[186]   saber.py:43 > blocks.py:61
+  AMX(14, x5); //   775 mac16 z[0::2] += x[120] (*) y[186]   saber.py:44 > blocks.py:61
   ADD(x13, x9, -2176);
-  AMX(14, x13); //   779 mac16 z[0::2] += x[184] (*) y[178]   saber.py:43 > blocks.py:61
+  AMX(14, x13); //   779 mac16 z[0::2] += x[184] (*) y[178]   saber.py:44 > blocks.py:61
   ADD(x10, x11, -2176);
-  AMX(14, x10); //   783 mac16 z[0::2] += x[248] (*) y[170]   saber.py:43 > blocks.py:61
+  AMX(14, x10); //   783 mac16 z[0::2] += x[248] (*) y[170]   saber.py:44 > blocks.py:61
   ADD(x7, x16, -2176);
-  AMX(14, x7); //   787 mac16 z[0::2] += x[312] (*) y[162]   saber.py:43 > blocks.py:61
+  AMX(14, x7); //   787 mac16 z[0::2] += x[312] (*) y[162]   saber.py:44 > blocks.py:61
   ADD(x12, x15, -2176);
-  AMX(14, x12); //   791 mac16 z[0::2] += x[376] (*) y[154]   saber.py:43 > blocks.py:61
+  AMX(14, x12); //   791 mac16 z[0::2] += x[376] (*) y[154]   saber.py:44 > blocks.py:61
   ADD(x6, x14, -2176);
-  AMX(14, x6); //   795 mac16 z[0::2] += x[440] (*) y[146]   saber.py:43 > blocks.py:61
+  AMX(14, x6); //   795 mac16 z[0::2] += x[440] (*) y[146]   saber.py:44 > blocks.py:61
   ADD(x9, x8, -2176);
-  AMX(14, x9); //   799 mac16 z[0::2] += x[504] (*) y[138]   saber.py:43 > blocks.py:61
+  AMX(14, x9); //   799 mac16 z[0::2] += x[504] (*) y[138]   saber.py:44 > blocks.py:61
   ADD(x11, x3, 2688);
   MOVK(x11, 0x4000, 48);
-  AMX(1, x11); //   752 ldy y0,y1, [scratch+2688]            saber.py:43 > tables.py:39
+  AMX(1, x11); //   752 ldy y0,y1, [scratch+2688]            saber.py:44 > tables.py:39
   ADD(x16, x5, -2176);
-  AMX(14, x16); //   803 mac16 z[0::2] += x[118] (*) y[58]    saber.py:43 > blocks.py:61
+  AMX(14, x16); //   803 mac16 z[0::2] += x[118] (*) y[58]    saber.py:44 > blocks.py:61
   ADD(x15, x13, -2176);
-  AMX(14, x15); //   807 mac16 z[0::2] += x[182] (*) y[50]    saber.py:43 > blocks.py:61
+  AMX(14, x15); //   807 mac16 z[0::2] += x[182] (*) y[50]    saber.py:44 > blocks.py:61
   ADD(x14, x10, -2176);
-  AMX(14, x14); //   811 mac16 z[0::2] += x[246] (*) y[42]    saber.py:43 > blocks.py:61
+  AMX(14, x14); //   811 mac16 z[0::2] += x[246] (*) y[42]    saber.py:44 > blocks.py:61
   ADD(x8, x7, -2176);
-  AMX(14, x8); //   815 mac16 z[0::2] += x[310] (*) y[34]    saber.py:43 > blocks.py:61
+  AMX(14, x8); //   815 mac16 z[0::2] += x[310] (*) y[34]    saber.py:44 > blocks.py:61
   ADD(x5, x12, -2176);
-  AMX(14, x5); //   819 mac16 z[0::2] += x[374] (*) y[26]    saber.py:43 > blocks.py:61
+  AMX(14, x5); //   819 mac16 z[0::2] += x[374] (*) y[26]    saber.py:44 > blocks.py:61
   ADD(x13, x6, -2176);
-  AMX(14, x13); //   823 mac16 z[0::2] += x[438] (*) y[18]    saber.py:43 > blocks.py:61
+  AMX(14, x13); //   823 mac16 z[0::2] += x[438] (*) y[18]    saber.py:44 > blocks.py:61
   ADD(x10, x9, -2176);
-  AMX(14, x10); //   827 mac16 z[0::2] += x[502] (*) y[10]    saber.py:43 > blocks.py:61
+  AMX(14, x10); //   827 mac16 z[0::2] += x[502] (*) y[10]    saber.py:44 > blocks.py:61
   ADD(x7, x16, -1664);
-  AMX(14, x7); //   831 mac16 z[0::2] += x[116] (*) y[442]   saber.py:43 > blocks.py:61
+  AMX(14, x7); //   831 mac16 z[0::2] += x[116] (*) y[442]   saber.py:44 > blocks.py:61
   ADD(x12, x15, -1664);
-  AMX(14, x12); //   835 mac16 z[0::2] += x[180] (*) y[434]   saber.py:43 > blocks.py:61
+  AMX(14, x12); //   835 mac16 z[0::2] += x[180] (*) y[434]   saber.py:44 > blocks.py:61
   ADD(x6, x14, -1664);
-  AMX(14, x6); //   839 mac16 z[0::2] += x[244] (*) y[426]   saber.py:43 > blocks.py:61
+  AMX(14, x6); //   839 mac16 z[0::2] += x[244] (*) y[426]   saber.py:44 > blocks.py:61
   ADD(x9, x8, -1664);
-  AMX(14, x9); //   843 mac16 z[0::2] += x[308] (*) y[418]   saber.py:43 > blocks.py:61
+  AMX(14, x9); //   843 mac16 z[0::2] += x[308] (*) y[418]   saber.py:44 > blocks.py:61
   ADD(x11, x5, -1664);
-  AMX(14, x11); //   847 mac16 z[0::2] += x[372] (*) y[410]   saber.py:43 > blocks.py:61
+  AMX(14, x11); //   847 mac16 z[0::2] += x[372] (*) y[410]   saber.py:44 > blocks.py:61
   ADD(x16, x13, -1664);
-  AMX(14, x16); //   851 mac16 z[0::2] += x[436] (*) y[402]   saber.py:43 > blocks.py:61
+  AMX(14, x16); //   851 mac16 z[0::2] += x[436] (*) y[402]   saber.py:44 > blocks.py:61
   ADD(x15, x10, -1664);
-  AMX(14, x15); //   855 mac16 z[0::2] += x[500] (*) y[394]   saber.py:43 > blocks.py:61
+  AMX(14, x15); //   855 mac16 z[0::2] += x[500] (*) y[394]   saber.py:44 > blocks.py:61
   ADD(x14, x3, 2944);
   MOVK(x14, 0x4600, 48);
-  AMX(1, x14); //   808 ldy y6,y7, [scratch+2944]            saber.py:43 > tables.py:39
+  AMX(1, x14); //   808 ldy y6,y7, [scratch+2944]            saber.py:44 > tables.py:39
   ADD(x8, x7, -2048);
-  AMX(14, x8); //   859 mac16 z[0::2] += x[114] (*) y[442]   saber.py:43 > blocks.py:61
+  AMX(14, x8); //   859 mac16 z[0::2] += x[114] (*) y[442]   saber.py:44 > blocks.py:61
   ADD(x5, x1, 1472);
   MOVK(x5, 0x100, 48);
-  AMX(0, x5); //   812 ldx x1, [b+1472]                     saber.py:43 > series.py:82
+  AMX(0, x5); //   812 ldx x1, [b+1472]                     saber.py:44 > series.py:82
   ADD(x13, x12, -2048);
-  AMX(14, x13); //   863 mac16 z[0::2] += x[178] (*) y[434]   saber.py:43 > blocks.py:61
+  AMX(14, x13); //   863 mac16 z[0::2] += x[178] (*) y[434]   saber.py:44 > blocks.py:61
   ADD(x10, x6, -2048);
-  AMX(14, x10); //   867 mac16 z[0::2] += x[242] (*) y[426]   saber.py:43 > blocks.py:61
+  AMX(14, x10); //   867 mac16 z[0::2] += x[242] (*) y[426]   saber.py:44 > blocks.py:61
   ADD(x7, x9, -2048);
-  AMX(14, x7); //   871 mac16 z[0::2] += x[306] (*) y[418]   saber.py:43 > blocks.py:61
+  AMX(14, x7); //   871 mac16 z[0::2] += x[306] (*) y[418]   saber.py:44 > blocks.py:61
   ADD(x12, x11, -2048);
-  AMX(14, x12); //   875 mac16 z[0::2] += x[370] (*) y[410]   saber.py:43 > blocks.py:61
+  AMX(14, x12); //   875 mac16 z[0::2] += x[370] (*) y[410]   saber.py:44 > blocks.py:61
   ADD(x6, x16, -2048);
-  AMX(14, x6); //   879 mac16 z[0::2] += x[434] (*) y[402]   saber.py:43 > blocks.py:61
+  AMX(14, x6); //   879 mac16 z[0::2] += x[434] (*) y[402]   saber.py:44 > blocks.py:61
   ADD(x9, x15, -2048);
-  AMX(14, x9); //   883 mac16 z[0::2] += x[498] (*) y[394]   saber.py:43 > blocks.py:61
+  AMX(14, x9); //   883 mac16 z[0::2] += x[498] (*) y[394]   saber.py:44 > blocks.py:61
   ADD(x11, x14, -896);
-  AMX(1, x11); //   836 ldy y6,y7, [scratch+2048]            saber.py:43 > tables.py:39
+  AMX(1, x11); //   836 ldy y6,y7, [scratch+2048]            saber.py:44 > tables.py:39
   MOVK(x8, 0x182, 0);
-  AMX(14, x8); //   887 mac16 z[0::2] += x[64] (*) y[386]    saber.py:43 > blocks.py:61
+  AMX(14, x8); //   887 mac16 z[0::2] += x[64] (*) y[386]    saber.py:44 > blocks.py:61
   ADD(x16, x14, -768);
-  AMX(1, x16); //   840 ldy y6,y7, [scratch+2176]            saber.py:43 > tables.py:39
+  AMX(1, x16); //   840 ldy y6,y7, [scratch+2176]            saber.py:44 > tables.py:39
   MOVZ(x15, 0xf982, 0);
-  AMX(14, x15); //   891 mac16 z[0::2] += x[62] (*) y[386]    saber.py:43 > blocks.py:61
+  AMX(14, x15); //   891 mac16 z[0::2] += x[62] (*) y[386]    saber.py:44 > blocks.py:61
   ADD(x14, x14, -640);
-  AMX(1, x14); //   844 ldy y6,y7, [scratch+2304]            saber.py:43 > tables.py:39
+  AMX(1, x14); //   844 ldy y6,y7, [scratch+2304]            saber.py:44 > tables.py:39
   MOVZ(x5, 0xf182, 0);
-  AMX(14, x5); //   895 mac16 z[0::2] += x[60] (*) y[386]    saber.py:43 > blocks.py:61
+  AMX(14, x5); //   895 mac16 z[0::2] += x[60] (*) y[386]    saber.py:44 > blocks.py:61
   MOVZ(x13, 0xe902, 0);
-  AMX(14, x13); //   899 mac16 z[0::2] += x[58] (*) y[258]    saber.py:43 > blocks.py:61
+  AMX(14, x13); //   899 mac16 z[0::2] += x[58] (*) y[258]    saber.py:44 > blocks.py:61
   MOVZ(x10, 0xe082, 0);
-  AMX(14, x10); //   903 mac16 z[0::2] += x[56] (*) y[130]    saber.py:43 > blocks.py:61
+  AMX(14, x10); //   903 mac16 z[0::2] += x[56] (*) y[130]    saber.py:44 > blocks.py:61
   ADD(x7, x11, 768);
-  AMX(1, x7); //   856 ldy y6,y7, [scratch+2816]            saber.py:43 > tables.py:39
+  AMX(1, x7); //   856 ldy y6,y7, [scratch+2816]            saber.py:44 > tables.py:39
   ADD(x12, x3, 2944);
   MOVK(x12, 0x4300, 48);
-  AMX(1, x12); //   858 ldy y3,y4, [scratch+2944]            saber.py:43 > tables.py:39
+  AMX(1, x12); //   858 ldy y3,y4, [scratch+2944]            saber.py:44 > tables.py:39
   MOVZ(x6, 0xd802, 0);
-  AMX(14, x6); //   907 mac16 z[0::2] += x[54] (*) y[2]      saber.py:43 > blocks.py:61
+  AMX(14, x6); //   907 mac16 z[0::2] += x[54] (*) y[2]      saber.py:44 > blocks.py:61
   MOVZ(x9, 0xd182, 0);
-  AMX(14, x9); //   911 mac16 z[0::2] += x[52] (*) y[386]    saber.py:43 > blocks.py:61
+  AMX(14, x9); //   911 mac16 z[0::2] += x[52] (*) y[386]    saber.py:44 > blocks.py:61
   MOVZ(x11, 0xc8c2, 0);
-  AMX(14, x11); //   915 mac16 z[0::2] += x[50] (*) y[194]    saber.py:43 > blocks.py:61
+  AMX(14, x11); //   915 mac16 z[0::2] += x[50] (*) y[194]    saber.py:44 > blocks.py:61
   MOVZ(x8, 0x1180, 0);
   MOVK(x8, 0x600, 16);
-  AMX(8, x8); //   925 extrh x[384] = z[32]                 saber.py:43 > fold.py:26
+  AMX(8, x8); //   925 extrh x[384] = z[32]                 saber.py:44 > fold.py:26
   MOVZ(x16, 0x1100, 0);
   MOVK(x16, 0x500, 16);
-  AMX(8, x16); //   926 extrh x[256] = z[16]                 saber.py:43 > fold.py:26
+  AMX(8, x16); //   926 extrh x[256] = z[16]                 saber.py:44 > fold.py:26
   MOVZ(x15, 0x15c0, 0);
   MOVK(x15, 0x5a0, 16);
-  AMX(8, x15); //   927 extrh y[448] = z[26]                 saber.py:43 > fold.py:26
+  AMX(8, x15); //   927 extrh y[448] = z[26]                 saber.py:44 > fold.py:26
   ADD(x14, x4, 0);
   MOVK(x14, 0x400, 48);
-  AMX(1, x14); //   880 ldy y4, [constants]                  saber.py:43 > strides.py:25
+  AMX(1, x14); //   880 ldy y4, [constants]                  saber.py:44 > strides.py:25
   MOVZ(x5, 0x1080, 0);
   MOVK(x5, 0x400, 16);
-  AMX(8, x5); //   928 extrh x[128] = z[0]                  saber.py:43 > fold.py:26
-  AMX(4, x4); //   933 ldz z0, [constants]                  saber.py:43 > strides.py:25
+  AMX(8, x5); //   928 extrh x[128] = z[0]                  saber.py:44 > fold.py:26
+  AMX(4, x4); //   933 ldz z0, [constants]                  saber.py:44 > strides.py:25
   MOVZ(x13, 0x10c0, 0);
   MOVK(x13, 0x480, 16);
-  AMX(8, x13); //   929 extrh x[192] = z[8]                  saber.py:43 > fold.py:26
+  AMX(8, x13); //   929 extrh x[192] = z[8]                  saber.py:44 > fold.py:26
   MOVZ(x10, 0x1480, 0);
   MOVK(x10, 0x720, 16);
-  AMX(8, x10); //   930 extrh y[128] = z[50]                 saber.py:43 > fold.py:26
+  AMX(8, x10); //   930 extrh y[128] = z[50]                 saber.py:44 > fold.py:26
   MOVZ(x7, 0x1540, 0);
   MOVK(x7, 0x4a0, 16);
-  AMX(8, x7); //   931 extrh y[320] = z[10]                 saber.py:43 > fold.py:26
+  AMX(8, x7); //   931 extrh y[320] = z[10]                 saber.py:44 > fold.py:26
   MOVK(x14, 0x100, 48);
-  AMX(0, x14); //   900 ldx x1, [constants]                  saber.py:43 > strides.py:25
+  AMX(0, x14); //   900 ldx x1, [constants]                  saber.py:44 > strides.py:25
   MOVZ(x12, 0x1440, 0);
   MOVK(x12, 0x6a0, 16);
-  AMX(8, x12); //   932 extrh y[64] = z[42]                  saber.py:43 > fold.py:26
+  AMX(8, x12); //   932 extrh y[64] = z[42]                  saber.py:44 > fold.py:26
   MOVZ(x6, 0x1580, 0);
   MOVK(x6, 0x520, 16);
-  AMX(8, x6); //   934 extrh y[384] = z[18]                 saber.py:43 > fold.py:26
+  AMX(8, x6); //   934 extrh y[384] = z[18]                 saber.py:44 > fold.py:26
   MOVZ(x9, 0x1140, 0);
   MOVK(x9, 0x580, 16);
-  AMX(8, x9); //   935 extrh x[320] = z[24]                 saber.py:43 > fold.py:26
+  AMX(8, x9); //   935 extrh x[320] = z[24]                 saber.py:44 > fold.py:26
   MOVZ(x11, 0x1400, 0);
   MOVK(x11, 0x620, 16);
-  AMX(8, x11); //   936 extrh y[0] = z[34]                   saber.py:43 > fold.py:26
+  AMX(8, x11); //   936 extrh y[0] = z[34]                   saber.py:44 > fold.py:26
   MOVZ(x8, 0x1000, 0);
   MOVK(x8, 0x700, 16);
-  AMX(8, x8); //   937 extrh x[0] = z[48]                   saber.py:43 > fold.py:26
+  AMX(8, x8); //   937 extrh x[0] = z[48]                   saber.py:44 > fold.py:26
   MOVZ(x16, 0xc160, 0);
   MOVK(x16, 0xe3, 16);
   MOVK(x16, 0x1, 48);
-  AMX(18, x16); //   950 vecint z[14] += x[240] + y[352]      saber.py:43 > fold.py:43
+  AMX(18, x16); //   950 vecint z[14] += x[240] + y[352]      saber.py:44 > fold.py:43
   MOVZ(x15, 0x11c0, 0);
   MOVK(x15, 0x680, 16);
-  AMX(8, x15); //   938 extrh x[448] = z[40]                 saber.py:43 > fold.py:26
+  AMX(8, x15); //   938 extrh x[448] = z[40]                 saber.py:44 > fold.py:26
   MOVK(x16, 0xc060, 0);
   MOVK(x16, 0x2e7, 16);
-  AMX(18, x16); //   954 vecint z[46] += x[496] + y[96]       saber.py:43 > fold.py:43
+  AMX(18, x16); //   954 vecint z[46] += x[496] + y[96]       saber.py:44 > fold.py:43
   ADD(x5, x8, 8388608);
-  AMX(8, x5); //   939 extrh x[0] = z[56]                   saber.py:43 > fold.py:26
+  AMX(8, x5); //   939 extrh x[0] = z[56]                   saber.py:44 > fold.py:26
   MOVZ(x13, 0x14c0, 0);
   MOVK(x13, 0x7a0, 16);
-  AMX(8, x13); //   940 extrh y[192] = z[58]                 saber.py:43 > fold.py:26
+  AMX(8, x13); //   940 extrh y[192] = z[58]                 saber.py:44 > fold.py:26
   ADD(x10, x16, 128);
   ADD(x10, x10, 16318464);
-  AMX(18, x10); //   956 vecint z[62] += x[48] + y[224]       saber.py:43 > fold.py:43
-  AMX(0, x14); //   932 ldx x1, [constants]                  saber.py:43 > strides.py:25
+  AMX(18, x10); //   956 vecint z[62] += x[48] + y[224]       saber.py:44 > fold.py:43
+  AMX(0, x14); //   932 ldx x1, [constants]                  saber.py:44 > strides.py:25
   MOVK(x16, 0xc1a0, 0);
   MOVK(x16, 0x164, 16);
-  AMX(18, x16); //   951 vecint z[22] += x[304] + y[416]      saber.py:43 > fold.py:43
+  AMX(18, x16); //   951 vecint z[22] += x[304] + y[416]      saber.py:44 > fold.py:43
   MOVK(x10, 0xc020, 0);
   MOVK(x10, 0x266, 16);
-  AMX(18, x10); //   955 vecint z[38] += x[432] + y[32]       saber.py:43 > fold.py:43
+  AMX(18, x10); //   955 vecint z[38] += x[432] + y[32]       saber.py:44 > fold.py:43
   MOVZ(x7, 0x1100, 0);
   MOVK(x7, 0x4c0, 16);
-  AMX(8, x7); //   941 extrh x[256] = z[12]                 saber.py:43 > fold.py:26
+  AMX(8, x7); //   941 extrh x[256] = z[12]                 saber.py:44 > fold.py:26
   MOVK(x14, 0x300, 48);
-  AMX(1, x14); //   939 ldy y3, [constants]                  saber.py:43 > strides.py:25
+  AMX(1, x14); //   939 ldy y3, [constants]                  saber.py:44 > strides.py:25
   MOVZ(x12, 0x1500, 0);
   MOVK(x12, 0x420, 16);
-  AMX(8, x12); //   942 extrh y[256] = z[2]                  saber.py:43 > fold.py:26
+  AMX(8, x12); //   942 extrh y[256] = z[2]                  saber.py:44 > fold.py:26
   MOVK(x16, 0xc0e0, 0);
   MOVK(x16, 0x1, 16);
-  AMX(18, x16); //   958 vecint z[0] += x[112] + y[224]       saber.py:43 > fold.py:43
+  AMX(18, x16); //   958 vecint z[0] += x[112] + y[224]       saber.py:44 > fold.py:43
   MOVK(x10, 0xc120, 0);
   MOVK(x10, 0x62, 16);
-  AMX(18, x10); //   959 vecint z[6] += x[176] + y[288]       saber.py:43 > fold.py:43
+  AMX(18, x10); //   959 vecint z[6] += x[176] + y[288]       saber.py:44 > fold.py:43
   MOVZ(x6, 0x1080, 0);
   MOVK(x6, 0x6c0, 16);
-  AMX(8, x6); //   943 extrh x[128] = z[44]                 saber.py:43 > fold.py:26
+  AMX(8, x6); //   943 extrh x[128] = z[44]                 saber.py:44 > fold.py:26
   MOVZ(x9, 0x10c0, 0);
   MOVK(x9, 0x740, 16);
-  AMX(8, x9); //   944 extrh x[192] = z[52]                 saber.py:43 > fold.py:26
+  AMX(8, x9); //   944 extrh x[192] = z[52]                 saber.py:44 > fold.py:26
   MOVK(x16, 0xc1e0, 0);
   MOVK(x16, 0x1e5, 16);
-  AMX(18, x16); //   952 vecint z[30] += x[368] + y[480]      saber.py:43 > fold.py:43
+  AMX(18, x16); //   952 vecint z[30] += x[368] + y[480]      saber.py:44 > fold.py:43
   MOVK(x10, 0x4000, 0);
   MOVK(x10, 0x2e2, 16);
   MOVK(x10, 0x5, 32);
-  AMX(18, x10); //   960 vecint z[46] += x[144] + 0           saber.py:43 > fold.py:44
+  AMX(18, x10); //   960 vecint z[46] += x[144] + 0           saber.py:44 > fold.py:44
   MOVZ(x11, 0x1140, 0);
   MOVK(x11, 0x540, 16);
-  AMX(8, x11); //   945 extrh x[320] = z[20]                 saber.py:43 > fold.py:26
+  AMX(8, x11); //   945 extrh x[320] = z[20]                 saber.py:44 > fold.py:26
   MOVK(x10, 0xe4, 16);
-  AMX(18, x10); //   961 vecint z[14] += x[272] + 0           saber.py:43 > fold.py:44
+  AMX(18, x10); //   961 vecint z[14] += x[272] + 0           saber.py:44 > fold.py:44
   MOVZ(x8, 0x1180, 0);
   MOVK(x8, 0x5c0, 16);
-  AMX(8, x8); //   946 extrh x[384] = z[28]                 saber.py:43 > fold.py:26
+  AMX(8, x8); //   946 extrh x[384] = z[28]                 saber.py:44 > fold.py:26
   ADD(x15, x10, 8454144);
-  AMX(18, x15); //   962 vecint z[22] += x[336] + 0           saber.py:43 > fold.py:44
+  AMX(18, x15); //   962 vecint z[22] += x[336] + 0           saber.py:44 > fold.py:44
   MOVK(x11, 0x7c0, 16);
-  AMX(8, x11); //   947 extrh x[320] = z[60]                 saber.py:43 > fold.py:26
+  AMX(8, x11); //   947 extrh x[320] = z[60]                 saber.py:44 > fold.py:26
   ADD(x5, x0, 64);
   MOVK(x5, 0xe00, 48);
-  AMX(5, x5); //   971 stz z14, [out+64]                    saber.py:43 > coefficients.py:97
+  AMX(5, x5); //   971 stz z14, [out+64]                    saber.py:44 > coefficients.py:97
   MOVK(x9, 0x440, 16);
-  AMX(8, x9); //   948 extrh x[192] = z[4]                  saber.py:43 > fold.py:26
+  AMX(8, x9); //   948 extrh x[192] = z[4]                  saber.py:44 > fold.py:26
   MOVZ(x7, 0x11c0, 0);
   MOVK(x7, 0x640, 16);
-  AMX(8, x7); //   949 extrh x[448] = z[36]                 saber.py:43 > fold.py:26
+  AMX(8, x7); //   949 extrh x[448] = z[36]                 saber.py:44 > fold.py:26
   MOVK(x10, 0x1e6, 16);
-  AMX(18, x10); //   965 vecint z[30] += x[400] + 0           saber.py:43 > fold.py:44
+  AMX(18, x10); //   965 vecint z[30] += x[400] + 0           saber.py:44 > fold.py:44
   MOVK(x14, 0x600, 48);
-  AMX(0, x14); //   951 ldx x6, [constants]                  saber.py:43 > strides.py:25
+  AMX(0, x14); //   951 ldx x6, [constants]                  saber.py:44 > strides.py:25
   MOVK(x10, 0x3e5, 16);
-  AMX(18, x10); //   963 vecint z[62] += x[336] + 0           saber.py:43 > series.py:22
+  AMX(18, x10); //   963 vecint z[62] += x[336] + 0           saber.py:44 > series.py:22
   ADD(x12, x7, -384);
-  AMX(8, x12); //   953 extrh x[64] = z[36]                  saber.py:43 > fold.py:26
+  AMX(8, x12); //   953 extrh x[64] = z[36]                  saber.py:44 > fold.py:26
   ADD(x6, x15, 16515072);
-  AMX(18, x6); //   969 vecint z[38] += x[80] + 0            saber.py:43 > fold.py:44
+  AMX(18, x6); //   969 vecint z[38] += x[80] + 0            saber.py:44 > fold.py:44
   ADD(x16, x0, 256);
   MOVK(x16, 0x2600, 48);
-  AMX(5, x16); //   979 stz z38, [out+256]                   saber.py:43 > coefficients.py:97
+  AMX(5, x16); //   979 stz z38, [out+256]                   saber.py:44 > coefficients.py:97
   ADD(x8, x0, 192);
   MOVK(x8, 0x1e00, 48);
-  AMX(5, x8); //   977 stz z30, [out+192]                   saber.py:43 > coefficients.py:97
+  AMX(5, x8); //   977 stz z30, [out+192]                   saber.py:44 > coefficients.py:97
   ADD(x15, x0, 320);
   MOVK(x15, 0x2e00, 48);
-  AMX(5, x15); //   970 stz z46, [out+320]                   saber.py:43 > coefficients.py:97
-  AMX(8, x13); //   957 extrh y[192] = z[58]                 saber.py:43 > fold.py:26
+  AMX(5, x15); //   970 stz z46, [out+320]                   saber.py:44 > coefficients.py:97
+  AMX(8, x13); //   957 extrh y[192] = z[58]                 saber.py:44 > fold.py:26
   MOVK(x14, 0x200, 48);
-  AMX(0, x14); //   958 ldx x2, [constants]                  saber.py:43 > strides.py:25
+  AMX(0, x14); //   958 ldx x2, [constants]                  saber.py:44 > strides.py:25
   ADD(x11, x7, 12582912);
-  AMX(8, x11); //   964 extrh x[448] = z[48]                 saber.py:43 > fold.py:26
+  AMX(8, x11); //   964 extrh x[448] = z[48]                 saber.py:44 > fold.py:26
   MOVZ(x5, 0x1540, 0);
   MOVK(x5, 0x400, 16);
-  AMX(8, x5); //   968 extrh y[320] = z[0]                  saber.py:43 > fold.py:44
+  AMX(8, x5); //   968 extrh y[320] = z[0]                  saber.py:44 > fold.py:44
   MOVZ(x9, 0xc0a0, 0);
   MOVK(x9, 0x367, 16);
   MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   980 vecint z[54] += x[496] + y[160]      saber.py:43 > fold.py:43
+  AMX(18, x9); //   980 vecint z[54] += x[496] + y[160]      saber.py:44 > fold.py:43
   ADD(x7, x0, 128);
   MOVK(x7, 0x1600, 48);
-  AMX(5, x7); //   972 stz z22, [out+128]                   saber.py:43 > coefficients.py:97
+  AMX(5, x7); //   972 stz z22, [out+128]                   saber.py:44 > coefficients.py:97
   MOVK(x6, 0x63, 16);
-  AMX(18, x6); //   966 vecint z[6] += x[208] + 0            saber.py:43 > fold.py:44
+  AMX(18, x6); //   966 vecint z[6] += x[208] + 0            saber.py:44 > fold.py:44
   MOVZ(x10, 0x1100, 0);
   MOVK(x10, 0x740, 16);
-  AMX(8, x10); //   967 extrh x[256] = z[52]                 saber.py:43 > fold.py:26
+  AMX(8, x10); //   967 extrh x[256] = z[52]                 saber.py:44 > fold.py:26
   MOVK(x9, 0x4140, 0);
   MOVK(x9, 0x3e2, 16);
   MOVK(x9, 0x8000, 32);
-  AMX(18, x9); //   984 vecint z[62] -= x[144] + y[320]      saber.py:43 > series.py:22
+  AMX(18, x9); //   984 vecint z[62] -= x[144] + y[320]      saber.py:44 > series.py:22
   MOVK(x6, 0x364, 16);
-  AMX(18, x6); //   985 vecint z[54] += x[272] + 0           saber.py:43 > fold.py:44
+  AMX(18, x6); //   985 vecint z[54] += x[272] + 0           saber.py:44 > fold.py:44
   ADD(x12, x0, 384);
   MOVK(x12, 0x3600, 48);
-  AMX(5, x12); //   995 stz z54, [out+384]                   saber.py:43 > coefficients.py:97
+  AMX(5, x12); //   995 stz z54, [out+384]                   saber.py:44 > coefficients.py:97
   ADD(x16, x0, 0);
   MOVK(x16, 0x600, 48);
-  AMX(5, x16); //   978 stz z6, [out]                        saber.py:43 > coefficients.py:97
+  AMX(5, x16); //   978 stz z6, [out]                        saber.py:44 > coefficients.py:97
   ADD(x8, x0, 448);
   MOVK(x8, 0x3e00, 48);
-  AMX(5, x8); //   994 stz z62, [out+448]                   saber.py:43 > coefficients.py:97
+  AMX(5, x8); //   994 stz z62, [out+448]                   saber.py:44 > coefficients.py:97
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

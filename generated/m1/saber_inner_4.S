@@ -64,1756 +64,1756 @@ RAW_ENTRY:
   add x4, x4, PAGE_OFFSET(CONSTANTS)
   add x5, x2, #128
   movk x5, #0x200, lsl #48
-  .inst 0x00201005 //     0 ldx x2, [s+128]                      saber.py:43 > strides.py:25
+  .inst 0x00201005 //     0 ldx x2, [s+128]                      saber.py:44 > strides.py:25
   add x6, x2, #64
   movk x6, #0x100, lsl #48
-  .inst 0x00201006 //     1 ldx x1, [s+64]                       saber.py:43 > strides.py:25
+  .inst 0x00201006 //     1 ldx x1, [s+64]                       saber.py:44 > strides.py:25
   movz x7, #0x1003, lsl #32
   movk x7, #0x2, lsl #48
-  .inst 0x00201287 //     3 matint z[0::4].32b = 0               saber.py:43 > strides.py:25
+  .inst 0x00201287 //     3 matint z[0::4].32b = 0               saber.py:44 > strides.py:25
   movz x8, #0x8000
   movk x8, #0x40c1, lsl #16
   movk x8, #0x5, lsl #32
   movk x8, #0x1, lsl #48
-  .inst 0x00201248 //     8 vecint z[12] += x[96].zip4 + 0       saber.py:43 > strides.py:27
+  .inst 0x00201248 //     8 vecint z[12] += x[96].zip4 + 0       saber.py:44 > strides.py:27
   add x9, x2, #384
   movk x9, #0x600, lsl #48
-  .inst 0x00201009 //     2 ldx x6, [s+384]                      saber.py:43 > strides.py:25
+  .inst 0x00201009 //     2 ldx x6, [s+384]                      saber.py:44 > strides.py:25
   add x10, x2, #192
   movk x10, #0x300, lsl #48
-  .inst 0x0020100a //     3 ldx x3, [s+192]                      saber.py:43 > strides.py:25
+  .inst 0x0020100a //     3 ldx x3, [s+192]                      saber.py:44 > strides.py:25
   add x11, x8, #1032, lsl #12
-  .inst 0x0020124b //    13 vecint z[16] += x[128].zip4 + 0      saber.py:43 > strides.py:27
+  .inst 0x0020124b //    13 vecint z[16] += x[128].zip4 + 0      saber.py:44 > strides.py:27
   add x12, x2, #256
   movk x12, #0x400, lsl #48
-  .inst 0x0020100c //     4 ldx x4, [s+256]                      saber.py:43 > strides.py:25
+  .inst 0x0020100c //     4 ldx x4, [s+256]                      saber.py:44 > strides.py:25
   movk x11, #0x4204, lsl #16
-  .inst 0x0020124b //    14 vecint z[32] += x[256].zip4 + 0      saber.py:43 > strides.py:27
+  .inst 0x0020124b //    14 vecint z[32] += x[256].zip4 + 0      saber.py:44 > strides.py:27
   add x13, x2, #448
   movk x13, #0x700, lsl #48
-  .inst 0x0020100d //     5 ldx x7, [s+448]                      saber.py:43 > strides.py:25
+  .inst 0x0020100d //     5 ldx x7, [s+448]                      saber.py:44 > strides.py:25
   movk x8, #0x4346, lsl #16
-  .inst 0x00201248 //    15 vecint z[52] += x[416].zip4 + 0      saber.py:43 > strides.py:27
-  .inst 0x00201002 //     8 ldx x0, [s]                          saber.py:43 > strides.py:25
+  .inst 0x00201248 //    15 vecint z[52] += x[416].zip4 + 0      saber.py:44 > strides.py:27
+  .inst 0x00201002 //     8 ldx x0, [s]                          saber.py:44 > strides.py:25
   movk x11, #0x4000, lsl #16
-  .inst 0x0020124b //    16 vecint z[0] += x[0].zip4 + 0         saber.py:43 > strides.py:27
+  .inst 0x0020124b //    16 vecint z[0] += x[0].zip4 + 0         saber.py:44 > strides.py:27
   add x14, x2, #320
   movk x14, #0x500, lsl #48
-  .inst 0x0020100e //     9 ldx x5, [s+320]                      saber.py:43 > strides.py:25
+  .inst 0x0020100e //     9 ldx x5, [s+320]                      saber.py:44 > strides.py:25
   add x15, x8, #1032, lsl #12
-  .inst 0x0020124f //    18 vecint z[56] += x[448].zip4 + 0      saber.py:43 > strides.py:27
+  .inst 0x0020124f //    18 vecint z[56] += x[448].zip4 + 0      saber.py:44 > strides.py:27
   movk x15, #0x4081, lsl #16
-  .inst 0x0020124f //    19 vecint z[8] += x[64].zip4 + 0        saber.py:43 > strides.py:27
+  .inst 0x0020124f //    19 vecint z[8] += x[64].zip4 + 0        saber.py:44 > strides.py:27
   movk x8, #0x4040, lsl #16
-  .inst 0x00201248 //    23 vecint z[4] += x[32].zip4 + 0        saber.py:43 > strides.py:27
+  .inst 0x00201248 //    23 vecint z[4] += x[32].zip4 + 0        saber.py:44 > strides.py:27
   movk x8, #0x41c3, lsl #16
-  .inst 0x00201248 //    24 vecint z[28] += x[224].zip4 + 0      saber.py:43 > strides.py:27
+  .inst 0x00201248 //    24 vecint z[28] += x[224].zip4 + 0      saber.py:44 > strides.py:27
   sub x16, x8, #1032, lsl #12
-  .inst 0x00201250 //    25 vecint z[24] += x[192].zip4 + 0      saber.py:43 > strides.py:27
-  .inst 0x00201004 //    14 ldx x0, [constants]                  saber.py:43 > strides.py:25
+  .inst 0x00201250 //    25 vecint z[24] += x[192].zip4 + 0      saber.py:44 > strides.py:27
+  .inst 0x00201004 //    14 ldx x0, [constants]                  saber.py:44 > strides.py:25
   movk x11, #0x4306, lsl #16
-  .inst 0x0020124b //    26 vecint z[48] += x[384].zip4 + 0      saber.py:43 > strides.py:27
+  .inst 0x0020124b //    26 vecint z[48] += x[384].zip4 + 0      saber.py:44 > strides.py:27
   sub x5, x8, #2064, lsl #12
-  .inst 0x00201245 //    27 vecint z[20] += x[160].zip4 + 0      saber.py:43 > strides.py:27
+  .inst 0x00201245 //    27 vecint z[20] += x[160].zip4 + 0      saber.py:44 > strides.py:27
   add x6, x8, #3096, lsl #12
-  .inst 0x00201246 //    28 vecint z[40] += x[320].zip4 + 0      saber.py:43 > strides.py:27
+  .inst 0x00201246 //    28 vecint z[40] += x[320].zip4 + 0      saber.py:44 > strides.py:27
   movk x8, #0x42c5, lsl #16
-  .inst 0x00201248 //    29 vecint z[44] += x[352].zip4 + 0      saber.py:43 > strides.py:27
+  .inst 0x00201248 //    29 vecint z[44] += x[352].zip4 + 0      saber.py:44 > strides.py:27
   movk x5, #0x43c7, lsl #16
-  .inst 0x00201245 //    30 vecint z[60] += x[480].zip4 + 0      saber.py:43 > strides.py:27
+  .inst 0x00201245 //    30 vecint z[60] += x[480].zip4 + 0      saber.py:44 > strides.py:27
   sub x7, x6, #1032, lsl #12
-  .inst 0x00201247 //    31 vecint z[36] += x[288].zip4 + 0      saber.py:43 > strides.py:27
+  .inst 0x00201247 //    31 vecint z[36] += x[288].zip4 + 0      saber.py:44 > strides.py:27
   add x9, x4, #64
   movk x9, #0x400, lsl #48
-  .inst 0x00201029 //    20 ldy y4, [constants+64]               saber.py:43 > series.py:46
+  .inst 0x00201029 //    20 ldy y4, [constants+64]               saber.py:44 > series.py:46
   movz x10, #0x41c0
   movk x10, #0x480, lsl #16
-  .inst 0x0020112a //    41 extrv x[448] = z[0::4, 2].32b        saber.py:43 > strides.py:29
+  .inst 0x0020112a //    41 extrv x[448] = z[0::4, 2].32b        saber.py:44 > strides.py:29
   movz x12, #0x100
   movk x12, #0x937, lsl #16
   movk x12, #0x8000, lsl #48
-  .inst 0x002011cc //    57 mac16 z[19] = x[448] * y[256]        saber.py:43 > series.py:46
+  .inst 0x002011cc //    57 mac16 z[19] = x[448] * y[256]        saber.py:44 > series.py:46
   add x13, x13, #192
-  .inst 0x0020102d //    22 ldy y7, [s+640]                      saber.py:43 > strides.py:25
+  .inst 0x0020102d //    22 ldy y7, [s+640]                      saber.py:44 > strides.py:25
   add x14, x2, #704
-  .inst 0x0020102e //    23 ldy y0, [s+704]                      saber.py:43 > strides.py:25
+  .inst 0x0020102e //    23 ldy y0, [s+704]                      saber.py:44 > strides.py:25
   add x15, x2, #768
   movk x15, #0x100, lsl #48
-  .inst 0x0020102f //    24 ldy y1, [s+768]                      saber.py:43 > strides.py:25
+  .inst 0x0020102f //    24 ldy y1, [s+768]                      saber.py:44 > strides.py:25
   add x16, x2, #832
   movk x16, #0x200, lsl #48
-  .inst 0x00201030 //    25 ldy y2, [s+832]                      saber.py:43 > strides.py:25
+  .inst 0x00201030 //    25 ldy y2, [s+832]                      saber.py:44 > strides.py:25
   movz x11, #0x20, lsl #16
   movk x11, #0x1003, lsl #32
   movk x11, #0x2, lsl #48
-  .inst 0x0020128b //    32 matint z[2::4].32b = 0               saber.py:43 > strides.py:25
+  .inst 0x0020128b //    32 matint z[2::4].32b = 0               saber.py:44 > strides.py:25
   add x6, x2, #576
   movk x6, #0x600, lsl #48
-  .inst 0x00201026 //    26 ldy y6, [s+576]                      saber.py:43 > strides.py:25
+  .inst 0x00201026 //    26 ldy y6, [s+576]                      saber.py:44 > strides.py:25
   add x8, x2, #512
   movk x8, #0x500, lsl #48
-  .inst 0x00201028 //    27 ldy y5, [s+512]                      saber.py:43 > strides.py:25
+  .inst 0x00201028 //    27 ldy y5, [s+512]                      saber.py:44 > strides.py:25
   movk x5, #0x160
   movk x5, #0x1060, lsl #16
   movk x5, #0x4, lsl #32
-  .inst 0x00201245 //    36 vecint z[6] += 0 + y[352].zip4       saber.py:43 > strides.py:27
+  .inst 0x00201245 //    36 vecint z[6] += 0 + y[352].zip4       saber.py:44 > strides.py:27
   movz x7, #0x4000
   movk x7, #0x600, lsl #16
-  .inst 0x00201127 //    42 extrv x[0] = z[0::4, 8].32b          saber.py:43 > strides.py:29
+  .inst 0x00201127 //    42 extrv x[0] = z[0::4, 8].32b          saber.py:44 > strides.py:29
   movk x5, #0x0
   movk x5, #0x11a0, lsl #16
-  .inst 0x00201245 //    37 vecint z[26] += 0 + y[0].zip4        saber.py:43 > strides.py:27
+  .inst 0x00201245 //    37 vecint z[26] += 0 + y[0].zip4        saber.py:44 > strides.py:27
   add x9, x5, #32
   add x9, x9, #1024, lsl #12
-  .inst 0x00201249 //    38 vecint z[30] += 0 + y[32].zip4       saber.py:43 > strides.py:27
+  .inst 0x00201249 //    38 vecint z[30] += 0 + y[32].zip4       saber.py:44 > strides.py:27
   sub x10, x12, #3184, lsl #12
-  .inst 0x002011ca //    58 mac16 z[7] = x[0] * y[256]           saber.py:43 > series.py:46
+  .inst 0x002011ca //    58 mac16 z[7] = x[0] * y[256]           saber.py:44 > series.py:46
   sub x12, x5, #3680
   sub x12, x12, #3071, lsl #12
-  .inst 0x0020124c //    39 vecint z[14] += 0 + y[416].zip4      saber.py:43 > strides.py:27
+  .inst 0x0020124c //    39 vecint z[14] += 0 + y[416].zip4      saber.py:44 > strides.py:27
   movz x13, #0x4180
   movk x13, #0x780, lsl #16
-  .inst 0x0020112d //    43 extrv x[384] = z[0::4, 14].32b       saber.py:43 > strides.py:29
+  .inst 0x0020112d //    43 extrv x[384] = z[0::4, 14].32b       saber.py:44 > strides.py:29
   add x14, x2, #896
   movk x14, #0x300, lsl #48
-  .inst 0x0020102e //    30 ldy y3, [s+896]                      saber.py:43 > strides.py:25
+  .inst 0x0020102e //    30 ldy y3, [s+896]                      saber.py:44 > strides.py:25
   movz x15, #0x4080
   movk x15, #0x400, lsl #16
-  .inst 0x0020112f //    44 extrv x[128] = z[0::4, 0].32b        saber.py:43 > strides.py:29
+  .inst 0x0020112f //    44 extrv x[128] = z[0::4, 0].32b        saber.py:44 > strides.py:29
   add x16, x3, #192
   movk x16, #0x700, lsl #48
-  .inst 0x00201050 //    57 stx x7, [scratch+192]                saber.py:43 > tables.py:51
+  .inst 0x00201050 //    57 stx x7, [scratch+192]                saber.py:44 > tables.py:51
   sub x11, x5, #3648
   sub x11, x11, #2047, lsl #12
-  .inst 0x0020124b //    40 vecint z[18] += 0 + y[448].zip4      saber.py:43 > strides.py:27
+  .inst 0x0020124b //    40 vecint z[18] += 0 + y[448].zip4      saber.py:44 > strides.py:27
   sub x6, x10, #992, lsl #12
-  .inst 0x002011c6 //    60 mac16 z[3] = x[128] * y[256]         saber.py:43 > series.py:46
+  .inst 0x002011c6 //    60 mac16 z[3] = x[128] * y[256]         saber.py:44 > series.py:46
   movk x5, #0xa0
   movk x5, #0x12e0, lsl #16
-  .inst 0x00201245 //    45 vecint z[46] += 0 + y[160].zip4      saber.py:43 > strides.py:27
+  .inst 0x00201245 //    45 vecint z[46] += 0 + y[160].zip4      saber.py:44 > strides.py:27
   add x8, x3, #576
-  .inst 0x00201048 //    58 stx x0, [scratch+576]                saber.py:43 > tables.py:51
+  .inst 0x00201048 //    58 stx x0, [scratch+576]                saber.py:44 > tables.py:51
   movz x7, #0x41c0
   movk x7, #0x580, lsl #16
-  .inst 0x00201127 //    46 extrv x[448] = z[0::4, 6].32b        saber.py:43 > strides.py:29
+  .inst 0x00201127 //    46 extrv x[448] = z[0::4, 6].32b        saber.py:44 > strides.py:29
   movk x10, #0xb37, lsl #16
-  .inst 0x002011ca //    62 mac16 z[51] = x[448] * y[256]        saber.py:43 > series.py:46
+  .inst 0x002011ca //    62 mac16 z[51] = x[448] * y[256]        saber.py:44 > series.py:46
   add x9, x16, #256
-  .inst 0x00201049 //    62 stx x7, [scratch+448]                saber.py:43 > tables.py:51
+  .inst 0x00201049 //    62 stx x7, [scratch+448]                saber.py:44 > tables.py:51
   movz x12, #0x4000
   movk x12, #0x680, lsl #16
-  .inst 0x0020112c //    47 extrv x[0] = z[0::4, 10].32b         saber.py:43 > strides.py:29
+  .inst 0x0020112c //    47 extrv x[0] = z[0::4, 10].32b         saber.py:44 > strides.py:29
   movz x13, #0x40c0
   movk x13, #0x700, lsl #16
-  .inst 0x0020112d //    48 extrv x[192] = z[0::4, 12].32b       saber.py:43 > strides.py:29
+  .inst 0x0020112d //    48 extrv x[192] = z[0::4, 12].32b       saber.py:44 > strides.py:29
   movz x14, #0x4100
   movk x14, #0x500, lsl #16
-  .inst 0x0020112e //    49 extrv x[256] = z[0::4, 4].32b        saber.py:43 > strides.py:29
+  .inst 0x0020112e //    49 extrv x[256] = z[0::4, 4].32b        saber.py:44 > strides.py:29
   sub x15, x5, #96
   sub x15, x15, #3072, lsl #12
-  .inst 0x0020124f //    50 vecint z[34] += 0 + y[64].zip4       saber.py:43 > strides.py:27
+  .inst 0x0020124f //    50 vecint z[34] += 0 + y[64].zip4       saber.py:44 > strides.py:27
   movk x6, #0xa73, lsl #16
-  .inst 0x002011c6 //    64 mac16 z[39] = x[192] * y[256]        saber.py:43 > series.py:46
+  .inst 0x002011c6 //    64 mac16 z[39] = x[192] * y[256]        saber.py:44 > series.py:46
   movk x10, #0x970, lsl #16
-  .inst 0x002011ca //    63 mac16 z[23] = x[0] * y[256]          saber.py:43 > series.py:46
+  .inst 0x002011ca //    63 mac16 z[23] = x[0] * y[256]          saber.py:44 > series.py:46
   sub x16, x6, #1008, lsl #12
-  .inst 0x002011d0 //    65 mac16 z[35] = x[256] * y[256]        saber.py:43 > series.py:46
+  .inst 0x002011d0 //    65 mac16 z[35] = x[256] * y[256]        saber.py:44 > series.py:46
   movk x5, #0x180
   movk x5, #0x10a0, lsl #16
-  .inst 0x00201245 //    51 vecint z[10] += 0 + y[384].zip4      saber.py:43 > strides.py:27
+  .inst 0x00201245 //    51 vecint z[10] += 0 + y[384].zip4      saber.py:44 > strides.py:27
   add x11, x11, #32
   add x11, x11, #1024, lsl #12
-  .inst 0x0020124b //    52 vecint z[22] += 0 + y[480].zip4      saber.py:43 > strides.py:27
+  .inst 0x0020124b //    52 vecint z[22] += 0 + y[480].zip4      saber.py:44 > strides.py:27
   movk x5, #0xc0
   movk x5, #0x1320, lsl #16
-  .inst 0x00201245 //    53 vecint z[50] += 0 + y[192].zip4      saber.py:43 > strides.py:27
+  .inst 0x00201245 //    53 vecint z[50] += 0 + y[192].zip4      saber.py:44 > strides.py:27
   add x8, x2, #1344
   movk x8, #0x600, lsl #48
-  .inst 0x00201028 //    49 ldy y6, [s+1344]                     saber.py:43 > strides.py:25
+  .inst 0x00201028 //    49 ldy y6, [s+1344]                     saber.py:44 > strides.py:25
   movk x11, #0x80
   movk x11, #0x12a0, lsl #16
-  .inst 0x0020124b //    54 vecint z[42] += 0 + y[128].zip4      saber.py:43 > strides.py:27
+  .inst 0x0020124b //    54 vecint z[42] += 0 + y[128].zip4      saber.py:44 > strides.py:27
   movk x15, #0x140
   movk x15, #0x1020, lsl #16
-  .inst 0x0020124f //    55 vecint z[2] += 0 + y[320].zip4       saber.py:43 > strides.py:27
+  .inst 0x0020124f //    55 vecint z[2] += 0 + y[320].zip4       saber.py:44 > strides.py:27
   add x7, x4, #0
   movk x7, #0x500, lsl #48
-  .inst 0x00201027 //    51 ldy y5, [constants]                  saber.py:43 > strides.py:25
+  .inst 0x00201027 //    51 ldy y5, [constants]                  saber.py:44 > strides.py:25
   movk x6, #0xb76, lsl #16
-  .inst 0x002011c6 //    59 mac16 z[55] = x[384] * y[256]        saber.py:43 > series.py:46
+  .inst 0x002011c6 //    59 mac16 z[55] = x[384] * y[256]        saber.py:44 > series.py:46
   add x9, x2, #960
   movk x9, #0x400, lsl #48
-  .inst 0x00201029 //    52 ldy y4, [s+960]                      saber.py:43 > strides.py:25
+  .inst 0x00201029 //    52 ldy y4, [s+960]                      saber.py:44 > strides.py:25
   add x12, x5, #96
   add x12, x12, #3072, lsl #12
-  .inst 0x0020124c //    61 vecint z[62] += 0 + y[288].zip4      saber.py:43 > strides.py:27
+  .inst 0x0020124c //    61 vecint z[62] += 0 + y[288].zip4      saber.py:44 > strides.py:27
   sub x13, x5, #96
   sub x13, x13, #3072, lsl #12
-  .inst 0x0020124d //    56 vecint z[38] += 0 + y[96].zip4       saber.py:43 > strides.py:27
+  .inst 0x0020124d //    56 vecint z[38] += 0 + y[96].zip4       saber.py:44 > strides.py:27
   add x14, x5, #64
   add x14, x14, #2048, lsl #12
-  .inst 0x0020124e //    66 vecint z[58] += 0 + y[256].zip4      saber.py:43 > strides.py:27
+  .inst 0x0020124e //    66 vecint z[58] += 0 + y[256].zip4      saber.py:44 > strides.py:27
   add x10, x5, #32
   add x10, x10, #1024, lsl #12
-  .inst 0x0020124a //    67 vecint z[54] += 0 + y[224].zip4      saber.py:43 > strides.py:27
+  .inst 0x0020124a //    67 vecint z[54] += 0 + y[224].zip4      saber.py:44 > strides.py:27
   movz x16, #0x41c0
   movk x16, #0x5a0, lsl #16
-  .inst 0x00201130 //    77 extrv x[448] = z[2::4, 6].32b        saber.py:43 > strides.py:29
+  .inst 0x00201130 //    77 extrv x[448] = z[2::4, 6].32b        saber.py:44 > strides.py:29
   movk x7, #0x100, lsl #48
-  .inst 0x00201027 //    58 ldy y1, [constants]                  saber.py:43 > strides.py:25
+  .inst 0x00201027 //    58 ldy y1, [constants]                  saber.py:44 > strides.py:25
   movz x5, #0x4040
   movk x5, #0x520, lsl #16
-  .inst 0x00201125 //    78 extrv x[64] = z[2::4, 4].32b         saber.py:43 > strides.py:29
+  .inst 0x00201125 //    78 extrv x[64] = z[2::4, 4].32b         saber.py:44 > strides.py:29
   movz x8, #0x4140
   movk x8, #0x620, lsl #16
-  .inst 0x00201128 //    79 extrv x[320] = z[2::4, 8].32b        saber.py:43 > strides.py:29
+  .inst 0x00201128 //    79 extrv x[320] = z[2::4, 8].32b        saber.py:44 > strides.py:29
   add x11, x3, #1600
   movk x11, #0x500, lsl #48
-  .inst 0x0020104b //    95 stx x5, [scratch+1600]               saber.py:43 > tables.py:51
+  .inst 0x0020104b //    95 stx x5, [scratch+1600]               saber.py:44 > tables.py:51
   add x15, x3, #320
   movk x15, #0x400, lsl #48
-  .inst 0x0020104f //    65 stx x4, [scratch+320]                saber.py:43 > tables.py:51
+  .inst 0x0020104f //    65 stx x4, [scratch+320]                saber.py:44 > tables.py:51
   add x6, x3, #64
   movk x6, #0x200, lsl #48
-  .inst 0x00201046 //    60 stx x2, [scratch+64]                 saber.py:43 > tables.py:51
+  .inst 0x00201046 //    60 stx x2, [scratch+64]                 saber.py:44 > tables.py:51
   movz x9, #0x10, lsl #16
   movk x9, #0x1003, lsl #32
   movk x9, #0x2, lsl #48
-  .inst 0x00201289 //    68 matint z[1::4].32b = 0               saber.py:43 > strides.py:25
+  .inst 0x00201289 //    68 matint z[1::4].32b = 0               saber.py:44 > strides.py:25
   add x12, x4, #64
   movk x12, #0x400, lsl #48
-  .inst 0x0020102c //    61 ldy y4, [constants+64]               saber.py:43 > series.py:46
+  .inst 0x0020102c //    61 ldy y4, [constants+64]               saber.py:44 > series.py:46
   movz x13, #0x100
   movk x13, #0xb07, lsl #16
   movk x13, #0x8000, lsl #48
-  .inst 0x002011cd //    93 mac16 z[48] = x[448] * y[256]        saber.py:43 > series.py:46
+  .inst 0x002011cd //    93 mac16 z[48] = x[448] * y[256]        saber.py:44 > series.py:46
   add x14, x3, #1408
   movk x14, #0x3000, lsl #48
-  .inst 0x002010ae //   103 stz z48, [scratch+1408]              saber.py:43 > tables.py:51
+  .inst 0x002010ae //   103 stz z48, [scratch+1408]              saber.py:44 > tables.py:51
   movk x13, #0xa01, lsl #16
-  .inst 0x002011cd //    94 mac16 z[32] = x[64] * y[256]         saber.py:43 > series.py:46
+  .inst 0x002011cd //    94 mac16 z[32] = x[64] * y[256]         saber.py:44 > series.py:46
   add x10, x2, #1408
   movk x10, #0x700, lsl #48
-  .inst 0x0020102a //    63 ldy y7, [s+1408]                     saber.py:43 > strides.py:25
+  .inst 0x0020102a //    63 ldy y7, [s+1408]                     saber.py:44 > strides.py:25
   movz x16, #0x1a0
   movk x16, #0x12d0, lsl #16
   movk x16, #0x4, lsl #32
   movk x16, #0x1, lsl #48
-  .inst 0x00201250 //    72 vecint z[45] += 0 + y[416].zip4      saber.py:43 > strides.py:27
+  .inst 0x00201250 //    72 vecint z[45] += 0 + y[416].zip4      saber.py:44 > strides.py:27
   add x7, x2, #1280
   movk x7, #0x500, lsl #48
-  .inst 0x00201027 //    64 ldy y5, [s+1280]                     saber.py:43 > strides.py:25
+  .inst 0x00201027 //    64 ldy y5, [s+1280]                     saber.py:44 > strides.py:25
   add x5, x2, #1152
   movk x5, #0x300, lsl #48
-  .inst 0x00201025 //    65 ldy y3, [s+1152]                     saber.py:43 > strides.py:25
+  .inst 0x00201025 //    65 ldy y3, [s+1152]                     saber.py:44 > strides.py:25
   add x8, x3, #960
   movk x8, #0x600, lsl #48
-  .inst 0x00201048 //    66 stx x6, [scratch+960]                saber.py:43 > tables.py:51
+  .inst 0x00201048 //    66 stx x6, [scratch+960]                saber.py:44 > tables.py:51
   movz x11, #0x4180
   movk x11, #0x4a0, lsl #16
-  .inst 0x0020112b //    80 extrv x[384] = z[2::4, 2].32b        saber.py:43 > strides.py:29
+  .inst 0x0020112b //    80 extrv x[384] = z[2::4, 2].32b        saber.py:44 > strides.py:29
   add x15, x8, #256
-  .inst 0x0020104f //    96 stx x6, [scratch+1216]               saber.py:43 > tables.py:51
+  .inst 0x0020104f //    96 stx x6, [scratch+1216]               saber.py:44 > tables.py:51
   add x6, x2, #1472
-  .inst 0x00201026 //    67 ldy y0, [s+1472]                     saber.py:43 > strides.py:25
+  .inst 0x00201026 //    67 ldy y0, [s+1472]                     saber.py:44 > strides.py:25
   sub x9, x16, #96
   sub x9, x9, #3072, lsl #12
-  .inst 0x00201249 //    73 vecint z[33] += 0 + y[320].zip4      saber.py:43 > strides.py:27
+  .inst 0x00201249 //    73 vecint z[33] += 0 + y[320].zip4      saber.py:44 > strides.py:27
   add x12, x3, #512
   movk x12, #0x700, lsl #48
-  .inst 0x002010ac //    74 stz z7, [scratch+512]                saber.py:43 > tables.py:51
+  .inst 0x002010ac //    74 stz z7, [scratch+512]                saber.py:44 > tables.py:51
   add x14, x16, #3712
   add x14, x14, #4095, lsl #12
-  .inst 0x0020124e //    75 vecint z[61] += 0 + y[32].zip4       saber.py:43 > strides.py:27
+  .inst 0x0020124e //    75 vecint z[61] += 0 + y[32].zip4       saber.py:44 > strides.py:27
   add x13, x2, #1088
   movk x13, #0x200, lsl #48
-  .inst 0x0020102d //    69 ldy y2, [s+1088]                     saber.py:43 > strides.py:25
+  .inst 0x0020102d //    69 ldy y2, [s+1088]                     saber.py:44 > strides.py:25
   add x10, x3, #128
   movk x10, #0x1300, lsl #48
-  .inst 0x002010aa //    76 stz z19, [scratch+128]               saber.py:43 > tables.py:51
+  .inst 0x002010aa //    76 stz z19, [scratch+128]               saber.py:44 > tables.py:51
   add x16, x3, #384
   movk x16, #0x3300, lsl #48
-  .inst 0x002010b0 //    81 stz z51, [scratch+384]               saber.py:43 > tables.py:51
+  .inst 0x002010b0 //    81 stz z51, [scratch+384]               saber.py:44 > tables.py:51
   add x7, x3, #256
   movk x7, #0x2300, lsl #48
-  .inst 0x002010a7 //    82 stz z35, [scratch+256]               saber.py:43 > tables.py:51
+  .inst 0x002010a7 //    82 stz z35, [scratch+256]               saber.py:44 > tables.py:51
   movz x5, #0x4080
   movk x5, #0x420, lsl #16
-  .inst 0x00201125 //    83 extrv x[128] = z[2::4, 0].32b        saber.py:43 > strides.py:29
+  .inst 0x00201125 //    83 extrv x[128] = z[2::4, 0].32b        saber.py:44 > strides.py:29
   movz x8, #0x100
   movk x8, #0x802, lsl #16
   movk x8, #0x8000, lsl #48
-  .inst 0x002011c8 //    99 mac16 z[0] = x[128] * y[256]         saber.py:43 > series.py:46
+  .inst 0x002011c8 //    99 mac16 z[0] = x[128] * y[256]         saber.py:44 > series.py:46
   add x11, x8, #1072, lsl #12
-  .inst 0x002011cb //    95 mac16 z[4] = x[320] * y[256]         saber.py:43 > series.py:46
+  .inst 0x002011cb //    95 mac16 z[4] = x[320] * y[256]         saber.py:44 > series.py:46
   movz x15, #0x4100
   movk x15, #0x720, lsl #16
-  .inst 0x0020112f //    84 extrv x[256] = z[2::4, 12].32b       saber.py:43 > strides.py:29
+  .inst 0x0020112f //    84 extrv x[256] = z[2::4, 12].32b       saber.py:44 > strides.py:29
   add x6, x3, #1536
   movk x6, #0x400, lsl #48
-  .inst 0x002010a6 //   105 stz z4, [scratch+1536]               saber.py:43 > tables.py:51
+  .inst 0x002010a6 //   105 stz z4, [scratch+1536]               saber.py:44 > tables.py:51
   movz x9, #0x4140
   movk x9, #0x7a0, lsl #16
-  .inst 0x00201129 //    85 extrv x[320] = z[2::4, 14].32b       saber.py:43 > strides.py:29
+  .inst 0x00201129 //    85 extrv x[320] = z[2::4, 14].32b       saber.py:44 > strides.py:29
   add x12, x3, #1280
   movk x12, #0x2000, lsl #48
-  .inst 0x002010ac //   104 stz z32, [scratch+1280]              saber.py:43 > tables.py:51
+  .inst 0x002010ac //   104 stz z32, [scratch+1280]              saber.py:44 > tables.py:51
   movk x14, #0x160
   movk x14, #0x1250, lsl #16
-  .inst 0x0020124e //    86 vecint z[37] += 0 + y[352].zip4      saber.py:43 > strides.py:27
+  .inst 0x0020124e //    86 vecint z[37] += 0 + y[352].zip4      saber.py:44 > strides.py:27
   add x13, x3, #640
   movk x13, #0x1700, lsl #48
-  .inst 0x002010ad //    87 stz z23, [scratch+640]               saber.py:43 > tables.py:51
+  .inst 0x002010ad //    87 stz z23, [scratch+640]               saber.py:44 > tables.py:51
   movk x14, #0xc0
   movk x14, #0x1110, lsl #16
-  .inst 0x0020124e //    88 vecint z[17] += 0 + y[192].zip4      saber.py:43 > strides.py:27
+  .inst 0x0020124e //    88 vecint z[17] += 0 + y[192].zip4      saber.py:44 > strides.py:27
   sub x10, x14, #32
   sub x10, x10, #1024, lsl #12
-  .inst 0x0020124a //    89 vecint z[13] += 0 + y[160].zip4      saber.py:43 > strides.py:27
+  .inst 0x0020124a //    89 vecint z[13] += 0 + y[160].zip4      saber.py:44 > strides.py:27
   add x16, x3, #0
   movk x16, #0x300, lsl #48
-  .inst 0x002010b0 //    90 stz z3, [scratch]                    saber.py:43 > tables.py:51
+  .inst 0x002010b0 //    90 stz z3, [scratch]                    saber.py:44 > tables.py:51
   movk x8, #0xa44, lsl #16
-  .inst 0x002011c8 //   100 mac16 z[36] = x[256] * y[256]        saber.py:43 > series.py:46
+  .inst 0x002011c8 //   100 mac16 z[36] = x[256] * y[256]        saber.py:44 > series.py:46
   movk x14, #0x1c0
   movk x14, #0x1310, lsl #16
-  .inst 0x0020124e //    91 vecint z[49] += 0 + y[448].zip4      saber.py:43 > strides.py:27
+  .inst 0x0020124e //    91 vecint z[49] += 0 + y[448].zip4      saber.py:44 > strides.py:27
   movk x10, #0x180
   movk x10, #0x1290, lsl #16
-  .inst 0x0020124a //    92 vecint z[41] += 0 + y[384].zip4      saber.py:43 > strides.py:27
+  .inst 0x0020124a //    92 vecint z[41] += 0 + y[384].zip4      saber.py:44 > strides.py:27
   add x7, x3, #1088
   movk x7, #0x200, lsl #48
-  .inst 0x00201047 //    99 stx x2, [scratch+1088]               saber.py:43 > tables.py:51
+  .inst 0x00201047 //    99 stx x2, [scratch+1088]               saber.py:44 > tables.py:51
   movk x5, #0x6a0, lsl #16
-  .inst 0x00201125 //    96 extrv x[128] = z[2::4, 10].32b       saber.py:43 > strides.py:29
+  .inst 0x00201125 //    96 extrv x[128] = z[2::4, 10].32b       saber.py:44 > strides.py:29
   movk x8, #0x942, lsl #16
-  .inst 0x002011c8 //   112 mac16 z[20] = x[128] * y[256]        saber.py:43 > series.py:46
+  .inst 0x002011c8 //   112 mac16 z[20] = x[128] * y[256]        saber.py:44 > series.py:46
   movk x11, #0xb45, lsl #16
-  .inst 0x002011cb //   101 mac16 z[52] = x[320] * y[256]        saber.py:43 > series.py:46
+  .inst 0x002011cb //   101 mac16 z[52] = x[320] * y[256]        saber.py:44 > series.py:46
   add x15, x3, #1792
   movk x15, #0x2400, lsl #48
-  .inst 0x002010af //   110 stz z36, [scratch+1792]              saber.py:43 > tables.py:51
+  .inst 0x002010af //   110 stz z36, [scratch+1792]              saber.py:44 > tables.py:51
   sub x6, x8, #960, lsl #12
-  .inst 0x002011c6 //    97 mac16 z[16] = x[384] * y[256]        saber.py:43 > series.py:46
+  .inst 0x002011c6 //    97 mac16 z[16] = x[384] * y[256]        saber.py:44 > series.py:46
   add x9, x3, #896
   movk x9, #0x3700, lsl #48
-  .inst 0x002010a9 //    98 stz z55, [scratch+896]               saber.py:43 > tables.py:51
+  .inst 0x002010a9 //    98 stz z55, [scratch+896]               saber.py:44 > tables.py:51
   add x12, x2, #1216
   movk x12, #0x400, lsl #48
-  .inst 0x0020102c //    95 ldy y4, [s+1216]                     saber.py:43 > strides.py:25
+  .inst 0x0020102c //    95 ldy y4, [s+1216]                     saber.py:44 > strides.py:25
   movk x14, #0x100
   movk x14, #0x1190, lsl #16
-  .inst 0x0020124e //   102 vecint z[25] += 0 + y[256].zip4      saber.py:43 > strides.py:27
+  .inst 0x0020124e //   102 vecint z[25] += 0 + y[256].zip4      saber.py:44 > strides.py:27
   add x13, x3, #1472
   movk x13, #0x700, lsl #48
-  .inst 0x0020104d //    97 stx x7, [scratch+1472]               saber.py:43 > tables.py:51
+  .inst 0x0020104d //    97 stx x7, [scratch+1472]               saber.py:44 > tables.py:51
   add x16, x3, #1984
   movk x16, #0x500, lsl #48
-  .inst 0x00201050 //   101 stx x5, [scratch+1984]               saber.py:43 > tables.py:51
+  .inst 0x00201050 //   101 stx x5, [scratch+1984]               saber.py:44 > tables.py:51
   add x10, x3, #832
   movk x10, #0x300, lsl #48
-  .inst 0x0020104a //    98 stx x3, [scratch+832]                saber.py:43 > tables.py:51
+  .inst 0x0020104a //    98 stx x3, [scratch+832]                saber.py:44 > tables.py:51
   movk x14, #0x80
   movk x14, #0x1090, lsl #16
-  .inst 0x0020124e //   106 vecint z[9] += 0 + y[128].zip4       saber.py:43 > strides.py:27
+  .inst 0x0020124e //   106 vecint z[9] += 0 + y[128].zip4       saber.py:44 > strides.py:27
   add x7, x3, #1152
   movk x7, #0x1000, lsl #48
-  .inst 0x002010a7 //   107 stz z16, [scratch+1152]              saber.py:43 > tables.py:51
+  .inst 0x002010a7 //   107 stz z16, [scratch+1152]              saber.py:44 > tables.py:51
   add x5, x3, #704
-  .inst 0x00201045 //   100 stx x0, [scratch+704]                saber.py:43 > tables.py:51
+  .inst 0x00201045 //   100 stx x0, [scratch+704]                saber.py:44 > tables.py:51
   add x8, x3, #1024
-  .inst 0x002010a8 //   109 stz z0, [scratch+1024]               saber.py:43 > tables.py:51
+  .inst 0x002010a8 //   109 stz z0, [scratch+1024]               saber.py:44 > tables.py:51
   add x11, x3, #768
   movk x11, #0x2700, lsl #48
-  .inst 0x002010ab //   108 stz z39, [scratch+768]               saber.py:43 > tables.py:51
+  .inst 0x002010ab //   108 stz z39, [scratch+768]               saber.py:44 > tables.py:51
   add x15, x2, #1024
   movk x15, #0x100, lsl #48
-  .inst 0x0020102f //   100 ldy y1, [s+1024]                     saber.py:43 > strides.py:25
+  .inst 0x0020102f //   100 ldy y1, [s+1024]                     saber.py:44 > strides.py:25
   sub x6, x14, #64
   sub x6, x6, #2048, lsl #12
-  .inst 0x00201246 //   111 vecint z[1] += 0 + y[64].zip4        saber.py:43 > strides.py:27
+  .inst 0x00201246 //   111 vecint z[1] += 0 + y[64].zip4        saber.py:44 > strides.py:27
   add x9, x14, #96
   add x9, x9, #3072, lsl #12
-  .inst 0x00201249 //   113 vecint z[21] += 0 + y[224].zip4      saber.py:43 > strides.py:27
+  .inst 0x00201249 //   113 vecint z[21] += 0 + y[224].zip4      saber.py:44 > strides.py:27
   add x12, x2, #1536
   movk x12, #0x600, lsl #48
-  .inst 0x0020102c //   102 ldy y6, [s+1536]                     saber.py:43 > strides.py:25
+  .inst 0x0020102c //   102 ldy y6, [s+1536]                     saber.py:44 > strides.py:25
   movz x13, #0x30, lsl #16
   movk x13, #0x1003, lsl #32
   movk x13, #0x2, lsl #48
-  .inst 0x0020128d //   114 matint z[3::4].32b = 0               saber.py:43 > strides.py:25
+  .inst 0x0020128d //   114 matint z[3::4].32b = 0               saber.py:44 > strides.py:25
   movk x14, #0x1e0
   movk x14, #0x1350, lsl #16
-  .inst 0x0020124e //   118 vecint z[53] += 0 + y[480].zip4      saber.py:43 > strides.py:27
+  .inst 0x0020124e //   118 vecint z[53] += 0 + y[480].zip4      saber.py:44 > strides.py:27
   movk x6, #0x0
   movk x6, #0x1390, lsl #16
-  .inst 0x00201246 //   119 vecint z[57] += 0 + y[0].zip4        saber.py:43 > strides.py:27
+  .inst 0x00201246 //   119 vecint z[57] += 0 + y[0].zip4        saber.py:44 > strides.py:27
   add x16, x2, #1600
   movk x16, #0x700, lsl #48
-  .inst 0x00201030 //   105 ldy y7, [s+1600]                     saber.py:43 > strides.py:25
+  .inst 0x00201030 //   105 ldy y7, [s+1600]                     saber.py:44 > strides.py:25
   sub x10, x9, #3904
   sub x10, x10, #3583, lsl #12
-  .inst 0x0020124a //   120 vecint z[7] += 0 + y[416].zip4       saber.py:43 > strides.py:27
+  .inst 0x0020124a //   120 vecint z[7] += 0 + y[416].zip4       saber.py:44 > strides.py:27
   add x7, x3, #1856
   movk x7, #0x400, lsl #48
-  .inst 0x00201047 //   106 stx x4, [scratch+1856]               saber.py:43 > tables.py:51
+  .inst 0x00201047 //   106 stx x4, [scratch+1856]               saber.py:44 > tables.py:51
   movk x9, #0x60
   movk x9, #0x1050, lsl #16
-  .inst 0x00201249 //   121 vecint z[5] += 0 + y[96].zip4        saber.py:43 > strides.py:27
+  .inst 0x00201249 //   121 vecint z[5] += 0 + y[96].zip4        saber.py:44 > strides.py:27
   movk x14, #0x120
   movk x14, #0x11d0, lsl #16
-  .inst 0x0020124e //   122 vecint z[29] += 0 + y[288].zip4      saber.py:43 > strides.py:27
+  .inst 0x0020124e //   122 vecint z[29] += 0 + y[288].zip4      saber.py:44 > strides.py:27
   movz x5, #0x4100
   movk x5, #0x410, lsl #16
-  .inst 0x00201125 //   132 extrv x[256] = z[1::4, 0].32b        saber.py:43 > strides.py:29
+  .inst 0x00201125 //   132 extrv x[256] = z[1::4, 0].32b        saber.py:44 > strides.py:29
   movk x6, #0x180
   movk x6, #0x1030, lsl #16
-  .inst 0x00201246 //   123 vecint z[3] += 0 + y[384].zip4       saber.py:43 > strides.py:27
+  .inst 0x00201246 //   123 vecint z[3] += 0 + y[384].zip4       saber.py:44 > strides.py:27
   add x8, x2, #1664
-  .inst 0x00201028 //   110 ldy y0, [s+1664]                     saber.py:43 > strides.py:25
+  .inst 0x00201028 //   110 ldy y0, [s+1664]                     saber.py:44 > strides.py:25
   add x11, x2, #1856
   movk x11, #0x300, lsl #48
-  .inst 0x0020102b //   111 ldy y3, [s+1856]                     saber.py:43 > strides.py:25
+  .inst 0x0020102b //   111 ldy y3, [s+1856]                     saber.py:44 > strides.py:25
   add x15, x3, #1664
   movk x15, #0x1400, lsl #48
-  .inst 0x002010af //   124 stz z20, [scratch+1664]              saber.py:43 > tables.py:51
+  .inst 0x002010af //   124 stz z20, [scratch+1664]              saber.py:44 > tables.py:51
   movz x12, #0x4000
   movk x12, #0x790, lsl #16
-  .inst 0x0020112c //   133 extrv x[0] = z[1::4, 14].32b         saber.py:43 > strides.py:29
+  .inst 0x0020112c //   133 extrv x[0] = z[1::4, 14].32b         saber.py:44 > strides.py:29
   movk x9, #0xc0
   movk x9, #0x12b0, lsl #16
-  .inst 0x00201249 //   125 vecint z[43] += 0 + y[192].zip4      saber.py:43 > strides.py:27
+  .inst 0x00201249 //   125 vecint z[43] += 0 + y[192].zip4      saber.py:44 > strides.py:27
   movz x13, #0x41c0
   movk x13, #0x510, lsl #16
-  .inst 0x0020112d //   134 extrv x[448] = z[1::4, 4].32b        saber.py:43 > strides.py:29
+  .inst 0x0020112d //   134 extrv x[448] = z[1::4, 4].32b        saber.py:44 > strides.py:29
   add x16, x3, #1344
   movk x16, #0x100, lsl #48
-  .inst 0x00201050 //   113 stx x1, [scratch+1344]               saber.py:43 > tables.py:51
+  .inst 0x00201050 //   113 stx x1, [scratch+1344]               saber.py:44 > tables.py:51
   add x10, x3, #3008
-  .inst 0x0020104a //   149 stx x0, [scratch+3008]               saber.py:43 > tables.py:51
+  .inst 0x0020104a //   149 stx x0, [scratch+3008]               saber.py:44 > tables.py:51
   movz x7, #0x4140
   movk x7, #0x490, lsl #16
-  .inst 0x00201127 //   135 extrv x[320] = z[1::4, 2].32b        saber.py:43 > strides.py:29
+  .inst 0x00201127 //   135 extrv x[320] = z[1::4, 2].32b        saber.py:44 > strides.py:29
   add x14, x2, #1792
   movk x14, #0x200, lsl #48
-  .inst 0x0020102e //   115 ldy y2, [s+1792]                     saber.py:43 > strides.py:25
+  .inst 0x0020102e //   115 ldy y2, [s+1792]                     saber.py:44 > strides.py:25
   movz x5, #0x40c0
   movk x5, #0x690, lsl #16
-  .inst 0x00201125 //   136 extrv x[192] = z[1::4, 10].32b       saber.py:43 > strides.py:29
+  .inst 0x00201125 //   136 extrv x[192] = z[1::4, 10].32b       saber.py:44 > strides.py:29
   movz x6, #0x4180
   movk x6, #0x590, lsl #16
-  .inst 0x00201126 //   137 extrv x[384] = z[1::4, 6].32b        saber.py:43 > strides.py:29
+  .inst 0x00201126 //   137 extrv x[384] = z[1::4, 6].32b        saber.py:44 > strides.py:29
   add x8, x3, #2496
   movk x8, #0x600, lsl #48
-  .inst 0x00201048 //   153 stx x6, [scratch+2496]               saber.py:43 > tables.py:51
+  .inst 0x00201048 //   153 stx x6, [scratch+2496]               saber.py:44 > tables.py:51
   add x11, x3, #2112
   movk x11, #0x400, lsl #48
-  .inst 0x0020104b //   148 stx x4, [scratch+2112]               saber.py:43 > tables.py:51
+  .inst 0x0020104b //   148 stx x4, [scratch+2112]               saber.py:44 > tables.py:51
   movk x9, #0x0
   movk x9, #0x1130, lsl #16
-  .inst 0x00201249 //   126 vecint z[19] += 0 + y[0].zip4        saber.py:43 > strides.py:27
+  .inst 0x00201249 //   126 vecint z[19] += 0 + y[0].zip4        saber.py:44 > strides.py:27
   add x15, x2, #1728
   movk x15, #0x100, lsl #48
-  .inst 0x0020102f //   121 ldy y1, [s+1728]                     saber.py:43 > strides.py:25
+  .inst 0x0020102f //   121 ldy y1, [s+1728]                     saber.py:44 > strides.py:25
   add x12, x9, #64
   add x12, x12, #2048, lsl #12
-  .inst 0x0020124c //   128 vecint z[27] += 0 + y[64].zip4       saber.py:43 > strides.py:27
+  .inst 0x0020124c //   128 vecint z[27] += 0 + y[64].zip4       saber.py:44 > strides.py:27
   sub x13, x9, #3616
   sub x13, x13, #1023, lsl #12
-  .inst 0x0020124d //   127 vecint z[15] += 0 + y[480].zip4      saber.py:43 > strides.py:27
+  .inst 0x0020124d //   127 vecint z[15] += 0 + y[480].zip4      saber.py:44 > strides.py:27
   add x16, x3, #1728
   movk x16, #0x200, lsl #48
-  .inst 0x00201050 //   123 stx x2, [scratch+1728]               saber.py:43 > tables.py:51
+  .inst 0x00201050 //   123 stx x2, [scratch+1728]               saber.py:44 > tables.py:51
   add x10, x9, #32
   add x10, x10, #1024, lsl #12
-  .inst 0x0020124a //   129 vecint z[23] += 0 + y[32].zip4       saber.py:43 > strides.py:27
-  .inst 0x00201023 //   136 ldy y0, [scratch]                    saber.py:43 > tables.py:39
+  .inst 0x0020124a //   129 vecint z[23] += 0 + y[32].zip4       saber.py:44 > strides.py:27
+  .inst 0x00201023 //   136 ldy y0, [scratch]                    saber.py:44 > tables.py:39
   add x7, x2, #1920
   movk x7, #0x400, lsl #48
-  .inst 0x00201027 //   125 ldy y4, [s+1920]                     saber.py:43 > strides.py:25
+  .inst 0x00201027 //   125 ldy y4, [s+1920]                     saber.py:44 > strides.py:25
   add x14, x1, #0
   movk x14, #0x100, lsl #48
-  .inst 0x0020100e //   126 ldx x1, [b]                          saber.py:43 > series.py:42
+  .inst 0x0020100e //   126 ldx x1, [b]                          saber.py:44 > series.py:42
   movz x5, #0x4080
   movk x5, #0x710, lsl #16
-  .inst 0x00201125 //   138 extrv x[128] = z[1::4, 12].32b       saber.py:43 > strides.py:29
+  .inst 0x00201125 //   138 extrv x[128] = z[1::4, 12].32b       saber.py:44 > strides.py:29
   add x6, x9, #96
   add x6, x6, #3072, lsl #12
-  .inst 0x00201246 //   130 vecint z[31] += 0 + y[96].zip4       saber.py:43 > strides.py:27
+  .inst 0x00201246 //   130 vecint z[31] += 0 + y[96].zip4       saber.py:44 > strides.py:27
   add x8, x3, #1920
   movk x8, #0x3400, lsl #48
-  .inst 0x002010a8 //   131 stz z52, [scratch+1920]              saber.py:43 > tables.py:51
+  .inst 0x002010a8 //   131 stz z52, [scratch+1920]              saber.py:44 > tables.py:51
   add x11, x4, #0
   movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   128 ldy y6, [constants]                  saber.py:43 > strides.py:25
+  .inst 0x0020102b //   128 ldy y6, [constants]                  saber.py:44 > strides.py:25
   sub x9, x9, #3648
   sub x9, x9, #2047, lsl #12
-  .inst 0x00201249 //   139 vecint z[11] += 0 + y[448].zip4      saber.py:43 > strides.py:27
+  .inst 0x00201249 //   139 vecint z[11] += 0 + y[448].zip4      saber.py:44 > strides.py:27
   add x15, x2, #1984
   movk x15, #0x500, lsl #48
-  .inst 0x0020102f //   129 ldy y5, [s+1984]                     saber.py:43 > strides.py:25
+  .inst 0x0020102f //   129 ldy y5, [s+1984]                     saber.py:44 > strides.py:25
   movk x6, #0x140
   movk x6, #0x13b0, lsl #16
-  .inst 0x00201246 //   140 vecint z[59] += 0 + y[320].zip4      saber.py:43 > strides.py:27
+  .inst 0x00201246 //   140 vecint z[59] += 0 + y[320].zip4      saber.py:44 > strides.py:27
   movk x9, #0x120
   movk x9, #0x1370, lsl #16
-  .inst 0x00201249 //   141 vecint z[55] += 0 + y[288].zip4      saber.py:43 > strides.py:27
+  .inst 0x00201249 //   141 vecint z[55] += 0 + y[288].zip4      saber.py:44 > strides.py:27
   movk x10, #0x160
   movk x10, #0x13f0, lsl #16
-  .inst 0x0020124a //   142 vecint z[63] += 0 + y[352].zip4      saber.py:43 > strides.py:27
+  .inst 0x0020124a //   142 vecint z[63] += 0 + y[352].zip4      saber.py:44 > strides.py:27
   add x12, x4, #64
   movk x12, #0x500, lsl #48
-  .inst 0x0020102c //   132 ldy y5, [constants+64]               saber.py:43 > series.py:46
+  .inst 0x0020102c //   132 ldy y5, [constants+64]               saber.py:44 > series.py:46
   add x13, x3, #64
   movk x13, #0x100, lsl #48
-  .inst 0x0020102d //   133 ldy y1, [scratch+64]                 saber.py:43 > tables.py:39
+  .inst 0x0020102d //   133 ldy y1, [scratch+64]                 saber.py:44 > tables.py:39
   movz x16, #0x3a
   movk x16, #0x801, lsl #16
-  .inst 0x002011d0 //   143 mac16 z[0::2] = x[64] (*) y[58]      saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //   143 mac16 z[0::2] = x[64] (*) y[58]      saber.py:44 > blocks.py:61
   movz x7, #0x4040
   movk x7, #0x610, lsl #16
-  .inst 0x00201127 //   147 extrv x[64] = z[1::4, 8].32b         saber.py:43 > strides.py:29
+  .inst 0x00201127 //   147 extrv x[64] = z[1::4, 8].32b         saber.py:44 > strides.py:29
   sub x14, x6, #64
   sub x14, x14, #2048, lsl #12
-  .inst 0x0020124e //   148 vecint z[51] += 0 + y[256].zip4      saber.py:43 > strides.py:27
+  .inst 0x0020124e //   148 vecint z[51] += 0 + y[256].zip4      saber.py:44 > strides.py:27
   movz x5, #0x140
   movk x5, #0xa17, lsl #16
   movk x5, #0x8000, lsl #48
-  .inst 0x002011c5 //   152 mac16 z[33] = x[448] * y[320]        saber.py:43 > series.py:46
+  .inst 0x002011c5 //   152 mac16 z[33] = x[448] * y[320]        saber.py:44 > series.py:46
   movk x6, #0xa0
   movk x6, #0x1270, lsl #16
-  .inst 0x00201246 //   149 vecint z[39] += 0 + y[160].zip4      saber.py:43 > strides.py:27
+  .inst 0x00201246 //   149 vecint z[39] += 0 + y[160].zip4      saber.py:44 > strides.py:27
   sub x8, x9, #64
   sub x8, x8, #2048, lsl #12
-  .inst 0x00201248 //   150 vecint z[47] += 0 + y[224].zip4      saber.py:43 > strides.py:27
+  .inst 0x00201248 //   150 vecint z[47] += 0 + y[224].zip4      saber.py:44 > strides.py:27
   add x11, x3, #2368
   movk x11, #0x700, lsl #48
-  .inst 0x0020104b //   150 stx x7, [scratch+2368]               saber.py:43 > tables.py:51
+  .inst 0x0020104b //   150 stx x7, [scratch+2368]               saber.py:44 > tables.py:51
   movk x9, #0x80
   movk x9, #0x1230, lsl #16
-  .inst 0x00201249 //   151 vecint z[35] += 0 + y[128].zip4      saber.py:43 > strides.py:27
+  .inst 0x00201249 //   151 vecint z[35] += 0 + y[128].zip4      saber.py:44 > strides.py:27
   movz x15, #0x41c0
   movk x15, #0x430, lsl #16
-  .inst 0x0020112f //   162 extrv x[448] = z[3::4, 0].32b        saber.py:43 > strides.py:29
+  .inst 0x0020112f //   162 extrv x[448] = z[3::4, 0].32b        saber.py:44 > strides.py:29
   movk x5, #0x897, lsl #16
-  .inst 0x002011c5 //   178 mac16 z[9] = x[448] * y[320]         saber.py:43 > series.py:46
+  .inst 0x002011c5 //   178 mac16 z[9] = x[448] * y[320]         saber.py:44 > series.py:46
   add x10, x11, #768
-  .inst 0x0020104a //   178 stx x7, [scratch+3136]               saber.py:43 > tables.py:51
+  .inst 0x0020104a //   178 stx x7, [scratch+3136]               saber.py:44 > tables.py:51
   add x12, x15, #2048, lsl #12
-  .inst 0x0020112c //   163 extrv x[448] = z[3::4, 2].32b        saber.py:43 > strides.py:29
+  .inst 0x0020112c //   163 extrv x[448] = z[3::4, 2].32b        saber.py:44 > strides.py:29
   movk x5, #0x997, lsl #16
-  .inst 0x002011c5 //   179 mac16 z[25] = x[448] * y[320]        saber.py:43 > series.py:46
+  .inst 0x002011c5 //   179 mac16 z[25] = x[448] * y[320]        saber.py:44 > series.py:46
   add x13, x11, #896
-  .inst 0x0020104d //   179 stx x7, [scratch+3264]               saber.py:43 > tables.py:51
+  .inst 0x0020104d //   179 stx x7, [scratch+3264]               saber.py:44 > tables.py:51
   movk x15, #0x7b0, lsl #16
-  .inst 0x0020112f //   164 extrv x[448] = z[3::4, 14].32b       saber.py:43 > strides.py:29
+  .inst 0x0020112f //   164 extrv x[448] = z[3::4, 14].32b       saber.py:44 > strides.py:29
   movk x5, #0xb16, lsl #16
-  .inst 0x002011c5 //   153 mac16 z[49] = x[384] * y[320]        saber.py:43 > series.py:46
+  .inst 0x002011c5 //   153 mac16 z[49] = x[384] * y[320]        saber.py:44 > series.py:46
   sub x16, x11, #2176
-  .inst 0x00201030 //   144 ldy y7, [scratch+192]                saber.py:43 > tables.py:39
+  .inst 0x00201030 //   144 ldy y7, [scratch+192]                saber.py:44 > tables.py:39
   add x7, x3, #2880
   movk x7, #0x200, lsl #48
-  .inst 0x00201047 //   154 stx x2, [scratch+2880]               saber.py:43 > tables.py:51
+  .inst 0x00201047 //   154 stx x2, [scratch+2880]               saber.py:44 > tables.py:51
   add x14, x3, #2432
   movk x14, #0x3100, lsl #48
-  .inst 0x002010ae //   165 stz z49, [scratch+2432]              saber.py:43 > tables.py:51
+  .inst 0x002010ae //   165 stz z49, [scratch+2432]              saber.py:44 > tables.py:51
   add x6, x5, #0
   movk x6, #0x953, lsl #16
-  .inst 0x002011c6 //   154 mac16 z[21] = x[192] * y[320]        saber.py:43 > series.py:46
+  .inst 0x002011c6 //   154 mac16 z[21] = x[192] * y[320]        saber.py:44 > series.py:46
   add x8, x5, #928, lsl #12
-  .inst 0x002011c8 //   155 mac16 z[53] = x[0] * y[320]          saber.py:43 > series.py:46
+  .inst 0x002011c8 //   155 mac16 z[53] = x[0] * y[320]          saber.py:44 > series.py:46
   add x11, x1, #64
-  .inst 0x0020100b //   150 ldx x0, [b+64]                       saber.py:43 > series.py:42
+  .inst 0x0020100b //   150 ldx x0, [b+64]                       saber.py:44 > series.py:42
   add x9, x3, #2752
   movk x9, #0x300, lsl #48
-  .inst 0x00201049 //   152 stx x3, [scratch+2752]               saber.py:43 > tables.py:51
+  .inst 0x00201049 //   152 stx x3, [scratch+2752]               saber.py:44 > tables.py:51
   add x10, x1, #1472
   movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   151 ldx x3, [b+1472]                     saber.py:43 > series.py:82
+  .inst 0x0020100a //   151 ldx x3, [b+1472]                     saber.py:44 > series.py:82
   sub x12, x5, #3136, lsl #12
-  .inst 0x002011cc //   156 mac16 z[37] = x[128] * y[320]        saber.py:43 > series.py:46
+  .inst 0x002011cc //   156 mac16 z[37] = x[128] * y[320]        saber.py:44 > series.py:46
   add x13, x1, #128
   movk x13, #0x200, lsl #48
-  .inst 0x0020100d //   152 ldx x2, [b+128]                      saber.py:43 > series.py:42
+  .inst 0x0020100d //   152 ldx x2, [b+128]                      saber.py:44 > series.py:42
   add x16, x3, #2624
   movk x16, #0x100, lsl #48
-  .inst 0x00201050 //   163 stx x1, [scratch+2624]               saber.py:43 > tables.py:51
+  .inst 0x00201050 //   163 stx x1, [scratch+2624]               saber.py:44 > tables.py:51
   add x7, x3, #2304
   movk x7, #0x2100, lsl #48
-  .inst 0x002010a7 //   166 stz z33, [scratch+2304]              saber.py:43 > tables.py:51
+  .inst 0x002010a7 //   166 stz z33, [scratch+2304]              saber.py:44 > tables.py:51
   add x14, x1, #1984
   movk x14, #0x600, lsl #48
-  .inst 0x0020100e //   153 ldx x6, [b+1984]                     saber.py:43 > series.py:82
-  .inst 0x002011c5 //   170 mac16 z[49] = x[384] * y[320]        saber.py:43 > series.py:46
+  .inst 0x0020100e //   153 ldx x6, [b+1984]                     saber.py:44 > series.py:82
+  .inst 0x002011c5 //   170 mac16 z[49] = x[384] * y[320]        saber.py:44 > series.py:46
   movk x5, #0x814, lsl #16
-  .inst 0x002011c5 //   157 mac16 z[1] = x[256] * y[320]         saber.py:43 > series.py:46
+  .inst 0x002011c5 //   157 mac16 z[1] = x[256] * y[320]         saber.py:44 > series.py:46
   add x6, x5, #976, lsl #12
-  .inst 0x002011c6 //   167 mac16 z[5] = x[64] * y[320]          saber.py:43 > series.py:46
+  .inst 0x002011c6 //   167 mac16 z[5] = x[64] * y[320]          saber.py:44 > series.py:46
   movz x8, #0x4040
   movk x8, #0x630, lsl #16
-  .inst 0x00201128 //   168 extrv x[64] = z[3::4, 8].32b         saber.py:43 > strides.py:29
+  .inst 0x00201128 //   168 extrv x[64] = z[3::4, 8].32b         saber.py:44 > strides.py:29
   add x11, x1, #448
   movk x11, #0x400, lsl #48
-  .inst 0x0020100b //   156 ldx x4, [b+448]                      saber.py:43 > series.py:82
+  .inst 0x0020100b //   156 ldx x4, [b+448]                      saber.py:44 > series.py:82
   movz x9, #0x32
-  .inst 0x002011c9 //   158 mac16 z[0::2] += x[0] (*) y[50]      saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //   158 mac16 z[0::2] += x[0] (*) y[50]      saber.py:44 > blocks.py:61
   movz x10, #0x4000
   movk x10, #0x730, lsl #16
-  .inst 0x0020112a //   169 extrv x[0] = z[3::4, 12].32b         saber.py:43 > strides.py:29
+  .inst 0x0020112a //   169 extrv x[0] = z[3::4, 12].32b         saber.py:44 > strides.py:29
   add x12, x5, #3024, lsl #12
-  .inst 0x002011cc //   184 mac16 z[13] = x[64] * y[320]         saber.py:43 > series.py:46
+  .inst 0x002011cc //   184 mac16 z[13] = x[64] * y[320]         saber.py:44 > series.py:46
   add x13, x3, #3200
   movk x13, #0x1900, lsl #48
-  .inst 0x002010ad //   191 stz z25, [scratch+3200]              saber.py:43 > tables.py:51
+  .inst 0x002010ad //   191 stz z25, [scratch+3200]              saber.py:44 > tables.py:51
   add x16, x6, #3136, lsl #12
-  .inst 0x002011d0 //   171 mac16 z[17] = x[320] * y[320]        saber.py:43 > series.py:46
+  .inst 0x002011d0 //   171 mac16 z[17] = x[320] * y[320]        saber.py:44 > series.py:46
   add x7, x3, #2176
   movk x7, #0x1100, lsl #48
-  .inst 0x002010a7 //   181 stz z17, [scratch+2176]              saber.py:43 > tables.py:51
+  .inst 0x002010a7 //   181 stz z17, [scratch+2176]              saber.py:44 > tables.py:51
   add x14, x3, #2944
   movk x14, #0x3500, lsl #48
-  .inst 0x002010ae //   172 stz z53, [scratch+2944]              saber.py:43 > tables.py:51
+  .inst 0x002010ae //   172 stz z53, [scratch+2944]              saber.py:44 > tables.py:51
   add x6, x3, #128
   movk x6, #0x600, lsl #48
-  .inst 0x00201026 //   166 ldy y6, [scratch+128]                saber.py:43 > tables.py:39
+  .inst 0x00201026 //   166 ldy y6, [scratch+128]                saber.py:44 > tables.py:39
   movk x12, #0xa13, lsl #16
-  .inst 0x002011cc //   173 mac16 z[33] = x[192] * y[320]        saber.py:43 > series.py:46
+  .inst 0x002011cc //   173 mac16 z[33] = x[192] * y[320]        saber.py:44 > series.py:46
   add x8, x3, #3648
   movk x8, #0x100, lsl #48
-  .inst 0x00201048 //   184 stx x1, [scratch+3648]               saber.py:43 > tables.py:51
+  .inst 0x00201048 //   184 stx x1, [scratch+3648]               saber.py:44 > tables.py:51
   movz x11, #0x4040
   movk x11, #0x5b0, lsl #16
-  .inst 0x0020112b //   174 extrv x[64] = z[3::4, 6].32b         saber.py:43 > strides.py:29
+  .inst 0x0020112b //   174 extrv x[64] = z[3::4, 6].32b         saber.py:44 > strides.py:29
   movk x12, #0xbd7, lsl #16
-  .inst 0x002011cc //   180 mac16 z[61] = x[448] * y[320]        saber.py:43 > series.py:46
-  .inst 0x0020112f //   175 extrv x[448] = z[3::4, 14].32b       saber.py:43 > strides.py:29
+  .inst 0x002011cc //   180 mac16 z[61] = x[448] * y[320]        saber.py:44 > series.py:46
+  .inst 0x0020112f //   175 extrv x[448] = z[3::4, 14].32b       saber.py:44 > strides.py:29
   add x9, x1, #960
   movk x9, #0x300, lsl #48
-  .inst 0x00201009 //   170 ldx x3, [b+960]                      saber.py:43 > series.py:82
+  .inst 0x00201009 //   170 ldx x3, [b+960]                      saber.py:44 > series.py:82
   add x10, x5, #4080, lsl #12
-  .inst 0x002011ca //   186 mac16 z[17] = x[192] * y[320]        saber.py:43 > series.py:46
+  .inst 0x002011ca //   186 mac16 z[17] = x[192] * y[320]        saber.py:44 > series.py:46
   add x13, x3, #4032
   movk x13, #0x700, lsl #48
-  .inst 0x0020104d //   191 stx x7, [scratch+4032]               saber.py:43 > tables.py:51
+  .inst 0x0020104d //   191 stx x7, [scratch+4032]               saber.py:44 > tables.py:51
   sub x16, x8, #1600
-  .inst 0x002010b0 //   176 stz z1, [scratch+2048]               saber.py:43 > tables.py:51
-  .inst 0x002011c5 //   182 mac16 z[1] = x[256] * y[320]         saber.py:43 > series.py:46
+  .inst 0x002010b0 //   176 stz z1, [scratch+2048]               saber.py:44 > tables.py:51
+  .inst 0x002011c5 //   182 mac16 z[1] = x[256] * y[320]         saber.py:44 > series.py:46
   add x7, x3, #2240
   movk x7, #0x500, lsl #48
-  .inst 0x00201047 //   173 stx x5, [scratch+2240]               saber.py:43 > tables.py:51
+  .inst 0x00201047 //   173 stx x5, [scratch+2240]               saber.py:44 > tables.py:51
   movk x5, #0xb91, lsl #16
-  .inst 0x002011c5 //   192 mac16 z[57] = x[64] * y[320]         saber.py:43 > series.py:46
+  .inst 0x002011c5 //   192 mac16 z[57] = x[64] * y[320]         saber.py:44 > series.py:46
   add x14, x3, #3456
   movk x14, #0x3900, lsl #48
-  .inst 0x002010ae //   202 stz z57, [scratch+3456]              saber.py:43 > tables.py:51
+  .inst 0x002010ae //   202 stz z57, [scratch+3456]              saber.py:44 > tables.py:51
   add x6, x3, #2688
   movk x6, #0x1500, lsl #48
-  .inst 0x002010a6 //   177 stz z21, [scratch+2688]              saber.py:43 > tables.py:51
+  .inst 0x002010a6 //   177 stz z21, [scratch+2688]              saber.py:44 > tables.py:51
   movz x8, #0x4140
   movk x8, #0x6b0, lsl #16
-  .inst 0x00201128 //   183 extrv x[320] = z[3::4, 10].32b       saber.py:43 > strides.py:29
+  .inst 0x00201128 //   183 extrv x[320] = z[3::4, 10].32b       saber.py:44 > strides.py:29
   movz x11, #0x4100
   movk x11, #0x530, lsl #16
-  .inst 0x0020112b //   185 extrv x[256] = z[3::4, 4].32b        saber.py:43 > strides.py:29
+  .inst 0x0020112b //   185 extrv x[256] = z[3::4, 4].32b        saber.py:44 > strides.py:29
   add x12, x3, #3904
-  .inst 0x0020104c //   185 stx x0, [scratch+3904]               saber.py:43 > tables.py:51
+  .inst 0x0020104c //   185 stx x0, [scratch+3904]               saber.py:44 > tables.py:51
   sub x15, x9, #832
-  .inst 0x0020100f //   178 ldx x3, [b+128]                      saber.py:43 > series.py:42
+  .inst 0x0020100f //   178 ldx x3, [b+128]                      saber.py:44 > series.py:42
   movz x9, #0x2a
   movk x9, #0x3, lsl #16
-  .inst 0x002011c9 //   187 mac16 z[0::2] += x[192] (*) y[42]    saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //   187 mac16 z[0::2] += x[192] (*) y[42]    saber.py:44 > blocks.py:61
   sub x10, x5, #3088, lsl #12
-  .inst 0x002011ca //   193 mac16 z[45] = x[0] * y[320]          saber.py:43 > series.py:46
-  .inst 0x00201001 //   180 ldx x0, [b]                          saber.py:43 > series.py:42
+  .inst 0x002011ca //   193 mac16 z[45] = x[0] * y[320]          saber.py:44 > series.py:46
+  .inst 0x00201001 //   180 ldx x0, [b]                          saber.py:44 > series.py:42
   add x13, x3, #2816
   movk x13, #0x2500, lsl #48
-  .inst 0x002010ad //   194 stz z37, [scratch+2816]              saber.py:43 > tables.py:51
+  .inst 0x002010ad //   194 stz z37, [scratch+2816]              saber.py:44 > tables.py:51
   sub x16, x5, #4048, lsl #12
-  .inst 0x002011d0 //   201 mac16 z[41] = x[256] * y[320]        saber.py:43 > series.py:46
+  .inst 0x002011d0 //   201 mac16 z[41] = x[256] * y[320]        saber.py:44 > series.py:46
   movk x5, #0x9d5, lsl #16
-  .inst 0x002011c5 //   203 mac16 z[29] = x[320] * y[320]        saber.py:43 > series.py:46
+  .inst 0x002011c5 //   203 mac16 z[29] = x[320] * y[320]        saber.py:44 > series.py:46
   add x7, x3, #3392
   movk x7, #0x400, lsl #48
-  .inst 0x00201047 //   201 stx x4, [scratch+3392]               saber.py:43 > tables.py:51
+  .inst 0x00201047 //   201 stx x4, [scratch+3392]               saber.py:44 > tables.py:51
   add x14, x1, #384
   movk x14, #0x600, lsl #48
-  .inst 0x0020100e //   183 ldx x6, [b+384]                      saber.py:43 > series.py:42
+  .inst 0x0020100e //   183 ldx x6, [b+384]                      saber.py:44 > series.py:42
   add x6, x1, #256
   movk x6, #0x400, lsl #48
-  .inst 0x00201006 //   184 ldx x4, [b+256]                      saber.py:43 > series.py:42
+  .inst 0x00201006 //   184 ldx x4, [b+256]                      saber.py:44 > series.py:42
   movz x8, #0x11c0
   movk x8, #0x410, lsl #16
-  .inst 0x00201108 //   195 extrh x[448] = z[1]                  saber.py:43 > series.py:46
+  .inst 0x00201108 //   195 extrh x[448] = z[1]                  saber.py:44 > series.py:46
   add x11, x3, #3776
   movk x11, #0x500, lsl #48
-  .inst 0x0020104b //   199 stx x5, [scratch+3776]               saber.py:43 > tables.py:51
+  .inst 0x0020104b //   199 stx x5, [scratch+3776]               saber.py:44 > tables.py:51
   add x12, x1, #320
   movk x12, #0x500, lsl #48
-  .inst 0x0020100c //   185 ldx x5, [b+320]                      saber.py:43 > series.py:42
+  .inst 0x0020100c //   185 ldx x5, [b+320]                      saber.py:44 > series.py:42
   add x15, x15, #64
-  .inst 0x0020100f //   186 ldx x3, [b+192]                      saber.py:43 > series.py:42
+  .inst 0x0020100f //   186 ldx x3, [b+192]                      saber.py:44 > series.py:42
   add x9, x3, #3520
   movk x9, #0x100, lsl #48
-  .inst 0x00201049 //   190 stx x1, [scratch+3520]               saber.py:43 > tables.py:51
+  .inst 0x00201049 //   190 stx x1, [scratch+3520]               saber.py:44 > tables.py:51
   add x10, x1, #64
   movk x10, #0x100, lsl #48
-  .inst 0x0020100a //   187 ldx x1, [b+64]                       saber.py:43 > series.py:42
+  .inst 0x0020100a //   187 ldx x1, [b+64]                       saber.py:44 > series.py:42
   add x13, x3, #3968
   movk x13, #0x3d00, lsl #48
-  .inst 0x002010ad //   196 stz z61, [scratch+3968]              saber.py:43 > tables.py:51
+  .inst 0x002010ad //   196 stz z61, [scratch+3968]              saber.py:44 > tables.py:51
   sub x16, x11, #3456
-  .inst 0x00201030 //   188 ldy y5, [scratch+320]                saber.py:43 > tables.py:39
+  .inst 0x00201030 //   188 ldy y5, [scratch+320]                saber.py:44 > tables.py:39
   movz x5, #0x22
   movk x5, #0x3, lsl #16
-  .inst 0x002011c5 //   197 mac16 z[0::2] += x[192] (*) y[34]    saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   197 mac16 z[0::2] += x[192] (*) y[34]    saber.py:44 > blocks.py:61
   movz x7, #0x1a
   movk x7, #0x4, lsl #16
-  .inst 0x002011c7 //   204 mac16 z[0::2] += x[256] (*) y[26]    saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //   204 mac16 z[0::2] += x[256] (*) y[26]    saber.py:44 > blocks.py:61
   movz x14, #0x12
   movk x14, #0x5, lsl #16
-  .inst 0x002011ce //   208 mac16 z[0::2] += x[320] (*) y[18]    saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   208 mac16 z[0::2] += x[320] (*) y[18]    saber.py:44 > blocks.py:61
   sub x6, x11, #1216
-  .inst 0x002010a6 //   212 stz z5, [scratch+2560]               saber.py:43 > tables.py:51
+  .inst 0x002010a6 //   212 stz z5, [scratch+2560]               saber.py:44 > tables.py:51
   add x8, x3, #256
   movk x8, #0x400, lsl #48
-  .inst 0x00201028 //   192 ldy y4, [scratch+256]                saber.py:43 > tables.py:39
+  .inst 0x00201028 //   192 ldy y4, [scratch+256]                saber.py:44 > tables.py:39
   add x11, x3, #384
   movk x11, #0x200, lsl #48
-  .inst 0x0020102b //   193 ldy y2, [scratch+384]                saber.py:43 > tables.py:39
+  .inst 0x0020102b //   193 ldy y2, [scratch+384]                saber.py:44 > tables.py:39
   add x12, x3, #448
   movk x12, #0x300, lsl #48
-  .inst 0x0020102c //   194 ldy y3, [scratch+448]                saber.py:43 > tables.py:39
+  .inst 0x0020102c //   194 ldy y3, [scratch+448]                saber.py:44 > tables.py:39
   movz x15, #0xa
   movk x15, #0x6, lsl #16
-  .inst 0x002011cf //   213 mac16 z[0::2] += x[384] (*) y[10]    saber.py:43 > blocks.py:61
+  .inst 0x002011cf //   213 mac16 z[0::2] += x[384] (*) y[10]    saber.py:44 > blocks.py:61
   movz x9, #0xf9ba
   movk x9, #0x7, lsl #16
-  .inst 0x002011c9 //   217 mac16 z[0::2] += x[510] (*) y[442]   saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //   217 mac16 z[0::2] += x[510] (*) y[442]   saber.py:44 > blocks.py:61
   movz x10, #0xf9b2
-  .inst 0x002011ca //   221 mac16 z[0::2] += x[62] (*) y[434]    saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   221 mac16 z[0::2] += x[62] (*) y[434]    saber.py:44 > blocks.py:61
   movz x13, #0xf9aa
   movk x13, #0x1, lsl #16
-  .inst 0x002011cd //   225 mac16 z[0::2] += x[126] (*) y[426]   saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   225 mac16 z[0::2] += x[126] (*) y[426]   saber.py:44 > blocks.py:61
   sub x16, x5, #1664
-  .inst 0x002011d0 //   229 mac16 z[0::2] += x[190] (*) y[418]   saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //   229 mac16 z[0::2] += x[190] (*) y[418]   saber.py:44 > blocks.py:61
   movk x5, #0xf99a
-  .inst 0x002011c5 //   233 mac16 z[0::2] += x[254] (*) y[410]   saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   233 mac16 z[0::2] += x[254] (*) y[410]   saber.py:44 > blocks.py:61
   add x7, x3, #3712
   movk x7, #0x1d00, lsl #48
-  .inst 0x002010a7 //   237 stz z29, [scratch+3712]              saber.py:43 > tables.py:51
+  .inst 0x002010a7 //   237 stz z29, [scratch+3712]              saber.py:44 > tables.py:51
   sub x14, x14, #1664
-  .inst 0x002011ce //   238 mac16 z[0::2] += x[318] (*) y[402]   saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   238 mac16 z[0::2] += x[318] (*) y[402]   saber.py:44 > blocks.py:61
   sub x6, x15, #1664
-  .inst 0x002011c6 //   242 mac16 z[0::2] += x[382] (*) y[394]   saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //   242 mac16 z[0::2] += x[382] (*) y[394]   saber.py:44 > blocks.py:61
   sub x8, x9, #2176
-  .inst 0x002011c8 //   246 mac16 z[0::2] += x[508] (*) y[314]   saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   246 mac16 z[0::2] += x[508] (*) y[314]   saber.py:44 > blocks.py:61
   movz x11, #0xf132
-  .inst 0x002011cb //   250 mac16 z[0::2] += x[60] (*) y[306]    saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   250 mac16 z[0::2] += x[60] (*) y[306]    saber.py:44 > blocks.py:61
   sub x12, x13, #2176
-  .inst 0x002011cc //   254 mac16 z[0::2] += x[124] (*) y[298]   saber.py:43 > blocks.py:61
+  .inst 0x002011cc //   254 mac16 z[0::2] += x[124] (*) y[298]   saber.py:44 > blocks.py:61
   sub x15, x16, #2176
-  .inst 0x002011cf //   258 mac16 z[0::2] += x[188] (*) y[290]   saber.py:43 > blocks.py:61
+  .inst 0x002011cf //   258 mac16 z[0::2] += x[188] (*) y[290]   saber.py:44 > blocks.py:61
   sub x9, x5, #2176
-  .inst 0x002011c9 //   262 mac16 z[0::2] += x[252] (*) y[282]   saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //   262 mac16 z[0::2] += x[252] (*) y[282]   saber.py:44 > blocks.py:61
   sub x10, x14, #2176
-  .inst 0x002011ca //   266 mac16 z[0::2] += x[316] (*) y[274]   saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   266 mac16 z[0::2] += x[316] (*) y[274]   saber.py:44 > blocks.py:61
   sub x13, x6, #2176
-  .inst 0x002011cd //   270 mac16 z[0::2] += x[380] (*) y[266]   saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   270 mac16 z[0::2] += x[380] (*) y[266]   saber.py:44 > blocks.py:61
   sub x16, x8, #2176
-  .inst 0x002011d0 //   274 mac16 z[0::2] += x[506] (*) y[186]   saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //   274 mac16 z[0::2] += x[506] (*) y[186]   saber.py:44 > blocks.py:61
   movz x5, #0xe8b2
-  .inst 0x002011c5 //   278 mac16 z[0::2] += x[58] (*) y[178]    saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   278 mac16 z[0::2] += x[58] (*) y[178]    saber.py:44 > blocks.py:61
   sub x7, x12, #2176
-  .inst 0x002011c7 //   282 mac16 z[0::2] += x[122] (*) y[170]   saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //   282 mac16 z[0::2] += x[122] (*) y[170]   saber.py:44 > blocks.py:61
   sub x14, x15, #2176
-  .inst 0x002011ce //   286 mac16 z[0::2] += x[186] (*) y[162]   saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   286 mac16 z[0::2] += x[186] (*) y[162]   saber.py:44 > blocks.py:61
   add x6, x3, #3328
   movk x6, #0x2900, lsl #48
-  .inst 0x002010a6 //   290 stz z41, [scratch+3328]              saber.py:43 > tables.py:51
+  .inst 0x002010a6 //   290 stz z41, [scratch+3328]              saber.py:44 > tables.py:51
   add x8, x3, #3840
   movk x8, #0x2d00, lsl #48
-  .inst 0x002010a8 //   291 stz z45, [scratch+3840]              saber.py:43 > tables.py:51
+  .inst 0x002010a8 //   291 stz z45, [scratch+3840]              saber.py:44 > tables.py:51
   add x11, x3, #640
   movk x11, #0x600, lsl #48
-  .inst 0x0020102b //   247 ldy y6, [scratch+640]                saber.py:43 > tables.py:39
+  .inst 0x0020102b //   247 ldy y6, [scratch+640]                saber.py:44 > tables.py:39
   add x12, x3, #3072
   movk x12, #0x900, lsl #48
-  .inst 0x002010ac //   292 stz z9, [scratch+3072]               saber.py:43 > tables.py:51
+  .inst 0x002010ac //   292 stz z9, [scratch+3072]               saber.py:44 > tables.py:51
   add x15, x3, #512
-  .inst 0x0020102f //   251 ldy y0, [scratch+512]                saber.py:43 > tables.py:39
+  .inst 0x0020102f //   251 ldy y0, [scratch+512]                saber.py:44 > tables.py:39
   add x9, x3, #576
   movk x9, #0x100, lsl #48
-  .inst 0x00201029 //   252 ldy y1, [scratch+576]                saber.py:43 > tables.py:39
+  .inst 0x00201029 //   252 ldy y1, [scratch+576]                saber.py:44 > tables.py:39
   add x10, x3, #704
   movk x10, #0x700, lsl #48
-  .inst 0x0020102a //   253 ldy y7, [scratch+704]                saber.py:43 > tables.py:39
+  .inst 0x0020102a //   253 ldy y7, [scratch+704]                saber.py:44 > tables.py:39
   add x13, x3, #832
   movk x13, #0x500, lsl #48
-  .inst 0x0020102d //   254 ldy y5, [scratch+832]                saber.py:43 > tables.py:39
+  .inst 0x0020102d //   254 ldy y5, [scratch+832]                saber.py:44 > tables.py:39
   add x16, x3, #3584
   movk x16, #0xd00, lsl #48
-  .inst 0x002010b0 //   293 stz z13, [scratch+3584]              saber.py:43 > tables.py:51
+  .inst 0x002010b0 //   293 stz z13, [scratch+3584]              saber.py:44 > tables.py:51
   movz x5, #0xe89a
   movk x5, #0x3, lsl #16
-  .inst 0x002011c5 //   294 mac16 z[0::2] += x[250] (*) y[154]   saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   294 mac16 z[0::2] += x[250] (*) y[154]   saber.py:44 > blocks.py:61
   movz x7, #0xe892
   movk x7, #0x4, lsl #16
-  .inst 0x002011c7 //   298 mac16 z[0::2] += x[314] (*) y[146]   saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //   298 mac16 z[0::2] += x[314] (*) y[146]   saber.py:44 > blocks.py:61
   movz x14, #0xe88a
   movk x14, #0x5, lsl #16
-  .inst 0x002011ce //   302 mac16 z[0::2] += x[378] (*) y[138]   saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   302 mac16 z[0::2] += x[378] (*) y[138]   saber.py:44 > blocks.py:61
   add x6, x3, #768
   movk x6, #0x400, lsl #48
-  .inst 0x00201026 //   267 ldy y4, [scratch+768]                saber.py:43 > tables.py:39
+  .inst 0x00201026 //   267 ldy y4, [scratch+768]                saber.py:44 > tables.py:39
   movz x8, #0xe03a
   movk x8, #0x7, lsl #16
-  .inst 0x002011c8 //   306 mac16 z[0::2] += x[504] (*) y[58]    saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   306 mac16 z[0::2] += x[504] (*) y[58]    saber.py:44 > blocks.py:61
   movz x11, #0xe032
-  .inst 0x002011cb //   310 mac16 z[0::2] += x[56] (*) y[50]     saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   310 mac16 z[0::2] += x[56] (*) y[50]     saber.py:44 > blocks.py:61
   movz x12, #0xe02a
   movk x12, #0x1, lsl #16
-  .inst 0x002011cc //   314 mac16 z[0::2] += x[120] (*) y[42]    saber.py:43 > blocks.py:61
+  .inst 0x002011cc //   314 mac16 z[0::2] += x[120] (*) y[42]    saber.py:44 > blocks.py:61
   movz x15, #0xe022
   movk x15, #0x2, lsl #16
-  .inst 0x002011cf //   318 mac16 z[0::2] += x[184] (*) y[34]    saber.py:43 > blocks.py:61
+  .inst 0x002011cf //   318 mac16 z[0::2] += x[184] (*) y[34]    saber.py:44 > blocks.py:61
   sub x9, x5, #2176
-  .inst 0x002011c9 //   322 mac16 z[0::2] += x[248] (*) y[26]    saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //   322 mac16 z[0::2] += x[248] (*) y[26]    saber.py:44 > blocks.py:61
   sub x10, x7, #2176
-  .inst 0x002011ca //   326 mac16 z[0::2] += x[312] (*) y[18]    saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   326 mac16 z[0::2] += x[312] (*) y[18]    saber.py:44 > blocks.py:61
   sub x13, x14, #2176
-  .inst 0x002011cd //   330 mac16 z[0::2] += x[376] (*) y[10]    saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   330 mac16 z[0::2] += x[376] (*) y[10]    saber.py:44 > blocks.py:61
   sub x16, x8, #1664
-  .inst 0x002011d0 //   334 mac16 z[0::2] += x[502] (*) y[442]   saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //   334 mac16 z[0::2] += x[502] (*) y[442]   saber.py:44 > blocks.py:61
   movz x5, #0xd9b2
-  .inst 0x002011c5 //   338 mac16 z[0::2] += x[54] (*) y[434]    saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   338 mac16 z[0::2] += x[54] (*) y[434]    saber.py:44 > blocks.py:61
   sub x7, x12, #1664
-  .inst 0x002011c7 //   342 mac16 z[0::2] += x[118] (*) y[426]   saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //   342 mac16 z[0::2] += x[118] (*) y[426]   saber.py:44 > blocks.py:61
   sub x14, x15, #1664
-  .inst 0x002011ce //   346 mac16 z[0::2] += x[182] (*) y[418]   saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   346 mac16 z[0::2] += x[182] (*) y[418]   saber.py:44 > blocks.py:61
   sub x6, x9, #1664
-  .inst 0x002011c6 //   350 mac16 z[0::2] += x[246] (*) y[410]   saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //   350 mac16 z[0::2] += x[246] (*) y[410]   saber.py:44 > blocks.py:61
   sub x8, x10, #1664
-  .inst 0x002011c8 //   354 mac16 z[0::2] += x[310] (*) y[402]   saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   354 mac16 z[0::2] += x[310] (*) y[402]   saber.py:44 > blocks.py:61
   sub x11, x13, #1664
-  .inst 0x002011cb //   358 mac16 z[0::2] += x[374] (*) y[394]   saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   358 mac16 z[0::2] += x[374] (*) y[394]   saber.py:44 > blocks.py:61
   sub x12, x16, #2176
-  .inst 0x002011cc //   362 mac16 z[0::2] += x[500] (*) y[314]   saber.py:43 > blocks.py:61
+  .inst 0x002011cc //   362 mac16 z[0::2] += x[500] (*) y[314]   saber.py:44 > blocks.py:61
   movz x15, #0xd132
-  .inst 0x002011cf //   366 mac16 z[0::2] += x[52] (*) y[306]    saber.py:43 > blocks.py:61
+  .inst 0x002011cf //   366 mac16 z[0::2] += x[52] (*) y[306]    saber.py:44 > blocks.py:61
   sub x9, x7, #2176
-  .inst 0x002011c9 //   370 mac16 z[0::2] += x[116] (*) y[298]   saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //   370 mac16 z[0::2] += x[116] (*) y[298]   saber.py:44 > blocks.py:61
   sub x10, x14, #2176
-  .inst 0x002011ca //   374 mac16 z[0::2] += x[180] (*) y[290]   saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   374 mac16 z[0::2] += x[180] (*) y[290]   saber.py:44 > blocks.py:61
   sub x13, x6, #2176
-  .inst 0x002011cd //   378 mac16 z[0::2] += x[244] (*) y[282]   saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   378 mac16 z[0::2] += x[244] (*) y[282]   saber.py:44 > blocks.py:61
   sub x16, x8, #2176
-  .inst 0x002011d0 //   382 mac16 z[0::2] += x[308] (*) y[274]   saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //   382 mac16 z[0::2] += x[308] (*) y[274]   saber.py:44 > blocks.py:61
   sub x5, x11, #2176
-  .inst 0x002011c5 //   386 mac16 z[0::2] += x[372] (*) y[266]   saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   386 mac16 z[0::2] += x[372] (*) y[266]   saber.py:44 > blocks.py:61
   add x7, x3, #896
   movk x7, #0x400, lsl #48
-  .inst 0x00201027 //   339 ldy y4, [scratch+896]                saber.py:43 > tables.py:39
+  .inst 0x00201027 //   339 ldy y4, [scratch+896]                saber.py:44 > tables.py:39
   add x14, x3, #960
   movk x14, #0x500, lsl #48
-  .inst 0x0020102e //   340 ldy y5, [scratch+960]                saber.py:43 > tables.py:39
+  .inst 0x0020102e //   340 ldy y5, [scratch+960]                saber.py:44 > tables.py:39
   sub x6, x12, #2048
-  .inst 0x002011c6 //   390 mac16 z[0::2] += x[498] (*) y[314]   saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //   390 mac16 z[0::2] += x[498] (*) y[314]   saber.py:44 > blocks.py:61
   add x8, x1, #448
   movk x8, #0x700, lsl #48
-  .inst 0x00201008 //   343 ldx x7, [b+448]                      saber.py:43 > series.py:82
+  .inst 0x00201008 //   343 ldx x7, [b+448]                      saber.py:44 > series.py:82
   movz x11, #0xc932
-  .inst 0x002011cb //   394 mac16 z[0::2] += x[50] (*) y[306]    saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   394 mac16 z[0::2] += x[50] (*) y[306]    saber.py:44 > blocks.py:61
   add x12, x1, #832
-  .inst 0x0020100c //   347 ldx x0, [b+832]                      saber.py:43 > series.py:42
+  .inst 0x0020100c //   347 ldx x0, [b+832]                      saber.py:44 > series.py:42
   sub x15, x9, #2048
-  .inst 0x002011cf //   398 mac16 z[0::2] += x[114] (*) y[298]   saber.py:43 > blocks.py:61
+  .inst 0x002011cf //   398 mac16 z[0::2] += x[114] (*) y[298]   saber.py:44 > blocks.py:61
   add x9, x1, #896
   movk x9, #0x100, lsl #48
-  .inst 0x00201009 //   351 ldx x1, [b+896]                      saber.py:43 > series.py:42
+  .inst 0x00201009 //   351 ldx x1, [b+896]                      saber.py:44 > series.py:42
   sub x10, x10, #2048
-  .inst 0x002011ca //   402 mac16 z[0::2] += x[178] (*) y[290]   saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   402 mac16 z[0::2] += x[178] (*) y[290]   saber.py:44 > blocks.py:61
   sub x13, x13, #2048
-  .inst 0x002011cd //   406 mac16 z[0::2] += x[242] (*) y[282]   saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   406 mac16 z[0::2] += x[242] (*) y[282]   saber.py:44 > blocks.py:61
   add x16, x1, #512
   movk x16, #0x300, lsl #48
-  .inst 0x00201010 //   359 ldx x3, [b+512]                      saber.py:43 > series.py:42
+  .inst 0x00201010 //   359 ldx x3, [b+512]                      saber.py:44 > series.py:42
   movz x5, #0xc912
   movk x5, #0x4, lsl #16
-  .inst 0x002011c5 //   410 mac16 z[0::2] += x[306] (*) y[274]   saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   410 mac16 z[0::2] += x[306] (*) y[274]   saber.py:44 > blocks.py:61
   add x7, x1, #576
   movk x7, #0x400, lsl #48
-  .inst 0x00201007 //   363 ldx x4, [b+576]                      saber.py:43 > series.py:42
+  .inst 0x00201007 //   363 ldx x4, [b+576]                      saber.py:44 > series.py:42
   movz x14, #0xc90a
   movk x14, #0x5, lsl #16
-  .inst 0x002011ce //   414 mac16 z[0::2] += x[370] (*) y[266]   saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   414 mac16 z[0::2] += x[370] (*) y[266]   saber.py:44 > blocks.py:61
   add x6, x3, #0
   movk x6, #0x400, lsl #48
-  .inst 0x00201026 //   367 ldy y4, [scratch]                    saber.py:43 > tables.py:39
+  .inst 0x00201026 //   367 ldy y4, [scratch]                    saber.py:44 > tables.py:39
   add x8, x3, #64
   movk x8, #0x500, lsl #48
-  .inst 0x00201028 //   368 ldy y5, [scratch+64]                 saber.py:43 > tables.py:39
+  .inst 0x00201028 //   368 ldy y5, [scratch+64]                 saber.py:44 > tables.py:39
   add x11, x1, #640
   movk x11, #0x500, lsl #48
-  .inst 0x0020100b //   369 ldx x5, [b+640]                      saber.py:43 > series.py:42
+  .inst 0x0020100b //   369 ldx x5, [b+640]                      saber.py:44 > series.py:42
   movz x12, #0x1080
   movk x12, #0x510, lsl #16
-  .inst 0x0020110c //   418 extrh x[128] = z[17]                 saber.py:43 > series.py:46
+  .inst 0x0020110c //   418 extrh x[128] = z[17]                 saber.py:44 > series.py:46
   movz x15, #0x102
   movk x15, #0x7, lsl #16
-  .inst 0x002011cf //   419 mac16 z[0::2] += x[448] (*) y[258]   saber.py:43 > blocks.py:61
+  .inst 0x002011cf //   419 mac16 z[0::2] += x[448] (*) y[258]   saber.py:44 > blocks.py:61
   add x9, x6, #128
-  .inst 0x00201029 //   375 ldy y4, [scratch+128]                saber.py:43 > tables.py:39
+  .inst 0x00201029 //   375 ldy y4, [scratch+128]                saber.py:44 > tables.py:39
   add x10, x8, #128
-  .inst 0x0020102a //   376 ldy y5, [scratch+192]                saber.py:43 > tables.py:39
+  .inst 0x0020102a //   376 ldy y5, [scratch+192]                saber.py:44 > tables.py:39
   sub x13, x15, #2048
-  .inst 0x002011cd //   423 mac16 z[0::2] += x[446] (*) y[258]   saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   423 mac16 z[0::2] += x[446] (*) y[258]   saber.py:44 > blocks.py:61
   add x16, x6, #256
-  .inst 0x00201030 //   379 ldy y4, [scratch+256]                saber.py:43 > tables.py:39
+  .inst 0x00201030 //   379 ldy y4, [scratch+256]                saber.py:44 > tables.py:39
   add x5, x8, #256
-  .inst 0x00201025 //   380 ldy y5, [scratch+320]                saber.py:43 > tables.py:39
+  .inst 0x00201025 //   380 ldy y5, [scratch+320]                saber.py:44 > tables.py:39
   sub x7, x15, #1, lsl #12
-  .inst 0x002011c7 //   427 mac16 z[0::2] += x[444] (*) y[258]   saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //   427 mac16 z[0::2] += x[444] (*) y[258]   saber.py:44 > blocks.py:61
   add x14, x6, #1152
-  .inst 0x0020102e //   383 ldy y4, [scratch+1152]               saber.py:43 > tables.py:39
+  .inst 0x0020102e //   383 ldy y4, [scratch+1152]               saber.py:44 > tables.py:39
   add x6, x8, #1152
-  .inst 0x00201026 //   384 ldy y5, [scratch+1216]               saber.py:43 > tables.py:39
+  .inst 0x00201026 //   384 ldy y5, [scratch+1216]               saber.py:44 > tables.py:39
   sub x8, x7, #2176
-  .inst 0x002011c8 //   431 mac16 z[0::2] += x[442] (*) y[130]   saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   431 mac16 z[0::2] += x[442] (*) y[130]   saber.py:44 > blocks.py:61
   add x11, x3, #768
   movk x11, #0x200, lsl #48
-  .inst 0x0020102b //   387 ldy y2, [scratch+768]                saber.py:43 > tables.py:39
+  .inst 0x0020102b //   387 ldy y2, [scratch+768]                saber.py:44 > tables.py:39
   add x12, x3, #832
   movk x12, #0x300, lsl #48
-  .inst 0x0020102c //   388 ldy y3, [scratch+832]                saber.py:43 > tables.py:39
+  .inst 0x0020102c //   388 ldy y3, [scratch+832]                saber.py:44 > tables.py:39
   movk x7, #0xe002
-  .inst 0x002011c7 //   435 mac16 z[0::2] += x[440] (*) y[2]     saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //   435 mac16 z[0::2] += x[440] (*) y[2]     saber.py:44 > blocks.py:61
   add x15, x3, #896
-  .inst 0x0020102f //   391 ldy y0, [scratch+896]                saber.py:43 > tables.py:39
+  .inst 0x0020102f //   391 ldy y0, [scratch+896]                saber.py:44 > tables.py:39
   add x9, x3, #960
   movk x9, #0x100, lsl #48
-  .inst 0x00201029 //   392 ldy y1, [scratch+960]                saber.py:43 > tables.py:39
+  .inst 0x00201029 //   392 ldy y1, [scratch+960]                saber.py:44 > tables.py:39
   movk x13, #0xd982
-  .inst 0x002011cd //   439 mac16 z[0::2] += x[438] (*) y[386]   saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   439 mac16 z[0::2] += x[438] (*) y[386]   saber.py:44 > blocks.py:61
   add x10, x3, #1024
   movk x10, #0x600, lsl #48
-  .inst 0x0020102a //   395 ldy y6, [scratch+1024]               saber.py:43 > tables.py:39
+  .inst 0x0020102a //   395 ldy y6, [scratch+1024]               saber.py:44 > tables.py:39
   add x16, x3, #1088
   movk x16, #0x700, lsl #48
-  .inst 0x00201030 //   396 ldy y7, [scratch+1088]               saber.py:43 > tables.py:39
+  .inst 0x00201030 //   396 ldy y7, [scratch+1088]               saber.py:44 > tables.py:39
   sub x5, x7, #3968
-  .inst 0x002011c5 //   443 mac16 z[0::2] += x[436] (*) y[130]   saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   443 mac16 z[0::2] += x[436] (*) y[130]   saber.py:44 > blocks.py:61
   add x14, x11, #512
-  .inst 0x0020102e //   399 ldy y2, [scratch+1280]               saber.py:43 > tables.py:39
+  .inst 0x0020102e //   399 ldy y2, [scratch+1280]               saber.py:44 > tables.py:39
   add x6, x12, #512
-  .inst 0x00201026 //   400 ldy y3, [scratch+1344]               saber.py:43 > tables.py:39
+  .inst 0x00201026 //   400 ldy y3, [scratch+1344]               saber.py:44 > tables.py:39
   movk x7, #0xc802
-  .inst 0x002011c7 //   447 mac16 z[0::2] += x[434] (*) y[2]     saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //   447 mac16 z[0::2] += x[434] (*) y[2]     saber.py:44 > blocks.py:61
   add x8, x1, #704
   movk x8, #0x600, lsl #48
-  .inst 0x00201008 //   403 ldx x6, [b+704]                      saber.py:43 > series.py:42
+  .inst 0x00201008 //   403 ldx x6, [b+704]                      saber.py:44 > series.py:42
   add x11, x1, #768
   movk x11, #0x700, lsl #48
-  .inst 0x0020100b //   404 ldx x7, [b+768]                      saber.py:43 > series.py:42
+  .inst 0x0020100b //   404 ldx x7, [b+768]                      saber.py:44 > series.py:42
   add x12, x3, #1408
-  .inst 0x0020102c //   405 ldy y0, [scratch+1408]               saber.py:43 > tables.py:39
+  .inst 0x0020102c //   405 ldy y0, [scratch+1408]               saber.py:44 > tables.py:39
   add x15, x9, #512
-  .inst 0x0020102f //   406 ldy y1, [scratch+1472]               saber.py:43 > tables.py:39
+  .inst 0x0020102f //   406 ldy y1, [scratch+1472]               saber.py:44 > tables.py:39
   movz x9, #0x1ba
   movk x9, #0x3, lsl #16
-  .inst 0x002011c9 //   451 mac16 z[0::2] += x[192] (*) y[442]   saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //   451 mac16 z[0::2] += x[192] (*) y[442]   saber.py:44 > blocks.py:61
   movz x13, #0x1b2
   movk x13, #0x4, lsl #16
-  .inst 0x002011cd //   455 mac16 z[0::2] += x[256] (*) y[434]   saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   455 mac16 z[0::2] += x[256] (*) y[434]   saber.py:44 > blocks.py:61
   movz x10, #0x1aa
   movk x10, #0x5, lsl #16
-  .inst 0x002011ca //   459 mac16 z[0::2] += x[320] (*) y[426]   saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   459 mac16 z[0::2] += x[320] (*) y[426]   saber.py:44 > blocks.py:61
   movk x5, #0x1a2
-  .inst 0x002011c5 //   463 mac16 z[0::2] += x[384] (*) y[418]   saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   463 mac16 z[0::2] += x[384] (*) y[418]   saber.py:44 > blocks.py:61
   movz x16, #0x19a
   movk x16, #0x7, lsl #16
-  .inst 0x002011d0 //   467 mac16 z[0::2] += x[448] (*) y[410]   saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //   467 mac16 z[0::2] += x[448] (*) y[410]   saber.py:44 > blocks.py:61
   movz x14, #0x192
-  .inst 0x002011ce //   471 mac16 z[0::2] += x[0] (*) y[402]     saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   471 mac16 z[0::2] += x[0] (*) y[402]     saber.py:44 > blocks.py:61
   movz x6, #0x18a
   movk x6, #0x1, lsl #16
-  .inst 0x002011c6 //   475 mac16 z[0::2] += x[64] (*) y[394]    saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //   475 mac16 z[0::2] += x[64] (*) y[394]    saber.py:44 > blocks.py:61
   sub x7, x9, #2176
-  .inst 0x002011c7 //   479 mac16 z[0::2] += x[190] (*) y[314]   saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //   479 mac16 z[0::2] += x[190] (*) y[314]   saber.py:44 > blocks.py:61
   movk x9, #0xf932
-  .inst 0x002011c9 //   483 mac16 z[0::2] += x[254] (*) y[306]   saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //   483 mac16 z[0::2] += x[254] (*) y[306]   saber.py:44 > blocks.py:61
   sub x8, x10, #2176
-  .inst 0x002011c8 //   487 mac16 z[0::2] += x[318] (*) y[298]   saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   487 mac16 z[0::2] += x[318] (*) y[298]   saber.py:44 > blocks.py:61
   movk x10, #0xf922
-  .inst 0x002011ca //   491 mac16 z[0::2] += x[382] (*) y[290]   saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   491 mac16 z[0::2] += x[382] (*) y[290]   saber.py:44 > blocks.py:61
   sub x11, x16, #2176
-  .inst 0x002011cb //   495 mac16 z[0::2] += x[446] (*) y[282]   saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   495 mac16 z[0::2] += x[446] (*) y[282]   saber.py:44 > blocks.py:61
   movk x16, #0xf912
-  .inst 0x002011d0 //   499 mac16 z[0::2] += x[510] (*) y[274]   saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //   499 mac16 z[0::2] += x[510] (*) y[274]   saber.py:44 > blocks.py:61
   movz x12, #0xf90a
-  .inst 0x002011cc //   503 mac16 z[0::2] += x[62] (*) y[266]    saber.py:43 > blocks.py:61
+  .inst 0x002011cc //   503 mac16 z[0::2] += x[62] (*) y[266]    saber.py:44 > blocks.py:61
   sub x15, x7, #2176
-  .inst 0x002011cf //   507 mac16 z[0::2] += x[188] (*) y[186]   saber.py:43 > blocks.py:61
+  .inst 0x002011cf //   507 mac16 z[0::2] += x[188] (*) y[186]   saber.py:44 > blocks.py:61
   sub x13, x9, #2176
-  .inst 0x002011cd //   511 mac16 z[0::2] += x[252] (*) y[178]   saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   511 mac16 z[0::2] += x[252] (*) y[178]   saber.py:44 > blocks.py:61
   sub x5, x8, #2176
-  .inst 0x002011c5 //   515 mac16 z[0::2] += x[316] (*) y[170]   saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   515 mac16 z[0::2] += x[316] (*) y[170]   saber.py:44 > blocks.py:61
   sub x14, x10, #2176
-  .inst 0x002011ce //   519 mac16 z[0::2] += x[380] (*) y[162]   saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   519 mac16 z[0::2] += x[380] (*) y[162]   saber.py:44 > blocks.py:61
   sub x6, x11, #2176
-  .inst 0x002011c6 //   523 mac16 z[0::2] += x[444] (*) y[154]   saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //   523 mac16 z[0::2] += x[444] (*) y[154]   saber.py:44 > blocks.py:61
   sub x7, x16, #2176
-  .inst 0x002011c7 //   527 mac16 z[0::2] += x[508] (*) y[146]   saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //   527 mac16 z[0::2] += x[508] (*) y[146]   saber.py:44 > blocks.py:61
   movz x9, #0xf08a
-  .inst 0x002011c9 //   531 mac16 z[0::2] += x[60] (*) y[138]    saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //   531 mac16 z[0::2] += x[60] (*) y[138]    saber.py:44 > blocks.py:61
   sub x8, x15, #2176
-  .inst 0x002011c8 //   535 mac16 z[0::2] += x[186] (*) y[58]    saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   535 mac16 z[0::2] += x[186] (*) y[58]    saber.py:44 > blocks.py:61
   sub x10, x13, #2176
-  .inst 0x002011ca //   539 mac16 z[0::2] += x[250] (*) y[50]    saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   539 mac16 z[0::2] += x[250] (*) y[50]    saber.py:44 > blocks.py:61
   add x11, x3, #1728
   movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   492 ldy y5, [scratch+1728]               saber.py:43 > tables.py:39
+  .inst 0x0020102b //   492 ldy y5, [scratch+1728]               saber.py:44 > tables.py:39
   add x16, x3, #1536
   movk x16, #0x200, lsl #48
-  .inst 0x00201030 //   493 ldy y2, [scratch+1536]               saber.py:43 > tables.py:39
+  .inst 0x00201030 //   493 ldy y2, [scratch+1536]               saber.py:44 > tables.py:39
   add x12, x3, #1664
   movk x12, #0x400, lsl #48
-  .inst 0x0020102c //   494 ldy y4, [scratch+1664]               saber.py:43 > tables.py:39
+  .inst 0x0020102c //   494 ldy y4, [scratch+1664]               saber.py:44 > tables.py:39
   sub x15, x5, #2176
-  .inst 0x002011cf //   543 mac16 z[0::2] += x[314] (*) y[42]    saber.py:43 > blocks.py:61
+  .inst 0x002011cf //   543 mac16 z[0::2] += x[314] (*) y[42]    saber.py:44 > blocks.py:61
   add x13, x3, #1600
   movk x13, #0x300, lsl #48
-  .inst 0x0020102d //   496 ldy y3, [scratch+1600]               saber.py:43 > tables.py:39
+  .inst 0x0020102d //   496 ldy y3, [scratch+1600]               saber.py:44 > tables.py:39
   sub x5, x14, #2176
-  .inst 0x002011c5 //   547 mac16 z[0::2] += x[378] (*) y[34]    saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   547 mac16 z[0::2] += x[378] (*) y[34]    saber.py:44 > blocks.py:61
   sub x14, x6, #2176
-  .inst 0x002011ce //   551 mac16 z[0::2] += x[442] (*) y[26]    saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   551 mac16 z[0::2] += x[442] (*) y[26]    saber.py:44 > blocks.py:61
   sub x6, x7, #2176
-  .inst 0x002011c6 //   555 mac16 z[0::2] += x[506] (*) y[18]    saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //   555 mac16 z[0::2] += x[506] (*) y[18]    saber.py:44 > blocks.py:61
   movz x7, #0xe80a
-  .inst 0x002011c7 //   559 mac16 z[0::2] += x[58] (*) y[10]     saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //   559 mac16 z[0::2] += x[58] (*) y[10]     saber.py:44 > blocks.py:61
   sub x9, x8, #1920
-  .inst 0x002011c9 //   563 mac16 z[0::2] += x[184] (*) y[186]   saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //   563 mac16 z[0::2] += x[184] (*) y[186]   saber.py:44 > blocks.py:61
   sub x8, x10, #1920
-  .inst 0x002011c8 //   567 mac16 z[0::2] += x[248] (*) y[178]   saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   567 mac16 z[0::2] += x[248] (*) y[178]   saber.py:44 > blocks.py:61
   sub x10, x15, #1920
-  .inst 0x002011ca //   571 mac16 z[0::2] += x[312] (*) y[170]   saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   571 mac16 z[0::2] += x[312] (*) y[170]   saber.py:44 > blocks.py:61
   sub x11, x5, #1920
-  .inst 0x002011cb //   575 mac16 z[0::2] += x[376] (*) y[162]   saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   575 mac16 z[0::2] += x[376] (*) y[162]   saber.py:44 > blocks.py:61
   sub x16, x14, #1920
-  .inst 0x002011d0 //   579 mac16 z[0::2] += x[440] (*) y[154]   saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //   579 mac16 z[0::2] += x[440] (*) y[154]   saber.py:44 > blocks.py:61
   sub x12, x6, #1920
-  .inst 0x002011cc //   583 mac16 z[0::2] += x[504] (*) y[146]   saber.py:43 > blocks.py:61
+  .inst 0x002011cc //   583 mac16 z[0::2] += x[504] (*) y[146]   saber.py:44 > blocks.py:61
   movz x15, #0xe08a
-  .inst 0x002011cf //   587 mac16 z[0::2] += x[56] (*) y[138]    saber.py:43 > blocks.py:61
+  .inst 0x002011cf //   587 mac16 z[0::2] += x[56] (*) y[138]    saber.py:44 > blocks.py:61
   sub x13, x9, #1920
-  .inst 0x002011cd //   591 mac16 z[0::2] += x[182] (*) y[314]   saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   591 mac16 z[0::2] += x[182] (*) y[314]   saber.py:44 > blocks.py:61
   sub x5, x8, #1920
-  .inst 0x002011c5 //   595 mac16 z[0::2] += x[246] (*) y[306]   saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   595 mac16 z[0::2] += x[246] (*) y[306]   saber.py:44 > blocks.py:61
   sub x14, x10, #1920
-  .inst 0x002011ce //   599 mac16 z[0::2] += x[310] (*) y[298]   saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   599 mac16 z[0::2] += x[310] (*) y[298]   saber.py:44 > blocks.py:61
   sub x6, x11, #1920
-  .inst 0x002011c6 //   603 mac16 z[0::2] += x[374] (*) y[290]   saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //   603 mac16 z[0::2] += x[374] (*) y[290]   saber.py:44 > blocks.py:61
   add x7, x3, #1792
   movk x7, #0x600, lsl #48
-  .inst 0x00201027 //   556 ldy y6, [scratch+1792]               saber.py:43 > tables.py:39
+  .inst 0x00201027 //   556 ldy y6, [scratch+1792]               saber.py:44 > tables.py:39
   add x9, x3, #1856
   movk x9, #0x700, lsl #48
-  .inst 0x00201029 //   557 ldy y7, [scratch+1856]               saber.py:43 > tables.py:39
+  .inst 0x00201029 //   557 ldy y7, [scratch+1856]               saber.py:44 > tables.py:39
   sub x8, x16, #1920
-  .inst 0x002011c8 //   607 mac16 z[0::2] += x[438] (*) y[282]   saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   607 mac16 z[0::2] += x[438] (*) y[282]   saber.py:44 > blocks.py:61
   sub x10, x12, #1920
-  .inst 0x002011ca //   611 mac16 z[0::2] += x[502] (*) y[274]   saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   611 mac16 z[0::2] += x[502] (*) y[274]   saber.py:44 > blocks.py:61
   movz x11, #0xd90a
-  .inst 0x002011cb //   615 mac16 z[0::2] += x[54] (*) y[266]    saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   615 mac16 z[0::2] += x[54] (*) y[266]    saber.py:44 > blocks.py:61
   sub x16, x13, #1920
-  .inst 0x002011d0 //   619 mac16 z[0::2] += x[180] (*) y[442]   saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //   619 mac16 z[0::2] += x[180] (*) y[442]   saber.py:44 > blocks.py:61
   sub x12, x5, #1920
-  .inst 0x002011cc //   623 mac16 z[0::2] += x[244] (*) y[434]   saber.py:43 > blocks.py:61
+  .inst 0x002011cc //   623 mac16 z[0::2] += x[244] (*) y[434]   saber.py:44 > blocks.py:61
   sub x15, x14, #1920
-  .inst 0x002011cf //   627 mac16 z[0::2] += x[308] (*) y[426]   saber.py:43 > blocks.py:61
+  .inst 0x002011cf //   627 mac16 z[0::2] += x[308] (*) y[426]   saber.py:44 > blocks.py:61
   sub x13, x6, #1920
-  .inst 0x002011cd //   631 mac16 z[0::2] += x[372] (*) y[418]   saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   631 mac16 z[0::2] += x[372] (*) y[418]   saber.py:44 > blocks.py:61
   sub x5, x8, #1920
-  .inst 0x002011c5 //   635 mac16 z[0::2] += x[436] (*) y[410]   saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   635 mac16 z[0::2] += x[436] (*) y[410]   saber.py:44 > blocks.py:61
   sub x14, x10, #1920
-  .inst 0x002011ce //   639 mac16 z[0::2] += x[500] (*) y[402]   saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   639 mac16 z[0::2] += x[500] (*) y[402]   saber.py:44 > blocks.py:61
   movz x6, #0xd18a
-  .inst 0x002011c6 //   643 mac16 z[0::2] += x[52] (*) y[394]    saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //   643 mac16 z[0::2] += x[52] (*) y[394]    saber.py:44 > blocks.py:61
   add x7, x7, #128
-  .inst 0x00201027 //   596 ldy y6, [scratch+1920]               saber.py:43 > tables.py:39
+  .inst 0x00201027 //   596 ldy y6, [scratch+1920]               saber.py:44 > tables.py:39
   add x9, x9, #128
-  .inst 0x00201029 //   597 ldy y7, [scratch+1984]               saber.py:43 > tables.py:39
+  .inst 0x00201029 //   597 ldy y7, [scratch+1984]               saber.py:44 > tables.py:39
   sub x8, x16, #2048
-  .inst 0x002011c8 //   647 mac16 z[0::2] += x[178] (*) y[442]   saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   647 mac16 z[0::2] += x[178] (*) y[442]   saber.py:44 > blocks.py:61
   sub x10, x12, #2048
-  .inst 0x002011ca //   651 mac16 z[0::2] += x[242] (*) y[434]   saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   651 mac16 z[0::2] += x[242] (*) y[434]   saber.py:44 > blocks.py:61
   sub x11, x15, #2048
-  .inst 0x002011cb //   655 mac16 z[0::2] += x[306] (*) y[426]   saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   655 mac16 z[0::2] += x[306] (*) y[426]   saber.py:44 > blocks.py:61
   sub x16, x13, #2048
-  .inst 0x002011d0 //   659 mac16 z[0::2] += x[370] (*) y[418]   saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //   659 mac16 z[0::2] += x[370] (*) y[418]   saber.py:44 > blocks.py:61
   sub x12, x5, #2048
-  .inst 0x002011cc //   663 mac16 z[0::2] += x[434] (*) y[410]   saber.py:43 > blocks.py:61
+  .inst 0x002011cc //   663 mac16 z[0::2] += x[434] (*) y[410]   saber.py:44 > blocks.py:61
   sub x15, x14, #2048
-  .inst 0x002011cf //   667 mac16 z[0::2] += x[498] (*) y[402]   saber.py:43 > blocks.py:61
+  .inst 0x002011cf //   667 mac16 z[0::2] += x[498] (*) y[402]   saber.py:44 > blocks.py:61
   movz x13, #0xc98a
-  .inst 0x002011cd //   671 mac16 z[0::2] += x[50] (*) y[394]    saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   671 mac16 z[0::2] += x[50] (*) y[394]    saber.py:44 > blocks.py:61
   sub x5, x7, #896
-  .inst 0x00201025 //   624 ldy y6, [scratch+1024]               saber.py:43 > tables.py:39
+  .inst 0x00201025 //   624 ldy y6, [scratch+1024]               saber.py:44 > tables.py:39
   sub x14, x9, #896
-  .inst 0x0020102e //   625 ldy y7, [scratch+1088]               saber.py:43 > tables.py:39
+  .inst 0x0020102e //   625 ldy y7, [scratch+1088]               saber.py:44 > tables.py:39
   add x6, x1, #960
   movk x6, #0x200, lsl #48
-  .inst 0x00201006 //   626 ldx x2, [b+960]                      saber.py:43 > series.py:82
+  .inst 0x00201006 //   626 ldx x2, [b+960]                      saber.py:44 > series.py:82
   movk x8, #0x182
-  .inst 0x002011c8 //   675 mac16 z[0::2] += x[128] (*) y[386]   saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   675 mac16 z[0::2] += x[128] (*) y[386]   saber.py:44 > blocks.py:61
   sub x7, x7, #768
-  .inst 0x00201027 //   628 ldy y6, [scratch+1152]               saber.py:43 > tables.py:39
+  .inst 0x00201027 //   628 ldy y6, [scratch+1152]               saber.py:44 > tables.py:39
   sub x9, x9, #768
-  .inst 0x00201029 //   629 ldy y7, [scratch+1216]               saber.py:43 > tables.py:39
+  .inst 0x00201029 //   629 ldy y7, [scratch+1216]               saber.py:44 > tables.py:39
   sub x10, x8, #2048
-  .inst 0x002011ca //   679 mac16 z[0::2] += x[126] (*) y[386]   saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   679 mac16 z[0::2] += x[126] (*) y[386]   saber.py:44 > blocks.py:61
   add x11, x5, #256
-  .inst 0x0020102b //   632 ldy y6, [scratch+1280]               saber.py:43 > tables.py:39
+  .inst 0x0020102b //   632 ldy y6, [scratch+1280]               saber.py:44 > tables.py:39
   add x16, x9, #128
-  .inst 0x00201030 //   633 ldy y7, [scratch+1344]               saber.py:43 > tables.py:39
+  .inst 0x00201030 //   633 ldy y7, [scratch+1344]               saber.py:44 > tables.py:39
   sub x12, x8, #1, lsl #12
-  .inst 0x002011cc //   683 mac16 z[0::2] += x[124] (*) y[386]   saber.py:43 > blocks.py:61
+  .inst 0x002011cc //   683 mac16 z[0::2] += x[124] (*) y[386]   saber.py:44 > blocks.py:61
   movk x10, #0xe802
-  .inst 0x002011ca //   687 mac16 z[0::2] += x[122] (*) y[2]     saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   687 mac16 z[0::2] += x[122] (*) y[2]     saber.py:44 > blocks.py:61
   add x15, x1, #1024
   movk x15, #0x300, lsl #48
-  .inst 0x0020100f //   640 ldx x3, [b+1024]                     saber.py:43 > series.py:42
+  .inst 0x0020100f //   640 ldx x3, [b+1024]                     saber.py:44 > series.py:42
   add x13, x1, #1280
   movk x13, #0x700, lsl #48
-  .inst 0x0020100d //   641 ldx x7, [b+1280]                     saber.py:43 > series.py:42
+  .inst 0x0020100d //   641 ldx x7, [b+1280]                     saber.py:44 > series.py:42
   add x5, x1, #1216
   movk x5, #0x600, lsl #48
-  .inst 0x00201005 //   642 ldx x6, [b+1216]                     saber.py:43 > series.py:42
+  .inst 0x00201005 //   642 ldx x6, [b+1216]                     saber.py:44 > series.py:42
   add x14, x1, #1088
   movk x14, #0x400, lsl #48
-  .inst 0x0020100e //   643 ldx x4, [b+1088]                     saber.py:43 > series.py:42
+  .inst 0x0020100e //   643 ldx x4, [b+1088]                     saber.py:44 > series.py:42
   movk x12, #0xe082
-  .inst 0x002011cc //   691 mac16 z[0::2] += x[120] (*) y[130]   saber.py:43 > blocks.py:61
+  .inst 0x002011cc //   691 mac16 z[0::2] += x[120] (*) y[130]   saber.py:44 > blocks.py:61
   add x6, x3, #2304
   movk x6, #0x300, lsl #48
-  .inst 0x00201026 //   644 ldy y3, [scratch+2304]               saber.py:43 > tables.py:39
+  .inst 0x00201026 //   644 ldy y3, [scratch+2304]               saber.py:44 > tables.py:39
   add x8, x9, #704
-  .inst 0x00201028 //   645 ldy y7, [scratch+1920]               saber.py:43 > tables.py:39
+  .inst 0x00201028 //   645 ldy y7, [scratch+1920]               saber.py:44 > tables.py:39
   add x7, x3, #1792
-  .inst 0x00201027 //   646 ldy y0, [scratch+1792]               saber.py:43 > tables.py:39
+  .inst 0x00201027 //   646 ldy y0, [scratch+1792]               saber.py:44 > tables.py:39
   add x9, x3, #1856
   movk x9, #0x100, lsl #48
-  .inst 0x00201029 //   647 ldy y1, [scratch+1856]               saber.py:43 > tables.py:39
+  .inst 0x00201029 //   647 ldy y1, [scratch+1856]               saber.py:44 > tables.py:39
   sub x11, x10, #3840
-  .inst 0x002011cb //   695 mac16 z[0::2] += x[118] (*) y[258]   saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   695 mac16 z[0::2] += x[118] (*) y[258]   saber.py:44 > blocks.py:61
   movk x10, #0xd002
-  .inst 0x002011ca //   699 mac16 z[0::2] += x[116] (*) y[2]     saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   699 mac16 z[0::2] += x[116] (*) y[2]     saber.py:44 > blocks.py:61
   add x16, x3, #2112
   movk x16, #0x500, lsl #48
-  .inst 0x00201030 //   652 ldy y5, [scratch+2112]               saber.py:43 > tables.py:39
+  .inst 0x00201030 //   652 ldy y5, [scratch+2112]               saber.py:44 > tables.py:39
   add x15, x3, #1984
-  .inst 0x0020102f //   653 ldy y0, [scratch+1984]               saber.py:43 > tables.py:39
+  .inst 0x0020102f //   653 ldy y0, [scratch+1984]               saber.py:44 > tables.py:39
   add x13, x3, #2048
   movk x13, #0x400, lsl #48
-  .inst 0x0020102d //   654 ldy y4, [scratch+2048]               saber.py:43 > tables.py:39
+  .inst 0x0020102d //   654 ldy y4, [scratch+2048]               saber.py:44 > tables.py:39
   movk x12, #0xc9c2
-  .inst 0x002011cc //   703 mac16 z[0::2] += x[114] (*) y[450]   saber.py:43 > blocks.py:61
+  .inst 0x002011cc //   703 mac16 z[0::2] += x[114] (*) y[450]   saber.py:44 > blocks.py:61
   movz x5, #0x13a
   movk x5, #0x3, lsl #16
-  .inst 0x002011c5 //   707 mac16 z[0::2] += x[192] (*) y[314]   saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   707 mac16 z[0::2] += x[192] (*) y[314]   saber.py:44 > blocks.py:61
   add x14, x1, #1152
   movk x14, #0x500, lsl #48
-  .inst 0x0020100e //   660 ldx x5, [b+1152]                     saber.py:43 > series.py:42
+  .inst 0x0020100e //   660 ldx x5, [b+1152]                     saber.py:44 > series.py:42
   add x6, x3, #2240
   movk x6, #0x200, lsl #48
-  .inst 0x00201026 //   661 ldy y2, [scratch+2240]               saber.py:43 > tables.py:39
+  .inst 0x00201026 //   661 ldy y2, [scratch+2240]               saber.py:44 > tables.py:39
   add x8, x1, #1408
   movk x8, #0x100, lsl #48
-  .inst 0x00201008 //   662 ldx x1, [b+1408]                     saber.py:43 > series.py:42
+  .inst 0x00201008 //   662 ldx x1, [b+1408]                     saber.py:44 > series.py:42
   movz x7, #0x1080
   movk x7, #0x610, lsl #16
-  .inst 0x00201107 //   711 extrh x[128] = z[33]                 saber.py:43 > series.py:46
+  .inst 0x00201107 //   711 extrh x[128] = z[33]                 saber.py:44 > series.py:46
   movz x9, #0x132
   movk x9, #0x4, lsl #16
-  .inst 0x002011c9 //   712 mac16 z[0::2] += x[256] (*) y[306]   saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //   712 mac16 z[0::2] += x[256] (*) y[306]   saber.py:44 > blocks.py:61
   movz x11, #0x12a
   movk x11, #0x5, lsl #16
-  .inst 0x002011cb //   716 mac16 z[0::2] += x[320] (*) y[298]   saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   716 mac16 z[0::2] += x[320] (*) y[298]   saber.py:44 > blocks.py:61
   movz x10, #0x122
   movk x10, #0x6, lsl #16
-  .inst 0x002011ca //   720 mac16 z[0::2] += x[384] (*) y[290]   saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   720 mac16 z[0::2] += x[384] (*) y[290]   saber.py:44 > blocks.py:61
   movz x16, #0x11a
   movk x16, #0x7, lsl #16
-  .inst 0x002011d0 //   724 mac16 z[0::2] += x[448] (*) y[282]   saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //   724 mac16 z[0::2] += x[448] (*) y[282]   saber.py:44 > blocks.py:61
   add x15, x1, #1344
-  .inst 0x0020100f //   680 ldx x0, [b+1344]                     saber.py:43 > series.py:42
+  .inst 0x0020100f //   680 ldx x0, [b+1344]                     saber.py:44 > series.py:42
   movz x13, #0x112
-  .inst 0x002011cd //   728 mac16 z[0::2] += x[0] (*) y[274]     saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   728 mac16 z[0::2] += x[0] (*) y[274]     saber.py:44 > blocks.py:61
   movk x12, #0x10a
-  .inst 0x002011cc //   732 mac16 z[0::2] += x[64] (*) y[266]    saber.py:43 > blocks.py:61
+  .inst 0x002011cc //   732 mac16 z[0::2] += x[64] (*) y[266]    saber.py:44 > blocks.py:61
   add x5, x3, #2176
   movk x5, #0x100, lsl #48
-  .inst 0x00201025 //   688 ldy y1, [scratch+2176]               saber.py:43 > tables.py:39
+  .inst 0x00201025 //   688 ldy y1, [scratch+2176]               saber.py:44 > tables.py:39
   movz x14, #0xf87a
   movk x14, #0x2, lsl #16
-  .inst 0x002011ce //   736 mac16 z[0::2] += x[190] (*) y[122]   saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   736 mac16 z[0::2] += x[190] (*) y[122]   saber.py:44 > blocks.py:61
   sub x6, x9, #2240
-  .inst 0x002011c6 //   740 mac16 z[0::2] += x[254] (*) y[114]   saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //   740 mac16 z[0::2] += x[254] (*) y[114]   saber.py:44 > blocks.py:61
   movk x9, #0xf86a
-  .inst 0x002011c9 //   744 mac16 z[0::2] += x[318] (*) y[106]   saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //   744 mac16 z[0::2] += x[318] (*) y[106]   saber.py:44 > blocks.py:61
   sub x8, x10, #2240
-  .inst 0x002011c8 //   748 mac16 z[0::2] += x[382] (*) y[98]    saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   748 mac16 z[0::2] += x[382] (*) y[98]    saber.py:44 > blocks.py:61
   add x7, x3, #2368
   movk x7, #0x400, lsl #48
-  .inst 0x00201027 //   704 ldy y4, [scratch+2368]               saber.py:43 > tables.py:39
+  .inst 0x00201027 //   704 ldy y4, [scratch+2368]               saber.py:44 > tables.py:39
   movk x10, #0xf85a
-  .inst 0x002011ca //   752 mac16 z[0::2] += x[446] (*) y[90]    saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   752 mac16 z[0::2] += x[446] (*) y[90]    saber.py:44 > blocks.py:61
   movk x16, #0xf852
-  .inst 0x002011d0 //   756 mac16 z[0::2] += x[510] (*) y[82]    saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //   756 mac16 z[0::2] += x[510] (*) y[82]    saber.py:44 > blocks.py:61
   movz x11, #0xf84a
-  .inst 0x002011cb //   760 mac16 z[0::2] += x[62] (*) y[74]     saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   760 mac16 z[0::2] += x[62] (*) y[74]     saber.py:44 > blocks.py:61
   sub x15, x14, #1920
-  .inst 0x002011cf //   764 mac16 z[0::2] += x[188] (*) y[250]   saber.py:43 > blocks.py:61
+  .inst 0x002011cf //   764 mac16 z[0::2] += x[188] (*) y[250]   saber.py:44 > blocks.py:61
   sub x13, x6, #1920
-  .inst 0x002011cd //   768 mac16 z[0::2] += x[252] (*) y[242]   saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   768 mac16 z[0::2] += x[252] (*) y[242]   saber.py:44 > blocks.py:61
   sub x12, x9, #1920
-  .inst 0x002011cc //   772 mac16 z[0::2] += x[316] (*) y[234]   saber.py:43 > blocks.py:61
+  .inst 0x002011cc //   772 mac16 z[0::2] += x[316] (*) y[234]   saber.py:44 > blocks.py:61
   sub x5, x8, #1920
-  .inst 0x002011c5 //   776 mac16 z[0::2] += x[380] (*) y[226]   saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   776 mac16 z[0::2] += x[380] (*) y[226]   saber.py:44 > blocks.py:61
   add x14, x3, #2496
-  .inst 0x0020102e //   729 ldy y0, [scratch+2496]               saber.py:43 > tables.py:39
+  .inst 0x0020102e //   729 ldy y0, [scratch+2496]               saber.py:44 > tables.py:39
   add x6, x3, #2432
   movk x6, #0x700, lsl #48
-  .inst 0x00201026 //   730 ldy y7, [scratch+2432]               saber.py:43 > tables.py:39
+  .inst 0x00201026 //   730 ldy y7, [scratch+2432]               saber.py:44 > tables.py:39
   sub x9, x10, #1920
-  .inst 0x002011c9 //   780 mac16 z[0::2] += x[444] (*) y[218]   saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //   780 mac16 z[0::2] += x[444] (*) y[218]   saber.py:44 > blocks.py:61
   sub x8, x16, #1920
-  .inst 0x002011c8 //   784 mac16 z[0::2] += x[508] (*) y[210]   saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   784 mac16 z[0::2] += x[508] (*) y[210]   saber.py:44 > blocks.py:61
   add x7, x3, #2560
   movk x7, #0x500, lsl #48
-  .inst 0x00201027 //   737 ldy y5, [scratch+2560]               saber.py:43 > tables.py:39
+  .inst 0x00201027 //   737 ldy y5, [scratch+2560]               saber.py:44 > tables.py:39
   movz x10, #0xf0ca
-  .inst 0x002011ca //   788 mac16 z[0::2] += x[60] (*) y[202]    saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   788 mac16 z[0::2] += x[60] (*) y[202]    saber.py:44 > blocks.py:61
   sub x16, x15, #1792
-  .inst 0x002011d0 //   792 mac16 z[0::2] += x[186] (*) y[506]   saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //   792 mac16 z[0::2] += x[186] (*) y[506]   saber.py:44 > blocks.py:61
   sub x11, x13, #1792
-  .inst 0x002011cb //   796 mac16 z[0::2] += x[250] (*) y[498]   saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   796 mac16 z[0::2] += x[250] (*) y[498]   saber.py:44 > blocks.py:61
   sub x15, x12, #1792
-  .inst 0x002011cf //   800 mac16 z[0::2] += x[314] (*) y[490]   saber.py:43 > blocks.py:61
+  .inst 0x002011cf //   800 mac16 z[0::2] += x[314] (*) y[490]   saber.py:44 > blocks.py:61
   sub x13, x5, #1792
-  .inst 0x002011cd //   804 mac16 z[0::2] += x[378] (*) y[482]   saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   804 mac16 z[0::2] += x[378] (*) y[482]   saber.py:44 > blocks.py:61
   sub x12, x9, #1792
-  .inst 0x002011cc //   808 mac16 z[0::2] += x[442] (*) y[474]   saber.py:43 > blocks.py:61
+  .inst 0x002011cc //   808 mac16 z[0::2] += x[442] (*) y[474]   saber.py:44 > blocks.py:61
   sub x5, x8, #1792
-  .inst 0x002011c5 //   812 mac16 z[0::2] += x[506] (*) y[466]   saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   812 mac16 z[0::2] += x[506] (*) y[466]   saber.py:44 > blocks.py:61
   movz x14, #0xe9ca
-  .inst 0x002011ce //   816 mac16 z[0::2] += x[58] (*) y[458]    saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   816 mac16 z[0::2] += x[58] (*) y[458]    saber.py:44 > blocks.py:61
   add x6, x3, #2624
   movk x6, #0x600, lsl #48
-  .inst 0x00201026 //   769 ldy y6, [scratch+2624]               saber.py:43 > tables.py:39
+  .inst 0x00201026 //   769 ldy y6, [scratch+2624]               saber.py:44 > tables.py:39
   sub x9, x16, #2176
-  .inst 0x002011c9 //   820 mac16 z[0::2] += x[184] (*) y[378]   saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //   820 mac16 z[0::2] += x[184] (*) y[378]   saber.py:44 > blocks.py:61
   sub x8, x11, #2176
-  .inst 0x002011c8 //   824 mac16 z[0::2] += x[248] (*) y[370]   saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   824 mac16 z[0::2] += x[248] (*) y[370]   saber.py:44 > blocks.py:61
   sub x7, x15, #2176
-  .inst 0x002011c7 //   828 mac16 z[0::2] += x[312] (*) y[362]   saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //   828 mac16 z[0::2] += x[312] (*) y[362]   saber.py:44 > blocks.py:61
   sub x10, x13, #2176
-  .inst 0x002011ca //   832 mac16 z[0::2] += x[376] (*) y[354]   saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   832 mac16 z[0::2] += x[376] (*) y[354]   saber.py:44 > blocks.py:61
   sub x16, x12, #2176
-  .inst 0x002011d0 //   836 mac16 z[0::2] += x[440] (*) y[346]   saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //   836 mac16 z[0::2] += x[440] (*) y[346]   saber.py:44 > blocks.py:61
   add x11, x3, #2688
   movk x11, #0x100, lsl #48
-  .inst 0x0020102b //   789 ldy y1, [scratch+2688]               saber.py:43 > tables.py:39
+  .inst 0x0020102b //   789 ldy y1, [scratch+2688]               saber.py:44 > tables.py:39
   add x15, x3, #2752
   movk x15, #0x200, lsl #48
-  .inst 0x0020102f //   790 ldy y2, [scratch+2752]               saber.py:43 > tables.py:39
+  .inst 0x0020102f //   790 ldy y2, [scratch+2752]               saber.py:44 > tables.py:39
   add x13, x3, #2880
   movk x13, #0x400, lsl #48
-  .inst 0x0020102d //   791 ldy y4, [scratch+2880]               saber.py:43 > tables.py:39
+  .inst 0x0020102d //   791 ldy y4, [scratch+2880]               saber.py:44 > tables.py:39
   add x12, x3, #2816
   movk x12, #0x300, lsl #48
-  .inst 0x0020102c //   792 ldy y3, [scratch+2816]               saber.py:43 > tables.py:39
+  .inst 0x0020102c //   792 ldy y3, [scratch+2816]               saber.py:44 > tables.py:39
   sub x5, x5, #2176
-  .inst 0x002011c5 //   840 mac16 z[0::2] += x[504] (*) y[338]   saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   840 mac16 z[0::2] += x[504] (*) y[338]   saber.py:44 > blocks.py:61
   movz x14, #0xe14a
-  .inst 0x002011ce //   844 mac16 z[0::2] += x[56] (*) y[330]    saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   844 mac16 z[0::2] += x[56] (*) y[330]    saber.py:44 > blocks.py:61
   sub x6, x9, #2304
-  .inst 0x002011c6 //   848 mac16 z[0::2] += x[182] (*) y[122]   saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //   848 mac16 z[0::2] += x[182] (*) y[122]   saber.py:44 > blocks.py:61
   sub x9, x8, #2304
-  .inst 0x002011c9 //   852 mac16 z[0::2] += x[246] (*) y[114]   saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //   852 mac16 z[0::2] += x[246] (*) y[114]   saber.py:44 > blocks.py:61
   sub x8, x7, #2304
-  .inst 0x002011c8 //   856 mac16 z[0::2] += x[310] (*) y[106]   saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   856 mac16 z[0::2] += x[310] (*) y[106]   saber.py:44 > blocks.py:61
   sub x7, x10, #2304
-  .inst 0x002011c7 //   860 mac16 z[0::2] += x[374] (*) y[98]    saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //   860 mac16 z[0::2] += x[374] (*) y[98]    saber.py:44 > blocks.py:61
   sub x10, x16, #2304
-  .inst 0x002011ca //   864 mac16 z[0::2] += x[438] (*) y[90]    saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   864 mac16 z[0::2] += x[438] (*) y[90]    saber.py:44 > blocks.py:61
   sub x16, x5, #2304
-  .inst 0x002011d0 //   868 mac16 z[0::2] += x[502] (*) y[82]    saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //   868 mac16 z[0::2] += x[502] (*) y[82]    saber.py:44 > blocks.py:61
   movz x11, #0xd84a
-  .inst 0x002011cb //   872 mac16 z[0::2] += x[54] (*) y[74]     saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   872 mac16 z[0::2] += x[54] (*) y[74]     saber.py:44 > blocks.py:61
   sub x15, x6, #1920
-  .inst 0x002011cf //   876 mac16 z[0::2] += x[180] (*) y[250]   saber.py:43 > blocks.py:61
+  .inst 0x002011cf //   876 mac16 z[0::2] += x[180] (*) y[250]   saber.py:44 > blocks.py:61
   sub x13, x9, #1920
-  .inst 0x002011cd //   880 mac16 z[0::2] += x[244] (*) y[242]   saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   880 mac16 z[0::2] += x[244] (*) y[242]   saber.py:44 > blocks.py:61
   sub x12, x8, #1920
-  .inst 0x002011cc //   884 mac16 z[0::2] += x[308] (*) y[234]   saber.py:43 > blocks.py:61
+  .inst 0x002011cc //   884 mac16 z[0::2] += x[308] (*) y[234]   saber.py:44 > blocks.py:61
   sub x5, x7, #1920
-  .inst 0x002011c5 //   888 mac16 z[0::2] += x[372] (*) y[226]   saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   888 mac16 z[0::2] += x[372] (*) y[226]   saber.py:44 > blocks.py:61
   sub x14, x10, #1920
-  .inst 0x002011ce //   892 mac16 z[0::2] += x[436] (*) y[218]   saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   892 mac16 z[0::2] += x[436] (*) y[218]   saber.py:44 > blocks.py:61
   sub x6, x16, #1920
-  .inst 0x002011c6 //   896 mac16 z[0::2] += x[500] (*) y[210]   saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //   896 mac16 z[0::2] += x[500] (*) y[210]   saber.py:44 > blocks.py:61
   movz x9, #0xd0ca
-  .inst 0x002011c9 //   900 mac16 z[0::2] += x[52] (*) y[202]    saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //   900 mac16 z[0::2] += x[52] (*) y[202]    saber.py:44 > blocks.py:61
   add x8, x3, #2944
   movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   853 ldy y3, [scratch+2944]               saber.py:43 > tables.py:39
+  .inst 0x00201028 //   853 ldy y3, [scratch+2944]               saber.py:44 > tables.py:39
   add x7, x3, #3008
   movk x7, #0x400, lsl #48
-  .inst 0x00201027 //   854 ldy y4, [scratch+3008]               saber.py:43 > tables.py:39
+  .inst 0x00201027 //   854 ldy y4, [scratch+3008]               saber.py:44 > tables.py:39
   sub x10, x15, #2048
-  .inst 0x002011ca //   904 mac16 z[0::2] += x[178] (*) y[250]   saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   904 mac16 z[0::2] += x[178] (*) y[250]   saber.py:44 > blocks.py:61
   add x16, x1, #1472
   movk x16, #0x200, lsl #48
-  .inst 0x00201010 //   857 ldx x2, [b+1472]                     saber.py:43 > series.py:82
+  .inst 0x00201010 //   857 ldx x2, [b+1472]                     saber.py:44 > series.py:82
   sub x11, x13, #2048
-  .inst 0x002011cb //   908 mac16 z[0::2] += x[242] (*) y[242]   saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   908 mac16 z[0::2] += x[242] (*) y[242]   saber.py:44 > blocks.py:61
   sub x15, x12, #2048
-  .inst 0x002011cf //   912 mac16 z[0::2] += x[306] (*) y[234]   saber.py:43 > blocks.py:61
+  .inst 0x002011cf //   912 mac16 z[0::2] += x[306] (*) y[234]   saber.py:44 > blocks.py:61
   sub x13, x5, #2048
-  .inst 0x002011cd //   916 mac16 z[0::2] += x[370] (*) y[226]   saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   916 mac16 z[0::2] += x[370] (*) y[226]   saber.py:44 > blocks.py:61
   sub x12, x14, #2048
-  .inst 0x002011cc //   920 mac16 z[0::2] += x[434] (*) y[218]   saber.py:43 > blocks.py:61
+  .inst 0x002011cc //   920 mac16 z[0::2] += x[434] (*) y[218]   saber.py:44 > blocks.py:61
   sub x5, x6, #2048
-  .inst 0x002011c5 //   924 mac16 z[0::2] += x[498] (*) y[210]   saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   924 mac16 z[0::2] += x[498] (*) y[210]   saber.py:44 > blocks.py:61
   movz x14, #0xc8ca
-  .inst 0x002011ce //   928 mac16 z[0::2] += x[50] (*) y[202]    saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   928 mac16 z[0::2] += x[50] (*) y[202]    saber.py:44 > blocks.py:61
   add x6, x1, #1600
   movk x6, #0x400, lsl #48
-  .inst 0x00201006 //   881 ldx x4, [b+1600]                     saber.py:43 > series.py:42
+  .inst 0x00201006 //   881 ldx x4, [b+1600]                     saber.py:44 > series.py:42
   sub x9, x8, #896
-  .inst 0x00201029 //   882 ldy y3, [scratch+2048]               saber.py:43 > tables.py:39
+  .inst 0x00201029 //   882 ldy y3, [scratch+2048]               saber.py:44 > tables.py:39
   sub x8, x7, #896
-  .inst 0x00201028 //   883 ldy y4, [scratch+2112]               saber.py:43 > tables.py:39
+  .inst 0x00201028 //   883 ldy y4, [scratch+2112]               saber.py:44 > tables.py:39
   movk x10, #0xc2
-  .inst 0x002011ca //   932 mac16 z[0::2] += x[128] (*) y[194]   saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   932 mac16 z[0::2] += x[128] (*) y[194]   saber.py:44 > blocks.py:61
   add x7, x9, #128
-  .inst 0x00201027 //   885 ldy y3, [scratch+2176]               saber.py:43 > tables.py:39
+  .inst 0x00201027 //   885 ldy y3, [scratch+2176]               saber.py:44 > tables.py:39
   add x16, x8, #128
-  .inst 0x00201030 //   886 ldy y4, [scratch+2240]               saber.py:43 > tables.py:39
+  .inst 0x00201030 //   886 ldy y4, [scratch+2240]               saber.py:44 > tables.py:39
   sub x11, x10, #2048
-  .inst 0x002011cb //   936 mac16 z[0::2] += x[126] (*) y[194]   saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   936 mac16 z[0::2] += x[126] (*) y[194]   saber.py:44 > blocks.py:61
   add x15, x1, #1536
   movk x15, #0x300, lsl #48
-  .inst 0x0020100f //   889 ldx x3, [b+1536]                     saber.py:43 > series.py:42
+  .inst 0x0020100f //   889 ldx x3, [b+1536]                     saber.py:44 > series.py:42
   add x13, x1, #1664
   movk x13, #0x500, lsl #48
-  .inst 0x0020100d //   890 ldx x5, [b+1664]                     saber.py:43 > series.py:42
+  .inst 0x0020100d //   890 ldx x5, [b+1664]                     saber.py:44 > series.py:42
   add x12, x1, #1856
-  .inst 0x0020100c //   891 ldx x0, [b+1856]                     saber.py:43 > series.py:42
+  .inst 0x0020100c //   891 ldx x0, [b+1856]                     saber.py:44 > series.py:42
   add x5, x1, #1792
   movk x5, #0x700, lsl #48
-  .inst 0x00201005 //   892 ldx x7, [b+1792]                     saber.py:43 > series.py:42
+  .inst 0x00201005 //   892 ldx x7, [b+1792]                     saber.py:44 > series.py:42
   add x14, x9, #256
-  .inst 0x0020102e //   893 ldy y3, [scratch+2304]               saber.py:43 > tables.py:39
+  .inst 0x0020102e //   893 ldy y3, [scratch+2304]               saber.py:44 > tables.py:39
   add x6, x8, #256
-  .inst 0x00201026 //   894 ldy y4, [scratch+2368]               saber.py:43 > tables.py:39
+  .inst 0x00201026 //   894 ldy y4, [scratch+2368]               saber.py:44 > tables.py:39
   sub x9, x10, #1, lsl #12
-  .inst 0x002011c9 //   940 mac16 z[0::2] += x[124] (*) y[194]   saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //   940 mac16 z[0::2] += x[124] (*) y[194]   saber.py:44 > blocks.py:61
   sub x8, x9, #1792
-  .inst 0x002011c8 //   944 mac16 z[0::2] += x[122] (*) y[450]   saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   944 mac16 z[0::2] += x[122] (*) y[450]   saber.py:44 > blocks.py:61
   add x10, x7, #704
-  .inst 0x0020102a //   897 ldy y3, [scratch+2880]               saber.py:43 > tables.py:39
+  .inst 0x0020102a //   897 ldy y3, [scratch+2880]               saber.py:44 > tables.py:39
   sub x7, x9, #3968
-  .inst 0x002011c7 //   948 mac16 z[0::2] += x[120] (*) y[322]   saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //   948 mac16 z[0::2] += x[120] (*) y[322]   saber.py:44 > blocks.py:61
   add x16, x6, #576
-  .inst 0x00201030 //   901 ldy y4, [scratch+2944]               saber.py:43 > tables.py:39
+  .inst 0x00201030 //   901 ldy y4, [scratch+2944]               saber.py:44 > tables.py:39
   add x11, x1, #1728
   movk x11, #0x600, lsl #48
-  .inst 0x0020100b //   902 ldx x6, [b+1728]                     saber.py:43 > series.py:42
+  .inst 0x0020100b //   902 ldx x6, [b+1728]                     saber.py:44 > series.py:42
   add x15, x3, #3008
   movk x15, #0x500, lsl #48
-  .inst 0x0020102f //   903 ldy y5, [scratch+3008]               saber.py:43 > tables.py:39
+  .inst 0x0020102f //   903 ldy y5, [scratch+3008]               saber.py:44 > tables.py:39
   movk x9, #0xd842
-  .inst 0x002011c9 //   952 mac16 z[0::2] += x[118] (*) y[66]    saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //   952 mac16 z[0::2] += x[118] (*) y[66]    saber.py:44 > blocks.py:61
   add x13, x3, #3200
   movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   905 ldy y6, [scratch+3200]               saber.py:43 > tables.py:39
+  .inst 0x0020102d //   905 ldy y6, [scratch+3200]               saber.py:44 > tables.py:39
   add x12, x3, #3072
-  .inst 0x0020102c //   906 ldy y0, [scratch+3072]               saber.py:43 > tables.py:39
+  .inst 0x0020102c //   906 ldy y0, [scratch+3072]               saber.py:44 > tables.py:39
   add x5, x3, #3136
   movk x5, #0x100, lsl #48
-  .inst 0x00201025 //   907 ldy y1, [scratch+3136]               saber.py:43 > tables.py:39
+  .inst 0x00201025 //   907 ldy y1, [scratch+3136]               saber.py:44 > tables.py:39
   add x14, x3, #3264
   movk x14, #0x700, lsl #48
-  .inst 0x0020102e //   908 ldy y7, [scratch+3264]               saber.py:43 > tables.py:39
+  .inst 0x0020102e //   908 ldy y7, [scratch+3264]               saber.py:44 > tables.py:39
   add x6, x3, #2816
   movk x6, #0x200, lsl #48
-  .inst 0x00201026 //   909 ldy y2, [scratch+2816]               saber.py:43 > tables.py:39
+  .inst 0x00201026 //   909 ldy y2, [scratch+2816]               saber.py:44 > tables.py:39
   movk x7, #0xd082
-  .inst 0x002011c7 //   956 mac16 z[0::2] += x[116] (*) y[130]   saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //   956 mac16 z[0::2] += x[116] (*) y[130]   saber.py:44 > blocks.py:61
   movk x8, #0xc902
-  .inst 0x002011c8 //   960 mac16 z[0::2] += x[114] (*) y[258]   saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   960 mac16 z[0::2] += x[114] (*) y[258]   saber.py:44 > blocks.py:61
   movz x10, #0x3a
   movk x10, #0x3, lsl #16
-  .inst 0x002011ca //   964 mac16 z[0::2] += x[192] (*) y[58]    saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   964 mac16 z[0::2] += x[192] (*) y[58]    saber.py:44 > blocks.py:61
   movz x16, #0x32
   movk x16, #0x4, lsl #16
-  .inst 0x002011d0 //   968 mac16 z[0::2] += x[256] (*) y[50]    saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //   968 mac16 z[0::2] += x[256] (*) y[50]    saber.py:44 > blocks.py:61
   movz x11, #0x2a
   movk x11, #0x5, lsl #16
-  .inst 0x002011cb //   972 mac16 z[0::2] += x[320] (*) y[42]    saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   972 mac16 z[0::2] += x[320] (*) y[42]    saber.py:44 > blocks.py:61
   movz x15, #0x1080
   movk x15, #0x710, lsl #16
-  .inst 0x0020110f //   976 extrh x[128] = z[49]                 saber.py:43 > series.py:46
+  .inst 0x0020110f //   976 extrh x[128] = z[49]                 saber.py:44 > series.py:46
   add x9, x1, #1920
   movk x9, #0x100, lsl #48
-  .inst 0x00201009 //   929 ldx x1, [b+1920]                     saber.py:43 > series.py:42
+  .inst 0x00201009 //   929 ldx x1, [b+1920]                     saber.py:44 > series.py:42
   movz x13, #0x22
   movk x13, #0x6, lsl #16
-  .inst 0x002011cd //   977 mac16 z[0::2] += x[384] (*) y[34]    saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   977 mac16 z[0::2] += x[384] (*) y[34]    saber.py:44 > blocks.py:61
   movz x12, #0x1a
   movk x12, #0x7, lsl #16
-  .inst 0x002011cc //   981 mac16 z[0::2] += x[448] (*) y[26]    saber.py:43 > blocks.py:61
+  .inst 0x002011cc //   981 mac16 z[0::2] += x[448] (*) y[26]    saber.py:44 > blocks.py:61
   movz x5, #0x12
-  .inst 0x002011c5 //   985 mac16 z[0::2] += x[0] (*) y[18]      saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   985 mac16 z[0::2] += x[0] (*) y[18]      saber.py:44 > blocks.py:61
   movk x7, #0xa
-  .inst 0x002011c7 //   989 mac16 z[0::2] += x[64] (*) y[10]     saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //   989 mac16 z[0::2] += x[64] (*) y[10]     saber.py:44 > blocks.py:61
   sub x14, x10, #1664
-  .inst 0x002011ce //   993 mac16 z[0::2] += x[190] (*) y[442]   saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   993 mac16 z[0::2] += x[190] (*) y[442]   saber.py:44 > blocks.py:61
   add x6, x6, #512
-  .inst 0x00201026 //   949 ldy y2, [scratch+3328]               saber.py:43 > tables.py:39
+  .inst 0x00201026 //   949 ldy y2, [scratch+3328]               saber.py:44 > tables.py:39
   add x8, x3, #3392
   movk x8, #0x300, lsl #48
-  .inst 0x00201028 //   950 ldy y3, [scratch+3392]               saber.py:43 > tables.py:39
+  .inst 0x00201028 //   950 ldy y3, [scratch+3392]               saber.py:44 > tables.py:39
   movk x10, #0xf9b2
-  .inst 0x002011ca //   997 mac16 z[0::2] += x[254] (*) y[434]   saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   997 mac16 z[0::2] += x[254] (*) y[434]   saber.py:44 > blocks.py:61
   sub x16, x11, #1664
-  .inst 0x002011d0 //  1001 mac16 z[0::2] += x[318] (*) y[426]   saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //  1001 mac16 z[0::2] += x[318] (*) y[426]   saber.py:44 > blocks.py:61
   movk x11, #0xf9a2
-  .inst 0x002011cb //  1005 mac16 z[0::2] += x[382] (*) y[418]   saber.py:43 > blocks.py:61
+  .inst 0x002011cb //  1005 mac16 z[0::2] += x[382] (*) y[418]   saber.py:44 > blocks.py:61
   sub x15, x12, #1664
-  .inst 0x002011cf //  1009 mac16 z[0::2] += x[446] (*) y[410]   saber.py:43 > blocks.py:61
+  .inst 0x002011cf //  1009 mac16 z[0::2] += x[446] (*) y[410]   saber.py:44 > blocks.py:61
   movk x12, #0xf992
-  .inst 0x002011cc //  1013 mac16 z[0::2] += x[510] (*) y[402]   saber.py:43 > blocks.py:61
+  .inst 0x002011cc //  1013 mac16 z[0::2] += x[510] (*) y[402]   saber.py:44 > blocks.py:61
   movz x9, #0xf98a
-  .inst 0x002011c9 //  1017 mac16 z[0::2] += x[62] (*) y[394]    saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //  1017 mac16 z[0::2] += x[62] (*) y[394]    saber.py:44 > blocks.py:61
   sub x13, x14, #2304
-  .inst 0x002011cd //  1021 mac16 z[0::2] += x[188] (*) y[186]   saber.py:43 > blocks.py:61
+  .inst 0x002011cd //  1021 mac16 z[0::2] += x[188] (*) y[186]   saber.py:44 > blocks.py:61
   sub x5, x10, #2304
-  .inst 0x002011c5 //  1025 mac16 z[0::2] += x[252] (*) y[178]   saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //  1025 mac16 z[0::2] += x[252] (*) y[178]   saber.py:44 > blocks.py:61
   sub x7, x16, #2304
-  .inst 0x002011c7 //  1029 mac16 z[0::2] += x[316] (*) y[170]   saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //  1029 mac16 z[0::2] += x[316] (*) y[170]   saber.py:44 > blocks.py:61
   sub x14, x11, #2304
-  .inst 0x002011ce //  1033 mac16 z[0::2] += x[380] (*) y[162]   saber.py:43 > blocks.py:61
+  .inst 0x002011ce //  1033 mac16 z[0::2] += x[380] (*) y[162]   saber.py:44 > blocks.py:61
   sub x6, x15, #2304
-  .inst 0x002011c6 //  1037 mac16 z[0::2] += x[444] (*) y[154]   saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //  1037 mac16 z[0::2] += x[444] (*) y[154]   saber.py:44 > blocks.py:61
   sub x8, x12, #2304
-  .inst 0x002011c8 //  1041 mac16 z[0::2] += x[508] (*) y[146]   saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //  1041 mac16 z[0::2] += x[508] (*) y[146]   saber.py:44 > blocks.py:61
   add x10, x3, #3456
-  .inst 0x0020102a //   994 ldy y0, [scratch+3456]               saber.py:43 > tables.py:39
+  .inst 0x0020102a //   994 ldy y0, [scratch+3456]               saber.py:44 > tables.py:39
   add x16, x3, #3904
   movk x16, #0x500, lsl #48
-  .inst 0x00201030 //   995 ldy y5, [scratch+3904]               saber.py:43 > tables.py:39
+  .inst 0x00201030 //   995 ldy y5, [scratch+3904]               saber.py:44 > tables.py:39
   add x11, x3, #3520
   movk x11, #0x100, lsl #48
-  .inst 0x0020102b //   996 ldy y1, [scratch+3520]               saber.py:43 > tables.py:39
+  .inst 0x0020102b //   996 ldy y1, [scratch+3520]               saber.py:44 > tables.py:39
   movz x15, #0xf08a
-  .inst 0x002011cf //  1045 mac16 z[0::2] += x[60] (*) y[138]    saber.py:43 > blocks.py:61
+  .inst 0x002011cf //  1045 mac16 z[0::2] += x[60] (*) y[138]    saber.py:44 > blocks.py:61
   add x12, x3, #3776
   movk x12, #0x700, lsl #48
-  .inst 0x0020102c //   998 ldy y7, [scratch+3776]               saber.py:43 > tables.py:39
+  .inst 0x0020102c //   998 ldy y7, [scratch+3776]               saber.py:44 > tables.py:39
   add x9, x3, #3840
   movk x9, #0x400, lsl #48
-  .inst 0x00201029 //   999 ldy y4, [scratch+3840]               saber.py:43 > tables.py:39
+  .inst 0x00201029 //   999 ldy y4, [scratch+3840]               saber.py:44 > tables.py:39
   sub x13, x13, #2176
-  .inst 0x002011cd //  1049 mac16 z[0::2] += x[186] (*) y[58]    saber.py:43 > blocks.py:61
+  .inst 0x002011cd //  1049 mac16 z[0::2] += x[186] (*) y[58]    saber.py:44 > blocks.py:61
   sub x5, x5, #2176
-  .inst 0x002011c5 //  1053 mac16 z[0::2] += x[250] (*) y[50]    saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //  1053 mac16 z[0::2] += x[250] (*) y[50]    saber.py:44 > blocks.py:61
   sub x7, x7, #2176
-  .inst 0x002011c7 //  1057 mac16 z[0::2] += x[314] (*) y[42]    saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //  1057 mac16 z[0::2] += x[314] (*) y[42]    saber.py:44 > blocks.py:61
   sub x14, x14, #2176
-  .inst 0x002011ce //  1061 mac16 z[0::2] += x[378] (*) y[34]    saber.py:43 > blocks.py:61
+  .inst 0x002011ce //  1061 mac16 z[0::2] += x[378] (*) y[34]    saber.py:44 > blocks.py:61
   sub x6, x6, #2176
-  .inst 0x002011c6 //  1065 mac16 z[0::2] += x[442] (*) y[26]    saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //  1065 mac16 z[0::2] += x[442] (*) y[26]    saber.py:44 > blocks.py:61
   sub x8, x8, #2176
-  .inst 0x002011c8 //  1069 mac16 z[0::2] += x[506] (*) y[18]    saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //  1069 mac16 z[0::2] += x[506] (*) y[18]    saber.py:44 > blocks.py:61
   add x10, x3, #3712
   movk x10, #0x600, lsl #48
-  .inst 0x0020102a //  1022 ldy y6, [scratch+3712]               saber.py:43 > tables.py:39
+  .inst 0x0020102a //  1022 ldy y6, [scratch+3712]               saber.py:44 > tables.py:39
   movz x16, #0xe80a
-  .inst 0x002011d0 //  1073 mac16 z[0::2] += x[58] (*) y[10]     saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //  1073 mac16 z[0::2] += x[58] (*) y[10]     saber.py:44 > blocks.py:61
   add x11, x3, #3584
   movk x11, #0x200, lsl #48
-  .inst 0x0020102b //  1026 ldy y2, [scratch+3584]               saber.py:43 > tables.py:39
+  .inst 0x0020102b //  1026 ldy y2, [scratch+3584]               saber.py:44 > tables.py:39
   add x15, x3, #3648
   movk x15, #0x300, lsl #48
-  .inst 0x0020102f //  1027 ldy y3, [scratch+3648]               saber.py:43 > tables.py:39
+  .inst 0x0020102f //  1027 ldy y3, [scratch+3648]               saber.py:44 > tables.py:39
   sub x12, x13, #1920
-  .inst 0x002011cc //  1077 mac16 z[0::2] += x[184] (*) y[186]   saber.py:43 > blocks.py:61
+  .inst 0x002011cc //  1077 mac16 z[0::2] += x[184] (*) y[186]   saber.py:44 > blocks.py:61
   sub x9, x5, #1920
-  .inst 0x002011c9 //  1081 mac16 z[0::2] += x[248] (*) y[178]   saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //  1081 mac16 z[0::2] += x[248] (*) y[178]   saber.py:44 > blocks.py:61
   sub x13, x7, #1920
-  .inst 0x002011cd //  1085 mac16 z[0::2] += x[312] (*) y[170]   saber.py:43 > blocks.py:61
+  .inst 0x002011cd //  1085 mac16 z[0::2] += x[312] (*) y[170]   saber.py:44 > blocks.py:61
   sub x5, x14, #1920
-  .inst 0x002011c5 //  1089 mac16 z[0::2] += x[376] (*) y[162]   saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //  1089 mac16 z[0::2] += x[376] (*) y[162]   saber.py:44 > blocks.py:61
   sub x7, x6, #1920
-  .inst 0x002011c7 //  1093 mac16 z[0::2] += x[440] (*) y[154]   saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //  1093 mac16 z[0::2] += x[440] (*) y[154]   saber.py:44 > blocks.py:61
   sub x14, x8, #1920
-  .inst 0x002011ce //  1097 mac16 z[0::2] += x[504] (*) y[146]   saber.py:43 > blocks.py:61
+  .inst 0x002011ce //  1097 mac16 z[0::2] += x[504] (*) y[146]   saber.py:44 > blocks.py:61
   movz x6, #0xe08a
-  .inst 0x002011c6 //  1101 mac16 z[0::2] += x[56] (*) y[138]    saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //  1101 mac16 z[0::2] += x[56] (*) y[138]    saber.py:44 > blocks.py:61
   sub x8, x12, #1792
-  .inst 0x002011c8 //  1105 mac16 z[0::2] += x[182] (*) y[442]   saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //  1105 mac16 z[0::2] += x[182] (*) y[442]   saber.py:44 > blocks.py:61
   sub x10, x9, #1792
-  .inst 0x002011ca //  1109 mac16 z[0::2] += x[246] (*) y[434]   saber.py:43 > blocks.py:61
+  .inst 0x002011ca //  1109 mac16 z[0::2] += x[246] (*) y[434]   saber.py:44 > blocks.py:61
   sub x16, x13, #1792
-  .inst 0x002011d0 //  1113 mac16 z[0::2] += x[310] (*) y[426]   saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //  1113 mac16 z[0::2] += x[310] (*) y[426]   saber.py:44 > blocks.py:61
   sub x11, x5, #1792
-  .inst 0x002011cb //  1117 mac16 z[0::2] += x[374] (*) y[418]   saber.py:43 > blocks.py:61
+  .inst 0x002011cb //  1117 mac16 z[0::2] += x[374] (*) y[418]   saber.py:44 > blocks.py:61
   sub x15, x7, #1792
-  .inst 0x002011cf //  1121 mac16 z[0::2] += x[438] (*) y[410]   saber.py:43 > blocks.py:61
+  .inst 0x002011cf //  1121 mac16 z[0::2] += x[438] (*) y[410]   saber.py:44 > blocks.py:61
   sub x12, x14, #1792
-  .inst 0x002011cc //  1125 mac16 z[0::2] += x[502] (*) y[402]   saber.py:43 > blocks.py:61
+  .inst 0x002011cc //  1125 mac16 z[0::2] += x[502] (*) y[402]   saber.py:44 > blocks.py:61
   movz x9, #0xd98a
-  .inst 0x002011c9 //  1129 mac16 z[0::2] += x[54] (*) y[394]    saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //  1129 mac16 z[0::2] += x[54] (*) y[394]    saber.py:44 > blocks.py:61
   sub x13, x8, #2176
-  .inst 0x002011cd //  1133 mac16 z[0::2] += x[180] (*) y[314]   saber.py:43 > blocks.py:61
+  .inst 0x002011cd //  1133 mac16 z[0::2] += x[180] (*) y[314]   saber.py:44 > blocks.py:61
   sub x5, x10, #2176
-  .inst 0x002011c5 //  1137 mac16 z[0::2] += x[244] (*) y[306]   saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //  1137 mac16 z[0::2] += x[244] (*) y[306]   saber.py:44 > blocks.py:61
   sub x7, x16, #2176
-  .inst 0x002011c7 //  1141 mac16 z[0::2] += x[308] (*) y[298]   saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //  1141 mac16 z[0::2] += x[308] (*) y[298]   saber.py:44 > blocks.py:61
   sub x14, x11, #2176
-  .inst 0x002011ce //  1145 mac16 z[0::2] += x[372] (*) y[290]   saber.py:43 > blocks.py:61
+  .inst 0x002011ce //  1145 mac16 z[0::2] += x[372] (*) y[290]   saber.py:44 > blocks.py:61
   sub x6, x15, #2176
-  .inst 0x002011c6 //  1149 mac16 z[0::2] += x[436] (*) y[282]   saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //  1149 mac16 z[0::2] += x[436] (*) y[282]   saber.py:44 > blocks.py:61
   sub x8, x12, #2176
-  .inst 0x002011c8 //  1153 mac16 z[0::2] += x[500] (*) y[274]   saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //  1153 mac16 z[0::2] += x[500] (*) y[274]   saber.py:44 > blocks.py:61
   movz x10, #0xd10a
-  .inst 0x002011ca //  1157 mac16 z[0::2] += x[52] (*) y[266]    saber.py:43 > blocks.py:61
+  .inst 0x002011ca //  1157 mac16 z[0::2] += x[52] (*) y[266]    saber.py:44 > blocks.py:61
   add x16, x3, #4032
   movk x16, #0x500, lsl #48
-  .inst 0x00201030 //  1110 ldy y5, [scratch+4032]               saber.py:43 > tables.py:39
+  .inst 0x00201030 //  1110 ldy y5, [scratch+4032]               saber.py:44 > tables.py:39
   add x11, x3, #3968
   movk x11, #0x400, lsl #48
-  .inst 0x0020102b //  1111 ldy y4, [scratch+3968]               saber.py:43 > tables.py:39
+  .inst 0x0020102b //  1111 ldy y4, [scratch+3968]               saber.py:44 > tables.py:39
   sub x15, x13, #2048
-  .inst 0x002011cf //  1161 mac16 z[0::2] += x[178] (*) y[314]   saber.py:43 > blocks.py:61
+  .inst 0x002011cf //  1161 mac16 z[0::2] += x[178] (*) y[314]   saber.py:44 > blocks.py:61
   add x12, x1, #1984
   movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  1114 ldx x2, [b+1984]                     saber.py:43 > series.py:82
+  .inst 0x0020100c //  1114 ldx x2, [b+1984]                     saber.py:44 > series.py:82
   sub x9, x5, #2048
-  .inst 0x002011c9 //  1165 mac16 z[0::2] += x[242] (*) y[306]   saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //  1165 mac16 z[0::2] += x[242] (*) y[306]   saber.py:44 > blocks.py:61
   sub x13, x7, #2048
-  .inst 0x002011cd //  1169 mac16 z[0::2] += x[306] (*) y[298]   saber.py:43 > blocks.py:61
+  .inst 0x002011cd //  1169 mac16 z[0::2] += x[306] (*) y[298]   saber.py:44 > blocks.py:61
   sub x5, x14, #2048
-  .inst 0x002011c5 //  1173 mac16 z[0::2] += x[370] (*) y[290]   saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //  1173 mac16 z[0::2] += x[370] (*) y[290]   saber.py:44 > blocks.py:61
   sub x7, x6, #2048
-  .inst 0x002011c7 //  1177 mac16 z[0::2] += x[434] (*) y[282]   saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //  1177 mac16 z[0::2] += x[434] (*) y[282]   saber.py:44 > blocks.py:61
   sub x14, x8, #2048
-  .inst 0x002011ce //  1181 mac16 z[0::2] += x[498] (*) y[274]   saber.py:43 > blocks.py:61
+  .inst 0x002011ce //  1181 mac16 z[0::2] += x[498] (*) y[274]   saber.py:44 > blocks.py:61
   movz x6, #0xc90a
-  .inst 0x002011c6 //  1185 mac16 z[0::2] += x[50] (*) y[266]    saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //  1185 mac16 z[0::2] += x[50] (*) y[266]    saber.py:44 > blocks.py:61
   sub x8, x16, #896
-  .inst 0x00201028 //  1138 ldy y5, [scratch+3136]               saber.py:43 > tables.py:39
+  .inst 0x00201028 //  1138 ldy y5, [scratch+3136]               saber.py:44 > tables.py:39
   sub x10, x11, #896
-  .inst 0x0020102a //  1139 ldy y4, [scratch+3072]               saber.py:43 > tables.py:39
+  .inst 0x0020102a //  1139 ldy y4, [scratch+3072]               saber.py:44 > tables.py:39
   movk x15, #0x102
-  .inst 0x002011cf //  1189 mac16 z[0::2] += x[128] (*) y[258]   saber.py:43 > blocks.py:61
+  .inst 0x002011cf //  1189 mac16 z[0::2] += x[128] (*) y[258]   saber.py:44 > blocks.py:61
   sub x16, x11, #768
-  .inst 0x00201030 //  1142 ldy y4, [scratch+3200]               saber.py:43 > tables.py:39
+  .inst 0x00201030 //  1142 ldy y4, [scratch+3200]               saber.py:44 > tables.py:39
   add x11, x8, #128
-  .inst 0x0020102b //  1143 ldy y5, [scratch+3264]               saber.py:43 > tables.py:39
+  .inst 0x0020102b //  1143 ldy y5, [scratch+3264]               saber.py:44 > tables.py:39
   sub x12, x15, #2048
-  .inst 0x002011cc //  1193 mac16 z[0::2] += x[126] (*) y[258]   saber.py:43 > blocks.py:61
+  .inst 0x002011cc //  1193 mac16 z[0::2] += x[126] (*) y[258]   saber.py:44 > blocks.py:61
   add x9, x10, #256
-  .inst 0x00201029 //  1146 ldy y4, [scratch+3328]               saber.py:43 > tables.py:39
+  .inst 0x00201029 //  1146 ldy y4, [scratch+3328]               saber.py:44 > tables.py:39
   add x13, x8, #256
-  .inst 0x0020102d //  1147 ldy y5, [scratch+3392]               saber.py:43 > tables.py:39
+  .inst 0x0020102d //  1147 ldy y5, [scratch+3392]               saber.py:44 > tables.py:39
   sub x5, x15, #1, lsl #12
-  .inst 0x002011c5 //  1197 mac16 z[0::2] += x[124] (*) y[258]   saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //  1197 mac16 z[0::2] += x[124] (*) y[258]   saber.py:44 > blocks.py:61
   sub x7, x5, #2304
-  .inst 0x002011c7 //  1201 mac16 z[0::2] += x[122] (*) y[2]     saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //  1201 mac16 z[0::2] += x[122] (*) y[2]     saber.py:44 > blocks.py:61
   movk x5, #0xe082
-  .inst 0x002011c5 //  1205 mac16 z[0::2] += x[120] (*) y[130]   saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //  1205 mac16 z[0::2] += x[120] (*) y[130]   saber.py:44 > blocks.py:61
   add x14, x3, #4032
   movk x14, #0x300, lsl #48
-  .inst 0x0020102e //  1158 ldy y3, [scratch+4032]               saber.py:43 > tables.py:39
+  .inst 0x0020102e //  1158 ldy y3, [scratch+4032]               saber.py:44 > tables.py:39
   movk x12, #0xd982
-  .inst 0x002011cc //  1209 mac16 z[0::2] += x[118] (*) y[386]   saber.py:43 > blocks.py:61
+  .inst 0x002011cc //  1209 mac16 z[0::2] += x[118] (*) y[386]   saber.py:44 > blocks.py:61
   add x6, x3, #3840
-  .inst 0x00201026 //  1162 ldy y0, [scratch+3840]               saber.py:43 > tables.py:39
+  .inst 0x00201026 //  1162 ldy y0, [scratch+3840]               saber.py:44 > tables.py:39
   add x8, x3, #3968
   movk x8, #0x200, lsl #48
-  .inst 0x00201028 //  1163 ldy y2, [scratch+3968]               saber.py:43 > tables.py:39
+  .inst 0x00201028 //  1163 ldy y2, [scratch+3968]               saber.py:44 > tables.py:39
   add x10, x3, #3904
   movk x10, #0x100, lsl #48
-  .inst 0x0020102a //  1164 ldy y1, [scratch+3904]               saber.py:43 > tables.py:39
+  .inst 0x0020102a //  1164 ldy y1, [scratch+3904]               saber.py:44 > tables.py:39
   movk x5, #0xd002
-  .inst 0x002011c5 //  1213 mac16 z[0::2] += x[116] (*) y[2]     saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //  1213 mac16 z[0::2] += x[116] (*) y[2]     saber.py:44 > blocks.py:61
   movk x7, #0xc882
-  .inst 0x002011c7 //  1217 mac16 z[0::2] += x[114] (*) y[130]   saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //  1217 mac16 z[0::2] += x[114] (*) y[130]   saber.py:44 > blocks.py:61
   movz x15, #0x1500
   movk x15, #0x4a0, lsl #16
-  .inst 0x0020110f //  1227 extrh y[256] = z[10]                 saber.py:43 > fold.py:26
+  .inst 0x0020110f //  1227 extrh y[256] = z[10]                 saber.py:44 > fold.py:26
   movz x16, #0x1180
   movk x16, #0x580, lsl #16
-  .inst 0x00201110 //  1228 extrh x[384] = z[24]                 saber.py:43 > fold.py:26
+  .inst 0x00201110 //  1228 extrh x[384] = z[24]                 saber.py:44 > fold.py:26
   movz x11, #0x15c0
   movk x11, #0x620, lsl #16
-  .inst 0x0020110b //  1229 extrh y[448] = z[34]                 saber.py:43 > fold.py:26
+  .inst 0x0020110b //  1229 extrh y[448] = z[34]                 saber.py:44 > fold.py:26
   movz x9, #0x1140
   movk x9, #0x500, lsl #16
-  .inst 0x00201109 //  1230 extrh x[320] = z[16]                 saber.py:43 > fold.py:26
+  .inst 0x00201109 //  1230 extrh x[320] = z[16]                 saber.py:44 > fold.py:26
   movz x13, #0x14c0
   movk x13, #0x420, lsl #16
-  .inst 0x0020110d //  1231 extrh y[192] = z[2]                  saber.py:43 > fold.py:26
+  .inst 0x0020110d //  1231 extrh y[192] = z[2]                  saber.py:44 > fold.py:26
   movz x14, #0x1100
   movk x14, #0x480, lsl #16
-  .inst 0x0020110e //  1232 extrh x[256] = z[8]                  saber.py:43 > fold.py:26
+  .inst 0x0020110e //  1232 extrh x[256] = z[8]                  saber.py:44 > fold.py:26
   add x12, x4, #0
   movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  1194 ldx x2, [constants]                  saber.py:43 > strides.py:25
+  .inst 0x0020100c //  1194 ldx x2, [constants]                  saber.py:44 > strides.py:25
   movz x6, #0x1540
   movk x6, #0x520, lsl #16
-  .inst 0x00201106 //  1233 extrh y[320] = z[18]                 saber.py:43 > fold.py:26
+  .inst 0x00201106 //  1233 extrh y[320] = z[18]                 saber.py:44 > fold.py:26
   movz x8, #0xc120
   movk x8, #0xe4, lsl #16
   movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  1249 vecint z[14] += x[304] + y[288]      saber.py:43 > fold.py:43
-  .inst 0x0020102c //  1202 ldy y2, [constants]                  saber.py:43 > strides.py:25
+  .inst 0x00201248 //  1249 vecint z[14] += x[304] + y[288]      saber.py:44 > fold.py:43
+  .inst 0x0020102c //  1202 ldy y2, [constants]                  saber.py:44 > strides.py:25
   movz x10, #0x1580
   movk x10, #0x5a0, lsl #16
-  .inst 0x0020110a //  1234 extrh y[384] = z[26]                 saber.py:43 > fold.py:26
+  .inst 0x0020110a //  1234 extrh y[384] = z[26]                 saber.py:44 > fold.py:26
   add x5, x8, #64
   add x5, x5, #2064, lsl #12
-  .inst 0x00201245 //  1250 vecint z[22] += x[368] + y[352]      saber.py:43 > fold.py:43
+  .inst 0x00201245 //  1250 vecint z[22] += x[368] + y[352]      saber.py:44 > fold.py:43
   movz x7, #0x11c0
   movk x7, #0x600, lsl #16
-  .inst 0x00201107 //  1235 extrh x[448] = z[32]                 saber.py:43 > fold.py:26
+  .inst 0x00201107 //  1235 extrh x[448] = z[32]                 saber.py:44 > fold.py:26
   movz x15, #0x1040
   movk x15, #0x700, lsl #16
-  .inst 0x0020110f //  1236 extrh x[64] = z[48]                  saber.py:43 > fold.py:26
+  .inst 0x0020110f //  1236 extrh x[64] = z[48]                  saber.py:44 > fold.py:26
   movz x16, #0x1400
   movk x16, #0x6a0, lsl #16
-  .inst 0x00201110 //  1237 extrh y[0] = z[42]                   saber.py:43 > fold.py:26
+  .inst 0x00201110 //  1237 extrh y[0] = z[42]                   saber.py:44 > fold.py:26
   movk x8, #0xc1a0
   movk x8, #0x1e6, lsl #16
-  .inst 0x00201248 //  1251 vecint z[30] += x[432] + y[416]      saber.py:43 > fold.py:43
+  .inst 0x00201248 //  1251 vecint z[30] += x[432] + y[416]      saber.py:44 > fold.py:43
   sub x11, x9, #1024, lsl #12
-  .inst 0x0020110b //  1238 extrh x[320] = z[12]                 saber.py:43 > fold.py:26
+  .inst 0x0020110b //  1238 extrh x[320] = z[12]                 saber.py:44 > fold.py:26
   movz x9, #0x1440
   movk x9, #0x720, lsl #16
-  .inst 0x00201109 //  1239 extrh y[64] = z[50]                  saber.py:43 > fold.py:26
+  .inst 0x00201109 //  1239 extrh y[64] = z[50]                  saber.py:44 > fold.py:26
   movz x14, #0x1000
   movk x14, #0x680, lsl #16
-  .inst 0x0020110e //  1240 extrh x[0] = z[40]                   saber.py:43 > fold.py:26
+  .inst 0x0020110e //  1240 extrh x[0] = z[40]                   saber.py:44 > fold.py:26
   movk x5, #0xc020
   movk x5, #0x2e0, lsl #16
-  .inst 0x00201245 //  1256 vecint z[46] += x[48] + y[32]        saber.py:43 > fold.py:43
+  .inst 0x00201245 //  1256 vecint z[46] += x[48] + y[32]        saber.py:44 > fold.py:43
   movz x6, #0x10c0
   movk x6, #0x400, lsl #16
-  .inst 0x00201106 //  1241 extrh x[192] = z[0]                  saber.py:43 > fold.py:26
-  .inst 0x00201084 //  1246 ldz z0, [constants]                  saber.py:43 > strides.py:25
+  .inst 0x00201106 //  1241 extrh x[192] = z[0]                  saber.py:44 > fold.py:26
+  .inst 0x00201084 //  1246 ldz z0, [constants]                  saber.py:44 > strides.py:25
   movk x8, #0xc0a0
   movk x8, #0x2, lsl #16
-  .inst 0x00201248 //  1257 vecint z[0] += x[176] + y[160]       saber.py:43 > fold.py:43
-  .inst 0x0020100c //  1236 ldx x2, [constants]                  saber.py:43 > strides.py:25
+  .inst 0x00201248 //  1257 vecint z[0] += x[176] + y[160]       saber.py:44 > fold.py:43
+  .inst 0x0020100c //  1236 ldx x2, [constants]                  saber.py:44 > strides.py:25
   movz x10, #0x1180
   movk x10, #0x540, lsl #16
-  .inst 0x0020110a //  1242 extrh x[384] = z[20]                 saber.py:43 > fold.py:26
+  .inst 0x0020110a //  1242 extrh x[384] = z[20]                 saber.py:44 > fold.py:26
   sub x7, x5, #3648
   sub x7, x7, #1935, lsl #12
-  .inst 0x00201247 //  1258 vecint z[38] += x[496] + y[480]      saber.py:43 > fold.py:43
+  .inst 0x00201247 //  1258 vecint z[38] += x[496] + y[480]      saber.py:44 > fold.py:43
   add x15, x15, #2048, lsl #12
-  .inst 0x0020110f //  1243 extrh x[64] = z[56]                  saber.py:43 > fold.py:26
+  .inst 0x0020110f //  1243 extrh x[64] = z[56]                  saber.py:44 > fold.py:26
   movk x12, #0x300, lsl #48
-  .inst 0x0020102c //  1243 ldy y3, [constants]                  saber.py:43 > strides.py:25
+  .inst 0x0020102c //  1243 ldy y3, [constants]                  saber.py:44 > strides.py:25
   movz x16, #0x1480
   movk x16, #0x7a0, lsl #16
-  .inst 0x00201110 //  1244 extrh y[128] = z[58]                 saber.py:43 > fold.py:26
+  .inst 0x00201110 //  1244 extrh y[128] = z[58]                 saber.py:44 > fold.py:26
   movz x11, #0x11c0
   movk x11, #0x5c0, lsl #16
-  .inst 0x0020110b //  1245 extrh x[448] = z[28]                 saber.py:43 > fold.py:26
+  .inst 0x0020110b //  1245 extrh x[448] = z[28]                 saber.py:44 > fold.py:26
   sub x9, x14, #1024, lsl #12
-  .inst 0x00201109 //  1247 extrh x[0] = z[36]                   saber.py:43 > fold.py:26
+  .inst 0x00201109 //  1247 extrh x[0] = z[36]                   saber.py:44 > fold.py:26
   movk x5, #0x4000
   movk x5, #0xe5, lsl #16
   movk x5, #0x5, lsl #32
-  .inst 0x00201245 //  1259 vecint z[14] += x[336] + 0           saber.py:43 > fold.py:44
+  .inst 0x00201245 //  1259 vecint z[14] += x[336] + 0           saber.py:44 > fold.py:44
   movk x8, #0x3e1, lsl #16
-  .inst 0x00201248 //  1260 vecint z[62] += x[112] + y[160]      saber.py:43 > fold.py:43
-  .inst 0x0020110d //  1248 extrh y[192] = z[2]                  saber.py:43 > fold.py:26
+  .inst 0x00201248 //  1260 vecint z[62] += x[112] + y[160]      saber.py:44 > fold.py:43
+  .inst 0x0020110d //  1248 extrh y[192] = z[2]                  saber.py:44 > fold.py:26
   movk x5, #0x1e7, lsl #16
-  .inst 0x00201245 //  1263 vecint z[30] += x[464] + 0           saber.py:43 > fold.py:44
+  .inst 0x00201245 //  1263 vecint z[30] += x[464] + 0           saber.py:44 > fold.py:44
   add x14, x14, #2048, lsl #12
-  .inst 0x0020110e //  1252 extrh x[0] = z[48]                   saber.py:43 > fold.py:26
+  .inst 0x0020110e //  1252 extrh x[0] = z[48]                   saber.py:44 > fold.py:26
   sub x6, x5, #2064, lsl #12
-  .inst 0x00201246 //  1261 vecint z[22] += x[400] + 0           saber.py:43 > fold.py:44
+  .inst 0x00201246 //  1261 vecint z[22] += x[400] + 0           saber.py:44 > fold.py:44
   add x10, x0, #64
   movk x10, #0xe00, lsl #48
-  .inst 0x002010aa //  1269 stz z14, [out+64]                    saber.py:43 > coefficients.py:97
+  .inst 0x002010aa //  1269 stz z14, [out+64]                    saber.py:44 > coefficients.py:97
   add x7, x0, #192
   movk x7, #0x1e00, lsl #48
-  .inst 0x002010a7 //  1273 stz z30, [out+192]                   saber.py:43 > coefficients.py:97
+  .inst 0x002010a7 //  1273 stz z30, [out+192]                   saber.py:44 > coefficients.py:97
   add x15, x0, #128
   movk x15, #0x1600, lsl #48
-  .inst 0x002010af //  1271 stz z22, [out+128]                   saber.py:43 > coefficients.py:97
+  .inst 0x002010af //  1271 stz z22, [out+128]                   saber.py:44 > coefficients.py:97
   movk x8, #0xc0e0
   movk x8, #0x63, lsl #16
-  .inst 0x00201248 //  1264 vecint z[6] += x[240] + y[224]       saber.py:43 > fold.py:43
+  .inst 0x00201248 //  1264 vecint z[6] += x[240] + y[224]       saber.py:44 > fold.py:43
   movz x16, #0x10c0
   movk x16, #0x6c0, lsl #16
-  .inst 0x00201110 //  1253 extrh x[192] = z[44]                 saber.py:43 > fold.py:26
+  .inst 0x00201110 //  1253 extrh x[192] = z[44]                 saber.py:44 > fold.py:26
   movk x8, #0xc060
   movk x8, #0x360, lsl #16
-  .inst 0x00201248 //  1268 vecint z[54] += x[48] + y[96]        saber.py:43 > fold.py:43
+  .inst 0x00201248 //  1268 vecint z[54] += x[48] + y[96]        saber.py:44 > fold.py:43
   movz x11, #0x1100
   movk x11, #0x740, lsl #16
-  .inst 0x0020110b //  1254 extrh x[256] = z[52]                 saber.py:43 > fold.py:26
+  .inst 0x0020110b //  1254 extrh x[256] = z[52]                 saber.py:44 > fold.py:26
   movz x9, #0x1040
   movk x9, #0x7c0, lsl #16
-  .inst 0x00201109 //  1255 extrh x[64] = z[60]                  saber.py:43 > fold.py:26
+  .inst 0x00201109 //  1255 extrh x[64] = z[60]                  saber.py:44 > fold.py:26
   sub x13, x11, #256
-  .inst 0x0020110d //  1262 extrh x[0] = z[52]                   saber.py:43 > fold.py:26
+  .inst 0x0020110d //  1262 extrh x[0] = z[52]                   saber.py:44 > fold.py:26
   movz x5, #0x1500
   movk x5, #0x400, lsl #16
-  .inst 0x00201105 //  1267 extrh y[256] = z[0]                  saber.py:43 > fold.py:44
+  .inst 0x00201105 //  1267 extrh y[256] = z[0]                  saber.py:44 > fold.py:44
   movk x6, #0x2e3, lsl #16
-  .inst 0x00201246 //  1270 vecint z[46] += x[208] + 0           saber.py:43 > fold.py:44
+  .inst 0x00201246 //  1270 vecint z[46] += x[208] + 0           saber.py:44 > fold.py:44
   movk x11, #0x440, lsl #16
-  .inst 0x0020110b //  1265 extrh x[256] = z[4]                  saber.py:43 > fold.py:26
+  .inst 0x0020110b //  1265 extrh x[256] = z[4]                  saber.py:44 > fold.py:26
   add x14, x6, #4064, lsl #12
-  .inst 0x0020124e //  1272 vecint z[62] += x[80] + 0            saber.py:43 > series.py:22
+  .inst 0x0020124e //  1272 vecint z[62] += x[80] + 0            saber.py:44 > series.py:22
   movz x10, #0x1080
   movk x10, #0x640, lsl #16
-  .inst 0x0020110a //  1266 extrh x[128] = z[36]                 saber.py:43 > fold.py:26
+  .inst 0x0020110a //  1266 extrh x[128] = z[36]                 saber.py:44 > fold.py:26
   add x7, x6, #2000, lsl #12
-  .inst 0x00201247 //  1278 vecint z[54] += x[16] + 0            saber.py:43 > fold.py:44
+  .inst 0x00201247 //  1278 vecint z[54] += x[16] + 0            saber.py:44 > fold.py:44
   add x15, x0, #320
   movk x15, #0x2e00, lsl #48
-  .inst 0x002010af //  1280 stz z46, [out+320]                   saber.py:43 > coefficients.py:97
+  .inst 0x002010af //  1280 stz z46, [out+320]                   saber.py:44 > coefficients.py:97
   add x16, x0, #384
   movk x16, #0x3600, lsl #48
-  .inst 0x002010b0 //  1288 stz z54, [out+384]                   saber.py:43 > coefficients.py:97
+  .inst 0x002010b0 //  1288 stz z54, [out+384]                   saber.py:44 > coefficients.py:97
   movk x6, #0x64, lsl #16
-  .inst 0x00201246 //  1281 vecint z[6] += x[272] + 0            saber.py:43 > fold.py:44
+  .inst 0x00201246 //  1281 vecint z[6] += x[272] + 0            saber.py:44 > fold.py:44
   movk x6, #0x262, lsl #16
-  .inst 0x00201246 //  1282 vecint z[38] += x[144] + 0           saber.py:43 > fold.py:44
-  .inst 0x0020100c //  1267 ldx x3, [constants]                  saber.py:43 > strides.py:25
+  .inst 0x00201246 //  1282 vecint z[38] += x[144] + 0           saber.py:44 > fold.py:44
+  .inst 0x0020100c //  1267 ldx x3, [constants]                  saber.py:44 > strides.py:25
   sub x8, x11, #1485, lsl #12
   movk x8, #0x8000, lsl #32
   movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  1283 vecint z[62] -= x[208] + y[256]      saber.py:43 > series.py:22
+  .inst 0x00201248 //  1283 vecint z[62] -= x[208] + y[256]      saber.py:44 > series.py:22
   add x9, x0, #0
   movk x9, #0x600, lsl #48
-  .inst 0x002010a9 //  1291 stz z6, [out]                        saber.py:43 > coefficients.py:97
+  .inst 0x002010a9 //  1291 stz z6, [out]                        saber.py:44 > coefficients.py:97
   add x13, x0, #256
   movk x13, #0x2600, lsl #48
-  .inst 0x002010ad //  1292 stz z38, [out+256]                   saber.py:43 > coefficients.py:97
+  .inst 0x002010ad //  1292 stz z38, [out+256]                   saber.py:44 > coefficients.py:97
   add x5, x0, #448
   movk x5, #0x3e00, lsl #48
-  .inst 0x002010a5 //  1293 stz z62, [out+448]                   saber.py:43 > coefficients.py:97
+  .inst 0x002010a5 //  1293 stz z62, [out+448]                   saber.py:44 > coefficients.py:97
   cbz x17, 1f
   nop
   nop

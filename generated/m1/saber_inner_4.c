@@ -66,1756 +66,1756 @@ __attribute__((noinline)) static void amx_saber_inner_4_m1_body(uint64_t x0, uin
   x4 = (uintptr_t)constants;
   ADD(x5, x2, 128);
   MOVK(x5, 0x200, 48);
-  AMX(0, x5); //     0 ldx x2, [s+128]                      saber.py:43 > strides.py:25
+  AMX(0, x5); //     0 ldx x2, [s+128]                      saber.py:44 > strides.py:25
   ADD(x6, x2, 64);
   MOVK(x6, 0x100, 48);
-  AMX(0, x6); //     1 ldx x1, [s+64]                       saber.py:43 > strides.py:25
+  AMX(0, x6); //     1 ldx x1, [s+64]                       saber.py:44 > strides.py:25
   MOVZ(x7, 0x1003, 32);
   MOVK(x7, 0x2, 48);
-  AMX(20, x7); //     3 matint z[0::4].32b = 0               saber.py:43 > strides.py:25
+  AMX(20, x7); //     3 matint z[0::4].32b = 0               saber.py:44 > strides.py:25
   MOVZ(x8, 0x8000, 0);
   MOVK(x8, 0x40c1, 16);
   MOVK(x8, 0x5, 32);
   MOVK(x8, 0x1, 48);
-  AMX(18, x8); //     8 vecint z[12] += x[96].zip4 + 0       saber.py:43 > strides.py:27
+  AMX(18, x8); //     8 vecint z[12] += x[96].zip4 + 0       saber.py:44 > strides.py:27
   ADD(x9, x2, 384);
   MOVK(x9, 0x600, 48);
-  AMX(0, x9); //     2 ldx x6, [s+384]                      saber.py:43 > strides.py:25
+  AMX(0, x9); //     2 ldx x6, [s+384]                      saber.py:44 > strides.py:25
   ADD(x10, x2, 192);
   MOVK(x10, 0x300, 48);
-  AMX(0, x10); //     3 ldx x3, [s+192]                      saber.py:43 > strides.py:25
+  AMX(0, x10); //     3 ldx x3, [s+192]                      saber.py:44 > strides.py:25
   ADD(x11, x8, 4227072);
-  AMX(18, x11); //    13 vecint z[16] += x[128].zip4 + 0      saber.py:43 > strides.py:27
+  AMX(18, x11); //    13 vecint z[16] += x[128].zip4 + 0      saber.py:44 > strides.py:27
   ADD(x12, x2, 256);
   MOVK(x12, 0x400, 48);
-  AMX(0, x12); //     4 ldx x4, [s+256]                      saber.py:43 > strides.py:25
+  AMX(0, x12); //     4 ldx x4, [s+256]                      saber.py:44 > strides.py:25
   MOVK(x11, 0x4204, 16);
-  AMX(18, x11); //    14 vecint z[32] += x[256].zip4 + 0      saber.py:43 > strides.py:27
+  AMX(18, x11); //    14 vecint z[32] += x[256].zip4 + 0      saber.py:44 > strides.py:27
   ADD(x13, x2, 448);
   MOVK(x13, 0x700, 48);
-  AMX(0, x13); //     5 ldx x7, [s+448]                      saber.py:43 > strides.py:25
+  AMX(0, x13); //     5 ldx x7, [s+448]                      saber.py:44 > strides.py:25
   MOVK(x8, 0x4346, 16);
-  AMX(18, x8); //    15 vecint z[52] += x[416].zip4 + 0      saber.py:43 > strides.py:27
-  AMX(0, x2); //     8 ldx x0, [s]                          saber.py:43 > strides.py:25
+  AMX(18, x8); //    15 vecint z[52] += x[416].zip4 + 0      saber.py:44 > strides.py:27
+  AMX(0, x2); //     8 ldx x0, [s]                          saber.py:44 > strides.py:25
   MOVK(x11, 0x4000, 16);
-  AMX(18, x11); //    16 vecint z[0] += x[0].zip4 + 0         saber.py:43 > strides.py:27
+  AMX(18, x11); //    16 vecint z[0] += x[0].zip4 + 0         saber.py:44 > strides.py:27
   ADD(x14, x2, 320);
   MOVK(x14, 0x500, 48);
-  AMX(0, x14); //     9 ldx x5, [s+320]                      saber.py:43 > strides.py:25
+  AMX(0, x14); //     9 ldx x5, [s+320]                      saber.py:44 > strides.py:25
   ADD(x15, x8, 4227072);
-  AMX(18, x15); //    18 vecint z[56] += x[448].zip4 + 0      saber.py:43 > strides.py:27
+  AMX(18, x15); //    18 vecint z[56] += x[448].zip4 + 0      saber.py:44 > strides.py:27
   MOVK(x15, 0x4081, 16);
-  AMX(18, x15); //    19 vecint z[8] += x[64].zip4 + 0        saber.py:43 > strides.py:27
+  AMX(18, x15); //    19 vecint z[8] += x[64].zip4 + 0        saber.py:44 > strides.py:27
   MOVK(x8, 0x4040, 16);
-  AMX(18, x8); //    23 vecint z[4] += x[32].zip4 + 0        saber.py:43 > strides.py:27
+  AMX(18, x8); //    23 vecint z[4] += x[32].zip4 + 0        saber.py:44 > strides.py:27
   MOVK(x8, 0x41c3, 16);
-  AMX(18, x8); //    24 vecint z[28] += x[224].zip4 + 0      saber.py:43 > strides.py:27
+  AMX(18, x8); //    24 vecint z[28] += x[224].zip4 + 0      saber.py:44 > strides.py:27
   ADD(x16, x8, -4227072);
-  AMX(18, x16); //    25 vecint z[24] += x[192].zip4 + 0      saber.py:43 > strides.py:27
-  AMX(0, x4); //    14 ldx x0, [constants]                  saber.py:43 > strides.py:25
+  AMX(18, x16); //    25 vecint z[24] += x[192].zip4 + 0      saber.py:44 > strides.py:27
+  AMX(0, x4); //    14 ldx x0, [constants]                  saber.py:44 > strides.py:25
   MOVK(x11, 0x4306, 16);
-  AMX(18, x11); //    26 vecint z[48] += x[384].zip4 + 0      saber.py:43 > strides.py:27
+  AMX(18, x11); //    26 vecint z[48] += x[384].zip4 + 0      saber.py:44 > strides.py:27
   ADD(x5, x8, -8454144);
-  AMX(18, x5); //    27 vecint z[20] += x[160].zip4 + 0      saber.py:43 > strides.py:27
+  AMX(18, x5); //    27 vecint z[20] += x[160].zip4 + 0      saber.py:44 > strides.py:27
   ADD(x6, x8, 12681216);
-  AMX(18, x6); //    28 vecint z[40] += x[320].zip4 + 0      saber.py:43 > strides.py:27
+  AMX(18, x6); //    28 vecint z[40] += x[320].zip4 + 0      saber.py:44 > strides.py:27
   MOVK(x8, 0x42c5, 16);
-  AMX(18, x8); //    29 vecint z[44] += x[352].zip4 + 0      saber.py:43 > strides.py:27
+  AMX(18, x8); //    29 vecint z[44] += x[352].zip4 + 0      saber.py:44 > strides.py:27
   MOVK(x5, 0x43c7, 16);
-  AMX(18, x5); //    30 vecint z[60] += x[480].zip4 + 0      saber.py:43 > strides.py:27
+  AMX(18, x5); //    30 vecint z[60] += x[480].zip4 + 0      saber.py:44 > strides.py:27
   ADD(x7, x6, -4227072);
-  AMX(18, x7); //    31 vecint z[36] += x[288].zip4 + 0      saber.py:43 > strides.py:27
+  AMX(18, x7); //    31 vecint z[36] += x[288].zip4 + 0      saber.py:44 > strides.py:27
   ADD(x9, x4, 64);
   MOVK(x9, 0x400, 48);
-  AMX(1, x9); //    20 ldy y4, [constants+64]               saber.py:43 > series.py:46
+  AMX(1, x9); //    20 ldy y4, [constants+64]               saber.py:44 > series.py:46
   MOVZ(x10, 0x41c0, 0);
   MOVK(x10, 0x480, 16);
-  AMX(9, x10); //    41 extrv x[448] = z[0::4, 2].32b        saber.py:43 > strides.py:29
+  AMX(9, x10); //    41 extrv x[448] = z[0::4, 2].32b        saber.py:44 > strides.py:29
   MOVZ(x12, 0x100, 0);
   MOVK(x12, 0x937, 16);
   MOVK(x12, 0x8000, 48);
-  AMX(14, x12); //    57 mac16 z[19] = x[448] * y[256]        saber.py:43 > series.py:46
+  AMX(14, x12); //    57 mac16 z[19] = x[448] * y[256]        saber.py:44 > series.py:46
   ADD(x13, x13, 192);
-  AMX(1, x13); //    22 ldy y7, [s+640]                      saber.py:43 > strides.py:25
+  AMX(1, x13); //    22 ldy y7, [s+640]                      saber.py:44 > strides.py:25
   ADD(x14, x2, 704);
-  AMX(1, x14); //    23 ldy y0, [s+704]                      saber.py:43 > strides.py:25
+  AMX(1, x14); //    23 ldy y0, [s+704]                      saber.py:44 > strides.py:25
   ADD(x15, x2, 768);
   MOVK(x15, 0x100, 48);
-  AMX(1, x15); //    24 ldy y1, [s+768]                      saber.py:43 > strides.py:25
+  AMX(1, x15); //    24 ldy y1, [s+768]                      saber.py:44 > strides.py:25
   ADD(x16, x2, 832);
   MOVK(x16, 0x200, 48);
-  AMX(1, x16); //    25 ldy y2, [s+832]                      saber.py:43 > strides.py:25
+  AMX(1, x16); //    25 ldy y2, [s+832]                      saber.py:44 > strides.py:25
   MOVZ(x11, 0x20, 16);
   MOVK(x11, 0x1003, 32);
   MOVK(x11, 0x2, 48);
-  AMX(20, x11); //    32 matint z[2::4].32b = 0               saber.py:43 > strides.py:25
+  AMX(20, x11); //    32 matint z[2::4].32b = 0               saber.py:44 > strides.py:25
   ADD(x6, x2, 576);
   MOVK(x6, 0x600, 48);
-  AMX(1, x6); //    26 ldy y6, [s+576]                      saber.py:43 > strides.py:25
+  AMX(1, x6); //    26 ldy y6, [s+576]                      saber.py:44 > strides.py:25
   ADD(x8, x2, 512);
   MOVK(x8, 0x500, 48);
-  AMX(1, x8); //    27 ldy y5, [s+512]                      saber.py:43 > strides.py:25
+  AMX(1, x8); //    27 ldy y5, [s+512]                      saber.py:44 > strides.py:25
   MOVK(x5, 0x160, 0);
   MOVK(x5, 0x1060, 16);
   MOVK(x5, 0x4, 32);
-  AMX(18, x5); //    36 vecint z[6] += 0 + y[352].zip4       saber.py:43 > strides.py:27
+  AMX(18, x5); //    36 vecint z[6] += 0 + y[352].zip4       saber.py:44 > strides.py:27
   MOVZ(x7, 0x4000, 0);
   MOVK(x7, 0x600, 16);
-  AMX(9, x7); //    42 extrv x[0] = z[0::4, 8].32b          saber.py:43 > strides.py:29
+  AMX(9, x7); //    42 extrv x[0] = z[0::4, 8].32b          saber.py:44 > strides.py:29
   MOVK(x5, 0x0, 0);
   MOVK(x5, 0x11a0, 16);
-  AMX(18, x5); //    37 vecint z[26] += 0 + y[0].zip4        saber.py:43 > strides.py:27
+  AMX(18, x5); //    37 vecint z[26] += 0 + y[0].zip4        saber.py:44 > strides.py:27
   ADD(x9, x5, 32);
   ADD(x9, x9, 4194304);
-  AMX(18, x9); //    38 vecint z[30] += 0 + y[32].zip4       saber.py:43 > strides.py:27
+  AMX(18, x9); //    38 vecint z[30] += 0 + y[32].zip4       saber.py:44 > strides.py:27
   ADD(x10, x12, -13041664);
-  AMX(14, x10); //    58 mac16 z[7] = x[0] * y[256]           saber.py:43 > series.py:46
+  AMX(14, x10); //    58 mac16 z[7] = x[0] * y[256]           saber.py:44 > series.py:46
   ADD(x12, x5, -3680);
   ADD(x12, x12, -12578816);
-  AMX(18, x12); //    39 vecint z[14] += 0 + y[416].zip4      saber.py:43 > strides.py:27
+  AMX(18, x12); //    39 vecint z[14] += 0 + y[416].zip4      saber.py:44 > strides.py:27
   MOVZ(x13, 0x4180, 0);
   MOVK(x13, 0x780, 16);
-  AMX(9, x13); //    43 extrv x[384] = z[0::4, 14].32b       saber.py:43 > strides.py:29
+  AMX(9, x13); //    43 extrv x[384] = z[0::4, 14].32b       saber.py:44 > strides.py:29
   ADD(x14, x2, 896);
   MOVK(x14, 0x300, 48);
-  AMX(1, x14); //    30 ldy y3, [s+896]                      saber.py:43 > strides.py:25
+  AMX(1, x14); //    30 ldy y3, [s+896]                      saber.py:44 > strides.py:25
   MOVZ(x15, 0x4080, 0);
   MOVK(x15, 0x400, 16);
-  AMX(9, x15); //    44 extrv x[128] = z[0::4, 0].32b        saber.py:43 > strides.py:29
+  AMX(9, x15); //    44 extrv x[128] = z[0::4, 0].32b        saber.py:44 > strides.py:29
   ADD(x16, x3, 192);
   MOVK(x16, 0x700, 48);
-  AMX(2, x16); //    57 stx x7, [scratch+192]                saber.py:43 > tables.py:51
+  AMX(2, x16); //    57 stx x7, [scratch+192]                saber.py:44 > tables.py:51
   ADD(x11, x5, -3648);
   ADD(x11, x11, -8384512);
-  AMX(18, x11); //    40 vecint z[18] += 0 + y[448].zip4      saber.py:43 > strides.py:27
+  AMX(18, x11); //    40 vecint z[18] += 0 + y[448].zip4      saber.py:44 > strides.py:27
   ADD(x6, x10, -4063232);
-  AMX(14, x6); //    60 mac16 z[3] = x[128] * y[256]         saber.py:43 > series.py:46
+  AMX(14, x6); //    60 mac16 z[3] = x[128] * y[256]         saber.py:44 > series.py:46
   MOVK(x5, 0xa0, 0);
   MOVK(x5, 0x12e0, 16);
-  AMX(18, x5); //    45 vecint z[46] += 0 + y[160].zip4      saber.py:43 > strides.py:27
+  AMX(18, x5); //    45 vecint z[46] += 0 + y[160].zip4      saber.py:44 > strides.py:27
   ADD(x8, x3, 576);
-  AMX(2, x8); //    58 stx x0, [scratch+576]                saber.py:43 > tables.py:51
+  AMX(2, x8); //    58 stx x0, [scratch+576]                saber.py:44 > tables.py:51
   MOVZ(x7, 0x41c0, 0);
   MOVK(x7, 0x580, 16);
-  AMX(9, x7); //    46 extrv x[448] = z[0::4, 6].32b        saber.py:43 > strides.py:29
+  AMX(9, x7); //    46 extrv x[448] = z[0::4, 6].32b        saber.py:44 > strides.py:29
   MOVK(x10, 0xb37, 16);
-  AMX(14, x10); //    62 mac16 z[51] = x[448] * y[256]        saber.py:43 > series.py:46
+  AMX(14, x10); //    62 mac16 z[51] = x[448] * y[256]        saber.py:44 > series.py:46
   ADD(x9, x16, 256);
-  AMX(2, x9); //    62 stx x7, [scratch+448]                saber.py:43 > tables.py:51
+  AMX(2, x9); //    62 stx x7, [scratch+448]                saber.py:44 > tables.py:51
   MOVZ(x12, 0x4000, 0);
   MOVK(x12, 0x680, 16);
-  AMX(9, x12); //    47 extrv x[0] = z[0::4, 10].32b         saber.py:43 > strides.py:29
+  AMX(9, x12); //    47 extrv x[0] = z[0::4, 10].32b         saber.py:44 > strides.py:29
   MOVZ(x13, 0x40c0, 0);
   MOVK(x13, 0x700, 16);
-  AMX(9, x13); //    48 extrv x[192] = z[0::4, 12].32b       saber.py:43 > strides.py:29
+  AMX(9, x13); //    48 extrv x[192] = z[0::4, 12].32b       saber.py:44 > strides.py:29
   MOVZ(x14, 0x4100, 0);
   MOVK(x14, 0x500, 16);
-  AMX(9, x14); //    49 extrv x[256] = z[0::4, 4].32b        saber.py:43 > strides.py:29
+  AMX(9, x14); //    49 extrv x[256] = z[0::4, 4].32b        saber.py:44 > strides.py:29
   ADD(x15, x5, -96);
   ADD(x15, x15, -12582912);
-  AMX(18, x15); //    50 vecint z[34] += 0 + y[64].zip4       saber.py:43 > strides.py:27
+  AMX(18, x15); //    50 vecint z[34] += 0 + y[64].zip4       saber.py:44 > strides.py:27
   MOVK(x6, 0xa73, 16);
-  AMX(14, x6); //    64 mac16 z[39] = x[192] * y[256]        saber.py:43 > series.py:46
+  AMX(14, x6); //    64 mac16 z[39] = x[192] * y[256]        saber.py:44 > series.py:46
   MOVK(x10, 0x970, 16);
-  AMX(14, x10); //    63 mac16 z[23] = x[0] * y[256]          saber.py:43 > series.py:46
+  AMX(14, x10); //    63 mac16 z[23] = x[0] * y[256]          saber.py:44 > series.py:46
   ADD(x16, x6, -4128768);
-  AMX(14, x16); //    65 mac16 z[35] = x[256] * y[256]        saber.py:43 > series.py:46
+  AMX(14, x16); //    65 mac16 z[35] = x[256] * y[256]        saber.py:44 > series.py:46
   MOVK(x5, 0x180, 0);
   MOVK(x5, 0x10a0, 16);
-  AMX(18, x5); //    51 vecint z[10] += 0 + y[384].zip4      saber.py:43 > strides.py:27
+  AMX(18, x5); //    51 vecint z[10] += 0 + y[384].zip4      saber.py:44 > strides.py:27
   ADD(x11, x11, 32);
   ADD(x11, x11, 4194304);
-  AMX(18, x11); //    52 vecint z[22] += 0 + y[480].zip4      saber.py:43 > strides.py:27
+  AMX(18, x11); //    52 vecint z[22] += 0 + y[480].zip4      saber.py:44 > strides.py:27
   MOVK(x5, 0xc0, 0);
   MOVK(x5, 0x1320, 16);
-  AMX(18, x5); //    53 vecint z[50] += 0 + y[192].zip4      saber.py:43 > strides.py:27
+  AMX(18, x5); //    53 vecint z[50] += 0 + y[192].zip4      saber.py:44 > strides.py:27
   ADD(x8, x2, 1344);
   MOVK(x8, 0x600, 48);
-  AMX(1, x8); //    49 ldy y6, [s+1344]                     saber.py:43 > strides.py:25
+  AMX(1, x8); //    49 ldy y6, [s+1344]                     saber.py:44 > strides.py:25
   MOVK(x11, 0x80, 0);
   MOVK(x11, 0x12a0, 16);
-  AMX(18, x11); //    54 vecint z[42] += 0 + y[128].zip4      saber.py:43 > strides.py:27
+  AMX(18, x11); //    54 vecint z[42] += 0 + y[128].zip4      saber.py:44 > strides.py:27
   MOVK(x15, 0x140, 0);
   MOVK(x15, 0x1020, 16);
-  AMX(18, x15); //    55 vecint z[2] += 0 + y[320].zip4       saber.py:43 > strides.py:27
+  AMX(18, x15); //    55 vecint z[2] += 0 + y[320].zip4       saber.py:44 > strides.py:27
   ADD(x7, x4, 0);
   MOVK(x7, 0x500, 48);
-  AMX(1, x7); //    51 ldy y5, [constants]                  saber.py:43 > strides.py:25
+  AMX(1, x7); //    51 ldy y5, [constants]                  saber.py:44 > strides.py:25
   MOVK(x6, 0xb76, 16);
-  AMX(14, x6); //    59 mac16 z[55] = x[384] * y[256]        saber.py:43 > series.py:46
+  AMX(14, x6); //    59 mac16 z[55] = x[384] * y[256]        saber.py:44 > series.py:46
   ADD(x9, x2, 960);
   MOVK(x9, 0x400, 48);
-  AMX(1, x9); //    52 ldy y4, [s+960]                      saber.py:43 > strides.py:25
+  AMX(1, x9); //    52 ldy y4, [s+960]                      saber.py:44 > strides.py:25
   ADD(x12, x5, 96);
   ADD(x12, x12, 12582912);
-  AMX(18, x12); //    61 vecint z[62] += 0 + y[288].zip4      saber.py:43 > strides.py:27
+  AMX(18, x12); //    61 vecint z[62] += 0 + y[288].zip4      saber.py:44 > strides.py:27
   ADD(x13, x5, -96);
   ADD(x13, x13, -12582912);
-  AMX(18, x13); //    56 vecint z[38] += 0 + y[96].zip4       saber.py:43 > strides.py:27
+  AMX(18, x13); //    56 vecint z[38] += 0 + y[96].zip4       saber.py:44 > strides.py:27
   ADD(x14, x5, 64);
   ADD(x14, x14, 8388608);
-  AMX(18, x14); //    66 vecint z[58] += 0 + y[256].zip4      saber.py:43 > strides.py:27
+  AMX(18, x14); //    66 vecint z[58] += 0 + y[256].zip4      saber.py:44 > strides.py:27
   ADD(x10, x5, 32);
   ADD(x10, x10, 4194304);
-  AMX(18, x10); //    67 vecint z[54] += 0 + y[224].zip4      saber.py:43 > strides.py:27
+  AMX(18, x10); //    67 vecint z[54] += 0 + y[224].zip4      saber.py:44 > strides.py:27
   MOVZ(x16, 0x41c0, 0);
   MOVK(x16, 0x5a0, 16);
-  AMX(9, x16); //    77 extrv x[448] = z[2::4, 6].32b        saber.py:43 > strides.py:29
+  AMX(9, x16); //    77 extrv x[448] = z[2::4, 6].32b        saber.py:44 > strides.py:29
   MOVK(x7, 0x100, 48);
-  AMX(1, x7); //    58 ldy y1, [constants]                  saber.py:43 > strides.py:25
+  AMX(1, x7); //    58 ldy y1, [constants]                  saber.py:44 > strides.py:25
   MOVZ(x5, 0x4040, 0);
   MOVK(x5, 0x520, 16);
-  AMX(9, x5); //    78 extrv x[64] = z[2::4, 4].32b         saber.py:43 > strides.py:29
+  AMX(9, x5); //    78 extrv x[64] = z[2::4, 4].32b         saber.py:44 > strides.py:29
   MOVZ(x8, 0x4140, 0);
   MOVK(x8, 0x620, 16);
-  AMX(9, x8); //    79 extrv x[320] = z[2::4, 8].32b        saber.py:43 > strides.py:29
+  AMX(9, x8); //    79 extrv x[320] = z[2::4, 8].32b        saber.py:44 > strides.py:29
   ADD(x11, x3, 1600);
   MOVK(x11, 0x500, 48);
-  AMX(2, x11); //    95 stx x5, [scratch+1600]               saber.py:43 > tables.py:51
+  AMX(2, x11); //    95 stx x5, [scratch+1600]               saber.py:44 > tables.py:51
   ADD(x15, x3, 320);
   MOVK(x15, 0x400, 48);
-  AMX(2, x15); //    65 stx x4, [scratch+320]                saber.py:43 > tables.py:51
+  AMX(2, x15); //    65 stx x4, [scratch+320]                saber.py:44 > tables.py:51
   ADD(x6, x3, 64);
   MOVK(x6, 0x200, 48);
-  AMX(2, x6); //    60 stx x2, [scratch+64]                 saber.py:43 > tables.py:51
+  AMX(2, x6); //    60 stx x2, [scratch+64]                 saber.py:44 > tables.py:51
   MOVZ(x9, 0x10, 16);
   MOVK(x9, 0x1003, 32);
   MOVK(x9, 0x2, 48);
-  AMX(20, x9); //    68 matint z[1::4].32b = 0               saber.py:43 > strides.py:25
+  AMX(20, x9); //    68 matint z[1::4].32b = 0               saber.py:44 > strides.py:25
   ADD(x12, x4, 64);
   MOVK(x12, 0x400, 48);
-  AMX(1, x12); //    61 ldy y4, [constants+64]               saber.py:43 > series.py:46
+  AMX(1, x12); //    61 ldy y4, [constants+64]               saber.py:44 > series.py:46
   MOVZ(x13, 0x100, 0);
   MOVK(x13, 0xb07, 16);
   MOVK(x13, 0x8000, 48);
-  AMX(14, x13); //    93 mac16 z[48] = x[448] * y[256]        saber.py:43 > series.py:46
+  AMX(14, x13); //    93 mac16 z[48] = x[448] * y[256]        saber.py:44 > series.py:46
   ADD(x14, x3, 1408);
   MOVK(x14, 0x3000, 48);
-  AMX(5, x14); //   103 stz z48, [scratch+1408]              saber.py:43 > tables.py:51
+  AMX(5, x14); //   103 stz z48, [scratch+1408]              saber.py:44 > tables.py:51
   MOVK(x13, 0xa01, 16);
-  AMX(14, x13); //    94 mac16 z[32] = x[64] * y[256]         saber.py:43 > series.py:46
+  AMX(14, x13); //    94 mac16 z[32] = x[64] * y[256]         saber.py:44 > series.py:46
   ADD(x10, x2, 1408);
   MOVK(x10, 0x700, 48);
-  AMX(1, x10); //    63 ldy y7, [s+1408]                     saber.py:43 > strides.py:25
+  AMX(1, x10); //    63 ldy y7, [s+1408]                     saber.py:44 > strides.py:25
   MOVZ(x16, 0x1a0, 0);
   MOVK(x16, 0x12d0, 16);
   MOVK(x16, 0x4, 32);
   MOVK(x16, 0x1, 48);
-  AMX(18, x16); //    72 vecint z[45] += 0 + y[416].zip4      saber.py:43 > strides.py:27
+  AMX(18, x16); //    72 vecint z[45] += 0 + y[416].zip4      saber.py:44 > strides.py:27
   ADD(x7, x2, 1280);
   MOVK(x7, 0x500, 48);
-  AMX(1, x7); //    64 ldy y5, [s+1280]                     saber.py:43 > strides.py:25
+  AMX(1, x7); //    64 ldy y5, [s+1280]                     saber.py:44 > strides.py:25
   ADD(x5, x2, 1152);
   MOVK(x5, 0x300, 48);
-  AMX(1, x5); //    65 ldy y3, [s+1152]                     saber.py:43 > strides.py:25
+  AMX(1, x5); //    65 ldy y3, [s+1152]                     saber.py:44 > strides.py:25
   ADD(x8, x3, 960);
   MOVK(x8, 0x600, 48);
-  AMX(2, x8); //    66 stx x6, [scratch+960]                saber.py:43 > tables.py:51
+  AMX(2, x8); //    66 stx x6, [scratch+960]                saber.py:44 > tables.py:51
   MOVZ(x11, 0x4180, 0);
   MOVK(x11, 0x4a0, 16);
-  AMX(9, x11); //    80 extrv x[384] = z[2::4, 2].32b        saber.py:43 > strides.py:29
+  AMX(9, x11); //    80 extrv x[384] = z[2::4, 2].32b        saber.py:44 > strides.py:29
   ADD(x15, x8, 256);
-  AMX(2, x15); //    96 stx x6, [scratch+1216]               saber.py:43 > tables.py:51
+  AMX(2, x15); //    96 stx x6, [scratch+1216]               saber.py:44 > tables.py:51
   ADD(x6, x2, 1472);
-  AMX(1, x6); //    67 ldy y0, [s+1472]                     saber.py:43 > strides.py:25
+  AMX(1, x6); //    67 ldy y0, [s+1472]                     saber.py:44 > strides.py:25
   ADD(x9, x16, -96);
   ADD(x9, x9, -12582912);
-  AMX(18, x9); //    73 vecint z[33] += 0 + y[320].zip4      saber.py:43 > strides.py:27
+  AMX(18, x9); //    73 vecint z[33] += 0 + y[320].zip4      saber.py:44 > strides.py:27
   ADD(x12, x3, 512);
   MOVK(x12, 0x700, 48);
-  AMX(5, x12); //    74 stz z7, [scratch+512]                saber.py:43 > tables.py:51
+  AMX(5, x12); //    74 stz z7, [scratch+512]                saber.py:44 > tables.py:51
   ADD(x14, x16, 3712);
   ADD(x14, x14, 16773120);
-  AMX(18, x14); //    75 vecint z[61] += 0 + y[32].zip4       saber.py:43 > strides.py:27
+  AMX(18, x14); //    75 vecint z[61] += 0 + y[32].zip4       saber.py:44 > strides.py:27
   ADD(x13, x2, 1088);
   MOVK(x13, 0x200, 48);
-  AMX(1, x13); //    69 ldy y2, [s+1088]                     saber.py:43 > strides.py:25
+  AMX(1, x13); //    69 ldy y2, [s+1088]                     saber.py:44 > strides.py:25
   ADD(x10, x3, 128);
   MOVK(x10, 0x1300, 48);
-  AMX(5, x10); //    76 stz z19, [scratch+128]               saber.py:43 > tables.py:51
+  AMX(5, x10); //    76 stz z19, [scratch+128]               saber.py:44 > tables.py:51
   ADD(x16, x3, 384);
   MOVK(x16, 0x3300, 48);
-  AMX(5, x16); //    81 stz z51, [scratch+384]               saber.py:43 > tables.py:51
+  AMX(5, x16); //    81 stz z51, [scratch+384]               saber.py:44 > tables.py:51
   ADD(x7, x3, 256);
   MOVK(x7, 0x2300, 48);
-  AMX(5, x7); //    82 stz z35, [scratch+256]               saber.py:43 > tables.py:51
+  AMX(5, x7); //    82 stz z35, [scratch+256]               saber.py:44 > tables.py:51
   MOVZ(x5, 0x4080, 0);
   MOVK(x5, 0x420, 16);
-  AMX(9, x5); //    83 extrv x[128] = z[2::4, 0].32b        saber.py:43 > strides.py:29
+  AMX(9, x5); //    83 extrv x[128] = z[2::4, 0].32b        saber.py:44 > strides.py:29
   MOVZ(x8, 0x100, 0);
   MOVK(x8, 0x802, 16);
   MOVK(x8, 0x8000, 48);
-  AMX(14, x8); //    99 mac16 z[0] = x[128] * y[256]         saber.py:43 > series.py:46
+  AMX(14, x8); //    99 mac16 z[0] = x[128] * y[256]         saber.py:44 > series.py:46
   ADD(x11, x8, 4390912);
-  AMX(14, x11); //    95 mac16 z[4] = x[320] * y[256]         saber.py:43 > series.py:46
+  AMX(14, x11); //    95 mac16 z[4] = x[320] * y[256]         saber.py:44 > series.py:46
   MOVZ(x15, 0x4100, 0);
   MOVK(x15, 0x720, 16);
-  AMX(9, x15); //    84 extrv x[256] = z[2::4, 12].32b       saber.py:43 > strides.py:29
+  AMX(9, x15); //    84 extrv x[256] = z[2::4, 12].32b       saber.py:44 > strides.py:29
   ADD(x6, x3, 1536);
   MOVK(x6, 0x400, 48);
-  AMX(5, x6); //   105 stz z4, [scratch+1536]               saber.py:43 > tables.py:51
+  AMX(5, x6); //   105 stz z4, [scratch+1536]               saber.py:44 > tables.py:51
   MOVZ(x9, 0x4140, 0);
   MOVK(x9, 0x7a0, 16);
-  AMX(9, x9); //    85 extrv x[320] = z[2::4, 14].32b       saber.py:43 > strides.py:29
+  AMX(9, x9); //    85 extrv x[320] = z[2::4, 14].32b       saber.py:44 > strides.py:29
   ADD(x12, x3, 1280);
   MOVK(x12, 0x2000, 48);
-  AMX(5, x12); //   104 stz z32, [scratch+1280]              saber.py:43 > tables.py:51
+  AMX(5, x12); //   104 stz z32, [scratch+1280]              saber.py:44 > tables.py:51
   MOVK(x14, 0x160, 0);
   MOVK(x14, 0x1250, 16);
-  AMX(18, x14); //    86 vecint z[37] += 0 + y[352].zip4      saber.py:43 > strides.py:27
+  AMX(18, x14); //    86 vecint z[37] += 0 + y[352].zip4      saber.py:44 > strides.py:27
   ADD(x13, x3, 640);
   MOVK(x13, 0x1700, 48);
-  AMX(5, x13); //    87 stz z23, [scratch+640]               saber.py:43 > tables.py:51
+  AMX(5, x13); //    87 stz z23, [scratch+640]               saber.py:44 > tables.py:51
   MOVK(x14, 0xc0, 0);
   MOVK(x14, 0x1110, 16);
-  AMX(18, x14); //    88 vecint z[17] += 0 + y[192].zip4      saber.py:43 > strides.py:27
+  AMX(18, x14); //    88 vecint z[17] += 0 + y[192].zip4      saber.py:44 > strides.py:27
   ADD(x10, x14, -32);
   ADD(x10, x10, -4194304);
-  AMX(18, x10); //    89 vecint z[13] += 0 + y[160].zip4      saber.py:43 > strides.py:27
+  AMX(18, x10); //    89 vecint z[13] += 0 + y[160].zip4      saber.py:44 > strides.py:27
   ADD(x16, x3, 0);
   MOVK(x16, 0x300, 48);
-  AMX(5, x16); //    90 stz z3, [scratch]                    saber.py:43 > tables.py:51
+  AMX(5, x16); //    90 stz z3, [scratch]                    saber.py:44 > tables.py:51
   MOVK(x8, 0xa44, 16);
-  AMX(14, x8); //   100 mac16 z[36] = x[256] * y[256]        saber.py:43 > series.py:46
+  AMX(14, x8); //   100 mac16 z[36] = x[256] * y[256]        saber.py:44 > series.py:46
   MOVK(x14, 0x1c0, 0);
   MOVK(x14, 0x1310, 16);
-  AMX(18, x14); //    91 vecint z[49] += 0 + y[448].zip4      saber.py:43 > strides.py:27
+  AMX(18, x14); //    91 vecint z[49] += 0 + y[448].zip4      saber.py:44 > strides.py:27
   MOVK(x10, 0x180, 0);
   MOVK(x10, 0x1290, 16);
-  AMX(18, x10); //    92 vecint z[41] += 0 + y[384].zip4      saber.py:43 > strides.py:27
+  AMX(18, x10); //    92 vecint z[41] += 0 + y[384].zip4      saber.py:44 > strides.py:27
   ADD(x7, x3, 1088);
   MOVK(x7, 0x200, 48);
-  AMX(2, x7); //    99 stx x2, [scratch+1088]               saber.py:43 > tables.py:51
+  AMX(2, x7); //    99 stx x2, [scratch+1088]               saber.py:44 > tables.py:51
   MOVK(x5, 0x6a0, 16);
-  AMX(9, x5); //    96 extrv x[128] = z[2::4, 10].32b       saber.py:43 > strides.py:29
+  AMX(9, x5); //    96 extrv x[128] = z[2::4, 10].32b       saber.py:44 > strides.py:29
   MOVK(x8, 0x942, 16);
-  AMX(14, x8); //   112 mac16 z[20] = x[128] * y[256]        saber.py:43 > series.py:46
+  AMX(14, x8); //   112 mac16 z[20] = x[128] * y[256]        saber.py:44 > series.py:46
   MOVK(x11, 0xb45, 16);
-  AMX(14, x11); //   101 mac16 z[52] = x[320] * y[256]        saber.py:43 > series.py:46
+  AMX(14, x11); //   101 mac16 z[52] = x[320] * y[256]        saber.py:44 > series.py:46
   ADD(x15, x3, 1792);
   MOVK(x15, 0x2400, 48);
-  AMX(5, x15); //   110 stz z36, [scratch+1792]              saber.py:43 > tables.py:51
+  AMX(5, x15); //   110 stz z36, [scratch+1792]              saber.py:44 > tables.py:51
   ADD(x6, x8, -3932160);
-  AMX(14, x6); //    97 mac16 z[16] = x[384] * y[256]        saber.py:43 > series.py:46
+  AMX(14, x6); //    97 mac16 z[16] = x[384] * y[256]        saber.py:44 > series.py:46
   ADD(x9, x3, 896);
   MOVK(x9, 0x3700, 48);
-  AMX(5, x9); //    98 stz z55, [scratch+896]               saber.py:43 > tables.py:51
+  AMX(5, x9); //    98 stz z55, [scratch+896]               saber.py:44 > tables.py:51
   ADD(x12, x2, 1216);
   MOVK(x12, 0x400, 48);
-  AMX(1, x12); //    95 ldy y4, [s+1216]                     saber.py:43 > strides.py:25
+  AMX(1, x12); //    95 ldy y4, [s+1216]                     saber.py:44 > strides.py:25
   MOVK(x14, 0x100, 0);
   MOVK(x14, 0x1190, 16);
-  AMX(18, x14); //   102 vecint z[25] += 0 + y[256].zip4      saber.py:43 > strides.py:27
+  AMX(18, x14); //   102 vecint z[25] += 0 + y[256].zip4      saber.py:44 > strides.py:27
   ADD(x13, x3, 1472);
   MOVK(x13, 0x700, 48);
-  AMX(2, x13); //    97 stx x7, [scratch+1472]               saber.py:43 > tables.py:51
+  AMX(2, x13); //    97 stx x7, [scratch+1472]               saber.py:44 > tables.py:51
   ADD(x16, x3, 1984);
   MOVK(x16, 0x500, 48);
-  AMX(2, x16); //   101 stx x5, [scratch+1984]               saber.py:43 > tables.py:51
+  AMX(2, x16); //   101 stx x5, [scratch+1984]               saber.py:44 > tables.py:51
   ADD(x10, x3, 832);
   MOVK(x10, 0x300, 48);
-  AMX(2, x10); //    98 stx x3, [scratch+832]                saber.py:43 > tables.py:51
+  AMX(2, x10); //    98 stx x3, [scratch+832]                saber.py:44 > tables.py:51
   MOVK(x14, 0x80, 0);
   MOVK(x14, 0x1090, 16);
-  AMX(18, x14); //   106 vecint z[9] += 0 + y[128].zip4       saber.py:43 > strides.py:27
+  AMX(18, x14); //   106 vecint z[9] += 0 + y[128].zip4       saber.py:44 > strides.py:27
   ADD(x7, x3, 1152);
   MOVK(x7, 0x1000, 48);
-  AMX(5, x7); //   107 stz z16, [scratch+1152]              saber.py:43 > tables.py:51
+  AMX(5, x7); //   107 stz z16, [scratch+1152]              saber.py:44 > tables.py:51
   ADD(x5, x3, 704);
-  AMX(2, x5); //   100 stx x0, [scratch+704]                saber.py:43 > tables.py:51
+  AMX(2, x5); //   100 stx x0, [scratch+704]                saber.py:44 > tables.py:51
   ADD(x8, x3, 1024);
-  AMX(5, x8); //   109 stz z0, [scratch+1024]               saber.py:43 > tables.py:51
+  AMX(5, x8); //   109 stz z0, [scratch+1024]               saber.py:44 > tables.py:51
   ADD(x11, x3, 768);
   MOVK(x11, 0x2700, 48);
-  AMX(5, x11); //   108 stz z39, [scratch+768]               saber.py:43 > tables.py:51
+  AMX(5, x11); //   108 stz z39, [scratch+768]               saber.py:44 > tables.py:51
   ADD(x15, x2, 1024);
   MOVK(x15, 0x100, 48);
-  AMX(1, x15); //   100 ldy y1, [s+1024]                     saber.py:43 > strides.py:25
+  AMX(1, x15); //   100 ldy y1, [s+1024]                     saber.py:44 > strides.py:25
   ADD(x6, x14, -64);
   ADD(x6, x6, -8388608);
-  AMX(18, x6); //   111 vecint z[1] += 0 + y[64].zip4        saber.py:43 > strides.py:27
+  AMX(18, x6); //   111 vecint z[1] += 0 + y[64].zip4        saber.py:44 > strides.py:27
   ADD(x9, x14, 96);
   ADD(x9, x9, 12582912);
-  AMX(18, x9); //   113 vecint z[21] += 0 + y[224].zip4      saber.py:43 > strides.py:27
+  AMX(18, x9); //   113 vecint z[21] += 0 + y[224].zip4      saber.py:44 > strides.py:27
   ADD(x12, x2, 1536);
   MOVK(x12, 0x600, 48);
-  AMX(1, x12); //   102 ldy y6, [s+1536]                     saber.py:43 > strides.py:25
+  AMX(1, x12); //   102 ldy y6, [s+1536]                     saber.py:44 > strides.py:25
   MOVZ(x13, 0x30, 16);
   MOVK(x13, 0x1003, 32);
   MOVK(x13, 0x2, 48);
-  AMX(20, x13); //   114 matint z[3::4].32b = 0               saber.py:43 > strides.py:25
+  AMX(20, x13); //   114 matint z[3::4].32b = 0               saber.py:44 > strides.py:25
   MOVK(x14, 0x1e0, 0);
   MOVK(x14, 0x1350, 16);
-  AMX(18, x14); //   118 vecint z[53] += 0 + y[480].zip4      saber.py:43 > strides.py:27
+  AMX(18, x14); //   118 vecint z[53] += 0 + y[480].zip4      saber.py:44 > strides.py:27
   MOVK(x6, 0x0, 0);
   MOVK(x6, 0x1390, 16);
-  AMX(18, x6); //   119 vecint z[57] += 0 + y[0].zip4        saber.py:43 > strides.py:27
+  AMX(18, x6); //   119 vecint z[57] += 0 + y[0].zip4        saber.py:44 > strides.py:27
   ADD(x16, x2, 1600);
   MOVK(x16, 0x700, 48);
-  AMX(1, x16); //   105 ldy y7, [s+1600]                     saber.py:43 > strides.py:25
+  AMX(1, x16); //   105 ldy y7, [s+1600]                     saber.py:44 > strides.py:25
   ADD(x10, x9, -3904);
   ADD(x10, x10, -14675968);
-  AMX(18, x10); //   120 vecint z[7] += 0 + y[416].zip4       saber.py:43 > strides.py:27
+  AMX(18, x10); //   120 vecint z[7] += 0 + y[416].zip4       saber.py:44 > strides.py:27
   ADD(x7, x3, 1856);
   MOVK(x7, 0x400, 48);
-  AMX(2, x7); //   106 stx x4, [scratch+1856]               saber.py:43 > tables.py:51
+  AMX(2, x7); //   106 stx x4, [scratch+1856]               saber.py:44 > tables.py:51
   MOVK(x9, 0x60, 0);
   MOVK(x9, 0x1050, 16);
-  AMX(18, x9); //   121 vecint z[5] += 0 + y[96].zip4        saber.py:43 > strides.py:27
+  AMX(18, x9); //   121 vecint z[5] += 0 + y[96].zip4        saber.py:44 > strides.py:27
   MOVK(x14, 0x120, 0);
   MOVK(x14, 0x11d0, 16);
-  AMX(18, x14); //   122 vecint z[29] += 0 + y[288].zip4      saber.py:43 > strides.py:27
+  AMX(18, x14); //   122 vecint z[29] += 0 + y[288].zip4      saber.py:44 > strides.py:27
   MOVZ(x5, 0x4100, 0);
   MOVK(x5, 0x410, 16);
-  AMX(9, x5); //   132 extrv x[256] = z[1::4, 0].32b        saber.py:43 > strides.py:29
+  AMX(9, x5); //   132 extrv x[256] = z[1::4, 0].32b        saber.py:44 > strides.py:29
   MOVK(x6, 0x180, 0);
   MOVK(x6, 0x1030, 16);
-  AMX(18, x6); //   123 vecint z[3] += 0 + y[384].zip4       saber.py:43 > strides.py:27
+  AMX(18, x6); //   123 vecint z[3] += 0 + y[384].zip4       saber.py:44 > strides.py:27
   ADD(x8, x2, 1664);
-  AMX(1, x8); //   110 ldy y0, [s+1664]                     saber.py:43 > strides.py:25
+  AMX(1, x8); //   110 ldy y0, [s+1664]                     saber.py:44 > strides.py:25
   ADD(x11, x2, 1856);
   MOVK(x11, 0x300, 48);
-  AMX(1, x11); //   111 ldy y3, [s+1856]                     saber.py:43 > strides.py:25
+  AMX(1, x11); //   111 ldy y3, [s+1856]                     saber.py:44 > strides.py:25
   ADD(x15, x3, 1664);
   MOVK(x15, 0x1400, 48);
-  AMX(5, x15); //   124 stz z20, [scratch+1664]              saber.py:43 > tables.py:51
+  AMX(5, x15); //   124 stz z20, [scratch+1664]              saber.py:44 > tables.py:51
   MOVZ(x12, 0x4000, 0);
   MOVK(x12, 0x790, 16);
-  AMX(9, x12); //   133 extrv x[0] = z[1::4, 14].32b         saber.py:43 > strides.py:29
+  AMX(9, x12); //   133 extrv x[0] = z[1::4, 14].32b         saber.py:44 > strides.py:29
   MOVK(x9, 0xc0, 0);
   MOVK(x9, 0x12b0, 16);
-  AMX(18, x9); //   125 vecint z[43] += 0 + y[192].zip4      saber.py:43 > strides.py:27
+  AMX(18, x9); //   125 vecint z[43] += 0 + y[192].zip4      saber.py:44 > strides.py:27
   MOVZ(x13, 0x41c0, 0);
   MOVK(x13, 0x510, 16);
-  AMX(9, x13); //   134 extrv x[448] = z[1::4, 4].32b        saber.py:43 > strides.py:29
+  AMX(9, x13); //   134 extrv x[448] = z[1::4, 4].32b        saber.py:44 > strides.py:29
   ADD(x16, x3, 1344);
   MOVK(x16, 0x100, 48);
-  AMX(2, x16); //   113 stx x1, [scratch+1344]               saber.py:43 > tables.py:51
+  AMX(2, x16); //   113 stx x1, [scratch+1344]               saber.py:44 > tables.py:51
   ADD(x10, x3, 3008);
-  AMX(2, x10); //   149 stx x0, [scratch+3008]               saber.py:43 > tables.py:51
+  AMX(2, x10); //   149 stx x0, [scratch+3008]               saber.py:44 > tables.py:51
   MOVZ(x7, 0x4140, 0);
   MOVK(x7, 0x490, 16);
-  AMX(9, x7); //   135 extrv x[320] = z[1::4, 2].32b        saber.py:43 > strides.py:29
+  AMX(9, x7); //   135 extrv x[320] = z[1::4, 2].32b        saber.py:44 > strides.py:29
   ADD(x14, x2, 1792);
   MOVK(x14, 0x200, 48);
-  AMX(1, x14); //   115 ldy y2, [s+1792]                     saber.py:43 > strides.py:25
+  AMX(1, x14); //   115 ldy y2, [s+1792]                     saber.py:44 > strides.py:25
   MOVZ(x5, 0x40c0, 0);
   MOVK(x5, 0x690, 16);
-  AMX(9, x5); //   136 extrv x[192] = z[1::4, 10].32b       saber.py:43 > strides.py:29
+  AMX(9, x5); //   136 extrv x[192] = z[1::4, 10].32b       saber.py:44 > strides.py:29
   MOVZ(x6, 0x4180, 0);
   MOVK(x6, 0x590, 16);
-  AMX(9, x6); //   137 extrv x[384] = z[1::4, 6].32b        saber.py:43 > strides.py:29
+  AMX(9, x6); //   137 extrv x[384] = z[1::4, 6].32b        saber.py:44 > strides.py:29
   ADD(x8, x3, 2496);
   MOVK(x8, 0x600, 48);
-  AMX(2, x8); //   153 stx x6, [scratch+2496]               saber.py:43 > tables.py:51
+  AMX(2, x8); //   153 stx x6, [scratch+2496]               saber.py:44 > tables.py:51
   ADD(x11, x3, 2112);
   MOVK(x11, 0x400, 48);
-  AMX(2, x11); //   148 stx x4, [scratch+2112]               saber.py:43 > tables.py:51
+  AMX(2, x11); //   148 stx x4, [scratch+2112]               saber.py:44 > tables.py:51
   MOVK(x9, 0x0, 0);
   MOVK(x9, 0x1130, 16);
-  AMX(18, x9); //   126 vecint z[19] += 0 + y[0].zip4        saber.py:43 > strides.py:27
+  AMX(18, x9); //   126 vecint z[19] += 0 + y[0].zip4        saber.py:44 > strides.py:27
   ADD(x15, x2, 1728);
   MOVK(x15, 0x100, 48);
-  AMX(1, x15); //   121 ldy y1, [s+1728]                     saber.py:43 > strides.py:25
+  AMX(1, x15); //   121 ldy y1, [s+1728]                     saber.py:44 > strides.py:25
   ADD(x12, x9, 64);
   ADD(x12, x12, 8388608);
-  AMX(18, x12); //   128 vecint z[27] += 0 + y[64].zip4       saber.py:43 > strides.py:27
+  AMX(18, x12); //   128 vecint z[27] += 0 + y[64].zip4       saber.py:44 > strides.py:27
   ADD(x13, x9, -3616);
   ADD(x13, x13, -4190208);
-  AMX(18, x13); //   127 vecint z[15] += 0 + y[480].zip4      saber.py:43 > strides.py:27
+  AMX(18, x13); //   127 vecint z[15] += 0 + y[480].zip4      saber.py:44 > strides.py:27
   ADD(x16, x3, 1728);
   MOVK(x16, 0x200, 48);
-  AMX(2, x16); //   123 stx x2, [scratch+1728]               saber.py:43 > tables.py:51
+  AMX(2, x16); //   123 stx x2, [scratch+1728]               saber.py:44 > tables.py:51
   ADD(x10, x9, 32);
   ADD(x10, x10, 4194304);
-  AMX(18, x10); //   129 vecint z[23] += 0 + y[32].zip4       saber.py:43 > strides.py:27
-  AMX(1, x3); //   136 ldy y0, [scratch]                    saber.py:43 > tables.py:39
+  AMX(18, x10); //   129 vecint z[23] += 0 + y[32].zip4       saber.py:44 > strides.py:27
+  AMX(1, x3); //   136 ldy y0, [scratch]                    saber.py:44 > tables.py:39
   ADD(x7, x2, 1920);
   MOVK(x7, 0x400, 48);
-  AMX(1, x7); //   125 ldy y4, [s+1920]                     saber.py:43 > strides.py:25
+  AMX(1, x7); //   125 ldy y4, [s+1920]                     saber.py:44 > strides.py:25
   ADD(x14, x1, 0);
   MOVK(x14, 0x100, 48);
-  AMX(0, x14); //   126 ldx x1, [b]                          saber.py:43 > series.py:42
+  AMX(0, x14); //   126 ldx x1, [b]                          saber.py:44 > series.py:42
   MOVZ(x5, 0x4080, 0);
   MOVK(x5, 0x710, 16);
-  AMX(9, x5); //   138 extrv x[128] = z[1::4, 12].32b       saber.py:43 > strides.py:29
+  AMX(9, x5); //   138 extrv x[128] = z[1::4, 12].32b       saber.py:44 > strides.py:29
   ADD(x6, x9, 96);
   ADD(x6, x6, 12582912);
-  AMX(18, x6); //   130 vecint z[31] += 0 + y[96].zip4       saber.py:43 > strides.py:27
+  AMX(18, x6); //   130 vecint z[31] += 0 + y[96].zip4       saber.py:44 > strides.py:27
   ADD(x8, x3, 1920);
   MOVK(x8, 0x3400, 48);
-  AMX(5, x8); //   131 stz z52, [scratch+1920]              saber.py:43 > tables.py:51
+  AMX(5, x8); //   131 stz z52, [scratch+1920]              saber.py:44 > tables.py:51
   ADD(x11, x4, 0);
   MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   128 ldy y6, [constants]                  saber.py:43 > strides.py:25
+  AMX(1, x11); //   128 ldy y6, [constants]                  saber.py:44 > strides.py:25
   ADD(x9, x9, -3648);
   ADD(x9, x9, -8384512);
-  AMX(18, x9); //   139 vecint z[11] += 0 + y[448].zip4      saber.py:43 > strides.py:27
+  AMX(18, x9); //   139 vecint z[11] += 0 + y[448].zip4      saber.py:44 > strides.py:27
   ADD(x15, x2, 1984);
   MOVK(x15, 0x500, 48);
-  AMX(1, x15); //   129 ldy y5, [s+1984]                     saber.py:43 > strides.py:25
+  AMX(1, x15); //   129 ldy y5, [s+1984]                     saber.py:44 > strides.py:25
   MOVK(x6, 0x140, 0);
   MOVK(x6, 0x13b0, 16);
-  AMX(18, x6); //   140 vecint z[59] += 0 + y[320].zip4      saber.py:43 > strides.py:27
+  AMX(18, x6); //   140 vecint z[59] += 0 + y[320].zip4      saber.py:44 > strides.py:27
   MOVK(x9, 0x120, 0);
   MOVK(x9, 0x1370, 16);
-  AMX(18, x9); //   141 vecint z[55] += 0 + y[288].zip4      saber.py:43 > strides.py:27
+  AMX(18, x9); //   141 vecint z[55] += 0 + y[288].zip4      saber.py:44 > strides.py:27
   MOVK(x10, 0x160, 0);
   MOVK(x10, 0x13f0, 16);
-  AMX(18, x10); //   142 vecint z[63] += 0 + y[352].zip4      saber.py:43 > strides.py:27
+  AMX(18, x10); //   142 vecint z[63] += 0 + y[352].zip4      saber.py:44 > strides.py:27
   ADD(x12, x4, 64);
   MOVK(x12, 0x500, 48);
-  AMX(1, x12); //   132 ldy y5, [constants+64]               saber.py:43 > series.py:46
+  AMX(1, x12); //   132 ldy y5, [constants+64]               saber.py:44 > series.py:46
   ADD(x13, x3, 64);
   MOVK(x13, 0x100, 48);
-  AMX(1, x13); //   133 ldy y1, [scratch+64]                 saber.py:43 > tables.py:39
+  AMX(1, x13); //   133 ldy y1, [scratch+64]                 saber.py:44 > tables.py:39
   MOVZ(x16, 0x3a, 0);
   MOVK(x16, 0x801, 16);
-  AMX(14, x16); //   143 mac16 z[0::2] = x[64] (*) y[58]      saber.py:43 > blocks.py:61
+  AMX(14, x16); //   143 mac16 z[0::2] = x[64] (*) y[58]      saber.py:44 > blocks.py:61
   MOVZ(x7, 0x4040, 0);
   MOVK(x7, 0x610, 16);
-  AMX(9, x7); //   147 extrv x[64] = z[1::4, 8].32b         saber.py:43 > strides.py:29
+  AMX(9, x7); //   147 extrv x[64] = z[1::4, 8].32b         saber.py:44 > strides.py:29
   ADD(x14, x6, -64);
   ADD(x14, x14, -8388608);
-  AMX(18, x14); //   148 vecint z[51] += 0 + y[256].zip4      saber.py:43 > strides.py:27
+  AMX(18, x14); //   148 vecint z[51] += 0 + y[256].zip4      saber.py:44 > strides.py:27
   MOVZ(x5, 0x140, 0);
   MOVK(x5, 0xa17, 16);
   MOVK(x5, 0x8000, 48);
-  AMX(14, x5); //   152 mac16 z[33] = x[448] * y[320]        saber.py:43 > series.py:46
+  AMX(14, x5); //   152 mac16 z[33] = x[448] * y[320]        saber.py:44 > series.py:46
   MOVK(x6, 0xa0, 0);
   MOVK(x6, 0x1270, 16);
-  AMX(18, x6); //   149 vecint z[39] += 0 + y[160].zip4      saber.py:43 > strides.py:27
+  AMX(18, x6); //   149 vecint z[39] += 0 + y[160].zip4      saber.py:44 > strides.py:27
   ADD(x8, x9, -64);
   ADD(x8, x8, -8388608);
-  AMX(18, x8); //   150 vecint z[47] += 0 + y[224].zip4      saber.py:43 > strides.py:27
+  AMX(18, x8); //   150 vecint z[47] += 0 + y[224].zip4      saber.py:44 > strides.py:27
   ADD(x11, x3, 2368);
   MOVK(x11, 0x700, 48);
-  AMX(2, x11); //   150 stx x7, [scratch+2368]               saber.py:43 > tables.py:51
+  AMX(2, x11); //   150 stx x7, [scratch+2368]               saber.py:44 > tables.py:51
   MOVK(x9, 0x80, 0);
   MOVK(x9, 0x1230, 16);
-  AMX(18, x9); //   151 vecint z[35] += 0 + y[128].zip4      saber.py:43 > strides.py:27
+  AMX(18, x9); //   151 vecint z[35] += 0 + y[128].zip4      saber.py:44 > strides.py:27
   MOVZ(x15, 0x41c0, 0);
   MOVK(x15, 0x430, 16);
-  AMX(9, x15); //   162 extrv x[448] = z[3::4, 0].32b        saber.py:43 > strides.py:29
+  AMX(9, x15); //   162 extrv x[448] = z[3::4, 0].32b        saber.py:44 > strides.py:29
   MOVK(x5, 0x897, 16);
-  AMX(14, x5); //   178 mac16 z[9] = x[448] * y[320]         saber.py:43 > series.py:46
+  AMX(14, x5); //   178 mac16 z[9] = x[448] * y[320]         saber.py:44 > series.py:46
   ADD(x10, x11, 768);
-  AMX(2, x10); //   178 stx x7, [scratch+3136]               saber.py:43 > tables.py:51
+  AMX(2, x10); //   178 stx x7, [scratch+3136]               saber.py:44 > tables.py:51
   ADD(x12, x15, 8388608);
-  AMX(9, x12); //   163 extrv x[448] = z[3::4, 2].32b        saber.py:43 > strides.py:29
+  AMX(9, x12); //   163 extrv x[448] = z[3::4, 2].32b        saber.py:44 > strides.py:29
   MOVK(x5, 0x997, 16);
-  AMX(14, x5); //   179 mac16 z[25] = x[448] * y[320]        saber.py:43 > series.py:46
+  AMX(14, x5); //   179 mac16 z[25] = x[448] * y[320]        saber.py:44 > series.py:46
   ADD(x13, x11, 896);
-  AMX(2, x13); //   179 stx x7, [scratch+3264]               saber.py:43 > tables.py:51
+  AMX(2, x13); //   179 stx x7, [scratch+3264]               saber.py:44 > tables.py:51
   MOVK(x15, 0x7b0, 16);
-  AMX(9, x15); //   164 extrv x[448] = z[3::4, 14].32b       saber.py:43 > strides.py:29
+  AMX(9, x15); //   164 extrv x[448] = z[3::4, 14].32b       saber.py:44 > strides.py:29
   MOVK(x5, 0xb16, 16);
-  AMX(14, x5); //   153 mac16 z[49] = x[384] * y[320]        saber.py:43 > series.py:46
+  AMX(14, x5); //   153 mac16 z[49] = x[384] * y[320]        saber.py:44 > series.py:46
   ADD(x16, x11, -2176);
-  AMX(1, x16); //   144 ldy y7, [scratch+192]                saber.py:43 > tables.py:39
+  AMX(1, x16); //   144 ldy y7, [scratch+192]                saber.py:44 > tables.py:39
   ADD(x7, x3, 2880);
   MOVK(x7, 0x200, 48);
-  AMX(2, x7); //   154 stx x2, [scratch+2880]               saber.py:43 > tables.py:51
+  AMX(2, x7); //   154 stx x2, [scratch+2880]               saber.py:44 > tables.py:51
   ADD(x14, x3, 2432);
   MOVK(x14, 0x3100, 48);
-  AMX(5, x14); //   165 stz z49, [scratch+2432]              saber.py:43 > tables.py:51
+  AMX(5, x14); //   165 stz z49, [scratch+2432]              saber.py:44 > tables.py:51
   ADD(x6, x5, 0);
   MOVK(x6, 0x953, 16);
-  AMX(14, x6); //   154 mac16 z[21] = x[192] * y[320]        saber.py:43 > series.py:46
+  AMX(14, x6); //   154 mac16 z[21] = x[192] * y[320]        saber.py:44 > series.py:46
   ADD(x8, x5, 3801088);
-  AMX(14, x8); //   155 mac16 z[53] = x[0] * y[320]          saber.py:43 > series.py:46
+  AMX(14, x8); //   155 mac16 z[53] = x[0] * y[320]          saber.py:44 > series.py:46
   ADD(x11, x1, 64);
-  AMX(0, x11); //   150 ldx x0, [b+64]                       saber.py:43 > series.py:42
+  AMX(0, x11); //   150 ldx x0, [b+64]                       saber.py:44 > series.py:42
   ADD(x9, x3, 2752);
   MOVK(x9, 0x300, 48);
-  AMX(2, x9); //   152 stx x3, [scratch+2752]               saber.py:43 > tables.py:51
+  AMX(2, x9); //   152 stx x3, [scratch+2752]               saber.py:44 > tables.py:51
   ADD(x10, x1, 1472);
   MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   151 ldx x3, [b+1472]                     saber.py:43 > series.py:82
+  AMX(0, x10); //   151 ldx x3, [b+1472]                     saber.py:44 > series.py:82
   ADD(x12, x5, -12845056);
-  AMX(14, x12); //   156 mac16 z[37] = x[128] * y[320]        saber.py:43 > series.py:46
+  AMX(14, x12); //   156 mac16 z[37] = x[128] * y[320]        saber.py:44 > series.py:46
   ADD(x13, x1, 128);
   MOVK(x13, 0x200, 48);
-  AMX(0, x13); //   152 ldx x2, [b+128]                      saber.py:43 > series.py:42
+  AMX(0, x13); //   152 ldx x2, [b+128]                      saber.py:44 > series.py:42
   ADD(x16, x3, 2624);
   MOVK(x16, 0x100, 48);
-  AMX(2, x16); //   163 stx x1, [scratch+2624]               saber.py:43 > tables.py:51
+  AMX(2, x16); //   163 stx x1, [scratch+2624]               saber.py:44 > tables.py:51
   ADD(x7, x3, 2304);
   MOVK(x7, 0x2100, 48);
-  AMX(5, x7); //   166 stz z33, [scratch+2304]              saber.py:43 > tables.py:51
+  AMX(5, x7); //   166 stz z33, [scratch+2304]              saber.py:44 > tables.py:51
   ADD(x14, x1, 1984);
   MOVK(x14, 0x600, 48);
-  AMX(0, x14); //   153 ldx x6, [b+1984]                     saber.py:43 > series.py:82
-  AMX(14, x5); //   170 mac16 z[49] = x[384] * y[320]        saber.py:43 > series.py:46
+  AMX(0, x14); //   153 ldx x6, [b+1984]                     saber.py:44 > series.py:82
+  AMX(14, x5); //   170 mac16 z[49] = x[384] * y[320]        saber.py:44 > series.py:46
   MOVK(x5, 0x814, 16);
-  AMX(14, x5); //   157 mac16 z[1] = x[256] * y[320]         saber.py:43 > series.py:46
+  AMX(14, x5); //   157 mac16 z[1] = x[256] * y[320]         saber.py:44 > series.py:46
   ADD(x6, x5, 3997696);
-  AMX(14, x6); //   167 mac16 z[5] = x[64] * y[320]          saber.py:43 > series.py:46
+  AMX(14, x6); //   167 mac16 z[5] = x[64] * y[320]          saber.py:44 > series.py:46
   MOVZ(x8, 0x4040, 0);
   MOVK(x8, 0x630, 16);
-  AMX(9, x8); //   168 extrv x[64] = z[3::4, 8].32b         saber.py:43 > strides.py:29
+  AMX(9, x8); //   168 extrv x[64] = z[3::4, 8].32b         saber.py:44 > strides.py:29
   ADD(x11, x1, 448);
   MOVK(x11, 0x400, 48);
-  AMX(0, x11); //   156 ldx x4, [b+448]                      saber.py:43 > series.py:82
+  AMX(0, x11); //   156 ldx x4, [b+448]                      saber.py:44 > series.py:82
   MOVZ(x9, 0x32, 0);
-  AMX(14, x9); //   158 mac16 z[0::2] += x[0] (*) y[50]      saber.py:43 > blocks.py:61
+  AMX(14, x9); //   158 mac16 z[0::2] += x[0] (*) y[50]      saber.py:44 > blocks.py:61
   MOVZ(x10, 0x4000, 0);
   MOVK(x10, 0x730, 16);
-  AMX(9, x10); //   169 extrv x[0] = z[3::4, 12].32b         saber.py:43 > strides.py:29
+  AMX(9, x10); //   169 extrv x[0] = z[3::4, 12].32b         saber.py:44 > strides.py:29
   ADD(x12, x5, 12386304);
-  AMX(14, x12); //   184 mac16 z[13] = x[64] * y[320]         saber.py:43 > series.py:46
+  AMX(14, x12); //   184 mac16 z[13] = x[64] * y[320]         saber.py:44 > series.py:46
   ADD(x13, x3, 3200);
   MOVK(x13, 0x1900, 48);
-  AMX(5, x13); //   191 stz z25, [scratch+3200]              saber.py:43 > tables.py:51
+  AMX(5, x13); //   191 stz z25, [scratch+3200]              saber.py:44 > tables.py:51
   ADD(x16, x6, 12845056);
-  AMX(14, x16); //   171 mac16 z[17] = x[320] * y[320]        saber.py:43 > series.py:46
+  AMX(14, x16); //   171 mac16 z[17] = x[320] * y[320]        saber.py:44 > series.py:46
   ADD(x7, x3, 2176);
   MOVK(x7, 0x1100, 48);
-  AMX(5, x7); //   181 stz z17, [scratch+2176]              saber.py:43 > tables.py:51
+  AMX(5, x7); //   181 stz z17, [scratch+2176]              saber.py:44 > tables.py:51
   ADD(x14, x3, 2944);
   MOVK(x14, 0x3500, 48);
-  AMX(5, x14); //   172 stz z53, [scratch+2944]              saber.py:43 > tables.py:51
+  AMX(5, x14); //   172 stz z53, [scratch+2944]              saber.py:44 > tables.py:51
   ADD(x6, x3, 128);
   MOVK(x6, 0x600, 48);
-  AMX(1, x6); //   166 ldy y6, [scratch+128]                saber.py:43 > tables.py:39
+  AMX(1, x6); //   166 ldy y6, [scratch+128]                saber.py:44 > tables.py:39
   MOVK(x12, 0xa13, 16);
-  AMX(14, x12); //   173 mac16 z[33] = x[192] * y[320]        saber.py:43 > series.py:46
+  AMX(14, x12); //   173 mac16 z[33] = x[192] * y[320]        saber.py:44 > series.py:46
   ADD(x8, x3, 3648);
   MOVK(x8, 0x100, 48);
-  AMX(2, x8); //   184 stx x1, [scratch+3648]               saber.py:43 > tables.py:51
+  AMX(2, x8); //   184 stx x1, [scratch+3648]               saber.py:44 > tables.py:51
   MOVZ(x11, 0x4040, 0);
   MOVK(x11, 0x5b0, 16);
-  AMX(9, x11); //   174 extrv x[64] = z[3::4, 6].32b         saber.py:43 > strides.py:29
+  AMX(9, x11); //   174 extrv x[64] = z[3::4, 6].32b         saber.py:44 > strides.py:29
   MOVK(x12, 0xbd7, 16);
-  AMX(14, x12); //   180 mac16 z[61] = x[448] * y[320]        saber.py:43 > series.py:46
-  AMX(9, x15); //   175 extrv x[448] = z[3::4, 14].32b       saber.py:43 > strides.py:29
+  AMX(14, x12); //   180 mac16 z[61] = x[448] * y[320]        saber.py:44 > series.py:46
+  AMX(9, x15); //   175 extrv x[448] = z[3::4, 14].32b       saber.py:44 > strides.py:29
   ADD(x9, x1, 960);
   MOVK(x9, 0x300, 48);
-  AMX(0, x9); //   170 ldx x3, [b+960]                      saber.py:43 > series.py:82
+  AMX(0, x9); //   170 ldx x3, [b+960]                      saber.py:44 > series.py:82
   ADD(x10, x5, 16711680);
-  AMX(14, x10); //   186 mac16 z[17] = x[192] * y[320]        saber.py:43 > series.py:46
+  AMX(14, x10); //   186 mac16 z[17] = x[192] * y[320]        saber.py:44 > series.py:46
   ADD(x13, x3, 4032);
   MOVK(x13, 0x700, 48);
-  AMX(2, x13); //   191 stx x7, [scratch+4032]               saber.py:43 > tables.py:51
+  AMX(2, x13); //   191 stx x7, [scratch+4032]               saber.py:44 > tables.py:51
   ADD(x16, x8, -1600);
-  AMX(5, x16); //   176 stz z1, [scratch+2048]               saber.py:43 > tables.py:51
-  AMX(14, x5); //   182 mac16 z[1] = x[256] * y[320]         saber.py:43 > series.py:46
+  AMX(5, x16); //   176 stz z1, [scratch+2048]               saber.py:44 > tables.py:51
+  AMX(14, x5); //   182 mac16 z[1] = x[256] * y[320]         saber.py:44 > series.py:46
   ADD(x7, x3, 2240);
   MOVK(x7, 0x500, 48);
-  AMX(2, x7); //   173 stx x5, [scratch+2240]               saber.py:43 > tables.py:51
+  AMX(2, x7); //   173 stx x5, [scratch+2240]               saber.py:44 > tables.py:51
   MOVK(x5, 0xb91, 16);
-  AMX(14, x5); //   192 mac16 z[57] = x[64] * y[320]         saber.py:43 > series.py:46
+  AMX(14, x5); //   192 mac16 z[57] = x[64] * y[320]         saber.py:44 > series.py:46
   ADD(x14, x3, 3456);
   MOVK(x14, 0x3900, 48);
-  AMX(5, x14); //   202 stz z57, [scratch+3456]              saber.py:43 > tables.py:51
+  AMX(5, x14); //   202 stz z57, [scratch+3456]              saber.py:44 > tables.py:51
   ADD(x6, x3, 2688);
   MOVK(x6, 0x1500, 48);
-  AMX(5, x6); //   177 stz z21, [scratch+2688]              saber.py:43 > tables.py:51
+  AMX(5, x6); //   177 stz z21, [scratch+2688]              saber.py:44 > tables.py:51
   MOVZ(x8, 0x4140, 0);
   MOVK(x8, 0x6b0, 16);
-  AMX(9, x8); //   183 extrv x[320] = z[3::4, 10].32b       saber.py:43 > strides.py:29
+  AMX(9, x8); //   183 extrv x[320] = z[3::4, 10].32b       saber.py:44 > strides.py:29
   MOVZ(x11, 0x4100, 0);
   MOVK(x11, 0x530, 16);
-  AMX(9, x11); //   185 extrv x[256] = z[3::4, 4].32b        saber.py:43 > strides.py:29
+  AMX(9, x11); //   185 extrv x[256] = z[3::4, 4].32b        saber.py:44 > strides.py:29
   ADD(x12, x3, 3904);
-  AMX(2, x12); //   185 stx x0, [scratch+3904]               saber.py:43 > tables.py:51
+  AMX(2, x12); //   185 stx x0, [scratch+3904]               saber.py:44 > tables.py:51
   ADD(x15, x9, -832);
-  AMX(0, x15); //   178 ldx x3, [b+128]                      saber.py:43 > series.py:42
+  AMX(0, x15); //   178 ldx x3, [b+128]                      saber.py:44 > series.py:42
   MOVZ(x9, 0x2a, 0);
   MOVK(x9, 0x3, 16);
-  AMX(14, x9); //   187 mac16 z[0::2] += x[192] (*) y[42]    saber.py:43 > blocks.py:61
+  AMX(14, x9); //   187 mac16 z[0::2] += x[192] (*) y[42]    saber.py:44 > blocks.py:61
   ADD(x10, x5, -12648448);
-  AMX(14, x10); //   193 mac16 z[45] = x[0] * y[320]          saber.py:43 > series.py:46
-  AMX(0, x1); //   180 ldx x0, [b]                          saber.py:43 > series.py:42
+  AMX(14, x10); //   193 mac16 z[45] = x[0] * y[320]          saber.py:44 > series.py:46
+  AMX(0, x1); //   180 ldx x0, [b]                          saber.py:44 > series.py:42
   ADD(x13, x3, 2816);
   MOVK(x13, 0x2500, 48);
-  AMX(5, x13); //   194 stz z37, [scratch+2816]              saber.py:43 > tables.py:51
+  AMX(5, x13); //   194 stz z37, [scratch+2816]              saber.py:44 > tables.py:51
   ADD(x16, x5, -16580608);
-  AMX(14, x16); //   201 mac16 z[41] = x[256] * y[320]        saber.py:43 > series.py:46
+  AMX(14, x16); //   201 mac16 z[41] = x[256] * y[320]        saber.py:44 > series.py:46
   MOVK(x5, 0x9d5, 16);
-  AMX(14, x5); //   203 mac16 z[29] = x[320] * y[320]        saber.py:43 > series.py:46
+  AMX(14, x5); //   203 mac16 z[29] = x[320] * y[320]        saber.py:44 > series.py:46
   ADD(x7, x3, 3392);
   MOVK(x7, 0x400, 48);
-  AMX(2, x7); //   201 stx x4, [scratch+3392]               saber.py:43 > tables.py:51
+  AMX(2, x7); //   201 stx x4, [scratch+3392]               saber.py:44 > tables.py:51
   ADD(x14, x1, 384);
   MOVK(x14, 0x600, 48);
-  AMX(0, x14); //   183 ldx x6, [b+384]                      saber.py:43 > series.py:42
+  AMX(0, x14); //   183 ldx x6, [b+384]                      saber.py:44 > series.py:42
   ADD(x6, x1, 256);
   MOVK(x6, 0x400, 48);
-  AMX(0, x6); //   184 ldx x4, [b+256]                      saber.py:43 > series.py:42
+  AMX(0, x6); //   184 ldx x4, [b+256]                      saber.py:44 > series.py:42
   MOVZ(x8, 0x11c0, 0);
   MOVK(x8, 0x410, 16);
-  AMX(8, x8); //   195 extrh x[448] = z[1]                  saber.py:43 > series.py:46
+  AMX(8, x8); //   195 extrh x[448] = z[1]                  saber.py:44 > series.py:46
   ADD(x11, x3, 3776);
   MOVK(x11, 0x500, 48);
-  AMX(2, x11); //   199 stx x5, [scratch+3776]               saber.py:43 > tables.py:51
+  AMX(2, x11); //   199 stx x5, [scratch+3776]               saber.py:44 > tables.py:51
   ADD(x12, x1, 320);
   MOVK(x12, 0x500, 48);
-  AMX(0, x12); //   185 ldx x5, [b+320]                      saber.py:43 > series.py:42
+  AMX(0, x12); //   185 ldx x5, [b+320]                      saber.py:44 > series.py:42
   ADD(x15, x15, 64);
-  AMX(0, x15); //   186 ldx x3, [b+192]                      saber.py:43 > series.py:42
+  AMX(0, x15); //   186 ldx x3, [b+192]                      saber.py:44 > series.py:42
   ADD(x9, x3, 3520);
   MOVK(x9, 0x100, 48);
-  AMX(2, x9); //   190 stx x1, [scratch+3520]               saber.py:43 > tables.py:51
+  AMX(2, x9); //   190 stx x1, [scratch+3520]               saber.py:44 > tables.py:51
   ADD(x10, x1, 64);
   MOVK(x10, 0x100, 48);
-  AMX(0, x10); //   187 ldx x1, [b+64]                       saber.py:43 > series.py:42
+  AMX(0, x10); //   187 ldx x1, [b+64]                       saber.py:44 > series.py:42
   ADD(x13, x3, 3968);
   MOVK(x13, 0x3d00, 48);
-  AMX(5, x13); //   196 stz z61, [scratch+3968]              saber.py:43 > tables.py:51
+  AMX(5, x13); //   196 stz z61, [scratch+3968]              saber.py:44 > tables.py:51
   ADD(x16, x11, -3456);
-  AMX(1, x16); //   188 ldy y5, [scratch+320]                saber.py:43 > tables.py:39
+  AMX(1, x16); //   188 ldy y5, [scratch+320]                saber.py:44 > tables.py:39
   MOVZ(x5, 0x22, 0);
   MOVK(x5, 0x3, 16);
-  AMX(14, x5); //   197 mac16 z[0::2] += x[192] (*) y[34]    saber.py:43 > blocks.py:61
+  AMX(14, x5); //   197 mac16 z[0::2] += x[192] (*) y[34]    saber.py:44 > blocks.py:61
   MOVZ(x7, 0x1a, 0);
   MOVK(x7, 0x4, 16);
-  AMX(14, x7); //   204 mac16 z[0::2] += x[256] (*) y[26]    saber.py:43 > blocks.py:61
+  AMX(14, x7); //   204 mac16 z[0::2] += x[256] (*) y[26]    saber.py:44 > blocks.py:61
   MOVZ(x14, 0x12, 0);
   MOVK(x14, 0x5, 16);
-  AMX(14, x14); //   208 mac16 z[0::2] += x[320] (*) y[18]    saber.py:43 > blocks.py:61
+  AMX(14, x14); //   208 mac16 z[0::2] += x[320] (*) y[18]    saber.py:44 > blocks.py:61
   ADD(x6, x11, -1216);
-  AMX(5, x6); //   212 stz z5, [scratch+2560]               saber.py:43 > tables.py:51
+  AMX(5, x6); //   212 stz z5, [scratch+2560]               saber.py:44 > tables.py:51
   ADD(x8, x3, 256);
   MOVK(x8, 0x400, 48);
-  AMX(1, x8); //   192 ldy y4, [scratch+256]                saber.py:43 > tables.py:39
+  AMX(1, x8); //   192 ldy y4, [scratch+256]                saber.py:44 > tables.py:39
   ADD(x11, x3, 384);
   MOVK(x11, 0x200, 48);
-  AMX(1, x11); //   193 ldy y2, [scratch+384]                saber.py:43 > tables.py:39
+  AMX(1, x11); //   193 ldy y2, [scratch+384]                saber.py:44 > tables.py:39
   ADD(x12, x3, 448);
   MOVK(x12, 0x300, 48);
-  AMX(1, x12); //   194 ldy y3, [scratch+448]                saber.py:43 > tables.py:39
+  AMX(1, x12); //   194 ldy y3, [scratch+448]                saber.py:44 > tables.py:39
   MOVZ(x15, 0xa, 0);
   MOVK(x15, 0x6, 16);
-  AMX(14, x15); //   213 mac16 z[0::2] += x[384] (*) y[10]    saber.py:43 > blocks.py:61
+  AMX(14, x15); //   213 mac16 z[0::2] += x[384] (*) y[10]    saber.py:44 > blocks.py:61
   MOVZ(x9, 0xf9ba, 0);
   MOVK(x9, 0x7, 16);
-  AMX(14, x9); //   217 mac16 z[0::2] += x[510] (*) y[442]   saber.py:43 > blocks.py:61
+  AMX(14, x9); //   217 mac16 z[0::2] += x[510] (*) y[442]   saber.py:44 > blocks.py:61
   MOVZ(x10, 0xf9b2, 0);
-  AMX(14, x10); //   221 mac16 z[0::2] += x[62] (*) y[434]    saber.py:43 > blocks.py:61
+  AMX(14, x10); //   221 mac16 z[0::2] += x[62] (*) y[434]    saber.py:44 > blocks.py:61
   MOVZ(x13, 0xf9aa, 0);
   MOVK(x13, 0x1, 16);
-  AMX(14, x13); //   225 mac16 z[0::2] += x[126] (*) y[426]   saber.py:43 > blocks.py:61
+  AMX(14, x13); //   225 mac16 z[0::2] += x[126] (*) y[426]   saber.py:44 > blocks.py:61
   ADD(x16, x5, -1664);
-  AMX(14, x16); //   229 mac16 z[0::2] += x[190] (*) y[418]   saber.py:43 > blocks.py:61
+  AMX(14, x16); //   229 mac16 z[0::2] += x[190] (*) y[418]   saber.py:44 > blocks.py:61
   MOVK(x5, 0xf99a, 0);
-  AMX(14, x5); //   233 mac16 z[0::2] += x[254] (*) y[410]   saber.py:43 > blocks.py:61
+  AMX(14, x5); //   233 mac16 z[0::2] += x[254] (*) y[410]   saber.py:44 > blocks.py:61
   ADD(x7, x3, 3712);
   MOVK(x7, 0x1d00, 48);
-  AMX(5, x7); //   237 stz z29, [scratch+3712]              saber.py:43 > tables.py:51
+  AMX(5, x7); //   237 stz z29, [scratch+3712]              saber.py:44 > tables.py:51
   ADD(x14, x14, -1664);
-  AMX(14, x14); //   238 mac16 z[0::2] += x[318] (*) y[402]   saber.py:43 > blocks.py:61
+  AMX(14, x14); //   238 mac16 z[0::2] += x[318] (*) y[402]   saber.py:44 > blocks.py:61
   ADD(x6, x15, -1664);
-  AMX(14, x6); //   242 mac16 z[0::2] += x[382] (*) y[394]   saber.py:43 > blocks.py:61
+  AMX(14, x6); //   242 mac16 z[0::2] += x[382] (*) y[394]   saber.py:44 > blocks.py:61
   ADD(x8, x9, -2176);
-  AMX(14, x8); //   246 mac16 z[0::2] += x[508] (*) y[314]   saber.py:43 > blocks.py:61
+  AMX(14, x8); //   246 mac16 z[0::2] += x[508] (*) y[314]   saber.py:44 > blocks.py:61
   MOVZ(x11, 0xf132, 0);
-  AMX(14, x11); //   250 mac16 z[0::2] += x[60] (*) y[306]    saber.py:43 > blocks.py:61
+  AMX(14, x11); //   250 mac16 z[0::2] += x[60] (*) y[306]    saber.py:44 > blocks.py:61
   ADD(x12, x13, -2176);
-  AMX(14, x12); //   254 mac16 z[0::2] += x[124] (*) y[298]   saber.py:43 > blocks.py:61
+  AMX(14, x12); //   254 mac16 z[0::2] += x[124] (*) y[298]   saber.py:44 > blocks.py:61
   ADD(x15, x16, -2176);
-  AMX(14, x15); //   258 mac16 z[0::2] += x[188] (*) y[290]   saber.py:43 > blocks.py:61
+  AMX(14, x15); //   258 mac16 z[0::2] += x[188] (*) y[290]   saber.py:44 > blocks.py:61
   ADD(x9, x5, -2176);
-  AMX(14, x9); //   262 mac16 z[0::2] += x[252] (*) y[282]   saber.py:43 > blocks.py:61
+  AMX(14, x9); //   262 mac16 z[0::2] += x[252] (*) y[282]   saber.py:44 > blocks.py:61
   ADD(x10, x14, -2176);
-  AMX(14, x10); //   266 mac16 z[0::2] += x[316] (*) y[274]   saber.py:43 > blocks.py:61
+  AMX(14, x10); //   266 mac16 z[0::2] += x[316] (*) y[274]   saber.py:44 > blocks.py:61
   ADD(x13, x6, -2176);
-  AMX(14, x13); //   270 mac16 z[0::2] += x[380] (*) y[266]   saber.py:43 > blocks.py:61
+  AMX(14, x13); //   270 mac16 z[0::2] += x[380] (*) y[266]   saber.py:44 > blocks.py:61
   ADD(x16, x8, -2176);
-  AMX(14, x16); //   274 mac16 z[0::2] += x[506] (*) y[186]   saber.py:43 > blocks.py:61
+  AMX(14, x16); //   274 mac16 z[0::2] += x[506] (*) y[186]   saber.py:44 > blocks.py:61
   MOVZ(x5, 0xe8b2, 0);
-  AMX(14, x5); //   278 mac16 z[0::2] += x[58] (*) y[178]    saber.py:43 > blocks.py:61
+  AMX(14, x5); //   278 mac16 z[0::2] += x[58] (*) y[178]    saber.py:44 > blocks.py:61
   ADD(x7, x12, -2176);
-  AMX(14, x7); //   282 mac16 z[0::2] += x[122] (*) y[170]   saber.py:43 > blocks.py:61
+  AMX(14, x7); //   282 mac16 z[0::2] += x[122] (*) y[170]   saber.py:44 > blocks.py:61
   ADD(x14, x15, -2176);
-  AMX(14, x14); //   286 mac16 z[0::2] += x[186] (*) y[162]   saber.py:43 > blocks.py:61
+  AMX(14, x14); //   286 mac16 z[0::2] += x[186] (*) y[162]   saber.py:44 > blocks.py:61
   ADD(x6, x3, 3328);
   MOVK(x6, 0x2900, 48);
-  AMX(5, x6); //   290 stz z41, [scratch+3328]              saber.py:43 > tables.py:51
+  AMX(5, x6); //   290 stz z41, [scratch+3328]              saber.py:44 > tables.py:51
   ADD(x8, x3, 3840);
   MOVK(x8, 0x2d00, 48);
-  AMX(5, x8); //   291 stz z45, [scratch+3840]              saber.py:43 > tables.py:51
+  AMX(5, x8); //   291 stz z45, [scratch+3840]              saber.py:44 > tables.py:51
   ADD(x11, x3, 640);
   MOVK(x11, 0x600, 48);
-  AMX(1, x11); //   247 ldy y6, [scratch+640]                saber.py:43 > tables.py:39
+  AMX(1, x11); //   247 ldy y6, [scratch+640]                saber.py:44 > tables.py:39
   ADD(x12, x3, 3072);
   MOVK(x12, 0x900, 48);
-  AMX(5, x12); //   292 stz z9, [scratch+3072]               saber.py:43 > tables.py:51
+  AMX(5, x12); //   292 stz z9, [scratch+3072]               saber.py:44 > tables.py:51
   ADD(x15, x3, 512);
-  AMX(1, x15); //   251 ldy y0, [scratch+512]                saber.py:43 > tables.py:39
+  AMX(1, x15); //   251 ldy y0, [scratch+512]                saber.py:44 > tables.py:39
   ADD(x9, x3, 576);
   MOVK(x9, 0x100, 48);
-  AMX(1, x9); //   252 ldy y1, [scratch+576]                saber.py:43 > tables.py:39
+  AMX(1, x9); //   252 ldy y1, [scratch+576]                saber.py:44 > tables.py:39
   ADD(x10, x3, 704);
   MOVK(x10, 0x700, 48);
-  AMX(1, x10); //   253 ldy y7, [scratch+704]                saber.py:43 > tables.py:39
+  AMX(1, x10); //   253 ldy y7, [scratch+704]                saber.py:44 > tables.py:39
   ADD(x13, x3, 832);
   MOVK(x13, 0x500, 48);
-  AMX(1, x13); //   254 ldy y5, [scratch+832]                saber.py:43 > tables.py:39
+  AMX(1, x13); //   254 ldy y5, [scratch+832]                saber.py:44 > tables.py:39
   ADD(x16, x3, 3584);
   MOVK(x16, 0xd00, 48);
-  AMX(5, x16); //   293 stz z13, [scratch+3584]              saber.py:43 > tables.py:51
+  AMX(5, x16); //   293 stz z13, [scratch+3584]              saber.py:44 > tables.py:51
   MOVZ(x5, 0xe89a, 0);
   MOVK(x5, 0x3, 16);
-  AMX(14, x5); //   294 mac16 z[0::2] += x[250] (*) y[154]   saber.py:43 > blocks.py:61
+  AMX(14, x5); //   294 mac16 z[0::2] += x[250] (*) y[154]   saber.py:44 > blocks.py:61
   MOVZ(x7, 0xe892, 0);
   MOVK(x7, 0x4, 16);
-  AMX(14, x7); //   298 mac16 z[0::2] += x[314] (*) y[146]   saber.py:43 > blocks.py:61
+  AMX(14, x7); //   298 mac16 z[0::2] += x[314] (*) y[146]   saber.py:44 > blocks.py:61
   MOVZ(x14, 0xe88a, 0);
   MOVK(x14, 0x5, 16);
-  AMX(14, x14); //   302 mac16 z[0::2] += x[378] (*) y[138]   saber.py:43 > blocks.py:61
+  AMX(14, x14); //   302 mac16 z[0::2] += x[378] (*) y[138]   saber.py:44 > blocks.py:61
   ADD(x6, x3, 768);
   MOVK(x6, 0x400, 48);
-  AMX(1, x6); //   267 ldy y4, [scratch+768]                saber.py:43 > tables.py:39
+  AMX(1, x6); //   267 ldy y4, [scratch+768]                saber.py:44 > tables.py:39
   MOVZ(x8, 0xe03a, 0);
   MOVK(x8, 0x7, 16);
-  AMX(14, x8); //   306 mac16 z[0::2] += x[504] (*) y[58]    saber.py:43 > blocks.py:61
+  AMX(14, x8); //   306 mac16 z[0::2] += x[504] (*) y[58]    saber.py:44 > blocks.py:61
   MOVZ(x11, 0xe032, 0);
-  AMX(14, x11); //   310 mac16 z[0::2] += x[56] (*) y[50]     saber.py:43 > blocks.py:61
+  AMX(14, x11); //   310 mac16 z[0::2] += x[56] (*) y[50]     saber.py:44 > blocks.py:61
   MOVZ(x12, 0xe02a, 0);
   MOVK(x12, 0x1, 16);
-  AMX(14, x12); //   314 mac16 z[0::2] += x[120] (*) y[42]    saber.py:43 > blocks.py:61
+  AMX(14, x12); //   314 mac16 z[0::2] += x[120] (*) y[42]    saber.py:44 > blocks.py:61
   MOVZ(x15, 0xe022, 0);
   MOVK(x15, 0x2, 16);
-  AMX(14, x15); //   318 mac16 z[0::2] += x[184] (*) y[34]    saber.py:43 > blocks.py:61
+  AMX(14, x15); //   318 mac16 z[0::2] += x[184] (*) y[34]    saber.py:44 > blocks.py:61
   ADD(x9, x5, -2176);
-  AMX(14, x9); //   322 mac16 z[0::2] += x[248] (*) y[26]    saber.py:43 > blocks.py:61
+  AMX(14, x9); //   322 mac16 z[0::2] += x[248] (*) y[26]    saber.py:44 > blocks.py:61
   ADD(x10, x7, -2176);
-  AMX(14, x10); //   326 mac16 z[0::2] += x[312] (*) y[18]    saber.py:43 > blocks.py:61
+  AMX(14, x10); //   326 mac16 z[0::2] += x[312] (*) y[18]    saber.py:44 > blocks.py:61
   ADD(x13, x14, -2176);
-  AMX(14, x13); //   330 mac16 z[0::2] += x[376] (*) y[10]    saber.py:43 > blocks.py:61
+  AMX(14, x13); //   330 mac16 z[0::2] += x[376] (*) y[10]    saber.py:44 > blocks.py:61
   ADD(x16, x8, -1664);
-  AMX(14, x16); //   334 mac16 z[0::2] += x[502] (*) y[442]   saber.py:43 > blocks.py:61
+  AMX(14, x16); //   334 mac16 z[0::2] += x[502] (*) y[442]   saber.py:44 > blocks.py:61
   MOVZ(x5, 0xd9b2, 0);
-  AMX(14, x5); //   338 mac16 z[0::2] += x[54] (*) y[434]    saber.py:43 > blocks.py:61
+  AMX(14, x5); //   338 mac16 z[0::2] += x[54] (*) y[434]    saber.py:44 > blocks.py:61
   ADD(x7, x12, -1664);
-  AMX(14, x7); //   342 mac16 z[0::2] += x[118] (*) y[426]   saber.py:43 > blocks.py:61
+  AMX(14, x7); //   342 mac16 z[0::2] += x[118] (*) y[426]   saber.py:44 > blocks.py:61
   ADD(x14, x15, -1664);
-  AMX(14, x14); //   346 mac16 z[0::2] += x[182] (*) y[418]   saber.py:43 > blocks.py:61
+  AMX(14, x14); //   346 mac16 z[0::2] += x[182] (*) y[418]   saber.py:44 > blocks.py:61
   ADD(x6, x9, -1664);
-  AMX(14, x6); //   350 mac16 z[0::2] += x[246] (*) y[410]   saber.py:43 > blocks.py:61
+  AMX(14, x6); //   350 mac16 z[0::2] += x[246] (*) y[410]   saber.py:44 > blocks.py:61
   ADD(x8, x10, -1664);
-  AMX(14, x8); //   354 mac16 z[0::2] += x[310] (*) y[402]   saber.py:43 > blocks.py:61
+  AMX(14, x8); //   354 mac16 z[0::2] += x[310] (*) y[402]   saber.py:44 > blocks.py:61
   ADD(x11, x13, -1664);
-  AMX(14, x11); //   358 mac16 z[0::2] += x[374] (*) y[394]   saber.py:43 > blocks.py:61
+  AMX(14, x11); //   358 mac16 z[0::2] += x[374] (*) y[394]   saber.py:44 > blocks.py:61
   ADD(x12, x16, -2176);
-  AMX(14, x12); //   362 mac16 z[0::2] += x[500] (*) y[314]   saber.py:43 > blocks.py:61
+  AMX(14, x12); //   362 mac16 z[0::2] += x[500] (*) y[314]   saber.py:44 > blocks.py:61
   MOVZ(x15, 0xd132, 0);
-  AMX(14, x15); //   366 mac16 z[0::2] += x[52] (*) y[306]    saber.py:43 > blocks.py:61
+  AMX(14, x15); //   366 mac16 z[0::2] += x[52] (*) y[306]    saber.py:44 > blocks.py:61
   ADD(x9, x7, -2176);
-  AMX(14, x9); //   370 mac16 z[0::2] += x[116] (*) y[298]   saber.py:43 > blocks.py:61
+  AMX(14, x9); //   370 mac16 z[0::2] += x[116] (*) y[298]   saber.py:44 > blocks.py:61
   ADD(x10, x14, -2176);
-  AMX(14, x10); //   374 mac16 z[0::2] += x[180] (*) y[290]   saber.py:43 > blocks.py:61
+  AMX(14, x10); //   374 mac16 z[0::2] += x[180] (*) y[290]   saber.py:44 > blocks.py:61
   ADD(x13, x6, -2176);
-  AMX(14, x13); //   378 mac16 z[0::2] += x[244] (*) y[282]   saber.py:43 > blocks.py:61
+  AMX(14, x13); //   378 mac16 z[0::2] += x[244] (*) y[282]   saber.py:44 > blocks.py:61
   ADD(x16, x8, -2176);
-  AMX(14, x16); //   382 mac16 z[0::2] += x[308] (*) y[274]   saber.py:43 > blocks.py:61
+  AMX(14, x16); //   382 mac16 z[0::2] += x[308] (*) y[274]   saber.py:44 > blocks.py:61
   ADD(x5, x11, -2176);
-  AMX(14, x5); //   386 mac16 z[0::2] += x[372] (*) y[266]   saber.py:43 > blocks.py:61
+  AMX(14, x5); //   386 mac16 z[0::2] += x[372] (*) y[266]   saber.py:44 > blocks.py:61
   ADD(x7, x3, 896);
   MOVK(x7, 0x400, 48);
-  AMX(1, x7); //   339 ldy y4, [scratch+896]                saber.py:43 > tables.py:39
+  AMX(1, x7); //   339 ldy y4, [scratch+896]                saber.py:44 > tables.py:39
   ADD(x14, x3, 960);
   MOVK(x14, 0x500, 48);
-  AMX(1, x14); //   340 ldy y5, [scratch+960]                saber.py:43 > tables.py:39
+  AMX(1, x14); //   340 ldy y5, [scratch+960]                saber.py:44 > tables.py:39
   ADD(x6, x12, -2048);
-  AMX(14, x6); //   390 mac16 z[0::2] += x[498] (*) y[314]   saber.py:43 > blocks.py:61
+  AMX(14, x6); //   390 mac16 z[0::2] += x[498] (*) y[314]   saber.py:44 > blocks.py:61
   ADD(x8, x1, 448);
   MOVK(x8, 0x700, 48);
-  AMX(0, x8); //   343 ldx x7, [b+448]                      saber.py:43 > series.py:82
+  AMX(0, x8); //   343 ldx x7, [b+448]                      saber.py:44 > series.py:82
   MOVZ(x11, 0xc932, 0);
-  AMX(14, x11); //   394 mac16 z[0::2] += x[50] (*) y[306]    saber.py:43 > blocks.py:61
+  AMX(14, x11); //   394 mac16 z[0::2] += x[50] (*) y[306]    saber.py:44 > blocks.py:61
   ADD(x12, x1, 832);
-  AMX(0, x12); //   347 ldx x0, [b+832]                      saber.py:43 > series.py:42
+  AMX(0, x12); //   347 ldx x0, [b+832]                      saber.py:44 > series.py:42
   ADD(x15, x9, -2048);
-  AMX(14, x15); //   398 mac16 z[0::2] += x[114] (*) y[298]   saber.py:43 > blocks.py:61
+  AMX(14, x15); //   398 mac16 z[0::2] += x[114] (*) y[298]   saber.py:44 > blocks.py:61
   ADD(x9, x1, 896);
   MOVK(x9, 0x100, 48);
-  AMX(0, x9); //   351 ldx x1, [b+896]                      saber.py:43 > series.py:42
+  AMX(0, x9); //   351 ldx x1, [b+896]                      saber.py:44 > series.py:42
   ADD(x10, x10, -2048);
-  AMX(14, x10); //   402 mac16 z[0::2] += x[178] (*) y[290]   saber.py:43 > blocks.py:61
+  AMX(14, x10); //   402 mac16 z[0::2] += x[178] (*) y[290]   saber.py:44 > blocks.py:61
   ADD(x13, x13, -2048);
-  AMX(14, x13); //   406 mac16 z[0::2] += x[242] (*) y[282]   saber.py:43 > blocks.py:61
+  AMX(14, x13); //   406 mac16 z[0::2] += x[242] (*) y[282]   saber.py:44 > blocks.py:61
   ADD(x16, x1, 512);
   MOVK(x16, 0x300, 48);
-  AMX(0, x16); //   359 ldx x3, [b+512]                      saber.py:43 > series.py:42
+  AMX(0, x16); //   359 ldx x3, [b+512]                      saber.py:44 > series.py:42
   MOVZ(x5, 0xc912, 0);
   MOVK(x5, 0x4, 16);
-  AMX(14, x5); //   410 mac16 z[0::2] += x[306] (*) y[274]   saber.py:43 > blocks.py:61
+  AMX(14, x5); //   410 mac16 z[0::2] += x[306] (*) y[274]   saber.py:44 > blocks.py:61
   ADD(x7, x1, 576);
   MOVK(x7, 0x400, 48);
-  AMX(0, x7); //   363 ldx x4, [b+576]                      saber.py:43 > series.py:42
+  AMX(0, x7); //   363 ldx x4, [b+576]                      saber.py:44 > series.py:42
   MOVZ(x14, 0xc90a, 0);
   MOVK(x14, 0x5, 16);
-  AMX(14, x14); //   414 mac16 z[0::2] += x[370] (*) y[266]   saber.py:43 > blocks.py:61
+  AMX(14, x14); //   414 mac16 z[0::2] += x[370] (*) y[266]   saber.py:44 > blocks.py:61
   ADD(x6, x3, 0);
   MOVK(x6, 0x400, 48);
-  AMX(1, x6); //   367 ldy y4, [scratch]                    saber.py:43 > tables.py:39
+  AMX(1, x6); //   367 ldy y4, [scratch]                    saber.py:44 > tables.py:39
   ADD(x8, x3, 64);
   MOVK(x8, 0x500, 48);
-  AMX(1, x8); //   368 ldy y5, [scratch+64]                 saber.py:43 > tables.py:39
+  AMX(1, x8); //   368 ldy y5, [scratch+64]                 saber.py:44 > tables.py:39
   ADD(x11, x1, 640);
   MOVK(x11, 0x500, 48);
-  AMX(0, x11); //   369 ldx x5, [b+640]                      saber.py:43 > series.py:42
+  AMX(0, x11); //   369 ldx x5, [b+640]                      saber.py:44 > series.py:42
   MOVZ(x12, 0x1080, 0);
   MOVK(x12, 0x510, 16);
-  AMX(8, x12); //   418 extrh x[128] = z[17]                 saber.py:43 > series.py:46
+  AMX(8, x12); //   418 extrh x[128] = z[17]                 saber.py:44 > series.py:46
   MOVZ(x15, 0x102, 0);
   MOVK(x15, 0x7, 16);
-  AMX(14, x15); //   419 mac16 z[0::2] += x[448] (*) y[258]   saber.py:43 > blocks.py:61
+  AMX(14, x15); //   419 mac16 z[0::2] += x[448] (*) y[258]   saber.py:44 > blocks.py:61
   ADD(x9, x6, 128);
-  AMX(1, x9); //   375 ldy y4, [scratch+128]                saber.py:43 > tables.py:39
+  AMX(1, x9); //   375 ldy y4, [scratch+128]                saber.py:44 > tables.py:39
   ADD(x10, x8, 128);
-  AMX(1, x10); //   376 ldy y5, [scratch+192]                saber.py:43 > tables.py:39
+  AMX(1, x10); //   376 ldy y5, [scratch+192]                saber.py:44 > tables.py:39
   ADD(x13, x15, -2048);
-  AMX(14, x13); //   423 mac16 z[0::2] += x[446] (*) y[258]   saber.py:43 > blocks.py:61
+  AMX(14, x13); //   423 mac16 z[0::2] += x[446] (*) y[258]   saber.py:44 > blocks.py:61
   ADD(x16, x6, 256);
-  AMX(1, x16); //   379 ldy y4, [scratch+256]                saber.py:43 > tables.py:39
+  AMX(1, x16); //   379 ldy y4, [scratch+256]                saber.py:44 > tables.py:39
   ADD(x5, x8, 256);
-  AMX(1, x5); //   380 ldy y5, [scratch+320]                saber.py:43 > tables.py:39
+  AMX(1, x5); //   380 ldy y5, [scratch+320]                saber.py:44 > tables.py:39
   ADD(x7, x15, -4096);
-  AMX(14, x7); //   427 mac16 z[0::2] += x[444] (*) y[258]   saber.py:43 > blocks.py:61
+  AMX(14, x7); //   427 mac16 z[0::2] += x[444] (*) y[258]   saber.py:44 > blocks.py:61
   ADD(x14, x6, 1152);
-  AMX(1, x14); //   383 ldy y4, [scratch+1152]               saber.py:43 > tables.py:39
+  AMX(1, x14); //   383 ldy y4, [scratch+1152]               saber.py:44 > tables.py:39
   ADD(x6, x8, 1152);
-  AMX(1, x6); //   384 ldy y5, [scratch+1216]               saber.py:43 > tables.py:39
+  AMX(1, x6); //   384 ldy y5, [scratch+1216]               saber.py:44 > tables.py:39
   ADD(x8, x7, -2176);
-  AMX(14, x8); //   431 mac16 z[0::2] += x[442] (*) y[130]   saber.py:43 > blocks.py:61
+  AMX(14, x8); //   431 mac16 z[0::2] += x[442] (*) y[130]   saber.py:44 > blocks.py:61
   ADD(x11, x3, 768);
   MOVK(x11, 0x200, 48);
-  AMX(1, x11); //   387 ldy y2, [scratch+768]                saber.py:43 > tables.py:39
+  AMX(1, x11); //   387 ldy y2, [scratch+768]                saber.py:44 > tables.py:39
   ADD(x12, x3, 832);
   MOVK(x12, 0x300, 48);
-  AMX(1, x12); //   388 ldy y3, [scratch+832]                saber.py:43 > tables.py:39
+  AMX(1, x12); //   388 ldy y3, [scratch+832]                saber.py:44 > tables.py:39
   MOVK(x7, 0xe002, 0);
-  AMX(14, x7); //   435 mac16 z[0::2] += x[440] (*) y[2]     saber.py:43 > blocks.py:61
+  AMX(14, x7); //   435 mac16 z[0::2] += x[440] (*) y[2]     saber.py:44 > blocks.py:61
   ADD(x15, x3, 896);
-  AMX(1, x15); //   391 ldy y0, [scratch+896]                saber.py:43 > tables.py:39
+  AMX(1, x15); //   391 ldy y0, [scratch+896]                saber.py:44 > tables.py:39
   ADD(x9, x3, 960);
   MOVK(x9, 0x100, 48);
-  AMX(1, x9); //   392 ldy y1, [scratch+960]                saber.py:43 > tables.py:39
+  AMX(1, x9); //   392 ldy y1, [scratch+960]                saber.py:44 > tables.py:39
   MOVK(x13, 0xd982, 0);
-  AMX(14, x13); //   439 mac16 z[0::2] += x[438] (*) y[386]   saber.py:43 > blocks.py:61
+  AMX(14, x13); //   439 mac16 z[0::2] += x[438] (*) y[386]   saber.py:44 > blocks.py:61
   ADD(x10, x3, 1024);
   MOVK(x10, 0x600, 48);
-  AMX(1, x10); //   395 ldy y6, [scratch+1024]               saber.py:43 > tables.py:39
+  AMX(1, x10); //   395 ldy y6, [scratch+1024]               saber.py:44 > tables.py:39
   ADD(x16, x3, 1088);
   MOVK(x16, 0x700, 48);
-  AMX(1, x16); //   396 ldy y7, [scratch+1088]               saber.py:43 > tables.py:39
+  AMX(1, x16); //   396 ldy y7, [scratch+1088]               saber.py:44 > tables.py:39
   ADD(x5, x7, -3968);
-  AMX(14, x5); //   443 mac16 z[0::2] += x[436] (*) y[130]   saber.py:43 > blocks.py:61
+  AMX(14, x5); //   443 mac16 z[0::2] += x[436] (*) y[130]   saber.py:44 > blocks.py:61
   ADD(x14, x11, 512);
-  AMX(1, x14); //   399 ldy y2, [scratch+1280]               saber.py:43 > tables.py:39
+  AMX(1, x14); //   399 ldy y2, [scratch+1280]               saber.py:44 > tables.py:39
   ADD(x6, x12, 512);
-  AMX(1, x6); //   400 ldy y3, [scratch+1344]               saber.py:43 > tables.py:39
+  AMX(1, x6); //   400 ldy y3, [scratch+1344]               saber.py:44 > tables.py:39
   MOVK(x7, 0xc802, 0);
-  AMX(14, x7); //   447 mac16 z[0::2] += x[434] (*) y[2]     saber.py:43 > blocks.py:61
+  AMX(14, x7); //   447 mac16 z[0::2] += x[434] (*) y[2]     saber.py:44 > blocks.py:61
   ADD(x8, x1, 704);
   MOVK(x8, 0x600, 48);
-  AMX(0, x8); //   403 ldx x6, [b+704]                      saber.py:43 > series.py:42
+  AMX(0, x8); //   403 ldx x6, [b+704]                      saber.py:44 > series.py:42
   ADD(x11, x1, 768);
   MOVK(x11, 0x700, 48);
-  AMX(0, x11); //   404 ldx x7, [b+768]                      saber.py:43 > series.py:42
+  AMX(0, x11); //   404 ldx x7, [b+768]                      saber.py:44 > series.py:42
   ADD(x12, x3, 1408);
-  AMX(1, x12); //   405 ldy y0, [scratch+1408]               saber.py:43 > tables.py:39
+  AMX(1, x12); //   405 ldy y0, [scratch+1408]               saber.py:44 > tables.py:39
   ADD(x15, x9, 512);
-  AMX(1, x15); //   406 ldy y1, [scratch+1472]               saber.py:43 > tables.py:39
+  AMX(1, x15); //   406 ldy y1, [scratch+1472]               saber.py:44 > tables.py:39
   MOVZ(x9, 0x1ba, 0);
   MOVK(x9, 0x3, 16);
-  AMX(14, x9); //   451 mac16 z[0::2] += x[192] (*) y[442]   saber.py:43 > blocks.py:61
+  AMX(14, x9); //   451 mac16 z[0::2] += x[192] (*) y[442]   saber.py:44 > blocks.py:61
   MOVZ(x13, 0x1b2, 0);
   MOVK(x13, 0x4, 16);
-  AMX(14, x13); //   455 mac16 z[0::2] += x[256] (*) y[434]   saber.py:43 > blocks.py:61
+  AMX(14, x13); //   455 mac16 z[0::2] += x[256] (*) y[434]   saber.py:44 > blocks.py:61
   MOVZ(x10, 0x1aa, 0);
   MOVK(x10, 0x5, 16);
-  AMX(14, x10); //   459 mac16 z[0::2] += x[320] (*) y[426]   saber.py:43 > blocks.py:61
+  AMX(14, x10); //   459 mac16 z[0::2] += x[320] (*) y[426]   saber.py:44 > blocks.py:61
   MOVK(x5, 0x1a2, 0);
-  AMX(14, x5); //   463 mac16 z[0::2] += x[384] (*) y[418]   saber.py:43 > blocks.py:61
+  AMX(14, x5); //   463 mac16 z[0::2] += x[384] (*) y[418]   saber.py:44 > blocks.py:61
   MOVZ(x16, 0x19a, 0);
   MOVK(x16, 0x7, 16);
-  AMX(14, x16); //   467 mac16 z[0::2] += x[448] (*) y[410]   saber.py:43 > blocks.py:61
+  AMX(14, x16); //   467 mac16 z[0::2] += x[448] (*) y[410]   saber.py:44 > blocks.py:61
   MOVZ(x14, 0x192, 0);
-  AMX(14, x14); //   471 mac16 z[0::2] += x[0] (*) y[402]     saber.py:43 > blocks.py:61
+  AMX(14, x14); //   471 mac16 z[0::2] += x[0] (*) y[402]     saber.py:44 > blocks.py:61
   MOVZ(x6, 0x18a, 0);
   MOVK(x6, 0x1, 16);
-  AMX(14, x6); //   475 mac16 z[0::2] += x[64] (*) y[394]    saber.py:43 > blocks.py:61
+  AMX(14, x6); //   475 mac16 z[0::2] += x[64] (*) y[394]    saber.py:44 > blocks.py:61
   ADD(x7, x9, -2176);
-  AMX(14, x7); //   479 mac16 z[0::2] += x[190] (*) y[314]   saber.py:43 > blocks.py:61
+  AMX(14, x7); //   479 mac16 z[0::2] += x[190] (*) y[314]   saber.py:44 > blocks.py:61
   MOVK(x9, 0xf932, 0);
-  AMX(14, x9); //   483 mac16 z[0::2] += x[254] (*) y[306]   saber.py:43 > blocks.py:61
+  AMX(14, x9); //   483 mac16 z[0::2] += x[254] (*) y[306]   saber.py:44 > blocks.py:61
   ADD(x8, x10, -2176);
-  AMX(14, x8); //   487 mac16 z[0::2] += x[318] (*) y[298]   saber.py:43 > blocks.py:61
+  AMX(14, x8); //   487 mac16 z[0::2] += x[318] (*) y[298]   saber.py:44 > blocks.py:61
   MOVK(x10, 0xf922, 0);
-  AMX(14, x10); //   491 mac16 z[0::2] += x[382] (*) y[290]   saber.py:43 > blocks.py:61
+  AMX(14, x10); //   491 mac16 z[0::2] += x[382] (*) y[290]   saber.py:44 > blocks.py:61
   ADD(x11, x16, -2176);
-  AMX(14, x11); //   495 mac16 z[0::2] += x[446] (*) y[282]   saber.py:43 > blocks.py:61
+  AMX(14, x11); //   495 mac16 z[0::2] += x[446] (*) y[282]   saber.py:44 > blocks.py:61
   MOVK(x16, 0xf912, 0);
-  AMX(14, x16); //   499 mac16 z[0::2] += x[510] (*) y[274]   saber.py:43 > blocks.py:61
+  AMX(14, x16); //   499 mac16 z[0::2] += x[510] (*) y[274]   saber.py:44 > blocks.py:61
   MOVZ(x12, 0xf90a, 0);
-  AMX(14, x12); //   503 mac16 z[0::2] += x[62] (*) y[266]    saber.py:43 > blocks.py:61
+  AMX(14, x12); //   503 mac16 z[0::2] += x[62] (*) y[266]    saber.py:44 > blocks.py:61
   ADD(x15, x7, -2176);
-  AMX(14, x15); //   507 mac16 z[0::2] += x[188] (*) y[186]   saber.py:43 > blocks.py:61
+  AMX(14, x15); //   507 mac16 z[0::2] += x[188] (*) y[186]   saber.py:44 > blocks.py:61
   ADD(x13, x9, -2176);
-  AMX(14, x13); //   511 mac16 z[0::2] += x[252] (*) y[178]   saber.py:43 > blocks.py:61
+  AMX(14, x13); //   511 mac16 z[0::2] += x[252] (*) y[178]   saber.py:44 > blocks.py:61
   ADD(x5, x8, -2176);
-  AMX(14, x5); //   515 mac16 z[0::2] += x[316] (*) y[170]   saber.py:43 > blocks.py:61
+  AMX(14, x5); //   515 mac16 z[0::2] += x[316] (*) y[170]   saber.py:44 > blocks.py:61
   ADD(x14, x10, -2176);
-  AMX(14, x14); //   519 mac16 z[0::2] += x[380] (*) y[162]   saber.py:43 > blocks.py:61
+  AMX(14, x14); //   519 mac16 z[0::2] += x[380] (*) y[162]   saber.py:44 > blocks.py:61
   ADD(x6, x11, -2176);
-  AMX(14, x6); //   523 mac16 z[0::2] += x[444] (*) y[154]   saber.py:43 > blocks.py:61
+  AMX(14, x6); //   523 mac16 z[0::2] += x[444] (*) y[154]   saber.py:44 > blocks.py:61
   ADD(x7, x16, -2176);
-  AMX(14, x7); //   527 mac16 z[0::2] += x[508] (*) y[146]   saber.py:43 > blocks.py:61
+  AMX(14, x7); //   527 mac16 z[0::2] += x[508] (*) y[146]   saber.py:44 > blocks.py:61
   MOVZ(x9, 0xf08a, 0);
-  AMX(14, x9); //   531 mac16 z[0::2] += x[60] (*) y[138]    saber.py:43 > blocks.py:61
+  AMX(14, x9); //   531 mac16 z[0::2] += x[60] (*) y[138]    saber.py:44 > blocks.py:61
   ADD(x8, x15, -2176);
-  AMX(14, x8); //   535 mac16 z[0::2] += x[186] (*) y[58]    saber.py:43 > blocks.py:61
+  AMX(14, x8); //   535 mac16 z[0::2] += x[186] (*) y[58]    saber.py:44 > blocks.py:61
   ADD(x10, x13, -2176);
-  AMX(14, x10); //   539 mac16 z[0::2] += x[250] (*) y[50]    saber.py:43 > blocks.py:61
+  AMX(14, x10); //   539 mac16 z[0::2] += x[250] (*) y[50]    saber.py:44 > blocks.py:61
   ADD(x11, x3, 1728);
   MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   492 ldy y5, [scratch+1728]               saber.py:43 > tables.py:39
+  AMX(1, x11); //   492 ldy y5, [scratch+1728]               saber.py:44 > tables.py:39
   ADD(x16, x3, 1536);
   MOVK(x16, 0x200, 48);
-  AMX(1, x16); //   493 ldy y2, [scratch+1536]               saber.py:43 > tables.py:39
+  AMX(1, x16); //   493 ldy y2, [scratch+1536]               saber.py:44 > tables.py:39
   ADD(x12, x3, 1664);
   MOVK(x12, 0x400, 48);
-  AMX(1, x12); //   494 ldy y4, [scratch+1664]               saber.py:43 > tables.py:39
+  AMX(1, x12); //   494 ldy y4, [scratch+1664]               saber.py:44 > tables.py:39
   ADD(x15, x5, -2176);
-  AMX(14, x15); //   543 mac16 z[0::2] += x[314] (*) y[42]    saber.py:43 > blocks.py:61
+  AMX(14, x15); //   543 mac16 z[0::2] += x[314] (*) y[42]    saber.py:44 > blocks.py:61
   ADD(x13, x3, 1600);
   MOVK(x13, 0x300, 48);
-  AMX(1, x13); //   496 ldy y3, [scratch+1600]               saber.py:43 > tables.py:39
+  AMX(1, x13); //   496 ldy y3, [scratch+1600]               saber.py:44 > tables.py:39
   ADD(x5, x14, -2176);
-  AMX(14, x5); //   547 mac16 z[0::2] += x[378] (*) y[34]    saber.py:43 > blocks.py:61
+  AMX(14, x5); //   547 mac16 z[0::2] += x[378] (*) y[34]    saber.py:44 > blocks.py:61
   ADD(x14, x6, -2176);
-  AMX(14, x14); //   551 mac16 z[0::2] += x[442] (*) y[26]    saber.py:43 > blocks.py:61
+  AMX(14, x14); //   551 mac16 z[0::2] += x[442] (*) y[26]    saber.py:44 > blocks.py:61
   ADD(x6, x7, -2176);
-  AMX(14, x6); //   555 mac16 z[0::2] += x[506] (*) y[18]    saber.py:43 > blocks.py:61
+  AMX(14, x6); //   555 mac16 z[0::2] += x[506] (*) y[18]    saber.py:44 > blocks.py:61
   MOVZ(x7, 0xe80a, 0);
-  AMX(14, x7); //   559 mac16 z[0::2] += x[58] (*) y[10]     saber.py:43 > blocks.py:61
+  AMX(14, x7); //   559 mac16 z[0::2] += x[58] (*) y[10]     saber.py:44 > blocks.py:61
   ADD(x9, x8, -1920);
-  AMX(14, x9); //   563 mac16 z[0::2] += x[184] (*) y[186]   saber.py:43 > blocks.py:61
+  AMX(14, x9); //   563 mac16 z[0::2] += x[184] (*) y[186]   saber.py:44 > blocks.py:61
   ADD(x8, x10, -1920);
-  AMX(14, x8); //   567 mac16 z[0::2] += x[248] (*) y[178]   saber.py:43 > blocks.py:61
+  AMX(14, x8); //   567 mac16 z[0::2] += x[248] (*) y[178]   saber.py:44 > blocks.py:61
   ADD(x10, x15, -1920);
-  AMX(14, x10); //   571 mac16 z[0::2] += x[312] (*) y[170]   saber.py:43 > blocks.py:61
+  AMX(14, x10); //   571 mac16 z[0::2] += x[312] (*) y[170]   saber.py:44 > blocks.py:61
   ADD(x11, x5, -1920);
-  AMX(14, x11); //   575 mac16 z[0::2] += x[376] (*) y[162]   saber.py:43 > blocks.py:61
+  AMX(14, x11); //   575 mac16 z[0::2] += x[376] (*) y[162]   saber.py:44 > blocks.py:61
   ADD(x16, x14, -1920);
-  AMX(14, x16); //   579 mac16 z[0::2] += x[440] (*) y[154]   saber.py:43 > blocks.py:61
+  AMX(14, x16); //   579 mac16 z[0::2] += x[440] (*) y[154]   saber.py:44 > blocks.py:61
   ADD(x12, x6, -1920);
-  AMX(14, x12); //   583 mac16 z[0::2] += x[504] (*) y[146]   saber.py:43 > blocks.py:61
+  AMX(14, x12); //   583 mac16 z[0::2] += x[504] (*) y[146]   saber.py:44 > blocks.py:61
   MOVZ(x15, 0xe08a, 0);
-  AMX(14, x15); //   587 mac16 z[0::2] += x[56] (*) y[138]    saber.py:43 > blocks.py:61
+  AMX(14, x15); //   587 mac16 z[0::2] += x[56] (*) y[138]    saber.py:44 > blocks.py:61
   ADD(x13, x9, -1920);
-  AMX(14, x13); //   591 mac16 z[0::2] += x[182] (*) y[314]   saber.py:43 > blocks.py:61
+  AMX(14, x13); //   591 mac16 z[0::2] += x[182] (*) y[314]   saber.py:44 > blocks.py:61
   ADD(x5, x8, -1920);
-  AMX(14, x5); //   595 mac16 z[0::2] += x[246] (*) y[306]   saber.py:43 > blocks.py:61
+  AMX(14, x5); //   595 mac16 z[0::2] += x[246] (*) y[306]   saber.py:44 > blocks.py:61
   ADD(x14, x10, -1920);
-  AMX(14, x14); //   599 mac16 z[0::2] += x[310] (*) y[298]   saber.py:43 > blocks.py:61
+  AMX(14, x14); //   599 mac16 z[0::2] += x[310] (*) y[298]   saber.py:44 > blocks.py:61
   ADD(x6, x11, -1920);
-  AMX(14, x6); //   603 mac16 z[0::2] += x[374] (*) y[290]   saber.py:43 > blocks.py:61
+  AMX(14, x6); //   603 mac16 z[0::2] += x[374] (*) y[290]   saber.py:44 > blocks.py:61
   ADD(x7, x3, 1792);
   MOVK(x7, 0x600, 48);
-  AMX(1, x7); //   556 ldy y6, [scratch+1792]               saber.py:43 > tables.py:39
+  AMX(1, x7); //   556 ldy y6, [scratch+1792]               saber.py:44 > tables.py:39
   ADD(x9, x3, 1856);
   MOVK(x9, 0x700, 48);
-  AMX(1, x9); //   557 ldy y7, [scratch+1856]               saber.py:43 > tables.py:39
+  AMX(1, x9); //   557 ldy y7, [scratch+1856]               saber.py:44 > tables.py:39
   ADD(x8, x16, -1920);
-  AMX(14, x8); //   607 mac16 z[0::2] += x[438] (*) y[282]   saber.py:43 > blocks.py:61
+  AMX(14, x8); //   607 mac16 z[0::2] += x[438] (*) y[282]   saber.py:44 > blocks.py:61
   ADD(x10, x12, -1920);
-  AMX(14, x10); //   611 mac16 z[0::2] += x[502] (*) y[274]   saber.py:43 > blocks.py:61
+  AMX(14, x10); //   611 mac16 z[0::2] += x[502] (*) y[274]   saber.py:44 > blocks.py:61
   MOVZ(x11, 0xd90a, 0);
-  AMX(14, x11); //   615 mac16 z[0::2] += x[54] (*) y[266]    saber.py:43 > blocks.py:61
+  AMX(14, x11); //   615 mac16 z[0::2] += x[54] (*) y[266]    saber.py:44 > blocks.py:61
   ADD(x16, x13, -1920);
-  AMX(14, x16); //   619 mac16 z[0::2] += x[180] (*) y[442]   saber.py:43 > blocks.py:61
+  AMX(14, x16); //   619 mac16 z[0::2] += x[180] (*) y[442]   saber.py:44 > blocks.py:61
   ADD(x12, x5, -1920);
-  AMX(14, x12); //   623 mac16 z[0::2] += x[244] (*) y[434]   saber.py:43 > blocks.py:61
+  AMX(14, x12); //   623 mac16 z[0::2] += x[244] (*) y[434]   saber.py:44 > blocks.py:61
   ADD(x15, x14, -1920);
-  AMX(14, x15); //   627 mac16 z[0::2] += x[308] (*) y[426]   saber.py:43 > blocks.py:61
+  AMX(14, x15); //   627 mac16 z[0::2] += x[308] (*) y[426]   saber.py:44 > blocks.py:61
   ADD(x13, x6, -1920);
-  AMX(14, x13); //   631 mac16 z[0::2] += x[372] (*) y[418]   saber.py:43 > blocks.py:61
+  AMX(14, x13); //   631 mac16 z[0::2] += x[372] (*) y[418]   saber.py:44 > blocks.py:61
   ADD(x5, x8, -1920);
-  AMX(14, x5); //   635 mac16 z[0::2] += x[436] (*) y[410]   saber.py:43 > blocks.py:61
+  AMX(14, x5); //   635 mac16 z[0::2] += x[436] (*) y[410]   saber.py:44 > blocks.py:61
   ADD(x14, x10, -1920);
-  AMX(14, x14); //   639 mac16 z[0::2] += x[500] (*) y[402]   saber.py:43 > blocks.py:61
+  AMX(14, x14); //   639 mac16 z[0::2] += x[500] (*) y[402]   saber.py:44 > blocks.py:61
   MOVZ(x6, 0xd18a, 0);
-  AMX(14, x6); //   643 mac16 z[0::2] += x[52] (*) y[394]    saber.py:43 > blocks.py:61
+  AMX(14, x6); //   643 mac16 z[0::2] += x[52] (*) y[394]    saber.py:44 > blocks.py:61
   ADD(x7, x7, 128);
-  AMX(1, x7); //   596 ldy y6, [scratch+1920]               saber.py:43 > tables.py:39
+  AMX(1, x7); //   596 ldy y6, [scratch+1920]               saber.py:44 > tables.py:39
   ADD(x9, x9, 128);
-  AMX(1, x9); //   597 ldy y7, [scratch+1984]               saber.py:43 > tables.py:39
+  AMX(1, x9); //   597 ldy y7, [scratch+1984]               saber.py:44 > tables.py:39
   ADD(x8, x16, -2048);
-  AMX(14, x8); //   647 mac16 z[0::2] += x[178] (*) y[442]   saber.py:43 > blocks.py:61
+  AMX(14, x8); //   647 mac16 z[0::2] += x[178] (*) y[442]   saber.py:44 > blocks.py:61
   ADD(x10, x12, -2048);
-  AMX(14, x10); //   651 mac16 z[0::2] += x[242] (*) y[434]   saber.py:43 > blocks.py:61
+  AMX(14, x10); //   651 mac16 z[0::2] += x[242] (*) y[434]   saber.py:44 > blocks.py:61
   ADD(x11, x15, -2048);
-  AMX(14, x11); //   655 mac16 z[0::2] += x[306] (*) y[426]   saber.py:43 > blocks.py:61
+  AMX(14, x11); //   655 mac16 z[0::2] += x[306] (*) y[426]   saber.py:44 > blocks.py:61
   ADD(x16, x13, -2048);
-  AMX(14, x16); //   659 mac16 z[0::2] += x[370] (*) y[418]   saber.py:43 > blocks.py:61
+  AMX(14, x16); //   659 mac16 z[0::2] += x[370] (*) y[418]   saber.py:44 > blocks.py:61
   ADD(x12, x5, -2048);
-  AMX(14, x12); //   663 mac16 z[0::2] += x[434] (*) y[410]   saber.py:43 > blocks.py:61
+  AMX(14, x12); //   663 mac16 z[0::2] += x[434] (*) y[410]   saber.py:44 > blocks.py:61
   ADD(x15, x14, -2048);
-  AMX(14, x15); //   667 mac16 z[0::2] += x[498] (*) y[402]   saber.py:43 > blocks.py:61
+  AMX(14, x15); //   667 mac16 z[0::2] += x[498] (*) y[402]   saber.py:44 > blocks.py:61
   MOVZ(x13, 0xc98a, 0);
-  AMX(14, x13); //   671 mac16 z[0::2] += x[50] (*) y[394]    saber.py:43 > blocks.py:61
+  AMX(14, x13); //   671 mac16 z[0::2] += x[50] (*) y[394]    saber.py:44 > blocks.py:61
   ADD(x5, x7, -896);
-  AMX(1, x5); //   624 ldy y6, [scratch+1024]               saber.py:43 > tables.py:39
+  AMX(1, x5); //   624 ldy y6, [scratch+1024]               saber.py:44 > tables.py:39
   ADD(x14, x9, -896);
-  AMX(1, x14); //   625 ldy y7, [scratch+1088]               saber.py:43 > tables.py:39
+  AMX(1, x14); //   625 ldy y7, [scratch+1088]               saber.py:44 > tables.py:39
   ADD(x6, x1, 960);
   MOVK(x6, 0x200, 48);
-  AMX(0, x6); //   626 ldx x2, [b+960]                      saber.py:43 > series.py:82
+  AMX(0, x6); //   626 ldx x2, [b+960]                      saber.py:44 > series.py:82
   MOVK(x8, 0x182, 0);
-  AMX(14, x8); //   675 mac16 z[0::2] += x[128] (*) y[386]   saber.py:43 > blocks.py:61
+  AMX(14, x8); //   675 mac16 z[0::2] += x[128] (*) y[386]   saber.py:44 > blocks.py:61
   ADD(x7, x7, -768);
-  AMX(1, x7); //   628 ldy y6, [scratch+1152]               saber.py:43 > tables.py:39
+  AMX(1, x7); //   628 ldy y6, [scratch+1152]               saber.py:44 > tables.py:39
   ADD(x9, x9, -768);
-  AMX(1, x9); //   629 ldy y7, [scratch+1216]               saber.py:43 > tables.py:39
+  AMX(1, x9); //   629 ldy y7, [scratch+1216]               saber.py:44 > tables.py:39
   ADD(x10, x8, -2048);
-  AMX(14, x10); //   679 mac16 z[0::2] += x[126] (*) y[386]   saber.py:43 > blocks.py:61
+  AMX(14, x10); //   679 mac16 z[0::2] += x[126] (*) y[386]   saber.py:44 > blocks.py:61
   ADD(x11, x5, 256);
-  AMX(1, x11); //   632 ldy y6, [scratch+1280]               saber.py:43 > tables.py:39
+  AMX(1, x11); //   632 ldy y6, [scratch+1280]               saber.py:44 > tables.py:39
   ADD(x16, x9, 128);
-  AMX(1, x16); //   633 ldy y7, [scratch+1344]               saber.py:43 > tables.py:39
+  AMX(1, x16); //   633 ldy y7, [scratch+1344]               saber.py:44 > tables.py:39
   ADD(x12, x8, -4096);
-  AMX(14, x12); //   683 mac16 z[0::2] += x[124] (*) y[386]   saber.py:43 > blocks.py:61
+  AMX(14, x12); //   683 mac16 z[0::2] += x[124] (*) y[386]   saber.py:44 > blocks.py:61
   MOVK(x10, 0xe802, 0);
-  AMX(14, x10); //   687 mac16 z[0::2] += x[122] (*) y[2]     saber.py:43 > blocks.py:61
+  AMX(14, x10); //   687 mac16 z[0::2] += x[122] (*) y[2]     saber.py:44 > blocks.py:61
   ADD(x15, x1, 1024);
   MOVK(x15, 0x300, 48);
-  AMX(0, x15); //   640 ldx x3, [b+1024]                     saber.py:43 > series.py:42
+  AMX(0, x15); //   640 ldx x3, [b+1024]                     saber.py:44 > series.py:42
   ADD(x13, x1, 1280);
   MOVK(x13, 0x700, 48);
-  AMX(0, x13); //   641 ldx x7, [b+1280]                     saber.py:43 > series.py:42
+  AMX(0, x13); //   641 ldx x7, [b+1280]                     saber.py:44 > series.py:42
   ADD(x5, x1, 1216);
   MOVK(x5, 0x600, 48);
-  AMX(0, x5); //   642 ldx x6, [b+1216]                     saber.py:43 > series.py:42
+  AMX(0, x5); //   642 ldx x6, [b+1216]                     saber.py:44 > series.py:42
   ADD(x14, x1, 1088);
   MOVK(x14, 0x400, 48);
-  AMX(0, x14); //   643 ldx x4, [b+1088]                     saber.py:43 > series.py:42
+  AMX(0, x14); //   643 ldx x4, [b+1088]                     saber.py:44 > series.py:42
   MOVK(x12, 0xe082, 0);
-  AMX(14, x12); //   691 mac16 z[0::2] += x[120] (*) y[130]   saber.py:43 > blocks.py:61
+  AMX(14, x12); //   691 mac16 z[0::2] += x[120] (*) y[130]   saber.py:44 > blocks.py:61
   ADD(x6, x3, 2304);
   MOVK(x6, 0x300, 48);
-  AMX(1, x6); //   644 ldy y3, [scratch+2304]               saber.py:43 > tables.py:39
+  AMX(1, x6); //   644 ldy y3, [scratch+2304]               saber.py:44 > tables.py:39
   ADD(x8, x9, 704);
-  AMX(1, x8); //   645 ldy y7, [scratch+1920]               saber.py:43 > tables.py:39
+  AMX(1, x8); //   645 ldy y7, [scratch+1920]               saber.py:44 > tables.py:39
   ADD(x7, x3, 1792);
-  AMX(1, x7); //   646 ldy y0, [scratch+1792]               saber.py:43 > tables.py:39
+  AMX(1, x7); //   646 ldy y0, [scratch+1792]               saber.py:44 > tables.py:39
   ADD(x9, x3, 1856);
   MOVK(x9, 0x100, 48);
-  AMX(1, x9); //   647 ldy y1, [scratch+1856]               saber.py:43 > tables.py:39
+  AMX(1, x9); //   647 ldy y1, [scratch+1856]               saber.py:44 > tables.py:39
   ADD(x11, x10, -3840);
-  AMX(14, x11); //   695 mac16 z[0::2] += x[118] (*) y[258]   saber.py:43 > blocks.py:61
+  AMX(14, x11); //   695 mac16 z[0::2] += x[118] (*) y[258]   saber.py:44 > blocks.py:61
   MOVK(x10, 0xd002, 0);
-  AMX(14, x10); //   699 mac16 z[0::2] += x[116] (*) y[2]     saber.py:43 > blocks.py:61
+  AMX(14, x10); //   699 mac16 z[0::2] += x[116] (*) y[2]     saber.py:44 > blocks.py:61
   ADD(x16, x3, 2112);
   MOVK(x16, 0x500, 48);
-  AMX(1, x16); //   652 ldy y5, [scratch+2112]               saber.py:43 > tables.py:39
+  AMX(1, x16); //   652 ldy y5, [scratch+2112]               saber.py:44 > tables.py:39
   ADD(x15, x3, 1984);
-  AMX(1, x15); //   653 ldy y0, [scratch+1984]               saber.py:43 > tables.py:39
+  AMX(1, x15); //   653 ldy y0, [scratch+1984]               saber.py:44 > tables.py:39
   ADD(x13, x3, 2048);
   MOVK(x13, 0x400, 48);
-  AMX(1, x13); //   654 ldy y4, [scratch+2048]               saber.py:43 > tables.py:39
+  AMX(1, x13); //   654 ldy y4, [scratch+2048]               saber.py:44 > tables.py:39
   MOVK(x12, 0xc9c2, 0);
-  AMX(14, x12); //   703 mac16 z[0::2] += x[114] (*) y[450]   saber.py:43 > blocks.py:61
+  AMX(14, x12); //   703 mac16 z[0::2] += x[114] (*) y[450]   saber.py:44 > blocks.py:61
   MOVZ(x5, 0x13a, 0);
   MOVK(x5, 0x3, 16);
-  AMX(14, x5); //   707 mac16 z[0::2] += x[192] (*) y[314]   saber.py:43 > blocks.py:61
+  AMX(14, x5); //   707 mac16 z[0::2] += x[192] (*) y[314]   saber.py:44 > blocks.py:61
   ADD(x14, x1, 1152);
   MOVK(x14, 0x500, 48);
-  AMX(0, x14); //   660 ldx x5, [b+1152]                     saber.py:43 > series.py:42
+  AMX(0, x14); //   660 ldx x5, [b+1152]                     saber.py:44 > series.py:42
   ADD(x6, x3, 2240);
   MOVK(x6, 0x200, 48);
-  AMX(1, x6); //   661 ldy y2, [scratch+2240]               saber.py:43 > tables.py:39
+  AMX(1, x6); //   661 ldy y2, [scratch+2240]               saber.py:44 > tables.py:39
   ADD(x8, x1, 1408);
   MOVK(x8, 0x100, 48);
-  AMX(0, x8); //   662 ldx x1, [b+1408]                     saber.py:43 > series.py:42
+  AMX(0, x8); //   662 ldx x1, [b+1408]                     saber.py:44 > series.py:42
   MOVZ(x7, 0x1080, 0);
   MOVK(x7, 0x610, 16);
-  AMX(8, x7); //   711 extrh x[128] = z[33]                 saber.py:43 > series.py:46
+  AMX(8, x7); //   711 extrh x[128] = z[33]                 saber.py:44 > series.py:46
   MOVZ(x9, 0x132, 0);
   MOVK(x9, 0x4, 16);
-  AMX(14, x9); //   712 mac16 z[0::2] += x[256] (*) y[306]   saber.py:43 > blocks.py:61
+  AMX(14, x9); //   712 mac16 z[0::2] += x[256] (*) y[306]   saber.py:44 > blocks.py:61
   MOVZ(x11, 0x12a, 0);
   MOVK(x11, 0x5, 16);
-  AMX(14, x11); //   716 mac16 z[0::2] += x[320] (*) y[298]   saber.py:43 > blocks.py:61
+  AMX(14, x11); //   716 mac16 z[0::2] += x[320] (*) y[298]   saber.py:44 > blocks.py:61
   MOVZ(x10, 0x122, 0);
   MOVK(x10, 0x6, 16);
-  AMX(14, x10); //   720 mac16 z[0::2] += x[384] (*) y[290]   saber.py:43 > blocks.py:61
+  AMX(14, x10); //   720 mac16 z[0::2] += x[384] (*) y[290]   saber.py:44 > blocks.py:61
   MOVZ(x16, 0x11a, 0);
   MOVK(x16, 0x7, 16);
-  AMX(14, x16); //   724 mac16 z[0::2] += x[448] (*) y[282]   saber.py:43 > blocks.py:61
+  AMX(14, x16); //   724 mac16 z[0::2] += x[448] (*) y[282]   saber.py:44 > blocks.py:61
   ADD(x15, x1, 1344);
-  AMX(0, x15); //   680 ldx x0, [b+1344]                     saber.py:43 > series.py:42
+  AMX(0, x15); //   680 ldx x0, [b+1344]                     saber.py:44 > series.py:42
   MOVZ(x13, 0x112, 0);
-  AMX(14, x13); //   728 mac16 z[0::2] += x[0] (*) y[274]     saber.py:43 > blocks.py:61
+  AMX(14, x13); //   728 mac16 z[0::2] += x[0] (*) y[274]     saber.py:44 > blocks.py:61
   MOVK(x12, 0x10a, 0);
-  AMX(14, x12); //   732 mac16 z[0::2] += x[64] (*) y[266]    saber.py:43 > blocks.py:61
+  AMX(14, x12); //   732 mac16 z[0::2] += x[64] (*) y[266]    saber.py:44 > blocks.py:61
   ADD(x5, x3, 2176);
   MOVK(x5, 0x100, 48);
-  AMX(1, x5); //   688 ldy y1, [scratch+2176]               saber.py:43 > tables.py:39
+  AMX(1, x5); //   688 ldy y1, [scratch+2176]               saber.py:44 > tables.py:39
   MOVZ(x14, 0xf87a, 0);
   MOVK(x14, 0x2, 16);
-  AMX(14, x14); //   736 mac16 z[0::2] += x[190] (*) y[122]   saber.py:43 > blocks.py:61
+  AMX(14, x14); //   736 mac16 z[0::2] += x[190] (*) y[122]   saber.py:44 > blocks.py:61
   ADD(x6, x9, -2240);
-  AMX(14, x6); //   740 mac16 z[0::2] += x[254] (*) y[114]   saber.py:43 > blocks.py:61
+  AMX(14, x6); //   740 mac16 z[0::2] += x[254] (*) y[114]   saber.py:44 > blocks.py:61
   MOVK(x9, 0xf86a, 0);
-  AMX(14, x9); //   744 mac16 z[0::2] += x[318] (*) y[106]   saber.py:43 > blocks.py:61
+  AMX(14, x9); //   744 mac16 z[0::2] += x[318] (*) y[106]   saber.py:44 > blocks.py:61
   ADD(x8, x10, -2240);
-  AMX(14, x8); //   748 mac16 z[0::2] += x[382] (*) y[98]    saber.py:43 > blocks.py:61
+  AMX(14, x8); //   748 mac16 z[0::2] += x[382] (*) y[98]    saber.py:44 > blocks.py:61
   ADD(x7, x3, 2368);
   MOVK(x7, 0x400, 48);
-  AMX(1, x7); //   704 ldy y4, [scratch+2368]               saber.py:43 > tables.py:39
+  AMX(1, x7); //   704 ldy y4, [scratch+2368]               saber.py:44 > tables.py:39
   MOVK(x10, 0xf85a, 0);
-  AMX(14, x10); //   752 mac16 z[0::2] += x[446] (*) y[90]    saber.py:43 > blocks.py:61
+  AMX(14, x10); //   752 mac16 z[0::2] += x[446] (*) y[90]    saber.py:44 > blocks.py:61
   MOVK(x16, 0xf852, 0);
-  AMX(14, x16); //   756 mac16 z[0::2] += x[510] (*) y[82]    saber.py:43 > blocks.py:61
+  AMX(14, x16); //   756 mac16 z[0::2] += x[510] (*) y[82]    saber.py:44 > blocks.py:61
   MOVZ(x11, 0xf84a, 0);
-  AMX(14, x11); //   760 mac16 z[0::2] += x[62] (*) y[74]     saber.py:43 > blocks.py:61
+  AMX(14, x11); //   760 mac16 z[0::2] += x[62] (*) y[74]     saber.py:44 > blocks.py:61
   ADD(x15, x14, -1920);
-  AMX(14, x15); //   764 mac16 z[0::2] += x[188] (*) y[250]   saber.py:43 > blocks.py:61
+  AMX(14, x15); //   764 mac16 z[0::2] += x[188] (*) y[250]   saber.py:44 > blocks.py:61
   ADD(x13, x6, -1920);
-  AMX(14, x13); //   768 mac16 z[0::2] += x[252] (*) y[242]   saber.py:43 > blocks.py:61
+  AMX(14, x13); //   768 mac16 z[0::2] += x[252] (*) y[242]   saber.py:44 > blocks.py:61
   ADD(x12, x9, -1920);
-  AMX(14, x12); //   772 mac16 z[0::2] += x[316] (*) y[234]   saber.py:43 > blocks.py:61
+  AMX(14, x12); //   772 mac16 z[0::2] += x[316] (*) y[234]   saber.py:44 > blocks.py:61
   ADD(x5, x8, -1920);
-  AMX(14, x5); //   776 mac16 z[0::2] += x[380] (*) y[226]   saber.py:43 > blocks.py:61
+  AMX(14, x5); //   776 mac16 z[0::2] += x[380] (*) y[226]   saber.py:44 > blocks.py:61
   ADD(x14, x3, 2496);
-  AMX(1, x14); //   729 ldy y0, [scratch+2496]               saber.py:43 > tables.py:39
+  AMX(1, x14); //   729 ldy y0, [scratch+2496]               saber.py:44 > tables.py:39
   ADD(x6, x3, 2432);
   MOVK(x6, 0x700, 48);
-  AMX(1, x6); //   730 ldy y7, [scratch+2432]               saber.py:43 > tables.py:39
+  AMX(1, x6); //   730 ldy y7, [scratch+2432]               saber.py:44 > tables.py:39
   ADD(x9, x10, -1920);
-  AMX(14, x9); //   780 mac16 z[0::2] += x[444] (*) y[218]   saber.py:43 > blocks.py:61
+  AMX(14, x9); //   780 mac16 z[0::2] += x[444] (*) y[218]   saber.py:44 > blocks.py:61
   ADD(x8, x16, -1920);
-  AMX(14, x8); //   784 mac16 z[0::2] += x[508] (*) y[210]   saber.py:43 > blocks.py:61
+  AMX(14, x8); //   784 mac16 z[0::2] += x[508] (*) y[210]   saber.py:44 > blocks.py:61
   ADD(x7, x3, 2560);
   MOVK(x7, 0x500, 48);
-  AMX(1, x7); //   737 ldy y5, [scratch+2560]               saber.py:43 > tables.py:39
+  AMX(1, x7); //   737 ldy y5, [scratch+2560]               saber.py:44 > tables.py:39
   MOVZ(x10, 0xf0ca, 0);
-  AMX(14, x10); //   788 mac16 z[0::2] += x[60] (*) y[202]    saber.py:43 > blocks.py:61
+  AMX(14, x10); //   788 mac16 z[0::2] += x[60] (*) y[202]    saber.py:44 > blocks.py:61
   ADD(x16, x15, -1792);
-  AMX(14, x16); //   792 mac16 z[0::2] += x[186] (*) y[506]   saber.py:43 > blocks.py:61
+  AMX(14, x16); //   792 mac16 z[0::2] += x[186] (*) y[506]   saber.py:44 > blocks.py:61
   ADD(x11, x13, -1792);
-  AMX(14, x11); //   796 mac16 z[0::2] += x[250] (*) y[498]   saber.py:43 > blocks.py:61
+  AMX(14, x11); //   796 mac16 z[0::2] += x[250] (*) y[498]   saber.py:44 > blocks.py:61
   ADD(x15, x12, -1792);
-  AMX(14, x15); //   800 mac16 z[0::2] += x[314] (*) y[490]   saber.py:43 > blocks.py:61
+  AMX(14, x15); //   800 mac16 z[0::2] += x[314] (*) y[490]   saber.py:44 > blocks.py:61
   ADD(x13, x5, -1792);
-  AMX(14, x13); //   804 mac16 z[0::2] += x[378] (*) y[482]   saber.py:43 > blocks.py:61
+  AMX(14, x13); //   804 mac16 z[0::2] += x[378] (*) y[482]   saber.py:44 > blocks.py:61
   ADD(x12, x9, -1792);
-  AMX(14, x12); //   808 mac16 z[0::2] += x[442] (*) y[474]   saber.py:43 > blocks.py:61
+  AMX(14, x12); //   808 mac16 z[0::2] += x[442] (*) y[474]   saber.py:44 > blocks.py:61
   ADD(x5, x8, -1792);
-  AMX(14, x5); //   812 mac16 z[0::2] += x[506] (*) y[466]   saber.py:43 > blocks.py:61
+  AMX(14, x5); //   812 mac16 z[0::2] += x[506] (*) y[466]   saber.py:44 > blocks.py:61
   MOVZ(x14, 0xe9ca, 0);
-  AMX(14, x14); //   816 mac16 z[0::2] += x[58] (*) y[458]    saber.py:43 > blocks.py:61
+  AMX(14, x14); //   816 mac16 z[0::2] += x[58] (*) y[458]    saber.py:44 > blocks.py:61
   ADD(x6, x3, 2624);
   MOVK(x6, 0x600, 48);
-  AMX(1, x6); //   769 ldy y6, [scratch+2624]               saber.py:43 > tables.py:39
+  AMX(1, x6); //   769 ldy y6, [scratch+2624]               saber.py:44 > tables.py:39
   ADD(x9, x16, -2176);
-  AMX(14, x9); //   820 mac16 z[0::2] += x[184] (*) y[378]   saber.py:43 > blocks.py:61
+  AMX(14, x9); //   820 mac16 z[0::2] += x[184] (*) y[378]   saber.py:44 > blocks.py:61
   ADD(x8, x11, -2176);
-  AMX(14, x8); //   824 mac16 z[0::2] += x[248] (*) y[370]   saber.py:43 > blocks.py:61
+  AMX(14, x8); //   824 mac16 z[0::2] += x[248] (*) y[370]   saber.py:44 > blocks.py:61
   ADD(x7, x15, -2176);
-  AMX(14, x7); //   828 mac16 z[0::2] += x[312] (*) y[362]   saber.py:43 > blocks.py:61
+  AMX(14, x7); //   828 mac16 z[0::2] += x[312] (*) y[362]   saber.py:44 > blocks.py:61
   ADD(x10, x13, -2176);
-  AMX(14, x10); //   832 mac16 z[0::2] += x[376] (*) y[354]   saber.py:43 > blocks.py:61
+  AMX(14, x10); //   832 mac16 z[0::2] += x[376] (*) y[354]   saber.py:44 > blocks.py:61
   ADD(x16, x12, -2176);
-  AMX(14, x16); //   836 mac16 z[0::2] += x[440] (*) y[346]   saber.py:43 > blocks.py:61
+  AMX(14, x16); //   836 mac16 z[0::2] += x[440] (*) y[346]   saber.py:44 > blocks.py:61
   ADD(x11, x3, 2688);
   MOVK(x11, 0x100, 48);
-  AMX(1, x11); //   789 ldy y1, [scratch+2688]               saber.py:43 > tables.py:39
+  AMX(1, x11); //   789 ldy y1, [scratch+2688]               saber.py:44 > tables.py:39
   ADD(x15, x3, 2752);
   MOVK(x15, 0x200, 48);
-  AMX(1, x15); //   790 ldy y2, [scratch+2752]               saber.py:43 > tables.py:39
+  AMX(1, x15); //   790 ldy y2, [scratch+2752]               saber.py:44 > tables.py:39
   ADD(x13, x3, 2880);
   MOVK(x13, 0x400, 48);
-  AMX(1, x13); //   791 ldy y4, [scratch+2880]               saber.py:43 > tables.py:39
+  AMX(1, x13); //   791 ldy y4, [scratch+2880]               saber.py:44 > tables.py:39
   ADD(x12, x3, 2816);
   MOVK(x12, 0x300, 48);
-  AMX(1, x12); //   792 ldy y3, [scratch+2816]               saber.py:43 > tables.py:39
+  AMX(1, x12); //   792 ldy y3, [scratch+2816]               saber.py:44 > tables.py:39
   ADD(x5, x5, -2176);
-  AMX(14, x5); //   840 mac16 z[0::2] += x[504] (*) y[338]   saber.py:43 > blocks.py:61
+  AMX(14, x5); //   840 mac16 z[0::2] += x[504] (*) y[338]   saber.py:44 > blocks.py:61
   MOVZ(x14, 0xe14a, 0);
-  AMX(14, x14); //   844 mac16 z[0::2] += x[56] (*) y[330]    saber.py:43 > blocks.py:61
+  AMX(14, x14); //   844 mac16 z[0::2] += x[56] (*) y[330]    saber.py:44 > blocks.py:61
   ADD(x6, x9, -2304);
-  AMX(14, x6); //   848 mac16 z[0::2] += x[182] (*) y[122]   saber.py:43 > blocks.py:61
+  AMX(14, x6); //   848 mac16 z[0::2] += x[182] (*) y[122]   saber.py:44 > blocks.py:61
   ADD(x9, x8, -2304);
-  AMX(14, x9); //   852 mac16 z[0::2] += x[246] (*) y[114]   saber.py:43 > blocks.py:61
+  AMX(14, x9); //   852 mac16 z[0::2] += x[246] (*) y[114]   saber.py:44 > blocks.py:61
   ADD(x8, x7, -2304);
-  AMX(14, x8); //   856 mac16 z[0::2] += x[310] (*) y[106]   saber.py:43 > blocks.py:61
+  AMX(14, x8); //   856 mac16 z[0::2] += x[310] (*) y[106]   saber.py:44 > blocks.py:61
   ADD(x7, x10, -2304);
-  AMX(14, x7); //   860 mac16 z[0::2] += x[374] (*) y[98]    saber.py:43 > blocks.py:61
+  AMX(14, x7); //   860 mac16 z[0::2] += x[374] (*) y[98]    saber.py:44 > blocks.py:61
   ADD(x10, x16, -2304);
-  AMX(14, x10); //   864 mac16 z[0::2] += x[438] (*) y[90]    saber.py:43 > blocks.py:61
+  AMX(14, x10); //   864 mac16 z[0::2] += x[438] (*) y[90]    saber.py:44 > blocks.py:61
   ADD(x16, x5, -2304);
-  AMX(14, x16); //   868 mac16 z[0::2] += x[502] (*) y[82]    saber.py:43 > blocks.py:61
+  AMX(14, x16); //   868 mac16 z[0::2] += x[502] (*) y[82]    saber.py:44 > blocks.py:61
   MOVZ(x11, 0xd84a, 0);
-  AMX(14, x11); //   872 mac16 z[0::2] += x[54] (*) y[74]     saber.py:43 > blocks.py:61
+  AMX(14, x11); //   872 mac16 z[0::2] += x[54] (*) y[74]     saber.py:44 > blocks.py:61
   ADD(x15, x6, -1920);
-  AMX(14, x15); //   876 mac16 z[0::2] += x[180] (*) y[250]   saber.py:43 > blocks.py:61
+  AMX(14, x15); //   876 mac16 z[0::2] += x[180] (*) y[250]   saber.py:44 > blocks.py:61
   ADD(x13, x9, -1920);
-  AMX(14, x13); //   880 mac16 z[0::2] += x[244] (*) y[242]   saber.py:43 > blocks.py:61
+  AMX(14, x13); //   880 mac16 z[0::2] += x[244] (*) y[242]   saber.py:44 > blocks.py:61
   ADD(x12, x8, -1920);
-  AMX(14, x12); //   884 mac16 z[0::2] += x[308] (*) y[234]   saber.py:43 > blocks.py:61
+  AMX(14, x12); //   884 mac16 z[0::2] += x[308] (*) y[234]   saber.py:44 > blocks.py:61
   ADD(x5, x7, -1920);
-  AMX(14, x5); //   888 mac16 z[0::2] += x[372] (*) y[226]   saber.py:43 > blocks.py:61
+  AMX(14, x5); //   888 mac16 z[0::2] += x[372] (*) y[226]   saber.py:44 > blocks.py:61
   ADD(x14, x10, -1920);
-  AMX(14, x14); //   892 mac16 z[0::2] += x[436] (*) y[218]   saber.py:43 > blocks.py:61
+  AMX(14, x14); //   892 mac16 z[0::2] += x[436] (*) y[218]   saber.py:44 > blocks.py:61
   ADD(x6, x16, -1920);
-  AMX(14, x6); //   896 mac16 z[0::2] += x[500] (*) y[210]   saber.py:43 > blocks.py:61
+  AMX(14, x6); //   896 mac16 z[0::2] += x[500] (*) y[210]   saber.py:44 > blocks.py:61
   MOVZ(x9, 0xd0ca, 0);
-  AMX(14, x9); //   900 mac16 z[0::2] += x[52] (*) y[202]    saber.py:43 > blocks.py:61
+  AMX(14, x9); //   900 mac16 z[0::2] += x[52] (*) y[202]    saber.py:44 > blocks.py:61
   ADD(x8, x3, 2944);
   MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   853 ldy y3, [scratch+2944]               saber.py:43 > tables.py:39
+  AMX(1, x8); //   853 ldy y3, [scratch+2944]               saber.py:44 > tables.py:39
   ADD(x7, x3, 3008);
   MOVK(x7, 0x400, 48);
-  AMX(1, x7); //   854 ldy y4, [scratch+3008]               saber.py:43 > tables.py:39
+  AMX(1, x7); //   854 ldy y4, [scratch+3008]               saber.py:44 > tables.py:39
   ADD(x10, x15, -2048);
-  AMX(14, x10); //   904 mac16 z[0::2] += x[178] (*) y[250]   saber.py:43 > blocks.py:61
+  AMX(14, x10); //   904 mac16 z[0::2] += x[178] (*) y[250]   saber.py:44 > blocks.py:61
   ADD(x16, x1, 1472);
   MOVK(x16, 0x200, 48);
-  AMX(0, x16); //   857 ldx x2, [b+1472]                     saber.py:43 > series.py:82
+  AMX(0, x16); //   857 ldx x2, [b+1472]                     saber.py:44 > series.py:82
   ADD(x11, x13, -2048);
-  AMX(14, x11); //   908 mac16 z[0::2] += x[242] (*) y[242]   saber.py:43 > blocks.py:61
+  AMX(14, x11); //   908 mac16 z[0::2] += x[242] (*) y[242]   saber.py:44 > blocks.py:61
   ADD(x15, x12, -2048);
-  AMX(14, x15); //   912 mac16 z[0::2] += x[306] (*) y[234]   saber.py:43 > blocks.py:61
+  AMX(14, x15); //   912 mac16 z[0::2] += x[306] (*) y[234]   saber.py:44 > blocks.py:61
   ADD(x13, x5, -2048);
-  AMX(14, x13); //   916 mac16 z[0::2] += x[370] (*) y[226]   saber.py:43 > blocks.py:61
+  AMX(14, x13); //   916 mac16 z[0::2] += x[370] (*) y[226]   saber.py:44 > blocks.py:61
   ADD(x12, x14, -2048);
-  AMX(14, x12); //   920 mac16 z[0::2] += x[434] (*) y[218]   saber.py:43 > blocks.py:61
+  AMX(14, x12); //   920 mac16 z[0::2] += x[434] (*) y[218]   saber.py:44 > blocks.py:61
   ADD(x5, x6, -2048);
-  AMX(14, x5); //   924 mac16 z[0::2] += x[498] (*) y[210]   saber.py:43 > blocks.py:61
+  AMX(14, x5); //   924 mac16 z[0::2] += x[498] (*) y[210]   saber.py:44 > blocks.py:61
   MOVZ(x14, 0xc8ca, 0);
-  AMX(14, x14); //   928 mac16 z[0::2] += x[50] (*) y[202]    saber.py:43 > blocks.py:61
+  AMX(14, x14); //   928 mac16 z[0::2] += x[50] (*) y[202]    saber.py:44 > blocks.py:61
   ADD(x6, x1, 1600);
   MOVK(x6, 0x400, 48);
-  AMX(0, x6); //   881 ldx x4, [b+1600]                     saber.py:43 > series.py:42
+  AMX(0, x6); //   881 ldx x4, [b+1600]                     saber.py:44 > series.py:42
   ADD(x9, x8, -896);
-  AMX(1, x9); //   882 ldy y3, [scratch+2048]               saber.py:43 > tables.py:39
+  AMX(1, x9); //   882 ldy y3, [scratch+2048]               saber.py:44 > tables.py:39
   ADD(x8, x7, -896);
-  AMX(1, x8); //   883 ldy y4, [scratch+2112]               saber.py:43 > tables.py:39
+  AMX(1, x8); //   883 ldy y4, [scratch+2112]               saber.py:44 > tables.py:39
   MOVK(x10, 0xc2, 0);
-  AMX(14, x10); //   932 mac16 z[0::2] += x[128] (*) y[194]   saber.py:43 > blocks.py:61
+  AMX(14, x10); //   932 mac16 z[0::2] += x[128] (*) y[194]   saber.py:44 > blocks.py:61
   ADD(x7, x9, 128);
-  AMX(1, x7); //   885 ldy y3, [scratch+2176]               saber.py:43 > tables.py:39
+  AMX(1, x7); //   885 ldy y3, [scratch+2176]               saber.py:44 > tables.py:39
   ADD(x16, x8, 128);
-  AMX(1, x16); //   886 ldy y4, [scratch+2240]               saber.py:43 > tables.py:39
+  AMX(1, x16); //   886 ldy y4, [scratch+2240]               saber.py:44 > tables.py:39
   ADD(x11, x10, -2048);
-  AMX(14, x11); //   936 mac16 z[0::2] += x[126] (*) y[194]   saber.py:43 > blocks.py:61
+  AMX(14, x11); //   936 mac16 z[0::2] += x[126] (*) y[194]   saber.py:44 > blocks.py:61
   ADD(x15, x1, 1536);
   MOVK(x15, 0x300, 48);
-  AMX(0, x15); //   889 ldx x3, [b+1536]                     saber.py:43 > series.py:42
+  AMX(0, x15); //   889 ldx x3, [b+1536]                     saber.py:44 > series.py:42
   ADD(x13, x1, 1664);
   MOVK(x13, 0x500, 48);
-  AMX(0, x13); //   890 ldx x5, [b+1664]                     saber.py:43 > series.py:42
+  AMX(0, x13); //   890 ldx x5, [b+1664]                     saber.py:44 > series.py:42
   ADD(x12, x1, 1856);
-  AMX(0, x12); //   891 ldx x0, [b+1856]                     saber.py:43 > series.py:42
+  AMX(0, x12); //   891 ldx x0, [b+1856]                     saber.py:44 > series.py:42
   ADD(x5, x1, 1792);
   MOVK(x5, 0x700, 48);
-  AMX(0, x5); //   892 ldx x7, [b+1792]                     saber.py:43 > series.py:42
+  AMX(0, x5); //   892 ldx x7, [b+1792]                     saber.py:44 > series.py:42
   ADD(x14, x9, 256);
-  AMX(1, x14); //   893 ldy y3, [scratch+2304]               saber.py:43 > tables.py:39
+  AMX(1, x14); //   893 ldy y3, [scratch+2304]               saber.py:44 > tables.py:39
   ADD(x6, x8, 256);
-  AMX(1, x6); //   894 ldy y4, [scratch+2368]               saber.py:43 > tables.py:39
+  AMX(1, x6); //   894 ldy y4, [scratch+2368]               saber.py:44 > tables.py:39
   ADD(x9, x10, -4096);
-  AMX(14, x9); //   940 mac16 z[0::2] += x[124] (*) y[194]   saber.py:43 > blocks.py:61
+  AMX(14, x9); //   940 mac16 z[0::2] += x[124] (*) y[194]   saber.py:44 > blocks.py:61
   ADD(x8, x9, -1792);
-  AMX(14, x8); //   944 mac16 z[0::2] += x[122] (*) y[450]   saber.py:43 > blocks.py:61
+  AMX(14, x8); //   944 mac16 z[0::2] += x[122] (*) y[450]   saber.py:44 > blocks.py:61
   ADD(x10, x7, 704);
-  AMX(1, x10); //   897 ldy y3, [scratch+2880]               saber.py:43 > tables.py:39
+  AMX(1, x10); //   897 ldy y3, [scratch+2880]               saber.py:44 > tables.py:39
   ADD(x7, x9, -3968);
-  AMX(14, x7); //   948 mac16 z[0::2] += x[120] (*) y[322]   saber.py:43 > blocks.py:61
+  AMX(14, x7); //   948 mac16 z[0::2] += x[120] (*) y[322]   saber.py:44 > blocks.py:61
   ADD(x16, x6, 576);
-  AMX(1, x16); //   901 ldy y4, [scratch+2944]               saber.py:43 > tables.py:39
+  AMX(1, x16); //   901 ldy y4, [scratch+2944]               saber.py:44 > tables.py:39
   ADD(x11, x1, 1728);
   MOVK(x11, 0x600, 48);
-  AMX(0, x11); //   902 ldx x6, [b+1728]                     saber.py:43 > series.py:42
+  AMX(0, x11); //   902 ldx x6, [b+1728]                     saber.py:44 > series.py:42
   ADD(x15, x3, 3008);
   MOVK(x15, 0x500, 48);
-  AMX(1, x15); //   903 ldy y5, [scratch+3008]               saber.py:43 > tables.py:39
+  AMX(1, x15); //   903 ldy y5, [scratch+3008]               saber.py:44 > tables.py:39
   MOVK(x9, 0xd842, 0);
-  AMX(14, x9); //   952 mac16 z[0::2] += x[118] (*) y[66]    saber.py:43 > blocks.py:61
+  AMX(14, x9); //   952 mac16 z[0::2] += x[118] (*) y[66]    saber.py:44 > blocks.py:61
   ADD(x13, x3, 3200);
   MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   905 ldy y6, [scratch+3200]               saber.py:43 > tables.py:39
+  AMX(1, x13); //   905 ldy y6, [scratch+3200]               saber.py:44 > tables.py:39
   ADD(x12, x3, 3072);
-  AMX(1, x12); //   906 ldy y0, [scratch+3072]               saber.py:43 > tables.py:39
+  AMX(1, x12); //   906 ldy y0, [scratch+3072]               saber.py:44 > tables.py:39
   ADD(x5, x3, 3136);
   MOVK(x5, 0x100, 48);
-  AMX(1, x5); //   907 ldy y1, [scratch+3136]               saber.py:43 > tables.py:39
+  AMX(1, x5); //   907 ldy y1, [scratch+3136]               saber.py:44 > tables.py:39
   ADD(x14, x3, 3264);
   MOVK(x14, 0x700, 48);
-  AMX(1, x14); //   908 ldy y7, [scratch+3264]               saber.py:43 > tables.py:39
+  AMX(1, x14); //   908 ldy y7, [scratch+3264]               saber.py:44 > tables.py:39
   ADD(x6, x3, 2816);
   MOVK(x6, 0x200, 48);
-  AMX(1, x6); //   909 ldy y2, [scratch+2816]               saber.py:43 > tables.py:39
+  AMX(1, x6); //   909 ldy y2, [scratch+2816]               saber.py:44 > tables.py:39
   MOVK(x7, 0xd082, 0);
-  AMX(14, x7); //   956 mac16 z[0::2] += x[116] (*) y[130]   saber.py:43 > blocks.py:61
+  AMX(14, x7); //   956 mac16 z[0::2] += x[116] (*) y[130]   saber.py:44 > blocks.py:61
   MOVK(x8, 0xc902, 0);
-  AMX(14, x8); //   960 mac16 z[0::2] += x[114] (*) y[258]   saber.py:43 > blocks.py:61
+  AMX(14, x8); //   960 mac16 z[0::2] += x[114] (*) y[258]   saber.py:44 > blocks.py:61
   MOVZ(x10, 0x3a, 0);
   MOVK(x10, 0x3, 16);
-  AMX(14, x10); //   964 mac16 z[0::2] += x[192] (*) y[58]    saber.py:43 > blocks.py:61
+  AMX(14, x10); //   964 mac16 z[0::2] += x[192] (*) y[58]    saber.py:44 > blocks.py:61
   MOVZ(x16, 0x32, 0);
   MOVK(x16, 0x4, 16);
-  AMX(14, x16); //   968 mac16 z[0::2] += x[256] (*) y[50]    saber.py:43 > blocks.py:61
+  AMX(14, x16); //   968 mac16 z[0::2] += x[256] (*) y[50]    saber.py:44 > blocks.py:61
   MOVZ(x11, 0x2a, 0);
   MOVK(x11, 0x5, 16);
-  AMX(14, x11); //   972 mac16 z[0::2] += x[320] (*) y[42]    saber.py:43 > blocks.py:61
+  AMX(14, x11); //   972 mac16 z[0::2] += x[320] (*) y[42]    saber.py:44 > blocks.py:61
   MOVZ(x15, 0x1080, 0);
   MOVK(x15, 0x710, 16);
-  AMX(8, x15); //   976 extrh x[128] = z[49]                 saber.py:43 > series.py:46
+  AMX(8, x15); //   976 extrh x[128] = z[49]                 saber.py:44 > series.py:46
   ADD(x9, x1, 1920);
   MOVK(x9, 0x100, 48);
-  AMX(0, x9); //   929 ldx x1, [b+1920]                     saber.py:43 > series.py:42
+  AMX(0, x9); //   929 ldx x1, [b+1920]                     saber.py:44 > series.py:42
   MOVZ(x13, 0x22, 0);
   MOVK(x13, 0x6, 16);
-  AMX(14, x13); //   977 mac16 z[0::2] += x[384] (*) y[34]    saber.py:43 > blocks.py:61
+  AMX(14, x13); //   977 mac16 z[0::2] += x[384] (*) y[34]    saber.py:44 > blocks.py:61
   MOVZ(x12, 0x1a, 0);
   MOVK(x12, 0x7, 16);
-  AMX(14, x12); //   981 mac16 z[0::2] += x[448] (*) y[26]    saber.py:43 > blocks.py:61
+  AMX(14, x12); //   981 mac16 z[0::2] += x[448] (*) y[26]    saber.py:44 > blocks.py:61
   MOVZ(x5, 0x12, 0);
-  AMX(14, x5); //   985 mac16 z[0::2] += x[0] (*) y[18]      saber.py:43 > blocks.py:61
+  AMX(14, x5); //   985 mac16 z[0::2] += x[0] (*) y[18]      saber.py:44 > blocks.py:61
   MOVK(x7, 0xa, 0);
-  AMX(14, x7); //   989 mac16 z[0::2] += x[64] (*) y[10]     saber.py:43 > blocks.py:61
+  AMX(14, x7); //   989 mac16 z[0::2] += x[64] (*) y[10]     saber.py:44 > blocks.py:61
   ADD(x14, x10, -1664);
-  AMX(14, x14); //   993 mac16 z[0::2] += x[190] (*) y[442]   saber.py:43 > blocks.py:61
+  AMX(14, x14); //   993 mac16 z[0::2] += x[190] (*) y[442]   saber.py:44 > blocks.py:61
   ADD(x6, x6, 512);
-  AMX(1, x6); //   949 ldy y2, [scratch+3328]               saber.py:43 > tables.py:39
+  AMX(1, x6); //   949 ldy y2, [scratch+3328]               saber.py:44 > tables.py:39
   ADD(x8, x3, 3392);
   MOVK(x8, 0x300, 48);
-  AMX(1, x8); //   950 ldy y3, [scratch+3392]               saber.py:43 > tables.py:39
+  AMX(1, x8); //   950 ldy y3, [scratch+3392]               saber.py:44 > tables.py:39
   MOVK(x10, 0xf9b2, 0);
-  AMX(14, x10); //   997 mac16 z[0::2] += x[254] (*) y[434]   saber.py:43 > blocks.py:61
+  AMX(14, x10); //   997 mac16 z[0::2] += x[254] (*) y[434]   saber.py:44 > blocks.py:61
   ADD(x16, x11, -1664);
-  AMX(14, x16); //  1001 mac16 z[0::2] += x[318] (*) y[426]   saber.py:43 > blocks.py:61
+  AMX(14, x16); //  1001 mac16 z[0::2] += x[318] (*) y[426]   saber.py:44 > blocks.py:61
   MOVK(x11, 0xf9a2, 0);
-  AMX(14, x11); //  1005 mac16 z[0::2] += x[382] (*) y[418]   saber.py:43 > blocks.py:61
+  AMX(14, x11); //  1005 mac16 z[0::2] += x[382] (*) y[418]   saber.py:44 > blocks.py:61
   ADD(x15, x12, -1664);
-  AMX(14, x15); //  1009 mac16 z[0::2] += x[446] (*) y[410]   saber.py:43 > blocks.py:61
+  AMX(14, x15); //  1009 mac16 z[0::2] += x[446] (*) y[410]   saber.py:44 > blocks.py:61
   MOVK(x12, 0xf992, 0);
-  AMX(14, x12); //  1013 mac16 z[0::2] += x[510] (*) y[402]   saber.py:43 > blocks.py:61
+  AMX(14, x12); //  1013 mac16 z[0::2] += x[510] (*) y[402]   saber.py:44 > blocks.py:61
   MOVZ(x9, 0xf98a, 0);
-  AMX(14, x9); //  1017 mac16 z[0::2] += x[62] (*) y[394]    saber.py:43 > blocks.py:61
+  AMX(14, x9); //  1017 mac16 z[0::2] += x[62] (*) y[394]    saber.py:44 > blocks.py:61
   ADD(x13, x14, -2304);
-  AMX(14, x13); //  1021 mac16 z[0::2] += x[188] (*) y[186]   saber.py:43 > blocks.py:61
+  AMX(14, x13); //  1021 mac16 z[0::2] += x[188] (*) y[186]   saber.py:44 > blocks.py:61
   ADD(x5, x10, -2304);
-  AMX(14, x5); //  1025 mac16 z[0::2] += x[252] (*) y[178]   saber.py:43 > blocks.py:61
+  AMX(14, x5); //  1025 mac16 z[0::2] += x[252] (*) y[178]   saber.py:44 > blocks.py:61
   ADD(x7, x16, -2304);
-  AMX(14, x7); //  1029 mac16 z[0::2] += x[316] (*) y[170]   saber.py:43 > blocks.py:61
+  AMX(14, x7); //  1029 mac16 z[0::2] += x[316] (*) y[170]   saber.py:44 > blocks.py:61
   ADD(x14, x11, -2304);
-  AMX(14, x14); //  1033 mac16 z[0::2] += x[380] (*) y[162]   saber.py:43 > blocks.py:61
+  AMX(14, x14); //  1033 mac16 z[0::2] += x[380] (*) y[162]   saber.py:44 > blocks.py:61
   ADD(x6, x15, -2304);
-  AMX(14, x6); //  1037 mac16 z[0::2] += x[444] (*) y[154]   saber.py:43 > blocks.py:61
+  AMX(14, x6); //  1037 mac16 z[0::2] += x[444] (*) y[154]   saber.py:44 > blocks.py:61
   ADD(x8, x12, -2304);
-  AMX(14, x8); //  1041 mac16 z[0::2] += x[508] (*) y[146]   saber.py:43 > blocks.py:61
+  AMX(14, x8); //  1041 mac16 z[0::2] += x[508] (*) y[146]   saber.py:44 > blocks.py:61
   ADD(x10, x3, 3456);
-  AMX(1, x10); //   994 ldy y0, [scratch+3456]               saber.py:43 > tables.py:39
+  AMX(1, x10); //   994 ldy y0, [scratch+3456]               saber.py:44 > tables.py:39
   ADD(x16, x3, 3904);
   MOVK(x16, 0x500, 48);
-  AMX(1, x16); //   995 ldy y5, [scratch+3904]               saber.py:43 > tables.py:39
+  AMX(1, x16); //   995 ldy y5, [scratch+3904]               saber.py:44 > tables.py:39
   ADD(x11, x3, 3520);
   MOVK(x11, 0x100, 48);
-  AMX(1, x11); //   996 ldy y1, [scratch+3520]               saber.py:43 > tables.py:39
+  AMX(1, x11); //   996 ldy y1, [scratch+3520]               saber.py:44 > tables.py:39
   MOVZ(x15, 0xf08a, 0);
-  AMX(14, x15); //  1045 mac16 z[0::2] += x[60] (*) y[138]    saber.py:43 > blocks.py:61
+  AMX(14, x15); //  1045 mac16 z[0::2] += x[60] (*) y[138]    saber.py:44 > blocks.py:61
   ADD(x12, x3, 3776);
   MOVK(x12, 0x700, 48);
-  AMX(1, x12); //   998 ldy y7, [scratch+3776]               saber.py:43 > tables.py:39
+  AMX(1, x12); //   998 ldy y7, [scratch+3776]               saber.py:44 > tables.py:39
   ADD(x9, x3, 3840);
   MOVK(x9, 0x400, 48);
-  AMX(1, x9); //   999 ldy y4, [scratch+3840]               saber.py:43 > tables.py:39
+  AMX(1, x9); //   999 ldy y4, [scratch+3840]               saber.py:44 > tables.py:39
   ADD(x13, x13, -2176);
-  AMX(14, x13); //  1049 mac16 z[0::2] += x[186] (*) y[58]    saber.py:43 > blocks.py:61
+  AMX(14, x13); //  1049 mac16 z[0::2] += x[186] (*) y[58]    saber.py:44 > blocks.py:61
   ADD(x5, x5, -2176);
-  AMX(14, x5); //  1053 mac16 z[0::2] += x[250] (*) y[50]    saber.py:43 > blocks.py:61
+  AMX(14, x5); //  1053 mac16 z[0::2] += x[250] (*) y[50]    saber.py:44 > blocks.py:61
   ADD(x7, x7, -2176);
-  AMX(14, x7); //  1057 mac16 z[0::2] += x[314] (*) y[42]    saber.py:43 > blocks.py:61
+  AMX(14, x7); //  1057 mac16 z[0::2] += x[314] (*) y[42]    saber.py:44 > blocks.py:61
   ADD(x14, x14, -2176);
-  AMX(14, x14); //  1061 mac16 z[0::2] += x[378] (*) y[34]    saber.py:43 > blocks.py:61
+  AMX(14, x14); //  1061 mac16 z[0::2] += x[378] (*) y[34]    saber.py:44 > blocks.py:61
   ADD(x6, x6, -2176);
-  AMX(14, x6); //  1065 mac16 z[0::2] += x[442] (*) y[26]    saber.py:43 > blocks.py:61
+  AMX(14, x6); //  1065 mac16 z[0::2] += x[442] (*) y[26]    saber.py:44 > blocks.py:61
   ADD(x8, x8, -2176);
-  AMX(14, x8); //  1069 mac16 z[0::2] += x[506] (*) y[18]    saber.py:43 > blocks.py:61
+  AMX(14, x8); //  1069 mac16 z[0::2] += x[506] (*) y[18]    saber.py:44 > blocks.py:61
   ADD(x10, x3, 3712);
   MOVK(x10, 0x600, 48);
-  AMX(1, x10); //  1022 ldy y6, [scratch+3712]               saber.py:43 > tables.py:39
+  AMX(1, x10); //  1022 ldy y6, [scratch+3712]               saber.py:44 > tables.py:39
   MOVZ(x16, 0xe80a, 0);
-  AMX(14, x16); //  1073 mac16 z[0::2] += x[58] (*) y[10]     saber.py:43 > blocks.py:61
+  AMX(14, x16); //  1073 mac16 z[0::2] += x[58] (*) y[10]     saber.py:44 > blocks.py:61
   ADD(x11, x3, 3584);
   MOVK(x11, 0x200, 48);
-  AMX(1, x11); //  1026 ldy y2, [scratch+3584]               saber.py:43 > tables.py:39
+  AMX(1, x11); //  1026 ldy y2, [scratch+3584]               saber.py:44 > tables.py:39
   ADD(x15, x3, 3648);
   MOVK(x15, 0x300, 48);
-  AMX(1, x15); //  1027 ldy y3, [scratch+3648]               saber.py:43 > tables.py:39
+  AMX(1, x15); //  1027 ldy y3, [scratch+3648]               saber.py:44 > tables.py:39
   ADD(x12, x13, -1920);
-  AMX(14, x12); //  1077 mac16 z[0::2] += x[184] (*) y[186]   saber.py:43 > blocks.py:61
+  AMX(14, x12); //  1077 mac16 z[0::2] += x[184] (*) y[186]   saber.py:44 > blocks.py:61
   ADD(x9, x5, -1920);
-  AMX(14, x9); //  1081 mac16 z[0::2] += x[248] (*) y[178]   saber.py:43 > blocks.py:61
+  AMX(14, x9); //  1081 mac16 z[0::2] += x[248] (*) y[178]   saber.py:44 > blocks.py:61
   ADD(x13, x7, -1920);
-  AMX(14, x13); //  1085 mac16 z[0::2] += x[312] (*) y[170]   saber.py:43 > blocks.py:61
+  AMX(14, x13); //  1085 mac16 z[0::2] += x[312] (*) y[170]   saber.py:44 > blocks.py:61
   ADD(x5, x14, -1920);
-  AMX(14, x5); //  1089 mac16 z[0::2] += x[376] (*) y[162]   saber.py:43 > blocks.py:61
+  AMX(14, x5); //  1089 mac16 z[0::2] += x[376] (*) y[162]   saber.py:44 > blocks.py:61
   ADD(x7, x6, -1920);
-  AMX(14, x7); //  1093 mac16 z[0::2] += x[440] (*) y[154]   saber.py:43 > blocks.py:61
+  AMX(14, x7); //  1093 mac16 z[0::2] += x[440] (*) y[154]   saber.py:44 > blocks.py:61
   ADD(x14, x8, -1920);
-  AMX(14, x14); //  1097 mac16 z[0::2] += x[504] (*) y[146]   saber.py:43 > blocks.py:61
+  AMX(14, x14); //  1097 mac16 z[0::2] += x[504] (*) y[146]   saber.py:44 > blocks.py:61
   MOVZ(x6, 0xe08a, 0);
-  AMX(14, x6); //  1101 mac16 z[0::2] += x[56] (*) y[138]    saber.py:43 > blocks.py:61
+  AMX(14, x6); //  1101 mac16 z[0::2] += x[56] (*) y[138]    saber.py:44 > blocks.py:61
   ADD(x8, x12, -1792);
-  AMX(14, x8); //  1105 mac16 z[0::2] += x[182] (*) y[442]   saber.py:43 > blocks.py:61
+  AMX(14, x8); //  1105 mac16 z[0::2] += x[182] (*) y[442]   saber.py:44 > blocks.py:61
   ADD(x10, x9, -1792);
-  AMX(14, x10); //  1109 mac16 z[0::2] += x[246] (*) y[434]   saber.py:43 > blocks.py:61
+  AMX(14, x10); //  1109 mac16 z[0::2] += x[246] (*) y[434]   saber.py:44 > blocks.py:61
   ADD(x16, x13, -1792);
-  AMX(14, x16); //  1113 mac16 z[0::2] += x[310] (*) y[426]   saber.py:43 > blocks.py:61
+  AMX(14, x16); //  1113 mac16 z[0::2] += x[310] (*) y[426]   saber.py:44 > blocks.py:61
   ADD(x11, x5, -1792);
-  AMX(14, x11); //  1117 mac16 z[0::2] += x[374] (*) y[418]   saber.py:43 > blocks.py:61
+  AMX(14, x11); //  1117 mac16 z[0::2] += x[374] (*) y[418]   saber.py:44 > blocks.py:61
   ADD(x15, x7, -1792);
-  AMX(14, x15); //  1121 mac16 z[0::2] += x[438] (*) y[410]   saber.py:43 > blocks.py:61
+  AMX(14, x15); //  1121 mac16 z[0::2] += x[438] (*) y[410]   saber.py:44 > blocks.py:61
   ADD(x12, x14, -1792);
-  AMX(14, x12); //  1125 mac16 z[0::2] += x[502] (*) y[402]   saber.py:43 > blocks.py:61
+  AMX(14, x12); //  1125 mac16 z[0::2] += x[502] (*) y[402]   saber.py:44 > blocks.py:61
   MOVZ(x9, 0xd98a, 0);
-  AMX(14, x9); //  1129 mac16 z[0::2] += x[54] (*) y[394]    saber.py:43 > blocks.py:61
+  AMX(14, x9); //  1129 mac16 z[0::2] += x[54] (*) y[394]    saber.py:44 > blocks.py:61
   ADD(x13, x8, -2176);
-  AMX(14, x13); //  1133 mac16 z[0::2] += x[180] (*) y[314]   saber.py:43 > blocks.py:61
+  AMX(14, x13); //  1133 mac16 z[0::2] += x[180] (*) y[314]   saber.py:44 > blocks.py:61
   ADD(x5, x10, -2176);
-  AMX(14, x5); //  1137 mac16 z[0::2] += x[244] (*) y[306]   saber.py:43 > blocks.py:61
+  AMX(14, x5); //  1137 mac16 z[0::2] += x[244] (*) y[306]   saber.py:44 > blocks.py:61
   ADD(x7, x16, -2176);
-  AMX(14, x7); //  1141 mac16 z[0::2] += x[308] (*) y[298]   saber.py:43 > blocks.py:61
+  AMX(14, x7); //  1141 mac16 z[0::2] += x[308] (*) y[298]   saber.py:44 > blocks.py:61
   ADD(x14, x11, -2176);
-  AMX(14, x14); //  1145 mac16 z[0::2] += x[372] (*) y[290]   saber.py:43 > blocks.py:61
+  AMX(14, x14); //  1145 mac16 z[0::2] += x[372] (*) y[290]   saber.py:44 > blocks.py:61
   ADD(x6, x15, -2176);
-  AMX(14, x6); //  1149 mac16 z[0::2] += x[436] (*) y[282]   saber.py:43 > blocks.py:61
+  AMX(14, x6); //  1149 mac16 z[0::2] += x[436] (*) y[282]   saber.py:44 > blocks.py:61
   ADD(x8, x12, -2176);
-  AMX(14, x8); //  1153 mac16 z[0::2] += x[500] (*) y[274]   saber.py:43 > blocks.py:61
+  AMX(14, x8); //  1153 mac16 z[0::2] += x[500] (*) y[274]   saber.py:44 > blocks.py:61
   MOVZ(x10, 0xd10a, 0);
-  AMX(14, x10); //  1157 mac16 z[0::2] += x[52] (*) y[266]    saber.py:43 > blocks.py:61
+  AMX(14, x10); //  1157 mac16 z[0::2] += x[52] (*) y[266]    saber.py:44 > blocks.py:61
   ADD(x16, x3, 4032);
   MOVK(x16, 0x500, 48);
-  AMX(1, x16); //  1110 ldy y5, [scratch+4032]               saber.py:43 > tables.py:39
+  AMX(1, x16); //  1110 ldy y5, [scratch+4032]               saber.py:44 > tables.py:39
   ADD(x11, x3, 3968);
   MOVK(x11, 0x400, 48);
-  AMX(1, x11); //  1111 ldy y4, [scratch+3968]               saber.py:43 > tables.py:39
+  AMX(1, x11); //  1111 ldy y4, [scratch+3968]               saber.py:44 > tables.py:39
   ADD(x15, x13, -2048);
-  AMX(14, x15); //  1161 mac16 z[0::2] += x[178] (*) y[314]   saber.py:43 > blocks.py:61
+  AMX(14, x15); //  1161 mac16 z[0::2] += x[178] (*) y[314]   saber.py:44 > blocks.py:61
   ADD(x12, x1, 1984);
   MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  1114 ldx x2, [b+1984]                     saber.py:43 > series.py:82
+  AMX(0, x12); //  1114 ldx x2, [b+1984]                     saber.py:44 > series.py:82
   ADD(x9, x5, -2048);
-  AMX(14, x9); //  1165 mac16 z[0::2] += x[242] (*) y[306]   saber.py:43 > blocks.py:61
+  AMX(14, x9); //  1165 mac16 z[0::2] += x[242] (*) y[306]   saber.py:44 > blocks.py:61
   ADD(x13, x7, -2048);
-  AMX(14, x13); //  1169 mac16 z[0::2] += x[306] (*) y[298]   saber.py:43 > blocks.py:61
+  AMX(14, x13); //  1169 mac16 z[0::2] += x[306] (*) y[298]   saber.py:44 > blocks.py:61
   ADD(x5, x14, -2048);
-  AMX(14, x5); //  1173 mac16 z[0::2] += x[370] (*) y[290]   saber.py:43 > blocks.py:61
+  AMX(14, x5); //  1173 mac16 z[0::2] += x[370] (*) y[290]   saber.py:44 > blocks.py:61
   ADD(x7, x6, -2048);
-  AMX(14, x7); //  1177 mac16 z[0::2] += x[434] (*) y[282]   saber.py:43 > blocks.py:61
+  AMX(14, x7); //  1177 mac16 z[0::2] += x[434] (*) y[282]   saber.py:44 > blocks.py:61
   ADD(x14, x8, -2048);
-  AMX(14, x14); //  1181 mac16 z[0::2] += x[498] (*) y[274]   saber.py:43 > blocks.py:61
+  AMX(14, x14); //  1181 mac16 z[0::2] += x[498] (*) y[274]   saber.py:44 > blocks.py:61
   MOVZ(x6, 0xc90a, 0);
-  AMX(14, x6); //  1185 mac16 z[0::2] += x[50] (*) y[266]    saber.py:43 > blocks.py:61
+  AMX(14, x6); //  1185 mac16 z[0::2] += x[50] (*) y[266]    saber.py:44 > blocks.py:61
   ADD(x8, x16, -896);
-  AMX(1, x8); //  1138 ldy y5, [scratch+3136]               saber.py:43 > tables.py:39
+  AMX(1, x8); //  1138 ldy y5, [scratch+3136]               saber.py:44 > tables.py:39
   ADD(x10, x11, -896);
-  AMX(1, x10); //  1139 ldy y4, [scratch+3072]               saber.py:43 > tables.py:39
+  AMX(1, x10); //  1139 ldy y4, [scratch+3072]               saber.py:44 > tables.py:39
   MOVK(x15, 0x102, 0);
-  AMX(14, x15); //  1189 mac16 z[0::2] += x[128] (*) y[258]   saber.py:43 > blocks.py:61
+  AMX(14, x15); //  1189 mac16 z[0::2] += x[128] (*) y[258]   saber.py:44 > blocks.py:61
   ADD(x16, x11, -768);
-  AMX(1, x16); //  1142 ldy y4, [scratch+3200]               saber.py:43 > tables.py:39
+  AMX(1, x16); //  1142 ldy y4, [scratch+3200]               saber.py:44 > tables.py:39
   ADD(x11, x8, 128);
-  AMX(1, x11); //  1143 ldy y5, [scratch+3264]               saber.py:43 > tables.py:39
+  AMX(1, x11); //  1143 ldy y5, [scratch+3264]               saber.py:44 > tables.py:39
   ADD(x12, x15, -2048);
-  AMX(14, x12); //  1193 mac16 z[0::2] += x[126] (*) y[258]   saber.py:43 > blocks.py:61
+  AMX(14, x12); //  1193 mac16 z[0::2] += x[126] (*) y[258]   saber.py:44 > blocks.py:61
   ADD(x9, x10, 256);
-  AMX(1, x9); //  1146 ldy y4, [scratch+3328]               saber.py:43 > tables.py:39
+  AMX(1, x9); //  1146 ldy y4, [scratch+3328]               saber.py:44 > tables.py:39
   ADD(x13, x8, 256);
-  AMX(1, x13); //  1147 ldy y5, [scratch+3392]               saber.py:43 > tables.py:39
+  AMX(1, x13); //  1147 ldy y5, [scratch+3392]               saber.py:44 > tables.py:39
   ADD(x5, x15, -4096);
-  AMX(14, x5); //  1197 mac16 z[0::2] += x[124] (*) y[258]   saber.py:43 > blocks.py:61
+  AMX(14, x5); //  1197 mac16 z[0::2] += x[124] (*) y[258]   saber.py:44 > blocks.py:61
   ADD(x7, x5, -2304);
-  AMX(14, x7); //  1201 mac16 z[0::2] += x[122] (*) y[2]     saber.py:43 > blocks.py:61
+  AMX(14, x7); //  1201 mac16 z[0::2] += x[122] (*) y[2]     saber.py:44 > blocks.py:61
   MOVK(x5, 0xe082, 0);
-  AMX(14, x5); //  1205 mac16 z[0::2] += x[120] (*) y[130]   saber.py:43 > blocks.py:61
+  AMX(14, x5); //  1205 mac16 z[0::2] += x[120] (*) y[130]   saber.py:44 > blocks.py:61
   ADD(x14, x3, 4032);
   MOVK(x14, 0x300, 48);
-  AMX(1, x14); //  1158 ldy y3, [scratch+4032]               saber.py:43 > tables.py:39
+  AMX(1, x14); //  1158 ldy y3, [scratch+4032]               saber.py:44 > tables.py:39
   MOVK(x12, 0xd982, 0);
-  AMX(14, x12); //  1209 mac16 z[0::2] += x[118] (*) y[386]   saber.py:43 > blocks.py:61
+  AMX(14, x12); //  1209 mac16 z[0::2] += x[118] (*) y[386]   saber.py:44 > blocks.py:61
   ADD(x6, x3, 3840);
-  AMX(1, x6); //  1162 ldy y0, [scratch+3840]               saber.py:43 > tables.py:39
+  AMX(1, x6); //  1162 ldy y0, [scratch+3840]               saber.py:44 > tables.py:39
   ADD(x8, x3, 3968);
   MOVK(x8, 0x200, 48);
-  AMX(1, x8); //  1163 ldy y2, [scratch+3968]               saber.py:43 > tables.py:39
+  AMX(1, x8); //  1163 ldy y2, [scratch+3968]               saber.py:44 > tables.py:39
   ADD(x10, x3, 3904);
   MOVK(x10, 0x100, 48);
-  AMX(1, x10); //  1164 ldy y1, [scratch+3904]               saber.py:43 > tables.py:39
+  AMX(1, x10); //  1164 ldy y1, [scratch+3904]               saber.py:44 > tables.py:39
   MOVK(x5, 0xd002, 0);
-  AMX(14, x5); //  1213 mac16 z[0::2] += x[116] (*) y[2]     saber.py:43 > blocks.py:61
+  AMX(14, x5); //  1213 mac16 z[0::2] += x[116] (*) y[2]     saber.py:44 > blocks.py:61
   MOVK(x7, 0xc882, 0);
-  AMX(14, x7); //  1217 mac16 z[0::2] += x[114] (*) y[130]   saber.py:43 > blocks.py:61
+  AMX(14, x7); //  1217 mac16 z[0::2] += x[114] (*) y[130]   saber.py:44 > blocks.py:61
   MOVZ(x15, 0x1500, 0);
   MOVK(x15, 0x4a0, 16);
-  AMX(8, x15); //  1227 extrh y[256] = z[10]                 saber.py:43 > fold.py:26
+  AMX(8, x15); //  1227 extrh y[256] = z[10]                 saber.py:44 > fold.py:26
   MOVZ(x16, 0x1180, 0);
   MOVK(x16, 0x580, 16);
-  AMX(8, x16); //  1228 extrh x[384] = z[24]                 saber.py:43 > fold.py:26
+  AMX(8, x16); //  1228 extrh x[384] = z[24]                 saber.py:44 > fold.py:26
   MOVZ(x11, 0x15c0, 0);
   MOVK(x11, 0x620, 16);
-  AMX(8, x11); //  1229 extrh y[448] = z[34]                 saber.py:43 > fold.py:26
+  AMX(8, x11); //  1229 extrh y[448] = z[34]                 saber.py:44 > fold.py:26
   MOVZ(x9, 0x1140, 0);
   MOVK(x9, 0x500, 16);
-  AMX(8, x9); //  1230 extrh x[320] = z[16]                 saber.py:43 > fold.py:26
+  AMX(8, x9); //  1230 extrh x[320] = z[16]                 saber.py:44 > fold.py:26
   MOVZ(x13, 0x14c0, 0);
   MOVK(x13, 0x420, 16);
-  AMX(8, x13); //  1231 extrh y[192] = z[2]                  saber.py:43 > fold.py:26
+  AMX(8, x13); //  1231 extrh y[192] = z[2]                  saber.py:44 > fold.py:26
   MOVZ(x14, 0x1100, 0);
   MOVK(x14, 0x480, 16);
-  AMX(8, x14); //  1232 extrh x[256] = z[8]                  saber.py:43 > fold.py:26
+  AMX(8, x14); //  1232 extrh x[256] = z[8]                  saber.py:44 > fold.py:26
   ADD(x12, x4, 0);
   MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  1194 ldx x2, [constants]                  saber.py:43 > strides.py:25
+  AMX(0, x12); //  1194 ldx x2, [constants]                  saber.py:44 > strides.py:25
   MOVZ(x6, 0x1540, 0);
   MOVK(x6, 0x520, 16);
-  AMX(8, x6); //  1233 extrh y[320] = z[18]                 saber.py:43 > fold.py:26
+  AMX(8, x6); //  1233 extrh y[320] = z[18]                 saber.py:44 > fold.py:26
   MOVZ(x8, 0xc120, 0);
   MOVK(x8, 0xe4, 16);
   MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  1249 vecint z[14] += x[304] + y[288]      saber.py:43 > fold.py:43
-  AMX(1, x12); //  1202 ldy y2, [constants]                  saber.py:43 > strides.py:25
+  AMX(18, x8); //  1249 vecint z[14] += x[304] + y[288]      saber.py:44 > fold.py:43
+  AMX(1, x12); //  1202 ldy y2, [constants]                  saber.py:44 > strides.py:25
   MOVZ(x10, 0x1580, 0);
   MOVK(x10, 0x5a0, 16);
-  AMX(8, x10); //  1234 extrh y[384] = z[26]                 saber.py:43 > fold.py:26
+  AMX(8, x10); //  1234 extrh y[384] = z[26]                 saber.py:44 > fold.py:26
   ADD(x5, x8, 64);
   ADD(x5, x5, 8454144);
-  AMX(18, x5); //  1250 vecint z[22] += x[368] + y[352]      saber.py:43 > fold.py:43
+  AMX(18, x5); //  1250 vecint z[22] += x[368] + y[352]      saber.py:44 > fold.py:43
   MOVZ(x7, 0x11c0, 0);
   MOVK(x7, 0x600, 16);
-  AMX(8, x7); //  1235 extrh x[448] = z[32]                 saber.py:43 > fold.py:26
+  AMX(8, x7); //  1235 extrh x[448] = z[32]                 saber.py:44 > fold.py:26
   MOVZ(x15, 0x1040, 0);
   MOVK(x15, 0x700, 16);
-  AMX(8, x15); //  1236 extrh x[64] = z[48]                  saber.py:43 > fold.py:26
+  AMX(8, x15); //  1236 extrh x[64] = z[48]                  saber.py:44 > fold.py:26
   MOVZ(x16, 0x1400, 0);
   MOVK(x16, 0x6a0, 16);
-  AMX(8, x16); //  1237 extrh y[0] = z[42]                   saber.py:43 > fold.py:26
+  AMX(8, x16); //  1237 extrh y[0] = z[42]                   saber.py:44 > fold.py:26
   MOVK(x8, 0xc1a0, 0);
   MOVK(x8, 0x1e6, 16);
-  AMX(18, x8); //  1251 vecint z[30] += x[432] + y[416]      saber.py:43 > fold.py:43
+  AMX(18, x8); //  1251 vecint z[30] += x[432] + y[416]      saber.py:44 > fold.py:43
   ADD(x11, x9, -4194304);
-  AMX(8, x11); //  1238 extrh x[320] = z[12]                 saber.py:43 > fold.py:26
+  AMX(8, x11); //  1238 extrh x[320] = z[12]                 saber.py:44 > fold.py:26
   MOVZ(x9, 0x1440, 0);
   MOVK(x9, 0x720, 16);
-  AMX(8, x9); //  1239 extrh y[64] = z[50]                  saber.py:43 > fold.py:26
+  AMX(8, x9); //  1239 extrh y[64] = z[50]                  saber.py:44 > fold.py:26
   MOVZ(x14, 0x1000, 0);
   MOVK(x14, 0x680, 16);
-  AMX(8, x14); //  1240 extrh x[0] = z[40]                   saber.py:43 > fold.py:26
+  AMX(8, x14); //  1240 extrh x[0] = z[40]                   saber.py:44 > fold.py:26
   MOVK(x5, 0xc020, 0);
   MOVK(x5, 0x2e0, 16);
-  AMX(18, x5); //  1256 vecint z[46] += x[48] + y[32]        saber.py:43 > fold.py:43
+  AMX(18, x5); //  1256 vecint z[46] += x[48] + y[32]        saber.py:44 > fold.py:43
   MOVZ(x6, 0x10c0, 0);
   MOVK(x6, 0x400, 16);
-  AMX(8, x6); //  1241 extrh x[192] = z[0]                  saber.py:43 > fold.py:26
-  AMX(4, x4); //  1246 ldz z0, [constants]                  saber.py:43 > strides.py:25
+  AMX(8, x6); //  1241 extrh x[192] = z[0]                  saber.py:44 > fold.py:26
+  AMX(4, x4); //  1246 ldz z0, [constants]                  saber.py:44 > strides.py:25
   MOVK(x8, 0xc0a0, 0);
   MOVK(x8, 0x2, 16);
-  AMX(18, x8); //  1257 vecint z[0] += x[176] + y[160]       saber.py:43 > fold.py:43
-  AMX(0, x12); //  1236 ldx x2, [constants]                  saber.py:43 > strides.py:25
+  AMX(18, x8); //  1257 vecint z[0] += x[176] + y[160]       saber.py:44 > fold.py:43
+  AMX(0, x12); //  1236 ldx x2, [constants]                  saber.py:44 > strides.py:25
   MOVZ(x10, 0x1180, 0);
   MOVK(x10, 0x540, 16);
-  AMX(8, x10); //  1242 extrh x[384] = z[20]                 saber.py:43 > fold.py:26
+  AMX(8, x10); //  1242 extrh x[384] = z[20]                 saber.py:44 > fold.py:26
   ADD(x7, x5, -3648);
   ADD(x7, x7, -7925760);
-  AMX(18, x7); //  1258 vecint z[38] += x[496] + y[480]      saber.py:43 > fold.py:43
+  AMX(18, x7); //  1258 vecint z[38] += x[496] + y[480]      saber.py:44 > fold.py:43
   ADD(x15, x15, 8388608);
-  AMX(8, x15); //  1243 extrh x[64] = z[56]                  saber.py:43 > fold.py:26
+  AMX(8, x15); //  1243 extrh x[64] = z[56]                  saber.py:44 > fold.py:26
   MOVK(x12, 0x300, 48);
-  AMX(1, x12); //  1243 ldy y3, [constants]                  saber.py:43 > strides.py:25
+  AMX(1, x12); //  1243 ldy y3, [constants]                  saber.py:44 > strides.py:25
   MOVZ(x16, 0x1480, 0);
   MOVK(x16, 0x7a0, 16);
-  AMX(8, x16); //  1244 extrh y[128] = z[58]                 saber.py:43 > fold.py:26
+  AMX(8, x16); //  1244 extrh y[128] = z[58]                 saber.py:44 > fold.py:26
   MOVZ(x11, 0x11c0, 0);
   MOVK(x11, 0x5c0, 16);
-  AMX(8, x11); //  1245 extrh x[448] = z[28]                 saber.py:43 > fold.py:26
+  AMX(8, x11); //  1245 extrh x[448] = z[28]                 saber.py:44 > fold.py:26
   ADD(x9, x14, -4194304);
-  AMX(8, x9); //  1247 extrh x[0] = z[36]                   saber.py:43 > fold.py:26
+  AMX(8, x9); //  1247 extrh x[0] = z[36]                   saber.py:44 > fold.py:26
   MOVK(x5, 0x4000, 0);
   MOVK(x5, 0xe5, 16);
   MOVK(x5, 0x5, 32);
-  AMX(18, x5); //  1259 vecint z[14] += x[336] + 0           saber.py:43 > fold.py:44
+  AMX(18, x5); //  1259 vecint z[14] += x[336] + 0           saber.py:44 > fold.py:44
   MOVK(x8, 0x3e1, 16);
-  AMX(18, x8); //  1260 vecint z[62] += x[112] + y[160]      saber.py:43 > fold.py:43
-  AMX(8, x13); //  1248 extrh y[192] = z[2]                  saber.py:43 > fold.py:26
+  AMX(18, x8); //  1260 vecint z[62] += x[112] + y[160]      saber.py:44 > fold.py:43
+  AMX(8, x13); //  1248 extrh y[192] = z[2]                  saber.py:44 > fold.py:26
   MOVK(x5, 0x1e7, 16);
-  AMX(18, x5); //  1263 vecint z[30] += x[464] + 0           saber.py:43 > fold.py:44
+  AMX(18, x5); //  1263 vecint z[30] += x[464] + 0           saber.py:44 > fold.py:44
   ADD(x14, x14, 8388608);
-  AMX(8, x14); //  1252 extrh x[0] = z[48]                   saber.py:43 > fold.py:26
+  AMX(8, x14); //  1252 extrh x[0] = z[48]                   saber.py:44 > fold.py:26
   ADD(x6, x5, -8454144);
-  AMX(18, x6); //  1261 vecint z[22] += x[400] + 0           saber.py:43 > fold.py:44
+  AMX(18, x6); //  1261 vecint z[22] += x[400] + 0           saber.py:44 > fold.py:44
   ADD(x10, x0, 64);
   MOVK(x10, 0xe00, 48);
-  AMX(5, x10); //  1269 stz z14, [out+64]                    saber.py:43 > coefficients.py:97
+  AMX(5, x10); //  1269 stz z14, [out+64]                    saber.py:44 > coefficients.py:97
   ADD(x7, x0, 192);
   MOVK(x7, 0x1e00, 48);
-  AMX(5, x7); //  1273 stz z30, [out+192]                   saber.py:43 > coefficients.py:97
+  AMX(5, x7); //  1273 stz z30, [out+192]                   saber.py:44 > coefficients.py:97
   ADD(x15, x0, 128);
   MOVK(x15, 0x1600, 48);
-  AMX(5, x15); //  1271 stz z22, [out+128]                   saber.py:43 > coefficients.py:97
+  AMX(5, x15); //  1271 stz z22, [out+128]                   saber.py:44 > coefficients.py:97
   MOVK(x8, 0xc0e0, 0);
   MOVK(x8, 0x63, 16);
-  AMX(18, x8); //  1264 vecint z[6] += x[240] + y[224]       saber.py:43 > fold.py:43
+  AMX(18, x8); //  1264 vecint z[6] += x[240] + y[224]       saber.py:44 > fold.py:43
   MOVZ(x16, 0x10c0, 0);
   MOVK(x16, 0x6c0, 16);
-  AMX(8, x16); //  1253 extrh x[192] = z[44]                 saber.py:43 > fold.py:26
+  AMX(8, x16); //  1253 extrh x[192] = z[44]                 saber.py:44 > fold.py:26
   MOVK(x8, 0xc060, 0);
   MOVK(x8, 0x360, 16);
-  AMX(18, x8); //  1268 vecint z[54] += x[48] + y[96]        saber.py:43 > fold.py:43
+  AMX(18, x8); //  1268 vecint z[54] += x[48] + y[96]        saber.py:44 > fold.py:43
   MOVZ(x11, 0x1100, 0);
   MOVK(x11, 0x740, 16);
-  AMX(8, x11); //  1254 extrh x[256] = z[52]                 saber.py:43 > fold.py:26
+  AMX(8, x11); //  1254 extrh x[256] = z[52]                 saber.py:44 > fold.py:26
   MOVZ(x9, 0x1040, 0);
   MOVK(x9, 0x7c0, 16);
-  AMX(8, x9); //  1255 extrh x[64] = z[60]                  saber.py:43 > fold.py:26
+  AMX(8, x9); //  1255 extrh x[64] = z[60]                  saber.py:44 > fold.py:26
   ADD(x13, x11, -256);
-  AMX(8, x13); //  1262 extrh x[0] = z[52]                   saber.py:43 > fold.py:26
+  AMX(8, x13); //  1262 extrh x[0] = z[52]                   saber.py:44 > fold.py:26
   MOVZ(x5, 0x1500, 0);
   MOVK(x5, 0x400, 16);
-  AMX(8, x5); //  1267 extrh y[256] = z[0]                  saber.py:43 > fold.py:44
+  AMX(8, x5); //  1267 extrh y[256] = z[0]                  saber.py:44 > fold.py:44
   MOVK(x6, 0x2e3, 16);
-  AMX(18, x6); //  1270 vecint z[46] += x[208] + 0           saber.py:43 > fold.py:44
+  AMX(18, x6); //  1270 vecint z[46] += x[208] + 0           saber.py:44 > fold.py:44
   MOVK(x11, 0x440, 16);
-  AMX(8, x11); //  1265 extrh x[256] = z[4]                  saber.py:43 > fold.py:26
+  AMX(8, x11); //  1265 extrh x[256] = z[4]                  saber.py:44 > fold.py:26
   ADD(x14, x6, 16646144);
-  AMX(18, x14); //  1272 vecint z[62] += x[80] + 0            saber.py:43 > series.py:22
+  AMX(18, x14); //  1272 vecint z[62] += x[80] + 0            saber.py:44 > series.py:22
   MOVZ(x10, 0x1080, 0);
   MOVK(x10, 0x640, 16);
-  AMX(8, x10); //  1266 extrh x[128] = z[36]                 saber.py:43 > fold.py:26
+  AMX(8, x10); //  1266 extrh x[128] = z[36]                 saber.py:44 > fold.py:26
   ADD(x7, x6, 8192000);
-  AMX(18, x7); //  1278 vecint z[54] += x[16] + 0            saber.py:43 > fold.py:44
+  AMX(18, x7); //  1278 vecint z[54] += x[16] + 0            saber.py:44 > fold.py:44
   ADD(x15, x0, 320);
   MOVK(x15, 0x2e00, 48);
-  AMX(5, x15); //  1280 stz z46, [out+320]                   saber.py:43 > coefficients.py:97
+  AMX(5, x15); //  1280 stz z46, [out+320]                   saber.py:44 > coefficients.py:97
   ADD(x16, x0, 384);
   MOVK(x16, 0x3600, 48);
-  AMX(5, x16); //  1288 stz z54, [out+384]                   saber.py:43 > coefficients.py:97
+  AMX(5, x16); //  1288 stz z54, [out+384]                   saber.py:44 > coefficients.py:97
   MOVK(x6, 0x64, 16);
-  AMX(18, x6); //  1281 vecint z[6] += x[272] + 0            saber.py:43 > fold.py:44
+  AMX(18, x6); //  1281 vecint z[6] += x[272] + 0            saber.py:44 > fold.py:44
   MOVK(x6, 0x262, 16);
-  AMX(18, x6); //  1282 vecint z[38] += x[144] + 0           saber.py:43 > fold.py:44
-  AMX(0, x12); //  1267 ldx x3, [constants]                  saber.py:43 > strides.py:25
+  AMX(18, x6); //  1282 vecint z[38] += x[144] + 0           saber.py:44 > fold.py:44
+  AMX(0, x12); //  1267 ldx x3, [constants]                  saber.py:44 > strides.py:25
   ADD(x8, x11, -6082560);
   MOVK(x8, 0x8000, 32);
   MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  1283 vecint z[62] -= x[208] + y[256]      saber.py:43 > series.py:22
+  AMX(18, x8); //  1283 vecint z[62] -= x[208] + y[256]      saber.py:44 > series.py:22
   ADD(x9, x0, 0);
   MOVK(x9, 0x600, 48);
-  AMX(5, x9); //  1291 stz z6, [out]                        saber.py:43 > coefficients.py:97
+  AMX(5, x9); //  1291 stz z6, [out]                        saber.py:44 > coefficients.py:97
   ADD(x13, x0, 256);
   MOVK(x13, 0x2600, 48);
-  AMX(5, x13); //  1292 stz z38, [out+256]                   saber.py:43 > coefficients.py:97
+  AMX(5, x13); //  1292 stz z38, [out+256]                   saber.py:44 > coefficients.py:97
   ADD(x5, x0, 448);
   MOVK(x5, 0x3e00, 48);
-  AMX(5, x5); //  1293 stz z62, [out+448]                   saber.py:43 > coefficients.py:97
+  AMX(5, x5); //  1293 stz z62, [out+448]                   saber.py:44 > coefficients.py:97
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -64,394 +64,394 @@ RAW_ENTRY:
   add x4, x4, PAGE_OFFSET(CONSTANTS)
   add x5, x2, #192
   movk x5, #0x1800, lsl #48
-  .inst 0x00201085 //     0 ldz z24, [s+192]                     saber.py:43 > strides.py:13
+  .inst 0x00201085 //     0 ldz z24, [s+192]                     saber.py:44 > strides.py:13
   add x6, x2, #352
   movk x6, #0x2c00, lsl #48
-  .inst 0x00201086 //     1 ldz z44, [s+352]                     saber.py:43 > strides.py:13
+  .inst 0x00201086 //     1 ldz z44, [s+352]                     saber.py:44 > strides.py:13
   add x7, x2, #112
   movk x7, #0xe00, lsl #48
-  .inst 0x00201087 //     2 ldz z14, [s+112]                     saber.py:43 > strides.py:13
+  .inst 0x00201087 //     2 ldz z14, [s+112]                     saber.py:44 > strides.py:13
   add x8, x2, #336
   movk x8, #0x2a00, lsl #48
-  .inst 0x00201088 //     3 ldz z42, [s+336]                     saber.py:43 > strides.py:13
-  .inst 0x00201082 //     4 ldz z0, [s]                          saber.py:43 > strides.py:13
+  .inst 0x00201088 //     3 ldz z42, [s+336]                     saber.py:44 > strides.py:13
+  .inst 0x00201082 //     4 ldz z0, [s]                          saber.py:44 > strides.py:13
   add x9, x2, #480
   movk x9, #0x3c00, lsl #48
-  .inst 0x00201089 //     5 ldz z60, [s+480]                     saber.py:43 > strides.py:13
+  .inst 0x00201089 //     5 ldz z60, [s+480]                     saber.py:44 > strides.py:13
   add x10, x2, #16
   movk x10, #0x200, lsl #48
-  .inst 0x0020108a //     6 ldz z2, [s+16]                       saber.py:43 > strides.py:13
-  .inst 0x00201024 //     5 ldy y0, [constants]                  saber.py:43 > series.py:46
+  .inst 0x0020108a //     6 ldz z2, [s+16]                       saber.py:44 > strides.py:13
+  .inst 0x00201024 //     5 ldy y0, [constants]                  saber.py:44 > series.py:46
   add x11, x2, #240
   movk x11, #0x1e00, lsl #48
-  .inst 0x0020108b //     7 ldz z30, [s+240]                     saber.py:43 > strides.py:13
+  .inst 0x0020108b //     7 ldz z30, [s+240]                     saber.py:44 > strides.py:13
   add x12, x2, #64
   movk x12, #0x800, lsl #48
-  .inst 0x0020108c //     8 ldz z8, [s+64]                       saber.py:43 > strides.py:13
+  .inst 0x0020108c //     8 ldz z8, [s+64]                       saber.py:44 > strides.py:13
   add x13, x2, #224
   movk x13, #0x1c00, lsl #48
-  .inst 0x0020108d //     9 ldz z28, [s+224]                     saber.py:43 > strides.py:13
+  .inst 0x0020108d //     9 ldz z28, [s+224]                     saber.py:44 > strides.py:13
   add x14, x2, #128
   movk x14, #0x1000, lsl #48
-  .inst 0x0020108e //    10 ldz z16, [s+128]                     saber.py:43 > strides.py:13
+  .inst 0x0020108e //    10 ldz z16, [s+128]                     saber.py:44 > strides.py:13
   add x15, x2, #416
   movk x15, #0x3400, lsl #48
-  .inst 0x0020108f //    11 ldz z52, [s+416]                     saber.py:43 > strides.py:13
+  .inst 0x0020108f //    11 ldz z52, [s+416]                     saber.py:44 > strides.py:13
   add x16, x2, #48
   movk x16, #0x600, lsl #48
-  .inst 0x00201090 //    12 ldz z6, [s+48]                       saber.py:43 > strides.py:13
+  .inst 0x00201090 //    12 ldz z6, [s+48]                       saber.py:44 > strides.py:13
   add x5, x2, #464
   movk x5, #0x3a00, lsl #48
-  .inst 0x00201085 //    13 ldz z58, [s+464]                     saber.py:43 > strides.py:13
+  .inst 0x00201085 //    13 ldz z58, [s+464]                     saber.py:44 > strides.py:13
   add x6, x2, #208
   movk x6, #0x1a00, lsl #48
-  .inst 0x00201086 //    14 ldz z26, [s+208]                     saber.py:43 > strides.py:13
+  .inst 0x00201086 //    14 ldz z26, [s+208]                     saber.py:44 > strides.py:13
   add x7, x2, #80
   movk x7, #0xa00, lsl #48
-  .inst 0x00201087 //    15 ldz z10, [s+80]                      saber.py:43 > strides.py:13
+  .inst 0x00201087 //    15 ldz z10, [s+80]                      saber.py:44 > strides.py:13
   add x8, x2, #176
   movk x8, #0x1600, lsl #48
-  .inst 0x00201088 //    16 ldz z22, [s+176]                     saber.py:43 > strides.py:13
+  .inst 0x00201088 //    16 ldz z22, [s+176]                     saber.py:44 > strides.py:13
   add x9, x2, #448
   movk x9, #0x3800, lsl #48
-  .inst 0x00201089 //    17 ldz z56, [s+448]                     saber.py:43 > strides.py:13
+  .inst 0x00201089 //    17 ldz z56, [s+448]                     saber.py:44 > strides.py:13
   add x10, x2, #384
   movk x10, #0x3000, lsl #48
-  .inst 0x0020108a //    18 ldz z48, [s+384]                     saber.py:43 > strides.py:13
+  .inst 0x0020108a //    18 ldz z48, [s+384]                     saber.py:44 > strides.py:13
   add x11, x2, #32
   movk x11, #0x400, lsl #48
-  .inst 0x0020108b //    19 ldz z4, [s+32]                       saber.py:43 > strides.py:13
+  .inst 0x0020108b //    19 ldz z4, [s+32]                       saber.py:44 > strides.py:13
   add x12, x2, #272
   movk x12, #0x2200, lsl #48
-  .inst 0x0020108c //    20 ldz z34, [s+272]                     saber.py:43 > strides.py:13
+  .inst 0x0020108c //    20 ldz z34, [s+272]                     saber.py:44 > strides.py:13
   add x13, x2, #400
   movk x13, #0x3200, lsl #48
-  .inst 0x0020108d //    21 ldz z50, [s+400]                     saber.py:43 > strides.py:13
+  .inst 0x0020108d //    21 ldz z50, [s+400]                     saber.py:44 > strides.py:13
   add x14, x2, #432
   movk x14, #0x3600, lsl #48
-  .inst 0x0020108e //    22 ldz z54, [s+432]                     saber.py:43 > strides.py:13
+  .inst 0x0020108e //    22 ldz z54, [s+432]                     saber.py:44 > strides.py:13
   add x15, x2, #144
   movk x15, #0x1200, lsl #48
-  .inst 0x0020108f //    23 ldz z18, [s+144]                     saber.py:43 > strides.py:13
+  .inst 0x0020108f //    23 ldz z18, [s+144]                     saber.py:44 > strides.py:13
   add x16, x2, #256
   movk x16, #0x2000, lsl #48
-  .inst 0x00201090 //    24 ldz z32, [s+256]                     saber.py:43 > strides.py:13
+  .inst 0x00201090 //    24 ldz z32, [s+256]                     saber.py:44 > strides.py:13
   add x5, x2, #304
   movk x5, #0x2600, lsl #48
-  .inst 0x00201085 //    25 ldz z38, [s+304]                     saber.py:43 > strides.py:13
+  .inst 0x00201085 //    25 ldz z38, [s+304]                     saber.py:44 > strides.py:13
   add x6, x2, #160
   movk x6, #0x1400, lsl #48
-  .inst 0x00201086 //    26 ldz z20, [s+160]                     saber.py:43 > strides.py:13
+  .inst 0x00201086 //    26 ldz z20, [s+160]                     saber.py:44 > strides.py:13
   add x7, x2, #96
   movk x7, #0xc00, lsl #48
-  .inst 0x00201087 //    27 ldz z12, [s+96]                      saber.py:43 > strides.py:13
+  .inst 0x00201087 //    27 ldz z12, [s+96]                      saber.py:44 > strides.py:13
   add x8, x2, #496
   movk x8, #0x3e00, lsl #48
-  .inst 0x00201088 //    28 ldz z62, [s+496]                     saber.py:43 > strides.py:13
+  .inst 0x00201088 //    28 ldz z62, [s+496]                     saber.py:44 > strides.py:13
   add x9, x2, #368
   movk x9, #0x2e00, lsl #48
-  .inst 0x00201089 //    29 ldz z46, [s+368]                     saber.py:43 > strides.py:13
+  .inst 0x00201089 //    29 ldz z46, [s+368]                     saber.py:44 > strides.py:13
   add x10, x2, #320
   movk x10, #0x2800, lsl #48
-  .inst 0x0020108a //    30 ldz z40, [s+320]                     saber.py:43 > strides.py:13
+  .inst 0x0020108a //    30 ldz z40, [s+320]                     saber.py:44 > strides.py:13
   add x11, x4, #0
   movk x11, #0x400, lsl #48
-  .inst 0x0020102b //    17 ldy y4, [constants]                  saber.py:43 > series.py:46
+  .inst 0x0020102b //    17 ldy y4, [constants]                  saber.py:44 > series.py:46
   add x12, x2, #288
   movk x12, #0x2400, lsl #48
-  .inst 0x0020108c //    31 ldz z36, [s+288]                     saber.py:43 > strides.py:13
+  .inst 0x0020108c //    31 ldz z36, [s+288]                     saber.py:44 > strides.py:13
   movz x13, #0x1040
   movk x13, #0x400, lsl #16
-  .inst 0x0020112d //    37 extrv x[64] = z[0::2, 0]             saber.py:43 > strides.py:14
+  .inst 0x0020112d //    37 extrv x[64] = z[0::2, 0]             saber.py:44 > strides.py:14
   movz x14, #0x11c0
   movk x14, #0x4a0, lsl #16
-  .inst 0x0020112e //    38 extrv x[448] = z[0::2, 5]            saber.py:43 > strides.py:14
+  .inst 0x0020112e //    38 extrv x[448] = z[0::2, 5]            saber.py:44 > strides.py:14
   movz x15, #0x1180
   movk x15, #0x440, lsl #16
-  .inst 0x0020112f //    39 extrv x[384] = z[0::2, 2]            saber.py:43 > strides.py:14
+  .inst 0x0020112f //    39 extrv x[384] = z[0::2, 2]            saber.py:44 > strides.py:14
   movz x16, #0x1080
   movk x16, #0x4c0, lsl #16
-  .inst 0x00201130 //    40 extrv x[128] = z[0::2, 6]            saber.py:43 > strides.py:14
+  .inst 0x00201130 //    40 extrv x[128] = z[0::2, 6]            saber.py:44 > strides.py:14
   movz x5, #0x10c0
   movk x5, #0x420, lsl #16
-  .inst 0x00201125 //    41 extrv x[192] = z[0::2, 1]            saber.py:43 > strides.py:14
+  .inst 0x00201125 //    41 extrv x[192] = z[0::2, 1]            saber.py:44 > strides.py:14
   movz x6, #0x1100
   movk x6, #0x460, lsl #16
-  .inst 0x00201126 //    42 extrv x[256] = z[0::2, 3]            saber.py:43 > strides.py:14
+  .inst 0x00201126 //    42 extrv x[256] = z[0::2, 3]            saber.py:44 > strides.py:14
   movz x7, #0x1000
   movk x7, #0x4e0, lsl #16
-  .inst 0x00201127 //    43 extrv x[0] = z[0::2, 7]              saber.py:43 > strides.py:14
+  .inst 0x00201127 //    43 extrv x[0] = z[0::2, 7]              saber.py:44 > strides.py:14
   add x8, x3, #704
   movk x8, #0x700, lsl #48
-  .inst 0x00201048 //    55 stx x7, [scratch+704]                saber.py:43 > tables.py:51
+  .inst 0x00201048 //    55 stx x7, [scratch+704]                saber.py:44 > tables.py:51
   add x9, x3, #832
   movk x9, #0x200, lsl #48
-  .inst 0x00201049 //    57 stx x2, [scratch+832]                saber.py:43 > tables.py:51
+  .inst 0x00201049 //    57 stx x2, [scratch+832]                saber.py:44 > tables.py:51
   movz x10, #0x1140
   movk x10, #0x480, lsl #16
-  .inst 0x0020112a //    44 extrv x[320] = z[0::2, 4]            saber.py:43 > strides.py:14
+  .inst 0x0020112a //    44 extrv x[320] = z[0::2, 4]            saber.py:44 > strides.py:14
   movz x11, #0xb20, lsl #16
   movk x11, #0x8000, lsl #48
-  .inst 0x002011cb //    60 mac16 z[50] = x[0] * y[0]            saber.py:43 > series.py:46
+  .inst 0x002011cb //    60 mac16 z[50] = x[0] * y[0]            saber.py:44 > series.py:46
   sub x12, x11, #448, lsl #12
-  .inst 0x002011cc //    59 mac16 z[48] = x[256] * y[0]          saber.py:43 > series.py:46
+  .inst 0x002011cc //    59 mac16 z[48] = x[256] * y[0]          saber.py:44 > series.py:46
   add x13, x2, #624
   movk x13, #0xe00, lsl #48
-  .inst 0x0020108d //    44 ldz z14, [s+624]                     saber.py:43 > strides.py:13
+  .inst 0x0020108d //    44 ldz z14, [s+624]                     saber.py:44 > strides.py:13
   add x14, x2, #800
   movk x14, #0x2400, lsl #48
-  .inst 0x0020108e //    45 ldz z36, [s+800]                     saber.py:43 > strides.py:13
+  .inst 0x0020108e //    45 ldz z36, [s+800]                     saber.py:44 > strides.py:13
   add x15, x2, #928
   movk x15, #0x3400, lsl #48
-  .inst 0x0020108f //    46 ldz z52, [s+928]                     saber.py:43 > strides.py:13
+  .inst 0x0020108f //    46 ldz z52, [s+928]                     saber.py:44 > strides.py:13
   add x16, x2, #976
   movk x16, #0x3a00, lsl #48
-  .inst 0x00201090 //    47 ldz z58, [s+976]                     saber.py:43 > strides.py:13
+  .inst 0x00201090 //    47 ldz z58, [s+976]                     saber.py:44 > strides.py:13
   sub x5, x11, #4064, lsl #12
-  .inst 0x002011c5 //    57 mac16 z[34] = x[128] * y[0]          saber.py:43 > series.py:46
+  .inst 0x002011c5 //    57 mac16 z[34] = x[128] * y[0]          saber.py:44 > series.py:46
   add x6, x3, #384
   movk x6, #0x3000, lsl #48
-  .inst 0x002010a6 //    65 stz z48, [scratch+384]               saber.py:43 > tables.py:51
+  .inst 0x002010a6 //    65 stz z48, [scratch+384]               saber.py:44 > tables.py:51
   add x7, x2, #592
   movk x7, #0xa00, lsl #48
-  .inst 0x00201087 //    48 ldz z10, [s+592]                     saber.py:43 > strides.py:13
+  .inst 0x00201087 //    48 ldz z10, [s+592]                     saber.py:44 > strides.py:13
   add x8, x3, #896
   movk x8, #0x3200, lsl #48
-  .inst 0x002010a8 //    66 stz z50, [scratch+896]               saber.py:43 > tables.py:51
+  .inst 0x002010a8 //    66 stz z50, [scratch+896]               saber.py:44 > tables.py:51
   add x9, x2, #864
   movk x9, #0x2c00, lsl #48
-  .inst 0x00201089 //    49 ldz z44, [s+864]                     saber.py:43 > strides.py:13
+  .inst 0x00201089 //    49 ldz z44, [s+864]                     saber.py:44 > strides.py:13
   movk x11, #0x801, lsl #16
-  .inst 0x002011cb //    54 mac16 z[0] = x[64] * y[0]            saber.py:43 > series.py:46
+  .inst 0x002011cb //    54 mac16 z[0] = x[64] * y[0]            saber.py:44 > series.py:46
   sub x10, x5, #4016, lsl #12
-  .inst 0x002011ca //    55 mac16 z[18] = x[448] * y[0]          saber.py:43 > series.py:46
+  .inst 0x002011ca //    55 mac16 z[18] = x[448] * y[0]          saber.py:44 > series.py:46
   add x12, x2, #672
   movk x12, #0x1400, lsl #48
-  .inst 0x0020108c //    50 ldz z20, [s+672]                     saber.py:43 > strides.py:13
+  .inst 0x0020108c //    50 ldz z20, [s+672]                     saber.py:44 > strides.py:13
   add x13, x3, #768
   movk x13, #0x2200, lsl #48
-  .inst 0x002010ad //    63 stz z34, [scratch+768]               saber.py:43 > tables.py:51
+  .inst 0x002010ad //    63 stz z34, [scratch+768]               saber.py:44 > tables.py:51
   add x14, x2, #832
   movk x14, #0x2800, lsl #48
-  .inst 0x0020108e //    51 ldz z40, [s+832]                     saber.py:43 > strides.py:13
+  .inst 0x0020108e //    51 ldz z40, [s+832]                     saber.py:44 > strides.py:13
   movk x5, #0x903, lsl #16
-  .inst 0x002011c5 //    58 mac16 z[16] = x[192] * y[0]          saber.py:43 > series.py:46
+  .inst 0x002011c5 //    58 mac16 z[16] = x[192] * y[0]          saber.py:44 > series.py:46
   add x15, x2, #944
   movk x15, #0x3600, lsl #48
-  .inst 0x0020108f //    52 ldz z54, [s+944]                     saber.py:43 > strides.py:13
+  .inst 0x0020108f //    52 ldz z54, [s+944]                     saber.py:44 > strides.py:13
   movk x11, #0xa06, lsl #16
-  .inst 0x002011cb //    56 mac16 z[32] = x[384] * y[0]          saber.py:43 > series.py:46
+  .inst 0x002011cb //    56 mac16 z[32] = x[384] * y[0]          saber.py:44 > series.py:46
   add x16, x3, #256
   movk x16, #0x2000, lsl #48
-  .inst 0x002010b0 //    62 stz z32, [scratch+256]               saber.py:43 > tables.py:51
+  .inst 0x002010b0 //    62 stz z32, [scratch+256]               saber.py:44 > tables.py:51
   add x6, x3, #64
   movk x6, #0x100, lsl #48
-  .inst 0x00201046 //    54 stx x1, [scratch+64]                 saber.py:43 > tables.py:51
+  .inst 0x00201046 //    54 stx x1, [scratch+64]                 saber.py:44 > tables.py:51
   add x7, x2, #848
   movk x7, #0x2a00, lsl #48
-  .inst 0x00201087 //    53 ldz z42, [s+848]                     saber.py:43 > strides.py:13
-  .inst 0x002010a3 //    61 stz z0, [scratch]                    saber.py:43 > tables.py:51
+  .inst 0x00201087 //    53 ldz z42, [s+848]                     saber.py:44 > strides.py:13
+  .inst 0x002010a3 //    61 stz z0, [scratch]                    saber.py:44 > tables.py:51
   add x8, x3, #128
   movk x8, #0x1000, lsl #48
-  .inst 0x002010a8 //    64 stz z16, [scratch+128]               saber.py:43 > tables.py:51
+  .inst 0x002010a8 //    64 stz z16, [scratch+128]               saber.py:44 > tables.py:51
   add x9, x2, #960
   movk x9, #0x3800, lsl #48
-  .inst 0x00201089 //    54 ldz z56, [s+960]                     saber.py:43 > strides.py:13
+  .inst 0x00201089 //    54 ldz z56, [s+960]                     saber.py:44 > strides.py:13
   add x10, x2, #704
   movk x10, #0x1800, lsl #48
-  .inst 0x0020108a //    55 ldz z24, [s+704]                     saber.py:43 > strides.py:13
+  .inst 0x0020108a //    55 ldz z24, [s+704]                     saber.py:44 > strides.py:13
   add x12, x2, #720
   movk x12, #0x1a00, lsl #48
-  .inst 0x0020108c //    56 ldz z26, [s+720]                     saber.py:43 > strides.py:13
+  .inst 0x0020108c //    56 ldz z26, [s+720]                     saber.py:44 > strides.py:13
   add x13, x2, #816
   movk x13, #0x2600, lsl #48
-  .inst 0x0020108d //    57 ldz z38, [s+816]                     saber.py:43 > strides.py:13
+  .inst 0x0020108d //    57 ldz z38, [s+816]                     saber.py:44 > strides.py:13
   add x14, x2, #560
   movk x14, #0x600, lsl #48
-  .inst 0x0020108e //    58 ldz z6, [s+560]                      saber.py:43 > strides.py:13
+  .inst 0x0020108e //    58 ldz z6, [s+560]                      saber.py:44 > strides.py:13
   add x5, x2, #576
   movk x5, #0x800, lsl #48
-  .inst 0x00201085 //    59 ldz z8, [s+576]                      saber.py:43 > strides.py:13
+  .inst 0x00201085 //    59 ldz z8, [s+576]                      saber.py:44 > strides.py:13
   add x15, x2, #1008
   movk x15, #0x3e00, lsl #48
-  .inst 0x0020108f //    60 ldz z62, [s+1008]                    saber.py:43 > strides.py:13
+  .inst 0x0020108f //    60 ldz z62, [s+1008]                    saber.py:44 > strides.py:13
   add x11, x2, #912
   movk x11, #0x3200, lsl #48
-  .inst 0x0020108b //    66 ldz z50, [s+912]                     saber.py:43 > strides.py:13
+  .inst 0x0020108b //    66 ldz z50, [s+912]                     saber.py:44 > strides.py:13
   add x16, x2, #512
-  .inst 0x00201090 //    61 ldz z0, [s+512]                      saber.py:43 > strides.py:13
+  .inst 0x00201090 //    61 ldz z0, [s+512]                      saber.py:44 > strides.py:13
   add x6, x2, #544
   movk x6, #0x400, lsl #48
-  .inst 0x00201086 //    62 ldz z4, [s+544]                      saber.py:43 > strides.py:13
+  .inst 0x00201086 //    62 ldz z4, [s+544]                      saber.py:44 > strides.py:13
   add x7, x2, #880
   movk x7, #0x2e00, lsl #48
-  .inst 0x00201087 //    63 ldz z46, [s+880]                     saber.py:43 > strides.py:13
+  .inst 0x00201087 //    63 ldz z46, [s+880]                     saber.py:44 > strides.py:13
   add x8, x2, #736
   movk x8, #0x1c00, lsl #48
-  .inst 0x00201088 //    64 ldz z28, [s+736]                     saber.py:43 > strides.py:13
+  .inst 0x00201088 //    64 ldz z28, [s+736]                     saber.py:44 > strides.py:13
   add x9, x3, #640
   movk x9, #0x1200, lsl #48
-  .inst 0x002010a9 //    67 stz z18, [scratch+640]               saber.py:43 > tables.py:51
+  .inst 0x002010a9 //    67 stz z18, [scratch+640]               saber.py:44 > tables.py:51
   add x10, x2, #656
   movk x10, #0x1200, lsl #48
-  .inst 0x0020108a //    67 ldz z18, [s+656]                     saber.py:43 > strides.py:13
+  .inst 0x0020108a //    67 ldz z18, [s+656]                     saber.py:44 > strides.py:13
   movz x12, #0x825, lsl #16
   movk x12, #0x8000, lsl #48
-  .inst 0x002011cc //    68 mac16 z[2] = x[320] * y[0]           saber.py:43 > series.py:46
+  .inst 0x002011cc //    68 mac16 z[2] = x[320] * y[0]           saber.py:44 > series.py:46
   add x13, x2, #992
   movk x13, #0x3c00, lsl #48
-  .inst 0x0020108d //    65 ldz z60, [s+992]                     saber.py:43 > strides.py:13
+  .inst 0x0020108d //    65 ldz z60, [s+992]                     saber.py:44 > strides.py:13
   add x14, x2, #752
   movk x14, #0x1e00, lsl #48
-  .inst 0x0020108e //    68 ldz z30, [s+752]                     saber.py:43 > strides.py:13
+  .inst 0x0020108e //    68 ldz z30, [s+752]                     saber.py:44 > strides.py:13
   add x5, x2, #688
   movk x5, #0x1600, lsl #48
-  .inst 0x00201085 //    69 ldz z22, [s+688]                     saber.py:43 > strides.py:13
+  .inst 0x00201085 //    69 ldz z22, [s+688]                     saber.py:44 > strides.py:13
   add x15, x2, #608
   movk x15, #0xc00, lsl #48
-  .inst 0x0020108f //    70 ldz z12, [s+608]                     saber.py:43 > strides.py:13
+  .inst 0x0020108f //    70 ldz z12, [s+608]                     saber.py:44 > strides.py:13
   add x11, x2, #640
   movk x11, #0x1000, lsl #48
-  .inst 0x0020108b //    71 ldz z16, [s+640]                     saber.py:43 > strides.py:13
+  .inst 0x0020108b //    71 ldz z16, [s+640]                     saber.py:44 > strides.py:13
   add x16, x2, #896
   movk x16, #0x3000, lsl #48
-  .inst 0x00201090 //    72 ldz z48, [s+896]                     saber.py:43 > strides.py:13
+  .inst 0x00201090 //    72 ldz z48, [s+896]                     saber.py:44 > strides.py:13
   add x6, x2, #768
   movk x6, #0x2000, lsl #48
-  .inst 0x00201086 //    73 ldz z32, [s+768]                     saber.py:43 > strides.py:13
+  .inst 0x00201086 //    73 ldz z32, [s+768]                     saber.py:44 > strides.py:13
   add x7, x3, #512
   movk x7, #0x200, lsl #48
-  .inst 0x002010a7 //    74 stz z2, [scratch+512]                saber.py:43 > tables.py:51
+  .inst 0x002010a7 //    74 stz z2, [scratch+512]                saber.py:44 > tables.py:51
   add x8, x2, #528
   movk x8, #0x200, lsl #48
-  .inst 0x00201088 //    74 ldz z2, [s+528]                      saber.py:43 > strides.py:13
+  .inst 0x00201088 //    74 ldz z2, [s+528]                      saber.py:44 > strides.py:13
   add x9, x2, #784
   movk x9, #0x2200, lsl #48
-  .inst 0x00201089 //    75 ldz z34, [s+784]                     saber.py:43 > strides.py:13
+  .inst 0x00201089 //    75 ldz z34, [s+784]                     saber.py:44 > strides.py:13
   movz x10, #0x1080
   movk x10, #0x400, lsl #16
-  .inst 0x0020112a //    81 extrv x[128] = z[0::2, 0]            saber.py:43 > strides.py:14
+  .inst 0x0020112a //    81 extrv x[128] = z[0::2, 0]            saber.py:44 > strides.py:14
   add x12, x3, #448
   movk x12, #0x400, lsl #48
-  .inst 0x0020104c //    64 stx x4, [scratch+448]                saber.py:43 > tables.py:51
+  .inst 0x0020104c //    64 stx x4, [scratch+448]                saber.py:44 > tables.py:51
   add x13, x3, #320
   movk x13, #0x600, lsl #48
-  .inst 0x0020104d //    65 stx x6, [scratch+320]                saber.py:43 > tables.py:51
+  .inst 0x0020104d //    65 stx x6, [scratch+320]                saber.py:44 > tables.py:51
   add x14, x3, #192
   movk x14, #0x300, lsl #48
-  .inst 0x0020104e //    66 stx x3, [scratch+192]                saber.py:43 > tables.py:51
+  .inst 0x0020104e //    66 stx x3, [scratch+192]                saber.py:44 > tables.py:51
   movz x5, #0x10c0
   movk x5, #0x4a0, lsl #16
-  .inst 0x00201125 //    82 extrv x[192] = z[0::2, 5]            saber.py:43 > strides.py:14
+  .inst 0x00201125 //    82 extrv x[192] = z[0::2, 5]            saber.py:44 > strides.py:14
   add x15, x3, #960
-  .inst 0x0020104f //    67 stx x0, [scratch+960]                saber.py:43 > tables.py:51
+  .inst 0x0020104f //    67 stx x0, [scratch+960]                saber.py:44 > tables.py:51
   add x11, x4, #0
   movk x11, #0x500, lsl #48
-  .inst 0x0020102b //    66 ldy y5, [constants]                  saber.py:43 > series.py:46
+  .inst 0x0020102b //    66 ldy y5, [constants]                  saber.py:44 > series.py:46
   add x16, x3, #576
   movk x16, #0x500, lsl #48
-  .inst 0x00201050 //    68 stx x5, [scratch+576]                saber.py:43 > tables.py:51
+  .inst 0x00201050 //    68 stx x5, [scratch+576]                saber.py:44 > tables.py:51
   movz x6, #0x1000
   movk x6, #0x460, lsl #16
-  .inst 0x00201126 //    83 extrv x[0] = z[0::2, 3]              saber.py:43 > strides.py:14
+  .inst 0x00201126 //    83 extrv x[0] = z[0::2, 3]              saber.py:44 > strides.py:14
   movz x7, #0x11c0
   movk x7, #0x420, lsl #16
-  .inst 0x00201127 //    84 extrv x[448] = z[0::2, 1]            saber.py:43 > strides.py:14
+  .inst 0x00201127 //    84 extrv x[448] = z[0::2, 1]            saber.py:44 > strides.py:14
   movz x8, #0x1100
   movk x8, #0x4c0, lsl #16
-  .inst 0x00201128 //    85 extrv x[256] = z[0::2, 6]            saber.py:43 > strides.py:14
+  .inst 0x00201128 //    85 extrv x[256] = z[0::2, 6]            saber.py:44 > strides.py:14
   movz x9, #0x1180
   movk x9, #0x4e0, lsl #16
-  .inst 0x00201129 //    86 extrv x[384] = z[0::2, 7]            saber.py:43 > strides.py:14
+  .inst 0x00201129 //    86 extrv x[384] = z[0::2, 7]            saber.py:44 > strides.py:14
   movz x10, #0x1040
   movk x10, #0x480, lsl #16
-  .inst 0x0020112a //    87 extrv x[64] = z[0::2, 4]             saber.py:43 > strides.py:14
+  .inst 0x0020112a //    87 extrv x[64] = z[0::2, 4]             saber.py:44 > strides.py:14
   movz x12, #0x1140
   movk x12, #0x440, lsl #16
-  .inst 0x0020112c //    88 extrv x[320] = z[0::2, 2]            saber.py:43 > strides.py:14
+  .inst 0x0020112c //    88 extrv x[320] = z[0::2, 2]            saber.py:44 > strides.py:14
   movz x13, #0x100
   movk x13, #0xb26, lsl #16
   movk x13, #0x8000, lsl #48
-  .inst 0x002011cd //   103 mac16 z[50] = x[384] * y[256]        saber.py:43 > series.py:46
+  .inst 0x002011cd //   103 mac16 z[50] = x[384] * y[256]        saber.py:44 > series.py:46
   add x14, x3, #1920
   movk x14, #0x3200, lsl #48
-  .inst 0x002010ae //   109 stz z50, [scratch+1920]              saber.py:43 > tables.py:51
+  .inst 0x002010ae //   109 stz z50, [scratch+1920]              saber.py:44 > tables.py:51
   add x5, x3, #1088
   movk x5, #0x200, lsl #48
-  .inst 0x00201045 //    98 stx x2, [scratch+1088]               saber.py:43 > tables.py:51
+  .inst 0x00201045 //    98 stx x2, [scratch+1088]               saber.py:44 > tables.py:51
   add x15, x3, #1472
-  .inst 0x0020104f //   100 stx x0, [scratch+1472]               saber.py:43 > tables.py:51
+  .inst 0x0020104f //   100 stx x0, [scratch+1472]               saber.py:44 > tables.py:51
   add x11, x3, #1600
   movk x11, #0x100, lsl #48
-  .inst 0x0020104b //   104 stx x1, [scratch+1600]               saber.py:43 > tables.py:51
+  .inst 0x0020104b //   104 stx x1, [scratch+1600]               saber.py:44 > tables.py:51
   movk x13, #0x802, lsl #16
-  .inst 0x002011cd //    98 mac16 z[0] = x[128] * y[256]         saber.py:43 > series.py:46
+  .inst 0x002011cd //    98 mac16 z[0] = x[128] * y[256]         saber.py:44 > series.py:46
   add x16, x3, #1856
   movk x16, #0x400, lsl #48
-  .inst 0x00201050 //   102 stx x4, [scratch+1856]               saber.py:43 > tables.py:51
+  .inst 0x00201050 //   102 stx x4, [scratch+1856]               saber.py:44 > tables.py:51
   add x6, x3, #1984
   movk x6, #0x600, lsl #48
-  .inst 0x00201046 //   103 stx x6, [scratch+1984]               saber.py:43 > tables.py:51
+  .inst 0x00201046 //   103 stx x6, [scratch+1984]               saber.py:44 > tables.py:51
   movz x7, #0x3810, lsl #16
-  .inst 0x002011c7 //    76 mac16 z[1::2] = 0 (*) 0              saber.py:43 > blocks.py:41
+  .inst 0x002011c7 //    76 mac16 z[1::2] = 0 (*) 0              saber.py:44 > blocks.py:41
   add x8, x3, #1728
   movk x8, #0x300, lsl #48
-  .inst 0x00201048 //    99 stx x3, [scratch+1728]               saber.py:43 > tables.py:51
+  .inst 0x00201048 //    99 stx x3, [scratch+1728]               saber.py:44 > tables.py:51
   add x9, x3, #1344
   movk x9, #0x500, lsl #48
-  .inst 0x00201049 //   105 stx x5, [scratch+1344]               saber.py:43 > tables.py:51
+  .inst 0x00201049 //   105 stx x5, [scratch+1344]               saber.py:44 > tables.py:51
   movk x13, #0x907, lsl #16
-  .inst 0x002011cd //   101 mac16 z[16] = x[448] * y[256]        saber.py:43 > series.py:46
+  .inst 0x002011cd //   101 mac16 z[16] = x[448] * y[256]        saber.py:44 > series.py:46
   add x10, x3, #1152
   movk x10, #0x1000, lsl #48
-  .inst 0x002010aa //   107 stz z16, [scratch+1152]              saber.py:43 > tables.py:51
+  .inst 0x002010aa //   107 stz z16, [scratch+1152]              saber.py:44 > tables.py:51
   add x12, x1, #448
   movk x12, #0x200, lsl #48
-  .inst 0x0020100c //    73 ldx x2, [b+448]                      saber.py:43 > series.py:82
+  .inst 0x0020100c //    73 ldx x2, [b+448]                      saber.py:44 > series.py:82
   sub x14, x13, #4032
   sub x14, x14, #3151, lsl #12
-  .inst 0x002011ce //    89 mac16 z[4] = x[128] * y[320]         saber.py:43 > series.py:46
+  .inst 0x002011ce //    89 mac16 z[4] = x[128] * y[320]         saber.py:44 > series.py:46
   add x5, x13, #4064, lsl #12
-  .inst 0x002011c5 //   105 mac16 z[32] = x[320] * y[256]        saber.py:43 > series.py:46
+  .inst 0x002011c5 //   105 mac16 z[32] = x[320] * y[256]        saber.py:44 > series.py:46
   add x15, x16, #320
-  .inst 0x002010af //    99 stz z4, [scratch+2176]               saber.py:43 > series.py:46
+  .inst 0x002010af //    99 stz z4, [scratch+2176]               saber.py:44 > series.py:46
   add x11, x3, #1216
   movk x11, #0x700, lsl #48
-  .inst 0x0020104b //   101 stx x7, [scratch+1216]               saber.py:43 > tables.py:51
+  .inst 0x0020104b //   101 stx x7, [scratch+1216]               saber.py:44 > tables.py:51
   movk x13, #0xb00, lsl #16
-  .inst 0x002011cd //   100 mac16 z[48] = x[0] * y[256]          saber.py:43 > series.py:46
+  .inst 0x002011cd //   100 mac16 z[48] = x[0] * y[256]          saber.py:44 > series.py:46
   add x16, x3, #1408
   movk x16, #0x3000, lsl #48
-  .inst 0x002010b0 //   106 stz z48, [scratch+1408]              saber.py:43 > tables.py:51
+  .inst 0x002010b0 //   106 stz z48, [scratch+1408]              saber.py:44 > tables.py:51
   add x6, x3, #1024
-  .inst 0x002010a6 //   104 stz z0, [scratch+1024]               saber.py:43 > tables.py:51
+  .inst 0x002010a6 //   104 stz z0, [scratch+1024]               saber.py:44 > tables.py:51
   add x7, x3, #1280
   movk x7, #0x2000, lsl #48
-  .inst 0x002010a7 //   111 stz z32, [scratch+1280]              saber.py:43 > tables.py:51
+  .inst 0x002010a7 //   111 stz z32, [scratch+1280]              saber.py:44 > tables.py:51
   add x8, x5, #496, lsl #12
-  .inst 0x002011c8 //   102 mac16 z[34] = x[256] * y[256]        saber.py:43 > series.py:46
+  .inst 0x002011c8 //   102 mac16 z[34] = x[256] * y[256]        saber.py:44 > series.py:46
   add x9, x3, #1792
   movk x9, #0x2200, lsl #48
-  .inst 0x002010a9 //   108 stz z34, [scratch+1792]              saber.py:43 > tables.py:51
+  .inst 0x002010a9 //   108 stz z34, [scratch+1792]              saber.py:44 > tables.py:51
   sub x10, x5, #3616, lsl #12
-  .inst 0x002011ca //   110 mac16 z[18] = x[192] * y[256]        saber.py:43 > series.py:46
+  .inst 0x002011ca //   110 mac16 z[18] = x[192] * y[256]        saber.py:44 > series.py:46
   add x12, x3, #1664
   movk x12, #0x1200, lsl #48
-  .inst 0x002010ac //   118 stz z18, [scratch+1664]              saber.py:43 > tables.py:51
+  .inst 0x002010ac //   118 stz z18, [scratch+1664]              saber.py:44 > tables.py:51
   movk x5, #0x821, lsl #16
-  .inst 0x002011c5 //   112 mac16 z[2] = x[64] * y[256]          saber.py:43 > series.py:46
+  .inst 0x002011c5 //   112 mac16 z[2] = x[64] * y[256]          saber.py:44 > series.py:46
   add x14, x3, #1536
   movk x14, #0x200, lsl #48
-  .inst 0x002010ae //   119 stz z2, [scratch+1536]               saber.py:43 > tables.py:51
+  .inst 0x002010ae //   119 stz z2, [scratch+1536]               saber.py:44 > tables.py:51
   add x15, x1, #960
   movk x15, #0x600, lsl #48
-  .inst 0x0020100f //    88 ldx x6, [b+960]                      saber.py:43 > series.py:82
+  .inst 0x0020100f //    88 ldx x6, [b+960]                      saber.py:44 > series.py:82
   movk x13, #0x140
   movk x13, #0x946, lsl #16
-  .inst 0x002011cd //    90 mac16 z[20] = x[384] * y[320]        saber.py:43 > series.py:46
+  .inst 0x002011cd //    90 mac16 z[20] = x[384] * y[320]        saber.py:44 > series.py:46
   add x11, x3, #2304
   movk x11, #0x1400, lsl #48
-  .inst 0x002010ab //   113 stz z20, [scratch+2304]              saber.py:43 > series.py:46
+  .inst 0x002010ab //   113 stz z20, [scratch+2304]              saber.py:44 > series.py:46
   add x16, x3, #0
   movz x6, #0x3a
   movk x6, #0x11, lsl #16
@@ -464,45 +464,45 @@ RAW_ENTRY:
   movk x10, #0x300, lsl #48
   movz x12, #0x8
   1: // for i0 < 8
-    .inst 0x00201007 //   130 ldx x0, [scratch+2176]               saber.py:43 > series.py:46
-    .inst 0x00201008 //    91 ldx x1, [b]                          saber.py:43 > series.py:42
-    .inst 0x00201030 //    92 ldy y0, [scratch+128*i0]             saber.py:43 > tables.py:39
+    .inst 0x00201007 //   130 ldx x0, [scratch+2176]               saber.py:44 > series.py:46
+    .inst 0x00201008 //    91 ldx x1, [b]                          saber.py:44 > series.py:42
+    .inst 0x00201030 //    92 ldy y0, [scratch+128*i0]             saber.py:44 > tables.py:39
     add x5, x16, #64
     movk x5, #0x100, lsl #48
-    .inst 0x00201025 //    93 ldy y1, [scratch+128*i0+64]          saber.py:43 > tables.py:39
-    .inst 0x002011c6 //    94 mac16 z[1::2] += x[64] (*) y[58] ... saber.py:43 > blocks.py:61
-    .inst 0x00201009 //    95 ldx x2, [b+64]                       saber.py:43 > series.py:42
+    .inst 0x00201025 //    93 ldy y1, [scratch+128*i0+64]          saber.py:44 > tables.py:39
+    .inst 0x002011c6 //    94 mac16 z[1::2] += x[64] (*) y[58] ... saber.py:44 > blocks.py:61
+    .inst 0x00201009 //    95 ldx x2, [b+64]                       saber.py:44 > series.py:42
     add x14, x6, #4088
     add x14, x14, #15, lsl #12
-    .inst 0x002011ce //   114 mac16 z[1::2] += x[128] (*) y[50] ... saber.py:43 > blocks.py:61
-    .inst 0x0020100a //    99 ldx x3, [b+128]                      saber.py:43 > series.py:42
+    .inst 0x002011ce //   114 mac16 z[1::2] += x[128] (*) y[50] ... saber.py:44 > blocks.py:61
+    .inst 0x0020100a //    99 ldx x3, [b+128]                      saber.py:44 > series.py:42
     add x15, x6, #4080
     add x15, x15, #31, lsl #12
-    .inst 0x002011cf //   120 mac16 z[1::2] += x[192] (*) y[42] ... saber.py:43 > blocks.py:61
+    .inst 0x002011cf //   120 mac16 z[1::2] += x[192] (*) y[42] ... saber.py:44 > blocks.py:61
     add x13, x1, #192
     movk x13, #0x400, lsl #48
-    .inst 0x0020100d //   100 ldx x4, [b+192]                      saber.py:43 > series.py:42
+    .inst 0x0020100d //   100 ldx x4, [b+192]                      saber.py:44 > series.py:42
     add x11, x6, #4072
     add x11, x11, #47, lsl #12
-    .inst 0x002011cb //   124 mac16 z[1::2] += x[256] (*) y[34] ... saber.py:43 > blocks.py:61
+    .inst 0x002011cb //   124 mac16 z[1::2] += x[256] (*) y[34] ... saber.py:44 > blocks.py:61
     add x13, x1, #256
     movk x13, #0x500, lsl #48
-    .inst 0x0020100d //   101 ldx x5, [b+256]                      saber.py:43 > series.py:42
+    .inst 0x0020100d //   101 ldx x5, [b+256]                      saber.py:44 > series.py:42
     add x13, x6, #4064
     add x13, x13, #63, lsl #12
-    .inst 0x002011cd //   128 mac16 z[1::2] += x[320] (*) y[26] ... saber.py:43 > blocks.py:61
+    .inst 0x002011cd //   128 mac16 z[1::2] += x[320] (*) y[26] ... saber.py:44 > blocks.py:61
     add x13, x1, #320
     movk x13, #0x600, lsl #48
-    .inst 0x0020100d //   102 ldx x6, [b+320]                      saber.py:43 > series.py:42
+    .inst 0x0020100d //   102 ldx x6, [b+320]                      saber.py:44 > series.py:42
     add x13, x6, #4056
     add x13, x13, #79, lsl #12
-    .inst 0x002011cd //   132 mac16 z[1::2] += x[384] (*) y[18] ... saber.py:43 > blocks.py:61
+    .inst 0x002011cd //   132 mac16 z[1::2] += x[384] (*) y[18] ... saber.py:44 > blocks.py:61
     add x13, x1, #384
     movk x13, #0x700, lsl #48
-    .inst 0x0020100d //   103 ldx x7, [b+384]                      saber.py:43 > series.py:42
+    .inst 0x0020100d //   103 ldx x7, [b+384]                      saber.py:44 > series.py:42
     add x13, x6, #4048
     add x13, x13, #95, lsl #12
-    .inst 0x002011cd //   136 mac16 z[1::2] += x[448] (*) y[10] ... saber.py:43 > blocks.py:61
+    .inst 0x002011cd //   136 mac16 z[1::2] += x[448] (*) y[10] ... saber.py:44 > blocks.py:61
     add x16, x16, #128
     sub x6, x6, #2048
   subs x12, x12, #1
@@ -515,13 +515,13 @@ RAW_ENTRY:
   movk x16, #0x100, lsl #48
   movz x6, #0x8
   2: // for i0 < 8
-    .inst 0x00201008 //   260 ldx x0, [b+384]                      saber.py:43 > series.py:42
-    .inst 0x00201010 //   261 ldx x1, [b+448]                      saber.py:43 > series.py:82
-    .inst 0x0020102c //   262 ldy y0, [scratch+128*i0]             saber.py:43 > tables.py:39
+    .inst 0x00201008 //   260 ldx x0, [b+384]                      saber.py:44 > series.py:42
+    .inst 0x00201010 //   261 ldx x1, [b+448]                      saber.py:44 > series.py:82
+    .inst 0x0020102c //   262 ldy y0, [scratch+128*i0]             saber.py:44 > tables.py:39
     add x5, x12, #64
     movk x5, #0x100, lsl #48
-    .inst 0x00201025 //   263 ldy y1, [scratch+128*i0+64]          saber.py:43 > tables.py:39
-    .inst 0x002011c7 //   336 mac16 z[1::2] += x[64] (*) y[2] ...  saber.py:43 > blocks.py:61
+    .inst 0x00201025 //   263 ldy y1, [scratch+128*i0+64]          saber.py:44 > tables.py:39
+    .inst 0x002011c7 //   336 mac16 z[1::2] += x[64] (*) y[2] ...  saber.py:44 > blocks.py:61
     add x12, x12, #128
     sub x7, x7, #2048
   subs x6, x6, #1
@@ -537,45 +537,45 @@ RAW_ENTRY:
   movk x16, #0x300, lsl #48
   movz x12, #0x8
   3: // for i0 < 8
-    .inst 0x0020100d //   305 ldx x0, [scratch+2304]               saber.py:43 > series.py:46
-    .inst 0x00201006 //   306 ldx x1, [b+512]                      saber.py:43 > series.py:42
-    .inst 0x00201029 //   307 ldy y0, [scratch+128*i0+1024]        saber.py:43 > tables.py:39
+    .inst 0x0020100d //   305 ldx x0, [scratch+2304]               saber.py:44 > series.py:46
+    .inst 0x00201006 //   306 ldx x1, [b+512]                      saber.py:44 > series.py:42
+    .inst 0x00201029 //   307 ldy y0, [scratch+128*i0+1024]        saber.py:44 > tables.py:39
     add x5, x9, #64
     movk x5, #0x100, lsl #48
-    .inst 0x00201025 //   308 ldy y1, [scratch+128*i0+1088]        saber.py:43 > tables.py:39
-    .inst 0x002011ca //   368 mac16 z[1::2] += x[64] (*) y[58] ... saber.py:43 > blocks.py:61
-    .inst 0x00201008 //   311 ldx x2, [b+576]                      saber.py:43 > series.py:42
+    .inst 0x00201025 //   308 ldy y1, [scratch+128*i0+1088]        saber.py:44 > tables.py:39
+    .inst 0x002011ca //   368 mac16 z[1::2] += x[64] (*) y[58] ... saber.py:44 > blocks.py:61
+    .inst 0x00201008 //   311 ldx x2, [b+576]                      saber.py:44 > series.py:42
     add x14, x10, #4088
     add x14, x14, #15, lsl #12
-    .inst 0x002011ce //   372 mac16 z[1::2] += x[128] (*) y[50] ... saber.py:43 > blocks.py:61
-    .inst 0x00201010 //   312 ldx x3, [b+640]                      saber.py:43 > series.py:42
+    .inst 0x002011ce //   372 mac16 z[1::2] += x[128] (*) y[50] ... saber.py:44 > blocks.py:61
+    .inst 0x00201010 //   312 ldx x3, [b+640]                      saber.py:44 > series.py:42
     add x15, x10, #4080
     add x15, x15, #31, lsl #12
-    .inst 0x002011cf //   376 mac16 z[1::2] += x[192] (*) y[42] ... saber.py:43 > blocks.py:61
+    .inst 0x002011cf //   376 mac16 z[1::2] += x[192] (*) y[42] ... saber.py:44 > blocks.py:61
     add x7, x1, #704
     movk x7, #0x400, lsl #48
-    .inst 0x00201007 //   313 ldx x4, [b+704]                      saber.py:43 > series.py:42
+    .inst 0x00201007 //   313 ldx x4, [b+704]                      saber.py:44 > series.py:42
     add x11, x10, #4072
     add x11, x11, #47, lsl #12
-    .inst 0x002011cb //   380 mac16 z[1::2] += x[256] (*) y[34] ... saber.py:43 > blocks.py:61
+    .inst 0x002011cb //   380 mac16 z[1::2] += x[256] (*) y[34] ... saber.py:44 > blocks.py:61
     add x14, x1, #768
     movk x14, #0x500, lsl #48
-    .inst 0x0020100e //   314 ldx x5, [b+768]                      saber.py:43 > series.py:42
+    .inst 0x0020100e //   314 ldx x5, [b+768]                      saber.py:44 > series.py:42
     add x15, x10, #4064
     add x15, x15, #63, lsl #12
-    .inst 0x002011cf //   384 mac16 z[1::2] += x[320] (*) y[26] ... saber.py:43 > blocks.py:61
+    .inst 0x002011cf //   384 mac16 z[1::2] += x[320] (*) y[26] ... saber.py:44 > blocks.py:61
     add x7, x1, #832
     movk x7, #0x600, lsl #48
-    .inst 0x00201007 //   315 ldx x6, [b+832]                      saber.py:43 > series.py:42
+    .inst 0x00201007 //   315 ldx x6, [b+832]                      saber.py:44 > series.py:42
     add x11, x10, #4056
     add x11, x11, #79, lsl #12
-    .inst 0x002011cb //   388 mac16 z[1::2] += x[384] (*) y[18] ... saber.py:43 > blocks.py:61
+    .inst 0x002011cb //   388 mac16 z[1::2] += x[384] (*) y[18] ... saber.py:44 > blocks.py:61
     add x14, x1, #896
     movk x14, #0x700, lsl #48
-    .inst 0x0020100e //   316 ldx x7, [b+896]                      saber.py:43 > series.py:42
+    .inst 0x0020100e //   316 ldx x7, [b+896]                      saber.py:44 > series.py:42
     add x15, x10, #4048
     add x15, x15, #95, lsl #12
-    .inst 0x002011cf //   392 mac16 z[1::2] += x[448] (*) y[10] ... saber.py:43 > blocks.py:61
+    .inst 0x002011cf //   392 mac16 z[1::2] += x[448] (*) y[10] ... saber.py:44 > blocks.py:61
     add x9, x9, #128
     sub x10, x10, #2048
   subs x12, x12, #1
@@ -588,178 +588,178 @@ RAW_ENTRY:
   movk x9, #0x100, lsl #48
   movz x10, #0x8
   4: // for i0 < 8
-    .inst 0x00201006 //   516 ldx x0, [b+896]                      saber.py:43 > series.py:42
-    .inst 0x00201009 //   517 ldx x1, [b+960]                      saber.py:43 > series.py:82
-    .inst 0x0020102c //   518 ldy y0, [scratch+128*i0+1024]        saber.py:43 > tables.py:39
+    .inst 0x00201006 //   516 ldx x0, [b+896]                      saber.py:44 > series.py:42
+    .inst 0x00201009 //   517 ldx x1, [b+960]                      saber.py:44 > series.py:82
+    .inst 0x0020102c //   518 ldy y0, [scratch+128*i0+1024]        saber.py:44 > tables.py:39
     add x5, x12, #64
     movk x5, #0x100, lsl #48
-    .inst 0x00201025 //   519 ldy y1, [scratch+128*i0+1088]        saber.py:43 > tables.py:39
-    .inst 0x002011cd //   592 mac16 z[1::2] += x[64] (*) y[2] ...  saber.py:43 > blocks.py:61
+    .inst 0x00201025 //   519 ldy y1, [scratch+128*i0+1088]        saber.py:44 > tables.py:39
+    .inst 0x002011cd //   592 mac16 z[1::2] += x[64] (*) y[2] ...  saber.py:44 > blocks.py:61
     add x12, x12, #128
     sub x13, x13, #2048
   subs x10, x10, #1
   b.ne 4b
   movz x8, #0x1140
   movk x8, #0x410, lsl #16
-  .inst 0x00201108 //   626 extrh x[320] = z[1]                  saber.py:43 > fold.py:26
+  .inst 0x00201108 //   626 extrh x[320] = z[1]                  saber.py:44 > fold.py:26
   movz x16, #0x1180
   movk x16, #0x490, lsl #16
-  .inst 0x00201110 //   627 extrh x[384] = z[9]                  saber.py:43 > fold.py:26
+  .inst 0x00201110 //   627 extrh x[384] = z[9]                  saber.py:44 > fold.py:26
   movz x7, #0x1440
   movk x7, #0x4b0, lsl #16
-  .inst 0x00201107 //   628 extrh y[64] = z[11]                  saber.py:43 > fold.py:26
+  .inst 0x00201107 //   628 extrh y[64] = z[11]                  saber.py:44 > fold.py:26
   movz x11, #0x11c0
   movk x11, #0x510, lsl #16
-  .inst 0x0020110b //   629 extrh x[448] = z[17]                 saber.py:43 > fold.py:26
+  .inst 0x0020110b //   629 extrh x[448] = z[17]                 saber.py:44 > fold.py:26
   movz x14, #0x1480
   movk x14, #0x530, lsl #16
-  .inst 0x0020110e //   630 extrh y[128] = z[19]                 saber.py:43 > fold.py:26
+  .inst 0x0020110e //   630 extrh y[128] = z[19]                 saber.py:44 > fold.py:26
   movz x15, #0xc060
   movk x15, #0xf6, lsl #16
   movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   647 vecint z[15] += x[432] + y[96]       saber.py:43 > fold.py:43
+  .inst 0x0020124f //   647 vecint z[15] += x[432] + y[96]       saber.py:44 > fold.py:43
   movz x10, #0x1400
   movk x10, #0x430, lsl #16
-  .inst 0x0020110a //   631 extrh y[0] = z[3]                    saber.py:43 > fold.py:26
+  .inst 0x0020110a //   631 extrh y[0] = z[3]                    saber.py:44 > fold.py:26
   sub x6, x15, #64
   sub x6, x6, #2064, lsl #12
-  .inst 0x00201246 //   648 vecint z[7] += x[368] + y[32]        saber.py:43 > fold.py:43
+  .inst 0x00201246 //   648 vecint z[7] += x[368] + y[32]        saber.py:44 > fold.py:43
   movz x9, #0x1000
   movk x9, #0x590, lsl #16
-  .inst 0x00201109 //   632 extrh x[0] = z[25]                   saber.py:43 > fold.py:26
+  .inst 0x00201109 //   632 extrh x[0] = z[25]                   saber.py:44 > fold.py:26
   movz x12, #0x14c0
   movk x12, #0x5b0, lsl #16
-  .inst 0x0020110c //   633 extrh y[192] = z[27]                 saber.py:43 > fold.py:26
+  .inst 0x0020110c //   633 extrh y[192] = z[27]                 saber.py:44 > fold.py:26
   add x5, x15, #64
   add x5, x5, #2064, lsl #12
-  .inst 0x00201245 //   650 vecint z[23] += x[496] + y[160]      saber.py:43 > fold.py:43
+  .inst 0x00201245 //   650 vecint z[23] += x[496] + y[160]      saber.py:44 > fold.py:43
   add x13, x4, #64
   movk x13, #0x400, lsl #48
-  .inst 0x0020100d //   589 ldx x4, [constants+64]               saber.py:43 > series.py:51
+  .inst 0x0020100d //   589 ldx x4, [constants+64]               saber.py:44 > series.py:51
   movk x13, #0x700, lsl #48
-  .inst 0x0020102d //   596 ldy y7, [constants+64]               saber.py:43 > series.py:51
+  .inst 0x0020102d //   596 ldy y7, [constants+64]               saber.py:44 > series.py:51
   add x8, x16, #1024, lsl #12
-  .inst 0x00201108 //   634 extrh x[384] = z[13]                 saber.py:43 > fold.py:26
+  .inst 0x00201108 //   634 extrh x[384] = z[13]                 saber.py:44 > fold.py:26
   add x16, x11, #1024, lsl #12
-  .inst 0x00201110 //   635 extrh x[448] = z[21]                 saber.py:43 > fold.py:26
+  .inst 0x00201110 //   635 extrh x[448] = z[21]                 saber.py:44 > fold.py:26
   movk x15, #0x4000
   movk x15, #0x5, lsl #32
-  .inst 0x0020124f //   652 vecint z[15] += x[400] + 0           saber.py:43 > fold.py:44
+  .inst 0x0020124f //   652 vecint z[15] += x[400] + 0           saber.py:44 > fold.py:44
   movz x7, #0x1500
   movk x7, #0x630, lsl #16
-  .inst 0x00201107 //   636 extrh y[256] = z[35]                 saber.py:43 > fold.py:26
+  .inst 0x00201107 //   636 extrh y[256] = z[35]                 saber.py:44 > fold.py:26
   movz x11, #0x1040
   movk x11, #0x610, lsl #16
-  .inst 0x0020110b //   637 extrh x[64] = z[33]                  saber.py:43 > fold.py:26
+  .inst 0x0020110b //   637 extrh x[64] = z[33]                  saber.py:44 > fold.py:26
   add x14, x5, #64
   add x14, x14, #1936, lsl #12
-  .inst 0x0020124e //   654 vecint z[31] += x[48] + y[224]       saber.py:43 > fold.py:43
+  .inst 0x0020124e //   654 vecint z[31] += x[48] + y[224]       saber.py:44 > fold.py:43
   add x10, x9, #1024, lsl #12
-  .inst 0x0020110a //   638 extrh x[0] = z[29]                   saber.py:43 > fold.py:26
+  .inst 0x0020110a //   638 extrh x[0] = z[29]                   saber.py:44 > fold.py:26
   add x6, x15, #2064, lsl #12
-  .inst 0x00201246 //   655 vecint z[23] += x[464] + 0           saber.py:43 > fold.py:44
+  .inst 0x00201246 //   655 vecint z[23] += x[464] + 0           saber.py:44 > fold.py:44
   add x9, x0, #128
   movk x9, #0x1700, lsl #48
-  .inst 0x002010a9 //   661 stz z23, [out+128]                   saber.py:43 > coefficients.py:97
+  .inst 0x002010a9 //   661 stz z23, [out+128]                   saber.py:44 > coefficients.py:97
   movk x13, #0x100, lsl #48
-  .inst 0x0020108d //   639 ldz z1, [constants+64]               saber.py:43 > series.py:51
+  .inst 0x0020108d //   639 ldz z1, [constants+64]               saber.py:44 > series.py:51
   movk x5, #0xc1e0
   movk x5, #0x14, lsl #16
-  .inst 0x00201245 //   649 vecint z[1] += x[304] + y[480]       saber.py:43 > fold.py:43
+  .inst 0x00201245 //   649 vecint z[1] += x[304] + y[480]       saber.py:44 > fold.py:43
   movz x12, #0x1140
   movk x12, #0x450, lsl #16
-  .inst 0x0020110c //   640 extrh x[320] = z[5]                  saber.py:43 > fold.py:26
+  .inst 0x0020110c //   640 extrh x[320] = z[5]                  saber.py:44 > fold.py:26
   sub x8, x15, #2064, lsl #12
-  .inst 0x00201248 //   657 vecint z[7] += x[336] + 0            saber.py:43 > fold.py:44
+  .inst 0x00201248 //   657 vecint z[7] += x[336] + 0            saber.py:44 > fold.py:44
   movk x13, #0x500, lsl #48
-  .inst 0x0020100d //   631 ldx x5, [constants+64]               saber.py:43 > series.py:51
+  .inst 0x0020100d //   631 ldx x5, [constants+64]               saber.py:44 > series.py:51
   add x16, x4, #64
-  .inst 0x00201030 //   638 ldy y0, [constants+64]               saber.py:43 > series.py:51
+  .inst 0x00201030 //   638 ldy y0, [constants+64]               saber.py:44 > series.py:51
   movz x15, #0x1540
   movk x15, #0x6b0, lsl #16
-  .inst 0x0020110f //   641 extrh y[320] = z[43]                 saber.py:43 > fold.py:26
+  .inst 0x0020110f //   641 extrh y[320] = z[43]                 saber.py:44 > fold.py:26
   movz x7, #0x1100
   movk x7, #0x790, lsl #16
-  .inst 0x00201107 //   642 extrh x[256] = z[57]                 saber.py:43 > fold.py:26
+  .inst 0x00201107 //   642 extrh x[256] = z[57]                 saber.py:44 > fold.py:26
   movz x11, #0x15c0
   movk x11, #0x7b0, lsl #16
-  .inst 0x0020110b //   643 extrh y[448] = z[59]                 saber.py:43 > fold.py:26
+  .inst 0x0020110b //   643 extrh y[448] = z[59]                 saber.py:44 > fold.py:26
   movz x14, #0x1580
   movk x14, #0x730, lsl #16
-  .inst 0x0020110e //   644 extrh y[384] = z[51]                 saber.py:43 > fold.py:26
+  .inst 0x0020110e //   644 extrh y[384] = z[51]                 saber.py:44 > fold.py:26
   movz x10, #0x10c0
   movk x10, #0x710, lsl #16
-  .inst 0x0020110a //   645 extrh x[192] = z[49]                 saber.py:43 > fold.py:26
+  .inst 0x0020110a //   645 extrh x[192] = z[49]                 saber.py:44 > fold.py:26
   add x6, x0, #0
   movk x6, #0x700, lsl #48
-  .inst 0x002010a6 //   663 stz z7, [out]                        saber.py:43 > coefficients.py:97
+  .inst 0x002010a6 //   663 stz z7, [out]                        saber.py:44 > coefficients.py:97
   movz x9, #0x1440
   movk x9, #0x410, lsl #16
-  .inst 0x00201109 //   655 extrh y[64] = z[1]                   saber.py:43 > fold.py:44
+  .inst 0x00201109 //   655 extrh y[64] = z[1]                   saber.py:44 > fold.py:44
   add x5, x12, #64
-  .inst 0x00201105 //   646 extrh x[384] = z[5]                  saber.py:43 > fold.py:26
+  .inst 0x00201105 //   646 extrh x[384] = z[5]                  saber.py:44 > fold.py:26
   movz x12, #0xc1e0
   movk x12, #0x3f4, lsl #16
   movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   660 vecint z[63] += x[304] + y[480]      saber.py:43 > fold.py:43
+  .inst 0x0020124c //   660 vecint z[63] += x[304] + y[480]      saber.py:44 > fold.py:43
   movz x8, #0x1080
   movk x8, #0x690, lsl #16
-  .inst 0x00201108 //   647 extrh x[128] = z[41]                 saber.py:43 > fold.py:26
+  .inst 0x00201108 //   647 extrh x[128] = z[41]                 saber.py:44 > fold.py:26
   movk x12, #0xc120
   movk x12, #0x271, lsl #16
-  .inst 0x0020124c //   664 vecint z[39] += x[112] + y[288]      saber.py:43 > fold.py:43
+  .inst 0x0020124c //   664 vecint z[39] += x[112] + y[288]      saber.py:44 > fold.py:43
   add x16, x0, #64
   movk x16, #0xf00, lsl #48
-  .inst 0x002010b0 //   658 stz z15, [out+64]                    saber.py:43 > coefficients.py:97
+  .inst 0x002010b0 //   658 stz z15, [out+64]                    saber.py:44 > coefficients.py:97
   movz x15, #0x1040
   movk x15, #0x650, lsl #16
-  .inst 0x0020110f //   648 extrh x[64] = z[37]                  saber.py:43 > fold.py:26
-  .inst 0x0020100d //   645 ldx x5, [constants+64]               saber.py:43 > series.py:51
+  .inst 0x0020110f //   648 extrh x[64] = z[37]                  saber.py:44 > fold.py:26
+  .inst 0x0020100d //   645 ldx x5, [constants+64]               saber.py:44 > series.py:51
   add x7, x12, #64
   add x7, x7, #2064, lsl #12
-  .inst 0x00201247 //   665 vecint z[47] += x[176] + y[352]      saber.py:43 > fold.py:43
+  .inst 0x00201247 //   665 vecint z[47] += x[176] + y[352]      saber.py:44 > fold.py:43
   add x11, x8, #1024, lsl #12
-  .inst 0x0020110b //   649 extrh x[128] = z[45]                 saber.py:43 > fold.py:26
+  .inst 0x0020110b //   649 extrh x[128] = z[45]                 saber.py:44 > fold.py:26
   movk x12, #0x4000
   movk x12, #0x5, lsl #32
-  .inst 0x0020124c //   668 vecint z[39] += x[80] + 0            saber.py:43 > fold.py:44
+  .inst 0x0020124c //   668 vecint z[39] += x[80] + 0            saber.py:44 > fold.py:44
   add x14, x0, #256
   movk x14, #0x2700, lsl #48
-  .inst 0x002010ae //   674 stz z39, [out+256]                   saber.py:43 > coefficients.py:97
+  .inst 0x002010ae //   674 stz z39, [out+256]                   saber.py:44 > coefficients.py:97
   sub x10, x12, #2064, lsl #12
-  .inst 0x0020124a //   666 vecint z[31] += x[16] + 0            saber.py:43 > fold.py:44
+  .inst 0x0020124a //   666 vecint z[31] += x[16] + 0            saber.py:44 > fold.py:44
   add x6, x0, #192
   movk x6, #0x1f00, lsl #48
-  .inst 0x002010a6 //   672 stz z31, [out+192]                   saber.py:43 > coefficients.py:97
+  .inst 0x002010a6 //   672 stz z31, [out+192]                   saber.py:44 > coefficients.py:97
   add x9, x7, #64
   add x9, x9, #2064, lsl #12
-  .inst 0x00201249 //   662 vecint z[55] += x[240] + y[416]      saber.py:43 > fold.py:43
+  .inst 0x00201249 //   662 vecint z[55] += x[240] + y[416]      saber.py:44 > fold.py:43
   movz x5, #0x1100
   movk x5, #0x7d0, lsl #16
-  .inst 0x00201105 //   650 extrh x[256] = z[61]                 saber.py:43 > fold.py:26
+  .inst 0x00201105 //   650 extrh x[256] = z[61]                 saber.py:44 > fold.py:26
   movk x12, #0x3f4, lsl #16
-  .inst 0x0020124c //   667 vecint z[63] += x[272] + 0           saber.py:43 > series.py:22
+  .inst 0x0020124c //   667 vecint z[63] += x[272] + 0           saber.py:44 > series.py:22
   movz x8, #0x10c0
   movk x8, #0x750, lsl #16
-  .inst 0x00201108 //   651 extrh x[192] = z[53]                 saber.py:43 > fold.py:26
+  .inst 0x00201108 //   651 extrh x[192] = z[53]                 saber.py:44 > fold.py:26
   movk x10, #0x373, lsl #16
-  .inst 0x0020124a //   669 vecint z[55] += x[208] + 0           saber.py:43 > fold.py:44
+  .inst 0x0020124a //   669 vecint z[55] += x[208] + 0           saber.py:44 > fold.py:44
   add x16, x0, #384
   movk x16, #0x3700, lsl #48
-  .inst 0x002010b0 //   675 stz z55, [out+384]                   saber.py:43 > coefficients.py:97
-  .inst 0x0020100d //   652 ldx x5, [constants+64]               saber.py:43 > series.py:51
+  .inst 0x002010b0 //   675 stz z55, [out+384]                   saber.py:44 > coefficients.py:97
+  .inst 0x0020100d //   652 ldx x5, [constants+64]               saber.py:44 > series.py:51
   movk x12, #0x2f2, lsl #16
-  .inst 0x0020124c //   670 vecint z[47] += x[144] + 0           saber.py:43 > fold.py:44
+  .inst 0x0020124c //   670 vecint z[47] += x[144] + 0           saber.py:44 > fold.py:44
   add x15, x0, #320
   movk x15, #0x2f00, lsl #48
-  .inst 0x002010af //   676 stz z47, [out+320]                   saber.py:43 > coefficients.py:97
+  .inst 0x002010af //   676 stz z47, [out+320]                   saber.py:44 > coefficients.py:97
   movk x7, #0x4040
   movk x7, #0x3f5, lsl #16
   movk x7, #0x8000, lsl #32
-  .inst 0x00201247 //   673 vecint z[63] -= x[336] + y[64]       saber.py:43 > series.py:22
+  .inst 0x00201247 //   673 vecint z[63] -= x[336] + y[64]       saber.py:44 > series.py:22
   add x11, x0, #448
   movk x11, #0x3f00, lsl #48
-  .inst 0x002010ab //   679 stz z63, [out+448]                   saber.py:43 > coefficients.py:97
+  .inst 0x002010ab //   679 stz z63, [out+448]                   saber.py:44 > coefficients.py:97
   cbz x17, 1f
   nop
   nop

@@ -66,394 +66,394 @@ __attribute__((noinline)) static void amx_saber_inner_2_m3_body(uint64_t x0, uin
   x4 = (uintptr_t)constants;
   ADD(x5, x2, 192);
   MOVK(x5, 0x1800, 48);
-  AMX(4, x5); //     0 ldz z24, [s+192]                     saber.py:43 > strides.py:13
+  AMX(4, x5); //     0 ldz z24, [s+192]                     saber.py:44 > strides.py:13
   ADD(x6, x2, 352);
   MOVK(x6, 0x2c00, 48);
-  AMX(4, x6); //     1 ldz z44, [s+352]                     saber.py:43 > strides.py:13
+  AMX(4, x6); //     1 ldz z44, [s+352]                     saber.py:44 > strides.py:13
   ADD(x7, x2, 112);
   MOVK(x7, 0xe00, 48);
-  AMX(4, x7); //     2 ldz z14, [s+112]                     saber.py:43 > strides.py:13
+  AMX(4, x7); //     2 ldz z14, [s+112]                     saber.py:44 > strides.py:13
   ADD(x8, x2, 336);
   MOVK(x8, 0x2a00, 48);
-  AMX(4, x8); //     3 ldz z42, [s+336]                     saber.py:43 > strides.py:13
-  AMX(4, x2); //     4 ldz z0, [s]                          saber.py:43 > strides.py:13
+  AMX(4, x8); //     3 ldz z42, [s+336]                     saber.py:44 > strides.py:13
+  AMX(4, x2); //     4 ldz z0, [s]                          saber.py:44 > strides.py:13
   ADD(x9, x2, 480);
   MOVK(x9, 0x3c00, 48);
-  AMX(4, x9); //     5 ldz z60, [s+480]                     saber.py:43 > strides.py:13
+  AMX(4, x9); //     5 ldz z60, [s+480]                     saber.py:44 > strides.py:13
   ADD(x10, x2, 16);
   MOVK(x10, 0x200, 48);
-  AMX(4, x10); //     6 ldz z2, [s+16]                       saber.py:43 > strides.py:13
-  AMX(1, x4); //     5 ldy y0, [constants]                  saber.py:43 > series.py:46
+  AMX(4, x10); //     6 ldz z2, [s+16]                       saber.py:44 > strides.py:13
+  AMX(1, x4); //     5 ldy y0, [constants]                  saber.py:44 > series.py:46
   ADD(x11, x2, 240);
   MOVK(x11, 0x1e00, 48);
-  AMX(4, x11); //     7 ldz z30, [s+240]                     saber.py:43 > strides.py:13
+  AMX(4, x11); //     7 ldz z30, [s+240]                     saber.py:44 > strides.py:13
   ADD(x12, x2, 64);
   MOVK(x12, 0x800, 48);
-  AMX(4, x12); //     8 ldz z8, [s+64]                       saber.py:43 > strides.py:13
+  AMX(4, x12); //     8 ldz z8, [s+64]                       saber.py:44 > strides.py:13
   ADD(x13, x2, 224);
   MOVK(x13, 0x1c00, 48);
-  AMX(4, x13); //     9 ldz z28, [s+224]                     saber.py:43 > strides.py:13
+  AMX(4, x13); //     9 ldz z28, [s+224]                     saber.py:44 > strides.py:13
   ADD(x14, x2, 128);
   MOVK(x14, 0x1000, 48);
-  AMX(4, x14); //    10 ldz z16, [s+128]                     saber.py:43 > strides.py:13
+  AMX(4, x14); //    10 ldz z16, [s+128]                     saber.py:44 > strides.py:13
   ADD(x15, x2, 416);
   MOVK(x15, 0x3400, 48);
-  AMX(4, x15); //    11 ldz z52, [s+416]                     saber.py:43 > strides.py:13
+  AMX(4, x15); //    11 ldz z52, [s+416]                     saber.py:44 > strides.py:13
   ADD(x16, x2, 48);
   MOVK(x16, 0x600, 48);
-  AMX(4, x16); //    12 ldz z6, [s+48]                       saber.py:43 > strides.py:13
+  AMX(4, x16); //    12 ldz z6, [s+48]                       saber.py:44 > strides.py:13
   ADD(x5, x2, 464);
   MOVK(x5, 0x3a00, 48);
-  AMX(4, x5); //    13 ldz z58, [s+464]                     saber.py:43 > strides.py:13
+  AMX(4, x5); //    13 ldz z58, [s+464]                     saber.py:44 > strides.py:13
   ADD(x6, x2, 208);
   MOVK(x6, 0x1a00, 48);
-  AMX(4, x6); //    14 ldz z26, [s+208]                     saber.py:43 > strides.py:13
+  AMX(4, x6); //    14 ldz z26, [s+208]                     saber.py:44 > strides.py:13
   ADD(x7, x2, 80);
   MOVK(x7, 0xa00, 48);
-  AMX(4, x7); //    15 ldz z10, [s+80]                      saber.py:43 > strides.py:13
+  AMX(4, x7); //    15 ldz z10, [s+80]                      saber.py:44 > strides.py:13
   ADD(x8, x2, 176);
   MOVK(x8, 0x1600, 48);
-  AMX(4, x8); //    16 ldz z22, [s+176]                     saber.py:43 > strides.py:13
+  AMX(4, x8); //    16 ldz z22, [s+176]                     saber.py:44 > strides.py:13
   ADD(x9, x2, 448);
   MOVK(x9, 0x3800, 48);
-  AMX(4, x9); //    17 ldz z56, [s+448]                     saber.py:43 > strides.py:13
+  AMX(4, x9); //    17 ldz z56, [s+448]                     saber.py:44 > strides.py:13
   ADD(x10, x2, 384);
   MOVK(x10, 0x3000, 48);
-  AMX(4, x10); //    18 ldz z48, [s+384]                     saber.py:43 > strides.py:13
+  AMX(4, x10); //    18 ldz z48, [s+384]                     saber.py:44 > strides.py:13
   ADD(x11, x2, 32);
   MOVK(x11, 0x400, 48);
-  AMX(4, x11); //    19 ldz z4, [s+32]                       saber.py:43 > strides.py:13
+  AMX(4, x11); //    19 ldz z4, [s+32]                       saber.py:44 > strides.py:13
   ADD(x12, x2, 272);
   MOVK(x12, 0x2200, 48);
-  AMX(4, x12); //    20 ldz z34, [s+272]                     saber.py:43 > strides.py:13
+  AMX(4, x12); //    20 ldz z34, [s+272]                     saber.py:44 > strides.py:13
   ADD(x13, x2, 400);
   MOVK(x13, 0x3200, 48);
-  AMX(4, x13); //    21 ldz z50, [s+400]                     saber.py:43 > strides.py:13
+  AMX(4, x13); //    21 ldz z50, [s+400]                     saber.py:44 > strides.py:13
   ADD(x14, x2, 432);
   MOVK(x14, 0x3600, 48);
-  AMX(4, x14); //    22 ldz z54, [s+432]                     saber.py:43 > strides.py:13
+  AMX(4, x14); //    22 ldz z54, [s+432]                     saber.py:44 > strides.py:13
   ADD(x15, x2, 144);
   MOVK(x15, 0x1200, 48);
-  AMX(4, x15); //    23 ldz z18, [s+144]                     saber.py:43 > strides.py:13
+  AMX(4, x15); //    23 ldz z18, [s+144]                     saber.py:44 > strides.py:13
   ADD(x16, x2, 256);
   MOVK(x16, 0x2000, 48);
-  AMX(4, x16); //    24 ldz z32, [s+256]                     saber.py:43 > strides.py:13
+  AMX(4, x16); //    24 ldz z32, [s+256]                     saber.py:44 > strides.py:13
   ADD(x5, x2, 304);
   MOVK(x5, 0x2600, 48);
-  AMX(4, x5); //    25 ldz z38, [s+304]                     saber.py:43 > strides.py:13
+  AMX(4, x5); //    25 ldz z38, [s+304]                     saber.py:44 > strides.py:13
   ADD(x6, x2, 160);
   MOVK(x6, 0x1400, 48);
-  AMX(4, x6); //    26 ldz z20, [s+160]                     saber.py:43 > strides.py:13
+  AMX(4, x6); //    26 ldz z20, [s+160]                     saber.py:44 > strides.py:13
   ADD(x7, x2, 96);
   MOVK(x7, 0xc00, 48);
-  AMX(4, x7); //    27 ldz z12, [s+96]                      saber.py:43 > strides.py:13
+  AMX(4, x7); //    27 ldz z12, [s+96]                      saber.py:44 > strides.py:13
   ADD(x8, x2, 496);
   MOVK(x8, 0x3e00, 48);
-  AMX(4, x8); //    28 ldz z62, [s+496]                     saber.py:43 > strides.py:13
+  AMX(4, x8); //    28 ldz z62, [s+496]                     saber.py:44 > strides.py:13
   ADD(x9, x2, 368);
   MOVK(x9, 0x2e00, 48);
-  AMX(4, x9); //    29 ldz z46, [s+368]                     saber.py:43 > strides.py:13
+  AMX(4, x9); //    29 ldz z46, [s+368]                     saber.py:44 > strides.py:13
   ADD(x10, x2, 320);
   MOVK(x10, 0x2800, 48);
-  AMX(4, x10); //    30 ldz z40, [s+320]                     saber.py:43 > strides.py:13
+  AMX(4, x10); //    30 ldz z40, [s+320]                     saber.py:44 > strides.py:13
   ADD(x11, x4, 0);
   MOVK(x11, 0x400, 48);
-  AMX(1, x11); //    17 ldy y4, [constants]                  saber.py:43 > series.py:46
+  AMX(1, x11); //    17 ldy y4, [constants]                  saber.py:44 > series.py:46
   ADD(x12, x2, 288);
   MOVK(x12, 0x2400, 48);
-  AMX(4, x12); //    31 ldz z36, [s+288]                     saber.py:43 > strides.py:13
+  AMX(4, x12); //    31 ldz z36, [s+288]                     saber.py:44 > strides.py:13
   MOVZ(x13, 0x1040, 0);
   MOVK(x13, 0x400, 16);
-  AMX(9, x13); //    37 extrv x[64] = z[0::2, 0]             saber.py:43 > strides.py:14
+  AMX(9, x13); //    37 extrv x[64] = z[0::2, 0]             saber.py:44 > strides.py:14
   MOVZ(x14, 0x11c0, 0);
   MOVK(x14, 0x4a0, 16);
-  AMX(9, x14); //    38 extrv x[448] = z[0::2, 5]            saber.py:43 > strides.py:14
+  AMX(9, x14); //    38 extrv x[448] = z[0::2, 5]            saber.py:44 > strides.py:14
   MOVZ(x15, 0x1180, 0);
   MOVK(x15, 0x440, 16);
-  AMX(9, x15); //    39 extrv x[384] = z[0::2, 2]            saber.py:43 > strides.py:14
+  AMX(9, x15); //    39 extrv x[384] = z[0::2, 2]            saber.py:44 > strides.py:14
   MOVZ(x16, 0x1080, 0);
   MOVK(x16, 0x4c0, 16);
-  AMX(9, x16); //    40 extrv x[128] = z[0::2, 6]            saber.py:43 > strides.py:14
+  AMX(9, x16); //    40 extrv x[128] = z[0::2, 6]            saber.py:44 > strides.py:14
   MOVZ(x5, 0x10c0, 0);
   MOVK(x5, 0x420, 16);
-  AMX(9, x5); //    41 extrv x[192] = z[0::2, 1]            saber.py:43 > strides.py:14
+  AMX(9, x5); //    41 extrv x[192] = z[0::2, 1]            saber.py:44 > strides.py:14
   MOVZ(x6, 0x1100, 0);
   MOVK(x6, 0x460, 16);
-  AMX(9, x6); //    42 extrv x[256] = z[0::2, 3]            saber.py:43 > strides.py:14
+  AMX(9, x6); //    42 extrv x[256] = z[0::2, 3]            saber.py:44 > strides.py:14
   MOVZ(x7, 0x1000, 0);
   MOVK(x7, 0x4e0, 16);
-  AMX(9, x7); //    43 extrv x[0] = z[0::2, 7]              saber.py:43 > strides.py:14
+  AMX(9, x7); //    43 extrv x[0] = z[0::2, 7]              saber.py:44 > strides.py:14
   ADD(x8, x3, 704);
   MOVK(x8, 0x700, 48);
-  AMX(2, x8); //    55 stx x7, [scratch+704]                saber.py:43 > tables.py:51
+  AMX(2, x8); //    55 stx x7, [scratch+704]                saber.py:44 > tables.py:51
   ADD(x9, x3, 832);
   MOVK(x9, 0x200, 48);
-  AMX(2, x9); //    57 stx x2, [scratch+832]                saber.py:43 > tables.py:51
+  AMX(2, x9); //    57 stx x2, [scratch+832]                saber.py:44 > tables.py:51
   MOVZ(x10, 0x1140, 0);
   MOVK(x10, 0x480, 16);
-  AMX(9, x10); //    44 extrv x[320] = z[0::2, 4]            saber.py:43 > strides.py:14
+  AMX(9, x10); //    44 extrv x[320] = z[0::2, 4]            saber.py:44 > strides.py:14
   MOVZ(x11, 0xb20, 16);
   MOVK(x11, 0x8000, 48);
-  AMX(14, x11); //    60 mac16 z[50] = x[0] * y[0]            saber.py:43 > series.py:46
+  AMX(14, x11); //    60 mac16 z[50] = x[0] * y[0]            saber.py:44 > series.py:46
   ADD(x12, x11, -1835008);
-  AMX(14, x12); //    59 mac16 z[48] = x[256] * y[0]          saber.py:43 > series.py:46
+  AMX(14, x12); //    59 mac16 z[48] = x[256] * y[0]          saber.py:44 > series.py:46
   ADD(x13, x2, 624);
   MOVK(x13, 0xe00, 48);
-  AMX(4, x13); //    44 ldz z14, [s+624]                     saber.py:43 > strides.py:13
+  AMX(4, x13); //    44 ldz z14, [s+624]                     saber.py:44 > strides.py:13
   ADD(x14, x2, 800);
   MOVK(x14, 0x2400, 48);
-  AMX(4, x14); //    45 ldz z36, [s+800]                     saber.py:43 > strides.py:13
+  AMX(4, x14); //    45 ldz z36, [s+800]                     saber.py:44 > strides.py:13
   ADD(x15, x2, 928);
   MOVK(x15, 0x3400, 48);
-  AMX(4, x15); //    46 ldz z52, [s+928]                     saber.py:43 > strides.py:13
+  AMX(4, x15); //    46 ldz z52, [s+928]                     saber.py:44 > strides.py:13
   ADD(x16, x2, 976);
   MOVK(x16, 0x3a00, 48);
-  AMX(4, x16); //    47 ldz z58, [s+976]                     saber.py:43 > strides.py:13
+  AMX(4, x16); //    47 ldz z58, [s+976]                     saber.py:44 > strides.py:13
   ADD(x5, x11, -16646144);
-  AMX(14, x5); //    57 mac16 z[34] = x[128] * y[0]          saber.py:43 > series.py:46
+  AMX(14, x5); //    57 mac16 z[34] = x[128] * y[0]          saber.py:44 > series.py:46
   ADD(x6, x3, 384);
   MOVK(x6, 0x3000, 48);
-  AMX(5, x6); //    65 stz z48, [scratch+384]               saber.py:43 > tables.py:51
+  AMX(5, x6); //    65 stz z48, [scratch+384]               saber.py:44 > tables.py:51
   ADD(x7, x2, 592);
   MOVK(x7, 0xa00, 48);
-  AMX(4, x7); //    48 ldz z10, [s+592]                     saber.py:43 > strides.py:13
+  AMX(4, x7); //    48 ldz z10, [s+592]                     saber.py:44 > strides.py:13
   ADD(x8, x3, 896);
   MOVK(x8, 0x3200, 48);
-  AMX(5, x8); //    66 stz z50, [scratch+896]               saber.py:43 > tables.py:51
+  AMX(5, x8); //    66 stz z50, [scratch+896]               saber.py:44 > tables.py:51
   ADD(x9, x2, 864);
   MOVK(x9, 0x2c00, 48);
-  AMX(4, x9); //    49 ldz z44, [s+864]                     saber.py:43 > strides.py:13
+  AMX(4, x9); //    49 ldz z44, [s+864]                     saber.py:44 > strides.py:13
   MOVK(x11, 0x801, 16);
-  AMX(14, x11); //    54 mac16 z[0] = x[64] * y[0]            saber.py:43 > series.py:46
+  AMX(14, x11); //    54 mac16 z[0] = x[64] * y[0]            saber.py:44 > series.py:46
   ADD(x10, x5, -16449536);
-  AMX(14, x10); //    55 mac16 z[18] = x[448] * y[0]          saber.py:43 > series.py:46
+  AMX(14, x10); //    55 mac16 z[18] = x[448] * y[0]          saber.py:44 > series.py:46
   ADD(x12, x2, 672);
   MOVK(x12, 0x1400, 48);
-  AMX(4, x12); //    50 ldz z20, [s+672]                     saber.py:43 > strides.py:13
+  AMX(4, x12); //    50 ldz z20, [s+672]                     saber.py:44 > strides.py:13
   ADD(x13, x3, 768);
   MOVK(x13, 0x2200, 48);
-  AMX(5, x13); //    63 stz z34, [scratch+768]               saber.py:43 > tables.py:51
+  AMX(5, x13); //    63 stz z34, [scratch+768]               saber.py:44 > tables.py:51
   ADD(x14, x2, 832);
   MOVK(x14, 0x2800, 48);
-  AMX(4, x14); //    51 ldz z40, [s+832]                     saber.py:43 > strides.py:13
+  AMX(4, x14); //    51 ldz z40, [s+832]                     saber.py:44 > strides.py:13
   MOVK(x5, 0x903, 16);
-  AMX(14, x5); //    58 mac16 z[16] = x[192] * y[0]          saber.py:43 > series.py:46
+  AMX(14, x5); //    58 mac16 z[16] = x[192] * y[0]          saber.py:44 > series.py:46
   ADD(x15, x2, 944);
   MOVK(x15, 0x3600, 48);
-  AMX(4, x15); //    52 ldz z54, [s+944]                     saber.py:43 > strides.py:13
+  AMX(4, x15); //    52 ldz z54, [s+944]                     saber.py:44 > strides.py:13
   MOVK(x11, 0xa06, 16);
-  AMX(14, x11); //    56 mac16 z[32] = x[384] * y[0]          saber.py:43 > series.py:46
+  AMX(14, x11); //    56 mac16 z[32] = x[384] * y[0]          saber.py:44 > series.py:46
   ADD(x16, x3, 256);
   MOVK(x16, 0x2000, 48);
-  AMX(5, x16); //    62 stz z32, [scratch+256]               saber.py:43 > tables.py:51
+  AMX(5, x16); //    62 stz z32, [scratch+256]               saber.py:44 > tables.py:51
   ADD(x6, x3, 64);
   MOVK(x6, 0x100, 48);
-  AMX(2, x6); //    54 stx x1, [scratch+64]                 saber.py:43 > tables.py:51
+  AMX(2, x6); //    54 stx x1, [scratch+64]                 saber.py:44 > tables.py:51
   ADD(x7, x2, 848);
   MOVK(x7, 0x2a00, 48);
-  AMX(4, x7); //    53 ldz z42, [s+848]                     saber.py:43 > strides.py:13
-  AMX(5, x3); //    61 stz z0, [scratch]                    saber.py:43 > tables.py:51
+  AMX(4, x7); //    53 ldz z42, [s+848]                     saber.py:44 > strides.py:13
+  AMX(5, x3); //    61 stz z0, [scratch]                    saber.py:44 > tables.py:51
   ADD(x8, x3, 128);
   MOVK(x8, 0x1000, 48);
-  AMX(5, x8); //    64 stz z16, [scratch+128]               saber.py:43 > tables.py:51
+  AMX(5, x8); //    64 stz z16, [scratch+128]               saber.py:44 > tables.py:51
   ADD(x9, x2, 960);
   MOVK(x9, 0x3800, 48);
-  AMX(4, x9); //    54 ldz z56, [s+960]                     saber.py:43 > strides.py:13
+  AMX(4, x9); //    54 ldz z56, [s+960]                     saber.py:44 > strides.py:13
   ADD(x10, x2, 704);
   MOVK(x10, 0x1800, 48);
-  AMX(4, x10); //    55 ldz z24, [s+704]                     saber.py:43 > strides.py:13
+  AMX(4, x10); //    55 ldz z24, [s+704]                     saber.py:44 > strides.py:13
   ADD(x12, x2, 720);
   MOVK(x12, 0x1a00, 48);
-  AMX(4, x12); //    56 ldz z26, [s+720]                     saber.py:43 > strides.py:13
+  AMX(4, x12); //    56 ldz z26, [s+720]                     saber.py:44 > strides.py:13
   ADD(x13, x2, 816);
   MOVK(x13, 0x2600, 48);
-  AMX(4, x13); //    57 ldz z38, [s+816]                     saber.py:43 > strides.py:13
+  AMX(4, x13); //    57 ldz z38, [s+816]                     saber.py:44 > strides.py:13
   ADD(x14, x2, 560);
   MOVK(x14, 0x600, 48);
-  AMX(4, x14); //    58 ldz z6, [s+560]                      saber.py:43 > strides.py:13
+  AMX(4, x14); //    58 ldz z6, [s+560]                      saber.py:44 > strides.py:13
   ADD(x5, x2, 576);
   MOVK(x5, 0x800, 48);
-  AMX(4, x5); //    59 ldz z8, [s+576]                      saber.py:43 > strides.py:13
+  AMX(4, x5); //    59 ldz z8, [s+576]                      saber.py:44 > strides.py:13
   ADD(x15, x2, 1008);
   MOVK(x15, 0x3e00, 48);
-  AMX(4, x15); //    60 ldz z62, [s+1008]                    saber.py:43 > strides.py:13
+  AMX(4, x15); //    60 ldz z62, [s+1008]                    saber.py:44 > strides.py:13
   ADD(x11, x2, 912);
   MOVK(x11, 0x3200, 48);
-  AMX(4, x11); //    66 ldz z50, [s+912]                     saber.py:43 > strides.py:13
+  AMX(4, x11); //    66 ldz z50, [s+912]                     saber.py:44 > strides.py:13
   ADD(x16, x2, 512);
-  AMX(4, x16); //    61 ldz z0, [s+512]                      saber.py:43 > strides.py:13
+  AMX(4, x16); //    61 ldz z0, [s+512]                      saber.py:44 > strides.py:13
   ADD(x6, x2, 544);
   MOVK(x6, 0x400, 48);
-  AMX(4, x6); //    62 ldz z4, [s+544]                      saber.py:43 > strides.py:13
+  AMX(4, x6); //    62 ldz z4, [s+544]                      saber.py:44 > strides.py:13
   ADD(x7, x2, 880);
   MOVK(x7, 0x2e00, 48);
-  AMX(4, x7); //    63 ldz z46, [s+880]                     saber.py:43 > strides.py:13
+  AMX(4, x7); //    63 ldz z46, [s+880]                     saber.py:44 > strides.py:13
   ADD(x8, x2, 736);
   MOVK(x8, 0x1c00, 48);
-  AMX(4, x8); //    64 ldz z28, [s+736]                     saber.py:43 > strides.py:13
+  AMX(4, x8); //    64 ldz z28, [s+736]                     saber.py:44 > strides.py:13
   ADD(x9, x3, 640);
   MOVK(x9, 0x1200, 48);
-  AMX(5, x9); //    67 stz z18, [scratch+640]               saber.py:43 > tables.py:51
+  AMX(5, x9); //    67 stz z18, [scratch+640]               saber.py:44 > tables.py:51
   ADD(x10, x2, 656);
   MOVK(x10, 0x1200, 48);
-  AMX(4, x10); //    67 ldz z18, [s+656]                     saber.py:43 > strides.py:13
+  AMX(4, x10); //    67 ldz z18, [s+656]                     saber.py:44 > strides.py:13
   MOVZ(x12, 0x825, 16);
   MOVK(x12, 0x8000, 48);
-  AMX(14, x12); //    68 mac16 z[2] = x[320] * y[0]           saber.py:43 > series.py:46
+  AMX(14, x12); //    68 mac16 z[2] = x[320] * y[0]           saber.py:44 > series.py:46
   ADD(x13, x2, 992);
   MOVK(x13, 0x3c00, 48);
-  AMX(4, x13); //    65 ldz z60, [s+992]                     saber.py:43 > strides.py:13
+  AMX(4, x13); //    65 ldz z60, [s+992]                     saber.py:44 > strides.py:13
   ADD(x14, x2, 752);
   MOVK(x14, 0x1e00, 48);
-  AMX(4, x14); //    68 ldz z30, [s+752]                     saber.py:43 > strides.py:13
+  AMX(4, x14); //    68 ldz z30, [s+752]                     saber.py:44 > strides.py:13
   ADD(x5, x2, 688);
   MOVK(x5, 0x1600, 48);
-  AMX(4, x5); //    69 ldz z22, [s+688]                     saber.py:43 > strides.py:13
+  AMX(4, x5); //    69 ldz z22, [s+688]                     saber.py:44 > strides.py:13
   ADD(x15, x2, 608);
   MOVK(x15, 0xc00, 48);
-  AMX(4, x15); //    70 ldz z12, [s+608]                     saber.py:43 > strides.py:13
+  AMX(4, x15); //    70 ldz z12, [s+608]                     saber.py:44 > strides.py:13
   ADD(x11, x2, 640);
   MOVK(x11, 0x1000, 48);
-  AMX(4, x11); //    71 ldz z16, [s+640]                     saber.py:43 > strides.py:13
+  AMX(4, x11); //    71 ldz z16, [s+640]                     saber.py:44 > strides.py:13
   ADD(x16, x2, 896);
   MOVK(x16, 0x3000, 48);
-  AMX(4, x16); //    72 ldz z48, [s+896]                     saber.py:43 > strides.py:13
+  AMX(4, x16); //    72 ldz z48, [s+896]                     saber.py:44 > strides.py:13
   ADD(x6, x2, 768);
   MOVK(x6, 0x2000, 48);
-  AMX(4, x6); //    73 ldz z32, [s+768]                     saber.py:43 > strides.py:13
+  AMX(4, x6); //    73 ldz z32, [s+768]                     saber.py:44 > strides.py:13
   ADD(x7, x3, 512);
   MOVK(x7, 0x200, 48);
-  AMX(5, x7); //    74 stz z2, [scratch+512]                saber.py:43 > tables.py:51
+  AMX(5, x7); //    74 stz z2, [scratch+512]                saber.py:44 > tables.py:51
   ADD(x8, x2, 528);
   MOVK(x8, 0x200, 48);
-  AMX(4, x8); //    74 ldz z2, [s+528]                      saber.py:43 > strides.py:13
+  AMX(4, x8); //    74 ldz z2, [s+528]                      saber.py:44 > strides.py:13
   ADD(x9, x2, 784);
   MOVK(x9, 0x2200, 48);
-  AMX(4, x9); //    75 ldz z34, [s+784]                     saber.py:43 > strides.py:13
+  AMX(4, x9); //    75 ldz z34, [s+784]                     saber.py:44 > strides.py:13
   MOVZ(x10, 0x1080, 0);
   MOVK(x10, 0x400, 16);
-  AMX(9, x10); //    81 extrv x[128] = z[0::2, 0]            saber.py:43 > strides.py:14
+  AMX(9, x10); //    81 extrv x[128] = z[0::2, 0]            saber.py:44 > strides.py:14
   ADD(x12, x3, 448);
   MOVK(x12, 0x400, 48);
-  AMX(2, x12); //    64 stx x4, [scratch+448]                saber.py:43 > tables.py:51
+  AMX(2, x12); //    64 stx x4, [scratch+448]                saber.py:44 > tables.py:51
   ADD(x13, x3, 320);
   MOVK(x13, 0x600, 48);
-  AMX(2, x13); //    65 stx x6, [scratch+320]                saber.py:43 > tables.py:51
+  AMX(2, x13); //    65 stx x6, [scratch+320]                saber.py:44 > tables.py:51
   ADD(x14, x3, 192);
   MOVK(x14, 0x300, 48);
-  AMX(2, x14); //    66 stx x3, [scratch+192]                saber.py:43 > tables.py:51
+  AMX(2, x14); //    66 stx x3, [scratch+192]                saber.py:44 > tables.py:51
   MOVZ(x5, 0x10c0, 0);
   MOVK(x5, 0x4a0, 16);
-  AMX(9, x5); //    82 extrv x[192] = z[0::2, 5]            saber.py:43 > strides.py:14
+  AMX(9, x5); //    82 extrv x[192] = z[0::2, 5]            saber.py:44 > strides.py:14
   ADD(x15, x3, 960);
-  AMX(2, x15); //    67 stx x0, [scratch+960]                saber.py:43 > tables.py:51
+  AMX(2, x15); //    67 stx x0, [scratch+960]                saber.py:44 > tables.py:51
   ADD(x11, x4, 0);
   MOVK(x11, 0x500, 48);
-  AMX(1, x11); //    66 ldy y5, [constants]                  saber.py:43 > series.py:46
+  AMX(1, x11); //    66 ldy y5, [constants]                  saber.py:44 > series.py:46
   ADD(x16, x3, 576);
   MOVK(x16, 0x500, 48);
-  AMX(2, x16); //    68 stx x5, [scratch+576]                saber.py:43 > tables.py:51
+  AMX(2, x16); //    68 stx x5, [scratch+576]                saber.py:44 > tables.py:51
   MOVZ(x6, 0x1000, 0);
   MOVK(x6, 0x460, 16);
-  AMX(9, x6); //    83 extrv x[0] = z[0::2, 3]              saber.py:43 > strides.py:14
+  AMX(9, x6); //    83 extrv x[0] = z[0::2, 3]              saber.py:44 > strides.py:14
   MOVZ(x7, 0x11c0, 0);
   MOVK(x7, 0x420, 16);
-  AMX(9, x7); //    84 extrv x[448] = z[0::2, 1]            saber.py:43 > strides.py:14
+  AMX(9, x7); //    84 extrv x[448] = z[0::2, 1]            saber.py:44 > strides.py:14
   MOVZ(x8, 0x1100, 0);
   MOVK(x8, 0x4c0, 16);
-  AMX(9, x8); //    85 extrv x[256] = z[0::2, 6]            saber.py:43 > strides.py:14
+  AMX(9, x8); //    85 extrv x[256] = z[0::2, 6]            saber.py:44 > strides.py:14
   MOVZ(x9, 0x1180, 0);
   MOVK(x9, 0x4e0, 16);
-  AMX(9, x9); //    86 extrv x[384] = z[0::2, 7]            saber.py:43 > strides.py:14
+  AMX(9, x9); //    86 extrv x[384] = z[0::2, 7]            saber.py:44 > strides.py:14
   MOVZ(x10, 0x1040, 0);
   MOVK(x10, 0x480, 16);
-  AMX(9, x10); //    87 extrv x[64] = z[0::2, 4]             saber.py:43 > strides.py:14
+  AMX(9, x10); //    87 extrv x[64] = z[0::2, 4]             saber.py:44 > strides.py:14
   MOVZ(x12, 0x1140, 0);
   MOVK(x12, 0x440, 16);
-  AMX(9, x12); //    88 extrv x[320] = z[0::2, 2]            saber.py:43 > strides.py:14
+  AMX(9, x12); //    88 extrv x[320] = z[0::2, 2]            saber.py:44 > strides.py:14
   MOVZ(x13, 0x100, 0);
   MOVK(x13, 0xb26, 16);
   MOVK(x13, 0x8000, 48);
-  AMX(14, x13); //   103 mac16 z[50] = x[384] * y[256]        saber.py:43 > series.py:46
+  AMX(14, x13); //   103 mac16 z[50] = x[384] * y[256]        saber.py:44 > series.py:46
   ADD(x14, x3, 1920);
   MOVK(x14, 0x3200, 48);
-  AMX(5, x14); //   109 stz z50, [scratch+1920]              saber.py:43 > tables.py:51
+  AMX(5, x14); //   109 stz z50, [scratch+1920]              saber.py:44 > tables.py:51
   ADD(x5, x3, 1088);
   MOVK(x5, 0x200, 48);
-  AMX(2, x5); //    98 stx x2, [scratch+1088]               saber.py:43 > tables.py:51
+  AMX(2, x5); //    98 stx x2, [scratch+1088]               saber.py:44 > tables.py:51
   ADD(x15, x3, 1472);
-  AMX(2, x15); //   100 stx x0, [scratch+1472]               saber.py:43 > tables.py:51
+  AMX(2, x15); //   100 stx x0, [scratch+1472]               saber.py:44 > tables.py:51
   ADD(x11, x3, 1600);
   MOVK(x11, 0x100, 48);
-  AMX(2, x11); //   104 stx x1, [scratch+1600]               saber.py:43 > tables.py:51
+  AMX(2, x11); //   104 stx x1, [scratch+1600]               saber.py:44 > tables.py:51
   MOVK(x13, 0x802, 16);
-  AMX(14, x13); //    98 mac16 z[0] = x[128] * y[256]         saber.py:43 > series.py:46
+  AMX(14, x13); //    98 mac16 z[0] = x[128] * y[256]         saber.py:44 > series.py:46
   ADD(x16, x3, 1856);
   MOVK(x16, 0x400, 48);
-  AMX(2, x16); //   102 stx x4, [scratch+1856]               saber.py:43 > tables.py:51
+  AMX(2, x16); //   102 stx x4, [scratch+1856]               saber.py:44 > tables.py:51
   ADD(x6, x3, 1984);
   MOVK(x6, 0x600, 48);
-  AMX(2, x6); //   103 stx x6, [scratch+1984]               saber.py:43 > tables.py:51
+  AMX(2, x6); //   103 stx x6, [scratch+1984]               saber.py:44 > tables.py:51
   MOVZ(x7, 0x3810, 16);
-  AMX(14, x7); //    76 mac16 z[1::2] = 0 (*) 0              saber.py:43 > blocks.py:41
+  AMX(14, x7); //    76 mac16 z[1::2] = 0 (*) 0              saber.py:44 > blocks.py:41
   ADD(x8, x3, 1728);
   MOVK(x8, 0x300, 48);
-  AMX(2, x8); //    99 stx x3, [scratch+1728]               saber.py:43 > tables.py:51
+  AMX(2, x8); //    99 stx x3, [scratch+1728]               saber.py:44 > tables.py:51
   ADD(x9, x3, 1344);
   MOVK(x9, 0x500, 48);
-  AMX(2, x9); //   105 stx x5, [scratch+1344]               saber.py:43 > tables.py:51
+  AMX(2, x9); //   105 stx x5, [scratch+1344]               saber.py:44 > tables.py:51
   MOVK(x13, 0x907, 16);
-  AMX(14, x13); //   101 mac16 z[16] = x[448] * y[256]        saber.py:43 > series.py:46
+  AMX(14, x13); //   101 mac16 z[16] = x[448] * y[256]        saber.py:44 > series.py:46
   ADD(x10, x3, 1152);
   MOVK(x10, 0x1000, 48);
-  AMX(5, x10); //   107 stz z16, [scratch+1152]              saber.py:43 > tables.py:51
+  AMX(5, x10); //   107 stz z16, [scratch+1152]              saber.py:44 > tables.py:51
   ADD(x12, x1, 448);
   MOVK(x12, 0x200, 48);
-  AMX(0, x12); //    73 ldx x2, [b+448]                      saber.py:43 > series.py:82
+  AMX(0, x12); //    73 ldx x2, [b+448]                      saber.py:44 > series.py:82
   ADD(x14, x13, -4032);
   ADD(x14, x14, -12906496);
-  AMX(14, x14); //    89 mac16 z[4] = x[128] * y[320]         saber.py:43 > series.py:46
+  AMX(14, x14); //    89 mac16 z[4] = x[128] * y[320]         saber.py:44 > series.py:46
   ADD(x5, x13, 16646144);
-  AMX(14, x5); //   105 mac16 z[32] = x[320] * y[256]        saber.py:43 > series.py:46
+  AMX(14, x5); //   105 mac16 z[32] = x[320] * y[256]        saber.py:44 > series.py:46
   ADD(x15, x16, 320);
-  AMX(5, x15); //    99 stz z4, [scratch+2176]               saber.py:43 > series.py:46
+  AMX(5, x15); //    99 stz z4, [scratch+2176]               saber.py:44 > series.py:46
   ADD(x11, x3, 1216);
   MOVK(x11, 0x700, 48);
-  AMX(2, x11); //   101 stx x7, [scratch+1216]               saber.py:43 > tables.py:51
+  AMX(2, x11); //   101 stx x7, [scratch+1216]               saber.py:44 > tables.py:51
   MOVK(x13, 0xb00, 16);
-  AMX(14, x13); //   100 mac16 z[48] = x[0] * y[256]          saber.py:43 > series.py:46
+  AMX(14, x13); //   100 mac16 z[48] = x[0] * y[256]          saber.py:44 > series.py:46
   ADD(x16, x3, 1408);
   MOVK(x16, 0x3000, 48);
-  AMX(5, x16); //   106 stz z48, [scratch+1408]              saber.py:43 > tables.py:51
+  AMX(5, x16); //   106 stz z48, [scratch+1408]              saber.py:44 > tables.py:51
   ADD(x6, x3, 1024);
-  AMX(5, x6); //   104 stz z0, [scratch+1024]               saber.py:43 > tables.py:51
+  AMX(5, x6); //   104 stz z0, [scratch+1024]               saber.py:44 > tables.py:51
   ADD(x7, x3, 1280);
   MOVK(x7, 0x2000, 48);
-  AMX(5, x7); //   111 stz z32, [scratch+1280]              saber.py:43 > tables.py:51
+  AMX(5, x7); //   111 stz z32, [scratch+1280]              saber.py:44 > tables.py:51
   ADD(x8, x5, 2031616);
-  AMX(14, x8); //   102 mac16 z[34] = x[256] * y[256]        saber.py:43 > series.py:46
+  AMX(14, x8); //   102 mac16 z[34] = x[256] * y[256]        saber.py:44 > series.py:46
   ADD(x9, x3, 1792);
   MOVK(x9, 0x2200, 48);
-  AMX(5, x9); //   108 stz z34, [scratch+1792]              saber.py:43 > tables.py:51
+  AMX(5, x9); //   108 stz z34, [scratch+1792]              saber.py:44 > tables.py:51
   ADD(x10, x5, -14811136);
-  AMX(14, x10); //   110 mac16 z[18] = x[192] * y[256]        saber.py:43 > series.py:46
+  AMX(14, x10); //   110 mac16 z[18] = x[192] * y[256]        saber.py:44 > series.py:46
   ADD(x12, x3, 1664);
   MOVK(x12, 0x1200, 48);
-  AMX(5, x12); //   118 stz z18, [scratch+1664]              saber.py:43 > tables.py:51
+  AMX(5, x12); //   118 stz z18, [scratch+1664]              saber.py:44 > tables.py:51
   MOVK(x5, 0x821, 16);
-  AMX(14, x5); //   112 mac16 z[2] = x[64] * y[256]          saber.py:43 > series.py:46
+  AMX(14, x5); //   112 mac16 z[2] = x[64] * y[256]          saber.py:44 > series.py:46
   ADD(x14, x3, 1536);
   MOVK(x14, 0x200, 48);
-  AMX(5, x14); //   119 stz z2, [scratch+1536]               saber.py:43 > tables.py:51
+  AMX(5, x14); //   119 stz z2, [scratch+1536]               saber.py:44 > tables.py:51
   ADD(x15, x1, 960);
   MOVK(x15, 0x600, 48);
-  AMX(0, x15); //    88 ldx x6, [b+960]                      saber.py:43 > series.py:82
+  AMX(0, x15); //    88 ldx x6, [b+960]                      saber.py:44 > series.py:82
   MOVK(x13, 0x140, 0);
   MOVK(x13, 0x946, 16);
-  AMX(14, x13); //    90 mac16 z[20] = x[384] * y[320]        saber.py:43 > series.py:46
+  AMX(14, x13); //    90 mac16 z[20] = x[384] * y[320]        saber.py:44 > series.py:46
   ADD(x11, x3, 2304);
   MOVK(x11, 0x1400, 48);
-  AMX(5, x11); //   113 stz z20, [scratch+2304]              saber.py:43 > series.py:46
+  AMX(5, x11); //   113 stz z20, [scratch+2304]              saber.py:44 > series.py:46
   ADD(x16, x3, 0);
   MOVZ(x6, 0x3a, 0);
   MOVK(x6, 0x11, 16);
@@ -466,45 +466,45 @@ __attribute__((noinline)) static void amx_saber_inner_2_m3_body(uint64_t x0, uin
   MOVK(x10, 0x300, 48);
   MOVZ(x12, 0x8, 0);
   do { // for i0 < 8
-    AMX(0, x7); //   130 ldx x0, [scratch+2176]               saber.py:43 > series.py:46
-    AMX(0, x8); //    91 ldx x1, [b]                          saber.py:43 > series.py:42
-    AMX(1, x16); //    92 ldy y0, [scratch+128*i0]             saber.py:43 > tables.py:39
+    AMX(0, x7); //   130 ldx x0, [scratch+2176]               saber.py:44 > series.py:46
+    AMX(0, x8); //    91 ldx x1, [b]                          saber.py:44 > series.py:42
+    AMX(1, x16); //    92 ldy y0, [scratch+128*i0]             saber.py:44 > tables.py:39
     ADD(x5, x16, 64);
     MOVK(x5, 0x100, 48);
-    AMX(1, x5); //    93 ldy y1, [scratch+128*i0+64]          saber.py:43 > tables.py:39
-    AMX(14, x6); //    94 mac16 z[1::2] += x[64] (*) y[58] ... saber.py:43 > blocks.py:61
-    AMX(0, x9); //    95 ldx x2, [b+64]                       saber.py:43 > series.py:42
+    AMX(1, x5); //    93 ldy y1, [scratch+128*i0+64]          saber.py:44 > tables.py:39
+    AMX(14, x6); //    94 mac16 z[1::2] += x[64] (*) y[58] ... saber.py:44 > blocks.py:61
+    AMX(0, x9); //    95 ldx x2, [b+64]                       saber.py:44 > series.py:42
     ADD(x14, x6, 4088);
     ADD(x14, x14, 61440);
-    AMX(14, x14); //   114 mac16 z[1::2] += x[128] (*) y[50] ... saber.py:43 > blocks.py:61
-    AMX(0, x10); //    99 ldx x3, [b+128]                      saber.py:43 > series.py:42
+    AMX(14, x14); //   114 mac16 z[1::2] += x[128] (*) y[50] ... saber.py:44 > blocks.py:61
+    AMX(0, x10); //    99 ldx x3, [b+128]                      saber.py:44 > series.py:42
     ADD(x15, x6, 4080);
     ADD(x15, x15, 126976);
-    AMX(14, x15); //   120 mac16 z[1::2] += x[192] (*) y[42] ... saber.py:43 > blocks.py:61
+    AMX(14, x15); //   120 mac16 z[1::2] += x[192] (*) y[42] ... saber.py:44 > blocks.py:61
     ADD(x13, x1, 192);
     MOVK(x13, 0x400, 48);
-    AMX(0, x13); //   100 ldx x4, [b+192]                      saber.py:43 > series.py:42
+    AMX(0, x13); //   100 ldx x4, [b+192]                      saber.py:44 > series.py:42
     ADD(x11, x6, 4072);
     ADD(x11, x11, 192512);
-    AMX(14, x11); //   124 mac16 z[1::2] += x[256] (*) y[34] ... saber.py:43 > blocks.py:61
+    AMX(14, x11); //   124 mac16 z[1::2] += x[256] (*) y[34] ... saber.py:44 > blocks.py:61
     ADD(x13, x1, 256);
     MOVK(x13, 0x500, 48);
-    AMX(0, x13); //   101 ldx x5, [b+256]                      saber.py:43 > series.py:42
+    AMX(0, x13); //   101 ldx x5, [b+256]                      saber.py:44 > series.py:42
     ADD(x13, x6, 4064);
     ADD(x13, x13, 258048);
-    AMX(14, x13); //   128 mac16 z[1::2] += x[320] (*) y[26] ... saber.py:43 > blocks.py:61
+    AMX(14, x13); //   128 mac16 z[1::2] += x[320] (*) y[26] ... saber.py:44 > blocks.py:61
     ADD(x13, x1, 320);
     MOVK(x13, 0x600, 48);
-    AMX(0, x13); //   102 ldx x6, [b+320]                      saber.py:43 > series.py:42
+    AMX(0, x13); //   102 ldx x6, [b+320]                      saber.py:44 > series.py:42
     ADD(x13, x6, 4056);
     ADD(x13, x13, 323584);
-    AMX(14, x13); //   132 mac16 z[1::2] += x[384] (*) y[18] ... saber.py:43 > blocks.py:61
+    AMX(14, x13); //   132 mac16 z[1::2] += x[384] (*) y[18] ... saber.py:44 > blocks.py:61
     ADD(x13, x1, 384);
     MOVK(x13, 0x700, 48);
-    AMX(0, x13); //   103 ldx x7, [b+384]                      saber.py:43 > series.py:42
+    AMX(0, x13); //   103 ldx x7, [b+384]                      saber.py:44 > series.py:42
     ADD(x13, x6, 4048);
     ADD(x13, x13, 389120);
-    AMX(14, x13); //   136 mac16 z[1::2] += x[448] (*) y[10] ... saber.py:43 > blocks.py:61
+    AMX(14, x13); //   136 mac16 z[1::2] += x[448] (*) y[10] ... saber.py:44 > blocks.py:61
     ADD(x16, x16, 128);
     ADD(x6, x6, -2048);
   } while (AGAIN(x12));
@@ -516,13 +516,13 @@ __attribute__((noinline)) static void amx_saber_inner_2_m3_body(uint64_t x0, uin
   MOVK(x16, 0x100, 48);
   MOVZ(x6, 0x8, 0);
   do { // for i0 < 8
-    AMX(0, x8); //   260 ldx x0, [b+384]                      saber.py:43 > series.py:42
-    AMX(0, x16); //   261 ldx x1, [b+448]                      saber.py:43 > series.py:82
-    AMX(1, x12); //   262 ldy y0, [scratch+128*i0]             saber.py:43 > tables.py:39
+    AMX(0, x8); //   260 ldx x0, [b+384]                      saber.py:44 > series.py:42
+    AMX(0, x16); //   261 ldx x1, [b+448]                      saber.py:44 > series.py:82
+    AMX(1, x12); //   262 ldy y0, [scratch+128*i0]             saber.py:44 > tables.py:39
     ADD(x5, x12, 64);
     MOVK(x5, 0x100, 48);
-    AMX(1, x5); //   263 ldy y1, [scratch+128*i0+64]          saber.py:43 > tables.py:39
-    AMX(14, x7); //   336 mac16 z[1::2] += x[64] (*) y[2] ...  saber.py:43 > blocks.py:61
+    AMX(1, x5); //   263 ldy y1, [scratch+128*i0+64]          saber.py:44 > tables.py:39
+    AMX(14, x7); //   336 mac16 z[1::2] += x[64] (*) y[2] ...  saber.py:44 > blocks.py:61
     ADD(x12, x12, 128);
     ADD(x7, x7, -2048);
   } while (AGAIN(x6));
@@ -537,45 +537,45 @@ __attribute__((noinline)) static void amx_saber_inner_2_m3_body(uint64_t x0, uin
   MOVK(x16, 0x300, 48);
   MOVZ(x12, 0x8, 0);
   do { // for i0 < 8
-    AMX(0, x13); //   305 ldx x0, [scratch+2304]               saber.py:43 > series.py:46
-    AMX(0, x6); //   306 ldx x1, [b+512]                      saber.py:43 > series.py:42
-    AMX(1, x9); //   307 ldy y0, [scratch+128*i0+1024]        saber.py:43 > tables.py:39
+    AMX(0, x13); //   305 ldx x0, [scratch+2304]               saber.py:44 > series.py:46
+    AMX(0, x6); //   306 ldx x1, [b+512]                      saber.py:44 > series.py:42
+    AMX(1, x9); //   307 ldy y0, [scratch+128*i0+1024]        saber.py:44 > tables.py:39
     ADD(x5, x9, 64);
     MOVK(x5, 0x100, 48);
-    AMX(1, x5); //   308 ldy y1, [scratch+128*i0+1088]        saber.py:43 > tables.py:39
-    AMX(14, x10); //   368 mac16 z[1::2] += x[64] (*) y[58] ... saber.py:43 > blocks.py:61
-    AMX(0, x8); //   311 ldx x2, [b+576]                      saber.py:43 > series.py:42
+    AMX(1, x5); //   308 ldy y1, [scratch+128*i0+1088]        saber.py:44 > tables.py:39
+    AMX(14, x10); //   368 mac16 z[1::2] += x[64] (*) y[58] ... saber.py:44 > blocks.py:61
+    AMX(0, x8); //   311 ldx x2, [b+576]                      saber.py:44 > series.py:42
     ADD(x14, x10, 4088);
     ADD(x14, x14, 61440);
-    AMX(14, x14); //   372 mac16 z[1::2] += x[128] (*) y[50] ... saber.py:43 > blocks.py:61
-    AMX(0, x16); //   312 ldx x3, [b+640]                      saber.py:43 > series.py:42
+    AMX(14, x14); //   372 mac16 z[1::2] += x[128] (*) y[50] ... saber.py:44 > blocks.py:61
+    AMX(0, x16); //   312 ldx x3, [b+640]                      saber.py:44 > series.py:42
     ADD(x15, x10, 4080);
     ADD(x15, x15, 126976);
-    AMX(14, x15); //   376 mac16 z[1::2] += x[192] (*) y[42] ... saber.py:43 > blocks.py:61
+    AMX(14, x15); //   376 mac16 z[1::2] += x[192] (*) y[42] ... saber.py:44 > blocks.py:61
     ADD(x7, x1, 704);
     MOVK(x7, 0x400, 48);
-    AMX(0, x7); //   313 ldx x4, [b+704]                      saber.py:43 > series.py:42
+    AMX(0, x7); //   313 ldx x4, [b+704]                      saber.py:44 > series.py:42
     ADD(x11, x10, 4072);
     ADD(x11, x11, 192512);
-    AMX(14, x11); //   380 mac16 z[1::2] += x[256] (*) y[34] ... saber.py:43 > blocks.py:61
+    AMX(14, x11); //   380 mac16 z[1::2] += x[256] (*) y[34] ... saber.py:44 > blocks.py:61
     ADD(x14, x1, 768);
     MOVK(x14, 0x500, 48);
-    AMX(0, x14); //   314 ldx x5, [b+768]                      saber.py:43 > series.py:42
+    AMX(0, x14); //   314 ldx x5, [b+768]                      saber.py:44 > series.py:42
     ADD(x15, x10, 4064);
     ADD(x15, x15, 258048);
-    AMX(14, x15); //   384 mac16 z[1::2] += x[320] (*) y[26] ... saber.py:43 > blocks.py:61
+    AMX(14, x15); //   384 mac16 z[1::2] += x[320] (*) y[26] ... saber.py:44 > blocks.py:61
     ADD(x7, x1, 832);
     MOVK(x7, 0x600, 48);
-    AMX(0, x7); //   315 ldx x6, [b+832]                      saber.py:43 > series.py:42
+    AMX(0, x7); //   315 ldx x6, [b+832]                      saber.py:44 > series.py:42
     ADD(x11, x10, 4056);
     ADD(x11, x11, 323584);
-    AMX(14, x11); //   388 mac16 z[1::2] += x[384] (*) y[18] ... saber.py:43 > blocks.py:61
+    AMX(14, x11); //   388 mac16 z[1::2] += x[384] (*) y[18] ... saber.py:44 > blocks.py:61
     ADD(x14, x1, 896);
     MOVK(x14, 0x700, 48);
-    AMX(0, x14); //   316 ldx x7, [b+896]                      saber.py:43 > series.py:42
+    AMX(0, x14); //   316 ldx x7, [b+896]                      saber.py:44 > series.py:42
     ADD(x15, x10, 4048);
     ADD(x15, x15, 389120);
-    AMX(14, x15); //   392 mac16 z[1::2] += x[448] (*) y[10] ... saber.py:43 > blocks.py:61
+    AMX(14, x15); //   392 mac16 z[1::2] += x[448] (*) y[10] ... saber.py:44 > blocks.py:61
     ADD(x9, x9, 128);
     ADD(x10, x10, -2048);
   } while (AGAIN(x12));
@@ -587,177 +587,177 @@ __attribute__((noinline)) static void amx_saber_inner_2_m3_body(uint64_t x0, uin
   MOVK(x9, 0x100, 48);
   MOVZ(x10, 0x8, 0);
   do { // for i0 < 8
-    AMX(0, x6); //   516 ldx x0, [b+896]                      saber.py:43 > series.py:42
-    AMX(0, x9); //   517 ldx x1, [b+960]                      saber.py:43 > series.py:82
-    AMX(1, x12); //   518 ldy y0, [scratch+128*i0+1024]        saber.py:43 > tables.py:39
+    AMX(0, x6); //   516 ldx x0, [b+896]                      saber.py:44 > series.py:42
+    AMX(0, x9); //   517 ldx x1, [b+960]                      saber.py:44 > series.py:82
+    AMX(1, x12); //   518 ldy y0, [scratch+128*i0+1024]        saber.py:44 > tables.py:39
     ADD(x5, x12, 64);
     MOVK(x5, 0x100, 48);
-    AMX(1, x5); //   519 ldy y1, [scratch+128*i0+1088]        saber.py:43 > tables.py:39
-    AMX(14, x13); //   592 mac16 z[1::2] += x[64] (*) y[2] ...  saber.py:43 > blocks.py:61
+    AMX(1, x5); //   519 ldy y1, [scratch+128*i0+1088]        saber.py:44 > tables.py:39
+    AMX(14, x13); //   592 mac16 z[1::2] += x[64] (*) y[2] ...  saber.py:44 > blocks.py:61
     ADD(x12, x12, 128);
     ADD(x13, x13, -2048);
   } while (AGAIN(x10));
   MOVZ(x8, 0x1140, 0);
   MOVK(x8, 0x410, 16);
-  AMX(8, x8); //   626 extrh x[320] = z[1]                  saber.py:43 > fold.py:26
+  AMX(8, x8); //   626 extrh x[320] = z[1]                  saber.py:44 > fold.py:26
   MOVZ(x16, 0x1180, 0);
   MOVK(x16, 0x490, 16);
-  AMX(8, x16); //   627 extrh x[384] = z[9]                  saber.py:43 > fold.py:26
+  AMX(8, x16); //   627 extrh x[384] = z[9]                  saber.py:44 > fold.py:26
   MOVZ(x7, 0x1440, 0);
   MOVK(x7, 0x4b0, 16);
-  AMX(8, x7); //   628 extrh y[64] = z[11]                  saber.py:43 > fold.py:26
+  AMX(8, x7); //   628 extrh y[64] = z[11]                  saber.py:44 > fold.py:26
   MOVZ(x11, 0x11c0, 0);
   MOVK(x11, 0x510, 16);
-  AMX(8, x11); //   629 extrh x[448] = z[17]                 saber.py:43 > fold.py:26
+  AMX(8, x11); //   629 extrh x[448] = z[17]                 saber.py:44 > fold.py:26
   MOVZ(x14, 0x1480, 0);
   MOVK(x14, 0x530, 16);
-  AMX(8, x14); //   630 extrh y[128] = z[19]                 saber.py:43 > fold.py:26
+  AMX(8, x14); //   630 extrh y[128] = z[19]                 saber.py:44 > fold.py:26
   MOVZ(x15, 0xc060, 0);
   MOVK(x15, 0xf6, 16);
   MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   647 vecint z[15] += x[432] + y[96]       saber.py:43 > fold.py:43
+  AMX(18, x15); //   647 vecint z[15] += x[432] + y[96]       saber.py:44 > fold.py:43
   MOVZ(x10, 0x1400, 0);
   MOVK(x10, 0x430, 16);
-  AMX(8, x10); //   631 extrh y[0] = z[3]                    saber.py:43 > fold.py:26
+  AMX(8, x10); //   631 extrh y[0] = z[3]                    saber.py:44 > fold.py:26
   ADD(x6, x15, -64);
   ADD(x6, x6, -8454144);
-  AMX(18, x6); //   648 vecint z[7] += x[368] + y[32]        saber.py:43 > fold.py:43
+  AMX(18, x6); //   648 vecint z[7] += x[368] + y[32]        saber.py:44 > fold.py:43
   MOVZ(x9, 0x1000, 0);
   MOVK(x9, 0x590, 16);
-  AMX(8, x9); //   632 extrh x[0] = z[25]                   saber.py:43 > fold.py:26
+  AMX(8, x9); //   632 extrh x[0] = z[25]                   saber.py:44 > fold.py:26
   MOVZ(x12, 0x14c0, 0);
   MOVK(x12, 0x5b0, 16);
-  AMX(8, x12); //   633 extrh y[192] = z[27]                 saber.py:43 > fold.py:26
+  AMX(8, x12); //   633 extrh y[192] = z[27]                 saber.py:44 > fold.py:26
   ADD(x5, x15, 64);
   ADD(x5, x5, 8454144);
-  AMX(18, x5); //   650 vecint z[23] += x[496] + y[160]      saber.py:43 > fold.py:43
+  AMX(18, x5); //   650 vecint z[23] += x[496] + y[160]      saber.py:44 > fold.py:43
   ADD(x13, x4, 64);
   MOVK(x13, 0x400, 48);
-  AMX(0, x13); //   589 ldx x4, [constants+64]               saber.py:43 > series.py:51
+  AMX(0, x13); //   589 ldx x4, [constants+64]               saber.py:44 > series.py:51
   MOVK(x13, 0x700, 48);
-  AMX(1, x13); //   596 ldy y7, [constants+64]               saber.py:43 > series.py:51
+  AMX(1, x13); //   596 ldy y7, [constants+64]               saber.py:44 > series.py:51
   ADD(x8, x16, 4194304);
-  AMX(8, x8); //   634 extrh x[384] = z[13]                 saber.py:43 > fold.py:26
+  AMX(8, x8); //   634 extrh x[384] = z[13]                 saber.py:44 > fold.py:26
   ADD(x16, x11, 4194304);
-  AMX(8, x16); //   635 extrh x[448] = z[21]                 saber.py:43 > fold.py:26
+  AMX(8, x16); //   635 extrh x[448] = z[21]                 saber.py:44 > fold.py:26
   MOVK(x15, 0x4000, 0);
   MOVK(x15, 0x5, 32);
-  AMX(18, x15); //   652 vecint z[15] += x[400] + 0           saber.py:43 > fold.py:44
+  AMX(18, x15); //   652 vecint z[15] += x[400] + 0           saber.py:44 > fold.py:44
   MOVZ(x7, 0x1500, 0);
   MOVK(x7, 0x630, 16);
-  AMX(8, x7); //   636 extrh y[256] = z[35]                 saber.py:43 > fold.py:26
+  AMX(8, x7); //   636 extrh y[256] = z[35]                 saber.py:44 > fold.py:26
   MOVZ(x11, 0x1040, 0);
   MOVK(x11, 0x610, 16);
-  AMX(8, x11); //   637 extrh x[64] = z[33]                  saber.py:43 > fold.py:26
+  AMX(8, x11); //   637 extrh x[64] = z[33]                  saber.py:44 > fold.py:26
   ADD(x14, x5, 64);
   ADD(x14, x14, 7929856);
-  AMX(18, x14); //   654 vecint z[31] += x[48] + y[224]       saber.py:43 > fold.py:43
+  AMX(18, x14); //   654 vecint z[31] += x[48] + y[224]       saber.py:44 > fold.py:43
   ADD(x10, x9, 4194304);
-  AMX(8, x10); //   638 extrh x[0] = z[29]                   saber.py:43 > fold.py:26
+  AMX(8, x10); //   638 extrh x[0] = z[29]                   saber.py:44 > fold.py:26
   ADD(x6, x15, 8454144);
-  AMX(18, x6); //   655 vecint z[23] += x[464] + 0           saber.py:43 > fold.py:44
+  AMX(18, x6); //   655 vecint z[23] += x[464] + 0           saber.py:44 > fold.py:44
   ADD(x9, x0, 128);
   MOVK(x9, 0x1700, 48);
-  AMX(5, x9); //   661 stz z23, [out+128]                   saber.py:43 > coefficients.py:97
+  AMX(5, x9); //   661 stz z23, [out+128]                   saber.py:44 > coefficients.py:97
   MOVK(x13, 0x100, 48);
-  AMX(4, x13); //   639 ldz z1, [constants+64]               saber.py:43 > series.py:51
+  AMX(4, x13); //   639 ldz z1, [constants+64]               saber.py:44 > series.py:51
   MOVK(x5, 0xc1e0, 0);
   MOVK(x5, 0x14, 16);
-  AMX(18, x5); //   649 vecint z[1] += x[304] + y[480]       saber.py:43 > fold.py:43
+  AMX(18, x5); //   649 vecint z[1] += x[304] + y[480]       saber.py:44 > fold.py:43
   MOVZ(x12, 0x1140, 0);
   MOVK(x12, 0x450, 16);
-  AMX(8, x12); //   640 extrh x[320] = z[5]                  saber.py:43 > fold.py:26
+  AMX(8, x12); //   640 extrh x[320] = z[5]                  saber.py:44 > fold.py:26
   ADD(x8, x15, -8454144);
-  AMX(18, x8); //   657 vecint z[7] += x[336] + 0            saber.py:43 > fold.py:44
+  AMX(18, x8); //   657 vecint z[7] += x[336] + 0            saber.py:44 > fold.py:44
   MOVK(x13, 0x500, 48);
-  AMX(0, x13); //   631 ldx x5, [constants+64]               saber.py:43 > series.py:51
+  AMX(0, x13); //   631 ldx x5, [constants+64]               saber.py:44 > series.py:51
   ADD(x16, x4, 64);
-  AMX(1, x16); //   638 ldy y0, [constants+64]               saber.py:43 > series.py:51
+  AMX(1, x16); //   638 ldy y0, [constants+64]               saber.py:44 > series.py:51
   MOVZ(x15, 0x1540, 0);
   MOVK(x15, 0x6b0, 16);
-  AMX(8, x15); //   641 extrh y[320] = z[43]                 saber.py:43 > fold.py:26
+  AMX(8, x15); //   641 extrh y[320] = z[43]                 saber.py:44 > fold.py:26
   MOVZ(x7, 0x1100, 0);
   MOVK(x7, 0x790, 16);
-  AMX(8, x7); //   642 extrh x[256] = z[57]                 saber.py:43 > fold.py:26
+  AMX(8, x7); //   642 extrh x[256] = z[57]                 saber.py:44 > fold.py:26
   MOVZ(x11, 0x15c0, 0);
   MOVK(x11, 0x7b0, 16);
-  AMX(8, x11); //   643 extrh y[448] = z[59]                 saber.py:43 > fold.py:26
+  AMX(8, x11); //   643 extrh y[448] = z[59]                 saber.py:44 > fold.py:26
   MOVZ(x14, 0x1580, 0);
   MOVK(x14, 0x730, 16);
-  AMX(8, x14); //   644 extrh y[384] = z[51]                 saber.py:43 > fold.py:26
+  AMX(8, x14); //   644 extrh y[384] = z[51]                 saber.py:44 > fold.py:26
   MOVZ(x10, 0x10c0, 0);
   MOVK(x10, 0x710, 16);
-  AMX(8, x10); //   645 extrh x[192] = z[49]                 saber.py:43 > fold.py:26
+  AMX(8, x10); //   645 extrh x[192] = z[49]                 saber.py:44 > fold.py:26
   ADD(x6, x0, 0);
   MOVK(x6, 0x700, 48);
-  AMX(5, x6); //   663 stz z7, [out]                        saber.py:43 > coefficients.py:97
+  AMX(5, x6); //   663 stz z7, [out]                        saber.py:44 > coefficients.py:97
   MOVZ(x9, 0x1440, 0);
   MOVK(x9, 0x410, 16);
-  AMX(8, x9); //   655 extrh y[64] = z[1]                   saber.py:43 > fold.py:44
+  AMX(8, x9); //   655 extrh y[64] = z[1]                   saber.py:44 > fold.py:44
   ADD(x5, x12, 64);
-  AMX(8, x5); //   646 extrh x[384] = z[5]                  saber.py:43 > fold.py:26
+  AMX(8, x5); //   646 extrh x[384] = z[5]                  saber.py:44 > fold.py:26
   MOVZ(x12, 0xc1e0, 0);
   MOVK(x12, 0x3f4, 16);
   MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   660 vecint z[63] += x[304] + y[480]      saber.py:43 > fold.py:43
+  AMX(18, x12); //   660 vecint z[63] += x[304] + y[480]      saber.py:44 > fold.py:43
   MOVZ(x8, 0x1080, 0);
   MOVK(x8, 0x690, 16);
-  AMX(8, x8); //   647 extrh x[128] = z[41]                 saber.py:43 > fold.py:26
+  AMX(8, x8); //   647 extrh x[128] = z[41]                 saber.py:44 > fold.py:26
   MOVK(x12, 0xc120, 0);
   MOVK(x12, 0x271, 16);
-  AMX(18, x12); //   664 vecint z[39] += x[112] + y[288]      saber.py:43 > fold.py:43
+  AMX(18, x12); //   664 vecint z[39] += x[112] + y[288]      saber.py:44 > fold.py:43
   ADD(x16, x0, 64);
   MOVK(x16, 0xf00, 48);
-  AMX(5, x16); //   658 stz z15, [out+64]                    saber.py:43 > coefficients.py:97
+  AMX(5, x16); //   658 stz z15, [out+64]                    saber.py:44 > coefficients.py:97
   MOVZ(x15, 0x1040, 0);
   MOVK(x15, 0x650, 16);
-  AMX(8, x15); //   648 extrh x[64] = z[37]                  saber.py:43 > fold.py:26
-  AMX(0, x13); //   645 ldx x5, [constants+64]               saber.py:43 > series.py:51
+  AMX(8, x15); //   648 extrh x[64] = z[37]                  saber.py:44 > fold.py:26
+  AMX(0, x13); //   645 ldx x5, [constants+64]               saber.py:44 > series.py:51
   ADD(x7, x12, 64);
   ADD(x7, x7, 8454144);
-  AMX(18, x7); //   665 vecint z[47] += x[176] + y[352]      saber.py:43 > fold.py:43
+  AMX(18, x7); //   665 vecint z[47] += x[176] + y[352]      saber.py:44 > fold.py:43
   ADD(x11, x8, 4194304);
-  AMX(8, x11); //   649 extrh x[128] = z[45]                 saber.py:43 > fold.py:26
+  AMX(8, x11); //   649 extrh x[128] = z[45]                 saber.py:44 > fold.py:26
   MOVK(x12, 0x4000, 0);
   MOVK(x12, 0x5, 32);
-  AMX(18, x12); //   668 vecint z[39] += x[80] + 0            saber.py:43 > fold.py:44
+  AMX(18, x12); //   668 vecint z[39] += x[80] + 0            saber.py:44 > fold.py:44
   ADD(x14, x0, 256);
   MOVK(x14, 0x2700, 48);
-  AMX(5, x14); //   674 stz z39, [out+256]                   saber.py:43 > coefficients.py:97
+  AMX(5, x14); //   674 stz z39, [out+256]                   saber.py:44 > coefficients.py:97
   ADD(x10, x12, -8454144);
-  AMX(18, x10); //   666 vecint z[31] += x[16] + 0            saber.py:43 > fold.py:44
+  AMX(18, x10); //   666 vecint z[31] += x[16] + 0            saber.py:44 > fold.py:44
   ADD(x6, x0, 192);
   MOVK(x6, 0x1f00, 48);
-  AMX(5, x6); //   672 stz z31, [out+192]                   saber.py:43 > coefficients.py:97
+  AMX(5, x6); //   672 stz z31, [out+192]                   saber.py:44 > coefficients.py:97
   ADD(x9, x7, 64);
   ADD(x9, x9, 8454144);
-  AMX(18, x9); //   662 vecint z[55] += x[240] + y[416]      saber.py:43 > fold.py:43
+  AMX(18, x9); //   662 vecint z[55] += x[240] + y[416]      saber.py:44 > fold.py:43
   MOVZ(x5, 0x1100, 0);
   MOVK(x5, 0x7d0, 16);
-  AMX(8, x5); //   650 extrh x[256] = z[61]                 saber.py:43 > fold.py:26
+  AMX(8, x5); //   650 extrh x[256] = z[61]                 saber.py:44 > fold.py:26
   MOVK(x12, 0x3f4, 16);
-  AMX(18, x12); //   667 vecint z[63] += x[272] + 0           saber.py:43 > series.py:22
+  AMX(18, x12); //   667 vecint z[63] += x[272] + 0           saber.py:44 > series.py:22
   MOVZ(x8, 0x10c0, 0);
   MOVK(x8, 0x750, 16);
-  AMX(8, x8); //   651 extrh x[192] = z[53]                 saber.py:43 > fold.py:26
+  AMX(8, x8); //   651 extrh x[192] = z[53]                 saber.py:44 > fold.py:26
   MOVK(x10, 0x373, 16);
-  AMX(18, x10); //   669 vecint z[55] += x[208] + 0           saber.py:43 > fold.py:44
+  AMX(18, x10); //   669 vecint z[55] += x[208] + 0           saber.py:44 > fold.py:44
   ADD(x16, x0, 384);
   MOVK(x16, 0x3700, 48);
-  AMX(5, x16); //   675 stz z55, [out+384]                   saber.py:43 > coefficients.py:97
-  AMX(0, x13); //   652 ldx x5, [constants+64]               saber.py:43 > series.py:51
+  AMX(5, x16); //   675 stz z55, [out+384]                   saber.py:44 > coefficients.py:97
+  AMX(0, x13); //   652 ldx x5, [constants+64]               saber.py:44 > series.py:51
   MOVK(x12, 0x2f2, 16);
-  AMX(18, x12); //   670 vecint z[47] += x[144] + 0           saber.py:43 > fold.py:44
+  AMX(18, x12); //   670 vecint z[47] += x[144] + 0           saber.py:44 > fold.py:44
   ADD(x15, x0, 320);
   MOVK(x15, 0x2f00, 48);
-  AMX(5, x15); //   676 stz z47, [out+320]                   saber.py:43 > coefficients.py:97
+  AMX(5, x15); //   676 stz z47, [out+320]                   saber.py:44 > coefficients.py:97
   MOVK(x7, 0x4040, 0);
   MOVK(x7, 0x3f5, 16);
   MOVK(x7, 0x8000, 32);
-  AMX(18, x7); //   673 vecint z[63] -= x[336] + y[64]       saber.py:43 > series.py:22
+  AMX(18, x7); //   673 vecint z[63] -= x[336] + y[64]       saber.py:44 > series.py:22
   ADD(x11, x0, 448);
   MOVK(x11, 0x3f00, 48);
-  AMX(5, x11); //   679 stz z63, [out+448]                   saber.py:43 > coefficients.py:97
+  AMX(5, x11); //   679 stz z63, [out+448]                   saber.py:44 > coefficients.py:97
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

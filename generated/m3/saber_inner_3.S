@@ -64,101 +64,101 @@ RAW_ENTRY:
   add x4, x4, PAGE_OFFSET(CONSTANTS)
   add x5, x2, #112
   movk x5, #0xe00, lsl #48
-  .inst 0x00201085 //     0 ldz z14, [s+112]                     saber.py:43 > strides.py:13
+  .inst 0x00201085 //     0 ldz z14, [s+112]                     saber.py:44 > strides.py:13
   add x6, x2, #48
   movk x6, #0x600, lsl #48
-  .inst 0x00201086 //     1 ldz z6, [s+48]                       saber.py:43 > strides.py:13
+  .inst 0x00201086 //     1 ldz z6, [s+48]                       saber.py:44 > strides.py:13
   add x7, x4, #0
   movk x7, #0x700, lsl #48
-  .inst 0x00201027 //     2 ldy y7, [constants]                  saber.py:43 > series.py:46
+  .inst 0x00201027 //     2 ldy y7, [constants]                  saber.py:44 > series.py:46
   add x8, x2, #64
   movk x8, #0x800, lsl #48
-  .inst 0x00201088 //     2 ldz z8, [s+64]                       saber.py:43 > strides.py:13
+  .inst 0x00201088 //     2 ldz z8, [s+64]                       saber.py:44 > strides.py:13
   add x9, x2, #128
   movk x9, #0x1000, lsl #48
-  .inst 0x00201089 //     3 ldz z16, [s+128]                     saber.py:43 > strides.py:13
+  .inst 0x00201089 //     3 ldz z16, [s+128]                     saber.py:44 > strides.py:13
   add x10, x2, #80
   movk x10, #0xa00, lsl #48
-  .inst 0x0020108a //     4 ldz z10, [s+80]                      saber.py:43 > strides.py:13
+  .inst 0x0020108a //     4 ldz z10, [s+80]                      saber.py:44 > strides.py:13
   add x11, x2, #96
   movk x11, #0xc00, lsl #48
-  .inst 0x0020108b //     5 ldz z12, [s+96]                      saber.py:43 > strides.py:13
+  .inst 0x0020108b //     5 ldz z12, [s+96]                      saber.py:44 > strides.py:13
   add x12, x2, #416
   movk x12, #0x3400, lsl #48
-  .inst 0x0020108c //     6 ldz z52, [s+416]                     saber.py:43 > strides.py:13
+  .inst 0x0020108c //     6 ldz z52, [s+416]                     saber.py:44 > strides.py:13
   add x13, x2, #176
   movk x13, #0x1600, lsl #48
-  .inst 0x0020108d //     7 ldz z22, [s+176]                     saber.py:43 > strides.py:13
+  .inst 0x0020108d //     7 ldz z22, [s+176]                     saber.py:44 > strides.py:13
   add x14, x2, #208
   movk x14, #0x1a00, lsl #48
-  .inst 0x0020108e //     8 ldz z26, [s+208]                     saber.py:43 > strides.py:13
+  .inst 0x0020108e //     8 ldz z26, [s+208]                     saber.py:44 > strides.py:13
   add x15, x2, #32
   movk x15, #0x400, lsl #48
-  .inst 0x0020108f //     9 ldz z4, [s+32]                       saber.py:43 > strides.py:13
+  .inst 0x0020108f //     9 ldz z4, [s+32]                       saber.py:44 > strides.py:13
   add x16, x2, #224
   movk x16, #0x1c00, lsl #48
-  .inst 0x00201090 //    10 ldz z28, [s+224]                     saber.py:43 > strides.py:13
+  .inst 0x00201090 //    10 ldz z28, [s+224]                     saber.py:44 > strides.py:13
   add x5, x2, #240
   movk x5, #0x1e00, lsl #48
-  .inst 0x00201085 //    11 ldz z30, [s+240]                     saber.py:43 > strides.py:13
+  .inst 0x00201085 //    11 ldz z30, [s+240]                     saber.py:44 > strides.py:13
   add x6, x2, #304
   movk x6, #0x2600, lsl #48
-  .inst 0x00201086 //    12 ldz z38, [s+304]                     saber.py:43 > strides.py:13
+  .inst 0x00201086 //    12 ldz z38, [s+304]                     saber.py:44 > strides.py:13
   add x7, x2, #192
   movk x7, #0x1800, lsl #48
-  .inst 0x00201087 //    13 ldz z24, [s+192]                     saber.py:43 > strides.py:13
+  .inst 0x00201087 //    13 ldz z24, [s+192]                     saber.py:44 > strides.py:13
   add x8, x2, #320
   movk x8, #0x2800, lsl #48
-  .inst 0x00201088 //    14 ldz z40, [s+320]                     saber.py:43 > strides.py:13
+  .inst 0x00201088 //    14 ldz z40, [s+320]                     saber.py:44 > strides.py:13
   add x9, x2, #336
   movk x9, #0x2a00, lsl #48
-  .inst 0x00201089 //    15 ldz z42, [s+336]                     saber.py:43 > strides.py:13
+  .inst 0x00201089 //    15 ldz z42, [s+336]                     saber.py:44 > strides.py:13
   add x10, x2, #352
   movk x10, #0x2c00, lsl #48
-  .inst 0x0020108a //    16 ldz z44, [s+352]                     saber.py:43 > strides.py:13
+  .inst 0x0020108a //    16 ldz z44, [s+352]                     saber.py:44 > strides.py:13
   add x11, x2, #368
   movk x11, #0x2e00, lsl #48
-  .inst 0x0020108b //    17 ldz z46, [s+368]                     saber.py:43 > strides.py:13
+  .inst 0x0020108b //    17 ldz z46, [s+368]                     saber.py:44 > strides.py:13
   add x12, x2, #448
   movk x12, #0x3800, lsl #48
-  .inst 0x0020108c //    18 ldz z56, [s+448]                     saber.py:43 > strides.py:13
+  .inst 0x0020108c //    18 ldz z56, [s+448]                     saber.py:44 > strides.py:13
   add x13, x2, #256
   movk x13, #0x2000, lsl #48
-  .inst 0x0020108d //    19 ldz z32, [s+256]                     saber.py:43 > strides.py:13
+  .inst 0x0020108d //    19 ldz z32, [s+256]                     saber.py:44 > strides.py:13
   add x14, x2, #464
   movk x14, #0x3a00, lsl #48
-  .inst 0x0020108e //    20 ldz z58, [s+464]                     saber.py:43 > strides.py:13
+  .inst 0x0020108e //    20 ldz z58, [s+464]                     saber.py:44 > strides.py:13
   add x15, x2, #432
   movk x15, #0x3600, lsl #48
-  .inst 0x0020108f //    21 ldz z54, [s+432]                     saber.py:43 > strides.py:13
+  .inst 0x0020108f //    21 ldz z54, [s+432]                     saber.py:44 > strides.py:13
   add x16, x2, #480
   movk x16, #0x3c00, lsl #48
-  .inst 0x00201090 //    22 ldz z60, [s+480]                     saber.py:43 > strides.py:13
-  .inst 0x00201082 //    23 ldz z0, [s]                          saber.py:43 > strides.py:13
+  .inst 0x00201090 //    22 ldz z60, [s+480]                     saber.py:44 > strides.py:13
+  .inst 0x00201082 //    23 ldz z0, [s]                          saber.py:44 > strides.py:13
   add x5, x2, #16
   movk x5, #0x200, lsl #48
-  .inst 0x00201085 //    24 ldz z2, [s+16]                       saber.py:43 > strides.py:13
+  .inst 0x00201085 //    24 ldz z2, [s+16]                       saber.py:44 > strides.py:13
   add x6, x2, #144
   movk x6, #0x1200, lsl #48
-  .inst 0x00201086 //    25 ldz z18, [s+144]                     saber.py:43 > strides.py:13
+  .inst 0x00201086 //    25 ldz z18, [s+144]                     saber.py:44 > strides.py:13
   add x7, x2, #272
   movk x7, #0x2200, lsl #48
-  .inst 0x00201087 //    26 ldz z34, [s+272]                     saber.py:43 > strides.py:13
+  .inst 0x00201087 //    26 ldz z34, [s+272]                     saber.py:44 > strides.py:13
   add x8, x2, #288
   movk x8, #0x2400, lsl #48
-  .inst 0x00201088 //    27 ldz z36, [s+288]                     saber.py:43 > strides.py:13
+  .inst 0x00201088 //    27 ldz z36, [s+288]                     saber.py:44 > strides.py:13
   add x9, x2, #384
   movk x9, #0x3000, lsl #48
-  .inst 0x00201089 //    28 ldz z48, [s+384]                     saber.py:43 > strides.py:13
+  .inst 0x00201089 //    28 ldz z48, [s+384]                     saber.py:44 > strides.py:13
   add x10, x2, #160
   movk x10, #0x1400, lsl #48
-  .inst 0x0020108a //    29 ldz z20, [s+160]                     saber.py:43 > strides.py:13
+  .inst 0x0020108a //    29 ldz z20, [s+160]                     saber.py:44 > strides.py:13
   add x11, x2, #400
   movk x11, #0x3200, lsl #48
-  .inst 0x0020108b //    30 ldz z50, [s+400]                     saber.py:43 > strides.py:13
+  .inst 0x0020108b //    30 ldz z50, [s+400]                     saber.py:44 > strides.py:13
   add x12, x2, #496
   movk x12, #0x3e00, lsl #48
-  .inst 0x0020108c //    31 ldz z62, [s+496]                     saber.py:43 > strides.py:13
+  .inst 0x0020108c //    31 ldz z62, [s+496]                     saber.py:44 > strides.py:13
   add x13, x2, #544
   movk x13, #0x400, lsl #48
   add x14, x3, #64
@@ -173,592 +173,592 @@ RAW_ENTRY:
   movk x6, #0x400, lsl #16
   movz x7, #0x2
   1: // for i0 < 2
-    .inst 0x0020112f //    37 extrv x[0] = z[0::2, 1]              saber.py:43 > strides.py:14
-    .inst 0x00201130 //    38 extrv x[64] = z[0::2, 2]             saber.py:43 > strides.py:14
-    .inst 0x00201125 //    39 extrv x[128] = z[0::2, 3]            saber.py:43 > strides.py:14
-    .inst 0x00201126 //    40 extrv x[448] = z[0::2, 0]            saber.py:43 > strides.py:14
+    .inst 0x0020112f //    37 extrv x[0] = z[0::2, 1]              saber.py:44 > strides.py:14
+    .inst 0x00201130 //    38 extrv x[64] = z[0::2, 2]             saber.py:44 > strides.py:14
+    .inst 0x00201125 //    39 extrv x[128] = z[0::2, 3]            saber.py:44 > strides.py:14
+    .inst 0x00201126 //    40 extrv x[448] = z[0::2, 0]            saber.py:44 > strides.py:14
     movz x8, #0x1140
     movk x8, #0x4c0, lsl #16
-    .inst 0x00201128 //    41 extrv x[320] = z[0::2, 6]            saber.py:43 > strides.py:14
+    .inst 0x00201128 //    41 extrv x[320] = z[0::2, 6]            saber.py:44 > strides.py:14
     movz x9, #0x1180
     movk x9, #0x4e0, lsl #16
-    .inst 0x00201129 //    42 extrv x[384] = z[0::2, 7]            saber.py:43 > strides.py:14
+    .inst 0x00201129 //    42 extrv x[384] = z[0::2, 7]            saber.py:44 > strides.py:14
     movz x10, #0x1100
     movk x10, #0x4a0, lsl #16
-    .inst 0x0020112a //    43 extrv x[256] = z[0::2, 5]            saber.py:43 > strides.py:14
+    .inst 0x0020112a //    43 extrv x[256] = z[0::2, 5]            saber.py:44 > strides.py:14
     movz x11, #0x10c0
     movk x11, #0x480, lsl #16
-    .inst 0x0020112b //    44 extrv x[192] = z[0::2, 4]            saber.py:43 > strides.py:14
-    .inst 0x0020108d //    44 ldz z4, [s+512*i0+544]               saber.py:43 > strides.py:13
+    .inst 0x0020112b //    44 extrv x[192] = z[0::2, 4]            saber.py:44 > strides.py:14
+    .inst 0x0020108d //    44 ldz z4, [s+512*i0+544]               saber.py:44 > strides.py:13
     add x12, x13, #16
     movk x12, #0x600, lsl #48
-    .inst 0x0020108c //    45 ldz z6, [s+512*i0+560]               saber.py:43 > strides.py:13
+    .inst 0x0020108c //    45 ldz z6, [s+512*i0+560]               saber.py:44 > strides.py:13
     add x8, x13, #32
     movk x8, #0x800, lsl #48
-    .inst 0x00201088 //    46 ldz z8, [s+512*i0+576]               saber.py:43 > strides.py:13
+    .inst 0x00201088 //    46 ldz z8, [s+512*i0+576]               saber.py:44 > strides.py:13
     add x9, x13, #48
     movk x9, #0xa00, lsl #48
-    .inst 0x00201089 //    47 ldz z10, [s+512*i0+592]              saber.py:43 > strides.py:13
+    .inst 0x00201089 //    47 ldz z10, [s+512*i0+592]              saber.py:44 > strides.py:13
     add x10, x13, #64
     movk x10, #0xc00, lsl #48
-    .inst 0x0020108a //    48 ldz z12, [s+512*i0+608]              saber.py:43 > strides.py:13
+    .inst 0x0020108a //    48 ldz z12, [s+512*i0+608]              saber.py:44 > strides.py:13
     add x11, x13, #80
     movk x11, #0xe00, lsl #48
-    .inst 0x0020108b //    49 ldz z14, [s+512*i0+624]              saber.py:43 > strides.py:13
+    .inst 0x0020108b //    49 ldz z14, [s+512*i0+624]              saber.py:44 > strides.py:13
     add x12, x13, #128
     movk x12, #0x1400, lsl #48
-    .inst 0x0020108c //    50 ldz z20, [s+512*i0+672]              saber.py:43 > strides.py:13
+    .inst 0x0020108c //    50 ldz z20, [s+512*i0+672]              saber.py:44 > strides.py:13
     add x8, x13, #144
     movk x8, #0x1600, lsl #48
-    .inst 0x00201088 //    51 ldz z22, [s+512*i0+688]              saber.py:43 > strides.py:13
+    .inst 0x00201088 //    51 ldz z22, [s+512*i0+688]              saber.py:44 > strides.py:13
     add x9, x13, #160
     movk x9, #0x1800, lsl #48
-    .inst 0x00201089 //    52 ldz z24, [s+512*i0+704]              saber.py:43 > strides.py:13
+    .inst 0x00201089 //    52 ldz z24, [s+512*i0+704]              saber.py:44 > strides.py:13
     add x10, x13, #176
     movk x10, #0x1a00, lsl #48
-    .inst 0x0020108a //    53 ldz z26, [s+512*i0+720]              saber.py:43 > strides.py:13
+    .inst 0x0020108a //    53 ldz z26, [s+512*i0+720]              saber.py:44 > strides.py:13
     add x11, x13, #192
     movk x11, #0x1c00, lsl #48
-    .inst 0x0020108b //    54 ldz z28, [s+512*i0+736]              saber.py:43 > strides.py:13
+    .inst 0x0020108b //    54 ldz z28, [s+512*i0+736]              saber.py:44 > strides.py:13
     add x12, x13, #208
     movk x12, #0x1e00, lsl #48
-    .inst 0x0020108c //    55 ldz z30, [s+512*i0+752]              saber.py:43 > strides.py:13
+    .inst 0x0020108c //    55 ldz z30, [s+512*i0+752]              saber.py:44 > strides.py:13
     add x8, x13, #256
     movk x8, #0x2400, lsl #48
-    .inst 0x00201088 //    56 ldz z36, [s+512*i0+800]              saber.py:43 > strides.py:13
+    .inst 0x00201088 //    56 ldz z36, [s+512*i0+800]              saber.py:44 > strides.py:13
     add x9, x13, #272
     movk x9, #0x2600, lsl #48
-    .inst 0x00201089 //    57 ldz z38, [s+512*i0+816]              saber.py:43 > strides.py:13
+    .inst 0x00201089 //    57 ldz z38, [s+512*i0+816]              saber.py:44 > strides.py:13
     movz x10, #0x1c0
     movk x10, #0x8607, lsl #16
     movk x10, #0x3, lsl #32
     movk x10, #0x8005, lsl #48
-    .inst 0x0020124a //    57 vecint.x4 z[0] = x[448] * y[448].held saber.py:43 > series.py:46
+    .inst 0x0020124a //    57 vecint.x4 z[0] = x[448] * y[448].held saber.py:44 > series.py:46
     add x11, x13, #288
     movk x11, #0x2800, lsl #48
-    .inst 0x0020108b //    58 ldz z40, [s+512*i0+832]              saber.py:43 > strides.py:13
+    .inst 0x0020108b //    58 ldz z40, [s+512*i0+832]              saber.py:44 > strides.py:13
     add x12, x13, #304
     movk x12, #0x2a00, lsl #48
-    .inst 0x0020108c //    59 ldz z42, [s+512*i0+848]              saber.py:43 > strides.py:13
+    .inst 0x0020108c //    59 ldz z42, [s+512*i0+848]              saber.py:44 > strides.py:13
     add x8, x13, #448
     movk x8, #0x3c00, lsl #48
-    .inst 0x00201088 //    60 ldz z60, [s+512*i0+992]              saber.py:43 > strides.py:13
+    .inst 0x00201088 //    60 ldz z60, [s+512*i0+992]              saber.py:44 > strides.py:13
     add x9, x13, #432
     movk x9, #0x3a00, lsl #48
-    .inst 0x00201089 //    61 ldz z58, [s+512*i0+976]              saber.py:43 > strides.py:13
+    .inst 0x00201089 //    61 ldz z58, [s+512*i0+976]              saber.py:44 > strides.py:13
     add x10, x10, #448, lsl #12
-    .inst 0x0020124a //    61 vecint.x4 z[2] = x[192] * y[448].held saber.py:43 > series.py:46
+    .inst 0x0020124a //    61 vecint.x4 z[2] = x[192] * y[448].held saber.py:44 > series.py:46
     add x11, x13, #416
     movk x11, #0x3800, lsl #48
-    .inst 0x0020108b //    62 ldz z56, [s+512*i0+960]              saber.py:43 > strides.py:13
+    .inst 0x0020108b //    62 ldz z56, [s+512*i0+960]              saber.py:44 > strides.py:13
     add x12, x13, #400
     movk x12, #0x3600, lsl #48
-    .inst 0x0020108c //    63 ldz z54, [s+512*i0+944]              saber.py:43 > strides.py:13
+    .inst 0x0020108c //    63 ldz z54, [s+512*i0+944]              saber.py:44 > strides.py:13
     add x8, x13, #384
     movk x8, #0x3400, lsl #48
-    .inst 0x00201088 //    64 ldz z52, [s+512*i0+928]              saber.py:43 > strides.py:13
-    .inst 0x0020104e //    57 stx x7, [scratch+1024*i0+64]         saber.py:43 > tables.py:51
+    .inst 0x00201088 //    64 ldz z52, [s+512*i0+928]              saber.py:44 > strides.py:13
+    .inst 0x0020104e //    57 stx x7, [scratch+1024*i0+64]         saber.py:44 > tables.py:51
     add x9, x13, #336
     movk x9, #0x2e00, lsl #48
-    .inst 0x00201089 //    65 ldz z46, [s+512*i0+880]              saber.py:43 > strides.py:13
+    .inst 0x00201089 //    65 ldz z46, [s+512*i0+880]              saber.py:44 > strides.py:13
     add x10, x14, #128
     movk x10, #0x0, lsl #48
-    .inst 0x0020104a //    54 stx x0, [scratch+1024*i0+192]        saber.py:43 > tables.py:51
+    .inst 0x0020104a //    54 stx x0, [scratch+1024*i0+192]        saber.py:44 > tables.py:51
     add x11, x14, #320
     movk x11, #0x3000, lsl #48
-    .inst 0x002010ab //    66 stz z48, [scratch+1024*i0+384]       saber.py:43 > tables.py:51
+    .inst 0x002010ab //    66 stz z48, [scratch+1024*i0+384]       saber.py:44 > tables.py:51
     add x12, x14, #256
     movk x12, #0x100, lsl #48
-    .inst 0x0020104c //    55 stx x1, [scratch+1024*i0+320]        saber.py:43 > tables.py:51
+    .inst 0x0020104c //    55 stx x1, [scratch+1024*i0+320]        saber.py:44 > tables.py:51
     add x8, x14, #192
     movk x8, #0x2000, lsl #48
-    .inst 0x002010a8 //    67 stz z32, [scratch+1024*i0+256]       saber.py:43 > tables.py:51
+    .inst 0x002010a8 //    67 stz z32, [scratch+1024*i0+256]       saber.py:44 > tables.py:51
     add x9, x14, #384
     movk x9, #0x200, lsl #48
-    .inst 0x00201049 //    56 stx x2, [scratch+1024*i0+448]        saber.py:43 > tables.py:51
+    .inst 0x00201049 //    56 stx x2, [scratch+1024*i0+448]        saber.py:44 > tables.py:51
     sub x10, x10, #192
-    .inst 0x002010aa //    68 stz z0, [scratch+1024*i0]            saber.py:43 > tables.py:51
+    .inst 0x002010aa //    68 stz z0, [scratch+1024*i0]            saber.py:44 > tables.py:51
     add x11, x14, #512
     movk x11, #0x300, lsl #48
-    .inst 0x0020104b //    61 stx x3, [scratch+1024*i0+576]        saber.py:43 > tables.py:51
+    .inst 0x0020104b //    61 stx x3, [scratch+1024*i0+576]        saber.py:44 > tables.py:51
     add x12, x14, #64
     movk x12, #0x1000, lsl #48
-    .inst 0x002010ac //    69 stz z16, [scratch+1024*i0+128]       saber.py:43 > tables.py:51
+    .inst 0x002010ac //    69 stz z16, [scratch+1024*i0+128]       saber.py:44 > tables.py:51
     add x8, x14, #640
     movk x8, #0x400, lsl #48
-    .inst 0x00201048 //    60 stx x4, [scratch+1024*i0+704]        saber.py:43 > tables.py:51
+    .inst 0x00201048 //    60 stx x4, [scratch+1024*i0+704]        saber.py:44 > tables.py:51
     add x9, x14, #704
     movk x9, #0x2200, lsl #48
-    .inst 0x002010a9 //    70 stz z34, [scratch+1024*i0+768]       saber.py:43 > tables.py:51
+    .inst 0x002010a9 //    70 stz z34, [scratch+1024*i0+768]       saber.py:44 > tables.py:51
     add x10, x14, #768
     movk x10, #0x500, lsl #48
-    .inst 0x0020104a //    58 stx x5, [scratch+1024*i0+832]        saber.py:43 > tables.py:51
+    .inst 0x0020104a //    58 stx x5, [scratch+1024*i0+832]        saber.py:44 > tables.py:51
     add x11, x14, #448
     movk x11, #0x200, lsl #48
-    .inst 0x002010ab //    71 stz z2, [scratch+1024*i0+512]        saber.py:43 > tables.py:51
+    .inst 0x002010ab //    71 stz z2, [scratch+1024*i0+512]        saber.py:44 > tables.py:51
     add x12, x14, #896
     movk x12, #0x600, lsl #48
-    .inst 0x0020104c //    59 stx x6, [scratch+1024*i0+960]        saber.py:43 > tables.py:51
+    .inst 0x0020104c //    59 stx x6, [scratch+1024*i0+960]        saber.py:44 > tables.py:51
     add x8, x13, #320
     movk x8, #0x2c00, lsl #48
-    .inst 0x00201088 //    66 ldz z44, [s+512*i0+864]              saber.py:43 > strides.py:13
+    .inst 0x00201088 //    66 ldz z44, [s+512*i0+864]              saber.py:44 > strides.py:13
     add x9, x14, #576
     movk x9, #0x1200, lsl #48
-    .inst 0x002010a9 //    72 stz z18, [scratch+1024*i0+640]       saber.py:43 > tables.py:51
+    .inst 0x002010a9 //    72 stz z18, [scratch+1024*i0+640]       saber.py:44 > tables.py:51
     add x10, x14, #832
     movk x10, #0x3200, lsl #48
-    .inst 0x002010aa //    73 stz z50, [scratch+1024*i0+896]       saber.py:43 > tables.py:51
+    .inst 0x002010aa //    73 stz z50, [scratch+1024*i0+896]       saber.py:44 > tables.py:51
     sub x11, x13, #32
     movk x11, #0x0, lsl #48
-    .inst 0x0020108b //    68 ldz z0, [s+512*i0+512]               saber.py:43 > strides.py:13
+    .inst 0x0020108b //    68 ldz z0, [s+512*i0+512]               saber.py:44 > strides.py:13
     sub x12, x13, #16
     movk x12, #0x200, lsl #48
-    .inst 0x0020108c //    71 ldz z2, [s+512*i0+528]               saber.py:43 > strides.py:13
+    .inst 0x0020108c //    71 ldz z2, [s+512*i0+528]               saber.py:44 > strides.py:13
     add x8, x13, #96
     movk x8, #0x1000, lsl #48
-    .inst 0x00201088 //    69 ldz z16, [s+512*i0+640]              saber.py:43 > strides.py:13
+    .inst 0x00201088 //    69 ldz z16, [s+512*i0+640]              saber.py:44 > strides.py:13
     add x9, x13, #112
     movk x9, #0x1200, lsl #48
-    .inst 0x00201089 //    72 ldz z18, [s+512*i0+656]              saber.py:43 > strides.py:13
+    .inst 0x00201089 //    72 ldz z18, [s+512*i0+656]              saber.py:44 > strides.py:13
     add x10, x13, #224
     movk x10, #0x2000, lsl #48
-    .inst 0x0020108a //    67 ldz z32, [s+512*i0+768]              saber.py:43 > strides.py:13
+    .inst 0x0020108a //    67 ldz z32, [s+512*i0+768]              saber.py:44 > strides.py:13
     add x11, x13, #240
     movk x11, #0x2200, lsl #48
-    .inst 0x0020108b //    70 ldz z34, [s+512*i0+784]              saber.py:43 > strides.py:13
+    .inst 0x0020108b //    70 ldz z34, [s+512*i0+784]              saber.py:44 > strides.py:13
     add x12, x13, #352
     movk x12, #0x3000, lsl #48
-    .inst 0x0020108c //    73 ldz z48, [s+512*i0+896]              saber.py:43 > strides.py:13
+    .inst 0x0020108c //    73 ldz z48, [s+512*i0+896]              saber.py:44 > strides.py:13
     add x8, x13, #368
     movk x8, #0x3200, lsl #48
-    .inst 0x00201088 //    74 ldz z50, [s+512*i0+912]              saber.py:43 > strides.py:13
+    .inst 0x00201088 //    74 ldz z50, [s+512*i0+912]              saber.py:44 > strides.py:13
     add x9, x13, #464
     movk x9, #0x3e00, lsl #48
-    .inst 0x00201089 //    75 ldz z62, [s+512*i0+1008]             saber.py:43 > strides.py:13
+    .inst 0x00201089 //    75 ldz z62, [s+512*i0+1008]             saber.py:44 > strides.py:13
     add x13, x13, #512
     add x14, x14, #1024
   subs x7, x7, #1
   b.ne 1b
-  .inst 0x0020112f //   125 extrv x[0] = z[0::2, 1]              saber.py:43 > strides.py:14
-  .inst 0x00201024 //   110 ldy y0, [constants]                  saber.py:43 > series.py:46
-  .inst 0x00201130 //   126 extrv x[64] = z[0::2, 2]             saber.py:43 > strides.py:14
-  .inst 0x00201125 //   127 extrv x[128] = z[0::2, 3]            saber.py:43 > strides.py:14
+  .inst 0x0020112f //   125 extrv x[0] = z[0::2, 1]              saber.py:44 > strides.py:14
+  .inst 0x00201024 //   110 ldy y0, [constants]                  saber.py:44 > series.py:46
+  .inst 0x00201130 //   126 extrv x[64] = z[0::2, 2]             saber.py:44 > strides.py:14
+  .inst 0x00201125 //   127 extrv x[128] = z[0::2, 3]            saber.py:44 > strides.py:14
   movz x7, #0x10c0
   movk x7, #0x480, lsl #16
-  .inst 0x00201127 //   128 extrv x[192] = z[0::2, 4]            saber.py:43 > strides.py:14
+  .inst 0x00201127 //   128 extrv x[192] = z[0::2, 4]            saber.py:44 > strides.py:14
   movz x13, #0x1100
   movk x13, #0x4a0, lsl #16
-  .inst 0x0020112d //   129 extrv x[256] = z[0::2, 5]            saber.py:43 > strides.py:14
+  .inst 0x0020112d //   129 extrv x[256] = z[0::2, 5]            saber.py:44 > strides.py:14
   movz x14, #0x1140
   movk x14, #0x4c0, lsl #16
-  .inst 0x0020112e //   130 extrv x[320] = z[0::2, 6]            saber.py:43 > strides.py:14
+  .inst 0x0020112e //   130 extrv x[320] = z[0::2, 6]            saber.py:44 > strides.py:14
   movz x10, #0x1180
   movk x10, #0x4e0, lsl #16
-  .inst 0x0020112a //   131 extrv x[384] = z[0::2, 7]            saber.py:43 > strides.py:14
-  .inst 0x00201126 //   132 extrv x[448] = z[0::2, 0]            saber.py:43 > strides.py:14
+  .inst 0x0020112a //   131 extrv x[384] = z[0::2, 7]            saber.py:44 > strides.py:14
+  .inst 0x00201126 //   132 extrv x[448] = z[0::2, 0]            saber.py:44 > strides.py:14
   add x11, x3, #2240
-  .inst 0x0020104b //   142 stx x0, [scratch+2240]               saber.py:43 > tables.py:51
+  .inst 0x0020104b //   142 stx x0, [scratch+2240]               saber.py:44 > tables.py:51
   movz x12, #0x3810, lsl #16
-  .inst 0x002011cc //   120 mac16 z[1::2] = 0 (*) 0              saber.py:43 > blocks.py:41
+  .inst 0x002011cc //   120 mac16 z[1::2] = 0 (*) 0              saber.py:44 > blocks.py:41
   add x8, x3, #2368
   movk x8, #0x100, lsl #48
-  .inst 0x00201048 //   143 stx x1, [scratch+2368]               saber.py:43 > tables.py:51
+  .inst 0x00201048 //   143 stx x1, [scratch+2368]               saber.py:44 > tables.py:51
   add x9, x3, #2496
   movk x9, #0x200, lsl #48
-  .inst 0x00201049 //   144 stx x2, [scratch+2496]               saber.py:43 > tables.py:51
+  .inst 0x00201049 //   144 stx x2, [scratch+2496]               saber.py:44 > tables.py:51
   add x15, x3, #2624
   movk x15, #0x300, lsl #48
-  .inst 0x0020104f //   145 stx x3, [scratch+2624]               saber.py:43 > tables.py:51
+  .inst 0x0020104f //   145 stx x3, [scratch+2624]               saber.py:44 > tables.py:51
   add x16, x3, #2752
   movk x16, #0x400, lsl #48
-  .inst 0x00201050 //   146 stx x4, [scratch+2752]               saber.py:43 > tables.py:51
+  .inst 0x00201050 //   146 stx x4, [scratch+2752]               saber.py:44 > tables.py:51
   add x5, x3, #2880
   movk x5, #0x500, lsl #48
-  .inst 0x00201045 //   147 stx x5, [scratch+2880]               saber.py:43 > tables.py:51
+  .inst 0x00201045 //   147 stx x5, [scratch+2880]               saber.py:44 > tables.py:51
   movz x7, #0x1c0
   movk x7, #0x8623, lsl #16
   movk x7, #0x3, lsl #32
   movk x7, #0x8005, lsl #48
-  .inst 0x00201247 //   151 vecint.x4 z[2] = x[192] * y[448].held saber.py:43 > series.py:46
+  .inst 0x00201247 //   151 vecint.x4 z[2] = x[192] * y[448].held saber.py:44 > series.py:46
   add x13, x3, #3008
   movk x13, #0x600, lsl #48
-  .inst 0x0020104d //   148 stx x6, [scratch+3008]               saber.py:43 > tables.py:51
+  .inst 0x0020104d //   148 stx x6, [scratch+3008]               saber.py:44 > tables.py:51
   add x14, x3, #2112
   movk x14, #0x700, lsl #48
-  .inst 0x0020104e //   149 stx x7, [scratch+2112]               saber.py:43 > tables.py:51
+  .inst 0x0020104e //   149 stx x7, [scratch+2112]               saber.py:44 > tables.py:51
   sub x10, x7, #448, lsl #12
-  .inst 0x0020124a //   155 vecint.x4 z[0] = x[448] * y[448].held saber.py:43 > series.py:46
+  .inst 0x0020124a //   155 vecint.x4 z[0] = x[448] * y[448].held saber.py:44 > series.py:46
   add x6, x1, #256
   movk x6, #0x5500, lsl #48
-  .inst 0x00201006 //   117 ldx x5,x6,x7,x0, [b+256]             saber.py:43 > series.py:42
+  .inst 0x00201006 //   117 ldx x5,x6,x7,x0, [b+256]             saber.py:44 > series.py:42
   movz x11, #0x840, lsl #16
   movk x11, #0x8000, lsl #48
-  .inst 0x002011cb //   133 mac16 z[4] = x[0] * y[0]             saber.py:43 > series.py:46
+  .inst 0x002011cb //   133 mac16 z[4] = x[0] * y[0]             saber.py:44 > series.py:46
   add x12, x1, #960
   movk x12, #0x100, lsl #48
-  .inst 0x0020100c //   121 ldx x1, [b+960]                      saber.py:43 > series.py:82
+  .inst 0x0020100c //   121 ldx x1, [b+960]                      saber.py:44 > series.py:82
   add x8, x9, #64
-  .inst 0x002010a8 //   163 stz z2, [scratch+2560]               saber.py:43 > tables.py:51
+  .inst 0x002010a8 //   163 stz z2, [scratch+2560]               saber.py:44 > tables.py:51
   add x9, x1, #1472
   movk x9, #0x200, lsl #48
-  .inst 0x00201009 //   122 ldx x2, [b+1472]                     saber.py:43 > series.py:82
+  .inst 0x00201009 //   122 ldx x2, [b+1472]                     saber.py:44 > series.py:82
   add x15, x3, #2688
   movk x15, #0x1200, lsl #48
-  .inst 0x002010af //   164 stz z18, [scratch+2688]              saber.py:43 > tables.py:51
+  .inst 0x002010af //   164 stz z18, [scratch+2688]              saber.py:44 > tables.py:51
   add x16, x3, #2816
   movk x16, #0x2200, lsl #48
-  .inst 0x002010b0 //   165 stz z34, [scratch+2816]              saber.py:43 > tables.py:51
+  .inst 0x002010b0 //   165 stz z34, [scratch+2816]              saber.py:44 > tables.py:51
   add x5, x3, #2944
   movk x5, #0x3200, lsl #48
-  .inst 0x002010a5 //   166 stz z50, [scratch+2944]              saber.py:43 > tables.py:51
+  .inst 0x002010a5 //   166 stz z50, [scratch+2944]              saber.py:44 > tables.py:51
   add x7, x3, #2048
-  .inst 0x002010a7 //   167 stz z0, [scratch+2048]               saber.py:43 > tables.py:51
+  .inst 0x002010a7 //   167 stz z0, [scratch+2048]               saber.py:44 > tables.py:51
   add x13, x3, #2176
   movk x13, #0x1000, lsl #48
-  .inst 0x002010ad //   168 stz z16, [scratch+2176]              saber.py:43 > tables.py:51
+  .inst 0x002010ad //   168 stz z16, [scratch+2176]              saber.py:44 > tables.py:51
   add x14, x3, #2304
   movk x14, #0x2000, lsl #48
-  .inst 0x002010ae //   169 stz z32, [scratch+2304]              saber.py:43 > tables.py:51
+  .inst 0x002010ae //   169 stz z32, [scratch+2304]              saber.py:44 > tables.py:51
   add x10, x3, #2432
   movk x10, #0x3000, lsl #48
-  .inst 0x002010aa //   170 stz z48, [scratch+2432]              saber.py:43 > tables.py:51
+  .inst 0x002010aa //   170 stz z48, [scratch+2432]              saber.py:44 > tables.py:51
   movk x11, #0x941, lsl #16
-  .inst 0x002011cb //   134 mac16 z[20] = x[64] * y[0]           saber.py:43 > series.py:46
+  .inst 0x002011cb //   134 mac16 z[20] = x[64] * y[0]           saber.py:44 > series.py:46
   movk x11, #0xa42, lsl #16
-  .inst 0x002011cb //   135 mac16 z[36] = x[128] * y[0]          saber.py:43 > series.py:46
+  .inst 0x002011cb //   135 mac16 z[36] = x[128] * y[0]          saber.py:44 > series.py:46
   add x6, x1, #0
   movk x6, #0x5100, lsl #48
-  .inst 0x00201006 //   127 ldx x1,x2,x3,x4, [b]                 saber.py:43 > series.py:42
+  .inst 0x00201006 //   127 ldx x1,x2,x3,x4, [b]                 saber.py:44 > series.py:42
   add x12, x3, #3200
   movk x12, #0x400, lsl #48
-  .inst 0x002010ac //   140 stz z4, [scratch+3200]               saber.py:43 > series.py:46
+  .inst 0x002010ac //   140 stz z4, [scratch+3200]               saber.py:44 > series.py:46
   add x8, x3, #3328
   movk x8, #0x1400, lsl #48
-  .inst 0x002010a8 //   141 stz z20, [scratch+3328]              saber.py:43 > series.py:46
+  .inst 0x002010a8 //   141 stz z20, [scratch+3328]              saber.py:44 > series.py:46
   add x9, x3, #3456
   movk x9, #0x2400, lsl #48
-  .inst 0x002010a9 //   142 stz z36, [scratch+3456]              saber.py:43 > series.py:46
+  .inst 0x002010a9 //   142 stz z36, [scratch+3456]              saber.py:44 > series.py:46
   add x15, x3, #3200
-  .inst 0x0020100f //   172 ldx x0, [scratch+3200]               saber.py:43 > series.py:46
+  .inst 0x0020100f //   172 ldx x0, [scratch+3200]               saber.py:44 > series.py:46
   add x16, x3, #0
   movk x16, #0x4000, lsl #48
   movz x5, #0x3a
   movk x5, #0x11, lsl #16
   movz x7, #0x8
   2: // for i0 < 8
-    .inst 0x00201030 //   131 ldy y0,y1, [scratch+128*i0]          saber.py:43 > tables.py:39
-    .inst 0x002011c5 //   136 mac16 z[1::2] += x[64] (*) y[58] ... saber.py:43 > blocks.py:61
+    .inst 0x00201030 //   131 ldy y0,y1, [scratch+128*i0]          saber.py:44 > tables.py:39
+    .inst 0x002011c5 //   136 mac16 z[1::2] += x[64] (*) y[58] ... saber.py:44 > blocks.py:61
     add x13, x5, #4088
     add x13, x13, #15, lsl #12
-    .inst 0x002011cd //   143 mac16 z[1::2] += x[128] (*) y[50] ... saber.py:43 > blocks.py:61
+    .inst 0x002011cd //   143 mac16 z[1::2] += x[128] (*) y[50] ... saber.py:44 > blocks.py:61
     add x14, x5, #4080
     add x14, x14, #31, lsl #12
-    .inst 0x002011ce //   147 mac16 z[1::2] += x[192] (*) y[42] ... saber.py:43 > blocks.py:61
+    .inst 0x002011ce //   147 mac16 z[1::2] += x[192] (*) y[42] ... saber.py:44 > blocks.py:61
     add x10, x5, #4072
     add x10, x10, #47, lsl #12
-    .inst 0x002011ca //   159 mac16 z[1::2] += x[256] (*) y[34] ... saber.py:43 > blocks.py:61
+    .inst 0x002011ca //   159 mac16 z[1::2] += x[256] (*) y[34] ... saber.py:44 > blocks.py:61
     add x11, x5, #4064
     add x11, x11, #63, lsl #12
-    .inst 0x002011cb //   171 mac16 z[1::2] += x[320] (*) y[26] ... saber.py:43 > blocks.py:61
+    .inst 0x002011cb //   171 mac16 z[1::2] += x[320] (*) y[26] ... saber.py:44 > blocks.py:61
     add x6, x5, #4056
     add x6, x6, #79, lsl #12
-    .inst 0x002011c6 //   175 mac16 z[1::2] += x[384] (*) y[18] ... saber.py:43 > blocks.py:61
+    .inst 0x002011c6 //   175 mac16 z[1::2] += x[384] (*) y[18] ... saber.py:44 > blocks.py:61
     add x12, x5, #4048
     add x12, x12, #95, lsl #12
-    .inst 0x002011cc //   179 mac16 z[1::2] += x[448] (*) y[10] ... saber.py:43 > blocks.py:61
+    .inst 0x002011cc //   179 mac16 z[1::2] += x[448] (*) y[10] ... saber.py:44 > blocks.py:61
     add x16, x16, #128
     sub x5, x5, #2048
   subs x7, x7, #1
   b.ne 2b
   add x8, x1, #384
   movk x8, #0x4600, lsl #48
-  .inst 0x00201008 //   300 ldx x6,x7, [b+384]                   saber.py:43 > series.py:42
+  .inst 0x00201008 //   300 ldx x6,x7, [b+384]                   saber.py:44 > series.py:42
   add x9, x3, #0
   movk x9, #0x4000, lsl #48
   movz x15, #0x2
   movk x15, #0x17, lsl #16
   movz x7, #0x8
   3: // for i0 < 8
-    .inst 0x00201029 //   302 ldy y0,y1, [scratch+128*i0]          saber.py:43 > tables.py:39
-    .inst 0x002011cf //   379 mac16 z[1::2] += x[448] (*) y[2] ... saber.py:43 > blocks.py:61
+    .inst 0x00201029 //   302 ldy y0,y1, [scratch+128*i0]          saber.py:44 > tables.py:39
+    .inst 0x002011cf //   379 mac16 z[1::2] += x[448] (*) y[2] ... saber.py:44 > blocks.py:61
     add x9, x9, #128
     sub x15, x15, #2048
   subs x7, x7, #1
   b.ne 3b
   add x16, x3, #3328
-  .inst 0x00201010 //   332 ldx x0, [scratch+3328]               saber.py:43 > series.py:46
+  .inst 0x00201010 //   332 ldx x0, [scratch+3328]               saber.py:44 > series.py:46
   add x5, x1, #512
   movk x5, #0x5100, lsl #48
-  .inst 0x00201005 //   333 ldx x1,x2,x3,x4, [b+512]             saber.py:43 > series.py:42
+  .inst 0x00201005 //   333 ldx x1,x2,x3,x4, [b+512]             saber.py:44 > series.py:42
   add x12, x1, #768
   movk x12, #0x4500, lsl #48
-  .inst 0x0020100c //   337 ldx x5,x6, [b+768]                   saber.py:43 > series.py:42
+  .inst 0x0020100c //   337 ldx x5,x6, [b+768]                   saber.py:44 > series.py:42
   add x8, x1, #896
   movk x8, #0x700, lsl #48
-  .inst 0x00201008 //   339 ldx x7, [b+896]                      saber.py:43 > series.py:42
+  .inst 0x00201008 //   339 ldx x7, [b+896]                      saber.py:44 > series.py:42
   add x7, x3, #1024
   movk x7, #0x4000, lsl #48
   movz x9, #0x3a
   movk x9, #0x11, lsl #16
   movz x15, #0x8
   4: // for i0 < 8
-    .inst 0x00201027 //   340 ldy y0,y1, [scratch+128*i0+1024]     saber.py:43 > tables.py:39
-    .inst 0x002011c9 //   411 mac16 z[1::2] += x[64] (*) y[58] ... saber.py:43 > blocks.py:61
+    .inst 0x00201027 //   340 ldy y0,y1, [scratch+128*i0+1024]     saber.py:44 > tables.py:39
+    .inst 0x002011c9 //   411 mac16 z[1::2] += x[64] (*) y[58] ... saber.py:44 > blocks.py:61
     add x13, x9, #4088
     add x13, x13, #15, lsl #12
-    .inst 0x002011cd //   415 mac16 z[1::2] += x[128] (*) y[50] ... saber.py:43 > blocks.py:61
+    .inst 0x002011cd //   415 mac16 z[1::2] += x[128] (*) y[50] ... saber.py:44 > blocks.py:61
     add x14, x9, #4080
     add x14, x14, #31, lsl #12
-    .inst 0x002011ce //   419 mac16 z[1::2] += x[192] (*) y[42] ... saber.py:43 > blocks.py:61
+    .inst 0x002011ce //   419 mac16 z[1::2] += x[192] (*) y[42] ... saber.py:44 > blocks.py:61
     add x10, x9, #4072
     add x10, x10, #47, lsl #12
-    .inst 0x002011ca //   423 mac16 z[1::2] += x[256] (*) y[34] ... saber.py:43 > blocks.py:61
+    .inst 0x002011ca //   423 mac16 z[1::2] += x[256] (*) y[34] ... saber.py:44 > blocks.py:61
     add x11, x9, #4064
     add x11, x11, #63, lsl #12
-    .inst 0x002011cb //   427 mac16 z[1::2] += x[320] (*) y[26] ... saber.py:43 > blocks.py:61
+    .inst 0x002011cb //   427 mac16 z[1::2] += x[320] (*) y[26] ... saber.py:44 > blocks.py:61
     add x6, x9, #4056
     add x6, x6, #79, lsl #12
-    .inst 0x002011c6 //   431 mac16 z[1::2] += x[384] (*) y[18] ... saber.py:43 > blocks.py:61
+    .inst 0x002011c6 //   431 mac16 z[1::2] += x[384] (*) y[18] ... saber.py:44 > blocks.py:61
     add x16, x9, #4048
     add x16, x16, #95, lsl #12
-    .inst 0x002011d0 //   435 mac16 z[1::2] += x[448] (*) y[10] ... saber.py:43 > blocks.py:61
+    .inst 0x002011d0 //   435 mac16 z[1::2] += x[448] (*) y[10] ... saber.py:44 > blocks.py:61
     add x7, x7, #128
     sub x9, x9, #2048
   subs x15, x15, #1
   b.ne 4b
   add x5, x1, #896
   movk x5, #0x4600, lsl #48
-  .inst 0x00201005 //   556 ldx x6,x7, [b+896]                   saber.py:43 > series.py:42
+  .inst 0x00201005 //   556 ldx x6,x7, [b+896]                   saber.py:44 > series.py:42
   add x12, x3, #1024
   movk x12, #0x4000, lsl #48
   movz x8, #0x2
   movk x8, #0x17, lsl #16
   movz x15, #0x8
   5: // for i0 < 8
-    .inst 0x0020102c //   558 ldy y0,y1, [scratch+128*i0+1024]     saber.py:43 > tables.py:39
-    .inst 0x002011c8 //   635 mac16 z[1::2] += x[448] (*) y[2] ... saber.py:43 > blocks.py:61
+    .inst 0x0020102c //   558 ldy y0,y1, [scratch+128*i0+1024]     saber.py:44 > tables.py:39
+    .inst 0x002011c8 //   635 mac16 z[1::2] += x[448] (*) y[2] ... saber.py:44 > blocks.py:61
     add x12, x12, #128
     sub x8, x8, #2048
   subs x15, x15, #1
   b.ne 5b
   add x7, x3, #3456
-  .inst 0x00201007 //   588 ldx x0, [scratch+3456]               saber.py:43 > series.py:46
+  .inst 0x00201007 //   588 ldx x0, [scratch+3456]               saber.py:44 > series.py:46
   add x9, x1, #1024
   movk x9, #0x5100, lsl #48
-  .inst 0x00201009 //   589 ldx x1,x2,x3,x4, [b+1024]            saber.py:43 > series.py:42
+  .inst 0x00201009 //   589 ldx x1,x2,x3,x4, [b+1024]            saber.py:44 > series.py:42
   add x16, x1, #1280
   movk x16, #0x4500, lsl #48
-  .inst 0x00201010 //   593 ldx x5,x6, [b+1280]                  saber.py:43 > series.py:42
+  .inst 0x00201010 //   593 ldx x5,x6, [b+1280]                  saber.py:44 > series.py:42
   add x5, x1, #1408
   movk x5, #0x700, lsl #48
-  .inst 0x00201005 //   595 ldx x7, [b+1408]                     saber.py:43 > series.py:42
+  .inst 0x00201005 //   595 ldx x7, [b+1408]                     saber.py:44 > series.py:42
   add x15, x3, #2048
   movk x15, #0x4000, lsl #48
   movz x12, #0x3a
   movk x12, #0x11, lsl #16
   movz x8, #0x8
   6: // for i0 < 8
-    .inst 0x0020102f //   596 ldy y0,y1, [scratch+128*i0+2048]     saber.py:43 > tables.py:39
-    .inst 0x002011cc //   667 mac16 z[1::2] += x[64] (*) y[58] ... saber.py:43 > blocks.py:61
+    .inst 0x0020102f //   596 ldy y0,y1, [scratch+128*i0+2048]     saber.py:44 > tables.py:39
+    .inst 0x002011cc //   667 mac16 z[1::2] += x[64] (*) y[58] ... saber.py:44 > blocks.py:61
     add x13, x12, #4088
     add x13, x13, #15, lsl #12
-    .inst 0x002011cd //   671 mac16 z[1::2] += x[128] (*) y[50] ... saber.py:43 > blocks.py:61
+    .inst 0x002011cd //   671 mac16 z[1::2] += x[128] (*) y[50] ... saber.py:44 > blocks.py:61
     add x14, x12, #4080
     add x14, x14, #31, lsl #12
-    .inst 0x002011ce //   675 mac16 z[1::2] += x[192] (*) y[42] ... saber.py:43 > blocks.py:61
+    .inst 0x002011ce //   675 mac16 z[1::2] += x[192] (*) y[42] ... saber.py:44 > blocks.py:61
     add x10, x12, #4072
     add x10, x10, #47, lsl #12
-    .inst 0x002011ca //   679 mac16 z[1::2] += x[256] (*) y[34] ... saber.py:43 > blocks.py:61
+    .inst 0x002011ca //   679 mac16 z[1::2] += x[256] (*) y[34] ... saber.py:44 > blocks.py:61
     add x11, x12, #4064
     add x11, x11, #63, lsl #12
-    .inst 0x002011cb //   683 mac16 z[1::2] += x[320] (*) y[26] ... saber.py:43 > blocks.py:61
+    .inst 0x002011cb //   683 mac16 z[1::2] += x[320] (*) y[26] ... saber.py:44 > blocks.py:61
     add x6, x12, #4056
     add x6, x6, #79, lsl #12
-    .inst 0x002011c6 //   687 mac16 z[1::2] += x[384] (*) y[18] ... saber.py:43 > blocks.py:61
+    .inst 0x002011c6 //   687 mac16 z[1::2] += x[384] (*) y[18] ... saber.py:44 > blocks.py:61
     add x7, x12, #4048
     add x7, x7, #95, lsl #12
-    .inst 0x002011c7 //   691 mac16 z[1::2] += x[448] (*) y[10] ... saber.py:43 > blocks.py:61
+    .inst 0x002011c7 //   691 mac16 z[1::2] += x[448] (*) y[10] ... saber.py:44 > blocks.py:61
     add x15, x15, #128
     sub x12, x12, #2048
   subs x8, x8, #1
   b.ne 6b
   add x9, x1, #1408
   movk x9, #0x4600, lsl #48
-  .inst 0x00201009 //   812 ldx x6,x7, [b+1408]                  saber.py:43 > series.py:42
+  .inst 0x00201009 //   812 ldx x6,x7, [b+1408]                  saber.py:44 > series.py:42
   add x16, x3, #2048
   movk x16, #0x4000, lsl #48
   movz x5, #0x2
   movk x5, #0x17, lsl #16
   movz x8, #0x8
   7: // for i0 < 8
-    .inst 0x00201030 //   814 ldy y0,y1, [scratch+128*i0+2048]     saber.py:43 > tables.py:39
-    .inst 0x002011c5 //   891 mac16 z[1::2] += x[448] (*) y[2] ... saber.py:43 > blocks.py:61
+    .inst 0x00201030 //   814 ldy y0,y1, [scratch+128*i0+2048]     saber.py:44 > tables.py:39
+    .inst 0x002011c5 //   891 mac16 z[1::2] += x[448] (*) y[2] ... saber.py:44 > blocks.py:61
     add x16, x16, #128
     sub x5, x5, #2048
   subs x8, x8, #1
   b.ne 7b
   movz x15, #0x1400
   movk x15, #0x430, lsl #16
-  .inst 0x0020110f //   925 extrh y[0] = z[3]                    saber.py:43 > fold.py:26
+  .inst 0x0020110f //   925 extrh y[0] = z[3]                    saber.py:44 > fold.py:26
   movz x12, #0x10c0
   movk x12, #0x710, lsl #16
-  .inst 0x0020110c //   926 extrh x[192] = z[49]                 saber.py:43 > fold.py:26
+  .inst 0x0020110c //   926 extrh x[192] = z[49]                 saber.py:44 > fold.py:26
   movz x13, #0x1140
   movk x13, #0x410, lsl #16
-  .inst 0x0020110d //   927 extrh x[320] = z[1]                  saber.py:43 > fold.py:26
+  .inst 0x0020110d //   927 extrh x[320] = z[1]                  saber.py:44 > fold.py:26
   add x14, x4, #64
   movk x14, #0x100, lsl #48
-  .inst 0x0020108e //   928 ldz z1, [constants+64]               saber.py:43 > series.py:51
+  .inst 0x0020108e //   928 ldz z1, [constants+64]               saber.py:44 > series.py:51
   movk x14, #0x400, lsl #48
-  .inst 0x0020100e //   860 ldx x4, [constants+64]               saber.py:43 > series.py:51
+  .inst 0x0020100e //   860 ldx x4, [constants+64]               saber.py:44 > series.py:51
   movk x14, #0x700, lsl #48
-  .inst 0x0020102e //   867 ldy y7, [constants+64]               saber.py:43 > series.py:51
+  .inst 0x0020102e //   867 ldy y7, [constants+64]               saber.py:44 > series.py:51
   movz x10, #0xc1e0
   movk x10, #0x14, lsl #16
   movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   944 vecint z[1] += x[304] + y[480]       saber.py:43 > fold.py:43
+  .inst 0x0020124a //   944 vecint z[1] += x[304] + y[480]       saber.py:44 > fold.py:43
   movz x11, #0x1440
   movk x11, #0x4b0, lsl #16
-  .inst 0x0020110b //   929 extrh y[64] = z[11]                  saber.py:43 > fold.py:26
+  .inst 0x0020110b //   929 extrh y[64] = z[11]                  saber.py:44 > fold.py:26
   movz x6, #0x1100
   movk x6, #0x790, lsl #16
-  .inst 0x00201106 //   930 extrh x[256] = z[57]                 saber.py:43 > fold.py:26
+  .inst 0x00201106 //   930 extrh x[256] = z[57]                 saber.py:44 > fold.py:26
   movz x7, #0x15c0
   movk x7, #0x7b0, lsl #16
-  .inst 0x00201107 //   931 extrh y[448] = z[59]                 saber.py:43 > fold.py:26
+  .inst 0x00201107 //   931 extrh y[448] = z[59]                 saber.py:44 > fold.py:26
   movz x9, #0x1580
   movk x9, #0x730, lsl #16
-  .inst 0x00201109 //   932 extrh y[384] = z[51]                 saber.py:43 > fold.py:26
+  .inst 0x00201109 //   932 extrh y[384] = z[51]                 saber.py:44 > fold.py:26
   movk x10, #0xc1a0
   movk x10, #0x373, lsl #16
-  .inst 0x0020124a //   949 vecint z[55] += x[240] + y[416]      saber.py:43 > fold.py:43
+  .inst 0x0020124a //   949 vecint z[55] += x[240] + y[416]      saber.py:44 > fold.py:43
   movz x8, #0x1180
   movk x8, #0x490, lsl #16
-  .inst 0x00201108 //   933 extrh x[384] = z[9]                  saber.py:43 > fold.py:26
+  .inst 0x00201108 //   933 extrh x[384] = z[9]                  saber.py:44 > fold.py:26
   movk x10, #0xc020
   movk x10, #0x75, lsl #16
-  .inst 0x0020124a //   950 vecint z[7] += x[368] + y[32]        saber.py:43 > fold.py:43
+  .inst 0x0020124a //   950 vecint z[7] += x[368] + y[32]        saber.py:44 > fold.py:43
   movz x16, #0x1540
   movk x16, #0x6b0, lsl #16
-  .inst 0x00201110 //   934 extrh y[320] = z[43]                 saber.py:43 > fold.py:26
+  .inst 0x00201110 //   934 extrh y[320] = z[43]                 saber.py:44 > fold.py:26
   movk x14, #0x500, lsl #48
-  .inst 0x0020100e //   896 ldx x5, [constants+64]               saber.py:43 > series.py:51
+  .inst 0x0020100e //   896 ldx x5, [constants+64]               saber.py:44 > series.py:51
   add x5, x4, #64
-  .inst 0x00201025 //   903 ldy y0, [constants+64]               saber.py:43 > series.py:51
+  .inst 0x00201025 //   903 ldy y0, [constants+64]               saber.py:44 > series.py:51
   movk x10, #0xc1e0
   movk x10, #0x3f4, lsl #16
-  .inst 0x0020124a //   948 vecint z[63] += x[304] + y[480]      saber.py:43 > fold.py:43
+  .inst 0x0020124a //   948 vecint z[63] += x[304] + y[480]      saber.py:44 > fold.py:43
   add x15, x6, #1024, lsl #12
-  .inst 0x0020110f //   935 extrh x[256] = z[61]                 saber.py:43 > fold.py:26
+  .inst 0x0020110f //   935 extrh x[256] = z[61]                 saber.py:44 > fold.py:26
   movz x12, #0x1080
   movk x12, #0x690, lsl #16
-  .inst 0x0020110c //   936 extrh x[128] = z[41]                 saber.py:43 > fold.py:26
+  .inst 0x0020110c //   936 extrh x[128] = z[41]                 saber.py:44 > fold.py:26
   movk x10, #0xc160
   movk x10, #0x2f2, lsl #16
-  .inst 0x0020124a //   953 vecint z[47] += x[176] + y[352]      saber.py:43 > fold.py:43
+  .inst 0x0020124a //   953 vecint z[47] += x[176] + y[352]      saber.py:44 > fold.py:43
   movz x13, #0x10c0
   movk x13, #0x750, lsl #16
-  .inst 0x0020110d //   937 extrh x[192] = z[53]                 saber.py:43 > fold.py:26
-  .inst 0x0020100e //   916 ldx x5, [constants+64]               saber.py:43 > series.py:51
+  .inst 0x0020110d //   937 extrh x[192] = z[53]                 saber.py:44 > fold.py:26
+  .inst 0x0020100e //   916 ldx x5, [constants+64]               saber.py:44 > series.py:51
   movk x10, #0x4000
   movk x10, #0x3f4, lsl #16
   movk x10, #0x5, lsl #32
-  .inst 0x0020124a //   952 vecint z[63] += x[272] + 0           saber.py:43 > series.py:22
+  .inst 0x0020124a //   952 vecint z[63] += x[272] + 0           saber.py:44 > series.py:22
   movz x11, #0x1040
   movk x11, #0x610, lsl #16
-  .inst 0x0020110b //   938 extrh x[64] = z[33]                  saber.py:43 > fold.py:26
+  .inst 0x0020110b //   938 extrh x[64] = z[33]                  saber.py:44 > fold.py:26
   movz x6, #0x1500
   movk x6, #0x630, lsl #16
-  .inst 0x00201106 //   939 extrh y[256] = z[35]                 saber.py:43 > fold.py:26
+  .inst 0x00201106 //   939 extrh y[256] = z[35]                 saber.py:44 > fold.py:26
   movz x7, #0xc120
   movk x7, #0x271, lsl #16
   movk x7, #0x1, lsl #48
-  .inst 0x00201247 //   956 vecint z[39] += x[112] + y[288]      saber.py:43 > fold.py:43
+  .inst 0x00201247 //   956 vecint z[39] += x[112] + y[288]      saber.py:44 > fold.py:43
   add x9, x12, #1024, lsl #12
-  .inst 0x00201109 //   940 extrh x[128] = z[45]                 saber.py:43 > fold.py:26
+  .inst 0x00201109 //   940 extrh x[128] = z[45]                 saber.py:44 > fold.py:26
   movk x10, #0x2f2, lsl #16
-  .inst 0x0020124a //   957 vecint z[47] += x[144] + 0           saber.py:43 > fold.py:44
+  .inst 0x0020124a //   957 vecint z[47] += x[144] + 0           saber.py:44 > fold.py:44
   add x8, x10, #2064, lsl #12
-  .inst 0x00201248 //   954 vecint z[55] += x[208] + 0           saber.py:43 > fold.py:44
+  .inst 0x00201248 //   954 vecint z[55] += x[208] + 0           saber.py:44 > fold.py:44
   movk x15, #0x450, lsl #16
-  .inst 0x0020110f //   941 extrh x[256] = z[5]                  saber.py:43 > fold.py:26
+  .inst 0x0020110f //   941 extrh x[256] = z[5]                  saber.py:44 > fold.py:26
   movz x16, #0x1400
   movk x16, #0x410, lsl #16
-  .inst 0x00201110 //   950 extrh y[0] = z[1]                    saber.py:43 > fold.py:44
+  .inst 0x00201110 //   950 extrh y[0] = z[1]                    saber.py:44 > fold.py:44
   movk x5, #0x300, lsl #48
-  .inst 0x00201005 //   933 ldx x3, [constants+64]               saber.py:43 > series.py:51
+  .inst 0x00201005 //   933 ldx x3, [constants+64]               saber.py:44 > series.py:51
   movk x10, #0x3f3, lsl #16
   movk x10, #0x8000, lsl #32
-  .inst 0x0020124a //   967 vecint z[63] -= x[208] + y[0]        saber.py:43 > series.py:22
+  .inst 0x0020124a //   967 vecint z[63] -= x[208] + y[0]        saber.py:44 > series.py:22
   add x12, x0, #448
   movk x12, #0x3f00, lsl #48
-  .inst 0x002010ac //   973 stz z63, [out+448]                   saber.py:43 > coefficients.py:97
+  .inst 0x002010ac //   973 stz z63, [out+448]                   saber.py:44 > coefficients.py:97
   movz x13, #0x11c0
   movk x13, #0x510, lsl #16
-  .inst 0x0020110d //   942 extrh x[448] = z[17]                 saber.py:43 > fold.py:26
+  .inst 0x0020110d //   942 extrh x[448] = z[17]                 saber.py:44 > fold.py:26
   movz x14, #0x1480
   movk x14, #0x530, lsl #16
-  .inst 0x0020110e //   943 extrh y[128] = z[19]                 saber.py:43 > fold.py:26
+  .inst 0x0020110e //   943 extrh y[128] = z[19]                 saber.py:44 > fold.py:26
   movk x7, #0xc060
   movk x7, #0xf6, lsl #16
-  .inst 0x00201247 //   960 vecint z[15] += x[432] + y[96]       saber.py:43 > fold.py:43
+  .inst 0x00201247 //   960 vecint z[15] += x[432] + y[96]       saber.py:44 > fold.py:43
   add x11, x15, #64
-  .inst 0x0020110b //   944 extrh x[320] = z[5]                  saber.py:43 > fold.py:26
+  .inst 0x0020110b //   944 extrh x[320] = z[5]                  saber.py:44 > fold.py:26
   movz x6, #0x1000
   movk x6, #0x590, lsl #16
-  .inst 0x00201106 //   945 extrh x[0] = z[25]                   saber.py:43 > fold.py:26
+  .inst 0x00201106 //   945 extrh x[0] = z[25]                   saber.py:44 > fold.py:26
   movz x9, #0x14c0
   movk x9, #0x5b0, lsl #16
-  .inst 0x00201109 //   946 extrh y[192] = z[27]                 saber.py:43 > fold.py:26
+  .inst 0x00201109 //   946 extrh y[192] = z[27]                 saber.py:44 > fold.py:26
   add x8, x7, #128
   add x8, x8, #4000, lsl #12
-  .inst 0x00201248 //   963 vecint z[31] += x[48] + y[224]       saber.py:43 > fold.py:43
+  .inst 0x00201248 //   963 vecint z[31] += x[48] + y[224]       saber.py:44 > fold.py:43
   add x15, x7, #64
   add x15, x15, #2064, lsl #12
-  .inst 0x0020124f //   964 vecint z[23] += x[496] + y[160]      saber.py:43 > fold.py:43
+  .inst 0x0020124f //   964 vecint z[23] += x[496] + y[160]      saber.py:44 > fold.py:43
   add x16, x6, #1024, lsl #12
-  .inst 0x00201110 //   947 extrh x[0] = z[29]                   saber.py:43 > fold.py:26
+  .inst 0x00201110 //   947 extrh x[0] = z[29]                   saber.py:44 > fold.py:26
   movz x5, #0x1180
   movk x5, #0x4d0, lsl #16
-  .inst 0x00201105 //   948 extrh x[384] = z[13]                 saber.py:43 > fold.py:26
+  .inst 0x00201105 //   948 extrh x[384] = z[13]                 saber.py:44 > fold.py:26
   movk x10, #0x75, lsl #16
   movk x10, #0x5, lsl #32
-  .inst 0x0020124a //   965 vecint z[7] += x[336] + 0            saber.py:43 > fold.py:44
+  .inst 0x0020124a //   965 vecint z[7] += x[336] + 0            saber.py:44 > fold.py:44
   add x12, x0, #0
   movk x12, #0x700, lsl #48
-  .inst 0x002010ac //   971 stz z7, [out]                        saber.py:43 > coefficients.py:97
+  .inst 0x002010ac //   971 stz z7, [out]                        saber.py:44 > coefficients.py:97
   add x13, x0, #384
   movk x13, #0x3700, lsl #48
-  .inst 0x002010ad //   961 stz z55, [out+384]                   saber.py:43 > coefficients.py:97
+  .inst 0x002010ad //   961 stz z55, [out+384]                   saber.py:44 > coefficients.py:97
   movz x14, #0x11c0
   movk x14, #0x550, lsl #16
-  .inst 0x0020110e //   949 extrh x[448] = z[21]                 saber.py:43 > fold.py:26
+  .inst 0x0020110e //   949 extrh x[448] = z[21]                 saber.py:44 > fold.py:26
   add x7, x10, #2064, lsl #12
-  .inst 0x00201247 //   966 vecint z[15] += x[400] + 0           saber.py:43 > fold.py:44
+  .inst 0x00201247 //   966 vecint z[15] += x[400] + 0           saber.py:44 > fold.py:44
   movk x10, #0x177, lsl #16
-  .inst 0x0020124a //   968 vecint z[23] += x[464] + 0           saber.py:43 > fold.py:44
+  .inst 0x0020124a //   968 vecint z[23] += x[464] + 0           saber.py:44 > fold.py:44
   movz x11, #0x1040
   movk x11, #0x650, lsl #16
-  .inst 0x0020110b //   951 extrh x[64] = z[37]                  saber.py:43 > fold.py:26
+  .inst 0x0020110b //   951 extrh x[64] = z[37]                  saber.py:44 > fold.py:26
   add x6, x7, #4000, lsl #12
-  .inst 0x00201246 //   969 vecint z[31] += x[16] + 0            saber.py:43 > fold.py:44
+  .inst 0x00201246 //   969 vecint z[31] += x[16] + 0            saber.py:44 > fold.py:44
   add x9, x0, #128
   movk x9, #0x1700, lsl #48
-  .inst 0x002010a9 //   974 stz z23, [out+128]                   saber.py:43 > coefficients.py:97
+  .inst 0x002010a9 //   974 stz z23, [out+128]                   saber.py:44 > coefficients.py:97
   add x8, x0, #64
   movk x8, #0xf00, lsl #48
-  .inst 0x002010a8 //   972 stz z15, [out+64]                    saber.py:43 > coefficients.py:97
+  .inst 0x002010a8 //   972 stz z15, [out+64]                    saber.py:44 > coefficients.py:97
   movk x7, #0x271, lsl #16
-  .inst 0x00201247 //   970 vecint z[39] += x[80] + 0            saber.py:43 > fold.py:44
+  .inst 0x00201247 //   970 vecint z[39] += x[80] + 0            saber.py:44 > fold.py:44
   add x15, x0, #256
   movk x15, #0x2700, lsl #48
-  .inst 0x002010af //   976 stz z39, [out+256]                   saber.py:43 > coefficients.py:97
+  .inst 0x002010af //   976 stz z39, [out+256]                   saber.py:44 > coefficients.py:97
   add x16, x0, #320
   movk x16, #0x2f00, lsl #48
-  .inst 0x002010b0 //   975 stz z47, [out+320]                   saber.py:43 > coefficients.py:97
+  .inst 0x002010b0 //   975 stz z47, [out+320]                   saber.py:44 > coefficients.py:97
   add x5, x0, #192
   movk x5, #0x1f00, lsl #48
-  .inst 0x002010a5 //   977 stz z31, [out+192]                   saber.py:43 > coefficients.py:97
+  .inst 0x002010a5 //   977 stz z31, [out+192]                   saber.py:44 > coefficients.py:97
   cbz x17, 1f
   nop
   nop

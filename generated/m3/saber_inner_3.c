@@ -66,101 +66,101 @@ __attribute__((noinline)) static void amx_saber_inner_3_m3_body(uint64_t x0, uin
   x4 = (uintptr_t)constants;
   ADD(x5, x2, 112);
   MOVK(x5, 0xe00, 48);
-  AMX(4, x5); //     0 ldz z14, [s+112]                     saber.py:43 > strides.py:13
+  AMX(4, x5); //     0 ldz z14, [s+112]                     saber.py:44 > strides.py:13
   ADD(x6, x2, 48);
   MOVK(x6, 0x600, 48);
-  AMX(4, x6); //     1 ldz z6, [s+48]                       saber.py:43 > strides.py:13
+  AMX(4, x6); //     1 ldz z6, [s+48]                       saber.py:44 > strides.py:13
   ADD(x7, x4, 0);
   MOVK(x7, 0x700, 48);
-  AMX(1, x7); //     2 ldy y7, [constants]                  saber.py:43 > series.py:46
+  AMX(1, x7); //     2 ldy y7, [constants]                  saber.py:44 > series.py:46
   ADD(x8, x2, 64);
   MOVK(x8, 0x800, 48);
-  AMX(4, x8); //     2 ldz z8, [s+64]                       saber.py:43 > strides.py:13
+  AMX(4, x8); //     2 ldz z8, [s+64]                       saber.py:44 > strides.py:13
   ADD(x9, x2, 128);
   MOVK(x9, 0x1000, 48);
-  AMX(4, x9); //     3 ldz z16, [s+128]                     saber.py:43 > strides.py:13
+  AMX(4, x9); //     3 ldz z16, [s+128]                     saber.py:44 > strides.py:13
   ADD(x10, x2, 80);
   MOVK(x10, 0xa00, 48);
-  AMX(4, x10); //     4 ldz z10, [s+80]                      saber.py:43 > strides.py:13
+  AMX(4, x10); //     4 ldz z10, [s+80]                      saber.py:44 > strides.py:13
   ADD(x11, x2, 96);
   MOVK(x11, 0xc00, 48);
-  AMX(4, x11); //     5 ldz z12, [s+96]                      saber.py:43 > strides.py:13
+  AMX(4, x11); //     5 ldz z12, [s+96]                      saber.py:44 > strides.py:13
   ADD(x12, x2, 416);
   MOVK(x12, 0x3400, 48);
-  AMX(4, x12); //     6 ldz z52, [s+416]                     saber.py:43 > strides.py:13
+  AMX(4, x12); //     6 ldz z52, [s+416]                     saber.py:44 > strides.py:13
   ADD(x13, x2, 176);
   MOVK(x13, 0x1600, 48);
-  AMX(4, x13); //     7 ldz z22, [s+176]                     saber.py:43 > strides.py:13
+  AMX(4, x13); //     7 ldz z22, [s+176]                     saber.py:44 > strides.py:13
   ADD(x14, x2, 208);
   MOVK(x14, 0x1a00, 48);
-  AMX(4, x14); //     8 ldz z26, [s+208]                     saber.py:43 > strides.py:13
+  AMX(4, x14); //     8 ldz z26, [s+208]                     saber.py:44 > strides.py:13
   ADD(x15, x2, 32);
   MOVK(x15, 0x400, 48);
-  AMX(4, x15); //     9 ldz z4, [s+32]                       saber.py:43 > strides.py:13
+  AMX(4, x15); //     9 ldz z4, [s+32]                       saber.py:44 > strides.py:13
   ADD(x16, x2, 224);
   MOVK(x16, 0x1c00, 48);
-  AMX(4, x16); //    10 ldz z28, [s+224]                     saber.py:43 > strides.py:13
+  AMX(4, x16); //    10 ldz z28, [s+224]                     saber.py:44 > strides.py:13
   ADD(x5, x2, 240);
   MOVK(x5, 0x1e00, 48);
-  AMX(4, x5); //    11 ldz z30, [s+240]                     saber.py:43 > strides.py:13
+  AMX(4, x5); //    11 ldz z30, [s+240]                     saber.py:44 > strides.py:13
   ADD(x6, x2, 304);
   MOVK(x6, 0x2600, 48);
-  AMX(4, x6); //    12 ldz z38, [s+304]                     saber.py:43 > strides.py:13
+  AMX(4, x6); //    12 ldz z38, [s+304]                     saber.py:44 > strides.py:13
   ADD(x7, x2, 192);
   MOVK(x7, 0x1800, 48);
-  AMX(4, x7); //    13 ldz z24, [s+192]                     saber.py:43 > strides.py:13
+  AMX(4, x7); //    13 ldz z24, [s+192]                     saber.py:44 > strides.py:13
   ADD(x8, x2, 320);
   MOVK(x8, 0x2800, 48);
-  AMX(4, x8); //    14 ldz z40, [s+320]                     saber.py:43 > strides.py:13
+  AMX(4, x8); //    14 ldz z40, [s+320]                     saber.py:44 > strides.py:13
   ADD(x9, x2, 336);
   MOVK(x9, 0x2a00, 48);
-  AMX(4, x9); //    15 ldz z42, [s+336]                     saber.py:43 > strides.py:13
+  AMX(4, x9); //    15 ldz z42, [s+336]                     saber.py:44 > strides.py:13
   ADD(x10, x2, 352);
   MOVK(x10, 0x2c00, 48);
-  AMX(4, x10); //    16 ldz z44, [s+352]                     saber.py:43 > strides.py:13
+  AMX(4, x10); //    16 ldz z44, [s+352]                     saber.py:44 > strides.py:13
   ADD(x11, x2, 368);
   MOVK(x11, 0x2e00, 48);
-  AMX(4, x11); //    17 ldz z46, [s+368]                     saber.py:43 > strides.py:13
+  AMX(4, x11); //    17 ldz z46, [s+368]                     saber.py:44 > strides.py:13
   ADD(x12, x2, 448);
   MOVK(x12, 0x3800, 48);
-  AMX(4, x12); //    18 ldz z56, [s+448]                     saber.py:43 > strides.py:13
+  AMX(4, x12); //    18 ldz z56, [s+448]                     saber.py:44 > strides.py:13
   ADD(x13, x2, 256);
   MOVK(x13, 0x2000, 48);
-  AMX(4, x13); //    19 ldz z32, [s+256]                     saber.py:43 > strides.py:13
+  AMX(4, x13); //    19 ldz z32, [s+256]                     saber.py:44 > strides.py:13
   ADD(x14, x2, 464);
   MOVK(x14, 0x3a00, 48);
-  AMX(4, x14); //    20 ldz z58, [s+464]                     saber.py:43 > strides.py:13
+  AMX(4, x14); //    20 ldz z58, [s+464]                     saber.py:44 > strides.py:13
   ADD(x15, x2, 432);
   MOVK(x15, 0x3600, 48);
-  AMX(4, x15); //    21 ldz z54, [s+432]                     saber.py:43 > strides.py:13
+  AMX(4, x15); //    21 ldz z54, [s+432]                     saber.py:44 > strides.py:13
   ADD(x16, x2, 480);
   MOVK(x16, 0x3c00, 48);
-  AMX(4, x16); //    22 ldz z60, [s+480]                     saber.py:43 > strides.py:13
-  AMX(4, x2); //    23 ldz z0, [s]                          saber.py:43 > strides.py:13
+  AMX(4, x16); //    22 ldz z60, [s+480]                     saber.py:44 > strides.py:13
+  AMX(4, x2); //    23 ldz z0, [s]                          saber.py:44 > strides.py:13
   ADD(x5, x2, 16);
   MOVK(x5, 0x200, 48);
-  AMX(4, x5); //    24 ldz z2, [s+16]                       saber.py:43 > strides.py:13
+  AMX(4, x5); //    24 ldz z2, [s+16]                       saber.py:44 > strides.py:13
   ADD(x6, x2, 144);
   MOVK(x6, 0x1200, 48);
-  AMX(4, x6); //    25 ldz z18, [s+144]                     saber.py:43 > strides.py:13
+  AMX(4, x6); //    25 ldz z18, [s+144]                     saber.py:44 > strides.py:13
   ADD(x7, x2, 272);
   MOVK(x7, 0x2200, 48);
-  AMX(4, x7); //    26 ldz z34, [s+272]                     saber.py:43 > strides.py:13
+  AMX(4, x7); //    26 ldz z34, [s+272]                     saber.py:44 > strides.py:13
   ADD(x8, x2, 288);
   MOVK(x8, 0x2400, 48);
-  AMX(4, x8); //    27 ldz z36, [s+288]                     saber.py:43 > strides.py:13
+  AMX(4, x8); //    27 ldz z36, [s+288]                     saber.py:44 > strides.py:13
   ADD(x9, x2, 384);
   MOVK(x9, 0x3000, 48);
-  AMX(4, x9); //    28 ldz z48, [s+384]                     saber.py:43 > strides.py:13
+  AMX(4, x9); //    28 ldz z48, [s+384]                     saber.py:44 > strides.py:13
   ADD(x10, x2, 160);
   MOVK(x10, 0x1400, 48);
-  AMX(4, x10); //    29 ldz z20, [s+160]                     saber.py:43 > strides.py:13
+  AMX(4, x10); //    29 ldz z20, [s+160]                     saber.py:44 > strides.py:13
   ADD(x11, x2, 400);
   MOVK(x11, 0x3200, 48);
-  AMX(4, x11); //    30 ldz z50, [s+400]                     saber.py:43 > strides.py:13
+  AMX(4, x11); //    30 ldz z50, [s+400]                     saber.py:44 > strides.py:13
   ADD(x12, x2, 496);
   MOVK(x12, 0x3e00, 48);
-  AMX(4, x12); //    31 ldz z62, [s+496]                     saber.py:43 > strides.py:13
+  AMX(4, x12); //    31 ldz z62, [s+496]                     saber.py:44 > strides.py:13
   ADD(x13, x2, 544);
   MOVK(x13, 0x400, 48);
   ADD(x14, x3, 64);
@@ -175,585 +175,585 @@ __attribute__((noinline)) static void amx_saber_inner_3_m3_body(uint64_t x0, uin
   MOVK(x6, 0x400, 16);
   MOVZ(x7, 0x2, 0);
   do { // for i0 < 2
-    AMX(9, x15); //    37 extrv x[0] = z[0::2, 1]              saber.py:43 > strides.py:14
-    AMX(9, x16); //    38 extrv x[64] = z[0::2, 2]             saber.py:43 > strides.py:14
-    AMX(9, x5); //    39 extrv x[128] = z[0::2, 3]            saber.py:43 > strides.py:14
-    AMX(9, x6); //    40 extrv x[448] = z[0::2, 0]            saber.py:43 > strides.py:14
+    AMX(9, x15); //    37 extrv x[0] = z[0::2, 1]              saber.py:44 > strides.py:14
+    AMX(9, x16); //    38 extrv x[64] = z[0::2, 2]             saber.py:44 > strides.py:14
+    AMX(9, x5); //    39 extrv x[128] = z[0::2, 3]            saber.py:44 > strides.py:14
+    AMX(9, x6); //    40 extrv x[448] = z[0::2, 0]            saber.py:44 > strides.py:14
     MOVZ(x8, 0x1140, 0);
     MOVK(x8, 0x4c0, 16);
-    AMX(9, x8); //    41 extrv x[320] = z[0::2, 6]            saber.py:43 > strides.py:14
+    AMX(9, x8); //    41 extrv x[320] = z[0::2, 6]            saber.py:44 > strides.py:14
     MOVZ(x9, 0x1180, 0);
     MOVK(x9, 0x4e0, 16);
-    AMX(9, x9); //    42 extrv x[384] = z[0::2, 7]            saber.py:43 > strides.py:14
+    AMX(9, x9); //    42 extrv x[384] = z[0::2, 7]            saber.py:44 > strides.py:14
     MOVZ(x10, 0x1100, 0);
     MOVK(x10, 0x4a0, 16);
-    AMX(9, x10); //    43 extrv x[256] = z[0::2, 5]            saber.py:43 > strides.py:14
+    AMX(9, x10); //    43 extrv x[256] = z[0::2, 5]            saber.py:44 > strides.py:14
     MOVZ(x11, 0x10c0, 0);
     MOVK(x11, 0x480, 16);
-    AMX(9, x11); //    44 extrv x[192] = z[0::2, 4]            saber.py:43 > strides.py:14
-    AMX(4, x13); //    44 ldz z4, [s+512*i0+544]               saber.py:43 > strides.py:13
+    AMX(9, x11); //    44 extrv x[192] = z[0::2, 4]            saber.py:44 > strides.py:14
+    AMX(4, x13); //    44 ldz z4, [s+512*i0+544]               saber.py:44 > strides.py:13
     ADD(x12, x13, 16);
     MOVK(x12, 0x600, 48);
-    AMX(4, x12); //    45 ldz z6, [s+512*i0+560]               saber.py:43 > strides.py:13
+    AMX(4, x12); //    45 ldz z6, [s+512*i0+560]               saber.py:44 > strides.py:13
     ADD(x8, x13, 32);
     MOVK(x8, 0x800, 48);
-    AMX(4, x8); //    46 ldz z8, [s+512*i0+576]               saber.py:43 > strides.py:13
+    AMX(4, x8); //    46 ldz z8, [s+512*i0+576]               saber.py:44 > strides.py:13
     ADD(x9, x13, 48);
     MOVK(x9, 0xa00, 48);
-    AMX(4, x9); //    47 ldz z10, [s+512*i0+592]              saber.py:43 > strides.py:13
+    AMX(4, x9); //    47 ldz z10, [s+512*i0+592]              saber.py:44 > strides.py:13
     ADD(x10, x13, 64);
     MOVK(x10, 0xc00, 48);
-    AMX(4, x10); //    48 ldz z12, [s+512*i0+608]              saber.py:43 > strides.py:13
+    AMX(4, x10); //    48 ldz z12, [s+512*i0+608]              saber.py:44 > strides.py:13
     ADD(x11, x13, 80);
     MOVK(x11, 0xe00, 48);
-    AMX(4, x11); //    49 ldz z14, [s+512*i0+624]              saber.py:43 > strides.py:13
+    AMX(4, x11); //    49 ldz z14, [s+512*i0+624]              saber.py:44 > strides.py:13
     ADD(x12, x13, 128);
     MOVK(x12, 0x1400, 48);
-    AMX(4, x12); //    50 ldz z20, [s+512*i0+672]              saber.py:43 > strides.py:13
+    AMX(4, x12); //    50 ldz z20, [s+512*i0+672]              saber.py:44 > strides.py:13
     ADD(x8, x13, 144);
     MOVK(x8, 0x1600, 48);
-    AMX(4, x8); //    51 ldz z22, [s+512*i0+688]              saber.py:43 > strides.py:13
+    AMX(4, x8); //    51 ldz z22, [s+512*i0+688]              saber.py:44 > strides.py:13
     ADD(x9, x13, 160);
     MOVK(x9, 0x1800, 48);
-    AMX(4, x9); //    52 ldz z24, [s+512*i0+704]              saber.py:43 > strides.py:13
+    AMX(4, x9); //    52 ldz z24, [s+512*i0+704]              saber.py:44 > strides.py:13
     ADD(x10, x13, 176);
     MOVK(x10, 0x1a00, 48);
-    AMX(4, x10); //    53 ldz z26, [s+512*i0+720]              saber.py:43 > strides.py:13
+    AMX(4, x10); //    53 ldz z26, [s+512*i0+720]              saber.py:44 > strides.py:13
     ADD(x11, x13, 192);
     MOVK(x11, 0x1c00, 48);
-    AMX(4, x11); //    54 ldz z28, [s+512*i0+736]              saber.py:43 > strides.py:13
+    AMX(4, x11); //    54 ldz z28, [s+512*i0+736]              saber.py:44 > strides.py:13
     ADD(x12, x13, 208);
     MOVK(x12, 0x1e00, 48);
-    AMX(4, x12); //    55 ldz z30, [s+512*i0+752]              saber.py:43 > strides.py:13
+    AMX(4, x12); //    55 ldz z30, [s+512*i0+752]              saber.py:44 > strides.py:13
     ADD(x8, x13, 256);
     MOVK(x8, 0x2400, 48);
-    AMX(4, x8); //    56 ldz z36, [s+512*i0+800]              saber.py:43 > strides.py:13
+    AMX(4, x8); //    56 ldz z36, [s+512*i0+800]              saber.py:44 > strides.py:13
     ADD(x9, x13, 272);
     MOVK(x9, 0x2600, 48);
-    AMX(4, x9); //    57 ldz z38, [s+512*i0+816]              saber.py:43 > strides.py:13
+    AMX(4, x9); //    57 ldz z38, [s+512*i0+816]              saber.py:44 > strides.py:13
     MOVZ(x10, 0x1c0, 0);
     MOVK(x10, 0x8607, 16);
     MOVK(x10, 0x3, 32);
     MOVK(x10, 0x8005, 48);
-    AMX(18, x10); //    57 vecint.x4 z[0] = x[448] * y[448].held saber.py:43 > series.py:46
+    AMX(18, x10); //    57 vecint.x4 z[0] = x[448] * y[448].held saber.py:44 > series.py:46
     ADD(x11, x13, 288);
     MOVK(x11, 0x2800, 48);
-    AMX(4, x11); //    58 ldz z40, [s+512*i0+832]              saber.py:43 > strides.py:13
+    AMX(4, x11); //    58 ldz z40, [s+512*i0+832]              saber.py:44 > strides.py:13
     ADD(x12, x13, 304);
     MOVK(x12, 0x2a00, 48);
-    AMX(4, x12); //    59 ldz z42, [s+512*i0+848]              saber.py:43 > strides.py:13
+    AMX(4, x12); //    59 ldz z42, [s+512*i0+848]              saber.py:44 > strides.py:13
     ADD(x8, x13, 448);
     MOVK(x8, 0x3c00, 48);
-    AMX(4, x8); //    60 ldz z60, [s+512*i0+992]              saber.py:43 > strides.py:13
+    AMX(4, x8); //    60 ldz z60, [s+512*i0+992]              saber.py:44 > strides.py:13
     ADD(x9, x13, 432);
     MOVK(x9, 0x3a00, 48);
-    AMX(4, x9); //    61 ldz z58, [s+512*i0+976]              saber.py:43 > strides.py:13
+    AMX(4, x9); //    61 ldz z58, [s+512*i0+976]              saber.py:44 > strides.py:13
     ADD(x10, x10, 1835008);
-    AMX(18, x10); //    61 vecint.x4 z[2] = x[192] * y[448].held saber.py:43 > series.py:46
+    AMX(18, x10); //    61 vecint.x4 z[2] = x[192] * y[448].held saber.py:44 > series.py:46
     ADD(x11, x13, 416);
     MOVK(x11, 0x3800, 48);
-    AMX(4, x11); //    62 ldz z56, [s+512*i0+960]              saber.py:43 > strides.py:13
+    AMX(4, x11); //    62 ldz z56, [s+512*i0+960]              saber.py:44 > strides.py:13
     ADD(x12, x13, 400);
     MOVK(x12, 0x3600, 48);
-    AMX(4, x12); //    63 ldz z54, [s+512*i0+944]              saber.py:43 > strides.py:13
+    AMX(4, x12); //    63 ldz z54, [s+512*i0+944]              saber.py:44 > strides.py:13
     ADD(x8, x13, 384);
     MOVK(x8, 0x3400, 48);
-    AMX(4, x8); //    64 ldz z52, [s+512*i0+928]              saber.py:43 > strides.py:13
-    AMX(2, x14); //    57 stx x7, [scratch+1024*i0+64]         saber.py:43 > tables.py:51
+    AMX(4, x8); //    64 ldz z52, [s+512*i0+928]              saber.py:44 > strides.py:13
+    AMX(2, x14); //    57 stx x7, [scratch+1024*i0+64]         saber.py:44 > tables.py:51
     ADD(x9, x13, 336);
     MOVK(x9, 0x2e00, 48);
-    AMX(4, x9); //    65 ldz z46, [s+512*i0+880]              saber.py:43 > strides.py:13
+    AMX(4, x9); //    65 ldz z46, [s+512*i0+880]              saber.py:44 > strides.py:13
     ADD(x10, x14, 128);
     MOVK(x10, 0x0, 48);
-    AMX(2, x10); //    54 stx x0, [scratch+1024*i0+192]        saber.py:43 > tables.py:51
+    AMX(2, x10); //    54 stx x0, [scratch+1024*i0+192]        saber.py:44 > tables.py:51
     ADD(x11, x14, 320);
     MOVK(x11, 0x3000, 48);
-    AMX(5, x11); //    66 stz z48, [scratch+1024*i0+384]       saber.py:43 > tables.py:51
+    AMX(5, x11); //    66 stz z48, [scratch+1024*i0+384]       saber.py:44 > tables.py:51
     ADD(x12, x14, 256);
     MOVK(x12, 0x100, 48);
-    AMX(2, x12); //    55 stx x1, [scratch+1024*i0+320]        saber.py:43 > tables.py:51
+    AMX(2, x12); //    55 stx x1, [scratch+1024*i0+320]        saber.py:44 > tables.py:51
     ADD(x8, x14, 192);
     MOVK(x8, 0x2000, 48);
-    AMX(5, x8); //    67 stz z32, [scratch+1024*i0+256]       saber.py:43 > tables.py:51
+    AMX(5, x8); //    67 stz z32, [scratch+1024*i0+256]       saber.py:44 > tables.py:51
     ADD(x9, x14, 384);
     MOVK(x9, 0x200, 48);
-    AMX(2, x9); //    56 stx x2, [scratch+1024*i0+448]        saber.py:43 > tables.py:51
+    AMX(2, x9); //    56 stx x2, [scratch+1024*i0+448]        saber.py:44 > tables.py:51
     ADD(x10, x10, -192);
-    AMX(5, x10); //    68 stz z0, [scratch+1024*i0]            saber.py:43 > tables.py:51
+    AMX(5, x10); //    68 stz z0, [scratch+1024*i0]            saber.py:44 > tables.py:51
     ADD(x11, x14, 512);
     MOVK(x11, 0x300, 48);
-    AMX(2, x11); //    61 stx x3, [scratch+1024*i0+576]        saber.py:43 > tables.py:51
+    AMX(2, x11); //    61 stx x3, [scratch+1024*i0+576]        saber.py:44 > tables.py:51
     ADD(x12, x14, 64);
     MOVK(x12, 0x1000, 48);
-    AMX(5, x12); //    69 stz z16, [scratch+1024*i0+128]       saber.py:43 > tables.py:51
+    AMX(5, x12); //    69 stz z16, [scratch+1024*i0+128]       saber.py:44 > tables.py:51
     ADD(x8, x14, 640);
     MOVK(x8, 0x400, 48);
-    AMX(2, x8); //    60 stx x4, [scratch+1024*i0+704]        saber.py:43 > tables.py:51
+    AMX(2, x8); //    60 stx x4, [scratch+1024*i0+704]        saber.py:44 > tables.py:51
     ADD(x9, x14, 704);
     MOVK(x9, 0x2200, 48);
-    AMX(5, x9); //    70 stz z34, [scratch+1024*i0+768]       saber.py:43 > tables.py:51
+    AMX(5, x9); //    70 stz z34, [scratch+1024*i0+768]       saber.py:44 > tables.py:51
     ADD(x10, x14, 768);
     MOVK(x10, 0x500, 48);
-    AMX(2, x10); //    58 stx x5, [scratch+1024*i0+832]        saber.py:43 > tables.py:51
+    AMX(2, x10); //    58 stx x5, [scratch+1024*i0+832]        saber.py:44 > tables.py:51
     ADD(x11, x14, 448);
     MOVK(x11, 0x200, 48);
-    AMX(5, x11); //    71 stz z2, [scratch+1024*i0+512]        saber.py:43 > tables.py:51
+    AMX(5, x11); //    71 stz z2, [scratch+1024*i0+512]        saber.py:44 > tables.py:51
     ADD(x12, x14, 896);
     MOVK(x12, 0x600, 48);
-    AMX(2, x12); //    59 stx x6, [scratch+1024*i0+960]        saber.py:43 > tables.py:51
+    AMX(2, x12); //    59 stx x6, [scratch+1024*i0+960]        saber.py:44 > tables.py:51
     ADD(x8, x13, 320);
     MOVK(x8, 0x2c00, 48);
-    AMX(4, x8); //    66 ldz z44, [s+512*i0+864]              saber.py:43 > strides.py:13
+    AMX(4, x8); //    66 ldz z44, [s+512*i0+864]              saber.py:44 > strides.py:13
     ADD(x9, x14, 576);
     MOVK(x9, 0x1200, 48);
-    AMX(5, x9); //    72 stz z18, [scratch+1024*i0+640]       saber.py:43 > tables.py:51
+    AMX(5, x9); //    72 stz z18, [scratch+1024*i0+640]       saber.py:44 > tables.py:51
     ADD(x10, x14, 832);
     MOVK(x10, 0x3200, 48);
-    AMX(5, x10); //    73 stz z50, [scratch+1024*i0+896]       saber.py:43 > tables.py:51
+    AMX(5, x10); //    73 stz z50, [scratch+1024*i0+896]       saber.py:44 > tables.py:51
     ADD(x11, x13, -32);
     MOVK(x11, 0x0, 48);
-    AMX(4, x11); //    68 ldz z0, [s+512*i0+512]               saber.py:43 > strides.py:13
+    AMX(4, x11); //    68 ldz z0, [s+512*i0+512]               saber.py:44 > strides.py:13
     ADD(x12, x13, -16);
     MOVK(x12, 0x200, 48);
-    AMX(4, x12); //    71 ldz z2, [s+512*i0+528]               saber.py:43 > strides.py:13
+    AMX(4, x12); //    71 ldz z2, [s+512*i0+528]               saber.py:44 > strides.py:13
     ADD(x8, x13, 96);
     MOVK(x8, 0x1000, 48);
-    AMX(4, x8); //    69 ldz z16, [s+512*i0+640]              saber.py:43 > strides.py:13
+    AMX(4, x8); //    69 ldz z16, [s+512*i0+640]              saber.py:44 > strides.py:13
     ADD(x9, x13, 112);
     MOVK(x9, 0x1200, 48);
-    AMX(4, x9); //    72 ldz z18, [s+512*i0+656]              saber.py:43 > strides.py:13
+    AMX(4, x9); //    72 ldz z18, [s+512*i0+656]              saber.py:44 > strides.py:13
     ADD(x10, x13, 224);
     MOVK(x10, 0x2000, 48);
-    AMX(4, x10); //    67 ldz z32, [s+512*i0+768]              saber.py:43 > strides.py:13
+    AMX(4, x10); //    67 ldz z32, [s+512*i0+768]              saber.py:44 > strides.py:13
     ADD(x11, x13, 240);
     MOVK(x11, 0x2200, 48);
-    AMX(4, x11); //    70 ldz z34, [s+512*i0+784]              saber.py:43 > strides.py:13
+    AMX(4, x11); //    70 ldz z34, [s+512*i0+784]              saber.py:44 > strides.py:13
     ADD(x12, x13, 352);
     MOVK(x12, 0x3000, 48);
-    AMX(4, x12); //    73 ldz z48, [s+512*i0+896]              saber.py:43 > strides.py:13
+    AMX(4, x12); //    73 ldz z48, [s+512*i0+896]              saber.py:44 > strides.py:13
     ADD(x8, x13, 368);
     MOVK(x8, 0x3200, 48);
-    AMX(4, x8); //    74 ldz z50, [s+512*i0+912]              saber.py:43 > strides.py:13
+    AMX(4, x8); //    74 ldz z50, [s+512*i0+912]              saber.py:44 > strides.py:13
     ADD(x9, x13, 464);
     MOVK(x9, 0x3e00, 48);
-    AMX(4, x9); //    75 ldz z62, [s+512*i0+1008]             saber.py:43 > strides.py:13
+    AMX(4, x9); //    75 ldz z62, [s+512*i0+1008]             saber.py:44 > strides.py:13
     ADD(x13, x13, 512);
     ADD(x14, x14, 1024);
   } while (AGAIN(x7));
-  AMX(9, x15); //   125 extrv x[0] = z[0::2, 1]              saber.py:43 > strides.py:14
-  AMX(1, x4); //   110 ldy y0, [constants]                  saber.py:43 > series.py:46
-  AMX(9, x16); //   126 extrv x[64] = z[0::2, 2]             saber.py:43 > strides.py:14
-  AMX(9, x5); //   127 extrv x[128] = z[0::2, 3]            saber.py:43 > strides.py:14
+  AMX(9, x15); //   125 extrv x[0] = z[0::2, 1]              saber.py:44 > strides.py:14
+  AMX(1, x4); //   110 ldy y0, [constants]                  saber.py:44 > series.py:46
+  AMX(9, x16); //   126 extrv x[64] = z[0::2, 2]             saber.py:44 > strides.py:14
+  AMX(9, x5); //   127 extrv x[128] = z[0::2, 3]            saber.py:44 > strides.py:14
   MOVZ(x7, 0x10c0, 0);
   MOVK(x7, 0x480, 16);
-  AMX(9, x7); //   128 extrv x[192] = z[0::2, 4]            saber.py:43 > strides.py:14
+  AMX(9, x7); //   128 extrv x[192] = z[0::2, 4]            saber.py:44 > strides.py:14
   MOVZ(x13, 0x1100, 0);
   MOVK(x13, 0x4a0, 16);
-  AMX(9, x13); //   129 extrv x[256] = z[0::2, 5]            saber.py:43 > strides.py:14
+  AMX(9, x13); //   129 extrv x[256] = z[0::2, 5]            saber.py:44 > strides.py:14
   MOVZ(x14, 0x1140, 0);
   MOVK(x14, 0x4c0, 16);
-  AMX(9, x14); //   130 extrv x[320] = z[0::2, 6]            saber.py:43 > strides.py:14
+  AMX(9, x14); //   130 extrv x[320] = z[0::2, 6]            saber.py:44 > strides.py:14
   MOVZ(x10, 0x1180, 0);
   MOVK(x10, 0x4e0, 16);
-  AMX(9, x10); //   131 extrv x[384] = z[0::2, 7]            saber.py:43 > strides.py:14
-  AMX(9, x6); //   132 extrv x[448] = z[0::2, 0]            saber.py:43 > strides.py:14
+  AMX(9, x10); //   131 extrv x[384] = z[0::2, 7]            saber.py:44 > strides.py:14
+  AMX(9, x6); //   132 extrv x[448] = z[0::2, 0]            saber.py:44 > strides.py:14
   ADD(x11, x3, 2240);
-  AMX(2, x11); //   142 stx x0, [scratch+2240]               saber.py:43 > tables.py:51
+  AMX(2, x11); //   142 stx x0, [scratch+2240]               saber.py:44 > tables.py:51
   MOVZ(x12, 0x3810, 16);
-  AMX(14, x12); //   120 mac16 z[1::2] = 0 (*) 0              saber.py:43 > blocks.py:41
+  AMX(14, x12); //   120 mac16 z[1::2] = 0 (*) 0              saber.py:44 > blocks.py:41
   ADD(x8, x3, 2368);
   MOVK(x8, 0x100, 48);
-  AMX(2, x8); //   143 stx x1, [scratch+2368]               saber.py:43 > tables.py:51
+  AMX(2, x8); //   143 stx x1, [scratch+2368]               saber.py:44 > tables.py:51
   ADD(x9, x3, 2496);
   MOVK(x9, 0x200, 48);
-  AMX(2, x9); //   144 stx x2, [scratch+2496]               saber.py:43 > tables.py:51
+  AMX(2, x9); //   144 stx x2, [scratch+2496]               saber.py:44 > tables.py:51
   ADD(x15, x3, 2624);
   MOVK(x15, 0x300, 48);
-  AMX(2, x15); //   145 stx x3, [scratch+2624]               saber.py:43 > tables.py:51
+  AMX(2, x15); //   145 stx x3, [scratch+2624]               saber.py:44 > tables.py:51
   ADD(x16, x3, 2752);
   MOVK(x16, 0x400, 48);
-  AMX(2, x16); //   146 stx x4, [scratch+2752]               saber.py:43 > tables.py:51
+  AMX(2, x16); //   146 stx x4, [scratch+2752]               saber.py:44 > tables.py:51
   ADD(x5, x3, 2880);
   MOVK(x5, 0x500, 48);
-  AMX(2, x5); //   147 stx x5, [scratch+2880]               saber.py:43 > tables.py:51
+  AMX(2, x5); //   147 stx x5, [scratch+2880]               saber.py:44 > tables.py:51
   MOVZ(x7, 0x1c0, 0);
   MOVK(x7, 0x8623, 16);
   MOVK(x7, 0x3, 32);
   MOVK(x7, 0x8005, 48);
-  AMX(18, x7); //   151 vecint.x4 z[2] = x[192] * y[448].held saber.py:43 > series.py:46
+  AMX(18, x7); //   151 vecint.x4 z[2] = x[192] * y[448].held saber.py:44 > series.py:46
   ADD(x13, x3, 3008);
   MOVK(x13, 0x600, 48);
-  AMX(2, x13); //   148 stx x6, [scratch+3008]               saber.py:43 > tables.py:51
+  AMX(2, x13); //   148 stx x6, [scratch+3008]               saber.py:44 > tables.py:51
   ADD(x14, x3, 2112);
   MOVK(x14, 0x700, 48);
-  AMX(2, x14); //   149 stx x7, [scratch+2112]               saber.py:43 > tables.py:51
+  AMX(2, x14); //   149 stx x7, [scratch+2112]               saber.py:44 > tables.py:51
   ADD(x10, x7, -1835008);
-  AMX(18, x10); //   155 vecint.x4 z[0] = x[448] * y[448].held saber.py:43 > series.py:46
+  AMX(18, x10); //   155 vecint.x4 z[0] = x[448] * y[448].held saber.py:44 > series.py:46
   ADD(x6, x1, 256);
   MOVK(x6, 0x5500, 48);
-  AMX(0, x6); //   117 ldx x5,x6,x7,x0, [b+256]             saber.py:43 > series.py:42
+  AMX(0, x6); //   117 ldx x5,x6,x7,x0, [b+256]             saber.py:44 > series.py:42
   MOVZ(x11, 0x840, 16);
   MOVK(x11, 0x8000, 48);
-  AMX(14, x11); //   133 mac16 z[4] = x[0] * y[0]             saber.py:43 > series.py:46
+  AMX(14, x11); //   133 mac16 z[4] = x[0] * y[0]             saber.py:44 > series.py:46
   ADD(x12, x1, 960);
   MOVK(x12, 0x100, 48);
-  AMX(0, x12); //   121 ldx x1, [b+960]                      saber.py:43 > series.py:82
+  AMX(0, x12); //   121 ldx x1, [b+960]                      saber.py:44 > series.py:82
   ADD(x8, x9, 64);
-  AMX(5, x8); //   163 stz z2, [scratch+2560]               saber.py:43 > tables.py:51
+  AMX(5, x8); //   163 stz z2, [scratch+2560]               saber.py:44 > tables.py:51
   ADD(x9, x1, 1472);
   MOVK(x9, 0x200, 48);
-  AMX(0, x9); //   122 ldx x2, [b+1472]                     saber.py:43 > series.py:82
+  AMX(0, x9); //   122 ldx x2, [b+1472]                     saber.py:44 > series.py:82
   ADD(x15, x3, 2688);
   MOVK(x15, 0x1200, 48);
-  AMX(5, x15); //   164 stz z18, [scratch+2688]              saber.py:43 > tables.py:51
+  AMX(5, x15); //   164 stz z18, [scratch+2688]              saber.py:44 > tables.py:51
   ADD(x16, x3, 2816);
   MOVK(x16, 0x2200, 48);
-  AMX(5, x16); //   165 stz z34, [scratch+2816]              saber.py:43 > tables.py:51
+  AMX(5, x16); //   165 stz z34, [scratch+2816]              saber.py:44 > tables.py:51
   ADD(x5, x3, 2944);
   MOVK(x5, 0x3200, 48);
-  AMX(5, x5); //   166 stz z50, [scratch+2944]              saber.py:43 > tables.py:51
+  AMX(5, x5); //   166 stz z50, [scratch+2944]              saber.py:44 > tables.py:51
   ADD(x7, x3, 2048);
-  AMX(5, x7); //   167 stz z0, [scratch+2048]               saber.py:43 > tables.py:51
+  AMX(5, x7); //   167 stz z0, [scratch+2048]               saber.py:44 > tables.py:51
   ADD(x13, x3, 2176);
   MOVK(x13, 0x1000, 48);
-  AMX(5, x13); //   168 stz z16, [scratch+2176]              saber.py:43 > tables.py:51
+  AMX(5, x13); //   168 stz z16, [scratch+2176]              saber.py:44 > tables.py:51
   ADD(x14, x3, 2304);
   MOVK(x14, 0x2000, 48);
-  AMX(5, x14); //   169 stz z32, [scratch+2304]              saber.py:43 > tables.py:51
+  AMX(5, x14); //   169 stz z32, [scratch+2304]              saber.py:44 > tables.py:51
   ADD(x10, x3, 2432);
   MOVK(x10, 0x3000, 48);
-  AMX(5, x10); //   170 stz z48, [scratch+2432]              saber.py:43 > tables.py:51
+  AMX(5, x10); //   170 stz z48, [scratch+2432]              saber.py:44 > tables.py:51
   MOVK(x11, 0x941, 16);
-  AMX(14, x11); //   134 mac16 z[20] = x[64] * y[0]           saber.py:43 > series.py:46
+  AMX(14, x11); //   134 mac16 z[20] = x[64] * y[0]           saber.py:44 > series.py:46
   MOVK(x11, 0xa42, 16);
-  AMX(14, x11); //   135 mac16 z[36] = x[128] * y[0]          saber.py:43 > series.py:46
+  AMX(14, x11); //   135 mac16 z[36] = x[128] * y[0]          saber.py:44 > series.py:46
   ADD(x6, x1, 0);
   MOVK(x6, 0x5100, 48);
-  AMX(0, x6); //   127 ldx x1,x2,x3,x4, [b]                 saber.py:43 > series.py:42
+  AMX(0, x6); //   127 ldx x1,x2,x3,x4, [b]                 saber.py:44 > series.py:42
   ADD(x12, x3, 3200);
   MOVK(x12, 0x400, 48);
-  AMX(5, x12); //   140 stz z4, [scratch+3200]               saber.py:43 > series.py:46
+  AMX(5, x12); //   140 stz z4, [scratch+3200]               saber.py:44 > series.py:46
   ADD(x8, x3, 3328);
   MOVK(x8, 0x1400, 48);
-  AMX(5, x8); //   141 stz z20, [scratch+3328]              saber.py:43 > series.py:46
+  AMX(5, x8); //   141 stz z20, [scratch+3328]              saber.py:44 > series.py:46
   ADD(x9, x3, 3456);
   MOVK(x9, 0x2400, 48);
-  AMX(5, x9); //   142 stz z36, [scratch+3456]              saber.py:43 > series.py:46
+  AMX(5, x9); //   142 stz z36, [scratch+3456]              saber.py:44 > series.py:46
   ADD(x15, x3, 3200);
-  AMX(0, x15); //   172 ldx x0, [scratch+3200]               saber.py:43 > series.py:46
+  AMX(0, x15); //   172 ldx x0, [scratch+3200]               saber.py:44 > series.py:46
   ADD(x16, x3, 0);
   MOVK(x16, 0x4000, 48);
   MOVZ(x5, 0x3a, 0);
   MOVK(x5, 0x11, 16);
   MOVZ(x7, 0x8, 0);
   do { // for i0 < 8
-    AMX(1, x16); //   131 ldy y0,y1, [scratch+128*i0]          saber.py:43 > tables.py:39
-    AMX(14, x5); //   136 mac16 z[1::2] += x[64] (*) y[58] ... saber.py:43 > blocks.py:61
+    AMX(1, x16); //   131 ldy y0,y1, [scratch+128*i0]          saber.py:44 > tables.py:39
+    AMX(14, x5); //   136 mac16 z[1::2] += x[64] (*) y[58] ... saber.py:44 > blocks.py:61
     ADD(x13, x5, 4088);
     ADD(x13, x13, 61440);
-    AMX(14, x13); //   143 mac16 z[1::2] += x[128] (*) y[50] ... saber.py:43 > blocks.py:61
+    AMX(14, x13); //   143 mac16 z[1::2] += x[128] (*) y[50] ... saber.py:44 > blocks.py:61
     ADD(x14, x5, 4080);
     ADD(x14, x14, 126976);
-    AMX(14, x14); //   147 mac16 z[1::2] += x[192] (*) y[42] ... saber.py:43 > blocks.py:61
+    AMX(14, x14); //   147 mac16 z[1::2] += x[192] (*) y[42] ... saber.py:44 > blocks.py:61
     ADD(x10, x5, 4072);
     ADD(x10, x10, 192512);
-    AMX(14, x10); //   159 mac16 z[1::2] += x[256] (*) y[34] ... saber.py:43 > blocks.py:61
+    AMX(14, x10); //   159 mac16 z[1::2] += x[256] (*) y[34] ... saber.py:44 > blocks.py:61
     ADD(x11, x5, 4064);
     ADD(x11, x11, 258048);
-    AMX(14, x11); //   171 mac16 z[1::2] += x[320] (*) y[26] ... saber.py:43 > blocks.py:61
+    AMX(14, x11); //   171 mac16 z[1::2] += x[320] (*) y[26] ... saber.py:44 > blocks.py:61
     ADD(x6, x5, 4056);
     ADD(x6, x6, 323584);
-    AMX(14, x6); //   175 mac16 z[1::2] += x[384] (*) y[18] ... saber.py:43 > blocks.py:61
+    AMX(14, x6); //   175 mac16 z[1::2] += x[384] (*) y[18] ... saber.py:44 > blocks.py:61
     ADD(x12, x5, 4048);
     ADD(x12, x12, 389120);
-    AMX(14, x12); //   179 mac16 z[1::2] += x[448] (*) y[10] ... saber.py:43 > blocks.py:61
+    AMX(14, x12); //   179 mac16 z[1::2] += x[448] (*) y[10] ... saber.py:44 > blocks.py:61
     ADD(x16, x16, 128);
     ADD(x5, x5, -2048);
   } while (AGAIN(x7));
   ADD(x8, x1, 384);
   MOVK(x8, 0x4600, 48);
-  AMX(0, x8); //   300 ldx x6,x7, [b+384]                   saber.py:43 > series.py:42
+  AMX(0, x8); //   300 ldx x6,x7, [b+384]                   saber.py:44 > series.py:42
   ADD(x9, x3, 0);
   MOVK(x9, 0x4000, 48);
   MOVZ(x15, 0x2, 0);
   MOVK(x15, 0x17, 16);
   MOVZ(x7, 0x8, 0);
   do { // for i0 < 8
-    AMX(1, x9); //   302 ldy y0,y1, [scratch+128*i0]          saber.py:43 > tables.py:39
-    AMX(14, x15); //   379 mac16 z[1::2] += x[448] (*) y[2] ... saber.py:43 > blocks.py:61
+    AMX(1, x9); //   302 ldy y0,y1, [scratch+128*i0]          saber.py:44 > tables.py:39
+    AMX(14, x15); //   379 mac16 z[1::2] += x[448] (*) y[2] ... saber.py:44 > blocks.py:61
     ADD(x9, x9, 128);
     ADD(x15, x15, -2048);
   } while (AGAIN(x7));
   ADD(x16, x3, 3328);
-  AMX(0, x16); //   332 ldx x0, [scratch+3328]               saber.py:43 > series.py:46
+  AMX(0, x16); //   332 ldx x0, [scratch+3328]               saber.py:44 > series.py:46
   ADD(x5, x1, 512);
   MOVK(x5, 0x5100, 48);
-  AMX(0, x5); //   333 ldx x1,x2,x3,x4, [b+512]             saber.py:43 > series.py:42
+  AMX(0, x5); //   333 ldx x1,x2,x3,x4, [b+512]             saber.py:44 > series.py:42
   ADD(x12, x1, 768);
   MOVK(x12, 0x4500, 48);
-  AMX(0, x12); //   337 ldx x5,x6, [b+768]                   saber.py:43 > series.py:42
+  AMX(0, x12); //   337 ldx x5,x6, [b+768]                   saber.py:44 > series.py:42
   ADD(x8, x1, 896);
   MOVK(x8, 0x700, 48);
-  AMX(0, x8); //   339 ldx x7, [b+896]                      saber.py:43 > series.py:42
+  AMX(0, x8); //   339 ldx x7, [b+896]                      saber.py:44 > series.py:42
   ADD(x7, x3, 1024);
   MOVK(x7, 0x4000, 48);
   MOVZ(x9, 0x3a, 0);
   MOVK(x9, 0x11, 16);
   MOVZ(x15, 0x8, 0);
   do { // for i0 < 8
-    AMX(1, x7); //   340 ldy y0,y1, [scratch+128*i0+1024]     saber.py:43 > tables.py:39
-    AMX(14, x9); //   411 mac16 z[1::2] += x[64] (*) y[58] ... saber.py:43 > blocks.py:61
+    AMX(1, x7); //   340 ldy y0,y1, [scratch+128*i0+1024]     saber.py:44 > tables.py:39
+    AMX(14, x9); //   411 mac16 z[1::2] += x[64] (*) y[58] ... saber.py:44 > blocks.py:61
     ADD(x13, x9, 4088);
     ADD(x13, x13, 61440);
-    AMX(14, x13); //   415 mac16 z[1::2] += x[128] (*) y[50] ... saber.py:43 > blocks.py:61
+    AMX(14, x13); //   415 mac16 z[1::2] += x[128] (*) y[50] ... saber.py:44 > blocks.py:61
     ADD(x14, x9, 4080);
     ADD(x14, x14, 126976);
-    AMX(14, x14); //   419 mac16 z[1::2] += x[192] (*) y[42] ... saber.py:43 > blocks.py:61
+    AMX(14, x14); //   419 mac16 z[1::2] += x[192] (*) y[42] ... saber.py:44 > blocks.py:61
     ADD(x10, x9, 4072);
     ADD(x10, x10, 192512);
-    AMX(14, x10); //   423 mac16 z[1::2] += x[256] (*) y[34] ... saber.py:43 > blocks.py:61
+    AMX(14, x10); //   423 mac16 z[1::2] += x[256] (*) y[34] ... saber.py:44 > blocks.py:61
     ADD(x11, x9, 4064);
     ADD(x11, x11, 258048);
-    AMX(14, x11); //   427 mac16 z[1::2] += x[320] (*) y[26] ... saber.py:43 > blocks.py:61
+    AMX(14, x11); //   427 mac16 z[1::2] += x[320] (*) y[26] ... saber.py:44 > blocks.py:61
     ADD(x6, x9, 4056);
     ADD(x6, x6, 323584);
-    AMX(14, x6); //   431 mac16 z[1::2] += x[384] (*) y[18] ... saber.py:43 > blocks.py:61
+    AMX(14, x6); //   431 mac16 z[1::2] += x[384] (*) y[18] ... saber.py:44 > blocks.py:61
     ADD(x16, x9, 4048);
     ADD(x16, x16, 389120);
-    AMX(14, x16); //   435 mac16 z[1::2] += x[448] (*) y[10] ... saber.py:43 > blocks.py:61
+    AMX(14, x16); //   435 mac16 z[1::2] += x[448] (*) y[10] ... saber.py:44 > blocks.py:61
     ADD(x7, x7, 128);
     ADD(x9, x9, -2048);
   } while (AGAIN(x15));
   ADD(x5, x1, 896);
   MOVK(x5, 0x4600, 48);
-  AMX(0, x5); //   556 ldx x6,x7, [b+896]                   saber.py:43 > series.py:42
+  AMX(0, x5); //   556 ldx x6,x7, [b+896]                   saber.py:44 > series.py:42
   ADD(x12, x3, 1024);
   MOVK(x12, 0x4000, 48);
   MOVZ(x8, 0x2, 0);
   MOVK(x8, 0x17, 16);
   MOVZ(x15, 0x8, 0);
   do { // for i0 < 8
-    AMX(1, x12); //   558 ldy y0,y1, [scratch+128*i0+1024]     saber.py:43 > tables.py:39
-    AMX(14, x8); //   635 mac16 z[1::2] += x[448] (*) y[2] ... saber.py:43 > blocks.py:61
+    AMX(1, x12); //   558 ldy y0,y1, [scratch+128*i0+1024]     saber.py:44 > tables.py:39
+    AMX(14, x8); //   635 mac16 z[1::2] += x[448] (*) y[2] ... saber.py:44 > blocks.py:61
     ADD(x12, x12, 128);
     ADD(x8, x8, -2048);
   } while (AGAIN(x15));
   ADD(x7, x3, 3456);
-  AMX(0, x7); //   588 ldx x0, [scratch+3456]               saber.py:43 > series.py:46
+  AMX(0, x7); //   588 ldx x0, [scratch+3456]               saber.py:44 > series.py:46
   ADD(x9, x1, 1024);
   MOVK(x9, 0x5100, 48);
-  AMX(0, x9); //   589 ldx x1,x2,x3,x4, [b+1024]            saber.py:43 > series.py:42
+  AMX(0, x9); //   589 ldx x1,x2,x3,x4, [b+1024]            saber.py:44 > series.py:42
   ADD(x16, x1, 1280);
   MOVK(x16, 0x4500, 48);
-  AMX(0, x16); //   593 ldx x5,x6, [b+1280]                  saber.py:43 > series.py:42
+  AMX(0, x16); //   593 ldx x5,x6, [b+1280]                  saber.py:44 > series.py:42
   ADD(x5, x1, 1408);
   MOVK(x5, 0x700, 48);
-  AMX(0, x5); //   595 ldx x7, [b+1408]                     saber.py:43 > series.py:42
+  AMX(0, x5); //   595 ldx x7, [b+1408]                     saber.py:44 > series.py:42
   ADD(x15, x3, 2048);
   MOVK(x15, 0x4000, 48);
   MOVZ(x12, 0x3a, 0);
   MOVK(x12, 0x11, 16);
   MOVZ(x8, 0x8, 0);
   do { // for i0 < 8
-    AMX(1, x15); //   596 ldy y0,y1, [scratch+128*i0+2048]     saber.py:43 > tables.py:39
-    AMX(14, x12); //   667 mac16 z[1::2] += x[64] (*) y[58] ... saber.py:43 > blocks.py:61
+    AMX(1, x15); //   596 ldy y0,y1, [scratch+128*i0+2048]     saber.py:44 > tables.py:39
+    AMX(14, x12); //   667 mac16 z[1::2] += x[64] (*) y[58] ... saber.py:44 > blocks.py:61
     ADD(x13, x12, 4088);
     ADD(x13, x13, 61440);
-    AMX(14, x13); //   671 mac16 z[1::2] += x[128] (*) y[50] ... saber.py:43 > blocks.py:61
+    AMX(14, x13); //   671 mac16 z[1::2] += x[128] (*) y[50] ... saber.py:44 > blocks.py:61
     ADD(x14, x12, 4080);
     ADD(x14, x14, 126976);
-    AMX(14, x14); //   675 mac16 z[1::2] += x[192] (*) y[42] ... saber.py:43 > blocks.py:61
+    AMX(14, x14); //   675 mac16 z[1::2] += x[192] (*) y[42] ... saber.py:44 > blocks.py:61
     ADD(x10, x12, 4072);
     ADD(x10, x10, 192512);
-    AMX(14, x10); //   679 mac16 z[1::2] += x[256] (*) y[34] ... saber.py:43 > blocks.py:61
+    AMX(14, x10); //   679 mac16 z[1::2] += x[256] (*) y[34] ... saber.py:44 > blocks.py:61
     ADD(x11, x12, 4064);
     ADD(x11, x11, 258048);
-    AMX(14, x11); //   683 mac16 z[1::2] += x[320] (*) y[26] ... saber.py:43 > blocks.py:61
+    AMX(14, x11); //   683 mac16 z[1::2] += x[320] (*) y[26] ... saber.py:44 > blocks.py:61
     ADD(x6, x12, 4056);
     ADD(x6, x6, 323584);
-    AMX(14, x6); //   687 mac16 z[1::2] += x[384] (*) y[18] ... saber.py:43 > blocks.py:61
+    AMX(14, x6); //   687 mac16 z[1::2] += x[384] (*) y[18] ... saber.py:44 > blocks.py:61
     ADD(x7, x12, 4048);
     ADD(x7, x7, 389120);
-    AMX(14, x7); //   691 mac16 z[1::2] += x[448] (*) y[10] ... saber.py:43 > blocks.py:61
+    AMX(14, x7); //   691 mac16 z[1::2] += x[448] (*) y[10] ... saber.py:44 > blocks.py:61
     ADD(x15, x15, 128);
     ADD(x12, x12, -2048);
   } while (AGAIN(x8));
   ADD(x9, x1, 1408);
   MOVK(x9, 0x4600, 48);
-  AMX(0, x9); //   812 ldx x6,x7, [b+1408]                  saber.py:43 > series.py:42
+  AMX(0, x9); //   812 ldx x6,x7, [b+1408]                  saber.py:44 > series.py:42
   ADD(x16, x3, 2048);
   MOVK(x16, 0x4000, 48);
   MOVZ(x5, 0x2, 0);
   MOVK(x5, 0x17, 16);
   MOVZ(x8, 0x8, 0);
   do { // for i0 < 8
-    AMX(1, x16); //   814 ldy y0,y1, [scratch+128*i0+2048]     saber.py:43 > tables.py:39
-    AMX(14, x5); //   891 mac16 z[1::2] += x[448] (*) y[2] ... saber.py:43 > blocks.py:61
+    AMX(1, x16); //   814 ldy y0,y1, [scratch+128*i0+2048]     saber.py:44 > tables.py:39
+    AMX(14, x5); //   891 mac16 z[1::2] += x[448] (*) y[2] ... saber.py:44 > blocks.py:61
     ADD(x16, x16, 128);
     ADD(x5, x5, -2048);
   } while (AGAIN(x8));
   MOVZ(x15, 0x1400, 0);
   MOVK(x15, 0x430, 16);
-  AMX(8, x15); //   925 extrh y[0] = z[3]                    saber.py:43 > fold.py:26
+  AMX(8, x15); //   925 extrh y[0] = z[3]                    saber.py:44 > fold.py:26
   MOVZ(x12, 0x10c0, 0);
   MOVK(x12, 0x710, 16);
-  AMX(8, x12); //   926 extrh x[192] = z[49]                 saber.py:43 > fold.py:26
+  AMX(8, x12); //   926 extrh x[192] = z[49]                 saber.py:44 > fold.py:26
   MOVZ(x13, 0x1140, 0);
   MOVK(x13, 0x410, 16);
-  AMX(8, x13); //   927 extrh x[320] = z[1]                  saber.py:43 > fold.py:26
+  AMX(8, x13); //   927 extrh x[320] = z[1]                  saber.py:44 > fold.py:26
   ADD(x14, x4, 64);
   MOVK(x14, 0x100, 48);
-  AMX(4, x14); //   928 ldz z1, [constants+64]               saber.py:43 > series.py:51
+  AMX(4, x14); //   928 ldz z1, [constants+64]               saber.py:44 > series.py:51
   MOVK(x14, 0x400, 48);
-  AMX(0, x14); //   860 ldx x4, [constants+64]               saber.py:43 > series.py:51
+  AMX(0, x14); //   860 ldx x4, [constants+64]               saber.py:44 > series.py:51
   MOVK(x14, 0x700, 48);
-  AMX(1, x14); //   867 ldy y7, [constants+64]               saber.py:43 > series.py:51
+  AMX(1, x14); //   867 ldy y7, [constants+64]               saber.py:44 > series.py:51
   MOVZ(x10, 0xc1e0, 0);
   MOVK(x10, 0x14, 16);
   MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   944 vecint z[1] += x[304] + y[480]       saber.py:43 > fold.py:43
+  AMX(18, x10); //   944 vecint z[1] += x[304] + y[480]       saber.py:44 > fold.py:43
   MOVZ(x11, 0x1440, 0);
   MOVK(x11, 0x4b0, 16);
-  AMX(8, x11); //   929 extrh y[64] = z[11]                  saber.py:43 > fold.py:26
+  AMX(8, x11); //   929 extrh y[64] = z[11]                  saber.py:44 > fold.py:26
   MOVZ(x6, 0x1100, 0);
   MOVK(x6, 0x790, 16);
-  AMX(8, x6); //   930 extrh x[256] = z[57]                 saber.py:43 > fold.py:26
+  AMX(8, x6); //   930 extrh x[256] = z[57]                 saber.py:44 > fold.py:26
   MOVZ(x7, 0x15c0, 0);
   MOVK(x7, 0x7b0, 16);
-  AMX(8, x7); //   931 extrh y[448] = z[59]                 saber.py:43 > fold.py:26
+  AMX(8, x7); //   931 extrh y[448] = z[59]                 saber.py:44 > fold.py:26
   MOVZ(x9, 0x1580, 0);
   MOVK(x9, 0x730, 16);
-  AMX(8, x9); //   932 extrh y[384] = z[51]                 saber.py:43 > fold.py:26
+  AMX(8, x9); //   932 extrh y[384] = z[51]                 saber.py:44 > fold.py:26
   MOVK(x10, 0xc1a0, 0);
   MOVK(x10, 0x373, 16);
-  AMX(18, x10); //   949 vecint z[55] += x[240] + y[416]      saber.py:43 > fold.py:43
+  AMX(18, x10); //   949 vecint z[55] += x[240] + y[416]      saber.py:44 > fold.py:43
   MOVZ(x8, 0x1180, 0);
   MOVK(x8, 0x490, 16);
-  AMX(8, x8); //   933 extrh x[384] = z[9]                  saber.py:43 > fold.py:26
+  AMX(8, x8); //   933 extrh x[384] = z[9]                  saber.py:44 > fold.py:26
   MOVK(x10, 0xc020, 0);
   MOVK(x10, 0x75, 16);
-  AMX(18, x10); //   950 vecint z[7] += x[368] + y[32]        saber.py:43 > fold.py:43
+  AMX(18, x10); //   950 vecint z[7] += x[368] + y[32]        saber.py:44 > fold.py:43
   MOVZ(x16, 0x1540, 0);
   MOVK(x16, 0x6b0, 16);
-  AMX(8, x16); //   934 extrh y[320] = z[43]                 saber.py:43 > fold.py:26
+  AMX(8, x16); //   934 extrh y[320] = z[43]                 saber.py:44 > fold.py:26
   MOVK(x14, 0x500, 48);
-  AMX(0, x14); //   896 ldx x5, [constants+64]               saber.py:43 > series.py:51
+  AMX(0, x14); //   896 ldx x5, [constants+64]               saber.py:44 > series.py:51
   ADD(x5, x4, 64);
-  AMX(1, x5); //   903 ldy y0, [constants+64]               saber.py:43 > series.py:51
+  AMX(1, x5); //   903 ldy y0, [constants+64]               saber.py:44 > series.py:51
   MOVK(x10, 0xc1e0, 0);
   MOVK(x10, 0x3f4, 16);
-  AMX(18, x10); //   948 vecint z[63] += x[304] + y[480]      saber.py:43 > fold.py:43
+  AMX(18, x10); //   948 vecint z[63] += x[304] + y[480]      saber.py:44 > fold.py:43
   ADD(x15, x6, 4194304);
-  AMX(8, x15); //   935 extrh x[256] = z[61]                 saber.py:43 > fold.py:26
+  AMX(8, x15); //   935 extrh x[256] = z[61]                 saber.py:44 > fold.py:26
   MOVZ(x12, 0x1080, 0);
   MOVK(x12, 0x690, 16);
-  AMX(8, x12); //   936 extrh x[128] = z[41]                 saber.py:43 > fold.py:26
+  AMX(8, x12); //   936 extrh x[128] = z[41]                 saber.py:44 > fold.py:26
   MOVK(x10, 0xc160, 0);
   MOVK(x10, 0x2f2, 16);
-  AMX(18, x10); //   953 vecint z[47] += x[176] + y[352]      saber.py:43 > fold.py:43
+  AMX(18, x10); //   953 vecint z[47] += x[176] + y[352]      saber.py:44 > fold.py:43
   MOVZ(x13, 0x10c0, 0);
   MOVK(x13, 0x750, 16);
-  AMX(8, x13); //   937 extrh x[192] = z[53]                 saber.py:43 > fold.py:26
-  AMX(0, x14); //   916 ldx x5, [constants+64]               saber.py:43 > series.py:51
+  AMX(8, x13); //   937 extrh x[192] = z[53]                 saber.py:44 > fold.py:26
+  AMX(0, x14); //   916 ldx x5, [constants+64]               saber.py:44 > series.py:51
   MOVK(x10, 0x4000, 0);
   MOVK(x10, 0x3f4, 16);
   MOVK(x10, 0x5, 32);
-  AMX(18, x10); //   952 vecint z[63] += x[272] + 0           saber.py:43 > series.py:22
+  AMX(18, x10); //   952 vecint z[63] += x[272] + 0           saber.py:44 > series.py:22
   MOVZ(x11, 0x1040, 0);
   MOVK(x11, 0x610, 16);
-  AMX(8, x11); //   938 extrh x[64] = z[33]                  saber.py:43 > fold.py:26
+  AMX(8, x11); //   938 extrh x[64] = z[33]                  saber.py:44 > fold.py:26
   MOVZ(x6, 0x1500, 0);
   MOVK(x6, 0x630, 16);
-  AMX(8, x6); //   939 extrh y[256] = z[35]                 saber.py:43 > fold.py:26
+  AMX(8, x6); //   939 extrh y[256] = z[35]                 saber.py:44 > fold.py:26
   MOVZ(x7, 0xc120, 0);
   MOVK(x7, 0x271, 16);
   MOVK(x7, 0x1, 48);
-  AMX(18, x7); //   956 vecint z[39] += x[112] + y[288]      saber.py:43 > fold.py:43
+  AMX(18, x7); //   956 vecint z[39] += x[112] + y[288]      saber.py:44 > fold.py:43
   ADD(x9, x12, 4194304);
-  AMX(8, x9); //   940 extrh x[128] = z[45]                 saber.py:43 > fold.py:26
+  AMX(8, x9); //   940 extrh x[128] = z[45]                 saber.py:44 > fold.py:26
   MOVK(x10, 0x2f2, 16);
-  AMX(18, x10); //   957 vecint z[47] += x[144] + 0           saber.py:43 > fold.py:44
+  AMX(18, x10); //   957 vecint z[47] += x[144] + 0           saber.py:44 > fold.py:44
   ADD(x8, x10, 8454144);
-  AMX(18, x8); //   954 vecint z[55] += x[208] + 0           saber.py:43 > fold.py:44
+  AMX(18, x8); //   954 vecint z[55] += x[208] + 0           saber.py:44 > fold.py:44
   MOVK(x15, 0x450, 16);
-  AMX(8, x15); //   941 extrh x[256] = z[5]                  saber.py:43 > fold.py:26
+  AMX(8, x15); //   941 extrh x[256] = z[5]                  saber.py:44 > fold.py:26
   MOVZ(x16, 0x1400, 0);
   MOVK(x16, 0x410, 16);
-  AMX(8, x16); //   950 extrh y[0] = z[1]                    saber.py:43 > fold.py:44
+  AMX(8, x16); //   950 extrh y[0] = z[1]                    saber.py:44 > fold.py:44
   MOVK(x5, 0x300, 48);
-  AMX(0, x5); //   933 ldx x3, [constants+64]               saber.py:43 > series.py:51
+  AMX(0, x5); //   933 ldx x3, [constants+64]               saber.py:44 > series.py:51
   MOVK(x10, 0x3f3, 16);
   MOVK(x10, 0x8000, 32);
-  AMX(18, x10); //   967 vecint z[63] -= x[208] + y[0]        saber.py:43 > series.py:22
+  AMX(18, x10); //   967 vecint z[63] -= x[208] + y[0]        saber.py:44 > series.py:22
   ADD(x12, x0, 448);
   MOVK(x12, 0x3f00, 48);
-  AMX(5, x12); //   973 stz z63, [out+448]                   saber.py:43 > coefficients.py:97
+  AMX(5, x12); //   973 stz z63, [out+448]                   saber.py:44 > coefficients.py:97
   MOVZ(x13, 0x11c0, 0);
   MOVK(x13, 0x510, 16);
-  AMX(8, x13); //   942 extrh x[448] = z[17]                 saber.py:43 > fold.py:26
+  AMX(8, x13); //   942 extrh x[448] = z[17]                 saber.py:44 > fold.py:26
   MOVZ(x14, 0x1480, 0);
   MOVK(x14, 0x530, 16);
-  AMX(8, x14); //   943 extrh y[128] = z[19]                 saber.py:43 > fold.py:26
+  AMX(8, x14); //   943 extrh y[128] = z[19]                 saber.py:44 > fold.py:26
   MOVK(x7, 0xc060, 0);
   MOVK(x7, 0xf6, 16);
-  AMX(18, x7); //   960 vecint z[15] += x[432] + y[96]       saber.py:43 > fold.py:43
+  AMX(18, x7); //   960 vecint z[15] += x[432] + y[96]       saber.py:44 > fold.py:43
   ADD(x11, x15, 64);
-  AMX(8, x11); //   944 extrh x[320] = z[5]                  saber.py:43 > fold.py:26
+  AMX(8, x11); //   944 extrh x[320] = z[5]                  saber.py:44 > fold.py:26
   MOVZ(x6, 0x1000, 0);
   MOVK(x6, 0x590, 16);
-  AMX(8, x6); //   945 extrh x[0] = z[25]                   saber.py:43 > fold.py:26
+  AMX(8, x6); //   945 extrh x[0] = z[25]                   saber.py:44 > fold.py:26
   MOVZ(x9, 0x14c0, 0);
   MOVK(x9, 0x5b0, 16);
-  AMX(8, x9); //   946 extrh y[192] = z[27]                 saber.py:43 > fold.py:26
+  AMX(8, x9); //   946 extrh y[192] = z[27]                 saber.py:44 > fold.py:26
   ADD(x8, x7, 128);
   ADD(x8, x8, 16384000);
-  AMX(18, x8); //   963 vecint z[31] += x[48] + y[224]       saber.py:43 > fold.py:43
+  AMX(18, x8); //   963 vecint z[31] += x[48] + y[224]       saber.py:44 > fold.py:43
   ADD(x15, x7, 64);
   ADD(x15, x15, 8454144);
-  AMX(18, x15); //   964 vecint z[23] += x[496] + y[160]      saber.py:43 > fold.py:43
+  AMX(18, x15); //   964 vecint z[23] += x[496] + y[160]      saber.py:44 > fold.py:43
   ADD(x16, x6, 4194304);
-  AMX(8, x16); //   947 extrh x[0] = z[29]                   saber.py:43 > fold.py:26
+  AMX(8, x16); //   947 extrh x[0] = z[29]                   saber.py:44 > fold.py:26
   MOVZ(x5, 0x1180, 0);
   MOVK(x5, 0x4d0, 16);
-  AMX(8, x5); //   948 extrh x[384] = z[13]                 saber.py:43 > fold.py:26
+  AMX(8, x5); //   948 extrh x[384] = z[13]                 saber.py:44 > fold.py:26
   MOVK(x10, 0x75, 16);
   MOVK(x10, 0x5, 32);
-  AMX(18, x10); //   965 vecint z[7] += x[336] + 0            saber.py:43 > fold.py:44
+  AMX(18, x10); //   965 vecint z[7] += x[336] + 0            saber.py:44 > fold.py:44
   ADD(x12, x0, 0);
   MOVK(x12, 0x700, 48);
-  AMX(5, x12); //   971 stz z7, [out]                        saber.py:43 > coefficients.py:97
+  AMX(5, x12); //   971 stz z7, [out]                        saber.py:44 > coefficients.py:97
   ADD(x13, x0, 384);
   MOVK(x13, 0x3700, 48);
-  AMX(5, x13); //   961 stz z55, [out+384]                   saber.py:43 > coefficients.py:97
+  AMX(5, x13); //   961 stz z55, [out+384]                   saber.py:44 > coefficients.py:97
   MOVZ(x14, 0x11c0, 0);
   MOVK(x14, 0x550, 16);
-  AMX(8, x14); //   949 extrh x[448] = z[21]                 saber.py:43 > fold.py:26
+  AMX(8, x14); //   949 extrh x[448] = z[21]                 saber.py:44 > fold.py:26
   ADD(x7, x10, 8454144);
-  AMX(18, x7); //   966 vecint z[15] += x[400] + 0           saber.py:43 > fold.py:44
+  AMX(18, x7); //   966 vecint z[15] += x[400] + 0           saber.py:44 > fold.py:44
   MOVK(x10, 0x177, 16);
-  AMX(18, x10); //   968 vecint z[23] += x[464] + 0           saber.py:43 > fold.py:44
+  AMX(18, x10); //   968 vecint z[23] += x[464] + 0           saber.py:44 > fold.py:44
   MOVZ(x11, 0x1040, 0);
   MOVK(x11, 0x650, 16);
-  AMX(8, x11); //   951 extrh x[64] = z[37]                  saber.py:43 > fold.py:26
+  AMX(8, x11); //   951 extrh x[64] = z[37]                  saber.py:44 > fold.py:26
   ADD(x6, x7, 16384000);
-  AMX(18, x6); //   969 vecint z[31] += x[16] + 0            saber.py:43 > fold.py:44
+  AMX(18, x6); //   969 vecint z[31] += x[16] + 0            saber.py:44 > fold.py:44
   ADD(x9, x0, 128);
   MOVK(x9, 0x1700, 48);
-  AMX(5, x9); //   974 stz z23, [out+128]                   saber.py:43 > coefficients.py:97
+  AMX(5, x9); //   974 stz z23, [out+128]                   saber.py:44 > coefficients.py:97
   ADD(x8, x0, 64);
   MOVK(x8, 0xf00, 48);
-  AMX(5, x8); //   972 stz z15, [out+64]                    saber.py:43 > coefficients.py:97
+  AMX(5, x8); //   972 stz z15, [out+64]                    saber.py:44 > coefficients.py:97
   MOVK(x7, 0x271, 16);
-  AMX(18, x7); //   970 vecint z[39] += x[80] + 0            saber.py:43 > fold.py:44
+  AMX(18, x7); //   970 vecint z[39] += x[80] + 0            saber.py:44 > fold.py:44
   ADD(x15, x0, 256);
   MOVK(x15, 0x2700, 48);
-  AMX(5, x15); //   976 stz z39, [out+256]                   saber.py:43 > coefficients.py:97
+  AMX(5, x15); //   976 stz z39, [out+256]                   saber.py:44 > coefficients.py:97
   ADD(x16, x0, 320);
   MOVK(x16, 0x2f00, 48);
-  AMX(5, x16); //   975 stz z47, [out+320]                   saber.py:43 > coefficients.py:97
+  AMX(5, x16); //   975 stz z47, [out+320]                   saber.py:44 > coefficients.py:97
   ADD(x5, x0, 192);
   MOVK(x5, 0x1f00, 48);
-  AMX(5, x5); //   977 stz z31, [out+192]                   saber.py:43 > coefficients.py:97
+  AMX(5, x5); //   977 stz z31, [out+192]                   saber.py:44 > coefficients.py:97
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

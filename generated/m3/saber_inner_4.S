@@ -64,75 +64,75 @@ RAW_ENTRY:
   add x4, x4, PAGE_OFFSET(CONSTANTS)
   movz x5, #0x1003, lsl #32
   movk x5, #0x2, lsl #48
-  .inst 0x00201285 //    11 matint z[0::4].32b = 0               saber.py:43 > strides.py:25
+  .inst 0x00201285 //    11 matint z[0::4].32b = 0               saber.py:44 > strides.py:25
   add x6, x4, #0
   movk x6, #0x400, lsl #48
-  .inst 0x00201006 //     0 ldx x4, [constants]                  saber.py:43 > strides.py:25
+  .inst 0x00201006 //     0 ldx x4, [constants]                  saber.py:44 > strides.py:25
   add x7, x2, #256
   movk x7, #0x5000, lsl #48
-  .inst 0x00201007 //     1 ldx x0,x1,x2,x3, [s+256]             saber.py:43 > strides.py:25
+  .inst 0x00201007 //     1 ldx x0,x1,x2,x3, [s+256]             saber.py:44 > strides.py:25
   add x8, x5, #512, lsl #12
-  .inst 0x00201288 //    19 matint z[2::4].32b = 0               saber.py:43 > strides.py:25
+  .inst 0x00201288 //    19 matint z[2::4].32b = 0               saber.py:44 > strides.py:25
   add x9, x4, #64
-  .inst 0x00201029 //     5 ldy y0, [constants+64]               saber.py:43 > series.py:46
+  .inst 0x00201029 //     5 ldy y0, [constants+64]               saber.py:44 > series.py:46
   add x10, x2, #0
   movk x10, #0x5100, lsl #48
-  .inst 0x0020102a //     6 ldy y1,y2,y3,y4, [s]                 saber.py:43 > strides.py:25
+  .inst 0x0020102a //     6 ldy y1,y2,y3,y4, [s]                 saber.py:44 > strides.py:25
   movz x11, #0xe200, lsl #16
   movk x11, #0x5, lsl #32
   movk x11, #0x1, lsl #48
-  .inst 0x0020124b //    23 vecint.x4 z[0] += x[0].zip8 + 0      saber.py:43 > strides.py:27
+  .inst 0x0020124b //    23 vecint.x4 z[0] += x[0].zip8 + 0      saber.py:44 > strides.py:27
   movk x6, #0x500, lsl #48
-  .inst 0x00201026 //    10 ldy y5, [constants]                  saber.py:43 > strides.py:25
+  .inst 0x00201026 //    10 ldy y5, [constants]                  saber.py:44 > strides.py:25
   add x12, x11, #1028, lsl #12
-  .inst 0x0020124c //    29 vecint.x4 z[4] += x[16].zip8 + 0     saber.py:43 > strides.py:27
+  .inst 0x0020124c //    29 vecint.x4 z[4] += x[16].zip8 + 0     saber.py:44 > strides.py:27
   add x13, x11, #2056, lsl #12
-  .inst 0x0020124d //    35 vecint.x4 z[8] += x[32].zip8 + 0     saber.py:43 > strides.py:27
+  .inst 0x0020124d //    35 vecint.x4 z[8] += x[32].zip8 + 0     saber.py:44 > strides.py:27
   add x14, x11, #3084, lsl #12
-  .inst 0x0020124e //    41 vecint.x4 z[12] += x[48].zip8 + 0    saber.py:43 > strides.py:27
+  .inst 0x0020124e //    41 vecint.x4 z[12] += x[48].zip8 + 0    saber.py:44 > strides.py:27
   movk x11, #0x40
   movk x11, #0x9a20, lsl #16
   movk x11, #0x4, lsl #32
-  .inst 0x0020124b //    45 vecint.x4 z[2] += 0 + y[64].zip8     saber.py:43 > strides.py:27
+  .inst 0x0020124b //    45 vecint.x4 z[2] += 0 + y[64].zip8     saber.py:44 > strides.py:27
   movz x15, #0x4140
   movk x15, #0x8600, lsl #16
-  .inst 0x0020112f //    49 extrv.x4 x[320] = z[0::4, 0].32b     saber.py:43 > strides.py:29
+  .inst 0x0020112f //    49 extrv.x4 x[320] = z[0::4, 0].32b     saber.py:44 > strides.py:29
   add x16, x11, #16
   add x16, x16, #1024, lsl #12
-  .inst 0x00201250 //    53 vecint.x4 z[6] += 0 + y[80].zip8     saber.py:43 > strides.py:27
+  .inst 0x00201250 //    53 vecint.x4 z[6] += 0 + y[80].zip8     saber.py:44 > strides.py:27
   add x7, x11, #32
   add x7, x7, #2048, lsl #12
-  .inst 0x00201247 //    57 vecint.x4 z[10] += 0 + y[96].zip8    saber.py:43 > strides.py:27
+  .inst 0x00201247 //    57 vecint.x4 z[10] += 0 + y[96].zip8    saber.py:44 > strides.py:27
   add x9, x11, #48
   add x9, x9, #3072, lsl #12
-  .inst 0x00201249 //    61 vecint.x4 z[14] += 0 + y[112].zip8   saber.py:43 > strides.py:27
+  .inst 0x00201249 //    61 vecint.x4 z[14] += 0 + y[112].zip8   saber.py:44 > strides.py:27
   movz x10, #0x8615, lsl #16
   movk x10, #0x3, lsl #32
   movk x10, #0x8005, lsl #48
-  .inst 0x0020124a //    69 vecint.x4 z[1] = x[320] * y[0].held  saber.py:43 > series.py:46
+  .inst 0x0020124a //    69 vecint.x4 z[1] = x[320] * y[0].held  saber.py:44 > series.py:46
   add x6, x3, #128
   movk x6, #0x500, lsl #48
-  .inst 0x00201046 //    69 stx x5, [scratch+128]                saber.py:43 > tables.py:51
+  .inst 0x00201046 //    69 stx x5, [scratch+128]                saber.py:44 > tables.py:51
   add x11, x3, #320
   movk x11, #0x600, lsl #48
-  .inst 0x0020104b //    70 stx x6, [scratch+320]                saber.py:43 > tables.py:51
+  .inst 0x0020104b //    70 stx x6, [scratch+320]                saber.py:44 > tables.py:51
   add x16, x3, #512
   movk x16, #0x700, lsl #48
-  .inst 0x00201050 //    71 stx x7, [scratch+512]                saber.py:43 > tables.py:51
+  .inst 0x00201050 //    71 stx x7, [scratch+512]                saber.py:44 > tables.py:51
   add x7, x3, #704
-  .inst 0x00201047 //    72 stx x0, [scratch+704]                saber.py:43 > tables.py:51
+  .inst 0x00201047 //    72 stx x0, [scratch+704]                saber.py:44 > tables.py:51
   add x9, x3, #0
   movk x9, #0x100, lsl #48
-  .inst 0x002010a9 //    81 stz z1, [scratch]                    saber.py:43 > tables.py:51
+  .inst 0x002010a9 //    81 stz z1, [scratch]                    saber.py:44 > tables.py:51
   add x10, x3, #192
   movk x10, #0x1100, lsl #48
-  .inst 0x002010aa //    82 stz z17, [scratch+192]               saber.py:43 > tables.py:51
+  .inst 0x002010aa //    82 stz z17, [scratch+192]               saber.py:44 > tables.py:51
   add x6, x3, #384
   movk x6, #0x2100, lsl #48
-  .inst 0x002010a6 //    83 stz z33, [scratch+384]               saber.py:43 > tables.py:51
+  .inst 0x002010a6 //    83 stz z33, [scratch+384]               saber.py:44 > tables.py:51
   add x11, x3, #576
   movk x11, #0x3100, lsl #48
-  .inst 0x002010ab //    84 stz z49, [scratch+576]               saber.py:43 > tables.py:51
+  .inst 0x002010ab //    84 stz z49, [scratch+576]               saber.py:44 > tables.py:51
   add x5, x3, #64
   movk x5, #0x600, lsl #48
   add x16, x2, #768
@@ -146,704 +146,704 @@ RAW_ENTRY:
   movk x6, #0x520, lsl #16
   movz x11, #0x3
   1: // for i0 < 3
-    .inst 0x00201287 //    65 matint z[0::4].32b = 0               saber.py:43 > strides.py:25
-    .inst 0x0020112a //    73 extrv y[384] = z[2::4, 0].32b        saber.py:43 > strides.py:29
-    .inst 0x00201126 //    74 extrv y[448] = z[2::4, 4].32b        saber.py:43 > strides.py:29
+    .inst 0x00201287 //    65 matint z[0::4].32b = 0               saber.py:44 > strides.py:25
+    .inst 0x0020112a //    73 extrv y[384] = z[2::4, 0].32b        saber.py:44 > strides.py:29
+    .inst 0x00201126 //    74 extrv y[448] = z[2::4, 4].32b        saber.py:44 > strides.py:29
     movz x15, #0x4040
     movk x15, #0x620, lsl #16
-    .inst 0x0020112f //    75 extrv x[64] = z[2::4, 8].32b         saber.py:43 > strides.py:29
+    .inst 0x0020112f //    75 extrv x[64] = z[2::4, 8].32b         saber.py:44 > strides.py:29
     movz x15, #0x4080
     movk x15, #0x720, lsl #16
-    .inst 0x0020112f //    76 extrv x[128] = z[2::4, 12].32b       saber.py:43 > strides.py:29
+    .inst 0x0020112f //    76 extrv x[128] = z[2::4, 12].32b       saber.py:44 > strides.py:29
     add x8, x7, #512, lsl #12
-    .inst 0x00201288 //    77 matint z[2::4].32b = 0               saber.py:43 > strides.py:25
-    .inst 0x00201009 //    36 ldx x4, [constants]                  saber.py:43 > strides.py:25
-    .inst 0x00201065 //    90 sty y6, [scratch+768*i0+64]          saber.py:43 > tables.py:51
+    .inst 0x00201288 //    77 matint z[2::4].32b = 0               saber.py:44 > strides.py:25
+    .inst 0x00201009 //    36 ldx x4, [constants]                  saber.py:44 > strides.py:25
+    .inst 0x00201065 //    90 sty y6, [scratch+768*i0+64]          saber.py:44 > tables.py:51
     add x15, x5, #192
     movk x15, #0x700, lsl #48
-    .inst 0x0020106f //    91 sty y7, [scratch+768*i0+256]         saber.py:43 > tables.py:51
+    .inst 0x0020106f //    91 sty y7, [scratch+768*i0+256]         saber.py:44 > tables.py:51
     add x8, x5, #384
     movk x8, #0x100, lsl #48
-    .inst 0x00201048 //    92 stx x1, [scratch+768*i0+448]         saber.py:43 > tables.py:51
+    .inst 0x00201048 //    92 stx x1, [scratch+768*i0+448]         saber.py:44 > tables.py:51
     add x15, x5, #576
     movk x15, #0x200, lsl #48
-    .inst 0x0020104f //    93 stx x2, [scratch+768*i0+640]         saber.py:43 > tables.py:51
-    .inst 0x00201010 //    37 ldx x0,x1,x2,x3, [s+512*i0+768]      saber.py:43 > strides.py:25
+    .inst 0x0020104f //    93 stx x2, [scratch+768*i0+640]         saber.py:44 > tables.py:51
+    .inst 0x00201010 //    37 ldx x0,x1,x2,x3, [s+512*i0+768]      saber.py:44 > strides.py:25
     movz x8, #0xe200, lsl #16
     movk x8, #0x5, lsl #32
     movk x8, #0x1, lsl #48
-    .inst 0x00201248 //    85 vecint.x4 z[0] += x[0].zip8 + 0      saber.py:43 > strides.py:27
+    .inst 0x00201248 //    85 vecint.x4 z[0] += x[0].zip8 + 0      saber.py:44 > strides.py:27
     add x12, x8, #1028, lsl #12
-    .inst 0x0020124c //    89 vecint.x4 z[4] += x[16].zip8 + 0     saber.py:43 > strides.py:27
+    .inst 0x0020124c //    89 vecint.x4 z[4] += x[16].zip8 + 0     saber.py:44 > strides.py:27
     add x13, x8, #2056, lsl #12
-    .inst 0x0020124d //    93 vecint.x4 z[8] += x[32].zip8 + 0     saber.py:43 > strides.py:27
+    .inst 0x0020124d //    93 vecint.x4 z[8] += x[32].zip8 + 0     saber.py:44 > strides.py:27
     add x14, x8, #3084, lsl #12
-    .inst 0x0020124e //    97 vecint.x4 z[12] += x[48].zip8 + 0    saber.py:43 > strides.py:27
+    .inst 0x0020124e //    97 vecint.x4 z[12] += x[48].zip8 + 0    saber.py:44 > strides.py:27
     movz x15, #0x4140
     movk x15, #0x8600, lsl #16
-    .inst 0x0020112f //   105 extrv.x4 x[320] = z[0::4, 0].32b     saber.py:43 > strides.py:29
+    .inst 0x0020112f //   105 extrv.x4 x[320] = z[0::4, 0].32b     saber.py:44 > strides.py:29
     add x8, x4, #64
-    .inst 0x00201028 //    50 ldy y0, [constants+64]               saber.py:43 > series.py:46
+    .inst 0x00201028 //    50 ldy y0, [constants+64]               saber.py:44 > series.py:46
     sub x12, x16, #256
     movk x12, #0x5100, lsl #48
-    .inst 0x0020102c //    51 ldy y1,y2,y3,y4, [s+512*i0+512]      saber.py:43 > strides.py:25
+    .inst 0x0020102c //    51 ldy y1,y2,y3,y4, [s+512*i0+512]      saber.py:44 > strides.py:25
     movk x13, #0x40
     movk x13, #0x9a20, lsl #16
     movk x13, #0x4, lsl #32
-    .inst 0x0020124d //   101 vecint.x4 z[2] += 0 + y[64].zip8     saber.py:43 > strides.py:27
+    .inst 0x0020124d //   101 vecint.x4 z[2] += 0 + y[64].zip8     saber.py:44 > strides.py:27
     add x14, x4, #0
     movk x14, #0x500, lsl #48
-    .inst 0x0020102e //    55 ldy y5, [constants]                  saber.py:43 > strides.py:25
+    .inst 0x0020102e //    55 ldy y5, [constants]                  saber.py:44 > strides.py:25
     add x15, x13, #16
     add x15, x15, #1024, lsl #12
-    .inst 0x0020124f //   109 vecint.x4 z[6] += 0 + y[80].zip8     saber.py:43 > strides.py:27
+    .inst 0x0020124f //   109 vecint.x4 z[6] += 0 + y[80].zip8     saber.py:44 > strides.py:27
     movz x8, #0x8615, lsl #16
     movk x8, #0x3, lsl #32
     movk x8, #0x8005, lsl #48
-    .inst 0x00201248 //   125 vecint.x4 z[1] = x[320] * y[0].held  saber.py:43 > series.py:46
+    .inst 0x00201248 //   125 vecint.x4 z[1] = x[320] * y[0].held  saber.py:44 > series.py:46
     add x12, x13, #32
     add x12, x12, #2048, lsl #12
-    .inst 0x0020124c //   113 vecint.x4 z[10] += 0 + y[96].zip8    saber.py:43 > strides.py:27
+    .inst 0x0020124c //   113 vecint.x4 z[10] += 0 + y[96].zip8    saber.py:44 > strides.py:27
     add x13, x5, #832
     movk x13, #0x500, lsl #48
-    .inst 0x0020104d //   125 stx x5, [scratch+768*i0+896]         saber.py:43 > tables.py:51
+    .inst 0x0020104d //   125 stx x5, [scratch+768*i0+896]         saber.py:44 > tables.py:51
     add x14, x5, #1024
-    .inst 0x0020104e //   126 stx x6, [scratch+768*i0+1088]        saber.py:43 > tables.py:51
+    .inst 0x0020104e //   126 stx x6, [scratch+768*i0+1088]        saber.py:44 > tables.py:51
     add x15, x5, #1216
     movk x15, #0x700, lsl #48
-    .inst 0x0020104f //   127 stx x7, [scratch+768*i0+1280]        saber.py:43 > tables.py:51
+    .inst 0x0020104f //   127 stx x7, [scratch+768*i0+1280]        saber.py:44 > tables.py:51
     add x8, x5, #1408
     movk x8, #0x0, lsl #48
-    .inst 0x00201048 //   128 stx x0, [scratch+768*i0+1472]        saber.py:43 > tables.py:51
+    .inst 0x00201048 //   128 stx x0, [scratch+768*i0+1472]        saber.py:44 > tables.py:51
     add x12, x12, #16
     add x12, x12, #1024, lsl #12
-    .inst 0x0020124c //   117 vecint.x4 z[14] += 0 + y[112].zip8   saber.py:43 > strides.py:27
+    .inst 0x0020124c //   117 vecint.x4 z[14] += 0 + y[112].zip8   saber.py:44 > strides.py:27
     add x13, x5, #704
     movk x13, #0x100, lsl #48
-    .inst 0x002010ad //   137 stz z1, [scratch+768*i0+768]         saber.py:43 > tables.py:51
+    .inst 0x002010ad //   137 stz z1, [scratch+768*i0+768]         saber.py:44 > tables.py:51
     add x14, x5, #896
     movk x14, #0x1100, lsl #48
-    .inst 0x002010ae //   138 stz z17, [scratch+768*i0+960]        saber.py:43 > tables.py:51
+    .inst 0x002010ae //   138 stz z17, [scratch+768*i0+960]        saber.py:44 > tables.py:51
     add x15, x5, #1088
     movk x15, #0x2100, lsl #48
-    .inst 0x002010af //   139 stz z33, [scratch+768*i0+1152]       saber.py:43 > tables.py:51
+    .inst 0x002010af //   139 stz z33, [scratch+768*i0+1152]       saber.py:44 > tables.py:51
     add x8, x5, #1280
     movk x8, #0x3100, lsl #48
-    .inst 0x002010a8 //   140 stz z49, [scratch+768*i0+1344]       saber.py:43 > tables.py:51
+    .inst 0x002010a8 //   140 stz z49, [scratch+768*i0+1344]       saber.py:44 > tables.py:51
     add x5, x5, #768
     add x16, x16, #512
   subs x11, x11, #1
   b.ne 1b
   add x11, x1, #1472
-  .inst 0x0020100b //   189 ldx x0, [b+1472]                     saber.py:43 > series.py:82
+  .inst 0x0020100b //   189 ldx x0, [b+1472]                     saber.py:44 > series.py:82
   add x7, x1, #1984
   movk x7, #0x100, lsl #48
-  .inst 0x00201007 //   190 ldx x1, [b+1984]                     saber.py:43 > series.py:82
+  .inst 0x00201007 //   190 ldx x1, [b+1984]                     saber.py:44 > series.py:82
   add x10, x1, #448
   movk x10, #0x600, lsl #48
-  .inst 0x0020100a //   191 ldx x6, [b+448]                      saber.py:43 > series.py:82
+  .inst 0x0020100a //   191 ldx x6, [b+448]                      saber.py:44 > series.py:82
   add x6, x9, #64
-  .inst 0x00201026 //   192 ldy y4, [constants+64]               saber.py:43 > series.py:46
+  .inst 0x00201026 //   192 ldy y4, [constants+64]               saber.py:44 > series.py:46
   add x9, x1, #1408
   movk x9, #0x300, lsl #48
-  .inst 0x00201029 //   193 ldy y3, [b+1408]                     saber.py:43 > series.py:42
+  .inst 0x00201029 //   193 ldy y3, [b+1408]                     saber.py:44 > series.py:42
   add x5, x1, #1216
   movk x5, #0x200, lsl #48
-  .inst 0x00201025 //   194 ldy y2, [b+1216]                     saber.py:43 > series.py:42
+  .inst 0x00201025 //   194 ldy y2, [b+1216]                     saber.py:44 > series.py:42
   add x16, x1, #256
   movk x16, #0x4600, lsl #48
-  .inst 0x00201030 //   195 ldy y6,y7, [b+256]                   saber.py:43 > series.py:42
+  .inst 0x00201030 //   195 ldy y6,y7, [b+256]                   saber.py:44 > series.py:42
   add x12, x1, #192
-  .inst 0x0020102c //   197 ldy y0, [b+192]                      saber.py:43 > series.py:42
+  .inst 0x0020102c //   197 ldy y0, [b+192]                      saber.py:44 > series.py:42
   sub x13, x7, #1280
-  .inst 0x0020102d //   198 ldy y1, [b+704]                      saber.py:43 > series.py:42
+  .inst 0x0020102d //   198 ldy y1, [b+704]                      saber.py:44 > series.py:42
   add x14, x1, #960
   movk x14, #0x700, lsl #48
-  .inst 0x0020100e //   199 ldx x7, [b+960]                      saber.py:43 > series.py:82
+  .inst 0x0020100e //   199 ldx x7, [b+960]                      saber.py:44 > series.py:82
   movz x15, #0x100
   movk x15, #0x8636, lsl #16
   movk x15, #0x3, lsl #32
   movk x15, #0x8005, lsl #48
-  .inst 0x0020124f //   233 vecint.x4 z[3] = x[384] * y[256].held saber.py:43 > series.py:46
+  .inst 0x0020124f //   233 vecint.x4 z[3] = x[384] * y[256].held saber.py:44 > series.py:46
   add x8, x3, #3456
   movk x8, #0x2300, lsl #48
-  .inst 0x002010a8 //   242 stz z35, [scratch+3456]              saber.py:43 > series.py:46
+  .inst 0x002010a8 //   242 stz z35, [scratch+3456]              saber.py:44 > series.py:46
   add x11, x3, #3584
   movk x11, #0x3300, lsl #48
-  .inst 0x002010ab //   243 stz z51, [scratch+3584]              saber.py:43 > series.py:46
+  .inst 0x002010ab //   243 stz z51, [scratch+3584]              saber.py:44 > series.py:46
   add x7, x3, #3328
   movk x7, #0x1300, lsl #48
-  .inst 0x002010a7 //   244 stz z19, [scratch+3328]              saber.py:43 > series.py:46
+  .inst 0x002010a7 //   244 stz z19, [scratch+3328]              saber.py:44 > series.py:46
   add x10, x3, #3200
   movk x10, #0x300, lsl #48
-  .inst 0x002010aa //   245 stz z3, [scratch+3200]               saber.py:43 > series.py:46
+  .inst 0x002010aa //   245 stz z3, [scratch+3200]               saber.py:44 > series.py:46
   movz x6, #0x1080
   movk x6, #0x8630, lsl #16
-  .inst 0x00201106 //   239 extrh.x4 x[128] = z[3]               saber.py:43 > series.py:46
+  .inst 0x00201106 //   239 extrh.x4 x[128] = z[3]               saber.py:44 > series.py:46
   movz x9, #0x3810, lsl #16
-  .inst 0x002011c9 //   250 mac16 z[1::2] = 0 (*) 0              saber.py:43 > pieces.py:45
+  .inst 0x002011c9 //   250 mac16 z[1::2] = 0 (*) 0              saber.py:44 > pieces.py:45
   add x5, x3, #448
   movk x5, #0x2f00, lsl #48
-  .inst 0x00201085 //   254 ldz z47, [scratch+448]               saber.py:43 > tables.py:46
+  .inst 0x00201085 //   254 ldz z47, [scratch+448]               saber.py:44 > tables.py:46
   movz x16, #0x80
   movk x16, #0x154, lsl #16
   movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   259 vecint z[21] += x[256] + y[128]      saber.py:43 > pieces.py:50
+  .inst 0x00201250 //   259 vecint z[21] += x[256] + y[128]      saber.py:44 > pieces.py:50
   add x12, x1, #0
   movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   210 ldx x4, [b]                          saber.py:43 > series.py:42
+  .inst 0x0020100c //   210 ldx x4, [b]                          saber.py:44 > series.py:42
   movk x16, #0x180
   movk x16, #0x34, lsl #16
-  .inst 0x00201250 //   254 vecint z[3] += x[256] + y[384]       saber.py:43 > pieces.py:50
+  .inst 0x00201250 //   254 vecint z[3] += x[256] + y[384]       saber.py:44 > pieces.py:50
   add x13, x12, #128
-  .inst 0x0020100d //   214 ldx x4, [b+128]                      saber.py:43 > series.py:42
+  .inst 0x0020100d //   214 ldx x4, [b+128]                      saber.py:44 > series.py:42
   add x14, x16, #3776
   add x14, x14, #2031, lsl #12
-  .inst 0x0020124e //   260 vecint z[11] += x[192] + y[64]       saber.py:43 > pieces.py:50
+  .inst 0x0020124e //   260 vecint z[11] += x[192] + y[64]       saber.py:44 > pieces.py:50
   add x15, x1, #1280
   movk x15, #0x4400, lsl #48
-  .inst 0x0020102f //   218 ldy y4,y5, [b+1280]                  saber.py:43 > series.py:42
+  .inst 0x0020102f //   218 ldy y4,y5, [b+1280]                  saber.py:44 > series.py:42
   add x8, x1, #384
   movk x8, #0x600, lsl #48
-  .inst 0x00201028 //   220 ldy y6, [b+384]                      saber.py:43 > series.py:42
+  .inst 0x00201028 //   220 ldy y6, [b+384]                      saber.py:44 > series.py:42
   movz x11, #0x96, lsl #16
   movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   255 vecint z[9] += x[384] + y[0]         saber.py:43 > pieces.py:50
+  .inst 0x0020124b //   255 vecint z[9] += x[384] + y[0]         saber.py:44 > pieces.py:50
   sub x7, x8, #320
-  .inst 0x00201007 //   222 ldx x6, [b+64]                       saber.py:43 > series.py:42
+  .inst 0x00201007 //   222 ldx x6, [b+64]                       saber.py:44 > series.py:42
   sub x10, x11, #3648
   sub x10, x10, #1023, lsl #12
-  .inst 0x0020124a //   256 vecint z[5] += x[384] + y[448]       saber.py:43 > pieces.py:50
+  .inst 0x0020124a //   256 vecint z[5] += x[384] + y[448]       saber.py:44 > pieces.py:50
   movk x11, #0x80
   movk x11, #0x1d0, lsl #16
-  .inst 0x0020124b //   257 vecint z[29] += x[0] + y[128]        saber.py:43 > pieces.py:50
+  .inst 0x0020124b //   257 vecint z[29] += x[0] + y[128]        saber.py:44 > pieces.py:50
   movz x6, #0x1000
   movk x6, #0x450, lsl #16
-  .inst 0x00201106 //   262 extrh x[0] = z[5]                    saber.py:43 > pieces.py:51
+  .inst 0x00201106 //   262 extrh x[0] = z[5]                    saber.py:44 > pieces.py:51
   add x9, x16, #1024, lsl #12
-  .inst 0x00201249 //   258 vecint z[7] += x[256] + y[384]       saber.py:43 > pieces.py:50
+  .inst 0x00201249 //   258 vecint z[7] += x[256] + y[384]       saber.py:44 > pieces.py:50
   movz x5, #0x4100
   movk x5, #0x620, lsl #16
-  .inst 0x00201125 //   241 extrv x[256] = z[2::4, 8].32b        saber.py:43 > strides.py:29
+  .inst 0x00201125 //   241 extrv x[256] = z[2::4, 8].32b        saber.py:44 > strides.py:29
   add x12, x8, #640
-  .inst 0x0020100c //   240 ldx x6, [b+1024]                     saber.py:43 > series.py:42
+  .inst 0x0020100c //   240 ldx x6, [b+1024]                     saber.py:44 > series.py:42
   movk x10, #0x100
   movk x10, #0x176, lsl #16
-  .inst 0x0020124a //   261 vecint z[23] += x[384] + y[256]      saber.py:43 > pieces.py:50
+  .inst 0x0020124a //   261 vecint z[23] += x[384] + y[256]      saber.py:44 > pieces.py:50
   add x16, x14, #2112, lsl #12
-  .inst 0x00201250 //   262 vecint z[19] += x[448] + y[64]       saber.py:43 > pieces.py:50
+  .inst 0x00201250 //   262 vecint z[19] += x[448] + y[64]       saber.py:44 > pieces.py:50
   add x13, x13, #768
-  .inst 0x0020102d //   243 ldy y4, [b+896]                      saber.py:43 > series.py:42
+  .inst 0x0020102d //   243 ldy y4, [b+896]                      saber.py:44 > series.py:42
   add x14, x3, #2752
   movk x14, #0x400, lsl #48
-  .inst 0x0020104e //   258 stx x4, [scratch+2752]               saber.py:43 > tables.py:51
+  .inst 0x0020104e //   258 stx x4, [scratch+2752]               saber.py:44 > tables.py:51
   add x15, x3, #192
   movk x15, #0x600, lsl #48
-  .inst 0x0020102f //   244 ldy y6, [scratch+192]                saber.py:43 > tables.py:39
+  .inst 0x0020102f //   244 ldy y6, [scratch+192]                saber.py:44 > tables.py:39
   add x8, x1, #640
   movk x8, #0x700, lsl #48
-  .inst 0x00201008 //   245 ldx x7, [b+640]                      saber.py:43 > series.py:42
+  .inst 0x00201008 //   245 ldx x7, [b+640]                      saber.py:44 > series.py:42
   add x7, x3, #64
   movk x7, #0x2d00, lsl #48
-  .inst 0x00201087 //   255 ldz z45, [scratch+64]                saber.py:43 > tables.py:46
+  .inst 0x00201087 //   255 ldz z45, [scratch+64]                saber.py:44 > tables.py:46
   add x11, x1, #576
   movk x11, #0x300, lsl #48
-  .inst 0x0020100b //   246 ldx x3, [b+576]                      saber.py:43 > series.py:42
+  .inst 0x0020100b //   246 ldx x3, [b+576]                      saber.py:44 > series.py:42
   movz x6, #0x12, lsl #16
   movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   263 vecint z[1] += x[128] + y[0]         saber.py:43 > pieces.py:50
+  .inst 0x00201246 //   263 vecint z[1] += x[128] + y[0]         saber.py:44 > pieces.py:50
   add x9, x3, #640
   movk x9, #0x3f00, lsl #48
-  .inst 0x00201089 //   256 ldz z63, [scratch+640]               saber.py:43 > tables.py:46
+  .inst 0x00201089 //   256 ldz z63, [scratch+640]               saber.py:44 > tables.py:46
   add x5, x1, #768
   movk x5, #0x4700, lsl #48
-  .inst 0x00201025 //   247 ldy y7,y0, [b+768]                   saber.py:43 > series.py:42
+  .inst 0x00201025 //   247 ldy y7,y0, [b+768]                   saber.py:44 > series.py:42
   add x12, x12, #64
-  .inst 0x0020100c //   249 ldx x6, [b+1088]                     saber.py:43 > series.py:42
+  .inst 0x0020100c //   249 ldx x6, [b+1088]                     saber.py:44 > series.py:42
   movk x6, #0x140
   movk x6, #0x196, lsl #16
-  .inst 0x00201246 //   264 vecint z[25] += x[384] + y[320]      saber.py:43 > pieces.py:50
+  .inst 0x00201246 //   264 vecint z[25] += x[384] + y[320]      saber.py:44 > pieces.py:50
   sub x10, x12, #576
-  .inst 0x0020100a //   250 ldx x6, [b+512]                      saber.py:43 > series.py:42
+  .inst 0x0020100a //   250 ldx x6, [b+512]                      saber.py:44 > series.py:42
   sub x16, x6, #3968
   sub x16, x16, #3071, lsl #12
-  .inst 0x00201250 //   265 vecint z[13] += x[384] + y[448]      saber.py:43 > pieces.py:50
+  .inst 0x00201250 //   265 vecint z[13] += x[384] + y[448]      saber.py:44 > pieces.py:50
   sub x13, x6, #64
   sub x13, x13, #2032, lsl #12
-  .inst 0x0020124d //   266 vecint z[17] += x[448] + y[256]      saber.py:43 > pieces.py:50
+  .inst 0x0020124d //   266 vecint z[17] += x[448] + y[256]      saber.py:44 > pieces.py:50
   movz x14, #0x4480
   movk x14, #0x420, lsl #16
-  .inst 0x0020112e //   267 extrv y[128] = z[2::4, 0].32b        saber.py:43 > strides.py:29
+  .inst 0x0020112e //   267 extrv y[128] = z[2::4, 0].32b        saber.py:44 > strides.py:29
   add x15, x3, #256
   movk x15, #0x3d00, lsl #48
-  .inst 0x0020108f //   257 ldz z61, [scratch+256]               saber.py:43 > tables.py:46
+  .inst 0x0020108f //   257 ldz z61, [scratch+256]               saber.py:44 > tables.py:46
   add x8, x3, #2368
   movk x8, #0x200, lsl #48
-  .inst 0x00201068 //   284 sty y2, [scratch+2368]               saber.py:43 > tables.py:51
+  .inst 0x00201068 //   284 sty y2, [scratch+2368]               saber.py:44 > tables.py:51
   movz x7, #0x11c0
   movk x7, #0x430, lsl #16
-  .inst 0x00201107 //   260 extrh x[448] = z[3]                  saber.py:43 > pieces.py:51
+  .inst 0x00201107 //   260 extrh x[448] = z[3]                  saber.py:44 > pieces.py:51
   movz x11, #0xf3, lsl #16
   movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   268 vecint z[15] += x[192] + y[0]        saber.py:43 > pieces.py:50
+  .inst 0x0020124b //   268 vecint z[15] += x[192] + y[0]        saber.py:44 > pieces.py:50
   add x9, x3, #0
   movk x9, #0x4000, lsl #48
-  .inst 0x00201029 //   255 ldy y0,y1, [scratch]                 saber.py:43 > tables.py:39
+  .inst 0x00201029 //   255 ldy y0,y1, [scratch]                 saber.py:44 > tables.py:39
   movz x5, #0x1100
   movk x5, #0x4b0, lsl #16
-  .inst 0x00201105 //   266 extrh x[256] = z[11]                 saber.py:43 > pieces.py:51
+  .inst 0x00201105 //   266 extrh x[256] = z[11]                 saber.py:44 > pieces.py:51
   sub x12, x8, #1408
-  .inst 0x0020102c //   257 ldy y2, [scratch+960]                saber.py:43 > tables.py:39
+  .inst 0x0020102c //   257 ldy y2, [scratch+960]                saber.py:44 > tables.py:39
   movz x6, #0x4540
   movk x6, #0x520, lsl #16
-  .inst 0x00201126 //   269 extrv y[320] = z[2::4, 4].32b        saber.py:43 > strides.py:29
+  .inst 0x00201126 //   269 extrv y[320] = z[2::4, 4].32b        saber.py:44 > strides.py:29
   movz x10, #0x4180
   movk x10, #0x720, lsl #16
-  .inst 0x0020112a //   270 extrv x[384] = z[2::4, 12].32b       saber.py:43 > strides.py:29
+  .inst 0x0020112a //   270 extrv x[384] = z[2::4, 12].32b       saber.py:44 > strides.py:29
   movz x16, #0x32
   movk x16, #0x807, lsl #16
-  .inst 0x002011d0 //   277 mac16 z[0::2] = x[448] (*) y[50]     saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //   277 mac16 z[0::2] = x[448] (*) y[50]     saber.py:44 > blocks.py:61
   movz x13, #0x22
-  .inst 0x002011cd //   281 mac16 z[0::2] += x[0] (*) y[34]      saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   281 mac16 z[0::2] += x[0] (*) y[34]      saber.py:44 > blocks.py:61
   add x14, x3, #2944
   movk x14, #0x600, lsl #48
-  .inst 0x0020104e //   287 stx x6, [scratch+2944]               saber.py:43 > tables.py:51
+  .inst 0x0020104e //   287 stx x6, [scratch+2944]               saber.py:44 > tables.py:51
   add x15, x1, #1600
   movk x15, #0x600, lsl #48
-  .inst 0x0020100f //   258 ldx x6, [b+1600]                     saber.py:43 > series.py:42
+  .inst 0x0020100f //   258 ldx x6, [b+1600]                     saber.py:44 > series.py:42
   add x8, x1, #1536
   movk x8, #0x300, lsl #48
-  .inst 0x00201008 //   259 ldx x3, [b+1536]                     saber.py:43 > series.py:42
+  .inst 0x00201008 //   259 ldx x3, [b+1536]                     saber.py:44 > series.py:42
   add x7, x3, #256
   movk x7, #0x700, lsl #48
-  .inst 0x00201027 //   260 ldy y7, [scratch+256]                saber.py:43 > tables.py:39
+  .inst 0x00201027 //   260 ldy y7, [scratch+256]                saber.py:44 > tables.py:39
   movz x11, #0x1080
   movk x11, #0x490, lsl #16
-  .inst 0x0020110b //   261 extrh x[128] = z[9]                  saber.py:43 > pieces.py:51
+  .inst 0x0020110b //   261 extrh x[128] = z[9]                  saber.py:44 > pieces.py:51
   add x9, x3, #320
   movk x9, #0x3500, lsl #48
-  .inst 0x00201089 //   263 ldz z53, [scratch+320]               saber.py:43 > tables.py:46
+  .inst 0x00201089 //   263 ldz z53, [scratch+320]               saber.py:44 > tables.py:46
   add x5, x1, #1728
   movk x5, #0x400, lsl #48
-  .inst 0x00201025 //   261 ldy y4, [b+1728]                     saber.py:43 > series.py:42
+  .inst 0x00201025 //   261 ldy y4, [b+1728]                     saber.py:44 > series.py:42
   add x12, x3, #2560
   movk x12, #0x500, lsl #48
-  .inst 0x0020106c //   286 sty y5, [scratch+2560]               saber.py:43 > tables.py:51
+  .inst 0x0020106c //   286 sty y5, [scratch+2560]               saber.py:44 > tables.py:51
   sub x6, x12, #1920
-  .inst 0x00201026 //   262 ldy y5, [scratch+640]                saber.py:43 > tables.py:39
+  .inst 0x00201026 //   262 ldy y5, [scratch+640]                saber.py:44 > tables.py:39
   movz x10, #0x100
   movk x10, #0x271, lsl #16
   movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   271 vecint z[39] += x[64] + y[256]       saber.py:43 > pieces.py:50
+  .inst 0x0020124a //   271 vecint z[39] += x[64] + y[256]       saber.py:44 > pieces.py:50
   movz x16, #0x1040
   movk x16, #0x470, lsl #16
-  .inst 0x00201110 //   264 extrh x[64] = z[7]                   saber.py:43 > pieces.py:51
+  .inst 0x00201110 //   264 extrh x[64] = z[7]                   saber.py:44 > pieces.py:51
   movz x13, #0x12
   movk x13, #0x1, lsl #16
-  .inst 0x002011cd //   285 mac16 z[0::2] += x[64] (*) y[18]     saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   285 mac16 z[0::2] += x[64] (*) y[18]     saber.py:44 > blocks.py:61
   movz x14, #0x2
   movk x14, #0x2, lsl #16
-  .inst 0x002011ce //   289 mac16 z[0::2] += x[128] (*) y[2]     saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   289 mac16 z[0::2] += x[128] (*) y[2]     saber.py:44 > blocks.py:61
   add x15, x1, #1792
   movk x15, #0x4000, lsl #48
-  .inst 0x0020102f //   263 ldy y0,y1, [b+1792]                  saber.py:43 > series.py:42
+  .inst 0x0020102f //   263 ldy y0,y1, [b+1792]                  saber.py:44 > series.py:42
   sub x8, x10, #192
   sub x8, x8, #944, lsl #12
-  .inst 0x00201248 //   272 vecint z[35] += x[384] + y[64]       saber.py:43 > pieces.py:50
+  .inst 0x00201248 //   272 vecint z[35] += x[384] + y[64]       saber.py:44 > pieces.py:50
   movz x7, #0x1180
   movk x7, #0x410, lsl #16
-  .inst 0x00201107 //   269 extrh x[384] = z[1]                  saber.py:43 > pieces.py:51
+  .inst 0x00201107 //   269 extrh x[384] = z[1]                  saber.py:44 > pieces.py:51
   movz x11, #0xf9b2
   movk x11, #0x6, lsl #16
-  .inst 0x002011cb //   293 mac16 z[0::2] += x[446] (*) y[434]   saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   293 mac16 z[0::2] += x[446] (*) y[434]   saber.py:44 > blocks.py:61
   sub x9, x10, #1984, lsl #12
-  .inst 0x00201249 //   273 vecint z[31] += x[320] + y[256]      saber.py:43 > pieces.py:50
+  .inst 0x00201249 //   273 vecint z[31] += x[320] + y[256]      saber.py:44 > pieces.py:50
   movz x5, #0x213, lsl #16
   movk x5, #0x1, lsl #48
-  .inst 0x00201245 //   274 vecint z[33] += x[192] + y[0]        saber.py:43 > pieces.py:50
+  .inst 0x00201245 //   274 vecint z[33] += x[192] + y[0]        saber.py:44 > pieces.py:50
   movz x12, #0x10c0
   movk x12, #0x570, lsl #16
-  .inst 0x0020110c //   267 extrh x[192] = z[23]                 saber.py:43 > pieces.py:51
+  .inst 0x0020110c //   267 extrh x[192] = z[23]                 saber.py:44 > pieces.py:51
   add x6, x3, #128
   movk x6, #0x3100, lsl #48
-  .inst 0x00201086 //   265 ldz z49, [scratch+128]               saber.py:43 > tables.py:46
+  .inst 0x00201086 //   265 ldz z49, [scratch+128]               saber.py:44 > tables.py:46
   add x10, x1, #1152
   movk x10, #0x500, lsl #48
-  .inst 0x0020100a //   265 ldx x5, [b+1152]                     saber.py:43 > series.py:42
+  .inst 0x0020100a //   265 ldx x5, [b+1152]                     saber.py:44 > series.py:42
   sub x16, x5, #3904
   sub x16, x16, #1503, lsl #12
-  .inst 0x00201250 //   275 vecint z[27] += x[320] + y[192]      saber.py:43 > pieces.py:50
+  .inst 0x00201250 //   275 vecint z[27] += x[320] + y[192]      saber.py:44 > pieces.py:50
   add x13, x3, #576
   movk x13, #0x400, lsl #48
-  .inst 0x0020102d //   266 ldy y4, [scratch+576]                saber.py:43 > tables.py:39
+  .inst 0x0020102d //   266 ldy y4, [scratch+576]                saber.py:44 > tables.py:39
   movz x14, #0x1140
   movk x14, #0x4d0, lsl #16
-  .inst 0x0020110e //   271 extrh x[320] = z[13]                 saber.py:43 > pieces.py:51
+  .inst 0x0020110e //   271 extrh x[320] = z[13]                 saber.py:44 > pieces.py:51
   add x15, x3, #512
   movk x15, #0x2900, lsl #48
-  .inst 0x0020108f //   268 ldz z41, [scratch+512]               saber.py:43 > tables.py:46
+  .inst 0x0020108f //   268 ldz z41, [scratch+512]               saber.py:44 > tables.py:46
   movz x8, #0xf9a2
   movk x8, #0x7, lsl #16
-  .inst 0x002011c8 //   297 mac16 z[0::2] += x[510] (*) y[418]   saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   297 mac16 z[0::2] += x[510] (*) y[418]   saber.py:44 > blocks.py:61
   movz x7, #0xf992
-  .inst 0x002011c7 //   301 mac16 z[0::2] += x[62] (*) y[402]    saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //   301 mac16 z[0::2] += x[62] (*) y[402]    saber.py:44 > blocks.py:61
   movz x11, #0xf982
   movk x11, #0x1, lsl #16
-  .inst 0x002011cb //   305 mac16 z[0::2] += x[126] (*) y[386]   saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   305 mac16 z[0::2] += x[126] (*) y[386]   saber.py:44 > blocks.py:61
   add x9, x3, #384
   movk x9, #0x4700, lsl #48
-  .inst 0x00201029 //   268 ldy y7,y0, [scratch+384]             saber.py:43 > tables.py:39
+  .inst 0x00201029 //   268 ldy y7,y0, [scratch+384]             saber.py:44 > tables.py:39
   movz x5, #0xf1f2
   movk x5, #0x6, lsl #16
-  .inst 0x002011c5 //   309 mac16 z[0::2] += x[444] (*) y[498]   saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   309 mac16 z[0::2] += x[444] (*) y[498]   saber.py:44 > blocks.py:61
   sub x12, x8, #1984
-  .inst 0x002011cc //   313 mac16 z[0::2] += x[508] (*) y[482]   saber.py:43 > blocks.py:61
+  .inst 0x002011cc //   313 mac16 z[0::2] += x[508] (*) y[482]   saber.py:44 > blocks.py:61
   movz x6, #0xf1d2
-  .inst 0x002011c6 //   317 mac16 z[0::2] += x[60] (*) y[466]    saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //   317 mac16 z[0::2] += x[60] (*) y[466]    saber.py:44 > blocks.py:61
   sub x10, x11, #1984
-  .inst 0x002011ca //   321 mac16 z[0::2] += x[124] (*) y[450]   saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   321 mac16 z[0::2] += x[124] (*) y[450]   saber.py:44 > blocks.py:61
   sub x16, x5, #2240
-  .inst 0x002011d0 //   325 mac16 z[0::2] += x[442] (*) y[306]   saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //   325 mac16 z[0::2] += x[442] (*) y[306]   saber.py:44 > blocks.py:61
   movk x8, #0xe922
-  .inst 0x002011c8 //   329 mac16 z[0::2] += x[506] (*) y[290]   saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   329 mac16 z[0::2] += x[506] (*) y[290]   saber.py:44 > blocks.py:61
   movz x13, #0xe912
-  .inst 0x002011cd //   333 mac16 z[0::2] += x[58] (*) y[274]    saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   333 mac16 z[0::2] += x[58] (*) y[274]    saber.py:44 > blocks.py:61
   movz x14, #0x1000
   movk x14, #0x530, lsl #16
-  .inst 0x0020110e //   272 extrh x[0] = z[19]                   saber.py:43 > pieces.py:51
+  .inst 0x0020110e //   272 extrh x[0] = z[19]                   saber.py:44 > pieces.py:51
   add x15, x1, #1920
   movk x15, #0x600, lsl #48
-  .inst 0x0020102f //   273 ldy y6, [b+1920]                     saber.py:43 > series.py:42
+  .inst 0x0020102f //   273 ldy y6, [b+1920]                     saber.py:44 > series.py:42
   add x7, x3, #704
   movk x7, #0x2b00, lsl #48
-  .inst 0x00201087 //   273 ldz z43, [scratch+704]               saber.py:43 > tables.py:46
+  .inst 0x00201087 //   273 ldz z43, [scratch+704]               saber.py:44 > tables.py:46
   movk x11, #0xe902
-  .inst 0x002011cb //   337 mac16 z[0::2] += x[122] (*) y[258]   saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   337 mac16 z[0::2] += x[122] (*) y[258]   saber.py:44 > blocks.py:61
   add x9, x3, #1344
   movk x9, #0x100, lsl #48
-  .inst 0x00201029 //   274 ldy y1, [scratch+1344]               saber.py:43 > tables.py:39
+  .inst 0x00201029 //   274 ldy y1, [scratch+1344]               saber.py:44 > tables.py:39
   movz x5, #0x1180
   movk x5, #0x4f0, lsl #16
-  .inst 0x00201105 //   274 extrh x[384] = z[15]                 saber.py:43 > pieces.py:51
+  .inst 0x00201105 //   274 extrh x[384] = z[15]                 saber.py:44 > pieces.py:51
   movz x12, #0x11c0
   movk x12, #0x510, lsl #16
-  .inst 0x0020110c //   275 extrh x[448] = z[17]                 saber.py:43 > pieces.py:51
+  .inst 0x0020110c //   275 extrh x[448] = z[17]                 saber.py:44 > pieces.py:51
   add x6, x3, #1536
   movk x6, #0x4700, lsl #48
-  .inst 0x00201026 //   275 ldy y7,y0, [scratch+1536]            saber.py:43 > tables.py:39
+  .inst 0x00201026 //   275 ldy y7,y0, [scratch+1536]            saber.py:44 > tables.py:39
   movz x10, #0x1080
   movk x10, #0x550, lsl #16
-  .inst 0x0020110a //   276 extrh x[128] = z[21]                 saber.py:43 > pieces.py:51
+  .inst 0x0020110a //   276 extrh x[128] = z[21]                 saber.py:44 > pieces.py:51
   add x16, x3, #768
   movk x16, #0x4400, lsl #48
-  .inst 0x00201030 //   277 ldy y4,y5, [scratch+768]             saber.py:43 > tables.py:39
+  .inst 0x00201030 //   277 ldy y4,y5, [scratch+768]             saber.py:44 > tables.py:39
   add x8, x1, #1664
   movk x8, #0x100, lsl #48
-  .inst 0x00201008 //   279 ldx x1, [b+1664]                     saber.py:43 > series.py:42
+  .inst 0x00201008 //   279 ldx x1, [b+1664]                     saber.py:44 > series.py:42
   movz x13, #0x132
   movk x13, #0x5, lsl #16
-  .inst 0x002011cd //   341 mac16 z[0::2] += x[320] (*) y[306]   saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   341 mac16 z[0::2] += x[320] (*) y[306]   saber.py:44 > blocks.py:61
   movz x14, #0x122
   movk x14, #0x6, lsl #16
-  .inst 0x002011ce //   345 mac16 z[0::2] += x[384] (*) y[290]   saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   345 mac16 z[0::2] += x[384] (*) y[290]   saber.py:44 > blocks.py:61
   movz x15, #0x112
   movk x15, #0x7, lsl #16
-  .inst 0x002011cf //   349 mac16 z[0::2] += x[448] (*) y[274]   saber.py:43 > blocks.py:61
+  .inst 0x002011cf //   349 mac16 z[0::2] += x[448] (*) y[274]   saber.py:44 > blocks.py:61
   movz x7, #0x102
-  .inst 0x002011c7 //   353 mac16 z[0::2] += x[0] (*) y[258]     saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //   353 mac16 z[0::2] += x[0] (*) y[258]     saber.py:44 > blocks.py:61
   add x11, x16, #384
-  .inst 0x0020102b //   280 ldy y4,y5, [scratch+1152]            saber.py:43 > tables.py:39
+  .inst 0x0020102b //   280 ldy y4,y5, [scratch+1152]            saber.py:44 > tables.py:39
   add x9, x3, #1024
   movk x9, #0x300, lsl #48
-  .inst 0x00201029 //   282 ldy y3, [scratch+1024]               saber.py:43 > tables.py:39
+  .inst 0x00201029 //   282 ldy y3, [scratch+1024]               saber.py:44 > tables.py:39
   sub x5, x13, #2176
-  .inst 0x002011c5 //   357 mac16 z[0::2] += x[318] (*) y[178]   saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   357 mac16 z[0::2] += x[318] (*) y[178]   saber.py:44 > blocks.py:61
   movk x13, #0xf8a2
-  .inst 0x002011cd //   361 mac16 z[0::2] += x[382] (*) y[162]   saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   361 mac16 z[0::2] += x[382] (*) y[162]   saber.py:44 > blocks.py:61
   movk x14, #0xf892
-  .inst 0x002011ce //   365 mac16 z[0::2] += x[446] (*) y[146]   saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   365 mac16 z[0::2] += x[446] (*) y[146]   saber.py:44 > blocks.py:61
   movk x15, #0xf882
-  .inst 0x002011cf //   369 mac16 z[0::2] += x[510] (*) y[130]   saber.py:43 > blocks.py:61
+  .inst 0x002011cf //   369 mac16 z[0::2] += x[510] (*) y[130]   saber.py:44 > blocks.py:61
   sub x12, x5, #1920
-  .inst 0x002011cc //   373 mac16 z[0::2] += x[316] (*) y[306]   saber.py:43 > blocks.py:61
+  .inst 0x002011cc //   373 mac16 z[0::2] += x[316] (*) y[306]   saber.py:44 > blocks.py:61
   sub x6, x13, #1920
-  .inst 0x002011c6 //   377 mac16 z[0::2] += x[380] (*) y[290]   saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //   377 mac16 z[0::2] += x[380] (*) y[290]   saber.py:44 > blocks.py:61
   sub x10, x14, #1920
-  .inst 0x002011ca //   381 mac16 z[0::2] += x[444] (*) y[274]   saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   381 mac16 z[0::2] += x[444] (*) y[274]   saber.py:44 > blocks.py:61
   add x16, x7, #127, lsl #12
-  .inst 0x002011d0 //   385 mac16 z[0::2] += x[508] (*) y[258]   saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //   385 mac16 z[0::2] += x[508] (*) y[258]   saber.py:44 > blocks.py:61
   add x8, x3, #1408
   movk x8, #0x200, lsl #48
-  .inst 0x00201028 //   310 ldy y2, [scratch+1408]               saber.py:43 > tables.py:39
+  .inst 0x00201028 //   310 ldy y2, [scratch+1408]               saber.py:44 > tables.py:39
   movk x5, #0xe872
-  .inst 0x002011c5 //   389 mac16 z[0::2] += x[314] (*) y[114]   saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   389 mac16 z[0::2] += x[314] (*) y[114]   saber.py:44 > blocks.py:61
   movz x7, #0x1100
   movk x7, #0x590, lsl #16
-  .inst 0x00201107 //   393 extrh x[256] = z[25]                 saber.py:43 > pieces.py:51
+  .inst 0x00201107 //   393 extrh x[256] = z[25]                 saber.py:44 > pieces.py:51
   add x11, x3, #2944
   movk x11, #0x400, lsl #48
-  .inst 0x0020102b //   318 ldy y4, [scratch+2944]               saber.py:43 > tables.py:39
+  .inst 0x0020102b //   318 ldy y4, [scratch+2944]               saber.py:44 > tables.py:39
   movz x9, #0x180
   movk x9, #0x251, lsl #16
   movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   393 vecint z[37] += x[64] + y[384]       saber.py:43 > pieces.py:50
+  .inst 0x00201249 //   393 vecint z[37] += x[64] + y[384]       saber.py:44 > pieces.py:50
   add x13, x3, #448
   movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   322 ldy y6, [scratch+448]                saber.py:43 > tables.py:46
+  .inst 0x0020102d //   322 ldy y6, [scratch+448]                saber.py:44 > tables.py:46
   movk x9, #0x290, lsl #16
   movk x9, #0x8004, lsl #32
-  .inst 0x00201249 //   394 vecint z[41] -= 0 + y[384]           saber.py:43 > splits.py:75
+  .inst 0x00201249 //   394 vecint z[41] -= 0 + y[384]           saber.py:44 > splits.py:75
   add x14, x3, #0
   movk x14, #0x500, lsl #48
-  .inst 0x0020102e //   326 ldy y5, [scratch]                    saber.py:43 > tables.py:46
+  .inst 0x0020102e //   326 ldy y5, [scratch]                    saber.py:44 > tables.py:46
   sub x15, x6, #2240
-  .inst 0x002011cf //   395 mac16 z[0::2] += x[378] (*) y[98]    saber.py:43 > blocks.py:61
+  .inst 0x002011cf //   395 mac16 z[0::2] += x[378] (*) y[98]    saber.py:44 > blocks.py:61
   movz x12, #0x1140
   movk x12, #0x5b0, lsl #16
-  .inst 0x0020110c //   394 extrh x[320] = z[27]                 saber.py:43 > pieces.py:51
+  .inst 0x0020110c //   394 extrh x[320] = z[27]                 saber.py:44 > pieces.py:51
   sub x6, x10, #2240
-  .inst 0x002011c6 //   399 mac16 z[0::2] += x[442] (*) y[82]    saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //   399 mac16 z[0::2] += x[442] (*) y[82]    saber.py:44 > blocks.py:61
   movz x10, #0x1180
   movk x10, #0x5d0, lsl #16
-  .inst 0x0020110a //   403 extrh x[384] = z[29]                 saber.py:43 > pieces.py:51
+  .inst 0x0020110a //   403 extrh x[384] = z[29]                 saber.py:44 > pieces.py:51
   sub x16, x16, #2240
-  .inst 0x002011d0 //   404 mac16 z[0::2] += x[506] (*) y[66]    saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //   404 mac16 z[0::2] += x[506] (*) y[66]    saber.py:44 > blocks.py:61
   movz x8, #0x1f2
   movk x8, #0x3, lsl #16
-  .inst 0x002011c8 //   408 mac16 z[0::2] += x[192] (*) y[498]   saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   408 mac16 z[0::2] += x[192] (*) y[498]   saber.py:44 > blocks.py:61
   movk x5, #0x1e2
-  .inst 0x002011c5 //   412 mac16 z[0::2] += x[256] (*) y[482]   saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   412 mac16 z[0::2] += x[256] (*) y[482]   saber.py:44 > blocks.py:61
   movk x15, #0x1d2
-  .inst 0x002011cf //   416 mac16 z[0::2] += x[320] (*) y[466]   saber.py:43 > blocks.py:61
+  .inst 0x002011cf //   416 mac16 z[0::2] += x[320] (*) y[466]   saber.py:44 > blocks.py:61
   movk x6, #0x1c2
-  .inst 0x002011c6 //   420 mac16 z[0::2] += x[384] (*) y[450]   saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //   420 mac16 z[0::2] += x[384] (*) y[450]   saber.py:44 > blocks.py:61
   add x7, x3, #1728
   movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   362 ldy y1, [scratch+1728]               saber.py:43 > tables.py:39
+  .inst 0x00201027 //   362 ldy y1, [scratch+1728]               saber.py:44 > tables.py:39
   add x11, x3, #1792
   movk x11, #0x200, lsl #48
-  .inst 0x0020102b //   363 ldy y2, [scratch+1792]               saber.py:43 > tables.py:39
+  .inst 0x0020102b //   363 ldy y2, [scratch+1792]               saber.py:44 > tables.py:39
   sub x13, x8, #2432
-  .inst 0x002011cd //   424 mac16 z[0::2] += x[190] (*) y[114]   saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   424 mac16 z[0::2] += x[190] (*) y[114]   saber.py:44 > blocks.py:61
   movk x8, #0xf862
-  .inst 0x002011c8 //   428 mac16 z[0::2] += x[254] (*) y[98]    saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   428 mac16 z[0::2] += x[254] (*) y[98]    saber.py:44 > blocks.py:61
   add x9, x3, #2560
   movk x9, #0x700, lsl #48
-  .inst 0x00201029 //   370 ldy y7, [scratch+2560]               saber.py:43 > tables.py:39
+  .inst 0x00201029 //   370 ldy y7, [scratch+2560]               saber.py:44 > tables.py:39
   sub x14, x9, #2176
-  .inst 0x0020100e //   371 ldx x7, [scratch+384]                saber.py:43 > tables.py:46
+  .inst 0x0020100e //   371 ldx x7, [scratch+384]                saber.py:44 > tables.py:46
   movk x5, #0xf852
-  .inst 0x002011c5 //   432 mac16 z[0::2] += x[318] (*) y[82]    saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   432 mac16 z[0::2] += x[318] (*) y[82]    saber.py:44 > blocks.py:61
   sub x12, x16, #31, lsl #12
-  .inst 0x002011cc //   436 mac16 z[0::2] += x[382] (*) y[66]    saber.py:43 > blocks.py:61
+  .inst 0x002011cc //   436 mac16 z[0::2] += x[382] (*) y[66]    saber.py:44 > blocks.py:61
   movz x10, #0x2f7, lsl #16
   movk x10, #0x8005, lsl #32
   movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   403 vecint z[47] -= x[448] + 0           saber.py:43 > splits.py:75
+  .inst 0x0020124a //   403 vecint z[47] -= x[448] + 0           saber.py:44 > splits.py:75
   movz x16, #0x1000
   movk x16, #0x610, lsl #16
-  .inst 0x00201110 //   440 extrh x[0] = z[33]                   saber.py:43 > pieces.py:51
+  .inst 0x00201110 //   440 extrh x[0] = z[33]                   saber.py:44 > pieces.py:51
   movz x15, #0x11c0
   movk x15, #0x5f0, lsl #16
-  .inst 0x0020110f //   441 extrh x[448] = z[31]                 saber.py:43 > pieces.py:51
+  .inst 0x0020110f //   441 extrh x[448] = z[31]                 saber.py:44 > pieces.py:51
   add x6, x3, #2496
   movk x6, #0x600, lsl #48
-  .inst 0x00201026 //   390 ldy y6, [scratch+2496]               saber.py:43 > tables.py:39
+  .inst 0x00201026 //   390 ldy y6, [scratch+2496]               saber.py:44 > tables.py:39
   add x7, x3, #2176
   movk x7, #0x300, lsl #48
-  .inst 0x00201027 //   391 ldy y3, [scratch+2176]               saber.py:43 > tables.py:39
+  .inst 0x00201027 //   391 ldy y3, [scratch+2176]               saber.py:44 > tables.py:39
   movz x11, #0x1040
   movk x11, #0x630, lsl #16
-  .inst 0x0020110b //   442 extrh x[64] = z[35]                  saber.py:43 > pieces.py:51
+  .inst 0x0020110b //   442 extrh x[64] = z[35]                  saber.py:44 > pieces.py:51
   add x13, x3, #1920
   movk x13, #0x4100, lsl #48
-  .inst 0x0020102d //   394 ldy y1,y2, [scratch+1920]            saber.py:43 > tables.py:39
+  .inst 0x0020102d //   394 ldy y1,y2, [scratch+1920]            saber.py:44 > tables.py:39
   movz x8, #0xf072
   movk x8, #0x2, lsl #16
-  .inst 0x002011c8 //   443 mac16 z[0::2] += x[188] (*) y[114]   saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   443 mac16 z[0::2] += x[188] (*) y[114]   saber.py:44 > blocks.py:61
   movz x9, #0xf062
   movk x9, #0x3, lsl #16
-  .inst 0x002011c9 //   447 mac16 z[0::2] += x[252] (*) y[98]    saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //   447 mac16 z[0::2] += x[252] (*) y[98]    saber.py:44 > blocks.py:61
   sub x14, x5, #2048
-  .inst 0x002011ce //   451 mac16 z[0::2] += x[316] (*) y[82]    saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   451 mac16 z[0::2] += x[316] (*) y[82]    saber.py:44 > blocks.py:61
   sub x5, x12, #2048
-  .inst 0x002011c5 //   455 mac16 z[0::2] += x[380] (*) y[66]    saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   455 mac16 z[0::2] += x[380] (*) y[66]    saber.py:44 > blocks.py:61
   add x12, x3, #2304
   movk x12, #0x4000, lsl #48
-  .inst 0x0020102c //   396 ldy y0,y1, [scratch+2304]            saber.py:43 > tables.py:39
+  .inst 0x0020102c //   396 ldy y0,y1, [scratch+2304]            saber.py:44 > tables.py:39
   movk x10, #0x140
   movk x10, #0x2d0, lsl #16
   movk x10, #0x8004, lsl #32
-  .inst 0x0020124a //   440 vecint z[45] -= 0 + y[320]           saber.py:43 > splits.py:75
+  .inst 0x0020124a //   440 vecint z[45] -= 0 + y[320]           saber.py:44 > splits.py:75
   add x16, x3, #2112
   movk x16, #0x200, lsl #48
-  .inst 0x00201030 //   400 ldy y2, [scratch+2112]               saber.py:43 > tables.py:39
+  .inst 0x00201030 //   400 ldy y2, [scratch+2112]               saber.py:44 > tables.py:39
   sub x15, x8, #1984
-  .inst 0x002011cf //   459 mac16 z[0::2] += x[186] (*) y[178]   saber.py:43 > blocks.py:61
+  .inst 0x002011cf //   459 mac16 z[0::2] += x[186] (*) y[178]   saber.py:44 > blocks.py:61
   movz x6, #0x1080
   movk x6, #0x650, lsl #16
-  .inst 0x00201106 //   463 extrh x[128] = z[37]                 saber.py:43 > pieces.py:51
+  .inst 0x00201106 //   463 extrh x[128] = z[37]                 saber.py:44 > pieces.py:51
   sub x7, x9, #1984
-  .inst 0x002011c7 //   464 mac16 z[0::2] += x[250] (*) y[162]   saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //   464 mac16 z[0::2] += x[250] (*) y[162]   saber.py:44 > blocks.py:61
   movz x11, #0x10c0
   movk x11, #0x670, lsl #16
-  .inst 0x0020110b //   468 extrh x[192] = z[39]                 saber.py:43 > pieces.py:51
+  .inst 0x0020110b //   468 extrh x[192] = z[39]                 saber.py:44 > pieces.py:51
   sub x13, x14, #1984
-  .inst 0x002011cd //   469 mac16 z[0::2] += x[314] (*) y[146]   saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   469 mac16 z[0::2] += x[314] (*) y[146]   saber.py:44 > blocks.py:61
   sub x8, x5, #1984
-  .inst 0x002011c8 //   473 mac16 z[0::2] += x[378] (*) y[130]   saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   473 mac16 z[0::2] += x[378] (*) y[130]   saber.py:44 > blocks.py:61
   add x9, x3, #64
   movk x9, #0x400, lsl #48
-  .inst 0x00201009 //   417 ldx x4, [scratch+64]                 saber.py:43 > tables.py:46
+  .inst 0x00201009 //   417 ldx x4, [scratch+64]                 saber.py:44 > tables.py:46
   movz x14, #0x314, lsl #16
   movk x14, #0x8005, lsl #32
   movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   441 vecint z[49] -= x[256] + 0           saber.py:43 > splits.py:75
+  .inst 0x0020124e //   441 vecint z[49] -= x[256] + 0           saber.py:44 > splits.py:75
   movz x5, #0x32
-  .inst 0x002011c5 //   477 mac16 z[0::2] += x[0] (*) y[50]      saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   477 mac16 z[0::2] += x[0] (*) y[50]      saber.py:44 > blocks.py:61
   movz x12, #0x22
   movk x12, #0x1, lsl #16
-  .inst 0x002011cc //   481 mac16 z[0::2] += x[64] (*) y[34]     saber.py:43 > blocks.py:61
+  .inst 0x002011cc //   481 mac16 z[0::2] += x[64] (*) y[34]     saber.py:44 > blocks.py:61
   movk x15, #0x12
-  .inst 0x002011cf //   485 mac16 z[0::2] += x[128] (*) y[18]    saber.py:43 > blocks.py:61
+  .inst 0x002011cf //   485 mac16 z[0::2] += x[128] (*) y[18]    saber.py:44 > blocks.py:61
   movk x7, #0x2
-  .inst 0x002011c7 //   489 mac16 z[0::2] += x[192] (*) y[2]     saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //   489 mac16 z[0::2] += x[192] (*) y[2]     saber.py:44 > blocks.py:61
   movz x10, #0xf9b2
   movk x10, #0x7, lsl #16
-  .inst 0x002011ca //   493 mac16 z[0::2] += x[510] (*) y[434]   saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   493 mac16 z[0::2] += x[510] (*) y[434]   saber.py:44 > blocks.py:61
   movz x16, #0xf9a2
-  .inst 0x002011d0 //   497 mac16 z[0::2] += x[62] (*) y[418]    saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //   497 mac16 z[0::2] += x[62] (*) y[418]    saber.py:44 > blocks.py:61
   movk x12, #0xf992
-  .inst 0x002011cc //   501 mac16 z[0::2] += x[126] (*) y[402]   saber.py:43 > blocks.py:61
+  .inst 0x002011cc //   501 mac16 z[0::2] += x[126] (*) y[402]   saber.py:44 > blocks.py:61
   sub x6, x7, #1664
-  .inst 0x002011c6 //   505 mac16 z[0::2] += x[190] (*) y[386]   saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //   505 mac16 z[0::2] += x[190] (*) y[386]   saber.py:44 > blocks.py:61
   add x11, x3, #2688
   movk x11, #0x4600, lsl #48
-  .inst 0x0020102b //   442 ldy y6,y7, [scratch+2688]            saber.py:43 > tables.py:39
+  .inst 0x0020102b //   442 ldy y6,y7, [scratch+2688]            saber.py:44 > tables.py:39
   sub x13, x10, #2048
-  .inst 0x002011cd //   509 mac16 z[0::2] += x[508] (*) y[434]   saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   509 mac16 z[0::2] += x[508] (*) y[434]   saber.py:44 > blocks.py:61
   movz x8, #0xf1a2
-  .inst 0x002011c8 //   513 mac16 z[0::2] += x[60] (*) y[418]    saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   513 mac16 z[0::2] += x[60] (*) y[418]    saber.py:44 > blocks.py:61
   add x9, x3, #2880
   movk x9, #0x300, lsl #48
-  .inst 0x00201029 //   444 ldy y3, [scratch+2880]               saber.py:43 > tables.py:39
+  .inst 0x00201029 //   444 ldy y3, [scratch+2880]               saber.py:44 > tables.py:39
   sub x14, x12, #2048
-  .inst 0x002011ce //   517 mac16 z[0::2] += x[124] (*) y[402]   saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   517 mac16 z[0::2] += x[124] (*) y[402]   saber.py:44 > blocks.py:61
   sub x5, x7, #3712
-  .inst 0x002011c5 //   521 mac16 z[0::2] += x[188] (*) y[386]   saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   521 mac16 z[0::2] += x[188] (*) y[386]   saber.py:44 > blocks.py:61
   movk x10, #0xe8f2
-  .inst 0x002011ca //   525 mac16 z[0::2] += x[506] (*) y[242]   saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   525 mac16 z[0::2] += x[506] (*) y[242]   saber.py:44 > blocks.py:61
   movz x15, #0xe8e2
-  .inst 0x002011cf //   529 mac16 z[0::2] += x[58] (*) y[226]    saber.py:43 > blocks.py:61
+  .inst 0x002011cf //   529 mac16 z[0::2] += x[58] (*) y[226]    saber.py:44 > blocks.py:61
   movk x12, #0xe8d2
-  .inst 0x002011cc //   533 mac16 z[0::2] += x[122] (*) y[210]   saber.py:43 > blocks.py:61
+  .inst 0x002011cc //   533 mac16 z[0::2] += x[122] (*) y[210]   saber.py:44 > blocks.py:61
   sub x7, x5, #2240
-  .inst 0x002011c7 //   537 mac16 z[0::2] += x[186] (*) y[194]   saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //   537 mac16 z[0::2] += x[186] (*) y[194]   saber.py:44 > blocks.py:61
   add x16, x3, #640
   movk x16, #0x100, lsl #48
-  .inst 0x00201030 //   465 ldy y1, [scratch+640]                saber.py:43 > tables.py:46
+  .inst 0x00201030 //   465 ldy y1, [scratch+640]                saber.py:44 > tables.py:46
   add x6, x4, #0
   movk x6, #0x600, lsl #48
-  .inst 0x00201006 //   466 ldx x6, [constants]                  saber.py:43 > series.py:51
-  .inst 0x00201024 //   473 ldy y0, [constants]                  saber.py:43 > series.py:51
+  .inst 0x00201006 //   466 ldx x6, [constants]                  saber.py:44 > series.py:51
+  .inst 0x00201024 //   473 ldy y0, [constants]                  saber.py:44 > series.py:51
   add x11, x3, #576
   movk x11, #0x200, lsl #48
-  .inst 0x0020102b //   469 ldy y2, [scratch+576]                saber.py:43 > tables.py:46
+  .inst 0x0020102b //   469 ldy y2, [scratch+576]                saber.py:44 > tables.py:46
   movz x13, #0x1500
   movk x13, #0x8620, lsl #16
-  .inst 0x0020110d //   543 extrh.x4 y[256] = z[2]               saber.py:43 > fold.py:26
+  .inst 0x0020110d //   543 extrh.x4 y[256] = z[2]               saber.py:44 > fold.py:26
   movk x6, #0x300, lsl #48
-  .inst 0x00201026 //   480 ldy y3, [constants]                  saber.py:43 > series.py:51
+  .inst 0x00201026 //   480 ldy y3, [constants]                  saber.py:44 > series.py:51
   movz x8, #0x11c0
   movk x8, #0x8600, lsl #16
-  .inst 0x00201108 //   547 extrh.x4 x[448] = z[0]               saber.py:43 > fold.py:26
-  .inst 0x00201006 //   487 ldx x3, [constants]                  saber.py:43 > series.py:51
-  .inst 0x00201084 //   551 ldz z0, [constants]                  saber.py:43 > series.py:51
+  .inst 0x00201108 //   547 extrh.x4 x[448] = z[0]               saber.py:44 > fold.py:26
+  .inst 0x00201006 //   487 ldx x3, [constants]                  saber.py:44 > series.py:51
+  .inst 0x00201084 //   551 ldz z0, [constants]                  saber.py:44 > series.py:51
   movz x9, #0xe0f0
   movk x9, #0x6, lsl #16
   movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   568 vecint z[0] += x[440] + y[240]       saber.py:43 > fold.py:43
+  .inst 0x00201249 //   568 vecint z[0] += x[440] + y[240]       saber.py:44 > fold.py:43
   movk x9, #0xe130
   movk x9, #0x82e7, lsl #16
-  .inst 0x00201249 //   564 vecint.x4 z[14] += x[504] + y[304]   saber.py:43 > fold.py:43
+  .inst 0x00201249 //   564 vecint.x4 z[14] += x[504] + y[304]   saber.py:44 > fold.py:43
   add x14, x13, #1024, lsl #12
-  .inst 0x0020110e //   552 extrh.x4 y[256] = z[6]               saber.py:43 > fold.py:26
+  .inst 0x0020110e //   552 extrh.x4 y[256] = z[6]               saber.py:44 > fold.py:26
   add x5, x8, #1024, lsl #12
-  .inst 0x00201105 //   556 extrh.x4 x[448] = z[4]               saber.py:43 > fold.py:26
+  .inst 0x00201105 //   556 extrh.x4 x[448] = z[4]               saber.py:44 > fold.py:26
   movk x9, #0xa0e0
   movk x9, #0x6, lsl #16
-  .inst 0x00201249 //   577 vecint z[0] += x[424] + y[224]       saber.py:43 > fold.py:43
+  .inst 0x00201249 //   577 vecint z[0] += x[424] + y[224]       saber.py:44 > fold.py:43
   add x10, x3, #192
   movk x10, #0x400, lsl #48
-  .inst 0x0020100a //   494 ldx x4, [scratch+192]                saber.py:43 > tables.py:46
+  .inst 0x0020100a //   494 ldx x4, [scratch+192]                saber.py:44 > tables.py:46
   movz x15, #0x3d4, lsl #16
   movk x15, #0x8005, lsl #32
   movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   541 vecint z[61] -= x[256] + 0           saber.py:43 > splits.py:75
+  .inst 0x0020124f //   541 vecint z[61] -= x[256] + 0           saber.py:44 > splits.py:75
   movz x12, #0x1100
   movk x12, #0x690, lsl #16
-  .inst 0x0020110c //   541 extrh x[256] = z[41]                 saber.py:43 > splits.py:75
+  .inst 0x0020110c //   541 extrh x[256] = z[41]                 saber.py:44 > splits.py:75
   movk x15, #0x40
   movk x15, #0x2b0, lsl #16
   movk x15, #0x8004, lsl #32
-  .inst 0x0020124f //   542 vecint z[43] -= 0 + y[64]            saber.py:43 > splits.py:75
+  .inst 0x0020124f //   542 vecint z[43] -= 0 + y[64]            saber.py:44 > splits.py:75
   movz x7, #0x1140
   movk x7, #0x6b0, lsl #16
-  .inst 0x00201107 //   560 extrh x[320] = z[43]                 saber.py:43 > splits.py:75
+  .inst 0x00201107 //   560 extrh x[320] = z[43]                 saber.py:44 > splits.py:75
   movk x9, #0xa120
   movk x9, #0x82e7, lsl #16
-  .inst 0x00201249 //   573 vecint.x4 z[14] += x[488] + y[288]   saber.py:43 > fold.py:43
+  .inst 0x00201249 //   573 vecint.x4 z[14] += x[488] + y[288]   saber.py:44 > fold.py:43
   add x16, x13, #2048, lsl #12
-  .inst 0x00201110 //   561 extrh.x4 y[256] = z[10]              saber.py:43 > fold.py:26
+  .inst 0x00201110 //   561 extrh.x4 y[256] = z[10]              saber.py:44 > fold.py:26
   add x11, x8, #2048, lsl #12
-  .inst 0x0020110b //   565 extrh.x4 x[448] = z[8]               saber.py:43 > fold.py:26
+  .inst 0x0020110b //   565 extrh.x4 x[448] = z[8]               saber.py:44 > fold.py:26
   movk x9, #0x6110
-  .inst 0x00201249 //   582 vecint.x4 z[14] += x[472] + y[272]   saber.py:43 > fold.py:43
+  .inst 0x00201249 //   582 vecint.x4 z[14] += x[472] + y[272]   saber.py:44 > fold.py:43
   movk x9, #0x60d0
   movk x9, #0x6, lsl #16
-  .inst 0x00201249 //   586 vecint z[0] += x[408] + y[208]       saber.py:43 > fold.py:43
+  .inst 0x00201249 //   586 vecint z[0] += x[408] + y[208]       saber.py:44 > fold.py:43
   add x13, x8, #3072, lsl #12
-  .inst 0x0020110d //   569 extrh.x4 x[448] = z[12]              saber.py:43 > fold.py:26
+  .inst 0x0020110d //   569 extrh.x4 x[448] = z[12]              saber.py:44 > fold.py:26
   movk x15, #0x2000
   movk x15, #0x82e7, lsl #16
   movk x15, #0x5, lsl #32
-  .inst 0x0020124f //   587 vecint.x4 z[14] += x[456] + 0        saber.py:43 > fold.py:44
+  .inst 0x0020124f //   587 vecint.x4 z[14] += x[456] + 0        saber.py:44 > fold.py:44
   add x8, x3, #256
   movk x8, #0x300, lsl #48
-  .inst 0x00201008 //   538 ldx x3, [scratch+256]                saber.py:43 > tables.py:46
+  .inst 0x00201008 //   538 ldx x3, [scratch+256]                saber.py:44 > tables.py:46
   add x6, x3, #3776
   movk x6, #0xe00, lsl #48
-  .inst 0x002010a6 //   596 stz z14, [scratch+3776]              saber.py:43 > series.py:70
+  .inst 0x002010a6 //   596 stz z14, [scratch+3776]              saber.py:44 > series.py:70
   movz x14, #0x1080
   movk x14, #0x710, lsl #16
-  .inst 0x0020110e //   542 extrh x[128] = z[49]                 saber.py:43 > splits.py:75
+  .inst 0x0020110e //   542 extrh x[128] = z[49]                 saber.py:44 > splits.py:75
   add x5, x3, #3840
   movk x5, #0x1e00, lsl #48
-  .inst 0x002010a5 //   597 stz z30, [scratch+3840]              saber.py:43 > series.py:70
+  .inst 0x002010a5 //   597 stz z30, [scratch+3840]              saber.py:44 > series.py:70
   movk x15, #0x6, lsl #16
-  .inst 0x0020124f //   591 vecint z[0] += x[392] + 0            saber.py:43 > fold.py:44
+  .inst 0x0020124f //   591 vecint z[0] += x[392] + 0            saber.py:44 > fold.py:44
   add x10, x3, #3712
-  .inst 0x002010aa //   598 stz z0, [scratch+3712]               saber.py:43 > series.py:70
+  .inst 0x002010aa //   598 stz z0, [scratch+3712]               saber.py:44 > series.py:70
   movz x12, #0x353, lsl #16
   movk x12, #0x8005, lsl #32
   movk x12, #0x1, lsl #48
-  .inst 0x0020124c //   544 vecint z[53] -= x[192] + 0           saber.py:43 > splits.py:75
+  .inst 0x0020124c //   544 vecint z[53] -= x[192] + 0           saber.py:44 > splits.py:75
   movz x7, #0x10c0
   movk x7, #0x750, lsl #16
-  .inst 0x00201107 //   573 extrh x[192] = z[53]                 saber.py:43 > splits.py:75
+  .inst 0x00201107 //   573 extrh x[192] = z[53]                 saber.py:44 > splits.py:75
   movk x12, #0x80
   movk x12, #0x3f0, lsl #16
   movk x12, #0x8004, lsl #32
-  .inst 0x0020124c //   548 vecint z[63] -= 0 + y[128]           saber.py:43 > splits.py:75
+  .inst 0x0020124c //   548 vecint z[63] -= 0 + y[128]           saber.py:44 > splits.py:75
   add x16, x4, #64
   movk x16, #0x200, lsl #48
-  .inst 0x00201030 //   549 ldy y2, [constants+64]               saber.py:43 > series.py:46
+  .inst 0x00201030 //   549 ldy y2, [constants+64]               saber.py:44 > series.py:46
   add x11, x3, #3904
   movk x11, #0x2e00, lsl #48
-  .inst 0x002010ab //   599 stz z46, [scratch+3904]              saber.py:43 > series.py:70
+  .inst 0x002010ab //   599 stz z46, [scratch+3904]              saber.py:44 > series.py:70
   add x9, x3, #3968
   movk x9, #0x3e00, lsl #48
-  .inst 0x002010a9 //   600 stz z62, [scratch+3968]              saber.py:43 > series.py:70
+  .inst 0x002010a9 //   600 stz z62, [scratch+3968]              saber.py:44 > series.py:70
   add x13, x3, #896
   movk x13, #0x3100, lsl #48
   movz x8, #0x310, lsl #16
@@ -856,966 +856,966 @@ RAW_ENTRY:
   add x5, x5, #512, lsl #12
   movz x15, #0x3
   2: // for i0 < 3
-    .inst 0x0020108d //   574 ldz z49, [scratch+768*i0+896]        saber.py:43 > tables.py:46
+    .inst 0x0020108d //   574 ldz z49, [scratch+768*i0+896]        saber.py:44 > tables.py:46
     add x10, x13, #192
     movk x10, #0x3500, lsl #48
-    .inst 0x0020108a //   575 ldz z53, [scratch+768*i0+1088]       saber.py:43 > tables.py:46
+    .inst 0x0020108a //   575 ldz z53, [scratch+768*i0+1088]       saber.py:44 > tables.py:46
     add x7, x13, #384
     movk x7, #0x2900, lsl #48
-    .inst 0x00201087 //   576 ldz z41, [scratch+768*i0+1280]       saber.py:43 > tables.py:46
+    .inst 0x00201087 //   576 ldz z41, [scratch+768*i0+1280]       saber.py:44 > tables.py:46
     add x12, x13, #576
     movk x12, #0x2b00, lsl #48
-    .inst 0x0020108c //   577 ldz z43, [scratch+768*i0+1472]       saber.py:43 > tables.py:46
+    .inst 0x0020108c //   577 ldz z43, [scratch+768*i0+1472]       saber.py:44 > tables.py:46
     sub x11, x13, #64
     movk x11, #0x0, lsl #48
-    .inst 0x0020100b //   565 ldx x0, [scratch+768*i0+832]         saber.py:43 > tables.py:46
+    .inst 0x0020100b //   565 ldx x0, [scratch+768*i0+832]         saber.py:44 > tables.py:46
     add x9, x13, #128
     movk x9, #0x100, lsl #48
-    .inst 0x00201009 //   566 ldx x1, [scratch+768*i0+1024]        saber.py:43 > tables.py:46
+    .inst 0x00201009 //   566 ldx x1, [scratch+768*i0+1024]        saber.py:44 > tables.py:46
     add x10, x11, #384
-    .inst 0x0020102a //   567 ldy y0, [scratch+768*i0+1216]        saber.py:43 > tables.py:46
+    .inst 0x0020102a //   567 ldy y0, [scratch+768*i0+1216]        saber.py:44 > tables.py:46
     add x7, x9, #384
-    .inst 0x00201027 //   568 ldy y1, [scratch+768*i0+1408]        saber.py:43 > tables.py:46
+    .inst 0x00201027 //   568 ldy y1, [scratch+768*i0+1408]        saber.py:44 > tables.py:46
     add x12, x13, #3264
     movk x12, #0x2d00, lsl #48
-    .inst 0x002010ac //   569 stz z45, [scratch+768*i0+4160]       saber.py:43 > tables.py:51
+    .inst 0x002010ac //   569 stz z45, [scratch+768*i0+4160]       saber.py:44 > tables.py:51
     add x11, x13, #3456
     movk x11, #0x3d00, lsl #48
-    .inst 0x002010ab //   570 stz z61, [scratch+768*i0+4352]       saber.py:43 > tables.py:51
+    .inst 0x002010ab //   570 stz z61, [scratch+768*i0+4352]       saber.py:44 > tables.py:51
     add x9, x13, #3648
     movk x9, #0x2f00, lsl #48
-    .inst 0x002010a9 //   571 stz z47, [scratch+768*i0+4544]       saber.py:43 > tables.py:51
+    .inst 0x002010a9 //   571 stz z47, [scratch+768*i0+4544]       saber.py:44 > tables.py:51
     add x10, x13, #3840
     movk x10, #0x3f00, lsl #48
-    .inst 0x002010aa //   572 stz z63, [scratch+768*i0+4736]       saber.py:43 > tables.py:51
-    .inst 0x00201248 //   580 vecint z[49] -= x[0] + 0             saber.py:43 > splits.py:75
-    .inst 0x00201246 //   581 vecint z[53] -= x[64] + 0            saber.py:43 > splits.py:75
-    .inst 0x0020124e //   592 vecint z[41] -= 0 + y[0]             saber.py:43 > splits.py:75
-    .inst 0x00201245 //   593 vecint z[43] -= 0 + y[64]            saber.py:43 > splits.py:75
+    .inst 0x002010aa //   572 stz z63, [scratch+768*i0+4736]       saber.py:44 > tables.py:51
+    .inst 0x00201248 //   580 vecint z[49] -= x[0] + 0             saber.py:44 > splits.py:75
+    .inst 0x00201246 //   581 vecint z[53] -= x[64] + 0            saber.py:44 > splits.py:75
+    .inst 0x0020124e //   592 vecint z[41] -= 0 + y[0]             saber.py:44 > splits.py:75
+    .inst 0x00201245 //   593 vecint z[43] -= 0 + y[64]            saber.py:44 > splits.py:75
     movz x7, #0x80
     movk x7, #0xb32, lsl #16
     movk x7, #0x8000, lsl #48
-    .inst 0x002011c7 //   578 mac16 z[51] = x[128] * y[128]        saber.py:43 > series.py:46
+    .inst 0x002011c7 //   578 mac16 z[51] = x[128] * y[128]        saber.py:44 > series.py:46
     add x12, x13, #3328
     movk x12, #0x200, lsl #48
-    .inst 0x0020104c //   574 stx x2, [scratch+768*i0+4224]        saber.py:43 > tables.py:51
+    .inst 0x0020104c //   574 stx x2, [scratch+768*i0+4224]        saber.py:44 > tables.py:51
     add x11, x7, #1040, lsl #12
-    .inst 0x002011cb //   594 mac16 z[55] = x[192] * y[128]        saber.py:43 > series.py:46
+    .inst 0x002011cb //   594 mac16 z[55] = x[192] * y[128]        saber.py:44 > series.py:46
     add x9, x13, #3520
     movk x9, #0x300, lsl #48
-    .inst 0x00201049 //   590 stx x3, [scratch+768*i0+4416]        saber.py:43 > tables.py:51
+    .inst 0x00201049 //   590 stx x3, [scratch+768*i0+4416]        saber.py:44 > tables.py:51
     add x10, x7, #1568, lsl #12
-    .inst 0x002011ca //   579 mac16 z[57] = x[256] * y[128]        saber.py:43 > series.py:46
+    .inst 0x002011ca //   579 mac16 z[57] = x[256] * y[128]        saber.py:44 > series.py:46
     add x7, x13, #3712
     movk x7, #0x400, lsl #48
-    .inst 0x00201047 //   575 stx x4, [scratch+768*i0+4608]        saber.py:43 > tables.py:51
+    .inst 0x00201047 //   575 stx x4, [scratch+768*i0+4608]        saber.py:44 > tables.py:51
     add x12, x10, #528, lsl #12
-    .inst 0x002011cc //   595 mac16 z[59] = x[320] * y[128]        saber.py:43 > series.py:46
+    .inst 0x002011cc //   595 mac16 z[59] = x[320] * y[128]        saber.py:44 > series.py:46
     add x11, x13, #3904
     movk x11, #0x500, lsl #48
-    .inst 0x0020104b //   577 stx x5, [scratch+768*i0+4800]        saber.py:43 > tables.py:51
-    .inst 0x00201030 //   577 ldy y2, [constants+64]               saber.py:43 > series.py:46
+    .inst 0x0020104b //   577 stx x5, [scratch+768*i0+4800]        saber.py:44 > tables.py:51
+    .inst 0x00201030 //   577 ldy y2, [constants+64]               saber.py:44 > series.py:46
     movz x9, #0x1080
     movk x9, #0x710, lsl #16
-    .inst 0x00201109 //   586 extrh x[128] = z[49]                 saber.py:43 > splits.py:75
+    .inst 0x00201109 //   586 extrh x[128] = z[49]                 saber.py:44 > splits.py:75
     movz x10, #0x10c0
     movk x10, #0x750, lsl #16
-    .inst 0x0020110a //   587 extrh x[192] = z[53]                 saber.py:43 > splits.py:75
+    .inst 0x0020110a //   587 extrh x[192] = z[53]                 saber.py:44 > splits.py:75
     movz x7, #0x1100
     movk x7, #0x690, lsl #16
-    .inst 0x00201107 //   598 extrh x[256] = z[41]                 saber.py:43 > splits.py:75
+    .inst 0x00201107 //   598 extrh x[256] = z[41]                 saber.py:44 > splits.py:75
     movz x12, #0x1140
     movk x12, #0x6b0, lsl #16
-    .inst 0x0020110c //   599 extrh x[320] = z[43]                 saber.py:43 > splits.py:75
+    .inst 0x0020110c //   599 extrh x[320] = z[43]                 saber.py:44 > splits.py:75
     sub x11, x13, #64
     movk x11, #0x2d00, lsl #48
-    .inst 0x0020108b //   580 ldz z45, [scratch+768*i0+832]        saber.py:43 > tables.py:46
+    .inst 0x0020108b //   580 ldz z45, [scratch+768*i0+832]        saber.py:44 > tables.py:46
     add x9, x13, #128
     movk x9, #0x3d00, lsl #48
-    .inst 0x00201089 //   581 ldz z61, [scratch+768*i0+1024]       saber.py:43 > tables.py:46
+    .inst 0x00201089 //   581 ldz z61, [scratch+768*i0+1024]       saber.py:44 > tables.py:46
     add x10, x13, #320
     movk x10, #0x2f00, lsl #48
-    .inst 0x0020108a //   582 ldz z47, [scratch+768*i0+1216]       saber.py:43 > tables.py:46
+    .inst 0x0020108a //   582 ldz z47, [scratch+768*i0+1216]       saber.py:44 > tables.py:46
     add x7, x13, #512
     movk x7, #0x3f00, lsl #48
-    .inst 0x00201087 //   583 ldz z63, [scratch+768*i0+1408]       saber.py:43 > tables.py:46
+    .inst 0x00201087 //   583 ldz z63, [scratch+768*i0+1408]       saber.py:44 > tables.py:46
     sub x12, x13, #128
     movk x12, #0x300, lsl #48
-    .inst 0x0020102c //   582 ldy y3, [scratch+768*i0+768]         saber.py:43 > tables.py:46
+    .inst 0x0020102c //   582 ldy y3, [scratch+768*i0+768]         saber.py:44 > tables.py:46
     add x11, x13, #64
     movk x11, #0x600, lsl #48
-    .inst 0x0020100b //   583 ldx x6, [scratch+768*i0+960]         saber.py:43 > tables.py:46
+    .inst 0x0020100b //   583 ldx x6, [scratch+768*i0+960]         saber.py:44 > tables.py:46
     add x9, x13, #256
     movk x9, #0x700, lsl #48
-    .inst 0x00201009 //   584 ldx x7, [scratch+768*i0+1152]        saber.py:43 > tables.py:46
+    .inst 0x00201009 //   584 ldx x7, [scratch+768*i0+1152]        saber.py:44 > tables.py:46
     add x10, x13, #3200
     movk x10, #0x3300, lsl #48
-    .inst 0x002010aa //   601 stz z51, [scratch+768*i0+4096]       saber.py:43 > tables.py:51
+    .inst 0x002010aa //   601 stz z51, [scratch+768*i0+4096]       saber.py:44 > tables.py:51
     add x7, x13, #3392
     movk x7, #0x3700, lsl #48
-    .inst 0x002010a7 //   602 stz z55, [scratch+768*i0+4288]       saber.py:43 > tables.py:51
+    .inst 0x002010a7 //   602 stz z55, [scratch+768*i0+4288]       saber.py:44 > tables.py:51
     add x12, x13, #3584
     movk x12, #0x3900, lsl #48
-    .inst 0x002010ac //   603 stz z57, [scratch+768*i0+4480]       saber.py:43 > tables.py:51
+    .inst 0x002010ac //   603 stz z57, [scratch+768*i0+4480]       saber.py:44 > tables.py:51
     add x11, x13, #3776
     movk x11, #0x3b00, lsl #48
-    .inst 0x002010ab //   604 stz z59, [scratch+768*i0+4672]       saber.py:43 > tables.py:51
+    .inst 0x002010ab //   604 stz z59, [scratch+768*i0+4672]       saber.py:44 > tables.py:51
     add x9, x13, #448
     movk x9, #0x400, lsl #48
-    .inst 0x00201029 //   587 ldy y4, [scratch+768*i0+1344]        saber.py:43 > tables.py:46
+    .inst 0x00201029 //   587 ldy y4, [scratch+768*i0+1344]        saber.py:44 > tables.py:46
     add x10, x5, #128
     add x10, x10, #512, lsl #12
-    .inst 0x0020124a //   605 vecint z[45] -= 0 + y[192]           saber.py:43 > splits.py:75
+    .inst 0x0020124a //   605 vecint z[45] -= 0 + y[192]           saber.py:44 > splits.py:75
     add x7, x6, #2128, lsl #12
-    .inst 0x00201247 //   606 vecint z[61] -= x[384] + 0           saber.py:43 > splits.py:75
+    .inst 0x00201247 //   606 vecint z[61] -= x[384] + 0           saber.py:44 > splits.py:75
     sub x12, x6, #1440, lsl #12
-    .inst 0x0020124c //   607 vecint z[47] -= x[448] + 0           saber.py:43 > splits.py:75
+    .inst 0x0020124c //   607 vecint z[47] -= x[448] + 0           saber.py:44 > splits.py:75
     add x11, x5, #192
     movk x11, #0x3f0, lsl #16
-    .inst 0x0020124b //   608 vecint z[63] -= 0 + y[256]           saber.py:43 > splits.py:75
+    .inst 0x0020124b //   608 vecint z[63] -= 0 + y[256]           saber.py:44 > splits.py:75
     add x13, x13, #768
   subs x15, x15, #1
   b.ne 2b
   add x15, x3, #2368
   add x15, x15, #1, lsl #12
   movk x15, #0x2d00, lsl #48
-  .inst 0x002010af //   649 stz z45, [scratch+6464]              saber.py:43 > tables.py:51
+  .inst 0x002010af //   649 stz z45, [scratch+6464]              saber.py:44 > tables.py:51
   add x13, x15, #64
   movk x13, #0x200, lsl #48
-  .inst 0x0020104d //   654 stx x2, [scratch+6528]               saber.py:43 > tables.py:51
+  .inst 0x0020104d //   654 stx x2, [scratch+6528]               saber.py:44 > tables.py:51
   add x8, x15, #192
   movk x8, #0x3d00, lsl #48
-  .inst 0x002010a8 //   650 stz z61, [scratch+6656]              saber.py:43 > tables.py:51
+  .inst 0x002010a8 //   650 stz z61, [scratch+6656]              saber.py:44 > tables.py:51
   add x6, x15, #256
   movk x6, #0x300, lsl #48
-  .inst 0x00201046 //   655 stx x3, [scratch+6720]               saber.py:43 > tables.py:51
+  .inst 0x00201046 //   655 stx x3, [scratch+6720]               saber.py:44 > tables.py:51
   add x14, x3, #1, lsl #12
   movk x14, #0x4700, lsl #48
-  .inst 0x0020102e //   636 ldy y7,y0, [scratch+4096]            saber.py:43 > tables.py:39
+  .inst 0x0020102e //   636 ldy y7,y0, [scratch+4096]            saber.py:44 > tables.py:39
   add x5, x14, #2752
   movk x5, #0x2f00, lsl #48
-  .inst 0x002010a5 //   655 stz z47, [scratch+6848]              saber.py:43 > tables.py:51
+  .inst 0x002010a5 //   655 stz z47, [scratch+6848]              saber.py:44 > tables.py:51
   add x16, x14, #2816
   movk x16, #0x400, lsl #48
-  .inst 0x00201050 //   658 stx x4, [scratch+6912]               saber.py:43 > tables.py:51
+  .inst 0x00201050 //   658 stx x4, [scratch+6912]               saber.py:44 > tables.py:51
   add x9, x14, #2944
   movk x9, #0x3f00, lsl #48
-  .inst 0x002010a9 //   656 stz z63, [scratch+7040]              saber.py:43 > tables.py:51
+  .inst 0x002010a9 //   656 stz z63, [scratch+7040]              saber.py:44 > tables.py:51
   add x10, x14, #3008
   movk x10, #0x500, lsl #48
-  .inst 0x0020104a //   659 stx x5, [scratch+7104]               saber.py:43 > tables.py:51
+  .inst 0x0020104a //   659 stx x5, [scratch+7104]               saber.py:44 > tables.py:51
   add x7, x14, #128
   movk x7, #0x100, lsl #48
-  .inst 0x00201027 //   638 ldy y1, [scratch+4224]               saber.py:43 > tables.py:39
+  .inst 0x00201027 //   638 ldy y1, [scratch+4224]               saber.py:44 > tables.py:39
   movz x12, #0x80
   movk x12, #0xb32, lsl #16
   movk x12, #0x8000, lsl #48
-  .inst 0x002011cc //   657 mac16 z[51] = x[128] * y[128]        saber.py:43 > series.py:46
+  .inst 0x002011cc //   657 mac16 z[51] = x[128] * y[128]        saber.py:44 > series.py:46
   add x11, x1, #384
   movk x11, #0x600, lsl #48
-  .inst 0x0020100b //   639 ldx x6, [b+384]                      saber.py:43 > series.py:42
+  .inst 0x0020100b //   639 ldx x6, [b+384]                      saber.py:44 > series.py:42
   add x15, x12, #1040, lsl #12
-  .inst 0x002011cf //   658 mac16 z[55] = x[192] * y[128]        saber.py:43 > series.py:46
+  .inst 0x002011cf //   658 mac16 z[55] = x[192] * y[128]        saber.py:44 > series.py:46
   add x13, x1, #0
   movk x13, #0x5000, lsl #48
-  .inst 0x0020100d //   640 ldx x0,x1,x2,x3, [b]                 saber.py:43 > series.py:42
+  .inst 0x0020100d //   640 ldx x0,x1,x2,x3, [b]                 saber.py:44 > series.py:42
   add x8, x12, #1568, lsl #12
-  .inst 0x002011c8 //   659 mac16 z[57] = x[256] * y[128]        saber.py:43 > series.py:46
+  .inst 0x002011c8 //   659 mac16 z[57] = x[256] * y[128]        saber.py:44 > series.py:46
   add x6, x12, #2096, lsl #12
-  .inst 0x002011c6 //   660 mac16 z[59] = x[320] * y[128]        saber.py:43 > series.py:46
+  .inst 0x002011c6 //   660 mac16 z[59] = x[320] * y[128]        saber.py:44 > series.py:46
   movz x14, #0x3800, lsl #16
-  .inst 0x002011ce //   651 mac16 z[0::2] = 0 (*) 0              saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   651 mac16 z[0::2] = 0 (*) 0              saber.py:44 > blocks.py:61
   add x5, x1, #256
   movk x5, #0x4400, lsl #48
-  .inst 0x00201005 //   644 ldx x4,x5, [b+256]                   saber.py:43 > series.py:42
+  .inst 0x00201005 //   644 ldx x4,x5, [b+256]                   saber.py:44 > series.py:42
   add x16, x3, #3200
   movk x16, #0x700, lsl #48
-  .inst 0x00201010 //   646 ldx x7, [scratch+3200]               saber.py:43 > series.py:46
+  .inst 0x00201010 //   646 ldx x7, [scratch+3200]               saber.py:44 > series.py:46
   add x9, x16, #3200
   movk x9, #0x3300, lsl #48
-  .inst 0x002010a9 //   665 stz z51, [scratch+6400]              saber.py:43 > tables.py:51
+  .inst 0x002010a9 //   665 stz z51, [scratch+6400]              saber.py:44 > tables.py:51
   add x10, x16, #1152
   movk x10, #0x4200, lsl #48
-  .inst 0x0020102a //   647 ldy y2,y3, [scratch+4352]            saber.py:43 > tables.py:39
+  .inst 0x0020102a //   647 ldy y2,y3, [scratch+4352]            saber.py:44 > tables.py:39
   add x7, x16, #3392
   movk x7, #0x3700, lsl #48
-  .inst 0x002010a7 //   666 stz z55, [scratch+6592]              saber.py:43 > tables.py:51
+  .inst 0x002010a7 //   666 stz z55, [scratch+6592]              saber.py:44 > tables.py:51
   add x12, x16, #3584
   movk x12, #0x3900, lsl #48
-  .inst 0x002010ac //   667 stz z57, [scratch+6784]              saber.py:43 > tables.py:51
+  .inst 0x002010ac //   667 stz z57, [scratch+6784]              saber.py:44 > tables.py:51
   add x11, x16, #1408
   movk x11, #0x500, lsl #48
-  .inst 0x0020102b //   649 ldy y5, [scratch+4608]               saber.py:43 > tables.py:39
+  .inst 0x0020102b //   649 ldy y5, [scratch+4608]               saber.py:44 > tables.py:39
   add x15, x16, #3776
   movk x15, #0x3b00, lsl #48
-  .inst 0x002010af //   668 stz z59, [scratch+6976]              saber.py:43 > tables.py:51
+  .inst 0x002010af //   668 stz z59, [scratch+6976]              saber.py:44 > tables.py:51
   movz x13, #0x32
   movk x13, #0x810, lsl #16
-  .inst 0x002011cd //   669 mac16 z[1::2] = x[0] (*) y[50]       saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   669 mac16 z[1::2] = x[0] (*) y[50]       saber.py:44 > blocks.py:61
   movz x8, #0x22
   movk x8, #0x11, lsl #16
-  .inst 0x002011c8 //   673 mac16 z[1::2] += x[64] (*) y[34]     saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   673 mac16 z[1::2] += x[64] (*) y[34]     saber.py:44 > blocks.py:61
   movz x6, #0x1f2
   movk x6, #0x4, lsl #16
   movk x6, #0x8000, lsl #32
-  .inst 0x00201286 //   661 matint z[0::2] -= x[256] (*) y[498]  saber.py:43 > blocks.py:61
+  .inst 0x00201286 //   661 matint z[0::2] -= x[256] (*) y[498]  saber.py:44 > blocks.py:61
   movz x14, #0x12
   movk x14, #0x12, lsl #16
-  .inst 0x002011ce //   677 mac16 z[1::2] += x[128] (*) y[18]    saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   677 mac16 z[1::2] += x[128] (*) y[18]    saber.py:44 > blocks.py:61
   add x5, x6, #4080
   add x5, x5, #15, lsl #12
-  .inst 0x00201285 //   681 matint z[0::2] -= x[320] (*) y[482]  saber.py:43 > blocks.py:61
+  .inst 0x00201285 //   681 matint z[0::2] -= x[320] (*) y[482]  saber.py:44 > blocks.py:61
   movz x16, #0x2
   movk x16, #0x13, lsl #16
-  .inst 0x002011d0 //   685 mac16 z[1::2] += x[192] (*) y[2]     saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //   685 mac16 z[1::2] += x[192] (*) y[2]     saber.py:44 > blocks.py:61
   sub x9, x7, #2304
   movk x9, #0x100, lsl #48
-  .inst 0x00201029 //   650 ldy y1, [scratch+4288]               saber.py:43 > tables.py:39
+  .inst 0x00201029 //   650 ldy y1, [scratch+4288]               saber.py:44 > tables.py:39
   add x10, x6, #4064
   add x10, x10, #31, lsl #12
-  .inst 0x0020128a //   689 matint z[0::2] -= x[384] (*) y[466]  saber.py:43 > blocks.py:61
+  .inst 0x0020128a //   689 matint z[0::2] -= x[384] (*) y[466]  saber.py:44 > blocks.py:61
   movz x7, #0xf8b2
   movk x7, #0x17, lsl #16
-  .inst 0x002011c7 //   693 mac16 z[1::2] += x[510] (*) y[178]   saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //   693 mac16 z[1::2] += x[510] (*) y[178]   saber.py:44 > blocks.py:61
   add x12, x1, #448
   movk x12, #0x700, lsl #48
-  .inst 0x0020100c //   651 ldx x7, [b+448]                      saber.py:43 > series.py:82
+  .inst 0x0020100c //   651 ldx x7, [b+448]                      saber.py:44 > series.py:82
   add x11, x6, #4048
   add x11, x11, #47, lsl #12
-  .inst 0x0020128b //   697 matint z[0::2] -= x[448] (*) y[450]  saber.py:43 > blocks.py:61
+  .inst 0x0020128b //   697 matint z[0::2] -= x[448] (*) y[450]  saber.py:44 > blocks.py:61
   sub x15, x15, #2240
   movk x15, #0x4600, lsl #48
-  .inst 0x0020102f //   652 ldy y6,y7, [scratch+4736]            saber.py:43 > tables.py:39
+  .inst 0x0020102f //   652 ldy y6,y7, [scratch+4736]            saber.py:44 > tables.py:39
   sub x13, x8, #1920
-  .inst 0x002011cd //   701 mac16 z[1::2] += x[62] (*) y[162]    saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   701 mac16 z[1::2] += x[62] (*) y[162]    saber.py:44 > blocks.py:61
   sub x8, x6, #2432
-  .inst 0x00201288 //   705 matint z[0::2] -= x[254] (*) y[114]  saber.py:43 > blocks.py:61
+  .inst 0x00201288 //   705 matint z[0::2] -= x[254] (*) y[114]  saber.py:44 > blocks.py:61
   sub x6, x14, #1920
-  .inst 0x002011c6 //   709 mac16 z[1::2] += x[126] (*) y[146]   saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //   709 mac16 z[1::2] += x[126] (*) y[146]   saber.py:44 > blocks.py:61
   sub x14, x5, #2432
-  .inst 0x0020128e //   713 matint z[0::2] -= x[318] (*) y[98]   saber.py:43 > blocks.py:61
+  .inst 0x0020128e //   713 matint z[0::2] -= x[318] (*) y[98]   saber.py:44 > blocks.py:61
   add x5, x1, #0
   movk x5, #0x400, lsl #48
-  .inst 0x00201005 //   659 ldx x4, [b]                          saber.py:43 > series.py:42
+  .inst 0x00201005 //   659 ldx x4, [b]                          saber.py:44 > series.py:42
   sub x16, x16, #1920
-  .inst 0x002011d0 //   717 mac16 z[1::2] += x[190] (*) y[130]   saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //   717 mac16 z[1::2] += x[190] (*) y[130]   saber.py:44 > blocks.py:61
   add x9, x3, #3200
   movk x9, #0x300, lsl #48
-  .inst 0x00201009 //   660 ldx x3, [scratch+3200]               saber.py:43 > series.py:46
+  .inst 0x00201009 //   660 ldx x3, [scratch+3200]               saber.py:44 > series.py:46
   add x10, x9, #1280
   movk x10, #0x4300, lsl #48
-  .inst 0x0020102a //   661 ldy y3,y4, [scratch+4480]            saber.py:43 > tables.py:39
+  .inst 0x0020102a //   661 ldy y3,y4, [scratch+4480]            saber.py:44 > tables.py:39
   add x7, x8, #4064
   add x7, x7, #31, lsl #12
-  .inst 0x00201287 //   721 matint z[0::2] -= x[382] (*) y[82]   saber.py:43 > blocks.py:61
+  .inst 0x00201287 //   721 matint z[0::2] -= x[382] (*) y[82]   saber.py:44 > blocks.py:61
   movz x11, #0xf132
   movk x11, #0x13, lsl #16
-  .inst 0x002011cb //   725 mac16 z[1::2] += x[252] (*) y[306]   saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   725 mac16 z[1::2] += x[252] (*) y[306]   saber.py:44 > blocks.py:61
   add x15, x1, #192
   movk x15, #0x300, lsl #48
-  .inst 0x0020100f //   663 ldx x3, [b+192]                      saber.py:43 > series.py:42
+  .inst 0x0020100f //   663 ldx x3, [b+192]                      saber.py:44 > series.py:42
   add x13, x8, #4048
   add x13, x13, #47, lsl #12
-  .inst 0x0020128d //   729 matint z[0::2] -= x[446] (*) y[66]   saber.py:43 > blocks.py:61
+  .inst 0x0020128d //   729 matint z[0::2] -= x[446] (*) y[66]   saber.py:44 > blocks.py:61
   sub x8, x12, #256
-  .inst 0x00201008 //   670 ldx x7, [b+192]                      saber.py:43 > series.py:42
+  .inst 0x00201008 //   670 ldx x7, [b+192]                      saber.py:44 > series.py:42
   add x6, x9, #1792
   movk x6, #0x100, lsl #48
-  .inst 0x00201026 //   667 ldy y1, [scratch+4992]               saber.py:43 > tables.py:39
+  .inst 0x00201026 //   667 ldy y1, [scratch+4992]               saber.py:44 > tables.py:39
   movz x14, #0xf122
   movk x14, #0x10, lsl #16
-  .inst 0x002011ce //   733 mac16 z[1::2] += x[60] (*) y[290]    saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   733 mac16 z[1::2] += x[60] (*) y[290]    saber.py:44 > blocks.py:61
   add x5, x1, #256
-  .inst 0x00201005 //   668 ldx x0, [b+256]                      saber.py:43 > series.py:42
+  .inst 0x00201005 //   668 ldx x0, [b+256]                      saber.py:44 > series.py:42
   add x16, x7, #2208
   add x16, x16, #31, lsl #12
-  .inst 0x00201290 //   737 matint z[0::2] -= x[508] (*) y[242]  saber.py:43 > blocks.py:61
-  .inst 0x0020100c //   669 ldx x7, [b+448]                      saber.py:43 > series.py:82
+  .inst 0x00201290 //   737 matint z[0::2] -= x[508] (*) y[242]  saber.py:44 > blocks.py:61
+  .inst 0x0020100c //   669 ldx x7, [b+448]                      saber.py:44 > series.py:82
   movz x10, #0xf112
   movk x10, #0x11, lsl #16
-  .inst 0x002011ca //   741 mac16 z[1::2] += x[124] (*) y[274]   saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   741 mac16 z[1::2] += x[124] (*) y[274]   saber.py:44 > blocks.py:61
   add x7, x1, #320
   movk x7, #0x100, lsl #48
-  .inst 0x00201007 //   671 ldx x1, [b+320]                      saber.py:43 > series.py:42
+  .inst 0x00201007 //   671 ldx x1, [b+320]                      saber.py:44 > series.py:42
   movz x11, #0xf0e2
   movk x11, #0x8000, lsl #32
-  .inst 0x0020128b //   745 matint z[0::2] -= x[60] (*) y[226]   saber.py:43 > blocks.py:61
+  .inst 0x0020128b //   745 matint z[0::2] -= x[60] (*) y[226]   saber.py:44 > blocks.py:61
   movz x15, #0xf102
   movk x15, #0x12, lsl #16
-  .inst 0x002011cf //   749 mac16 z[1::2] += x[188] (*) y[258]   saber.py:43 > blocks.py:61
-  .inst 0x00201009 //   674 ldx x3, [scratch+3200]               saber.py:43 > series.py:46
+  .inst 0x002011cf //   749 mac16 z[1::2] += x[188] (*) y[258]   saber.py:44 > blocks.py:61
+  .inst 0x00201009 //   674 ldx x3, [scratch+3200]               saber.py:44 > series.py:46
   add x13, x9, #1472
   movk x13, #0x500, lsl #48
-  .inst 0x0020102d //   675 ldy y5, [scratch+4672]               saber.py:43 > tables.py:39
+  .inst 0x0020102d //   675 ldy y5, [scratch+4672]               saber.py:44 > tables.py:39
   add x8, x1, #384
   movk x8, #0x200, lsl #48
-  .inst 0x00201008 //   676 ldx x2, [b+384]                      saber.py:43 > series.py:42
+  .inst 0x00201008 //   676 ldx x2, [b+384]                      saber.py:44 > series.py:42
   add x6, x11, #4080
   add x6, x6, #79, lsl #12
-  .inst 0x00201286 //   753 matint z[0::2] -= x[380] (*) y[210]  saber.py:43 > blocks.py:61
+  .inst 0x00201286 //   753 matint z[0::2] -= x[380] (*) y[210]  saber.py:44 > blocks.py:61
   add x14, x1, #64
   movk x14, #0x500, lsl #48
-  .inst 0x0020100e //   678 ldx x5, [b+64]                       saber.py:43 > series.py:42
+  .inst 0x0020100e //   678 ldx x5, [b+64]                       saber.py:44 > series.py:42
   movz x5, #0xe9b2
   movk x5, #0x13, lsl #16
-  .inst 0x002011c5 //   757 mac16 z[1::2] += x[250] (*) y[434]   saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   757 mac16 z[1::2] += x[250] (*) y[434]   saber.py:44 > blocks.py:61
   add x16, x9, #128
-  .inst 0x00201010 //   682 ldx x3, [scratch+3328]               saber.py:43 > series.py:46
+  .inst 0x00201010 //   682 ldx x3, [scratch+3328]               saber.py:44 > series.py:46
   add x12, x11, #4064
   add x12, x12, #95, lsl #12
-  .inst 0x0020128c //   761 matint z[0::2] -= x[444] (*) y[194]  saber.py:43 > blocks.py:61
+  .inst 0x0020128c //   761 matint z[0::2] -= x[444] (*) y[194]  saber.py:44 > blocks.py:61
   add x10, x1, #128
   movk x10, #0x4600, lsl #48
-  .inst 0x0020100a //   686 ldx x6,x7, [b+128]                   saber.py:43 > series.py:42
+  .inst 0x0020100a //   686 ldx x6,x7, [b+128]                   saber.py:44 > series.py:42
   add x7, x9, #1920
   movk x7, #0x4200, lsl #48
-  .inst 0x00201027 //   688 ldy y2,y3, [scratch+5120]            saber.py:43 > tables.py:39
+  .inst 0x00201027 //   688 ldy y2,y3, [scratch+5120]            saber.py:44 > tables.py:39
   movz x11, #0xe9a2
   movk x11, #0x14, lsl #16
-  .inst 0x002011cb //   765 mac16 z[1::2] += x[314] (*) y[418]   saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   765 mac16 z[1::2] += x[314] (*) y[418]   saber.py:44 > blocks.py:61
   add x15, x6, #2208
   add x15, x15, #31, lsl #12
-  .inst 0x0020128f //   769 matint z[0::2] -= x[506] (*) y[370]  saber.py:43 > blocks.py:61
+  .inst 0x0020128f //   769 matint z[0::2] -= x[506] (*) y[370]  saber.py:44 > blocks.py:61
   movz x9, #0xe992
   movk x9, #0x15, lsl #16
-  .inst 0x002011c9 //   773 mac16 z[1::2] += x[378] (*) y[402]   saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //   773 mac16 z[1::2] += x[378] (*) y[402]   saber.py:44 > blocks.py:61
   movz x13, #0xe962
   movk x13, #0x8000, lsl #32
-  .inst 0x0020128d //   777 matint z[0::2] -= x[58] (*) y[354]   saber.py:43 > blocks.py:61
+  .inst 0x0020128d //   777 matint z[0::2] -= x[58] (*) y[354]   saber.py:44 > blocks.py:61
   movz x8, #0xe982
   movk x8, #0x16, lsl #16
-  .inst 0x002011c8 //   781 mac16 z[1::2] += x[442] (*) y[386]   saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   781 mac16 z[1::2] += x[442] (*) y[386]   saber.py:44 > blocks.py:61
   add x6, x1, #512
   movk x6, #0x5400, lsl #48
-  .inst 0x00201006 //   706 ldx x4,x5,x6,x7, [b+512]             saber.py:43 > series.py:42
+  .inst 0x00201006 //   706 ldx x4,x5,x6,x7, [b+512]             saber.py:44 > series.py:42
   add x14, x13, #4080
   add x14, x14, #15, lsl #12
-  .inst 0x0020128e //   785 matint z[0::2] -= x[122] (*) y[338]  saber.py:43 > blocks.py:61
+  .inst 0x0020128e //   785 matint z[0::2] -= x[122] (*) y[338]  saber.py:44 > blocks.py:61
   add x5, x16, #1536
   movk x5, #0x4700, lsl #48
-  .inst 0x00201025 //   710 ldy y7,y0, [scratch+4864]            saber.py:43 > tables.py:39
+  .inst 0x00201025 //   710 ldy y7,y0, [scratch+4864]            saber.py:44 > tables.py:39
   add x16, x1, #384
   movk x16, #0x4000, lsl #48
-  .inst 0x00201010 //   712 ldx x0,x1, [b+384]                   saber.py:43 > series.py:42
+  .inst 0x00201010 //   712 ldx x0,x1, [b+384]                   saber.py:44 > series.py:42
   movk x11, #0x32
-  .inst 0x002011cb //   789 mac16 z[1::2] += x[256] (*) y[50]    saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   789 mac16 z[1::2] += x[256] (*) y[50]    saber.py:44 > blocks.py:61
   add x12, x1, #896
   movk x12, #0x200, lsl #48
-  .inst 0x0020100c //   714 ldx x2, [b+896]                      saber.py:43 > series.py:42
+  .inst 0x0020100c //   714 ldx x2, [b+896]                      saber.py:44 > series.py:42
   sub x10, x13, #32
-  .inst 0x0020128a //   793 matint z[0::2] -= x[58] (*) y[322]   saber.py:43 > blocks.py:61
+  .inst 0x0020128a //   793 matint z[0::2] -= x[58] (*) y[322]   saber.py:44 > blocks.py:61
   add x7, x16, #384
-  .inst 0x00201007 //   718 ldx x0,x1, [b+768]                   saber.py:43 > series.py:42
+  .inst 0x00201007 //   718 ldx x0,x1, [b+768]                   saber.py:44 > series.py:42
   add x15, x5, #512
   movk x15, #0x500, lsl #48
-  .inst 0x0020102f //   720 ldy y5, [scratch+5376]               saber.py:43 > tables.py:39
+  .inst 0x0020102f //   720 ldy y5, [scratch+5376]               saber.py:44 > tables.py:39
   movk x9, #0x22
-  .inst 0x002011c9 //   797 mac16 z[1::2] += x[320] (*) y[34]    saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //   797 mac16 z[1::2] += x[320] (*) y[34]    saber.py:44 > blocks.py:61
   movk x13, #0x1f2
-  .inst 0x0020128d //   801 matint z[0::2] -= x[0] (*) y[498]    saber.py:43 > blocks.py:61
+  .inst 0x0020128d //   801 matint z[0::2] -= x[0] (*) y[498]    saber.py:44 > blocks.py:61
   movk x8, #0x12
-  .inst 0x002011c8 //   805 mac16 z[1::2] += x[384] (*) y[18]    saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   805 mac16 z[1::2] += x[384] (*) y[18]    saber.py:44 > blocks.py:61
   movk x14, #0x1e2
-  .inst 0x0020128e //   809 matint z[0::2] -= x[64] (*) y[482]   saber.py:43 > blocks.py:61
+  .inst 0x0020128e //   809 matint z[0::2] -= x[64] (*) y[482]   saber.py:44 > blocks.py:61
   movz x6, #0x2
   movk x6, #0x17, lsl #16
-  .inst 0x002011c6 //   813 mac16 z[1::2] += x[448] (*) y[2]     saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //   813 mac16 z[1::2] += x[448] (*) y[2]     saber.py:44 > blocks.py:61
   add x5, x5, #192
   movk x5, #0x100, lsl #48
-  .inst 0x00201025 //   738 ldy y1, [scratch+5056]               saber.py:43 > tables.py:39
+  .inst 0x00201025 //   738 ldy y1, [scratch+5056]               saber.py:44 > tables.py:39
   add x16, x10, #2192
   add x16, x16, #17, lsl #12
-  .inst 0x00201290 //   817 matint z[0::2] -= x[128] (*) y[466]  saber.py:43 > blocks.py:61
+  .inst 0x00201290 //   817 matint z[0::2] -= x[128] (*) y[466]  saber.py:44 > blocks.py:61
   sub x11, x11, #1920
-  .inst 0x002011cb //   821 mac16 z[1::2] += x[254] (*) y[178]   saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   821 mac16 z[1::2] += x[254] (*) y[178]   saber.py:44 > blocks.py:61
   add x12, x1, #960
   movk x12, #0x300, lsl #48
-  .inst 0x0020100c //   746 ldx x3, [b+960]                      saber.py:43 > series.py:82
+  .inst 0x0020100c //   746 ldx x3, [b+960]                      saber.py:44 > series.py:82
   add x10, x10, #2176
   add x10, x10, #33, lsl #12
-  .inst 0x0020128a //   825 matint z[0::2] -= x[192] (*) y[450]  saber.py:43 > blocks.py:61
+  .inst 0x0020128a //   825 matint z[0::2] -= x[192] (*) y[450]  saber.py:44 > blocks.py:61
   add x7, x5, #448
   movk x7, #0x4600, lsl #48
-  .inst 0x00201027 //   750 ldy y6,y7, [scratch+5504]            saber.py:43 > tables.py:39
+  .inst 0x00201027 //   750 ldy y6,y7, [scratch+5504]            saber.py:44 > tables.py:39
   sub x15, x9, #1920
-  .inst 0x002011cf //   829 mac16 z[1::2] += x[318] (*) y[162]   saber.py:43 > blocks.py:61
+  .inst 0x002011cf //   829 mac16 z[1::2] += x[318] (*) y[162]   saber.py:44 > blocks.py:61
   add x9, x13, #1664
   add x9, x9, #127, lsl #12
-  .inst 0x00201289 //   833 matint z[0::2] -= x[510] (*) y[114]  saber.py:43 > blocks.py:61
+  .inst 0x00201289 //   833 matint z[0::2] -= x[510] (*) y[114]  saber.py:44 > blocks.py:61
   sub x13, x8, #1920
-  .inst 0x002011cd //   837 mac16 z[1::2] += x[382] (*) y[146]   saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   837 mac16 z[1::2] += x[382] (*) y[146]   saber.py:44 > blocks.py:61
   sub x8, x14, #2432
-  .inst 0x00201288 //   841 matint z[0::2] -= x[62] (*) y[98]    saber.py:43 > blocks.py:61
+  .inst 0x00201288 //   841 matint z[0::2] -= x[62] (*) y[98]    saber.py:44 > blocks.py:61
   add x14, x1, #512
-  .inst 0x0020100e //   766 ldx x0, [b+512]                      saber.py:43 > series.py:42
+  .inst 0x0020100e //   766 ldx x0, [b+512]                      saber.py:44 > series.py:42
   sub x6, x6, #1920
-  .inst 0x002011c6 //   845 mac16 z[1::2] += x[446] (*) y[130]   saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //   845 mac16 z[1::2] += x[446] (*) y[130]   saber.py:44 > blocks.py:61
   add x5, x3, #3328
   movk x5, #0x700, lsl #48
-  .inst 0x00201005 //   770 ldx x7, [scratch+3328]               saber.py:43 > series.py:46
+  .inst 0x00201005 //   770 ldx x7, [scratch+3328]               saber.py:44 > series.py:46
   add x16, x5, #1920
   movk x16, #0x4300, lsl #48
-  .inst 0x00201030 //   771 ldy y3,y4, [scratch+5248]            saber.py:43 > tables.py:39
+  .inst 0x00201030 //   771 ldy y3,y4, [scratch+5248]            saber.py:44 > tables.py:39
   sub x11, x9, #32
   sub x11, x11, #96, lsl #12
-  .inst 0x0020128b //   849 matint z[0::2] -= x[126] (*) y[82]   saber.py:43 > blocks.py:61
+  .inst 0x0020128b //   849 matint z[0::2] -= x[126] (*) y[82]   saber.py:44 > blocks.py:61
   movz x10, #0xf132
   movk x10, #0x17, lsl #16
-  .inst 0x002011ca //   853 mac16 z[1::2] += x[508] (*) y[306]   saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   853 mac16 z[1::2] += x[508] (*) y[306]   saber.py:44 > blocks.py:61
   add x7, x1, #704
   movk x7, #0x700, lsl #48
-  .inst 0x00201007 //   778 ldx x7, [b+704]                      saber.py:43 > series.py:42
+  .inst 0x00201007 //   778 ldx x7, [b+704]                      saber.py:44 > series.py:42
   sub x15, x9, #48
   sub x15, x15, #80, lsl #12
-  .inst 0x0020128f //   857 matint z[0::2] -= x[190] (*) y[66]   saber.py:43 > blocks.py:61
+  .inst 0x0020128f //   857 matint z[0::2] -= x[190] (*) y[66]   saber.py:44 > blocks.py:61
   movk x7, #0x300, lsl #48
-  .inst 0x00201007 //   785 ldx x3, [b+704]                      saber.py:43 > series.py:42
+  .inst 0x00201007 //   785 ldx x3, [b+704]                      saber.py:44 > series.py:42
   add x9, x5, #2432
   movk x9, #0x100, lsl #48
-  .inst 0x00201029 //   786 ldy y1, [scratch+5760]               saber.py:43 > tables.py:39
+  .inst 0x00201029 //   786 ldy y1, [scratch+5760]               saber.py:44 > tables.py:39
   movz x13, #0xf122
   movk x13, #0x14, lsl #16
-  .inst 0x002011cd //   861 mac16 z[1::2] += x[316] (*) y[290]   saber.py:43 > blocks.py:61
+  .inst 0x002011cd //   861 mac16 z[1::2] += x[316] (*) y[290]   saber.py:44 > blocks.py:61
   add x8, x1, #768
   movk x8, #0x400, lsl #48
-  .inst 0x00201008 //   787 ldx x4, [b+768]                      saber.py:43 > series.py:42
+  .inst 0x00201008 //   787 ldx x4, [b+768]                      saber.py:44 > series.py:42
   add x14, x11, #2208
   add x14, x14, #31, lsl #12
-  .inst 0x0020128e //   865 matint z[0::2] -= x[252] (*) y[242]  saber.py:43 > blocks.py:61
-  .inst 0x0020100c //   790 ldx x3, [b+960]                      saber.py:43 > series.py:82
+  .inst 0x0020128e //   865 matint z[0::2] -= x[252] (*) y[242]  saber.py:44 > blocks.py:61
+  .inst 0x0020100c //   790 ldx x3, [b+960]                      saber.py:44 > series.py:82
   movz x6, #0xf112
   movk x6, #0x15, lsl #16
-  .inst 0x002011c6 //   869 mac16 z[1::2] += x[380] (*) y[274]   saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //   869 mac16 z[1::2] += x[380] (*) y[274]   saber.py:44 > blocks.py:61
   add x16, x1, #832
   movk x16, #0x500, lsl #48
-  .inst 0x00201010 //   794 ldx x5, [b+832]                      saber.py:43 > series.py:42
+  .inst 0x00201010 //   794 ldx x5, [b+832]                      saber.py:44 > series.py:42
   add x11, x11, #2192
   add x11, x11, #47, lsl #12
-  .inst 0x0020128b //   873 matint z[0::2] -= x[316] (*) y[226]  saber.py:43 > blocks.py:61
+  .inst 0x0020128b //   873 matint z[0::2] -= x[316] (*) y[226]  saber.py:44 > blocks.py:61
   movz x10, #0xf102
   movk x10, #0x16, lsl #16
-  .inst 0x002011ca //   877 mac16 z[1::2] += x[444] (*) y[258]   saber.py:43 > blocks.py:61
-  .inst 0x00201005 //   802 ldx x7, [scratch+3328]               saber.py:43 > series.py:46
+  .inst 0x002011ca //   877 mac16 z[1::2] += x[444] (*) y[258]   saber.py:44 > blocks.py:61
+  .inst 0x00201005 //   802 ldx x7, [scratch+3328]               saber.py:44 > series.py:46
   add x15, x5, #2112
   movk x15, #0x500, lsl #48
-  .inst 0x0020102f //   803 ldy y5, [scratch+5440]               saber.py:43 > tables.py:39
+  .inst 0x0020102f //   803 ldy y5, [scratch+5440]               saber.py:44 > tables.py:39
   add x7, x1, #896
   movk x7, #0x600, lsl #48
-  .inst 0x00201007 //   804 ldx x6, [b+896]                      saber.py:43 > series.py:42
+  .inst 0x00201007 //   804 ldx x6, [b+896]                      saber.py:44 > series.py:42
   sub x9, x11, #16
   sub x9, x9, #48, lsl #12
-  .inst 0x00201289 //   881 matint z[0::2] -= x[124] (*) y[210]  saber.py:43 > blocks.py:61
+  .inst 0x00201289 //   881 matint z[0::2] -= x[124] (*) y[210]  saber.py:44 > blocks.py:61
   add x13, x1, #576
   movk x13, #0x100, lsl #48
-  .inst 0x0020100d //   806 ldx x1, [b+576]                      saber.py:43 > series.py:42
+  .inst 0x0020100d //   806 ldx x1, [b+576]                      saber.py:44 > series.py:42
   movz x8, #0xe9b2
   movk x8, #0x17, lsl #16
-  .inst 0x002011c8 //   885 mac16 z[1::2] += x[506] (*) y[434]   saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //   885 mac16 z[1::2] += x[506] (*) y[434]   saber.py:44 > blocks.py:61
   add x14, x5, #128
-  .inst 0x0020100e //   810 ldx x7, [scratch+3456]               saber.py:43 > series.py:46
+  .inst 0x0020100e //   810 ldx x7, [scratch+3456]               saber.py:44 > series.py:46
   sub x12, x11, #32
   sub x12, x12, #32, lsl #12
-  .inst 0x0020128c //   889 matint z[0::2] -= x[188] (*) y[194]  saber.py:43 > blocks.py:61
+  .inst 0x0020128c //   889 matint z[0::2] -= x[188] (*) y[194]  saber.py:44 > blocks.py:61
   add x6, x1, #640
   movk x6, #0x4200, lsl #48
-  .inst 0x00201006 //   814 ldx x2,x3, [b+640]                   saber.py:43 > series.py:42
+  .inst 0x00201006 //   814 ldx x2,x3, [b+640]                   saber.py:44 > series.py:42
   add x16, x5, #2560
   movk x16, #0x4200, lsl #48
-  .inst 0x00201030 //   816 ldy y2,y3, [scratch+5888]            saber.py:43 > tables.py:39
+  .inst 0x00201030 //   816 ldy y2,y3, [scratch+5888]            saber.py:44 > tables.py:39
   movz x11, #0xe9a2
   movk x11, #0x10, lsl #16
-  .inst 0x002011cb //   893 mac16 z[1::2] += x[58] (*) y[418]    saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   893 mac16 z[1::2] += x[58] (*) y[418]    saber.py:44 > blocks.py:61
   add x10, x9, #2208
   add x10, x10, #31, lsl #12
-  .inst 0x0020128a //   897 matint z[0::2] -= x[250] (*) y[370]  saber.py:43 > blocks.py:61
+  .inst 0x0020128a //   897 matint z[0::2] -= x[250] (*) y[370]  saber.py:44 > blocks.py:61
   movz x5, #0xe992
   movk x5, #0x11, lsl #16
-  .inst 0x002011c5 //   901 mac16 z[1::2] += x[122] (*) y[402]   saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   901 mac16 z[1::2] += x[122] (*) y[402]   saber.py:44 > blocks.py:61
   add x15, x9, #2192
   add x15, x15, #47, lsl #12
-  .inst 0x0020128f //   905 matint z[0::2] -= x[314] (*) y[354]  saber.py:43 > blocks.py:61
+  .inst 0x0020128f //   905 matint z[0::2] -= x[314] (*) y[354]  saber.py:44 > blocks.py:61
   movz x7, #0xe982
   movk x7, #0x12, lsl #16
-  .inst 0x002011c7 //   909 mac16 z[1::2] += x[186] (*) y[386]   saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //   909 mac16 z[1::2] += x[186] (*) y[386]   saber.py:44 > blocks.py:61
   add x9, x1, #1024
   movk x9, #0x5000, lsl #48
-  .inst 0x00201009 //   834 ldx x0,x1,x2,x3, [b+1024]            saber.py:43 > series.py:42
+  .inst 0x00201009 //   834 ldx x0,x1,x2,x3, [b+1024]            saber.py:44 > series.py:42
   add x13, x12, #2192
   add x13, x13, #47, lsl #12
-  .inst 0x0020128d //   913 matint z[0::2] -= x[378] (*) y[338]  saber.py:43 > blocks.py:61
+  .inst 0x0020128d //   913 matint z[0::2] -= x[378] (*) y[338]  saber.py:44 > blocks.py:61
   add x8, x14, #2176
   movk x8, #0x4700, lsl #48
-  .inst 0x00201028 //   838 ldy y7,y0, [scratch+5632]            saber.py:43 > tables.py:39
+  .inst 0x00201028 //   838 ldy y7,y0, [scratch+5632]            saber.py:44 > tables.py:39
   add x14, x1, #896
   movk x14, #0x4400, lsl #48
-  .inst 0x0020100e //   840 ldx x4,x5, [b+896]                   saber.py:43 > series.py:42
+  .inst 0x0020100e //   840 ldx x4,x5, [b+896]                   saber.py:44 > series.py:42
   movk x11, #0x32
-  .inst 0x002011cb //   917 mac16 z[1::2] += x[0] (*) y[50]      saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   917 mac16 z[1::2] += x[0] (*) y[50]      saber.py:44 > blocks.py:61
   add x12, x1, #1408
   movk x12, #0x600, lsl #48
-  .inst 0x0020100c //   842 ldx x6, [b+1408]                     saber.py:43 > series.py:42
+  .inst 0x0020100c //   842 ldx x6, [b+1408]                     saber.py:44 > series.py:42
   sub x6, x15, #32
-  .inst 0x00201286 //   921 matint z[0::2] -= x[314] (*) y[322]  saber.py:43 > blocks.py:61
+  .inst 0x00201286 //   921 matint z[0::2] -= x[314] (*) y[322]  saber.py:44 > blocks.py:61
   add x16, x14, #384
-  .inst 0x00201010 //   846 ldx x4,x5, [b+1280]                  saber.py:43 > series.py:42
+  .inst 0x00201010 //   846 ldx x4,x5, [b+1280]                  saber.py:44 > series.py:42
   add x10, x8, #512
   movk x10, #0x500, lsl #48
-  .inst 0x0020102a //   848 ldy y5, [scratch+6144]               saber.py:43 > tables.py:39
+  .inst 0x0020102a //   848 ldy y5, [scratch+6144]               saber.py:44 > tables.py:39
   movk x5, #0x22
-  .inst 0x002011c5 //   925 mac16 z[1::2] += x[64] (*) y[34]     saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //   925 mac16 z[1::2] += x[64] (*) y[34]     saber.py:44 > blocks.py:61
   movk x15, #0x1f2
-  .inst 0x0020128f //   929 matint z[0::2] -= x[256] (*) y[498]  saber.py:43 > blocks.py:61
+  .inst 0x0020128f //   929 matint z[0::2] -= x[256] (*) y[498]  saber.py:44 > blocks.py:61
   movk x7, #0x12
-  .inst 0x002011c7 //   933 mac16 z[1::2] += x[128] (*) y[18]    saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //   933 mac16 z[1::2] += x[128] (*) y[18]    saber.py:44 > blocks.py:61
   movk x13, #0x1e2
-  .inst 0x0020128d //   937 matint z[0::2] -= x[320] (*) y[482]  saber.py:43 > blocks.py:61
+  .inst 0x0020128d //   937 matint z[0::2] -= x[320] (*) y[482]  saber.py:44 > blocks.py:61
   movz x9, #0x2
   movk x9, #0x13, lsl #16
-  .inst 0x002011c9 //   941 mac16 z[1::2] += x[192] (*) y[2]     saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //   941 mac16 z[1::2] += x[192] (*) y[2]     saber.py:44 > blocks.py:61
   add x8, x8, #192
   movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   866 ldy y1, [scratch+5824]               saber.py:43 > tables.py:39
+  .inst 0x00201028 //   866 ldy y1, [scratch+5824]               saber.py:44 > tables.py:39
   add x14, x6, #2192
   add x14, x14, #17, lsl #12
-  .inst 0x0020128e //   945 matint z[0::2] -= x[384] (*) y[466]  saber.py:43 > blocks.py:61
+  .inst 0x0020128e //   945 matint z[0::2] -= x[384] (*) y[466]  saber.py:44 > blocks.py:61
   movz x11, #0xf8b2
   movk x11, #0x17, lsl #16
-  .inst 0x002011cb //   949 mac16 z[1::2] += x[510] (*) y[178]   saber.py:43 > blocks.py:61
+  .inst 0x002011cb //   949 mac16 z[1::2] += x[510] (*) y[178]   saber.py:44 > blocks.py:61
   add x12, x1, #1472
   movk x12, #0x700, lsl #48
-  .inst 0x0020100c //   874 ldx x7, [b+1472]                     saber.py:43 > series.py:82
+  .inst 0x0020100c //   874 ldx x7, [b+1472]                     saber.py:44 > series.py:82
   add x6, x6, #2176
   add x6, x6, #33, lsl #12
-  .inst 0x00201286 //   953 matint z[0::2] -= x[448] (*) y[450]  saber.py:43 > blocks.py:61
+  .inst 0x00201286 //   953 matint z[0::2] -= x[448] (*) y[450]  saber.py:44 > blocks.py:61
   add x16, x8, #448
   movk x16, #0x4600, lsl #48
-  .inst 0x00201030 //   878 ldy y6,y7, [scratch+6272]            saber.py:43 > tables.py:39
+  .inst 0x00201030 //   878 ldy y6,y7, [scratch+6272]            saber.py:44 > tables.py:39
   sub x10, x5, #1920
-  .inst 0x002011ca //   957 mac16 z[1::2] += x[62] (*) y[162]    saber.py:43 > blocks.py:61
+  .inst 0x002011ca //   957 mac16 z[1::2] += x[62] (*) y[162]    saber.py:44 > blocks.py:61
   sub x5, x15, #2432
-  .inst 0x00201285 //   961 matint z[0::2] -= x[254] (*) y[114]  saber.py:43 > blocks.py:61
+  .inst 0x00201285 //   961 matint z[0::2] -= x[254] (*) y[114]  saber.py:44 > blocks.py:61
   sub x15, x7, #1920
-  .inst 0x002011cf //   965 mac16 z[1::2] += x[126] (*) y[146]   saber.py:43 > blocks.py:61
+  .inst 0x002011cf //   965 mac16 z[1::2] += x[126] (*) y[146]   saber.py:44 > blocks.py:61
   sub x7, x13, #2432
-  .inst 0x00201287 //   969 matint z[0::2] -= x[318] (*) y[98]   saber.py:43 > blocks.py:61
+  .inst 0x00201287 //   969 matint z[0::2] -= x[318] (*) y[98]   saber.py:44 > blocks.py:61
   add x13, x1, #1024
   movk x13, #0x400, lsl #48
-  .inst 0x0020100d //   894 ldx x4, [b+1024]                     saber.py:43 > series.py:42
+  .inst 0x0020100d //   894 ldx x4, [b+1024]                     saber.py:44 > series.py:42
   sub x9, x9, #1920
-  .inst 0x002011c9 //   973 mac16 z[1::2] += x[190] (*) y[130]   saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //   973 mac16 z[1::2] += x[190] (*) y[130]   saber.py:44 > blocks.py:61
   add x8, x3, #3456
   movk x8, #0x300, lsl #48
-  .inst 0x00201008 //   898 ldx x3, [scratch+3456]               saber.py:43 > series.py:46
+  .inst 0x00201008 //   898 ldx x3, [scratch+3456]               saber.py:44 > series.py:46
   add x14, x8, #2560
   movk x14, #0x4300, lsl #48
-  .inst 0x0020102e //   899 ldy y3,y4, [scratch+6016]            saber.py:43 > tables.py:39
+  .inst 0x0020102e //   899 ldy y3,y4, [scratch+6016]            saber.py:44 > tables.py:39
   add x11, x5, #4064
   add x11, x11, #31, lsl #12
-  .inst 0x0020128b //   977 matint z[0::2] -= x[382] (*) y[82]   saber.py:43 > blocks.py:61
+  .inst 0x0020128b //   977 matint z[0::2] -= x[382] (*) y[82]   saber.py:44 > blocks.py:61
   movz x6, #0xf132
   movk x6, #0x13, lsl #16
-  .inst 0x002011c6 //   981 mac16 z[1::2] += x[252] (*) y[306]   saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //   981 mac16 z[1::2] += x[252] (*) y[306]   saber.py:44 > blocks.py:61
   add x16, x1, #1216
   movk x16, #0x300, lsl #48
-  .inst 0x00201010 //   906 ldx x3, [b+1216]                     saber.py:43 > series.py:42
+  .inst 0x00201010 //   906 ldx x3, [b+1216]                     saber.py:44 > series.py:42
   add x10, x5, #4048
   add x10, x10, #47, lsl #12
-  .inst 0x0020128a //   985 matint z[0::2] -= x[446] (*) y[66]   saber.py:43 > blocks.py:61
+  .inst 0x0020128a //   985 matint z[0::2] -= x[446] (*) y[66]   saber.py:44 > blocks.py:61
   sub x5, x12, #256
-  .inst 0x00201005 //   913 ldx x7, [b+1216]                     saber.py:43 > series.py:42
+  .inst 0x00201005 //   913 ldx x7, [b+1216]                     saber.py:44 > series.py:42
   add x15, x8, #3072
   movk x15, #0x100, lsl #48
-  .inst 0x0020102f //   914 ldy y1, [scratch+6528]               saber.py:43 > tables.py:39
+  .inst 0x0020102f //   914 ldy y1, [scratch+6528]               saber.py:44 > tables.py:39
   movz x7, #0xf122
   movk x7, #0x10, lsl #16
-  .inst 0x002011c7 //   989 mac16 z[1::2] += x[60] (*) y[290]    saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //   989 mac16 z[1::2] += x[60] (*) y[290]    saber.py:44 > blocks.py:61
   add x13, x1, #1280
-  .inst 0x0020100d //   915 ldx x0, [b+1280]                     saber.py:43 > series.py:42
+  .inst 0x0020100d //   915 ldx x0, [b+1280]                     saber.py:44 > series.py:42
   add x9, x10, #2224
   add x9, x9, #15, lsl #12
-  .inst 0x00201289 //   993 matint z[0::2] -= x[508] (*) y[242]  saber.py:43 > blocks.py:61
-  .inst 0x0020100c //   918 ldx x7, [b+1472]                     saber.py:43 > series.py:82
+  .inst 0x00201289 //   993 matint z[0::2] -= x[508] (*) y[242]  saber.py:44 > blocks.py:61
+  .inst 0x0020100c //   918 ldx x7, [b+1472]                     saber.py:44 > series.py:82
   movz x14, #0xf112
   movk x14, #0x11, lsl #16
-  .inst 0x002011ce //   997 mac16 z[1::2] += x[124] (*) y[274]   saber.py:43 > blocks.py:61
+  .inst 0x002011ce //   997 mac16 z[1::2] += x[124] (*) y[274]   saber.py:44 > blocks.py:61
   add x11, x1, #1344
   movk x11, #0x100, lsl #48
-  .inst 0x0020100b //   922 ldx x1, [b+1344]                     saber.py:43 > series.py:42
+  .inst 0x0020100b //   922 ldx x1, [b+1344]                     saber.py:44 > series.py:42
   movz x6, #0xf0e2
   movk x6, #0x8000, lsl #32
-  .inst 0x00201286 //  1001 matint z[0::2] -= x[60] (*) y[226]   saber.py:43 > blocks.py:61
+  .inst 0x00201286 //  1001 matint z[0::2] -= x[60] (*) y[226]   saber.py:44 > blocks.py:61
   movz x16, #0xf102
   movk x16, #0x12, lsl #16
-  .inst 0x002011d0 //  1005 mac16 z[1::2] += x[188] (*) y[258]   saber.py:43 > blocks.py:61
-  .inst 0x00201008 //   930 ldx x3, [scratch+3456]               saber.py:43 > series.py:46
+  .inst 0x002011d0 //  1005 mac16 z[1::2] += x[188] (*) y[258]   saber.py:44 > blocks.py:61
+  .inst 0x00201008 //   930 ldx x3, [scratch+3456]               saber.py:44 > series.py:46
   add x10, x8, #2752
   movk x10, #0x500, lsl #48
-  .inst 0x0020102a //   931 ldy y5, [scratch+6208]               saber.py:43 > tables.py:39
+  .inst 0x0020102a //   931 ldy y5, [scratch+6208]               saber.py:44 > tables.py:39
   add x5, x1, #1408
   movk x5, #0x200, lsl #48
-  .inst 0x00201005 //   932 ldx x2, [b+1408]                     saber.py:43 > series.py:42
+  .inst 0x00201005 //   932 ldx x2, [b+1408]                     saber.py:44 > series.py:42
   add x15, x6, #4080
   add x15, x15, #79, lsl #12
-  .inst 0x0020128f //  1009 matint z[0::2] -= x[380] (*) y[210]  saber.py:43 > blocks.py:61
+  .inst 0x0020128f //  1009 matint z[0::2] -= x[380] (*) y[210]  saber.py:44 > blocks.py:61
   add x7, x1, #1088
   movk x7, #0x500, lsl #48
-  .inst 0x00201007 //   934 ldx x5, [b+1088]                     saber.py:43 > series.py:42
+  .inst 0x00201007 //   934 ldx x5, [b+1088]                     saber.py:44 > series.py:42
   movz x13, #0xe9b2
   movk x13, #0x13, lsl #16
-  .inst 0x002011cd //  1013 mac16 z[1::2] += x[250] (*) y[434]   saber.py:43 > blocks.py:61
+  .inst 0x002011cd //  1013 mac16 z[1::2] += x[250] (*) y[434]   saber.py:44 > blocks.py:61
   add x9, x8, #128
-  .inst 0x00201009 //   938 ldx x3, [scratch+3584]               saber.py:43 > series.py:46
+  .inst 0x00201009 //   938 ldx x3, [scratch+3584]               saber.py:44 > series.py:46
   add x12, x6, #4064
   add x12, x12, #95, lsl #12
-  .inst 0x0020128c //  1017 matint z[0::2] -= x[444] (*) y[194]  saber.py:43 > blocks.py:61
+  .inst 0x0020128c //  1017 matint z[0::2] -= x[444] (*) y[194]  saber.py:44 > blocks.py:61
   add x14, x1, #1152
   movk x14, #0x4600, lsl #48
-  .inst 0x0020100e //   942 ldx x6,x7, [b+1152]                  saber.py:43 > series.py:42
+  .inst 0x0020100e //   942 ldx x6,x7, [b+1152]                  saber.py:44 > series.py:42
   add x11, x8, #3200
   movk x11, #0x4200, lsl #48
-  .inst 0x0020102b //   944 ldy y2,y3, [scratch+6656]            saber.py:43 > tables.py:39
+  .inst 0x0020102b //   944 ldy y2,y3, [scratch+6656]            saber.py:44 > tables.py:39
   movz x6, #0xe9a2
   movk x6, #0x14, lsl #16
-  .inst 0x002011c6 //  1021 mac16 z[1::2] += x[314] (*) y[418]   saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //  1021 mac16 z[1::2] += x[314] (*) y[418]   saber.py:44 > blocks.py:61
   add x16, x12, #2224
   add x16, x16, #15, lsl #12
-  .inst 0x00201290 //  1025 matint z[0::2] -= x[506] (*) y[370]  saber.py:43 > blocks.py:61
+  .inst 0x00201290 //  1025 matint z[0::2] -= x[506] (*) y[370]  saber.py:44 > blocks.py:61
   movz x8, #0xe992
   movk x8, #0x15, lsl #16
-  .inst 0x002011c8 //  1029 mac16 z[1::2] += x[378] (*) y[402]   saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //  1029 mac16 z[1::2] += x[378] (*) y[402]   saber.py:44 > blocks.py:61
   movz x10, #0xe962
   movk x10, #0x8000, lsl #32
-  .inst 0x0020128a //  1033 matint z[0::2] -= x[58] (*) y[354]   saber.py:43 > blocks.py:61
+  .inst 0x0020128a //  1033 matint z[0::2] -= x[58] (*) y[354]   saber.py:44 > blocks.py:61
   movz x5, #0xe982
   movk x5, #0x16, lsl #16
-  .inst 0x002011c5 //  1037 mac16 z[1::2] += x[442] (*) y[386]   saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //  1037 mac16 z[1::2] += x[442] (*) y[386]   saber.py:44 > blocks.py:61
   add x15, x1, #1536
   movk x15, #0x5400, lsl #48
-  .inst 0x0020100f //   962 ldx x4,x5,x6,x7, [b+1536]            saber.py:43 > series.py:42
+  .inst 0x0020100f //   962 ldx x4,x5,x6,x7, [b+1536]            saber.py:44 > series.py:42
   add x7, x10, #4080
   add x7, x7, #15, lsl #12
-  .inst 0x00201287 //  1041 matint z[0::2] -= x[122] (*) y[338]  saber.py:43 > blocks.py:61
+  .inst 0x00201287 //  1041 matint z[0::2] -= x[122] (*) y[338]  saber.py:44 > blocks.py:61
   add x13, x9, #2816
   movk x13, #0x4700, lsl #48
-  .inst 0x0020102d //   966 ldy y7,y0, [scratch+6400]            saber.py:43 > tables.py:39
+  .inst 0x0020102d //   966 ldy y7,y0, [scratch+6400]            saber.py:44 > tables.py:39
   add x9, x1, #1408
   movk x9, #0x4000, lsl #48
-  .inst 0x00201009 //   968 ldx x0,x1, [b+1408]                  saber.py:43 > series.py:42
+  .inst 0x00201009 //   968 ldx x0,x1, [b+1408]                  saber.py:44 > series.py:42
   movk x6, #0x32
-  .inst 0x002011c6 //  1045 mac16 z[1::2] += x[256] (*) y[50]    saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //  1045 mac16 z[1::2] += x[256] (*) y[50]    saber.py:44 > blocks.py:61
   add x12, x1, #1920
   movk x12, #0x200, lsl #48
-  .inst 0x0020100c //   970 ldx x2, [b+1920]                     saber.py:43 > series.py:42
+  .inst 0x0020100c //   970 ldx x2, [b+1920]                     saber.py:44 > series.py:42
   sub x14, x10, #32
-  .inst 0x0020128e //  1049 matint z[0::2] -= x[58] (*) y[322]   saber.py:43 > blocks.py:61
+  .inst 0x0020128e //  1049 matint z[0::2] -= x[58] (*) y[322]   saber.py:44 > blocks.py:61
   add x11, x9, #384
-  .inst 0x0020100b //   974 ldx x0,x1, [b+1792]                  saber.py:43 > series.py:42
+  .inst 0x0020100b //   974 ldx x0,x1, [b+1792]                  saber.py:44 > series.py:42
   add x16, x13, #512
   movk x16, #0x500, lsl #48
-  .inst 0x00201030 //   976 ldy y5, [scratch+6912]               saber.py:43 > tables.py:39
+  .inst 0x00201030 //   976 ldy y5, [scratch+6912]               saber.py:44 > tables.py:39
   movk x8, #0x22
-  .inst 0x002011c8 //  1053 mac16 z[1::2] += x[320] (*) y[34]    saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //  1053 mac16 z[1::2] += x[320] (*) y[34]    saber.py:44 > blocks.py:61
   movk x10, #0x1f2
-  .inst 0x0020128a //  1057 matint z[0::2] -= x[0] (*) y[498]    saber.py:43 > blocks.py:61
+  .inst 0x0020128a //  1057 matint z[0::2] -= x[0] (*) y[498]    saber.py:44 > blocks.py:61
   movk x5, #0x12
-  .inst 0x002011c5 //  1061 mac16 z[1::2] += x[384] (*) y[18]    saber.py:43 > blocks.py:61
+  .inst 0x002011c5 //  1061 mac16 z[1::2] += x[384] (*) y[18]    saber.py:44 > blocks.py:61
   movk x7, #0x1e2
-  .inst 0x00201287 //  1065 matint z[0::2] -= x[64] (*) y[482]   saber.py:43 > blocks.py:61
+  .inst 0x00201287 //  1065 matint z[0::2] -= x[64] (*) y[482]   saber.py:44 > blocks.py:61
   movz x15, #0x2
   movk x15, #0x17, lsl #16
-  .inst 0x002011cf //  1069 mac16 z[1::2] += x[448] (*) y[2]     saber.py:43 > blocks.py:61
+  .inst 0x002011cf //  1069 mac16 z[1::2] += x[448] (*) y[2]     saber.py:44 > blocks.py:61
   add x13, x13, #192
   movk x13, #0x100, lsl #48
-  .inst 0x0020102d //   994 ldy y1, [scratch+6592]               saber.py:43 > tables.py:39
+  .inst 0x0020102d //   994 ldy y1, [scratch+6592]               saber.py:44 > tables.py:39
   add x9, x10, #4064
   add x9, x9, #31, lsl #12
-  .inst 0x00201289 //  1073 matint z[0::2] -= x[128] (*) y[466]  saber.py:43 > blocks.py:61
+  .inst 0x00201289 //  1073 matint z[0::2] -= x[128] (*) y[466]  saber.py:44 > blocks.py:61
   sub x6, x6, #1920
-  .inst 0x002011c6 //  1077 mac16 z[1::2] += x[254] (*) y[178]   saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //  1077 mac16 z[1::2] += x[254] (*) y[178]   saber.py:44 > blocks.py:61
   add x12, x1, #1984
   movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1002 ldx x3, [b+1984]                     saber.py:43 > series.py:82
+  .inst 0x0020100c //  1002 ldx x3, [b+1984]                     saber.py:44 > series.py:82
   add x14, x10, #4048
   add x14, x14, #47, lsl #12
-  .inst 0x0020128e //  1081 matint z[0::2] -= x[192] (*) y[450]  saber.py:43 > blocks.py:61
+  .inst 0x0020128e //  1081 matint z[0::2] -= x[192] (*) y[450]  saber.py:44 > blocks.py:61
   add x11, x13, #448
   movk x11, #0x4600, lsl #48
-  .inst 0x0020102b //  1006 ldy y6,y7, [scratch+7040]            saber.py:43 > tables.py:39
+  .inst 0x0020102b //  1006 ldy y6,y7, [scratch+7040]            saber.py:44 > tables.py:39
   sub x16, x8, #1920
-  .inst 0x002011d0 //  1085 mac16 z[1::2] += x[318] (*) y[162]   saber.py:43 > blocks.py:61
+  .inst 0x002011d0 //  1085 mac16 z[1::2] += x[318] (*) y[162]   saber.py:44 > blocks.py:61
   add x8, x10, #1664
   add x8, x8, #127, lsl #12
-  .inst 0x00201288 //  1089 matint z[0::2] -= x[510] (*) y[114]  saber.py:43 > blocks.py:61
+  .inst 0x00201288 //  1089 matint z[0::2] -= x[510] (*) y[114]  saber.py:44 > blocks.py:61
   sub x10, x5, #1920
-  .inst 0x002011ca //  1093 mac16 z[1::2] += x[382] (*) y[146]   saber.py:43 > blocks.py:61
+  .inst 0x002011ca //  1093 mac16 z[1::2] += x[382] (*) y[146]   saber.py:44 > blocks.py:61
   sub x5, x7, #2432
-  .inst 0x00201285 //  1097 matint z[0::2] -= x[62] (*) y[98]    saber.py:43 > blocks.py:61
+  .inst 0x00201285 //  1097 matint z[0::2] -= x[62] (*) y[98]    saber.py:44 > blocks.py:61
   add x7, x1, #1536
-  .inst 0x00201007 //  1022 ldx x0, [b+1536]                     saber.py:43 > series.py:42
+  .inst 0x00201007 //  1022 ldx x0, [b+1536]                     saber.py:44 > series.py:42
   sub x15, x15, #1920
-  .inst 0x002011cf //  1101 mac16 z[1::2] += x[446] (*) y[130]   saber.py:43 > blocks.py:61
+  .inst 0x002011cf //  1101 mac16 z[1::2] += x[446] (*) y[130]   saber.py:44 > blocks.py:61
   add x13, x3, #3584
   movk x13, #0x700, lsl #48
-  .inst 0x0020100d //  1026 ldx x7, [scratch+3584]               saber.py:43 > series.py:46
+  .inst 0x0020100d //  1026 ldx x7, [scratch+3584]               saber.py:44 > series.py:46
   add x9, x13, #3200
   movk x9, #0x4300, lsl #48
-  .inst 0x00201029 //  1027 ldy y3,y4, [scratch+6784]            saber.py:43 > tables.py:39
+  .inst 0x00201029 //  1027 ldy y3,y4, [scratch+6784]            saber.py:44 > tables.py:39
   sub x6, x8, #32
   sub x6, x6, #96, lsl #12
-  .inst 0x00201286 //  1105 matint z[0::2] -= x[126] (*) y[82]   saber.py:43 > blocks.py:61
+  .inst 0x00201286 //  1105 matint z[0::2] -= x[126] (*) y[82]   saber.py:44 > blocks.py:61
   movz x14, #0xf132
   movk x14, #0x17, lsl #16
-  .inst 0x002011ce //  1109 mac16 z[1::2] += x[508] (*) y[306]   saber.py:43 > blocks.py:61
+  .inst 0x002011ce //  1109 mac16 z[1::2] += x[508] (*) y[306]   saber.py:44 > blocks.py:61
   add x11, x1, #1728
   movk x11, #0x700, lsl #48
-  .inst 0x0020100b //  1034 ldx x7, [b+1728]                     saber.py:43 > series.py:42
+  .inst 0x0020100b //  1034 ldx x7, [b+1728]                     saber.py:44 > series.py:42
   sub x16, x8, #48
   sub x16, x16, #80, lsl #12
-  .inst 0x00201290 //  1113 matint z[0::2] -= x[190] (*) y[66]   saber.py:43 > blocks.py:61
+  .inst 0x00201290 //  1113 matint z[0::2] -= x[190] (*) y[66]   saber.py:44 > blocks.py:61
   movk x11, #0x300, lsl #48
-  .inst 0x0020100b //  1041 ldx x3, [b+1728]                     saber.py:43 > series.py:42
+  .inst 0x0020100b //  1041 ldx x3, [b+1728]                     saber.py:44 > series.py:42
   movz x8, #0xf122
   movk x8, #0x14, lsl #16
-  .inst 0x002011c8 //  1117 mac16 z[1::2] += x[316] (*) y[290]   saber.py:43 > blocks.py:61
+  .inst 0x002011c8 //  1117 mac16 z[1::2] += x[316] (*) y[290]   saber.py:44 > blocks.py:61
   add x10, x1, #1792
   movk x10, #0x400, lsl #48
-  .inst 0x0020100a //  1042 ldx x4, [b+1792]                     saber.py:43 > series.py:42
+  .inst 0x0020100a //  1042 ldx x4, [b+1792]                     saber.py:44 > series.py:42
   add x5, x5, #2192
   add x5, x5, #47, lsl #12
-  .inst 0x00201285 //  1121 matint z[0::2] -= x[252] (*) y[242]  saber.py:43 > blocks.py:61
-  .inst 0x0020100c //  1046 ldx x3, [b+1984]                     saber.py:43 > series.py:82
+  .inst 0x00201285 //  1121 matint z[0::2] -= x[252] (*) y[242]  saber.py:44 > blocks.py:61
+  .inst 0x0020100c //  1046 ldx x3, [b+1984]                     saber.py:44 > series.py:82
   movz x7, #0xf112
   movk x7, #0x15, lsl #16
-  .inst 0x002011c7 //  1125 mac16 z[1::2] += x[380] (*) y[274]   saber.py:43 > blocks.py:61
+  .inst 0x002011c7 //  1125 mac16 z[1::2] += x[380] (*) y[274]   saber.py:44 > blocks.py:61
   add x15, x1, #1856
   movk x15, #0x500, lsl #48
-  .inst 0x0020100f //  1050 ldx x5, [b+1856]                     saber.py:43 > series.py:42
+  .inst 0x0020100f //  1050 ldx x5, [b+1856]                     saber.py:44 > series.py:42
   add x9, x6, #2192
   add x9, x9, #47, lsl #12
-  .inst 0x00201289 //  1129 matint z[0::2] -= x[316] (*) y[226]  saber.py:43 > blocks.py:61
+  .inst 0x00201289 //  1129 matint z[0::2] -= x[316] (*) y[226]  saber.py:44 > blocks.py:61
   movz x6, #0xf102
   movk x6, #0x16, lsl #16
-  .inst 0x002011c6 //  1133 mac16 z[1::2] += x[444] (*) y[258]   saber.py:43 > blocks.py:61
-  .inst 0x0020100d //  1058 ldx x7, [scratch+3584]               saber.py:43 > series.py:46
+  .inst 0x002011c6 //  1133 mac16 z[1::2] += x[444] (*) y[258]   saber.py:44 > blocks.py:61
+  .inst 0x0020100d //  1058 ldx x7, [scratch+3584]               saber.py:44 > series.py:46
   add x14, x13, #3392
   movk x14, #0x500, lsl #48
-  .inst 0x0020102e //  1059 ldy y5, [scratch+6976]               saber.py:43 > tables.py:39
+  .inst 0x0020102e //  1059 ldy y5, [scratch+6976]               saber.py:44 > tables.py:39
   add x16, x1, #1920
   movk x16, #0x600, lsl #48
-  .inst 0x00201010 //  1060 ldx x6, [b+1920]                     saber.py:43 > series.py:42
+  .inst 0x00201010 //  1060 ldx x6, [b+1920]                     saber.py:44 > series.py:42
   sub x11, x5, #32
   sub x11, x11, #32, lsl #12
-  .inst 0x0020128b //  1137 matint z[0::2] -= x[124] (*) y[210]  saber.py:43 > blocks.py:61
+  .inst 0x0020128b //  1137 matint z[0::2] -= x[124] (*) y[210]  saber.py:44 > blocks.py:61
   add x8, x1, #1600
   movk x8, #0x100, lsl #48
-  .inst 0x00201008 //  1062 ldx x1, [b+1600]                     saber.py:43 > series.py:42
+  .inst 0x00201008 //  1062 ldx x1, [b+1600]                     saber.py:44 > series.py:42
   movz x10, #0xe9b2
   movk x10, #0x17, lsl #16
-  .inst 0x002011ca //  1141 mac16 z[1::2] += x[506] (*) y[434]   saber.py:43 > blocks.py:61
+  .inst 0x002011ca //  1141 mac16 z[1::2] += x[506] (*) y[434]   saber.py:44 > blocks.py:61
   add x5, x4, #0
   movk x5, #0x700, lsl #48
-  .inst 0x00201005 //  1066 ldx x7, [constants]                  saber.py:43 > series.py:51
+  .inst 0x00201005 //  1066 ldx x7, [constants]                  saber.py:44 > series.py:51
   sub x12, x9, #32
   sub x12, x12, #32, lsl #12
-  .inst 0x0020128c //  1145 matint z[0::2] -= x[188] (*) y[194]  saber.py:43 > blocks.py:61
+  .inst 0x0020128c //  1145 matint z[0::2] -= x[188] (*) y[194]  saber.py:44 > blocks.py:61
   add x7, x1, #1664
   movk x7, #0x4200, lsl #48
-  .inst 0x00201007 //  1070 ldx x2,x3, [b+1664]                  saber.py:43 > series.py:42
+  .inst 0x00201007 //  1070 ldx x2,x3, [b+1664]                  saber.py:44 > series.py:42
   add x15, x4, #0
   movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  1073 ldy y4, [constants]                  saber.py:43 > series.py:51
+  .inst 0x0020102f //  1073 ldy y4, [constants]                  saber.py:44 > series.py:51
   movz x9, #0xe9a2
   movk x9, #0x10, lsl #16
-  .inst 0x002011c9 //  1149 mac16 z[1::2] += x[58] (*) y[418]    saber.py:43 > blocks.py:61
+  .inst 0x002011c9 //  1149 mac16 z[1::2] += x[58] (*) y[418]    saber.py:44 > blocks.py:61
   movz x6, #0xe992
   movk x6, #0x11, lsl #16
-  .inst 0x002011c6 //  1153 mac16 z[1::2] += x[122] (*) y[402]   saber.py:43 > blocks.py:61
+  .inst 0x002011c6 //  1153 mac16 z[1::2] += x[122] (*) y[402]   saber.py:44 > blocks.py:61
   movz x13, #0xe982
   movk x13, #0x12, lsl #16
-  .inst 0x002011cd //  1157 mac16 z[1::2] += x[186] (*) y[386]   saber.py:43 > blocks.py:61
-  .inst 0x00201025 //  1082 ldy y7, [constants]                  saber.py:43 > series.py:51
+  .inst 0x002011cd //  1157 mac16 z[1::2] += x[186] (*) y[386]   saber.py:44 > blocks.py:61
+  .inst 0x00201025 //  1082 ldy y7, [constants]                  saber.py:44 > series.py:51
   add x14, x11, #2208
   add x14, x14, #31, lsl #12
-  .inst 0x0020128e //  1161 matint z[0::2] -= x[250] (*) y[370]  saber.py:43 > blocks.py:61
+  .inst 0x0020128e //  1161 matint z[0::2] -= x[250] (*) y[370]  saber.py:44 > blocks.py:61
   movz x16, #0x1000
   movk x16, #0x8610, lsl #16
-  .inst 0x00201110 //  1165 extrh.x4 x[0] = z[1]                 saber.py:43 > fold.py:26
+  .inst 0x00201110 //  1165 extrh.x4 x[0] = z[1]                 saber.py:44 > fold.py:26
   movz x11, #0x1400
   movk x11, #0x8630, lsl #16
-  .inst 0x0020110b //  1169 extrh.x4 y[0] = z[3]                 saber.py:43 > fold.py:26
+  .inst 0x0020110b //  1169 extrh.x4 y[0] = z[3]                 saber.py:44 > fold.py:26
   add x8, x12, #2208
   add x8, x8, #31, lsl #12
-  .inst 0x00201288 //  1173 matint z[0::2] -= x[314] (*) y[354]  saber.py:43 > blocks.py:61
-  .inst 0x0020100f //  1098 ldx x4, [constants]                  saber.py:43 > series.py:51
+  .inst 0x00201288 //  1173 matint z[0::2] -= x[314] (*) y[354]  saber.py:44 > blocks.py:61
+  .inst 0x0020100f //  1098 ldx x4, [constants]                  saber.py:44 > series.py:51
   add x10, x12, #2192
   add x10, x10, #47, lsl #12
-  .inst 0x0020128a //  1177 matint z[0::2] -= x[378] (*) y[338]  saber.py:43 > blocks.py:61
+  .inst 0x0020128a //  1177 matint z[0::2] -= x[378] (*) y[338]  saber.py:44 > blocks.py:61
   add x12, x3, #3968
   movk x12, #0x500, lsl #48
-  .inst 0x0020100c //  1102 ldx x5, [scratch+3968]               saber.py:43 > series.py:71
+  .inst 0x0020100c //  1102 ldx x5, [scratch+3968]               saber.py:44 > series.py:71
   movk x5, #0x100, lsl #48
-  .inst 0x00201085 //  1181 ldz z1, [constants]                  saber.py:43 > series.py:51
+  .inst 0x00201085 //  1181 ldz z1, [constants]                  saber.py:44 > series.py:51
   movz x7, #0xe030
   movk x7, #0x82f0, lsl #16
   movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  1186 vecint.x4 z[15] += x[56] + y[48]     saber.py:43 > fold.py:43
+  .inst 0x00201247 //  1186 vecint.x4 z[15] += x[56] + y[48]     saber.py:44 > fold.py:43
   movk x7, #0xe1f0
   movk x7, #0x17, lsl #16
-  .inst 0x00201247 //  1190 vecint z[1] += x[504] + y[496]       saber.py:43 > fold.py:43
+  .inst 0x00201247 //  1190 vecint z[1] += x[504] + y[496]       saber.py:44 > fold.py:43
   add x9, x16, #1024, lsl #12
-  .inst 0x00201109 //  1182 extrh.x4 x[0] = z[5]                 saber.py:43 > fold.py:26
+  .inst 0x00201109 //  1182 extrh.x4 x[0] = z[5]                 saber.py:44 > fold.py:26
   add x6, x11, #1024, lsl #12
-  .inst 0x00201106 //  1186 extrh.x4 y[0] = z[7]                 saber.py:43 > fold.py:26
+  .inst 0x00201106 //  1186 extrh.x4 y[0] = z[7]                 saber.py:44 > fold.py:26
   movk x7, #0xa020
   movk x7, #0x82f0, lsl #16
-  .inst 0x00201247 //  1203 vecint.x4 z[15] += x[40] + y[32]     saber.py:43 > fold.py:43
+  .inst 0x00201247 //  1203 vecint.x4 z[15] += x[40] + y[32]     saber.py:44 > fold.py:43
   movk x7, #0xa1e0
   movk x7, #0x17, lsl #16
-  .inst 0x00201247 //  1207 vecint z[1] += x[488] + y[480]       saber.py:43 > fold.py:43
+  .inst 0x00201247 //  1207 vecint z[1] += x[488] + y[480]       saber.py:44 > fold.py:43
   add x13, x16, #2048, lsl #12
-  .inst 0x0020110d //  1190 extrh.x4 x[0] = z[9]                 saber.py:43 > fold.py:26
+  .inst 0x0020110d //  1190 extrh.x4 x[0] = z[9]                 saber.py:44 > fold.py:26
   add x14, x11, #2048, lsl #12
-  .inst 0x0020110e //  1194 extrh.x4 y[0] = z[11]                saber.py:43 > fold.py:26
+  .inst 0x0020110e //  1194 extrh.x4 y[0] = z[11]                saber.py:44 > fold.py:26
   movk x7, #0x6010
   movk x7, #0x82f0, lsl #16
-  .inst 0x00201247 //  1211 vecint.x4 z[15] += x[24] + y[16]     saber.py:43 > fold.py:43
+  .inst 0x00201247 //  1211 vecint.x4 z[15] += x[24] + y[16]     saber.py:44 > fold.py:43
   movz x16, #0x1080
   movk x16, #0x6d0, lsl #16
-  .inst 0x00201110 //  1198 extrh x[128] = z[45]                 saber.py:43 > fold.py:26
+  .inst 0x00201110 //  1198 extrh x[128] = z[45]                 saber.py:44 > fold.py:26
   movk x7, #0x61d0
   movk x7, #0x17, lsl #16
-  .inst 0x00201247 //  1215 vecint z[1] += x[472] + y[464]       saber.py:43 > fold.py:43
+  .inst 0x00201247 //  1215 vecint z[1] += x[472] + y[464]       saber.py:44 > fold.py:43
   add x11, x1, #1920
   movk x11, #0x4000, lsl #48
-  .inst 0x0020100b //  1150 ldx x0,x1, [b+1920]                  saber.py:43 > series.py:42
+  .inst 0x0020100b //  1150 ldx x0,x1, [b+1920]                  saber.py:44 > series.py:42
   movz x8, #0xe942
   movk x8, #0x8000, lsl #32
-  .inst 0x00201288 //  1199 matint z[0::2] -= x[58] (*) y[322]   saber.py:43 > blocks.py:61
+  .inst 0x00201288 //  1199 matint z[0::2] -= x[58] (*) y[322]   saber.py:44 > blocks.py:61
   add x15, x3, #3840
-  .inst 0x0020102f //  1154 ldy y0, [scratch+3840]               saber.py:43 > series.py:71
+  .inst 0x0020102f //  1154 ldy y0, [scratch+3840]               saber.py:44 > series.py:71
   sub x10, x12, #192
-  .inst 0x0020102a //  1155 ldy y5, [scratch+3776]               saber.py:43 > series.py:71
+  .inst 0x0020102a //  1155 ldy y5, [scratch+3776]               saber.py:44 > series.py:71
   add x12, x3, #3712
   movk x12, #0x600, lsl #48
-  .inst 0x0020102c //  1156 ldy y6, [scratch+3712]               saber.py:43 > series.py:71
+  .inst 0x0020102c //  1156 ldy y6, [scratch+3712]               saber.py:44 > series.py:71
   movk x10, #0x700, lsl #48
-  .inst 0x0020102a //  1162 ldy y7, [scratch+3776]               saber.py:43 > series.py:71
+  .inst 0x0020102a //  1162 ldy y7, [scratch+3776]               saber.py:44 > series.py:71
   movk x9, #0x4d0, lsl #16
-  .inst 0x00201109 //  1203 extrh x[0] = z[13]                   saber.py:43 > fold.py:26
+  .inst 0x00201109 //  1203 extrh x[0] = z[13]                   saber.py:44 > fold.py:26
   movz x5, #0x1040
   movk x5, #0x5d0, lsl #16
-  .inst 0x00201105 //  1204 extrh x[64] = z[29]                  saber.py:43 > fold.py:26
+  .inst 0x00201105 //  1204 extrh x[64] = z[29]                  saber.py:44 > fold.py:26
   movz x6, #0x1440
   movk x6, #0x8620, lsl #16
-  .inst 0x00201106 //  1205 extrh.x4 y[64] = z[2]                saber.py:43 > fold.py:26
+  .inst 0x00201106 //  1205 extrh.x4 y[64] = z[2]                saber.py:44 > fold.py:26
   movk x7, #0x2180
-  .inst 0x00201247 //  1220 vecint z[1] += x[456] + y[384]       saber.py:43 > series.py:22
+  .inst 0x00201247 //  1220 vecint z[1] += x[456] + y[384]       saber.py:44 > series.py:22
   add x13, x7, #4032
   add x13, x13, #3471, lsl #12
-  .inst 0x0020124d //  1221 vecint z[15] += x[8] + y[320]        saber.py:43 > series.py:22
+  .inst 0x0020124d //  1221 vecint z[15] += x[8] + y[320]        saber.py:44 > series.py:22
   add x14, x4, #0
   movk x14, #0x500, lsl #48
-  .inst 0x0020102e //  1174 ldy y5, [constants]                  saber.py:43 > series.py:51
+  .inst 0x0020102e //  1174 ldy y5, [constants]                  saber.py:44 > series.py:51
   movk x7, #0x2000
   movk x7, #0x1f1, lsl #16
-  .inst 0x00201247 //  1222 vecint z[31] += x[72] + y[0]         saber.py:43 > series.py:22
+  .inst 0x00201247 //  1222 vecint z[31] += x[72] + y[0]         saber.py:44 > series.py:22
   movk x9, #0x8600, lsl #16
-  .inst 0x00201109 //  1209 extrh.x4 x[0] = z[0]                 saber.py:43 > fold.py:26
-  .inst 0x00201024 //  1182 ldy y0, [constants]                  saber.py:43 > series.py:51
-  .inst 0x00201084 //  1213 ldz z0, [constants]                  saber.py:43 > series.py:51
+  .inst 0x00201109 //  1209 extrh.x4 x[0] = z[0]                 saber.py:44 > fold.py:26
+  .inst 0x00201024 //  1182 ldy y0, [constants]                  saber.py:44 > series.py:51
+  .inst 0x00201084 //  1213 ldz z0, [constants]                  saber.py:44 > series.py:51
   add x11, x0, #256
   movk x11, #0xf00, lsl #48
-  .inst 0x002010ab //  1230 stz z15, [out+256]                   saber.py:43 > coefficients.py:97
+  .inst 0x002010ab //  1230 stz z15, [out+256]                   saber.py:44 > coefficients.py:97
   add x8, x0, #320
   movk x8, #0x1f00, lsl #48
-  .inst 0x002010a8 //  1231 stz z31, [out+320]                   saber.py:43 > coefficients.py:97
+  .inst 0x002010a8 //  1231 stz z31, [out+320]                   saber.py:44 > coefficients.py:97
   movk x7, #0xe070
   movk x7, #0x82e0, lsl #16
-  .inst 0x00201247 //  1226 vecint.x4 z[14] += x[56] + y[112]    saber.py:43 > fold.py:43
+  .inst 0x00201247 //  1226 vecint.x4 z[14] += x[56] + y[112]    saber.py:44 > fold.py:43
   sub x12, x13, #272
   sub x12, x12, #3716, lsl #12
-  .inst 0x0020124c //  1232 vecint z[0] += x[504] + y[48]        saber.py:43 > fold.py:43
+  .inst 0x0020124c //  1232 vecint z[0] += x[504] + y[48]        saber.py:44 > fold.py:43
   add x10, x9, #1024, lsl #12
-  .inst 0x0020110a //  1214 extrh.x4 x[0] = z[4]                 saber.py:43 > fold.py:26
+  .inst 0x0020110a //  1214 extrh.x4 x[0] = z[4]                 saber.py:44 > fold.py:26
   add x5, x6, #1024, lsl #12
-  .inst 0x00201105 //  1218 extrh.x4 y[64] = z[6]                saber.py:43 > fold.py:26
+  .inst 0x00201105 //  1218 extrh.x4 y[64] = z[6]                saber.py:44 > fold.py:26
   movk x7, #0xa060
-  .inst 0x00201247 //  1235 vecint.x4 z[14] += x[40] + y[96]     saber.py:43 > fold.py:43
+  .inst 0x00201247 //  1235 vecint.x4 z[14] += x[40] + y[96]     saber.py:44 > fold.py:43
   movk x12, #0xa020
-  .inst 0x0020124c //  1239 vecint z[0] += x[488] + y[32]        saber.py:43 > fold.py:43
+  .inst 0x0020124c //  1239 vecint z[0] += x[488] + y[32]        saber.py:44 > fold.py:43
   add x6, x9, #2048, lsl #12
-  .inst 0x00201106 //  1222 extrh.x4 x[0] = z[8]                 saber.py:43 > fold.py:26
+  .inst 0x00201106 //  1222 extrh.x4 x[0] = z[8]                 saber.py:44 > fold.py:26
   add x13, x5, #1024, lsl #12
-  .inst 0x0020110d //  1226 extrh.x4 y[64] = z[10]               saber.py:43 > fold.py:26
+  .inst 0x0020110d //  1226 extrh.x4 y[64] = z[10]               saber.py:44 > fold.py:26
   movk x7, #0x6050
-  .inst 0x00201247 //  1243 vecint.x4 z[14] += x[24] + y[80]     saber.py:43 > fold.py:43
+  .inst 0x00201247 //  1243 vecint.x4 z[14] += x[24] + y[80]     saber.py:44 > fold.py:43
   add x14, x3, #3904
   movk x14, #0x500, lsl #48
-  .inst 0x0020102e //  1206 ldy y5, [scratch+3904]               saber.py:43 > series.py:71
+  .inst 0x0020102e //  1206 ldy y5, [scratch+3904]               saber.py:44 > series.py:71
   add x9, x3, #3968
   movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  1207 ldy y2, [scratch+3968]               saber.py:43 > series.py:71
+  .inst 0x00201029 //  1207 ldy y2, [scratch+3968]               saber.py:44 > series.py:71
   movk x12, #0x6010
-  .inst 0x0020124c //  1247 vecint z[0] += x[472] + y[16]        saber.py:43 > fold.py:43
+  .inst 0x0020124c //  1247 vecint z[0] += x[472] + y[16]        saber.py:44 > fold.py:43
   add x11, x6, #1024, lsl #12
-  .inst 0x0020110b //  1230 extrh.x4 x[0] = z[12]                saber.py:43 > fold.py:26
-  .inst 0x0020102f //  1210 ldy y0, [scratch+3840]               saber.py:43 > series.py:71
+  .inst 0x0020110b //  1230 extrh.x4 x[0] = z[12]                saber.py:44 > fold.py:26
+  .inst 0x0020102f //  1210 ldy y0, [scratch+3840]               saber.py:44 > series.py:71
   movk x5, #0x7e0, lsl #16
-  .inst 0x00201105 //  1252 extrh y[64] = z[62]                  saber.py:43 > fold.py:44
+  .inst 0x00201105 //  1252 extrh y[64] = z[62]                  saber.py:44 > fold.py:44
   movz x8, #0x14c0
   movk x8, #0x400, lsl #16
-  .inst 0x00201108 //  1253 extrh y[192] = z[0]                  saber.py:43 > fold.py:44
+  .inst 0x00201108 //  1253 extrh y[192] = z[0]                  saber.py:44 > fold.py:44
   movk x7, #0x21c0
   movk x7, #0xe0, lsl #16
-  .inst 0x00201247 //  1250 vecint z[14] += x[8] + y[448]        saber.py:43 > series.py:22
+  .inst 0x00201247 //  1250 vecint z[14] += x[8] + y[448]        saber.py:44 > series.py:22
   movk x12, #0x2000
   movk x12, #0x1e1, lsl #16
-  .inst 0x0020124c //  1251 vecint z[30] += x[72] + y[0]         saber.py:43 > series.py:22
+  .inst 0x0020124c //  1251 vecint z[30] += x[72] + y[0]         saber.py:44 > series.py:22
   movk x7, #0x2140
   movk x7, #0x2e2, lsl #16
-  .inst 0x00201247 //  1252 vecint z[46] += x[136] + y[320]      saber.py:43 > series.py:22
-  .inst 0x00201110 //  1234 extrh x[128] = z[45]                 saber.py:43 > fold.py:26
+  .inst 0x00201247 //  1252 vecint z[46] += x[136] + y[320]      saber.py:44 > series.py:22
+  .inst 0x00201110 //  1234 extrh x[128] = z[45]                 saber.py:44 > fold.py:26
   movk x12, #0x2040
   movk x12, #0x13, lsl #16
-  .inst 0x0020124c //  1271 vecint z[1] += x[200] + y[64]        saber.py:43 > series.py:22
+  .inst 0x0020124c //  1271 vecint z[1] += x[200] + y[64]        saber.py:44 > series.py:22
   movz x10, #0x10c0
   movk x10, #0x7d0, lsl #16
-  .inst 0x0020110a //  1235 extrh x[192] = z[61]                 saber.py:43 > fold.py:26
+  .inst 0x0020110a //  1235 extrh x[192] = z[61]                 saber.py:44 > fold.py:26
   add x6, x0, #0
   movk x6, #0xe00, lsl #48
-  .inst 0x002010a6 //  1259 stz z14, [out]                       saber.py:43 > coefficients.py:97
+  .inst 0x002010a6 //  1259 stz z14, [out]                       saber.py:44 > coefficients.py:97
   add x13, x0, #64
   movk x13, #0x1e00, lsl #48
-  .inst 0x002010ad //  1260 stz z30, [out+64]                    saber.py:43 > coefficients.py:97
+  .inst 0x002010ad //  1260 stz z30, [out+64]                    saber.py:44 > coefficients.py:97
   add x14, x0, #128
   movk x14, #0x2e00, lsl #48
-  .inst 0x002010ae //  1261 stz z46, [out+128]                   saber.py:43 > coefficients.py:97
+  .inst 0x002010ae //  1261 stz z46, [out+128]                   saber.py:44 > coefficients.py:97
   movz x9, #0x15, lsl #16
   movk x9, #0x5, lsl #32
   movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1277 vecint z[1] += x[320] + 0            saber.py:43 > series.py:22
+  .inst 0x00201249 //  1277 vecint z[1] += x[320] + 0            saber.py:44 > series.py:22
   add x11, x0, #192
   movk x11, #0x100, lsl #48
-  .inst 0x002010ab //  1283 stz z1, [out+192]                    saber.py:43 > coefficients.py:97
+  .inst 0x002010ab //  1283 stz z1, [out+192]                    saber.py:44 > coefficients.py:97
   add x15, x7, #256, lsl #12
-  .inst 0x0020124f //  1253 vecint z[47] += x[136] + y[320]      saber.py:43 > series.py:22
+  .inst 0x0020124f //  1253 vecint z[47] += x[136] + y[320]      saber.py:44 > series.py:22
   movk x7, #0x2080
   movk x7, #0x3f3, lsl #16
-  .inst 0x00201247 //  1254 vecint z[63] += x[200] + y[128]      saber.py:43 > series.py:22
+  .inst 0x00201247 //  1254 vecint z[63] += x[200] + y[128]      saber.py:44 > series.py:22
   movk x9, #0x20c0
   movk x9, #0x3f7, lsl #16
   movk x9, #0x8000, lsl #32
-  .inst 0x00201249 //  1272 vecint z[63] -= x[456] + y[192]      saber.py:43 > series.py:22
+  .inst 0x00201249 //  1272 vecint z[63] -= x[456] + y[192]      saber.py:44 > series.py:22
   add x5, x0, #384
   movk x5, #0x2f00, lsl #48
-  .inst 0x002010a5 //  1262 stz z47, [out+384]                   saber.py:43 > coefficients.py:97
+  .inst 0x002010a5 //  1262 stz z47, [out+384]                   saber.py:44 > coefficients.py:97
   movk x9, #0x180
   movk x9, #0x3f0, lsl #16
   movk x9, #0x8004, lsl #32
-  .inst 0x00201249 //  1278 vecint z[63] -= 0 + y[384]           saber.py:43 > series.py:22
+  .inst 0x00201249 //  1278 vecint z[63] -= 0 + y[384]           saber.py:44 > series.py:22
   add x8, x0, #448
   movk x8, #0x3f00, lsl #48
-  .inst 0x002010a8 //  1284 stz z63, [out+448]                   saber.py:43 > coefficients.py:97
+  .inst 0x002010a8 //  1284 stz z63, [out+448]                   saber.py:44 > coefficients.py:97
   cbz x17, 1f
   nop
   nop

@@ -66,75 +66,75 @@ __attribute__((noinline)) static void amx_saber_inner_4_m3_body(uint64_t x0, uin
   x4 = (uintptr_t)constants;
   MOVZ(x5, 0x1003, 32);
   MOVK(x5, 0x2, 48);
-  AMX(20, x5); //    11 matint z[0::4].32b = 0               saber.py:43 > strides.py:25
+  AMX(20, x5); //    11 matint z[0::4].32b = 0               saber.py:44 > strides.py:25
   ADD(x6, x4, 0);
   MOVK(x6, 0x400, 48);
-  AMX(0, x6); //     0 ldx x4, [constants]                  saber.py:43 > strides.py:25
+  AMX(0, x6); //     0 ldx x4, [constants]                  saber.py:44 > strides.py:25
   ADD(x7, x2, 256);
   MOVK(x7, 0x5000, 48);
-  AMX(0, x7); //     1 ldx x0,x1,x2,x3, [s+256]             saber.py:43 > strides.py:25
+  AMX(0, x7); //     1 ldx x0,x1,x2,x3, [s+256]             saber.py:44 > strides.py:25
   ADD(x8, x5, 2097152);
-  AMX(20, x8); //    19 matint z[2::4].32b = 0               saber.py:43 > strides.py:25
+  AMX(20, x8); //    19 matint z[2::4].32b = 0               saber.py:44 > strides.py:25
   ADD(x9, x4, 64);
-  AMX(1, x9); //     5 ldy y0, [constants+64]               saber.py:43 > series.py:46
+  AMX(1, x9); //     5 ldy y0, [constants+64]               saber.py:44 > series.py:46
   ADD(x10, x2, 0);
   MOVK(x10, 0x5100, 48);
-  AMX(1, x10); //     6 ldy y1,y2,y3,y4, [s]                 saber.py:43 > strides.py:25
+  AMX(1, x10); //     6 ldy y1,y2,y3,y4, [s]                 saber.py:44 > strides.py:25
   MOVZ(x11, 0xe200, 16);
   MOVK(x11, 0x5, 32);
   MOVK(x11, 0x1, 48);
-  AMX(18, x11); //    23 vecint.x4 z[0] += x[0].zip8 + 0      saber.py:43 > strides.py:27
+  AMX(18, x11); //    23 vecint.x4 z[0] += x[0].zip8 + 0      saber.py:44 > strides.py:27
   MOVK(x6, 0x500, 48);
-  AMX(1, x6); //    10 ldy y5, [constants]                  saber.py:43 > strides.py:25
+  AMX(1, x6); //    10 ldy y5, [constants]                  saber.py:44 > strides.py:25
   ADD(x12, x11, 4210688);
-  AMX(18, x12); //    29 vecint.x4 z[4] += x[16].zip8 + 0     saber.py:43 > strides.py:27
+  AMX(18, x12); //    29 vecint.x4 z[4] += x[16].zip8 + 0     saber.py:44 > strides.py:27
   ADD(x13, x11, 8421376);
-  AMX(18, x13); //    35 vecint.x4 z[8] += x[32].zip8 + 0     saber.py:43 > strides.py:27
+  AMX(18, x13); //    35 vecint.x4 z[8] += x[32].zip8 + 0     saber.py:44 > strides.py:27
   ADD(x14, x11, 12632064);
-  AMX(18, x14); //    41 vecint.x4 z[12] += x[48].zip8 + 0    saber.py:43 > strides.py:27
+  AMX(18, x14); //    41 vecint.x4 z[12] += x[48].zip8 + 0    saber.py:44 > strides.py:27
   MOVK(x11, 0x40, 0);
   MOVK(x11, 0x9a20, 16);
   MOVK(x11, 0x4, 32);
-  AMX(18, x11); //    45 vecint.x4 z[2] += 0 + y[64].zip8     saber.py:43 > strides.py:27
+  AMX(18, x11); //    45 vecint.x4 z[2] += 0 + y[64].zip8     saber.py:44 > strides.py:27
   MOVZ(x15, 0x4140, 0);
   MOVK(x15, 0x8600, 16);
-  AMX(9, x15); //    49 extrv.x4 x[320] = z[0::4, 0].32b     saber.py:43 > strides.py:29
+  AMX(9, x15); //    49 extrv.x4 x[320] = z[0::4, 0].32b     saber.py:44 > strides.py:29
   ADD(x16, x11, 16);
   ADD(x16, x16, 4194304);
-  AMX(18, x16); //    53 vecint.x4 z[6] += 0 + y[80].zip8     saber.py:43 > strides.py:27
+  AMX(18, x16); //    53 vecint.x4 z[6] += 0 + y[80].zip8     saber.py:44 > strides.py:27
   ADD(x7, x11, 32);
   ADD(x7, x7, 8388608);
-  AMX(18, x7); //    57 vecint.x4 z[10] += 0 + y[96].zip8    saber.py:43 > strides.py:27
+  AMX(18, x7); //    57 vecint.x4 z[10] += 0 + y[96].zip8    saber.py:44 > strides.py:27
   ADD(x9, x11, 48);
   ADD(x9, x9, 12582912);
-  AMX(18, x9); //    61 vecint.x4 z[14] += 0 + y[112].zip8   saber.py:43 > strides.py:27
+  AMX(18, x9); //    61 vecint.x4 z[14] += 0 + y[112].zip8   saber.py:44 > strides.py:27
   MOVZ(x10, 0x8615, 16);
   MOVK(x10, 0x3, 32);
   MOVK(x10, 0x8005, 48);
-  AMX(18, x10); //    69 vecint.x4 z[1] = x[320] * y[0].held  saber.py:43 > series.py:46
+  AMX(18, x10); //    69 vecint.x4 z[1] = x[320] * y[0].held  saber.py:44 > series.py:46
   ADD(x6, x3, 128);
   MOVK(x6, 0x500, 48);
-  AMX(2, x6); //    69 stx x5, [scratch+128]                saber.py:43 > tables.py:51
+  AMX(2, x6); //    69 stx x5, [scratch+128]                saber.py:44 > tables.py:51
   ADD(x11, x3, 320);
   MOVK(x11, 0x600, 48);
-  AMX(2, x11); //    70 stx x6, [scratch+320]                saber.py:43 > tables.py:51
+  AMX(2, x11); //    70 stx x6, [scratch+320]                saber.py:44 > tables.py:51
   ADD(x16, x3, 512);
   MOVK(x16, 0x700, 48);
-  AMX(2, x16); //    71 stx x7, [scratch+512]                saber.py:43 > tables.py:51
+  AMX(2, x16); //    71 stx x7, [scratch+512]                saber.py:44 > tables.py:51
   ADD(x7, x3, 704);
-  AMX(2, x7); //    72 stx x0, [scratch+704]                saber.py:43 > tables.py:51
+  AMX(2, x7); //    72 stx x0, [scratch+704]                saber.py:44 > tables.py:51
   ADD(x9, x3, 0);
   MOVK(x9, 0x100, 48);
-  AMX(5, x9); //    81 stz z1, [scratch]                    saber.py:43 > tables.py:51
+  AMX(5, x9); //    81 stz z1, [scratch]                    saber.py:44 > tables.py:51
   ADD(x10, x3, 192);
   MOVK(x10, 0x1100, 48);
-  AMX(5, x10); //    82 stz z17, [scratch+192]               saber.py:43 > tables.py:51
+  AMX(5, x10); //    82 stz z17, [scratch+192]               saber.py:44 > tables.py:51
   ADD(x6, x3, 384);
   MOVK(x6, 0x2100, 48);
-  AMX(5, x6); //    83 stz z33, [scratch+384]               saber.py:43 > tables.py:51
+  AMX(5, x6); //    83 stz z33, [scratch+384]               saber.py:44 > tables.py:51
   ADD(x11, x3, 576);
   MOVK(x11, 0x3100, 48);
-  AMX(5, x11); //    84 stz z49, [scratch+576]               saber.py:43 > tables.py:51
+  AMX(5, x11); //    84 stz z49, [scratch+576]               saber.py:44 > tables.py:51
   ADD(x5, x3, 64);
   MOVK(x5, 0x600, 48);
   ADD(x16, x2, 768);
@@ -148,703 +148,703 @@ __attribute__((noinline)) static void amx_saber_inner_4_m3_body(uint64_t x0, uin
   MOVK(x6, 0x520, 16);
   MOVZ(x11, 0x3, 0);
   do { // for i0 < 3
-    AMX(20, x7); //    65 matint z[0::4].32b = 0               saber.py:43 > strides.py:25
-    AMX(9, x10); //    73 extrv y[384] = z[2::4, 0].32b        saber.py:43 > strides.py:29
-    AMX(9, x6); //    74 extrv y[448] = z[2::4, 4].32b        saber.py:43 > strides.py:29
+    AMX(20, x7); //    65 matint z[0::4].32b = 0               saber.py:44 > strides.py:25
+    AMX(9, x10); //    73 extrv y[384] = z[2::4, 0].32b        saber.py:44 > strides.py:29
+    AMX(9, x6); //    74 extrv y[448] = z[2::4, 4].32b        saber.py:44 > strides.py:29
     MOVZ(x15, 0x4040, 0);
     MOVK(x15, 0x620, 16);
-    AMX(9, x15); //    75 extrv x[64] = z[2::4, 8].32b         saber.py:43 > strides.py:29
+    AMX(9, x15); //    75 extrv x[64] = z[2::4, 8].32b         saber.py:44 > strides.py:29
     MOVZ(x15, 0x4080, 0);
     MOVK(x15, 0x720, 16);
-    AMX(9, x15); //    76 extrv x[128] = z[2::4, 12].32b       saber.py:43 > strides.py:29
+    AMX(9, x15); //    76 extrv x[128] = z[2::4, 12].32b       saber.py:44 > strides.py:29
     ADD(x8, x7, 2097152);
-    AMX(20, x8); //    77 matint z[2::4].32b = 0               saber.py:43 > strides.py:25
-    AMX(0, x9); //    36 ldx x4, [constants]                  saber.py:43 > strides.py:25
-    AMX(3, x5); //    90 sty y6, [scratch+768*i0+64]          saber.py:43 > tables.py:51
+    AMX(20, x8); //    77 matint z[2::4].32b = 0               saber.py:44 > strides.py:25
+    AMX(0, x9); //    36 ldx x4, [constants]                  saber.py:44 > strides.py:25
+    AMX(3, x5); //    90 sty y6, [scratch+768*i0+64]          saber.py:44 > tables.py:51
     ADD(x15, x5, 192);
     MOVK(x15, 0x700, 48);
-    AMX(3, x15); //    91 sty y7, [scratch+768*i0+256]         saber.py:43 > tables.py:51
+    AMX(3, x15); //    91 sty y7, [scratch+768*i0+256]         saber.py:44 > tables.py:51
     ADD(x8, x5, 384);
     MOVK(x8, 0x100, 48);
-    AMX(2, x8); //    92 stx x1, [scratch+768*i0+448]         saber.py:43 > tables.py:51
+    AMX(2, x8); //    92 stx x1, [scratch+768*i0+448]         saber.py:44 > tables.py:51
     ADD(x15, x5, 576);
     MOVK(x15, 0x200, 48);
-    AMX(2, x15); //    93 stx x2, [scratch+768*i0+640]         saber.py:43 > tables.py:51
-    AMX(0, x16); //    37 ldx x0,x1,x2,x3, [s+512*i0+768]      saber.py:43 > strides.py:25
+    AMX(2, x15); //    93 stx x2, [scratch+768*i0+640]         saber.py:44 > tables.py:51
+    AMX(0, x16); //    37 ldx x0,x1,x2,x3, [s+512*i0+768]      saber.py:44 > strides.py:25
     MOVZ(x8, 0xe200, 16);
     MOVK(x8, 0x5, 32);
     MOVK(x8, 0x1, 48);
-    AMX(18, x8); //    85 vecint.x4 z[0] += x[0].zip8 + 0      saber.py:43 > strides.py:27
+    AMX(18, x8); //    85 vecint.x4 z[0] += x[0].zip8 + 0      saber.py:44 > strides.py:27
     ADD(x12, x8, 4210688);
-    AMX(18, x12); //    89 vecint.x4 z[4] += x[16].zip8 + 0     saber.py:43 > strides.py:27
+    AMX(18, x12); //    89 vecint.x4 z[4] += x[16].zip8 + 0     saber.py:44 > strides.py:27
     ADD(x13, x8, 8421376);
-    AMX(18, x13); //    93 vecint.x4 z[8] += x[32].zip8 + 0     saber.py:43 > strides.py:27
+    AMX(18, x13); //    93 vecint.x4 z[8] += x[32].zip8 + 0     saber.py:44 > strides.py:27
     ADD(x14, x8, 12632064);
-    AMX(18, x14); //    97 vecint.x4 z[12] += x[48].zip8 + 0    saber.py:43 > strides.py:27
+    AMX(18, x14); //    97 vecint.x4 z[12] += x[48].zip8 + 0    saber.py:44 > strides.py:27
     MOVZ(x15, 0x4140, 0);
     MOVK(x15, 0x8600, 16);
-    AMX(9, x15); //   105 extrv.x4 x[320] = z[0::4, 0].32b     saber.py:43 > strides.py:29
+    AMX(9, x15); //   105 extrv.x4 x[320] = z[0::4, 0].32b     saber.py:44 > strides.py:29
     ADD(x8, x4, 64);
-    AMX(1, x8); //    50 ldy y0, [constants+64]               saber.py:43 > series.py:46
+    AMX(1, x8); //    50 ldy y0, [constants+64]               saber.py:44 > series.py:46
     ADD(x12, x16, -256);
     MOVK(x12, 0x5100, 48);
-    AMX(1, x12); //    51 ldy y1,y2,y3,y4, [s+512*i0+512]      saber.py:43 > strides.py:25
+    AMX(1, x12); //    51 ldy y1,y2,y3,y4, [s+512*i0+512]      saber.py:44 > strides.py:25
     MOVK(x13, 0x40, 0);
     MOVK(x13, 0x9a20, 16);
     MOVK(x13, 0x4, 32);
-    AMX(18, x13); //   101 vecint.x4 z[2] += 0 + y[64].zip8     saber.py:43 > strides.py:27
+    AMX(18, x13); //   101 vecint.x4 z[2] += 0 + y[64].zip8     saber.py:44 > strides.py:27
     ADD(x14, x4, 0);
     MOVK(x14, 0x500, 48);
-    AMX(1, x14); //    55 ldy y5, [constants]                  saber.py:43 > strides.py:25
+    AMX(1, x14); //    55 ldy y5, [constants]                  saber.py:44 > strides.py:25
     ADD(x15, x13, 16);
     ADD(x15, x15, 4194304);
-    AMX(18, x15); //   109 vecint.x4 z[6] += 0 + y[80].zip8     saber.py:43 > strides.py:27
+    AMX(18, x15); //   109 vecint.x4 z[6] += 0 + y[80].zip8     saber.py:44 > strides.py:27
     MOVZ(x8, 0x8615, 16);
     MOVK(x8, 0x3, 32);
     MOVK(x8, 0x8005, 48);
-    AMX(18, x8); //   125 vecint.x4 z[1] = x[320] * y[0].held  saber.py:43 > series.py:46
+    AMX(18, x8); //   125 vecint.x4 z[1] = x[320] * y[0].held  saber.py:44 > series.py:46
     ADD(x12, x13, 32);
     ADD(x12, x12, 8388608);
-    AMX(18, x12); //   113 vecint.x4 z[10] += 0 + y[96].zip8    saber.py:43 > strides.py:27
+    AMX(18, x12); //   113 vecint.x4 z[10] += 0 + y[96].zip8    saber.py:44 > strides.py:27
     ADD(x13, x5, 832);
     MOVK(x13, 0x500, 48);
-    AMX(2, x13); //   125 stx x5, [scratch+768*i0+896]         saber.py:43 > tables.py:51
+    AMX(2, x13); //   125 stx x5, [scratch+768*i0+896]         saber.py:44 > tables.py:51
     ADD(x14, x5, 1024);
-    AMX(2, x14); //   126 stx x6, [scratch+768*i0+1088]        saber.py:43 > tables.py:51
+    AMX(2, x14); //   126 stx x6, [scratch+768*i0+1088]        saber.py:44 > tables.py:51
     ADD(x15, x5, 1216);
     MOVK(x15, 0x700, 48);
-    AMX(2, x15); //   127 stx x7, [scratch+768*i0+1280]        saber.py:43 > tables.py:51
+    AMX(2, x15); //   127 stx x7, [scratch+768*i0+1280]        saber.py:44 > tables.py:51
     ADD(x8, x5, 1408);
     MOVK(x8, 0x0, 48);
-    AMX(2, x8); //   128 stx x0, [scratch+768*i0+1472]        saber.py:43 > tables.py:51
+    AMX(2, x8); //   128 stx x0, [scratch+768*i0+1472]        saber.py:44 > tables.py:51
     ADD(x12, x12, 16);
     ADD(x12, x12, 4194304);
-    AMX(18, x12); //   117 vecint.x4 z[14] += 0 + y[112].zip8   saber.py:43 > strides.py:27
+    AMX(18, x12); //   117 vecint.x4 z[14] += 0 + y[112].zip8   saber.py:44 > strides.py:27
     ADD(x13, x5, 704);
     MOVK(x13, 0x100, 48);
-    AMX(5, x13); //   137 stz z1, [scratch+768*i0+768]         saber.py:43 > tables.py:51
+    AMX(5, x13); //   137 stz z1, [scratch+768*i0+768]         saber.py:44 > tables.py:51
     ADD(x14, x5, 896);
     MOVK(x14, 0x1100, 48);
-    AMX(5, x14); //   138 stz z17, [scratch+768*i0+960]        saber.py:43 > tables.py:51
+    AMX(5, x14); //   138 stz z17, [scratch+768*i0+960]        saber.py:44 > tables.py:51
     ADD(x15, x5, 1088);
     MOVK(x15, 0x2100, 48);
-    AMX(5, x15); //   139 stz z33, [scratch+768*i0+1152]       saber.py:43 > tables.py:51
+    AMX(5, x15); //   139 stz z33, [scratch+768*i0+1152]       saber.py:44 > tables.py:51
     ADD(x8, x5, 1280);
     MOVK(x8, 0x3100, 48);
-    AMX(5, x8); //   140 stz z49, [scratch+768*i0+1344]       saber.py:43 > tables.py:51
+    AMX(5, x8); //   140 stz z49, [scratch+768*i0+1344]       saber.py:44 > tables.py:51
     ADD(x5, x5, 768);
     ADD(x16, x16, 512);
   } while (AGAIN(x11));
   ADD(x11, x1, 1472);
-  AMX(0, x11); //   189 ldx x0, [b+1472]                     saber.py:43 > series.py:82
+  AMX(0, x11); //   189 ldx x0, [b+1472]                     saber.py:44 > series.py:82
   ADD(x7, x1, 1984);
   MOVK(x7, 0x100, 48);
-  AMX(0, x7); //   190 ldx x1, [b+1984]                     saber.py:43 > series.py:82
+  AMX(0, x7); //   190 ldx x1, [b+1984]                     saber.py:44 > series.py:82
   ADD(x10, x1, 448);
   MOVK(x10, 0x600, 48);
-  AMX(0, x10); //   191 ldx x6, [b+448]                      saber.py:43 > series.py:82
+  AMX(0, x10); //   191 ldx x6, [b+448]                      saber.py:44 > series.py:82
   ADD(x6, x9, 64);
-  AMX(1, x6); //   192 ldy y4, [constants+64]               saber.py:43 > series.py:46
+  AMX(1, x6); //   192 ldy y4, [constants+64]               saber.py:44 > series.py:46
   ADD(x9, x1, 1408);
   MOVK(x9, 0x300, 48);
-  AMX(1, x9); //   193 ldy y3, [b+1408]                     saber.py:43 > series.py:42
+  AMX(1, x9); //   193 ldy y3, [b+1408]                     saber.py:44 > series.py:42
   ADD(x5, x1, 1216);
   MOVK(x5, 0x200, 48);
-  AMX(1, x5); //   194 ldy y2, [b+1216]                     saber.py:43 > series.py:42
+  AMX(1, x5); //   194 ldy y2, [b+1216]                     saber.py:44 > series.py:42
   ADD(x16, x1, 256);
   MOVK(x16, 0x4600, 48);
-  AMX(1, x16); //   195 ldy y6,y7, [b+256]                   saber.py:43 > series.py:42
+  AMX(1, x16); //   195 ldy y6,y7, [b+256]                   saber.py:44 > series.py:42
   ADD(x12, x1, 192);
-  AMX(1, x12); //   197 ldy y0, [b+192]                      saber.py:43 > series.py:42
+  AMX(1, x12); //   197 ldy y0, [b+192]                      saber.py:44 > series.py:42
   ADD(x13, x7, -1280);
-  AMX(1, x13); //   198 ldy y1, [b+704]                      saber.py:43 > series.py:42
+  AMX(1, x13); //   198 ldy y1, [b+704]                      saber.py:44 > series.py:42
   ADD(x14, x1, 960);
   MOVK(x14, 0x700, 48);
-  AMX(0, x14); //   199 ldx x7, [b+960]                      saber.py:43 > series.py:82
+  AMX(0, x14); //   199 ldx x7, [b+960]                      saber.py:44 > series.py:82
   MOVZ(x15, 0x100, 0);
   MOVK(x15, 0x8636, 16);
   MOVK(x15, 0x3, 32);
   MOVK(x15, 0x8005, 48);
-  AMX(18, x15); //   233 vecint.x4 z[3] = x[384] * y[256].held saber.py:43 > series.py:46
+  AMX(18, x15); //   233 vecint.x4 z[3] = x[384] * y[256].held saber.py:44 > series.py:46
   ADD(x8, x3, 3456);
   MOVK(x8, 0x2300, 48);
-  AMX(5, x8); //   242 stz z35, [scratch+3456]              saber.py:43 > series.py:46
+  AMX(5, x8); //   242 stz z35, [scratch+3456]              saber.py:44 > series.py:46
   ADD(x11, x3, 3584);
   MOVK(x11, 0x3300, 48);
-  AMX(5, x11); //   243 stz z51, [scratch+3584]              saber.py:43 > series.py:46
+  AMX(5, x11); //   243 stz z51, [scratch+3584]              saber.py:44 > series.py:46
   ADD(x7, x3, 3328);
   MOVK(x7, 0x1300, 48);
-  AMX(5, x7); //   244 stz z19, [scratch+3328]              saber.py:43 > series.py:46
+  AMX(5, x7); //   244 stz z19, [scratch+3328]              saber.py:44 > series.py:46
   ADD(x10, x3, 3200);
   MOVK(x10, 0x300, 48);
-  AMX(5, x10); //   245 stz z3, [scratch+3200]               saber.py:43 > series.py:46
+  AMX(5, x10); //   245 stz z3, [scratch+3200]               saber.py:44 > series.py:46
   MOVZ(x6, 0x1080, 0);
   MOVK(x6, 0x8630, 16);
-  AMX(8, x6); //   239 extrh.x4 x[128] = z[3]               saber.py:43 > series.py:46
+  AMX(8, x6); //   239 extrh.x4 x[128] = z[3]               saber.py:44 > series.py:46
   MOVZ(x9, 0x3810, 16);
-  AMX(14, x9); //   250 mac16 z[1::2] = 0 (*) 0              saber.py:43 > pieces.py:45
+  AMX(14, x9); //   250 mac16 z[1::2] = 0 (*) 0              saber.py:44 > pieces.py:45
   ADD(x5, x3, 448);
   MOVK(x5, 0x2f00, 48);
-  AMX(4, x5); //   254 ldz z47, [scratch+448]               saber.py:43 > tables.py:46
+  AMX(4, x5); //   254 ldz z47, [scratch+448]               saber.py:44 > tables.py:46
   MOVZ(x16, 0x80, 0);
   MOVK(x16, 0x154, 16);
   MOVK(x16, 0x1, 48);
-  AMX(18, x16); //   259 vecint z[21] += x[256] + y[128]      saber.py:43 > pieces.py:50
+  AMX(18, x16); //   259 vecint z[21] += x[256] + y[128]      saber.py:44 > pieces.py:50
   ADD(x12, x1, 0);
   MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   210 ldx x4, [b]                          saber.py:43 > series.py:42
+  AMX(0, x12); //   210 ldx x4, [b]                          saber.py:44 > series.py:42
   MOVK(x16, 0x180, 0);
   MOVK(x16, 0x34, 16);
-  AMX(18, x16); //   254 vecint z[3] += x[256] + y[384]       saber.py:43 > pieces.py:50
+  AMX(18, x16); //   254 vecint z[3] += x[256] + y[384]       saber.py:44 > pieces.py:50
   ADD(x13, x12, 128);
-  AMX(0, x13); //   214 ldx x4, [b+128]                      saber.py:43 > series.py:42
+  AMX(0, x13); //   214 ldx x4, [b+128]                      saber.py:44 > series.py:42
   ADD(x14, x16, 3776);
   ADD(x14, x14, 8318976);
-  AMX(18, x14); //   260 vecint z[11] += x[192] + y[64]       saber.py:43 > pieces.py:50
+  AMX(18, x14); //   260 vecint z[11] += x[192] + y[64]       saber.py:44 > pieces.py:50
   ADD(x15, x1, 1280);
   MOVK(x15, 0x4400, 48);
-  AMX(1, x15); //   218 ldy y4,y5, [b+1280]                  saber.py:43 > series.py:42
+  AMX(1, x15); //   218 ldy y4,y5, [b+1280]                  saber.py:44 > series.py:42
   ADD(x8, x1, 384);
   MOVK(x8, 0x600, 48);
-  AMX(1, x8); //   220 ldy y6, [b+384]                      saber.py:43 > series.py:42
+  AMX(1, x8); //   220 ldy y6, [b+384]                      saber.py:44 > series.py:42
   MOVZ(x11, 0x96, 16);
   MOVK(x11, 0x1, 48);
-  AMX(18, x11); //   255 vecint z[9] += x[384] + y[0]         saber.py:43 > pieces.py:50
+  AMX(18, x11); //   255 vecint z[9] += x[384] + y[0]         saber.py:44 > pieces.py:50
   ADD(x7, x8, -320);
-  AMX(0, x7); //   222 ldx x6, [b+64]                       saber.py:43 > series.py:42
+  AMX(0, x7); //   222 ldx x6, [b+64]                       saber.py:44 > series.py:42
   ADD(x10, x11, -3648);
   ADD(x10, x10, -4190208);
-  AMX(18, x10); //   256 vecint z[5] += x[384] + y[448]       saber.py:43 > pieces.py:50
+  AMX(18, x10); //   256 vecint z[5] += x[384] + y[448]       saber.py:44 > pieces.py:50
   MOVK(x11, 0x80, 0);
   MOVK(x11, 0x1d0, 16);
-  AMX(18, x11); //   257 vecint z[29] += x[0] + y[128]        saber.py:43 > pieces.py:50
+  AMX(18, x11); //   257 vecint z[29] += x[0] + y[128]        saber.py:44 > pieces.py:50
   MOVZ(x6, 0x1000, 0);
   MOVK(x6, 0x450, 16);
-  AMX(8, x6); //   262 extrh x[0] = z[5]                    saber.py:43 > pieces.py:51
+  AMX(8, x6); //   262 extrh x[0] = z[5]                    saber.py:44 > pieces.py:51
   ADD(x9, x16, 4194304);
-  AMX(18, x9); //   258 vecint z[7] += x[256] + y[384]       saber.py:43 > pieces.py:50
+  AMX(18, x9); //   258 vecint z[7] += x[256] + y[384]       saber.py:44 > pieces.py:50
   MOVZ(x5, 0x4100, 0);
   MOVK(x5, 0x620, 16);
-  AMX(9, x5); //   241 extrv x[256] = z[2::4, 8].32b        saber.py:43 > strides.py:29
+  AMX(9, x5); //   241 extrv x[256] = z[2::4, 8].32b        saber.py:44 > strides.py:29
   ADD(x12, x8, 640);
-  AMX(0, x12); //   240 ldx x6, [b+1024]                     saber.py:43 > series.py:42
+  AMX(0, x12); //   240 ldx x6, [b+1024]                     saber.py:44 > series.py:42
   MOVK(x10, 0x100, 0);
   MOVK(x10, 0x176, 16);
-  AMX(18, x10); //   261 vecint z[23] += x[384] + y[256]      saber.py:43 > pieces.py:50
+  AMX(18, x10); //   261 vecint z[23] += x[384] + y[256]      saber.py:44 > pieces.py:50
   ADD(x16, x14, 8650752);
-  AMX(18, x16); //   262 vecint z[19] += x[448] + y[64]       saber.py:43 > pieces.py:50
+  AMX(18, x16); //   262 vecint z[19] += x[448] + y[64]       saber.py:44 > pieces.py:50
   ADD(x13, x13, 768);
-  AMX(1, x13); //   243 ldy y4, [b+896]                      saber.py:43 > series.py:42
+  AMX(1, x13); //   243 ldy y4, [b+896]                      saber.py:44 > series.py:42
   ADD(x14, x3, 2752);
   MOVK(x14, 0x400, 48);
-  AMX(2, x14); //   258 stx x4, [scratch+2752]               saber.py:43 > tables.py:51
+  AMX(2, x14); //   258 stx x4, [scratch+2752]               saber.py:44 > tables.py:51
   ADD(x15, x3, 192);
   MOVK(x15, 0x600, 48);
-  AMX(1, x15); //   244 ldy y6, [scratch+192]                saber.py:43 > tables.py:39
+  AMX(1, x15); //   244 ldy y6, [scratch+192]                saber.py:44 > tables.py:39
   ADD(x8, x1, 640);
   MOVK(x8, 0x700, 48);
-  AMX(0, x8); //   245 ldx x7, [b+640]                      saber.py:43 > series.py:42
+  AMX(0, x8); //   245 ldx x7, [b+640]                      saber.py:44 > series.py:42
   ADD(x7, x3, 64);
   MOVK(x7, 0x2d00, 48);
-  AMX(4, x7); //   255 ldz z45, [scratch+64]                saber.py:43 > tables.py:46
+  AMX(4, x7); //   255 ldz z45, [scratch+64]                saber.py:44 > tables.py:46
   ADD(x11, x1, 576);
   MOVK(x11, 0x300, 48);
-  AMX(0, x11); //   246 ldx x3, [b+576]                      saber.py:43 > series.py:42
+  AMX(0, x11); //   246 ldx x3, [b+576]                      saber.py:44 > series.py:42
   MOVZ(x6, 0x12, 16);
   MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   263 vecint z[1] += x[128] + y[0]         saber.py:43 > pieces.py:50
+  AMX(18, x6); //   263 vecint z[1] += x[128] + y[0]         saber.py:44 > pieces.py:50
   ADD(x9, x3, 640);
   MOVK(x9, 0x3f00, 48);
-  AMX(4, x9); //   256 ldz z63, [scratch+640]               saber.py:43 > tables.py:46
+  AMX(4, x9); //   256 ldz z63, [scratch+640]               saber.py:44 > tables.py:46
   ADD(x5, x1, 768);
   MOVK(x5, 0x4700, 48);
-  AMX(1, x5); //   247 ldy y7,y0, [b+768]                   saber.py:43 > series.py:42
+  AMX(1, x5); //   247 ldy y7,y0, [b+768]                   saber.py:44 > series.py:42
   ADD(x12, x12, 64);
-  AMX(0, x12); //   249 ldx x6, [b+1088]                     saber.py:43 > series.py:42
+  AMX(0, x12); //   249 ldx x6, [b+1088]                     saber.py:44 > series.py:42
   MOVK(x6, 0x140, 0);
   MOVK(x6, 0x196, 16);
-  AMX(18, x6); //   264 vecint z[25] += x[384] + y[320]      saber.py:43 > pieces.py:50
+  AMX(18, x6); //   264 vecint z[25] += x[384] + y[320]      saber.py:44 > pieces.py:50
   ADD(x10, x12, -576);
-  AMX(0, x10); //   250 ldx x6, [b+512]                      saber.py:43 > series.py:42
+  AMX(0, x10); //   250 ldx x6, [b+512]                      saber.py:44 > series.py:42
   ADD(x16, x6, -3968);
   ADD(x16, x16, -12578816);
-  AMX(18, x16); //   265 vecint z[13] += x[384] + y[448]      saber.py:43 > pieces.py:50
+  AMX(18, x16); //   265 vecint z[13] += x[384] + y[448]      saber.py:44 > pieces.py:50
   ADD(x13, x6, -64);
   ADD(x13, x13, -8323072);
-  AMX(18, x13); //   266 vecint z[17] += x[448] + y[256]      saber.py:43 > pieces.py:50
+  AMX(18, x13); //   266 vecint z[17] += x[448] + y[256]      saber.py:44 > pieces.py:50
   MOVZ(x14, 0x4480, 0);
   MOVK(x14, 0x420, 16);
-  AMX(9, x14); //   267 extrv y[128] = z[2::4, 0].32b        saber.py:43 > strides.py:29
+  AMX(9, x14); //   267 extrv y[128] = z[2::4, 0].32b        saber.py:44 > strides.py:29
   ADD(x15, x3, 256);
   MOVK(x15, 0x3d00, 48);
-  AMX(4, x15); //   257 ldz z61, [scratch+256]               saber.py:43 > tables.py:46
+  AMX(4, x15); //   257 ldz z61, [scratch+256]               saber.py:44 > tables.py:46
   ADD(x8, x3, 2368);
   MOVK(x8, 0x200, 48);
-  AMX(3, x8); //   284 sty y2, [scratch+2368]               saber.py:43 > tables.py:51
+  AMX(3, x8); //   284 sty y2, [scratch+2368]               saber.py:44 > tables.py:51
   MOVZ(x7, 0x11c0, 0);
   MOVK(x7, 0x430, 16);
-  AMX(8, x7); //   260 extrh x[448] = z[3]                  saber.py:43 > pieces.py:51
+  AMX(8, x7); //   260 extrh x[448] = z[3]                  saber.py:44 > pieces.py:51
   MOVZ(x11, 0xf3, 16);
   MOVK(x11, 0x1, 48);
-  AMX(18, x11); //   268 vecint z[15] += x[192] + y[0]        saber.py:43 > pieces.py:50
+  AMX(18, x11); //   268 vecint z[15] += x[192] + y[0]        saber.py:44 > pieces.py:50
   ADD(x9, x3, 0);
   MOVK(x9, 0x4000, 48);
-  AMX(1, x9); //   255 ldy y0,y1, [scratch]                 saber.py:43 > tables.py:39
+  AMX(1, x9); //   255 ldy y0,y1, [scratch]                 saber.py:44 > tables.py:39
   MOVZ(x5, 0x1100, 0);
   MOVK(x5, 0x4b0, 16);
-  AMX(8, x5); //   266 extrh x[256] = z[11]                 saber.py:43 > pieces.py:51
+  AMX(8, x5); //   266 extrh x[256] = z[11]                 saber.py:44 > pieces.py:51
   ADD(x12, x8, -1408);
-  AMX(1, x12); //   257 ldy y2, [scratch+960]                saber.py:43 > tables.py:39
+  AMX(1, x12); //   257 ldy y2, [scratch+960]                saber.py:44 > tables.py:39
   MOVZ(x6, 0x4540, 0);
   MOVK(x6, 0x520, 16);
-  AMX(9, x6); //   269 extrv y[320] = z[2::4, 4].32b        saber.py:43 > strides.py:29
+  AMX(9, x6); //   269 extrv y[320] = z[2::4, 4].32b        saber.py:44 > strides.py:29
   MOVZ(x10, 0x4180, 0);
   MOVK(x10, 0x720, 16);
-  AMX(9, x10); //   270 extrv x[384] = z[2::4, 12].32b       saber.py:43 > strides.py:29
+  AMX(9, x10); //   270 extrv x[384] = z[2::4, 12].32b       saber.py:44 > strides.py:29
   MOVZ(x16, 0x32, 0);
   MOVK(x16, 0x807, 16);
-  AMX(14, x16); //   277 mac16 z[0::2] = x[448] (*) y[50]     saber.py:43 > blocks.py:61
+  AMX(14, x16); //   277 mac16 z[0::2] = x[448] (*) y[50]     saber.py:44 > blocks.py:61
   MOVZ(x13, 0x22, 0);
-  AMX(14, x13); //   281 mac16 z[0::2] += x[0] (*) y[34]      saber.py:43 > blocks.py:61
+  AMX(14, x13); //   281 mac16 z[0::2] += x[0] (*) y[34]      saber.py:44 > blocks.py:61
   ADD(x14, x3, 2944);
   MOVK(x14, 0x600, 48);
-  AMX(2, x14); //   287 stx x6, [scratch+2944]               saber.py:43 > tables.py:51
+  AMX(2, x14); //   287 stx x6, [scratch+2944]               saber.py:44 > tables.py:51
   ADD(x15, x1, 1600);
   MOVK(x15, 0x600, 48);
-  AMX(0, x15); //   258 ldx x6, [b+1600]                     saber.py:43 > series.py:42
+  AMX(0, x15); //   258 ldx x6, [b+1600]                     saber.py:44 > series.py:42
   ADD(x8, x1, 1536);
   MOVK(x8, 0x300, 48);
-  AMX(0, x8); //   259 ldx x3, [b+1536]                     saber.py:43 > series.py:42
+  AMX(0, x8); //   259 ldx x3, [b+1536]                     saber.py:44 > series.py:42
   ADD(x7, x3, 256);
   MOVK(x7, 0x700, 48);
-  AMX(1, x7); //   260 ldy y7, [scratch+256]                saber.py:43 > tables.py:39
+  AMX(1, x7); //   260 ldy y7, [scratch+256]                saber.py:44 > tables.py:39
   MOVZ(x11, 0x1080, 0);
   MOVK(x11, 0x490, 16);
-  AMX(8, x11); //   261 extrh x[128] = z[9]                  saber.py:43 > pieces.py:51
+  AMX(8, x11); //   261 extrh x[128] = z[9]                  saber.py:44 > pieces.py:51
   ADD(x9, x3, 320);
   MOVK(x9, 0x3500, 48);
-  AMX(4, x9); //   263 ldz z53, [scratch+320]               saber.py:43 > tables.py:46
+  AMX(4, x9); //   263 ldz z53, [scratch+320]               saber.py:44 > tables.py:46
   ADD(x5, x1, 1728);
   MOVK(x5, 0x400, 48);
-  AMX(1, x5); //   261 ldy y4, [b+1728]                     saber.py:43 > series.py:42
+  AMX(1, x5); //   261 ldy y4, [b+1728]                     saber.py:44 > series.py:42
   ADD(x12, x3, 2560);
   MOVK(x12, 0x500, 48);
-  AMX(3, x12); //   286 sty y5, [scratch+2560]               saber.py:43 > tables.py:51
+  AMX(3, x12); //   286 sty y5, [scratch+2560]               saber.py:44 > tables.py:51
   ADD(x6, x12, -1920);
-  AMX(1, x6); //   262 ldy y5, [scratch+640]                saber.py:43 > tables.py:39
+  AMX(1, x6); //   262 ldy y5, [scratch+640]                saber.py:44 > tables.py:39
   MOVZ(x10, 0x100, 0);
   MOVK(x10, 0x271, 16);
   MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   271 vecint z[39] += x[64] + y[256]       saber.py:43 > pieces.py:50
+  AMX(18, x10); //   271 vecint z[39] += x[64] + y[256]       saber.py:44 > pieces.py:50
   MOVZ(x16, 0x1040, 0);
   MOVK(x16, 0x470, 16);
-  AMX(8, x16); //   264 extrh x[64] = z[7]                   saber.py:43 > pieces.py:51
+  AMX(8, x16); //   264 extrh x[64] = z[7]                   saber.py:44 > pieces.py:51
   MOVZ(x13, 0x12, 0);
   MOVK(x13, 0x1, 16);
-  AMX(14, x13); //   285 mac16 z[0::2] += x[64] (*) y[18]     saber.py:43 > blocks.py:61
+  AMX(14, x13); //   285 mac16 z[0::2] += x[64] (*) y[18]     saber.py:44 > blocks.py:61
   MOVZ(x14, 0x2, 0);
   MOVK(x14, 0x2, 16);
-  AMX(14, x14); //   289 mac16 z[0::2] += x[128] (*) y[2]     saber.py:43 > blocks.py:61
+  AMX(14, x14); //   289 mac16 z[0::2] += x[128] (*) y[2]     saber.py:44 > blocks.py:61
   ADD(x15, x1, 1792);
   MOVK(x15, 0x4000, 48);
-  AMX(1, x15); //   263 ldy y0,y1, [b+1792]                  saber.py:43 > series.py:42
+  AMX(1, x15); //   263 ldy y0,y1, [b+1792]                  saber.py:44 > series.py:42
   ADD(x8, x10, -192);
   ADD(x8, x8, -3866624);
-  AMX(18, x8); //   272 vecint z[35] += x[384] + y[64]       saber.py:43 > pieces.py:50
+  AMX(18, x8); //   272 vecint z[35] += x[384] + y[64]       saber.py:44 > pieces.py:50
   MOVZ(x7, 0x1180, 0);
   MOVK(x7, 0x410, 16);
-  AMX(8, x7); //   269 extrh x[384] = z[1]                  saber.py:43 > pieces.py:51
+  AMX(8, x7); //   269 extrh x[384] = z[1]                  saber.py:44 > pieces.py:51
   MOVZ(x11, 0xf9b2, 0);
   MOVK(x11, 0x6, 16);
-  AMX(14, x11); //   293 mac16 z[0::2] += x[446] (*) y[434]   saber.py:43 > blocks.py:61
+  AMX(14, x11); //   293 mac16 z[0::2] += x[446] (*) y[434]   saber.py:44 > blocks.py:61
   ADD(x9, x10, -8126464);
-  AMX(18, x9); //   273 vecint z[31] += x[320] + y[256]      saber.py:43 > pieces.py:50
+  AMX(18, x9); //   273 vecint z[31] += x[320] + y[256]      saber.py:44 > pieces.py:50
   MOVZ(x5, 0x213, 16);
   MOVK(x5, 0x1, 48);
-  AMX(18, x5); //   274 vecint z[33] += x[192] + y[0]        saber.py:43 > pieces.py:50
+  AMX(18, x5); //   274 vecint z[33] += x[192] + y[0]        saber.py:44 > pieces.py:50
   MOVZ(x12, 0x10c0, 0);
   MOVK(x12, 0x570, 16);
-  AMX(8, x12); //   267 extrh x[192] = z[23]                 saber.py:43 > pieces.py:51
+  AMX(8, x12); //   267 extrh x[192] = z[23]                 saber.py:44 > pieces.py:51
   ADD(x6, x3, 128);
   MOVK(x6, 0x3100, 48);
-  AMX(4, x6); //   265 ldz z49, [scratch+128]               saber.py:43 > tables.py:46
+  AMX(4, x6); //   265 ldz z49, [scratch+128]               saber.py:44 > tables.py:46
   ADD(x10, x1, 1152);
   MOVK(x10, 0x500, 48);
-  AMX(0, x10); //   265 ldx x5, [b+1152]                     saber.py:43 > series.py:42
+  AMX(0, x10); //   265 ldx x5, [b+1152]                     saber.py:44 > series.py:42
   ADD(x16, x5, -3904);
   ADD(x16, x16, -6156288);
-  AMX(18, x16); //   275 vecint z[27] += x[320] + y[192]      saber.py:43 > pieces.py:50
+  AMX(18, x16); //   275 vecint z[27] += x[320] + y[192]      saber.py:44 > pieces.py:50
   ADD(x13, x3, 576);
   MOVK(x13, 0x400, 48);
-  AMX(1, x13); //   266 ldy y4, [scratch+576]                saber.py:43 > tables.py:39
+  AMX(1, x13); //   266 ldy y4, [scratch+576]                saber.py:44 > tables.py:39
   MOVZ(x14, 0x1140, 0);
   MOVK(x14, 0x4d0, 16);
-  AMX(8, x14); //   271 extrh x[320] = z[13]                 saber.py:43 > pieces.py:51
+  AMX(8, x14); //   271 extrh x[320] = z[13]                 saber.py:44 > pieces.py:51
   ADD(x15, x3, 512);
   MOVK(x15, 0x2900, 48);
-  AMX(4, x15); //   268 ldz z41, [scratch+512]               saber.py:43 > tables.py:46
+  AMX(4, x15); //   268 ldz z41, [scratch+512]               saber.py:44 > tables.py:46
   MOVZ(x8, 0xf9a2, 0);
   MOVK(x8, 0x7, 16);
-  AMX(14, x8); //   297 mac16 z[0::2] += x[510] (*) y[418]   saber.py:43 > blocks.py:61
+  AMX(14, x8); //   297 mac16 z[0::2] += x[510] (*) y[418]   saber.py:44 > blocks.py:61
   MOVZ(x7, 0xf992, 0);
-  AMX(14, x7); //   301 mac16 z[0::2] += x[62] (*) y[402]    saber.py:43 > blocks.py:61
+  AMX(14, x7); //   301 mac16 z[0::2] += x[62] (*) y[402]    saber.py:44 > blocks.py:61
   MOVZ(x11, 0xf982, 0);
   MOVK(x11, 0x1, 16);
-  AMX(14, x11); //   305 mac16 z[0::2] += x[126] (*) y[386]   saber.py:43 > blocks.py:61
+  AMX(14, x11); //   305 mac16 z[0::2] += x[126] (*) y[386]   saber.py:44 > blocks.py:61
   ADD(x9, x3, 384);
   MOVK(x9, 0x4700, 48);
-  AMX(1, x9); //   268 ldy y7,y0, [scratch+384]             saber.py:43 > tables.py:39
+  AMX(1, x9); //   268 ldy y7,y0, [scratch+384]             saber.py:44 > tables.py:39
   MOVZ(x5, 0xf1f2, 0);
   MOVK(x5, 0x6, 16);
-  AMX(14, x5); //   309 mac16 z[0::2] += x[444] (*) y[498]   saber.py:43 > blocks.py:61
+  AMX(14, x5); //   309 mac16 z[0::2] += x[444] (*) y[498]   saber.py:44 > blocks.py:61
   ADD(x12, x8, -1984);
-  AMX(14, x12); //   313 mac16 z[0::2] += x[508] (*) y[482]   saber.py:43 > blocks.py:61
+  AMX(14, x12); //   313 mac16 z[0::2] += x[508] (*) y[482]   saber.py:44 > blocks.py:61
   MOVZ(x6, 0xf1d2, 0);
-  AMX(14, x6); //   317 mac16 z[0::2] += x[60] (*) y[466]    saber.py:43 > blocks.py:61
+  AMX(14, x6); //   317 mac16 z[0::2] += x[60] (*) y[466]    saber.py:44 > blocks.py:61
   ADD(x10, x11, -1984);
-  AMX(14, x10); //   321 mac16 z[0::2] += x[124] (*) y[450]   saber.py:43 > blocks.py:61
+  AMX(14, x10); //   321 mac16 z[0::2] += x[124] (*) y[450]   saber.py:44 > blocks.py:61
   ADD(x16, x5, -2240);
-  AMX(14, x16); //   325 mac16 z[0::2] += x[442] (*) y[306]   saber.py:43 > blocks.py:61
+  AMX(14, x16); //   325 mac16 z[0::2] += x[442] (*) y[306]   saber.py:44 > blocks.py:61
   MOVK(x8, 0xe922, 0);
-  AMX(14, x8); //   329 mac16 z[0::2] += x[506] (*) y[290]   saber.py:43 > blocks.py:61
+  AMX(14, x8); //   329 mac16 z[0::2] += x[506] (*) y[290]   saber.py:44 > blocks.py:61
   MOVZ(x13, 0xe912, 0);
-  AMX(14, x13); //   333 mac16 z[0::2] += x[58] (*) y[274]    saber.py:43 > blocks.py:61
+  AMX(14, x13); //   333 mac16 z[0::2] += x[58] (*) y[274]    saber.py:44 > blocks.py:61
   MOVZ(x14, 0x1000, 0);
   MOVK(x14, 0x530, 16);
-  AMX(8, x14); //   272 extrh x[0] = z[19]                   saber.py:43 > pieces.py:51
+  AMX(8, x14); //   272 extrh x[0] = z[19]                   saber.py:44 > pieces.py:51
   ADD(x15, x1, 1920);
   MOVK(x15, 0x600, 48);
-  AMX(1, x15); //   273 ldy y6, [b+1920]                     saber.py:43 > series.py:42
+  AMX(1, x15); //   273 ldy y6, [b+1920]                     saber.py:44 > series.py:42
   ADD(x7, x3, 704);
   MOVK(x7, 0x2b00, 48);
-  AMX(4, x7); //   273 ldz z43, [scratch+704]               saber.py:43 > tables.py:46
+  AMX(4, x7); //   273 ldz z43, [scratch+704]               saber.py:44 > tables.py:46
   MOVK(x11, 0xe902, 0);
-  AMX(14, x11); //   337 mac16 z[0::2] += x[122] (*) y[258]   saber.py:43 > blocks.py:61
+  AMX(14, x11); //   337 mac16 z[0::2] += x[122] (*) y[258]   saber.py:44 > blocks.py:61
   ADD(x9, x3, 1344);
   MOVK(x9, 0x100, 48);
-  AMX(1, x9); //   274 ldy y1, [scratch+1344]               saber.py:43 > tables.py:39
+  AMX(1, x9); //   274 ldy y1, [scratch+1344]               saber.py:44 > tables.py:39
   MOVZ(x5, 0x1180, 0);
   MOVK(x5, 0x4f0, 16);
-  AMX(8, x5); //   274 extrh x[384] = z[15]                 saber.py:43 > pieces.py:51
+  AMX(8, x5); //   274 extrh x[384] = z[15]                 saber.py:44 > pieces.py:51
   MOVZ(x12, 0x11c0, 0);
   MOVK(x12, 0x510, 16);
-  AMX(8, x12); //   275 extrh x[448] = z[17]                 saber.py:43 > pieces.py:51
+  AMX(8, x12); //   275 extrh x[448] = z[17]                 saber.py:44 > pieces.py:51
   ADD(x6, x3, 1536);
   MOVK(x6, 0x4700, 48);
-  AMX(1, x6); //   275 ldy y7,y0, [scratch+1536]            saber.py:43 > tables.py:39
+  AMX(1, x6); //   275 ldy y7,y0, [scratch+1536]            saber.py:44 > tables.py:39
   MOVZ(x10, 0x1080, 0);
   MOVK(x10, 0x550, 16);
-  AMX(8, x10); //   276 extrh x[128] = z[21]                 saber.py:43 > pieces.py:51
+  AMX(8, x10); //   276 extrh x[128] = z[21]                 saber.py:44 > pieces.py:51
   ADD(x16, x3, 768);
   MOVK(x16, 0x4400, 48);
-  AMX(1, x16); //   277 ldy y4,y5, [scratch+768]             saber.py:43 > tables.py:39
+  AMX(1, x16); //   277 ldy y4,y5, [scratch+768]             saber.py:44 > tables.py:39
   ADD(x8, x1, 1664);
   MOVK(x8, 0x100, 48);
-  AMX(0, x8); //   279 ldx x1, [b+1664]                     saber.py:43 > series.py:42
+  AMX(0, x8); //   279 ldx x1, [b+1664]                     saber.py:44 > series.py:42
   MOVZ(x13, 0x132, 0);
   MOVK(x13, 0x5, 16);
-  AMX(14, x13); //   341 mac16 z[0::2] += x[320] (*) y[306]   saber.py:43 > blocks.py:61
+  AMX(14, x13); //   341 mac16 z[0::2] += x[320] (*) y[306]   saber.py:44 > blocks.py:61
   MOVZ(x14, 0x122, 0);
   MOVK(x14, 0x6, 16);
-  AMX(14, x14); //   345 mac16 z[0::2] += x[384] (*) y[290]   saber.py:43 > blocks.py:61
+  AMX(14, x14); //   345 mac16 z[0::2] += x[384] (*) y[290]   saber.py:44 > blocks.py:61
   MOVZ(x15, 0x112, 0);
   MOVK(x15, 0x7, 16);
-  AMX(14, x15); //   349 mac16 z[0::2] += x[448] (*) y[274]   saber.py:43 > blocks.py:61
+  AMX(14, x15); //   349 mac16 z[0::2] += x[448] (*) y[274]   saber.py:44 > blocks.py:61
   MOVZ(x7, 0x102, 0);
-  AMX(14, x7); //   353 mac16 z[0::2] += x[0] (*) y[258]     saber.py:43 > blocks.py:61
+  AMX(14, x7); //   353 mac16 z[0::2] += x[0] (*) y[258]     saber.py:44 > blocks.py:61
   ADD(x11, x16, 384);
-  AMX(1, x11); //   280 ldy y4,y5, [scratch+1152]            saber.py:43 > tables.py:39
+  AMX(1, x11); //   280 ldy y4,y5, [scratch+1152]            saber.py:44 > tables.py:39
   ADD(x9, x3, 1024);
   MOVK(x9, 0x300, 48);
-  AMX(1, x9); //   282 ldy y3, [scratch+1024]               saber.py:43 > tables.py:39
+  AMX(1, x9); //   282 ldy y3, [scratch+1024]               saber.py:44 > tables.py:39
   ADD(x5, x13, -2176);
-  AMX(14, x5); //   357 mac16 z[0::2] += x[318] (*) y[178]   saber.py:43 > blocks.py:61
+  AMX(14, x5); //   357 mac16 z[0::2] += x[318] (*) y[178]   saber.py:44 > blocks.py:61
   MOVK(x13, 0xf8a2, 0);
-  AMX(14, x13); //   361 mac16 z[0::2] += x[382] (*) y[162]   saber.py:43 > blocks.py:61
+  AMX(14, x13); //   361 mac16 z[0::2] += x[382] (*) y[162]   saber.py:44 > blocks.py:61
   MOVK(x14, 0xf892, 0);
-  AMX(14, x14); //   365 mac16 z[0::2] += x[446] (*) y[146]   saber.py:43 > blocks.py:61
+  AMX(14, x14); //   365 mac16 z[0::2] += x[446] (*) y[146]   saber.py:44 > blocks.py:61
   MOVK(x15, 0xf882, 0);
-  AMX(14, x15); //   369 mac16 z[0::2] += x[510] (*) y[130]   saber.py:43 > blocks.py:61
+  AMX(14, x15); //   369 mac16 z[0::2] += x[510] (*) y[130]   saber.py:44 > blocks.py:61
   ADD(x12, x5, -1920);
-  AMX(14, x12); //   373 mac16 z[0::2] += x[316] (*) y[306]   saber.py:43 > blocks.py:61
+  AMX(14, x12); //   373 mac16 z[0::2] += x[316] (*) y[306]   saber.py:44 > blocks.py:61
   ADD(x6, x13, -1920);
-  AMX(14, x6); //   377 mac16 z[0::2] += x[380] (*) y[290]   saber.py:43 > blocks.py:61
+  AMX(14, x6); //   377 mac16 z[0::2] += x[380] (*) y[290]   saber.py:44 > blocks.py:61
   ADD(x10, x14, -1920);
-  AMX(14, x10); //   381 mac16 z[0::2] += x[444] (*) y[274]   saber.py:43 > blocks.py:61
+  AMX(14, x10); //   381 mac16 z[0::2] += x[444] (*) y[274]   saber.py:44 > blocks.py:61
   ADD(x16, x7, 520192);
-  AMX(14, x16); //   385 mac16 z[0::2] += x[508] (*) y[258]   saber.py:43 > blocks.py:61
+  AMX(14, x16); //   385 mac16 z[0::2] += x[508] (*) y[258]   saber.py:44 > blocks.py:61
   ADD(x8, x3, 1408);
   MOVK(x8, 0x200, 48);
-  AMX(1, x8); //   310 ldy y2, [scratch+1408]               saber.py:43 > tables.py:39
+  AMX(1, x8); //   310 ldy y2, [scratch+1408]               saber.py:44 > tables.py:39
   MOVK(x5, 0xe872, 0);
-  AMX(14, x5); //   389 mac16 z[0::2] += x[314] (*) y[114]   saber.py:43 > blocks.py:61
+  AMX(14, x5); //   389 mac16 z[0::2] += x[314] (*) y[114]   saber.py:44 > blocks.py:61
   MOVZ(x7, 0x1100, 0);
   MOVK(x7, 0x590, 16);
-  AMX(8, x7); //   393 extrh x[256] = z[25]                 saber.py:43 > pieces.py:51
+  AMX(8, x7); //   393 extrh x[256] = z[25]                 saber.py:44 > pieces.py:51
   ADD(x11, x3, 2944);
   MOVK(x11, 0x400, 48);
-  AMX(1, x11); //   318 ldy y4, [scratch+2944]               saber.py:43 > tables.py:39
+  AMX(1, x11); //   318 ldy y4, [scratch+2944]               saber.py:44 > tables.py:39
   MOVZ(x9, 0x180, 0);
   MOVK(x9, 0x251, 16);
   MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   393 vecint z[37] += x[64] + y[384]       saber.py:43 > pieces.py:50
+  AMX(18, x9); //   393 vecint z[37] += x[64] + y[384]       saber.py:44 > pieces.py:50
   ADD(x13, x3, 448);
   MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   322 ldy y6, [scratch+448]                saber.py:43 > tables.py:46
+  AMX(1, x13); //   322 ldy y6, [scratch+448]                saber.py:44 > tables.py:46
   MOVK(x9, 0x290, 16);
   MOVK(x9, 0x8004, 32);
-  AMX(18, x9); //   394 vecint z[41] -= 0 + y[384]           saber.py:43 > splits.py:75
+  AMX(18, x9); //   394 vecint z[41] -= 0 + y[384]           saber.py:44 > splits.py:75
   ADD(x14, x3, 0);
   MOVK(x14, 0x500, 48);
-  AMX(1, x14); //   326 ldy y5, [scratch]                    saber.py:43 > tables.py:46
+  AMX(1, x14); //   326 ldy y5, [scratch]                    saber.py:44 > tables.py:46
   ADD(x15, x6, -2240);
-  AMX(14, x15); //   395 mac16 z[0::2] += x[378] (*) y[98]    saber.py:43 > blocks.py:61
+  AMX(14, x15); //   395 mac16 z[0::2] += x[378] (*) y[98]    saber.py:44 > blocks.py:61
   MOVZ(x12, 0x1140, 0);
   MOVK(x12, 0x5b0, 16);
-  AMX(8, x12); //   394 extrh x[320] = z[27]                 saber.py:43 > pieces.py:51
+  AMX(8, x12); //   394 extrh x[320] = z[27]                 saber.py:44 > pieces.py:51
   ADD(x6, x10, -2240);
-  AMX(14, x6); //   399 mac16 z[0::2] += x[442] (*) y[82]    saber.py:43 > blocks.py:61
+  AMX(14, x6); //   399 mac16 z[0::2] += x[442] (*) y[82]    saber.py:44 > blocks.py:61
   MOVZ(x10, 0x1180, 0);
   MOVK(x10, 0x5d0, 16);
-  AMX(8, x10); //   403 extrh x[384] = z[29]                 saber.py:43 > pieces.py:51
+  AMX(8, x10); //   403 extrh x[384] = z[29]                 saber.py:44 > pieces.py:51
   ADD(x16, x16, -2240);
-  AMX(14, x16); //   404 mac16 z[0::2] += x[506] (*) y[66]    saber.py:43 > blocks.py:61
+  AMX(14, x16); //   404 mac16 z[0::2] += x[506] (*) y[66]    saber.py:44 > blocks.py:61
   MOVZ(x8, 0x1f2, 0);
   MOVK(x8, 0x3, 16);
-  AMX(14, x8); //   408 mac16 z[0::2] += x[192] (*) y[498]   saber.py:43 > blocks.py:61
+  AMX(14, x8); //   408 mac16 z[0::2] += x[192] (*) y[498]   saber.py:44 > blocks.py:61
   MOVK(x5, 0x1e2, 0);
-  AMX(14, x5); //   412 mac16 z[0::2] += x[256] (*) y[482]   saber.py:43 > blocks.py:61
+  AMX(14, x5); //   412 mac16 z[0::2] += x[256] (*) y[482]   saber.py:44 > blocks.py:61
   MOVK(x15, 0x1d2, 0);
-  AMX(14, x15); //   416 mac16 z[0::2] += x[320] (*) y[466]   saber.py:43 > blocks.py:61
+  AMX(14, x15); //   416 mac16 z[0::2] += x[320] (*) y[466]   saber.py:44 > blocks.py:61
   MOVK(x6, 0x1c2, 0);
-  AMX(14, x6); //   420 mac16 z[0::2] += x[384] (*) y[450]   saber.py:43 > blocks.py:61
+  AMX(14, x6); //   420 mac16 z[0::2] += x[384] (*) y[450]   saber.py:44 > blocks.py:61
   ADD(x7, x3, 1728);
   MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   362 ldy y1, [scratch+1728]               saber.py:43 > tables.py:39
+  AMX(1, x7); //   362 ldy y1, [scratch+1728]               saber.py:44 > tables.py:39
   ADD(x11, x3, 1792);
   MOVK(x11, 0x200, 48);
-  AMX(1, x11); //   363 ldy y2, [scratch+1792]               saber.py:43 > tables.py:39
+  AMX(1, x11); //   363 ldy y2, [scratch+1792]               saber.py:44 > tables.py:39
   ADD(x13, x8, -2432);
-  AMX(14, x13); //   424 mac16 z[0::2] += x[190] (*) y[114]   saber.py:43 > blocks.py:61
+  AMX(14, x13); //   424 mac16 z[0::2] += x[190] (*) y[114]   saber.py:44 > blocks.py:61
   MOVK(x8, 0xf862, 0);
-  AMX(14, x8); //   428 mac16 z[0::2] += x[254] (*) y[98]    saber.py:43 > blocks.py:61
+  AMX(14, x8); //   428 mac16 z[0::2] += x[254] (*) y[98]    saber.py:44 > blocks.py:61
   ADD(x9, x3, 2560);
   MOVK(x9, 0x700, 48);
-  AMX(1, x9); //   370 ldy y7, [scratch+2560]               saber.py:43 > tables.py:39
+  AMX(1, x9); //   370 ldy y7, [scratch+2560]               saber.py:44 > tables.py:39
   ADD(x14, x9, -2176);
-  AMX(0, x14); //   371 ldx x7, [scratch+384]                saber.py:43 > tables.py:46
+  AMX(0, x14); //   371 ldx x7, [scratch+384]                saber.py:44 > tables.py:46
   MOVK(x5, 0xf852, 0);
-  AMX(14, x5); //   432 mac16 z[0::2] += x[318] (*) y[82]    saber.py:43 > blocks.py:61
+  AMX(14, x5); //   432 mac16 z[0::2] += x[318] (*) y[82]    saber.py:44 > blocks.py:61
   ADD(x12, x16, -126976);
-  AMX(14, x12); //   436 mac16 z[0::2] += x[382] (*) y[66]    saber.py:43 > blocks.py:61
+  AMX(14, x12); //   436 mac16 z[0::2] += x[382] (*) y[66]    saber.py:44 > blocks.py:61
   MOVZ(x10, 0x2f7, 16);
   MOVK(x10, 0x8005, 32);
   MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   403 vecint z[47] -= x[448] + 0           saber.py:43 > splits.py:75
+  AMX(18, x10); //   403 vecint z[47] -= x[448] + 0           saber.py:44 > splits.py:75
   MOVZ(x16, 0x1000, 0);
   MOVK(x16, 0x610, 16);
-  AMX(8, x16); //   440 extrh x[0] = z[33]                   saber.py:43 > pieces.py:51
+  AMX(8, x16); //   440 extrh x[0] = z[33]                   saber.py:44 > pieces.py:51
   MOVZ(x15, 0x11c0, 0);
   MOVK(x15, 0x5f0, 16);
-  AMX(8, x15); //   441 extrh x[448] = z[31]                 saber.py:43 > pieces.py:51
+  AMX(8, x15); //   441 extrh x[448] = z[31]                 saber.py:44 > pieces.py:51
   ADD(x6, x3, 2496);
   MOVK(x6, 0x600, 48);
-  AMX(1, x6); //   390 ldy y6, [scratch+2496]               saber.py:43 > tables.py:39
+  AMX(1, x6); //   390 ldy y6, [scratch+2496]               saber.py:44 > tables.py:39
   ADD(x7, x3, 2176);
   MOVK(x7, 0x300, 48);
-  AMX(1, x7); //   391 ldy y3, [scratch+2176]               saber.py:43 > tables.py:39
+  AMX(1, x7); //   391 ldy y3, [scratch+2176]               saber.py:44 > tables.py:39
   MOVZ(x11, 0x1040, 0);
   MOVK(x11, 0x630, 16);
-  AMX(8, x11); //   442 extrh x[64] = z[35]                  saber.py:43 > pieces.py:51
+  AMX(8, x11); //   442 extrh x[64] = z[35]                  saber.py:44 > pieces.py:51
   ADD(x13, x3, 1920);
   MOVK(x13, 0x4100, 48);
-  AMX(1, x13); //   394 ldy y1,y2, [scratch+1920]            saber.py:43 > tables.py:39
+  AMX(1, x13); //   394 ldy y1,y2, [scratch+1920]            saber.py:44 > tables.py:39
   MOVZ(x8, 0xf072, 0);
   MOVK(x8, 0x2, 16);
-  AMX(14, x8); //   443 mac16 z[0::2] += x[188] (*) y[114]   saber.py:43 > blocks.py:61
+  AMX(14, x8); //   443 mac16 z[0::2] += x[188] (*) y[114]   saber.py:44 > blocks.py:61
   MOVZ(x9, 0xf062, 0);
   MOVK(x9, 0x3, 16);
-  AMX(14, x9); //   447 mac16 z[0::2] += x[252] (*) y[98]    saber.py:43 > blocks.py:61
+  AMX(14, x9); //   447 mac16 z[0::2] += x[252] (*) y[98]    saber.py:44 > blocks.py:61
   ADD(x14, x5, -2048);
-  AMX(14, x14); //   451 mac16 z[0::2] += x[316] (*) y[82]    saber.py:43 > blocks.py:61
+  AMX(14, x14); //   451 mac16 z[0::2] += x[316] (*) y[82]    saber.py:44 > blocks.py:61
   ADD(x5, x12, -2048);
-  AMX(14, x5); //   455 mac16 z[0::2] += x[380] (*) y[66]    saber.py:43 > blocks.py:61
+  AMX(14, x5); //   455 mac16 z[0::2] += x[380] (*) y[66]    saber.py:44 > blocks.py:61
   ADD(x12, x3, 2304);
   MOVK(x12, 0x4000, 48);
-  AMX(1, x12); //   396 ldy y0,y1, [scratch+2304]            saber.py:43 > tables.py:39
+  AMX(1, x12); //   396 ldy y0,y1, [scratch+2304]            saber.py:44 > tables.py:39
   MOVK(x10, 0x140, 0);
   MOVK(x10, 0x2d0, 16);
   MOVK(x10, 0x8004, 32);
-  AMX(18, x10); //   440 vecint z[45] -= 0 + y[320]           saber.py:43 > splits.py:75
+  AMX(18, x10); //   440 vecint z[45] -= 0 + y[320]           saber.py:44 > splits.py:75
   ADD(x16, x3, 2112);
   MOVK(x16, 0x200, 48);
-  AMX(1, x16); //   400 ldy y2, [scratch+2112]               saber.py:43 > tables.py:39
+  AMX(1, x16); //   400 ldy y2, [scratch+2112]               saber.py:44 > tables.py:39
   ADD(x15, x8, -1984);
-  AMX(14, x15); //   459 mac16 z[0::2] += x[186] (*) y[178]   saber.py:43 > blocks.py:61
+  AMX(14, x15); //   459 mac16 z[0::2] += x[186] (*) y[178]   saber.py:44 > blocks.py:61
   MOVZ(x6, 0x1080, 0);
   MOVK(x6, 0x650, 16);
-  AMX(8, x6); //   463 extrh x[128] = z[37]                 saber.py:43 > pieces.py:51
+  AMX(8, x6); //   463 extrh x[128] = z[37]                 saber.py:44 > pieces.py:51
   ADD(x7, x9, -1984);
-  AMX(14, x7); //   464 mac16 z[0::2] += x[250] (*) y[162]   saber.py:43 > blocks.py:61
+  AMX(14, x7); //   464 mac16 z[0::2] += x[250] (*) y[162]   saber.py:44 > blocks.py:61
   MOVZ(x11, 0x10c0, 0);
   MOVK(x11, 0x670, 16);
-  AMX(8, x11); //   468 extrh x[192] = z[39]                 saber.py:43 > pieces.py:51
+  AMX(8, x11); //   468 extrh x[192] = z[39]                 saber.py:44 > pieces.py:51
   ADD(x13, x14, -1984);
-  AMX(14, x13); //   469 mac16 z[0::2] += x[314] (*) y[146]   saber.py:43 > blocks.py:61
+  AMX(14, x13); //   469 mac16 z[0::2] += x[314] (*) y[146]   saber.py:44 > blocks.py:61
   ADD(x8, x5, -1984);
-  AMX(14, x8); //   473 mac16 z[0::2] += x[378] (*) y[130]   saber.py:43 > blocks.py:61
+  AMX(14, x8); //   473 mac16 z[0::2] += x[378] (*) y[130]   saber.py:44 > blocks.py:61
   ADD(x9, x3, 64);
   MOVK(x9, 0x400, 48);
-  AMX(0, x9); //   417 ldx x4, [scratch+64]                 saber.py:43 > tables.py:46
+  AMX(0, x9); //   417 ldx x4, [scratch+64]                 saber.py:44 > tables.py:46
   MOVZ(x14, 0x314, 16);
   MOVK(x14, 0x8005, 32);
   MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   441 vecint z[49] -= x[256] + 0           saber.py:43 > splits.py:75
+  AMX(18, x14); //   441 vecint z[49] -= x[256] + 0           saber.py:44 > splits.py:75
   MOVZ(x5, 0x32, 0);
-  AMX(14, x5); //   477 mac16 z[0::2] += x[0] (*) y[50]      saber.py:43 > blocks.py:61
+  AMX(14, x5); //   477 mac16 z[0::2] += x[0] (*) y[50]      saber.py:44 > blocks.py:61
   MOVZ(x12, 0x22, 0);
   MOVK(x12, 0x1, 16);
-  AMX(14, x12); //   481 mac16 z[0::2] += x[64] (*) y[34]     saber.py:43 > blocks.py:61
+  AMX(14, x12); //   481 mac16 z[0::2] += x[64] (*) y[34]     saber.py:44 > blocks.py:61
   MOVK(x15, 0x12, 0);
-  AMX(14, x15); //   485 mac16 z[0::2] += x[128] (*) y[18]    saber.py:43 > blocks.py:61
+  AMX(14, x15); //   485 mac16 z[0::2] += x[128] (*) y[18]    saber.py:44 > blocks.py:61
   MOVK(x7, 0x2, 0);
-  AMX(14, x7); //   489 mac16 z[0::2] += x[192] (*) y[2]     saber.py:43 > blocks.py:61
+  AMX(14, x7); //   489 mac16 z[0::2] += x[192] (*) y[2]     saber.py:44 > blocks.py:61
   MOVZ(x10, 0xf9b2, 0);
   MOVK(x10, 0x7, 16);
-  AMX(14, x10); //   493 mac16 z[0::2] += x[510] (*) y[434]   saber.py:43 > blocks.py:61
+  AMX(14, x10); //   493 mac16 z[0::2] += x[510] (*) y[434]   saber.py:44 > blocks.py:61
   MOVZ(x16, 0xf9a2, 0);
-  AMX(14, x16); //   497 mac16 z[0::2] += x[62] (*) y[418]    saber.py:43 > blocks.py:61
+  AMX(14, x16); //   497 mac16 z[0::2] += x[62] (*) y[418]    saber.py:44 > blocks.py:61
   MOVK(x12, 0xf992, 0);
-  AMX(14, x12); //   501 mac16 z[0::2] += x[126] (*) y[402]   saber.py:43 > blocks.py:61
+  AMX(14, x12); //   501 mac16 z[0::2] += x[126] (*) y[402]   saber.py:44 > blocks.py:61
   ADD(x6, x7, -1664);
-  AMX(14, x6); //   505 mac16 z[0::2] += x[190] (*) y[386]   saber.py:43 > blocks.py:61
+  AMX(14, x6); //   505 mac16 z[0::2] += x[190] (*) y[386]   saber.py:44 > blocks.py:61
   ADD(x11, x3, 2688);
   MOVK(x11, 0x4600, 48);
-  AMX(1, x11); //   442 ldy y6,y7, [scratch+2688]            saber.py:43 > tables.py:39
+  AMX(1, x11); //   442 ldy y6,y7, [scratch+2688]            saber.py:44 > tables.py:39
   ADD(x13, x10, -2048);
-  AMX(14, x13); //   509 mac16 z[0::2] += x[508] (*) y[434]   saber.py:43 > blocks.py:61
+  AMX(14, x13); //   509 mac16 z[0::2] += x[508] (*) y[434]   saber.py:44 > blocks.py:61
   MOVZ(x8, 0xf1a2, 0);
-  AMX(14, x8); //   513 mac16 z[0::2] += x[60] (*) y[418]    saber.py:43 > blocks.py:61
+  AMX(14, x8); //   513 mac16 z[0::2] += x[60] (*) y[418]    saber.py:44 > blocks.py:61
   ADD(x9, x3, 2880);
   MOVK(x9, 0x300, 48);
-  AMX(1, x9); //   444 ldy y3, [scratch+2880]               saber.py:43 > tables.py:39
+  AMX(1, x9); //   444 ldy y3, [scratch+2880]               saber.py:44 > tables.py:39
   ADD(x14, x12, -2048);
-  AMX(14, x14); //   517 mac16 z[0::2] += x[124] (*) y[402]   saber.py:43 > blocks.py:61
+  AMX(14, x14); //   517 mac16 z[0::2] += x[124] (*) y[402]   saber.py:44 > blocks.py:61
   ADD(x5, x7, -3712);
-  AMX(14, x5); //   521 mac16 z[0::2] += x[188] (*) y[386]   saber.py:43 > blocks.py:61
+  AMX(14, x5); //   521 mac16 z[0::2] += x[188] (*) y[386]   saber.py:44 > blocks.py:61
   MOVK(x10, 0xe8f2, 0);
-  AMX(14, x10); //   525 mac16 z[0::2] += x[506] (*) y[242]   saber.py:43 > blocks.py:61
+  AMX(14, x10); //   525 mac16 z[0::2] += x[506] (*) y[242]   saber.py:44 > blocks.py:61
   MOVZ(x15, 0xe8e2, 0);
-  AMX(14, x15); //   529 mac16 z[0::2] += x[58] (*) y[226]    saber.py:43 > blocks.py:61
+  AMX(14, x15); //   529 mac16 z[0::2] += x[58] (*) y[226]    saber.py:44 > blocks.py:61
   MOVK(x12, 0xe8d2, 0);
-  AMX(14, x12); //   533 mac16 z[0::2] += x[122] (*) y[210]   saber.py:43 > blocks.py:61
+  AMX(14, x12); //   533 mac16 z[0::2] += x[122] (*) y[210]   saber.py:44 > blocks.py:61
   ADD(x7, x5, -2240);
-  AMX(14, x7); //   537 mac16 z[0::2] += x[186] (*) y[194]   saber.py:43 > blocks.py:61
+  AMX(14, x7); //   537 mac16 z[0::2] += x[186] (*) y[194]   saber.py:44 > blocks.py:61
   ADD(x16, x3, 640);
   MOVK(x16, 0x100, 48);
-  AMX(1, x16); //   465 ldy y1, [scratch+640]                saber.py:43 > tables.py:46
+  AMX(1, x16); //   465 ldy y1, [scratch+640]                saber.py:44 > tables.py:46
   ADD(x6, x4, 0);
   MOVK(x6, 0x600, 48);
-  AMX(0, x6); //   466 ldx x6, [constants]                  saber.py:43 > series.py:51
-  AMX(1, x4); //   473 ldy y0, [constants]                  saber.py:43 > series.py:51
+  AMX(0, x6); //   466 ldx x6, [constants]                  saber.py:44 > series.py:51
+  AMX(1, x4); //   473 ldy y0, [constants]                  saber.py:44 > series.py:51
   ADD(x11, x3, 576);
   MOVK(x11, 0x200, 48);
-  AMX(1, x11); //   469 ldy y2, [scratch+576]                saber.py:43 > tables.py:46
+  AMX(1, x11); //   469 ldy y2, [scratch+576]                saber.py:44 > tables.py:46
   MOVZ(x13, 0x1500, 0);
   MOVK(x13, 0x8620, 16);
-  AMX(8, x13); //   543 extrh.x4 y[256] = z[2]               saber.py:43 > fold.py:26
+  AMX(8, x13); //   543 extrh.x4 y[256] = z[2]               saber.py:44 > fold.py:26
   MOVK(x6, 0x300, 48);
-  AMX(1, x6); //   480 ldy y3, [constants]                  saber.py:43 > series.py:51
+  AMX(1, x6); //   480 ldy y3, [constants]                  saber.py:44 > series.py:51
   MOVZ(x8, 0x11c0, 0);
   MOVK(x8, 0x8600, 16);
-  AMX(8, x8); //   547 extrh.x4 x[448] = z[0]               saber.py:43 > fold.py:26
-  AMX(0, x6); //   487 ldx x3, [constants]                  saber.py:43 > series.py:51
-  AMX(4, x4); //   551 ldz z0, [constants]                  saber.py:43 > series.py:51
+  AMX(8, x8); //   547 extrh.x4 x[448] = z[0]               saber.py:44 > fold.py:26
+  AMX(0, x6); //   487 ldx x3, [constants]                  saber.py:44 > series.py:51
+  AMX(4, x4); //   551 ldz z0, [constants]                  saber.py:44 > series.py:51
   MOVZ(x9, 0xe0f0, 0);
   MOVK(x9, 0x6, 16);
   MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   568 vecint z[0] += x[440] + y[240]       saber.py:43 > fold.py:43
+  AMX(18, x9); //   568 vecint z[0] += x[440] + y[240]       saber.py:44 > fold.py:43
   MOVK(x9, 0xe130, 0);
   MOVK(x9, 0x82e7, 16);
-  AMX(18, x9); //   564 vecint.x4 z[14] += x[504] + y[304]   saber.py:43 > fold.py:43
+  AMX(18, x9); //   564 vecint.x4 z[14] += x[504] + y[304]   saber.py:44 > fold.py:43
   ADD(x14, x13, 4194304);
-  AMX(8, x14); //   552 extrh.x4 y[256] = z[6]               saber.py:43 > fold.py:26
+  AMX(8, x14); //   552 extrh.x4 y[256] = z[6]               saber.py:44 > fold.py:26
   ADD(x5, x8, 4194304);
-  AMX(8, x5); //   556 extrh.x4 x[448] = z[4]               saber.py:43 > fold.py:26
+  AMX(8, x5); //   556 extrh.x4 x[448] = z[4]               saber.py:44 > fold.py:26
   MOVK(x9, 0xa0e0, 0);
   MOVK(x9, 0x6, 16);
-  AMX(18, x9); //   577 vecint z[0] += x[424] + y[224]       saber.py:43 > fold.py:43
+  AMX(18, x9); //   577 vecint z[0] += x[424] + y[224]       saber.py:44 > fold.py:43
   ADD(x10, x3, 192);
   MOVK(x10, 0x400, 48);
-  AMX(0, x10); //   494 ldx x4, [scratch+192]                saber.py:43 > tables.py:46
+  AMX(0, x10); //   494 ldx x4, [scratch+192]                saber.py:44 > tables.py:46
   MOVZ(x15, 0x3d4, 16);
   MOVK(x15, 0x8005, 32);
   MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   541 vecint z[61] -= x[256] + 0           saber.py:43 > splits.py:75
+  AMX(18, x15); //   541 vecint z[61] -= x[256] + 0           saber.py:44 > splits.py:75
   MOVZ(x12, 0x1100, 0);
   MOVK(x12, 0x690, 16);
-  AMX(8, x12); //   541 extrh x[256] = z[41]                 saber.py:43 > splits.py:75
+  AMX(8, x12); //   541 extrh x[256] = z[41]                 saber.py:44 > splits.py:75
   MOVK(x15, 0x40, 0);
   MOVK(x15, 0x2b0, 16);
   MOVK(x15, 0x8004, 32);
-  AMX(18, x15); //   542 vecint z[43] -= 0 + y[64]            saber.py:43 > splits.py:75
+  AMX(18, x15); //   542 vecint z[43] -= 0 + y[64]            saber.py:44 > splits.py:75
   MOVZ(x7, 0x1140, 0);
   MOVK(x7, 0x6b0, 16);
-  AMX(8, x7); //   560 extrh x[320] = z[43]                 saber.py:43 > splits.py:75
+  AMX(8, x7); //   560 extrh x[320] = z[43]                 saber.py:44 > splits.py:75
   MOVK(x9, 0xa120, 0);
   MOVK(x9, 0x82e7, 16);
-  AMX(18, x9); //   573 vecint.x4 z[14] += x[488] + y[288]   saber.py:43 > fold.py:43
+  AMX(18, x9); //   573 vecint.x4 z[14] += x[488] + y[288]   saber.py:44 > fold.py:43
   ADD(x16, x13, 8388608);
-  AMX(8, x16); //   561 extrh.x4 y[256] = z[10]              saber.py:43 > fold.py:26
+  AMX(8, x16); //   561 extrh.x4 y[256] = z[10]              saber.py:44 > fold.py:26
   ADD(x11, x8, 8388608);
-  AMX(8, x11); //   565 extrh.x4 x[448] = z[8]               saber.py:43 > fold.py:26
+  AMX(8, x11); //   565 extrh.x4 x[448] = z[8]               saber.py:44 > fold.py:26
   MOVK(x9, 0x6110, 0);
-  AMX(18, x9); //   582 vecint.x4 z[14] += x[472] + y[272]   saber.py:43 > fold.py:43
+  AMX(18, x9); //   582 vecint.x4 z[14] += x[472] + y[272]   saber.py:44 > fold.py:43
   MOVK(x9, 0x60d0, 0);
   MOVK(x9, 0x6, 16);
-  AMX(18, x9); //   586 vecint z[0] += x[408] + y[208]       saber.py:43 > fold.py:43
+  AMX(18, x9); //   586 vecint z[0] += x[408] + y[208]       saber.py:44 > fold.py:43
   ADD(x13, x8, 12582912);
-  AMX(8, x13); //   569 extrh.x4 x[448] = z[12]              saber.py:43 > fold.py:26
+  AMX(8, x13); //   569 extrh.x4 x[448] = z[12]              saber.py:44 > fold.py:26
   MOVK(x15, 0x2000, 0);
   MOVK(x15, 0x82e7, 16);
   MOVK(x15, 0x5, 32);
-  AMX(18, x15); //   587 vecint.x4 z[14] += x[456] + 0        saber.py:43 > fold.py:44
+  AMX(18, x15); //   587 vecint.x4 z[14] += x[456] + 0        saber.py:44 > fold.py:44
   ADD(x8, x3, 256);
   MOVK(x8, 0x300, 48);
-  AMX(0, x8); //   538 ldx x3, [scratch+256]                saber.py:43 > tables.py:46
+  AMX(0, x8); //   538 ldx x3, [scratch+256]                saber.py:44 > tables.py:46
   ADD(x6, x3, 3776);
   MOVK(x6, 0xe00, 48);
-  AMX(5, x6); //   596 stz z14, [scratch+3776]              saber.py:43 > series.py:70
+  AMX(5, x6); //   596 stz z14, [scratch+3776]              saber.py:44 > series.py:70
   MOVZ(x14, 0x1080, 0);
   MOVK(x14, 0x710, 16);
-  AMX(8, x14); //   542 extrh x[128] = z[49]                 saber.py:43 > splits.py:75
+  AMX(8, x14); //   542 extrh x[128] = z[49]                 saber.py:44 > splits.py:75
   ADD(x5, x3, 3840);
   MOVK(x5, 0x1e00, 48);
-  AMX(5, x5); //   597 stz z30, [scratch+3840]              saber.py:43 > series.py:70
+  AMX(5, x5); //   597 stz z30, [scratch+3840]              saber.py:44 > series.py:70
   MOVK(x15, 0x6, 16);
-  AMX(18, x15); //   591 vecint z[0] += x[392] + 0            saber.py:43 > fold.py:44
+  AMX(18, x15); //   591 vecint z[0] += x[392] + 0            saber.py:44 > fold.py:44
   ADD(x10, x3, 3712);
-  AMX(5, x10); //   598 stz z0, [scratch+3712]               saber.py:43 > series.py:70
+  AMX(5, x10); //   598 stz z0, [scratch+3712]               saber.py:44 > series.py:70
   MOVZ(x12, 0x353, 16);
   MOVK(x12, 0x8005, 32);
   MOVK(x12, 0x1, 48);
-  AMX(18, x12); //   544 vecint z[53] -= x[192] + 0           saber.py:43 > splits.py:75
+  AMX(18, x12); //   544 vecint z[53] -= x[192] + 0           saber.py:44 > splits.py:75
   MOVZ(x7, 0x10c0, 0);
   MOVK(x7, 0x750, 16);
-  AMX(8, x7); //   573 extrh x[192] = z[53]                 saber.py:43 > splits.py:75
+  AMX(8, x7); //   573 extrh x[192] = z[53]                 saber.py:44 > splits.py:75
   MOVK(x12, 0x80, 0);
   MOVK(x12, 0x3f0, 16);
   MOVK(x12, 0x8004, 32);
-  AMX(18, x12); //   548 vecint z[63] -= 0 + y[128]           saber.py:43 > splits.py:75
+  AMX(18, x12); //   548 vecint z[63] -= 0 + y[128]           saber.py:44 > splits.py:75
   ADD(x16, x4, 64);
   MOVK(x16, 0x200, 48);
-  AMX(1, x16); //   549 ldy y2, [constants+64]               saber.py:43 > series.py:46
+  AMX(1, x16); //   549 ldy y2, [constants+64]               saber.py:44 > series.py:46
   ADD(x11, x3, 3904);
   MOVK(x11, 0x2e00, 48);
-  AMX(5, x11); //   599 stz z46, [scratch+3904]              saber.py:43 > series.py:70
+  AMX(5, x11); //   599 stz z46, [scratch+3904]              saber.py:44 > series.py:70
   ADD(x9, x3, 3968);
   MOVK(x9, 0x3e00, 48);
-  AMX(5, x9); //   600 stz z62, [scratch+3968]              saber.py:43 > series.py:70
+  AMX(5, x9); //   600 stz z62, [scratch+3968]              saber.py:44 > series.py:70
   ADD(x13, x3, 896);
   MOVK(x13, 0x3100, 48);
   MOVZ(x8, 0x310, 16);
@@ -857,965 +857,965 @@ __attribute__((noinline)) static void amx_saber_inner_4_m3_body(uint64_t x0, uin
   ADD(x5, x5, 2097152);
   MOVZ(x15, 0x3, 0);
   do { // for i0 < 3
-    AMX(4, x13); //   574 ldz z49, [scratch+768*i0+896]        saber.py:43 > tables.py:46
+    AMX(4, x13); //   574 ldz z49, [scratch+768*i0+896]        saber.py:44 > tables.py:46
     ADD(x10, x13, 192);
     MOVK(x10, 0x3500, 48);
-    AMX(4, x10); //   575 ldz z53, [scratch+768*i0+1088]       saber.py:43 > tables.py:46
+    AMX(4, x10); //   575 ldz z53, [scratch+768*i0+1088]       saber.py:44 > tables.py:46
     ADD(x7, x13, 384);
     MOVK(x7, 0x2900, 48);
-    AMX(4, x7); //   576 ldz z41, [scratch+768*i0+1280]       saber.py:43 > tables.py:46
+    AMX(4, x7); //   576 ldz z41, [scratch+768*i0+1280]       saber.py:44 > tables.py:46
     ADD(x12, x13, 576);
     MOVK(x12, 0x2b00, 48);
-    AMX(4, x12); //   577 ldz z43, [scratch+768*i0+1472]       saber.py:43 > tables.py:46
+    AMX(4, x12); //   577 ldz z43, [scratch+768*i0+1472]       saber.py:44 > tables.py:46
     ADD(x11, x13, -64);
     MOVK(x11, 0x0, 48);
-    AMX(0, x11); //   565 ldx x0, [scratch+768*i0+832]         saber.py:43 > tables.py:46
+    AMX(0, x11); //   565 ldx x0, [scratch+768*i0+832]         saber.py:44 > tables.py:46
     ADD(x9, x13, 128);
     MOVK(x9, 0x100, 48);
-    AMX(0, x9); //   566 ldx x1, [scratch+768*i0+1024]        saber.py:43 > tables.py:46
+    AMX(0, x9); //   566 ldx x1, [scratch+768*i0+1024]        saber.py:44 > tables.py:46
     ADD(x10, x11, 384);
-    AMX(1, x10); //   567 ldy y0, [scratch+768*i0+1216]        saber.py:43 > tables.py:46
+    AMX(1, x10); //   567 ldy y0, [scratch+768*i0+1216]        saber.py:44 > tables.py:46
     ADD(x7, x9, 384);
-    AMX(1, x7); //   568 ldy y1, [scratch+768*i0+1408]        saber.py:43 > tables.py:46
+    AMX(1, x7); //   568 ldy y1, [scratch+768*i0+1408]        saber.py:44 > tables.py:46
     ADD(x12, x13, 3264);
     MOVK(x12, 0x2d00, 48);
-    AMX(5, x12); //   569 stz z45, [scratch+768*i0+4160]       saber.py:43 > tables.py:51
+    AMX(5, x12); //   569 stz z45, [scratch+768*i0+4160]       saber.py:44 > tables.py:51
     ADD(x11, x13, 3456);
     MOVK(x11, 0x3d00, 48);
-    AMX(5, x11); //   570 stz z61, [scratch+768*i0+4352]       saber.py:43 > tables.py:51
+    AMX(5, x11); //   570 stz z61, [scratch+768*i0+4352]       saber.py:44 > tables.py:51
     ADD(x9, x13, 3648);
     MOVK(x9, 0x2f00, 48);
-    AMX(5, x9); //   571 stz z47, [scratch+768*i0+4544]       saber.py:43 > tables.py:51
+    AMX(5, x9); //   571 stz z47, [scratch+768*i0+4544]       saber.py:44 > tables.py:51
     ADD(x10, x13, 3840);
     MOVK(x10, 0x3f00, 48);
-    AMX(5, x10); //   572 stz z63, [scratch+768*i0+4736]       saber.py:43 > tables.py:51
-    AMX(18, x8); //   580 vecint z[49] -= x[0] + 0             saber.py:43 > splits.py:75
-    AMX(18, x6); //   581 vecint z[53] -= x[64] + 0            saber.py:43 > splits.py:75
-    AMX(18, x14); //   592 vecint z[41] -= 0 + y[0]             saber.py:43 > splits.py:75
-    AMX(18, x5); //   593 vecint z[43] -= 0 + y[64]            saber.py:43 > splits.py:75
+    AMX(5, x10); //   572 stz z63, [scratch+768*i0+4736]       saber.py:44 > tables.py:51
+    AMX(18, x8); //   580 vecint z[49] -= x[0] + 0             saber.py:44 > splits.py:75
+    AMX(18, x6); //   581 vecint z[53] -= x[64] + 0            saber.py:44 > splits.py:75
+    AMX(18, x14); //   592 vecint z[41] -= 0 + y[0]             saber.py:44 > splits.py:75
+    AMX(18, x5); //   593 vecint z[43] -= 0 + y[64]            saber.py:44 > splits.py:75
     MOVZ(x7, 0x80, 0);
     MOVK(x7, 0xb32, 16);
     MOVK(x7, 0x8000, 48);
-    AMX(14, x7); //   578 mac16 z[51] = x[128] * y[128]        saber.py:43 > series.py:46
+    AMX(14, x7); //   578 mac16 z[51] = x[128] * y[128]        saber.py:44 > series.py:46
     ADD(x12, x13, 3328);
     MOVK(x12, 0x200, 48);
-    AMX(2, x12); //   574 stx x2, [scratch+768*i0+4224]        saber.py:43 > tables.py:51
+    AMX(2, x12); //   574 stx x2, [scratch+768*i0+4224]        saber.py:44 > tables.py:51
     ADD(x11, x7, 4259840);
-    AMX(14, x11); //   594 mac16 z[55] = x[192] * y[128]        saber.py:43 > series.py:46
+    AMX(14, x11); //   594 mac16 z[55] = x[192] * y[128]        saber.py:44 > series.py:46
     ADD(x9, x13, 3520);
     MOVK(x9, 0x300, 48);
-    AMX(2, x9); //   590 stx x3, [scratch+768*i0+4416]        saber.py:43 > tables.py:51
+    AMX(2, x9); //   590 stx x3, [scratch+768*i0+4416]        saber.py:44 > tables.py:51
     ADD(x10, x7, 6422528);
-    AMX(14, x10); //   579 mac16 z[57] = x[256] * y[128]        saber.py:43 > series.py:46
+    AMX(14, x10); //   579 mac16 z[57] = x[256] * y[128]        saber.py:44 > series.py:46
     ADD(x7, x13, 3712);
     MOVK(x7, 0x400, 48);
-    AMX(2, x7); //   575 stx x4, [scratch+768*i0+4608]        saber.py:43 > tables.py:51
+    AMX(2, x7); //   575 stx x4, [scratch+768*i0+4608]        saber.py:44 > tables.py:51
     ADD(x12, x10, 2162688);
-    AMX(14, x12); //   595 mac16 z[59] = x[320] * y[128]        saber.py:43 > series.py:46
+    AMX(14, x12); //   595 mac16 z[59] = x[320] * y[128]        saber.py:44 > series.py:46
     ADD(x11, x13, 3904);
     MOVK(x11, 0x500, 48);
-    AMX(2, x11); //   577 stx x5, [scratch+768*i0+4800]        saber.py:43 > tables.py:51
-    AMX(1, x16); //   577 ldy y2, [constants+64]               saber.py:43 > series.py:46
+    AMX(2, x11); //   577 stx x5, [scratch+768*i0+4800]        saber.py:44 > tables.py:51
+    AMX(1, x16); //   577 ldy y2, [constants+64]               saber.py:44 > series.py:46
     MOVZ(x9, 0x1080, 0);
     MOVK(x9, 0x710, 16);
-    AMX(8, x9); //   586 extrh x[128] = z[49]                 saber.py:43 > splits.py:75
+    AMX(8, x9); //   586 extrh x[128] = z[49]                 saber.py:44 > splits.py:75
     MOVZ(x10, 0x10c0, 0);
     MOVK(x10, 0x750, 16);
-    AMX(8, x10); //   587 extrh x[192] = z[53]                 saber.py:43 > splits.py:75
+    AMX(8, x10); //   587 extrh x[192] = z[53]                 saber.py:44 > splits.py:75
     MOVZ(x7, 0x1100, 0);
     MOVK(x7, 0x690, 16);
-    AMX(8, x7); //   598 extrh x[256] = z[41]                 saber.py:43 > splits.py:75
+    AMX(8, x7); //   598 extrh x[256] = z[41]                 saber.py:44 > splits.py:75
     MOVZ(x12, 0x1140, 0);
     MOVK(x12, 0x6b0, 16);
-    AMX(8, x12); //   599 extrh x[320] = z[43]                 saber.py:43 > splits.py:75
+    AMX(8, x12); //   599 extrh x[320] = z[43]                 saber.py:44 > splits.py:75
     ADD(x11, x13, -64);
     MOVK(x11, 0x2d00, 48);
-    AMX(4, x11); //   580 ldz z45, [scratch+768*i0+832]        saber.py:43 > tables.py:46
+    AMX(4, x11); //   580 ldz z45, [scratch+768*i0+832]        saber.py:44 > tables.py:46
     ADD(x9, x13, 128);
     MOVK(x9, 0x3d00, 48);
-    AMX(4, x9); //   581 ldz z61, [scratch+768*i0+1024]       saber.py:43 > tables.py:46
+    AMX(4, x9); //   581 ldz z61, [scratch+768*i0+1024]       saber.py:44 > tables.py:46
     ADD(x10, x13, 320);
     MOVK(x10, 0x2f00, 48);
-    AMX(4, x10); //   582 ldz z47, [scratch+768*i0+1216]       saber.py:43 > tables.py:46
+    AMX(4, x10); //   582 ldz z47, [scratch+768*i0+1216]       saber.py:44 > tables.py:46
     ADD(x7, x13, 512);
     MOVK(x7, 0x3f00, 48);
-    AMX(4, x7); //   583 ldz z63, [scratch+768*i0+1408]       saber.py:43 > tables.py:46
+    AMX(4, x7); //   583 ldz z63, [scratch+768*i0+1408]       saber.py:44 > tables.py:46
     ADD(x12, x13, -128);
     MOVK(x12, 0x300, 48);
-    AMX(1, x12); //   582 ldy y3, [scratch+768*i0+768]         saber.py:43 > tables.py:46
+    AMX(1, x12); //   582 ldy y3, [scratch+768*i0+768]         saber.py:44 > tables.py:46
     ADD(x11, x13, 64);
     MOVK(x11, 0x600, 48);
-    AMX(0, x11); //   583 ldx x6, [scratch+768*i0+960]         saber.py:43 > tables.py:46
+    AMX(0, x11); //   583 ldx x6, [scratch+768*i0+960]         saber.py:44 > tables.py:46
     ADD(x9, x13, 256);
     MOVK(x9, 0x700, 48);
-    AMX(0, x9); //   584 ldx x7, [scratch+768*i0+1152]        saber.py:43 > tables.py:46
+    AMX(0, x9); //   584 ldx x7, [scratch+768*i0+1152]        saber.py:44 > tables.py:46
     ADD(x10, x13, 3200);
     MOVK(x10, 0x3300, 48);
-    AMX(5, x10); //   601 stz z51, [scratch+768*i0+4096]       saber.py:43 > tables.py:51
+    AMX(5, x10); //   601 stz z51, [scratch+768*i0+4096]       saber.py:44 > tables.py:51
     ADD(x7, x13, 3392);
     MOVK(x7, 0x3700, 48);
-    AMX(5, x7); //   602 stz z55, [scratch+768*i0+4288]       saber.py:43 > tables.py:51
+    AMX(5, x7); //   602 stz z55, [scratch+768*i0+4288]       saber.py:44 > tables.py:51
     ADD(x12, x13, 3584);
     MOVK(x12, 0x3900, 48);
-    AMX(5, x12); //   603 stz z57, [scratch+768*i0+4480]       saber.py:43 > tables.py:51
+    AMX(5, x12); //   603 stz z57, [scratch+768*i0+4480]       saber.py:44 > tables.py:51
     ADD(x11, x13, 3776);
     MOVK(x11, 0x3b00, 48);
-    AMX(5, x11); //   604 stz z59, [scratch+768*i0+4672]       saber.py:43 > tables.py:51
+    AMX(5, x11); //   604 stz z59, [scratch+768*i0+4672]       saber.py:44 > tables.py:51
     ADD(x9, x13, 448);
     MOVK(x9, 0x400, 48);
-    AMX(1, x9); //   587 ldy y4, [scratch+768*i0+1344]        saber.py:43 > tables.py:46
+    AMX(1, x9); //   587 ldy y4, [scratch+768*i0+1344]        saber.py:44 > tables.py:46
     ADD(x10, x5, 128);
     ADD(x10, x10, 2097152);
-    AMX(18, x10); //   605 vecint z[45] -= 0 + y[192]           saber.py:43 > splits.py:75
+    AMX(18, x10); //   605 vecint z[45] -= 0 + y[192]           saber.py:44 > splits.py:75
     ADD(x7, x6, 8716288);
-    AMX(18, x7); //   606 vecint z[61] -= x[384] + 0           saber.py:43 > splits.py:75
+    AMX(18, x7); //   606 vecint z[61] -= x[384] + 0           saber.py:44 > splits.py:75
     ADD(x12, x6, -5898240);
-    AMX(18, x12); //   607 vecint z[47] -= x[448] + 0           saber.py:43 > splits.py:75
+    AMX(18, x12); //   607 vecint z[47] -= x[448] + 0           saber.py:44 > splits.py:75
     ADD(x11, x5, 192);
     MOVK(x11, 0x3f0, 16);
-    AMX(18, x11); //   608 vecint z[63] -= 0 + y[256]           saber.py:43 > splits.py:75
+    AMX(18, x11); //   608 vecint z[63] -= 0 + y[256]           saber.py:44 > splits.py:75
     ADD(x13, x13, 768);
   } while (AGAIN(x15));
   ADD(x15, x3, 2368);
   ADD(x15, x15, 4096);
   MOVK(x15, 0x2d00, 48);
-  AMX(5, x15); //   649 stz z45, [scratch+6464]              saber.py:43 > tables.py:51
+  AMX(5, x15); //   649 stz z45, [scratch+6464]              saber.py:44 > tables.py:51
   ADD(x13, x15, 64);
   MOVK(x13, 0x200, 48);
-  AMX(2, x13); //   654 stx x2, [scratch+6528]               saber.py:43 > tables.py:51
+  AMX(2, x13); //   654 stx x2, [scratch+6528]               saber.py:44 > tables.py:51
   ADD(x8, x15, 192);
   MOVK(x8, 0x3d00, 48);
-  AMX(5, x8); //   650 stz z61, [scratch+6656]              saber.py:43 > tables.py:51
+  AMX(5, x8); //   650 stz z61, [scratch+6656]              saber.py:44 > tables.py:51
   ADD(x6, x15, 256);
   MOVK(x6, 0x300, 48);
-  AMX(2, x6); //   655 stx x3, [scratch+6720]               saber.py:43 > tables.py:51
+  AMX(2, x6); //   655 stx x3, [scratch+6720]               saber.py:44 > tables.py:51
   ADD(x14, x3, 4096);
   MOVK(x14, 0x4700, 48);
-  AMX(1, x14); //   636 ldy y7,y0, [scratch+4096]            saber.py:43 > tables.py:39
+  AMX(1, x14); //   636 ldy y7,y0, [scratch+4096]            saber.py:44 > tables.py:39
   ADD(x5, x14, 2752);
   MOVK(x5, 0x2f00, 48);
-  AMX(5, x5); //   655 stz z47, [scratch+6848]              saber.py:43 > tables.py:51
+  AMX(5, x5); //   655 stz z47, [scratch+6848]              saber.py:44 > tables.py:51
   ADD(x16, x14, 2816);
   MOVK(x16, 0x400, 48);
-  AMX(2, x16); //   658 stx x4, [scratch+6912]               saber.py:43 > tables.py:51
+  AMX(2, x16); //   658 stx x4, [scratch+6912]               saber.py:44 > tables.py:51
   ADD(x9, x14, 2944);
   MOVK(x9, 0x3f00, 48);
-  AMX(5, x9); //   656 stz z63, [scratch+7040]              saber.py:43 > tables.py:51
+  AMX(5, x9); //   656 stz z63, [scratch+7040]              saber.py:44 > tables.py:51
   ADD(x10, x14, 3008);
   MOVK(x10, 0x500, 48);
-  AMX(2, x10); //   659 stx x5, [scratch+7104]               saber.py:43 > tables.py:51
+  AMX(2, x10); //   659 stx x5, [scratch+7104]               saber.py:44 > tables.py:51
   ADD(x7, x14, 128);
   MOVK(x7, 0x100, 48);
-  AMX(1, x7); //   638 ldy y1, [scratch+4224]               saber.py:43 > tables.py:39
+  AMX(1, x7); //   638 ldy y1, [scratch+4224]               saber.py:44 > tables.py:39
   MOVZ(x12, 0x80, 0);
   MOVK(x12, 0xb32, 16);
   MOVK(x12, 0x8000, 48);
-  AMX(14, x12); //   657 mac16 z[51] = x[128] * y[128]        saber.py:43 > series.py:46
+  AMX(14, x12); //   657 mac16 z[51] = x[128] * y[128]        saber.py:44 > series.py:46
   ADD(x11, x1, 384);
   MOVK(x11, 0x600, 48);
-  AMX(0, x11); //   639 ldx x6, [b+384]                      saber.py:43 > series.py:42
+  AMX(0, x11); //   639 ldx x6, [b+384]                      saber.py:44 > series.py:42
   ADD(x15, x12, 4259840);
-  AMX(14, x15); //   658 mac16 z[55] = x[192] * y[128]        saber.py:43 > series.py:46
+  AMX(14, x15); //   658 mac16 z[55] = x[192] * y[128]        saber.py:44 > series.py:46
   ADD(x13, x1, 0);
   MOVK(x13, 0x5000, 48);
-  AMX(0, x13); //   640 ldx x0,x1,x2,x3, [b]                 saber.py:43 > series.py:42
+  AMX(0, x13); //   640 ldx x0,x1,x2,x3, [b]                 saber.py:44 > series.py:42
   ADD(x8, x12, 6422528);
-  AMX(14, x8); //   659 mac16 z[57] = x[256] * y[128]        saber.py:43 > series.py:46
+  AMX(14, x8); //   659 mac16 z[57] = x[256] * y[128]        saber.py:44 > series.py:46
   ADD(x6, x12, 8585216);
-  AMX(14, x6); //   660 mac16 z[59] = x[320] * y[128]        saber.py:43 > series.py:46
+  AMX(14, x6); //   660 mac16 z[59] = x[320] * y[128]        saber.py:44 > series.py:46
   MOVZ(x14, 0x3800, 16);
-  AMX(14, x14); //   651 mac16 z[0::2] = 0 (*) 0              saber.py:43 > blocks.py:61
+  AMX(14, x14); //   651 mac16 z[0::2] = 0 (*) 0              saber.py:44 > blocks.py:61
   ADD(x5, x1, 256);
   MOVK(x5, 0x4400, 48);
-  AMX(0, x5); //   644 ldx x4,x5, [b+256]                   saber.py:43 > series.py:42
+  AMX(0, x5); //   644 ldx x4,x5, [b+256]                   saber.py:44 > series.py:42
   ADD(x16, x3, 3200);
   MOVK(x16, 0x700, 48);
-  AMX(0, x16); //   646 ldx x7, [scratch+3200]               saber.py:43 > series.py:46
+  AMX(0, x16); //   646 ldx x7, [scratch+3200]               saber.py:44 > series.py:46
   ADD(x9, x16, 3200);
   MOVK(x9, 0x3300, 48);
-  AMX(5, x9); //   665 stz z51, [scratch+6400]              saber.py:43 > tables.py:51
+  AMX(5, x9); //   665 stz z51, [scratch+6400]              saber.py:44 > tables.py:51
   ADD(x10, x16, 1152);
   MOVK(x10, 0x4200, 48);
-  AMX(1, x10); //   647 ldy y2,y3, [scratch+4352]            saber.py:43 > tables.py:39
+  AMX(1, x10); //   647 ldy y2,y3, [scratch+4352]            saber.py:44 > tables.py:39
   ADD(x7, x16, 3392);
   MOVK(x7, 0x3700, 48);
-  AMX(5, x7); //   666 stz z55, [scratch+6592]              saber.py:43 > tables.py:51
+  AMX(5, x7); //   666 stz z55, [scratch+6592]              saber.py:44 > tables.py:51
   ADD(x12, x16, 3584);
   MOVK(x12, 0x3900, 48);
-  AMX(5, x12); //   667 stz z57, [scratch+6784]              saber.py:43 > tables.py:51
+  AMX(5, x12); //   667 stz z57, [scratch+6784]              saber.py:44 > tables.py:51
   ADD(x11, x16, 1408);
   MOVK(x11, 0x500, 48);
-  AMX(1, x11); //   649 ldy y5, [scratch+4608]               saber.py:43 > tables.py:39
+  AMX(1, x11); //   649 ldy y5, [scratch+4608]               saber.py:44 > tables.py:39
   ADD(x15, x16, 3776);
   MOVK(x15, 0x3b00, 48);
-  AMX(5, x15); //   668 stz z59, [scratch+6976]              saber.py:43 > tables.py:51
+  AMX(5, x15); //   668 stz z59, [scratch+6976]              saber.py:44 > tables.py:51
   MOVZ(x13, 0x32, 0);
   MOVK(x13, 0x810, 16);
-  AMX(14, x13); //   669 mac16 z[1::2] = x[0] (*) y[50]       saber.py:43 > blocks.py:61
+  AMX(14, x13); //   669 mac16 z[1::2] = x[0] (*) y[50]       saber.py:44 > blocks.py:61
   MOVZ(x8, 0x22, 0);
   MOVK(x8, 0x11, 16);
-  AMX(14, x8); //   673 mac16 z[1::2] += x[64] (*) y[34]     saber.py:43 > blocks.py:61
+  AMX(14, x8); //   673 mac16 z[1::2] += x[64] (*) y[34]     saber.py:44 > blocks.py:61
   MOVZ(x6, 0x1f2, 0);
   MOVK(x6, 0x4, 16);
   MOVK(x6, 0x8000, 32);
-  AMX(20, x6); //   661 matint z[0::2] -= x[256] (*) y[498]  saber.py:43 > blocks.py:61
+  AMX(20, x6); //   661 matint z[0::2] -= x[256] (*) y[498]  saber.py:44 > blocks.py:61
   MOVZ(x14, 0x12, 0);
   MOVK(x14, 0x12, 16);
-  AMX(14, x14); //   677 mac16 z[1::2] += x[128] (*) y[18]    saber.py:43 > blocks.py:61
+  AMX(14, x14); //   677 mac16 z[1::2] += x[128] (*) y[18]    saber.py:44 > blocks.py:61
   ADD(x5, x6, 4080);
   ADD(x5, x5, 61440);
-  AMX(20, x5); //   681 matint z[0::2] -= x[320] (*) y[482]  saber.py:43 > blocks.py:61
+  AMX(20, x5); //   681 matint z[0::2] -= x[320] (*) y[482]  saber.py:44 > blocks.py:61
   MOVZ(x16, 0x2, 0);
   MOVK(x16, 0x13, 16);
-  AMX(14, x16); //   685 mac16 z[1::2] += x[192] (*) y[2]     saber.py:43 > blocks.py:61
+  AMX(14, x16); //   685 mac16 z[1::2] += x[192] (*) y[2]     saber.py:44 > blocks.py:61
   ADD(x9, x7, -2304);
   MOVK(x9, 0x100, 48);
-  AMX(1, x9); //   650 ldy y1, [scratch+4288]               saber.py:43 > tables.py:39
+  AMX(1, x9); //   650 ldy y1, [scratch+4288]               saber.py:44 > tables.py:39
   ADD(x10, x6, 4064);
   ADD(x10, x10, 126976);
-  AMX(20, x10); //   689 matint z[0::2] -= x[384] (*) y[466]  saber.py:43 > blocks.py:61
+  AMX(20, x10); //   689 matint z[0::2] -= x[384] (*) y[466]  saber.py:44 > blocks.py:61
   MOVZ(x7, 0xf8b2, 0);
   MOVK(x7, 0x17, 16);
-  AMX(14, x7); //   693 mac16 z[1::2] += x[510] (*) y[178]   saber.py:43 > blocks.py:61
+  AMX(14, x7); //   693 mac16 z[1::2] += x[510] (*) y[178]   saber.py:44 > blocks.py:61
   ADD(x12, x1, 448);
   MOVK(x12, 0x700, 48);
-  AMX(0, x12); //   651 ldx x7, [b+448]                      saber.py:43 > series.py:82
+  AMX(0, x12); //   651 ldx x7, [b+448]                      saber.py:44 > series.py:82
   ADD(x11, x6, 4048);
   ADD(x11, x11, 192512);
-  AMX(20, x11); //   697 matint z[0::2] -= x[448] (*) y[450]  saber.py:43 > blocks.py:61
+  AMX(20, x11); //   697 matint z[0::2] -= x[448] (*) y[450]  saber.py:44 > blocks.py:61
   ADD(x15, x15, -2240);
   MOVK(x15, 0x4600, 48);
-  AMX(1, x15); //   652 ldy y6,y7, [scratch+4736]            saber.py:43 > tables.py:39
+  AMX(1, x15); //   652 ldy y6,y7, [scratch+4736]            saber.py:44 > tables.py:39
   ADD(x13, x8, -1920);
-  AMX(14, x13); //   701 mac16 z[1::2] += x[62] (*) y[162]    saber.py:43 > blocks.py:61
+  AMX(14, x13); //   701 mac16 z[1::2] += x[62] (*) y[162]    saber.py:44 > blocks.py:61
   ADD(x8, x6, -2432);
-  AMX(20, x8); //   705 matint z[0::2] -= x[254] (*) y[114]  saber.py:43 > blocks.py:61
+  AMX(20, x8); //   705 matint z[0::2] -= x[254] (*) y[114]  saber.py:44 > blocks.py:61
   ADD(x6, x14, -1920);
-  AMX(14, x6); //   709 mac16 z[1::2] += x[126] (*) y[146]   saber.py:43 > blocks.py:61
+  AMX(14, x6); //   709 mac16 z[1::2] += x[126] (*) y[146]   saber.py:44 > blocks.py:61
   ADD(x14, x5, -2432);
-  AMX(20, x14); //   713 matint z[0::2] -= x[318] (*) y[98]   saber.py:43 > blocks.py:61
+  AMX(20, x14); //   713 matint z[0::2] -= x[318] (*) y[98]   saber.py:44 > blocks.py:61
   ADD(x5, x1, 0);
   MOVK(x5, 0x400, 48);
-  AMX(0, x5); //   659 ldx x4, [b]                          saber.py:43 > series.py:42
+  AMX(0, x5); //   659 ldx x4, [b]                          saber.py:44 > series.py:42
   ADD(x16, x16, -1920);
-  AMX(14, x16); //   717 mac16 z[1::2] += x[190] (*) y[130]   saber.py:43 > blocks.py:61
+  AMX(14, x16); //   717 mac16 z[1::2] += x[190] (*) y[130]   saber.py:44 > blocks.py:61
   ADD(x9, x3, 3200);
   MOVK(x9, 0x300, 48);
-  AMX(0, x9); //   660 ldx x3, [scratch+3200]               saber.py:43 > series.py:46
+  AMX(0, x9); //   660 ldx x3, [scratch+3200]               saber.py:44 > series.py:46
   ADD(x10, x9, 1280);
   MOVK(x10, 0x4300, 48);
-  AMX(1, x10); //   661 ldy y3,y4, [scratch+4480]            saber.py:43 > tables.py:39
+  AMX(1, x10); //   661 ldy y3,y4, [scratch+4480]            saber.py:44 > tables.py:39
   ADD(x7, x8, 4064);
   ADD(x7, x7, 126976);
-  AMX(20, x7); //   721 matint z[0::2] -= x[382] (*) y[82]   saber.py:43 > blocks.py:61
+  AMX(20, x7); //   721 matint z[0::2] -= x[382] (*) y[82]   saber.py:44 > blocks.py:61
   MOVZ(x11, 0xf132, 0);
   MOVK(x11, 0x13, 16);
-  AMX(14, x11); //   725 mac16 z[1::2] += x[252] (*) y[306]   saber.py:43 > blocks.py:61
+  AMX(14, x11); //   725 mac16 z[1::2] += x[252] (*) y[306]   saber.py:44 > blocks.py:61
   ADD(x15, x1, 192);
   MOVK(x15, 0x300, 48);
-  AMX(0, x15); //   663 ldx x3, [b+192]                      saber.py:43 > series.py:42
+  AMX(0, x15); //   663 ldx x3, [b+192]                      saber.py:44 > series.py:42
   ADD(x13, x8, 4048);
   ADD(x13, x13, 192512);
-  AMX(20, x13); //   729 matint z[0::2] -= x[446] (*) y[66]   saber.py:43 > blocks.py:61
+  AMX(20, x13); //   729 matint z[0::2] -= x[446] (*) y[66]   saber.py:44 > blocks.py:61
   ADD(x8, x12, -256);
-  AMX(0, x8); //   670 ldx x7, [b+192]                      saber.py:43 > series.py:42
+  AMX(0, x8); //   670 ldx x7, [b+192]                      saber.py:44 > series.py:42
   ADD(x6, x9, 1792);
   MOVK(x6, 0x100, 48);
-  AMX(1, x6); //   667 ldy y1, [scratch+4992]               saber.py:43 > tables.py:39
+  AMX(1, x6); //   667 ldy y1, [scratch+4992]               saber.py:44 > tables.py:39
   MOVZ(x14, 0xf122, 0);
   MOVK(x14, 0x10, 16);
-  AMX(14, x14); //   733 mac16 z[1::2] += x[60] (*) y[290]    saber.py:43 > blocks.py:61
+  AMX(14, x14); //   733 mac16 z[1::2] += x[60] (*) y[290]    saber.py:44 > blocks.py:61
   ADD(x5, x1, 256);
-  AMX(0, x5); //   668 ldx x0, [b+256]                      saber.py:43 > series.py:42
+  AMX(0, x5); //   668 ldx x0, [b+256]                      saber.py:44 > series.py:42
   ADD(x16, x7, 2208);
   ADD(x16, x16, 126976);
-  AMX(20, x16); //   737 matint z[0::2] -= x[508] (*) y[242]  saber.py:43 > blocks.py:61
-  AMX(0, x12); //   669 ldx x7, [b+448]                      saber.py:43 > series.py:82
+  AMX(20, x16); //   737 matint z[0::2] -= x[508] (*) y[242]  saber.py:44 > blocks.py:61
+  AMX(0, x12); //   669 ldx x7, [b+448]                      saber.py:44 > series.py:82
   MOVZ(x10, 0xf112, 0);
   MOVK(x10, 0x11, 16);
-  AMX(14, x10); //   741 mac16 z[1::2] += x[124] (*) y[274]   saber.py:43 > blocks.py:61
+  AMX(14, x10); //   741 mac16 z[1::2] += x[124] (*) y[274]   saber.py:44 > blocks.py:61
   ADD(x7, x1, 320);
   MOVK(x7, 0x100, 48);
-  AMX(0, x7); //   671 ldx x1, [b+320]                      saber.py:43 > series.py:42
+  AMX(0, x7); //   671 ldx x1, [b+320]                      saber.py:44 > series.py:42
   MOVZ(x11, 0xf0e2, 0);
   MOVK(x11, 0x8000, 32);
-  AMX(20, x11); //   745 matint z[0::2] -= x[60] (*) y[226]   saber.py:43 > blocks.py:61
+  AMX(20, x11); //   745 matint z[0::2] -= x[60] (*) y[226]   saber.py:44 > blocks.py:61
   MOVZ(x15, 0xf102, 0);
   MOVK(x15, 0x12, 16);
-  AMX(14, x15); //   749 mac16 z[1::2] += x[188] (*) y[258]   saber.py:43 > blocks.py:61
-  AMX(0, x9); //   674 ldx x3, [scratch+3200]               saber.py:43 > series.py:46
+  AMX(14, x15); //   749 mac16 z[1::2] += x[188] (*) y[258]   saber.py:44 > blocks.py:61
+  AMX(0, x9); //   674 ldx x3, [scratch+3200]               saber.py:44 > series.py:46
   ADD(x13, x9, 1472);
   MOVK(x13, 0x500, 48);
-  AMX(1, x13); //   675 ldy y5, [scratch+4672]               saber.py:43 > tables.py:39
+  AMX(1, x13); //   675 ldy y5, [scratch+4672]               saber.py:44 > tables.py:39
   ADD(x8, x1, 384);
   MOVK(x8, 0x200, 48);
-  AMX(0, x8); //   676 ldx x2, [b+384]                      saber.py:43 > series.py:42
+  AMX(0, x8); //   676 ldx x2, [b+384]                      saber.py:44 > series.py:42
   ADD(x6, x11, 4080);
   ADD(x6, x6, 323584);
-  AMX(20, x6); //   753 matint z[0::2] -= x[380] (*) y[210]  saber.py:43 > blocks.py:61
+  AMX(20, x6); //   753 matint z[0::2] -= x[380] (*) y[210]  saber.py:44 > blocks.py:61
   ADD(x14, x1, 64);
   MOVK(x14, 0x500, 48);
-  AMX(0, x14); //   678 ldx x5, [b+64]                       saber.py:43 > series.py:42
+  AMX(0, x14); //   678 ldx x5, [b+64]                       saber.py:44 > series.py:42
   MOVZ(x5, 0xe9b2, 0);
   MOVK(x5, 0x13, 16);
-  AMX(14, x5); //   757 mac16 z[1::2] += x[250] (*) y[434]   saber.py:43 > blocks.py:61
+  AMX(14, x5); //   757 mac16 z[1::2] += x[250] (*) y[434]   saber.py:44 > blocks.py:61
   ADD(x16, x9, 128);
-  AMX(0, x16); //   682 ldx x3, [scratch+3328]               saber.py:43 > series.py:46
+  AMX(0, x16); //   682 ldx x3, [scratch+3328]               saber.py:44 > series.py:46
   ADD(x12, x11, 4064);
   ADD(x12, x12, 389120);
-  AMX(20, x12); //   761 matint z[0::2] -= x[444] (*) y[194]  saber.py:43 > blocks.py:61
+  AMX(20, x12); //   761 matint z[0::2] -= x[444] (*) y[194]  saber.py:44 > blocks.py:61
   ADD(x10, x1, 128);
   MOVK(x10, 0x4600, 48);
-  AMX(0, x10); //   686 ldx x6,x7, [b+128]                   saber.py:43 > series.py:42
+  AMX(0, x10); //   686 ldx x6,x7, [b+128]                   saber.py:44 > series.py:42
   ADD(x7, x9, 1920);
   MOVK(x7, 0x4200, 48);
-  AMX(1, x7); //   688 ldy y2,y3, [scratch+5120]            saber.py:43 > tables.py:39
+  AMX(1, x7); //   688 ldy y2,y3, [scratch+5120]            saber.py:44 > tables.py:39
   MOVZ(x11, 0xe9a2, 0);
   MOVK(x11, 0x14, 16);
-  AMX(14, x11); //   765 mac16 z[1::2] += x[314] (*) y[418]   saber.py:43 > blocks.py:61
+  AMX(14, x11); //   765 mac16 z[1::2] += x[314] (*) y[418]   saber.py:44 > blocks.py:61
   ADD(x15, x6, 2208);
   ADD(x15, x15, 126976);
-  AMX(20, x15); //   769 matint z[0::2] -= x[506] (*) y[370]  saber.py:43 > blocks.py:61
+  AMX(20, x15); //   769 matint z[0::2] -= x[506] (*) y[370]  saber.py:44 > blocks.py:61
   MOVZ(x9, 0xe992, 0);
   MOVK(x9, 0x15, 16);
-  AMX(14, x9); //   773 mac16 z[1::2] += x[378] (*) y[402]   saber.py:43 > blocks.py:61
+  AMX(14, x9); //   773 mac16 z[1::2] += x[378] (*) y[402]   saber.py:44 > blocks.py:61
   MOVZ(x13, 0xe962, 0);
   MOVK(x13, 0x8000, 32);
-  AMX(20, x13); //   777 matint z[0::2] -= x[58] (*) y[354]   saber.py:43 > blocks.py:61
+  AMX(20, x13); //   777 matint z[0::2] -= x[58] (*) y[354]   saber.py:44 > blocks.py:61
   MOVZ(x8, 0xe982, 0);
   MOVK(x8, 0x16, 16);
-  AMX(14, x8); //   781 mac16 z[1::2] += x[442] (*) y[386]   saber.py:43 > blocks.py:61
+  AMX(14, x8); //   781 mac16 z[1::2] += x[442] (*) y[386]   saber.py:44 > blocks.py:61
   ADD(x6, x1, 512);
   MOVK(x6, 0x5400, 48);
-  AMX(0, x6); //   706 ldx x4,x5,x6,x7, [b+512]             saber.py:43 > series.py:42
+  AMX(0, x6); //   706 ldx x4,x5,x6,x7, [b+512]             saber.py:44 > series.py:42
   ADD(x14, x13, 4080);
   ADD(x14, x14, 61440);
-  AMX(20, x14); //   785 matint z[0::2] -= x[122] (*) y[338]  saber.py:43 > blocks.py:61
+  AMX(20, x14); //   785 matint z[0::2] -= x[122] (*) y[338]  saber.py:44 > blocks.py:61
   ADD(x5, x16, 1536);
   MOVK(x5, 0x4700, 48);
-  AMX(1, x5); //   710 ldy y7,y0, [scratch+4864]            saber.py:43 > tables.py:39
+  AMX(1, x5); //   710 ldy y7,y0, [scratch+4864]            saber.py:44 > tables.py:39
   ADD(x16, x1, 384);
   MOVK(x16, 0x4000, 48);
-  AMX(0, x16); //   712 ldx x0,x1, [b+384]                   saber.py:43 > series.py:42
+  AMX(0, x16); //   712 ldx x0,x1, [b+384]                   saber.py:44 > series.py:42
   MOVK(x11, 0x32, 0);
-  AMX(14, x11); //   789 mac16 z[1::2] += x[256] (*) y[50]    saber.py:43 > blocks.py:61
+  AMX(14, x11); //   789 mac16 z[1::2] += x[256] (*) y[50]    saber.py:44 > blocks.py:61
   ADD(x12, x1, 896);
   MOVK(x12, 0x200, 48);
-  AMX(0, x12); //   714 ldx x2, [b+896]                      saber.py:43 > series.py:42
+  AMX(0, x12); //   714 ldx x2, [b+896]                      saber.py:44 > series.py:42
   ADD(x10, x13, -32);
-  AMX(20, x10); //   793 matint z[0::2] -= x[58] (*) y[322]   saber.py:43 > blocks.py:61
+  AMX(20, x10); //   793 matint z[0::2] -= x[58] (*) y[322]   saber.py:44 > blocks.py:61
   ADD(x7, x16, 384);
-  AMX(0, x7); //   718 ldx x0,x1, [b+768]                   saber.py:43 > series.py:42
+  AMX(0, x7); //   718 ldx x0,x1, [b+768]                   saber.py:44 > series.py:42
   ADD(x15, x5, 512);
   MOVK(x15, 0x500, 48);
-  AMX(1, x15); //   720 ldy y5, [scratch+5376]               saber.py:43 > tables.py:39
+  AMX(1, x15); //   720 ldy y5, [scratch+5376]               saber.py:44 > tables.py:39
   MOVK(x9, 0x22, 0);
-  AMX(14, x9); //   797 mac16 z[1::2] += x[320] (*) y[34]    saber.py:43 > blocks.py:61
+  AMX(14, x9); //   797 mac16 z[1::2] += x[320] (*) y[34]    saber.py:44 > blocks.py:61
   MOVK(x13, 0x1f2, 0);
-  AMX(20, x13); //   801 matint z[0::2] -= x[0] (*) y[498]    saber.py:43 > blocks.py:61
+  AMX(20, x13); //   801 matint z[0::2] -= x[0] (*) y[498]    saber.py:44 > blocks.py:61
   MOVK(x8, 0x12, 0);
-  AMX(14, x8); //   805 mac16 z[1::2] += x[384] (*) y[18]    saber.py:43 > blocks.py:61
+  AMX(14, x8); //   805 mac16 z[1::2] += x[384] (*) y[18]    saber.py:44 > blocks.py:61
   MOVK(x14, 0x1e2, 0);
-  AMX(20, x14); //   809 matint z[0::2] -= x[64] (*) y[482]   saber.py:43 > blocks.py:61
+  AMX(20, x14); //   809 matint z[0::2] -= x[64] (*) y[482]   saber.py:44 > blocks.py:61
   MOVZ(x6, 0x2, 0);
   MOVK(x6, 0x17, 16);
-  AMX(14, x6); //   813 mac16 z[1::2] += x[448] (*) y[2]     saber.py:43 > blocks.py:61
+  AMX(14, x6); //   813 mac16 z[1::2] += x[448] (*) y[2]     saber.py:44 > blocks.py:61
   ADD(x5, x5, 192);
   MOVK(x5, 0x100, 48);
-  AMX(1, x5); //   738 ldy y1, [scratch+5056]               saber.py:43 > tables.py:39
+  AMX(1, x5); //   738 ldy y1, [scratch+5056]               saber.py:44 > tables.py:39
   ADD(x16, x10, 2192);
   ADD(x16, x16, 69632);
-  AMX(20, x16); //   817 matint z[0::2] -= x[128] (*) y[466]  saber.py:43 > blocks.py:61
+  AMX(20, x16); //   817 matint z[0::2] -= x[128] (*) y[466]  saber.py:44 > blocks.py:61
   ADD(x11, x11, -1920);
-  AMX(14, x11); //   821 mac16 z[1::2] += x[254] (*) y[178]   saber.py:43 > blocks.py:61
+  AMX(14, x11); //   821 mac16 z[1::2] += x[254] (*) y[178]   saber.py:44 > blocks.py:61
   ADD(x12, x1, 960);
   MOVK(x12, 0x300, 48);
-  AMX(0, x12); //   746 ldx x3, [b+960]                      saber.py:43 > series.py:82
+  AMX(0, x12); //   746 ldx x3, [b+960]                      saber.py:44 > series.py:82
   ADD(x10, x10, 2176);
   ADD(x10, x10, 135168);
-  AMX(20, x10); //   825 matint z[0::2] -= x[192] (*) y[450]  saber.py:43 > blocks.py:61
+  AMX(20, x10); //   825 matint z[0::2] -= x[192] (*) y[450]  saber.py:44 > blocks.py:61
   ADD(x7, x5, 448);
   MOVK(x7, 0x4600, 48);
-  AMX(1, x7); //   750 ldy y6,y7, [scratch+5504]            saber.py:43 > tables.py:39
+  AMX(1, x7); //   750 ldy y6,y7, [scratch+5504]            saber.py:44 > tables.py:39
   ADD(x15, x9, -1920);
-  AMX(14, x15); //   829 mac16 z[1::2] += x[318] (*) y[162]   saber.py:43 > blocks.py:61
+  AMX(14, x15); //   829 mac16 z[1::2] += x[318] (*) y[162]   saber.py:44 > blocks.py:61
   ADD(x9, x13, 1664);
   ADD(x9, x9, 520192);
-  AMX(20, x9); //   833 matint z[0::2] -= x[510] (*) y[114]  saber.py:43 > blocks.py:61
+  AMX(20, x9); //   833 matint z[0::2] -= x[510] (*) y[114]  saber.py:44 > blocks.py:61
   ADD(x13, x8, -1920);
-  AMX(14, x13); //   837 mac16 z[1::2] += x[382] (*) y[146]   saber.py:43 > blocks.py:61
+  AMX(14, x13); //   837 mac16 z[1::2] += x[382] (*) y[146]   saber.py:44 > blocks.py:61
   ADD(x8, x14, -2432);
-  AMX(20, x8); //   841 matint z[0::2] -= x[62] (*) y[98]    saber.py:43 > blocks.py:61
+  AMX(20, x8); //   841 matint z[0::2] -= x[62] (*) y[98]    saber.py:44 > blocks.py:61
   ADD(x14, x1, 512);
-  AMX(0, x14); //   766 ldx x0, [b+512]                      saber.py:43 > series.py:42
+  AMX(0, x14); //   766 ldx x0, [b+512]                      saber.py:44 > series.py:42
   ADD(x6, x6, -1920);
-  AMX(14, x6); //   845 mac16 z[1::2] += x[446] (*) y[130]   saber.py:43 > blocks.py:61
+  AMX(14, x6); //   845 mac16 z[1::2] += x[446] (*) y[130]   saber.py:44 > blocks.py:61
   ADD(x5, x3, 3328);
   MOVK(x5, 0x700, 48);
-  AMX(0, x5); //   770 ldx x7, [scratch+3328]               saber.py:43 > series.py:46
+  AMX(0, x5); //   770 ldx x7, [scratch+3328]               saber.py:44 > series.py:46
   ADD(x16, x5, 1920);
   MOVK(x16, 0x4300, 48);
-  AMX(1, x16); //   771 ldy y3,y4, [scratch+5248]            saber.py:43 > tables.py:39
+  AMX(1, x16); //   771 ldy y3,y4, [scratch+5248]            saber.py:44 > tables.py:39
   ADD(x11, x9, -32);
   ADD(x11, x11, -393216);
-  AMX(20, x11); //   849 matint z[0::2] -= x[126] (*) y[82]   saber.py:43 > blocks.py:61
+  AMX(20, x11); //   849 matint z[0::2] -= x[126] (*) y[82]   saber.py:44 > blocks.py:61
   MOVZ(x10, 0xf132, 0);
   MOVK(x10, 0x17, 16);
-  AMX(14, x10); //   853 mac16 z[1::2] += x[508] (*) y[306]   saber.py:43 > blocks.py:61
+  AMX(14, x10); //   853 mac16 z[1::2] += x[508] (*) y[306]   saber.py:44 > blocks.py:61
   ADD(x7, x1, 704);
   MOVK(x7, 0x700, 48);
-  AMX(0, x7); //   778 ldx x7, [b+704]                      saber.py:43 > series.py:42
+  AMX(0, x7); //   778 ldx x7, [b+704]                      saber.py:44 > series.py:42
   ADD(x15, x9, -48);
   ADD(x15, x15, -327680);
-  AMX(20, x15); //   857 matint z[0::2] -= x[190] (*) y[66]   saber.py:43 > blocks.py:61
+  AMX(20, x15); //   857 matint z[0::2] -= x[190] (*) y[66]   saber.py:44 > blocks.py:61
   MOVK(x7, 0x300, 48);
-  AMX(0, x7); //   785 ldx x3, [b+704]                      saber.py:43 > series.py:42
+  AMX(0, x7); //   785 ldx x3, [b+704]                      saber.py:44 > series.py:42
   ADD(x9, x5, 2432);
   MOVK(x9, 0x100, 48);
-  AMX(1, x9); //   786 ldy y1, [scratch+5760]               saber.py:43 > tables.py:39
+  AMX(1, x9); //   786 ldy y1, [scratch+5760]               saber.py:44 > tables.py:39
   MOVZ(x13, 0xf122, 0);
   MOVK(x13, 0x14, 16);
-  AMX(14, x13); //   861 mac16 z[1::2] += x[316] (*) y[290]   saber.py:43 > blocks.py:61
+  AMX(14, x13); //   861 mac16 z[1::2] += x[316] (*) y[290]   saber.py:44 > blocks.py:61
   ADD(x8, x1, 768);
   MOVK(x8, 0x400, 48);
-  AMX(0, x8); //   787 ldx x4, [b+768]                      saber.py:43 > series.py:42
+  AMX(0, x8); //   787 ldx x4, [b+768]                      saber.py:44 > series.py:42
   ADD(x14, x11, 2208);
   ADD(x14, x14, 126976);
-  AMX(20, x14); //   865 matint z[0::2] -= x[252] (*) y[242]  saber.py:43 > blocks.py:61
-  AMX(0, x12); //   790 ldx x3, [b+960]                      saber.py:43 > series.py:82
+  AMX(20, x14); //   865 matint z[0::2] -= x[252] (*) y[242]  saber.py:44 > blocks.py:61
+  AMX(0, x12); //   790 ldx x3, [b+960]                      saber.py:44 > series.py:82
   MOVZ(x6, 0xf112, 0);
   MOVK(x6, 0x15, 16);
-  AMX(14, x6); //   869 mac16 z[1::2] += x[380] (*) y[274]   saber.py:43 > blocks.py:61
+  AMX(14, x6); //   869 mac16 z[1::2] += x[380] (*) y[274]   saber.py:44 > blocks.py:61
   ADD(x16, x1, 832);
   MOVK(x16, 0x500, 48);
-  AMX(0, x16); //   794 ldx x5, [b+832]                      saber.py:43 > series.py:42
+  AMX(0, x16); //   794 ldx x5, [b+832]                      saber.py:44 > series.py:42
   ADD(x11, x11, 2192);
   ADD(x11, x11, 192512);
-  AMX(20, x11); //   873 matint z[0::2] -= x[316] (*) y[226]  saber.py:43 > blocks.py:61
+  AMX(20, x11); //   873 matint z[0::2] -= x[316] (*) y[226]  saber.py:44 > blocks.py:61
   MOVZ(x10, 0xf102, 0);
   MOVK(x10, 0x16, 16);
-  AMX(14, x10); //   877 mac16 z[1::2] += x[444] (*) y[258]   saber.py:43 > blocks.py:61
-  AMX(0, x5); //   802 ldx x7, [scratch+3328]               saber.py:43 > series.py:46
+  AMX(14, x10); //   877 mac16 z[1::2] += x[444] (*) y[258]   saber.py:44 > blocks.py:61
+  AMX(0, x5); //   802 ldx x7, [scratch+3328]               saber.py:44 > series.py:46
   ADD(x15, x5, 2112);
   MOVK(x15, 0x500, 48);
-  AMX(1, x15); //   803 ldy y5, [scratch+5440]               saber.py:43 > tables.py:39
+  AMX(1, x15); //   803 ldy y5, [scratch+5440]               saber.py:44 > tables.py:39
   ADD(x7, x1, 896);
   MOVK(x7, 0x600, 48);
-  AMX(0, x7); //   804 ldx x6, [b+896]                      saber.py:43 > series.py:42
+  AMX(0, x7); //   804 ldx x6, [b+896]                      saber.py:44 > series.py:42
   ADD(x9, x11, -16);
   ADD(x9, x9, -196608);
-  AMX(20, x9); //   881 matint z[0::2] -= x[124] (*) y[210]  saber.py:43 > blocks.py:61
+  AMX(20, x9); //   881 matint z[0::2] -= x[124] (*) y[210]  saber.py:44 > blocks.py:61
   ADD(x13, x1, 576);
   MOVK(x13, 0x100, 48);
-  AMX(0, x13); //   806 ldx x1, [b+576]                      saber.py:43 > series.py:42
+  AMX(0, x13); //   806 ldx x1, [b+576]                      saber.py:44 > series.py:42
   MOVZ(x8, 0xe9b2, 0);
   MOVK(x8, 0x17, 16);
-  AMX(14, x8); //   885 mac16 z[1::2] += x[506] (*) y[434]   saber.py:43 > blocks.py:61
+  AMX(14, x8); //   885 mac16 z[1::2] += x[506] (*) y[434]   saber.py:44 > blocks.py:61
   ADD(x14, x5, 128);
-  AMX(0, x14); //   810 ldx x7, [scratch+3456]               saber.py:43 > series.py:46
+  AMX(0, x14); //   810 ldx x7, [scratch+3456]               saber.py:44 > series.py:46
   ADD(x12, x11, -32);
   ADD(x12, x12, -131072);
-  AMX(20, x12); //   889 matint z[0::2] -= x[188] (*) y[194]  saber.py:43 > blocks.py:61
+  AMX(20, x12); //   889 matint z[0::2] -= x[188] (*) y[194]  saber.py:44 > blocks.py:61
   ADD(x6, x1, 640);
   MOVK(x6, 0x4200, 48);
-  AMX(0, x6); //   814 ldx x2,x3, [b+640]                   saber.py:43 > series.py:42
+  AMX(0, x6); //   814 ldx x2,x3, [b+640]                   saber.py:44 > series.py:42
   ADD(x16, x5, 2560);
   MOVK(x16, 0x4200, 48);
-  AMX(1, x16); //   816 ldy y2,y3, [scratch+5888]            saber.py:43 > tables.py:39
+  AMX(1, x16); //   816 ldy y2,y3, [scratch+5888]            saber.py:44 > tables.py:39
   MOVZ(x11, 0xe9a2, 0);
   MOVK(x11, 0x10, 16);
-  AMX(14, x11); //   893 mac16 z[1::2] += x[58] (*) y[418]    saber.py:43 > blocks.py:61
+  AMX(14, x11); //   893 mac16 z[1::2] += x[58] (*) y[418]    saber.py:44 > blocks.py:61
   ADD(x10, x9, 2208);
   ADD(x10, x10, 126976);
-  AMX(20, x10); //   897 matint z[0::2] -= x[250] (*) y[370]  saber.py:43 > blocks.py:61
+  AMX(20, x10); //   897 matint z[0::2] -= x[250] (*) y[370]  saber.py:44 > blocks.py:61
   MOVZ(x5, 0xe992, 0);
   MOVK(x5, 0x11, 16);
-  AMX(14, x5); //   901 mac16 z[1::2] += x[122] (*) y[402]   saber.py:43 > blocks.py:61
+  AMX(14, x5); //   901 mac16 z[1::2] += x[122] (*) y[402]   saber.py:44 > blocks.py:61
   ADD(x15, x9, 2192);
   ADD(x15, x15, 192512);
-  AMX(20, x15); //   905 matint z[0::2] -= x[314] (*) y[354]  saber.py:43 > blocks.py:61
+  AMX(20, x15); //   905 matint z[0::2] -= x[314] (*) y[354]  saber.py:44 > blocks.py:61
   MOVZ(x7, 0xe982, 0);
   MOVK(x7, 0x12, 16);
-  AMX(14, x7); //   909 mac16 z[1::2] += x[186] (*) y[386]   saber.py:43 > blocks.py:61
+  AMX(14, x7); //   909 mac16 z[1::2] += x[186] (*) y[386]   saber.py:44 > blocks.py:61
   ADD(x9, x1, 1024);
   MOVK(x9, 0x5000, 48);
-  AMX(0, x9); //   834 ldx x0,x1,x2,x3, [b+1024]            saber.py:43 > series.py:42
+  AMX(0, x9); //   834 ldx x0,x1,x2,x3, [b+1024]            saber.py:44 > series.py:42
   ADD(x13, x12, 2192);
   ADD(x13, x13, 192512);
-  AMX(20, x13); //   913 matint z[0::2] -= x[378] (*) y[338]  saber.py:43 > blocks.py:61
+  AMX(20, x13); //   913 matint z[0::2] -= x[378] (*) y[338]  saber.py:44 > blocks.py:61
   ADD(x8, x14, 2176);
   MOVK(x8, 0x4700, 48);
-  AMX(1, x8); //   838 ldy y7,y0, [scratch+5632]            saber.py:43 > tables.py:39
+  AMX(1, x8); //   838 ldy y7,y0, [scratch+5632]            saber.py:44 > tables.py:39
   ADD(x14, x1, 896);
   MOVK(x14, 0x4400, 48);
-  AMX(0, x14); //   840 ldx x4,x5, [b+896]                   saber.py:43 > series.py:42
+  AMX(0, x14); //   840 ldx x4,x5, [b+896]                   saber.py:44 > series.py:42
   MOVK(x11, 0x32, 0);
-  AMX(14, x11); //   917 mac16 z[1::2] += x[0] (*) y[50]      saber.py:43 > blocks.py:61
+  AMX(14, x11); //   917 mac16 z[1::2] += x[0] (*) y[50]      saber.py:44 > blocks.py:61
   ADD(x12, x1, 1408);
   MOVK(x12, 0x600, 48);
-  AMX(0, x12); //   842 ldx x6, [b+1408]                     saber.py:43 > series.py:42
+  AMX(0, x12); //   842 ldx x6, [b+1408]                     saber.py:44 > series.py:42
   ADD(x6, x15, -32);
-  AMX(20, x6); //   921 matint z[0::2] -= x[314] (*) y[322]  saber.py:43 > blocks.py:61
+  AMX(20, x6); //   921 matint z[0::2] -= x[314] (*) y[322]  saber.py:44 > blocks.py:61
   ADD(x16, x14, 384);
-  AMX(0, x16); //   846 ldx x4,x5, [b+1280]                  saber.py:43 > series.py:42
+  AMX(0, x16); //   846 ldx x4,x5, [b+1280]                  saber.py:44 > series.py:42
   ADD(x10, x8, 512);
   MOVK(x10, 0x500, 48);
-  AMX(1, x10); //   848 ldy y5, [scratch+6144]               saber.py:43 > tables.py:39
+  AMX(1, x10); //   848 ldy y5, [scratch+6144]               saber.py:44 > tables.py:39
   MOVK(x5, 0x22, 0);
-  AMX(14, x5); //   925 mac16 z[1::2] += x[64] (*) y[34]     saber.py:43 > blocks.py:61
+  AMX(14, x5); //   925 mac16 z[1::2] += x[64] (*) y[34]     saber.py:44 > blocks.py:61
   MOVK(x15, 0x1f2, 0);
-  AMX(20, x15); //   929 matint z[0::2] -= x[256] (*) y[498]  saber.py:43 > blocks.py:61
+  AMX(20, x15); //   929 matint z[0::2] -= x[256] (*) y[498]  saber.py:44 > blocks.py:61
   MOVK(x7, 0x12, 0);
-  AMX(14, x7); //   933 mac16 z[1::2] += x[128] (*) y[18]    saber.py:43 > blocks.py:61
+  AMX(14, x7); //   933 mac16 z[1::2] += x[128] (*) y[18]    saber.py:44 > blocks.py:61
   MOVK(x13, 0x1e2, 0);
-  AMX(20, x13); //   937 matint z[0::2] -= x[320] (*) y[482]  saber.py:43 > blocks.py:61
+  AMX(20, x13); //   937 matint z[0::2] -= x[320] (*) y[482]  saber.py:44 > blocks.py:61
   MOVZ(x9, 0x2, 0);
   MOVK(x9, 0x13, 16);
-  AMX(14, x9); //   941 mac16 z[1::2] += x[192] (*) y[2]     saber.py:43 > blocks.py:61
+  AMX(14, x9); //   941 mac16 z[1::2] += x[192] (*) y[2]     saber.py:44 > blocks.py:61
   ADD(x8, x8, 192);
   MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   866 ldy y1, [scratch+5824]               saber.py:43 > tables.py:39
+  AMX(1, x8); //   866 ldy y1, [scratch+5824]               saber.py:44 > tables.py:39
   ADD(x14, x6, 2192);
   ADD(x14, x14, 69632);
-  AMX(20, x14); //   945 matint z[0::2] -= x[384] (*) y[466]  saber.py:43 > blocks.py:61
+  AMX(20, x14); //   945 matint z[0::2] -= x[384] (*) y[466]  saber.py:44 > blocks.py:61
   MOVZ(x11, 0xf8b2, 0);
   MOVK(x11, 0x17, 16);
-  AMX(14, x11); //   949 mac16 z[1::2] += x[510] (*) y[178]   saber.py:43 > blocks.py:61
+  AMX(14, x11); //   949 mac16 z[1::2] += x[510] (*) y[178]   saber.py:44 > blocks.py:61
   ADD(x12, x1, 1472);
   MOVK(x12, 0x700, 48);
-  AMX(0, x12); //   874 ldx x7, [b+1472]                     saber.py:43 > series.py:82
+  AMX(0, x12); //   874 ldx x7, [b+1472]                     saber.py:44 > series.py:82
   ADD(x6, x6, 2176);
   ADD(x6, x6, 135168);
-  AMX(20, x6); //   953 matint z[0::2] -= x[448] (*) y[450]  saber.py:43 > blocks.py:61
+  AMX(20, x6); //   953 matint z[0::2] -= x[448] (*) y[450]  saber.py:44 > blocks.py:61
   ADD(x16, x8, 448);
   MOVK(x16, 0x4600, 48);
-  AMX(1, x16); //   878 ldy y6,y7, [scratch+6272]            saber.py:43 > tables.py:39
+  AMX(1, x16); //   878 ldy y6,y7, [scratch+6272]            saber.py:44 > tables.py:39
   ADD(x10, x5, -1920);
-  AMX(14, x10); //   957 mac16 z[1::2] += x[62] (*) y[162]    saber.py:43 > blocks.py:61
+  AMX(14, x10); //   957 mac16 z[1::2] += x[62] (*) y[162]    saber.py:44 > blocks.py:61
   ADD(x5, x15, -2432);
-  AMX(20, x5); //   961 matint z[0::2] -= x[254] (*) y[114]  saber.py:43 > blocks.py:61
+  AMX(20, x5); //   961 matint z[0::2] -= x[254] (*) y[114]  saber.py:44 > blocks.py:61
   ADD(x15, x7, -1920);
-  AMX(14, x15); //   965 mac16 z[1::2] += x[126] (*) y[146]   saber.py:43 > blocks.py:61
+  AMX(14, x15); //   965 mac16 z[1::2] += x[126] (*) y[146]   saber.py:44 > blocks.py:61
   ADD(x7, x13, -2432);
-  AMX(20, x7); //   969 matint z[0::2] -= x[318] (*) y[98]   saber.py:43 > blocks.py:61
+  AMX(20, x7); //   969 matint z[0::2] -= x[318] (*) y[98]   saber.py:44 > blocks.py:61
   ADD(x13, x1, 1024);
   MOVK(x13, 0x400, 48);
-  AMX(0, x13); //   894 ldx x4, [b+1024]                     saber.py:43 > series.py:42
+  AMX(0, x13); //   894 ldx x4, [b+1024]                     saber.py:44 > series.py:42
   ADD(x9, x9, -1920);
-  AMX(14, x9); //   973 mac16 z[1::2] += x[190] (*) y[130]   saber.py:43 > blocks.py:61
+  AMX(14, x9); //   973 mac16 z[1::2] += x[190] (*) y[130]   saber.py:44 > blocks.py:61
   ADD(x8, x3, 3456);
   MOVK(x8, 0x300, 48);
-  AMX(0, x8); //   898 ldx x3, [scratch+3456]               saber.py:43 > series.py:46
+  AMX(0, x8); //   898 ldx x3, [scratch+3456]               saber.py:44 > series.py:46
   ADD(x14, x8, 2560);
   MOVK(x14, 0x4300, 48);
-  AMX(1, x14); //   899 ldy y3,y4, [scratch+6016]            saber.py:43 > tables.py:39
+  AMX(1, x14); //   899 ldy y3,y4, [scratch+6016]            saber.py:44 > tables.py:39
   ADD(x11, x5, 4064);
   ADD(x11, x11, 126976);
-  AMX(20, x11); //   977 matint z[0::2] -= x[382] (*) y[82]   saber.py:43 > blocks.py:61
+  AMX(20, x11); //   977 matint z[0::2] -= x[382] (*) y[82]   saber.py:44 > blocks.py:61
   MOVZ(x6, 0xf132, 0);
   MOVK(x6, 0x13, 16);
-  AMX(14, x6); //   981 mac16 z[1::2] += x[252] (*) y[306]   saber.py:43 > blocks.py:61
+  AMX(14, x6); //   981 mac16 z[1::2] += x[252] (*) y[306]   saber.py:44 > blocks.py:61
   ADD(x16, x1, 1216);
   MOVK(x16, 0x300, 48);
-  AMX(0, x16); //   906 ldx x3, [b+1216]                     saber.py:43 > series.py:42
+  AMX(0, x16); //   906 ldx x3, [b+1216]                     saber.py:44 > series.py:42
   ADD(x10, x5, 4048);
   ADD(x10, x10, 192512);
-  AMX(20, x10); //   985 matint z[0::2] -= x[446] (*) y[66]   saber.py:43 > blocks.py:61
+  AMX(20, x10); //   985 matint z[0::2] -= x[446] (*) y[66]   saber.py:44 > blocks.py:61
   ADD(x5, x12, -256);
-  AMX(0, x5); //   913 ldx x7, [b+1216]                     saber.py:43 > series.py:42
+  AMX(0, x5); //   913 ldx x7, [b+1216]                     saber.py:44 > series.py:42
   ADD(x15, x8, 3072);
   MOVK(x15, 0x100, 48);
-  AMX(1, x15); //   914 ldy y1, [scratch+6528]               saber.py:43 > tables.py:39
+  AMX(1, x15); //   914 ldy y1, [scratch+6528]               saber.py:44 > tables.py:39
   MOVZ(x7, 0xf122, 0);
   MOVK(x7, 0x10, 16);
-  AMX(14, x7); //   989 mac16 z[1::2] += x[60] (*) y[290]    saber.py:43 > blocks.py:61
+  AMX(14, x7); //   989 mac16 z[1::2] += x[60] (*) y[290]    saber.py:44 > blocks.py:61
   ADD(x13, x1, 1280);
-  AMX(0, x13); //   915 ldx x0, [b+1280]                     saber.py:43 > series.py:42
+  AMX(0, x13); //   915 ldx x0, [b+1280]                     saber.py:44 > series.py:42
   ADD(x9, x10, 2224);
   ADD(x9, x9, 61440);
-  AMX(20, x9); //   993 matint z[0::2] -= x[508] (*) y[242]  saber.py:43 > blocks.py:61
-  AMX(0, x12); //   918 ldx x7, [b+1472]                     saber.py:43 > series.py:82
+  AMX(20, x9); //   993 matint z[0::2] -= x[508] (*) y[242]  saber.py:44 > blocks.py:61
+  AMX(0, x12); //   918 ldx x7, [b+1472]                     saber.py:44 > series.py:82
   MOVZ(x14, 0xf112, 0);
   MOVK(x14, 0x11, 16);
-  AMX(14, x14); //   997 mac16 z[1::2] += x[124] (*) y[274]   saber.py:43 > blocks.py:61
+  AMX(14, x14); //   997 mac16 z[1::2] += x[124] (*) y[274]   saber.py:44 > blocks.py:61
   ADD(x11, x1, 1344);
   MOVK(x11, 0x100, 48);
-  AMX(0, x11); //   922 ldx x1, [b+1344]                     saber.py:43 > series.py:42
+  AMX(0, x11); //   922 ldx x1, [b+1344]                     saber.py:44 > series.py:42
   MOVZ(x6, 0xf0e2, 0);
   MOVK(x6, 0x8000, 32);
-  AMX(20, x6); //  1001 matint z[0::2] -= x[60] (*) y[226]   saber.py:43 > blocks.py:61
+  AMX(20, x6); //  1001 matint z[0::2] -= x[60] (*) y[226]   saber.py:44 > blocks.py:61
   MOVZ(x16, 0xf102, 0);
   MOVK(x16, 0x12, 16);
-  AMX(14, x16); //  1005 mac16 z[1::2] += x[188] (*) y[258]   saber.py:43 > blocks.py:61
-  AMX(0, x8); //   930 ldx x3, [scratch+3456]               saber.py:43 > series.py:46
+  AMX(14, x16); //  1005 mac16 z[1::2] += x[188] (*) y[258]   saber.py:44 > blocks.py:61
+  AMX(0, x8); //   930 ldx x3, [scratch+3456]               saber.py:44 > series.py:46
   ADD(x10, x8, 2752);
   MOVK(x10, 0x500, 48);
-  AMX(1, x10); //   931 ldy y5, [scratch+6208]               saber.py:43 > tables.py:39
+  AMX(1, x10); //   931 ldy y5, [scratch+6208]               saber.py:44 > tables.py:39
   ADD(x5, x1, 1408);
   MOVK(x5, 0x200, 48);
-  AMX(0, x5); //   932 ldx x2, [b+1408]                     saber.py:43 > series.py:42
+  AMX(0, x5); //   932 ldx x2, [b+1408]                     saber.py:44 > series.py:42
   ADD(x15, x6, 4080);
   ADD(x15, x15, 323584);
-  AMX(20, x15); //  1009 matint z[0::2] -= x[380] (*) y[210]  saber.py:43 > blocks.py:61
+  AMX(20, x15); //  1009 matint z[0::2] -= x[380] (*) y[210]  saber.py:44 > blocks.py:61
   ADD(x7, x1, 1088);
   MOVK(x7, 0x500, 48);
-  AMX(0, x7); //   934 ldx x5, [b+1088]                     saber.py:43 > series.py:42
+  AMX(0, x7); //   934 ldx x5, [b+1088]                     saber.py:44 > series.py:42
   MOVZ(x13, 0xe9b2, 0);
   MOVK(x13, 0x13, 16);
-  AMX(14, x13); //  1013 mac16 z[1::2] += x[250] (*) y[434]   saber.py:43 > blocks.py:61
+  AMX(14, x13); //  1013 mac16 z[1::2] += x[250] (*) y[434]   saber.py:44 > blocks.py:61
   ADD(x9, x8, 128);
-  AMX(0, x9); //   938 ldx x3, [scratch+3584]               saber.py:43 > series.py:46
+  AMX(0, x9); //   938 ldx x3, [scratch+3584]               saber.py:44 > series.py:46
   ADD(x12, x6, 4064);
   ADD(x12, x12, 389120);
-  AMX(20, x12); //  1017 matint z[0::2] -= x[444] (*) y[194]  saber.py:43 > blocks.py:61
+  AMX(20, x12); //  1017 matint z[0::2] -= x[444] (*) y[194]  saber.py:44 > blocks.py:61
   ADD(x14, x1, 1152);
   MOVK(x14, 0x4600, 48);
-  AMX(0, x14); //   942 ldx x6,x7, [b+1152]                  saber.py:43 > series.py:42
+  AMX(0, x14); //   942 ldx x6,x7, [b+1152]                  saber.py:44 > series.py:42
   ADD(x11, x8, 3200);
   MOVK(x11, 0x4200, 48);
-  AMX(1, x11); //   944 ldy y2,y3, [scratch+6656]            saber.py:43 > tables.py:39
+  AMX(1, x11); //   944 ldy y2,y3, [scratch+6656]            saber.py:44 > tables.py:39
   MOVZ(x6, 0xe9a2, 0);
   MOVK(x6, 0x14, 16);
-  AMX(14, x6); //  1021 mac16 z[1::2] += x[314] (*) y[418]   saber.py:43 > blocks.py:61
+  AMX(14, x6); //  1021 mac16 z[1::2] += x[314] (*) y[418]   saber.py:44 > blocks.py:61
   ADD(x16, x12, 2224);
   ADD(x16, x16, 61440);
-  AMX(20, x16); //  1025 matint z[0::2] -= x[506] (*) y[370]  saber.py:43 > blocks.py:61
+  AMX(20, x16); //  1025 matint z[0::2] -= x[506] (*) y[370]  saber.py:44 > blocks.py:61
   MOVZ(x8, 0xe992, 0);
   MOVK(x8, 0x15, 16);
-  AMX(14, x8); //  1029 mac16 z[1::2] += x[378] (*) y[402]   saber.py:43 > blocks.py:61
+  AMX(14, x8); //  1029 mac16 z[1::2] += x[378] (*) y[402]   saber.py:44 > blocks.py:61
   MOVZ(x10, 0xe962, 0);
   MOVK(x10, 0x8000, 32);
-  AMX(20, x10); //  1033 matint z[0::2] -= x[58] (*) y[354]   saber.py:43 > blocks.py:61
+  AMX(20, x10); //  1033 matint z[0::2] -= x[58] (*) y[354]   saber.py:44 > blocks.py:61
   MOVZ(x5, 0xe982, 0);
   MOVK(x5, 0x16, 16);
-  AMX(14, x5); //  1037 mac16 z[1::2] += x[442] (*) y[386]   saber.py:43 > blocks.py:61
+  AMX(14, x5); //  1037 mac16 z[1::2] += x[442] (*) y[386]   saber.py:44 > blocks.py:61
   ADD(x15, x1, 1536);
   MOVK(x15, 0x5400, 48);
-  AMX(0, x15); //   962 ldx x4,x5,x6,x7, [b+1536]            saber.py:43 > series.py:42
+  AMX(0, x15); //   962 ldx x4,x5,x6,x7, [b+1536]            saber.py:44 > series.py:42
   ADD(x7, x10, 4080);
   ADD(x7, x7, 61440);
-  AMX(20, x7); //  1041 matint z[0::2] -= x[122] (*) y[338]  saber.py:43 > blocks.py:61
+  AMX(20, x7); //  1041 matint z[0::2] -= x[122] (*) y[338]  saber.py:44 > blocks.py:61
   ADD(x13, x9, 2816);
   MOVK(x13, 0x4700, 48);
-  AMX(1, x13); //   966 ldy y7,y0, [scratch+6400]            saber.py:43 > tables.py:39
+  AMX(1, x13); //   966 ldy y7,y0, [scratch+6400]            saber.py:44 > tables.py:39
   ADD(x9, x1, 1408);
   MOVK(x9, 0x4000, 48);
-  AMX(0, x9); //   968 ldx x0,x1, [b+1408]                  saber.py:43 > series.py:42
+  AMX(0, x9); //   968 ldx x0,x1, [b+1408]                  saber.py:44 > series.py:42
   MOVK(x6, 0x32, 0);
-  AMX(14, x6); //  1045 mac16 z[1::2] += x[256] (*) y[50]    saber.py:43 > blocks.py:61
+  AMX(14, x6); //  1045 mac16 z[1::2] += x[256] (*) y[50]    saber.py:44 > blocks.py:61
   ADD(x12, x1, 1920);
   MOVK(x12, 0x200, 48);
-  AMX(0, x12); //   970 ldx x2, [b+1920]                     saber.py:43 > series.py:42
+  AMX(0, x12); //   970 ldx x2, [b+1920]                     saber.py:44 > series.py:42
   ADD(x14, x10, -32);
-  AMX(20, x14); //  1049 matint z[0::2] -= x[58] (*) y[322]   saber.py:43 > blocks.py:61
+  AMX(20, x14); //  1049 matint z[0::2] -= x[58] (*) y[322]   saber.py:44 > blocks.py:61
   ADD(x11, x9, 384);
-  AMX(0, x11); //   974 ldx x0,x1, [b+1792]                  saber.py:43 > series.py:42
+  AMX(0, x11); //   974 ldx x0,x1, [b+1792]                  saber.py:44 > series.py:42
   ADD(x16, x13, 512);
   MOVK(x16, 0x500, 48);
-  AMX(1, x16); //   976 ldy y5, [scratch+6912]               saber.py:43 > tables.py:39
+  AMX(1, x16); //   976 ldy y5, [scratch+6912]               saber.py:44 > tables.py:39
   MOVK(x8, 0x22, 0);
-  AMX(14, x8); //  1053 mac16 z[1::2] += x[320] (*) y[34]    saber.py:43 > blocks.py:61
+  AMX(14, x8); //  1053 mac16 z[1::2] += x[320] (*) y[34]    saber.py:44 > blocks.py:61
   MOVK(x10, 0x1f2, 0);
-  AMX(20, x10); //  1057 matint z[0::2] -= x[0] (*) y[498]    saber.py:43 > blocks.py:61
+  AMX(20, x10); //  1057 matint z[0::2] -= x[0] (*) y[498]    saber.py:44 > blocks.py:61
   MOVK(x5, 0x12, 0);
-  AMX(14, x5); //  1061 mac16 z[1::2] += x[384] (*) y[18]    saber.py:43 > blocks.py:61
+  AMX(14, x5); //  1061 mac16 z[1::2] += x[384] (*) y[18]    saber.py:44 > blocks.py:61
   MOVK(x7, 0x1e2, 0);
-  AMX(20, x7); //  1065 matint z[0::2] -= x[64] (*) y[482]   saber.py:43 > blocks.py:61
+  AMX(20, x7); //  1065 matint z[0::2] -= x[64] (*) y[482]   saber.py:44 > blocks.py:61
   MOVZ(x15, 0x2, 0);
   MOVK(x15, 0x17, 16);
-  AMX(14, x15); //  1069 mac16 z[1::2] += x[448] (*) y[2]     saber.py:43 > blocks.py:61
+  AMX(14, x15); //  1069 mac16 z[1::2] += x[448] (*) y[2]     saber.py:44 > blocks.py:61
   ADD(x13, x13, 192);
   MOVK(x13, 0x100, 48);
-  AMX(1, x13); //   994 ldy y1, [scratch+6592]               saber.py:43 > tables.py:39
+  AMX(1, x13); //   994 ldy y1, [scratch+6592]               saber.py:44 > tables.py:39
   ADD(x9, x10, 4064);
   ADD(x9, x9, 126976);
-  AMX(20, x9); //  1073 matint z[0::2] -= x[128] (*) y[466]  saber.py:43 > blocks.py:61
+  AMX(20, x9); //  1073 matint z[0::2] -= x[128] (*) y[466]  saber.py:44 > blocks.py:61
   ADD(x6, x6, -1920);
-  AMX(14, x6); //  1077 mac16 z[1::2] += x[254] (*) y[178]   saber.py:43 > blocks.py:61
+  AMX(14, x6); //  1077 mac16 z[1::2] += x[254] (*) y[178]   saber.py:44 > blocks.py:61
   ADD(x12, x1, 1984);
   MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  1002 ldx x3, [b+1984]                     saber.py:43 > series.py:82
+  AMX(0, x12); //  1002 ldx x3, [b+1984]                     saber.py:44 > series.py:82
   ADD(x14, x10, 4048);
   ADD(x14, x14, 192512);
-  AMX(20, x14); //  1081 matint z[0::2] -= x[192] (*) y[450]  saber.py:43 > blocks.py:61
+  AMX(20, x14); //  1081 matint z[0::2] -= x[192] (*) y[450]  saber.py:44 > blocks.py:61
   ADD(x11, x13, 448);
   MOVK(x11, 0x4600, 48);
-  AMX(1, x11); //  1006 ldy y6,y7, [scratch+7040]            saber.py:43 > tables.py:39
+  AMX(1, x11); //  1006 ldy y6,y7, [scratch+7040]            saber.py:44 > tables.py:39
   ADD(x16, x8, -1920);
-  AMX(14, x16); //  1085 mac16 z[1::2] += x[318] (*) y[162]   saber.py:43 > blocks.py:61
+  AMX(14, x16); //  1085 mac16 z[1::2] += x[318] (*) y[162]   saber.py:44 > blocks.py:61
   ADD(x8, x10, 1664);
   ADD(x8, x8, 520192);
-  AMX(20, x8); //  1089 matint z[0::2] -= x[510] (*) y[114]  saber.py:43 > blocks.py:61
+  AMX(20, x8); //  1089 matint z[0::2] -= x[510] (*) y[114]  saber.py:44 > blocks.py:61
   ADD(x10, x5, -1920);
-  AMX(14, x10); //  1093 mac16 z[1::2] += x[382] (*) y[146]   saber.py:43 > blocks.py:61
+  AMX(14, x10); //  1093 mac16 z[1::2] += x[382] (*) y[146]   saber.py:44 > blocks.py:61
   ADD(x5, x7, -2432);
-  AMX(20, x5); //  1097 matint z[0::2] -= x[62] (*) y[98]    saber.py:43 > blocks.py:61
+  AMX(20, x5); //  1097 matint z[0::2] -= x[62] (*) y[98]    saber.py:44 > blocks.py:61
   ADD(x7, x1, 1536);
-  AMX(0, x7); //  1022 ldx x0, [b+1536]                     saber.py:43 > series.py:42
+  AMX(0, x7); //  1022 ldx x0, [b+1536]                     saber.py:44 > series.py:42
   ADD(x15, x15, -1920);
-  AMX(14, x15); //  1101 mac16 z[1::2] += x[446] (*) y[130]   saber.py:43 > blocks.py:61
+  AMX(14, x15); //  1101 mac16 z[1::2] += x[446] (*) y[130]   saber.py:44 > blocks.py:61
   ADD(x13, x3, 3584);
   MOVK(x13, 0x700, 48);
-  AMX(0, x13); //  1026 ldx x7, [scratch+3584]               saber.py:43 > series.py:46
+  AMX(0, x13); //  1026 ldx x7, [scratch+3584]               saber.py:44 > series.py:46
   ADD(x9, x13, 3200);
   MOVK(x9, 0x4300, 48);
-  AMX(1, x9); //  1027 ldy y3,y4, [scratch+6784]            saber.py:43 > tables.py:39
+  AMX(1, x9); //  1027 ldy y3,y4, [scratch+6784]            saber.py:44 > tables.py:39
   ADD(x6, x8, -32);
   ADD(x6, x6, -393216);
-  AMX(20, x6); //  1105 matint z[0::2] -= x[126] (*) y[82]   saber.py:43 > blocks.py:61
+  AMX(20, x6); //  1105 matint z[0::2] -= x[126] (*) y[82]   saber.py:44 > blocks.py:61
   MOVZ(x14, 0xf132, 0);
   MOVK(x14, 0x17, 16);
-  AMX(14, x14); //  1109 mac16 z[1::2] += x[508] (*) y[306]   saber.py:43 > blocks.py:61
+  AMX(14, x14); //  1109 mac16 z[1::2] += x[508] (*) y[306]   saber.py:44 > blocks.py:61
   ADD(x11, x1, 1728);
   MOVK(x11, 0x700, 48);
-  AMX(0, x11); //  1034 ldx x7, [b+1728]                     saber.py:43 > series.py:42
+  AMX(0, x11); //  1034 ldx x7, [b+1728]                     saber.py:44 > series.py:42
   ADD(x16, x8, -48);
   ADD(x16, x16, -327680);
-  AMX(20, x16); //  1113 matint z[0::2] -= x[190] (*) y[66]   saber.py:43 > blocks.py:61
+  AMX(20, x16); //  1113 matint z[0::2] -= x[190] (*) y[66]   saber.py:44 > blocks.py:61
   MOVK(x11, 0x300, 48);
-  AMX(0, x11); //  1041 ldx x3, [b+1728]                     saber.py:43 > series.py:42
+  AMX(0, x11); //  1041 ldx x3, [b+1728]                     saber.py:44 > series.py:42
   MOVZ(x8, 0xf122, 0);
   MOVK(x8, 0x14, 16);
-  AMX(14, x8); //  1117 mac16 z[1::2] += x[316] (*) y[290]   saber.py:43 > blocks.py:61
+  AMX(14, x8); //  1117 mac16 z[1::2] += x[316] (*) y[290]   saber.py:44 > blocks.py:61
   ADD(x10, x1, 1792);
   MOVK(x10, 0x400, 48);
-  AMX(0, x10); //  1042 ldx x4, [b+1792]                     saber.py:43 > series.py:42
+  AMX(0, x10); //  1042 ldx x4, [b+1792]                     saber.py:44 > series.py:42
   ADD(x5, x5, 2192);
   ADD(x5, x5, 192512);
-  AMX(20, x5); //  1121 matint z[0::2] -= x[252] (*) y[242]  saber.py:43 > blocks.py:61
-  AMX(0, x12); //  1046 ldx x3, [b+1984]                     saber.py:43 > series.py:82
+  AMX(20, x5); //  1121 matint z[0::2] -= x[252] (*) y[242]  saber.py:44 > blocks.py:61
+  AMX(0, x12); //  1046 ldx x3, [b+1984]                     saber.py:44 > series.py:82
   MOVZ(x7, 0xf112, 0);
   MOVK(x7, 0x15, 16);
-  AMX(14, x7); //  1125 mac16 z[1::2] += x[380] (*) y[274]   saber.py:43 > blocks.py:61
+  AMX(14, x7); //  1125 mac16 z[1::2] += x[380] (*) y[274]   saber.py:44 > blocks.py:61
   ADD(x15, x1, 1856);
   MOVK(x15, 0x500, 48);
-  AMX(0, x15); //  1050 ldx x5, [b+1856]                     saber.py:43 > series.py:42
+  AMX(0, x15); //  1050 ldx x5, [b+1856]                     saber.py:44 > series.py:42
   ADD(x9, x6, 2192);
   ADD(x9, x9, 192512);
-  AMX(20, x9); //  1129 matint z[0::2] -= x[316] (*) y[226]  saber.py:43 > blocks.py:61
+  AMX(20, x9); //  1129 matint z[0::2] -= x[316] (*) y[226]  saber.py:44 > blocks.py:61
   MOVZ(x6, 0xf102, 0);
   MOVK(x6, 0x16, 16);
-  AMX(14, x6); //  1133 mac16 z[1::2] += x[444] (*) y[258]   saber.py:43 > blocks.py:61
-  AMX(0, x13); //  1058 ldx x7, [scratch+3584]               saber.py:43 > series.py:46
+  AMX(14, x6); //  1133 mac16 z[1::2] += x[444] (*) y[258]   saber.py:44 > blocks.py:61
+  AMX(0, x13); //  1058 ldx x7, [scratch+3584]               saber.py:44 > series.py:46
   ADD(x14, x13, 3392);
   MOVK(x14, 0x500, 48);
-  AMX(1, x14); //  1059 ldy y5, [scratch+6976]               saber.py:43 > tables.py:39
+  AMX(1, x14); //  1059 ldy y5, [scratch+6976]               saber.py:44 > tables.py:39
   ADD(x16, x1, 1920);
   MOVK(x16, 0x600, 48);
-  AMX(0, x16); //  1060 ldx x6, [b+1920]                     saber.py:43 > series.py:42
+  AMX(0, x16); //  1060 ldx x6, [b+1920]                     saber.py:44 > series.py:42
   ADD(x11, x5, -32);
   ADD(x11, x11, -131072);
-  AMX(20, x11); //  1137 matint z[0::2] -= x[124] (*) y[210]  saber.py:43 > blocks.py:61
+  AMX(20, x11); //  1137 matint z[0::2] -= x[124] (*) y[210]  saber.py:44 > blocks.py:61
   ADD(x8, x1, 1600);
   MOVK(x8, 0x100, 48);
-  AMX(0, x8); //  1062 ldx x1, [b+1600]                     saber.py:43 > series.py:42
+  AMX(0, x8); //  1062 ldx x1, [b+1600]                     saber.py:44 > series.py:42
   MOVZ(x10, 0xe9b2, 0);
   MOVK(x10, 0x17, 16);
-  AMX(14, x10); //  1141 mac16 z[1::2] += x[506] (*) y[434]   saber.py:43 > blocks.py:61
+  AMX(14, x10); //  1141 mac16 z[1::2] += x[506] (*) y[434]   saber.py:44 > blocks.py:61
   ADD(x5, x4, 0);
   MOVK(x5, 0x700, 48);
-  AMX(0, x5); //  1066 ldx x7, [constants]                  saber.py:43 > series.py:51
+  AMX(0, x5); //  1066 ldx x7, [constants]                  saber.py:44 > series.py:51
   ADD(x12, x9, -32);
   ADD(x12, x12, -131072);
-  AMX(20, x12); //  1145 matint z[0::2] -= x[188] (*) y[194]  saber.py:43 > blocks.py:61
+  AMX(20, x12); //  1145 matint z[0::2] -= x[188] (*) y[194]  saber.py:44 > blocks.py:61
   ADD(x7, x1, 1664);
   MOVK(x7, 0x4200, 48);
-  AMX(0, x7); //  1070 ldx x2,x3, [b+1664]                  saber.py:43 > series.py:42
+  AMX(0, x7); //  1070 ldx x2,x3, [b+1664]                  saber.py:44 > series.py:42
   ADD(x15, x4, 0);
   MOVK(x15, 0x400, 48);
-  AMX(1, x15); //  1073 ldy y4, [constants]                  saber.py:43 > series.py:51
+  AMX(1, x15); //  1073 ldy y4, [constants]                  saber.py:44 > series.py:51
   MOVZ(x9, 0xe9a2, 0);
   MOVK(x9, 0x10, 16);
-  AMX(14, x9); //  1149 mac16 z[1::2] += x[58] (*) y[418]    saber.py:43 > blocks.py:61
+  AMX(14, x9); //  1149 mac16 z[1::2] += x[58] (*) y[418]    saber.py:44 > blocks.py:61
   MOVZ(x6, 0xe992, 0);
   MOVK(x6, 0x11, 16);
-  AMX(14, x6); //  1153 mac16 z[1::2] += x[122] (*) y[402]   saber.py:43 > blocks.py:61
+  AMX(14, x6); //  1153 mac16 z[1::2] += x[122] (*) y[402]   saber.py:44 > blocks.py:61
   MOVZ(x13, 0xe982, 0);
   MOVK(x13, 0x12, 16);
-  AMX(14, x13); //  1157 mac16 z[1::2] += x[186] (*) y[386]   saber.py:43 > blocks.py:61
-  AMX(1, x5); //  1082 ldy y7, [constants]                  saber.py:43 > series.py:51
+  AMX(14, x13); //  1157 mac16 z[1::2] += x[186] (*) y[386]   saber.py:44 > blocks.py:61
+  AMX(1, x5); //  1082 ldy y7, [constants]                  saber.py:44 > series.py:51
   ADD(x14, x11, 2208);
   ADD(x14, x14, 126976);
-  AMX(20, x14); //  1161 matint z[0::2] -= x[250] (*) y[370]  saber.py:43 > blocks.py:61
+  AMX(20, x14); //  1161 matint z[0::2] -= x[250] (*) y[370]  saber.py:44 > blocks.py:61
   MOVZ(x16, 0x1000, 0);
   MOVK(x16, 0x8610, 16);
-  AMX(8, x16); //  1165 extrh.x4 x[0] = z[1]                 saber.py:43 > fold.py:26
+  AMX(8, x16); //  1165 extrh.x4 x[0] = z[1]                 saber.py:44 > fold.py:26
   MOVZ(x11, 0x1400, 0);
   MOVK(x11, 0x8630, 16);
-  AMX(8, x11); //  1169 extrh.x4 y[0] = z[3]                 saber.py:43 > fold.py:26
+  AMX(8, x11); //  1169 extrh.x4 y[0] = z[3]                 saber.py:44 > fold.py:26
   ADD(x8, x12, 2208);
   ADD(x8, x8, 126976);
-  AMX(20, x8); //  1173 matint z[0::2] -= x[314] (*) y[354]  saber.py:43 > blocks.py:61
-  AMX(0, x15); //  1098 ldx x4, [constants]                  saber.py:43 > series.py:51
+  AMX(20, x8); //  1173 matint z[0::2] -= x[314] (*) y[354]  saber.py:44 > blocks.py:61
+  AMX(0, x15); //  1098 ldx x4, [constants]                  saber.py:44 > series.py:51
   ADD(x10, x12, 2192);
   ADD(x10, x10, 192512);
-  AMX(20, x10); //  1177 matint z[0::2] -= x[378] (*) y[338]  saber.py:43 > blocks.py:61
+  AMX(20, x10); //  1177 matint z[0::2] -= x[378] (*) y[338]  saber.py:44 > blocks.py:61
   ADD(x12, x3, 3968);
   MOVK(x12, 0x500, 48);
-  AMX(0, x12); //  1102 ldx x5, [scratch+3968]               saber.py:43 > series.py:71
+  AMX(0, x12); //  1102 ldx x5, [scratch+3968]               saber.py:44 > series.py:71
   MOVK(x5, 0x100, 48);
-  AMX(4, x5); //  1181 ldz z1, [constants]                  saber.py:43 > series.py:51
+  AMX(4, x5); //  1181 ldz z1, [constants]                  saber.py:44 > series.py:51
   MOVZ(x7, 0xe030, 0);
   MOVK(x7, 0x82f0, 16);
   MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  1186 vecint.x4 z[15] += x[56] + y[48]     saber.py:43 > fold.py:43
+  AMX(18, x7); //  1186 vecint.x4 z[15] += x[56] + y[48]     saber.py:44 > fold.py:43
   MOVK(x7, 0xe1f0, 0);
   MOVK(x7, 0x17, 16);
-  AMX(18, x7); //  1190 vecint z[1] += x[504] + y[496]       saber.py:43 > fold.py:43
+  AMX(18, x7); //  1190 vecint z[1] += x[504] + y[496]       saber.py:44 > fold.py:43
   ADD(x9, x16, 4194304);
-  AMX(8, x9); //  1182 extrh.x4 x[0] = z[5]                 saber.py:43 > fold.py:26
+  AMX(8, x9); //  1182 extrh.x4 x[0] = z[5]                 saber.py:44 > fold.py:26
   ADD(x6, x11, 4194304);
-  AMX(8, x6); //  1186 extrh.x4 y[0] = z[7]                 saber.py:43 > fold.py:26
+  AMX(8, x6); //  1186 extrh.x4 y[0] = z[7]                 saber.py:44 > fold.py:26
   MOVK(x7, 0xa020, 0);
   MOVK(x7, 0x82f0, 16);
-  AMX(18, x7); //  1203 vecint.x4 z[15] += x[40] + y[32]     saber.py:43 > fold.py:43
+  AMX(18, x7); //  1203 vecint.x4 z[15] += x[40] + y[32]     saber.py:44 > fold.py:43
   MOVK(x7, 0xa1e0, 0);
   MOVK(x7, 0x17, 16);
-  AMX(18, x7); //  1207 vecint z[1] += x[488] + y[480]       saber.py:43 > fold.py:43
+  AMX(18, x7); //  1207 vecint z[1] += x[488] + y[480]       saber.py:44 > fold.py:43
   ADD(x13, x16, 8388608);
-  AMX(8, x13); //  1190 extrh.x4 x[0] = z[9]                 saber.py:43 > fold.py:26
+  AMX(8, x13); //  1190 extrh.x4 x[0] = z[9]                 saber.py:44 > fold.py:26
   ADD(x14, x11, 8388608);
-  AMX(8, x14); //  1194 extrh.x4 y[0] = z[11]                saber.py:43 > fold.py:26
+  AMX(8, x14); //  1194 extrh.x4 y[0] = z[11]                saber.py:44 > fold.py:26
   MOVK(x7, 0x6010, 0);
   MOVK(x7, 0x82f0, 16);
-  AMX(18, x7); //  1211 vecint.x4 z[15] += x[24] + y[16]     saber.py:43 > fold.py:43
+  AMX(18, x7); //  1211 vecint.x4 z[15] += x[24] + y[16]     saber.py:44 > fold.py:43
   MOVZ(x16, 0x1080, 0);
   MOVK(x16, 0x6d0, 16);
-  AMX(8, x16); //  1198 extrh x[128] = z[45]                 saber.py:43 > fold.py:26
+  AMX(8, x16); //  1198 extrh x[128] = z[45]                 saber.py:44 > fold.py:26
   MOVK(x7, 0x61d0, 0);
   MOVK(x7, 0x17, 16);
-  AMX(18, x7); //  1215 vecint z[1] += x[472] + y[464]       saber.py:43 > fold.py:43
+  AMX(18, x7); //  1215 vecint z[1] += x[472] + y[464]       saber.py:44 > fold.py:43
   ADD(x11, x1, 1920);
   MOVK(x11, 0x4000, 48);
-  AMX(0, x11); //  1150 ldx x0,x1, [b+1920]                  saber.py:43 > series.py:42
+  AMX(0, x11); //  1150 ldx x0,x1, [b+1920]                  saber.py:44 > series.py:42
   MOVZ(x8, 0xe942, 0);
   MOVK(x8, 0x8000, 32);
-  AMX(20, x8); //  1199 matint z[0::2] -= x[58] (*) y[322]   saber.py:43 > blocks.py:61
+  AMX(20, x8); //  1199 matint z[0::2] -= x[58] (*) y[322]   saber.py:44 > blocks.py:61
   ADD(x15, x3, 3840);
-  AMX(1, x15); //  1154 ldy y0, [scratch+3840]               saber.py:43 > series.py:71
+  AMX(1, x15); //  1154 ldy y0, [scratch+3840]               saber.py:44 > series.py:71
   ADD(x10, x12, -192);
-  AMX(1, x10); //  1155 ldy y5, [scratch+3776]               saber.py:43 > series.py:71
+  AMX(1, x10); //  1155 ldy y5, [scratch+3776]               saber.py:44 > series.py:71
   ADD(x12, x3, 3712);
   MOVK(x12, 0x600, 48);
-  AMX(1, x12); //  1156 ldy y6, [scratch+3712]               saber.py:43 > series.py:71
+  AMX(1, x12); //  1156 ldy y6, [scratch+3712]               saber.py:44 > series.py:71
   MOVK(x10, 0x700, 48);
-  AMX(1, x10); //  1162 ldy y7, [scratch+3776]               saber.py:43 > series.py:71
+  AMX(1, x10); //  1162 ldy y7, [scratch+3776]               saber.py:44 > series.py:71
   MOVK(x9, 0x4d0, 16);
-  AMX(8, x9); //  1203 extrh x[0] = z[13]                   saber.py:43 > fold.py:26
+  AMX(8, x9); //  1203 extrh x[0] = z[13]                   saber.py:44 > fold.py:26
   MOVZ(x5, 0x1040, 0);
   MOVK(x5, 0x5d0, 16);
-  AMX(8, x5); //  1204 extrh x[64] = z[29]                  saber.py:43 > fold.py:26
+  AMX(8, x5); //  1204 extrh x[64] = z[29]                  saber.py:44 > fold.py:26
   MOVZ(x6, 0x1440, 0);
   MOVK(x6, 0x8620, 16);
-  AMX(8, x6); //  1205 extrh.x4 y[64] = z[2]                saber.py:43 > fold.py:26
+  AMX(8, x6); //  1205 extrh.x4 y[64] = z[2]                saber.py:44 > fold.py:26
   MOVK(x7, 0x2180, 0);
-  AMX(18, x7); //  1220 vecint z[1] += x[456] + y[384]       saber.py:43 > series.py:22
+  AMX(18, x7); //  1220 vecint z[1] += x[456] + y[384]       saber.py:44 > series.py:22
   ADD(x13, x7, 4032);
   ADD(x13, x13, 14217216);
-  AMX(18, x13); //  1221 vecint z[15] += x[8] + y[320]        saber.py:43 > series.py:22
+  AMX(18, x13); //  1221 vecint z[15] += x[8] + y[320]        saber.py:44 > series.py:22
   ADD(x14, x4, 0);
   MOVK(x14, 0x500, 48);
-  AMX(1, x14); //  1174 ldy y5, [constants]                  saber.py:43 > series.py:51
+  AMX(1, x14); //  1174 ldy y5, [constants]                  saber.py:44 > series.py:51
   MOVK(x7, 0x2000, 0);
   MOVK(x7, 0x1f1, 16);
-  AMX(18, x7); //  1222 vecint z[31] += x[72] + y[0]         saber.py:43 > series.py:22
+  AMX(18, x7); //  1222 vecint z[31] += x[72] + y[0]         saber.py:44 > series.py:22
   MOVK(x9, 0x8600, 16);
-  AMX(8, x9); //  1209 extrh.x4 x[0] = z[0]                 saber.py:43 > fold.py:26
-  AMX(1, x4); //  1182 ldy y0, [constants]                  saber.py:43 > series.py:51
-  AMX(4, x4); //  1213 ldz z0, [constants]                  saber.py:43 > series.py:51
+  AMX(8, x9); //  1209 extrh.x4 x[0] = z[0]                 saber.py:44 > fold.py:26
+  AMX(1, x4); //  1182 ldy y0, [constants]                  saber.py:44 > series.py:51
+  AMX(4, x4); //  1213 ldz z0, [constants]                  saber.py:44 > series.py:51
   ADD(x11, x0, 256);
   MOVK(x11, 0xf00, 48);
-  AMX(5, x11); //  1230 stz z15, [out+256]                   saber.py:43 > coefficients.py:97
+  AMX(5, x11); //  1230 stz z15, [out+256]                   saber.py:44 > coefficients.py:97
   ADD(x8, x0, 320);
   MOVK(x8, 0x1f00, 48);
-  AMX(5, x8); //  1231 stz z31, [out+320]                   saber.py:43 > coefficients.py:97
+  AMX(5, x8); //  1231 stz z31, [out+320]                   saber.py:44 > coefficients.py:97
   MOVK(x7, 0xe070, 0);
   MOVK(x7, 0x82e0, 16);
-  AMX(18, x7); //  1226 vecint.x4 z[14] += x[56] + y[112]    saber.py:43 > fold.py:43
+  AMX(18, x7); //  1226 vecint.x4 z[14] += x[56] + y[112]    saber.py:44 > fold.py:43
   ADD(x12, x13, -272);
   ADD(x12, x12, -15220736);
-  AMX(18, x12); //  1232 vecint z[0] += x[504] + y[48]        saber.py:43 > fold.py:43
+  AMX(18, x12); //  1232 vecint z[0] += x[504] + y[48]        saber.py:44 > fold.py:43
   ADD(x10, x9, 4194304);
-  AMX(8, x10); //  1214 extrh.x4 x[0] = z[4]                 saber.py:43 > fold.py:26
+  AMX(8, x10); //  1214 extrh.x4 x[0] = z[4]                 saber.py:44 > fold.py:26
   ADD(x5, x6, 4194304);
-  AMX(8, x5); //  1218 extrh.x4 y[64] = z[6]                saber.py:43 > fold.py:26
+  AMX(8, x5); //  1218 extrh.x4 y[64] = z[6]                saber.py:44 > fold.py:26
   MOVK(x7, 0xa060, 0);
-  AMX(18, x7); //  1235 vecint.x4 z[14] += x[40] + y[96]     saber.py:43 > fold.py:43
+  AMX(18, x7); //  1235 vecint.x4 z[14] += x[40] + y[96]     saber.py:44 > fold.py:43
   MOVK(x12, 0xa020, 0);
-  AMX(18, x12); //  1239 vecint z[0] += x[488] + y[32]        saber.py:43 > fold.py:43
+  AMX(18, x12); //  1239 vecint z[0] += x[488] + y[32]        saber.py:44 > fold.py:43
   ADD(x6, x9, 8388608);
-  AMX(8, x6); //  1222 extrh.x4 x[0] = z[8]                 saber.py:43 > fold.py:26
+  AMX(8, x6); //  1222 extrh.x4 x[0] = z[8]                 saber.py:44 > fold.py:26
   ADD(x13, x5, 4194304);
-  AMX(8, x13); //  1226 extrh.x4 y[64] = z[10]               saber.py:43 > fold.py:26
+  AMX(8, x13); //  1226 extrh.x4 y[64] = z[10]               saber.py:44 > fold.py:26
   MOVK(x7, 0x6050, 0);
-  AMX(18, x7); //  1243 vecint.x4 z[14] += x[24] + y[80]     saber.py:43 > fold.py:43
+  AMX(18, x7); //  1243 vecint.x4 z[14] += x[24] + y[80]     saber.py:44 > fold.py:43
   ADD(x14, x3, 3904);
   MOVK(x14, 0x500, 48);
-  AMX(1, x14); //  1206 ldy y5, [scratch+3904]               saber.py:43 > series.py:71
+  AMX(1, x14); //  1206 ldy y5, [scratch+3904]               saber.py:44 > series.py:71
   ADD(x9, x3, 3968);
   MOVK(x9, 0x200, 48);
-  AMX(1, x9); //  1207 ldy y2, [scratch+3968]               saber.py:43 > series.py:71
+  AMX(1, x9); //  1207 ldy y2, [scratch+3968]               saber.py:44 > series.py:71
   MOVK(x12, 0x6010, 0);
-  AMX(18, x12); //  1247 vecint z[0] += x[472] + y[16]        saber.py:43 > fold.py:43
+  AMX(18, x12); //  1247 vecint z[0] += x[472] + y[16]        saber.py:44 > fold.py:43
   ADD(x11, x6, 4194304);
-  AMX(8, x11); //  1230 extrh.x4 x[0] = z[12]                saber.py:43 > fold.py:26
-  AMX(1, x15); //  1210 ldy y0, [scratch+3840]               saber.py:43 > series.py:71
+  AMX(8, x11); //  1230 extrh.x4 x[0] = z[12]                saber.py:44 > fold.py:26
+  AMX(1, x15); //  1210 ldy y0, [scratch+3840]               saber.py:44 > series.py:71
   MOVK(x5, 0x7e0, 16);
-  AMX(8, x5); //  1252 extrh y[64] = z[62]                  saber.py:43 > fold.py:44
+  AMX(8, x5); //  1252 extrh y[64] = z[62]                  saber.py:44 > fold.py:44
   MOVZ(x8, 0x14c0, 0);
   MOVK(x8, 0x400, 16);
-  AMX(8, x8); //  1253 extrh y[192] = z[0]                  saber.py:43 > fold.py:44
+  AMX(8, x8); //  1253 extrh y[192] = z[0]                  saber.py:44 > fold.py:44
   MOVK(x7, 0x21c0, 0);
   MOVK(x7, 0xe0, 16);
-  AMX(18, x7); //  1250 vecint z[14] += x[8] + y[448]        saber.py:43 > series.py:22
+  AMX(18, x7); //  1250 vecint z[14] += x[8] + y[448]        saber.py:44 > series.py:22
   MOVK(x12, 0x2000, 0);
   MOVK(x12, 0x1e1, 16);
-  AMX(18, x12); //  1251 vecint z[30] += x[72] + y[0]         saber.py:43 > series.py:22
+  AMX(18, x12); //  1251 vecint z[30] += x[72] + y[0]         saber.py:44 > series.py:22
   MOVK(x7, 0x2140, 0);
   MOVK(x7, 0x2e2, 16);
-  AMX(18, x7); //  1252 vecint z[46] += x[136] + y[320]      saber.py:43 > series.py:22
-  AMX(8, x16); //  1234 extrh x[128] = z[45]                 saber.py:43 > fold.py:26
+  AMX(18, x7); //  1252 vecint z[46] += x[136] + y[320]      saber.py:44 > series.py:22
+  AMX(8, x16); //  1234 extrh x[128] = z[45]                 saber.py:44 > fold.py:26
   MOVK(x12, 0x2040, 0);
   MOVK(x12, 0x13, 16);
-  AMX(18, x12); //  1271 vecint z[1] += x[200] + y[64]        saber.py:43 > series.py:22
+  AMX(18, x12); //  1271 vecint z[1] += x[200] + y[64]        saber.py:44 > series.py:22
   MOVZ(x10, 0x10c0, 0);
   MOVK(x10, 0x7d0, 16);
-  AMX(8, x10); //  1235 extrh x[192] = z[61]                 saber.py:43 > fold.py:26
+  AMX(8, x10); //  1235 extrh x[192] = z[61]                 saber.py:44 > fold.py:26
   ADD(x6, x0, 0);
   MOVK(x6, 0xe00, 48);
-  AMX(5, x6); //  1259 stz z14, [out]                       saber.py:43 > coefficients.py:97
+  AMX(5, x6); //  1259 stz z14, [out]                       saber.py:44 > coefficients.py:97
   ADD(x13, x0, 64);
   MOVK(x13, 0x1e00, 48);
-  AMX(5, x13); //  1260 stz z30, [out+64]                    saber.py:43 > coefficients.py:97
+  AMX(5, x13); //  1260 stz z30, [out+64]                    saber.py:44 > coefficients.py:97
   ADD(x14, x0, 128);
   MOVK(x14, 0x2e00, 48);
-  AMX(5, x14); //  1261 stz z46, [out+128]                   saber.py:43 > coefficients.py:97
+  AMX(5, x14); //  1261 stz z46, [out+128]                   saber.py:44 > coefficients.py:97
   MOVZ(x9, 0x15, 16);
   MOVK(x9, 0x5, 32);
   MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1277 vecint z[1] += x[320] + 0            saber.py:43 > series.py:22
+  AMX(18, x9); //  1277 vecint z[1] += x[320] + 0            saber.py:44 > series.py:22
   ADD(x11, x0, 192);
   MOVK(x11, 0x100, 48);
-  AMX(5, x11); //  1283 stz z1, [out+192]                    saber.py:43 > coefficients.py:97
+  AMX(5, x11); //  1283 stz z1, [out+192]                    saber.py:44 > coefficients.py:97
   ADD(x15, x7, 1048576);
-  AMX(18, x15); //  1253 vecint z[47] += x[136] + y[320]      saber.py:43 > series.py:22
+  AMX(18, x15); //  1253 vecint z[47] += x[136] + y[320]      saber.py:44 > series.py:22
   MOVK(x7, 0x2080, 0);
   MOVK(x7, 0x3f3, 16);
-  AMX(18, x7); //  1254 vecint z[63] += x[200] + y[128]      saber.py:43 > series.py:22
+  AMX(18, x7); //  1254 vecint z[63] += x[200] + y[128]      saber.py:44 > series.py:22
   MOVK(x9, 0x20c0, 0);
   MOVK(x9, 0x3f7, 16);
   MOVK(x9, 0x8000, 32);
-  AMX(18, x9); //  1272 vecint z[63] -= x[456] + y[192]      saber.py:43 > series.py:22
+  AMX(18, x9); //  1272 vecint z[63] -= x[456] + y[192]      saber.py:44 > series.py:22
   ADD(x5, x0, 384);
   MOVK(x5, 0x2f00, 48);
-  AMX(5, x5); //  1262 stz z47, [out+384]                   saber.py:43 > coefficients.py:97
+  AMX(5, x5); //  1262 stz z47, [out+384]                   saber.py:44 > coefficients.py:97
   MOVK(x9, 0x180, 0);
   MOVK(x9, 0x3f0, 16);
   MOVK(x9, 0x8004, 32);
-  AMX(18, x9); //  1278 vecint z[63] -= 0 + y[384]           saber.py:43 > series.py:22
+  AMX(18, x9); //  1278 vecint z[63] -= 0 + y[384]           saber.py:44 > series.py:22
   ADD(x8, x0, 448);
   MOVK(x8, 0x3f00, 48);
-  AMX(5, x8); //  1284 stz z63, [out+448]                   saber.py:43 > coefficients.py:97
+  AMX(5, x8); //  1284 stz z63, [out+448]                   saber.py:44 > coefficients.py:97
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

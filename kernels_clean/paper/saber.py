@@ -20,7 +20,7 @@ def saber_inner_paper(k: Kernel, rank: int) -> None:
 
 @kernel("saber_matvec_{rank}_lazy_paper", rank=(2, 3, 4))
 def saber_matvec_lazy_paper(k: Kernel, rank: int) -> None:
-    """out[i] = (Σⱼ a[i][j]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1), as one such inner product for each i (section III-A)."""
+    """out[i] = ((Σⱼ a[i][j]·s[j] mod (2¹³, x²⁵⁶ + 1)) + 4) >> 3, by one inner product for each i (section III-A)."""
     out = k.output("out", rank, N, bits=10)
     a, s = k.input("a", rank, rank, N), k.input("s", rank, N)
     k.spec(lambda a, s: (formulas.dot(a, s, WRAP) + 4) >> 3)
@@ -32,7 +32,7 @@ def saber_matvec_lazy_paper(k: Kernel, rank: int) -> None:
 
 @kernel("saber_matvec_{rank}_paper", rank=(2, 3, 4))
 def saber_matvec_paper(k: Kernel, rank: int) -> None:
-    """out[i] = (Σⱼ a[i][j]·s[j] + 4) >> 3 mod (2¹⁰, x²⁵⁶ + 1), as a Toeplitz product (Algorithm III.3).
+    """out[i] = ((Σⱼ a[i][j]·s[j] mod (2¹³, x²⁵⁶ + 1)) + 4) >> 3, as a Toeplitz product (Algorithm III.3).
 
     Row rank·p + i of the tile is slice p of out[i]:
 

@@ -106,7 +106,7 @@ def cyclic_mul(n: int) -> Program:
 
 
 def saber_matvec_lazy(rank: int) -> Program:
-    """out = (Aᵀ·s + 4) >> 3 mod x²⁵⁶ + 1, by section III-A of "PQC-AMX": one flattening for each inner product."""
+    """out = ((Aᵀ·s mod x²⁵⁶ + 1) + 4) >> 3, by section III-A of "PQC-AMX": one flattening for each inner product."""
     n = 256
     p = ProgramBuilder()
     out, a, s = p.array("out", rank * n), p.array("a", rank * rank * n), p.array("s", rank * n)

@@ -12,7 +12,7 @@ _SLICES = _N // LANES
 
 
 def saber_matvec(rank: int, generation: Generation) -> Program:
-    """out = (Aᵀ·s + 4) >> 3 mod x²⁵⁶ + 1, for a rank of 2 to 4."""
+    """out = ((Aᵀ·s mod x²⁵⁶ + 1) + 4) >> 3, for a rank of 2 to 4."""
     p = ProgramBuilder()
     out, a, s = p.array("out", rank * _N), p.array("a", rank * rank * _N), p.array("s", rank * _N)
     negated, spill = p.array("negated", LANES), p.array("spill", 2 * LANES * LANES)
