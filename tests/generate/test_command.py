@@ -123,8 +123,10 @@ def test_a_failed_run_leaves_the_output_whole(amxgen, mine, tmp_path, old, new, 
 
 
 def group_members(group):
-    listing = subprocess.run(["ps", "-A", "-o", "pgid=,stat=,args="], capture_output=True, text=True, check=True).stdout
-    return [line for line in listing.splitlines() if line.split()[0] == str(group) and line.split()[1][0] != "Z"]
+    """The command line of each living process of the group, by its id."""
+    listing = subprocess.check_output(["ps", "-A", "-o", "pid=,pgid=,stat=,args="], text=True)
+    rows = (line.split() for line in listing.splitlines())
+    return {pid: " ".join(args) for pid, pgid, state, *args in rows if pgid == str(group) and state[0] != "Z"}
 
 
 @pytest.mark.skipif(not shutil.which("ps"), reason="needs ps")
@@ -138,14 +140,16 @@ def test_ctrl_c_leaves_no_child_and_no_file(mine, tmp_path):
         start_new_session=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits it ignored
     )
-    while not any("solve.process" in line for line in group_members(process.pid)):
+    while not any("solve.process" in line for line in group_members(process.pid).values()):
         assert process.poll() is None
         time.sleep(0.05)
+    # Python's own helper ends just after the command. It is known by its id, since an ending process has no name.
+    trackers = {pid for pid, line in group_members(process.pid).items() if "resource_tracker" in line}
     os.killpg(process.pid, signal.SIGINT)
     _, errors = process.communicate()  # returns only when every child that shares the pipe has gone
     assert process.returncode == 130
     assert "Traceback" not in errors
-    assert not [line for line in group_members(process.pid) if "resource_tracker" not in line]
+    assert not {pid: line for pid, line in group_members(process.pid).items() if pid not in trackers}
     assert set(files(tmp_path)) == {"mine.py"}
 
 
