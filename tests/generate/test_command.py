@@ -124,7 +124,8 @@ def test_a_failed_run_leaves_the_output_whole(amxgen, mine, tmp_path, old, new, 
 
 def group_members(group):
     """The command line of each living process of the group, by its id."""
-    listing = subprocess.check_output(["ps", "-A", "-o", "pid=,pgid=,stat=,args="], text=True)
+    # Without -ww, ps cuts each line to COLUMNS, which pytest's workers set.
+    listing = subprocess.check_output(["ps", "-A", "-ww", "-o", "pid=,pgid=,stat=,args="], text=True)
     rows = (line.split() for line in listing.splitlines())
     return {pid: " ".join(args) for pid, pgid, state, *args in rows if pgid == str(group) and state[0] != "Z"}
 
