@@ -175,7 +175,7 @@ def test_it_falls_back_to_the_next_clock_and_labels_it(harness, mac, unit, sourc
     assert (outcome.kernel("m1").timings["raw"].median == _cycles_of(KERNEL)) == (unit == "cycles")
 
 
-@pytest.mark.parametrize("mac", ["migrates", "flaky"])
+@pytest.mark.parametrize("mac", ["ticks migrates", "ticks flaky"])
 def test_spoilt_samples_are_dropped(harness, mac):
     timings = [timing for one in harness(KERNEL, mac=mac).results.microbenchmarks for timing in one.timings.values()]
     assert sum(timing.dropped for timing in timings) > 20
@@ -196,7 +196,7 @@ def test_a_system_that_answers_nothing_or_nonsense_still_gives_results(harness):
 
 
 def test_the_constant_time_test_catches_a_leak_of_two_cycles(harness):
-    outcome = harness(KERNEL, "--constant-time", "--seconds", "1", mac="leak jitter")
+    outcome = harness(KERNEL, "--constant-time", "--seconds", "0.2", mac="ticks leak jitter")
     leaky, sound = outcome.kernel("planted").constant_time, outcome.kernel("m1").constant_time
     assert (outcome.status, leaky.verdict, sound.verdict) == (1, "leak", "equivalent")
     assert leaky.low < 2 < leaky.high
@@ -205,9 +205,10 @@ def test_the_constant_time_test_catches_a_leak_of_two_cycles(harness):
 
 
 def test_the_constant_time_test_seldom_takes_the_reading_that_leaks(harness):
-    outcome = harness("frodo_sample_640", "--constant-time", "--seconds", "2", mac="panics jitter")
+    outcome = harness("frodo_sample_640", "--constant-time", "--seconds", "0.9", mac="ticks panics jitter")
     assert outcome.status == 0, outcome.stderr
-    assert outcome.kernel("m1", "frodo_sample_640").constant_time.pairs > 100
+    # A pair takes four readings, and the stand-in panics at 2,000 of the kind that leaks.
+    assert outcome.kernel("m1", "frodo_sample_640").constant_time.pairs > 500
 
 
 def test_no_run_takes_more_of_those_readings_than_its_ration(tmp_path):
@@ -225,7 +226,7 @@ def test_no_run_takes_more_of_those_readings_than_its_ration(tmp_path):
     assert subprocess.run([tmp_path / "main"], check=False).returncode == 0
 
 
-@pytest.mark.parametrize(("mac", "seconds"), [("noise", "0.3"), ("", "1e-9")])
+@pytest.mark.parametrize(("mac", "seconds"), [("ticks noise", "0.1"), ("", "1e-9")])
 def test_too_much_noise_or_too_little_time_is_inconclusive(harness, mac, seconds):
     outcome = harness("frodo_sample_640", "--constant-time", "--seconds", seconds, mac=mac)
     assert (outcome.status, outcome.kernel("m1", "frodo_sample_640").constant_time.verdict) == (0, "inconclusive")

@@ -1,6 +1,7 @@
 /* A stand-in for macOS's system calls, which misbehaves in each way named in the variable MAC.
  *
  * Its cycle counter is exact: 4 for an AMX instruction, 50 for set or clr, and 3000 for a reading.
+ * With "ticks", its clock is exact too, so a time budget buys as many samples on a slow machine as on a fast one.
  */
 #include "answers.h"
 
@@ -12,7 +13,7 @@
 #include <sys/sysctl.h>
 #include <unistd.h>
 
-enum { THREAD = 77, READING_CYCLES = 3000, READINGS_BEFORE_PANIC = 5000 };
+enum { THREAD = 77, READING_CYCLES = 3000, READINGS_BEFORE_PANIC = 2000, TICK_NANOSECONDS = 250000 };
 
 static uint64_t performance, efficiency, readings;
 static bool on_efficiency_core;
@@ -63,7 +64,9 @@ int pthread_threadid_np(void *thread, uint64_t *id) {
 uint64_t clock_gettime_nsec_np(clockid_t clock) {
     struct timespec now;
     if (clock != CLOCK_UPTIME_RAW) abort();
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now); /* so that a busy machine gets as many samples */
+    static uint64_t ticks;
+    if (asked("ticks")) return ++ticks * TICK_NANOSECONDS;
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
