@@ -4,6 +4,7 @@ UV := .uv/bin/uv
 BIN := .venv/bin
 ENVIRONMENT := .venv/.synced
 SYNC := $(UV) sync --quiet --locked --inexact --compile-bytecode
+PYTEST := $(BIN)/pytest --numprocesses auto --dist worksteal
 
 .PHONY: demo env test check lint audit harness-tables
 
@@ -23,14 +24,14 @@ $(ENVIRONMENT): pyproject.toml uv.lock | $(UV)
 # The tests start hundreds of Python processes, and where bytecode is not kept each would compile the package again.
 test: env
 	$(BIN)/python -m compileall -q src/amxgen src/amxgen/*/
-	$(BIN)/pytest --numprocesses auto --dist worksteal
+	$(PYTEST) -m "not catalogue"
 
 check: env
 	$(BIN)/amxgen generate --check
 
-# One kernel of each family. benchmarks/audit.py takes them all.
+# The shipped kernels, with Frodo at 640 only. benchmarks/audit.py takes them all.
 audit: env
-	$(BIN)/amxgen audit --strict ntru_mul_509 saber_matvec_2 frodo_sa_640 frodo_sample_640
+	$(PYTEST) -m catalogue
 
 harness-tables: env
 	$(BIN)/python tests/harness/refresh.py

@@ -13,6 +13,7 @@ from amxgen.workflows.catalogue import catalogue, find_kernel
 NAMES = [definition.name for definition in catalogue() if not re.match(r"frodo.*_(976|1344)", definition.name)]
 
 
+@pytest.mark.catalogue
 @pytest.mark.parametrize("soc", ["m1", "m3"])
 @pytest.mark.parametrize("name", NAMES)
 def test_it_is_proved(name, soc):
