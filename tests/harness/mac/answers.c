@@ -66,7 +66,7 @@ uint64_t clock_gettime_nsec_np(clockid_t clock) {
     if (clock != CLOCK_UPTIME_RAW) abort();
     static uint64_t ticks;
     if (asked("ticks")) return ++ticks * TICK_NANOSECONDS;
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now); /* so that a busy machine gets as many samples */
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
