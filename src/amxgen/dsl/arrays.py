@@ -10,6 +10,7 @@ from amxgen.dsl.recording import here, integer, mistake, record
 from amxgen.dsl.vectors import Value, Vector, read
 from amxgen.ir import ops
 from amxgen.ir.affine import Affine
+from amxgen.ir.promises import Limits
 from amxgen.ir.storage import SLACK_BYTES, Buffer, View
 
 Subscript = Index | int | slice
@@ -37,12 +38,20 @@ class Compound(ABC):
 class Array(Vector):
     """A view of a buffer. One that is exactly a vector long can be used as a vector."""
 
-    def __init__(self, buffer: Buffer, origin: Affine, shape: tuple[int, ...], strides: tuple[int, ...]) -> None:
+    def __init__(
+        self,
+        buffer: Buffer,
+        origin: Affine,
+        shape: tuple[int, ...],
+        strides: tuple[int, ...],
+        limits: Limits | None = None,
+    ) -> None:
         super().__init__(buffer.dtype)
         self.shape = shape
         self._buffer = buffer
         self._origin = origin
         self._strides = strides
+        self._limits = limits  # what its elements are declared to lie within, for a library to plan by
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -66,7 +75,9 @@ class Array(Vector):
         rest = len(subscripts)
         if not isinstance(subscripts[-1], slice) and rest == len(self.shape):
             raise mistake(f"the last axis of {self._label} takes a slice, since AMX moves whole vectors")
-        return Array(self._buffer, origin, (*shape, *self.shape[rest:]), (*strides, *self._strides[rest:]))
+        return Array(
+            self._buffer, origin, (*shape, *self.shape[rest:]), (*strides, *self._strides[rest:]), self._limits
+        )
 
     def _slice(self, subscript: slice, size: int) -> tuple[Affine, int]:
         what = f"the slice of {self._label}"
@@ -102,7 +113,7 @@ class Array(Vector):
         sizes = tuple(integer(size, "a size", 1, prod(self.shape)) for size in shape)
         if prod(sizes) != prod(self.shape) or not is_contiguous(self):
             raise mistake(f"wrong shape: {self._label} is not a contiguous array of shape {sizes}")
-        return Array(self._buffer, self._origin, sizes, row_major(sizes))
+        return Array(self._buffer, self._origin, sizes, row_major(sizes), self._limits)
 
     def at(self, offset: Index | int) -> Vector:
         """The vector `offset` elements from the view's start. It may leave the view, but not the buffer and slack."""
@@ -142,6 +153,15 @@ class Array(Vector):
     @property
     def _view(self) -> View:
         return View(self._buffer, self._origin, self.shape, self._strides)
+
+
+def limits_of(array: Array) -> Limits:
+    return array._limits or Limits.of(array.dtype)
+
+
+def limited(array: Array, limits: Limits | None) -> Array:
+    """The same view, with other limits if any are given."""
+    return Array(array._buffer, array._origin, array.shape, array._strides, limits or array._limits)
 
 
 def is_contiguous(array: Array) -> bool:

@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 from amxgen.dsl.arrays import Array, row_major
 from amxgen.dsl.claims import Claimable, record_claim, snapshot
 from amxgen.dsl.indices import Index
+from amxgen.dsl.promises import Contract, Within, limits, promise
 from amxgen.dsl.recording import MAX_EXECUTED, current, here, integer, mistake, record
 from amxgen.dsl.tiles import Accumulator, Tile
 from amxgen.dsl.vectors import Vector, constant, element_type, read
@@ -55,32 +56,53 @@ class Kernel:
         self._specification: Specification | None = None
         self._unmeasured: str | None = None
 
-    def input(self, name: str, *shape: int, dtype: ElementType = ElementType.u16) -> Array:
-        return self._argument(name, "input", shape, dtype, None)
+    def input(self, name: str, *shape: int, dtype: ElementType = ElementType.u16, within: Within = None) -> Array:
+        """An array that the kernel reads. The caller keeps its elements `within` a magnitude or a pair of limits."""
+        return self._argument(name, "input", shape, dtype, Contract(limits=limits(within, element_type(dtype))))
 
-    def output(self, name: str, *shape: int, dtype: ElementType = ElementType.u16, bits: int | None = None) -> Array:
-        """An array that the kernel fills. Only the low `bits` of each element are held to the specification."""
-        return self._argument(name, "output", shape, dtype, bits)
+    def output(
+        self,
+        name: str,
+        *shape: int,
+        dtype: ElementType = ElementType.u16,
+        bits: int | None = None,
+        modulo: int | None = None,
+        within: Within = None,
+    ) -> Array:
+        """An array that the kernel fills. It is held to the specification in its low `bits`, or `modulo` a number."""
+        promised = promise(modulo, within, element_type(dtype), bits)
+        return self._argument(name, "output", shape, dtype, Contract(bits, None, promised))
 
-    def inout(self, name: str, *shape: int, dtype: ElementType = ElementType.u16, bits: int | None = None) -> Array:
-        return self._argument(name, "inout", shape, dtype, bits)
+    def inout(
+        self,
+        name: str,
+        *shape: int,
+        dtype: ElementType = ElementType.u16,
+        bits: int | None = None,
+        within: Within = None,
+        modulo: int | None = None,
+        result_within: Within = None,
+    ) -> Array:
+        """An input that becomes an output. It is `within` some limits on entry, and `result_within` some on return."""
+        promised = promise(modulo, result_within, element_type(dtype), bits)
+        return self._argument(name, "inout", shape, dtype, Contract(bits, limits(within, dtype), promised))
 
     def scratch(self, *shape: int, dtype: ElementType = ElementType.u16) -> Array:
         """A temporary array, unspecified until it is written."""
-        view = _declare(self._scratch, f"scratch.{len(self._scratch)}", "scratch", shape, dtype, None)
+        view = _declare(self._scratch, f"scratch.{len(self._scratch)}", "scratch", shape, dtype, Contract())
         needed = sum(buffer.footprint for buffer in self._scratch)
         if needed > SCRATCH_LIMIT:
             raise mistake(f"the scratch arrays come to {needed:,} bytes, and the limit is {SCRATCH_LIMIT:,}")
         return view
 
-    def _argument(self, name: str, role: Role, shape: tuple[int, ...], dtype: ElementType, bits: int | None) -> Array:
+    def _argument(self, name: str, role: Role, shape: tuple[int, ...], dtype: ElementType, contract: Contract) -> Array:
         if not isinstance(name, str) or not IDENTIFIER.fullmatch(name) or RESERVED_IN_C.fullmatch(name):
             raise mistake(f"{name!r} cannot name a C parameter; use ASCII letters, digits and _, and no reserved word")
         if any(buffer.name == name for buffer in self._arguments):
             raise mistake(f"there is already a buffer named {name!r}")
         if len(self._arguments) == MAX_ARGUMENTS:
             raise mistake(f"a kernel has at most {MAX_ARGUMENTS} buffers")
-        return _declare(self._arguments, name, role, shape, dtype, bits)
+        return _declare(self._arguments, name, role, shape, dtype, contract)
 
     def spec(self, function: Callable[..., Any]) -> None:
         """States the result in NumPy: a function from the inputs, as int64 arrays, to the output or a tuple of them."""
@@ -156,26 +178,35 @@ class Kernel:
         """Keeps a copy of a value for whoever runs the kernel from Python. It adds nothing to generated code."""
         record(ops.Watch(here(), label, subject._tile if isinstance(subject, Tile) else read(subject)))
 
-    def claim(self, value: Claimable, formula: Callable[..., Any], *given: Claimable) -> None:
+    def claim(
+        self,
+        value: Claimable,
+        formula: Callable[..., Any],
+        *given: Claimable,
+        modulo: int | None = None,
+        within: Within = None,
+    ) -> None:
         """States what a value is now, as a NumPy function of the values `given`, or else of the kernel's inputs.
 
         Running or auditing the kernel checks it. It adds nothing to generated code.
         """
-        record_claim(value, formula, tuple(map(snapshot, given)) or self._input_snapshots())
+        snapshots = tuple(map(snapshot, given)) or self._input_snapshots()
+        record_claim(value, formula, snapshots, modulo=modulo, within=within)
 
     def _input_snapshots(self) -> tuple[ops.Snapshot, ...] | None:
         return None  # whoever runs the kernel has its inputs
 
 
 def _declare(
-    buffers: list[Buffer], name: str, role: Role, shape: tuple[int, ...], dtype: ElementType, bits: int | None
+    buffers: list[Buffer], name: str, role: Role, shape: tuple[int, ...], dtype: ElementType, contract: Contract
 ) -> Array:
     if not shape:
         raise mistake("an array needs a shape: one size for each axis")
     sizes = tuple(integer(size, "an array's size", 1, MAX_BUFFER_BYTES) for size in shape)
+    bits = contract.bits
     counted = element_type(dtype).bits if bits is None else integer(bits, "bits", 1, element_type(dtype).bits)
-    buffer = Buffer(name, role, dtype, sizes, counted, here())
+    buffer = Buffer(name, role, dtype, sizes, counted, here(), contract.limits, contract.promise)
     if buffer.size > MAX_BUFFER_BYTES:
         raise mistake(f"{name!r} has {buffer.size:,} bytes, and the limit is {MAX_BUFFER_BYTES:,}")
     buffers.append(buffer)
-    return Array(buffer, Affine(), sizes, row_major(sizes))
+    return Array(buffer, Affine(), sizes, row_major(sizes), contract.limits)

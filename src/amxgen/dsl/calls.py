@@ -4,10 +4,11 @@ from collections.abc import Callable, Hashable, Sequence
 from math import prod
 from typing import Any
 
-from amxgen.dsl.arrays import Array, is_contiguous, is_whole, may_overlap
+from amxgen.dsl.arrays import Array, is_contiguous, is_whole, limited, may_overlap
 from amxgen.dsl.builder import Kernel, Option
 from amxgen.dsl.claims import record_claim, snapshot
 from amxgen.dsl.copying import copy
+from amxgen.dsl.promises import Contract
 from amxgen.dsl.recording import here, mistake
 from amxgen.errors import InputError
 from amxgen.ir import ops
@@ -39,7 +40,7 @@ class _Called(Kernel):
         self._name, self._arrays = name, arrays
         self._names: list[str] = []
         self._inputs: list[ops.Snapshot] = []
-        self._outputs: list[tuple[Array, int | None]] = []
+        self._outputs: list[tuple[Array, Contract]] = []
         self._afterwards: list[Callable[[], None]] = []
         self._formula: Callable[..., Any] | None = None
         self._scratch_taken = 0
@@ -48,7 +49,7 @@ class _Called(Kernel):
         """The call is to blame, though it shows only as the kernel declares its buffers."""
         return InputError(f"{self._at}: {cause}")
 
-    def _argument(self, name: str, role: Role, shape: tuple[int, ...], dtype: ElementType, bits: int | None) -> Array:
+    def _argument(self, name: str, role: Role, shape: tuple[int, ...], dtype: ElementType, contract: Contract) -> Array:
         """The kernel counts on what a C caller owes it: contiguous buffers that do not overlap, with slack behind."""
         array = own = self._next_array(name, role, shape, dtype)
         shared = sum(may_overlap(array, other) for other in self._arrays) > 1
@@ -64,8 +65,8 @@ class _Called(Kernel):
         if role != "output":
             self._inputs.append(snapshot(own))
         if role != "input":
-            self._outputs.append((own, bits))
-        return own
+            self._outputs.append((own, contract))
+        return limited(own, contract.limits)
 
     def _next_array(self, name: str, role: Role, shape: tuple[int, ...], dtype: ElementType) -> Array:
         self._names.append(name)
@@ -92,9 +93,10 @@ class _Called(Kernel):
             )
         if not (formula := self._formula):
             raise self._mistake(f"{self._name} has no specification; state its result with k.spec")
-        for number, (output, bits) in enumerate(self._outputs):
+        for number, (output, (bits, _, (modulo, within))) in enumerate(self._outputs):
             title = f"the specification of {self._name}"
-            record_claim(output, _part(formula, number), tuple(self._inputs), title=title, bits=bits)
+            part, given = _part(formula, number), tuple(self._inputs)
+            record_claim(output, part, given, title=title, bits=bits, modulo=modulo, within=within)
         for step in self._afterwards:
             step()
 

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 from amxgen.dsl.arrays import Array, Compound
 from amxgen.dsl.indices import Index, affine
+from amxgen.dsl.promises import Within, promise
 from amxgen.dsl.recording import here, mistake, record
 from amxgen.dsl.tiles import Tile
 from amxgen.dsl.vectors import Vector, read
@@ -43,11 +44,14 @@ def record_claim(
     *,
     title: str = "the claim",
     bits: int | None = None,
+    modulo: int | None = None,
+    within: Within = None,
 ) -> None:
     if not callable(formula):
         raise mistake("a claim's formula is a NumPy function, as in k.claim(total, lambda a, b: a + b)")
     subject = snapshot(value)
-    record(ops.Claim(here(), subject, given, _frozen(formula), bits or subject.dtype.bits, title))
+    promised = promise(modulo, within, subject.dtype)
+    record(ops.Claim(here(), subject, given, _frozen(formula), bits or subject.dtype.bits, title, promised))
 
 
 def _frozen(formula: Callable[..., Any]) -> Callable[[Mapping[ir.Index, int]], Callable[..., Any]]:

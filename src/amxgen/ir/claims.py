@@ -46,7 +46,8 @@ class Occasion(NamedTuple):
         claim, element = self.claim, element_name("element ", shape, position)
         when = f" on pass {self.number + 1} through this line" if self.number else ""
         bits = f" in its low {claim.bits} bits" if claim.bits < claim.value.dtype.bits else ""
-        return f"{claim.title} is false{when}: {element} is {got}{bits}, but the formula gives {wanted}"
+        complaint = claim.promise.complaint(got, wanted, "the formula")
+        return f"{claim.title} is false{when}: {element} is {got}{bits}, {complaint}"
 
 
 class Claiming(Evaluation):

@@ -10,6 +10,7 @@ from amxgen.ir import ops
 from amxgen.ir.affine import Index
 from amxgen.ir.claims import Claiming, FalseClaim, Occasion
 from amxgen.ir.kernel import Array, Kernel
+from amxgen.ir.promises import EXACT
 from amxgen.ir.storage import VECTOR_BYTES, Buffer, Source, Tile, element_name
 from amxgen.isa.numbers import Numbers
 
@@ -36,7 +37,11 @@ def _content(buffer: Buffer, array: Array) -> Array:
             f"{buffer.at}: {buffer.name!r} holds integers of shape {buffer.shape}, "
             f"but got {array.dtype} of shape {array.shape}"
         )
-    return array.astype(buffer.dtype.numpy).ravel().view(np.uint8)
+    values = array.astype(buffer.dtype.numpy).ravel()
+    if buffer.limits and (outside := np.flatnonzero(buffer.limits.exclude(values.astype(np.int64)))).size:
+        element = element_name(buffer.name, buffer.shape, int(outside[0]))
+        raise InputError(f"{buffer.at}: {element} is {values[outside[0]]}, but must be {buffer.limits}")
+    return values.view(np.uint8)
 
 
 class _Watching(Claiming):
@@ -58,8 +63,8 @@ class _Watching(Claiming):
         if result.dtype.kind not in "iu":
             advice = "it should give the value's integers" + ", not whether it is right" * (result.dtype == bool)
             raise InputError(f"{claim.at}: {claim.title} gives {result.dtype}; {advice}")
-        got, wanted = occasion.paired(result.astype(claim.value.dtype.numpy))
-        if (wrong := np.flatnonzero((got - wanted) % (1 << claim.bits))).size:
+        got, wanted = occasion.paired(claim.promise.wanted(result, claim.value.dtype))
+        if (wrong := np.flatnonzero(claim.promise.broken(got, wanted.astype(np.int64), claim.bits))).size:
             first = int(wrong[0])
             falsity = occasion.falsity(got.shape, first, got.flat[first], wanted.flat[first])
             self.false_claim = FalseClaim(claim.at, f"{falsity} ({wrong.size} of {got.size} elements differ)")
@@ -89,17 +94,19 @@ def first_difference(kernel: Kernel, actual: Mapping[str, Array], expected: Mapp
 
 
 def first_wrong_element(
-    kernel: Kernel, actual: Mapping[str, Array], expected: Mapping[str, Array]
+    kernel: Kernel, actual: Mapping[str, Array], expected: Mapping[str, Array], *, exactly: bool = False
 ) -> tuple[Source, str] | None:
+    """With `exactly`, a congruent element is wrong too."""
     for buffer in kernel.outputs:
+        promise = EXACT if exactly else buffer.promise
         got, wanted = (side[buffer.name].ravel().astype(np.int64) for side in (actual, expected))
-        wrong = np.flatnonzero((got - wanted) % (1 << buffer.bits))
+        wrong = np.flatnonzero(promise.broken(got, wanted, buffer.bits))
         if wrong.size:
             first = int(wrong[0])
             element = element_name(buffer.name, buffer.shape, first)
             bits = f" in its low {buffer.bits} bits" if buffer.bits < buffer.dtype.bits else ""
+            complaint = promise.complaint(got[first], wanted[first], "the specification")
             return last_store(kernel, buffer, first) or buffer.at, (
-                f"{element} is {got[first]}, but the specification gives {wanted[first]}{bits} "
-                f"({wrong.size} of {got.size} elements differ)"
+                f"{element} is {got[first]}, {complaint}{bits} ({wrong.size} of {got.size} elements differ)"
             )
     return None

@@ -48,7 +48,7 @@ class Kernel:
         return any(isinstance(op, Claim) for op in walk(self.body))
 
     def expected(self, inputs: Mapping[str, Array]) -> dict[str, Array]:
-        """What the specification makes of the inputs, wrapped to each output's element type."""
+        """What the specification makes of the inputs, in each output's element type."""
         where = self.specification.at
         try:
             results = self.specification.function(*(inputs[buffer.name].astype(np.int64) for buffer in self.inputs))
@@ -63,4 +63,4 @@ class Kernel:
                     f"{where}: the specification gives {array.dtype} of shape {array.shape} for {buffer.name!r}, "
                     f"which holds integers of shape {buffer.shape}"
                 )
-        return {out.name: array.astype(out.dtype.numpy) for out, array in zip(self.outputs, arrays, strict=True)}
+        return {out.name: out.promise.wanted(array, out.dtype) for out, array in zip(self.outputs, arrays, strict=True)}

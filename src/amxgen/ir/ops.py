@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from amxgen.ir.affine import Affine, Index
+from amxgen.ir.promises import EXACT, Promise
 from amxgen.ir.storage import Buffer, Source, Tile, View
 from amxgen.isa import ElementType
 
@@ -251,6 +252,7 @@ class Claim(Remark):
     formula: Callable[[Mapping[Index, int]], Callable[..., Any]]  # the function for one trip of the loops around it
     bits: int
     title: str  # what a message calls it
+    promise: Promise = EXACT
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,6 +6,7 @@ from dataclasses import fields
 from amxgen.files import digest
 from amxgen.ir import ops
 from amxgen.ir.kernel import Kernel
+from amxgen.ir.promises import EXACT
 from amxgen.ir.storage import Buffer, Tile, View
 
 
@@ -14,7 +15,9 @@ def print_kernel(kernel: Kernel, *, innermost: bool = False) -> str:
     lines = [f"kernel {kernel.name}" + "".join(f" {name}={value}" for name, value in kernel.choices.items())]
     for buffer in kernel.arguments + kernel.scratch:
         bits = f", low {buffer.bits} bits" if buffer.bits < buffer.dtype.bits else ""
-        lines.append(f"  {buffer.role} {buffer.name}: {buffer.dtype}{list(buffer.shape)}{bits}")
+        given = f", given {buffer.limits}" if buffer.limits else ""
+        promised = f", {buffer.promise}" if buffer.promise != EXACT else ""
+        lines.append(f"  {buffer.role} {buffer.name}: {buffer.dtype}{list(buffer.shape)}{bits}{given}{promised}")
     return "\n".join([*lines, *_Printer(innermost).block(kernel.body, "  ")]) + "\n"
 
 
@@ -39,7 +42,8 @@ class _Printer:
             return f"{self.snapshots[op]}: {op.dtype}{list(op.shape)} = snapshot {self.argument('', op.subject)}"
         if isinstance(op, ops.Claim):
             given = "the inputs" if op.given is None else " ".join(self.snapshots[one] for one in op.given)
-            return f"claim {self.snapshots[op.value]}, from {given}"
+            promised = f", {op.promise}" if op.promise != EXACT else ""
+            return f"claim {self.snapshots[op.value]}, from {given}{promised}"
         arguments = [
             self.argument(field.name, getattr(op, field.name))
             for field in fields(op)

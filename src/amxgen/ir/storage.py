@@ -10,6 +10,7 @@ import numpy as np
 
 from amxgen.files import writable
 from amxgen.ir.affine import Affine
+from amxgen.ir.promises import EXACT, Limits, Promise
 from amxgen.isa import ElementType
 
 VECTOR_BYTES = 64
@@ -59,6 +60,12 @@ class Buffer:
     shape: tuple[int, ...]
     bits: int
     at: Source
+    limits: Limits | None = None  # of its elements on entry
+    promise: Promise = EXACT  # of its elements on return
+
+    @property
+    def legal(self) -> Limits:
+        return self.limits or Limits.of(self.dtype)
 
     @cached_property
     def size(self) -> int:
