@@ -58,14 +58,15 @@ class Plan:
 
 @dataclass(frozen=True)
 class Selected:
-    """A kernel as steps with their rows of Z. It is the same for every SoC."""
+    """A kernel as steps with their rows of Z. It is the same for every SoC, unless it multiplies bytes by halves."""
 
     steps: Tree[Step]
     layout: Layout
     spilled: tuple[Source, ...]  # where the tiles that live in scratch were made
 
 
-def select_steps(kernel: Kernel, plan: Plan) -> Selected:
+def select_steps(kernel: Kernel, plan: Plan, *, mixed_products: bool) -> Selected:
+    """`mixed_products` allows the M3's outer product of 8 by 16 bits."""
     source = without_unused(kernel.body)
     decided, _ = shapes(source, plan.unrolling)
     forced: frozenset[Source] = frozenset()
@@ -77,7 +78,9 @@ def select_steps(kernel: Kernel, plan: Plan) -> Selected:
         layout = Layout()
         try:
             steps, made = select(
-                localise(split_sums(body) if plan.split else body), layout, Style(crowded, plan.lookups_via_z)
+                localise(split_sums(body) if plan.split else body),
+                layout,
+                Style(crowded, plan.lookups_via_z, mixed_products),
             )
             return Selected(allocate_z(steps, made, layout, early=plan.early_rows), layout, spilled)
         except UnrollingNeededError as needed:
@@ -93,13 +96,13 @@ def select_steps(kernel: Kernel, plan: Plan) -> Selected:
 
 
 def _loop_of(body: ops.Block, needed: UnrollingNeededError) -> Source:
-    """The innermost loop that the mask's count follows."""
-    index = needed.count.terms[-1][0]
+    """The innermost loop that the number follows."""
+    index = needed.number.terms[-1][0]
     return next(
         loop.at
         for loop in ops.walk(body)
         if isinstance(loop, ops.Loop) and loop.index == index
-        if any(isinstance(op, ops.Mask) and op.count == needed.count for op in ops.walk(loop.body))
+        if any(map(needed.concerns, ops.walk(loop.body)))
     )
 
 

@@ -76,21 +76,18 @@ def conclude(kernel: Kernel, model: Model, decision: Decision, planner: Planner 
         stage=refined.last_to_gain or ("list" if list_gain > 0 else "clean"),
         gains={"list": list_gain, **refined.gains},
         solver=dict(sorted(refined.outcomes.items())),
-        notes=name_warnings(kernel.name) + notes + refined.notes,
+        notes=[*kernel.warnings, *name_warnings(kernel.name), *notes, *refined.notes],
     )
+    buffers = [BufferRecord.of(buffer) for buffer in kernel.arguments]
     record = Record(
+        version=5 if any(buffer.has_promises for buffer in buffers) else 4,  # the lowest that holds it
         kernel=kernel.name,
         soc=model.name,
         generation=cast(Chip, model.generation.label),
         borrowed_from=model.borrowed_from,
         valid_on=[cast(Chip, chip.label) for chip in trace.valid_on(model.generation)],
         doc=kernel.doc,
-        buffers=[
-            BufferRecord.model_validate(
-                {"name": buffer.name, "role": buffer.role, "dtype": buffer.dtype.name, "shape": buffer.shape}
-            )
-            for buffer in kernel.arguments
-        ],
+        buffers=buffers,
         scratch_bytes=best.program.scratch_bytes,
         choices=dict(kernel.choices),
         unmeasured=kernel.unmeasured,

@@ -4,7 +4,7 @@ import gc
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 from amxgen.codegen.compile import Plan, allocate, finish, fused, select_steps
@@ -15,10 +15,11 @@ from amxgen.codegen.prepare.unroll import Unrolling, shapes, size
 from amxgen.codegen.program import SCRATCH, Program, execute
 from amxgen.codegen.schedule.costs import costs_of
 from amxgen.codegen.schedule.order import Order
+from amxgen.codegen.select.tiles import is_mixed_product
 from amxgen.codegen.tree import Loop
 from amxgen.ir import ops
 from amxgen.ir.kernel import Kernel
-from amxgen.isa import Trace
+from amxgen.isa import Generation, Trace
 from amxgen.models import Model, in_order_cycles, lower_bound, simulate
 
 CODE_LIMIT = 24 * 1024  # unrolling stops here; a kernel that is longer as written stays so
@@ -127,7 +128,8 @@ class Planner:
         self.pointers = (*(buffer.name for buffer in kernel.arguments), SCRATCH)
         # A selection serves every SoC, so it is kept beyond this planner. Of a huge kernel, little can be kept at all.
         huge = size(self.source) > _HUGE
-        self.select = lru_cache(1)(select_steps) if huge else _shared_selection
+        mixed = model.generation >= Generation.M3 and any(map(is_mixed_product, ops.walk(self.source)))
+        self.select = partial(lru_cache(1)(select_steps) if huge else _shared_selection, mixed_products=mixed)
         self._allocated = lru_cache(0 if huge else None)(self._allocate)
         self.build = lru_cache(0 if huge else None)(self._build)
         if huge:

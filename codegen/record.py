@@ -13,12 +13,12 @@ from amxgen.files import digest
 from amxgen.ir.affine import Affine, Index
 from amxgen.ir.kernel import Choice, Kernel
 from amxgen.ir.printer import source_digest
-from amxgen.ir.storage import SCRATCH_LIMIT, Source
+from amxgen.ir.storage import SCRATCH_LIMIT, Buffer, Source
 from amxgen.isa import Generation, Opcode
 from amxgen.isa.instruction import Chip
 from amxgen.json_file import JsonFormat
 
-FORMAT = JsonFormat("amxgen-schedule", (1, 2, 3, 4), "schedule record")
+FORMAT = JsonFormat("amxgen-schedule", (1, 2, 3, 4, 5), "schedule record")
 SUFFIX = ".schedule.json"
 RETUNED = "amxgen retune"
 """In `search.fixed` of a kernel that this command made: the arguments that describe the original."""
@@ -26,6 +26,9 @@ RETUNED = "amxgen retune"
 Identifier = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")]
 
 Stage = Literal["list", "slothy", "cp-sat", "annealing"]
+
+
+_PROMISES = {"within", "modulo", "result_within"}
 
 
 class _Part(BaseModel):
@@ -37,6 +40,20 @@ class BufferRecord(_Part):
     role: Literal["input", "output", "inout"]
     dtype: Literal["u8", "i8", "u16", "i16", "u32", "i32"]
     shape: list[int]
+    # From version 5 on:
+    within: tuple[int, int] | None = None  # its elements on entry, with both ends included
+    modulo: int | None = None  # its elements are congruent to the result, and need not equal it
+    result_within: tuple[int, int] | None = None
+
+    @staticmethod
+    def of(buffer: Buffer) -> "BufferRecord":
+        promises = {"within": buffer.limits, "modulo": buffer.promise.modulus, "result_within": buffer.promise.limits}
+        fields = {"name": buffer.name, "role": buffer.role, "dtype": buffer.dtype.name, "shape": buffer.shape}
+        return BufferRecord.model_validate(fields | promises)
+
+    @property
+    def has_promises(self) -> bool:
+        return any(getattr(self, name) for name in _PROMISES)
 
 
 class Figures(_Part):
@@ -98,7 +115,7 @@ class LoopRecord(_Part):
 
 class Record(_Part):
     format: Literal["amxgen-schedule"] = "amxgen-schedule"
-    version: Literal[1, 2, 3, 4] = 4
+    version: Literal[1, 2, 3, 4, 5] = 4
     kernel: Identifier
     soc: Identifier
     generation: Chip
@@ -124,6 +141,8 @@ class Record(_Part):
             pointers = {instr.pointer for instr in items(self.program.code)}
         except (KeyError, IndexError) as error:
             raise ValueError(f"the code names an unknown opcode or source ({error})") from None
+        if self.version < 5 and any(buffer.has_promises for buffer in self.buffers):
+            raise ValueError("only from version 5 on does a buffer have a range or a modulus")
         if unknown := pointers - {*self.pointers, CONSTANTS, None}:
             raise ValueError(f"the code uses the unknown pointer {unknown.pop()!r}")
         return self
@@ -171,6 +190,7 @@ class Record(_Part):
     def _absent(self) -> dict[str, Any]:
         """The fields that its version does not have."""
         absent: dict[str, Any] = {"borrowed_from": True} if self.version < 3 else {}
+        absent |= {"buffers": {"__all__": _PROMISES}} if self.version < 5 else {}
         return absent | {"search": {"gains"}} if self.version < 2 else absent
 
     def is_made_from(self, variants: Sequence[Kernel]) -> bool:

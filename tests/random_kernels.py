@@ -5,7 +5,24 @@ import random
 from amxgen.codegen.compile import Plan
 from amxgen.codegen.prepare.unroll import Unrolling
 from amxgen.codegen.schedule.order import Order
-from amxgen.dsl import i8, i16, i32, kernel, lookup, outer, search, u8, u16, u32, window
+from amxgen.dsl import (
+    agreements,
+    i8,
+    i16,
+    i32,
+    kernel,
+    lookup,
+    outer,
+    popcount,
+    search,
+    select,
+    u8,
+    u16,
+    u32,
+    wide_product,
+    widened,
+    window,
+)
 from amxgen.ir.interpreter import interpret
 
 VECTORS = 12
@@ -129,12 +146,75 @@ class Author:
             self.out.put(32 * n, sum(ends, self.out.at(32 * n) + self.scratch.at(32 * n)))
 
 
-def random_kernel(seed):
+class ModularAuthor(Author):
+    """Adds the words that arithmetic modulo a prime needs."""
+
+    def __init__(self, k, seed):
+        super().__init__(k, seed)
+        self.table = k.table([self.random.randrange(1 << 16) for _ in range(32 * VECTORS)])
+
+    def typed(self, width):
+        return self.vector(2).reinterpret(self.random.choice({1: [i8, u8], 2: [i16, u16], 4: [i32, u32]}[width]))
+
+    def vector(self, depth=0):
+        if depth > 1 or self.random.random() < 0.6:
+            return super().vector(depth)
+        pick, one = self.random.choice, self.typed(2)
+        return pick(
+            [
+                lambda: self.table.at(self.address()),
+                lambda: one.high(self.typed(2), plus=pick([None, one.reinterpret(i16)]), subtract=pick([False, True])),
+                lambda: select(one < self.vector(2).reinterpret(one.dtype), self.vector(2), 7),
+                lambda: one >= self.random.randrange(-40000, 70000),
+                lambda: pick(widened(self.typed(pick([1, 2])))).reinterpret(u16),
+                lambda: popcount(self.typed(pick([2, 4]))).reinterpret(u16),
+            ]
+        )()
+
+    def on_tile(self):
+        super().on_tile()
+        tile, kind = self.random.choice(self.tiles), self.random.randrange(4)
+        if kind == 0:
+            tile -= outer(self.typed(2), self.typed(2), shift=self.random.randint(1, 20))
+        elif kind == 1:
+            tile += agreements(self.typed(2), self.typed(2))
+
+    def widen(self):
+        pick = self.random.choice
+        dtype, factors = pick([(i32, i8), (u32, u8), (i16, i8), (i32, i16), (i32, i16), (u32, u16)])
+        width, tile, total = (
+            factors.width,
+            self.k.tile(dtype, factors=factors),
+            self.k.accumulator(dtype, factors=factors),
+        )
+        tile += outer(self.typed(pick([width, dtype.width // 2])), self.typed(width), shift=pick([0, 0, 3]))
+        for index in self.k.loop(pick([1, 3])):
+            self.loops.append((index, 3))
+            outside = list(self.values)
+            tile[self.index(15)] -= wide_product(self.typed(width), self.typed(width), shift=pick([0, 5]))
+            tile[self.index(15)] += self.typed(width)
+            total += wide_product(self.typed(width), self.typed(width))
+            self.loops.pop()
+            self.values = outside
+        if dtype.width == 4 and self.random.random() < 0.5:
+            tile += tile.low_bytes() * pick([-3329, 1, 65535])
+        results = [tile.narrow(self.index(15), factors, shift=3), pick([*total.vectors(), total.narrow(factors)])]
+        if self.random.random() < 0.4:
+            results.append(pick(tile.wide_row(self.index(15))))
+        if width == 2:
+            results.append(
+                tile.narrow_column(self.index(31), factors, shift=9, round=True, saturate=pick([False, True]))
+            )
+        for result in results:
+            self.out.put(address := self.address(), self.out.at(address) + result.reinterpret(u16))
+
+
+def random_kernel(seed, author_type=Author, length=10):
     @kernel
     def drawn(k):
-        author = Author(k, seed)
+        author = author_type(k, seed)
         k.spec(lambda out, a: interpret(traced, {"out": out, "a": a}).outputs["out"])
-        author.block(10)
+        author.block(length)
         author.finish()
 
     traced = drawn().trace()

@@ -31,12 +31,10 @@ def is_zero(value: ops.Vector) -> bool:
     return isinstance(value, ops.Constant) and value.data == ZEROS
 
 
-def rows_read(op: ops.Row | ops.Narrow | ops.Column) -> Span:
-    return Span(op.tile, Affine(), op.tile.rows) if isinstance(op, ops.Column) else Span(op.tile, op.row, 1)
-
-
-def rows_written(op: ops.TileWrite) -> Span:
-    return Span(op.tile, op.row, 1) if isinstance(op, ops.SetRow) else Span(op.tile, Affine(), op.tile.rows)
+def rows_touched(op: ops.TileRead | ops.TileWrite) -> Span:
+    if isinstance(op, ops.Row | ops.Narrow | ops.SetRow | ops.AddToRow):
+        return Span(op.tile, op.row, 1)
+    return Span(op.tile, Affine(), op.tile.rows)
 
 
 def _folded(op: ops.Vector) -> ops.Vector:
@@ -71,15 +69,15 @@ class _Known:
         table = self.pure
         if isinstance(op, ops.Load):
             table = self.reads.setdefault(Span(op.buffer, op.offset), {})
-        elif isinstance(op, ops.Row | ops.Narrow | ops.Column):
-            table = self.reads.setdefault(rows_read(op), {})
+        elif isinstance(op, ops.TileRead):
+            table = self.reads.setdefault(rows_touched(op), {})
         return table.setdefault((type(op).__name__, *list(vars(op).values())[1:]), op)
 
     def forget_overwritten(self, op: ops.Op) -> None:
         if isinstance(op, ops.Store):
             self.reads.pop_overlapping(Span(op.buffer, op.offset))
         elif isinstance(op, ops.TileWrite):
-            self.reads.pop_overlapping(rows_written(op))
+            self.reads.pop_overlapping(rows_touched(op))
 
 
 def _fold(block: ops.Block, values: dict[ops.Vector, ops.Vector], merge: bool) -> ops.Block:
@@ -105,7 +103,7 @@ def _fold(block: ops.Block, values: dict[ops.Vector, ops.Vector], merge: bool) -
                 result.append(op)
             continue
         known.forget_overwritten(op)
-        if merge and isinstance(op, ops.SetRow) and op.tile.rows == 1:
+        if merge and isinstance(op, ops.SetRow) and op.tile.is_one_vector:
             postponed[op.tile] = op
         else:
             result.append(op)

@@ -22,6 +22,10 @@ def _tiles(op: ops.Op) -> set[Tile]:
     return {inner.tile for inner in ops.walk((op,)) if isinstance(inner, ops.TileRead | ops.TileWrite)}
 
 
+def _needs_z(op: ops.Op) -> bool:
+    return isinstance(op, ops.TileRead | ops.TileWrite) and not isinstance(op, ops.Row | ops.SetRow | ops.NewTile)
+
+
 class _Spiller:
     def __init__(self, victims: Collection[Source]) -> None:
         self.victims = victims
@@ -37,9 +41,7 @@ class _Spiller:
             if borrowed and not tiles <= borrowed.keys():
                 result += self.write_back(borrowed) if changed else ()
                 borrowed, changed = {}, False
-            needs_z = any(
-                isinstance(inner, ops.Outer | ops.ShiftTile | ops.Column | ops.Narrow) for inner in ops.walk((op,))
-            )
+            needs_z = any(map(_needs_z, ops.walk((op,))))
             if not borrowed and len(tiles) == 1 and (needs_z or isinstance(op, ops.NewTile)):
                 (tile,) = tiles
                 if tile.at in self.victims and (isinstance(op, ops.NewTile) or tile in self.homes):

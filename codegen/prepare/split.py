@@ -11,7 +11,7 @@ _LONGEST_PART = 32
 
 
 def has_accumulator(block: ops.Block) -> bool:
-    return any(isinstance(op, ops.NewTile) and op.tile.rows == 1 for op in ops.walk(block))
+    return any(isinstance(op, ops.NewTile) and op.tile.is_one_vector for op in ops.walk(block))
 
 
 def has_long_sum(block: ops.Block) -> bool:

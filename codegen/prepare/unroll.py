@@ -31,6 +31,8 @@ def size(block: ops.Block) -> int:
     for op in ops.walk(block):
         if isinstance(op, ops.Sum):
             total += (len(op.terms) + 1) // 2
+        elif isinstance(op, ops.AddLowBytes):
+            total += 32
         elif not isinstance(op, ops.Loop | ops.Window | ops.Unary | ops.Constant | ops.SetRow):
             total += 1
     return total

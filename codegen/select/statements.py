@@ -7,7 +7,7 @@ from typing import NamedTuple
 from amxgen.codegen.aliasing import Span, SpanMap
 from amxgen.codegen.program import X, Y
 from amxgen.codegen.select.steps import Home, Layout, Rows, Step, Use
-from amxgen.codegen.select.tiles import Placed
+from amxgen.codegen.select.tiles import Placed, is_mixed_product
 from amxgen.codegen.select.values import FILE_NAMES, Values
 from amxgen.codegen.select.views import view
 from amxgen.codegen.tree import Tree, items, map_runs, runs
@@ -24,6 +24,7 @@ class Style(NamedTuple):
     # before a new tile is made are extracted by then.
     crowded: bool
     lookups_via_z: bool
+    mixed_products: bool
 
 
 def select(tree: Tree[ops.Op], layout: Layout, style: Style) -> tuple[Tree[Step], dict[Rows, int]]:
@@ -68,7 +69,7 @@ class _Run:
                 self.values.will_need(view(op.down, mask=True).source, Y)
             if isinstance(op, ops.Row):
                 self.last_reads.setdefault(placed[op.tile].home(op.row, op.part).use("z").span, position)
-            elif isinstance(op, ops.Column | ops.Narrow | ops.Outer | ops.ShiftTile):
+            elif isinstance(op, ops.TileRead | ops.TileWrite) and not isinstance(op, ops.NewTile | ops.SetRow):
                 self.last_reads.setdefault(Span(placed[op.tile].owner, Affine(), Z_ROWS), position)
 
     def is_spent(self, home: Home) -> bool:
@@ -86,7 +87,7 @@ class _Run:
             elif isinstance(op, ops.TileRead | ops.TileWrite):
                 if style.crowded and isinstance(op, ops.NewTile):
                     self.values.leave_tiles()
-                self.on_tile(op, self.placed[op.tile])
+                self.on_tile(op, self.placed[op.tile], style)
             elif isinstance(op, ops.Vector):
                 depths[op] = 1 + max((depths.get(operand, 0) for operand in op.operands), default=0)
                 if depths[op] >= _DEEPEST:
@@ -103,10 +104,10 @@ class _Run:
             for step in self.placed[tile].clear(self.to_clear.pop(tile).at):
                 self.values.emit(step)
 
-    def on_tile(self, op: ops.TileRead | ops.TileWrite, placed: Placed) -> None:
+    def on_tile(self, op: ops.TileRead | ops.TileWrite, placed: Placed, style: Style) -> None:
         values = self.values
         steps: Iterator[Step] = iter(())
-        if isinstance(op, ops.Outer) or (isinstance(op, ops.SetRow) and op.tile.rows == 1):
+        if isinstance(op, ops.Outer) or (isinstance(op, ops.SetRow) and op.tile.is_one_vector):
             cleared = self.to_clear.pop(op.tile, None) is not None
         else:
             self.clear(op.tile)
@@ -119,6 +120,14 @@ class _Run:
                 values.note_extract(op, placed.column(op))
             case ops.Narrow():
                 placed.narrow(op, values)
+            case ops.NarrowColumn():
+                values.note_extract(op, placed.narrow_column(op))
+            case ops.AddToRow():
+                steps = placed.add_to_row(op, values)
+            case ops.AddLowBytes():
+                steps = placed.add_low_bytes(op, values)
+            case ops.Outer() if is_mixed_product(op) and not style.mixed_products:
+                steps = placed.outer_by_rows(op, values, cleared=cleared)
             case ops.SetRow():
                 values.to_z(op.value, placed.home(op.row, op.part))
             case ops.Outer():

@@ -81,7 +81,7 @@ class Step:
     def operand(self) -> Affine:
         """With every register of X and Y as 0."""
         fields = {**self.fields, **{use.field: use.offset or 0 for use in self.uses}}
-        if self.z:
+        if self.z and self.z.field in self.form.fields:  # a form that always fills Z may have no field for it
             fields[self.z.field] = self.z.value
         constants = {name: value if isinstance(value, int) else value.constant for name, value in fields.items()}
         operand = Affine(self.form.encode(**constants))
@@ -115,8 +115,11 @@ class Layout:
         self.scratch_bytes = 0
         self._offsets: dict[Buffer, int] = {}
         self._constants: dict[bytes, int] = {}
+        self.constants = b""
 
     def place(self, buffer: Buffer) -> tuple[str, int]:
+        if buffer.content:
+            return self.constant(buffer.content, BUFFER_ALIGNMENT)
         if buffer.role != "scratch":
             return buffer.name, 0
         if buffer not in self._offsets:
@@ -132,9 +135,9 @@ class Layout:
             )
         return start
 
-    def constant(self, data: bytes) -> tuple[str, int]:
-        return CONSTANTS, self._constants.setdefault(data, VECTOR_BYTES * len(self._constants))
-
-    @property
-    def constants(self) -> bytes:
-        return b"".join(self._constants)
+    def constant(self, data: bytes, alignment: int = VECTOR_BYTES) -> tuple[str, int]:
+        if data not in self._constants:
+            self.constants += bytes(-len(self.constants) % alignment)
+            self._constants[data] = len(self.constants)
+            self.constants += data + bytes(-len(data) % VECTOR_BYTES)
+        return CONSTANTS, self._constants[data]

@@ -51,6 +51,31 @@ def compute(values: "Values", total: ops.Vector, terms: Sequence[ops.Term], targ
     return home
 
 
+def binary(values: "Values", op: ops.Binary, target: Home | None) -> Home:
+    """A carry is added to a cleared row, and a high product to the row that holds its start."""
+    fields, uses = factors(values, op.left, op.right)
+    if isinstance(op, ops.High):
+        home = values.to_z(op.start, target)
+        fields["op"] = Operation.HIGH_ADD + op.negative
+    else:
+        home = target or temporary(op.at)
+        values.emit(Step(FORMS["vecint"], op.at, {"enable": Pattern.ZERO_RESULT}, z=home.use("z", written=True)))
+        fields |= {"op": Operation.SUM_ADD, "shift": 16}
+    values.emit(Step(FORMS["vecint"], op.at, fields, uses=uses, z=home.use("z", read=True, written=True)))
+    return home
+
+
+def factors(values: "Values", left: ops.Vector, right: ops.Vector | None) -> _Addition:
+    """One or two whole vectors as the signed or unsigned operands of a vecint. A missing one is zero."""
+    if right is None:
+        use = values.window(left, values.best_file(left))
+        absent = Pattern.ZERO_Y if use.field == "x" else Pattern.ZERO_X
+        return _Addition({"enable": absent, f"{use.field}_signed": left.dtype.signed}, (use,))
+    x, y = _sides(values, left, right)
+    signs: Fields = {"x_signed": x.dtype.signed, "y_signed": y.dtype.signed}
+    return _Addition(signs, (values.window(x, X), values.window(y, Y)))
+
+
 def _is_whole(term: ops.Term) -> bool:
     return not term.negative and term.right is None and not term.shift
 
@@ -88,7 +113,7 @@ def _start(values: "Values", total: ops.Vector, terms: Sequence[ops.Term], targe
 
 def _overwrite(values: "Values", total: ops.Vector, term: ops.Term, target: Home | None) -> Home:
     """mac16 can replace a row by a product, so by a shifted or negated vector too."""
-    right = values.constant(0xFF, total) if term.negative else term.right
+    right = values.constant(0xFFFF, total.at) if term.negative else term.right
     fields: Fields = {"drop_z": 1, "shift": term.shift, "drop_y": right is None}
     if right is None:
         uses: tuple[Use, ...] = (values.window(term.left, X),)
@@ -135,7 +160,7 @@ def _addition(values: "Values", total: ops.Vector, term: ops.Term, partner: ops.
         free = first.mask is None and first.lane is None
         operands.append(_Operand(view(other, mask=free or partner is not None, broadcast=free), other.dtype.signed))
     elif first.mask or first.lane is not None:
-        operands.append(_Operand(View(values.constant(0, term.left)), False))
+        operands.append(_Operand(View(values.constant(0, term.left.at)), False))
 
     operation = Operation.MULTIPLY_ADD if term.right is not None else Operation.SUM_ADD
     fields: Fields = {"op": operation + term.negative, "shift": term.shift}

@@ -6,16 +6,43 @@ from functools import cached_property
 
 from amxgen.codegen.program import X, Y
 from amxgen.codegen.select.steps import Home, Rows, Step, ZUse
+from amxgen.codegen.select.sums import factors
 from amxgen.codegen.select.values import REQUANTISE_CODE, Extract, Values
-from amxgen.codegen.select.views import Fields, View, fits_short_enable, long_enable, short_enable, view
+from amxgen.codegen.select.views import (
+    Fields,
+    UnrollingNeededError,
+    View,
+    fits_short_enable,
+    long_enable,
+    short_enable,
+    view,
+)
 from amxgen.ir import ops
 from amxgen.ir.affine import Affine
 from amxgen.ir.storage import Source, Tile
-from amxgen.isa import COPY_LANE_TYPE, FORMS, NARROW_LANE_TYPE, Z_ROWS, Operation, Pattern
+from amxgen.isa import (
+    COPY_LANE_TYPE,
+    FORMS,
+    NARROW_LANE_TYPE,
+    Z_ROWS,
+    ElementType,
+    EnableMode,
+    Form,
+    Operation,
+    Pattern,
+)
 from amxgen.isa.forms.extracts import Shape
+from amxgen.isa.forms.integer import VECTOR_WIDTHS
+from amxgen.isa.state import Widths
 
-_MATINT_WIDTHS = {(2, 4): 3, (1, 4): 10, (1, 2): 0}  # by the widths of the factors and of the sums
+_MATINT_WIDTHS = {(2, 4): 3, (1, 4): 10, (4, 4): 4}  # by the widths of the factors and of the sums; otherwise 0
+_VECINT_WIDTHS = {widths: code for code, widths in VECTOR_WIDTHS.items()}
+_BYTES_BY_HALVES = _VECINT_WIDTHS[Widths(1, 2, 4)]
 _UNDO_INTERLEAVE = {(32, 2): (4, 4), (64, 2): (4, 8), (64, 4): (4, 4)}  # by lanes and ways: shuffles come full circle
+
+
+def is_mixed_product(op: ops.Op) -> bool:
+    return isinstance(op, ops.Outer) and op.down.dtype.width != op.across.dtype.width
 
 
 @dataclass(frozen=True)
@@ -35,7 +62,7 @@ class Placed:
 
     @cached_property
     def owner(self) -> Rows:
-        return Rows(range(self.stride // self.tile.parts), self.tile.at)
+        return Rows(range(0, self.stride, self.tile.parts), self.tile.at)
 
     @cached_property
     def rows(self) -> int:
@@ -43,6 +70,18 @@ class Placed:
 
     def home(self, row: Affine, part: int) -> Home:
         return Home(self.owner, row * self.stride + part)
+
+    def _whole_row(self, row: Affine, *, read: bool = True, written: bool = False) -> ZUse:
+        return Home(self.owner, row * self.stride, self.tile.parts).use("z", read=read, written=written)
+
+    @property
+    def _shuffle(self) -> int:
+        """For a vector with a lane for each column."""
+        return 0 if self.dealt else self.tile.parts.bit_length() - 1
+
+    @property
+    def _vector_widths(self) -> int:
+        return _VECINT_WIDTHS.get(Widths(self.tile.width, self.tile.width, self.tile.dtype.width), 0)
 
     def _banks(self, width: int, *, read: bool) -> Iterator[ZUse]:
         """The tile as one or more of the matrices that an instruction on lanes of this width covers."""
@@ -52,9 +91,8 @@ class Placed:
 
     def clear(self, at: Source) -> Iterator[Step]:
         if self.tile.rows == 1:
-            yield Step(
-                FORMS["vecint"], at, {"enable": Pattern.ZERO_RESULT}, z=self.home(Affine(), 0).use("z", written=True)
-            )
+            z = self._whole_row(Affine(), read=False, written=True)
+            yield Step(FORMS["vecint"], at, {"enable": Pattern.ZERO_RESULT, "widths": self._vector_widths}, z=z)
             return
         if self.rows.bit_count() >= Z_ROWS // 2:
             for z in self._banks(2, read=False):
@@ -73,12 +111,28 @@ class Placed:
         z = ZUse.whole(self.owner, op.column * self.stride, self.rows, read=True)
         return Extract(FORMS["extrv_copy"], {"lane_type": COPY_LANE_TYPE[self.tile.width]}, z)
 
+    def _narrowing(self, op: ops.Narrow | ops.NarrowColumn, row_stride: int) -> Fields:
+        shape = Shape(self.tile.dtype.width, self.tile.width, row_stride)
+        fields: Fields = {"lane_type": NARROW_LANE_TYPE[shape], "shift": op.amount, "round": op.round}
+        signs = {"signed_in": self.tile.dtype.signed, "signed_out": op.saturate and op.dtype.signed}
+        return fields | signs | {"saturate": op.saturate}
+
+    def narrow_column(self, op: ops.NarrowColumn) -> Extract:
+        """The field is 4 × the column's lane + its part, which follows a loop only while the part stays the same."""
+        column = op.column
+        if self.dealt:
+            part, steady = column.constant % 2, (column - column.constant).multiple_of(2)
+            selector = (column - part) * 2 + part
+        else:
+            part, steady = column.low // 16, column.low // 16 == column.high // 16
+            selector = (column - 16 * part) * 4 + part
+        if not steady:
+            raise UnrollingNeededError(op)
+        z = ZUse.whole(self.owner, selector, self.rows, read=True)
+        return Extract(FORMS["extrv_narrow"], self._narrowing(op, row_stride=2), z)
+
     def narrow(self, op: ops.Narrow, values: Values) -> None:
-        tile = self.tile
-        fields: Fields = {"lane_type": NARROW_LANE_TYPE[Shape(tile.dtype.width, tile.width)], "shift": op.amount}
-        fields |= {"round": op.round, "saturate": op.saturate, "signed_in": tile.dtype.signed}
-        fields["signed_out"] = op.saturate and op.dtype.signed
-        z = Home(self.owner, op.row * self.stride, tile.parts).use("z", read=True)
+        tile, fields, z = self.tile, self._narrowing(op, row_stride=1), self._whole_row(op.row)
         gathered: ops.Vector = op if self.dealt else ops.Vector(op.at, op.dtype)
         values.note_extract(gathered, Extract(FORMS["extrh_narrow"], fields, z))
         if not self.dealt:
@@ -86,35 +140,80 @@ class Placed:
                 gathered = ops.Interleave(op.at, op.dtype, gathered, ways)
             values.aliases[op] = gathered
 
+    def add_to_row(self, op: ops.AddToRow, values: Values) -> Iterator[Step]:
+        fields, uses = factors(values, op.left, op.right)
+        operation = Operation.SUM_ADD if op.right is None else Operation.MULTIPLY_ADD
+        fields |= {"op": operation + op.negative, "shift": op.amount, "widths": self._vector_widths}
+        fields |= {f"{use.field}_shuffle": self._shuffle for use in uses}
+        yield Step(FORMS["vecint"], op.at, fields, uses=uses, z=self._whole_row(op.row, written=True))
+
+    def add_low_bytes(self, op: ops.AddLowBytes, values: Values) -> Iterator[Step]:
+        """Four rows of Z narrow to one vector of bytes, which a widening vecint deals back to where each came from."""
+        factor = values.constant(op.factor, op.at)
+        fields = {"op": Operation.MULTIPLY_ADD + op.negative, "widths": _BYTES_BY_HALVES, "x_signed": 1}
+        for row in range(0, self.rows.bit_count(), 4):
+            home, low = Home(self.owner, Affine(row), 4), ops.Vector(op.at, ElementType.i8)
+            narrowing: Fields = {"lane_type": NARROW_LANE_TYPE[Shape(4, 1)]}
+            values.note_extract(low, Extract(FORMS["extrh_narrow"], narrowing, home.use("z", read=True)))
+            uses = (values.window(low, X), values.window(factor, Y))
+            yield Step(FORMS["vecint"], op.at, fields, uses=uses, z=home.use("z", read=True, written=True))
+
+    def outer_by_rows(self, op: ops.Outer, values: Values, *, cleared: bool) -> Iterator[Step]:
+        """A product of bytes by halves before the M3: each row takes a vecint, with one lane of Y broadcast."""
+        uses = (values.window(op.across, X), values.window(op.down, Y))
+        fields = _exactly(op) | {"widths": _BYTES_BY_HALVES, "x_shuffle": self._shuffle, "enable_mode": EnableMode.ONE}
+        if cleared:
+            yield from self.clear(op.at)
+        for row in range(self.tile.rows):
+            z = self._whole_row(Affine(row), written=True)
+            yield Step(FORMS["vecint"], op.at, fields | {"enable": row}, uses=uses, z=z)
+
     def outer(self, op: ops.Outer, values: Values, *, cleared: bool) -> Iterator[Step]:
         """`cleared` says that the tile is all zeros in name only, and is still to be made so."""
         tile, form = self.tile, FORMS["matint"]
         fields: Fields = {"op": Operation.MULTIPLY_ADD + op.negative}
         x, y = view(op.across, mask=True), view(op.down, mask=True)
-        if tile.parts > 1:
-            x, y, fields = self._widening(op)
+        if cleared and self._is_wide_mac16(op):
+            form, x, y, fields = FORMS["mac16"], View(op.across), View(op.down), {"wide": 1}
+        elif tile.parts > 1 or type(op) is not ops.Outer:
+            form, x, y, fields = self._of_whole_factors(op)
         elif not (op.negative or x.shuffle or y.shuffle) and fits_short_enable(x.mask) and fits_short_enable(y.mask):
             form, fields = FORMS["mac16"], short_enable("x", x.mask) | short_enable("y", y.mask)
         else:
             y = view(op.down, mask=x.mask is None)
             fields |= long_enable(x.mask or y.mask) | {"enable_y": y.mask is not None}
-        if form.name == "matint":
+        if form.name != "mac16":
             fields |= {"x_shuffle": x.shuffle, "y_shuffle": y.shuffle}
         uses = (values.window(x.source, X), values.window(y.source, Y))
-        overwrite = cleared and form.name == "mac16" and not fields
+        overwrite = cleared and form.name == "mac16" and fields.keys() <= {"wide"}
         if overwrite:
-            fields = {"drop_z": 1}
+            fields |= {"drop_z": 1}
         elif cleared:
             yield from self.clear(op.at)
         z = ZUse.whole(self.owner, Affine(), self.rows, read=not overwrite, written=True)
         yield Step(form, op.at, fields, uses=uses, z=z)
 
-    def _widening(self, op: ops.Outer) -> tuple[View, View, Fields]:
-        tile, down = self.tile, op.down
-        fields: Fields = {"widths": _MATINT_WIDTHS[tile.width, tile.dtype.width], "x_signed": op.across.dtype.signed}
-        fields |= {"y_signed": down.dtype.signed, "op": Operation.MULTIPLY_ADD + op.negative}
-        shuffle = tile.parts.bit_length() - 1
-        if tile.width == 1:
-            fields["op"] = Operation.BYTES_MULTIPLY_ADD
-        # Of byte factors the hardware takes only every second or fourth for the rows; the shuffle puts the first there.
-        return View(op.across, 0 if self.dealt else shuffle), View(down, shuffle if tile.width == 1 else 0), fields
+    def _is_wide_mac16(self, op: ops.Outer) -> bool:
+        """mac16 can overwrite a tile, but it has no shuffle and takes its factors as signed."""
+        signed_halves = op.down.dtype is op.across.dtype is ElementType.i16
+        return type(op) is ops.Outer and self.tile.parts == 2 and self.dealt and signed_halves and not op.negative
+
+    def _of_whole_factors(self, op: ops.Outer) -> tuple[Form, View, View, Fields]:
+        tile, form, fields = self.tile, FORMS["matint"], _exactly(op)
+        if is_mixed_product(op):
+            form, fields = FORMS["matint_mixed"], {name: value for name, value in fields.items() if name != "op"}
+        else:
+            fields["widths"] = _MATINT_WIDTHS.get((tile.width, tile.dtype.width), 0)
+            if tile.width == 1 or isinstance(op, ops.Agreements):
+                fields["op"] = Operation.BYTES_MULTIPLY_ADD if tile.width == 1 else Operation.AGREEMENT
+        # Where a tile has fewer rows than Y has lanes, the hardware takes every second or fourth lane for them.
+        # The shuffle puts the first lanes there.
+        spread = (op.down.dtype.lanes // tile.rows).bit_length() - 1
+        return form, View(op.across, self._shuffle), View(op.down, spread), fields
+
+
+def _exactly(op: ops.Outer) -> Fields:
+    """The fields of a product whose high bits count."""
+    fields: Fields = {"op": Operation.MULTIPLY_ADD + op.negative}
+    fields |= {"x_signed": op.across.dtype.signed, "y_signed": op.down.dtype.signed}
+    return fields | {"shift": op.amount if isinstance(op, ops.ShiftedOuter) else 0}

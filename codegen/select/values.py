@@ -15,8 +15,8 @@ from amxgen.codegen.select.steps import Home, Layout, Step, Use, Value, ZUse, te
 from amxgen.codegen.select.views import Fields, bare
 from amxgen.ir import ops
 from amxgen.ir.affine import Affine
-from amxgen.ir.storage import VECTOR_BYTES
-from amxgen.isa import COPY_LANE_TYPE, FORMS, LOOKUP_MODE, NARROW_LANE_TYPE, SEARCH_MODE, Form
+from amxgen.ir.storage import VECTOR_BYTES, Source
+from amxgen.isa import COPY_LANE_TYPE, FORMS, LOOKUP_MODE, NARROW_LANE_TYPE, SEARCH_MODE, ElementType, Form
 from amxgen.isa.forms.extracts import Shape
 
 FILE_NAMES = {X: "x", Y: "y"}
@@ -96,10 +96,10 @@ class Values:
         pointer, start = self.layout.place(access.buffer)
         return pointer, access.offset + start
 
-    def constant(self, byte: int, like: ops.Vector) -> ops.Vector:
-        """A vector with this value in every byte."""
-        data = bytes([byte]) * VECTOR_BYTES
-        return self._constants.setdefault(data, ops.Constant(like.at, like.dtype, data))
+    def constant(self, half: int, at: Source) -> ops.Vector:
+        """A vector with this value in every 16 bits."""
+        data = half.to_bytes(2, "little") * (VECTOR_BYTES // 2)
+        return self._constants.setdefault(data, ops.Constant(at, ElementType.u16, data))
 
     def resolve(self, value: ops.Vector) -> ops.Vector:
         value = bare(value)
@@ -122,7 +122,8 @@ class Values:
             return (value, X) not in self._registers and (value, Y) not in self._registers
         if isinstance(value, ops.Window):
             return value not in self._homes
-        return isinstance(value, ops.Sum | ops.Unary) and value not in self._homes and value.dtype.width > 1
+        computed = isinstance(value, ops.Sum | ops.Unary | ops.Binary)
+        return computed and value not in self._homes and value.dtype.width > 1
 
     def files_holding(self, value: ops.Vector) -> set[int]:
         """Where some of the value is or will be anyway, so that using it there saves a load or an extract."""
@@ -212,6 +213,8 @@ class Values:
             fields = {"shift": value.amount, "round": value.round, "signed_in": value.source.dtype.signed}
             fields["widths"] = REQUANTISE_CODE[value.dtype.width]
             self.emit(Step(FORMS["vecint_requantise"], value.at, fields, z=home.use("z", read=True, written=True)))
+        elif isinstance(value, ops.Binary):
+            home = sums.binary(self, value, target)
         else:
             terms = value.terms if isinstance(value, ops.Sum) else (ops.Term(False, value),)
             home = sums.compute(self, value, terms, target)

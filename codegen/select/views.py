@@ -4,18 +4,23 @@ from typing import NamedTuple
 
 from amxgen.ir import ops
 from amxgen.ir.affine import Affine
-from amxgen.ir.storage import Source
 from amxgen.isa import EnableMode
 
 Fields = dict[str, Affine | int]
 
 
 class UnrollingNeededError(Exception):
-    """No instruction can follow this operation's mask through all the trips of its loop."""
+    """No instruction can follow this mask's count, or this column's number, through all the trips of its loop."""
 
-    def __init__(self, mask: ops.Mask) -> None:
-        self.at: Source = mask.at
-        self.count = mask.count
+    def __init__(self, op: ops.Mask | ops.NarrowColumn) -> None:
+        self.number = _number(op)
+
+    def concerns(self, op: ops.Op) -> bool:
+        return isinstance(op, ops.Mask | ops.NarrowColumn) and _number(op) == self.number
+
+
+def _number(op: ops.Mask | ops.NarrowColumn) -> Affine:
+    return op.count if isinstance(op, ops.Mask) else op.column
 
 
 class View(NamedTuple):

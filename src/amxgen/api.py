@@ -68,6 +68,8 @@ class Run:
     """For each label of `k.watch`, one array for each time that it was reached."""
     mismatch: str | None
     """The first false claim, or else the first wrong element and the line that stored it. None if all is well."""
+    warnings: tuple[str, ...] = ()
+    """Lines of the source that may not mean what they say, such as a constant that does not fit its type."""
 
 
 def kernels() -> list[Definition]:
@@ -90,7 +92,7 @@ def run(
     result = interpret(traced, arrays)
     expected = traced.expected({one.name: arrays[one.name].astype(one.dtype.numpy) for one in traced.inputs})
     mismatch = str(result.false_claim) if result.false_claim else first_difference(traced, result.outputs, expected)
-    return Run(result.outputs, expected, result.watched, mismatch)
+    return Run(result.outputs, expected, result.watched, mismatch, traced.warnings)
 
 
 def generate(

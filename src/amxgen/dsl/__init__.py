@@ -4,8 +4,8 @@ from amxgen.dsl.arrays import Array
 from amxgen.dsl.builder import Kernel
 from amxgen.dsl.definition import Sizes, kernel
 from amxgen.dsl.indices import Index
-from amxgen.dsl.tiles import Tile, outer
-from amxgen.dsl.vectors import Vector, lookup, search, window
+from amxgen.dsl.tiles import Tile, agreements, outer, popcount, wide_product, widened
+from amxgen.dsl.vectors import Vector, lookup, search, select, window
 from amxgen.isa import ElementType
 
 u8, i8 = ElementType.u8, ElementType.i8
@@ -19,15 +19,20 @@ __all__ = [
     "Sizes",
     "Tile",
     "Vector",
+    "agreements",
     "i8",
     "i16",
     "i32",
     "kernel",
     "lookup",
     "outer",
+    "popcount",
     "search",
+    "select",
     "u8",
     "u16",
     "u32",
+    "wide_product",
+    "widened",
     "window",
 ]

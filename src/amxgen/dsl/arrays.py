@@ -7,7 +7,7 @@ from typing import NoReturn
 
 from amxgen.dsl.indices import Index, affine, bounded
 from amxgen.dsl.recording import here, integer, mistake, record
-from amxgen.dsl.vectors import Value, Vector, read
+from amxgen.dsl.vectors import NOT_FOR_NUMPY, Value, Vector, read
 from amxgen.ir import ops
 from amxgen.ir.affine import Affine
 from amxgen.ir.promises import Limits
@@ -107,7 +107,7 @@ class Array(Vector):
         raise mistake(f"a bare array has no transpose; {_WRAP_IT}, and take .T of that")
 
     def __array__(self, dtype: object = None, copy: object = None) -> NoReturn:
-        raise mistake("NumPy cannot read a kernel's array; give k.spec or k.claim a function, and they will call it")
+        raise mistake(NOT_FOR_NUMPY)
 
     def reshape(self, *shape: int) -> "Array":
         sizes = tuple(integer(size, "a size", 1, prod(self.shape)) for size in shape)
@@ -123,6 +123,8 @@ class Array(Vector):
         """Stores a vector, or a list of them end to end, where `at` would read. A store is always a whole vector."""
         if self._buffer.role == "input":
             raise mistake(f"{self._buffer.name!r} is an input and cannot be written; declare it with k.inout")
+        if self._buffer.role == "table":
+            raise mistake("a table is constant and cannot be written; copy it to an array from k.scratch")
         vectors = [read(vector, self.dtype.width) for vector in (value if isinstance(value, Sequence) else [value])]
         for n, vector in enumerate(vectors):
             record(ops.Store(here(), self._buffer, self._address(offset + n * self.dtype.lanes), vector))

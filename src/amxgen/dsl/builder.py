@@ -3,16 +3,19 @@
 import re
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, count
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar, cast, overload
+
+from numpy.typing import ArrayLike
 
 from amxgen.dsl.arrays import Array, row_major
 from amxgen.dsl.claims import Claimable, record_claim, snapshot
 from amxgen.dsl.indices import Index
 from amxgen.dsl.promises import Contract, Within, limits, promise
 from amxgen.dsl.recording import MAX_EXECUTED, current, here, integer, mistake, record
-from amxgen.dsl.tiles import Accumulator, Tile
+from amxgen.dsl.tables import table
+from amxgen.dsl.tiles import Accumulator, Tile, WideRow, new_tile
 from amxgen.dsl.vectors import Vector, constant, element_type, read
-from amxgen.ir import ops, storage
+from amxgen.ir import ops
 from amxgen.ir.affine import Affine
 from amxgen.ir.kernel import Choice, Specification
 from amxgen.ir.storage import SCRATCH_LIMIT, Buffer, Role
@@ -112,17 +115,15 @@ class Kernel:
         """A vector with one number in every lane, or a number for each."""
         return constant(values, element_type(dtype))
 
+    def table(self, values: ArrayLike, dtype: ElementType = ElementType.u16) -> Array:
+        """A constant array of any shape. Unlike a NumPy array, it can be indexed by a loop index."""
+        return table(values, element_type(dtype))
+
     def tile(
         self, dtype: ElementType = ElementType.u16, *, factors: ElementType | None = None, cleared: bool = True
     ) -> Tile:
         """A matrix of zeros. It widens if its `factors` are narrower than `dtype`."""
-        width = element_type(factors or dtype).width
-        if width > element_type(dtype).width:
-            raise mistake(f"a tile of {dtype} cannot hold products of the wider {factors}")
-        rows = 32 if (width, dtype.width) == (2, 4) else dtype.lanes
-        tile = storage.Tile(dtype, width, rows, here())
-        record(ops.NewTile(here(), tile, cleared))
-        return Tile(tile)
+        return new_tile(dtype, factors, cleared=cleared)
 
     def stack(self, rows: Iterable[Vector]) -> Tile:
         """A tile whose first rows are these vectors. Any others are unspecified."""
@@ -134,11 +135,14 @@ class Kernel:
             tile[number] = vector
         return tile
 
-    def accumulator(self, dtype: ElementType = ElementType.u16) -> Accumulator:
-        """A vector of zeros that `+=`, `-=` and `set` change, inside loops too."""
-        tile = storage.Tile(element_type(dtype), dtype.width, 1, here())
-        record(ops.NewTile(here(), tile, True))
-        return Accumulator(tile)
+    @overload
+    def accumulator(self, dtype: ElementType = ..., *, factors: None = None) -> Accumulator: ...
+    @overload
+    def accumulator(self, dtype: ElementType, *, factors: ElementType) -> WideRow: ...
+    def accumulator(self, dtype: ElementType = ElementType.u16, *, factors: ElementType | None = None) -> Vector:
+        """A vector of zeros that `+=` and `-=` change, inside loops too. It widens if its `factors` are narrower."""
+        tile = new_tile(dtype, factors, cleared=True, one_row=True)
+        return WideRow(tile, 0) if tile._tile.parts > 1 else Accumulator(tile)
 
     def loop(self, start: int, stop: int | None = None, step: int = 1) -> Iterator[Index]:
         """Like range(), but the body is traced once and may stay a loop in the generated code."""

@@ -80,9 +80,9 @@ class _Called(Kernel):
             raise self._mistake(
                 f"the {role} {name!r} of {self._name} is {dtype} of shape {shape}, unlike {_label(array)}"
             )
-        if role != "input" and array._buffer.role == "input":
+        if role != "input" and array._buffer.role in ("input", "table"):
             raise self._mistake(
-                f"{self._name} writes to {name!r}, and is given the input {array._buffer.name!r} for it"
+                f"{self._name} writes to {name!r}, and is given the {array._buffer.role} {array._buffer.name!r} for it"
             )
         return array
 

@@ -13,7 +13,7 @@ from typing import Any, overload
 from amxgen.dsl import arrays
 from amxgen.dsl.builder import IDENTIFIER, InapplicableError, Kernel
 from amxgen.dsl.calls import call
-from amxgen.dsl.recording import mistake, recording
+from amxgen.dsl.recording import ALGEBRA_FOLDER, mistake, recording
 from amxgen.dsl.runaway import watching_loops
 from amxgen.errors import AmxgenError, CheckError, InputError
 from amxgen.files import writable
@@ -26,7 +26,6 @@ from amxgen.ir.storage import Source
 
 MAX_VARIANTS = 256
 MAX_LISTED = 65_536
-_ALGEBRA = Path(__file__).parents[1] / "algebra"
 
 KernelFunction = Callable[..., None]
 
@@ -125,6 +124,8 @@ class Definition:
             choices=k._choices,
             unmeasured=k._unmeasured,
             at=self.at,
+            tables=tuple(recorded.tables.values()),
+            warnings=tuple(f"{at.short}: {cause}" for at, cause in recorded.warnings.items()),
         )
 
 
@@ -132,7 +133,7 @@ def authors_error(error: BaseException, fallback: Source) -> InputError:
     """A Python exception in a kernel file, placed at its innermost line there, and in a neighbour or the algebra."""
     lines = [Source(frame.filename, frame.lineno or 1) for frame in traceback.extract_tb(error.__traceback__)]
     folder = Path(fallback.path).parent
-    near = [one for one in lines if Path(one.path).parent == folder or Path(one.path).is_relative_to(_ALGEBRA)]
+    near = [one for one in lines if Path(one.path).parent == folder or one.path.startswith(ALGEBRA_FOLDER)]
     at = next((one for one in reversed(lines) if one.path == fallback.path), fallback)
     if near and near[-1].path != at.path:
         at = at._replace(library=near[-1])

@@ -42,8 +42,12 @@ class Index:
     def _no_value(self, other: object = None) -> NoReturn:
         raise mistake(
             "Python cannot test, compare or index with a loop index, since the body is traced once for all trips; "
-            "use range() for this loop, or move the special trips out of it"
+            "to index constants, make them a table, as in k.table(W, i16)[j]; "
+            "otherwise use range() for this loop, or move the special trips out of it"
         )
+
+    def __array__(self, dtype: object = None, copy: object = None) -> NoReturn:
+        self._no_value()  # NumPy drops the error of __index__, and tries this next
 
     __floordiv__ = __truediv__ = __mod__ = __rshift__ = __and__ = _not_affine
     __bool__ = __index__ = __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = _no_value

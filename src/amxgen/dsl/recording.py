@@ -12,13 +12,14 @@ from typing import Any, TypeVar
 from amxgen.errors import InputError
 from amxgen.ir import ops
 from amxgen.ir.affine import Index
-from amxgen.ir.storage import Source, Tile
+from amxgen.ir.storage import Buffer, Source, Tile
 
 MAX_OPERATIONS = 1_000_000
 MAX_EXECUTED = 20_000_000
 MAX_DEPTH = 5
 
 _DSL_FOLDER = str(Path(__file__).parent)
+ALGEBRA_FOLDER = str(Path(__file__).parents[1] / "algebra")
 _Op = TypeVar("_Op", bound=ops.Op)
 
 
@@ -38,6 +39,12 @@ def here() -> Source:
 
 def mistake(cause: str) -> InputError:
     return InputError(f"{here()}: {cause}")
+
+
+def warn(cause: str) -> None:
+    """Once for each line. The algebra means the constants that it wraps."""
+    if not (at := here()).lines[-1].path.startswith(ALGEBRA_FOLDER):
+        current().warnings.setdefault(at, cause)
 
 
 def integer(value: Any, what: str, low: int, high: int) -> int:
@@ -68,6 +75,8 @@ class Recording:
         self.operations = 0
         self.executed = 0
         self.repeats = 1
+        self.tables: dict[object, Buffer] = {}
+        self.warnings: dict[Source, str] = {}
 
     def add(self, op: _Op) -> _Op:
         scope = self.scopes[-1]

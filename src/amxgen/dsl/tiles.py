@@ -2,25 +2,93 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import NoReturn, Self
 
 from amxgen.dsl.indices import Index, bounded
 from amxgen.dsl.recording import here, integer, mistake, record
-from amxgen.dsl.vectors import Operand, Vector, element_type, emit, read
+from amxgen.dsl.vectors import Operand, Vector, constant, element_type, emit, read
 from amxgen.ir import ops, storage
 from amxgen.ir.affine import Affine
 from amxgen.isa import ElementType
+from amxgen.isa.elements import integer_type
 
 
 @dataclass(frozen=True)
 class OuterProduct:
     down: ops.Vector
     across: ops.Vector
+    shift: int = 0
 
 
-def outer(down: Vector, across: Vector) -> OuterProduct:
-    """The matrix with down[r] · across[c] in row r and column c, to add to a tile or subtract from it."""
-    return OuterProduct(read(down), read(across))
+@dataclass(frozen=True)
+class Agreements:
+    down: ops.Vector
+    across: ops.Vector
+
+
+@dataclass(frozen=True)
+class WideProduct:
+    left: ops.Vector
+    right: ops.Vector | None
+    shift: int = 0
+
+
+@dataclass(frozen=True)
+class LowBytes:
+    tile: storage.Tile
+    factor: int = 1
+
+    def __mul__(self, factor: int) -> "LowBytes":
+        total = self.factor * integer(factor, "the factor of a tile's low bytes", -0xFFFF, 0xFFFF)
+        return LowBytes(self.tile, integer(total, "the factor of a tile's low bytes", -0xFFFF, 0xFFFF))
+
+    __rmul__ = __mul__
+
+
+Addend = OuterProduct | Agreements | LowBytes
+
+
+def outer(down: Vector, across: Vector, *, shift: int = 0) -> OuterProduct:
+    """The matrix with down[r] · across[c] >> shift in row r and column c, to add to a tile or subtract from it."""
+    return OuterProduct(read(down), read(across), integer(shift, "a shift", 0, 31))
+
+
+def agreements(down: Vector, across: Vector) -> Agreements:
+    """The matrix that counts, in row r and column c, the bits in which down[r] and across[c] agree."""
+    return Agreements(read(down), read(across))
+
+
+def wide_product(left: Vector, right: Operand, *, shift: int = 0) -> WideProduct:
+    """left · right >> shift in each lane, without wrapping, to add to a row of a widening tile or subtract from it."""
+    return WideProduct(read(left), left._peer(right), integer(shift, "a shift", 0, 31))
+
+
+def new_tile(dtype: ElementType, factors: ElementType | None, *, cleared: bool, one_row: bool = False) -> "Tile":
+    width = element_type(factors or dtype).width
+    if width > element_type(dtype).width:
+        raise mistake(f"a tile of {dtype} cannot hold products of the wider {factors}")
+    rows = 1 if one_row else 32 if (width, dtype.width) == (2, 4) else dtype.lanes
+    tile = storage.Tile(dtype, width, rows, here())
+    record(ops.NewTile(here(), tile, cleared))
+    return Tile(tile)
+
+
+def widened(vector: Vector) -> list[Vector]:
+    """The lanes at twice the width, as the two vectors that they fill. Bytes keep their sign, and so do halves."""
+    if (dtype := read(vector).dtype).width == 4:
+        raise mistake("32-bit lanes are the widest that AMX has for integers")
+    tile = new_tile(integer_type(2 * dtype.width, dtype.signed), dtype, cleared=True, one_row=True)
+    tile[0] += vector
+    return tile.wide_row(0)
+
+
+def popcount(vector: Vector) -> Vector:
+    """How many bits are set in each lane."""
+    if (dtype := read(vector).dtype).width == 1:
+        raise mistake("AMX counts bits in 16- and 32-bit lanes; widen the bytes first, as u8, with widened()")
+    tile = new_tile(dtype, None, cleared=True)
+    tile += agreements(constant(dtype.lowest + dtype.highest, dtype), vector)
+    return tile[0]
 
 
 class Tile:
@@ -28,28 +96,51 @@ class Tile:
         self.shape = (tile.rows, tile.columns)
         self._tile = tile
 
-    def __iadd__(self, product: OuterProduct) -> Self:
-        return self._accumulate(product, negative=False)
+    def __iadd__(self, addend: Addend) -> Self:
+        return self._accumulate(addend, negative=False)
 
-    def __isub__(self, product: OuterProduct) -> Self:
-        return self._accumulate(product, negative=True)
+    def __isub__(self, addend: Addend) -> Self:
+        return self._accumulate(addend, negative=True)
 
-    def _accumulate(self, product: OuterProduct, negative: bool) -> Self:
+    def _accumulate(self, addend: Addend, negative: bool) -> Self:
         tile = self._tile
-        if not isinstance(product, OuterProduct):
-            raise mistake("a tile sums outer(...) products; to add a vector to one row, write tile[r] += vector")
-        factors = (product.down.dtype, product.across.dtype)
-        if any(factor.width == 4 for factor in factors):
+        match addend:
+            case OuterProduct(down, across, shift):
+                self._check_factors(down.dtype, across.dtype, negative)
+                fields = (here(), tile, negative, down, across)
+                record(ops.ShiftedOuter(*fields, shift) if shift else ops.Outer(*fields))
+            case Agreements(down, across):
+                if negative or tile.width == 1 or not down.dtype.width == across.dtype.width == tile.width:
+                    raise mistake(
+                        "agreements of 16- or 32-bit lanes are added to a tile made for factors of that width"
+                    )
+                record(ops.Agreements(here(), tile, False, down, across))
+            case LowBytes(own, factor) if own is tile:
+                record(ops.AddLowBytes(here(), tile, negative != (factor < 0), abs(factor)))
+            case LowBytes():
+                raise mistake("a tile's low bytes can be added only to that same tile")
+            case _:
+                raise mistake("a tile sums outer(...) products; to add a vector to one row, write tile[r] += vector")
+        return self
+
+    def _check_factors(self, down: ElementType, across: ElementType, negative: bool) -> None:
+        tile = self._tile
+        if 4 in (down.width, across.width):
             raise mistake("the factors of an outer product have 8- or 16-bit lanes, not 32-bit ones")
-        if any(factor.width != tile.width for factor in factors) or tile.dtype.width == 1:
+        mixed = (down.width, across.width, tile.dtype.width) == (2, 1, 4)
+        if across.width != tile.width or not (mixed or down.width == tile.width) or tile.dtype.width == 1:
             raise mistake(
                 f"a tile of {tile.dtype} made for {8 * tile.width}-bit factors cannot sum products of "
-                f"{factors[0]} and {factors[1]}; see k.tile(dtype, factors=...)"
+                f"{down} and {across}; see k.tile(dtype, factors=...)"
             )
         if negative and tile.width == 1:
             raise mistake("AMX can add a product of 8-bit factors to a tile, but not subtract one")
-        record(ops.Outer(here(), tile, negative, product.down, product.across))
-        return self
+
+    def low_bytes(self) -> LowBytes:
+        """The lowest byte of every element, from −128 to 127. A multiple of them can be added to this same tile."""
+        if self._tile.dtype.width != 4 or self._tile.parts == 1:
+            raise mistake("only a widening tile of 32-bit sums has low_bytes()")
+        return LowBytes(self._tile)
 
     def row(self, row: Index | int) -> Vector:
         """The row as it is now."""
@@ -57,7 +148,9 @@ class Tile:
             raise mistake(f"a row of this tile fills {self._tile.parts} vectors; use wide_row() or narrow()")
         return self.wide_row(row)[0]
 
-    __getitem__ = row
+    def __getitem__(self, row: Index | int) -> Vector:
+        """A vector, or of a widening tile a `WideRow`."""
+        return WideRow(self, row) if self._tile.parts > 1 else self.row(row)
 
     def wide_row(self, row: Index | int) -> list[Vector]:
         """The row as the vectors that it fills, in order."""
@@ -66,6 +159,8 @@ class Tile:
 
     def __setitem__(self, row: Index | int, value: Vector | Sequence[Vector]) -> None:
         tile, number = self._tile, self._row_number(row)
+        if isinstance(value, WideRow) and value._is(self, number):
+            return  # as `t[r] += v` ends
         vectors = [read(vector, tile.dtype.width) for vector in (value if isinstance(value, Sequence) else [value])]
         if len(vectors) != tile.parts:
             raise mistake(f"wrong shape: a row of this tile takes {tile.parts} vectors, not {len(vectors)}")
@@ -76,18 +171,30 @@ class Tile:
         """The column as it is now. Rows in and columns out is how AMX transposes."""
         tile = self._tile
         if tile.parts > 1:
-            raise mistake("a widening tile is read by rows only")
-        return emit(ops.Column(here(), tile.dtype, tile, bounded(column, "the column number", 0, tile.columns - 1)))
+            raise mistake("a column of a widening tile does not fit in a vector; use narrow_column()")
+        return emit(ops.Column(here(), tile.dtype, tile, self._column_number(column)))
 
     def narrow(
         self, row: Index | int, dtype: ElementType, *, shift: int = 0, round: bool = False, saturate: bool = False
     ) -> Vector:
         """A row of a widening tile, shifted right and brought back to the width of its factors."""
+        amount = self._narrowing_shift(dtype, shift)
+        return emit(ops.Narrow(here(), dtype, self._tile, self._row_number(row), amount, bool(round), bool(saturate)))
+
+    def narrow_column(
+        self, column: Index | int, dtype: ElementType, *, shift: int = 0, round: bool = False, saturate: bool = False
+    ) -> Vector:
+        """The same for a column, of a tile with 16-bit factors."""
+        amount, number = self._narrowing_shift(dtype, shift), self._column_number(column)
+        if self.shape != (32, 32):
+            raise mistake("only a tile of 32-bit sums of 16-bit factors has columns that narrow to a whole vector")
+        return emit(ops.NarrowColumn(here(), dtype, self._tile, number, amount, bool(round), bool(saturate)))
+
+    def _narrowing_shift(self, dtype: ElementType, shift: int) -> int:
         tile = self._tile
         if tile.parts == 1 or element_type(dtype).width != tile.width:
             raise mistake(f"only a widening tile narrows, and to the width of its factors ({8 * tile.width} bits)")
-        amount = integer(shift, "a shift", 0, tile.dtype.bits - 1)
-        return emit(ops.Narrow(here(), dtype, tile, self._row_number(row), amount, bool(round), bool(saturate)))
+        return integer(shift, "a shift", 0, tile.dtype.bits - 1)
 
     def shift(self, amount: int, *, round: bool = False) -> None:
         """Shifts every element right, in place."""
@@ -99,13 +206,54 @@ class Tile:
     def _row_number(self, row: Index | int) -> Affine:
         return bounded(row, "the row number", 0, self._tile.rows - 1)
 
+    def _column_number(self, column: Index | int) -> Affine:
+        return bounded(column, "the column number", 0, self._tile.columns - 1)
+
+
+class WideRow(Vector):
+    """A row of a widening tile, or a widening accumulator. It is too long to be read as one vector."""
+
+    def __init__(self, tile: Tile, row: Index | int) -> None:
+        super().__init__(tile._tile.dtype)
+        self._tile, self._row = tile, row
+        tile._row_number(row)
+
+    def _read(self) -> NoReturn:
+        parts = self._tile._tile.parts
+        raise mistake(f"a row of this tile fills {parts} vectors; use wide_row() or narrow(), or the row's vectors()")
+
+    def _is(self, tile: Tile, row: Affine) -> bool:
+        return self._tile is tile and tile._row_number(self._row) == row
+
+    def vectors(self) -> list[Vector]:
+        """The vectors that it fills, in order."""
+        return self._tile.wide_row(self._row)
+
+    def narrow(self, dtype: ElementType, *, shift: int = 0, round: bool = False, saturate: bool = False) -> Vector:
+        return self._tile.narrow(self._row, dtype, shift=shift, round=round, saturate=saturate)
+
+    def __iadd__(self, other: Vector | int | WideProduct) -> Self:
+        return self._accumulate(other, negative=False)
+
+    def __isub__(self, other: Vector | int | WideProduct) -> Self:
+        return self._accumulate(other, negative=True)
+
+    def _accumulate(self, other: Vector | int | WideProduct, negative: bool) -> Self:
+        tile = self._tile._tile
+        term = other if isinstance(other, WideProduct) else WideProduct(read(other), None)
+        if term.left.dtype.width != tile.width:
+            raise mistake(f"this row sums vectors and products of {8 * tile.width}-bit lanes, not of {term.left.dtype}")
+        row = self._tile._row_number(self._row)
+        record(ops.AddToRow(here(), tile, row, negative, term.left, term.right, term.shift))
+        return self
+
 
 class Accumulator(Vector):
     """One mutable vector, for a sum that runs through a loop."""
 
-    def __init__(self, tile: storage.Tile) -> None:
-        super().__init__(tile.dtype)
-        self._tile = Tile(tile)
+    def __init__(self, tile: Tile) -> None:
+        super().__init__(tile._tile.dtype)
+        self._tile = tile
 
     def _read(self) -> ops.Vector:
         return read(self._tile[0])

@@ -7,12 +7,14 @@ from typing import Literal, NoReturn, TypeAlias
 import numpy as np
 
 from amxgen.dsl.indices import Index, bounded
-from amxgen.dsl.recording import here, integer, mistake, record
+from amxgen.dsl.recording import here, integer, mistake, record, warn
 from amxgen.ir import ops
 from amxgen.isa import ElementType
+from amxgen.isa.elements import integer_type
 
 Operand: TypeAlias = "Vector | int"
 
+NOT_FOR_NUMPY = "NumPy cannot read a kernel's array; give k.spec or k.claim a function, and they will call it"
 _RING_VECTORS = 8
 _LOOKUP_BITS = {1: (5, 4, 2), 2: (5, 4, 2), 4: (4, 2)}
 
@@ -31,7 +33,7 @@ class Vector:
     def _sum(self, *terms: ops.Term) -> "Vector":
         if self.dtype.width == 4:
             raise mistake(
-                "32-bit vectors have no arithmetic: only outer products add to them, in a widening tile. "
+                "32-bit vectors have no arithmetic: only narrower factors add to them, in a widening tile. "
                 "For a bias, set the tile's rows to it first, as in t[r] = bias.vectors()"
             )
         return emit(ops.Sum(here(), self.dtype, terms))
@@ -62,6 +64,14 @@ class Vector:
     def times(self, other: Operand, *, shift: int) -> "Vector":
         """self · other >> shift, with the product exact before the shift."""
         return self._sum(ops.Term(False, self._read(), self._peer(other), integer(shift, "a shift", 0, 31)))
+
+    def high(self, other: Operand, *, plus: "Vector | None" = None, subtract: bool = False) -> "Vector":
+        """The rounding high product (self · other + 2¹⁴) >> 15, added to `plus` or subtracted from it, saturating."""
+        i16 = ElementType.i16
+        start = constant(0, i16) if plus is None else plus
+        if self.dtype.width != 2 or not isinstance(start, Vector) or start.dtype is not i16:
+            raise mistake("a high product takes 16-bit lanes, and is added to a vector of i16")
+        return emit(ops.High(here(), i16, self._read(), self._peer(other), read(start), bool(subtract)))
 
     def __lshift__(self, amount: int) -> "Vector":
         return self * (1 << integer(amount, "a shift", 0, self.dtype.bits - 1))
@@ -109,13 +119,58 @@ class Vector:
             raise mistake(f"32-bit lanes cannot be {treated}; reinterpret the vector as 16-bit lanes first")
         return self._read()
 
+    def __gt__(self, other: Operand) -> "Condition":
+        dtype = self.dtype
+        if dtype.width != 2:
+            raise mistake(f"only 16-bit lanes compare; for {dtype}, use widened() on bytes or search() on 32 bits")
+        ones = dtype.lowest + dtype.highest
+        if isinstance(other, int | Integral):
+            if not dtype.lowest <= int(other) <= dtype.highest:
+                return Condition(constant(int(other) < dtype.lowest, dtype))
+            complement = constant(ones - int(other), dtype)
+        else:
+            complement = ones - self._comparable(other)
+        # self − other − 1 is negative unless self is the greater. Of unsigned lanes, the complement adds 2¹⁶.
+        return Condition(emit(ops.Carry(here(), dtype, self._read(), read(complement))) + int(dtype.signed))
+
+    def __lt__(self, other: Operand) -> "Condition":
+        return ~(self > int(other) - 1) if isinstance(other, int | Integral) else self._comparable(other) > self
+
+    def __ge__(self, other: Operand) -> "Condition":
+        return self > int(other) - 1 if isinstance(other, int | Integral) else ~(self < other)
+
+    def __le__(self, other: Operand) -> "Condition":
+        return ~(self > other)
+
+    def __eq__(self, other: Operand) -> "Condition":  # type: ignore[override]
+        return Condition((self >= other) - (self > other))
+
+    def __ne__(self, other: Operand) -> "Condition":  # type: ignore[override]
+        return ~(self == other)
+
+    def _comparable(self, other: "Vector") -> "Vector":
+        if read(other).dtype is not self.dtype:
+            raise mistake(f"a comparison takes lanes of one type, not {self.dtype} and {other.dtype}")
+        return other
+
+    def __array_function__(self, function: object, *_: object) -> NoReturn:
+        if function is np.where:
+            raise mistake("np.where is for specifications; in a kernel, write select(condition, if_true, if_false)")
+        raise mistake(NOT_FOR_NUMPY)
+
     def _no_value(self, other: object = None) -> NoReturn:
-        raise mistake("Python cannot test, compare or index with data: a kernel does the same work for every input")
+        raise mistake(
+            "Python cannot test or index with data: a kernel does the same work for every input. "
+            "To choose in each lane, write select(a >= b, if_true, if_false)"
+        )
 
     def _no_operator(self, other: object = None) -> NoReturn:
-        raise mistake("AMX has no division or bitwise logic: vectors take +, -, *, shifts, lane masks and lookups")
+        raise mistake(
+            "AMX has no division or bitwise logic: vectors take +, -, *, shifts, comparisons, lane masks and lookups. "
+            "For a remainder, see Modulus in amxgen.algebra"
+        )
 
-    __bool__ = __index__ = __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = _no_value
+    __bool__ = __index__ = _no_value
     __truediv__ = __floordiv__ = __mod__ = __and__ = __or__ = __xor__ = __invert__ = _no_operator
 
 
@@ -126,6 +181,32 @@ class Value(Vector):
 
     def _read(self) -> ops.Vector:
         return self._op
+
+
+class Condition(Value):
+    """1 in the lanes where a comparison holds, and 0 in the others."""
+
+    def __init__(self, flags: Vector) -> None:
+        super().__init__(read(flags))
+
+    def __invert__(self) -> "Condition":  # type: ignore[override]
+        return Condition(1 - self)
+
+    def __and__(self, other: "Condition") -> "Condition":  # type: ignore[override]
+        return Condition(self * other) if isinstance(other, Condition) else self._no_operator()
+
+    def __or__(self, other: "Condition") -> "Condition":  # type: ignore[override]
+        return Condition(self + other - (self & other))
+
+
+def select(condition: Vector, if_true: Operand, if_false: Operand) -> Vector:
+    """In each lane, `if_true` where the condition is not zero, and `if_false` where it is."""
+    read(condition)
+    flags = condition if isinstance(condition, Condition) else condition != 0
+    dtype = next((side.dtype for side in (if_true, if_false) if isinstance(side, Vector)), flags.dtype)
+    yes, no = (Value(constant(0, dtype)._peer(side)) for side in (if_true, if_false))
+    chosen = no + (yes - no) * flags
+    return chosen if chosen.dtype is dtype else chosen.reinterpret(dtype)
 
 
 def emit(op: ops.Vector) -> Vector:
@@ -148,11 +229,26 @@ def element_type(dtype: object) -> ElementType:
     return dtype
 
 
+def check_constant(value: object, dtype: ElementType) -> int:
+    """A number that fits only with the other signedness is taken for its bits."""
+    number = integer(value, f"a constant of {dtype}", -(1 << dtype.bits - 1), (1 << dtype.bits) - 1)
+    if not dtype.lowest <= number <= dtype.highest:
+        wrapped, other = (
+            (number - dtype.lowest) % (1 << dtype.bits) + dtype.lowest,
+            integer_type(dtype.width, number < 0),
+        )
+        warn(
+            f"{number} does not fit in {dtype}, so it counts as {wrapped}; "
+            f"write that, or k.constant({number}, {other}) to keep its value"
+        )
+    return number
+
+
 def constant(values: int | Integral | Sequence[int], dtype: ElementType) -> Vector:
     given = [values] * dtype.lanes if isinstance(values, int | Integral) else list(values)
     if len(given) != dtype.lanes:
         raise mistake(f"a constant of {dtype} is one number or {dtype.lanes} of them, not {len(given)}")
-    lanes = [integer(value, f"a constant of {dtype}", -(1 << dtype.bits - 1), (1 << dtype.bits) - 1) for value in given]
+    lanes = [check_constant(value, dtype) for value in given]
     return emit(ops.Constant(here(), dtype, np.array(lanes).astype(dtype.numpy).tobytes()))
 
 

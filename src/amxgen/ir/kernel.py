@@ -34,6 +34,8 @@ class Kernel:
     choices: Mapping[str, Choice]
     unmeasured: str | None  # why this variant's speed is outside what the measurements cover
     at: Source
+    tables: tuple[Buffer, ...] = ()
+    warnings: tuple[str, ...] = ()  # what its author may not have meant
 
     @property
     def inputs(self) -> tuple[Buffer, ...]:

@@ -19,6 +19,8 @@ from amxgen.isa.products import HeldProducts, may_hold_back
 
 def initial_contents(domain: Domain, buffer: Buffer, inputs: Mapping[str, Bytes]) -> Bytes:
     """A buffer and its slack on entry."""
+    if buffer.content:
+        return literal(domain, buffer.content)
     name = buffer.name
     content = inputs[name] if name in inputs else domain.unspecified(f"initial {name}", buffer.size)
     return np.concatenate([content, domain.unspecified(f"slack of {name}", SLACK_BYTES)])
@@ -29,7 +31,8 @@ class Evaluation:
 
     def __init__(self, domain: Domain, kernel: Kernel, inputs: Mapping[str, Bytes]) -> None:
         self.domain, self.kernel = domain, kernel
-        self.memory = {one: initial_contents(domain, one, inputs) for one in kernel.arguments + kernel.scratch}
+        buffers = kernel.arguments + kernel.scratch + kernel.tables
+        self.memory = {one: initial_contents(domain, one, inputs) for one in buffers}
         self.values: dict[ops.Vector, Bytes] = {}
         self.trips: dict[Index, int] = {}
         self._tiles: dict[Tile, Bytes] = {}
@@ -86,22 +89,33 @@ class Evaluation:
                 return searched(domain, values[op.table], values[op.source], op.table.dtype)
             case ops.Lookup():
                 return looked_up(domain, values[op.table], values[op.source], op.index_bits, width)
-            case ops.Narrow():
-                row = domain.read(self.fetch(op, self.tile(op.tile)[op.row.at(trips)]), op.tile.dtype)
-                limits = op.dtype if op.saturate else None
-                return domain.write(requantised(domain, row, op.amount, op.round, limits), width)
+            case ops.Narrow() | ops.NarrowColumn():
+                tile = self.tile(op.tile)
+                line = tile[op.row.at(trips)] if isinstance(op, ops.Narrow) else tile[:, op.column.at(trips)]
+                sums, limits = domain.read(self.fetch(op, line), op.tile.dtype), op.dtype if op.saturate else None
+                return domain.write(requantised(domain, sums, op.amount, op.round, limits), width)
+            case ops.Carry():
+                return domain.write(domain.shift(domain.add(self._lanes(op.left), self._lanes(op.right)), 16), width)
+            case ops.High():
+                high = requantised(domain, domain.multiply(self._lanes(op.left), self._lanes(op.right)), 15, True)
+                total = (domain.subtract if op.negative else domain.add)(self._lanes(op.start), high)
+                return domain.write(requantised(domain, total, 0, False, op.dtype), width)
         raise TypeError(op)
 
     def perform(self, op: ops.Op) -> None:
         domain = self.domain
         match op:
-            case ops.Outer() if may_hold_back(op.tile.dtype):
+            case ops.Outer() if type(op) is ops.Outer and may_hold_back(op.tile.dtype):
                 self._hold_back(op)
             case ops.Outer():
-                tile, dtype = self.tile(op.tile), op.tile.dtype
-                product = domain.multiply(self._lanes(op.down)[: op.tile.rows, None], self._lanes(op.across))
-                total = (domain.subtract if op.negative else domain.add)(domain.read(tile, dtype), product[..., None])
-                tile[:] = domain.write(total, dtype.width)
+                self._add(self.tile(op.tile), op, self._on_all_pairs(op))
+            case ops.AddToRow():
+                term = self._term(ops.Term(False, op.left, op.right, op.amount), op.tile.dtype)
+                self._add(self.tile(op.tile)[op.row.at(self.trips)], op, term)
+            case ops.AddLowBytes():
+                tile = self.tile(op.tile)
+                low = domain.read(tile[..., 0], ElementType.i8)
+                self._add(tile, op, domain.multiply(low, domain.constant(op.factor)))
             case ops.Store():
                 start = op.offset.at(self.trips)
                 self.memory[op.buffer][start : start + VECTOR_BYTES] = self.values[op.value]
@@ -115,6 +129,19 @@ class Evaluation:
             case ops.ShiftTile():
                 tile, dtype = self.tile(op.tile), op.tile.dtype
                 tile[:] = domain.write(requantised(domain, domain.read(tile, dtype), op.amount, op.round), dtype.width)
+
+    def _on_all_pairs(self, op: ops.Outer) -> Lanes:
+        down, across = self._lanes(op.down)[: op.tile.rows, None], self._lanes(op.across)
+        if isinstance(op, ops.Agreements):
+            return self.domain.agreement(across, down, op.down.dtype.bits)
+        product = self.domain.multiply(down, across)
+        return self.domain.shift(product, op.amount) if isinstance(op, ops.ShiftedOuter) else product
+
+    def _add(self, sums: Bytes, op: ops.Outer | ops.AddToRow | ops.AddLowBytes, terms: Lanes) -> None:
+        """Changes elements of a tile, whose bytes lie along the last axis."""
+        domain, dtype = self.domain, op.tile.dtype
+        before = domain.read(sums, dtype, dtype.bits)
+        sums[:] = domain.write((domain.subtract if op.negative else domain.add)(before, terms[..., None]), dtype.width)
 
     def row_part(self, op: ops.Row | ops.SetRow) -> Bytes:
         return self.tile(op.tile).reshape(op.tile.rows, -1, VECTOR_BYTES)[op.row.at(self.trips), op.part, :]
@@ -133,5 +160,6 @@ class Evaluation:
         held, key = self._held.setdefault(op.tile, {}), (op.down.dtype, op.across.dtype)
         if key not in held:
             held[key] = HeldProducts(op.down.dtype, op.across.dtype, op.tile.dtype)
-        if held[key].append(self.values[op.down][: op.tile.rows * op.tile.width], self.values[op.across], op.negative):
+        down = self.values[op.down][: op.tile.rows * op.down.dtype.width]
+        if held[key].append(down, self.values[op.across], op.negative):
             self.tile(op.tile)

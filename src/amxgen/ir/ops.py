@@ -92,6 +92,33 @@ class Shift(Unary):
     round: bool
 
 
+@dataclass(frozen=True, eq=False)
+class Binary(Vector):
+    left: Vector
+    right: Vector
+
+    @property
+    def operands(self) -> tuple[Vector, ...]:
+        return (self.left, self.right)
+
+
+@dataclass(frozen=True, eq=False)
+class Carry(Binary):
+    """(left + right) >> 16, exactly."""
+
+
+@dataclass(frozen=True, eq=False)
+class High(Binary):
+    """start ± (left · right + 2¹⁴ >> 15), saturated. The start is signed."""
+
+    start: Vector
+    negative: bool
+
+    @property
+    def operands(self) -> tuple[Vector, ...]:
+        return (self.left, self.right, self.start)
+
+
 class Term(NamedTuple):
     """±(left · right >> shift), exactly; without `right`, ±(left >> shift)."""
 
@@ -161,6 +188,14 @@ class Narrow(TileRead):
 
 
 @dataclass(frozen=True, eq=False)
+class NarrowColumn(TileRead):
+    column: Affine
+    amount: int
+    round: bool
+    saturate: bool
+
+
+@dataclass(frozen=True, eq=False)
 class Store(Op):
     buffer: Buffer
     offset: Affine  # in bytes
@@ -205,6 +240,41 @@ class Outer(TileWrite):
     @property
     def operands(self) -> tuple[Vector, ...]:
         return (self.down, self.across)
+
+
+@dataclass(frozen=True, eq=False)
+class ShiftedOuter(Outer):
+    """tile[r][c] ±= down[r] · across[c] >> amount"""
+
+    amount: int
+
+
+@dataclass(frozen=True, eq=False)
+class Agreements(Outer):
+    """tile[r][c] += the number of bits in which down[r] and across[c] agree"""
+
+
+@dataclass(frozen=True, eq=False)
+class AddToRow(TileWrite):
+    """In a widening tile, tile[row][c] ±= left[c] · right[c] >> amount, or left[c] alone."""
+
+    row: Affine
+    negative: bool
+    left: Vector
+    right: Vector | None
+    amount: int
+
+    @property
+    def operands(self) -> tuple[Vector, ...]:
+        return (self.left,) if self.right is None else (self.left, self.right)
+
+
+@dataclass(frozen=True, eq=False)
+class AddLowBytes(TileWrite):
+    """tile[r][c] ±= factor · its own low byte, which is signed"""
+
+    negative: bool
+    factor: int
 
 
 @dataclass(frozen=True, eq=False)

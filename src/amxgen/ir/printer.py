@@ -18,6 +18,8 @@ def print_kernel(kernel: Kernel, *, innermost: bool = False) -> str:
         given = f", given {buffer.limits}" if buffer.limits else ""
         promised = f", {buffer.promise}" if buffer.promise != EXACT else ""
         lines.append(f"  {buffer.role} {buffer.name}: {buffer.dtype}{list(buffer.shape)}{bits}{given}{promised}")
+    for table in kernel.tables:
+        lines.append(f"  table {table.name}: {table.dtype}{list(table.shape)}, digest {digest(repr(table.content))}")
     return "\n".join([*lines, *_Printer(innermost).block(kernel.body, "  ")]) + "\n"
 
 
@@ -47,7 +49,7 @@ class _Printer:
         arguments = [
             self.argument(field.name, getattr(op, field.name))
             for field in fields(op)
-            if field.name not in ("at", "dtype") and getattr(op, field.name) is not False
+            if field.name not in ("at", "dtype") and not _is_absent(getattr(op, field.name))
         ]
         text = f"{type(op).__name__.lower()} {', '.join(arguments)}"
         if isinstance(op, ops.NewTile):
@@ -77,6 +79,10 @@ class _Printer:
             case True:
                 return name
         return f"{name}={value!r}"
+
+
+def _is_absent(value: object) -> bool:
+    return value is False or value is None
 
 
 def source_digest(kernels: Sequence[Kernel], *, innermost: bool = False) -> str:

@@ -47,7 +47,7 @@ def element_name(name: str, shape: tuple[int, ...], position: int) -> str:
     return name + "".join(f"[{n}]" for n in np.unravel_index(position, shape))
 
 
-Role = Literal["input", "output", "inout", "scratch"]
+Role = Literal["input", "output", "inout", "scratch", "table"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +62,7 @@ class Buffer:
     at: Source
     limits: Limits | None = None  # of its elements on entry
     promise: Promise = EXACT  # of its elements on return
+    content: bytes | None = None  # of a table, with zeros for its slack
 
     @property
     def legal(self) -> Limits:
@@ -104,3 +105,7 @@ class Tile:
     def parts(self) -> int:
         """How many vectors one row fills: more than one where the sums are wider than the factors."""
         return self.dtype.width // self.width
+
+    @property
+    def is_one_vector(self) -> bool:
+        return self.rows == self.parts == 1

@@ -142,9 +142,14 @@ def _check_clean(kernel: Kernel) -> None:
     trial = next(trials(kernel))
     run = interpret(kernel, trial.inputs)
     if run.false_claim:
-        raise CheckError(str(run.false_claim))
+        raise _failure(kernel, str(run.false_claim))
     if difference := first_difference(kernel, run.outputs, trial.expected):
-        raise CheckError(f"{difference}; the clean source of {kernel.name} disagrees with its specification")
+        raise _failure(kernel, f"{difference}; the clean source of {kernel.name} disagrees with its specification")
+
+
+def _failure(kernel: Kernel, message: str) -> CheckError:
+    """A warning may well be the cause."""
+    return CheckError("\namxgen: warning: ".join([message, *kernel.warnings]))
 
 
 def _check_first(source: _Source) -> None:
@@ -179,5 +184,6 @@ def self_test(kernel: Kernel, record: Record) -> dict[str, str]:
         write_whole({Path(folder) / name: text for name, text in files.items()})
         failure = check_kernel(kernel, Path(folder), record.soc, [record.chip, *others]).failure
     if failure:
-        raise CheckError(f"{record.kernel} for {record.soc} failed its self-test, so nothing was written: {failure}")
+        message = f"{record.kernel} for {record.soc} failed its self-test, so nothing was written: {failure}"
+        raise _failure(kernel, message)
     return files
