@@ -59,7 +59,7 @@ def _suggestions(graph: Graph, terms: Terms, bits: int) -> tuple[Terms, Terms]:
     """Those of the sorted terms that agree with an earlier one on some random inputs, and the earliest for each."""
     cone, random = Cone(graph, terms), np.random.default_rng(0)
     variables = random.integers(1 << 32, size=(len(cone.variables), _TRIALS))
-    values = cone.evaluate(variables & (1 << graph.left[cone.variables][:, None]) - 1) & low_bits(bits)
+    values = cone.evaluate(variables) & low_bits(bits)
     _, firsts, which = np.unique(values @ random.integers(1 << 62, size=_TRIALS), True, True)
     later = terms != (earliest := terms[firsts[which]])
     return terms[later], earliest[later]

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amxgen.audit.comparison import Difference, Undecided, compare
+from amxgen.audit.decision import Decider
 from amxgen.audit.replay import listed
+from amxgen.audit.requirement import Difference, Requirement, Undecided
 from amxgen.audit.specification import execute
 from amxgen.audit.symbolic import Symbolic
 from amxgen.audit.terms import NotProved, Terms
@@ -29,7 +30,7 @@ class _Collecting(Claiming):
     def __init__(self, graph: Symbolic, kernel: Kernel, inputs: Mapping[str, Bytes]) -> None:
         super().__init__(graph, kernel, inputs)
         self.graph = graph
-        self.equations: dict[tuple[Source, int, int], list[_Equation]] = {}  # by line, bits and lanes
+        self.equations: dict[tuple[Source, Requirement], list[_Equation]] = {}
         self.open_questions: list[Finding] = []
 
     def check(self, occasion: Occasion) -> None:
@@ -41,7 +42,8 @@ class _Collecting(Claiming):
             self.open_questions.append(finding.placed(claim.at))
         else:
             equation = _Equation(occasion._replace(given=[]), *occasion.paired(results[0]))
-            self.equations.setdefault((claim.at, claim.bits, claim.value.dtype.lanes), []).append(equation)
+            requirement = Requirement(claim.value.dtype, claim.bits, claim.promise)
+            self.equations.setdefault((claim.at, requirement), []).append(equation)
 
 
 def prove_claims(kernel: Kernel) -> Finding:
@@ -59,19 +61,20 @@ def prove_claims(kernel: Kernel) -> Finding:
 
 def _symbolically(kernel: Kernel) -> Finding:
     graph = Symbolic()
-    variables = {one: graph.variables(one.name, one.shape, one.dtype.bits, is_input=True) for one in kernel.inputs}
+    variables = {one: graph.input(one) for one in kernel.inputs}
     inputs = {one.name: graph.write(terms.ravel(), one.dtype.width) for one, terms in variables.items()}
     run = _Collecting(graph, kernel, inputs)
     run.run()
-    for (at, bits, lanes), equations in run.equations.items():
+    decider = Decider(graph, kernel)
+    for (at, requirement), equations in run.equations.items():
         got = np.concatenate([one.got.ravel() for one in equations])
-        outcome = compare(graph, got, np.concatenate([one.wanted.ravel() for one in equations]), bits, lanes)
+        outcome = decider.decide(got, np.concatenate([one.wanted.ravel() for one in equations]), requirement)
         if isinstance(outcome, Difference):
             return Finding(Status.FAILED, _falsity(equations, outcome), examples=(outcome.example,)).placed(at)
         if isinstance(outcome, Undecided):
             detail = f"comparing {equations[0].occasion.claim.title} with its value: {outcome.reason}"
             run.open_questions.append(Finding(Status.NOT_PROVED, detail).placed(at))
-    lines = len({at for at, _, _ in run.equations})
+    lines = len({at for at, _ in run.equations})
     return next(iter(run.open_questions), Finding(Status.PROVED, f"the claims on {lines} line{'s' * (lines > 1)} hold"))
 
 

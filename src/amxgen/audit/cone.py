@@ -51,6 +51,7 @@ class Cone:
         self._variables = position[reached & (graph.ops[: graph.size] == Op.VARIABLE.value)]
         self.terms: Terms = reached.nonzero()[0]
         self.variables: Terms = self.terms[self._variables]
+        self._masks = (1 << graph.left[self.variables][:, None]) - 1
         self._levels = []
         for op, terms in reversed(found):
             sides = self._sides(op, graph.left[terms], graph.right[terms])
@@ -63,9 +64,9 @@ class Cone:
         yield right, op in ARITHMETIC, op >= Op.SEARCH
 
     def evaluate(self, variables: Numbers) -> Numbers:
-        """From a row of trials for each of `self.variables`, a row for each root."""
+        """From a row of trials for each of `self.variables`, a row for each root. Only a value's own bits count."""
         values = np.empty((self.size, variables.shape[1]), np.int64)
-        values[self._variables] = variables
+        values[self._variables] = variables & self._masks
         for op, own, left, right in self._levels:
             if op is Op.CONSTANT:
                 values[own] = left[:, None]

@@ -5,16 +5,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from amxgen.audit.comparison import SWEPT_BITS, Agreement, Difference, compare, dependence_on_unspecified
 from amxgen.audit.cone import Cone
 from amxgen.audit.core import Convention, Execution
+from amxgen.audit.decision import Decider
+from amxgen.audit.requirement import Agreement, Difference, Requirement
 from amxgen.audit.specification import execute_specification
 from amxgen.audit.symbolic import Symbolic
 from amxgen.audit.terms import NotProved, Terms
 from amxgen.audit.verdict import Check, Finding, Ranges, Residue, Status
+from amxgen.audit.witnesses import SWEPT_BITS, dependence_on_unspecified
 from amxgen.ir.interpreter import last_store
 from amxgen.ir.kernel import Kernel
 from amxgen.ir.meaning import Evaluation, initial_contents
+from amxgen.ir.promises import EXACT
 from amxgen.ir.storage import SLACK_BYTES, Buffer, element_name
 from amxgen.isa.domain import Bytes, literal
 from amxgen.isa.execution import Amx
@@ -45,7 +48,8 @@ class _Prover:
     def __init__(self, kernel: Kernel, convention: Convention, execution: Execution) -> None:
         self._kernel, self._convention, self._execution = kernel, convention, execution
         self._graph = graph = Symbolic()
-        self._inputs = {b.name: graph.variables(b.name, b.shape, b.dtype.bits, is_input=True) for b in kernel.inputs}
+        self._decider = Decider(graph, kernel)
+        self._inputs = {b.name: graph.input(b) for b in kernel.inputs}
         self._given = {b.name: graph.write(self._inputs[b.name].ravel(), b.dtype.width) for b in kernel.inputs}
         contents = [initial_contents(graph, buffer, self._given) for buffer in kernel.arguments]
         contents.append(graph.unspecified("initial scratch", convention.scratch_bytes))
@@ -73,26 +77,29 @@ class _Prover:
         except NotProved as limit:
             correctness = Finding(Status.NOT_PROVED, str(limit)).placed(kernel.specification.at)
         else:
-            correctness = self._against(wanted, "the specification", with_degree=True)
+            correctness = self._against(wanted, "the specification", as_promised=True)
         # The clean kernel has no variable in common with the code's leftovers, so whatever equals it ignores them.
         memory = Finding(Status.PROVED, _MEMORY_PROVED) if whole.status is Status.PROVED else self._independence()
         findings = {Check.EQUIVALENCE: equivalence, Check.CORRECTNESS: correctness, Check.MEMORY_AND_ABI: memory}
         return Proof(findings, self._residue())
 
     def _against(
-        self, wanted: Mapping[str, Terms], reference: str, *, every_bit: bool = False, with_degree: bool = False
+        self, wanted: Mapping[str, Terms], reference: str, *, every_bit: bool = False, as_promised: bool = False
     ) -> Finding:
         methods, open_question = [], None
         for out in self._kernel.outputs:
             bits = out.dtype.bits if every_bit else out.bits
-            outcome = compare(self._graph, self._outputs[out.name], wanted[out.name], bits, out.dtype.lanes)
+            requirement = Requirement(out.dtype, bits, out.promise if as_promised else EXACT)
+            outcome = self._decider.decide(self._outputs[out.name], wanted[out.name], requirement)
             if isinstance(outcome, Agreement):
-                methods.append(self._method(out, outcome, wanted[out.name] if with_degree else None))
+                method = self._method(out, outcome, wanted[out.name] if as_promised else None)
+                methods.append(method + self._promise_kept(out, requirement))
                 continue
             element = element_name(out.name, out.shape, outcome.position)
             if isinstance(outcome, Difference):
                 counted = f" in its low {bits} bits" if bits < out.dtype.bits else ""
-                detail = f"{element} is {outcome.got}{counted}, but {reference} gives {outcome.wanted}"
+                complaint = requirement.promise.complaint(outcome.got, outcome.wanted, reference)
+                detail = f"{element} is {outcome.got}{counted}, {complaint}"
                 return self._blamed(Finding(Status.FAILED, detail, examples=(outcome.example,)), out, outcome.position)
             finding = Finding(Status.NOT_PROVED, f"comparing {element} with {reference}: {outcome.reason}")
             open_question = open_question or self._blamed(finding, out, outcome.position)
@@ -100,15 +107,30 @@ class _Prover:
 
     def _method(self, out: Buffer, agreement: Agreement, wanted: Terms | None) -> str:
         subject, swept = f"{out.name}, {agreement.elements:,} elements", agreement.swept
+        if agreement.over_integers or agreement.solved:
+            counts = {
+                "intervals and congruences": agreement.over_integers,
+                "the SMT solver": agreement.solved,
+                "trying every value": swept,
+            }
+            shares = [name + f" in {count:,}" * (count < agreement.elements) for name, count in counts.items() if count]
+            return f"{subject}: by {' and '.join(shares)}"
         if swept:
             some = "" if swept == agreement.elements else f" in {swept:,} and identical in the others"
-            values = 1 << min(SWEPT_BITS, max(buffer.dtype.bits for buffer in self._kernel.inputs or (out,)))
+            values = min(1 << SWEPT_BITS, max(b.legal.high - b.legal.low + 1 for b in self._kernel.inputs or (out,)))
             return f"{subject}: lane-wise{some}, and equal on all {values:,} values in each lane"
         if wanted is not None and (bound := Cone(self._graph, wanted).degree(out.bits)):
             shifted = f" before a shift by {bound.shift}" if bound.shift else ""
             modulus = f"2^{out.bits + bound.shift}"
             return f"{subject}: polynomials of degree {bound.degree} modulo {modulus}{shifted}, with equal coefficients"
         return f"{subject}: identical normal forms"
+
+    def _promise_kept(self, out: Buffer, requirement: Requirement) -> str:
+        modulus, limits = requirement.promise
+        text = f"; congruent modulo {modulus}" if modulus else ""
+        if modulus or limits:
+            text += f"; always {self._decider.limits(self._outputs[out.name], requirement)}"
+        return text
 
     def _blamed(self, finding: Finding, out: Buffer, position: int) -> Finding:
         """Names the instruction and the clean line that store the element last."""

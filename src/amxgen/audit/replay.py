@@ -10,6 +10,7 @@ from amxgen.errors import ToolError
 from amxgen.ir.interpreter import first_difference, first_wrong_element, interpret
 from amxgen.ir.kernel import Array, Kernel
 from amxgen.ir.storage import element_name
+from amxgen.ir.trials import random_contents, trials
 from amxgen.isa import Opcode
 from amxgen.machine import Fault
 from amxgen.machine.convention.caller import Caller
@@ -41,10 +42,7 @@ class Replay:
         return outputs
 
     def _random_inputs(self) -> dict[str, Array]:
-        return {
-            buffer.name: np.frombuffer(self._random.bytes(buffer.size), buffer.dtype.numpy).reshape(buffer.shape)
-            for buffer in self._kernel.inputs
-        }
+        return {buffer.name: random_contents(buffer, self._random) for buffer in self._kernel.inputs}
 
     def confirm(self, *, proved: bool) -> Finding | None:
         """One random run. Once correctness is `proved`, a wrong result is the audit's own fault."""
@@ -58,6 +56,9 @@ class Replay:
         return None
 
     def _candidates(self) -> Iterator[tuple[dict[str, Array], int | None]]:
+        if any(buffer.limits for buffer in self._kernel.inputs):
+            yield from ((trial.inputs, None) for trial in trials(self._kernel))
+            return
         for fill in fills(self._execution.met):
             yield {b.name: np.full(b.shape, fill).astype(b.dtype.numpy) for b in self._kernel.inputs}, fill
         for _ in range(_RANDOM_INPUTS):
@@ -73,7 +74,7 @@ class Replay:
                 return None  # `confirm` reports it
             clean = check is Check.EQUIVALENCE
             wanted = interpret(kernel, inputs).outputs if clean else kernel.expected(inputs)
-            if wrong := first_wrong_element(kernel, outputs, wanted):
+            if wrong := first_wrong_element(kernel, outputs, wanted, exactly=clean):
                 at, detail = wrong
                 detail = detail.replace("the specification", "the clean kernel") if clean else detail
                 example = listed(inputs) if fill is None else Example(fill=fill)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from amxgen.audit.bounds import Bounds
 from amxgen.audit.terms import Graph, Numbers, Op, Terms
+from amxgen.ir.storage import Buffer
 from amxgen.isa import ElementType
 from amxgen.isa.domain import Bytes
 from amxgen.isa.state import STATE_BYTES, X, Y, Z
@@ -22,6 +23,10 @@ class Symbolic(Graph):
         # What joined terms were made of, so that taking one apart again gives back the very pieces.
         self._bytes_of: dict[int, Bytes] = {}
         self._bits_of: dict[int, Numbers] = {}
+
+    def input(self, buffer: Buffer) -> Terms:
+        """New variables, each the bits of one element."""
+        return self.variables(buffer.name, buffer.shape, buffer.dtype.bits, is_input=True, limits=buffer.legal)
 
     def unspecified(self, name: str, size: int) -> Bytes:
         """New variables, named by 16-bit word."""

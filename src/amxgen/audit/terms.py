@@ -12,6 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from amxgen.ir.promises import Limits
+
 Numbers = NDArray[np.int64]
 Terms = NDArray[np.int64]
 
@@ -83,6 +85,7 @@ class Variables(NamedTuple):
     shape: tuple[int, ...]
     first: int
     is_input: bool
+    limits: Limits  # of the legal values. A negative one is a variable's bits, read as signed
 
 
 class Graph:
@@ -108,12 +111,20 @@ class Graph:
             self.batches.append(Batch(op, start, stop))
         return np.arange(start, stop)
 
-    def variables(self, name: str, shape: tuple[int, ...], bits: int, *, is_input: bool) -> Terms:
-        self.arrays.append(Variables(name, shape, self.size, is_input))
+    def variables(
+        self, name: str, shape: tuple[int, ...], bits: int, *, is_input: bool, limits: Limits | None = None
+    ) -> Terms:
+        self.arrays.append(Variables(name, shape, self.size, is_input, limits or Limits(0, (1 << bits) - 1)))
         return self._append(Op.VARIABLE, np.full(prod(shape), bits), int(is_input)).reshape(shape)
 
     def array_of(self, variable: int) -> Variables:
         return self.arrays[bisect_right(self.arrays, variable, key=lambda array: array.first) - 1]
+
+    def limits(self, variables: Terms) -> tuple[Numbers, Numbers]:
+        """The lowest and the highest legal values, as two columns."""
+        which = np.searchsorted([array.first for array in self.arrays], variables, side="right") - 1
+        ends = np.array([array.limits for array in self.arrays], np.int64).reshape(-1, 2)[which]
+        return ends[:, :1], ends[:, 1:]
 
     def is_input(self, variables: Terms) -> NDArray[np.bool_]:
         return self.right[variables].astype(bool)

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amxgen.audit.comparison import Difference, Undecided, compare
+from amxgen.audit.comparison import compare
+from amxgen.audit.requirement import Difference, Requirement, Undecided
 from amxgen.audit.symbolic import Symbolic
 from amxgen.audit.terms import NotProved, Numbers
 from amxgen.audit.verdict import Finding, Status
 from amxgen.errors import InputError
-from amxgen.isa import REGISTER_BYTES, ElementType, Generation, Trace, decode
+from amxgen.isa import ElementType, Generation, Trace, decode
 from amxgen.isa.domain import Bytes, literal
 from amxgen.isa.execution import Amx
 
@@ -64,7 +65,7 @@ def _compare(graph: Symbolic, name: str, got: Bytes, wanted: Bytes) -> Finding |
     if np.array_equal(got, wanted):
         return None
     got, wanted = (graph.read(np.pad(side, (0, len(side) % 2)), ElementType.u16, 16) for side in (got, wanted))
-    outcome = compare(graph, got, wanted, 16, REGISTER_BYTES // 2)
+    outcome = compare(graph, got, wanted, Requirement(ElementType.u16, 16))
     if isinstance(outcome, Difference):
         detail = f"16-bit word {outcome.position} of {name} is {outcome.got}, but the original leaves {outcome.wanted}"
         return Finding(Status.FAILED, detail, examples=(outcome.example,))

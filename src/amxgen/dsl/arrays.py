@@ -12,6 +12,7 @@ from amxgen.ir import ops
 from amxgen.ir.affine import Affine
 from amxgen.ir.promises import Limits
 from amxgen.ir.storage import SLACK_BYTES, Buffer, View
+from amxgen.isa import ElementType
 
 Subscript = Index | int | slice
 _WRAP_IT = "wrap it for amxgen.algebra, as in ring(a) or matrix(k, a)"
@@ -45,8 +46,9 @@ class Array(Vector):
         shape: tuple[int, ...],
         strides: tuple[int, ...],
         limits: Limits | None = None,
+        dtype: ElementType | None = None,
     ) -> None:
-        super().__init__(buffer.dtype)
+        super().__init__(dtype or buffer.dtype)
         self.shape = shape
         self._buffer = buffer
         self._origin = origin
@@ -75,9 +77,8 @@ class Array(Vector):
         rest = len(subscripts)
         if not isinstance(subscripts[-1], slice) and rest == len(self.shape):
             raise mistake(f"the last axis of {self._label} takes a slice, since AMX moves whole vectors")
-        return Array(
-            self._buffer, origin, (*shape, *self.shape[rest:]), (*strides, *self._strides[rest:]), self._limits
-        )
+        whole_shape, whole_strides = (*shape, *self.shape[rest:]), (*strides, *self._strides[rest:])
+        return Array(self._buffer, origin, whole_shape, whole_strides, self._limits, self.dtype)
 
     def _slice(self, subscript: slice, size: int) -> tuple[Affine, int]:
         what = f"the slice of {self._label}"
@@ -113,7 +114,7 @@ class Array(Vector):
         sizes = tuple(integer(size, "a size", 1, prod(self.shape)) for size in shape)
         if prod(sizes) != prod(self.shape) or not is_contiguous(self):
             raise mistake(f"wrong shape: {self._label} is not a contiguous array of shape {sizes}")
-        return Array(self._buffer, self._origin, sizes, row_major(sizes), self._limits)
+        return Array(self._buffer, self._origin, sizes, row_major(sizes), self._limits, self.dtype)
 
     def at(self, offset: Index | int) -> Vector:
         """The vector `offset` elements from the view's start. It may leave the view, but not the buffer and slack."""
@@ -163,7 +164,12 @@ def limits_of(array: Array) -> Limits:
 
 def limited(array: Array, limits: Limits | None) -> Array:
     """The same view, with other limits if any are given."""
-    return Array(array._buffer, array._origin, array.shape, array._strides, limits or array._limits)
+    return Array(array._buffer, array._origin, array.shape, array._strides, limits or array._limits, array.dtype)
+
+
+def retyped(array: Array, dtype: ElementType) -> Array:
+    """The same view, read with the other signedness."""
+    return Array(array._buffer, array._origin, array.shape, array._strides, None, dtype)
 
 
 def is_contiguous(array: Array) -> bool:

@@ -1,0 +1,1 @@
+"""Arithmetic modulo an odd number, and over the integers."""

@@ -1,0 +1,73 @@
+"""What the products and the transforms share: bounded arrays of polynomials, and results that wait to be stored."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, NoReturn
+
+from amxgen.dsl import Array, Kernel, widened
+from amxgen.dsl.arrays import Compound, is_contiguous, limits_of, may_overlap, retyped
+from amxgen.dsl.copying import copy
+from amxgen.dsl.promises import Within, limits
+from amxgen.dsl.recording import mistake
+from amxgen.isa import ElementType
+
+
+class Operand(NamedTuple):
+    array: Array
+    magnitude: int
+
+    @staticmethod
+    def of(array: Array, n: int, within: Within) -> "Operand":
+        if not isinstance(array, Array):
+            raise mistake(f"polynomials are made from an array or a view of one, not from {type(array).__name__}")
+        if array.shape[-1] != n or len(array.shape) > 2 or array.dtype.width == 4:
+            raise mistake(
+                f"this takes 8- or 16-bit coefficients in an array of shape ({n},) or (P, {n}), "
+                f"not {array.dtype} of shape {array.shape}"
+            )
+        return Operand(array, (limits(within, array.dtype) or limits_of(array)).magnitude)
+
+    def widened(self, k: Kernel, dtype: ElementType) -> Array:
+        """The same numbers in lanes of that type, where they fit."""
+        if self.array.dtype.width == dtype.width:
+            return retyped(self.array, dtype)
+        rows, lanes = as_rows(self.array), self.array.dtype.lanes
+        count, n = rows.shape
+        wide = k.scratch(count, n + -n % lanes, dtype=dtype)
+        for p in k.loop(count):
+            for t in k.loop(0, n, lanes):
+                wide[p, t : t + lanes] = widened(rows[p].at(t))
+        return wide[:, :n] if len(self.array.shape) == 2 else wide[0, :n]
+
+
+class Pending(Compound):
+    """Polynomials that are worked out when they are assigned, into rows of an array that no operand shares."""
+
+    def __init__(self, k: Kernel, operands: Sequence[Array], store: Callable[[Array], None]) -> None:
+        self.shape, self._k, self._operands, self._work_out = operands[0].shape, k, operands, store
+
+    def _store(self, target: Array) -> None:
+        if is_contiguous(target) and not any(may_overlap(target, operand) for operand in self._operands):
+            self._work_out(as_rows(target))
+            return
+        result = self._k.scratch(*target.shape, dtype=target.dtype)
+        self._work_out(as_rows(result))
+        copy(self._k, target, result)
+
+    def _no_value(self, other: object = None) -> NoReturn:
+        raise mistake("this is not worked out until it is assigned; store it in an array from k.scratch first")
+
+    _contents = __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __mod__ = _no_value
+
+
+def as_rows(array: Array) -> Array:
+    return array if len(array.shape) == 2 else array.reshape(1, len(array))
+
+
+def batches(k: Kernel, size: int, out: Array, a: Array) -> Iterator[tuple[Array, Array]]:
+    """The same rows of both, `size` at a time, and then those that are left."""
+    rows = as_rows(a)
+    whole = len(rows) - len(rows) % size
+    for p in k.loop(0, whole, size):
+        yield out[p : p + size], rows[p : p + size]
+    if whole < len(rows):
+        yield out[whole:], rows[whole:]

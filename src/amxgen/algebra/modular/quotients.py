@@ -1,0 +1,123 @@
+"""Rings of polynomials modulo xⁿ ± 1 or a trinomial, with exact coefficients or coefficients modulo an odd q."""
+
+from collections.abc import Sequence
+from typing import NoReturn
+
+from amxgen.algebra.modular.exact import ROWS, Diagonals, add_products, in_groups
+from amxgen.algebra.modular.operands import Operand, Pending, batches
+from amxgen.algebra.modular.reductions import Modulus
+from amxgen.algebra.modular.trinomials import Trinomial, ended
+from amxgen.algebra.modular.variable import Expression
+from amxgen.algebra.polynomials.series import signed
+from amxgen.algebra.polynomials.tables import round_up
+from amxgen.dsl import Array, Index, Kernel, Tile, Vector, i8, i16, i32
+from amxgen.dsl.promises import Within
+from amxgen.dsl.recording import mistake
+from amxgen.dsl.tiles import WideRow
+
+_ROOM = 1 << 30  # half of a 32-bit sum's range: what may be added to it after it is partly reduced
+
+
+class QuotientRing:
+    """Polynomials modulo `polynomial`. A product's coefficients are exact, or with `q`, centred residues."""
+
+    def __init__(self, k: Kernel, polynomial: Expression, q: int | None = None) -> None:
+        if not isinstance(k, Kernel):
+            raise mistake("a ring takes k first, as in QuotientRing(k, x**761 - x - 1, q=4591)")
+        self._k, self._trinomial = k, Trinomial.of(polynomial)
+        self._modulus = None if q is None else Modulus(k, q)
+
+    def __call__(self, array: Array, within: Within = None) -> "Factor":
+        """One polynomial, or one for each row. `within` bounds the coefficients, if no declaration does."""
+        return Factor(self, Operand.of(array, self._trinomial.n, within))
+
+
+class Factor:
+    def __init__(self, ring: QuotientRing, operand: Operand) -> None:
+        self._ring, self._operand = ring, operand
+
+    def __mul__(self, other: "Factor") -> Pending:
+        """The product in the ring. One side may be many polynomials, each of which the other multiplies."""
+        if not isinstance(other, Factor) or other._ring is not self._ring:
+            raise mistake("* takes two polynomials of one QuotientRing, as in ring(f) * ring(g)")
+        # The side that becomes the matrix grows in a trinomial's ring, so the smaller suits.
+        a, b = sorted((self._operand, other._operand), key=lambda one: (-len(one.array.shape), one.magnitude))
+        if len(b.array.shape) > 1:
+            raise mistake("one side of a product is a single polynomial; loop over the rows of the other")
+        return Pending(self._ring._k, [a.array, b.array], lambda out: _Product(self._ring, a, b, out).store())
+
+    def _no_operator(self, other: object) -> NoReturn:
+        raise mistake("a QuotientRing has only products; add vectors, and reduce them with Modulus")
+
+    __add__ = __sub__ = __matmul__ = __rmul__ = _no_operator
+
+
+class _Product:
+    """out[p] = a[p]·b."""
+
+    def __init__(self, ring: QuotientRing, a: Operand, b: Operand, out: Array) -> None:
+        self.k, self.trinomial, self.modulus, self.out = ring._k, ring._trinomial, ring._modulus, out
+        self.diagonal = a.magnitude * self.trinomial.growth
+        self.term = self.diagonal * b.magnitude  # bounds each a[t − j]·b[j]
+        self._check(max(self.diagonal, b.magnitude))
+        n, m = self.trinomial.n, self.trinomial.m
+        in_bytes = a.array.dtype is b.array.dtype is i8 and max(self.diagonal, b.magnitude) <= i8.highest
+        self.factors = i8 if in_bytes and out.dtype.width == 2 and not self.modulus and n - m >= i8.lanes else i16
+        self.lanes = self.factors.lanes
+        self.blocks = round_up(n, self.lanes) // self.lanes
+        self.is_periodic = not m and n % self.lanes == 0
+        self.a, self.b = a.widened(self.k, self.factors), self._surrounded(b.widened(self.k, self.factors))
+
+    def _check(self, largest_factor: int) -> None:
+        out, (n, _, m, wrap) = self.out, self.trinomial
+        if out.dtype.width == 1 or (self.modulus and out.dtype is not i16):
+            raise mistake(f"these coefficients go to an array of {'i16' if self.modulus else 'i16 or i32'}")
+        if out.dtype.width == 4 and m and wrap < 0:
+            raise mistake("modulo xⁿ ± xᵐ + 1 some coefficients are negated last, which AMX cannot do in 32 bits")
+        if self.modulus or out.dtype.width == 4:
+            fits = 32 * self.term <= _ROOM if self.modulus else n * self.term <= i32.highest
+            if not fits or largest_factor > i16.highest:
+                raise mistake(
+                    f"this product may overflow: it sums {n} terms of up to {self.term:,}, from factors of up to "
+                    f"{largest_factor:,}; declare smaller ranges with within="
+                )
+
+    def _surrounded(self, b: Array) -> list[Vector]:
+        """From b[−L] on. Before a whole period comes its own end; otherwise zeros lie on both sides."""
+        if self.is_periodic:
+            return [signed(self.trinomial.wrap, b.at(len(b) - self.lanes)), *b.vectors()]
+        padded = ended(self.k, b.at, len(b))
+        return [padded(len(b)), *map(padded, range(0, len(b) + self.lanes - 1, self.lanes))]
+
+    def store(self) -> None:
+        together = min(max(ROWS // self.blocks, 1), len(self.a))
+        blocks = range(2 - len(self.b), self.blocks)  # every r − s
+        memory = self.k.scratch(self.lanes, round_up(together * len(blocks), self.lanes), dtype=self.factors)
+        listed = None if self.is_periodic else self.k.scratch(together, self.blocks * self.lanes, dtype=self.out.dtype)
+        for out, a in batches(self.k, together, self.out, self.a):
+            diagonals = Diagonals.of(self.k, [self.trinomial.diagonals(self.k, g) for g in a], blocks, memory)
+            for first in range(0, self.blocks, ROWS):
+                own = range(first, min(first + ROWS, self.blocks))
+                self._store_blocks(out if listed is None else listed, diagonals, own)
+            if listed is not None:
+                for p in self.k.loop(len(out)):
+                    self.trinomial.store(out[p], listed[p])
+
+    def _store_blocks(self, target: Array, a: Diagonals, blocks: range) -> None:
+        k, lanes = self.k, self.lanes
+        sums, bound = k.tile(i16 if self.factors is i8 else i32, factors=self.factors), 0
+        for group in in_groups(len(self.b) - 1, _ROOM // max(lanes * self.term, 1) if self.modulus else ROWS):
+            added = len(group) * lanes * self.term
+            if self.modulus and bound + added > i32.highest:
+                for row in k.loop(len(blocks) * a.count):
+                    bound = self.modulus._shrink(WideRow(sums, row), bound, _ROOM - 1)
+            add_products(k, sums, a, self.b, blocks.start, group)
+            bound += added
+        for r in k.loop(len(blocks)):
+            for p in k.loop(a.count):
+                target[p].put(lanes * (blocks.start + r), self._coefficients(sums, a.count * r + p, bound))
+
+    def _coefficients(self, sums: Tile, row: Index, bound: int) -> Sequence[Vector]:
+        if self.modulus:
+            return [self.modulus.barrett_row(sums, row, bound)]
+        return [sums.narrow(row, i16)] if self.factors.width == self.out.dtype.width else sums.wide_row(row)

@@ -1,0 +1,1 @@
+"""Proofs over the integers, by intervals and congruences."""

@@ -1,0 +1,61 @@
+"""What is asked of each element of a result, and the three ways in which the question can end."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from amxgen.audit.terms import Numbers, low_bits
+from amxgen.audit.verdict import Example
+from amxgen.ir.promises import EXACT, Promise
+from amxgen.isa import ElementType
+
+
+class Requirement(NamedTuple):
+    """One thing: to lie within the promise's limits, to be congruent by its modulus, or to agree in low `bits`."""
+
+    dtype: ElementType
+    bits: int
+    promise: Promise = EXACT
+
+    def shown(self, got: Numbers, wanted: Numbers) -> tuple[Numbers, Numbers]:
+        """From the terms' values, the numbers that a report gives."""
+        lowest = self.dtype.lowest if self.bits == self.dtype.bits else 0
+        got, wrapped = ((side - lowest & low_bits(self.bits)) + lowest for side in (got, wanted))
+        return got, wanted % self.promise.modulus if self.promise.modulus else wrapped
+
+    def broken(self, got: Numbers, wanted: Numbers) -> NDArray[np.bool_]:
+        got, wanted = self.shown(got, wanted)
+        limits = self.promise.limits
+        return limits.exclude(got) if limits else self.promise.broken(got, wanted, self.bits)
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """How many elements each method proved. Any others have identical normal forms."""
+
+    elements: int
+    swept: int = 0
+    """Tried on every value of their one variable."""
+    over_integers: int = 0
+    """By intervals and congruences."""
+    solved: int = 0
+    """By the SMT solver, bit for bit."""
+
+
+@dataclass(frozen=True)
+class Difference:
+    position: int
+    got: int
+    wanted: int
+    example: Example
+
+
+@dataclass(frozen=True)
+class Undecided:
+    position: int
+    reason: str
+
+
+Outcome = Agreement | Difference | Undecided
