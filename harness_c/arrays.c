@@ -21,8 +21,17 @@ enum role role_of(const struct arrays *arrays, size_t index) { return arrays->sp
 
 static uint64_t place(size_t buffer, size_t element) { return ((uint64_t)(buffer + 1) << 28) + element; }
 
-static uint64_t input(enum trial trial, uint64_t place, unsigned width) {
-    uint64_t sign = UINT64_C(1) << (8 * width - 1), extremes[] = {0, 1, sign - 1, sign, UINT64_MAX};
+static int64_t input_within(enum trial trial, uint64_t place, struct limits limits) {
+    int64_t low = limits.low, high = limits.high, zero = low > 0 ? low : high < 0 ? high : 0;
+    int64_t extremes[] = {low, high, zero, low, high};
+    if (trial == RANDOM) return low + (int64_t)(mix(place) % (uint64_t)(high - low + 1));
+    return trial == EXTREME ? extremes[mix(place) % COUNT(extremes)] : trial == UNIFORM ? low : zero;
+}
+
+static uint64_t input(enum trial trial, uint64_t place, struct buffer buffer) {
+    if (buffer.contract.given.declared) return (uint64_t)input_within(trial, place, buffer.contract.given);
+    uint64_t sign = UINT64_C(1) << (8 * buffer.width - 1), extremes[] = {0, 1, sign - 1, sign, UINT64_MAX};
+    if (trial == ZERO) return 0;
     return trial == RANDOM ? mix(place) : trial == EXTREME ? extremes[mix(place) % COUNT(extremes)] : UINT64_MAX;
 }
 
@@ -34,7 +43,7 @@ struct arrays arrays_for_trial(const struct specification *specification, size_t
         struct buffer buffer = specification->buffers[b];
         uint8_t *next = arrays.base + arrays.offsets[b];
         for (size_t i = 0; buffer.role & INPUT && i < buffer.elements; i++) {
-            uint64_t value = input(trial, place(b, i), buffer.width);
+            uint64_t value = input(trial, place(b, i), buffer);
             for (unsigned byte = 0; byte < buffer.width; byte++) *next++ = (uint8_t)(value >> 8 * byte);
         }
     }
@@ -46,6 +55,15 @@ void copy_inputs(const struct arrays *to, const struct arrays *from) {
         if (role_of(from, b) & INPUT) memcpy(to->base + to->offsets[b], from->base + from->offsets[b], from->bytes[b]);
 }
 
+/* What counts of an element: its low bits, or its residue. Outside its limits, it matches no right result. */
+static uint64_t counted(uint64_t bits, struct buffer buffer) {
+    struct contract contract = buffer.contract;
+    uint64_t sign = contract.is_signed ? UINT64_C(1) << (8 * buffer.width - 1) : 0;
+    int64_t value = (int64_t)(bits ^ sign) - (int64_t)sign, modulus = contract.modulus;
+    if (contract.result.declared && (value < contract.result.low || value > contract.result.high)) return UINT64_MAX;
+    return modulus ? (uint64_t)((value % modulus + modulus) % modulus) : bits & ((UINT64_C(1) << buffer.bits) - 1);
+}
+
 uint64_t output_digest(const struct arrays *arrays) {
     uint64_t digest = 0;
     for (size_t b = 0; b < arrays->count; b++) {
@@ -53,7 +71,7 @@ uint64_t output_digest(const struct arrays *arrays) {
         for (size_t i = 0; buffer.role & OUTPUT && i < buffer.elements; i++) {
             uint64_t value = 0;
             memcpy(&value, arrays->base + arrays->offsets[b] + i * buffer.width, buffer.width);
-            digest += mix(place(b, i) << 32 | (value & ((UINT64_C(1) << buffer.bits) - 1)));
+            digest += mix(place(b, i) << 32 | counted(value, buffer));
         }
     }
     return digest;

@@ -6,7 +6,8 @@
 #include "timing.h"
 
 enum { SLACK_BYTES = 64, BUFFER_ALIGNMENT = 128 };
-enum trial { RANDOM, EXTREME, ALL_ONES };
+/* In an input with limits, UNIFORM is its lowest value and ZERO its nearest to zero. Otherwise UNIFORM is all ones. */
+enum trial { RANDOM, EXTREME, UNIFORM, ZERO };
 
 /* The buffers in order, and then scratch. */
 struct arrays {

@@ -58,8 +58,8 @@ static bool time_pair(const struct callee *callee, const struct arrays *inputs[2
 struct constant_time test_constant_time(const struct callee *callee, double seconds) {
     /* Both kinds of input are copied to the same place, so that no address tells them apart. */
     const struct arrays *arrays = callee->arrays;
-    struct arrays random = arrays_for_trial(arrays->specification, 0, RANDOM), zero = random;
-    zero.base = allocate(zero.total_bytes);
+    struct arrays random = arrays_for_trial(arrays->specification, 0, RANDOM);
+    struct arrays zero = arrays_for_trial(arrays->specification, 0, ZERO);
 
     /* A kernel that works in place would otherwise be timed on its own output. */
     bool in_place = false;

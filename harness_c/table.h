@@ -10,10 +10,23 @@ enum role { INPUT = 1, OUTPUT = 2, INOUT = INPUT | OUTPUT };
 /* A kernel takes up to this many pointers, and in every ABI here a function ignores arguments past its own. */
 typedef void entry_point(void *, void *, void *, void *, void *, void *, void *, void *);
 
+struct limits {
+    bool declared;
+    int64_t low, high; /* both included */
+};
+
+/* What a buffer's elements lie within on entry and on return. With a modulus, a congruent result is right. */
+struct contract {
+    bool is_signed;
+    struct limits given, result;
+    int64_t modulus;
+};
+
 struct buffer {
     enum role role;
     unsigned width, bits; /* the bytes of an element, and how many of its low bits count */
     size_t elements;
+    struct contract contract;
 };
 
 struct specification {

@@ -40,7 +40,7 @@ static const char *problem_with(struct callee callee, const struct arrays *befor
 }
 
 static void run_trials(void *state) {
-    static const char *const TRIAL_NAMES[TRIALS] = {"random", "extreme", "all-ones"};
+    static const char *const TRIAL_NAMES[TRIALS] = {"random", "extreme", "all-ones or lowest"};
     struct check *check = state;
     const struct kernel *kernel = check->kernel;
     const struct {
@@ -53,7 +53,7 @@ static void run_trials(void *state) {
         {kernel->c.set_clr, false, "the .c"},
         {kernel->c.raw, true, "the raw entry point of the .c"},
     };
-    for (enum trial trial = RANDOM; trial <= ALL_ONES && !check->problem; trial++) {
+    for (enum trial trial = RANDOM; trial <= UNIFORM && !check->problem; trial++) {
         struct arrays before = arrays_for_trial(check->specification, kernel->scratch_bytes, trial), arrays = before;
         arrays.base = allocate(arrays.total_bytes);
         for (size_t i = 0; i < COUNT(entry_points) && !check->problem; i++) {

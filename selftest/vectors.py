@@ -14,7 +14,7 @@ from amxgen.ir.kernel import Array, Kernel
 from amxgen.ir.storage import Buffer
 from amxgen.machine import kem_library
 
-_TRIALS = ("random", "extreme", "all-ones")
+_TRIALS = ("random", "extreme", "uniform")
 _Words = NDArray[np.uint64]
 
 
@@ -28,10 +28,19 @@ def vectors_text(kernels: Iterable[tuple[Kernel, str]]) -> str:
 def _row(kernel: Kernel, has_portable: bool) -> str:
     digests = ", ".join(f"{_digest(kernel, trial):#018x}" for trial in _TRIALS)
     buffers = ", ".join(
-        f"{{{one.role.upper()}, {one.dtype.width}, {one.bits}, {prod(one.shape)}}}" for one in kernel.arguments
+        f"{{{one.role.upper()}, {one.dtype.width}, {one.bits}, {prod(one.shape)}, {_contract(one)}}}"
+        for one in kernel.arguments
     )
     portable = f"PORTABLE({kernel.name})" if has_portable else "NULL"
     return f'{{"{kernel.name}", {portable}, {{{digests}}},\n {{{buffers}}}}},\n'
+
+
+def _contract(buffer: Buffer) -> str:
+    modulus, result = buffer.promise
+    if not (buffer.limits or modulus or result):
+        return "{0}"
+    given, returned = (f"{{1, {one.low}, {one.high}}}" if one else "{0}" for one in (buffer.limits, result))
+    return f"{{{buffer.dtype.signed:d}, {given}, {returned}, {modulus or 0}}}"
 
 
 def _digest(kernel: Kernel, trial: str) -> int:
@@ -41,19 +50,23 @@ def _digest(kernel: Kernel, trial: str) -> int:
     expected = kernel.expected({one.name: _input(trial, one, places(one)) for one in kernel.inputs})
     total = 0
     for one in kernel.outputs:
-        values = expected[one.name].ravel().astype(np.uint64) & np.uint64((1 << one.bits) - 1)
+        values = (expected[one.name].ravel().astype(np.int64) % (one.promise.modulus or 1 << one.bits)).astype(
+            np.uint64
+        )
         total += int(_mix(places(one) << np.uint64(32) | values).sum())
     return total % (1 << 64)
 
 
 def _input(trial: str, buffer: Buffer, places: _Words) -> Array:
-    if trial == "all-ones":
-        return np.full(buffer.shape, -1).astype(buffer.dtype.numpy)
     values: Array = _mix(places)
-    if trial == "extreme":
-        sign = 1 << buffer.dtype.bits - 1
-        extremes = np.array([0, 1, sign - 1, sign, -1])
-        values = extremes[values % np.uint64(len(extremes))]
+    sign, (low, high) = 1 << buffer.dtype.bits - 1, buffer.legal
+    if trial == "uniform":
+        values = np.full(values.shape, low if buffer.limits else -1)
+    elif trial == "extreme":
+        extremes = [low, high, min(max(low, 0), high), low, high] if buffer.limits else [0, 1, sign - 1, sign, -1]
+        values = np.array(extremes)[values % np.uint64(len(extremes))]
+    elif buffer.limits:
+        values = low + (values % np.uint64(high - low + 1)).astype(np.int64)
     return values.astype(buffer.dtype.numpy).reshape(buffer.shape)
 
 

@@ -206,6 +206,7 @@ def _apply(graph: Graph, name: str, a: Terms, *others: Terms) -> Terms:
         "positive": lambda: a,
         "invert": lambda: graph.subtract(graph.constant(-1), a),
         "absolute": lambda: graph.choose(less(a, 0), graph.subtract(0, a), a),
+        "bitwise_count": lambda: graph.total(graph.field(_apply(graph, "absolute", a)[..., None], np.arange(64), 1)),
         "sign": lambda: graph.subtract(less(0, a), less(a, 0)),
         "floor_divide": lambda: _divide(graph, a, b),
         "remainder": lambda: _remainder(graph, a, b),

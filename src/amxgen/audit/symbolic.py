@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from amxgen.audit.bounds import Bounds
-from amxgen.audit.terms import Graph, Numbers, Op, Terms
+from amxgen.audit.terms import Graph, Numbers, Terms
 from amxgen.ir.storage import Buffer
 from amxgen.isa import ElementType
 from amxgen.isa.domain import Bytes
@@ -68,7 +68,8 @@ class Symbolic(Graph):
 
     def agreement(self, left: Terms, right: Terms, bits: int) -> Terms:
         a, b = (self.field(side[..., None], np.arange(bits), 1) for side in (left, right))
-        return self.total(self.subtract(1, self.add(self.apply(Op.LESS, a, b), self.apply(Op.LESS, b, a))))
+        differing = self.subtract(self.add(a, b), self.multiply(self.multiply(a, b), 2))
+        return self.total(self.subtract(1, differing))
 
     def outer_sum(self, downs: Terms, acrosses: Terms) -> Terms:
         return self.dot(downs.T[:, None], acrosses.T[None])

@@ -16,9 +16,8 @@ import numpy as np
 from amxgen.algebra.formulas import centred, ntt_points
 from amxgen.algebra.modular.operands import Operand, Pending, as_rows, batches
 from amxgen.algebra.modular.reductions import Modulus, R
-from amxgen.dsl import Array, Kernel, Tile, i16, i32, outer
+from amxgen.dsl import Array, Kernel, Tile, i16, i32, outer, u16
 from amxgen.dsl.arrays import is_contiguous
-from amxgen.dsl.copying import copy
 from amxgen.dsl.promises import Within
 from amxgen.dsl.recording import integer, mistake
 from amxgen.ir.kernel import Array as Numbers
@@ -102,16 +101,28 @@ class NTT:
         def store(out: Array) -> None:
             if out.dtype is not i16:
                 raise mistake(f"a transform goes to an array of i16, not of {out.dtype}")
-            a, reductions = as_rows(operand.widened(k, i16)), self._plan(operand.magnitude, first, second)
-            if not is_contiguous(a):
-                scattered, a = a, k.scratch(*out.shape, dtype=i16)
-                copy(k, a, scattered)
+            a, magnitude = self._prepared(operand, first)
+            reductions = self._plan(magnitude, first, second)
             halfway = k.scratch(min(len(out), 32), self._n, dtype=i16)
             for results, polynomials in batches(k, 32, out, a):
                 first.multiply(k, halfway[: len(results)], polynomials, *reductions[0])
                 second.multiply(k, results, halfway[: len(results)], *reductions[1])
 
         return Pending(k, [array], store)
+
+    def _prepared(self, operand: Operand, first: Step) -> tuple[Array, int]:
+        """Contiguous rows, and their magnitude. They are reduced first if the first step's sums could overflow."""
+        k, q, a = self._k, self._modulus.q, as_rows(operand.widened(self._k, i16))
+        if operand.magnitude > i16.highest and operand.array.dtype is u16:
+            raise mistake("a transform takes coefficients that fit in i16; declare their range with within=")
+        fits = _largest_sum(operand.magnitude, centred(first.weights, q)) <= i32.highest
+        if fits and is_contiguous(a):
+            return a, operand.magnitude
+        rows = k.scratch(*a.shape, dtype=i16)
+        for p in k.loop(len(a)):
+            for t in k.loop(0, self._n, 32):
+                rows[p, t : t + 32] = a[p].at(t) if fits else self._modulus.barrett(a[p].at(t))
+        return rows, operand.magnitude if fits else q // 2
 
     def _plan(self, magnitude: int, first: Step, second: Step) -> list[tuple[Array, Reduction]]:
         """Each step's weights and reduction. Montgomery's is the cheaper, but Barrett's leaves more room."""
@@ -127,17 +138,17 @@ class NTT:
     def _montgomery_bound(self, magnitude: int, step: Step) -> int | None:
         """Of the step's results, or None if its sums may overflow."""
         largest = _largest_sum(magnitude, self._modulus.scaled(step.weights)) + (R // 2 + 256) * self._modulus.q
-        return largest // R + 1 if largest <= i32.highest and magnitude <= -i16.lowest else None
+        return largest // R + 1 if largest <= i32.highest else None
 
     def _by_montgomery(self, step: Step) -> tuple[Array, Reduction]:
         return self._k.table(self._modulus.scaled(step.weights), i16), self._modulus.montgomery_rows
 
     def _by_barrett(self, magnitude: int, step: Step) -> tuple[Array, Reduction]:
         weights = centred(step.weights, self._modulus.q)
-        if (largest := _largest_sum(magnitude, weights)) > i32.highest or magnitude > -i16.lowest:
+        if (largest := _largest_sum(magnitude, weights)) > i32.highest:
             raise mistake(
-                f"this transform may overflow: with coefficients of up to {magnitude:,}, a sum reaches {largest:,}; "
-                "declare a smaller range with within=, or take a smaller modulus"
+                f"the modulus is too large for this transform: even with coefficients of only {magnitude:,}, "
+                f"a 32-bit sum reaches {largest:,}"
             )
 
         def reduce(out: Array, sums: Tile) -> None:

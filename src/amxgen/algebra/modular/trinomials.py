@@ -24,7 +24,7 @@ from amxgen.dsl import Array, Kernel, Vector, window
 from amxgen.dsl.copying import fill
 from amxgen.dsl.recording import mistake
 
-Sequence = Callable[[int], Vector]
+Reader = Callable[[int], Vector]
 """From t to the vector of the elements from t on."""
 
 
@@ -57,7 +57,7 @@ class Trinomial(NamedTuple):
             counts.append(counts[-self.n] + abs(self.middle) * counts[self.m - self.n])
         return max(counts)
 
-    def diagonals(self, k: Kernel, g: Array) -> Sequence:
+    def diagonals(self, k: Kernel, g: Array) -> Reader:
         """The sequence a, with zeros from n on."""
         n, middle, m, wrap = self
         listed, lanes = ended(k, rotated(g, m, (1, wrap)), n), g.dtype.lanes
@@ -79,7 +79,7 @@ class Trinomial(NamedTuple):
         fill(target, [coefficients(t) for t in range(0, self.n, target.dtype.lanes)])
 
 
-def rotated(row: Array, start: int, signs: tuple[int, int]) -> Sequence:
+def rotated(row: Array, start: int, signs: tuple[int, int]) -> Reader:
     """The row from `start` to its end, and then from its beginning, each part times its sign."""
     seam, lanes = len(row) - start, row.dtype.lanes
 
@@ -93,8 +93,8 @@ def rotated(row: Array, start: int, signs: tuple[int, int]) -> Sequence:
     return at
 
 
-def ended(k: Kernel, sequence: Sequence, n: int) -> Sequence:
-    """The same up to n, and zeros from there on. It starts at 0 with a whole vector."""
+def ended(k: Kernel, sequence: Reader, n: int) -> Reader:
+    """The same below n, and zeros from there on."""
 
     def at(t: int) -> Vector:
         if t >= n:

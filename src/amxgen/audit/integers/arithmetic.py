@@ -92,7 +92,11 @@ class Arithmetic(Forms):
         for one in dict.fromkeys(nearly) if self._solver else ():
             if self.is_within(one, lowest, lowest + d - 1):
                 return one
-        dividend = self.plus(other, (other.constant - lowest) % d - other.constant)
+        # A common factor comes out, as it does of a quotient, so that the two keep the same remainder.
+        common, constant = gcd(d, *(weight for _, weight in other.terms)), (other.constant - lowest) % d
+        dividend = self.of({n: weight // common for n, weight in other.terms}, constant // common)
+        if common > 1:
+            return self.plus(self.times(self.remainder(dividend, d // common), common), constant % common + lowest)
         return self.plus(self.atom(Remainder(dividend, d), 0, d - 1), lowest)
 
     def representative(self, form: Form, d: int) -> Form:
