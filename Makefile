@@ -29,7 +29,7 @@ test: env
 check: env
 	$(BIN)/amxgen generate --check
 
-# The shipped kernels, with Frodo at 640 only. benchmarks/audit.py takes them all.
+# The shipped kernels and examples. tests/audit/test_catalogue.py says which it leaves to benchmarks/audit.py.
 audit: env
 	$(PYTEST) -m catalogue
 

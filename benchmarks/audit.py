@@ -1,6 +1,7 @@
 """How long the audit takes, and how much memory. Run it with `python benchmarks/audit.py [--dir DIR] [KERNEL ...]`.
 
 Targets on 2 cores: an NTRU or Saber kernel in under 30 s, the whole catalogue in under 15 minutes, under 4 GB.
+A kernel modulo a prime has 60 s and 2 GB.
 """
 
 import argparse
@@ -10,6 +11,8 @@ import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
+
+from targets import MODULAR
 
 from amxgen.audit import Status
 from amxgen.codegen.outputs import Output, generated_folder, outputs_in
@@ -55,9 +58,10 @@ def main() -> None:
         timings = workers.map("auditing", measure, chosen)
     rows = ([one.output.name, one.output.soc, one.status, f"{one.wall:.1f}", f"{one.cpu:.1f}"] for one in timings)
     print(table(["kernel", "soc", "verdict", "wall s", "CPU s"], rows, "<<<>>"), end="\n\n")
-    if rings := [one for one in timings if one.output.name.startswith(("ntru", "saber"))]:
-        slowest = max(rings, key=lambda one: one.cpu)
-        print(f"slowest NTRU or Saber kernel: {slowest.output.name}, {slowest.wall:.1f} s, {slowest.cpu:.1f} s of CPU")
+    for kind, names in ("NTRU or Saber kernel", ("ntru", "saber")), ("kernel modulo a prime", tuple(MODULAR)):
+        if own := [one for one in timings if one.output.name.startswith(names)]:
+            slowest = max(own, key=lambda one: one.cpu)
+            print(f"slowest {kind}: {slowest.output.name}, {slowest.wall:.1f} s, {slowest.cpu:.1f} s of CPU")
     proved, cpu = sum(one.status is Status.PROVED for one in timings), sum(one.cpu for one in timings)
     print(f"{proved} of {len(timings)} proved in {time.perf_counter() - start:.0f} s, {cpu:.0f} s of CPU")
     print(f"peak memory: {max(one.peak_megabytes for one in timings):.0f} MB in each of {JOBS} processes at most")

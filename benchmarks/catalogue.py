@@ -11,6 +11,7 @@ from itertools import takewhile
 from pathlib import Path
 from statistics import geometric_mean
 
+from neon import neon_table
 from tables import markdown_table
 from targets import SAMPLERS, TARGETS, pessimistic_speedup, shortfalls, strips_of
 
@@ -221,22 +222,25 @@ def headline(found: Sequence[Standing]) -> str:
     )
 
 
-def _filled(path: Path, marker: str, text: str) -> str:
-    """The file, with new text between `<!-- marker -->` and `<!-- /marker -->`."""
-    start, end = f"<!-- {marker} -->", f"<!-- /{marker} -->"
-    before, started, rest = read_text(path).partition(start)
-    _, ended, after = rest.partition(end)
-    if not (started and ended):
-        raise InputError(f"{path}: it lacks the lines {start} and {end}")
-    return f"{before}{start}\n\n{text}\n\n{end}{after}"
+def _filled(path: Path, **texts: str) -> str:
+    """The file, with each new text between `<!-- its name -->` and `<!-- /its name -->`."""
+    whole = read_text(path)
+    for marker, text in texts.items():
+        start, end = f"<!-- {marker} -->", f"<!-- /{marker} -->"
+        before, started, rest = whole.partition(start)
+        _, ended, after = rest.partition(end)
+        if not (started and ended):
+            raise InputError(f"{path}: it lacks the lines {start} and {end}")
+        whole = f"{before}{start}\n\n{text}\n\n{end}{after}"
+    return whole
 
 
 def documents(found: Sequence[Standing]) -> dict[Path, Callable[[], str]]:
     """What each file should hold."""
     pictured = [one for one in found if any(re.fullmatch(pattern, one.kernel) for pattern in GROUPS.values())]
     return {
-        RESULTS: lambda: _filled(RESULTS, "tables", tables(found)),
-        README: lambda: _filled(README, "headline", headline(found)),
+        RESULTS: lambda: _filled(RESULTS, neon=neon_table(found), tables=tables(found)),
+        README: lambda: _filled(README, headline=headline(found)),
         PICTURE: lambda: chart(pictured) or "",
     }
 
@@ -253,7 +257,7 @@ def main() -> None:
     found = read_catalogue(arguments.dir, runs)
     for note in dict.fromkeys(note for one in found for note in runs.notes(one.record)):
         print(note, file=sys.stderr)
-    print(f"{headline(found)}\n\n{tables(found)}")
+    print(f"{headline(found)}\n\n{neon_table(found)}\n\n{tables(found)}")
     if arguments.write:
         write_whole({path: text() for path, text in documents(found).items()})
 

@@ -30,6 +30,11 @@ MUTANTS_PER_SOC = {
     "frodo_sa_rows_640": 16,
     "frodo_sb4_640": 32,
     "frodo_transpose_640": 32,
+    "sntrup_mul_761": 22,
+    "mldsa_cs_44": 8,
+    "mldsa_ct0_44": 8,
+    "mlkem_ntt32": 11,
+    "mlkem_intt32": 11,
 }
 
 

@@ -24,6 +24,8 @@ from amxgen.machine.convention.header import read_header
 
 _INSTRUCTION = re.compile(r"\s+(\.inst|[a-z])")
 _AMX = re.compile(r"\s+\.inst (0x[0-9a-f]{8})")
+_SHIFT = re.compile(r"// +\d+ (\w+) .* >> \d")
+_REDUCTION = re.compile(r" -= .* > reductions\.py:")
 _SIGNS = ("add", "sub")
 _COUNTDOWN = re.compile(r"\s+subs (x\d+), ")
 
@@ -44,7 +46,7 @@ class Outcome:
 
 
 class Mutator:
-    """Each kind gives the lines of one mutant. It is for kernels with 16-bit buffers, as `generate` lays them out."""
+    """Each kind gives the lines of one mutant. It is for assembly as `generate` lays it out."""
 
     def __init__(self, kernel: Kernel, assembly: str, seed: int) -> None:
         self._kernel, self._lines, self._random = kernel, assembly.splitlines(), random.Random(seed)
@@ -63,6 +65,10 @@ class Mutator:
         }
         if self._countdowns:
             self.kinds["loop count"] = self._recount
+        self._shifts = [n for n in self._amx if _SHIFT.search(self._lines[n])]
+        self._reductions = [n for n in self._amx if _REDUCTION.search(self._lines[n])]
+        if self._reductions:
+            self.kinds |= {"wrong constant": self._alter, "wrong shift": self._reshift, "dropped reduction": self._omit}
 
     def _word(self, number: int) -> int:
         return int(self._lines[number].split()[1], 16)
@@ -95,19 +101,45 @@ class Mutator:
             before, after = (f"{op} {register}, {register}, #{1 << bit % 12}" for op in self._random.sample(_SIGNS, 2))
         return self._with((number, [before]), (number + 1, [after]))
 
+    def _alter(self) -> list[str]:
+        """Flips a bit of one byte of the constants that is not zero: of q, of a reciprocal or of a root of unity."""
+        rows = {
+            n: line.split(None, 1)[1].split(", ") for n, line in enumerate(self._lines) if line.startswith("  .byte")
+        }
+        number, at = self._random.choice(
+            [(n, at) for n, row in rows.items() for at, byte in enumerate(row) if int(byte)]
+        )
+        rows[number][at] = str(int(rows[number][at]) ^ 1 << self._random.randrange(8))
+        return [*self._lines[:number], f"  .byte {', '.join(rows[number])}", *self._lines[number + 1 :]]
+
+    def _reshift(self) -> list[str]:
+        number = self._random.choice(self._shifts)
+        lowest = 55 if self._word(number) >> 5 & 31 == Opcode.MAC16 else 58
+        flip = "eor x{0}, x{0}, #{1:#x}".format(self._word(number) & 31, 1 << lowest + self._random.randrange(2))
+        return self._with((number, [flip]), (number + 1, [flip]))
+
+    def _omit(self) -> list[str]:
+        number = self._random.choice(self._reductions)
+        return self._lines[:number] + self._lines[number + 1 :]
+
     def _recount(self) -> list[str]:
         end, counter = self._random.choice(self._countdowns)
         label = self._lines[end + 1].split()[1].removesuffix("b") + ":"
         start = max(n for n in range(end) if self._lines[n].strip().startswith(label))
         return self._with((start, [f"{self._random.choice(_SIGNS)} {counter}, {counter}, #1"]))
 
-    def _pointers(self) -> tuple[int, int]:
-        """The registers in which an output and an input arrive."""
-        arguments = self._kernel.arguments
-        return arguments.index(self._kernel.outputs[0]), arguments.index(self._random.choice(self._kernel.inputs))
+    def _input(self) -> int:
+        """The register in which some input arrives."""
+        return self._kernel.arguments.index(self._random.choice(self._kernel.inputs))
+
+    def _legal_half(self, source: int, below: int) -> int:
+        """16 bits that this input may hold, and that are not zero."""
+        buffer = self._kernel.arguments[source]
+        repeated = 0x101 if buffer.dtype.width == 1 else 1
+        return repeated * self._random.randint(1, min(buffer.legal.high, (below - 1) // repeated))
 
     def _branch(self) -> list[str]:
-        load = f"ldrh w16, [x{self._pointers()[1]}, #{2 * self._random.randrange(32)}]"
+        load = f"ldrh w16, [x{self._input()}, #{2 * self._random.randrange(32)}]"
         test = self._random.choice(
             [
                 [f"tbz w16, #{self._random.randrange(16)}, 99f"],
@@ -117,22 +149,24 @@ class Mutator:
         )
         return self._with((self._body, [load, *test, "nop", "99:"]))
 
-    def _around(self, lines: Sequence[str]) -> list[str]:
+    def _around(self, source: int, lines: Sequence[str]) -> list[str]:
         """Runs the lines with an output in x14 and an input in x15: last, or first if that input is overwritten."""
-        output, source = self._pointers()
+        output = self._kernel.arguments.index(self._kernel.outputs[0])
         if output == source:
             return self._with((self._body, [f"mov x14, x{output}", f"mov x15, x{source}", *lines]))
         save = f"stp x{output}, x{source}, [sp, #-16]!"
         return self._with((self._body, [save]), (self._end, ["ldp x14, x15, [sp], #16", *lines]))
 
     def _rare_error_by_core(self) -> list[str]:
-        test = ["ldrh w13, [x15]", f"cmp w13, #{self._random.randrange(2, 4096)}"]
+        source = self._input()
+        test = ["ldrh w13, [x15]", f"cmp w13, #{self._legal_half(source, 4096)}"]
         change = ["ldrh w16, [x14]", "cinv w16, w16, eq", "strh w16, [x14]"]
-        return self._around([*test, *change])
+        return self._around(source, [*test, *change])
 
     def _rare_error_by_amx(self) -> list[str]:
         """Adds to one element of an output if one element of an input has one value."""
-        value, amx = self._random.randrange(2, 0x7FFE), Builder()
+        source, amx = self._input(), Builder()
+        value = self._legal_half(source, 0x7FFE)
         for register in range(3):
             amx.ldx(register, 0)
         amx.ldz(0, 0)
@@ -148,14 +182,14 @@ class Mutator:
         tables = [0, value, *[value + 1] * 30, 0, 0x8001, *[0] * 30]
         data = ["#ifdef __APPLE__", ".const", "#else", ".section .rodata", "#endif", ".p2align 6", "rare:"]
         data.append(f".short {', '.join(map(str, tables))}")
-        return self._around(lines) + data
+        return self._around(source, lines) + data
 
 
-def try_mutants(kernel: Kernel, folder: Path, count: int, seed: int) -> Iterator[Outcome]:
-    """Audits `count` different mutants of `folder/<name>.S`, taking the kinds in turn."""
+def try_mutants(kernel: Kernel, folder: Path, count: int, seed: int, kinds: Sequence[str] = ()) -> Iterator[Outcome]:
+    """Audits `count` different mutants of `folder/<name>.S`, taking these kinds in turn, or else all."""
     original, auditor = read_text(folder / f"{kernel.name}.S"), Auditor(kernel, folder.name)
     mutator, seen = Mutator(kernel, original, seed), {original}
-    kinds, turn = list(mutator.kinds), 0
+    kinds, turn = list(kinds or mutator.kinds), 0
     with TemporaryDirectory(prefix="amxgen-") as temporary:
         shutil.copy(folder / f"{kernel.name}.h", temporary)
         path = Path(temporary, f"{kernel.name}.S")

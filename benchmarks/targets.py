@@ -43,6 +43,17 @@ TARGETS: Mapping[str, Target] = {
     "frodo_sa4_976": Target(125_500),
     "frodo_sa4_1344": Target(232_000),
 }
+MODULAR: Mapping[str, Target] = {  # of work; nobody has published AMX code for these
+    "sntrup_mul_761": Target(3850, 2750),
+    "mldsa_cs_44": Target(1350, 160 * 8),
+    "mldsa_cs_65": Target(2700, 160 * 11),
+    "mldsa_cs_87": Target(2700, 160 * 15),
+    "mldsa_ct0_44": Target(1250, 300 * 4),
+    "mldsa_ct0_65": Target(2500, 300 * 6),
+    "mldsa_ct0_87": Target(2500, 300 * 8),
+    "mlkem_ntt32": Target(5300, 4600),
+    "mlkem_intt32": Target(5300, 4600),
+}
 FRODO_SIZES = (640, 976, 1344)
 SAMPLERS = [f"frodo_sample_{n}" for n in FRODO_SIZES]
 
@@ -81,6 +92,8 @@ def shortfalls(standing: Standing, records: Mapping[tuple[str, str], Record]) ->
         yield "size", f"its {figures.code_bytes:,} bytes of code are above {CODE_BYTES:,}"
     if standing.record.unmeasured:
         yield "measured", "its variant is outside what the measurements cover"
+    if kernel in MODULAR and figures.work > MODULAR[kernel].ceiling:
+        yield "ceiling", f"its work of {figures.work:,} is above the ceiling of {MODULAR[kernel].ceiling:,}"
     if target := TARGETS.get(kernel):
         if figures.tight_cost > target.ceiling:
             yield "ceiling", f"its tight cost of {figures.tight_cost:,} is above the ceiling of {target.ceiling:,}"

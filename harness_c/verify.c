@@ -39,8 +39,14 @@ static const char *problem_with(struct callee callee, const struct arrays *befor
     return stored_elsewhere(callee.arrays, before) ? "a store outside its outputs and scratch" : NULL;
 }
 
+static bool has_limits(const struct specification *specification) {
+    for (const struct buffer *buffer = specification->buffers; buffer->role; buffer++)
+        if (buffer->contract.given.declared) return true;
+    return false;
+}
+
 static void run_trials(void *state) {
-    static const char *const TRIAL_NAMES[TRIALS] = {"random", "extreme", "all-ones or lowest"};
+    static const char *const TRIAL_NAMES[TRIALS] = {"random", "extreme", "all-ones"};
     struct check *check = state;
     const struct kernel *kernel = check->kernel;
     const struct {
@@ -56,9 +62,10 @@ static void run_trials(void *state) {
     for (enum trial trial = RANDOM; trial <= UNIFORM && !check->problem; trial++) {
         struct arrays before = arrays_for_trial(check->specification, kernel->scratch_bytes, trial), arrays = before;
         arrays.base = allocate(arrays.total_bytes);
+        const char *inputs = trial == UNIFORM && has_limits(check->specification) ? "lowest" : TRIAL_NAMES[trial];
         for (size_t i = 0; i < COUNT(entry_points) && !check->problem; i++) {
             if (!entry_points[i].function) continue;
-            snprintf(check->doing, sizeof check->doing, "%s on %s inputs", entry_points[i].name, TRIAL_NAMES[trial]);
+            snprintf(check->doing, sizeof check->doing, "%s on %s inputs", entry_points[i].name, inputs);
             struct callee callee = {entry_points[i].function, entry_points[i].is_raw, &arrays};
             check->problem = problem_with(callee, &before, check->specification->digests[trial]);
         }

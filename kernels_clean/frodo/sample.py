@@ -28,7 +28,7 @@ def thresholds(n: int) -> list[int]:
 
 def table(k: Kernel, entries: Sequence[int]) -> Vector:
     """The entries, with the last repeated to fill a vector."""
-    return k.constant([*entries, *[entries[-1]] * (32 - len(entries))])
+    return k.constant([entry % 2**16 for entry in (*entries, *[entries[-1]] * (32 - len(entries)))])
 
 
 def signed_tables(k: Kernel, n: int) -> tuple[Vector, Vector]:

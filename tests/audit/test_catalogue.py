@@ -1,9 +1,14 @@
-"""The shipped catalogue is proved, and a seeded sample of its mutants is not. Frodo is taken at 640 only."""
+"""The shipped catalogue is proved, and a seeded sample of its mutants is not.
+
+To save time, Frodo is taken at 640 only, and the baselines and the kernels modulo a prime on each SoC in turn.
+"""
 
 import re
+from itertools import cycle, product
 
 import pytest
 from mutation import Fate, try_mutants
+from targets import MODULAR
 
 from amxgen.audit import Check, Status
 from amxgen.codegen.outputs import SHIPPED, Output
@@ -11,15 +16,19 @@ from amxgen.workflows.audit import audit_output, hinted_choices
 from amxgen.workflows.catalogue import catalogue, find_kernel
 
 NAMES = [definition.name for definition in catalogue() if not re.match(r"frodo.*_(976|1344)", definition.name)]
+SOCS = ("m1", "m3")
+IN_TURN = [name for name in NAMES if name.endswith("_paper") or name in MODULAR]
+PROVED = [*zip(IN_TURN, cycle(SOCS)), *product((name for name in NAMES if name not in IN_TURN), SOCS)]
+
+pytestmark = pytest.mark.catalogue
 
 
-@pytest.mark.catalogue
-@pytest.mark.parametrize("soc", ["m1", "m3"])
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize(("name", "soc"), PROVED)
 def test_it_is_proved(name, soc):
     certificate = audit_output(find_kernel(name), Output(SHIPPED / soc, name))
     assert certificate.status is Status.PROVED, "\n".join(map(str, certificate.findings.values()))
     method = "all 65,536 values" if "sample" in name else "degree 1" if "transpose" in name else "degree 2"
+    method = "intervals and congruences" if name in MODULAR else method
     assert method in certificate.findings[Check.CORRECTNESS].detail
     assert (len(certificate.machine_code), len(certificate.traces)) == (4, 1)
 
@@ -39,3 +48,10 @@ def test_each_kind_of_mutant_is_rejected_or_equivalent(name, soc):
         assert not outcome.certificate.accepted
     by_amx = next(outcome for outcome in subtle if outcome.kind.endswith("by AMX"))
     assert len(by_amx.certificate.findings[Check.EQUIVALENCE].examples[0].elements) == 1
+
+
+def test_a_damaged_reduction_fails_with_an_input():
+    output, kinds = Output(SHIPPED / "m1", "sntrup_mul_761"), ("wrong constant", "wrong shift", "dropped reduction")
+    for outcome in try_mutants(find_kernel(output.name).trace(), output.folder, 3, seed=1, kinds=kinds):
+        assert outcome.fate is Fate.FAILED, outcome.kind
+        assert outcome.certificate.findings[Check.CORRECTNESS].examples

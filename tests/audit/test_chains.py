@@ -5,8 +5,10 @@ import pytest
 
 from amxgen.audit import polynomials
 from amxgen.audit.chains import equal_links
-from amxgen.audit.comparison import Agreement, Difference, compare
+from amxgen.audit.comparison import compare
+from amxgen.audit.requirement import Agreement, Difference, Requirement
 from amxgen.audit.terms import Graph, Op
+from amxgen.dsl import u16
 
 LENGTH, LANES = 400, 4
 
@@ -47,7 +49,7 @@ def test_the_work_is_linear_whatever_is_made_of_the_sums(graph, a, monkeypatch, 
         return merged(parts, bits)
 
     monkeypatch.setattr(polynomials, "_merged", counted)
-    assert compare(graph, got, wanted, 16, LANES) == Agreement(LENGTH * LANES, 0)
+    assert compare(graph, got, wanted, Requirement(u16, 16)) == Agreement(LENGTH * LANES, 0)
     assert sum(sorted_items) < 60 * LENGTH * LANES
 
 
@@ -60,4 +62,4 @@ def test_a_link_that_random_values_only_suggest_is_not_believed(graph, a):
     wanted = running_sums(graph, a, lambda total, row, _: graph.add(total, row))
     links = equal_links(graph, got, wanted, 16)
     assert links is None or not (links[got[-2 * LANES :]] == wanted[-2 * LANES :]).any()
-    assert isinstance(compare(graph, got, wanted, 16, LANES), Difference)
+    assert isinstance(compare(graph, got, wanted, Requirement(u16, 16)), Difference)

@@ -8,6 +8,7 @@ import pytest
 
 from amxgen import api
 from amxgen.codegen.outputs import SHIPPED
+from kernel_files import write_kernel
 
 CASES = Path(__file__).parents[1] / "cases"
 SQ, SAMPLER, NOT_FOR_M1 = CASES / "sq.py", "frodo_sample_640", "ntru_mul_677_paper"
@@ -195,15 +196,17 @@ def test_what_a_linker_could_change_is_refused(edited, place, text, status, caus
 
 
 def test_only_strict_fails_what_is_not_proved(amxgen, tmp_path):
-    rare = CASES / "rare.py"
-    assert amxgen("generate", rare, SQ, "--soc", "m1", "--effort", "quick", "-j1").returncode == 0
-    assert [amxgen("audit", rare, *flags).returncode for flags in ([], ["--strict"])] == [0, 1]
+    body = 'out, a = k.output("out", 32), k.input("a", 32)\nk.spec(lambda a: (a / 1).astype(int))\nout[:] = a'
+    in_floats, _ = write_kernel(tmp_path, body)
+    assert amxgen("generate", in_floats, SQ, "--soc", "m1", "--effort", "quick", "-j1").returncode == 0
+    assert [amxgen("audit", in_floats, *flags).returncode for flags in ([], ["--strict"])] == [0, 1]
     assert amxgen("audit", SQ, "--strict").returncode == 0
     with pytest.raises(api.CheckError, match="correctness: not proved"):
-        api.audit(rare, tmp_path / "generated", strict=True)
+        api.audit(in_floats, tmp_path / "generated", strict=True)
 
 
-def test_strict_counts_a_kernel_that_was_left_out(amxgen, originals):
-    results = [amxgen("audit", "--dir", originals, *flags) for flags in ([], ["--strict"])]
+def test_strict_counts_a_kernel_that_was_left_out(amxgen, originals, tmp_path):
+    folder = shutil.copytree(originals, tmp_path / "two", ignore=shutil.ignore_patterns(f"{NOT_FOR_M1}.*"))
+    results = [amxgen("audit", "--dir", folder, *flags) for flags in ([], ["--strict"])]
     assert [result.returncode for result in results] == [0, 1]
     assert "Not audited: sq is not in the catalogue" in results[1].stdout

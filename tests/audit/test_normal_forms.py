@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 
 from amxgen.audit.bounds import Bounds
-from amxgen.audit.comparison import Agreement, Difference, Undecided, compare
+from amxgen.audit.comparison import compare
 from amxgen.audit.cone import Cone
 from amxgen.audit.polynomials import Normaliser
+from amxgen.audit.requirement import Agreement, Difference, Requirement, Undecided
 from amxgen.audit.terms import Graph, Op, low_bits
+from amxgen.dsl import u16
 
 
 @pytest.fixture
@@ -63,44 +65,46 @@ def test_karatsuba_is_the_schoolbook_product(graph):
     ends = graph.add(graph.multiply(a0, b0), graph.multiply(a1, b1))
     halves = graph.multiply(graph.wrap(graph.add(a0, a1), 16, True), graph.wrap(graph.add(b1, b0), 16, False))
     schoolbook = graph.dot(np.stack([a0, a1], 1), np.stack([b1, b0], 1))
-    assert compare(graph, graph.subtract(halves, ends), schoolbook, 16, 32) == Agreement(1, 0)
-    assert isinstance(compare(graph, graph.subtract(halves, ends), schoolbook, 17, 32), Difference)
+    assert compare(graph, graph.subtract(halves, ends), schoolbook, Requirement(u16, 16)) == Agreement(1, 0)
+    assert isinstance(compare(graph, graph.subtract(halves, ends), schoolbook, Requirement(u16, 17)), Difference)
 
 
 def test_a_wrap_before_a_shift_matters_only_in_the_high_bits(graph):
     product = graph.multiply(*variables(graph, 2))
     wrapped, exact = graph.shift(graph.wrap(product, 16, False), 3), graph.shift(product, 3)
-    assert compare(graph, wrapped, exact, 13, 32) == Agreement(1, 0)
-    assert isinstance(compare(graph, wrapped, exact, 14, 32), Difference)
+    assert compare(graph, wrapped, exact, Requirement(u16, 13)) == Agreement(1, 0)
+    assert isinstance(compare(graph, wrapped, exact, Requirement(u16, 14)), Difference)
     assert Cone(graph, wrapped).degree(13) == (2, 3)
     assert Cone(graph, wrapped).degree(14) is None
 
 
 def test_an_error_in_the_top_bit_of_one_product_is_found(graph):
     x, y, z = variables(graph, 3)
-    outcome = compare(graph, graph.add(z, graph.multiply(graph.multiply(x, y), 1 << 15)), z, 16, 32)
+    outcome = compare(graph, graph.add(z, graph.multiply(graph.multiply(x, y), 1 << 15)), z, Requirement(u16, 16))
     assert (outcome.got, outcome.wanted, outcome.example.elements) == (1 << 15, 0, {"v0[0]": 1, "v1[0]": 1})
 
 
 def test_an_error_for_one_value_in_one_lane_is_found(graph):
     r = graph.variables("r", (96,), 16, is_input=True)
     halved, wrong = graph.shift(r, 1), graph.apply(Op.DIVIDE, r, 2)
-    assert compare(graph, wrong, halved, 16, 32) == Agreement(96, 96)
+    assert compare(graph, wrong, halved, Requirement(u16, 16)) == Agreement(96, 96)
     rare = graph.multiply(graph.apply(Op.LESS, 54320, r[70:71]), graph.apply(Op.LESS, r[70:71], 54322))
     wrong[70:71] = graph.add(wrong[70:71], rare)
-    outcome = compare(graph, wrong, halved, 16, 32)
+    outcome = compare(graph, wrong, halved, Requirement(u16, 16))
     assert (outcome.position, outcome.example.elements) == (70, {"r[70]": 54321})
 
 
 def test_the_same_function_of_another_lane_is_not_lane_wise(graph):
     r = graph.variables("r", (64,), 16, is_input=True)
-    assert isinstance(compare(graph, graph.apply(Op.DIVIDE, r[::-1], 2), graph.shift(r, 1), 16, 32), Difference)
+    assert isinstance(
+        compare(graph, graph.apply(Op.DIVIDE, r[::-1], 2), graph.shift(r, 1), Requirement(u16, 16)), Difference
+    )
 
 
 def test_an_equality_beyond_the_method_is_left_open(graph):
     total = graph.add(*variables(graph, 2))
     vanishing = graph.multiply(graph.multiply(total, graph.add(total, 1)), 1 << 15)
-    assert isinstance(compare(graph, vanishing, np.zeros(1, np.int64), 16, 32), Undecided)
+    assert isinstance(compare(graph, vanishing, np.zeros(1, np.int64), Requirement(u16, 16)), Undecided)
 
 
 def test_a_long_chain_of_shifts(graph):
@@ -110,4 +114,4 @@ def test_a_long_chain_of_shifts(graph):
         ends.append(x)
         for _ in range(250):
             ends[-1] = graph.shift(graph.wrap(graph.add(*[ends[-1], y][::order]), 16, False), 1)
-    assert compare(graph, *ends, 16, 32) == Agreement(1, 0)
+    assert compare(graph, *ends, Requirement(u16, 16)) == Agreement(1, 0)

@@ -64,7 +64,7 @@ def test_a_record_reads_the_same_with_crlf_and_a_byte_order_mark(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('"version": 1', '"version": 5', "version 5.*version 4"),
+        ('"version": 1', '"version": 6', "version 6.*version 5"),
         pytest.param('"m1"', "[" * 100_000, "nested too deeply", id="nested past the stack"),
         pytest.param('"m1"', "9" * 100_000, "number too long", id="an endless number"),
         ("amxgen-schedule", "other", "not a schedule record"),
@@ -105,4 +105,4 @@ def test_the_shipped_catalogue_is_complete_and_its_schedules_are_sane():
         assert figures.core_cycles < figures.cycles, record.kernel
         assert soc == "m3" or record.valid_on == ["m1", "m2", "m3", "m4"]
     assert any("m1" not in record.valid_on for record in records.values())
-    assert sum(path.stat().st_size for path in SHIPPED.rglob("*")) < 30e6
+    assert sum(path.stat().st_size for path in SHIPPED.rglob("*")) < 40e6

@@ -9,6 +9,7 @@ from building import WARNINGS
 MACH_O_ARM64 = bytes.fromhex("cffaedfe0c000001")
 
 
+@pytest.mark.catalogue
 @pytest.mark.parametrize("path", sorted(SHIPPED.glob("*/*.[Sc]")), ids=lambda path: f"{path.parent.name}/{path.name}")
 def test_builds_for_macos(path):
     built = compile_object(path, (*MACOS, *WARNINGS, "-g0"))

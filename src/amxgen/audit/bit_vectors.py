@@ -19,7 +19,7 @@ from amxgen.errors import ToolError
 
 _MAX_NODES = 3000
 _MAX_QUESTIONS = 80
-_EFFORT = 20
+_EFFORT = 8
 
 
 class _Node(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from enum import Enum, auto
 from typing import Any
 
-_STEPS_PER_EFFORT = 2_000_000  # about a second
+_STEPS_PER_EFFORT = 2_000_000  # a second or two
 
 
 class Answer(Enum):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from amxgen.audit.terms import NotProved, Op
 
-MAX_FORMS = 3_000_000  # which keeps memory under 2 GB
+_MAX_SIZE = 12_000_000  # of all forms together, in terms and four more for each; it keeps memory under 2 GB
 
 Weighted = tuple[tuple[int, int], ...]
 """Pairs of an atom's number and its coefficient, sorted. An atom is made only from atoms of lower numbers."""
@@ -78,6 +78,7 @@ class Forms:
     def __init__(self) -> None:
         self.atoms: list[Atom] = []
         self.alone: list[Form] = []  # each atom as a form, which holds its interval
+        self._size = 0
         self._numbers: dict[Atom, int] = {}
         self._forms: dict[tuple[int, Weighted], Form] = {}
 
@@ -105,8 +106,9 @@ class Forms:
     def _form(self, constant: int, terms: Weighted) -> Form:
         form = self._forms.get((constant, terms))
         if form is None:
-            if len(self._forms) > MAX_FORMS:
-                raise NotProved(f"following its intervals takes more than {MAX_FORMS:,} values")
+            self._size += len(terms) + 4
+            if self._size > _MAX_SIZE:
+                raise NotProved("it is too large for intervals and congruences")
             form = self._forms[constant, terms] = Form(constant, terms, *self.interval(terms, constant))
         return form
 

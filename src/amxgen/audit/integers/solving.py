@@ -8,7 +8,8 @@ from amxgen.audit.integers.forms import Form, Forms, Quotient, Remainder, Weight
 from amxgen.audit.z3_solver import Answer, ask, z3
 
 _OPENED_ATOMS = 24
-_MAX_QUESTIONS = 400
+_MAX_QUESTIONS = 2000
+_COST_OF_NO_ANSWER = 400  # in questions, since it takes all the effort allowed
 
 _Sum = tuple[int, Weighted, int, int]
 """A constant, the unknowns with their coefficients, and the two ends of the interval."""
@@ -17,13 +18,17 @@ _Sum = tuple[int, Weighted, int, int]
 class IntervalSolver:
     def __init__(self, forms: Forms) -> None:
         self._forms = forms
-        self._answers: dict[object, bool] = {}
+        self._answers: dict[object, Answer] = {}
+        self._allowance = _MAX_QUESTIONS
 
     def proves_within(self, form: Form, low: int, high: int) -> bool:
         question = (*self._local(form), low, high)
         if question not in self._answers:
-            self._answers[question] = len(self._answers) < _MAX_QUESTIONS and _holds(*question)
-        return self._answers[question]
+            if self._allowance <= 0:
+                return False
+            answer = self._answers[question] = _can_leave(*question)
+            self._allowance -= _COST_OF_NO_ANSWER if answer is Answer.UNKNOWN else 1
+        return self._answers[question] is Answer.NEVER
 
     def _local(self, form: Form) -> tuple[_Sum, tuple[tuple[int, int], ...], tuple[tuple[int, _Sum, int, bool], ...]]:
         """The form, each unknown's interval, and the divisions that tie the unknowns together."""
@@ -41,13 +46,13 @@ class IntervalSolver:
         return whole, tuple((forms.alone[n].low, forms.alone[n].high) for n in names), tuple(divisions)
 
 
-def _holds(
+def _can_leave(
     whole: _Sum,
     intervals: tuple[tuple[int, int], ...],
     divisions: tuple[tuple[int, _Sum, int, bool], ...],
     low: int,
     high: int,
-) -> bool:
+) -> Answer:
     smt = z3()
     context = smt.Context()
     unknowns = [smt.Int(f"x{n}", context) for n in range(len(intervals))]
@@ -64,4 +69,4 @@ def _holds(
         quotient, remainder = (unknowns[n], other) if is_quotient else (other, unknowns[n])
         facts.append(smt.And(total(dividend) == d * quotient + remainder, remainder >= 0, remainder < d))
     outside = smt.IntVal(0, context) + total(whole)
-    return ask(smt.Solver(ctx=context), [*facts, smt.Or(outside < low, outside > high)], effort=1) is Answer.NEVER
+    return ask(smt.Solver(ctx=context), [*facts, smt.Or(outside < low, outside > high)], effort=1)

@@ -6,11 +6,12 @@ from itertools import accumulate
 from math import gcd
 
 from amxgen.audit.integers.arithmetic import Arithmetic
-from amxgen.audit.integers.forms import Form, Opaque, Variable
+from amxgen.audit.integers.forms import Dot, Form, Opaque, Quotient, Variable
 from amxgen.audit.integers.intervals import tighten
 from amxgen.audit.terms import ARITHMETIC, Graph, NotProved, Op
 
 _MAX_PRODUCTS = 12_000_000
+_LONGEST_SUM = 48
 _HALF = 1 << 63
 _SIGNED_WRAP = -1  # as an operation: the low `right` bits of left
 _Node = tuple[int, int, int]  # the operation, left and right
@@ -100,7 +101,7 @@ class Translation(Arithmetic):
 
     def _binary(self, op: int, a: Form, b: Form) -> Form:
         if op in (Op.ADD, Op.SUBTRACT):
-            return self.add(a, b, 1 if op == Op.ADD else -1)
+            return self._shortened(self.add(a, b, 1 if op == Op.ADD else -1))
         if op == Op.MULTIPLY:
             return self.multiply(a, b)
         a, b = self.exact(a), self.exact(b)
@@ -110,6 +111,15 @@ class Translation(Arithmetic):
             return self.quotient(a, b.constant)
         ceilings = [side.high for side in (a, b) if tighten(self, side).low >= 0]
         return self.atom(Opaque(Op.AND, (a, b)), *((0, min(ceilings)) if ceilings else (-_HALF, _HALF - 1)))
+
+    def _shortened(self, total: Form) -> Form:
+        """A long sum becomes one atom, or a running sum would take quadratic time. A reduction's last step is kept."""
+        if len(total.terms) <= _LONGEST_SUM:
+            return total
+        newest, weight = total.terms[-1]
+        if isinstance(self.atoms[newest], Quotient) and abs(weight) > 1:
+            return total
+        return self.atom(Dot((total,), (self.constant(1),)), tighten(self, total).low, total.high)
 
     def _dot(self, left: Sequence[Form], right: Sequence[Form]) -> Form:
         self._products += len(left)

@@ -1,0 +1,22 @@
+from amxgen.dsl import (
+    i16,
+    i32,
+    kernel,
+)
+
+
+@kernel
+def p(k):
+    out, a = k.output("out", 32, 32, dtype=i16), k.input("a", 32, 32, dtype=i16)
+    k.spec(lambda a: a)
+    k.tile(i32, factors=i16)
+    other(k)
+    for j in k.loop(32):
+        out[j] = a[j]
+
+
+@kernel
+def other(k):
+    o, a = k.output("out", 32), k.input("a", 32)
+    k.spec(lambda a: a)
+    o[:] = a
