@@ -50,8 +50,11 @@ def test_each_kind_of_mutant_is_rejected_or_equivalent(name, soc):
     assert len(by_amx.certificate.findings[Check.EQUIVALENCE].examples[0].elements) == 1
 
 
-def test_a_damaged_reduction_fails_with_an_input():
-    output, kinds = Output(SHIPPED / "m1", "sntrup_mul_761"), ("wrong constant", "wrong shift", "dropped reduction")
-    for outcome in try_mutants(find_kernel(output.name).trace(), output.folder, 3, seed=1, kinds=kinds):
-        assert outcome.fate is Fate.FAILED, outcome.kind
-        assert outcome.certificate.findings[Check.CORRECTNESS].examples
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [("mlkem_ntt32", "wrong constant"), ("sntrup_mul_761", "wrong shift"), ("sntrup_mul_761", "dropped reduction")],
+)
+def test_a_damaged_reduction_fails_with_an_input(name, kind):
+    (outcome,) = try_mutants(find_kernel(name).trace(), SHIPPED / "m1", 1, seed=2, kinds=[kind])
+    assert outcome.fate is Fate.FAILED
+    assert outcome.certificate.findings[Check.CORRECTNESS].examples

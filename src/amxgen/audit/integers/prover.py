@@ -9,6 +9,7 @@ from amxgen.audit.integers.translation import Translation
 from amxgen.audit.requirement import Requirement
 from amxgen.audit.terms import Graph, NotProved
 
+_MODULI = 3
 _LARGE_PRIME = (1 << 89) - 1
 
 
@@ -40,9 +41,11 @@ class IntegerProver:
         """Two numbers are equal if they are congruent modulo something, and closer together than that."""
         forms = self._forms
         a, b = self._result(got, requirement), tighten(forms, self._result(wanted, requirement))
-        atoms = [forms.atoms[number] for number, _ in b.terms]
-        divisors = {atom.divisor for atom in atoms if isinstance(atom, Quotient) and atom.divisor.bit_count() > 1}
-        for modulus in (*sorted(divisors), 1 << requirement.bits):
+        if a is b:
+            return True
+        # What is wanted has been reduced modulo q if it subtracts q times a quotient.
+        multiples = {abs(weight) for number, weight in b.terms if isinstance(forms.atoms[number], Quotient)}
+        for modulus in (*sorted(one for one in multiples if one.bit_count() > 1)[:_MODULI], 1 << requirement.bits):
             if self._congruent(a, b, modulus) and forms.is_within(a, b.high - modulus + 1, b.low + modulus - 1):
                 return True
         # Modulo a large prime every quotient opens. The two may wrap, so it is their difference that must vanish.
